@@ -1,0 +1,245 @@
+//! The parts of each action that the index keeps. The rest stays on disk until a view asks for it.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::vector::Vector;
+use crate::delta::definition::{Metadata, plain_text};
+use crate::delta::protocol::Protocol;
+use crate::delta::schema::same_name;
+
+/// Partition values by physical column name, as logged.
+#[derive(Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Partition(pub Vec<(String, Option<String>)>);
+
+impl Partition {
+    pub fn get(&self, physical_name: &str) -> Option<&str> {
+        self.0.iter().find(|(name, _)| same_name(name, physical_name))?.1.as_deref()
+    }
+}
+
+/// A Parquet file with the deletion vector that one action gave it.
+#[derive(Debug, Clone)]
+pub struct DataFile {
+    /// Decoded once; relative to the table, or absolute.
+    pub path: Arc<str>,
+    pub size: u64,
+    /// Rows in the file, deleted ones included.
+    pub records: Option<u64>,
+    pub partition: Arc<Partition>,
+    pub vector: Option<Arc<Vector>>,
+    /// Where its action starts in its commit file. `None` if it came from a checkpoint.
+    pub offset: Option<u64>,
+}
+
+impl DataFile {
+    pub fn deleted_rows(&self) -> u64 {
+        self.vector.as_ref().map_or(0, |vector| vector.cardinality)
+    }
+
+    pub fn live_rows(&self) -> Option<u64> {
+        self.records?.checked_sub(self.deleted_rows())
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Removal {
+    pub path: Arc<str>,
+    pub vector: Option<Arc<Vector>>,
+    pub size: Option<u64>,
+    pub deleted_at: Option<i64>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Transaction {
+    pub app_id: Arc<str>,
+    pub version: i64,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+pub struct Domain {
+    pub domain: String,
+    pub configuration: Option<String>,
+    #[serde(default)]
+    pub removed: bool,
+}
+
+/// A `commitInfo`. Its fields are free-form, so one of an unexpected type counts as absent.
+#[derive(Debug, Clone)]
+pub struct Info {
+    pub raw: Box<str>,
+    pub timestamp: Option<i64>,
+    pub in_commit_timestamp: Option<i64>,
+    pub operation: Option<String>,
+    pub user: Option<String>,
+}
+
+impl Info {
+    fn parse(raw: &RawValue) -> Self {
+        #[derive(Default, Deserialize)]
+        #[serde(rename_all = "camelCase", default)]
+        struct Logged {
+            timestamp: Value,
+            in_commit_timestamp: Value,
+            operation: Value,
+            user_name: Value,
+        }
+        let logged: Logged = serde_json::from_str(raw.get()).unwrap_or_default();
+        let text = |value: Value| if let Value::String(text) = value { Some(text) } else { None };
+        Self {
+            raw: raw.get().into(),
+            timestamp: logged.timestamp.as_i64(),
+            in_commit_timestamp: logged.in_commit_timestamp.as_i64(),
+            operation: text(logged.operation),
+            user: text(logged.user_name),
+        }
+    }
+}
+
+/// Everything in one commit or checkpoint.
+#[derive(Debug, Default)]
+pub struct Actions {
+    pub lines: u64,
+    pub info: Option<Info>,
+    pub metadata: Option<Arc<Metadata>>,
+    pub protocol: Option<Arc<Protocol>>,
+    pub adds: Vec<DataFile>,
+    pub removes: Vec<Removal>,
+    pub adds_data: bool,
+    pub removes_data: bool,
+    pub change_files: Vec<DataFile>,
+    pub transactions: Vec<Transaction>,
+    pub domains: Vec<Domain>,
+    pub sidecars: Vec<String>,
+    /// The last partition seen, as text and parsed: neighbouring files usually share it.
+    partition: Option<(String, Arc<Partition>)>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", expecting = "an action")]
+struct Line<'a> {
+    #[serde(borrow)]
+    add: Option<FileAction<'a>>,
+    remove: Option<FileAction<'a>>,
+    cdc: Option<FileAction<'a>>,
+    sidecar: Option<FileAction<'a>>,
+    commit_info: Option<&'a RawValue>,
+    meta_data: Option<&'a RawValue>,
+    protocol: Option<Arc<Protocol>>,
+    txn: Option<Transaction>,
+    domain_metadata: Option<Domain>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", expecting = "a file action")]
+struct FileAction<'a> {
+    #[serde(borrow)]
+    path: Cow<'a, str>,
+    size: Option<u64>,
+    partition_values: Option<&'a RawValue>,
+    data_change: Option<bool>,
+    deletion_timestamp: Option<i64>,
+    stats: Option<&'a RawValue>,
+    #[serde(rename = "stats_parsed")]
+    stats_parsed: Option<Counted>,
+    deletion_vector: Option<Arc<Vector>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Counted {
+    num_records: Option<u64>,
+}
+
+impl Actions {
+    /// Takes in one line. `offset` is where it starts, if the file is a commit.
+    pub fn push(&mut self, text: &str, offset: Option<u64>) -> serde_json::Result<()> {
+        let line: Line<'_> = serde_json::from_str(text)?;
+        self.lines += 1;
+        if let Some(add) = line.add {
+            self.adds_data |= add.data_change != Some(false);
+            let file = self.data_file(add, offset)?;
+            self.adds.push(file);
+        }
+        if let Some(remove) = line.remove {
+            self.removes_data |= remove.data_change != Some(false);
+            self.removes.push(Removal {
+                path: decode_path(&remove.path).into(),
+                vector: remove.deletion_vector,
+                size: remove.size,
+                deleted_at: remove.deletion_timestamp,
+            });
+        }
+        if let Some(changes) = line.cdc {
+            let file = self.data_file(changes, offset)?;
+            self.change_files.push(file);
+        }
+        if let Some(raw) = line.meta_data {
+            self.metadata = Some(Arc::new(Metadata::parse(raw)?));
+        }
+        self.info = self.info.take().or_else(|| line.commit_info.map(Info::parse));
+        self.protocol = line.protocol.or(self.protocol.take());
+        self.sidecars.extend(line.sidecar.map(|sidecar| decode_path(&sidecar.path).into_owned()));
+        self.transactions.extend(line.txn);
+        self.domains.extend(line.domain_metadata);
+        Ok(())
+    }
+
+    fn data_file(&mut self, action: FileAction<'_>, offset: Option<u64>) -> serde_json::Result<DataFile> {
+        let text = action.partition_values.map_or("{}", RawValue::get);
+        let partition = match &self.partition {
+            Some((known, partition)) if known == text => partition.clone(),
+            _ => {
+                let values: BTreeMap<String, Option<Value>> = serde_json::from_str(text)?;
+                let values = values.into_iter().map(|(name, value)| (name, value.as_ref().map(plain_text)));
+                self.partition.insert((text.to_owned(), Arc::new(Partition(values.collect())))).1.clone()
+            }
+        };
+        Ok(DataFile {
+            path: decode_path(&action.path).into(),
+            size: action.size.ok_or_else(|| serde::de::Error::missing_field("size"))?,
+            records: action.stats.and_then(record_count).or(action.stats_parsed.and_then(|stats| stats.num_records)),
+            partition,
+            vector: action.deletion_vector,
+            offset,
+        })
+    }
+}
+
+/// `numRecords` from statistics, which are JSON inside a JSON string. Nearly every writer puts it first.
+fn record_count(stats: &RawValue) -> Option<u64> {
+    let leading = stats.get().strip_prefix(r#""{\"numRecords\":"#).and_then(|rest| {
+        let end = rest.bytes().position(|byte| byte == b',' || byte == b'}')?;
+        rest[..end].trim_ascii().parse().ok()
+    });
+    leading.or_else(|| {
+        let text: String = serde_json::from_str(stats.get()).ok()?;
+        serde_json::from_str::<Counted>(&text).ok()?.num_records
+    })
+}
+
+/// A logged URI, decoded once. `file:/a`, `file:///a` and `/a` all give `/a`.
+pub fn decode_path(uri: &str) -> Cow<'_, str> {
+    let path = match uri.strip_prefix("file:").filter(|rest| rest.starts_with('/')) {
+        Some(rest) => {
+            let path = rest.strip_prefix("//").and_then(|host| Some(&host[host.find('/')?..])).unwrap_or(rest);
+            let has_drive = cfg!(windows) && path.as_bytes().get(2) == Some(&b':');
+            &path[usize::from(has_drive)..]
+        }
+        None => uri,
+    };
+    if path.contains('%') { percent_decode_str(path).decode_utf8_lossy() } else { path.into() }
+}
+
+/// A relative path as the log spells it.
+pub fn encode_path(path: &str) -> String {
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'=').remove(b'-').remove(b'_').remove(b'.');
+    utf8_percent_encode(path, ESCAPED).to_string()
+}

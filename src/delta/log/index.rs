@@ -1,0 +1,189 @@
+//! The whole log in memory: every commit, and the versions in which each file was live.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::actions::{DataFile, Domain, Info, Removal, Transaction};
+use super::chunked::Chunked;
+use super::names::{Checkpoints, Parts};
+use crate::delta::definition::Definition;
+use crate::delta::store::Stat;
+use crate::delta::{Error, Version};
+
+/// A position in the history. Versions can have gaps and be huge; steps count from 0.
+pub type Step = usize;
+pub type FileId = usize;
+
+/// Sums are wide, so that absurd figures in a log cannot overflow them.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Totals {
+    pub files: u64,
+    bytes: u128,
+    rows: u128,
+    /// Files whose row count the log does not give.
+    uncounted: u64,
+}
+
+impl Totals {
+    pub fn of<'a>(files: impl IntoIterator<Item = &'a DataFile>) -> Self {
+        let mut totals = Self::default();
+        files.into_iter().for_each(|file| totals.add(file));
+        totals
+    }
+
+    pub fn add(&mut self, file: &DataFile) {
+        self.files += 1;
+        self.bytes += u128::from(file.size);
+        self.rows += u128::from(file.live_rows().unwrap_or(0));
+        self.uncounted += u64::from(file.live_rows().is_none());
+    }
+
+    pub(super) fn remove(&mut self, file: &DataFile) {
+        self.files -= 1;
+        self.bytes -= u128::from(file.size);
+        self.rows -= u128::from(file.live_rows().unwrap_or(0));
+        self.uncounted -= u64::from(file.live_rows().is_none());
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.bytes.try_into().unwrap_or(u64::MAX)
+    }
+
+    pub fn rows(&self) -> Option<u64> {
+        self.rows.try_into().ok().filter(|_| self.uncounted == 0)
+    }
+}
+
+/// What one commit file's actions amount to.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Effect {
+    pub adds: u64,
+    pub removes: u64,
+    pub added_bytes: u64,
+    pub removed_bytes: u64,
+    pub adds_data: bool,
+    pub removes_data: bool,
+    pub sets_metadata: bool,
+    pub sets_protocol: bool,
+}
+
+impl Effect {
+    pub fn only_rearranges(&self) -> bool {
+        self.adds + self.removes > 0 && !self.adds_data && !self.removes_data
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Commit {
+    pub version: Version,
+    /// The time that deltaglass shows and searches by.
+    pub time: i64,
+    /// Of the commit file, or of the checkpoint that stands in for it.
+    pub file: Stat,
+    pub info: Option<Arc<Info>>,
+    /// `None` without a readable commit file.
+    pub effect: Option<Effect>,
+    /// Or why the version cannot be rebuilt.
+    pub definition: Result<Arc<Definition>, Arc<Error>>,
+    pub totals: Totals,
+    /// The checkpoint that this version was read from, because the log before it is gone.
+    pub rebuilt_from: Option<Arc<Parts>>,
+    /// Files with a lower id were added by this step or before.
+    pub(super) files_end: FileId,
+}
+
+impl Commit {
+    pub fn operation(&self) -> Option<&str> {
+        self.info.as_ref()?.operation.as_deref()
+    }
+
+    pub fn user(&self) -> Option<&str> {
+        self.info.as_ref()?.user.as_deref()
+    }
+
+    /// The whole `commitInfo`, or null.
+    pub fn info_json(&self) -> Value {
+        self.info.as_ref().and_then(|info| serde_json::from_str(&info.raw).ok()).unwrap_or_default()
+    }
+
+    /// The in-commit timestamp, where the table has them switched on.
+    pub fn in_commit_time(&self) -> Option<i64> {
+        let logged = self.info.as_ref()?.in_commit_timestamp?;
+        let is_on = |definition: &Arc<Definition>| definition.is_on(crate::delta::definition::IN_COMMIT_TIMESTAMPS);
+        self.definition.as_ref().map_or(true, is_on).then_some(logged)
+    }
+
+    pub fn recorded_time(&self) -> Option<i64> {
+        self.in_commit_time().or(self.info.as_ref()?.timestamp)
+    }
+}
+
+/// The steps `born..died` in which a file was live.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Life {
+    pub(super) born: u32,
+    pub(super) died: u32,
+}
+
+impl Life {
+    pub(super) const STILL_LIVE: u32 = u32::MAX;
+
+    pub fn born(self) -> Step {
+        self.born as Step
+    }
+
+    pub fn died(self) -> Option<Step> {
+        (self.died != Self::STILL_LIVE).then_some(self.died as Step)
+    }
+
+    pub fn covers(self, step: Step) -> bool {
+        (self.born as Step..self.died as Step).contains(&step)
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Index {
+    pub commits: Chunked<Commit>,
+    /// One entry per `add`, in log order.
+    pub files: Chunked<DataFile>,
+    pub lives: Chunked<Life>,
+    pub removals: Chunked<(Step, Removal)>,
+    pub change_files: Chunked<(Step, DataFile)>,
+    pub transactions: Chunked<(Step, Transaction)>,
+    pub domains: Chunked<(Step, Domain)>,
+    pub checkpoints: Arc<Checkpoints>,
+    /// Gaps and damaged files, by the version that they belong to.
+    pub faults: Chunked<(Version, Arc<Error>)>,
+}
+
+impl Index {
+    pub fn step_of(&self, version: Version) -> Option<Step> {
+        let step = self.commits.partition_point(|commit| commit.version < version);
+        (step < self.commits.len() && self.commits[step].version == version).then_some(step)
+    }
+
+    /// The files of a version, in log order.
+    pub fn live(&self, step: Step) -> impl Iterator<Item = FileId> + Clone {
+        let lives = self.lives.iter().take(self.commits[step].files_end).enumerate();
+        lives.filter(move |(_, life)| life.died as Step > step).map(|(id, _)| id)
+    }
+
+    /// The files that are live in `step` but not in `other`.
+    pub fn live_only_in(&self, step: Step, other: Step) -> impl Iterator<Item = FileId> {
+        let first = if other < step { self.commits[other].files_end } else { 0 };
+        (first..self.commits[step].files_end).filter(move |&id| self.lives[id].covers(step) && !self.lives[id].covers(other))
+    }
+
+    pub fn change_files_of(&self, step: Step) -> impl Iterator<Item = &DataFile> {
+        let bound = |step: Step| self.change_files.partition_point(|(at, _)| *at < step);
+        (bound(step)..bound(step + 1)).map(|at| &self.change_files[at].1)
+    }
+
+    /// The step before, if it is the version before and can be rebuilt.
+    pub fn parent(&self, step: Step) -> Option<Step> {
+        let parent = step.checked_sub(1)?;
+        let before = &self.commits[parent];
+        (before.version + 1 == self.commits[step].version && before.definition.is_ok()).then_some(parent)
+    }
+}

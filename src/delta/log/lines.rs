@@ -1,0 +1,42 @@
+//! Reads a JSON log file one action at a time.
+
+use std::io::{BufRead, BufReader, Read};
+use std::ops::ControlFlow;
+
+use crate::delta::store::{Stat, Store};
+use crate::delta::{Error, Result};
+
+pub const MAX_LINE: u64 = 64 << 20;
+
+/// Visits each line that is not blank, with its byte offset, from `start` until the visitor breaks.
+pub fn each_line(
+    store: &Store,
+    path: &str,
+    start: u64,
+    mut visit: impl FnMut(u64, &str) -> serde_json::Result<ControlFlow<()>>,
+) -> Result<Stat> {
+    let file = store.open(path)?;
+    let mut reader = BufReader::with_capacity(file.stat.size.clamp(1, 64 << 10) as usize, file.reader_at(start));
+    let (mut line, mut offset) = (Vec::with_capacity(1024), start);
+    for number in 1_u64.. {
+        line.clear();
+        let read = reader.by_ref().take(MAX_LINE + 1).read_until(b'\n', &mut line);
+        let length = read.map_err(|cause| Error::io("read", &store.locate(path), &cause))? as u64;
+        let damaged = |cause: String| Error::damaged(&store.locate(path), format!("line {number} {cause}"));
+        if length > MAX_LINE {
+            return Err(damaged(format!("is longer than deltaglass's limit of {} MiB", MAX_LINE >> 20)));
+        }
+        let text = str::from_utf8(&line).map_err(|_| damaged("is not UTF-8 text".into()))?;
+        let text = text.trim_start_matches('\u{feff}').trim_ascii();
+        let flow = if text.is_empty() { Ok(ControlFlow::Continue(())) } else { visit(offset, text) };
+        let flow = flow.map_err(|cause| match cause.is_eof() {
+            true => damaged("is cut off (each action must be whole, on one line)".into()),
+            false => damaged(format!("is not a valid action ({})", cause.to_string().replace(" line 1 ", " "))),
+        })?;
+        if length == 0 || flow.is_break() {
+            break;
+        }
+        offset += length;
+    }
+    Ok(file.stat)
+}

@@ -1,0 +1,103 @@
+//! The names of the files in `_delta_log`, and which of them make up whole checkpoints.
+
+use std::collections::BTreeMap;
+
+use crate::delta::store::{EntryKind, Store};
+use crate::delta::{Result, Version};
+
+pub const LOG: &str = "_delta_log";
+pub const LAST_CHECKPOINT: &str = "_delta_log/_last_checkpoint";
+
+pub fn commit_path(version: Version) -> String {
+    format!("{LOG}/{version:020}.json")
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum LogName {
+    Commit(Version),
+    /// One of the `parts` files of a checkpoint.
+    Checkpoint { version: Version, parts: u64 },
+    Checksum(Version),
+    Compaction(Version, Version),
+}
+
+fn digits(text: &str, width: usize) -> Option<u64> {
+    let fits = text.len() == width && text.bytes().all(|byte| byte.is_ascii_digit());
+    text.parse::<i64>().ok().filter(|_| fits).map(i64::unsigned_abs)
+}
+
+impl LogName {
+    pub fn parse(name: &str) -> Option<Self> {
+        let (version, rest) = name.split_once('.')?;
+        let version = digits(version, 20)?;
+        if rest == "json" {
+            return Some(Self::Commit(version));
+        }
+        match rest.split('.').collect::<Vec<_>>()[..] {
+            ["crc"] => Some(Self::Checksum(version)),
+            ["checkpoint", "parquet"] => Some(Self::Checkpoint { version, parts: 1 }),
+            ["checkpoint", id, "parquet" | "json"] if id.len() == 36 => Some(Self::Checkpoint { version, parts: 1 }),
+            ["checkpoint", part, parts, "parquet"] => {
+                let parts = digits(parts, 10)?;
+                (1..=parts).contains(&digits(part, 10)?).then_some(Self::Checkpoint { version, parts })
+            }
+            [last, "compacted", "json"] => Some(Self::Compaction(version, digits(last, 20)?)),
+            _ => None,
+        }
+    }
+}
+
+/// The paths of the parts of one checkpoint, without its sidecars.
+pub type Parts = Vec<String>;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Checkpoints {
+    /// A version can have several, each enough by itself.
+    pub whole: BTreeMap<Version, Vec<Parts>>,
+    /// The parts that were found, and how many there should be.
+    pub incomplete: Vec<(Version, Parts, u64)>,
+}
+
+#[derive(Debug, Default)]
+pub struct Listing {
+    /// Ascending.
+    pub commits: Vec<Version>,
+    pub checkpoints: Checkpoints,
+}
+
+impl Listing {
+    pub fn read(store: &Store) -> Result<Self> {
+        let mut listing = Self::default();
+        let mut groups: BTreeMap<(Version, u64, String), Parts> = BTreeMap::new();
+        store.list(LOG, |entry| match LogName::parse(&entry.name).filter(|_| entry.kind != EntryKind::Folder) {
+            Some(LogName::Commit(version)) => listing.commits.push(version),
+            Some(LogName::Checkpoint { version, parts }) => {
+                let group = if parts == 1 { entry.name.clone() } else { String::new() };
+                let found = groups.entry((version, parts, group)).or_default();
+                if entry.stat().is_some_and(|stat| stat.size > 0) {
+                    found.push(format!("{LOG}/{}", entry.name));
+                }
+            }
+            _ => {}
+        })?;
+        listing.commits.sort_unstable();
+        for ((version, parts, _), mut found) in groups {
+            found.sort();
+            if found.len() as u64 == parts {
+                listing.checkpoints.whole.entry(version).or_default().push(found);
+            } else {
+                listing.checkpoints.incomplete.push((version, found, parts));
+            }
+        }
+        Ok(listing)
+    }
+
+    /// Every version that has a commit or a checkpoint, ascending, and whether it has a commit.
+    pub fn versions(&self) -> Vec<(Version, bool)> {
+        let lone = self.checkpoints.whole.keys().filter(|version| self.commits.binary_search(version).is_err());
+        let mut all: Vec<_> = self.commits.iter().map(|&version| (version, true)).collect();
+        all.extend(lone.map(|&version| (version, false)));
+        all.sort();
+        all
+    }
+}

@@ -1,0 +1,87 @@
+//! Goes back to the log for the whole `add` action of an indexed file.
+
+use std::collections::BTreeMap;
+use std::ops::ControlFlow;
+
+use hashbrown::HashMap;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
+
+use super::checkpoint::{self, Detail};
+use super::index::{FileId, Step};
+use super::lines::each_line;
+use super::names::commit_path;
+use crate::delta::{Progress, Result, Table, bail};
+
+/// An `add` as a commit would spell it.
+pub type RawAdd = Map<String, Value>;
+
+fn parse_add(line: &str) -> serde_json::Result<RawAdd> {
+    #[derive(Deserialize)]
+    struct Line<T> {
+        add: T,
+    }
+    #[derive(Deserialize)]
+    struct Typed<'a> {
+        #[serde(borrow)]
+        stats_parsed: &'a RawValue,
+    }
+    let mut add = serde_json::from_str::<Line<RawAdd>>(line)?.add;
+    add.shift_remove("partitionValues_parsed");
+    if add.shift_remove("stats_parsed").is_some_and(|typed| typed.is_object()) && !add.contains_key("stats") {
+        // Taken as text, so that decimals keep every digit.
+        let typed = serde_json::from_str::<Line<Typed<'_>>>(line)?.add;
+        add.insert("stats".into(), typed.stats_parsed.get().into());
+    }
+    Ok(add)
+}
+
+/// Visits the `add` of each file, in no fixed order. Each log file is read once.
+pub fn each_add(table: &Table, ids: &[FileId], progress: &Progress, mut visit: impl FnMut(FileId, RawAdd)) -> Result<()> {
+    let index = &table.index;
+    let mut by_step: BTreeMap<Step, Vec<FileId>> = BTreeMap::new();
+    ids.iter().for_each(|&id| by_step.entry(index.lives[id].born()).or_default().push(id));
+    for (step, ids) in by_step {
+        let commit = &index.commits[step];
+        let mut wanted: HashMap<&str, FileId> = ids.iter().map(|&id| (&*index.files[id].path, id)).collect();
+        if let Some(parts) = &commit.rebuilt_from {
+            let mut seen = 0;
+            checkpoint::read(&table.store, parts, Detail::Full, progress, |actions, line| {
+                let is_add = std::mem::replace(&mut seen, actions.adds.len()) < seen;
+                if let Some(path) = actions.adds.last().filter(|_| is_add).map(|file| &*file.path)
+                    && wanted.contains_key(path)
+                    && let Ok(add) = parse_add(line)
+                    && let Some(id) = wanted.remove(path)
+                {
+                    visit(id, add);
+                }
+            })?;
+        } else {
+            let offsets: BTreeMap<u64, FileId> = ids.iter().filter_map(|&id| Some((index.files[id].offset?, id))).collect();
+            let first = offsets.keys().next().copied().unwrap_or(0);
+            each_line(&table.store, &commit_path(commit.version), first, |offset, line| {
+                if let Some(&id) = offsets.get(&offset) {
+                    let add = parse_add(line)?;
+                    let path = add.get("path").and_then(Value::as_str).map(super::actions::decode_path);
+                    if path.is_some_and(|path| wanted.remove(&*path) == Some(id)) {
+                        visit(id, add);
+                    }
+                }
+                Ok(if wanted.is_empty() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+            })?;
+        }
+        if let Some(path) = wanted.keys().next() {
+            bail!("the log no longer holds the action that added {path}. Open the table again.");
+        }
+        progress.advance(ids.len() as u64)?;
+    }
+    Ok(())
+}
+
+/// The `add` of each file, in the order asked for.
+pub fn adds(table: &Table, ids: &[FileId], progress: &Progress) -> Result<Vec<RawAdd>> {
+    let mut found = HashMap::new();
+    each_add(table, ids, progress, |id, add| drop(found.insert(id, add)))?;
+    Ok(ids.iter().filter_map(|id| found.remove(id)).collect())
+}

@@ -1,0 +1,268 @@
+//! A table's columns: their logical names and types, and where a data file keeps each.
+
+use std::fmt;
+use std::sync::Arc;
+
+use arrow::datatypes::{DataType, Field, FieldRef, Fields, SchemaRef, TimeUnit};
+use serde_json::{Map, Value};
+
+use super::{Error, Result, bail};
+use crate::words;
+
+pub const MAX_DEPTH: usize = 40;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Mapping {
+    None,
+    Name,
+    Id,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Kind {
+    Simple(DataType),
+    /// Shown as JSON text.
+    Variant,
+    Struct(Vec<Column>),
+    Array(Box<Kind>),
+    Map(Box<Kind>, Box<Kind>),
+    /// Read as the inner kind and shown as text, to compare it with a column of an unrelated type.
+    AsText(Box<Kind>),
+    Unknown(String),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Column {
+    pub name: String,
+    pub kind: Kind,
+    pub nullable: bool,
+    pub is_partition: bool,
+    /// The name in data files, statistics and partition values. `None` reads as all nulls.
+    pub physical: Option<String>,
+    pub id: Option<i64>,
+    pub metadata: Map<String, Value>,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Schema {
+    pub columns: Vec<Column>,
+    pub mapping: Mapping,
+    pub arrow: SchemaRef,
+}
+
+impl Schema {
+    pub fn new(columns: Vec<Column>, mapping: Mapping) -> Self {
+        Self { arrow: Arc::new(arrow::datatypes::Schema::new(fields(&columns))), columns, mapping }
+    }
+
+    pub fn parse(text: &str, partition_columns: &[String], mapping: Mapping) -> Result<Self> {
+        let json: Value = serde_json::from_str(text).map_err(|cause| match cause.to_string() {
+            cause if cause.contains("recursion limit") => too_deep(),
+            cause => Error::new(format!("the table's schema is not valid JSON: {cause}.")),
+        })?;
+        let Kind::Struct(mut columns) = Kind::parse(&json, mapping, 0)? else {
+            bail!("the table's schema is not a struct.");
+        };
+        for name in partition_columns {
+            let Some(column) = columns.iter_mut().find(|column| same_name(&column.name, name)) else {
+                bail!("the partition column `{name}` is not in the table's schema.");
+            };
+            column.is_partition = true;
+        }
+        Ok(Self::new(columns, mapping))
+    }
+
+    /// The position of a column named in any letter case.
+    pub fn find(&self, name: &str) -> Result<usize> {
+        find_name(name, self.columns.iter().map(|column| column.name.as_str()))
+    }
+
+    pub fn all(&self) -> Vec<usize> {
+        (0..self.columns.len()).collect()
+    }
+
+    /// The columns that data files hold.
+    pub fn stored(&self) -> Vec<usize> {
+        self.all().into_iter().filter(|&index| !self.columns[index].is_partition).collect()
+    }
+
+    /// Whether any column, at any depth, has a kind that passes the test.
+    pub fn has(&self, test: &dyn Fn(&Kind) -> bool) -> bool {
+        self.columns.iter().any(|column| column.kind.has(test))
+    }
+}
+
+pub fn same_name(a: &str, b: &str) -> bool {
+    a.eq_ignore_ascii_case(b) || (!a.is_ascii() && a.to_lowercase() == b.to_lowercase())
+}
+
+/// The position of `name`, preferring an exact match. The error suggests the nearest name.
+pub fn find_name<'a>(name: &str, names: impl Iterator<Item = &'a str> + Clone) -> Result<usize> {
+    let exact = names.clone().position(|known| known == name);
+    exact.or_else(|| names.clone().position(|known| same_name(known, name))).ok_or_else(|| {
+        let hint = words::nearest(name, names).map(|near| format!(" Did you mean `{near}`?"));
+        Error::new(format!("there is no column `{name}`.{}", hint.unwrap_or_default()))
+    })
+}
+
+fn too_deep() -> Error {
+    Error::new(format!("the table's schema is nested more than {MAX_DEPTH} deep, which is deltaglass's limit."))
+}
+
+impl Column {
+    fn parse(json: &Value, mapping: Mapping, depth: usize) -> Result<Self> {
+        let Some(name) = json["name"].as_str() else { bail!("a column in the table's schema has no name.") };
+        let metadata = &json["metadata"];
+        let id = metadata["delta.columnMapping.id"].as_i64().filter(|_| mapping != Mapping::None);
+        let physical = match (mapping, metadata["delta.columnMapping.physicalName"].as_str()) {
+            (Mapping::None, _) => name,
+            (_, Some(physical)) if mapping == Mapping::Name || id.is_some() => physical,
+            _ => bail!("column mapping is on, but the schema does not say where column `{name}` is stored."),
+        };
+        Ok(Self {
+            name: name.to_owned(),
+            kind: Kind::parse(&json["type"], mapping, depth)?,
+            nullable: json["nullable"] != false,
+            is_partition: false,
+            physical: Some(physical.to_owned()),
+            id,
+            metadata: metadata.as_object().cloned().unwrap_or_default(),
+        })
+    }
+
+    pub fn physical_name(&self) -> &str {
+        self.physical.as_deref().unwrap_or(&self.name)
+    }
+}
+
+/// Always nullable: writers do not all honour `nullable: false`, and a diff pads missing columns.
+pub fn fields(columns: &[Column]) -> Fields {
+    columns.iter().map(|column| Field::new(&column.name, column.kind.arrow(), true)).collect()
+}
+
+pub fn list_element(element: DataType) -> FieldRef {
+    Arc::new(Field::new("element", element, true))
+}
+
+pub fn map_entry_fields(key: DataType, value: DataType) -> Fields {
+    vec![Field::new("key", key, false), Field::new("value", value, true)].into()
+}
+
+pub fn map_entries(key: DataType, value: DataType) -> FieldRef {
+    Arc::new(Field::new("key_value", DataType::Struct(map_entry_fields(key, value)), false))
+}
+
+pub fn utc_timestamp() -> DataType {
+    DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into()))
+}
+
+fn simple_types() -> [(&'static str, DataType); 13] {
+    [
+        ("string", DataType::Utf8),
+        ("long", DataType::Int64),
+        ("integer", DataType::Int32),
+        ("short", DataType::Int16),
+        ("byte", DataType::Int8),
+        ("float", DataType::Float32),
+        ("double", DataType::Float64),
+        ("boolean", DataType::Boolean),
+        ("binary", DataType::Binary),
+        ("date", DataType::Date32),
+        ("timestamp", utc_timestamp()),
+        ("timestamp_ntz", DataType::Timestamp(TimeUnit::Microsecond, None)),
+        ("void", DataType::Null),
+    ]
+}
+
+/// Delta's name for an Arrow type, or Arrow's where Delta has none.
+pub fn type_name(data_type: &DataType) -> String {
+    match data_type {
+        DataType::Decimal128(precision, scale) => format!("decimal({precision},{scale})"),
+        DataType::Struct(_) => "struct".into(),
+        DataType::Map(..) => "map".into(),
+        DataType::List(element) => format!("array<{}>", type_name(element.data_type())),
+        DataType::Utf8View | DataType::LargeUtf8 => "string".into(),
+        DataType::Timestamp(_, zone) => if zone.is_some() { "timestamp" } else { "timestamp_ntz" }.into(),
+        _ => match simple_types().into_iter().find(|(_, known)| known == data_type) {
+            Some((name, _)) => name.into(),
+            None => data_type.to_string().to_lowercase(),
+        },
+    }
+}
+
+impl Kind {
+    fn parse(json: &Value, mapping: Mapping, depth: usize) -> Result<Self> {
+        if depth > MAX_DEPTH {
+            return Err(too_deep());
+        }
+        let inner = |key: &str| Self::parse(&json[key], mapping, depth + 1).map(Box::new);
+        Ok(match (json.as_str(), json["type"].as_str(), json["fields"].as_array()) {
+            (Some(name), ..) => Self::named(name),
+            (_, Some("struct"), Some(fields)) => {
+                Self::Struct(fields.iter().map(|field| Column::parse(field, mapping, depth + 1)).collect::<Result<_>>()?)
+            }
+            (_, Some("array"), _) => Self::Array(inner("elementType")?),
+            (_, Some("map"), _) => Self::Map(inner("keyType")?, inner("valueType")?),
+            (_, Some("udt"), _) => *inner("sqlType")?,
+            _ => Self::Unknown(words::clipped(&json.to_string(), 60).into()),
+        })
+    }
+
+    fn named(name: &str) -> Self {
+        let decimal = || {
+            let (precision, scale) = name.strip_prefix("decimal(")?.strip_suffix(')')?.split_once(',')?;
+            let (precision, scale): (u8, i8) = (precision.trim().parse().ok()?, scale.trim().parse().ok()?);
+            ((1..=38).contains(&precision) && scale <= precision as i8).then_some(DataType::Decimal128(precision, scale))
+        };
+        let simple = simple_types().into_iter().find(|(known, _)| *known == name).map(|(_, data_type)| data_type);
+        match simple.or_else(decimal) {
+            Some(data_type) => Self::Simple(data_type),
+            None if name == "variant" => Self::Variant,
+            None if name.starts_with("geometry") || name.starts_with("geography") => Self::Simple(DataType::Binary),
+            None => Self::Unknown(name.to_owned()),
+        }
+    }
+
+    pub fn arrow(&self) -> DataType {
+        match self {
+            Self::Simple(data_type) => data_type.clone(),
+            Self::Variant | Self::AsText(_) => DataType::Utf8,
+            Self::Struct(columns) => DataType::Struct(fields(columns)),
+            Self::Array(element) => DataType::List(list_element(element.arrow())),
+            Self::Map(key, value) => DataType::Map(map_entries(key.arrow(), value.arrow()), false),
+            Self::Unknown(_) => DataType::Null,
+        }
+    }
+
+    pub fn has(&self, test: &dyn Fn(&Kind) -> bool) -> bool {
+        test(self)
+            || match self {
+                Self::Struct(columns) => columns.iter().any(|column| column.kind.has(test)),
+                Self::Array(inner) | Self::AsText(inner) => inner.has(test),
+                Self::Map(key, value) => key.has(test) || value.has(test),
+                Self::Simple(_) | Self::Variant | Self::Unknown(_) => false,
+            }
+    }
+
+    /// The fields of a struct, also one inside an array or a map's values.
+    pub fn children(&self) -> &[Column] {
+        match self {
+            Self::Struct(columns) => columns,
+            Self::Array(inner) | Self::Map(_, inner) => inner.children(),
+            _ => &[],
+        }
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Variant => out.write_str("variant"),
+            Self::Array(element) => write!(out, "array<{element}>"),
+            Self::Map(key, value) => write!(out, "map<{key}, {value}>"),
+            Self::Unknown(name) => out.write_str(name),
+            Self::Struct(_) => out.write_str("struct"),
+            Self::Simple(_) | Self::AsText(_) => out.write_str(&type_name(&self.arrow())),
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! Numbers, sizes and names as people read them.
+
+use std::borrow::Cow;
+use std::ops::RangeInclusive;
+
+/// `1,234,567`
+pub fn number(value: u64) -> String {
+    indicatif::HumanCount(value).to_string()
+}
+
+/// `+1,204`, `−3`
+pub fn signed(value: i128) -> String {
+    let size = u64::try_from(value.unsigned_abs()).unwrap_or(u64::MAX);
+    format!("{}{}", if value < 0 { '−' } else { '+' }, number(size))
+}
+
+/// `1 file`, `1,024 files`
+pub fn count(how_many: impl TryInto<u64>, noun: &str) -> String {
+    let how_many = how_many.try_into().unwrap_or(u64::MAX);
+    format!("{} {noun}{}", number(how_many), if how_many == 1 { "" } else { "s" })
+}
+
+/// `812 B`, `3.4 KB`, `241 MB`, in powers of 1,000.
+pub fn bytes(size: u64) -> String {
+    scaled(size, &[" B", " KB", " MB", " GB", " TB", " PB", " EB"])
+}
+
+/// `9,400`, `1.6 M`
+pub fn compact(value: u64) -> String {
+    if value < 1_000_000 { number(value) } else { scaled(value, &["", " K", " M", " B", " T"]) }
+}
+
+fn scaled(value: u64, units: &[&str]) -> String {
+    let (mut value, mut unit) = (value as f64, 0);
+    while value >= 999.5 && unit + 1 < units.len() {
+        value /= 1000.0;
+        unit += 1;
+    }
+    let decimals = usize::from(unit > 0 && value < 9.95);
+    format!("{value:.decimals$}{}", units[unit])
+}
+
+/// `7 days`, `5 hours`: a length of time in its largest whole unit.
+pub fn span(millis: i64) -> String {
+    let millis = millis.max(0);
+    let units = [(86_400_000, "day"), (3_600_000, "hour"), (60_000, "minute")];
+    let fits = units.into_iter().find(|&(size, _)| millis >= 2 * size || millis == size);
+    let (size, unit) = fits.unwrap_or(if millis == 0 { units[1] } else { (1000, "second") });
+    count(millis / size, unit)
+}
+
+/// `a, b and c`, cut short after a handful.
+pub fn list<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
+    const SHOWN: usize = 6;
+    let mut items = items.into_iter();
+    let mut shown: Vec<String> = items.by_ref().take(SHOWN).map(|item| item.as_ref().to_owned()).collect();
+    match items.count() {
+        0 => {}
+        more => shown.push(format!("{} more", number(more as u64))),
+    }
+    match shown.split_last() {
+        None => "none".into(),
+        Some((last, [])) => last.clone(),
+        Some((last, rest)) => format!("{} and {last}", rest.join(", ")),
+    }
+}
+
+/// Ascending numbers joined into runs.
+pub fn runs(numbers: impl IntoIterator<Item = u64>) -> Vec<RangeInclusive<u64>> {
+    let mut runs: Vec<RangeInclusive<u64>> = Vec::new();
+    for number in numbers {
+        match runs.last_mut() {
+            Some(run) if run.end() + 1 == number => *run = *run.start()..=number,
+            _ => runs.push(number..=number),
+        }
+    }
+    runs
+}
+
+/// `version 3`, `versions 0 to 4 and 9`
+pub fn versions(numbers: impl IntoIterator<Item = u64>) -> String {
+    let runs = runs(numbers);
+    let texts = runs.iter().map(|run| match (run.start(), run.end()) {
+        (first, last) if first == last => first.to_string(),
+        (first, last) => format!("{first} to {last}"),
+    });
+    match &runs[..] {
+        [] => "no version".into(),
+        [only] if only.start() == only.end() => format!("version {}", only.start()),
+        _ => format!("versions {}", list(texts)),
+    }
+}
+
+pub fn capitalized(text: &str) -> String {
+    let mut letters = text.chars();
+    letters.next().map(|first| first.to_uppercase().chain(letters).collect()).unwrap_or_default()
+}
+
+/// The candidate that a mistyped name most likely meant.
+pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let name = name.to_lowercase();
+    candidates.into_iter().min_by_key(|candidate| strsim::damerau_levenshtein(&name, &candidate.to_lowercase()))
+}
+
+/// Whether a character could move a terminal's cursor or reorder the text around it.
+pub fn is_control(letter: char) -> bool {
+    letter.is_control() || matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Text with its control characters spelled out.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_control) {
+        return text.into();
+    }
+    let mut safe = String::new();
+    for letter in text.chars() {
+        if is_control(letter) { safe.extend(letter.escape_default()) } else { safe.push(letter) }
+    }
+    safe.into()
+}
+
+/// At most `limit` characters, with an ellipsis where the rest was.
+pub fn clipped(text: &str, limit: usize) -> Cow<'_, str> {
+    text.char_indices().nth(limit).map_or(text.into(), |(end, _)| format!("{}…", &text[..end]).into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes_round_without_reaching_a_thousand() {
+        assert_eq!([0, 999, 3_440, 999_600, 241_000_000].map(bytes), ["0 B", "999 B", "3.4 KB", "1.0 MB", "241 MB"]);
+    }
+
+    #[test]
+    fn versions_join_into_runs() {
+        assert_eq!(versions([0, 1, 2, 9]), "versions 0 to 2 and 9");
+        assert_eq!(versions([3]), "version 3");
+    }
+
+    #[test]
+    fn escape_sequences_are_spelled_out() {
+        assert_eq!(printable("a\x1b[2J\n\u{9b}é"), "a\\u{1b}[2J\\n\\u{9b}é");
+    }
+}
