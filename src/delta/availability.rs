@@ -40,7 +40,10 @@ pub struct Availability {
 impl Availability {
     pub fn check(table: &Table, progress: &Progress) -> Result<Self> {
         let missing = missing_files(&table.store, table.index.files.iter(), progress)?;
-        Ok(Self { broken: steps_needing(&table.index, missing.iter().map(|(id, _)| *id)), missing: missing.into_iter().collect() })
+        Ok(Self {
+            broken: steps_needing(&table.index, missing.iter().map(|(id, _)| *id)),
+            missing: missing.into_iter().collect(),
+        })
     }
 
     /// Steps newer than the check count as complete.
@@ -70,11 +73,21 @@ pub fn steps_needing(index: &Index, files: impl Iterator<Item = FileId>) -> Vec<
     }
     changes.pop();
     let mut needed = 0;
-    changes.into_iter().map(|change| { needed += change; needed > 0 }).collect()
+    changes
+        .into_iter()
+        .map(|change| {
+            needed += change;
+            needed > 0
+        })
+        .collect()
 }
 
 /// Fails, naming the files, if any of these files of a version is missing now.
-pub fn require_on_disk<'a>(snapshot: &Snapshot, files: impl Iterator<Item = &'a DataFile>, progress: &Progress) -> Result<()> {
+pub fn require_on_disk<'a>(
+    snapshot: &Snapshot,
+    files: impl Iterator<Item = &'a DataFile>,
+    progress: &Progress,
+) -> Result<()> {
     let missing = missing_files(&snapshot.table.store, files, progress)?;
     complain(snapshot, missing.iter().map(|(_, path)| path).collect())
 }
@@ -93,7 +106,11 @@ fn complain(snapshot: &Snapshot, paths: Vec<&String>) -> Result<()> {
 }
 
 /// The position of each file whose data or vector is not on disk, with the missing path. Ascending.
-fn missing_files<'a>(store: &Store, files: impl Iterator<Item = &'a DataFile>, progress: &Progress) -> Result<Vec<(usize, String)>> {
+fn missing_files<'a>(
+    store: &Store,
+    files: impl Iterator<Item = &'a DataFile>,
+    progress: &Progress,
+) -> Result<Vec<(usize, String)>> {
     let files: Vec<&DataFile> = files.collect();
     let vectors = files.iter().enumerate().filter_map(|(at, file)| Some((at, file.vector.as_ref()?.path().ok()??)));
     let vectors: Vec<(usize, String)> = vectors.collect();

@@ -93,7 +93,10 @@ impl Protocol {
         let mut unknown = self.for_readers();
         unknown.retain(|name| !known_feature(name).is_some_and(|feature| feature.is_read));
         if !unknown.is_empty() {
-            bail!("the table uses the reader feature {}, which deltaglass does not know. {ADVICE}", words::list(unknown));
+            bail!(
+                "the table uses the reader feature {}, which deltaglass does not know. {ADVICE}",
+                words::list(unknown)
+            );
         }
         Ok(())
     }

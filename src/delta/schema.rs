@@ -130,6 +130,12 @@ impl Column {
         })
     }
 
+    /// A column that is stored under its own name, whatever the table's mapping.
+    pub fn plain(name: &str, kind: Kind) -> Self {
+        let physical = Some(name.to_owned());
+        Self { name: name.into(), kind, nullable: true, is_partition: false, physical, id: None, metadata: Map::new() }
+    }
+
     pub fn physical_name(&self) -> &str {
         self.physical.as_deref().unwrap_or(&self.name)
     }
@@ -198,9 +204,9 @@ impl Kind {
         let inner = |key: &str| Self::parse(&json[key], mapping, depth + 1).map(Box::new);
         Ok(match (json.as_str(), json["type"].as_str(), json["fields"].as_array()) {
             (Some(name), ..) => Self::named(name),
-            (_, Some("struct"), Some(fields)) => {
-                Self::Struct(fields.iter().map(|field| Column::parse(field, mapping, depth + 1)).collect::<Result<_>>()?)
-            }
+            (_, Some("struct"), Some(fields)) => Self::Struct(
+                fields.iter().map(|field| Column::parse(field, mapping, depth + 1)).collect::<Result<_>>()?,
+            ),
             (_, Some("array"), _) => Self::Array(inner("elementType")?),
             (_, Some("map"), _) => Self::Map(inner("keyType")?, inner("valueType")?),
             (_, Some("udt"), _) => *inner("sqlType")?,
@@ -212,7 +218,8 @@ impl Kind {
         let decimal = || {
             let (precision, scale) = name.strip_prefix("decimal(")?.strip_suffix(')')?.split_once(',')?;
             let (precision, scale): (u8, i8) = (precision.trim().parse().ok()?, scale.trim().parse().ok()?);
-            ((1..=38).contains(&precision) && scale <= precision as i8).then_some(DataType::Decimal128(precision, scale))
+            ((1..=38).contains(&precision) && scale <= precision as i8)
+                .then_some(DataType::Decimal128(precision, scale))
         };
         let simple = simple_types().into_iter().find(|(known, _)| *known == name).map(|(_, data_type)| data_type);
         match simple.or_else(decimal) {

@@ -150,7 +150,10 @@ impl Store {
         let mut draft = self.call(Call::Create, path, |full| {
             let folder = full.parent().unwrap_or(&self.root);
             // A plain create, so that the file gets the same permissions as any other writer's.
-            tempfile::Builder::new().prefix(".deltaglass-").suffix(".tmp").make_in(folder, |name| File::create_new(name))
+            tempfile::Builder::new()
+                .prefix(".deltaglass-")
+                .suffix(".tmp")
+                .make_in(folder, |name| File::create_new(name))
         })?;
         self.call(Call::Write, path, |_| draft.write_all(content))?;
         self.call(Call::Sync, path, |_| draft.as_file().sync_all())?;

@@ -211,7 +211,9 @@ impl Table {
             let (old, new) = (&known.checkpoints.whole, &listing.checkpoints.whole);
             commit.definition.is_err() && old.get(&commit.version) != new.get(&commit.version)
         };
-        if listed.iter().any(is_unknown) || self.index.commits.iter().any(|commit| has_gone(commit) || gained_checkpoint(commit)) {
+        if listed.iter().any(is_unknown)
+            || self.index.commits.iter().any(|commit| has_gone(commit) || gained_checkpoint(commit))
+        {
             return self.reload(progress);
         }
         if *known.checkpoints == listing.checkpoints {

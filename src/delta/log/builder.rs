@@ -30,7 +30,9 @@ impl CommitFile {
     pub fn read(store: &Store, version: Version) -> Self {
         let path = commit_path(version);
         let mut actions = Actions::default();
-        let read = lines::each_line(store, &path, 0, |offset, line| actions.push(line, Some(offset)).map(ControlFlow::Continue));
+        let read = lines::each_line(store, &path, 0, |offset, line| {
+            actions.push(line, Some(offset)).map(ControlFlow::Continue)
+        });
         match read {
             Ok(stat) if stat.size > 0 => Self { stat, actions: Ok(actions) },
             Ok(stat) => Self { stat, actions: Err(Error::damaged(&store.locate(&path), "it is empty")) },
@@ -152,14 +154,21 @@ impl<'a> Builder<'a> {
         match self.index.commits.last() {
             None if version == 0 => Ok(None),
             None => Err(self.index.faults.last().map(|(_, damage)| damage.clone()).unwrap_or_else(|| {
-                Arc::new(Error::new(format!("the log before version {version} is gone, and no checkpoint stands in for it.")))
+                Arc::new(Error::new(format!(
+                    "the log before version {version} is gone, and no checkpoint stands in for it."
+                )))
             })),
             Some(last) if last.version + 1 == version => last.definition.clone().map(Some),
             Some(last) => {
                 let (first, gone) = (last.version + 1, version - last.version - 1);
                 let file = self.store.locate(&commit_path(first));
-                let others = if gone > 1 { format!(", with {} after it", words::count(gone - 1, "commit")) } else { String::new() };
-                let message = format!("the log has a gap: {} is missing{others}. Restore it from a backup.", file.display());
+                let others = if gone > 1 {
+                    format!(", with {} after it", words::count(gone - 1, "commit"))
+                } else {
+                    String::new()
+                };
+                let message =
+                    format!("the log has a gap: {} is missing{others}. Restore it from a backup.", file.display());
                 Err(self.fault(first, Error::new(message)))
             }
         }

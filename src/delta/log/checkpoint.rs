@@ -72,7 +72,8 @@ pub fn read(
     let mut paths = parts.to_vec();
     for next in 0.. {
         if next == parts.len() {
-            let in_folder = |name: &String| if name.starts_with('/') { name.clone() } else { format!("{LOG}/_sidecars/{name}") };
+            let in_folder =
+                |name: &String| if name.starts_with('/') { name.clone() } else { format!("{LOG}/_sidecars/{name}") };
             paths.extend(actions.sidecars.iter().map(in_folder));
         }
         let Some(path) = paths.get(next) else { break };

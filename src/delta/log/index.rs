@@ -172,7 +172,8 @@ impl Index {
     /// The files that are live in `step` but not in `other`.
     pub fn live_only_in(&self, step: Step, other: Step) -> impl Iterator<Item = FileId> {
         let first = if other < step { self.commits[other].files_end } else { 0 };
-        (first..self.commits[step].files_end).filter(move |&id| self.lives[id].covers(step) && !self.lives[id].covers(other))
+        (first..self.commits[step].files_end)
+            .filter(move |&id| self.lives[id].covers(step) && !self.lives[id].covers(other))
     }
 
     pub fn change_files_of(&self, step: Step) -> impl Iterator<Item = &DataFile> {

@@ -9,6 +9,7 @@ pub mod index;
 pub mod lines;
 pub mod names;
 pub mod raw;
+pub mod stats;
 pub mod vector;
 
 pub use actions::{DataFile, Partition};

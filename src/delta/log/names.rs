@@ -16,7 +16,10 @@ pub fn commit_path(version: Version) -> String {
 pub enum LogName {
     Commit(Version),
     /// One of the `parts` files of a checkpoint.
-    Checkpoint { version: Version, parts: u64 },
+    Checkpoint {
+        version: Version,
+        parts: u64,
+    },
     Checksum(Version),
     Compaction(Version, Version),
 }

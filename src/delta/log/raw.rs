@@ -38,7 +38,12 @@ fn parse_add(line: &str) -> serde_json::Result<RawAdd> {
 }
 
 /// Visits the `add` of each file, in no fixed order. Each log file is read once.
-pub fn each_add(table: &Table, ids: &[FileId], progress: &Progress, mut visit: impl FnMut(FileId, RawAdd)) -> Result<()> {
+pub fn each_add(
+    table: &Table,
+    ids: &[FileId],
+    progress: &Progress,
+    mut visit: impl FnMut(FileId, RawAdd),
+) -> Result<()> {
     let index = &table.index;
     let mut by_step: BTreeMap<Step, Vec<FileId>> = BTreeMap::new();
     ids.iter().for_each(|&id| by_step.entry(index.lives[id].born()).or_default().push(id));
@@ -58,7 +63,8 @@ pub fn each_add(table: &Table, ids: &[FileId], progress: &Progress, mut visit: i
                 }
             })?;
         } else {
-            let offsets: BTreeMap<u64, FileId> = ids.iter().filter_map(|&id| Some((index.files[id].offset?, id))).collect();
+            let offsets: BTreeMap<u64, FileId> =
+                ids.iter().filter_map(|&id| Some((index.files[id].offset?, id))).collect();
             let first = offsets.keys().next().copied().unwrap_or(0);
             each_line(&table.store, &commit_path(commit.version), first, |offset, line| {
                 if let Some(&id) = offsets.get(&offset) {

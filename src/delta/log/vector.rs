@@ -78,7 +78,11 @@ impl Vector {
         let bitmap = content.strip_prefix(&MAGIC.to_le_bytes()).ok_or(io::Error::other("its format is unknown"))?;
         let rows = RoaringTreemap::deserialize_from(bitmap)?;
         if rows.len() != self.cardinality {
-            return Err(io::Error::other(format!("it lists {} rows, and the log says {}", rows.len(), self.cardinality)));
+            return Err(io::Error::other(format!(
+                "it lists {} rows, and the log says {}",
+                rows.len(),
+                self.cardinality
+            )));
         }
         Ok(rows)
     }

@@ -1,0 +1,71 @@
+//! How the columns and properties of two versions differ.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use itertools::Itertools;
+
+use crate::delta::schema::{Column, same_name};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Edit {
+    Added,
+    Dropped,
+    Renamed { from: String },
+    Retyped { from: String, to: String },
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ColumnChange {
+    /// Dotted, for a nested field.
+    pub path: String,
+    pub edit: Edit,
+}
+
+impl fmt::Display for ColumnChange {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let path = &self.path;
+        match &self.edit {
+            Edit::Added => write!(out, "adds the column {path}"),
+            Edit::Dropped => write!(out, "drops the column {path}"),
+            Edit::Renamed { from } => write!(out, "renames {from} to {path}"),
+            Edit::Retyped { from, to } => write!(out, "changes {path} from {from} to {to}"),
+        }
+    }
+}
+
+/// The column of `others` that is stored where `column` is. `at` is where to look first.
+pub fn counterpart<'a>(column: &Column, at: usize, others: &'a [Column]) -> Option<&'a Column> {
+    others.get(at).into_iter().chain(others).find(|other| same_name(other.physical_name(), column.physical_name()))
+}
+
+pub fn column_changes(before: &[Column], after: &[Column]) -> Vec<ColumnChange> {
+    let mut changes = Vec::new();
+    for (at, column) in after.iter().enumerate() {
+        let change = |edit| ColumnChange { path: column.name.clone(), edit };
+        let Some(old) = counterpart(column, at, before) else {
+            changes.push(change(Edit::Added));
+            continue;
+        };
+        let (from, to) = (old.kind.to_string(), column.kind.to_string());
+        changes.extend((old.name != column.name).then(|| change(Edit::Renamed { from: old.name.clone() })));
+        changes.extend((from != to).then(|| change(Edit::Retyped { from, to })));
+        let nested = column_changes(old.kind.children(), column.kind.children());
+        changes.extend(
+            nested.into_iter().map(|inner| ColumnChange { path: format!("{}.{}", column.name, inner.path), ..inner }),
+        );
+    }
+    let dropped = before.iter().enumerate().filter(|(at, old)| counterpart(old, *at, after).is_none());
+    changes.extend(dropped.map(|(_, old)| ColumnChange { path: old.name.clone(), edit: Edit::Dropped }));
+    changes
+}
+
+/// A phrase for each property that differs.
+pub fn property_changes(before: &BTreeMap<String, String>, after: &BTreeMap<String, String>) -> Vec<String> {
+    let phrase = |key: &String| match (before.get(key), after.get(key)) {
+        (old, new) if old == new => None,
+        (_, Some(new)) => Some(format!("sets {key} to {new}")),
+        (_, None) => Some(format!("unsets {key}")),
+    };
+    before.keys().merge(after.keys()).dedup().filter_map(phrase).collect()
+}

@@ -1,0 +1,115 @@
+//! The change data feed, commit by commit, as Spark reads it.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, Int64Array, RecordBatch, StringArray, TimestampMicrosecondArray};
+use arrow::datatypes::{DataType, Field, SchemaRef};
+
+use super::align::{Identity, align};
+use super::files::FileDiff;
+use super::net::sides;
+use super::view::CHANGE_TYPE;
+use crate::delta::availability::require_on_disk;
+use crate::delta::definition::{CHANGE_FEED, plain_text};
+use crate::delta::rows::file::{Access, FileReader};
+use crate::delta::rows::{Visit, batch_of, with_fields};
+use crate::delta::schema::{Column, Kind, Schema, utc_timestamp};
+use crate::delta::{Progress, Result, Snapshot, bail};
+
+pub const COMMIT_VERSION: &str = "_commit_version";
+
+/// The versions after one, up to another.
+pub struct Feed {
+    commits: Vec<Snapshot>,
+    columns: Arc<Schema>,
+    pub schema: SchemaRef,
+}
+
+impl Feed {
+    pub fn between(from: Option<&Snapshot>, to: &Snapshot) -> Result<Self> {
+        if let Some(from) = from.filter(|from| from.step > to.step) {
+            bail!("the feed runs forwards, and version {} is after {}. Swap them.", from.version(), to.version());
+        }
+        let steps = from.map_or(to.step, |from| from.step + 1)..=to.step;
+        let commits: Vec<Snapshot> = steps.map(|step| to.table.snapshot(step)).collect::<Result<_>>()?;
+        for snapshot in &commits {
+            let version = snapshot.version();
+            if !snapshot.definition.is_on(CHANGE_FEED) {
+                bail!(
+                    "version {version} has no change data feed: {CHANGE_FEED} was off. Compare the versions without the feed."
+                );
+            }
+            if snapshot.commit().effect.is_none() || version > 0 && to.table.index.parent(snapshot.step).is_none() {
+                bail!(
+                    "the log before version {version} is gone, so its feed cannot be read. Start from a later version."
+                );
+            }
+        }
+        let columns = to.definition.readable_schema()?;
+        let extra =
+            [(CHANGE_TYPE, DataType::Utf8), (COMMIT_VERSION, DataType::Int64), ("_commit_timestamp", utc_timestamp())];
+        let schema = with_fields(&columns.arrow, extra.map(|(name, data_type)| Field::new(name, data_type, true)));
+        Ok(Self { commits, columns, schema })
+    }
+
+    pub fn stream(&self, progress: &Progress, visit: Visit<'_>) -> Result<()> {
+        progress.begin("Reading the feed", self.commits.len() as u64);
+        self.commits
+            .iter()
+            .try_for_each(|commit| self.read(commit, &progress.silent(), visit).and_then(|()| progress.advance(1)))
+    }
+
+    fn read(&self, snapshot: &Snapshot, progress: &Progress, visit: Visit<'_>) -> Result<()> {
+        let (table, commit) = (&snapshot.table, snapshot.commit());
+        let mut emit = |batch: RecordBatch, change: Option<&str>| {
+            let rows = batch.num_rows();
+            let mut columns = batch.columns().to_vec();
+            columns.extend(change.map(|change| Arc::new(StringArray::new_repeated(change, rows)) as ArrayRef));
+            columns.push(Arc::new(Int64Array::from_value(commit.version as i64, rows)));
+            columns.push(Arc::new(
+                TimestampMicrosecondArray::from_value(commit.time.saturating_mul(1000), rows).with_timezone("UTC"),
+            ));
+            progress.check()?;
+            visit(batch_of(self.schema.clone(), columns, rows)?)
+        };
+        let parent = table.index.parent(snapshot.step).map(|step| table.snapshot(step)).transpose()?;
+        let schema_of = |snapshot: &Snapshot| -> Result<Schema> {
+            let (schema, _) = align(&*snapshot.definition.readable_schema()?, &self.columns, Identity::Stored);
+            if schema.arrow != self.columns.arrow {
+                bail!(
+                    "a column had another type at version {}, so one feed cannot span it. End the feed there.",
+                    snapshot.version()
+                );
+            }
+            Ok(schema)
+        };
+
+        let change_files: Vec<_> = table.index.change_files_of(snapshot.step).collect();
+        if !change_files.is_empty() {
+            require_on_disk(snapshot, change_files.iter().copied(), progress)?;
+            let Schema { mut columns, mapping, .. } = schema_of(snapshot)?;
+            columns.push(Column::plain(CHANGE_TYPE, Kind::Simple(DataType::Utf8)));
+            let schema = Arc::new(Schema::new(columns, mapping));
+            for file in change_files {
+                let reader = FileReader::open(&table.store, file, &schema, Access::Scan)?;
+                reader.read(&schema.all(), &reader.live()?)?.try_for_each(|batch| emit(batch?, None))?;
+            }
+            return Ok(());
+        }
+
+        let metrics = &commit.info_json()["operationMetrics"];
+        let is_idle_merge = ["Inserted", "Updated", "Deleted"]
+            .iter()
+            .all(|what| plain_text(&metrics[format!("numTargetRows{what}")]) == "0");
+        if is_idle_merge || !commit.effect.is_some_and(|effect| effect.adds_data || effect.removes_data) {
+            return Ok(());
+        }
+        let diff = FileDiff::between(&table.index, parent.as_ref().map(|parent| parent.step), snapshot.step);
+        let before = parent.as_ref().unwrap_or(snapshot);
+        require_on_disk(before, diff.old().map(|id| before.file(id)), progress)?;
+        require_on_disk(snapshot, diff.new_ones().map(|id| snapshot.file(id)), progress)?;
+        let [old, new] = sides(table, &diff, [schema_of(before)?.into(), schema_of(snapshot)?.into()], progress)?;
+        old.stream(table, progress, &mut |batch| emit(batch, Some("delete")))?;
+        new.stream(table, progress, &mut |batch| emit(batch, Some("insert")))
+    }
+}

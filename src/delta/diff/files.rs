@@ -1,0 +1,56 @@
+//! The files that two versions differ by.
+
+use hashbrown::HashMap;
+
+use crate::delta::Snapshot;
+use crate::delta::log::{FileId, Index, Step};
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct FileDiff {
+    pub removed: Vec<FileId>,
+    pub added: Vec<FileId>,
+    /// The same file with another deletion vector: before and after.
+    pub vectors: Vec<(FileId, FileId)>,
+}
+
+impl FileDiff {
+    pub fn of(from: &Snapshot, to: &Snapshot) -> Self {
+        Self::between(&to.table.index, Some(from.step), to.step)
+    }
+
+    /// With no `from`, every file counts as added.
+    pub fn between(index: &Index, from: Option<Step>, to: Step) -> Self {
+        let Some(from) = from else { return Self { added: index.live(to).collect(), ..Self::default() } };
+        Self::pair(index, index.live_only_in(from, to), index.live_only_in(to, from))
+    }
+
+    /// Matches the entries that only one version has with those that only the other has, by path.
+    pub fn pair(index: &Index, old: impl Iterator<Item = FileId>, new: impl Iterator<Item = FileId>) -> Self {
+        let mut gone: HashMap<&str, FileId> = old.map(|id| (&*index.files[id].path, id)).collect();
+        let mut diff = Self::default();
+        for id in new {
+            let file = &index.files[id];
+            match if gone.is_empty() { None } else { gone.remove(&*file.path) } {
+                None => diff.added.push(id),
+                Some(old) if index.files[old].vector != file.vector => diff.vectors.push((old, id)),
+                Some(_) => {}
+            }
+        }
+        diff.removed = gone.into_values().collect();
+        diff.removed.sort_unstable();
+        diff
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.removed.is_empty() && self.added.is_empty() && self.vectors.is_empty()
+    }
+
+    /// The files, each with its vector, that only the first version has.
+    pub fn old(&self) -> impl Iterator<Item = FileId> + Clone {
+        self.removed.iter().copied().chain(self.vectors.iter().map(|pair| pair.0))
+    }
+
+    pub fn new_ones(&self) -> impl Iterator<Item = FileId> + Clone {
+        self.added.iter().copied().chain(self.vectors.iter().map(|pair| pair.1))
+    }
+}

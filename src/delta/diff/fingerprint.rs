@@ -1,0 +1,114 @@
+//! A 128-bit fingerprint of each row, computed a column at a time.
+//!
+//! Mixing is one-to-one in each value, so rows that differ in a single number never collide.
+//! Null equals null, NaN equals NaN, and a map's entries have no order.
+
+use arrow::array::{Array, ArrayRef, AsArray, GenericByteArray, PrimitiveArray};
+use arrow::buffer::BooleanBuffer;
+use arrow::compute::kernels::cmp;
+use arrow::datatypes::*;
+use xxhash_rust::xxh3::xxh3_128;
+
+use crate::delta::{Result, bail};
+
+const SEED: u128 = 0x243f_6a88_85a3_08d3_1319_8a2e_0370_7344;
+const ODD: u128 = 0x2360_ed05_1fc6_5da4_4385_df64_9fcc_f645;
+/// Outside the range of every number, 38-digit decimals included.
+const NULL: u128 = 0x8000_0000_0000_0001_a409_3822_299f_31d0;
+
+#[inline(always)]
+fn mix(state: u128, value: u128) -> u128 {
+    let state = (state ^ value).wrapping_mul(ODD);
+    state ^ (state >> 64)
+}
+
+pub fn of_rows(columns: &[ArrayRef], rows: usize) -> Result<Vec<u128>> {
+    let mut states = vec![SEED; rows];
+    columns.iter().try_for_each(|column| absorb(&mut states, column))?;
+    // A last round, so that every bit is fit to choose a bucket.
+    states.iter_mut().for_each(|state| *state = mix(*state, SEED));
+    Ok(states)
+}
+
+/// Which rows of two columns of one type hold different values.
+pub fn differing(before: &ArrayRef, after: &ArrayRef) -> Result<BooleanBuffer> {
+    let data_type = after.data_type();
+    if !data_type.is_nested() && !data_type.is_floating() {
+        return Ok(cmp::distinct(before, after)?.values().clone());
+    }
+    let print = |column: &ArrayRef| of_rows(std::slice::from_ref(column), column.len());
+    let (before, after) = (print(before)?, print(after)?);
+    Ok(BooleanBuffer::collect_bool(after.len(), |row| before[row] != after[row]))
+}
+
+#[inline(always)]
+fn feed(states: &mut [u128], column: &dyn Array, values: impl Iterator<Item = u128>) {
+    let pairs = states.iter_mut().zip(values);
+    match column.nulls().filter(|nulls| nulls.null_count() > 0) {
+        None => pairs.for_each(|(state, value)| *state = mix(*state, value)),
+        Some(nulls) => {
+            pairs.zip(nulls).for_each(|((state, value), valid)| *state = mix(*state, if valid { value } else { NULL }))
+        }
+    }
+}
+
+fn numbers<T: ArrowPrimitiveType>(states: &mut [u128], column: &PrimitiveArray<T>, bits: impl Fn(T::Native) -> u128) {
+    feed(states, column, column.values().iter().map(|&value| bits(value)));
+}
+
+fn bytes<T: ByteArrayType<Offset = i32>>(states: &mut [u128], column: &GenericByteArray<T>) {
+    let data = column.value_data();
+    feed(
+        states,
+        column,
+        column.value_offsets().windows(2).map(|span| xxh3_128(&data[span[0] as usize..span[1] as usize])),
+    );
+}
+
+fn absorb(states: &mut [u128], column: &ArrayRef) -> Result<()> {
+    let whole = |value: i64| u128::from(value as u64);
+    let float = |value: f64| u128::from(if value.is_nan() { f64::NAN } else { value }.to_bits());
+    match column.data_type() {
+        DataType::Null => {}
+        DataType::Boolean => feed(states, column, column.as_boolean().values().iter().map(u128::from)),
+        DataType::Int8 => numbers::<Int8Type>(states, column.as_primitive(), |value| whole(value.into())),
+        DataType::Int16 => numbers::<Int16Type>(states, column.as_primitive(), |value| whole(value.into())),
+        DataType::Int32 => numbers::<Int32Type>(states, column.as_primitive(), |value| whole(value.into())),
+        DataType::Int64 => numbers::<Int64Type>(states, column.as_primitive(), whole),
+        DataType::Date32 => numbers::<Date32Type>(states, column.as_primitive(), |value| whole(value.into())),
+        DataType::Timestamp(TimeUnit::Microsecond, _) => {
+            numbers::<TimestampMicrosecondType>(states, column.as_primitive(), whole)
+        }
+        DataType::Float32 => numbers::<Float32Type>(states, column.as_primitive(), |value| float(value.into())),
+        DataType::Float64 => numbers::<Float64Type>(states, column.as_primitive(), float),
+        DataType::Decimal128(..) => numbers::<Decimal128Type>(states, column.as_primitive(), |value| value as u128),
+        DataType::Utf8 => bytes(states, column.as_string::<i32>()),
+        DataType::Binary => bytes(states, column.as_binary::<i32>()),
+        DataType::Struct(_) => feed(states, column, of_rows(column.as_struct().columns(), column.len())?.into_iter()),
+        DataType::List(_) => {
+            let list = column.as_list::<i32>();
+            let items = of_rows(std::slice::from_ref(list.values()), list.values().len())?;
+            feed(
+                states,
+                column,
+                spans(list.value_offsets(), &items).map(|items| items.iter().copied().fold(SEED, mix)),
+            );
+        }
+        DataType::Map(..) => {
+            let map = column.as_map();
+            let entries = of_rows(map.entries().columns(), map.entries().len())?;
+            feed(
+                states,
+                column,
+                spans(map.value_offsets(), &entries)
+                    .map(|entries| entries.iter().copied().fold(SEED, u128::wrapping_add)),
+            );
+        }
+        other => bail!("values of type {other} cannot be compared."),
+    }
+    Ok(())
+}
+
+fn spans<'a>(offsets: &'a [i32], items: &'a [u128]) -> impl Iterator<Item = &'a [u128]> {
+    offsets.windows(2).map(|span| &items[span[0] as usize..span[1] as usize])
+}

@@ -1,0 +1,121 @@
+//! Changes as rows: for a grid, with old and new values side by side, and for export, one image per row.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, BooleanArray, RecordBatch, StringArray};
+use arrow::compute::{concat_batches, filter_record_batch, interleave_record_batch};
+use arrow::datatypes::{DataType, Field, SchemaRef};
+
+use super::changes::Changes;
+use crate::delta::Result;
+use crate::delta::rows::spool::Spool;
+use crate::delta::rows::{Mark, Page, RowSource, Visit, batch_of, overlap, with_fields};
+
+pub const CHANGE_TYPE: &str = "_change_type";
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub enum Show {
+    #[default]
+    All,
+    Updated,
+    Inserted,
+    Deleted,
+    /// The updates that changed this column.
+    Column(usize),
+}
+
+/// Updates, then inserts, then deletes.
+pub struct ChangeView {
+    pub changes: Arc<Changes>,
+    pub show: Show,
+}
+
+impl ChangeView {
+    /// Where the updates, inserts and deletes lie among the shown rows.
+    fn sections(&self) -> [Range<u64>; 3] {
+        let shown =
+            |kind: Show, rows: &Spool| if self.show == kind || self.show == Show::All { rows.count() } else { 0 };
+        let updates = match self.show {
+            Show::Column(column) => self.changes.changed[column].len(),
+            _ => shown(Show::Updated, &self.changes.after),
+        };
+        let inserts = updates + shown(Show::Inserted, &self.changes.inserted);
+        [0..updates, updates..inserts, inserts..inserts + shown(Show::Deleted, &self.changes.deleted)]
+    }
+
+    /// Visits the rows' mark, old values and new values.
+    fn each(
+        &self,
+        rows: Range<u64>,
+        mut visit: impl FnMut(Mark, &RecordBatch, &RecordBatch) -> Result<()>,
+    ) -> Result<()> {
+        let [mut updates, inserts, deletes] = self.sections().map(|section| overlap(&rows, section));
+        let changes = &self.changes;
+        let only = if let Show::Column(column) = self.show { Some(&changes.changed[column]) } else { None };
+        if let Some(only) = only {
+            let place = |shown: u64| only.select(shown).unwrap_or(changes.after.count());
+            updates = place(updates.start)..place(updates.end);
+        }
+        let mut next = updates.start;
+        for (before, after) in changes.before.slices(updates.clone()).zip(changes.after.slices(updates)) {
+            let (mut before, mut after) = (before?, after?);
+            let span = next..next + after.num_rows() as u64;
+            next = span.end;
+            if let Some(only) = only {
+                let kept: BooleanArray = span.map(|row| only.contains(row)).collect();
+                (before, after) = (filter_record_batch(&before, &kept)?, filter_record_batch(&after, &kept)?);
+            }
+            visit(Mark::Updated, &before, &after)?;
+        }
+        for (mark, spool, rows) in
+            [(Mark::Inserted, &changes.inserted, inserts), (Mark::Deleted, &changes.deleted, deletes)]
+        {
+            spool.slices(rows).try_for_each(|batch| batch.and_then(|batch| visit(mark, &batch, &batch)))?;
+        }
+        Ok(())
+    }
+}
+
+impl RowSource for ChangeView {
+    fn schema(&self) -> SchemaRef {
+        self.changes.schema.clone()
+    }
+
+    fn count(&self) -> u64 {
+        self.sections()[2].end
+    }
+
+    fn page(&self, rows: Range<u64>, columns: &[usize]) -> Result<Page> {
+        let (mut old, mut new, mut marks) = (Vec::new(), Vec::new(), Vec::new());
+        self.each(rows, |mark, before, after| {
+            marks.extend(std::iter::repeat_n(Some(mark), after.num_rows()));
+            old.push(before.project(columns)?);
+            new.push(after.project(columns)?);
+            Ok(())
+        })?;
+        let schema = Arc::new(self.schema().project(columns)?);
+        Ok(Page { batch: concat_batches(&schema, &new)?, before: Some(concat_batches(&schema, &old)?), marks })
+    }
+
+    fn stream_schema(&self) -> SchemaRef {
+        with_fields(&self.schema(), [Field::new(CHANGE_TYPE, DataType::Utf8, true)])
+    }
+
+    fn stream(&self, rows: Range<u64>, visit: Visit<'_>) -> Result<()> {
+        let schema = self.stream_schema();
+        self.each(rows, |mark, before, after| {
+            let (batch, types) = match mark {
+                Mark::Updated => {
+                    let turns: Vec<_> = (0..after.num_rows()).flat_map(|row| [(0, row), (1, row)]).collect();
+                    (interleave_record_batch(&[before, after], &turns)?, &["update_preimage", "update_postimage"][..])
+                }
+                Mark::Inserted => (after.clone(), &["insert"][..]),
+                Mark::Deleted | Mark::Hidden => (before.clone(), &["delete"][..]),
+            };
+            let types: ArrayRef =
+                Arc::new(StringArray::from_iter_values((0..batch.num_rows()).map(|row| types[row % types.len()])));
+            visit(batch_of(schema.clone(), [batch.columns(), &[types]].concat(), batch.num_rows())?)
+        })
+    }
+}

@@ -1,0 +1,67 @@
+//! Finds the tables under a folder.
+
+use std::path::{Path, PathBuf};
+
+use hashbrown::HashSet;
+
+use super::{Error, Progress, Result, location};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Listed {
+    /// Its folders, joined by dots.
+    pub name: String,
+    pub root: PathBuf,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Lakehouse {
+    /// By name.
+    pub tables: Vec<Listed>,
+    /// Folders that could not be read.
+    pub skipped: Vec<Error>,
+}
+
+pub fn find_tables(folder: &Path, progress: &Progress) -> Result<Lakehouse> {
+    progress.begin("Looking for tables", 0);
+    let (mut found, mut seen) = (Lakehouse::default(), HashSet::new());
+    // Links wait until the real folders are done, so that a table goes by its own name.
+    let (mut folders, mut links) = (vec![folder.to_owned()], Vec::new());
+    while let Some(next) = folders.pop().or_else(|| links.pop()) {
+        progress.check()?;
+        let Some(root) = dunce::canonicalize(&next).ok().filter(|root| seen.insert(root.clone())) else { continue };
+        if next != folder && dunce::canonicalize(folder).is_ok_and(|top| top.starts_with(&root)) {
+            continue;
+        }
+        if location::is_table(&root) {
+            found.tables.push(Listed { name: name_of(&next, folder), root });
+            continue;
+        }
+        match std::fs::read_dir(&next) {
+            Err(cause) if next == folder => return Err(Error::io("list", folder, &cause)),
+            Err(cause) => found.skipped.push(Error::io("list", &next, &cause)),
+            Ok(entries) => {
+                for entry in entries.flatten().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".")) {
+                    match entry.file_type() {
+                        Ok(kind) if kind.is_dir() => folders.push(entry.path()),
+                        Ok(kind) if kind.is_symlink() && entry.path().is_dir() => links.push(entry.path()),
+                        _ => {}
+                    }
+                }
+            }
+        }
+    }
+    found.tables.sort_by(|a, b| a.name.cmp(&b.name));
+    Ok(found)
+}
+
+fn name_of(table: &Path, folder: &Path) -> String {
+    let inside = table.strip_prefix(folder).ok().filter(|inside| !inside.as_os_str().is_empty());
+    let name = inside.unwrap_or(table.file_name().unwrap_or_default().as_ref());
+    let parts: Vec<_> = name.iter().map(|part| part.to_string_lossy()).collect();
+    // Spark keeps the database `sales` in the folder `sales.db`.
+    let bare = parts
+        .iter()
+        .enumerate()
+        .map(|(at, part)| part.strip_suffix(".db").filter(|_| at + 1 < parts.len()).unwrap_or(part));
+    bare.collect::<Vec<_>>().join(".")
+}

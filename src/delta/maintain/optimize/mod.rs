@@ -1,0 +1,183 @@
+//! Rewrites many small files as a few large ones, without changing a row.
+
+mod plan;
+mod rewrite;
+
+use serde_json::json;
+
+use super::zorder::{Curve, Ranges};
+use super::{Outcome, Plan, Summary, spark_name};
+use crate::delta::definition::Definition;
+use crate::delta::log::{DataFile, FileId, Totals};
+use crate::delta::sql::tokens::quoted_name;
+use crate::delta::{Error, Progress, Result, Snapshot, bail};
+use crate::words::{self, count};
+
+pub const DEFAULT_TARGET: u64 = 256 << 20;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct Options {
+    /// A condition on partition columns.
+    pub filter: Option<String>,
+    pub zorder: Vec<String>,
+    pub target_size: Option<u64>,
+}
+
+pub struct Optimize {
+    pub latest: Snapshot,
+    pub options: Options,
+    pub target: u64,
+    /// Labels of the partitions that are rewritten.
+    pub partitions: Vec<String>,
+    pub ranges: Vec<Ranges>,
+    zorder: Vec<usize>,
+    groups: Vec<Group>,
+    /// Files that match the filter.
+    considered: usize,
+    /// Files left alone because they are already large, and because of their calendar.
+    large: usize,
+    legacy: usize,
+}
+
+/// Files of one partition that are rewritten together: as one file, or along a curve.
+struct Group {
+    files: Vec<FileId>,
+    rows: u64,
+    curve: Option<Curve>,
+}
+
+/// `268435456`, `128mb` or `1.5 GiB`. As in Spark, the units are powers of 1,024.
+pub fn parse_size(text: &str) -> Result<u64> {
+    let lower = text.trim().to_lowercase();
+    let (amount, unit) =
+        lower.split_at(lower.find(|letter: char| !letter.is_ascii_digit() && letter != '.').unwrap_or(lower.len()));
+    let power = ["", "k", "m", "g", "t"]
+        .iter()
+        .position(|prefix| ["", "b", "ib"].iter().any(|suffix| unit.trim() == [*prefix, suffix].concat()));
+    match amount.parse::<f64>().ok().zip(power).map(|(amount, power)| (amount * 1024_f64.powi(power as i32)) as u64) {
+        Some(size @ 1..) => Ok(size),
+        _ => bail!("`{text}` is not a size. Write it like 268435456 or 256mb."),
+    }
+}
+
+pub fn target_size(definition: &Definition) -> Result<u64> {
+    let size = definition.property("delta.targetFileSize").map_or(Ok(DEFAULT_TARGET), parse_size);
+    size.map_err(|cause| Error::new(format!("the table property delta.targetFileSize cannot be read: {cause}")))
+}
+
+/// Whether over a twentieth of the file's rows are deleted, which is Spark's threshold.
+pub fn has_heavy_vector(file: &DataFile) -> bool {
+    file.records.is_some_and(|records| file.deleted_rows() > records / 20)
+}
+
+impl Optimize {
+    fn inputs(&self) -> impl Iterator<Item = FileId> {
+        self.groups.iter().flat_map(|group| group.files.iter().copied())
+    }
+
+    pub fn removed(&self) -> Totals {
+        Totals::of(self.inputs().map(|id| self.latest.file(id)))
+    }
+
+    /// The size of each new file, if rows compress as they do now.
+    pub fn expected_sizes(&self) -> Vec<u64> {
+        let sizes = |group: &Group| {
+            let files = group.curve.as_ref().map_or(1, Curve::files);
+            vec![Totals::of(group.files.iter().map(|&id| self.latest.file(id))).bytes() / files as u64; files]
+        };
+        self.groups.iter().flat_map(sizes).collect()
+    }
+
+    /// The sizes of all the table's files, before and after.
+    pub fn sizes(&self) -> [Vec<u64>; 2] {
+        let inputs: hashbrown::HashSet<FileId> = self.inputs().collect();
+        let kept = self.latest.file_ids().filter(|id| !inputs.contains(id)).map(|id| self.latest.file(id).size);
+        [self.latest.files().map(|file| file.size).collect(), kept.chain(self.expected_sizes()).collect()]
+    }
+
+    fn why_nothing(&self) -> String {
+        let target = words::bytes(self.target);
+        let cause = match self.considered {
+            0 if self.options.filter.is_some() => "no partition matches the filter".into(),
+            0 => "the table has no files".into(),
+            files if files == self.large => format!("every file is already {target} or more"),
+            _ if self.legacy > 0 => "too few files can be rewritten".into(),
+            _ if !self.zorder.is_empty() => {
+                format!("each partition is one file that fits in {target}, so there is nothing to split")
+            }
+            _ => format!(
+                "no partition has two files that fit in {target} together, and files of different partitions are never merged"
+            ),
+        };
+        format!("Nothing to optimize: {cause}.")
+    }
+}
+
+impl Plan for Optimize {
+    fn summary(&self) -> Summary {
+        let mut spark_sql = format!("OPTIMIZE {}", spark_name(&self.latest.table));
+        spark_sql.extend(self.options.filter.iter().map(|filter| format!("\nWHERE {filter}")));
+        if !self.zorder.is_empty() {
+            spark_sql += &format!(
+                "\nZORDER BY ({})",
+                self.options.zorder.iter().map(|name| quoted_name(name)).collect::<Vec<_>>().join(", ")
+            );
+        }
+        let legacy = (self.legacy > 0).then(|| {
+            format!(
+                "{} in Spark 2's calendar, where a rewrite could shift old dates, will be left alone.",
+                count(self.legacy, "file")
+            )
+        });
+        let mut summary = Summary {
+            headline: self.why_nothing(),
+            warnings: legacy.into_iter().collect(),
+            spark_sql: spark_sql + ";",
+            ..Summary::default()
+        };
+        if !self.has_work() {
+            return summary;
+        }
+        let (removed, added) = (self.removed(), self.expected_sizes().len() as u64);
+        let before = self.latest.totals().files;
+        summary.headline = format!(
+            "Optimize will rewrite {}, {}, as {}.",
+            count(removed.files, "file"),
+            words::bytes(removed.bytes()),
+            words::number(added)
+        );
+        summary.figures = vec![
+            (
+                "Files in the table",
+                format!("{} → {}", words::number(before), words::number(before - removed.files + added)),
+            ),
+            ("Rows rewritten", words::number(self.groups.iter().map(|group| group.rows).sum())),
+            ("Target size", words::bytes(self.target)),
+        ];
+        if !self.latest.definition.metadata.partition_columns.is_empty() {
+            summary.figures.push(("Partitions", words::list(&self.partitions)));
+        }
+        let percent =
+            |share: Option<f32>| share.map_or("an unknown share".into(), |share| format!("{:.0}%", share * 100.0));
+        for ranges in &self.ranges {
+            let [before, after] = ranges.coverage().map(percent);
+            summary.notes.push(format!(
+                "A file now spans {before} of the range of {}, and will span about {after}.",
+                ranges.column
+            ));
+        }
+        summary.notes.push(
+            "No row changes. The old files stay for time travel until a vacuum, so the folder grows for now.".into(),
+        );
+        summary
+    }
+
+    fn has_work(&self) -> bool {
+        !self.groups.is_empty()
+    }
+
+    fn apply(&self, progress: &Progress) -> Result<Outcome> {
+        let parameters = json!({ "predicate": Vec::from_iter(&self.options.filter), "zOrderBy": self.options.zorder, "clusterBy": [], "auto": false });
+        rewrite::apply(self, parameters, progress)
+    }
+}

@@ -1,0 +1,194 @@
+//! Chooses the files to rewrite.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use arrow::datatypes::DataType;
+use itertools::Itertools;
+use parquet::basic::Type;
+use rayon::prelude::*;
+
+use super::{Group, Optimize, Options, has_heavy_vector, target_size};
+use crate::delta::log::{FileId, Totals, stats};
+use crate::delta::maintain::gate::{self, Operation};
+use crate::delta::maintain::zorder::{Curve, MAX_COLUMNS, Ranges};
+use crate::delta::rows::file::{Access, FileReader};
+use crate::delta::rows::filter::Filter;
+use crate::delta::rows::pick::Pick;
+use crate::delta::schema::{Kind, Schema};
+use crate::delta::{Progress, Result, Table, bail};
+
+const SAMPLE_ROWS: u64 = 50_000;
+/// A Z-order cuts one partition into at most this many files.
+const MAX_FILES: u64 = 10_000;
+
+impl Optimize {
+    pub fn plan(table: &Arc<Table>, options: &Options, progress: &Progress) -> Result<Self> {
+        let latest = gate::admit(table, Operation::Optimize)?;
+        let schema = latest.definition.readable_schema()?;
+        let target = options.target_size.map_or_else(|| target_size(&latest.definition), Ok)?;
+        let zorder = zorder_columns(&options.zorder, &schema)?;
+        let mut files: Vec<FileId> = latest.file_ids().collect();
+        if let Some(text) = &options.filter {
+            let filter = Filter::parse(text, &schema)?;
+            if let Some(column) =
+                filter.columns.iter().map(|&at| &schema.columns[at]).find(|column| !column.is_partition)
+            {
+                bail!(
+                    "optimize works on whole partitions, and `{}` is not a partition column. Filter by partition columns only.",
+                    column.name
+                );
+            }
+            files = filter.skip(table, &schema, files, progress)?.kept;
+        }
+        let considered = files.len();
+        files.retain(|&id| !zorder.is_empty() || latest.file(id).size < target || has_heavy_vector(latest.file(id)));
+        let options =
+            Options { zorder: zorder.iter().map(|&at| schema.columns[at].name.clone()).collect(), ..options.clone() };
+        let large = considered - files.len();
+        let mut plan = Self {
+            latest,
+            options,
+            target,
+            partitions: Vec::new(),
+            ranges: Vec::new(),
+            zorder,
+            groups: Vec::new(),
+            considered,
+            large,
+            legacy: 0,
+        };
+
+        let mut partitions: BTreeMap<_, Vec<FileId>> = BTreeMap::new();
+        files.iter().for_each(|&id| partitions.entry(&table.index.files[id].partition).or_default().push(id));
+        progress.begin("Reading footers", files.len() as u64);
+        for (partition, files) in
+            partitions.into_iter().filter(|(_, files)| files.len() > 1 || !plan.zorder.is_empty()).collect_vec()
+        {
+            let inspect = |&id: &FileId| {
+                let reader = plan.open(id, &schema)?;
+                progress.advance(1)?;
+                Ok((!has_legacy_calendar(&reader))
+                    .then(|| (id, reader.rows.saturating_sub(reader.file.deleted_rows()))))
+            };
+            let usable: Vec<(FileId, u64)> =
+                files.par_iter().filter_map(|id| inspect(id).transpose()).collect::<Result<_>>()?;
+            plan.legacy += files.len() - usable.len();
+            let groups = if plan.zorder.is_empty() {
+                plan.bins(usable)
+            } else {
+                plan.along_curve(&usable, &schema, progress)?.into_iter().collect()
+            };
+            plan.partitions.extend((!groups.is_empty()).then(|| plan.latest.definition.partition_label(partition)));
+            plan.groups.extend(groups);
+        }
+        plan.ranges = plan.measure_ranges(&schema, progress)?;
+        Ok(plan)
+    }
+
+    pub(super) fn open(&self, id: FileId, schema: &Arc<Schema>) -> Result<FileReader> {
+        FileReader::open(&self.latest.table.store, self.latest.file(id), schema, Access::Scan)
+    }
+
+    /// Fills bins up to the target, smallest files first. A bin of one file is no work.
+    fn bins(&self, mut files: Vec<(FileId, u64)>) -> Vec<Group> {
+        let live_size = |&(id, rows): &(FileId, u64)| {
+            let file = self.latest.file(id);
+            (file.size as f64 * rows as f64 / rows.saturating_add(file.deleted_rows()).max(1) as f64) as u64
+        };
+        files.sort_by_key(live_size);
+        let (mut bins, mut filled) = (Vec::<Vec<_>>::new(), u64::MAX);
+        for file in files {
+            filled = filled.saturating_add(live_size(&file));
+            match bins.last_mut().filter(|_| filled <= self.target) {
+                Some(bin) => bin.push(file),
+                None => {
+                    filled = live_size(&file);
+                    bins.push(vec![file]);
+                }
+            }
+        }
+        bins.iter().filter(|bin| bin.len() > 1).map(|bin| group_of(bin, None)).collect()
+    }
+
+    fn along_curve(&self, files: &[(FileId, u64)], schema: &Arc<Schema>, progress: &Progress) -> Result<Option<Group>> {
+        let rows = files.iter().map(|(_, rows)| *rows).fold(0, u64::saturating_add);
+        let bytes = Totals::of(files.iter().map(|&(id, _)| self.latest.file(id))).bytes();
+        let outputs = (bytes.saturating_add(self.target / 2) / self.target).min(rows).clamp(1, MAX_FILES);
+        if outputs == 1 && files.len() < 2 {
+            return Ok(None);
+        }
+        let stride = rows.div_ceil(SAMPLE_ROWS.max(20 * outputs)).max(1);
+        let sample = |&(id, count): &(FileId, u64)| {
+            let (reader, mut random) = (self.open(id, schema)?, fastrand::Rng::with_seed(id as u64));
+            // One row at random from each stretch, so that a pattern in the data cannot fool the sample.
+            let picked: Pick = (0..count)
+                .step_by(stride as usize)
+                .map(|start| start + random.u64(..stride.min(count - start)))
+                .collect();
+            progress.check()?;
+            reader.read(&self.zorder, &reader.live()?.narrowed(&picked))?.collect::<Result<Vec<_>>>()
+        };
+        let sample = files.par_iter().map(sample).collect::<Result<Vec<_>>>()?.concat();
+        let curve = (!sample.is_empty()).then(|| Curve::learn(&sample, outputs as usize)).transpose()?;
+        Ok(Some(group_of(files, curve)))
+    }
+
+    fn measure_ranges(&self, schema: &Schema, progress: &Progress) -> Result<Vec<Ranges>> {
+        if self.zorder.is_empty() || self.groups.is_empty() {
+            return Ok(Vec::new());
+        }
+        let columns = self.zorder.iter().map(|&at| &schema.columns[at]).collect_vec();
+        let logged = stats::of_files(&self.latest.table, &self.inputs().collect_vec(), &columns, progress)?;
+        let of_column = |(at, column): (usize, &&crate::delta::schema::Column)| {
+            let after = self.groups.iter().flat_map(|group| &group.curve).flat_map(|curve| curve.expected[at].clone());
+            Ranges::new(&column.name, &logged[at], &after.collect_vec())
+        };
+        columns.iter().enumerate().map(of_column).collect()
+    }
+}
+
+fn group_of(files: &[(FileId, u64)], curve: Option<Curve>) -> Group {
+    let rows = files.iter().map(|(_, rows)| *rows).fold(0, u64::saturating_add);
+    Group { files: files.iter().map(|(id, _)| *id).sorted().collect(), rows, curve }
+}
+
+fn zorder_columns(names: &[String], schema: &Schema) -> Result<Vec<usize>> {
+    let columns: Vec<usize> = names.iter().map(|name| schema.find(name.trim())).try_collect()?;
+    for column in columns.iter().map(|&at| &schema.columns[at]) {
+        if column.is_partition {
+            bail!(
+                "`{}` is a partition column, so each file already has one value of it. Z-order by other columns.",
+                column.name
+            );
+        }
+        if !matches!(&column.kind, Kind::Simple(data_type) if *data_type != DataType::Null) {
+            bail!(
+                "`{}` is a {}, which has no order. Z-order by numbers, text, dates or times.",
+                column.name,
+                column.kind
+            );
+        }
+    }
+    if columns.len() > MAX_COLUMNS {
+        bail!("a Z-order takes at most {MAX_COLUMNS} columns, and works best with up to four.");
+    }
+    Ok(columns.into_iter().unique().collect())
+}
+
+/// Whether Spark shifts this file's old dates when it reads them, by a mark that a rewrite would drop.
+fn has_legacy_calendar(reader: &FileReader) -> bool {
+    let metadata = reader.footer.metadata().file_metadata();
+    let entry = |key: &str| metadata.key_value_metadata().into_iter().flatten().find(|entry| entry.key == key);
+    let version = entry("org.apache.spark.version").and_then(|entry| {
+        let mut numbers = entry.value.as_ref()?.split('.').map(|part| part.parse::<u32>().ok());
+        Some((numbers.next()??, numbers.next()??))
+    });
+    let has_int96 = metadata.schema_descr().columns().iter().any(|leaf| leaf.physical_type() == Type::INT96);
+    let is_marked = entry("org.apache.spark.legacyDateTime").or(entry("org.apache.spark.legacyINT96")).is_some();
+    let stored = reader.schema.columns.iter().filter(|column| !column.is_partition);
+    let has_times = stored
+        .into_iter()
+        .any(|column| column.kind.has(&|kind| matches!(kind, Kind::Simple(data_type) if data_type.is_temporal())));
+    has_times && (is_marked || version.is_some_and(|version| version < (3, u32::from(has_int96))))
+}

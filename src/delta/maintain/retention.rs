@@ -1,0 +1,92 @@
+//! Sets the two properties that decide how far back time travel reaches.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::commit::{self, Draft};
+use super::gate::{self, Operation};
+use super::{Outcome, Plan, Summary, spark_name};
+use crate::delta::definition::{FILE_RETENTION, LOG_RETENTION};
+use crate::delta::{Progress, Result, Snapshot, Table, bail, time};
+use crate::words::span;
+
+const LONGEST: i64 = 36_500 * time::DAY;
+
+pub struct Retention {
+    latest: Snapshot,
+    log: i64,
+    files: i64,
+}
+
+impl Retention {
+    pub fn plan(table: &Arc<Table>, log: i64, files: i64) -> Result<Self> {
+        if log.max(files) > LONGEST {
+            bail!("a retention cannot be over 100 years. Give a shorter one.");
+        }
+        Ok(Self { latest: gate::admit(table, Operation::Retention)?, log, files })
+    }
+
+    fn properties(&self) -> [(&'static str, String); 2] {
+        [(LOG_RETENTION, time::interval(self.log)), (FILE_RETENTION, time::interval(self.files))]
+    }
+}
+
+impl Plan for Retention {
+    fn summary(&self) -> Summary {
+        let definition = &self.latest.definition;
+        let change = |old: Result<i64>, new: i64| format!("{} → {}", old.map_or("unreadable".into(), span), span(new));
+        let reach = span(self.log.min(self.files));
+        let assignments = self.properties().map(|(key, value)| format!("'{key}' = '{value}'")).join(", ");
+        let warnings = [
+            (self.files > self.log, "Files would outlive the log that names them, and take space for nothing."),
+            (
+                self.files < 7 * time::DAY,
+                "With under 7 days, a vacuum can delete files that a long query or write still needs.",
+            ),
+        ];
+        Summary {
+            headline: if self.has_work() {
+                format!("Time travel will reach back {reach}.")
+            } else {
+                format!("These are the table's settings: time travel reaches back {reach}.")
+            },
+            figures: vec![
+                ("Log kept for", change(definition.log_retention(), self.log)),
+                ("Removed files kept for", change(definition.file_retention(), self.files)),
+            ],
+            notes: vec!["Nothing is deleted now. Vacuum deletes old files, and other writers clean up the log.".into()],
+            warnings: warnings.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.into()).collect(),
+            spark_sql: format!("ALTER TABLE {} SET TBLPROPERTIES ({assignments});", spark_name(&self.latest.table)),
+        }
+    }
+
+    fn has_work(&self) -> bool {
+        let definition = &self.latest.definition;
+        (definition.log_retention(), definition.file_retention()) != (Ok(self.log), Ok(self.files))
+    }
+
+    fn apply(&self, progress: &Progress) -> Result<Outcome> {
+        let current = &self.latest.definition.metadata;
+        let (mut metadata, mut properties) =
+            (serde_json::from_str::<Value>(current.raw.get())?, current.properties.clone());
+        for (key, value) in self.properties() {
+            properties.retain(|known, _| !known.eq_ignore_ascii_case(key));
+            properties.insert(key.into(), value);
+        }
+        metadata["configuration"] = json!(properties);
+        let parameters = json!({ "properties": Value::from_iter(self.properties()) });
+        let draft = Draft {
+            operation: "SET TBLPROPERTIES",
+            parameters,
+            metrics: json!({}),
+            actions: vec![json!({ "metaData": metadata })],
+        };
+        let version = commit::commit_unchanged(&self.latest, &draft, progress)?;
+        Ok(Outcome {
+            version: Some(version),
+            message: format!("Set the retention in version {version}."),
+            ..Outcome::default()
+        })
+    }
+}

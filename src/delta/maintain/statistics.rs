@@ -1,0 +1,119 @@
+//! Statistics for a file being written. A bound that could be wrong is left out.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, PrimitiveArray, StringArray, downcast_primitive_array, make_array};
+use arrow::buffer::NullBuffer;
+use arrow::compute::{self, cast, concat};
+use arrow::datatypes::{ArrowNumericType, DataType};
+
+use crate::delta::Result;
+use crate::delta::rows::text::{Cells, Nulls};
+use crate::delta::schema::{Column, Kind};
+
+const LONGEST_STRING: usize = 32;
+
+/// One top-level column, or one field of a struct.
+pub struct Statistic {
+    name: String,
+    fields: Option<Vec<Option<Statistic>>>,
+    nulls: u64,
+    /// The least and greatest value so far.
+    bounds: Option<ArrayRef>,
+}
+
+impl Statistic {
+    /// `wanted` is asked about each leaf in turn.
+    pub fn new(column: &Column, wanted: &mut dyn FnMut() -> bool) -> Option<Self> {
+        let fields = match &column.kind {
+            Kind::Struct(fields) => Some(fields.iter().map(|field| Self::new(field, wanted)).collect::<Vec<_>>()),
+            _ => None,
+        };
+        let is_kept = fields.as_ref().map_or_else(wanted, |fields| fields.iter().any(Option::is_some));
+        is_kept.then(|| Self { name: column.physical_name().to_owned(), fields, nulls: 0, bounds: None })
+    }
+
+    pub fn observe(&mut self, values: &ArrayRef) -> Result<()> {
+        let Some(fields) = &mut self.fields else {
+            self.nulls += values.logical_null_count() as u64;
+            if let Some(found) = bounds(values) {
+                self.bounds = bounds(&concat(&[&found, self.bounds.as_ref().unwrap_or(&found)])?);
+            }
+            return Ok(());
+        };
+        for (field, inner) in fields.iter_mut().zip(values.as_struct().columns()) {
+            let Some(field) = field else { continue };
+            // A field of a null struct is null, whatever is stored for it.
+            match NullBuffer::union(values.nulls(), inner.nulls()).filter(|_| *inner.data_type() != DataType::Null) {
+                Some(nulls) => {
+                    field.observe(&make_array(inner.to_data().into_builder().nulls(Some(nulls)).build()?))?
+                }
+                None => field.observe(inner)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// The bound at position 0 or 1, as JSON.
+    fn bound(&self, end: usize) -> Option<String> {
+        let bounds = self.bounds.as_ref()?;
+        let json = |values: &dyn Array, row: usize| {
+            let mut text = String::new();
+            Cells::new(values, Nulls::Written).ok()?.json(row, &mut text);
+            Some(text)
+        };
+        match bounds.data_type() {
+            DataType::Utf8 => {
+                let whole = bounds.as_string::<i32>().value(end);
+                let start: String = whole.chars().take(LONGEST_STRING).collect();
+                (end == 0 || start == whole).then(|| serde_json::Value::from(start).to_string())
+            }
+            DataType::Float32 | DataType::Float64 => {
+                let wide = cast(bounds, &DataType::Float64).ok()?;
+                let both = [json(&wide, 0)?, json(&wide, 1)?];
+                // NaN and the infinities come quoted.
+                (!both.concat().contains('"')).then(|| both[end].clone())
+            }
+            data_type if data_type.is_temporal() => {
+                json(bounds, end).filter(|text| text.find('-') == Some(5) && !text.starts_with("\"0000"))
+            }
+            _ => json(bounds, end),
+        }
+    }
+}
+
+fn extremes<T: ArrowNumericType>(values: &PrimitiveArray<T>) -> Option<ArrayRef> {
+    let both = PrimitiveArray::<T>::from_iter_values([compute::min(values)?, compute::max(values)?]);
+    Some(Arc::new(both.with_data_type(values.data_type().clone())))
+}
+
+/// The least and the greatest value, for the types that have them.
+pub fn bounds(values: &ArrayRef) -> Option<ArrayRef> {
+    downcast_primitive_array!(
+        values => extremes(values),
+        DataType::Utf8 => {
+            let strings = values.as_string::<i32>();
+            Some(Arc::new(StringArray::from(vec![compute::min_string(strings)?, compute::max_string(strings)?])))
+        }
+        _ => None,
+    )
+}
+
+/// Built as text, so that decimals keep every digit.
+fn object<'a>(statistics: impl Iterator<Item = &'a Statistic>, leaf: &dyn Fn(&Statistic) -> Option<String>) -> String {
+    let entries = statistics.filter_map(|statistic| {
+        let value = match &statistic.fields {
+            Some(fields) => Some(object(fields.iter().flatten(), leaf)).filter(|inner| inner != "{}")?,
+            None => leaf(statistic)?,
+        };
+        Some(format!("{}:{value}", serde_json::Value::from(&*statistic.name)))
+    });
+    format!("{{{}}}", entries.collect::<Vec<_>>().join(","))
+}
+
+pub fn to_json(rows: u64, statistics: &[Option<Statistic>]) -> String {
+    let section = |leaf: &dyn Fn(&Statistic) -> Option<String>| object(statistics.iter().flatten(), leaf);
+    let (least, greatest) = (section(&|leaf| leaf.bound(0)), section(&|leaf| leaf.bound(1)));
+    let nulls = section(&|leaf| Some(leaf.nulls.to_string()));
+    format!(r#"{{"numRecords":{rows},"minValues":{least},"maxValues":{greatest},"nullCount":{nulls}}}"#)
+}

@@ -1,0 +1,155 @@
+//! Writes rows as CSV, JSON Lines, Parquet or an Arrow stream.
+
+use std::borrow::Cow;
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::Path;
+
+use arrow::array::{RecordBatch, StructArray};
+use arrow::datatypes::{DataType, SchemaRef};
+use arrow::ipc::writer::StreamWriter;
+use parquet::arrow::ArrowWriter;
+use parquet::basic::Compression;
+use parquet::file::properties::WriterProperties;
+
+use super::RowSource;
+use super::text::{Cells, Nulls};
+use crate::delta::{Error, Progress, Result, bail, location};
+
+const ROW_GROUP_BYTES: usize = 96 << 20;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    Csv,
+    /// CSV in which no text can become a formula.
+    Spreadsheet,
+    Jsonl,
+    Parquet,
+    Arrow,
+}
+
+pub enum Sink<W: Write + Send> {
+    Csv(W, Format),
+    Jsonl(W),
+    Parquet(Box<ArrowWriter<W>>),
+    Arrow(Box<StreamWriter<W>>),
+}
+
+impl<W: Write + Send> Sink<W> {
+    pub fn new(format: Format, schema: SchemaRef, mut out: W) -> Result<Self> {
+        Ok(match format {
+            Format::Jsonl => Self::Jsonl(out),
+            Format::Arrow => Self::Arrow(Box::new(StreamWriter::try_new(out, &schema)?)),
+            Format::Parquet => {
+                let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
+                Self::Parquet(Box::new(ArrowWriter::try_new(out, schema, Some(properties))?))
+            }
+            Format::Csv | Format::Spreadsheet => {
+                let names =
+                    schema.fields().iter().map(|field| Some((field.name().clone(), format == Format::Spreadsheet)));
+                writeln!(out, "{}", record(names, ','))?;
+                Self::Csv(out, format)
+            }
+        })
+    }
+
+    pub fn write(&mut self, batch: &RecordBatch) -> Result<()> {
+        match self {
+            Self::Arrow(writer) => writer.write(batch)?,
+            Self::Parquet(writer) => {
+                writer.write(batch)?;
+                if writer.memory_size() > ROW_GROUP_BYTES {
+                    writer.flush()?;
+                }
+            }
+            Self::Csv(out, format) => {
+                out.write_all(delimited(batch, ',', *format == Format::Spreadsheet)?.as_bytes())?
+            }
+            Self::Jsonl(out) => {
+                let (rows, mut lines) = (StructArray::from(batch.clone()), String::new());
+                let cells = Cells::new(&rows, Nulls::Written)?;
+                for row in 0..batch.num_rows() {
+                    cells.json(row, &mut lines);
+                    lines.push('\n');
+                }
+                out.write_all(lines.as_bytes())?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn finish(self) -> Result<()> {
+        let mut out = match self {
+            Self::Csv(out, _) | Self::Jsonl(out) => out,
+            Self::Parquet(writer) => writer.into_inner()?,
+            Self::Arrow(writer) => writer.into_inner()?,
+        };
+        Ok(out.flush()?)
+    }
+}
+
+/// A line per row. Null is an empty field, and an empty string is `""`.
+pub fn delimited(batch: &RecordBatch, separator: char, for_spreadsheet: bool) -> Result<String> {
+    let columns = batch.columns().iter().map(|column| {
+        let is_number = column.data_type().is_numeric() || *column.data_type() == DataType::Boolean;
+        Ok((Cells::new(column, Nulls::Written)?, for_spreadsheet && !is_number))
+    });
+    let columns: Vec<_> = columns.collect::<Result<_>>()?;
+    let line = |row| record(columns.iter().map(|(cells, defuse)| Some((cells.text(row)?, *defuse))), separator) + "\n";
+    Ok((0..batch.num_rows()).map(line).collect())
+}
+
+/// Each field comes with whether to keep it from being read as a formula.
+fn record(fields: impl Iterator<Item = Option<(String, bool)>>, separator: char) -> String {
+    let mut line = String::new();
+    for (position, field) in fields.enumerate() {
+        line.extend((position > 0).then_some(separator));
+        let Some((text, defuse)) = &field else { continue };
+        let text = if *defuse { defused(text) } else { text.into() };
+        if text.is_empty() || text.contains([separator, ';', '\t', '"', '\n', '\r']) {
+            line.extend(["\"", &text.replace('"', "\"\""), "\""]);
+        } else {
+            line.push_str(&text);
+        }
+    }
+    line
+}
+
+/// Text that a spreadsheet will not run.
+pub fn defused(text: &str) -> Cow<'_, str> {
+    let is_formula =
+        text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
+    if is_formula { format!("'{text}").into() } else { text.into() }
+}
+
+/// Makes a file appear whole or not at all, and never inside a table.
+pub fn save(path: &Path, write: impl FnOnce(BufWriter<&File>) -> Result<()>) -> Result<()> {
+    let failed = |cause: std::io::Error| Error::io("write", path, &cause);
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let folder = dunce::canonicalize(folder).map_err(failed)?;
+    if let Some(table) = location::enclosing_table(&folder) {
+        bail!("{} is inside the table {}. Choose a place outside it.", path.display(), table.root.display());
+    }
+    if path.exists() && !path.is_file() {
+        bail!("{} is not an ordinary file. Choose another name.", path.display());
+    }
+    let draft = tempfile::Builder::new()
+        .prefix(".deltaglass-")
+        .make_in(folder, |name| File::create_new(name))
+        .map_err(failed)?;
+    write(BufWriter::new(draft.as_file()))?;
+    draft.as_file().sync_all().map_err(failed)?;
+    draft.persist(path).map(drop).map_err(|cause| failed(cause.error))
+}
+
+pub fn export(source: &dyn RowSource, format: Format, path: &Path, progress: &Progress) -> Result<()> {
+    progress.begin("Exporting", source.count());
+    save(path, |out| {
+        let mut sink = Sink::new(format, source.stream_schema(), out)?;
+        source.stream(0..source.count(), &mut |batch| {
+            sink.write(&batch)?;
+            progress.advance(batch.num_rows() as u64)
+        })?;
+        sink.finish()
+    })
+}

@@ -1,0 +1,116 @@
+//! A condition in SQL syntax: which rows pass it, and which files cannot hold one that does.
+
+use std::sync::Arc;
+
+use arrow::array::{AsArray, BooleanArray, RecordBatch};
+use arrow::compute::prep_null_mask_filter;
+use deltalake::datafusion::common::DFSchema;
+use deltalake::datafusion::logical_expr::utils::{conjunction, split_conjunction};
+use deltalake::datafusion::logical_expr::{BinaryExpr, Expr, Operator};
+use deltalake::datafusion::physical_plan::PhysicalExpr;
+use itertools::Itertools;
+
+use super::file::FileReader;
+use super::pick::Pick;
+use super::{batch_of, partition, prune};
+use crate::delta::log::FileId;
+use crate::delta::schema::Schema;
+use crate::delta::{Progress, Result, Table, guarded, sql};
+
+pub struct Filter {
+    pub expression: Expr,
+    /// The columns that the condition reads, ascending.
+    pub columns: Vec<usize>,
+    test: Arc<dyn PhysicalExpr>,
+}
+
+/// Files, sorted by whether a filter must read them.
+#[derive(Debug, Clone, Default)]
+pub struct Skipping {
+    pub kept: Vec<FileId>,
+    pub by_partition: Vec<FileId>,
+    pub by_statistics: Vec<FileId>,
+}
+
+impl Filter {
+    pub fn parse(text: &str, schema: &Schema) -> Result<Self> {
+        Self::new(sql::condition(text, schema)?, schema)
+    }
+
+    pub fn new(expression: Expr, schema: &Schema) -> Result<Self> {
+        let columns = columns_of(&expression, schema)?;
+        let input = DFSchema::try_from(schema.arrow.project(&columns)?)?;
+        let test = sql::planner().create_physical_expr(expression.clone(), &input)?;
+        Ok(Self { expression, columns, test })
+    }
+
+    /// `batch` holds [`Self::columns`].
+    fn passes(&self, batch: &RecordBatch) -> Result<BooleanArray> {
+        let outcome = guarded(|| Ok(self.test.evaluate(batch)?.into_array(batch.num_rows())?))?;
+        Ok(match outcome.as_boolean_opt() {
+            Some(passed) if passed.values().len() == batch.num_rows() && outcome.null_count() == 0 => passed.clone(),
+            Some(passed) => prep_null_mask_filter(passed),
+            None => BooleanArray::from(vec![false; batch.num_rows()]),
+        })
+    }
+
+    /// Those of the picked rows that pass.
+    pub fn narrow(&self, reader: &FileReader, pick: &Pick, progress: &Progress) -> Result<Pick> {
+        let (mut passed, mut seen) = (Pick::default(), 0);
+        for batch in reader.read(&self.columns, pick)? {
+            let batch = batch?;
+            let passes = self.passes(&batch)?;
+            passes.values().set_slices().for_each(|(start, end)| passed.push(seen + start as u64..seen + end as u64));
+            seen += batch.num_rows() as u64;
+            progress.check()?;
+        }
+        Ok(pick.narrowed(&passed))
+    }
+
+    /// `schema` says how these files store the filter's columns.
+    pub fn skip(&self, table: &Table, schema: &Schema, files: Vec<FileId>, progress: &Progress) -> Result<Skipping> {
+        let mut skipping = Skipping { kept: files, ..Skipping::default() };
+        let is_partition = |&index: &usize| schema.columns[index].is_partition;
+        let on_partitions = split_conjunction(&self.expression).into_iter().filter(|part| {
+            !part.is_volatile() && columns_of(part, schema).is_ok_and(|columns| columns.iter().all(is_partition))
+        });
+        if let Some(condition) = conjunction(on_partitions.cloned()) {
+            let filter = Self::new(condition, schema)?;
+            let partitions = skipping.kept.iter().map(|&id| &*table.index.files[id].partition);
+            let values =
+                filter.columns.iter().map(|&index| partition::values(&schema.columns[index], partitions.clone()));
+            let fields = Arc::new(schema.arrow.project(&filter.columns)?);
+            let passes = filter.passes(&batch_of(fields, values.collect::<Result<_>>()?, skipping.kept.len())?)?;
+            (skipping.kept, skipping.by_partition) = divide(&skipping.kept, passes.values().iter());
+        }
+        if !self.columns.iter().all(is_partition) && !skipping.kept.is_empty() {
+            let may_match = prune::may_match(&self.test, &self.columns, table, schema, &skipping.kept, progress)?;
+            (skipping.kept, skipping.by_statistics) = divide(&skipping.kept, may_match);
+        }
+        Ok(skipping)
+    }
+
+    /// The columns that the condition pins to given values, which therefore identify its rows.
+    pub fn pinned_columns(&self, schema: &Schema) -> Vec<usize> {
+        fn is_pin(part: &Expr) -> bool {
+            match part {
+                Expr::BinaryExpr(BinaryExpr { left, op: Operator::Or, right }) => is_pin(left) && is_pin(right),
+                Expr::BinaryExpr(BinaryExpr { op, .. }) => matches!(op, Operator::Eq | Operator::IsNotDistinctFrom),
+                Expr::InList(list) => !list.negated,
+                other => matches!(other, Expr::IsNull(_)),
+            }
+        }
+        let pins = split_conjunction(&self.expression).into_iter().filter(|part| is_pin(part));
+        pins.flat_map(|part| columns_of(part, schema).unwrap_or_default()).sorted().dedup().collect()
+    }
+}
+
+fn columns_of(expression: &Expr, schema: &Schema) -> Result<Vec<usize>> {
+    let columns: Vec<usize> = expression.column_refs().iter().map(|column| schema.find(&column.name)).try_collect()?;
+    Ok(columns.into_iter().sorted().dedup().collect())
+}
+
+fn divide(files: &[FileId], keep: impl IntoIterator<Item = bool>) -> (Vec<FileId>, Vec<FileId>) {
+    use itertools::Either::{Left, Right};
+    files.iter().zip(keep).partition_map(|(&id, keep)| if keep { Left(id) } else { Right(id) })
+}

@@ -1,0 +1,174 @@
+//! Rows that were costly to find, kept in memory while they are few and in a temporary file after that.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::compute::{concat_batches, interleave_record_batch};
+use arrow::datatypes::SchemaRef;
+use arrow::ipc::reader::StreamReader;
+use arrow::ipc::writer::StreamWriter;
+use parking_lot::Mutex;
+use rayon::prelude::*;
+
+use super::{Page, RowSource, Visit, overlap};
+use crate::delta::{Error, Result};
+
+const MEMORY: usize = 32 << 20;
+
+/// A temporary file of blocks, which goes when it is dropped, even by a crash.
+#[derive(Default)]
+pub struct Scratch(Mutex<Option<File>>);
+
+impl Scratch {
+    pub fn append(&self, block: &[u8]) -> Result<Range<u64>> {
+        self.with_file(|file| {
+            let start = file.seek(SeekFrom::End(0))?;
+            file.write_all(block).map(|()| start..start + block.len() as u64)
+        })
+    }
+
+    pub fn read(&self, block: &Range<u64>) -> Result<Vec<u8>> {
+        self.with_file(|file| {
+            let mut content = vec![0; (block.end - block.start) as usize];
+            file.seek(SeekFrom::Start(block.start))?;
+            file.read_exact(&mut content).map(|()| content)
+        })
+    }
+
+    fn with_file<T>(&self, work: impl FnOnce(&mut File) -> io::Result<T>) -> Result<T> {
+        let mut slot = self.0.lock();
+        let outcome = slot.take().map_or_else(tempfile::tempfile, Ok).and_then(|file| work(slot.insert(file)));
+        outcome.map_err(|cause| Error::io("use a temporary file in", &std::env::temp_dir(), &cause))
+    }
+}
+
+enum Block {
+    Held(RecordBatch),
+    Spilled(Range<u64>),
+}
+
+pub struct Spool {
+    schema: SchemaRef,
+    /// Each with the number of rows up to its end.
+    blocks: Vec<(Block, u64)>,
+    scratch: Arc<Scratch>,
+    memory_left: usize,
+    bytes: u64,
+}
+
+impl Spool {
+    pub fn new(schema: SchemaRef) -> Self {
+        Self { schema, blocks: Vec::new(), scratch: Arc::default(), memory_left: MEMORY, bytes: 0 }
+    }
+
+    pub fn push(&mut self, batch: RecordBatch) -> Result<()> {
+        if batch.num_rows() == 0 {
+            return Ok(());
+        }
+        let (end, size) = (self.count() + batch.num_rows() as u64, batch.get_array_memory_size());
+        let block = if size <= self.memory_left {
+            self.memory_left -= size;
+            self.bytes += size as u64;
+            Block::Held(batch)
+        } else {
+            let mut writer = StreamWriter::try_new(Vec::with_capacity(size), &batch.schema())?;
+            writer.write(&batch)?;
+            let content = writer.into_inner()?;
+            self.bytes += content.len() as u64;
+            Block::Spilled(self.scratch.append(&content)?)
+        };
+        self.blocks.push((block, end));
+        Ok(())
+    }
+
+    /// About what the rows would take in memory.
+    pub fn bytes(&self) -> u64 {
+        self.bytes
+    }
+
+    pub fn batches(&self) -> impl Iterator<Item = Result<RecordBatch>> {
+        self.slices(0..self.count())
+    }
+
+    pub fn whole(&self) -> Result<RecordBatch> {
+        Ok(concat_batches(&self.schema, &self.batches().collect::<Result<Vec<_>>>()?)?)
+    }
+
+    pub fn slices(&self, rows: Range<u64>) -> impl Iterator<Item = Result<RecordBatch>> {
+        let first = self.blocks.partition_point(|(_, end)| *end <= rows.start);
+        let starts = first.checked_sub(1).map_or(0, |before| self.blocks[before].1);
+        let spans = self.blocks[first..].iter().scan(starts, move |start, (block, end)| {
+            Some((block, overlap(&rows, std::mem::replace(start, *end)..*end)))
+        });
+        spans.take_while(|(_, span)| !span.is_empty()).map(|(block, span)| {
+            let batch = match block {
+                Block::Held(batch) => batch.clone(),
+                Block::Spilled(place) => {
+                    let content = self.scratch.read(place)?;
+                    let batch = StreamReader::try_new(&content[..], None)?.next();
+                    batch.ok_or_else(|| Error::new("a temporary file was cut short."))??
+                }
+            };
+            Ok(batch.slice(span.start as usize, (span.end - span.start) as usize))
+        })
+    }
+}
+
+impl RowSource for Spool {
+    fn schema(&self) -> SchemaRef {
+        self.schema.clone()
+    }
+
+    fn count(&self) -> u64 {
+        self.blocks.last().map_or(0, |(_, end)| *end)
+    }
+
+    fn page(&self, rows: Range<u64>, columns: &[usize]) -> Result<Page> {
+        let batches: Vec<_> = self.slices(rows).map(|batch| Ok(batch?.project(columns)?)).collect::<Result<_>>()?;
+        Ok(concat_batches(&Arc::new(self.schema.project(columns)?), &batches)?.into())
+    }
+
+    fn stream(&self, rows: Range<u64>, visit: Visit<'_>) -> Result<()> {
+        self.slices(rows).try_for_each(|batch| visit(batch?))
+    }
+}
+
+/// Deals rows out to several spools. `choose` gives each row's spool.
+pub fn deal(
+    batches: impl Iterator<Item = Result<RecordBatch>>,
+    schema: &SchemaRef,
+    how_many: usize,
+    choose: impl Fn(&RecordBatch) -> Result<Vec<usize>> + Sync,
+) -> Result<Vec<Spool>> {
+    let scratch = Arc::<Scratch>::default();
+    let share = |_| Spool { scratch: scratch.clone(), memory_left: MEMORY / how_many, ..Spool::new(schema.clone()) };
+    let mut spools: Vec<Spool> = (0..how_many).map(share).collect();
+    let mut batches = batches.peekable();
+    while batches.peek().is_some() {
+        // Several batches at a time, so that each spool's blocks are not tiny.
+        let hand = gather(&mut batches, MEMORY / 2)?;
+        let mut rows = vec![Vec::new(); how_many];
+        for (at, chosen) in hand.par_iter().map(&choose).collect::<Result<Vec<_>>>()?.into_iter().enumerate() {
+            chosen.into_iter().enumerate().for_each(|(row, spool)| rows[spool].push((at, row)));
+        }
+        let hand: Vec<&RecordBatch> = hand.iter().collect();
+        let dealt = spools.par_iter_mut().zip(rows).filter(|(_, rows)| !rows.is_empty());
+        dealt.try_for_each(|(spool, rows)| spool.push(interleave_record_batch(&hand, &rows)?))?;
+    }
+    Ok(spools)
+}
+
+/// The next batches, until they take about `bytes`.
+pub fn gather(batches: &mut impl Iterator<Item = Result<RecordBatch>>, bytes: usize) -> Result<Vec<RecordBatch>> {
+    let (mut gathered, mut size) = (Vec::new(), 0);
+    while size < bytes
+        && let Some(batch) = batches.next().transpose()?
+    {
+        size += batch.get_array_memory_size().max(1024);
+        gathered.push(batch);
+    }
+    Ok(gathered)
+}

@@ -1,0 +1,101 @@
+//! What one column holds: its nulls, distinct values, range and shape.
+
+use arrow::array::{Array, ArrayRef, AsArray};
+use arrow::compute::cast;
+use arrow::datatypes::{DataType, Float64Type};
+use deltalake::datafusion::functions_aggregate::count::count_all;
+
+use super::{Query, frame, named};
+use crate::delta::rows::filter::Filter;
+use crate::delta::rows::text::cell;
+use crate::delta::{Progress, Result, Snapshot};
+
+const TOP_VALUES: usize = 12;
+const BINS: usize = 24;
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Profile {
+    pub rows: u64,
+    pub nulls: u64,
+    /// Not worked out for nested columns, like everything below.
+    pub distinct: Option<u64>,
+    pub min: Option<String>,
+    pub max: Option<String>,
+    /// Commonest first.
+    pub top: Vec<(String, u64)>,
+    /// Equal steps from the least finite value to the greatest; empty where the top values say more.
+    pub histogram: Vec<u64>,
+}
+
+pub fn profile(snapshot: &Snapshot, filter: Option<&Filter>, column: &str, progress: &Progress) -> Result<Profile> {
+    let values = frame(snapshot, filter, progress)?.select([named(column).alias("value")])?;
+    let data_type = values.schema().field(0).data_type().clone();
+    let mut profile = Profile::default();
+    if data_type.is_nested() || data_type == DataType::Null {
+        Query::of(values, progress)?.stream(u64::MAX, &mut |batch| {
+            profile.rows += batch.num_rows() as u64;
+            profile.nulls += batch.column(0).logical_null_count() as u64;
+            Ok(())
+        })?;
+        return Ok(profile);
+    }
+
+    let counted =
+        values.aggregate(vec![named("value")], vec![count_all()])?.sort(vec![named("value").sort(true, true)])?;
+    let counted = Query::of(counted, progress)?.spool()?;
+    let (mut distinct, mut least, mut greatest) = (0, f64::INFINITY, f64::NEG_INFINITY);
+    for batch in counted.batches() {
+        let (values, counts) = split(&batch?);
+        for (row, &count) in counts.iter().enumerate() {
+            profile.rows += count;
+            if values.is_null(row) {
+                profile.nulls += count;
+                continue;
+            }
+            distinct += 1;
+            let rank = profile.top.partition_point(|(_, commoner)| *commoner >= count);
+            if rank < TOP_VALUES {
+                profile.top.insert(rank, (cell(&values, row)?.unwrap_or_default(), count));
+                profile.top.truncate(TOP_VALUES);
+            }
+            if distinct == 1 {
+                profile.min = cell(&values, row)?;
+            }
+        }
+        profile.max = cell(&values, values.len() - 1)?;
+        for (_, number) in finite_numbers(&values)? {
+            (least, greatest) = (least.min(number), greatest.max(number));
+        }
+        progress.check()?;
+    }
+    profile.distinct = Some(distinct);
+
+    if distinct > TOP_VALUES as u64 && least < greatest {
+        profile.histogram = vec![0; BINS];
+        for batch in counted.batches() {
+            let (values, counts) = split(&batch?);
+            for (row, number) in finite_numbers(&values)? {
+                let bin = (number - least) / (greatest - least) * BINS as f64;
+                profile.histogram[(bin as usize).min(BINS - 1)] += counts[row];
+            }
+        }
+    }
+    Ok(profile)
+}
+
+fn split(batch: &arrow::array::RecordBatch) -> (ArrayRef, Vec<u64>) {
+    let counts = batch.column(1).as_primitive::<arrow::datatypes::Int64Type>().values();
+    (batch.column(0).clone(), counts.iter().map(|count| count.unsigned_abs()).collect())
+}
+
+/// Each number, date or time as a point on a line, with its row.
+pub fn finite_numbers(values: &ArrayRef) -> Result<Vec<(usize, f64)>> {
+    let numbers = match values.data_type() {
+        data_type if data_type.is_numeric() => values.clone(),
+        data_type if data_type.is_temporal() => cast(values, &DataType::Int64)?,
+        _ => return Ok(Vec::new()),
+    };
+    let numbers = cast(&numbers, &DataType::Float64)?;
+    let numbered = numbers.as_primitive::<Float64Type>().iter().enumerate();
+    Ok(numbered.filter_map(|(row, number)| Some((row, number.filter(|number| number.is_finite())?))).collect())
+}

@@ -1,0 +1,122 @@
+//! A version of a table as DataFusion sees it: only the wanted columns, from the files that can match.
+
+use std::fmt;
+use std::sync::Arc;
+
+use arrow::datatypes::SchemaRef;
+use async_trait::async_trait;
+use deltalake::datafusion::catalog::{Session, TableProvider};
+use deltalake::datafusion::common::{DataFusionError, Result as Planned};
+use deltalake::datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use deltalake::datafusion::logical_expr::expr_rewriter::unnormalize_cols;
+use deltalake::datafusion::logical_expr::utils::conjunction;
+use deltalake::datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableType};
+use deltalake::datafusion::physical_plan::ExecutionPlan;
+use deltalake::datafusion::physical_plan::stream::RecordBatchReceiverStreamBuilder;
+use deltalake::datafusion::physical_plan::streaming::{PartitionStream, StreamingTableExec};
+
+use crate::delta::availability::require_on_disk;
+use crate::delta::log::FileId;
+use crate::delta::rows::Visit;
+use crate::delta::rows::file::{Access, FileReader};
+use crate::delta::rows::filter::Filter;
+use crate::delta::schema::Schema;
+use crate::delta::{Error, ErrorKind, Progress, Result, Snapshot};
+
+#[derive(Clone)]
+pub struct Provider {
+    snapshot: Snapshot,
+    schema: Arc<Schema>,
+    progress: Progress,
+}
+
+impl Provider {
+    pub fn new(snapshot: &Snapshot, progress: &Progress) -> Result<Self> {
+        Ok(Self {
+            snapshot: snapshot.clone(),
+            schema: snapshot.definition.readable_schema()?,
+            progress: progress.clone(),
+        })
+    }
+}
+
+impl fmt::Debug for Provider {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{} at version {}", self.snapshot.table.name(), self.snapshot.version())
+    }
+}
+
+#[async_trait]
+impl TableProvider for Provider {
+    fn schema(&self) -> SchemaRef {
+        self.schema.arrow.clone()
+    }
+
+    fn table_type(&self) -> TableType {
+        TableType::Base
+    }
+
+    fn supports_filters_pushdown(&self, filters: &[&Expr]) -> Planned<Vec<TableProviderFilterPushDown>> {
+        Ok(vec![TableProviderFilterPushDown::Inexact; filters.len()])
+    }
+
+    async fn scan(
+        &self,
+        _: &dyn Session,
+        columns: Option<&Vec<usize>>,
+        filters: &[Expr],
+        limit: Option<usize>,
+    ) -> Planned<Arc<dyn ExecutionPlan>> {
+        let columns = columns.cloned().unwrap_or_else(|| self.schema.all());
+        let output = Arc::new(self.schema.arrow.project(&columns)?);
+        let condition = conjunction(unnormalize_cols(filters.to_vec()));
+        let scan = Scan { source: self.clone(), columns, condition, output: output.clone() };
+        Ok(Arc::new(StreamingTableExec::try_new(output, vec![Arc::new(scan)], None, [], false, limit)?))
+    }
+}
+
+#[derive(Debug, Clone)]
+struct Scan {
+    source: Provider,
+    columns: Vec<usize>,
+    condition: Option<Expr>,
+    output: SchemaRef,
+}
+
+impl Scan {
+    fn run(self, visit: Visit<'_>) -> Result<()> {
+        let Provider { snapshot, schema, progress } = &self.source;
+        require_on_disk(snapshot, snapshot.files(), progress)?;
+        let mut files: Vec<FileId> = snapshot.file_ids().collect();
+        // DataFusion applies the condition itself, so one that cannot skip files is no error.
+        if let Some(filter) = self.condition.and_then(|condition| Filter::new(condition, schema).ok()) {
+            files = filter.skip(&snapshot.table, schema, files, progress)?.kept;
+        }
+        progress.begin("Reading files", files.len() as u64);
+        for id in files {
+            let reader = FileReader::open(&snapshot.table.store, snapshot.file(id), schema, Access::Scan)?;
+            reader.read(&self.columns, &reader.live()?)?.try_for_each(|batch| visit(batch?))?;
+            progress.advance(1)?;
+        }
+        Ok(())
+    }
+}
+
+impl PartitionStream for Scan {
+    fn schema(&self) -> &SchemaRef {
+        &self.output
+    }
+
+    fn execute(&self, _: Arc<TaskContext>) -> SendableRecordBatchStream {
+        let mut stream = RecordBatchReceiverStreamBuilder::new(self.output.clone(), 2);
+        let (scan, sender) = (self.clone(), stream.tx());
+        stream.spawn_blocking(move || {
+            let gone = |_| Error::of(ErrorKind::ClosedPipe, "the query has all the rows it needs");
+            match scan.run(&mut |batch| sender.blocking_send(Ok(batch)).map_err(gone)) {
+                Err(error) if error.kind != ErrorKind::ClosedPipe => Err(DataFusionError::External(Box::new(error))),
+                _ => Ok(()),
+            }
+        });
+        stream.build()
+    }
+}

@@ -1,0 +1,9 @@
+//! The inside of the `deltaglass` program.
+//!
+//! Programs should rely on its command line. These modules are public only for the program's own tests and
+//! benchmarks, and can change in any release.
+
+#[doc(hidden)]
+pub mod delta;
+#[doc(hidden)]
+pub mod words;
