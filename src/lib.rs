@@ -4,6 +4,16 @@
 //! benchmarks, and can change in any release.
 
 #[doc(hidden)]
+pub mod app;
+#[doc(hidden)]
+pub mod cli;
+#[doc(hidden)]
 pub mod delta;
+#[doc(hidden)]
+pub mod learn;
+#[doc(hidden)]
+pub mod settings;
+#[doc(hidden)]
+pub mod ui;
 #[doc(hidden)]
 pub mod words;

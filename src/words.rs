@@ -119,6 +119,15 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     safe.into()
 }
 
+/// Lines of text with other control characters as `\u001b`, which JSON, Python and YAML all read back.
+pub fn escaped(text: &str) -> Cow<'_, str> {
+    let is_unsafe = |letter: char| letter != '\n' && is_control(letter) || matches!(letter, '\u{2028}' | '\u{2029}');
+    if !text.contains(is_unsafe) {
+        return text.into();
+    }
+    text.chars().map(|letter| if is_unsafe(letter) { format!("\\u{:04x}", u32::from(letter)) } else { letter.into() }).collect()
+}
+
 /// At most `limit` characters, with an ellipsis where the rest was.
 pub fn clipped(text: &str, limit: usize) -> Cow<'_, str> {
     text.char_indices().nth(limit).map_or(text.into(), |(end, _)| format!("{}…", &text[..end]).into())

@@ -62,6 +62,15 @@ pub struct LogFile {
     pub version: Option<Version>,
 }
 
+/// A version's commit file, or the checkpoint that stands in for it.
+pub fn sources(table: &Table, step: Step) -> Parts {
+    let commit = table.commit(step);
+    match &commit.rebuilt_from {
+        Some(parts) if commit.effect.is_none() => parts.to_vec(),
+        _ => vec![super::log::names::commit_path(commit.version)],
+    }
+}
+
 /// Every file under `_delta_log`, by name.
 pub fn log_folder(table: &Table, progress: &Progress) -> Result<Vec<LogFile>> {
     let (mut files, mut folders) = (Vec::new(), vec![LOG.to_owned()]);

@@ -165,12 +165,8 @@ impl Table {
 
     /// Takes in the commits that follow the newest, at a cost that does not grow with the log.
     pub fn extend(&self, progress: &Progress) -> Result<Update> {
-        for commit in [self.commit(0), self.commit(self.last_step())] {
-            let path = match &commit.rebuilt_from {
-                Some(parts) if commit.effect.is_none() => parts[0].clone(),
-                _ => commit_path(commit.version),
-            };
-            if self.store.stat(&path)? != Some(commit.file) {
+        for step in [0, self.last_step()] {
+            if self.store.stat(&super::inspect::sources(self, step)[0])? != Some(self.commit(step).file) {
                 return self.reload(progress);
             }
         }

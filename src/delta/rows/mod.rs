@@ -20,6 +20,8 @@ use arrow::datatypes::{Field, Schema, SchemaRef};
 
 use super::Result;
 
+pub use conform::strict_cast;
+
 pub type Visit<'a> = &'a mut dyn FnMut(RecordBatch) -> Result<()>;
 
 /// Rows that can be read at any position: a version, a file, a query's result or a diff.

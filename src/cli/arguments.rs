@@ -1,0 +1,251 @@
+//! The commands and their flags. Programs depend on these names.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+use crate::delta::maintain::optimize::parse_size;
+use crate::delta::time::{self, At};
+use crate::learn::code::Language;
+
+/// A desktop explorer for Delta Lake tables.
+///
+/// With no command, opens the window. A version V is a number or a time, such as 12 or "2026-03-01 14:30:00" (UTC).
+#[derive(Debug, Parser)]
+#[command(name = "deltaglass", version)]
+pub struct Arguments {
+    /// A table, a file in one, or a folder of tables, to open in the window
+    pub table: Option<String>,
+    /// The version to open it at
+    #[arg(long, value_name = "V", requires = "table")]
+    pub at: Option<At>,
+    /// Refuse to change any table
+    #[arg(long, global = true)]
+    pub read_only: bool,
+    #[command(subcommand)]
+    pub command: Option<Command>,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// List the commits, newest first
+    History {
+        table: String,
+        /// Only the newest N
+        #[arg(long, value_name = "N")]
+        limit: Option<usize>,
+        /// List oldest first, then keep printing new commits
+        #[arg(long)]
+        follow: bool,
+        #[command(flatten)]
+        style: Style,
+    },
+    /// Describe a version: its size, properties and schema
+    Detail(Listing),
+    /// List a version's data files
+    Files(Listing),
+    /// List the files that two versions differ by
+    Diff {
+        #[command(flatten)]
+        between: Between,
+        #[command(flatten)]
+        style: Style,
+    },
+    /// Print a version's rows
+    Rows {
+        #[command(flatten)]
+        version: TableAt,
+        /// Skip the first N rows
+        #[arg(long, value_name = "N", default_value_t = 0)]
+        offset: u64,
+        /// Only rows that pass this condition
+        #[arg(long = "where", value_name = "SQL")]
+        condition: Option<String>,
+        #[command(flatten)]
+        output: Output,
+    },
+    /// Print the rows that two versions differ by
+    Changes {
+        #[command(flatten)]
+        between: Between,
+        /// Pair a delete and an insert that agree in these columns as an update
+        #[arg(long, value_name = "COL,...", value_delimiter = ',')]
+        key: Vec<String>,
+        /// Read the change data feed, for the versions after FROM up to TO
+        #[arg(long, conflicts_with = "key")]
+        feed: bool,
+        #[command(flatten)]
+        output: Output,
+    },
+    /// Print each change to the rows that match, oldest first
+    Blame {
+        table: String,
+        /// The rows to follow, such as "id = 7"
+        #[arg(long = "where", value_name = "SQL")]
+        condition: String,
+        #[command(flatten)]
+        output: Output,
+    },
+    /// Run a read-only query on a table, which goes by `t`, or on a folder of tables
+    Sql {
+        table: String,
+        #[arg(allow_hyphen_values = true)]
+        query: String,
+        /// The version of `t`
+        #[arg(long, value_name = "V")]
+        at: Option<At>,
+        #[command(flatten)]
+        output: Output,
+    },
+    /// Make an earlier version the latest again
+    Restore {
+        #[command(flatten)]
+        change: Change,
+        /// The version to go back to
+        #[arg(long, value_name = "V")]
+        to: At,
+    },
+    /// Delete the files that no version inside the retention needs
+    Vacuum {
+        #[command(flatten)]
+        change: Change,
+        /// Keep this much history [default: the table's retention]
+        #[arg(long, value_name = "H", value_parser = hours)]
+        retain_hours: Option<i64>,
+        /// Allow a retention shorter than the table's
+        #[arg(long)]
+        force: bool,
+    },
+    /// Rewrite small files as large ones
+    Optimize {
+        #[command(flatten)]
+        change: Change,
+        /// Only partitions that pass this condition
+        #[arg(long = "where", value_name = "SQL")]
+        condition: Option<String>,
+        /// Keep rows that are close in these columns together
+        #[arg(long, value_name = "COL,...", value_delimiter = ',')]
+        zorder: Vec<String>,
+        /// Such as 268435456 or 256mb [default: delta.targetFileSize, else 256 MiB]
+        #[arg(long, value_name = "BYTES", value_parser = parse_size)]
+        target_size: Option<u64>,
+    },
+    /// Set how far back time travel reaches
+    Retention {
+        #[command(flatten)]
+        change: Change,
+        /// How long to keep commits, such as "30 days"
+        #[arg(long, value_name = "TIME", value_parser = time::parse_interval)]
+        log: i64,
+        /// How long to keep removed files, such as "7 days"
+        #[arg(long, value_name = "TIME", value_parser = time::parse_interval)]
+        files: i64,
+    },
+    /// Look for what is broken, slow or risky; exits 1 on an error
+    Doctor {
+        table: String,
+        #[command(flatten)]
+        style: Style,
+    },
+    /// Explain each action of a commit
+    Log(Listing),
+    /// Print code that reads the table
+    Code {
+        #[command(flatten)]
+        version: TableAt,
+        #[arg(long = "as", value_name = "LANGUAGE")]
+        language: Language,
+        /// Read it as a stream, with the option that its history needs
+        #[arg(long, conflicts_with = "at")]
+        stream: bool,
+        /// Read its change data feed, starting at --at
+        #[arg(long)]
+        feed: bool,
+    },
+    /// List the tables under a folder
+    Tables {
+        folder: String,
+        #[command(flatten)]
+        style: Style,
+    },
+    /// Write the sample tables, then open them
+    Demo {
+        /// Where to write them [default: your data folder]
+        dir: Option<String>,
+        /// Only write them
+        #[arg(long)]
+        no_window: bool,
+    },
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Debug, Clone, Copy, Args)]
+pub struct Style {
+    /// One JSON object per line
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct TableAt {
+    pub table: String,
+    /// A version or a time [default: the latest]
+    #[arg(long, value_name = "V")]
+    pub at: Option<At>,
+}
+
+#[derive(Debug, Args)]
+pub struct Listing {
+    #[command(flatten)]
+    pub version: TableAt,
+    #[command(flatten)]
+    pub style: Style,
+}
+
+#[derive(Debug, Args)]
+pub struct Between {
+    pub table: String,
+    pub from: At,
+    pub to: At,
+}
+
+#[derive(Debug, Args)]
+pub struct Change {
+    pub table: String,
+    /// Apply the plan; without this, it is only printed
+    #[arg(long)]
+    pub yes: bool,
+    #[command(flatten)]
+    pub style: Style,
+}
+
+#[derive(Debug, Args)]
+pub struct Output {
+    /// At most N rows [default: 20 in a table, otherwise all]
+    #[arg(long, value_name = "N")]
+    pub limit: Option<u64>,
+    /// [default: by the name given to --output, else table]
+    #[arg(long, value_name = "F")]
+    pub format: Option<RowFormat>,
+    /// Write to a file, which appears whole or not at all
+    #[arg(long = "output", value_name = "FILE")]
+    pub file: Option<PathBuf>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum RowFormat {
+    Table,
+    Csv,
+    /// CSV in which no text can become a formula
+    Spreadsheet,
+    Jsonl,
+    Parquet,
+    /// An Arrow IPC stream
+    Arrow,
+}
+
+fn hours(text: &str) -> Result<i64, &'static str> {
+    let hours = text.trim().parse::<f64>().ok().filter(|hours| hours.is_finite() && *hours >= 0.0);
+    hours.map(|hours| (hours * time::HOUR as f64).ceil() as i64).ok_or("give a number of hours, such as 168")
+}

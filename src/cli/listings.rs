@@ -1,0 +1,155 @@
+//! The commands that describe a table without reading its rows.
+
+use rayon::prelude::*;
+use serde::Serialize;
+use serde_json::value::RawValue;
+use serde_json::{Map, Value, json};
+
+use super::arguments::{Between, Listing, Style};
+use super::terminal::Terminal;
+use crate::delta::definition::plain_text;
+use crate::delta::diff::files::FileDiff;
+use crate::delta::doctor::{self, Severity};
+use crate::delta::log::FileId;
+use crate::delta::store::Store;
+use crate::delta::stream::Verdict;
+use crate::delta::table::list_log;
+use crate::delta::{Result, bail, describe, inspect, lakehouse, location};
+use crate::learn::explain;
+use crate::words;
+
+fn known(count: Option<u64>) -> String {
+    count.map_or("?".into(), words::number)
+}
+
+pub fn detail(listing: &Listing, terminal: &mut Terminal) -> Result<()> {
+    let snapshot = listing.version.snapshot(terminal)?;
+    let mut fields = describe::detail(&snapshot);
+    if listing.style.json {
+        let schema = snapshot.definition.metadata.schema_text.as_ref().and_then(|text| serde_json::from_str(text).ok());
+        fields.insert("schema".into(), schema.unwrap_or_default());
+        return terminal.json(&fields);
+    }
+    for (name, value) in fields.iter().filter(|(_, value)| !value.is_null()) {
+        terminal.line(&format!("{name:18} {}", plain_text(value)))?;
+    }
+    terminal.line("")?;
+    let schema = snapshot.definition.schema()?;
+    let columns = schema.columns.iter().map(|column| {
+        [column.name.clone(), column.kind.to_string(), if column.is_partition { "partition" } else { "" }.into()]
+    });
+    terminal.table(["column", "type", ""], columns)
+}
+
+pub fn files(listing: &Listing, terminal: &mut Terminal) -> Result<()> {
+    let snapshot = listing.version.snapshot(terminal)?;
+    if !listing.style.json {
+        let lines = snapshot.files().map(|file| [words::bytes(file.size), known(file.live_rows()), file.path.to_string()]);
+        return terminal.table([">size", ">rows", "path"], lines);
+    }
+    terminal.json_lines(&Vec::from_iter(snapshot.files()), |file| {
+        let values = snapshot.definition.partition_values(&file.partition).into_iter();
+        let partition: Map<String, Value> = values.map(|(name, value)| (name.to_owned(), value.into())).collect();
+        json!({ "path": file.path, "size": file.size, "rows": file.live_rows(), "partition": partition })
+    })
+}
+
+pub fn diff(between: &Between, style: Style, terminal: &mut Terminal) -> Result<()> {
+    #[derive(Serialize)]
+    struct Line<'a> {
+        change: &'static str,
+        path: &'a str,
+        size: u64,
+        rows: Option<u64>,
+    }
+    let (from, to) = between.snapshots(terminal)?;
+    let diff = FileDiff::of(&from, &to);
+    let changes: Vec<(&'static str, FileId)> = itertools::chain!(
+        diff.removed.iter().map(|&id| ("removed", id)),
+        diff.added.iter().map(|&id| ("added", id)),
+        diff.vectors.iter().map(|&(_, id)| ("vector", id)),
+    )
+    .collect();
+    let line = |&(change, id): &(&'static str, FileId)| {
+        let file = to.file(id);
+        Line { change, path: &file.path, size: file.size, rows: file.live_rows() }
+    };
+    if style.json {
+        return terminal.json_lines(&changes, line);
+    }
+    if changes.is_empty() {
+        return terminal.line(&format!("Versions {} and {} have the same files.", from.version(), to.version()));
+    }
+    let cells = |line: Line<'_>| [line.change.into(), words::bytes(line.size), known(line.rows), line.path.into()];
+    terminal.table(["change", ">size", ">rows", "path"], changes.iter().map(line).map(cells))
+}
+
+pub fn log(listing: &Listing, terminal: &mut Terminal) -> Result<()> {
+    #[derive(Serialize)]
+    struct Line<'a> {
+        kind: &'a str,
+        explanation: &'a str,
+        action: &'a RawValue,
+    }
+    let table = super::open(&listing.version.table, terminal)?;
+    let step = super::find(&table, listing.version.at.unwrap_or_default(), terminal)?;
+    if !listing.style.json {
+        terminal.line(&explain::recipe(&table, step))?;
+        terminal.line(Verdict::of(&table, step).sentence())?;
+    }
+    let mut print = {
+        let (table, is_json) = (&table, listing.style.json);
+        move |line: &str, terminal: &mut Terminal| {
+            let explained = explain::action(line, table, step);
+            if is_json {
+                let action = serde_json::from_str(line)?;
+                return terminal.json(&Line { kind: &explained.kind, explanation: &explained.sentence, action });
+            }
+            ["", &format!("{}: {}", explained.kind, explained.sentence), line]
+                .into_iter()
+                .try_for_each(|text| terminal.line(text))
+        }
+    };
+    for path in inspect::sources(&table, step) {
+        let (mut printed, progress) = (Ok(()), terminal.progress.clone());
+        inspect::each_action(&table, &path, &progress, |line| printed = printed.clone().and_then(|()| print(line, terminal)))?;
+        printed?;
+    }
+    Ok(())
+}
+
+pub fn doctor(text: &str, style: Style, terminal: &mut Terminal) -> Result<()> {
+    let table = crate::delta::Table::open(text, &terminal.progress)?;
+    let findings = doctor::examine(&table, &terminal.progress)?;
+    for finding in &findings {
+        match style.json {
+            true => terminal.json(finding)?,
+            false => terminal.line(&format!("{:7}  {}: {}", finding.severity.name(), finding.code, finding.message))?,
+        }
+    }
+    if findings.is_empty() && !style.json {
+        terminal.line("Nothing is wrong.")?;
+    }
+    match findings.iter().filter(|finding| finding.severity == Severity::Error).count() {
+        0 => Ok(()),
+        errors => bail!("{} has {}. Each finding says what to do.", table.name(), words::count(errors, "serious problem")),
+    }
+}
+
+pub fn tables(folder: &str, style: Style, terminal: &mut Terminal) -> Result<()> {
+    let folder = location::existing_path(folder)?;
+    let found = lakehouse::find_tables(&folder, &terminal.progress)?;
+    found.skipped.iter().for_each(|error| terminal.warn(&error.message));
+    let latest = |table: &lakehouse::Listed| Some(list_log(&Store::new(&table.root)).ok()?.versions().last()?.0);
+    let tables: Vec<_> = found.tables.par_iter().map(|table| (table, latest(table))).collect();
+    if style.json {
+        return terminal.json_lines(&tables, |(table, version)| {
+            json!({ "name": table.name, "path": table.root.to_string_lossy(), "version": version })
+        });
+    }
+    if tables.is_empty() {
+        return terminal.line(&format!("No folder under {} has a `_delta_log`.", folder.display()));
+    }
+    let lines = tables.iter().map(|(table, version)| [table.name.clone(), known(*version), table.root.display().to_string()]);
+    terminal.table(["name", ">version", "path"], lines)
+}

@@ -1,0 +1,145 @@
+//! The commands that change a table: each prints its plan, and applies it only with `--yes`.
+
+use serde_json::{Value, json};
+
+use super::arguments::Change;
+use super::terminal::Terminal;
+use crate::delta::maintain::optimize::{Optimize, Options};
+use crate::delta::maintain::restore::Restore;
+use crate::delta::maintain::retention::Retention;
+use crate::delta::maintain::vacuum::{self, Vacuum};
+use crate::delta::maintain::{Outcome, Plan};
+use crate::delta::time::At;
+use crate::delta::{Result, bail};
+use crate::settings::{Home, Settings};
+use crate::words;
+
+/// The two ways to switch changes off.
+#[derive(Clone, Copy)]
+pub struct Guard<'a> {
+    pub home: &'a Home,
+    pub flag: bool,
+}
+
+impl Guard<'_> {
+    fn allow(self, terminal: &Terminal) -> Result<()> {
+        if self.flag {
+            bail!("--read-only is on, so nothing was changed. Leave it out to apply the plan.");
+        }
+        let path = self.home.settings();
+        match Settings::read(&path) {
+            Ok(settings) if settings.read_only => {
+                bail!("read_only is set in {}, so nothing was changed. Switch it off first.", path.display())
+            }
+            Ok(_) => {}
+            Err(error) => terminal.warn(&error.message),
+        }
+        Ok(())
+    }
+}
+
+pub fn restore(change: &Change, to: At, guard: Guard<'_>, terminal: &mut Terminal) -> Result<()> {
+    let plan = Restore::plan(&super::open(&change.table, terminal)?, to, &terminal.progress)?;
+    let figures = json!({
+        "restoreTo": plan.target.version(),
+        "numRestoredFiles": plan.added.files,
+        "restoredFilesSize": plan.added.bytes(),
+        "numRemovedFiles": plan.removed.files,
+        "removedFilesSize": plan.removed.bytes(),
+        "numRestoredRows": plan.rows.map(|rows| rows.0),
+        "numRemovedRows": plan.rows.map(|rows| rows.1),
+        "changes": plan.changes,
+    });
+    carry_out(&plan, Some(figures), change, guard, terminal).map(drop)
+}
+
+pub fn optimize(change: &Change, options: &Options, guard: Guard<'_>, terminal: &mut Terminal) -> Result<()> {
+    let plan = Optimize::plan(&super::open(&change.table, terminal)?, options, &terminal.progress)?;
+    let figures = json!({
+        "numRemovedFiles": plan.removed().files,
+        "numRemovedBytes": plan.removed().bytes(),
+        "numExpectedFiles": plan.expected_sizes().len(),
+        "targetSize": plan.target,
+        "partitions": plan.partitions,
+        "zOrderBy": plan.options.zorder,
+    });
+    carry_out(&plan, Some(figures), change, guard, terminal).map(drop)
+}
+
+pub fn retention(change: &Change, log: i64, files: i64, guard: Guard<'_>, terminal: &mut Terminal) -> Result<()> {
+    let plan = Retention::plan(&super::open(&change.table, terminal)?, log, files)?;
+    let figures = json!({ "logRetentionMillis": log, "deletedFileRetentionMillis": files });
+    carry_out(&plan, Some(figures), change, guard, terminal).map(drop)
+}
+
+pub fn vacuum(change: &Change, retention: Option<i64>, force: bool, guard: Guard<'_>, terminal: &mut Terminal) -> Result<()> {
+    let survey = vacuum::survey(&super::open(&change.table, terminal)?, &terminal.progress)?;
+    let plan = Vacuum::plan(&survey, retention, &terminal.progress)?;
+    if plan.is_forced() && !force {
+        let (asked, own) = (words::span(plan.retention), words::span(plan.table_retention));
+        bail!(
+            "{asked} is shorter than the table's retention of {own}, so files that a running writer or query needs \
+             may go, and {} would become unreadable. Add --force to allow it.",
+            plan.lost_versions()
+        );
+    }
+    if plan.has_work() && !change.style.json {
+        let files = plan.doomed.iter().map(|file| [file.reason.name().into(), words::bytes(file.size), file.path.clone()]);
+        terminal.table(["reason", ">size", "path"], files)?;
+        terminal.line("")?;
+    }
+    let outcome = carry_out(&plan, None, change, guard, terminal)?;
+    if change.style.json {
+        let files = outcome.as_ref().map_or(&plan.doomed, |outcome| &outcome.deleted);
+        terminal.json_lines(&Vec::from_iter(files), |&file| file)?;
+    }
+    Ok(())
+}
+
+/// Under `--json`, prints the `figures`, if any, and the words go to standard error.
+fn carry_out(
+    plan: &dyn Plan,
+    figures: Option<Value>,
+    change: &Change,
+    guard: Guard<'_>,
+    terminal: &mut Terminal,
+) -> Result<Option<Outcome>> {
+    let summary = plan.summary();
+    let say = |terminal: &mut Terminal, text: &str| {
+        if change.style.json {
+            terminal.note(text);
+            return Ok(());
+        }
+        terminal.line(text).and_then(|()| Ok(std::io::Write::flush(terminal)?))
+    };
+    if change.yes {
+        guard.allow(terminal)?;
+    }
+    say(terminal, &summary.headline)?;
+    if !change.style.json {
+        summary.figures.iter().try_for_each(|(name, value)| say(terminal, &format!("  {name:23} {value}")))?;
+        summary.notes.iter().try_for_each(|note| say(terminal, note))?;
+    }
+    summary.warnings.iter().for_each(|warning| terminal.warn(warning));
+    let outcome = (change.yes && plan.has_work()).then(|| plan.apply(&terminal.progress)).transpose()?;
+    match &outcome {
+        Some(outcome) => say(terminal, &outcome.message)?,
+        None if plan.has_work() => {
+            say(terminal, "Nothing has been changed. Add --yes to apply this plan.")?;
+            if !change.style.json {
+                say(terminal, &format!("In Spark SQL: {}", summary.spark_sql.replace('\n', " ")))?;
+            }
+        }
+        None => {}
+    }
+    if let Some(mut figures) = figures.filter(|_| change.style.json) {
+        figures["summary"] = summary.headline.into();
+        figures["warnings"] = summary.warnings.into();
+        figures["sparkSql"] = summary.spark_sql.into();
+        if let Some(version) = outcome.as_ref().and_then(|outcome| outcome.version) {
+            figures["version"] = version.into();
+        }
+        terminal.json(&figures)?;
+    }
+    Ok(outcome)
+}

@@ -1,0 +1,133 @@
+//! The commands: each calls the library and prints.
+
+mod arguments;
+mod history;
+mod listings;
+mod maintain;
+mod rows;
+mod terminal;
+
+use std::io::Write;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use clap::CommandFactory;
+
+pub use arguments::Arguments;
+use arguments::{Between, Command, TableAt};
+use terminal::Terminal;
+pub use terminal::report;
+
+use crate::delta::log::Step;
+use crate::delta::maintain::optimize;
+use crate::delta::time::At;
+use crate::delta::{Error, Result, STACK_BYTES, Snapshot, Table, guarded, location};
+use crate::learn::{code, demo};
+use crate::settings::Home;
+
+pub enum Next {
+    Exit(ExitCode),
+    Window { open: Option<String>, at: At },
+}
+
+pub fn run(arguments: Arguments, home: &Home) -> Result<Next> {
+    let command = match (arguments.command, arguments.table) {
+        (None, open) => return Ok(Next::Window { open, at: arguments.at.unwrap_or_default() }),
+        (Some(command), None) => command,
+        (Some(_), Some(_)) => {
+            let kind = clap::error::ErrorKind::ArgumentConflict;
+            Arguments::command().error(kind, "the table goes after the command, as in `history TABLE`").exit()
+        }
+    };
+    let work = || {
+        let mut terminal = Terminal::new();
+        let next = guarded(|| dispatch(command, maintain::Guard { home, flag: arguments.read_only }, &mut terminal));
+        let flushed = terminal.flush();
+        next.and_then(|next| flushed.map(|()| next).map_err(Error::from))
+    };
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work)?;
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
+fn dispatch(command: Command, guard: maintain::Guard<'_>, terminal: &mut Terminal) -> Result<Next> {
+    match command {
+        Command::History { table, limit, follow, style } => history::print(&table, limit, follow, style, terminal)?,
+        Command::Detail(listing) => listings::detail(&listing, terminal)?,
+        Command::Files(listing) => listings::files(&listing, terminal)?,
+        Command::Log(listing) => listings::log(&listing, terminal)?,
+        Command::Diff { between, style } => listings::diff(&between, style, terminal)?,
+        Command::Tables { folder, style } => listings::tables(&folder, style, terminal)?,
+        Command::Doctor { table, style } => listings::doctor(&table, style, terminal)?,
+        Command::Rows { version, offset, condition, output } => {
+            rows::rows(&version, offset, condition.as_deref(), &output, terminal)?;
+        }
+        Command::Changes { between, feed: true, output, .. } => rows::feed(&between, &output, terminal)?,
+        Command::Changes { between, key, output, .. } => rows::changes(&between, &key, &output, terminal)?,
+        Command::Blame { table, condition, output } => rows::blame(&table, &condition, &output, terminal)?,
+        Command::Sql { table, query, at, output } => rows::sql(&table, &query, at, &output, terminal)?,
+        Command::Restore { change, to } => maintain::restore(&change, to, guard, terminal)?,
+        Command::Retention { change, log, files } => maintain::retention(&change, log, files, guard, terminal)?,
+        Command::Vacuum { change, retain_hours, force } => {
+            maintain::vacuum(&change, retain_hours, force, guard, terminal)?;
+        }
+        Command::Optimize { change, condition, zorder, target_size } => {
+            let options = optimize::Options { filter: condition, zorder, target_size };
+            maintain::optimize(&change, &options, guard, terminal)?;
+        }
+        Command::Code { version, language, stream, feed } => {
+            let request = code::Request { at: version.at.unwrap_or_default(), stream, feed, filter: None };
+            let code = code::write(&open(&version.table, terminal)?, &request, language)?;
+            terminal.write_all(code.as_bytes())?;
+        }
+        Command::Demo { dir, no_window } => {
+            let folder = dir.as_deref().map_or_else(|| Ok(guard.home.demo()), location::typed_path)?;
+            let orders = demo::write(&folder, &terminal.progress)?;
+            terminal.line(&format!("The sample tables are in {}", folder.display()))?;
+            if !no_window {
+                return Ok(Next::Window { open: Some(orders.to_string_lossy().into()), at: At::Latest });
+            }
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "deltaglass", &mut script);
+            terminal.write_all(&script)?;
+        }
+    }
+    Ok(Next::Exit(ExitCode::SUCCESS))
+}
+
+/// Opens a table for the rest of the process, and warns of damage in its log.
+fn open(text: &str, terminal: &Terminal) -> Result<Arc<Table>> {
+    let table = Table::open(text, &terminal.progress)?;
+    table.index.faults.iter().for_each(|(_, fault)| terminal.warn(&fault.message));
+    // Freeing a large index piece by piece would only delay the exit.
+    std::mem::forget(table.clone());
+    Ok(table)
+}
+
+fn find(table: &Table, at: At, terminal: &Terminal) -> Result<Step> {
+    let found = table.find(at)?;
+    found.warning.iter().for_each(|warning| terminal.warn(warning));
+    Ok(found.step)
+}
+
+fn snapshot(table: &Arc<Table>, at: At, terminal: &Terminal) -> Result<Snapshot> {
+    let snapshot = table.snapshot(find(table, at, terminal)?)?;
+    snapshot.caveat().iter().for_each(|caveat| terminal.warn(caveat));
+    Ok(snapshot)
+}
+
+impl TableAt {
+    fn snapshot(&self, terminal: &Terminal) -> Result<Snapshot> {
+        snapshot(&open(&self.table, terminal)?, self.at.unwrap_or_default(), terminal)
+    }
+}
+
+impl Between {
+    fn snapshots(&self, terminal: &Terminal) -> Result<(Snapshot, Snapshot)> {
+        let table = open(&self.table, terminal)?;
+        Ok((snapshot(&table, self.from, terminal)?, snapshot(&table, self.to, terminal)?))
+    }
+}

@@ -1,0 +1,154 @@
+//! The commands that print rows.
+
+use std::io::Write;
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::SchemaRef;
+use clap::ValueEnum;
+
+use super::arguments::{Between, Output, RowFormat, TableAt};
+use super::terminal::{Terminal, aligned};
+use crate::delta::availability::require_on_disk;
+use crate::delta::diff::blame::{Blame, Gaps};
+use crate::delta::diff::changes::Changes;
+use crate::delta::diff::feed::Feed;
+use crate::delta::diff::net::Net;
+use crate::delta::diff::view::{ChangeView, Show};
+use crate::delta::rows::export::{self, Format, Sink};
+use crate::delta::rows::filter::Filter;
+use crate::delta::rows::pager::Pager;
+use crate::delta::rows::text::cell;
+use crate::delta::rows::{RowSource, Visit};
+use crate::delta::sql::{Query, Scope};
+use crate::delta::time::At;
+use crate::delta::{Error, ErrorKind, Result, bail, location};
+use crate::words;
+
+const TABLE_ROWS: u64 = 20;
+const TABLE_CELL: usize = 80;
+
+pub fn rows(
+    version: &TableAt,
+    offset: u64,
+    condition: Option<&str>,
+    output: &Output,
+    terminal: &mut Terminal,
+) -> Result<()> {
+    let (snapshot, progress) = (version.snapshot(terminal)?, terminal.progress.clone());
+    let schema = snapshot.definition.readable_schema()?;
+    let filter = condition.map(|text| Filter::parse(text, &schema)).transpose()?;
+    require_on_disk(&snapshot, snapshot.files(), &progress)?;
+    let end = offset.saturating_add(output.rows_needed());
+    let pager = match filter {
+        None => Pager::new(&snapshot, &progress)?,
+        Some(filter) => {
+            let files = filter.skip(&snapshot.table, &schema, snapshot.file_ids().collect(), &progress)?.kept;
+            Pager::filtered(&snapshot, &filter, &files, end, &progress)?
+        }
+    };
+    output.print(pager.schema(), terminal, |visit| pager.stream(offset..end, visit))
+}
+
+pub fn changes(between: &Between, key: &[String], output: &Output, terminal: &mut Terminal) -> Result<()> {
+    let (from, to) = between.snapshots(terminal)?;
+    let schema = to.definition.readable_schema()?;
+    key.iter().try_for_each(|name| schema.find(name.trim()).map(drop))?;
+    let changes = Changes::pair(&Net::between(Some(&from), &to, &terminal.progress)?, key, &terminal.progress)?;
+    changes.ambiguity_note().iter().for_each(|note| terminal.warn(note));
+    let view = ChangeView { changes: changes.into(), show: Show::All };
+    output.print(view.stream_schema(), terminal, |visit| view.stream(0..view.count(), visit))
+}
+
+pub fn feed(between: &Between, output: &Output, terminal: &mut Terminal) -> Result<()> {
+    let ((from, to), progress) = (between.snapshots(terminal)?, terminal.progress.clone());
+    let feed = Feed::between(Some(&from), &to)?;
+    output.print(feed.schema.clone(), terminal, |visit| feed.stream(&progress, visit))
+}
+
+pub fn blame(table: &str, condition: &str, output: &Output, terminal: &mut Terminal) -> Result<()> {
+    let blame = Blame::new(&super::open(table, terminal)?.latest()?, condition)?;
+    let (mut gaps, progress) = (Gaps::default(), terminal.progress.clone());
+    output.print(blame.schema(), terminal, |visit| blame.stream(&progress, visit).map(|found| gaps = found))?;
+    gaps.notes().iter().for_each(|note| terminal.warn(note));
+    Ok(())
+}
+
+pub fn sql(place: &str, query: &str, at: Option<At>, output: &Output, terminal: &mut Terminal) -> Result<()> {
+    let path = location::existing_path(place)?;
+    let scope = if location::enclosing_table(&path).is_some() {
+        let table = super::open(place, terminal)?;
+        let step = super::find(&table, at.unwrap_or_default(), terminal)?;
+        Scope { open: Some((table, step)), folder: None }
+    } else if at.is_some() {
+        bail!("{} is not a table, so --at means nothing. Write VERSION AS OF after a table's name.", path.display());
+    } else {
+        Scope { open: None, folder: Some(path) }
+    };
+    let query = Query::start(query, &scope, &terminal.progress)?;
+    query.warnings.iter().for_each(|warning| terminal.warn(warning));
+    output.print(query.schema.clone(), terminal, |visit| query.stream(output.rows_needed(), visit))
+}
+
+impl Output {
+    /// `None` is a table for people to read.
+    fn format(&self) -> Option<Format> {
+        let by_name = || RowFormat::from_str(self.file.as_ref()?.extension()?.to_str()?, true).ok();
+        match self.format.or_else(by_name)? {
+            RowFormat::Table => None,
+            RowFormat::Csv => Some(Format::Csv),
+            RowFormat::Spreadsheet => Some(Format::Spreadsheet),
+            RowFormat::Jsonl => Some(Format::Jsonl),
+            RowFormat::Parquet => Some(Format::Parquet),
+            RowFormat::Arrow => Some(Format::Arrow),
+        }
+    }
+
+    fn rows_shown(&self) -> u64 {
+        self.limit.unwrap_or(if self.format().is_none() { TABLE_ROWS } else { u64::MAX })
+    }
+
+    /// One more tells whether a table was cut short.
+    fn rows_needed(&self) -> u64 {
+        self.rows_shown().saturating_add(u64::from(self.limit.is_none()))
+    }
+
+    fn print(&self, schema: SchemaRef, terminal: &mut Terminal, produce: impl FnOnce(Visit<'_>) -> Result<()>) -> Result<()> {
+        let mut has_more = false;
+        let write = |out: &mut (dyn Write + Send)| {
+            let mut sink = self.format().map(|format| Sink::new(format, schema.clone(), &mut *out)).transpose()?;
+            let (mut left, mut held) = (self.rows_shown(), Vec::new());
+            let produced = produce(&mut |batch| {
+                let wanted = batch.slice(0, left.min(batch.num_rows() as u64) as usize);
+                left -= wanted.num_rows() as u64;
+                has_more = wanted.num_rows() < batch.num_rows();
+                match &mut sink {
+                    Some(sink) => sink.write(&wanted)?,
+                    None => held.extend(table_cells(&wanted)?),
+                }
+                if has_more { Err(Error::of(ErrorKind::Cancelled, "enough rows")) } else { Ok(()) }
+            });
+            produced.or_else(|error| if has_more && error.kind == ErrorKind::Cancelled { Ok(()) } else { Err(error) })?;
+            if sink.map(Sink::finish).transpose()?.is_none() {
+                let headings = schema.fields().iter().map(|field| (field.name().clone(), field.data_type().is_numeric()));
+                writeln!(out, "{}", aligned(&Vec::from_iter(headings), held.into_iter()))?;
+            }
+            Ok(out.flush()?)
+        };
+        match &self.file {
+            Some(path) => export::save(path, |mut out| write(&mut out))?,
+            None if terminal.is_screen && matches!(self.format(), Some(Format::Parquet | Format::Arrow)) => {
+                bail!("this format is not text, so it cannot go to a terminal. Add --output FILE, or pipe it.")
+            }
+            None => write(terminal)?,
+        }
+        if has_more && self.limit.is_none() {
+            terminal.note(&format!("These are the first {TABLE_ROWS} rows. For more, use --limit or --format."));
+        }
+        Ok(())
+    }
+}
+
+fn table_cells(batch: &RecordBatch) -> Result<Vec<Vec<String>>> {
+    let text = |column, row| Ok(cell(column, row)?.map_or("null".into(), |text| words::clipped(&text, TABLE_CELL).into()));
+    (0..batch.num_rows()).map(|row| batch.columns().iter().map(|column| text(column, row)).collect()).collect()
+}

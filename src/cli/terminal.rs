@@ -1,0 +1,157 @@
+//! Standard output and error. Control characters from a table never reach a terminal raw.
+
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use comfy_table::{CellAlignment, presets};
+use indicatif::{ProgressBar, ProgressStyle};
+use rayon::prelude::*;
+use serde::Serialize;
+
+use crate::delta::{Error, ErrorKind, Progress, Result};
+use crate::words;
+
+const BUFFER: usize = 64 << 10;
+
+pub struct Terminal {
+    pub progress: Progress,
+    pub is_screen: bool,
+    pending: Vec<u8>,
+    bar: Option<ProgressBar>,
+}
+
+impl Terminal {
+    pub fn new() -> Self {
+        let progress = Progress::default();
+        let bar = io::stderr().is_terminal().then(|| show_progress(progress.clone()));
+        Self { progress, is_screen: io::stdout().is_terminal(), pending: Vec::new(), bar }
+    }
+
+    /// Says something on standard error.
+    pub fn note(&self, text: &str) {
+        self.without_bar(|| to_standard_error(text));
+    }
+
+    pub fn warn(&self, text: &str) {
+        self.note(&format!("warning: {text}"));
+    }
+
+    pub fn line(&mut self, text: &str) -> Result<()> {
+        Ok(writeln!(self, "{}", words::printable(text))?)
+    }
+
+    pub fn json(&mut self, value: &impl Serialize) -> Result<()> {
+        serde_json::to_writer(&mut self.pending, value)?;
+        Ok(self.write_all(b"\n")?)
+    }
+
+    /// A JSON line for each item, encoded on every core.
+    pub fn json_lines<T: Sync, L: Serialize>(&mut self, items: &[T], line: impl Fn(&T) -> L + Sync) -> Result<()> {
+        let encode = |items: &[T]| {
+            let mut text = Vec::new();
+            for item in items {
+                serde_json::to_writer(&mut text, &line(item))?;
+                text.push(b'\n');
+            }
+            Ok(text)
+        };
+        for window in items.chunks(8192) {
+            let texts: Vec<Vec<u8>> = window.par_chunks(512).map(encode).collect::<Result<_>>()?;
+            texts.iter().try_for_each(|text| self.write_all(text))?;
+        }
+        Ok(())
+    }
+
+    /// `>` before a heading aligns its column right.
+    pub fn table<const N: usize>(&mut self, headings: [&str; N], rows: impl Iterator<Item = [String; N]>) -> Result<()> {
+        let headings = headings.map(|heading| (heading.trim_start_matches('>').to_owned(), heading.starts_with('>')));
+        Ok(writeln!(self, "{}", aligned(&headings, rows.map(Vec::from)))?)
+    }
+
+    pub fn hide_progress(&mut self) {
+        self.bar.take().iter().for_each(ProgressBar::finish_and_clear);
+    }
+
+    fn without_bar<T>(&self, print: impl FnOnce() -> T) -> T {
+        match &self.bar {
+            Some(bar) => bar.suspend(print),
+            None => print(),
+        }
+    }
+
+    fn send(&mut self, end: usize) -> io::Result<()> {
+        let content = &self.pending[..end];
+        let sent = self.without_bar(|| match self.is_screen {
+            true => io::stdout().write_all(words::escaped(&String::from_utf8_lossy(content)).as_bytes()),
+            false => io::stdout().write_all(content),
+        });
+        self.pending.drain(..end);
+        sent
+    }
+}
+
+impl Write for Terminal {
+    fn write(&mut self, content: &[u8]) -> io::Result<usize> {
+        self.pending.extend_from_slice(content);
+        if self.pending.len() >= BUFFER {
+            // Whole lines, so that no character is cut in two on its way to a screen.
+            let whole_lines = || memchr::memrchr(b'\n', &self.pending).map_or(0, |last| last + 1);
+            self.send(if self.is_screen { whole_lines() } else { self.pending.len() })?;
+        }
+        Ok(content.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.send(self.pending.len()).and_then(|()| io::stdout().flush())
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        self.hide_progress();
+    }
+}
+
+/// Each heading comes with whether its column aligns right.
+pub fn aligned(headings: &[(String, bool)], rows: impl Iterator<Item = Vec<String>>) -> String {
+    let safe = |text: &String| words::printable(text).into_owned();
+    let mut table = comfy_table::Table::new();
+    table.load_preset(presets::NOTHING).set_header(headings.iter().map(|(heading, _)| safe(heading)));
+    table.add_rows(rows.map(|row| row.iter().map(safe).collect::<Vec<_>>()));
+    for (column, (_, is_right)) in table.column_iter_mut().zip(headings) {
+        column.set_padding((0, 2));
+        column.set_cell_alignment(if *is_right { CellAlignment::Right } else { CellAlignment::Left });
+    }
+    table.trim_fmt()
+}
+
+fn show_progress(progress: Progress) -> ProgressBar {
+    const UNITS: f32 = 1000.0;
+    let style = ProgressStyle::with_template("{spinner} {msg} {bar:30}").unwrap_or(ProgressStyle::default_bar());
+    let bar = ProgressBar::new(UNITS as u64).with_style(style);
+    let shown = bar.clone();
+    std::thread::spawn(move || {
+        std::thread::sleep(Duration::from_millis(300));
+        while !shown.is_finished() {
+            shown.set_message(progress.stage());
+            shown.set_position((progress.fraction().unwrap_or(0.0) * UNITS) as u64);
+            std::thread::sleep(Duration::from_millis(100));
+        }
+    });
+    bar
+}
+
+fn to_standard_error(text: &str) {
+    // With standard error closed too, there is nobody left to tell.
+    let _ = writeln!(io::stderr(), "{}", words::printable(&text.replace('\n', " ")));
+}
+
+pub fn report(error: &Error) -> ExitCode {
+    if error.kind == ErrorKind::ClosedPipe {
+        return ExitCode::SUCCESS;
+    }
+    let place = error.position.map(|(line, column)| format!(" (line {line}, column {column})"));
+    to_standard_error(&format!("error: {error}{}", place.unwrap_or_default()));
+    ExitCode::FAILURE
+}

@@ -1,0 +1,54 @@
+//! The sample tables: a shop's orders, and each lesson's tables as they end.
+
+mod backdate;
+mod orders;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use rayon::prelude::*;
+
+use super::lesson::LESSONS;
+use super::sandbox::Sandbox;
+use crate::delta::{Error, Progress, Result, STACK_BYTES, bail, location};
+
+/// Writes whatever is not there yet, and gives the orders table.
+pub fn write(folder: &Path, progress: &Progress) -> Result<PathBuf> {
+    let existing = std::path::absolute(folder)?.ancestors().find_map(|part| dunce::canonicalize(part).ok());
+    if let Some(table) = existing.as_deref().and_then(location::enclosing_table) {
+        bail!("{} is inside the table {}. Choose another folder.", folder.display(), table.root.display());
+    }
+    fs::create_dir_all(folder).map_err(|cause| Error::io("create", folder, &cause))?;
+    let (orders, lessons) = (folder.join("orders"), folder.join("lessons"));
+    if orders.exists() && !location::is_table(&orders) {
+        bail!("{} already exists, and the demo never writes over anything. Choose another folder.", orders.display());
+    }
+    progress.begin("Writing the sample tables", orders::COMMITS + LESSONS.len() as u64);
+    let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build().map_err(|cause| Error::new(cause.to_string()))?;
+    let (shop, school) = pool.join(
+        || whole_or_absent(&orders, |draft| orders::write(draft, progress)),
+        || whole_or_absent(&lessons, |draft| finish_lessons(draft, progress)),
+    );
+    shop.and(school).map(|()| orders)
+}
+
+fn finish_lessons(folder: &Path, progress: &Progress) -> Result<()> {
+    let sandbox = Sandbox::at(folder)?;
+    LESSONS.par_iter().try_for_each(|lesson| {
+        lesson.steps.iter().try_for_each(|_| sandbox.advance(lesson, Duration::ZERO, &progress.silent()).map(drop))?;
+        progress.advance(1)
+    })
+}
+
+/// Builds a folder beside its place and moves it there, unless something is there already.
+fn whole_or_absent(place: &Path, build: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+    if place.symlink_metadata().is_ok() {
+        return Ok(());
+    }
+    let failed = |cause| Error::io("create", place, &cause);
+    let scratch = tempfile::Builder::new().prefix(".draft-").tempdir_in(place.parent().unwrap_or(place)).map_err(failed)?;
+    let draft = scratch.path().join(place.file_name().unwrap_or_default());
+    build(&draft)?;
+    fs::rename(&draft, place).map_err(failed)
+}

@@ -1,0 +1,32 @@
+//! What each field of an action means, and the values that are stored in disguise.
+
+use serde_json::Value;
+
+use crate::delta::time;
+
+/// A line per field: its name, or `action.name`, then a colon and its meaning.
+const FIELDS: &str = include_str!("../../assets/fields.txt");
+
+pub fn meaning(action: &str, field: &str) -> Option<&'static str> {
+    let find = |wanted: &str| FIELDS.lines().find_map(|line| line.strip_prefix(wanted)?.strip_prefix(": "));
+    find(&format!("{action}.{field}")).or_else(|| find(field))
+}
+
+/// JSON that is stored inside a string.
+pub fn embedded(value: &Value) -> Option<Value> {
+    serde_json::from_str(value.as_str().filter(|text| text.starts_with(['{', '[']))?).ok()
+}
+
+/// A time that is stored as milliseconds since 1970.
+pub fn epoch_time(field: &str, value: &Value) -> Option<String> {
+    const TIMES: [&str; 7] = [
+        "timestamp",
+        "inCommitTimestamp",
+        "inCommitTimestampOpt",
+        "modificationTime",
+        "deletionTimestamp",
+        "createdTime",
+        "lastUpdated",
+    ];
+    value.as_i64().filter(|_| TIMES.contains(&field)).map(time::readable)
+}

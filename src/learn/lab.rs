@@ -1,0 +1,93 @@
+//! What a lesson's step works with: its own folder of tables.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::sandbox::Sandbox;
+use super::scribe::Scribe;
+use crate::delta::maintain::Plan;
+use crate::delta::rows::export::delimited;
+use crate::delta::sql::{Query, Scope};
+use crate::delta::{Error, Progress, Result, Table, Version, bail};
+use crate::words::count;
+
+pub struct Lab<'a> {
+    pub sandbox: &'a Sandbox,
+    pub folder: PathBuf,
+    /// How long a second of a stream lasts.
+    pub second: Duration,
+    pub progress: &'a Progress,
+}
+
+/// Where a step points, and what it measured.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Seen {
+    /// Relative to the lesson's folder.
+    pub table: String,
+    pub version: Version,
+    pub filter: Option<String>,
+    pub figures: BTreeMap<String, String>,
+}
+
+impl Seen {
+    pub fn with(mut self, name: &str, value: impl ToString) -> Self {
+        self.figures.insert(name.into(), value.to_string());
+        self
+    }
+}
+
+impl Lab<'_> {
+    pub fn path(&self, name: &str) -> Result<PathBuf> {
+        let path = self.folder.join(name);
+        self.sandbox.admit(&path)?;
+        Ok(path)
+    }
+
+    pub fn create(&self, name: &str, columns: &str) -> Result<Scribe> {
+        Scribe::create(&self.path(name)?, columns, &[], &[])
+    }
+
+    pub fn scribe(&self, name: &str) -> Result<Scribe> {
+        Scribe::open(&self.path(name)?)
+    }
+
+    pub fn table(&self, name: &str) -> Result<Arc<Table>> {
+        Table::at(&self.path(name)?, self.progress)
+    }
+
+    /// A query's rows on one line, as in `Alice 28, Bob 34`.
+    pub fn ask(&self, name: &str, query: &str) -> Result<String> {
+        let table = self.table(name)?;
+        let scope = Scope { open: Some((table.clone(), table.last_step())), folder: None };
+        let rows = Query::start(query, &scope, self.progress)?.spool()?.whole()?;
+        Ok(delimited(&rows, ' ', false)?.trim_end().replace('\n', ", "))
+    }
+
+    pub fn apply(&self, plan: &dyn Plan) -> Result<String> {
+        Ok(if plan.has_work() { plan.apply(self.progress)?.message } else { plan.summary().headline })
+    }
+
+    /// The latest version, with the figures that most steps want.
+    pub fn seen(&self, name: &str) -> Result<Seen> {
+        let latest = self.table(name)?.latest()?;
+        let effect = latest.commit().effect.unwrap_or_default();
+        Ok(Seen { table: name.into(), version: latest.version(), ..Seen::default() }
+            .with("version", latest.version())
+            .with("rows", latest.totals().rows().map_or("some rows".into(), |rows| count(rows, "row")))
+            .with("files", count(latest.totals().files, "file"))
+            .with("added", count(effect.adds, "file"))
+            .with("removed", count(effect.removes, "file")))
+    }
+}
+
+/// The first line of the error that a step sets out to show.
+pub fn refusal<T>(outcome: Result<T>) -> Result<String> {
+    match outcome {
+        Ok(_) => bail!("this step should have been refused, so the table has been changed. Reset the lesson."),
+        Err(Error { message, .. }) => Ok(message.lines().next().unwrap_or_default().trim_end_matches('.').into()),
+    }
+}

@@ -1,0 +1,64 @@
+//! Free play: one write to a sandbox table, as typed into a form.
+
+use super::sandbox::Sandbox;
+use super::scribe::{Scribe, typed_rows};
+use crate::delta::rows::filter::Filter;
+use crate::delta::{Result, Snapshot, bail};
+
+pub const COLUMN_TYPES: [&str; 5] = ["string", "long", "double", "boolean", "date"];
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Verb {
+    #[default]
+    Append,
+    Update,
+    Delete,
+    Merge,
+    AddColumn,
+}
+
+impl Verb {
+    pub const ALL: [Self; 5] = [Self::Append, Self::Update, Self::Delete, Self::Merge, Self::AddColumn];
+
+    pub fn name(self) -> &'static str {
+        ["Append", "Update", "Delete", "Merge", "Add column"][self as usize]
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Play {
+    pub verb: Verb,
+    /// CSV, without a header.
+    pub rows: String,
+    /// The column to set, to match on, or to add.
+    pub column: String,
+    /// An SQL expression.
+    pub value: String,
+    pub condition: String,
+    /// A position in [`COLUMN_TYPES`].
+    pub column_type: usize,
+}
+
+impl Play {
+    pub fn apply(&self, latest: &Snapshot, sandbox: &Sandbox) -> Result<()> {
+        let mut scribe = Scribe::open(sandbox.admit(latest.table.root())?)?;
+        let (schema, name) = (latest.definition.readable_schema()?, self.column.trim());
+        let column = || schema.find(name).map(|at| &schema.columns[at].name);
+        let condition = || Filter::parse(&self.condition, &schema).map(|_| &self.condition);
+        let rows = || match typed_rows(schema.arrow.clone(), &self.rows)? {
+            rows if rows.num_rows() == 0 => bail!("there are no rows. Type one per line, with commas between the values."),
+            rows => Ok(rows),
+        };
+        match self.verb {
+            Verb::Append => scribe.append(rows()?),
+            Verb::Update => scribe.update(column()?, &self.value, condition()?),
+            Verb::Delete => scribe.delete(condition()?),
+            Verb::Merge => scribe.upsert(rows()?, column()?),
+            Verb::AddColumn if column().is_ok() => bail!("there is already a column `{name}`. Choose another name."),
+            Verb::AddColumn if name.is_empty() || name.contains(|letter: char| !letter.is_alphanumeric() && letter != '_') => {
+                bail!("`{name}` cannot name a column. Use letters, digits and underscores.")
+            }
+            Verb::AddColumn => scribe.add_column(name, COLUMN_TYPES[self.column_type]),
+        }
+    }
+}

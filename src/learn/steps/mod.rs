@@ -1,0 +1,15 @@
+//! What each lesson's steps really do, in the order of the lesson's text.
+
+pub mod together;
+pub mod upkeep;
+pub mod writing;
+
+use super::lab::{Lab, Seen};
+use crate::delta::Result;
+
+pub type Action = fn(&Lab<'_>) -> Result<Seen>;
+
+/// A CSV line for each number.
+fn lines(numbers: impl IntoIterator<Item = u64>, line: impl FnMut(u64) -> String) -> String {
+    numbers.into_iter().map(line).collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,137 @@
+//! Where deltaglass keeps its own files, and what it remembers between runs.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::delta::{Error, Result, time};
+
+pub const FORMAT: u64 = 1;
+
+/// The folder of the settings, the demo and the sandbox.
+#[derive(Debug, Clone)]
+pub struct Home(pub PathBuf);
+
+impl Home {
+    pub fn find() -> Self {
+        let standard = || dirs::data_dir().unwrap_or_else(std::env::temp_dir).join("deltaglass");
+        Self(std::env::var_os("DELTAGLASS_HOME").map_or_else(standard, PathBuf::from))
+    }
+
+    pub fn settings(&self) -> PathBuf {
+        self.0.join("settings.json")
+    }
+
+    pub fn demo(&self) -> PathBuf {
+        self.0.join("demo")
+    }
+
+    pub fn sandbox(&self) -> PathBuf {
+        self.0.join("sandbox")
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Theme {
+    #[default]
+    System,
+    Dark,
+    Light,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Settings {
+    pub format: u64,
+    pub theme: Theme,
+    pub local_time: bool,
+    pub read_only: bool,
+    pub mark_stream_breaks: bool,
+    pub window: [f32; 2],
+    pub history_width: f32,
+    pub inspector_width: f32,
+    /// Newest first, as are the queries.
+    pub recent: Vec<String>,
+    pub queries: Vec<String>,
+    /// The row diff's key, by table folder.
+    pub keys: BTreeMap<String, Vec<String>>,
+    /// Fields of a later release, which are written back as they are.
+    #[serde(flatten)]
+    others: Map<String, Value>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            format: FORMAT,
+            theme: Theme::System,
+            local_time: false,
+            read_only: false,
+            mark_stream_breaks: false,
+            window: [1440.0, 900.0],
+            history_width: 300.0,
+            inspector_width: 300.0,
+            recent: Vec::new(),
+            queries: Vec::new(),
+            keys: BTreeMap::new(),
+            others: Map::new(),
+        }
+    }
+}
+
+impl Settings {
+    pub fn read(path: &Path) -> Result<Self> {
+        read_json(path)
+    }
+
+    /// A file that cannot be used is renamed, so that saving never destroys it. The text is news for the user.
+    pub fn read_or_set_aside(path: &Path) -> Result<(Self, Option<String>)> {
+        let error = match Self::read(path) {
+            Ok(settings) => return Ok((settings, None)),
+            Err(error) => error,
+        };
+        let aside = path.with_file_name(format!("settings.set-aside-{}.json", time::now()));
+        fs::rename(path, &aside).map_err(|cause| Error::io("set aside", path, &cause))?;
+        Ok((Self::default(), Some(format!("{error} It is now {}, and the defaults apply.", aside.display()))))
+    }
+}
+
+/// Moves an item to the front of a short list.
+pub fn remember(list: &mut Vec<String>, item: &str) {
+    list.retain(|known| known != item);
+    list.insert(0, item.to_owned());
+    list.truncate(20);
+}
+
+/// One of deltaglass's own files, or the default where there is none yet.
+pub fn read_json<T: DeserializeOwned + Default>(path: &Path) -> Result<T> {
+    let text = match fs::read_to_string(path) {
+        Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(T::default()),
+        read => read.map_err(|cause| Error::io("read", path, &cause))?,
+    };
+    let unusable = |cause: &dyn std::fmt::Display| Error::new(format!("{} cannot be used: {cause}.", path.display()));
+    let json: Value = serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|cause| unusable(&cause))?;
+    if json["format"].as_u64().is_some_and(|format| format > FORMAT) {
+        return Err(unusable(&"a later release of deltaglass wrote it"));
+    }
+    serde_json::from_value(json).map_err(|cause| unusable(&cause))
+}
+
+/// Replaces the file whole or not at all.
+pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
+    let write = || {
+        let folder = path.parent().unwrap_or(Path::new("."));
+        fs::create_dir_all(folder)?;
+        let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+        draft.write_all(&serde_json::to_vec_pretty(value)?)?;
+        draft.as_file().sync_all()?;
+        draft.persist(path).map(drop).map_err(|failed| failed.error)
+    };
+    write().map_err(|cause| Error::io("write", path, &cause))
+}
