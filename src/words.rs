@@ -96,6 +96,13 @@ pub fn capitalized(text: &str) -> String {
     letters.next().map(|first| first.to_uppercase().chain(letters).collect()).unwrap_or_default()
 }
 
+/// An error's message as a sentence. One that starts with a file's name keeps its spelling.
+pub fn sentence(message: &str) -> String {
+    let starts_with_word = message.split(' ').next().is_some_and(|word| word.chars().all(char::is_alphabetic));
+    let text = clipped(message, 2000);
+    if starts_with_word && !message.starts_with("deltaglass") { capitalized(&text) } else { text.into() }
+}
+
 /// The candidate that a mistyped name most likely meant.
 pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let name = name.to_lowercase();

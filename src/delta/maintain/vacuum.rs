@@ -46,7 +46,8 @@ pub struct Vacuum {
     /// Unneeded files that the retention keeps, and their bytes.
     pub waiting: (u64, u64),
     pub next_expiry: Option<i64>,
-    cutoff: i64,
+    /// Files last used before this time go.
+    pub cutoff: i64,
 }
 
 /// The slow half of a plan, which does not depend on the retention.

@@ -1,0 +1,149 @@
+//! The dialogs, of which one is open at a time.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::maintenance::Maintenance;
+use super::session::{Cursor, Session};
+use super::sheet::Sheet;
+use super::task::{Job, Jobs, Load, Task, finished};
+use super::{App, Tab};
+use crate::delta::rows::export::{self, Format};
+use crate::delta::time::At;
+use crate::delta::{Error, bail, location};
+use crate::learn::code::{self, Language, Request};
+
+pub enum Dialog {
+    Open,
+    GoTo(String),
+    Palette { search: String, chosen: usize },
+    Shortcuts,
+    Maintain(Box<Maintenance>),
+    Save(SaveForm),
+    Code(CodeForm),
+}
+
+impl Dialog {
+    /// While it is, the dialog stays open.
+    pub fn is_writing(&self) -> bool {
+        match self {
+            Self::Maintain(maintenance) => maintenance.applying.is_some(),
+            Self::Save(form) => form.saving.is_some(),
+            _ => false,
+        }
+    }
+}
+
+#[derive(Clone)]
+pub enum Payload {
+    Rows(Arc<Sheet>),
+    Picture(Arc<image::RgbaImage>),
+}
+
+/// Each with its name and its file extension.
+pub const FORMATS: [(Format, &str, &str); 5] = [
+    (Format::Spreadsheet, "CSV for spreadsheets", "csv"),
+    (Format::Csv, "Plain CSV", "csv"),
+    (Format::Jsonl, "JSON Lines", "jsonl"),
+    (Format::Parquet, "Parquet", "parquet"),
+    (Format::Arrow, "Arrow", "arrows"),
+];
+
+pub struct SaveForm {
+    pub payload: Payload,
+    pub format: Format,
+    pub path: String,
+    pub replace: bool,
+    pub error: Option<Error>,
+    pub saving: Option<Job<String>>,
+    picking: Option<Job<Option<String>>>,
+}
+
+impl SaveForm {
+    pub fn new(payload: Payload, name: &str) -> Self {
+        let path = format!("~/{name}.{}", if matches!(payload, Payload::Picture(_)) { "png" } else { "csv" });
+        Self { payload, format: Format::Spreadsheet, path, replace: false, error: None, saving: None, picking: None }
+    }
+
+    pub fn choose(&mut self, format: Format, extension: &str) {
+        (self.format, self.path) = (format, Path::new(&self.path).with_extension(extension).to_string_lossy().into());
+    }
+
+    pub fn browse(&mut self, jobs: &Jobs) {
+        let name = Path::new(&self.path).file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let pick = move || rfd::FileDialog::new().set_file_name(name).save_file();
+        self.picking.get_or_insert_with(|| jobs.start(move |_| Ok(pick().map(|path| path.to_string_lossy().into()))));
+    }
+
+    pub fn save(&mut self, jobs: &Jobs) {
+        let (payload, format, typed, replace) = (self.payload.clone(), self.format, self.path.clone(), self.replace);
+        self.error = None;
+        self.saving = Some(jobs.start(move |progress| {
+            let path = location::typed_path(&typed)?;
+            if path.exists() && !replace {
+                bail!("{} already exists. Choose another name, or allow replacing it.", path.display());
+            }
+            match payload {
+                Payload::Rows(sheet) => export::export(&*sheet.source, format, &path, progress)?,
+                Payload::Picture(image) => export::save(&path, |mut out| {
+                    image.write_to(&mut out, image::ImageFormat::Png).map_err(|cause| Error::new(cause.to_string()))?;
+                    Ok(std::io::Write::flush(&mut out)?)
+                })?,
+            }
+            Ok(format!("Saved {}.", path.display()))
+        }));
+    }
+}
+
+pub struct CodeForm {
+    pub language: Language,
+    pub request: Request,
+    task: Task<(Language, Request), String>,
+}
+
+impl CodeForm {
+    pub fn new(session: &Session) -> Self {
+        let filter = Some(session.rows.filter.trim().to_owned()).filter(|filter| session.tab == Tab::Rows && !filter.is_empty());
+        let feed = session.tab == Tab::Changes && session.changes.use_feed;
+        let request = Request { at: At::Version(session.cursor.version()), stream: false, feed, filter };
+        Self { language: Language::SparkSql, request, task: Task::default() }
+    }
+
+    pub fn load(&mut self, cursor: &Cursor) -> Load<String> {
+        let table = cursor.table.clone();
+        self.request.stream &= self.language.can_stream();
+        self.task.get(&cursor.jobs, (self.language, self.request.clone()), move |(language, request), _| {
+            code::write(&table, &request, language)
+        })
+    }
+}
+
+impl App {
+    pub(super) fn poll_dialog(&mut self) {
+        match &mut self.dialog {
+            Some(Dialog::Maintain(maintenance)) => {
+                let Some(outcome) = finished(&mut maintenance.applying) else { return };
+                if let Some(session) = &mut self.session {
+                    session.awaited = outcome.as_ref().ok().and_then(|outcome| outcome.version);
+                    session.look_at_disk();
+                }
+                maintenance.outcome = Some(outcome);
+            }
+            Some(Dialog::Save(form)) => {
+                if let Some(Ok(Some(path))) = finished(&mut form.picking) {
+                    // The system's dialog has already asked about replacing.
+                    (form.path, form.replace) = (path, true);
+                }
+                match finished(&mut form.saving) {
+                    Some(Ok(news)) => {
+                        self.dialog = None;
+                        self.tell(news);
+                    }
+                    Some(Err(error)) => form.error = Some(error),
+                    None => {}
+                }
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,174 @@
+//! The window's state, its commands and its background work. Nothing here draws.
+
+pub mod changes;
+mod command;
+pub mod dialog;
+mod dispatch;
+pub mod files;
+pub mod inspector;
+pub mod lake;
+pub mod log;
+pub mod maintenance;
+mod opening;
+pub mod outline;
+pub mod overview;
+pub mod rows;
+pub mod school;
+pub mod session;
+pub mod sheet;
+pub mod sql;
+pub mod storage;
+pub mod task;
+
+use std::time::Instant;
+
+pub use command::{Command, Picture, Selection, Tab};
+use dialog::Dialog;
+use lake::Lake;
+use opening::{Aim, Opening, Place};
+use school::School;
+use session::Session;
+use task::{Job, Jobs, finished};
+
+use crate::delta::time::At;
+use crate::delta::{Error, ErrorKind, Result};
+use crate::settings::{Home, Settings, write_json};
+use crate::words;
+
+pub struct Launch {
+    pub home: Home,
+    pub open: Option<String>,
+    pub at: At,
+    pub read_only: bool,
+}
+
+pub struct Notice {
+    pub text: String,
+    /// Stays until it is dismissed.
+    pub is_trouble: bool,
+    pub since: Instant,
+}
+
+/// What only the window itself can do.
+pub enum Effect {
+    Copy(String),
+    Capture(Picture),
+    Quit,
+}
+
+pub struct App {
+    pub home: Home,
+    pub settings: Settings,
+    pub jobs: Jobs,
+    pub session: Option<Session>,
+    pub opening: Option<Opening>,
+    pub lake: Option<Lake>,
+    pub school: Option<School>,
+    pub dialog: Option<Dialog>,
+    pub notice: Option<Notice>,
+    pub effects: Vec<Effect>,
+    /// What was last typed as a path to open.
+    pub typed_path: String,
+    pub time_axis: bool,
+    launched_read_only: bool,
+    back: Vec<Place>,
+    forward: Vec<Place>,
+    picking: Option<Job<Option<String>>>,
+    copying: Option<Job<String>>,
+    /// As they are on disk. `None` if the file there must not be touched.
+    saved: Option<Settings>,
+    saving: Option<Job<()>>,
+}
+
+impl App {
+    pub fn new(launch: Launch, jobs: Jobs, settings: Result<(Settings, Option<String>)>) -> Self {
+        let saved = settings.as_ref().ok().map(|(settings, _)| settings.clone());
+        let (settings, news) = settings.unwrap_or_else(|error| (Settings::default(), Some(error.message)));
+        let mut app = Self {
+            home: launch.home,
+            settings,
+            jobs,
+            session: None,
+            opening: None,
+            lake: None,
+            school: None,
+            dialog: None,
+            notice: None,
+            effects: Vec::new(),
+            typed_path: String::new(),
+            time_axis: false,
+            launched_read_only: launch.read_only,
+            back: Vec::new(),
+            forward: Vec::new(),
+            picking: None,
+            copying: None,
+            saved,
+            saving: None,
+        };
+        news.into_iter().for_each(|news| app.complain(&Error::new(news)));
+        if let Some(text) = launch.open {
+            app.open(move |_| Ok(text), Aim { at: launch.at, ..Aim::default() });
+        }
+        app
+    }
+
+    pub fn is_read_only(&self) -> bool {
+        self.launched_read_only || self.settings.read_only
+    }
+
+    pub fn tell(&mut self, text: impl Into<String>) {
+        self.notice = Some(Notice { text: text.into(), is_trouble: false, since: Instant::now() });
+    }
+
+    pub fn complain(&mut self, error: &Error) {
+        if error.kind != ErrorKind::Cancelled {
+            self.notice = Some(Notice { text: words::sentence(&error.message), is_trouble: true, since: Instant::now() });
+        }
+    }
+
+    /// Takes in whatever the background has finished.
+    pub fn poll(&mut self) {
+        self.poll_opening();
+        self.poll_dialog();
+        self.poll_school();
+        if let Some(news) = self.session.as_mut().and_then(Session::poll) {
+            self.dialog.take_if(|dialog| !dialog.is_writing());
+            self.complain(&Error::new(news));
+        }
+        match finished(&mut self.picking) {
+            Some(Ok(Some(path))) => self.run(Command::Open(path)),
+            Some(Err(error)) => self.complain(&error),
+            _ => {}
+        }
+        match finished(&mut self.copying) {
+            Some(Ok(text)) => {
+                self.tell(format!("Copied {}.", words::bytes(text.len() as u64)));
+                self.effects.push(Effect::Copy(text));
+            }
+            Some(Err(error)) => self.complain(&error),
+            None => {}
+        }
+        if let Some(Err(error)) = finished(&mut self.saving) {
+            self.saved = None;
+            self.complain(&error);
+        }
+    }
+
+    /// Writes the settings in the background if they have changed.
+    pub fn save_settings(&mut self) {
+        if let Some(saved) = self.saved.as_mut().filter(|saved| **saved != self.settings && self.saving.is_none()) {
+            saved.clone_from(&self.settings);
+            let (path, settings) = (self.home.settings(), self.settings.clone());
+            self.saving = Some(self.jobs.start(move |_| write_json(&path, &settings)));
+        }
+    }
+
+    /// Waits until the settings are on disk.
+    pub fn shut_down(&mut self) {
+        while self.saving.is_some() || self.saved.as_ref().is_some_and(|saved| *saved != self.settings) {
+            self.save_settings();
+            std::thread::yield_now();
+            finished(&mut self.saving);
+        }
+    }
+}

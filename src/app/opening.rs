@@ -1,0 +1,165 @@
+//! Opens a table or a folder of tables, and remembers where the user has been.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::lake::Lake;
+use super::session::Session;
+use super::task::{Job, finished};
+use super::{App, Selection, Tab};
+use crate::delta::lakehouse::{self, Lakehouse};
+use crate::delta::log::FileId;
+use crate::delta::log::names::Listing;
+use crate::delta::store::Store;
+use crate::delta::table::list_log;
+use crate::delta::time::At;
+use crate::delta::{Error, Progress, Result, Table, Version, location};
+use crate::settings::remember;
+
+/// A log this long shows its newest commits first.
+const LONG_LOG: usize = 2000;
+const PREVIEW: usize = 200;
+
+/// Where to land in a table.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Aim {
+    pub at: At,
+    pub base: Option<Version>,
+    pub tab: Option<Tab>,
+    pub filter: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Place {
+    pub root: PathBuf,
+    pub aim: Aim,
+}
+
+pub enum Opened {
+    Table { table: Arc<Table>, inside: Option<String>, file: Option<FileId> },
+    Lake(PathBuf, Lakehouse),
+}
+
+pub struct Opening {
+    pub job: Option<Job<Opened>>,
+    preview: Arc<Mutex<Option<Arc<Table>>>>,
+    aim: Aim,
+}
+
+fn read(text: &str, show_preview: impl FnOnce(Arc<Table>), progress: &Progress) -> Result<Opened> {
+    let path = location::existing_path(text)?;
+    let Some(location::Location { root, inside }) = location::enclosing_table(&path) else {
+        let found = if path.is_dir() { lakehouse::find_tables(&path, progress)? } else { Lakehouse::default() };
+        return if found.tables.is_empty() { Err(location::not_a_table(&path)) } else { Ok(Opened::Lake(path, found)) };
+    };
+    let store = Store::new(root);
+    let listing = list_log(&store)?;
+    if listing.commits.len() > LONG_LOG {
+        let newest = Listing { commits: listing.commits[listing.commits.len() - PREVIEW..].to_vec(), ..Listing::default() };
+        show_preview(Table::from_listing(store.clone(), newest, &progress.silent())?);
+    }
+    let table = Table::from_listing(store, listing, progress)?;
+    let files = &table.index.files;
+    let file = inside.as_ref().and_then(|inside| (0..files.len()).rfind(|&id| *files[id].path == **inside));
+    Ok(Opened::Table { table, inside, file })
+}
+
+impl App {
+    /// `locate` gives the path, and runs in the background too.
+    pub(super) fn open(&mut self, locate: impl FnOnce(&Progress) -> Result<String> + Send + 'static, aim: Aim) {
+        let preview = Arc::<Mutex<_>>::default();
+        let (slot, jobs) = (preview.clone(), self.jobs.clone());
+        let show_preview = move |table| {
+            *slot.lock() = Some(table);
+            jobs.wake();
+        };
+        let job = self.jobs.start(move |progress| read(&locate(progress)?, show_preview, progress));
+        self.opening = Some(Opening { job: Some(job), preview, aim });
+    }
+
+    pub(super) fn poll_opening(&mut self) {
+        let Some(opening) = &mut self.opening else { return };
+        let Some(outcome) = finished(&mut opening.job) else {
+            if let Some(table) = opening.preview.lock().take() {
+                self.session = Some(Session::preview(table, &self.jobs));
+            }
+            return;
+        };
+        let aim = std::mem::take(&mut opening.aim);
+        self.opening = None;
+        self.session.take_if(|session| session.is_preview());
+        let opened = match outcome {
+            Ok(opened) => opened,
+            Err(error) => return self.complain(&error),
+        };
+        self.dialog = None;
+        match opened {
+            Opened::Lake(folder, found) => {
+                remember(&mut self.settings.recent, &folder.to_string_lossy());
+                (self.lake, self.session) = (Some(Lake::new(folder, found, &self.jobs)), None);
+            }
+            Opened::Table { table, inside, file } => {
+                self.lake.take_if(|lake| !table.root().starts_with(&lake.folder));
+                if !self.school.as_ref().is_some_and(|school| school.holds(&table)) {
+                    remember(&mut self.settings.recent, &table.root().to_string_lossy());
+                }
+                let (mut session, mut aim) = (Session::new(table.clone(), &self.jobs), aim);
+                if let Some(id) = file.filter(|_| aim.at == At::Latest) {
+                    aim.at = At::Version(table.version(table.index.lives[id].born()));
+                } else if let Some(inside) = inside {
+                    (session.files.search, session.files.with_kept) = (inside, true);
+                }
+                let landed = session.land(&aim);
+                session.selection = file.map_or(Selection::Commit, Selection::File);
+                self.session = Some(session);
+                self.report(landed);
+            }
+        }
+    }
+
+    /// Shows a failure to find a version, or a warning that came with it.
+    pub(super) fn report(&mut self, landed: Result<Option<String>>) {
+        if let Some(trouble) = landed.unwrap_or_else(|error| Some(error.message)) {
+            self.complain(&Error::new(trouble));
+        }
+    }
+
+    fn place(&self) -> Option<Place> {
+        let Some(session) = &self.session else {
+            return self.lake.as_ref().map(|lake| Place { root: lake.folder.clone(), aim: Aim::default() });
+        };
+        let (table, cursor) = (&session.cursor.table, &session.cursor);
+        let base = cursor.pinned_base.map(|step| table.version(step));
+        let aim = Aim { at: At::Version(cursor.version()), base, tab: Some(session.tab), filter: None };
+        Some(Place { root: table.root().to_owned(), aim })
+    }
+
+    /// Call before a jump, so that Back returns here.
+    pub(super) fn mark_place(&mut self) {
+        self.back.extend(self.place().filter(|place| self.back.last() != Some(place)));
+        self.back.drain(..self.back.len().saturating_sub(200));
+        self.forward.clear();
+    }
+
+    pub(super) fn retrace(&mut self, backwards: bool) {
+        let here = self.place();
+        let (from, to) = if backwards { (&mut self.back, &mut self.forward) } else { (&mut self.forward, &mut self.back) };
+        if let Some(place) = std::iter::from_fn(|| from.pop()).find(|place| Some(place) != here.as_ref()) {
+            to.extend(here);
+            self.visit(place);
+        }
+    }
+
+    pub(super) fn visit(&mut self, Place { root, aim }: Place) {
+        let is_open = |session: &&mut Session| session.cursor.table.root() == root && !session.is_preview();
+        if let Some(session) = self.session.as_mut().filter(is_open)
+            && session.land(&aim).is_ok()
+        {
+            self.opening = None;
+            return;
+        }
+        self.open(move |_| Ok(root.to_string_lossy().into()), aim);
+    }
+}

@@ -1,0 +1,117 @@
+//! Rows for a grid, and the text of the part that is on screen.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::SchemaRef;
+
+use super::task::{Jobs, Load, Same, Task};
+use crate::delta::rows::export::delimited;
+use crate::delta::rows::pager::Pager;
+use crate::delta::rows::text::{Cells, Nulls};
+use crate::delta::rows::{Mark, RowSource};
+use crate::delta::schema::type_name;
+use crate::delta::{Result, Snapshot, bail};
+use crate::words;
+
+/// A cell shows this many characters. Copy and export give them all.
+pub const CELL_LIMIT: usize = 200;
+const COPY_LIMIT: u64 = 1_000_000;
+
+pub struct Sheet {
+    pub source: Arc<dyn RowSource>,
+    pub schema: SchemaRef,
+    pub rows: u64,
+    /// What each header says under the column's name.
+    pub captions: Vec<String>,
+    /// The version that the rows belong to, unless a query made them.
+    pub snapshot: Option<Snapshot>,
+    /// Knows each row's file.
+    pub pager: Option<Arc<Pager>>,
+    pub key: Vec<String>,
+}
+
+impl Sheet {
+    pub fn new(source: Arc<dyn RowSource>, snapshot: Option<&Snapshot>, key: Vec<String>) -> Self {
+        let (schema, own) = (source.schema(), snapshot.and_then(|snapshot| snapshot.definition.schema().ok()));
+        let caption = |(at, field): (usize, &arrow::datatypes::FieldRef)| {
+            let column = own.as_ref().and_then(|own| own.columns.get(at));
+            let role = match column {
+                _ if key.contains(field.name()) => " · key",
+                Some(column) if column.is_partition => " · partition",
+                _ => "",
+            };
+            column.map_or_else(|| type_name(field.data_type()), |column| column.kind.to_string()) + role
+        };
+        let captions = schema.fields().iter().enumerate().map(caption).collect();
+        Self { rows: source.count(), source, schema, captions, snapshot: snapshot.cloned(), pager: None, key }
+    }
+
+    /// Tab-separated, for a spreadsheet.
+    pub fn copy(&self, rows: Range<u64>, columns: &[usize]) -> Result<String> {
+        if (rows.end - rows.start).saturating_mul(columns.len() as u64) > COPY_LIMIT {
+            bail!("a copy holds at most {} cells. Select fewer, or use Export.", words::number(COPY_LIMIT));
+        }
+        let mut text = delimited(&self.source.page(rows, columns)?.batch, '\t', true)?;
+        text.pop();
+        Ok(text)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct CellText {
+    /// `None` for null.
+    pub value: Option<String>,
+    /// The value before an update that changed it.
+    pub before: Option<Option<String>>,
+}
+
+/// Some rows and columns of a sheet, as text.
+pub struct Patch {
+    pub sheet: Arc<Sheet>,
+    pub first_row: u64,
+    pub marks: Vec<Option<Mark>>,
+    pub columns: Vec<(usize, Vec<CellText>)>,
+}
+
+impl Patch {
+    pub fn read(sheet: Arc<Sheet>, rows: Range<u64>, columns: &[usize], limit: usize) -> Result<Self> {
+        let page = sheet.source.page(rows.clone(), columns)?;
+        let texts = |batch: &RecordBatch, at: usize| -> Result<Vec<Option<String>>> {
+            let cells = Cells::new(batch.column(at), Nulls::Written)?;
+            Ok((0..batch.num_rows()).map(|row| cells.text(row)).collect())
+        };
+        let short = |text: Option<String>| text.map(|text| words::clipped(&text, limit).into_owned());
+        let column = |(at, &index): (usize, &usize)| {
+            let mut old = page.before.as_ref().map(|before| texts(before, at)).transpose()?.into_iter().flatten();
+            let cell = |value: Option<String>| CellText { before: old.next().filter(|old| *old != value).map(short), value: short(value) };
+            Ok((index, texts(&page.batch, at)?.into_iter().map(cell).collect()))
+        };
+        let columns = columns.iter().enumerate().map(column).collect::<Result<_>>()?;
+        Ok(Self { sheet, first_row: rows.start, marks: page.marks, columns })
+    }
+
+    pub fn cell(&self, row: u64, column: usize) -> Option<&CellText> {
+        self.columns.iter().find(|(index, _)| *index == column)?.1.get(row.checked_sub(self.first_row)? as usize)
+    }
+
+    pub fn mark(&self, row: u64) -> Option<Mark> {
+        *self.marks.get(row.checked_sub(self.first_row)? as usize)?
+    }
+}
+
+#[derive(Default)]
+pub struct Patches(Task<(Same<Sheet>, Range<u64>, Vec<usize>), Patch>);
+
+impl Patches {
+    /// Reads whole blocks around the rows, so that most scrolling needs no new read.
+    pub fn load(&mut self, jobs: &Jobs, sheet: &Arc<Sheet>, rows: Range<u64>, columns: Vec<usize>) -> Load<Patch> {
+        const BLOCK: u64 = 64;
+        let end = (rows.end / BLOCK).saturating_add(2).saturating_mul(BLOCK).min(sheet.rows);
+        let rows = ((rows.start / BLOCK).saturating_sub(1) * BLOCK).min(end)..end;
+        self.0.get(jobs, (Same(sheet.clone()), rows, columns), |(Same(sheet), rows, columns), _| {
+            Patch::read(sheet, rows, &columns, CELL_LIMIT)
+        })
+    }
+}
