@@ -132,7 +132,9 @@ pub fn escaped(text: &str) -> Cow<'_, str> {
     if !text.contains(is_unsafe) {
         return text.into();
     }
-    text.chars().map(|letter| if is_unsafe(letter) { format!("\\u{:04x}", u32::from(letter)) } else { letter.into() }).collect()
+    text.chars()
+        .map(|letter| if is_unsafe(letter) { format!("\\u{:04x}", u32::from(letter)) } else { letter.into() })
+        .collect()
 }
 
 /// At most `limit` characters, with an ellipsis where the rest was.

@@ -37,12 +37,21 @@ impl RowDiff {
     pub fn headline(&self) -> String {
         let some = |rows: u64| if rows == 0 { "none".into() } else { words::number(rows) };
         match self.counts() {
-            [0, 0, 0] if self.changes.copied > 0 => format!("No row changed: {} only copied.", words::count(self.changes.copied, "row")),
+            [0, 0, 0] if self.changes.copied > 0 => {
+                format!("No row changed: {} only copied.", words::count(self.changes.copied, "row"))
+            }
             [0, 0, 0] => "No row changed.".into(),
-            [0, inserted, deleted] if inserted > 0 => format!("{} inserted, {} deleted.", words::count(inserted, "row"), some(deleted)),
+            [0, inserted, deleted] if inserted > 0 => {
+                format!("{} inserted, {} deleted.", words::count(inserted, "row"), some(deleted))
+            }
             [0, _, deleted] => format!("{} deleted.", words::count(deleted, "row")),
             [updated, inserted, deleted] => {
-                format!("{} updated, {} inserted, {} deleted.", words::count(updated, "row"), some(inserted), some(deleted))
+                format!(
+                    "{} updated, {} inserted, {} deleted.",
+                    words::count(updated, "row"),
+                    some(inserted),
+                    some(deleted)
+                )
             }
         }
     }
@@ -70,7 +79,8 @@ impl ChangesTab {
         let key = ((cursor.base(), cursor.step), settings.keys.get(&key_slot(cursor)).cloned());
         self.diff.get(&cursor.jobs, key, move |(span, chosen), progress| {
             let cached = known.lock().take().filter(|(cached, _)| *cached == span).map(|(_, net)| net);
-            let net = cached.map_or_else(|| Net::between(base_of(&at)?.as_ref(), &at.snapshot()?, progress).map(Arc::new), Ok)?;
+            let net = cached
+                .map_or_else(|| Net::between(base_of(&at)?.as_ref(), &at.snapshot()?, progress).map(Arc::new), Ok)?;
             *known.lock() = Some((span, net.clone()));
             pair(&at, &net, chosen, progress)
         })
@@ -80,12 +90,21 @@ impl ChangesTab {
         let has_rows = match self.show {
             Show::All => true,
             Show::Column(column) => diff.changes.changed.get(column).is_some_and(|rows| !rows.is_empty()),
-            kind => [Show::Updated, Show::Inserted, Show::Deleted].into_iter().zip(diff.counts()).any(|(shown, rows)| shown == kind && rows > 0),
+            kind => [Show::Updated, Show::Inserted, Show::Deleted]
+                .into_iter()
+                .zip(diff.counts())
+                .any(|(shown, rows)| shown == kind && rows > 0),
         };
         let (key, show) = (Same(diff.clone()), if has_rows { self.show } else { Show::All });
         self.show = show;
         self.sheet.take_if(|(known, shown, _)| (&*known, *shown) != (&key, show));
-        let make = || Sheet::new(Arc::new(ChangeView { changes: diff.changes.clone(), show }), Some(&diff.snapshot), diff.changes.key_names());
+        let make = || {
+            Sheet::new(
+                Arc::new(ChangeView { changes: diff.changes.clone(), show }),
+                Some(&diff.snapshot),
+                diff.changes.key_names(),
+            )
+        };
         self.sheet.get_or_insert_with(|| (key, show, make().into())).2.clone()
     }
 
@@ -103,7 +122,9 @@ impl ChangesTab {
 /// Only version 0 may be compared with nothing.
 fn base_of(cursor: &Cursor) -> Result<Option<Snapshot>> {
     match (cursor.snapshot()?.version(), cursor.base_snapshot()?) {
-        (version @ 1.., None) => bail!("the version before {version} cannot be rebuilt. Shift-click another version to compare with."),
+        (version @ 1.., None) => {
+            bail!("the version before {version} cannot be rebuilt. Shift-click another version to compare with.")
+        }
         (_, base) => Ok(base),
     }
 }

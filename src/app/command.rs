@@ -20,7 +20,8 @@ pub enum Tab {
 }
 
 impl Tab {
-    pub const ALL: [Self; 7] = [Self::Files, Self::Rows, Self::Changes, Self::Log, Self::Table, Self::Storage, Self::Sql];
+    pub const ALL: [Self; 7] =
+        [Self::Files, Self::Rows, Self::Changes, Self::Log, Self::Table, Self::Storage, Self::Sql];
 
     pub fn name(self) -> &'static str {
         ["Files", "Rows", "Changes", "Log", "Table", "Storage", "SQL"][self as usize]
@@ -68,6 +69,8 @@ pub enum Command {
     Scrub(Step),
     /// Without a step, the version before.
     CompareWith(Option<Step>),
+    /// Makes the selected version the one that others are compared with.
+    PinBase,
     Show(Tab),
     Inspect(Selection),
     ShowRowsOf(FileId),

@@ -103,7 +103,8 @@ pub struct CodeForm {
 
 impl CodeForm {
     pub fn new(session: &Session) -> Self {
-        let filter = Some(session.rows.filter.trim().to_owned()).filter(|filter| session.tab == Tab::Rows && !filter.is_empty());
+        let filter =
+            Some(session.rows.filter.trim().to_owned()).filter(|filter| session.tab == Tab::Rows && !filter.is_empty());
         let feed = session.tab == Tab::Changes && session.changes.use_feed;
         let request = Request { at: At::Version(session.cursor.version()), stream: false, feed, filter };
         Self { language: Language::SparkSql, request, task: Task::default() }

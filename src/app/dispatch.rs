@@ -17,7 +17,9 @@ impl App {
         let session = self.session.as_ref().filter(|session| !session.is_preview());
         let why = match (command, session) {
             (Quit, _) => return None,
-            _ if self.dialog.as_ref().is_some_and(Dialog::is_writing) => "Wait for the running operation, or cancel it.",
+            _ if self.dialog.as_ref().is_some_and(Dialog::is_writing) => {
+                "Wait for the running operation, or cancel it."
+            }
             (Back, _) if self.back.is_empty() => "There is nowhere to go back to.",
             (Forward, _) if self.forward.is_empty() => "There is nowhere to go forward to.",
             (ToggleReadOnly, _) if self.launched_read_only => "deltaglass was started with --read-only.",
@@ -26,7 +28,9 @@ impl App {
             | (ToggleLocalTime | ToggleReadOnly | ToggleTimeAxis | ToggleStreamBreaks, _) => return None,
             (_, None) => "Open a table first.",
             (Maintain(_), _) if self.is_read_only() => "Read-only mode is on.",
-            (Maintain(Operation::Restore), Some(session)) if session.cursor.is_latest() => "Select an earlier version to restore.",
+            (Maintain(Operation::Restore), Some(session)) if session.cursor.is_latest() => {
+                "Select an earlier version to restore."
+            }
             (Maintain(operation), Some(session)) => return session.overview.refusals[*operation as usize].clone(),
             (Export, Some(session)) if session.shown.is_none() => "Show some rows first, in Rows, Changes or SQL.",
             _ => return None,
@@ -83,15 +87,25 @@ impl App {
                 self.dialog = cursor.map(|cursor| Dialog::Maintain(Box::new(Maintenance::new(operation, cursor))));
             }
             Export => {
-                let Some((session, sheet)) = self.session.as_ref().and_then(|session| Some((session, session.shown.clone()?))) else { return };
-                self.dialog = Some(Dialog::Save(SaveForm::new(Payload::Rows(sheet), &session.file_name(session.tab.name()))));
+                let Some((session, sheet)) =
+                    self.session.as_ref().and_then(|session| Some((session, session.shown.clone()?)))
+                else {
+                    return;
+                };
+                self.dialog =
+                    Some(Dialog::Save(SaveForm::new(Payload::Rows(sheet), &session.file_name(session.tab.name()))));
             }
             CopyCode => self.dialog = self.session.as_ref().map(|session| Dialog::Code(CodeForm::new(session))),
             SavePicture(picture) => {
-                self.session.iter_mut().filter(|_| picture == Picture::Files).for_each(|session| session.show(Tab::Files));
+                self.session
+                    .iter_mut()
+                    .filter(|_| picture == Picture::Files)
+                    .for_each(|session| session.show(Tab::Files));
                 self.effects.push(Effect::Capture(picture));
             }
-            CopyCells(sheet, rows, columns) => self.copying = Some(self.jobs.start(move |_| sheet.copy(rows, &columns))),
+            CopyCells(sheet, rows, columns) => {
+                self.copying = Some(self.jobs.start(move |_| sheet.copy(rows, &columns)))
+            }
             Learn if self.school.is_some() => self.school = None,
             Learn => self.school = Some(School::new(self.home.sandbox(), &self.jobs)),
             ShowLessonStep(step) => self.show_lesson_step(step),

@@ -105,7 +105,10 @@ impl FileView {
             let file = &index.files[id];
             if last.0 != Arc::as_ptr(&file.partition) {
                 let place = *places.entry(Arc::as_ptr(&file.partition)).or_insert(groups.len());
-                groups.extend((place == groups.len()).then(|| Group { partition: file.partition.clone(), lanes: Default::default() }));
+                groups.extend(
+                    (place == groups.len())
+                        .then(|| Group { partition: file.partition.clone(), lanes: Default::default() }),
+                );
                 last = (Arc::as_ptr(&file.partition), place);
             }
             let lane = &mut groups[last.1].lanes[change as usize];
@@ -114,7 +117,9 @@ impl FileView {
                 lane.tiles.push(id);
             }
             totals[change as usize].add(file);
-            if (with_kept || change != Change::Kept) && (listing.search.is_empty() || file.path.contains(&listing.search)) {
+            if (with_kept || change != Change::Kept)
+                && (listing.search.is_empty() || file.path.contains(&listing.search))
+            {
                 list.push((change, id));
             }
         };

@@ -20,6 +20,7 @@ use crate::delta::rows::{Mark, RowSource};
 use crate::delta::sql::profile::{self, Profile};
 use crate::delta::sql::tokens::{quoted_name, quoted_text};
 use crate::delta::{Progress, Result, Snapshot, bail};
+use crate::learn::explain::{self, Explained};
 
 /// The inspector shows this many characters of a cell.
 const VALUE_LIMIT: usize = 20_000;
@@ -53,13 +54,14 @@ pub struct Inspector {
     profile: Task<(Step, String, String), Profile>,
     value: Task<(Same<Sheet>, u64, usize), CellValue>,
     history: Task<(Same<Sheet>, u64, Vec<String>), RowHistory>,
-    action: Task<Arc<str>, Value>,
+    action: Task<Arc<str>, (Explained, Value)>,
 }
 
 impl Inspector {
     pub fn file(&mut self, cursor: &Cursor, id: FileId) -> Load<FileDetail> {
         let table = cursor.table.clone();
-        self.file.get(&cursor.jobs, (id, cursor.disk_looks), move |_, progress| inspect::file_detail(&table, id, progress))
+        self.file
+            .get(&cursor.jobs, (id, cursor.disk_looks), move |_, progress| inspect::file_detail(&table, id, progress))
     }
 
     pub fn profile(&mut self, cursor: &Cursor, column: &str, filter: &str) -> Load<Profile> {
@@ -82,16 +84,30 @@ impl Inspector {
     }
 
     /// `key` is the one that the user chose for this table, if any.
-    pub fn history(&mut self, cursor: &Cursor, sheet: &Arc<Sheet>, row: u64, key: Vec<String>) -> Option<Load<RowHistory>> {
+    pub fn history(
+        &mut self,
+        cursor: &Cursor,
+        sheet: &Arc<Sheet>,
+        row: u64,
+        key: Vec<String>,
+    ) -> Option<Load<RowHistory>> {
         let mut snapshot = sheet.snapshot.clone()?;
         snapshot.table = cursor.table.clone();
-        Some(self.history.get(&cursor.jobs, (Same(sheet.clone()), row, key), move |(Same(sheet), row, key), progress| {
-            trace(&snapshot, condition(&snapshot, &sheet, row, key)?, progress)
-        }))
+        Some(self.history.get(
+            &cursor.jobs,
+            (Same(sheet.clone()), row, key),
+            move |(Same(sheet), row, key), progress| {
+                trace(&snapshot, condition(&snapshot, &sheet, row, key)?, progress)
+            },
+        ))
     }
 
-    pub fn action(&mut self, cursor: &Cursor, line: &Arc<str>) -> Load<Value> {
-        self.action.get(&cursor.jobs, line.clone(), |line, _| Ok(exact_json(&line).unwrap_or_else(|| Value::from(&*line))))
+    /// `step` is the version that the line belongs to.
+    pub fn action(&mut self, cursor: &Cursor, step: Step, line: &Arc<str>) -> Load<(Explained, Value)> {
+        let table = cursor.table.clone();
+        self.action.get(&cursor.jobs, line.clone(), move |line, _| {
+            Ok((explain::action(&line, &table, step), exact_json(&line).unwrap_or_else(|| Value::from(&*line))))
+        })
     }
 }
 
@@ -101,12 +117,28 @@ pub fn exact_json(text: &str) -> Option<Value> {
         let text = raw.get();
         Some(match text.as_bytes().first().filter(|_| depth < 100)? {
             b'{' => {
-                let mut fields: Vec<_> = serde_json::from_str::<std::collections::HashMap<String, &serde_json::value::RawValue>>(text).ok()?.into_iter().collect();
+                let mut fields: Vec<_> =
+                    serde_json::from_str::<std::collections::HashMap<String, &serde_json::value::RawValue>>(text)
+                        .ok()?
+                        .into_iter()
+                        .collect();
                 fields.sort_by_key(|(_, value)| value.get().as_ptr());
-                Value::Object(fields.into_iter().map(|(name, value)| Some((name, convert(value, depth + 1)?))).collect::<Option<_>>()?)
+                Value::Object(
+                    fields
+                        .into_iter()
+                        .map(|(name, value)| Some((name, convert(value, depth + 1)?)))
+                        .collect::<Option<_>>()?,
+                )
             }
-            b'[' => serde_json::from_str::<Vec<_>>(text).ok()?.into_iter().map(|item| convert(item, depth + 1)).collect::<Option<Value>>()?,
-            _ => serde_json::from_str(text).ok().filter(|value: &Value| !value.is_f64() || value.to_string().eq(text)).unwrap_or(text.into()),
+            b'[' => serde_json::from_str::<Vec<_>>(text)
+                .ok()?
+                .into_iter()
+                .map(|item| convert(item, depth + 1))
+                .collect::<Option<Value>>()?,
+            _ => serde_json::from_str(text)
+                .ok()
+                .filter(|value: &Value| !value.is_f64() || value.to_string().eq(text))
+                .unwrap_or(text.into()),
         })
     }
     convert(serde_json::from_str(text).ok()?, 0)
@@ -119,8 +151,11 @@ fn condition(snapshot: &Snapshot, sheet: &Sheet, row: u64, chosen: Vec<String>) 
         let data_type = schema.field(*at).data_type();
         !data_type.is_nested() && !data_type.is_floating() && !data_type.is_binary()
     };
-    let places = |names: &[String]| names.iter().map(|name| schema.index_of(name).ok().filter(is_plain)).collect::<Option<Vec<_>>>();
-    let mut columns = [&sheet.key, &chosen].into_iter().filter(|names| !names.is_empty()).find_map(|names| places(names));
+    let places = |names: &[String]| {
+        names.iter().map(|name| schema.index_of(name).ok().filter(is_plain)).collect::<Option<Vec<_>>>()
+    };
+    let mut columns =
+        [&sheet.key, &chosen].into_iter().filter(|names| !names.is_empty()).find_map(|names| places(names));
     let first_columns: Vec<usize> = (0..schema.fields().len().min(64)).collect();
     if columns.is_none() {
         let batch = sheet.source.page(row.saturating_sub(500)..sheet.rows.min(row + 500), &first_columns)?.batch;
@@ -128,7 +163,8 @@ fn condition(snapshot: &Snapshot, sheet: &Sheet, row: u64, chosen: Vec<String>) 
         sample.push(batch)?;
         let sample = Arc::new(sample);
         let net = Net { deleted: sample.clone(), inserted: sample, copied: 0 };
-        columns = key::suggest(&snapshot.table, 0..snapshot.table.steps(), &net)?.and_then(|found| places(&found.columns));
+        columns =
+            key::suggest(&snapshot.table, 0..snapshot.table.steps(), &net)?.and_then(|found| places(&found.columns));
     }
     let columns = columns.unwrap_or_else(|| first_columns.into_iter().filter(is_plain).collect());
     if columns.is_empty() {
@@ -140,7 +176,9 @@ fn condition(snapshot: &Snapshot, sheet: &Sheet, row: u64, chosen: Vec<String>) 
         let name = quoted_name(field.name());
         Ok(match cell(values, 0)? {
             None => format!("{name} IS NULL"),
-            Some(text) if field.data_type().is_numeric() || text == "true" && !field.data_type().is_string() => format!("{name} = {text}"),
+            Some(text) if field.data_type().is_numeric() || text == "true" && !field.data_type().is_string() => {
+                format!("{name} = {text}")
+            }
             Some(text) => format!("{name} = {}", quoted_text(&text)),
         })
     });
@@ -154,10 +192,16 @@ fn trace(snapshot: &Snapshot, condition: String, progress: &Progress) -> Result<
         let (rows, schema) = (0..view.count().min(ROWS_PER_EVENT), view.schema());
         copied_by.extend(rows.is_empty().then_some(event.step));
         let sheet = Sheet::new(Arc::new(view), None, Vec::new()).into();
-        let patch = Patch::read(sheet, rows.clone(), &Vec::from_iter(0..schema.fields().len()), super::sheet::CELL_LIMIT)?;
+        let patch =
+            Patch::read(sheet, rows.clone(), &Vec::from_iter(0..schema.fields().len()), super::sheet::CELL_LIMIT)?;
         events.extend(rows.filter_map(|row| {
-            let cells = patch.columns.iter().map(|(at, cells)| (schema.field(*at).name().clone(), cells[row as usize].clone()));
-            Some(RowEvent { step: event.step, mark: patch.mark(row)?, cells: cells.filter(|(_, cell)| cell.before.is_some()).collect() })
+            let cells =
+                patch.columns.iter().map(|(at, cells)| (schema.field(*at).name().clone(), cells[row as usize].clone()));
+            Some(RowEvent {
+                step: event.step,
+                mark: patch.mark(row)?,
+                cells: cells.filter(|(_, cell)| cell.before.is_some()).collect(),
+            })
         }));
         Ok(())
     })?;

@@ -60,7 +60,9 @@ impl Lake {
     pub fn lines(&self) -> Vec<(usize, Line)> {
         let (mut lines, mut previous, search) = (Vec::new(), "", self.search.trim().to_lowercase());
         let tables = self.found.tables.iter().enumerate();
-        'tables: for (at, table) in tables.filter(|(_, table)| search.is_empty() || table.name.to_lowercase().contains(&search)) {
+        'tables: for (at, table) in
+            tables.filter(|(_, table)| search.is_empty() || table.name.to_lowercase().contains(&search))
+        {
             let before = std::mem::replace(&mut previous, &table.name);
             for (depth, (end, _)) in table.name.match_indices('.').enumerate() {
                 if !before.starts_with(&table.name[..=end]) {

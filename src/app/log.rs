@@ -81,19 +81,23 @@ impl LogTab {
 
     pub fn actions(&mut self, cursor: &Cursor) -> Load<Actions> {
         let ((path, step), table) = (self.source(cursor), cursor.table.clone());
-        self.actions.get(&cursor.jobs, (path, step, self.search.trim().into()), move |(path, step, search), progress| {
-            read(&table, path, step, &search, progress)
-        })
+        self.actions.get(
+            &cursor.jobs,
+            (path, step, self.search.trim().into()),
+            move |(path, step, search), progress| read(&table, path, step, &search, progress),
+        )
     }
 
     pub fn cards(&mut self, cursor: &Cursor, actions: &Arc<Actions>, visible: Range<u64>) -> Load<Cards> {
         const BLOCK: usize = 32;
         let end = ((visible.end as usize / BLOCK + 2) * BLOCK).min(actions.shown());
-        let (rows, table) = (((visible.start as usize / BLOCK).saturating_sub(1) * BLOCK).min(end)..end, cursor.table.clone());
+        let (rows, table) =
+            (((visible.start as usize / BLOCK).saturating_sub(1) * BLOCK).min(end)..end, cursor.table.clone());
         self.cards.get(&cursor.jobs, (Same(actions.clone()), rows), move |(Same(actions), rows), _| {
             let card = |line: &Arc<str>| {
                 let explained = explain::action(line, &table, actions.step);
-                let body = line.strip_prefix(&format!("{{\"{}\":", explained.kind)).and_then(|body| body.strip_suffix('}'));
+                let body =
+                    line.strip_prefix(&format!("{{\"{}\":", explained.kind)).and_then(|body| body.strip_suffix('}'));
                 Card { line: line.clone(), preview: words::clipped(body.unwrap_or(line), 300).into(), explained }
             };
             Ok(Cards { first: rows.start, cards: actions.lines[rows].iter().map(card).collect(), actions })

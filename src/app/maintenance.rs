@@ -66,12 +66,16 @@ pub struct Maintenance {
 impl Maintenance {
     pub fn new(operation: Operation, cursor: &Cursor) -> Self {
         let own = |retention: Option<Result<i64>>, default: &str| {
-            retention.and_then(Result::ok).map_or(default.into(), |millis| time::interval(millis).replace("interval ", ""))
+            retention
+                .and_then(Result::ok)
+                .map_or(default.into(), |millis| time::interval(millis).replace("interval ", ""))
         };
         let definition = cursor.table.newest_definition();
         let form = match operation {
             Operation::Restore => Form::Restore(cursor.version()),
-            Operation::Vacuum => Form::Vacuum { retention: own(definition.map(|table| table.file_retention()), "7 days") },
+            Operation::Vacuum => {
+                Form::Vacuum { retention: own(definition.map(|table| table.file_retention()), "7 days") }
+            }
             Operation::Optimize => Form::Optimize { filter: String::new(), zorder: Vec::new(), target: String::new() },
             Operation::Retention => Form::Retention {
                 log: own(definition.map(|table| table.log_retention()), "30 days"),
@@ -83,7 +87,15 @@ impl Maintenance {
 
     /// Plans afresh, from the table as it is now.
     pub fn of(table: Arc<Table>, form: Form) -> Self {
-        Self { table, form, typed_name: String::new(), applying: None, outcome: None, surveys: Arc::default(), task: Task::default() }
+        Self {
+            table,
+            form,
+            typed_name: String::new(),
+            applying: None,
+            outcome: None,
+            surveys: Arc::default(),
+            task: Task::default(),
+        }
     }
 
     pub fn load(&mut self, jobs: &Jobs) -> Load<Planned> {
@@ -124,7 +136,10 @@ fn plan(table: &Arc<Table>, form: Form, surveys: &Surveys, progress: &Progress) 
             let known = surveys.lock().clone();
             let both = match known {
                 Some(both) => both,
-                None => Arc::new((vacuum::survey(table, progress)?, Survey::take(&table.latest()?, Depth::Everything, progress)?)),
+                None => Arc::new((
+                    vacuum::survey(table, progress)?,
+                    Survey::take(&table.latest()?, Depth::Everything, progress)?,
+                )),
             };
             *surveys.lock() = Some(both.clone());
             let plan = Vacuum::plan(&both.0, retention, progress)?;
@@ -133,7 +148,8 @@ fn plan(table: &Arc<Table>, form: Form, surveys: &Surveys, progress: &Progress) 
         }
         Form::Optimize { filter, zorder, target } => {
             let target_size = typed(target).as_deref().map(parse_size).transpose()?;
-            let plan = Optimize::plan(table, &optimize::Options { filter: typed(filter), zorder, target_size }, progress)?;
+            let plan =
+                Optimize::plan(table, &optimize::Options { filter: typed(filter), zorder, target_size }, progress)?;
             let histogram = plan.sizes().map(|sizes| {
                 let mut bins = [0; 64];
                 sizes.into_iter().for_each(|size| bins[size.max(1).ilog2() as usize] += 1);

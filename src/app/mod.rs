@@ -122,7 +122,8 @@ impl App {
 
     pub fn complain(&mut self, error: &Error) {
         if error.kind != ErrorKind::Cancelled {
-            self.notice = Some(Notice { text: words::sentence(&error.message), is_trouble: true, since: Instant::now() });
+            self.notice =
+                Some(Notice { text: words::sentence(&error.message), is_trouble: true, since: Instant::now() });
         }
     }
 

@@ -57,7 +57,8 @@ fn read(text: &str, show_preview: impl FnOnce(Arc<Table>), progress: &Progress) 
     let store = Store::new(root);
     let listing = list_log(&store)?;
     if listing.commits.len() > LONG_LOG {
-        let newest = Listing { commits: listing.commits[listing.commits.len() - PREVIEW..].to_vec(), ..Listing::default() };
+        let newest =
+            Listing { commits: listing.commits[listing.commits.len() - PREVIEW..].to_vec(), ..Listing::default() };
         show_preview(Table::from_listing(store.clone(), newest, &progress.silent())?);
     }
     let table = Table::from_listing(store, listing, progress)?;
@@ -145,7 +146,8 @@ impl App {
 
     pub(super) fn retrace(&mut self, backwards: bool) {
         let here = self.place();
-        let (from, to) = if backwards { (&mut self.back, &mut self.forward) } else { (&mut self.forward, &mut self.back) };
+        let (from, to) =
+            if backwards { (&mut self.back, &mut self.forward) } else { (&mut self.forward, &mut self.back) };
         if let Some(place) = std::iter::from_fn(|| from.pop()).find(|place| Some(place) != here.as_ref()) {
             to.extend(here);
             self.visit(place);

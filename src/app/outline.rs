@@ -51,9 +51,17 @@ impl TableTab {
 fn outline(base: Option<Snapshot>, snapshot: Snapshot, folded: &BTreeSet<String>) -> Outline {
     let (definition, schema) = (&snapshot.definition, snapshot.definition.schema());
     let old_schema = base.as_ref().and_then(|base| base.definition.schema().ok());
-    let edits = old_schema.zip(schema.as_ref().ok()).map(|(old, new)| column_changes(&old.columns, &new.columns)).unwrap_or_default();
-    let properties = base.iter().flat_map(|base| property_changes(&base.definition.metadata.properties, &definition.metadata.properties));
-    let protocol = base.iter().filter(|base| base.definition.protocol != definition.protocol).map(|_| "changes the protocol".into());
+    let edits = old_schema
+        .zip(schema.as_ref().ok())
+        .map(|(old, new)| column_changes(&old.columns, &new.columns))
+        .unwrap_or_default();
+    let properties = base
+        .iter()
+        .flat_map(|base| property_changes(&base.definition.metadata.properties, &definition.metadata.properties));
+    let protocol = base
+        .iter()
+        .filter(|base| base.definition.protocol != definition.protocol)
+        .map(|_| "changes the protocol".into());
     let partitioning = match &definition.metadata.partition_columns[..] {
         [] => "no partitions".into(),
         names => format!("is partitioned by {}", words::list(names)),
@@ -91,10 +99,18 @@ fn outline(base: Option<Snapshot>, snapshot: Snapshot, folded: &BTreeSet<String>
     }
 }
 
-fn grow(columns: &[Column], prefix: &str, depth: usize, edits: &[ColumnChange], folded: &BTreeSet<String>, tree: &mut Vec<Branch>) {
+fn grow(
+    columns: &[Column],
+    prefix: &str,
+    depth: usize,
+    edits: &[ColumnChange],
+    folded: &BTreeSet<String>,
+    tree: &mut Vec<Branch>,
+) {
     for column in columns {
         let path = format!("{prefix}{}", column.name);
-        let noted = |key: &str, lead: &str| column.metadata.get(key).map(|value| format!("{lead}{}", plain_text(value)));
+        let noted =
+            |key: &str, lead: &str| column.metadata.get(key).map(|value| format!("{lead}{}", plain_text(value)));
         let remarks = [
             column.is_partition.then(|| "partition".into()),
             (!column.nullable).then(|| "not null".into()),
@@ -109,7 +125,11 @@ fn grow(columns: &[Column], prefix: &str, depth: usize, edits: &[ColumnChange], 
             kind: column.kind.to_string(),
             has_children: !column.kind.children().is_empty(),
             remarks: remarks.into_iter().flatten().collect::<Vec<_>>().join(" · "),
-            edits: edits.iter().filter(|change| change.path == path && change.edit != Edit::Dropped).map(|change| change.edit.clone()).collect(),
+            edits: edits
+                .iter()
+                .filter(|change| change.path == path && change.edit != Edit::Dropped)
+                .map(|change| change.edit.clone())
+                .collect(),
             path: path.clone(),
         });
         if !folded.contains(&path) {

@@ -38,7 +38,8 @@ impl Overview {
     pub fn of(table: &Arc<Table>) -> Self {
         let bar = |step: Step| {
             let commit = table.commit(step);
-            let (effect, totals) = (commit.effect.unwrap_or_default(), commit.definition.is_ok().then_some(commit.totals));
+            let (effect, totals) =
+                (commit.effect.unwrap_or_default(), commit.definition.is_ok().then_some(commit.totals));
             Bar {
                 added: effect.added_bytes.max(effect.adds),
                 removed: effect.removed_bytes.max(effect.removes),
@@ -55,7 +56,8 @@ impl Overview {
         Self {
             bars: (0..table.steps()).map(bar).collect(),
             restores: (0..table.steps()).filter_map(|step| Some((step, story::restore_target(table, step)?))).collect(),
-            refusals: operations.map(|operation| gate::admit(table, operation).err().map(|error| words::sentence(&error.message))),
+            refusals: operations
+                .map(|operation| gate::admit(table, operation).err().map(|error| words::sentence(&error.message))),
         }
     }
 }
@@ -70,7 +72,8 @@ impl Clock {
     /// `pattern` is chrono's.
     pub fn format(self, millis: i64, pattern: &str) -> String {
         let instant = time::utc(millis);
-        if self.is_local { instant.with_timezone(&chrono::Local).format(pattern) } else { instant.format(pattern) }.to_string()
+        if self.is_local { instant.with_timezone(&chrono::Local).format(pattern) } else { instant.format(pattern) }
+            .to_string()
     }
 
     /// `2026-03-01 14:30:00 UTC`
@@ -80,7 +83,10 @@ impl Clock {
 
     /// `Mar 1, 14:30:00`, or with its year if that is long past.
     pub fn short(self, millis: i64) -> String {
-        self.format(millis, if time::now().abs_diff(millis) < 300 * time::DAY as u64 { "%b %-d, %T" } else { "%b %-d %Y, %R" })
+        self.format(
+            millis,
+            if time::now().abs_diff(millis) < 300 * time::DAY as u64 { "%b %-d, %T" } else { "%b %-d %Y, %R" },
+        )
     }
 
     pub fn name(self) -> &'static str {
@@ -97,13 +103,22 @@ pub struct History {
 impl History {
     /// The steps that have every searched word, ascending. `None` without a search.
     pub fn matches(&mut self, cursor: &Cursor, clock: Clock) -> Option<Load<Vec<Step>>> {
-        let key = (Some(self.search.trim().to_lowercase()).filter(|search| !search.is_empty())?, clock, Same(cursor.table.clone()));
+        let key = (
+            Some(self.search.trim().to_lowercase()).filter(|search| !search.is_empty())?,
+            clock,
+            Same(cursor.table.clone()),
+        );
         Some(self.matches.get_in_turn(&cursor.jobs, key, |(search, clock, Same(table)), _| {
             let matches = |&step: &Step| {
                 let (commit, verdict) = (table.commit(step), Verdict::of(&table, step));
-                let stream = if verdict.breaks() { format!("breaks streams {}", verdict.name()) } else { String::new() };
+                let stream =
+                    if verdict.breaks() { format!("breaks streams {}", verdict.name()) } else { String::new() };
                 let (title, user) = (story::title(commit), commit.user().unwrap_or_default());
-                let text = format!("v{} {title} {user} {} {stream}", commit.version, clock.format(commit.time, "%b %-d %F %T"));
+                let text = format!(
+                    "v{} {title} {user} {} {stream}",
+                    commit.version,
+                    clock.format(commit.time, "%b %-d %F %T")
+                );
                 let text = text.to_lowercase();
                 search.split_whitespace().all(|word| text.contains(word))
             };

@@ -49,7 +49,11 @@ fn one_file(cursor: &Cursor, id: FileId) -> Result<RowsView> {
     let rows = FileRows::open(&snapshot, id)?;
     let headline = match snapshot.file(id).deleted_rows() {
         0 => format!("This file holds {}.", count(rows.count(), "row")),
-        hidden => format!("This file holds {}, and a deletion vector hides {}.", count(rows.count(), "row"), words::number(hidden)),
+        hidden => format!(
+            "This file holds {}, and a deletion vector hides {}.",
+            count(rows.count(), "row"),
+            words::number(hidden)
+        ),
     };
     Ok(RowsView { headline, sheet: Sheet::new(Arc::new(rows), Some(&snapshot), Vec::new()).into(), skipping: None })
 }
@@ -64,7 +68,13 @@ fn version(cursor: &Cursor, filter: &str, sort: Sort, progress: &Progress) -> Re
     // A sort survives a step to a version that lacks its column.
     let sheet = match sort.filter(|(name, _)| schema.find(name).is_ok()) {
         Some((name, ascending)) => {
-            let sorted = sql::sorted(&snapshot, filter.as_ref(), &schema.columns[schema.find(&name)?].name, ascending, progress)?;
+            let sorted = sql::sorted(
+                &snapshot,
+                filter.as_ref(),
+                &schema.columns[schema.find(&name)?].name,
+                ascending,
+                progress,
+            )?;
             Sheet::new(Arc::new(sorted), Some(&snapshot), Vec::new())
         }
         None => {

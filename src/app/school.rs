@@ -35,7 +35,16 @@ pub struct School {
 impl School {
     pub fn new(root: PathBuf, jobs: &Jobs) -> Self {
         let second = Duration::from_secs(1);
-        let mut school = Self { root, lesson: None, records: None, job: None, error: None, play: Play::default(), second, advancing: None };
+        let mut school = Self {
+            root,
+            lesson: None,
+            records: None,
+            job: None,
+            error: None,
+            play: Play::default(),
+            second,
+            advancing: None,
+        };
         school.start(jobs, |_, _| Ok(()));
         school
     }
@@ -99,7 +108,12 @@ impl App {
             let lesson = school.lesson?;
             let (seen, tab) = (school.done(lesson).get(step)?, &LESSONS[lesson].steps.get(step)?.tab);
             let tab = Tab::ALL.into_iter().find(|known| known.name() == tab);
-            let aim = Aim { at: At::Version(seen.version), base: None, tab, filter: Some(seen.filter.clone().unwrap_or_default()) };
+            let aim = Aim {
+                at: At::Version(seen.version),
+                base: None,
+                tab,
+                filter: Some(seen.filter.clone().unwrap_or_default()),
+            };
             Some(Place { root: school.folder()?.join(&seen.table), aim })
         };
         if let Some(place) = self.school.as_ref().and_then(place) {

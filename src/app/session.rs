@@ -121,7 +121,14 @@ impl Session {
     pub fn preview(table: Arc<Table>, jobs: &Jobs) -> Self {
         let step = table.last_step();
         Self {
-            cursor: Cursor { table, step, pinned_base: None, availability: Arc::default(), disk_looks: 0, jobs: jobs.clone() },
+            cursor: Cursor {
+                table,
+                step,
+                pinned_base: None,
+                availability: Arc::default(),
+                disk_looks: 0,
+                jobs: jobs.clone(),
+            },
             tab: Tab::default(),
             selection: Selection::default(),
             overview: Arc::default(),
@@ -186,7 +193,9 @@ impl Session {
 
     fn extend(&mut self, table: Arc<Table>) {
         let mut new_steps = self.cursor.table.steps()..table.steps();
-        if new_steps.any(|step| table.commit(step).operation().is_some_and(|name| name.starts_with("VACUUM") || name == "RESTORE")) {
+        if new_steps.any(|step| {
+            table.commit(step).operation().is_some_and(|name| name.starts_with("VACUUM") || name == "RESTORE")
+        }) {
             self.look_at_disk();
         }
         let follows = self.cursor.is_latest();
@@ -213,7 +222,8 @@ impl Session {
         let table = self.cursor.table.clone();
         let found = table.find(aim.at)?;
         self.select(found.step);
-        self.cursor.pinned_base = aim.base.and_then(|version| table.find(At::Version(version)).ok()).map(|base| base.step);
+        self.cursor.pinned_base =
+            aim.base.and_then(|version| table.find(At::Version(version)).ok()).map(|base| base.step);
         self.show(aim.tab.unwrap_or(self.tab));
         if let Some(filter) = &aim.filter {
             (self.rows.typed, self.rows.filter, self.rows.file) = (filter.clone(), filter.clone(), None);
@@ -253,6 +263,7 @@ impl Session {
                 }
             }
             Command::CompareWith(base) => self.cursor.pinned_base = base.filter(|&step| step < table.steps()),
+            Command::PinBase => self.cursor.pinned_base = Some(self.cursor.step),
             Command::Show(tab) => self.show(tab),
             Command::Inspect(selection) => self.selection = selection,
             Command::ShowRowsOf(id) => {

@@ -85,7 +85,10 @@ impl Patch {
         let short = |text: Option<String>| text.map(|text| words::clipped(&text, limit).into_owned());
         let column = |(at, &index): (usize, &usize)| {
             let mut old = page.before.as_ref().map(|before| texts(before, at)).transpose()?.into_iter().flatten();
-            let cell = |value: Option<String>| CellText { before: old.next().filter(|old| *old != value).map(short), value: short(value) };
+            let cell = |value: Option<String>| CellText {
+                before: old.next().filter(|old| *old != value).map(short),
+                value: short(value),
+            };
             Ok((index, texts(&page.batch, at)?.into_iter().map(cell).collect()))
         };
         let columns = columns.iter().enumerate().map(column).collect::<Result<_>>()?;

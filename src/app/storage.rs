@@ -57,7 +57,9 @@ fn measure(table: &std::sync::Arc<Table>, progress: &Progress) -> Result<Usage> 
     for item in &survey.items {
         let partition = item.file.map(|id| &latest.file(id).partition).filter(|partition| !partition.0.is_empty());
         let label = match (partition, store::split(&item.path).0) {
-            (Some(partition), _) => labels.entry(partition).or_insert_with(|| latest.definition.partition_label(partition)),
+            (Some(partition), _) => {
+                labels.entry(partition).or_insert_with(|| latest.definition.partition_label(partition))
+            }
             (_, folder) if folder.starts_with(LOG) => LOG,
             (_, "") => "top folder",
             (_, folder) => folder,

@@ -49,7 +49,8 @@ impl Jobs {
     }
 
     pub fn start<V: Send + 'static>(&self, work: impl FnOnce(&Progress) -> Result<V> + Send + 'static) -> Job<V> {
-        let ((sender, mut promise), busy) = (Promise::new(), Busy { progress: Progress::default(), since: Instant::now() });
+        let ((sender, mut promise), busy) =
+            (Promise::new(), Busy { progress: Progress::default(), since: Instant::now() });
         let (jobs, progress) = (self.clone(), busy.progress.clone());
         self.0.running.fetch_add(1, SeqCst);
         let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
@@ -116,7 +117,12 @@ impl<K, V: Send + 'static> Default for Task<K, V> {
 
 impl<K: PartialEq + Clone + Send + 'static, V: Send + 'static> Task<K, V> {
     /// The answer for `key`. Work on another key is cancelled first.
-    pub fn get(&mut self, jobs: &Jobs, key: K, work: impl FnOnce(K, &Progress) -> Result<V> + Send + 'static) -> Load<V> {
+    pub fn get(
+        &mut self,
+        jobs: &Jobs,
+        key: K,
+        work: impl FnOnce(K, &Progress) -> Result<V> + Send + 'static,
+    ) -> Load<V> {
         if let Some((_, job, is_outdated)) = self.running.as_mut().filter(|(running, ..)| *running != key) {
             job.busy.progress.cancel();
             *is_outdated = true;
@@ -182,7 +188,9 @@ mod tests {
     #[test]
     fn a_new_question_cancels_the_old_one() {
         let (jobs, mut task) = (Jobs::new(|| {}), Task::default());
-        task.get(&jobs, 1, |_, progress| std::iter::repeat_with(|| progress.check()).find_map(Result::err).map_or(Ok(0), Err));
+        task.get(&jobs, 1, |_, progress| {
+            std::iter::repeat_with(|| progress.check()).find_map(Result::err).map_or(Ok(0), Err)
+        });
         assert_eq!(*settled(|| task.get(&jobs, 2, |key, _| Ok(key * 10))).unwrap(), 20);
     }
 

@@ -44,7 +44,8 @@ pub fn detail(listing: &Listing, terminal: &mut Terminal) -> Result<()> {
 pub fn files(listing: &Listing, terminal: &mut Terminal) -> Result<()> {
     let snapshot = listing.version.snapshot(terminal)?;
     if !listing.style.json {
-        let lines = snapshot.files().map(|file| [words::bytes(file.size), known(file.live_rows()), file.path.to_string()]);
+        let lines =
+            snapshot.files().map(|file| [words::bytes(file.size), known(file.live_rows()), file.path.to_string()]);
         return terminal.table([">size", ">rows", "path"], lines);
     }
     terminal.json_lines(&Vec::from_iter(snapshot.files()), |file| {
@@ -112,7 +113,9 @@ pub fn log(listing: &Listing, terminal: &mut Terminal) -> Result<()> {
     };
     for path in inspect::sources(&table, step) {
         let (mut printed, progress) = (Ok(()), terminal.progress.clone());
-        inspect::each_action(&table, &path, &progress, |line| printed = printed.clone().and_then(|()| print(line, terminal)))?;
+        inspect::each_action(&table, &path, &progress, |line| {
+            printed = printed.clone().and_then(|()| print(line, terminal))
+        })?;
         printed?;
     }
     Ok(())
@@ -132,7 +135,9 @@ pub fn doctor(text: &str, style: Style, terminal: &mut Terminal) -> Result<()> {
     }
     match findings.iter().filter(|finding| finding.severity == Severity::Error).count() {
         0 => Ok(()),
-        errors => bail!("{} has {}. Each finding says what to do.", table.name(), words::count(errors, "serious problem")),
+        errors => {
+            bail!("{} has {}. Each finding says what to do.", table.name(), words::count(errors, "serious problem"))
+        }
     }
 }
 
@@ -143,13 +148,15 @@ pub fn tables(folder: &str, style: Style, terminal: &mut Terminal) -> Result<()>
     let latest = |table: &lakehouse::Listed| Some(list_log(&Store::new(&table.root)).ok()?.versions().last()?.0);
     let tables: Vec<_> = found.tables.par_iter().map(|table| (table, latest(table))).collect();
     if style.json {
-        return terminal.json_lines(&tables, |(table, version)| {
-            json!({ "name": table.name, "path": table.root.to_string_lossy(), "version": version })
-        });
+        return terminal.json_lines(
+            &tables,
+            |(table, version)| json!({ "name": table.name, "path": table.root.to_string_lossy(), "version": version }),
+        );
     }
     if tables.is_empty() {
         return terminal.line(&format!("No folder under {} has a `_delta_log`.", folder.display()));
     }
-    let lines = tables.iter().map(|(table, version)| [table.name.clone(), known(*version), table.root.display().to_string()]);
+    let lines =
+        tables.iter().map(|(table, version)| [table.name.clone(), known(*version), table.root.display().to_string()]);
     terminal.table(["name", ">version", "path"], lines)
 }

@@ -72,7 +72,13 @@ pub fn retention(change: &Change, log: i64, files: i64, guard: Guard<'_>, termin
     carry_out(&plan, Some(figures), change, guard, terminal).map(drop)
 }
 
-pub fn vacuum(change: &Change, retention: Option<i64>, force: bool, guard: Guard<'_>, terminal: &mut Terminal) -> Result<()> {
+pub fn vacuum(
+    change: &Change,
+    retention: Option<i64>,
+    force: bool,
+    guard: Guard<'_>,
+    terminal: &mut Terminal,
+) -> Result<()> {
     let survey = vacuum::survey(&super::open(&change.table, terminal)?, &terminal.progress)?;
     let plan = Vacuum::plan(&survey, retention, &terminal.progress)?;
     if plan.is_forced() && !force {
@@ -84,7 +90,8 @@ pub fn vacuum(change: &Change, retention: Option<i64>, force: bool, guard: Guard
         );
     }
     if plan.has_work() && !change.style.json {
-        let files = plan.doomed.iter().map(|file| [file.reason.name().into(), words::bytes(file.size), file.path.clone()]);
+        let files =
+            plan.doomed.iter().map(|file| [file.reason.name().into(), words::bytes(file.size), file.path.clone()]);
         terminal.table(["reason", ">size", "path"], files)?;
         terminal.line("")?;
     }

@@ -115,7 +115,7 @@ fn find(table: &Table, at: At, terminal: &Terminal) -> Result<Step> {
 
 fn snapshot(table: &Arc<Table>, at: At, terminal: &Terminal) -> Result<Snapshot> {
     let snapshot = table.snapshot(find(table, at, terminal)?)?;
-    snapshot.caveat().iter().for_each(|caveat| terminal.warn(caveat));
+    snapshot.definition.protocol.caveat().iter().for_each(|caveat| terminal.warn(caveat));
     Ok(snapshot)
 }
 

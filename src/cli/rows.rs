@@ -112,7 +112,12 @@ impl Output {
         self.rows_shown().saturating_add(u64::from(self.limit.is_none()))
     }
 
-    fn print(&self, schema: SchemaRef, terminal: &mut Terminal, produce: impl FnOnce(Visit<'_>) -> Result<()>) -> Result<()> {
+    fn print(
+        &self,
+        schema: SchemaRef,
+        terminal: &mut Terminal,
+        produce: impl FnOnce(Visit<'_>) -> Result<()>,
+    ) -> Result<()> {
         let mut has_more = false;
         let write = |out: &mut (dyn Write + Send)| {
             let mut sink = self.format().map(|format| Sink::new(format, schema.clone(), &mut *out)).transpose()?;
@@ -127,9 +132,11 @@ impl Output {
                 }
                 if has_more { Err(Error::of(ErrorKind::Cancelled, "enough rows")) } else { Ok(()) }
             });
-            produced.or_else(|error| if has_more && error.kind == ErrorKind::Cancelled { Ok(()) } else { Err(error) })?;
+            produced
+                .or_else(|error| if has_more && error.kind == ErrorKind::Cancelled { Ok(()) } else { Err(error) })?;
             if sink.map(Sink::finish).transpose()?.is_none() {
-                let headings = schema.fields().iter().map(|field| (field.name().clone(), field.data_type().is_numeric()));
+                let headings =
+                    schema.fields().iter().map(|field| (field.name().clone(), field.data_type().is_numeric()));
                 writeln!(out, "{}", aligned(&Vec::from_iter(headings), held.into_iter()))?;
             }
             Ok(out.flush()?)
@@ -149,6 +156,7 @@ impl Output {
 }
 
 fn table_cells(batch: &RecordBatch) -> Result<Vec<Vec<String>>> {
-    let text = |column, row| Ok(cell(column, row)?.map_or("null".into(), |text| words::clipped(&text, TABLE_CELL).into()));
+    let text =
+        |column, row| Ok(cell(column, row)?.map_or("null".into(), |text| words::clipped(&text, TABLE_CELL).into()));
     (0..batch.num_rows()).map(|row| batch.columns().iter().map(|column| text(column, row)).collect()).collect()
 }

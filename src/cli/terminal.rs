@@ -64,7 +64,11 @@ impl Terminal {
     }
 
     /// `>` before a heading aligns its column right.
-    pub fn table<const N: usize>(&mut self, headings: [&str; N], rows: impl Iterator<Item = [String; N]>) -> Result<()> {
+    pub fn table<const N: usize>(
+        &mut self,
+        headings: [&str; N],
+        rows: impl Iterator<Item = [String; N]>,
+    ) -> Result<()> {
         let headings = headings.map(|heading| (heading.trim_start_matches('>').to_owned(), heading.starts_with('>')));
         Ok(writeln!(self, "{}", aligned(&headings, rows.map(Vec::from)))?)
     }

@@ -81,6 +81,12 @@ impl Protocol {
         self.features().iter().any(|listed| listed.strip_suffix("-preview").unwrap_or(listed) == name)
     }
 
+    /// Set when the folder may not show the whole table.
+    pub fn caveat(&self) -> Option<&'static str> {
+        self.has("catalogManaged")
+            .then_some("A catalog manages this table, and may hold commits that are not in the folder yet.")
+    }
+
     pub fn maps_columns(&self) -> bool {
         self.for_readers().contains("columnMapping")
     }

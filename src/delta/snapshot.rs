@@ -53,10 +53,4 @@ impl Snapshot {
         writers.extend(seen.map(|(step, transaction)| (&*transaction.app_id, (transaction.version, *step))));
         writers
     }
-
-    /// Set when the folder may not show the whole table.
-    pub fn caveat(&self) -> Option<&'static str> {
-        let managed = self.definition.protocol.has("catalogManaged");
-        managed.then_some("A catalog manages this table, and may hold commits that are not in the folder yet.")
-    }
 }

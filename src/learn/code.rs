@@ -83,9 +83,14 @@ fn literal(text: &str) -> String {
 
 impl Reader<'_> {
     fn start_feed(&mut self, step: Step) -> Result<()> {
-        let has_feed = |step: &Step| self.table.commit(*step).definition.as_ref().is_ok_and(|table| table.is_on(CHANGE_FEED));
+        let has_feed =
+            |step: &Step| self.table.commit(*step).definition.as_ref().is_ok_and(|table| table.is_on(CHANGE_FEED));
         let earliest = (0..self.table.steps()).rev().take_while(has_feed).last();
-        let start = if self.request.at == At::Latest { earliest } else { earliest.filter(|&first| first <= step).and(Some(step)) };
+        let start = if self.request.at == At::Latest {
+            earliest
+        } else {
+            earliest.filter(|&first| first <= step).and(Some(step))
+        };
         let Some(start) = start else {
             bail!("{CHANGE_FEED} is not on from version {} to the latest, so there is no feed to read.", self.version);
         };
@@ -96,8 +101,11 @@ impl Reader<'_> {
 
     /// Adds the weakest option with which a stream would have got through the table's history.
     fn survive_history(&mut self) {
-        let needs = [(Verdict::NeedsSkipChangeCommits, "skipChangeCommits"), (Verdict::NeedsIgnoreDeletes, "ignoreDeletes")];
-        let latest = |(verdict, option)| Some(((0..self.table.steps()).rfind(|&step| Verdict::of(self.table, step) == verdict)?, option));
+        let needs =
+            [(Verdict::NeedsSkipChangeCommits, "skipChangeCommits"), (Verdict::NeedsIgnoreDeletes, "ignoreDeletes")];
+        let latest = |(verdict, option)| {
+            Some(((0..self.table.steps()).rfind(|&step| Verdict::of(self.table, step) == verdict)?, option))
+        };
         if let Some((step, option)) = needs.into_iter().find_map(latest) {
             self.options.push((option, "true".into()));
             let version = self.table.version(step);
@@ -124,7 +132,10 @@ impl Reader<'_> {
     }
 
     fn pyspark(&self) -> String {
-        let mut code = format!("df = (\n    spark.{}.format(\"delta\")\n", if self.request.stream { "readStream" } else { "read" });
+        let mut code = format!(
+            "df = (\n    spark.{}.format(\"delta\")\n",
+            if self.request.stream { "readStream" } else { "read" }
+        );
         code.extend(self.options.iter().map(|(name, value)| format!("    .option(\"{name}\", \"{value}\")\n")));
         code += &format!("    .load({})\n", self.path());
         code.extend(self.request.filter.iter().map(|filter| format!("    .where({})\n", literal(filter))));
@@ -147,9 +158,12 @@ impl Reader<'_> {
 
     fn plumber(&self) -> Result<String> {
         let root = self.table.root();
-        let folder = root.parent().and_then(|parent| parent.file_name()).map_or("default".into(), |name| name.to_string_lossy());
+        let folder =
+            root.parent().and_then(|parent| parent.file_name()).map_or("default".into(), |name| name.to_string_lossy());
         let (schema, table) = (folder.trim_end_matches(".db"), self.table.name());
-        if let Some(text) = [schema, &table].into_iter().chain(self.request.filter.as_deref()).find(|text| text.contains('{')) {
+        if let Some(text) =
+            [schema, &table].into_iter().chain(self.request.filter.as_deref()).find(|text| text.contains('{'))
+        {
             bail!("Lakehouse Plumber would take the `{{` in `{text}` for a substitution. Choose PySpark instead.");
         }
         let is_plain = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';

@@ -51,16 +51,16 @@ pub fn action(line: &str, table: &Table, step: Step) -> Explained {
             text("appId"),
             text("version")
         ),
-        "cdc" => format!("A file of {} lists the changed rows for the feed. It is not part of the table.", size("size")),
+        "cdc" => {
+            format!("A file of {} lists the changed rows for the feed. It is not part of the table.", size("size"))
+        }
         "domainMetadata" if body["removed"] == true => format!("Drops the settings kept under {}.", text("domain")),
         "domainMetadata" => format!("Keeps settings under {}, for the feature that owns that name.", text("domain")),
         "sidecar" => format!("Part of this checkpoint's file list is in {}, {}.", text("path"), size("sizeInBytes")),
         "checkpointMetadata" => format!("Marks this as a V2 checkpoint of version {}.", text("version")),
-        "checksum" => format!(
-            "Totals to check a replay against: {} files, {}.",
-            number("numFiles"),
-            size("tableSizeBytes")
-        ),
+        "checksum" => {
+            format!("Totals to check a replay against: {} files, {}.", number("numFiles"), size("tableSizeBytes"))
+        }
         "pointer" => format!(
             "Tells readers to start at checkpoint {}, of {} actions, and not to list the whole log.",
             text("version"),
@@ -103,7 +103,8 @@ fn metadata(body: &Value, table: &Table, step: Step) -> String {
         (Some(changes), _) => format!("Replaces the table's whole definition. It {}.", words::list(changes)),
         (None, None) => "Should define the table, but cannot be read.".into(),
         (None, Some(parsed)) => {
-            let schema: Value = parsed.schema_text.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
+            let schema: Value =
+                parsed.schema_text.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
             let columns = count(schema["fields"].as_array().map_or(0, Vec::len), "column");
             match &parsed.partition_columns[..] {
                 [] => format!("Defines the table: {columns}, not partitioned."),
@@ -130,6 +131,10 @@ fn remove(body: &Value, table: &Table, step: Step) -> String {
     let retention = table.commit(step).definition.as_ref().ok().and_then(|definition| definition.file_retention().ok());
     let expiry = body["deletionTimestamp"].as_i64().zip(retention).map(|(at, kept)| at.saturating_add(kept));
     let when = expiry.map(|at| time::utc(at).format(" after %b %-d, %Y").to_string()).unwrap_or_default();
-    let what = if body["dataChange"] == false { "The file leaves, but its rows live on in another." } else { "The file leaves the table." };
+    let what = if body["dataChange"] == false {
+        "The file leaves, but its rows live on in another."
+    } else {
+        "The file leaves the table."
+    };
     format!("{what} It stays on disk for time travel until a vacuum{when}.")
 }

@@ -12,11 +12,6 @@ pub fn meaning(action: &str, field: &str) -> Option<&'static str> {
     find(&format!("{action}.{field}")).or_else(|| find(field))
 }
 
-/// JSON that is stored inside a string.
-pub fn embedded(value: &Value) -> Option<Value> {
-    serde_json::from_str(value.as_str().filter(|text| text.starts_with(['{', '[']))?).ok()
-}
-
 /// A time that is stored as milliseconds since 1970.
 pub fn epoch_time(field: &str, value: &Value) -> Option<String> {
     const TIMES: [&str; 7] = [

@@ -46,7 +46,9 @@ impl Play {
         let column = || schema.find(name).map(|at| &schema.columns[at].name);
         let condition = || Filter::parse(&self.condition, &schema).map(|_| &self.condition);
         let rows = || match typed_rows(schema.arrow.clone(), &self.rows)? {
-            rows if rows.num_rows() == 0 => bail!("there are no rows. Type one per line, with commas between the values."),
+            rows if rows.num_rows() == 0 => {
+                bail!("there are no rows. Type one per line, with commas between the values.")
+            }
             rows => Ok(rows),
         };
         match self.verb {
@@ -55,7 +57,9 @@ impl Play {
             Verb::Delete => scribe.delete(condition()?),
             Verb::Merge => scribe.upsert(rows()?, column()?),
             Verb::AddColumn if column().is_ok() => bail!("there is already a column `{name}`. Choose another name."),
-            Verb::AddColumn if name.is_empty() || name.contains(|letter: char| !letter.is_alphanumeric() && letter != '_') => {
+            Verb::AddColumn
+                if name.is_empty() || name.contains(|letter: char| !letter.is_alphanumeric() && letter != '_') =>
+            {
                 bail!("`{name}` cannot name a column. Use letters, digits and underscores.")
             }
             Verb::AddColumn => scribe.add_column(name, COLUMN_TYPES[self.column_type]),

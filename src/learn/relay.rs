@@ -33,7 +33,10 @@ pub fn run(
         let batches = match Verdict::of(&source, step) {
             Verdict::Reads => {
                 let before = source.index.parent(step).map(|parent| source.snapshot(parent)).transpose()?;
-                Net::between(before.as_ref(), &source.snapshot(step)?, &progress)?.inserted.batches().collect::<Result<_>>()?
+                Net::between(before.as_ref(), &source.snapshot(step)?, &progress)?
+                    .inserted
+                    .batches()
+                    .collect::<Result<_>>()?
             }
             Verdict::NothingToRead | Verdict::SkipsRearrangement => continue,
             Verdict::NeedsIgnoreDeletes if options.ignore_deletes || options.skip_change_commits => Vec::new(),

@@ -48,14 +48,21 @@ pub fn rows(columns: &str, text: &str) -> Result<RecordBatch> {
 pub fn typed_rows(schema: SchemaRef, text: &str) -> Result<RecordBatch> {
     let names = crate::words::list(schema.fields().iter().map(|field| field.name()));
     let unfit = |cause: String| Error::new(format!("{cause}. Give one row per line, with {names} between commas."));
-    let mut reader = csv::ReaderBuilder::new().has_headers(false).trim(csv::Trim::All).flexible(true).from_reader(text.trim().as_bytes());
-    let records: Vec<csv::StringRecord> = reader.records().collect::<Result<_, _>>().map_err(|cause| unfit(cause.to_string()))?;
+    let mut reader = csv::ReaderBuilder::new()
+        .has_headers(false)
+        .trim(csv::Trim::All)
+        .flexible(true)
+        .from_reader(text.trim().as_bytes());
+    let records: Vec<csv::StringRecord> =
+        reader.records().collect::<Result<_, _>>().map_err(|cause| unfit(cause.to_string()))?;
     if let Some(row) = records.iter().position(|record| record.len() != schema.fields().len()) {
         return Err(unfit(format!("row {} has {}", row + 1, crate::words::count(records[row].len(), "value"))));
     }
     let column = |(at, field): (usize, &arrow::datatypes::FieldRef)| {
-        let texts: arrow::array::StringArray = records.iter().map(|record| Some(&record[at]).filter(|text| !text.is_empty())).collect();
-        crate::delta::rows::strict_cast(&texts, field.data_type()).map_err(|cause| unfit(format!("in {}: {cause}", field.name())))
+        let texts: arrow::array::StringArray =
+            records.iter().map(|record| Some(&record[at]).filter(|text| !text.is_empty())).collect();
+        crate::delta::rows::strict_cast(&texts, field.data_type())
+            .map_err(|cause| unfit(format!("in {}: {cause}", field.name())))
     };
     let columns = schema.fields().iter().enumerate().map(column).collect::<Result<_>>()?;
     Ok(RecordBatch::try_new(Arc::clone(&schema), columns)?)
@@ -83,12 +90,16 @@ impl Scribe {
 
     fn properties(&self) -> CommitProperties {
         let user = self.user.map(|user| ("userName".to_owned(), user.into()));
-        CommitProperties::default().with_cleanup_expired_logs(Some(false)).with_create_checkpoint(false).with_metadata(user)
+        CommitProperties::default()
+            .with_cleanup_expired_logs(Some(false))
+            .with_create_checkpoint(false)
+            .with_metadata(user)
     }
 
     fn write(&mut self, rows: RecordBatch, mode: SaveMode, schema: Option<SchemaMode>) -> Result<()> {
         let builder = self.table.clone().write([rows]).with_save_mode(mode).with_commit_properties(self.properties());
-        self.table = block_on(schema.into_iter().fold(builder, |builder, mode| builder.with_schema_mode(mode)).into_future())?;
+        self.table =
+            block_on(schema.into_iter().fold(builder, |builder, mode| builder.with_schema_mode(mode)).into_future())?;
         Ok(())
     }
 
@@ -127,8 +138,12 @@ impl Scribe {
         let names: Vec<String> = rows.schema().fields().iter().map(|field| quoted_name(field.name())).collect();
         let builder = self
             .merge(rows, key)?
-            .when_matched_update(|update| names.iter().fold(update, |update, name| update.update(name.clone(), format!("s.{name}"))))?
-            .when_not_matched_insert(|insert| names.iter().fold(insert, |insert, name| insert.set(name.clone(), format!("s.{name}"))))?;
+            .when_matched_update(|update| {
+                names.iter().fold(update, |update, name| update.update(name.clone(), format!("s.{name}")))
+            })?
+            .when_not_matched_insert(|insert| {
+                names.iter().fold(insert, |insert, name| insert.set(name.clone(), format!("s.{name}")))
+            })?;
         self.table = block_on(builder.into_future())?.0;
         Ok(())
     }
@@ -157,9 +172,15 @@ impl Scribe {
 
     /// Commits staged files together with the stream's position, as Spark's streaming sink does.
     pub fn commit_batch(&mut self, staged: Vec<Action>, stream: &str, batch: i64) -> Result<()> {
-        let operation = DeltaOperation::StreamingUpdate { output_mode: OutputMode::Append, query_id: stream.into(), epoch_id: batch };
-        let builder = CommitBuilder::from(self.properties().with_application_transaction(Transaction::new(stream, batch)));
-        let commit = builder.with_actions(staged).build(Some(self.table.snapshot()?), self.table.log_store(), operation);
+        let operation = DeltaOperation::StreamingUpdate {
+            output_mode: OutputMode::Append,
+            query_id: stream.into(),
+            epoch_id: batch,
+        };
+        let builder =
+            CommitBuilder::from(self.properties().with_application_transaction(Transaction::new(stream, batch)));
+        let commit =
+            builder.with_actions(staged).build(Some(self.table.snapshot()?), self.table.log_store(), operation);
         block_on(commit.into_future())?;
         Ok(block_on(self.table.update_state())?)
     }

@@ -9,10 +9,18 @@ use crate::words;
 /// `Merge`, `Write · append`
 pub fn title(commit: &Commit) -> String {
     let Some(operation) = commit.operation() else {
-        return if commit.effect.is_some() { "Commit" } else if commit.definition.is_ok() { "Checkpoint" } else { "Damaged commit" }.into();
+        return if commit.effect.is_some() {
+            "Commit"
+        } else if commit.definition.is_ok() {
+            "Checkpoint"
+        } else {
+            "Damaged commit"
+        }
+        .into();
     };
     let name = words::capitalized(&words::printable(&words::clipped(operation, 40)).to_lowercase());
-    let mode = (operation == "WRITE").then(|| commit.info_json()["operationParameters"]["mode"].as_str().map(str::to_lowercase));
+    let mode = (operation == "WRITE")
+        .then(|| commit.info_json()["operationParameters"]["mode"].as_str().map(str::to_lowercase));
     match mode.flatten() {
         Some(mode) if mode == "append" || mode == "overwrite" => format!("{name} · {mode}"),
         _ => name.replace("tblproperties", "properties"),
@@ -29,14 +37,18 @@ pub fn effect(table: &Table, step: Step) -> String {
         let deleted = metric.and_then(|text| text.parse::<u64>().ok());
         let schema = |commit: &Commit| commit.definition.as_ref().ok()?.schema().ok();
         let column = || {
-            let changes = column_changes(&schema(parent.filter(|_| effect.sets_metadata)?)?.columns, &schema(commit)?.columns);
+            let changes =
+                column_changes(&schema(parent.filter(|_| effect.sets_metadata)?)?.columns, &schema(commit)?.columns);
             changes.into_iter().next().map(|change| match change.edit {
                 Edit::Added => format!("+ {}", change.path),
                 Edit::Dropped => format!("− {}", change.path),
                 _ => format!("~ {}", change.path),
             })
         };
-        return deleted.map(|files| format!("{} deleted", words::count(files, "file"))).or_else(column).unwrap_or_default();
+        return deleted
+            .map(|files| format!("{} deleted", words::count(files, "file")))
+            .or_else(column)
+            .unwrap_or_default();
     }
     let before = if commit.version == 0 { Some(0) } else { parent.and_then(|parent| parent.totals.rows()) };
     match before.zip(commit.totals.rows().filter(|_| commit.definition.is_ok())) {

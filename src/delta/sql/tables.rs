@@ -114,8 +114,12 @@ impl Binder<'_> {
             _ => {
                 let found = marker.map(|at| table.find(at.parse()?)).transpose()?;
                 let snapshot = table.snapshot(found.as_ref().map_or(step, |found| found.step))?;
-                self.warnings
-                    .extend(found.and_then(|found| found.warning).into_iter().chain(snapshot.caveat().map(Into::into)));
+                self.warnings.extend(
+                    found
+                        .and_then(|found| found.warning)
+                        .into_iter()
+                        .chain(snapshot.definition.protocol.caveat().map(Into::into)),
+                );
                 self.columns.extend(tokens::column_names(&snapshot.definition.readable_schema()?.columns));
                 return Ok(Arc::new(Provider::new(&snapshot, self.progress)?));
             }

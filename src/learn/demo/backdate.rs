@@ -19,8 +19,12 @@ pub fn backdate(root: &Path, version: Version, time: i64) -> Result<()> {
     let (path, mut lines) = (root.join(commit_path(version)), String::new());
     for line in fs::read_to_string(&path)?.lines() {
         let mut action: Value = serde_json::from_str(line)?;
-        for pointer in ["/commitInfo/timestamp", "/add/modificationTime", "/remove/deletionTimestamp", "/metaData/createdTime"] {
-            if let Some(stamp) = action.pointer_mut(pointer).filter(|_| version == 0 || !pointer.ends_with("createdTime")) {
+        for pointer in
+            ["/commitInfo/timestamp", "/add/modificationTime", "/remove/deletionTimestamp", "/metaData/createdTime"]
+        {
+            if let Some(stamp) =
+                action.pointer_mut(pointer).filter(|_| version == 0 || !pointer.ends_with("createdTime"))
+            {
                 *stamp = time.into();
             }
         }

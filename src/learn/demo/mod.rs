@@ -25,7 +25,10 @@ pub fn write(folder: &Path, progress: &Progress) -> Result<PathBuf> {
         bail!("{} already exists, and the demo never writes over anything. Choose another folder.", orders.display());
     }
     progress.begin("Writing the sample tables", orders::COMMITS + LESSONS.len() as u64);
-    let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build().map_err(|cause| Error::new(cause.to_string()))?;
+    let pool = rayon::ThreadPoolBuilder::new()
+        .stack_size(STACK_BYTES)
+        .build()
+        .map_err(|cause| Error::new(cause.to_string()))?;
     let (shop, school) = pool.join(
         || whole_or_absent(&orders, |draft| orders::write(draft, progress)),
         || whole_or_absent(&lessons, |draft| finish_lessons(draft, progress)),
@@ -47,7 +50,8 @@ fn whole_or_absent(place: &Path, build: impl FnOnce(&Path) -> Result<()>) -> Res
         return Ok(());
     }
     let failed = |cause| Error::io("create", place, &cause);
-    let scratch = tempfile::Builder::new().prefix(".draft-").tempdir_in(place.parent().unwrap_or(place)).map_err(failed)?;
+    let scratch =
+        tempfile::Builder::new().prefix(".draft-").tempdir_in(place.parent().unwrap_or(place)).map_err(failed)?;
     let draft = scratch.path().join(place.file_name().unwrap_or_default());
     build(&draft)?;
     fs::rename(&draft, place).map_err(failed)

@@ -15,7 +15,8 @@ use crate::delta::{Progress, Result, Table, Version};
 use crate::learn::scribe::{Scribe, rows};
 
 pub const COMMITS: u64 = 60;
-const COLUMNS: &str = "order_id long, status string, amount decimal(10,2), region string, customer_id long, placed_at timestamp";
+const COLUMNS: &str =
+    "order_id long, status string, amount decimal(10,2), region string, customer_id long, placed_at timestamp";
 const PACE: i64 = 11 * HOUR;
 
 struct Shop {
@@ -67,11 +68,13 @@ impl Shop {
                 let changed = (0..newest).filter(|id| id % 97 == version || id % 211 == 5).chain(newest..newest + 40);
                 self.placed.extend([self.time_of(version); 40]);
                 let status = [(21, "paid"), (37, "packed"), (54, "shipped")].into_iter().find(|(at, _)| *at == version);
-                scribe("warehouse")?.upsert(self.orders(changed, status.map_or("paid", |(_, status)| status))?, "order_id")
+                scribe("warehouse")?
+                    .upsert(self.orders(changed, status.map_or("paid", |(_, status)| status))?, "order_id")
             }
             26 => {
                 let retention = time::now() - self.time_of(version) + 7 * DAY;
-                let plan = Vacuum::plan(&vacuum::survey(&Table::at(root, progress)?, progress)?, Some(retention), progress)?;
+                let plan =
+                    Vacuum::plan(&vacuum::survey(&Table::at(root, progress)?, progress)?, Some(retention), progress)?;
                 plan.apply(progress).map(drop)
             }
             32 => scribe("privacy")?.delete("customer_id % 50 = 7"),
@@ -93,7 +96,11 @@ impl Shop {
             _ if version % 7 == 4 => scribe("backfill")?.append(self.new_orders(version, 2500)?),
             _ => {
                 let (mut scribe, count) = (scribe("ingest")?, self.random.usize(250..700));
-                scribe.commit_batch(scribe.stage(vec![self.new_orders(version, count)?])?, "orders-ingest", version as i64)
+                scribe.commit_batch(
+                    scribe.stage(vec![self.new_orders(version, count)?])?,
+                    "orders-ingest",
+                    version as i64,
+                )
             }
         }
     }
@@ -111,7 +118,13 @@ impl Shop {
             let (cents, region) = (random.u32(99..50_000), ["emea", "emea", "na", "na", "apac"][random.usize(..5)]);
             let (customer, placed) = (random.u32(1..4000), time::rfc3339(self.placed[id as usize] / 1000 * 1000));
             let is_recent = self.placed[id as usize] > self.time_of(44);
-            let coupon = if !self.has_coupons { "" } else if is_recent && id % 6 == 0 { ",SPRING10" } else { "," };
+            let coupon = if !self.has_coupons {
+                ""
+            } else if is_recent && id % 6 == 0 {
+                ",SPRING10"
+            } else {
+                ","
+            };
             format!("{id},{status},{}.{:02},{region},{customer},{placed}{coupon}\n", cents / 100, cents % 100)
         };
         let columns = if self.has_coupons { format!("{COLUMNS}, coupon string") } else { COLUMNS.into() };

@@ -46,7 +46,9 @@ const SILVER: &str = "silver/orders";
 
 fn land(lab: &Lab<'_>, days: std::ops::Range<u64>) -> Result<()> {
     let mut scribe = lab.scribe(BRONZE)?;
-    days.into_iter().try_for_each(|day| scribe.append(rows(ORDERS, &lines(day * 5..day * 5 + 5, |id| format!("{id},placed,d{day}")))?))
+    days.into_iter().try_for_each(|day| {
+        scribe.append(rows(ORDERS, &lines(day * 5..day * 5 + 5, |id| format!("{id},placed,d{day}")))?)
+    })
 }
 
 /// Runs the stream, and points at bronze if that stopped it.

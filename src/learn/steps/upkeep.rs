@@ -46,7 +46,8 @@ const CORNER: &str = "x < 100 AND y < 100";
 fn with_skipping(lab: &Lab<'_>) -> Result<Seen> {
     let latest = lab.table("points")?.latest()?;
     let schema = latest.definition.readable_schema()?;
-    let kept = Filter::parse(CORNER, &schema)?.skip(&latest.table, &schema, latest.file_ids().collect(), lab.progress)?.kept;
+    let kept =
+        Filter::parse(CORNER, &schema)?.skip(&latest.table, &schema, latest.file_ids().collect(), lab.progress)?.kept;
     Ok(Seen { filter: Some(CORNER.into()), ..lab.seen("points")?.with("read", kept.len()) })
 }
 
@@ -62,7 +63,8 @@ pub const SMALL_FILES: &[Action] = &[
     |lab| {
         let (mut scribe, mut random) = (lab.create("points", POINTS)?, fastrand::Rng::with_seed(9));
         for _ in 0..16 {
-            scribe.append(rows(POINTS, &lines(0..500, |_| format!("{},{}", random.u32(..1000), random.u32(..1000))))?)?;
+            scribe
+                .append(rows(POINTS, &lines(0..500, |_| format!("{},{}", random.u32(..1000), random.u32(..1000))))?)?;
         }
         with_skipping(lab)
     },

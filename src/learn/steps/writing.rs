@@ -1,13 +1,13 @@
 //! The lessons on how one writer changes a table.
 
 use super::{Action, lines};
+use crate::delta::Result;
 use crate::delta::definition::CHANGE_FEED;
 use crate::delta::diff::feed::Feed;
 use crate::delta::diff::net::Net;
 use crate::delta::maintain::restore::Restore;
 use crate::delta::storage::{Depth, Role, Survey};
 use crate::delta::time::{self, At};
-use crate::delta::Result;
 use crate::learn::lab::{Lab, Seen, refusal};
 use crate::learn::scribe::{Scribe, rows};
 use crate::learn::vectors;
@@ -68,7 +68,9 @@ pub const TIME_TRAVEL: &[Action] = &[
         let version = table.snapshot_at(At::Time(moment))?.version();
         Ok(Seen { version, ..lab.seen("people")?.with("time", time::readable(moment)).with("found", version) })
     },
-    |lab| lab.apply(&Restore::plan(&lab.table("people")?, At::Version(1), lab.progress)?).and_then(|_| with_people(lab)),
+    |lab| {
+        lab.apply(&Restore::plan(&lab.table("people")?, At::Version(1), lab.progress)?).and_then(|_| with_people(lab))
+    },
 ];
 
 const WITH_CITY: &str = "name string, age long, city string";
@@ -99,7 +101,8 @@ pub const FEED_AND_VECTORS: &[Action] = &[
         Ok(with_copies(lab, "with_feed")?.with("fed", count(fed, "row")))
     },
     |lab| {
-        let mut scribe = Scribe::create(&lab.path("with_vectors")?, EVENTS, &[], &[("delta.enableDeletionVectors", "true")])?;
+        let mut scribe =
+            Scribe::create(&lab.path("with_vectors")?, EVENTS, &[], &[("delta.enableDeletionVectors", "true")])?;
         scribe.append(events(0..100, "click")?).and_then(|()| lab.seen("with_vectors"))
     },
     |lab| {

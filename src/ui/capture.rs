@@ -1,0 +1,58 @@
+//! Takes a picture of one part of the window.
+
+use std::sync::Arc;
+
+use egui::{ColorImage, Context, Rect, ScreenshotCallback, ViewportCommand};
+use parking_lot::Mutex;
+
+use crate::app::{App, Picture};
+
+/// Frames to let pass, so that the menu has gone and the view has drawn.
+const SETTLING: u8 = 12;
+
+#[derive(Default)]
+pub struct Capture {
+    wanted: Option<(Picture, u8)>,
+    taken: Arc<Mutex<Option<(Picture, Option<image::RgbaImage>)>>>,
+}
+
+impl Capture {
+    pub fn request(&mut self, picture: Picture) {
+        self.wanted = Some((picture, SETTLING));
+    }
+
+    pub fn advance(&mut self, context: &Context, places: [Option<Rect>; 2], app: &mut App) {
+        if let Some((picture, image)) = self.taken.lock().take() {
+            app.offer_picture(picture, image);
+            context.request_repaint();
+        }
+        let Some((picture, frames)) = self.wanted.take() else { return };
+        context.request_repaint();
+        match (frames.checked_sub(1), places[picture as usize]) {
+            (Some(left), _) => self.wanted = Some((picture, left)),
+            (None, None) => app.offer_picture(picture, None),
+            (None, Some(place)) => {
+                let (taken, waker, pixels) = (self.taken.clone(), context.clone(), place * context.pixels_per_point());
+                context.send_viewport_cmd(ViewportCommand::Screenshot(ScreenshotCallback::new(move |screen| {
+                    *taken.lock() = Some((picture, crop(&screen, pixels)));
+                    waker.request_repaint();
+                })));
+            }
+        }
+    }
+}
+
+fn crop(screen: &ColorImage, part: Rect) -> Option<image::RgbaImage> {
+    let opaque = screen.pixels.iter().flat_map(|pixel| pixel.to_opaque().to_array()).collect();
+    let whole = image::RgbaImage::from_raw(screen.width() as u32, screen.height() as u32, opaque)?;
+    Some(
+        image::imageops::crop_imm(
+            &whole,
+            part.min.x as u32,
+            part.min.y as u32,
+            part.width() as u32,
+            part.height() as u32,
+        )
+        .to_image(),
+    )
+}

@@ -1,0 +1,74 @@
+//! The one dialog that is open, over the rest of the window.
+
+mod code;
+mod maintain;
+mod palette;
+mod plans;
+mod save;
+
+use egui::{Align2, Color32, Context, Frame, Id, Modal, Response, ScrollArea, Ui, vec2};
+
+use super::theme::{Face, colors};
+use super::widgets::controls::{callout, entered, field};
+use super::widgets::ink::{dim, ink};
+use super::{Scene, start};
+use crate::app::dialog::Dialog;
+use crate::app::{App, Command};
+
+pub fn show(context: &Context, app: &mut App, scene: &mut Scene) {
+    // Taken out, so that a dialog can use the rest of the state.
+    let Some(mut dialog) = app.dialog.take() else { return };
+    let (id, screen) = (Id::unique(("dialog", std::mem::discriminant(&dialog))), context.content_rect());
+    // Under the timeline where there is room, since a vacuum's plan shows there.
+    let top = (screen.height() - 640.0).clamp(24.0, 192.0);
+    let modal = Modal::new(id)
+        .area(Modal::default_area(id).anchor(Align2::CENTER_TOP, vec2(0.0, top)))
+        .backdrop_color(Color32::from_black_alpha(110));
+    let response = modal.frame(Frame::window(&context.global_style()).inner_margin(22)).show(context, |ui| {
+        ui.set_width(if matches!(dialog, Dialog::GoTo(_) | Dialog::Palette { .. }) { 460.0 } else { 620.0 });
+        let room = screen.height() - top - 70.0;
+        ScrollArea::vertical().max_height(room).min_scrolled_height(room).show(ui, |ui| match &mut dialog {
+            Dialog::Open => {
+                title(ui, "Open a table");
+                focus(&start::ways_to_open(ui, app, scene));
+                app.notice.iter().for_each(|notice| callout(ui, colors(ui).warning, &notice.text));
+            }
+            Dialog::GoTo(text) => go_to(ui, text, app, scene),
+            Dialog::Palette { search, chosen } => palette::commands(ui, search, chosen, app, scene),
+            Dialog::Shortcuts => palette::shortcuts(ui),
+            Dialog::Maintain(maintenance) => maintain::show(ui, maintenance, &app.jobs, scene),
+            Dialog::Save(form) => save::show(ui, form, &app.jobs),
+            Dialog::Code(form) => app.session.iter().for_each(|session| code::show(ui, form, &session.cursor, scene)),
+        });
+        ui.should_close()
+    });
+    if dialog.is_writing() || !(response.inner || response.should_close()) {
+        app.dialog = Some(dialog);
+    } else if matches!(dialog, Dialog::Open | Dialog::GoTo(_)) {
+        app.notice = None;
+    }
+}
+
+fn title(ui: &mut Ui, text: &str) {
+    ink(text, Face::Title, colors(ui).text).line(ui);
+}
+
+/// Gives a field the keyboard, unless another control has it.
+fn focus(field: &Response) {
+    if field.ctx.memory(|memory| memory.focused().is_none())
+        && !field.ctx.input(|input| input.key_pressed(egui::Key::Escape))
+    {
+        field.request_focus();
+    }
+}
+
+fn go_to(ui: &mut Ui, text: &mut String, app: &App, scene: &mut Scene) {
+    title(ui, "Go to a version or a time");
+    let typed = field(ui, text, "Version or time", "12, or 2026-03-01 14:30:00", ui.available_width());
+    if entered(&typed) {
+        scene.run(Command::GoTo(text.clone()));
+    }
+    focus(&typed);
+    dim(ui, "A time means the newest version committed at or before it. It is UTC unless it names a zone.");
+    app.notice.iter().for_each(|notice| callout(ui, colors(ui).warning, &notice.text));
+}

@@ -1,0 +1,74 @@
+//! The command palette and the shortcut sheet.
+
+use egui::{Align, Key, Modifiers, Ui};
+use egui_extras::{Column, TableBuilder};
+
+use crate::app::App;
+use crate::ui::theme::{Face, colors};
+use crate::ui::widgets::controls::{entered, field};
+use crate::ui::widgets::ink::{dim, ink};
+use crate::ui::widgets::list::{List, cells, list_row};
+use crate::ui::{Scene, commands};
+
+pub fn commands(ui: &mut Ui, search: &mut String, chosen: &mut usize, app: &App, scene: &mut Scene) {
+    let [up, down] = [Key::ArrowUp, Key::ArrowDown]
+        .map(|key| ui.input_mut(|input| input.count_and_consume_key(Modifiers::NONE, key)));
+    let typed = field(ui, search, "Command", "Type a command", ui.available_width());
+    let (wanted, palette) = (search.to_lowercase(), colors(ui));
+    let mut entries = commands::entries();
+    entries.retain(|entry| wanted.split_whitespace().all(|word| entry.label.to_lowercase().contains(word)));
+    *chosen =
+        if typed.changed() { 0 } else { (*chosen + down).saturating_sub(up).min(entries.len().saturating_sub(1)) };
+    if let Some(entry) = entries.get(*chosen).filter(|_| entered(&typed)) {
+        scene.run(entry.command.clone());
+    }
+    super::focus(&typed);
+    if entries.is_empty() {
+        dim(ui, "No command matches. Try open, version or theme.");
+    }
+    List { chosen: Some(*chosen), ..List::new("commands", entries.len(), 30.0) }.show(ui, 375.0, |ui, at, rect| {
+        let (entry, obstacle) = (&entries[at], app.obstacle(&entries[at].command));
+        if list_row(ui, at, rect, &entry.label, at == *chosen).clicked() {
+            scene.run(entry.command.clone());
+        }
+        let [label, hint] = cells(rect.with_max_x(rect.right() - 8.0), [-0.58, -0.42]);
+        ink(&entry.caption(app), Face::Body, if obstacle.is_some() { palette.dim } else { palette.text }).paint(
+            ui.painter(),
+            label,
+            Align::Min,
+        );
+        ink(&obstacle.unwrap_or_else(|| entry.keys(ui.ctx())), Face::Small, palette.dim).paint(
+            ui.painter(),
+            hint,
+            Align::Max,
+        );
+    });
+}
+
+pub fn shortcuts(ui: &mut Ui) {
+    super::title(ui, "Keyboard shortcuts");
+    let (palette, control) = (colors(ui), ui.ctx().format_modifiers(Modifiers::COMMAND));
+    let listed = commands::entries()
+        .into_iter()
+        .filter(|entry| entry.shortcut.is_some())
+        .map(|entry| (entry.keys(ui.ctx()), entry.label));
+    let within_views = [
+        (format!("{control}+C"), "Copy the selected cells"),
+        ("Up, Down".into(), "Move in a grid; Shift selects"),
+        ("Shift+Left, Right".into(), "Change column in a grid"),
+        (format!("{control}+Down"), "Last row of a grid"),
+        (format!("{control}+Enter"), "Run the query"),
+        ("Tab".into(), "Next control"),
+    ];
+    let all: Vec<(String, String)> = listed.chain(within_views.map(|(keys, label)| (keys, label.into()))).collect();
+    let (left, right) = all.split_at(all.len().div_ceil(2));
+    let widths = [70.0, 235.0, 110.0, 180.0].map(Column::exact);
+    widths.into_iter().fold(TableBuilder::new(ui).vscroll(false).striped(true), TableBuilder::column).body(|body| {
+        body.rows(22.0, left.len(), |mut row| {
+            for (keys, label) in [left.get(row.index()), right.get(row.index())].into_iter().flatten() {
+                row.col(|ui| drop(ink(keys, Face::Small, palette.link).line(ui)));
+                row.col(|ui| drop(ink(label.trim_end_matches('…'), Face::Small, palette.text).line(ui)));
+            }
+        });
+    });
+}

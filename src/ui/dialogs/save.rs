@@ -1,0 +1,66 @@
+//! Asks where to put exported rows or a picture.
+
+use egui::Ui;
+
+use crate::app::dialog::{FORMATS, Payload, SaveForm};
+use crate::app::task::Jobs;
+use crate::delta::rows::export::Format;
+use crate::ui::theme::colors;
+use crate::ui::widgets::controls::{chip, entered, field, filled_button, on_the_right, row, wrapped_row};
+use crate::ui::widgets::ink::dim;
+use crate::ui::widgets::waiting::{progress, trouble};
+use crate::words::count;
+
+pub fn show(ui: &mut Ui, form: &mut SaveForm, jobs: &Jobs) {
+    match &form.payload {
+        Payload::Picture(image) => {
+            super::title(ui, &format!("Save a picture of {} × {}", image.width(), image.height()))
+        }
+        Payload::Rows(sheet) => {
+            super::title(ui, &format!("Export {}", count(sheet.rows, "row")));
+            wrapped_row(ui, |ui| {
+                for (format, name, extension) in FORMATS {
+                    if chip(ui, name, form.format == format).clicked() {
+                        form.choose(format, extension);
+                    }
+                }
+            });
+            let is_guarded = form.format == Format::Spreadsheet;
+            dim(
+                ui,
+                if is_guarded {
+                    "Text that a spreadsheet would run as a formula gets an apostrophe before it."
+                } else {
+                    "Every value is written exactly."
+                },
+            );
+        }
+    }
+    let mut is_confirmed = row(ui, |ui| {
+        on_the_right(ui, |ui| {
+            if ui.button("Browse…").clicked() {
+                form.browse(jobs);
+            }
+            let path = field(ui, &mut form.path, "Save as", "Path of the new file", ui.available_width());
+            let is_entered = entered(&path);
+            super::focus(&path);
+            is_entered
+        })
+    });
+    form.error.iter().for_each(|error| trouble(ui, error));
+    if let Some(job) = &form.saving {
+        return progress(ui, &job.busy);
+    }
+    row(ui, |ui| {
+        ui.checkbox(&mut form.replace, "Replace a file of that name");
+        on_the_right(ui, |ui| {
+            is_confirmed |= ui.add(filled_button(ui, "Save", colors(ui).link)).clicked();
+            if ui.button("Close").clicked() {
+                ui.close();
+            }
+        });
+    });
+    if is_confirmed {
+        form.save(jobs);
+    }
+}

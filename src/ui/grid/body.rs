@@ -1,0 +1,65 @@
+//! Paints the cells.
+
+use egui::{Align, Stroke, StrokeKind, Ui, vec2};
+
+use super::columns::{PADDING, face_of};
+use super::{Grid, Placed};
+use crate::app::sheet::Patch;
+use crate::delta::rows::Mark;
+use crate::ui::theme::{Face, colors, tint};
+use crate::ui::widgets::ink::{Ink, ink};
+use crate::words;
+
+pub fn paint(ui: &Ui, grid: &Grid, patch: &Patch, placed: &Placed) {
+    let (lanes, palette) = (placed.lanes, colors(ui));
+    let painter = ui.painter_at(lanes.rect);
+    let rows = grid.scroll.row_at(lanes.rect.top(), lanes)
+        ..(grid.scroll.row_at(lanes.rect.bottom(), lanes) + 1).min(lanes.count);
+    for row in rows.clone() {
+        let place = grid.scroll.place(row, lanes);
+        let (sign, color) = match patch.mark(row) {
+            Some(Mark::Inserted) => (Some("+"), palette.added),
+            Some(Mark::Deleted | Mark::Hidden) => (Some("−"), palette.removed),
+            Some(Mark::Updated) => (Some("~"), palette.warning),
+            None => (None, palette.dim.gamma_multiply(0.8)),
+        };
+        if grid.selection.as_ref().is_some_and(|span| span.rows().contains(&row)) {
+            painter.rect_filled(place, 0, palette.selected);
+        } else if sign.is_some_and(|sign| sign != "~") {
+            painter.rect_filled(place, 0, color.gamma_multiply(0.08));
+        }
+        painter.hline(place.x_range(), place.bottom() - 0.5, Stroke::new(1.0, palette.line.gamma_multiply(0.55)));
+        let label = sign
+            .map_or_else(|| ink(&words::number(row + 1), Face::MonoSmall, color), |sign| ink(sign, Face::Mono, color));
+        label.paint(&painter, place.with_max_x(placed.left - 6.0), Align::Max);
+    }
+    for at in placed.visible() {
+        let (column, (place, uncovered)) = (placed.layout.order[at], placed.column(at, lanes.rect));
+        let (painter, data_type) = (painter.with_clip_rect(uncovered), patch.sheet.schema.field(column).data_type());
+        let (face, align) = (face_of(data_type), if data_type.is_numeric() { Align::Max } else { Align::Min });
+        for row in rows.clone() {
+            let Some(cell) = patch.cell(row, column) else { continue };
+            let rect = egui::Rect::from_x_y_ranges(place.x_range(), grid.scroll.place(row, lanes).y_range());
+            if cell.before.is_some() {
+                painter.rect_filled(rect, 0, palette.warning.gamma_multiply(0.1));
+            }
+            match &grid.selection {
+                Some(span) if span.head == (row, at) => {
+                    drop(painter.rect_stroke(rect, 2, Stroke::new(1.0, palette.link), StrokeKind::Inside))
+                }
+                Some(span) if span.rows().contains(&row) && span.columns().contains(&at) => {
+                    drop(painter.rect_filled(rect, 0, tint(palette.link)))
+                }
+                _ => {}
+            }
+            let text = match patch.mark(row) {
+                Some(Mark::Hidden) => Ink::default().value(cell.value.as_deref(), face, palette.dim, palette).struck(),
+                _ => Ink::default().cell(cell, face, palette),
+            };
+            text.paint(&painter, rect.shrink2(vec2(PADDING, 0.0)), align);
+        }
+    }
+    if placed.layout.pinned > 0 {
+        painter.vline(placed.left + placed.layout.pinned_width(), lanes.rect.y_range(), Stroke::new(1.0, palette.line));
+    }
+}

@@ -1,0 +1,80 @@
+//! Which columns show, in what order and how wide. Kept by name, so that it survives a step.
+
+use arrow::datatypes::{DataType, Schema};
+use hashbrown::{HashMap, HashSet};
+
+use crate::app::sheet::Patch;
+use crate::ui::theme::Face;
+
+pub const PADDING: f32 = 12.0;
+
+#[derive(Default)]
+pub struct Columns {
+    /// With whether the user set it.
+    widths: HashMap<String, (f32, bool)>,
+    pub hidden: HashSet<String>,
+    pub pinned: Vec<String>,
+}
+
+pub struct Layout {
+    /// Indexes in the schema, from left to right.
+    pub order: Vec<usize>,
+    /// One more than there are columns.
+    pub edges: Vec<f32>,
+    pub pinned: usize,
+}
+
+impl Layout {
+    /// With room at the end to grab the last edge.
+    pub fn width(&self) -> f32 {
+        self.edges[self.order.len()] + 14.0
+    }
+
+    pub fn pinned_width(&self) -> f32 {
+        self.edges[self.pinned]
+    }
+}
+
+pub fn face_of(data_type: &DataType) -> Face {
+    if data_type.is_string() { Face::Body } else { Face::Mono }
+}
+
+impl Columns {
+    pub fn layout(&self, schema: &Schema) -> Layout {
+        let name = |&column: &usize| schema.field(column).name();
+        let mut order: Vec<usize> = self.pinned.iter().filter_map(|name| schema.index_of(name).ok()).collect();
+        let pinned = order.len();
+        order.extend(
+            (0..schema.fields().len())
+                .filter(|column| !self.hidden.contains(name(column)) && !self.pinned.contains(name(column))),
+        );
+        let mut edges = vec![0.0];
+        order.iter().for_each(|column| {
+            edges.push(edges[edges.len() - 1] + self.widths.get(name(column)).map_or(110.0, |width| width.0))
+        });
+        Layout { order, edges, pinned }
+    }
+
+    /// Widens columns to fit what has come into view.
+    pub fn measure(&mut self, patch: &Patch) {
+        let letters = |text: &Option<String>| {
+            text.as_ref().map_or(4, |text| text.chars().map(|letter| if letter < '\u{1100}' { 1 } else { 2 }).sum())
+        };
+        for (column, cells) in &patch.columns {
+            let name = patch.sheet.schema.field(*column).name();
+            let longest = cells
+                .iter()
+                .map(|cell| letters(&cell.value) + cell.before.as_ref().map_or(0, |old| letters(old) + 3))
+                .max();
+            let header = (name.chars().count() as f32 * 8.0 + 16.0)
+                .max(patch.sheet.captions[*column].chars().count() as f32 * 5.8);
+            let fitting = (longest.unwrap_or(0) as f32 * 7.4).max(header).clamp(48.0, 380.0) + 2.0 * PADDING;
+            let (width, is_set) = self.widths.entry_ref(name).or_default();
+            *width = if *is_set { *width } else { width.max(fitting.round()) };
+        }
+    }
+
+    pub fn resize(&mut self, name: &str, width: f32) {
+        self.widths.insert(name.into(), (width.clamp(40.0, 2000.0), true));
+    }
+}

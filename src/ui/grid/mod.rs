@@ -1,0 +1,162 @@
+//! The one grid of rows. It draws only what is on screen, so every row and column scrolls like the first.
+
+mod body;
+mod columns;
+mod header;
+mod selection;
+pub mod tools;
+
+use std::sync::Arc;
+
+use egui::{Rect, Role, Sense, Ui, WidgetInfo};
+
+use super::Scene;
+use super::widgets::list::{Lanes, Scroll, scroll_bar};
+use super::widgets::waiting::loaded;
+use crate::app::rows::Sort;
+use crate::app::sheet::{Patch, Patches, Sheet};
+use crate::app::task::{Jobs, Load};
+use columns::{Columns, Layout};
+use selection::Span;
+
+const ROW: f32 = 26.0;
+const HEADER: f32 = 42.0;
+
+#[derive(Default)]
+pub struct Grid {
+    scroll: Scroll,
+    scroll_x: f32,
+    columns: Columns,
+    patches: Patches,
+    /// The patch whose widths have been taken.
+    measured: Option<Arc<Patch>>,
+    selection: Option<Span>,
+    wanted_row: Option<u64>,
+    wanted_column: Option<String>,
+    typed_row: String,
+    typed_column: String,
+}
+
+/// Where a sheet lies on screen in this frame.
+struct Placed {
+    lanes: Lanes,
+    layout: Layout,
+    /// The left edge of the first column.
+    left: f32,
+    scroll_x: f32,
+}
+
+impl Grid {
+    /// Fills the rest of `ui`. With `sort`, headers sort and open a profile.
+    pub fn show(&mut self, ui: &mut Ui, sheet: &Arc<Sheet>, jobs: &Jobs, sort: Option<&mut Sort>, scene: &mut Scene) {
+        let rect = ui.available_rect_before_wrap();
+        let mut placed = self.place(sheet, rect);
+        self.scroll_sideways(ui, sheet, &mut placed);
+        if let Some(row) = self.wanted_row.take() {
+            self.scroll.reveal(row.min(sheet.rows.saturating_sub(1)), placed.lanes);
+        }
+        let rows = self.scroll.visible(ui, placed.lanes);
+        let mut load = self.patches.load(jobs, sheet, rows, placed.columns_to_read());
+        // More of the same sheet is on its way, and what has come is still true.
+        let is_same_sheet = load.latest().is_some_and(|patch| Arc::ptr_eq(&patch.sheet, sheet));
+        load = Load { busy: load.busy.filter(|_| !is_same_sheet), answer: load.answer };
+        if let Some(patch) =
+            load.latest().filter(|patch| !self.measured.as_ref().is_some_and(|known| Arc::ptr_eq(known, patch)))
+        {
+            self.columns.measure(patch);
+            self.measured = Some(patch.clone());
+            ui.ctx().request_repaint();
+        }
+        self.selection.take_if(|span| !Arc::ptr_eq(&span.sheet, sheet));
+        let is_readable = !matches!(load.answer, Some(Err(_)));
+        loaded(ui, scene, &load, |ui, scene, patch| {
+            let placed = self.place(&patch.sheet, rect);
+            ui.ctx().allow_widget_id_changes_in(rect);
+            let response = ui.interact(placed.lanes.rect, ui.make_persistent_id("grid"), Sense::click_and_drag());
+            response.widget_info(|| WidgetInfo::labeled(Role::Grid, true, "Grid of rows"));
+            if is_same_sheet {
+                self.select(ui, &response, sheet, &placed, scene);
+            }
+            body::paint(ui, self, patch, &placed);
+            header::show(
+                ui,
+                &mut self.columns,
+                &patch.sheet,
+                &placed,
+                rect.with_max_y(rect.top() + HEADER),
+                sort,
+                scene,
+            );
+        });
+        // A damaged file must not trap the view on its rows.
+        self.scroll.bar(ui, ui.make_persistent_id("rows bar"), placed.lanes);
+        let (room, total) = (rect.right() - placed.left, placed.layout.width());
+        let track = Rect::from_x_y_ranges(rect.left()..=rect.right() - 11.0, rect.bottom() - 11.0..=rect.bottom());
+        let position = f64::from(self.scroll_x / (total - room));
+        if let Some(share) =
+            scroll_bar(ui, ui.make_persistent_id("columns bar"), track, position, f64::from(room / total))
+                .filter(|_| is_readable)
+        {
+            self.scroll_x = share as f32 * (total - room);
+        }
+    }
+
+    fn place(&self, sheet: &Sheet, rect: Rect) -> Placed {
+        let lanes =
+            Lanes { rect: rect.with_min_y((rect.top() + HEADER).min(rect.bottom())), count: sheet.rows, height: ROW };
+        let gutter = 22.0 + 6.7 * crate::words::number(sheet.rows.max(10)).len() as f32;
+        Placed {
+            lanes,
+            layout: self.columns.layout(&sheet.schema),
+            left: rect.left() + gutter,
+            scroll_x: self.scroll_x,
+        }
+    }
+
+    fn scroll_sideways(&mut self, ui: &Ui, sheet: &Sheet, placed: &mut Placed) {
+        let room = placed.lanes.rect.right() - placed.left;
+        if ui.rect_contains_pointer(placed.lanes.rect) {
+            self.scroll_x -= ui.input(|input| input.smooth_scroll_delta.x);
+        }
+        let wanted = self.wanted_column.take().and_then(|name| sheet.schema.index_of(&name).ok());
+        if let Some(at) = wanted.and_then(|column| placed.layout.order.iter().position(|&shown| shown == column)) {
+            let edges = &placed.layout.edges;
+            self.scroll_x =
+                self.scroll_x.max(edges[at + 1] + 12.0 - room).min(edges[at] - placed.layout.pinned_width());
+        }
+        self.scroll_x = self.scroll_x.min(placed.layout.width() - room).max(0.0);
+        placed.scroll_x = self.scroll_x;
+    }
+}
+
+impl Placed {
+    /// The positions in the layout of the columns on screen, pinned ones last so that they lie on top.
+    fn visible(&self) -> impl Iterator<Item = usize> {
+        let (layout, room) = (&self.layout, self.lanes.rect.right() - self.left);
+        let first =
+            layout.edges.partition_point(|&edge| edge <= self.scroll_x + layout.pinned_width()).saturating_sub(1);
+        let end = layout.edges.partition_point(|&edge| edge < self.scroll_x + room).min(layout.order.len());
+        (first.max(layout.pinned)..end).chain(0..layout.pinned)
+    }
+
+    /// Whole groups, so that a small scroll needs no new read.
+    fn columns_to_read(&self) -> Vec<usize> {
+        const GROUP: usize = 8;
+        let groups: std::collections::BTreeSet<usize> = self.visible().map(|at| at / GROUP).collect();
+        let mut columns: Vec<usize> = groups
+            .into_iter()
+            .flat_map(|group| self.layout.order.iter().copied().skip(group * GROUP).take(GROUP))
+            .collect();
+        columns.sort_unstable();
+        columns
+    }
+
+    /// A column's place across `band`, and the part of that which no pinned column covers.
+    fn column(&self, at: usize, band: Rect) -> (Rect, Rect) {
+        let (shift, covered) =
+            if at < self.layout.pinned { (0.0, 0.0) } else { (self.scroll_x, self.layout.pinned_width()) };
+        let [left, right] = [at, at + 1].map(|edge| self.left + self.layout.edges[edge] - shift);
+        let place = Rect::from_x_y_ranges(left..=right, band.y_range());
+        (place, place.intersect(band.with_min_x(self.left + covered)))
+    }
+}

@@ -1,0 +1,80 @@
+//! The controls beside a grid: go to a row, find a column, export.
+
+use egui::containers::menu::{MenuButton, MenuConfig};
+use egui::{PopupCloseBehavior, ScrollArea, Ui};
+
+use super::Grid;
+use crate::app::Command;
+use crate::app::sheet::Sheet;
+use crate::ui::Scene;
+use crate::ui::widgets::controls::{entered, field};
+use crate::ui::widgets::ink::dim;
+use crate::words;
+
+/// A search through a table's columns shows this many.
+const LISTED: usize = 60;
+
+/// A menu that stays open, with a search over columns. `add` draws each one that matches.
+pub fn column_menu<'a>(
+    ui: &mut Ui,
+    label: &str,
+    search: &mut String,
+    names: impl Iterator<Item = &'a String>,
+    mut add: impl FnMut(&mut Ui, &'a String, &str),
+) {
+    let config = MenuConfig::new().close_behavior(PopupCloseBehavior::CloseOnClickOutside);
+    MenuButton::new(format!("{} ▾", words::printable(&words::clipped(label, 32)))).config(config).ui(ui, |ui| {
+        field(ui, search, "Find a column", "Find a column", 220.0);
+        let wanted = search.trim().to_lowercase();
+        let found: Vec<_> = names.filter(|name| name.to_lowercase().contains(&wanted)).collect();
+        ScrollArea::vertical().max_height(320.0).show(ui, |ui| {
+            found.iter().take(LISTED).for_each(|name| add(ui, name, &words::printable(&words::clipped(name, 40))));
+            match found.len() {
+                0 => drop(dim(ui, "No column matches.")),
+                more if more > LISTED => drop(dim(ui, &format!("Type to search {} more.", more - LISTED))),
+                _ => {}
+            }
+        });
+    });
+}
+
+/// A box that adds a name to a list, or takes it out.
+pub fn tick(ui: &mut Ui, list: &mut Vec<String>, name: &String, label: &str) -> bool {
+    let mut is_listed = list.contains(name);
+    let has_changed = ui.checkbox(&mut is_listed, label).changed();
+    if has_changed {
+        list.retain(|listed| listed != name);
+        list.extend(is_listed.then(|| name.clone()));
+    }
+    has_changed
+}
+
+impl Grid {
+    /// For a row that is filled from the right.
+    pub fn tools(&mut self, ui: &mut Ui, sheet: &Sheet, scene: &mut Scene) {
+        if ui.button("Export…").clicked() {
+            scene.run(Command::Export);
+        }
+        let names = sheet.schema.fields().iter().map(|field| field.name());
+        column_menu(ui, "Columns", &mut self.typed_column, names, |ui, name, label| {
+            ui.horizontal(|ui| {
+                let mut is_shown = !self.columns.hidden.contains(name);
+                ui.checkbox(&mut is_shown, "").accessible_name(format!("Show {label}"));
+                if ui.button(label).on_hover_text("Scroll to this column").clicked() {
+                    (self.wanted_column, is_shown) = (Some(name.clone()), true);
+                    ui.close();
+                }
+                if is_shown {
+                    self.columns.hidden.remove(name);
+                } else {
+                    self.columns.hidden.insert(name.clone());
+                }
+            });
+        });
+        if ui.available_width() > 260.0 && entered(&field(ui, &mut self.typed_row, "Go to row", "Go to row", 88.0)) {
+            let row = self.typed_row.replace([',', '_', ' '], "").parse::<u64>().ok();
+            self.wanted_row = row.map(|row| row.saturating_sub(1));
+            ui.ctx().request_repaint();
+        }
+    }
+}

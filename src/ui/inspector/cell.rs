@@ -1,0 +1,98 @@
+//! A cell's whole value, and the history of its row.
+
+use std::sync::Arc;
+
+use egui::Ui;
+
+use crate::app::changes::key_slot;
+use crate::app::inspector::RowHistory;
+use crate::app::session::Session;
+use crate::app::sheet::Sheet;
+use crate::app::{Command, Selection};
+use crate::delta::Table;
+use crate::delta::rows::Mark;
+use crate::learn::story;
+use crate::settings::Settings;
+use crate::ui::Scene;
+use crate::ui::theme::{Face, colors};
+use crate::ui::widgets::controls::{card, link, version_link};
+use crate::ui::widgets::ink::{Ink, dim, ink};
+use crate::ui::widgets::json;
+use crate::ui::widgets::waiting::loaded;
+use crate::words;
+
+/// Of events, of the cells in one, and of the versions that copied the row.
+const LISTED: usize = 50;
+
+pub fn show(
+    ui: &mut Ui,
+    session: &mut Session,
+    settings: &Settings,
+    sheet: &Arc<Sheet>,
+    (row, column): (u64, usize),
+    scene: &mut Scene,
+) {
+    let (cursor, palette) = (&session.cursor, colors(ui));
+    let heading = ink(sheet.schema.field(column).name(), Face::Bold, palette.text);
+    super::title(ui, heading.and(&format!("  row {}", words::number(row + 1)), Face::Small, palette.dim), scene);
+    loaded(ui, scene, &session.inspector.value(cursor, sheet, row, column), |ui, _, value| match &value.tree {
+        Some(tree) => json::tree(ui, tree, None, 0),
+        None => drop(Ink::default().cell(&value.text, Face::Mono, palette).selectable(ui)),
+    });
+    if let Some(id) = sheet.pager.as_ref().and_then(|pager| pager.file_of(row))
+        && link(ui, "Show the row's file").clicked()
+    {
+        scene.run(Command::Inspect(Selection::File(id)));
+    }
+    let key = settings.keys.get(&key_slot(cursor)).cloned().unwrap_or_default();
+    if let Some(load) = session.inspector.history(cursor, sheet, row, key) {
+        ui.add_space(10.0);
+        ui.push_id("history", |ui| {
+            loaded(ui, scene, &load, |ui, scene, history| events(ui, history, &cursor.table, scene))
+        });
+    }
+}
+
+fn events(ui: &mut Ui, history: &RowHistory, table: &Table, scene: &mut Scene) {
+    let palette = colors(ui);
+    ink(&format!("History of {}", words::clipped(&history.condition.replace('`', ""), 120)), Face::Bold, palette.text)
+        .wrap(ui);
+    for event in history.events.iter().take(LISTED) {
+        let commit = table.commit(event.step);
+        card(ui, palette.line, |ui| {
+            ui.spacing_mut().item_spacing = egui::vec2(5.0, 3.0);
+            ui.horizontal(|ui| {
+                version_link(ui, table, event.step, "", scene);
+                ink(&story::title(commit), Face::Bold, palette.text).line(ui);
+            });
+            let user = commit.user().map(|user| format!(" · {user}")).unwrap_or_default();
+            ink(&(scene.clock.short(commit.time) + &user), Face::Small, palette.dim).line(ui);
+            match event.mark {
+                Mark::Inserted => drop(ink("+ inserted", Face::Body, palette.added).line(ui)),
+                Mark::Deleted | Mark::Hidden => drop(ink("− deleted", Face::Body, palette.removed).line(ui)),
+                Mark::Updated => event.cells.iter().take(LISTED).for_each(|(name, cell)| {
+                    ink(name, Face::Body, palette.text)
+                        .and(" ", Face::Body, palette.text)
+                        .cell(cell, Face::Body, palette)
+                        .wrap(ui);
+                }),
+            }
+        });
+    }
+    if history.events.len() > LISTED {
+        dim(ui, &format!("And {} earlier, which deltaglass blame lists.", history.events.len() - LISTED));
+    }
+    if !history.copied_by.is_empty() {
+        ui.horizontal_wrapped(|ui| {
+            dim(ui, "Copied unchanged by");
+            history
+                .copied_by
+                .iter()
+                .rev()
+                .take(LISTED)
+                .rev()
+                .for_each(|&step| version_link(ui, table, step, "", scene));
+        });
+    }
+    history.notes.iter().for_each(|note| drop(ink(note, Face::Small, palette.warning).wrap(ui)));
+}

@@ -1,0 +1,56 @@
+//! A column's profile.
+
+use egui::{Align, Ui, vec2};
+
+use crate::app::session::Session;
+use crate::ui::Scene;
+use crate::ui::theme::{Face, colors, tint};
+use crate::ui::widgets::charts::histogram;
+use crate::ui::widgets::facts::fact;
+use crate::ui::widgets::ink::{Ink, dim, ink, section};
+use crate::ui::widgets::list::cells;
+use crate::ui::widgets::waiting::loaded;
+use crate::words::{self, count};
+
+pub fn show(ui: &mut Ui, session: &mut Session, name: &str, scene: &mut Scene) {
+    let (palette, filter) = (colors(ui), &session.rows.filter);
+    super::title(ui, ink(name, Face::Bold, palette.text), scene);
+    dim(
+        ui,
+        &format!(
+            "{} rows of v{}",
+            if filter.trim().is_empty() { "All" } else { "The filtered" },
+            session.cursor.version()
+        ),
+    );
+    loaded(ui, scene, &session.inspector.profile(&session.cursor, name, filter), |ui, _, profile| {
+        fact(ui, "Rows", &words::number(profile.rows));
+        fact(ui, "Nulls", &words::number(profile.nulls));
+        fact(ui, "Distinct", &profile.distinct.map_or("not counted".into(), words::number));
+        let ends = [&profile.min, &profile.max].map(|end| end.as_deref().unwrap_or("none"));
+        if profile.distinct.is_some() {
+            ["Minimum", "Maximum"].into_iter().zip(ends).for_each(|(name, value)| fact(ui, name, value));
+        }
+        if !profile.histogram.is_empty() {
+            section(ui, "Histogram");
+            return histogram(ui, &profile.histogram, palette.link, ends, |bin| count(profile.histogram[bin], "row"));
+        }
+        let Some((_, most)) = profile.top.first() else { return };
+        section(ui, "Top values");
+        for (value, rows) in &profile.top {
+            let (_, rect) = ui.allocate_space(vec2(ui.available_width(), 20.0));
+            ui.painter().rect_filled(
+                rect.with_max_x(rect.left() + rect.width() * *rows as f32 / *most as f32),
+                3,
+                tint(palette.link),
+            );
+            let [name, number] = cells(rect, [-1.0, 84.0]);
+            Ink::default().value(Some(&words::clipped(value, 80)), Face::Small, palette.text, palette).paint(
+                ui.painter(),
+                name,
+                Align::Min,
+            );
+            ink(&words::number(*rows), Face::MonoSmall, palette.dim).paint(ui.painter(), number, Align::Max);
+        }
+    });
+}

@@ -1,0 +1,66 @@
+//! The selected commit: every `DESCRIBE HISTORY` column.
+
+use egui::Ui;
+use serde_json::Value;
+
+use crate::app::session::Session;
+use crate::delta::availability::State;
+use crate::delta::definition::plain_text;
+use crate::delta::describe::HistoryRow;
+use crate::delta::stream::Verdict;
+use crate::learn::story;
+use crate::ui::Scene;
+use crate::ui::theme::{Face, colors};
+use crate::ui::widgets::controls::{callout, version_link};
+use crate::ui::widgets::facts::{fact, fact_with};
+use crate::ui::widgets::ink::{ink, section};
+use crate::words;
+
+/// `commitInfo` is free-form, and could hold any number of entries.
+const ENTRIES: usize = 60;
+
+pub fn show(ui: &mut Ui, session: &Session, scene: &mut Scene) {
+    let (cursor, palette) = (&session.cursor, colors(ui));
+    let (table, commit) = (&cursor.table, cursor.table.commit(cursor.step));
+    ink(&format!("v{} ", commit.version), Face::Headline, palette.link)
+        .and(&story::title(commit), Face::Headline, palette.text)
+        .line(ui);
+    let estimated = if commit.recorded_time().is_none() { ", estimated from the file's time" } else { "" };
+    ink(&(scene.clock.full(commit.time) + estimated), Face::Body, palette.dim).wrap(ui);
+    match (&commit.definition, cursor.state(cursor.step)) {
+        (Err(cause), _) => callout(ui, palette.warning, &format!("This version cannot be rebuilt: {cause}")),
+        (_, State::DataMissing) => callout(
+            ui,
+            palette.warning,
+            "Some of this version's data files are gone. Its file list is known, but not its rows.",
+        ),
+        _ => {}
+    }
+    let verdict = Verdict::of(table, cursor.step);
+    ink(verdict.sentence(), Face::Small, if verdict.breaks() { palette.warning } else { palette.dim }).wrap(ui);
+    ui.add_space(4.0);
+    if let Some(target) = story::restore_target(table, cursor.step) {
+        fact_with(ui, "Goes back to", |ui| version_link(ui, table, target, "", scene));
+    }
+    let fields = HistoryRow::of(commit).fields();
+    let is_in_heading = |name: &str| name == "version" || name == "timestamp";
+    for (name, value) in
+        fields.iter().filter(|(name, value)| !is_in_heading(name) && !value.is_null() && !value.is_object())
+    {
+        match value.as_u64().filter(|_| name == "readVersion").and_then(|version| table.index.step_of(version)) {
+            Some(step) => fact_with(ui, name, |ui| version_link(ui, table, step, "", scene)),
+            None => fact(ui, name, &plain_text(value)),
+        }
+    }
+    for (name, value) in &fields {
+        let Some(entries) = value.as_object().filter(|entries| !entries.is_empty()) else { continue };
+        section(ui, &name.replace("operation", ""));
+        entries.iter().take(ENTRIES).for_each(|(name, value)| fact(ui, name, &plain_text(value)));
+    }
+    let absent: Vec<&str> =
+        fields.iter().filter(|(_, value)| **value == Value::Null).map(|(name, _)| name.as_str()).collect();
+    if !absent.is_empty() {
+        section(ui, "Not recorded");
+        ink(&words::clipped(&absent.join(", "), 400), Face::Small, palette.dim).wrap(ui);
+    }
+}

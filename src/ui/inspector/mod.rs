@@ -1,0 +1,60 @@
+//! The panel on the right: everything about what is selected.
+
+mod cell;
+mod column;
+mod commit;
+mod file;
+
+use std::sync::Arc;
+
+use egui::Ui;
+
+use super::Scene;
+use super::tabs::log::kind_color;
+use super::theme::{Face, colors};
+use super::widgets::controls::{on_the_left, on_the_right};
+use super::widgets::ink::{Ink, body, ink, section};
+use super::widgets::json;
+use super::widgets::waiting::loaded;
+use crate::app::session::Session;
+use crate::app::{Command, Selection};
+use crate::settings::Settings;
+
+pub fn show(ui: &mut Ui, session: &mut Session, settings: &Settings, scene: &mut Scene) {
+    ui.ctx().allow_widget_id_changes_in(ui.clip_rect());
+    match session.selection.clone() {
+        Selection::Commit => commit::show(ui, session, scene),
+        Selection::File(id) => file::show(ui, session, id, scene),
+        Selection::Column(name) => column::show(ui, session, &name, scene),
+        Selection::Cell(sheet, row, column) => cell::show(ui, session, settings, &sheet, (row, column), scene),
+        Selection::Action(line) => action(ui, session, &line, scene),
+    }
+}
+
+/// A heading, with a button that goes back to the commit.
+fn title(ui: &mut Ui, text: Ink, scene: &mut Scene) {
+    ui.horizontal(|ui| {
+        on_the_right(ui, |ui| {
+            if ui.add(egui::Button::new("×").frame(false)).accessible_name("Back to the commit").clicked() {
+                scene.run(Command::Inspect(Selection::Commit));
+            }
+            on_the_left(ui, |ui| text.line(ui));
+        });
+    });
+}
+
+fn action(ui: &mut Ui, session: &mut Session, line: &Arc<str>, scene: &mut Scene) {
+    let step = session.log.source(&session.cursor).1;
+    loaded(ui, scene, &session.inspector.action(&session.cursor, step, line), |ui, scene, found| {
+        let (explained, value) = &**found;
+        title(ui, ink(&explained.kind, Face::Bold, kind_color(&explained.kind, colors(ui))), scene);
+        body(ui, &explained.sentence);
+        section(ui, "Fields · hover for their meaning");
+        json::tree(ui, value.get(&explained.kind).unwrap_or(value), Some(&explained.kind), 0);
+        section(ui, "As written");
+        if ui.button("Copy the line").clicked() {
+            ui.ctx().copy_text(line.to_string());
+        }
+        ink(&crate::words::clipped(line, 4000), Face::MonoSmall, colors(ui).dim).selectable(ui);
+    });
+}

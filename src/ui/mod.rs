@@ -1,0 +1,138 @@
+//! Drawing: reads the state, and gives commands.
+
+mod capture;
+pub mod commands;
+mod dialogs;
+mod grid;
+mod history;
+mod inspector;
+mod lake;
+mod lessons;
+mod start;
+mod status;
+mod tabs;
+mod theme;
+mod timeline;
+mod top_bar;
+mod widgets;
+mod workspace;
+
+use egui::{Context, Rect, Ui, ViewportBuilder, ViewportCommand};
+
+use crate::app::overview::Clock;
+use crate::app::task::Jobs;
+use crate::app::{App, Command, Effect, Launch};
+use crate::delta::{Error, Result, bail};
+use crate::settings::{Settings, Theme};
+
+const SMALLEST: [f32; 2] = [900.0, 600.0];
+
+pub fn open_window(launch: Launch) -> Result<()> {
+    const INSTEAD: &str = "In a terminal, use history, detail, files, diff, rows, restore, vacuum or optimize: \
+                           `deltaglass --help` lists them all.";
+    let has_display =
+        ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()));
+    if cfg!(all(unix, not(target_os = "macos"))) && !has_display {
+        bail!("there is no display to open a window on. {INSTEAD}");
+    }
+    let settings = Settings::read_or_set_aside(&launch.home.settings());
+    let size = settings.as_ref().map_or(Settings::default().window, |(settings, _)| settings.window);
+    let viewport = ViewportBuilder::default()
+        .with_app_id("deltaglass")
+        .with_inner_size(egui::Vec2::from(size).clamp(SMALLEST.into(), egui::Vec2::splat(8192.0)))
+        .with_min_inner_size(SMALLEST)
+        .with_icon(eframe::icon_data::from_png_bytes(include_bytes!("../../assets/icon.png")).unwrap_or_default());
+    let options = eframe::NativeOptions { viewport, renderer: eframe::Renderer::Glow, ..Default::default() };
+    eframe::run_native(
+        "deltaglass",
+        options,
+        Box::new(|creation| Ok(Box::new(Window::new(&creation.egui_ctx, launch, settings)))),
+    )
+    .map_err(|cause| Error::new(format!("cannot open a window: {cause}. {INSTEAD}")))
+}
+
+/// What the views share during one frame.
+struct Scene {
+    commands: Vec<Command>,
+    clock: Clock,
+    /// Where each [`crate::app::Picture`] is on screen.
+    pictures: [Option<Rect>; 2],
+}
+
+impl Scene {
+    fn run(&mut self, command: Command) {
+        self.commands.push(command);
+    }
+}
+
+pub struct Window {
+    pub app: App,
+    views: workspace::Views,
+    capture: capture::Capture,
+    title: String,
+}
+
+impl Window {
+    pub fn new(context: &Context, launch: Launch, settings: Result<(Settings, Option<String>)>) -> Self {
+        theme::install(context);
+        let waker = context.clone();
+        let app = App::new(launch, Jobs::new(move || waker.request_repaint()), settings);
+        Self { app, views: Default::default(), capture: Default::default(), title: String::new() }
+    }
+
+    pub fn draw(&mut self, ui: &mut Ui) {
+        let (app, context) = (&mut self.app, ui.ctx().clone());
+        context.set_theme(match app.settings.theme {
+            Theme::System => egui::ThemePreference::System,
+            Theme::Dark => egui::ThemePreference::Dark,
+            Theme::Light => egui::ThemePreference::Light,
+        });
+        app.poll();
+        commands::read_input(&context, app);
+        let clock = Clock { is_local: app.settings.local_time };
+        let mut scene = Scene { commands: Vec::new(), clock, pictures: [None; 2] };
+        top_bar::show(ui, app, &mut scene);
+        status::show(ui, app, &mut scene);
+        workspace::show(ui, app, &mut self.views, &mut scene);
+        dialogs::show(&context, app, &mut scene);
+        status::notice(&context, app);
+        if !scene.commands.is_empty() {
+            context.request_repaint();
+        }
+        scene.commands.into_iter().for_each(|command| app.run(command));
+        for effect in std::mem::take(&mut app.effects) {
+            match effect {
+                Effect::Copy(text) => context.copy_text(text),
+                Effect::Capture(picture) => self.capture.request(picture),
+                Effect::Quit => context.send_viewport_cmd(ViewportCommand::Close),
+            }
+        }
+        self.capture.advance(&context, scene.pictures, app);
+        self.keep_up_with_window(&context);
+    }
+
+    fn keep_up_with_window(&mut self, context: &Context) {
+        let name = self.app.session.as_ref().map(|session| session.cursor.table.name());
+        let title = name.map_or("deltaglass".into(), |name| format!("{} · deltaglass", crate::words::printable(&name)));
+        if title != self.title {
+            self.title.clone_from(&title);
+            context.send_viewport_cmd(ViewportCommand::Title(title));
+        }
+        if !context.input(|input| input.pointer.any_down()) {
+            self.app.save_settings();
+        }
+        // Saved with the next other change, or at the end, and not at each step of a resize.
+        self.views.window = (context.content_rect().size() * context.zoom_factor()).round().into();
+    }
+}
+
+impl eframe::App for Window {
+    fn ui(&mut self, ui: &mut Ui, _: &mut eframe::Frame) {
+        self.draw(ui);
+    }
+
+    fn on_exit(&mut self, _: Option<&eframe::glow::Context>) {
+        self.app.settings.window = self.views.window;
+        self.app.shut_down();
+    }
+}

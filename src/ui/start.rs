@@ -1,0 +1,100 @@
+//! The ways to open a table: the first screen, and the body of the Open dialog.
+
+use egui::{Align, ScrollArea, Ui, vec2};
+
+use super::Scene;
+use super::theme::{Face, colors};
+use super::widgets::controls::{entered, field, filled_button, on_the_right, row, wrapped_row};
+use super::widgets::ink::{dim, ink, section};
+use super::widgets::list::{cells, list_row};
+use crate::app::{App, Command};
+
+pub fn show(ui: &mut Ui, app: &mut App, scene: &mut Scene) {
+    let (palette, width) = (colors(ui), (ui.available_width() - 40.0).min(600.0));
+    let margin = vec2((ui.available_width() - width) / 2.0, (ui.available_height() * 0.14).min(130.0));
+    let place = ui.max_rect().shrink2(vec2(margin.x, 0.0)).with_min_y(ui.max_rect().top() + margin.y);
+    ScrollArea::vertical().show(&mut ui.new_child(egui::UiBuilder::new().max_rect(place)), |ui| {
+        logo(ui);
+        ui.label(egui::RichText::new("deltaglass").font(Face::Title.font()).size(30.0));
+        dim(ui, "See a Delta table's history, what each commit changed, and the rows at any version.");
+        ui.add_space(18.0);
+        wrapped_row(ui, |ui| {
+            for (button, command) in [
+                (filled_button(ui, "Open the demo", palette.link), Command::OpenDemo),
+                (egui::Button::new("Learn how Delta works"), Command::Learn),
+            ] {
+                if ui.add(button).clicked() {
+                    scene.run(command);
+                }
+            }
+        });
+        section(ui, "Your own table");
+        ways_to_open(ui, app, scene);
+    });
+}
+
+/// A few commits, as the timeline draws them.
+fn logo(ui: &mut Ui) {
+    let ((_, rect), palette) = (ui.allocate_space(vec2(120.0, 56.0)), colors(ui));
+    for (at, (up, down)) in [(12.0, 0.0), (22.0, 12.0), (9.0, 0.0), (32.0, 20.0), (15.0, 0.0)].into_iter().enumerate() {
+        let (x, middle) = (rect.left() + at as f32 * 16.0, rect.top() + 33.0);
+        let (above, below) = if at == 3 {
+            (palette.rearranged, palette.rearranged.gamma_multiply(0.5))
+        } else {
+            (palette.added, palette.removed)
+        };
+        ui.painter().rect_filled(egui::Rect::from_x_y_ranges(x..=x + 11.0, middle - up..=middle), 3, above);
+        if down > 0.0 {
+            ui.painter().rect_filled(
+                egui::Rect::from_x_y_ranges(x..=x + 11.0, middle + 2.0..=middle + 2.0 + down),
+                3,
+                below,
+            );
+        }
+    }
+}
+
+/// Gives the path's field.
+pub fn ways_to_open(ui: &mut Ui, app: &mut App, scene: &mut Scene) -> egui::Response {
+    let path = row(ui, |ui| {
+        on_the_right(ui, |ui| {
+            if ui.button("Browse…").clicked() {
+                scene.run(Command::Browse);
+            }
+            let is_clicked = ui.button("Open").clicked();
+            let path = field(
+                ui,
+                &mut app.typed_path,
+                "Path",
+                "Path to a table, or to a folder of tables",
+                ui.available_width(),
+            );
+            if is_clicked || entered(&path) {
+                scene.run(Command::Open(app.typed_path.clone()));
+            }
+            path
+        })
+    });
+    ink("You can also drop a folder on this window.", Face::Small, colors(ui).dim).wrap(ui);
+    if !app.settings.recent.is_empty() {
+        section(ui, "Recent");
+    }
+    for recent in app.settings.recent.iter().take(7) {
+        let (_, rect) = ui.allocate_space(vec2(ui.available_width(), 26.0));
+        if list_row(ui, recent, rect, recent, false).clicked() {
+            scene.run(Command::Open(recent.clone()));
+        }
+        let ([name, place], path) = (cells(rect, [-0.32, -0.68]), std::path::Path::new(recent));
+        ink(&path.file_name().unwrap_or_default().to_string_lossy(), Face::Bold, colors(ui).text).paint(
+            ui.painter(),
+            name,
+            Align::Min,
+        );
+        ink(&path.parent().unwrap_or(path).to_string_lossy(), Face::Small, colors(ui).dim).paint(
+            ui.painter(),
+            place,
+            Align::Max,
+        );
+    }
+    path
+}

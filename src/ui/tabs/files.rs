@@ -1,0 +1,212 @@
+//! The Files tab: a sentence, the tiles, then the list.
+
+use egui::{Align, Color32, Rect, Response, Stroke, Ui, vec2};
+
+use super::tiles;
+use crate::app::changes::RowDiff;
+use crate::app::files::{Change, FileView, FilesTab, Order};
+use crate::app::session::Session;
+use crate::app::{Command, Picture, Selection};
+use crate::delta::log::FileId;
+use crate::delta::store::split;
+use crate::learn::story;
+use crate::settings::Settings;
+use crate::ui::Scene;
+use crate::ui::theme::{Face, Palette, colors};
+use crate::ui::widgets::controls::{chip, empty, field, on_the_left, on_the_right, padded, row};
+use crate::ui::widgets::ink::{dim, headline, ink};
+use crate::ui::widgets::list::{List, cells, hotspot, list_row};
+use crate::ui::widgets::waiting::loaded;
+use crate::words::{self, count};
+
+/// Up to this size, the rows are compared unasked, so that the sentence can count them.
+const EAGER_BYTES: u64 = 64 << 20;
+
+pub fn change_color(change: Change, palette: &Palette) -> Color32 {
+    [palette.removed, palette.added, palette.warning, palette.dim][change as usize]
+}
+
+/// `region=emea/part-00001-5a02….parquet`
+pub fn short_path(path: &str) -> String {
+    let (folder, name) = split(path);
+    let name = if name.len() > 30 {
+        format!("{}.{}", words::clipped(name, 18), name.rsplit('.').next().unwrap_or_default())
+    } else {
+        name.into()
+    };
+    crate::delta::store::join(folder, &name)
+}
+
+/// A click selects the file, and a double click opens its rows.
+pub fn act_on(response: &Response, id: FileId, scene: &mut Scene) {
+    if response.double_clicked() {
+        scene.run(Command::ShowRowsOf(id));
+    } else if response.clicked() {
+        scene.run(Command::Inspect(Selection::File(id)));
+    }
+}
+
+pub fn show(ui: &mut Ui, session: &mut Session, settings: &Settings, scene: &mut Scene) {
+    let load = session.files.load(&session.cursor);
+    let rewrites = |view: &FileView| view.totals(Change::Removed).files + view.totals(Change::Vector).files > 0;
+    let is_cheap = load.current().is_some_and(|view| rewrites(view) && view.changed_bytes() <= EAGER_BYTES);
+    let rows = is_cheap.then(|| session.changes.load(&session.cursor, settings).current().cloned()).flatten();
+    let chosen = if let Selection::File(id) = session.selection { Some(id) } else { None };
+    padded(ui, |ui| {
+        loaded(ui, scene, &load, |ui, scene, view| {
+            let top = ui.cursor().top();
+            headline(ui, &sentence(view, rows.as_deref()));
+            figures(ui, view, rows.as_deref());
+            if view.groups.is_empty() {
+                return empty(
+                    ui,
+                    "This version has no files.",
+                    "Press → for the next version, or see its commit in the Log tab.",
+                );
+            }
+            tiles::show(ui, view, chosen, scene);
+            scene.pictures[Picture::Files as usize] =
+                Some(Rect::from_x_y_ranges(ui.max_rect().x_range(), top..=ui.cursor().top()).expand2(vec2(16.0, 6.0)));
+            ui.add_space(6.0);
+            list_controls(ui, &mut session.files, view);
+            list(ui, &mut session.files, view, chosen, scene);
+        });
+    });
+}
+
+fn sentence(view: &FileView, rows: Option<&RowDiff>) -> String {
+    let (snapshot, [removed, added, vectors, _]) = (&view.snapshot, view.totals);
+    let subject = match view.base {
+        None if snapshot.version() > 0 => {
+            return format!(
+                "The log starts again at version {}, with {}.",
+                snapshot.version(),
+                count(added.files, "file")
+            );
+        }
+        Some(base) if snapshot.table.index.parent(snapshot.step) != Some(base) => {
+            format!("Going from v{} to v{}", snapshot.table.version(base), snapshot.version())
+        }
+        _ => story::title(snapshot.commit()).replace("Write · append", "Append").replace("Write · o", "O"),
+    };
+    let with_rows = |totals: crate::delta::log::Totals| {
+        totals.rows().map(|rows| format!(" with {}", count(rows, "row"))).unwrap_or_default()
+    };
+    let purpose = rows.map_or(String::new(), |rows| {
+        let parts =
+            ["change", "add", "delete"].into_iter().zip(rows.counts()).filter(|(_, rows)| *rows > 0).enumerate();
+        let parts: Vec<String> = parts
+            .map(|(at, (verb, rows))| {
+                format!("{verb} {}", if at == 0 { count(rows, "row") } else { words::number(rows) })
+            })
+            .collect();
+        if parts.is_empty() { ", and no row changed".into() } else { format!(" to {}", words::list(parts)) }
+    });
+    let deed = match (removed.files, added.files, vectors.files) {
+        (0, 0, 0) => "changed no files".into(),
+        (0, files, 0) => format!("added {}{}", count(files, "file"), with_rows(added)),
+        (files, 0, 0) => format!("removed {}{}", count(files, "file"), with_rows(removed)),
+        (0, _, files) => format!("changed the deletion vector of {}{purpose}", count(files, "file")),
+        (old, new, _) => format!("replaced {} with {}{purpose}", count(old, "file"), words::number(new)),
+    };
+    format!("{subject} {deed}.")
+}
+
+fn figures(ui: &mut Ui, view: &FileView, rows: Option<&RowDiff>) {
+    let (palette, table) = (colors(ui), &view.snapshot.table);
+    let from = view.base.map(|base| format!("v{} → ", table.version(base))).unwrap_or_default();
+    let mut line = ink(&format!("{from}v{}", view.snapshot.version()), Face::Body, palette.dim);
+    for change in Change::ALL.into_iter().filter(|&change| view.totals(change).files > 0) {
+        let totals = view.totals(change);
+        let text = match change {
+            Change::Kept => format!("{} kept", words::number(totals.files)),
+            _ => format!("{}{}, {}", change.sign(), count(totals.files, "file"), words::bytes(totals.bytes())),
+        };
+        line = line.and(" · ", Face::Body, palette.dim).and(&text, Face::Body, change_color(change, palette));
+    }
+    let copied = rows
+        .filter(|rows| rows.changes.copied > 0)
+        .map(|rows| format!(" · {} copied", count(rows.changes.copied, "unchanged row")));
+    line.and(&copied.unwrap_or_default(), Face::Body, palette.dim).line(ui);
+}
+
+fn list_controls(ui: &mut Ui, tab: &mut FilesTab, view: &FileView) {
+    let has_changes = view.totals[..3].iter().any(|totals| totals.files > 0);
+    row(ui, |ui| {
+        on_the_right(ui, |ui| {
+            field(ui, &mut tab.search, "Find a file", "Find a file", (ui.available_width() * 0.35).min(200.0));
+            on_the_left(ui, |ui| {
+                let shows_all = tab.with_kept || !has_changes || !tab.search.trim().is_empty();
+                if has_changes && chip(ui, "Changed files", !shows_all).clicked() {
+                    (tab.with_kept, tab.search) = (false, String::new());
+                }
+                tab.with_kept |= chip(ui, "All files", shows_all).clicked();
+            });
+        });
+    });
+}
+
+fn list(ui: &mut Ui, tab: &mut FilesTab, view: &FileView, chosen: Option<FileId>, scene: &mut Scene) {
+    let (palette, table) = (colors(ui), &view.snapshot.table);
+    let widths =
+        if ui.available_width() > 560.0 { [34.0, -0.62, 96.0, 84.0, -0.38] } else { [26.0, -0.8, 72.0, 68.0, -0.2] };
+    let (_, band) = ui.allocate_space(vec2(ui.available_width(), 28.0));
+    ui.painter().rect_filled(band, 4, palette.panel);
+    let headings = [
+        ("", Order::Change),
+        ("File", Order::Path),
+        ("Rows", Order::Rows),
+        ("Size", Order::Size),
+        ("Lifetime", Order::Born),
+    ];
+    for ((label, order), rect) in headings.into_iter().zip(cells(band, widths)) {
+        if hotspot(ui, label, rect, &format!("Sort by {}", if label.is_empty() { "change" } else { label }), false)
+            .clicked()
+        {
+            tab.order = (order, tab.order == (order, false));
+        }
+        let arrow = if tab.order.0 != order || label.is_empty() {
+            ""
+        } else if tab.order.1 {
+            " ↓"
+        } else {
+            " ↑"
+        };
+        let align = if matches!(order, Order::Rows | Order::Size) { Align::Max } else { Align::Min };
+        ink(label, Face::Bold, palette.text).and(arrow, Face::Bold, palette.link).paint(ui.painter(), rect, align);
+    }
+    if view.list.is_empty() {
+        return drop(dim(ui, "No file's path has that text. Clear the search to see them all."));
+    }
+    ui.add_space(-6.0);
+    List::new("files", view.list.len(), 27.0).show(ui, ui.available_height() - 8.0, |ui, at, rect| {
+        let ((change, id), painter) = (view.list[at], ui.painter());
+        let (file, life, color) = (&table.index.files[id], table.index.lives[id], change_color(change, palette));
+        act_on(
+            &list_row(ui, id, rect, &format!("{} file {}", change.name(), file.path), chosen == Some(id)),
+            id,
+            scene,
+        );
+        let [sign, path, rows, size, lifetime] = cells(rect, widths);
+        ink(change.sign(), Face::Mono, color).paint(painter, sign, Align::Center);
+        ink(&short_path(&file.path), Face::Mono, palette.text).paint(painter, path, Align::Min);
+        ink(&file.live_rows().map_or("?".into(), words::number), Face::Body, palette.text).paint(
+            painter,
+            rows,
+            Align::Max,
+        );
+        ink(&words::bytes(file.size), Face::Body, palette.text).paint(painter, size, Align::Max);
+        let track = Rect::from_x_y_ranges(
+            lifetime.left()..=lifetime.right() - 8.0,
+            rect.center().y - 4.0..=rect.center().y + 4.0,
+        );
+        let x = |step: usize| track.left() + (track.width() - 4.0) * step as f32 / table.steps() as f32;
+        painter.rect_filled(track, 4, palette.raised);
+        painter.rect_filled(
+            track.with_min_x(x(life.born())).with_max_x(x(life.died().unwrap_or(table.steps())) + 4.0),
+            4,
+            color,
+        );
+        painter.hline(rect.x_range(), rect.bottom() - 0.5, Stroke::new(1.0, palette.line.gamma_multiply(0.55)));
+    });
+}

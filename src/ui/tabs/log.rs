@@ -1,0 +1,154 @@
+//! The Log tab: a file's actions as cards, or the folder as it is on disk.
+
+use std::sync::Arc;
+
+use egui::{Align, Color32, Rect, Stroke, StrokeKind, Ui, vec2};
+
+use super::recipe;
+use crate::app::log::{Actions, Card};
+use crate::app::session::Session;
+use crate::app::{Command, Selection};
+use crate::delta::log::names::LOG;
+use crate::delta::stream::Verdict;
+use crate::learn::explain;
+use crate::ui::Scene;
+use crate::ui::theme::{Face, Palette, colors};
+use crate::ui::widgets::controls::{chip, empty, field, on_the_left, on_the_right, padded, row};
+use crate::ui::widgets::ink::ink;
+use crate::ui::widgets::list::{List, cells, hotspot, list_row};
+use crate::ui::widgets::waiting::{loaded, renewed};
+use crate::words::{self, count};
+
+pub fn kind_color(kind: &str, palette: &Palette) -> Color32 {
+    match kind {
+        "add" => palette.added,
+        "remove" => palette.removed,
+        "commitInfo" => palette.link,
+        "metaData" | "protocol" | "domainMetadata" => palette.rearranged,
+        "txn" | "cdc" => palette.change_data,
+        _ => palette.warning,
+    }
+}
+
+pub fn show(ui: &mut Ui, session: &mut Session, scene: &mut Scene) {
+    padded(ui, |ui| {
+        let (cursor, palette) = (&session.cursor, colors(ui));
+        ink(&explain::recipe(&cursor.table, cursor.step), Face::Headline, palette.text).line(ui);
+        let verdict = Verdict::of(&cursor.table, cursor.step);
+        ink(verdict.sentence(), Face::Body, if verdict.breaks() { palette.warning } else { palette.dim }).line(ui);
+        ui.push_id("recipe", |ui| recipe::show(ui, &mut session.log, cursor, scene));
+        let load = (!session.log.shows_folder).then(|| session.log.actions(cursor));
+        row(ui, |ui| {
+            on_the_right(ui, |ui| {
+                let tab = &mut session.log;
+                tab.shows_folder &= !field(
+                    ui,
+                    &mut tab.search,
+                    "Search the actions",
+                    "Search the actions",
+                    (ui.available_width() * 0.35).min(220.0),
+                )
+                .changed();
+                on_the_left(ui, |ui| {
+                    tab.shows_folder &= !chip(ui, "Actions", !tab.shows_folder).clicked();
+                    tab.shows_folder |= chip(ui, "_delta_log folder", tab.shows_folder).clicked();
+                    load.iter()
+                        .flat_map(|load| load.latest())
+                        .for_each(|actions| drop(ink(&tally(actions), Face::Small, palette.dim).line(ui)));
+                });
+            });
+        });
+        match load {
+            Some(load) => loaded(ui, scene, &load, |ui, scene, actions| cards(ui, session, actions, scene)),
+            None => folder(ui, session, scene),
+        }
+    });
+}
+
+fn tally(actions: &Actions) -> String {
+    let name = recipe::short_name(&actions.path);
+    match actions.shown() {
+        shown if actions.is_cut_short => format!("The first {} in {name}. Search for others.", count(shown, "action")),
+        shown if shown < actions.total => {
+            format!("{} of {} in {name}", words::number(shown as u64), count(actions.total, "action"))
+        }
+        shown => format!("{} in {name}", count(shown, "action")),
+    }
+}
+
+fn cards(ui: &mut Ui, session: &mut Session, actions: &Arc<Actions>, scene: &mut Scene) {
+    if actions.shown() == 0 {
+        return empty(ui, "No action matches.", "Search for a path, a field or a value, or clear the search.");
+    }
+    let mut places = Vec::new();
+    let (clip, height) = (ui.available_rect_before_wrap(), ui.available_height() - 4.0);
+    let visible =
+        List::new(&actions.path, actions.shown(), 68.0).show(ui, height, |_, at, rect| places.push((at, rect)));
+    let Some(cards) = session.log.cards(&session.cursor, actions, visible).latest().cloned() else { return };
+    let ui = &mut ui.new_child(egui::UiBuilder::new().id_salt("cards").max_rect(clip));
+    ui.shrink_clip_rect(clip.with_max_y(clip.top() + height));
+    let right = if actions.shown() as f32 * 68.0 > height { 14.0 } else { 0.0 };
+    for (at, rect) in places {
+        let Some(found) = at.checked_sub(cards.first).and_then(|at| cards.cards.get(at)) else { continue };
+        let is_chosen = matches!(&session.selection, Selection::Action(line) if *line == found.line);
+        if card(ui, at, found, rect.with_max_x(rect.right() - right).with_max_y(rect.bottom() - 7.0), is_chosen) {
+            scene.run(Command::Inspect(Selection::Action(found.line.clone())));
+        }
+    }
+}
+
+/// Gives whether it was clicked.
+fn card(ui: &Ui, at: usize, card: &Card, rect: Rect, is_chosen: bool) -> bool {
+    let (palette, painter, explained) = (colors(ui), ui.painter(), &card.explained);
+    let (color, fill) = (kind_color(&explained.kind, palette), painter.add(egui::Shape::Noop));
+    let response = hotspot(ui, at, rect, &format!("{}: {}", explained.kind, explained.sentence), is_chosen);
+    painter.set(fill, egui::Shape::rect_filled(rect, 8, if is_chosen { palette.selected } else { palette.panel }));
+    painter.rect_stroke(
+        rect,
+        8,
+        Stroke::new(1.0, if response.hovered() { palette.hovered } else { palette.line }),
+        StrokeKind::Inside,
+    );
+    painter.with_clip_rect(rect.with_max_x(rect.left() + 3.5)).rect_filled(rect, 8, color);
+    let (upper, lower) = rect.shrink2(vec2(16.0, 8.0)).split_top_bottom_at_fraction(0.5);
+    ink(&explained.kind, Face::Mono, color)
+        .and("  ", Face::Body, color)
+        .and(&explained.sentence, Face::Body, palette.text)
+        .paint(painter, upper, Align::Min);
+    ink(&card.preview, Face::MonoSmall, palette.dim).paint(painter, lower, Align::Min);
+    response.on_hover_text(words::printable(&explained.sentence)).clicked()
+}
+
+fn folder(ui: &mut Ui, session: &mut Session, scene: &mut Scene) {
+    let (cursor, tab, palette) = (&session.cursor, &mut session.log, colors(ui));
+    renewed(ui, scene, tab.folder(cursor), |ui, scene, files| {
+        let own = crate::delta::log::names::commit_path(cursor.version());
+        let chosen = files.binary_search_by(|file| file.path.cmp(&own)).ok();
+        List { chosen, ..List::new("folder", files.len(), 27.0) }.show(
+            ui,
+            ui.available_height() - 8.0,
+            |ui, at, rect| {
+                let (file, painter) = (&files[at], ui.painter());
+                let name = file.path.strip_prefix(LOG).unwrap_or(&file.path).trim_start_matches('/');
+                if list_row(ui, at, rect, &format!("Log file {name}"), Some(at) == chosen).clicked() {
+                    let step = file.version.and_then(|version| cursor.table.index.step_of(version));
+                    (tab.file, tab.shows_folder) = (Some((file.path.clone(), step.unwrap_or(cursor.step))), false);
+                }
+                let [path, role, size, time] =
+                    cells(rect, [-1.0, 130.0, 70.0, if rect.width() > 620.0 { 150.0 } else { 0.0 }]);
+                ink(name, Face::Mono, if file.role == "checkpoint" { palette.warning } else { palette.text }).paint(
+                    painter,
+                    path,
+                    Align::Min,
+                );
+                ink(file.role, Face::Small, palette.dim).paint(painter, role, Align::Min);
+                ink(&words::bytes(file.stat.size), Face::Small, palette.text).paint(painter, size, Align::Max);
+                ink(&scene.clock.short(file.stat.modified), Face::Small, palette.dim).paint(
+                    painter,
+                    time,
+                    Align::Center,
+                );
+            },
+        );
+    });
+}

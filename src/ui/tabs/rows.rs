@@ -1,0 +1,95 @@
+//! The Rows tab.
+
+use egui::{Align, Popup, PopupCloseBehavior, Ui};
+
+use super::files::{act_on, short_path};
+use crate::app::rows::RowsTab;
+use crate::app::session::Session;
+use crate::delta::Table;
+use crate::delta::rows::filter::Skipping;
+use crate::ui::Scene;
+use crate::ui::grid::Grid;
+use crate::ui::theme::{Face, colors};
+use crate::ui::widgets::controls::{empty, entered, field, link, on_the_left, on_the_right, padded, row};
+use crate::ui::widgets::ink::ink;
+use crate::ui::widgets::list::{List, cells, list_row};
+use crate::ui::widgets::waiting::loaded;
+use crate::words::{self, count};
+
+pub fn show(ui: &mut Ui, session: &mut Session, grid: &mut Grid, scene: &mut Scene) {
+    let (load, cursor, tab) = (session.rows.load(&session.cursor), &session.cursor, &mut session.rows);
+    session.shown = load.current().map(|view| view.sheet.clone());
+    padded(ui, |ui| {
+        let failed = format!("The rows of version {} cannot be shown.", cursor.version());
+        let text = load
+            .answer
+            .as_ref()
+            .map_or("Reading the rows…", |answer| answer.as_ref().map_or(&failed, |view| &view.headline));
+        ink(text, Face::Headline, colors(ui).text).line(ui);
+        row(ui, |ui| {
+            on_the_right(ui, |ui| {
+                ui.push_id("tools", |ui| load.latest().map(|view| grid.tools(ui, &view.sheet, scene)));
+                ui.push_id("source", |ui| on_the_left(ui, |ui| source(ui, tab, &cursor.table)));
+            });
+        });
+        if let Some(skipping) = load.latest().and_then(|view| view.skipping.as_ref()) {
+            skipped(ui, skipping, &cursor.table, scene);
+        }
+    });
+    ui.add_space(2.0);
+    loaded(ui, scene, &load, |ui, scene, view| match view.sheet.rows {
+        0 if view.skipping.is_some() => {
+            empty(ui, "No row passes the filter.", "Change it, or step to another version.")
+        }
+        0 => empty(ui, "There are no rows here.", "Step to another version with ← and →."),
+        _ => grid.show(ui, &view.sheet, &cursor.jobs, tab.file.is_none().then_some(&mut tab.sort), scene),
+    });
+}
+
+/// The filter, or the one file that is shown instead.
+fn source(ui: &mut Ui, tab: &mut RowsTab, table: &Table) {
+    if let Some(id) = tab.file {
+        tab.file.take_if(|_| ui.button("← Whole table").clicked());
+        ink(&short_path(&table.index.files[id].path), Face::Mono, colors(ui).dim).line(ui);
+        return;
+    }
+    tab.sort.take_if(|(column, _)| {
+        ui.button(format!("Sorted by {} ×", words::printable(&words::clipped(column, 14)))).clicked()
+    });
+    let typing =
+        field(ui, &mut tab.typed, "Filter", "Filter, such as amount > 100 AND status = 'paid'", ui.available_width());
+    if entered(&typing) || tab.typed.is_empty() {
+        tab.filter.clone_from(&tab.typed);
+    }
+}
+
+fn skipped(ui: &mut Ui, skipping: &Skipping, table: &Table, scene: &mut Scene) {
+    let palette = colors(ui);
+    let fates = [
+        (&skipping.kept, "read", palette.added),
+        (&skipping.by_partition, "skipped by partition", palette.dim),
+        (&skipping.by_statistics, "skipped by statistics", palette.dim),
+    ];
+    let (total, [read, by_partition, by_statistics]) =
+        (fates.iter().map(|fate| fate.0.len()).sum::<usize>(), fates.map(|fate| words::number(fate.0.len() as u64)));
+    let text = format!(
+        "Read {read} of {}: skipped {by_partition} by partition and {by_statistics} by statistics",
+        count(total, "file")
+    );
+    Popup::menu(&link(ui, &text)).close_behavior(PopupCloseBehavior::CloseOnClickOutside).width(480.0).show(|ui| {
+        ui.set_width(480.0);
+        List::new("skipped", total, 24.0).show(ui, 300.0, |ui, mut at, rect| {
+            for (files, fate, color) in fates {
+                let Some(&id) = files.get(at) else {
+                    at -= files.len();
+                    continue;
+                };
+                let ([name, verdict], path) = (cells(rect, [-1.0, 150.0]), &table.index.files[id].path);
+                act_on(&list_row(ui, id, rect, &format!("{path}, {fate}"), false), id, scene);
+                ink(&short_path(path), Face::Mono, palette.text).paint(ui.painter(), name, Align::Min);
+                ink(fate, Face::Small, color).paint(ui.painter(), verdict, Align::Min);
+                break;
+            }
+        });
+    });
+}

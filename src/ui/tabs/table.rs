@@ -1,0 +1,134 @@
+//! The Table tab.
+
+use egui::{Align, ScrollArea, Ui};
+
+use crate::app::Command;
+use crate::app::outline::{Branch, Outline, TableTab};
+use crate::app::session::Session;
+use crate::delta::diff::definition::Edit;
+use crate::delta::maintain::gate::Operation;
+use crate::delta::protocol::known_feature;
+use crate::ui::Scene;
+use crate::ui::theme::{Face, colors, tint};
+use crate::ui::widgets::controls::{link, padded, version_link};
+use crate::ui::widgets::facts::{fact, fact_with};
+use crate::ui::widgets::ink::{Ink, dim, headline, ink, section};
+use crate::ui::widgets::list::{List, cells, list_row};
+use crate::ui::widgets::waiting::{loaded, trouble};
+use crate::words;
+
+/// Of properties and of writers.
+const LISTED: usize = 100;
+
+pub fn show(ui: &mut Ui, session: &mut Session, scene: &mut Scene) {
+    let load = session.outline.load(&session.cursor);
+    ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
+        padded(ui, |ui| {
+            loaded(ui, scene, &load, |ui, scene, outline| {
+                headline(ui, &outline.headline);
+                match &outline.changes[..] {
+                    [] => dim(ui, "Its schema, properties and protocol are those of the version it is compared with."),
+                    changes => ink(&format!("It {}.", words::list(changes)), Face::Body, colors(ui).warning).wrap(ui),
+                };
+                section(ui, "Schema");
+                match &outline.schema {
+                    Ok(branches) => schema(ui, branches, &mut session.outline),
+                    Err(error) => trouble(ui, error),
+                }
+                if ui.available_width() > 640.0 {
+                    ui.spacing_mut().item_spacing.x = 36.0;
+                    ui.columns_const(|[left, right]| {
+                        [&mut *left, &mut *right]
+                            .into_iter()
+                            .for_each(|column| column.spacing_mut().item_spacing.x = 8.0);
+                        left.vertical(|ui| detail(ui, outline));
+                        right.vertical(|ui| settings(ui, outline, scene));
+                    });
+                } else {
+                    settings(ui, outline, scene);
+                    detail(ui, outline);
+                }
+                ui.add_space(16.0);
+            });
+        });
+    });
+}
+
+fn schema(ui: &mut Ui, branches: &[Branch], tab: &mut TableTab) {
+    let palette = colors(ui);
+    List::new("schema", branches.len(), 26.0).show(ui, 12.5 * 26.0, |ui, at, rect| {
+        let (branch, painter) = (&branches[at], ui.painter());
+        let response = list_row(ui, at, rect, &format!("Field {} {}", branch.path, branch.kind), false);
+        if response.clicked() && branch.has_children && !tab.folded.remove(&branch.path) {
+            tab.folded.insert(branch.path.clone());
+        }
+        let describe = |edit: &Edit| match edit {
+            Edit::Added => ("+ added  ".into(), palette.added),
+            Edit::Dropped => ("− dropped  ".into(), palette.removed),
+            Edit::Renamed { from } => (format!("~ renamed from {from}  "), palette.warning),
+            Edit::Retyped { from, .. } => (format!("~ was {from}  "), palette.warning),
+        };
+        let edits: Vec<(String, _)> = branch.edits.iter().map(describe).collect();
+        edits.first().into_iter().for_each(|(_, color)| drop(painter.rect_filled(rect, 0, tint(*color))));
+        let [name, kind, remarks] = cells(rect, [-0.34, -0.26, -0.4]);
+        let arrow = if !branch.has_children {
+            ""
+        } else if tab.folded.contains(&branch.path) {
+            "▸ "
+        } else {
+            "▾ "
+        };
+        let name = name.with_min_x(name.left() + branch.depth as f32 * 16.0);
+        ink(arrow, Face::Mono, palette.dim).and(&branch.name, Face::Body, palette.text).paint(
+            painter,
+            name,
+            Align::Min,
+        );
+        ink(&branch.kind, Face::Mono, palette.link).paint(painter, kind, Align::Min);
+        let line = edits.iter().fold(Ink::default(), |line, (text, color)| line.and(text, Face::Small, *color));
+        line.and(&branch.remarks, Face::Small, palette.dim).paint(painter, remarks, Align::Min);
+        painter.hline(rect.x_range(), rect.bottom() - 0.5, egui::Stroke::new(1.0, palette.line.gamma_multiply(0.55)));
+        if !branch.remarks.is_empty() {
+            response.on_hover_text(words::printable(&words::clipped(&branch.remarks, 600)));
+        }
+    });
+}
+
+fn detail(ui: &mut Ui, outline: &Outline) {
+    section(ui, "Describe detail");
+    outline.detail.iter().for_each(|(name, value)| fact(ui, name, value));
+}
+
+fn settings(ui: &mut Ui, outline: &Outline, scene: &mut Scene) {
+    let (definition, palette) = (&outline.snapshot.definition, colors(ui));
+    section(ui, "Properties");
+    definition.metadata.properties.iter().take(LISTED).for_each(|(name, value)| fact(ui, name, value));
+    match definition.metadata.properties.len() {
+        0 => drop(dim(ui, "None is set, so the defaults apply.")),
+        more if more > LISTED => drop(dim(ui, &format!("And {} more, which the Log tab shows.", more - LISTED))),
+        _ => {}
+    }
+    if link(ui, "Change the retention…").clicked() {
+        scene.run(Command::Maintain(Operation::Retention));
+    }
+    section(ui, "Protocol features");
+    for name in definition.protocol.features().into_iter().take(LISTED) {
+        let (meaning, color) = known_feature(name)
+            .map_or(("deltaglass does not know this feature.", palette.warning), |feature| {
+                (feature.meaning, palette.dim)
+            });
+        ink(name, Face::Mono, palette.text).and("  ", Face::Small, color).and(meaning, Face::Small, color).wrap(ui);
+    }
+    if definition.protocol.features().is_empty() {
+        dim(ui, "None.");
+    }
+    if !outline.writers.is_empty() {
+        section(ui, "Streaming writers");
+    }
+    for (name, batch, step) in outline.writers.iter().take(LISTED) {
+        fact_with(ui, &words::clipped(name, 22), |ui| {
+            version_link(ui, &outline.snapshot.table, *step, "", scene);
+            ink(&format!("txn version {batch}, in"), Face::Body, palette.text).line(ui);
+        });
+    }
+}

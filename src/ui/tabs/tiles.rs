@@ -1,0 +1,107 @@
+//! Files as tiles sized by their bytes: a row per partition, a column per kind of change.
+
+use egui::{Align, Color32, Rect, Stroke, StrokeKind, Ui, vec2};
+
+use super::files::{act_on, change_color};
+use crate::app::files::{Change, FileView, Lane};
+use crate::delta::log::FileId;
+use crate::ui::Scene;
+use crate::ui::theme::{Face, colors, tint};
+use crate::ui::widgets::ink::ink;
+use crate::ui::widgets::list::{List, hotspot};
+use crate::words::{self, count};
+
+const HEIGHT: f32 = 42.0;
+const THINNEST: f32 = 11.0;
+const GAP: f32 = 3.0;
+/// The tile that stands for the files that do not fit.
+const REST: f32 = 76.0;
+
+pub fn show(ui: &mut Ui, view: &FileView, chosen: Option<FileId>, scene: &mut Scene) {
+    let (palette, definition) = (colors(ui), &view.snapshot.definition);
+    let kinds: Vec<Change> = Change::ALL.into_iter().filter(|&change| view.totals(change).files > 0).collect();
+    let labels =
+        if definition.metadata.partition_columns.is_empty() { 0.0 } else { (ui.available_width() * 0.18).min(170.0) };
+    let lane = |row: Rect, at: usize| {
+        let width = (row.width() - labels) / kinds.len() as f32;
+        Rect::from_min_size(row.min + vec2(labels + width * at as f32, 4.0), vec2(width - 16.0, row.height() - 8.0))
+    };
+    let (_, band) = ui.allocate_space(vec2(ui.available_width(), 22.0));
+    for (at, change) in kinds.iter().enumerate() {
+        let heading = format!("{} {}", change.sign(), change.name());
+        ink(heading.trim(), Face::Body, change_color(*change, palette)).paint(ui.painter(), lane(band, at), Align::Min);
+    }
+    ui.add_space(-6.0);
+    // Changed files share one scale, so that they can be compared by eye.
+    let changed = view.widest[..3].iter().copied().max().unwrap_or(0);
+    let rows = ((ui.available_height() * 0.4) / HEIGHT).floor().max(1.0) + 0.45;
+    List::new("partitions", view.groups.len(), HEIGHT).show(ui, rows * HEIGHT, |ui, index, rect| {
+        let group = &view.groups[index];
+        ink(&definition.partition_label(&group.partition), Face::Mono, palette.text).paint(
+            ui.painter(),
+            rect.with_max_x(rect.left() + labels - 10.0),
+            Align::Min,
+        );
+        for (at, &change) in kinds.iter().enumerate() {
+            let full = if change == Change::Kept { changed.max(view.widest[3]) } else { changed };
+            Tiles { view, change, chosen }.show(ui, &group.lanes[change as usize], lane(rect, at), full, scene);
+        }
+    });
+}
+
+struct Tiles<'a> {
+    view: &'a FileView,
+    change: Change,
+    chosen: Option<FileId>,
+}
+
+impl Tiles<'_> {
+    /// `full` is the bytes that would fill the lane.
+    fn show(&self, ui: &Ui, lane: &Lane, rect: Rect, full: u64, scene: &mut Scene) {
+        let fitting = |room: f32| ((room / (THINNEST + GAP)) as usize).min(lane.tiles.len());
+        let has_rest = (fitting(rect.width()) as u64) < lane.files;
+        let shown = &lane.tiles[..fitting(rect.width() - if has_rest { REST } else { 0.0 })];
+        let room = rect.width() - if has_rest { REST } else { 0.0 };
+        let spare = (room - shown.len() as f32 * (THINNEST + GAP)).max(0.0);
+        let (color, mut left) = (change_color(self.change, colors(ui)), rect.left());
+        for &id in shown {
+            let file = self.view.snapshot.file(id);
+            let width = THINNEST + spare * (file.size as f64 / full.max(1) as f64) as f32;
+            let tile = Rect::from_x_y_ranges(left..=left + width, rect.y_range());
+            left += width + GAP;
+            let response = hotspot(ui, id, tile, &format!("Tile of {}", file.path), self.chosen == Some(id));
+            let edge = if self.chosen == Some(id) {
+                Stroke::new(2.0, colors(ui).text)
+            } else {
+                Stroke::new(1.0, color.gamma_multiply(if response.hovered() { 1.0 } else { 0.65 }))
+            };
+            paint(ui, tile, color, edge, format!("{} {}", self.change.sign(), words::bytes(file.size)).trim());
+            act_on(&response, id, scene);
+            response.on_hover_ui(|ui| {
+                ink(&file.path, Face::MonoSmall, colors(ui).text).wrap(ui);
+                let rows = file.live_rows().map_or("rows not counted".into(), |rows| count(rows, "row"));
+                ink(
+                    &format!("{}, {rows}. Double-click for its rows.", words::bytes(file.size)),
+                    Face::Small,
+                    colors(ui).dim,
+                )
+                .wrap(ui);
+            });
+        }
+        if has_rest {
+            let tile = Rect::from_x_y_ranges(left..=rect.right().max(left + 20.0), rect.y_range());
+            paint(ui, tile, color, Stroke::NONE, &format!("{} more", words::compact(lane.files - shown.len() as u64)));
+        }
+    }
+}
+
+fn paint(ui: &Ui, tile: Rect, color: Color32, edge: Stroke, label: &str) {
+    ui.painter().rect(tile, 4, tint(color), edge, StrokeKind::Inside);
+    let fits = tile.width() > label.chars().count() as f32 * 6.7 + 9.0;
+    match label.chars().next().filter(|sign| !sign.is_ascii_digit()) {
+        _ if fits => {
+            ink(label, Face::MonoSmall, color).paint(ui.painter(), tile.with_min_x(tile.left() + 7.0), Align::Min)
+        }
+        sign => ink(&String::from_iter(sign), Face::MonoSmall, color).paint(ui.painter(), tile, Align::Center),
+    };
+}

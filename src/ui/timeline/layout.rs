@@ -1,0 +1,134 @@
+//! Where each commit lies on the timeline.
+
+use std::ops::Range;
+
+use egui::Rangef;
+
+use crate::app::overview::{Bar, Overview};
+use crate::app::session::Session;
+use crate::app::task::Same;
+use crate::delta::Table;
+use crate::delta::availability::{Availability, State};
+use crate::delta::log::Step;
+
+/// Commits closer than this share a bar.
+pub const PITCH: f32 = 4.0;
+
+pub struct Axis<'a> {
+    pub table: &'a Table,
+    pub pixels: Rangef,
+    pub by_time: bool,
+    /// In steps, or in milliseconds.
+    pub span: [f64; 2],
+}
+
+impl<'a> Axis<'a> {
+    pub fn whole(table: &'a Table, pixels: Rangef, by_time: bool) -> Self {
+        let mut axis = Self { table, pixels, by_time, span: [0.0; 2] };
+        let (first, last) = (axis.place_of(0), axis.place_of(table.last_step()));
+        axis.span = if by_time {
+            let margin = ((last - first) * 0.01).max(first.abs() * 1e-12).max(1.0);
+            [first - margin, last + margin]
+        } else {
+            // A short history does not spread over the whole width.
+            [-0.5, last.max(15.0) + 0.5]
+        };
+        axis
+    }
+
+    pub fn place_of(&self, step: Step) -> f64 {
+        if self.by_time { self.table.commit(step).time as f64 } else { step as f64 }
+    }
+
+    pub fn x_at(&self, place: f64) -> f32 {
+        self.pixels.min
+            + ((place - self.span[0]) / (self.span[1] - self.span[0])).clamp(-1.0, 2.0) as f32 * self.pixels.span()
+    }
+
+    pub fn x_of(&self, step: Step) -> f32 {
+        self.x_at(self.place_of(step))
+    }
+
+    pub fn place_at(&self, x: f32) -> f64 {
+        self.span[0] + f64::from((x - self.pixels.min) / self.pixels.span()) * (self.span[1] - self.span[0])
+    }
+
+    /// How many steps lie before a place.
+    fn steps_before(&self, place: f64) -> Step {
+        match self.by_time {
+            true => self.table.index.commits.partition_point(|commit| (commit.time as f64) < place),
+            false => (place.ceil() as Step).min(self.table.steps()),
+        }
+    }
+
+    /// The nearest step.
+    pub fn step_at(&self, x: f32) -> Step {
+        let place = self.place_at(x);
+        let after = self.steps_before(place).min(self.table.last_step());
+        let before = after.saturating_sub(1);
+        if place - self.place_of(before) < self.place_of(after) - place { before } else { after }
+    }
+
+    /// The room that one bar has.
+    pub fn slot(&self) -> f32 {
+        if self.by_time { 6.0 } else { (self.pixels.span() / (self.span[1] - self.span[0]) as f32).max(PITCH) }
+    }
+}
+
+pub struct Bucket {
+    pub steps: Range<Step>,
+    pub x: f32,
+    /// The largest of its commits, with the marks of all and the last one's totals.
+    pub bar: Bar,
+    pub state: State,
+}
+
+type Key = (Same<Overview>, Same<Availability>, [f64; 2], Rangef);
+
+/// Kept between frames, so that a frame costs the same on any log.
+#[derive(Default)]
+pub struct Buckets {
+    key: Option<Key>,
+    pub list: Vec<Bucket>,
+}
+
+impl Buckets {
+    pub fn update(&mut self, session: &Session, axis: &Axis<'_>) {
+        let key =
+            Some((Same(session.overview.clone()), Same(session.cursor.availability.clone()), axis.span, axis.pixels));
+        if key == self.key {
+            return;
+        }
+        self.key = key;
+        self.list.clear();
+        let (bars, mut first) = (&session.overview.bars, axis.steps_before(axis.span[0]));
+        let end = axis.steps_before(axis.span[1]).min(bars.len());
+        while first < end {
+            let x = axis.x_of(first);
+            let steps = first..axis.steps_before(axis.place_at(x + PITCH - 0.01)).clamp(first + 1, end);
+            // A sample stands for a crowd's state, since unreadable versions come in runs.
+            let states = [steps.start, steps.end - 1].map(|step| session.cursor.state(step));
+            let state = states.into_iter().find(|state| *state != State::Readable && !session.is_preview());
+            first = steps.end;
+            self.list.push(Bucket {
+                x,
+                bar: bars[steps.clone()].iter().copied().reduce(merge).unwrap_or_default(),
+                steps,
+                state: state.unwrap_or(State::Readable),
+            });
+        }
+    }
+}
+
+fn merge(earlier: Bar, later: Bar) -> Bar {
+    Bar {
+        added: earlier.added.max(later.added),
+        removed: earlier.removed.max(later.removed),
+        rearranges: if earlier.added > later.added { earlier.rearranges } else { later.rearranges },
+        has_checkpoint: earlier.has_checkpoint || later.has_checkpoint,
+        changes_schema: earlier.changes_schema || later.changes_schema,
+        changes_protocol: earlier.changes_protocol || later.changes_protocol,
+        breaks_streams: earlier.breaks_streams || later.breaks_streams,
+        ..later
+    }
+}

@@ -1,0 +1,251 @@
+//! Draws the timeline's layers.
+
+use egui::epaint::QuadraticBezierShape;
+use egui::{Align, Color32, Painter, Rangef, Rect, Shape, Stroke, Ui, pos2, vec2};
+use itertools::Itertools;
+
+use super::Options;
+use super::layout::{Axis, Bucket, Buckets};
+use crate::app::overview::Clock;
+use crate::app::session::Session;
+use crate::delta::availability::State;
+use crate::delta::time;
+use crate::ui::theme::{Face, Palette, colors, tint};
+use crate::ui::widgets::charts::{diamond, hatch};
+use crate::ui::widgets::ink::ink;
+use crate::words;
+
+struct Canvas<'a> {
+    painter: Painter,
+    palette: &'static Palette,
+    axis: &'a Axis<'a>,
+    buckets: &'a [Bucket],
+    /// The bars' part of the height, and the line that they stand on.
+    plot: Rangef,
+    ground: f32,
+    labels: Rangef,
+}
+
+pub fn all(
+    ui: &Ui,
+    rect: Rect,
+    session: &Session,
+    axis: &Axis<'_>,
+    buckets: &Buckets,
+    options: &Options<'_>,
+    clock: Clock,
+) {
+    let plot = Rangef::new(rect.top() + 8.0, rect.bottom() - 32.0);
+    let (ground, labels) =
+        ((plot.min + plot.span() * 0.64).round(), Rangef::new(rect.bottom() - 22.0, rect.bottom() - 4.0));
+    let canvas = Canvas {
+        painter: ui.painter_at(rect),
+        palette: colors(ui),
+        axis,
+        buckets: &buckets.list,
+        plot,
+        ground,
+        labels,
+    };
+    canvas.comparison(session);
+    canvas.bars();
+    canvas.unreadable(options);
+    canvas.live_rows();
+    canvas.marks(options.marks_breaks);
+    canvas.restores(session);
+    let cursor = canvas.cursor(session);
+    canvas.ticks(clock, cursor);
+}
+
+impl Canvas<'_> {
+    fn comparison(&self, session: &Session) {
+        let Some(base) = session.cursor.base() else { return };
+        let (from, to) = (self.axis.x_of(base), self.axis.x_of(session.cursor.step));
+        self.painter.rect_filled(
+            Rect::from_x_y_ranges(from.min(to)..=from.max(to), self.plot),
+            0,
+            tint(self.palette.link),
+        );
+        let ends = [pos2(from, self.plot.min), pos2(from, self.plot.max)];
+        self.painter.extend(Shape::dashed_line(&ends, Stroke::new(1.0, self.palette.link), 3.0, 3.0));
+    }
+
+    fn bars(&self) {
+        let palette = self.palette;
+        self.painter.hline(self.axis.pixels, self.ground + 0.5, Stroke::new(1.0, palette.line));
+        let most = self.buckets.iter().map(|bucket| bucket.bar.added.max(bucket.bar.removed)).max().unwrap_or(1) as f32;
+        let half = (self.axis.slot() * 0.27).clamp(1.3, 9.0);
+        let rounding = if half > 3.0 { 2.5 } else { 0.0 };
+        for Bucket { x, bar, state, .. } in self.buckets {
+            // The root keeps a small commit visible beside a huge one.
+            let height = |bytes: u64, room: f32| 3.0 + (room - 3.0) * (bytes as f32 / most).sqrt();
+            let draw = |from: f32, to: f32, color: Color32| {
+                let color = color.gamma_multiply(if *state == State::Readable { 1.0 } else { 0.4 });
+                self.painter.rect_filled(Rect::from_x_y_ranges(x - half..=x + half, from..=to), rounding, color);
+            };
+            let (up, down) = if bar.rearranges {
+                (palette.rearranged, palette.rearranged.gamma_multiply(0.5))
+            } else {
+                (palette.added, palette.removed)
+            };
+            if bar.added > 0 {
+                draw(self.ground - height(bar.added, self.ground - self.plot.min - 16.0), self.ground, up);
+            }
+            if bar.removed > 0 {
+                draw(
+                    self.ground + 2.0,
+                    self.ground + 2.0 + height(bar.removed, self.plot.max - self.ground - 4.0),
+                    down,
+                );
+            }
+            if bar.added == 0 && bar.removed == 0 {
+                draw(self.ground - 3.0, self.ground, palette.rearranged);
+            }
+        }
+    }
+
+    fn unreadable(&self, options: &Options<'_>) {
+        let cause = |bucket: &&Bucket| {
+            let next_lost = options.lost.get(options.lost.partition_point(|&step| step < bucket.steps.start));
+            match bucket.state {
+                _ if next_lost.is_some_and(|step| bucket.steps.contains(step)) => {
+                    Some(("This vacuum ends", self.palette.removed))
+                }
+                State::DataMissing => Some(("Data vacuumed,", self.palette.dim)),
+                State::LogOnly => Some(("Log only,", self.palette.dim)),
+                State::Readable => None,
+            }
+        };
+        for (cause, run) in &self.buckets.iter().chunk_by(cause) {
+            let run: Vec<&Bucket> = run.collect();
+            let (Some((words, color)), Some(first), Some(last)) = (cause, run.first(), run.last()) else { continue };
+            let half = self.axis.slot() / 2.0;
+            let area = Rect::from_x_y_ranges(first.x - half..=last.x + half, self.plot);
+            hatch(&self.painter, area, color.gamma_multiply(if color == self.palette.dim { 0.2 } else { 0.6 }));
+            let [from, to] = [first.steps.start, last.steps.end - 1].map(|step| self.axis.table.version(step));
+            let text = if from == to { format!("{words} v{from}") } else { format!("{words} v{from}–{to}") };
+            if area.width() > text.len() as f32 * 5.0 {
+                ink(&text, Face::Tiny, color).paint(
+                    &self.painter,
+                    area.shrink2(vec2(5.0, 0.0)).with_max_y(area.top() + 18.0),
+                    Align::Min,
+                );
+            }
+        }
+    }
+
+    fn live_rows(&self) {
+        let Some(most) = self.buckets.iter().filter_map(|bucket| bucket.bar.rows).max().filter(|&most| most > 0) else {
+            return;
+        };
+        let y = |rows: u64| self.ground - 6.0 - (self.ground - self.plot.min - 22.0) * rows as f32 / most as f32;
+        for (_, run) in &self.buckets.iter().chunk_by(|bucket| bucket.bar.rows.is_some()) {
+            let points = run.filter_map(|bucket| Some(pos2(bucket.x, y(bucket.bar.rows?)))).collect();
+            self.painter.line(points, Stroke::new(1.0, self.palette.dim));
+        }
+        if let Some((x, rows)) = self.buckets.iter().rev().find_map(|bucket| Some((bucket.x, bucket.bar.rows?))) {
+            let right = x.max(self.axis.pixels.min + 120.0).min(self.axis.pixels.max - 70.0);
+            let place = Rect::from_x_y_ranges(right - 160.0..=right - 8.0, y(rows) - 18.0..=y(rows) - 4.0);
+            ink(&format!("live rows: {}", words::compact(rows)), Face::Tiny, self.palette.dim).paint(
+                &self.painter,
+                place,
+                Align::Max,
+            );
+        }
+    }
+
+    fn marks(&self, marks_breaks: bool) {
+        let (palette, y, mut last_diamond) = (self.palette, self.plot.max + 4.0, f32::MIN);
+        for Bucket { x, bar, .. } in self.buckets {
+            if bar.has_checkpoint && x - last_diamond > 9.0 {
+                self.painter.add(diamond(pos2(*x, y), 4.0, palette.warning));
+                last_diamond = *x;
+            }
+            if bar.changes_schema {
+                self.painter.rect_filled(Rect::from_center_size(pos2(*x, y - 11.0), vec2(7.0, 7.0)), 1, palette.link);
+            }
+            if bar.changes_protocol {
+                self.painter.circle_filled(pos2(*x, y - 21.0), 3.5, palette.warning);
+            }
+            if bar.breaks_streams && marks_breaks {
+                let corners = [(-4.5, 0.0), (4.5, 0.0), (0.0, 7.0)]
+                    .map(|(right, down)| pos2(x + right, self.plot.min + 3.0 + down));
+                self.painter.add(Shape::convex_polygon(corners.into(), palette.removed, Stroke::NONE));
+            }
+        }
+    }
+
+    fn restores(&self, session: &Session) {
+        for &(step, target) in session.overview.restores.iter().rev().take(100) {
+            let (from, to) =
+                (pos2(self.axis.x_of(step), self.ground - 14.0), pos2(self.axis.x_of(target), self.ground - 14.0));
+            let top = pos2((from.x + to.x) / 2.0, self.plot.min - (self.ground - self.plot.min) * 0.55);
+            let stroke = Stroke::new(1.3, self.palette.link);
+            self.painter.add(QuadraticBezierShape::from_points_stroke(
+                [from, top, to],
+                false,
+                Color32::TRANSPARENT,
+                stroke,
+            ));
+            self.painter.circle_filled(to, 3.0, self.palette.link);
+        }
+    }
+
+    /// Gives the place of its label.
+    fn cursor(&self, session: &Session) -> Rect {
+        let (x, text) = (self.axis.x_of(session.cursor.step), format!("v{}", session.cursor.version()));
+        self.painter.vline(x, self.plot.min..=self.labels.min, Stroke::new(2.0, self.palette.link));
+        let half = 9.0 + 3.8 * text.len() as f32;
+        let label = Rect::from_x_y_ranges(x - half..=x + half, self.labels);
+        self.painter.rect_filled(label, 9, self.palette.link);
+        ink(&text, Face::Small, self.palette.background).paint(&self.painter, label, Align::Center);
+        label
+    }
+
+    fn ticks(&self, clock: Clock, cursor: Rect) {
+        let (axis, table) = (self.axis, self.axis.table);
+        let wanted = (axis.span[1] - axis.span[0]) * 130.0 / f64::from(axis.pixels.span().max(1.0));
+        let decade = 10_f64.powf(wanted.max(1.0).log10().floor());
+        let round = [1.0, 2.0, 5.0, 10.0]
+            .map(|times| times * decade)
+            .into_iter()
+            .find(|&stride| stride >= wanted)
+            .unwrap_or(decade);
+        let lengths =
+            [1000, 10_000, 60_000, 600_000, time::HOUR, 6 * time::HOUR, time::DAY, 2 * time::DAY, 7 * time::DAY]
+                .map(|millis| millis as f64);
+        let stride = lengths.into_iter().find(|&length| axis.by_time && length >= wanted).unwrap_or(round);
+        let time_at = |x: f32| table.commit(axis.step_at(x)).time;
+        let pattern = match if axis.by_time {
+            stride as u64 * 4
+        } else {
+            time_at(axis.pixels.max).abs_diff(time_at(axis.pixels.min))
+        } {
+            ..3_600_000 => "%T",
+            3_600_000..345_600_000 => "%b %-d, %R",
+            345_600_000..31_000_000_000 => "%b %-d",
+            _ => "%b %Y",
+        };
+        let places = (0..64).map(|tick| ((axis.span[0] / stride).ceil() + f64::from(tick)) * stride);
+        for place in places.take_while(|&place| place <= axis.span[1] && (axis.by_time || place < table.steps() as f64))
+        {
+            let text = match axis.by_time {
+                true => clock.format(place as i64, pattern),
+                false => format!(
+                    "v{} · {}",
+                    table.version(place as usize),
+                    clock.format(table.commit(place as usize).time, pattern)
+                ),
+            };
+            let half = text.len() as f32 * 3.2;
+            let x = axis.x_at(place).max(axis.pixels.min - 20.0 + half).min(axis.pixels.max + 20.0 - half);
+            if !Rangef::new(x - half, x + half).intersects(cursor.x_range()) {
+                ink(&text, Face::Tiny, self.palette.dim).paint(
+                    &self.painter,
+                    Rect::from_x_y_ranges(x - 80.0..=x + 80.0, self.labels),
+                    Align::Center,
+                );
+            }
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! The table's name and totals, the three buttons, and the menus.
+
+use egui::{Button, Frame, Margin, Panel, Ui};
+
+use super::theme::{Face, colors};
+use super::widgets::controls::{command_button, on_the_left, on_the_right, pill};
+use super::widgets::ink::ink;
+use super::{Scene, commands};
+use crate::app::session::Session;
+use crate::app::{App, Command};
+use crate::delta::maintain::gate::Operation;
+use crate::words;
+
+pub fn show(ui: &mut Ui, app: &App, scene: &mut Scene) {
+    let frame = Frame::new().fill(colors(ui).panel).inner_margin(Margin::symmetric(14, 0));
+    Panel::top("top bar").exact_size(48.0).frame(frame).show(ui, |ui| {
+        on_the_left(ui, |ui| {
+            ui.menu_button("Menu", |ui| menus(ui, app, scene));
+            command_button(ui, "Open…", Command::AskForPath, app, scene);
+            on_the_right(ui, |ui| {
+                if let Some(session) = &app.session {
+                    let restore = if session.cursor.is_latest() {
+                        "Restore…".into()
+                    } else {
+                        format!("Restore to v{}…", session.cursor.version())
+                    };
+                    for (label, operation) in [
+                        ("Vacuum…", Operation::Vacuum),
+                        ("Optimize…", Operation::Optimize),
+                        (&restore, Operation::Restore),
+                    ] {
+                        ui.push_id(operation, |ui| command_button(ui, label, Command::Maintain(operation), app, scene));
+                    }
+                    ui.add_space(14.0);
+                }
+                if ui.add(Button::new("Learn").selected(app.school.is_some())).clicked() {
+                    scene.run(Command::Learn);
+                }
+                if let Some(session) = &app.session {
+                    on_the_left(ui, |ui| identity(ui, app, session, scene));
+                }
+            });
+        });
+    });
+}
+
+fn menus(ui: &mut Ui, app: &App, scene: &mut Scene) {
+    let entries = commands::entries();
+    ui.set_min_width(120.0);
+    ui.spacing_mut().button_padding = egui::vec2(8.0, 4.0);
+    for menu in commands::MENUS {
+        ui.menu_button(menu, |ui| {
+            ui.spacing_mut().button_padding = egui::vec2(8.0, 3.0);
+            ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
+            for entry in entries.iter().filter(|entry| entry.menu == menu) {
+                let (obstacle, button) =
+                    (app.obstacle(&entry.command), Button::new(entry.caption(app)).shortcut_text(entry.keys(ui.ctx())));
+                if ui
+                    .add_enabled(obstacle.is_none(), button)
+                    .on_disabled_hover_text(obstacle.unwrap_or_default())
+                    .clicked()
+                {
+                    scene.run(entry.command.clone());
+                }
+            }
+        });
+    }
+}
+
+/// Leaves out what a narrow window has no room for.
+fn identity(ui: &mut Ui, app: &App, session: &Session, scene: &mut Scene) {
+    let (table, palette) = (&session.cursor.table, colors(ui));
+    ui.add_space(4.0);
+    ink(&table.name(), Face::Headline, palette.text).line(ui).on_hover_text(table.root().to_string_lossy());
+    if ui.available_width() > 600.0 {
+        ui.spacing_mut().item_spacing.x = 5.0;
+        ui.add_space(4.0);
+        for folder in table.root().ancestors().skip(1).take(2).collect::<Vec<_>>().into_iter().rev() {
+            let Some(name) = folder.file_name() else { continue };
+            let label =
+                egui::WidgetText::from(ink(&words::clipped(&name.to_string_lossy(), 16), Face::Body, palette.dim));
+            if ui.add(Button::new(label).frame(false)).on_hover_text("Show the tables in this folder").clicked() {
+                scene.run(Command::Open(folder.to_string_lossy().into()));
+            }
+            ink("/", Face::Body, palette.dim).word(ui);
+        }
+        ui.spacing_mut().item_spacing.x = 8.0;
+        ui.add_space(8.0);
+    }
+    if session.is_preview() {
+        return;
+    }
+    let plain = |text: &str| ink(text, Face::Small, palette.text);
+    let status: (_, String) = match &session.trouble {
+        Some(error) => (
+            ink("● ", Face::Tiny, palette.removed).and("Out of reach", Face::Small, palette.text),
+            words::sentence(&error.message),
+        ),
+        None => (
+            ink("● ", Face::Tiny, palette.added).and("Watching", Face::Small, palette.text),
+            "New commits appear as they are made.".into(),
+        ),
+    };
+    let latest = table.commit(table.last_step());
+    let totals = latest.definition.is_ok().then_some(latest.totals);
+    let rows = totals
+        .and_then(|totals| totals.rows())
+        .map(|rows| if rows == 1 { "1 row".into() } else { words::compact(rows) + " rows" });
+    let figures =
+        [Some(words::count(table.steps(), "version")), rows, totals.map(|totals| words::bytes(totals.bytes()))];
+    let figures = figures.into_iter().flatten().map(|text| (plain(&text), "At the latest version".into()));
+    let read_only = app
+        .is_read_only()
+        .then(|| (ink("Read-only", Face::Small, palette.warning), "Nothing can change a table.".into()));
+    for (text, hint) in read_only.into_iter().chain(figures).chain([status]) {
+        if ui.available_width() > text.text().chars().count() as f32 * 7.5 + 24.0 {
+            pill(ui, text).on_hover_text(hint);
+        }
+    }
+}

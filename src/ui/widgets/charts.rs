@@ -1,0 +1,85 @@
+//! Small pictures of numbers.
+
+use egui::{Align, Color32, Painter, Pos2, Rect, Sense, Shape, Stroke, Ui, pos2, vec2};
+
+use super::ink::ink;
+use crate::app::storage::Shares;
+use crate::delta::storage::Class;
+use crate::ui::theme::{Face, Palette, colors};
+
+pub fn class_color(class: Class, palette: &Palette) -> Color32 {
+    let others = palette.dim.gamma_multiply(0.5);
+    [palette.added, palette.link, palette.removed, palette.warning, palette.change_data, palette.dim, others]
+        [class as usize]
+}
+
+/// Parts side by side, each as wide as its share and never too thin to see.
+pub fn stack(painter: &Painter, rect: Rect, parts: &[(u64, Color32)], gap: f32) {
+    let parts: Vec<_> = parts.iter().filter(|(size, _)| *size > 0).collect();
+    let (total, least) = (parts.iter().map(|(size, _)| *size as f32).sum::<f32>(), gap * 2.5);
+    let (spare, mut left) = ((rect.width() + gap - parts.len() as f32 * least).max(0.0), rect.left());
+    for (size, color) in parts {
+        let width = least + spare * *size as f32 / total;
+        painter.rect_filled(Rect::from_x_y_ranges(left..=left + width - gap, rect.y_range()), gap * 1.5, *color);
+        left += width;
+    }
+}
+
+pub fn storage_bar(ui: &mut Ui, shares: &Shares) {
+    let (rect, _) = ui.allocate_exact_size(vec2(ui.available_width(), 24.0), Sense::hover());
+    stack(ui.painter(), rect, &Class::ALL.map(|class| (shares[class as usize].1, class_color(class, colors(ui)))), 2.0);
+}
+
+/// Bars over a line, with a label under each end. `describe` gives a bar's tooltip.
+pub fn histogram(ui: &mut Ui, counts: &[u64], color: Color32, ends: [&str; 2], describe: impl Fn(usize) -> String) {
+    let (rect, response) = ui.allocate_exact_size(vec2(ui.available_width(), 78.0), Sense::hover());
+    let ((plot, labels), palette) = (rect.split_top_bottom_at_y(rect.bottom() - 18.0), colors(ui));
+    let (most, width) = (counts.iter().copied().max().unwrap_or(0).max(1), plot.width() / counts.len().max(1) as f32);
+    for (at, &count) in counts.iter().enumerate().filter(|(_, count)| **count > 0) {
+        let (left, height) = (plot.left() + at as f32 * width, (plot.height() * count as f32 / most as f32).max(2.0));
+        ui.painter().rect_filled(
+            Rect::from_x_y_ranges(left + 1.0..=left + width - 1.0, plot.bottom() - height..=plot.bottom()),
+            2,
+            color,
+        );
+    }
+    ui.painter().hline(plot.x_range(), plot.bottom(), Stroke::new(1.0, palette.line));
+    let (left, right) = labels.split_left_right_at_fraction(0.5);
+    ink(ends[0], Face::Tiny, palette.dim).paint(ui.painter(), left, Align::Min);
+    ink(ends[1], Face::Tiny, palette.dim).paint(ui.painter(), right, Align::Max);
+    if let Some(at) =
+        response.hover_pos().map(|pointer| ((pointer.x - plot.left()) / width) as usize).filter(|&at| at < counts.len())
+    {
+        response.on_hover_text_at_pointer(describe(at));
+    }
+}
+
+pub fn diamond(centre: Pos2, radius: f32, color: Color32) -> Shape {
+    let corners = [(0.0, -radius), (radius, 0.0), (0.0, radius), (-radius, 0.0)];
+    Shape::convex_polygon(corners.map(|(x, y)| centre + vec2(x, y)).into(), color, Stroke::NONE)
+}
+
+pub fn hatch(painter: &Painter, rect: Rect, color: Color32) {
+    const PITCH: f32 = 8.0;
+    let painter = painter.with_clip_rect(rect);
+    for line in (rect.left() / PITCH) as i32..=((rect.right() + rect.height()) / PITCH) as i32 {
+        let x = line as f32 * PITCH;
+        painter.line_segment([pos2(x, rect.top()), pos2(x - rect.height(), rect.bottom())], Stroke::new(1.2, color));
+    }
+}
+
+/// Shares out an area by halving it, which keeps the pieces near square. `sizes` descend.
+pub fn treemap(rect: Rect, sizes: &[u64]) -> Vec<Rect> {
+    if sizes.len() <= 1 {
+        return vec![rect; sizes.len()];
+    }
+    let sum = |sizes: &[u64]| sizes.iter().map(|&size| size.max(1) as f64).sum::<f64>();
+    let half = (1..sizes.len()).find(|&cut| sum(&sizes[..cut]) * 2.0 >= sum(sizes)).unwrap_or(sizes.len() - 1);
+    let share = (sum(&sizes[..half]) / sum(sizes)) as f32;
+    let (first, second) = if rect.width() > rect.height() {
+        rect.split_left_right_at_fraction(share)
+    } else {
+        rect.split_top_bottom_at_fraction(share)
+    };
+    [treemap(first, &sizes[..half]), treemap(second, &sizes[half..])].concat()
+}

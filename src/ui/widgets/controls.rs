@@ -1,0 +1,134 @@
+//! Buttons, fields, pills and cards in the product's look.
+
+use egui::{Align, Button, Color32, Frame, Key, Layout, Margin, Response, RichText, Sense, Stroke, TextEdit, Ui, vec2};
+
+use super::ink::{Ink, dim, headline, ink};
+use crate::app::{App, Command};
+use crate::delta::Table;
+use crate::delta::log::Step;
+use crate::ui::Scene;
+use crate::ui::theme::{Face, colors, tint};
+use crate::words;
+
+/// The height of a row of controls.
+pub const CONTROL: f32 = 28.0;
+
+/// Controls side by side, centred on one line.
+pub fn row<R>(ui: &mut Ui, add: impl FnOnce(&mut Ui) -> R) -> R {
+    ui.allocate_ui_with_layout(vec2(ui.available_width(), CONTROL), Layout::left_to_right(Align::Center), add).inner
+}
+
+/// Like [`row`], and goes on to a new line where it must.
+pub fn wrapped_row<R>(ui: &mut Ui, add: impl FnOnce(&mut Ui) -> R) -> R {
+    let layout = Layout::left_to_right(Align::Center).with_main_wrap(true);
+    ui.allocate_ui_with_layout(vec2(ui.available_width(), CONTROL), layout, add).inner
+}
+
+/// Adds from the right edge inwards.
+pub fn on_the_right<R>(ui: &mut Ui, add: impl FnOnce(&mut Ui) -> R) -> R {
+    ui.with_layout(Layout::right_to_left(Align::Center), add).inner
+}
+
+/// Inside [`on_the_right`], fills what is left from the left edge.
+pub fn on_the_left<R>(ui: &mut Ui, add: impl FnOnce(&mut Ui) -> R) -> R {
+    ui.with_layout(Layout::left_to_right(Align::Center), add).inner
+}
+
+pub fn filled_button<'a>(ui: &Ui, label: &str, color: Color32) -> Button<'a> {
+    Button::new(RichText::new(label).font(Face::Bold.font()).color(colors(ui).background))
+        .fill(color)
+        .stroke(Stroke::NONE)
+}
+
+/// Disabled, with the reason on hover, where the command cannot run.
+pub fn command_button(ui: &mut Ui, label: &str, command: Command, app: &App, scene: &mut Scene) {
+    let obstacle = app.obstacle(&command);
+    if ui
+        .add_enabled(obstacle.is_none(), Button::new(label))
+        .on_disabled_hover_text(obstacle.unwrap_or_default())
+        .clicked()
+    {
+        scene.run(command);
+    }
+}
+
+/// A small round button that shows whether it is chosen.
+pub fn chip(ui: &mut Ui, label: &str, is_chosen: bool) -> Response {
+    let palette = colors(ui);
+    let (fill, color) = if is_chosen { (palette.selected, palette.link) } else { (palette.raised, palette.text) };
+    let text = RichText::new(words::printable(&words::clipped(label, 40))).font(Face::Small.font()).color(color);
+    let padding = std::mem::replace(&mut ui.spacing_mut().button_padding, vec2(9.0, 3.0));
+    let response = ui
+        .add(Button::new(text).selected(is_chosen).fill(fill).corner_radius(12).wrap_mode(egui::TextWrapMode::Extend));
+    ui.spacing_mut().button_padding = padding;
+    response
+}
+
+pub fn pill(ui: &mut Ui, text: Ink) -> Response {
+    let frame = Frame::new().fill(colors(ui).raised).corner_radius(12).inner_margin(Margin::symmetric(9, 3));
+    ui.allocate_ui(vec2(0.0, 22.0), |ui| frame.show(ui, |ui| text.word(ui)).inner).inner
+}
+
+pub fn field(ui: &mut Ui, text: &mut String, name: &str, hint: &str, width: f32) -> Response {
+    let edit = TextEdit::singleline(text).id_salt(name).hint_text(hint.to_owned()).margin(Margin::symmetric(9, 5));
+    ui.add(edit.desired_width(width)).accessible_name(name)
+}
+
+/// Whether Enter was pressed in a field.
+pub fn entered(response: &Response) -> bool {
+    response.lost_focus() && response.ctx.input(|input| input.key_pressed(Key::Enter))
+}
+
+pub fn link(ui: &mut Ui, text: &str) -> Response {
+    ui.link(words::printable(text))
+}
+
+/// `v12`, with `more` after it, as a link to that version.
+pub fn version_link(ui: &mut Ui, table: &Table, step: Step, more: &str, scene: &mut Scene) {
+    if link(ui, format!("v{} {more}", table.version(step)).trim_end()).clicked() {
+        scene.run(Command::Select(step));
+    }
+}
+
+pub fn card<R>(ui: &mut Ui, edge: Color32, add: impl FnOnce(&mut Ui) -> R) -> R {
+    boxed(ui, Frame::new().fill(colors(ui).background).stroke(Stroke::new(1.0, edge)), add)
+}
+
+pub fn callout(ui: &mut Ui, color: Color32, text: &str) {
+    let frame = Frame::new().fill(tint(color)).stroke(Stroke::new(1.0, color.gamma_multiply(0.7)));
+    boxed(ui, frame, |ui| ink(text, Face::Body, colors(ui).text).selectable(ui));
+}
+
+fn boxed<R>(ui: &mut Ui, frame: Frame, add: impl FnOnce(&mut Ui) -> R) -> R {
+    let fill_width = |ui: &mut Ui| {
+        ui.take_available_width();
+        add(ui)
+    };
+    frame.corner_radius(8).inner_margin(Margin::symmetric(12, 10)).show(ui, fill_width).inner
+}
+
+pub fn code_block(ui: &mut Ui, code: &str) {
+    boxed(ui, Frame::new().fill(colors(ui).raised), |ui| {
+        ui.add(egui::Label::new(RichText::new(code.trim_end()).font(Face::MonoSmall.font())).wrap().selectable(true))
+    });
+}
+
+pub fn swatch(ui: &mut Ui, color: Color32) {
+    let (rect, _) = ui.allocate_exact_size(vec2(10.0, 10.0), Sense::hover());
+    ui.painter().rect_filled(rect, 2, color);
+}
+
+/// What a view says when it has nothing to show, and what to do next.
+pub fn empty(ui: &mut Ui, title: &str, advice: &str) {
+    ui.add_space((ui.available_height() * 0.25).min(120.0));
+    ui.vertical_centered(|ui| {
+        ui.set_max_width(ui.available_width().min(520.0));
+        headline(ui, title);
+        dim(ui, advice);
+    });
+}
+
+/// Content with the margin that the tabs use.
+pub fn padded<R>(ui: &mut Ui, add: impl FnOnce(&mut Ui) -> R) -> R {
+    Frame::new().inner_margin(Margin::symmetric(20, 0)).show(ui, add).inner
+}

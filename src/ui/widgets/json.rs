@@ -1,0 +1,56 @@
+//! JSON as a tree that folds.
+
+use egui::{CollapsingHeader, Response, Ui};
+use serde_json::Value;
+
+use super::ink::{dim, ink};
+use crate::app::inspector::exact_json;
+use crate::delta::definition::plain_text;
+use crate::learn::glossary;
+use crate::ui::theme::{Face, colors};
+use crate::words;
+
+const CHILDREN: usize = 200;
+/// Longer JSON inside a string would be slow to decode on every frame.
+const EMBEDDED_BYTES: usize = 64 << 10;
+
+/// With an `action`, its fields explain themselves, and their JSON and times are decoded.
+pub fn tree(ui: &mut Ui, value: &Value, action: Option<&str>, depth: usize) {
+    let (children, total): (Vec<(String, &Value)>, usize) = match value {
+        Value::Object(fields) => {
+            (fields.iter().take(CHILDREN).map(|(name, value)| (name.clone(), value)).collect(), fields.len())
+        }
+        Value::Array(items) => {
+            (items.iter().take(CHILDREN).enumerate().map(|(at, item)| (at.to_string(), item)).collect(), items.len())
+        }
+        leaf => (vec![("value".into(), leaf)], 1),
+    };
+    children.iter().for_each(|(name, value)| branch(ui, name, value, action, depth));
+    if total > CHILDREN {
+        dim(ui, &format!("and {} more", words::number((total - CHILDREN) as u64)));
+    }
+}
+
+fn branch(ui: &mut Ui, name: &str, value: &Value, action: Option<&str>, depth: usize) {
+    let palette = colors(ui);
+    let explain = |response: Response| {
+        action.and_then(|action| glossary::meaning(action, name)).map(|text| response.on_hover_text(text))
+    };
+    let embedded =
+        value.as_str().filter(|text| action.is_some() && text.starts_with(['{', '[']) && text.len() < EMBEDDED_BYTES);
+    let decoded = embedded.and_then(exact_json);
+    let (value, key) = (decoded.as_ref().unwrap_or(value), ink(&words::clipped(name, 40), Face::Mono, palette.link));
+    if value.as_object().is_some_and(|fields| !fields.is_empty())
+        || value.as_array().is_some_and(|items| !items.is_empty())
+    {
+        let heading = if decoded.is_some() { key.and("  JSON in a string", Face::Tiny, palette.dim) } else { key };
+        let header = CollapsingHeader::new(egui::WidgetText::from(heading)).id_salt(name).default_open(depth < 2);
+        explain(header.show(ui, |ui| tree(ui, value, action, depth + 1)).header_response);
+        return;
+    }
+    let text = (!value.is_null()).then(|| words::clipped(&plain_text(value), 600).into_owned());
+    let line = key.and("  ", Face::Mono, palette.dim).value(text.as_deref(), Face::Mono, palette.text, palette);
+    let time = action.and(glossary::epoch_time(name, value));
+    explain(line.selectable(ui));
+    time.into_iter().for_each(|time| drop(ink(&format!("= {time}"), Face::Small, palette.dim).line(ui)));
+}

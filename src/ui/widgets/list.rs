@@ -1,0 +1,209 @@
+//! Scrolls any number of rows. egui's own areas place rows in `f32`, which fails past 350,000 of them.
+
+use std::ops::Range;
+
+use egui::{Id, Rangef, Rect, Response, Role, Sense, Stroke, StrokeKind, Ui, UiBuilder, WidgetInfo, pos2, vec2};
+
+use crate::ui::theme::colors;
+
+const BAR: f32 = 11.0;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Scroll {
+    first: u64,
+    /// How much of the first row is above the top, as a share of its height.
+    hidden: f64,
+}
+
+/// Rows of one height, in a place on screen.
+#[derive(Clone, Copy)]
+pub struct Lanes {
+    pub rect: Rect,
+    pub count: u64,
+    pub height: f32,
+}
+
+impl Lanes {
+    fn fitting(&self) -> f64 {
+        f64::from(self.rect.height().max(0.0) / self.height)
+    }
+}
+
+impl Scroll {
+    fn shift(&mut self, rows: f64, lanes: Lanes) {
+        let (total, whole) = (self.hidden + rows, lanes.fitting().ceil());
+        let end = Self { first: lanes.count.saturating_sub(whole as u64), hidden: whole - lanes.fitting() };
+        let moved = self
+            .first
+            .checked_add_signed(total.floor() as i64)
+            .map(|first| Self { first, hidden: total - total.floor() });
+        *self = match moved {
+            _ if (lanes.count as f64) <= lanes.fitting() => Self::default(),
+            Some(moved) if (moved.first, moved.hidden) < (end.first, end.hidden) => moved,
+            None if rows < 0.0 => Self::default(),
+            _ => end,
+        };
+    }
+
+    /// Takes the wheel, and gives the rows that are on screen.
+    pub fn visible(&mut self, ui: &Ui, lanes: Lanes) -> Range<u64> {
+        let has_wheel = ui.rect_contains_pointer(lanes.rect) && lanes.count as f64 > lanes.fitting();
+        let wheel =
+            if has_wheel { ui.input_mut(|input| std::mem::take(&mut input.smooth_scroll_delta.y)) } else { 0.0 };
+        self.shift(f64::from(-wheel / lanes.height), lanes);
+        self.first..self.first.saturating_add((self.hidden + lanes.fitting()).ceil() as u64).min(lanes.count)
+    }
+
+    pub fn place(&self, row: u64, lanes: Lanes) -> Rect {
+        let top =
+            lanes.rect.top() + ((i128::from(row) - i128::from(self.first)) as f64 - self.hidden) as f32 * lanes.height;
+        Rect::from_min_size(pos2(lanes.rect.left(), top.round()), vec2(lanes.rect.width(), lanes.height))
+    }
+
+    pub fn row_at(&self, y: f32, lanes: Lanes) -> u64 {
+        let rows = (f64::from((y - lanes.rect.top()) / lanes.height) + self.hidden).floor();
+        self.first.saturating_add_signed(rows as i64).min(lanes.count.saturating_sub(1))
+    }
+
+    /// Scrolls as little as shows the row, or centres one that is far away.
+    pub fn reveal(&mut self, row: u64, lanes: Lanes) {
+        let ahead = (i128::from(row) - i128::from(self.first)) as f64 - self.hidden;
+        let above = match ahead {
+            _ if ahead < -2.0 || ahead > lanes.fitting() + 2.0 => ((lanes.fitting() - 1.0) / 2.0).floor().max(0.0),
+            _ => ahead.min(lanes.fitting() - 1.0).max(0.0),
+        };
+        *self = Self { first: row, hidden: 0.0 };
+        self.shift(-above, lanes);
+    }
+
+    /// Call after the rows, so that it lies over them.
+    pub fn bar(&mut self, ui: &Ui, id: Id, lanes: Lanes) {
+        let range = lanes.count as f64 - lanes.fitting();
+        let track = Rect::from_x_y_ranges(lanes.rect.right() - BAR..=lanes.rect.right(), lanes.rect.y_range());
+        if let Some(share) =
+            scroll_bar(ui, id, track, (self.first as f64 + self.hidden) / range, lanes.fitting() / lanes.count as f64)
+        {
+            *self = Self {
+                first: if share >= 1.0 { lanes.count } else { (share * range) as u64 },
+                hidden: (share * range).fract(),
+            };
+        }
+    }
+}
+
+/// A bar along the longer side of `track`. `position` and `shown` are shares; a drag gives the new position.
+pub fn scroll_bar(ui: &Ui, id: Id, track: Rect, position: f64, shown: f64) -> Option<f64> {
+    if shown >= 1.0 || !track.is_positive() {
+        return None;
+    }
+    let axis = usize::from(track.height() > track.width());
+    let response = ui.interact(track, id, Sense::CLICK | Sense::DRAG);
+    response.widget_info(|| WidgetInfo::labeled(Role::ScrollBar, true, "Scroll"));
+    let length = (track.size()[axis] * shown as f32).max(28.0).min(track.size()[axis] - 1.0);
+    let travel = track.size()[axis] - length;
+    let span = Rangef::point(track.min[axis] + travel * position as f32);
+    let mut thumb = track.shrink(2.5);
+    (thumb.min[axis], thumb.max[axis]) = (span.min, span.min + length);
+    let is_active = response.hovered() || response.dragged();
+    ui.painter().rect_filled(thumb, 3, colors(ui).dim.gamma_multiply(if is_active { 0.7 } else { 0.35 }));
+    let pointer = response.interact_pointer_pos()?[axis];
+    if ui.input(|input| input.pointer.any_pressed()) {
+        let grip = if (span.min..=span.min + length).contains(&pointer) { pointer - span.min } else { length / 2.0 };
+        ui.data_mut(|data| data.insert_temp(id, grip));
+    }
+    ui.ctx().request_repaint();
+    let grip = ui.data(|data| data.get_temp(id)).unwrap_or(length / 2.0);
+    Some(f64::from((pointer - grip - track.min[axis]) / travel).clamp(0.0, 1.0))
+}
+
+pub struct List<'a> {
+    pub name: &'a str,
+    pub count: usize,
+    pub row_height: f32,
+    /// Brought into view whenever it changes.
+    pub chosen: Option<usize>,
+}
+
+impl<'a> List<'a> {
+    pub fn new(name: &'a str, count: usize, row_height: f32) -> Self {
+        Self { name, count, row_height, chosen: None }
+    }
+
+    /// Takes the height of its rows, up to `max_height`, and gives the rows that it drew.
+    pub fn show(self, ui: &mut Ui, max_height: f32, mut draw: impl FnMut(&mut Ui, usize, Rect)) -> Range<u64> {
+        let (id, height) =
+            (ui.make_persistent_id(self.name), (self.count as f32 * self.row_height).min(max_height).max(0.0));
+        let (_, rect) = ui.allocate_space(vec2(ui.available_width(), height));
+        let lanes = Lanes { rect, count: self.count as u64, height: self.row_height };
+        let (mut scroll, chosen) = ui.data(|data| data.get_temp::<(Scroll, Option<usize>)>(id)).unwrap_or_default();
+        self.chosen.into_iter().filter(|_| self.chosen != chosen).for_each(|row| scroll.reveal(row as u64, lanes));
+        let (visible, mut inner) =
+            (scroll.visible(ui, lanes), ui.new_child(UiBuilder::new().id_salt(self.name).max_rect(rect)));
+        inner.shrink_clip_rect(rect);
+        ui.ctx().allow_widget_id_changes_in(rect.expand(self.row_height));
+        visible.clone().for_each(|row| draw(&mut inner, row as usize, scroll.place(row, lanes)));
+        scroll.bar(ui, id, lanes);
+        ui.data_mut(|data| data.insert_temp(id, (scroll, self.chosen)));
+        visible
+    }
+}
+
+/// Makes a painted area a named button, with a ring when it has the keyboard.
+pub fn hotspot(
+    ui: &Ui,
+    key: impl std::hash::Hash + std::fmt::Debug,
+    rect: Rect,
+    name: &str,
+    is_chosen: bool,
+) -> Response {
+    let response = ui.interact(rect, ui.make_persistent_id(key), Sense::click());
+    response.widget_info(|| WidgetInfo::selected(Role::Button, true, is_chosen, name));
+    if response.has_focus() {
+        ui.painter().rect_stroke(rect, 4, Stroke::new(1.5, colors(ui).link), StrokeKind::Inside);
+    }
+    response
+}
+
+/// A [`hotspot`] across a list, filled when it is chosen or under the pointer.
+pub fn list_row(
+    ui: &Ui,
+    key: impl std::hash::Hash + std::fmt::Debug,
+    rect: Rect,
+    name: &str,
+    is_chosen: bool,
+) -> Response {
+    let (fill, palette) = (ui.painter().add(egui::Shape::Noop), colors(ui));
+    let response = hotspot(ui, key, rect, name, is_chosen);
+    if is_chosen || response.hovered() {
+        let color = if is_chosen { palette.selected } else { palette.raised.gamma_multiply(0.6) };
+        ui.painter().set(fill, egui::Shape::rect_filled(rect, 0, color));
+    }
+    response
+}
+
+/// Cuts a row into cells. A negative width is a share of what the others leave.
+pub fn cells<const N: usize>(row: Rect, widths: [f32; N]) -> [Rect; N] {
+    let spare = (row.width() - widths.iter().filter(|width| **width > 0.0).sum::<f32>()).max(0.0);
+    let mut left = row.left();
+    widths.map(|width| {
+        let width = if width < 0.0 { -width * spare } else { width };
+        left += width;
+        Rect::from_x_y_ranges(left - width..=left, row.y_range()).shrink2(vec2(6.0_f32.min(width / 2.0), 0.0))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_last_of_a_trillion_rows_lies_exactly_at_the_bottom() {
+        let lanes =
+            Lanes { rect: Rect::from_min_size(pos2(0.0, 0.0), vec2(100.0, 510.0)), count: 1 << 40, height: 20.0 };
+        let mut scroll = Scroll::default();
+        scroll.reveal(lanes.count - 1, lanes);
+        assert_eq!(scroll.place(lanes.count - 1, lanes).bottom(), 510.0);
+        scroll.shift(-1.0, lanes);
+        assert_eq!(scroll.row_at(505.0, lanes), lanes.count - 2);
+    }
+}

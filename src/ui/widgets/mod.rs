@@ -1,0 +1,9 @@
+//! The small parts that every view is made of.
+
+pub mod charts;
+pub mod controls;
+pub mod facts;
+pub mod ink;
+pub mod json;
+pub mod list;
+pub mod waiting;

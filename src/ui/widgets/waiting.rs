@@ -1,0 +1,86 @@
+//! How a view looks while its answer is on the way, or has failed.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use egui::{Align, Frame, Layout, ProgressBar, Rect, Ui, UiBuilder, vec2};
+
+use super::controls::{callout, on_the_left, on_the_right, row};
+use super::ink::ink;
+use crate::app::Command;
+use crate::app::task::{Busy, Load};
+use crate::delta::{Error, ErrorKind};
+use crate::ui::Scene;
+use crate::ui::theme::{Face, colors};
+use crate::words;
+
+/// An answer that comes within a few frames replaces the old one without a flicker.
+const DIM_AFTER: Duration = Duration::from_millis(60);
+const PROGRESS_AFTER: Duration = Duration::from_millis(300);
+
+/// Draws the answer. An old one is dimmed, and gives no commands.
+pub fn loaded<V>(ui: &mut Ui, scene: &mut Scene, load: &Load<V>, draw: impl FnOnce(&mut Ui, &mut Scene, &Arc<V>)) {
+    let (place, given, opacity) = (ui.available_rect_before_wrap(), scene.commands.len(), ui.opacity());
+    let waited = load.busy.as_ref().map(|busy| busy.since.elapsed());
+    ui.multiply_opacity(if waited >= Some(DIM_AFTER) { 0.4 } else { 1.0 });
+    match &load.answer {
+        Some(Ok(value)) => draw(ui, scene, value),
+        Some(Err(error)) => failure(ui, scene, error),
+        None => {}
+    }
+    ui.set_opacity(opacity);
+    let Some((busy, waited)) = load.busy.as_ref().zip(waited) else { return };
+    scene.commands.truncate(given);
+    if waited < PROGRESS_AFTER {
+        return ui.ctx().request_repaint_after(DIM_AFTER);
+    }
+    let size = vec2(place.width().min(360.0) - 16.0, 44.0);
+    let place = Rect::from_min_size(place.center_top() + vec2(-size.x / 2.0, 6.0), size);
+    let mut over =
+        ui.new_child(UiBuilder::new().id_salt("progress").max_rect(place).layout(Layout::top_down(Align::Min)));
+    Frame::popup(ui.style()).show(&mut over, |ui| progress(ui, busy));
+    if load.answer.is_none() {
+        ui.allocate_space(vec2(0.0, 56.0));
+    }
+}
+
+/// For answers that a live table keeps renewing: the last one stays as it is.
+pub fn renewed<V>(ui: &mut Ui, scene: &mut Scene, mut load: Load<V>, draw: impl FnOnce(&mut Ui, &mut Scene, &Arc<V>)) {
+    load.busy.take_if(|_| load.answer.is_some());
+    loaded(ui, scene, &load, draw);
+}
+
+pub fn progress(ui: &mut Ui, busy: &Busy) {
+    ui.ctx().request_repaint_after(Duration::from_millis(100));
+    let stage = Some(busy.progress.stage()).filter(|stage| !stage.is_empty()).unwrap_or("Working");
+    row(ui, |ui| {
+        on_the_right(ui, |ui| {
+            if ui.button("Cancel").clicked() {
+                busy.progress.cancel();
+            }
+            match busy.progress.fraction() {
+                Some(fraction) => {
+                    ui.add(ProgressBar::new(fraction).desired_width(70.0).desired_height(6.0).fill(colors(ui).link))
+                }
+                None => ui.spinner(),
+            }
+            .accessible_name("Progress");
+            on_the_left(ui, |ui| ink(stage, Face::Small, colors(ui).text).line(ui));
+        });
+    });
+}
+
+pub fn trouble(ui: &mut Ui, error: &Error) {
+    let color = if error.kind == ErrorKind::Failed { colors(ui).removed } else { colors(ui).warning };
+    callout(ui, color, &words::sentence(&error.message.replace('\n', " ")));
+}
+
+fn failure(ui: &mut Ui, scene: &mut Scene, error: &Error) {
+    let margin = if ui.available_width() > 700.0 { 20 } else { 4 };
+    Frame::new().inner_margin(egui::Margin::symmetric(margin, 4)).show(ui, |ui| {
+        trouble(ui, error);
+        if ui.button("Try again").clicked() {
+            scene.run(Command::Refresh);
+        }
+    });
+}
