@@ -1,0 +1,120 @@
+//! Formats, exit statuses and the demo.
+
+use std::fs;
+use std::process::Stdio;
+
+use deltaglass::delta::Table;
+use deltaglass::delta::availability::{Availability, State};
+use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
+
+use crate::support::*;
+
+#[test]
+fn reading_never_changes_the_table() {
+    let fixture = Fixture::people();
+    let before = contents(&fixture.root);
+    for command in ["history", "detail", "files", "rows", "doctor", "log", "tables", "vacuum", "optimize"] {
+        assert!(!output(&[command, fixture.text()]).is_empty(), "{command}");
+    }
+    assert_eq!(contents(&fixture.root), before);
+}
+
+#[test]
+fn bad_usage_exits_2() {
+    assert_eq!(run(&["rows"]).status, 2);
+    assert_eq!(run(&["rows", ".", "--at", "yesterday"]).status, 2);
+    assert_has(&output(&["--version"]), &[env!("CARGO_PKG_VERSION")]);
+    assert_has(&output(&["completions", "bash"]), &["--retain-hours"]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn with_no_display_the_window_points_to_the_commands() {
+    assert_has(&refusal(&[]), &["no display", "history"]);
+}
+
+#[test]
+fn pages_never_overlap_and_a_table_says_when_it_is_cut_short() {
+    let fixture = Fixture::defined("id long");
+    for file in 0..3 {
+        fixture.commit([fixture.add(
+            &format!("{file}.parquet"),
+            "id long",
+            &String::from_iter((0..10).map(|row| format!("{file}{row}\n"))),
+        )]);
+    }
+    assert_eq!(
+        output(&["rows", fixture.text(), "--offset", "8", "--limit", "4", "--format", "csv"]),
+        "id\n8\n9\n10\n11\n"
+    );
+    let ran = run(&["rows", fixture.text()]);
+    assert_eq!(ran.out.lines().count(), 21);
+    assert_has(&ran.err, &["first 20 rows"]);
+}
+
+#[test]
+fn a_closed_pipe_ends_the_command_quietly() {
+    let fixture = Fixture::defined("id long");
+    fixture.commit([fixture.add("a.parquet", "id long", &"123456789\n".repeat(50_000))]);
+    for format in ["csv", "jsonl", "arrow"] {
+        let mut command = program(&fixture.outside("home"));
+        let mut child = command
+            .args(["rows", fixture.text(), "--format", format])
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        drop(child.stdout.take());
+        let ended = child.wait_with_output().unwrap();
+        assert_eq!((ended.status.code(), ended.stderr), (Some(0), Vec::new()));
+    }
+}
+
+#[test]
+fn plain_csv_is_faithful_and_a_spreadsheets_cannot_run() {
+    let fixture = Fixture::defined(ID_NAME);
+    fixture.commit([fixture.add("a.parquet", ID_NAME, "-1,=1+1\n2,")]);
+    assert_eq!(output(&["rows", fixture.text(), "--format", "csv"]), "id,name\n-1,=1+1\n2,\n");
+    assert_eq!(output(&["rows", fixture.text(), "--format", "spreadsheet"]), "id,name\n-1,'=1+1\n2,\n");
+}
+
+#[test]
+fn an_export_is_whole_or_absent_and_never_inside_the_table() {
+    let fixture = Fixture::people();
+    let target = fixture.outside("out.parquet");
+    output(&["rows", fixture.text(), "--output", target.to_str().unwrap()]);
+    let exported = fs::read(&target).unwrap();
+    let batches: Vec<_> = ParquetRecordBatchReaderBuilder::try_new(bytes::Bytes::from(exported))
+        .unwrap()
+        .build()
+        .unwrap()
+        .map(Result::unwrap)
+        .collect();
+    assert_eq!(sorted_lines(&batches, &["id", "name"]), fixture.rows());
+    fs::write(fixture.root.join("e.parquet"), "damaged").unwrap();
+    let before = contents(&fixture.outside(""));
+    assert_has(&refusal(&["rows", fixture.text(), "--output", target.to_str().unwrap()]), &["e.parquet"]);
+    assert_has(
+        &refusal(&["rows", fixture.text(), "--at", "1", "--output", &format!("{}/x.csv", fixture.text())]),
+        &["inside the table"],
+    );
+    assert_eq!(contents(&fixture.outside("")), before);
+}
+
+#[test]
+fn the_demo_has_a_full_history_and_never_writes_over_anything() {
+    let folder = tempfile::tempdir().unwrap();
+    let write = || output(&["demo", folder.path().to_str().unwrap(), "--no-window"]);
+    write();
+    let table = Table::at(&folder.path().join("orders"), &quiet()).unwrap();
+    let operations = String::from_iter(table.index.commits.iter().map(|commit| commit.operation().unwrap()));
+    assert_has(&operations, &["WRITE", "STREAMING UPDATE", "MERGE", "DELETE", "ADD COLUMN", "OPTIMIZE", "VACUUM END"]);
+    assert_eq!((table.steps(), table.index.checkpoints.whole.len()), (60, 5));
+    let availability = Availability::check(&table, &quiet()).unwrap();
+    assert_eq!([1, 30].map(|step| availability.state(&table, step)), [State::DataMissing, State::Readable]);
+    assert_eq!(peer_rows(&table.latest().unwrap()).len() as u64, table.latest().unwrap().totals().rows().unwrap());
+    assert_eq!(json_lines(&["tables", folder.path().to_str().unwrap(), "--json"]).len(), 15);
+    let before = contents(folder.path());
+    write();
+    assert_eq!(contents(folder.path()), before);
+}

@@ -1,0 +1,130 @@
+//! Every lesson runs to its end, and its claims hold on the real table.
+
+use std::time::Duration;
+
+use deltaglass::app::Tab;
+use deltaglass::delta::{Error, Table};
+use deltaglass::learn::lesson::LESSONS;
+use deltaglass::learn::play::{Play, Verb};
+use deltaglass::learn::relay;
+use deltaglass::learn::sandbox::Sandbox;
+use deltaglass::learn::scribe::Scribe;
+
+use crate::support::*;
+
+/// For each lesson and step, what its text must come to say.
+const CLAIMS: [&[&[&str]]; 12] = [
+    &[
+        &["0 files and 0 rows"],
+        &["added 1 file", "10 rows"],
+        &["removed 1 file and added 1 file, leaving 5 rows", "2 data files"],
+    ],
+    &[&["100 rows in 1 file"], &["holds 100 rows", "99 rows copied"], &["holds 1 row,", "3 data files"]],
+    &[&["Alice 28, Bob 34."], &["Alice 28, Bob 35, Carol 29."], &["leaves Bob 35, Carol 29."]],
+    &[
+        &["Alice 0, Bob 0, Carol 0"],
+        &["Alice 28, Bob 34, Carol 29"],
+        &["gives version 1"],
+        &["Version 3 holds Alice 28, Bob 34, Carol 29"],
+    ],
+    &[
+        &["Alice 28"],
+        &["rejected", "still at version 1, with 2 rows"],
+        &["Version 2", "removed 0 files", "the 2 older rows"],
+    ],
+    &[&["0 rows"], &["counts were 5 and 10", "15 rows"]],
+    &[
+        &["Silver has 10 rows", "version 2"],
+        &["Bronze has 20 rows and silver 20, with 20 different"],
+        &["stopped at version 5"],
+        &["past version 5", "all 20 rows, while bronze has 15"],
+        &["stopped at version 6"],
+        &["past version 6", "20 rows, 0 of them paid"],
+    ],
+    &[&["10 files", "11 log files"], &["opens 1 log file", "12 actions"], &["13 commits", "opens 3 log files"]],
+    &[
+        &["read 16 of 16 files"],
+        &["replaced 16 files with 8 files", "reads 8 of 8 files"],
+        &["now reads 1 of", "8,000 rows"],
+    ],
+    &[
+        &["30 rows in 1 file", "its 10."],
+        &["Nothing can be deleted yet"],
+        &["Deleted 2 files", "Versions 1 to 2 cannot"],
+        &["reach back 30 days"],
+    ],
+    &[&["copied 99 rows", "just 2 rows"], &["100 rows in 1 file"], &["97 rows", "copied 0 rows"]],
+    &[
+        &["version 1"],
+        &["read version 1 and wanted 2", "retried as version 3", "3 rows"],
+        &["concurrent", "balance is 70", "left 1 file"],
+    ],
+];
+
+#[test]
+fn every_lesson_bears_out_its_text() {
+    let folder = tempfile::tempdir().unwrap();
+    let sandbox = Sandbox::at(folder.path()).unwrap();
+    assert_eq!(LESSONS.len(), CLAIMS.len());
+    for (lesson, claims) in LESSONS.iter().zip(CLAIMS) {
+        assert_eq!(lesson.steps.len(), claims.len(), "{}", lesson.name);
+        for (step, claims) in lesson.steps.iter().zip(claims) {
+            let seen = sandbox.advance(lesson, Duration::ZERO, &quiet()).unwrap().pop().unwrap();
+            assert_has(&step.result(&seen), claims);
+            assert!(
+                !step.result(&seen).contains('{') && !step.code.is_empty() && !step.body.is_empty(),
+                "{}",
+                step.title
+            );
+            assert!(Tab::ALL.iter().any(|tab| tab.name() == step.tab), "{}", step.title);
+            let latest = Table::at(&sandbox.folder(lesson).join(&seen.table), &quiet()).unwrap().latest().unwrap();
+            assert_eq!(rows_of(&latest).unwrap(), peer_rows(&latest));
+        }
+        assert_eq!(Sandbox::at(folder.path()).unwrap().done(lesson).unwrap().len(), claims.len());
+        sandbox.reset(lesson).unwrap();
+        assert!(sandbox.done(lesson).unwrap().is_empty());
+    }
+}
+
+#[test]
+fn killing_the_stream_at_any_step_loses_and_doubles_nothing() {
+    let source = Fixture::defined("id long");
+    (1..=3).for_each(|id| drop(source.commit([source.add(&format!("{id}.parquet"), "id long", &id.to_string())])));
+    for killed_at in 0..9 {
+        let (target, mut stages) = (Fixture::empty(), 0..);
+        Scribe::create(&target.root, "id long", &[], &[]).unwrap();
+        let mut kill = || if stages.next() == Some(killed_at) { Err(Error::new("killed")) } else { Ok(()) };
+        assert!(relay::run(&source.root, &target.root, Default::default(), &mut kill).is_err());
+        assert_eq!(relay::run(&source.root, &target.root, Default::default(), &mut kill), Ok(None));
+        assert_eq!(target.rows(), ["1", "2", "3"]);
+    }
+}
+
+#[test]
+fn free_play_writes_only_inside_the_sandbox() {
+    let (fixture, other) = (Fixture::people(), Fixture::people());
+    let sandbox = Sandbox::at(&fixture.outside("")).unwrap();
+    let form = |verb, rows: &str, column: &str| Play {
+        verb,
+        rows: rows.into(),
+        column: column.into(),
+        value: "'Dee'".into(),
+        condition: "id = 4".into(),
+        column_type: 1,
+    };
+    let play = |play: Play| play.apply(&fixture.table().latest().unwrap(), &sandbox);
+    play(form(Verb::Append, "\u{feff}6, Flo\r\n\r\n", "")).unwrap();
+    play(form(Verb::Update, "", "NAME")).unwrap();
+    play(form(Verb::Merge, "3,Cyd\n7,\"Gil, Jr\"", "id")).unwrap();
+    play(Play { condition: "id = 5".into(), ..form(Verb::Delete, "", "") }).unwrap();
+    play(form(Verb::AddColumn, "", "age")).unwrap();
+    assert_eq!(fixture.rows(), ["3,Cyd,", "4,Dee,", "6,Flo,", "7,\"Gil, Jr\","]);
+    assert_has(
+        &play(form(Verb::Append, "8,Hal", "")).unwrap_err().message,
+        &["row 1 has 2 values", "id, name and age"],
+    );
+    assert_has(
+        &form(Verb::Delete, "", "").apply(&other.at(4), &sandbox).unwrap_err().message,
+        &["outside the sandbox"],
+    );
+}

@@ -1,0 +1,76 @@
+//! Following a table while others write to it.
+
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
+use deltaglass::delta::table::Update;
+use egui::Key;
+
+use crate::support::driver::Driver;
+use crate::support::*;
+
+#[test]
+fn an_extended_index_equals_a_fresh_one_and_waits_for_a_whole_commit() {
+    let fixture = Fixture::people();
+    let table = fixture.table();
+    fixture.commit([remove("c.parquet", 1), fixture.add("f.parquet", ID_NAME, "6,Flo")]);
+    let whole = fs::read(fixture.log_file(5)).unwrap();
+    fs::write(fixture.log_file(5), &whole[..100]).unwrap();
+    assert!(matches!(table.refresh(&quiet()), Ok(Update::Same)));
+    fs::write(fixture.log_file(5), whole).unwrap();
+    let Ok(Update::Extended(longer)) = table.refresh(&quiet()) else { panic!("the index was not extended") };
+    assert_eq!(rows_of(&longer.latest().unwrap()).unwrap(), fixture.rows());
+    assert_eq!(rows_of(&table.latest().unwrap()).unwrap(), ["3,Cy", "4,Di", "5,Ed"]);
+}
+
+#[test]
+fn a_cleaned_up_log_is_noticed() {
+    let fixture = Fixture::people();
+    fixture.scribe().checkpoint().unwrap();
+    let table = fixture.table();
+    (0..3).for_each(|version| fs::remove_file(fixture.log_file(version)).unwrap());
+    let Ok(Update::Reloaded(_, Some(news))) = table.refresh(&quiet()) else { panic!("the table was not reloaded") };
+    assert_has(news, &["cleaned up"]);
+}
+
+#[test]
+fn the_cursor_follows_only_from_the_latest_version() {
+    let fixture = Fixture::people();
+    let mut driver = Driver::open(&fixture.root);
+    fixture.commit([fixture.add("f.parquet", ID_NAME, "6,Flo")]);
+    driver.wait_for("v5 · 4 rows · 4 files · the latest");
+    driver.key(Key::ArrowLeft);
+    fixture.commit([remove("f.parquet", 1)]);
+    driver.wait_for("v4 · 3 rows · 3 files · 2 versions behind");
+}
+
+#[test]
+fn a_table_made_again_is_reloaded_and_its_plan_dropped() {
+    let (fixture, other) = (Fixture::people(), Fixture::defined("x long"));
+    let mut driver = Driver::open(&fixture.root);
+    driver.click("Vacuum…");
+    fs::rename(&fixture.root, fixture.outside("old")).unwrap();
+    fs::rename(&other.root, &fixture.root).unwrap();
+    driver.wait_for("deleted and made again");
+    driver.shows(&["v0 · 0 rows"]);
+    assert!(driver.app().dialog.is_none());
+}
+
+#[test]
+fn history_follow_prints_new_commits() {
+    let fixture = Fixture::people();
+    let mut command = program(&fixture.outside("home"));
+    let mut child = command
+        .args(["history", fixture.text(), "--follow", "--limit", "1", "--json"])
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
+    let first = lines.next().unwrap().unwrap();
+    fixture.commit([info("LATER", days_ago(0))]);
+    let second = lines.next().unwrap().unwrap();
+    child.kill().and_then(|()| child.wait()).unwrap();
+    assert_has(&first, &["\"version\":4"]);
+    assert_has(&second, &["\"version\":5", "LATER"]);
+}

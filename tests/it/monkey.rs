@@ -1,0 +1,115 @@
+//! Random commands, keys and clicks, while a writer commits and files vanish.
+
+use deltaglass::app::{Command, Tab};
+use deltaglass::delta::Table;
+use deltaglass::ui::commands::entries;
+use egui::{Event, Key, Modifiers, PointerButton, pos2, vec2};
+use egui_kittest::kittest::Queryable;
+
+use crate::support::driver::Driver;
+use crate::support::*;
+
+const KEYS: [Key; 12] = [
+    Key::ArrowLeft,
+    Key::ArrowRight,
+    Key::ArrowUp,
+    Key::ArrowDown,
+    Key::Home,
+    Key::End,
+    Key::Escape,
+    Key::Escape,
+    Key::Tab,
+    Key::Enter,
+    Key::PageDown,
+    Key::Backspace,
+];
+
+/// The monkey stays with its own table, and opens no dialog of the system's.
+fn is_allowed(command: &Command) -> bool {
+    use Command::*;
+    !matches!(command, AskForPath | OpenDemo | Close | Quit | Export | SavePicture(_) | Learn | Palette)
+}
+
+fn act(driver: &mut Driver, random: &mut fastrand::Rng) {
+    let size = driver.harness.ctx.content_rect().size();
+    let pos = pos2(random.f32() * size.x, 50.0 + random.f32() * (size.y - 50.0));
+    let modifiers = if random.u32(..5) == 0 { Modifiers::SHIFT } else { Modifiers::NONE };
+    match random.u32(..40) {
+        0..12 => driver.app().run(
+            random
+                .choice(entries().into_iter().map(|entry| entry.command).filter(is_allowed).collect::<Vec<_>>())
+                .unwrap(),
+        ),
+        12..22 => driver.harness.key_press_modifiers(modifiers, random.choice(KEYS).unwrap()),
+        22..34 => {
+            driver.harness.hover_at(pos);
+            for pressed in [true, false] {
+                driver.harness.event_modifiers(
+                    Event::PointerButton { pos, button: PointerButton::Primary, pressed, modifiers },
+                    modifiers,
+                );
+            }
+        }
+        34..37 => driver.harness.event(Event::Text(random.choice(["id > 3", "é'", "0", "SELECT"]).unwrap().into())),
+        37..39 => driver.harness.input_mut().events.push(Event::Zoom(random.f32() * 3.0 + 0.1)),
+        _ => drop(driver.harness.set_size(vec2(random.u32(900..1500) as f32, random.u32(600..950) as f32))),
+    }
+    driver.harness.step();
+    // A click may reach the Export dialog or the menus, which lead out of the test's folders.
+    use deltaglass::app::dialog::Dialog;
+    driver.app().dialog.take_if(|dialog| matches!(dialog, Dialog::Open | Dialog::Save(_) | Dialog::Palette { .. }));
+    if driver.harness.query_by_label("Help").is_some() {
+        egui::Popup::close_all(&driver.harness.ctx);
+    }
+}
+
+/// Whatever happened, the Rows tab must come to show the selected version, or say why it cannot.
+fn check(driver: &mut Driver, fixture: &Fixture) {
+    driver.settle();
+    driver.app().dialog = None;
+    egui::Popup::close_all(&driver.harness.ctx);
+    if driver.app().session.as_ref().is_none_or(|session| session.cursor.table.root() != fixture.root) {
+        driver.run(Command::Open(fixture.text().into()));
+    }
+    let rows = &mut driver.app().session.as_mut().unwrap().rows;
+    (rows.typed, rows.filter, rows.file) = Default::default();
+    driver.run(Command::Show(Tab::Rows));
+    assert!(!driver.text().contains("Progress"), "a spinner is stuck");
+    let (version, session) = (driver.session().cursor.version(), driver.session());
+    let truth =
+        Table::at(&fixture.root, &quiet()).unwrap().snapshot(version as usize).and_then(|snapshot| rows_of(&snapshot));
+    match (session.shown.as_ref().map(|sheet| sorted_rows(&*sheet.source)), truth) {
+        (Some(Ok(shown)), Ok(truth)) => assert_eq!(shown, truth, "version {version}"),
+        (_, Ok(_)) => driver.shows(&[&format!("ersion {version} ")]),
+        (_, Err(_)) => {}
+    }
+}
+
+#[test]
+fn thousands_of_random_inputs_never_panic_stick_or_show_the_wrong_version() {
+    let seeds = std::env::var("MONKEY_SEEDS").map_or(1, |seeds| seeds.parse().unwrap());
+    for seed in 0..seeds {
+        let (fixture, mut random) = (Fixture::people(), fastrand::Rng::with_seed(seed));
+        let mut driver = Driver::open(&fixture.root);
+        for round in 0..2000 {
+            act(&mut driver, &mut random);
+            let name = |round: u32| format!("{round}.parquet");
+            // The monkey may confirm a plan, and two writers here would race for one version.
+            let is_free = !driver.app().dialog.as_ref().is_some_and(|dialog| dialog.is_writing());
+            if round % 40 == 0 && is_free {
+                let add = fixture.add(&name(round), ID_NAME, &format!("{},n{round}\n7,{round}", round + 10));
+                fixture.commit(
+                    [add]
+                        .into_iter()
+                        .chain((round % 80 == 0 && round > 0).then(|| remove(&name(round - 40), days_ago(0)))),
+                );
+            }
+            if round % 320 == 200 {
+                let _ = std::fs::remove_file(fixture.root.join(name(round - 160)));
+            }
+            if round % 100 == 99 {
+                check(&mut driver, &fixture);
+            }
+        }
+    }
+}

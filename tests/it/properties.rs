@@ -1,0 +1,163 @@
+//! Seeded random histories, checked against the `deltalake` crate.
+
+use std::collections::BTreeMap;
+
+use deltaglass::delta::definition::CHANGE_FEED;
+use deltaglass::delta::diff::changes::Changes;
+use deltaglass::delta::diff::feed::Feed;
+use deltaglass::delta::diff::net::Net;
+use deltaglass::delta::maintain::Plan;
+use deltaglass::delta::maintain::optimize::{Optimize, Options};
+use deltaglass::delta::maintain::restore::Restore;
+use deltaglass::delta::maintain::vacuum::{self, Vacuum};
+use deltaglass::delta::time::{self, At};
+use deltaglass::delta::{Table, block_on};
+use deltaglass::learn::scribe::{Scribe, rows};
+use deltalake::datafusion::physical_plan::collect;
+use deltalake::datafusion::prelude::SessionContext;
+use fastrand::Rng;
+use itertools::Itertools;
+
+use crate::support::*;
+
+const COLUMNS: &str = "id long, score double, part string";
+
+fn created(seed: u64, properties: &[(&str, &str)]) -> (Fixture, Rng) {
+    let fixture = Fixture::empty();
+    Scribe::create(&fixture.root, COLUMNS, &["part"][..(seed % 2) as usize], properties).unwrap();
+    (fixture, Rng::with_seed(seed))
+}
+
+fn write_something(fixture: &Fixture, random: &mut Rng) {
+    let (mut scribe, number) = (fixture.scribe(), random.u32(2..5));
+    let mut some_rows = |ids: Vec<u32>| {
+        let line = |id| {
+            format!(
+                "{id},{},{}",
+                random.choice(["", "NaN", "1.5", "-2"]).unwrap(),
+                random.choice(["a", "b c", ""]).unwrap()
+            )
+        };
+        rows(COLUMNS, &ids.into_iter().map(line).join("\n")).unwrap()
+    };
+    let (with_twins, unique) =
+        (some_rows(vec![number, number, 1, 7, 8, 9]), some_rows(vec![number + 10, 11, 20 + number]));
+    match random.u32(..9) {
+        0..3 => scribe.append(with_twins),
+        3 => scribe.overwrite(with_twins),
+        4 => scribe.update("score", "score + 1", &format!("id % {number} = 1")),
+        5 => scribe.delete(&format!("id % {number} = 0")),
+        6 | 7 => scribe.upsert(unique, "id"),
+        _ => scribe.checkpoint(),
+    }
+    .unwrap();
+}
+
+fn history(seed: u64, properties: &[(&str, &str)]) -> Fixture {
+    let (fixture, mut random) = created(seed, properties);
+    (0..12).for_each(|_| write_something(&fixture, &mut random));
+    fixture
+}
+
+#[test]
+fn every_version_has_the_files_and_rows_that_deltalake_finds() {
+    for seed in 0..4 {
+        let fixture = history(seed, &[]);
+        for snapshot in (0..=fixture.table().latest_version()).map(|version| fixture.at(version)) {
+            let theirs = block_on(peer(&fixture.root, snapshot.version()).get_files_by_partitions(&[])).unwrap();
+            let names = |paths: Vec<String>| {
+                paths.iter().map(|path| path.rsplit('/').next().unwrap().to_owned()).sorted().collect_vec()
+            };
+            assert_eq!(
+                names(snapshot.files().map(|file| file.path.to_string()).collect()),
+                names(theirs.iter().map(ToString::to_string).collect())
+            );
+            assert_eq!(
+                rows_of(&snapshot).unwrap(),
+                peer_rows(&snapshot),
+                "seed {seed}, version {}",
+                snapshot.version()
+            );
+        }
+    }
+}
+
+#[test]
+fn applying_the_diff_of_any_two_versions_to_the_first_gives_the_second() {
+    for seed in 4..7 {
+        let fixture = history(seed, &[]);
+        let table = fixture.table();
+        let snapshots = (0..table.steps()).map(|step| table.snapshot(step).unwrap()).collect_vec();
+        for (from, to) in snapshots.iter().cartesian_product(&snapshots) {
+            let key = if (from.step + to.step) % 2 == 0 { vec!["id".to_owned()] } else { Vec::new() };
+            let changes = Changes::pair(&Net::between(Some(from), to, &quiet()).unwrap(), &key, &quiet()).unwrap();
+            let gone = [sorted_rows(&*changes.deleted).unwrap(), sorted_rows(&changes.before).unwrap()].concat();
+            let came = [sorted_rows(&*changes.inserted).unwrap(), sorted_rows(&changes.after).unwrap()].concat();
+            assert!(gone.iter().all(|row| !came.contains(row)), "a copied row shows");
+            let mut rows = rows_of(from).unwrap();
+            gone.iter().for_each(|row| drop(rows.remove(rows.iter().position(|kept| kept == row).unwrap())));
+            assert_eq!(rows.into_iter().chain(came).sorted().collect_vec(), rows_of(to).unwrap());
+        }
+    }
+}
+
+#[test]
+fn the_feed_agrees_with_deltalakes() {
+    const NAMES: [&str; 5] = ["id", "score", "part", "_change_type", "_commit_version"];
+    for seed in 8..10 {
+        let fixture = history(seed, &[(CHANGE_FEED, "true")]);
+        let (latest, mut ours) = (fixture.table().latest().unwrap(), Vec::new());
+        let keep = &mut |batch| {
+            ours.push(batch);
+            Ok(())
+        };
+        Feed::between(Some(&fixture.at(0)), &latest).unwrap().stream(&quiet(), keep).unwrap();
+        let (session, feed) =
+            (SessionContext::new(), peer(&fixture.root, latest.version()).scan_cdf().with_starting_version(1));
+        let theirs = block_on(async {
+            collect(feed.build(&session.state(), None).await.unwrap(), session.task_ctx()).await.unwrap()
+        });
+        assert!(!ours.is_empty());
+        assert_eq!(sorted_lines(&ours, &NAMES), sorted_lines(&theirs, &NAMES));
+    }
+}
+
+#[test]
+fn maintenance_leaves_every_version_inside_the_retention_as_it_was() {
+    for seed in 10..14 {
+        let (fixture, mut random) = created(seed, &[]);
+        let mut kept = BTreeMap::from([(0, Vec::new())]);
+        for _ in 0..20 {
+            let table = fixture.table();
+            let (earlier, before) = (*random.choice(kept.keys()).unwrap(), fixture.rows());
+            let (plan, expected): (Box<dyn Plan>, _) = match random.u32(..7) {
+                0 => (Box::new(Restore::plan(&table, At::Version(earlier), &quiet()).unwrap()), kept[&earlier].clone()),
+                1 => {
+                    let options =
+                        Options { zorder: Vec::from_iter(random.bool().then(|| "score".into())), ..Options::default() };
+                    (Box::new(Optimize::plan(&table, &options, &quiet()).unwrap()), before)
+                }
+                2 => {
+                    let (survey, since) =
+                        (vacuum::survey(&table, &quiet()).unwrap(), fixture.at(earlier).commit().time);
+                    let plan = Vacuum::plan(&survey, Some(time::now() - since), &quiet()).unwrap();
+                    // The retention reaches every version that was still the latest at its start.
+                    kept.retain(|&version, _| {
+                        version == table.latest_version() || table.commit(version as usize + 1).time >= plan.cutoff
+                    });
+                    (Box::new(plan), before)
+                }
+                _ => {
+                    write_something(&fixture, &mut random);
+                    kept.insert(Table::at(&fixture.root, &quiet()).unwrap().latest_version(), fixture.rows());
+                    continue;
+                }
+            };
+            let version = plan.has_work().then(|| plan.apply(&quiet()).unwrap().version).flatten();
+            kept.extend(version.map(|version| (version, expected)));
+        }
+        for (version, rows) in kept {
+            assert_eq!(peer_rows(&fixture.at(version)), rows, "seed {seed}, version {version}");
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! `changes` and `blame`.
+
+use serde_json::json;
+
+use crate::support::*;
+
+/// Two versions, each one file.
+fn rewritten(columns: [&str; 2], rows: [&str; 2]) -> Fixture {
+    let fixture = Fixture::empty();
+    fixture.commit([
+        plain_protocol(),
+        metadata(fields(columns[0]), &[], json!({})),
+        fixture.add("a.parquet", columns[0], rows[0]),
+    ]);
+    fixture.commit([
+        metadata(fields(columns[1]), &[], json!({})),
+        remove("a.parquet", 1),
+        fixture.add("b.parquet", columns[1], rows[1]),
+    ]);
+    fixture
+}
+
+fn changes(fixture: &Fixture, key: &str) -> Vec<String> {
+    output(&["changes", fixture.text(), "0", "1", "--key", key, "--format", "csv"])
+        .lines()
+        .skip(1)
+        .map(String::from)
+        .collect()
+}
+
+#[test]
+fn null_keys_pair_and_nan_equals_nan() {
+    let fixture = rewritten(["id long, x double"; 2], [",1\n2,NaN\n3,0", "3,0\n2,NaN\n,5"]);
+    assert_eq!(changes(&fixture, "ID"), [",1.0,update_preimage", ",5.0,update_postimage"]);
+}
+
+#[test]
+fn a_key_that_is_not_unique_stays_inserts_and_deletes() {
+    let fixture = rewritten([ID_NAME; 2], ["1,a\n1,b\n2,same\n2,same", "1,c\n2,same"]);
+    assert_eq!(changes(&fixture, "id"), ["1,c,insert", "1,a,delete", "1,b,delete", "2,same,delete"]);
+    assert_has(&run(&["changes", fixture.text(), "0", "1", "--key", "id"]).err, &["3 rows share their key"]);
+}
+
+#[test]
+fn added_dropped_and_widened_columns_alone_change_no_row() {
+    let fixture = rewritten(["id integer, old string", "id long, new string"], ["1,x\n2,y", "1,\n2,set"]);
+    assert_eq!(changes(&fixture, "id"), ["2,,update_preimage", "2,set,update_postimage"]);
+}
+
+#[test]
+fn a_renamed_column_and_a_partition_move_pair_as_one_update() {
+    let (fixture, mode) = (Fixture::empty(), json!({ "delta.columnMapping.mode": "name" }));
+    let add = |path: &str, part: &str, rows: &str| {
+        let mut add = fixture.add(path, "col-1 long", rows);
+        add["add"]["partitionValues"] = json!({ "col-2": part });
+        add
+    };
+    let definition = |name| metadata(vec![mapped(name, "long", 1), mapped("p", "string", 2)], &["p"], mode.clone());
+    fixture.commit([protocol(&["columnMapping"], &[]), definition("id"), add("a.parquet", "x", "1\n2")]);
+    fixture.commit([definition("key"), remove("a.parquet", 1), add("b.parquet", "x", "1"), add("c.parquet", "y", "2")]);
+    assert_eq!(changes(&fixture, "key"), ["2,x,update_preimage", "2,y,update_postimage"]);
+}
+
+#[test]
+fn a_wrong_name_gets_the_nearest() {
+    let fixture = Fixture::people();
+    assert_has(&refusal(&["changes", fixture.text(), "1", "2", "--key", "nmae"]), &["Did you mean `name`?"]);
+    assert_has(&refusal(&["rows", fixture.text(), "--where", "nmae = 'x'"]), &["Did you mean `name`?"]);
+}
+
+#[test]
+fn blame_lists_each_change_and_says_where_the_trail_breaks() {
+    let fixture = Fixture::people();
+    fixture.scribe().update("name", "'Cyd'", "id = 3").unwrap();
+    output(&["optimize", fixture.text(), "--yes"]);
+    fixture.scribe().delete("id = 3").unwrap();
+    let blame = || run(&["blame", fixture.text(), "--where", "id = 3", "--format", "csv"]);
+    let expected = "id,name,_change_type,_commit_version\n3,Cy,insert,2\n3,Cy,update_preimage,5\n3,Cyd,update_postimage,5\n3,Cyd,delete,7\n";
+    assert_eq!(blame().out, expected);
+    assert_eq!(output(&["changes", fixture.text(), "5", "6", "--format", "jsonl"]), "");
+    std::fs::remove_file(fixture.root.join("c.parquet")).unwrap();
+    assert_has(&blame().err, &["The trail breaks at versions 2 and 5", "vacuumed"]);
+}

@@ -1,0 +1,83 @@
+//! `sql`, on a table and on a folder of them.
+
+use std::fs;
+
+use deltaglass::delta::time;
+
+use crate::support::*;
+
+fn ask(place: &str, query: &str) -> String {
+    output(&["sql", place, query, "--format", "csv"]).lines().skip(1).collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn time_travel_and_describe_work_as_in_spark() {
+    let fixture = Fixture::people();
+    for (query, answer) in [
+        ("SELECT NAME FROM People ORDER BY Id DESC", "Ed Di Cy"),
+        ("SELECT name FROM t VERSION AS OF 1", "Ann Bob"),
+        (&format!("SELECT name FROM t TIMESTAMP AS OF '{}'", time::rfc3339(days_ago(15))), "Cy"),
+        (
+            "SELECT a.name, b.name AS later FROM t VERSION AS OF 1 a JOIN t VERSION AS OF 4 b ON a.id + 3 = b.id ORDER BY 1",
+            "Ann,Di Bob,Ed",
+        ),
+        ("SELECT version, operation FROM (DESCRIBE HISTORY t) ORDER BY version LIMIT 2", "0,CREATE TABLE 1,WRITE"),
+        ("SELECT numfiles FROM (DESCRIBE DETAIL people)", "3"),
+        ("WITH few AS (SELECT * FROM t WHERE id < 5) SELECT count(*) FROM few", "2"),
+        ("SELECT 'VERSION AS OF 1' AS text", "VERSION AS OF 1"),
+    ] {
+        assert_eq!(ask(fixture.text(), query), answer, "{query}");
+    }
+    assert_eq!(output(&["sql", fixture.text(), "SELECT id FROM t", "--at", "2", "--format", "csv"]), "id\n3\n");
+}
+
+#[test]
+fn nothing_can_write() {
+    let fixture = Fixture::people();
+    let (before, copy) =
+        (contents(&fixture.outside("")), format!("COPY t TO '{}'", fixture.outside("x.csv").display()));
+    for query in [
+        "DELETE FROM t",
+        "INSERT INTO t VALUES (1, 'a')",
+        "DROP TABLE t",
+        "SELECT * INTO u FROM t",
+        &copy,
+        &format!("EXPLAIN ANALYZE {copy}"),
+        "SELECT 1; DROP TABLE t",
+    ] {
+        refusal(&["sql", fixture.text(), query]);
+    }
+    assert_eq!(contents(&fixture.outside("")), before);
+}
+
+#[test]
+fn errors_point_at_the_place() {
+    let fixture = Fixture::people();
+    assert_has(
+        &refusal(&["sql", fixture.text(), "SELECT id,\n  nmae FROM t"]),
+        &["Did you mean `name`?", "line 2, column 3"],
+    );
+    assert_has(
+        &refusal(&["sql", fixture.text(), "SELECT * FROM peple"]),
+        &["Did you mean `people`?", "line 1, column 15"],
+    );
+}
+
+#[test]
+fn a_folder_names_its_tables_and_survives_a_link_loop() {
+    let lake = tempfile::tempdir().unwrap();
+    for (layer, fixture) in [("bronze", Fixture::people()), ("silver.db", Fixture::people())] {
+        fs::create_dir(lake.path().join(layer)).unwrap();
+        fs::rename(&fixture.root, lake.path().join(layer).join("people")).unwrap();
+    }
+    #[cfg(unix)]
+    std::os::unix::fs::symlink(lake.path(), lake.path().join("bronze/loop")).unwrap();
+    let folder = lake.path().to_str().unwrap();
+    let tables = json_lines(&["tables", folder, "--json"]);
+    assert_eq!(
+        Vec::from_iter(tables.iter().map(|line| format!("{} {}", line["name"], line["version"]))),
+        ["\"bronze.people\" 4", "\"silver.people\" 4"]
+    );
+    assert_eq!(ask(folder, "SELECT count(*) FROM bronze.people b JOIN silver.people s ON b.id = s.id"), "3");
+    assert_eq!(ask(folder, &format!("SELECT max(id) FROM delta.`{folder}/bronze/people` VERSION AS OF 1")), "2");
+}

@@ -1,0 +1,167 @@
+//! Drives the real window without a display.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use deltaglass::app::session::Session;
+use deltaglass::app::{App, Command, Launch};
+use deltaglass::settings::{Home, Settings};
+use deltaglass::ui::Window;
+use egui::{Key, Modifiers, Role};
+use egui_kittest::Harness;
+use egui_kittest::kittest::{NodeT, Queryable};
+
+/// Only a hang takes this long.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+pub struct Driver {
+    pub harness: Harness<'static, Window>,
+    pub home: tempfile::TempDir,
+}
+
+impl Driver {
+    pub fn open(table: &Path) -> Self {
+        Self::launch(tempfile::tempdir().unwrap(), Some(table), false)
+    }
+
+    pub fn launch(home: tempfile::TempDir, table: Option<&Path>, read_only: bool) -> Self {
+        let open = table.map(|table| table.to_str().unwrap().into());
+        let launch = Launch { home: Home(home.path().into()), open, at: Default::default(), read_only };
+        let settings = Settings::read_or_set_aside(&launch.home.settings());
+        let builder = Harness::builder().with_size([1440.0, 900.0]).with_step_dt(0.2);
+        let mut driver =
+            Self { harness: builder.build_eframe(|creation| Window::new(&creation.egui_ctx, launch, settings)), home };
+        driver.settle();
+        driver
+    }
+
+    pub fn app(&mut self) -> &mut App {
+        &mut self.harness.state_mut().app
+    }
+
+    pub fn session(&self) -> &Session {
+        self.harness.state().app.session.as_ref().unwrap()
+    }
+
+    /// Draws frames until the background has nothing left to do.
+    pub fn settle(&mut self) {
+        let (started, mut calm) = (Instant::now(), 0);
+        while calm < 4 {
+            let was_idle = self.app().jobs.are_idle();
+            self.harness.step();
+            calm = if was_idle && self.app().jobs.are_idle() { calm + 1 } else { 0 };
+            std::thread::sleep(Duration::from_millis(if calm == 0 { 3 } else { 0 }));
+            assert!(started.elapsed() < PATIENCE, "a job is stuck");
+        }
+    }
+
+    /// For what the thread that follows the log brings.
+    #[track_caller]
+    pub fn wait_for(&mut self, text: &str) {
+        let started = Instant::now();
+        while !self.text().contains(text) {
+            assert!(started.elapsed() < PATIENCE, "`{text}` never came:\n{}", self.text());
+            std::thread::sleep(Duration::from_millis(10));
+            self.settle();
+        }
+    }
+
+    /// Every name and label in the window.
+    pub fn text(&self) -> String {
+        let nodes =
+            self.harness.root().children_recursive().filter(|node| node.accesskit_node().role() != Role::TextRun);
+        nodes
+            .flat_map(|node| [node.accesskit_node().label(), node.accesskit_node().value()])
+            .flatten()
+            .map(|text| text + "\n")
+            .collect()
+    }
+
+    #[track_caller]
+    pub fn shows(&self, parts: &[&str]) {
+        super::assert_has(&self.text(), parts);
+    }
+
+    #[track_caller]
+    pub fn node<'a>(&'a self, start: &'a str) -> egui_kittest::Node<'a> {
+        let named = |node: &egui_kittest::Node<'_>| {
+            node.accesskit_node().label().or(node.value()).is_some_and(|label| label.starts_with(start))
+        };
+        let found = self.harness.query_all_by_label_contains(start).filter(named).last();
+        found.unwrap_or_else(|| panic!("nothing is called `{start}`:\n{}", self.text()))
+    }
+
+    #[track_caller]
+    pub fn is_enabled(&self, start: &str) -> bool {
+        !self.node(start).accesskit_node().is_disabled()
+    }
+
+    #[track_caller]
+    pub fn click(&mut self, start: &str) {
+        self.node(start).click();
+        self.settle();
+    }
+
+    /// Clicks a point of the grid, counted from its top left corner.
+    pub fn click_cell(&mut self, row: u32) {
+        let pos = self.node("Grid of rows").rect().min + egui::vec2(70.0, 13.0 + 26.0 * row as f32);
+        self.harness.hover_at(pos);
+        for pressed in [true, false] {
+            self.harness.event(egui::Event::PointerButton {
+                pos,
+                button: egui::PointerButton::Primary,
+                pressed,
+                modifiers: Modifiers::NONE,
+            });
+        }
+        self.settle();
+    }
+
+    pub fn press(&mut self, modifiers: Modifiers, key: Key) {
+        self.harness.key_press_modifiers(modifiers, key);
+        self.settle();
+    }
+
+    pub fn key(&mut self, key: Key) {
+        self.press(Modifiers::NONE, key);
+    }
+
+    /// Replaces the text of a field.
+    #[track_caller]
+    pub fn fill(&mut self, name: &str, text: &str) {
+        let is_field = |node: &egui_kittest::Node<'_>| {
+            matches!(node.accesskit_node().role(), Role::TextInput | Role::MultilineTextInput)
+        };
+        self.harness.query_all_by_label(name).filter(is_field).last().unwrap().focus();
+        self.settle();
+        self.press(Modifiers::COMMAND, Key::A);
+        self.harness.event(egui::Event::Text(text.into()));
+        self.settle();
+    }
+
+    #[track_caller]
+    pub fn enter(&mut self, name: &str, text: &str) {
+        self.fill(name, text);
+        self.key(Key::Enter);
+    }
+
+    pub fn run(&mut self, command: Command) {
+        self.app().run(command);
+        self.settle();
+    }
+
+    /// Presses Ctrl+C, and gives what reaches the clipboard.
+    pub fn copy(&mut self) -> String {
+        self.harness.event(egui::Event::Copy);
+        let started = Instant::now();
+        loop {
+            self.harness.step();
+            for command in &self.harness.output().platform_output.commands {
+                if let egui::OutputCommand::CopyText(text) = command {
+                    return text.clone();
+                }
+            }
+            assert!(started.elapsed() < PATIENCE, "nothing was copied");
+        }
+    }
+}

@@ -1,0 +1,177 @@
+//! Tables written by hand, action by action.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use arrow::array::RecordBatch;
+use deltaglass::delta::log::actions::encode_path;
+use deltaglass::delta::log::names::commit_path;
+use deltaglass::delta::time::{self, At};
+use deltaglass::delta::{Result, Snapshot, Table};
+use deltaglass::learn::scribe::{Scribe, rows};
+use serde_json::{Value, json};
+
+use super::{quiet, rows_of};
+
+pub const ID_NAME: &str = "id long, name string";
+
+pub struct Fixture {
+    folder: tempfile::TempDir,
+    pub root: PathBuf,
+}
+
+pub fn field(name: &str, kind: impl Into<Value>) -> Value {
+    json!({ "name": name, "type": kind.into(), "nullable": true, "metadata": {} })
+}
+
+pub fn mapped(name: &str, kind: &str, id: u64) -> Value {
+    let metadata = json!({ "delta.columnMapping.id": id, "delta.columnMapping.physicalName": format!("col-{id}") });
+    json!({ "name": name, "type": kind, "nullable": true, "metadata": metadata })
+}
+
+pub fn fields(columns: &str) -> Vec<Value> {
+    columns.split(", ").map(|column| column.split_once(' ').unwrap()).map(|(name, kind)| field(name, kind)).collect()
+}
+
+pub fn metadata(fields: Vec<Value>, partitions: &[&str], properties: Value) -> Value {
+    json!({ "metaData": {
+        "id": "11111111-2222-3333-4444-555555555555",
+        "format": { "provider": "parquet", "options": {} },
+        "schemaString": json!({ "type": "struct", "fields": fields }).to_string(),
+        "partitionColumns": partitions,
+        "configuration": properties,
+    } })
+}
+
+pub fn plain_protocol() -> Value {
+    json!({ "protocol": { "minReaderVersion": 1, "minWriterVersion": 2 } })
+}
+
+pub fn protocol(reader: &[&str], writer: &[&str]) -> Value {
+    json!({ "protocol": { "minReaderVersion": 3, "minWriterVersion": 7, "readerFeatures": reader, "writerFeatures": ([reader, writer].concat()) } })
+}
+
+pub fn info(operation: &str, at: i64) -> Value {
+    json!({ "commitInfo": { "operation": operation, "timestamp": at } })
+}
+
+pub fn remove(path: &str, at: i64) -> Value {
+    json!({ "remove": { "path": encode_path(path), "dataChange": true, "deletionTimestamp": at } })
+}
+
+pub fn days_ago(days: i64) -> i64 {
+    time::now() - days * time::DAY
+}
+
+impl Fixture {
+    pub fn named(name: &str) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let root = dunce::canonicalize(folder.path()).unwrap().join(name);
+        fs::create_dir_all(root.join("_delta_log")).unwrap();
+        Self { folder, root }
+    }
+
+    pub fn empty() -> Self {
+        Self::named("people")
+    }
+
+    /// Version 0, with no rows, made 40 days ago.
+    pub fn defined(columns: &str) -> Self {
+        let fixture = Self::empty();
+        fixture.commit([
+            info("CREATE TABLE", days_ago(40)),
+            plain_protocol(),
+            metadata(fields(columns), &[], json!({})),
+        ]);
+        fixture
+    }
+
+    /// Version 1 has Ann and Bob, 2 overwrites them with Cy, and 3 and 4 add Di and Ed. All are over 7 days old.
+    pub fn people() -> Self {
+        let fixture = Self::defined(ID_NAME);
+        fixture.commit([info("WRITE", days_ago(30)), fixture.add("a.parquet", ID_NAME, "1,Ann\n2,Bob")]);
+        fixture.commit([
+            info("WRITE", days_ago(20)),
+            remove("a.parquet", days_ago(20)),
+            fixture.add("c.parquet", ID_NAME, "3,Cy"),
+        ]);
+        fixture.commit([info("WRITE", days_ago(10)), fixture.add("d.parquet", ID_NAME, "4,Di")]);
+        fixture.commit([info("WRITE", days_ago(9)), fixture.add("e.parquet", ID_NAME, "5,Ed")]);
+        fixture
+    }
+
+    /// A place beside the table.
+    pub fn outside(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn text(&self) -> &str {
+        self.root.to_str().unwrap()
+    }
+
+    pub fn log_file(&self, version: u64) -> PathBuf {
+        self.root.join(commit_path(version))
+    }
+
+    pub fn commit(&self, actions: impl IntoIterator<Item = Value>) -> u64 {
+        let listed = deltaglass::delta::table::list_log(&deltaglass::delta::store::Store::new(&self.root)).unwrap();
+        let (version, draft) = (listed.commits.last().map_or(0, |last| last + 1), self.outside("draft"));
+        fs::write(&draft, actions.into_iter().map(|action| format!("{action}\n")).collect::<String>()).unwrap();
+        fs::rename(draft, self.log_file(version)).unwrap();
+        version
+    }
+
+    /// Writes a data file that looks 40 days old, and gives its `add`.
+    pub fn add_batch(&self, path: &str, batch: &RecordBatch) -> Value {
+        let full = self.root.join(path);
+        fs::create_dir_all(full.parent().unwrap()).unwrap();
+        let mut writer =
+            parquet::arrow::ArrowWriter::try_new(File::create(&full).unwrap(), batch.schema(), None).unwrap();
+        writer.write(batch).unwrap();
+        writer.close().unwrap();
+        self.adopt(path, batch.num_rows())
+    }
+
+    pub fn adopt(&self, path: &str, rows: usize) -> Value {
+        let full = self.root.join(path);
+        set_time(&full, days_ago(40));
+        let (size, stats) = (full.metadata().unwrap().len(), json!({ "numRecords": rows }).to_string());
+        json!({ "add": { "path": encode_path(path), "size": size, "partitionValues": {}, "modificationTime": 1, "dataChange": true, "stats": stats } })
+    }
+
+    pub fn add(&self, path: &str, columns: &str, csv: &str) -> Value {
+        self.add_batch(path, &rows(columns, csv).unwrap())
+    }
+
+    pub fn scribe(&self) -> Scribe {
+        Scribe::open(&self.root).unwrap()
+    }
+
+    pub fn table(&self) -> Arc<Table> {
+        Table::at(&self.root, &quiet()).unwrap()
+    }
+
+    pub fn at(&self, version: u64) -> Snapshot {
+        self.table().snapshot_at(At::Version(version)).unwrap()
+    }
+
+    pub fn try_rows(&self) -> Result<Vec<String>> {
+        rows_of(&Table::at(&self.root, &quiet())?.latest()?)
+    }
+
+    /// Of the latest version.
+    pub fn rows(&self) -> Vec<String> {
+        self.try_rows().unwrap()
+    }
+}
+
+pub fn set_time(path: &Path, millis: i64) {
+    File::options()
+        .write(true)
+        .open(path)
+        .unwrap()
+        .set_modified(SystemTime::UNIX_EPOCH + Duration::from_millis(millis as u64))
+        .unwrap();
+}

@@ -1,0 +1,77 @@
+pub mod driver;
+mod fixture;
+mod program;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use arrow::array::RecordBatch;
+use deltaglass::delta::rows::RowSource;
+use deltaglass::delta::rows::export::delimited;
+use deltaglass::delta::rows::pager::Pager;
+use deltaglass::delta::{Progress, Result, Snapshot, block_on};
+pub use fixture::*;
+use futures::TryStreamExt;
+pub use program::*;
+
+pub fn quiet() -> Progress {
+    Progress::default()
+}
+
+pub fn lines_of(batch: &RecordBatch) -> Vec<String> {
+    delimited(batch, ',', false).unwrap().lines().map(String::from).collect()
+}
+
+/// Every row as a CSV line, sorted.
+pub fn sorted_rows(source: &dyn RowSource) -> Result<Vec<String>> {
+    let mut lines = Vec::new();
+    source.stream(0..source.count(), &mut |batch| {
+        lines.extend(lines_of(&batch));
+        Ok(())
+    })?;
+    lines.sort();
+    Ok(lines)
+}
+
+pub fn rows_of(snapshot: &Snapshot) -> Result<Vec<String>> {
+    sorted_rows(&Pager::new(snapshot, &quiet())?)
+}
+
+pub fn peer(root: &Path, version: u64) -> deltalake::DeltaTable {
+    block_on(deltalake::open_table_with_version(url::Url::from_directory_path(root).unwrap(), version)).unwrap()
+}
+
+/// The named columns of some batches as sorted CSV lines.
+pub fn sorted_lines(batches: &[RecordBatch], names: &[&str]) -> Vec<String> {
+    let chosen = |batch: &RecordBatch| {
+        batch.project(&Vec::from_iter(names.iter().map(|name| batch.schema().index_of(name).unwrap()))).unwrap()
+    };
+    let mut lines: Vec<String> = batches.iter().flat_map(|batch| lines_of(&chosen(batch))).collect();
+    lines.sort();
+    lines
+}
+
+/// A version's rows as the `deltalake` crate reads them.
+pub fn peer_rows(snapshot: &Snapshot) -> Vec<String> {
+    let table = peer(snapshot.table.root(), snapshot.version());
+    let batches: Vec<_> = block_on(async { table.scan_table().await.unwrap().1.try_collect().await.unwrap() });
+    let schema = snapshot.definition.schema().unwrap();
+    sorted_lines(&batches, &Vec::from_iter(schema.columns.iter().map(|column| column.name.as_str())))
+}
+
+/// Every file under a folder, with its bytes.
+pub fn contents(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+    let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    paths
+        .flat_map(
+            |path| if path.is_dir() { contents(&path) } else { [(path.clone(), std::fs::read(path).unwrap())].into() },
+        )
+        .collect()
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "`{part}` is not in: {text}");
+    }
+}

@@ -1,0 +1,48 @@
+//! Runs the real binary.
+
+use std::process::Command;
+
+use serde_json::Value;
+
+pub struct Ran {
+    pub status: i32,
+    pub out: String,
+    pub err: String,
+}
+
+pub fn program(home: &std::path::Path) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_deltaglass"));
+    command.env("DELTAGLASS_HOME", home).env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY");
+    command
+}
+
+pub fn run_in(home: &std::path::Path, arguments: &[&str]) -> Ran {
+    let output = program(home).args(arguments).output().unwrap();
+    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    assert!(!err.contains("panicked"), "{err}");
+    Ran { status: output.status.code().unwrap(), out, err }
+}
+
+pub fn run(arguments: &[&str]) -> Ran {
+    run_in(tempfile::tempdir().unwrap().path(), arguments)
+}
+
+#[track_caller]
+pub fn output(arguments: &[&str]) -> String {
+    let ran = run(arguments);
+    assert_eq!(ran.status, 0, "{}", ran.err);
+    ran.out
+}
+
+#[track_caller]
+pub fn json_lines(arguments: &[&str]) -> Vec<Value> {
+    output(arguments).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+/// The `error:` line.
+#[track_caller]
+pub fn refusal(arguments: &[&str]) -> String {
+    let ran = run(arguments);
+    assert_eq!(ran.status, 1, "{}{}", ran.out, ran.err);
+    ran.err.lines().find(|line| line.starts_with("error: ")).unwrap().into()
+}

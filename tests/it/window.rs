@@ -1,0 +1,256 @@
+//! The real window, driven by clicks and keys. The harness also fails on any control without a name.
+
+use std::fs;
+
+use deltaglass::app::Command;
+use deltaglass::delta::definition::CHANGE_FEED;
+use deltaglass::learn::scribe::{Scribe, rows};
+use egui::{Key, Modifiers};
+use egui_kittest::kittest::Queryable;
+
+use crate::support::driver::Driver;
+use crate::support::*;
+
+#[test]
+fn a_typed_path_opens_after_a_wrong_one() {
+    let (fixture, mut driver) = (Fixture::people(), Driver::launch(tempfile::tempdir().unwrap(), None, false));
+    driver.enter("Path", fixture.outside("nowhere").to_str().unwrap());
+    driver.shows(&["Cannot open", "nowhere"]);
+    driver.enter("Path", &format!("'{}/'", fixture.text()));
+    driver.shows(&["5 versions", "Write added 1 file with 1 row."]);
+    driver.press(Modifiers::COMMAND, Key::W);
+    driver.click(fixture.text());
+    driver.shows(&["v4 · 3 rows"]);
+}
+
+#[test]
+fn stepping_comparing_and_going_back() {
+    let fixture = Fixture::people();
+    let (before, mut driver) = (contents(&fixture.root), Driver::open(&fixture.root));
+    driver.key(Key::ArrowLeft);
+    driver.key(Key::ArrowLeft);
+    driver.shows(&[
+        "Write replaced 1 file with 1 to add 1 row and delete 2.",
+        "Removed file a.parquet",
+        "Added file c.parquet",
+    ]);
+    driver.node("Version 4").click_modifiers(Modifiers::SHIFT);
+    driver.settle();
+    driver.shows(&["Going from v4 to v2 removed 2 files with 2 rows."]);
+    driver.press(Modifiers::COMMAND, Key::G);
+    driver.enter("Version or time", "9");
+    driver.shows(&["There is no version 9"]);
+    driver.enter("Version or time", "v1");
+    driver.shows(&["v4 → v1"]);
+    driver.press(Modifiers::ALT, Key::ArrowLeft);
+    driver.shows(&["v4 → v2"]);
+    driver.press(Modifiers::ALT, Key::ArrowRight);
+    driver.shows(&["v4 → v1"]);
+    driver.fill("Filter the history", "breaks streams");
+    assert!(driver.text().contains("Version 2:") && !driver.text().contains("Version 3:"));
+    assert_eq!(contents(&fixture.root), before);
+}
+
+#[test]
+fn a_file_leads_to_its_rows_and_its_log_entry() {
+    let fixture = Fixture::people();
+    let mut driver = Driver::open(&fixture.root.join("a.parquet"));
+    driver.shows(&["v1 · 2 rows", "Removed by", "v2 Write", "1 of 1"]);
+    driver.click("Show rows");
+    driver.shows(&["This file holds 2 rows."]);
+    driver.click("Its remove");
+    driver.shows(&["1 of 3 actions in 2.json", "remove: The file leaves the table."]);
+    driver.click("remove: ");
+    driver.shows(&["deletionTimestamp", " UTC"]);
+}
+
+#[test]
+fn the_grid_pages_filters_sorts_and_profiles_the_whole_table() {
+    let fixture = Fixture::defined(ID_NAME);
+    for file in 0..2 {
+        fixture.commit([fixture.add(
+            &format!("{file}.parquet"),
+            ID_NAME,
+            &String::from_iter((0..3000).map(|row| format!("{},=n{}\n", file * 3000 + row, row % 3))),
+        )]);
+    }
+    let mut driver = Driver::open(&fixture.root);
+    driver.key(Key::Num2);
+    driver.shows(&["Version 2 has 6,000 rows in 2 columns."]);
+    driver.click_cell(0);
+    driver.press(Modifiers::COMMAND, Key::ArrowDown);
+    assert_eq!(driver.copy(), "5999");
+    driver.press(Modifiers::SHIFT, Key::ArrowRight);
+    assert_eq!(driver.copy(), "'=n2");
+    driver.enter("Filter", "ID % 1000 = 7");
+    driver.shows(&["The filter matches 6 rows", "Read 2 of 2 files"]);
+    driver.click("Column id");
+    driver.shows(&["Distinct", "5007"]);
+    driver.click("Sort descending");
+    driver.click_cell(1);
+    assert_eq!(driver.copy(), "4007");
+    driver.click("Export…");
+    driver.enter("Save as", fixture.outside("out.csv").to_str().unwrap());
+    assert!(fs::read_to_string(fixture.outside("out.csv")).unwrap().starts_with("id,name\n5007,'=n0\n4007,"));
+}
+
+#[test]
+fn changes_show_cells_row_history_and_the_feed() {
+    let fixture = Fixture::empty();
+    let mut scribe = Scribe::create(&fixture.root, ID_NAME, &[], &[(CHANGE_FEED, "true")]).unwrap().by("dana");
+    scribe.append(rows(ID_NAME, "1,Ann\n2,Bob").unwrap()).unwrap();
+    scribe.update("name", "'Annie'", "id = 1").unwrap();
+    scribe.upsert(rows(ID_NAME, "2,Rob\n3,Cy").unwrap(), "id").unwrap();
+    let mut driver = Driver::open(&fixture.root);
+    driver.click("Changes tab");
+    driver.shows(&["1 row updated, 1 inserted, none deleted.", "from the merge condition", "name 1"]);
+    driver.click_cell(0);
+    driver.shows(&["History of id = 2", "name Bob → Rob", "dana", "+ inserted", "Copied unchanged by"]);
+    driver.click("id ▾");
+    driver.harness.get_by_role_and_label(egui::Role::CheckBox, "id").click();
+    driver.settle();
+    driver.shows(&["2 rows inserted, 1 deleted."]);
+    assert_eq!(driver.app().settings.keys[fixture.text()], [""; 0]);
+    driver.key(Key::Escape);
+    driver.click("Read the change data feed");
+    driver.shows(&["The feed has 3 rows.", "Column _commit_version"]);
+}
+
+#[test]
+fn sql_runs_at_the_selected_version_and_points_at_errors() {
+    let fixture = Fixture::people();
+    let mut driver = Driver::open(&fixture.root);
+    driver.key(Key::Num7);
+    driver.fill("Query", "SELECT nmae FROM t");
+    driver.press(Modifiers::COMMAND, Key::Enter);
+    driver.shows(&["Did you mean `name`?", "See line 1, column 8."]);
+    driver.fill("Query", "SELECT name FROM people");
+    driver.click("Run");
+    driver.shows(&["3 rows at v4"]);
+    driver.click("Version 1");
+    driver.shows(&["2 rows at v1"]);
+}
+
+#[test]
+fn the_log_table_and_storage_tabs_answer_first() {
+    let fixture = Fixture::people();
+    fixture.scribe().checkpoint().unwrap();
+    fixture.scribe().add_column("age", "long").unwrap();
+    let mut driver = Driver::open(&fixture.root);
+    driver.key(Key::Num4);
+    driver.shows(&["Version 5 is checkpoint 4 plus 1 commit.", "adds the column age", "A stream stops here"]);
+    driver.click("Replay");
+    driver.wait_for("After 5.json: 3 files live.");
+    driver.click("_delta_log folder");
+    driver.click("Log file _last_checkpoint");
+    driver.shows(&["start at checkpoint 4"]);
+    driver.key(Key::Num5);
+    driver.shows(&["It adds the column age.", "Field age long", "numFiles"]);
+    driver.key(Key::Num6);
+    driver.shows(&["The folder holds", "Time travel reaches back 40 days", "Expired", "Spark goes by file times"]);
+}
+
+#[test]
+fn restore_and_its_undo_change_the_table() {
+    let fixture = Fixture::people();
+    let mut driver = Driver::open(&fixture.root);
+    assert!(!driver.is_enabled("Restore…"));
+    driver.click("Version 1");
+    driver.click("Restore to v1…");
+    driver.shows(&["brings back 2 rows and takes away 3", "Streams that read this table"]);
+    assert_eq!(fixture.table().latest_version(), 4);
+    driver.click("Restore version 1");
+    assert_eq!(fixture.rows(), ["1,Ann", "2,Bob"]);
+    driver.click("Undo…");
+    driver.click("Restore version 4");
+    driver.click("Done");
+    driver.wait_for("v6 · 3 rows · 3 files · the latest");
+}
+
+#[test]
+fn a_short_vacuum_needs_the_tables_name() {
+    let fixture = Fixture::people();
+    let mut driver = Driver::open(&fixture.root);
+    driver.click("Vacuum…");
+    driver.shows(&["Version 1 will no longer be readable."]);
+    driver.click("30 days");
+    driver.shows(&["Nothing can be deleted yet"]);
+    driver.click("0 hours");
+    assert!(!driver.is_enabled("Delete 1 file"));
+    driver.fill("The table's name", "people");
+    driver.click("Delete 1 file");
+    assert!(!fixture.root.join("a.parquet").exists());
+    driver.click("Done");
+    driver.click("Version 1");
+    driver.key(Key::Num2);
+    driver.shows(&["Version 1 needs 1 missing file: a.parquet"]);
+}
+
+#[test]
+fn optimize_and_retention_change_the_table() {
+    let fixture = Fixture::people();
+    let mut driver = Driver::open(&fixture.root);
+    driver.click("Optimize…");
+    driver.shows(&["Optimize will rewrite 3 files"]);
+    driver.click("Rewrite the files");
+    driver.click("Done");
+    driver.wait_for("v5 · 3 rows · 1 file");
+    driver.press(Modifiers::COMMAND, Key::K);
+    driver.enter("Command", "retention");
+    driver.fill("Keep old files for", "30 days");
+    driver.shows(&["Time travel will reach back 30 days."]);
+    driver.click("Set the retention");
+    assert_eq!(fixture.at(6).definition.property("delta.deletedFileRetentionDuration"), Some("interval 30 days"));
+}
+
+#[test]
+fn read_only_mode_and_unknown_features_disable_the_buttons() {
+    let fixture = Fixture::people();
+    let driver = Driver::launch(tempfile::tempdir().unwrap(), Some(&fixture.root), true);
+    assert!(!driver.is_enabled("Vacuum…") && !driver.is_enabled("Optimize…"));
+    fixture.commit([protocol(&[], &["rowTracking"])]);
+    let mut driver = Driver::open(&fixture.root);
+    assert!(driver.is_enabled("Vacuum…") && !driver.is_enabled("Optimize…"));
+    driver.run(Command::Maintain(deltaglass::delta::maintain::gate::Operation::Optimize));
+    driver.shows(&["rowTracking"]);
+}
+
+#[test]
+fn a_folder_of_tables_opens_as_a_tree() {
+    let fixture = Fixture::people();
+    Scribe::create(&fixture.outside("silver/orders"), "id long", &[], &[]).unwrap();
+    let mut driver = Driver::open(&fixture.outside(""));
+    driver.shows(&["This folder holds 2 tables.", "Folder silver", "Table silver.orders"]);
+    driver.click("Table people");
+    driver.key(Key::Num7);
+    driver.fill("Query", "SELECT t.id FROM t LEFT JOIN silver.orders USING (id)");
+    driver.click("Run");
+    driver.shows(&["3 rows at v4"]);
+}
+
+#[test]
+fn a_lesson_runs_points_at_its_effect_and_ends_in_free_play() {
+    let mut driver = Driver::launch(tempfile::tempdir().unwrap(), None, false);
+    driver.click("Learn how Delta works");
+    driver.click("Lesson 3");
+    driver.click("Run this step");
+    driver.shows(&["Alice 28, Bob 34", "Version 1 has 2 rows"]);
+    driver.click("Run this step");
+    driver.shows(&["1 row updated, 1 inserted"]);
+    driver.click("Run this step");
+    driver.fill("Rows to write", "Dan, 41");
+    driver.click("Commit");
+    driver.wait_for("v4 · 3 rows");
+    driver.click("Reset the lesson");
+    assert!(!driver.home.path().join("sandbox/merge").exists());
+}
+
+#[test]
+fn an_idle_window_asks_for_no_repaint() {
+    let fixture = Fixture::people();
+    let mut driver = Driver::open(&fixture.root);
+    for key in [Key::Num2, Key::Num3, Key::Num4, Key::Num5, Key::Num6, Key::Num7, Key::Num1] {
+        driver.key(key);
+        assert!(!driver.harness.ctx.has_requested_repaint(), "{key:?}: {:?}", driver.harness.ctx.repaint_causes());
+    }
+}
