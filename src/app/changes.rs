@@ -21,6 +21,8 @@ use crate::words;
 
 type Span = (Option<Step>, Step);
 
+type KnownNet = (Span, Arc<Net>);
+
 pub struct RowDiff {
     pub snapshot: Snapshot,
     pub changes: Arc<Changes>,
@@ -63,7 +65,7 @@ pub struct ChangesTab {
     pub show: Show,
     diff: Task<(Span, Option<Vec<String>>), RowDiff>,
     /// The costly half of the last diff, which a change of key can use again.
-    net: Arc<Mutex<Option<(Span, Arc<Net>)>>>,
+    net: Arc<Mutex<Option<KnownNet>>>,
     sheet: Option<(Same<RowDiff>, Show, Arc<Sheet>)>,
     feed: Task<Span, Sheet>,
 }

@@ -104,8 +104,10 @@ impl Patch {
     }
 }
 
+type Wanted = (Same<Sheet>, Range<u64>, Vec<usize>);
+
 #[derive(Default)]
-pub struct Patches(Task<(Same<Sheet>, Range<u64>, Vec<usize>), Patch>);
+pub struct Patches(Task<Wanted, Patch>);
 
 impl Patches {
     /// Reads whole blocks around the rows, so that most scrolling needs no new read.

@@ -98,7 +98,7 @@ pub fn log(listing: &Listing, terminal: &mut Terminal) -> Result<()> {
         terminal.line(&explain::recipe(&table, step))?;
         terminal.line(Verdict::of(&table, step).sentence())?;
     }
-    let mut print = {
+    let print = {
         let (table, is_json) = (&table, listing.style.json);
         move |line: &str, terminal: &mut Terminal| {
             let explained = explain::action(line, table, step);

@@ -205,13 +205,13 @@ impl Findings {
         progress.begin("Checking the files", files.len() as u64);
         let trouble = |file: &&DataFile| {
             let vector = || file.vector.as_ref()?.read(store, &file.path).err();
-            Ok(progress.advance(1).map(|()| match store.stat(&file.path) {
+            progress.advance(1).map(|()| match store.stat(&file.path) {
                 Ok(Some(found)) if found.size != file.size => {
                     Some(("wrong-size", format!("{} ({} bytes, logged as {})", file.path, found.size, file.size)))
                 }
                 Ok(Some(_)) => vector().map(|error| ("bad-vector", error.message)),
                 _ => Some(("missing-file", file.path.to_string())),
-            })?)
+            })
         };
         let troubles: Vec<Option<(&str, String)>> = files.par_iter().map(trouble).collect::<Result<_>>()?;
         let kinds = [

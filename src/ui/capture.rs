@@ -10,10 +10,12 @@ use crate::app::{App, Picture};
 /// Frames to let pass, so that the menu has gone and the view has drawn.
 const SETTLING: u8 = 12;
 
+type Taken = (Picture, Option<image::RgbaImage>);
+
 #[derive(Default)]
 pub struct Capture {
     wanted: Option<(Picture, u8)>,
-    taken: Arc<Mutex<Option<(Picture, Option<image::RgbaImage>)>>>,
+    taken: Arc<Mutex<Option<Taken>>>,
 }
 
 impl Capture {
@@ -43,7 +45,7 @@ impl Capture {
 }
 
 fn crop(screen: &ColorImage, part: Rect) -> Option<image::RgbaImage> {
-    let opaque = screen.pixels.iter().flat_map(|pixel| pixel.to_opaque().to_array()).collect();
+    let opaque = screen.pixels().iter().flat_map(|pixel| pixel.to_opaque().to_array()).collect();
     let whole = image::RgbaImage::from_raw(screen.width() as u32, screen.height() as u32, opaque)?;
     Some(
         image::imageops::crop_imm(

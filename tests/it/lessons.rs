@@ -89,7 +89,9 @@ fn every_lesson_bears_out_its_text() {
 #[test]
 fn killing_the_stream_at_any_step_loses_and_doubles_nothing() {
     let source = Fixture::defined("id long");
-    (1..=3).for_each(|id| drop(source.commit([source.add(&format!("{id}.parquet"), "id long", &id.to_string())])));
+    for id in 1..=3 {
+        source.commit([source.add(&format!("{id}.parquet"), "id long", &id.to_string())]);
+    }
     for killed_at in 0..9 {
         let (target, mut stages) = (Fixture::empty(), 0..);
         Scribe::create(&target.root, "id long", &[], &[]).unwrap();

@@ -21,6 +21,8 @@ use crate::words;
 /// Commits parsed in parallel while the window before them is replayed.
 const WINDOW: usize = 512;
 
+type Checkpoint = Result<(Parts, Actions), Arc<Error>>;
+
 pub struct CommitFile {
     pub stat: Stat,
     pub actions: Result<Actions>,
@@ -195,7 +197,7 @@ impl<'a> Builder<'a> {
     }
 
     /// The first usable checkpoint of a version, or the damage in the last one tried.
-    fn read_checkpoint(&mut self, version: Version) -> Result<Option<Result<(Parts, Actions), Arc<Error>>>> {
+    fn read_checkpoint(&mut self, version: Version) -> Result<Option<Checkpoint>> {
         let mut outcome = None;
         for parts in self.index.checkpoints.whole.get(&version).cloned().unwrap_or_default() {
             let read = checkpoint::read(self.store, &parts, Detail::Brief, self.progress, |_, _| {});

@@ -120,7 +120,7 @@ impl Shop {
             let is_recent = self.placed[id as usize] > self.time_of(44);
             let coupon = if !self.has_coupons {
                 ""
-            } else if is_recent && id % 6 == 0 {
+            } else if is_recent && id.is_multiple_of(6) {
                 ",SPRING10"
             } else {
                 ","

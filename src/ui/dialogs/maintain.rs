@@ -143,7 +143,7 @@ fn form(ui: &mut Ui, maintenance: &mut Maintenance) {
             let (label, mut search) =
                 (words::list(&*zorder), ui.data(|data| data.get_temp::<String>(id)).unwrap_or_default());
             labelled(ui, "Z-order by", |ui| {
-                column_menu(ui, &label, &mut search, names, |ui, name, label| drop(tick(ui, zorder, name, label)))
+                column_menu(ui, &label, &mut search, names, |ui, name, label| _ = tick(ui, zorder, name, label))
             });
             ui.data_mut(|data| data.insert_temp(id, search));
         }

@@ -45,10 +45,10 @@ pub fn paint(ui: &Ui, grid: &Grid, patch: &Patch, placed: &Placed) {
             }
             match &grid.selection {
                 Some(span) if span.head == (row, at) => {
-                    drop(painter.rect_stroke(rect, 2, Stroke::new(1.0, palette.link), StrokeKind::Inside))
+                    painter.rect_stroke(rect, 2, Stroke::new(1.0, palette.link), StrokeKind::Inside);
                 }
                 Some(span) if span.rows().contains(&row) && span.columns().contains(&at) => {
-                    drop(painter.rect_filled(rect, 0, tint(palette.link)))
+                    painter.rect_filled(rect, 0, tint(palette.link));
                 }
                 _ => {}
             }

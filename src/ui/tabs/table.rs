@@ -69,7 +69,9 @@ fn schema(ui: &mut Ui, branches: &[Branch], tab: &mut TableTab) {
             Edit::Retyped { from, .. } => (format!("~ was {from}  "), palette.warning),
         };
         let edits: Vec<(String, _)> = branch.edits.iter().map(describe).collect();
-        edits.first().into_iter().for_each(|(_, color)| drop(painter.rect_filled(rect, 0, tint(*color))));
+        if let Some((_, color)) = edits.first() {
+            painter.rect_filled(rect, 0, tint(*color));
+        }
         let [name, kind, remarks] = cells(rect, [-0.34, -0.26, -0.4]);
         let arrow = if !branch.has_children {
             ""

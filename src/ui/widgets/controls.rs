@@ -1,6 +1,6 @@
 //! Buttons, fields, pills and cards in the product's look.
 
-use egui::{Align, Button, Color32, Frame, Key, Layout, Margin, Response, RichText, Sense, Stroke, TextEdit, Ui, vec2};
+use egui::{Align, Button, Color32, Frame, Key, Layout, Margin, Response, RichText, Stroke, TextEdit, Ui, vec2};
 
 use super::ink::{Ink, dim, headline, ink};
 use crate::app::{App, Command};
@@ -111,11 +111,6 @@ pub fn code_block(ui: &mut Ui, code: &str) {
     boxed(ui, Frame::new().fill(colors(ui).raised), |ui| {
         ui.add(egui::Label::new(RichText::new(code.trim_end()).font(Face::MonoSmall.font())).wrap().selectable(true))
     });
-}
-
-pub fn swatch(ui: &mut Ui, color: Color32) {
-    let (rect, _) = ui.allocate_exact_size(vec2(10.0, 10.0), Sense::hover());
-    ui.painter().rect_filled(rect, 2, color);
 }
 
 /// What a view says when it has nothing to show, and what to do next.

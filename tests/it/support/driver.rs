@@ -87,7 +87,7 @@ impl Driver {
         let named = |node: &egui_kittest::Node<'_>| {
             node.accesskit_node().label().or(node.value()).is_some_and(|label| label.starts_with(start))
         };
-        let found = self.harness.query_all_by_label_contains(start).filter(named).last();
+        let found = self.harness.query_all_by_label_contains(start).rfind(named);
         found.unwrap_or_else(|| panic!("nothing is called `{start}`:\n{}", self.text()))
     }
 
@@ -132,7 +132,7 @@ impl Driver {
         let is_field = |node: &egui_kittest::Node<'_>| {
             matches!(node.accesskit_node().role(), Role::TextInput | Role::MultilineTextInput)
         };
-        self.harness.query_all_by_label(name).filter(is_field).last().unwrap().focus();
+        self.harness.query_all_by_label(name).rfind(is_field).unwrap().focus();
         self.settle();
         self.press(Modifiers::COMMAND, Key::A);
         self.harness.event(egui::Event::Text(text.into()));
