@@ -55,7 +55,8 @@ fn act(driver: &mut Driver, random: &mut fastrand::Rng) {
         _ => drop(driver.harness.set_size(vec2(random.u32(900..1500) as f32, random.u32(600..950) as f32))),
     }
     driver.harness.step();
-    // A click may reach the Export dialog or the menus, which lead out of the test's folders.
+    // The Export dialog, the menus and the folder links all lead out of the test's folders.
+    driver.app().opening = None;
     use deltaglass::app::dialog::Dialog;
     driver.app().dialog.take_if(|dialog| matches!(dialog, Dialog::Open | Dialog::Save(_) | Dialog::Palette { .. }));
     if driver.harness.query_by_label("Help").is_some() {

@@ -1,0 +1,62 @@
+name: release
+
+on:
+  push:
+    tags: ["v*"]
+
+permissions:
+  contents: read
+
+defaults:
+  run:
+    shell: bash
+
+jobs:
+  build:
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { os: ubuntu-22.04, name: linux-x86_64 }
+          - { os: macos-latest, name: macos-arm64 }
+          - { os: windows-latest, name: windows-x86_64 }
+    runs-on: ${{ matrix.os }}
+    steps:
+      - uses: actions/checkout@v4
+      - run: rustup update stable && rustup default stable
+      - run: cargo test --release --locked
+      - run: cargo build --release --locked
+      - name: Pack
+        env:
+          PACKAGE: deltaglass-${{ github.ref_name }}-${{ matrix.name }}
+        run: |
+          mkdir dist "$PACKAGE"
+          cp README.md LICENSE "$PACKAGE"
+          if [ "$RUNNER_OS" = Windows ]; then
+            cp target/release/deltaglass.exe "$PACKAGE"
+            7z a "dist/$PACKAGE.zip" "$PACKAGE"
+          else
+            cp target/release/deltaglass "$PACKAGE"
+            tar czf "dist/$PACKAGE.tar.gz" "$PACKAGE"
+          fi
+      - name: Debian package
+        if: runner.os == 'Linux'
+        run: cargo install cargo-deb --locked && .ci/deb && cp target/debian/*.deb dist
+      - uses: actions/upload-artifact@v4
+        with:
+          name: ${{ matrix.name }}
+          path: dist
+
+  publish:
+    needs: build
+    runs-on: ubuntu-latest
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          path: dist
+          merge-multiple: true
+      - run: gh release create "$GITHUB_REF_NAME" dist/* --repo "$GITHUB_REPOSITORY" --draft --generate-notes
+        env:
+          GH_TOKEN: ${{ github.token }}

@@ -1,0 +1,63 @@
+//! The time just to read or decode the bytes that each job needs, on every core.
+
+use std::fs::{self, File};
+use std::hint::black_box;
+use std::path::{Path, PathBuf};
+
+use deltaglass::delta::diff::files::FileDiff;
+use deltaglass::delta::log::names::{LOG, commit_path};
+use deltaglass::delta::{Progress, Result, Table};
+use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
+use parquet::file::metadata::PageIndexPolicy;
+use rayon::prelude::*;
+
+use crate::median;
+
+pub fn all(tables: &Path) -> Result<()> {
+    let open = |name| Table::at(&tables.join(name), &Progress::default());
+    let (long_log, many_files, big_rows) = (open("long-log")?, open("many-files")?, open("big-rows")?);
+    let report = |job: &str, work: &dyn Fn() -> Result<()>| median(5, work).map(|time| println!("floor {job}: {time:.1?}"));
+    let read_log = |table: &Table| {
+        list(&table.root().join(LOG))?;
+        read(&Vec::from_iter((0..=table.latest_version()).map(|version| table.store.locate(&commit_path(version)))))
+    };
+    report("history", &|| read_log(&long_log).and_then(|()| list(long_log.root())))?;
+    report("open, file-diff", &|| read_log(&many_files))?;
+    report("vacuum-plan", &|| read_log(&many_files).and_then(|()| list(many_files.root())))?;
+    let rewritten = |step: usize| {
+        let diff = FileDiff::between(&big_rows.index, Some(step - 1), step);
+        Vec::from_iter(diff.old().chain(diff.new_ones()).map(|id| big_rows.store.locate(&big_rows.index.files[id].path)))
+    };
+    let (update, merge) = (rewritten(big_rows.last_step() - 1), rewritten(big_rows.last_step()));
+    report("deep-page", &|| decode(&merge[merge.len() - 1], Some(100)))?;
+    for (job, files) in [("row-diff-update", update), ("row-diff-merge", merge)] {
+        report(&format!("{job}, read"), &|| read(&files))?;
+        report(&format!("{job}, decode"), &|| files.par_iter().try_for_each(|file| decode(file, None)))?;
+    }
+    Ok(())
+}
+
+fn read(files: &[PathBuf]) -> Result<()> {
+    Ok(files.par_iter().try_for_each(|file| fs::read(file).map(|content| drop(black_box(content))))?)
+}
+
+/// A folder and those under it, apart from the log.
+fn list(folder: &Path) -> Result<()> {
+    let mut folders = Vec::new();
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        folders.extend((entry.file_type()?.is_dir() && entry.file_name() != LOG).then(|| entry.path()));
+    }
+    folders.par_iter().try_for_each(|folder| list(folder))
+}
+
+/// Every row, or so many from the middle of the file.
+fn decode(file: &Path, rows: Option<usize>) -> Result<()> {
+    let options = ArrowReaderOptions::new().with_offset_index_policy(PageIndexPolicy::Optional);
+    let mut reader = ParquetRecordBatchReaderBuilder::try_new_with_options(File::open(file)?, options)?;
+    if let Some(rows) = rows {
+        let middle = reader.metadata().file_metadata().num_rows() as usize / 2;
+        reader = reader.with_offset(middle).with_limit(rows);
+    }
+    Ok(reader.with_batch_size(8192).build()?.try_for_each(|batch| batch.map(|batch| drop(black_box(batch))))?)
+}

@@ -1,0 +1,61 @@
+//! Moving within an open table, and taking in a new commit.
+
+use std::fs;
+use std::hint::black_box;
+use std::path::Path;
+use std::time::Instant;
+
+use deltaglass::app::files::{FileView, Listing};
+use deltaglass::delta::log::names::{LOG, commit_path};
+use deltaglass::delta::table::Update;
+use deltaglass::delta::{Error, Progress, Result, Table};
+use serde_json::json;
+
+use crate::{median, percentile};
+
+/// Ten versions spread over the history, each with all that the Files tab shows when it lists every file.
+pub fn scrub(tables: &Path) -> Result<()> {
+    for name in ["long-log", "many-files"] {
+        let table = Table::at(&tables.join(name), &Progress::default())?;
+        let listing = Listing { with_kept: true, ..Listing::default() };
+        let visit = |step| {
+            black_box(FileView::of(table.index.parent(step), table.snapshot(step)?, &listing)?);
+            Ok(())
+        };
+        let time = median(9, || (1..=10).rev().map(|tenth| table.last_step() * tenth / 11).try_for_each(visit))?;
+        println!("scrub-{name}: {time:.2?} for ten versions");
+    }
+    Ok(())
+}
+
+pub fn extend(_: &Path) -> Result<()> {
+    for commits in [100, 10_000, 100_000] {
+        let folder = tempfile::tempdir()?;
+        fs::create_dir(folder.path().join(LOG))?;
+        (0..commits).try_for_each(|version| append(folder.path(), version))?;
+        let (mut table, mut times) = (Table::at(folder.path(), &Progress::default())?, Vec::new());
+        for version in commits..commits + 512 {
+            append(folder.path(), version)?;
+            let start = Instant::now();
+            let Update::Extended(longer) = table.extend(&Progress::default())? else {
+                return Err(Error::new("the new commit was not found"));
+            };
+            table = longer;
+            times.push(start.elapsed());
+        }
+        println!("extend: {:.1?} on a log of {commits} commits", percentile(times, 50));
+    }
+    Ok(())
+}
+
+fn append(root: &Path, version: u64) -> Result<()> {
+    let mut actions = vec![
+        json!({ "commitInfo": { "timestamp": version, "operation": "WRITE" } }),
+        json!({ "add": { "path": format!("{version}.parquet"), "size": 1, "partitionValues": {} } }),
+    ];
+    if version == 0 {
+        actions.push(json!({ "protocol": { "minReaderVersion": 1, "minWriterVersion": 2 } }));
+        actions.push(json!({ "metaData": { "id": "bench" } }));
+    }
+    Ok(fs::write(root.join(commit_path(version)), actions.iter().map(|action| format!("{action}\n")).collect::<String>())?)
+}

@@ -1,0 +1,61 @@
+//! What a process timer cannot see. docs/performance.md says how to run it, and has the figures.
+
+mod floors;
+mod index;
+mod window;
+
+use std::path::Path;
+use std::process::{Command, ExitCode};
+use std::time::{Duration, Instant};
+
+use deltaglass::delta::Result;
+
+const TABLES: [&str; 4] = ["long-log", "many-files", "big-rows", "wide"];
+
+type Part = fn(&Path) -> Result<()>;
+
+const PARTS: [(&str, Part); 6] = [
+    ("scrub", index::scrub),
+    ("extend", index::extend),
+    ("launch", window::launch),
+    ("frames", window::frames),
+    ("floors", floors::all),
+    ("optimize", optimize),
+];
+
+fn main() -> ExitCode {
+    let arguments: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with("--")).collect();
+    let Some((tables, wanted)) = arguments.split_first() else {
+        eprintln!("usage: cargo bench -- TABLES [{}]...", PARTS.map(|(name, _)| name).join("|"));
+        return ExitCode::from(2);
+    };
+    let mut parts = PARTS.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name));
+    match parts.try_for_each(|(_, run)| run(Path::new(tables))) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => deltaglass::cli::report(&error),
+    }
+}
+
+/// The peer is Python's deltalake, since this build does not optimise the crate.
+fn optimize(tables: &Path) -> Result<()> {
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/optimize.py");
+    let mut python = Command::new("python3");
+    python.args([script, env!("CARGO_BIN_EXE_deltaglass")]).arg(tables.join("big-rows")).arg("user_id,amount");
+    match python.status()?.success() {
+        true => Ok(()),
+        false => Err(deltaglass::delta::Error::new("optimize.py failed. It needs `pip install deltalake`.")),
+    }
+}
+
+fn median(runs: usize, mut work: impl FnMut() -> Result<()>) -> Result<Duration> {
+    let time = |_| {
+        let start = Instant::now();
+        work().map(|()| start.elapsed())
+    };
+    Ok(percentile((0..runs).map(time).collect::<Result<_>>()?, 50))
+}
+
+fn percentile(mut times: Vec<Duration>, percent: usize) -> Duration {
+    times.sort();
+    times[(times.len() - 1) * percent / 100]
+}

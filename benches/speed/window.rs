@@ -1,0 +1,123 @@
+//! The real window's layout and tessellation, without a display.
+
+use std::hint::black_box;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use deltaglass::app::session::Session;
+use deltaglass::app::{Command, Launch, Tab};
+use deltaglass::delta::{Error, Result};
+use deltaglass::settings::{Home, Settings};
+use deltaglass::ui::Window;
+use egui::{Context, Event, RawInput, Rect, pos2, vec2};
+
+use crate::{TABLES, percentile};
+
+const FRAME: Duration = Duration::from_millis(16);
+const FRAMES: usize = 150;
+
+struct Screen {
+    context: Context,
+    window: Window,
+    opened: Instant,
+    _home: tempfile::TempDir,
+}
+
+impl Screen {
+    fn open(table: &Path) -> Result<Self> {
+        let (home, context, opened) = (tempfile::tempdir()?, Context::default(), Instant::now());
+        let open = Some(table.to_string_lossy().into());
+        let launch = Launch { home: Home(home.path().into()), open, at: Default::default(), read_only: true };
+        let window = Window::new(&context, launch, Ok((Settings::default(), None)));
+        Ok(Self { context, window, opened, _home: home })
+    }
+
+    /// Draws a frame, waits until the next is due, and gives the cost.
+    fn frame(&mut self, events: Vec<Event>) -> Duration {
+        let input = RawInput {
+            screen_rect: Some(Rect::from_min_size(pos2(0.0, 0.0), vec2(1440.0, 900.0))),
+            time: Some(self.opened.elapsed().as_secs_f64()),
+            events,
+            ..RawInput::default()
+        };
+        let start = Instant::now();
+        let mut output = self.context.run_ui(input, |ui| self.window.draw(ui));
+        black_box(self.context.tessellate(output.shapes, output.pixels_per_point));
+        let cost = start.elapsed();
+        output.textures_delta.clear();
+        std::thread::sleep(FRAME.saturating_sub(cost));
+        cost
+    }
+
+    /// The time from launch to the frame in which the open table passes the test.
+    fn until(&mut self, test: impl Fn(&Session) -> bool) -> Result<Duration> {
+        loop {
+            let drawn = self.opened.elapsed() + self.frame(Vec::new());
+            match (&self.window.app.session, &self.window.app.notice) {
+                (_, Some(notice)) => return Err(Error::new(&notice.text)),
+                (Some(session), _) if test(session) => return Ok(drawn),
+                _ => {}
+            }
+        }
+    }
+
+    fn settle(&mut self) {
+        let mut calm = 0;
+        while calm < 3 {
+            self.frame(Vec::new());
+            calm = if self.window.app.jobs.are_idle() { calm + 1 } else { 0 };
+        }
+    }
+}
+
+fn is_whole(session: &Session) -> bool {
+    !session.is_preview() && session.overview.bars.len() == session.cursor.table.steps()
+}
+
+pub fn launch(tables: &Path) -> Result<()> {
+    for name in TABLES {
+        let (mut first, mut whole) = (Vec::new(), Vec::new());
+        for _ in 0..5 {
+            let mut screen = Screen::open(&tables.join(name))?;
+            first.push(screen.until(|session| !session.overview.bars.is_empty())?);
+            whole.push(if screen.window.app.session.as_ref().is_some_and(is_whole) { first[first.len() - 1] } else { screen.until(is_whole)? });
+            screen.settle();
+        }
+        println!("launch {name}: first timeline {:.0?}, whole {:.0?}", percentile(first, 50), percentile(whole, 50));
+    }
+    Ok(())
+}
+
+pub fn frames(tables: &Path) -> Result<()> {
+    for name in TABLES {
+        let mut screen = Screen::open(&tables.join(name))?;
+        screen.until(is_whole)?;
+        let costs = Tab::ALL.map(|tab| format!("{} {:.1?}", tab.name(), percentile(exercise(&mut screen, tab), 99)));
+        println!("frames {name}, 99th percentile: {}", costs.join(", "));
+    }
+    Ok(())
+}
+
+/// Scrubs from the first version to the latest, then scrolls the tab down and sideways.
+fn exercise(screen: &mut Screen, tab: Tab) -> Vec<Duration> {
+    let app = &mut screen.window.app;
+    app.run(Command::Show(tab));
+    app.session.iter_mut().for_each(|session| session.sql.submit(&mut app.settings));
+    let last = app.session.as_ref().map_or(0, |session| session.cursor.table.last_step());
+    screen.settle();
+    let mut costs = Vec::new();
+    for frame in 1..=FRAMES {
+        screen.window.app.run(Command::Scrub(last * frame / FRAMES));
+        costs.push(screen.frame(Vec::new()));
+    }
+    screen.settle();
+    let wheel = Event::MouseWheel {
+        unit: egui::MouseWheelUnit::Point,
+        delta: vec2(-40.0, -120.0),
+        phase: egui::TouchPhase::Move,
+        source: egui::MouseWheelSource::Unknown,
+        modifiers: egui::Modifiers::NONE,
+    };
+    costs.extend((0..FRAMES).map(|_| screen.frame(vec![Event::PointerMoved(pos2(720.0, 760.0)), wheel.clone()])));
+    costs
+}
