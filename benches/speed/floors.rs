@@ -16,7 +16,8 @@ use crate::median;
 pub fn all(tables: &Path) -> Result<()> {
     let open = |name| Table::at(&tables.join(name), &Progress::default());
     let (long_log, many_files, big_rows) = (open("long-log")?, open("many-files")?, open("big-rows")?);
-    let report = |job: &str, work: &dyn Fn() -> Result<()>| median(5, work).map(|time| println!("floor {job}: {time:.1?}"));
+    let report =
+        |job: &str, work: &dyn Fn() -> Result<()>| median(5, work).map(|time| println!("floor {job}: {time:.1?}"));
     let read_log = |table: &Table| {
         list(&table.root().join(LOG))?;
         read(&Vec::from_iter((0..=table.latest_version()).map(|version| table.store.locate(&commit_path(version)))))
@@ -26,7 +27,9 @@ pub fn all(tables: &Path) -> Result<()> {
     report("vacuum-plan", &|| read_log(&many_files).and_then(|()| list(many_files.root())))?;
     let rewritten = |step: usize| {
         let diff = FileDiff::between(&big_rows.index, Some(step - 1), step);
-        Vec::from_iter(diff.old().chain(diff.new_ones()).map(|id| big_rows.store.locate(&big_rows.index.files[id].path)))
+        Vec::from_iter(
+            diff.old().chain(diff.new_ones()).map(|id| big_rows.store.locate(&big_rows.index.files[id].path)),
+        )
     };
     let (update, merge) = (rewritten(big_rows.last_step() - 1), rewritten(big_rows.last_step()));
     report("deep-page", &|| decode(&merge[merge.len() - 1], Some(100)))?;

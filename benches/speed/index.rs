@@ -57,5 +57,8 @@ fn append(root: &Path, version: u64) -> Result<()> {
         actions.push(json!({ "protocol": { "minReaderVersion": 1, "minWriterVersion": 2 } }));
         actions.push(json!({ "metaData": { "id": "bench" } }));
     }
-    Ok(fs::write(root.join(commit_path(version)), actions.iter().map(|action| format!("{action}\n")).collect::<String>())?)
+    Ok(fs::write(
+        root.join(commit_path(version)),
+        actions.iter().map(|action| format!("{action}\n")).collect::<String>(),
+    )?)
 }

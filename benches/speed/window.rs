@@ -80,7 +80,11 @@ pub fn launch(tables: &Path) -> Result<()> {
         for _ in 0..5 {
             let mut screen = Screen::open(&tables.join(name))?;
             first.push(screen.until(|session| !session.overview.bars.is_empty())?);
-            whole.push(if screen.window.app.session.as_ref().is_some_and(is_whole) { first[first.len() - 1] } else { screen.until(is_whole)? });
+            whole.push(if screen.window.app.session.as_ref().is_some_and(is_whole) {
+                first[first.len() - 1]
+            } else {
+                screen.until(is_whole)?
+            });
             screen.settle();
         }
         println!("launch {name}: first timeline {:.0?}, whole {:.0?}", percentile(first, 50), percentile(whole, 50));

@@ -85,6 +85,8 @@ pub enum Command {
     Learn,
     /// Opens what a lesson's step points at.
     ShowLessonStep(usize),
+    /// Runs the lesson's next step, or opens the next lesson.
+    GoOnLearning,
     ResetLesson,
     Palette,
     Shortcuts,

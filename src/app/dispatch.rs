@@ -23,8 +23,9 @@ impl App {
             (Back, _) if self.back.is_empty() => "There is nowhere to go back to.",
             (Forward, _) if self.forward.is_empty() => "There is nowhere to go forward to.",
             (ToggleReadOnly, _) if self.launched_read_only => "deltaglass was started with --read-only.",
+            (GoOnLearning, _) if self.school.is_none() => "Open the lessons first.",
             (AskForPath | Browse | Open(_) | OpenDemo | Close | Refresh | Back | Forward, _)
-            | (Learn | ShowLessonStep(_) | ResetLesson | Palette | Shortcuts | SetTheme(_), _)
+            | (Learn | GoOnLearning | ShowLessonStep(_) | ResetLesson | Palette | Shortcuts | SetTheme(_), _)
             | (ToggleLocalTime | ToggleReadOnly | ToggleTimeAxis | ToggleStreamBreaks, _) => return None,
             (_, None) => "Open a table first.",
             (Maintain(_), _) if self.is_read_only() => "Read-only mode is on.",
@@ -109,6 +110,7 @@ impl App {
             Learn if self.school.is_some() => self.school = None,
             Learn => self.school = Some(School::new(self.home.sandbox(), &self.jobs)),
             ShowLessonStep(step) => self.show_lesson_step(step),
+            GoOnLearning => self.go_on_learning(),
             ResetLesson => self.reset_lesson(),
             Palette => self.dialog = Some(Dialog::Palette { search: String::new(), chosen: 0 }),
             Shortcuts => self.dialog = Some(Dialog::Shortcuts),

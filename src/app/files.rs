@@ -62,8 +62,8 @@ pub struct FileView {
     pub totals: [Totals; 4],
     /// Partitions that changed come first.
     pub groups: Vec<Group>,
-    /// The bytes of each kind's fullest lane.
-    pub widest: [u64; 4],
+    /// The bytes of the fullest lane, which sets the scale of all.
+    pub widest: u64,
     pub list: Vec<(Change, FileId)>,
 }
 
@@ -132,6 +132,13 @@ impl FileView {
         let is_untouched = |group: &Group| group.lanes[..3].iter().all(|lane| lane.files == 0);
         groups.sort_by(|a, b| (is_untouched(a), &a.partition).cmp(&(is_untouched(b), &b.partition)));
         match listing.order.0 {
+            // A partition's new files come right after the ones that they replace.
+            Order::Change if !diff.removed.is_empty() && groups.len() > 1 => {
+                let ranks: HashMap<_, usize> =
+                    groups.iter().map(|group| Arc::as_ptr(&group.partition)).zip(0..).collect();
+                let changed = list.partition_point(|(change, _)| *change != Change::Kept);
+                list[..changed].sort_by_cached_key(|&(_, id)| ranks[&Arc::as_ptr(&index.files[id].partition)]);
+            }
             Order::Change => {}
             Order::Path => list.sort_by_key(|&(_, id)| &index.files[id].path),
             Order::Rows => list.sort_by_key(|&(_, id)| index.files[id].live_rows()),
@@ -141,7 +148,7 @@ impl FileView {
         if listing.order.1 {
             list.reverse();
         }
-        let widest = std::array::from_fn(|kind| groups.iter().map(|group| group.lanes[kind].bytes).max().unwrap_or(0));
+        let widest = groups.iter().flat_map(|group| &group.lanes).map(|lane| lane.bytes).max().unwrap_or(0);
         Ok(Self { snapshot, base, totals, groups, widest, list })
     }
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use arrow::datatypes::DataType;
 use serde_json::Value;
 
 use super::session::Cursor;
@@ -176,7 +177,7 @@ fn condition(snapshot: &Snapshot, sheet: &Sheet, row: u64, chosen: Vec<String>) 
         let name = quoted_name(field.name());
         Ok(match cell(values, 0)? {
             None => format!("{name} IS NULL"),
-            Some(text) if field.data_type().is_numeric() || text == "true" && !field.data_type().is_string() => {
+            Some(text) if field.data_type().is_numeric() || *field.data_type() == DataType::Boolean => {
                 format!("{name} = {text}")
             }
             Some(text) => format!("{name} = {}", quoted_text(&text)),

@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::files::{FileView, Listing};
 use super::session::Cursor;
 use super::task::{Load, Same, Task};
@@ -96,9 +98,7 @@ impl LogTab {
         self.cards.get(&cursor.jobs, (Same(actions.clone()), rows), move |(Same(actions), rows), _| {
             let card = |line: &Arc<str>| {
                 let explained = explain::action(line, &table, actions.step);
-                let body =
-                    line.strip_prefix(&format!("{{\"{}\":", explained.kind)).and_then(|body| body.strip_suffix('}'));
-                Card { line: line.clone(), preview: words::clipped(body.unwrap_or(line), 300).into(), explained }
+                Card { line: line.clone(), preview: preview(line, &explained.kind), explained }
             };
             Ok(Cards { first: rows.start, cards: actions.lines[rows].iter().map(card).collect(), actions })
         })
@@ -117,6 +117,14 @@ impl LogTab {
             FileView::of(base, table.snapshot(step)?, &Listing { with_kept: true, ..Listing::default() })
         })
     }
+}
+
+/// An action's fields on one line, with long values cut so that more of them show.
+fn preview(line: &str, kind: &str) -> String {
+    let json = super::inspector::exact_json(line).unwrap_or_default();
+    let Some(fields) = json.get(kind).unwrap_or(&json).as_object() else { return words::clipped(line, 300).into() };
+    let set = fields.iter().filter(|(_, value)| !value.is_null()).take(12);
+    set.map(|(name, value)| format!("\"{name}\": {}", words::clipped(&value.to_string(), 32))).join(", ")
 }
 
 fn read(table: &Table, path: String, step: Step, search: &str, progress: &Progress) -> Result<Actions> {

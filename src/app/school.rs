@@ -74,7 +74,13 @@ impl School {
         Some(self.records.as_ref()?.sandbox.folder(&LESSONS[self.lesson?]))
     }
 
-    pub fn advance(&mut self, jobs: &Jobs) {
+    /// Opens a lesson, and gives the last of its steps that has run.
+    pub fn choose(&mut self, lesson: usize) -> Option<usize> {
+        (self.lesson, self.error) = (Some(lesson), None);
+        self.done(lesson).len().checked_sub(1)
+    }
+
+    fn advance(&mut self, jobs: &Jobs) {
         let Some(at) = self.lesson.filter(|_| self.job.is_none()) else { return };
         let (lesson, second): (&'static Lesson, _) = (&LESSONS[at], self.second);
         self.advancing = Some(at);
@@ -120,6 +126,17 @@ impl App {
             self.mark_place();
             self.session.iter_mut().for_each(|session| session.look_at_disk());
             self.visit(place);
+        }
+    }
+
+    pub(super) fn go_on_learning(&mut self) {
+        let Some(school) = &mut self.school else { return };
+        let next = match school.lesson {
+            Some(at) if school.done(at).len() < LESSONS[at].steps.len() => return school.advance(&self.jobs),
+            lesson => lesson.map_or(0, |at| at + 1),
+        };
+        if let Some(step) = (next < LESSONS.len()).then(|| school.choose(next)).flatten() {
+            self.show_lesson_step(step);
         }
     }
 

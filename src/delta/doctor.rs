@@ -103,6 +103,18 @@ impl Findings {
             );
             self.add(Severity::Warning, "incomplete-checkpoint", None, message);
         }
+        let overrules = |step: &usize| {
+            let commit = table.commit(*step);
+            commit.rebuilt_from.is_some() && commit.effect.is_some() && table.index.parent(*step).is_some()
+        };
+        if let Some(step) = (0..table.steps()).rfind(overrules) {
+            let message = format!(
+                "The checkpoint of version {} has another table id or schema than the commits before it. deltaglass \
+                 follows the checkpoint, as other readers do. Check whether the log was edited, or mixed with another's.",
+                table.version(step)
+            );
+            self.add(Severity::Warning, "contradicting-checkpoint", None, message);
+        }
         progress.begin("Reading checkpoints", 0);
         for (&version, parts) in checkpoints.whole.iter().rev().take(CHECKPOINTS_READ) {
             let commit = table

@@ -59,6 +59,7 @@ pub fn entries() -> Vec<Entry> {
         ("Table", "Look at the disk again", bare(Key::F5), Refresh),
         ("Table", "Read-only mode", None, ToggleReadOnly),
         ("Help", "Lessons", control(Key::L), Learn),
+        ("Help", "Next step of the lesson", bare(Key::N), GoOnLearning),
         ("Help", "All commands…", control(Key::K), Palette),
         ("Help", "Keyboard shortcuts", bare(Key::F1), Shortcuts),
     ];

@@ -98,7 +98,7 @@ fn commit(ui: &Ui, session: &Session, step: Step, rect: Rect, marks_breaks: bool
         State::DataMissing => ink("data missing", Face::Small, palette.warning),
         State::LogOnly => ink("log only", Face::Small, palette.warning),
     };
-    if lower.right() - taken.right() > 70.0 {
+    if lower.right() - taken.right() > (effect.text().chars().count() as f32 * 6.8 + 6.0).min(100.0) {
         effect.paint(painter, lower.with_min_x(taken.right() + 6.0), Align::Max);
     }
 }

@@ -68,7 +68,7 @@ pub fn tree(ui: &mut Ui, lake: &mut Lake, open: Option<&Path>, scene: &mut Scene
                 }
                 ink(&last_part(&table.name), Face::Bold, palette.text).paint(ui.painter(), name, Align::Min);
                 let finding = brief(ui, lake.briefs[*index].get(), facts, open.is_none(), scene);
-                response.on_hover_text(finding);
+                response.on_hover_text_at_pointer(finding);
             }
         }
     });

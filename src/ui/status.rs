@@ -28,7 +28,8 @@ pub fn show(ui: &mut Ui, app: &App, scene: &mut Scene) {
                 scene.run(Command::ToggleLocalTime);
             }
             let key = ui.ctx().format_modifiers(egui::Modifiers::COMMAND);
-            ink(&format!("← → step · Shift-click to compare · {key}+K commands ·"), Face::Small, palette.dim).word(ui);
+            let steps = if app.session.is_some() { "← → step · Shift-click to compare · " } else { "" };
+            ink(&format!("{steps}{key}+K commands  ·"), Face::Small, palette.dim).word(ui);
             if let Some(session) = app.session.as_ref().filter(|session| !session.is_preview()) {
                 on_the_left(ui, |ui| ink(&position(session), Face::Small, palette.dim).line(ui));
             }

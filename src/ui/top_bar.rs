@@ -75,14 +75,15 @@ fn identity(ui: &mut Ui, app: &App, session: &Session, scene: &mut Scene) {
     if ui.available_width() > 600.0 {
         ui.spacing_mut().item_spacing.x = 5.0;
         ui.add_space(4.0);
+        let mut joints = ["in", "/"].into_iter();
         for folder in table.root().ancestors().skip(1).take(2).collect::<Vec<_>>().into_iter().rev() {
             let Some(name) = folder.file_name() else { continue };
+            ink(joints.next().unwrap_or_default(), Face::Body, palette.dim).word(ui);
             let label =
                 egui::WidgetText::from(ink(&words::clipped(&name.to_string_lossy(), 16), Face::Body, palette.dim));
             if ui.add(Button::new(label).frame(false)).on_hover_text("Show the tables in this folder").clicked() {
                 scene.run(Command::Open(folder.to_string_lossy().into()));
             }
-            ink("/", Face::Body, palette.dim).word(ui);
         }
         ui.spacing_mut().item_spacing.x = 8.0;
         ui.add_space(8.0);

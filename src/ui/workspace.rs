@@ -44,7 +44,7 @@ pub fn show(ui: &mut Ui, app: &mut App, views: &mut Views, scene: &mut Scene) {
         };
         let options =
             super::timeline::Options { by_time: app.time_axis, marks_breaks: app.settings.mark_stream_breaks, lost };
-        let height = if ui.available_height() < 640.0 { 104.0 } else { 132.0 };
+        let height = if ui.available_height() < 640.0 { 108.0 } else { 140.0 };
         Panel::top("timeline")
             .exact_size(height)
             .frame(panel)
@@ -123,7 +123,7 @@ fn right_side(ui: &mut Ui, app: &mut App, scene: &mut Scene) {
         let lower = Panel::bottom("inspector under lesson").exact_size(ui.available_height() * 0.5).frame(Frame::new());
         lower.show(ui, |ui| scrolled(ui, "inspector", |ui| inspector::show(ui, session, &app.settings, scene)));
     }
-    scrolled(ui, "lessons", |ui| lessons::show(ui, school, cursor.as_ref(), &app.jobs, scene));
+    scrolled(ui, "lessons", |ui| lessons::show(ui, school, cursor.as_ref(), scene));
 }
 
 fn scrolled(ui: &mut Ui, name: &str, add: impl FnOnce(&mut Ui)) {

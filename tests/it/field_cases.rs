@@ -117,6 +117,18 @@ fn a_damaged_checkpoint_is_named_and_the_commits_stand_in() {
 }
 
 #[test]
+fn the_newest_checkpoint_wins_over_commits_that_give_another_schema() {
+    let fixture = checkpointed();
+    let rows = fixture.rows();
+    let first = fs::read_to_string(fixture.log_file(0)).unwrap();
+    fs::write(fixture.log_file(0), first.replace(r#"\"name\":\"id\""#, r#"\"name\":\"other\""#)).unwrap();
+    assert_eq!(fixture.at(9).definition.schema().unwrap().columns[0].name, "other");
+    assert_eq!(fixture.at(10).definition.schema().unwrap().columns[0].name, "id");
+    assert_eq!(fixture.rows(), rows);
+    assert!(finding_codes(&fixture).contains(&"contradicting-checkpoint"));
+}
+
+#[test]
 fn commit_info_may_be_absent_or_hold_anything() {
     let fixture = Fixture::defined("id long");
     fixture.commit([fixture.add("a.parquet", "id long", "1")]);

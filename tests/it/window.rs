@@ -254,3 +254,15 @@ fn an_idle_window_asks_for_no_repaint() {
         assert!(!driver.harness.ctx.has_requested_repaint(), "{key:?}: {:?}", driver.harness.ctx.repaint_causes());
     }
 }
+
+#[test]
+fn a_row_with_no_key_is_followed_by_its_values_of_every_plain_type() {
+    const COLUMNS: &str = "paid boolean, day date, at timestamp, note string";
+    let fixture = Fixture::defined(COLUMNS);
+    let row = "false,2026-03-01,2026-03-01T14:30:00.000123Z,it's";
+    fixture.commit([fixture.add("a.parquet", COLUMNS, &format!("{row}\n{row}"))]);
+    let mut driver = Driver::open(&fixture.root);
+    driver.key(Key::Num2);
+    driver.click_cell(0);
+    driver.shows(&["History of paid = false AND day = '2026-03-01'", "+ inserted"]);
+}

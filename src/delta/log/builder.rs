@@ -112,6 +112,7 @@ impl<'a> Builder<'a> {
         let mut definition = match actions {
             Some(Ok(actions)) => {
                 let definition = inherited.and_then(|before| self.define(version, before, &actions));
+                let definition = definition.and_then(|definition| self.confirm(version, definition));
                 let unlogged_bytes = self.apply(actions, definition.is_ok());
                 if let Some(effect) = &mut effect {
                     effect.removed_bytes = effect.removed_bytes.saturating_add(unlogged_bytes);
@@ -193,6 +194,16 @@ impl<'a> Builder<'a> {
                 let path = self.store.locate(&commit_path(version));
                 Err(self.fault(version, Error::damaged(&path, "the first commit lacks a metaData or protocol action")))
             }
+        }
+    }
+
+    /// Other readers start from the newest checkpoint, so where it and the commits disagree, it is the table.
+    fn confirm(&self, version: Version, replayed: Arc<Definition>) -> Result<Arc<Definition>, Arc<Error>> {
+        match self.index.checkpoints.whole.last_key_value().filter(|(newest, _)| **newest == version) {
+            Some((_, all)) if checkpoint::contradicts(self.store, &all[0], &replayed.metadata, self.progress) => {
+                Err(Arc::new(Error::new("its checkpoint contradicts the commits.")))
+            }
+            _ => Ok(replayed),
         }
     }
 

@@ -9,16 +9,30 @@ use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use super::actions::Actions;
 use super::lines::each_line;
 use super::names::LOG;
+use crate::delta::definition::Metadata;
 use crate::delta::rows::footer;
 use crate::delta::rows::text::{Cells, Nulls};
 use crate::delta::store::Store;
 use crate::delta::{Error, Progress, Result, guarded};
 
-/// Whether to decode the typed copies of statistics, which the index does not need.
+/// Which columns of a Parquet checkpoint to decode.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Detail {
+    /// Only the table's id and schema.
+    Identity,
+    /// Without the typed copies of statistics, which the index does not need.
     Brief,
     Full,
+}
+
+impl Detail {
+    fn includes(self, path: &[String]) -> bool {
+        match (self, path) {
+            (Self::Identity, _) => path == ["metaData", "id"] || path == ["metaData", "schemaString"],
+            (Self::Brief, [_, field, ..]) => !field.ends_with("_parsed") || path[1..] == ["stats_parsed", "numRecords"],
+            _ => true,
+        }
+    }
 }
 
 /// Visits each action in one checkpoint or sidecar file.
@@ -35,15 +49,15 @@ pub fn each_action(
     let file = store.open(path)?;
     let outcome = guarded(|| {
         let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(file.clone(), footer::load(&file, false)?);
-        let leaves = builder.parquet_schema().columns().iter().enumerate().filter(|(_, leaf)| {
-            let parts = leaf.path().parts();
-            let is_typed_copy = parts.get(1).is_some_and(|field| field.ends_with("_parsed"));
-            detail == Detail::Full || !is_typed_copy || parts[1..] == ["stats_parsed", "numRecords"]
-        });
+        let leaves = builder.parquet_schema().columns().iter().enumerate();
+        let leaves = leaves.filter(|(_, leaf)| detail.includes(leaf.path().parts()));
         let mask = ProjectionMask::leaves(builder.parquet_schema(), leaves.map(|(index, _)| index));
         let mut line = String::new();
         for batch in builder.with_projection(mask).build()? {
             let actions = StructArray::from(batch?);
+            if actions.columns().iter().all(|column| column.null_count() == column.len()) {
+                continue;
+            }
             let cells = Cells::new(&actions, Nulls::Omitted)?;
             for row in 0..actions.len() {
                 line.clear();
@@ -58,6 +72,15 @@ pub fn each_action(
     });
     progress.check()?;
     outcome.map_err(|cause| Error::damaged(&store.locate(path), cause))
+}
+
+/// Whether a checkpoint is of another table, or has another schema, than the commits before it give.
+pub fn contradicts(store: &Store, parts: &[String], replayed: &Metadata, progress: &Progress) -> bool {
+    let mut actions = Actions::default();
+    let read = |path: &String| each_action(store, path, Detail::Identity, progress, |line| actions.push(line, None));
+    let schema = |metadata: &Metadata| serde_json::from_str::<serde_json::Value>(metadata.schema_text.as_ref()?).ok();
+    parts.iter().try_for_each(read).is_ok()
+        && actions.metadata.is_some_and(|stored| stored.id != replayed.id || schema(&stored) != schema(replayed))
 }
 
 /// Reads a checkpoint's parts and then their sidecars, and also shows each action to `watch`.

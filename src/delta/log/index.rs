@@ -87,7 +87,7 @@ pub struct Commit {
     /// Or why the version cannot be rebuilt.
     pub definition: Result<Arc<Definition>, Arc<Error>>,
     pub totals: Totals,
-    /// The checkpoint that this version was read from, because the log before it is gone.
+    /// The checkpoint that this version was read from, because the log before it is gone or says otherwise.
     pub rebuilt_from: Option<Arc<Parts>>,
     /// Files with a lower id were added by this step or before.
     pub(super) files_end: FileId,

@@ -55,10 +55,12 @@ impl Vector {
             bail!("the deletion vector of {data_path} claims {size} bytes, past deltaglass's limit of {limit} MiB.");
         }
         let Some(path) = self.path()? else {
-            let content = decode_z85(&self.path_or_inline_dv).unwrap_or_default();
-            return self.decode(content.get(..size as usize).unwrap_or_default()).map_err(|cause| {
-                Error::new(format!("the deletion vector of {data_path}, kept in the log, is damaged: {cause}."))
-            });
+            let content = decode_z85(&self.path_or_inline_dv).ok_or(io::Error::other("it is not valid Z85 text"));
+            return content.and_then(|content| self.decode(content.get(..size as usize).unwrap_or_default())).map_err(
+                |cause| {
+                    Error::new(format!("the deletion vector of {data_path}, kept in the log, is damaged: {cause}."))
+                },
+            );
         };
         let file = store.open(&path)?;
         let read = || {

@@ -213,7 +213,8 @@ impl Plan for Restore {
         };
         let mut notes: Vec<String> = self.changes.iter().map(|change| format!("It {change}.")).collect();
         notes.push(format!(
-            "This becomes version {next}. No file is deleted, so restoring version {} undoes it.",
+            "It takes back {}, and becomes version {next}. No file is deleted, so restoring version {} undoes it.",
+            words::versions((self.target.step + 1..=self.latest.step).map(|step| self.latest.table.version(step))),
             next - 1
         ));
         let streams = (self.added.files + self.removed.files > 0)

@@ -88,7 +88,10 @@ pub fn show(ui: &mut Ui, maintenance: &mut Maintenance, jobs: &Jobs, scene: &mut
 fn verb(planned: &Planned) -> String {
     match &planned.detail {
         Detail::Restore(plan) => format!("Restore version {}", plan.target.version()),
-        Detail::Vacuum(plan, _) => format!("Delete {}", count(plan.doomed.len(), "file")),
+        Detail::Vacuum(plan, _) => {
+            let bytes = words::bytes(plan.doomed.iter().map(|file| file.size).sum());
+            format!("Delete {}, {bytes}", count(plan.doomed.len(), "file"))
+        }
         Detail::Optimize(..) => "Rewrite the files".into(),
         Detail::Retention(_) => "Set the retention".into(),
     }

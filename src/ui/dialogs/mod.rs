@@ -20,12 +20,13 @@ pub fn show(context: &Context, app: &mut App, scene: &mut Scene) {
     let Some(mut dialog) = app.dialog.take() else { return };
     let (id, screen) = (Id::unique(("dialog", std::mem::discriminant(&dialog))), context.content_rect());
     // Under the timeline where there is room, since a vacuum's plan shows there.
-    let top = (screen.height() - 640.0).clamp(24.0, 192.0);
+    let top = (screen.height() - 640.0).clamp(24.0, 200.0);
     let modal = Modal::new(id)
         .area(Modal::default_area(id).anchor(Align2::CENTER_TOP, vec2(0.0, top)))
         .backdrop_color(Color32::from_black_alpha(110));
     let response = modal.frame(Frame::window(&context.global_style()).inner_margin(22)).show(context, |ui| {
-        ui.set_width(if matches!(dialog, Dialog::GoTo(_) | Dialog::Palette { .. }) { 460.0 } else { 620.0 });
+        ui.set_width(if matches!(dialog, Dialog::GoTo(_)) { 460.0 } else { 620.0 });
+        ui.spacing_mut().item_spacing.y = 8.0;
         let room = screen.height() - top - 70.0;
         ScrollArea::vertical().max_height(room).min_scrolled_height(room).show(ui, |ui| match &mut dialog {
             Dialog::Open => {

@@ -31,7 +31,7 @@ pub fn commands(ui: &mut Ui, search: &mut String, chosen: &mut usize, app: &App,
         if list_row(ui, at, rect, &entry.label, at == *chosen).clicked() {
             scene.run(entry.command.clone());
         }
-        let [label, hint] = cells(rect.with_max_x(rect.right() - 8.0), [-0.58, -0.42]);
+        let [label, hint] = cells(rect.with_max_x(rect.right() - 8.0), [-0.48, -0.52]);
         ink(&entry.caption(app), Face::Body, if obstacle.is_some() { palette.dim } else { palette.text }).paint(
             ui.painter(),
             label,

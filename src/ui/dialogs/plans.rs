@@ -66,6 +66,7 @@ pub fn optimize(ui: &mut Ui, plan: &Optimize, sizes: &[[u64; 64]; 2]) {
     let bins = first.saturating_sub(1)..last + 2;
     let edge = |bin: usize| words::bytes(1_u64 << bin.min(63));
     let sides = [("before", palette.dim), ("after", palette.rearranged)];
+    ui.spacing_mut().item_spacing.x = 28.0;
     ui.columns_const::<2, _>(|columns| {
         for ((ui, counts), (when, color)) in columns.iter_mut().zip(sizes).zip(sides) {
             section(ui, &format!("File sizes {when}"));

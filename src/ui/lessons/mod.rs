@@ -2,31 +2,38 @@
 
 mod play;
 
-use egui::{Align, Ui, vec2};
+use egui::{Align, Color32, Ui, vec2};
 
 use super::Scene;
 use super::theme::{Face, colors};
 use super::widgets::controls::{card, code_block, filled_button, link, on_the_right, wrapped_row};
-use super::widgets::ink::{body, dim, headline, ink};
+use super::widgets::ink::{Ink, dim, headline, ink};
 use super::widgets::list::{cells, list_row};
 use super::widgets::waiting::{progress, trouble};
 use crate::app::Command;
 use crate::app::school::School;
 use crate::app::session::Cursor;
-use crate::app::task::Jobs;
+
 use crate::learn::lesson::LESSONS;
 
-pub fn show(ui: &mut Ui, school: &mut School, cursor: Option<&Cursor>, jobs: &Jobs, scene: &mut Scene) {
+pub fn show(ui: &mut Ui, school: &mut School, cursor: Option<&Cursor>, scene: &mut Scene) {
     match school.lesson {
         None => contents(ui, school, scene),
-        Some(at) => drop(ui.push_id(at, |ui| lesson(ui, school, at, cursor, jobs, scene))),
+        Some(at) => drop(ui.push_id(at, |ui| lesson(ui, school, at, cursor, scene))),
     }
     school.error.iter().for_each(|error| trouble(ui, error));
 }
 
-fn choose(school: &mut School, at: usize, scene: &mut Scene) {
-    (school.lesson, school.error) = (Some(at), None);
-    scene.commands.extend(school.done(at).len().checked_sub(1).map(Command::ShowLessonStep));
+/// Text in which backticks set off code.
+fn prose(ui: &mut Ui, text: &str, color: Color32) {
+    let parts = text.split('`').zip([Face::Body, Face::Mono].into_iter().cycle());
+    parts.fold(Ink::default(), |line, (part, face)| line.and(part, face, color)).wrap(ui);
+}
+
+fn go_on_button(ui: &mut Ui, label: &str, scene: &mut Scene) {
+    if ui.add(filled_button(ui, label, colors(ui).link)).on_hover_text("Or press N").clicked() {
+        scene.run(Command::GoOnLearning);
+    }
 }
 
 fn contents(ui: &mut Ui, school: &mut School, scene: &mut Scene) {
@@ -41,9 +48,9 @@ fn contents(ui: &mut Ui, school: &mut School, scene: &mut Scene) {
     for (at, lesson) in LESSONS.iter().enumerate() {
         let (_, rect) = ui.allocate_space(vec2(ui.available_width(), 34.0));
         if list_row(ui, at, rect, &format!("Lesson {}: {}", at + 1, lesson.title), false).clicked() {
-            choose(school, at, scene);
+            scene.commands.extend(school.choose(at).map(Command::ShowLessonStep));
         }
-        let [number, title, state] = cells(rect, [30.0, -1.0, 42.0]);
+        let [number, title, state] = cells(rect, [30.0, -1.0, if school.done(at).is_empty() { 0.0 } else { 36.0 }]);
         ink(&(at + 1).to_string(), Face::Mono, palette.dim).paint(ui.painter(), number, Align::Max);
         ink(&lesson.title, Face::Body, palette.text).paint(ui.painter(), title, Align::Min);
         match school.done(at).len() {
@@ -55,31 +62,31 @@ fn contents(ui: &mut Ui, school: &mut School, scene: &mut Scene) {
     }
 }
 
-fn lesson(ui: &mut Ui, school: &mut School, at: usize, cursor: Option<&Cursor>, jobs: &Jobs, scene: &mut Scene) {
+fn lesson(ui: &mut Ui, school: &mut School, at: usize, cursor: Option<&Cursor>, scene: &mut Scene) {
     let (lesson, palette, done) = (&LESSONS[at], colors(ui), school.done(at).to_vec());
     ui.horizontal(|ui| {
         ink(&format!("LESSON {} OF {} · SANDBOX", at + 1, LESSONS.len()), Face::Tiny, palette.dim).line(ui);
         on_the_right(ui, |ui| school.lesson.take_if(|_| link(ui, "All lessons").clicked()));
     });
     headline(ui, &lesson.title);
-    body(ui, &lesson.introduction);
+    prose(ui, &lesson.introduction, palette.text);
+    ui.add_space(2.0);
     school.records.iter().filter_map(|records| records.done[at].as_ref().err()).for_each(|error| trouble(ui, error));
     for (number, step) in lesson.steps.iter().enumerate().take(done.len() + 1) {
         card(ui, if number == done.len() { palette.link } else { palette.line }, |ui| {
             let Some(seen) = done.get(number) else {
                 ink(&format!("{}. {}", number + 1, step.title), Face::Bold, palette.text).wrap(ui);
-                dim(ui, &step.body);
+                prose(ui, &step.body, palette.dim);
                 code_block(ui, &step.code);
                 match &school.job {
                     Some(job) => progress(ui, &job.busy),
-                    None if ui.add(filled_button(ui, "Run this step", palette.link)).clicked() => school.advance(jobs),
-                    None => {}
+                    None => go_on_button(ui, "Run this step", scene),
                 }
                 return;
             };
             ink("✓ ", Face::Body, palette.added).and(&step.title, Face::Bold, palette.text).wrap(ui);
             let is_last = number + 1 == done.len();
-            ink(&step.result(seen), Face::Body, if is_last { palette.text } else { palette.dim }).wrap(ui);
+            prose(ui, &step.result(seen), if is_last { palette.text } else { palette.dim });
             if link(ui, &format!("See v{} in {}", seen.version, step.tab)).clicked() {
                 scene.run(Command::ShowLessonStep(number));
             }
@@ -87,8 +94,8 @@ fn lesson(ui: &mut Ui, school: &mut School, at: usize, cursor: Option<&Cursor>, 
     }
     let is_finished = done.len() >= lesson.steps.len();
     let buttons = wrapped_row(ui, |ui| {
-        if is_finished && at + 1 < LESSONS.len() && ui.add(filled_button(ui, "Next lesson", palette.link)).clicked() {
-            choose(school, at + 1, scene);
+        if is_finished && at + 1 < LESSONS.len() {
+            go_on_button(ui, "Next lesson", scene);
         }
         ui.add_enabled(school.job.is_none(), egui::Button::new("Reset the lesson"))
     });

@@ -149,7 +149,7 @@ fn list_controls(ui: &mut Ui, tab: &mut FilesTab, view: &FileView) {
 fn list(ui: &mut Ui, tab: &mut FilesTab, view: &FileView, chosen: Option<FileId>, scene: &mut Scene) {
     let (palette, table) = (colors(ui), &view.snapshot.table);
     let widths =
-        if ui.available_width() > 560.0 { [34.0, -0.62, 96.0, 84.0, -0.38] } else { [26.0, -0.8, 72.0, 68.0, -0.2] };
+        if ui.available_width() > 560.0 { [34.0, -0.62, 96.0, 84.0, -0.38] } else { [26.0, -1.0, 72.0, 68.0, 0.0] };
     let (_, band) = ui.allocate_space(vec2(ui.available_width(), 28.0));
     ui.painter().rect_filled(band, 4, palette.panel);
     let headings = [
@@ -159,7 +159,12 @@ fn list(ui: &mut Ui, tab: &mut FilesTab, view: &FileView, chosen: Option<FileId>
         ("Size", Order::Size),
         ("Lifetime", Order::Born),
     ];
-    for ((label, order), rect) in headings.into_iter().zip(cells(band, widths)) {
+    let columns = |row: Rect| {
+        let mut columns = cells(row, widths);
+        columns[4].min.x += 14.0;
+        columns
+    };
+    for ((label, order), rect) in headings.into_iter().zip(columns(band)).filter(|(_, rect)| rect.is_positive()) {
         if hotspot(ui, label, rect, &format!("Sort by {}", if label.is_empty() { "change" } else { label }), false)
             .clicked()
         {
@@ -187,7 +192,7 @@ fn list(ui: &mut Ui, tab: &mut FilesTab, view: &FileView, chosen: Option<FileId>
             id,
             scene,
         );
-        let [sign, path, rows, size, lifetime] = cells(rect, widths);
+        let [sign, path, rows, size, lifetime] = columns(rect);
         ink(change.sign(), Face::Mono, color).paint(painter, sign, Align::Center);
         ink(&short_path(&file.path), Face::Mono, palette.text).paint(painter, path, Align::Min);
         ink(&file.live_rows().map_or("?".into(), words::number), Face::Body, palette.text).paint(
@@ -201,12 +206,11 @@ fn list(ui: &mut Ui, tab: &mut FilesTab, view: &FileView, chosen: Option<FileId>
             rect.center().y - 4.0..=rect.center().y + 4.0,
         );
         let x = |step: usize| track.left() + (track.width() - 4.0) * step as f32 / table.steps() as f32;
-        painter.rect_filled(track, 4, palette.raised);
-        painter.rect_filled(
-            track.with_min_x(x(life.born())).with_max_x(x(life.died().unwrap_or(table.steps())) + 4.0),
-            4,
-            color,
-        );
+        if track.is_positive() {
+            let life = track.with_min_x(x(life.born())).with_max_x(x(life.died().unwrap_or(table.steps())) + 4.0);
+            painter.rect_filled(track, 4, palette.raised);
+            painter.rect_filled(life, 4, color);
+        }
         painter.hline(rect.x_range(), rect.bottom() - 0.5, Stroke::new(1.0, palette.line.gamma_multiply(0.55)));
     });
 }

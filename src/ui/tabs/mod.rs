@@ -95,7 +95,8 @@ fn strip(ui: &mut Ui, session: &Session, scene: &mut Scene) {
 fn comparison(ui: &mut Ui, session: &Session, scene: &mut Scene) {
     let (cursor, table) = (&session.cursor, &session.cursor.table);
     ui.add_space(8.0);
-    let label = cursor.pinned_base.map_or("previous ▾".into(), |step| format!("v{} ▾", table.version(step)));
+    let previous = if ui.available_width() > 90.0 { "previous ▾" } else { "vs ▾" };
+    let label = cursor.pinned_base.map_or(previous.into(), |step| format!("v{} ▾", table.version(step)));
     egui::Popup::menu(&chip(ui, &label, cursor.pinned_base.is_some())).show(|ui| {
         ui.spacing_mut().button_padding = vec2(8.0, 3.0);
         let oldest = crate::app::storage::reach(cursor);

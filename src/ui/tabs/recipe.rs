@@ -83,6 +83,9 @@ pub fn show(ui: &mut Ui, tab: &mut LogTab, cursor: &Cursor, scene: &mut Scene) {
                         (tab.replay, tab.file, tab.shows_folder) = (None, Some((path(step), step)), false);
                     }
                 }
+                if ui.available_width() < 50.0 {
+                    return;
+                }
                 let lead = if last < cursor.step { "→ … = " } else { "= " };
                 ink(lead, Face::Body, palette.dim)
                     .and(&count(table.commit(cursor.step).totals.files, "file"), Face::Bold, palette.text)

@@ -36,6 +36,7 @@ pub fn show(ui: &mut Ui, session: &mut Session, scene: &mut Scene) {
                 plots(ui, usage);
             });
             ui.add_space(4.0);
+            ui.spacing_mut().item_spacing.x = 32.0;
             ui.columns_const(|[left, right]| {
                 growth(left, "Size by version", session, |bar| Some(bar.size?.0), words::bytes);
                 growth(right, "Files by version", session, |bar| Some(bar.size?.1), words::number);
@@ -115,7 +116,7 @@ fn plots(ui: &mut Ui, usage: &Usage) {
 fn growth(ui: &mut Ui, title: &str, session: &Session, value: fn(&Bar) -> Option<u64>, format: fn(u64) -> String) {
     section(ui, title);
     let ((_, rect), palette, bars) =
-        (ui.allocate_space(vec2(ui.available_width() - 12.0, 72.0)), colors(ui), &session.overview.bars);
+        (ui.allocate_space(vec2(ui.available_width(), 84.0)), colors(ui), &session.overview.bars);
     let (samples, last) = (bars.len().min(rect.width() as usize / 3 + 2), bars.len().saturating_sub(1));
     let steps = (0..samples).map(|sample| sample * last / (samples - 1).max(1));
     let values: Vec<(usize, u64)> = steps.filter_map(|step| Some((step, value(&bars[step])?))).collect();
@@ -123,7 +124,7 @@ fn growth(ui: &mut Ui, title: &str, session: &Session, value: fn(&Bar) -> Option
     let point = |step: usize, value: u64| {
         pos2(
             rect.left() + rect.width() * step as f32 / last.max(1) as f32,
-            rect.bottom() - (rect.height() - 18.0) * (value as f32 / most as f32).min(1.0),
+            rect.bottom() - (rect.height() - 22.0) * (value as f32 / most as f32).min(1.0),
         )
     };
     ui.painter().hline(rect.x_range(), rect.bottom(), Stroke::new(1.0, palette.line));

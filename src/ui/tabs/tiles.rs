@@ -1,6 +1,7 @@
 //! Files as tiles sized by their bytes: a row per partition, a column per kind of change.
 
 use egui::{Align, Color32, Rect, Stroke, StrokeKind, Ui, vec2};
+use itertools::Itertools;
 
 use super::files::{act_on, change_color};
 use crate::app::files::{Change, FileView, Lane};
@@ -32,19 +33,26 @@ pub fn show(ui: &mut Ui, view: &FileView, chosen: Option<FileId>, scene: &mut Sc
         ink(heading.trim(), Face::Body, change_color(*change, palette)).paint(ui.painter(), lane(band, at), Align::Min);
     }
     ui.add_space(-6.0);
-    // Changed files share one scale, so that they can be compared by eye.
-    let changed = view.widest[..3].iter().copied().max().unwrap_or(0);
+
     let rows = ((ui.available_height() * 0.4) / HEIGHT).floor().max(1.0) + 0.45;
     List::new("partitions", view.groups.len(), HEIGHT).show(ui, rows * HEIGHT, |ui, index, rect| {
         let group = &view.groups[index];
-        ink(&definition.partition_label(&group.partition), Face::Mono, palette.text).paint(
+        let mut label = definition.partition_label(&group.partition);
+        // Where the label is too long, the values say more than the names.
+        if label.chars().count() as f32 * 7.3 > labels - 10.0 {
+            label = definition
+                .partition_values(&group.partition)
+                .iter()
+                .map(|(_, value)| value.unwrap_or("null"))
+                .join("/");
+        }
+        ink(&label, Face::Mono, palette.text).paint(
             ui.painter(),
             rect.with_max_x(rect.left() + labels - 10.0),
             Align::Min,
         );
         for (at, &change) in kinds.iter().enumerate() {
-            let full = if change == Change::Kept { changed.max(view.widest[3]) } else { changed };
-            Tiles { view, change, chosen }.show(ui, &group.lanes[change as usize], lane(rect, at), full, scene);
+            Tiles { view, change, chosen }.show(ui, &group.lanes[change as usize], lane(rect, at), scene);
         }
     });
 }
@@ -56,17 +64,17 @@ struct Tiles<'a> {
 }
 
 impl Tiles<'_> {
-    /// `full` is the bytes that would fill the lane.
-    fn show(&self, ui: &Ui, lane: &Lane, rect: Rect, full: u64, scene: &mut Scene) {
+    fn show(&self, ui: &Ui, lane: &Lane, rect: Rect, scene: &mut Scene) {
         let fitting = |room: f32| ((room / (THINNEST + GAP)) as usize).min(lane.tiles.len());
         let has_rest = (fitting(rect.width()) as u64) < lane.files;
         let shown = &lane.tiles[..fitting(rect.width() - if has_rest { REST } else { 0.0 })];
         let room = rect.width() - if has_rest { REST } else { 0.0 };
         let spare = (room - shown.len() as f32 * (THINNEST + GAP)).max(0.0);
         let (color, mut left) = (change_color(self.change, colors(ui)), rect.left());
+        let mut is_labelled = true;
         for &id in shown {
             let file = self.view.snapshot.file(id);
-            let width = THINNEST + spare * (file.size as f64 / full.max(1) as f64) as f32;
+            let width = THINNEST + spare * (file.size as f64 / self.view.widest.max(1) as f64) as f32;
             let tile = Rect::from_x_y_ranges(left..=left + width, rect.y_range());
             left += width + GAP;
             let response = hotspot(ui, id, tile, &format!("Tile of {}", file.path), self.chosen == Some(id));
@@ -75,7 +83,8 @@ impl Tiles<'_> {
             } else {
                 Stroke::new(1.0, color.gamma_multiply(if response.hovered() { 1.0 } else { 0.65 }))
             };
-            paint(ui, tile, color, edge, format!("{} {}", self.change.sign(), words::bytes(file.size)).trim());
+            is_labelled &=
+                paint(ui, tile, color, edge, format!("{} {}", self.change.sign(), words::bytes(file.size)).trim());
             act_on(&response, id, scene);
             response.on_hover_ui(|ui| {
                 ink(&file.path, Face::MonoSmall, colors(ui).text).wrap(ui);
@@ -91,11 +100,18 @@ impl Tiles<'_> {
         if has_rest {
             let tile = Rect::from_x_y_ranges(left..=rect.right().max(left + 20.0), rect.y_range());
             paint(ui, tile, color, Stroke::NONE, &format!("{} more", words::compact(lane.files - shown.len() as u64)));
+        } else if !is_labelled && rect.right() - left > 52.0 {
+            ink(&words::bytes(lane.bytes), Face::MonoSmall, color).paint(
+                ui.painter(),
+                rect.with_min_x(left + 3.0),
+                Align::Min,
+            );
         }
     }
 }
 
-fn paint(ui: &Ui, tile: Rect, color: Color32, edge: Stroke, label: &str) {
+/// Gives whether the label fits.
+fn paint(ui: &Ui, tile: Rect, color: Color32, edge: Stroke, label: &str) -> bool {
     ui.painter().rect(tile, 4, tint(color), edge, StrokeKind::Inside);
     let fits = tile.width() > label.chars().count() as f32 * 6.7 + 9.0;
     match label.chars().next().filter(|sign| !sign.is_ascii_digit()) {
@@ -104,4 +120,5 @@ fn paint(ui: &Ui, tile: Rect, color: Color32, edge: Stroke, label: &str) {
         }
         sign => ink(&String::from_iter(sign), Face::MonoSmall, color).paint(ui.painter(), tile, Align::Center),
     };
+    fits
 }

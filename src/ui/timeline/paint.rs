@@ -23,6 +23,7 @@ struct Canvas<'a> {
     /// The bars' part of the height, and the line that they stand on.
     plot: Rangef,
     ground: f32,
+    legend: Rangef,
     labels: Rangef,
 }
 
@@ -35,7 +36,8 @@ pub fn all(
     options: &Options<'_>,
     clock: Clock,
 ) {
-    let plot = Rangef::new(rect.top() + 8.0, rect.bottom() - 32.0);
+    let legend = Rangef::new(rect.top() + 3.0, rect.top() + 19.0);
+    let plot = Rangef::new(legend.max, rect.bottom() - 32.0);
     let (ground, labels) =
         ((plot.min + plot.span() * 0.64).round(), Rangef::new(rect.bottom() - 22.0, rect.bottom() - 4.0));
     let canvas = Canvas {
@@ -45,6 +47,7 @@ pub fn all(
         buckets: &buckets.list,
         plot,
         ground,
+        legend,
         labels,
     };
     canvas.comparison(session);
@@ -89,7 +92,7 @@ impl Canvas<'_> {
                 (palette.added, palette.removed)
             };
             if bar.added > 0 {
-                draw(self.ground - height(bar.added, self.ground - self.plot.min - 16.0), self.ground, up);
+                draw(self.ground - height(bar.added, self.ground - self.plot.min - 6.0), self.ground, up);
             }
             if bar.removed > 0 {
                 draw(
@@ -111,7 +114,7 @@ impl Canvas<'_> {
                 _ if next_lost.is_some_and(|step| bucket.steps.contains(step)) => {
                     Some(("This vacuum ends", self.palette.removed))
                 }
-                State::DataMissing => Some(("Data vacuumed,", self.palette.dim)),
+                State::DataMissing => Some(("Vacuumed,", self.palette.dim)),
                 State::LogOnly => Some(("Log only,", self.palette.dim)),
                 State::Readable => None,
             }
@@ -124,10 +127,10 @@ impl Canvas<'_> {
             hatch(&self.painter, area, color.gamma_multiply(if color == self.palette.dim { 0.2 } else { 0.6 }));
             let [from, to] = [first.steps.start, last.steps.end - 1].map(|step| self.axis.table.version(step));
             let text = if from == to { format!("{words} v{from}") } else { format!("{words} v{from}–{to}") };
-            if area.width() > text.len() as f32 * 5.0 {
+            if area.width() > text.chars().count() as f32 * 6.0 + 10.0 {
                 ink(&text, Face::Tiny, color).paint(
                     &self.painter,
-                    area.shrink2(vec2(5.0, 0.0)).with_max_y(area.top() + 18.0),
+                    area.shrink2(vec2(5.0, 0.0)).with_min_y(area.bottom() - 18.0),
                     Align::Min,
                 );
             }
@@ -138,20 +141,17 @@ impl Canvas<'_> {
         let Some(most) = self.buckets.iter().filter_map(|bucket| bucket.bar.rows).max().filter(|&most| most > 0) else {
             return;
         };
-        let y = |rows: u64| self.ground - 6.0 - (self.ground - self.plot.min - 22.0) * rows as f32 / most as f32;
+        let y = |rows: u64| self.ground - 6.0 - (self.ground - self.plot.min - 10.0) * rows as f32 / most as f32;
         for (_, run) in &self.buckets.iter().chunk_by(|bucket| bucket.bar.rows.is_some()) {
             let points = run.filter_map(|bucket| Some(pos2(bucket.x, y(bucket.bar.rows?)))).collect();
             self.painter.line(points, Stroke::new(1.0, self.palette.dim));
         }
-        if let Some((x, rows)) = self.buckets.iter().rev().find_map(|bucket| Some((bucket.x, bucket.bar.rows?))) {
-            let right = x.max(self.axis.pixels.min + 120.0).min(self.axis.pixels.max - 70.0);
-            let place = Rect::from_x_y_ranges(right - 160.0..=right - 8.0, y(rows) - 18.0..=y(rows) - 4.0);
-            ink(&format!("live rows: {}", words::compact(rows)), Face::Tiny, self.palette.dim).paint(
-                &self.painter,
-                place,
-                Align::Max,
-            );
-        }
+        let legend = Rect::from_x_y_ranges(self.axis.pixels.min..=self.axis.pixels.max - 56.0, self.legend);
+        ink(&format!("— live rows, up to {}", words::compact(most)), Face::Tiny, self.palette.dim).paint(
+            &self.painter,
+            legend,
+            Align::Max,
+        );
     }
 
     fn marks(&self, marks_breaks: bool) {

@@ -37,7 +37,7 @@ pub fn on_the_left<R>(ui: &mut Ui, add: impl FnOnce(&mut Ui) -> R) -> R {
 pub fn filled_button<'a>(ui: &Ui, label: &str, color: Color32) -> Button<'a> {
     Button::new(RichText::new(label).font(Face::Bold.font()).color(colors(ui).background))
         .fill(color)
-        .stroke(Stroke::NONE)
+        .stroke(Stroke::new(1.0, color))
 }
 
 /// Disabled, with the reason on hover, where the command cannot run.

@@ -87,12 +87,19 @@ impl Ink {
     }
 
     pub fn wrap(self, ui: &mut Ui) -> Response {
-        ui.add(Label::new(self.0).wrap())
+        ui.add(self.paragraph())
     }
 
     /// Wrapped, and can be selected and copied.
     pub fn selectable(self, ui: &mut Ui) -> Response {
-        ui.add(Label::new(self.0).wrap().selectable(true))
+        ui.add(self.paragraph().selectable(true))
+    }
+
+    fn paragraph(mut self) -> Label {
+        for section in &mut self.0.sections {
+            section.format.line_height = Some((section.format.font_id.size * 1.36).round());
+        }
+        Label::new(self.0).wrap()
     }
 
     /// Cut to the width there is, and whole on hover.
