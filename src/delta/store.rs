@@ -213,14 +213,8 @@ impl StoredFile {
         if offset.saturating_add(length) > self.stat.size {
             return Err(io::Error::new(io::ErrorKind::UnexpectedEof, "the file is shorter than it says"));
         }
-        let mut content = Vec::with_capacity(length as usize);
-        let (file, position) = &mut *self.file.lock();
-        *position = u64::MAX;
-        file.seek(SeekFrom::Start(offset))?;
-        if file.take(length).read_to_end(&mut content)? as u64 != length {
-            return Err(io::ErrorKind::UnexpectedEof.into());
-        }
-        Ok(content)
+        let mut content = vec![0; length as usize];
+        self.reader_at(offset).read_exact(&mut content).map(|()| content)
     }
 }
 

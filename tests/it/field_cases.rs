@@ -334,3 +334,15 @@ fn an_unknown_reader_feature_blocks_only_the_rows() {
     assert_has(&refusal(&["rows", fixture.text()]), &["timeCrystals"]);
     assert_eq!(json_lines(&["files", fixture.text(), "--json"]).len(), 3);
 }
+
+#[test]
+fn a_page_is_right_before_at_and_after_the_point_where_the_dictionary_was_given_up() {
+    let fixture = Fixture::defined("id long");
+    let ids: arrow::array::ArrayRef = Arc::new(arrow::array::Int64Array::from_iter_values(0..200_000));
+    fixture.commit([fixture.add_batch("a.parquet", &arrow::array::RecordBatch::try_from_iter([("id", ids)]).unwrap())]);
+    for first in [0, 50_000, 125_000, 190_000] {
+        let page =
+            output(&["rows", fixture.text(), "--offset", &first.to_string(), "--limit", "9000", "--format", "csv"]);
+        assert!(page.lines().skip(1).eq((first..first + 9000).map(|id| id.to_string())), "from row {first}");
+    }
+}

@@ -1,5 +1,11 @@
 //! `changes` and `blame`.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, AsArray, Int64Array, RecordBatch, StringArray};
+use arrow::datatypes::Int64Type;
+use deltaglass::delta::diff::net::Net;
 use serde_json::json;
 
 use crate::support::*;
@@ -80,4 +86,54 @@ fn blame_lists_each_change_and_says_where_the_trail_breaks() {
     assert_eq!(output(&["changes", fixture.text(), "5", "6", "--format", "jsonl"]), "");
     std::fs::remove_file(fixture.root.join("c.parquet")).unwrap();
     assert_has(&blame().err, &["The trail breaks at versions 2 and 5", "vacuumed"]);
+}
+
+/// Rewrites `files` files as one, with rows dealt to `lanes` that lag by up to `reach`, and checks the diff against a plain count.
+fn check_rewrite(files: usize, rows_each: usize, padding: usize, lanes: usize, reach: usize) {
+    let (fixture, mut random) = (Fixture::defined(ID_NAME), fastrand::Rng::with_seed(files as u64));
+    let add = |path: &str, ids: &[i64]| {
+        let names = StringArray::new_repeated("x".repeat(padding), ids.len());
+        let columns: [(_, ArrayRef); 2] = [("id", Arc::new(Int64Array::from(ids.to_vec()))), ("name", Arc::new(names))];
+        fixture.add_batch(path, &RecordBatch::try_from_iter(columns).unwrap())
+    };
+    let old: Vec<i64> = (0..(files * rows_each) as i64).map(|id| if id % 97 == 0 { -1 } else { id }).collect();
+    let mut new: Vec<(usize, i64)> =
+        old.iter().enumerate().map(|(at, &id)| (at + random.usize(..lanes) * reach / lanes, id)).collect();
+    new.sort();
+    let edit = |(_, id): (usize, i64)| match random.u32(..300) {
+        0 => vec![],
+        1 => vec![id, id],
+        2 => vec![-2 - id],
+        _ => vec![id],
+    };
+    let new: Vec<i64> = new.into_iter().flat_map(edit).collect();
+    fixture.commit(old.chunks(rows_each).enumerate().map(|(at, ids)| add(&format!("{at}.parquet"), ids)));
+    fixture.commit((0..files).map(|at| remove(&format!("{at}.parquet"), 1)).chain([add("new.parquet", &new)]));
+
+    let net = Net::between(Some(&fixture.at(1)), &fixture.at(2), &quiet()).unwrap();
+    let mut surplus = BTreeMap::<i64, i64>::new();
+    old.iter().for_each(|&id| *surplus.entry(id).or_default() -= 1);
+    new.iter().for_each(|&id| *surplus.entry(id).or_default() += 1);
+    for (spool, sign) in [(&net.deleted, -1), (&net.inserted, 1)] {
+        let mut found = spool.whole().unwrap().column(0).as_primitive::<Int64Type>().values().to_vec();
+        found.sort();
+        let wanted = surplus.iter().flat_map(|(&id, count)| std::iter::repeat_n(id, (count * sign).max(0) as usize));
+        assert!(!found.is_empty() && found == Vec::from_iter(wanted));
+    }
+}
+
+#[test]
+fn rows_that_move_a_little_cancel_across_many_files() {
+    check_rewrite(18, 9000, 1, 4, 5000);
+}
+
+#[test]
+fn rows_that_move_further_than_memory_reaches_still_cancel() {
+    check_rewrite(2, 3500, 16_000, 1000, 1_000_000);
+}
+
+#[test]
+fn rows_in_any_order_cancel() {
+    check_rewrite(18, 9000, 1, 1000, 10_000_000);
+    check_rewrite(300, 10, 1, 1000, 10_000);
 }

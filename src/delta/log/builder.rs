@@ -18,8 +18,9 @@ use crate::delta::store::{Stat, Store};
 use crate::delta::{Error, Progress, Result, Version};
 use crate::words;
 
-/// Commits parsed in parallel while the window before them is replayed.
-const WINDOW: usize = 512;
+/// Commits are parsed in parallel while the window before them is replayed. A window holds about this much.
+const WINDOW_BYTES: u64 = 2 << 20;
+const WINDOW_COMMITS: usize = 512;
 
 type Checkpoint = Result<(Parts, Actions), Arc<Error>>;
 
@@ -90,8 +91,13 @@ impl<'a> Builder<'a> {
             };
             window.par_iter().map(read).collect()
         };
-        let mut parsed = Vec::new();
-        for window in versions.chunks(WINDOW).chain([&[][..]]) {
+        let fewest = 2 * rayon::current_num_threads();
+        let (mut parsed, mut rest) = (Vec::<(Version, Option<CommitFile>)>::new(), versions);
+        while !(parsed.is_empty() && rest.is_empty()) {
+            let largest = parsed.iter().filter_map(|(_, file)| Some(file.as_ref()?.stat.size)).max();
+            let fitting = largest.map_or(0, |size| (WINDOW_BYTES / size.max(1)) as usize);
+            let window;
+            (window, rest) = rest.split_at(fitting.min(WINDOW_COMMITS).max(fewest).min(rest.len()));
             let (replayed, next) = rayon::join(
                 || parsed.into_iter().try_for_each(|(version, file)| self.push(version, file)),
                 || parse(window),

@@ -6,19 +6,20 @@ use arrow::array::{ArrayRef, RecordBatch, UInt32Array, new_null_array};
 use arrow::compute::take;
 use arrow::datatypes::SchemaRef;
 use itertools::Itertools;
-use parquet::arrow::arrow_reader::{
-    ArrowReaderMetadata, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder, RowSelection,
-};
-use parquet::arrow::{PARQUET_FIELD_ID_META_KEY, ProjectionMask};
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReader, RowSelection};
+use parquet::arrow::{PARQUET_FIELD_ID_META_KEY, ProjectionMask, parquet_to_arrow_field_levels};
 use roaring::RoaringTreemap;
 
 use super::conform::{conform, locate};
+use super::pages::Groups;
 use super::pick::Pick;
 use super::{batch_of, footer, overlap, partition};
 use crate::delta::log::DataFile;
 use crate::delta::schema::{Kind, Mapping, Schema};
 use crate::delta::store::{Store, StoredFile};
 use crate::delta::{Error, Result, bail, guarded};
+
+pub const BATCH_BYTES: usize = 16 << 20;
 
 #[derive(Clone)]
 pub struct FileReader {
@@ -81,15 +82,15 @@ impl FileReader {
     }
 
     pub fn read(&self, columns: &[usize], pick: &Pick) -> Result<Batches> {
-        self.read_in(self.batch_rows(columns.len()), columns, pick)
+        self.read_in(self.rows_in(BATCH_BYTES, columns.len()), columns, pick)
     }
 
     /// Few enough rows that a batch of wide or long rows stays small.
-    pub fn batch_rows(&self, columns: usize) -> usize {
+    pub fn rows_in(&self, batch_bytes: usize, columns: usize) -> usize {
         let bytes: i128 =
             self.footer.metadata().row_groups().iter().map(|group| i128::from(group.total_byte_size())).sum();
         let row_bytes = (bytes / i128::from(self.rows.max(1))).max(8 * columns as i128).max(1);
-        ((16 << 20) / row_bytes).clamp(1, 8192) as usize
+        (batch_bytes as i128 / row_bytes).clamp(1, 8192) as usize
     }
 
     pub fn read_in(&self, batch_rows: usize, columns: &[usize], pick: &Pick) -> Result<Batches> {
@@ -134,13 +135,14 @@ impl FileReader {
             }
             start = end;
         }
-        let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(self.stored.clone(), self.footer.clone());
-        let mask = ProjectionMask::roots(builder.parquet_schema(), roots);
-        let mut builder = builder.with_projection(mask).with_row_groups(groups).with_batch_size(batch_rows);
-        if pick.count() < chosen_rows as u64 {
-            builder = builder.with_row_selection(RowSelection::from_consecutive_ranges(runs.into_iter(), chosen_rows));
-        }
-        Ok(builder.build()?)
+        let (stored, metadata) = (self.footer.parquet_schema(), self.footer.metadata().clone());
+        let mask = ProjectionMask::roots(stored, roots);
+        let levels = parquet_to_arrow_field_levels(stored, mask, Some(self.footer.schema().fields()))?;
+        let groups = Groups { file: Arc::new(self.stored.clone()), metadata, chosen: groups.into() };
+        let selection = (pick.count() < chosen_rows as u64)
+            .then(|| RowSelection::from_consecutive_ranges(runs.into_iter(), chosen_rows));
+        let batch_rows = batch_rows.min(chosen_rows).max(1);
+        Ok(ParquetRecordBatchReader::try_new_with_row_groups(&levels, &groups, batch_rows, selection)?)
     }
 
     fn guard<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {

@@ -6,6 +6,7 @@ pub mod file;
 pub mod filter;
 pub mod footer;
 pub mod pager;
+mod pages;
 pub mod partition;
 pub mod pick;
 mod prune;

@@ -1,0 +1,142 @@
+//! A merge, a delete or a compaction keeps rows roughly in order. So both sides are decoded once, in step, and
+//! equal rows cancel while their batches are still in memory.
+//!
+//! The new side is read straight through. Each old file offers its first batch, and is read on once that matches.
+
+use std::sync::mpsc::{Receiver, sync_channel};
+use std::thread::Scope;
+
+use arrow::array::RecordBatch;
+use itertools::Either;
+use rayon::prelude::*;
+
+use super::fingerprint;
+use super::net::Side;
+use super::window::{NEW, OLD, Printed, Window};
+use crate::delta::log::FileId;
+use crate::delta::rows::RowSource;
+use crate::delta::rows::file::{Access, Batches};
+use crate::delta::rows::pick::Pick;
+use crate::delta::rows::spool::Spool;
+use crate::delta::{Progress, Result, Table};
+
+const MAX_OLD_FILES: usize = 256;
+const OPEN_FILES: usize = 16;
+const BATCH_BYTES: usize = 2 << 20;
+/// For the batches that wait for a match, and again for the first batches of the old files.
+const MEMORY: usize = 128 << 20;
+/// Unmatched rows that are no sign yet of another order.
+const TOLERANCE: u64 = 100_000;
+
+/// The old and the new rows that found no match nearby, or `None` if the two orders are too unlike.
+pub fn cancel(table: &Table, old: &Side, new: &Side, progress: &Progress) -> Result<Option<[Spool; 2]>> {
+    let pieces: Vec<_> = old.pieces.iter().filter(|(_, pick)| !pick.is_empty()).collect();
+    if pieces.len() > MAX_OLD_FILES {
+        return Ok(None);
+    }
+    let totals = [old.rows(), new.rows()];
+    progress.begin("Comparing rows", totals[OLD].saturating_add(totals[NEW]));
+    let (mut window, mut sources) = (Window::new([old, new].map(|side| side.schema.arrow.clone())), Vec::new());
+    for pieces in pieces.chunks(OPEN_FILES) {
+        let start = |(id, pick): &&(FileId, Pick)| {
+            let mut batches = read(table, old, *id, pick)?;
+            Ok((batches.next().map(printed).transpose()?, batches))
+        };
+        for (piece, (first, batches)) in pieces.iter().zip(pieces.par_iter().map(start).collect::<Result<Vec<_>>>()?) {
+            let Some(first) = first else { continue };
+            let (read, opened) = (first.1.len() as u64, (sources.len() < OPEN_FILES).then_some(batches));
+            sources.push(Source {
+                piece,
+                rows: piece.1.count(),
+                read,
+                opened,
+                feed: None,
+                newest: window.add(OLD, first, progress)?,
+            });
+        }
+        if window.bytes > MEMORY {
+            return Ok(None);
+        }
+    }
+    let memory = window.bytes + MEMORY;
+    std::thread::scope(|scope| {
+        let mut sources = sources;
+        let pieces = new.pieces.iter().filter(|(_, pick)| !pick.is_empty());
+        let arriving = pieces.flat_map(|(id, pick)| match read(table, new, *id, pick) {
+            Ok(batches) => Either::Left(batches),
+            Err(error) => Either::Right([Err(error)].into_iter()),
+        });
+        let mut arriving = prefetch(scope, arriving).into_iter().fuse();
+        loop {
+            sources.retain(|source| source.read < source.rows);
+            // A file whose newest batch has all changed would wait for ever, so a backlog also moves it on.
+            let is_matched = |source: &Source<'_>| window.has_matched(source.newest);
+            let mut wanted = sources.iter().position(is_matched);
+            let has_backlog = window.waiting[NEW] > window.waiting[OLD] + TOLERANCE;
+            if wanted.is_none()
+                && (sources.is_empty() || !has_backlog)
+                && let Some(batch) = arriving.next()
+            {
+                window.add(NEW, batch?, progress)?;
+            } else if let Some(at) = wanted.take().or((!sources.is_empty()).then_some(0)) {
+                let mut source = sources.remove(at);
+                source.newest = window.add(OLD, source.next(scope, table, old)?, progress)?;
+                sources.insert(0, source);
+            } else {
+                return window.finish().map(Some);
+            }
+            window.shrink(memory, |slot| sources.iter().any(|source| source.newest == slot))?;
+            let unexplained =
+                |side: usize| window.left[side].count().saturating_sub(totals[side].saturating_sub(totals[1 - side]));
+            let open_files = sources.iter().filter(|source| source.feed.is_some()).count();
+            if unexplained(OLD).max(unexplained(NEW)) > TOLERANCE + window.matched / 4 || open_files > OPEN_FILES {
+                return Ok(None);
+            }
+        }
+    })
+}
+
+fn read(table: &Table, side: &Side, id: FileId, pick: &Pick) -> Result<Batches> {
+    let (reader, columns) = (side.open(table, id, Access::Seek)?, side.schema.all());
+    reader.read_in(reader.rows_in(BATCH_BYTES, columns.len()), &columns, pick)
+}
+
+fn printed(batch: Result<RecordBatch>) -> Result<Printed> {
+    let batch = batch?;
+    fingerprint::of_rows(batch.columns(), batch.num_rows()).map(|prints| (batch, prints))
+}
+
+/// Decodes a few batches ahead, on a thread that ends when the receiver is dropped.
+fn prefetch<'scope>(
+    scope: &'scope Scope<'scope, '_>,
+    batches: impl Iterator<Item = Result<RecordBatch>> + Send + 'scope,
+) -> Receiver<Result<Printed>> {
+    let (sender, receiver) = sync_channel(8);
+    scope.spawn(move || batches.map(printed).all(|batch| sender.send(batch).is_ok()));
+    receiver
+}
+
+/// An old file that has rows left to read.
+struct Source<'a> {
+    piece: &'a (FileId, Pick),
+    rows: u64,
+    read: u64,
+    opened: Option<Batches>,
+    feed: Option<Receiver<Result<Printed>>>,
+    /// The slot of the last batch read.
+    newest: usize,
+}
+
+impl Source<'_> {
+    fn next<'scope>(&mut self, scope: &'scope Scope<'scope, '_>, table: &Table, side: &Side) -> Result<Printed> {
+        let (id, pick) = self.piece;
+        let reopen = || read(table, side, *id, &pick.narrowed(&Pick::range(self.read..self.rows)));
+        let feed = match self.feed.take() {
+            Some(feed) => feed,
+            None => prefetch(scope, self.opened.take().map_or_else(reopen, Ok)?),
+        };
+        let batch = self.feed.insert(feed).recv().map_err(std::io::Error::other)??;
+        self.read += batch.1.len() as u64;
+        Ok(batch)
+    }
+}
