@@ -1,6 +1,7 @@
 //! The commands: each calls the library and prints.
 
 mod arguments;
+mod columns;
 mod history;
 mod listings;
 mod maintain;

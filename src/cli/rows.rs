@@ -7,7 +7,8 @@ use arrow::datatypes::SchemaRef;
 use clap::ValueEnum;
 
 use super::arguments::{Between, Output, RowFormat, TableAt};
-use super::terminal::{Terminal, aligned};
+use super::columns::write_aligned;
+use super::terminal::Terminal;
 use crate::delta::availability::require_on_disk;
 use crate::delta::diff::blame::{Blame, Gaps};
 use crate::delta::diff::changes::Changes;
@@ -136,8 +137,8 @@ impl Output {
                 .or_else(|error| if has_more && error.kind == ErrorKind::Cancelled { Ok(()) } else { Err(error) })?;
             if sink.map(Sink::finish).transpose()?.is_none() {
                 let headings =
-                    schema.fields().iter().map(|field| (field.name().clone(), field.data_type().is_numeric()));
-                writeln!(out, "{}", aligned(&Vec::from_iter(headings), held.into_iter()))?;
+                    schema.fields().iter().map(|field| (field.name().as_str(), field.data_type().is_numeric()));
+                write_aligned(out, &Vec::from_iter(headings), held.iter())?;
             }
             Ok(out.flush()?)
         };

@@ -4,11 +4,11 @@ use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use comfy_table::{CellAlignment, presets};
 use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
 use serde::Serialize;
 
+use super::columns::write_aligned;
 use crate::delta::{Error, ErrorKind, Progress, Result};
 use crate::words;
 
@@ -67,10 +67,10 @@ impl Terminal {
     pub fn table<const N: usize>(
         &mut self,
         headings: [&str; N],
-        rows: impl Iterator<Item = [String; N]>,
+        rows: impl Iterator<Item = [String; N]> + Clone,
     ) -> Result<()> {
-        let headings = headings.map(|heading| (heading.trim_start_matches('>').to_owned(), heading.starts_with('>')));
-        Ok(writeln!(self, "{}", aligned(&headings, rows.map(Vec::from)))?)
+        let headings = headings.map(|heading| (heading.trim_start_matches('>'), heading.starts_with('>')));
+        Ok(write_aligned(self, &headings, rows)?)
     }
 
     pub fn hide_progress(&mut self) {
@@ -115,19 +115,6 @@ impl Drop for Terminal {
     fn drop(&mut self) {
         self.hide_progress();
     }
-}
-
-/// Each heading comes with whether its column aligns right.
-pub fn aligned(headings: &[(String, bool)], rows: impl Iterator<Item = Vec<String>>) -> String {
-    let safe = |text: &String| words::printable(text).into_owned();
-    let mut table = comfy_table::Table::new();
-    table.load_preset(presets::NOTHING).set_header(headings.iter().map(|(heading, _)| safe(heading)));
-    table.add_rows(rows.map(|row| row.iter().map(safe).collect::<Vec<_>>()));
-    for (column, (_, is_right)) in table.column_iter_mut().zip(headings) {
-        column.set_padding((0, 2));
-        column.set_cell_alignment(if *is_right { CellAlignment::Right } else { CellAlignment::Left });
-    }
-    table.trim_fmt()
 }
 
 fn show_progress(progress: Progress) -> ProgressBar {

@@ -60,6 +60,14 @@ fn commits_that_passed_through_an_editor_read_the_same() {
 }
 
 #[test]
+fn bare_carriage_returns_are_named() {
+    let fixture = Fixture::people();
+    let path = fixture.log_file(0);
+    fs::write(&path, fs::read_to_string(&path).unwrap().replace('\n', "\r")).unwrap();
+    assert!(fixture.try_rows().unwrap_err().message.contains("line 1 has CR line endings"));
+}
+
+#[test]
 fn each_limit_is_named() {
     let refused = |action| {
         let fixture = Fixture::people();

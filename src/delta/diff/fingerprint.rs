@@ -58,11 +58,22 @@ fn numbers<T: ArrowPrimitiveType>(states: &mut [u128], column: &PrimitiveArray<T
 
 fn bytes<T: ByteArrayType<Offset = i32>>(states: &mut [u128], column: &GenericByteArray<T>) {
     let data = column.value_data();
-    feed(
-        states,
-        column,
-        column.value_offsets().windows(2).map(|span| xxh3_128(&data[span[0] as usize..span[1] as usize])),
-    );
+    feed(states, column, column.value_offsets().windows(2).map(|span| text(data, span[0] as usize, span[1] as usize)));
+}
+
+/// A text that fits one word stands for itself, with its length, which is cheaper than a hash.
+#[inline(always)]
+fn text(data: &[u8], start: usize, end: usize) -> u128 {
+    let length = end - start;
+    if length > 8 {
+        return xxh3_128(&data[start..end]);
+    }
+    let word = data[start..].first_chunk().copied().unwrap_or_else(|| {
+        let mut word = [0; 8];
+        word[..length].copy_from_slice(&data[start..end]);
+        word
+    });
+    u128::from(u64::from_le_bytes(word)) & ((1 << (8 * length)) - 1) | (length as u128) << 64
 }
 
 fn absorb(states: &mut [u128], column: &ArrayRef) -> Result<()> {
@@ -111,4 +122,23 @@ fn absorb(states: &mut [u128], column: &ArrayRef) -> Result<()> {
 
 fn spans<'a>(offsets: &'a [i32], items: &'a [u128]) -> impl Iterator<Item = &'a [u128]> {
     offsets.windows(2).map(|span| &items[span[0] as usize..span[1] as usize])
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use arrow::array::StringArray;
+    use itertools::Itertools;
+
+    use super::*;
+
+    #[test]
+    fn a_short_text_is_told_by_its_own_bytes_and_length_alone() {
+        let texts = ["", "\0", "a", "a\0", "abcdefgh", "abcdefgi", "abcdefgh\0", "b"];
+        let prints =
+            |texts: &[&str]| of_rows(&[Arc::new(StringArray::from(texts.to_vec())) as ArrayRef], texts.len()).unwrap();
+        assert!(prints(&texts).iter().all_unique());
+        assert_eq!(prints(&texts), texts.map(|text| prints(&[text])[0]));
+    }
 }

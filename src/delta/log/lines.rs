@@ -31,6 +31,7 @@ pub fn each_line(
         let flow = if text.is_empty() { Ok(ControlFlow::Continue(())) } else { visit(offset, text) };
         let flow = flow.map_err(|cause| match cause.is_eof() {
             true => damaged("is cut off (each action must be whole, on one line)".into()),
+            false if text.contains('\r') => damaged("has CR line endings (each must be LF or CRLF)".into()),
             false => damaged(format!("is not a valid action ({})", cause.to_string().replace(" line 1 ", " "))),
         })?;
         if length == 0 || flow.is_break() {

@@ -100,7 +100,7 @@ impl Tiles<'_> {
         if has_rest {
             let tile = Rect::from_x_y_ranges(left..=rect.right().max(left + 20.0), rect.y_range());
             paint(ui, tile, color, Stroke::NONE, &format!("{} more", words::compact(lane.files - shown.len() as u64)));
-        } else if !is_labelled && rect.right() - left > 52.0 {
+        } else if !is_labelled && lane.files == 1 && rect.right() - left > 52.0 {
             ink(&words::bytes(lane.bytes), Face::MonoSmall, color).paint(
                 ui.painter(),
                 rect.with_min_x(left + 3.0),

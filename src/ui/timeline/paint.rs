@@ -15,6 +15,9 @@ use crate::ui::widgets::charts::{diamond, hatch};
 use crate::ui::widgets::ink::ink;
 use crate::words;
 
+/// What the line's legend and the axis switch take, at the top right.
+const LEGEND_WIDTH: f32 = 190.0;
+
 struct Canvas<'a> {
     painter: Painter,
     palette: &'static Palette,
@@ -127,12 +130,10 @@ impl Canvas<'_> {
             hatch(&self.painter, area, color.gamma_multiply(if color == self.palette.dim { 0.2 } else { 0.6 }));
             let [from, to] = [first.steps.start, last.steps.end - 1].map(|step| self.axis.table.version(step));
             let text = if from == to { format!("{words} v{from}") } else { format!("{words} v{from}–{to}") };
-            if area.width() > text.chars().count() as f32 * 6.0 + 10.0 {
-                ink(&text, Face::Tiny, color).paint(
-                    &self.painter,
-                    area.shrink2(vec2(5.0, 0.0)).with_min_y(area.bottom() - 18.0),
-                    Align::Min,
-                );
+            let right = area.right().min(self.axis.pixels.max - LEGEND_WIDTH);
+            let place = Rect::from_x_y_ranges(area.left() + 2.0..=right, self.legend);
+            if place.width() > text.chars().count() as f32 * 6.0 {
+                ink(&text, Face::Tiny, color).paint(&self.painter, place, Align::Min);
             }
         }
     }
