@@ -3,7 +3,7 @@
 //! Mixing is one-to-one in each value, so rows that differ in a single number never collide.
 //! Null equals null, NaN equals NaN, and a map's entries have no order.
 
-use arrow::array::{Array, ArrayRef, AsArray, GenericByteArray, PrimitiveArray};
+use arrow::array::{Array, ArrayRef, AsArray, GenericByteArray, PrimitiveArray, StringViewArray};
 use arrow::buffer::BooleanBuffer;
 use arrow::compute::kernels::cmp;
 use arrow::datatypes::*;
@@ -43,12 +43,9 @@ pub fn differing(before: &ArrayRef, after: &ArrayRef) -> Result<BooleanBuffer> {
 
 #[inline(always)]
 fn feed(states: &mut [u128], column: &dyn Array, values: impl Iterator<Item = u128>) {
-    let pairs = states.iter_mut().zip(values);
-    match column.nulls().filter(|nulls| nulls.null_count() > 0) {
-        None => pairs.for_each(|(state, value)| *state = mix(*state, value)),
-        Some(nulls) => {
-            pairs.zip(nulls).for_each(|((state, value), valid)| *state = mix(*state, if valid { value } else { NULL }))
-        }
+    let nulls = column.nulls().filter(|nulls| nulls.null_count() > 0);
+    for (row, (state, value)) in states.iter_mut().zip(values).enumerate() {
+        *state = mix(*state, if nulls.is_some_and(|nulls| nulls.is_null(row)) { NULL } else { value });
     }
 }
 
@@ -58,22 +55,33 @@ fn numbers<T: ArrowPrimitiveType>(states: &mut [u128], column: &PrimitiveArray<T
 
 fn bytes<T: ByteArrayType<Offset = i32>>(states: &mut [u128], column: &GenericByteArray<T>) {
     let data = column.value_data();
-    feed(states, column, column.value_offsets().windows(2).map(|span| text(data, span[0] as usize, span[1] as usize)));
+    feed(states, column, column.value_offsets().windows(2).map(|span| text(&data[span[0] as usize..span[1] as usize])));
 }
 
-/// A text that fits one word stands for itself, with its length, which is cheaper than a hash.
+fn views(states: &mut [u128], column: &StringViewArray) {
+    // A view is a 32-bit length, then a short text itself.
+    let value = |(row, &view): (usize, &u128)| match view as u32 {
+        length @ ..=8 => word((view >> 32) as u64 & ((1_u128 << (8 * length)) - 1) as u64, length as usize),
+        _ => text(column.value(row).as_bytes()),
+    };
+    feed(states, column, column.views().iter().enumerate().map(value));
+}
+
+/// A short text counts as one or two numbers and its length, which is cheaper than a hash.
 #[inline(always)]
-fn text(data: &[u8], start: usize, end: usize) -> u128 {
-    let length = end - start;
-    if length > 8 {
-        return xxh3_128(&data[start..end]);
+fn text(text: &[u8]) -> u128 {
+    match (text.len(), text.first_chunk(), text.last_chunk()) {
+        (17.., ..) => xxh3_128(text),
+        (length @ 9.., Some(first), Some(last)) => {
+            mix(SEED, word(u64::from_le_bytes(*first), length)) ^ u128::from(u64::from_le_bytes(*last))
+        }
+        (length, ..) => word(text.iter().rfold(0, |bytes, &byte| bytes << 8 | u64::from(byte)), length),
     }
-    let word = data[start..].first_chunk().copied().unwrap_or_else(|| {
-        let mut word = [0; 8];
-        word[..length].copy_from_slice(&data[start..end]);
-        word
-    });
-    u128::from(u64::from_le_bytes(word)) & ((1 << (8 * length)) - 1) | (length as u128) << 64
+}
+
+#[inline(always)]
+fn word(bytes: u64, length: usize) -> u128 {
+    u128::from(bytes) | (length as u128) << 64
 }
 
 fn absorb(states: &mut [u128], column: &ArrayRef) -> Result<()> {
@@ -94,6 +102,7 @@ fn absorb(states: &mut [u128], column: &ArrayRef) -> Result<()> {
         DataType::Float64 => numbers::<Float64Type>(states, column.as_primitive(), float),
         DataType::Decimal128(..) => numbers::<Decimal128Type>(states, column.as_primitive(), |value| value as u128),
         DataType::Utf8 => bytes(states, column.as_string::<i32>()),
+        DataType::Utf8View => views(states, column.as_string_view()),
         DataType::Binary => bytes(states, column.as_binary::<i32>()),
         DataType::Struct(_) => feed(states, column, of_rows(column.as_struct().columns(), column.len())?.into_iter()),
         DataType::List(_) => {
@@ -134,11 +143,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_short_text_is_told_by_its_own_bytes_and_length_alone() {
-        let texts = ["", "\0", "a", "a\0", "abcdefgh", "abcdefgi", "abcdefgh\0", "b"];
-        let prints =
-            |texts: &[&str]| of_rows(&[Arc::new(StringArray::from(texts.to_vec())) as ArrayRef], texts.len()).unwrap();
-        assert!(prints(&texts).iter().all_unique());
-        assert_eq!(prints(&texts), texts.map(|text| prints(&[text])[0]));
+    fn texts_of_every_length_differ_and_do_not_depend_on_their_layout() {
+        let texts = (0..20).flat_map(|length| ["\0", "a"].map(|letter| letter.repeat(length)));
+        let texts = texts.flat_map(|text| [format!("b{text}"), format!("{text}b"), text]).unique().map(Some);
+        let texts = Vec::from_iter(texts.chain([None]));
+        let prints = |column: ArrayRef| of_rows(&[column], texts.len()).unwrap();
+        let plain = prints(Arc::new(StringArray::from(texts.clone())));
+        assert!(plain.iter().all_unique());
+        assert_eq!(plain, prints(Arc::new(StringViewArray::from(texts.clone()))));
     }
 }

@@ -12,7 +12,7 @@ use rayon::prelude::*;
 
 use super::fingerprint;
 use super::net::Side;
-use super::window::{NEW, OLD, Printed, Window};
+use super::window::{NEW, OLD, Printed, Window, without_views};
 use crate::delta::log::FileId;
 use crate::delta::rows::RowSource;
 use crate::delta::rows::file::{Access, Batches};
@@ -40,7 +40,7 @@ pub fn cancel(table: &Table, old: &Side, new: &Side, progress: &Progress) -> Res
     for pieces in pieces.chunks(OPEN_FILES) {
         let start = |(id, pick): &&(FileId, Pick)| {
             let mut batches = read(table, old, *id, pick)?;
-            Ok((batches.next().map(printed).transpose()?, batches))
+            Ok((batches.next().map(|batch| printed(batch, old, 0)).transpose()?, batches))
         };
         for (piece, (first, batches)) in pieces.iter().zip(pieces.par_iter().map(start).collect::<Result<Vec<_>>>()?) {
             let Some(first) = first else { continue };
@@ -66,7 +66,7 @@ pub fn cancel(table: &Table, old: &Side, new: &Side, progress: &Progress) -> Res
             Ok(batches) => Either::Left(batches),
             Err(error) => Either::Right([Err(error)].into_iter()),
         });
-        let mut arriving = prefetch(scope, arriving).into_iter().fuse();
+        let mut arriving = prefetch(scope, new, arriving).into_iter().fuse();
         loop {
             sources.retain(|source| source.read < source.rows);
             // A file whose newest batch has all changed would wait for ever, so a backlog also moves it on.
@@ -97,22 +97,31 @@ pub fn cancel(table: &Table, old: &Side, new: &Side, progress: &Progress) -> Res
 }
 
 fn read(table: &Table, side: &Side, id: FileId, pick: &Pick) -> Result<Batches> {
-    let (reader, columns) = (side.open(table, id, Access::Seek)?, side.schema.all());
+    let (mut reader, columns) = (side.open(table, id, Access::Seek)?, side.schema.all());
+    reader.gives_views = true;
     reader.read_in(reader.rows_in(BATCH_BYTES, columns.len()), &columns, pick)
 }
 
-fn printed(batch: Result<RecordBatch>) -> Result<Printed> {
+/// A batch whose views keep more than `most_bytes` in memory is copied.
+fn printed(batch: Result<RecordBatch>, side: &Side, most_bytes: usize) -> Result<Printed> {
     let batch = batch?;
-    fingerprint::of_rows(batch.columns(), batch.num_rows()).map(|prints| (batch, prints))
+    let prints = fingerprint::of_rows(batch.columns(), batch.num_rows())?;
+    Ok((
+        if batch.get_array_memory_size() > most_bytes { without_views(&batch, &side.schema.arrow)? } else { batch },
+        prints,
+    ))
 }
 
 /// Decodes a few batches ahead, on a thread that ends when the receiver is dropped.
 fn prefetch<'scope>(
     scope: &'scope Scope<'scope, '_>,
+    side: &'scope Side,
     batches: impl Iterator<Item = Result<RecordBatch>> + Send + 'scope,
 ) -> Receiver<Result<Printed>> {
     let (sender, receiver) = sync_channel(8);
-    scope.spawn(move || batches.map(printed).all(|batch| sender.send(batch).is_ok()));
+    scope.spawn(move || {
+        batches.map(|batch| printed(batch, side, 2 * BATCH_BYTES)).all(|batch| sender.send(batch).is_ok())
+    });
     receiver
 }
 
@@ -128,12 +137,12 @@ struct Source<'a> {
 }
 
 impl Source<'_> {
-    fn next<'scope>(&mut self, scope: &'scope Scope<'scope, '_>, table: &Table, side: &Side) -> Result<Printed> {
+    fn next<'scope>(&mut self, scope: &'scope Scope<'scope, '_>, table: &Table, side: &'scope Side) -> Result<Printed> {
         let (id, pick) = self.piece;
         let reopen = || read(table, side, *id, &pick.narrowed(&Pick::range(self.read..self.rows)));
         let feed = match self.feed.take() {
             Some(feed) => feed,
-            None => prefetch(scope, self.opened.take().map_or_else(reopen, Ok)?),
+            None => prefetch(scope, side, self.opened.take().map_or_else(reopen, Ok)?),
         };
         let batch = self.feed.insert(feed).recv().map_err(std::io::Error::other)??;
         self.read += batch.1.len() as u64;

@@ -3,12 +3,14 @@
 //! A lookup for every row would cost as much as decoding it. So only anchors are looked up: the rows whose
 //! fingerprint says so, which are the same on both sides. From a matched anchor, the run is followed both ways.
 
-use arrow::array::{BooleanArray, RecordBatch};
-use arrow::compute::filter_record_batch;
+use arrow::array::RecordBatch;
+use arrow::buffer::BooleanBuffer;
+use arrow::compute::{cast, filter_record_batch};
 use arrow::datatypes::SchemaRef;
 use hashbrown::HashMap;
 
 use crate::delta::rows::spool::Spool;
+use crate::delta::rows::{RowSource, batch_of};
 use crate::delta::{Progress, Result};
 
 pub const OLD: usize = 0;
@@ -22,7 +24,7 @@ const MISSES: usize = 4;
 /// A batch with this share of its rows unmatched, or less, has met all that it will.
 const SETTLED_ONE_IN: usize = 128;
 
-/// A batch with each row's fingerprint.
+/// A batch, whose strings may be views, with each row's fingerprint.
 pub type Printed = (RecordBatch, Vec<u128>);
 
 struct Held {
@@ -113,13 +115,20 @@ impl Window {
         }
         self.bytes -= held.bytes;
         self.waiting[held.side] -= held.unmatched as u64;
-        self.left[held.side].push(filter_record_batch(&held.batch, &BooleanArray::from(held.is_unmatched))?)
+        let (left, unmatched) = (&mut self.left[held.side], BooleanBuffer::from(held.is_unmatched));
+        left.push(without_views(&filter_record_batch(&held.batch, &unmatched.into())?, &left.schema())?)
     }
 
     pub fn finish(mut self) -> Result<[Spool; 2]> {
         std::mem::take(&mut self.order).into_iter().try_for_each(|slot| self.release(slot))?;
         Ok(self.left)
     }
+}
+
+/// Copies any string views into the plain strings that `schema` has.
+pub fn without_views(batch: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch> {
+    let columns = batch.columns().iter().zip(schema.fields()).map(|(column, field)| cast(column, field.data_type()));
+    batch_of(schema.clone(), columns.collect::<Result<_, _>>()?, batch.num_rows())
 }
 
 fn cancel_run(old: &mut Held, old_row: usize, new: &mut Held, new_row: usize) {

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch, UInt32Array, new_null_array};
 use arrow::compute::take;
-use arrow::datatypes::SchemaRef;
-use itertools::Itertools;
+use arrow::datatypes::{DataType, Fields, SchemaRef};
+use itertools::{Itertools, izip};
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReader, RowSelection};
 use parquet::arrow::{PARQUET_FIELD_ID_META_KEY, ProjectionMask, parquet_to_arrow_field_levels};
 use roaring::RoaringTreemap;
@@ -30,6 +30,8 @@ pub struct FileReader {
     pub schema: Arc<Schema>,
     /// Deleted ones included.
     pub rows: u64,
+    /// Gives string columns as views of the file's pages, which saves a copy but keeps those pages in memory.
+    pub gives_views: bool,
 }
 
 /// Whether the reader will jump to a few rows, which is worth loading the page index for.
@@ -58,7 +60,15 @@ impl FileReader {
         {
             return Err(damaged("the table maps columns by id, and the file has no field ids".into()));
         }
-        Ok(Self { store: store.clone(), file: file.clone(), stored, footer, schema: schema.clone(), rows })
+        Ok(Self {
+            store: store.clone(),
+            file: file.clone(),
+            stored,
+            footer,
+            schema: schema.clone(),
+            rows,
+            gives_views: false,
+        })
     }
 
     pub fn deleted(&self) -> Result<RoaringTreemap> {
@@ -96,13 +106,26 @@ impl FileReader {
     pub fn read_in(&self, batch_rows: usize, columns: &[usize], pick: &Pick) -> Result<Batches> {
         let roots = self.roots(columns);
         let decoded: Vec<usize> = roots.iter().flatten().copied().sorted().dedup().collect();
-        let sources = columns.iter().zip(roots).map(|(&index, root)| {
+        let mut stored_fields = self.footer.schema().fields().to_vec();
+        let mut fields = self.schema.arrow.project(columns)?.fields().to_vec();
+        let sources = izip!(columns, roots, &mut fields).map(|(&index, root, field)| {
             let column = &self.schema.columns[index];
             if column.kind.has(&|kind| matches!(kind, Kind::Unknown(_))) {
                 bail!("column `{}` has the type {}, which deltaglass cannot read.", column.name, column.kind);
             }
             Ok(match root {
-                Some(root) => Source::Stored(decoded.partition_point(|&other| other < root), index),
+                Some(root) => {
+                    let (at, stored) = (decoded.partition_point(|&other| other < root), &mut stored_fields[root]);
+                    let is_text = column.kind == Kind::Simple(DataType::Utf8) && *stored.data_type() == DataType::Utf8;
+                    if self.gives_views && is_text {
+                        [stored, field]
+                            .into_iter()
+                            .for_each(|field| Arc::make_mut(field).set_data_type(DataType::Utf8View));
+                        Source::View(at)
+                    } else {
+                        Source::Stored(at, index)
+                    }
+                }
                 None if column.is_partition => {
                     Source::Constant(partition::values(column, [&*self.file.partition].into_iter())?)
                 }
@@ -110,13 +133,20 @@ impl FileReader {
             })
         });
         let sources = sources.collect::<Result<_>>()?;
-        let decoder =
-            (!decoded.is_empty()).then(|| self.guard(|| self.decoder(batch_rows, decoded, pick))).transpose()?;
-        let schema = Arc::new(self.schema.arrow.project(columns)?);
+        let decoder = (!decoded.is_empty())
+            .then(|| self.guard(|| self.decoder(batch_rows, decoded, &stored_fields.into(), pick)))
+            .transpose()?;
+        let schema = Arc::new(arrow::datatypes::Schema::new(fields));
         Ok(Batches { reader: self.clone(), decoder, sources, schema, batch_rows, left: pick.count() })
     }
 
-    fn decoder(&self, batch_rows: usize, roots: Vec<usize>, pick: &Pick) -> Result<ParquetRecordBatchReader> {
+    fn decoder(
+        &self,
+        batch_rows: usize,
+        roots: Vec<usize>,
+        fields: &Fields,
+        pick: &Pick,
+    ) -> Result<ParquetRecordBatchReader> {
         let (mut groups, mut runs, mut start, mut chosen_rows) = (Vec::new(), Vec::new(), 0, 0);
         for (index, group) in self.footer.metadata().row_groups().iter().enumerate() {
             let end = start + group.num_rows().unsigned_abs();
@@ -137,7 +167,7 @@ impl FileReader {
         }
         let (stored, metadata) = (self.footer.parquet_schema(), self.footer.metadata().clone());
         let mask = ProjectionMask::roots(stored, roots);
-        let levels = parquet_to_arrow_field_levels(stored, mask, Some(self.footer.schema().fields()))?;
+        let levels = parquet_to_arrow_field_levels(stored, mask, Some(fields))?;
         let groups = Groups { file: Arc::new(self.stored.clone()), metadata, chosen: groups.into() };
         let selection = (pick.count() < chosen_rows as u64)
             .then(|| RowSelection::from_consecutive_ranges(runs.into_iter(), chosen_rows));
@@ -153,6 +183,7 @@ impl FileReader {
 enum Source {
     /// A position in the decoded batch, and the column's index in the schema.
     Stored(usize, usize),
+    View(usize),
     Constant(ArrayRef),
 }
 
@@ -184,8 +215,9 @@ impl Iterator for Batches {
                     let conformed = conform(decoded.column(*at), &column.kind, table.mapping);
                     conformed.map_err(|cause| Error::new(format!("in column `{}`, {cause}", column.name)))
                 }
+                (Source::View(at), Some(decoded)) => Ok(decoded.column(*at).clone()),
                 (Source::Constant(value), _) => Ok(take(value, &UInt32Array::from_value(0, rows), None)?),
-                (Source::Stored(..), None) => Err(ended()),
+                (_, None) => Err(ended()),
             });
             if rows as u64 > self.left {
                 bail!("it holds more rows than its footer says");
