@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::scan::{self, Plain};
 use super::vector::Vector;
 use crate::delta::definition::{Metadata, plain_text};
 use crate::delta::protocol::Protocol;
@@ -124,10 +125,10 @@ pub struct Actions {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", expecting = "an action")]
-struct Line<'a> {
+pub(super) struct Line<'a> {
     #[serde(borrow)]
-    add: Option<FileAction<'a>>,
-    remove: Option<FileAction<'a>>,
+    pub add: Option<FileAction<'a>>,
+    pub remove: Option<FileAction<'a>>,
     cdc: Option<FileAction<'a>>,
     sidecar: Option<FileAction<'a>>,
     commit_info: Option<&'a RawValue>,
@@ -137,22 +138,32 @@ struct Line<'a> {
     domain_metadata: Option<Domain>,
 }
 
-#[derive(Deserialize)]
+#[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "camelCase", expecting = "a file action")]
-struct FileAction<'a> {
+pub(super) struct FileAction<'a> {
     #[serde(borrow)]
-    path: Cow<'a, str>,
-    size: Option<u64>,
-    partition_values: Option<&'a RawValue>,
-    data_change: Option<bool>,
-    deletion_timestamp: Option<i64>,
-    stats: Option<&'a RawValue>,
+    pub path: Cow<'a, str>,
+    pub size: Option<u64>,
+    pub partition_values: Option<Raw<'a>>,
+    pub data_change: Option<bool>,
+    pub deletion_timestamp: Option<i64>,
+    pub stats: Option<Raw<'a>>,
     #[serde(rename = "stats_parsed")]
     stats_parsed: Option<Counted>,
     deletion_vector: Option<Arc<Vector>>,
 }
 
-#[derive(Deserialize)]
+/// The text of a JSON value.
+#[derive(Debug, PartialEq)]
+pub(super) struct Raw<'a>(pub &'a str);
+
+impl<'de: 'a, 'a> Deserialize<'de> for Raw<'a> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        <&RawValue>::deserialize(deserializer).map(|raw| Self(raw.get()))
+    }
+}
+
+#[derive(Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Counted {
     num_records: Option<u64>,
@@ -161,22 +172,33 @@ struct Counted {
 impl Actions {
     /// Takes in one line. `offset` is where it starts, if the file is a commit.
     pub fn push(&mut self, text: &str, offset: Option<u64>) -> serde_json::Result<()> {
-        let line: Line<'_> = serde_json::from_str(text)?;
+        match scan::file_action(text) {
+            Some(Plain::Add(add)) => self.add(add, offset)?,
+            Some(Plain::Remove(remove)) => self.remove(remove),
+            None => self.take(serde_json::from_str(text)?, offset)?,
+        }
         self.lines += 1;
-        if let Some(add) = line.add {
-            self.adds_data |= add.data_change != Some(false);
-            let file = self.data_file(add, offset)?;
-            self.adds.push(file);
-        }
-        if let Some(remove) = line.remove {
-            self.removes_data |= remove.data_change != Some(false);
-            self.removes.push(Removal {
-                path: decode_path(&remove.path).into(),
-                vector: remove.deletion_vector,
-                size: remove.size,
-                deleted_at: remove.deletion_timestamp,
-            });
-        }
+        Ok(())
+    }
+
+    fn add(&mut self, add: FileAction<'_>, offset: Option<u64>) -> serde_json::Result<()> {
+        self.adds_data |= add.data_change != Some(false);
+        self.data_file(add, offset).map(|file| self.adds.push(file))
+    }
+
+    fn remove(&mut self, remove: FileAction<'_>) {
+        self.removes_data |= remove.data_change != Some(false);
+        self.removes.push(Removal {
+            path: decode_path(&remove.path).into(),
+            vector: remove.deletion_vector,
+            size: remove.size,
+            deleted_at: remove.deletion_timestamp,
+        });
+    }
+
+    fn take(&mut self, line: Line<'_>, offset: Option<u64>) -> serde_json::Result<()> {
+        line.add.into_iter().try_for_each(|add| self.add(add, offset))?;
+        line.remove.into_iter().for_each(|remove| self.remove(remove));
         if let Some(changes) = line.cdc {
             let file = self.data_file(changes, offset)?;
             self.change_files.push(file);
@@ -193,7 +215,7 @@ impl Actions {
     }
 
     fn data_file(&mut self, action: FileAction<'_>, offset: Option<u64>) -> serde_json::Result<DataFile> {
-        let text = action.partition_values.map_or("{}", RawValue::get);
+        let text = action.partition_values.map_or("{}", |raw| raw.0);
         let partition = match &self.partition {
             Some((known, partition)) if known == text => partition.clone(),
             _ => {
@@ -214,13 +236,13 @@ impl Actions {
 }
 
 /// `numRecords` from statistics, which are JSON inside a JSON string. Nearly every writer puts it first.
-fn record_count(stats: &RawValue) -> Option<u64> {
-    let leading = stats.get().strip_prefix(r#""{\"numRecords\":"#).and_then(|rest| {
+fn record_count(Raw(stats): Raw<'_>) -> Option<u64> {
+    let leading = stats.strip_prefix(r#""{\"numRecords\":"#).and_then(|rest| {
         let end = rest.bytes().position(|byte| byte == b',' || byte == b'}')?;
         rest[..end].trim_ascii().parse().ok()
     });
     leading.or_else(|| {
-        let text: String = serde_json::from_str(stats.get()).ok()?;
+        let text: String = serde_json::from_str(stats).ok()?;
         serde_json::from_str::<Counted>(&text).ok()?.num_records
     })
 }
@@ -235,7 +257,11 @@ pub fn decode_path(uri: &str) -> Cow<'_, str> {
         }
         None => uri,
     };
-    if path.contains('%') { percent_decode_str(path).decode_utf8_lossy() } else { path.into() }
+    if memchr::memchr(b'%', path.as_bytes()).is_some() {
+        percent_decode_str(path).decode_utf8_lossy()
+    } else {
+        path.into()
+    }
 }
 
 /// A relative path as the log spells it.

@@ -17,16 +17,24 @@ pub fn each_line(
 ) -> Result<Stat> {
     let file = store.open(path)?;
     let mut reader = BufReader::with_capacity(file.stat.size.clamp(1, 64 << 10) as usize, file.reader_at(start));
-    let (mut line, mut offset) = (Vec::with_capacity(1024), start);
+    let (mut joined, mut offset) = (Vec::new(), start);
+    let unreadable = |cause| Error::io("read", &store.locate(path), &cause);
     for number in 1_u64.. {
-        line.clear();
-        let read = reader.by_ref().take(MAX_LINE + 1).read_until(b'\n', &mut line);
-        let length = read.map_err(|cause| Error::io("read", &store.locate(path), &cause))? as u64;
+        // Only a line that crosses the buffer's end is copied.
+        let buffered = memchr::memchr(b'\n', reader.fill_buf().map_err(unreadable)?).map_or(0, |end| end + 1);
+        let line = if buffered > 0 {
+            &reader.buffer()[..buffered]
+        } else {
+            joined.clear();
+            reader.by_ref().take(MAX_LINE + 1).read_until(b'\n', &mut joined).map_err(unreadable)?;
+            &joined
+        };
+        let length = line.len() as u64;
         let damaged = |cause: String| Error::damaged(&store.locate(path), format!("line {number} {cause}"));
         if length > MAX_LINE {
             return Err(damaged(format!("is longer than deltaglass's limit of {} MiB", MAX_LINE >> 20)));
         }
-        let text = str::from_utf8(&line).map_err(|_| damaged("is not UTF-8 text".into()))?;
+        let text = str::from_utf8(line).map_err(|_| damaged("is not UTF-8 text".into()))?;
         let text = text.trim_start_matches('\u{feff}').trim_ascii();
         let flow = if text.is_empty() { Ok(ControlFlow::Continue(())) } else { visit(offset, text) };
         let flow = flow.map_err(|cause| match cause.is_eof() {
@@ -37,6 +45,7 @@ pub fn each_line(
         if length == 0 || flow.is_break() {
             break;
         }
+        reader.consume(buffered);
         offset += length;
     }
     Ok(file.stat)

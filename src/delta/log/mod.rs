@@ -9,6 +9,7 @@ pub mod index;
 pub mod lines;
 pub mod names;
 pub mod raw;
+mod scan;
 pub mod stats;
 pub mod vector;
 

@@ -1,0 +1,176 @@
+//! A quick reader for the `add` and `remove` lines that make up nearly all of a log.
+//!
+//! serde_json stops at each escaped quote of the statistics. This takes only the plainest lines, and gives `None`
+//! for the rest, so serde_json still decides what is valid and words every error.
+
+use super::actions::{FileAction, Raw};
+
+const STRIDE: usize = 16;
+
+#[derive(Debug, PartialEq)]
+pub enum Plain<'a> {
+    Add(FileAction<'a>),
+    Remove(FileAction<'a>),
+}
+
+pub fn file_action(line: &str) -> Option<Plain<'_>> {
+    let mut scanner = Scanner { line, at: 0 };
+    scanner.symbol(b'{')?;
+    let wrap = match scanner.key()? {
+        "add" => Plain::Add,
+        "remove" => Plain::Remove,
+        _ => return None,
+    };
+    let (mut action, mut path, mut no_vector) = (FileAction::default(), None, None);
+    scanner.object(|scanner, key| match key {
+        "path" => once(&mut path, scanner.plain_text()?),
+        "size" => once(&mut action.size, scanner.number()?),
+        "partitionValues" => once(&mut action.partition_values, Raw(scanner.flat_object()?)),
+        "stats" => once(&mut action.stats, Raw(scanner.quoted()?)),
+        "dataChange" => once(&mut action.data_change, scanner.flag()?),
+        "deletionTimestamp" => once(&mut action.deletion_timestamp, scanner.number()?),
+        "deletionVector" => once(&mut no_vector, scanner.word("null")?),
+        "stats_parsed" => None,
+        "tags" => scanner.word("null").or_else(|| scanner.flat_object().map(drop)),
+        _ => scanner.scalar(),
+    })?;
+    scanner.symbol(b'}')?;
+    action.path = path?.into();
+    (scanner.at == line.len()).then(|| wrap(action))
+}
+
+/// Fails on a repeated field.
+fn once<T>(field: &mut Option<T>, value: T) -> Option<()> {
+    field.replace(value).is_none().then_some(())
+}
+
+struct Scanner<'a> {
+    line: &'a str,
+    at: usize,
+}
+
+impl<'a> Scanner<'a> {
+    fn rest(&self) -> &'a [u8] {
+        &self.line.as_bytes()[self.at..]
+    }
+
+    fn word(&mut self, word: &str) -> Option<()> {
+        self.rest().starts_with(word.as_bytes()).then(|| self.at += word.len())
+    }
+
+    fn symbol(&mut self, symbol: u8) -> Option<()> {
+        (self.rest().first() == Some(&symbol)).then(|| self.at += 1)
+    }
+
+    /// Python writes a space after each.
+    fn separator(&mut self, symbol: u8) -> Option<()> {
+        self.symbol(symbol).map(|()| self.symbol(b' ').unwrap_or_default())
+    }
+
+    fn flag(&mut self) -> Option<bool> {
+        self.word("true").map(|()| true).or_else(|| self.word("false").map(|()| false))
+    }
+
+    fn number<T: TryFrom<u64>>(&mut self) -> Option<T> {
+        let digits = &self.rest()[..self.rest().iter().position(|byte| !byte.is_ascii_digit())?];
+        if !matches!(digits, [_] | [b'1'..=b'9', ..]) || digits.len() > 18 {
+            return None;
+        }
+        self.at += digits.len();
+        digits.iter().fold(0, |number, digit| number * 10 + u64::from(digit - b'0')).try_into().ok()
+    }
+
+    /// A string with its quotes, whose only escapes are of quotes.
+    #[inline(always)]
+    fn quoted(&mut self) -> Option<&'a str> {
+        let (start, bytes) = (self.at, self.line.as_bytes());
+        self.symbol(b'"')?;
+        let stops = |before: u8, byte: u8| ((byte == b'"') != (before == b'\\')) | (byte < b' ');
+        while let Some(window) = bytes[self.at - 1..].first_chunk::<{ STRIDE + 1 }>() {
+            let mut marks = [0; STRIDE];
+            for at in 0..STRIDE {
+                marks[at] = u8::from(stops(window[at], window[at + 1]));
+            }
+            let clear = u128::from_le_bytes(marks).trailing_zeros() as usize / 8;
+            self.at += clear;
+            if clear < STRIDE {
+                break;
+            }
+        }
+        while !stops(bytes[self.at - 1], *bytes.get(self.at)?) {
+            self.at += 1;
+        }
+        self.symbol(b'"').map(|()| &self.line[start..self.at])
+    }
+
+    fn plain_text(&mut self) -> Option<&'a str> {
+        let text = self.quoted()?;
+        memchr::memchr(b'\\', text.as_bytes()).is_none().then(|| &text[1..text.len() - 1])
+    }
+
+    /// One with an escaped quote names no field that is read.
+    fn key(&mut self) -> Option<&'a str> {
+        let key = self.quoted()?;
+        self.separator(b':').map(|()| &key[1..key.len() - 1])
+    }
+
+    fn scalar(&mut self) -> Option<()> {
+        match self.rest().first()? {
+            b'"' => self.quoted().map(drop),
+            b'n' => self.word("null"),
+            b't' | b'f' => self.flag().map(drop),
+            _ => self.number::<u64>().map(drop),
+        }
+    }
+
+    fn object(&mut self, mut value: impl FnMut(&mut Self, &'a str) -> Option<()>) -> Option<()> {
+        self.symbol(b'{')?;
+        let mut has_more = self.rest().first() != Some(&b'}');
+        while has_more {
+            let key = self.key()?;
+            value(self, key)?;
+            has_more = self.separator(b',').is_some();
+        }
+        self.symbol(b'}')
+    }
+
+    fn flat_object(&mut self) -> Option<&'a str> {
+        let start = self.at;
+        self.object(|scanner, _| scanner.scalar()).map(|()| &self.line[start..self.at])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::actions::Line;
+    use super::*;
+
+    const LINES: [&str; 3] = [
+        r#"{"add":{"path":"a=é/b.parquet","partitionValues":{"a":"é\"","b":null},"size":70,"modificationTime":1,"dataChange":true,"stats":"{\"numRecords\":3,\"minValues\":{\"id\":0}}","tags":{"k":"v"},"deletionVector":null}}"#,
+        r#"{"add": {"path": "b", "partitionValues": {}, "size": 0, "tags": null, "stats": ""}}"#,
+        r#"{"remove":{"path":"c","deletionTimestamp":1767225600000,"dataChange":false,"extendedFileMetadata":true}}"#,
+    ];
+
+    fn is_taken_as_serde_does(text: &str) -> bool {
+        let Some(plain) = file_action(text) else { return false };
+        let line: Line<'_> = serde_json::from_str(text).unwrap_or_else(|cause| panic!("{text}: {cause}"));
+        assert_eq!(Some(plain), line.add.map(Plain::Add).or(line.remove.map(Plain::Remove)), "{text}");
+        true
+    }
+
+    #[test]
+    fn whatever_it_takes_serde_reads_the_same() {
+        assert!(LINES.into_iter().all(is_taken_as_serde_does));
+        let pieces = ["", "\"", "\\", "\\\\", "\\u0041", "\t", " ", ",", ":", "{", "}", "0", "-", ".5", "null", "é"];
+        let fields = [r#""size":1,"#, r#""path":"x","#, r#""stats":null,"#, r#""deletionVector":null,"#];
+        for line in LINES {
+            let places = Vec::from_iter((0..=line.len()).filter(|&at| line.is_char_boundary(at)));
+            for (span, piece) in itertools::iproduct!(places.windows(3), pieces.iter().chain(&fields)) {
+                for &end in span {
+                    is_taken_as_serde_does(&[&line[..span[0]], piece, &line[end..]].concat());
+                }
+            }
+            places.iter().for_each(|&end| assert_eq!(is_taken_as_serde_does(&line[..end]), end == line.len()));
+        }
+    }
+}
