@@ -9,6 +9,7 @@ use super::session::Cursor;
 use super::sheet::{CellText, Patch, Sheet};
 use super::task::{Load, Same, Task};
 use crate::delta::diff::blame::Blame;
+use crate::delta::diff::files::{self, FileEvent};
 use crate::delta::diff::key;
 use crate::delta::diff::net::Net;
 use crate::delta::diff::view::{ChangeView, Show};
@@ -49,9 +50,15 @@ pub struct RowHistory {
     pub notes: Vec<String>,
 }
 
+pub struct FileLife {
+    id: FileId,
+    pub events: Vec<(Step, FileEvent)>,
+}
+
 #[derive(Default)]
 pub struct Inspector {
     file: Task<(FileId, u64), FileDetail>,
+    life: Task<(FileId, usize), FileLife>,
     profile: Task<(Step, String, String), Profile>,
     value: Task<(Same<Sheet>, u64, usize), CellValue>,
     history: Task<(Same<Sheet>, u64, Vec<String>), RowHistory>,
@@ -63,6 +70,14 @@ impl Inspector {
         let table = cursor.table.clone();
         self.file
             .get(&cursor.jobs, (id, cursor.disk_looks), move |_, progress| inspect::file_detail(&table, id, progress))
+    }
+
+    pub fn life(&mut self, cursor: &Cursor, id: FileId) -> Option<Arc<FileLife>> {
+        let table = cursor.table.clone();
+        let load = self.life.get_in_turn(&cursor.jobs, (id, table.steps()), move |_, _| {
+            Ok(FileLife { id, events: files::events_of(&table.index, id) })
+        });
+        load.latest().filter(|life| life.id == id).cloned()
     }
 
     pub fn profile(&mut self, cursor: &Cursor, column: &str, filter: &str) -> Load<Profile> {

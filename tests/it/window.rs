@@ -5,6 +5,7 @@ use std::fs;
 use deltaglass::app::Command;
 use deltaglass::delta::definition::CHANGE_FEED;
 use deltaglass::learn::scribe::{Scribe, rows};
+use deltaglass::learn::vectors;
 use egui::{Key, Modifiers};
 use egui_kittest::kittest::Queryable;
 
@@ -58,10 +59,22 @@ fn a_file_leads_to_its_rows_and_its_log_entry() {
     driver.shows(&["v1 · 2 rows", "Removed by", "v2 Write", "1 of 1"]);
     driver.click("Show rows");
     driver.shows(&["This file holds 2 rows."]);
-    driver.click("Its remove");
+    driver.click("See its remove");
     driver.shows(&["1 of 3 actions in 2.json", "remove: The file leaves the table."]);
     driver.click("remove: ");
     driver.shows(&["deletionTimestamp", " UTC"]);
+}
+
+#[test]
+fn a_new_vector_neither_adds_nor_removes_its_file() {
+    let fixture = Fixture::defined(ID_NAME);
+    let add = fixture.add("a.parquet", ID_NAME, "1,Ann\n2,Bob");
+    fixture.commit([info("WRITE", days_ago(3)), protocol(&["deletionVectors"], &["deletionVectors"]), add]);
+    vectors::delete(&fixture.at(1), "id = 2", &quiet()).unwrap();
+    let mut driver = Driver::open(&fixture.root.join("a.parquet"));
+    driver.shows(&["Added by", "v1 Write", "New vector by", "v2 Delete", "still live"]);
+    driver.click("Show rows");
+    driver.shows(&["This file holds 2 rows, and a deletion vector hides 1."]);
 }
 
 #[test]

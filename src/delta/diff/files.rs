@@ -54,3 +54,25 @@ impl FileDiff {
         self.added.iter().copied().chain(self.vectors.iter().map(|pair| pair.1))
     }
 }
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum FileEvent {
+    Added,
+    NewVector,
+    Removed,
+}
+
+/// All that has happened to a file's path, oldest first. The log writes a new vector as a remove and an add.
+pub fn events_of(index: &Index, id: FileId) -> Vec<(Step, FileEvent)> {
+    let path = &index.files[id].path;
+    let (mut events, mut vector) = (Vec::new(), None);
+    for (file, life) in index.files.iter().zip(index.lives.iter()).filter(|(file, _)| file.path == *path) {
+        match events.pop_if(|last| *last == (life.born(), FileEvent::Removed)) {
+            None => events.push((life.born(), FileEvent::Added)),
+            Some(_) => events.extend((file.vector.as_ref() != vector).then_some((life.born(), FileEvent::NewVector))),
+        }
+        events.extend(life.died().map(|step| (step, FileEvent::Removed)));
+        vector = file.vector.as_ref();
+    }
+    events
+}

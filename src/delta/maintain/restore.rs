@@ -222,8 +222,8 @@ impl Plan for Restore {
         Summary {
             headline: format!("Restoring version {target} {effect}."),
             figures: vec![
-                ("Comes back", files(self.added)),
-                ("Goes", files(self.removed)),
+                ("Files that come back", files(self.added)),
+                ("Files that go", files(self.removed)),
                 ("Table afterwards", files(self.target.totals())),
             ],
             notes,

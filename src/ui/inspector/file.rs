@@ -4,8 +4,10 @@ use egui::Ui;
 
 use crate::app::Command;
 use crate::app::session::Session;
+use crate::delta::Table;
+use crate::delta::diff::files::FileEvent;
 use crate::delta::inspect::FileDetail;
-use crate::delta::log::FileId;
+use crate::delta::log::{FileId, Step};
 use crate::delta::store::split;
 use crate::learn::story;
 use crate::ui::Scene;
@@ -19,17 +21,13 @@ use crate::words::{self, count};
 
 /// Of statistics, and of row groups.
 const LISTED: usize = 64;
+const LATEST_EVENTS: usize = 6;
 
 pub fn show(ui: &mut Ui, session: &mut Session, id: FileId, scene: &mut Scene) {
     let (cursor, palette) = (&session.cursor, colors(ui));
     let (table, file, life) = (&cursor.table, &cursor.table.index.files[id], cursor.table.index.lives[id]);
     super::title(ui, ink(&short_path(split(&file.path).1), Face::Bold, palette.text), scene);
-    let caused_by = |step| words::clipped(&story::title(table.commit(step)), 18).into_owned();
-    fact_with(ui, "Added by", |ui| version_link(ui, table, life.born(), &caused_by(life.born()), scene));
-    match life.died() {
-        Some(step) => fact_with(ui, "Removed by", |ui| version_link(ui, table, step, &caused_by(step), scene)),
-        None => fact(ui, "Removed by", "still live"),
-    }
+    events(ui, table, session.inspector.life(cursor, id).as_ref().map_or(&[], |life| &life.events), scene);
     fact(ui, "Size", &words::bytes(file.size));
     fact(ui, "Rows", &file.records.map_or("not in the log".into(), words::number));
     fact(
@@ -39,9 +37,9 @@ pub fn show(ui: &mut Ui, session: &mut Session, id: FileId, scene: &mut Scene) {
     );
     ui.add_space(4.0);
     wrapped_row(ui, |ui| {
-        let removal = life.died().map(|step| ("Its remove", Command::ShowLogEntry(step, id)));
+        let removal = life.died().map(|step| ("See its remove", Command::ShowLogEntry(step, id)));
         for (label, command) in
-            [("Show rows", Command::ShowRowsOf(id)), ("Its add", Command::ShowLogEntry(life.born(), id))]
+            [("Show rows", Command::ShowRowsOf(id)), ("See its add", Command::ShowLogEntry(life.born(), id))]
                 .into_iter()
                 .chain(removal)
         {
@@ -51,6 +49,26 @@ pub fn show(ui: &mut Ui, session: &mut Session, id: FileId, scene: &mut Scene) {
     loaded(ui, scene, &session.inspector.file(cursor, id), |ui, _, detail| contents(ui, detail));
     section(ui, "Path");
     ink(&file.path, Face::MonoSmall, palette.dim).selectable(ui);
+}
+
+fn events(ui: &mut Ui, table: &Table, events: &[(Step, FileEvent)], scene: &mut Scene) {
+    let hidden = 1..events.len().saturating_sub(LATEST_EVENTS);
+    for (at, &(step, event)) in events.iter().enumerate() {
+        if !hidden.contains(&at) {
+            let label = match event {
+                FileEvent::Added => "Added by",
+                FileEvent::NewVector => "New vector by",
+                FileEvent::Removed => "Removed by",
+            };
+            let cause = story::title(table.commit(step));
+            fact_with(ui, label, |ui| version_link(ui, table, step, &words::clipped(&cause, 18), scene));
+        } else if at == hidden.start {
+            fact(ui, "Then", &count(hidden.len(), "other change"));
+        }
+    }
+    if events.last().is_some_and(|(_, event)| *event != FileEvent::Removed) {
+        fact(ui, "Removed by", "still live");
+    }
 }
 
 fn contents(ui: &mut Ui, detail: &FileDetail) {
