@@ -264,7 +264,12 @@ fn an_idle_window_asks_for_no_repaint() {
     let mut driver = Driver::open(&fixture.root);
     for key in [Key::Num2, Key::Num3, Key::Num4, Key::Num5, Key::Num6, Key::Num7, Key::Num1] {
         driver.key(key);
-        assert!(!driver.harness.ctx.has_requested_repaint(), "{key:?}: {:?}", driver.harness.ctx.repaint_causes());
+        // A job's last act is to wake the window, which may come after the window has seen its answer.
+        let comes_to_rest = (0..10).any(|_| {
+            driver.settle();
+            !driver.harness.ctx.has_requested_repaint()
+        });
+        assert!(comes_to_rest, "{key:?}: {:?}", driver.harness.ctx.repaint_causes());
     }
 }
 
