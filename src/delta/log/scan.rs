@@ -5,8 +5,6 @@
 
 use super::actions::{FileAction, Raw};
 
-const STRIDE: usize = 16;
-
 #[derive(Debug, PartialEq)]
 pub enum Plain<'a> {
     Add(FileAction<'a>),
@@ -42,6 +40,21 @@ pub fn file_action(line: &str) -> Option<Plain<'_>> {
 /// Fails on a repeated field.
 fn once<T>(field: &mut Option<T>, value: T) -> Option<()> {
     field.replace(value).is_none().then_some(())
+}
+
+/// Eight bytes as one number. Past the end they are zero, which stops a string.
+#[inline(always)]
+fn eight(bytes: &[u8], at: usize) -> u64 {
+    let last_few = || bytes[at..].iter().rfold(0, |word, &byte| word << 8 | u64::from(byte));
+    bytes[at..].first_chunk().map_or_else(last_few, |word| u64::from_le_bytes(*word))
+}
+
+/// The top bit of each byte that is a closing quote, a control character, or escaped though it is no quote.
+#[inline(always)]
+fn stops(before: u64, bytes: u64) -> u64 {
+    let each = |byte: u8| u64::from_le_bytes([byte; 8]);
+    let below = |word: u64, limit: u8| !(((word & each(0x7f)) + each(0x80 - limit)) | word) & each(0x80);
+    (below(bytes ^ each(b'"'), 1) ^ below(before ^ each(b'\\'), 1)) | below(bytes, b' ')
 }
 
 struct Scanner<'a> {
@@ -85,20 +98,12 @@ impl<'a> Scanner<'a> {
     fn quoted(&mut self) -> Option<&'a str> {
         let (start, bytes) = (self.at, self.line.as_bytes());
         self.symbol(b'"')?;
-        let stops = |before: u8, byte: u8| ((byte == b'"') != (before == b'\\')) | (byte < b' ');
-        while let Some(window) = bytes[self.at - 1..].first_chunk::<{ STRIDE + 1 }>() {
-            let mut marks = [0; STRIDE];
-            for at in 0..STRIDE {
-                marks[at] = u8::from(stops(window[at], window[at + 1]));
-            }
-            let clear = u128::from_le_bytes(marks).trailing_zeros() as usize / 8;
-            self.at += clear;
-            if clear < STRIDE {
+        loop {
+            let stops = stops(eight(bytes, self.at - 1), eight(bytes, self.at));
+            self.at += stops.trailing_zeros() as usize / 8;
+            if stops != 0 {
                 break;
             }
-        }
-        while !stops(bytes[self.at - 1], *bytes.get(self.at)?) {
-            self.at += 1;
         }
         self.symbol(b'"').map(|()| &self.line[start..self.at])
     }
