@@ -23,6 +23,8 @@ struct Shared {
 pub struct Busy {
     pub progress: Progress,
     pub since: Instant,
+    /// When the last answer to any question came, if one has come since.
+    pub answered: Option<Instant>,
 }
 
 /// Cancelled when dropped.
@@ -50,7 +52,7 @@ impl Jobs {
 
     pub fn start<V: Send + 'static>(&self, work: impl FnOnce(&Progress) -> Result<V> + Send + 'static) -> Job<V> {
         let ((sender, mut promise), busy) =
-            (Promise::new(), Busy { progress: Progress::default(), since: Instant::now() });
+            (Promise::new(), Busy { progress: Progress::default(), since: Instant::now(), answered: None });
         let (jobs, progress) = (self.clone(), busy.progress.clone());
         self.0.running.fetch_add(1, SeqCst);
         let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
@@ -106,12 +108,13 @@ pub struct Task<K, V: Send + 'static> {
     running: Option<(K, Job<V>, bool)>,
     done: Option<(K, Result<Arc<V>>)>,
     waiting_since: Option<Instant>,
+    answered: Option<Instant>,
     retries: u64,
 }
 
 impl<K, V: Send + 'static> Default for Task<K, V> {
     fn default() -> Self {
-        Self { running: None, done: None, waiting_since: None, retries: 0 }
+        Self { running: None, done: None, waiting_since: None, answered: None, retries: 0 }
     }
 }
 
@@ -146,6 +149,7 @@ impl<K: PartialEq + Clone + Send + 'static, V: Send + 'static> Task<K, V> {
                 _ => error,
             };
             self.done = Some((asked, outcome.map(Arc::new).map_err(reworded)));
+            self.answered = Some(Instant::now());
         }
         let retries = jobs.0.retries.load(SeqCst);
         if std::mem::replace(&mut self.retries, retries) != retries {
@@ -153,12 +157,13 @@ impl<K: PartialEq + Clone + Send + 'static, V: Send + 'static> Task<K, V> {
         }
         let answer = self.done.as_ref().map(|(_, outcome)| outcome.clone());
         if self.done.as_ref().is_some_and(|(answered, _)| *answered == key) {
-            self.waiting_since = None;
+            (self.waiting_since, self.answered) = (None, None);
             return Load { answer, busy: None };
         }
         let start = || (key.clone(), jobs.start(move |progress| work(key, progress)), false);
         let progress = self.running.get_or_insert_with(start).1.busy.progress.clone();
-        Load { answer, busy: Some(Busy { progress, since: *self.waiting_since.get_or_insert_with(Instant::now) }) }
+        let since = *self.waiting_since.get_or_insert_with(Instant::now);
+        Load { answer, busy: Some(Busy { progress, since, answered: self.answered }) }
     }
 }
 

@@ -21,17 +21,19 @@ const PROGRESS_AFTER: Duration = Duration::from_millis(300);
 /// Draws the answer. An old one is dimmed, and gives no commands.
 pub fn loaded<V>(ui: &mut Ui, scene: &mut Scene, load: &Load<V>, draw: impl FnOnce(&mut Ui, &mut Scene, &Arc<V>)) {
     let (place, given, opacity) = (ui.available_rect_before_wrap(), scene.commands.len(), ui.opacity());
-    let waited = load.busy.as_ref().map(|busy| busy.since.elapsed());
-    ui.multiply_opacity(if waited >= Some(DIM_AFTER) { 0.4 } else { 1.0 });
+    if load.busy.as_ref().is_some_and(|busy| busy.since.elapsed() >= DIM_AFTER) {
+        ui.set_opacity(opacity.min(0.4));
+    }
     match &load.answer {
         Some(Ok(value)) => draw(ui, scene, value),
         Some(Err(error)) => failure(ui, scene, error),
         None => {}
     }
     ui.set_opacity(opacity);
-    let Some((busy, waited)) = load.busy.as_ref().zip(waited) else { return };
+    let Some(busy) = &load.busy else { return };
     scene.commands.truncate(given);
-    if waited < PROGRESS_AFTER {
+    // While a scrub or a busy writer keeps the answers coming, there is nothing to cancel.
+    if busy.answered.unwrap_or(busy.since).elapsed() < PROGRESS_AFTER {
         return ui.ctx().request_repaint_after(DIM_AFTER);
     }
     let size = vec2(place.width().min(360.0) - 16.0, 44.0);
