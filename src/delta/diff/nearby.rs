@@ -22,6 +22,9 @@ use crate::delta::{Progress, Result, Table};
 
 const MAX_OLD_FILES: usize = 256;
 const OPEN_FILES: usize = 16;
+/// How many batches the new side and the first few open files decode ahead, so that no core waits for another.
+const READ_AHEAD: usize = 24;
+const FILES_READ_AHEAD: usize = 4;
 const BATCH_BYTES: usize = 2 << 20;
 /// For the batches that wait for a match, and again for the first batches of the old files.
 const MEMORY: usize = 128 << 20;
@@ -66,7 +69,7 @@ pub fn cancel(table: &Table, old: &Side, new: &Side, progress: &Progress) -> Res
             Ok(batches) => Either::Left(batches),
             Err(error) => Either::Right([Err(error)].into_iter()),
         });
-        let mut arriving = prefetch(scope, new, arriving).into_iter().fuse();
+        let mut arriving = prefetch(scope, new, READ_AHEAD, arriving).into_iter().fuse();
         loop {
             sources.retain(|source| source.read < source.rows);
             // A file whose newest batch has all changed would wait for ever, so a backlog also moves it on.
@@ -80,7 +83,8 @@ pub fn cancel(table: &Table, old: &Side, new: &Side, progress: &Progress) -> Res
                 window.add(NEW, batch?, progress)?;
             } else if let Some(at) = wanted.take().or((!sources.is_empty()).then_some(0)) {
                 let mut source = sources.remove(at);
-                source.newest = window.add(OLD, source.next(scope, table, old)?, progress)?;
+                let ahead = if open_files(&sources) < FILES_READ_AHEAD { READ_AHEAD } else { 1 };
+                source.newest = window.add(OLD, source.next(scope, table, old, ahead)?, progress)?;
                 sources.insert(0, source);
             } else {
                 return window.finish().map(Some);
@@ -88,12 +92,17 @@ pub fn cancel(table: &Table, old: &Side, new: &Side, progress: &Progress) -> Res
             window.shrink(memory, |slot| sources.iter().any(|source| source.newest == slot))?;
             let unexplained =
                 |side: usize| window.left[side].count().saturating_sub(totals[side].saturating_sub(totals[1 - side]));
-            let open_files = sources.iter().filter(|source| source.feed.is_some()).count();
-            if unexplained(OLD).max(unexplained(NEW)) > TOLERANCE + window.matched / 4 || open_files > OPEN_FILES {
+            if unexplained(OLD).max(unexplained(NEW)) > TOLERANCE + window.matched / 4
+                || open_files(&sources) > OPEN_FILES
+            {
                 return Ok(None);
             }
         }
     })
+}
+
+fn open_files(sources: &[Source<'_>]) -> usize {
+    sources.iter().filter(|source| source.feed.is_some()).count()
 }
 
 fn read(table: &Table, side: &Side, id: FileId, pick: &Pick) -> Result<Batches> {
@@ -112,13 +121,14 @@ fn printed(batch: Result<RecordBatch>, side: &Side, most_bytes: usize) -> Result
     ))
 }
 
-/// Decodes a few batches ahead, on a thread that ends when the receiver is dropped.
+/// Decodes batches ahead, on a thread that ends when the receiver is dropped.
 fn prefetch<'scope>(
     scope: &'scope Scope<'scope, '_>,
     side: &'scope Side,
+    ahead: usize,
     batches: impl Iterator<Item = Result<RecordBatch>> + Send + 'scope,
 ) -> Receiver<Result<Printed>> {
-    let (sender, receiver) = sync_channel(8);
+    let (sender, receiver) = sync_channel(ahead);
     scope.spawn(move || {
         batches.map(|batch| printed(batch, side, 2 * BATCH_BYTES)).all(|batch| sender.send(batch).is_ok())
     });
@@ -137,12 +147,18 @@ struct Source<'a> {
 }
 
 impl Source<'_> {
-    fn next<'scope>(&mut self, scope: &'scope Scope<'scope, '_>, table: &Table, side: &'scope Side) -> Result<Printed> {
+    fn next<'scope>(
+        &mut self,
+        scope: &'scope Scope<'scope, '_>,
+        table: &Table,
+        side: &'scope Side,
+        ahead: usize,
+    ) -> Result<Printed> {
         let (id, pick) = self.piece;
         let reopen = || read(table, side, *id, &pick.narrowed(&Pick::range(self.read..self.rows)));
         let feed = match self.feed.take() {
             Some(feed) => feed,
-            None => prefetch(scope, side, self.opened.take().map_or_else(reopen, Ok)?),
+            None => prefetch(scope, side, ahead, self.opened.take().map_or_else(reopen, Ok)?),
         };
         let batch = self.feed.insert(feed).recv().map_err(std::io::Error::other)??;
         self.read += batch.1.len() as u64;
