@@ -107,7 +107,6 @@ impl Info {
 /// Everything in one commit or checkpoint.
 #[derive(Debug, Default)]
 pub struct Actions {
-    pub lines: u64,
     pub info: Option<Info>,
     pub metadata: Option<Arc<Metadata>>,
     pub protocol: Option<Arc<Protocol>>,
@@ -177,7 +176,6 @@ impl Actions {
             Some(Plain::Remove(remove)) => self.remove(remove),
             None => self.take(serde_json::from_str(text)?, offset)?,
         }
-        self.lines += 1;
         Ok(())
     }
 

@@ -29,7 +29,7 @@ pub fn file_action(line: &str) -> Option<Plain<'_>> {
         "deletionTimestamp" => once(&mut action.deletion_timestamp, scanner.number()?),
         "deletionVector" => once(&mut no_vector, scanner.word("null")?),
         "stats_parsed" => None,
-        "tags" => scanner.word("null").or_else(|| scanner.flat_object().map(drop)),
+        _ if scanner.rest().starts_with(b"{") => scanner.flat_object().map(drop),
         _ => scanner.scalar(),
     })?;
     scanner.symbol(b'}')?;

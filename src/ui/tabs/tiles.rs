@@ -71,7 +71,6 @@ impl Tiles<'_> {
         let room = rect.width() - if has_rest { REST } else { 0.0 };
         let spare = (room - shown.len() as f32 * (THINNEST + GAP)).max(0.0);
         let (color, mut left) = (change_color(self.change, colors(ui)), rect.left());
-        let mut is_labelled = true;
         for &id in shown {
             let file = self.view.snapshot.file(id);
             let width = THINNEST + spare * (file.size as f64 / self.view.widest.max(1) as f64) as f32;
@@ -83,8 +82,11 @@ impl Tiles<'_> {
             } else {
                 Stroke::new(1.0, color.gamma_multiply(if response.hovered() { 1.0 } else { 0.65 }))
             };
-            is_labelled &=
-                paint(ui, tile, color, edge, format!("{} {}", self.change.sign(), words::bytes(file.size)).trim());
+            let size = words::bytes(file.size);
+            let is_labelled = paint(ui, tile, color, edge, format!("{} {size}", self.change.sign()).trim());
+            if !is_labelled && lane.files == 1 && rect.right() - left > 52.0 {
+                ink(&size, Face::MonoSmall, color).paint(ui.painter(), rect.with_min_x(left + 3.0), Align::Min);
+            }
             act_on(&response, id, scene);
             response.on_hover_ui(|ui| {
                 ink(&file.path, Face::MonoSmall, colors(ui).text).wrap(ui);
@@ -100,12 +102,6 @@ impl Tiles<'_> {
         if has_rest {
             let tile = Rect::from_x_y_ranges(left..=rect.right().max(left + 20.0), rect.y_range());
             paint(ui, tile, color, Stroke::NONE, &format!("{} more", words::compact(lane.files - shown.len() as u64)));
-        } else if !is_labelled && lane.files == 1 && rect.right() - left > 52.0 {
-            ink(&words::bytes(lane.bytes), Face::MonoSmall, color).paint(
-                ui.painter(),
-                rect.with_min_x(left + 3.0),
-                Align::Min,
-            );
         }
     }
 }
