@@ -14,6 +14,8 @@ pub mod learn;
 #[doc(hidden)]
 pub mod settings;
 #[doc(hidden)]
+pub mod signals;
+#[doc(hidden)]
 pub mod ui;
 #[doc(hidden)]
 pub mod words;

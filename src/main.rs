@@ -3,18 +3,35 @@ use std::process::ExitCode;
 use clap::Parser;
 use deltaglass::app::Launch;
 use deltaglass::cli::{self, Arguments, Next};
-use deltaglass::delta::Result;
+use deltaglass::delta::{self, Result};
 use deltaglass::settings::Home;
+use deltaglass::signals::Signals;
 use deltaglass::ui;
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::prelude::*;
 
 fn main() -> ExitCode {
-    run(Arguments::parse()).unwrap_or_else(|error| cli::report(&error))
+    let arguments = Arguments::parse();
+    if arguments.verbose {
+        let ours = Targets::new().with_target("deltaglass", LevelFilter::DEBUG).with_default(LevelFilter::WARN);
+        let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_ansi(false);
+        tracing_subscriber::registry().with(lines).with(ours).init();
+    }
+    delta::start_pool();
+    let signals = Signals::default();
+    let status = run(arguments, &signals).unwrap_or_else(|error| cli::report(&error));
+    signals.end_process();
+    status
 }
 
-fn run(arguments: Arguments) -> Result<ExitCode> {
-    let (home, read_only) = (Home::find(), arguments.read_only);
-    match cli::run(arguments, &home)? {
+fn run(arguments: Arguments, signals: &Signals) -> Result<ExitCode> {
+    let home = Home::find();
+    let read_only = arguments.read_only;
+    match cli::run(arguments, &home, signals)? {
         Next::Exit(status) => Ok(status),
-        Next::Window { open, at } => ui::open_window(Launch { home, open, at, read_only }).map(|()| ExitCode::SUCCESS),
+        Next::Window { open, at } => {
+            ui::open_window(Launch { home, open, at, read_only }, signals)?;
+            Ok(ExitCode::SUCCESS)
+        }
     }
 }

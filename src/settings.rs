@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::io::{ErrorKind, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::delta::{Error, Result, time};
+use crate::delta::{Error, ErrorKind, Result, error, time};
 
 pub const FORMAT: u64 = 1;
 
@@ -90,15 +90,27 @@ impl Settings {
         read_json(path)
     }
 
-    /// A file that cannot be used is renamed, so that saving never destroys it. The text is news for the user.
+    /// What applies while the file cannot be read: it may have been what switched read-only mode on.
+    pub fn cautious() -> Self {
+        Self { read_only: true, ..Self::default() }
+    }
+
+    /// A file that cannot be used is copied aside, so that saving never destroys it. The text is news for the user.
     pub fn read_or_set_aside(path: &Path) -> Result<(Self, Option<String>)> {
         let error = match Self::read(path) {
             Ok(settings) => return Ok((settings, None)),
-            Err(error) => error,
+            Err(error) if error.kind == ErrorKind::Corrupt => error,
+            Err(error) => return Err(error),
         };
         let aside = path.with_file_name(format!("settings.set-aside-{}.json", time::now()));
-        fs::rename(path, &aside).map_err(|cause| Error::io("set aside", path, &cause))?;
-        Ok((Self::default(), Some(format!("{error} It is now {}, and the defaults apply.", aside.display()))))
+        fs::copy(path, &aside).map_err(|cause| Error::io("set aside", path, &cause))?;
+        write_json(path, &Self::cautious())?;
+        let news = format!(
+            "{} It is now {}. The defaults apply, with read-only mode on until you switch it off.",
+            error.message,
+            aside.display()
+        );
+        Ok((Self::cautious(), Some(news)))
     }
 }
 
@@ -112,10 +124,11 @@ pub fn remember(list: &mut Vec<String>, item: &str) {
 /// One of deltaglass's own files, or the default where there is none yet.
 pub fn read_json<T: DeserializeOwned + Default>(path: &Path) -> Result<T> {
     let text = match fs::read_to_string(path) {
-        Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(T::default()),
+        // A link that leads nowhere is a file that cannot be read, not one that was never written.
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound && !path.is_symlink() => return Ok(T::default()),
         read => read.map_err(|cause| Error::io("read", path, &cause))?,
     };
-    let unusable = |cause: &dyn std::fmt::Display| Error::new(format!("{} cannot be used: {cause}.", path.display()));
+    let unusable = |cause: &dyn std::fmt::Display| error!(Corrupt, "{} cannot be used: {cause}.", path.display());
     let json: Value = serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|cause| unusable(&cause))?;
     if json["format"].as_u64().is_some_and(|format| format > FORMAT) {
         return Err(unusable(&"a later release of deltaglass wrote it"));

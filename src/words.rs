@@ -142,6 +142,24 @@ pub fn clipped(text: &str, limit: usize) -> Cow<'_, str> {
     text.char_indices().nth(limit).map_or(text.into(), |(end, _)| format!("{}…", &text[..end]).into())
 }
 
+/// `1.5E-7` as `0.00000015`. `None` if the exponent is no number, or beyond what a decimal could hold.
+pub fn without_exponent(number: &str) -> Option<String> {
+    let Some((mantissa, exponent)) = number.split_once(['e', 'E']) else { return Some(number.to_owned()) };
+    let exponent: isize = exponent.parse().ok().filter(|exponent| (-80..=80).contains(exponent))?;
+    let sign = if mantissa.starts_with('-') { "-" } else { "" };
+    let mantissa = mantissa.trim_start_matches(['-', '+']);
+    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+    let zeros = "0".repeat(exponent.unsigned_abs());
+    let digits = if exponent < 0 {
+        format!("{zeros}{whole}{fraction}")
+    } else {
+        format!("{whole}{fraction:0<width$}", width = exponent.unsigned_abs())
+    };
+    let (whole, fraction) = digits.split_at_checked(whole.len() + exponent.max(0).unsigned_abs())?;
+    let whole = whole.trim_start_matches('0');
+    Some(format!("{sign}{whole:0>1}.{fraction}"))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

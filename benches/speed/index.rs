@@ -38,7 +38,7 @@ pub fn extend(_: &Path) -> Result<()> {
             append(folder.path(), version)?;
             let start = Instant::now();
             let Update::Extended(longer) = table.extend(&Progress::default())? else {
-                return Err(Error::new("the new commit was not found"));
+                return Err(Error::internal("the new commit was not found"));
             };
             table = longer;
             times.push(start.elapsed());

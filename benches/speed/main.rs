@@ -43,7 +43,7 @@ fn optimize(tables: &Path) -> Result<()> {
     python.args([script, env!("CARGO_BIN_EXE_deltaglass")]).arg(tables.join("big-rows")).arg("user_id,amount");
     match python.status()?.success() {
         true => Ok(()),
-        false => Err(deltaglass::delta::Error::new("optimize.py failed. It needs `pip install deltalake`.")),
+        false => Err(deltaglass::delta::Error::internal("optimize.py failed. It needs `pip install deltalake`.")),
     }
 }
 

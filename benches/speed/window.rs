@@ -54,7 +54,7 @@ impl Screen {
         loop {
             let drawn = self.opened.elapsed() + self.frame(Vec::new());
             match (&self.window.app.session, &self.window.app.notice) {
-                (_, Some(notice)) => return Err(Error::new(&notice.text)),
+                (_, Some(notice)) => return Err(Error::internal(&notice.text)),
                 (Some(session), _) if test(session) => return Ok(drawn),
                 _ => {}
             }

@@ -6,7 +6,8 @@ use parking_lot::Mutex;
 
 use super::session::Cursor;
 use super::sheet::Sheet;
-use super::task::{Load, Same, Task};
+use super::task::{Load, Same};
+use super::trailing::Trailing;
 use crate::delta::diff::changes::Changes;
 use crate::delta::diff::feed::Feed;
 use crate::delta::diff::key;
@@ -63,11 +64,11 @@ impl RowDiff {
 pub struct ChangesTab {
     pub use_feed: bool,
     pub show: Show,
-    diff: Task<(Span, Option<Vec<String>>), RowDiff>,
+    diff: Trailing<Option<Vec<String>>, RowDiff>,
     /// The costly half of the last diff, which a change of key can use again.
     net: Arc<Mutex<Option<KnownNet>>>,
     sheet: Option<(Same<RowDiff>, Show, Arc<Sheet>)>,
-    feed: Task<Span, Sheet>,
+    feed: Trailing<(), Sheet>,
 }
 
 /// The name under which the settings keep a table's key.
@@ -78,8 +79,8 @@ pub fn key_slot(cursor: &Cursor) -> String {
 impl ChangesTab {
     pub fn load(&mut self, cursor: &Cursor, settings: &Settings) -> Load<RowDiff> {
         let (at, known) = (cursor.clone(), self.net.clone());
-        let key = ((cursor.base(), cursor.step), settings.keys.get(&key_slot(cursor)).cloned());
-        self.diff.get(&cursor.jobs, key, move |(span, chosen), progress| {
+        let span = (cursor.base(), cursor.step);
+        self.diff.get(cursor, cursor.base(), settings.keys.get(&key_slot(cursor)).cloned(), move |chosen, progress| {
             let cached = known.lock().take().filter(|(cached, _)| *cached == span).map(|(_, net)| net);
             let net = cached
                 .map_or_else(|| Net::between(base_of(&at)?.as_ref(), &at.snapshot()?, progress).map(Arc::new), Ok)?;
@@ -112,7 +113,7 @@ impl ChangesTab {
 
     pub fn load_feed(&mut self, cursor: &Cursor) -> Load<Sheet> {
         let at = cursor.clone();
-        self.feed.get(&cursor.jobs, (cursor.base(), cursor.step), move |_, progress| {
+        self.feed.get(cursor, cursor.base(), (), move |(), progress| {
             let feed = Feed::between(base_of(&at)?.as_ref(), &at.snapshot()?)?;
             let mut spool = Spool::new(feed.schema.clone());
             feed.stream(progress, &mut |batch| spool.push(batch))?;
@@ -125,7 +126,11 @@ impl ChangesTab {
 fn base_of(cursor: &Cursor) -> Result<Option<Snapshot>> {
     match (cursor.snapshot()?.version(), cursor.base_snapshot()?) {
         (version @ 1.., None) => {
-            bail!("the version before {version} cannot be rebuilt. Shift-click another version to compare with.")
+            bail!(
+                Missing,
+                "the version before {version} cannot be rebuilt.",
+                hint = "Shift-click another version to compare with."
+            )
         }
         (_, base) => Ok(base),
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::sheet::Sheet;
 use crate::delta::log::{FileId, Step};
-use crate::delta::maintain::gate::Operation;
+use crate::delta::maintain::Operation;
 use crate::settings::Theme;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

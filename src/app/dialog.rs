@@ -81,12 +81,17 @@ impl SaveForm {
         self.saving = Some(jobs.start(move |progress| {
             let path = location::typed_path(&typed)?;
             if path.exists() && !replace {
-                bail!("{} already exists. Choose another name, or allow replacing it.", path.display());
+                bail!(
+                    Invalid,
+                    "{} already exists.",
+                    path.display(),
+                    hint = "Choose another name, or allow replacing it."
+                );
             }
             match payload {
                 Payload::Rows(sheet) => export::export(&*sheet.source, format, &path, progress)?,
                 Payload::Picture(image) => export::save(&path, |mut out| {
-                    image.write_to(&mut out, image::ImageFormat::Png).map_err(|cause| Error::new(cause.to_string()))?;
+                    image.write_to(&mut out, image::ImageFormat::Png).map_err(|cause| Error::internal(cause))?;
                     Ok(std::io::Write::flush(&mut out)?)
                 })?,
             }

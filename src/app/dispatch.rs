@@ -6,8 +6,8 @@ use super::opening::Aim;
 use super::school::School;
 use super::session::Session;
 use super::{App, Command, Effect, Picture, Tab};
-use crate::delta::Error;
-use crate::delta::maintain::gate::Operation;
+use crate::delta::error;
+use crate::delta::maintain::Operation;
 use crate::learn::demo;
 
 impl App {
@@ -71,7 +71,7 @@ impl App {
             Quit => self.effects.push(Effect::Quit),
             Refresh => {
                 self.jobs.retry_failed();
-                self.session.iter_mut().for_each(Session::look_at_disk);
+                self.session.iter_mut().for_each(Session::reload);
             }
             Back | Forward => self.retrace(matches!(command, Back)),
             AskForVersion => self.dialog = Some(Dialog::GoTo(String::new())),
@@ -129,7 +129,7 @@ impl App {
     /// Asks where to save a picture that the window has taken.
     pub fn offer_picture(&mut self, picture: Picture, image: Option<image::RgbaImage>) {
         let (Some(session), Some(image)) = (&self.session, image) else {
-            return self.complain(&Error::new("there is nothing to take a picture of."));
+            return self.complain(&error!(Invalid, "there is nothing to take a picture of."));
         };
         let name = session.file_name(if picture == Picture::Files { "files" } else { "timeline" });
         self.dialog.get_or_insert(Dialog::Save(SaveForm::new(Payload::Picture(image.into()), &name)));

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use hashbrown::{HashMap, HashSet};
 
 use super::session::Cursor;
-use super::task::{Load, Task};
+use super::task::Load;
+use super::trailing::Trailing;
 use crate::delta::diff::files::FileDiff;
 use crate::delta::log::{FileId, Partition, Step, Totals};
 use crate::delta::{Result, Snapshot};
@@ -80,14 +81,14 @@ pub struct FilesTab {
     pub search: String,
     pub with_kept: bool,
     pub order: (Order, bool),
-    task: Task<(Option<Step>, Step, Listing), FileView>,
+    task: Trailing<Listing, FileView>,
 }
 
 impl FilesTab {
     pub fn load(&mut self, cursor: &Cursor) -> Load<FileView> {
         let listing = Listing { search: self.search.trim().into(), with_kept: self.with_kept, order: self.order };
         let at = cursor.clone();
-        self.task.get(&cursor.jobs, (cursor.base(), cursor.step, listing), move |(.., listing), _| {
+        self.task.get(cursor, cursor.base(), listing, move |listing, _| {
             FileView::of(at.base_snapshot()?.map(|base| base.step), at.snapshot()?, &listing)
         })
     }

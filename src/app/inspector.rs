@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::session::Cursor;
 use super::sheet::{CellText, Patch, Sheet};
 use super::task::{Load, Same, Task};
+use super::trailing::Trailing;
 use crate::delta::diff::blame::Blame;
 use crate::delta::diff::files::{self, FileEvent};
 use crate::delta::diff::key;
@@ -21,7 +22,7 @@ use crate::delta::rows::text::cell;
 use crate::delta::rows::{Mark, RowSource};
 use crate::delta::sql::profile::{self, Profile};
 use crate::delta::sql::tokens::{quoted_name, quoted_text};
-use crate::delta::{Progress, Result, Snapshot, bail};
+use crate::delta::{Error, Progress, Result, Snapshot, bail};
 use crate::learn::explain::{self, Explained};
 
 /// The inspector shows this many characters of a cell.
@@ -59,7 +60,7 @@ pub struct FileLife {
 pub struct Inspector {
     file: Task<(FileId, u64), FileDetail>,
     life: Task<(FileId, usize), FileLife>,
-    profile: Task<(Step, String, String), Profile>,
+    profile: Trailing<(String, String), Profile>,
     value: Task<(Same<Sheet>, u64, usize), CellValue>,
     history: Task<(Same<Sheet>, u64, Vec<String>), RowHistory>,
     action: Task<Arc<str>, (Explained, Value)>,
@@ -81,8 +82,8 @@ impl Inspector {
     }
 
     pub fn profile(&mut self, cursor: &Cursor, column: &str, filter: &str) -> Load<Profile> {
-        let (at, key) = (cursor.clone(), (cursor.step, column.into(), filter.trim().into()));
-        self.profile.get(&cursor.jobs, key, move |(_, column, filter), progress| {
+        let (at, key) = (cursor.clone(), (column.into(), filter.trim().into()));
+        self.profile.get(cursor, None, key, move |(column, filter), progress| {
             let snapshot = at.snapshot()?;
             let schema = snapshot.definition.readable_schema()?;
             let filter = (!filter.is_empty()).then(|| Filter::parse(&filter, &schema)).transpose()?;
@@ -94,7 +95,9 @@ impl Inspector {
         self.value.get(&cursor.jobs, (Same(sheet.clone()), row, column), move |(Same(sheet), ..), _| {
             let is_nested = sheet.schema.field(column).data_type().is_nested() || sheet.captions[column] == "variant";
             let patch = Patch::read(sheet, row..row + 1, &[column], VALUE_LIMIT)?;
-            let Some(text) = patch.cell(row, column).cloned() else { bail!("there is no row {}.", row + 1) };
+            let Some(text) = patch.cell(row, column).cloned() else {
+                return Err(Error::internal(format!("there is no row {}.", row + 1)));
+            };
             Ok(CellValue { tree: text.value.as_ref().filter(|_| is_nested).and_then(|json| exact_json(json)), text })
         })
     }
@@ -184,7 +187,7 @@ fn condition(snapshot: &Snapshot, sheet: &Sheet, row: u64, chosen: Vec<String>) 
     }
     let columns = columns.unwrap_or_else(|| first_columns.into_iter().filter(is_plain).collect());
     if columns.is_empty() {
-        bail!("no column can identify this row, so it has no history to follow.");
+        bail!(Unsupported, "no column can identify this row, so it has no history to follow.");
     }
     let batch = sheet.source.page(row..row + 1, &columns)?.batch;
     let schema = batch.schema();

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use super::session::Cursor;
 use super::storage::Shares;
 use super::task::{Job, Jobs, Load, Task};
-use crate::delta::maintain::gate::Operation;
+use crate::delta::maintain::Operation;
 use crate::delta::maintain::optimize::{self, Optimize, parse_size};
 use crate::delta::maintain::restore::Restore;
 use crate::delta::maintain::retention::Retention;
@@ -128,9 +128,12 @@ fn plan(table: &Arc<Table>, form: Form, surveys: &Surveys, progress: &Progress) 
     let typed = |text: String| Some(text).filter(|text| !text.trim().is_empty());
     Ok(match form {
         Form::Restore(version) => Detail::Restore(Restore::plan(table, At::Version(version), progress)?),
-        Form::Retention { log, files } => {
-            Detail::Retention(Retention::plan(table, time::parse_interval(&log)?, time::parse_interval(&files)?)?)
-        }
+        Form::Retention { log, files } => Detail::Retention(Retention::plan(
+            table,
+            time::parse_interval(&log)?,
+            time::parse_interval(&files)?,
+            progress,
+        )?),
         Form::Vacuum { retention } => {
             let retention = typed(retention).as_deref().map(time::parse_interval).transpose()?;
             let known = surveys.lock().clone();

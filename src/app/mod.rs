@@ -19,8 +19,9 @@ pub mod sheet;
 pub mod sql;
 pub mod storage;
 pub mod task;
+mod trailing;
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 pub use command::{Command, Picture, Selection, Tab};
 use dialog::Dialog;
@@ -33,7 +34,7 @@ use task::{Job, Jobs, finished};
 use crate::delta::time::At;
 use crate::delta::{Error, ErrorKind, Result};
 use crate::settings::{Home, Settings, write_json};
-use crate::words;
+use crate::{signals, words};
 
 pub struct Launch {
     pub home: Home,
@@ -83,7 +84,8 @@ pub struct App {
 impl App {
     pub fn new(launch: Launch, jobs: Jobs, settings: Result<(Settings, Option<String>)>) -> Self {
         let saved = settings.as_ref().ok().map(|(settings, _)| settings.clone());
-        let (settings, news) = settings.unwrap_or_else(|error| (Settings::default(), Some(error.message)));
+        let (settings, news) =
+            settings.unwrap_or_else(|error| (Settings::cautious(), Some(format!("{error} Read-only mode is on."))));
         let mut app = Self {
             home: launch.home,
             settings,
@@ -105,7 +107,9 @@ impl App {
             saved,
             saving: None,
         };
-        news.into_iter().for_each(|news| app.complain(&Error::new(news)));
+        if let Some(news) = news {
+            app.warn(&news);
+        }
         if let Some(text) = launch.open {
             app.open(move |_| Ok(text), Aim { at: launch.at, ..Aim::default() });
         }
@@ -122,9 +126,12 @@ impl App {
 
     pub fn complain(&mut self, error: &Error) {
         if error.kind != ErrorKind::Cancelled {
-            self.notice =
-                Some(Notice { text: words::sentence(&error.message), is_trouble: true, since: Instant::now() });
+            self.warn(&error.to_string());
         }
+    }
+
+    fn warn(&mut self, text: &str) {
+        self.notice = Some(Notice { text: words::sentence(text), is_trouble: true, since: Instant::now() });
     }
 
     /// Takes in whatever the background has finished.
@@ -134,7 +141,7 @@ impl App {
         self.poll_school();
         if let Some(news) = self.session.as_mut().and_then(Session::poll) {
             self.dialog.take_if(|dialog| !dialog.is_writing());
-            self.complain(&Error::new(news));
+            self.warn(news);
         }
         match finished(&mut self.picking) {
             Some(Ok(Some(path))) => self.run(Command::Open(path)),
@@ -164,8 +171,19 @@ impl App {
         }
     }
 
-    /// Waits until the settings are on disk.
+    /// Cancels all work. Waits until the settings are on disk, and until whatever was writing has cleaned up.
     pub fn shut_down(&mut self) {
+        let is_writing = self.dialog.as_ref().is_some_and(Dialog::is_writing) || self.school.is_some();
+        self.dialog = None;
+        self.school = None;
+        self.session = None;
+        self.opening = None;
+        self.lake = None;
+        let started = Instant::now();
+        // A folder picker that is still open cannot be cancelled, so there is a limit.
+        while is_writing && !self.jobs.are_idle() && started.elapsed() < signals::GRACE {
+            std::thread::sleep(Duration::from_millis(10));
+        }
         while self.saving.is_some() || self.saved.as_ref().is_some_and(|saved| *saved != self.settings) {
             self.save_settings();
             std::thread::yield_now();

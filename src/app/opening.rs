@@ -15,7 +15,7 @@ use crate::delta::log::names::Listing;
 use crate::delta::store::Store;
 use crate::delta::table::list_log;
 use crate::delta::time::At;
-use crate::delta::{Error, Progress, Result, Table, Version, location};
+use crate::delta::{Progress, Result, Table, Version, location};
 use crate::settings::remember;
 
 /// A log this long shows its newest commits first.
@@ -122,8 +122,8 @@ impl App {
 
     /// Shows a failure to find a version, or a warning that came with it.
     pub(super) fn report(&mut self, landed: Result<Option<String>>) {
-        if let Some(trouble) = landed.unwrap_or_else(|error| Some(error.message)) {
-            self.complain(&Error::new(trouble));
+        if let Some(trouble) = landed.unwrap_or_else(|error| Some(error.to_string())) {
+            self.warn(&trouble);
         }
     }
 

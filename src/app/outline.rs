@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::session::Cursor;
-use super::task::{Load, Task};
+use super::task::Load;
+use super::trailing::Trailing;
 use crate::delta::definition::plain_text;
 use crate::delta::diff::definition::{ColumnChange, Edit, column_changes, property_changes};
 use crate::delta::log::Step;
@@ -36,13 +37,13 @@ pub struct Outline {
 pub struct TableTab {
     /// The paths of the structs that are folded.
     pub folded: BTreeSet<String>,
-    task: Task<(Option<Step>, Step, BTreeSet<String>), Outline>,
+    task: Trailing<BTreeSet<String>, Outline>,
 }
 
 impl TableTab {
     pub fn load(&mut self, cursor: &Cursor) -> Load<Outline> {
         let at = cursor.clone();
-        self.task.get(&cursor.jobs, (cursor.base(), cursor.step, self.folded.clone()), move |(.., folded), _| {
+        self.task.get(cursor, cursor.base(), self.folded.clone(), move |folded, _| {
             Ok(outline(at.base_snapshot().ok().flatten(), at.snapshot()?, &folded))
         })
     }

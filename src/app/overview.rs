@@ -5,8 +5,9 @@ use std::sync::Arc;
 use super::session::Cursor;
 use super::task::{Load, Same, Task};
 use crate::delta::log::Step;
-use crate::delta::maintain::gate::{self, Operation};
+use crate::delta::maintain::Operation;
 use crate::delta::stream::{Verdict, changes_schema};
+use crate::delta::write::gate;
 use crate::delta::{Table, time};
 use crate::learn::story;
 use crate::words;
@@ -56,8 +57,9 @@ impl Overview {
         Self {
             bars: (0..table.steps()).map(bar).collect(),
             restores: (0..table.steps()).filter_map(|step| Some((step, story::restore_target(table, step)?))).collect(),
-            refusals: operations
-                .map(|operation| gate::admit(table, operation).err().map(|error| words::sentence(&error.message))),
+            refusals: operations.map(|operation| {
+                gate::check(table, operation.intent()).err().map(|error| words::sentence(&error.to_string()))
+            }),
         }
     }
 }

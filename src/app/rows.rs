@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use super::session::Cursor;
 use super::sheet::Sheet;
-use super::task::{Load, Task};
+use super::task::Load;
+use super::trailing::Trailing;
 use crate::delta::availability::State;
-use crate::delta::log::{FileId, Step};
+use crate::delta::log::FileId;
 use crate::delta::rows::RowSource;
 use crate::delta::rows::filter::{Filter, Skipping};
 use crate::delta::rows::pager::{FileRows, Pager};
@@ -29,14 +30,14 @@ pub struct RowsTab {
     pub filter: String,
     pub sort: Sort,
     pub file: Option<FileId>,
-    task: Task<(Step, State, String, Sort, Option<FileId>), RowsView>,
+    task: Trailing<(State, String, Sort, Option<FileId>), RowsView>,
 }
 
 impl RowsTab {
     pub fn load(&mut self, cursor: &Cursor) -> Load<RowsView> {
-        let key = (cursor.step, cursor.state(cursor.step), self.filter.trim().to_owned(), self.sort.clone(), self.file);
+        let key = (cursor.state(cursor.step), self.filter.trim().to_owned(), self.sort.clone(), self.file);
         let at = cursor.clone();
-        self.task.get(&cursor.jobs, key, move |(_, _, filter, sort, file), progress| match file {
+        self.task.get_dated(cursor, key, move |(_, filter, sort, file), progress| match file {
             Some(id) => one_file(&at, id),
             None => version(&at, &filter, sort, progress),
         })

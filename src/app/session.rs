@@ -1,6 +1,7 @@
 //! One open table: the cursor that drives every tab, and each tab's state.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{Receiver, channel};
 
 use super::changes::ChangesTab;
@@ -29,6 +30,8 @@ pub struct Cursor {
     pub table: Arc<Table>,
     pub step: Step,
     pub pinned_base: Option<Step>,
+    /// How often the user, and not a new commit, has moved it.
+    pub moves: u64,
     pub availability: Arc<Availability>,
     /// Goes up whenever data files may have come or gone.
     pub disk_looks: u64,
@@ -65,19 +68,23 @@ impl Cursor {
 struct Follower {
     updates: Receiver<Result<Update>>,
     stop: Progress,
+    wants_reload: Arc<AtomicBool>,
 }
 
 impl Follower {
     fn new(table: Arc<Table>, jobs: Jobs) -> Self {
         let ((sender, updates), stop) = (channel(), Progress::default());
         let progress = stop.clone();
+        let wants_reload = Arc::<AtomicBool>::default();
+        let request = wants_reload.clone();
         std::thread::spawn(move || {
             let mut watch = Watch::new(table);
+            watch.wants_reload = request;
             while sender.send(crate::delta::guarded(|| watch.next(&progress))).is_ok() && progress.check().is_ok() {
                 jobs.wake();
             }
         });
-        Self { updates, stop }
+        Self { updates, stop, wants_reload }
     }
 }
 
@@ -125,6 +132,7 @@ impl Session {
                 table,
                 step,
                 pinned_base: None,
+                moves: 0,
                 availability: Arc::default(),
                 disk_looks: 0,
                 jobs: jobs.clone(),
@@ -156,6 +164,14 @@ impl Session {
 
     pub fn look_at_disk(&mut self) {
         self.cursor.disk_looks += 1;
+    }
+
+    /// Reads the whole log again, for changes that the follower cannot see.
+    pub fn reload(&mut self) {
+        self.look_at_disk();
+        if let Some(follower) = &self.follower {
+            follower.wants_reload.store(true, Relaxed);
+        }
     }
 
     /// `orders-v12-rows`
@@ -201,20 +217,31 @@ impl Session {
         let follows = self.cursor.is_latest();
         self.cursor.table = table;
         if follows && !self.cursor.is_latest() {
-            let awaited = self.awaited;
-            self.select(self.cursor.table.last_step());
-            self.awaited = awaited;
+            self.move_to(self.cursor.table.last_step());
         }
     }
 
     /// Starts afresh, since steps and file ids mean nothing in the new index. What the user typed stays.
     fn replace(&mut self, table: Arc<Table>) {
-        let keeps_version = !self.cursor.is_latest() && self.cursor.table.is_continued_by(&table);
-        let step = table.index.step_of(self.cursor.version()).filter(|_| keeps_version);
-        let old = std::mem::replace(self, Self::preview(table, &self.cursor.jobs.clone()));
-        self.cursor.step = step.unwrap_or(self.cursor.step);
-        (self.follower, self.tab, self.awaited) = (old.follower, old.tab, old.awaited);
-        (self.sql.text, self.rows.typed, self.rows.filter) = (old.sql.text, old.rows.typed, old.rows.filter);
+        let old = std::mem::replace(self, Self::preview(table.clone(), &self.cursor.jobs.clone()));
+        if old.cursor.table.is_continued_by(&table) {
+            let same_version = |step: Step| table.index.step_of(old.cursor.table.version(step));
+            if !old.cursor.is_latest() {
+                self.cursor.step = same_version(old.cursor.step).unwrap_or(self.cursor.step);
+            }
+            self.cursor.pinned_base = old.cursor.pinned_base.and_then(same_version);
+        }
+        self.follower = old.follower;
+        self.tab = old.tab;
+        self.awaited = old.awaited;
+        self.history.search = old.history.search;
+        self.files.search = old.files.search;
+        self.changes.use_feed = old.changes.use_feed;
+        self.sql.text = old.sql.text;
+        self.sql.submitted = old.sql.submitted;
+        self.rows.typed = old.rows.typed;
+        self.rows.filter = old.rows.filter;
+        self.rows.sort = old.rows.sort;
     }
 
     /// Gives a warning if Spark would have landed elsewhere.
@@ -234,12 +261,17 @@ impl Session {
     fn select(&mut self, step: Step) {
         self.awaited = None;
         if step != self.cursor.step && step < self.cursor.table.steps() {
-            self.cursor.step = step;
-            self.log.leave_version();
-            self.rows.file = None;
-            if !matches!(self.selection, Selection::Column(_)) {
-                self.selection = Selection::Commit;
-            }
+            self.cursor.moves += 1;
+            self.move_to(step);
+        }
+    }
+
+    fn move_to(&mut self, step: Step) {
+        self.cursor.step = step;
+        self.log.leave_version();
+        self.rows.file = None;
+        if !matches!(self.selection, Selection::Column(_)) {
+            self.selection = Selection::Commit;
         }
     }
 

@@ -51,7 +51,12 @@ impl Sheet {
     /// Tab-separated, for a spreadsheet.
     pub fn copy(&self, rows: Range<u64>, columns: &[usize]) -> Result<String> {
         if (rows.end - rows.start).saturating_mul(columns.len() as u64) > COPY_LIMIT {
-            bail!("a copy holds at most {} cells. Select fewer, or use Export.", words::number(COPY_LIMIT));
+            bail!(
+                OverLimit,
+                "a copy holds at most {} cells.",
+                words::number(COPY_LIMIT),
+                hint = "Select fewer, or use Export."
+            );
         }
         let mut text = delimited(&self.source.page(rows, columns)?.batch, '\t', true)?;
         text.pop();
@@ -80,7 +85,7 @@ impl Patch {
         let page = sheet.source.page(rows.clone(), columns)?;
         let texts = |batch: &RecordBatch, at: usize| -> Result<Vec<Option<String>>> {
             let cells = Cells::new(batch.column(at), Nulls::Written)?;
-            Ok((0..batch.num_rows()).map(|row| cells.text(row)).collect())
+            (0..batch.num_rows()).map(|row| cells.text(row)).collect()
         };
         let short = |text: Option<String>| text.map(|text| words::clipped(&text, limit).into_owned());
         let column = |(at, &index): (usize, &usize)| {

@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 
 use super::session::Cursor;
 use super::sheet::Sheet;
-use super::task::{Load, Task};
-use crate::delta::Version;
-use crate::delta::log::Step;
+use super::task::Load;
+use super::trailing::Trailing;
 use crate::delta::sql::{Query, Scope};
+use crate::delta::{Version, Warnings};
 use crate::settings::{Settings, remember};
 
 pub struct Answer {
@@ -23,12 +23,12 @@ pub struct SqlTab {
     pub text: String,
     /// The query that was last run, and how many runs there have been.
     pub submitted: Option<(String, u64)>,
-    task: Task<((String, u64), Step), Answer>,
+    task: Trailing<(String, u64), Answer>,
 }
 
 impl Default for SqlTab {
     fn default() -> Self {
-        Self { text: "SELECT * FROM t LIMIT 100".into(), submitted: None, task: Task::default() }
+        Self { text: "SELECT * FROM t LIMIT 100".into(), submitted: None, task: Trailing::default() }
     }
 }
 
@@ -41,10 +41,13 @@ impl SqlTab {
     /// `folder` holds the other tables that a query can name.
     pub fn load(&mut self, cursor: &Cursor, folder: Option<PathBuf>) -> Option<Load<Answer>> {
         let (scope, version) = (Scope { open: Some((cursor.table.clone(), cursor.step)), folder }, cursor.version());
-        Some(self.task.get(&cursor.jobs, (self.submitted.clone()?, cursor.step), move |((text, _), _), progress| {
+        Some(self.task.get_dated(cursor, self.submitted.clone()?, move |(text, _), progress| {
             let (started, query) = (Instant::now(), Query::start(&text, &scope, progress)?);
             let warnings = query.warnings.clone();
             let sheet = Sheet::new(Arc::new(query.spool()?), None, Vec::new()).into();
+            // The open table's own warnings stand above every tab.
+            let shown = scope.open.as_ref().map(|(table, _)| table.store.warnings.all()).unwrap_or_default();
+            let warnings = warnings.iter().flat_map(Warnings::all).filter(|warning| !shown.contains(warning)).collect();
             Ok(Answer { sheet, version, warnings, took: started.elapsed() })
         }))
     }

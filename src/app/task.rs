@@ -1,9 +1,10 @@
 //! Work off the UI thread. A task answers one question at a time, so scrubbing never builds a queue.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::sync::{Arc, Weak};
 use std::time::Instant;
 
+use parking_lot::Mutex;
 use poll_promise::Promise;
 
 use crate::delta::{Error, ErrorKind, Progress, Result, STACK_BYTES, guarded};
@@ -17,6 +18,22 @@ struct Shared {
     running: AtomicU64,
     /// Counts the user's requests to try failed work again.
     retries: AtomicU64,
+    demands: Mutex<Vec<Weak<Demand>>>,
+}
+
+/// Whether a task's running job is still of use to anyone.
+struct Demand {
+    progress: Progress,
+    /// During this frame.
+    was_asked: AtomicBool,
+    is_withdrawn: AtomicBool,
+}
+
+impl Demand {
+    fn withdraw(&self) {
+        self.is_withdrawn.store(true, SeqCst);
+        self.progress.cancel();
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -29,13 +46,13 @@ pub struct Busy {
 
 /// Cancelled when dropped.
 pub struct Job<V: Send + 'static> {
-    promise: Promise<parking_lot::Mutex<Option<Result<V>>>>,
+    promise: Promise<Mutex<Option<Result<V>>>>,
     pub busy: Busy,
 }
 
 impl Jobs {
     pub fn new(wake: impl Fn() + Send + Sync + 'static) -> Self {
-        Self(Arc::new(Shared { wake: Box::new(wake), running: 0.into(), retries: 0.into() }))
+        Self(Arc::new(Shared { wake: Box::new(wake), running: 0.into(), retries: 0.into(), demands: Mutex::default() }))
     }
 
     pub fn wake(&self) {
@@ -48,6 +65,17 @@ impl Jobs {
 
     pub fn retry_failed(&self) {
         self.0.retries.fetch_add(1, SeqCst);
+    }
+
+    /// Cancels the tasks that no view has asked about since the last call, such as those of a tab that was left.
+    pub fn end_frame(&self) {
+        let mut demands = self.0.demands.lock();
+        demands.retain(|demand| demand.strong_count() > 0);
+        for demand in demands.iter().filter_map(Weak::upgrade) {
+            if !demand.was_asked.swap(false, SeqCst) {
+                demand.withdraw();
+            }
+        }
     }
 
     pub fn start<V: Send + 'static>(&self, work: impl FnOnce(&Progress) -> Result<V> + Send + 'static) -> Job<V> {
@@ -103,18 +131,34 @@ impl<V> Load<V> {
     }
 }
 
+struct Running<K, V: Send + 'static> {
+    key: K,
+    job: Job<V>,
+    demand: Arc<Demand>,
+}
+
+impl<K, V: Send + 'static> Running<K, V> {
+    fn new(jobs: &Jobs, key: K, job: Job<V>) -> Self {
+        let progress = job.busy.progress.clone();
+        let demand = Arc::new(Demand { progress, was_asked: true.into(), is_withdrawn: false.into() });
+        jobs.0.demands.lock().push(Arc::downgrade(&demand));
+        Self { key, job, demand }
+    }
+}
+
 pub struct Task<K, V: Send + 'static> {
-    /// With whether the question has changed since it started.
-    running: Option<(K, Job<V>, bool)>,
+    running: Option<Running<K, V>>,
     done: Option<(K, Result<Arc<V>>)>,
     waiting_since: Option<Instant>,
     answered: Option<Instant>,
     retries: u64,
+    /// How many jobs have ended without having been withdrawn.
+    answers: u64,
 }
 
 impl<K, V: Send + 'static> Default for Task<K, V> {
     fn default() -> Self {
-        Self { running: None, done: None, waiting_since: None, answered: None, retries: 0 }
+        Self { running: None, done: None, waiting_since: None, answered: None, retries: 0, answers: 0 }
     }
 }
 
@@ -126,11 +170,30 @@ impl<K: PartialEq + Clone + Send + 'static, V: Send + 'static> Task<K, V> {
         key: K,
         work: impl FnOnce(K, &Progress) -> Result<V> + Send + 'static,
     ) -> Load<V> {
-        if let Some((_, job, is_outdated)) = self.running.as_mut().filter(|(running, ..)| *running != key) {
-            job.busy.progress.cancel();
-            *is_outdated = true;
+        if let Some(running) = self.running.as_ref().filter(|running| running.key != key) {
+            running.demand.withdraw();
         }
         self.get_in_turn(jobs, key, work)
+    }
+
+    pub fn answers(&self) -> u64 {
+        self.answers
+    }
+
+    fn take_outcome(&mut self) {
+        let Some(outcome) = self.running.as_ref().and_then(|running| running.job.outcome()) else { return };
+        let Some(Running { key, demand, .. }) = self.running.take() else { return };
+        let is_withdrawn = demand.is_withdrawn.load(SeqCst);
+        if is_withdrawn && outcome.is_err() {
+            return;
+        }
+        let reworded = |error: Error| match error.kind {
+            ErrorKind::Cancelled => Error::new(error.kind, "You cancelled this."),
+            _ => error,
+        };
+        self.done = Some((key, outcome.map(Arc::new).map_err(reworded)));
+        self.answered = Some(Instant::now());
+        self.answers += u64::from(!is_withdrawn);
     }
 
     /// Lets work on another key finish first, for keys that a busy writer changes faster than the work takes.
@@ -140,17 +203,7 @@ impl<K: PartialEq + Clone + Send + 'static, V: Send + 'static> Task<K, V> {
         key: K,
         work: impl FnOnce(K, &Progress) -> Result<V> + Send + 'static,
     ) -> Load<V> {
-        if let Some(outcome) = self.running.as_ref().and_then(|(_, job, _)| job.outcome())
-            && let Some((asked, _, is_outdated)) = self.running.take()
-            && (outcome.is_ok() || !is_outdated)
-        {
-            let reworded = |error: Error| match error.kind {
-                ErrorKind::Cancelled => Error::of(error.kind, "You cancelled this."),
-                _ => error,
-            };
-            self.done = Some((asked, outcome.map(Arc::new).map_err(reworded)));
-            self.answered = Some(Instant::now());
-        }
+        self.take_outcome();
         let retries = jobs.0.retries.load(SeqCst);
         if std::mem::replace(&mut self.retries, retries) != retries {
             self.done.take_if(|(_, outcome)| outcome.is_err());
@@ -160,8 +213,10 @@ impl<K: PartialEq + Clone + Send + 'static, V: Send + 'static> Task<K, V> {
             (self.waiting_since, self.answered) = (None, None);
             return Load { answer, busy: None };
         }
-        let start = || (key.clone(), jobs.start(move |progress| work(key, progress)), false);
-        let progress = self.running.get_or_insert_with(start).1.busy.progress.clone();
+        let start = || Running::new(jobs, key.clone(), jobs.start(move |progress| work(key, progress)));
+        let demand = &self.running.get_or_insert_with(start).demand;
+        demand.was_asked.store(true, SeqCst);
+        let progress = demand.progress.clone();
         let since = *self.waiting_since.get_or_insert_with(Instant::now);
         Load { answer, busy: Some(Busy { progress, since, answered: self.answered }) }
     }
@@ -200,9 +255,25 @@ mod tests {
     }
 
     #[test]
+    fn work_that_no_view_asks_about_is_cancelled_and_starts_again_when_one_does() {
+        let (jobs, mut task) = (Jobs::new(|| {}), Task::default());
+        let endless = |_, progress: &Progress| {
+            std::iter::repeat_with(|| progress.check()).find_map(Result::err).map_or(Ok(0), Err)
+        };
+        let progress = task.get(&jobs, 1, endless).busy.unwrap().progress;
+        jobs.end_frame();
+        assert!(progress.check().is_ok());
+        jobs.end_frame();
+        assert!(progress.check().is_err());
+        assert_eq!(*settled(|| task.get(&jobs, 1, |_, _| Ok(7))).unwrap(), 7);
+    }
+
+    #[test]
     fn a_panic_becomes_an_error_that_can_be_retried() {
         let (jobs, mut task) = (Jobs::new(|| {}), Task::<(), u8>::default());
-        assert_eq!(settled(|| task.get(&jobs, (), |(), _| panic!("broken"))).unwrap_err().message, "broken");
+        let error = settled(|| task.get(&jobs, (), |(), _| panic!("broken"))).unwrap_err();
+        assert_eq!(error.kind, ErrorKind::Internal);
+        assert!(error.message.starts_with("internal error at src/app/task.rs:") && error.message.ends_with("broken."));
         jobs.retry_failed();
         assert_eq!(*settled(|| task.get(&jobs, (), |(), _| Ok(7))).unwrap(), 7);
     }

@@ -22,6 +22,9 @@ pub struct Arguments {
     /// Refuse to change any table
     #[arg(long, global = true)]
     pub read_only: bool,
+    /// Say on standard error what is being read and written, and why something failed
+    #[arg(long, global = true)]
+    pub verbose: bool,
     #[command(subcommand)]
     pub command: Option<Command>,
 }

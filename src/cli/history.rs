@@ -12,7 +12,7 @@ use crate::delta::log::Step;
 use crate::delta::stream::Verdict;
 use crate::delta::table::Update;
 use crate::delta::watch::Watch;
-use crate::delta::{Result, Table, time};
+use crate::delta::{ErrorKind, Result, Table, time};
 use crate::words;
 
 #[derive(Serialize)]
@@ -28,6 +28,9 @@ struct Line<'a> {
 pub fn print(text: &str, limit: Option<usize>, follow: bool, style: Style, terminal: &mut Terminal) -> Result<()> {
     let mut table = super::open(text, terminal)?;
     let availability = Availability::check(&table, &terminal.progress)?;
+    if let Some(error) = &availability.trouble {
+        terminal.warn(&format!("some files could not be looked for: {error}"));
+    }
     let mut steps: Vec<Step> = (0..table.steps()).rev().take(limit.unwrap_or(usize::MAX)).collect();
     if !follow {
         return print_steps(&table, &steps, &availability, style, true, terminal);
@@ -45,16 +48,31 @@ pub fn print(text: &str, limit: Option<usize>, follow: bool, style: Style, termi
                 newer
             }
             Ok(Update::Same) => continue,
+            Err(error) if error.kind == ErrorKind::Cancelled => return Err(error),
             Err(error) => {
-                terminal.warn(&error.message);
+                terminal.warn(&error.to_string());
                 continue;
             }
         };
-        let printed = table.is_continued_by(&newer).then(|| table.latest_version());
-        let first = newer.index.commits.partition_point(|commit| Some(commit.version) <= printed);
-        print_steps(&newer, &Vec::from_iter(first..newer.steps()), &Availability::default(), style, false, terminal)?;
+        for (_, fault) in newer.index.faults.iter().skip(table.index.faults.len()) {
+            terminal.warn(&fault.to_string());
+        }
+        print_steps(&newer, &unprinted(&table, &newer), &Availability::default(), style, false, terminal)?;
         table = newer;
     }
+}
+
+/// The steps of `newer` that are new, or that could not be read before.
+fn unprinted(printed: &Table, newer: &Table) -> Vec<Step> {
+    if printed.lineage == newer.lineage {
+        return (printed.steps()..newer.steps()).collect();
+    }
+    let is_same_table = printed.is_continued_by(newer);
+    let is_news = |&step: &Step| match printed.index.step_of(newer.version(step)) {
+        Some(old) if is_same_table => printed.commit(old).effect.is_none() && newer.commit(step).effect.is_some(),
+        _ => true,
+    };
+    (0..newer.steps()).filter(is_news).collect()
 }
 
 fn print_steps(

@@ -136,7 +136,13 @@ pub fn doctor(text: &str, style: Style, terminal: &mut Terminal) -> Result<()> {
     match findings.iter().filter(|finding| finding.severity == Severity::Error).count() {
         0 => Ok(()),
         errors => {
-            bail!("{} has {}. Each finding says what to do.", table.name(), words::count(errors, "serious problem"))
+            bail!(
+                Corrupt,
+                "{} has {}.",
+                table.name(),
+                words::count(errors, "serious problem"),
+                hint = "Each finding says what to do."
+            )
         }
     }
 }
@@ -144,7 +150,7 @@ pub fn doctor(text: &str, style: Style, terminal: &mut Terminal) -> Result<()> {
 pub fn tables(folder: &str, style: Style, terminal: &mut Terminal) -> Result<()> {
     let folder = location::existing_path(folder)?;
     let found = lakehouse::find_tables(&folder, &terminal.progress)?;
-    found.skipped.iter().for_each(|error| terminal.warn(&error.message));
+    found.skipped.iter().for_each(|error| terminal.warn(&error.to_string()));
     let latest = |table: &lakehouse::Listed| Some(list_log(&Store::new(&table.root)).ok()?.versions().last()?.0);
     let tables: Vec<_> = found.tables.par_iter().map(|table| (table, latest(table))).collect();
     if style.json {

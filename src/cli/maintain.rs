@@ -22,19 +22,26 @@ pub struct Guard<'a> {
 }
 
 impl Guard<'_> {
-    fn allow(self, terminal: &Terminal) -> Result<()> {
+    fn allow(self) -> Result<()> {
         if self.flag {
-            bail!("--read-only is on, so nothing was changed. Leave it out to apply the plan.");
+            bail!(Denied, "--read-only is on, so nothing was changed.", hint = "Leave it out to apply the plan.");
         }
         let path = self.home.settings();
         match Settings::read(&path) {
             Ok(settings) if settings.read_only => {
-                bail!("read_only is set in {}, so nothing was changed. Switch it off first.", path.display())
+                bail!(
+                    Denied,
+                    "read_only is set in {}, so nothing was changed.",
+                    path.display(),
+                    hint = "Switch it off first."
+                )
             }
-            Ok(_) => {}
-            Err(error) => terminal.warn(&error.message),
+            Ok(_) => Ok(()),
+            Err(error) => {
+                let error = error.context("nothing was changed, since the settings may have read-only mode on");
+                Err(error.with_hint("Repair that file, or delete it."))
+            }
         }
-        Ok(())
     }
 }
 
@@ -67,7 +74,7 @@ pub fn optimize(change: &Change, options: &Options, guard: Guard<'_>, terminal: 
 }
 
 pub fn retention(change: &Change, log: i64, files: i64, guard: Guard<'_>, terminal: &mut Terminal) -> Result<()> {
-    let plan = Retention::plan(&super::open(&change.table, terminal)?, log, files)?;
+    let plan = Retention::plan(&super::open(&change.table, terminal)?, log, files, &terminal.progress)?;
     let figures = json!({ "logRetentionMillis": log, "deletedFileRetentionMillis": files });
     carry_out(&plan, Some(figures), change, guard, terminal).map(drop)
 }
@@ -84,9 +91,11 @@ pub fn vacuum(
     if plan.is_forced() && !force {
         let (asked, own) = (words::span(plan.retention), words::span(plan.table_retention));
         bail!(
+            Denied,
             "{asked} is shorter than the table's retention of {own}, so files that a running writer or query needs \
-             may go, and {} would become unreadable. Add --force to allow it.",
-            plan.lost_versions()
+             may go, and {} would become unreadable.",
+            plan.lost_versions(),
+            hint = "Add --force to allow it."
         );
     }
     if plan.has_work() && !change.style.json {
@@ -120,7 +129,7 @@ fn carry_out(
         terminal.line(text).and_then(|()| Ok(std::io::Write::flush(terminal)?))
     };
     if change.yes {
-        guard.allow(terminal)?;
+        guard.allow()?;
     }
     say(terminal, &summary.headline)?;
     if !change.style.json {

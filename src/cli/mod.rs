@@ -25,13 +25,14 @@ use crate::delta::time::At;
 use crate::delta::{Error, Result, STACK_BYTES, Snapshot, Table, guarded, location};
 use crate::learn::{code, demo};
 use crate::settings::Home;
+use crate::signals::Signals;
 
 pub enum Next {
     Exit(ExitCode),
     Window { open: Option<String>, at: At },
 }
 
-pub fn run(arguments: Arguments, home: &Home) -> Result<Next> {
+pub fn run(arguments: Arguments, home: &Home, signals: &Signals) -> Result<Next> {
     let command = match (arguments.command, arguments.table) {
         (None, open) => return Ok(Next::Window { open, at: arguments.at.unwrap_or_default() }),
         (Some(command), None) => command,
@@ -42,8 +43,11 @@ pub fn run(arguments: Arguments, home: &Home) -> Result<Next> {
     };
     let work = || {
         let mut terminal = Terminal::new();
+        let progress = terminal.progress.clone();
+        signals.catch(move || progress.cancel())?;
         let next = guarded(|| dispatch(command, maintain::Guard { home, flag: arguments.read_only }, &mut terminal));
         let flushed = terminal.flush();
+        terminal.give_warnings();
         next.and_then(|next| flushed.map(|()| next).map_err(Error::from))
     };
     std::thread::scope(|scope| {
@@ -102,7 +106,8 @@ fn dispatch(command: Command, guard: maintain::Guard<'_>, terminal: &mut Termina
 /// Opens a table for the rest of the process, and warns of damage in its log.
 fn open(text: &str, terminal: &Terminal) -> Result<Arc<Table>> {
     let table = Table::open(text, &terminal.progress)?;
-    table.index.faults.iter().for_each(|(_, fault)| terminal.warn(&fault.message));
+    table.index.faults.iter().for_each(|(_, fault)| terminal.warn(&fault.to_string()));
+    terminal.warn_later(table.store.warnings.clone());
     // Freeing a large index piece by piece would only delay the exit.
     std::mem::forget(table.clone());
     Ok(table)

@@ -22,7 +22,7 @@ use crate::delta::rows::text::cell;
 use crate::delta::rows::{RowSource, Visit};
 use crate::delta::sql::{Query, Scope};
 use crate::delta::time::At;
-use crate::delta::{Error, ErrorKind, Result, bail, location};
+use crate::delta::{ErrorKind, Result, bail, error, location};
 use crate::words;
 
 const TABLE_ROWS: u64 = 20;
@@ -81,12 +81,19 @@ pub fn sql(place: &str, query: &str, at: Option<At>, output: &Output, terminal: 
         let step = super::find(&table, at.unwrap_or_default(), terminal)?;
         Scope { open: Some((table, step)), folder: None }
     } else if at.is_some() {
-        bail!("{} is not a table, so --at means nothing. Write VERSION AS OF after a table's name.", path.display());
+        bail!(
+            Invalid,
+            "{} is not a table, so --at means nothing.",
+            path.display(),
+            hint = "Write VERSION AS OF after a table's name."
+        );
     } else {
         Scope { open: None, folder: Some(path) }
     };
     let query = Query::start(query, &scope, &terminal.progress)?;
-    query.warnings.iter().for_each(|warning| terminal.warn(warning));
+    for warnings in &query.warnings {
+        terminal.warn_later(warnings.clone());
+    }
     output.print(query.schema.clone(), terminal, |visit| query.stream(output.rows_needed(), visit))
 }
 
@@ -120,10 +127,12 @@ impl Output {
         produce: impl FnOnce(Visit<'_>) -> Result<()>,
     ) -> Result<()> {
         let mut has_more = false;
+        let progress = terminal.progress.clone();
         let write = |out: &mut (dyn Write + Send)| {
             let mut sink = self.format().map(|format| Sink::new(format, schema.clone(), &mut *out)).transpose()?;
             let (mut left, mut held) = (self.rows_shown(), Vec::new());
             let produced = produce(&mut |batch| {
+                progress.check()?;
                 let wanted = batch.slice(0, left.min(batch.num_rows() as u64) as usize);
                 left -= wanted.num_rows() as u64;
                 has_more = wanted.num_rows() < batch.num_rows();
@@ -131,7 +140,7 @@ impl Output {
                     Some(sink) => sink.write(&wanted)?,
                     None => held.extend(table_cells(&wanted)?),
                 }
-                if has_more { Err(Error::of(ErrorKind::Cancelled, "enough rows")) } else { Ok(()) }
+                if has_more { Err(error!(Cancelled, "enough rows")) } else { Ok(()) }
             });
             produced
                 .or_else(|error| if has_more && error.kind == ErrorKind::Cancelled { Ok(()) } else { Err(error) })?;
@@ -145,7 +154,11 @@ impl Output {
         match &self.file {
             Some(path) => export::save(path, |mut out| write(&mut out))?,
             None if terminal.is_screen && matches!(self.format(), Some(Format::Parquet | Format::Arrow)) => {
-                bail!("this format is not text, so it cannot go to a terminal. Add --output FILE, or pipe it.")
+                bail!(
+                    Invalid,
+                    "this format is not text, so it cannot go to a terminal.",
+                    hint = "Add --output FILE, or pipe it."
+                )
             }
             None => write(terminal)?,
         }

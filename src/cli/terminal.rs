@@ -5,11 +5,13 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
+use itertools::Itertools;
+use parking_lot::Mutex;
 use rayon::prelude::*;
 use serde::Serialize;
 
 use super::columns::write_aligned;
-use crate::delta::{Error, ErrorKind, Progress, Result};
+use crate::delta::{Error, ErrorKind, Progress, Result, Warnings};
 use crate::words;
 
 const BUFFER: usize = 64 << 10;
@@ -19,13 +21,14 @@ pub struct Terminal {
     pub is_screen: bool,
     pending: Vec<u8>,
     bar: Option<ProgressBar>,
+    warnings: Mutex<Vec<Warnings>>,
 }
 
 impl Terminal {
     pub fn new() -> Self {
         let progress = Progress::default();
         let bar = io::stderr().is_terminal().then(|| show_progress(progress.clone()));
-        Self { progress, is_screen: io::stdout().is_terminal(), pending: Vec::new(), bar }
+        Self { progress, is_screen: io::stdout().is_terminal(), pending: Vec::new(), bar, warnings: Mutex::default() }
     }
 
     /// Says something on standard error.
@@ -35,6 +38,17 @@ impl Terminal {
 
     pub fn warn(&self, text: &str) {
         self.note(&format!("warning: {text}"));
+    }
+
+    /// For warnings that may still grow as rows are read.
+    pub fn warn_later(&self, warnings: Warnings) {
+        self.warnings.lock().push(warnings);
+    }
+
+    pub fn give_warnings(&self) {
+        for warning in self.warnings.lock().iter().flat_map(Warnings::all).unique() {
+            self.warn(&warning);
+        }
     }
 
     pub fn line(&mut self, text: &str) -> Result<()> {
@@ -99,6 +113,7 @@ impl Write for Terminal {
     fn write(&mut self, content: &[u8]) -> io::Result<usize> {
         self.pending.extend_from_slice(content);
         if self.pending.len() >= BUFFER {
+            self.progress.check().map_err(io::Error::other)?;
             // Whole lines, so that no character is cut in two on its way to a screen.
             let whole_lines = || memchr::memrchr(b'\n', &self.pending).map_or(0, |last| last + 1);
             self.send(if self.is_screen { whole_lines() } else { self.pending.len() })?;
@@ -143,6 +158,9 @@ pub fn report(error: &Error) -> ExitCode {
         return ExitCode::SUCCESS;
     }
     let place = error.position.map(|(line, column)| format!(" (line {line}, column {column})"));
-    to_standard_error(&format!("error: {error}{}", place.unwrap_or_default()));
+    to_standard_error(&format!("error: {}{}", error.message, place.unwrap_or_default()));
+    if let Some(hint) = &error.hint {
+        to_standard_error(&format!("hint: {hint}"));
+    }
     ExitCode::FAILURE
 }

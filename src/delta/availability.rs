@@ -1,11 +1,12 @@
 //! Which versions can still be read, given the files that are on disk.
 
 use hashbrown::{HashMap, HashSet};
+use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::log::{DataFile, FileId, Index, Step};
 use super::store::{self, EntryKind, Store};
-use super::{Error, Progress, Result, Snapshot, Table};
+use super::{Error, ErrorKind, Progress, Result, Snapshot, Table, error};
 use crate::words;
 
 /// With this few files wanted from a folder, asking about each beats listing it.
@@ -34,15 +35,18 @@ impl State {
 pub struct Availability {
     /// The path that each incomplete file lacks: its own, or its vector's.
     pub missing: HashMap<FileId, String>,
+    /// Why some files could not be looked for. They do not count as missing.
+    pub trouble: Option<Error>,
     broken: Vec<bool>,
 }
 
 impl Availability {
     pub fn check(table: &Table, progress: &Progress) -> Result<Self> {
-        let missing = missing_files(&table.store, table.index.files.iter(), progress)?;
+        let Search { missing, trouble } = search(&table.store, table.index.files.iter(), progress)?;
         Ok(Self {
             broken: steps_needing(&table.index, missing.iter().map(|(id, _)| *id)),
             missing: missing.into_iter().collect(),
+            trouble,
         })
     }
 
@@ -88,54 +92,80 @@ pub fn require_on_disk<'a>(
     files: impl Iterator<Item = &'a DataFile>,
     progress: &Progress,
 ) -> Result<()> {
-    let missing = missing_files(&snapshot.table.store, files, progress)?;
+    let Search { missing, trouble } = search(&snapshot.table.store, files, progress)?;
+    if let Some(error) = trouble {
+        return Err(error);
+    }
     complain(snapshot, missing.iter().map(|(_, path)| path).collect())
 }
 
 fn complain(snapshot: &Snapshot, paths: Vec<&String>) -> Result<()> {
     let Some(first) = paths.first() else { return Ok(()) };
-    let cause = if store::is_remote(first) {
-        "deltaglass reads local files only."
+    let version = snapshot.version();
+    let count = words::count(paths.len(), "missing file");
+    let more = if paths.len() > 3 { ", …" } else { "" };
+    let named = paths.iter().take(3).join(", ");
+    let error = error!(Missing, "version {version} needs {count}: {named}{more}.");
+    if store::is_remote(first) {
+        return Err(Error { kind: ErrorKind::Unsupported, ..error.with_hint("deltaglass reads local files only.") });
+    }
+    Err(error.with_hint(if snapshot.step == snapshot.table.last_step() {
+        "They were moved, or deleted while still in use. Put them back from a backup, or restore a version without them."
     } else {
         "Vacuum deletes the files of old versions. Use a later version, or put the files back from a backup."
-    };
-    let (version, count) = (snapshot.version(), words::count(paths.len(), "missing file"));
-    let more = if paths.len() > 3 { ", …" } else { "" };
-    let named = paths.iter().take(3).map(|path| path.as_str()).collect::<Vec<_>>().join(", ");
-    Err(Error::new(format!("version {version} needs {count}: {named}{more}. {cause}")))
+    }))
 }
 
-/// The position of each file whose data or vector is not on disk, with the missing path. Ascending.
-fn missing_files<'a>(
-    store: &Store,
-    files: impl Iterator<Item = &'a DataFile>,
-    progress: &Progress,
-) -> Result<Vec<(usize, String)>> {
+#[derive(Default)]
+struct Search {
+    /// The position of each file whose data or vector is not on disk, with the missing path. Ascending.
+    missing: Vec<(usize, String)>,
+    trouble: Option<Error>,
+}
+
+fn search<'a>(store: &Store, files: impl Iterator<Item = &'a DataFile>, progress: &Progress) -> Result<Search> {
     let files: Vec<&DataFile> = files.collect();
     let vectors = files.iter().enumerate().filter_map(|(at, file)| Some((at, file.vector.as_ref()?.path().ok()??)));
     let vectors: Vec<(usize, String)> = vectors.collect();
     let paths = files.iter().map(|file| &*file.path).enumerate().chain(vectors.iter().map(|(at, path)| (*at, &**path)));
 
     let mut folders: HashMap<&str, Vec<(usize, &str)>> = HashMap::new();
-    paths.for_each(|(at, path)| folders.entry(store::split(path).0).or_default().push((at, path)));
+    for (at, path) in paths {
+        folders.entry(store::split(path).0).or_default().push((at, path));
+    }
     progress.begin("Looking for the files", folders.len() as u64);
-    let absent_from = |(folder, mut wanted): (&str, Vec<(usize, &'_ str)>)| -> Result<Vec<(usize, String)>> {
-        if wanted.len() > FEW {
-            let mut unseen: HashSet<&str> = wanted.iter().map(|(_, path)| store::split(path).1).collect();
-            store::absent_as_none(store.list(folder, |entry| {
-                if entry.kind == EntryKind::File {
-                    unseen.remove(&*entry.name);
-                }
-            }))?;
-            wanted.retain(|(_, path)| unseen.contains(store::split(path).1));
-        }
+    let searches = Vec::from_iter(folders).into_par_iter().map(|(folder, wanted)| {
         progress.advance(1)?;
-        // What is left may be a link, or spelled another way on a disk that ignores case.
-        wanted.retain(|(_, path)| !matches!(store.stat(path), Ok(Some(_))));
-        Ok(wanted.into_iter().map(|(at, path)| (at, path.to_owned())).collect())
-    };
-    let folders: Vec<_> = folders.into_iter().collect();
-    let mut missing = folders.into_par_iter().map(absent_from).collect::<Result<Vec<_>>>()?.concat();
-    missing.sort();
-    Ok(missing)
+        Ok(search_folder(store, folder, wanted))
+    });
+    let mut all = Search::default();
+    for found in searches.collect::<Result<Vec<_>>>()? {
+        all.missing.extend(found.missing);
+        all.trouble = all.trouble.or(found.trouble);
+    }
+    all.missing.sort();
+    Ok(all)
+}
+
+fn search_folder(store: &Store, folder: &str, mut wanted: Vec<(usize, &str)>) -> Search {
+    if wanted.len() > FEW {
+        let mut unseen: HashSet<&str> = wanted.iter().map(|(_, path)| store::split(path).1).collect();
+        // Only a short cut: whatever it fails to show is asked about below.
+        let _ = store.list(folder, |entry| {
+            if entry.kind == EntryKind::File {
+                unseen.remove(&*entry.name);
+            }
+        });
+        wanted.retain(|(_, path)| unseen.contains(store::split(path).1));
+    }
+    // What is left may be a link, or spelled another way on a disk that ignores case.
+    let mut search = Search::default();
+    for (at, path) in wanted {
+        match store.stat(path) {
+            Ok(Some(_)) => {}
+            Ok(None) => search.missing.push((at, path.to_owned())),
+            Err(error) => search.trouble = Some(error),
+        }
+    }
+    search
 }

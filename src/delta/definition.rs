@@ -10,12 +10,14 @@ use serde_json::value::RawValue;
 use super::log::Partition;
 use super::protocol::Protocol;
 use super::schema::{Mapping, Schema};
-use super::{Error, Result, bail, time};
+use super::{Error, ErrorKind, Result, bail, time};
 
 pub const FILE_RETENTION: &str = "delta.deletedFileRetentionDuration";
 pub const LOG_RETENTION: &str = "delta.logRetentionDuration";
 pub const IN_COMMIT_TIMESTAMPS: &str = "delta.enableInCommitTimestamps";
 pub const CHANGE_FEED: &str = "delta.enableChangeDataFeed";
+
+const DEFAULT_FILE_RETENTION: i64 = 7 * time::DAY;
 
 #[derive(Debug, Clone)]
 pub struct Metadata {
@@ -58,6 +60,10 @@ impl Metadata {
     }
 }
 
+pub fn unreadable_property(key: &str, cause: Error) -> Error {
+    Error { kind: ErrorKind::Corrupt, ..cause.context(format_args!("the table property {key} cannot be read")) }
+}
+
 /// A JSON string without its quotes; anything else as JSON.
 pub fn plain_text(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
@@ -75,7 +81,7 @@ impl Definition {
         Self { metadata, protocol, schema: OnceLock::new() }
     }
 
-    /// A property's value. Spark takes `delta.` keys in any letter case.
+    /// A property's value. Writers other than Spark log a key in whatever letter case it was typed.
     pub fn property(&self, key: &str) -> Option<&str> {
         let properties = &self.metadata.properties;
         let in_any_case = || properties.iter().find(|(name, _)| name.eq_ignore_ascii_case(key)).map(|(_, value)| value);
@@ -86,17 +92,32 @@ impl Definition {
         self.property(key).is_some_and(|value| value.eq_ignore_ascii_case("true"))
     }
 
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.protocol == other.protocol && self.metadata.raw.get() == other.metadata.raw.get()
+    }
+
     pub fn file_retention(&self) -> Result<i64> {
-        self.interval(FILE_RETENTION, 7 * time::DAY)
+        self.retention(FILE_RETENTION, DEFAULT_FILE_RETENTION)
     }
 
     pub fn log_retention(&self) -> Result<i64> {
-        self.interval(LOG_RETENTION, 30 * time::DAY)
+        self.retention(LOG_RETENTION, 30 * time::DAY)
     }
 
-    fn interval(&self, key: &str, default: i64) -> Result<i64> {
-        let parsed = self.property(key).map_or(Ok(default), time::parse_interval);
-        parsed.map_err(|cause| Error::new(format!("the table property {key} cannot be read: {cause}")))
+    /// Spark reads only a key's exact spelling. Under another, the longer of the two meanings is the safe one.
+    fn retention(&self, key: &str, default: i64) -> Result<i64> {
+        let Some(text) = self.property(key) else { return Ok(default) };
+        let length = time::parse_interval(text).map_err(|cause| unreadable_property(key, cause))?;
+        Ok(if self.metadata.properties.contains_key(key) { length } else { length.max(default) })
+    }
+
+    /// The retention of removed files as Spark sees it.
+    pub fn spark_file_retention(&self) -> Result<i64> {
+        if self.metadata.properties.contains_key(FILE_RETENTION) {
+            self.file_retention()
+        } else {
+            Ok(DEFAULT_FILE_RETENTION)
+        }
     }
 
     pub fn schema(&self) -> Result<Arc<Schema>> {
@@ -115,7 +136,7 @@ impl Definition {
             None | Some("none") => Mapping::None,
             Some("name") => Mapping::Name,
             Some("id") => Mapping::Id,
-            Some(other) => bail!("the column mapping mode `{other}` is not one of none, name and id."),
+            Some(other) => bail!(Unsupported, "the column mapping mode `{other}` is not one of none, name and id."),
         };
         match &self.metadata.schema_text {
             Some(text) => Schema::parse(text, &self.metadata.partition_columns, mapping),

@@ -8,7 +8,7 @@ use super::log::stats::{ColumnStats, FileStats};
 use super::log::{FileId, Step, lines, raw};
 use super::rows::footer;
 use super::store::{self, EntryKind, Stat};
-use super::{Error, Progress, Result, Table, Version, guarded};
+use super::{Progress, Result, Table, Version};
 
 pub struct FileDetail {
     pub statistics: Vec<(String, ColumnStats)>,
@@ -28,10 +28,9 @@ pub fn file_detail(table: &std::sync::Arc<Table>, id: FileId, progress: &Progres
     let statistics = adds.iter().flat_map(|add| FileStats::of(add).leaves(&schema.columns)).collect();
     let path = &table.index.files[id].path;
     let layout = table.store.open(path).and_then(|file| {
-        let footer =
-            guarded(|| footer::load(&file, false)).map_err(|cause| Error::damaged(&table.store.locate(path), cause))?;
+        let footer = footer::load(&file, false)?;
         let groups = footer.metadata().row_groups().iter();
-        let row_groups = guarded(|| {
+        let row_groups = file.decode(|| {
             Ok(groups.map(|group| (group.num_rows().unsigned_abs(), group.compressed_size().unsigned_abs())).collect())
         })?;
         Ok(Layout { row_groups, written_by: footer.metadata().file_metadata().created_by().map(Into::into) })

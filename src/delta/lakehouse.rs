@@ -1,5 +1,6 @@
 //! Finds the tables under a folder.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use hashbrown::HashSet;
@@ -40,7 +41,7 @@ pub fn find_tables(folder: &Path, progress: &Progress) -> Result<Lakehouse> {
             Err(cause) if next == folder => return Err(Error::io("list", folder, &cause)),
             Err(cause) => found.skipped.push(Error::io("list", &next, &cause)),
             Ok(entries) => {
-                for entry in entries.flatten().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".")) {
+                for entry in entries.flatten().filter(|entry| !is_litter(&entry.file_name())) {
                     match entry.file_type() {
                         Ok(kind) if kind.is_dir() => folders.push(entry.path()),
                         Ok(kind) if kind.is_symlink() && entry.path().is_dir() => links.push(entry.path()),
@@ -52,6 +53,11 @@ pub fn find_tables(folder: &Path, progress: &Progress) -> Result<Lakehouse> {
     }
     found.tables.sort_by(|a, b| a.name.cmp(&b.name));
     Ok(found)
+}
+
+/// An archive made on a Mac has a shadow of every folder, `_delta_log` too, under `__MACOSX`.
+fn is_litter(name: &OsStr) -> bool {
+    name.as_encoded_bytes().starts_with(b".") || name == "__MACOSX"
 }
 
 fn name_of(table: &Path, folder: &Path) -> String {

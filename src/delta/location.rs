@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::log::names::LOG;
-use super::{Error, Result, bail, store};
+use super::{Error, Result, bail, error, store};
 
 /// A table's folder, and the file or partition folder inside it that the user pointed at.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -21,16 +21,21 @@ pub fn typed_path(text: &str) -> Result<PathBuf> {
     let unquoted = ['"', '\''].iter().find_map(|&quote| text.strip_prefix(quote)?.strip_suffix(quote));
     let text = unquoted.unwrap_or(text);
     if text.is_empty() {
-        bail!("no folder was given. Give the folder that holds `_delta_log`.");
+        bail!(Invalid, "no folder was given.", hint = "Give the folder that holds `_delta_log`.");
     }
-    if store::is_remote(text) {
-        bail!("{text} is not on this machine. deltaglass reads local folders: copy or mount the table first.");
+    if store::is_remote(text) && !text.starts_with("file:") {
+        bail!(
+            Unsupported,
+            "{text} is not on this machine.",
+            hint = "deltaglass reads local folders: copy or mount the table first."
+        );
     }
     if text.starts_with("file:") {
         // `#` and `?` are part of a folder's name here, not a fragment or a query.
         let url = url::Url::parse(&text.replace('#', "%23").replace('?', "%3F")).ok();
         let path = url.and_then(|url| url.to_file_path().ok());
-        return path.ok_or_else(|| Error::new(format!("{text} is not a local file URL. Write it as file:///path.")));
+        return path
+            .ok_or_else(|| error!(Invalid, "{text} is not a local file URL.", hint = "Write it as file:///path."));
     }
     Ok(match (Path::new(text).strip_prefix("~"), dirs::home_dir()) {
         (Ok(rest), Some(home)) => home.join(rest),
@@ -66,8 +71,16 @@ pub fn find_table(text: &str) -> Result<Location> {
 }
 
 pub fn not_a_table(path: &Path) -> Error {
-    Error::new(format!(
-        "{} is not a Delta table: it has no `_delta_log` folder. Give the folder that holds `_delta_log`.",
-        path.display()
-    ))
+    // A folder that may not be entered also seems to have no log.
+    if let Err(cause) = std::fs::metadata(path.join(LOG))
+        && cause.kind() == std::io::ErrorKind::PermissionDenied
+    {
+        return Error::io("open", path, &cause);
+    }
+    error!(
+        Missing,
+        "{} is not a Delta table: it has no `_delta_log` folder.",
+        path.display(),
+        hint = "Give the folder that holds `_delta_log`."
+    )
 }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 
-use super::{Error, ErrorKind, Result};
+use super::{Result, error};
 
 #[derive(Debug, Clone, Default)]
 pub struct Progress {
@@ -23,6 +23,7 @@ struct Stage {
 impl Progress {
     /// Starts a stage of `total` units; 0 if the size is unknown.
     pub fn begin(&self, name: &'static str, total: u64) {
+        tracing::debug!("{name}: {total}");
         *self.stage.name.lock() = name;
         self.stage.done.store(0, Relaxed);
         self.stage.total.store(total, Relaxed);
@@ -35,7 +36,7 @@ impl Progress {
     }
 
     pub fn check(&self) -> Result<()> {
-        if self.cancelled.load(Relaxed) { Err(Error::of(ErrorKind::Cancelled, "cancelled")) } else { Ok(()) }
+        if self.cancelled.load(Relaxed) { Err(error!(Cancelled, "cancelled.")) } else { Ok(()) }
     }
 
     pub fn cancel(&self) {

@@ -3,10 +3,10 @@
 use std::fmt;
 use std::sync::Arc;
 
-use arrow::datatypes::{DataType, Field, FieldRef, Fields, SchemaRef, TimeUnit};
+use arrow::datatypes::{DataType, Field, FieldRef, Fields, IntervalUnit, SchemaRef, TimeUnit};
 use serde_json::{Map, Value};
 
-use super::{Error, Result, bail};
+use super::{Error, Result, bail, error};
 use crate::words;
 
 pub const MAX_DEPTH: usize = 40;
@@ -21,6 +21,8 @@ pub enum Mapping {
 #[derive(Debug, Clone, PartialEq)]
 pub enum Kind {
     Simple(DataType),
+    /// A type that says more than its values do: an interval or a shape.
+    Named(String, DataType),
     /// Shown as JSON text.
     Variant,
     Struct(Vec<Column>),
@@ -58,16 +60,16 @@ impl Schema {
     pub fn parse(text: &str, partition_columns: &[String], mapping: Mapping) -> Result<Self> {
         let json: Value = serde_json::from_str(text).map_err(|cause| match cause.to_string() {
             cause if cause.contains("recursion limit") => too_deep(),
-            cause => Error::new(format!("the table's schema is not valid JSON: {cause}.")),
+            cause => error!(Corrupt, "the table's schema is not valid JSON: {cause}."),
         })?;
         let Kind::Struct(mut columns) = Kind::parse(&json, mapping, 0)? else {
-            bail!("the table's schema is not a struct.");
+            bail!(Corrupt, "the table's schema is not a struct.");
         };
         for name in partition_columns {
-            let Some(column) = columns.iter_mut().find(|column| same_name(&column.name, name)) else {
-                bail!("the partition column `{name}` is not in the table's schema.");
+            let Ok(at) = find_name(name, columns.iter().map(|column| column.name.as_str())) else {
+                bail!(Corrupt, "the partition column `{name}` is not in the table's schema.");
             };
-            column.is_partition = true;
+            columns[at].is_partition = true;
         }
         Ok(Self::new(columns, mapping))
     }
@@ -98,26 +100,37 @@ pub fn same_name(a: &str, b: &str) -> bool {
 
 /// The position of `name`, preferring an exact match. The error suggests the nearest name.
 pub fn find_name<'a>(name: &str, names: impl Iterator<Item = &'a str> + Clone) -> Result<usize> {
-    let exact = names.clone().position(|known| known == name);
-    exact.or_else(|| names.clone().position(|known| same_name(known, name))).ok_or_else(|| {
-        let hint = words::nearest(name, names).map(|near| format!(" Did you mean `{near}`?"));
-        Error::new(format!("there is no column `{name}`.{}", hint.unwrap_or_default()))
-    })
+    if let Some(exact) = names.clone().position(|known| known == name) {
+        return Ok(exact);
+    }
+    let alike: Vec<(usize, &str)> = names.clone().enumerate().filter(|(_, known)| same_name(known, name)).collect();
+    match alike[..] {
+        [] => Err(unknown_name("column", name, names)),
+        [(_, first), .., (_, last)] if first != last => {
+            bail!(Invalid, "`{name}` could mean `{first}` or `{last}`.", hint = "Spell it as the table does.")
+        }
+        [(at, _), ..] => Ok(at),
+    }
+}
+
+pub fn unknown_name<'a>(noun: &str, name: &str, known: impl Iterator<Item = &'a str>) -> Error {
+    let hint = words::nearest(name, known).map(|near| format!("Did you mean `{near}`?"));
+    Error { hint, ..error!(Invalid, "there is no {noun} `{name}`.") }
 }
 
 fn too_deep() -> Error {
-    Error::new(format!("the table's schema is nested more than {MAX_DEPTH} deep, which is deltaglass's limit."))
+    error!(OverLimit, "the table's schema is nested more than {MAX_DEPTH} deep, which is deltaglass's limit.")
 }
 
 impl Column {
     fn parse(json: &Value, mapping: Mapping, depth: usize) -> Result<Self> {
-        let Some(name) = json["name"].as_str() else { bail!("a column in the table's schema has no name.") };
+        let Some(name) = json["name"].as_str() else { bail!(Corrupt, "a column in the table's schema has no name.") };
         let metadata = &json["metadata"];
         let id = metadata["delta.columnMapping.id"].as_i64().filter(|_| mapping != Mapping::None);
         let physical = match (mapping, metadata["delta.columnMapping.physicalName"].as_str()) {
             (Mapping::None, _) => name,
             (_, Some(physical)) if mapping == Mapping::Name || id.is_some() => physical,
-            _ => bail!("column mapping is on, but the schema does not say where column `{name}` is stored."),
+            _ => bail!(Corrupt, "column mapping is on, but the schema does not say where column `{name}` is stored."),
         };
         Ok(Self {
             name: name.to_owned(),
@@ -180,10 +193,25 @@ fn simple_types() -> [(&'static str, DataType); 13] {
     ]
 }
 
+fn named_type(name: &str) -> Option<DataType> {
+    let words: Vec<&str> = name.split([' ', '(']).collect();
+    match words[..] {
+        ["interval", "year" | "month", ..] => Some(DataType::Interval(IntervalUnit::YearMonth)),
+        ["interval", "day" | "hour" | "minute" | "second", ..] => Some(DataType::Duration(TimeUnit::Microsecond)),
+        ["geometry" | "geography", ..] => Some(DataType::Binary),
+        _ => None,
+    }
+}
+
 /// Delta's name for an Arrow type, or Arrow's where Delta has none.
 pub fn type_name(data_type: &DataType) -> String {
     match data_type {
-        DataType::Decimal128(precision, scale) => format!("decimal({precision},{scale})"),
+        DataType::Interval(_) | DataType::Duration(_) => "interval".into(),
+        DataType::Time32(_) | DataType::Time64(_) => "time".into(),
+        DataType::BinaryView | DataType::LargeBinary => "binary".into(),
+        DataType::Decimal128(precision, scale) | DataType::Decimal256(precision, scale) => {
+            format!("decimal({precision},{scale})")
+        }
         DataType::Struct(_) => "struct".into(),
         DataType::Map(..) => "map".into(),
         DataType::List(element) => format!("array<{}>", type_name(element.data_type())),
@@ -209,7 +237,8 @@ impl Kind {
             ),
             (_, Some("array"), _) => Self::Array(inner("elementType")?),
             (_, Some("map"), _) => Self::Map(inner("keyType")?, inner("valueType")?),
-            (_, Some("udt"), _) => *inner("sqlType")?,
+            // Column mapping stops at a user-defined type, such as a vector.
+            (_, Some("udt"), _) => Self::parse(&json["sqlType"], Mapping::None, depth + 1)?,
             _ => Self::Unknown(words::clipped(&json.to_string(), 60).into()),
         })
     }
@@ -225,14 +254,33 @@ impl Kind {
         match simple.or_else(decimal) {
             Some(data_type) => Self::Simple(data_type),
             None if name == "variant" => Self::Variant,
-            None if name.starts_with("geometry") || name.starts_with("geography") => Self::Simple(DataType::Binary),
-            None => Self::Unknown(name.to_owned()),
+            None => match named_type(name) {
+                Some(data_type) => Self::Named(name.to_owned(), data_type),
+                None => Self::Unknown(name.to_owned()),
+            },
+        }
+    }
+
+    pub fn is_void(&self) -> bool {
+        *self == Self::Simple(DataType::Null)
+    }
+
+    /// Whether deltaglass can store this kind, leaving aside the kinds inside it.
+    pub fn is_writable(&self) -> bool {
+        match self {
+            Self::Simple(_) => true,
+            Self::Named(_, data_type) => *data_type != DataType::Binary,
+            // A void can be left out only where something else still says which rows are null.
+            Self::Struct(columns) => columns.iter().any(|column| !column.kind.is_void()),
+            Self::Array(element) => !element.is_void(),
+            Self::Map(key, value) => !key.is_void() && !value.is_void(),
+            Self::Variant | Self::AsText(_) | Self::Unknown(_) => false,
         }
     }
 
     pub fn arrow(&self) -> DataType {
         match self {
-            Self::Simple(data_type) => data_type.clone(),
+            Self::Simple(data_type) | Self::Named(_, data_type) => data_type.clone(),
             Self::Variant | Self::AsText(_) => DataType::Utf8,
             Self::Struct(columns) => DataType::Struct(fields(columns)),
             Self::Array(element) => DataType::List(list_element(element.arrow())),
@@ -247,7 +295,7 @@ impl Kind {
                 Self::Struct(columns) => columns.iter().any(|column| column.kind.has(test)),
                 Self::Array(inner) | Self::AsText(inner) => inner.has(test),
                 Self::Map(key, value) => key.has(test) || value.has(test),
-                Self::Simple(_) | Self::Variant | Self::Unknown(_) => false,
+                Self::Simple(_) | Self::Named(..) | Self::Variant | Self::Unknown(_) => false,
             }
     }
 
@@ -267,7 +315,7 @@ impl fmt::Display for Kind {
             Self::Variant => out.write_str("variant"),
             Self::Array(element) => write!(out, "array<{element}>"),
             Self::Map(key, value) => write!(out, "map<{key}, {value}>"),
-            Self::Unknown(name) => out.write_str(name),
+            Self::Named(name, _) | Self::Unknown(name) => out.write_str(name),
             Self::Struct(_) => out.write_str("struct"),
             Self::Simple(_) | Self::AsText(_) => out.write_str(&type_name(&self.arrow())),
         }

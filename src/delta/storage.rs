@@ -1,8 +1,8 @@
 //! Every file in a table's folder, and what the log says about it. Vacuum deletes only by this survey.
 
 use std::borrow::Cow;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 use hashbrown::HashMap;
 use rayon::prelude::*;
@@ -53,6 +53,9 @@ pub struct Item {
     pub role: Role,
     /// The later of its modification and its removal.
     pub last_used: i64,
+    pub modified: i64,
+    /// The time in its newest `remove` action, which is all that Spark goes by.
+    pub deleted_at: Option<i64>,
     /// An index entry that names it.
     pub file: Option<FileId>,
 }
@@ -61,6 +64,10 @@ impl Item {
     /// Whether vacuum may delete it once it is old enough.
     pub fn can_expire(&self) -> bool {
         self.role < Role::Live
+    }
+
+    pub fn has_expired(&self, cutoff: i64) -> bool {
+        self.can_expire() && self.last_used < cutoff
     }
 
     pub fn class(&self, cutoff: i64) -> Class {
@@ -87,8 +94,12 @@ pub struct Survey {
     pub snapshot: Snapshot,
     /// By path.
     pub items: Vec<Item>,
-    /// Absolute paths of live files that are not there.
+    /// Live files that are not where the log says.
     pub lost: Vec<String>,
+    /// Files that look unneeded, but may be one of the lost ones. They are [`Role::Foreign`].
+    pub withheld: usize,
+    /// Something that vacuum stays away from, and that Spark's would delete.
+    pub exposed: Option<String>,
     /// Logged paths that reach an item by another spelling or through a link.
     pub aliases: HashMap<String, String>,
 }
@@ -97,7 +108,23 @@ pub struct Survey {
 struct Claim {
     role: Role,
     until: i64,
+    deleted_at: Option<i64>,
     file: Option<FileId>,
+}
+
+impl Claim {
+    fn new(role: Role, until: i64) -> Self {
+        Self { role, until, deleted_at: None, file: None }
+    }
+
+    fn merged(self, other: Self) -> Self {
+        Self {
+            role: self.role.max(other.role),
+            until: self.until.max(other.until),
+            deleted_at: self.deleted_at.max(other.deleted_at),
+            file: other.file.or(self.file),
+        }
+    }
 }
 
 /// By logged path, each with whether the listing showed it.
@@ -105,18 +132,18 @@ type Claims<'a> = HashMap<Cow<'a, str>, (Claim, AtomicBool)>;
 
 fn claims(index: &Index) -> Result<Claims<'_>> {
     let mut claims = Claims::with_capacity(index.files.len());
-    let mut claim = |path, vector: &Option<Arc<Vector>>, role: Role, until: i64, file: Option<FileId>| -> Result<()> {
+    let mut claim = |path, vector: &Option<Arc<Vector>>, claim: Claim| -> Result<()> {
         let vector = vector.as_ref().map(|vector| vector.path()).transpose()?.flatten();
         for path in [Cow::Borrowed(path)].into_iter().chain(vector.map(Into::into)) {
-            let (known, _) = claims.entry(path).or_insert_with(|| (Claim { role, until, file }, false.into()));
-            *known = Claim { role: known.role.max(role), until: known.until.max(until), file: file.or(known.file) };
+            let (known, _) = claims.entry(path).or_insert_with(|| (claim, false.into()));
+            *known = known.merged(claim);
         }
         Ok(())
     };
     for (id, (file, life)) in index.files.iter().zip(index.lives.iter()).enumerate() {
         let (role, until) =
             life.died().map_or((Role::Live, i64::MAX), |step| (Role::Removed, index.commits[step].time));
-        claim(&*file.path, &file.vector, role, until, Some(id))?;
+        claim(&*file.path, &file.vector, Claim { file: Some(id), ..Claim::new(role, until) })?;
     }
     let mut seen_in_step = (usize::MAX, 0);
     for (step, removal) in index.removals.iter() {
@@ -125,10 +152,14 @@ fn claims(index: &Index) -> Result<Claims<'_>> {
         // After a commit's own removes come the tombstones of its checkpoint, which are older than it.
         let is_tombstone = seen_in_step.1 > commit.effect.map_or(0, |effect| effect.removes);
         let until = removal.deleted_at.map_or(commit.time, |at| if is_tombstone { at } else { at.max(commit.time) });
-        claim(&*removal.path, &removal.vector, Role::Removed, until, None)?;
+        claim(
+            &*removal.path,
+            &removal.vector,
+            Claim { deleted_at: removal.deleted_at, ..Claim::new(Role::Removed, until) },
+        )?;
     }
     for (step, file) in index.change_files.iter() {
-        claim(&*file.path, &None, Role::ChangeData, index.commits[*step].time, None)?;
+        claim(&*file.path, &None, Claim::new(Role::ChangeData, index.commits[*step].time))?;
     }
     Ok(claims)
 }
@@ -140,6 +171,7 @@ struct Walk<'a> {
     partition_prefixes: Vec<String>,
     depth: Depth,
     progress: &'a Progress,
+    exposed: OnceLock<String>,
 }
 
 impl Survey {
@@ -157,7 +189,8 @@ impl Survey {
         });
         let partition_prefixes =
             physical.chain(definition.metadata.partition_columns.clone()).map(|name| name + "=").collect();
-        let walk = Walk { snapshot, claims: claims(&table.index)?, partition_prefixes, depth, progress };
+        let claims = claims(&table.index)?;
+        let walk = Walk { snapshot, claims, partition_prefixes, depth, progress, exposed: OnceLock::new() };
         let mut items = walk.folder("", None)?;
         items.par_sort_unstable_by(|a, b| a.path.cmp(&b.path));
 
@@ -168,24 +201,52 @@ impl Survey {
         };
         let resolved: Vec<_> = unseen.par_iter().map(resolve).collect::<Result<_>>()?;
         let root = table.store.resolve("")?.unwrap_or_else(|| table.root().to_owned());
-        let (mut lost, mut aliases) = (Vec::new(), HashMap::new());
+        let mut aliases = HashMap::new();
+        let mut unresolved = Vec::new();
         for (path, claim, real) in resolved {
             let Some(real) = real else {
-                let is_absolute = store::is_remote(&path) || std::path::Path::new(&path).has_root();
-                lost.extend((claim.role == Role::Live && is_absolute).then_some(path));
+                unresolved.push((path, claim));
                 continue;
             };
             let Ok(inside) = real.strip_prefix(&root) else { continue };
             let inside = inside.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/");
             if let Ok(at) = items.binary_search_by(|item| item.path.cmp(&inside)) {
                 let item = &mut items[at];
-                (item.role, item.last_used, item.file) =
-                    (item.role.max(claim.role), item.last_used.max(claim.until), item.file.or(claim.file));
+                item.role = item.role.max(claim.role);
+                item.last_used = item.last_used.max(claim.until);
+                item.deleted_at = item.deleted_at.max(claim.deleted_at);
+                item.file = item.file.or(claim.file);
                 aliases.insert(path, inside);
             }
         }
-        lost.sort();
-        Ok(Self { snapshot: snapshot.clone(), items, lost, aliases })
+        let exposed = walk.exposed.into_inner();
+        let mut survey = Self { snapshot: snapshot.clone(), items, lost: Vec::new(), withheld: 0, exposed, aliases };
+        survey.doubt(&unresolved);
+        Ok(survey)
+    }
+
+    /// A file that is not where the log says may be in the folder all the same, under another spelling.
+    fn doubt(&mut self, unresolved: &[(String, Claim)]) {
+        let mut by_name: HashMap<&str, Claim> = HashMap::new();
+        for (path, claim) in unresolved {
+            let known = by_name.entry(store::split(path).1).or_insert(*claim);
+            *known = known.merged(*claim);
+            if claim.role == Role::Live {
+                self.lost.push(path.clone());
+            }
+        }
+        self.lost.sort();
+        for item in self.items.iter_mut().filter(|item| item.can_expire()) {
+            let namesake = by_name.get(store::split(&item.path).1);
+            let may_be_live = namesake.is_some_and(|claim| claim.role == Role::Live);
+            if may_be_live || (item.role == Role::Unnamed && !self.lost.is_empty()) {
+                item.role = Role::Foreign;
+                self.withheld += 1;
+                self.exposed.get_or_insert_with(|| item.path.clone());
+            } else if let Some(claim) = namesake {
+                item.last_used = item.last_used.max(claim.until);
+            }
+        }
     }
 
     pub fn item(&self, logged_path: &str) -> Option<&Item> {
@@ -211,8 +272,9 @@ impl Walk<'_> {
         absent_as_none(self.snapshot.table.store.list(folder, |entry| entries.push(entry)))?;
         self.progress.check()?;
         let marks_table = |entry: &Entry| [LOG, "_spark_metadata", ".hoodie"].contains(&&*entry.name);
-        if !folder.is_empty() && entries.iter().any(marks_table) {
-            fixed = fixed.or(Some(Role::Foreign));
+        if fixed.is_none() && !folder.is_empty() && entries.iter().any(marks_table) {
+            fixed = Some(Role::Foreign);
+            self.expose(folder);
         }
         let (folders, files): (Vec<Entry>, Vec<Entry>) =
             entries.into_iter().partition(|entry| entry.kind == EntryKind::Folder);
@@ -235,10 +297,22 @@ impl Walk<'_> {
             ("", LOG) => Some(Role::Log),
             ("", "_change_data") => None,
             // Iceberg keeps its metadata here, some of it as Parquet.
-            ("", "metadata" | "lost+found") => Some(Role::Foreign),
+            ("", "metadata" | "lost+found") => {
+                self.expose(name);
+                Some(Role::Foreign)
+            }
+            // A path in it would read as one with a scheme.
+            ("", _) if store::is_remote(&format!("{name}/")) => {
+                self.expose(name);
+                Some(Role::Foreign)
+            }
             _ if self.partition_prefixes.iter().any(|prefix| name.starts_with(prefix)) => None,
             _ => name.starts_with(['_', '.']).then_some(Role::Foreign),
         }
+    }
+
+    fn expose(&self, path: &str) {
+        self.exposed.get_or_init(|| path.to_owned());
     }
 
     fn item(&self, folder: &str, entry: &Entry, fixed: Option<Role>) -> Option<Item> {
@@ -262,6 +336,9 @@ impl Walk<'_> {
                 }
             }
         };
+        if role == Role::Foreign && fixed.is_none() && !name.starts_with(['_', '.']) {
+            self.expose(&path);
+        }
         if role >= Role::Live && self.depth == Depth::Expirable {
             return None;
         }
@@ -271,6 +348,8 @@ impl Walk<'_> {
             size,
             role,
             last_used: modified.max(claim.map_or(0, |claim| claim.until)),
+            modified,
+            deleted_at: claim.and_then(|claim| claim.deleted_at),
             file: claim.and_then(|claim| claim.file),
         })
     }

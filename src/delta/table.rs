@@ -12,7 +12,7 @@ use super::log::names::{LOG, Listing, commit_path};
 use super::log::{Commit, Index, Step};
 use super::store::{Store, absent_as_none};
 use super::time::{self, At};
-use super::{Error, Progress, Result, Snapshot, Version, bail, location};
+use super::{Error, ErrorKind, Progress, Result, Snapshot, Version, bail, location};
 use crate::words;
 
 /// How long an unreadable newest commit is taken to be still in the writing.
@@ -68,7 +68,12 @@ impl Table {
             if let Some((_, fault)) = index.faults.last() {
                 return Err(Error::clone(fault));
             }
-            bail!("{} holds no commits. Write to the table first, or restore its log.", store.locate(LOG).display());
+            bail!(
+                Missing,
+                "{} holds no commits.",
+                store.locate(LOG).display(),
+                hint = "Write to the table first, or restore its log."
+            );
         }
         let lineage = LINEAGES.fetch_add(1, Ordering::Relaxed);
         Ok(Arc::new(Self { store, index, lineage, lookup: Mutex::new(Some(lookup)) }))
@@ -118,7 +123,10 @@ impl Table {
             Err(cause) => {
                 let sound = self.index.commits.iter().filter(|commit| commit.definition.is_ok());
                 let sound = words::versions(sound.map(|commit| commit.version));
-                bail!("version {} cannot be rebuilt: {cause} The log can rebuild {sound}.", self.version(step))
+                let error =
+                    Error::clone(cause).context(format_args!("version {} cannot be rebuilt", self.version(step)));
+                let advice = cause.hint.as_deref().unwrap_or_default();
+                Err(error.with_hint(format!("{advice} The log can rebuild {sound}.").trim_start()))
             }
         }
     }
@@ -136,7 +144,7 @@ impl Table {
                     let known = words::versions(self.index.commits.iter().map(|commit| commit.version));
                     let fault = self.index.faults.iter().find(|(at, _)| *at == version);
                     let cause = fault.map_or(".".into(), |(_, fault)| format!(": {fault}"));
-                    bail!("there is no version {version}{cause} The log has {known}.");
+                    bail!(Missing, "there is no version {version}{cause}", hint = "The log has {known}.");
                 };
                 Ok(Found { step, warning: None })
             }
@@ -146,7 +154,11 @@ impl Table {
     fn find_time(&self, time: i64) -> Result<Found> {
         let Some(step) = self.index.commits.partition_point(|commit| commit.time <= time).checked_sub(1) else {
             let (asked, first) = (time::readable(time), time::readable(self.commit(0).time));
-            bail!("{asked} is before the table's history, which starts at {first} with version {}.", self.version(0));
+            bail!(
+                Invalid,
+                "{asked} is before the table's history, which starts at {first} with version {}.",
+                self.version(0)
+            );
         };
         let (mut spark_time, mut spark_version) = (i64::MIN, None);
         for commit in self.index.commits.iter() {
@@ -165,10 +177,8 @@ impl Table {
 
     /// Takes in the commits that follow the newest, at a cost that does not grow with the log.
     pub fn extend(&self, progress: &Progress) -> Result<Update> {
-        for step in [0, self.last_step()] {
-            if self.store.stat(&super::inspect::sources(self, step)[0])? != Some(self.commit(step).file) {
-                return self.reload(progress);
-            }
+        if self.has_changed(0)? || self.has_changed(self.last_step())? || self.may_be_repaired() {
+            return self.reload(progress);
         }
         let mut builder = None;
         for version in self.latest_version() + 1.. {
@@ -184,6 +194,28 @@ impl Table {
             builder.get_or_insert_with(resume).push(version, Some(file))?;
         }
         Ok(builder.map(Builder::finish).map_or(Update::Same, |(index, lookup)| self.extended(index, Some(lookup))))
+    }
+
+    /// Whether the file that a step was read from is no longer as it was.
+    fn has_changed(&self, step: Step) -> Result<bool> {
+        let commit = self.commit(step);
+        let mut found = self.store.stat(&commit_path(commit.version))?;
+        if let (None, Some(parts)) = (found, &commit.rebuilt_from) {
+            found = self.store.stat(&parts[0])?;
+        }
+        // A link that leads nowhere has no size and no time.
+        Ok(found.unwrap_or_default() != commit.file)
+    }
+
+    fn may_be_repaired(&self) -> bool {
+        let is_rewritten = |(path, stat): &(String, _)| self.store.stat(path).is_ok_and(|now| now != *stat);
+        // Neither a change of permissions nor a drive that is back shows in a file's size or time.
+        let reads_now = |(version, fault): &(Version, Arc<Error>)| {
+            matches!(fault.kind, ErrorKind::Denied | ErrorKind::Unavailable)
+                && self.index.unread.iter().any(|(path, _)| *path == commit_path(*version))
+                && CommitFile::read(&self.store, *version).actions.is_ok()
+        };
+        self.index.unread.iter().any(is_rewritten) || self.index.faults.iter().any(reads_now)
     }
 
     fn extended(&self, index: Index, lookup: Option<Lookup>) -> Update {
@@ -227,12 +259,14 @@ impl Table {
         })
     }
 
-    fn reload(&self, progress: &Progress) -> Result<Update> {
+    pub fn reload(&self, progress: &Progress) -> Result<Update> {
         let table = Self::load(self.store.clone(), progress)?;
         let news = if !self.is_continued_by(&table) {
             Some("The table was deleted and made again, so it has been reloaded.")
         } else if table.version(0) > self.version(0) {
             Some("The start of the log was cleaned up, so the table has been reloaded.")
+        } else if table.index.faults.len() < self.index.faults.len() {
+            Some("The log was repaired, so the table has been reloaded.")
         } else {
             None
         };
@@ -241,10 +275,16 @@ impl Table {
 
     /// Whether `newer` is this table later on, and not another one in the same folder.
     pub fn is_continued_by(&self, newer: &Self) -> bool {
-        let Some(last) = self.index.commits.iter().rev().find(|commit| commit.definition.is_ok()) else { return true };
+        let was_read = |commit: &&Commit| commit.effect.is_some() || commit.definition.is_ok();
+        let Some(last) = self.index.commits.iter().rev().find(was_read) else { return true };
         let id = |commit: &Commit| commit.definition.as_ref().ok().map(|definition| definition.metadata.id.clone());
         match newer.index.step_of(last.version).map(|step| newer.commit(step)) {
-            Some(same) => id(same).is_none_or(|new| Some(new) == id(last)),
+            Some(same) => {
+                let has_other_id = id(same).zip(id(last)).is_some_and(|(new, old)| new != old);
+                let has_other_info =
+                    same.effect.is_some() && last.effect.is_some() && same.raw_info() != last.raw_info();
+                !has_other_id && !has_other_info
+            }
             None => newer.latest_version() > last.version,
         }
     }

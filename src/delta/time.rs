@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use chrono::{DateTime, NaiveDate, NaiveDateTime, SecondsFormat, Utc};
 
-use super::{Error, Result, Version, bail};
+use super::{Error, Result, Version, bail, error};
 
 pub const HOUR: i64 = 3_600_000;
 pub const DAY: i64 = 24 * HOUR;
@@ -43,7 +43,11 @@ pub fn parse(text: &str) -> Result<i64> {
     let has_full_year = plain.find('-') == Some(4);
     match clock.or_else(|| NaiveDate::from_str(plain).ok().map(NaiveDateTime::from)) {
         Some(time) if has_full_year => Ok(time.and_utc().timestamp_millis()),
-        _ => bail!("`{text}` is not a time. Write 2026-03-01, 2026-03-01 14:30:00 or 2026-03-01T14:30:00+02:00."),
+        _ => bail!(
+            Invalid,
+            "`{text}` is not a time.",
+            hint = "Write 2026-03-01, 2026-03-01 14:30:00 or 2026-03-01T14:30:00+02:00."
+        ),
     }
 }
 
@@ -69,7 +73,9 @@ pub fn parse_interval(text: &str) -> Result<i64> {
     };
     match words.chunks(2).map(part).sum::<Option<f64>>() {
         Some(total) if !words.is_empty() => Ok(total.ceil() as i64),
-        _ => bail!("`{text}` is not a length of time. Write it like `interval 7 days` or `36 hours`."),
+        _ => {
+            bail!(Invalid, "`{text}` is not a length of time.", hint = "Write it like `interval 7 days` or `36 hours`.")
+        }
     }
 }
 
@@ -99,7 +105,11 @@ impl FromStr for At {
         }
         let version = text.strip_prefix(['v', 'V']).unwrap_or(text).parse().map(Self::Version);
         version.or_else(|_| parse(text).map(Self::Time)).map_err(|_| {
-            Error::new(format!("`{text}` is not a version or a time. Write 12, 2026-03-01 or 2026-03-01 14:30:00."))
+            error!(
+                Invalid,
+                "`{text}` is not a version or a time.",
+                hint = "Write 12, 2026-03-01 or 2026-03-01 14:30:00."
+            )
         })
     }
 }

@@ -1,6 +1,7 @@
 //! Follows a table while others write to it.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::time::{Duration, Instant};
 
@@ -13,6 +14,8 @@ use super::{Progress, Result, Table};
 
 /// Network drives send no events.
 const POLL: Duration = Duration::from_millis(700);
+/// How soon a cancel or a request to reload is noticed.
+const GLANCE: Duration = Duration::from_millis(100);
 /// Listing a long log is slow, so a busy table is listed only this often.
 const LISTING_PAUSE: Duration = Duration::from_secs(2);
 
@@ -23,12 +26,20 @@ pub struct Watch {
     /// When the log folder was last listed, and its time then.
     listed: (Instant, Option<Stat>),
     is_failing: bool,
+    /// Whoever sets it has the whole log read again.
+    pub wants_reload: Arc<AtomicBool>,
 }
 
 impl Watch {
     pub fn new(table: Arc<Table>) -> Self {
-        let mut watch =
-            Self { table, events: sync_channel(1), watcher: None, listed: (Instant::now(), None), is_failing: false };
+        let mut watch = Self {
+            table,
+            events: sync_channel(1),
+            watcher: None,
+            listed: (Instant::now(), None),
+            is_failing: false,
+            wants_reload: Arc::default(),
+        };
         watch.subscribe();
         watch
     }
@@ -45,8 +56,7 @@ impl Watch {
     /// Waits for news. A table that cannot be read is reported once, and [`Update::Same`] says that it is back.
     pub fn next(&mut self, progress: &Progress) -> Result<Update> {
         loop {
-            let _ = self.events.1.recv_timeout(POLL);
-            progress.check()?;
+            self.wait(progress)?;
             let update = self.look(progress);
             let was_failing = std::mem::replace(&mut self.is_failing, update.is_err());
             match &update {
@@ -63,12 +73,27 @@ impl Watch {
         }
     }
 
+    fn wait(&self, progress: &Progress) -> Result<()> {
+        let started = Instant::now();
+        while started.elapsed() < POLL
+            && !self.wants_reload.load(Relaxed)
+            && self.events.1.recv_timeout(GLANCE).is_err()
+        {
+            progress.check()?;
+        }
+        progress.check()
+    }
+
     fn look(&mut self, progress: &Progress) -> Result<Update> {
+        if self.wants_reload.swap(false, Relaxed) {
+            return self.table.reload(progress);
+        }
         let folder = self.table.store.stat(LOG)?;
         if folder == self.listed.1 || self.listed.0.elapsed() < LISTING_PAUSE {
             return self.table.extend(progress);
         }
+        let update = self.table.refresh(progress)?;
         self.listed = (Instant::now(), folder);
-        self.table.refresh(progress)
+        Ok(update)
     }
 }

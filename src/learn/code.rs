@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::delta::definition::CHANGE_FEED;
+use crate::delta::definition::{CHANGE_FEED, FILE_RETENTION};
 use crate::delta::log::Step;
 use crate::delta::maintain::spark_name;
 use crate::delta::sql::tokens::quoted_name;
@@ -52,7 +52,12 @@ struct Reader<'a> {
 
 pub fn write(table: &Arc<Table>, request: &Request, language: Language) -> Result<String> {
     if request.stream && !language.can_stream() {
-        bail!("{} cannot read a table as a stream. Choose PySpark or Lakehouse Plumber.", language.name());
+        bail!(
+            Unsupported,
+            "{} cannot read a table as a stream.",
+            language.name(),
+            hint = "Choose PySpark or Lakehouse Plumber."
+        );
     }
     let found = table.find(request.at)?;
     let version = table.snapshot(found.step)?.version();
@@ -67,13 +72,17 @@ pub fn write(table: &Arc<Table>, request: &Request, language: Language) -> Resul
         }
         _ => reader.options.push(("versionAsOf", version.to_string())),
     }
+    if language != Language::Polars && !request.stream && !reader.options.is_empty() {
+        reader.remark = reader.retention_remark();
+    }
+    let comment = if language == Language::SparkSql { "--" } else { "#" };
     let body = match language {
-        Language::SparkSql => return Ok(reader.spark_sql()),
+        Language::SparkSql => reader.spark_sql(),
         Language::Pyspark => reader.pyspark(),
         Language::Polars => reader.polars(),
         Language::Plumber => reader.plumber()?,
     };
-    Ok(reader.remark.map(|remark| format!("# {remark}\n")).unwrap_or_default() + &body)
+    Ok(reader.remark.map(|remark| format!("{comment} {remark}\n")).unwrap_or_default() + &body)
 }
 
 /// A string literal that Python and YAML read alike.
@@ -92,7 +101,11 @@ impl Reader<'_> {
             earliest.filter(|&first| first <= step).and(Some(step))
         };
         let Some(start) = start else {
-            bail!("{CHANGE_FEED} is not on from version {} to the latest, so there is no feed to read.", self.version);
+            bail!(
+                Invalid,
+                "{CHANGE_FEED} is not on from version {} to the latest, so there is no feed to read.",
+                self.version
+            );
         };
         self.version = self.table.version(start);
         self.options = vec![("readChangeFeed", "true".into()), ("startingVersion", self.version.to_string())];
@@ -104,13 +117,28 @@ impl Reader<'_> {
         let needs =
             [(Verdict::NeedsSkipChangeCommits, "skipChangeCommits"), (Verdict::NeedsIgnoreDeletes, "ignoreDeletes")];
         let latest = |(verdict, option)| {
-            Some(((0..self.table.steps()).rfind(|&step| Verdict::of(self.table, step) == verdict)?, option))
+            Some(((0..self.table.steps()).rfind(|&step| Verdict::of_files(self.table, step) == verdict)?, option))
         };
         if let Some((step, option)) = needs.into_iter().find_map(latest) {
             self.options.push((option, "true".into()));
             let version = self.table.version(step);
             self.remark = Some(format!("A commit like version {version} stops a stream without {option}."));
         }
+    }
+
+    /// Since Delta 4.1, Spark refuses a version older than the file retention, even if its files are there.
+    fn retention_remark(&self) -> Option<String> {
+        let commit = self.table.commit(self.table.index.step_of(self.version)?);
+        let retention = self.table.newest_definition()?.spark_file_retention().ok()?;
+        let age = time::now().saturating_sub(commit.in_commit_time().unwrap_or(commit.file.modified));
+        if age <= retention || self.version == self.table.latest_version() {
+            return None;
+        }
+        Some(format!(
+            "Version {} is older than the table's file retention of {}, so Delta 4.1 and later refuse it until {FILE_RETENTION} is raised.",
+            self.version,
+            words::span(retention)
+        ))
     }
 
     fn path(&self) -> String {
@@ -164,7 +192,11 @@ impl Reader<'_> {
         if let Some(text) =
             [schema, &table].into_iter().chain(self.request.filter.as_deref()).find(|text| text.contains('{'))
         {
-            bail!("Lakehouse Plumber would take the `{{` in `{text}` for a substitution. Choose PySpark instead.");
+            bail!(
+                Unsupported,
+                "Lakehouse Plumber would take the `{{` in `{text}` for a substitution.",
+                hint = "Choose PySpark instead."
+            );
         }
         let is_plain = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
         let part = |name: &str| literal(&if name.chars().all(is_plain) { name.into() } else { quoted_name(name) });

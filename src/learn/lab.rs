@@ -87,7 +87,11 @@ impl Lab<'_> {
 /// The first line of the error that a step sets out to show.
 pub fn refusal<T>(outcome: Result<T>) -> Result<String> {
     match outcome {
-        Ok(_) => bail!("this step should have been refused, so the table has been changed. Reset the lesson."),
+        Ok(_) => bail!(
+            Conflict,
+            "this step should have been refused, so the table has been changed.",
+            hint = "Reset the lesson."
+        ),
         Err(Error { message, .. }) => Ok(message.lines().next().unwrap_or_default().trim_end_matches('.').into()),
     }
 }

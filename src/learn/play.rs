@@ -47,7 +47,7 @@ impl Play {
         let condition = || Filter::parse(&self.condition, &schema).map(|_| &self.condition);
         let rows = || match typed_rows(schema.arrow.clone(), &self.rows)? {
             rows if rows.num_rows() == 0 => {
-                bail!("there are no rows. Type one per line, with commas between the values.")
+                bail!(Invalid, "there are no rows.", hint = "Type one per line, with commas between the values.")
             }
             rows => Ok(rows),
         };
@@ -56,11 +56,13 @@ impl Play {
             Verb::Update => scribe.update(column()?, &self.value, condition()?),
             Verb::Delete => scribe.delete(condition()?),
             Verb::Merge => scribe.upsert(rows()?, column()?),
-            Verb::AddColumn if column().is_ok() => bail!("there is already a column `{name}`. Choose another name."),
+            Verb::AddColumn if column().is_ok() => {
+                bail!(Invalid, "there is already a column `{name}`.", hint = "Choose another name.")
+            }
             Verb::AddColumn
                 if name.is_empty() || name.contains(|letter: char| !letter.is_alphanumeric() && letter != '_') =>
             {
-                bail!("`{name}` cannot name a column. Use letters, digits and underscores.")
+                bail!(Invalid, "`{name}` cannot name a column.", hint = "Use letters, digits and underscores.")
             }
             Verb::AddColumn => scribe.add_column(name, COLUMN_TYPES[self.column_type]),
         }

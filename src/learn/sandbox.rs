@@ -42,7 +42,7 @@ impl Sandbox {
     /// Refuses a path that leads outside, by a link too.
     pub fn admit<'a>(&self, path: &'a Path) -> Result<&'a Path> {
         if !path.ancestors().find_map(|part| dunce::canonicalize(part).ok()).is_some_and(|real| self.holds(&real)) {
-            bail!("{} is outside the sandbox, and lessons never change another table.", path.display());
+            bail!(Denied, "{} is outside the sandbox, and lessons never change another table.", path.display());
         }
         Ok(path)
     }

@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 
 use crate::delta::schema::{Mapping, Schema};
 use crate::delta::sql::tokens::quoted_name;
-use crate::delta::{Error, Result, block_on};
+use crate::delta::{Error, Result, block_on, error};
 
 /// A writer that stands at the version it last saw, as another process would.
 pub struct Scribe {
@@ -26,7 +26,7 @@ pub struct Scribe {
 
 fn url(root: &Path) -> Result<url::Url> {
     let absolute = dunce::canonicalize(root).map_err(|cause| Error::io("open", root, &cause))?;
-    url::Url::from_directory_path(absolute).map_err(|()| Error::new(format!("{} has no URL.", root.display())))
+    url::Url::from_directory_path(absolute).map_err(|()| Error::internal(format!("{} has no URL.", root.display())))
 }
 
 fn field(name: &str, kind: &str) -> Value {
@@ -47,7 +47,8 @@ pub fn rows(columns: &str, text: &str) -> Result<RecordBatch> {
 /// Spaces around a value are dropped, and an empty one is null.
 pub fn typed_rows(schema: SchemaRef, text: &str) -> Result<RecordBatch> {
     let names = crate::words::list(schema.fields().iter().map(|field| field.name()));
-    let unfit = |cause: String| Error::new(format!("{cause}. Give one row per line, with {names} between commas."));
+    let unfit =
+        |cause: String| error!(Invalid, "{cause}.", hint = "Give one row per line, with {names} between commas.");
     let mut reader = csv::ReaderBuilder::new()
         .has_headers(false)
         .trim(csv::Trim::All)

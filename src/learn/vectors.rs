@@ -6,16 +6,20 @@ use serde_json::json;
 
 use crate::delta::log::raw;
 use crate::delta::log::vector::MAGIC;
-use crate::delta::maintain::commit::{self, Draft};
+use crate::delta::protocol::Effect;
 use crate::delta::rows::file::{Access, FileReader};
 use crate::delta::rows::filter::Filter;
+use crate::delta::write::actions::{Action, Add, Remove};
+use crate::delta::write::gate::Intent;
+use crate::delta::write::{CommitInfo, Transaction};
 use crate::delta::{Progress, Result, Snapshot};
 
 /// The table must have the `deletionVectors` feature.
 pub fn delete(latest: &Snapshot, condition: &str, progress: &Progress) -> Result<()> {
     let (table, schema) = (&latest.table, latest.definition.readable_schema()?);
     let filter = Filter::parse(condition, &schema)?;
-    let (mut actions, mut deleted_rows) = (Vec::new(), 0);
+    let mut transaction = Transaction::begin(latest, Intent { verb: "delete from", effects: &[Effect::RemovesRows] });
+    let mut deleted_rows = 0;
     for id in latest.file_ids() {
         let reader = FileReader::open(&table.store, latest.file(id), &schema, Access::Scan)?;
         let matching = filter.narrow(&reader, &reader.live()?, progress)?;
@@ -27,12 +31,12 @@ pub fn delete(latest: &Snapshot, condition: &str, progress: &Progress) -> Result
         hidden.extend(matching.positions());
         let (mut content, name) = (MAGIC.to_le_bytes().to_vec(), uuid::Uuid::new_v4());
         hidden.serialize_into(&mut content)?;
-        let mut file = table.store.create(&format!("deletion_vector_{name}.bin"))?;
+        let mut file = transaction.files.create(&format!("deletion_vector_{name}.bin"))?;
         let (size, checksum) = (content.len() as u32, crc32fast::hash(&content));
         file.write_all(&[&[1][..], &size.to_be_bytes(), &content, &checksum.to_be_bytes()].concat())?;
         file.finish()?;
         for mut add in raw::adds(table, &[id], progress)? {
-            actions.push(commit::remove_action(&add, true));
+            transaction.actions.push(Action::Remove(Remove::of(id, &add, true)));
             let vector = json!({
                 "storageType": "u",
                 "pathOrInlineDv": z85::encode(name.as_bytes()),
@@ -40,10 +44,10 @@ pub fn delete(latest: &Snapshot, condition: &str, progress: &Progress) -> Result
                 "sizeInBytes": size,
                 "cardinality": hidden.len(),
             });
-            add.extend([("deletionVector".into(), vector), ("dataChange".into(), true.into())]);
-            actions.push(json!({ "add": add }));
+            add.insert("deletionVector".into(), vector);
+            transaction.actions.push(Action::Add(Add { fields: add, data_change: true }));
         }
     }
     let (parameters, metrics) = (json!({ "predicate": [condition] }), json!({ "numDeletedRows": deleted_rows }));
-    commit::commit_unchanged(latest, &Draft { operation: "DELETE", parameters, metrics, actions }, progress).map(drop)
+    transaction.commit(&CommitInfo { operation: "DELETE", parameters, metrics }, progress).map(drop)
 }

@@ -3,7 +3,7 @@
 use egui::{Context, FocusDirection, Key, KeyboardShortcut, Modifiers};
 
 use crate::app::{App, Command, Picture, Tab};
-use crate::delta::maintain::gate::Operation;
+use crate::delta::maintain::Operation;
 use crate::settings::Theme;
 
 pub const MENUS: [&str; 5] = ["File", "Go", "View", "Table", "Help"];

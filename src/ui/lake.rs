@@ -25,7 +25,7 @@ pub fn page(ui: &mut Ui, lake: &mut Lake, scene: &mut Scene) {
             callout(
                 ui,
                 colors(ui).warning,
-                &format!("{folders} could not be searched. {}", words::sentence(&error.message)),
+                &format!("{folders} could not be searched. {}", words::sentence(&error.to_string())),
             );
         }
     });
@@ -79,7 +79,7 @@ fn brief(ui: &Ui, brief: Option<&Result<Brief>>, rect: Rect, is_wide: bool, scen
     let (palette, painter) = (colors(ui), ui.painter());
     let (color, finding) = match brief {
         None => (palette.dim, "Looking…".into()),
-        Some(Err(error)) => (palette.removed, words::sentence(&error.message)),
+        Some(Err(error)) => (palette.removed, words::sentence(&error.to_string())),
         Some(Ok(Brief { worst: Some(worst), .. })) => (severity_color(worst.severity, palette), worst.message.clone()),
         Some(Ok(_)) => (palette.added, "Nothing is wrong.".into()),
     };

@@ -17,23 +17,24 @@ mod top_bar;
 mod widgets;
 mod workspace;
 
-use egui::{Context, Rect, Ui, ViewportBuilder, ViewportCommand};
+use egui::{Context, Rect, Ui, ViewportBuilder, ViewportCommand, ViewportId};
 
 use crate::app::overview::Clock;
 use crate::app::task::Jobs;
 use crate::app::{App, Command, Effect, Launch};
-use crate::delta::{Error, Result, bail};
+use crate::delta::{Result, bail, error};
 use crate::settings::{Settings, Theme};
+use crate::signals::Signals;
 
 const SMALLEST: [f32; 2] = [900.0, 600.0];
 
-pub fn open_window(launch: Launch) -> Result<()> {
+pub fn open_window(launch: Launch, signals: &Signals) -> Result<()> {
     const INSTEAD: &str = "In a terminal, use history, detail, files, diff, rows, restore, vacuum or optimize: \
                            `deltaglass --help` lists them all.";
     let has_display =
         ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()));
     if cfg!(all(unix, not(target_os = "macos"))) && !has_display {
-        bail!("there is no display to open a window on. {INSTEAD}");
+        bail!(Unavailable, "there is no display to open a window on.", hint = "{INSTEAD}");
     }
     let settings = Settings::read_or_set_aside(&launch.home.settings());
     let size = settings.as_ref().map_or(Settings::default().window, |(settings, _)| settings.window);
@@ -46,9 +47,13 @@ pub fn open_window(launch: Launch) -> Result<()> {
     eframe::run_native(
         "deltaglass",
         options,
-        Box::new(|creation| Ok(Box::new(Window::new(&creation.egui_ctx, launch, settings)))),
+        Box::new(|creation| {
+            let context = creation.egui_ctx.clone();
+            signals.catch(move || context.send_viewport_cmd_to(ViewportId::ROOT, ViewportCommand::Close))?;
+            Ok(Box::new(Window::new(&creation.egui_ctx, launch, settings)))
+        }),
     )
-    .map_err(|cause| Error::new(format!("cannot open a window: {cause}. {INSTEAD}")))
+    .map_err(|cause| error!(Unavailable, "cannot open a window: {cause}.", hint = "{INSTEAD}"))
 }
 
 /// What the views share during one frame.
@@ -108,6 +113,7 @@ impl Window {
             }
         }
         self.capture.advance(&context, scene.pictures, app);
+        app.jobs.end_frame();
         self.keep_up_with_window(&context);
     }
 

@@ -8,7 +8,7 @@ use super::widgets::ink::ink;
 use super::{Scene, commands};
 use crate::app::session::Session;
 use crate::app::{App, Command};
-use crate::delta::maintain::gate::Operation;
+use crate::delta::maintain::Operation;
 use crate::words;
 
 pub fn show(ui: &mut Ui, app: &App, scene: &mut Scene) {
@@ -95,7 +95,7 @@ fn identity(ui: &mut Ui, app: &App, session: &Session, scene: &mut Scene) {
     let status: (_, String) = match &session.trouble {
         Some(error) => (
             ink("● ", Face::Tiny, palette.removed).and("Out of reach", Face::Small, palette.text),
-            words::sentence(&error.message),
+            words::sentence(&error.to_string()),
         ),
         None => (
             ink("● ", Face::Tiny, palette.added).and("Watching", Face::Small, palette.text),

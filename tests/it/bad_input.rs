@@ -64,7 +64,7 @@ fn bare_carriage_returns_are_named() {
     let fixture = Fixture::people();
     let path = fixture.log_file(0);
     fs::write(&path, fs::read_to_string(&path).unwrap().replace('\n', "\r")).unwrap();
-    assert!(fixture.try_rows().unwrap_err().message.contains("line 1 has CR line endings"));
+    assert!(fixture.try_rows().unwrap_err().to_string().contains("line 1 has CR line endings"));
 }
 
 #[test]
@@ -72,7 +72,7 @@ fn each_limit_is_named() {
     let refused = |action| {
         let fixture = Fixture::people();
         fixture.commit([protocol(&["deletionVectors"], &[]), action]);
-        fixture.try_rows().unwrap_err().message
+        fixture.try_rows().unwrap_err().to_string()
     };
     let deep =
         (0..45).fold(json!("long"), |inner, _| json!({ "type": "array", "elementType": inner, "containsNull": true }));
@@ -83,7 +83,7 @@ fn each_limit_is_named() {
     assert_has(&refused(add), &["c.parquet", "limit of 256 MiB"]);
     let fixture = Fixture::people();
     fs::File::create(fixture.log_file(5)).unwrap().set_len(100 << 20).unwrap();
-    assert_has(&fixture.try_rows().unwrap_err().message, &["5.json", "limit of 64 MiB"]);
+    assert_has(&fixture.try_rows().unwrap_err().to_string(), &["5.json", "limit of 64 MiB"]);
 }
 
 #[test]
@@ -92,7 +92,7 @@ fn huge_versions_and_row_counts_allocate_nothing() {
     let mut add = fixture.adopt("c.parquet", 1);
     add["add"]["stats"] = json!({ "numRecords": 1_u64 << 62 }).to_string().into();
     fixture.commit([add]);
-    assert_has(&fixture.try_rows().unwrap_err().message, &["c.parquet", "the log says"]);
+    assert_has(&fixture.try_rows().unwrap_err().to_string(), &["c.parquet", "the log says"]);
     fs::copy(fixture.log_file(3), fixture.log_file(i64::MAX as u64)).unwrap();
     assert_eq!(json_lines(&["history", fixture.text(), "--json"]).len(), 7);
 }

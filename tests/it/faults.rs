@@ -1,15 +1,16 @@
-//! Fails, kills and races each store call of each operation in turn.
+//! Fails, kills and races each store call of each operation in turn, both before and after it takes effect.
 
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
+use deltaglass::delta::availability::require_on_disk;
 use deltaglass::delta::maintain::Plan;
 use deltaglass::delta::maintain::optimize::{Optimize, Options};
 use deltaglass::delta::maintain::restore::Restore;
 use deltaglass::delta::maintain::retention::Retention;
 use deltaglass::delta::maintain::vacuum::{self, Vacuum};
-use deltaglass::delta::store::{Call, Store};
+use deltaglass::delta::store::{Call, Moment, Store};
 use deltaglass::delta::time::{At, DAY};
 use deltaglass::delta::{ErrorKind, Result, Table};
 
@@ -24,26 +25,27 @@ const OPERATIONS: [(Planner, &[&str]); 4] = [
     (|table| Box::new(Restore::plan(table, At::Version(1), &quiet()).unwrap()), &["1,Ann", "2,Bob"]),
     (|table| Box::new(Optimize::plan(table, &Options::default(), &quiet()).unwrap()), &BEFORE),
     (|table| Box::new(Vacuum::plan(&vacuum::survey(table, &quiet()).unwrap(), None, &quiet()).unwrap()), &BEFORE),
-    (|table| Box::new(Retention::plan(table, 90 * DAY, 90 * DAY).unwrap()), &BEFORE),
+    (|table| Box::new(Retention::plan(table, 90 * DAY, 90 * DAY, &quiet()).unwrap()), &BEFORE),
 ];
 
-/// Applies a plan, with `meddle` run before each store call. Gives the outcome and the number of calls.
+/// Applies a plan, with `meddle` run before and after each store call. Gives the outcome and the number of calls.
 fn apply_with(
     fixture: &Fixture,
     planner: Planner,
-    meddle: impl Fn(usize, Call) -> io::Result<()> + Send + Sync + 'static,
+    meddle: impl Fn(usize, Call, Moment) -> io::Result<()> + Send + Sync + 'static,
 ) -> (Result<()>, usize) {
     let (calls, is_applying) = (Arc::new(AtomicUsize::new(0)), Arc::new(AtomicBool::new(false)));
     let (counter, armed) = (calls.clone(), is_applying.clone());
-    let intercept =
-        move |call, _: &str| if armed.load(SeqCst) { meddle(counter.fetch_add(1, SeqCst), call) } else { Ok(()) };
+    let intercept = move |call, moment, _: &str| {
+        if armed.load(SeqCst) { meddle(counter.fetch_add(1, SeqCst), call, moment) } else { Ok(()) }
+    };
     let plan = planner(&Table::load(Store::new(&fixture.root).intercepted(Arc::new(intercept)), &quiet()).unwrap());
     is_applying.store(true, SeqCst);
     (plan.apply(&quiet()).map(drop), calls.load(SeqCst))
 }
 
 fn calls_of(planner: Planner) -> usize {
-    apply_with(&Fixture::people(), planner, |_, _| Ok(())).1
+    apply_with(&Fixture::people(), planner, |_, _, _| Ok(())).1
 }
 
 #[test]
@@ -52,16 +54,98 @@ fn a_full_disk_or_a_kill_at_any_call_leaves_the_table_as_before_or_as_planned() 
         for (failing, is_kill) in itertools::iproduct!(0..calls_of(planner), [false, true]) {
             let fixture = Fixture::people();
             let log = contents(&fixture.root.join("_delta_log"));
-            let fail = move |nth, _| {
+            let fail = move |nth, _, _| {
                 if nth == failing || is_kill && nth > failing { Err(io::ErrorKind::StorageFull.into()) } else { Ok(()) }
             };
             let (outcome, _) = apply_with(&fixture, planner, fail);
             let rows = fixture.rows();
             assert!(rows == planned || outcome.is_err() && rows == BEFORE, "call {failing}: {outcome:?} left {rows:?}");
             assert_eq!(rows_of(&fixture.at(4)).unwrap(), BEFORE);
+            if let Err(error) = outcome {
+                assert_eq!(error.kind, ErrorKind::Unavailable, "call {failing}: {error}");
+                let is_committed = fixture.table().latest_version() > 4;
+                assert!(is_kill || is_committed || data_files(&fixture) == 4, "call {failing} left a file behind");
+            }
             assert!(log.iter().all(|(path, content)| std::fs::read(path).unwrap() == *content));
         }
     }
+}
+
+fn data_files(fixture: &Fixture) -> usize {
+    contents(&fixture.root)
+        .keys()
+        .filter(|path| path.extension().is_some_and(|extension| extension == "parquet"))
+        .count()
+}
+
+#[test]
+fn a_commit_that_lands_and_reports_a_failure_counts_once_and_keeps_its_files() {
+    for ((planner, planned), failure) in
+        itertools::iproduct!(OPERATIONS, [io::ErrorKind::AlreadyExists, io::ErrorKind::TimedOut])
+    {
+        let (fixture, calm) = (Fixture::people(), Fixture::people());
+        let lose_reply = move |_, call, moment| match (call, moment) {
+            (Call::Publish, Moment::After) => Err(failure.into()),
+            _ => Ok(()),
+        };
+        apply_with(&fixture, planner, lose_reply).0.unwrap();
+        apply_with(&calm, planner, |_, _, _| Ok(())).0.unwrap();
+        assert_eq!(fixture.rows(), planned);
+        assert_eq!(fixture.table().latest_version(), calm.table().latest_version());
+    }
+}
+
+#[test]
+fn a_commit_whose_fate_cannot_be_read_keeps_its_files_and_says_so() {
+    let (fixture, is_cut_off) = (Fixture::people(), AtomicBool::new(false));
+    let cut_off = move |_, call, moment| {
+        is_cut_off.fetch_or((call, moment) == (Call::Publish, Moment::After), SeqCst);
+        if is_cut_off.load(SeqCst) && call != Call::Delete { Err(io::ErrorKind::TimedOut.into()) } else { Ok(()) }
+    };
+    assert_has(&apply_with(&fixture, OPERATIONS[1].0, cut_off).0.unwrap_err().message, &["version 5", "unknown"]);
+    assert_eq!((fixture.table().latest_version(), fixture.rows()), (5, BEFORE.map(String::from).into()));
+}
+
+#[test]
+fn a_failed_read_gives_its_own_cause_and_never_other_rows() {
+    let fixture = Fixture::people();
+    let read_with = |failing: usize, cause: io::ErrorKind| {
+        let calls = Arc::new(AtomicUsize::new(0));
+        let counter = calls.clone();
+        let fail =
+            move |_, _, _: &str| if counter.fetch_add(1, SeqCst) == failing { Err(cause.into()) } else { Ok(()) };
+        let rows = Table::load(Store::new(&fixture.root).intercepted(Arc::new(fail)), &quiet()).and_then(|table| {
+            let latest = table.latest()?;
+            require_on_disk(&latest, latest.files(), &quiet())?;
+            rows_of(&latest)
+        });
+        (rows, calls.load(SeqCst))
+    };
+    let causes =
+        [(io::ErrorKind::PermissionDenied, ErrorKind::Denied), (io::ErrorKind::TimedOut, ErrorKind::Unavailable)];
+    for (failing, (cause, kind)) in itertools::iproduct!(0..read_with(usize::MAX, io::ErrorKind::Other).1, causes) {
+        let error = read_with(failing, cause).0.unwrap_err();
+        assert_eq!(error.kind, kind, "call {failing}: {error}");
+        assert!(!["damaged", "backup", "acuum"].iter().any(|word| error.to_string().contains(word)), "{error}");
+    }
+}
+
+#[test]
+fn vacuum_gets_through_beside_a_writer_that_commits_at_every_look() {
+    let fixture = Arc::new(Fixture::people());
+    let rival = fixture.clone();
+    let race = move |nth: usize, call, moment| {
+        // Every listing is overtaken, and so is the first try at each commit.
+        let is_first_try =
+            call == Call::Publish && rival.table().commit(rival.table().last_step()).operation() != Some("LATE");
+        if moment == Moment::Before && (call == Call::List || is_first_try) {
+            rival.commit([info(if is_first_try { "LATE" } else { "WRITE" }, days_ago(0) + nth as i64)]);
+        }
+        Ok(())
+    };
+    apply_with(&fixture, OPERATIONS[2].0, race).0.unwrap();
+    assert!(!fixture.root.join("a.parquet").exists());
+    assert_eq!(fixture.rows(), BEFORE);
 }
 
 #[test]
@@ -69,14 +153,16 @@ fn a_read_only_folder_changes_nothing() {
     for (planner, _) in OPERATIONS {
         let fixture = Fixture::people();
         let before = contents(&fixture.root);
-        let refuse = |_, call| {
-            if matches!(call, Call::List | Call::Stat | Call::Open) {
+        let refuse = |_, call, _| {
+            if matches!(call, Call::List | Call::Stat | Call::Open | Call::Read) {
                 Ok(())
             } else {
                 Err(io::ErrorKind::PermissionDenied.into())
             }
         };
-        assert_has(&apply_with(&fixture, planner, refuse).0.unwrap_err().message, &["permissions"]);
+        let error = apply_with(&fixture, planner, refuse).0.unwrap_err();
+        assert_eq!(error.kind, ErrorKind::Denied);
+        assert_has(&error.hint.unwrap(), &["permissions"]);
         assert_eq!(contents(&fixture.root), before);
     }
 }
@@ -87,7 +173,7 @@ fn an_append_before_any_call_is_never_lost() {
         for racing in 0..calls_of(planner) {
             let fixture = Arc::new(Fixture::people());
             let (rival, add) = (fixture.clone(), fixture.add("_rival/f.parquet", ID_NAME, "6,Flo"));
-            let race = move |nth, _| {
+            let race = move |nth, _, _| {
                 (nth == racing).then(|| rival.commit([add.clone()]));
                 Ok(())
             };

@@ -78,7 +78,7 @@ fn a_time_outside_the_history_is_the_latest_or_an_error() {
     let table = Fixture::people().table();
     assert_eq!(table.find("2999-01-01".parse().unwrap()).unwrap().step, 4);
     assert_has(
-        &table.find("1999-01-01".parse().unwrap()).unwrap_err().message,
+        &table.find("1999-01-01".parse().unwrap()).unwrap_err().to_string(),
         &[&time::readable(table.commit(0).time)],
     );
 }

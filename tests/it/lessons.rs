@@ -95,7 +95,7 @@ fn killing_the_stream_at_any_step_loses_and_doubles_nothing() {
     for killed_at in 0..9 {
         let (target, mut stages) = (Fixture::empty(), 0..);
         Scribe::create(&target.root, "id long", &[], &[]).unwrap();
-        let mut kill = || if stages.next() == Some(killed_at) { Err(Error::new("killed")) } else { Ok(()) };
+        let mut kill = || if stages.next() == Some(killed_at) { Err(Error::internal("killed")) } else { Ok(()) };
         assert!(relay::run(&source.root, &target.root, Default::default(), &mut kill).is_err());
         assert_eq!(relay::run(&source.root, &target.root, Default::default(), &mut kill), Ok(None));
         assert_eq!(target.rows(), ["1", "2", "3"]);
@@ -122,11 +122,11 @@ fn free_play_writes_only_inside_the_sandbox() {
     play(form(Verb::AddColumn, "", "age")).unwrap();
     assert_eq!(fixture.rows(), ["3,Cyd,", "4,Dee,", "6,Flo,", "7,\"Gil, Jr\","]);
     assert_has(
-        &play(form(Verb::Append, "8,Hal", "")).unwrap_err().message,
+        &play(form(Verb::Append, "8,Hal", "")).unwrap_err().to_string(),
         &["row 1 has 2 values", "id, name and age"],
     );
     assert_has(
-        &form(Verb::Delete, "", "").apply(&other.at(4), &sandbox).unwrap_err().message,
+        &form(Verb::Delete, "", "").apply(&other.at(4), &sandbox).unwrap_err().to_string(),
         &["outside the sandbox"],
     );
 }

@@ -224,7 +224,7 @@ fn read_only_mode_and_unknown_features_disable_the_buttons() {
     fixture.commit([protocol(&[], &["rowTracking"])]);
     let mut driver = Driver::open(&fixture.root);
     assert!(driver.is_enabled("Vacuum…") && !driver.is_enabled("Optimize…"));
-    driver.run(Command::Maintain(deltaglass::delta::maintain::gate::Operation::Optimize));
+    driver.run(Command::Maintain(deltaglass::delta::maintain::Operation::Optimize));
     driver.shows(&["rowTracking"]);
 }
 

@@ -22,9 +22,13 @@ pub fn align(from: &Schema, to: &Schema, identity: Identity) -> (Schema, Schema)
 
 fn columns(from: &[Column], to: &[Column], identity: Identity) -> (Vec<Column>, Vec<Column>) {
     let pair = |(at, column): (usize, &Column)| {
-        let is_namesake = |old: &&Column| same_name(&old.name, &column.name) && counterpart(old, 0, to).is_none();
-        let named = || from.iter().find(is_namesake).filter(|_| identity == Identity::StoredOrNamed);
-        let Some(old) = counterpart(column, at, from).or_else(named) else {
+        let is_namesake =
+            |&old: &usize| same_name(&from[old].name, &column.name) && counterpart(from, old, to).is_none();
+        let named = || match identity {
+            Identity::StoredOrNamed => (0..from.len()).find(is_namesake).map(|old| &from[old]),
+            Identity::Stored => None,
+        };
+        let Some(old) = counterpart(to, at, from).or_else(named) else {
             return (Column { physical: None, is_partition: false, ..column.clone() }, column.clone());
         };
         let (old_kind, new_kind) = kinds(&old.kind, &column.kind, identity);

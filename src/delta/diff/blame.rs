@@ -113,7 +113,7 @@ impl Blame {
             match self.examine(&diff, [before.clone(), after.clone()], &quiet) {
                 Ok(changes) if changes.total() + changes.copied > 0 => visit(Event { step, changes: changes.into() })?,
                 Ok(_) => {}
-                Err(error) if error.kind == ErrorKind::NotFound => gaps.vacuumed.push(version),
+                Err(error) if error.kind == ErrorKind::Missing => gaps.vacuumed.push(version),
                 Err(error) => return Err(error),
             }
         }

@@ -34,16 +34,20 @@ impl fmt::Display for ColumnChange {
     }
 }
 
-/// The column of `others` that is stored where `column` is. `at` is where to look first.
-pub fn counterpart<'a>(column: &Column, at: usize, others: &'a [Column]) -> Option<&'a Column> {
-    others.get(at).into_iter().chain(others).find(|other| same_name(other.physical_name(), column.physical_name()))
+/// The column of `others` that is stored where `siblings[at]` is.
+pub fn counterpart<'a>(siblings: &[Column], at: usize, others: &'a [Column]) -> Option<&'a Column> {
+    let name = siblings[at].physical_name();
+    // Columns seldom move, so the same position is tried first.
+    let exact = others.get(at).into_iter().chain(others).find(|other| other.physical_name() == name);
+    let is_claimed = |other: &Column| siblings.iter().any(|sibling| sibling.physical_name() == other.physical_name());
+    exact.or_else(|| others.iter().find(|other| same_name(other.physical_name(), name) && !is_claimed(other)))
 }
 
 pub fn column_changes(before: &[Column], after: &[Column]) -> Vec<ColumnChange> {
     let mut changes = Vec::new();
     for (at, column) in after.iter().enumerate() {
         let change = |edit| ColumnChange { path: column.name.clone(), edit };
-        let Some(old) = counterpart(column, at, before) else {
+        let Some(old) = counterpart(after, at, before) else {
             changes.push(change(Edit::Added));
             continue;
         };
@@ -55,7 +59,7 @@ pub fn column_changes(before: &[Column], after: &[Column]) -> Vec<ColumnChange> 
             nested.into_iter().map(|inner| ColumnChange { path: format!("{}.{}", column.name, inner.path), ..inner }),
         );
     }
-    let dropped = before.iter().enumerate().filter(|(at, old)| counterpart(old, *at, after).is_none());
+    let dropped = before.iter().enumerate().filter(|(at, _)| counterpart(before, *at, after).is_none());
     changes.extend(dropped.map(|(_, old)| ColumnChange { path: old.name.clone(), edit: Edit::Dropped }));
     changes
 }

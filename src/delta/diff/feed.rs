@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Int64Array, RecordBatch, StringArray, TimestampMicrosecondArray};
 use arrow::datatypes::{DataType, Field, SchemaRef};
+use hashbrown::HashSet;
 
 use super::align::{Identity, align};
 use super::files::FileDiff;
@@ -28,7 +29,13 @@ pub struct Feed {
 impl Feed {
     pub fn between(from: Option<&Snapshot>, to: &Snapshot) -> Result<Self> {
         if let Some(from) = from.filter(|from| from.step > to.step) {
-            bail!("the feed runs forwards, and version {} is after {}. Swap them.", from.version(), to.version());
+            bail!(
+                Invalid,
+                "the feed runs forwards, and version {} is after {}.",
+                from.version(),
+                to.version(),
+                hint = "Swap them."
+            );
         }
         let steps = from.map_or(to.step, |from| from.step + 1)..=to.step;
         let commits: Vec<Snapshot> = steps.map(|step| to.table.snapshot(step)).collect::<Result<_>>()?;
@@ -36,12 +43,16 @@ impl Feed {
             let version = snapshot.version();
             if !snapshot.definition.is_on(CHANGE_FEED) {
                 bail!(
-                    "version {version} has no change data feed: {CHANGE_FEED} was off. Compare the versions without the feed."
+                    Invalid,
+                    "version {version} has no change data feed: {CHANGE_FEED} was off.",
+                    hint = "Compare the versions without the feed."
                 );
             }
             if snapshot.commit().effect.is_none() || version > 0 && to.table.index.parent(snapshot.step).is_none() {
                 bail!(
-                    "the log before version {version} is gone, so its feed cannot be read. Start from a later version."
+                    Missing,
+                    "the log before version {version} is gone, so its feed cannot be read.",
+                    hint = "Start from a later version."
                 );
             }
         }
@@ -77,8 +88,10 @@ impl Feed {
             let (schema, _) = align(&*snapshot.definition.readable_schema()?, &self.columns, Identity::Stored);
             if schema.arrow != self.columns.arrow {
                 bail!(
-                    "a column had another type at version {}, so one feed cannot span it. End the feed there.",
-                    snapshot.version()
+                    Unsupported,
+                    "a column had another type at version {}, so one feed cannot span it.",
+                    snapshot.version(),
+                    hint = "End the feed there."
                 );
             }
             Ok(schema)
@@ -104,7 +117,14 @@ impl Feed {
         if is_idle_merge || !commit.effect.is_some_and(|effect| effect.adds_data || effect.removes_data) {
             return Ok(());
         }
-        let diff = FileDiff::between(&table.index, parent.as_ref().map(|parent| parent.step), snapshot.step);
+        let mut diff = FileDiff::between(&table.index, parent.as_ref().map(|parent| parent.step), snapshot.step);
+        // One commit can also rearrange other rows, and says so in those files' actions.
+        let files = &table.index.files;
+        let rearranged = table.index.removals_of(snapshot.step).filter(|removal| !removal.data_change);
+        let rearranged: HashSet<&str> = rearranged.map(|removal| &*removal.path).collect();
+        diff.removed.retain(|&id| !rearranged.contains(&*files[id].path));
+        diff.added.retain(|&id| files[id].data_change || commit.rebuilt_from.is_some());
+        diff.vectors.retain(|&(_, id)| files[id].data_change || !rearranged.contains(&*files[id].path));
         let before = parent.as_ref().unwrap_or(snapshot);
         require_on_disk(before, diff.old().map(|id| before.file(id)), progress)?;
         require_on_disk(snapshot, diff.new_ones().map(|id| snapshot.file(id)), progress)?;

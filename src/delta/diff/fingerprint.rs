@@ -9,7 +9,7 @@ use arrow::compute::kernels::cmp;
 use arrow::datatypes::*;
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::delta::{Result, bail};
+use crate::delta::{Error, Result};
 
 const SEED: u128 = 0x243f_6a88_85a3_08d3_1319_8a2e_0370_7344;
 const ODD: u128 = 0x2360_ed05_1fc6_5da4_4385_df64_9fcc_f645;
@@ -98,6 +98,12 @@ fn absorb(states: &mut [u128], column: &ArrayRef) -> Result<()> {
         DataType::Timestamp(TimeUnit::Microsecond, _) => {
             numbers::<TimestampMicrosecondType>(states, column.as_primitive(), whole)
         }
+        DataType::Interval(IntervalUnit::YearMonth) => {
+            numbers::<IntervalYearMonthType>(states, column.as_primitive(), |value| whole(value.into()))
+        }
+        DataType::Duration(TimeUnit::Microsecond) => {
+            numbers::<DurationMicrosecondType>(states, column.as_primitive(), whole)
+        }
         DataType::Float32 => numbers::<Float32Type>(states, column.as_primitive(), |value| float(value.into())),
         DataType::Float64 => numbers::<Float64Type>(states, column.as_primitive(), float),
         DataType::Decimal128(..) => numbers::<Decimal128Type>(states, column.as_primitive(), |value| value as u128),
@@ -124,7 +130,7 @@ fn absorb(states: &mut [u128], column: &ArrayRef) -> Result<()> {
                     .map(|entries| entries.iter().copied().fold(SEED, u128::wrapping_add)),
             );
         }
-        other => bail!("values of type {other} cannot be compared."),
+        other => return Err(Error::internal(format!("values of type {other} cannot be compared."))),
     }
     Ok(())
 }

@@ -48,7 +48,7 @@ fn differing_rows(readers: &[FileReader; 2], picks: [&Pick; 2], progress: &Progr
     let is_same = |&column: &usize| match (roots[0][column], roots[1][column]) {
         (Some(before), Some(after)) if picks[0] == picks[1] => {
             let [old, new] = readers.each_ref().map(|reader| &reader.schema.columns[column].kind);
-            old == new && same_bytes(readers, [before, after])
+            old == new && readers[0].calendar == readers[1].calendar && same_bytes(readers, [before, after])
         }
         _ => false,
     };

@@ -17,7 +17,7 @@ use crate::delta::rows::pick::Pick;
 use crate::delta::rows::spool::Spool;
 use crate::delta::rows::{RowSource, Visit};
 use crate::delta::schema::Schema;
-use crate::delta::{Error, Progress, Result, Snapshot, Table};
+use crate::delta::{Progress, Result, Snapshot, Table, error};
 
 /// Rows in one unit of parallel work.
 const SHARE: u64 = 1 << 20;
@@ -119,8 +119,10 @@ impl Net {
 /// The tally numbers rows with 32 bits.
 fn countable(old: u64, new: u64) -> Result<u32> {
     u32::try_from(old.saturating_add(new)).map_err(|_| {
-        Error::new(
-            "the files that differ hold over 4 billion rows, which is deltaglass's limit. Compare nearer versions.",
+        error!(
+            OverLimit,
+            "the files that differ hold over 4 billion rows, which is deltaglass's limit.",
+            hint = "Compare nearer versions."
         )
     })
 }

@@ -14,6 +14,7 @@ use super::vector::Vector;
 use crate::delta::definition::{Metadata, plain_text};
 use crate::delta::protocol::Protocol;
 use crate::delta::schema::same_name;
+use crate::delta::store::is_remote;
 
 /// Partition values by physical column name, as logged.
 #[derive(Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -21,7 +22,8 @@ pub struct Partition(pub Vec<(String, Option<String>)>);
 
 impl Partition {
     pub fn get(&self, physical_name: &str) -> Option<&str> {
-        self.0.iter().find(|(name, _)| same_name(name, physical_name))?.1.as_deref()
+        let exact = self.0.iter().find(|(name, _)| name == physical_name);
+        exact.or_else(|| self.0.iter().find(|(name, _)| same_name(name, physical_name)))?.1.as_deref()
     }
 }
 
@@ -37,6 +39,8 @@ pub struct DataFile {
     pub vector: Option<Arc<Vector>>,
     /// Where its action starts in its commit file. `None` if it came from a checkpoint.
     pub offset: Option<u64>,
+    /// Not so if its rows were in the table already.
+    pub data_change: bool,
 }
 
 impl DataFile {
@@ -55,6 +59,7 @@ pub struct Removal {
     pub vector: Option<Arc<Vector>>,
     pub size: Option<u64>,
     pub deleted_at: Option<i64>,
+    pub data_change: bool,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -191,6 +196,7 @@ impl Actions {
             vector: remove.deletion_vector,
             size: remove.size,
             deleted_at: remove.deletion_timestamp,
+            data_change: remove.data_change != Some(false),
         });
     }
 
@@ -229,6 +235,7 @@ impl Actions {
             partition,
             vector: action.deletion_vector,
             offset,
+            data_change: action.data_change != Some(false),
         })
     }
 }
@@ -255,11 +262,12 @@ pub fn decode_path(uri: &str) -> Cow<'_, str> {
         }
         None => uri,
     };
-    if memchr::memchr(b'%', path.as_bytes()).is_some() {
-        percent_decode_str(path).decode_utf8_lossy()
-    } else {
-        path.into()
+    if memchr::memchr(b'%', path.as_bytes()).is_none() {
+        return path.into();
     }
+    let decoded = percent_decode_str(path).decode_utf8_lossy();
+    // `a%3A/b` is the folder `a:`, and no scheme.
+    if is_remote(&decoded) && !is_remote(path) { format!("./{decoded}").into() } else { decoded }
 }
 
 /// A relative path as the log spells it.

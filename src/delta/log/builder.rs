@@ -15,7 +15,7 @@ use super::names::{Parts, commit_path};
 use super::{clock, lines};
 use crate::delta::definition::Definition;
 use crate::delta::store::{Stat, Store};
-use crate::delta::{Error, Progress, Result, Version};
+use crate::delta::{Error, Progress, Result, Version, error};
 use crate::words;
 
 /// Commits are parsed in parallel while the window before them is replayed. A window holds about this much.
@@ -110,6 +110,9 @@ impl<'a> Builder<'a> {
 
     pub fn push(&mut self, version: Version, file: Option<CommitFile>) -> Result<()> {
         let mut stat = file.as_ref().map(|file| file.stat);
+        if file.as_ref().is_some_and(|file| file.actions.is_err()) {
+            self.index.unread.push((commit_path(version), stat.filter(|stat| *stat != Stat::default())));
+        }
         let mut actions = file.map(|file| file.actions.map_err(|error| self.fault(version, error)));
         let info = actions.as_mut().and_then(|actions| actions.as_mut().ok()?.info.take()).map(Arc::new);
         let mut effect = actions.as_ref().and_then(|actions| actions.as_ref().ok()).map(effect_of);
@@ -126,7 +129,7 @@ impl<'a> Builder<'a> {
                 definition
             }
             Some(Err(damage)) => Err(damage),
-            None => Err(Arc::new(Error::new("its commit file is missing."))),
+            None => Err(Arc::new(error!(Missing, "its commit file is missing."))),
         };
 
         let mut rebuilt_from = None;
@@ -163,9 +166,10 @@ impl<'a> Builder<'a> {
         match self.index.commits.last() {
             None if version == 0 => Ok(None),
             None => Err(self.index.faults.last().map(|(_, damage)| damage.clone()).unwrap_or_else(|| {
-                Arc::new(Error::new(format!(
+                Arc::new(error!(
+                    Missing,
                     "the log before version {version} is gone, and no checkpoint stands in for it."
-                )))
+                ))
             })),
             Some(last) if last.version + 1 == version => last.definition.clone().map(Some),
             Some(last) => {
@@ -176,9 +180,8 @@ impl<'a> Builder<'a> {
                 } else {
                     String::new()
                 };
-                let message =
-                    format!("the log has a gap: {} is missing{others}. Restore it from a backup.", file.display());
-                Err(self.fault(first, Error::new(message)))
+                let gap = error!(Missing, "the log has a gap: {} is missing{others}.", file.display());
+                Err(self.fault(first, gap.with_hint("Restore it from a backup.")))
             }
         }
     }
@@ -207,7 +210,7 @@ impl<'a> Builder<'a> {
     fn confirm(&self, version: Version, replayed: Arc<Definition>) -> Result<Arc<Definition>, Arc<Error>> {
         match self.index.checkpoints.whole.last_key_value().filter(|(newest, _)| **newest == version) {
             Some((_, all)) if checkpoint::contradicts(self.store, &all[0], &replayed.metadata, self.progress) => {
-                Err(Arc::new(Error::new("its checkpoint contradicts the commits.")))
+                Err(Arc::new(error!(Corrupt, "its checkpoint contradicts the commits.")))
             }
             _ => Ok(replayed),
         }
@@ -221,7 +224,13 @@ impl<'a> Builder<'a> {
             self.progress.check()?;
             match read {
                 Ok(actions) => return Ok(Some(Ok((parts, actions)))),
-                Err(damage) => outcome = Some(Err(self.fault(version, damage))),
+                Err(damage) => {
+                    for path in parts {
+                        let stat = self.store.stat(&path).unwrap_or_default();
+                        self.index.unread.push((path, stat));
+                    }
+                    outcome = Some(Err(self.fault(version, damage)));
+                }
             }
         }
         Ok(outcome)

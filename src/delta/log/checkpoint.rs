@@ -12,14 +12,16 @@ use super::names::LOG;
 use crate::delta::definition::Metadata;
 use crate::delta::rows::footer;
 use crate::delta::rows::text::{Cells, Nulls};
-use crate::delta::store::Store;
-use crate::delta::{Error, Progress, Result, guarded};
+use crate::delta::store::{self, Store};
+use crate::delta::{Error, Progress, Result, error};
 
 /// Which columns of a Parquet checkpoint to decode.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Detail {
     /// Only the table's id and schema.
     Identity,
+    /// Without any statistics.
+    Files,
     /// Without the typed copies of statistics, which the index does not need.
     Brief,
     Full,
@@ -29,6 +31,7 @@ impl Detail {
     fn includes(self, path: &[String]) -> bool {
         match (self, path) {
             (Self::Identity, _) => path == ["metaData", "id"] || path == ["metaData", "schemaString"],
+            (Self::Files, [_, field, ..]) => !field.ends_with("_parsed") && field != "stats",
             (Self::Brief, [_, field, ..]) => !field.ends_with("_parsed") || path[1..] == ["stats_parsed", "numRecords"],
             _ => true,
         }
@@ -47,7 +50,7 @@ pub fn each_action(
         return each_line(store, path, 0, |_, line| visit(line).map(ControlFlow::Continue)).map(drop);
     }
     let file = store.open(path)?;
-    let outcome = guarded(|| {
+    file.decode(|| {
         let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(file.clone(), footer::load(&file, false)?);
         let leaves = builder.parquet_schema().columns().iter().enumerate();
         let leaves = leaves.filter(|(_, leaf)| detail.includes(leaf.path().parts()));
@@ -61,17 +64,15 @@ pub fn each_action(
             let cells = Cells::new(&actions, Nulls::Omitted)?;
             for row in 0..actions.len() {
                 line.clear();
-                cells.json(row, &mut line);
+                cells.json(row, &mut line)?;
                 if line != "{}" {
-                    visit(&line)?;
+                    visit(&line).map_err(|cause| error!(Corrupt, "a row is not a valid action ({cause})"))?;
                 }
             }
             progress.check()?;
         }
         Ok(())
-    });
-    progress.check()?;
-    outcome.map_err(|cause| Error::damaged(&store.locate(path), cause))
+    })
 }
 
 /// Whether a checkpoint is of another table, or has another schema, than the commits before it give.
@@ -95,8 +96,13 @@ pub fn read(
     let mut paths = parts.to_vec();
     for next in 0.. {
         if next == parts.len() {
-            let in_folder =
-                |name: &String| if name.starts_with('/') { name.clone() } else { format!("{LOG}/_sidecars/{name}") };
+            let in_folder = |name: &String| {
+                if name.starts_with('/') || store::is_remote(name) {
+                    name.clone()
+                } else {
+                    format!("{LOG}/_sidecars/{name}")
+                }
+            };
             paths.extend(actions.sidecars.iter().map(in_folder));
         }
         let Some(path) = paths.get(next) else { break };

@@ -102,6 +102,10 @@ impl Commit {
         self.info.as_ref()?.user.as_deref()
     }
 
+    pub fn raw_info(&self) -> Option<&str> {
+        self.info.as_ref().map(|info| &*info.raw)
+    }
+
     /// The whole `commitInfo`, or null.
     pub fn info_json(&self) -> Value {
         self.info.as_ref().and_then(|info| serde_json::from_str(&info.raw).ok()).unwrap_or_default()
@@ -155,6 +159,8 @@ pub struct Index {
     pub checkpoints: Arc<Checkpoints>,
     /// Gaps and damaged files, by the version that they belong to.
     pub faults: Chunked<(Version, Arc<Error>)>,
+    /// The log files that could not be read, as they were then.
+    pub unread: Chunked<(String, Option<Stat>)>,
 }
 
 impl Index {
@@ -179,6 +185,11 @@ impl Index {
     pub fn change_files_of(&self, step: Step) -> impl Iterator<Item = &DataFile> {
         let bound = |step: Step| self.change_files.partition_point(|(at, _)| *at < step);
         (bound(step)..bound(step + 1)).map(|at| &self.change_files[at].1)
+    }
+
+    pub fn removals_of(&self, step: Step) -> impl Iterator<Item = &Removal> {
+        let bound = |step: Step| self.removals.partition_point(|(at, _)| *at < step);
+        (bound(step)..bound(step + 1)).map(|at| &self.removals[at].1)
     }
 
     /// The step before, if it is the version before and can be rebuilt.

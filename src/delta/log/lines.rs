@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Read};
 use std::ops::ControlFlow;
 
 use crate::delta::store::{Stat, Store};
-use crate::delta::{Error, Result};
+use crate::delta::{Error, Result, bail};
 
 pub const MAX_LINE: u64 = 64 << 20;
 
@@ -32,7 +32,13 @@ pub fn each_line(
         let length = line.len() as u64;
         let damaged = |cause: String| Error::damaged(&store.locate(path), format!("line {number} {cause}"));
         if length > MAX_LINE {
-            return Err(damaged(format!("is longer than deltaglass's limit of {} MiB", MAX_LINE >> 20)));
+            let file = store.locate(path);
+            bail!(
+                OverLimit,
+                "line {number} of {} is longer than deltaglass's limit of {} MiB.",
+                file.display(),
+                MAX_LINE >> 20
+            );
         }
         let text = str::from_utf8(line).map_err(|_| damaged("is not UTF-8 text".into()))?;
         let text = text.trim_start_matches('\u{feff}').trim_ascii();

@@ -1,6 +1,7 @@
 //! Lists, parses and indexes commits and checkpoints.
 
 pub mod actions;
+pub mod agreement;
 pub mod builder;
 pub mod checkpoint;
 mod chunked;

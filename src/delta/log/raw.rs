@@ -12,12 +12,15 @@ use super::checkpoint::{self, Detail};
 use super::index::{FileId, Step};
 use super::lines::each_line;
 use super::names::commit_path;
+use super::stats;
+use crate::delta::schema::Schema;
 use crate::delta::{Progress, Result, Table, bail};
 
 /// An `add` as a commit would spell it.
 pub type RawAdd = Map<String, Value>;
 
-fn parse_add(line: &str) -> serde_json::Result<RawAdd> {
+/// Without a `schema`, typed statistics are left out.
+fn parse_add(line: &str, schema: Option<&Schema>) -> serde_json::Result<RawAdd> {
     #[derive(Deserialize)]
     struct Line<T> {
         add: T,
@@ -29,10 +32,12 @@ fn parse_add(line: &str) -> serde_json::Result<RawAdd> {
     }
     let mut add = serde_json::from_str::<Line<RawAdd>>(line)?.add;
     add.shift_remove("partitionValues_parsed");
-    if add.shift_remove("stats_parsed").is_some_and(|typed| typed.is_object()) && !add.contains_key("stats") {
-        // Taken as text, so that decimals keep every digit.
+    if add.shift_remove("stats_parsed").is_some_and(|typed| typed.is_object())
+        && !add.contains_key("stats")
+        && let Some(schema) = schema
+    {
         let typed = serde_json::from_str::<Line<Typed<'_>>>(line)?.add;
-        add.insert("stats".into(), typed.stats_parsed.get().into());
+        add.insert("stats".into(), stats::from_typed(typed.stats_parsed, schema)?.into());
     }
     Ok(add)
 }
@@ -51,12 +56,13 @@ pub fn each_add(
         let commit = &index.commits[step];
         let mut wanted: HashMap<&str, FileId> = ids.iter().map(|&id| (&*index.files[id].path, id)).collect();
         if let Some(parts) = &commit.rebuilt_from {
+            let schema = commit.definition.as_ref().ok().and_then(|definition| definition.schema().ok());
             let mut seen = 0;
             checkpoint::read(&table.store, parts, Detail::Full, progress, |actions, line| {
                 let is_add = std::mem::replace(&mut seen, actions.adds.len()) < seen;
                 if let Some(path) = actions.adds.last().filter(|_| is_add).map(|file| &*file.path)
                     && wanted.contains_key(path)
-                    && let Ok(add) = parse_add(line)
+                    && let Ok(add) = parse_add(line, schema.as_deref())
                     && let Some(id) = wanted.remove(path)
                 {
                     visit(id, add);
@@ -68,7 +74,7 @@ pub fn each_add(
             let first = offsets.keys().next().copied().unwrap_or(0);
             each_line(&table.store, &commit_path(commit.version), first, |offset, line| {
                 if let Some(&id) = offsets.get(&offset) {
-                    let add = parse_add(line)?;
+                    let add = parse_add(line, None)?;
                     let path = add.get("path").and_then(Value::as_str).map(super::actions::decode_path);
                     if path.is_some_and(|path| wanted.remove(&*path) == Some(id)) {
                         visit(id, add);
@@ -78,7 +84,7 @@ pub fn each_add(
             })?;
         }
         if let Some(path) = wanted.keys().next() {
-            bail!("the log no longer holds the action that added {path}. Open the table again.");
+            bail!(Conflict, "the log no longer holds the action that added {path}.", hint = "Open the table again.");
         }
         progress.advance(ids.len() as u64)?;
     }

@@ -1,12 +1,13 @@
 //! The statistics that the log records for a file's columns, kept as text so that no digit is lost.
 
+use arrow::datatypes::DataType;
 use hashbrown::HashMap;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::FileId;
 use super::raw::{self, RawAdd};
-use crate::delta::schema::{Column, Kind};
+use crate::delta::schema::{Column, Kind, Schema};
 use crate::delta::{Progress, Result, Table};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -42,22 +43,33 @@ impl<'a> FileStats<'a> {
         ColumnStats { min: text(&self.min_values), max: text(&self.max_values), nulls }
     }
 
+    /// The statistics of a struct's fields.
+    fn inside(&self, column: &Column) -> Self {
+        let inner = |values: &ByName<'a>| {
+            let json = values.get(column.physical_name());
+            json.and_then(|json| serde_json::from_str(json.get()).ok()).unwrap_or_default()
+        };
+        Self {
+            min_values: inner(&self.min_values),
+            max_values: inner(&self.max_values),
+            null_count: inner(&self.null_count),
+        }
+    }
+
+    /// `path` is a column, and then fields inside it.
+    fn leaf(&self, path: &[Column]) -> ColumnStats {
+        match path {
+            [] => ColumnStats::default(),
+            [column] => self.column(column),
+            [column, rest @ ..] => self.inside(column).leaf(rest),
+        }
+    }
+
     /// Every column that has statistics, nested ones under dotted names.
     pub fn leaves(&self, columns: &[Column]) -> Vec<(String, ColumnStats)> {
         let of_column = |column: &Column| {
             let Kind::Struct(children) = &column.kind else { return vec![(column.name.clone(), self.column(column))] };
-            let inner = |values: &ByName<'a>| {
-                values
-                    .get(column.physical_name())
-                    .and_then(|json| serde_json::from_str(json.get()).ok())
-                    .unwrap_or_default()
-            };
-            let nested = Self {
-                min_values: inner(&self.min_values),
-                max_values: inner(&self.max_values),
-                null_count: inner(&self.null_count),
-            };
-            nested
+            self.inside(column)
                 .leaves(children)
                 .into_iter()
                 .map(|(name, stats)| (format!("{}.{name}", column.name), stats))
@@ -67,11 +79,11 @@ impl<'a> FileStats<'a> {
     }
 }
 
-/// For each column, its statistics in each file.
+/// For each column or path to a field, its statistics in each file.
 pub fn of_files(
     table: &Table,
     files: &[FileId],
-    columns: &[&Column],
+    columns: &[&[Column]],
     progress: &Progress,
 ) -> Result<Vec<Vec<ColumnStats>>> {
     let mut all = vec![vec![ColumnStats::default(); files.len()]; columns.len()];
@@ -79,7 +91,43 @@ pub fn of_files(
     progress.begin("Reading statistics", files.len() as u64);
     raw::each_add(table, files, progress, |id, add| {
         let stats = FileStats::of(&add);
-        all.iter_mut().zip(columns).for_each(|(found, column)| found[places[&id]] = stats.column(column));
+        all.iter_mut().zip(columns).for_each(|(found, column)| found[places[&id]] = stats.leaf(column));
     })?;
     Ok(all)
+}
+
+/// The JSON statistics for a checkpoint's typed ones. They stay text, so that decimals keep every digit.
+pub fn from_typed(typed: &RawValue, schema: &Schema) -> serde_json::Result<String> {
+    let needs_care = |kind: &Kind| matches!(kind, Kind::Simple(DataType::Timestamp(_, Some(_)) | DataType::Binary));
+    if !schema.has(&needs_care) {
+        return Ok(typed.get().to_owned());
+    }
+    let mut sections: Object = serde_json::from_str(typed.get())?;
+    for name in ["minValues", "maxValues"] {
+        if let Some(bounds) = sections.get_mut(name) {
+            *bounds = respelled(bounds, &schema.columns)?;
+        }
+    }
+    serde_json::to_string(&sections)
+}
+
+type Object = std::collections::BTreeMap<String, Box<RawValue>>;
+
+fn respelled(bounds: &RawValue, columns: &[Column]) -> serde_json::Result<Box<RawValue>> {
+    let mut bounds: Object = serde_json::from_str(bounds.get())?;
+    for column in columns {
+        let Some(bound) = bounds.get_mut(column.physical_name()) else { continue };
+        match &column.kind {
+            Kind::Struct(fields) => *bound = respelled(bound, fields)?,
+            // Spark would read a bound that names no zone in its session's.
+            Kind::Simple(DataType::Timestamp(_, Some(_))) if !bound.get().ends_with("Z\"") => {
+                let Some(text) = bound.get().strip_suffix('"') else { continue };
+                *bound = RawValue::from_string(format!("{text}Z\""))?;
+            }
+            // No two engines spell bytes alike.
+            Kind::Simple(DataType::Binary) => drop(bounds.remove(column.physical_name())),
+            _ => {}
+        }
+    }
+    serde_json::value::to_raw_value(&bounds)
 }

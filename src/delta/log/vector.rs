@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::actions::decode_path;
 use crate::delta::store::{self, Store};
-use crate::delta::{Error, Result, bail};
+use crate::delta::{Error, Result, bail, error};
 
 pub const MAX_VECTOR_BYTES: u64 = 256 << 20;
 pub const MAGIC: u32 = 1_681_511_377;
@@ -43,7 +43,9 @@ impl Vector {
             ("i", _) => Ok(None),
             ("p", _) => Ok(Some(decode_path(text).into())),
             ("u", Some(path)) => Ok(Some(path)),
-            (kind, _) => bail!("the log names a deletion vector that cannot be found: type `{kind}`, `{text}`."),
+            (kind, _) => {
+                bail!(Corrupt, "the log names a deletion vector that cannot be found: type `{kind}`, `{text}`.")
+            }
         }
     }
 
@@ -52,14 +54,15 @@ impl Vector {
         let size = self.size_in_bytes;
         if size > MAX_VECTOR_BYTES {
             let limit = MAX_VECTOR_BYTES >> 20;
-            bail!("the deletion vector of {data_path} claims {size} bytes, past deltaglass's limit of {limit} MiB.");
+            bail!(
+                OverLimit,
+                "the deletion vector of {data_path} claims {size} bytes, past deltaglass's limit of {limit} MiB."
+            );
         }
         let Some(path) = self.path()? else {
             let content = decode_z85(&self.path_or_inline_dv).ok_or(io::Error::other("it is not valid Z85 text"));
             return content.and_then(|content| self.decode(content.get(..size as usize).unwrap_or_default())).map_err(
-                |cause| {
-                    Error::new(format!("the deletion vector of {data_path}, kept in the log, is damaged: {cause}."))
-                },
+                |cause| error!(Corrupt, "the deletion vector of {data_path}, kept in the log, is damaged: {cause}."),
             );
         };
         let file = store.open(&path)?;
@@ -73,7 +76,10 @@ impl Vector {
             }
             self.decode(content)
         };
-        read().map_err(|cause| Error::damaged(&store.locate(&path), cause))
+        read().map_err(|cause| match cause.downcast::<Error>() {
+            Ok(failed_read) => failed_read,
+            Err(cause) => Error::damaged(&store.locate(&path), cause),
+        })
     }
 
     fn decode(&self, content: &[u8]) -> io::Result<RoaringTreemap> {

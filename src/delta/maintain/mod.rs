@@ -1,17 +1,34 @@
 //! The only code that changes a user's table. Each operation is a plan, and an apply that takes nothing else.
 
-pub mod commit;
-pub mod gate;
 pub mod optimize;
 pub mod restore;
 pub mod retention;
-mod statistics;
 pub mod vacuum;
-pub mod writer;
 pub mod zorder;
 
+use super::protocol::Effect;
 use super::sql::tokens::quoted_name;
-use super::{Progress, Result, Table, Version};
+use super::write::gate::Intent;
+use super::{Progress, Result, Snapshot, Table, Version};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Operation {
+    Restore,
+    Optimize,
+    Vacuum,
+    Retention,
+}
+
+impl Operation {
+    pub const fn intent(self) -> Intent {
+        match self {
+            Self::Restore => Intent { verb: "restore", effects: &[Effect::RestoresFiles] },
+            Self::Optimize => Intent { verb: "optimize", effects: &[Effect::Rearranges] },
+            Self::Vacuum => Intent { verb: "vacuum", effects: &[Effect::DeletesFiles] },
+            Self::Retention => Intent { verb: "change the retention of", effects: &[Effect::SetsProperties] },
+        }
+    }
+}
 
 /// A plan in words. The dialog and the command line show the same one.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -43,4 +60,19 @@ pub trait Plan: Send + Sync {
 /// How Spark SQL names a table by its path.
 pub fn spark_name(table: &Table) -> String {
     format!("delta.{}", quoted_name(&table.root().to_string_lossy()))
+}
+
+/// Presto, Trino and Athena can read a table through a list of its files, which only Spark rewrites.
+fn has_manifest(latest: &Snapshot) -> Result<bool> {
+    let is_kept_up = latest.definition.is_on("delta.compatibility.symlinkFormatManifest.enabled");
+    Ok(is_kept_up || latest.table.store.stat("_symlink_format_manifest")?.is_some())
+}
+
+/// `consequence` says what becomes of those who read by the manifest.
+fn manifest_warning(table: &Table, consequence: &str) -> String {
+    format!(
+        "The table has a symlink manifest, which deltaglass does not rewrite: {consequence}. \
+         In Spark, run GENERATE symlink_format_manifest FOR TABLE {}.",
+        spark_name(table)
+    )
 }

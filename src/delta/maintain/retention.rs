@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::commit::{self, Draft};
-use super::gate::{self, Operation};
-use super::{Outcome, Plan, Summary, spark_name};
+use super::{Operation, Outcome, Plan, Summary, spark_name};
 use crate::delta::definition::{FILE_RETENTION, LOG_RETENTION};
+use crate::delta::write::actions::Action;
+use crate::delta::write::{CommitInfo, Transaction, gate};
 use crate::delta::{Progress, Result, Snapshot, Table, bail, time};
 use crate::words::span;
 
@@ -20,11 +20,11 @@ pub struct Retention {
 }
 
 impl Retention {
-    pub fn plan(table: &Arc<Table>, log: i64, files: i64) -> Result<Self> {
+    pub fn plan(table: &Arc<Table>, log: i64, files: i64, progress: &Progress) -> Result<Self> {
         if log.max(files) > LONGEST {
-            bail!("a retention cannot be over 100 years. Give a shorter one.");
+            bail!(OverLimit, "a retention cannot be over 100 years.", hint = "Give a shorter one.");
         }
-        Ok(Self { latest: gate::admit(table, Operation::Retention)?, log, files })
+        Ok(Self { latest: gate::admit(table, Operation::Retention.intent(), progress)?, log, files })
     }
 
     fn properties(&self) -> [(&'static str, String); 2] {
@@ -39,7 +39,10 @@ impl Plan for Retention {
         let reach = span(self.log.min(self.files));
         let assignments = self.properties().map(|(key, value)| format!("'{key}' = '{value}'")).join(", ");
         let warnings = [
-            (self.files > self.log, "Files would outlive the log that names them, and take space for nothing."),
+            (
+                self.files > self.log,
+                "Files would outlive the log that names them, and take space for nothing. Spark refuses to set this since Delta 4.1.",
+            ),
             (
                 self.files < 7 * time::DAY,
                 "With under 7 days, a vacuum can delete files that a long query or write still needs.",
@@ -64,6 +67,7 @@ impl Plan for Retention {
     fn has_work(&self) -> bool {
         let definition = &self.latest.definition;
         (definition.log_retention(), definition.file_retention()) != (Ok(self.log), Ok(self.files))
+            || definition.spark_file_retention() != Ok(self.files)
     }
 
     fn apply(&self, progress: &Progress) -> Result<Outcome> {
@@ -76,13 +80,10 @@ impl Plan for Retention {
         }
         metadata["configuration"] = json!(properties);
         let parameters = json!({ "properties": Value::from_iter(self.properties()) });
-        let draft = Draft {
-            operation: "SET TBLPROPERTIES",
-            parameters,
-            metrics: json!({}),
-            actions: vec![json!({ "metaData": metadata })],
-        };
-        let version = commit::commit_unchanged(&self.latest, &draft, progress)?;
+        let mut transaction = Transaction::begin(&self.latest, Operation::Retention.intent());
+        transaction.actions.push(Action::Metadata(metadata));
+        let info = CommitInfo { operation: "SET TBLPROPERTIES", parameters, metrics: json!({}) };
+        let version = transaction.commit(&info, progress)?;
         Ok(Outcome {
             version: Some(version),
             message: format!("Set the retention in version {version}."),

@@ -5,11 +5,11 @@ use arrow::compute::{self, cast, concat, concat_batches, take};
 use arrow::row::{RowConverter, Rows, SortField};
 use itertools::Itertools;
 
-use super::statistics;
 use crate::delta::Result;
 use crate::delta::log::stats::ColumnStats;
 use crate::delta::rows::text::cell;
 use crate::delta::sql::profile::finite_numbers;
+use crate::delta::write::statistics;
 
 pub const MAX_COLUMNS: usize = 16;
 

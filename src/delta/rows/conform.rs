@@ -3,75 +3,157 @@
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, ListArray, MapArray, StringArray, StructArray, new_null_array};
-use arrow::compute::{CastOptions, cast_with_options};
-use arrow::datatypes::{DataType, Field, Fields, TimeUnit, TimestampMicrosecondType, TimestampNanosecondType};
-use hashbrown::HashMap;
+use arrow::buffer::OffsetBuffer;
+use arrow::compute::{CastOptions, cast, cast_with_options};
+use arrow::datatypes::{
+    DataType, Date32Type, Field, Fields, TimeUnit, TimestampMicrosecondType, TimestampNanosecondType,
+};
+use hashbrown::{HashMap, HashSet};
 use parquet::arrow::PARQUET_FIELD_ID_META_KEY;
 use parquet_variant_compute::{VariantArray, unshred_variant};
 use parquet_variant_json::VariantToJson;
 
+use super::calendar::{self, Calendar};
+use super::footer::INT96_ZONE;
 use super::text::{Cells, Nulls};
 use crate::delta::schema::{self, Column, Kind, Mapping};
-use crate::delta::{Result, bail};
+use crate::delta::{Error, Result, error};
 
-/// Where each column is among a file's fields, if it is there.
-pub fn locate<'a>(
-    columns: impl IntoIterator<Item = &'a Column>,
-    fields: &Fields,
-    mapping: Mapping,
-) -> Vec<Option<usize>> {
+/// Where each of a table's or a struct's columns is among a file's fields, if it is there.
+pub fn locate(columns: &[Column], fields: &Fields, mapping: Mapping) -> Vec<Option<usize>> {
     let numbered = fields.iter().enumerate().rev();
     let id_of = |field: &Field| field.metadata().get(PARQUET_FIELD_ID_META_KEY)?.parse().ok();
     let ids: HashMap<i64, usize> = numbered.clone().filter_map(|(at, field)| Some((id_of(field)?, at))).collect();
     let names: HashMap<&str, usize> = numbered.map(|(at, field)| (field.name().as_str(), at)).collect();
-    let in_any_case = |name: &str| fields.iter().position(|field| schema::same_name(field.name(), name));
+    // A field that one column spells exactly is not also that of its twin in another letter case.
+    let claimed: HashSet<&str> = columns.iter().filter_map(|column| column.physical.as_deref()).collect();
+    let in_any_case = |name: &str| {
+        fields.iter().position(|field| schema::same_name(field.name(), name) && !claimed.contains(&**field.name()))
+    };
     let find = |column: &Column| match (column.physical.as_deref()?, column.id) {
         (_, Some(id)) if mapping == Mapping::Id => ids.get(&id).copied(),
         (name, _) => names.get(name).copied().or_else(|| in_any_case(name)),
     };
-    columns.into_iter().map(find).collect()
+    columns.iter().map(find).collect()
 }
 
-pub fn conform(stored: &ArrayRef, kind: &Kind, mapping: Mapping) -> Result<ArrayRef> {
-    if stored.logical_null_count() == stored.len() {
-        return Ok(new_null_array(&kind.arrow(), stored.len()));
+pub struct Conformer {
+    mapping: Mapping,
+    calendar: Calendar,
+    /// Whether bytes that are not UTF-8 have been replaced.
+    pub met_bad_text: bool,
+}
+
+impl Conformer {
+    pub fn new(mapping: Mapping, calendar: Calendar) -> Self {
+        Self { mapping, calendar, met_bad_text: false }
     }
-    let nulls = stored.nulls().cloned();
-    Ok(match (kind, stored.data_type()) {
-        (Kind::Simple(wanted), _) => widen(stored, wanted)?,
-        (Kind::AsText(inner), _) => as_text(&conform(stored, inner, mapping)?)?,
-        (Kind::Variant, DataType::Struct(_)) => {
-            let variants = unshred_variant(&VariantArray::try_new(stored)?)?;
-            let json = |row| variants.is_valid(row).then(|| variants.try_value(row)?.to_json_string()).transpose();
-            Arc::new((0..stored.len()).map(json).collect::<Result<StringArray, _>>()?)
+
+    pub fn conform(&mut self, stored: &ArrayRef, kind: &Kind) -> Result<ArrayRef> {
+        if stored.logical_null_count() == stored.len() {
+            return Ok(new_null_array(&kind.arrow(), stored.len()));
         }
-        (Kind::Struct(columns), DataType::Struct(fields)) => {
-            let children = columns.iter().zip(locate(columns, fields, mapping)).map(|(column, at)| match at {
-                Some(at) => conform(stored.as_struct().column(at), &column.kind, mapping),
-                None => Ok(new_null_array(&column.kind.arrow(), stored.len())),
-            });
-            let children = children.collect::<Result<_>>()?;
-            Arc::new(StructArray::try_new_with_length(schema::fields(columns), children, nulls, stored.len())?)
+        let nulls = stored.nulls().cloned();
+        Ok(match (kind, stored.data_type()) {
+            (Kind::Simple(DataType::Utf8), DataType::BinaryView) => self.text(stored)?,
+            (Kind::Simple(wanted) | Kind::Named(_, wanted), _) => widen(&self.rebased(stored)?, wanted)?,
+            (Kind::AsText(inner), _) => as_text(&self.conform(stored, inner)?)?,
+            (Kind::Variant, DataType::Struct(_)) => variants_as_json(stored)?,
+            (Kind::Struct(columns), DataType::Struct(fields)) => {
+                let mut children = Vec::new();
+                for (column, at) in columns.iter().zip(locate(columns, fields, self.mapping)) {
+                    children.push(match at {
+                        Some(at) => self.conform(stored.as_struct().column(at), &column.kind)?,
+                        None => new_null_array(&column.kind.arrow(), stored.len()),
+                    });
+                }
+                Arc::new(StructArray::try_new_with_length(schema::fields(columns), children, nulls, stored.len())?)
+            }
+            (Kind::Array(element), DataType::List(_)) => {
+                let list = stored.as_list::<i32>();
+                let items = self.conform(&used_items(list.values(), list.offsets()), element)?;
+                Arc::new(ListArray::try_new(
+                    schema::list_element(element.arrow()),
+                    from_zero(list.offsets()),
+                    items,
+                    nulls,
+                )?)
+            }
+            (Kind::Map(key, value), DataType::Map(..)) => {
+                let map = stored.as_map();
+                let keys = self.conform(&used_items(map.keys(), map.offsets()), key)?;
+                let values = self.conform(&used_items(map.values(), map.offsets()), value)?;
+                let fields = schema::map_entry_fields(key.arrow(), value.arrow());
+                let entries = StructArray::try_new(fields, vec![keys, values], None)?;
+                let field = schema::map_entries(key.arrow(), value.arrow());
+                Arc::new(MapArray::try_new(field, from_zero(map.offsets()), entries, nulls, false)?)
+            }
+            (_, found) => return Err(mismatch(found, &kind.to_string())),
+        })
+    }
+
+    fn text(&mut self, views: &ArrayRef) -> Result<ArrayRef> {
+        let bytes = cast(views, &DataType::Binary)?;
+        let bytes = bytes.as_binary::<i32>();
+        if let Ok(text) = StringArray::try_from_binary(bytes.clone()) {
+            return Ok(Arc::new(text));
         }
-        (Kind::Array(element), DataType::List(_)) => {
-            let list = stored.as_list::<i32>();
-            let items = conform(list.values(), element, mapping)?;
-            Arc::new(ListArray::try_new(schema::list_element(element.arrow()), list.offsets().clone(), items, nulls)?)
+        self.met_bad_text = true;
+        Ok(Arc::new(bytes.iter().map(|value| value.map(String::from_utf8_lossy)).collect::<StringArray>()))
+    }
+
+    /// A text column that goes on pointing into the file's pages.
+    pub fn text_views(&mut self, views: &ArrayRef) -> Result<ArrayRef> {
+        match views.as_binary_view().clone().to_string_view() {
+            Ok(text) => Ok(Arc::new(text)),
+            Err(_) => Ok(cast(&self.text(views)?, &DataType::Utf8View)?),
         }
-        (Kind::Map(key, value), DataType::Map(..)) => {
-            let map = stored.as_map();
-            let halves = vec![conform(map.keys(), key, mapping)?, conform(map.values(), value, mapping)?];
-            let entries = StructArray::try_new(schema::map_entry_fields(key.arrow(), value.arrow()), halves, None)?;
-            let field = schema::map_entries(key.arrow(), value.arrow());
-            Arc::new(MapArray::try_new(field, map.offsets().clone(), entries, nulls, false)?)
+    }
+
+    /// Dates and times in today's calendar, if the file has them in Spark's legacy one.
+    fn rebased(&self, stored: &ArrayRef) -> Result<ArrayRef> {
+        let calendar = &self.calendar;
+        let unknown = || error!(Unsupported, "an old date cannot be converted from Spark's legacy calendar.");
+        match stored.data_type() {
+            DataType::Date32 if calendar.is_legacy => {
+                let rebase = |days: i32| calendar::rebase_days(days.into()).and_then(|days| days.try_into().ok());
+                let days = stored.as_primitive::<Date32Type>();
+                Ok(Arc::new(days.try_unary::<_, Date32Type, _>(|days| rebase(days).ok_or_else(unknown))?))
+            }
+            // Spark never rebases a timestamp without a zone, or writes one in nanoseconds.
+            DataType::Timestamp(TimeUnit::Millisecond | TimeUnit::Microsecond, Some(zone)) => {
+                if !(if &**zone == INT96_ZONE { calendar.is_legacy_int96 } else { calendar.is_legacy }) {
+                    return Ok(stored.clone());
+                }
+                let micros = widen(stored, &schema::utc_timestamp())?;
+                let rebase = |micros| calendar.rebase_micros(micros).ok_or_else(unknown);
+                let micros = micros.as_primitive::<TimestampMicrosecondType>();
+                Ok(Arc::new(micros.try_unary::<_, TimestampMicrosecondType, _>(rebase)?.with_timezone("UTC")))
+            }
+            _ => Ok(stored.clone()),
         }
-        (_, found) => bail!("it holds {}, where the schema says {kind}", schema::type_name(found)),
-    })
+    }
+}
+
+/// A slice of a list still holds the items of all rows.
+fn used_items(items: &ArrayRef, offsets: &[i32]) -> ArrayRef {
+    let first = offsets[0] as usize;
+    items.slice(first, offsets[offsets.len() - 1] as usize - first)
+}
+
+fn from_zero(offsets: &OffsetBuffer<i32>) -> OffsetBuffer<i32> {
+    if offsets[0] == 0 { offsets.clone() } else { OffsetBuffer::from_lengths(offsets.lengths()) }
+}
+
+fn variants_as_json(stored: &ArrayRef) -> Result<ArrayRef> {
+    let variants = unshred_variant(&VariantArray::try_new(stored)?)?;
+    let json = |row| variants.is_valid(row).then(|| variants.try_value(row)?.to_json_string()).transpose();
+    Ok(Arc::new((0..stored.len()).map(json).collect::<Result<StringArray, _>>()?))
 }
 
 pub fn as_text(values: &ArrayRef) -> Result<ArrayRef> {
     let cells = Cells::new(values, Nulls::Written)?;
-    Ok(Arc::new((0..values.len()).map(|row| cells.text(row)).collect::<StringArray>()))
+    Ok(Arc::new((0..values.len()).map(|row| cells.text(row)).collect::<Result<StringArray>>()?))
 }
 
 /// A cast that fails on a value that does not fit, where Arrow's default gives null.
@@ -79,10 +161,16 @@ pub fn strict_cast(values: &dyn Array, wanted: &DataType) -> Result<ArrayRef> {
     Ok(cast_with_options(values, wanted, &CastOptions { safe: false, ..CastOptions::default() })?)
 }
 
+fn mismatch(found: &DataType, wanted: &str) -> Error {
+    let found = if *found == DataType::BinaryView { "text or bytes".into() } else { schema::type_name(found) };
+    error!(Corrupt, "it holds {found}, where the schema says {wanted}")
+}
+
 /// Only conversions that keep every value are made: anything else would show wrong rows.
 fn widen(stored: &ArrayRef, wanted: &DataType) -> Result<ArrayRef> {
     use DataType::*;
     let found = stored.data_type();
+    let unfit = |cause: Error| error!(Corrupt, "a value does not fit the schema's type: {}", cause.message);
     let keeps_values = match (found, wanted) {
         _ if found == wanted => return Ok(stored.clone()),
         (Timestamp(TimeUnit::Nanosecond, _), Timestamp(_, zone)) => {
@@ -91,21 +179,28 @@ fn widen(stored: &ArrayRef, wanted: &DataType) -> Result<ArrayRef> {
             return Ok(Arc::new(micros.with_timezone_opt(zone.clone())));
         }
         (Timestamp(_, zone), Timestamp(_, wanted_zone)) => {
-            let micros = strict_cast(stored, &Timestamp(TimeUnit::Microsecond, zone.clone()))?;
+            let micros = strict_cast(stored, &Timestamp(TimeUnit::Microsecond, zone.clone())).map_err(unfit)?;
             let micros = micros.as_primitive::<TimestampMicrosecondType>().clone();
             return Ok(Arc::new(micros.with_timezone_opt(wanted_zone.clone())));
         }
-        (Date32, Timestamp(_, None)) | (Float16 | Float32, Float32 | Float64) => true,
-        (Binary | Utf8 | FixedSizeBinary(_), Binary) | (Binary, Utf8) => true,
+        (Date32, Timestamp(_, None)) => {
+            let to_micros = |days: i32| i64::from(days).checked_mul(crate::delta::civil::DAY_MICROS);
+            let too_far = || error!(Corrupt, "a date lies beyond the range of timestamps");
+            let days = stored.as_primitive::<Date32Type>();
+            return Ok(Arc::new(
+                days.try_unary::<_, TimestampMicrosecondType, _>(|days| to_micros(days).ok_or_else(too_far))?,
+            ));
+        }
+        (Float16 | Float32, Float32 | Float64) | (BinaryView | FixedSizeBinary(_), Binary) => true,
         (Decimal32(_, from) | Decimal64(_, from) | Decimal128(_, from) | Decimal256(_, from), Decimal128(_, to)) => {
             from <= to
         }
-        (Int8 | Int16 | Int32, Float64) => true,
+        (Int8 | Int16 | Int32, Float64) | (Int32, Interval(_)) | (Int64, Duration(_)) => true,
         (_, Int8 | Int16 | Int32 | Int64 | Decimal128(..)) => found.is_integer(),
         _ => false,
     };
     if !keeps_values {
-        bail!("it holds {}, where the schema says {}", schema::type_name(found), schema::type_name(wanted));
+        return Err(mismatch(found, &schema::type_name(wanted)));
     }
-    strict_cast(stored, wanted)
+    strict_cast(stored, wanted).map_err(unfit)
 }

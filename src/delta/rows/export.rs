@@ -69,7 +69,7 @@ impl<W: Write + Send> Sink<W> {
                 let (rows, mut lines) = (StructArray::from(batch.clone()), String::new());
                 let cells = Cells::new(&rows, Nulls::Written)?;
                 for row in 0..batch.num_rows() {
-                    cells.json(row, &mut lines);
+                    cells.json(row, &mut lines)?;
                     lines.push('\n');
                 }
                 out.write_all(lines.as_bytes())?;
@@ -95,8 +95,16 @@ pub fn delimited(batch: &RecordBatch, separator: char, for_spreadsheet: bool) ->
         Ok((Cells::new(column, Nulls::Written)?, for_spreadsheet && !is_number))
     });
     let columns: Vec<_> = columns.collect::<Result<_>>()?;
-    let line = |row| record(columns.iter().map(|(cells, defuse)| Some((cells.text(row)?, *defuse))), separator) + "\n";
-    Ok((0..batch.num_rows()).map(line).collect())
+    let mut lines = String::new();
+    let mut fields = Vec::new();
+    for row in 0..batch.num_rows() {
+        for (cells, defuse) in &columns {
+            fields.push(cells.text(row)?.map(|text| (text, *defuse)));
+        }
+        lines += &record(fields.drain(..), separator);
+        lines.push('\n');
+    }
+    Ok(lines)
 }
 
 /// Each field comes with whether to keep it from being read as a formula.
@@ -128,10 +136,16 @@ pub fn save(path: &Path, write: impl FnOnce(BufWriter<&File>) -> Result<()>) -> 
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let folder = dunce::canonicalize(folder).map_err(failed)?;
     if let Some(table) = location::enclosing_table(&folder) {
-        bail!("{} is inside the table {}. Choose a place outside it.", path.display(), table.root.display());
+        bail!(
+            Denied,
+            "{} is inside the table {}.",
+            path.display(),
+            table.root.display(),
+            hint = "Choose a place outside it."
+        );
     }
     if path.exists() && !path.is_file() {
-        bail!("{} is not an ordinary file. Choose another name.", path.display());
+        bail!(Invalid, "{} is not an ordinary file.", path.display(), hint = "Choose another name.");
     }
     let draft = tempfile::Builder::new()
         .prefix(".deltaglass-")

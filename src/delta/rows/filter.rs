@@ -15,6 +15,7 @@ use super::pick::Pick;
 use super::{batch_of, partition, prune};
 use crate::delta::log::FileId;
 use crate::delta::schema::Schema;
+use crate::delta::sql::semantics::functions::as_written;
 use crate::delta::{Progress, Result, Table, guarded, sql};
 
 pub struct Filter {
@@ -45,7 +46,7 @@ impl Filter {
     }
 
     /// `batch` holds [`Self::columns`].
-    fn passes(&self, batch: &RecordBatch) -> Result<BooleanArray> {
+    pub fn passes(&self, batch: &RecordBatch) -> Result<BooleanArray> {
         let outcome = guarded(|| Ok(self.test.evaluate(batch)?.into_array(batch.num_rows())?))?;
         Ok(match outcome.as_boolean_opt() {
             Some(passed) if passed.values().len() == batch.num_rows() && outcome.null_count() == 0 => passed.clone(),
@@ -84,7 +85,7 @@ impl Filter {
             (skipping.kept, skipping.by_partition) = divide(&skipping.kept, passes.values().iter());
         }
         if !self.columns.iter().all(is_partition) && !skipping.kept.is_empty() {
-            let may_match = prune::may_match(&self.test, &self.columns, table, schema, &skipping.kept, progress)?;
+            let may_match = prune::may_match(&self.expression, &self.columns, table, schema, &skipping.kept, progress)?;
             (skipping.kept, skipping.by_statistics) = divide(&skipping.kept, may_match);
         }
         Ok(skipping)
@@ -93,7 +94,7 @@ impl Filter {
     /// The columns that the condition pins to given values, which therefore identify its rows.
     pub fn pinned_columns(&self, schema: &Schema) -> Vec<usize> {
         fn is_pin(part: &Expr) -> bool {
-            match part {
+            match as_written(part) {
                 Expr::BinaryExpr(BinaryExpr { left, op: Operator::Or, right }) => is_pin(left) && is_pin(right),
                 Expr::BinaryExpr(BinaryExpr { op, .. }) => matches!(op, Operator::Eq | Operator::IsNotDistinctFrom),
                 Expr::InList(list) => !list.negated,

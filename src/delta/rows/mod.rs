@@ -1,5 +1,8 @@
 //! A table's rows: reading, paging, filtering and writing them out.
 
+mod batches;
+mod bounds;
+pub mod calendar;
 mod conform;
 pub mod export;
 pub mod file;

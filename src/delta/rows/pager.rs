@@ -16,7 +16,7 @@ use super::pick::Pick;
 use super::{Mark, Page, RowSource, Visit, overlap};
 use crate::delta::log::FileId;
 use crate::delta::schema::Schema;
-use crate::delta::{Error, Progress, Result, Snapshot};
+use crate::delta::{Progress, Result, Snapshot, error};
 
 const OPEN_FILES: usize = 4;
 
@@ -38,9 +38,14 @@ impl Pager {
         let mut pager = Self::empty(snapshot)?;
         let ids: Vec<FileId> = snapshot.file_ids().collect();
         progress.begin("Counting rows", ids.len() as u64);
-        let count = |&id: &FileId| match snapshot.file(id).live_rows() {
-            Some(rows) => Ok(rows),
-            None => progress.advance(1).and_then(|()| Ok(pager.reader(id, Access::Scan)?.live()?.count())),
+        let count = |&id: &FileId| {
+            let file = snapshot.file(id);
+            // Beside a vector, writers disagree on whether the logged count includes the deleted rows.
+            if let (Some(rows), None) = (file.records, &file.vector) {
+                return Ok(rows);
+            }
+            progress.advance(1)?;
+            Ok(pager.reader(id, Access::Scan)?.rows.saturating_sub(file.deleted_rows()))
         };
         let counts: Vec<u64> = ids.par_iter().map(count).collect::<Result<_>>()?;
         ids.into_iter().zip(counts).try_for_each(|(id, rows)| pager.push(id, rows))?;
@@ -80,7 +85,7 @@ impl Pager {
     }
 
     fn push(&mut self, id: FileId, rows: u64) -> Result<()> {
-        let absurd = || Error::new(format!("the log gives {} an impossible row count.", self.snapshot.file(id).path));
+        let absurd = || error!(Corrupt, "the log gives {} an impossible row count.", self.snapshot.file(id).path);
         let end = self.count().checked_add(rows).ok_or_else(absurd)?;
         self.ends.extend((rows > 0).then_some((id, end)));
         Ok(())

@@ -1,27 +1,105 @@
-//! Typed values from the strings that the log gives for a file's partition.
+//! Typed values from the strings that the log gives for a file's partition, as any writer spells them.
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, StringArray};
+use arrow::array::{ArrayRef, Int64Array, StringArray, new_null_array};
+use arrow::datatypes::DataType;
+use percent_encoding::percent_decode_str;
 
 use super::conform::{as_text, strict_cast};
+use crate::delta::civil::{DAY_MICROS, Moment, SECOND_MICROS};
 use crate::delta::log::Partition;
 use crate::delta::schema::{Column, Kind};
-use crate::delta::{Error, Result};
+use crate::delta::{Result, bail};
+use crate::words;
+
+/// A null's folder name, which some writers also log.
+const HIVE_NULL: &str = "__HIVE_DEFAULT_PARTITION__";
 
 /// The column's value in each partition. An empty string is null.
 pub fn values<'a>(column: &Column, partitions: impl Iterator<Item = &'a Partition>) -> Result<ArrayRef> {
-    let logged = |partition: &'a Partition| partition.get(column.physical.as_ref()?).filter(|text| !text.is_empty());
-    let texts: ArrayRef = Arc::new(partitions.map(logged).collect::<StringArray>());
-    let typed = match &column.kind {
-        Kind::AsText(inner) => strict_cast(&texts, &inner.arrow()).and_then(|typed| as_text(&typed)),
-        kind if texts.null_count() == texts.len() => Ok(arrow::array::new_null_array(&kind.arrow(), texts.len())),
-        kind => strict_cast(&texts, &kind.arrow()),
+    let kind = match &column.kind {
+        Kind::AsText(inner) => inner,
+        kind => kind,
     };
-    typed.map_err(|cause| {
-        Error::new(format!(
-            "the log gives a value of the partition column `{}` that is not a {}: {cause}",
-            column.name, column.kind
-        ))
-    })
+    let data_type = kind.arrow();
+    let is_text = matches!(data_type, DataType::Utf8 | DataType::Binary);
+    let logged = |partition: &'a Partition| {
+        let text = partition.get(column.physical.as_ref()?)?;
+        let is_null = text.is_empty() || (!is_text && text == HIVE_NULL);
+        if is_null { None } else { Some(text) }
+    };
+    let texts: Vec<Option<&str>> = partitions.map(logged).collect();
+    let Some(values) = parse(&texts, &data_type) else {
+        let unfit = texts.iter().flatten().find(|text| parse(&[Some(text)], &data_type).is_none());
+        bail!(
+            Corrupt,
+            "the log gives `{}` for the partition column `{}`, which is not a {kind}.",
+            words::clipped(unfit.unwrap_or(&""), 60),
+            column.name,
+            hint = "Use a version without that partition, or rewrite it with the engine that wrote it."
+        );
+    };
+    if matches!(column.kind, Kind::AsText(_)) { as_text(&values) } else { Ok(values) }
+}
+
+fn parse(texts: &[Option<&str>], data_type: &DataType) -> Option<ArrayRef> {
+    if texts.iter().all(Option::is_none) {
+        return Some(new_null_array(data_type, texts.len()));
+    }
+    let counts = |count: fn(&str) -> Option<i64>| each::<_, Int64Array>(texts, count);
+    let small_counts = |count| strict_cast(&counts(count)?, &DataType::Int32).ok();
+    let untyped: ArrayRef = match data_type {
+        DataType::Date32 => small_counts(|text| Some(moment(text)?.days))?,
+        DataType::Timestamp(..) => Arc::new(counts(|text| moment(text)?.micros())?),
+        DataType::Interval(_) => small_counts(interval)?,
+        DataType::Duration(_) => Arc::new(counts(interval)?),
+        DataType::Decimal128(_, scale) => Arc::new(each::<_, StringArray>(texts, |text| decimal(text, *scale))?),
+        _ => Arc::new(StringArray::from(texts.to_vec())),
+    };
+    strict_cast(&untyped, data_type).ok()
+}
+
+/// `None` if a text that is not null cannot be read.
+fn each<T, A: FromIterator<Option<T>>>(texts: &[Option<&str>], read: impl Fn(&str) -> Option<T>) -> Option<A> {
+    texts.iter().map(|text| text.map_or(Some(None), |text| read(text).map(Some))).collect()
+}
+
+/// Old delta-rs logged a time as its folder spells it, with `%3A` for a colon.
+fn moment(text: &str) -> Option<Moment> {
+    Moment::parse(&percent_decode_str(text).decode_utf8().ok()?)
+}
+
+/// The plain digits of a decimal.
+fn decimal(text: &str, scale: i8) -> Option<String> {
+    // Old delta-rs gave both halves of a negative number a sign, as in `-1.-50`.
+    if let Some((whole, fraction)) = text.split_once('.')
+        && let Some(remainder) = fraction.trim_start_matches('0').strip_prefix('-')
+    {
+        let width = usize::try_from(scale).ok()?;
+        return Some(format!("-{}.{remainder:0>width$}", whole.trim_start_matches('-')));
+    }
+    words::without_exponent(text)
+}
+
+/// Months or microseconds, from a literal such as `INTERVAL '-1 02:03' DAY TO MINUTE`.
+fn interval(text: &str) -> Option<i64> {
+    const SECOND: i64 = SECOND_MICROS;
+    const UNITS: [(&str, i64); 6] = [
+        ("YEAR", 12),
+        ("MONTH", 1),
+        ("DAY", DAY_MICROS),
+        ("HOUR", 3600 * SECOND),
+        ("MINUTE", 60 * SECOND),
+        ("SECOND", SECOND),
+    ];
+    let (amounts, units) = text.strip_prefix("INTERVAL '")?.split_once("' ")?;
+    let first = UNITS.iter().position(|(name, _)| units.starts_with(name))?;
+    let sign = if amounts.starts_with('-') { -1 } else { 1 };
+    let (whole, fraction) = amounts.split_once('.').unwrap_or((amounts, ""));
+    let mut total: i128 = format!("{fraction:0<6.6}").parse().ok()?;
+    for (at, amount) in whole.trim_start_matches('-').split(['-', ' ', ':']).enumerate() {
+        total += i128::from(amount.parse::<u64>().ok()?) * i128::from(UNITS.get(first + at)?.1);
+    }
+    (sign * total).try_into().ok()
 }

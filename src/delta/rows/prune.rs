@@ -1,118 +1,176 @@
-//! Rules out files by the statistics in the log, trusting a bound only where every writer gets it right.
+//! Rules out files by their [`Bounds`]. A bound is carried only through expressions that keep order.
 
-use std::collections::HashSet;
-use std::sync::Arc;
-
-use arrow::array::{ArrayRef, AsArray, BooleanArray, StringArray, UInt64Array};
-use arrow::compute::cast;
-use arrow::datatypes::{DataType, Float64Type, TimestampMicrosecondType};
-use deltalake::datafusion::common::pruning::PruningStatistics;
-use deltalake::datafusion::common::{Column as Name, ScalarValue};
-use deltalake::datafusion::physical_optimizer::pruning::PruningPredicateBuilder;
-use deltalake::datafusion::physical_plan::PhysicalExpr;
+use arrow::array::{Array, ArrayRef, BooleanArray, Datum, Scalar, StringArray};
+use arrow::compute::kernels::cmp;
+use arrow::datatypes::DataType;
+use arrow::error::ArrowError;
+use deltalake::datafusion::common::ScalarValue;
+use deltalake::datafusion::logical_expr::{BinaryExpr, Expr, Like, Operator};
 use hashbrown::HashMap;
 
-use crate::delta::log::FileId;
-use crate::delta::log::stats::{self, ColumnStats};
+use super::bounds::Bounds;
+use super::partition;
+use crate::delta::civil::Zone;
+use crate::delta::log::{DataFile, FileId, stats};
 use crate::delta::schema::{Column, Kind, Schema};
-use crate::delta::{Progress, Result, Table, guarded};
+use crate::delta::sql::semantics::functions::{Function, as_written};
+use crate::delta::sql::semantics::{canonical, convert};
+use crate::delta::{Progress, Result, Table};
 
-/// For each file, whether it may hold a row that passes `test`, which reads `columns`.
+/// For each file, whether it may hold a row that passes `condition`, which reads `columns`.
 pub fn may_match(
-    test: &Arc<dyn PhysicalExpr>,
+    condition: &Expr,
     columns: &[usize],
     table: &Table,
     schema: &Schema,
-    files: &[FileId],
+    ids: &[FileId],
     progress: &Progress,
 ) -> Result<Vec<bool>> {
-    let unknown = || vec![true; files.len()];
-    let builder = PruningPredicateBuilder::new().with_file_schema(Arc::new(schema.arrow.project(columns)?));
-    let Some(predicate) = builder.try_build(test.clone()).ok().filter(|predicate| !predicate.always_true()) else {
-        return Ok(unknown());
-    };
-    let has_stats =
-        |column: &&Column| !column.is_partition && column.physical.is_some() && matches!(column.kind, Kind::Simple(_));
-    let columns: Vec<&Column> = columns.iter().map(|&index| &schema.columns[index]).filter(has_stats).collect();
-    let logged = stats::of_files(table, files, &columns, progress)?;
-    let bounds = Bounds {
-        columns: columns
-            .into_iter()
-            .zip(logged)
-            .map(|(column, stats)| (&*column.name, (column.kind.arrow(), stats)))
-            .collect(),
-        records: Arc::new(files.iter().map(|&id| table.index.files[id].records).collect::<UInt64Array>()),
-        has_vector: files.iter().map(|&id| table.index.files[id].vector.is_some()).collect(),
-    };
-    Ok(guarded(|| Ok(predicate.prune(&bounds)?)).unwrap_or_else(|_| unknown()))
+    let files: Vec<&DataFile> = ids.iter().map(|&id| &table.index.files[id]).collect();
+    let mut pruner = Pruner { bounds: HashMap::new(), files: files.len() };
+    let mut stored: Vec<&Column> = Vec::new();
+    for column in columns.iter().map(|&index| &schema.columns[index]) {
+        if column.is_partition {
+            let values = partition::values(column, files.iter().map(|file| &*file.partition))?;
+            pruner.bounds.insert(&column.name, Bounds::exact(values));
+        } else if column.physical.is_some() && matches!(column.kind, Kind::Simple(_)) {
+            stored.push(column);
+        }
+    }
+    if !stored.is_empty() {
+        let paths: Vec<&[Column]> = stored.iter().map(|&column| std::slice::from_ref(column)).collect();
+        for (column, stats) in stored.iter().zip(stats::of_files(table, ids, &paths, progress)?) {
+            pruner.bounds.insert(&column.name, Bounds::logged(&column.kind.arrow(), &stats, &files)?);
+        }
+    }
+    Ok(pruner.may_be(condition, true))
 }
 
-struct Bounds<'a> {
-    columns: HashMap<&'a str, (DataType, Vec<ColumnStats>)>,
-    records: ArrayRef,
-    has_vector: Vec<bool>,
+struct Pruner<'a> {
+    bounds: HashMap<&'a str, Bounds>,
+    files: usize,
 }
 
-/// Writers cut strings short, and not all of them then mark the maximum.
-const UNCUT_STRING: usize = 30;
+impl Pruner<'_> {
+    /// For each file, whether the condition may have this outcome for some row. Null is neither.
+    fn may_be(&self, condition: &Expr, outcome: bool) -> Vec<bool> {
+        self.prove(as_written(condition), outcome).unwrap_or_else(|| vec![true; self.files])
+    }
 
-impl Bounds<'_> {
-    fn typed(&self, name: &Name, text: impl Fn(&ColumnStats, &DataType) -> Option<String>) -> Option<ArrayRef> {
-        let (data_type, stats) = self.columns.get(&*name.name)?;
-        // Some writers pass decimals through a float, and none agree on how to write binary.
-        if matches!(data_type, DataType::Decimal128(16.., _) | DataType::Binary | DataType::Null) {
+    /// `None` where nothing is known.
+    fn prove(&self, condition: &Expr, outcome: bool) -> Option<Vec<bool>> {
+        match condition {
+            Expr::Literal(ScalarValue::Boolean(value), _) => Some(vec![*value == Some(outcome); self.files]),
+            Expr::Not(inner) => Some(self.may_be(inner, !outcome)),
+            Expr::IsTrue(inner) if outcome => Some(self.may_be(inner, true)),
+            Expr::IsFalse(inner) if outcome => Some(self.may_be(inner, false)),
+            Expr::IsNull(value) => self.may_be_null(value, outcome),
+            Expr::IsNotNull(value) => self.may_be_null(value, !outcome),
+            Expr::Column(_) => compare(&self.bounds_of(condition)?, Operator::Eq, &outcome.into()),
+            Expr::Like(like) if like.negated != outcome => self.may_start_like(like),
+            Expr::BinaryExpr(BinaryExpr { left, op: op @ (Operator::And | Operator::Or), right }) => {
+                let needs_both = (*op == Operator::And) == outcome;
+                Some(combine(self.may_be(left, outcome), &self.may_be(right, outcome), needs_both))
+            }
+            Expr::BinaryExpr(BinaryExpr { left, op, right }) => {
+                let op = if outcome { *op } else { op.negate()? };
+                match (left.as_literal(), right.as_literal()) {
+                    (_, Some(value)) => compare(&self.bounds_of(left)?, op, value),
+                    (Some(value), _) => compare(&self.bounds_of(right)?, op.swap()?, value),
+                    _ => None,
+                }
+            }
+            Expr::InList(list) => {
+                let bounds = self.bounds_of(&list.expr)?;
+                let is_excluded = list.negated == outcome;
+                let op = if is_excluded { Operator::NotEq } else { Operator::Eq };
+                let mut possible = vec![is_excluded; self.files];
+                for item in &list.list {
+                    possible = combine(possible, &compare(&bounds, op, item.as_literal()?)?, is_excluded);
+                }
+                Some(possible)
+            }
+            _ => None,
+        }
+    }
+
+    fn may_be_null(&self, value: &Expr, is_null: bool) -> Option<Vec<bool>> {
+        let bounds = self.bounds_of(value)?;
+        Some(if is_null { bounds.may_have_nulls } else { bounds.may_have_values })
+    }
+
+    /// Goes by the text before the pattern's first special character.
+    fn may_start_like(&self, like: &Like) -> Option<Vec<bool>> {
+        if like.case_insensitive || like.escape_char.is_some() {
             return None;
         }
-        cast(&stats.iter().map(|stats| text(stats, data_type)).collect::<StringArray>(), data_type).ok()
+        let prefix = like.pattern.as_literal()?.try_as_str()??.split(['%', '_', '\\']).next()?;
+        let bounds = self.bounds_of(&like.expr)?;
+        let least = bounds.least.as_any().downcast_ref::<StringArray>()?;
+        let starts_early =
+            least.iter().map(|least| least.is_none_or(|least| least <= prefix || least.starts_with(prefix)));
+        Some(combine(starts_early.collect(), &compare(&bounds, Operator::GtEq, &prefix.into())?, true))
+    }
+
+    fn bounds_of(&self, value: &Expr) -> Option<Bounds> {
+        match (value, Function::of(value)) {
+            (Expr::Column(column), _) => self.bounds.get(&*column.name).cloned(),
+            (_, Some((Function::Barrier, inner))) => self.bounds_of(inner),
+            (_, Some((Function::Canonical, inner))) => mapped(self.bounds_of(inner)?, |values| canonical(values).ok()),
+            (Expr::Cast(cast), _) => converted(self.bounds_of(&cast.expr)?, cast.field.data_type()),
+            (_, Some((Function::Cast(wanted), inner))) => converted(self.bounds_of(inner)?, wanted),
+            (_, Some((Function::TryCast(wanted), inner))) => {
+                let bounds = converted(self.bounds_of(inner)?, wanted)?;
+                Some(Bounds { may_have_nulls: vec![true; self.files], ..bounds })
+            }
+            _ => None,
+        }
     }
 }
 
-impl PruningStatistics for Bounds<'_> {
-    fn min_values(&self, name: &Name) -> Option<ArrayRef> {
-        let least = self.typed(name, |stats, _| stats.min.clone())?;
-        if !least.data_type().is_floating() {
-            return Some(least);
+fn combine(mut possible: Vec<bool>, other: &[bool], needs_both: bool) -> Vec<bool> {
+    for (file, &other) in possible.iter_mut().zip(other) {
+        *file = if needs_both { *file && other } else { *file || other };
+    }
+    possible
+}
+
+fn mapped(bounds: Bounds, map: impl Fn(&ArrayRef) -> Option<ArrayRef>) -> Option<Bounds> {
+    Some(Bounds { least: map(&bounds.least)?, greatest: map(&bounds.greatest)?, ..bounds })
+}
+
+/// A bound that the new type cannot hold becomes unknown.
+fn converted(bounds: Bounds, wanted: &DataType) -> Option<Bounds> {
+    let found = bounds.least.data_type();
+    let is_on_one_clock = |data_type: &DataType| match data_type {
+        DataType::Timestamp(_, Some(zone)) => matches!(Zone::parse(zone), Some(Zone::Fixed(_))),
+        other => matches!(other, DataType::Timestamp(..) | DataType::Date32),
+    };
+    let keeps_order =
+        (found.is_numeric() && wanted.is_numeric()) || (is_on_one_clock(found) && is_on_one_clock(wanted));
+    if keeps_order { mapped(bounds, |values| convert(values, wanted, true).ok()) } else { None }
+}
+
+/// For each file, whether `op` may hold between one of its values and `value`.
+fn compare(bounds: &Bounds, op: Operator, value: &ScalarValue) -> Option<Vec<bool>> {
+    type Kernel = fn(&dyn Datum, &dyn Datum) -> Result<BooleanArray, ArrowError>;
+    if value.is_null() {
+        return None;
+    }
+    let value = Scalar::new(value.to_array().ok()?);
+    let may_hold = |kernel: Kernel, bound: &ArrayRef| -> Option<Vec<bool>> {
+        Some(kernel(bound, &value).ok()?.iter().map(|holds| holds != Some(false)).collect())
+    };
+    let possible = match op {
+        Operator::Lt => may_hold(cmp::lt, &bounds.least)?,
+        Operator::LtEq => may_hold(cmp::lt_eq, &bounds.least)?,
+        Operator::Gt => may_hold(cmp::gt, &bounds.greatest)?,
+        Operator::GtEq => may_hold(cmp::gt_eq, &bounds.greatest)?,
+        Operator::NotEq => combine(may_hold(cmp::neq, &bounds.least)?, &may_hold(cmp::neq, &bounds.greatest)?, false),
+        Operator::Eq | Operator::IsNotDistinctFrom => {
+            combine(may_hold(cmp::lt_eq, &bounds.least)?, &may_hold(cmp::gt_eq, &bounds.greatest)?, true)
         }
-        // The text may be a float that has since been widened, or a zero of the other sign.
-        let wide = cast(&least, &DataType::Float64).ok()?;
-        let lowered = wide
-            .as_primitive::<Float64Type>()
-            .unary_opt::<_, Float64Type>(|least| least.is_finite().then(|| least - least.abs() * 1e-6 - 1e-37));
-        cast(&lowered, least.data_type()).ok()
-    }
-
-    fn max_values(&self, name: &Name) -> Option<ArrayRef> {
-        let greatest = self.typed(name, |stats, data_type| match (stats.max.as_deref()?, data_type) {
-            // NaN is the greatest number, and most writers leave it out of the maximum.
-            (_, DataType::Float32 | DataType::Float64) => None,
-            (text, DataType::Utf8) if text.len() >= UNCUT_STRING => {
-                let prefix = text.chars().take(text.chars().count() - 2).take_while(|&letter| letter < char::MAX);
-                Some(prefix.chain([char::MAX; 2]).collect())
-            }
-            (text, _) => Some(text.to_owned()),
-        })?;
-        let Some(times) = greatest.as_primitive_opt::<TimestampMicrosecondType>() else { return Some(greatest) };
-        // Timestamps are cut to milliseconds.
-        let raised = times.unary::<_, TimestampMicrosecondType>(|micros| micros.saturating_add(1000));
-        Some(Arc::new(raised.with_data_type(greatest.data_type().clone())))
-    }
-
-    fn num_containers(&self) -> usize {
-        self.has_vector.len()
-    }
-
-    fn null_counts(&self, name: &Name) -> Option<ArrayRef> {
-        let counts = self.columns.get(&*name.name)?.1.iter().zip(&self.has_vector);
-        // Beside a vector, a count may be of all rows or of the live ones. Only zero means the same in both.
-        let counts = counts.map(|(stats, has_vector)| stats.nulls.filter(|&nulls| nulls == 0 || !has_vector));
-        Some(Arc::new(counts.collect::<UInt64Array>()))
-    }
-
-    fn row_counts(&self) -> Option<ArrayRef> {
-        Some(self.records.clone())
-    }
-
-    fn contained(&self, _: &Name, _: &HashSet<ScalarValue>) -> Option<BooleanArray> {
-        None
-    }
+        _ => return None,
+    };
+    Some(combine(possible, &bounds.may_have_values, true))
 }

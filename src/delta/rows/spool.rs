@@ -30,6 +30,10 @@ impl Scratch {
         })
     }
 
+    pub fn size(&self) -> Result<u64> {
+        self.with_file(|file| file.seek(SeekFrom::End(0)))
+    }
+
     pub fn read(&self, block: &Range<u64>) -> Result<Vec<u8>> {
         self.with_file(|file| {
             let mut content = vec![0; (block.end - block.start) as usize];
@@ -109,7 +113,7 @@ impl Spool {
                 Block::Spilled(place) => {
                     let content = self.scratch.read(place)?;
                     let batch = StreamReader::try_new(&content[..], None)?.next();
-                    batch.ok_or_else(|| Error::new("a temporary file was cut short."))??
+                    batch.ok_or_else(|| Error::internal("a temporary file was cut short."))??
                 }
             };
             Ok(batch.slice(span.start as usize, (span.end - span.start) as usize))

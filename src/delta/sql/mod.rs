@@ -3,6 +3,9 @@
 mod errors;
 pub mod profile;
 mod provider;
+pub mod semantics;
+mod spill;
+mod syntax;
 mod tables;
 pub mod tokens;
 
@@ -10,11 +13,13 @@ use std::sync::{Arc, LazyLock};
 
 use arrow::datatypes::{DataType, SchemaRef};
 use deltalake::datafusion::common::{Column, DFSchema};
+use deltalake::datafusion::execution::disk_manager::DiskManagerBuilder;
 use deltalake::datafusion::execution::memory_pool::FairSpillPool;
 use deltalake::datafusion::execution::runtime_env::RuntimeEnvBuilder;
-use deltalake::datafusion::execution::{SendableRecordBatchStream, SessionState};
+use deltalake::datafusion::execution::{SendableRecordBatchStream, SessionState, SessionStateBuilder};
 use deltalake::datafusion::logical_expr::simplify::SimplifyContext;
 use deltalake::datafusion::logical_expr::{Expr, ExprSchemable};
+use deltalake::datafusion::optimizer::analyzer::resolve_grouping_function::ResolveGroupingFunction;
 use deltalake::datafusion::optimizer::simplify_expressions::ExprSimplifier;
 use deltalake::datafusion::prelude::{DataFrame, SQLOptions, SessionConfig, SessionContext};
 use deltalake::datafusion::sql::parser::Statement;
@@ -27,7 +32,7 @@ use super::rows::filter::Filter;
 use super::rows::spool::Spool;
 use super::rows::{Visit, batch_of};
 use super::schema::{Schema, type_name};
-use super::{Progress, Result, Snapshot, bail, block_on, guarded};
+use super::{Progress, Result, Snapshot, Warnings, bail, block_on, guarded};
 use provider::Provider;
 
 /// What sorts, joins and groupings may hold before they spill.
@@ -52,38 +57,53 @@ pub fn planner() -> &'static SessionState {
 }
 
 fn session(prefer_hash_join: bool) -> Result<SessionContext> {
-    let runtime = RuntimeEnvBuilder::new().with_memory_pool(Arc::new(FairSpillPool::new(MEMORY))).build_arc()?;
+    let runtime = RuntimeEnvBuilder::new()
+        .with_memory_pool(Arc::new(FairSpillPool::new(MEMORY)))
+        .with_disk_manager_builder(DiskManagerBuilder::default().with_temp_file_factory(Arc::new(spill::Spills)))
+        .build_arc()?;
     let mut config = config();
     if !prefer_hash_join {
         // A hash join cannot spill, and DataFusion plans a merge join only over several partitions.
         config = config.with_target_partitions(2).set_bool("datafusion.optimizer.prefer_hash_join", false);
     }
-    Ok(SessionContext::new_with_config_rt(config, runtime))
+    let state = SessionStateBuilder::new()
+        .with_config(config)
+        .with_runtime_env(runtime)
+        .with_default_features()
+        .with_analyzer_rules(vec![Arc::new(ResolveGroupingFunction::new()), Arc::new(semantics::Semantics)]);
+    Ok(SessionContext::new_with_state(state.build()))
 }
 
 /// Parses the text of a `WHERE` clause.
 pub fn condition(text: &str, schema: &Schema) -> Result<Expr> {
     guarded(|| {
         let mut words = tokens::read(text)?;
-        tokens::respell(&mut words, &tokens::column_names(&schema.columns));
+        let mut names = tokens::Names::default();
+        names.add_columns(&schema.columns);
+        tokens::respell(&mut words, &names);
         let parsed = ExprWithAlias { expr: tokens::expression(words)?, alias: None };
         let input = Arc::new(DFSchema::try_from(schema.arrow.clone())?);
         let expression = planner().create_logical_expr_from_sql_expr(parsed, &input)?;
         let found = expression.get_type(&input)?;
         if !matches!(found, DataType::Boolean | DataType::Null) {
-            bail!("`{text}` is a {}, not a condition. Compare it with something, as in `id = 7`.", type_name(&found));
+            bail!(
+                Invalid,
+                "`{text}` is a {}, not a condition.",
+                type_name(&found),
+                hint = "Compare it with something, as in `id = 7`."
+            );
         }
         let context = SimplifyContext::builder().with_schema(input.clone()).with_current_time().build();
-        let simplifier = ExprSimplifier::new(context);
-        Ok(simplifier.simplify(simplifier.coerce(expression, &input)?)?)
+        let expression = semantics::expression(expression.cast_to(&DataType::Boolean, &input)?, &input)?;
+        Ok(ExprSimplifier::new(context).simplify(expression)?)
     })
 }
 
 /// A query that has been planned and has its first rows ready.
 pub struct Query {
     pub schema: SchemaRef,
-    /// From time travel, where Spark would choose another version.
-    pub warnings: Vec<String>,
+    /// Of planning, and of each table. Those grow as rows are read.
+    pub warnings: Vec<Warnings>,
     first: Option<arrow::array::RecordBatch>,
     rest: SendableRecordBatchStream,
     progress: Progress,

@@ -3,17 +3,19 @@
 use std::fmt;
 use std::sync::Arc;
 
+use arrow::compute::filter_record_batch;
 use arrow::datatypes::SchemaRef;
 use async_trait::async_trait;
 use deltalake::datafusion::catalog::{Session, TableProvider};
-use deltalake::datafusion::common::{DataFusionError, Result as Planned};
+use deltalake::datafusion::common::Result as Planned;
 use deltalake::datafusion::execution::{SendableRecordBatchStream, TaskContext};
-use deltalake::datafusion::logical_expr::expr_rewriter::unnormalize_cols;
+use deltalake::datafusion::logical_expr::expr_rewriter::{unnormalize_col, unnormalize_cols};
 use deltalake::datafusion::logical_expr::utils::conjunction;
 use deltalake::datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableType};
 use deltalake::datafusion::physical_plan::ExecutionPlan;
 use deltalake::datafusion::physical_plan::stream::RecordBatchReceiverStreamBuilder;
 use deltalake::datafusion::physical_plan::streaming::{PartitionStream, StreamingTableExec};
+use itertools::Itertools;
 
 use crate::delta::availability::require_on_disk;
 use crate::delta::log::FileId;
@@ -21,7 +23,7 @@ use crate::delta::rows::Visit;
 use crate::delta::rows::file::{Access, FileReader};
 use crate::delta::rows::filter::Filter;
 use crate::delta::schema::Schema;
-use crate::delta::{Error, ErrorKind, Progress, Result, Snapshot};
+use crate::delta::{ErrorKind, Progress, Result, Snapshot, error, guarded};
 
 #[derive(Clone)]
 pub struct Provider {
@@ -57,7 +59,12 @@ impl TableProvider for Provider {
     }
 
     fn supports_filters_pushdown(&self, filters: &[&Expr]) -> Planned<Vec<TableProviderFilterPushDown>> {
-        Ok(vec![TableProviderFilterPushDown::Inexact; filters.len()])
+        // DataFusion's own filter gathers thousands of rows into a batch, however long they are.
+        let support = |&condition: &&Expr| match Filter::new(unnormalize_col(condition.clone()), &self.schema) {
+            Ok(_) if !condition.is_volatile() => TableProviderFilterPushDown::Exact,
+            _ => TableProviderFilterPushDown::Unsupported,
+        };
+        Ok(filters.iter().map(support).collect())
     }
 
     async fn scan(
@@ -88,14 +95,30 @@ impl Scan {
         let Provider { snapshot, schema, progress } = &self.source;
         require_on_disk(snapshot, snapshot.files(), progress)?;
         let mut files: Vec<FileId> = snapshot.file_ids().collect();
-        // DataFusion applies the condition itself, so one that cannot skip files is no error.
-        if let Some(filter) = self.condition.and_then(|condition| Filter::new(condition, schema).ok()) {
+        let filter = self.condition.map(|condition| Filter::new(condition, schema)).transpose()?;
+        if let Some(filter) = &filter {
             files = filter.skip(&snapshot.table, schema, files, progress)?.kept;
         }
+        let tested = filter.as_ref().map_or(&[][..], |filter| &filter.columns);
+        let read: Vec<usize> = self.columns.iter().chain(tested).copied().sorted().dedup().collect();
+        let places =
+            |columns: &[usize]| columns.iter().map(|column| read.partition_point(|other| other < column)).collect_vec();
+        let output_places = places(&self.columns);
+        let tested_places = places(tested);
         progress.begin("Reading files", files.len() as u64);
         for id in files {
             let reader = FileReader::open(&snapshot.table.store, snapshot.file(id), schema, Access::Scan)?;
-            reader.read(&self.columns, &reader.live()?)?.try_for_each(|batch| visit(batch?))?;
+            for batch in reader.read(&read, &reader.live()?)? {
+                let batch = batch?;
+                let mut output = batch.project(&output_places)?;
+                if let Some(filter) = &filter {
+                    output = filter_record_batch(&output, &filter.passes(&batch.project(&tested_places)?)?)?;
+                }
+                progress.check()?;
+                if output.num_rows() > 0 {
+                    visit(output)?;
+                }
+            }
             progress.advance(1)?;
         }
         Ok(())
@@ -111,9 +134,9 @@ impl PartitionStream for Scan {
         let mut stream = RecordBatchReceiverStreamBuilder::new(self.output.clone(), 2);
         let (scan, sender) = (self.clone(), stream.tx());
         stream.spawn_blocking(move || {
-            let gone = |_| Error::of(ErrorKind::ClosedPipe, "the query has all the rows it needs");
-            match scan.run(&mut |batch| sender.blocking_send(Ok(batch)).map_err(gone)) {
-                Err(error) if error.kind != ErrorKind::ClosedPipe => Err(DataFusionError::External(Box::new(error))),
+            let gone = |_| error!(ClosedPipe, "the query has all the rows it needs.");
+            match guarded(|| scan.run(&mut |batch| sender.blocking_send(Ok(batch)).map_err(gone))) {
+                Err(error) if error.kind != ErrorKind::ClosedPipe => Err(error.into()),
                 _ => Ok(()),
             }
         });

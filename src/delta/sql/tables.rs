@@ -12,11 +12,10 @@ use deltalake::datafusion::sql::sqlparser::ast::{self, Ident, ObjectName, TableF
 use hashbrown::HashMap;
 
 use super::provider::Provider;
-use super::tokens::{self, MARK};
+use super::tokens::{self, MARK, Names};
 use crate::delta::log::Step;
-use crate::delta::schema::same_name;
-use crate::delta::{Error, Progress, Result, Table, describe, lakehouse, location};
-use crate::words;
+use crate::delta::schema::{same_name, unknown_name};
+use crate::delta::{Error, Progress, Result, Table, Warnings, describe, lakehouse, location};
 
 /// The tables that a query can name.
 #[derive(Clone, Default)]
@@ -32,25 +31,26 @@ pub fn bind(
     scope: &Scope,
     session: &SessionContext,
     progress: &Progress,
-) -> Result<(ast::Statement, Vec<String>)> {
+) -> Result<(ast::Statement, Vec<Warnings>)> {
     let mut words = tokens::translate(&tokens::read(text)?)?;
     let mut binder = Binder {
         scope,
         progress,
         session: None,
         opened: HashMap::new(),
-        columns: Vec::new(),
+        columns: Names::default(),
         defined: Vec::new(),
-        warnings: Vec::new(),
+        warnings: Warnings::default(),
     };
     // The first pass only learns the columns' names, so that the second sees them spelled right.
     binder.visit(&mut tokens::statement(words.clone())?)?;
     tokens::respell(&mut words, &binder.columns);
     let mut statement = tokens::statement(words)?;
     binder.session = Some(session);
-    binder.warnings.clear();
     binder.visit(&mut statement)?;
-    Ok((statement, binder.warnings))
+    let tables = binder.opened.values().chain(scope.open.as_ref().map(|(table, _)| table));
+    let warnings = tables.map(|table| table.store.warnings.clone());
+    Ok((statement, [binder.warnings.clone()].into_iter().chain(warnings).collect()))
 }
 
 struct Binder<'a> {
@@ -58,10 +58,10 @@ struct Binder<'a> {
     progress: &'a Progress,
     session: Option<&'a SessionContext>,
     opened: HashMap<PathBuf, Arc<Table>>,
-    columns: Vec<String>,
+    columns: Names,
     /// The names that `WITH` clauses define.
     defined: Vec<String>,
-    warnings: Vec<String>,
+    warnings: Warnings,
 }
 
 impl Binder<'_> {
@@ -91,8 +91,7 @@ impl Binder<'_> {
                 let Some(table) = exact.or_else(|| listed.iter().find(|table| same_name(&table.name, &name))) else {
                     let own = open.map(|(table, _)| table.name());
                     let known = listed.iter().map(|table| &*table.name).chain(own.as_deref()).chain(open.map(|_| "t"));
-                    let hint = words::nearest(&name, known).map(|near| format!(" Did you mean `{near}`?"));
-                    return Err(Error::new(format!("there is no table `{name}`.{}", hint.unwrap_or_default())));
+                    return Err(unknown_name("table", &name, known));
                 };
                 table.root.clone()
             }
@@ -114,17 +113,15 @@ impl Binder<'_> {
             _ => {
                 let found = marker.map(|at| table.find(at.parse()?)).transpose()?;
                 let snapshot = table.snapshot(found.as_ref().map_or(step, |found| found.step))?;
-                self.warnings.extend(
-                    found
-                        .and_then(|found| found.warning)
-                        .into_iter()
-                        .chain(snapshot.definition.protocol.caveat().map(Into::into)),
-                );
-                self.columns.extend(tokens::column_names(&snapshot.definition.readable_schema()?.columns));
+                let caveat = snapshot.definition.protocol.caveat().map(Into::into);
+                for warning in found.and_then(|found| found.warning).into_iter().chain(caveat) {
+                    self.warnings.add(warning);
+                }
+                self.columns.add_columns(&snapshot.definition.readable_schema()?.columns);
                 return Ok(Arc::new(Provider::new(&snapshot, self.progress)?));
             }
         };
-        self.columns.extend(described.schema().fields().iter().map(|field| field.name().clone()));
+        self.columns.add(described.schema().fields().iter().map(|field| field.name()));
         Ok(Arc::new(MemTable::try_new(described.schema(), vec![vec![described]])?))
     }
 

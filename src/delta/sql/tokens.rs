@@ -7,11 +7,12 @@ use deltalake::datafusion::sql::sqlparser::dialect::GenericDialect;
 use deltalake::datafusion::sql::sqlparser::keywords::Keyword;
 use deltalake::datafusion::sql::sqlparser::parser::{Parser, ParserError};
 use deltalake::datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
-use super::errors;
+use super::{errors, syntax};
 use crate::delta::schema::Column;
-use crate::delta::{Error, Result, bail, time};
+use crate::delta::{Error, Result, bail, error, time};
+use crate::words;
 
 pub const MARK: char = '\0';
 pub const MAX_TOKENS: usize = 20_000;
@@ -23,30 +24,72 @@ pub fn read(text: &str) -> Result<Tokens> {
     let mut tokens = Tokenizer::new(&GenericDialect, text).tokenize_with_location().map_err(ParserError::from)?;
     tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));
     if tokens.len() > MAX_TOKENS {
-        bail!("the SQL has more than {MAX_TOKENS} words and symbols, which is deltaglass's limit.");
+        bail!(OverLimit, "the SQL has more than {MAX_TOKENS} words and symbols, which is deltaglass's limit.");
     }
-    Ok(tokens)
+    let mut respelled = Tokens::new();
+    for token in tokens {
+        let replacement = if let Token::Number(text, _) = &token.token { number(text) } else { None };
+        match replacement {
+            Some(parts) => respelled.extend(parts.into_iter().map(|part| TokenWithSpan::new(part, token.span))),
+            None => respelled.push(token),
+        }
+    }
+    Ok(respelled)
 }
 
-pub fn column_names(columns: &[Column]) -> Vec<String> {
-    columns
-        .iter()
-        .flat_map(|column| [vec![column.name.clone()], column_names(column.kind.children())])
-        .flatten()
-        .collect()
+/// How the tables of a query spell their columns and fields.
+#[derive(Default)]
+pub struct Names {
+    exact: HashSet<String>,
+    /// By the name in lower case. `None` where one table has it in two spellings, so that only those will do.
+    spellings: HashMap<String, Option<String>>,
+}
+
+impl Names {
+    pub fn add_columns(&mut self, columns: &[Column]) {
+        self.add(columns.iter().map(|column| &column.name));
+        for column in columns {
+            self.add_columns(column.kind.children());
+        }
+    }
+
+    pub fn add<'a>(&mut self, siblings: impl Iterator<Item = &'a String>) {
+        let mut seen = HashSet::new();
+        for name in siblings {
+            let spelling = self.spellings.entry(name.to_lowercase()).or_insert_with(|| Some(name.clone()));
+            if !seen.insert(name.to_lowercase()) {
+                *spelling = None;
+            }
+            self.exact.insert(name.clone());
+        }
+    }
 }
 
 /// Gives every name one spelling: a column's own, or else the first in the query.
-pub fn respell(tokens: &mut Tokens, columns: &[String]) {
-    let mut spellings: HashMap<String, String> =
-        columns.iter().rev().map(|name| (name.to_lowercase(), name.clone())).collect();
+pub fn respell(tokens: &mut Tokens, names: &Names) {
+    let mut spellings = names.spellings.clone();
     for token in tokens {
         if let Token::Word(word) = &mut token.token
             && !word.value.starts_with(MARK)
             && !word.value.contains(['/', '\\'])
-            && !columns.contains(&word.value)
+            && !names.exact.contains(&word.value)
+            && let Some(spelling) = spellings.entry(word.value.to_lowercase()).or_insert(Some(word.value.clone()))
         {
-            word.value = spellings.entry(word.value.to_lowercase()).or_insert_with(|| word.value.clone()).clone();
+            word.value = spelling.clone();
+        }
+    }
+}
+
+/// A number with an exponent, or with more digits than a decimal has, as tokens that DataFusion reads right.
+fn number(text: &str) -> Option<Vec<Token>> {
+    const DIGITS: usize = 38;
+    let is_double = |text: &str| text.trim_start_matches(['0', '.']).len() > DIGITS + 1 || text.len() > DIGITS + 2;
+    match words::without_exponent(text) {
+        Some(plain) if plain == text && text.len() <= 2 * DIGITS => None,
+        Some(plain) if !is_double(&plain) => Some(vec![Token::Number(plain, false)]),
+        _ => {
+            let cast = [Token::SingleQuotedString(text.into()), Token::DoubleColon, Token::make_keyword("DOUBLE")];
+            Some([Token::LParen].into_iter().chain(cast).chain([Token::RParen]).collect())
         }
     }
 }
@@ -86,8 +129,10 @@ pub fn translate(tokens: &[TokenWithSpan]) -> Result<Tokens> {
                 _ => None,
             };
             let position = Some((first.span.start.line, first.span.start.column));
-            let usage =
-                Error { position, ..Error::new("write VERSION AS OF 12, or TIMESTAMP AS OF '2026-03-01 14:30:00'.") };
+            let usage = Error {
+                position,
+                ..error!(Invalid, "write VERSION AS OF 12, or TIMESTAMP AS OF '2026-03-01 14:30:00'.")
+            };
             out.extend(marker(&wanted.ok_or(usage)?));
             rest = &rest[at + 1..];
         } else if starts_statement && word(0, &["describe", "desc"]) && name_length(&rest[1..]) > 0 {
@@ -111,6 +156,7 @@ pub fn expression(tokens: Tokens) -> Result<ast::Expr> {
     let _ = parser.parse_keyword(Keyword::WHERE);
     let expression = parser.parse_expr()?;
     parser.expect_token(&Token::EOF)?;
+    syntax::check(&expression)?;
     Ok(expression)
 }
 
@@ -124,9 +170,11 @@ pub fn statement(tokens: Tokens) -> Result<ast::Statement> {
     }
     let statements = Parser::new(&GenericDialect).with_tokens_with_locations(tokens).parse_statements()?;
     match <[ast::Statement; 1]>::try_from(statements) {
-        Ok([statement @ (ast::Statement::Query(_) | ast::Statement::Explain { .. })]) => Ok(statement),
+        Ok([statement @ (ast::Statement::Query(_) | ast::Statement::Explain { .. })]) => {
+            syntax::check(&statement).map(|()| statement)
+        }
         Ok(_) => Err(errors::read_only()),
-        Err(_) => bail!("give exactly one query, such as `SELECT * FROM t LIMIT 10`."),
+        Err(_) => bail!(Invalid, "give exactly one query, such as `SELECT * FROM t LIMIT 10`."),
     }
 }
 

@@ -17,18 +17,27 @@ use crate::delta::{Error, Progress, Result, STACK_BYTES, bail, location};
 pub fn write(folder: &Path, progress: &Progress) -> Result<PathBuf> {
     let existing = std::path::absolute(folder)?.ancestors().find_map(|part| dunce::canonicalize(part).ok());
     if let Some(table) = existing.as_deref().and_then(location::enclosing_table) {
-        bail!("{} is inside the table {}. Choose another folder.", folder.display(), table.root.display());
+        bail!(
+            Denied,
+            "{} is inside the table {}.",
+            folder.display(),
+            table.root.display(),
+            hint = "Choose another folder."
+        );
     }
     fs::create_dir_all(folder).map_err(|cause| Error::io("create", folder, &cause))?;
     let (orders, lessons) = (folder.join("orders"), folder.join("lessons"));
     if orders.exists() && !location::is_table(&orders) {
-        bail!("{} already exists, and the demo never writes over anything. Choose another folder.", orders.display());
+        bail!(
+            Invalid,
+            "{} already exists, and the demo never writes over anything.",
+            orders.display(),
+            hint = "Choose another folder."
+        );
     }
     progress.begin("Writing the sample tables", orders::COMMITS + LESSONS.len() as u64);
-    let pool = rayon::ThreadPoolBuilder::new()
-        .stack_size(STACK_BYTES)
-        .build()
-        .map_err(|cause| Error::new(cause.to_string()))?;
+    let pool =
+        rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build().map_err(|cause| Error::internal(cause))?;
     let (shop, school) = pool.join(
         || whole_or_absent(&orders, |draft| orders::write(draft, progress)),
         || whole_or_absent(&lessons, |draft| finish_lessons(draft, progress)),

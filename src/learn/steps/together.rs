@@ -24,7 +24,7 @@ fn stream_and_count(lab: &Lab<'_>) -> Result<Seen> {
                 let batch = rows(TICKS, &lines(first + second - 5..first + second, |value| value.to_string()))?;
                 scribe.commit_batch(scribe.stage(vec![batch])?, "ticks", ((first + second) / 5) as i64)?;
             }
-            clock.send(second).map_err(|_| Error::new("the reader has stopped."))?;
+            clock.send(second).map_err(|_| Error::internal("the reader has stopped."))?;
         }
         Ok::<_, Error>(())
     };

@@ -91,7 +91,7 @@ pub const VACUUM: &[Action] = &[
         Ok(Seen { version: 1, ..seen })
     },
     |lab| {
-        let plan = Retention::plan(&lab.table("events")?, 30 * DAY, 30 * DAY)?;
+        let plan = Retention::plan(&lab.table("events")?, 30 * DAY, 30 * DAY, lab.progress)?;
         let reach = crate::delta::maintain::Plan::summary(&plan).headline;
         lab.apply(&plan).and_then(|_| Ok(lab.seen("events")?.with("reach", reach)))
     },

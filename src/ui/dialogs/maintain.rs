@@ -1,6 +1,6 @@
 //! The frame that every maintenance dialog shares: form, plan, confirmation, result.
 
-use egui::Ui;
+use egui::{ScrollArea, Ui};
 
 use super::plans;
 use crate::app::maintenance::{Detail, Form, Maintenance, Planned};
@@ -13,6 +13,8 @@ use crate::ui::widgets::facts::fact;
 use crate::ui::widgets::ink::{body, dim, ink};
 use crate::ui::widgets::waiting::{loaded, progress, trouble};
 use crate::words::{self, count};
+
+const NOTES_HEIGHT: f32 = 220.0;
 
 pub fn show(ui: &mut Ui, maintenance: &mut Maintenance, jobs: &Jobs, scene: &mut Scene) {
     let (name, palette) = (maintenance.table.name(), colors(ui));
@@ -52,7 +54,16 @@ pub fn show(ui: &mut Ui, maintenance: &mut Maintenance, jobs: &Jobs, scene: &mut
                     }
                 }
             }
-            planned.summary.notes.iter().take(12).for_each(|note| drop(dim(ui, note)));
+            // A restore can have a note for each of hundreds of columns.
+            ScrollArea::vertical().id_salt("notes").max_height(NOTES_HEIGHT).min_scrolled_height(NOTES_HEIGHT).show(
+                ui,
+                |ui| {
+                    ui.set_width(ui.available_width());
+                    for note in &planned.summary.notes {
+                        dim(ui, note);
+                    }
+                },
+            );
             planned.summary.warnings.iter().for_each(|warning| callout(ui, palette.warning, warning));
         });
     });

@@ -33,8 +33,11 @@ pub fn show(ui: &mut Ui, app: &mut App, views: &mut Views, scene: &mut Scene) {
         .as_ref()
         .ok()
         .and_then(|table| table.protocol.caveat());
-    for text in session.trouble.iter().map(|error| crate::words::sentence(&error.message)).chain(caveat.map(Into::into))
-    {
+    let troubles = session.trouble.iter().chain(&session.cursor.availability.trouble);
+    let mut warnings: Vec<String> = troubles.map(|error| crate::words::sentence(&error.to_string())).collect();
+    warnings.extend(caveat.map(Into::into));
+    warnings.extend(session.cursor.table.store.warnings.all().into_iter().take(2));
+    for text in warnings {
         padded(ui, |ui| callout(ui, colors(ui).warning, &text));
     }
     session.shown = None;

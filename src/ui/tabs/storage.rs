@@ -7,7 +7,7 @@ use crate::app::overview::Bar;
 use crate::app::session::Session;
 use crate::app::storage::{Usage, reach};
 use crate::delta::doctor::{Finding, Fix, Severity};
-use crate::delta::maintain::gate::Operation;
+use crate::delta::maintain::Operation;
 use crate::delta::storage::Class;
 use crate::delta::time;
 use crate::ui::Scene;

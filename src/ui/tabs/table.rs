@@ -6,7 +6,7 @@ use crate::app::Command;
 use crate::app::outline::{Branch, Outline, TableTab};
 use crate::app::session::Session;
 use crate::delta::diff::definition::Edit;
-use crate::delta::maintain::gate::Operation;
+use crate::delta::maintain::Operation;
 use crate::delta::protocol::known_feature;
 use crate::ui::Scene;
 use crate::ui::theme::{Face, colors, tint};

@@ -73,8 +73,9 @@ pub fn progress(ui: &mut Ui, busy: &Busy) {
 }
 
 pub fn trouble(ui: &mut Ui, error: &Error) {
-    let color = if error.kind == ErrorKind::Failed { colors(ui).removed } else { colors(ui).warning };
-    callout(ui, color, &words::sentence(&error.message.replace('\n', " ")));
+    let is_mild = matches!(error.kind, ErrorKind::Missing | ErrorKind::Cancelled | ErrorKind::Conflict);
+    let color = if is_mild { colors(ui).warning } else { colors(ui).removed };
+    callout(ui, color, &words::sentence(&error.to_string().replace('\n', " ")));
 }
 
 fn failure(ui: &mut Ui, scene: &mut Scene, error: &Error) {

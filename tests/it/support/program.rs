@@ -39,10 +39,10 @@ pub fn json_lines(arguments: &[&str]) -> Vec<Value> {
     output(arguments).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
-/// The `error:` line.
+/// The `error:` line, and the `hint:` line after it.
 #[track_caller]
 pub fn refusal(arguments: &[&str]) -> String {
     let ran = run(arguments);
     assert_eq!(ran.status, 1, "{}{}", ran.out, ran.err);
-    ran.err.lines().find(|line| line.starts_with("error: ")).unwrap().into()
+    ran.err[ran.err.find("error: ").unwrap()..].trim_end().into()
 }

@@ -1,17 +1,19 @@
 //! Rewrites many small files as a few large ones, without changing a row.
 
+mod key;
 mod plan;
 mod rewrite;
 
+use itertools::Itertools;
 use serde_json::json;
 
 use super::zorder::{Curve, Ranges};
-use super::{Outcome, Plan, Summary, spark_name};
-use crate::delta::definition::Definition;
+use super::{Outcome, Plan, Summary, manifest_warning, spark_name};
+use crate::delta::definition::{Definition, unreadable_property};
 use crate::delta::log::{DataFile, FileId, Totals};
-use crate::delta::sql::tokens::quoted_name;
-use crate::delta::{Error, Progress, Result, Snapshot, bail};
+use crate::delta::{Progress, Result, Snapshot, bail};
 use crate::words::{self, count};
+use key::Key;
 
 pub const DEFAULT_TARGET: u64 = 256 << 20;
 
@@ -30,13 +32,14 @@ pub struct Optimize {
     /// Labels of the partitions that are rewritten.
     pub partitions: Vec<String>,
     pub ranges: Vec<Ranges>,
-    zorder: Vec<usize>,
+    zorder: Vec<Key>,
     groups: Vec<Group>,
     /// Files that match the filter.
     considered: usize,
     /// Files left alone because they are already large, and because of their calendar.
     large: usize,
     legacy: usize,
+    has_manifest: bool,
 }
 
 /// Files of one partition that are rewritten together: as one file, or along a curve.
@@ -56,13 +59,13 @@ pub fn parse_size(text: &str) -> Result<u64> {
         .position(|prefix| ["", "b", "ib"].iter().any(|suffix| unit.trim() == [*prefix, suffix].concat()));
     match amount.parse::<f64>().ok().zip(power).map(|(amount, power)| (amount * 1024_f64.powi(power as i32)) as u64) {
         Some(size @ 1..) => Ok(size),
-        _ => bail!("`{text}` is not a size. Write it like 268435456 or 256mb."),
+        _ => bail!(Invalid, "`{text}` is not a size.", hint = "Write it like 268435456 or 256mb."),
     }
 }
 
 pub fn target_size(definition: &Definition) -> Result<u64> {
     let size = definition.property("delta.targetFileSize").map_or(Ok(DEFAULT_TARGET), parse_size);
-    size.map_err(|cause| Error::new(format!("the table property delta.targetFileSize cannot be read: {cause}")))
+    size.map_err(|cause| unreadable_property("delta.targetFileSize", cause))
 }
 
 /// Whether over a twentieth of the file's rows are deleted, which is Spark's threshold.
@@ -118,10 +121,7 @@ impl Plan for Optimize {
         let mut spark_sql = format!("OPTIMIZE {}", spark_name(&self.latest.table));
         spark_sql.extend(self.options.filter.iter().map(|filter| format!("\nWHERE {filter}")));
         if !self.zorder.is_empty() {
-            spark_sql += &format!(
-                "\nZORDER BY ({})",
-                self.options.zorder.iter().map(|name| quoted_name(name)).collect::<Vec<_>>().join(", ")
-            );
+            spark_sql += &format!("\nZORDER BY ({})", self.zorder.iter().map(Key::spark_name).join(", "));
         }
         let legacy = (self.legacy > 0).then(|| {
             format!(
@@ -137,6 +137,11 @@ impl Plan for Optimize {
         };
         if !self.has_work() {
             return summary;
+        }
+        if self.has_manifest {
+            summary
+                .warnings
+                .push(manifest_warning(&self.latest.table, "it will list the old files, which a vacuum deletes"));
         }
         let (removed, added) = (self.removed(), self.expected_sizes().len() as u64);
         let before = self.latest.totals().files;

@@ -3,19 +3,20 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use arrow::datatypes::DataType;
 use itertools::Itertools;
 use parquet::basic::Type;
 use rayon::prelude::*;
 
+use super::key::{self, Key};
 use super::{Group, Optimize, Options, has_heavy_vector, target_size};
 use crate::delta::log::{FileId, Totals, stats};
-use crate::delta::maintain::gate::{self, Operation};
-use crate::delta::maintain::zorder::{Curve, MAX_COLUMNS, Ranges};
+use crate::delta::maintain::zorder::{Curve, Ranges};
+use crate::delta::maintain::{Operation, has_manifest};
 use crate::delta::rows::file::{Access, FileReader};
 use crate::delta::rows::filter::Filter;
 use crate::delta::rows::pick::Pick;
 use crate::delta::schema::{Kind, Schema};
+use crate::delta::write::{gate, writer};
 use crate::delta::{Progress, Result, Table, bail};
 
 const SAMPLE_ROWS: u64 = 50_000;
@@ -24,10 +25,11 @@ const MAX_FILES: u64 = 10_000;
 
 impl Optimize {
     pub fn plan(table: &Arc<Table>, options: &Options, progress: &Progress) -> Result<Self> {
-        let latest = gate::admit(table, Operation::Optimize)?;
+        let latest = gate::admit(table, Operation::Optimize.intent(), progress)?;
+        writer::codec(&latest.definition)?;
         let schema = latest.definition.readable_schema()?;
         let target = options.target_size.map_or_else(|| target_size(&latest.definition), Ok)?;
-        let zorder = zorder_columns(&options.zorder, &schema)?;
+        let zorder = Key::parse_all(&options.zorder, &schema)?;
         let mut files: Vec<FileId> = latest.file_ids().collect();
         if let Some(text) = &options.filter {
             let filter = Filter::parse(text, &schema)?;
@@ -35,18 +37,20 @@ impl Optimize {
                 filter.columns.iter().map(|&at| &schema.columns[at]).find(|column| !column.is_partition)
             {
                 bail!(
-                    "optimize works on whole partitions, and `{}` is not a partition column. Filter by partition columns only.",
-                    column.name
+                    Invalid,
+                    "optimize works on whole partitions, and `{}` is not a partition column.",
+                    column.name,
+                    hint = "Filter by partition columns only."
                 );
             }
             files = filter.skip(table, &schema, files, progress)?.kept;
         }
         let considered = files.len();
         files.retain(|&id| !zorder.is_empty() || latest.file(id).size < target || has_heavy_vector(latest.file(id)));
-        let options =
-            Options { zorder: zorder.iter().map(|&at| schema.columns[at].name.clone()).collect(), ..options.clone() };
+        let options = Options { zorder: zorder.iter().map(Key::name).collect(), ..options.clone() };
         let large = considered - files.len();
         let mut plan = Self {
+            has_manifest: has_manifest(&latest)?,
             latest,
             options,
             target,
@@ -82,12 +86,14 @@ impl Optimize {
             plan.partitions.extend((!groups.is_empty()).then(|| plan.latest.definition.partition_label(partition)));
             plan.groups.extend(groups);
         }
-        plan.ranges = plan.measure_ranges(&schema, progress)?;
+        plan.ranges = plan.measure_ranges(progress)?;
         Ok(plan)
     }
 
     pub(super) fn open(&self, id: FileId, schema: &Arc<Schema>) -> Result<FileReader> {
-        FileReader::open(&self.latest.table.store, self.latest.file(id), schema, Access::Scan)
+        let mut reader = FileReader::open(&self.latest.table.store, self.latest.file(id), schema, Access::Scan)?;
+        reader.needs_exact_text = true;
+        Ok(reader)
     }
 
     /// Fills bins up to the target, smallest files first. A bin of one file is no work.
@@ -119,6 +125,7 @@ impl Optimize {
             return Ok(None);
         }
         let stride = rows.div_ceil(SAMPLE_ROWS.max(20 * outputs)).max(1);
+        let columns = self.zorder.iter().map(|key| key.column).sorted().dedup().collect_vec();
         let sample = |&(id, count): &(FileId, u64)| {
             let (reader, mut random) = (self.open(id, schema)?, fastrand::Rng::with_seed(id as u64));
             // One row at random from each stretch, so that a pattern in the data cannot fool the sample.
@@ -127,24 +134,25 @@ impl Optimize {
                 .map(|start| start + random.u64(..stride.min(count - start)))
                 .collect();
             progress.check()?;
-            reader.read(&self.zorder, &reader.live()?.narrowed(&picked))?.collect::<Result<Vec<_>>>()
+            let batches = reader.read(&columns, &reader.live()?.narrowed(&picked))?;
+            batches.map(|batch| key::values(&self.zorder, &batch?, &columns)).collect::<Result<Vec<_>>>()
         };
         let sample = files.par_iter().map(sample).collect::<Result<Vec<_>>>()?.concat();
         let curve = (!sample.is_empty()).then(|| Curve::learn(&sample, outputs as usize)).transpose()?;
         Ok(Some(group_of(files, curve)))
     }
 
-    fn measure_ranges(&self, schema: &Schema, progress: &Progress) -> Result<Vec<Ranges>> {
+    fn measure_ranges(&self, progress: &Progress) -> Result<Vec<Ranges>> {
         if self.zorder.is_empty() || self.groups.is_empty() {
             return Ok(Vec::new());
         }
-        let columns = self.zorder.iter().map(|&at| &schema.columns[at]).collect_vec();
-        let logged = stats::of_files(&self.latest.table, &self.inputs().collect_vec(), &columns, progress)?;
-        let of_column = |(at, column): (usize, &&crate::delta::schema::Column)| {
+        let paths = self.zorder.iter().map(|key| &key.path[..]).collect_vec();
+        let logged = stats::of_files(&self.latest.table, &self.inputs().collect_vec(), &paths, progress)?;
+        let of_column = |(at, key): (usize, &Key)| {
             let after = self.groups.iter().flat_map(|group| &group.curve).flat_map(|curve| curve.expected[at].clone());
-            Ranges::new(&column.name, &logged[at], &after.collect_vec())
+            Ranges::new(&key.name(), &logged[at], &after.collect_vec())
         };
-        columns.iter().enumerate().map(of_column).collect()
+        self.zorder.iter().enumerate().map(of_column).collect()
     }
 }
 
@@ -153,42 +161,10 @@ fn group_of(files: &[(FileId, u64)], curve: Option<Curve>) -> Group {
     Group { files: files.iter().map(|(id, _)| *id).sorted().collect(), rows, curve }
 }
 
-fn zorder_columns(names: &[String], schema: &Schema) -> Result<Vec<usize>> {
-    let columns: Vec<usize> = names.iter().map(|name| schema.find(name.trim())).try_collect()?;
-    for column in columns.iter().map(|&at| &schema.columns[at]) {
-        if column.is_partition {
-            bail!(
-                "`{}` is a partition column, so each file already has one value of it. Z-order by other columns.",
-                column.name
-            );
-        }
-        if !matches!(&column.kind, Kind::Simple(data_type) if *data_type != DataType::Null) {
-            bail!(
-                "`{}` is a {}, which has no order. Z-order by numbers, text, dates or times.",
-                column.name,
-                column.kind
-            );
-        }
-    }
-    if columns.len() > MAX_COLUMNS {
-        bail!("a Z-order takes at most {MAX_COLUMNS} columns, and works best with up to four.");
-    }
-    Ok(columns.into_iter().unique().collect())
-}
-
-/// Whether Spark shifts this file's old dates when it reads them, by a mark that a rewrite would drop.
+/// Whether old dates in the file are shifted when read. Spark may go by its session's zone for that, which is unknown.
 fn has_legacy_calendar(reader: &FileReader) -> bool {
-    let metadata = reader.footer.metadata().file_metadata();
-    let entry = |key: &str| metadata.key_value_metadata().into_iter().flatten().find(|entry| entry.key == key);
-    let version = entry("org.apache.spark.version").and_then(|entry| {
-        let mut numbers = entry.value.as_ref()?.split('.').map(|part| part.parse::<u32>().ok());
-        Some((numbers.next()??, numbers.next()??))
-    });
-    let has_int96 = metadata.schema_descr().columns().iter().any(|leaf| leaf.physical_type() == Type::INT96);
-    let is_marked = entry("org.apache.spark.legacyDateTime").or(entry("org.apache.spark.legacyINT96")).is_some();
-    let stored = reader.schema.columns.iter().filter(|column| !column.is_partition);
-    let has_times = stored
-        .into_iter()
-        .any(|column| column.kind.has(&|kind| matches!(kind, Kind::Simple(data_type) if data_type.is_temporal())));
-    has_times && (is_marked || version.is_some_and(|version| version < (3, u32::from(has_int96))))
+    let has_int96 = reader.footer.parquet_schema().columns().iter().any(|leaf| leaf.physical_type() == Type::INT96);
+    let is_time = |kind: &Kind| matches!(kind, Kind::Simple(data_type) if data_type.is_temporal());
+    let has_times = reader.schema.columns.iter().any(|column| !column.is_partition && column.kind.has(&is_time));
+    has_times && (reader.calendar.is_legacy || (reader.calendar.is_legacy_int96 && has_int96))
 }

@@ -5,21 +5,19 @@ use itertools::{Either, Itertools};
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
-use super::{Group, Optimize};
+use super::{Group, Optimize, key};
 use crate::delta::log::FileId;
-use crate::delta::log::names::commit_path;
 use crate::delta::log::raw::{self, RawAdd};
-use crate::delta::maintain::Outcome;
-use crate::delta::maintain::commit::{self, Draft};
-use crate::delta::maintain::gate::{self, Operation};
-use crate::delta::maintain::writer::{Writer, Written};
+use crate::delta::maintain::{Operation, Outcome};
 use crate::delta::rows::{RowSource, spool};
-use crate::delta::{ErrorKind, Progress, Result, Snapshot, Version, bail, store};
+use crate::delta::write::actions::{Action, Add, Remove};
+use crate::delta::write::writer::{Writer, Written};
+use crate::delta::write::{CommitInfo, Transaction};
+use crate::delta::{Error, Progress, Result, Snapshot, store};
 use crate::words::{self, count};
 
 /// Bounds memory on a machine with many cores. Each file's columns are encoded in parallel anyway.
 const FILES_AT_ONCE: usize = 2;
-const ATTEMPTS: usize = 20;
 
 pub fn apply(plan: &Optimize, parameters: Value, progress: &Progress) -> Result<Outcome> {
     let table = &plan.latest.table;
@@ -31,7 +29,9 @@ pub fn apply(plan: &Optimize, parameters: Value, progress: &Progress) -> Result<
         adds.insert(id, add);
     })?;
 
-    let writer = Writer::new(&table.store, &plan.latest.definition, &plan.zorder)?;
+    let mut transaction = Transaction::begin(&plan.latest, Operation::Optimize.intent());
+    let featured = plan.zorder.iter().map(|key| key.column).collect_vec();
+    let writer = Writer::new(&transaction.files, &plan.latest.definition, &featured)?;
     let passes = |group: &Group| if group.curve.is_some() { 2 } else { 1 };
     progress.begin(
         "Rewriting files",
@@ -45,9 +45,13 @@ pub fn apply(plan: &Optimize, parameters: Value, progress: &Progress) -> Result<
 
     let (removed, added_bytes) = (plan.removed(), written.iter().map(|file| file.size).sum::<u64>());
     let metrics = json!({ "numRemovedFiles": removed.files, "numRemovedBytes": removed.bytes(), "numAddedFiles": written.len(), "numAddedBytes": added_bytes });
-    let removes = inputs.iter().map(|id| commit::remove_action(&adds[id], false));
-    let actions = removes.chain(written.iter().map(|file| json!({ "add": file.add }))).collect();
-    let version = publish(plan, &Draft { operation: "OPTIMIZE", parameters, metrics, actions }, &writer, progress)?;
+    for id in &inputs {
+        transaction.actions.push(Action::Remove(Remove::of(*id, &adds[id], false)));
+    }
+    for file in &written {
+        transaction.actions.push(Action::Add(Add { fields: file.add.clone(), data_change: false }));
+    }
+    let version = transaction.commit(&CommitInfo { operation: "OPTIMIZE", parameters, metrics }, progress)?;
     let rows = count(written.iter().map(|file| file.rows).sum::<u64>(), "row");
     let message = format!(
         "Rewrote {} as {} in version {version}. {rows} read, and as many written.",
@@ -61,7 +65,7 @@ fn rewrite(
     plan: &Optimize,
     group: &Group,
     first: &RawAdd,
-    writer: &Writer,
+    writer: &Writer<'_>,
     progress: &Progress,
 ) -> Result<Vec<Written>> {
     let schema = plan.latest.definition.readable_schema()?;
@@ -78,14 +82,9 @@ fn rewrite(
         _ if group.rows == 0 => batches.map_ok(drop).collect::<Result<()>>()?,
         None => written.push(writer.write(&folder, &partition, batches, progress)?),
         Some(curve) => {
-            let places = plan
-                .zorder
-                .iter()
-                .filter_map(|column| writer.columns.iter().position(|stored| stored == column))
-                .collect_vec();
             let choose = |batch: &arrow::array::RecordBatch| {
                 progress.advance(batch.num_rows() as u64)?;
-                curve.files_for(batch.project(&places)?.columns())
+                curve.files_for(key::values(&plan.zorder, batch, &writer.columns)?.columns())
             };
             let spools = spool::deal(batches, &schema.arrow.project(&writer.columns)?.into(), curve.files(), choose)?;
             for spools in spools.chunks(FILES_AT_ONCE) {
@@ -99,10 +98,8 @@ fn rewrite(
     }
     let rows: u64 = written.iter().map(|file| file.rows).sum();
     if rows != group.rows {
-        bail!(
-            "optimize expected {} and wrote {rows}, so it has stopped. Nothing was changed.",
-            count(group.rows, "row")
-        );
+        let expected = count(group.rows, "row");
+        return Err(Error::internal(format!("optimize expected {expected} and wrote {rows}, so nothing was changed")));
     }
     Ok(written)
 }
@@ -114,34 +111,4 @@ fn folder_for(snapshot: &Snapshot, input: FileId) -> Result<String> {
         std::path::Path::new(folder).components().all(|part| matches!(part, std::path::Component::Normal(_)));
     let is_inside = is_plain && store.resolve(folder)? == store.resolve("")?.map(|root| root.join(folder));
     Ok(if is_inside { folder.to_owned() } else { String::new() })
-}
-
-/// Follows other writers' commits, as long as they left the definition and every input alone.
-fn publish(plan: &Optimize, draft: &Draft, writer: &Writer, progress: &Progress) -> Result<Version> {
-    let planned = &plan.latest.definition;
-    for _ in 0..ATTEMPTS {
-        let base = gate::admit(&commit::look_again(&plan.latest, progress)?, Operation::Optimize)?;
-        if base.definition.protocol != planned.protocol
-            || base.definition.metadata.raw.get() != planned.metadata.raw.get()
-        {
-            return Err(commit::conflict("another writer has changed the table's schema, properties or protocol"));
-        }
-        let live: HashMap<&str, _> = base.files().map(|file| (&*file.path, &file.vector)).collect();
-        if let Some(file) =
-            plan.inputs().map(|id| plan.latest.file(id)).find(|file| live.get(&*file.path) != Some(&&file.vector))
-        {
-            return Err(commit::conflict(&format!("another writer has changed {}", file.path)));
-        }
-        progress.check()?;
-        let outcome = commit::commit(&base, draft);
-        if outcome.as_ref().is_err_and(|error| error.kind == ErrorKind::Conflict) {
-            continue;
-        }
-        // After an error the commit may exist all the same, and then it needs its files.
-        if outcome.is_ok() || base.table.store.stat(&commit_path(base.version() + 1)) != Ok(None) {
-            writer.keep_files();
-        }
-        return outcome;
-    }
-    Err(commit::conflict("other writers have kept committing"))
 }

@@ -1,29 +1,31 @@
 //! Makes a new version that holds what an earlier one held.
 
+mod definition;
+
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::commit::{self, Draft};
-use super::gate::{self, Operation};
-use super::{Outcome, Plan, Summary, spark_name};
+use super::{Operation, Outcome, Plan, Summary, has_manifest, manifest_warning, spark_name};
 use crate::delta::availability::require_on_disk;
-use crate::delta::definition::{IN_COMMIT_TIMESTAMPS, Metadata};
+use crate::delta::definition::Metadata;
 use crate::delta::diff::definition::{column_changes, property_changes};
 use crate::delta::diff::files::FileDiff;
 use crate::delta::diff::net::Net;
 use crate::delta::log::{FileId, Totals, raw};
+use crate::delta::protocol::Effect;
 use crate::delta::rows::RowSource;
 use crate::delta::rows::file::{Access, FileReader};
-use crate::delta::schema::same_name;
 use crate::delta::time::{self, At};
+use crate::delta::write::actions::{Action, Add, Remove};
+use crate::delta::write::gate::{self, Intent};
+use crate::delta::write::{CommitInfo, Transaction};
 use crate::delta::{Error, Progress, Result, Snapshot, Table, bail};
 use crate::words::{self, count};
+use definition::{assigns_row_ids, restored_metadata, restored_protocol};
 
 /// Up to this size, the plan reads the files that differ, to count the rows that really change.
 const EXACT_BYTES: u64 = 512 << 20;
-const MAX_COLUMN_ID: &str = "delta.columnMapping.maxColumnId";
-const HIGH_WATER_MARK: &str = "delta.identity.highWaterMark";
 const CLUSTERING: &str = "delta.clustering";
 
 pub struct Restore {
@@ -35,31 +37,33 @@ pub struct Restore {
     pub rows: Option<(u64, u64)>,
     /// What happens to the schema, partitioning, properties and protocol.
     pub changes: Vec<String>,
-    clock_warning: Option<String>,
-    draft: Draft,
+    warnings: Vec<String>,
+    intent: Intent,
+    actions: Vec<Action>,
+    info: CommitInfo,
 }
 
 impl Restore {
     pub fn plan(table: &Arc<Table>, to: At, progress: &Progress) -> Result<Self> {
-        let latest = gate::admit(table, Operation::Restore)?;
+        let mut intent = Operation::Restore.intent();
+        let latest = gate::admit(table, intent, progress)?;
         let found = table.find(to)?;
         let target = table.snapshot(found.step)?;
-        let protocol = latest.definition.protocol.merged(&target.definition.protocol);
-        gate::check_protocol(&protocol, Operation::Restore)?;
         let diff = FileDiff::of(&latest, &target);
-        let (going, coming): (Vec<FileId>, Vec<FileId>) = (diff.old().collect(), diff.new_ones().collect());
-        if !going.is_empty() && latest.definition.is_on("delta.appendOnly") {
-            bail!(
-                "cannot restore: it would remove {}, and delta.appendOnly forbids that. Switch the property off first.",
-                count(going.len(), "file")
-            );
+        let going: Vec<FileId> = diff.old().collect();
+        let coming: Vec<FileId> = diff.new_ones().collect();
+        if !going.is_empty() {
+            intent.effects = &[Effect::RestoresFiles, Effect::RemovesRows];
+            gate::check(table, intent)?;
         }
+        let protocol = restored_protocol(&latest.definition, &target.definition);
+        gate::check_protocol(&protocol, intent)?;
         check_files(&target, &coming, progress)?;
 
         let (mut actions, mut changes) = (Vec::new(), Vec::new());
         if protocol != *latest.definition.protocol {
             changes.push("raises the protocol to what the old version needs".to_owned());
-            actions.push(json!({ "protocol": protocol }));
+            actions.push(Action::Protocol(protocol));
         }
         let (current, restored) = (&latest.definition.metadata, restored_metadata(&latest, &target)?);
         if restored != serde_json::from_str::<Value>(current.raw.get())? {
@@ -74,30 +78,18 @@ impl Restore {
                     .then(|| format!("partitions by {}", words::list(&parsed.partition_columns))),
             );
             changes.extend(property_changes(&current.properties, &parsed.properties));
-            actions.push(json!({ "metaData": restored }));
+            actions.push(Action::Metadata(restored));
         }
         let clustering = target.domain(CLUSTERING).or(latest.domain(CLUSTERING).map(|_| r#"{"clusteringColumns":[]}"#));
         if let Some(configuration) = clustering.filter(|_| clustering != latest.domain(CLUSTERING)) {
             changes.push("brings back the old clustering columns".to_owned());
-            actions.push(
-                json!({ "domainMetadata": { "domain": CLUSTERING, "configuration": configuration, "removed": false } }),
-            );
+            actions.push(Action::Domain { name: CLUSTERING, configuration: configuration.to_owned() });
         }
         progress.begin("Reading the log", (going.len() + coming.len()) as u64);
-        actions.extend(raw::adds(table, &going, progress)?.iter().map(|add| commit::remove_action(add, true)));
-        for mut add in raw::adds(table, &coming, progress)? {
-            add.retain(|_, value| !value.is_null());
-            if protocol.has("rowTracking") && !add.contains_key("baseRowId") {
-                bail!(
-                    "cannot restore: version {} is older than the table's rowTracking, so its rows have no ids. Use Spark.",
-                    target.version()
-                );
-            }
-            add.insert("dataChange".into(), true.into());
-            add.entry("partitionValues").or_insert(json!({}));
-            add.entry("modificationTime").or_insert(time::now().into());
-            actions.push(json!({ "add": add }));
+        for (&id, add) in going.iter().zip(raw::adds(table, &going, progress)?) {
+            actions.push(Action::Remove(Remove::of(id, &add, true)));
         }
+        actions.extend(adds(&latest, &target, &coming, progress)?);
 
         let totals = |ids: &[FileId]| Totals::of(ids.iter().map(|&id| latest.file(id)));
         let (added, removed) = (totals(&coming), totals(&going));
@@ -105,7 +97,7 @@ impl Restore {
         // The latest version may be unreadable: that is one reason to restore.
         let net = is_small.then(|| Net::between(Some(&latest), &target, progress).ok()).flatten();
         progress.check()?;
-        let draft = Draft {
+        let info = CommitInfo {
             operation: "RESTORE",
             parameters: json!({ "version": target.version(), "timestamp": if let At::Time(at) = to { Some(time::rfc3339(at)) } else { None } }),
             metrics: json!({
@@ -116,15 +108,46 @@ impl Restore {
                 "removedFilesSize": removed.bytes(),
                 "restoredFilesSize": added.bytes(),
             }),
-            actions,
         };
         let rows = net.map(|net| (net.inserted.count(), net.deleted.count()));
-        Ok(Self { latest, target, added, removed, rows, changes, clock_warning: found.warning, draft })
+        let mut warnings = Vec::from_iter(found.warning);
+        if !diff.is_empty() {
+            warnings.push("Streams that read this table will see a change: they may stop, or repeat rows.".into());
+            if has_manifest(&latest)? {
+                warnings.push(manifest_warning(table, "its readers will go on seeing the rows from before"));
+            }
+        }
+        Ok(Self { latest, target, added, removed, rows, changes, warnings, intent, actions, info })
     }
 
     fn coming(&self) -> Vec<FileId> {
         FileDiff::of(&self.latest, &self.target).new_ones().collect()
     }
+}
+
+/// The actions that bring files back, with row ids if and only if the table assigns them now.
+fn adds(latest: &Snapshot, target: &Snapshot, coming: &[FileId], progress: &Progress) -> Result<Vec<Action>> {
+    let table = &latest.table;
+    let needs_ids = assigns_row_ids(&latest.definition);
+    // The counter starts again when row tracking is added again, so ids from before may be taken.
+    let lapsed = |step| table.commit(step).definition.as_ref().is_ok_and(|definition| !assigns_row_ids(definition));
+    let has_lapsed = (target.step..latest.step).any(lapsed);
+    let mut actions = Vec::new();
+    for mut fields in raw::adds(table, coming, progress)? {
+        if !needs_ids {
+            fields.shift_remove("baseRowId");
+            fields.shift_remove("defaultRowCommitVersion");
+        } else if has_lapsed || fields.get("baseRowId").is_none_or(Value::is_null) {
+            bail!(
+                Unsupported,
+                "cannot restore: version {} is older than the table's rowTracking, so its rows have no ids.",
+                target.version(),
+                hint = "Use Spark."
+            );
+        }
+        actions.push(Action::Add(Add { fields, data_change: true }));
+    }
+    Ok(actions)
 }
 
 /// Every file of the target must be there, and those that come back must open.
@@ -138,54 +161,7 @@ fn check_files(target: &Snapshot, coming: &[FileId], progress: &Progress) -> Res
             progress.advance(1)
         })
     };
-    check().map_err(|cause: Error| Error { message: format!("cannot restore: {cause}"), ..cause })
-}
-
-/// The target's metadata, with the counters and switches that must never go back.
-fn restored_metadata(latest: &Snapshot, target: &Snapshot) -> Result<Value> {
-    let (now, then) = (&latest.definition, &target.definition);
-    let mut metadata: Value = serde_json::from_str(then.metadata.raw.get())?;
-    if let Some(id) = &now.metadata.id {
-        metadata["id"] = id.as_str().into();
-    }
-
-    let mut properties = then.metadata.properties.clone();
-    let is_pinned = |key: &str| {
-        let key = key.to_lowercase();
-        key == IN_COMMIT_TIMESTAMPS.to_lowercase()
-            || key.starts_with("delta.incommittimestampenablement")
-            || key.starts_with("delta.rowtracking.materialized")
-    };
-    properties.retain(|key, _| !is_pinned(key));
-    properties.extend(now.metadata.properties.clone().into_iter().filter(|(key, _)| is_pinned(key)));
-    let ids = [now, then].map(|definition| definition.property(MAX_COLUMN_ID).and_then(|id| id.parse::<i64>().ok()));
-    if let Some(highest) = ids[0].filter(|_| ids[0] > ids[1]) {
-        properties.retain(|key, _| !key.eq_ignore_ascii_case(MAX_COLUMN_ID));
-        properties.insert(MAX_COLUMN_ID.into(), highest.to_string());
-    }
-    if properties != then.metadata.properties {
-        metadata["configuration"] = json!(properties);
-    }
-
-    let (old_columns, new_columns) = (then.schema()?, now.schema()?);
-    for (at, column) in old_columns.columns.iter().enumerate() {
-        let Some(step) = column.metadata.get("delta.identity.step").and_then(Value::as_i64) else { continue };
-        let is_same =
-            |new: &&crate::delta::schema::Column| new.physical == column.physical || same_name(&new.name, &column.name);
-        let marks = new_columns
-            .columns
-            .iter()
-            .filter(is_same)
-            .chain([column])
-            .filter_map(|column| column.metadata.get(HIGH_WATER_MARK)?.as_i64());
-        let furthest = if step < 0 { marks.min() } else { marks.max() };
-        if furthest != column.metadata.get(HIGH_WATER_MARK).and_then(Value::as_i64) {
-            let mut schema: Value = serde_json::from_str(metadata["schemaString"].as_str().unwrap_or_default())?;
-            schema["fields"][at]["metadata"][HIGH_WATER_MARK] = furthest.into();
-            metadata["schemaString"] = schema.to_string().into();
-        }
-    }
-    Ok(metadata)
+    check().map_err(|cause: Error| cause.context("cannot restore"))
 }
 
 impl Plan for Restore {
@@ -217,8 +193,6 @@ impl Plan for Restore {
             words::versions((self.target.step + 1..=self.latest.step).map(|step| self.latest.table.version(step))),
             next - 1
         ));
-        let streams = (self.added.files + self.removed.files > 0)
-            .then(|| "Streams that read this table will see a change: they may stop, or repeat rows.".to_owned());
         Summary {
             headline: format!("Restoring version {target} {effect}."),
             figures: vec![
@@ -227,7 +201,7 @@ impl Plan for Restore {
                 ("Table afterwards", files(self.target.totals())),
             ],
             notes,
-            warnings: self.clock_warning.clone().into_iter().chain(streams).collect(),
+            warnings: self.warnings.clone(),
             spark_sql,
         }
     }
@@ -238,19 +212,9 @@ impl Plan for Restore {
 
     fn apply(&self, progress: &Progress) -> Result<Outcome> {
         check_files(&self.target, &self.coming(), progress)?;
-        let mut actions = self.draft.actions.clone();
-        // Vacuum counts retention from this time, and the plan may have been on screen for long.
-        actions
-            .iter_mut()
-            .filter_map(|action| action.get_mut("remove"))
-            .for_each(|remove| remove["deletionTimestamp"] = time::now().into());
-        let draft = Draft {
-            actions,
-            parameters: self.draft.parameters.clone(),
-            metrics: self.draft.metrics.clone(),
-            ..self.draft
-        };
-        let version = commit::commit_unchanged(&self.latest, &draft, progress)?;
+        let mut transaction = Transaction::begin(&self.latest, self.intent);
+        transaction.actions = self.actions.clone();
+        let version = transaction.commit(&self.info, progress)?;
         Ok(Outcome {
             version: Some(version),
             message: format!("Restored version {} as version {version}.", self.target.version()),

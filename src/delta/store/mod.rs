@@ -2,22 +2,23 @@
 //!
 //! A path is relative to the table's folder or absolute, already decoded, with `/` between its parts.
 
+mod reading;
+
 use std::fs::{self, File};
-use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use bytes::Bytes;
-use parking_lot::Mutex;
-use parquet::file::reader::{ChunkReader, Length};
+pub use reading::StoredFile;
 
-use super::{Error, ErrorKind, Result, time};
+use super::{Error, ErrorKind, Result, Warnings, error, time};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Call {
     List,
     Stat,
     Open,
+    Read,
     Create,
     Write,
     Sync,
@@ -25,13 +26,22 @@ pub enum Call {
     Delete,
 }
 
-/// Runs before each call and may fail it. Tests use it to inject faults and races.
-pub type Interceptor = Arc<dyn Fn(Call, &str) -> io::Result<()> + Send + Sync>;
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Moment {
+    Before,
+    /// The call has taken effect.
+    After,
+}
+
+/// Runs around each call and may fail it. Tests use it to inject faults and races.
+pub type Interceptor = Arc<dyn Fn(Call, Moment, &str) -> io::Result<()> + Send + Sync>;
 
 #[derive(Clone)]
 pub struct Store {
     root: Arc<Path>,
     interceptor: Option<Interceptor>,
+    /// Of everything read through this store and its clones.
+    pub warnings: Warnings,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -69,7 +79,7 @@ impl From<&fs::Metadata> for Stat {
 
 impl Store {
     pub fn new(root: impl Into<PathBuf>) -> Self {
-        Self { root: root.into().into(), interceptor: None }
+        Self { root: root.into().into(), interceptor: None, warnings: Warnings::default() }
     }
 
     pub fn intercepted(self, interceptor: Interceptor) -> Self {
@@ -90,11 +100,15 @@ impl Store {
     }
 
     fn call<T>(&self, call: Call, path: &str, work: impl FnOnce(&Path) -> io::Result<T>) -> Result<T> {
+        if is_remote(path) {
+            return Err(error!(Missing, "{path} is not on this machine.", hint = "deltaglass reads local files only."));
+        }
         let full = self.locate(path);
-        self.intercept(call, path).and_then(|()| work(&full)).map_err(|cause| {
+        tracing::debug!("{call:?} {}", full.display());
+        self.intercept(call, path, || work(&full)).map_err(|cause| {
             let verb = match call {
                 Call::List => "list",
-                Call::Stat | Call::Open => "read",
+                Call::Stat | Call::Open | Call::Read => "read",
                 Call::Delete => "delete",
                 Call::Create | Call::Write | Call::Sync | Call::Publish => "write",
             };
@@ -106,8 +120,12 @@ impl Store {
         })
     }
 
-    fn intercept(&self, call: Call, path: &str) -> io::Result<()> {
-        self.interceptor.as_ref().map_or(Ok(()), |interceptor| interceptor(call, path))
+    fn intercept<T>(&self, call: Call, path: &str, work: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+        let Some(interceptor) = &self.interceptor else { return work() };
+        interceptor(call, Moment::Before, path)?;
+        let value = work()?;
+        interceptor(call, Moment::After, path)?;
+        Ok(value)
     }
 
     /// Visits what is directly inside a folder. Names that are not Unicode are left out: no log can name them.
@@ -134,7 +152,7 @@ impl Store {
     pub fn open(&self, path: &str) -> Result<StoredFile> {
         self.call(Call::Open, path, |full| {
             let file = File::open(full)?;
-            Ok(StoredFile { stat: Stat::from(&file.metadata()?), file: Arc::new(Mutex::new((file, 0))) })
+            StoredFile::new(self, path, file)
         })
     }
 
@@ -172,16 +190,17 @@ impl Store {
 
 pub fn absent_as_none<T>(outcome: Result<T>) -> Result<Option<T>> {
     match outcome {
-        Err(error) if error.kind == ErrorKind::NotFound => Ok(None),
+        Err(error) if error.kind == ErrorKind::Missing => Ok(None),
         other => other.map(Some),
     }
 }
 
-/// `s3://bucket/key` and the like.
+/// Whether a path starts with a scheme, as `s3://bucket/key` does. One letter is a drive.
 pub fn is_remote(path: &str) -> bool {
-    const SCHEMES: [&str; 12] =
-        ["s3", "s3a", "s3n", "gs", "az", "abfs", "abfss", "wasbs", "hdfs", "dbfs", "http", "https"];
-    path.split_once(":/").is_some_and(|(scheme, _)| SCHEMES.contains(&scheme))
+    let Some(end) = path.find([':', '/']) else { return false };
+    let scheme = &path[..end];
+    let is_allowed = |letter: char| letter.is_ascii_alphanumeric() || "+-._".contains(letter);
+    scheme.len() > 1 && scheme.chars().all(is_allowed) && path[end..].starts_with(":/")
 }
 
 pub fn join(folder: &str, name: &str) -> String {
@@ -193,67 +212,6 @@ pub fn split(path: &str) -> (&str, &str) {
     match path.rsplit_once('/') {
         Some(("", name)) => ("/", name),
         parts => parts.unwrap_or(("", path)),
-    }
-}
-
-/// An open file that can be read at any offset.
-#[derive(Clone)]
-pub struct StoredFile {
-    pub stat: Stat,
-    /// With its current offset, which saves a seek per sequential read.
-    file: Arc<Mutex<(File, u64)>>,
-}
-
-impl StoredFile {
-    pub fn reader_at(&self, offset: u64) -> Cursor {
-        Cursor { file: self.clone(), offset }
-    }
-
-    pub fn range(&self, offset: u64, length: u64) -> io::Result<Vec<u8>> {
-        if offset.saturating_add(length) > self.stat.size {
-            return Err(io::Error::new(io::ErrorKind::UnexpectedEof, "the file is shorter than it says"));
-        }
-        let mut content = vec![0; length as usize];
-        self.reader_at(offset).read_exact(&mut content).map(|()| content)
-    }
-}
-
-pub struct Cursor {
-    file: StoredFile,
-    offset: u64,
-}
-
-impl Read for Cursor {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.offset >= self.file.stat.size {
-            return Ok(0);
-        }
-        let (file, position) = &mut *self.file.file.lock();
-        if std::mem::replace(position, u64::MAX) != self.offset {
-            file.seek(SeekFrom::Start(self.offset))?;
-        }
-        let read = file.read(buffer)?;
-        self.offset += read as u64;
-        *position = self.offset;
-        Ok(read)
-    }
-}
-
-impl Length for StoredFile {
-    fn len(&self) -> u64 {
-        self.stat.size
-    }
-}
-
-impl ChunkReader for StoredFile {
-    type T = BufReader<Cursor>;
-
-    fn get_read(&self, start: u64) -> parquet::errors::Result<Self::T> {
-        Ok(BufReader::with_capacity(1024, self.reader_at(start)))
-    }
-
-    fn get_bytes(&self, start: u64, length: usize) -> parquet::errors::Result<Bytes> {
-        Ok(self.range(start, length as u64)?.into())
     }
 }
 

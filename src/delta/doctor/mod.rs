@@ -1,17 +1,17 @@
 //! Looks for what is broken, slow or risky in a table.
 
+mod files;
+
 use std::sync::Arc;
 
 use hashbrown::HashMap;
-use rayon::prelude::*;
 use serde::Serialize;
 
 use super::availability::{Availability, State};
-use super::log::checkpoint::{self, Detail};
 use super::log::names::LAST_CHECKPOINT;
-use super::log::{DataFile, Totals};
+use super::log::{DataFile, agreement};
 use super::maintain::optimize;
-use super::{Progress, Result, Snapshot, Table, inspect, time};
+use super::{ErrorKind, Progress, Result, Snapshot, Table, inspect, time};
 use crate::words::{self, count};
 
 const SMALL_FILES: usize = 50;
@@ -73,11 +73,15 @@ impl Findings {
 
     fn log(&mut self, table: &Arc<Table>) {
         for (_, fault) in table.index.faults.iter() {
-            let code = if fault.message.starts_with("the log has a gap") { "log-gap" } else { "damaged-log-file" };
-            self.add(Severity::Error, code, None, fault.message.clone());
+            let code = match fault.kind {
+                ErrorKind::Missing if fault.message.starts_with("the log has a gap") => "log-gap",
+                ErrorKind::Missing | ErrorKind::Corrupt => "damaged-log-file",
+                _ => "unreadable-log-file",
+            };
+            self.add(Severity::Error, code, None, fault.to_string());
         }
         if let (Err(error), true) = (table.latest(), table.index.faults.is_empty()) {
-            self.add(Severity::Error, "cannot-rebuild", None, error.message);
+            self.add(Severity::Error, "cannot-rebuild", None, error.to_string());
         }
         let is_skewed = |commit: &&super::log::Commit| {
             commit.in_commit_time().is_none() && commit.file.modified.abs_diff(commit.time) > time::HOUR as u64
@@ -103,11 +107,7 @@ impl Findings {
             );
             self.add(Severity::Warning, "incomplete-checkpoint", None, message);
         }
-        let overrules = |step: &usize| {
-            let commit = table.commit(*step);
-            commit.rebuilt_from.is_some() && commit.effect.is_some() && table.index.parent(*step).is_some()
-        };
-        if let Some(step) = (0..table.steps()).rfind(overrules) {
+        if let Some(step) = (0..table.steps()).rfind(|&step| agreement::overrules_commits(table, step)) {
             let message = format!(
                 "The checkpoint of version {} has another table id or schema than the commits before it. deltaglass \
                  follows the checkpoint, as other readers do. Check whether the log was edited, or mixed with another's.",
@@ -117,28 +117,19 @@ impl Findings {
         }
         progress.begin("Reading checkpoints", 0);
         for (&version, parts) in checkpoints.whole.iter().rev().take(CHECKPOINTS_READ) {
-            let commit = table
-                .index
-                .step_of(version)
-                .map(|step| table.commit(step))
-                .filter(|commit| commit.definition.is_ok() && commit.rebuilt_from.is_none());
-            let Some(commit) = commit else { continue };
-            let read = checkpoint::read(&table.store, &parts[0], Detail::Brief, progress, |_, _| {});
+            let is_replayed =
+                |&step: &usize| table.commit(step).definition.is_ok() && table.commit(step).rebuilt_from.is_none();
+            let Some(step) = table.index.step_of(version).filter(is_replayed) else { continue };
+            let compared = agreement::compare(table, step, &parts[0], progress);
             progress.check()?;
-            let cause = match read.map(|actions| Totals::of(&actions.adds)) {
-                Err(error) => error.message,
-                Ok(listed) if listed.files == commit.totals.files => continue,
-                Ok(listed) => format!(
-                    "{} lists {}, and the commits give {}.",
-                    parts[0][0],
-                    count(listed.files, "file"),
-                    commit.totals.files
-                ),
-            };
-            let message = format!(
-                "{cause} deltaglass reads the commits instead, but other readers start from this checkpoint. Move it aside."
-            );
-            self.add(Severity::Error, "broken-checkpoint", None, message);
+            if let Err(error) = compared {
+                let message = format!(
+                    "{} deltaglass reads the commits, and other readers start from the checkpoint. {}",
+                    error.message,
+                    error.hint.unwrap_or_default()
+                );
+                self.add(Severity::Error, "broken-checkpoint", None, message);
+            }
         }
 
         if table.store.stat(LAST_CHECKPOINT)?.is_some() {
@@ -188,9 +179,6 @@ impl Findings {
     }
 
     fn definition(&mut self, latest: &Snapshot) {
-        if let Err(error) = latest.definition.readable_schema() {
-            self.add(Severity::Warning, "unreadable-rows", None, words::capitalized(&error.message));
-        }
         match (latest.definition.file_retention(), latest.definition.log_retention()) {
             (Ok(files), Ok(log)) if files > log => {
                 let (files, log) = (words::span(files), words::span(log));
@@ -203,46 +191,12 @@ impl Findings {
                 for error in [files.err(), log.err()].into_iter().flatten() {
                     let message = format!(
                         "{} Some engines fail on it and others silently use the default.",
-                        words::capitalized(&error.message)
+                        words::capitalized(&error.to_string())
                     );
                     self.add(Severity::Error, "bad-retention", Some(Fix::Retention), message);
                 }
             }
         }
-    }
-
-    fn files(&mut self, latest: &Snapshot, progress: &Progress) -> Result<()> {
-        let store = &latest.table.store;
-        let files: Vec<&DataFile> = latest.files().collect();
-        progress.begin("Checking the files", files.len() as u64);
-        let trouble = |file: &&DataFile| {
-            let vector = || file.vector.as_ref()?.read(store, &file.path).err();
-            progress.advance(1).map(|()| match store.stat(&file.path) {
-                Ok(Some(found)) if found.size != file.size => {
-                    Some(("wrong-size", format!("{} ({} bytes, logged as {})", file.path, found.size, file.size)))
-                }
-                Ok(Some(_)) => vector().map(|error| ("bad-vector", error.message)),
-                _ => Some(("missing-file", file.path.to_string())),
-            })
-        };
-        let troubles: Vec<Option<(&str, String)>> = files.par_iter().map(trouble).collect::<Result<_>>()?;
-        let kinds = [
-            ("missing-file", "not on disk"),
-            ("wrong-size", "of another size than logged"),
-            ("bad-vector", "with an unreadable deletion vector"),
-        ];
-        for (code, what) in kinds {
-            let named: Vec<&String> =
-                troubles.iter().flatten().filter(|(kind, _)| *kind == code).map(|(_, path)| path).collect();
-            if !named.is_empty() {
-                let (files, named) = (count(named.len(), "live file"), words::list(named));
-                let message = format!(
-                    "The table has {files} {what}: {named}. Reads fail. Put the files back from a backup, or restore a version without them."
-                );
-                self.add(Severity::Error, code, None, message);
-            }
-        }
-        Ok(())
     }
 
     fn layout(&mut self, latest: &Snapshot) {

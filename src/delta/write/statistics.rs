@@ -25,6 +25,10 @@ pub struct Statistic {
 impl Statistic {
     /// `wanted` is asked about each leaf in turn.
     pub fn new(column: &Column, wanted: &mut dyn FnMut() -> bool) -> Option<Self> {
+        // Neither is in Spark's statistics.
+        if column.kind.is_void() || matches!(column.kind, Kind::Named(..)) {
+            return None;
+        }
         let fields = match &column.kind {
             Kind::Struct(fields) => Some(fields.iter().map(|field| Self::new(field, wanted)).collect::<Vec<_>>()),
             _ => None,
@@ -44,7 +48,7 @@ impl Statistic {
         for (field, inner) in fields.iter_mut().zip(values.as_struct().columns()) {
             let Some(field) = field else { continue };
             // A field of a null struct is null, whatever is stored for it.
-            match NullBuffer::union(values.nulls(), inner.nulls()).filter(|_| *inner.data_type() != DataType::Null) {
+            match NullBuffer::union(values.nulls(), inner.nulls()) {
                 Some(nulls) => {
                     field.observe(&make_array(inner.to_data().into_builder().nulls(Some(nulls)).build()?))?
                 }
@@ -59,7 +63,7 @@ impl Statistic {
         let bounds = self.bounds.as_ref()?;
         let json = |values: &dyn Array, row: usize| {
             let mut text = String::new();
-            Cells::new(values, Nulls::Written).ok()?.json(row, &mut text);
+            Cells::new(values, Nulls::Written).ok()?.json(row, &mut text).ok()?;
             Some(text)
         };
         match bounds.data_type() {

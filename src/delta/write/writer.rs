@@ -5,52 +5,81 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayData, RecordBatch, make_array};
 use arrow::datatypes::{DataType, Field, FieldRef};
-use parking_lot::Mutex;
 use parquet::arrow::arrow_writer::{ArrowColumnWriter, ArrowWriterOptions, compute_leaves};
 use parquet::arrow::{ArrowWriter, PARQUET_FIELD_ID_META_KEY};
 use parquet::basic::Compression;
+use parquet::file::metadata::KeyValue;
 use parquet::file::properties::WriterProperties;
 use rayon::prelude::*;
-use serde_json::{Value, json};
+use serde_json::Value;
 
+use super::NewFiles;
 use super::statistics::{self, Statistic};
 use crate::delta::definition::Definition;
 use crate::delta::log::actions::encode_path;
+use crate::delta::log::raw::RawAdd;
+use crate::delta::rows::calendar::SPARK_VERSION;
+use crate::delta::rows::footer;
 use crate::delta::rows::spool::gather;
 use crate::delta::schema::{self, Column, Kind, Schema};
-use crate::delta::store::{self, Store};
-use crate::delta::{Progress, Result, bail};
+use crate::delta::{Error, Progress, Result, bail, store};
 
 const ROW_GROUP_BYTES: usize = 64 << 20;
 const ROW_GROUP_ROWS: u64 = 1 << 20;
 const HAND_BYTES: usize = 8 << 20;
 
-/// Writes files, and deletes them again when it is dropped unless told to keep them.
-pub struct Writer {
-    store: Store,
+/// Spark refuses old dates in a file that names no Spark version. This is the first to count them as we do.
+const CALENDAR_MARK: &str = "3.1.0";
+
+#[derive(Clone, Copy)]
+pub struct Codec {
+    compression: Compression,
+    /// What Spark puts before `.parquet`.
+    suffix: &'static str,
+}
+
+pub fn codec(definition: &Definition) -> Result<Codec> {
+    const PROPERTY: &str = "delta.parquet.compression.codec";
+    let codec = |compression, suffix| Ok(Codec { compression, suffix });
+    match definition.property(PROPERTY).unwrap_or("snappy").to_lowercase().as_str() {
+        "uncompressed" | "none" => codec(Compression::UNCOMPRESSED, ""),
+        "snappy" => codec(Compression::SNAPPY, ".snappy"),
+        "gzip" => codec(Compression::GZIP(Default::default()), ".gz"),
+        "lz4" => codec(Compression::LZ4, ".lz4hadoop"),
+        "lz4_raw" => codec(Compression::LZ4_RAW, ".lz4raw"),
+        "zstd" => codec(Compression::ZSTD(Default::default()), ".zstd"),
+        other => bail!(
+            Unsupported,
+            "the table's {PROPERTY} is `{other}`, which deltaglass cannot write.",
+            hint = "Set it to zstd, snappy, gzip, lz4, lz4_raw or none."
+        ),
+    }
+}
+
+pub struct Writer<'a> {
+    files: &'a NewFiles,
+    codec: Codec,
     schema: Arc<Schema>,
     /// The columns that a batch must hold.
     pub columns: Vec<usize>,
     /// How many leaves get statistics, apart from the `featured` columns.
     indexed: usize,
     featured: Vec<usize>,
-    written: Mutex<Vec<String>>,
 }
 
 pub struct Written {
-    pub add: Value,
+    pub add: RawAdd,
     pub rows: u64,
     pub size: u64,
 }
 
-impl Writer {
-    pub fn new(store: &Store, definition: &Definition, featured: &[usize]) -> Result<Self> {
+impl<'a> Writer<'a> {
+    pub fn new(files: &'a NewFiles, definition: &Definition, featured: &[usize]) -> Result<Self> {
         let schema = definition.readable_schema()?;
-        // Parquet has no type for a void column, and Spark leaves it out.
         let columns: Vec<usize> =
-            schema.stored().into_iter().filter(|&at| schema.columns[at].kind != Kind::Simple(DataType::Null)).collect();
+            schema.stored().into_iter().filter(|&at| !schema.columns[at].kind.is_void()).collect();
         if columns.is_empty() {
-            bail!("the table has no column that a data file could hold.");
+            bail!(Unsupported, "the table has no column that a data file could hold.");
         }
         let indexed = definition
             .property("delta.dataSkippingNumIndexedCols")
@@ -61,7 +90,7 @@ impl Writer {
         let named = named.filter_map(|name| schema.find(name.split('.').next()?.trim().trim_matches('`')).ok());
         let featured = named.chain(featured.iter().copied()).collect();
         let indexed = usize::try_from(indexed).unwrap_or(usize::MAX);
-        Ok(Self { store: store.clone(), schema, columns, indexed, featured, written: Mutex::default() })
+        Ok(Self { files, codec: codec(definition)?, schema, columns, indexed, featured })
     }
 
     /// `folder` must exist. `partition_values` are copied into the action as they are.
@@ -79,10 +108,13 @@ impl Writer {
             |at: usize| leaves.next().is_some_and(|leaf| leaf < self.indexed) || self.featured.contains(&at);
         let mut statistics: Vec<_> = columns.map(|(at, column)| Statistic::new(column, &mut || wanted(at))).collect();
 
-        let path = store::join(folder, &format!("part-00000-{}-c000.snappy.parquet", uuid::Uuid::new_v4()));
-        let file = BufWriter::with_capacity(256 << 10, self.store.create(&path)?);
-        self.written.lock().push(path.clone());
-        let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
+        let path =
+            store::join(folder, &format!("part-00000-{}-c000{}.parquet", uuid::Uuid::new_v4(), self.codec.suffix));
+        let file = BufWriter::with_capacity(256 << 10, self.files.create(&path)?);
+        let properties = WriterProperties::builder()
+            .set_compression(self.codec.compression)
+            .set_key_value_metadata(Some(vec![KeyValue::new(SPARK_VERSION.into(), CALENDAR_MARK.to_owned())]))
+            .build();
         let options = ArrowWriterOptions::new().with_properties(properties).with_skip_arrow_metadata(true);
         let physical = Arc::new(arrow::datatypes::Schema::new(fields.clone()));
         let (mut file, factory) =
@@ -110,7 +142,7 @@ impl Writer {
                  -> Result<()> {
                     for values in hand.iter().map(|batch| batch.column(at)) {
                         statistic.iter_mut().try_for_each(|statistic| statistic.observe(values))?;
-                        let values = make_array(renamed(values.to_data(), fields[at].data_type())?);
+                        let values = make_array(as_stored(values.to_data(), fields[at].data_type())?);
                         leaves
                             .iter_mut()
                             .zip(compute_leaves(&fields[at], &values)?)
@@ -132,34 +164,21 @@ impl Writer {
             group.close()?;
         }
         let stat = file.into_inner()?.into_inner().map_err(|failed| failed.into_error())?.finish()?;
-        self.store.sync_folder(folder)?;
+        self.files.store.sync_folder(folder)?;
 
         // Counted from the finished file, not from what was handed to the encoder.
-        let stored =
-            crate::delta::rows::footer::load(&self.store.open(&path)?, false)?.metadata().file_metadata().num_rows();
+        let stored = footer::load(&self.files.store.open(&path)?, false)?.metadata().file_metadata().num_rows();
         if u64::try_from(stored) != Ok(rows) {
-            bail!("{path} holds {stored} rows, and {rows} were written to it.");
+            return Err(Error::internal(format!("{path} holds {stored} rows, and {rows} were written to it.")));
         }
-        let add = json!({
-            "path": encode_path(&path),
-            "partitionValues": partition_values,
-            "size": stat.size,
-            "modificationTime": stat.modified,
-            "dataChange": false,
-            "stats": statistics::to_json(rows, &statistics),
-        });
+        let add = RawAdd::from_iter([
+            ("path".into(), encode_path(&path).into()),
+            ("partitionValues".into(), partition_values.clone()),
+            ("size".into(), stat.size.into()),
+            ("modificationTime".into(), stat.modified.into()),
+            ("stats".into(), statistics::to_json(rows, &statistics).into()),
+        ]);
         Ok(Written { add, rows, size: stat.size })
-    }
-
-    pub fn keep_files(&self) {
-        self.written.lock().clear();
-    }
-}
-
-impl Drop for Writer {
-    fn drop(&mut self) {
-        // A file that cannot be deleted is in no commit, so vacuum will take it.
-        self.written.lock().iter().for_each(|path| drop(self.store.delete(path)));
     }
 }
 
@@ -172,23 +191,28 @@ fn physical_field(column: &Column) -> FieldRef {
 
 fn physical_type(kind: &Kind) -> DataType {
     match kind {
-        Kind::Struct(columns) => DataType::Struct(columns.iter().map(physical_field).collect()),
+        // Parquet has no type for a void field, and Spark leaves it out.
+        Kind::Struct(columns) => {
+            DataType::Struct(columns.iter().filter(|column| !column.kind.is_void()).map(physical_field).collect())
+        }
+        Kind::Named(_, DataType::Interval(_)) => DataType::Int32,
+        Kind::Named(_, DataType::Duration(_)) => DataType::Int64,
         Kind::Array(element) => DataType::List(schema::list_element(physical_type(element))),
         Kind::Map(key, value) => DataType::Map(schema::map_entries(physical_type(key), physical_type(value)), false),
         simple => simple.arrow(),
     }
 }
 
-/// The same values under a type that differs only in its fields' names.
-fn renamed(values: ArrayData, wanted: &DataType) -> Result<ArrayData> {
+/// The same values under their [`physical_type`].
+fn as_stored(values: ArrayData, wanted: &DataType) -> Result<ArrayData> {
     let fields = match wanted {
         _ if values.data_type() == wanted => return Ok(values),
         DataType::Struct(fields) => &fields[..],
         DataType::List(inner) | DataType::Map(inner, _) => std::slice::from_ref(inner),
         _ => &[],
     };
-    let children =
-        values.child_data().iter().zip(fields).map(|(child, field)| renamed(child.clone(), field.data_type()));
+    let children = values.child_data().iter().filter(|child| *child.data_type() != DataType::Null);
+    let children = children.zip(fields).map(|(child, field)| as_stored(child.clone(), field.data_type()));
     let children = children.collect::<Result<_>>()?;
     Ok(values.into_builder().data_type(wanted.clone()).child_data(children).build()?)
 }

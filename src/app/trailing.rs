@@ -1,0 +1,73 @@
+//! A task about the selected version, which on a live table can move faster than the work.
+
+use super::session::Cursor;
+use super::task::{Load, Task};
+use crate::delta::log::Step;
+use crate::delta::{Progress, Result};
+
+#[derive(Clone, PartialEq)]
+struct Key<Q> {
+    question: Q,
+    base: Option<Step>,
+    step: Step,
+}
+
+/// What only the user changes.
+#[derive(Clone, PartialEq)]
+struct Request<Q> {
+    question: Q,
+    pinned_base: Option<Step>,
+    moves: u64,
+}
+
+/// The user's changes cancel its work. A writer's commits let it finish, and then it catches up.
+pub struct Trailing<Q, V: Send + 'static> {
+    task: Task<Key<Q>, V>,
+    request: Option<Request<Q>>,
+    /// Whether the last answer is to that request, be it for an earlier version.
+    is_answered: bool,
+}
+
+impl<Q, V: Send + 'static> Default for Trailing<Q, V> {
+    fn default() -> Self {
+        Self { task: Task::default(), request: None, is_answered: false }
+    }
+}
+
+impl<Q: PartialEq + Clone + Send + 'static, V: Send + 'static> Trailing<Q, V> {
+    /// `base` is the version that the answer compares with, if it does.
+    pub fn get(
+        &mut self,
+        cursor: &Cursor,
+        base: Option<Step>,
+        question: Q,
+        work: impl FnOnce(Q, &Progress) -> Result<V> + Send + 'static,
+    ) -> Load<V> {
+        let request = Request { question: question.clone(), pinned_base: cursor.pinned_base, moves: cursor.moves };
+        let key = Key { question, base, step: cursor.step };
+        let work = |key: Key<Q>, progress: &Progress| work(key.question, progress);
+        let answers = self.task.answers();
+        if self.request.replace(request.clone()) != Some(request) {
+            let load = self.task.get(&cursor.jobs, key, work);
+            self.is_answered = load.busy.is_none();
+            return load;
+        }
+        let load = self.task.get_in_turn(&cursor.jobs, key, work);
+        self.is_answered |= load.busy.is_none() || self.task.answers() > answers;
+        load
+    }
+
+    /// For an answer that names its version, and so can be used while the next is on its way.
+    pub fn get_dated(
+        &mut self,
+        cursor: &Cursor,
+        question: Q,
+        work: impl FnOnce(Q, &Progress) -> Result<V> + Send + 'static,
+    ) -> Load<V> {
+        let mut load = self.get(cursor, None, question, work);
+        if self.is_answered && load.latest().is_some() {
+            load.busy = None;
+        }
+        load
+    }
+}

@@ -1,0 +1,178 @@
+//! The errors of the system and of our libraries, with their kind and in plain words.
+
+use std::io;
+use std::sync::LazyLock;
+
+use arrow::datatypes::DataType;
+use arrow::error::ArrowError;
+use parquet::errors::ParquetError;
+use regex::{Captures, Regex};
+
+use super::{Error, ErrorKind};
+use crate::delta::schema::type_name;
+
+/// One of our errors, which has been through a `Read` or a `Write`.
+pub fn ours(cause: &io::Error) -> Option<Error> {
+    cause.get_ref()?.downcast_ref::<Error>().cloned()
+}
+
+pub fn of_system(cause: &io::Error) -> Error {
+    use io::ErrorKind as Io;
+    let error = |kind| Error::new(kind, format!("{cause}."));
+    match cause.kind() {
+        Io::NotFound | Io::NotADirectory => {
+            error(ErrorKind::Missing).with_hint("Check that it has not been moved or deleted.")
+        }
+        Io::PermissionDenied | Io::ReadOnlyFilesystem => {
+            error(ErrorKind::Denied).with_hint("Check the permissions of the file and of its folders.")
+        }
+        Io::StorageFull | Io::QuotaExceeded => {
+            error(ErrorKind::Unavailable).with_hint("Free some space and try again.")
+        }
+        Io::FileTooLarge | Io::InvalidFilename | Io::OutOfMemory => error(ErrorKind::OverLimit),
+        Io::IsADirectory | Io::InvalidInput | Io::AlreadyExists => error(ErrorKind::Invalid),
+        Io::InvalidData | Io::UnexpectedEof => error(ErrorKind::Corrupt),
+        Io::Unsupported => error(ErrorKind::Unsupported),
+        Io::BrokenPipe => error(ErrorKind::ClosedPipe),
+        _ => error(ErrorKind::Unavailable).with_hint("Check the disk or the network drive, and try again."),
+    }
+}
+
+impl From<io::Error> for Error {
+    fn from(cause: io::Error) -> Self {
+        ours(&cause).unwrap_or_else(|| of_system(&cause))
+    }
+}
+
+impl From<ArrowError> for Error {
+    #[track_caller]
+    fn from(cause: ArrowError) -> Self {
+        let of_kind = |kind, text: &str| Self::new(kind, plain(text));
+        match cause {
+            ArrowError::IoError(_, cause) => cause.into(),
+            ArrowError::ExternalError(cause) => of_boxed(cause),
+            ArrowError::CastError(text) | ArrowError::ParseError(text) => of_kind(ErrorKind::Invalid, &text),
+            ArrowError::DivideByZero => of_kind(ErrorKind::Invalid, "division by zero"),
+            ArrowError::ArithmeticOverflow(text) => of_kind(ErrorKind::Invalid, &text),
+            ArrowError::NotYetImplemented(text) => of_kind(ErrorKind::Unsupported, &text),
+            ArrowError::ParquetError(text) if text.contains("NYI: ") => of_kind(ErrorKind::Unsupported, &text),
+            ArrowError::OffsetOverflowError(_) => too_much_text(),
+            ArrowError::ParquetError(text) if text.contains("index overflow") => too_much_text(),
+            other => Self::internal(other),
+        }
+    }
+}
+
+fn too_much_text() -> Error {
+    Error::new(ErrorKind::OverLimit, "one column of one batch of rows holds over 2 GiB, which is deltaglass's limit.")
+        .with_hint("Select fewer rows, or leave that column out.")
+}
+
+impl From<ParquetError> for Error {
+    #[track_caller]
+    fn from(cause: ParquetError) -> Self {
+        match cause {
+            ParquetError::External(cause) => of_boxed(cause),
+            ParquetError::NYI(text) => Self::new(ErrorKind::Unsupported, plain(&text)),
+            ParquetError::General(text) if text.contains("encrypt") => {
+                Self::new(ErrorKind::Unsupported, "it is encrypted.").with_hint("Use the engine that holds its keys.")
+            }
+            other => Self::internal(other),
+        }
+    }
+}
+
+#[track_caller]
+fn of_boxed(cause: Box<dyn std::error::Error + Send + Sync>) -> Error {
+    if let Some(error) = cause.downcast_ref::<Error>() {
+        return error.clone();
+    }
+    match cause.downcast::<io::Error>() {
+        Ok(cause) => (*cause).into(),
+        Err(cause) => Error::internal(cause),
+    }
+}
+
+impl From<serde_json::Error> for Error {
+    #[track_caller]
+    fn from(cause: serde_json::Error) -> Self {
+        if cause.is_io() { io::Error::from(cause).into() } else { Self::internal(cause) }
+    }
+}
+
+/// Only the sandbox writes through deltalake, so this is a refusal of what the learner asked for.
+impl From<deltalake::DeltaTableError> for Error {
+    fn from(cause: deltalake::DeltaTableError) -> Self {
+        Self::new(ErrorKind::Invalid, plain(&cause.to_string()))
+    }
+}
+
+fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("the patterns are fixed, and tested")
+}
+
+/// A library's message as a sentence, with Delta's names for types and without dumps of Rust values.
+pub fn plain(text: &str) -> String {
+    static LABEL: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"^((Parquet|Arrow|Cast|Compute|Execution|Parser|External|(Parquet|Invalid) argument)( error)?: |NYI: |EOF: )+",
+        )
+    });
+    static ADVICE: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?s)\s*(Candidate functions|This issue was likely caused|\n\s*backtrace).*"));
+    static TYPE: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(concat!(
+            r"\b(U?Int(8|16|32|64)|Float(16|32|64)|(Large)?Utf8(View)?|BinaryView|Date(32|64))\b",
+            r"|\b(Timestamp|Decimal(32|64|128|256)|Time(32|64)|Duration|Interval)\(([^()]|\([^()]*\))*\)",
+        ))
+    });
+    static DUMP: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b([A-Z]\w*) \{ ([^{}]|\{\})* \}"));
+    static WRAPPER: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"\b(Some|Ok|Err|Native|Logical|Exact|LogicalType)\(([^()]*)\)|\b[A-Z]\w*::"));
+
+    let mut text = ADVICE.replace(&LABEL.replace(text, ""), "").into_owned();
+    // Dumps nest, and each pass takes the innermost.
+    while DUMP.is_match(&text) {
+        text = DUMP.replace_all(&text, |found: &Captures<'_>| found[1].to_lowercase()).into_owned();
+    }
+    text = TYPE.replace_all(&text, |found: &Captures<'_>| type_in_words(&found[0])).into_owned();
+    while WRAPPER.is_match(&text) {
+        text = WRAPPER.replace_all(&text, "$2").into_owned();
+    }
+    let words: Vec<&str> = text.split_whitespace().collect();
+    format!("{}.", words.join(" ").trim_end_matches('.'))
+}
+
+fn type_in_words(name: &str) -> String {
+    match name.parse::<DataType>() {
+        Ok(data_type) => type_name(&data_type),
+        Err(_) => name.split('(').next().unwrap_or(name).to_lowercase(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn messages_lose_their_rust() {
+        let cases = [
+            (
+                "Cast error: Cannot cast string 'x' to value of Int64 type",
+                "Cannot cast string 'x' to value of long type.",
+            ),
+            (
+                r#"Cannot compare Timestamp(µs, "UTC") with Decimal128(9, 2)"#,
+                "Cannot compare timestamp with decimal(9,2).",
+            ),
+            (r#"Unsupported: Cast { to: Field { name: "a", metadata: {} }, at: Some(3) }"#, "Unsupported: cast."),
+            (
+                "expected TypeSignatureClass::Native(Utf8), got Some(4)\n\tCandidate functions:\n\tabs",
+                "expected string, got 4.",
+            ),
+        ];
+        for (text, wanted) in cases {
+            assert_eq!(plain(text), wanted);
+        }
+    }
+}

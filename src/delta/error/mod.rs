@@ -1,0 +1,137 @@
+//! The one error type: what went wrong, what kind of trouble that is, and what the user can do about it.
+
+mod foreign;
+mod panics;
+
+use std::path::Path;
+use std::{fmt, io};
+
+pub use foreign::plain;
+pub use panics::guarded;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ErrorKind {
+    /// The request itself is wrong, such as a query or an option.
+    Invalid,
+    Missing,
+    /// The system, the table or a setting forbids it.
+    Denied,
+    /// It may work later, as when a disk is full or a network drive is gone.
+    Unavailable,
+    Corrupt,
+    /// Sound, but deltaglass cannot do it.
+    Unsupported,
+    OverLimit,
+    /// A fault in deltaglass.
+    Internal,
+    /// Another writer committed first.
+    Conflict,
+    Cancelled,
+    /// Whoever was reading the output has gone.
+    ClosedPipe,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Error {
+    pub kind: ErrorKind,
+    /// The cause.
+    pub message: String,
+    /// What to do.
+    pub hint: Option<String>,
+    /// Line and column in the user's SQL, from 1.
+    pub position: Option<(u64, u64)>,
+}
+
+impl std::error::Error for Error {}
+
+impl fmt::Display for Error {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.hint {
+            Some(hint) => write!(out, "{} {hint}", self.message),
+            None => out.write_str(&self.message),
+        }
+    }
+}
+
+impl Error {
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), hint: None, position: None }
+    }
+
+    pub fn with_hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: Some(hint.into()), ..self }
+    }
+
+    /// Says what was being done. The kind and the hint stay.
+    pub fn context(self, what: impl fmt::Display) -> Self {
+        Self { message: format!("{what}: {}", self.message), ..self }
+    }
+
+    /// A fault of ours, which names the line that found it.
+    #[track_caller]
+    pub fn internal(cause: impl fmt::Display) -> Self {
+        Self::internal_at(std::panic::Location::caller(), cause)
+    }
+
+    fn internal_at(place: &std::panic::Location<'_>, cause: impl fmt::Display) -> Self {
+        // A dependency's path starts with the folders of the machine that built it.
+        let parts: Vec<&str> = place.file().split(['/', '\\']).collect();
+        let source = parts.iter().rposition(|part| *part == "src").unwrap_or(0);
+        let file = parts[source.saturating_sub(1)..].join("/");
+        tracing::debug!("internal error at {file}:{}: {cause}", place.line());
+        let message = format!("internal error at {file}:{}: {}", place.line(), plain(&cause.to_string()));
+        Self::new(ErrorKind::Internal, message)
+            .with_hint("This is a fault in deltaglass. Run it again with --verbose, and report what it prints.")
+    }
+
+    pub fn io(verb: &str, path: &Path, cause: &io::Error) -> Self {
+        match foreign::ours(cause) {
+            Some(error) => error,
+            None => foreign::of_system(cause).context(format_args!("cannot {verb} {}", path.display())),
+        }
+    }
+
+    pub fn damaged(path: &Path, cause: impl fmt::Display) -> Self {
+        let cause = cause.to_string();
+        Self::new(ErrorKind::Corrupt, format!("{} is damaged: {}.", path.display(), cause.trim_end_matches('.')))
+            .with_hint("Restore it from a backup, or use another version.")
+    }
+
+    /// For an error of the Parquet decoder, which fails or panics on a file that breaks the format.
+    pub fn of_decoder(self, path: &Path) -> Self {
+        match self.kind {
+            ErrorKind::Internal => {
+                let cause = self.message.split_once(": ").map_or(&*self.message, |(_, cause)| cause);
+                Self::damaged(path, format_args!("it cannot be decoded as Parquet ({})", cause.trim_end_matches('.')))
+            }
+            ErrorKind::Corrupt if self.hint.is_none() => Self::damaged(path, self.message),
+            ErrorKind::Unsupported | ErrorKind::OverLimit => {
+                self.context(format_args!("cannot read {}", path.display()))
+            }
+            _ => self,
+        }
+    }
+}
+
+/// An [`Error`]: its kind, a message with its arguments, and perhaps a last argument `hint = "…"`.
+macro_rules! error {
+    ($kind:ident, $($rest:tt)+) => { $crate::delta::error!(@read $kind [] $($rest)+) };
+    (@read $kind:ident [$($message:tt)+] , hint = $hint:literal $(,)?) => {
+        $crate::delta::error!(@read $kind [$($message)+]).with_hint(format!($hint))
+    };
+    (@read $kind:ident [$($message:tt)*] $next:tt $($rest:tt)*) => {
+        $crate::delta::error!(@read $kind [$($message)* $next] $($rest)*)
+    };
+    (@read $kind:ident [$($message:tt)+]) => {
+        $crate::delta::Error::new($crate::delta::ErrorKind::$kind, format!($($message)+))
+    };
+}
+pub(crate) use error;
+
+/// Returns an [`error!`].
+macro_rules! bail {
+    ($($error:tt)+) => { return Err($crate::delta::error!($($error)+)) };
+}
+pub(crate) use bail;

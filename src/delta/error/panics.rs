@@ -1,0 +1,54 @@
+//! Turns a panic into an internal error that says where it arose.
+
+use std::cell::Cell;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Once;
+
+use parking_lot::Mutex;
+
+use super::{Error, Result};
+
+thread_local!(static IS_GUARDED: Cell<bool> = const { Cell::new(false) });
+
+/// The text of the newest panic, and its error. Not per thread, since thread pools hand a panic to their caller.
+static NEWEST: Mutex<Option<(String, Error)>> = Mutex::new(None);
+
+#[track_caller]
+pub fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    static HOOK: Once = Once::new();
+    HOOK.call_once(record_panics);
+    let was_guarded = IS_GUARDED.replace(true);
+    let outcome = panic::catch_unwind(AssertUnwindSafe(work));
+    IS_GUARDED.set(was_guarded);
+    let payload = match outcome {
+        Ok(outcome) => return outcome,
+        Err(payload) => payload,
+    };
+    let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
+    let text = text.unwrap_or_default();
+    match &*NEWEST.lock() {
+        Some((recorded, error)) if recorded == text => Err(error.clone()),
+        _ => Err(Error::internal(in_words(text))),
+    }
+}
+
+fn record_panics() {
+    let report = panic::take_hook();
+    panic::set_hook(Box::new(move |info| {
+        let text = info.payload_as_str().unwrap_or_default();
+        tracing::debug!("{info}");
+        if let Some(place) = info.location() {
+            *NEWEST.lock() = Some((text.to_owned(), Error::internal_at(place, in_words(text))));
+        }
+        let is_pooled = std::thread::current().name().is_some_and(|name| name.starts_with(crate::delta::POOL_THREAD));
+        if !IS_GUARDED.get() && !is_pooled {
+            report(info);
+        }
+    }));
+}
+
+/// The texts of `unwrap` and `assert` mean nothing to a user.
+fn in_words(text: &str) -> &str {
+    let is_code = text.is_empty() || text.starts_with("called `") || text.starts_with("assertion");
+    if is_code { "a check failed" } else { text }
+}

@@ -1,0 +1,117 @@
+//! The table features that deltaglass knows, and what each allows it to do.
+
+use Effect::*;
+
+/// Something that an operation does to a table.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Effect {
+    /// From the folder, which no version inside the retention notices.
+    DeletesFiles,
+    /// Writes the same rows into other files.
+    Rearranges,
+    RemovesRows,
+    WritesRows,
+    /// Makes files of an earlier version live again, with that version's metadata.
+    RestoresFiles,
+    SetsProperties,
+}
+
+const EVERYTHING: &[Effect] = &[DeletesFiles, Rearranges, RemovesRows, WritesRows, RestoresFiles, SetsProperties];
+const NO_NEW_ROWS: &[Effect] = &[DeletesFiles, Rearranges, RemovesRows, RestoresFiles, SetsProperties];
+const NO_NEW_FILES: &[Effect] = &[DeletesFiles, RemovesRows, RestoresFiles, SetsProperties];
+const NO_FILE_ACTIONS: &[Effect] = &[DeletesFiles, SetsProperties];
+
+pub struct Feature {
+    pub name: &'static str,
+    pub meaning: &'static str,
+    /// Readers must understand it too, and deltaglass does.
+    pub(super) is_read: bool,
+    /// The writer version that implied it before features had names.
+    pub(super) legacy_writer: Option<i64>,
+    /// What deltaglass can do while keeping the feature's rules.
+    pub allows: &'static [Effect],
+    /// Why it can do no more. Follows "which".
+    pub obstacle: &'static str,
+}
+
+/// Until it says otherwise, a feature concerns only writers and allows nothing.
+const fn feature(name: &'static str, meaning: &'static str) -> Feature {
+    Feature { name, meaning, is_read: false, legacy_writer: None, allows: &[], obstacle: "deltaglass cannot write" }
+}
+
+impl Feature {
+    const fn read(self) -> Self {
+        Self { is_read: true, ..self }
+    }
+
+    const fn since(self, writer_version: i64) -> Self {
+        Self { legacy_writer: Some(writer_version), ..self }
+    }
+
+    const fn allows_everything(self) -> Self {
+        Self { allows: EVERYTHING, ..self }
+    }
+
+    const fn allows(self, allows: &'static [Effect], obstacle: &'static str) -> Self {
+        Self { allows, obstacle, ..self }
+    }
+}
+
+const CHECKED: &str = "needs every new row checked or completed";
+const ICEBERG: &str = "needs Iceberg metadata kept in step";
+const COORDINATED: &str = "lets only its commit coordinator commit";
+
+pub(super) const FEATURES: &[Feature] = &[
+    feature("appendOnly", "The table can forbid updates and deletes.").since(2).allows_everything(),
+    feature("invariants", "Columns can carry conditions, such as NOT NULL.").since(2).allows(NO_NEW_ROWS, CHECKED),
+    feature("checkConstraints", "Every new row must pass the table's CHECK constraints.")
+        .since(3)
+        .allows(NO_NEW_ROWS, CHECKED),
+    feature("changeDataFeed", "Writers can record changed rows in _change_data.")
+        .since(4)
+        .allows(NO_NEW_ROWS, "needs changed rows recorded"),
+    feature("generatedColumns", "Some columns are computed from others.").since(4).allows(NO_NEW_ROWS, CHECKED),
+    feature("columnMapping", "Columns are stored under fixed names, so renaming rewrites nothing.")
+        .read()
+        .allows_everything(),
+    feature("identityColumns", "Some columns are numbered automatically.").since(6).allows(NO_NEW_ROWS, CHECKED),
+    feature("allowColumnDefaults", "Columns can have default values.").allows(NO_NEW_ROWS, CHECKED),
+    feature("deletionVectors", "Rows can be marked deleted without rewriting their file.").read().allows_everything(),
+    feature("timestampNtz", "Timestamps can have no time zone.").read().allows_everything(),
+    feature("typeWidening", "A column's type can grow without rewriting files.").read().allows_everything(),
+    feature("v2Checkpoint", "Checkpoints can keep their file lists in sidecars.").read().allows_everything(),
+    feature("vacuumProtocolCheck", "Vacuum must check the protocol before it deletes.").read().allows_everything(),
+    feature("variantType", "Columns can hold semi-structured values.").read().allows_everything(),
+    feature("variantShredding", "Parts of a variant can be stored as ordinary columns.")
+        .read()
+        .allows(NO_NEW_FILES, "stores fields that a rewrite would lose"),
+    feature("geospatial", "Columns can hold geometries and geographies.")
+        .read()
+        .allows(NO_NEW_FILES, "needs its own Parquet types and statistics"),
+    feature("collations", "Text columns can compare by the rules of a language.")
+        .allows(NO_NEW_FILES, "needs statistics in each collation's order"),
+    feature("materializePartitionColumns", "Data files also hold their partition values.")
+        .allows(NO_NEW_FILES, "needs partition values written into the new files"),
+    feature("catalogManaged", "A catalog, not the folder, decides which commits exist.")
+        .read()
+        .allows(&[], "lets only its catalog commit"),
+    feature("coordinatedCommits", "A coordinator, not the folder, decides which commits exist.")
+        .allows(&[], COORDINATED),
+    feature("managedCommit", "A coordinator, not the folder, decides which commits exist.").allows(&[], COORDINATED),
+    // It limits only checkpoints and log clean-up, and deltaglass does neither.
+    feature("checkpointProtection", "Checkpoints from before a feature was dropped must stay.").allows_everything(),
+    feature("domainMetadata", "Features can keep their own settings in the log.").allows_everything(),
+    feature("inCommitTimestamp", "Each commit records its own time, which survives copying.").allows_everything(),
+    feature("rowTracking", "Every row has an id that survives rewrites.")
+        .allows(NO_NEW_FILES, "needs row ids written into the new files"),
+    feature("clustering", "Files are laid out by clustering columns.")
+        .allows(NO_NEW_FILES, "has its own way to lay out files"),
+    feature("icebergCompatV1", "Files are written so that Iceberg can read them.").allows(NO_FILE_ACTIONS, ICEBERG),
+    feature("icebergCompatV2", "Files are written so that Iceberg can read them.").allows(NO_FILE_ACTIONS, ICEBERG),
+];
+
+/// A feature that deltaglass knows, also under the name that it had in preview.
+pub fn known_feature(name: &str) -> Option<&'static Feature> {
+    let name = name.strip_suffix("-preview").unwrap_or(name);
+    FEATURES.iter().find(|feature| feature.name == name)
+}

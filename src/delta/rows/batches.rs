@@ -1,0 +1,148 @@
+//! The rows that a [`FileReader`] gives, in batches that stay small however long their values are.
+
+use std::ops::Range;
+
+use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, UInt32Array};
+use arrow::compute::take;
+use arrow::datatypes::{DataType, SchemaRef};
+use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
+
+use super::batch_of;
+use super::conform::Conformer;
+use super::file::{BATCH_BYTES, FileReader};
+use crate::delta::{Result, bail};
+
+/// Where a column's values come from.
+pub enum Source {
+    /// A position in the decoded batch, and the column's index in the schema.
+    Stored {
+        at: usize,
+        column: usize,
+    },
+    Constant(ArrayRef),
+}
+
+pub struct Batches {
+    reader: FileReader,
+    decoder: Option<ParquetRecordBatchReader>,
+    sources: Vec<Source>,
+    schema: SchemaRef,
+    batch_rows: usize,
+    left: u64,
+    /// Rows that have been decoded, and not yet given.
+    decoded: Option<RecordBatch>,
+}
+
+impl Batches {
+    pub(super) fn new(
+        reader: FileReader,
+        decoder: Option<ParquetRecordBatchReader>,
+        sources: Vec<Source>,
+        schema: SchemaRef,
+        batch_rows: usize,
+        rows: u64,
+    ) -> Self {
+        Self { reader, decoder, sources, schema, batch_rows, left: rows, decoded: None }
+    }
+
+    fn decode(&mut self) -> Result<RecordBatch> {
+        let Some(decoder) = &mut self.decoder else {
+            let no_columns = arrow::datatypes::Schema::empty().into();
+            return batch_of(no_columns, Vec::new(), self.left.min(self.batch_rows as u64) as usize);
+        };
+        let Some(batch) = decoder.next().transpose()? else {
+            bail!(Corrupt, "it holds fewer rows than its footer says");
+        };
+        if batch.num_rows() as u64 > self.left {
+            bail!(Corrupt, "it holds more rows than its footer says");
+        }
+        Ok(batch)
+    }
+
+    /// How many of the first rows may be copied out of their views at once.
+    fn fitting_rows(&self, decoded: &RecordBatch) -> usize {
+        let bytes = |source: &Source, rows: usize| match source {
+            Source::Stored { at, .. } => viewed_bytes(decoded.column(*at), 0..rows),
+            Source::Constant(value) => rows * value.to_data().get_slice_memory_size().unwrap_or(0),
+        };
+        let mut rows = decoded.num_rows();
+        while rows > 1 && self.sources.iter().map(|source| bytes(source, rows)).sum::<usize>() > 2 * BATCH_BYTES {
+            rows /= 2;
+        }
+        rows
+    }
+
+    fn next_batch(&mut self) -> Result<RecordBatch> {
+        let decoded = match self.decoded.take() {
+            Some(decoded) => decoded,
+            None => self.decode()?,
+        };
+        let rows = self.fitting_rows(&decoded);
+        if rows < decoded.num_rows() {
+            self.decoded = Some(decoded.slice(rows, decoded.num_rows() - rows));
+        }
+        let mut columns = Vec::new();
+        for (source, field) in self.sources.iter().zip(self.schema.fields()) {
+            columns.push(match source {
+                Source::Constant(value) => take(value, &UInt32Array::from_value(0, rows), None)?,
+                Source::Stored { at, column } => {
+                    let as_views = *field.data_type() == DataType::Utf8View;
+                    self.conformed(&decoded.column(*at).slice(0, rows), *column, as_views)?
+                }
+            });
+        }
+        batch_of(self.schema.clone(), columns, rows)
+    }
+
+    fn conformed(&self, stored: &ArrayRef, column: usize, as_views: bool) -> Result<ArrayRef> {
+        let reader = &self.reader;
+        let column = &reader.schema.columns[column];
+        let name = &column.name;
+        let mut conformer = Conformer::new(reader.schema.mapping, reader.calendar);
+        let values = if as_views { conformer.text_views(stored) } else { conformer.conform(stored, &column.kind) };
+        let values = values.map_err(|error| error.context(format_args!("in column `{name}`")))?;
+        if conformer.met_bad_text {
+            if reader.needs_exact_text {
+                bail!(
+                    Unsupported,
+                    "column `{name}` holds text that is not UTF-8, which deltaglass never rewrites.",
+                    hint = "Leave its partition out, or use the engine that wrote it."
+                );
+            }
+            reader.store.warnings.add(format!(
+                "Column `{name}` holds text that is not UTF-8. It is shown, compared and exported with \u{fffd} for \
+                 the bytes that do not fit."
+            ));
+        }
+        Ok(values)
+    }
+}
+
+impl Iterator for Batches {
+    type Item = Result<RecordBatch>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        if self.left == 0 {
+            return None;
+        }
+        let batch = self.reader.stored.clone().decode(|| self.next_batch());
+        self.left = batch.as_ref().map_or(0, |batch| self.left - batch.num_rows() as u64);
+        Some(batch)
+    }
+}
+
+/// The bytes that the views in some rows stand for.
+fn viewed_bytes(values: &dyn Array, rows: Range<usize>) -> usize {
+    let items = |offsets: &[i32]| offsets[rows.start] as usize..offsets[rows.end] as usize;
+    match values.data_type() {
+        // A view starts with its length.
+        DataType::BinaryView => values.as_binary_view().views()[rows].iter().map(|&view| view as u32 as usize).sum(),
+        DataType::Struct(_) => values.as_struct().columns().iter().map(|field| viewed_bytes(field, rows.clone())).sum(),
+        DataType::List(_) => {
+            let list = values.as_list::<i32>();
+            viewed_bytes(list.values(), items(list.value_offsets()))
+        }
+        DataType::Map(..) => viewed_bytes(values.as_map().entries(), items(values.as_map().value_offsets())),
+        _ => 0,
+    }
+}

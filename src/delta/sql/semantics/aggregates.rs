@@ -1,0 +1,58 @@
+//! Aggregates that are worked out in another type, and then brought back to their own.
+//!
+//! DataFusion lets a sum wrap around, and loses its place in `min` and `max` at a NaN.
+
+use arrow::datatypes::DataType;
+use deltalake::datafusion::common::{DFSchema, Result};
+use deltalake::datafusion::logical_expr::{Expr, ExprSchemable, LogicalPlan};
+
+use super::exact::converted;
+use super::functions::Function;
+use super::{plans, replace};
+
+/// `plan` is an aggregation or a window, whose last columns are its calls.
+pub fn with_detours(mut plan: LogicalPlan, input: &DFSchema) -> Result<LogicalPlan> {
+    let promised = plan.schema().clone();
+    let calls = match &mut plan {
+        LogicalPlan::Aggregate(aggregate) => &mut aggregate.aggr_expr,
+        LogicalPlan::Window(window) => &mut window.window_expr,
+        _ => return Ok(plan),
+    };
+    for call in calls {
+        let (relation, name) = call.qualified_name();
+        let mut bare = call.clone().unalias_nested().data;
+        if take_detour(&mut bare, input)? {
+            *call = bare.alias_qualified(relation, name);
+        }
+    }
+    let plan = plan.recompute_schema()?;
+    let found = plan.schema().clone();
+    plans::with_columns(plan, |at, mut column| {
+        let wanted = promised.field(at).data_type();
+        if wanted.is_floating() && found.field(at).data_type().is_integer() {
+            column = Function::FromRank.call(vec![column]);
+        }
+        converted(column, wanted, &found)
+    })
+}
+
+fn take_detour(call: &mut Expr, input: &DFSchema) -> Result<bool> {
+    let (name, arguments) = match call {
+        Expr::AggregateFunction(call) => (call.func.name(), &mut call.params.args),
+        Expr::WindowFunction(call) => (call.fun.name(), &mut call.params.args),
+        _ => return Ok(false),
+    };
+    let [value] = &mut arguments[..] else { return Ok(false) };
+    // Each has room for more rows than a table can have.
+    let wide = match (name, value.get_type(input)?) {
+        ("sum", DataType::Int64 | DataType::UInt64) => DataType::Decimal128(28, 0),
+        ("sum" | "avg", DataType::Decimal128(25.., scale)) => DataType::Decimal256(60, scale),
+        ("min" | "max", DataType::Float32 | DataType::Float64) => {
+            replace(value, |value| Ok(Function::ToRank.call(vec![converted(value, &DataType::Float64, input)?])))?;
+            return Ok(true);
+        }
+        _ => return Ok(false),
+    };
+    replace(value, |value| converted(value, &wide, input))?;
+    Ok(true)
+}

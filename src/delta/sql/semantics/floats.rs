@@ -1,0 +1,62 @@
+//! Floats as SQL orders them: all NaNs are one value, the greatest, and the two zeros are equal.
+//!
+//! Arrow orders floats by their bits, which is the same once there is only one NaN and one zero.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, AsArray, make_array};
+use arrow::datatypes::{DataType, Float32Type, Float64Type, Int64Type};
+use arrow::error::ArrowError;
+
+pub fn are_in(data_type: &DataType) -> bool {
+    match data_type {
+        DataType::Float32 | DataType::Float64 => true,
+        DataType::Struct(fields) => fields.iter().any(|field| are_in(field.data_type())),
+        DataType::List(inner)
+        | DataType::LargeList(inner)
+        | DataType::FixedSizeList(inner, _)
+        | DataType::Map(inner, _) => are_in(inner.data_type()),
+        _ => false,
+    }
+}
+
+pub fn canonical(values: &ArrayRef) -> Result<ArrayRef, ArrowError> {
+    // Adding zero takes the sign off a negative zero, and changes nothing else.
+    Ok(match values.data_type() {
+        DataType::Float32 => {
+            let one = |value: f32| if value.is_nan() { f32::NAN.abs() } else { value + 0.0 };
+            Arc::new(values.as_primitive::<Float32Type>().unary::<_, Float32Type>(one))
+        }
+        DataType::Float64 => {
+            let one = |value: f64| if value.is_nan() { f64::NAN.abs() } else { value + 0.0 };
+            Arc::new(values.as_primitive::<Float64Type>().unary::<_, Float64Type>(one))
+        }
+        nested if are_in(nested) => {
+            let data = values.to_data();
+            let mut children = Vec::new();
+            for child in data.child_data() {
+                children.push(canonical(&make_array(child.clone()))?.to_data());
+            }
+            make_array(data.into_builder().child_data(children).build()?)
+        }
+        _ => values.clone(),
+    })
+}
+
+/// The bits of a negative double fall as it rises. Flipping them is its own inverse.
+fn flipped(bits: i64) -> i64 {
+    if bits < 0 { bits ^ i64::MAX } else { bits }
+}
+
+/// `doubles` are canonical.
+pub fn to_rank(doubles: &ArrayRef) -> ArrayRef {
+    Arc::new(
+        doubles.as_primitive::<Float64Type>().unary::<_, Int64Type>(|value| flipped(value.to_bits().cast_signed())),
+    )
+}
+
+pub fn from_rank(ranks: &ArrayRef) -> ArrayRef {
+    Arc::new(
+        ranks.as_primitive::<Int64Type>().unary::<_, Float64Type>(|rank| f64::from_bits(flipped(rank).cast_unsigned())),
+    )
+}

@@ -1,0 +1,55 @@
+//! Where DataFusion's own rules would give a wrong answer, the rules that filters and queries follow instead.
+//!
+//! There are two passes. [`typing`] settles each expression's types, just ahead of DataFusion's coercion.
+//! [`exact`] then swaps each operation that could go wrong for one of our [`functions`].
+
+mod aggregates;
+mod casts;
+mod exact;
+mod floats;
+pub mod functions;
+mod plans;
+mod typing;
+
+use deltalake::datafusion::common::config::ConfigOptions;
+use deltalake::datafusion::common::tree_node::{Transformed, TreeNode};
+use deltalake::datafusion::common::{DFSchema, Result};
+use deltalake::datafusion::logical_expr::{Expr, LogicalPlan};
+use deltalake::datafusion::optimizer::AnalyzerRule;
+
+pub use casts::convert;
+pub use floats::canonical;
+
+/// Takes the place of DataFusion's type coercion.
+#[derive(Debug)]
+pub struct Semantics;
+
+impl AnalyzerRule for Semantics {
+    fn name(&self) -> &str {
+        "semantics"
+    }
+
+    fn analyze(&self, plan: LogicalPlan, _: &ConfigOptions) -> Result<LogicalPlan> {
+        let typed = plan.transform_up_with_subqueries(|node| plans::typed(node).map(Transformed::yes))?.data;
+        Ok(typed.transform_up_with_subqueries(|node| plans::exact(node).map(Transformed::yes))?.data)
+    }
+}
+
+/// The same rules for a condition that stands alone.
+pub fn expression(expression: Expr, input: &DFSchema) -> Result<Expr> {
+    exact::rewrite(typing::rewrite(expression, input)?, input)
+}
+
+/// Rewrites each part of an expression, the innermost first.
+fn each_part(expression: Expr, mut rewrite: impl FnMut(Expr) -> Result<Expr>) -> Result<Expr> {
+    Ok(expression.transform_up(|part| rewrite(part).map(Transformed::yes))?.data)
+}
+
+fn each_child(expression: Expr, mut rewrite: impl FnMut(Expr) -> Result<Expr>) -> Result<Expr> {
+    Ok(expression.map_children(|child| rewrite(child).map(Transformed::yes))?.data)
+}
+
+fn replace(slot: &mut Expr, rewrite: impl FnOnce(Expr) -> Result<Expr>) -> Result<()> {
+    *slot = rewrite(std::mem::take(slot))?;
+    Ok(())
+}

@@ -1,0 +1,77 @@
+//! The actions that deltaglass commits. One that comes from the log keeps every field as it was spelled there.
+
+use serde_json::{Map, Value, json};
+
+use crate::delta::log::FileId;
+use crate::delta::log::raw::RawAdd;
+use crate::delta::protocol::Protocol;
+
+#[derive(Debug, Clone)]
+pub enum Action {
+    Add(Add),
+    Remove(Remove),
+    /// The whole `metaData` object.
+    Metadata(Value),
+    Protocol(Protocol),
+    Domain {
+        name: &'static str,
+        configuration: String,
+    },
+}
+
+#[derive(Debug, Clone)]
+pub struct Add {
+    pub fields: RawAdd,
+    pub data_change: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct Remove {
+    /// In the table that the transaction began on.
+    pub file: FileId,
+    fields: Map<String, Value>,
+    data_change: bool,
+}
+
+impl Remove {
+    /// Readers match a remove to its add by the path's exact spelling, so that is copied.
+    pub fn of(file: FileId, add: &RawAdd, data_change: bool) -> Self {
+        const COPIED: [&str; 7] =
+            ["path", "partitionValues", "size", "tags", "deletionVector", "baseRowId", "defaultRowCommitVersion"];
+        let mut fields = Map::new();
+        for key in COPIED {
+            if let Some(value) = add.get(key).filter(|value| !value.is_null()) {
+                fields.insert(key.to_owned(), value.clone());
+            }
+        }
+        Self { file, fields, data_change }
+    }
+}
+
+impl Action {
+    /// A line of a commit made at `now`. Vacuum counts a removed file's retention from that time.
+    pub(super) fn line(&self, now: i64) -> Value {
+        match self {
+            Self::Add(add) => {
+                let mut fields = add.fields.clone();
+                fields.retain(|_, value| !value.is_null());
+                fields.insert("dataChange".into(), add.data_change.into());
+                fields.entry("partitionValues").or_insert(json!({}));
+                fields.entry("modificationTime").or_insert(now.into());
+                json!({ "add": fields })
+            }
+            Self::Remove(remove) => {
+                let mut fields = remove.fields.clone();
+                fields.insert("deletionTimestamp".into(), now.into());
+                fields.insert("dataChange".into(), remove.data_change.into());
+                fields.insert("extendedFileMetadata".into(), remove.fields.contains_key("partitionValues").into());
+                json!({ "remove": fields })
+            }
+            Self::Metadata(metadata) => json!({ "metaData": metadata }),
+            Self::Protocol(protocol) => json!({ "protocol": protocol }),
+            Self::Domain { name, configuration } => {
+                json!({ "domainMetadata": { "domain": name, "configuration": configuration, "removed": false } })
+            }
+        }
+    }
+}

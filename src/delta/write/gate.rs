@@ -1,0 +1,88 @@
+//! Decides whether deltaglass understands a table well enough to change it. What no rule allows is refused.
+
+use std::sync::Arc;
+
+use crate::delta::definition::Definition;
+use crate::delta::log::agreement;
+use crate::delta::protocol::{Effect, Protocol, known_feature};
+use crate::delta::{Error, Progress, Result, Snapshot, Table, bail, error};
+
+/// What an operation says of itself.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Intent {
+    /// Follows "cannot", and is followed by "this table".
+    pub verb: &'static str,
+    pub effects: &'static [Effect],
+}
+
+/// The latest version, if the operation may build on it.
+pub fn admit(table: &Arc<Table>, intent: Intent, progress: &Progress) -> Result<Snapshot> {
+    let latest = check(table, intent)?;
+    agreement::check_newest_checkpoint(table, progress).map_err(|error| intent.refusal(error))?;
+    Ok(latest)
+}
+
+/// The part of [`admit`] that reads no file.
+pub fn check(table: &Arc<Table>, intent: Intent) -> Result<Snapshot> {
+    if let Some((_, fault)) = table.index.faults.last() {
+        return Err(Error::clone(fault).context(format_args!("cannot {} a table whose log is not sound", intent.verb)));
+    }
+    let latest = table.latest()?;
+    check_protocol(&latest.definition.protocol, intent)?;
+    for &effect in intent.effects {
+        check_definition(&latest.definition, effect).map_err(|error| intent.refusal(error))?;
+    }
+    Ok(latest)
+}
+
+pub fn check_protocol(protocol: &Protocol, intent: Intent) -> Result<()> {
+    let refusal = |error: Error| Err(intent.refusal(error.with_hint("Use the engine that writes the table.")));
+    let reader = protocol.min_reader_version;
+    let writer = protocol.min_writer_version;
+    if reader > 3 || writer > 7 {
+        return refusal(error!(
+            Unsupported,
+            "it needs reader version {reader} and writer version {writer}, and deltaglass knows 3 and 7."
+        ));
+    }
+    for name in protocol.features() {
+        let Some(feature) = known_feature(name) else {
+            return refusal(error!(Unsupported, "it uses the feature {name}, which deltaglass does not know."));
+        };
+        if !intent.effects.iter().all(|effect| feature.allows.contains(effect)) {
+            return refusal(error!(Unsupported, "it uses the feature {name}, which {}.", feature.obstacle));
+        }
+    }
+    Ok(())
+}
+
+/// What the schema and the properties forbid, whatever the protocol lists.
+fn check_definition(definition: &Definition, effect: Effect) -> Result<()> {
+    let schema = definition.schema()?;
+    let writes_files = matches!(effect, Effect::Rearranges | Effect::WritesRows);
+    if writes_files && schema.has(&|kind| !kind.is_writable()) {
+        bail!(
+            Unsupported,
+            "it has a variant or other column that deltaglass cannot write.",
+            hint = "Use Spark for it."
+        );
+    }
+    let other_formats = definition.property("delta.universalFormat.enabledFormats").unwrap_or_default();
+    if effect != Effect::DeletesFiles && !other_formats.is_empty() {
+        bail!(Unsupported, "it uses UniForm, whose other formats would fall behind.", hint = "Use Spark for it.");
+    }
+    if effect == Effect::RemovesRows && definition.is_on("delta.appendOnly") {
+        bail!(
+            Denied,
+            "that would remove rows, and delta.appendOnly forbids it.",
+            hint = "Switch the property off first."
+        );
+    }
+    Ok(())
+}
+
+impl Intent {
+    pub fn refusal(self, cause: Error) -> Error {
+        cause.context(format_args!("cannot {} this table", self.verb))
+    }
+}

@@ -1,0 +1,225 @@
+//! The one way to commit. It never writes a checkpoint and never cleans up the log.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::time::Duration;
+
+use hashbrown::HashMap;
+use serde_json::{Map, Value, json};
+
+use super::NewFiles;
+use super::actions::Action;
+use super::gate::{self, Intent};
+use crate::delta::definition::{IN_COMMIT_TIMESTAMPS, plain_text};
+use crate::delta::log::names::{LOG, commit_path};
+use crate::delta::log::{DataFile, lines};
+use crate::delta::protocol::Effect;
+use crate::delta::table::Update;
+use crate::delta::{Error, ErrorKind, Progress, Result, Snapshot, Table, Version, bail, error, time};
+
+const ATTEMPTS: u64 = 100;
+/// How often a version is read to learn whose it is, before the outcome counts as unknown.
+const READS: usize = 3;
+
+/// What a commit says of itself.
+#[derive(Debug, Clone)]
+pub struct CommitInfo {
+    /// As Spark names it.
+    pub operation: &'static str,
+    pub parameters: Value,
+    pub metrics: Value,
+}
+
+/// Dropping it uncommitted deletes the files that it wrote.
+pub struct Transaction {
+    /// The version that was planned on.
+    base: Snapshot,
+    intent: Intent,
+    /// Its `txnId`, by which it knows its own commit.
+    id: String,
+    pub files: NewFiles,
+    pub actions: Vec<Action>,
+}
+
+enum Attempt {
+    Committed,
+    /// Another writer has the version.
+    Overtaken,
+}
+
+pub fn conflict(what: &str) -> Error {
+    error!(Conflict, "{what} since the plan was made.", hint = "Nothing was changed; plan again.")
+}
+
+/// The table as it is now, provided that it is still the one that was planned for.
+pub fn look_again(base: &Snapshot, progress: &Progress) -> Result<Arc<Table>> {
+    still_planned_for(base, base.table.current(progress)?)
+}
+
+fn still_planned_for(base: &Snapshot, table: Arc<Table>) -> Result<Arc<Table>> {
+    let is_same_commit = table.index.step_of(base.version()).is_none_or(|step| {
+        let commit = table.commit(step);
+        commit.raw_info() == base.commit().raw_info() && commit.totals == base.totals()
+    });
+    if base.table.is_continued_by(&table) && is_same_commit {
+        Ok(table)
+    } else {
+        Err(conflict("the table was deleted and made again"))
+    }
+}
+
+impl Transaction {
+    /// `base` comes from [`gate::admit`].
+    pub fn begin(base: &Snapshot, intent: Intent) -> Self {
+        Self {
+            base: base.clone(),
+            intent,
+            id: uuid::Uuid::new_v4().to_string(),
+            files: NewFiles::new(&base.table.store),
+            actions: Vec::new(),
+        }
+    }
+
+    /// Commits after whatever others have committed meanwhile, unless that conflicts.
+    pub fn commit(self, info: &CommitInfo, progress: &Progress) -> Result<Version> {
+        let mut table = look_again(&self.base, progress)?;
+        if table.index.checkpoints != self.base.table.index.checkpoints {
+            gate::admit(&table, self.intent, progress)?;
+        }
+        for attempt in 0..ATTEMPTS {
+            // Listing the log takes longer than a busy writer pauses, so this only asks for the next commits.
+            if let Update::Extended(newer) | Update::Reloaded(newer, _) = table.extend(progress)? {
+                table = still_planned_for(&self.base, newer)?;
+            }
+            let latest = gate::check(&table, self.intent)?;
+            self.check_conflicts(&latest)?;
+            progress.check()?;
+            let version = latest.version() + 1;
+            tracing::info!("committing {} as version {version}, txnId {}", info.operation, self.id);
+            if let Attempt::Committed = self.publish(version, &self.content(&latest, info)?)? {
+                self.files.keep();
+                return sync(&table, version);
+            }
+            std::thread::sleep(Duration::from_millis(fastrand::u64(0..=attempt)));
+        }
+        Err(conflict("other writers have kept committing"))
+    }
+
+    fn check_conflicts(&self, latest: &Snapshot) -> Result<()> {
+        let base = &self.base;
+        if latest.version() == base.version() || self.actions.is_empty() {
+            return Ok(());
+        }
+        // Its plan promised what the whole table would hold afterwards.
+        let changes_rows =
+            |effect: &Effect| matches!(effect, Effect::RemovesRows | Effect::WritesRows | Effect::RestoresFiles);
+        if self.intent.effects.iter().any(changes_rows) {
+            return Err(conflict(&format!("another writer has committed version {}", latest.version())));
+        }
+        if !latest.definition.is_same(&base.definition) {
+            return Err(conflict("another writer has changed the table's schema, properties or protocol"));
+        }
+        match self.removed_by_others(latest) {
+            Some(file) => Err(conflict(&format!("another writer has changed {}", file.path))),
+            None => Ok(()),
+        }
+    }
+
+    /// A file that this transaction removes, and that is no longer live as it was.
+    fn removed_by_others(&self, latest: &Snapshot) -> Option<&DataFile> {
+        let mut removed = Vec::new();
+        for action in &self.actions {
+            if let Action::Remove(remove) = action {
+                removed.push(remove.file);
+            }
+        }
+        if latest.table.lineage == self.base.table.lineage {
+            removed.retain(|&id| !latest.table.index.lives[id].covers(latest.step));
+        }
+        if removed.is_empty() {
+            return None;
+        }
+        // A file that was added again, as for new statistics, has a new id and the same rows.
+        let live: HashMap<&str, &DataFile> = latest.files().map(|file| (&*file.path, file)).collect();
+        let mut removed = removed.into_iter().map(|id| self.base.file(id));
+        removed.find(|file| live.get(&*file.path).is_none_or(|live| live.vector != file.vector))
+    }
+
+    /// The text of the commit that follows `latest`.
+    fn content(&self, latest: &Snapshot, info: &CommitInfo) -> Result<String> {
+        if latest.version() >= i64::MAX.unsigned_abs() {
+            bail!(OverLimit, "the table has run out of version numbers.");
+        }
+        let now = time::now();
+        let mut fields = json!({
+            "timestamp": now,
+            "operation": info.operation,
+            "operationParameters": as_strings(&info.parameters),
+            "readVersion": self.base.version(),
+            "isolationLevel": "Serializable",
+            "isBlindAppend": false,
+            "operationMetrics": as_strings(&info.metrics),
+            "engineInfo": concat!("deltaglass/", env!("CARGO_PKG_VERSION")),
+            "txnId": self.id,
+        });
+        if latest.definition.is_on(IN_COMMIT_TIMESTAMPS) && latest.definition.protocol.has("inCommitTimestamp") {
+            let previous = latest.commit().in_commit_time().unwrap_or(latest.commit().time);
+            fields["inCommitTimestamp"] = now.max(previous.saturating_add(1)).into();
+        }
+        let mut content = format!("{}\n", json!({ "commitInfo": fields }));
+        for action in &self.actions {
+            content += &format!("{}\n", action.line(now));
+        }
+        Ok(content)
+    }
+
+    /// A call can take effect and still report a failure, so after one the log itself is asked.
+    fn publish(&self, version: Version, content: &str) -> Result<Attempt> {
+        let Err(failure) = self.files.store.put_if_absent(&commit_path(version), content.as_bytes()) else {
+            return Ok(Attempt::Committed);
+        };
+        tracing::info!("publishing version {version} failed: {failure}");
+        let mut outcome = self.is_ours(version);
+        for _ in 1..READS {
+            outcome = outcome.or_else(|_| self.is_ours(version));
+        }
+        match outcome {
+            Ok(true) => Ok(Attempt::Committed),
+            Ok(false) => Ok(Attempt::Overtaken),
+            Err(error) if error.kind == ErrorKind::Missing => Err(failure),
+            Err(error) => {
+                self.files.keep();
+                let error = error.context(format_args!("whether version {version} was committed is unknown"));
+                Err(error.with_hint("Look at the table's history before you try again. No file was deleted."))
+            }
+        }
+    }
+
+    fn is_ours(&self, version: Version) -> Result<bool> {
+        let mut is_ours = false;
+        let read = lines::each_line(&self.files.store, &commit_path(version), 0, |_, first| {
+            is_ours = serde_json::from_str::<Value>(first)?["commitInfo"]["txnId"] == *self.id;
+            Ok(ControlFlow::Break(()))
+        });
+        match read {
+            // Ours would have appeared whole.
+            Err(error) if matches!(error.kind, ErrorKind::Corrupt | ErrorKind::OverLimit) => Ok(false),
+            read => read.map(|_| is_ours),
+        }
+    }
+}
+
+fn sync(table: &Table, version: Version) -> Result<Version> {
+    match table.store.sync_folder(LOG) {
+        Ok(()) => Ok(version),
+        Err(error) => {
+            Err(error.context(format_args!("version {version} was committed, but may not survive a power cut")))
+        }
+    }
+}
+
+/// Spark records parameters and metrics as strings.
+fn as_strings(fields: &Value) -> Map<String, Value> {
+    let fields = fields.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
+    fields.map(|(key, value)| (key.clone(), plain_text(value).into())).collect()
+}

@@ -1,0 +1,52 @@
+//! Ctrl-C and SIGTERM ask the work to stop and clean up. A second one, or a long wait, ends the process at once.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::time::Duration;
+
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::{flag, low_level};
+
+use crate::delta::Result;
+
+const PAUSE: Duration = Duration::from_millis(50);
+/// How long cleaning up may take.
+pub const GRACE: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Default)]
+pub struct Signals {
+    /// The number of the signal that came, or 0.
+    received: Arc<AtomicUsize>,
+}
+
+impl Signals {
+    /// Calls `stop` once a signal comes.
+    pub fn catch(&self, stop: impl FnOnce() + Send + 'static) -> Result<()> {
+        let is_stopping = Arc::new(AtomicBool::new(false));
+        for signal in [SIGINT, SIGTERM] {
+            flag::register_conditional_default(signal, is_stopping.clone())?;
+            flag::register_usize(signal, self.received.clone(), signal as usize)?;
+        }
+        let signals = self.clone();
+        std::thread::spawn(move || {
+            while signals.received.load(SeqCst) == 0 {
+                std::thread::sleep(PAUSE);
+            }
+            stop();
+            // `timeout` and some terminals send one request twice, which is no second request.
+            std::thread::sleep(4 * PAUSE);
+            is_stopping.store(true, SeqCst);
+            std::thread::sleep(GRACE);
+            signals.end_process();
+        });
+        Ok(())
+    }
+
+    /// If a signal came, dies of it, so that a shell knows to stop its script too.
+    pub fn end_process(&self) {
+        let signal = self.received.load(SeqCst);
+        if signal != 0 {
+            let _ = low_level::emulate_default_handler(signal as i32);
+        }
+    }
+}
