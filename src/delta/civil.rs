@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use chrono::{NaiveDate, Offset, TimeZone};
+use chrono::{Datelike, NaiveDate, Offset, TimeZone};
 use chrono_tz::Tz;
 use regex::Regex;
 
@@ -21,12 +21,28 @@ pub fn days(year: i64, month: u32, day: u32) -> Option<i64> {
     Some(i64::from(twin.to_epoch_days()) + year.div_euclid(CYCLE_YEARS) * CYCLE_DAYS)
 }
 
+pub struct Date {
+    pub year: i64,
+    pub month: u32,
+    pub day: u32,
+}
+
+impl Date {
+    pub fn of(days: i64) -> Self {
+        let twin = NaiveDate::from_epoch_days(days.rem_euclid(CYCLE_DAYS) as i32).unwrap_or_default();
+        let year = i64::from(twin.year()) + days.div_euclid(CYCLE_DAYS) * CYCLE_YEARS;
+        Self { year, month: twin.month(), day: twin.day() }
+    }
+}
+
 /// As ISO 8601 spells it, with a sign outside the years 0 to 9999.
 pub fn date_text(days: i64) -> String {
-    let twin = NaiveDate::from_epoch_days(days.rem_euclid(CYCLE_DAYS) as i32).unwrap_or_default();
-    let year = i64::from(chrono::Datelike::year(&twin)) + days.div_euclid(CYCLE_DAYS) * CYCLE_YEARS;
-    let rest = twin.format("%m-%d");
-    if (0..=9999).contains(&year) { format!("{year:04}-{rest}") } else { format!("{year:+05}-{rest}") }
+    let Date { year, month, day } = Date::of(days);
+    if (0..=9999).contains(&year) {
+        format!("{year:04}-{month:02}-{day:02}")
+    } else {
+        format!("{year:+05}-{month:02}-{day:02}")
+    }
 }
 
 pub fn time_text(micros: i64) -> String {
@@ -82,6 +98,11 @@ impl Zone {
         let all: i64 = format!("{digits:0<6}").parse().ok().filter(|all| (0..=180_000).contains(all))?;
         let micros = (all / 10_000 * 3600 + all / 100 % 100 * 60 + all % 100) * SECOND_MICROS;
         Some(Self::Fixed(if offset.starts_with('-') { -micros } else { micros }))
+    }
+
+    /// For the zone of an Arrow timestamp, where none also counts.
+    pub fn is_utc(name: Option<&str>) -> bool {
+        Self::parse(name.unwrap_or_default()) == Some(Self::Fixed(0))
     }
 
     /// How far ahead of UTC a local time is, in microseconds.

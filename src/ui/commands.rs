@@ -56,7 +56,7 @@ pub fn entries() -> Vec<Entry> {
         ("Table", "Optimize the table…", None, Maintain(Operation::Optimize)),
         ("Table", "Vacuum the table…", None, Maintain(Operation::Vacuum)),
         ("Table", "Change the retention…", None, Maintain(Operation::Retention)),
-        ("Table", "Look at the disk again", bare(Key::F5), Refresh),
+        ("Table", "Reload", bare(Key::F5), Refresh),
         ("Table", "Read-only mode", None, ToggleReadOnly),
         ("Help", "Lessons", control(Key::L), Learn),
         ("Help", "Next step of the lesson", bare(Key::N), GoOnLearning),

@@ -118,3 +118,12 @@ fn the_demo_has_a_full_history_and_never_writes_over_anything() {
     write();
     assert_eq!(contents(folder.path()), before);
 }
+
+#[test]
+fn an_error_has_its_hint_on_a_line_of_its_own_and_verbose_tells_what_was_read() {
+    let fixture = Fixture::people();
+    let ran = run(&["rows", fixture.text(), "--where", "nmae = 1"]);
+    assert_eq!(ran.err, "error: there is no column `nmae`. (line 1, column 1)\nhint: Did you mean `name`?\n");
+    assert_eq!(run(&["rows", fixture.text()]).err, "");
+    assert_has(&run(&["rows", fixture.text(), "--verbose"]).err, &["00000000000000000004.json", "e.parquet"]);
+}

@@ -74,3 +74,68 @@ fn history_follow_prints_new_commits() {
     assert_has(&first, &["\"version\":4"]);
     assert_has(&second, &["\"version\":5", "LATER"]);
 }
+
+#[test]
+fn a_commit_that_is_repaired_in_place_is_noticed() {
+    let fixture = Fixture::people();
+    let whole = fs::read(fixture.log_file(2)).unwrap();
+    fs::write(fixture.log_file(2), &whole[..100]).unwrap();
+    let table = fixture.table();
+    assert!(matches!(table.extend(&quiet()), Ok(Update::Same)));
+    fs::write(fixture.log_file(2), whole).unwrap();
+    let Ok(Update::Reloaded(repaired, Some(news))) = table.extend(&quiet()) else { panic!("the repair was missed") };
+    assert_has(news, &["repaired"]);
+    assert_eq!(rows_of(&repaired.latest().unwrap()).unwrap(), ["3,Cy", "4,Di", "5,Ed"]);
+}
+
+#[test]
+fn a_damaged_newest_commit_is_not_reloaded_again_and_again() {
+    for has_checkpoint in [false, true] {
+        let fixture = Fixture::people();
+        if has_checkpoint {
+            fixture.scribe().checkpoint().unwrap();
+        }
+        fs::write(fixture.log_file(4), "{\"add\":").unwrap();
+        assert!(matches!(fixture.table().refresh(&quiet()), Ok(Update::Same)));
+    }
+}
+
+#[test]
+fn a_table_deleted_file_by_file_is_not_continued_by_the_next() {
+    let (fixture, other) = (Fixture::people(), Fixture::people());
+    fs::remove_file(fixture.log_file(0)).unwrap();
+    assert!(!fixture.table().is_continued_by(&other.table()));
+    assert!(!fixture.table().is_continued_by(&Fixture::defined(ID_NAME).table()));
+}
+
+#[test]
+fn f5_reloads_what_the_follower_cannot_see_and_keeps_the_place() {
+    let fixture = Fixture::people();
+    let mut driver = Driver::open(&fixture.root);
+    driver.key(Key::ArrowLeft);
+    let edited = fs::read_to_string(fixture.log_file(2)).unwrap().replace("WRITE", "EDITED");
+    fs::write(fixture.log_file(2), edited).unwrap();
+    driver.key(Key::F5);
+    driver.wait_for("Version 2: Edited");
+    assert_eq!(driver.session().cursor.version(), 3);
+}
+
+#[test]
+fn a_query_that_is_slower_than_the_writer_still_finishes() {
+    let fixture = Fixture::people();
+    let mut driver = Driver::open(&fixture.root);
+    driver.click("SQL tab");
+    driver.fill("Query", "SELECT count(*) + 4242 AS n FROM t, range(3000000) WHERE id + value = 0");
+    driver.harness.key_press_modifiers(egui::Modifiers::COMMAND, Key::Enter);
+    // The cursor moves on before every frame, so no run of the query ends at the version that it began at.
+    for _ in 0..5000 {
+        let version = fixture.commit([info("WRITE", days_ago(0))]);
+        while driver.session().cursor.version() < version {
+            driver.harness.step();
+        }
+        if driver.session().shown.is_some() {
+            return;
+        }
+    }
+    panic!("the query never finished");
+}

@@ -50,3 +50,21 @@ fn a_damaged_or_newer_file_is_set_aside_and_the_window_starts() {
         assert_eq!((saved.theme, saved.recent), (Theme::Light, vec![fixture.text().to_owned()]));
     }
 }
+
+#[test]
+fn settings_that_cannot_be_read_never_switch_read_only_mode_off() {
+    let breakages: [fn(&std::path::Path); 3] = [
+        |path| fs::write(path, "{\"read_only\": true,").unwrap(),
+        |path| fs::write(path, b"\xff\xfe{\0}\0").unwrap(),
+        |path| fs::create_dir(path).unwrap(),
+    ];
+    for breakage in breakages {
+        let (home, fixture) = (tempfile::tempdir().unwrap(), Fixture::people());
+        breakage(&home.path().join("settings.json"));
+        let is_refused = |home: &std::path::Path| run_in(home, &["vacuum", fixture.text(), "--yes"]).status == 1;
+        assert!(is_refused(home.path()));
+        let mut driver = Driver::launch(home, Some(&fixture.root), false);
+        assert!(driver.app().is_read_only() && is_refused(driver.home.path()));
+        assert!(fixture.root.join("a.parquet").exists());
+    }
+}

@@ -284,3 +284,14 @@ fn a_row_with_no_key_is_followed_by_its_values_of_every_plain_type() {
     driver.click_cell(0);
     driver.shows(&["History of paid = false AND day = '2026-03-01'", "+ inserted"]);
 }
+
+#[test]
+fn a_plan_shows_every_note() {
+    let fixture = Fixture::people();
+    let many = (0..30).map(|number| field(&format!("extra{number}"), "long"));
+    fixture.commit([metadata(fields(ID_NAME).into_iter().chain(many).collect(), &[], serde_json::json!({}))]);
+    let mut driver = Driver::open(&fixture.root);
+    driver.key(Key::ArrowLeft);
+    driver.run(Command::Maintain(deltaglass::delta::maintain::Operation::Restore));
+    driver.shows(&["It drops the column extra29.", "restoring version 5 undoes it"]);
+}

@@ -118,34 +118,47 @@ pub fn plain(text: &str) -> String {
             r"^((Parquet|Arrow|Cast|Compute|Execution|Parser|External|(Parquet|Invalid) argument)( error)?: |NYI: |EOF: )+",
         )
     });
-    static ADVICE: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"(?s)\s*(Candidate functions|This issue was likely caused|\n\s*backtrace).*"));
-    static TYPE: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(concat!(
-            r"\b(U?Int(8|16|32|64)|Float(16|32|64)|(Large)?Utf8(View)?|BinaryView|Date(32|64))\b",
-            r"|\b(Timestamp|Decimal(32|64|128|256)|Time(32|64)|Duration|Interval)\(([^()]|\([^()]*\))*\)",
-        ))
+    static ASIDE: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"(?s)^.*(?<gist>No function matches)|\s*(Candidate functions|This issue was likely|\n\s*backtrace).*")
     });
     static DUMP: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b([A-Z]\w*) \{ ([^{}]|\{\})* \}"));
-    static WRAPPER: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"\b(Some|Ok|Err|Native|Logical|Exact|LogicalType)\(([^()]*)\)|\b[A-Z]\w*::"));
+    static TYPE_WITH_DETAILS: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"\b(Timestamp|Decimal(32|64|128|256)|Time(32|64)|Duration|Interval)\(([^()]|\([^()]*\))*\)")
+    });
+    static WRAPPER: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b([A-Z][a-z]\w*)\(([^()]*)\)|\b[A-Z]\w*::"));
+    static TYPE: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"\b(U?Int(8|16|32|64)|Float(16|32|64)|(Large)?Utf8(View)?|BinaryView|Date(32|64))(Array|Type)?\b")
+    });
 
-    let mut text = ADVICE.replace(&LABEL.replace(text, ""), "").into_owned();
-    // Dumps nest, and each pass takes the innermost.
+    let mut text = ASIDE.replace_all(&LABEL.replace(text, ""), "$gist").into_owned();
+    // Dumps and wrappers nest, and each pass takes the innermost.
     while DUMP.is_match(&text) {
         text = DUMP.replace_all(&text, |found: &Captures<'_>| found[1].to_lowercase()).into_owned();
     }
-    text = TYPE.replace_all(&text, |found: &Captures<'_>| type_in_words(&found[0])).into_owned();
+    text = TYPE_WITH_DETAILS.replace_all(&text, |found: &Captures<'_>| type_in_words(&found[0])).into_owned();
     while WRAPPER.is_match(&text) {
-        text = WRAPPER.replace_all(&text, "$2").into_owned();
+        text = WRAPPER.replace_all(&text, unwrapped).into_owned();
     }
+    text = TYPE.replace_all(&text, |found: &Captures<'_>| type_in_words(&found[1])).into_owned();
     let words: Vec<&str> = text.split_whitespace().collect();
     format!("{}.", words.join(" ").trim_end_matches('.'))
+}
+
+/// `Some(3)` and `Int64(3)` are just 3.
+fn unwrapped(found: &Captures<'_>) -> String {
+    let Some(inner) = found.get(2).map(|inner| inner.as_str()) else { return String::new() };
+    match &found[1] {
+        "List" => format!("array<{inner}>"),
+        "Struct" => format!("struct<{inner}>"),
+        _ => inner.to_owned(),
+    }
 }
 
 fn type_in_words(name: &str) -> String {
     match name.parse::<DataType>() {
         Ok(data_type) => type_name(&data_type),
+        // A decimal literal is spelled as its digits, precision and scale.
+        Err(_) if name.starts_with("Decimal") => name.split(['(', ',']).nth(1).unwrap_or(name).to_owned(),
         Err(_) => name.split('(').next().unwrap_or(name).to_lowercase(),
     }
 }
@@ -157,6 +170,11 @@ mod tests {
     #[test]
     fn messages_lose_their_rust() {
         let cases = [
+            (
+                "Failed: ArraySignature(x). No function matches 'f(List(Float64))'",
+                "No function matches 'f(array<double>)'.",
+            ),
+            ("Int64Array overflow on abs(Decimal128(1.5,2,1) + Int64(1))", "long overflow on abs(1.5 + 1)."),
             (
                 "Cast error: Cannot cast string 'x' to value of Int64 type",
                 "Cannot cast string 'x' to value of long type.",

@@ -8,12 +8,13 @@ use std::time::{Duration, SystemTime};
 use arrow::array::RecordBatch;
 use deltaglass::delta::log::actions::encode_path;
 use deltaglass::delta::log::names::commit_path;
+use deltaglass::delta::sql::{Query, Scope};
 use deltaglass::delta::time::{self, At};
-use deltaglass::delta::{Result, Snapshot, Table};
+use deltaglass::delta::{Result, STACK_BYTES, Snapshot, Table};
 use deltaglass::learn::scribe::{Scribe, rows};
 use serde_json::{Value, json};
 
-use super::{quiet, rows_of};
+use super::{lines_of, quiet, rows_of};
 
 pub const ID_NAME: &str = "id long, name string";
 
@@ -159,6 +160,15 @@ impl Fixture {
 
     pub fn try_rows(&self) -> Result<Vec<String>> {
         rows_of(&Table::at(&self.root, &quiet())?.latest()?)
+    }
+
+    /// A query's rows as CSV, with spaces between them.
+    pub fn ask(&self, query: &str) -> Result<String> {
+        let table = self.table();
+        let scope = Scope { open: Some((table.clone(), table.last_step())), folder: None };
+        let answer = || Ok(lines_of(&Query::start(query, &scope, &quiet())?.spool()?.whole()?).join(" "));
+        let planner = std::thread::Builder::new().stack_size(STACK_BYTES);
+        std::thread::scope(|threads| planner.spawn_scoped(threads, answer).unwrap().join().unwrap())
     }
 
     /// Of the latest version.

@@ -24,12 +24,21 @@ pub fn convert(values: &ArrayRef, wanted: &DataType, is_lenient: bool) -> Result
     }
     let row = (0..values.len()).find(|&row| values.is_valid(row) && converted.is_null(row)).unwrap_or(0);
     let value = crate::words::clipped(&cell(values, row)?.unwrap_or_default(), 60).into_owned();
-    let verb = if values.data_type().is_string() { "is not a" } else { "overflows a" };
-    bail!(Invalid, "'{value}' {verb} {}.", type_name(wanted), hint = "TRY_CAST gives null for such a value.")
+    let name = type_name(wanted);
+    match (values.data_type(), wanted) {
+        (Interval(_), Duration(_)) => bail!(Invalid, "'{value}' has no fixed length.", hint = "Give it in days."),
+        (_, Timestamp(TimeUnit::Nanosecond, _)) if values.data_type().is_temporal() => {
+            bail!(Unsupported, "{value} is outside the years 1678 to 2261, to which this function is limited.")
+        }
+        (text, _) if text.is_string() => {
+            bail!(Invalid, "'{value}' is not a valid {name}.", hint = "TRY_CAST gives null for such a value.")
+        }
+        _ => bail!(Invalid, "{value} overflows the type {name}.", hint = "Use a wider type, or TRY_CAST to get null."),
+    }
 }
 
 fn lenient(values: &ArrayRef, wanted: &DataType, is_lenient: bool) -> Result<ArrayRef> {
-    let is_utc = |zone: &Option<Arc<str>>| Zone::parse(zone.as_deref().unwrap_or_default()) == Some(Zone::Fixed(0));
+    let is_utc = |zone: &Option<Arc<str>>| Zone::is_utc(zone.as_deref());
     match (values.data_type(), wanted) {
         (Decimal128(..) | Decimal256(..), Float64) => nearest_floats::<Float64Type>(values),
         (Decimal128(..) | Decimal256(..), Float32) => nearest_floats::<Float32Type>(values),
@@ -98,7 +107,7 @@ fn with_far_years(texts: &ArrayRef, wanted: &DataType, count: fn(&Moment) -> Opt
 }
 
 /// Microseconds. Months have no fixed length.
-fn fixed_length(interval: IntervalMonthDayNano) -> Option<i64> {
+pub fn fixed_length(interval: IntervalMonthDayNano) -> Option<i64> {
     if interval.months != 0 {
         return None;
     }

@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
-use arrow::datatypes::DataType;
-use deltalake::datafusion::common::{DFSchema, Result};
-use deltalake::datafusion::logical_expr::expr::Sort;
+use arrow::datatypes::{DataType, TimeUnit};
+use deltalake::datafusion::common::{DFSchema, Result, ScalarValue};
+use deltalake::datafusion::logical_expr::expr::{ScalarFunction, Sort};
 use deltalake::datafusion::logical_expr::{BinaryExpr, Expr, ExprSchemable, Operator, Subquery};
 
 use super::functions::Function;
+use super::periods::Period;
 use super::typing::{is_arithmetic, is_comparison};
-use super::{each_part, floats, plans, replace};
+use super::{casts, each_part, floats, plans, replace};
+use crate::delta::civil::Zone;
 
 /// They compare or order their arguments, or the elements of those.
 const COMPARING: [&str; 27] = [
@@ -52,6 +54,10 @@ pub fn rewrite(expression: Expr, input: &DFSchema) -> Result<Expr> {
             Expr::TryCast(cast) => Function::TryCast(cast.field.data_type().clone()).of_value(*cast.expr),
             Expr::BinaryExpr(binary) => of_binary(binary, input),
             Expr::Negative(value) if value.get_type(input)?.is_integer() => Function::Negate.of_value(*value),
+            Expr::ScalarFunction(call) if call.name() == "date_trunc" => of_truncation(call, input),
+            Expr::ScalarFunction(call) if call.name() == "date_bin" => {
+                Ok(in_bins(&call).unwrap_or(Expr::ScalarFunction(call)))
+            }
             // The simplifier merges two lists on one column as if nothing could be null.
             Expr::InList(_) => Ok(Function::Barrier.call(vec![part])),
             Expr::InSubquery(mut test) => {
@@ -74,7 +80,6 @@ fn compared_operands(expression: &mut Expr) -> Vec<&mut Expr> {
     let mut operands: Vec<&mut Expr> = Vec::new();
     match expression {
         Expr::BinaryExpr(binary) if is_comparison(binary.op) => operands = vec![&mut binary.left, &mut binary.right],
-        Expr::Between(between) => operands = vec![&mut between.expr, &mut between.low, &mut between.high],
         Expr::InList(list) => operands.extend([&mut *list.expr].into_iter().chain(&mut list.list)),
         Expr::InSubquery(test) => operands.push(&mut test.expr),
         Expr::SetComparison(test) => operands.push(&mut test.expr),
@@ -124,6 +129,31 @@ pub fn converted(value: Expr, wanted: &DataType, input: &DFSchema) -> Result<Exp
     } else {
         Function::Cast(wanted.clone()).of_value(value)
     }
+}
+
+fn of_truncation(call: ScalarFunction, input: &DFSchema) -> Result<Expr> {
+    if let [Expr::Literal(name, _), time] = &call.args[..]
+        && let Some(period) = name.try_as_str().flatten().and_then(Period::named)
+        && let DataType::Timestamp(TimeUnit::Microsecond, zone) = time.get_type(input)?
+        && Zone::is_utc(zone.as_deref())
+    {
+        return Function::Truncate(period).of_value(time.clone());
+    }
+    Ok(Expr::ScalarFunction(call))
+}
+
+/// `None` for bins of months, and for others that only DataFusion can make.
+fn in_bins(call: &ScalarFunction) -> Option<Expr> {
+    let ScalarValue::IntervalMonthDayNano(Some(stride)) = call.args.first()?.as_literal()? else { return None };
+    let length = casts::fixed_length(*stride).filter(|length| *length > 0 && stride.nanoseconds % 1000 == 0)?;
+    let origin = match call.args.get(2) {
+        None => 0,
+        Some(Expr::Literal(ScalarValue::TimestampNanosecond(Some(nanos), _), _)) => nanos.div_euclid(1000),
+        Some(_) => return None,
+    };
+    let (Function::Cast(DataType::Timestamp(_, zone)), time) = Function::of(call.args.get(1)?)? else { return None };
+    let micros = Function::Cast(DataType::Timestamp(TimeUnit::Microsecond, zone.clone())).call(vec![time.clone()]);
+    Some(Function::Truncate(Period::Bins { length, origin }).call(vec![micros]))
 }
 
 fn of_binary(mut binary: BinaryExpr, input: &DFSchema) -> Result<Expr> {

@@ -13,6 +13,7 @@ use deltalake::datafusion::logical_expr::{
 };
 use deltalake::datafusion::physical_expr_common::datum::apply;
 
+use super::periods::Period;
 use super::{casts, floats};
 use crate::delta::error;
 use crate::delta::schema::type_name;
@@ -27,6 +28,7 @@ pub enum Function {
     /// On integers or decimals, with the result's type. An overflow is an error.
     Arithmetic(Operator, DataType),
     Negate,
+    Truncate(Period),
     /// An integer that sorts as a double should, and the way back.
     ToRank,
     FromRank,
@@ -49,6 +51,7 @@ impl Function {
             Self::TryCast(wanted) => format!("try_cast_to<{wanted}>"),
             Self::Arithmetic(operator, _) => format!("checked<{operator}>"),
             Self::Negate => "checked_negation".into(),
+            Self::Truncate(period) => format!("truncate<{period:?}>"),
             Self::ToRank => "to_rank".into(),
             Self::FromRank => "from_rank".into(),
         };
@@ -76,6 +79,7 @@ impl Function {
             Self::Cast(wanted) => casts::convert(values, wanted, false)?,
             Self::TryCast(wanted) => casts::convert(values, wanted, true)?,
             Self::Negate => numeric::neg(values).map_err(|cause| overflow(cause.into(), values.data_type()))?,
+            Self::Truncate(period) => period.starts(values)?,
             Self::ToRank => floats::to_rank(values),
             Self::FromRank => floats::from_rank(values),
         })
@@ -101,7 +105,7 @@ impl ScalarUDFImpl for Call {
 
     fn return_type(&self, arguments: &[DataType]) -> Result<DataType> {
         Ok(match &self.function {
-            Function::Barrier | Function::Canonical | Function::Negate => arguments[0].clone(),
+            Function::Barrier | Function::Canonical | Function::Negate | Function::Truncate(_) => arguments[0].clone(),
             Function::Cast(result) | Function::TryCast(result) | Function::Arithmetic(_, result) => result.clone(),
             Function::ToRank => DataType::Int64,
             Function::FromRank => DataType::Float64,
@@ -157,7 +161,7 @@ fn overflow(cause: DataFusionError, result: &DataType) -> DataFusionError {
     let hint = if result.is_integer() { "a wider integer, a decimal or a double" } else { "a double" };
     error!(
         Invalid,
-        "arithmetic overflow: a result does not fit in a {}.",
+        "arithmetic overflow: a result does not fit the type {}.",
         type_name(result),
         hint = "Cast an operand to {hint}."
     )

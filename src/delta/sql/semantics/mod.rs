@@ -8,7 +8,9 @@ mod casts;
 mod exact;
 mod floats;
 pub mod functions;
+mod periods;
 mod plans;
+mod subqueries;
 mod typing;
 
 use deltalake::datafusion::common::config::ConfigOptions;

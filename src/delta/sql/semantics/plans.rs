@@ -15,7 +15,7 @@ use deltalake::datafusion::logical_expr::{
 use deltalake::datafusion::optimizer::analyzer::type_coercion::TypeCoercionRewriter;
 
 use super::exact::{self, make_canonical};
-use super::{aggregates, each_child, typing};
+use super::{aggregates, each_child, subqueries, typing};
 
 pub fn typed(plan: LogicalPlan) -> Result<LogicalPlan> {
     let input = input_of(&plan)?;
@@ -42,6 +42,7 @@ pub fn exact(plan: LogicalPlan) -> Result<LogicalPlan> {
                 super::replace(key, |key| keeping_name(key, &mut |key| exact::canonical(key, &input)))?;
             }
         }
+        LogicalPlan::Filter(filter) => super::replace(&mut filter.predicate, subqueries::with_unknowns)?,
         LogicalPlan::Sort(sort) => {
             for key in &mut sort.expr {
                 make_canonical(&mut key.expr, &input)?;
@@ -53,7 +54,7 @@ pub fn exact(plan: LogicalPlan) -> Result<LogicalPlan> {
         LogicalPlan::Distinct(Distinct::On(distinct)) => {
             let order = distinct.sort_expr.iter_mut().flatten().map(|key| &mut key.expr);
             for key in distinct.on_expr.iter_mut().chain(order) {
-                make_canonical(key, &input)?;
+                super::replace(key, |key| exact::canonical(key.unalias(), &input))?;
             }
         }
         LogicalPlan::RecursiveQuery(query) if query.is_distinct => {
@@ -62,6 +63,7 @@ pub fn exact(plan: LogicalPlan) -> Result<LogicalPlan> {
             }
         }
         LogicalPlan::Join(join) => {
+            join.filter = join.filter.take().map(subqueries::with_unknowns).transpose()?;
             for (left, right) in &mut join.on {
                 make_canonical(left, join.left.schema())?;
                 make_canonical(right, join.right.schema())?;
@@ -71,6 +73,7 @@ pub fn exact(plan: LogicalPlan) -> Result<LogicalPlan> {
     }
     match plan.recompute_schema()? {
         LogicalPlan::Join(join) if keeps_duplicates(&join) => counting_duplicates(join),
+        LogicalPlan::Filter(filter) => subqueries::with_bare_keys(filter),
         plan => aggregates::with_detours(plan, &input),
     }
 }
@@ -89,7 +92,10 @@ fn with_expressions(plan: LogicalPlan, mut rewrite: impl FnMut(Expr) -> Result<E
     if matches!(plan, LogicalPlan::Unnest(_)) {
         return Ok(plan);
     }
-    let names_columns = matches!(plan, LogicalPlan::Projection(_) | LogicalPlan::Aggregate(_) | LogicalPlan::Window(_));
+    let names_columns = matches!(
+        plan,
+        LogicalPlan::Projection(_) | LogicalPlan::Aggregate(_) | LogicalPlan::Window(_) | LogicalPlan::Distinct(_)
+    );
     let rewritten = plan.map_expressions(|expression| {
         let rewritten = if names_columns { keeping_name(expression, &mut rewrite) } else { rewrite(expression) };
         rewritten.map(Transformed::yes)
@@ -170,6 +176,11 @@ fn retype_values(values: &mut Values) -> Result<()> {
     let no_input = DFSchema::empty();
     let mut fields = Vec::new();
     for (at, (relation, field)) in values.schema.iter().enumerate() {
+        if values.values.len() > 1 {
+            for row in &mut values.values {
+                super::replace(&mut row[at], without_planners_cast)?;
+            }
+        }
         typing::unify(values.values.iter_mut().map(|row| &mut row[at]).collect(), &no_input)?;
         let mut field = Field::clone(field);
         if let Some(first) = values.values.first() {
@@ -179,6 +190,17 @@ fn retype_values(values: &mut Values) -> Result<()> {
     }
     values.schema = Arc::new(DFSchema::new_with_metadata(fields, Default::default())?);
     Ok(())
+}
+
+/// Beside a decimal, the planner casts a float to a decimal of this many places.
+fn without_planners_cast(value: Expr) -> Result<Expr> {
+    let Expr::Cast(cast) = &value else { return Ok(value) };
+    match (cast.expr.get_type(&DFSchema::empty())?, cast.field.data_type()) {
+        (DataType::Float32, DataType::Decimal128(_, 7..)) | (DataType::Float64, DataType::Decimal128(_, 15..)) => {
+            Ok(*cast.expr.clone())
+        }
+        _ => Ok(value),
+    }
 }
 
 /// A recursive query reads its own rows from a table whose types the planner has fixed.

@@ -10,7 +10,7 @@ use deltalake::datafusion::common::tree_node::TreeNodeRewriter;
 use deltalake::datafusion::common::{DFSchema, Result};
 use deltalake::datafusion::functions::datetime::{to_timestamp_micros, to_timestamp_seconds};
 use deltalake::datafusion::logical_expr::expr::{Case, ScalarFunction};
-use deltalake::datafusion::logical_expr::{Cast, Expr, ExprSchemable, Operator, Subquery, TryCast};
+use deltalake::datafusion::logical_expr::{Between, Cast, Expr, ExprSchemable, Operator, Subquery, TryCast};
 use deltalake::datafusion::optimizer::analyzer::type_coercion::TypeCoercionRewriter;
 
 use super::{each_child, each_part, plans, replace};
@@ -18,18 +18,38 @@ use super::{each_child, each_part, plans, replace};
 /// Their arguments take one type, as those of a comparison do.
 const UNIFYING: [&str; 6] = ["coalesce", "nvl", "nullif", "greatest", "least", "make_array"];
 /// They work in nanoseconds only.
-const SERIES: [&str; 2] = ["range", "generate_series"];
+const IN_NANOSECONDS: [&str; 3] = ["range", "generate_series", "date_bin"];
 
 pub fn rewrite(expression: Expr, input: &DFSchema) -> Result<Expr> {
     let mut coercion = TypeCoercionRewriter::new(input);
-    each_part(expression, |mut part| {
+    each_part(each_part(expression, |part| Ok(without_between(part)))?, |mut part| {
+        part = without_parsing_function(part, input)?;
         unify_operands(&mut part, input)?;
         part = coercion.f_up(part)?.data;
-        if !matches!(&part, Expr::ScalarFunction(call) if SERIES.contains(&call.name())) {
+        if !matches!(&part, Expr::ScalarFunction(call) if IN_NANOSECONDS.contains(&call.name())) {
             part = each_child(part, |child| Ok(cast_to_microseconds(child)))?;
         }
         in_microseconds(cast_to_microseconds(part), input)
     })
+}
+
+/// Each end is a comparison of its own, in a type of its own.
+fn without_between(expression: Expr) -> Expr {
+    let Expr::Between(Between { expr, negated, low, high }) = expression else { return expression };
+    let is_inside = expr.clone().gt_eq(*low).and(expr.lt_eq(*high));
+    if negated { !is_inside } else { is_inside }
+}
+
+/// Without a format, these read text as a cast does, but only as far as the year 2262.
+fn without_parsing_function(expression: Expr, input: &DFSchema) -> Result<Expr> {
+    if let Expr::ScalarFunction(call) = &expression
+        && matches!(call.name(), "to_timestamp" | "to_timestamp_micros")
+        && let [text] = &call.args[..]
+        && text.get_type(input)?.is_string()
+    {
+        return text.clone().cast_to(&Timestamp(TimeUnit::Microsecond, None), input);
+    }
+    Ok(expression)
 }
 
 pub fn is_comparison(operator: Operator) -> bool {
@@ -47,12 +67,11 @@ fn unify_operands(expression: &mut Expr, input: &DFSchema) -> Result<()> {
         Expr::BinaryExpr(binary) if is_comparison(binary.op) => unify(vec![&mut binary.left, &mut binary.right], input),
         Expr::BinaryExpr(binary) if is_arithmetic(binary.op) => {
             let types = [binary.left.get_type(input)?, binary.right.get_type(input)?];
-            if types.iter().all(DataType::is_numeric) && types.iter().any(DataType::is_floating) {
+            if types.iter().any(DataType::is_decimal) && types.iter().any(DataType::is_floating) {
                 unify(vec![&mut binary.left, &mut binary.right], input)?;
             }
             Ok(())
         }
-        Expr::Between(between) => unify(vec![&mut between.expr, &mut between.low, &mut between.high], input),
         Expr::InList(list) => unify([&mut *list.expr].into_iter().chain(&mut list.list).collect(), input),
         Expr::Case(case) => unify_case(case, input),
         Expr::ScalarFunction(call) => unify_arguments(call, input),
@@ -70,13 +89,31 @@ fn unify_case(case: &mut Case, input: &DFSchema) -> Result<()> {
         results.push(then);
     }
     unify(tested, input)?;
+    unify_results(results, input)
+}
+
+/// Where a result may be text, DataFusion's choice stands, except that it would count time in nanoseconds.
+fn unify_results(results: Vec<&mut Expr>, input: &DFSchema) -> Result<()> {
+    let types: Vec<DataType> = results.iter().map(|result| result.get_type(input)).collect::<Result<_>>()?;
+    if types.iter().any(DataType::is_string) && !types.iter().any(DataType::is_temporal) {
+        return Ok(());
+    }
     unify(results, input)
 }
 
 fn unify_arguments(call: &mut ScalarFunction, input: &DFSchema) -> Result<()> {
     match call.name() {
-        name if UNIFYING.contains(&name) => unify(call.args.iter_mut().collect(), input),
-        "nvl2" => unify(call.args.iter_mut().skip(1).collect(), input),
+        name if UNIFYING.contains(&name) => unify_results(call.args.iter_mut().collect(), input),
+        "nvl2" => unify_results(call.args.iter_mut().skip(1).collect(), input),
+        // Given microseconds, it makes nulls of those that it cannot convert.
+        "date_bin" => {
+            for time in &mut call.args {
+                if let Timestamp(_, zone) = time.get_type(input)? {
+                    cast(time, &Timestamp(TimeUnit::Nanosecond, zone), input)?;
+                }
+            }
+            Ok(())
+        }
         "to_timestamp" => {
             match call.args.first().map(|first| first.get_type(input)).transpose()? {
                 Some(first) if first.is_integer() => call.func = to_timestamp_seconds(&Default::default()),
@@ -97,16 +134,14 @@ fn unify_elements(arguments: &mut [Expr], input: &DFSchema) -> Result<()> {
     };
     let types: Vec<DataType> = arguments.iter().map(|argument| argument.get_type(input)).collect::<Result<_>>()?;
     let elements: Vec<DataType> = types.iter().map(element).collect();
-    let wanted = if elements.iter().any(DataType::is_floating) && elements.iter().any(DataType::is_decimal) {
-        Float64
-    } else {
+    if !elements.iter().any(DataType::is_floating) || !elements.iter().any(DataType::is_decimal) {
         return Ok(());
-    };
+    }
     for (argument, found) in arguments.iter_mut().zip(types) {
         if matches!(found, List(_)) && element(&found).is_numeric() {
-            cast(argument, &DataType::new_list(wanted.clone(), true), input)?;
+            cast(argument, &DataType::new_list(Float64, true), input)?;
         } else if found.is_floating() || found.is_decimal() {
-            cast(argument, &wanted, input)?;
+            cast(argument, &Float64, input)?;
         }
     }
     Ok(())
@@ -138,15 +173,15 @@ fn cast(operand: &mut Expr, wanted: &DataType, input: &DFSchema) -> Result<()> {
 pub fn unified(types: &[DataType]) -> Option<Vec<DataType>> {
     let known: Vec<DataType> = types.iter().filter(|data_type| **data_type != Null).cloned().collect();
     let first = known.first()?;
-    if known.iter().all(|data_type| data_type == first) {
-        return None;
-    }
     let mut wanted = match first {
+        _ if known.iter().all(|data_type| data_type == first) => known,
         List(_) | Struct(_) => unified_inside(&known)?,
         _ => vec![common(&known)?; known.len()],
+    };
+    for (at, _) in types.iter().enumerate().filter(|(_, data_type)| **data_type == Null) {
+        wanted.insert(at, wanted[0].clone());
     }
-    .into_iter();
-    types.iter().map(|data_type| if *data_type == Null { Some(Null) } else { wanted.next() }).collect()
+    (wanted != types).then_some(wanted)
 }
 
 /// Arrays meet element by element, and structs field by field.

@@ -1,0 +1,92 @@
+//! Nothing is deleted without proof that it is unneeded.
+
+use std::fs;
+
+use serde_json::json;
+
+use crate::support::*;
+
+#[test]
+fn while_a_live_file_is_lost_no_file_counts_as_never_committed() {
+    let fixture = Fixture::people();
+    fixture.commit([fixture.add("p=a b/f.parquet", ID_NAME, "6,Flo")]);
+    fixture.add("orphan.parquet", ID_NAME, "9,Zed");
+    fs::rename(fixture.root.join("p=a b"), fixture.root.join("p=a%20b")).unwrap();
+    let ran = run(&["vacuum", fixture.text(), "--yes", "--json"]);
+    assert_has(&ran.err, &["lacks 1 file: p=a b/f.parquet", "keeps 2 files"]);
+    assert_eq!(ran.out.lines().count(), 1);
+    assert_has(&ran.out, &["\"a.parquet\"", "expired"]);
+    assert!(fixture.root.join("p=a%20b/f.parquet").exists() && fixture.root.join("orphan.parquet").exists());
+}
+
+#[test]
+fn a_path_with_any_scheme_is_absolute() {
+    for place in ["wasb://box@account/t", "adl://lake/t", "oss://bucket/t", "viewfs:/t", "S3A://bucket/t"] {
+        let fixture = Fixture::people();
+        let mut add = fixture.add("f.parquet", ID_NAME, "6,Flo");
+        add["add"]["path"] = format!("{place}/f.parquet").into();
+        fixture.commit([add]);
+        let before = contents(&fixture.root);
+        assert_has(&refusal(&["vacuum", fixture.text(), "--yes"]), &[place, "may have been moved"]);
+        assert_has(&refusal(&["rows", fixture.text()]), &[place, "local files only"]);
+        assert_eq!(contents(&fixture.root), before);
+    }
+}
+
+#[test]
+fn a_checkpoint_that_disagrees_with_the_commits_stops_all_maintenance() {
+    let fixture = Fixture::people();
+    fixture.scribe().checkpoint().unwrap();
+    // The same number of files, but not the same files.
+    fs::write(fixture.log_file(3), format!("{}\n", fixture.add("other.parquet", ID_NAME, "4,Di"))).unwrap();
+    let before = contents(&fixture.root);
+    let commands: [&[&str]; 4] =
+        [&["vacuum"], &["optimize"], &["restore", "--to", "1"], &["retention", "--log", "9 days", "--files", "9 days"]];
+    for command in commands {
+        assert_has(
+            &refusal(&[command, &[fixture.text(), "--yes"]].concat()),
+            &["checkpoint.parquet", "disagree on other.parquet"],
+        );
+    }
+    assert_has(&run(&["doctor", fixture.text()]).out, &["broken-checkpoint"]);
+    assert_eq!(contents(&fixture.root), before);
+}
+
+#[test]
+fn a_retention_key_in_another_case_only_lengthens() {
+    for (retention, is_deleted) in [("interval 1 hours", true), ("interval 25 days", false)] {
+        let fixture = Fixture::people();
+        let properties = json!({ "delta.deletedfileretentionduration": retention });
+        fixture.commit([
+            info("DELETE", days_ago(1)),
+            metadata(fields(ID_NAME), &[], properties),
+            remove("e.parquet", days_ago(1)),
+        ]);
+        output(&["vacuum", fixture.text(), "--yes"]);
+        assert_eq!(fixture.root.join("a.parquet").exists(), !is_deleted);
+        assert!(fixture.root.join("e.parquet").exists());
+    }
+}
+
+#[test]
+fn the_copied_vacuum_never_deletes_more_than_the_plan() {
+    let statement = |fixture: &Fixture, hours: &str| {
+        let plan = output(&["vacuum", fixture.text(), "--retain-hours", hours, "--force"]);
+        plan.split_once("In Spark SQL: ").unwrap().1.trim().replace(fixture.text(), "t")
+    };
+    let fixture = Fixture::people();
+    assert_eq!(statement(&fixture, "168"), "VACUUM delta.`t` RETAIN 168 HOURS;");
+    assert_has(
+        &statement(&fixture, "0.4"),
+        &["retentionDurationCheck", "retentionWindowIgnore.enabled = false", "RETAIN 1 HOURS;"],
+    );
+    // Spark has forgotten a remove of 10 days ago, and would take its file for an orphan.
+    fixture.commit([info("DELETE", days_ago(8)), remove("e.parquet", days_ago(8))]);
+    assert_has(&statement(&fixture, "360"), &["RETAIN 360 HOURS DRY RUN;"]);
+    for stranger in ["notes.txt", "inner/_delta_log/00000000000000000000.json"] {
+        let fixture = Fixture::people();
+        fs::create_dir_all(fixture.root.join(stranger).parent().unwrap()).unwrap();
+        fs::write(fixture.root.join(stranger), "mine").unwrap();
+        assert_eq!(statement(&fixture, "168"), "VACUUM delta.`t` RETAIN 168 HOURS DRY RUN;");
+    }
+}

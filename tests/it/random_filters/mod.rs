@@ -1,0 +1,85 @@
+//! Thousands of random filters, held to an evaluation row by row that uses neither DataFusion nor Arrow's kernels.
+
+mod conditions;
+mod table;
+mod values;
+
+use arrow::array::{AsArray, RecordBatch};
+use arrow::datatypes::Int64Type;
+use deltaglass::delta::maintain::Plan;
+use deltaglass::delta::maintain::optimize::{Optimize, Options};
+use deltaglass::delta::rows::RowSource;
+use deltaglass::delta::rows::filter::Filter;
+use deltaglass::delta::rows::pager::Pager;
+use deltaglass::delta::sql::{Query, Scope};
+use deltaglass::delta::{Result, STACK_BYTES, Snapshot};
+use itertools::Itertools;
+
+use crate::support::*;
+use conditions::Generator;
+use values::Value;
+
+const FILTERS: usize = 1500;
+
+fn sorted_ids(batches: &[RecordBatch]) -> Vec<usize> {
+    let ids = batches.iter().flat_map(|batch| batch.column(0).as_primitive::<Int64Type>().values());
+    ids.map(|&id| id as usize).sorted().collect()
+}
+
+/// The ids that the Rows tab finds, and how many files it skips by statistics.
+fn by_filter(snapshot: &Snapshot, text: &str) -> Result<(Vec<usize>, usize)> {
+    let schema = snapshot.definition.schema()?;
+    let filter = Filter::parse(text, &schema)?;
+    let skipping = filter.skip(&snapshot.table, &schema, snapshot.file_ids().collect(), &quiet())?;
+    let pager = Pager::filtered(snapshot, &filter, &skipping.kept, u64::MAX, &quiet())?;
+    Ok((sorted_ids(&[pager.page(0..pager.count(), &[0])?.batch]), skipping.by_statistics.len()))
+}
+
+fn by_query(snapshot: &Snapshot, text: &str) -> Result<Vec<usize>> {
+    let scope = Scope { open: Some((snapshot.table.clone(), snapshot.step)), folder: None };
+    let rows = Query::start(&format!("SELECT id FROM t WHERE {text}"), &scope, &quiet())?.spool()?;
+    Ok(sorted_ids(&[rows.whole()?]))
+}
+
+fn check(seed: u64, is_optimized: bool) {
+    let mut random = fastrand::Rng::with_seed(seed);
+    let columns = values::columns();
+    let (fixture, rows) = table::write(&columns, &mut random);
+    if is_optimized {
+        let options = Options { zorder: vec!["big".into()], target_size: Some(15_000), filter: None };
+        Optimize::plan(&fixture.table(), &options, &quiet()).unwrap().apply(&quiet()).unwrap();
+    }
+    let snapshot = fixture.table().latest().unwrap();
+    let mut generator = Generator { columns: &columns, random };
+    let (mut skipped, mut telling) = (0, 0);
+    for round in 0..FILTERS {
+        let condition = generator.condition(round % 3);
+        let text = &condition.sql;
+        let wanted = (0..rows.len()).filter(|&id| (condition.value)(&rows[id]) == Value::Bool(true)).collect_vec();
+        let (found, by_statistics) = by_filter(&snapshot, text).unwrap_or_else(|error| panic!("{text}: {error}"));
+        assert_eq!(found, wanted, "{text}");
+        if round % 5 == 0 {
+            assert_eq!(by_query(&snapshot, text), Ok(wanted), "in SQL: {text}");
+        }
+        skipped += by_statistics;
+        telling += usize::from((1..rows.len()).contains(&found.len()));
+    }
+    assert!(
+        skipped > FILTERS / 10 && telling > FILTERS / 2,
+        "{skipped} files skipped, {telling} filters tell rows apart"
+    );
+}
+
+fn on_a_large_stack(work: fn()) {
+    std::thread::Builder::new().stack_size(STACK_BYTES).spawn(work).unwrap().join().unwrap();
+}
+
+#[test]
+fn over_statistics_as_spark_logs_them() {
+    on_a_large_stack(|| check(1, false));
+}
+
+#[test]
+fn over_files_and_statistics_that_optimize_wrote() {
+    on_a_large_stack(|| check(2, true));
+}

@@ -1,0 +1,97 @@
+"""A local Spark, and a table that both it and deltaglass work on."""
+
+import json
+import logging
+import os
+import subprocess
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pyspark.sql import SparkSession
+
+
+def start_spark(jars: Path, scratch: Path) -> SparkSession:
+    os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
+    # PySpark would print each expected error with its whole stack.
+    logging.disable(logging.ERROR)
+    settings = {
+        "spark.driver.extraClassPath": f"{jars.absolute()}/*",
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.memory": "2g",
+        "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
+        "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+        "spark.sql.warehouse.dir": str(scratch / "warehouse"),
+        "spark.local.dir": str(scratch / "local"),
+        "spark.sql.session.timeZone": "UTC",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.log.level": "OFF",
+        # The tables are tiny, so tasks and code generation are what takes the time.
+        "spark.sql.shuffle.partitions": "1",
+        "spark.sql.adaptive.enabled": "false",
+        "spark.sql.codegen.wholeStage": "false",
+        "spark.sql.codegen.cache.maxEntries": "5000",
+        "spark.sql.sources.parallelPartitionDiscovery.parallelism": "1",
+        "spark.databricks.delta.snapshotPartitions": "1",
+    }
+    builder = SparkSession.Builder().master("local[1]")
+    for key, value in settings.items():
+        builder = builder.config(key, value)
+    return builder.getOrCreate()
+
+
+def same(found: object, wanted: object, what: str) -> None:
+    assert found == wanted, f"{what}: got {found!r}, wanted {wanted!r}"
+
+
+@dataclass
+class Table:
+    spark: SparkSession
+    binary: Path
+    root: Path
+
+    def sql(self, statement: str) -> list[tuple[Any, ...]]:
+        """Runs a statement in Spark, with `$t` for this table."""
+        rows = self.spark.sql(statement.replace("$t", f"delta.`{self.root}`")).collect()
+        return [tuple(row) for row in rows]
+
+    def rows(self, source: str = "$t", columns: str = "*") -> list[str]:
+        """Spark's rows, as sorted JSON."""
+        return sorted(text for (text,) in self.sql(f"SELECT to_json(struct({columns})) FROM {source}"))
+
+    @contextmanager
+    def settings(self, values: dict[str, str]) -> Iterator[None]:
+        before = {key: self.spark.conf.get(key) for key in values}
+        try:
+            for key, value in values.items():
+                self.spark.conf.set(key, value)
+            yield
+        finally:
+            for key, old in before.items():
+                self.spark.conf.set(key, str(old))
+
+    def attempt(self, command: str, *arguments: str) -> subprocess.CompletedProcess[str]:
+        environment = os.environ | {"DELTAGLASS_HOME": str(self.root.parent / "home")}
+        line = [str(self.binary), command, str(self.root), *arguments]
+        return subprocess.run(line, capture_output=True, text=True, env=environment, timeout=120, check=False)
+
+    def run(self, command: str, *arguments: str) -> str:
+        done = self.attempt(command, *arguments)
+        assert done.returncode == 0, f"deltaglass {command} {arguments}: {done.stderr}"
+        return done.stdout
+
+    def lines(self, command: str, *arguments: str) -> list[Any]:
+        return [json.loads(line) for line in self.run(command, *arguments).splitlines()]
+
+    def query(self, text: str) -> list[tuple[Any, ...]]:
+        """Runs a query in deltaglass."""
+        return [tuple(row.values()) for row in self.lines("sql", text, "--format", "jsonl")]
+
+    def version(self) -> int:
+        return int(self.lines("history", "--json", "--limit", "1")[0]["version"])
+
+
+Case = Callable[[Table], None]

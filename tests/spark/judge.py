@@ -1,0 +1,41 @@
+"""Has a real Spark with Delta judge what deltaglass reads, writes, computes and predicts.
+
+    judge.py BINARY JARS [NAME_PREFIX ...]
+
+JARS is a folder with the jars that pom.xml names.
+"""
+
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import features
+import queries
+import readings
+import streams
+from court import Case, Table, start_spark
+
+CASES: dict[str, Case] = features.CASES | readings.CASES | queries.CASES | streams.CASES
+
+
+def main(binary: str, jars: str, *prefixes: str) -> int:
+    chosen = [name for name in CASES if name.startswith(prefixes or "")]
+    failed = 0
+    with tempfile.TemporaryDirectory() as scratch:
+        spark = start_spark(Path(jars), Path(scratch))
+        for name in chosen:
+            started = time.monotonic()
+            try:
+                CASES[name](Table(spark, Path(binary).absolute(), Path(scratch, name)))
+                print(f"ok {name} ({time.monotonic() - started:.0f} s)", flush=True)
+            except Exception as error:  # One broken case must not hide the others.
+                failed += 1
+                print(f"FAIL {name}: {str(error).split('JVM stacktrace')[0][:3000]}", flush=True)
+        spark.stop()
+    print(f"{len(chosen) - failed} passed, {failed} failed")
+    return int(failed > 0 or not chosen)
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
