@@ -169,6 +169,27 @@ fn a_long_chain_runs_and_a_deeper_one_is_refused() {
 }
 
 #[test]
+fn a_chain_of_arithmetic_goes_from_left_to_right_and_checks_each_step() {
+    let fixture = awkward();
+    let ask = |expression: &str| fixture.ask(&format!("SELECT {expression} FROM t WHERE id = 5"));
+    assert_eq!(ask("id * 7 / 2 % 10 - 1 - (id - 3) + 0.25").unwrap(), "4.25");
+    assert_eq!(ask(&["id"; 100].join(" + ")).unwrap(), "500");
+    assert_has(&ask("id + 9223372036854775807 - 10").unwrap_err().message, &["overflow"]);
+}
+
+#[test]
+fn what_would_take_for_ever_to_plan_is_refused() {
+    let fixture = awkward();
+    let nested = |template: &str| (0..20).fold("id".to_owned(), |inner, _| template.replace('_', &inner));
+    let ask = |expression: String| fixture.ask(&format!("SELECT {expression} AS n FROM t WHERE id = 5"));
+    for template in ["coalesce(_, 1)", "ifnull(_, 1)", "(_ BETWEEN 1 AND 2)::INT"] {
+        assert_has(&ask(nested(template)).unwrap_err().message, &["more than 20000 terms"]);
+    }
+    assert_eq!(ask(nested("coalesce(nullif(id, 5), _)")).unwrap(), "5");
+    assert_has(&ask(format!("id{}", "::INT::DOUBLE".repeat(60))).unwrap_err().message, &["more than 100 casts"]);
+}
+
+#[test]
 fn no_refusal_shows_rust() {
     let fixture = awkward();
     for query in [

@@ -4,17 +4,20 @@ use std::ops::ControlFlow;
 
 use deltalake::datafusion::logical_expr::registry::FunctionRegistry;
 use deltalake::datafusion::sql::sqlparser::ast::{
-    DuplicateTreatment, Expr, Function, FunctionArgumentClause, FunctionArguments, GroupByExpr, OrderByExpr,
-    OrderByKind, Query, Select, SelectItem, SetExpr, TableAlias, TableFactor, TableWithJoins, Visit, Visitor,
+    BinaryOperator, DuplicateTreatment, Expr, Function, FunctionArgumentClause, FunctionArguments, GroupByExpr,
+    OrderByExpr, OrderByKind, Query, Select, SelectItem, SetExpr, TableAlias, TableFactor, TableWithJoins, Visit,
+    Visitor,
 };
 
-use crate::delta::{Error, Result, bail};
+use crate::delta::{Error, Result, bail, error};
 
 /// Each `OR`, `+` or `UNION` of a chain counts as a level.
 pub const MAX_DEPTH: usize = 1000;
+/// For casts, comparisons and the like on top of each other, which take cubic time to plan.
+const MAX_NESTING: usize = 100;
 
 pub fn check(sql: &impl Visit) -> Result<()> {
-    match sql.visit(&mut Checker { depth: 0 }) {
+    match sql.visit(&mut Checker { depth: 0, nesting: 0 }) {
         ControlFlow::Break(error) => Err(error),
         ControlFlow::Continue(()) => Ok(()),
     }
@@ -22,6 +25,8 @@ pub fn check(sql: &impl Visit) -> Result<()> {
 
 struct Checker {
     depth: usize,
+    /// The levels that are not links of a chain.
+    nesting: usize,
 }
 
 impl Visitor for Checker {
@@ -41,13 +46,28 @@ impl Visitor for Checker {
 
     fn pre_visit_expr(&mut self, expression: &Expr) -> ControlFlow<Error> {
         self.depth += 1;
+        self.nesting += usize::from(!is_link(expression));
+        if self.nesting > MAX_NESTING {
+            let cause = error!(
+                OverLimit,
+                "the SQL has more than {MAX_NESTING} casts or tests on top of each other, which is deltaglass's limit.",
+                hint = "Move some of them into a WITH clause."
+            );
+            return ControlFlow::Break(cause);
+        }
         stop_on(check_depth(self.depth).and_then(|()| check_expression(expression)))
     }
 
-    fn post_visit_expr(&mut self, _: &Expr) -> ControlFlow<Error> {
+    fn post_visit_expr(&mut self, expression: &Expr) -> ControlFlow<Error> {
         self.depth -= 1;
+        self.nesting -= usize::from(!is_link(expression));
         ControlFlow::Continue(())
     }
+}
+
+fn is_link(expression: &Expr) -> bool {
+    use BinaryOperator::*;
+    matches!(expression, Expr::BinaryOp { op: And | Or | Plus | Minus | Multiply | Divide | Modulo | StringConcat, .. })
 }
 
 fn stop_on(outcome: Result<()>) -> ControlFlow<Error> {

@@ -7,7 +7,7 @@ use deltalake::datafusion::common::{DFSchema, Result, ScalarValue};
 use deltalake::datafusion::logical_expr::expr::{ScalarFunction, Sort};
 use deltalake::datafusion::logical_expr::{BinaryExpr, Expr, ExprSchemable, Operator, Subquery};
 
-use super::functions::Function;
+use super::functions::{Function, Operation};
 use super::periods::Period;
 use super::typing::{is_arithmetic, is_comparison};
 use super::{casts, each_part, floats, plans, replace};
@@ -162,7 +162,7 @@ fn of_binary(mut binary: BinaryExpr, input: &DFSchema) -> Result<Expr> {
         let result = whole.get_type(input)?;
         // Dates are subtracted by DataFusion, which checks them.
         if (result.is_integer() || result.is_decimal()) && binary.left.get_type(input)?.is_numeric() {
-            return Ok(Function::Arithmetic(binary.op, result).call(vec![*binary.left, *binary.right]));
+            return Ok(chained(*binary.left, Operation { operator: binary.op, result }, *binary.right));
         }
     }
     // The simplifier would make a list of `a = 1 OR a = 2`.
@@ -175,4 +175,19 @@ fn of_binary(mut binary: BinaryExpr, input: &DFSchema) -> Result<Expr> {
         }
     }
     Ok(Expr::BinaryExpr(binary))
+}
+
+/// One more step of the arithmetic on its left, or a first one.
+fn chained(left: Expr, step: Operation, right: Expr) -> Expr {
+    let mut steps = Vec::new();
+    if let Some((Function::Arithmetic(earlier), _)) = Function::of(&left) {
+        steps = earlier.clone();
+    }
+    let mut operands = match left {
+        Expr::ScalarFunction(call) if !steps.is_empty() => call.args,
+        first => vec![first],
+    };
+    steps.push(step);
+    operands.push(right);
+    Function::Arithmetic(steps).call(operands)
 }

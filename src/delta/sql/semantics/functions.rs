@@ -12,6 +12,7 @@ use deltalake::datafusion::logical_expr::{
     ColumnarValue, Expr, Operator, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
 };
 use deltalake::datafusion::physical_expr_common::datum::apply;
+use itertools::Itertools;
 
 use super::periods::Period;
 use super::{casts, floats};
@@ -25,13 +26,21 @@ pub enum Function {
     Canonical,
     Cast(DataType),
     TryCast(DataType),
-    /// On integers or decimals, with the result's type. An overflow is an error.
-    Arithmetic(Operator, DataType),
+    /// On integers or decimals, from left to right: a step for each argument after the first. An overflow is an error.
+    ///
+    /// A chain is one call, since DataFusion takes cubic time to plan calls inside calls.
+    Arithmetic(Vec<Operation>),
     Negate,
     Truncate(Period),
     /// An integer that sorts as a double should, and the way back.
     ToRank,
     FromRank,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Operation {
+    pub operator: Operator,
+    pub result: DataType,
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
@@ -49,7 +58,7 @@ impl Function {
             Self::Canonical => "canonical".into(),
             Self::Cast(wanted) => format!("cast_to<{wanted}>"),
             Self::TryCast(wanted) => format!("try_cast_to<{wanted}>"),
-            Self::Arithmetic(operator, _) => format!("checked<{operator}>"),
+            Self::Arithmetic(steps) => format!("checked<{}>", steps.iter().map(|step| step.operator).join(" ")),
             Self::Negate => "checked_negation".into(),
             Self::Truncate(period) => format!("truncate<{period:?}>"),
             Self::ToRank => "to_rank".into(),
@@ -106,7 +115,8 @@ impl ScalarUDFImpl for Call {
     fn return_type(&self, arguments: &[DataType]) -> Result<DataType> {
         Ok(match &self.function {
             Function::Barrier | Function::Canonical | Function::Negate | Function::Truncate(_) => arguments[0].clone(),
-            Function::Cast(result) | Function::TryCast(result) | Function::Arithmetic(_, result) => result.clone(),
+            Function::Cast(result) | Function::TryCast(result) => result.clone(),
+            Function::Arithmetic(steps) => steps.last().map_or(&arguments[0], |step| &step.result).clone(),
             Function::ToRank => DataType::Int64,
             Function::FromRank => DataType::Float64,
         })
@@ -121,9 +131,13 @@ impl ScalarUDFImpl for Call {
 
     fn invoke_with_args(&self, call: ScalarFunctionArgs) -> Result<ColumnarValue> {
         match (&self.function, &call.args[..]) {
-            (Function::Arithmetic(operator, result), [left, right]) => {
-                apply(left, right, |left, right| checked(*operator, left, right))
-                    .map_err(|cause| overflow(cause, result))
+            (Function::Arithmetic(steps), [first, others @ ..]) => {
+                let mut value = first.clone();
+                for (step, operand) in steps.iter().zip(others) {
+                    value = apply(&value, operand, |left, right| checked(step.operator, left, right))
+                        .map_err(|cause| overflow(cause, &step.result))?;
+                }
+                Ok(value)
             }
             (function, [ColumnarValue::Scalar(value), ..]) => {
                 Ok(ColumnarValue::Scalar(ScalarValue::try_from_array(&function.apply(&value.to_array()?)?, 0)?))

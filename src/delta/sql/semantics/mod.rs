@@ -10,6 +10,7 @@ mod floats;
 pub mod functions;
 mod periods;
 mod plans;
+mod size;
 mod subqueries;
 mod typing;
 

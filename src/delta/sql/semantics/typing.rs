@@ -13,7 +13,7 @@ use deltalake::datafusion::logical_expr::expr::{Case, ScalarFunction};
 use deltalake::datafusion::logical_expr::{Between, Cast, Expr, ExprSchemable, Operator, Subquery, TryCast};
 use deltalake::datafusion::optimizer::analyzer::type_coercion::TypeCoercionRewriter;
 
-use super::{each_child, each_part, plans, replace};
+use super::{each_child, each_part, plans, replace, size};
 
 /// Their arguments take one type, as those of a comparison do.
 const UNIFYING: [&str; 6] = ["coalesce", "nvl", "nullif", "greatest", "least", "make_array"];
@@ -21,8 +21,10 @@ const UNIFYING: [&str; 6] = ["coalesce", "nvl", "nullif", "greatest", "least", "
 const IN_NANOSECONDS: [&str; 3] = ["range", "generate_series", "date_bin"];
 
 pub fn rewrite(expression: Expr, input: &DFSchema) -> Result<Expr> {
+    size::check(&expression)?;
+    let expression = each_part(size::balanced(expression)?, |part| Ok(without_between(part)))?;
     let mut coercion = TypeCoercionRewriter::new(input);
-    each_part(each_part(expression, |part| Ok(without_between(part)))?, |mut part| {
+    each_part(expression, |mut part| {
         part = without_parsing_function(part, input)?;
         unify_operands(&mut part, input)?;
         part = coercion.f_up(part)?.data;
