@@ -4,13 +4,14 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use hashbrown::HashMap;
 use parking_lot::Mutex;
 
 use super::definition::Definition;
 use super::log::builder::{Builder, CommitFile, Lookup};
 use super::log::names::{LOG, Listing, commit_path};
 use super::log::{Commit, Index, Step};
-use super::store::{Store, absent_as_none};
+use super::store::{Stat, Store, absent_as_none};
 use super::time::{self, At};
 use super::{Error, ErrorKind, Progress, Result, Snapshot, Version, bail, location};
 use crate::words;
@@ -261,7 +262,10 @@ impl Table {
 
     pub fn reload(&self, progress: &Progress) -> Result<Update> {
         let table = Self::load(self.store.clone(), progress)?;
-        let news = if !self.is_continued_by(&table) {
+        let has_lost_latest = table.latest_version() < self.latest_version() || table.latest().is_err();
+        let news = if has_lost_latest && table.is_remnant_of(self) {
+            Some("Files were deleted from the log, so the table has been reloaded.")
+        } else if !self.is_continued_by(&table) {
             Some("The table was deleted and made again, so it has been reloaded.")
         } else if table.version(0) > self.version(0) {
             Some("The start of the log was cleaned up, so the table has been reloaded.")
@@ -271,6 +275,17 @@ impl Table {
             None
         };
         Ok(Update::Reloaded(table, news))
+    }
+
+    /// Whether this table has only some of the commit files that `older` had, and no others.
+    fn is_remnant_of(&self, older: &Self) -> bool {
+        let read = |table: &Self| -> HashMap<Version, Stat> {
+            let commits = table.index.commits.iter().filter(|commit| commit.effect.is_some());
+            commits.map(|commit| (commit.version, commit.file)).collect()
+        };
+        let left = read(self);
+        let known = read(older);
+        left.len() < known.len() && left.iter().all(|(version, file)| known.get(version) == Some(file))
     }
 
     /// Whether `newer` is this table later on, and not another one in the same folder.

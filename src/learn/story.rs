@@ -14,7 +14,7 @@ pub fn title(commit: &Commit) -> String {
         } else if commit.definition.is_ok() {
             "Checkpoint"
         } else {
-            "Damaged commit"
+            "Unreadable commit"
         }
         .into();
     };

@@ -109,6 +109,17 @@ fn a_table_deleted_file_by_file_is_not_continued_by_the_next() {
 }
 
 #[test]
+fn a_table_that_is_being_deleted_is_not_said_to_be_made_again_or_cleaned_up() {
+    for version in [0, 2, 4] {
+        let fixture = Fixture::people();
+        let table = fixture.table();
+        fs::remove_file(fixture.log_file(version)).unwrap();
+        let Ok(Update::Reloaded(_, Some(news))) = table.refresh(&quiet()) else { panic!("the loss was missed") };
+        assert_has(news, &["Files were deleted from the log"]);
+    }
+}
+
+#[test]
 fn f5_reloads_what_the_follower_cannot_see_and_keeps_the_place() {
     let fixture = Fixture::people();
     let mut driver = Driver::open(&fixture.root);

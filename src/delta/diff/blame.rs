@@ -44,7 +44,7 @@ pub struct Gaps {
 impl Gaps {
     pub fn notes(&self) -> Vec<String> {
         let causes = [
-            (&self.vacuumed, "data files were vacuumed"),
+            (&self.vacuumed, "data files were vacuumed or lost"),
             (&self.retyped, "a column had another type"),
             (&self.log_gone, "the log before is gone"),
         ];

@@ -55,7 +55,7 @@ pub fn all(
     };
     canvas.comparison(session);
     canvas.bars();
-    canvas.unreadable(options);
+    canvas.unreadable(session, options);
     canvas.live_rows();
     canvas.marks(options.marks_breaks);
     canvas.restores(session);
@@ -110,14 +110,17 @@ impl Canvas<'_> {
         }
     }
 
-    fn unreadable(&self, options: &Options<'_>) {
+    fn unreadable(&self, session: &Session, options: &Options<'_>) {
+        // No vacuum takes a file of the latest version.
+        let is_latest_whole = session.cursor.state(self.axis.table.last_step()) == State::Readable;
         let cause = |bucket: &&Bucket| {
             let next_lost = options.lost.get(options.lost.partition_point(|&step| step < bucket.steps.start));
             match bucket.state {
                 _ if next_lost.is_some_and(|step| bucket.steps.contains(step)) => {
                     Some(("This vacuum ends", self.palette.removed))
                 }
-                State::DataMissing => Some(("Vacuumed,", self.palette.dim)),
+                State::DataMissing if is_latest_whole => Some(("Vacuumed,", self.palette.dim)),
+                State::DataMissing => Some(("Data missing,", self.palette.dim)),
                 State::LogOnly => Some(("Log only,", self.palette.dim)),
                 State::Readable => None,
             }
