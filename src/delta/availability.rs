@@ -110,7 +110,8 @@ fn complain(snapshot: &Snapshot, paths: Vec<&String>) -> Result<()> {
         return Err(Error { kind: ErrorKind::Unsupported, ..error.with_hint("deltaglass reads local files only.") });
     }
     Err(error.with_hint(if snapshot.step == snapshot.table.last_step() {
-        "They were moved, or deleted while still in use. Put them back from a backup, or restore a version without them."
+        "They were moved, or deleted while still in use. Put them back from a backup, or restore a version \
+         without them."
     } else {
         "Vacuum deletes the files of old versions. Use a later version, or put the files back from a backup."
     }))

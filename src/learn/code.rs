@@ -135,7 +135,8 @@ impl Reader<'_> {
             return None;
         }
         Some(format!(
-            "Version {} is older than the table's file retention of {}, so Delta 4.1 and later refuse it until {FILE_RETENTION} is raised.",
+            "Version {} is older than the table's file retention of {}, so Delta 4.1 and later refuse it until \
+             {FILE_RETENTION} is raised.",
             self.version,
             words::span(retention)
         ))

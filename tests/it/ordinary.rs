@@ -10,7 +10,6 @@ use deltaglass::delta::rows::pager::Pager;
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_writer::ArrowWriterOptions;
 use parquet::file::metadata::KeyValue;
-use parquet::file::properties::WriterProperties;
 use serde_json::json;
 
 use crate::support::*;
@@ -107,11 +106,7 @@ fn old_dates_in_the_legacy_calendar_read_as_in_spark() {
     ]);
     let marks = [("version", "2.4.8"), ("timeZone", "America/Los_Angeles")];
     let marks = marks.map(|(key, value)| KeyValue::new(format!("org.apache.spark.{key}"), value.to_owned()));
-    let properties = WriterProperties::builder().set_key_value_metadata(Some(marks.into())).build();
-    let file = File::create(fixture.root.join("a.parquet")).unwrap();
-    let mut writer = ArrowWriter::try_new(file, rows.schema(), Some(properties)).unwrap();
-    writer.write(&rows).and_then(|()| writer.close()).unwrap();
-    fixture.commit([fixture.adopt("a.parquet", 1)]);
+    fixture.commit([fixture.add_marked("a.parquet", &rows, marks.into())]);
     assert_eq!(fixture.rows(), ["0001-01-01,0001-01-01T07:52:58Z"]);
 }
 

@@ -1,12 +1,14 @@
 //! What deltaglass writes is what the protocol asks for. The Spark judge has Spark read it.
 
 use std::fs::{self, File};
+use std::sync::Arc;
 
+use arrow::array::{ArrayRef, Int64Array, RecordBatch};
 use deltaglass::delta::ErrorKind;
 use deltaglass::delta::protocol::Effect;
 use deltaglass::delta::stream::Verdict;
 use deltaglass::delta::write::gate::{self, Intent};
-use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
+use parquet::file::metadata::{KeyValue, ParquetMetaData, ParquetMetaDataReader};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -94,7 +96,7 @@ fn typed_bounds_get_their_zone() {
 }
 
 #[test]
-fn new_files_have_the_tables_codec_and_sparks_calendar_mark_and_no_voids() {
+fn new_files_have_the_tables_codec_and_no_voids() {
     let fixture = Fixture::people();
     let mut columns = fields("id long, name string, nothing void");
     columns.push(field("nest", json!({ "type": "struct", "fields": fields("v void, n long") })));
@@ -106,8 +108,21 @@ fn new_files_have_the_tables_codec_and_sparks_calendar_mark_and_no_voids() {
     let chunks = footer.row_group(0).columns();
     assert_eq!(Vec::from_iter(chunks.iter().map(|chunk| chunk.column_path().string())), ["id", "name", "nest.n"]);
     assert!(matches!(chunks[0].compression(), parquet::basic::Compression::ZSTD(_)));
-    assert_eq!(footer.file_metadata().key_value_metadata().unwrap()[0].key, "org.apache.spark.version");
     assert_eq!(fixture.rows(), before);
+}
+
+#[test]
+fn a_new_file_has_sparks_calendar_mark_only_if_an_old_one_had() {
+    let marks = |footer: ParquetMetaData| footer.file_metadata().key_value_metadata().cloned().unwrap_or_default();
+    let fixture = Fixture::defined("id long");
+    fixture.commit([fixture.add("a.parquet", "id long", "1"), fixture.add("b.parquet", "id long", "2")]);
+    assert_eq!(marks(optimized(&fixture)), []);
+
+    let mark = |version: &str| KeyValue::new("org.apache.spark.version".into(), version.to_owned());
+    let ids: ArrayRef = Arc::new(Int64Array::from(vec![3]));
+    let rows = RecordBatch::try_from_iter([("id", ids)]).unwrap();
+    fixture.commit([fixture.add_marked("c.parquet", &rows, vec![mark("3.5.1")])]);
+    assert_eq!(marks(optimized(&fixture)), [mark("3.1.0")]);
 }
 
 #[test]

@@ -17,7 +17,7 @@ TYPES = {
     "text STRING": ["''", "repeat('💥', 40)", "'a\"b\\\\c'"],
     "bytes BINARY": ["X'00FF'", "X''", "NULL"],
     "flag BOOLEAN": ["true", "false", "NULL"],
-    "day DATE": ["DATE'0001-01-01'", "DATE'9999-12-31'", "DATE'1582-10-10'"],
+    "day DATE": ["DATE'0001-01-01'", "DATE'9999-12-31'", "DATE'1582-10-04'"],
     "at TIMESTAMP": [
         "TIMESTAMP'0001-01-01 00:00:00Z'",
         "TIMESTAMP'9999-12-31 23:59:59.999999Z'",

@@ -61,7 +61,8 @@ impl Findings {
     fn broken_files(&mut self, code: &'static str, what: &str, named: &[String]) {
         if !named.is_empty() {
             let message = format!(
-                "The table has {} {what}: {}. Reads fail. Put the files back from a backup, or restore a version without them.",
+                "The table has {} {what}: {}. Reads fail. Put the files back from a backup, or restore a version \
+                 without them.",
                 count(named.len(), "live file"),
                 words::list(named)
             );

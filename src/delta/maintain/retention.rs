@@ -41,7 +41,8 @@ impl Plan for Retention {
         let warnings = [
             (
                 self.files > self.log,
-                "Files would outlive the log that names them, and take space for nothing. Spark refuses to set this since Delta 4.1.",
+                "Files would outlive the log that names them, and take space for nothing. Spark refuses to set this \
+                 since Delta 4.1.",
             ),
             (
                 self.files < 7 * time::DAY,

@@ -12,6 +12,8 @@ const FIRST_GREGORIAN_DAY: i64 = -141_427;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Calendar {
+    /// Whether the file names a Spark version. If not, a setting of Spark's session says how it reads old dates.
+    pub is_marked: bool,
     /// Of dates, and of timestamps stored as INT64.
     pub is_legacy: bool,
     pub is_legacy_int96: bool,
@@ -24,11 +26,12 @@ impl Calendar {
         let entry = |key: &str| file.key_value_metadata().into_iter().flatten().find(|entry| entry.key == key);
         let value = |key: &str| entry(key)?.value.as_deref();
         let Some(version) = value(SPARK_VERSION) else {
-            return Self { is_legacy: false, is_legacy_int96: false, zone: Some(Zone::Fixed(0)) };
+            return Self { is_marked: false, is_legacy: false, is_legacy_int96: false, zone: Some(Zone::Fixed(0)) };
         };
         let version: Vec<u32> = version.split('.').map_while(|part| part.parse().ok()).collect();
         let is_before = |other: &[u32]| !version.is_empty() && version[..] < *other;
         Self {
+            is_marked: true,
             is_legacy: is_before(&[3]) || entry("org.apache.spark.legacyDateTime").is_some(),
             is_legacy_int96: is_before(&[3, 1]) || entry("org.apache.spark.legacyINT96").is_some(),
             zone: Zone::parse(value("org.apache.spark.timeZone").unwrap_or_default()),

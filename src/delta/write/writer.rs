@@ -28,7 +28,7 @@ const ROW_GROUP_BYTES: usize = 64 << 20;
 const ROW_GROUP_ROWS: u64 = 1 << 20;
 const HAND_BYTES: usize = 8 << 20;
 
-/// Spark refuses old dates in a file that names no Spark version. This is the first to count them as we do.
+/// Spark 3 refuses old dates in a file that names no Spark version. This is the first to count them as we do.
 const CALENDAR_MARK: &str = "3.1.0";
 
 #[derive(Clone, Copy)]
@@ -67,6 +67,16 @@ pub struct Writer<'a> {
     featured: Vec<usize>,
 }
 
+/// What a new file takes over from those that it replaces.
+pub struct Origin {
+    /// It must exist.
+    pub folder: String,
+    /// They are copied into the action as they are.
+    pub partition_values: Value,
+    /// Whether to name a Spark version, which fixes how Spark reads old dates.
+    pub has_calendar_mark: bool,
+}
+
 pub struct Written {
     pub add: RawAdd,
     pub rows: u64,
@@ -93,11 +103,9 @@ impl<'a> Writer<'a> {
         Ok(Self { files, codec: codec(definition)?, schema, columns, indexed, featured })
     }
 
-    /// `folder` must exist. `partition_values` are copied into the action as they are.
     pub fn write(
         &self,
-        folder: &str,
-        partition_values: &Value,
+        origin: &Origin,
         mut batches: impl Iterator<Item = Result<RecordBatch>> + Send,
         progress: &Progress,
     ) -> Result<Written> {
@@ -108,12 +116,13 @@ impl<'a> Writer<'a> {
             |at: usize| leaves.next().is_some_and(|leaf| leaf < self.indexed) || self.featured.contains(&at);
         let mut statistics: Vec<_> = columns.map(|(at, column)| Statistic::new(column, &mut || wanted(at))).collect();
 
-        let path =
-            store::join(folder, &format!("part-00000-{}-c000{}.parquet", uuid::Uuid::new_v4(), self.codec.suffix));
+        let name = format!("part-00000-{}-c000{}.parquet", uuid::Uuid::new_v4(), self.codec.suffix);
+        let path = store::join(&origin.folder, &name);
         let file = BufWriter::with_capacity(256 << 10, self.files.create(&path)?);
+        let mark = vec![KeyValue::new(SPARK_VERSION.into(), CALENDAR_MARK.to_owned())];
         let properties = WriterProperties::builder()
             .set_compression(self.codec.compression)
-            .set_key_value_metadata(Some(vec![KeyValue::new(SPARK_VERSION.into(), CALENDAR_MARK.to_owned())]))
+            .set_key_value_metadata(origin.has_calendar_mark.then_some(mark))
             .build();
         let options = ArrowWriterOptions::new().with_properties(properties).with_skip_arrow_metadata(true);
         let physical = Arc::new(arrow::datatypes::Schema::new(fields.clone()));
@@ -164,7 +173,7 @@ impl<'a> Writer<'a> {
             group.close()?;
         }
         let stat = file.into_inner()?.into_inner().map_err(|failed| failed.into_error())?.finish()?;
-        self.files.store.sync_folder(folder)?;
+        self.files.store.sync_folder(&origin.folder)?;
 
         // Counted from the finished file, not from what was handed to the encoder.
         let stored = footer::load(&self.files.store.open(&path)?, false)?.metadata().file_metadata().num_rows();
@@ -173,7 +182,7 @@ impl<'a> Writer<'a> {
         }
         let add = RawAdd::from_iter([
             ("path".into(), encode_path(&path).into()),
-            ("partitionValues".into(), partition_values.clone()),
+            ("partitionValues".into(), origin.partition_values.clone()),
             ("size".into(), stat.size.into()),
             ("modificationTime".into(), stat.modified.into()),
             ("stats".into(), statistics::to_json(rows, &statistics).into()),

@@ -126,10 +126,18 @@ impl Fixture {
 
     /// Writes a data file that looks 40 days old, and gives its `add`.
     pub fn add_batch(&self, path: &str, batch: &RecordBatch) -> Value {
+        self.add_marked(path, batch, Vec::new())
+    }
+
+    /// The same, with entries in its footer.
+    pub fn add_marked(&self, path: &str, batch: &RecordBatch, marks: Vec<parquet::file::metadata::KeyValue>) -> Value {
         let full = self.root.join(path);
         fs::create_dir_all(full.parent().unwrap()).unwrap();
         let mut writer =
             parquet::arrow::ArrowWriter::try_new(File::create(&full).unwrap(), batch.schema(), None).unwrap();
+        for mark in marks {
+            writer.append_key_value_metadata(mark);
+        }
         writer.write(batch).unwrap();
         writer.close().unwrap();
         self.adopt(path, batch.num_rows())

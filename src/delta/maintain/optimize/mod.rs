@@ -47,6 +47,8 @@ struct Group {
     files: Vec<FileId>,
     rows: u64,
     curve: Option<Curve>,
+    /// Whether any of them names a Spark version.
+    has_calendar_mark: bool,
 }
 
 /// `268435456`, `128mb` or `1.5 GiB`. As in Spark, the units are powers of 1,024.
@@ -182,7 +184,12 @@ impl Plan for Optimize {
     }
 
     fn apply(&self, progress: &Progress) -> Result<Outcome> {
-        let parameters = json!({ "predicate": Vec::from_iter(&self.options.filter), "zOrderBy": self.options.zorder, "clusterBy": [], "auto": false });
+        let parameters = json!({
+            "predicate": Vec::from_iter(&self.options.filter),
+            "zOrderBy": self.options.zorder,
+            "clusterBy": [],
+            "auto": false,
+        });
         rewrite::apply(self, parameters, progress)
     }
 }

@@ -23,6 +23,15 @@ const SAMPLE_ROWS: u64 = 50_000;
 /// A Z-order cuts one partition into at most this many files.
 const MAX_FILES: u64 = 10_000;
 
+/// A file that may be rewritten, and what its footer says.
+#[derive(Clone, Copy)]
+struct Input {
+    id: FileId,
+    /// Without those that a vector deletes.
+    rows: u64,
+    has_calendar_mark: bool,
+}
+
 impl Optimize {
     pub fn plan(table: &Arc<Table>, options: &Options, progress: &Progress) -> Result<Self> {
         let latest = gate::admit(table, Operation::Optimize.intent(), progress)?;
@@ -72,10 +81,13 @@ impl Optimize {
             let inspect = |&id: &FileId| {
                 let reader = plan.open(id, &schema)?;
                 progress.advance(1)?;
-                Ok((!has_legacy_calendar(&reader))
-                    .then(|| (id, reader.rows.saturating_sub(reader.file.deleted_rows()))))
+                if has_legacy_calendar(&reader) {
+                    return Ok(None);
+                }
+                let rows = reader.rows.saturating_sub(reader.file.deleted_rows());
+                Ok(Some(Input { id, rows, has_calendar_mark: reader.calendar.is_marked }))
             };
-            let usable: Vec<(FileId, u64)> =
+            let usable: Vec<Input> =
                 files.par_iter().filter_map(|id| inspect(id).transpose()).collect::<Result<_>>()?;
             plan.legacy += files.len() - usable.len();
             let groups = if plan.zorder.is_empty() {
@@ -97,8 +109,8 @@ impl Optimize {
     }
 
     /// Fills bins up to the target, smallest files first. A bin of one file is no work.
-    fn bins(&self, mut files: Vec<(FileId, u64)>) -> Vec<Group> {
-        let live_size = |&(id, rows): &(FileId, u64)| {
+    fn bins(&self, mut files: Vec<Input>) -> Vec<Group> {
+        let live_size = |&Input { id, rows, .. }: &Input| {
             let file = self.latest.file(id);
             (file.size as f64 * rows as f64 / rows.saturating_add(file.deleted_rows()).max(1) as f64) as u64
         };
@@ -117,16 +129,16 @@ impl Optimize {
         bins.iter().filter(|bin| bin.len() > 1).map(|bin| group_of(bin, None)).collect()
     }
 
-    fn along_curve(&self, files: &[(FileId, u64)], schema: &Arc<Schema>, progress: &Progress) -> Result<Option<Group>> {
-        let rows = files.iter().map(|(_, rows)| *rows).fold(0, u64::saturating_add);
-        let bytes = Totals::of(files.iter().map(|&(id, _)| self.latest.file(id))).bytes();
+    fn along_curve(&self, files: &[Input], schema: &Arc<Schema>, progress: &Progress) -> Result<Option<Group>> {
+        let rows = rows_of(files);
+        let bytes = Totals::of(files.iter().map(|input| self.latest.file(input.id))).bytes();
         let outputs = (bytes.saturating_add(self.target / 2) / self.target).min(rows).clamp(1, MAX_FILES);
         if outputs == 1 && files.len() < 2 {
             return Ok(None);
         }
         let stride = rows.div_ceil(SAMPLE_ROWS.max(20 * outputs)).max(1);
         let columns = self.zorder.iter().map(|key| key.column).sorted().dedup().collect_vec();
-        let sample = |&(id, count): &(FileId, u64)| {
+        let sample = |&Input { id, rows: count, .. }: &Input| {
             let (reader, mut random) = (self.open(id, schema)?, fastrand::Rng::with_seed(id as u64));
             // One row at random from each stretch, so that a pattern in the data cannot fool the sample.
             let picked: Pick = (0..count)
@@ -156,9 +168,17 @@ impl Optimize {
     }
 }
 
-fn group_of(files: &[(FileId, u64)], curve: Option<Curve>) -> Group {
-    let rows = files.iter().map(|(_, rows)| *rows).fold(0, u64::saturating_add);
-    Group { files: files.iter().map(|(id, _)| *id).sorted().collect(), rows, curve }
+fn rows_of(files: &[Input]) -> u64 {
+    files.iter().map(|input| input.rows).fold(0, u64::saturating_add)
+}
+
+fn group_of(files: &[Input], curve: Option<Curve>) -> Group {
+    Group {
+        files: files.iter().map(|input| input.id).sorted().collect(),
+        rows: rows_of(files),
+        curve,
+        has_calendar_mark: files.iter().any(|input| input.has_calendar_mark),
+    }
 }
 
 /// Whether old dates in the file are shifted when read. Spark may go by its session's zone for that, which is unknown.

@@ -11,7 +11,7 @@ use crate::delta::log::raw::{self, RawAdd};
 use crate::delta::maintain::{Operation, Outcome};
 use crate::delta::rows::{RowSource, spool};
 use crate::delta::write::actions::{Action, Add, Remove};
-use crate::delta::write::writer::{Writer, Written};
+use crate::delta::write::writer::{Origin, Writer, Written};
 use crate::delta::write::{CommitInfo, Transaction};
 use crate::delta::{Error, Progress, Result, Snapshot, store};
 use crate::words::{self, count};
@@ -43,8 +43,14 @@ pub fn apply(plan: &Optimize, parameters: Value, progress: &Progress) -> Result<
         written.extend(groups.par_iter().map(rewrite).collect::<Result<Vec<_>>>()?.into_iter().flatten());
     }
 
-    let (removed, added_bytes) = (plan.removed(), written.iter().map(|file| file.size).sum::<u64>());
-    let metrics = json!({ "numRemovedFiles": removed.files, "numRemovedBytes": removed.bytes(), "numAddedFiles": written.len(), "numAddedBytes": added_bytes });
+    let removed = plan.removed();
+    let added_bytes: u64 = written.iter().map(|file| file.size).sum();
+    let metrics = json!({
+        "numRemovedFiles": removed.files,
+        "numRemovedBytes": removed.bytes(),
+        "numAddedFiles": written.len(),
+        "numAddedBytes": added_bytes,
+    });
     for id in &inputs {
         transaction.actions.push(Action::Remove(Remove::of(*id, &adds[id], false)));
     }
@@ -75,12 +81,15 @@ fn rewrite(
             Err(error) => Either::Right([Err(error)].into_iter()),
         }
     });
-    let (folder, partition) =
-        (folder_for(&plan.latest, group.files[0])?, first.get("partitionValues").cloned().unwrap_or(json!({})));
+    let origin = Origin {
+        folder: folder_for(&plan.latest, group.files[0])?,
+        partition_values: first.get("partitionValues").cloned().unwrap_or(json!({})),
+        has_calendar_mark: group.has_calendar_mark,
+    };
     let mut written = Vec::new();
     match group.curve.as_ref().filter(|curve| curve.files() > 1) {
         _ if group.rows == 0 => batches.map_ok(drop).collect::<Result<()>>()?,
-        None => written.push(writer.write(&folder, &partition, batches, progress)?),
+        None => written.push(writer.write(&origin, batches, progress)?),
         Some(curve) => {
             let choose = |batch: &arrow::array::RecordBatch| {
                 progress.advance(batch.num_rows() as u64)?;
@@ -91,7 +100,7 @@ fn rewrite(
                 let write = spools
                     .par_iter()
                     .filter(|spool| spool.count() > 0)
-                    .map(|spool| writer.write(&folder, &partition, spool.batches(), progress));
+                    .map(|spool| writer.write(&origin, spool.batches(), progress));
                 written.extend(write.collect::<Result<Vec<_>>>()?);
             }
         }

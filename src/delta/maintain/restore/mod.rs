@@ -97,9 +97,10 @@ impl Restore {
         // The latest version may be unreadable: that is one reason to restore.
         let net = is_small.then(|| Net::between(Some(&latest), &target, progress).ok()).flatten();
         progress.check()?;
+        let timestamp = if let At::Time(at) = to { Some(time::rfc3339(at)) } else { None };
         let info = CommitInfo {
             operation: "RESTORE",
-            parameters: json!({ "version": target.version(), "timestamp": if let At::Time(at) = to { Some(time::rfc3339(at)) } else { None } }),
+            parameters: json!({ "version": target.version(), "timestamp": timestamp }),
             metrics: json!({
                 "tableSizeAfterRestore": target.totals().bytes(),
                 "numOfFilesAfterRestore": target.totals().files,

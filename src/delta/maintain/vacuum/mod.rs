@@ -111,8 +111,8 @@ impl Vacuum {
         plan.spark = spark::statement(&plan, survey)?;
         if !survey.lost.is_empty() {
             plan.warnings.push(format!(
-                "The latest version lacks {}: {}. It may be in the folder under another spelling, so no file counts \
-                 as never committed, which keeps {}.",
+                "The latest version lacks {}: {}. A missing file may be in the folder under another spelling, so \
+                 nothing counts as never committed. That keeps {}.",
                 count(survey.lost.len(), "file"),
                 words::list(&survey.lost),
                 count(survey.withheld, "file")
