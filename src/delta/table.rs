@@ -235,7 +235,10 @@ impl Table {
         };
         let (known, listed) = (&table.index, &listing.commits);
         let is_unknown = |&version: &Version| version != table.latest_version() + 1 && known.step_of(version).is_none();
-        let has_gone = |commit: &Commit| commit.effect.is_some() && listed.binary_search(&commit.version).is_err();
+        let has_gone = |commit: &Commit| {
+            let is_lone_checkpoint = commit.effect.is_none() && listing.checkpoints.whole.contains_key(&commit.version);
+            !is_lone_checkpoint && listed.binary_search(&commit.version).is_err()
+        };
         let gained_checkpoint = |commit: &Commit| {
             let (old, new) = (&known.checkpoints.whole, &listing.checkpoints.whole);
             commit.definition.is_err() && old.get(&commit.version) != new.get(&commit.version)

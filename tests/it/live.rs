@@ -4,7 +4,7 @@ use std::fs;
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
-use deltaglass::delta::table::Update;
+use deltaglass::delta::table::{Table, Update, list_log};
 use egui::Key;
 
 use crate::support::driver::Driver;
@@ -117,6 +117,16 @@ fn a_table_that_is_being_deleted_is_not_said_to_be_made_again_or_cleaned_up() {
         let Ok(Update::Reloaded(_, Some(news))) = table.refresh(&quiet()) else { panic!("the loss was missed") };
         assert_has(news, &["Files were deleted from the log"]);
     }
+}
+
+#[test]
+fn a_commit_that_vanished_while_the_log_was_read_does_not_linger() {
+    let fixture = Fixture::people();
+    let store = fixture.table().store.clone();
+    let listing = list_log(&store).unwrap();
+    fs::remove_file(fixture.log_file(4)).unwrap();
+    let table = Table::from_listing(store, listing, &quiet()).unwrap();
+    assert_eq!(table.current(&quiet()).unwrap().latest().unwrap().version(), 3);
 }
 
 #[test]

@@ -130,6 +130,11 @@ fn text_that_is_not_utf8_is_shown_with_a_warning_and_never_rewritten() {
     let before = contents(&fixture.root);
     assert_has(&refusal(&["optimize", fixture.text(), "--yes"]), &["a.parquet", "never rewrites"]);
     assert_eq!(contents(&fixture.root), before);
+
+    fixture.commit([remove("a.parquet", 1), fixture.add("c.parquet", "country string", "PERU")]);
+    let undone = run(&["changes", fixture.text(), "2", "1", "--format", "csv"]);
+    assert_eq!(undone.out, "country,_change_type\nR\u{fffd}UNION,insert\n");
+    assert_has(&undone.err, &["not UTF-8"]);
 }
 
 #[test]

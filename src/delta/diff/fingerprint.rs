@@ -3,7 +3,7 @@
 //! Mixing is one-to-one in each value, so rows that differ in a single number never collide.
 //! Null equals null, NaN equals NaN, and a map's entries have no order.
 
-use arrow::array::{Array, ArrayRef, AsArray, GenericByteArray, PrimitiveArray, StringViewArray};
+use arrow::array::{Array, ArrayRef, AsArray, BinaryViewArray, GenericByteArray, PrimitiveArray};
 use arrow::buffer::BooleanBuffer;
 use arrow::compute::kernels::cmp;
 use arrow::datatypes::*;
@@ -58,11 +58,11 @@ fn bytes<T: ByteArrayType<Offset = i32>>(states: &mut [u128], column: &GenericBy
     feed(states, column, column.value_offsets().windows(2).map(|span| text(&data[span[0] as usize..span[1] as usize])));
 }
 
-fn views(states: &mut [u128], column: &StringViewArray) {
+fn views(states: &mut [u128], column: &BinaryViewArray) {
     // A view is a 32-bit length, then a short text itself.
     let value = |(row, &view): (usize, &u128)| match view as u32 {
         length @ ..=8 => word((view >> 32) as u64 & ((1_u128 << (8 * length)) - 1) as u64, length as usize),
-        _ => text(column.value(row).as_bytes()),
+        _ => text(column.value(row)),
     };
     feed(states, column, column.views().iter().enumerate().map(value));
 }
@@ -108,7 +108,7 @@ fn absorb(states: &mut [u128], column: &ArrayRef) -> Result<()> {
         DataType::Float64 => numbers::<Float64Type>(states, column.as_primitive(), float),
         DataType::Decimal128(..) => numbers::<Decimal128Type>(states, column.as_primitive(), |value| value as u128),
         DataType::Utf8 => bytes(states, column.as_string::<i32>()),
-        DataType::Utf8View => views(states, column.as_string_view()),
+        DataType::BinaryView => views(states, column.as_binary_view()),
         DataType::Binary => bytes(states, column.as_binary::<i32>()),
         DataType::Struct(_) => feed(states, column, of_rows(column.as_struct().columns(), column.len())?.into_iter()),
         DataType::List(_) => {
@@ -156,6 +156,6 @@ mod tests {
         let prints = |column: ArrayRef| of_rows(&[column], texts.len()).unwrap();
         let plain = prints(Arc::new(StringArray::from(texts.clone())));
         assert!(plain.iter().all_unique());
-        assert_eq!(plain, prints(Arc::new(StringViewArray::from(texts.clone()))));
+        assert_eq!(plain, prints(Arc::new(BinaryViewArray::from_iter(texts.clone()))));
     }
 }

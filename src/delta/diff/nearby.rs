@@ -12,10 +12,10 @@ use rayon::prelude::*;
 
 use super::fingerprint;
 use super::net::Side;
-use super::window::{NEW, OLD, Printed, Window, without_views};
+use super::window::{NEW, OLD, Printed, Window};
 use crate::delta::log::FileId;
 use crate::delta::rows::RowSource;
-use crate::delta::rows::file::{Access, Batches};
+use crate::delta::rows::file::{Access, Batches, without_views};
 use crate::delta::rows::pick::Pick;
 use crate::delta::rows::spool::Spool;
 use crate::delta::{Progress, Result, Table};
@@ -39,11 +39,12 @@ pub fn cancel(table: &Table, old: &Side, new: &Side, progress: &Progress) -> Res
     }
     let totals = [old.rows(), new.rows()];
     progress.begin("Comparing rows", totals[OLD].saturating_add(totals[NEW]));
-    let (mut window, mut sources) = (Window::new([old, new].map(|side| side.schema.arrow.clone())), Vec::new());
+    let mut window = Window::new([old, new].map(|side| side.schema.arrow.clone()), table.store.warnings.clone());
+    let mut sources = Vec::new();
     for pieces in pieces.chunks(OPEN_FILES) {
         let start = |(id, pick): &&(FileId, Pick)| {
             let mut batches = read(table, old, *id, pick)?;
-            Ok((batches.next().map(|batch| printed(batch, old, 0)).transpose()?, batches))
+            Ok((batches.next().map(|batch| printed(batch, table, old, 0)).transpose()?, batches))
         };
         for (piece, (first, batches)) in pieces.iter().zip(pieces.par_iter().map(start).collect::<Result<Vec<_>>>()?) {
             let Some(first) = first else { continue };
@@ -69,7 +70,7 @@ pub fn cancel(table: &Table, old: &Side, new: &Side, progress: &Progress) -> Res
             Ok(batches) => Either::Left(batches),
             Err(error) => Either::Right([Err(error)].into_iter()),
         });
-        let mut arriving = prefetch(scope, new, READ_AHEAD, arriving).into_iter().fuse();
+        let mut arriving = prefetch(scope, table, new, READ_AHEAD, arriving).into_iter().fuse();
         loop {
             sources.retain(|source| source.read < source.rows);
             // A file whose newest batch has all changed would wait for ever, so a backlog also moves it on.
@@ -112,25 +113,26 @@ fn read(table: &Table, side: &Side, id: FileId, pick: &Pick) -> Result<Batches> 
 }
 
 /// A batch whose views keep more than `most_bytes` in memory is copied.
-fn printed(batch: Result<RecordBatch>, side: &Side, most_bytes: usize) -> Result<Printed> {
-    let batch = batch?;
+fn printed(batch: Result<RecordBatch>, table: &Table, side: &Side, most_bytes: usize) -> Result<Printed> {
+    let mut batch = batch?;
     let prints = fingerprint::of_rows(batch.columns(), batch.num_rows())?;
-    Ok((
-        if batch.get_array_memory_size() > most_bytes { without_views(&batch, &side.schema.arrow)? } else { batch },
-        prints,
-    ))
+    if batch.get_array_memory_size() > most_bytes {
+        batch = without_views(&batch, &side.schema.arrow, &table.store.warnings)?;
+    }
+    Ok((batch, prints))
 }
 
 /// Decodes batches ahead, on a thread that ends when the receiver is dropped.
 fn prefetch<'scope>(
     scope: &'scope Scope<'scope, '_>,
+    table: &'scope Table,
     side: &'scope Side,
     ahead: usize,
     batches: impl Iterator<Item = Result<RecordBatch>> + Send + 'scope,
 ) -> Receiver<Result<Printed>> {
     let (sender, receiver) = sync_channel(ahead);
     scope.spawn(move || {
-        batches.map(|batch| printed(batch, side, 2 * BATCH_BYTES)).all(|batch| sender.send(batch).is_ok())
+        batches.map(|batch| printed(batch, table, side, 2 * BATCH_BYTES)).all(|batch| sender.send(batch).is_ok())
     });
     receiver
 }
@@ -150,7 +152,7 @@ impl Source<'_> {
     fn next<'scope>(
         &mut self,
         scope: &'scope Scope<'scope, '_>,
-        table: &Table,
+        table: &'scope Table,
         side: &'scope Side,
         ahead: usize,
     ) -> Result<Printed> {
@@ -158,7 +160,7 @@ impl Source<'_> {
         let reopen = || read(table, side, *id, &pick.narrowed(&Pick::range(self.read..self.rows)));
         let feed = match self.feed.take() {
             Some(feed) => feed,
-            None => prefetch(scope, side, ahead, self.opened.take().map_or_else(reopen, Ok)?),
+            None => prefetch(scope, table, side, ahead, self.opened.take().map_or_else(reopen, Ok)?),
         };
         let batch = self.feed.insert(feed).recv().map_err(std::io::Error::other)??;
         self.read += batch.1.len() as u64;

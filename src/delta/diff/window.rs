@@ -5,13 +5,14 @@
 
 use arrow::array::RecordBatch;
 use arrow::buffer::BooleanBuffer;
-use arrow::compute::{cast, filter_record_batch};
+use arrow::compute::filter_record_batch;
 use arrow::datatypes::SchemaRef;
 use hashbrown::HashMap;
 
+use crate::delta::rows::RowSource;
+use crate::delta::rows::file::without_views;
 use crate::delta::rows::spool::Spool;
-use crate::delta::rows::{RowSource, batch_of};
-use crate::delta::{Progress, Result};
+use crate::delta::{Progress, Result, Warnings};
 
 pub const OLD: usize = 0;
 pub const NEW: usize = 1;
@@ -48,12 +49,13 @@ pub struct Window {
     /// The unmatched rows of each side that are in the window, and those that have left it.
     pub waiting: [u64; 2],
     pub left: [Spool; 2],
+    warnings: Warnings,
 }
 
 impl Window {
-    pub fn new(schemas: [SchemaRef; 2]) -> Self {
+    pub fn new(schemas: [SchemaRef; 2], warnings: Warnings) -> Self {
         let (slots, order, anchors) = Default::default();
-        Self { slots, order, anchors, bytes: 0, matched: 0, waiting: [0; 2], left: schemas.map(Spool::new) }
+        Self { slots, order, anchors, bytes: 0, matched: 0, waiting: [0; 2], left: schemas.map(Spool::new), warnings }
     }
 
     pub fn has_matched(&self, slot: usize) -> bool {
@@ -116,19 +118,14 @@ impl Window {
         self.bytes -= held.bytes;
         self.waiting[held.side] -= held.unmatched as u64;
         let (left, unmatched) = (&mut self.left[held.side], BooleanBuffer::from(held.is_unmatched));
-        left.push(without_views(&filter_record_batch(&held.batch, &unmatched.into())?, &left.schema())?)
+        let rows = filter_record_batch(&held.batch, &unmatched.into())?;
+        left.push(without_views(&rows, &left.schema(), &self.warnings)?)
     }
 
     pub fn finish(mut self) -> Result<[Spool; 2]> {
         std::mem::take(&mut self.order).into_iter().try_for_each(|slot| self.release(slot))?;
         Ok(self.left)
     }
-}
-
-/// Copies any string views into the plain strings that `schema` has.
-pub fn without_views(batch: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch> {
-    let columns = batch.columns().iter().zip(schema.fields()).map(|(column, field)| cast(column, field.data_type()));
-    batch_of(schema.clone(), columns.collect::<Result<_, _>>()?, batch.num_rows())
 }
 
 fn cancel_run(old: &mut Held, old_row: usize, new: &mut Held, new_row: usize) {

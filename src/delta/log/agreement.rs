@@ -36,8 +36,8 @@ pub fn overrules_commits(table: &Table, step: Step) -> bool {
 /// Fails unless the checkpoint lists exactly the files of the step, each with the same deletion vector.
 pub fn compare(table: &Table, step: Step, parts: &[String], progress: &Progress) -> Result<()> {
     let listed = checkpoint::read(&table.store, parts, Detail::Files, progress, |_, _| {}).map_err(advised)?.adds;
-    let by_path: HashMap<&str, &DataFile> = listed.iter().map(|file| (&*file.path, file)).collect();
-    let mut unmatched = by_path.clone();
+    let mut unmatched: HashMap<&str, &DataFile> = listed.iter().map(|file| (&*file.path, file)).collect();
+    let listed_files = unmatched.len();
     let mut differing = None;
     for id in table.index.live(step) {
         let file = &table.index.files[id];
@@ -50,7 +50,7 @@ pub fn compare(table: &Table, step: Step, parts: &[String], progress: &Progress)
         Corrupt,
         "{} lists {} and the commits give {}: they disagree on {path}.",
         parts[0],
-        count(by_path.len(), "file"),
+        count(listed_files, "file"),
         table.commit(step).totals.files
     );
     Err(cause.with_hint(ADVICE))

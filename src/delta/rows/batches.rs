@@ -8,9 +8,9 @@ use arrow::datatypes::{DataType, SchemaRef};
 use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
 
 use super::batch_of;
-use super::conform::Conformer;
+use super::conform::{Conformer, Text};
 use super::file::{BATCH_BYTES, FileReader};
-use crate::delta::{Result, bail};
+use crate::delta::{Result, Warnings, bail};
 
 /// Where a column's values come from.
 pub enum Source {
@@ -86,20 +86,21 @@ impl Batches {
             columns.push(match source {
                 Source::Constant(value) => take(value, &UInt32Array::from_value(0, rows), None)?,
                 Source::Stored { at, column } => {
-                    let as_views = *field.data_type() == DataType::Utf8View;
-                    self.conformed(&decoded.column(*at).slice(0, rows), *column, as_views)?
+                    let stored = decoded.column(*at).slice(0, rows);
+                    let stays_as_views = *field.data_type() == DataType::BinaryView;
+                    if stays_as_views { stored } else { self.conformed(&stored, *column)? }
                 }
             });
         }
         batch_of(self.schema.clone(), columns, rows)
     }
 
-    fn conformed(&self, stored: &ArrayRef, column: usize, as_views: bool) -> Result<ArrayRef> {
+    fn conformed(&self, stored: &ArrayRef, column: usize) -> Result<ArrayRef> {
         let reader = &self.reader;
         let column = &reader.schema.columns[column];
         let name = &column.name;
         let mut conformer = Conformer::new(reader.schema.mapping, reader.calendar);
-        let values = if as_views { conformer.text_views(stored) } else { conformer.conform(stored, &column.kind) };
+        let values = conformer.conform(stored, &column.kind);
         let values = values.map_err(|error| error.context(format_args!("in column `{name}`")))?;
         if conformer.met_bad_text {
             if reader.needs_exact_text {
@@ -109,10 +110,7 @@ impl Batches {
                     hint = "Leave its partition out, or use the engine that wrote it."
                 );
             }
-            reader.store.warnings.add(format!(
-                "Column `{name}` holds text that is not UTF-8. It is shown, compared and exported with \u{fffd} for \
-                 the bytes that do not fit."
-            ));
+            reader.store.warnings.add(Text::warning(name));
         }
         Ok(values)
     }
@@ -129,6 +127,21 @@ impl Iterator for Batches {
         self.left = batch.as_ref().map_or(0, |batch| self.left - batch.num_rows() as u64);
         Some(batch)
     }
+}
+
+/// Decodes the views that [`FileReader::gives_views`] left, into the strings that `schema` has.
+pub fn without_views(batch: &RecordBatch, schema: &SchemaRef, warnings: &Warnings) -> Result<RecordBatch> {
+    let mut columns = batch.columns().to_vec();
+    for (column, field) in columns.iter_mut().zip(schema.fields()) {
+        if *column.data_type() == DataType::BinaryView {
+            let text = Text::decode(column)?;
+            if text.is_lossy {
+                warnings.add(Text::warning(field.name()));
+            }
+            *column = text.values;
+        }
+    }
+    batch_of(schema.clone(), columns, batch.num_rows())
 }
 
 /// The bytes that the views in some rows stand for.

@@ -37,6 +37,32 @@ pub fn locate(columns: &[Column], fields: &Fields, mapping: Mapping) -> Vec<Opti
     columns.iter().map(find).collect()
 }
 
+pub struct Text {
+    pub values: ArrayRef,
+    /// Whether bytes that are not UTF-8 have been replaced.
+    pub is_lossy: bool,
+}
+
+impl Text {
+    /// Copies views of bytes into strings.
+    pub fn decode(views: &ArrayRef) -> Result<Self> {
+        let bytes = cast(views, &DataType::Binary)?;
+        let bytes = bytes.as_binary::<i32>();
+        if let Ok(text) = StringArray::try_from_binary(bytes.clone()) {
+            return Ok(Self { values: Arc::new(text), is_lossy: false });
+        }
+        let text: StringArray = bytes.iter().map(|value| value.map(String::from_utf8_lossy)).collect();
+        Ok(Self { values: Arc::new(text), is_lossy: true })
+    }
+
+    pub fn warning(column: &str) -> String {
+        format!(
+            "Column `{column}` holds text that is not UTF-8. It is shown, compared and exported with \u{fffd} for the \
+             bytes that do not fit."
+        )
+    }
+}
+
 pub struct Conformer {
     mapping: Mapping,
     calendar: Calendar,
@@ -55,7 +81,11 @@ impl Conformer {
         }
         let nulls = stored.nulls().cloned();
         Ok(match (kind, stored.data_type()) {
-            (Kind::Simple(DataType::Utf8), DataType::BinaryView) => self.text(stored)?,
+            (Kind::Simple(DataType::Utf8), DataType::BinaryView) => {
+                let text = Text::decode(stored)?;
+                self.met_bad_text |= text.is_lossy;
+                text.values
+            }
             (Kind::Simple(wanted) | Kind::Named(_, wanted), _) => widen(&self.rebased(stored)?, wanted)?,
             (Kind::AsText(inner), _) => as_text(&self.conform(stored, inner)?)?,
             (Kind::Variant, DataType::Struct(_)) => variants_as_json(stored)?,
@@ -90,24 +120,6 @@ impl Conformer {
             }
             (_, found) => return Err(mismatch(found, &kind.to_string())),
         })
-    }
-
-    fn text(&mut self, views: &ArrayRef) -> Result<ArrayRef> {
-        let bytes = cast(views, &DataType::Binary)?;
-        let bytes = bytes.as_binary::<i32>();
-        if let Ok(text) = StringArray::try_from_binary(bytes.clone()) {
-            return Ok(Arc::new(text));
-        }
-        self.met_bad_text = true;
-        Ok(Arc::new(bytes.iter().map(|value| value.map(String::from_utf8_lossy)).collect::<StringArray>()))
-    }
-
-    /// A text column that goes on pointing into the file's pages.
-    pub fn text_views(&mut self, views: &ArrayRef) -> Result<ArrayRef> {
-        match views.as_binary_view().clone().to_string_view() {
-            Ok(text) => Ok(Arc::new(text)),
-            Err(_) => Ok(cast(&self.text(views)?, &DataType::Utf8View)?),
-        }
     }
 
     /// Dates and times in today's calendar, if the file has them in Spark's legacy one.

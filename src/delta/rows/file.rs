@@ -10,8 +10,8 @@ use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReader
 use parquet::basic::Encoding;
 use roaring::RoaringTreemap;
 
-pub use super::batches::Batches;
 use super::batches::Source;
+pub use super::batches::{Batches, without_views};
 use super::calendar::Calendar;
 use super::conform::locate;
 use super::pages::Groups;
@@ -33,7 +33,7 @@ pub struct FileReader {
     pub schema: Arc<Schema>,
     /// Deleted ones included.
     pub rows: u64,
-    /// Gives string columns as views of the file's pages, which saves a copy but keeps those pages in memory.
+    /// Gives string columns as views of the file's bytes. That saves a copy and a check, but keeps pages in memory.
     pub gives_views: bool,
     /// Refuses text that is not UTF-8, which is otherwise repaired with a warning.
     pub needs_exact_text: bool,
@@ -135,7 +135,7 @@ impl FileReader {
                 Some(root) => {
                     let is_stored_as_text = *self.footer.schema().field(root).data_type() == DataType::Utf8;
                     if self.gives_views && is_stored_as_text && column.kind == Kind::Simple(DataType::Utf8) {
-                        Arc::make_mut(field).set_data_type(DataType::Utf8View);
+                        Arc::make_mut(field).set_data_type(DataType::BinaryView);
                     }
                     Source::Stored { at: decoded.partition_point(|&other| other < root), column: index }
                 }
