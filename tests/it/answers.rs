@@ -185,7 +185,7 @@ fn what_would_take_for_ever_to_plan_is_refused() {
     for template in ["coalesce(_, 1)", "ifnull(_, 1)", "(_ BETWEEN 1 AND 2)::INT"] {
         assert_has(&ask(nested(template)).unwrap_err().message, &["more than 20000 terms"]);
     }
-    assert_eq!(ask(nested("coalesce(nullif(id, 5), _)")).unwrap(), "5");
+    assert_eq!(ask(nested("ifnull(nullif(id, 5), _)")).unwrap(), "5");
     assert_has(&ask(format!("id{}", "::INT::DOUBLE".repeat(60))).unwrap_err().message, &["more than 100 casts"]);
 }
 

@@ -1,5 +1,6 @@
 //! Read-only SQL on DataFusion, over the same reader as everything else.
 
+mod aliases;
 mod errors;
 pub mod profile;
 mod provider;

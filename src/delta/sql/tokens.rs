@@ -9,7 +9,7 @@ use deltalake::datafusion::sql::sqlparser::parser::{Parser, ParserError};
 use deltalake::datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
 use hashbrown::{HashMap, HashSet};
 
-use super::{errors, syntax};
+use super::{aliases, errors, syntax};
 use crate::delta::schema::Column;
 use crate::delta::{Error, Result, bail, error, time};
 use crate::words;
@@ -154,9 +154,10 @@ pub fn translate(tokens: &[TokenWithSpan]) -> Result<Tokens> {
 pub fn expression(tokens: Tokens) -> Result<ast::Expr> {
     let mut parser = Parser::new(&GenericDialect).with_tokens_with_locations(tokens);
     let _ = parser.parse_keyword(Keyword::WHERE);
-    let expression = parser.parse_expr()?;
+    let mut expression = parser.parse_expr()?;
     parser.expect_token(&Token::EOF)?;
     syntax::check(&expression)?;
+    aliases::resolve(&mut expression);
     Ok(expression)
 }
 
@@ -170,8 +171,10 @@ pub fn statement(tokens: Tokens) -> Result<ast::Statement> {
     }
     let statements = Parser::new(&GenericDialect).with_tokens_with_locations(tokens).parse_statements()?;
     match <[ast::Statement; 1]>::try_from(statements) {
-        Ok([statement @ (ast::Statement::Query(_) | ast::Statement::Explain { .. })]) => {
-            syntax::check(&statement).map(|()| statement)
+        Ok([mut statement @ (ast::Statement::Query(_) | ast::Statement::Explain { .. })]) => {
+            syntax::check(&statement)?;
+            aliases::resolve(&mut statement);
+            Ok(statement)
         }
         Ok(_) => Err(errors::read_only()),
         Err(_) => bail!(Invalid, "give exactly one query, such as `SELECT * FROM t LIMIT 10`."),
