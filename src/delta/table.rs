@@ -4,14 +4,13 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use hashbrown::HashMap;
 use parking_lot::Mutex;
 
 use super::definition::Definition;
 use super::log::builder::{Builder, CommitFile, Lookup};
 use super::log::names::{LOG, Listing, commit_path};
 use super::log::{Commit, Index, Step};
-use super::store::{Stat, Store, absent_as_none};
+use super::store::{Store, absent_as_none};
 use super::time::{self, At};
 use super::{Error, ErrorKind, Progress, Result, Snapshot, Version, bail, location};
 use crate::words;
@@ -282,13 +281,13 @@ impl Table {
 
     /// Whether this table has only some of the commit files that `older` had, and no others.
     fn is_remnant_of(&self, older: &Self) -> bool {
-        let read = |table: &Self| -> HashMap<Version, Stat> {
-            let commits = table.index.commits.iter().filter(|commit| commit.effect.is_some());
-            commits.map(|commit| (commit.version, commit.file)).collect()
+        let was_read = |commit: &&Commit| commit.effect.is_some();
+        let is_known = |commit: &Commit| {
+            let known = older.index.step_of(commit.version).map(|step| older.commit(step));
+            known.is_some_and(|known| was_read(&known) && known.file == commit.file)
         };
-        let left = read(self);
-        let known = read(older);
-        left.len() < known.len() && left.iter().all(|(version, file)| known.get(version) == Some(file))
+        let read = |table: &Self| table.index.commits.iter().filter(was_read).count();
+        read(self) < read(older) && self.index.commits.iter().filter(was_read).all(is_known)
     }
 
     /// Whether `newer` is this table later on, and not another one in the same folder.

@@ -29,18 +29,24 @@ def deltaglass(*arguments: str) -> Change:
     return lambda table: table.run(*arguments, "--yes")
 
 
-def edited(old: str, new: str) -> Change:
+def with_new_id(metadata: dict[str, Any]) -> None:
+    metadata["id"] = str(uuid.UUID(int=7))
+
+
+def without_nulls(metadata: dict[str, Any]) -> None:
+    nullable = '"long","nullable":true'
+    assert nullable in metadata["schemaString"]
+    metadata["schemaString"] = metadata["schemaString"].replace(nullable, '"long","nullable":false')
+
+
+def edited(edit: Callable[[dict[str, Any]], None]) -> Change:
     """Commits the table's metadata again with a change that Spark has no statement for."""
 
     def commit(table: Table) -> None:
         log = table.root / "_delta_log"
         actions: list[Any] = [json.loads(line) for line in (log / f"{0:020}.json").read_text().splitlines()]
         metadata = next(action["metaData"] for action in actions if "metaData" in action)
-        if old == "id":
-            metadata["id"] = new
-        else:
-            assert old in metadata["schemaString"]
-            metadata["schemaString"] = metadata["schemaString"].replace(old, new)
+        edit(metadata)
         (log / "draft").write_text(json.dumps({"metaData": metadata}) + "\n")
         (log / "draft").rename(log / f"{table.version() + 1:020}.json")
 
@@ -60,12 +66,12 @@ CHANGES: dict[str, tuple[Change, str]] = {
     "comment": (spark("ALTER TABLE $t ALTER COLUMN n COMMENT 'a number'"), ""),
     "reorder": (spark("ALTER TABLE $t ALTER COLUMN n FIRST"), ""),
     "drop_not_null": (spark("ALTER TABLE $t ALTER COLUMN id DROP NOT NULL"), ""),
-    "forbid_nulls": (edited('"long","nullable":true', '"long","nullable":false'), ""),
+    "forbid_nulls": (edited(without_nulls), ""),
     "start_mapping": (spark(f"ALTER TABLE $t SET TBLPROPERTIES ({MAPPED})"), ""),
     "rename": (spark("ALTER TABLE $t RENAME COLUMN n TO m"), MAPPED),
     "drop_column": (spark("ALTER TABLE $t DROP COLUMN n"), MAPPED),
     "widen": (spark("ALTER TABLE $t ALTER COLUMN n TYPE BIGINT"), "'delta.enableTypeWidening' = 'true'"),
-    "new_id": (edited("id", str(uuid.UUID(int=7))), ""),
+    "new_id": (edited(with_new_id), ""),
 }
 
 

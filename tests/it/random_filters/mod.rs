@@ -12,7 +12,7 @@ use deltaglass::delta::rows::RowSource;
 use deltaglass::delta::rows::filter::Filter;
 use deltaglass::delta::rows::pager::Pager;
 use deltaglass::delta::sql::{Query, Scope};
-use deltaglass::delta::{Result, STACK_BYTES, Snapshot};
+use deltaglass::delta::{Result, Snapshot};
 use itertools::Itertools;
 
 use crate::support::*;
@@ -68,10 +68,6 @@ fn check(seed: u64, is_optimized: bool) {
         skipped > FILTERS / 10 && telling > FILTERS / 2,
         "{skipped} files skipped, {telling} filters tell rows apart"
     );
-}
-
-fn on_a_large_stack(work: fn()) {
-    std::thread::Builder::new().stack_size(STACK_BYTES).spawn(work).unwrap().join().unwrap();
 }
 
 #[test]

@@ -10,11 +10,11 @@ use deltaglass::delta::log::actions::encode_path;
 use deltaglass::delta::log::names::commit_path;
 use deltaglass::delta::sql::{Query, Scope};
 use deltaglass::delta::time::{self, At};
-use deltaglass::delta::{Result, STACK_BYTES, Snapshot, Table};
+use deltaglass::delta::{Result, Snapshot, Table};
 use deltaglass::learn::scribe::{Scribe, rows};
 use serde_json::{Value, json};
 
-use super::{lines_of, quiet, rows_of};
+use super::{lines_of, on_a_large_stack, quiet, rows_of};
 
 pub const ID_NAME: &str = "id long, name string";
 
@@ -174,9 +174,7 @@ impl Fixture {
     pub fn ask(&self, query: &str) -> Result<String> {
         let table = self.table();
         let scope = Scope { open: Some((table.clone(), table.last_step())), folder: None };
-        let answer = || Ok(lines_of(&Query::start(query, &scope, &quiet())?.spool()?.whole()?).join(" "));
-        let planner = std::thread::Builder::new().stack_size(STACK_BYTES);
-        std::thread::scope(|threads| planner.spawn_scoped(threads, answer).unwrap().join().unwrap())
+        on_a_large_stack(|| Ok(lines_of(&Query::start(query, &scope, &quiet())?.spool()?.whole()?).join(" ")))
     }
 
     /// Of the latest version.

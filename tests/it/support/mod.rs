@@ -18,6 +18,12 @@ pub fn quiet() -> Progress {
     Progress::default()
 }
 
+/// With the stack that the program gives to planning SQL.
+pub fn on_a_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    let thread = std::thread::Builder::new().stack_size(deltaglass::delta::STACK_BYTES);
+    std::thread::scope(|threads| thread.spawn_scoped(threads, work).unwrap().join().unwrap())
+}
+
 pub fn lines_of(batch: &RecordBatch) -> Vec<String> {
     delimited(batch, ',', false).unwrap().lines().map(String::from).collect()
 }

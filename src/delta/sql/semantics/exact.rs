@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use arrow::datatypes::{DataType, TimeUnit};
 use deltalake::datafusion::common::{DFSchema, Result, ScalarValue};
+use deltalake::datafusion::logical_expr::binary::BinaryTypeCoercer;
 use deltalake::datafusion::logical_expr::expr::{ScalarFunction, Sort};
 use deltalake::datafusion::logical_expr::{BinaryExpr, Expr, ExprSchemable, Operator, Subquery};
 
@@ -158,10 +159,11 @@ fn in_bins(call: &ScalarFunction) -> Option<Expr> {
 
 fn of_binary(mut binary: BinaryExpr, input: &DFSchema) -> Result<Expr> {
     if is_arithmetic(binary.op) {
-        let whole = Expr::BinaryExpr(binary.clone());
-        let result = whole.get_type(input)?;
+        let left = binary.left.get_type(input)?;
+        let right = binary.right.get_type(input)?;
+        let result = BinaryTypeCoercer::new(&left, &binary.op, &right).get_result_type()?;
         // Dates are subtracted by DataFusion, which checks them.
-        if (result.is_integer() || result.is_decimal()) && binary.left.get_type(input)?.is_numeric() {
+        if (result.is_integer() || result.is_decimal()) && left.is_numeric() {
             return Ok(chained(*binary.left, Operation { operator: binary.op, result }, *binary.right));
         }
     }

@@ -10,8 +10,7 @@ use crate::delta::{Result, error};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Period {
-    Micros(i64),
-    /// Microseconds, counted from a time other than the start of 1970.
+    /// Of one length, counted from `origin`. Both are microseconds.
     Bins {
         length: i64,
         origin: i64,
@@ -22,13 +21,14 @@ pub enum Period {
 
 impl Period {
     pub fn named(name: &str) -> Option<Self> {
+        let bins = |length| Self::Bins { length, origin: 0 };
         Some(match name.to_lowercase().as_str() {
-            "microsecond" => Self::Micros(1),
-            "millisecond" => Self::Micros(1000),
-            "second" => Self::Micros(SECOND_MICROS),
-            "minute" => Self::Micros(60 * SECOND_MICROS),
-            "hour" => Self::Micros(3600 * SECOND_MICROS),
-            "day" => Self::Micros(DAY_MICROS),
+            "microsecond" => bins(1),
+            "millisecond" => bins(1000),
+            "second" => bins(SECOND_MICROS),
+            "minute" => bins(60 * SECOND_MICROS),
+            "hour" => bins(3600 * SECOND_MICROS),
+            "day" => bins(DAY_MICROS),
             "week" => Self::Week,
             "month" => Self::Months(1),
             "quarter" => Self::Months(3),
@@ -49,7 +49,6 @@ impl Period {
     fn start(self, micros: i64) -> Option<i64> {
         let days = micros.div_euclid(DAY_MICROS);
         let first_day = match self {
-            Self::Micros(length) => return micros.checked_sub(micros.rem_euclid(length)),
             Self::Bins { length, origin } => return micros.checked_sub(micros.checked_sub(origin)?.rem_euclid(length)),
             // Day 0 was a Thursday, and a week starts on Monday.
             Self::Week => days - (days + 3).rem_euclid(7),
