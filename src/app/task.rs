@@ -15,6 +15,7 @@ pub struct Jobs(Arc<Shared>);
 
 struct Shared {
     wake: Box<dyn Fn() + Send + Sync>,
+    started: AtomicU64,
     running: AtomicU64,
     /// Counts the user's requests to try failed work again.
     retries: AtomicU64,
@@ -52,7 +53,13 @@ pub struct Job<V: Send + 'static> {
 
 impl Jobs {
     pub fn new(wake: impl Fn() + Send + Sync + 'static) -> Self {
-        Self(Arc::new(Shared { wake: Box::new(wake), running: 0.into(), retries: 0.into(), demands: Mutex::default() }))
+        Self(Arc::new(Shared {
+            wake: Box::new(wake),
+            started: 0.into(),
+            running: 0.into(),
+            retries: 0.into(),
+            demands: Mutex::default(),
+        }))
     }
 
     pub fn wake(&self) {
@@ -61,6 +68,11 @@ impl Jobs {
 
     pub fn are_idle(&self) -> bool {
         self.0.running.load(SeqCst) == 0
+    }
+
+    /// How many jobs there have been. One that begins and ends between two looks at `are_idle` shows only here.
+    pub fn started(&self) -> u64 {
+        self.0.started.load(SeqCst)
     }
 
     pub fn retry_failed(&self) {
@@ -82,6 +94,7 @@ impl Jobs {
         let ((sender, mut promise), busy) =
             (Promise::new(), Busy { progress: Progress::default(), since: Instant::now(), answered: None });
         let (jobs, progress) = (self.clone(), busy.progress.clone());
+        self.0.started.fetch_add(1, SeqCst);
         self.0.running.fetch_add(1, SeqCst);
         let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
             sender.send(Some(guarded(|| work(&progress))).into());

@@ -48,8 +48,11 @@ impl Driver {
         let (started, mut calm) = (Instant::now(), 0);
         while calm < 4 {
             let was_idle = self.app().jobs.are_idle();
+            let jobs_before = self.app().jobs.started();
             self.harness.step();
-            calm = if was_idle && self.app().jobs.are_idle() { calm + 1 } else { 0 };
+            // A job can begin and end within a frame, and only the next one draws its answer.
+            let is_calm = was_idle && self.app().jobs.started() == jobs_before;
+            calm = if is_calm { calm + 1 } else { 0 };
             std::thread::sleep(Duration::from_millis(if calm == 0 { 3 } else { 0 }));
             assert!(started.elapsed() < PATIENCE, "a job is stuck");
         }
