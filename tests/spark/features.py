@@ -17,7 +17,7 @@ TYPES = {
     "text STRING": ["''", "repeat('💥', 40)", "'a\"b\\\\c'"],
     "bytes BINARY": ["X'00FF'", "X''", "NULL"],
     "flag BOOLEAN": ["true", "false", "NULL"],
-    "day DATE": ["DATE'0001-01-01'", "DATE'9999-12-31'", "DATE'1582-10-04'"],
+    "day DATE": ["DATE'0001-01-01'", "DATE'9999-12-31'", "DATE'1582-10-10'"],
     "at TIMESTAMP": [
         "TIMESTAMP'0001-01-01 00:00:00Z'",
         "TIMESTAMP'9999-12-31 23:59:59.999999Z'",
@@ -209,13 +209,16 @@ def maintain(feature: Feature, table: Table) -> None:
 
 def statistics(table: Table) -> None:
     """Spark skips files by the bounds that optimize writes, also from a zone other than UTC."""
-    feature = Feature(("checkpoint.writeStatsAsJson=false", "checkpoint.writeStatsAsStruct=true"), EVERY_TYPE)
+    # A filter on 1582-10-10, which the old calendar lacks, misses a file of only that day even if Spark wrote it.
+    types = TYPES | {"day DATE": ["DATE'0001-01-01'", "DATE'9999-12-31'", "DATE'1582-10-04'"]}
+    columns = tuple((column, by_id(values)) for column, values in types.items())
+    feature = Feature(("checkpoint.writeStatsAsJson=false", "checkpoint.writeStatsAsStruct=true"), columns)
     create(table, feature)
     insert(table, feature, 0)
     insert(table, feature, 3)
     # A file for each value, so that each is a bound.
     applies(table, feature, "optimize", "--zorder", "big", "--target-size", "1")
-    plain = [(column.split()[0], values) for column, values in TYPES.items() if not column.startswith("nest")]
+    plain = [(column.split()[0], values) for column, values in types.items() if not column.startswith("nest")]
     with table.settings({"spark.sql.session.timeZone": "America/Los_Angeles"}):
         for at in range(3):
             condition = " AND ".join(f"{name} <=> {values[at]}" for name, values in plain)
