@@ -16,6 +16,8 @@ pub mod settings;
 #[doc(hidden)]
 pub mod signals;
 #[doc(hidden)]
+pub mod spark;
+#[doc(hidden)]
 pub mod ui;
 #[doc(hidden)]
 pub mod words;

@@ -9,7 +9,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::delta::{Error, ErrorKind, Result, error, time};
+use crate::delta::model::time;
+use crate::delta::{Error, ErrorKind, Result, error};
 
 pub const FORMAT: u64 = 1;
 

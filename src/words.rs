@@ -31,7 +31,8 @@ pub fn compact(value: u64) -> String {
 }
 
 fn scaled(value: u64, units: &[&str]) -> String {
-    let (mut value, mut unit) = (value as f64, 0);
+    let mut value = value as f64;
+    let mut unit = 0;
     while value >= 999.5 && unit + 1 < units.len() {
         value /= 1000.0;
         unit += 1;

@@ -24,8 +24,8 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: rustup update stable && rustup default stable
-      - run: cargo test --release --locked
-      - run: cargo build --release --locked
+      - run: cargo test --profile dist --locked
+      - run: cargo build --profile dist --locked
       - name: Pack
         env:
           PACKAGE: deltaglass-${{ github.ref_name }}-${{ matrix.name }}
@@ -33,10 +33,10 @@ jobs:
           mkdir dist "$PACKAGE"
           cp README.md LICENSE "$PACKAGE"
           if [ "$RUNNER_OS" = Windows ]; then
-            cp target/release/deltaglass.exe "$PACKAGE"
+            cp target/dist/deltaglass.exe "$PACKAGE"
             7z a "dist/$PACKAGE.zip" "$PACKAGE"
           else
-            cp target/release/deltaglass "$PACKAGE"
+            cp target/dist/deltaglass "$PACKAGE"
             tar czf "dist/$PACKAGE.tar.gz" "$PACKAGE"
           fi
       - name: Debian package

@@ -5,6 +5,7 @@ use std::hint::black_box;
 use std::path::{Path, PathBuf};
 
 use deltaglass::delta::diff::files::FileDiff;
+use deltaglass::delta::log::Step;
 use deltaglass::delta::log::names::{LOG, commit_path};
 use deltaglass::delta::{Progress, Result, Table};
 use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
@@ -15,7 +16,9 @@ use crate::median;
 
 pub fn all(tables: &Path) -> Result<()> {
     let open = |name| Table::at(&tables.join(name), &Progress::default());
-    let (long_log, many_files, big_rows) = (open("long-log")?, open("many-files")?, open("big-rows")?);
+    let long_log = open("long-log")?;
+    let many_files = open("many-files")?;
+    let big_rows = open("big-rows")?;
     let report =
         |job: &str, work: &dyn Fn() -> Result<()>| median(5, work).map(|time| println!("floor {job}: {time:.1?}"));
     let read_log = |table: &Table| {
@@ -25,13 +28,14 @@ pub fn all(tables: &Path) -> Result<()> {
     report("history", &|| read_log(&long_log).and_then(|()| list(long_log.root())))?;
     report("open, file-diff", &|| read_log(&many_files))?;
     report("vacuum-plan", &|| read_log(&many_files).and_then(|()| list(many_files.root())))?;
-    let rewritten = |step: usize| {
-        let diff = FileDiff::between(&big_rows.index, Some(step - 1), step);
+    let rewritten = |step: Step| {
+        let diff = FileDiff::between(&big_rows.index, step.previous(), step);
         Vec::from_iter(
             diff.old().chain(diff.new_ones()).map(|id| big_rows.store.locate(&big_rows.index.files[id].path)),
         )
     };
-    let (update, merge) = (rewritten(big_rows.last_step() - 1), rewritten(big_rows.last_step()));
+    let update = rewritten(big_rows.last_step().previous().unwrap_or_default());
+    let merge = rewritten(big_rows.last_step());
     report("deep-page", &|| decode(&merge[merge.len() - 1], Some(100)))?;
     for (job, files) in [("row-diff-update", update), ("row-diff-merge", merge)] {
         report(&format!("{job}, read"), &|| read(&files))?;
@@ -49,7 +53,9 @@ fn list(folder: &Path) -> Result<()> {
     let mut folders = Vec::new();
     for entry in fs::read_dir(folder)? {
         let entry = entry?;
-        folders.extend((entry.file_type()?.is_dir() && entry.file_name() != LOG).then(|| entry.path()));
+        if entry.file_type()?.is_dir() && entry.file_name() != LOG {
+            folders.push(entry.path());
+        }
     }
     folders.par_iter().try_for_each(|folder| list(folder))
 }

@@ -5,7 +5,8 @@ use std::hint::black_box;
 use std::path::Path;
 use std::time::Instant;
 
-use deltaglass::app::files::{FileView, Listing};
+use deltaglass::app::tabs::files::{FileQuery, FileView};
+use deltaglass::delta::log::Step;
 use deltaglass::delta::log::names::{LOG, commit_path};
 use deltaglass::delta::table::Update;
 use deltaglass::delta::{Error, Progress, Result, Table};
@@ -17,12 +18,14 @@ use crate::{median, percentile};
 pub fn scrub(tables: &Path) -> Result<()> {
     for name in ["long-log", "many-files"] {
         let table = Table::at(&tables.join(name), &Progress::default())?;
-        let listing = Listing { with_kept: true, ..Listing::default() };
-        let visit = |step| {
-            black_box(FileView::of(table.index.parent(step), table.snapshot(step)?, &listing)?);
+        let query = FileQuery { with_kept: true, ..FileQuery::default() };
+        let time = median(9, || {
+            for tenth in (1..=10).rev() {
+                let step = Step::at(table.last_step().position() * tenth / 11);
+                black_box(FileView::of(table.index.parent(step), table.snapshot(step)?, &query)?);
+            }
             Ok(())
-        };
-        let time = median(9, || (1..=10).rev().map(|tenth| table.last_step() * tenth / 11).try_for_each(visit))?;
+        })?;
         println!("scrub-{name}: {time:.2?} for ten versions");
     }
     Ok(())
@@ -32,8 +35,11 @@ pub fn extend(_: &Path) -> Result<()> {
     for commits in [100, 10_000, 100_000] {
         let folder = tempfile::tempdir()?;
         fs::create_dir(folder.path().join(LOG))?;
-        (0..commits).try_for_each(|version| append(folder.path(), version))?;
-        let (mut table, mut times) = (Table::at(folder.path(), &Progress::default())?, Vec::new());
+        for version in 0..commits {
+            append(folder.path(), version)?;
+        }
+        let mut table = Table::at(folder.path(), &Progress::default())?;
+        let mut times = Vec::new();
         for version in commits..commits + 512 {
             append(folder.path(), version)?;
             let start = Instant::now();

@@ -41,9 +41,10 @@ fn optimize(tables: &Path) -> Result<()> {
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/optimize.py");
     let mut python = Command::new("python3");
     python.args([script, env!("CARGO_BIN_EXE_deltaglass")]).arg(tables.join("big-rows")).arg("user_id,amount");
-    match python.status()?.success() {
-        true => Ok(()),
-        false => Err(deltaglass::delta::Error::internal("optimize.py failed. It needs `pip install deltalake`.")),
+    if python.status()?.success() {
+        Ok(())
+    } else {
+        Err(deltaglass::delta::Error::internal("optimize.py failed. It needs `pip install deltalake`."))
     }
 }
 

@@ -6,10 +6,12 @@ use std::time::{Duration, Instant};
 
 use deltaglass::app::session::Session;
 use deltaglass::app::{Command, Launch, Tab};
+use deltaglass::delta::log::Step;
 use deltaglass::delta::{Error, Result};
 use deltaglass::settings::{Home, Settings};
 use deltaglass::ui::Window;
 use egui::{Context, Event, RawInput, Rect, pos2, vec2};
+use strum::VariantArray;
 
 use crate::{TABLES, percentile};
 
@@ -25,7 +27,9 @@ struct Screen {
 
 impl Screen {
     fn open(table: &Path) -> Result<Self> {
-        let (home, context, opened) = (tempfile::tempdir()?, Context::default(), Instant::now());
+        let home = tempfile::tempdir()?;
+        let context = Context::default();
+        let opened = Instant::now();
         let open = Some(table.to_string_lossy().into());
         let launch = Launch { home: Home(home.path().into()), open, at: Default::default(), read_only: true };
         let window = Window::new(&context, launch, Ok((Settings::default(), None)));
@@ -71,12 +75,13 @@ impl Screen {
 }
 
 fn is_whole(session: &Session) -> bool {
-    !session.is_preview() && session.overview.bars.len() == session.cursor.table.steps()
+    !session.is_preview() && session.overview.bars.len() == session.cursor.table.step_count()
 }
 
 pub fn launch(tables: &Path) -> Result<()> {
     for name in TABLES {
-        let (mut first, mut whole) = (Vec::new(), Vec::new());
+        let mut first = Vec::new();
+        let mut whole = Vec::new();
         for _ in 0..5 {
             let mut screen = Screen::open(&tables.join(name))?;
             first.push(screen.until(|session| !session.overview.bars.is_empty())?);
@@ -96,7 +101,10 @@ pub fn frames(tables: &Path) -> Result<()> {
     for name in TABLES {
         let mut screen = Screen::open(&tables.join(name))?;
         screen.until(is_whole)?;
-        let costs = Tab::ALL.map(|tab| format!("{} {:.1?}", tab.name(), percentile(exercise(&mut screen, tab), 99)));
+        let mut costs = Vec::new();
+        for &tab in Tab::VARIANTS {
+            costs.push(format!("{} {:.1?}", tab.name(), percentile(exercise(&mut screen, tab), 99)));
+        }
         println!("frames {name}, 99th percentile: {}", costs.join(", "));
     }
     Ok(())
@@ -106,12 +114,14 @@ pub fn frames(tables: &Path) -> Result<()> {
 fn exercise(screen: &mut Screen, tab: Tab) -> Vec<Duration> {
     let app = &mut screen.window.app;
     app.run(Command::Show(tab));
-    app.session.iter_mut().for_each(|session| session.sql.submit(&mut app.settings));
-    let last = app.session.as_ref().map_or(0, |session| session.cursor.table.last_step());
+    if let Some(session) = &mut app.session {
+        session.tabs.sql.submit(&mut app.settings);
+    }
+    let last = app.session.as_ref().map_or(0, |session| session.cursor.table.last_step().position());
     screen.settle();
     let mut costs = Vec::new();
     for frame in 1..=FRAMES {
-        screen.window.app.run(Command::Scrub(last * frame / FRAMES));
+        screen.window.app.run(Command::Scrub(Step::at(last * frame / FRAMES)));
         costs.push(screen.frame(Vec::new()));
     }
     screen.settle();

@@ -1,32 +1,12 @@
 //! Everything that a user can ask of the window.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::sheet::Sheet;
+use super::{Operation, Tab};
 use crate::delta::log::{FileId, Step};
-use crate::delta::maintain::Operation;
 use crate::settings::Theme;
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Tab {
-    #[default]
-    Files,
-    Rows,
-    Changes,
-    Log,
-    Table,
-    Storage,
-    Sql,
-}
-
-impl Tab {
-    pub const ALL: [Self; 7] =
-        [Self::Files, Self::Rows, Self::Changes, Self::Log, Self::Table, Self::Storage, Self::Sql];
-
-    pub fn name(self) -> &'static str {
-        ["Files", "Rows", "Changes", "Log", "Table", "Storage", "SQL"][self as usize]
-    }
-}
 
 /// What the inspector shows.
 #[derive(Clone, Default)]
@@ -35,12 +15,16 @@ pub enum Selection {
     Commit,
     File(FileId),
     Column(String),
-    Cell(Arc<Sheet>, u64, usize),
+    Cell {
+        sheet: Arc<Sheet>,
+        row: u64,
+        column: usize,
+    },
     /// A line of a log file.
     Action(Arc<str>),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Picture {
     Timeline,
     Files,
@@ -76,12 +60,21 @@ pub enum Command {
     ShowRowsOf(FileId),
     /// The action that added or removed a file at this step.
     ShowLogEntry(Step, FileId),
+    /// Opens an operation's form and plan.
     Maintain(Operation),
+    /// Carries out the open plan. Nothing else in the window changes a user's table.
+    ApplyPlan,
+    PlanAgain,
+    /// Plans the way back from the plan that was just applied.
+    PlanUndo,
     Export,
     CopyCode,
     SavePicture(Picture),
-    /// Some rows and columns, for the clipboard.
-    CopyCells(Arc<Sheet>, std::ops::Range<u64>, Vec<usize>),
+    CopyCells {
+        sheet: Arc<Sheet>,
+        rows: Range<u64>,
+        columns: Vec<usize>,
+    },
     Learn,
     /// Opens what a lesson's step points at.
     ShowLessonStep(usize),

@@ -3,15 +3,18 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::maintenance::Maintenance;
-use super::session::{Cursor, Session};
+use super::cursor::Cursor;
+use super::jobs::{Job, Jobs, finished};
+use super::operations::Maintenance;
+use super::session::Session;
 use super::sheet::Sheet;
-use super::task::{Job, Jobs, Load, Task, finished};
+use super::task::{Load, Task};
 use super::{App, Tab};
+use crate::delta::catalog::location;
+use crate::delta::model::time::At;
 use crate::delta::rows::export::{self, Format};
-use crate::delta::time::At;
-use crate::delta::{Error, bail, location};
-use crate::learn::code::{self, Language, Request};
+use crate::delta::{Error, bail};
+use crate::spark::code::{self, Language, Request};
 
 pub enum Dialog {
     Open,
@@ -40,13 +43,18 @@ pub enum Payload {
     Picture(Arc<image::RgbaImage>),
 }
 
-/// Each with its name and its file extension.
-pub const FORMATS: [(Format, &str, &str); 5] = [
-    (Format::Spreadsheet, "CSV for spreadsheets", "csv"),
-    (Format::Csv, "Plain CSV", "csv"),
-    (Format::Jsonl, "JSON Lines", "jsonl"),
-    (Format::Parquet, "Parquet", "parquet"),
-    (Format::Arrow, "Arrow", "arrows"),
+pub struct ExportFormat {
+    pub format: Format,
+    pub name: &'static str,
+    extension: &'static str,
+}
+
+pub const FORMATS: [ExportFormat; 5] = [
+    ExportFormat { format: Format::Spreadsheet, name: "CSV for spreadsheets", extension: "csv" },
+    ExportFormat { format: Format::Csv, name: "Plain CSV", extension: "csv" },
+    ExportFormat { format: Format::Jsonl, name: "JSON Lines", extension: "jsonl" },
+    ExportFormat { format: Format::Parquet, name: "Parquet", extension: "parquet" },
+    ExportFormat { format: Format::Arrow, name: "Arrow", extension: "arrows" },
 ];
 
 pub struct SaveForm {
@@ -65,8 +73,9 @@ impl SaveForm {
         Self { payload, format: Format::Spreadsheet, path, replace: false, error: None, saving: None, picking: None }
     }
 
-    pub fn choose(&mut self, format: Format, extension: &str) {
-        (self.format, self.path) = (format, Path::new(&self.path).with_extension(extension).to_string_lossy().into());
+    pub fn choose(&mut self, choice: &ExportFormat) {
+        self.format = choice.format;
+        self.path = Path::new(&self.path).with_extension(choice.extension).to_string_lossy().into();
     }
 
     pub fn browse(&mut self, jobs: &Jobs) {
@@ -76,7 +85,10 @@ impl SaveForm {
     }
 
     pub fn save(&mut self, jobs: &Jobs) {
-        let (payload, format, typed, replace) = (self.payload.clone(), self.format, self.path.clone(), self.replace);
+        let payload = self.payload.clone();
+        let format = self.format;
+        let typed = self.path.clone();
+        let replace = self.replace;
         self.error = None;
         self.saving = Some(jobs.start(move |progress| {
             let path = location::typed_path(&typed)?;
@@ -108,16 +120,18 @@ pub struct CodeForm {
 
 impl CodeForm {
     pub fn new(session: &Session) -> Self {
-        let filter =
-            Some(session.rows.filter.trim().to_owned()).filter(|filter| session.tab == Tab::Rows && !filter.is_empty());
-        let feed = session.tab == Tab::Changes && session.changes.use_feed;
+        let filter = session.tabs.rows.filter.trim();
+        let filter = (session.tab == Tab::Rows && !filter.is_empty()).then(|| filter.to_owned());
+        let feed = session.tab == Tab::Changes && session.tabs.changes.use_feed;
         let request = Request { at: At::Version(session.cursor.version()), stream: false, feed, filter };
         Self { language: Language::SparkSql, request, task: Task::default() }
     }
 
     pub fn load(&mut self, cursor: &Cursor) -> Load<String> {
         let table = cursor.table.clone();
-        self.request.stream &= self.language.can_stream();
+        if !self.language.can_stream() {
+            self.request.stream = false;
+        }
         self.task.get(&cursor.jobs, (self.language, self.request.clone()), move |(language, request), _| {
             code::write(&table, &request, language)
         })
@@ -131,14 +145,15 @@ impl App {
                 let Some(outcome) = finished(&mut maintenance.applying) else { return };
                 if let Some(session) = &mut self.session {
                     session.awaited = outcome.as_ref().ok().and_then(|outcome| outcome.version);
-                    session.look_at_disk();
+                    session.invalidate_files();
                 }
                 maintenance.outcome = Some(outcome);
             }
             Some(Dialog::Save(form)) => {
                 if let Some(Ok(Some(path))) = finished(&mut form.picking) {
                     // The system's dialog has already asked about replacing.
-                    (form.path, form.replace) = (path, true);
+                    form.path = path;
+                    form.replace = true;
                 }
                 match finished(&mut form.saving) {
                     Some(Ok(news)) => {

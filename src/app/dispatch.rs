@@ -1,129 +1,210 @@
 //! What each command does, and why one may not be available.
 
 use super::dialog::{CodeForm, Dialog, Payload, SaveForm};
-use super::maintenance::Maintenance;
-use super::opening::Aim;
-use super::school::School;
+use super::lessons::LessonsState;
+use super::opening::Destination;
+use super::operations::Maintenance;
 use super::session::Session;
-use super::{App, Command, Effect, Picture, Tab};
+use super::{App, Command, Operation, Picture, Selection, Tab, WindowRequest};
 use crate::delta::error;
-use crate::delta::maintain::Operation;
+use crate::delta::log::Step;
 use crate::learn::demo;
+
+impl Command {
+    fn needs_table(&self) -> bool {
+        use Command::*;
+        match self {
+            AskForPath | Browse | Open(_) | OpenDemo | Close | Quit | Refresh | Back | Forward => false,
+            Learn | ShowLessonStep(_) | GoOnLearning | ResetLesson | Palette | Shortcuts => false,
+            SetTheme(_) | ToggleLocalTime | ToggleReadOnly | ToggleTimeAxis | ToggleStreamBreaks => false,
+            Older | Newer | First | Latest | AskForVersion | GoTo(_) | Select(_) | Scrub(_) => true,
+            CompareWith(_) | PinBase | Show(_) | Inspect(_) | ShowRowsOf(_) | ShowLogEntry(..) => true,
+            Maintain(_) | ApplyPlan | PlanAgain | PlanUndo => true,
+            Export | CopyCode | SavePicture(_) | CopyCells { .. } => true,
+        }
+    }
+
+    /// Whether Back undoes it.
+    fn is_jump(&self) -> bool {
+        use Command::*;
+        matches!(self, Open(_) | OpenDemo | Close | First | Latest | GoTo(_) | Select(_) | Show(_))
+            || matches!(self, CompareWith(_) | ShowRowsOf(_) | ShowLogEntry(..))
+    }
+}
 
 impl App {
     /// Why a command cannot run now.
-    pub fn obstacle(&self, command: &Command) -> Option<String> {
+    pub fn disabled_reason(&self, command: &Command) -> Option<String> {
         use Command::*;
         let session = self.session.as_ref().filter(|session| !session.is_preview());
-        let why = match (command, session) {
-            (Quit, _) => return None,
-            _ if self.dialog.as_ref().is_some_and(Dialog::is_writing) => {
-                "Wait for the running operation, or cancel it."
-            }
-            (Back, _) if self.back.is_empty() => "There is nowhere to go back to.",
-            (Forward, _) if self.forward.is_empty() => "There is nowhere to go forward to.",
-            (ToggleReadOnly, _) if self.launched_read_only => "deltaglass was started with --read-only.",
-            (GoOnLearning, _) if self.school.is_none() => "Open the lessons first.",
-            (AskForPath | Browse | Open(_) | OpenDemo | Close | Refresh | Back | Forward, _)
-            | (Learn | GoOnLearning | ShowLessonStep(_) | ResetLesson | Palette | Shortcuts | SetTheme(_), _)
-            | (ToggleLocalTime | ToggleReadOnly | ToggleTimeAxis | ToggleStreamBreaks, _) => return None,
-            (_, None) => "Open a table first.",
-            (Maintain(_), _) if self.is_read_only() => "Read-only mode is on.",
-            (Maintain(Operation::Restore), Some(session)) if session.cursor.is_latest() => {
-                "Select an earlier version to restore."
-            }
-            (Maintain(operation), Some(session)) => return session.overview.refusals[*operation as usize].clone(),
-            (Export, Some(session)) if session.shown.is_none() => "Show some rows first, in Rows, Changes or SQL.",
+        let reason = match command {
+            Quit => return None,
+            _ if self.is_writing() => "Wait for the running operation, or cancel it.",
+            _ if command.needs_table() && session.is_none() => "Open a table first.",
+            Back if self.back.is_empty() => "There is nowhere to go back to.",
+            Forward if self.forward.is_empty() => "There is nowhere to go forward to.",
+            ToggleReadOnly if self.launched_read_only => "deltaglass was started with --read-only.",
+            GoOnLearning if self.lessons.is_none() => "Open the lessons first.",
+            Maintain(_) | ApplyPlan if self.is_read_only() => "Read-only mode is on.",
+            Maintain(operation) => return session?.refusal(*operation),
+            Export if session?.shown.is_none() => "Show some rows first, in Rows, Changes or SQL.",
             _ => return None,
         };
-        Some(why.into())
+        Some(reason.into())
     }
 
     pub fn run(&mut self, command: Command) {
-        use Command::*;
-        if let Some(why) = self.obstacle(&command) {
-            if matches!(command, Maintain(_) | Export) {
-                self.tell(why);
+        if let Some(reason) = self.disabled_reason(&command) {
+            if matches!(command, Command::Maintain(_) | Command::ApplyPlan | Command::Export) {
+                self.tell(reason);
             }
             return;
         }
-        if matches!(command, Open(_) | OpenDemo | Close | First | Latest | GoTo(_) | Select(_) | Show(_))
-            || matches!(command, CompareWith(_) | ShowRowsOf(_) | ShowLogEntry(..))
-        {
+        if command.is_jump() {
             self.mark_place();
         }
-        self.dialog.take_if(|dialog| matches!(dialog, Dialog::Palette { .. }));
+        if matches!(self.dialog, Some(Dialog::Palette { .. })) {
+            self.dialog = None;
+        }
+        self.dispatch(command);
+    }
+
+    fn dispatch(&mut self, command: Command) {
+        use Command::*;
+        let jobs = self.jobs.clone();
         match command {
             AskForPath => self.dialog = Some(Dialog::Open),
-            Browse if self.picking.is_none() => {
-                let pick = || rfd::FileDialog::new().set_title("Open a Delta table").pick_folder();
-                self.picking = Some(self.jobs.start(move |_| Ok(pick().map(|path| path.to_string_lossy().into()))));
-            }
-            Open(text) => {
-                self.notice = None;
-                self.open(move |_| Ok(text), Aim::default());
-            }
-            OpenDemo => {
-                let folder = self.home.demo();
-                self.open(move |progress| Ok(demo::write(&folder, progress)?.to_string_lossy().into()), Aim::default());
-            }
-            Close => (self.session, self.lake, self.opening, self.dialog) = (None, None, None, None),
-            Quit => self.effects.push(Effect::Quit),
+            Browse => self.browse(),
+            Open(text) => self.open_typed(text),
+            OpenDemo => self.open_demo(),
+            Close => self.close(),
+            Quit => self.requests.push(WindowRequest::Quit),
             Refresh => {
-                self.jobs.retry_failed();
-                self.session.iter_mut().for_each(Session::reload);
+                jobs.retry_failed();
+                self.in_session(Session::reload);
             }
-            Back | Forward => self.retrace(matches!(command, Back)),
+            Back => self.go_back(),
+            Forward => self.go_forward(),
+
+            Older => self.in_session(Session::select_older),
+            Newer => self.in_session(|session| session.select(session.cursor.step.next())),
+            First => self.in_session(|session| session.select(Step::FIRST)),
+            Latest => self.in_session(|session| session.select(session.cursor.table.last_step())),
             AskForVersion => self.dialog = Some(Dialog::GoTo(String::new())),
-            GoTo(text) => {
-                let Some(session) = &mut self.session else { return };
-                let base = session.cursor.pinned_base.map(|step| session.cursor.table.version(step));
-                let landed = text.parse().and_then(|at| session.land(&Aim { at, base, ..Aim::default() }));
-                self.dialog.take_if(|_| landed.is_ok());
-                self.notice = None;
-                self.report(landed);
-            }
-            Maintain(operation) => {
-                let cursor = self.session.as_ref().map(|session| &session.cursor);
-                self.dialog = cursor.map(|cursor| Dialog::Maintain(Box::new(Maintenance::new(operation, cursor))));
-            }
-            Export => {
-                let Some((session, sheet)) =
-                    self.session.as_ref().and_then(|session| Some((session, session.shown.clone()?)))
-                else {
-                    return;
-                };
-                self.dialog =
-                    Some(Dialog::Save(SaveForm::new(Payload::Rows(sheet), &session.file_name(session.tab.name()))));
-            }
+            GoTo(text) => self.go_to_typed(&text),
+            Select(step) => self.in_session(|session| {
+                session.select(step);
+                session.selection = Selection::Commit;
+            }),
+            Scrub(step) => self.in_session(|session| session.select(step)),
+            CompareWith(base) => self.in_session(|session| session.compare_with(base)),
+            PinBase => self.in_session(|session| session.compare_with(Some(session.cursor.step))),
+            Show(tab) => self.in_session(|session| session.show(tab)),
+            Inspect(selection) => self.in_session(|session| session.selection = selection),
+            ShowRowsOf(id) => self.in_session(|session| session.show_rows_of(id)),
+            ShowLogEntry(step, id) => self.in_session(|session| session.show_log_entry(step, id)),
+
+            Maintain(operation) => self.start_maintenance(operation),
+            ApplyPlan => self.in_maintenance(|maintenance| maintenance.apply(&jobs)),
+            PlanAgain => self.in_maintenance(Maintenance::plan_again),
+            PlanUndo => self.in_maintenance(|maintenance| maintenance.plan_undo(&jobs)),
+
+            Export => self.offer_export(),
             CopyCode => self.dialog = self.session.as_ref().map(|session| Dialog::Code(CodeForm::new(session))),
-            SavePicture(picture) => {
-                self.session
-                    .iter_mut()
-                    .filter(|_| picture == Picture::Files)
-                    .for_each(|session| session.show(Tab::Files));
-                self.effects.push(Effect::Capture(picture));
-            }
-            CopyCells(sheet, rows, columns) => {
-                self.copying = Some(self.jobs.start(move |_| sheet.copy(rows, &columns)))
-            }
-            Learn if self.school.is_some() => self.school = None,
-            Learn => self.school = Some(School::new(self.home.sandbox(), &self.jobs)),
+            SavePicture(picture) => self.take_picture(picture),
+            CopyCells { sheet, rows, columns } => self.copying = Some(jobs.start(move |_| sheet.copy(rows, &columns))),
+
+            Learn if self.lessons.is_some() => self.lessons = None,
+            Learn => self.lessons = Some(LessonsState::new(self.home.sandbox(), &jobs)),
             ShowLessonStep(step) => self.show_lesson_step(step),
             GoOnLearning => self.go_on_learning(),
             ResetLesson => self.reset_lesson(),
+
             Palette => self.dialog = Some(Dialog::Palette { search: String::new(), chosen: 0 }),
             Shortcuts => self.dialog = Some(Dialog::Shortcuts),
             SetTheme(theme) => self.settings.theme = theme,
-            ToggleLocalTime => self.settings.local_time ^= true,
-            ToggleStreamBreaks => self.settings.mark_stream_breaks ^= true,
-            ToggleTimeAxis => self.time_axis ^= true,
-            ToggleReadOnly => {
-                self.settings.read_only ^= true;
-                self.dialog.take_if(|dialog| matches!(dialog, Dialog::Maintain(_)));
-            }
-            within_table => self.session.iter_mut().for_each(|session| session.run(within_table.clone())),
+            ToggleLocalTime => self.settings.local_time = !self.settings.local_time,
+            ToggleStreamBreaks => self.settings.mark_stream_breaks = !self.settings.mark_stream_breaks,
+            ToggleTimeAxis => self.time_axis = !self.time_axis,
+            ToggleReadOnly => self.toggle_read_only(),
         }
+    }
+
+    pub(super) fn in_session(&mut self, act: impl FnOnce(&mut Session)) {
+        if let Some(session) = &mut self.session {
+            act(session);
+        }
+    }
+
+    fn in_maintenance(&mut self, act: impl FnOnce(&mut Maintenance)) {
+        if let Some(Dialog::Maintain(maintenance)) = &mut self.dialog {
+            act(maintenance);
+        }
+    }
+
+    fn browse(&mut self) {
+        if self.picking.is_some() {
+            return;
+        }
+        self.picking = Some(self.jobs.start(|_| {
+            let folder = rfd::FileDialog::new().set_title("Open a Delta table").pick_folder();
+            Ok(folder.map(|folder| folder.to_string_lossy().into()))
+        }));
+    }
+
+    fn open_typed(&mut self, text: String) {
+        self.notice = None;
+        self.open(move |_| Ok(text), Destination::default());
+    }
+
+    fn open_demo(&mut self) {
+        let folder = self.home.demo();
+        self.open(move |progress| Ok(demo::write(&folder, progress)?.to_string_lossy().into()), Destination::default());
+    }
+
+    fn close(&mut self) {
+        self.session = None;
+        self.lake = None;
+        self.opening = None;
+        self.dialog = None;
+    }
+
+    fn go_to_typed(&mut self, text: &str) {
+        let Some(session) = &mut self.session else { return };
+        let base = session.cursor.pinned_base.map(|step| session.cursor.table.version(step));
+        let found = text.parse().and_then(|at| session.go_to(&Destination { at, base, ..Destination::default() }));
+        if found.is_ok() {
+            self.dialog = None;
+        }
+        self.notice = None;
+        self.report(found);
+    }
+
+    fn start_maintenance(&mut self, operation: Operation) {
+        let Some(session) = &self.session else { return };
+        let form = (operation.spec().new_form)(&session.cursor);
+        self.dialog = Some(Dialog::Maintain(Box::new(Maintenance::new(session.cursor.table.clone(), form))));
+    }
+
+    fn toggle_read_only(&mut self) {
+        self.settings.read_only = !self.settings.read_only;
+        if matches!(self.dialog, Some(Dialog::Maintain(_))) {
+            self.dialog = None;
+        }
+    }
+
+    fn offer_export(&mut self) {
+        let Some(session) = &self.session else { return };
+        let Some(sheet) = session.shown.clone() else { return };
+        let name = session.file_name(session.tab.name());
+        self.dialog = Some(Dialog::Save(SaveForm::new(Payload::Rows(sheet), &name)));
+    }
+
+    fn take_picture(&mut self, picture: Picture) {
+        if picture == Picture::Files {
+            self.in_session(|session| session.show(Tab::Files));
+        }
+        self.requests.push(WindowRequest::Capture(picture));
     }
 
     /// Asks where to save a picture that the window has taken.
@@ -131,7 +212,12 @@ impl App {
         let (Some(session), Some(image)) = (&self.session, image) else {
             return self.complain(&error!(Invalid, "there is nothing to take a picture of."));
         };
-        let name = session.file_name(if picture == Picture::Files { "files" } else { "timeline" });
-        self.dialog.get_or_insert(Dialog::Save(SaveForm::new(Payload::Picture(image.into()), &name)));
+        let name = session.file_name(match picture {
+            Picture::Files => "files",
+            Picture::Timeline => "timeline",
+        });
+        if self.dialog.is_none() {
+            self.dialog = Some(Dialog::Save(SaveForm::new(Payload::Picture(image.into()), &name)));
+        }
     }
 }

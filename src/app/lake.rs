@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use super::task::{Job, Jobs};
-use crate::delta::doctor::{self, Finding};
-use crate::delta::lakehouse::{Lakehouse, Listed};
+use super::jobs::{Job, Jobs};
+use crate::delta::analysis::doctor::{self, Finding};
+use crate::delta::catalog::lakehouse::{Lakehouse, Listed};
 use crate::delta::{Progress, Result, Table, Version, guarded};
 
 pub struct Brief {
@@ -16,7 +16,7 @@ pub struct Brief {
     pub worst: Option<Finding>,
 }
 
-pub enum Line {
+pub enum TreeLine {
     /// A folder's dotted path.
     Folder(String),
     Table(usize),
@@ -44,21 +44,27 @@ fn brief(listed: &Listed, progress: &Progress) -> Result<Brief> {
 
 impl Lake {
     pub fn new(folder: PathBuf, found: Lakehouse, jobs: &Jobs) -> Self {
-        let (briefs, found) = (Arc::new(Vec::from_iter(found.tables.iter().map(|_| OnceLock::new()))), Arc::new(found));
-        let (slots, tables, waker) = (briefs.clone(), found.clone(), jobs.clone());
+        let briefs = Arc::new(Vec::from_iter(found.tables.iter().map(|_| OnceLock::new())));
+        let found = Arc::new(found);
+        let slots = briefs.clone();
+        let tables = found.clone();
+        let waker = jobs.clone();
         let filling = jobs.start(move |progress| {
-            tables.tables.iter().zip(&*slots).try_for_each(|(listed, slot)| {
+            for (listed, slot) in tables.tables.iter().zip(&*slots) {
                 slot.get_or_init(|| guarded(|| brief(listed, progress)));
                 waker.wake();
-                progress.check()
-            })
+                progress.check()?;
+            }
+            Ok(())
         });
         Self { folder, found, briefs, search: String::new(), folded: BTreeSet::new(), _filling: filling }
     }
 
     /// The tree as it is searched and folded, each line with its depth.
-    pub fn lines(&self) -> Vec<(usize, Line)> {
-        let (mut lines, mut previous, search) = (Vec::new(), "", self.search.trim().to_lowercase());
+    pub fn lines(&self) -> Vec<(usize, TreeLine)> {
+        let mut lines = Vec::new();
+        let mut previous = "";
+        let search = self.search.trim().to_lowercase();
         let tables = self.found.tables.iter().enumerate();
         'tables: for (at, table) in
             tables.filter(|(_, table)| search.is_empty() || table.name.to_lowercase().contains(&search))
@@ -66,13 +72,13 @@ impl Lake {
             let before = std::mem::replace(&mut previous, &table.name);
             for (depth, (end, _)) in table.name.match_indices('.').enumerate() {
                 if !before.starts_with(&table.name[..=end]) {
-                    lines.push((depth, Line::Folder(table.name[..end].into())));
+                    lines.push((depth, TreeLine::Folder(table.name[..end].into())));
                 }
                 if search.is_empty() && self.folded.contains(&table.name[..end]) {
                     continue 'tables;
                 }
             }
-            lines.push((table.name.matches('.').count(), Line::Table(at)));
+            lines.push((table.name.matches('.').count(), TreeLine::Table(at)));
         }
         lines
     }

@@ -1,37 +1,40 @@
 //! The window's state, its commands and its background work. Nothing here draws.
 
-pub mod changes;
 mod command;
+pub mod cursor;
 pub mod dialog;
 mod dispatch;
-pub mod files;
+pub mod exact_json;
+mod follower;
 pub mod inspector;
+pub mod jobs;
 pub mod lake;
-pub mod log;
-pub mod maintenance;
+pub mod lessons;
+
 mod opening;
-pub mod outline;
+pub mod operations;
 pub mod overview;
-pub mod rows;
-pub mod school;
+pub mod row_history;
 pub mod session;
 pub mod sheet;
-pub mod sql;
-pub mod storage;
+pub mod tabs;
 pub mod task;
 mod trailing;
 
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-pub use command::{Command, Picture, Selection, Tab};
+pub use command::{Command, Picture, Selection};
 use dialog::Dialog;
+use jobs::{Job, Jobs, finished};
 use lake::Lake;
-use opening::{Aim, Opening, Place};
-use school::School;
+use lessons::LessonsState;
+use opening::{Destination, Opening, Place};
+pub use operations::Operation;
 use session::Session;
-use task::{Job, Jobs, finished};
+pub use tabs::Tab;
 
-use crate::delta::time::At;
+use crate::delta::model::time::At;
 use crate::delta::{Error, ErrorKind, Result};
 use crate::settings::{Home, Settings, write_json};
 use crate::{signals, words};
@@ -51,7 +54,7 @@ pub struct Notice {
 }
 
 /// What only the window itself can do.
-pub enum Effect {
+pub enum WindowRequest {
     Copy(String),
     Capture(Picture),
     Quit,
@@ -64,10 +67,10 @@ pub struct App {
     pub session: Option<Session>,
     pub opening: Option<Opening>,
     pub lake: Option<Lake>,
-    pub school: Option<School>,
+    pub lessons: Option<LessonsState>,
     pub dialog: Option<Dialog>,
     pub notice: Option<Notice>,
-    pub effects: Vec<Effect>,
+    pub requests: Vec<WindowRequest>,
     /// What was last typed as a path to open.
     pub typed_path: String,
     pub time_axis: bool,
@@ -93,10 +96,10 @@ impl App {
             session: None,
             opening: None,
             lake: None,
-            school: None,
+            lessons: None,
             dialog: None,
             notice: None,
-            effects: Vec::new(),
+            requests: Vec::new(),
             typed_path: String::new(),
             time_axis: false,
             launched_read_only: launch.read_only,
@@ -111,13 +114,27 @@ impl App {
             app.warn(&news);
         }
         if let Some(text) = launch.open {
-            app.open(move |_| Ok(text), Aim { at: launch.at, ..Aim::default() });
+            app.open(move |_| Ok(text), Destination { at: launch.at, ..Destination::default() });
         }
         app
     }
 
     pub fn is_read_only(&self) -> bool {
         self.launched_read_only || self.settings.read_only
+    }
+
+    /// Whether a dialog is changing a table or saving a file.
+    pub fn is_writing(&self) -> bool {
+        self.dialog.as_ref().is_some_and(Dialog::is_writing)
+    }
+
+    /// The open folder of tables, or that of the lesson whose table is open.
+    pub fn folder_of_tables(&self) -> Option<PathBuf> {
+        if let Some(lake) = &self.lake {
+            return Some(lake.folder.clone());
+        }
+        let lessons = self.lessons.as_ref()?;
+        if lessons.holds(&self.session.as_ref()?.cursor.table) { lessons.folder() } else { None }
     }
 
     pub fn tell(&mut self, text: impl Into<String>) {
@@ -138,9 +155,11 @@ impl App {
     pub fn poll(&mut self) {
         self.poll_opening();
         self.poll_dialog();
-        self.poll_school();
+        self.poll_lessons();
         if let Some(news) = self.session.as_mut().and_then(Session::poll) {
-            self.dialog.take_if(|dialog| !dialog.is_writing());
+            if !self.is_writing() {
+                self.dialog = None;
+            }
             self.warn(news);
         }
         match finished(&mut self.picking) {
@@ -151,7 +170,7 @@ impl App {
         match finished(&mut self.copying) {
             Some(Ok(text)) => {
                 self.tell(format!("Copied {}.", words::bytes(text.len() as u64)));
-                self.effects.push(Effect::Copy(text));
+                self.requests.push(WindowRequest::Copy(text));
             }
             Some(Err(error)) => self.complain(&error),
             None => {}
@@ -164,18 +183,22 @@ impl App {
 
     /// Writes the settings in the background if they have changed.
     pub fn save_settings(&mut self) {
-        if let Some(saved) = self.saved.as_mut().filter(|saved| **saved != self.settings && self.saving.is_none()) {
+        if self.saving.is_none()
+            && let Some(saved) = &mut self.saved
+            && *saved != self.settings
+        {
             saved.clone_from(&self.settings);
-            let (path, settings) = (self.home.settings(), self.settings.clone());
+            let path = self.home.settings();
+            let settings = self.settings.clone();
             self.saving = Some(self.jobs.start(move |_| write_json(&path, &settings)));
         }
     }
 
     /// Cancels all work. Waits until the settings are on disk, and until whatever was writing has cleaned up.
     pub fn shut_down(&mut self) {
-        let is_writing = self.dialog.as_ref().is_some_and(Dialog::is_writing) || self.school.is_some();
+        let is_writing = self.is_writing() || self.lessons.is_some();
         self.dialog = None;
-        self.school = None;
+        self.lessons = None;
         self.session = None;
         self.opening = None;
         self.lake = None;

@@ -5,26 +5,27 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::jobs::{Job, finished};
 use super::lake::Lake;
 use super::session::Session;
-use super::task::{Job, finished};
 use super::{App, Selection, Tab};
-use crate::delta::lakehouse::{self, Lakehouse};
+use crate::delta::catalog::lakehouse::{self, Lakehouse};
+use crate::delta::catalog::location;
 use crate::delta::log::FileId;
-use crate::delta::log::names::Listing;
+use crate::delta::log::names::LogListing;
+use crate::delta::model::time::At;
 use crate::delta::store::Store;
 use crate::delta::table::list_log;
-use crate::delta::time::At;
-use crate::delta::{Progress, Result, Table, Version, location};
+use crate::delta::{Progress, Result, Table, Version};
 use crate::settings::remember;
 
 /// A log this long shows its newest commits first.
 const LONG_LOG: usize = 2000;
 const PREVIEW: usize = 200;
 
-/// Where to land in a table.
+/// What to show of a table.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Aim {
+pub struct Destination {
     pub at: At,
     pub base: Option<Version>,
     pub tab: Option<Tab>,
@@ -34,7 +35,7 @@ pub struct Aim {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Place {
     pub root: PathBuf,
-    pub aim: Aim,
+    pub destination: Destination,
 }
 
 pub enum Opened {
@@ -45,7 +46,7 @@ pub enum Opened {
 pub struct Opening {
     pub job: Option<Job<Opened>>,
     preview: Arc<Mutex<Option<Arc<Table>>>>,
-    aim: Aim,
+    destination: Destination,
 }
 
 fn read(text: &str, show_preview: impl FnOnce(Arc<Table>), progress: &Progress) -> Result<Opened> {
@@ -57,27 +58,35 @@ fn read(text: &str, show_preview: impl FnOnce(Arc<Table>), progress: &Progress) 
     let store = Store::new(root);
     let listing = list_log(&store)?;
     if listing.commits.len() > LONG_LOG {
-        let newest =
-            Listing { commits: listing.commits[listing.commits.len() - PREVIEW..].to_vec(), ..Listing::default() };
+        let newest = LogListing {
+            commits: listing.commits[listing.commits.len() - PREVIEW..].to_vec(),
+            ..LogListing::default()
+        };
         show_preview(Table::from_listing(store.clone(), newest, &progress.silent())?);
     }
     let table = Table::from_listing(store, listing, progress)?;
     let files = &table.index.files;
-    let file = inside.as_ref().and_then(|inside| (0..files.len()).rfind(|&id| *files[id].path == **inside));
+    let file =
+        inside.as_ref().and_then(|inside| FileId::FIRST.until(files.end()).rfind(|&id| *files[id].path == **inside));
     Ok(Opened::Table { table, inside, file })
 }
 
 impl App {
     /// `locate` gives the path, and runs in the background too.
-    pub(super) fn open(&mut self, locate: impl FnOnce(&Progress) -> Result<String> + Send + 'static, aim: Aim) {
+    pub(super) fn open(
+        &mut self,
+        locate: impl FnOnce(&Progress) -> Result<String> + Send + 'static,
+        destination: Destination,
+    ) {
         let preview = Arc::<Mutex<_>>::default();
-        let (slot, jobs) = (preview.clone(), self.jobs.clone());
+        let slot = preview.clone();
+        let jobs = self.jobs.clone();
         let show_preview = move |table| {
             *slot.lock() = Some(table);
             jobs.wake();
         };
         let job = self.jobs.start(move |progress| read(&locate(progress)?, show_preview, progress));
-        self.opening = Some(Opening { job: Some(job), preview, aim });
+        self.opening = Some(Opening { job: Some(job), preview, destination });
     }
 
     pub(super) fn poll_opening(&mut self) {
@@ -88,7 +97,7 @@ impl App {
             }
             return;
         };
-        let aim = std::mem::take(&mut opening.aim);
+        let destination = std::mem::take(&mut opening.destination);
         self.opening = None;
         self.session.take_if(|session| session.is_preview());
         let opened = match outcome {
@@ -99,69 +108,98 @@ impl App {
         match opened {
             Opened::Lake(folder, found) => {
                 remember(&mut self.settings.recent, &folder.to_string_lossy());
-                (self.lake, self.session) = (Some(Lake::new(folder, found, &self.jobs)), None);
+                self.lake = Some(Lake::new(folder, found, &self.jobs));
+                self.session = None;
             }
             Opened::Table { table, inside, file } => {
                 self.lake.take_if(|lake| !table.root().starts_with(&lake.folder));
-                if !self.school.as_ref().is_some_and(|school| school.holds(&table)) {
+                if !self.lessons.as_ref().is_some_and(|lessons| lessons.holds(&table)) {
                     remember(&mut self.settings.recent, &table.root().to_string_lossy());
                 }
-                let (mut session, mut aim) = (Session::new(table.clone(), &self.jobs), aim);
-                if let Some(id) = file.filter(|_| aim.at == At::Latest) {
-                    aim.at = At::Version(table.version(table.index.lives[id].born()));
+                let mut session = Session::new(table.clone(), &self.jobs);
+                let mut destination = destination;
+                if destination.at == At::Latest
+                    && let Some(id) = file
+                {
+                    destination.at = At::Version(table.version(table.index.lives[id].born()));
                 } else if let Some(inside) = inside {
-                    (session.files.search, session.files.with_kept) = (inside, true);
+                    session.tabs.files.search = inside;
+                    session.tabs.files.with_kept = true;
                 }
-                let landed = session.land(&aim);
+                let found = session.go_to(&destination);
                 session.selection = file.map_or(Selection::Commit, Selection::File);
                 self.session = Some(session);
-                self.report(landed);
+                self.report(found);
             }
         }
     }
 
     /// Shows a failure to find a version, or a warning that came with it.
-    pub(super) fn report(&mut self, landed: Result<Option<String>>) {
-        if let Some(trouble) = landed.unwrap_or_else(|error| Some(error.to_string())) {
+    pub(super) fn report(&mut self, found: Result<Option<String>>) {
+        if let Some(trouble) = found.unwrap_or_else(|error| Some(error.to_string())) {
             self.warn(&trouble);
         }
     }
 
     fn place(&self) -> Option<Place> {
         let Some(session) = &self.session else {
-            return self.lake.as_ref().map(|lake| Place { root: lake.folder.clone(), aim: Aim::default() });
+            return self
+                .lake
+                .as_ref()
+                .map(|lake| Place { root: lake.folder.clone(), destination: Destination::default() });
         };
-        let (table, cursor) = (&session.cursor.table, &session.cursor);
+        let table = &session.cursor.table;
+        let cursor = &session.cursor;
         let base = cursor.pinned_base.map(|step| table.version(step));
-        let aim = Aim { at: At::Version(cursor.version()), base, tab: Some(session.tab), filter: None };
-        Some(Place { root: table.root().to_owned(), aim })
+        let destination = Destination { at: At::Version(cursor.version()), base, tab: Some(session.tab), filter: None };
+        Some(Place { root: table.root().to_owned(), destination })
     }
 
     /// Call before a jump, so that Back returns here.
     pub(super) fn mark_place(&mut self) {
-        self.back.extend(self.place().filter(|place| self.back.last() != Some(place)));
+        if let Some(place) = self.place()
+            && self.back.last() != Some(&place)
+        {
+            self.back.push(place);
+        }
         self.back.drain(..self.back.len().saturating_sub(200));
         self.forward.clear();
     }
 
-    pub(super) fn retrace(&mut self, backwards: bool) {
+    pub(super) fn go_back(&mut self) {
         let here = self.place();
-        let (from, to) =
-            if backwards { (&mut self.back, &mut self.forward) } else { (&mut self.forward, &mut self.back) };
-        if let Some(place) = std::iter::from_fn(|| from.pop()).find(|place| Some(place) != here.as_ref()) {
-            to.extend(here);
+        if let Some(place) = pop_other(&mut self.back, here.as_ref()) {
+            self.forward.extend(here);
             self.visit(place);
         }
     }
 
-    pub(super) fn visit(&mut self, Place { root, aim }: Place) {
+    pub(super) fn go_forward(&mut self) {
+        let here = self.place();
+        if let Some(place) = pop_other(&mut self.forward, here.as_ref()) {
+            self.back.extend(here);
+            self.visit(place);
+        }
+    }
+
+    pub(super) fn visit(&mut self, Place { root, destination }: Place) {
         let is_open = |session: &&mut Session| session.cursor.table.root() == root && !session.is_preview();
         if let Some(session) = self.session.as_mut().filter(is_open)
-            && session.land(&aim).is_ok()
+            && session.go_to(&destination).is_ok()
         {
             self.opening = None;
             return;
         }
-        self.open(move |_| Ok(root.to_string_lossy().into()), aim);
+        self.open(move |_| Ok(root.to_string_lossy().into()), destination);
     }
+}
+
+/// Takes places off the end until one is not `here`.
+fn pop_other(places: &mut Vec<Place>, here: Option<&Place>) -> Option<Place> {
+    while let Some(place) = places.pop() {
+        if Some(&place) != here {
+            return Some(place);
+        }
+    }
+    None
 }

@@ -1,15 +1,19 @@
 //! The whole history in brief, for the timeline and the history list.
 
+use std::collections::HashMap;
 use std::sync::Arc;
+use strum::VariantArray;
 
-use super::session::Cursor;
+use super::Operation;
+use super::cursor::Cursor;
 use super::task::{Load, Same, Task};
+use crate::delta::Table;
+use crate::delta::analysis::commit_summary;
+use crate::delta::analysis::inventory::Amount;
+use crate::delta::analysis::stream::{Verdict, changes_schema};
 use crate::delta::log::Step;
-use crate::delta::maintain::Operation;
-use crate::delta::stream::{Verdict, changes_schema};
+use crate::delta::model::time;
 use crate::delta::write::gate;
-use crate::delta::{Table, time};
-use crate::learn::story;
 use crate::words;
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -18,7 +22,7 @@ pub struct Bar {
     pub removed: u64,
     /// The table's totals afterwards, where they are known.
     pub rows: Option<u64>,
-    pub size: Option<(u64, u64)>,
+    pub size: Option<Amount>,
     pub rearranges: bool,
     pub has_checkpoint: bool,
     pub changes_schema: bool,
@@ -29,23 +33,28 @@ pub struct Bar {
 #[derive(Debug, Default)]
 pub struct Overview {
     pub bars: Vec<Bar>,
-    /// Each restore, and the step that it went back to.
-    pub restores: Vec<(Step, Step)>,
-    /// Why each [`Operation`] is refused, if it is.
-    pub refusals: [Option<String>; 4],
+    pub restores: Vec<RestoreArc>,
+    /// The operations that the table does not allow, each with the reason.
+    pub refusals: HashMap<Operation, String>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct RestoreArc {
+    pub commit: Step,
+    pub target: Step,
 }
 
 impl Overview {
     pub fn of(table: &Arc<Table>) -> Self {
         let bar = |step: Step| {
             let commit = table.commit(step);
-            let (effect, totals) =
-                (commit.effect.unwrap_or_default(), commit.definition.is_ok().then_some(commit.totals));
+            let effect = commit.effect.unwrap_or_default();
+            let totals = commit.definition.is_ok().then_some(commit.totals);
             Bar {
                 added: effect.added_bytes.max(effect.adds),
                 removed: effect.removed_bytes.max(effect.removes),
                 rows: totals.and_then(|totals| totals.rows()),
-                size: totals.map(|totals| (totals.bytes(), totals.files)),
+                size: totals.map(|totals| Amount { files: totals.files, bytes: totals.bytes() }),
                 rearranges: effect.only_rearranges(),
                 has_checkpoint: table.index.checkpoints.whole.contains_key(&commit.version),
                 changes_schema: changes_schema(table, step),
@@ -53,14 +62,23 @@ impl Overview {
                 breaks_streams: Verdict::of(table, step).breaks(),
             }
         };
-        let operations = [Operation::Restore, Operation::Optimize, Operation::Vacuum, Operation::Retention];
-        Self {
-            bars: (0..table.steps()).map(bar).collect(),
-            restores: (0..table.steps()).filter_map(|step| Some((step, story::restore_target(table, step)?))).collect(),
-            refusals: operations.map(|operation| {
-                gate::check(table, operation.intent()).err().map(|error| words::sentence(&error.to_string()))
-            }),
+        let mut overview = Self { bars: table.steps().map(bar).collect(), ..Self::default() };
+        for commit in table.steps() {
+            if let Some(target) = commit_summary::restore_target(table, commit) {
+                overview.restores.push(RestoreArc { commit, target });
+            }
         }
+        for &operation in Operation::VARIANTS {
+            if let Err(error) = gate::check(table, operation.spec().intent) {
+                overview.refusals.insert(operation, words::sentence(&error.to_string()));
+            }
+        }
+        overview
+    }
+
+    /// Empty for a commit that is newer than the overview.
+    pub fn bar(&self, step: Step) -> Bar {
+        self.bars.get(step.position()).copied().unwrap_or_default()
     }
 }
 
@@ -105,17 +123,19 @@ pub struct History {
 impl History {
     /// The steps that have every searched word, ascending. `None` without a search.
     pub fn matches(&mut self, cursor: &Cursor, clock: Clock) -> Option<Load<Vec<Step>>> {
-        let key = (
-            Some(self.search.trim().to_lowercase()).filter(|search| !search.is_empty())?,
-            clock,
-            Same(cursor.table.clone()),
-        );
+        let search = self.search.trim().to_lowercase();
+        if search.is_empty() {
+            return None;
+        }
+        let key = (search, clock, Same(cursor.table.clone()));
         Some(self.matches.get_in_turn(&cursor.jobs, key, |(search, clock, Same(table)), _| {
             let matches = |&step: &Step| {
-                let (commit, verdict) = (table.commit(step), Verdict::of(&table, step));
+                let commit = table.commit(step);
+                let verdict = Verdict::of(&table, step);
                 let stream =
                     if verdict.breaks() { format!("breaks streams {}", verdict.name()) } else { String::new() };
-                let (title, user) = (story::title(commit), commit.user().unwrap_or_default());
+                let title = commit_summary::title(commit);
+                let user = commit.user().unwrap_or_default();
                 let text = format!(
                     "v{} {title} {user} {} {stream}",
                     commit.version,
@@ -124,7 +144,7 @@ impl History {
                 let text = text.to_lowercase();
                 search.split_whitespace().all(|word| text.contains(word))
             };
-            Ok((0..table.steps()).filter(matches).collect())
+            Ok(table.steps().filter(matches).collect())
         }))
     }
 }

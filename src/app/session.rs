@@ -1,98 +1,22 @@
 //! One open table: the cursor that drives every tab, and each tab's state.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::mpsc::{Receiver, channel};
 
-use super::changes::ChangesTab;
-use super::files::FilesTab;
+use super::cursor::Cursor;
+use super::follower::Follower;
 use super::inspector::Inspector;
-use super::log::LogTab;
-use super::opening::Aim;
-use super::outline::TableTab;
+use super::jobs::Jobs;
+use super::opening::Destination;
 use super::overview::{History, Overview};
-use super::rows::RowsTab;
 use super::sheet::Sheet;
-use super::sql::SqlTab;
-use super::storage::StorageTab;
-use super::task::{Jobs, Same, Task};
-use super::{Command, Selection, Tab};
-use crate::delta::availability::{Availability, State};
-use crate::delta::log::Step;
+use super::tabs::Tabs;
+use super::task::{Same, Task};
+use super::{Operation, Selection, Tab};
+use crate::delta::log::{FileId, Step};
+use crate::delta::model::time::At;
 use crate::delta::table::Update;
-use crate::delta::time::At;
-use crate::delta::watch::Watch;
-use crate::delta::{Error, Progress, Result, Snapshot, Table, Version};
-
-/// The selected version, and the one that it is compared with.
-#[derive(Clone)]
-pub struct Cursor {
-    pub table: Arc<Table>,
-    pub step: Step,
-    pub pinned_base: Option<Step>,
-    /// How often the user, and not a new commit, has moved it.
-    pub moves: u64,
-    pub availability: Arc<Availability>,
-    /// Goes up whenever data files may have come or gone.
-    pub disk_looks: u64,
-    pub jobs: Jobs,
-}
-
-impl Cursor {
-    pub fn version(&self) -> Version {
-        self.table.version(self.step)
-    }
-
-    pub fn is_latest(&self) -> bool {
-        self.step == self.table.last_step()
-    }
-
-    pub fn base(&self) -> Option<Step> {
-        self.pinned_base.or_else(|| self.table.index.parent(self.step))
-    }
-
-    pub fn state(&self, step: Step) -> State {
-        self.availability.state(&self.table, step)
-    }
-
-    pub fn snapshot(&self) -> Result<Snapshot> {
-        self.table.snapshot(self.step)
-    }
-
-    pub fn base_snapshot(&self) -> Result<Option<Snapshot>> {
-        self.base().map(|step| self.table.snapshot(step)).transpose()
-    }
-}
-
-/// Follows the log on a thread of its own, until it is dropped.
-struct Follower {
-    updates: Receiver<Result<Update>>,
-    stop: Progress,
-    wants_reload: Arc<AtomicBool>,
-}
-
-impl Follower {
-    fn new(table: Arc<Table>, jobs: Jobs) -> Self {
-        let ((sender, updates), stop) = (channel(), Progress::default());
-        let progress = stop.clone();
-        let wants_reload = Arc::<AtomicBool>::default();
-        let request = wants_reload.clone();
-        std::thread::spawn(move || {
-            let mut watch = Watch::new(table);
-            watch.wants_reload = request;
-            while sender.send(crate::delta::guarded(|| watch.next(&progress))).is_ok() && progress.check().is_ok() {
-                jobs.wake();
-            }
-        });
-        Self { updates, stop, wants_reload }
-    }
-}
-
-impl Drop for Follower {
-    fn drop(&mut self) {
-        self.stop.cancel();
-    }
-}
+use crate::delta::table::availability::Availability;
+use crate::delta::{Error, Progress, Result, Table, Version};
 
 pub struct Session {
     pub cursor: Cursor,
@@ -106,13 +30,7 @@ pub struct Session {
     /// A version to go to as soon as the follower finds it.
     pub awaited: Option<Version>,
     pub history: History,
-    pub files: FilesTab,
-    pub rows: RowsTab,
-    pub changes: ChangesTab,
-    pub log: LogTab,
-    pub outline: TableTab,
-    pub storage: StorageTab,
-    pub sql: SqlTab,
+    pub tabs: Tabs,
     pub inspector: Inspector,
     follower: Option<Follower>,
     availability_task: Task<u64, Availability>,
@@ -134,7 +52,7 @@ impl Session {
                 pinned_base: None,
                 moves: 0,
                 availability: Arc::default(),
-                disk_looks: 0,
+                files_generation: 0,
                 jobs: jobs.clone(),
             },
             tab: Tab::default(),
@@ -144,13 +62,7 @@ impl Session {
             trouble: None,
             awaited: None,
             history: History::default(),
-            files: FilesTab::default(),
-            rows: RowsTab::default(),
-            changes: ChangesTab::default(),
-            log: LogTab::default(),
-            outline: TableTab::default(),
-            storage: StorageTab::default(),
-            sql: SqlTab::default(),
+            tabs: Tabs::default(),
             inspector: Inspector::default(),
             follower: None,
             availability_task: Task::default(),
@@ -162,15 +74,15 @@ impl Session {
         self.follower.is_none()
     }
 
-    pub fn look_at_disk(&mut self) {
-        self.cursor.disk_looks += 1;
+    pub fn invalidate_files(&mut self) {
+        self.cursor.files_generation += 1;
     }
 
     /// Reads the whole log again, for changes that the follower cannot see.
     pub fn reload(&mut self) {
-        self.look_at_disk();
+        self.invalidate_files();
         if let Some(follower) = &self.follower {
-            follower.wants_reload.store(true, Relaxed);
+            follower.ask_for_reload();
         }
     }
 
@@ -182,7 +94,7 @@ impl Session {
     /// Takes in new commits, and gives any news for the user.
     pub fn poll(&mut self) -> Option<&'static str> {
         let mut news = None;
-        while let Some(update) = self.follower.as_ref().and_then(|follower| follower.updates.try_recv().ok()) {
+        while let Some(update) = self.follower.as_ref().and_then(Follower::next_update) {
             self.trouble = update.as_ref().err().cloned();
             match update {
                 Ok(Update::Extended(table)) => self.extend(table),
@@ -190,29 +102,31 @@ impl Session {
                     self.replace(table);
                     news = why.or(news);
                 }
-                Ok(Update::Same) | Err(_) => self.look_at_disk(),
+                Ok(Update::Same) | Err(_) => self.invalidate_files(),
             }
         }
         if let Some(step) = self.awaited.and_then(|version| self.cursor.table.index.step_of(version)) {
             self.cursor.pinned_base = None;
             self.select(step);
         }
-        let (jobs, table) = (&self.cursor.jobs, self.cursor.table.clone());
+        let jobs = &self.cursor.jobs;
+        let table = self.cursor.table.clone();
         let overview = self.overview_task.get_in_turn(jobs, Same(table.clone()), |table, _| Ok(Overview::of(&table.0)));
         self.overview = overview.latest().unwrap_or(&self.overview).clone();
         let check = move |_, progress: &Progress| Availability::check(&table, progress);
-        if let Some(availability) = self.availability_task.get_in_turn(jobs, self.cursor.disk_looks, check).latest() {
+        if let Some(availability) =
+            self.availability_task.get_in_turn(jobs, self.cursor.files_generation, check).latest()
+        {
             self.cursor.availability = availability.clone();
         }
         news
     }
 
     fn extend(&mut self, table: Arc<Table>) {
-        let mut new_steps = self.cursor.table.steps()..table.steps();
-        if new_steps.any(|step| {
-            table.commit(step).operation().is_some_and(|name| name.starts_with("VACUUM") || name == "RESTORE")
-        }) {
-            self.look_at_disk();
+        let moves_files =
+            |step| table.commit(step).operation().is_some_and(|name| name.starts_with("VACUUM") || name == "RESTORE");
+        if self.cursor.table.last_step().next().through(table.last_step()).any(moves_files) {
+            self.invalidate_files();
         }
         let follows = self.cursor.is_latest();
         self.cursor.table = table;
@@ -235,32 +149,28 @@ impl Session {
         self.tab = old.tab;
         self.awaited = old.awaited;
         self.history.search = old.history.search;
-        self.files.search = old.files.search;
-        self.changes.use_feed = old.changes.use_feed;
-        self.sql.text = old.sql.text;
-        self.sql.submitted = old.sql.submitted;
-        self.rows.typed = old.rows.typed;
-        self.rows.filter = old.rows.filter;
-        self.rows.sort = old.rows.sort;
+        self.tabs = old.tabs.after_reload();
     }
 
-    /// Gives a warning if Spark would have landed elsewhere.
-    pub(super) fn land(&mut self, aim: &Aim) -> Result<Option<String>> {
+    /// Gives a warning if Spark would have chosen another version.
+    pub(super) fn go_to(&mut self, destination: &Destination) -> Result<Option<String>> {
         let table = self.cursor.table.clone();
-        let found = table.find(aim.at)?;
+        let found = table.find(destination.at)?;
         self.select(found.step);
         self.cursor.pinned_base =
-            aim.base.and_then(|version| table.find(At::Version(version)).ok()).map(|base| base.step);
-        self.show(aim.tab.unwrap_or(self.tab));
-        if let Some(filter) = &aim.filter {
-            (self.rows.typed, self.rows.filter, self.rows.file) = (filter.clone(), filter.clone(), None);
+            destination.base.and_then(|version| table.find(At::Version(version)).ok()).map(|base| base.step);
+        self.show(destination.tab.unwrap_or(self.tab));
+        if let Some(filter) = &destination.filter {
+            self.tabs.rows.typed = filter.clone();
+            self.tabs.rows.filter = filter.clone();
+            self.tabs.rows.file = None;
         }
         Ok(found.warning)
     }
 
-    fn select(&mut self, step: Step) {
+    pub(super) fn select(&mut self, step: Step) {
         self.awaited = None;
-        if step != self.cursor.step && step < self.cursor.table.steps() {
+        if step != self.cursor.step && step <= self.cursor.table.last_step() {
             self.cursor.moves += 1;
             self.move_to(step);
         }
@@ -268,46 +178,47 @@ impl Session {
 
     fn move_to(&mut self, step: Step) {
         self.cursor.step = step;
-        self.log.leave_version();
-        self.rows.file = None;
+        self.tabs.log.leave_version();
+        self.tabs.rows.file = None;
         if !matches!(self.selection, Selection::Column(_)) {
             self.selection = Selection::Commit;
         }
     }
 
     pub(super) fn show(&mut self, tab: Tab) {
-        if std::mem::replace(&mut self.tab, tab) != tab {
-            (self.selection, self.shown) = (Selection::Commit, None);
+        if self.tab != tab {
+            self.tab = tab;
+            self.selection = Selection::Commit;
+            self.shown = None;
         }
     }
 
-    pub(super) fn run(&mut self, command: Command) {
-        let table = self.cursor.table.clone();
-        match command {
-            Command::Older => self.select(self.cursor.step.saturating_sub(1)),
-            Command::Newer => self.select(self.cursor.step + 1),
-            Command::First => self.select(0),
-            Command::Latest => self.select(table.last_step()),
-            Command::Select(step) | Command::Scrub(step) => {
-                self.select(step);
-                if matches!(command, Command::Select(_)) {
-                    self.selection = Selection::Commit;
-                }
-            }
-            Command::CompareWith(base) => self.cursor.pinned_base = base.filter(|&step| step < table.steps()),
-            Command::PinBase => self.cursor.pinned_base = Some(self.cursor.step),
-            Command::Show(tab) => self.show(tab),
-            Command::Inspect(selection) => self.selection = selection,
-            Command::ShowRowsOf(id) => {
-                self.show(Tab::Rows);
-                (self.rows.file, self.selection) = (Some(id), Selection::File(id));
-            }
-            Command::ShowLogEntry(step, id) => {
-                self.select(step);
-                self.show(Tab::Log);
-                self.log.find_file(&table.index.files[id].path);
-            }
-            _ => {}
+    pub(super) fn select_older(&mut self) {
+        self.select(self.cursor.step.previous().unwrap_or(Step::FIRST));
+    }
+
+    /// Without a step, the version before.
+    pub(super) fn compare_with(&mut self, base: Option<Step>) {
+        self.cursor.pinned_base = base.filter(|&step| step <= self.cursor.table.last_step());
+    }
+
+    pub(super) fn show_rows_of(&mut self, id: FileId) {
+        self.show(Tab::Rows);
+        self.tabs.rows.file = Some(id);
+        self.selection = Selection::File(id);
+    }
+
+    pub(super) fn show_log_entry(&mut self, step: Step, id: FileId) {
+        self.select(step);
+        self.show(Tab::Log);
+        self.tabs.log.find_file(&self.cursor.table.index.files[id].path);
+    }
+
+    /// Why an operation cannot run on this table, or at this version.
+    pub(super) fn refusal(&self, operation: Operation) -> Option<String> {
+        match (operation.spec().disabled_reason)(&self.cursor) {
+            Some(reason) => Some(reason.into()),
+            None => self.overview.refusals.get(&operation).cloned(),
         }
     }
 }

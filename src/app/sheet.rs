@@ -6,12 +6,13 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 
-use super::task::{Jobs, Load, Same, Task};
+use super::jobs::Jobs;
+use super::task::{Load, Same, Task};
+use crate::delta::model::text::{Cells, Nulls};
 use crate::delta::rows::export::delimited;
 use crate::delta::rows::pager::Pager;
-use crate::delta::rows::text::{Cells, Nulls};
 use crate::delta::rows::{Mark, RowSource};
-use crate::delta::schema::type_name;
+use crate::delta::types::type_name;
 use crate::delta::{Result, Snapshot, bail};
 use crate::words;
 
@@ -34,7 +35,8 @@ pub struct Sheet {
 
 impl Sheet {
     pub fn new(source: Arc<dyn RowSource>, snapshot: Option<&Snapshot>, key: Vec<String>) -> Self {
-        let (schema, own) = (source.schema(), snapshot.and_then(|snapshot| snapshot.definition.schema().ok()));
+        let schema = source.schema();
+        let own = snapshot.and_then(|snapshot| snapshot.definition.schema().ok());
         let caption = |(at, field): (usize, &arrow::datatypes::FieldRef)| {
             let column = own.as_ref().and_then(|own| own.columns.get(at));
             let role = match column {

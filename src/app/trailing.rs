@@ -1,6 +1,6 @@
 //! A task about the selected version, which on a live table can move faster than the work.
 
-use super::session::Cursor;
+use super::cursor::Cursor;
 use super::task::{Load, Task};
 use crate::delta::log::Step;
 use crate::delta::{Progress, Result};
@@ -47,13 +47,16 @@ impl<Q: PartialEq + Clone + Send + 'static, V: Send + 'static> Trailing<Q, V> {
         let key = Key { question, base, step: cursor.step };
         let work = |key: Key<Q>, progress: &Progress| work(key.question, progress);
         let answers = self.task.answers();
-        if self.request.replace(request.clone()) != Some(request) {
+        if self.request.as_ref() != Some(&request) {
+            self.request = Some(request);
             let load = self.task.get(&cursor.jobs, key, work);
             self.is_answered = load.busy.is_none();
             return load;
         }
         let load = self.task.get_in_turn(&cursor.jobs, key, work);
-        self.is_answered |= load.busy.is_none() || self.task.answers() > answers;
+        if load.busy.is_none() || self.task.answers() > answers {
+            self.is_answered = true;
+        }
         load
     }
 

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use crate::delta::maintain::optimize::parse_size;
-use crate::delta::time::{self, At};
-use crate::learn::code::Language;
+use crate::delta::model::file_size::parse_size;
+use crate::delta::model::time::{self, At};
+use crate::spark::code::Language;
 
 /// A desktop explorer for Delta Lake tables.
 ///
@@ -44,9 +44,9 @@ pub enum Command {
         style: Style,
     },
     /// Describe a version: its size, properties and schema
-    Detail(Listing),
+    Detail(ListingArguments),
     /// List a version's data files
-    Files(Listing),
+    Files(ListingArguments),
     /// List the files that two versions differ by
     Diff {
         #[command(flatten)]
@@ -103,7 +103,7 @@ pub enum Command {
     /// Make an earlier version the latest again
     Restore {
         #[command(flatten)]
-        change: Change,
+        write: WriteArguments,
         /// The version to go back to
         #[arg(long, value_name = "V")]
         to: At,
@@ -111,7 +111,7 @@ pub enum Command {
     /// Delete the files that no version inside the retention needs
     Vacuum {
         #[command(flatten)]
-        change: Change,
+        write: WriteArguments,
         /// Keep this much history [default: the table's retention]
         #[arg(long, value_name = "H", value_parser = hours)]
         retain_hours: Option<i64>,
@@ -122,7 +122,7 @@ pub enum Command {
     /// Rewrite small files as large ones
     Optimize {
         #[command(flatten)]
-        change: Change,
+        write: WriteArguments,
         /// Only partitions that pass this condition
         #[arg(long = "where", value_name = "SQL")]
         condition: Option<String>,
@@ -136,7 +136,7 @@ pub enum Command {
     /// Set how far back time travel reaches
     Retention {
         #[command(flatten)]
-        change: Change,
+        write: WriteArguments,
         /// How long to keep commits, such as "30 days"
         #[arg(long, value_name = "TIME", value_parser = time::parse_interval)]
         log: i64,
@@ -151,7 +151,7 @@ pub enum Command {
         style: Style,
     },
     /// Explain each action of a commit
-    Log(Listing),
+    Log(ListingArguments),
     /// Print code that reads the table
     Code {
         #[command(flatten)]
@@ -199,7 +199,7 @@ pub struct TableAt {
 }
 
 #[derive(Debug, Args)]
-pub struct Listing {
+pub struct ListingArguments {
     #[command(flatten)]
     pub version: TableAt,
     #[command(flatten)]
@@ -214,7 +214,7 @@ pub struct Between {
 }
 
 #[derive(Debug, Args)]
-pub struct Change {
+pub struct WriteArguments {
     pub table: String,
     /// Apply the plan; without this, it is only printed
     #[arg(long)]

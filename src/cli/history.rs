@@ -6,13 +6,14 @@ use serde::Serialize;
 
 use super::arguments::Style;
 use super::terminal::Terminal;
-use crate::delta::availability::{Availability, State};
-use crate::delta::describe::HistoryRow;
+use crate::delta::analysis::stream::Verdict;
 use crate::delta::log::Step;
-use crate::delta::stream::Verdict;
+use crate::delta::model::time;
+use crate::delta::sql::describe::HistoryRow;
 use crate::delta::table::Update;
-use crate::delta::watch::Watch;
-use crate::delta::{ErrorKind, Result, Table, time};
+use crate::delta::table::availability::{Availability, State};
+use crate::delta::table::watch::Watch;
+use crate::delta::{ErrorKind, Result, Table};
 use crate::words;
 
 #[derive(Serialize)]
@@ -31,7 +32,7 @@ pub fn print(text: &str, limit: Option<usize>, follow: bool, style: Style, termi
     if let Some(error) = &availability.trouble {
         terminal.warn(&format!("some files could not be looked for: {error}"));
     }
-    let mut steps: Vec<Step> = (0..table.steps()).rev().take(limit.unwrap_or(usize::MAX)).collect();
+    let mut steps: Vec<Step> = table.steps().rev().take(limit.unwrap_or(usize::MAX)).collect();
     if !follow {
         return print_steps(&table, &steps, &availability, style, true, terminal);
     }
@@ -44,7 +45,9 @@ pub fn print(text: &str, limit: Option<usize>, follow: bool, style: Style, termi
         let newer = match watch.next(&terminal.progress) {
             Ok(Update::Extended(newer)) => newer,
             Ok(Update::Reloaded(newer, news)) => {
-                news.iter().for_each(|news| terminal.warn(news));
+                if let Some(news) = news {
+                    terminal.warn(news);
+                }
                 newer
             }
             Ok(Update::Same) => continue,
@@ -65,14 +68,14 @@ pub fn print(text: &str, limit: Option<usize>, follow: bool, style: Style, termi
 /// The steps of `newer` that are new, or that could not be read before.
 fn unprinted(printed: &Table, newer: &Table) -> Vec<Step> {
     if printed.lineage == newer.lineage {
-        return (printed.steps()..newer.steps()).collect();
+        return printed.last_step().next().through(newer.last_step()).collect();
     }
     let is_same_table = printed.is_continued_by(newer);
     let is_news = |&step: &Step| match printed.index.step_of(newer.version(step)) {
         Some(old) if is_same_table => printed.commit(old).effect.is_none() && newer.commit(step).effect.is_some(),
         _ => true,
     };
-    (0..newer.steps()).filter(is_news).collect()
+    newer.steps().filter(is_news).collect()
 }
 
 fn print_steps(
@@ -99,10 +102,11 @@ fn print_steps(
     if with_heading {
         print(["version", "time (UTC)", "operation", "files", "rows", "user"])?;
     }
-    steps.iter().try_for_each(|&step| {
-        let (commit, state) = (table.commit(step), availability.state(table, step));
+    for &step in steps {
+        let commit = table.commit(step);
+        let state = availability.state(table, step);
         let files = commit.effect.map(|effect| format!("+{} -{}", effect.adds, effect.removes));
-        let rows = commit.totals.rows().filter(|_| state != State::LogOnly).map(words::number);
+        let rows = if state == State::LogOnly { None } else { commit.totals.rows().map(words::number) };
         let flag = if state == State::Readable { String::new() } else { format!(" [{}]", state.name()) };
         print([
             &commit.version.to_string(),
@@ -111,6 +115,7 @@ fn print_steps(
             files.as_deref().unwrap_or("?"),
             rows.as_deref().unwrap_or("?"),
             format!("{}{flag}", commit.user().unwrap_or_default()).trim_start(),
-        ])
-    })
+        ])?;
+    }
+    Ok(())
 }

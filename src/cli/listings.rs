@@ -5,24 +5,26 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
-use super::arguments::{Between, Listing, Style};
+use super::arguments::{Between, ListingArguments, Style};
 use super::terminal::Terminal;
-use crate::delta::definition::plain_text;
+use crate::delta::analysis::doctor::{self, Severity};
+use crate::delta::analysis::explain::{self, Explained};
+use crate::delta::analysis::stream::Verdict;
+use crate::delta::catalog::{lakehouse, location};
 use crate::delta::diff::files::FileDiff;
-use crate::delta::doctor::{self, Severity};
-use crate::delta::log::FileId;
+use crate::delta::log::{FileId, folder};
+use crate::delta::model::definition::plain_text;
+use crate::delta::sql::describe;
 use crate::delta::store::Store;
-use crate::delta::stream::Verdict;
 use crate::delta::table::list_log;
-use crate::delta::{Result, bail, describe, inspect, lakehouse, location};
-use crate::learn::explain;
+use crate::delta::{Result, bail};
 use crate::words;
 
 fn known(count: Option<u64>) -> String {
     count.map_or("?".into(), words::number)
 }
 
-pub fn detail(listing: &Listing, terminal: &mut Terminal) -> Result<()> {
+pub fn detail(listing: &ListingArguments, terminal: &mut Terminal) -> Result<()> {
     let snapshot = listing.version.snapshot(terminal)?;
     let mut fields = describe::detail(&snapshot);
     if listing.style.json {
@@ -41,7 +43,7 @@ pub fn detail(listing: &Listing, terminal: &mut Terminal) -> Result<()> {
     terminal.table(["column", "type", ""], columns)
 }
 
-pub fn files(listing: &Listing, terminal: &mut Terminal) -> Result<()> {
+pub fn files(listing: &ListingArguments, terminal: &mut Terminal) -> Result<()> {
     let snapshot = listing.version.snapshot(terminal)?;
     if !listing.style.json {
         let lines =
@@ -68,7 +70,7 @@ pub fn diff(between: &Between, style: Style, terminal: &mut Terminal) -> Result<
     let changes: Vec<(&'static str, FileId)> = itertools::chain!(
         diff.removed.iter().map(|&id| ("removed", id)),
         diff.added.iter().map(|&id| ("added", id)),
-        diff.vectors.iter().map(|&(_, id)| ("vector", id)),
+        diff.vectors.iter().map(|change| ("vector", change.after)),
     )
     .collect();
     let line = |&(change, id): &(&'static str, FileId)| {
@@ -85,49 +87,50 @@ pub fn diff(between: &Between, style: Style, terminal: &mut Terminal) -> Result<
     terminal.table(["change", ">size", ">rows", "path"], changes.iter().map(line).map(cells))
 }
 
-pub fn log(listing: &Listing, terminal: &mut Terminal) -> Result<()> {
-    #[derive(Serialize)]
-    struct Line<'a> {
-        kind: &'a str,
-        explanation: &'a str,
-        action: &'a RawValue,
-    }
+pub fn log(listing: &ListingArguments, terminal: &mut Terminal) -> Result<()> {
     let table = super::open(&listing.version.table, terminal)?;
     let step = super::find(&table, listing.version.at.unwrap_or_default(), terminal)?;
     if !listing.style.json {
-        terminal.line(&explain::recipe(&table, step))?;
+        terminal.line(&explain::segment(&table, step))?;
         terminal.line(Verdict::of(&table, step).sentence())?;
     }
-    let print = {
-        let (table, is_json) = (&table, listing.style.json);
-        move |line: &str, terminal: &mut Terminal| {
-            let explained = explain::action(line, table, step);
-            if is_json {
-                let action = serde_json::from_str(line)?;
-                return terminal.json(&Line { kind: &explained.kind, explanation: &explained.sentence, action });
+    for path in table.commit(step).sources() {
+        let progress = terminal.progress.clone();
+        let mut printed = Ok(());
+        folder::each_action(&table.store, &path, &progress, |line| {
+            if printed.is_ok() {
+                printed = print_action(line, &explain::action(line, &table, step), listing.style, terminal);
             }
-            ["", &format!("{}: {}", explained.kind, explained.sentence), line]
-                .into_iter()
-                .try_for_each(|text| terminal.line(text))
-        }
-    };
-    for path in inspect::sources(&table, step) {
-        let (mut printed, progress) = (Ok(()), terminal.progress.clone());
-        inspect::each_action(&table, &path, &progress, |line| {
-            printed = printed.clone().and_then(|()| print(line, terminal))
         })?;
         printed?;
     }
     Ok(())
 }
 
+fn print_action(line: &str, explained: &Explained, style: Style, terminal: &mut Terminal) -> Result<()> {
+    #[derive(Serialize)]
+    struct Line<'a> {
+        kind: &'a str,
+        explanation: &'a str,
+        action: &'a RawValue,
+    }
+    if style.json {
+        let action = serde_json::from_str(line)?;
+        return terminal.json(&Line { kind: &explained.kind, explanation: &explained.sentence, action });
+    }
+    terminal.line("")?;
+    terminal.line(&format!("{}: {}", explained.kind, explained.sentence))?;
+    terminal.line(line)
+}
+
 pub fn doctor(text: &str, style: Style, terminal: &mut Terminal) -> Result<()> {
     let table = crate::delta::Table::open(text, &terminal.progress)?;
     let findings = doctor::examine(&table, &terminal.progress)?;
     for finding in &findings {
-        match style.json {
-            true => terminal.json(finding)?,
-            false => terminal.line(&format!("{:7}  {}: {}", finding.severity.name(), finding.code, finding.message))?,
+        if style.json {
+            terminal.json(finding)?
+        } else {
+            terminal.line(&format!("{:7}  {}: {}", finding.severity.name(), finding.code, finding.message))?
         }
     }
     if findings.is_empty() && !style.json {
@@ -150,8 +153,10 @@ pub fn doctor(text: &str, style: Style, terminal: &mut Terminal) -> Result<()> {
 pub fn tables(folder: &str, style: Style, terminal: &mut Terminal) -> Result<()> {
     let folder = location::existing_path(folder)?;
     let found = lakehouse::find_tables(&folder, &terminal.progress)?;
-    found.skipped.iter().for_each(|error| terminal.warn(&error.to_string()));
-    let latest = |table: &lakehouse::Listed| Some(list_log(&Store::new(&table.root)).ok()?.versions().last()?.0);
+    for error in &found.skipped {
+        terminal.warn(&error.to_string());
+    }
+    let latest = |table: &lakehouse::Listed| Some(list_log(&Store::new(&table.root)).ok()?.versions().last()?.version);
     let tables: Vec<_> = found.tables.par_iter().map(|table| (table, latest(table))).collect();
     if style.json {
         return terminal.json_lines(

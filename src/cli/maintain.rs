@@ -2,14 +2,14 @@
 
 use serde_json::{Value, json};
 
-use super::arguments::Change;
+use super::arguments::WriteArguments;
 use super::terminal::Terminal;
 use crate::delta::maintain::optimize::{Optimize, Options};
 use crate::delta::maintain::restore::Restore;
 use crate::delta::maintain::retention::Retention;
 use crate::delta::maintain::vacuum::{self, Vacuum};
 use crate::delta::maintain::{Outcome, Plan};
-use crate::delta::time::At;
+use crate::delta::model::time::At;
 use crate::delta::{Result, bail};
 use crate::settings::{Home, Settings};
 use crate::words;
@@ -45,23 +45,23 @@ impl Guard<'_> {
     }
 }
 
-pub fn restore(change: &Change, to: At, guard: Guard<'_>, terminal: &mut Terminal) -> Result<()> {
-    let plan = Restore::plan(&super::open(&change.table, terminal)?, to, &terminal.progress)?;
+pub fn restore(write: &WriteArguments, to: At, guard: Guard<'_>, terminal: &mut Terminal) -> Result<()> {
+    let plan = Restore::plan(&super::open(&write.table, terminal)?, to, &terminal.progress)?;
     let figures = json!({
         "restoreTo": plan.target.version(),
         "numRestoredFiles": plan.added.files,
         "restoredFilesSize": plan.added.bytes(),
         "numRemovedFiles": plan.removed.files,
         "removedFilesSize": plan.removed.bytes(),
-        "numRestoredRows": plan.rows.map(|rows| rows.0),
-        "numRemovedRows": plan.rows.map(|rows| rows.1),
+        "numRestoredRows": plan.rows.map(|rows| rows.restored),
+        "numRemovedRows": plan.rows.map(|rows| rows.removed),
         "changes": plan.changes,
     });
-    carry_out(&plan, Some(figures), change, guard, terminal).map(drop)
+    carry_out(&plan, Some(figures), write, guard, terminal).map(drop)
 }
 
-pub fn optimize(change: &Change, options: &Options, guard: Guard<'_>, terminal: &mut Terminal) -> Result<()> {
-    let plan = Optimize::plan(&super::open(&change.table, terminal)?, options, &terminal.progress)?;
+pub fn optimize(write: &WriteArguments, options: &Options, guard: Guard<'_>, terminal: &mut Terminal) -> Result<()> {
+    let plan = Optimize::plan(&super::open(&write.table, terminal)?, options, &terminal.progress)?;
     let figures = json!({
         "numRemovedFiles": plan.removed().files,
         "numRemovedBytes": plan.removed().bytes(),
@@ -70,26 +70,33 @@ pub fn optimize(change: &Change, options: &Options, guard: Guard<'_>, terminal: 
         "partitions": plan.partitions,
         "zOrderBy": plan.options.zorder,
     });
-    carry_out(&plan, Some(figures), change, guard, terminal).map(drop)
+    carry_out(&plan, Some(figures), write, guard, terminal).map(drop)
 }
 
-pub fn retention(change: &Change, log: i64, files: i64, guard: Guard<'_>, terminal: &mut Terminal) -> Result<()> {
-    let plan = Retention::plan(&super::open(&change.table, terminal)?, log, files, &terminal.progress)?;
+pub fn retention(
+    write: &WriteArguments,
+    log: i64,
+    files: i64,
+    guard: Guard<'_>,
+    terminal: &mut Terminal,
+) -> Result<()> {
+    let plan = Retention::plan(&super::open(&write.table, terminal)?, log, files, &terminal.progress)?;
     let figures = json!({ "logRetentionMillis": log, "deletedFileRetentionMillis": files });
-    carry_out(&plan, Some(figures), change, guard, terminal).map(drop)
+    carry_out(&plan, Some(figures), write, guard, terminal).map(drop)
 }
 
 pub fn vacuum(
-    change: &Change,
+    write: &WriteArguments,
     retention: Option<i64>,
     force: bool,
     guard: Guard<'_>,
     terminal: &mut Terminal,
 ) -> Result<()> {
-    let survey = vacuum::survey(&super::open(&change.table, terminal)?, &terminal.progress)?;
-    let plan = Vacuum::plan(&survey, retention, &terminal.progress)?;
+    let inventory = vacuum::inventory(&super::open(&write.table, terminal)?, &terminal.progress)?;
+    let plan = Vacuum::plan(&inventory, retention, &terminal.progress)?;
     if plan.is_forced() && !force {
-        let (asked, own) = (words::span(plan.retention), words::span(plan.table_retention));
+        let asked = words::span(plan.retention);
+        let own = words::span(plan.table_retention);
         bail!(
             Denied,
             "{asked} is shorter than the table's retention of {own}, so files that a running writer or query needs \
@@ -98,14 +105,14 @@ pub fn vacuum(
             hint = "Add --force to allow it."
         );
     }
-    if plan.has_work() && !change.style.json {
+    if plan.has_work() && !write.style.json {
         let files =
             plan.doomed.iter().map(|file| [file.reason.name().into(), words::bytes(file.size), file.path.clone()]);
         terminal.table(["reason", ">size", "path"], files)?;
         terminal.line("")?;
     }
-    let outcome = carry_out(&plan, None, change, guard, terminal)?;
-    if change.style.json {
+    let outcome = carry_out(&plan, None, write, guard, terminal)?;
+    if write.style.json {
         let files = outcome.as_ref().map_or(&plan.doomed, |outcome| &outcome.deleted);
         terminal.json_lines(&Vec::from_iter(files), |&file| file)?;
     }
@@ -116,39 +123,47 @@ pub fn vacuum(
 fn carry_out(
     plan: &dyn Plan,
     figures: Option<Value>,
-    change: &Change,
+    write: &WriteArguments,
     guard: Guard<'_>,
     terminal: &mut Terminal,
 ) -> Result<Option<Outcome>> {
     let summary = plan.summary();
     let say = |terminal: &mut Terminal, text: &str| {
-        if change.style.json {
+        if write.style.json {
             terminal.note(text);
             return Ok(());
         }
         terminal.line(text).and_then(|()| Ok(std::io::Write::flush(terminal)?))
     };
-    if change.yes {
+    if write.yes {
         guard.allow()?;
     }
     say(terminal, &summary.headline)?;
-    if !change.style.json {
-        summary.figures.iter().try_for_each(|(name, value)| say(terminal, &format!("  {name:23} {value}")))?;
-        summary.notes.iter().try_for_each(|note| say(terminal, note))?;
+    if !write.style.json {
+        for (name, value) in &summary.figures {
+            say(terminal, &format!("  {name:23} {value}"))?;
+        }
+        for note in &summary.notes {
+            say(terminal, note)?;
+        }
     }
-    summary.warnings.iter().for_each(|warning| terminal.warn(warning));
-    let outcome = (change.yes && plan.has_work()).then(|| plan.apply(&terminal.progress)).transpose()?;
+    for warning in &summary.warnings {
+        terminal.warn(warning);
+    }
+    let outcome = if write.yes && plan.has_work() { Some(plan.apply(&terminal.progress)?) } else { None };
     match &outcome {
         Some(outcome) => say(terminal, &outcome.message)?,
         None if plan.has_work() => {
             say(terminal, "Nothing has been changed. Add --yes to apply this plan.")?;
-            if !change.style.json {
+            if !write.style.json {
                 say(terminal, &format!("In Spark SQL: {}", summary.spark_sql.replace('\n', " ")))?;
             }
         }
         None => {}
     }
-    if let Some(mut figures) = figures.filter(|_| change.style.json) {
+    if write.style.json
+        && let Some(mut figures) = figures
+    {
         figures["summary"] = summary.headline.into();
         figures["warnings"] = summary.warnings.into();
         figures["sparkSql"] = summary.spark_sql.into();

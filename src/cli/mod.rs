@@ -19,13 +19,15 @@ use arguments::{Between, Command, TableAt};
 use terminal::Terminal;
 pub use terminal::report;
 
+use crate::delta::catalog::location;
 use crate::delta::log::Step;
 use crate::delta::maintain::optimize;
-use crate::delta::time::At;
-use crate::delta::{Error, Result, STACK_BYTES, Snapshot, Table, guarded, location};
-use crate::learn::{code, demo};
+use crate::delta::model::time::At;
+use crate::delta::{Error, Result, STACK_BYTES, Snapshot, Table, guarded};
+use crate::learn::demo;
 use crate::settings::Home;
 use crate::signals::Signals;
+use crate::spark::code;
 
 pub enum Next {
     Exit(ExitCode),
@@ -72,14 +74,14 @@ fn dispatch(command: Command, guard: maintain::Guard<'_>, terminal: &mut Termina
         Command::Changes { between, key, output, .. } => rows::changes(&between, &key, &output, terminal)?,
         Command::Blame { table, condition, output } => rows::blame(&table, &condition, &output, terminal)?,
         Command::Sql { table, query, at, output } => rows::sql(&table, &query, at, &output, terminal)?,
-        Command::Restore { change, to } => maintain::restore(&change, to, guard, terminal)?,
-        Command::Retention { change, log, files } => maintain::retention(&change, log, files, guard, terminal)?,
-        Command::Vacuum { change, retain_hours, force } => {
-            maintain::vacuum(&change, retain_hours, force, guard, terminal)?;
+        Command::Restore { write, to } => maintain::restore(&write, to, guard, terminal)?,
+        Command::Retention { write, log, files } => maintain::retention(&write, log, files, guard, terminal)?,
+        Command::Vacuum { write, retain_hours, force } => {
+            maintain::vacuum(&write, retain_hours, force, guard, terminal)?;
         }
-        Command::Optimize { change, condition, zorder, target_size } => {
+        Command::Optimize { write, condition, zorder, target_size } => {
             let options = optimize::Options { filter: condition, zorder, target_size };
-            maintain::optimize(&change, &options, guard, terminal)?;
+            maintain::optimize(&write, &options, guard, terminal)?;
         }
         Command::Code { version, language, stream, feed } => {
             let request = code::Request { at: version.at.unwrap_or_default(), stream, feed, filter: None };
@@ -106,7 +108,9 @@ fn dispatch(command: Command, guard: maintain::Guard<'_>, terminal: &mut Termina
 /// Opens a table for the rest of the process, and warns of damage in its log.
 fn open(text: &str, terminal: &Terminal) -> Result<Arc<Table>> {
     let table = Table::open(text, &terminal.progress)?;
-    table.index.faults.iter().for_each(|(_, fault)| terminal.warn(&fault.to_string()));
+    for (_, fault) in table.index.faults.iter() {
+        terminal.warn(&fault.to_string());
+    }
     terminal.warn_later(table.store.warnings.clone());
     // Freeing a large index piece by piece would only delay the exit.
     std::mem::forget(table.clone());
@@ -115,13 +119,17 @@ fn open(text: &str, terminal: &Terminal) -> Result<Arc<Table>> {
 
 fn find(table: &Table, at: At, terminal: &Terminal) -> Result<Step> {
     let found = table.find(at)?;
-    found.warning.iter().for_each(|warning| terminal.warn(warning));
+    if let Some(warning) = &found.warning {
+        terminal.warn(warning);
+    }
     Ok(found.step)
 }
 
 fn snapshot(table: &Arc<Table>, at: At, terminal: &Terminal) -> Result<Snapshot> {
     let snapshot = table.snapshot(find(table, at, terminal)?)?;
-    snapshot.definition.protocol.caveat().iter().for_each(|caveat| terminal.warn(caveat));
+    if let Some(caveat) = snapshot.definition.protocol.caveat() {
+        terminal.warn(caveat);
+    }
     Ok(snapshot)
 }
 

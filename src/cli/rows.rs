@@ -7,22 +7,23 @@ use arrow::datatypes::SchemaRef;
 use clap::ValueEnum;
 
 use super::arguments::{Between, Output, RowFormat, TableAt};
-use super::columns::write_aligned;
+use super::columns::{Heading, write_aligned};
 use super::terminal::Terminal;
-use crate::delta::availability::require_on_disk;
+use crate::delta::catalog::location;
 use crate::delta::diff::blame::{Blame, Gaps};
 use crate::delta::diff::changes::Changes;
 use crate::delta::diff::feed::Feed;
-use crate::delta::diff::net::Net;
+use crate::delta::diff::row_diff::NetChange;
 use crate::delta::diff::view::{ChangeView, Show};
+use crate::delta::model::text::cell;
+use crate::delta::model::time::At;
 use crate::delta::rows::export::{self, Format, Sink};
 use crate::delta::rows::filter::Filter;
 use crate::delta::rows::pager::Pager;
-use crate::delta::rows::text::cell;
 use crate::delta::rows::{RowSource, Visit};
 use crate::delta::sql::{Query, Scope};
-use crate::delta::time::At;
-use crate::delta::{ErrorKind, Result, bail, error, location};
+use crate::delta::table::availability::require_on_disk;
+use crate::delta::{ErrorKind, Result, bail, error};
 use crate::words;
 
 const TABLE_ROWS: u64 = 20;
@@ -35,7 +36,8 @@ pub fn rows(
     output: &Output,
     terminal: &mut Terminal,
 ) -> Result<()> {
-    let (snapshot, progress) = (version.snapshot(terminal)?, terminal.progress.clone());
+    let snapshot = version.snapshot(terminal)?;
+    let progress = terminal.progress.clone();
     let schema = snapshot.definition.readable_schema()?;
     let filter = condition.map(|text| Filter::parse(text, &schema)).transpose()?;
     require_on_disk(&snapshot, snapshot.files(), &progress)?;
@@ -53,24 +55,32 @@ pub fn rows(
 pub fn changes(between: &Between, key: &[String], output: &Output, terminal: &mut Terminal) -> Result<()> {
     let (from, to) = between.snapshots(terminal)?;
     let schema = to.definition.readable_schema()?;
-    key.iter().try_for_each(|name| schema.find(name.trim()).map(drop))?;
-    let changes = Changes::pair(&Net::between(Some(&from), &to, &terminal.progress)?, key, &terminal.progress)?;
-    changes.ambiguity_note().iter().for_each(|note| terminal.warn(note));
+    for name in key {
+        schema.find(name.trim())?;
+    }
+    let changes = Changes::pair(&NetChange::between(Some(&from), &to, &terminal.progress)?, key, &terminal.progress)?;
+    if let Some(note) = &changes.ambiguity_note() {
+        terminal.warn(note);
+    }
     let view = ChangeView { changes: changes.into(), show: Show::All };
     output.print(view.stream_schema(), terminal, |visit| view.stream(0..view.count(), visit))
 }
 
 pub fn feed(between: &Between, output: &Output, terminal: &mut Terminal) -> Result<()> {
-    let ((from, to), progress) = (between.snapshots(terminal)?, terminal.progress.clone());
+    let (from, to) = between.snapshots(terminal)?;
+    let progress = terminal.progress.clone();
     let feed = Feed::between(Some(&from), &to)?;
     output.print(feed.schema.clone(), terminal, |visit| feed.stream(&progress, visit))
 }
 
 pub fn blame(table: &str, condition: &str, output: &Output, terminal: &mut Terminal) -> Result<()> {
     let blame = Blame::new(&super::open(table, terminal)?.latest()?, condition)?;
-    let (mut gaps, progress) = (Gaps::default(), terminal.progress.clone());
+    let mut gaps = Gaps::default();
+    let progress = terminal.progress.clone();
     output.print(blame.schema(), terminal, |visit| blame.stream(&progress, visit).map(|found| gaps = found))?;
-    gaps.notes().iter().for_each(|note| terminal.warn(note));
+    for note in &gaps.notes() {
+        terminal.warn(note);
+    }
     Ok(())
 }
 
@@ -130,7 +140,8 @@ impl Output {
         let progress = terminal.progress.clone();
         let write = |out: &mut (dyn Write + Send)| {
             let mut sink = self.format().map(|format| Sink::new(format, schema.clone(), &mut *out)).transpose()?;
-            let (mut left, mut held) = (self.rows_shown(), Vec::new());
+            let mut left = self.rows_shown();
+            let mut held = Vec::new();
             let produced = produce(&mut |batch| {
                 progress.check()?;
                 let wanted = batch.slice(0, left.min(batch.num_rows() as u64) as usize);
@@ -142,11 +153,15 @@ impl Output {
                 }
                 if has_more { Err(error!(Cancelled, "enough rows")) } else { Ok(()) }
             });
-            produced
-                .or_else(|error| if has_more && error.kind == ErrorKind::Cancelled { Ok(()) } else { Err(error) })?;
+            let is_stopped_by_us = has_more && produced.as_ref().is_err_and(|error| error.kind == ErrorKind::Cancelled);
+            if !is_stopped_by_us {
+                produced?;
+            }
             if sink.map(Sink::finish).transpose()?.is_none() {
-                let headings =
-                    schema.fields().iter().map(|field| (field.name().as_str(), field.data_type().is_numeric()));
+                let headings = schema
+                    .fields()
+                    .iter()
+                    .map(|field| Heading { name: field.name(), aligns_right: field.data_type().is_numeric() });
                 write_aligned(out, &Vec::from_iter(headings), held.iter())?;
             }
             Ok(out.flush()?)

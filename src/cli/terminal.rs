@@ -10,8 +10,8 @@ use parking_lot::Mutex;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::columns::write_aligned;
-use crate::delta::{Error, ErrorKind, Progress, Result, Warnings};
+use super::columns::{Heading, write_aligned};
+use crate::delta::{Error, ErrorKind, Progress, Result, TextPosition, Warnings};
 use crate::words;
 
 const BUFFER: usize = 64 << 10;
@@ -72,7 +72,9 @@ impl Terminal {
         };
         for window in items.chunks(8192) {
             let texts: Vec<Vec<u8>> = window.par_chunks(512).map(encode).collect::<Result<_>>()?;
-            texts.iter().try_for_each(|text| self.write_all(text))?;
+            for text in &texts {
+                self.write_all(text)?;
+            }
         }
         Ok(())
     }
@@ -83,12 +85,15 @@ impl Terminal {
         headings: [&str; N],
         rows: impl Iterator<Item = [String; N]> + Clone,
     ) -> Result<()> {
-        let headings = headings.map(|heading| (heading.trim_start_matches('>'), heading.starts_with('>')));
+        let headings = headings
+            .map(|heading| Heading { name: heading.trim_start_matches('>'), aligns_right: heading.starts_with('>') });
         Ok(write_aligned(self, &headings, rows)?)
     }
 
     pub fn hide_progress(&mut self) {
-        self.bar.take().iter().for_each(ProgressBar::finish_and_clear);
+        if let Some(bar) = self.bar.take() {
+            bar.finish_and_clear();
+        }
     }
 
     fn without_bar<T>(&self, print: impl FnOnce() -> T) -> T {
@@ -100,9 +105,12 @@ impl Terminal {
 
     fn send(&mut self, end: usize) -> io::Result<()> {
         let content = &self.pending[..end];
-        let sent = self.without_bar(|| match self.is_screen {
-            true => io::stdout().write_all(words::escaped(&String::from_utf8_lossy(content)).as_bytes()),
-            false => io::stdout().write_all(content),
+        let sent = self.without_bar(|| {
+            if self.is_screen {
+                io::stdout().write_all(words::escaped(&String::from_utf8_lossy(content)).as_bytes())
+            } else {
+                io::stdout().write_all(content)
+            }
         });
         self.pending.drain(..end);
         sent
@@ -157,7 +165,7 @@ pub fn report(error: &Error) -> ExitCode {
     if error.kind == ErrorKind::ClosedPipe {
         return ExitCode::SUCCESS;
     }
-    let place = error.position.map(|(line, column)| format!(" (line {line}, column {column})"));
+    let place = error.position.map(|TextPosition { line, column }| format!(" (line {line}, column {column})"));
     to_standard_error(&format!("error: {}{}", error.message, place.unwrap_or_default()));
     if let Some(hint) = &error.hint {
         to_standard_error(&format!("hint: {hint}"));

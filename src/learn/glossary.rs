@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::delta::time;
+use crate::delta::model::time;
 
 /// A line per field: its name, or `action.name`, then a colon and its meaning.
 const FIELDS: &str = include_str!("../../assets/fields.txt");
@@ -23,5 +23,5 @@ pub fn epoch_time(field: &str, value: &Value) -> Option<String> {
         "createdTime",
         "lastUpdated",
     ];
-    value.as_i64().filter(|_| TIMES.contains(&field)).map(time::readable)
+    if TIMES.contains(&field) { value.as_i64().map(time::readable) } else { None }
 }

@@ -5,8 +5,8 @@
 
 use std::sync::LazyLock;
 
-use super::lab::{Lab, Seen};
-use super::steps::{self, Action};
+use super::step_context::{StepContext, StepResult};
+use super::steps::{self, RunStep};
 use crate::delta::Result;
 
 pub struct Lesson {
@@ -23,7 +23,7 @@ pub struct LessonStep {
     pub code: String,
     pub tab: String,
     result: String,
-    action: Action,
+    action: RunStep,
 }
 
 macro_rules! lessons {
@@ -54,14 +54,14 @@ fn paragraph(text: &str) -> String {
 }
 
 impl Lesson {
-    fn parse(name: &'static str, text: &str, actions: &[Action]) -> Self {
+    fn parse(name: &'static str, text: &str, actions: &[RunStep]) -> Self {
         let titled = |part: &'_ str| {
             let (title, rest) = part.split_once('\n').unwrap_or((part, ""));
             (paragraph(title.trim_start_matches('#')), rest.to_owned())
         };
         let mut parts = text.split("\n## ").map(titled);
         let (title, introduction) = parts.next().unwrap_or_default();
-        let step = |((title, rest), &action): ((String, String), &Action)| {
+        let step = |((title, rest), &action): ((String, String), &RunStep)| {
             let mut pieces = rest.split("```");
             let [body, code, result] = std::array::from_fn(|_| pieces.next().unwrap_or_default());
             let (tab, result) = result.split_once(": ").unwrap_or_default();
@@ -73,11 +73,15 @@ impl Lesson {
 }
 
 impl LessonStep {
-    pub(super) fn run(&self, lab: &Lab<'_>) -> Result<Seen> {
-        (self.action)(lab)
+    pub(super) fn run(&self, context: &StepContext<'_>) -> Result<StepResult> {
+        (self.action)(context)
     }
 
-    pub fn result(&self, seen: &Seen) -> String {
-        seen.figures.iter().fold(self.result.clone(), |text, (name, value)| text.replace(&format!("{{{name}}}"), value))
+    pub fn result(&self, result: &StepResult) -> String {
+        let mut text = self.result.clone();
+        for (name, value) in &result.figures {
+            text = text.replace(&format!("{{{name}}}"), value);
+        }
+        text
     }
 }

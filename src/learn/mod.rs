@@ -1,15 +1,12 @@
-//! Teaching: what the log's actions mean, the lessons, and the sample tables.
+//! Teaching: the lessons, their sandbox, and the sample tables.
 
-pub mod code;
 pub mod demo;
-pub mod explain;
 pub mod glossary;
-mod lab;
 pub mod lesson;
 pub mod play;
-pub mod relay;
 pub mod sandbox;
-pub mod scribe;
+pub mod sandbox_writer;
+mod step_context;
 mod steps;
-pub mod story;
+pub mod stream_copy;
 pub mod vectors;

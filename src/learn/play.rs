@@ -1,13 +1,13 @@
 //! Free play: one write to a sandbox table, as typed into a form.
 
 use super::sandbox::Sandbox;
-use super::scribe::{Scribe, typed_rows};
+use super::sandbox_writer::{SandboxWriter, typed_rows};
 use crate::delta::rows::filter::Filter;
 use crate::delta::{Result, Snapshot, bail};
 
 pub const COLUMN_TYPES: [&str; 5] = ["string", "long", "double", "boolean", "date"];
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, strum::VariantArray)]
 pub enum Verb {
     #[default]
     Append,
@@ -18,10 +18,14 @@ pub enum Verb {
 }
 
 impl Verb {
-    pub const ALL: [Self; 5] = [Self::Append, Self::Update, Self::Delete, Self::Merge, Self::AddColumn];
-
     pub fn name(self) -> &'static str {
-        ["Append", "Update", "Delete", "Merge", "Add column"][self as usize]
+        match self {
+            Self::Append => "Append",
+            Self::Update => "Update",
+            Self::Delete => "Delete",
+            Self::Merge => "Merge",
+            Self::AddColumn => "Add column",
+        }
     }
 }
 
@@ -41,8 +45,9 @@ pub struct Play {
 
 impl Play {
     pub fn apply(&self, latest: &Snapshot, sandbox: &Sandbox) -> Result<()> {
-        let mut scribe = Scribe::open(sandbox.admit(latest.table.root())?)?;
-        let (schema, name) = (latest.definition.readable_schema()?, self.column.trim());
+        let mut writer = SandboxWriter::open(sandbox.admit(latest.table.root())?)?;
+        let schema = latest.definition.readable_schema()?;
+        let name = self.column.trim();
         let column = || schema.find(name).map(|at| &schema.columns[at].name);
         let condition = || Filter::parse(&self.condition, &schema).map(|_| &self.condition);
         let rows = || match typed_rows(schema.arrow.clone(), &self.rows)? {
@@ -52,10 +57,10 @@ impl Play {
             rows => Ok(rows),
         };
         match self.verb {
-            Verb::Append => scribe.append(rows()?),
-            Verb::Update => scribe.update(column()?, &self.value, condition()?),
-            Verb::Delete => scribe.delete(condition()?),
-            Verb::Merge => scribe.upsert(rows()?, column()?),
+            Verb::Append => writer.append(rows()?),
+            Verb::Update => writer.update(column()?, &self.value, condition()?),
+            Verb::Delete => writer.delete(condition()?),
+            Verb::Merge => writer.upsert(rows()?, column()?),
             Verb::AddColumn if column().is_ok() => {
                 bail!(Invalid, "there is already a column `{name}`.", hint = "Choose another name.")
             }
@@ -64,7 +69,7 @@ impl Play {
             {
                 bail!(Invalid, "`{name}` cannot name a column.", hint = "Use letters, digits and underscores.")
             }
-            Verb::AddColumn => scribe.add_column(name, COLUMN_TYPES[self.column_type]),
+            Verb::AddColumn => writer.add_column(name, COLUMN_TYPES[self.column_type]),
         }
     }
 }

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::lab::Lab;
-pub use super::lab::Seen;
 use super::lesson::Lesson;
+use super::step_context::StepContext;
+pub use super::step_context::StepResult;
 use crate::delta::store::absent_as_none;
 use crate::delta::{Error, Progress, Result, bail};
 use crate::settings::{FORMAT, read_json, write_json};
@@ -20,7 +20,7 @@ pub struct Sandbox {
 #[derive(Default, Serialize, Deserialize)]
 struct Record {
     format: u64,
-    steps: Vec<Seen>,
+    steps: Vec<StepResult>,
 }
 
 impl Sandbox {
@@ -52,19 +52,19 @@ impl Sandbox {
     }
 
     /// The steps that have run.
-    pub fn done(&self, lesson: &Lesson) -> Result<Vec<Seen>> {
+    pub fn done(&self, lesson: &Lesson) -> Result<Vec<StepResult>> {
         read_json(&self.record(lesson)).map(|record: Record| record.steps)
     }
 
     /// Runs the next step, in which a stream's second lasts `second`.
-    pub fn advance(&self, lesson: &Lesson, second: Duration, progress: &Progress) -> Result<Vec<Seen>> {
+    pub fn advance(&self, lesson: &Lesson, second: Duration, progress: &Progress) -> Result<Vec<StepResult>> {
         let mut steps = self.done(lesson)?;
         let Some(step) = lesson.steps.get(steps.len()) else { return Ok(steps) };
         if steps.is_empty() {
             // A first step that was cut short may have left a table.
             self.reset(lesson)?;
         }
-        steps.push(step.run(&Lab { sandbox: self, folder: self.folder(lesson), second, progress })?);
+        steps.push(step.run(&StepContext { sandbox: self, folder: self.folder(lesson), second, progress })?);
         let record = Record { format: FORMAT, steps };
         write_json(&self.record(lesson), &record).map(|()| record.steps)
     }

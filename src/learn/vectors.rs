@@ -4,9 +4,9 @@ use std::io::Write;
 
 use serde_json::json;
 
+use crate::delta::log::deletion_vector::MAGIC;
 use crate::delta::log::raw;
-use crate::delta::log::vector::MAGIC;
-use crate::delta::protocol::Effect;
+use crate::delta::model::protocol::Effect;
 use crate::delta::rows::file::{Access, FileReader};
 use crate::delta::rows::filter::Filter;
 use crate::delta::write::actions::{Action, Add, Remove};
@@ -16,7 +16,8 @@ use crate::delta::{Progress, Result, Snapshot};
 
 /// The table must have the `deletionVectors` feature.
 pub fn delete(latest: &Snapshot, condition: &str, progress: &Progress) -> Result<()> {
-    let (table, schema) = (&latest.table, latest.definition.readable_schema()?);
+    let table = &latest.table;
+    let schema = latest.definition.readable_schema()?;
     let filter = Filter::parse(condition, &schema)?;
     let mut transaction = Transaction::begin(latest, Intent { verb: "delete from", effects: &[Effect::RemovesRows] });
     let mut deleted_rows = 0;
@@ -29,13 +30,15 @@ pub fn delete(latest: &Snapshot, condition: &str, progress: &Progress) -> Result
         deleted_rows += matching.count();
         let mut hidden = reader.deleted()?;
         hidden.extend(matching.positions());
-        let (mut content, name) = (MAGIC.to_le_bytes().to_vec(), uuid::Uuid::new_v4());
+        let mut content = MAGIC.to_le_bytes().to_vec();
+        let name = uuid::Uuid::new_v4();
         hidden.serialize_into(&mut content)?;
         let mut file = transaction.files.create(&format!("deletion_vector_{name}.bin"))?;
-        let (size, checksum) = (content.len() as u32, crc32fast::hash(&content));
+        let size = content.len() as u32;
+        let checksum = crc32fast::hash(&content);
         file.write_all(&[&[1][..], &size.to_be_bytes(), &content, &checksum.to_be_bytes()].concat())?;
         file.finish()?;
-        for mut add in raw::adds(table, &[id], progress)? {
+        for mut add in raw::adds(&table.store, &table.index, &[id], progress)? {
             transaction.actions.push(Action::Remove(Remove::of(id, &add, true)));
             let vector = json!({
                 "storageType": "u",
@@ -48,6 +51,7 @@ pub fn delete(latest: &Snapshot, condition: &str, progress: &Progress) -> Result
             transaction.actions.push(Action::Add(Add { fields: add, data_change: true }));
         }
     }
-    let (parameters, metrics) = (json!({ "predicate": [condition] }), json!({ "numDeletedRows": deleted_rows }));
+    let parameters = json!({ "predicate": [condition] });
+    let metrics = json!({ "numDeletedRows": deleted_rows });
     transaction.commit(&CommitInfo { operation: "DELETE", parameters, metrics }, progress).map(drop)
 }

@@ -1,5 +1,6 @@
 //! Takes a picture of one part of the window.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use egui::{ColorImage, Context, Rect, ScreenshotCallback, ViewportCommand};
@@ -23,18 +24,20 @@ impl Capture {
         self.wanted = Some((picture, SETTLING));
     }
 
-    pub fn advance(&mut self, context: &Context, places: [Option<Rect>; 2], app: &mut App) {
+    pub fn advance(&mut self, context: &Context, places: &HashMap<Picture, Rect>, app: &mut App) {
         if let Some((picture, image)) = self.taken.lock().take() {
             app.offer_picture(picture, image);
             context.request_repaint();
         }
         let Some((picture, frames)) = self.wanted.take() else { return };
         context.request_repaint();
-        match (frames.checked_sub(1), places[picture as usize]) {
+        match (frames.checked_sub(1), places.get(&picture)) {
             (Some(left), _) => self.wanted = Some((picture, left)),
             (None, None) => app.offer_picture(picture, None),
-            (None, Some(place)) => {
-                let (taken, waker, pixels) = (self.taken.clone(), context.clone(), place * context.pixels_per_point());
+            (None, Some(&place)) => {
+                let taken = self.taken.clone();
+                let waker = context.clone();
+                let pixels = place * context.pixels_per_point();
                 context.send_viewport_cmd(ViewportCommand::Screenshot(ScreenshotCallback::new(move |screen| {
                     *taken.lock() = Some((picture, crop(&screen, pixels)));
                     waker.request_repaint();

@@ -1,72 +1,97 @@
 //! The one list of commands behind the menus, the palette, the shortcuts and their sheet.
 
 use egui::{Context, FocusDirection, Key, KeyboardShortcut, Modifiers};
+use strum::{IntoStaticStr, VariantArray};
 
+use crate::app::Operation;
 use crate::app::{App, Command, Picture, Tab};
-use crate::delta::maintain::Operation;
 use crate::settings::Theme;
 
-pub const MENUS: [&str; 5] = ["File", "Go", "View", "Table", "Help"];
+#[derive(Debug, Clone, Copy, PartialEq, Eq, VariantArray, IntoStaticStr)]
+pub enum Menu {
+    File,
+    Go,
+    View,
+    Table,
+    Help,
+}
 
-pub struct Entry {
-    pub menu: &'static str,
+pub struct MenuEntry {
     pub label: String,
     pub shortcut: Option<KeyboardShortcut>,
     pub command: Command,
 }
 
-pub fn entries() -> Vec<Entry> {
-    use Command::*;
-    let chord = |modifiers| move |key| Some(KeyboardShortcut::new(modifiers, key));
-    let (bare, control, alt) = (chord(Modifiers::NONE), chord(Modifiers::COMMAND), chord(Modifiers::ALT));
-    let entry =
-        |(menu, label, shortcut, command): (_, &str, _, _)| Entry { menu, label: label.into(), shortcut, command };
-    let digits = [Key::Num1, Key::Num2, Key::Num3, Key::Num4, Key::Num5, Key::Num6, Key::Num7];
-    let tabs = Tab::ALL
-        .into_iter()
-        .zip(digits)
-        .map(|(tab, key)| entry(("View", &format!("Show {}", tab.name()), bare(key), Show(tab))));
-    let before_tabs = [
-        ("File", "Open a table…", control(Key::O), AskForPath),
-        ("File", "Open the demo", None, OpenDemo),
-        ("File", "Export rows…", control(Key::E), Export),
-        ("File", "Copy as code…", None, CopyCode),
-        ("File", "Save the timeline as PNG…", None, SavePicture(Picture::Timeline)),
-        ("File", "Save the file diff as PNG…", None, SavePicture(Picture::Files)),
-        ("File", "Close the table", control(Key::W), Close),
-        ("File", "Quit", control(Key::Q), Quit),
-        ("Go", "Back", alt(Key::ArrowLeft), Back),
-        ("Go", "Forward", alt(Key::ArrowRight), Forward),
-        ("Go", "Older version", bare(Key::ArrowLeft), Older),
-        ("Go", "Newer version", bare(Key::ArrowRight), Newer),
-        ("Go", "First version", bare(Key::Home), First),
-        ("Go", "Latest version", bare(Key::End), Latest),
-        ("Go", "Go to a version or time…", control(Key::G), AskForVersion),
-        ("Go", "Compare others with this version", bare(Key::B), PinBase),
-        ("Go", "Compare with the previous version", bare(Key::P), CompareWith(None)),
-    ];
-    let after_tabs = [
-        ("View", "Time on the timeline's axis", bare(Key::T), ToggleTimeAxis),
-        ("View", "Mark commits that break a stream", None, ToggleStreamBreaks),
-        ("View", "Commit times in local time", None, ToggleLocalTime),
-        ("View", "Dark theme", None, SetTheme(Theme::Dark)),
-        ("View", "Light theme", None, SetTheme(Theme::Light)),
-        ("View", "System theme", None, SetTheme(Theme::System)),
-        ("Table", "Restore this version…", None, Maintain(Operation::Restore)),
-        ("Table", "Optimize the table…", None, Maintain(Operation::Optimize)),
-        ("Table", "Vacuum the table…", None, Maintain(Operation::Vacuum)),
-        ("Table", "Change the retention…", None, Maintain(Operation::Retention)),
-        ("Table", "Reload", bare(Key::F5), Refresh),
-        ("Table", "Read-only mode", None, ToggleReadOnly),
-        ("Help", "Lessons", control(Key::L), Learn),
-        ("Help", "Next step of the lesson", bare(Key::N), GoOnLearning),
-        ("Help", "All commands…", control(Key::K), Palette),
-        ("Help", "Keyboard shortcuts", bare(Key::F1), Shortcuts),
-    ];
-    before_tabs.map(entry).into_iter().chain(tabs).chain(after_tabs.map(entry)).collect()
+pub fn entries() -> Vec<MenuEntry> {
+    Menu::VARIANTS.iter().flat_map(|menu| menu.entries()).collect()
 }
 
-impl Entry {
+impl Menu {
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+
+    pub fn entries(self) -> Vec<MenuEntry> {
+        use Command::*;
+        let bare = |key| Some(KeyboardShortcut::new(Modifiers::NONE, key));
+        let control = |key| Some(KeyboardShortcut::new(Modifiers::COMMAND, key));
+        let alt = |key| Some(KeyboardShortcut::new(Modifiers::ALT, key));
+        let mut entries = Vec::new();
+        let mut add =
+            |label: &str, shortcut, command| entries.push(MenuEntry { label: label.into(), shortcut, command });
+        match self {
+            Self::File => {
+                add("Open a table…", control(Key::O), AskForPath);
+                add("Open the demo", None, OpenDemo);
+                add("Export rows…", control(Key::E), Export);
+                add("Copy as code…", None, CopyCode);
+                add("Save the timeline as PNG…", None, SavePicture(Picture::Timeline));
+                add("Save the file diff as PNG…", None, SavePicture(Picture::Files));
+                add("Close the table", control(Key::W), Close);
+                add("Quit", control(Key::Q), Quit);
+            }
+            Self::Go => {
+                add("Back", alt(Key::ArrowLeft), Back);
+                add("Forward", alt(Key::ArrowRight), Forward);
+                add("Older version", bare(Key::ArrowLeft), Older);
+                add("Newer version", bare(Key::ArrowRight), Newer);
+                add("First version", bare(Key::Home), First);
+                add("Latest version", bare(Key::End), Latest);
+                add("Go to a version or time…", control(Key::G), AskForVersion);
+                add("Compare others with this version", bare(Key::B), PinBase);
+                add("Compare with the previous version", bare(Key::P), CompareWith(None));
+            }
+            Self::View => {
+                for (at, &tab) in Tab::VARIANTS.iter().enumerate() {
+                    let digit = Key::from_name(&(at + 1).to_string());
+                    add(&format!("Show {}", tab.name()), digit.and_then(bare), Show(tab));
+                }
+                add("Time on the timeline's axis", bare(Key::T), ToggleTimeAxis);
+                add("Mark commits that break a stream", None, ToggleStreamBreaks);
+                add("Commit times in local time", None, ToggleLocalTime);
+                add("Dark theme", None, SetTheme(Theme::Dark));
+                add("Light theme", None, SetTheme(Theme::Light));
+                add("System theme", None, SetTheme(Theme::System));
+            }
+            Self::Table => {
+                for &operation in Operation::VARIANTS {
+                    add(operation.spec().menu_label, None, Maintain(operation));
+                }
+                add("Reload", bare(Key::F5), Refresh);
+                add("Read-only mode", None, ToggleReadOnly);
+            }
+            Self::Help => {
+                add("Lessons", control(Key::L), Learn);
+                add("Next step of the lesson", bare(Key::N), GoOnLearning);
+                add("All commands…", control(Key::K), Palette);
+                add("Keyboard shortcuts", bare(Key::F1), Shortcuts);
+            }
+        }
+        entries
+    }
+}
+
+impl MenuEntry {
     /// The label, with a tick if it names a switch that is on.
     pub fn caption(&self, app: &App) -> String {
         let is_on = match self.command {

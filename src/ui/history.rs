@@ -9,9 +9,9 @@ use super::widgets::ink::{Ink, ink};
 use super::widgets::list::{List, list_row};
 use crate::app::Command;
 use crate::app::session::Session;
-use crate::delta::availability::State;
+use crate::delta::analysis::commit_summary;
 use crate::delta::log::Step;
-use crate::learn::story;
+use crate::delta::table::availability::State;
 use crate::words;
 
 pub fn show(ui: &mut Ui, session: &mut Session, marks_breaks: bool, scene: &mut Scene) {
@@ -25,30 +25,30 @@ pub fn show(ui: &mut Ui, session: &mut Session, marks_breaks: bool, scene: &mut 
         )
     });
     let matches = session.history.matches(&session.cursor, scene.clock).and_then(|load| load.latest().cloned());
-    let count = matches.as_ref().map_or(session.cursor.table.steps(), |steps| steps.len());
+    let count = matches.as_ref().map_or(session.cursor.table.step_count(), |steps| steps.len());
     if count == 0 {
         return empty(ui, "No commit matches.", "Try merge, a user, Mar 8, or breaks streams.");
     }
-    let position =
-        matches.as_ref().map_or(Some(session.cursor.step), |steps| steps.binary_search(&session.cursor.step).ok());
+    let position = match &matches {
+        Some(steps) => steps.binary_search(&session.cursor.step).ok(),
+        None => Some(session.cursor.step.position()),
+    };
     let list = List { chosen: position.map(|position| count - 1 - position), ..List::new("commits", count, 52.0) };
     list.show(ui, ui.available_height(), |ui, at, rect| {
-        commit(
-            ui,
-            session,
-            matches.as_ref().map_or(count - 1 - at, |steps| steps[count - 1 - at]),
-            rect,
-            marks_breaks,
-            scene,
-        );
+        let position = count - 1 - at;
+        let step = matches.as_ref().map_or(Step::at(position), |steps| steps[position]);
+        commit(ui, session, step, rect, marks_breaks, scene);
     });
 }
 
 fn commit(ui: &Ui, session: &Session, step: Step, rect: Rect, marks_breaks: bool, scene: &mut Scene) {
-    let (cursor, palette, painter) = (&session.cursor, colors(ui), ui.painter());
-    let (commit, bar) = (cursor.table.commit(step), session.overview.bars.get(step).copied().unwrap_or_default());
-    let (title, state) =
-        (story::title(commit), if session.is_preview() { State::Readable } else { cursor.state(step) });
+    let cursor = &session.cursor;
+    let palette = colors(ui);
+    let painter = ui.painter();
+    let commit = cursor.table.commit(step);
+    let bar = session.overview.bar(step);
+    let title = commit_summary::title(commit);
+    let state = if session.is_preview() { State::Readable } else { cursor.state(step) };
     let response = list_row(ui, step, rect, &format!("Version {}: {title}", commit.version), step == cursor.step);
     if response.clicked() {
         scene.run(if ui.input(|input| input.modifiers.shift) {
@@ -64,14 +64,14 @@ fn commit(ui: &Ui, session: &Session, step: Step, rect: Rect, marks_breaks: bool
     let gutter = 14.0 + 7.0 * (cursor.table.latest_version().max(10).ilog10() + 2) as f32;
     let (upper, lower) = rect.shrink2(vec2(15.0, 6.0)).split_top_bottom_at_fraction(0.5);
     ink(&format!("v{}", commit.version), Face::MonoSmall, palette.dim).paint(painter, upper, Align::Min);
-    let counts = commit
-        .effect
-        .iter()
-        .flat_map(|effect| [(" +", effect.adds, palette.added), (" −", effect.removes, palette.removed)]);
-    let counts = counts.filter(|(_, files, _)| *files > 0);
-    let counts = counts.fold(Ink::default(), |line, (sign, files, color)| {
-        line.and(&format!("{sign}{}", words::number(files)), Face::MonoSmall, color)
-    });
+    let mut counts = Ink::default();
+    let files = commit.effect.unwrap_or_default();
+    if files.adds > 0 {
+        counts = counts.and(&format!(" +{}", words::number(files.adds)), Face::MonoSmall, palette.added);
+    }
+    if files.removes > 0 {
+        counts = counts.and(&format!(" −{}", words::number(files.removes)), Face::MonoSmall, palette.removed);
+    }
     let taken = counts.paint(painter, upper, Align::Max);
     let color = if state != State::Readable {
         palette.dim
@@ -80,12 +80,13 @@ fn commit(ui: &Ui, session: &Session, step: Step, rect: Rect, marks_breaks: bool
     } else {
         palette.text
     };
-    let marks =
-        [(bar.has_checkpoint, " ◆", palette.warning), (bar.breaks_streams && marks_breaks, " ▼", palette.removed)];
-    let name = marks
-        .iter()
-        .filter(|mark| mark.0)
-        .fold(ink(&title, Face::Bold, color), |line, mark| line.and(mark.1, Face::Tiny, mark.2));
+    let mut name = ink(&title, Face::Bold, color);
+    if bar.has_checkpoint {
+        name = name.and(" ◆", Face::Tiny, palette.warning);
+    }
+    if bar.breaks_streams && marks_breaks {
+        name = name.and(" ▼", Face::Tiny, palette.removed);
+    }
     let left = upper.left() + gutter - 6.0;
     name.paint(painter, upper.with_min_x(left).with_max_x(taken.left() - 2.0), Align::Min);
     let taken = ink(&scene.clock.short(commit.time), Face::Small, palette.dim).paint(
@@ -94,7 +95,7 @@ fn commit(ui: &Ui, session: &Session, step: Step, rect: Rect, marks_breaks: bool
         Align::Min,
     );
     let effect = match state {
-        State::Readable => ink(&story::effect(&cursor.table, step), Face::Small, palette.dim),
+        State::Readable => ink(&commit_summary::effect(&cursor.table, step), Face::Small, palette.dim),
         State::DataMissing => ink("data missing", Face::Small, palette.warning),
         State::LogOnly => ink("log only", Face::Small, palette.warning),
     };

@@ -11,7 +11,7 @@ use super::widgets::controls::{callout, empty, field, padded};
 use super::widgets::ink::{dim, headline, ink};
 use super::widgets::list::{List, cells, list_row};
 use crate::app::Command;
-use crate::app::lake::{Brief, Lake, Line};
+use crate::app::lake::{Brief, Lake, TreeLine};
 use crate::delta::Result;
 use crate::words;
 
@@ -38,7 +38,8 @@ pub fn tree(ui: &mut Ui, lake: &mut Lake, open: Option<&Path>, scene: &mut Scene
     Frame::new()
         .inner_margin(Margin::symmetric(margin, 0))
         .show(ui, |ui| field(ui, &mut lake.search, "Search tables", "Search tables", ui.available_width().min(360.0)));
-    let (lines, palette) = (lake.lines(), colors(ui));
+    let lines = lake.lines();
+    let palette = colors(ui);
     if lines.is_empty() {
         return empty(ui, "No table matches.", "Try part of a folder's name.");
     }
@@ -49,7 +50,7 @@ pub fn tree(ui: &mut Ui, lake: &mut Lake, open: Option<&Path>, scene: &mut Scene
         name.min.x += *depth as f32 * 16.0;
         let last_part = |dotted: &'_ str| dotted.rsplit('.').next().unwrap_or_default().to_owned();
         match line {
-            Line::Folder(path) => {
+            TreeLine::Folder(path) => {
                 if list_row(ui, path, rect, &format!("Folder {path}"), false).clicked() && !lake.folded.remove(path) {
                     lake.folded.insert(path.clone());
                 }
@@ -60,7 +61,7 @@ pub fn tree(ui: &mut Ui, lake: &mut Lake, open: Option<&Path>, scene: &mut Scene
                     Align::Min,
                 );
             }
-            Line::Table(index) => {
+            TreeLine::Table(index) => {
                 let table = &lake.found.tables[*index];
                 let response = list_row(ui, index, rect, &format!("Table {}", table.name), open == Some(&table.root));
                 if response.clicked() {
@@ -76,7 +77,8 @@ pub fn tree(ui: &mut Ui, lake: &mut Lake, open: Option<&Path>, scene: &mut Scene
 
 /// Draws a table's figures, and gives its worst finding in words.
 fn brief(ui: &Ui, brief: Option<&Result<Brief>>, rect: Rect, is_wide: bool, scene: &Scene) -> String {
-    let (palette, painter) = (colors(ui), ui.painter());
+    let palette = colors(ui);
+    let painter = ui.painter();
     let (color, finding) = match brief {
         None => (palette.dim, "Looking…".into()),
         Some(Err(error)) => (palette.removed, words::sentence(&error.to_string())),

@@ -17,11 +17,13 @@ mod top_bar;
 mod widgets;
 mod workspace;
 
+use std::collections::HashMap;
+
 use egui::{Context, Rect, Ui, ViewportBuilder, ViewportCommand, ViewportId};
 
+use crate::app::jobs::Jobs;
 use crate::app::overview::Clock;
-use crate::app::task::Jobs;
-use crate::app::{App, Command, Effect, Launch};
+use crate::app::{App, Command, Launch, Picture, WindowRequest};
 use crate::delta::{Result, bail, error};
 use crate::settings::{Settings, Theme};
 use crate::signals::Signals;
@@ -60,8 +62,8 @@ pub fn open_window(launch: Launch, signals: &Signals) -> Result<()> {
 struct Scene {
     commands: Vec<Command>,
     clock: Clock,
-    /// Where each [`crate::app::Picture`] is on screen.
-    pictures: [Option<Rect>; 2],
+    /// Where each picture is on screen.
+    pictures: HashMap<Picture, Rect>,
 }
 
 impl Scene {
@@ -86,7 +88,8 @@ impl Window {
     }
 
     pub fn draw(&mut self, ui: &mut Ui) {
-        let (app, context) = (&mut self.app, ui.ctx().clone());
+        let app = &mut self.app;
+        let context = ui.ctx().clone();
         context.set_theme(match app.settings.theme {
             Theme::System => egui::ThemePreference::System,
             Theme::Dark => egui::ThemePreference::Dark,
@@ -95,7 +98,7 @@ impl Window {
         app.poll();
         commands::read_input(&context, app);
         let clock = Clock { is_local: app.settings.local_time };
-        let mut scene = Scene { commands: Vec::new(), clock, pictures: [None; 2] };
+        let mut scene = Scene { commands: Vec::new(), clock, pictures: HashMap::new() };
         top_bar::show(ui, app, &mut scene);
         status::show(ui, app, &mut scene);
         workspace::show(ui, app, &mut self.views, &mut scene);
@@ -104,15 +107,17 @@ impl Window {
         if !scene.commands.is_empty() {
             context.request_repaint();
         }
-        scene.commands.into_iter().for_each(|command| app.run(command));
-        for effect in std::mem::take(&mut app.effects) {
-            match effect {
-                Effect::Copy(text) => context.copy_text(text),
-                Effect::Capture(picture) => self.capture.request(picture),
-                Effect::Quit => context.send_viewport_cmd(ViewportCommand::Close),
+        for command in scene.commands {
+            app.run(command);
+        }
+        for request in std::mem::take(&mut app.requests) {
+            match request {
+                WindowRequest::Copy(text) => context.copy_text(text),
+                WindowRequest::Capture(picture) => self.capture.request(picture),
+                WindowRequest::Quit => context.send_viewport_cmd(ViewportCommand::Close),
             }
         }
-        self.capture.advance(&context, scene.pictures, app);
+        self.capture.advance(&context, &scene.pictures, app);
         app.jobs.end_frame();
         self.keep_up_with_window(&context);
     }

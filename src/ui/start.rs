@@ -10,7 +10,8 @@ use super::widgets::list::{cells, list_row};
 use crate::app::{App, Command};
 
 pub fn show(ui: &mut Ui, app: &mut App, scene: &mut Scene) {
-    let (palette, width) = (colors(ui), (ui.available_width() - 40.0).min(600.0));
+    let palette = colors(ui);
+    let width = (ui.available_width() - 40.0).min(600.0);
     let margin = vec2((ui.available_width() - width) / 2.0, (ui.available_height() * 0.14).min(130.0));
     let place = ui.max_rect().shrink2(vec2(margin.x, 0.0)).with_min_y(ui.max_rect().top() + margin.y);
     ScrollArea::vertical().show(&mut ui.new_child(egui::UiBuilder::new().max_rect(place)), |ui| {
@@ -35,9 +36,11 @@ pub fn show(ui: &mut Ui, app: &mut App, scene: &mut Scene) {
 
 /// A few commits, as the timeline draws them.
 fn logo(ui: &mut Ui) {
-    let ((_, rect), palette) = (ui.allocate_space(vec2(120.0, 56.0)), colors(ui));
+    let (_, rect) = ui.allocate_space(vec2(120.0, 56.0));
+    let palette = colors(ui);
     for (at, (up, down)) in [(12.0, 0.0), (22.0, 12.0), (9.0, 0.0), (32.0, 20.0), (15.0, 0.0)].into_iter().enumerate() {
-        let (x, middle) = (rect.left() + at as f32 * 16.0, rect.top() + 33.0);
+        let x = rect.left() + at as f32 * 16.0;
+        let middle = rect.top() + 33.0;
         let (above, below) = if at == 3 {
             (palette.rearranged, palette.rearranged.gamma_multiply(0.5))
         } else {
@@ -84,7 +87,8 @@ pub fn ways_to_open(ui: &mut Ui, app: &mut App, scene: &mut Scene) -> egui::Resp
         if list_row(ui, recent, rect, recent, false).clicked() {
             scene.run(Command::Open(recent.clone()));
         }
-        let ([name, place], path) = (cells(rect, [-0.32, -0.68]), std::path::Path::new(recent));
+        let [name, place] = cells(rect, [-0.32, -0.68]);
+        let path = std::path::Path::new(recent);
         ink(&path.file_name().unwrap_or_default().to_string_lossy(), Face::Bold, colors(ui).text).paint(
             ui.painter(),
             name,

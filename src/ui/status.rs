@@ -11,7 +11,7 @@ use super::widgets::ink::ink;
 use crate::app::dialog::Dialog;
 use crate::app::session::Session;
 use crate::app::{App, Command};
-use crate::delta::availability::State;
+use crate::delta::table::availability::State;
 use crate::words::count;
 
 const NOTICE_LIFE: Duration = Duration::from_secs(4);
@@ -38,7 +38,8 @@ pub fn show(ui: &mut Ui, app: &App, scene: &mut Scene) {
 }
 
 fn position(session: &Session) -> String {
-    let (cursor, commit) = (&session.cursor, session.cursor.table.commit(session.cursor.step));
+    let cursor = &session.cursor;
+    let commit = session.cursor.table.commit(session.cursor.step);
     let rows = commit.totals.rows().map_or("rows not counted in the log".into(), |rows| count(rows, "row"));
     let content = match cursor.state(cursor.step) {
         State::LogOnly => "cannot be rebuilt".into(),
@@ -55,10 +56,10 @@ fn position(session: &Session) -> String {
 pub fn notice(context: &Context, app: &mut App) {
     app.notice.take_if(|notice| !notice.is_trouble && notice.since.elapsed() >= NOTICE_LIFE);
     // These dialogs show it themselves.
-    let Some(notice) = app.notice.as_ref().filter(|_| !matches!(app.dialog, Some(Dialog::Open | Dialog::GoTo(_))))
-    else {
+    if matches!(app.dialog, Some(Dialog::Open | Dialog::GoTo(_))) {
         return;
-    };
+    }
+    let Some(notice) = &app.notice else { return };
     if !notice.is_trouble {
         context.request_repaint_after(NOTICE_LIFE.saturating_sub(notice.since.elapsed()));
     }
@@ -76,5 +77,7 @@ pub fn notice(context: &Context, app: &mut App) {
         };
         Frame::popup(ui.style()).stroke(edge).inner_margin(12).show(ui, content).inner
     });
-    app.notice.take_if(|_| is_dismissed.inner);
+    if is_dismissed.inner {
+        app.notice = None;
+    }
 }

@@ -133,13 +133,19 @@ fn dress(style: &mut Style, palette: &Palette) {
     style.spacing.tooltip_width = 380.0;
     style.interaction.tooltip_delay = 0.25;
     style.interaction.selectable_labels = false;
-    let (visuals, line) = (&mut style.visuals, Stroke::new(1.0, palette.line));
-    (visuals.panel_fill, visuals.window_fill, visuals.window_stroke) = (palette.panel, palette.panel, line);
-    (visuals.extreme_bg_color, visuals.faint_bg_color) = (palette.background, palette.panel);
-    (visuals.hyperlink_color, visuals.weak_text_color) = (palette.link, Some(palette.dim));
-    (visuals.selection.bg_fill, visuals.selection.stroke) =
-        (palette.link.gamma_multiply(0.3), Stroke::new(1.0, palette.link));
-    (visuals.window_corner_radius, visuals.menu_corner_radius) = (10.into(), 8.into());
+    let visuals = &mut style.visuals;
+    let line = Stroke::new(1.0, palette.line);
+    visuals.panel_fill = palette.panel;
+    visuals.window_fill = palette.panel;
+    visuals.window_stroke = line;
+    visuals.extreme_bg_color = palette.background;
+    visuals.faint_bg_color = palette.panel;
+    visuals.hyperlink_color = palette.link;
+    visuals.weak_text_color = Some(palette.dim);
+    visuals.selection.bg_fill = palette.link.gamma_multiply(0.3);
+    visuals.selection.stroke = Stroke::new(1.0, palette.link);
+    visuals.window_corner_radius = 10.into();
+    visuals.menu_corner_radius = 8.into();
     // A blinking cursor would keep an idle window repainting.
     visuals.text_cursor.blink = false;
     let widgets = &mut visuals.widgets;
@@ -150,7 +156,11 @@ fn dress(style: &mut Style, palette: &Palette) {
         (&mut widgets.open, palette.hovered, palette.hovered),
         (&mut widgets.active, palette.hovered, palette.link),
     ] {
-        (widget.bg_fill, widget.weak_bg_fill, widget.bg_stroke) = (fill, fill, Stroke::new(1.0, edge));
-        (widget.fg_stroke.color, widget.corner_radius, widget.expansion) = (palette.text, 6.into(), 0.0);
+        widget.bg_fill = fill;
+        widget.weak_bg_fill = fill;
+        widget.bg_stroke = Stroke::new(1.0, edge);
+        widget.fg_stroke.color = palette.text;
+        widget.corner_radius = 6.into();
+        widget.expansion = 0.0;
     }
 }

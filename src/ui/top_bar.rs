@@ -1,14 +1,15 @@
-//! The table's name and totals, the three buttons, and the menus.
+//! The table's name and totals, the operations' buttons, and the menus.
 
 use egui::{Button, Frame, Margin, Panel, Ui};
+use strum::VariantArray;
 
 use super::theme::{Face, colors};
 use super::widgets::controls::{command_button, on_the_left, on_the_right, pill};
 use super::widgets::ink::ink;
 use super::{Scene, commands};
+use crate::app::Operation;
 use crate::app::session::Session;
 use crate::app::{App, Command};
-use crate::delta::maintain::Operation;
 use crate::words;
 
 pub fn show(ui: &mut Ui, app: &App, scene: &mut Scene) {
@@ -19,21 +20,15 @@ pub fn show(ui: &mut Ui, app: &App, scene: &mut Scene) {
             command_button(ui, "Open…", Command::AskForPath, app, scene);
             on_the_right(ui, |ui| {
                 if let Some(session) = &app.session {
-                    let restore = if session.cursor.is_latest() {
-                        "Restore…".into()
-                    } else {
-                        format!("Restore to v{}…", session.cursor.version())
-                    };
-                    for (label, operation) in [
-                        ("Vacuum…", Operation::Vacuum),
-                        ("Optimize…", Operation::Optimize),
-                        (&restore, Operation::Restore),
-                    ] {
-                        ui.push_id(operation, |ui| command_button(ui, label, Command::Maintain(operation), app, scene));
+                    for &operation in Operation::VARIANTS.iter().rev() {
+                        let Some(label) = (operation.spec().button)(&session.cursor) else { continue };
+                        ui.push_id(operation, |ui| {
+                            command_button(ui, &label, Command::Maintain(operation), app, scene)
+                        });
                     }
                     ui.add_space(14.0);
                 }
-                if ui.add(Button::new("Learn").selected(app.school.is_some())).clicked() {
+                if ui.add(Button::new("Learn").selected(app.lessons.is_some())).clicked() {
                     scene.run(Command::Learn);
                 }
                 if let Some(session) = &app.session {
@@ -45,22 +40,21 @@ pub fn show(ui: &mut Ui, app: &App, scene: &mut Scene) {
 }
 
 fn menus(ui: &mut Ui, app: &App, scene: &mut Scene) {
-    let entries = commands::entries();
     ui.set_min_width(120.0);
     ui.spacing_mut().button_padding = egui::vec2(8.0, 4.0);
-    for menu in commands::MENUS {
-        ui.menu_button(menu, |ui| {
+    for menu in commands::Menu::VARIANTS {
+        ui.menu_button(menu.name(), |ui| {
             ui.spacing_mut().button_padding = egui::vec2(8.0, 3.0);
             ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
-            for entry in entries.iter().filter(|entry| entry.menu == menu) {
-                let (obstacle, button) =
-                    (app.obstacle(&entry.command), Button::new(entry.caption(app)).shortcut_text(entry.keys(ui.ctx())));
+            for entry in menu.entries() {
+                let disabled_reason = app.disabled_reason(&entry.command);
+                let button = Button::new(entry.caption(app)).shortcut_text(entry.keys(ui.ctx()));
                 if ui
-                    .add_enabled(obstacle.is_none(), button)
-                    .on_disabled_hover_text(obstacle.unwrap_or_default())
+                    .add_enabled(disabled_reason.is_none(), button)
+                    .on_disabled_hover_text(disabled_reason.unwrap_or_default())
                     .clicked()
                 {
-                    scene.run(entry.command.clone());
+                    scene.run(entry.command);
                 }
             }
         });
@@ -69,7 +63,8 @@ fn menus(ui: &mut Ui, app: &App, scene: &mut Scene) {
 
 /// Leaves out what a narrow window has no room for.
 fn identity(ui: &mut Ui, app: &App, session: &Session, scene: &mut Scene) {
-    let (table, palette) = (&session.cursor.table, colors(ui));
+    let table = &session.cursor.table;
+    let palette = colors(ui);
     ui.add_space(4.0);
     ink(&table.name(), Face::Headline, palette.text).line(ui).on_hover_text(table.root().to_string_lossy());
     if ui.available_width() > 600.0 {
@@ -108,7 +103,7 @@ fn identity(ui: &mut Ui, app: &App, session: &Session, scene: &mut Scene) {
         .and_then(|totals| totals.rows())
         .map(|rows| if rows == 1 { "1 row".into() } else { words::compact(rows) + " rows" });
     let figures =
-        [Some(words::count(table.steps(), "version")), rows, totals.map(|totals| words::bytes(totals.bytes()))];
+        [Some(words::count(table.step_count(), "version")), rows, totals.map(|totals| words::bytes(totals.bytes()))];
     let figures = figures.into_iter().flatten().map(|text| (plain(&text), "At the latest version".into()));
     let read_only = app
         .is_read_only()

@@ -1,25 +1,26 @@
 //! Lays out the panels between the top bar and the status line.
 
+use std::collections::HashMap;
+
 use egui::{CentralPanel, Frame, Margin, Panel, Ui};
 
 use super::grid::Grid;
 use super::theme::colors;
 use super::timeline::Timeline;
-use super::widgets::controls::{chip, empty, padded, row};
+use super::widgets::controls::{choice, empty, padded, row};
 use super::widgets::waiting::progress;
 use super::{Scene, history, inspector, lake, lessons, start, tabs};
 use crate::app::dialog::Dialog;
-use crate::app::maintenance::Detail;
-use crate::app::{App, Selection};
+
+use crate::app::{App, Selection, Tab};
 
 /// What only drawing needs to remember. It starts afresh with each table.
 #[derive(Default)]
 pub struct Views {
     lineage: Option<u64>,
     pub timeline: Timeline,
-    pub rows: Grid,
-    pub changes: Grid,
-    pub answer: Grid,
+    /// Of the tabs that show rows.
+    pub grids: HashMap<Tab, Grid>,
     shows_tables: bool,
     pub window: [f32; 2],
 }
@@ -29,7 +30,8 @@ pub fn show(ui: &mut Ui, app: &mut App, views: &mut Views, scene: &mut Scene) {
     if lineage != views.lineage {
         *views = Views { lineage, shows_tables: views.shows_tables, window: views.window, ..Views::default() };
     }
-    let (palette, widest) = (colors(ui), (ui.available_width() * 0.26).max(200.0));
+    let palette = colors(ui);
+    let widest = (ui.available_width() * 0.26).max(200.0);
     let panel = Frame::new().fill(palette.panel);
     if let Some(session) = &app.session {
         let planned = match &mut app.dialog {
@@ -38,12 +40,12 @@ pub fn show(ui: &mut Ui, app: &mut App, views: &mut Views, scene: &mut Scene) {
             }
             _ => None,
         };
-        let lost = match planned.as_ref().map(|planned| &planned.detail) {
-            Some(Detail::Vacuum(plan, _)) if Some(plan.latest.table.lineage) == lineage => &plan.lost[..],
-            _ => &[],
+        let lost = planned.as_ref().map_or(&[][..], |planned| planned.lost_steps(&session.cursor.table));
+        let options = super::timeline::TimelineOptions {
+            by_time: app.time_axis,
+            marks_breaks: app.settings.mark_stream_breaks,
+            lost,
         };
-        let options =
-            super::timeline::Options { by_time: app.time_axis, marks_breaks: app.settings.mark_stream_breaks, lost };
         let height = if ui.available_height() < 640.0 { 108.0 } else { 140.0 };
         Panel::top("timeline")
             .exact_size(height)
@@ -55,12 +57,12 @@ pub fn show(ui: &mut Ui, app: &mut App, views: &mut Views, scene: &mut Scene) {
             left.show(ui, |ui| ui.push_id(lineage, |ui| left_side(ui, app, views, scene))).response.rect.width();
         keep_width(ui, &mut app.settings.history_width, width, widest);
     }
-    if app.school.is_some() || app.session.as_ref().is_some_and(|session| !session.is_preview()) {
+    if app.lessons.is_some() || app.session.as_ref().is_some_and(|session| !session.is_preview()) {
         let (name, size) =
-            if app.school.is_some() { ("lessons", 360.0) } else { ("inspector", app.settings.inspector_width) };
+            if app.lessons.is_some() { ("lessons", 360.0) } else { ("inspector", app.settings.inspector_width) };
         let right = Panel::right(name).default_size(size).size_range(200.0..=widest).frame(panel);
         let width = right.show(ui, |ui| right_side(ui, app, scene)).response.rect.width();
-        if app.school.is_none() {
+        if app.lessons.is_none() {
             keep_width(ui, &mut app.settings.inspector_width, width, widest);
         }
     }
@@ -75,7 +77,9 @@ pub fn show(ui: &mut Ui, app: &mut App, views: &mut Views, scene: &mut Scene) {
                 ui.vertical_centered(|ui| ui.allocate_ui(egui::vec2(380.0, 40.0), |ui| progress(ui, &busy)));
             }
             (Some(_), None, None) => {}
-            (_, Some(_), _) => drop(ui.push_id(lineage, |ui| tabs::show(ui, app, views, scene))),
+            (_, Some(_), _) => {
+                ui.push_id(lineage, |ui| tabs::show(ui, app, views, scene));
+            }
             (_, None, Some(found)) => lake::page(ui, found, scene),
             (None, None, None) => start::show(ui, app, scene),
         }
@@ -99,8 +103,8 @@ fn left_side(ui: &mut Ui, app: &mut App, views: &mut Views, scene: &mut Scene) {
     if let Some(found) = &mut app.lake {
         padded(ui, |ui| {
             row(ui, |ui| {
-                views.shows_tables &= !chip(ui, "History", !views.shows_tables).clicked();
-                views.shows_tables |= chip(ui, "Tables", views.shows_tables).clicked();
+                choice(ui, "History", &mut views.shows_tables, false);
+                choice(ui, "Tables", &mut views.shows_tables, true);
             });
         });
         if views.shows_tables {
@@ -113,17 +117,18 @@ fn left_side(ui: &mut Ui, app: &mut App, views: &mut Views, scene: &mut Scene) {
 fn right_side(ui: &mut Ui, app: &mut App, scene: &mut Scene) {
     ui.take_available_space();
     let session = app.session.as_mut().filter(|session| !session.is_preview());
-    let Some(school) = &mut app.school else {
-        return session
-            .into_iter()
-            .for_each(|session| scrolled(ui, "inspector", |ui| inspector::show(ui, session, &app.settings, scene)));
+    let Some(lessons) = &mut app.lessons else {
+        if let Some(session) = session {
+            scrolled(ui, "inspector", |ui| inspector::show(ui, session, &app.settings, scene));
+        }
+        return;
     };
     let cursor = session.as_ref().map(|session| session.cursor.clone());
     if let Some(session) = session.filter(|session| !matches!(session.selection, Selection::Commit)) {
         let lower = Panel::bottom("inspector under lesson").exact_size(ui.available_height() * 0.5).frame(Frame::new());
         lower.show(ui, |ui| scrolled(ui, "inspector", |ui| inspector::show(ui, session, &app.settings, scene)));
     }
-    scrolled(ui, "lessons", |ui| lessons::show(ui, school, cursor.as_ref(), scene));
+    scrolled(ui, "lessons", |ui| lessons::show(ui, lessons, cursor.as_ref(), scene));
 }
 
 fn scrolled(ui: &mut Ui, name: &str, add: impl FnOnce(&mut Ui)) {

@@ -115,7 +115,8 @@ fn set_operations_count_duplicates_and_a_null_leaves_a_list_open() {
 #[test]
 fn an_overflow_is_an_error_and_a_sum_may_pass_through_one() {
     check(&[("SELECT sum(n) FROM t WHERE id < 3", "9223372036854775807")]);
-    let (fixture, nines) = (awkward(), "9".repeat(38));
+    let fixture = awkward();
+    let nines = "9".repeat(38);
     for query in [
         "SELECT n + 1 FROM t",
         "SELECT -n - 2 FROM t",

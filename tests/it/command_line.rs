@@ -4,7 +4,8 @@ use std::fs;
 use std::process::Stdio;
 
 use deltaglass::delta::Table;
-use deltaglass::delta::availability::{Availability, State};
+use deltaglass::delta::log::Step;
+use deltaglass::delta::table::availability::{Availability, State};
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 
 use crate::support::*;
@@ -13,8 +14,18 @@ use crate::support::*;
 fn reading_never_changes_the_table() {
     let fixture = Fixture::people();
     let before = contents(&fixture.root);
-    for command in ["history", "detail", "files", "rows", "doctor", "log", "tables", "vacuum", "optimize"] {
-        assert!(!output(&[command, fixture.text()]).is_empty(), "{command}");
+    for (command, sign) in [
+        ("history", "CREATE TABLE"),
+        ("detail", "numRows            3"),
+        ("files", "e.parquet"),
+        ("rows", " 5  Ed"),
+        ("doctor", "file-times"),
+        ("log", "Version 4 is 5 commits"),
+        ("tables", "people        4"),
+        ("vacuum", "Vacuum will delete 1 file"),
+        ("optimize", "Optimize will rewrite 3 files"),
+    ] {
+        assert_has(&output(&[command, fixture.text()]), &[sign]);
     }
     assert_eq!(contents(&fixture.root), before);
 }
@@ -109,9 +120,9 @@ fn the_demo_has_a_full_history_and_never_writes_over_anything() {
     let table = Table::at(&folder.path().join("orders"), &quiet()).unwrap();
     let operations = String::from_iter(table.index.commits.iter().map(|commit| commit.operation().unwrap()));
     assert_has(&operations, &["WRITE", "STREAMING UPDATE", "MERGE", "DELETE", "ADD COLUMN", "OPTIMIZE", "VACUUM END"]);
-    assert_eq!((table.steps(), table.index.checkpoints.whole.len()), (60, 5));
+    assert_eq!((table.step_count(), table.index.checkpoints.whole.len()), (60, 5));
     let availability = Availability::check(&table, &quiet()).unwrap();
-    assert_eq!([1, 30].map(|step| availability.state(&table, step)), [State::DataMissing, State::Readable]);
+    assert_eq!([1, 30].map(|step| availability.state(&table, Step::at(step))), [State::DataMissing, State::Readable]);
     assert_eq!(peer_rows(&table.latest().unwrap()).len() as u64, table.latest().unwrap().totals().rows().unwrap());
     assert_eq!(json_lines(&["tables", folder.path().to_str().unwrap(), "--json"]).len(), 15);
     let before = contents(folder.path());

@@ -4,14 +4,14 @@ use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
-use deltaglass::delta::availability::require_on_disk;
 use deltaglass::delta::maintain::Plan;
 use deltaglass::delta::maintain::optimize::{Optimize, Options};
 use deltaglass::delta::maintain::restore::Restore;
 use deltaglass::delta::maintain::retention::Retention;
 use deltaglass::delta::maintain::vacuum::{self, Vacuum};
-use deltaglass::delta::store::{Call, Moment, Store};
-use deltaglass::delta::time::{At, DAY};
+use deltaglass::delta::model::time::{At, DAY};
+use deltaglass::delta::store::{Call, Phase, Store};
+use deltaglass::delta::table::availability::require_on_disk;
 use deltaglass::delta::{ErrorKind, Result, Table};
 
 use crate::support::*;
@@ -24,7 +24,7 @@ type Planner = fn(&Arc<Table>) -> Box<dyn Plan>;
 const OPERATIONS: [(Planner, &[&str]); 4] = [
     (|table| Box::new(Restore::plan(table, At::Version(1), &quiet()).unwrap()), &["1,Ann", "2,Bob"]),
     (|table| Box::new(Optimize::plan(table, &Options::default(), &quiet()).unwrap()), &BEFORE),
-    (|table| Box::new(Vacuum::plan(&vacuum::survey(table, &quiet()).unwrap(), None, &quiet()).unwrap()), &BEFORE),
+    (|table| Box::new(Vacuum::plan(&vacuum::inventory(table, &quiet()).unwrap(), None, &quiet()).unwrap()), &BEFORE),
     (|table| Box::new(Retention::plan(table, 90 * DAY, 90 * DAY, &quiet()).unwrap()), &BEFORE),
 ];
 
@@ -32,10 +32,12 @@ const OPERATIONS: [(Planner, &[&str]); 4] = [
 fn apply_with(
     fixture: &Fixture,
     planner: Planner,
-    meddle: impl Fn(usize, Call, Moment) -> io::Result<()> + Send + Sync + 'static,
+    meddle: impl Fn(usize, Call, Phase) -> io::Result<()> + Send + Sync + 'static,
 ) -> (Result<()>, usize) {
-    let (calls, is_applying) = (Arc::new(AtomicUsize::new(0)), Arc::new(AtomicBool::new(false)));
-    let (counter, armed) = (calls.clone(), is_applying.clone());
+    let calls = Arc::new(AtomicUsize::new(0));
+    let is_applying = Arc::new(AtomicBool::new(false));
+    let counter = calls.clone();
+    let armed = is_applying.clone();
     let intercept = move |call, moment, _: &str| {
         if armed.load(SeqCst) { meddle(counter.fetch_add(1, SeqCst), call, moment) } else { Ok(()) }
     };
@@ -83,9 +85,10 @@ fn a_commit_that_lands_and_reports_a_failure_counts_once_and_keeps_its_files() {
     for ((planner, planned), failure) in
         itertools::iproduct!(OPERATIONS, [io::ErrorKind::AlreadyExists, io::ErrorKind::TimedOut])
     {
-        let (fixture, calm) = (Fixture::people(), Fixture::people());
+        let fixture = Fixture::people();
+        let calm = Fixture::people();
         let lose_reply = move |_, call, moment| match (call, moment) {
-            (Call::Publish, Moment::After) => Err(failure.into()),
+            (Call::Publish, Phase::After) => Err(failure.into()),
             _ => Ok(()),
         };
         apply_with(&fixture, planner, lose_reply).0.unwrap();
@@ -97,9 +100,10 @@ fn a_commit_that_lands_and_reports_a_failure_counts_once_and_keeps_its_files() {
 
 #[test]
 fn a_commit_whose_fate_cannot_be_read_keeps_its_files_and_says_so() {
-    let (fixture, is_cut_off) = (Fixture::people(), AtomicBool::new(false));
+    let fixture = Fixture::people();
+    let is_cut_off = AtomicBool::new(false);
     let cut_off = move |_, call, moment| {
-        is_cut_off.fetch_or((call, moment) == (Call::Publish, Moment::After), SeqCst);
+        is_cut_off.fetch_or((call, moment) == (Call::Publish, Phase::After), SeqCst);
         if is_cut_off.load(SeqCst) && call != Call::Delete { Err(io::ErrorKind::TimedOut.into()) } else { Ok(()) }
     };
     assert_has(&apply_with(&fixture, OPERATIONS[1].0, cut_off).0.unwrap_err().message, &["version 5", "unknown"]);
@@ -138,7 +142,7 @@ fn vacuum_gets_through_beside_a_writer_that_commits_at_every_look() {
         // Every listing is overtaken, and so is the first try at each commit.
         let is_first_try =
             call == Call::Publish && rival.table().commit(rival.table().last_step()).operation() != Some("LATE");
-        if moment == Moment::Before && (call == Call::List || is_first_try) {
+        if moment == Phase::Before && (call == Call::List || is_first_try) {
             rival.commit([info(if is_first_try { "LATE" } else { "WRITE" }, days_ago(0) + nth as i64)]);
         }
         Ok(())
@@ -172,9 +176,12 @@ fn an_append_before_any_call_is_never_lost() {
     for (planner, planned) in OPERATIONS {
         for racing in 0..calls_of(planner) {
             let fixture = Arc::new(Fixture::people());
-            let (rival, add) = (fixture.clone(), fixture.add("_rival/f.parquet", ID_NAME, "6,Flo"));
+            let rival = fixture.clone();
+            let add = fixture.add("_rival/f.parquet", ID_NAME, "6,Flo");
             let race = move |nth, _, _| {
-                (nth == racing).then(|| rival.commit([add.clone()]));
+                if nth == racing {
+                    rival.commit([add.clone()]);
+                }
                 Ok(())
             };
             let (outcome, _) = apply_with(&fixture, planner, race);
@@ -211,13 +218,19 @@ fn vacuum_spares_files_restored_or_orphaned_since_the_plan() {
 
 #[test]
 fn a_plan_never_applies_to_a_table_that_was_made_again() {
-    for (planner, _) in OPERATIONS {
-        let (fixture, other) = (Fixture::people(), Fixture::defined("id long"));
+    let conflict = (ErrorKind::Conflict, "deleted and made again");
+    // Optimize first reads the actions that added its files.
+    let refusals = [conflict, (ErrorKind::Missing, "00000000000000000002.json"), conflict, conflict];
+    for ((planner, _), (kind, cause)) in OPERATIONS.into_iter().zip(refusals) {
+        let fixture = Fixture::people();
+        let other = Fixture::defined("id long");
         let plan = planner(&fixture.table());
         std::fs::remove_dir_all(fixture.root.join("_delta_log")).unwrap();
         std::fs::rename(other.root.join("_delta_log"), fixture.root.join("_delta_log")).unwrap();
         let before = contents(&fixture.root);
-        assert!(plan.apply(&quiet()).is_err());
+        let error = plan.apply(&quiet()).unwrap_err();
+        assert_eq!(error.kind, kind);
+        assert_has(&error.message, &[cause]);
         assert_eq!(contents(&fixture.root), before);
     }
 }
@@ -225,8 +238,10 @@ fn a_plan_never_applies_to_a_table_that_was_made_again() {
 #[test]
 fn a_cancelled_operation_changes_nothing() {
     for (planner, _) in OPERATIONS {
-        let (fixture, progress) = (Fixture::people(), quiet());
-        let (plan, before) = (planner(&fixture.table()), contents(&fixture.root));
+        let fixture = Fixture::people();
+        let progress = quiet();
+        let plan = planner(&fixture.table());
+        let before = contents(&fixture.root);
         progress.cancel();
         assert_eq!(plan.apply(&progress).unwrap_err().kind, ErrorKind::Cancelled);
         assert_eq!(contents(&fixture.root), before);

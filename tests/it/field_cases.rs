@@ -3,13 +3,14 @@
 use std::fs;
 use std::sync::Arc;
 
+use deltaglass::delta::analysis::stream::Verdict;
+use deltaglass::delta::analysis::{doctor, file_detail};
+use deltaglass::delta::log::{FileId, Step};
 use deltaglass::delta::maintain::Plan;
 use deltaglass::delta::maintain::optimize::{Optimize, Options};
+use deltaglass::delta::model::time::{self, At};
 use deltaglass::delta::rows::RowSource;
 use deltaglass::delta::rows::pager::Pager;
-use deltaglass::delta::stream::Verdict;
-use deltaglass::delta::time::{self, At};
-use deltaglass::delta::{doctor, inspect};
 use deltaglass::learn::vectors;
 use parquet::data_type::{Int96, Int96Type};
 use serde_json::{Value, json};
@@ -30,7 +31,7 @@ fn checkpointed() -> Fixture {
     for id in 1..=12 {
         fixture.commit([fixture.add(&format!("{id}.parquet"), "id long", &id.to_string())]);
         if id == 10 {
-            fixture.scribe().checkpoint().unwrap();
+            fixture.writer().checkpoint().unwrap();
         }
     }
     fixture
@@ -41,7 +42,9 @@ const CHECKPOINT: &str = "_delta_log/00000000000000000010.checkpoint.parquet";
 #[test]
 fn commits_before_the_only_checkpoint_are_log_only() {
     let fixture = checkpointed();
-    (0..5).for_each(|version| fs::remove_file(fixture.log_file(version)).unwrap());
+    for version in 0..5 {
+        fs::remove_file(fixture.log_file(version)).unwrap();
+    }
     let states = column(&json_lines(&["history", fixture.text(), "--json"]), "state");
     assert_eq!(states, [vec!["readable"; 3], vec!["log-only"; 5]].concat());
     assert_has(&refusal(&["rows", fixture.text(), "--at", "7"]), &["version 7", "versions 10 to 12"]);
@@ -68,7 +71,7 @@ fn a_vacuumed_version_lists_its_files_but_not_its_rows() {
 fn a_copied_table_keeps_its_times_and_warns_where_spark_differs() {
     let fixture = Fixture::people();
     let found = fixture.table().find(At::Time(days_ago(15))).unwrap();
-    assert_eq!(found.step, 2);
+    assert_eq!(found.step, Step::at(2));
     assert_eq!(found.warning.unwrap(), "Using version 2. Spark goes by file times and would find no version.");
     assert!(finding_codes(&fixture).contains(&"file-times"));
 }
@@ -76,10 +79,10 @@ fn a_copied_table_keeps_its_times_and_warns_where_spark_differs() {
 #[test]
 fn a_time_outside_the_history_is_the_latest_or_an_error() {
     let table = Fixture::people().table();
-    assert_eq!(table.find("2999-01-01".parse().unwrap()).unwrap().step, 4);
+    assert_eq!(table.find("2999-01-01".parse().unwrap()).unwrap().step, Step::at(4));
     assert_has(
         &table.find("1999-01-01".parse().unwrap()).unwrap_err().to_string(),
-        &[&time::readable(table.commit(0).time)],
+        &[&time::readable(table.commit(Step::FIRST).time)],
     );
 }
 
@@ -169,7 +172,8 @@ fn partition_values_come_from_the_log_and_paths_are_decoded_once() {
 
 #[test]
 fn a_renamed_column_shows_under_each_versions_own_name() {
-    let (fixture, mode) = (Fixture::empty(), json!({ "delta.columnMapping.mode": "name" }));
+    let fixture = Fixture::empty();
+    let mode = json!({ "delta.columnMapping.mode": "name" });
     let add = fixture.add("a.parquet", "col-1 long", "7");
     fixture.commit([
         protocol(&["columnMapping"], &[]),
@@ -220,7 +224,8 @@ fn rows_hidden_by_a_vector_are_left_out_everywhere() {
 
 #[test]
 fn a_shallow_clone_reads_but_never_deletes_its_sources_files() {
-    let (source, clone) = (Fixture::people(), Fixture::defined(ID_NAME));
+    let source = Fixture::people();
+    let clone = Fixture::defined(ID_NAME);
     let mut add = source.adopt("c.parquet", 1);
     add["add"]["path"] = url::Url::from_file_path(source.root.join("c.parquet")).unwrap().as_str().into();
     clone.commit([info("CLONE", days_ago(30)), add.clone()]);
@@ -245,7 +250,7 @@ fn decimals_keep_every_digit() {
         output(&["rows", fixture.text(), "--where", &format!("d = {BIG}"), "--format", "jsonl"]),
         format!("{{\"d\":{BIG}}}\n")
     );
-    let (_, stats) = inspect::file_detail(&fixture.table(), 0, &quiet()).unwrap().statistics.remove(0);
+    let (_, stats) = file_detail::file_detail(&fixture.table(), FileId::FIRST, &quiet()).unwrap().statistics.remove(0);
     assert_eq!((stats.min.unwrap(), stats.max.unwrap()), ("0E-16".into(), BIG.into()));
 }
 
@@ -294,20 +299,18 @@ fn a_stream_tells_appends_changes_and_rearrangements_apart() {
     output(&["optimize", fixture.text(), "--yes"]);
     fixture.commit([metadata(fields("id long, name string, age long"), &[], json!({}))]);
     use Verdict::*;
-    let (table, expected) = (
-        fixture.table(),
-        [
-            NothingToRead,
-            Reads,
-            NeedsSkipChangeCommits,
-            Reads,
-            Reads,
-            NeedsIgnoreDeletes,
-            SkipsRearrangement,
-            StopsAtSchemaChange,
-        ],
-    );
-    assert_eq!(Vec::from_iter((0..8).map(|step| Verdict::of(&table, step))), expected);
+    let table = fixture.table();
+    let expected = [
+        NothingToRead,
+        Reads,
+        NeedsSkipChangeCommits,
+        Reads,
+        Reads,
+        NeedsIgnoreDeletes,
+        SkipsRearrangement,
+        StopsAtSchemaChange,
+    ];
+    assert_eq!(Vec::from_iter(table.steps().map(|step| Verdict::of(&table, step))), expected);
     assert_has(&run(&["restore", fixture.text(), "--to", "1"]).err, &["Streams", "repeat rows"]);
 }
 

@@ -1,10 +1,11 @@
 //! Skipping files never changes what a filter finds.
 
+use deltaglass::delta::log::FileId;
 use deltaglass::delta::maintain::Plan;
 use deltaglass::delta::maintain::optimize::{Optimize, Options};
 use deltaglass::delta::rows::filter::Filter;
 use deltaglass::delta::rows::pager::Pager;
-use deltaglass::learn::scribe::{Scribe, rows};
+use deltaglass::learn::sandbox_writer::{SandboxWriter, rows};
 use itertools::Itertools;
 
 use crate::support::*;
@@ -13,11 +14,9 @@ use crate::support::*;
 fn filters_with_skipping_equal_filters_without() {
     const COLUMNS: &str = "n long, x double, s string, at timestamp, p long";
     let long = |tail: &str| format!("{}{tail}", "long-".repeat(14));
-    let (fixture, mut random, strings) = (
-        Fixture::empty(),
-        fastrand::Rng::with_seed(3),
-        ["".into(), "a".into(), "é".into(), long("a"), long("z"), long("💥")],
-    );
+    let fixture = Fixture::empty();
+    let mut random = fastrand::Rng::with_seed(3);
+    let strings = ["".into(), "a".into(), "é".into(), long("a"), long("z"), long("💥")];
     let times = ["", "2026-01-01 00:00:00.000999", "2026-01-01 00:00:00", "2026-06-01 12:00:00"];
     let values: [Vec<&str>; 5] = [
         vec!["", "-5", "0", "7", "90"],
@@ -26,18 +25,18 @@ fn filters_with_skipping_equal_filters_without() {
         times.into(),
         vec!["", "1", "2"],
     ];
-    let mut scribe = Scribe::create(&fixture.root, COLUMNS, &["p"], &[]).unwrap();
+    let mut writer = SandboxWriter::create(&fixture.root, COLUMNS, &["p"], &[]).unwrap();
     for _ in 0..10 {
         let csv = (0..4).map(|_| values.iter().map(|choices| *random.choice(choices).unwrap()).join(",")).join("\n");
-        scribe.append(rows(COLUMNS, &csv).unwrap()).unwrap();
+        writer.append(rows(COLUMNS, &csv).unwrap()).unwrap();
     }
     // So that our own statistics are tried too.
     let options = Options { zorder: vec!["s".into()], target_size: Some(3000), filter: None };
     Optimize::plan(&fixture.table(), &options, &quiet()).unwrap().apply(&quiet()).unwrap();
     let mut comparison = || {
         let column = random.usize(..5);
-        let (name, operator) =
-            (["n", "x", "s", "at", "p"][column], random.choice(["=", "<>", "<", "<=", ">", ">="]).unwrap());
+        let name = ["n", "x", "s", "at", "p"][column];
+        let operator = random.choice(["=", "<>", "<", "<=", ">", ">="]).unwrap();
         match *random.choice(&values[column]).unwrap() {
             "" => format!("{name} IS {}NULL", if random.bool() { "NOT " } else { "" }),
             value if column == 1 => format!("x {operator} CAST('{value}' AS DOUBLE)"),
@@ -45,7 +44,8 @@ fn filters_with_skipping_equal_filters_without() {
             value => format!("{name} {operator} {value}"),
         }
     };
-    let (snapshots, mut skipped) = ([fixture.at(10), fixture.at(11)], [0, 0]);
+    let snapshots = [fixture.at(10), fixture.at(11)];
+    let mut skipped = [0, 0];
     for round in 0..240 {
         let text = [
             comparison(),
@@ -54,11 +54,12 @@ fn filters_with_skipping_equal_filters_without() {
         ][round % 3]
             .clone();
         let snapshot = &snapshots[round % 2];
-        let (schema, all) = (snapshot.definition.schema().unwrap(), snapshot.file_ids().collect_vec());
+        let schema = snapshot.definition.schema().unwrap();
+        let all = snapshot.file_ids().collect_vec();
         let filter = Filter::parse(&text, &schema).unwrap();
         let skipping = filter.skip(&snapshot.table, &schema, all.clone(), &quiet()).unwrap();
         skipped = [skipped[0] + skipping.by_partition.len(), skipped[1] + skipping.by_statistics.len()];
-        let found = |files: &[usize]| {
+        let found = |files: &[FileId]| {
             sorted_rows(&Pager::filtered(snapshot, &filter, files, u64::MAX, &quiet()).unwrap()).unwrap()
         };
         assert_eq!(found(&skipping.kept), found(&all), "{text}");

@@ -1,12 +1,13 @@
 //! Seeded mutation of valid inputs to each parser written here. `FUZZ_ROUNDS` asks for a longer run.
 
+use deltaglass::delta::analysis::explain;
+use deltaglass::delta::expr::tokens;
+use deltaglass::delta::log::Step;
 use deltaglass::delta::log::actions::Actions;
 use deltaglass::delta::log::names::LogName;
-use deltaglass::delta::maintain::optimize::parse_size;
-use deltaglass::delta::sql::tokens;
+use deltaglass::delta::model::file_size::parse_size;
+use deltaglass::delta::model::time::{self, At};
 use deltaglass::delta::store::Store;
-use deltaglass::delta::time::{self, At};
-use deltaglass::learn::explain;
 use serde_json::json;
 
 use crate::support::*;
@@ -58,7 +59,8 @@ fn mutations(seeds: &[&str]) -> Vec<String> {
 #[test]
 fn log_lines_parse_or_fail_and_always_get_a_sentence() {
     let fixture = Fixture::people();
-    let (table, definition) = (fixture.table(), metadata(fields(ID_NAME), &["id"], json!({ "a": "b" })).to_string());
+    let table = fixture.table();
+    let definition = metadata(fields(ID_NAME), &["id"], json!({ "a": "b" })).to_string();
     let seeds = [
         r#"{"add":{"path":"file:/a%20b","size":1,"partitionValues":{"p":"1"},"stats":"{\"numRecords\":12,\"minValues\":{}}"}}"#,
         r#"{"add":{"path":"a","size":1,"deletionVector":{"storageType":"u","pathOrInlineDv":"ab^-aqEH.-t@S}K{vb[*k^","sizeInBytes":4,"cardinality":6}}}"#,
@@ -78,7 +80,7 @@ fn log_lines_parse_or_fail_and_always_get_a_sentence() {
         for vector in actions.adds.iter().flat_map(|file| &file.vector) {
             assert!(vector.read(&Store::new(&fixture.root), "a").map_or(true, |rows| rows.len() == vector.cardinality));
         }
-        assert!(explain::action(&line, &table, 2).sentence.ends_with('.'), "{line}");
+        assert!(explain::action(&line, &table, Step::at(2)).sentence.ends_with('.'), "{line}");
     }
     assert!(accepted > 100);
 }

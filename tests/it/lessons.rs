@@ -6,9 +6,9 @@ use deltaglass::app::Tab;
 use deltaglass::delta::{Error, Table};
 use deltaglass::learn::lesson::LESSONS;
 use deltaglass::learn::play::{Play, Verb};
-use deltaglass::learn::relay;
 use deltaglass::learn::sandbox::Sandbox;
-use deltaglass::learn::scribe::Scribe;
+use deltaglass::learn::sandbox_writer::SandboxWriter;
+use deltaglass::learn::stream_copy;
 
 use crate::support::*;
 
@@ -69,15 +69,15 @@ fn every_lesson_bears_out_its_text() {
     for (lesson, claims) in LESSONS.iter().zip(CLAIMS) {
         assert_eq!(lesson.steps.len(), claims.len(), "{}", lesson.name);
         for (step, claims) in lesson.steps.iter().zip(claims) {
-            let seen = sandbox.advance(lesson, Duration::ZERO, &quiet()).unwrap().pop().unwrap();
-            assert_has(&step.result(&seen), claims);
+            let result = sandbox.advance(lesson, Duration::ZERO, &quiet()).unwrap().pop().unwrap();
+            assert_has(&step.result(&result), claims);
             assert!(
-                !step.result(&seen).contains('{') && !step.code.is_empty() && !step.body.is_empty(),
+                !step.result(&result).contains('{') && !step.code.is_empty() && !step.body.is_empty(),
                 "{}",
                 step.title
             );
-            assert!(Tab::ALL.iter().any(|tab| tab.name() == step.tab), "{}", step.title);
-            let latest = Table::at(&sandbox.folder(lesson).join(&seen.table), &quiet()).unwrap().latest().unwrap();
+            assert!(step.tab.parse::<Tab>().is_ok(), "{}", step.title);
+            let latest = Table::at(&sandbox.folder(lesson).join(&result.table), &quiet()).unwrap().latest().unwrap();
             assert_eq!(rows_of(&latest).unwrap(), peer_rows(&latest));
         }
         assert_eq!(Sandbox::at(folder.path()).unwrap().done(lesson).unwrap().len(), claims.len());
@@ -93,18 +93,20 @@ fn killing_the_stream_at_any_step_loses_and_doubles_nothing() {
         source.commit([source.add(&format!("{id}.parquet"), "id long", &id.to_string())]);
     }
     for killed_at in 0..9 {
-        let (target, mut stages) = (Fixture::empty(), 0..);
-        Scribe::create(&target.root, "id long", &[], &[]).unwrap();
+        let target = Fixture::empty();
+        let mut stages = 0..;
+        SandboxWriter::create(&target.root, "id long", &[], &[]).unwrap();
         let mut kill = || if stages.next() == Some(killed_at) { Err(Error::internal("killed")) } else { Ok(()) };
-        assert!(relay::run(&source.root, &target.root, Default::default(), &mut kill).is_err());
-        assert_eq!(relay::run(&source.root, &target.root, Default::default(), &mut kill), Ok(None));
+        assert!(stream_copy::run(&source.root, &target.root, Default::default(), &mut kill).is_err());
+        assert_eq!(stream_copy::run(&source.root, &target.root, Default::default(), &mut kill), Ok(None));
         assert_eq!(target.rows(), ["1", "2", "3"]);
     }
 }
 
 #[test]
 fn free_play_writes_only_inside_the_sandbox() {
-    let (fixture, other) = (Fixture::people(), Fixture::people());
+    let fixture = Fixture::people();
+    let other = Fixture::people();
     let sandbox = Sandbox::at(&fixture.outside("")).unwrap();
     let form = |verb, rows: &str, column: &str| Play {
         verb,

@@ -27,9 +27,11 @@ fn an_extended_index_equals_a_fresh_one_and_waits_for_a_whole_commit() {
 #[test]
 fn a_cleaned_up_log_is_noticed() {
     let fixture = Fixture::people();
-    fixture.scribe().checkpoint().unwrap();
+    fixture.writer().checkpoint().unwrap();
     let table = fixture.table();
-    (0..3).for_each(|version| fs::remove_file(fixture.log_file(version)).unwrap());
+    for version in 0..3 {
+        fs::remove_file(fixture.log_file(version)).unwrap();
+    }
     let Ok(Update::Reloaded(_, Some(news))) = table.refresh(&quiet()) else { panic!("the table was not reloaded") };
     assert_has(news, &["cleaned up"]);
 }
@@ -47,7 +49,8 @@ fn the_cursor_follows_only_from_the_latest_version() {
 
 #[test]
 fn a_table_made_again_is_reloaded_and_its_plan_dropped() {
-    let (fixture, other) = (Fixture::people(), Fixture::defined("x long"));
+    let fixture = Fixture::people();
+    let other = Fixture::defined("x long");
     let mut driver = Driver::open(&fixture.root);
     driver.click("Vacuum…");
     fs::rename(&fixture.root, fixture.outside("old")).unwrap();
@@ -93,7 +96,7 @@ fn a_damaged_newest_commit_is_not_reloaded_again_and_again() {
     for has_checkpoint in [false, true] {
         let fixture = Fixture::people();
         if has_checkpoint {
-            fixture.scribe().checkpoint().unwrap();
+            fixture.writer().checkpoint().unwrap();
         }
         fs::write(fixture.log_file(4), "{\"add\":").unwrap();
         assert!(matches!(fixture.table().refresh(&quiet()), Ok(Update::Same)));
@@ -102,7 +105,8 @@ fn a_damaged_newest_commit_is_not_reloaded_again_and_again() {
 
 #[test]
 fn a_table_deleted_file_by_file_is_not_continued_by_the_next() {
-    let (fixture, other) = (Fixture::people(), Fixture::people());
+    let fixture = Fixture::people();
+    let other = Fixture::people();
     fs::remove_file(fixture.log_file(0)).unwrap();
     assert!(!fixture.table().is_continued_by(&other.table()));
     assert!(!fixture.table().is_continued_by(&Fixture::defined(ID_NAME).table()));

@@ -8,6 +8,7 @@ mod faults;
 mod field_cases;
 mod filters;
 mod fuzz;
+mod layout;
 mod lessons;
 mod live;
 mod maintenance;
@@ -18,8 +19,12 @@ mod properties;
 mod random_filters;
 mod row_diff;
 mod settings;
+// Windows spells paths and the program's name in another way.
+#[cfg(unix)]
+mod snapshots;
 mod sql;
 mod stopping;
 mod support;
+mod table_features;
 mod window;
 mod writing;

@@ -1,6 +1,6 @@
 //! Restore, vacuum, optimize and retention on tables with modern features.
 
-use deltaglass::delta::time;
+use deltaglass::delta::model::time;
 use deltaglass::learn::vectors;
 use serde_json::json;
 
@@ -33,7 +33,8 @@ fn a_plan_changes_nothing_and_yes_records_sparks_names() {
 
 #[test]
 fn all_three_work_with_mapping_vectors_and_in_commit_timestamps() {
-    let (fixture, future) = (Fixture::empty(), time::now() + time::HOUR);
+    let fixture = Fixture::empty();
+    let future = time::now() + time::HOUR;
     let properties = json!({ "delta.columnMapping.mode": "name", "delta.enableInCommitTimestamps": "true" });
     fixture.commit([
         json!({ "commitInfo": { "inCommitTimestamp": future } }),

@@ -1,7 +1,7 @@
 //! Random commands, keys and clicks, while a writer commits and files vanish.
 
 use deltaglass::app::{Command, Tab};
-use deltaglass::delta::Table;
+use deltaglass::delta::ErrorKind;
 use deltaglass::ui::commands::entries;
 use egui::{Event, Key, Modifiers, PointerButton, pos2, vec2};
 use egui_kittest::kittest::Queryable;
@@ -72,17 +72,26 @@ fn check(driver: &mut Driver, fixture: &Fixture) {
     if driver.app().session.as_ref().is_none_or(|session| session.cursor.table.root() != fixture.root) {
         driver.run(Command::Open(fixture.text().into()));
     }
-    let rows = &mut driver.app().session.as_mut().unwrap().rows;
-    (rows.typed, rows.filter, rows.file) = Default::default();
+    let rows = &mut driver.app().session.as_mut().unwrap().tabs.rows;
+    rows.typed.clear();
+    rows.filter.clear();
+    rows.file = None;
+    // The test deletes files behind the window's back.
+    driver.run(Command::Refresh);
     driver.run(Command::Show(Tab::Rows));
     assert!(!driver.text().contains("Progress"), "a spinner is stuck");
-    let (version, session) = (driver.session().cursor.version(), driver.session());
-    let truth =
-        Table::at(&fixture.root, &quiet()).unwrap().snapshot(version as usize).and_then(|snapshot| rows_of(&snapshot));
-    match (session.shown.as_ref().map(|sheet| sorted_rows(&*sheet.source)), truth) {
-        (Some(Ok(shown)), Ok(truth)) => assert_eq!(shown, truth, "version {version}"),
-        (_, Ok(_)) => driver.shows(&[&format!("ersion {version} ")]),
-        (_, Err(_)) => {}
+    let version = driver.session().cursor.version();
+    let session = driver.session();
+    let shown = session.shown.as_ref().map(|sheet| sorted_rows(&*sheet.source));
+    match rows_of(&fixture.at(version)) {
+        Ok(truth) => {
+            assert_eq!(shown, Some(Ok(truth)), "version {version}");
+        }
+        Err(error) => {
+            assert_eq!(error.kind, ErrorKind::Missing);
+            assert_eq!(shown, None, "version {version}");
+            driver.shows(&[&format!("Version {version} needs "), "missing file"]);
+        }
     }
 }
 
@@ -90,7 +99,8 @@ fn check(driver: &mut Driver, fixture: &Fixture) {
 fn thousands_of_random_inputs_never_panic_stick_or_show_the_wrong_version() {
     let seeds = std::env::var("MONKEY_SEEDS").map_or(1, |seeds| seeds.parse().unwrap());
     for seed in 0..seeds {
-        let (fixture, mut random) = (Fixture::people(), fastrand::Rng::with_seed(seed));
+        let fixture = Fixture::people();
+        let mut random = fastrand::Rng::with_seed(seed);
         let mut driver = Driver::open(&fixture.root);
         for round in 0..2000 {
             act(&mut driver, &mut random);

@@ -161,7 +161,8 @@ fn a_long_value_that_repeats_comes_in_small_batches() {
 fn the_feed_leaves_out_what_a_commit_only_rearranges() {
     let fixture = Fixture::people();
     fixture.commit([metadata(fields(ID_NAME), &[], json!({ "delta.enableChangeDataFeed": "true" }))]);
-    let (mut gone, mut copy) = (remove("e.parquet", 1), fixture.add("copy.parquet", ID_NAME, "5,Ed"));
+    let mut gone = remove("e.parquet", 1);
+    let mut copy = fixture.add("copy.parquet", ID_NAME, "5,Ed");
     gone["remove"]["dataChange"] = false.into();
     copy["add"]["dataChange"] = false.into();
     fixture.commit([gone, copy, fixture.add("f.parquet", ID_NAME, "6,Flo")]);

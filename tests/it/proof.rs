@@ -36,7 +36,7 @@ fn a_path_with_any_scheme_is_absolute() {
 #[test]
 fn a_checkpoint_that_disagrees_with_the_commits_stops_all_maintenance() {
     let fixture = Fixture::people();
-    fixture.scribe().checkpoint().unwrap();
+    fixture.writer().checkpoint().unwrap();
     // The same number of files, but not the same files.
     fs::write(fixture.log_file(3), format!("{}\n", fixture.add("other.parquet", ID_NAME, "4,Di"))).unwrap();
     let before = contents(&fixture.root);

@@ -2,17 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use deltaglass::delta::definition::CHANGE_FEED;
 use deltaglass::delta::diff::changes::Changes;
 use deltaglass::delta::diff::feed::Feed;
-use deltaglass::delta::diff::net::Net;
+use deltaglass::delta::diff::row_diff::NetChange;
+use deltaglass::delta::log::Step;
 use deltaglass::delta::maintain::Plan;
 use deltaglass::delta::maintain::optimize::{Optimize, Options};
 use deltaglass::delta::maintain::restore::Restore;
 use deltaglass::delta::maintain::vacuum::{self, Vacuum};
-use deltaglass::delta::time::{self, At};
+use deltaglass::delta::model::definition::CHANGE_FEED;
+use deltaglass::delta::model::time::{self, At};
 use deltaglass::delta::{Table, block_on};
-use deltaglass::learn::scribe::{Scribe, rows};
+use deltaglass::learn::sandbox_writer::{SandboxWriter, rows};
 use deltalake::datafusion::physical_plan::collect;
 use deltalake::datafusion::prelude::SessionContext;
 use fastrand::Rng;
@@ -24,12 +25,13 @@ const COLUMNS: &str = "id long, score double, part string";
 
 fn created(seed: u64, properties: &[(&str, &str)]) -> (Fixture, Rng) {
     let fixture = Fixture::empty();
-    Scribe::create(&fixture.root, COLUMNS, &["part"][..(seed % 2) as usize], properties).unwrap();
+    SandboxWriter::create(&fixture.root, COLUMNS, &["part"][..(seed % 2) as usize], properties).unwrap();
     (fixture, Rng::with_seed(seed))
 }
 
 fn write_something(fixture: &Fixture, random: &mut Rng) {
-    let (mut scribe, number) = (fixture.scribe(), random.u32(2..5));
+    let mut writer = fixture.writer();
+    let number = random.u32(2..5);
     let mut some_rows = |ids: Vec<u32>| {
         let line = |id| {
             format!(
@@ -40,22 +42,24 @@ fn write_something(fixture: &Fixture, random: &mut Rng) {
         };
         rows(COLUMNS, &ids.into_iter().map(line).join("\n")).unwrap()
     };
-    let (with_twins, unique) =
-        (some_rows(vec![number, number, 1, 7, 8, 9]), some_rows(vec![number + 10, 11, 20 + number]));
+    let with_twins = some_rows(vec![number, number, 1, 7, 8, 9]);
+    let unique = some_rows(vec![number + 10, 11, 20 + number]);
     match random.u32(..9) {
-        0..3 => scribe.append(with_twins),
-        3 => scribe.overwrite(with_twins),
-        4 => scribe.update("score", "score + 1", &format!("id % {number} = 1")),
-        5 => scribe.delete(&format!("id % {number} = 0")),
-        6 | 7 => scribe.upsert(unique, "id"),
-        _ => scribe.checkpoint(),
+        0..3 => writer.append(with_twins),
+        3 => writer.overwrite(with_twins),
+        4 => writer.update("score", "score + 1", &format!("id % {number} = 1")),
+        5 => writer.delete(&format!("id % {number} = 0")),
+        6 | 7 => writer.upsert(unique, "id"),
+        _ => writer.checkpoint(),
     }
     .unwrap();
 }
 
 fn history(seed: u64, properties: &[(&str, &str)]) -> Fixture {
     let (fixture, mut random) = created(seed, properties);
-    (0..12).for_each(|_| write_something(&fixture, &mut random));
+    for _ in 0..12 {
+        write_something(&fixture, &mut random);
+    }
     fixture
 }
 
@@ -87,15 +91,18 @@ fn applying_the_diff_of_any_two_versions_to_the_first_gives_the_second() {
     for seed in 4..7 {
         let fixture = history(seed, &[]);
         let table = fixture.table();
-        let snapshots = (0..table.steps()).map(|step| table.snapshot(step).unwrap()).collect_vec();
+        let snapshots = table.steps().map(|step| table.snapshot(step).unwrap()).collect_vec();
         for (from, to) in snapshots.iter().cartesian_product(&snapshots) {
-            let key = if (from.step + to.step) % 2 == 0 { vec!["id".to_owned()] } else { Vec::new() };
-            let changes = Changes::pair(&Net::between(Some(from), to, &quiet()).unwrap(), &key, &quiet()).unwrap();
+            let key = if (from.version() + to.version()) % 2 == 0 { vec!["id".to_owned()] } else { Vec::new() };
+            let changes =
+                Changes::pair(&NetChange::between(Some(from), to, &quiet()).unwrap(), &key, &quiet()).unwrap();
             let gone = [sorted_rows(&*changes.deleted).unwrap(), sorted_rows(&changes.before).unwrap()].concat();
             let came = [sorted_rows(&*changes.inserted).unwrap(), sorted_rows(&changes.after).unwrap()].concat();
             assert!(gone.iter().all(|row| !came.contains(row)), "a copied row shows");
             let mut rows = rows_of(from).unwrap();
-            gone.iter().for_each(|row| drop(rows.remove(rows.iter().position(|kept| kept == row).unwrap())));
+            for row in gone.iter() {
+                rows.remove(rows.iter().position(|kept| kept == row).unwrap());
+            }
             assert_eq!(rows.into_iter().chain(came).sorted().collect_vec(), rows_of(to).unwrap());
         }
     }
@@ -106,14 +113,15 @@ fn the_feed_agrees_with_deltalakes() {
     const NAMES: [&str; 5] = ["id", "score", "part", "_change_type", "_commit_version"];
     for seed in 8..10 {
         let fixture = history(seed, &[(CHANGE_FEED, "true")]);
-        let (latest, mut ours) = (fixture.table().latest().unwrap(), Vec::new());
+        let latest = fixture.table().latest().unwrap();
+        let mut ours = Vec::new();
         let keep = &mut |batch| {
             ours.push(batch);
             Ok(())
         };
         Feed::between(Some(&fixture.at(0)), &latest).unwrap().stream(&quiet(), keep).unwrap();
-        let (session, feed) =
-            (SessionContext::new(), peer(&fixture.root, latest.version()).scan_cdf().with_starting_version(1));
+        let session = SessionContext::new();
+        let feed = peer(&fixture.root, latest.version()).scan_cdf().with_starting_version(1);
         let theirs = block_on(async {
             collect(feed.build(&session.state(), None).await.unwrap(), session.task_ctx()).await.unwrap()
         });
@@ -129,7 +137,8 @@ fn maintenance_leaves_every_version_inside_the_retention_as_it_was() {
         let mut kept = BTreeMap::from([(0, Vec::new())]);
         for _ in 0..20 {
             let table = fixture.table();
-            let (earlier, before) = (*random.choice(kept.keys()).unwrap(), fixture.rows());
+            let earlier = *random.choice(kept.keys()).unwrap();
+            let before = fixture.rows();
             let (plan, expected): (Box<dyn Plan>, _) = match random.u32(..7) {
                 0 => (Box::new(Restore::plan(&table, At::Version(earlier), &quiet()).unwrap()), kept[&earlier].clone()),
                 1 => {
@@ -138,12 +147,13 @@ fn maintenance_leaves_every_version_inside_the_retention_as_it_was() {
                     (Box::new(Optimize::plan(&table, &options, &quiet()).unwrap()), before)
                 }
                 2 => {
-                    let (survey, since) =
-                        (vacuum::survey(&table, &quiet()).unwrap(), fixture.at(earlier).commit().time);
-                    let plan = Vacuum::plan(&survey, Some(time::now() - since), &quiet()).unwrap();
+                    let inventory = vacuum::inventory(&table, &quiet()).unwrap();
+                    let since = fixture.at(earlier).commit().time;
+                    let plan = Vacuum::plan(&inventory, Some(time::now() - since), &quiet()).unwrap();
                     // The retention reaches every version that was still the latest at its start.
                     kept.retain(|&version, _| {
-                        version == table.latest_version() || table.commit(version as usize + 1).time >= plan.cutoff
+                        version == table.latest_version()
+                            || table.commit(Step::at(version as usize + 1)).time >= plan.cutoff
                     });
                     (Box::new(plan), before)
                 }

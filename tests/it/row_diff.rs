@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, Int64Array, RecordBatch, StringArray};
 use arrow::datatypes::Int64Type;
-use deltaglass::delta::diff::net::Net;
+use deltaglass::delta::diff::row_diff::NetChange;
 use serde_json::json;
 
 use crate::support::*;
@@ -55,7 +55,8 @@ fn added_dropped_and_widened_columns_alone_change_no_row() {
 
 #[test]
 fn a_renamed_column_and_a_partition_move_pair_as_one_update() {
-    let (fixture, mode) = (Fixture::empty(), json!({ "delta.columnMapping.mode": "name" }));
+    let fixture = Fixture::empty();
+    let mode = json!({ "delta.columnMapping.mode": "name" });
     let add = |path: &str, part: &str, rows: &str| {
         let mut add = fixture.add(path, "col-1 long", rows);
         add["add"]["partitionValues"] = json!({ "col-2": part });
@@ -77,9 +78,9 @@ fn a_wrong_name_gets_the_nearest() {
 #[test]
 fn blame_lists_each_change_and_says_where_the_trail_breaks() {
     let fixture = Fixture::people();
-    fixture.scribe().update("name", "'Cyd'", "id = 3").unwrap();
+    fixture.writer().update("name", "'Cyd'", "id = 3").unwrap();
     output(&["optimize", fixture.text(), "--yes"]);
-    fixture.scribe().delete("id = 3").unwrap();
+    fixture.writer().delete("id = 3").unwrap();
     let blame = || run(&["blame", fixture.text(), "--where", "id = 3", "--format", "csv"]);
     let expected = "id,name,_change_type,_commit_version\n3,Cy,insert,2\n3,Cy,update_preimage,5\n3,Cyd,update_postimage,5\n3,Cyd,delete,7\n";
     assert_eq!(blame().out, expected);
@@ -90,7 +91,8 @@ fn blame_lists_each_change_and_says_where_the_trail_breaks() {
 
 /// Rewrites `files` files as one, with rows dealt to `lanes` that lag by up to `reach`, and checks the diff against a plain count.
 fn check_rewrite(files: usize, rows_each: usize, padding: usize, lanes: usize, reach: usize) {
-    let (fixture, mut random) = (Fixture::defined(ID_NAME), fastrand::Rng::with_seed(files as u64));
+    let fixture = Fixture::defined(ID_NAME);
+    let mut random = fastrand::Rng::with_seed(files as u64);
     let add = |path: &str, ids: &[i64]| {
         let names = StringArray::new_repeated("x".repeat(padding), ids.len());
         let columns: [(_, ArrayRef); 2] = [("id", Arc::new(Int64Array::from(ids.to_vec()))), ("name", Arc::new(names))];
@@ -110,11 +112,15 @@ fn check_rewrite(files: usize, rows_each: usize, padding: usize, lanes: usize, r
     fixture.commit(old.chunks(rows_each).enumerate().map(|(at, ids)| add(&format!("{at}.parquet"), ids)));
     fixture.commit((0..files).map(|at| remove(&format!("{at}.parquet"), 1)).chain([add("new.parquet", &new)]));
 
-    let net = Net::between(Some(&fixture.at(1)), &fixture.at(2), &quiet()).unwrap();
+    let net_change = NetChange::between(Some(&fixture.at(1)), &fixture.at(2), &quiet()).unwrap();
     let mut surplus = BTreeMap::<i64, i64>::new();
-    old.iter().for_each(|&id| *surplus.entry(id).or_default() -= 1);
-    new.iter().for_each(|&id| *surplus.entry(id).or_default() += 1);
-    for (spool, sign) in [(&net.deleted, -1), (&net.inserted, 1)] {
+    for &id in old.iter() {
+        *surplus.entry(id).or_default() -= 1;
+    }
+    for &id in new.iter() {
+        *surplus.entry(id).or_default() += 1;
+    }
+    for (spool, sign) in [(&net_change.deleted, -1), (&net_change.inserted, 1)] {
         let mut found = spool.whole().unwrap().column(0).as_primitive::<Int64Type>().values().to_vec();
         found.sort();
         let wanted = surplus.iter().flat_map(|(&id, count)| std::iter::repeat_n(id, (count * sign).max(0) as usize));

@@ -3,9 +3,9 @@
 use std::fs;
 
 use deltaglass::app::Command;
-use deltaglass::learn::lesson::LESSONS;
-use deltaglass::learn::sandbox::Sandbox;
+use deltaglass::learn::sandbox_writer::{SandboxWriter, rows};
 use deltaglass::settings::{Settings, Theme, write_json};
+use serde_json::Value;
 
 use crate::support::driver::Driver;
 use crate::support::*;
@@ -14,33 +14,55 @@ const FORMAT_1: &str = r#"{"format": 1, "theme": "light", "local_time": true, "r
     "window": [1000.0, 700.0], "history_width": 250.0, "inspector_width": 280.0, "recent": ["/a"], "queries": ["SELECT 1"],
     "keys": {"/a": ["id"]}, "from_a_later_release": 7}"#;
 
+const PEOPLE: &str = "name string, age long";
+const TWO_STEPS_DONE: &str = r#"{"format": 1, "steps": [
+    {"table": "people", "version": 1, "filter": null, "figures": {"added": "1 file", "files": "1 file",
+        "people": "Alice 28, Bob 34", "removed": "0 files", "rows": "2 rows", "version": "1"}},
+    {"table": "people", "version": 2, "filter": null, "figures": {"added": "1 file", "files": "1 file",
+        "people": "Alice 28, Bob 35, Carol 29", "removed": "1 file", "rows": "3 rows", "version": "2"}}]}"#;
+
 #[test]
 fn format_1_settings_open_whole_also_from_a_windows_editor() {
     let home = tempfile::tempdir().unwrap();
     let path = home.path().join("settings.json");
     fs::write(&path, format!("\u{feff}{}", FORMAT_1.replace('\n', "\r\n"))).unwrap();
     write_json(&path, &Settings::read(&path).unwrap()).unwrap();
-    assert_eq!(
-        serde_json::from_slice::<serde_json::Value>(&fs::read(path).unwrap()).unwrap(),
-        FORMAT_1.parse::<serde_json::Value>().unwrap()
-    );
+    assert_eq!(serde_json::from_slice::<Value>(&fs::read(path).unwrap()).unwrap(), FORMAT_1.parse::<Value>().unwrap());
     assert_has(&run_in(home.path(), &["vacuum", Fixture::people().text(), "--yes"]).err, &["error: read_only is set"]);
 }
 
 #[test]
-fn format_1_lesson_progress_opens() {
-    let folder = tempfile::tempdir().unwrap();
-    fs::create_dir(folder.path().join("merge")).unwrap();
-    let record = r#"{"format": 1, "steps": [{"table": "people", "version": 1, "filter": null, "figures": {"people": "Alice 28"}}]}"#;
-    fs::write(folder.path().join("merge/progress.json"), record).unwrap();
-    let done = Sandbox::at(folder.path()).unwrap().done(&LESSONS[2]).unwrap();
-    assert_eq!(LESSONS[2].steps[0].result(&done[0]), "The table holds Alice 28.");
+fn the_first_releases_settings_and_half_done_lesson_open_whole() {
+    let home = tempfile::tempdir().unwrap();
+    fs::write(home.path().join("settings.json"), FORMAT_1).unwrap();
+    let lesson = home.path().join("sandbox/merge");
+    let mut writer = SandboxWriter::create(&lesson.join("people"), PEOPLE, &[], &[]).unwrap();
+    writer.append(rows(PEOPLE, "Alice,28\nBob,34").unwrap()).unwrap();
+    writer.upsert(rows(PEOPLE, "Bob,35\nCarol,29").unwrap(), "name").unwrap();
+    fs::write(lesson.join("progress.json"), TWO_STEPS_DONE).unwrap();
+
+    let mut driver = Driver::launch(home, None, false);
+    assert!(driver.app().notice.is_none());
+    driver.shows(&["/a\n", "Times in local time"]);
+    driver.click("Learn how Delta works");
+    driver.click("Lesson 3");
+    driver.shows(&["The table holds Alice 28, Bob 34.", "Alice 28, Bob 35, Carol 29.", "v2 · 3 rows", "Read-only"]);
+    driver.click("Run this step");
+    driver.shows(&["leaves Bob 35, Carol 29.", "v3 · 2 rows"]);
+
+    assert_eq!(serde_json::to_value(&driver.app().settings).unwrap(), FORMAT_1.parse::<Value>().unwrap());
+    let progress: Value = fs::read_to_string(lesson.join("progress.json")).unwrap().parse().unwrap();
+    assert_eq!(
+        progress["steps"].as_array().unwrap()[..2],
+        TWO_STEPS_DONE.parse::<Value>().unwrap()["steps"].as_array().unwrap()[..]
+    );
 }
 
 #[test]
 fn a_damaged_or_newer_file_is_set_aside_and_the_window_starts() {
     for text in ["{\"theme\": ", "{\"format\": 99}"] {
-        let (home, fixture) = (tempfile::tempdir().unwrap(), Fixture::people());
+        let home = tempfile::tempdir().unwrap();
+        let fixture = Fixture::people();
         fs::write(home.path().join("settings.json"), text).unwrap();
         let mut driver = Driver::launch(home, Some(&fixture.root), false);
         driver.shows(&["settings.json cannot be used", "v4 · 3 rows"]);
@@ -59,7 +81,8 @@ fn settings_that_cannot_be_read_never_switch_read_only_mode_off() {
         |path| fs::create_dir(path).unwrap(),
     ];
     for breakage in breakages {
-        let (home, fixture) = (tempfile::tempdir().unwrap(), Fixture::people());
+        let home = tempfile::tempdir().unwrap();
+        let fixture = Fixture::people();
         breakage(&home.path().join("settings.json"));
         let is_refused = |home: &std::path::Path| run_in(home, &["vacuum", fixture.text(), "--yes"]).status == 1;
         assert!(is_refused(home.path()));

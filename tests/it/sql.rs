@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use deltaglass::delta::time;
+use deltaglass::delta::model::time;
 
 use crate::support::*;
 
@@ -34,19 +34,17 @@ fn time_travel_and_describe_work_as_in_spark() {
 #[test]
 fn nothing_can_write() {
     let fixture = Fixture::people();
-    let (before, copy) =
-        (contents(&fixture.outside("")), format!("COPY t TO '{}'", fixture.outside("x.csv").display()));
-    for query in [
-        "DELETE FROM t",
-        "INSERT INTO t VALUES (1, 'a')",
-        "DROP TABLE t",
-        "SELECT * INTO u FROM t",
-        &copy,
-        &format!("EXPLAIN ANALYZE {copy}"),
-        "SELECT 1; DROP TABLE t",
-    ] {
-        refusal(&["sql", fixture.text(), query]);
+    let before = contents(&fixture.outside(""));
+    let copy = format!("COPY t TO '{}'", fixture.outside("x.csv").display());
+
+    for query in ["DELETE FROM t", "INSERT INTO t VALUES (1, 'a')", "DROP TABLE t", "SELECT * INTO u FROM t", &copy] {
+        assert_has(&refusal(&["sql", fixture.text(), query]), &["SQL is read-only here"]);
     }
+    assert_has(
+        &refusal(&["sql", fixture.text(), &format!("EXPLAIN ANALYZE {copy}")]),
+        &["Unsupported SQL statement: COPY"],
+    );
+    assert_has(&refusal(&["sql", fixture.text(), "SELECT 1; DROP TABLE t"]), &["give exactly one query"]);
     assert_eq!(contents(&fixture.outside("")), before);
 }
 

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Int64Array, RecordBatch};
 use deltaglass::app::Command;
+use deltaglass::app::Operation;
 use deltaglass::app::dialog::Dialog;
-use deltaglass::delta::maintain::Operation;
 
 use crate::support::driver::Driver;
 use crate::support::*;
@@ -32,7 +32,8 @@ fn names(folder: &Path) -> usize {
 #[test]
 fn a_signal_removes_a_half_written_export_or_data_file() {
     use std::os::unix::process::ExitStatusExt;
-    let (fixture, out) = (endless(), tempfile::tempdir().unwrap());
+    let fixture = endless();
+    let out = tempfile::tempdir().unwrap();
     let export = out.path().join("rows.csv");
     let jobs: [(&[&str], &Path, i32); 2] =
         [(&["rows", "--output", export.to_str().unwrap()], out.path(), 2), (&["optimize", "--yes"], &fixture.root, 15)];

@@ -2,19 +2,22 @@
 
 use std::fs;
 
-use deltaglass::app::Command;
-use deltaglass::delta::definition::CHANGE_FEED;
-use deltaglass::learn::scribe::{Scribe, rows};
+use deltaglass::app::{Command, Operation, Tab};
+use deltaglass::delta::model::definition::CHANGE_FEED;
+use deltaglass::learn::sandbox_writer::{SandboxWriter, rows};
 use deltaglass::learn::vectors;
+use deltaglass::ui::commands::entries;
 use egui::{Key, Modifiers};
 use egui_kittest::kittest::Queryable;
+use strum::VariantArray;
 
 use crate::support::driver::Driver;
 use crate::support::*;
 
 #[test]
 fn a_typed_path_opens_after_a_wrong_one() {
-    let (fixture, mut driver) = (Fixture::people(), Driver::launch(tempfile::tempdir().unwrap(), None, false));
+    let fixture = Fixture::people();
+    let mut driver = Driver::launch(tempfile::tempdir().unwrap(), None, false);
     driver.enter("Path", fixture.outside("nowhere").to_str().unwrap());
     driver.shows(&["Cannot open", "nowhere"]);
     driver.enter("Path", &format!("'{}/'", fixture.text()));
@@ -27,7 +30,8 @@ fn a_typed_path_opens_after_a_wrong_one() {
 #[test]
 fn stepping_comparing_and_going_back() {
     let fixture = Fixture::people();
-    let (before, mut driver) = (contents(&fixture.root), Driver::open(&fixture.root));
+    let before = contents(&fixture.root);
+    let mut driver = Driver::open(&fixture.root);
     driver.key(Key::ArrowLeft);
     driver.key(Key::ArrowLeft);
     driver.shows(&[
@@ -110,10 +114,10 @@ fn the_grid_pages_filters_sorts_and_profiles_the_whole_table() {
 #[test]
 fn changes_show_cells_row_history_and_the_feed() {
     let fixture = Fixture::empty();
-    let mut scribe = Scribe::create(&fixture.root, ID_NAME, &[], &[(CHANGE_FEED, "true")]).unwrap().by("dana");
-    scribe.append(rows(ID_NAME, "1,Ann\n2,Bob").unwrap()).unwrap();
-    scribe.update("name", "'Annie'", "id = 1").unwrap();
-    scribe.upsert(rows(ID_NAME, "2,Rob\n3,Cy").unwrap(), "id").unwrap();
+    let mut writer = SandboxWriter::create(&fixture.root, ID_NAME, &[], &[(CHANGE_FEED, "true")]).unwrap().by("dana");
+    writer.append(rows(ID_NAME, "1,Ann\n2,Bob").unwrap()).unwrap();
+    writer.update("name", "'Annie'", "id = 1").unwrap();
+    writer.upsert(rows(ID_NAME, "2,Rob\n3,Cy").unwrap(), "id").unwrap();
     let mut driver = Driver::open(&fixture.root);
     driver.click("Changes tab");
     driver.shows(&["1 row updated, 1 inserted, none deleted.", "from the merge condition", "name 1"]);
@@ -147,8 +151,8 @@ fn sql_runs_at_the_selected_version_and_points_at_errors() {
 #[test]
 fn the_log_table_and_storage_tabs_answer_first() {
     let fixture = Fixture::people();
-    fixture.scribe().checkpoint().unwrap();
-    fixture.scribe().add_column("age", "long").unwrap();
+    fixture.writer().checkpoint().unwrap();
+    fixture.writer().add_column("age", "long").unwrap();
     let mut driver = Driver::open(&fixture.root);
     driver.key(Key::Num4);
     driver.shows(&["Version 5 is checkpoint 4 plus 1 commit.", "adds the column age", "A stream stops here"]);
@@ -224,14 +228,14 @@ fn read_only_mode_and_unknown_features_disable_the_buttons() {
     fixture.commit([protocol(&[], &["rowTracking"])]);
     let mut driver = Driver::open(&fixture.root);
     assert!(driver.is_enabled("Vacuum…") && !driver.is_enabled("Optimize…"));
-    driver.run(Command::Maintain(deltaglass::delta::maintain::Operation::Optimize));
+    driver.run(Command::Maintain(Operation::Optimize));
     driver.shows(&["rowTracking"]);
 }
 
 #[test]
 fn a_folder_of_tables_opens_as_a_tree() {
     let fixture = Fixture::people();
-    Scribe::create(&fixture.outside("silver/orders"), "id long", &[], &[]).unwrap();
+    SandboxWriter::create(&fixture.outside("silver/orders"), "id long", &[], &[]).unwrap();
     let mut driver = Driver::open(&fixture.outside(""));
     driver.shows(&["This folder holds 2 tables.", "Folder silver", "Table silver.orders"]);
     driver.click("Table people");
@@ -292,6 +296,58 @@ fn a_plan_shows_every_note() {
     fixture.commit([metadata(fields(ID_NAME).into_iter().chain(many).collect(), &[], serde_json::json!({}))]);
     let mut driver = Driver::open(&fixture.root);
     driver.key(Key::ArrowLeft);
-    driver.run(Command::Maintain(deltaglass::delta::maintain::Operation::Restore));
+    driver.run(Command::Maintain(Operation::Restore));
     driver.shows(&["It drops the column extra29.", "restoring version 5 undoes it"]);
+}
+
+#[test]
+fn every_tab_and_operation_has_a_menu_entry_that_opens_it() {
+    let fixture = Fixture::people();
+    let mut driver = Driver::open(&fixture.root);
+    driver.key(Key::ArrowLeft);
+    for &tab in Tab::VARIANTS {
+        let entry = entries().into_iter().find(|entry| entry.label == format!("Show {}", tab.name())).unwrap();
+        driver.key(entry.shortcut.unwrap().logical_key);
+        assert_eq!(driver.session().tab, tab);
+    }
+    for operation in Operation::VARIANTS {
+        driver.press(Modifiers::COMMAND, Key::K);
+        driver.enter("Command", operation.spec().menu_label);
+        driver.shows(&["This is a plan.", "Copy as Spark SQL"]);
+        driver.key(Key::Escape);
+    }
+}
+
+#[test]
+fn the_command_that_applies_a_plan_keeps_every_guard_of_its_button() {
+    let fixture = Fixture::people();
+    let before = contents(&fixture.root);
+    let mut driver = Driver::open(&fixture.root);
+    driver.run(Command::ApplyPlan);
+    driver.click("Vacuum…");
+    driver.click("0 hours");
+    driver.run(Command::ApplyPlan);
+    driver.fill("The table's name", "people");
+    driver.app().settings.read_only = true;
+    driver.run(Command::ApplyPlan);
+    driver.shows(&["Read-only mode is on."]);
+    assert_eq!(contents(&fixture.root), before);
+    driver.app().settings.read_only = false;
+    driver.run(Command::ApplyPlan);
+    driver.shows(&["Deleted 1 file"]);
+}
+
+#[test]
+fn a_plan_that_was_overtaken_can_be_made_again() {
+    let fixture = Fixture::people();
+    let mut driver = Driver::open(&fixture.root);
+    driver.click("Version 1");
+    driver.click("Restore to v1…");
+    fixture.commit([fixture.add("f.parquet", ID_NAME, "6,Flo")]);
+    driver.click("Restore version 1");
+    driver.shows(&["Another writer has committed version 5"]);
+    driver.click("Plan again");
+    driver.shows(&["brings back 2 rows and takes away 4"]);
+    driver.click("Restore version 1");
+    assert_eq!(fixture.rows(), ["1,Ann", "2,Bob"]);
 }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Int64Array, RecordBatch};
 use deltaglass::delta::ErrorKind;
-use deltaglass::delta::protocol::Effect;
-use deltaglass::delta::stream::Verdict;
+use deltaglass::delta::analysis::stream::Verdict;
+use deltaglass::delta::log::Step;
+use deltaglass::delta::model::protocol::Effect;
 use deltaglass::delta::write::gate::{self, Intent};
 use parquet::file::metadata::{KeyValue, ParquetMetaData, ParquetMetaDataReader};
 use serde_json::{Value, json};
@@ -139,13 +140,14 @@ fn a_stream_stops_where_nulls_become_allowed_or_the_id_changes() {
     let list =
         |has_nulls: bool| field("l", json!({ "type": "array", "elementType": "long", "containsNull": has_nulls }));
     let verdict = |before: Vec<Value>, after: Vec<Value>, id: Option<&str>| {
-        let (fixture, mut changed) = (Fixture::empty(), metadata(after, &[], json!({})));
+        let fixture = Fixture::empty();
+        let mut changed = metadata(after, &[], json!({}));
         if let Some(id) = id {
             changed["metaData"]["id"] = id.into();
         }
         fixture.commit([plain_protocol(), metadata(before, &[], json!({}))]);
         fixture.commit([changed]);
-        Verdict::of(&fixture.table(), 1)
+        Verdict::of(&fixture.table(), Step::at(1))
     };
     assert_eq!(verdict(vec![list(false)], vec![list(true)], None), Verdict::StopsAtSchemaChange);
     assert_eq!(verdict(vec![list(true)], vec![list(false)], None), Verdict::NothingToRead);

@@ -3,7 +3,7 @@
 use arrow::datatypes::DataType;
 
 use super::definition::counterpart;
-use crate::delta::schema::{Column, Kind, Schema, same_name};
+use crate::delta::model::schema::{Column, Kind, Schema, same_name};
 
 /// How to tell that two columns are the same one.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -55,7 +55,8 @@ fn kinds(from: &Kind, to: &Kind, identity: Identity) -> (Kind, Kind) {
             (Kind::Array(from), Kind::Array(to))
         }
         (Kind::Map(from_key, from_value), Kind::Map(to_key, to_value)) => {
-            let (keys, values) = (boxed(from_key, to_key), boxed(from_value, to_value));
+            let keys = boxed(from_key, to_key);
+            let values = boxed(from_value, to_value);
             (Kind::Map(keys.0, values.0), Kind::Map(keys.1, values.1))
         }
         _ if from == to || widens(from, to) => (to.clone(), to.clone()),

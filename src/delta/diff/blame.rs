@@ -10,13 +10,13 @@ use super::align::{Identity, align};
 use super::changes::Changes;
 use super::feed::COMMIT_VERSION;
 use super::files::FileDiff;
-use super::net::{Net, sides};
+use super::row_diff::{NetChange, sides};
 use super::view::{CHANGE_TYPE, ChangeView, Show};
 use crate::delta::log::{FileId, Step};
+use crate::delta::model::schema::Schema;
 use crate::delta::rows::file::Access;
 use crate::delta::rows::filter::Filter;
 use crate::delta::rows::{RowSource, Visit, batch_of, with_fields};
-use crate::delta::schema::Schema;
 use crate::delta::{ErrorKind, Progress, Result, Snapshot, Version};
 use crate::words;
 
@@ -31,6 +31,12 @@ pub struct Blame {
 pub struct Event {
     pub step: Step,
     pub changes: Arc<Changes>,
+}
+
+#[derive(Clone, Default)]
+struct Touched {
+    gone: Vec<FileId>,
+    came: Vec<FileId>,
 }
 
 /// The versions that could not be examined, by cause.
@@ -67,33 +73,18 @@ impl Blame {
 
     /// Visits each commit that touched a matching row, oldest first.
     pub fn trace(&self, progress: &Progress, mut visit: impl FnMut(Event) -> Result<()>) -> Result<Gaps> {
-        let (table, quiet) = (&self.snapshot.table, progress.silent());
+        let table = &self.snapshot.table;
+        let quiet = progress.silent();
         let index = &table.index;
         let mut gaps = Gaps::default();
         let schemas = self.schemas()?;
 
-        // Which files can hold a matching row is decided once, by the schema that each was written under.
-        let mut by_schema: HashMap<*const Schema, (&Schema, Vec<FileId>)> = HashMap::new();
-        for (id, life) in index.lives.iter().enumerate() {
-            if let Some(schema) = &schemas[life.born()] {
-                by_schema.entry(Arc::as_ptr(schema)).or_insert((schema, Vec::new())).1.push(id);
-            }
-        }
-        let mut may_match = vec![true; index.files.len()];
-        for (schema, files) in by_schema.into_values() {
-            let skipping = self.filter.skip(table, schema, files, progress)?;
-            skipping.by_partition.into_iter().chain(skipping.by_statistics).for_each(|id| may_match[id] = false);
-        }
-        let mut touched = vec![(Vec::new(), Vec::new()); table.steps()];
-        for (id, life) in index.lives.iter().enumerate().filter(|(id, _)| may_match[*id]) {
-            touched[life.born()].1.push(id);
-            life.died().into_iter().for_each(|step| touched[step].0.push(id));
-        }
-
-        progress.begin("Searching the history", table.steps() as u64);
-        for (step, (gone, came)) in touched.into_iter().enumerate() {
+        let touched = self.touched_files(&schemas, progress)?;
+        progress.begin("Searching the history", table.step_count() as u64);
+        for (step, Touched { gone, came }) in table.steps().zip(touched) {
             progress.advance(1)?;
-            let (version, parent) = (table.version(step), index.parent(step));
+            let version = table.version(step);
+            let parent = index.parent(step);
             if table.commit(step).definition.is_err() || parent.is_none() && version > 0 {
                 gaps.log_gone.push(version);
                 continue;
@@ -106,7 +97,8 @@ impl Blame {
             if diff.is_empty() {
                 continue;
             }
-            let (Some(before), Some(after)) = (&schemas[parent.unwrap_or(step)], &schemas[step]) else {
+            let (Some(before), Some(after)) = (&schemas[parent.unwrap_or(step).position()], &schemas[step.position()])
+            else {
                 gaps.retyped.push(version);
                 continue;
             };
@@ -118,6 +110,34 @@ impl Blame {
             }
         }
         Ok(gaps)
+    }
+
+    /// For each step, the files that it adds and removes and that can hold a matching row.
+    fn touched_files(&self, schemas: &[Option<Arc<Schema>>], progress: &Progress) -> Result<Vec<Touched>> {
+        let table = &self.snapshot.table;
+        // Each file is judged once, by the schema that it was written under.
+        let mut by_schema: HashMap<*const Schema, (&Schema, Vec<FileId>)> = HashMap::new();
+        for (id, life) in table.index.lives.numbered() {
+            if let Some(schema) = &schemas[life.born().position()] {
+                let (_, files) = by_schema.entry(Arc::as_ptr(schema)).or_insert((schema, Vec::new()));
+                files.push(id);
+            }
+        }
+        let mut may_match = vec![true; table.index.files.len()];
+        for (schema, files) in by_schema.into_values() {
+            let skipping = self.filter.skip(table, schema, files, progress)?;
+            for id in skipping.by_partition.into_iter().chain(skipping.by_statistics) {
+                may_match[id.position()] = false;
+            }
+        }
+        let mut touched = vec![Touched::default(); table.step_count()];
+        for (id, life) in table.index.lives.numbered().filter(|(id, _)| may_match[id.position()]) {
+            touched[life.born().position()].came.push(id);
+            if let Some(step) = life.died() {
+                touched[step.position()].gone.push(id);
+            }
+        }
+        Ok(touched)
     }
 
     /// For each step, how to read its files into the wanted columns, if that can be done.
@@ -139,11 +159,13 @@ impl Blame {
         let table = &self.snapshot.table;
         let mut sides = sides(table, diff, schemas, progress)?;
         for side in &mut sides {
-            let narrow =
-                |(id, pick): &_| Ok((*id, self.filter.narrow(&side.open(table, *id, Access::Scan)?, pick, progress)?));
-            side.pieces = side.pieces.iter().map(narrow).collect::<Result<_>>()?;
+            for at in 0..side.pieces.len() {
+                let reader = side.open(table, side.pieces[at].file, Access::Scan)?;
+                let piece = &mut side.pieces[at];
+                piece.ranges = self.filter.narrow(&reader, &piece.ranges, progress)?;
+            }
         }
-        Changes::pair(&Net::of(table, sides, progress)?, &self.key, progress)
+        Changes::pair(&NetChange::of(table, sides, progress)?, &self.key, progress)
     }
 
     pub fn schema(&self) -> SchemaRef {

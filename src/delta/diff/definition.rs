@@ -5,7 +5,7 @@ use std::fmt;
 
 use itertools::Itertools;
 
-use crate::delta::schema::{Column, same_name};
+use crate::delta::model::schema::{Column, same_name};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Edit {
@@ -51,9 +51,14 @@ pub fn column_changes(before: &[Column], after: &[Column]) -> Vec<ColumnChange> 
             changes.push(change(Edit::Added));
             continue;
         };
-        let (from, to) = (old.kind.to_string(), column.kind.to_string());
-        changes.extend((old.name != column.name).then(|| change(Edit::Renamed { from: old.name.clone() })));
-        changes.extend((from != to).then(|| change(Edit::Retyped { from, to })));
+        let from = old.kind.to_string();
+        let to = column.kind.to_string();
+        if old.name != column.name {
+            changes.push(change(Edit::Renamed { from: old.name.clone() }));
+        }
+        if from != to {
+            changes.push(change(Edit::Retyped { from, to }));
+        }
         let nested = column_changes(old.kind.children(), column.kind.children());
         changes.extend(
             nested.into_iter().map(|inner| ColumnChange { path: format!("{}.{}", column.name, inner.path), ..inner }),

@@ -8,13 +8,14 @@ use hashbrown::HashSet;
 
 use super::align::{Identity, align};
 use super::files::FileDiff;
-use super::net::sides;
+use super::row_diff::sides;
 use super::view::CHANGE_TYPE;
-use crate::delta::availability::require_on_disk;
-use crate::delta::definition::{CHANGE_FEED, plain_text};
+use crate::delta::model::definition::{CHANGE_FEED, plain_text};
+use crate::delta::model::schema::{Column, Kind, Schema};
 use crate::delta::rows::file::{Access, FileReader};
 use crate::delta::rows::{Visit, batch_of, with_fields};
-use crate::delta::schema::{Column, Kind, Schema, utc_timestamp};
+use crate::delta::table::availability::require_on_disk;
+use crate::delta::types::utc_timestamp;
 use crate::delta::{Progress, Result, Snapshot, bail};
 
 pub const COMMIT_VERSION: &str = "_commit_version";
@@ -37,7 +38,7 @@ impl Feed {
                 hint = "Swap them."
             );
         }
-        let steps = from.map_or(to.step, |from| from.step + 1)..=to.step;
+        let steps = from.map_or(to.step, |from| from.step.next()).through(to.step);
         let commits: Vec<Snapshot> = steps.map(|step| to.table.snapshot(step)).collect::<Result<_>>()?;
         for snapshot in &commits {
             let version = snapshot.version();
@@ -65,13 +66,16 @@ impl Feed {
 
     pub fn stream(&self, progress: &Progress, visit: Visit<'_>) -> Result<()> {
         progress.begin("Reading the feed", self.commits.len() as u64);
-        self.commits
-            .iter()
-            .try_for_each(|commit| self.read(commit, &progress.silent(), visit).and_then(|()| progress.advance(1)))
+        for commit in &self.commits {
+            self.read(commit, &progress.silent(), visit)?;
+            progress.advance(1)?;
+        }
+        Ok(())
     }
 
     fn read(&self, snapshot: &Snapshot, progress: &Progress, visit: Visit<'_>) -> Result<()> {
-        let (table, commit) = (&snapshot.table, snapshot.commit());
+        let table = &snapshot.table;
+        let commit = snapshot.commit();
         let mut emit = |batch: RecordBatch, change: Option<&str>| {
             let rows = batch.num_rows();
             let mut columns = batch.columns().to_vec();
@@ -83,7 +87,7 @@ impl Feed {
             progress.check()?;
             visit(batch_of(self.schema.clone(), columns, rows)?)
         };
-        let parent = table.index.parent(snapshot.step).map(|step| table.snapshot(step)).transpose()?;
+        let parent = snapshot.parent()?;
         let schema_of = |snapshot: &Snapshot| -> Result<Schema> {
             let (schema, _) = align(&*snapshot.definition.readable_schema()?, &self.columns, Identity::Stored);
             if schema.arrow != self.columns.arrow {
@@ -105,7 +109,9 @@ impl Feed {
             let schema = Arc::new(Schema::new(columns, mapping));
             for file in change_files {
                 let reader = FileReader::open(&table.store, file, &schema, Access::Scan)?;
-                reader.read(&schema.all(), &reader.live()?)?.try_for_each(|batch| emit(batch?, None))?;
+                for batch in reader.read(&schema.all(), &reader.live()?)? {
+                    emit(batch?, None)?;
+                }
             }
             return Ok(());
         }
@@ -124,7 +130,8 @@ impl Feed {
         let rearranged: HashSet<&str> = rearranged.map(|removal| &*removal.path).collect();
         diff.removed.retain(|&id| !rearranged.contains(&*files[id].path));
         diff.added.retain(|&id| files[id].data_change || commit.rebuilt_from.is_some());
-        diff.vectors.retain(|&(_, id)| files[id].data_change || !rearranged.contains(&*files[id].path));
+        diff.vectors
+            .retain(|change| files[change.after].data_change || !rearranged.contains(&*files[change.after].path));
         let before = parent.as_ref().unwrap_or(snapshot);
         require_on_disk(before, diff.old().map(|id| before.file(id)), progress)?;
         require_on_disk(snapshot, diff.new_ones().map(|id| snapshot.file(id)), progress)?;

@@ -9,8 +9,14 @@ use crate::delta::log::{FileId, Index, Step};
 pub struct FileDiff {
     pub removed: Vec<FileId>,
     pub added: Vec<FileId>,
-    /// The same file with another deletion vector: before and after.
-    pub vectors: Vec<(FileId, FileId)>,
+    pub vectors: Vec<VectorChange>,
+}
+
+/// The same file with another deletion vector.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct VectorChange {
+    pub before: FileId,
+    pub after: FileId,
 }
 
 impl FileDiff {
@@ -30,9 +36,12 @@ impl FileDiff {
         let mut diff = Self::default();
         for id in new {
             let file = &index.files[id];
-            match if gone.is_empty() { None } else { gone.remove(&*file.path) } {
+            let old = if gone.is_empty() { None } else { gone.remove(&*file.path) };
+            match old {
                 None => diff.added.push(id),
-                Some(old) if index.files[old].vector != file.vector => diff.vectors.push((old, id)),
+                Some(old) if index.files[old].vector != file.vector => {
+                    diff.vectors.push(VectorChange { before: old, after: id })
+                }
                 Some(_) => {}
             }
         }
@@ -47,11 +56,11 @@ impl FileDiff {
 
     /// The files, each with its vector, that only the first version has.
     pub fn old(&self) -> impl Iterator<Item = FileId> + Clone {
-        self.removed.iter().copied().chain(self.vectors.iter().map(|pair| pair.0))
+        self.removed.iter().copied().chain(self.vectors.iter().map(|change| change.before))
     }
 
     pub fn new_ones(&self) -> impl Iterator<Item = FileId> + Clone {
-        self.added.iter().copied().chain(self.vectors.iter().map(|pair| pair.1))
+        self.added.iter().copied().chain(self.vectors.iter().map(|change| change.after))
     }
 }
 
@@ -65,11 +74,13 @@ pub enum FileEvent {
 /// All that has happened to a file's path, oldest first. The log writes a new vector as a remove and an add.
 pub fn events_of(index: &Index, id: FileId) -> Vec<(Step, FileEvent)> {
     let path = &index.files[id].path;
-    let (mut events, mut vector) = (Vec::new(), None);
+    let mut events = Vec::new();
+    let mut vector = None;
     for (file, life) in index.files.iter().zip(index.lives.iter()).filter(|(file, _)| file.path == *path) {
         match events.pop_if(|last| *last == (life.born(), FileEvent::Removed)) {
             None => events.push((life.born(), FileEvent::Added)),
-            Some(_) => events.extend((file.vector.as_ref() != vector).then_some((life.born(), FileEvent::NewVector))),
+            Some(_) if file.vector.as_ref() != vector => events.push((life.born(), FileEvent::NewVector)),
+            Some(_) => {}
         }
         events.extend(life.died().map(|step| (step, FileEvent::Removed)));
         vector = file.vector.as_ref();

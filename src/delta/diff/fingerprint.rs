@@ -24,9 +24,13 @@ fn mix(state: u128, value: u128) -> u128 {
 
 pub fn of_rows(columns: &[ArrayRef], rows: usize) -> Result<Vec<u128>> {
     let mut states = vec![SEED; rows];
-    columns.iter().try_for_each(|column| absorb(&mut states, column))?;
+    for column in columns {
+        absorb(&mut states, column)?;
+    }
     // A last round, so that every bit is fit to choose a bucket.
-    states.iter_mut().for_each(|state| *state = mix(*state, SEED));
+    for state in &mut states {
+        *state = mix(*state, SEED);
+    }
     Ok(states)
 }
 
@@ -37,7 +41,8 @@ pub fn differing(before: &ArrayRef, after: &ArrayRef) -> Result<BooleanBuffer> {
         return Ok(cmp::distinct(before, after)?.values().clone());
     }
     let print = |column: &ArrayRef| of_rows(std::slice::from_ref(column), column.len());
-    let (before, after) = (print(before)?, print(after)?);
+    let before = print(before)?;
+    let after = print(after)?;
     Ok(BooleanBuffer::collect_bool(after.len(), |row| before[row] != after[row]))
 }
 

@@ -5,11 +5,11 @@ use hashbrown::HashSet;
 use itertools::Itertools;
 
 use super::changes::key_prints;
-use super::net::Net;
-use crate::delta::definition::plain_text;
+use super::row_diff::NetChange;
 use crate::delta::log::Step;
+use crate::delta::model::definition::plain_text;
+use crate::delta::model::schema::same_name;
 use crate::delta::rows::RowSource;
-use crate::delta::schema::same_name;
 use crate::delta::{Result, Table};
 
 const SAMPLE_ROWS: u64 = 20_000;
@@ -22,8 +22,12 @@ pub struct Suggestion {
 }
 
 /// `steps` are the commits whose merge conditions may help.
-pub fn suggest(table: &Table, steps: impl DoubleEndedIterator<Item = Step>, net: &Net) -> Result<Option<Suggestion>> {
-    let schema = net.inserted.schema();
+pub fn suggest(
+    table: &Table,
+    steps: impl DoubleEndedIterator<Item = Step>,
+    net_change: &NetChange,
+) -> Result<Option<Suggestion>> {
+    let schema = net_change.inserted.schema();
     let names: Vec<&str> = schema.fields().iter().map(|field| field.name().as_str()).collect();
     let merges = steps.rev().map(|step| table.commit(step)).filter(|commit| commit.operation() == Some("MERGE"));
     for commit in merges.take(5) {
@@ -37,7 +41,8 @@ pub fn suggest(table: &Table, steps: impl DoubleEndedIterator<Item = Step>, net:
     }
 
     let all: Vec<usize> = (0..names.len().min(COLUMNS_TRIED)).collect();
-    let (old, new) = (net.deleted.page(0..SAMPLE_ROWS, &all)?.batch, net.inserted.page(0..SAMPLE_ROWS, &all)?.batch);
+    let old = net_change.deleted.page(0..SAMPLE_ROWS, &all)?.batch;
+    let new = net_change.inserted.page(0..SAMPLE_ROWS, &all)?.batch;
     let mut best = None;
     for column in all.into_iter().filter(|&column| !schema.field(column).data_type().is_nested()) {
         let unique = |batch: &RecordBatch| -> Result<Option<HashSet<u128>>> {
@@ -46,8 +51,8 @@ pub fn suggest(table: &Table, steps: impl DoubleEndedIterator<Item = Step>, net:
         };
         if let (Some(old), Some(new)) = (unique(&old)?, unique(&new)?) {
             let name = names[column].to_lowercase();
-            let (pairs, looks_like_id) =
-                (old.intersection(&new).count(), name.ends_with("id") || name.ends_with("key"));
+            let pairs = old.intersection(&new).count();
+            let looks_like_id = name.ends_with("id") || name.ends_with("key");
             let is_plausible = looks_like_id || pairs > 0 && !schema.field(column).data_type().is_floating();
             best = best.max(is_plausible.then_some((looks_like_id, pairs, std::cmp::Reverse(column))));
         }

@@ -2,15 +2,12 @@
 
 mod align;
 pub mod blame;
+mod cancel;
 pub mod changes;
 pub mod definition;
 pub mod feed;
 pub mod files;
 mod fingerprint;
-mod in_place;
 pub mod key;
-mod nearby;
-pub mod net;
-mod tally;
+pub mod row_diff;
 pub mod view;
-mod window;

@@ -59,19 +59,24 @@ impl ChangeView {
         }
         let mut next = updates.start;
         for (before, after) in changes.before.slices(updates.clone()).zip(changes.after.slices(updates)) {
-            let (mut before, mut after) = (before?, after?);
+            let mut before = before?;
+            let mut after = after?;
             let span = next..next + after.num_rows() as u64;
             next = span.end;
             if let Some(only) = only {
                 let kept: BooleanArray = span.map(|row| only.contains(row)).collect();
-                (before, after) = (filter_record_batch(&before, &kept)?, filter_record_batch(&after, &kept)?);
+                before = filter_record_batch(&before, &kept)?;
+                after = filter_record_batch(&after, &kept)?;
             }
             visit(Mark::Updated, &before, &after)?;
         }
         for (mark, spool, rows) in
             [(Mark::Inserted, &changes.inserted, inserts), (Mark::Deleted, &changes.deleted, deletes)]
         {
-            spool.slices(rows).try_for_each(|batch| batch.and_then(|batch| visit(mark, &batch, &batch)))?;
+            for batch in spool.slices(rows) {
+                let batch = batch?;
+                visit(mark, &batch, &batch)?;
+            }
         }
         Ok(())
     }
@@ -87,7 +92,9 @@ impl RowSource for ChangeView {
     }
 
     fn page(&self, rows: Range<u64>, columns: &[usize]) -> Result<Page> {
-        let (mut old, mut new, mut marks) = (Vec::new(), Vec::new(), Vec::new());
+        let mut old = Vec::new();
+        let mut new = Vec::new();
+        let mut marks = Vec::new();
         self.each(rows, |mark, before, after| {
             marks.extend(std::iter::repeat_n(Some(mark), after.num_rows()));
             old.push(before.project(columns)?);

@@ -9,7 +9,7 @@ use parquet::errors::ParquetError;
 use regex::{Captures, Regex};
 
 use super::{Error, ErrorKind};
-use crate::delta::schema::type_name;
+use crate::delta::types::type_name;
 
 /// One of our errors, which has been through a `Read` or a `Write`.
 pub fn ours(cause: &io::Error) -> Option<Error> {

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::{fmt, io};
 
 pub use foreign::plain;
-pub use panics::guarded;
+pub use panics::{POOL_THREAD, guarded};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -40,8 +40,15 @@ pub struct Error {
     pub message: String,
     /// What to do.
     pub hint: Option<String>,
-    /// Line and column in the user's SQL, from 1.
-    pub position: Option<(u64, u64)>,
+    /// In the user's SQL.
+    pub position: Option<TextPosition>,
+}
+
+/// Both count from 1.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct TextPosition {
+    pub line: u64,
+    pub column: u64,
 }
 
 impl std::error::Error for Error {}

@@ -8,6 +8,9 @@ use parking_lot::Mutex;
 
 use super::{Error, Result};
 
+/// How the threads of the pools are named. Their panics reach whoever gave them the work.
+pub const POOL_THREAD: &str = "deltaglass-pool";
+
 thread_local!(static IS_GUARDED: Cell<bool> = const { Cell::new(false) });
 
 /// The text of the newest panic, and its error. Not per thread, since thread pools hand a panic to their caller.
@@ -40,7 +43,7 @@ fn record_panics() {
         if let Some(place) = info.location() {
             *NEWEST.lock() = Some((text.to_owned(), Error::internal_at(place, in_words(text))));
         }
-        let is_pooled = std::thread::current().name().is_some_and(|name| name.starts_with(crate::delta::POOL_THREAD));
+        let is_pooled = std::thread::current().name().is_some_and(|name| name.starts_with(POOL_THREAD));
         if !IS_GUARDED.get() && !is_pooled {
             report(info);
         }

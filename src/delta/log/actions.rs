@@ -9,23 +9,12 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::deletion_vector::DeletionVector;
 use super::scan::{self, Plain};
-use super::vector::Vector;
-use crate::delta::definition::{Metadata, plain_text};
-use crate::delta::protocol::Protocol;
-use crate::delta::schema::same_name;
+use crate::delta::model::definition::{Metadata, plain_text};
+use crate::delta::model::partition::Partition;
+use crate::delta::model::protocol::Protocol;
 use crate::delta::store::is_remote;
-
-/// Partition values by physical column name, as logged.
-#[derive(Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Partition(pub Vec<(String, Option<String>)>);
-
-impl Partition {
-    pub fn get(&self, physical_name: &str) -> Option<&str> {
-        let exact = self.0.iter().find(|(name, _)| name == physical_name);
-        exact.or_else(|| self.0.iter().find(|(name, _)| same_name(name, physical_name)))?.1.as_deref()
-    }
-}
 
 /// A Parquet file with the deletion vector that one action gave it.
 #[derive(Debug, Clone)]
@@ -36,7 +25,7 @@ pub struct DataFile {
     /// Rows in the file, deleted ones included.
     pub records: Option<u64>,
     pub partition: Arc<Partition>,
-    pub vector: Option<Arc<Vector>>,
+    pub vector: Option<Arc<DeletionVector>>,
     /// Where its action starts in its commit file. `None` if it came from a checkpoint.
     pub offset: Option<u64>,
     /// Not so if its rows were in the table already.
@@ -48,15 +37,25 @@ impl DataFile {
         self.vector.as_ref().map_or(0, |vector| vector.cardinality)
     }
 
+    /// The file that holds its deletion vector, if there is one and the log names it properly.
+    pub fn vector_path(&self) -> Option<String> {
+        self.vector.as_ref()?.path().ok()?
+    }
+
     pub fn live_rows(&self) -> Option<u64> {
         self.records?.checked_sub(self.deleted_rows())
+    }
+
+    /// Whether over a twentieth of its rows are deleted, which is Spark's threshold.
+    pub fn has_heavy_vector(&self) -> bool {
+        self.records.is_some_and(|records| self.deleted_rows() > records / 20)
     }
 }
 
 #[derive(Debug, Clone)]
 pub struct Removal {
     pub path: Arc<str>,
-    pub vector: Option<Arc<Vector>>,
+    pub vector: Option<Arc<DeletionVector>>,
     pub size: Option<u64>,
     pub deleted_at: Option<i64>,
     pub data_change: bool,
@@ -64,7 +63,7 @@ pub struct Removal {
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Transaction {
+pub struct SetTransaction {
     pub app_id: Arc<str>,
     pub version: i64,
 }
@@ -120,7 +119,7 @@ pub struct Actions {
     pub adds_data: bool,
     pub removes_data: bool,
     pub change_files: Vec<DataFile>,
-    pub transactions: Vec<Transaction>,
+    pub transactions: Vec<SetTransaction>,
     pub domains: Vec<Domain>,
     pub sidecars: Vec<String>,
     /// The last partition seen, as text and parsed: neighbouring files usually share it.
@@ -138,7 +137,7 @@ pub(super) struct Line<'a> {
     commit_info: Option<&'a RawValue>,
     meta_data: Option<&'a RawValue>,
     protocol: Option<Arc<Protocol>>,
-    txn: Option<Transaction>,
+    txn: Option<SetTransaction>,
     domain_metadata: Option<Domain>,
 }
 
@@ -154,7 +153,7 @@ pub(super) struct FileAction<'a> {
     pub stats: Option<Raw<'a>>,
     #[serde(rename = "stats_parsed")]
     stats_parsed: Option<Counted>,
-    deletion_vector: Option<Arc<Vector>>,
+    deletion_vector: Option<Arc<DeletionVector>>,
 }
 
 /// The text of a JSON value.
@@ -186,7 +185,9 @@ impl Actions {
 
     fn add(&mut self, add: FileAction<'_>, offset: Option<u64>) -> serde_json::Result<()> {
         self.adds_data |= add.data_change != Some(false);
-        self.data_file(add, offset).map(|file| self.adds.push(file))
+        let file = self.data_file(add, offset)?;
+        self.adds.push(file);
+        Ok(())
     }
 
     fn remove(&mut self, remove: FileAction<'_>) {
@@ -201,8 +202,12 @@ impl Actions {
     }
 
     fn take(&mut self, line: Line<'_>, offset: Option<u64>) -> serde_json::Result<()> {
-        line.add.into_iter().try_for_each(|add| self.add(add, offset))?;
-        line.remove.into_iter().for_each(|remove| self.remove(remove));
+        if let Some(add) = line.add {
+            self.add(add, offset)?;
+        }
+        if let Some(remove) = line.remove {
+            self.remove(remove);
+        }
         if let Some(changes) = line.cdc {
             let file = self.data_file(changes, offset)?;
             self.change_files.push(file);
@@ -210,8 +215,12 @@ impl Actions {
         if let Some(raw) = line.meta_data {
             self.metadata = Some(Arc::new(Metadata::parse(raw)?));
         }
-        self.info = self.info.take().or_else(|| line.commit_info.map(Info::parse));
-        self.protocol = line.protocol.or(self.protocol.take());
+        if self.info.is_none() {
+            self.info = line.commit_info.map(Info::parse);
+        }
+        if line.protocol.is_some() {
+            self.protocol = line.protocol;
+        }
         self.sidecars.extend(line.sidecar.map(|sidecar| decode_path(&sidecar.path).into_owned()));
         self.transactions.extend(line.txn);
         self.domains.extend(line.domain_metadata);

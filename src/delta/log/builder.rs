@@ -1,19 +1,20 @@
 //! Replays commits into an [`Index`].
 
 use std::hash::BuildHasher;
-use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use hashbrown::hash_table::Entry;
 use hashbrown::{DefaultHashBuilder, HashSet, HashTable};
 use rayon::prelude::*;
 
-use super::actions::{Actions, DataFile, Partition};
-use super::checkpoint::{self, Detail};
-use super::index::{Commit, Effect, Index, Life, Totals};
-use super::names::{Parts, commit_path};
-use super::{clock, lines};
-use crate::delta::definition::Definition;
+use super::actions::{Actions, DataFile};
+use super::checkpoint::{self, Columns};
+use super::commit_file::CommitFile;
+use super::index::{ActionSummary, Commit, Index, Life, Totals};
+use super::names::{ListedVersion, Parts, commit_path};
+use super::{FileId, Step, clock};
+use crate::delta::model::definition::Definition;
+use crate::delta::model::partition::Partition;
 use crate::delta::store::{Stat, Store};
 use crate::delta::{Error, Progress, Result, Version, error};
 use crate::words;
@@ -22,35 +23,41 @@ use crate::words;
 const WINDOW_BYTES: u64 = 2 << 20;
 const WINDOW_COMMITS: usize = 512;
 
-type Checkpoint = Result<(Parts, Actions), Arc<Error>>;
-
-pub struct CommitFile {
-    pub stat: Stat,
-    pub actions: Result<Actions>,
+struct ReadCheckpoint {
+    parts: Parts,
+    actions: Actions,
 }
 
-impl CommitFile {
-    pub fn read(store: &Store, version: Version) -> Self {
-        let path = commit_path(version);
-        let mut actions = Actions::default();
-        let read = lines::each_line(store, &path, 0, |offset, line| {
-            actions.push(line, Some(offset)).map(ControlFlow::Continue)
-        });
-        match read {
-            Ok(stat) if stat.size > 0 => Self { stat, actions: Ok(actions) },
-            Ok(stat) => Self { stat, actions: Err(Error::damaged(&store.locate(&path), "it is empty")) },
-            Err(error) => Self { stat: store.stat(&path).ok().flatten().unwrap_or_default(), actions: Err(error) },
-        }
-    }
+/// A version that is ready to be replayed. One that has only a checkpoint has no file.
+struct ParsedVersion {
+    version: Version,
+    file: Option<CommitFile>,
+}
+
+#[derive(Clone, Copy)]
+struct LiveFile {
+    path_hash: u64,
+    id: FileId,
 }
 
 /// What replay needs beyond the index. The newest index keeps it, so that the next commit costs little.
 #[derive(Default)]
 pub struct Lookup {
     hasher: DefaultHashBuilder,
-    /// The live files, as path hash and file id.
-    live: HashTable<(u64, u32)>,
+    live: HashTable<LiveFile>,
     partitions: HashSet<Arc<Partition>>,
+}
+
+impl Lookup {
+    fn of(index: &Index) -> Self {
+        let mut lookup = Self::default();
+        let Some(last) = index.commits.end().previous() else { return lookup };
+        for id in index.live(last) {
+            let path_hash = lookup.hasher.hash_one(&*index.files[id].path);
+            lookup.live.insert_unique(path_hash, LiveFile { path_hash, id }, |live| live.path_hash);
+        }
+        lookup
+    }
 }
 
 pub struct Builder<'a> {
@@ -59,21 +66,14 @@ pub struct Builder<'a> {
     index: Index,
     lookup: Lookup,
     totals: Totals,
-    first_new: usize,
+    first_new: Step,
 }
 
 impl<'a> Builder<'a> {
     pub fn resume(store: &'a Store, index: Index, lookup: Option<Lookup>, progress: &'a Progress) -> Self {
-        let lookup = lookup.unwrap_or_else(|| {
-            let mut lookup = Lookup::default();
-            for id in index.commits.len().checked_sub(1).into_iter().flat_map(|last| index.live(last)) {
-                let hash = lookup.hasher.hash_one(&*index.files[id].path);
-                lookup.live.insert_unique(hash, (hash, id as u32), |entry| entry.0);
-            }
-            lookup
-        });
+        let lookup = lookup.unwrap_or_else(|| Lookup::of(&index));
         let totals = index.commits.last().map(|commit| commit.totals).unwrap_or_default();
-        Self { store, progress, first_new: index.commits.len(), index, lookup, totals }
+        Self { store, progress, first_new: index.commits.end(), index, lookup, totals }
     }
 
     pub fn finish(mut self) -> (Index, Lookup) {
@@ -81,41 +81,43 @@ impl<'a> Builder<'a> {
         (self.index, self.lookup)
     }
 
-    /// Reads and replays versions, each with whether it has a commit file.
-    pub fn replay(&mut self, versions: &[(Version, bool)]) -> Result<()> {
-        let (store, progress) = (self.store, self.progress);
-        let parse = |window: &[(Version, bool)]| -> Result<Vec<_>> {
-            let read = |&(version, has_commit): &(Version, bool)| {
-                progress.advance(1)?;
-                Ok((version, has_commit.then(|| CommitFile::read(store, version))))
-            };
-            window.par_iter().map(read).collect()
+    pub fn replay(&mut self, versions: &[ListedVersion]) -> Result<()> {
+        let store = self.store;
+        let progress = self.progress;
+        let read = |listed: &ListedVersion| -> Result<ParsedVersion> {
+            progress.advance(1)?;
+            let file = listed.has_commit.then(|| CommitFile::read(store, listed.version));
+            Ok(ParsedVersion { version: listed.version, file })
         };
-        let fewest = 2 * rayon::current_num_threads();
-        let (mut parsed, mut rest) = (Vec::<(Version, Option<CommitFile>)>::new(), versions);
-        while !(parsed.is_empty() && rest.is_empty()) {
-            let largest = parsed.iter().filter_map(|(_, file)| Some(file.as_ref()?.stat.size)).max();
-            let fitting = largest.map_or(0, |size| (WINDOW_BYTES / size.max(1)) as usize);
-            let window;
-            (window, rest) = rest.split_at(fitting.min(WINDOW_COMMITS).max(fewest).min(rest.len()));
-            let (replayed, next) = rayon::join(
-                || parsed.into_iter().try_for_each(|(version, file)| self.push(version, file)),
-                || parse(window),
-            );
+        let mut parsed = Vec::new();
+        let mut rest = versions;
+        while !parsed.is_empty() || !rest.is_empty() {
+            let (window, later) = rest.split_at(window_length(&parsed).min(rest.len()));
+            rest = later;
+            let (replayed, next) =
+                rayon::join(|| self.push_all(parsed), || window.par_iter().map(read).collect::<Result<Vec<_>>>());
             replayed?;
             parsed = next?;
         }
         Ok(())
     }
 
+    fn push_all(&mut self, parsed: Vec<ParsedVersion>) -> Result<()> {
+        for ParsedVersion { version, file } in parsed {
+            self.push(version, file)?;
+        }
+        Ok(())
+    }
+
     pub fn push(&mut self, version: Version, file: Option<CommitFile>) -> Result<()> {
         let mut stat = file.as_ref().map(|file| file.stat);
-        if file.as_ref().is_some_and(|file| file.actions.is_err()) {
-            self.index.unread.push((commit_path(version), stat.filter(|stat| *stat != Stat::default())));
+        let mut actions = file.map(|file| self.actions_of(version, file));
+        let mut info = None;
+        let mut effect = None;
+        if let Some(Ok(actions)) = &mut actions {
+            info = actions.info.take().map(Arc::new);
+            effect = Some(ActionSummary::of(actions));
         }
-        let mut actions = file.map(|file| file.actions.map_err(|error| self.fault(version, error)));
-        let info = actions.as_mut().and_then(|actions| actions.as_mut().ok()?.info.take()).map(Arc::new);
-        let mut effect = actions.as_ref().and_then(|actions| actions.as_ref().ok()).map(effect_of);
 
         let inherited = self.inherited(version);
         let mut definition = match actions {
@@ -136,7 +138,7 @@ impl<'a> Builder<'a> {
         if definition.is_err() {
             self.close_all();
             match self.read_checkpoint(version)? {
-                Some(Ok((parts, actions))) => {
+                Some(Ok(ReadCheckpoint { parts, actions })) => {
                     definition = self.define(version, None, &actions);
                     self.apply(actions, true);
                     stat = stat.or(self.store.stat(&parts[0])?);
@@ -148,11 +150,21 @@ impl<'a> Builder<'a> {
         }
         // Without a commit file or a usable checkpoint, nothing is known about the version.
         if let Some(file) = stat {
-            let (totals, files_end) = (self.totals, self.index.files.len());
+            let totals = self.totals;
+            let files_end = self.index.files.end();
             let commit = Commit { version, time: 0, file, info, effect, definition, totals, rebuilt_from, files_end };
             self.index.commits.push(commit);
         }
         Ok(())
+    }
+
+    /// Notes a commit file that could not be read.
+    fn actions_of(&mut self, version: Version, file: CommitFile) -> Result<Actions, Arc<Error>> {
+        file.actions.map_err(|error| {
+            let stat = if file.stat == Stat::default() { None } else { Some(file.stat) };
+            self.index.unread.push((commit_path(version), stat));
+            self.fault(version, error)
+        })
     }
 
     fn fault(&mut self, version: Version, error: Error) -> Arc<Error> {
@@ -173,7 +185,8 @@ impl<'a> Builder<'a> {
             })),
             Some(last) if last.version + 1 == version => last.definition.clone().map(Some),
             Some(last) => {
-                let (first, gone) = (last.version + 1, version - last.version - 1);
+                let first = last.version + 1;
+                let gone = version - last.version - 1;
                 let file = self.store.locate(&commit_path(first));
                 let others = if gone > 1 {
                     format!(", with {} after it", words::count(gone - 1, "commit"))
@@ -217,13 +230,13 @@ impl<'a> Builder<'a> {
     }
 
     /// The first usable checkpoint of a version, or the damage in the last one tried.
-    fn read_checkpoint(&mut self, version: Version) -> Result<Option<Checkpoint>> {
+    fn read_checkpoint(&mut self, version: Version) -> Result<Option<Result<ReadCheckpoint, Arc<Error>>>> {
         let mut outcome = None;
         for parts in self.index.checkpoints.whole.get(&version).cloned().unwrap_or_default() {
-            let read = checkpoint::read(self.store, &parts, Detail::Brief, self.progress, |_, _| {});
+            let read = checkpoint::read(self.store, &parts, Columns::Brief, self.progress, |_, _| {});
             self.progress.check()?;
             match read {
-                Ok(actions) => return Ok(Some(Ok((parts, actions)))),
+                Ok(actions) => return Ok(Some(Ok(ReadCheckpoint { parts, actions }))),
                 Err(damage) => {
                     for path in parts {
                         let stat = self.store.stat(&path).unwrap_or_default();
@@ -238,31 +251,40 @@ impl<'a> Builder<'a> {
 
     /// Returns the bytes of removed files whose `remove` gave no size.
     fn apply(&mut self, actions: Actions, can_rebuild: bool) -> u64 {
-        let step = self.index.commits.len();
+        let step = self.index.commits.end();
         let mut unlogged_bytes = 0_u64;
         // Actions within a commit have no order, so removes go first.
         for removal in actions.removes {
-            let (files, hash) = (&self.index.files, self.lookup.hasher.hash_one(&*removal.path));
-            let is_named = |&(_, id): &(u64, u32)| {
-                let file = &files[id as usize];
+            let files = &self.index.files;
+            let hash = self.lookup.hasher.hash_one(&*removal.path);
+            let is_named = |live: &LiveFile| {
+                let file = &files[live.id];
                 file.path == removal.path && file.vector == removal.vector
             };
             if let Ok(entry) = self.lookup.live.find_entry(hash, is_named) {
-                let ((_, id), _) = entry.remove();
+                let (LiveFile { id, .. }, _) = entry.remove();
                 if removal.size.is_none() {
-                    unlogged_bytes = unlogged_bytes.saturating_add(files[id as usize].size);
+                    unlogged_bytes = unlogged_bytes.saturating_add(files[id].size);
                 }
                 self.close(id);
             }
             self.index.removals.push((step, removal));
         }
         if can_rebuild {
-            self.lookup.live.reserve(actions.adds.len(), |entry| entry.0);
-            actions.adds.into_iter().for_each(|file| self.open(file));
+            self.lookup.live.reserve(actions.adds.len(), |live| live.path_hash);
+            for file in actions.adds {
+                self.open(file);
+            }
         }
-        actions.change_files.into_iter().for_each(|file| self.index.change_files.push((step, file)));
-        actions.transactions.into_iter().for_each(|transaction| self.index.transactions.push((step, transaction)));
-        actions.domains.into_iter().for_each(|domain| self.index.domains.push((step, domain)));
+        for file in actions.change_files {
+            self.index.change_files.push((step, file));
+        }
+        for transaction in actions.transactions {
+            self.index.transactions.push((step, transaction));
+        }
+        for domain in actions.domains {
+            self.index.domains.push((step, domain));
+        }
         unlogged_bytes
     }
 
@@ -271,39 +293,38 @@ impl<'a> Builder<'a> {
         if !files.last().is_some_and(|last| Arc::ptr_eq(&last.partition, &file.partition)) {
             file.partition = self.lookup.partitions.get_or_insert(file.partition).clone();
         }
-        let entry = (self.lookup.hasher.hash_one(&*file.path), files.len() as u32);
-        let same_path = |known: &(u64, u32)| known.0 == entry.0 && files[known.1 as usize].path == file.path;
-        match self.lookup.live.entry(entry.0, same_path, |known| known.0) {
+        let path_hash = self.lookup.hasher.hash_one(&*file.path);
+        let live = LiveFile { path_hash, id: files.end() };
+        let same_path = |known: &LiveFile| known.path_hash == path_hash && files[known.id].path == file.path;
+        match self.lookup.live.entry(path_hash, same_path, |known| known.path_hash) {
             Entry::Occupied(mut known) => {
-                let (_, replaced) = std::mem::replace(known.get_mut(), entry);
-                self.close(replaced);
+                let replaced = std::mem::replace(known.get_mut(), live);
+                self.close(replaced.id);
             }
-            Entry::Vacant(free) => drop(free.insert(entry)),
+            Entry::Vacant(free) => {
+                free.insert(live);
+            }
         }
         self.totals.add(&file);
-        self.index.lives.push(Life { born: self.index.commits.len() as u32, died: Life::STILL_LIVE });
+        self.index.lives.push(Life::starting_at(self.index.commits.end()));
         self.index.files.push(file);
     }
 
-    fn close(&mut self, id: u32) {
-        self.index.lives[id as usize].died = self.index.commits.len() as u32;
-        self.totals.remove(&self.index.files[id as usize]);
+    fn close(&mut self, id: FileId) {
+        self.index.lives[id].end_at(self.index.commits.end());
+        self.totals.remove(&self.index.files[id]);
     }
 
     fn close_all(&mut self) {
-        std::mem::take(&mut self.lookup.live).into_iter().for_each(|(_, id)| self.close(id));
+        for live in std::mem::take(&mut self.lookup.live) {
+            self.close(live.id);
+        }
     }
 }
 
-fn effect_of(actions: &Actions) -> Effect {
-    Effect {
-        adds: actions.adds.len() as u64,
-        removes: actions.removes.len() as u64,
-        added_bytes: actions.adds.iter().map(|file| file.size).fold(0, u64::saturating_add),
-        removed_bytes: actions.removes.iter().filter_map(|removal| removal.size).fold(0, u64::saturating_add),
-        adds_data: actions.adds_data,
-        removes_data: actions.removes_data,
-        sets_metadata: actions.metadata.is_some(),
-        sets_protocol: actions.protocol.is_some(),
-    }
+/// How many commits to parse next, going by the size of the last ones.
+fn window_length(last: &[ParsedVersion]) -> usize {
+    let largest = last.iter().filter_map(|parsed| Some(parsed.file.as_ref()?.stat.size)).max();
+    let fitting = largest.map_or(0, |size| (WINDOW_BYTES / size.max(1)) as usize);
+    fitting.min(WINDOW_COMMITS).max(2 * rayon::current_num_threads())
 }

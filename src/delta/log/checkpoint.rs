@@ -9,15 +9,14 @@ use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use super::actions::Actions;
 use super::lines::each_line;
 use super::names::LOG;
-use crate::delta::definition::Metadata;
-use crate::delta::rows::footer;
-use crate::delta::rows::text::{Cells, Nulls};
-use crate::delta::store::{self, Store};
+use crate::delta::model::definition::Metadata;
+use crate::delta::model::text::{Cells, Nulls};
+use crate::delta::store::{self, Store, footer};
 use crate::delta::{Error, Progress, Result, error};
 
 /// Which columns of a Parquet checkpoint to decode.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Detail {
+pub enum Columns {
     /// Only the table's id and schema.
     Identity,
     /// Without any statistics.
@@ -27,7 +26,7 @@ pub enum Detail {
     Full,
 }
 
-impl Detail {
+impl Columns {
     fn includes(self, path: &[String]) -> bool {
         match (self, path) {
             (Self::Identity, _) => path == ["metaData", "id"] || path == ["metaData", "schemaString"],
@@ -42,7 +41,7 @@ impl Detail {
 pub fn each_action(
     store: &Store,
     path: &str,
-    detail: Detail,
+    columns: Columns,
     progress: &Progress,
     mut visit: impl FnMut(&str) -> serde_json::Result<()>,
 ) -> Result<()> {
@@ -53,7 +52,7 @@ pub fn each_action(
     file.decode(|| {
         let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(file.clone(), footer::load(&file, false)?);
         let leaves = builder.parquet_schema().columns().iter().enumerate();
-        let leaves = leaves.filter(|(_, leaf)| detail.includes(leaf.path().parts()));
+        let leaves = leaves.filter(|(_, leaf)| columns.includes(leaf.path().parts()));
         let mask = ProjectionMask::leaves(builder.parquet_schema(), leaves.map(|(index, _)| index));
         let mut line = String::new();
         for batch in builder.with_projection(mask).build()? {
@@ -78,17 +77,20 @@ pub fn each_action(
 /// Whether a checkpoint is of another table, or has another schema, than the commits before it give.
 pub fn contradicts(store: &Store, parts: &[String], replayed: &Metadata, progress: &Progress) -> bool {
     let mut actions = Actions::default();
-    let read = |path: &String| each_action(store, path, Detail::Identity, progress, |line| actions.push(line, None));
+    for path in parts {
+        if each_action(store, path, Columns::Identity, progress, |line| actions.push(line, None)).is_err() {
+            return false;
+        }
+    }
     let schema = |metadata: &Metadata| serde_json::from_str::<serde_json::Value>(metadata.schema_text.as_ref()?).ok();
-    parts.iter().try_for_each(read).is_ok()
-        && actions.metadata.is_some_and(|stored| stored.id != replayed.id || schema(&stored) != schema(replayed))
+    actions.metadata.is_some_and(|stored| stored.id != replayed.id || schema(&stored) != schema(replayed))
 }
 
 /// Reads a checkpoint's parts and then their sidecars, and also shows each action to `watch`.
 pub fn read(
     store: &Store,
     parts: &[String],
-    detail: Detail,
+    columns: Columns,
     progress: &Progress,
     mut watch: impl FnMut(&Actions, &str),
 ) -> Result<Actions> {
@@ -106,7 +108,7 @@ pub fn read(
             paths.extend(actions.sidecars.iter().map(in_folder));
         }
         let Some(path) = paths.get(next) else { break };
-        each_action(store, path, detail, progress, |line| actions.push(line, None).map(|()| watch(&actions, line)))?;
+        each_action(store, path, columns, progress, |line| actions.push(line, None).map(|()| watch(&actions, line)))?;
     }
     if actions.metadata.is_none() || actions.protocol.is_none() {
         return Err(Error::damaged(&store.locate(&parts[0]), "it lacks a metaData or protocol action"));

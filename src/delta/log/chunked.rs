@@ -1,29 +1,53 @@
 //! A vector whose copies share memory, so that extending an index does not copy it.
 
+use std::marker::PhantomData;
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
 const CHUNK: usize = 512;
 
-#[derive(Debug, Clone)]
-pub struct Chunked<T> {
-    full: Arc<Vec<Arc<Vec<T>>>>,
-    tail: Vec<T>,
+/// What a [`Chunked`] is indexed by.
+pub trait Position: Copy {
+    fn from_offset(offset: usize) -> Self;
+
+    fn offset(self) -> usize;
 }
 
-impl<T> Default for Chunked<T> {
-    fn default() -> Self {
-        Self { full: Arc::default(), tail: Vec::new() }
+impl Position for usize {
+    fn from_offset(offset: usize) -> Self {
+        offset
+    }
+
+    fn offset(self) -> usize {
+        self
     }
 }
 
-impl<T: Clone> Chunked<T> {
+#[derive(Debug, Clone)]
+pub struct Chunked<T, P = usize> {
+    full: Arc<Vec<Arc<Vec<T>>>>,
+    tail: Vec<T>,
+    position: PhantomData<P>,
+}
+
+impl<T, P> Default for Chunked<T, P> {
+    fn default() -> Self {
+        Self { full: Arc::default(), tail: Vec::new(), position: PhantomData }
+    }
+}
+
+impl<T: Clone, P: Position> Chunked<T, P> {
     pub fn len(&self) -> usize {
         self.full.len() * CHUNK + self.tail.len()
     }
 
     pub fn is_empty(&self) -> bool {
         self.len() == 0
+    }
+
+    /// The position that the next item will get.
+    pub fn end(&self) -> P {
+        P::from_offset(self.len())
     }
 
     pub fn push(&mut self, item: T) {
@@ -42,17 +66,23 @@ impl<T: Clone> Chunked<T> {
         self.full.iter().flat_map(|chunk| chunk.iter()).chain(&self.tail)
     }
 
-    /// How many leading items pass a test that holds for a prefix.
-    pub fn partition_point(&self, test: impl Fn(&T) -> bool) -> usize {
+    pub fn numbered(&self) -> impl Iterator<Item = (P, &T)> + Clone {
+        self.iter().enumerate().map(|(offset, item)| (P::from_offset(offset), item))
+    }
+
+    /// The position after the leading items that pass a test, which must hold for a prefix.
+    pub fn partition_point(&self, test: impl Fn(&T) -> bool) -> P {
         let chunk = self.full.partition_point(|chunk| test(&chunk[CHUNK - 1]));
-        chunk * CHUNK + self.full.get(chunk).map_or(&self.tail, |chunk| chunk).partition_point(test)
+        let items = self.full.get(chunk).map_or(&self.tail, |chunk| chunk);
+        P::from_offset(chunk * CHUNK + items.partition_point(test))
     }
 }
 
-impl<T> Index<usize> for Chunked<T> {
+impl<T, P: Position> Index<P> for Chunked<T, P> {
     type Output = T;
 
-    fn index(&self, at: usize) -> &T {
+    fn index(&self, position: P) -> &T {
+        let at = position.offset();
         match self.full.get(at / CHUNK) {
             Some(chunk) => &chunk[at % CHUNK],
             None => &self.tail[at - self.full.len() * CHUNK],
@@ -60,8 +90,9 @@ impl<T> Index<usize> for Chunked<T> {
     }
 }
 
-impl<T: Clone> IndexMut<usize> for Chunked<T> {
-    fn index_mut(&mut self, at: usize) -> &mut T {
+impl<T: Clone, P: Position> IndexMut<P> for Chunked<T, P> {
+    fn index_mut(&mut self, position: P) -> &mut T {
+        let at = position.offset();
         match at.checked_sub(self.full.len() * CHUNK) {
             Some(in_tail) => &mut self.tail[in_tail],
             None => &mut Arc::make_mut(&mut Arc::make_mut(&mut self.full)[at / CHUNK])[at % CHUNK],
@@ -75,8 +106,10 @@ mod tests {
 
     #[test]
     fn a_copy_is_not_changed_by_its_original() {
-        let mut numbers = Chunked::default();
-        (0..2000).for_each(|number| numbers.push(number));
+        let mut numbers = Chunked::<i32>::default();
+        for number in 0..2000 {
+            numbers.push(number);
+        }
         let copy = numbers.clone();
         numbers[7] = 0;
         numbers.push(2000);

@@ -4,16 +4,13 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::actions::{DataFile, Domain, Info, Removal, Transaction};
+use super::actions::{Actions, DataFile, Domain, Info, Removal, SetTransaction};
 use super::chunked::Chunked;
-use super::names::{Checkpoints, Parts};
-use crate::delta::definition::Definition;
+use super::names::{Checkpoints, Parts, commit_path};
+use super::{FileId, Step};
+use crate::delta::model::definition::{Definition, IN_COMMIT_TIMESTAMPS};
 use crate::delta::store::Stat;
 use crate::delta::{Error, Version};
-
-/// A position in the history. Versions can have gaps and be huge; steps count from 0.
-pub type Step = usize;
-pub type FileId = usize;
 
 /// Sums are wide, so that absurd figures in a log cannot overflow them.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -28,7 +25,9 @@ pub struct Totals {
 impl Totals {
     pub fn of<'a>(files: impl IntoIterator<Item = &'a DataFile>) -> Self {
         let mut totals = Self::default();
-        files.into_iter().for_each(|file| totals.add(file));
+        for file in files {
+            totals.add(file);
+        }
         totals
     }
 
@@ -51,13 +50,16 @@ impl Totals {
     }
 
     pub fn rows(&self) -> Option<u64> {
-        self.rows.try_into().ok().filter(|_| self.uncounted == 0)
+        if self.uncounted > 0 {
+            return None;
+        }
+        self.rows.try_into().ok()
     }
 }
 
 /// What one commit file's actions amount to.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Effect {
+pub struct ActionSummary {
     pub adds: u64,
     pub removes: u64,
     pub added_bytes: u64,
@@ -68,7 +70,20 @@ pub struct Effect {
     pub sets_protocol: bool,
 }
 
-impl Effect {
+impl ActionSummary {
+    pub(super) fn of(actions: &Actions) -> Self {
+        Self {
+            adds: actions.adds.len() as u64,
+            removes: actions.removes.len() as u64,
+            added_bytes: actions.adds.iter().map(|file| file.size).fold(0, u64::saturating_add),
+            removed_bytes: actions.removes.iter().filter_map(|removal| removal.size).fold(0, u64::saturating_add),
+            adds_data: actions.adds_data,
+            removes_data: actions.removes_data,
+            sets_metadata: actions.metadata.is_some(),
+            sets_protocol: actions.protocol.is_some(),
+        }
+    }
+
     pub fn only_rearranges(&self) -> bool {
         self.adds + self.removes > 0 && !self.adds_data && !self.removes_data
     }
@@ -83,7 +98,7 @@ pub struct Commit {
     pub file: Stat,
     pub info: Option<Arc<Info>>,
     /// `None` without a readable commit file.
-    pub effect: Option<Effect>,
+    pub effect: Option<ActionSummary>,
     /// Or why the version cannot be rebuilt.
     pub definition: Result<Arc<Definition>, Arc<Error>>,
     pub totals: Totals,
@@ -94,6 +109,14 @@ pub struct Commit {
 }
 
 impl Commit {
+    /// The paths that it was read from: its commit file, or the checkpoint that stands in for it.
+    pub fn sources(&self) -> Parts {
+        match &self.rebuilt_from {
+            Some(parts) if self.effect.is_none() => parts.to_vec(),
+            _ => vec![commit_path(self.version)],
+        }
+    }
+
     pub fn operation(&self) -> Option<&str> {
         self.info.as_ref()?.operation.as_deref()
     }
@@ -114,8 +137,11 @@ impl Commit {
     /// The in-commit timestamp, where the table has them switched on.
     pub fn in_commit_time(&self) -> Option<i64> {
         let logged = self.info.as_ref()?.in_commit_timestamp?;
-        let is_on = |definition: &Arc<Definition>| definition.is_on(crate::delta::definition::IN_COMMIT_TIMESTAMPS);
-        self.definition.as_ref().map_or(true, is_on).then_some(logged)
+
+        match &self.definition {
+            Ok(definition) if !definition.is_on(IN_COMMIT_TIMESTAMPS) => None,
+            _ => Some(logged),
+        }
     }
 
     pub fn recorded_time(&self) -> Option<i64> {
@@ -126,35 +152,43 @@ impl Commit {
 /// The steps `born..died` in which a file was live.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Life {
-    pub(super) born: u32,
-    pub(super) died: u32,
+    born: u32,
+    died: u32,
 }
 
 impl Life {
-    pub(super) const STILL_LIVE: u32 = u32::MAX;
+    const STILL_LIVE: u32 = u32::MAX;
+
+    pub(super) fn starting_at(step: Step) -> Self {
+        Self { born: step.position() as u32, died: Self::STILL_LIVE }
+    }
+
+    pub(super) fn end_at(&mut self, step: Step) {
+        self.died = step.position() as u32;
+    }
 
     pub fn born(self) -> Step {
-        self.born as Step
+        Step::at(self.born as usize)
     }
 
     pub fn died(self) -> Option<Step> {
-        (self.died != Self::STILL_LIVE).then_some(self.died as Step)
+        if self.died == Self::STILL_LIVE { None } else { Some(Step::at(self.died as usize)) }
     }
 
     pub fn covers(self, step: Step) -> bool {
-        (self.born as Step..self.died as Step).contains(&step)
+        (self.born as usize..self.died as usize).contains(&step.position())
     }
 }
 
 #[derive(Debug, Clone, Default)]
 pub struct Index {
-    pub commits: Chunked<Commit>,
+    pub commits: Chunked<Commit, Step>,
     /// One entry per `add`, in log order.
-    pub files: Chunked<DataFile>,
-    pub lives: Chunked<Life>,
+    pub files: Chunked<DataFile, FileId>,
+    pub lives: Chunked<Life, FileId>,
     pub removals: Chunked<(Step, Removal)>,
     pub change_files: Chunked<(Step, DataFile)>,
-    pub transactions: Chunked<(Step, Transaction)>,
+    pub transactions: Chunked<(Step, SetTransaction)>,
     pub domains: Chunked<(Step, Domain)>,
     pub checkpoints: Arc<Checkpoints>,
     /// Gaps and damaged files, by the version that they belong to.
@@ -166,35 +200,36 @@ pub struct Index {
 impl Index {
     pub fn step_of(&self, version: Version) -> Option<Step> {
         let step = self.commits.partition_point(|commit| commit.version < version);
-        (step < self.commits.len() && self.commits[step].version == version).then_some(step)
+        (step < self.commits.end() && self.commits[step].version == version).then_some(step)
     }
 
     /// The files of a version, in log order.
     pub fn live(&self, step: Step) -> impl Iterator<Item = FileId> + Clone {
-        let lives = self.lives.iter().take(self.commits[step].files_end).enumerate();
-        lives.filter(move |(_, life)| life.died as Step > step).map(|(id, _)| id)
+        let lives = self.lives.numbered().take(self.commits[step].files_end.position());
+        lives.filter(move |(_, life)| life.died as usize > step.position()).map(|(id, _)| id)
     }
 
     /// The files that are live in `step` but not in `other`.
     pub fn live_only_in(&self, step: Step, other: Step) -> impl Iterator<Item = FileId> {
-        let first = if other < step { self.commits[other].files_end } else { 0 };
-        (first..self.commits[step].files_end)
+        let first = if other < step { self.commits[other].files_end } else { FileId::FIRST };
+        first
+            .until(self.commits[step].files_end)
             .filter(move |&id| self.lives[id].covers(step) && !self.lives[id].covers(other))
     }
 
     pub fn change_files_of(&self, step: Step) -> impl Iterator<Item = &DataFile> {
         let bound = |step: Step| self.change_files.partition_point(|(at, _)| *at < step);
-        (bound(step)..bound(step + 1)).map(|at| &self.change_files[at].1)
+        (bound(step)..bound(step.next())).map(|at| &self.change_files[at].1)
     }
 
     pub fn removals_of(&self, step: Step) -> impl Iterator<Item = &Removal> {
         let bound = |step: Step| self.removals.partition_point(|(at, _)| *at < step);
-        (bound(step)..bound(step + 1)).map(|at| &self.removals[at].1)
+        (bound(step)..bound(step.next())).map(|at| &self.removals[at].1)
     }
 
     /// The step before, if it is the version before and can be rebuilt.
     pub fn parent(&self, step: Step) -> Option<Step> {
-        let parent = step.checked_sub(1)?;
+        let parent = step.previous()?;
         let before = &self.commits[parent];
         (before.version + 1 == self.commits[step].version && before.definition.is_ok()).then_some(parent)
     }

@@ -17,7 +17,8 @@ pub fn each_line(
 ) -> Result<Stat> {
     let file = store.open(path)?;
     let mut reader = BufReader::with_capacity(file.stat.size.clamp(1, 64 << 10) as usize, file.reader_at(start));
-    let (mut joined, mut offset) = (Vec::new(), start);
+    let mut joined = Vec::new();
+    let mut offset = start;
     let unreadable = |cause| Error::io("read", &store.locate(path), &cause);
     for number in 1_u64.. {
         // Only a line that crosses the buffer's end is copied.

@@ -1,18 +1,22 @@
 //! Lists, parses and indexes commits and checkpoints.
 
 pub mod actions;
-pub mod agreement;
 pub mod builder;
 pub mod checkpoint;
 mod chunked;
 mod clock;
+pub mod commit_file;
+pub mod deletion_vector;
+pub mod folder;
 pub mod index;
 pub mod lines;
 pub mod names;
+mod positions;
 pub mod raw;
 mod scan;
+pub mod segment;
 pub mod stats;
-pub mod vector;
 
-pub use actions::{DataFile, Partition};
-pub use index::{Commit, FileId, Index, Step, Totals};
+pub use actions::DataFile;
+pub use index::{Commit, Index, Totals};
+pub use positions::{FileId, Step};

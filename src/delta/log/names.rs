@@ -26,7 +26,10 @@ pub enum LogName {
 
 fn digits(text: &str, width: usize) -> Option<u64> {
     let fits = text.len() == width && text.bytes().all(|byte| byte.is_ascii_digit());
-    text.parse::<i64>().ok().filter(|_| fits).map(i64::unsigned_abs)
+    if !fits {
+        return None;
+    }
+    text.parse().ok().map(i64::unsigned_abs)
 }
 
 impl LogName {
@@ -57,22 +60,36 @@ pub type Parts = Vec<String>;
 pub struct Checkpoints {
     /// A version can have several, each enough by itself.
     pub whole: BTreeMap<Version, Vec<Parts>>,
-    /// The parts that were found, and how many there should be.
-    pub incomplete: Vec<(Version, Parts, u64)>,
+    pub incomplete: Vec<IncompleteCheckpoint>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct IncompleteCheckpoint {
+    pub version: Version,
+    pub found: Parts,
+    pub expected: u64,
+}
+
+/// A version that has a commit, a checkpoint or both.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ListedVersion {
+    pub version: Version,
+    pub has_commit: bool,
 }
 
 #[derive(Debug, Default)]
-pub struct Listing {
+pub struct LogListing {
     /// Ascending.
     pub commits: Vec<Version>,
     pub checkpoints: Checkpoints,
 }
 
-impl Listing {
+impl LogListing {
     pub fn read(store: &Store) -> Result<Self> {
         let mut listing = Self::default();
         let mut groups: BTreeMap<(Version, u64, String), Parts> = BTreeMap::new();
-        store.list(LOG, |entry| match LogName::parse(&entry.name).filter(|_| entry.kind != EntryKind::Folder) {
+        store.list(LOG, |entry| match LogName::parse(&entry.name) {
+            _ if entry.kind == EntryKind::Folder => {}
             Some(LogName::Commit(version)) => listing.commits.push(version),
             Some(LogName::Checkpoint { version, parts }) => {
                 let group = if parts == 1 { entry.name.clone() } else { String::new() };
@@ -89,17 +106,17 @@ impl Listing {
             if found.len() as u64 == parts {
                 listing.checkpoints.whole.entry(version).or_default().push(found);
             } else {
-                listing.checkpoints.incomplete.push((version, found, parts));
+                listing.checkpoints.incomplete.push(IncompleteCheckpoint { version, found, expected: parts });
             }
         }
         Ok(listing)
     }
 
-    /// Every version that has a commit or a checkpoint, ascending, and whether it has a commit.
-    pub fn versions(&self) -> Vec<(Version, bool)> {
+    /// Ascending.
+    pub fn versions(&self) -> Vec<ListedVersion> {
         let lone = self.checkpoints.whole.keys().filter(|version| self.commits.binary_search(version).is_err());
-        let mut all: Vec<_> = self.commits.iter().map(|&version| (version, true)).collect();
-        all.extend(lone.map(|&version| (version, false)));
+        let mut all: Vec<_> = self.commits.iter().map(|&version| ListedVersion { version, has_commit: true }).collect();
+        all.extend(lone.map(|&version| ListedVersion { version, has_commit: false }));
         all.sort();
         all
     }

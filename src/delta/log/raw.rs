@@ -8,13 +8,14 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use super::checkpoint::{self, Detail};
-use super::index::{FileId, Step};
+use super::checkpoint::{self, Columns};
+
 use super::lines::each_line;
 use super::names::commit_path;
-use super::stats;
-use crate::delta::schema::Schema;
-use crate::delta::{Progress, Result, Table, bail};
+use super::{FileId, Index, Step, stats};
+use crate::delta::model::schema::Schema;
+use crate::delta::store::Store;
+use crate::delta::{Progress, Result, bail};
 
 /// An `add` as a commit would spell it.
 pub type RawAdd = Map<String, Value>;
@@ -44,23 +45,27 @@ fn parse_add(line: &str, schema: Option<&Schema>) -> serde_json::Result<RawAdd> 
 
 /// Visits the `add` of each file, in no fixed order. Each log file is read once.
 pub fn each_add(
-    table: &Table,
+    store: &Store,
+    index: &Index,
     ids: &[FileId],
     progress: &Progress,
     mut visit: impl FnMut(FileId, RawAdd),
 ) -> Result<()> {
-    let index = &table.index;
     let mut by_step: BTreeMap<Step, Vec<FileId>> = BTreeMap::new();
-    ids.iter().for_each(|&id| by_step.entry(index.lives[id].born()).or_default().push(id));
+    for &id in ids {
+        by_step.entry(index.lives[id].born()).or_default().push(id);
+    }
     for (step, ids) in by_step {
         let commit = &index.commits[step];
         let mut wanted: HashMap<&str, FileId> = ids.iter().map(|&id| (&*index.files[id].path, id)).collect();
         if let Some(parts) = &commit.rebuilt_from {
             let schema = commit.definition.as_ref().ok().and_then(|definition| definition.schema().ok());
             let mut seen = 0;
-            checkpoint::read(&table.store, parts, Detail::Full, progress, |actions, line| {
-                let is_add = std::mem::replace(&mut seen, actions.adds.len()) < seen;
-                if let Some(path) = actions.adds.last().filter(|_| is_add).map(|file| &*file.path)
+            checkpoint::read(store, parts, Columns::Full, progress, |actions, line| {
+                let is_add = actions.adds.len() > seen;
+                seen = actions.adds.len();
+                if is_add
+                    && let Some(path) = actions.adds.last().map(|file| &*file.path)
                     && wanted.contains_key(path)
                     && let Ok(add) = parse_add(line, schema.as_deref())
                     && let Some(id) = wanted.remove(path)
@@ -72,7 +77,7 @@ pub fn each_add(
             let offsets: BTreeMap<u64, FileId> =
                 ids.iter().filter_map(|&id| Some((index.files[id].offset?, id))).collect();
             let first = offsets.keys().next().copied().unwrap_or(0);
-            each_line(&table.store, &commit_path(commit.version), first, |offset, line| {
+            each_line(store, &commit_path(commit.version), first, |offset, line| {
                 if let Some(&id) = offsets.get(&offset) {
                     let add = parse_add(line, None)?;
                     let path = add.get("path").and_then(Value::as_str).map(super::actions::decode_path);
@@ -92,8 +97,10 @@ pub fn each_add(
 }
 
 /// The `add` of each file, in the order asked for.
-pub fn adds(table: &Table, ids: &[FileId], progress: &Progress) -> Result<Vec<RawAdd>> {
+pub fn adds(store: &Store, index: &Index, ids: &[FileId], progress: &Progress) -> Result<Vec<RawAdd>> {
     let mut found = HashMap::new();
-    each_add(table, ids, progress, |id, add| drop(found.insert(id, add)))?;
+    each_add(store, index, ids, progress, |id, add| {
+        found.insert(id, add);
+    })?;
     Ok(ids.iter().filter_map(|id| found.remove(id)).collect())
 }

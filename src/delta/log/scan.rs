@@ -19,7 +19,9 @@ pub fn file_action(line: &str) -> Option<Plain<'_>> {
         "remove" => Plain::Remove,
         _ => return None,
     };
-    let (mut action, mut path, mut no_vector) = (FileAction::default(), None, None);
+    let mut action = FileAction::default();
+    let mut path = None;
+    let mut no_vector = None;
     scanner.object(|scanner, key| match key {
         "path" => once(&mut path, scanner.plain_text()?),
         "size" => once(&mut action.size, scanner.number()?),
@@ -96,7 +98,8 @@ impl<'a> Scanner<'a> {
     /// A string with its quotes, whose only escapes are of quotes.
     #[inline(always)]
     fn quoted(&mut self) -> Option<&'a str> {
-        let (start, bytes) = (self.at, self.line.as_bytes());
+        let start = self.at;
+        let bytes = self.line.as_bytes();
         self.symbol(b'"')?;
         loop {
             let stops = stops(eight(bytes, self.at - 1), eight(bytes, self.at));
@@ -175,7 +178,9 @@ mod tests {
                     is_taken_as_serde_does(&[&line[..span[0]], piece, &line[end..]].concat());
                 }
             }
-            places.iter().for_each(|&end| assert_eq!(is_taken_as_serde_does(&line[..end]), end == line.len()));
+            for &end in &places {
+                assert_eq!(is_taken_as_serde_does(&line[..end]), end == line.len());
+            }
         }
     }
 }

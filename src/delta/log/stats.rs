@@ -5,10 +5,11 @@ use hashbrown::HashMap;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::FileId;
 use super::raw::{self, RawAdd};
-use crate::delta::schema::{Column, Kind, Schema};
-use crate::delta::{Progress, Result, Table};
+use super::{FileId, Index};
+use crate::delta::model::schema::{Column, Kind, Schema};
+use crate::delta::store::Store;
+use crate::delta::{Progress, Result};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct ColumnStats {
@@ -81,7 +82,8 @@ impl<'a> FileStats<'a> {
 
 /// For each column or path to a field, its statistics in each file.
 pub fn of_files(
-    table: &Table,
+    store: &Store,
+    index: &Index,
     files: &[FileId],
     columns: &[&[Column]],
     progress: &Progress,
@@ -89,9 +91,11 @@ pub fn of_files(
     let mut all = vec![vec![ColumnStats::default(); files.len()]; columns.len()];
     let places: HashMap<FileId, usize> = files.iter().enumerate().map(|(at, &id)| (id, at)).collect();
     progress.begin("Reading statistics", files.len() as u64);
-    raw::each_add(table, files, progress, |id, add| {
+    raw::each_add(store, index, files, progress, |id, add| {
         let stats = FileStats::of(&add);
-        all.iter_mut().zip(columns).for_each(|(found, column)| found[places[&id]] = stats.leaf(column));
+        for (found, column) in all.iter_mut().zip(columns) {
+            found[places[&id]] = stats.leaf(column);
+        }
     })?;
     Ok(all)
 }
@@ -125,7 +129,9 @@ fn respelled(bounds: &RawValue, columns: &[Column]) -> serde_json::Result<Box<Ra
                 *bound = RawValue::from_string(format!("{text}Z\""))?;
             }
             // No two engines spell bytes alike.
-            Kind::Simple(DataType::Binary) => drop(bounds.remove(column.physical_name())),
+            Kind::Simple(DataType::Binary) => {
+                bounds.remove(column.physical_name());
+            }
             _ => {}
         }
     }

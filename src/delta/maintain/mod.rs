@@ -6,29 +6,8 @@ pub mod retention;
 pub mod vacuum;
 pub mod zorder;
 
-use super::protocol::Effect;
-use super::sql::tokens::quoted_name;
-use super::write::gate::Intent;
-use super::{Progress, Result, Snapshot, Table, Version};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Operation {
-    Restore,
-    Optimize,
-    Vacuum,
-    Retention,
-}
-
-impl Operation {
-    pub const fn intent(self) -> Intent {
-        match self {
-            Self::Restore => Intent { verb: "restore", effects: &[Effect::RestoresFiles] },
-            Self::Optimize => Intent { verb: "optimize", effects: &[Effect::Rearranges] },
-            Self::Vacuum => Intent { verb: "vacuum", effects: &[Effect::DeletesFiles] },
-            Self::Retention => Intent { verb: "change the retention of", effects: &[Effect::SetsProperties] },
-        }
-    }
-}
+use crate::delta::expr::tokens::quoted_name;
+use crate::delta::{Progress, Result, Snapshot, Table, Version};
 
 /// A plan in words. The dialog and the command line show the same one.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]

@@ -4,12 +4,17 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::{Operation, Outcome, Plan, Summary, spark_name};
-use crate::delta::definition::{FILE_RETENTION, LOG_RETENTION};
+use super::{Outcome, Plan, Summary, spark_name};
+use crate::delta::model::definition::{FILE_RETENTION, LOG_RETENTION};
+use crate::delta::model::protocol::Effect;
+use crate::delta::model::time;
 use crate::delta::write::actions::Action;
+use crate::delta::write::gate::Intent;
 use crate::delta::write::{CommitInfo, Transaction, gate};
-use crate::delta::{Progress, Result, Snapshot, Table, bail, time};
+use crate::delta::{Progress, Result, Snapshot, Table, bail};
 use crate::words::span;
+
+pub const INTENT: Intent = Intent { verb: "change the retention of", effects: &[Effect::SetsProperties] };
 
 const LONGEST: i64 = 36_500 * time::DAY;
 
@@ -24,7 +29,7 @@ impl Retention {
         if log.max(files) > LONGEST {
             bail!(OverLimit, "a retention cannot be over 100 years.", hint = "Give a shorter one.");
         }
-        Ok(Self { latest: gate::admit(table, Operation::Retention.intent(), progress)?, log, files })
+        Ok(Self { latest: gate::admit(table, INTENT, progress)?, log, files })
     }
 
     fn properties(&self) -> [(&'static str, String); 2] {
@@ -38,17 +43,18 @@ impl Plan for Retention {
         let change = |old: Result<i64>, new: i64| format!("{} → {}", old.map_or("unreadable".into(), span), span(new));
         let reach = span(self.log.min(self.files));
         let assignments = self.properties().map(|(key, value)| format!("'{key}' = '{value}'")).join(", ");
-        let warnings = [
-            (
-                self.files > self.log,
+        let mut warnings = Vec::new();
+        if self.files > self.log {
+            warnings.push(
                 "Files would outlive the log that names them, and take space for nothing. Spark refuses to set this \
-                 since Delta 4.1.",
-            ),
-            (
-                self.files < 7 * time::DAY,
-                "With under 7 days, a vacuum can delete files that a long query or write still needs.",
-            ),
-        ];
+                 since Delta 4.1."
+                    .into(),
+            );
+        }
+        if self.files < 7 * time::DAY {
+            warnings
+                .push("With under 7 days, a vacuum can delete files that a long query or write still needs.".into());
+        }
         Summary {
             headline: if self.has_work() {
                 format!("Time travel will reach back {reach}.")
@@ -60,28 +66,29 @@ impl Plan for Retention {
                 ("Removed files kept for", change(definition.file_retention(), self.files)),
             ],
             notes: vec!["Nothing is deleted now. Vacuum deletes old files, and other writers clean up the log.".into()],
-            warnings: warnings.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.into()).collect(),
+            warnings,
             spark_sql: format!("ALTER TABLE {} SET TBLPROPERTIES ({assignments});", spark_name(&self.latest.table)),
         }
     }
 
     fn has_work(&self) -> bool {
         let definition = &self.latest.definition;
-        (definition.log_retention(), definition.file_retention()) != (Ok(self.log), Ok(self.files))
+        definition.log_retention() != Ok(self.log)
+            || definition.file_retention() != Ok(self.files)
             || definition.spark_file_retention() != Ok(self.files)
     }
 
     fn apply(&self, progress: &Progress) -> Result<Outcome> {
         let current = &self.latest.definition.metadata;
-        let (mut metadata, mut properties) =
-            (serde_json::from_str::<Value>(current.raw.get())?, current.properties.clone());
+        let mut metadata = serde_json::from_str::<Value>(current.raw.get())?;
+        let mut properties = current.properties.clone();
         for (key, value) in self.properties() {
             properties.retain(|known, _| !known.eq_ignore_ascii_case(key));
             properties.insert(key.into(), value);
         }
         metadata["configuration"] = json!(properties);
         let parameters = json!({ "properties": Value::from_iter(self.properties()) });
-        let mut transaction = Transaction::begin(&self.latest, Operation::Retention.intent());
+        let mut transaction = Transaction::begin(&self.latest, INTENT);
         transaction.actions.push(Action::Metadata(metadata));
         let info = CommitInfo { operation: "SET TBLPROPERTIES", parameters, metrics: json!({}) };
         let version = transaction.commit(&info, progress)?;

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use crate::delta::Result;
 use crate::delta::log::stats::ColumnStats;
-use crate::delta::rows::text::cell;
+use crate::delta::model::text::cell;
 use crate::delta::sql::profile::finite_numbers;
 use crate::delta::write::statistics;
 
@@ -27,7 +27,8 @@ impl Curve {
     /// `sample` holds the Z-order columns, and at least one row.
     pub fn learn(sample: &[RecordBatch], files: usize) -> Result<Self> {
         let sample = concat_batches(&sample[0].schema(), sample)?;
-        let (rows, bits) = (sample.num_rows(), (64 / sample.num_columns() as u32).min(12));
+        let rows = sample.num_rows();
+        let bits = (64 / sample.num_columns() as u32).min(12);
         let landmarks = sample.columns().iter().map(|column| {
             let steps: UInt32Array = (1..1_usize << bits).map(|step| ((step * rows) >> bits) as u32).collect();
             let converter = RowConverter::new(vec![SortField::new(column.data_type().clone())])?;
@@ -93,7 +94,7 @@ fn sort_key(bytes: &[u8]) -> (u128, &[u8]) {
 
 /// A file's least and greatest value, and where they lie between 0 and 1.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Span {
+pub struct FileRange {
     pub labels: [String; 2],
     pub ends: [f32; 2],
 }
@@ -101,9 +102,9 @@ pub struct Span {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Ranges {
     pub column: String,
-    pub before: Vec<Span>,
+    pub before: Vec<FileRange>,
     /// Estimated from the sample.
-    pub after: Vec<Span>,
+    pub after: Vec<FileRange>,
 }
 
 impl Ranges {
@@ -116,7 +117,9 @@ impl Ranges {
         let ends = concat(&[&logged].into_iter().chain(after).map(|bounds| &**bounds).collect::<Vec<_>>())?;
         let mut points: Vec<Option<f64>> = vec![None; ends.len()];
         if data_type.is_primitive() {
-            finite_numbers(&ends)?.into_iter().for_each(|(at, number)| points[at] = Some(number));
+            for (at, number) in finite_numbers(&ends)? {
+                points[at] = Some(number);
+            }
         } else {
             points = compute::rank(&ends, None)?
                 .into_iter()
@@ -128,7 +131,7 @@ impl Ranges {
         for (file, pair) in points.chunks(2).enumerate() {
             let &[Some(low), Some(high)] = pair else { continue };
             let labels = [cell(&ends, 2 * file)?.unwrap_or_default(), cell(&ends, 2 * file + 1)?.unwrap_or_default()];
-            let span = Span {
+            let span = FileRange {
                 labels,
                 ends: [low, high].map(|point| ((point - least) / (greatest - least).max(f64::MIN_POSITIVE)) as f32),
             };

@@ -1,10 +1,12 @@
 //! The rows that a [`FileReader`] gives, in batches that stay small however long their values are.
 
+use rayon::prelude::*;
 use std::ops::Range;
+use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, UInt32Array};
 use arrow::compute::take;
-use arrow::datatypes::{DataType, SchemaRef};
+use arrow::datatypes::{DataType, Schema, SchemaRef};
 use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
 
 use super::batch_of;
@@ -24,7 +26,8 @@ pub enum Source {
 
 pub struct Batches {
     reader: FileReader,
-    decoder: Option<ParquetRecordBatchReader>,
+    /// Each gives some of the stored columns, in order, for the same rows.
+    decoders: Vec<ParquetRecordBatchReader>,
     sources: Vec<Source>,
     schema: SchemaRef,
     batch_rows: usize,
@@ -36,22 +39,20 @@ pub struct Batches {
 impl Batches {
     pub(super) fn new(
         reader: FileReader,
-        decoder: Option<ParquetRecordBatchReader>,
+        decoders: Vec<ParquetRecordBatchReader>,
         sources: Vec<Source>,
         schema: SchemaRef,
         batch_rows: usize,
         rows: u64,
     ) -> Self {
-        Self { reader, decoder, sources, schema, batch_rows, left: rows, decoded: None }
+        Self { reader, decoders, sources, schema, batch_rows, left: rows, decoded: None }
     }
 
     fn decode(&mut self) -> Result<RecordBatch> {
-        let Some(decoder) = &mut self.decoder else {
-            let no_columns = arrow::datatypes::Schema::empty().into();
-            return batch_of(no_columns, Vec::new(), self.left.min(self.batch_rows as u64) as usize);
-        };
-        let Some(batch) = decoder.next().transpose()? else {
-            bail!(Corrupt, "it holds fewer rows than its footer says");
+        let batch = match &mut self.decoders[..] {
+            [] => batch_of(Schema::empty().into(), Vec::new(), self.left.min(self.batch_rows as u64) as usize)?,
+            [only] => next_of(only)?,
+            several => side_by_side(several.par_iter_mut().map(next_of).collect::<Result<_>>()?)?,
         };
         if batch.num_rows() as u64 > self.left {
             bail!(Corrupt, "it holds more rows than its footer says");
@@ -97,9 +98,9 @@ impl Batches {
 
     fn conformed(&self, stored: &ArrayRef, column: usize) -> Result<ArrayRef> {
         let reader = &self.reader;
-        let column = &reader.schema.columns[column];
+        let column = &reader.logical_schema.columns[column];
         let name = &column.name;
-        let mut conformer = Conformer::new(reader.schema.mapping, reader.calendar);
+        let mut conformer = Conformer::new(reader.logical_schema.mapping, reader.calendar);
         let values = conformer.conform(stored, &column.kind);
         let values = values.map_err(|error| error.context(format_args!("in column `{name}`")))?;
         if conformer.met_bad_text {
@@ -127,6 +128,19 @@ impl Iterator for Batches {
         self.left = batch.as_ref().map_or(0, |batch| self.left - batch.num_rows() as u64);
         Some(batch)
     }
+}
+
+fn next_of(decoder: &mut ParquetRecordBatchReader) -> Result<RecordBatch> {
+    match decoder.next() {
+        Some(batch) => Ok(batch?),
+        None => bail!(Corrupt, "it holds fewer rows than its footer says"),
+    }
+}
+
+fn side_by_side(parts: Vec<RecordBatch>) -> Result<RecordBatch> {
+    let fields: Vec<_> = parts.iter().flat_map(|part| part.schema_ref().fields()).cloned().collect();
+    let columns = parts.iter().flat_map(RecordBatch::columns).cloned().collect();
+    Ok(RecordBatch::try_new(Arc::new(Schema::new(fields)), columns)?)
 }
 
 /// Decodes the views that [`FileReader::gives_views`] left, into the strings that `schema` has.

@@ -7,9 +7,9 @@ use arrow::compute::cast;
 use arrow::datatypes::{DataType, Date32Type, Float64Type, TimestampMicrosecondType};
 
 use crate::delta::Result;
-use crate::delta::civil::{DAY_MICROS, DAYS_TO_1900, SECOND_MICROS};
 use crate::delta::log::DataFile;
 use crate::delta::log::stats::ColumnStats;
+use crate::delta::model::civil::{DAY_MICROS, DAYS_TO_1900, SECOND_MICROS};
 
 /// Writers cut strings short, and not all of them then mark the maximum.
 const UNCUT_STRING: usize = 30;

@@ -14,10 +14,10 @@ use parquet_variant_compute::{VariantArray, unshred_variant};
 use parquet_variant_json::VariantToJson;
 
 use super::calendar::{self, Calendar};
-use super::footer::INT96_ZONE;
-use super::text::{Cells, Nulls};
-use crate::delta::schema::{self, Column, Kind, Mapping};
-use crate::delta::{Error, Result, error};
+use crate::delta::model::schema::{self, Column, Kind, Mapping};
+use crate::delta::model::text::{Cells, Nulls};
+use crate::delta::store::footer::INT96_ZONE;
+use crate::delta::{Error, Result, error, types};
 
 /// Where each of a table's or a struct's columns is among a file's fields, if it is there.
 pub fn locate(columns: &[Column], fields: &Fields, mapping: Mapping) -> Vec<Option<usize>> {
@@ -103,7 +103,7 @@ impl Conformer {
                 let list = stored.as_list::<i32>();
                 let items = self.conform(&used_items(list.values(), list.offsets()), element)?;
                 Arc::new(ListArray::try_new(
-                    schema::list_element(element.arrow()),
+                    types::list_element(element.arrow()),
                     from_zero(list.offsets()),
                     items,
                     nulls,
@@ -113,9 +113,9 @@ impl Conformer {
                 let map = stored.as_map();
                 let keys = self.conform(&used_items(map.keys(), map.offsets()), key)?;
                 let values = self.conform(&used_items(map.values(), map.offsets()), value)?;
-                let fields = schema::map_entry_fields(key.arrow(), value.arrow());
+                let fields = types::map_entry_fields(key.arrow(), value.arrow());
                 let entries = StructArray::try_new(fields, vec![keys, values], None)?;
-                let field = schema::map_entries(key.arrow(), value.arrow());
+                let field = types::map_entries(key.arrow(), value.arrow());
                 Arc::new(MapArray::try_new(field, from_zero(map.offsets()), entries, nulls, false)?)
             }
             (_, found) => return Err(mismatch(found, &kind.to_string())),
@@ -137,7 +137,7 @@ impl Conformer {
                 if !(if &**zone == INT96_ZONE { calendar.is_legacy_int96 } else { calendar.is_legacy }) {
                     return Ok(stored.clone());
                 }
-                let micros = widen(stored, &schema::utc_timestamp())?;
+                let micros = widen(stored, &types::utc_timestamp())?;
                 let rebase = |micros| calendar.rebase_micros(micros).ok_or_else(unknown);
                 let micros = micros.as_primitive::<TimestampMicrosecondType>();
                 Ok(Arc::new(micros.try_unary::<_, TimestampMicrosecondType, _>(rebase)?.with_timezone("UTC")))
@@ -174,7 +174,7 @@ pub fn strict_cast(values: &dyn Array, wanted: &DataType) -> Result<ArrayRef> {
 }
 
 fn mismatch(found: &DataType, wanted: &str) -> Error {
-    let found = if *found == DataType::BinaryView { "text or bytes".into() } else { schema::type_name(found) };
+    let found = if *found == DataType::BinaryView { "text or bytes".into() } else { types::type_name(found) };
     error!(Corrupt, "it holds {found}, where the schema says {wanted}")
 }
 
@@ -196,7 +196,7 @@ fn widen(stored: &ArrayRef, wanted: &DataType) -> Result<ArrayRef> {
             return Ok(Arc::new(micros.with_timezone_opt(wanted_zone.clone())));
         }
         (Date32, Timestamp(_, None)) => {
-            let to_micros = |days: i32| i64::from(days).checked_mul(crate::delta::civil::DAY_MICROS);
+            let to_micros = |days: i32| i64::from(days).checked_mul(crate::delta::model::civil::DAY_MICROS);
             let too_far = || error!(Corrupt, "a date lies beyond the range of timestamps");
             let days = stored.as_primitive::<Date32Type>();
             return Ok(Arc::new(
@@ -212,7 +212,7 @@ fn widen(stored: &ArrayRef, wanted: &DataType) -> Result<ArrayRef> {
         _ => false,
     };
     if !keeps_values {
-        return Err(mismatch(found, &schema::type_name(wanted)));
+        return Err(mismatch(found, &types::type_name(wanted)));
     }
     strict_cast(stored, wanted).map_err(unfit)
 }

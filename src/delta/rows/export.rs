@@ -13,8 +13,9 @@ use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
 
 use super::RowSource;
-use super::text::{Cells, Nulls};
-use crate::delta::{Error, Progress, Result, bail, location};
+use crate::delta::catalog::location;
+use crate::delta::model::text::{Cells, Nulls};
+use crate::delta::{Error, Progress, Result, bail};
 
 const ROW_GROUP_BYTES: usize = 96 << 20;
 
@@ -45,8 +46,10 @@ impl<W: Write + Send> Sink<W> {
                 Self::Parquet(Box::new(ArrowWriter::try_new(out, schema, Some(properties))?))
             }
             Format::Csv | Format::Spreadsheet => {
-                let names =
-                    schema.fields().iter().map(|field| Some((field.name().clone(), format == Format::Spreadsheet)));
+                let names = schema
+                    .fields()
+                    .iter()
+                    .map(|field| Some(TextField { text: field.name().clone(), defuse: format == Format::Spreadsheet }));
                 writeln!(out, "{}", record(names, ','))?;
                 Self::Csv(out, format)
             }
@@ -66,7 +69,8 @@ impl<W: Write + Send> Sink<W> {
                 out.write_all(delimited(batch, ',', *format == Format::Spreadsheet)?.as_bytes())?
             }
             Self::Jsonl(out) => {
-                let (rows, mut lines) = (StructArray::from(batch.clone()), String::new());
+                let rows = StructArray::from(batch.clone());
+                let mut lines = String::new();
                 let cells = Cells::new(&rows, Nulls::Written)?;
                 for row in 0..batch.num_rows() {
                     cells.json(row, &mut lines)?;
@@ -99,7 +103,7 @@ pub fn delimited(batch: &RecordBatch, separator: char, for_spreadsheet: bool) ->
     let mut fields = Vec::new();
     for row in 0..batch.num_rows() {
         for (cells, defuse) in &columns {
-            fields.push(cells.text(row)?.map(|text| (text, *defuse)));
+            fields.push(cells.text(row)?.map(|text| TextField { text, defuse: *defuse }));
         }
         lines += &record(fields.drain(..), separator);
         lines.push('\n');
@@ -107,12 +111,19 @@ pub fn delimited(batch: &RecordBatch, separator: char, for_spreadsheet: bool) ->
     Ok(lines)
 }
 
-/// Each field comes with whether to keep it from being read as a formula.
-fn record(fields: impl Iterator<Item = Option<(String, bool)>>, separator: char) -> String {
+struct TextField {
+    text: String,
+    /// Whether to keep it from being read as a formula.
+    defuse: bool,
+}
+
+fn record(fields: impl Iterator<Item = Option<TextField>>, separator: char) -> String {
     let mut line = String::new();
     for (position, field) in fields.enumerate() {
-        line.extend((position > 0).then_some(separator));
-        let Some((text, defuse)) = &field else { continue };
+        if position > 0 {
+            line.push(separator);
+        }
+        let Some(TextField { text, defuse }) = &field else { continue };
         let text = if *defuse { defused(text) } else { text.into() };
         if text.is_empty() || text.contains([separator, ';', '\t', '"', '\n', '\r']) {
             line.extend(["\"", &text.replace('"', "\"\""), "\""]);

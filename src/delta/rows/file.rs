@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::new_null_array;
-use arrow::datatypes::DataType;
+use arrow::datatypes::{DataType, SchemaRef};
 use itertools::{Itertools, izip};
 use parquet::arrow::PARQUET_FIELD_ID_META_KEY;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReader, RowSelection};
@@ -14,12 +14,12 @@ use super::batches::Source;
 pub use super::batches::{Batches, without_views};
 use super::calendar::Calendar;
 use super::conform::locate;
-use super::pages::Groups;
-use super::pick::Pick;
-use super::{footer, overlap, partition};
+use super::lazy_dictionary::Groups;
+use super::ranges::RowRanges;
+use super::{overlap, partition};
 use crate::delta::log::DataFile;
-use crate::delta::schema::{Column, Kind, Mapping, Schema};
-use crate::delta::store::{Store, StoredFile};
+use crate::delta::model::schema::{Column, Kind, Mapping, Schema};
+use crate::delta::store::{Store, StoredFile, footer};
 use crate::delta::{Error, Result, bail};
 
 pub const BATCH_BYTES: usize = 16 << 20;
@@ -30,13 +30,16 @@ pub struct FileReader {
     pub file: DataFile,
     pub stored: StoredFile,
     pub footer: ArrowReaderMetadata,
-    pub schema: Arc<Schema>,
+    /// The table's columns, which [`Self::physical_schema`] is read into.
+    pub logical_schema: Arc<Schema>,
     /// Deleted ones included.
     pub rows: u64,
     /// Gives string columns as views of the file's bytes. That saves a copy and a check, but keeps pages in memory.
     pub gives_views: bool,
     /// Refuses text that is not UTF-8, which is otherwise repaired with a warning.
     pub needs_exact_text: bool,
+    /// Shares a read's columns among the cores, for a caller that reads one file at a time.
+    pub decodes_in_parallel: bool,
     pub calendar: Calendar,
 }
 
@@ -73,11 +76,17 @@ impl FileReader {
             file: file.clone(),
             stored,
             footer,
-            schema: schema.clone(),
+            logical_schema: schema.clone(),
             rows,
             gives_views: false,
             needs_exact_text: false,
+            decodes_in_parallel: false,
         })
+    }
+
+    /// The fields as the file stores them.
+    pub fn physical_schema(&self) -> &SchemaRef {
+        self.footer.schema()
     }
 
     pub fn deleted(&self) -> Result<RoaringTreemap> {
@@ -89,18 +98,21 @@ impl FileReader {
         Ok(deleted)
     }
 
-    pub fn live(&self) -> Result<Pick> {
-        Ok(Pick::except(self.deleted()?, self.rows))
+    pub fn live(&self) -> Result<RowRanges> {
+        Ok(RowRanges::except(self.deleted()?, self.rows))
     }
 
     /// Which of the file's top-level fields holds each column.
     pub fn roots(&self, columns: &[usize]) -> Vec<Option<usize>> {
-        let roots = locate(&self.schema.columns, self.footer.schema().fields(), self.schema.mapping);
-        columns.iter().map(|&index| if self.schema.columns[index].is_partition { None } else { roots[index] }).collect()
+        let roots = locate(&self.logical_schema.columns, self.physical_schema().fields(), self.logical_schema.mapping);
+        columns
+            .iter()
+            .map(|&index| if self.logical_schema.columns[index].is_partition { None } else { roots[index] })
+            .collect()
     }
 
-    pub fn read(&self, columns: &[usize], pick: &Pick) -> Result<Batches> {
-        self.read_in(self.rows_in(BATCH_BYTES, columns.len()), columns, pick)
+    pub fn read(&self, columns: &[usize], ranges: &RowRanges) -> Result<Batches> {
+        self.read_in(self.rows_in(BATCH_BYTES, columns.len()), columns, ranges)
     }
 
     /// Few enough rows that a batch of wide or long rows stays small.
@@ -123,17 +135,17 @@ impl FileReader {
     }
 
     /// A batch has `batch_rows` rows, or fewer where their values are long.
-    pub fn read_in(&self, batch_rows: usize, columns: &[usize], pick: &Pick) -> Result<Batches> {
+    pub fn read_in(&self, batch_rows: usize, columns: &[usize], ranges: &RowRanges) -> Result<Batches> {
         let roots = self.roots(columns);
         let decoded: Vec<usize> = roots.iter().flatten().copied().sorted().dedup().collect();
-        let mut fields = self.schema.arrow.project(columns)?.fields().to_vec();
+        let mut fields = self.logical_schema.arrow.project(columns)?.fields().to_vec();
         let mut sources = Vec::new();
         for (&index, root, field) in izip!(columns, roots, &mut fields) {
-            let column = &self.schema.columns[index];
+            let column = &self.logical_schema.columns[index];
             check_type(column)?;
             sources.push(match root {
                 Some(root) => {
-                    let is_stored_as_text = *self.footer.schema().field(root).data_type() == DataType::Utf8;
+                    let is_stored_as_text = *self.physical_schema().field(root).data_type() == DataType::Utf8;
                     if self.gives_views && is_stored_as_text && column.kind == Kind::Simple(DataType::Utf8) {
                         Arc::make_mut(field).set_data_type(DataType::BinaryView);
                     }
@@ -145,21 +157,25 @@ impl FileReader {
                 None => Source::Constant(new_null_array(&column.kind.arrow(), 1)),
             });
         }
-        let mut decoder = None;
-        if !decoded.is_empty() {
-            decoder = Some(self.stored.decode(|| self.decoder(batch_rows, decoded, pick))?);
+        let parts = if self.decodes_in_parallel { 2 * rayon::current_num_threads() } else { 1 };
+        let mut decoders = Vec::new();
+        for roots in decoded.chunks(decoded.len().div_ceil(parts).max(1)) {
+            decoders.push(self.stored.decode(|| self.decoder(batch_rows, roots.to_vec(), ranges))?);
         }
         let schema = Arc::new(arrow::datatypes::Schema::new(fields));
-        Ok(Batches::new(self.clone(), decoder, sources, schema, batch_rows, pick.count()))
+        Ok(Batches::new(self.clone(), decoders, sources, schema, batch_rows, ranges.count()))
     }
 
-    fn decoder(&self, batch_rows: usize, roots: Vec<usize>, pick: &Pick) -> Result<ParquetRecordBatchReader> {
-        let (mut groups, mut runs, mut start, mut chosen_rows) = (Vec::new(), Vec::new(), 0, 0);
+    fn decoder(&self, batch_rows: usize, roots: Vec<usize>, ranges: &RowRanges) -> Result<ParquetRecordBatchReader> {
+        let mut groups = Vec::new();
+        let mut runs = Vec::new();
+        let mut start = 0;
+        let mut chosen_rows = 0;
         for (index, group) in self.footer.metadata().row_groups().iter().enumerate() {
             let end = start + group.num_rows().unsigned_abs();
-            let first = pick.runs().partition_point(|run| run.end <= start);
+            let first = ranges.runs().partition_point(|run| run.end <= start);
             let inside =
-                pick.runs()[first..].iter().take_while(|run| run.start < end).map(|run| overlap(run, start..end));
+                ranges.runs()[first..].iter().take_while(|run| run.start < end).map(|run| overlap(run, start..end));
             let before = runs.len();
             runs.extend(
                 inside
@@ -175,7 +191,7 @@ impl FileReader {
         let metadata = self.footer.metadata().clone();
         let levels = footer::as_byte_views(&self.footer, roots)?;
         let groups = Groups { file: Arc::new(self.stored.clone()), metadata, chosen: groups.into() };
-        let selection = (pick.count() < chosen_rows as u64)
+        let selection = (ranges.count() < chosen_rows as u64)
             .then(|| RowSelection::from_consecutive_ranges(runs.into_iter(), chosen_rows));
         let batch_rows = batch_rows.min(chosen_rows).max(1);
         Ok(ParquetRecordBatchReader::try_new_with_row_groups(&levels, &groups, batch_rows, selection)?)

@@ -11,12 +11,12 @@ use deltalake::datafusion::physical_plan::PhysicalExpr;
 use itertools::Itertools;
 
 use super::file::FileReader;
-use super::pick::Pick;
+use super::ranges::RowRanges;
 use super::{batch_of, partition, prune};
+use crate::delta::expr::semantics::functions::as_written;
 use crate::delta::log::FileId;
-use crate::delta::schema::Schema;
-use crate::delta::sql::semantics::functions::as_written;
-use crate::delta::{Progress, Result, Table, guarded, sql};
+use crate::delta::model::schema::Schema;
+use crate::delta::{Progress, Result, Table, expr, guarded};
 
 pub struct Filter {
     pub expression: Expr,
@@ -35,13 +35,13 @@ pub struct Skipping {
 
 impl Filter {
     pub fn parse(text: &str, schema: &Schema) -> Result<Self> {
-        Self::new(sql::condition(text, schema)?, schema)
+        Self::new(expr::condition(text, schema)?, schema)
     }
 
     pub fn new(expression: Expr, schema: &Schema) -> Result<Self> {
         let columns = columns_of(&expression, schema)?;
         let input = DFSchema::try_from(schema.arrow.project(&columns)?)?;
-        let test = sql::planner().create_physical_expr(expression.clone(), &input)?;
+        let test = expr::planner().create_physical_expr(expression.clone(), &input)?;
         Ok(Self { expression, columns, test })
     }
 
@@ -56,16 +56,19 @@ impl Filter {
     }
 
     /// Those of the picked rows that pass.
-    pub fn narrow(&self, reader: &FileReader, pick: &Pick, progress: &Progress) -> Result<Pick> {
-        let (mut passed, mut seen) = (Pick::default(), 0);
-        for batch in reader.read(&self.columns, pick)? {
+    pub fn narrow(&self, reader: &FileReader, ranges: &RowRanges, progress: &Progress) -> Result<RowRanges> {
+        let mut passed = RowRanges::default();
+        let mut seen = 0;
+        for batch in reader.read(&self.columns, ranges)? {
             let batch = batch?;
             let passes = self.passes(&batch)?;
-            passes.values().set_slices().for_each(|(start, end)| passed.push(seen + start as u64..seen + end as u64));
+            for (start, end) in passes.values().set_slices() {
+                passed.push(seen + start as u64..seen + end as u64);
+            }
             seen += batch.num_rows() as u64;
             progress.check()?;
         }
-        Ok(pick.narrowed(&passed))
+        Ok(ranges.narrowed(&passed))
     }
 
     /// `schema` says how these files store the filter's columns.

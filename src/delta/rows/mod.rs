@@ -7,14 +7,12 @@ mod conform;
 pub mod export;
 pub mod file;
 pub mod filter;
-pub mod footer;
+mod lazy_dictionary;
 pub mod pager;
-mod pages;
 pub mod partition;
-pub mod pick;
 mod prune;
+pub mod ranges;
 pub mod spool;
-pub mod text;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -44,6 +42,19 @@ pub trait RowSource: Send + Sync {
 
     /// Whole rows in bounded memory, for an export.
     fn stream(&self, rows: Range<u64>, visit: Visit<'_>) -> Result<()>;
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Direction {
+    #[default]
+    Ascending,
+    Descending,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Sort<C> {
+    pub column: C,
+    pub direction: Direction,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

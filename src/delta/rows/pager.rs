@@ -12,25 +12,36 @@ use roaring::RoaringTreemap;
 
 use super::file::{Access, FileReader};
 use super::filter::Filter;
-use super::pick::Pick;
+use super::ranges::RowRanges;
 use super::{Mark, Page, RowSource, Visit, overlap};
 use crate::delta::log::FileId;
-use crate::delta::schema::Schema;
+use crate::delta::model::schema::Schema;
 use crate::delta::{Progress, Result, Snapshot, error};
 
 const OPEN_FILES: usize = 4;
 
-type Opened = Arc<(FileReader, Arc<Pick>)>;
+struct OpenFile {
+    /// Its position in [`Pager::ends`].
+    at: usize,
+    reader: FileReader,
+    ranges: Arc<RowRanges>,
+}
+
+struct FileEnd {
+    file: FileId,
+    /// The number of rows up to the file's end.
+    rows: u64,
+}
 
 /// The rows of a version in log order.
 pub struct Pager {
     snapshot: Snapshot,
     schema: Arc<Schema>,
-    /// The files that have rows, each with the number of rows up to its end.
-    ends: Vec<(FileId, u64)>,
+    /// Of the files that have rows.
+    ends: Vec<FileEnd>,
     /// Under a filter, the matching rows of each of those files.
-    matches: Vec<Arc<Pick>>,
-    recent: Mutex<VecDeque<(usize, Opened)>>,
+    matches: Vec<Arc<RowRanges>>,
+    recent: Mutex<VecDeque<Arc<OpenFile>>>,
 }
 
 impl Pager {
@@ -48,7 +59,9 @@ impl Pager {
             Ok(pager.reader(id, Access::Scan)?.rows.saturating_sub(file.deleted_rows()))
         };
         let counts: Vec<u64> = ids.par_iter().map(count).collect::<Result<_>>()?;
-        ids.into_iter().zip(counts).try_for_each(|(id, rows)| pager.push(id, rows))?;
+        for (id, rows) in ids.into_iter().zip(counts) {
+            pager.push(id, rows)?;
+        }
         Ok(pager)
     }
 
@@ -67,9 +80,11 @@ impl Pager {
                 let reader = pager.reader(id, Access::Scan)?;
                 filter.narrow(&reader, &reader.live()?, progress)
             };
-            for (&id, pick) in group.iter().zip(group.par_iter().map(search).collect::<Result<Vec<_>>>()?) {
-                pager.push(id, pick.count())?;
-                pager.matches.extend((!pick.is_empty()).then(|| Arc::new(pick)));
+            for (&id, ranges) in group.iter().zip(group.par_iter().map(search).collect::<Result<Vec<_>>>()?) {
+                pager.push(id, ranges.count())?;
+                if !ranges.is_empty() {
+                    pager.matches.push(Arc::new(ranges));
+                }
             }
             progress.advance(group.len() as u64)?;
             if pager.count() >= enough {
@@ -87,7 +102,9 @@ impl Pager {
     fn push(&mut self, id: FileId, rows: u64) -> Result<()> {
         let absurd = || error!(Corrupt, "the log gives {} an impossible row count.", self.snapshot.file(id).path);
         let end = self.count().checked_add(rows).ok_or_else(absurd)?;
-        self.ends.extend((rows > 0).then_some((id, end)));
+        if rows > 0 {
+            self.ends.push(FileEnd { file: id, rows: end });
+        }
         Ok(())
     }
 
@@ -95,31 +112,38 @@ impl Pager {
         FileReader::open(&self.snapshot.table.store, self.snapshot.file(id), &self.schema, access)
     }
 
-    fn opened(&self, at: usize) -> Result<Opened> {
-        if let Some((_, opened)) = self.recent.lock().iter().find(|(known, _)| *known == at) {
+    fn opened(&self, at: usize) -> Result<Arc<OpenFile>> {
+        if let Some(opened) = self.recent.lock().iter().find(|opened| opened.at == at) {
             return Ok(opened.clone());
         }
-        let reader = self.reader(self.ends[at].0, Access::Seek)?;
-        let pick = self.matches.get(at).cloned().map_or_else(|| reader.live().map(Arc::new), Ok)?;
-        let (opened, mut recent) = (Arc::new((reader, pick)), self.recent.lock());
+        let mut reader = self.reader(self.ends[at].file, Access::Seek)?;
+        reader.decodes_in_parallel = true;
+        let ranges = match self.matches.get(at) {
+            Some(matching) => matching.clone(),
+            None => Arc::new(reader.live()?),
+        };
+        let opened = Arc::new(OpenFile { at, reader, ranges });
+        let mut recent = self.recent.lock();
         recent.truncate(OPEN_FILES - 1);
-        recent.push_front((at, opened.clone()));
+        recent.push_front(opened.clone());
         Ok(opened)
     }
 
     pub fn file_of(&self, row: u64) -> Option<FileId> {
-        self.ends.get(self.ends.partition_point(|(_, end)| *end <= row)).map(|(id, _)| *id)
+        self.ends.get(self.ends.partition_point(|end| end.rows <= row)).map(|end| end.file)
     }
 
     fn read(&self, rows: Range<u64>, columns: &[usize], visit: Visit<'_>) -> Result<()> {
-        for at in self.ends.partition_point(|(_, end)| *end <= rows.start)..self.ends.len() {
-            let start = at.checked_sub(1).map_or(0, |before| self.ends[before].1);
+        for at in self.ends.partition_point(|end| end.rows <= rows.start)..self.ends.len() {
+            let start = at.checked_sub(1).map_or(0, |before| self.ends[before].rows);
             if start >= rows.end {
                 break;
             }
-            let (reader, pick) = &*self.opened(at)?;
-            let pick = pick.narrowed(&Pick::range(overlap(&rows, start..self.ends[at].1)));
-            reader.read(columns, &pick)?.try_for_each(|batch| visit(batch?))?;
+            let OpenFile { reader, ranges, .. } = &*self.opened(at)?;
+            let ranges = ranges.narrowed(&RowRanges::range(overlap(&rows, start..self.ends[at].rows)));
+            for batch in reader.read(columns, &ranges)? {
+                visit(batch?)?;
+            }
         }
         Ok(())
     }
@@ -131,7 +155,7 @@ impl RowSource for Pager {
     }
 
     fn count(&self) -> u64 {
-        self.ends.last().map_or(0, |(_, end)| *end)
+        self.ends.last().map_or(0, |end| end.rows)
     }
 
     fn page(&self, rows: Range<u64>, columns: &[usize]) -> Result<Page> {
@@ -165,7 +189,7 @@ impl FileRows {
 
 impl RowSource for FileRows {
     fn schema(&self) -> SchemaRef {
-        self.reader.schema.arrow.clone()
+        self.reader.logical_schema.arrow.clone()
     }
 
     fn count(&self) -> u64 {
@@ -174,7 +198,7 @@ impl RowSource for FileRows {
 
     fn page(&self, rows: Range<u64>, columns: &[usize]) -> Result<Page> {
         let rows = overlap(&rows, 0..self.count());
-        let batches: Vec<_> = self.reader.read(columns, &Pick::range(rows.clone()))?.collect::<Result<_>>()?;
+        let batches: Vec<_> = self.reader.read(columns, &RowRanges::range(rows.clone()))?.collect::<Result<_>>()?;
         let batch = concat_batches(&Arc::new(self.schema().project(columns)?), &batches)?;
         Ok(Page {
             batch,
@@ -185,6 +209,9 @@ impl RowSource for FileRows {
 
     fn stream(&self, rows: Range<u64>, visit: Visit<'_>) -> Result<()> {
         let live = overlap(&rows, 0..self.count()).filter(|&row| !self.deleted.contains(row)).collect();
-        self.reader.read(&self.reader.schema.all(), &live)?.try_for_each(|batch| visit(batch?))
+        for batch in self.reader.read(&self.reader.logical_schema.all(), &live)? {
+            visit(batch?)?;
+        }
+        Ok(())
     }
 }

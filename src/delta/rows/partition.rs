@@ -7,9 +7,9 @@ use arrow::datatypes::DataType;
 use percent_encoding::percent_decode_str;
 
 use super::conform::{as_text, strict_cast};
-use crate::delta::civil::{DAY_MICROS, Moment, SECOND_MICROS};
-use crate::delta::log::Partition;
-use crate::delta::schema::{Column, Kind};
+use crate::delta::model::civil::{DAY_MICROS, Moment, SECOND_MICROS};
+use crate::delta::model::partition::Partition;
+use crate::delta::model::schema::{Column, Kind};
 use crate::delta::{Result, bail};
 use crate::words;
 

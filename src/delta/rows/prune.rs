@@ -10,11 +10,11 @@ use hashbrown::HashMap;
 
 use super::bounds::Bounds;
 use super::partition;
-use crate::delta::civil::Zone;
+use crate::delta::expr::semantics::functions::{Function, as_written};
+use crate::delta::expr::semantics::{canonical, convert};
 use crate::delta::log::{DataFile, FileId, stats};
-use crate::delta::schema::{Column, Kind, Schema};
-use crate::delta::sql::semantics::functions::{Function, as_written};
-use crate::delta::sql::semantics::{canonical, convert};
+use crate::delta::model::civil::Zone;
+use crate::delta::model::schema::{Column, Kind, Schema};
 use crate::delta::{Progress, Result, Table};
 
 /// For each file, whether it may hold a row that passes `condition`, which reads `columns`.
@@ -39,7 +39,7 @@ pub fn may_match(
     }
     if !stored.is_empty() {
         let paths: Vec<&[Column]> = stored.iter().map(|&column| std::slice::from_ref(column)).collect();
-        for (column, stats) in stored.iter().zip(stats::of_files(table, ids, &paths, progress)?) {
+        for (column, stats) in stored.iter().zip(stats::of_files(&table.store, &table.index, ids, &paths, progress)?) {
             pruner.bounds.insert(&column.name, Bounds::logged(&column.kind.arrow(), &stats, &files)?);
         }
     }

@@ -72,7 +72,8 @@ impl Spool {
         if batch.num_rows() == 0 {
             return Ok(());
         }
-        let (end, size) = (self.count() + batch.num_rows() as u64, batch.get_array_memory_size());
+        let end = self.count() + batch.num_rows() as u64;
+        let size = batch.get_array_memory_size();
         let block = if size <= self.memory_left {
             self.memory_left -= size;
             self.bytes += size as u64;
@@ -136,7 +137,10 @@ impl RowSource for Spool {
     }
 
     fn stream(&self, rows: Range<u64>, visit: Visit<'_>) -> Result<()> {
-        self.slices(rows).try_for_each(|batch| visit(batch?))
+        for batch in self.slices(rows) {
+            visit(batch?)?;
+        }
+        Ok(())
     }
 }
 
@@ -153,21 +157,24 @@ pub fn deal(
     let mut batches = batches.peekable();
     while batches.peek().is_some() {
         // Several batches at a time, so that each spool's blocks are not tiny.
-        let hand = gather(&mut batches, MEMORY / 2)?;
+        let pending = gather(&mut batches, MEMORY / 2)?;
         let mut rows = vec![Vec::new(); how_many];
-        for (at, chosen) in hand.par_iter().map(&choose).collect::<Result<Vec<_>>>()?.into_iter().enumerate() {
-            chosen.into_iter().enumerate().for_each(|(row, spool)| rows[spool].push((at, row)));
+        for (at, chosen) in pending.par_iter().map(&choose).collect::<Result<Vec<_>>>()?.into_iter().enumerate() {
+            for (row, spool) in chosen.into_iter().enumerate() {
+                rows[spool].push((at, row));
+            }
         }
-        let hand: Vec<&RecordBatch> = hand.iter().collect();
+        let pending: Vec<&RecordBatch> = pending.iter().collect();
         let dealt = spools.par_iter_mut().zip(rows).filter(|(_, rows)| !rows.is_empty());
-        dealt.try_for_each(|(spool, rows)| spool.push(interleave_record_batch(&hand, &rows)?))?;
+        dealt.try_for_each(|(spool, rows)| spool.push(interleave_record_batch(&pending, &rows)?))?;
     }
     Ok(spools)
 }
 
 /// The next batches, until they take about `bytes`.
 pub fn gather(batches: &mut impl Iterator<Item = Result<RecordBatch>>, bytes: usize) -> Result<Vec<RecordBatch>> {
-    let (mut gathered, mut size) = (Vec::new(), 0);
+    let mut gathered = Vec::new();
+    let mut size = 0;
     while size < bytes
         && let Some(batch) = batches.next().transpose()?
     {

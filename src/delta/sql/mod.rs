@@ -1,61 +1,38 @@
 //! Read-only SQL on DataFusion, over the same reader as everything else.
 
-mod aliases;
-mod errors;
+pub mod describe;
 pub mod profile;
 mod provider;
-pub mod semantics;
 mod spill;
-mod syntax;
 mod tables;
-pub mod tokens;
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use arrow::datatypes::{DataType, SchemaRef};
-use deltalake::datafusion::common::{Column, DFSchema};
+use arrow::datatypes::SchemaRef;
+use deltalake::datafusion::common::Column;
 use deltalake::datafusion::execution::disk_manager::DiskManagerBuilder;
 use deltalake::datafusion::execution::memory_pool::FairSpillPool;
 use deltalake::datafusion::execution::runtime_env::RuntimeEnvBuilder;
-use deltalake::datafusion::execution::{SendableRecordBatchStream, SessionState, SessionStateBuilder};
-use deltalake::datafusion::logical_expr::simplify::SimplifyContext;
-use deltalake::datafusion::logical_expr::{Expr, ExprSchemable};
+use deltalake::datafusion::execution::{SendableRecordBatchStream, SessionStateBuilder};
+use deltalake::datafusion::logical_expr::Expr;
 use deltalake::datafusion::optimizer::analyzer::resolve_grouping_function::ResolveGroupingFunction;
-use deltalake::datafusion::optimizer::simplify_expressions::ExprSimplifier;
-use deltalake::datafusion::prelude::{DataFrame, SQLOptions, SessionConfig, SessionContext};
+use deltalake::datafusion::prelude::{DataFrame, SQLOptions, SessionContext};
 use deltalake::datafusion::sql::parser::Statement;
-use deltalake::datafusion::sql::sqlparser::ast::{self, ExprWithAlias};
+use deltalake::datafusion::sql::sqlparser::ast;
 use futures::StreamExt;
 
 pub use tables::Scope;
 
+use super::expr::{config, errors, semantics};
 use super::rows::filter::Filter;
 use super::rows::spool::Spool;
 use super::rows::{Visit, batch_of};
-use super::schema::{Schema, type_name};
-use super::{Progress, Result, Snapshot, Warnings, bail, block_on, guarded};
+use super::{Progress, Result, Snapshot, Warnings, block_on, guarded};
+use crate::delta::rows::Direction;
 use provider::Provider;
 
 /// What sorts, joins and groupings may hold before they spill.
 const MEMORY: usize = 384 << 20;
-
-fn config() -> SessionConfig {
-    // One partition keeps rows in the table's order. Files are decoded on a thread of their own.
-    let mut config = SessionConfig::new().with_target_partitions(1);
-    let options = config.options_mut();
-    options.sql_parser.enable_ident_normalization = false;
-    options.sql_parser.parse_float_as_decimal = true;
-    options.sql_parser.map_string_types_to_utf8view = false;
-    options.sql_parser.collect_spans = true;
-    options.sql_parser.default_null_ordering = "nulls_min".into();
-    config
-}
-
-/// For planning expressions, which needs no tables.
-pub fn planner() -> &'static SessionState {
-    static STATE: LazyLock<SessionState> = LazyLock::new(|| SessionContext::new_with_config(config()).state());
-    &STATE
-}
 
 fn session(prefer_hash_join: bool) -> Result<SessionContext> {
     let runtime = RuntimeEnvBuilder::new()
@@ -73,31 +50,6 @@ fn session(prefer_hash_join: bool) -> Result<SessionContext> {
         .with_default_features()
         .with_analyzer_rules(vec![Arc::new(ResolveGroupingFunction::new()), Arc::new(semantics::Semantics)]);
     Ok(SessionContext::new_with_state(state.build()))
-}
-
-/// Parses the text of a `WHERE` clause.
-pub fn condition(text: &str, schema: &Schema) -> Result<Expr> {
-    guarded(|| {
-        let mut words = tokens::read(text)?;
-        let mut names = tokens::Names::default();
-        names.add_columns(&schema.columns);
-        tokens::respell(&mut words, &names);
-        let parsed = ExprWithAlias { expr: tokens::expression(words)?, alias: None };
-        let input = Arc::new(DFSchema::try_from(schema.arrow.clone())?);
-        let expression = planner().create_logical_expr_from_sql_expr(parsed, &input)?;
-        let found = expression.get_type(&input)?;
-        if !matches!(found, DataType::Boolean | DataType::Null) {
-            bail!(
-                Invalid,
-                "`{text}` is a {}, not a condition.",
-                type_name(&found),
-                hint = "Compare it with something, as in `id = 7`."
-            );
-        }
-        let context = SimplifyContext::builder().with_schema(input.clone()).with_current_time().build();
-        let expression = semantics::expression(expression.cast_to(&DataType::Boolean, &input)?, &input)?;
-        Ok(ExprSimplifier::new(context).simplify(expression)?)
-    })
 }
 
 /// A query that has been planned and has its first rows ready.
@@ -144,7 +96,9 @@ impl Query {
     /// Visits the first `limit` rows.
     pub fn stream(mut self, mut limit: u64, visit: Visit<'_>) -> Result<()> {
         guarded(|| {
-            while let Some(batch) = self.first.take().filter(|_| limit > 0) {
+            while limit > 0
+                && let Some(batch) = self.first.take()
+            {
                 let rows = limit.min(batch.num_rows() as u64);
                 limit -= rows;
                 visit(batch_of(self.schema.clone(), batch.slice(0, rows as usize).columns().to_vec(), rows as usize)?)?;
@@ -185,9 +139,10 @@ pub fn sorted(
     snapshot: &Snapshot,
     filter: Option<&Filter>,
     column: &str,
-    ascending: bool,
+    direction: Direction,
     progress: &Progress,
 ) -> Result<Spool> {
-    let sorted = frame(snapshot, filter, progress)?.sort(vec![named(column).sort(ascending, false)])?;
+    let sorted =
+        frame(snapshot, filter, progress)?.sort(vec![named(column).sort(direction == Direction::Ascending, false)])?;
     Query::of(sorted, progress)?.spool()
 }

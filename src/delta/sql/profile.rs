@@ -6,8 +6,8 @@ use arrow::datatypes::{DataType, Float64Type};
 use deltalake::datafusion::functions_aggregate::count::count_all;
 
 use super::{Query, frame, named};
+use crate::delta::model::text::cell;
 use crate::delta::rows::filter::Filter;
-use crate::delta::rows::text::cell;
 use crate::delta::{Progress, Result, Snapshot};
 
 const TOP_VALUES: usize = 12;
@@ -43,7 +43,9 @@ pub fn profile(snapshot: &Snapshot, filter: Option<&Filter>, column: &str, progr
     let counted =
         values.aggregate(vec![named("value")], vec![count_all()])?.sort(vec![named("value").sort(true, true)])?;
     let counted = Query::of(counted, progress)?.spool()?;
-    let (mut distinct, mut least, mut greatest) = (0, f64::INFINITY, f64::NEG_INFINITY);
+    let mut distinct = 0;
+    let mut least = f64::INFINITY;
+    let mut greatest = f64::NEG_INFINITY;
     for batch in counted.batches() {
         let (values, counts) = split(&batch?);
         for (row, &count) in counts.iter().enumerate() {
@@ -64,7 +66,8 @@ pub fn profile(snapshot: &Snapshot, filter: Option<&Filter>, column: &str, progr
         }
         profile.max = cell(&values, values.len() - 1)?;
         for (_, number) in finite_numbers(&values)? {
-            (least, greatest) = (least.min(number), greatest.max(number));
+            least = least.min(number);
+            greatest = greatest.max(number);
         }
         progress.check()?;
     }

@@ -17,12 +17,12 @@ use deltalake::datafusion::physical_plan::stream::RecordBatchReceiverStreamBuild
 use deltalake::datafusion::physical_plan::streaming::{PartitionStream, StreamingTableExec};
 use itertools::Itertools;
 
-use crate::delta::availability::require_on_disk;
 use crate::delta::log::FileId;
+use crate::delta::model::schema::Schema;
 use crate::delta::rows::Visit;
 use crate::delta::rows::file::{Access, FileReader};
 use crate::delta::rows::filter::Filter;
-use crate::delta::schema::Schema;
+use crate::delta::table::availability::require_on_disk;
 use crate::delta::{ErrorKind, Progress, Result, Snapshot, error, guarded};
 
 #[derive(Clone)]
@@ -132,7 +132,8 @@ impl PartitionStream for Scan {
 
     fn execute(&self, _: Arc<TaskContext>) -> SendableRecordBatchStream {
         let mut stream = RecordBatchReceiverStreamBuilder::new(self.output.clone(), 2);
-        let (scan, sender) = (self.clone(), stream.tx());
+        let scan = self.clone();
+        let sender = stream.tx();
         stream.spawn_blocking(move || {
             let gone = |_| error!(ClosedPipe, "the query has all the rows it needs.");
             match guarded(|| scan.run(&mut |batch| sender.blocking_send(Ok(batch)).map_err(gone))) {

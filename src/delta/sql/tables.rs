@@ -11,11 +11,13 @@ use deltalake::datafusion::prelude::SessionContext;
 use deltalake::datafusion::sql::sqlparser::ast::{self, Ident, ObjectName, TableFactor, VisitMut, VisitorMut};
 use hashbrown::HashMap;
 
+use super::describe;
 use super::provider::Provider;
-use super::tokens::{self, MARK, Names};
+use crate::delta::catalog::{lakehouse, location};
+use crate::delta::expr::tokens::{self, MARK, Names};
 use crate::delta::log::Step;
-use crate::delta::schema::{same_name, unknown_name};
-use crate::delta::{Error, Progress, Result, Table, Warnings, describe, lakehouse, location};
+use crate::delta::model::schema::{same_name, unknown_name};
+use crate::delta::{Error, Progress, Result, Table, TextPosition, Warnings};
 
 /// The tables that a query can name.
 #[derive(Clone, Default)]
@@ -129,7 +131,8 @@ impl Binder<'_> {
         let mut parts: Vec<String> = name.0.iter().filter_map(|part| Some(part.as_ident()?.value.clone())).collect();
         let mut marker = parts.pop_if(|last| last.starts_with(MARK)).map(|last| last[1..].to_owned());
         // Spark's short form, `orders@v12`.
-        if let Some(last) = parts.last_mut().filter(|_| marker.is_none())
+        if marker.is_none()
+            && let Some(last) = parts.last_mut()
             && let Some(at) = last.rfind("@v").filter(|&at| last[at + 2..].parse::<u64>().is_ok())
         {
             marker = Some(last.split_off(at)[1..].to_owned());
@@ -179,9 +182,7 @@ impl VisitorMut for Binder<'_> {
         let start = name.0.first().and_then(|part| part.as_ident()).map(|first| first.span.start);
         match self.bind_table(name, alias) {
             Ok(()) => ControlFlow::Continue(()),
-            Err(error) => {
-                ControlFlow::Break(Error { position: start.map(|start| (start.line, start.column)), ..error })
-            }
+            Err(error) => ControlFlow::Break(Error { position: start.map(TextPosition::from), ..error }),
         }
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! A path is relative to the table's folder or absolute, already decoded, with `/` between its parts.
 
+pub mod footer;
 mod reading;
 
 use std::fs::{self, File};
@@ -11,7 +12,8 @@ use std::sync::Arc;
 
 pub use reading::StoredFile;
 
-use super::{Error, ErrorKind, Result, Warnings, error, time};
+use crate::delta::model::time;
+use crate::delta::{Error, ErrorKind, Result, Warnings, error};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Call {
@@ -27,14 +29,14 @@ pub enum Call {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Moment {
+pub enum Phase {
     Before,
     /// The call has taken effect.
     After,
 }
 
 /// Runs around each call and may fail it. Tests use it to inject faults and races.
-pub type Interceptor = Arc<dyn Fn(Call, Moment, &str) -> io::Result<()> + Send + Sync>;
+pub type Interceptor = Arc<dyn Fn(Call, Phase, &str) -> io::Result<()> + Send + Sync>;
 
 #[derive(Clone)]
 pub struct Store {
@@ -122,9 +124,9 @@ impl Store {
 
     fn intercept<T>(&self, call: Call, path: &str, work: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
         let Some(interceptor) = &self.interceptor else { return work() };
-        interceptor(call, Moment::Before, path)?;
+        interceptor(call, Phase::Before, path)?;
         let value = work()?;
-        interceptor(call, Moment::After, path)?;
+        interceptor(call, Phase::After, path)?;
         Ok(value)
     }
 
@@ -213,6 +215,14 @@ pub fn split(path: &str) -> (&str, &str) {
         Some(("", name)) => ("/", name),
         parts => parts.unwrap_or(("", path)),
     }
+}
+
+pub fn folder_of(path: &str) -> &str {
+    split(path).0
+}
+
+pub fn file_name(path: &str) -> &str {
+    split(path).1
 }
 
 pub struct NewFile {

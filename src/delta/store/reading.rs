@@ -27,7 +27,7 @@ struct Handle {
     file: File,
     /// Where the file stands, which saves a seek per sequential read.
     position: Option<u64>,
-    /// Why the last read failed. The Parquet decoder passes on only the text.
+    /// Why a read of the current decoding failed. The Parquet decoder passes on only the text.
     failure: Option<Error>,
 }
 
@@ -40,14 +40,15 @@ impl StoredFile {
 
     /// Runs the Parquet decoder on this file. Its errors then name the file, and the true cause.
     pub fn decode<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.open.handle.lock().failure = None;
         guarded(work).map_err(|error| match &self.open.handle.lock().failure {
             Some(failure) => failure.clone(),
             None => error.of_decoder(&self.open.store.locate(&self.open.path)),
         })
     }
 
-    pub fn reader_at(&self, offset: u64) -> Cursor {
-        Cursor { file: self.clone(), offset }
+    pub fn reader_at(&self, offset: u64) -> PositionedReader {
+        PositionedReader { file: self.clone(), offset }
     }
 
     pub fn range(&self, offset: u64, length: u64) -> io::Result<Vec<u8>> {
@@ -59,12 +60,12 @@ impl StoredFile {
     }
 }
 
-pub struct Cursor {
+pub struct PositionedReader {
     file: StoredFile,
     offset: u64,
 }
 
-impl Read for Cursor {
+impl Read for PositionedReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.offset >= self.file.stat.size {
             return Ok(0);
@@ -77,7 +78,6 @@ impl Read for Cursor {
             }
             handle.file.read(buffer)
         });
-        handle.failure = None;
         match outcome {
             Ok(read) => {
                 self.offset += read as u64;
@@ -100,7 +100,7 @@ impl Length for StoredFile {
 }
 
 impl ChunkReader for StoredFile {
-    type T = BufReader<Cursor>;
+    type T = BufReader<PositionedReader>;
 
     fn get_read(&self, start: u64) -> parquet::errors::Result<Self::T> {
         Ok(BufReader::with_capacity(1024, self.reader_at(start)))

@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use crate::delta::log::FileId;
 use crate::delta::log::raw::RawAdd;
-use crate::delta::protocol::Protocol;
+use crate::delta::model::protocol::Protocol;
 
 #[derive(Debug, Clone)]
 pub enum Action {

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::delta::definition::Definition;
-use crate::delta::log::agreement;
-use crate::delta::protocol::{Effect, Protocol, known_feature};
+use crate::delta::model::definition::Definition;
+use crate::delta::model::protocol::{Effect, Protocol, known_feature};
+use crate::delta::table::agreement;
 use crate::delta::{Error, Progress, Result, Snapshot, Table, bail, error};
 
 /// What an operation says of itself.

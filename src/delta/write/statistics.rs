@@ -8,8 +8,8 @@ use arrow::compute::{self, cast, concat};
 use arrow::datatypes::{ArrowNumericType, DataType};
 
 use crate::delta::Result;
-use crate::delta::rows::text::{Cells, Nulls};
-use crate::delta::schema::{Column, Kind};
+use crate::delta::model::schema::{Column, Kind};
+use crate::delta::model::text::{Cells, Nulls};
 
 const LONGEST_STRING: usize = 32;
 
@@ -117,7 +117,8 @@ fn object<'a>(statistics: impl Iterator<Item = &'a Statistic>, leaf: &dyn Fn(&St
 
 pub fn to_json(rows: u64, statistics: &[Option<Statistic>]) -> String {
     let section = |leaf: &dyn Fn(&Statistic) -> Option<String>| object(statistics.iter().flatten(), leaf);
-    let (least, greatest) = (section(&|leaf| leaf.bound(0)), section(&|leaf| leaf.bound(1)));
+    let least = section(&|leaf| leaf.bound(0));
+    let greatest = section(&|leaf| leaf.bound(1));
     let nulls = section(&|leaf| Some(leaf.nulls.to_string()));
     format!(r#"{{"numRecords":{rows},"minValues":{least},"maxValues":{greatest},"nullCount":{nulls}}}"#)
 }

@@ -10,12 +10,13 @@ use serde_json::{Map, Value, json};
 use super::NewFiles;
 use super::actions::Action;
 use super::gate::{self, Intent};
-use crate::delta::definition::{IN_COMMIT_TIMESTAMPS, plain_text};
 use crate::delta::log::names::{LOG, commit_path};
 use crate::delta::log::{DataFile, lines};
-use crate::delta::protocol::Effect;
+use crate::delta::model::definition::{IN_COMMIT_TIMESTAMPS, plain_text};
+use crate::delta::model::protocol::Effect;
+use crate::delta::model::time;
 use crate::delta::table::Update;
-use crate::delta::{Error, ErrorKind, Progress, Result, Snapshot, Table, Version, bail, error, time};
+use crate::delta::{Error, ErrorKind, Progress, Result, Snapshot, Table, Version, bail, error};
 
 const ATTEMPTS: u64 = 100;
 /// How often a version is read to learn whose it is, before the outcome counts as unknown.

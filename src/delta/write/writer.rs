@@ -3,7 +3,7 @@
 use std::io::BufWriter;
 use std::sync::Arc;
 
-use arrow::array::{ArrayData, RecordBatch, make_array};
+use arrow::array::{ArrayData, ArrayRef, RecordBatch, make_array};
 use arrow::datatypes::{DataType, Field, FieldRef};
 use parquet::arrow::arrow_writer::{ArrowColumnWriter, ArrowWriterOptions, compute_leaves};
 use parquet::arrow::{ArrowWriter, PARQUET_FIELD_ID_META_KEY};
@@ -15,18 +15,18 @@ use serde_json::Value;
 
 use super::NewFiles;
 use super::statistics::{self, Statistic};
-use crate::delta::definition::Definition;
 use crate::delta::log::actions::encode_path;
 use crate::delta::log::raw::RawAdd;
+use crate::delta::model::definition::Definition;
+use crate::delta::model::schema::{Column, Kind, Schema};
 use crate::delta::rows::calendar::SPARK_VERSION;
-use crate::delta::rows::footer;
 use crate::delta::rows::spool::gather;
-use crate::delta::schema::{self, Column, Kind, Schema};
-use crate::delta::{Error, Progress, Result, bail, store};
+use crate::delta::store::{self, footer};
+use crate::delta::{Error, Progress, Result, bail, types};
 
 const ROW_GROUP_BYTES: usize = 64 << 20;
 const ROW_GROUP_ROWS: u64 = 1 << 20;
-const HAND_BYTES: usize = 8 << 20;
+const PENDING_BYTES: usize = 8 << 20;
 
 /// Spark 3 refuses old dates in a file that names no Spark version. This is the first to count them as we do.
 const CALENDAR_MARK: &str = "3.1.0";
@@ -59,7 +59,7 @@ pub fn codec(definition: &Definition) -> Result<Codec> {
 pub struct Writer<'a> {
     files: &'a NewFiles,
     codec: Codec,
-    schema: Arc<Schema>,
+    logical_schema: Arc<Schema>,
     /// The columns that a batch must hold.
     pub columns: Vec<usize>,
     /// How many leaves get statistics, apart from the `featured` columns.
@@ -100,7 +100,7 @@ impl<'a> Writer<'a> {
         let named = named.filter_map(|name| schema.find(name.split('.').next()?.trim().trim_matches('`')).ok());
         let featured = named.chain(featured.iter().copied()).collect();
         let indexed = usize::try_from(indexed).unwrap_or(usize::MAX);
-        Ok(Self { files, codec: codec(definition)?, schema, columns, indexed, featured })
+        Ok(Self { files, codec: codec(definition)?, logical_schema: schema, columns, indexed, featured })
     }
 
     pub fn write(
@@ -109,12 +109,15 @@ impl<'a> Writer<'a> {
         mut batches: impl Iterator<Item = Result<RecordBatch>> + Send,
         progress: &Progress,
     ) -> Result<Written> {
-        let columns = self.columns.iter().map(|&at| (at, &self.schema.columns[at]));
+        let columns = self.columns.iter().map(|&at| (at, &self.logical_schema.columns[at]));
         let fields: Vec<FieldRef> = columns.clone().map(|(_, column)| physical_field(column)).collect();
         let mut leaves = 0..;
         let mut wanted =
             |at: usize| leaves.next().is_some_and(|leaf| leaf < self.indexed) || self.featured.contains(&at);
-        let mut statistics: Vec<_> = columns.map(|(at, column)| Statistic::new(column, &mut || wanted(at))).collect();
+        let mut encoders = Vec::new();
+        for (at, column) in columns {
+            encoders.push(ColumnEncoder { leaves: Vec::new(), statistic: Statistic::new(column, &mut || wanted(at)) });
+        }
 
         let name = format!("part-00000-{}-c000{}.parquet", uuid::Uuid::new_v4(), self.codec.suffix);
         let path = store::join(&origin.folder, &name);
@@ -125,51 +128,41 @@ impl<'a> Writer<'a> {
             .set_key_value_metadata(origin.has_calendar_mark.then_some(mark))
             .build();
         let options = ArrowWriterOptions::new().with_properties(properties).with_skip_arrow_metadata(true);
-        let physical = Arc::new(arrow::datatypes::Schema::new(fields.clone()));
+        let physical_schema = Arc::new(arrow::datatypes::Schema::new(fields.clone()));
         let (mut file, factory) =
-            ArrowWriter::try_new_with_options(file, physical, options)?.into_serialized_writer()?;
+            ArrowWriter::try_new_with_options(file, physical_schema, options)?.into_serialized_writer()?;
         let roots: Vec<usize> =
             (0..file.schema_descr().num_columns()).map(|leaf| file.schema_descr().get_column_root_idx(leaf)).collect();
 
-        let (mut rows, mut hand) = (0, gather(&mut batches, HAND_BYTES)?);
-        while !hand.is_empty() {
-            let mut encoders: Vec<Vec<ArrowColumnWriter>> = fields.iter().map(|_| Vec::new()).collect();
-            factory
-                .create_column_writers(file.flushed_row_groups().len())?
-                .into_iter()
-                .zip(&roots)
-                .for_each(|(leaf, &root)| encoders[root].push(leaf));
-            let first_row = rows;
-            while !hand.is_empty()
-                && rows - first_row < ROW_GROUP_ROWS
-                && encoders.iter().flatten().map(ArrowColumnWriter::memory_size).sum::<usize>() < ROW_GROUP_BYTES
+        let mut rows = 0;
+        let mut pending = gather(&mut batches, PENDING_BYTES)?;
+        while !pending.is_empty() {
+            for (leaf, &root) in factory.create_column_writers(file.flushed_row_groups().len())?.into_iter().zip(&roots)
             {
-                let encode = |(at, (leaves, statistic)): (
-                    usize,
-                    (&mut Vec<ArrowColumnWriter>, &mut Option<Statistic>),
-                )|
-                 -> Result<()> {
-                    for values in hand.iter().map(|batch| batch.column(at)) {
-                        statistic.iter_mut().try_for_each(|statistic| statistic.observe(values))?;
-                        let values = make_array(as_stored(values.to_data(), fields[at].data_type())?);
-                        leaves
-                            .iter_mut()
-                            .zip(compute_leaves(&fields[at], &values)?)
-                            .try_for_each(|(encoder, leaf)| encoder.write(&leaf))?;
-                    }
-                    Ok(())
+                encoders[root].leaves.push(leaf);
+            }
+            let first_row = rows;
+            while !pending.is_empty()
+                && rows - first_row < ROW_GROUP_ROWS
+                && encoders.iter().map(ColumnEncoder::memory_size).sum::<usize>() < ROW_GROUP_BYTES
+            {
+                let encode = |(at, column): (usize, &mut ColumnEncoder)| {
+                    column.encode(&fields[at], pending.iter().map(|batch| batch.column(at)))
                 };
                 let (encoded, next) = rayon::join(
-                    || encoders.par_iter_mut().zip(&mut statistics).enumerate().try_for_each(encode),
-                    || gather(&mut batches, HAND_BYTES),
+                    || encoders.par_iter_mut().enumerate().try_for_each(encode),
+                    || gather(&mut batches, PENDING_BYTES),
                 );
                 encoded?;
-                let count = std::mem::replace(&mut hand, next?).iter().map(|batch| batch.num_rows() as u64).sum();
+                let count = pending.iter().map(|batch| batch.num_rows() as u64).sum();
+                pending = next?;
                 rows += count;
                 progress.advance(count)?;
             }
             let mut group = file.next_row_group()?;
-            encoders.into_iter().flatten().try_for_each(|encoder| encoder.close()?.append_to_row_group(&mut group))?;
+            for encoder in encoders.iter_mut().flat_map(|column| column.leaves.drain(..)) {
+                encoder.close()?.append_to_row_group(&mut group)?;
+            }
             group.close()?;
         }
         let stat = file.into_inner()?.into_inner().map_err(|failed| failed.into_error())?.finish()?;
@@ -180,6 +173,7 @@ impl<'a> Writer<'a> {
         if u64::try_from(stored) != Ok(rows) {
             return Err(Error::internal(format!("{path} holds {stored} rows, and {rows} were written to it.")));
         }
+        let statistics: Vec<_> = encoders.into_iter().map(|column| column.statistic).collect();
         let add = RawAdd::from_iter([
             ("path".into(), encode_path(&path).into()),
             ("partitionValues".into(), origin.partition_values.clone()),
@@ -188,6 +182,32 @@ impl<'a> Writer<'a> {
             ("stats".into(), statistics::to_json(rows, &statistics).into()),
         ]);
         Ok(Written { add, rows, size: stat.size })
+    }
+}
+
+/// One top-level column of the file that is being written.
+struct ColumnEncoder {
+    /// One for each of its Parquet columns, in the current row group.
+    leaves: Vec<ArrowColumnWriter>,
+    statistic: Option<Statistic>,
+}
+
+impl ColumnEncoder {
+    fn encode<'a>(&mut self, field: &FieldRef, arrays: impl Iterator<Item = &'a ArrayRef>) -> Result<()> {
+        for values in arrays {
+            if let Some(statistic) = &mut self.statistic {
+                statistic.observe(values)?;
+            }
+            let stored = make_array(as_stored(values.to_data(), field.data_type())?);
+            for (encoder, leaf) in self.leaves.iter_mut().zip(compute_leaves(field, &stored)?) {
+                encoder.write(&leaf)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn memory_size(&self) -> usize {
+        self.leaves.iter().map(ArrowColumnWriter::memory_size).sum()
     }
 }
 
@@ -206,8 +226,8 @@ fn physical_type(kind: &Kind) -> DataType {
         }
         Kind::Named(_, DataType::Interval(_)) => DataType::Int32,
         Kind::Named(_, DataType::Duration(_)) => DataType::Int64,
-        Kind::Array(element) => DataType::List(schema::list_element(physical_type(element))),
-        Kind::Map(key, value) => DataType::Map(schema::map_entries(physical_type(key), physical_type(value)), false),
+        Kind::Array(element) => DataType::List(types::list_element(physical_type(element))),
+        Kind::Map(key, value) => DataType::Map(types::map_entries(physical_type(key), physical_type(value)), false),
         simple => simple.arrow(),
     }
 }

@@ -16,15 +16,15 @@ pub fn set_file_time(path: &Path, time: i64) -> Result<()> {
 }
 
 pub fn backdate(root: &Path, version: Version, time: i64) -> Result<()> {
-    let (path, mut lines) = (root.join(commit_path(version)), String::new());
+    let path = root.join(commit_path(version));
+    let mut lines = String::new();
     for line in fs::read_to_string(&path)?.lines() {
         let mut action: Value = serde_json::from_str(line)?;
         for pointer in
             ["/commitInfo/timestamp", "/add/modificationTime", "/remove/deletionTimestamp", "/metaData/createdTime"]
         {
-            if let Some(stamp) =
-                action.pointer_mut(pointer).filter(|_| version == 0 || !pointer.ends_with("createdTime"))
-            {
+            let applies = version == 0 || !pointer.ends_with("createdTime");
+            if applies && let Some(stamp) = action.pointer_mut(pointer) {
                 *stamp = time.into();
             }
         }

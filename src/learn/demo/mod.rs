@@ -11,7 +11,8 @@ use rayon::prelude::*;
 
 use super::lesson::LESSONS;
 use super::sandbox::Sandbox;
-use crate::delta::{Error, Progress, Result, STACK_BYTES, bail, location};
+use crate::delta::catalog::location;
+use crate::delta::{Error, Progress, Result, STACK_BYTES, bail};
 
 /// Writes whatever is not there yet, and gives the orders table.
 pub fn write(folder: &Path, progress: &Progress) -> Result<PathBuf> {
@@ -26,7 +27,8 @@ pub fn write(folder: &Path, progress: &Progress) -> Result<PathBuf> {
         );
     }
     fs::create_dir_all(folder).map_err(|cause| Error::io("create", folder, &cause))?;
-    let (orders, lessons) = (folder.join("orders"), folder.join("lessons"));
+    let orders = folder.join("orders");
+    let lessons = folder.join("lessons");
     if orders.exists() && !location::is_table(&orders) {
         bail!(
             Invalid,
@@ -38,17 +40,19 @@ pub fn write(folder: &Path, progress: &Progress) -> Result<PathBuf> {
     progress.begin("Writing the sample tables", orders::COMMITS + LESSONS.len() as u64);
     let pool =
         rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build().map_err(|cause| Error::internal(cause))?;
-    let (shop, school) = pool.join(
+    let (shop, finished) = pool.join(
         || whole_or_absent(&orders, |draft| orders::write(draft, progress)),
         || whole_or_absent(&lessons, |draft| finish_lessons(draft, progress)),
     );
-    shop.and(school).map(|()| orders)
+    shop.and(finished).map(|()| orders)
 }
 
 fn finish_lessons(folder: &Path, progress: &Progress) -> Result<()> {
     let sandbox = Sandbox::at(folder)?;
     LESSONS.par_iter().try_for_each(|lesson| {
-        lesson.steps.iter().try_for_each(|_| sandbox.advance(lesson, Duration::ZERO, &progress.silent()).map(drop))?;
+        for _ in &lesson.steps {
+            sandbox.advance(lesson, Duration::ZERO, &progress.silent()).map(drop)?;
+        }
         progress.advance(1)
     })
 }

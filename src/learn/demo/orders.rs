@@ -8,11 +8,11 @@ use super::backdate::{backdate, set_file_time};
 use crate::delta::maintain::Plan;
 use crate::delta::maintain::optimize::{Optimize, Options};
 use crate::delta::maintain::vacuum::{self, Vacuum};
+use crate::delta::model::time::{self, DAY, HOUR};
 use crate::delta::store::Store;
 use crate::delta::table::list_log;
-use crate::delta::time::{self, DAY, HOUR};
 use crate::delta::{Progress, Result, Table, Version};
-use crate::learn::scribe::{Scribe, rows};
+use crate::learn::sandbox_writer::{SandboxWriter, rows};
 
 pub const COMMITS: u64 = 60;
 const COLUMNS: &str =
@@ -30,7 +30,7 @@ struct Shop {
 pub fn write(root: &Path, progress: &Progress) -> Result<()> {
     let start = time::now() - COMMITS as i64 * PACE;
     let mut shop = Shop { random: fastrand::Rng::with_seed(7), start, placed: Vec::new(), has_coupons: false };
-    Scribe::create(root, COLUMNS, &["region"], &[])?;
+    SandboxWriter::create(root, COLUMNS, &["region"], &[])?;
     let mut dated = 0;
     loop {
         let latest = list_log(&Store::new(root))?.commits.last().copied().unwrap_or(0);
@@ -40,7 +40,7 @@ pub fn write(root: &Path, progress: &Progress) -> Result<()> {
         }
         dated = latest + 1;
         if latest > 0 && latest % 10 == 0 {
-            Scribe::open(root)?.checkpoint()?;
+            SandboxWriter::open(root)?.checkpoint()?;
         }
         if dated >= COMMITS {
             return Ok(());
@@ -55,49 +55,53 @@ impl Shop {
     }
 
     fn commit(&mut self, root: &Path, version: Version, progress: &Progress) -> Result<()> {
-        let scribe = |user| Scribe::open(root).map(|scribe| scribe.by(user));
+        let writer = |user| SandboxWriter::open(root).map(|writer| writer.by(user));
         let newest = self.placed.len() as u64;
         match version {
-            1 => scribe("backfill")?.append(self.new_orders(version, 6000)?),
+            1 => writer("backfill")?.append(self.new_orders(version, 6000)?),
             6 => {
                 let everything = self.orders(0..newest, "paid")?;
-                scribe("backfill")?.overwrite(everything)
+                writer("backfill")?.overwrite(everything)
             }
-            14 => scribe("billing")?.update("status", "'paid'", "status = 'placed' AND order_id % 3 = 0"),
+            14 => writer("billing")?.update("status", "'paid'", "status = 'placed' AND order_id % 3 = 0"),
             21 | 37 | 54 => {
                 let changed = (0..newest).filter(|id| id % 97 == version || id % 211 == 5).chain(newest..newest + 40);
                 self.placed.extend([self.time_of(version); 40]);
                 let status = [(21, "paid"), (37, "packed"), (54, "shipped")].into_iter().find(|(at, _)| *at == version);
-                scribe("warehouse")?
+                writer("warehouse")?
                     .upsert(self.orders(changed, status.map_or("paid", |(_, status)| status))?, "order_id")
             }
             26 => {
                 let retention = time::now() - self.time_of(version) + 7 * DAY;
-                let plan =
-                    Vacuum::plan(&vacuum::survey(&Table::at(root, progress)?, progress)?, Some(retention), progress)?;
+                let plan = Vacuum::plan(
+                    &vacuum::inventory(&Table::at(root, progress)?, progress)?,
+                    Some(retention),
+                    progress,
+                )?;
                 plan.apply(progress).map(drop)
             }
-            32 => scribe("privacy")?.delete("customer_id % 50 = 7"),
+            32 => writer("privacy")?.delete("customer_id % 50 = 7"),
             41 => Optimize::plan(&Table::at(root, progress)?, &Options::default(), progress)?.apply(progress).map(drop),
             44 => {
                 self.has_coupons = true;
-                scribe("checkout")?.add_column("coupon", "string")
+                writer("checkout")?.add_column("coupon", "string")
             }
             46 => {
                 // A writer that crashed before its commit.
-                for staged in scribe("ingest")?.stage(vec![self.orders(0..3000, "placed")?])? {
+                for staged in writer("ingest")?.stage(vec![self.orders(0..3000, "placed")?])? {
                     if let deltalake::kernel::Action::Add(add) = staged {
                         set_file_time(&root.join(add.path), self.time_of(30))?;
                     }
                 }
-                scribe("backfill")?.append(self.new_orders(version, 2500)?)
+                writer("backfill")?.append(self.new_orders(version, 2500)?)
             }
-            57 => scribe("currency-fix")?.update("amount", "amount * 100", "region = 'emea' AND order_id % 400 = 26"),
-            _ if version % 7 == 4 => scribe("backfill")?.append(self.new_orders(version, 2500)?),
+            57 => writer("currency-fix")?.update("amount", "amount * 100", "region = 'emea' AND order_id % 400 = 26"),
+            _ if version % 7 == 4 => writer("backfill")?.append(self.new_orders(version, 2500)?),
             _ => {
-                let (mut scribe, count) = (scribe("ingest")?, self.random.usize(250..700));
-                scribe.commit_batch(
-                    scribe.stage(vec![self.new_orders(version, count)?])?,
+                let mut writer = writer("ingest")?;
+                let count = self.random.usize(250..700);
+                writer.commit_batch(
+                    writer.stage(vec![self.new_orders(version, count)?])?,
                     "orders-ingest",
                     version as i64,
                 )
@@ -106,7 +110,8 @@ impl Shop {
     }
 
     fn new_orders(&mut self, version: Version, count: usize) -> Result<RecordBatch> {
-        let (first, until) = (self.placed.len(), self.time_of(version));
+        let first = self.placed.len();
+        let until = self.time_of(version);
         self.placed.extend((0..count as i64).map(|nth| until - PACE + nth * PACE / count as i64));
         self.orders(first as u64..self.placed.len() as u64, "placed")
     }
@@ -115,8 +120,10 @@ impl Shop {
     fn orders(&self, ids: impl Iterator<Item = u64>, status: &str) -> Result<RecordBatch> {
         let line = |id: u64| {
             let mut random = fastrand::Rng::with_seed(id);
-            let (cents, region) = (random.u32(99..50_000), ["emea", "emea", "na", "na", "apac"][random.usize(..5)]);
-            let (customer, placed) = (random.u32(1..4000), time::rfc3339(self.placed[id as usize] / 1000 * 1000));
+            let cents = random.u32(99..50_000);
+            let region = ["emea", "emea", "na", "na", "apac"][random.usize(..5)];
+            let customer = random.u32(1..4000);
+            let placed = time::rfc3339(self.placed[id as usize] / 1000 * 1000);
             let is_recent = self.placed[id as usize] > self.time_of(44);
             let coupon = if !self.has_coupons {
                 ""

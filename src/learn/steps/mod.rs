@@ -4,10 +4,10 @@ pub mod together;
 pub mod upkeep;
 pub mod writing;
 
-use super::lab::{Lab, Seen};
+use super::step_context::{StepContext, StepResult};
 use crate::delta::Result;
 
-pub type Action = fn(&Lab<'_>) -> Result<Seen>;
+pub type RunStep = fn(&StepContext<'_>) -> Result<StepResult>;
 
 /// A CSV line for each number.
 fn lines(numbers: impl IntoIterator<Item = u64>, line: impl FnMut(u64) -> String) -> String {

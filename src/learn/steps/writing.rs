@@ -1,15 +1,15 @@
 //! The lessons on how one writer changes a table.
 
-use super::{Action, lines};
+use super::{RunStep, lines};
 use crate::delta::Result;
-use crate::delta::definition::CHANGE_FEED;
+use crate::delta::analysis::inventory::{Depth, Inventory, Role};
 use crate::delta::diff::feed::Feed;
-use crate::delta::diff::net::Net;
+use crate::delta::diff::row_diff::NetChange;
 use crate::delta::maintain::restore::Restore;
-use crate::delta::storage::{Depth, Role, Survey};
-use crate::delta::time::{self, At};
-use crate::learn::lab::{Lab, Seen, refusal};
-use crate::learn::scribe::{Scribe, rows};
+use crate::delta::model::definition::CHANGE_FEED;
+use crate::delta::model::time::{self, At};
+use crate::learn::sandbox_writer::{SandboxWriter, rows};
+use crate::learn::step_context::{StepContext, StepResult, refusal};
 use crate::learn::vectors;
 use crate::words::count;
 
@@ -22,91 +22,128 @@ fn events(ids: std::ops::Range<u64>, kind: &str) -> Result<arrow::array::RecordB
 }
 
 /// Adds what the last commit copied, and how many data files the folder holds.
-fn with_copies(lab: &Lab<'_>, name: &str) -> Result<Seen> {
-    let latest = lab.table(name)?.latest()?;
-    let copied = Net::between(Some(&latest.table.snapshot(latest.step - 1)?), &latest, lab.progress)?.copied;
-    let items = Survey::take(&latest, Depth::Everything, lab.progress)?.items;
+fn with_copies(context: &StepContext<'_>, name: &str) -> Result<StepResult> {
+    let latest = context.table(name)?.latest()?;
+    let copied = NetChange::between(latest.parent()?.as_ref(), &latest, context.progress)?.copied;
+    let items = Inventory::take(&latest, Depth::Everything, context.progress)?.items;
     let on_disk = items.iter().filter(|item| matches!(item.role, Role::Live | Role::Removed)).count();
-    Ok(lab.seen(name)?.with("copied", count(copied, "row")).with("on_disk", count(on_disk, "data file")))
+    Ok(context.result(name)?.with("copied", count(copied, "row")).with("on_disk", count(on_disk, "data file")))
 }
 
-fn with_people(lab: &Lab<'_>) -> Result<Seen> {
-    Ok(lab.seen("people")?.with("people", lab.ask("people", EVERYONE)?))
+fn with_people(context: &StepContext<'_>) -> Result<StepResult> {
+    Ok(context.result("people")?.with("people", context.ask("people", EVERYONE)?))
 }
 
-pub const FOLDER: &[Action] = &[
-    |lab| lab.create("events", EVENTS).and_then(|_| lab.seen("events")),
-    |lab| lab.scribe("events")?.append(events(0..10, "click")?).and_then(|()| lab.seen("events")),
-    |lab| lab.scribe("events")?.overwrite(events(10..15, "view")?).and_then(|()| with_copies(lab, "events")),
-];
-
-pub const FILES: &[Action] = &[
-    |lab| lab.create("events", EVENTS)?.append(events(0..100, "click")?).and_then(|()| lab.seen("events")),
-    |lab| lab.scribe("events")?.update("kind", "'purchase'", "id = 42").and_then(|()| with_copies(lab, "events")),
-    |lab| lab.scribe("events")?.delete("id <> 42").and_then(|()| with_copies(lab, "events")),
-];
-
-pub const MERGE: &[Action] = &[
-    |lab| lab.create("people", PEOPLE)?.append(rows(PEOPLE, "Alice,28\nBob,34")?).and_then(|()| with_people(lab)),
-    |lab| lab.scribe("people")?.upsert(rows(PEOPLE, "Bob,35\nCarol,29")?, "name").and_then(|()| with_people(lab)),
-    |lab| lab.scribe("people")?.delete_matching(rows("name string", "Alice")?, "name").and_then(|()| with_people(lab)),
-];
-
-pub const TIME_TRAVEL: &[Action] = &[
-    |lab| {
-        let mut scribe = lab.create("people", PEOPLE)?;
-        scribe.append(rows(PEOPLE, "Alice,28\nBob,34\nCarol,29")?)?;
-        scribe.update("age", "0", "age > 0").and_then(|()| with_people(lab))
+pub const FOLDER: &[RunStep] = &[
+    |context| {
+        context.create("events", EVENTS)?;
+        context.result("events")
     },
-    |lab| {
-        let then = lab.ask("people", "SELECT name, age FROM t VERSION AS OF 1 ORDER BY name")?;
-        Ok(Seen { version: 1, ..lab.seen("people")?.with("people", then) })
+    |context| {
+        context.writer("events")?.append(events(0..10, "click")?)?;
+        context.result("events")
     },
-    |lab| {
-        let table = lab.table("people")?;
+    |context| {
+        context.writer("events")?.overwrite(events(10..15, "view")?)?;
+        with_copies(context, "events")
+    },
+];
+
+pub const FILES: &[RunStep] = &[
+    |context| {
+        context.create("events", EVENTS)?.append(events(0..100, "click")?)?;
+        context.result("events")
+    },
+    |context| {
+        context.writer("events")?.update("kind", "'purchase'", "id = 42")?;
+        with_copies(context, "events")
+    },
+    |context| {
+        context.writer("events")?.delete("id <> 42")?;
+        with_copies(context, "events")
+    },
+];
+
+pub const MERGE: &[RunStep] = &[
+    |context| {
+        context.create("people", PEOPLE)?.append(rows(PEOPLE, "Alice,28\nBob,34")?)?;
+        with_people(context)
+    },
+    |context| {
+        context.writer("people")?.upsert(rows(PEOPLE, "Bob,35\nCarol,29")?, "name")?;
+        with_people(context)
+    },
+    |context| {
+        context.writer("people")?.delete_matching(rows("name string", "Alice")?, "name")?;
+        with_people(context)
+    },
+];
+
+pub const TIME_TRAVEL: &[RunStep] = &[
+    |context| {
+        let mut writer = context.create("people", PEOPLE)?;
+        writer.append(rows(PEOPLE, "Alice,28\nBob,34\nCarol,29")?)?;
+        writer.update("age", "0", "age > 0")?;
+        with_people(context)
+    },
+    |context| {
+        let then = context.ask("people", "SELECT name, age FROM t VERSION AS OF 1 ORDER BY name")?;
+        Ok(StepResult { version: 1, ..context.result("people")?.with("people", then) })
+    },
+    |context| {
+        let table = context.table("people")?;
         let moment = table.snapshot_at(At::Version(2))?.commit().time - 1;
         let version = table.snapshot_at(At::Time(moment))?.version();
-        Ok(Seen { version, ..lab.seen("people")?.with("time", time::readable(moment)).with("found", version) })
+        Ok(StepResult {
+            version,
+            ..context.result("people")?.with("time", time::readable(moment)).with("found", version)
+        })
     },
-    |lab| {
-        lab.apply(&Restore::plan(&lab.table("people")?, At::Version(1), lab.progress)?).and_then(|_| with_people(lab))
+    |context| {
+        context.apply(&Restore::plan(&context.table("people")?, At::Version(1), context.progress)?)?;
+        with_people(context)
     },
 ];
 
 const WITH_CITY: &str = "name string, age long, city string";
 
-pub const SCHEMA: &[Action] = &[
+pub const SCHEMA: &[RunStep] = &[
     MERGE[0],
-    |lab| {
-        let error = refusal(lab.scribe("people")?.append(rows(WITH_CITY, "Carol,29,Lisbon")?))?;
-        Ok(lab.seen("people")?.with("error", error))
+    |context| {
+        let error = refusal(context.writer("people")?.append(rows(WITH_CITY, "Carol,29,Lisbon")?))?;
+        Ok(context.result("people")?.with("error", error))
     },
-    |lab| {
-        lab.scribe("people")?.append_with_new_columns(rows(WITH_CITY, "Carol,29,Lisbon")?)?;
-        Ok(lab.seen("people")?.with("nulls", lab.ask("people", "SELECT count(*) FROM t WHERE city IS NULL")?))
+    |context| {
+        context.writer("people")?.append_with_new_columns(rows(WITH_CITY, "Carol,29,Lisbon")?)?;
+        Ok(context.result("people")?.with("nulls", context.ask("people", "SELECT count(*) FROM t WHERE city IS NULL")?))
     },
 ];
 
-pub const FEED_AND_VECTORS: &[Action] = &[
-    |lab| {
-        let mut scribe = Scribe::create(&lab.path("with_feed")?, EVENTS, &[], &[(CHANGE_FEED, "true")])?;
-        scribe.append(events(0..100, "click")?)?;
-        scribe.update("kind", "'purchase'", "id = 42")?;
-        let latest = lab.table("with_feed")?.latest()?;
+pub const FEED_AND_VECTORS: &[RunStep] = &[
+    |context| {
+        let mut writer = SandboxWriter::create(&context.path("with_feed")?, EVENTS, &[], &[(CHANGE_FEED, "true")])?;
+        writer.append(events(0..100, "click")?)?;
+        writer.update("kind", "'purchase'", "id = 42")?;
+        let latest = context.table("with_feed")?.latest()?;
         let mut fed = 0;
-        Feed::between(Some(&latest.table.snapshot(latest.step - 1)?), &latest)?.stream(lab.progress, &mut |batch| {
+        Feed::between(latest.parent()?.as_ref(), &latest)?.stream(context.progress, &mut |batch| {
             fed += batch.num_rows();
             Ok(())
         })?;
-        Ok(with_copies(lab, "with_feed")?.with("fed", count(fed, "row")))
+        Ok(with_copies(context, "with_feed")?.with("fed", count(fed, "row")))
     },
-    |lab| {
-        let mut scribe =
-            Scribe::create(&lab.path("with_vectors")?, EVENTS, &[], &[("delta.enableDeletionVectors", "true")])?;
-        scribe.append(events(0..100, "click")?).and_then(|()| lab.seen("with_vectors"))
+    |context| {
+        let mut writer = SandboxWriter::create(
+            &context.path("with_vectors")?,
+            EVENTS,
+            &[],
+            &[("delta.enableDeletionVectors", "true")],
+        )?;
+        writer.append(events(0..100, "click")?)?;
+        context.result("with_vectors")
     },
-    |lab| {
-        vectors::delete(&lab.table("with_vectors")?.latest()?, "id < 3", lab.progress)?;
-        with_copies(lab, "with_vectors")
+    |context| {
+        vectors::delete(&context.table("with_vectors")?.latest()?, "id < 3", context.progress)?;
+        with_copies(context, "with_vectors")
     },
 ];

@@ -1,31 +1,34 @@
 //! The current view as code.
 
 use egui::Ui;
+use strum::VariantArray;
 
+use crate::app::cursor::Cursor;
 use crate::app::dialog::CodeForm;
-use crate::app::session::Cursor;
-use crate::delta::definition::CHANGE_FEED;
-use crate::delta::time::At;
-use crate::learn::code::Language;
+use crate::delta::model::definition::CHANGE_FEED;
+use crate::delta::model::time::At;
+use crate::spark::code::Language;
 use crate::ui::Scene;
 use crate::ui::theme::colors;
-use crate::ui::widgets::controls::{chip, code_block, filled_button, on_the_right, row, wrapped_row};
+use crate::ui::widgets::controls::{choice, code_block, filled_button, on_the_right, row, wrapped_row};
 use crate::ui::widgets::waiting::loaded;
 
 pub fn show(ui: &mut Ui, form: &mut CodeForm, cursor: &Cursor, scene: &mut Scene) {
     super::title(ui, "Copy as code");
     wrapped_row(ui, |ui| {
-        for language in Language::ALL {
-            form.language =
-                if chip(ui, language.name(), form.language == language).clicked() { language } else { form.language };
+        for &language in Language::VARIANTS {
+            choice(ui, language.name(), &mut form.language, language);
         }
     });
-    let (commit, request) = (cursor.table.commit(cursor.step), &mut form.request);
+    let commit = cursor.table.commit(cursor.step);
+    let request = &mut form.request;
     wrapped_row(ui, |ui| {
         let moments =
             [("By version", At::Version(commit.version)), ("By time", At::Time(commit.time)), ("Latest", At::Latest)];
         ui.add_enabled_ui(!request.stream || request.feed, |ui| {
-            moments.map(|(label, at)| ui.radio_value(&mut request.at, at, label))
+            for (label, at) in moments {
+                ui.radio_value(&mut request.at, at, label);
+            }
         });
         ui.add_enabled(form.language.can_stream(), egui::Checkbox::new(&mut request.stream, "As a stream"));
         let has_feed = commit.definition.as_ref().is_ok_and(|definition| definition.is_on(CHANGE_FEED));
@@ -36,7 +39,9 @@ pub fn show(ui: &mut Ui, form: &mut CodeForm, cursor: &Cursor, scene: &mut Scene
     row(ui, |ui| {
         on_the_right(ui, |ui| {
             let copies = ui.add_enabled(load.current().is_some(), filled_button(ui, "Copy", colors(ui).link)).clicked();
-            load.current().filter(|_| copies).into_iter().for_each(|code| ui.ctx().copy_text(code.to_string()));
+            if copies && let Some(code) = load.current() {
+                ui.ctx().copy_text(code.to_string());
+            }
             if ui.button("Close").clicked() || copies {
                 ui.close();
             }

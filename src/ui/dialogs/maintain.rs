@@ -1,10 +1,15 @@
-//! The frame that every maintenance dialog shares: form, plan, confirmation, result.
+//! The dialog of every operation: form, plan, confirmation, result.
 
 use egui::{ScrollArea, Ui};
 
 use super::plans;
-use crate::app::maintenance::{Detail, Form, Maintenance, Planned};
-use crate::app::task::Jobs;
+use crate::app::Command;
+use crate::app::jobs::Jobs;
+use crate::app::operations::Maintenance;
+use crate::app::operations::form::{Field, Input, PlanChart, Planned};
+use crate::app::task::Load;
+use crate::delta::Result;
+use crate::delta::maintain::Outcome;
 use crate::ui::Scene;
 use crate::ui::grid::tools::{column_menu, tick};
 use crate::ui::theme::{Face, colors};
@@ -12,183 +17,138 @@ use crate::ui::widgets::controls::{callout, chip, field, filled_button, on_the_r
 use crate::ui::widgets::facts::fact;
 use crate::ui::widgets::ink::{body, dim, ink};
 use crate::ui::widgets::waiting::{loaded, progress, trouble};
-use crate::words::{self, count};
+use crate::words;
 
 const NOTES_HEIGHT: f32 = 220.0;
+const LABEL_WIDTH: f32 = 140.0;
 
 pub fn show(ui: &mut Ui, maintenance: &mut Maintenance, jobs: &Jobs, scene: &mut Scene) {
-    let (name, palette) = (maintenance.table.name(), colors(ui));
-    super::title(
-        ui,
-        &match &maintenance.form {
-            Form::Restore(version) => format!("Restore {name} to v{version}"),
-            Form::Vacuum { .. } => format!("Vacuum {name}"),
-            Form::Optimize { .. } => format!("Optimize {name}"),
-            Form::Retention { .. } => format!("Retention of {name}"),
-        },
-    );
-    if maintenance.outcome.is_some() {
-        return result(ui, maintenance, jobs);
+    let name = maintenance.table.name();
+    super::title(ui, &maintenance.form.title(&name));
+    let can_undo = maintenance.load(jobs).latest().is_some_and(|planned| planned.undo.is_some());
+    if let Some(outcome) = &maintenance.outcome {
+        return result(ui, outcome, can_undo, scene);
     }
-    dim(
-        ui,
-        if maintenance.applying.is_some() {
-            "Applying the plan"
-        } else {
-            "This is a plan. Nothing has been changed yet."
-        },
-    );
+    let is_applying = maintenance.applying.is_some();
+    dim(ui, if is_applying { "Applying the plan" } else { "This is a plan. Nothing has been changed yet." });
     ui.add_space(4.0);
-    ui.add_enabled_ui(maintenance.applying.is_none(), |ui| form(ui, maintenance));
+    ui.add_enabled_ui(!is_applying, |ui| {
+        for field in maintenance.form.fields() {
+            form_field(ui, field);
+        }
+    });
     ui.add_space(4.0);
     let load = maintenance.load(jobs);
-    ui.push_id("plan", |ui| {
-        loaded(ui, scene, &load, |ui, _, planned| {
-            ink(&planned.summary.headline, Face::Bold, palette.text).wrap(ui);
-            match &planned.detail {
-                Detail::Vacuum(plan, shares) => plans::vacuum(ui, plan, shares),
-                detail => {
-                    planned.summary.figures.iter().for_each(|(name, value)| fact(ui, name, value));
-                    if let Detail::Optimize(plan, sizes) = detail {
-                        plans::optimize(ui, plan, sizes);
-                    }
-                }
-            }
-            // A restore can have a note for each of hundreds of columns.
-            ScrollArea::vertical().id_salt("notes").max_height(NOTES_HEIGHT).min_scrolled_height(NOTES_HEIGHT).show(
-                ui,
-                |ui| {
-                    ui.set_width(ui.available_width());
-                    for note in &planned.summary.notes {
-                        dim(ui, note);
-                    }
-                },
-            );
-            planned.summary.warnings.iter().for_each(|warning| callout(ui, palette.warning, warning));
-        });
-    });
+    ui.push_id("plan", |ui| loaded(ui, scene, &load, |ui, _, planned| plan(ui, planned)));
     ui.add_space(6.0);
     if let Some(job) = &maintenance.applying {
         return progress(ui, &job.busy);
     }
-    if load.latest().is_some_and(|planned| Maintenance::needs_name(planned)) {
+    if load.latest().is_some_and(|planned| planned.needs_name) {
         row(ui, |ui| {
             body(ui, "To allow this, type the table's name");
             field(ui, &mut maintenance.typed_name, "The table's name", &words::printable(&name), 220.0);
         });
     }
-    row(ui, |ui| {
-        if let Some(planned) = load.latest().filter(|_| ui.button("Copy as Spark SQL").clicked()) {
-            ui.ctx().copy_text(planned.summary.spark_sql.clone());
-        }
-        on_the_right(ui, |ui| {
-            if let Some(planned) = load.latest().filter(|planned| planned.detail.plan().has_work()) {
-                let color = if matches!(planned.detail, Detail::Vacuum(..)) { palette.removed } else { palette.link };
-                let is_ready = load.current().is_some() && maintenance.can_apply(planned);
-                if ui.add_enabled(is_ready, filled_button(ui, &verb(planned), color)).clicked() {
-                    maintenance.apply(jobs);
+    row(ui, |ui| buttons(ui, maintenance, &load, scene));
+}
+
+fn form_field(ui: &mut Ui, Field { label, input }: Field<'_>) {
+    wrapped_row(ui, |ui| {
+        let used = ink(label, Face::Body, colors(ui).text).word(ui).rect.width();
+        ui.add_space((LABEL_WIDTH - used).max(0.0));
+        match input {
+            Input::Text { text, hint, width } => {
+                field(ui, text, label, &hint, width);
+            }
+            Input::Duration { text, choices } => {
+                field(ui, text, label, "7 days", 110.0);
+                for &choice in choices {
+                    if chip(ui, choice, text == choice).clicked() {
+                        *text = choice.into();
+                    }
                 }
             }
-            if ui.button("Close").clicked() {
-                ui.close();
-            }
-        });
-    });
-}
-
-fn verb(planned: &Planned) -> String {
-    match &planned.detail {
-        Detail::Restore(plan) => format!("Restore version {}", plan.target.version()),
-        Detail::Vacuum(plan, _) => {
-            let bytes = words::bytes(plan.doomed.iter().map(|file| file.size).sum());
-            format!("Delete {}, {bytes}", count(plan.doomed.len(), "file"))
-        }
-        Detail::Optimize(..) => "Rewrite the files".into(),
-        Detail::Retention(_) => "Set the retention".into(),
-    }
-}
-
-fn labelled(ui: &mut Ui, name: &str, add: impl FnOnce(&mut Ui)) {
-    wrapped_row(ui, |ui| {
-        let used = ink(name, Face::Body, colors(ui).text).word(ui).rect.width();
-        ui.add_space((140.0 - used).max(0.0));
-        add(ui);
-    });
-}
-
-fn duration(ui: &mut Ui, name: &str, text: &mut String, choices: [&str; 4]) {
-    labelled(ui, name, |ui| {
-        field(ui, text, name, "7 days", 110.0);
-        for choice in choices {
-            if chip(ui, choice, text == choice).clicked() {
-                *text = choice.into();
+            Input::Columns { chosen, offered } => {
+                let id = ui.make_persistent_id(label);
+                let mut search: String = ui.data(|data| data.get_temp(id)).unwrap_or_default();
+                column_menu(ui, &words::list(&*chosen), &mut search, offered.iter(), |ui, name, label| {
+                    tick(ui, chosen, name, label);
+                });
+                ui.data_mut(|data| data.insert_temp(id, search));
             }
         }
     });
 }
 
-fn form(ui: &mut Ui, maintenance: &mut Maintenance) {
-    const LONG: [&str; 4] = ["7 days", "30 days", "90 days", "365 days"];
-    let definition = maintenance.table.newest_definition();
-    match &mut maintenance.form {
-        Form::Restore(_) => {}
-        Form::Vacuum { retention } => {
-            duration(ui, "Keep history for", retention, ["0 hours", "1 day", "7 days", "30 days"])
-        }
-        Form::Retention { log, files } => {
-            duration(ui, "Keep the log for", log, LONG);
-            duration(ui, "Keep old files for", files, LONG);
-        }
-        Form::Optimize { filter, zorder, target } => {
-            labelled(ui, "Target file size", |ui| {
-                drop(field(ui, target, "Target file size", "The table's setting", 160.0))
-            });
-            if let Some(column) = definition.and_then(|definition| definition.metadata.partition_columns.first()) {
-                let hint = format!("All, or a condition such as {} = …", words::printable(column));
-                labelled(ui, "Partitions", |ui| drop(field(ui, filter, "Partitions", &hint, 380.0)));
-            }
-            let (schema, id) =
-                (definition.and_then(|definition| definition.schema().ok()), ui.make_persistent_id("zorder"));
-            let names = schema
-                .iter()
-                .flat_map(|schema| &schema.columns)
-                .filter(|column| !column.is_partition)
-                .map(|column| &column.name);
-            let (label, mut search) =
-                (words::list(&*zorder), ui.data(|data| data.get_temp::<String>(id)).unwrap_or_default());
-            labelled(ui, "Z-order by", |ui| {
-                column_menu(ui, &label, &mut search, names, |ui, name, label| _ = tick(ui, zorder, name, label))
-            });
-            ui.data_mut(|data| data.insert_temp(id, search));
-        }
-    }
-}
-
-fn result(ui: &mut Ui, maintenance: &mut Maintenance, jobs: &Jobs) {
-    ui.add_space(4.0);
-    let planned = maintenance.load(jobs).latest().cloned();
-    let next = match (&maintenance.outcome, planned.as_ref().map(|planned| &planned.detail)) {
-        (Some(Ok(outcome)), detail) => {
-            callout(ui, colors(ui).added, &outcome.message);
-            if let Some(Detail::Restore(plan)) = detail {
-                Some(("Undo…", Form::Restore(plan.latest.version())))
-            } else {
-                None
-            }
-        }
-        (failed, _) => {
-            failed.iter().filter_map(|outcome| outcome.as_ref().err()).for_each(|error| trouble(ui, error));
-            Some(("Plan again", maintenance.form.clone()))
+fn plan(ui: &mut Ui, planned: &Planned) {
+    let summary = &planned.summary;
+    ink(&summary.headline, Face::Bold, colors(ui).text).wrap(ui);
+    let figures = |ui: &mut Ui| {
+        for (name, value) in &summary.figures {
+            fact(ui, name, value);
         }
     };
+    match &planned.chart {
+        None => figures(ui),
+        Some(PlanChart::Deletions { plan, shares }) => plans::deletions(ui, plan, shares),
+        Some(PlanChart::FileSizes { plan, before, after }) => {
+            figures(ui);
+            plans::file_sizes(ui, plan, before, after);
+        }
+    }
+    // A restore can have a note for each of hundreds of columns.
+    let notes = ScrollArea::vertical().id_salt("notes").max_height(NOTES_HEIGHT).min_scrolled_height(NOTES_HEIGHT);
+    notes.show(ui, |ui| {
+        ui.set_width(ui.available_width());
+        for note in &summary.notes {
+            dim(ui, note);
+        }
+    });
+    for warning in &summary.warnings {
+        callout(ui, colors(ui).warning, warning);
+    }
+}
+
+fn buttons(ui: &mut Ui, maintenance: &Maintenance, load: &Load<Planned>, scene: &mut Scene) {
+    if let Some(planned) = load.latest()
+        && ui.button("Copy as Spark SQL").clicked()
+    {
+        ui.ctx().copy_text(planned.summary.spark_sql.clone());
+    }
+    on_the_right(ui, |ui| {
+        if let Some(planned) = load.latest()
+            && planned.plan.has_work()
+        {
+            let color = if planned.cannot_be_undone { colors(ui).removed } else { colors(ui).link };
+            let is_ready = load.current().is_some() && maintenance.can_apply(planned);
+            if ui.add_enabled(is_ready, filled_button(ui, &planned.verb, color)).clicked() {
+                scene.run(Command::ApplyPlan);
+            }
+        }
+        if ui.button("Close").clicked() {
+            ui.close();
+        }
+    });
+}
+
+fn result(ui: &mut Ui, outcome: &Result<Outcome>, can_undo: bool, scene: &mut Scene) {
+    ui.add_space(4.0);
+    match outcome {
+        Ok(outcome) => callout(ui, colors(ui).added, &outcome.message),
+        Err(error) => trouble(ui, error),
+    }
     ui.add_space(6.0);
     row(ui, |ui| {
         on_the_right(ui, |ui| {
             if ui.add(filled_button(ui, "Done", colors(ui).link)).clicked() {
                 ui.close();
             }
-            if let Some((_, form)) = next.filter(|(label, _)| ui.button(*label).clicked()) {
-                *maintenance = Maintenance::of(maintenance.table.clone(), form);
+            if outcome.is_ok() && can_undo && ui.button("Undo…").clicked() {
+                scene.run(Command::PlanUndo);
+            }
+            if outcome.is_err() && ui.button("Plan again").clicked() {
+                scene.run(Command::PlanAgain);
             }
         });
     });

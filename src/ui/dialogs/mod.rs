@@ -18,7 +18,8 @@ use crate::app::{App, Command};
 pub fn show(context: &Context, app: &mut App, scene: &mut Scene) {
     // Taken out, so that a dialog can use the rest of the state.
     let Some(mut dialog) = app.dialog.take() else { return };
-    let (id, screen) = (Id::unique(("dialog", std::mem::discriminant(&dialog))), context.content_rect());
+    let id = Id::unique(("dialog", std::mem::discriminant(&dialog)));
+    let screen = context.content_rect();
     // Under the timeline where there is room, since a vacuum's plan shows there.
     let top = (screen.height() - 640.0).clamp(24.0, 200.0);
     let modal = Modal::new(id)
@@ -32,14 +33,20 @@ pub fn show(context: &Context, app: &mut App, scene: &mut Scene) {
             Dialog::Open => {
                 title(ui, "Open a table");
                 focus(&start::ways_to_open(ui, app, scene));
-                app.notice.iter().for_each(|notice| callout(ui, colors(ui).warning, &notice.text));
+                if let Some(notice) = &app.notice {
+                    callout(ui, colors(ui).warning, &notice.text);
+                }
             }
             Dialog::GoTo(text) => go_to(ui, text, app, scene),
             Dialog::Palette { search, chosen } => palette::commands(ui, search, chosen, app, scene),
             Dialog::Shortcuts => palette::shortcuts(ui),
             Dialog::Maintain(maintenance) => maintain::show(ui, maintenance, &app.jobs, scene),
             Dialog::Save(form) => save::show(ui, form, &app.jobs),
-            Dialog::Code(form) => app.session.iter().for_each(|session| code::show(ui, form, &session.cursor, scene)),
+            Dialog::Code(form) => {
+                if let Some(session) = &app.session {
+                    code::show(ui, form, &session.cursor, scene);
+                }
+            }
         });
         ui.should_close()
     });
@@ -71,5 +78,7 @@ fn go_to(ui: &mut Ui, text: &mut String, app: &App, scene: &mut Scene) {
     }
     focus(&typed);
     dim(ui, "A time means the newest version committed at or before it. It is UTC unless it names a zone.");
-    app.notice.iter().for_each(|notice| callout(ui, colors(ui).warning, &notice.text));
+    if let Some(notice) = &app.notice {
+        callout(ui, colors(ui).warning, &notice.text);
+    }
 }

@@ -1,25 +1,29 @@
 //! The command palette and the shortcut sheet.
 
 use egui::{Align, Key, Modifiers, Ui};
-use egui_extras::{Column, TableBuilder};
+use egui_extras::Column;
 
 use crate::app::App;
 use crate::ui::theme::{Face, colors};
 use crate::ui::widgets::controls::{entered, field};
 use crate::ui::widgets::ink::{dim, ink};
 use crate::ui::widgets::list::{List, cells, list_row};
+use crate::ui::widgets::table::{table, text_cell};
 use crate::ui::{Scene, commands};
 
 pub fn commands(ui: &mut Ui, search: &mut String, chosen: &mut usize, app: &App, scene: &mut Scene) {
     let [up, down] = [Key::ArrowUp, Key::ArrowDown]
         .map(|key| ui.input_mut(|input| input.count_and_consume_key(Modifiers::NONE, key)));
     let typed = field(ui, search, "Command", "Type a command", ui.available_width());
-    let (wanted, palette) = (search.to_lowercase(), colors(ui));
+    let wanted = search.to_lowercase();
+    let palette = colors(ui);
     let mut entries = commands::entries();
     entries.retain(|entry| wanted.split_whitespace().all(|word| entry.label.to_lowercase().contains(word)));
     *chosen =
         if typed.changed() { 0 } else { (*chosen + down).saturating_sub(up).min(entries.len().saturating_sub(1)) };
-    if let Some(entry) = entries.get(*chosen).filter(|_| entered(&typed)) {
+    if entered(&typed)
+        && let Some(entry) = entries.get(*chosen)
+    {
         scene.run(entry.command.clone());
     }
     super::focus(&typed);
@@ -27,17 +31,18 @@ pub fn commands(ui: &mut Ui, search: &mut String, chosen: &mut usize, app: &App,
         dim(ui, "No command matches. Try open, version or theme.");
     }
     List { chosen: Some(*chosen), ..List::new("commands", entries.len(), 30.0) }.show(ui, 375.0, |ui, at, rect| {
-        let (entry, obstacle) = (&entries[at], app.obstacle(&entries[at].command));
+        let entry = &entries[at];
+        let disabled_reason = app.disabled_reason(&entries[at].command);
         if list_row(ui, at, rect, &entry.label, at == *chosen).clicked() {
             scene.run(entry.command.clone());
         }
         let [label, hint] = cells(rect.with_max_x(rect.right() - 8.0), [-0.48, -0.52]);
-        ink(&entry.caption(app), Face::Body, if obstacle.is_some() { palette.dim } else { palette.text }).paint(
+        ink(&entry.caption(app), Face::Body, if disabled_reason.is_some() { palette.dim } else { palette.text }).paint(
             ui.painter(),
             label,
             Align::Min,
         );
-        ink(&obstacle.unwrap_or_else(|| entry.keys(ui.ctx())), Face::Small, palette.dim).paint(
+        ink(&disabled_reason.unwrap_or_else(|| entry.keys(ui.ctx())), Face::Small, palette.dim).paint(
             ui.painter(),
             hint,
             Align::Max,
@@ -47,7 +52,8 @@ pub fn commands(ui: &mut Ui, search: &mut String, chosen: &mut usize, app: &App,
 
 pub fn shortcuts(ui: &mut Ui) {
     super::title(ui, "Keyboard shortcuts");
-    let (palette, control) = (colors(ui), ui.ctx().format_modifiers(Modifiers::COMMAND));
+    let palette = colors(ui);
+    let control = ui.ctx().format_modifiers(Modifiers::COMMAND);
     let listed = commands::entries()
         .into_iter()
         .filter(|entry| entry.shortcut.is_some())
@@ -63,11 +69,11 @@ pub fn shortcuts(ui: &mut Ui) {
     let all: Vec<(String, String)> = listed.chain(within_views.map(|(keys, label)| (keys, label.into()))).collect();
     let (left, right) = all.split_at(all.len().div_ceil(2));
     let widths = [70.0, 235.0, 110.0, 180.0].map(Column::exact);
-    widths.into_iter().fold(TableBuilder::new(ui).vscroll(false).striped(true), TableBuilder::column).body(|body| {
+    table(ui, "shortcuts", &widths).striped(true).body(|body| {
         body.rows(22.0, left.len(), |mut row| {
             for (keys, label) in [left.get(row.index()), right.get(row.index())].into_iter().flatten() {
-                row.col(|ui| drop(ink(keys, Face::Small, palette.link).line(ui)));
-                row.col(|ui| drop(ink(label.trim_end_matches('…'), Face::Small, palette.text).line(ui)));
+                text_cell(&mut row, ink(keys, Face::Small, palette.link));
+                text_cell(&mut row, ink(label.trim_end_matches('…'), Face::Small, palette.text));
             }
         });
     });

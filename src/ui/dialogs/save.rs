@@ -3,7 +3,7 @@
 use egui::Ui;
 
 use crate::app::dialog::{FORMATS, Payload, SaveForm};
-use crate::app::task::Jobs;
+use crate::app::jobs::Jobs;
 use crate::delta::rows::export::Format;
 use crate::ui::theme::colors;
 use crate::ui::widgets::controls::{chip, entered, field, filled_button, on_the_right, row, wrapped_row};
@@ -19,9 +19,9 @@ pub fn show(ui: &mut Ui, form: &mut SaveForm, jobs: &Jobs) {
         Payload::Rows(sheet) => {
             super::title(ui, &format!("Export {}", count(sheet.rows, "row")));
             wrapped_row(ui, |ui| {
-                for (format, name, extension) in FORMATS {
-                    if chip(ui, name, form.format == format).clicked() {
-                        form.choose(format, extension);
+                for choice in &FORMATS {
+                    if chip(ui, choice.name, form.format == choice.format).clicked() {
+                        form.choose(choice);
                     }
                 }
             });
@@ -47,14 +47,18 @@ pub fn show(ui: &mut Ui, form: &mut SaveForm, jobs: &Jobs) {
             is_entered
         })
     });
-    form.error.iter().for_each(|error| trouble(ui, error));
+    if let Some(error) = &form.error {
+        trouble(ui, error);
+    }
     if let Some(job) = &form.saving {
         return progress(ui, &job.busy);
     }
     row(ui, |ui| {
         ui.checkbox(&mut form.replace, "Replace a file of that name");
         on_the_right(ui, |ui| {
-            is_confirmed |= ui.add(filled_button(ui, "Save", colors(ui).link)).clicked();
+            if ui.add(filled_button(ui, "Save", colors(ui).link)).clicked() {
+                is_confirmed = true;
+            }
             if ui.button("Close").clicked() {
                 ui.close();
             }

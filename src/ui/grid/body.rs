@@ -3,6 +3,7 @@
 use egui::{Align, Stroke, StrokeKind, Ui, vec2};
 
 use super::columns::{PADDING, face_of};
+use super::selection::Cell;
 use super::{Grid, Placed};
 use crate::app::sheet::Patch;
 use crate::delta::rows::Mark;
@@ -11,7 +12,8 @@ use crate::ui::widgets::ink::{Ink, ink};
 use crate::words;
 
 pub fn paint(ui: &Ui, grid: &Grid, patch: &Patch, placed: &Placed) {
-    let (lanes, palette) = (placed.lanes, colors(ui));
+    let lanes = placed.lanes;
+    let palette = colors(ui);
     let painter = ui.painter_at(lanes.rect);
     let rows = grid.scroll.row_at(lanes.rect.top(), lanes)
         ..(grid.scroll.row_at(lanes.rect.bottom(), lanes) + 1).min(lanes.count);
@@ -34,9 +36,12 @@ pub fn paint(ui: &Ui, grid: &Grid, patch: &Patch, placed: &Placed) {
         label.paint(&painter, place.with_max_x(placed.left - 6.0), Align::Max);
     }
     for at in placed.visible() {
-        let (column, (place, uncovered)) = (placed.layout.order[at], placed.column(at, lanes.rect));
-        let (painter, data_type) = (painter.with_clip_rect(uncovered), patch.sheet.schema.field(column).data_type());
-        let (face, align) = (face_of(data_type), if data_type.is_numeric() { Align::Max } else { Align::Min });
+        let column = placed.layout.order[at];
+        let (place, uncovered) = placed.column(at, lanes.rect);
+        let painter = painter.with_clip_rect(uncovered);
+        let data_type = patch.sheet.schema.field(column).data_type();
+        let face = face_of(data_type);
+        let align = if data_type.is_numeric() { Align::Max } else { Align::Min };
         for row in rows.clone() {
             let Some(cell) = patch.cell(row, column) else { continue };
             let rect = egui::Rect::from_x_y_ranges(place.x_range(), grid.scroll.place(row, lanes).y_range());
@@ -44,7 +49,7 @@ pub fn paint(ui: &Ui, grid: &Grid, patch: &Patch, placed: &Placed) {
                 painter.rect_filled(rect, 0, palette.warning.gamma_multiply(0.1));
             }
             match &grid.selection {
-                Some(span) if span.head == (row, at) => {
+                Some(span) if span.head == (Cell { row, at }) => {
                     painter.rect_stroke(rect, 2, Stroke::new(1.0, palette.link), StrokeKind::Inside);
                 }
                 Some(span) if span.rows().contains(&row) && span.columns().contains(&at) => {

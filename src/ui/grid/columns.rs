@@ -10,10 +10,15 @@ pub const PADDING: f32 = 12.0;
 
 #[derive(Default)]
 pub struct Columns {
-    /// With whether the user set it.
-    widths: HashMap<String, (f32, bool)>,
+    widths: HashMap<String, Width>,
     pub hidden: HashSet<String>,
     pub pinned: Vec<String>,
+}
+
+#[derive(Default)]
+struct Width {
+    points: f32,
+    is_set_by_user: bool,
 }
 
 pub struct Layout {
@@ -49,9 +54,9 @@ impl Columns {
                 .filter(|column| !self.hidden.contains(name(column)) && !self.pinned.contains(name(column))),
         );
         let mut edges = vec![0.0];
-        order.iter().for_each(|column| {
-            edges.push(edges[edges.len() - 1] + self.widths.get(name(column)).map_or(110.0, |width| width.0))
-        });
+        for column in &order {
+            edges.push(edges[edges.len() - 1] + self.widths.get(name(column)).map_or(110.0, |width| width.points));
+        }
         Layout { order, edges, pinned }
     }
 
@@ -69,12 +74,14 @@ impl Columns {
             let header = (name.chars().count() as f32 * 8.0 + 16.0)
                 .max(patch.sheet.captions[*column].chars().count() as f32 * 5.8);
             let fitting = (longest.unwrap_or(0) as f32 * 7.4).max(header).clamp(48.0, 380.0) + 2.0 * PADDING;
-            let (width, is_set) = self.widths.entry_ref(name).or_default();
-            *width = if *is_set { *width } else { width.max(fitting.round()) };
+            let width = self.widths.entry_ref(name).or_default();
+            if !width.is_set_by_user {
+                width.points = width.points.max(fitting.round());
+            }
         }
     }
 
     pub fn resize(&mut self, name: &str, width: f32) {
-        self.widths.insert(name.into(), (width.clamp(40.0, 2000.0), true));
+        self.widths.insert(name.into(), Width { points: width.clamp(40.0, 2000.0), is_set_by_user: true });
     }
 }

@@ -4,12 +4,13 @@ use egui::{Align, CursorIcon, Popup, Rect, Role, Sense, Stroke, Ui, WidgetInfo, 
 
 use super::Placed;
 use super::columns::{Columns, PADDING};
-use crate::app::rows::Sort;
 use crate::app::sheet::Sheet;
+use crate::delta::rows::{Direction, Sort};
+
 use crate::app::{Command, Selection};
 use crate::ui::Scene;
 use crate::ui::theme::{Face, colors};
-use crate::ui::widgets::ink::ink;
+use crate::ui::widgets::ink::{ink, sort_arrow};
 use crate::ui::widgets::list::list_row;
 
 pub fn show(
@@ -18,14 +19,16 @@ pub fn show(
     sheet: &Sheet,
     placed: &Placed,
     band: Rect,
-    mut sort: Option<&mut Sort>,
+    mut sort: Option<&mut Option<Sort<String>>>,
     scene: &mut Scene,
 ) {
     let palette = colors(ui);
     ui.painter().rect_filled(band, 0, palette.panel);
     for at in placed.visible() {
-        let (column, (place, uncovered)) = (placed.layout.order[at], placed.column(at, band));
-        let (field, painter) = (sheet.schema.field(column), ui.painter_at(uncovered));
+        let column = placed.layout.order[at];
+        let (place, uncovered) = placed.column(at, band);
+        let field = sheet.schema.field(column);
+        let painter = ui.painter_at(uncovered);
         let name = field.name();
         if !uncovered.is_positive() {
             continue;
@@ -34,10 +37,9 @@ pub fn show(
         if response.clicked() && sort.is_some() {
             scene.run(Command::Inspect(Selection::Column(name.clone())));
         }
-        let arrow = match sort.as_deref().and_then(Option::as_ref).filter(|(sorted, _)| sorted == name) {
-            Some((_, true)) => " ↑",
-            Some((_, false)) => " ↓",
-            None => "",
+        let arrow = match sort.as_deref() {
+            Some(Some(sort)) if sort.column == *name => sort_arrow(sort.direction),
+            _ => "",
         };
         Popup::menu(&response).show(|ui| menu(ui, columns, name, sort.as_deref_mut()));
         let (upper, lower) = place.shrink2(vec2(PADDING, 4.0)).split_top_bottom_at_fraction(0.55);
@@ -46,7 +48,8 @@ pub fn show(
         ink(&sheet.captions[column], Face::Tiny, palette.dim).paint(&painter, lower, align);
     }
     for at in placed.visible() {
-        let (column, (place, _)) = (placed.layout.order[at], placed.column(at, band));
+        let column = placed.layout.order[at];
+        let (place, _) = placed.column(at, band);
         let grip = Rect::from_x_y_ranges(place.right() - 3.0..=place.right() + 3.0, band.y_range());
         if !band.with_min_x(placed.left).contains_rect(grip) {
             continue;
@@ -65,22 +68,27 @@ pub fn show(
     ui.painter().hline(band.x_range(), band.bottom(), Stroke::new(1.0, palette.line));
 }
 
-fn menu(ui: &mut Ui, columns: &mut Columns, name: &String, sort: Option<&mut Sort>) {
+fn menu(ui: &mut Ui, columns: &mut Columns, name: &String, sort: Option<&mut Option<Sort<String>>>) {
     ui.spacing_mut().button_padding = vec2(8.0, 3.0);
     ui.set_min_width(140.0);
     if let Some(sort) = sort {
-        let orders = [("Sort ascending", Some(true)), ("Sort descending", Some(false)), ("Do not sort", None)];
-        for (label, ascending) in orders.into_iter().take(2 + usize::from(sort.is_some())) {
-            if ui.button(label).clicked() {
-                *sort = ascending.map(|ascending| (name.clone(), ascending));
-            }
+        if ui.button("Sort ascending").clicked() {
+            *sort = Some(Sort { column: name.clone(), direction: Direction::Ascending });
+        }
+        if ui.button("Sort descending").clicked() {
+            *sort = Some(Sort { column: name.clone(), direction: Direction::Descending });
+        }
+        if sort.is_some() && ui.button("Do not sort").clicked() {
+            *sort = None;
         }
         ui.separator();
     }
     let is_pinned = columns.pinned.contains(name);
     if ui.button(if is_pinned { "Unpin" } else { "Pin to the left" }).clicked() {
         columns.pinned.retain(|pinned| pinned != name);
-        columns.pinned.extend((!is_pinned).then(|| name.clone()));
+        if !is_pinned {
+            columns.pinned.push(name.clone());
+        }
     }
     if ui.button("Hide").clicked() {
         columns.pinned.retain(|pinned| pinned != name);

@@ -13,9 +13,10 @@ use egui::{Rect, Role, Sense, Ui, WidgetInfo};
 use super::Scene;
 use super::widgets::list::{Lanes, Scroll, scroll_bar};
 use super::widgets::waiting::loaded;
-use crate::app::rows::Sort;
+use crate::app::jobs::Jobs;
 use crate::app::sheet::{Patch, Patches, Sheet};
-use crate::app::task::{Jobs, Load};
+use crate::delta::rows::Sort;
+
 use columns::{Columns, Layout};
 use selection::Span;
 
@@ -48,7 +49,14 @@ struct Placed {
 
 impl Grid {
     /// Fills the rest of `ui`. With `sort`, headers sort and open a profile.
-    pub fn show(&mut self, ui: &mut Ui, sheet: &Arc<Sheet>, jobs: &Jobs, sort: Option<&mut Sort>, scene: &mut Scene) {
+    pub fn show(
+        &mut self,
+        ui: &mut Ui,
+        sheet: &Arc<Sheet>,
+        jobs: &Jobs,
+        sort: Option<&mut Option<Sort<String>>>,
+        scene: &mut Scene,
+    ) {
         let rect = ui.available_rect_before_wrap();
         let mut placed = self.place(sheet, rect);
         self.scroll_sideways(ui, sheet, &mut placed);
@@ -59,7 +67,9 @@ impl Grid {
         let mut load = self.patches.load(jobs, sheet, rows, placed.columns_to_read());
         // More of the same sheet is on its way, and what has come is still true.
         let is_same_sheet = load.latest().is_some_and(|patch| Arc::ptr_eq(&patch.sheet, sheet));
-        load = Load { busy: load.busy.filter(|_| !is_same_sheet), answer: load.answer };
+        if is_same_sheet {
+            load.busy = None;
+        }
         if let Some(patch) =
             load.latest().filter(|patch| !self.measured.as_ref().is_some_and(|known| Arc::ptr_eq(known, patch)))
         {
@@ -90,13 +100,12 @@ impl Grid {
         });
         // A damaged file must not trap the view on its rows.
         self.scroll.bar(ui, ui.make_persistent_id("rows bar"), placed.lanes);
-        let (room, total) = (rect.right() - placed.left, placed.layout.width());
+        let room = rect.right() - placed.left;
+        let total = placed.layout.width();
         let track = Rect::from_x_y_ranges(rect.left()..=rect.right() - 11.0, rect.bottom() - 11.0..=rect.bottom());
         let position = f64::from(self.scroll_x / (total - room));
-        if let Some(share) =
-            scroll_bar(ui, ui.make_persistent_id("columns bar"), track, position, f64::from(room / total))
-                .filter(|_| is_readable)
-        {
+        let dragged_to = scroll_bar(ui, ui.make_persistent_id("columns bar"), track, position, f64::from(room / total));
+        if is_readable && let Some(share) = dragged_to {
             self.scroll_x = share as f32 * (total - room);
         }
     }
@@ -132,7 +141,8 @@ impl Grid {
 impl Placed {
     /// The positions in the layout of the columns on screen, pinned ones last so that they lie on top.
     fn visible(&self) -> impl Iterator<Item = usize> {
-        let (layout, room) = (&self.layout, self.lanes.rect.right() - self.left);
+        let layout = &self.layout;
+        let room = self.lanes.rect.right() - self.left;
         let first =
             layout.edges.partition_point(|&edge| edge <= self.scroll_x + layout.pinned_width()).saturating_sub(1);
         let end = layout.edges.partition_point(|&edge| edge < self.scroll_x + room).min(layout.order.len());

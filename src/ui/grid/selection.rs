@@ -10,8 +10,12 @@ use crate::app::sheet::Sheet;
 use crate::app::{Command, Selection};
 use crate::ui::Scene;
 
-/// A row, and a position in the layout.
-type Cell = (u64, usize);
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Cell {
+    pub row: u64,
+    /// The position of its column in the layout.
+    pub at: usize,
+}
 
 pub struct Span {
     pub sheet: Arc<Sheet>,
@@ -21,11 +25,11 @@ pub struct Span {
 
 impl Span {
     pub fn rows(&self) -> Range<u64> {
-        self.anchor.0.min(self.head.0)..self.anchor.0.max(self.head.0) + 1
+        self.anchor.row.min(self.head.row)..self.anchor.row.max(self.head.row) + 1
     }
 
     pub fn columns(&self) -> Range<usize> {
-        self.anchor.1.min(self.head.1)..self.anchor.1.max(self.head.1) + 1
+        self.anchor.at.min(self.head.at)..self.anchor.at.max(self.head.at) + 1
     }
 }
 
@@ -43,12 +47,13 @@ impl Grid {
             return;
         };
         self.selection.take_if(|span| span.columns().end > order.len());
-        let (old, (is_shift, is_press)) = (
-            self.selection.as_ref().map(|span| span.head),
-            ui.input(|input| (input.modifiers.shift, input.pointer.any_pressed())),
-        );
+        let old = self.selection.as_ref().map(|span| span.head);
+        let (is_shift, is_press) = ui.input(|input| (input.modifiers.shift, input.pointer.any_pressed()));
         let mut go = |head: Cell, extends: bool| {
-            let anchor = self.selection.as_ref().filter(|_| extends).map_or(head, |span| span.anchor);
+            let anchor = match &self.selection {
+                Some(span) if extends => span.anchor,
+                _ => head,
+            };
             self.selection = Some(Span { sheet: sheet.clone(), anchor, head });
         };
         if let Some(pointer) = response.interact_pointer_pos() {
@@ -59,11 +64,11 @@ impl Grid {
                 .filter(|&at| placed.column(at, placed.lanes.rect).1.x_range().contains(pointer.x))
                 .last()
             {
-                Some(at) => go((row, at), is_shift || !is_press),
+                Some(at) => go(Cell { row, at }, is_shift || !is_press),
                 // Beside the cells, the whole row.
                 None => {
-                    go((row, last_column), is_shift || !is_press);
-                    go((row, 0), true);
+                    go(Cell { row, at: last_column }, is_shift || !is_press);
+                    go(Cell { row, at: 0 }, true);
                 }
             }
         }
@@ -84,22 +89,31 @@ impl Grid {
             if let Some((_, _, down, right)) =
                 moves.into_iter().find(|&(modifiers, key, ..)| ui.input_mut(|input| input.consume_key(modifiers, key)))
             {
-                let (row, at) = old.unwrap_or((self.scroll.row_at(placed.lanes.rect.top(), placed.lanes), 0));
-                let head =
-                    (row.saturating_add_signed(down).min(last_row), at.saturating_add_signed(right).min(last_column));
+                let top_left = Cell { row: self.scroll.row_at(placed.lanes.rect.top(), placed.lanes), at: 0 };
+                let from = old.unwrap_or(top_left);
+                let head = Cell {
+                    row: from.row.saturating_add_signed(down).min(last_row),
+                    at: from.at.saturating_add_signed(right).min(last_column),
+                };
                 go(head, is_shift && right == 0);
-                (self.wanted_row, self.wanted_column) =
-                    (Some(head.0), Some(sheet.schema.field(order[head.1]).name().clone()));
+                self.wanted_row = Some(head.row);
+                self.wanted_column = Some(sheet.schema.field(order[head.at]).name().clone());
             }
         }
         let Some(span) = &self.selection else { return };
         if Some(span.head) != old || response.clicked() {
-            scene.run(Command::Inspect(Selection::Cell(sheet.clone(), span.head.0, order[span.head.1])));
+            let cell = Selection::Cell { sheet: sheet.clone(), row: span.head.row, column: order[span.head.at] };
+            scene.run(Command::Inspect(cell));
         }
         let mut wants_copy = response.has_focus() && ui.input(|input| input.events.contains(&Event::Copy));
-        response.context_menu(|ui| wants_copy |= ui.button("Copy").clicked());
+        response.context_menu(|ui| {
+            if ui.button("Copy").clicked() {
+                wants_copy = true;
+            }
+        });
         if wants_copy {
-            scene.run(Command::CopyCells(sheet.clone(), span.rows(), order[span.columns()].to_vec()));
+            let columns = order[span.columns()].to_vec();
+            scene.run(Command::CopyCells { sheet: sheet.clone(), rows: span.rows(), columns });
         }
     }
 }

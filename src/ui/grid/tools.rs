@@ -28,10 +28,16 @@ pub fn column_menu<'a>(
         let wanted = search.trim().to_lowercase();
         let found: Vec<_> = names.filter(|name| name.to_lowercase().contains(&wanted)).collect();
         ScrollArea::vertical().max_height(320.0).show(ui, |ui| {
-            found.iter().take(LISTED).for_each(|name| add(ui, name, &words::printable(&words::clipped(name, 40))));
+            for name in found.iter().take(LISTED) {
+                add(ui, name, &words::printable(&words::clipped(name, 40)));
+            }
             match found.len() {
-                0 => drop(dim(ui, "No column matches.")),
-                more if more > LISTED => drop(dim(ui, &format!("Type to search {} more.", more - LISTED))),
+                0 => {
+                    dim(ui, "No column matches.");
+                }
+                more if more > LISTED => {
+                    dim(ui, &format!("Type to search {} more.", more - LISTED));
+                }
                 _ => {}
             }
         });
@@ -44,7 +50,9 @@ pub fn tick(ui: &mut Ui, list: &mut Vec<String>, name: &String, label: &str) -> 
     let has_changed = ui.checkbox(&mut is_listed, label).changed();
     if has_changed {
         list.retain(|listed| listed != name);
-        list.extend(is_listed.then(|| name.clone()));
+        if is_listed {
+            list.push(name.clone());
+        }
     }
     has_changed
 }
@@ -61,7 +69,8 @@ impl Grid {
                 let mut is_shown = !self.columns.hidden.contains(name);
                 ui.checkbox(&mut is_shown, "").accessible_name(format!("Show {label}"));
                 if ui.button(label).on_hover_text("Scroll to this column").clicked() {
-                    (self.wanted_column, is_shown) = (Some(name.clone()), true);
+                    self.wanted_column = Some(name.clone());
+                    is_shown = true;
                     ui.close();
                 }
                 if is_shown {

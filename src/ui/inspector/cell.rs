@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use egui::Ui;
 
-use crate::app::changes::key_slot;
-use crate::app::inspector::RowHistory;
+use crate::app::row_history::RowHistory;
 use crate::app::session::Session;
 use crate::app::sheet::Sheet;
+use crate::app::tabs::changes::key_slot;
 use crate::app::{Command, Selection};
 use crate::delta::Table;
+use crate::delta::analysis::commit_summary;
 use crate::delta::rows::Mark;
-use crate::learn::story;
 use crate::settings::Settings;
 use crate::ui::Scene;
 use crate::ui::theme::{Face, colors};
@@ -29,15 +29,19 @@ pub fn show(
     session: &mut Session,
     settings: &Settings,
     sheet: &Arc<Sheet>,
-    (row, column): (u64, usize),
+    row: u64,
+    column: usize,
     scene: &mut Scene,
 ) {
-    let (cursor, palette) = (&session.cursor, colors(ui));
+    let cursor = &session.cursor;
+    let palette = colors(ui);
     let heading = ink(sheet.schema.field(column).name(), Face::Bold, palette.text);
     super::title(ui, heading.and(&format!("  row {}", words::number(row + 1)), Face::Small, palette.dim), scene);
     loaded(ui, scene, &session.inspector.value(cursor, sheet, row, column), |ui, _, value| match &value.tree {
         Some(tree) => json::tree(ui, tree, None, 0),
-        None => drop(Ink::default().cell(&value.text, Face::Mono, palette).selectable(ui)),
+        None => {
+            Ink::default().cell(&value.text, Face::Mono, palette).selectable(ui);
+        }
     });
     if let Some(id) = sheet.pager.as_ref().and_then(|pager| pager.file_of(row))
         && link(ui, "Show the row's file").clicked()
@@ -63,19 +67,25 @@ fn events(ui: &mut Ui, history: &RowHistory, table: &Table, scene: &mut Scene) {
             ui.spacing_mut().item_spacing = egui::vec2(5.0, 3.0);
             ui.horizontal(|ui| {
                 version_link(ui, table, event.step, "", scene);
-                ink(&story::title(commit), Face::Bold, palette.text).line(ui);
+                ink(&commit_summary::title(commit), Face::Bold, palette.text).line(ui);
             });
             let user = commit.user().map(|user| format!(" · {user}")).unwrap_or_default();
             ink(&(scene.clock.short(commit.time) + &user), Face::Small, palette.dim).line(ui);
             match event.mark {
-                Mark::Inserted => drop(ink("+ inserted", Face::Body, palette.added).line(ui)),
-                Mark::Deleted | Mark::Hidden => drop(ink("− deleted", Face::Body, palette.removed).line(ui)),
-                Mark::Updated => event.cells.iter().take(LISTED).for_each(|(name, cell)| {
-                    ink(name, Face::Body, palette.text)
-                        .and(" ", Face::Body, palette.text)
-                        .cell(cell, Face::Body, palette)
-                        .wrap(ui);
-                }),
+                Mark::Inserted => {
+                    ink("+ inserted", Face::Body, palette.added).line(ui);
+                }
+                Mark::Deleted | Mark::Hidden => {
+                    ink("− deleted", Face::Body, palette.removed).line(ui);
+                }
+                Mark::Updated => {
+                    for (name, cell) in event.cells.iter().take(LISTED) {
+                        ink(name, Face::Body, palette.text)
+                            .and(" ", Face::Body, palette.text)
+                            .cell(cell, Face::Body, palette)
+                            .wrap(ui);
+                    }
+                }
             }
         });
     }
@@ -85,14 +95,12 @@ fn events(ui: &mut Ui, history: &RowHistory, table: &Table, scene: &mut Scene) {
     if !history.copied_by.is_empty() {
         ui.horizontal_wrapped(|ui| {
             dim(ui, "Copied unchanged by");
-            history
-                .copied_by
-                .iter()
-                .rev()
-                .take(LISTED)
-                .rev()
-                .for_each(|&step| version_link(ui, table, step, "", scene));
+            for &step in history.copied_by.iter().rev().take(LISTED).rev() {
+                version_link(ui, table, step, "", scene);
+            }
         });
     }
-    history.notes.iter().for_each(|note| drop(ink(note, Face::Small, palette.warning).wrap(ui)));
+    for note in &history.notes {
+        ink(note, Face::Small, palette.warning).wrap(ui);
+    }
 }

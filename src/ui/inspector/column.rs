@@ -13,7 +13,8 @@ use crate::ui::widgets::waiting::loaded;
 use crate::words::{self, count};
 
 pub fn show(ui: &mut Ui, session: &mut Session, name: &str, scene: &mut Scene) {
-    let (palette, filter) = (colors(ui), &session.rows.filter);
+    let palette = colors(ui);
+    let filter = &session.tabs.rows.filter;
     super::title(ui, ink(name, Face::Bold, palette.text), scene);
     dim(
         ui,
@@ -29,7 +30,9 @@ pub fn show(ui: &mut Ui, session: &mut Session, name: &str, scene: &mut Scene) {
         fact(ui, "Distinct", &profile.distinct.map_or("not counted".into(), words::number));
         let ends = [&profile.min, &profile.max].map(|end| end.as_deref().unwrap_or("none"));
         if profile.distinct.is_some() {
-            ["Minimum", "Maximum"].into_iter().zip(ends).for_each(|(name, value)| fact(ui, name, value));
+            for (name, value) in ["Minimum", "Maximum"].into_iter().zip(ends) {
+                fact(ui, name, value);
+            }
         }
         if !profile.histogram.is_empty() {
             section(ui, "Histogram");

@@ -4,11 +4,11 @@ use egui::Ui;
 use serde_json::Value;
 
 use crate::app::session::Session;
-use crate::delta::availability::State;
-use crate::delta::definition::plain_text;
-use crate::delta::describe::HistoryRow;
-use crate::delta::stream::Verdict;
-use crate::learn::story;
+use crate::delta::analysis::commit_summary;
+use crate::delta::analysis::stream::Verdict;
+use crate::delta::model::definition::plain_text;
+use crate::delta::sql::describe::HistoryRow;
+use crate::delta::table::availability::State;
 use crate::ui::Scene;
 use crate::ui::theme::{Face, colors};
 use crate::ui::widgets::controls::{callout, version_link};
@@ -20,10 +20,12 @@ use crate::words;
 const ENTRIES: usize = 60;
 
 pub fn show(ui: &mut Ui, session: &Session, scene: &mut Scene) {
-    let (cursor, palette) = (&session.cursor, colors(ui));
-    let (table, commit) = (&cursor.table, cursor.table.commit(cursor.step));
+    let cursor = &session.cursor;
+    let palette = colors(ui);
+    let table = &cursor.table;
+    let commit = cursor.table.commit(cursor.step);
     ink(&format!("v{} ", commit.version), Face::Headline, palette.link)
-        .and(&story::title(commit), Face::Headline, palette.text)
+        .and(&commit_summary::title(commit), Face::Headline, palette.text)
         .line(ui);
     let estimated = if commit.recorded_time().is_none() { ", estimated from the file's time" } else { "" };
     ink(&(scene.clock.full(commit.time) + estimated), Face::Body, palette.dim).wrap(ui);
@@ -39,7 +41,7 @@ pub fn show(ui: &mut Ui, session: &Session, scene: &mut Scene) {
     let verdict = Verdict::of(table, cursor.step);
     ink(verdict.sentence(), Face::Small, if verdict.breaks() { palette.warning } else { palette.dim }).wrap(ui);
     ui.add_space(4.0);
-    if let Some(target) = story::restore_target(table, cursor.step) {
+    if let Some(target) = commit_summary::restore_target(table, cursor.step) {
         fact_with(ui, "Goes back to", |ui| version_link(ui, table, target, "", scene));
     }
     let fields = HistoryRow::of(commit).fields();
@@ -47,15 +49,17 @@ pub fn show(ui: &mut Ui, session: &Session, scene: &mut Scene) {
     for (name, value) in
         fields.iter().filter(|(name, value)| !is_in_heading(name) && !value.is_null() && !value.is_object())
     {
-        match value.as_u64().filter(|_| name == "readVersion").and_then(|version| table.index.step_of(version)) {
-            Some(step) => fact_with(ui, name, |ui| version_link(ui, table, step, "", scene)),
-            None => fact(ui, name, &plain_text(value)),
+        match value.as_u64().and_then(|version| table.index.step_of(version)) {
+            Some(step) if name == "readVersion" => fact_with(ui, name, |ui| version_link(ui, table, step, "", scene)),
+            _ => fact(ui, name, &plain_text(value)),
         }
     }
     for (name, value) in &fields {
         let Some(entries) = value.as_object().filter(|entries| !entries.is_empty()) else { continue };
         section(ui, &name.replace("operation", ""));
-        entries.iter().take(ENTRIES).for_each(|(name, value)| fact(ui, name, &plain_text(value)));
+        for (name, value) in entries.iter().take(ENTRIES) {
+            fact(ui, name, &plain_text(value));
+        }
     }
     let absent: Vec<&str> =
         fields.iter().filter(|(_, value)| **value == Value::Null).map(|(name, _)| name.as_str()).collect();

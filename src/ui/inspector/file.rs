@@ -5,11 +5,11 @@ use egui::Ui;
 use crate::app::Command;
 use crate::app::session::Session;
 use crate::delta::Table;
+use crate::delta::analysis::commit_summary;
+use crate::delta::analysis::file_detail::FileDetail;
 use crate::delta::diff::files::FileEvent;
-use crate::delta::inspect::FileDetail;
 use crate::delta::log::{FileId, Step};
-use crate::delta::store::split;
-use crate::learn::story;
+use crate::delta::store::file_name;
 use crate::ui::Scene;
 use crate::ui::tabs::files::short_path;
 use crate::ui::theme::{Face, colors};
@@ -24,9 +24,12 @@ const LISTED: usize = 64;
 const LATEST_EVENTS: usize = 6;
 
 pub fn show(ui: &mut Ui, session: &mut Session, id: FileId, scene: &mut Scene) {
-    let (cursor, palette) = (&session.cursor, colors(ui));
-    let (table, file, life) = (&cursor.table, &cursor.table.index.files[id], cursor.table.index.lives[id]);
-    super::title(ui, ink(&short_path(split(&file.path).1), Face::Bold, palette.text), scene);
+    let cursor = &session.cursor;
+    let palette = colors(ui);
+    let table = &cursor.table;
+    let file = &cursor.table.index.files[id];
+    let life = cursor.table.index.lives[id];
+    super::title(ui, ink(&short_path(file_name(&file.path)), Face::Bold, palette.text), scene);
     events(ui, table, session.inspector.life(cursor, id).as_ref().map_or(&[], |life| &life.events), scene);
     fact(ui, "Size", &words::bytes(file.size));
     fact(ui, "Rows", &file.records.map_or("not in the log".into(), words::number));
@@ -37,13 +40,16 @@ pub fn show(ui: &mut Ui, session: &mut Session, id: FileId, scene: &mut Scene) {
     );
     ui.add_space(4.0);
     wrapped_row(ui, |ui| {
-        let removal = life.died().map(|step| ("See its remove", Command::ShowLogEntry(step, id)));
-        for (label, command) in
-            [("Show rows", Command::ShowRowsOf(id)), ("See its add", Command::ShowLogEntry(life.born(), id))]
-                .into_iter()
-                .chain(removal)
+        if ui.button("Show rows").clicked() {
+            scene.run(Command::ShowRowsOf(id));
+        }
+        if ui.button("See its add").clicked() {
+            scene.run(Command::ShowLogEntry(life.born(), id));
+        }
+        if let Some(step) = life.died()
+            && ui.button("See its remove").clicked()
         {
-            scene.commands.extend(ui.button(label).clicked().then_some(command));
+            scene.run(Command::ShowLogEntry(step, id));
         }
     });
     loaded(ui, scene, &session.inspector.file(cursor, id), |ui, _, detail| contents(ui, detail));
@@ -60,7 +66,7 @@ fn events(ui: &mut Ui, table: &Table, events: &[(Step, FileEvent)], scene: &mut 
                 FileEvent::NewVector => "New vector by",
                 FileEvent::Removed => "Removed by",
             };
-            let cause = story::title(table.commit(step));
+            let cause = commit_summary::title(table.commit(step));
             fact_with(ui, label, |ui| version_link(ui, table, step, &words::clipped(&cause, 18), scene));
         } else if at == hidden.start {
             fact(ui, "Then", &count(hidden.len(), "other change"));
@@ -87,14 +93,16 @@ fn contents(ui: &mut Ui, detail: &FileDetail) {
     match &detail.layout {
         Err(error) => trouble(ui, error),
         Ok(layout) => {
-            for (at, (rows, bytes)) in layout.row_groups.iter().enumerate().take(LISTED) {
+            for (at, group) in layout.row_groups.iter().enumerate().take(LISTED) {
                 fact(
                     ui,
                     &format!("{} of {}", at + 1, layout.row_groups.len()),
-                    &format!("{}, {}", count(*rows, "row"), words::bytes(*bytes)),
+                    &format!("{}, {}", count(group.rows, "row"), words::bytes(group.compressed_bytes)),
                 );
             }
-            layout.written_by.iter().for_each(|writer| fact(ui, "Written by", writer));
+            if let Some(writer) = &layout.written_by {
+                fact(ui, "Written by", writer);
+            }
         }
     }
 }

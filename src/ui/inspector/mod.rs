@@ -26,7 +26,7 @@ pub fn show(ui: &mut Ui, session: &mut Session, settings: &Settings, scene: &mut
         Selection::Commit => commit::show(ui, session, scene),
         Selection::File(id) => file::show(ui, session, id, scene),
         Selection::Column(name) => column::show(ui, session, &name, scene),
-        Selection::Cell(sheet, row, column) => cell::show(ui, session, settings, &sheet, (row, column), scene),
+        Selection::Cell { sheet, row, column } => cell::show(ui, session, settings, &sheet, row, column, scene),
         Selection::Action(line) => action(ui, session, &line, scene),
     }
 }
@@ -44,7 +44,7 @@ fn title(ui: &mut Ui, text: Ink, scene: &mut Scene) {
 }
 
 fn action(ui: &mut Ui, session: &mut Session, line: &Arc<str>, scene: &mut Scene) {
-    let step = session.log.source(&session.cursor).1;
+    let step = session.tabs.log.source(&session.cursor).step;
     loaded(ui, scene, &session.inspector.action(&session.cursor, step, line), |ui, scene, found| {
         let (explained, value) = &**found;
         title(ui, ink(&explained.kind, Face::Bold, kind_color(&explained.kind, colors(ui))), scene);

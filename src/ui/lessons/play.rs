@@ -1,42 +1,45 @@
 //! The forms for free play.
 
 use egui::{TextEdit, Ui};
+use strum::VariantArray;
 
-use crate::app::school::School;
-use crate::app::session::Cursor;
+use crate::app::cursor::Cursor;
+use crate::app::lessons::LessonsState;
 use crate::learn::play::{COLUMN_TYPES, Verb};
 use crate::ui::theme::{Face, colors};
-use crate::ui::widgets::controls::{chip, field, filled_button, wrapped_row};
+use crate::ui::widgets::controls::{choice, field, filled_button, wrapped_row};
 use crate::ui::widgets::ink::{dim, section};
 use crate::ui::widgets::waiting::progress;
 
-pub fn show(ui: &mut Ui, school: &mut School, cursor: &Cursor) {
+pub fn show(ui: &mut Ui, lessons: &mut LessonsState, cursor: &Cursor) {
     section(ui, "Free play");
     dim(ui, &format!("Change {} yourself, and watch the log.", cursor.table.name()));
-    let play = &mut school.play;
+    let play = &mut lessons.play;
     wrapped_row(ui, |ui| {
-        Verb::ALL.into_iter().for_each(|verb| {
-            play.verb = if chip(ui, verb.name(), play.verb == verb).clicked() { verb } else { play.verb }
-        });
+        for &verb in Verb::VARIANTS {
+            choice(ui, verb.name(), &mut play.verb, verb);
+        }
     });
     let width = ui.available_width();
-    if let Some(hint) =
-        [(Verb::Update, "Column to set"), (Verb::Merge, "Key column"), (Verb::AddColumn, "New column's name")]
-            .iter()
-            .find(|(verb, _)| *verb == play.verb)
-    {
-        field(ui, &mut play.column, "Column", hint.1, width);
+    let column_hint = match play.verb {
+        Verb::Update => Some("Column to set"),
+        Verb::Merge => Some("Key column"),
+        Verb::AddColumn => Some("New column's name"),
+        Verb::Append | Verb::Delete => None,
+    };
+    if let Some(hint) = column_hint {
+        field(ui, &mut play.column, "Column", hint, width);
     }
     if play.verb == Verb::Update {
         field(ui, &mut play.value, "New value", "New value, such as 'paid' or age + 1", width);
     }
     match play.verb {
         Verb::Update | Verb::Delete => {
-            drop(field(ui, &mut play.condition, "Condition", "Which rows, such as id = 7", width))
+            field(ui, &mut play.condition, "Condition", "Which rows, such as id = 7", width);
         }
         Verb::AddColumn => wrapped_row(ui, |ui| {
             for (at, kind) in COLUMN_TYPES.into_iter().enumerate() {
-                play.column_type = if chip(ui, kind, play.column_type == at).clicked() { at } else { play.column_type };
+                choice(ui, kind, &mut play.column_type, at);
             }
         }),
         Verb::Append | Verb::Merge => {
@@ -49,9 +52,12 @@ pub fn show(ui: &mut Ui, school: &mut School, cursor: &Cursor) {
             ui.add(editor.desired_rows(3).desired_width(width).margin(8)).accessible_name("Rows to write");
         }
     }
-    match &school.job {
+    match &lessons.job {
         Some(job) => progress(ui, &job.busy),
-        None if ui.add(filled_button(ui, "Commit", colors(ui).link)).clicked() => school.play(cursor),
-        None => {}
+        None => {
+            if ui.add(filled_button(ui, "Commit", colors(ui).link)).clicked() {
+                lessons.play(cursor);
+            }
+        }
     }
 }

@@ -2,13 +2,13 @@
 
 use egui::Ui;
 
-use crate::app::changes::{ChangesTab, RowDiff, key_slot};
-use crate::app::session::{Cursor, Session};
-use crate::delta::definition::CHANGE_FEED;
+use super::{TabContext, TabSpec};
+use crate::app::cursor::Cursor;
+use crate::app::tabs::changes::{ChangesTab, RowDiff, key_slot};
 use crate::delta::diff::view::Show;
+use crate::delta::model::definition::CHANGE_FEED;
 use crate::settings::Settings;
 use crate::ui::Scene;
-use crate::ui::grid::Grid;
 use crate::ui::grid::tools::{column_menu, tick};
 use crate::ui::theme::{Face, colors};
 use crate::ui::widgets::controls::{callout, chip, empty, link, on_the_left, on_the_right, padded, row, wrapped_row};
@@ -19,8 +19,11 @@ use crate::words;
 /// The columns that changed most get a chip.
 const CHIPS: usize = 8;
 
-pub fn show(ui: &mut Ui, session: &mut Session, settings: &mut Settings, grid: &mut Grid, scene: &mut Scene) {
-    let (cursor, tab) = (&session.cursor, &mut session.changes);
+pub const SPEC: TabSpec = TabSpec { show, compares: true };
+
+fn show(ui: &mut Ui, TabContext { session, settings, grid, .. }: TabContext<'_>, scene: &mut Scene) {
+    let cursor = &session.cursor;
+    let tab = &mut session.tabs.changes;
     let has_feed =
         cursor.table.commit(cursor.step).definition.as_ref().is_ok_and(|definition| definition.is_on(CHANGE_FEED));
     if has_feed || tab.use_feed {
@@ -63,7 +66,9 @@ pub fn show(ui: &mut Ui, session: &mut Session, settings: &mut Settings, grid: &
                 });
                 chips(ui, diff, tab);
             }
-            diff.changes.ambiguity_note().iter().for_each(|note| callout(ui, colors(ui).warning, note));
+            if let Some(note) = &diff.changes.ambiguity_note() {
+                callout(ui, colors(ui).warning, note);
+            }
         });
         match sheet.rows {
             0 => empty(
@@ -77,7 +82,8 @@ pub fn show(ui: &mut Ui, session: &mut Session, settings: &mut Settings, grid: &
 }
 
 fn key_choice(ui: &mut Ui, diff: &RowDiff, cursor: &Cursor, settings: &mut Settings) {
-    let (mut key, id) = (diff.changes.key_names(), ui.make_persistent_id("key search"));
+    let mut key = diff.changes.key_names();
+    let id = ui.make_persistent_id("key search");
     let mut search: String = ui.data(|data| data.get_temp(id)).unwrap_or_default();
     let label = if key.is_empty() { "whole rows".into() } else { key.join(", ") };
     if ui.available_width() > 220.0 {

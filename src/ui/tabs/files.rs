@@ -2,19 +2,18 @@
 
 use egui::{Align, Color32, Rect, Response, Stroke, Ui, vec2};
 
-use super::tiles;
-use crate::app::changes::RowDiff;
-use crate::app::files::{Change, FileView, FilesTab, Order};
-use crate::app::session::Session;
+use super::{TabContext, TabSpec, tiles};
+use crate::app::tabs::changes::RowDiff;
+use crate::app::tabs::files::{FileChange, FileColumn, FileView, FilesTab};
 use crate::app::{Command, Picture, Selection};
-use crate::delta::log::FileId;
+use crate::delta::analysis::commit_summary;
+use crate::delta::log::{FileId, Step};
+use crate::delta::rows::{Direction, Sort};
 use crate::delta::store::split;
-use crate::learn::story;
-use crate::settings::Settings;
 use crate::ui::Scene;
 use crate::ui::theme::{Face, Palette, colors};
 use crate::ui::widgets::controls::{chip, empty, field, on_the_left, on_the_right, padded, row};
-use crate::ui::widgets::ink::{dim, headline, ink};
+use crate::ui::widgets::ink::{dim, headline, ink, sort_arrow};
 use crate::ui::widgets::list::{List, cells, hotspot, list_row};
 use crate::ui::widgets::waiting::loaded;
 use crate::words::{self, count};
@@ -22,8 +21,13 @@ use crate::words::{self, count};
 /// Up to this size, the rows are compared unasked, so that the sentence can count them.
 const EAGER_BYTES: u64 = 64 << 20;
 
-pub fn change_color(change: Change, palette: &Palette) -> Color32 {
-    [palette.removed, palette.added, palette.warning, palette.dim][change as usize]
+pub fn change_color(change: FileChange, palette: &Palette) -> Color32 {
+    match change {
+        FileChange::Removed => palette.removed,
+        FileChange::Added => palette.added,
+        FileChange::Vector => palette.warning,
+        FileChange::Kept => palette.dim,
+    }
 }
 
 /// `region=emea/part-00001-5a02….parquet`
@@ -46,11 +50,13 @@ pub fn act_on(response: &Response, id: FileId, scene: &mut Scene) {
     }
 }
 
-pub fn show(ui: &mut Ui, session: &mut Session, settings: &Settings, scene: &mut Scene) {
-    let load = session.files.load(&session.cursor);
-    let rewrites = |view: &FileView| view.totals(Change::Removed).files + view.totals(Change::Vector).files > 0;
+pub const SPEC: TabSpec = TabSpec { show, compares: true };
+
+fn show(ui: &mut Ui, TabContext { session, settings, .. }: TabContext<'_>, scene: &mut Scene) {
+    let load = session.tabs.files.load(&session.cursor);
+    let rewrites = |view: &FileView| view.totals(FileChange::Removed).files + view.totals(FileChange::Vector).files > 0;
     let is_cheap = load.current().is_some_and(|view| rewrites(view) && view.changed_bytes() <= EAGER_BYTES);
-    let rows = is_cheap.then(|| session.changes.load(&session.cursor, settings).current().cloned()).flatten();
+    let rows = if is_cheap { session.tabs.changes.load(&session.cursor, settings).current().cloned() } else { None };
     let chosen = if let Selection::File(id) = session.selection { Some(id) } else { None };
     padded(ui, |ui| {
         loaded(ui, scene, &load, |ui, scene, view| {
@@ -65,17 +71,18 @@ pub fn show(ui: &mut Ui, session: &mut Session, settings: &Settings, scene: &mut
                 );
             }
             tiles::show(ui, view, chosen, scene);
-            scene.pictures[Picture::Files as usize] =
-                Some(Rect::from_x_y_ranges(ui.max_rect().x_range(), top..=ui.cursor().top()).expand2(vec2(16.0, 6.0)));
+            let drawn = Rect::from_x_y_ranges(ui.max_rect().x_range(), top..=ui.cursor().top());
+            scene.pictures.insert(Picture::Files, drawn.expand2(vec2(16.0, 6.0)));
             ui.add_space(6.0);
-            list_controls(ui, &mut session.files, view);
-            list(ui, &mut session.files, view, chosen, scene);
+            list_controls(ui, &mut session.tabs.files, view);
+            list(ui, &mut session.tabs.files, view, chosen, scene);
         });
     });
 }
 
 fn sentence(view: &FileView, rows: Option<&RowDiff>) -> String {
-    let (snapshot, [removed, added, vectors, _]) = (&view.snapshot, view.totals);
+    let snapshot = &view.snapshot;
+    let [removed, added, vectors, _] = view.totals;
     let subject = match view.base {
         None if snapshot.version() > 0 => {
             return format!(
@@ -87,7 +94,7 @@ fn sentence(view: &FileView, rows: Option<&RowDiff>) -> String {
         Some(base) if snapshot.table.index.parent(snapshot.step) != Some(base) => {
             format!("Going from v{} to v{}", snapshot.table.version(base), snapshot.version())
         }
-        _ => story::title(snapshot.commit()).replace("Write · append", "Append").replace("Write · o", "O"),
+        _ => commit_summary::title(snapshot.commit()).replace("Write · append", "Append").replace("Write · o", "O"),
     };
     let with_rows = |totals: crate::delta::log::Totals| {
         totals.rows().map(|rows| format!(" with {}", count(rows, "row"))).unwrap_or_default()
@@ -113,13 +120,14 @@ fn sentence(view: &FileView, rows: Option<&RowDiff>) -> String {
 }
 
 fn figures(ui: &mut Ui, view: &FileView, rows: Option<&RowDiff>) {
-    let (palette, table) = (colors(ui), &view.snapshot.table);
+    let palette = colors(ui);
+    let table = &view.snapshot.table;
     let from = view.base.map(|base| format!("v{} → ", table.version(base))).unwrap_or_default();
     let mut line = ink(&format!("{from}v{}", view.snapshot.version()), Face::Body, palette.dim);
-    for change in Change::ALL.into_iter().filter(|&change| view.totals(change).files > 0) {
+    for change in FileChange::ALL.into_iter().filter(|&change| view.totals(change).files > 0) {
         let totals = view.totals(change);
         let text = match change {
-            Change::Kept => format!("{} kept", words::number(totals.files)),
+            FileChange::Kept => format!("{} kept", words::number(totals.files)),
             _ => format!("{}{}, {}", change.sign(), count(totals.files, "file"), words::bytes(totals.bytes())),
         };
         line = line.and(" · ", Face::Body, palette.dim).and(&text, Face::Body, change_color(change, palette));
@@ -131,62 +139,66 @@ fn figures(ui: &mut Ui, view: &FileView, rows: Option<&RowDiff>) {
 }
 
 fn list_controls(ui: &mut Ui, tab: &mut FilesTab, view: &FileView) {
-    let has_changes = view.totals[..3].iter().any(|totals| totals.files > 0);
+    let has_changes = view.has_changes();
     row(ui, |ui| {
         on_the_right(ui, |ui| {
             field(ui, &mut tab.search, "Find a file", "Find a file", (ui.available_width() * 0.35).min(200.0));
             on_the_left(ui, |ui| {
                 let shows_all = tab.with_kept || !has_changes || !tab.search.trim().is_empty();
                 if has_changes && chip(ui, "Changed files", !shows_all).clicked() {
-                    (tab.with_kept, tab.search) = (false, String::new());
+                    tab.with_kept = false;
+                    tab.search = String::new();
                 }
-                tab.with_kept |= chip(ui, "All files", shows_all).clicked();
+                if chip(ui, "All files", shows_all).clicked() {
+                    tab.with_kept = true;
+                }
             });
         });
     });
 }
 
 fn list(ui: &mut Ui, tab: &mut FilesTab, view: &FileView, chosen: Option<FileId>, scene: &mut Scene) {
-    let (palette, table) = (colors(ui), &view.snapshot.table);
+    let palette = colors(ui);
+    let table = &view.snapshot.table;
     let widths =
         if ui.available_width() > 560.0 { [34.0, -0.62, 96.0, 84.0, -0.38] } else { [26.0, -1.0, 72.0, 68.0, 0.0] };
     let (_, band) = ui.allocate_space(vec2(ui.available_width(), 28.0));
     ui.painter().rect_filled(band, 4, palette.panel);
     let headings = [
-        ("", Order::Change),
-        ("File", Order::Path),
-        ("Rows", Order::Rows),
-        ("Size", Order::Size),
-        ("Lifetime", Order::Born),
+        ("", FileColumn::Change),
+        ("File", FileColumn::Path),
+        ("Rows", FileColumn::Rows),
+        ("Size", FileColumn::Size),
+        ("Lifetime", FileColumn::Lifetime),
     ];
     let columns = |row: Rect| {
         let mut columns = cells(row, widths);
         columns[4].min.x += 14.0;
         columns
     };
-    for ((label, order), rect) in headings.into_iter().zip(columns(band)).filter(|(_, rect)| rect.is_positive()) {
+    for ((label, column), rect) in headings.into_iter().zip(columns(band)).filter(|(_, rect)| rect.is_positive()) {
         if hotspot(ui, label, rect, &format!("Sort by {}", if label.is_empty() { "change" } else { label }), false)
             .clicked()
         {
-            tab.order = (order, tab.order == (order, false));
+            let is_ascending = tab.sort == Sort { column, direction: Direction::Ascending };
+            tab.sort =
+                Sort { column, direction: if is_ascending { Direction::Descending } else { Direction::Ascending } };
         }
-        let arrow = if tab.order.0 != order || label.is_empty() {
-            ""
-        } else if tab.order.1 {
-            " ↓"
-        } else {
-            " ↑"
-        };
-        let align = if matches!(order, Order::Rows | Order::Size) { Align::Max } else { Align::Min };
+        let arrow = if tab.sort.column == column && !label.is_empty() { sort_arrow(tab.sort.direction) } else { "" };
+        let align = if matches!(column, FileColumn::Rows | FileColumn::Size) { Align::Max } else { Align::Min };
         ink(label, Face::Bold, palette.text).and(arrow, Face::Bold, palette.link).paint(ui.painter(), rect, align);
     }
     if view.list.is_empty() {
-        return drop(dim(ui, "No file's path has that text. Clear the search to see them all."));
+        dim(ui, "No file's path has that text. Clear the search to see them all.");
+        return;
     }
     ui.add_space(-6.0);
     List::new("files", view.list.len(), 27.0).show(ui, ui.available_height() - 8.0, |ui, at, rect| {
-        let ((change, id), painter) = (view.list[at], ui.painter());
-        let (file, life, color) = (&table.index.files[id], table.index.lives[id], change_color(change, palette));
+        let (change, id) = view.list[at];
+        let painter = ui.painter();
+        let file = &table.index.files[id];
+        let life = table.index.lives[id];
+        let color = change_color(change, palette);
         act_on(
             &list_row(ui, id, rect, &format!("{} file {}", change.name(), file.path), chosen == Some(id)),
             id,
@@ -205,9 +217,10 @@ fn list(ui: &mut Ui, tab: &mut FilesTab, view: &FileView, chosen: Option<FileId>
             lifetime.left()..=lifetime.right() - 8.0,
             rect.center().y - 4.0..=rect.center().y + 4.0,
         );
-        let x = |step: usize| track.left() + (track.width() - 4.0) * step as f32 / table.steps() as f32;
+        let x = |step: Step| track.left() + (track.width() - 4.0) * step.position() as f32 / table.step_count() as f32;
         if track.is_positive() {
-            let life = track.with_min_x(x(life.born())).with_max_x(x(life.died().unwrap_or(table.steps())) + 4.0);
+            let life =
+                track.with_min_x(x(life.born())).with_max_x(x(life.died().unwrap_or(table.last_step().next())) + 4.0);
             painter.rect_filled(track, 4, palette.raised);
             painter.rect_filled(life, 4, color);
         }

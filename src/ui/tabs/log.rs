@@ -4,16 +4,16 @@ use std::sync::Arc;
 
 use egui::{Align, Color32, Rect, Stroke, StrokeKind, Ui, vec2};
 
-use super::recipe;
-use crate::app::log::{Actions, Card};
+use super::{TabContext, TabSpec, log_segment};
 use crate::app::session::Session;
+use crate::app::tabs::log::{ActionLines, Card, LogSource};
 use crate::app::{Command, Selection};
+use crate::delta::analysis::explain;
+use crate::delta::analysis::stream::Verdict;
 use crate::delta::log::names::LOG;
-use crate::delta::stream::Verdict;
-use crate::learn::explain;
 use crate::ui::Scene;
 use crate::ui::theme::{Face, Palette, colors};
-use crate::ui::widgets::controls::{chip, empty, field, on_the_left, on_the_right, padded, row};
+use crate::ui::widgets::controls::{choice, empty, field, on_the_left, on_the_right, padded, row};
 use crate::ui::widgets::ink::ink;
 use crate::ui::widgets::list::{List, cells, hotspot, list_row};
 use crate::ui::widgets::waiting::{loaded, renewed};
@@ -30,31 +30,30 @@ pub fn kind_color(kind: &str, palette: &Palette) -> Color32 {
     }
 }
 
-pub fn show(ui: &mut Ui, session: &mut Session, scene: &mut Scene) {
+pub const SPEC: TabSpec = TabSpec { show, compares: false };
+
+fn show(ui: &mut Ui, TabContext { session, .. }: TabContext<'_>, scene: &mut Scene) {
     padded(ui, |ui| {
-        let (cursor, palette) = (&session.cursor, colors(ui));
-        ink(&explain::recipe(&cursor.table, cursor.step), Face::Headline, palette.text).line(ui);
+        let cursor = &session.cursor;
+        let palette = colors(ui);
+        ink(&explain::segment(&cursor.table, cursor.step), Face::Headline, palette.text).line(ui);
         let verdict = Verdict::of(&cursor.table, cursor.step);
         ink(verdict.sentence(), Face::Body, if verdict.breaks() { palette.warning } else { palette.dim }).line(ui);
-        ui.push_id("recipe", |ui| recipe::show(ui, &mut session.log, cursor, scene));
-        let load = (!session.log.shows_folder).then(|| session.log.actions(cursor));
+        ui.push_id("segment", |ui| log_segment::show(ui, &mut session.tabs.log, cursor, scene));
+        let load = (!session.tabs.log.shows_folder).then(|| session.tabs.log.actions(cursor));
         row(ui, |ui| {
             on_the_right(ui, |ui| {
-                let tab = &mut session.log;
-                tab.shows_folder &= !field(
-                    ui,
-                    &mut tab.search,
-                    "Search the actions",
-                    "Search the actions",
-                    (ui.available_width() * 0.35).min(220.0),
-                )
-                .changed();
+                let tab = &mut session.tabs.log;
+                let width = (ui.available_width() * 0.35).min(220.0);
+                if field(ui, &mut tab.search, "Search the actions", "Search the actions", width).changed() {
+                    tab.shows_folder = false;
+                }
                 on_the_left(ui, |ui| {
-                    tab.shows_folder &= !chip(ui, "Actions", !tab.shows_folder).clicked();
-                    tab.shows_folder |= chip(ui, "_delta_log folder", tab.shows_folder).clicked();
-                    load.iter()
-                        .flat_map(|load| load.latest())
-                        .for_each(|actions| drop(ink(&tally(actions), Face::Small, palette.dim).line(ui)));
+                    choice(ui, "Actions", &mut tab.shows_folder, false);
+                    choice(ui, "_delta_log folder", &mut tab.shows_folder, true);
+                    if let Some(actions) = load.as_ref().and_then(|load| load.latest()) {
+                        ink(&tally(actions), Face::Small, palette.dim).line(ui);
+                    }
                 });
             });
         });
@@ -65,8 +64,8 @@ pub fn show(ui: &mut Ui, session: &mut Session, scene: &mut Scene) {
     });
 }
 
-fn tally(actions: &Actions) -> String {
-    let name = recipe::short_name(&actions.path);
+fn tally(actions: &ActionLines) -> String {
+    let name = log_segment::short_name(&actions.path);
     match actions.shown() {
         shown if actions.is_cut_short => format!("The first {} in {name}. Search for others.", count(shown, "action")),
         shown if shown < actions.total => {
@@ -76,15 +75,16 @@ fn tally(actions: &Actions) -> String {
     }
 }
 
-fn cards(ui: &mut Ui, session: &mut Session, actions: &Arc<Actions>, scene: &mut Scene) {
+fn cards(ui: &mut Ui, session: &mut Session, actions: &Arc<ActionLines>, scene: &mut Scene) {
     if actions.shown() == 0 {
         return empty(ui, "No action matches.", "Search for a path, a field or a value, or clear the search.");
     }
     let mut places = Vec::new();
-    let (clip, height) = (ui.available_rect_before_wrap(), ui.available_height() - 4.0);
+    let clip = ui.available_rect_before_wrap();
+    let height = ui.available_height() - 4.0;
     let visible =
         List::new(&actions.path, actions.shown(), 68.0).show(ui, height, |_, at, rect| places.push((at, rect)));
-    let Some(cards) = session.log.cards(&session.cursor, actions, visible).latest().cloned() else { return };
+    let Some(cards) = session.tabs.log.cards(&session.cursor, actions, visible).latest().cloned() else { return };
     let ui = &mut ui.new_child(egui::UiBuilder::new().id_salt("cards").max_rect(clip));
     ui.shrink_clip_rect(clip.with_max_y(clip.top() + height));
     let right = if actions.shown() as f32 * 68.0 > height { 14.0 } else { 0.0 };
@@ -99,8 +99,11 @@ fn cards(ui: &mut Ui, session: &mut Session, actions: &Arc<Actions>, scene: &mut
 
 /// Gives whether it was clicked.
 fn card(ui: &Ui, at: usize, card: &Card, rect: Rect, is_chosen: bool) -> bool {
-    let (palette, painter, explained) = (colors(ui), ui.painter(), &card.explained);
-    let (color, fill) = (kind_color(&explained.kind, palette), painter.add(egui::Shape::Noop));
+    let palette = colors(ui);
+    let painter = ui.painter();
+    let explained = &card.explained;
+    let color = kind_color(&explained.kind, palette);
+    let fill = painter.add(egui::Shape::Noop);
     let response = hotspot(ui, at, rect, &format!("{}: {}", explained.kind, explained.sentence), is_chosen);
     painter.set(fill, egui::Shape::rect_filled(rect, 8, if is_chosen { palette.selected } else { palette.panel }));
     painter.rect_stroke(
@@ -120,7 +123,9 @@ fn card(ui: &Ui, at: usize, card: &Card, rect: Rect, is_chosen: bool) -> bool {
 }
 
 fn folder(ui: &mut Ui, session: &mut Session, scene: &mut Scene) {
-    let (cursor, tab, palette) = (&session.cursor, &mut session.log, colors(ui));
+    let cursor = &session.cursor;
+    let tab = &mut session.tabs.log;
+    let palette = colors(ui);
     renewed(ui, scene, tab.folder(cursor), |ui, scene, files| {
         let own = crate::delta::log::names::commit_path(cursor.version());
         let chosen = files.binary_search_by(|file| file.path.cmp(&own)).ok();
@@ -128,11 +133,13 @@ fn folder(ui: &mut Ui, session: &mut Session, scene: &mut Scene) {
             ui,
             ui.available_height() - 8.0,
             |ui, at, rect| {
-                let (file, painter) = (&files[at], ui.painter());
+                let file = &files[at];
+                let painter = ui.painter();
                 let name = file.path.strip_prefix(LOG).unwrap_or(&file.path).trim_start_matches('/');
                 if list_row(ui, at, rect, &format!("Log file {name}"), Some(at) == chosen).clicked() {
                     let step = file.version.and_then(|version| cursor.table.index.step_of(version));
-                    (tab.file, tab.shows_folder) = (Some((file.path.clone(), step.unwrap_or(cursor.step))), false);
+                    tab.file = Some(LogSource { path: file.path.clone(), step: step.unwrap_or(cursor.step) });
+                    tab.shows_folder = false;
                 }
                 let [path, role, size, time] =
                     cells(rect, [-1.0, 130.0, 70.0, if rect.width() > 620.0 { 150.0 } else { 0.0 }]);

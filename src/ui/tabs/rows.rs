@@ -3,12 +3,11 @@
 use egui::{Align, Popup, PopupCloseBehavior, Ui};
 
 use super::files::{act_on, short_path};
-use crate::app::rows::RowsTab;
-use crate::app::session::Session;
+use super::{TabContext, TabSpec};
+use crate::app::tabs::rows::RowsTab;
 use crate::delta::Table;
 use crate::delta::rows::filter::Skipping;
 use crate::ui::Scene;
-use crate::ui::grid::Grid;
 use crate::ui::theme::{Face, colors};
 use crate::ui::widgets::controls::{empty, entered, field, link, on_the_left, on_the_right, padded, row};
 use crate::ui::widgets::ink::ink;
@@ -16,8 +15,12 @@ use crate::ui::widgets::list::{List, cells, list_row};
 use crate::ui::widgets::waiting::loaded;
 use crate::words::{self, count};
 
-pub fn show(ui: &mut Ui, session: &mut Session, grid: &mut Grid, scene: &mut Scene) {
-    let (load, cursor, tab) = (session.rows.load(&session.cursor), &session.cursor, &mut session.rows);
+pub const SPEC: TabSpec = TabSpec { show, compares: false };
+
+fn show(ui: &mut Ui, TabContext { session, grid, .. }: TabContext<'_>, scene: &mut Scene) {
+    let load = session.tabs.rows.load(&session.cursor);
+    let cursor = &session.cursor;
+    let tab = &mut session.tabs.rows;
     session.shown = load.current().map(|view| view.sheet.clone());
     padded(ui, |ui| {
         let failed = format!("The rows of version {} cannot be shown.", cursor.version());
@@ -49,13 +52,18 @@ pub fn show(ui: &mut Ui, session: &mut Session, grid: &mut Grid, scene: &mut Sce
 /// The filter, or the one file that is shown instead.
 fn source(ui: &mut Ui, tab: &mut RowsTab, table: &Table) {
     if let Some(id) = tab.file {
-        tab.file.take_if(|_| ui.button("← Whole table").clicked());
+        if ui.button("← Whole table").clicked() {
+            tab.file = None;
+        }
         ink(&short_path(&table.index.files[id].path), Face::Mono, colors(ui).dim).line(ui);
         return;
     }
-    tab.sort.take_if(|(column, _)| {
-        ui.button(format!("Sorted by {} ×", words::printable(&words::clipped(column, 14)))).clicked()
-    });
+    if let Some(sort) = &tab.sort {
+        let label = format!("Sorted by {} ×", words::printable(&words::clipped(&sort.column, 14)));
+        if ui.button(label).clicked() {
+            tab.sort = None;
+        }
+    }
     let typing =
         field(ui, &mut tab.typed, "Filter", "Filter, such as amount > 100 AND status = 'paid'", ui.available_width());
     if entered(&typing) || tab.typed.is_empty() {
@@ -70,8 +78,8 @@ fn skipped(ui: &mut Ui, skipping: &Skipping, table: &Table, scene: &mut Scene) {
         (&skipping.by_partition, "skipped by partition", palette.dim),
         (&skipping.by_statistics, "skipped by statistics", palette.dim),
     ];
-    let (total, [read, by_partition, by_statistics]) =
-        (fates.iter().map(|fate| fate.0.len()).sum::<usize>(), fates.map(|fate| words::number(fate.0.len() as u64)));
+    let total = fates.iter().map(|fate| fate.0.len()).sum::<usize>();
+    let [read, by_partition, by_statistics] = fates.map(|fate| words::number(fate.0.len() as u64));
     let text = format!(
         "Read {read} of {}: skipped {by_partition} by partition and {by_statistics} by statistics",
         count(total, "file")
@@ -84,7 +92,8 @@ fn skipped(ui: &mut Ui, skipping: &Skipping, table: &Table, scene: &mut Scene) {
                     at -= files.len();
                     continue;
                 };
-                let ([name, verdict], path) = (cells(rect, [-1.0, 150.0]), &table.index.files[id].path);
+                let [name, verdict] = cells(rect, [-1.0, 150.0]);
+                let path = &table.index.files[id].path;
                 act_on(&list_row(ui, id, rect, &format!("{path}, {fate}"), false), id, scene);
                 ink(&short_path(path), Face::Mono, palette.text).paint(ui.painter(), name, Align::Min);
                 ink(fate, Face::Small, color).paint(ui.painter(), verdict, Align::Min);

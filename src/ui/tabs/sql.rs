@@ -1,35 +1,32 @@
 //! The SQL tab: an editor over a grid.
 
-use std::path::PathBuf;
-
 use deltalake::datafusion::sql::sqlparser::keywords::ALL_KEYWORDS;
 use egui::text::{LayoutJob, TextFormat};
 use egui::{Key, Margin, Modifiers, ScrollArea, Stroke, TextBuffer, TextEdit, Ui};
 
-use crate::app::session::Session;
-use crate::settings::Settings;
+use super::{TabContext, TabSpec};
+use crate::delta::TextPosition;
 use crate::ui::Scene;
-use crate::ui::grid::Grid;
 use crate::ui::theme::{Face, Palette, colors};
 use crate::ui::widgets::controls::{callout, empty, filled_button, on_the_left, on_the_right, padded, row};
 use crate::ui::widgets::ink::ink;
 use crate::ui::widgets::waiting::loaded;
 use crate::words::{self, count};
 
-pub fn show(
-    ui: &mut Ui,
-    session: &mut Session,
-    folder: Option<PathBuf>,
-    settings: &mut Settings,
-    grid: &mut Grid,
-    scene: &mut Scene,
-) {
-    let (cursor, tab, palette) = (&session.cursor, &mut session.sql, colors(ui));
+pub const SPEC: TabSpec = TabSpec { show, compares: false };
+
+fn show(ui: &mut Ui, TabContext { session, settings, grid, folder }: TabContext<'_>, scene: &mut Scene) {
+    let cursor = &session.cursor;
+    let tab = &mut session.tabs.sql;
+    let palette = colors(ui);
     let mut runs = ui.input_mut(|input| input.consume_key(Modifiers::COMMAND, Key::Enter));
     let load = tab.load(cursor, folder);
     session.shown = load.as_ref().and_then(|load| Some(load.current()?.sheet.clone()));
-    let is_unedited = tab.submitted.as_ref().is_some_and(|(text, _)| *text == tab.text);
-    let fault = load.as_ref().filter(|_| is_unedited).and_then(|load| load.answer.as_ref()?.as_ref().err()?.position);
+    let is_unedited = tab.submitted.as_ref().is_some_and(|submission| submission.text == tab.text);
+    let fault = match load.as_ref().and_then(|load| load.answer.as_ref()) {
+        Some(Err(error)) if is_unedited => error.position,
+        _ => None,
+    };
     padded(ui, |ui| {
         let mut layouter = |ui: &Ui, text: &dyn TextBuffer, width: f32| {
             let mut job = highlight(text.as_str(), fault, palette);
@@ -44,7 +41,9 @@ pub fn show(
         });
         row(ui, |ui| {
             let key = ui.ctx().format_modifiers(Modifiers::COMMAND);
-            runs |= ui.add(filled_button(ui, "Run", palette.link)).on_hover_text(format!("{key}+Enter")).clicked();
+            if ui.add(filled_button(ui, "Run", palette.link)).on_hover_text(format!("{key}+Enter")).clicked() {
+                runs = true;
+            }
             ui.add_enabled_ui(!settings.queries.is_empty(), |ui| {
                 ui.menu_button("Earlier ▾", |ui| {
                     for query in &settings.queries {
@@ -67,13 +66,14 @@ pub fn show(
                         answer.version,
                         answer.took.as_millis()
                     );
-                    on_the_left(ui, |ui| drop(ink(&text, Face::Body, palette.dim).line(ui)));
+                    on_the_left(ui, |ui| ink(&text, Face::Body, palette.dim).line(ui));
                 }
-                None => fault.into_iter().for_each(|(line, column)| {
-                    on_the_left(ui, |ui| {
-                        ink(&format!("See line {line}, column {column}."), Face::Body, palette.removed).line(ui)
-                    });
-                }),
+                None => {
+                    if let Some(TextPosition { line, column }) = fault {
+                        let text = format!("See line {line}, column {column}.");
+                        on_the_left(ui, |ui| ink(&text, Face::Body, palette.removed).line(ui));
+                    }
+                }
             });
         });
     });
@@ -87,18 +87,21 @@ pub fn show(
         return empty(ui, "Write a query, then run it.", advice);
     };
     loaded(ui, scene, &load, |ui, scene, answer| {
-        answer.warnings.iter().for_each(|warning| padded(ui, |ui| callout(ui, palette.warning, warning)));
+        for warning in &answer.warnings {
+            padded(ui, |ui| callout(ui, palette.warning, warning));
+        }
         grid.show(ui, &answer.sheet, &cursor.jobs, None, scene);
     });
 }
 
 /// Colours text that may not parse yet, and underlines the token at `fault`.
-fn highlight(text: &str, fault: Option<(u64, u64)>, palette: &Palette) -> LayoutJob {
-    let fault = fault.map(|(line, column)| {
+fn highlight(text: &str, fault: Option<TextPosition>, palette: &Palette) -> LayoutJob {
+    let fault = fault.map(|TextPosition { line, column }| {
         let start: usize = text.split_inclusive('\n').take((line as usize).saturating_sub(1)).map(str::len).sum();
         start + text[start..].chars().take((column as usize).saturating_sub(1)).map(char::len_utf8).sum::<usize>()
     });
-    let (mut job, mut at) = (LayoutJob::default(), 0);
+    let mut job = LayoutJob::default();
+    let mut at = 0;
     let is_word = |letter: char| letter.is_alphanumeric() || letter == '_';
     while let Some(first) = text[at..].chars().next() {
         let rest = &text[at..];
@@ -115,8 +118,8 @@ fn highlight(text: &str, fault: Option<(u64, u64)>, palette: &Palette) -> Layout
         };
         let mut format = TextFormat::simple(Face::Mono.font(), color);
         if fault.is_some_and(|fault| (at..at + length).contains(&fault)) {
-            (format.underline, format.background) =
-                (Stroke::new(2.0, palette.removed), palette.removed.gamma_multiply(0.2));
+            format.underline = Stroke::new(2.0, palette.removed);
+            format.background = palette.removed.gamma_multiply(0.2);
         }
         job.append(&rest[..length], 0.0, format);
         at += length;

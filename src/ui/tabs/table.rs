@@ -2,12 +2,12 @@
 
 use egui::{Align, ScrollArea, Ui};
 
+use super::{TabContext, TabSpec};
 use crate::app::Command;
-use crate::app::outline::{Branch, Outline, TableTab};
-use crate::app::session::Session;
+use crate::app::Operation;
+use crate::app::tabs::table::{Branch, TableTab, TableView};
 use crate::delta::diff::definition::Edit;
-use crate::delta::maintain::Operation;
-use crate::delta::protocol::known_feature;
+use crate::delta::model::protocol::known_feature;
 use crate::ui::Scene;
 use crate::ui::theme::{Face, colors, tint};
 use crate::ui::widgets::controls::{link, padded, version_link};
@@ -20,33 +20,34 @@ use crate::words;
 /// Of properties and of writers.
 const LISTED: usize = 100;
 
-pub fn show(ui: &mut Ui, session: &mut Session, scene: &mut Scene) {
-    let load = session.outline.load(&session.cursor);
+pub const SPEC: TabSpec = TabSpec { show, compares: true };
+
+fn show(ui: &mut Ui, TabContext { session, .. }: TabContext<'_>, scene: &mut Scene) {
+    let load = session.tabs.table.load(&session.cursor);
     ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
         padded(ui, |ui| {
-            loaded(ui, scene, &load, |ui, scene, outline| {
-                headline(ui, &outline.headline);
-                match &outline.changes[..] {
+            loaded(ui, scene, &load, |ui, scene, view| {
+                headline(ui, &view.headline);
+                match &view.changes[..] {
                     [] => dim(ui, "Its schema, properties and protocol are those of the version it is compared with."),
                     changes => ink(&format!("It {}.", words::list(changes)), Face::Body, colors(ui).warning).wrap(ui),
                 };
                 section(ui, "Schema");
-                match &outline.schema {
-                    Ok(branches) => schema(ui, branches, &mut session.outline),
+                match &view.schema {
+                    Ok(branches) => schema(ui, branches, &mut session.tabs.table),
                     Err(error) => trouble(ui, error),
                 }
                 if ui.available_width() > 640.0 {
                     ui.spacing_mut().item_spacing.x = 36.0;
                     ui.columns_const(|[left, right]| {
-                        [&mut *left, &mut *right]
-                            .into_iter()
-                            .for_each(|column| column.spacing_mut().item_spacing.x = 8.0);
-                        left.vertical(|ui| detail(ui, outline));
-                        right.vertical(|ui| settings(ui, outline, scene));
+                        left.spacing_mut().item_spacing.x = 8.0;
+                        right.spacing_mut().item_spacing.x = 8.0;
+                        left.vertical(|ui| detail(ui, view));
+                        right.vertical(|ui| settings(ui, view, scene));
                     });
                 } else {
-                    settings(ui, outline, scene);
-                    detail(ui, outline);
+                    settings(ui, view, scene);
+                    detail(ui, view);
                 }
                 ui.add_space(16.0);
             });
@@ -57,7 +58,8 @@ pub fn show(ui: &mut Ui, session: &mut Session, scene: &mut Scene) {
 fn schema(ui: &mut Ui, branches: &[Branch], tab: &mut TableTab) {
     let palette = colors(ui);
     List::new("schema", branches.len(), 26.0).show(ui, 12.5 * 26.0, |ui, at, rect| {
-        let (branch, painter) = (&branches[at], ui.painter());
+        let branch = &branches[at];
+        let painter = ui.painter();
         let response = list_row(ui, at, rect, &format!("Field {} {}", branch.path, branch.kind), false);
         if response.clicked() && branch.has_children && !tab.folded.remove(&branch.path) {
             tab.folded.insert(branch.path.clone());
@@ -96,18 +98,27 @@ fn schema(ui: &mut Ui, branches: &[Branch], tab: &mut TableTab) {
     });
 }
 
-fn detail(ui: &mut Ui, outline: &Outline) {
+fn detail(ui: &mut Ui, view: &TableView) {
     section(ui, "Describe detail");
-    outline.detail.iter().for_each(|(name, value)| fact(ui, name, value));
+    for (name, value) in &view.detail {
+        fact(ui, name, value);
+    }
 }
 
-fn settings(ui: &mut Ui, outline: &Outline, scene: &mut Scene) {
-    let (definition, palette) = (&outline.snapshot.definition, colors(ui));
+fn settings(ui: &mut Ui, view: &TableView, scene: &mut Scene) {
+    let definition = &view.snapshot.definition;
+    let palette = colors(ui);
     section(ui, "Properties");
-    definition.metadata.properties.iter().take(LISTED).for_each(|(name, value)| fact(ui, name, value));
+    for (name, value) in definition.metadata.properties.iter().take(LISTED) {
+        fact(ui, name, value);
+    }
     match definition.metadata.properties.len() {
-        0 => drop(dim(ui, "None is set, so the defaults apply.")),
-        more if more > LISTED => drop(dim(ui, &format!("And {} more, which the Log tab shows.", more - LISTED))),
+        0 => {
+            dim(ui, "None is set, so the defaults apply.");
+        }
+        more if more > LISTED => {
+            dim(ui, &format!("And {} more, which the Log tab shows.", more - LISTED));
+        }
         _ => {}
     }
     if link(ui, "Change the retention…").clicked() {
@@ -124,13 +135,13 @@ fn settings(ui: &mut Ui, outline: &Outline, scene: &mut Scene) {
     if definition.protocol.features().is_empty() {
         dim(ui, "None.");
     }
-    if !outline.writers.is_empty() {
+    if !view.writers.is_empty() {
         section(ui, "Streaming writers");
     }
-    for (name, batch, step) in outline.writers.iter().take(LISTED) {
+    for (name, position) in view.writers.iter().take(LISTED) {
         fact_with(ui, &words::clipped(name, 22), |ui| {
-            version_link(ui, &outline.snapshot.table, *step, "", scene);
-            ink(&format!("txn version {batch}, in"), Face::Body, palette.text).line(ui);
+            version_link(ui, &view.snapshot.table, position.recorded_at, "", scene);
+            ink(&format!("txn version {}, in", position.batch), Face::Body, palette.text).line(ui);
         });
     }
 }

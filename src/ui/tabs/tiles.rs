@@ -4,7 +4,7 @@ use egui::{Align, Color32, Rect, Stroke, StrokeKind, Ui, vec2};
 use itertools::Itertools;
 
 use super::files::{act_on, change_color};
-use crate::app::files::{Change, FileView, Lane};
+use crate::app::tabs::files::{FileChange, FileView, Lane};
 use crate::delta::log::FileId;
 use crate::ui::Scene;
 use crate::ui::theme::{Face, colors, tint};
@@ -19,8 +19,9 @@ const GAP: f32 = 3.0;
 const REST: f32 = 76.0;
 
 pub fn show(ui: &mut Ui, view: &FileView, chosen: Option<FileId>, scene: &mut Scene) {
-    let (palette, definition) = (colors(ui), &view.snapshot.definition);
-    let kinds: Vec<Change> = Change::ALL.into_iter().filter(|&change| view.totals(change).files > 0).collect();
+    let palette = colors(ui);
+    let definition = &view.snapshot.definition;
+    let kinds: Vec<FileChange> = FileChange::ALL.into_iter().filter(|&change| view.totals(change).files > 0).collect();
     let labels =
         if definition.metadata.partition_columns.is_empty() { 0.0 } else { (ui.available_width() * 0.18).min(170.0) };
     let lane = |row: Rect, at: usize| {
@@ -59,7 +60,7 @@ pub fn show(ui: &mut Ui, view: &FileView, chosen: Option<FileId>, scene: &mut Sc
 
 struct Tiles<'a> {
     view: &'a FileView,
-    change: Change,
+    change: FileChange,
     chosen: Option<FileId>,
 }
 
@@ -70,7 +71,8 @@ impl Tiles<'_> {
         let shown = &lane.tiles[..fitting(rect.width() - if has_rest { REST } else { 0.0 })];
         let room = rect.width() - if has_rest { REST } else { 0.0 };
         let spare = (room - shown.len() as f32 * (THINNEST + GAP)).max(0.0);
-        let (color, mut left) = (change_color(self.change, colors(ui)), rect.left());
+        let color = change_color(self.change, colors(ui));
+        let mut left = rect.left();
         for &id in shown {
             let file = self.view.snapshot.file(id);
             let width = THINNEST + spare * (file.size as f64 / self.view.widest.max(1) as f64) as f32;

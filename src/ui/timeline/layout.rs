@@ -1,6 +1,6 @@
 //! Where each commit lies on the timeline.
 
-use std::ops::Range;
+use std::ops::RangeInclusive;
 
 use egui::Rangef;
 
@@ -8,8 +8,8 @@ use crate::app::overview::{Bar, Overview};
 use crate::app::session::Session;
 use crate::app::task::Same;
 use crate::delta::Table;
-use crate::delta::availability::{Availability, State};
 use crate::delta::log::Step;
+use crate::delta::table::availability::{Availability, State};
 
 /// Commits closer than this share a bar.
 pub const PITCH: f32 = 4.0;
@@ -25,7 +25,8 @@ pub struct Axis<'a> {
 impl<'a> Axis<'a> {
     pub fn whole(table: &'a Table, pixels: Rangef, by_time: bool) -> Self {
         let mut axis = Self { table, pixels, by_time, span: [0.0; 2] };
-        let (first, last) = (axis.place_of(0), axis.place_of(table.last_step()));
+        let first = axis.place_of(Step::FIRST);
+        let last = axis.place_of(table.last_step());
         axis.span = if by_time {
             let margin = ((last - first) * 0.01).max(first.abs() * 1e-12).max(1.0);
             [first - margin, last + margin]
@@ -37,7 +38,7 @@ impl<'a> Axis<'a> {
     }
 
     pub fn place_of(&self, step: Step) -> f64 {
-        if self.by_time { self.table.commit(step).time as f64 } else { step as f64 }
+        if self.by_time { self.table.commit(step).time as f64 } else { step.position() as f64 }
     }
 
     pub fn x_at(&self, place: f64) -> f32 {
@@ -53,19 +54,20 @@ impl<'a> Axis<'a> {
         self.span[0] + f64::from((x - self.pixels.min) / self.pixels.span()) * (self.span[1] - self.span[0])
     }
 
-    /// How many steps lie before a place.
-    fn steps_before(&self, place: f64) -> Step {
-        match self.by_time {
-            true => self.table.index.commits.partition_point(|commit| (commit.time as f64) < place),
-            false => (place.ceil() as Step).min(self.table.steps()),
+    /// The first step that does not lie before a place.
+    fn step_from(&self, place: f64) -> Step {
+        if self.by_time {
+            self.table.index.commits.partition_point(|commit| (commit.time as f64) < place)
+        } else {
+            Step::at((place.ceil() as usize).min(self.table.step_count()))
         }
     }
 
     /// The nearest step.
     pub fn step_at(&self, x: f32) -> Step {
         let place = self.place_at(x);
-        let after = self.steps_before(place).min(self.table.last_step());
-        let before = after.saturating_sub(1);
+        let after = self.step_from(place).min(self.table.last_step());
+        let before = after.previous().unwrap_or(after);
         if place - self.place_of(before) < self.place_of(after) - place { before } else { after }
     }
 
@@ -76,7 +78,7 @@ impl<'a> Axis<'a> {
 }
 
 pub struct Bucket {
-    pub steps: Range<Step>,
+    pub steps: RangeInclusive<Step>,
     pub x: f32,
     /// The largest of its commits, with the marks of all and the last one's totals.
     pub bar: Bar,
@@ -101,21 +103,19 @@ impl Buckets {
         }
         self.key = key;
         self.list.clear();
-        let (bars, mut first) = (&session.overview.bars, axis.steps_before(axis.span[0]));
-        let end = axis.steps_before(axis.span[1]).min(bars.len());
+        let bars = &session.overview.bars;
+        let mut first = axis.step_from(axis.span[0]);
+        let end = axis.step_from(axis.span[1]).min(Step::at(bars.len()));
         while first < end {
             let x = axis.x_of(first);
-            let steps = first..axis.steps_before(axis.place_at(x + PITCH - 0.01)).clamp(first + 1, end);
+            let next = axis.step_from(axis.place_at(x + PITCH - 0.01)).clamp(first.next(), end);
+            let last = next.previous().unwrap_or(first);
             // A sample stands for a crowd's state, since unreadable versions come in runs.
-            let states = [steps.start, steps.end - 1].map(|step| session.cursor.state(step));
+            let states = [first, last].map(|step| session.cursor.state(step));
             let state = states.into_iter().find(|state| *state != State::Readable && !session.is_preview());
-            first = steps.end;
-            self.list.push(Bucket {
-                x,
-                bar: bars[steps.clone()].iter().copied().reduce(merge).unwrap_or_default(),
-                steps,
-                state: state.unwrap_or(State::Readable),
-            });
+            let bar = bars[first.position()..next.position()].iter().copied().reduce(merge).unwrap_or_default();
+            self.list.push(Bucket { steps: first..=last, x, bar, state: state.unwrap_or(State::Readable) });
+            first = next;
         }
     }
 }

@@ -10,31 +10,37 @@ use super::theme::{Face, colors};
 use super::widgets::ink::ink;
 use crate::app::session::Session;
 use crate::app::{Command, Picture};
-use crate::delta::availability::State;
+use crate::delta::analysis::commit_summary;
 use crate::delta::log::Step;
-use crate::learn::story;
+use crate::delta::table::availability::State;
 use crate::words;
 use layout::{Axis, Buckets};
 
-pub struct Options<'a> {
+pub struct TimelineOptions<'a> {
     pub by_time: bool,
     pub marks_breaks: bool,
     /// The steps that the vacuum being planned would make unreadable, ascending.
     pub lost: &'a [Step],
 }
 
+/// The part of an axis that is on screen.
+#[derive(Clone, Copy)]
+struct Zoom {
+    span: [f64; 2],
+    by_time: bool,
+}
+
 #[derive(Default)]
 pub struct Timeline {
-    /// The part of the axis on screen, and whether that axis is time.
-    zoom: Option<([f64; 2], bool)>,
+    zoom: Option<Zoom>,
     shown_step: Step,
     buckets: Buckets,
 }
 
 impl Timeline {
-    pub fn show(&mut self, ui: &mut Ui, session: &Session, options: &Options<'_>, scene: &mut Scene) {
+    pub fn show(&mut self, ui: &mut Ui, session: &Session, options: &TimelineOptions<'_>, scene: &mut Scene) {
         let (rect, response) = ui.allocate_exact_size(ui.available_size(), Sense::click_and_drag());
-        scene.pictures[Picture::Timeline as usize] = Some(rect);
+        scene.pictures.insert(Picture::Timeline, rect);
         let cursor = &session.cursor;
         response.widget_info(|| WidgetInfo::slider(true, cursor.version() as f64, "Timeline"));
         let mut axis = Axis::whole(&cursor.table, rect.shrink2(vec2(28.0, 0.0)).x_range(), options.by_time);
@@ -43,7 +49,9 @@ impl Timeline {
         paint::all(ui, rect, session, &axis, &self.buckets, options, scene.clock);
         if let Some(step) = response.interact_pointer_pos().map(|pointer| axis.step_at(pointer.x)) {
             if ui.input(|input| input.modifiers.shift) {
-                scene.commands.extend((cursor.pinned_base != Some(step)).then_some(Command::CompareWith(Some(step))));
+                if cursor.pinned_base != Some(step) {
+                    scene.run(Command::CompareWith(Some(step)));
+                }
             } else if step != cursor.step {
                 scene.run(if ui.input(|input| input.pointer.any_pressed()) {
                     Command::Select(step)
@@ -75,38 +83,44 @@ impl Timeline {
     /// Zooms and pans, and keeps a cursor that has moved in view.
     fn follow_wheel(&mut self, ui: &Ui, response: &Response, axis: &mut Axis<'_>, step: Step) {
         let whole = axis.span;
-        axis.span = self.zoom.filter(|(_, by_time)| *by_time == axis.by_time).map_or(whole, |(span, _)| span);
-        let ([mut start, end], place) = (axis.span, axis.place_of(step));
+        axis.span = self.zoom.filter(|zoom| zoom.by_time == axis.by_time).map_or(whole, |zoom| zoom.span);
+        let [mut start, end] = axis.span;
+        let place = axis.place_of(step);
         let mut length = end - start;
         if let Some(pointer) = response.hover_pos() {
             let (wheel, pinch) = ui.input(|input| (input.smooth_scroll_delta, input.zoom_delta()));
-            let (anchor, least) = (axis.place_at(pointer.x), if axis.by_time { 50.0 } else { 12.0 });
+            let anchor = axis.place_at(pointer.x);
+            let least = if axis.by_time { 50.0 } else { 12.0 };
             let zoomed = (length / f64::from((wheel.y / 200.0).exp() * pinch)).max(f64::min(least, length));
             start = anchor - (anchor - start) * zoomed / length - f64::from(wheel.x / axis.pixels.span()) * zoomed;
             length = zoomed;
         }
-        if std::mem::replace(&mut self.shown_step, step) != step && !(start..=start + length).contains(&place) {
+        if self.shown_step != step && !(start..=start + length).contains(&place) {
             start = place - length / 2.0;
         }
+        self.shown_step = step;
         start = start.min(whole[1] - length).max(whole[0]);
-        self.zoom = (length < (whole[1] - whole[0]) * 0.999).then_some(([start, start + length], axis.by_time));
-        axis.span = self.zoom.map_or(whole, |(span, _)| span);
+        let is_zoomed = length < (whole[1] - whole[0]) * 0.999;
+        self.zoom = is_zoomed.then_some(Zoom { span: [start, start + length], by_time: axis.by_time });
+        axis.span = self.zoom.map_or(whole, |zoom| zoom.span);
     }
 }
 
 fn tooltip(ui: &mut Ui, session: &Session, step: Step, scene: &Scene) {
-    let (commit, palette) = (session.cursor.table.commit(step), colors(ui));
+    let commit = session.cursor.table.commit(step);
+    let palette = colors(ui);
     ink(&format!("v{} ", commit.version), Face::Bold, palette.link)
-        .and(&story::title(commit), Face::Bold, palette.text)
+        .and(&commit_summary::title(commit), Face::Bold, palette.text)
         .word(ui);
     ink(&scene.clock.full(commit.time), Face::Small, palette.dim).word(ui);
     if let Some(effect) = commit.effect.filter(|effect| effect.adds + effect.removes > 0) {
         ink(&format!("+{}  ", words::bytes(effect.added_bytes)), Face::Small, palette.added)
             .and(&format!("−{}  ", words::bytes(effect.removed_bytes)), Face::Small, palette.removed)
-            .and(&story::effect(&session.cursor.table, step), Face::Small, palette.text)
+            .and(&commit_summary::effect(&session.cursor.table, step), Face::Small, palette.text)
             .word(ui);
     }
-    let (bar, state) = (session.overview.bars.get(step).copied().unwrap_or_default(), session.cursor.state(step));
+    let bar = session.overview.bar(step);
+    let state = session.cursor.state(step);
     let remarks = [
         (bar.has_checkpoint, "◆ Has a checkpoint"),
         (bar.changes_schema, "■ Changes the schema"),

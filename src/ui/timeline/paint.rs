@@ -4,12 +4,13 @@ use egui::epaint::QuadraticBezierShape;
 use egui::{Align, Color32, Painter, Rangef, Rect, Shape, Stroke, Ui, pos2, vec2};
 use itertools::Itertools;
 
-use super::Options;
+use super::TimelineOptions;
 use super::layout::{Axis, Bucket, Buckets};
-use crate::app::overview::Clock;
+use crate::app::overview::{Clock, RestoreArc};
 use crate::app::session::Session;
-use crate::delta::availability::State;
-use crate::delta::time;
+use crate::delta::log::Step;
+use crate::delta::model::time;
+use crate::delta::table::availability::State;
 use crate::ui::theme::{Face, Palette, colors, tint};
 use crate::ui::widgets::charts::{diamond, hatch};
 use crate::ui::widgets::ink::ink;
@@ -36,13 +37,13 @@ pub fn all(
     session: &Session,
     axis: &Axis<'_>,
     buckets: &Buckets,
-    options: &Options<'_>,
+    options: &TimelineOptions<'_>,
     clock: Clock,
 ) {
     let legend = Rangef::new(rect.top() + 3.0, rect.top() + 19.0);
     let plot = Rangef::new(legend.max, rect.bottom() - 32.0);
-    let (ground, labels) =
-        ((plot.min + plot.span() * 0.64).round(), Rangef::new(rect.bottom() - 22.0, rect.bottom() - 4.0));
+    let ground = (plot.min + plot.span() * 0.64).round();
+    let labels = Rangef::new(rect.bottom() - 22.0, rect.bottom() - 4.0);
     let canvas = Canvas {
         painter: ui.painter_at(rect),
         palette: colors(ui),
@@ -66,7 +67,8 @@ pub fn all(
 impl Canvas<'_> {
     fn comparison(&self, session: &Session) {
         let Some(base) = session.cursor.base() else { return };
-        let (from, to) = (self.axis.x_of(base), self.axis.x_of(session.cursor.step));
+        let from = self.axis.x_of(base);
+        let to = self.axis.x_of(session.cursor.step);
         self.painter.rect_filled(
             Rect::from_x_y_ranges(from.min(to)..=from.max(to), self.plot),
             0,
@@ -110,11 +112,11 @@ impl Canvas<'_> {
         }
     }
 
-    fn unreadable(&self, session: &Session, options: &Options<'_>) {
+    fn unreadable(&self, session: &Session, options: &TimelineOptions<'_>) {
         // No vacuum takes a file of the latest version.
         let is_latest_whole = session.cursor.state(self.axis.table.last_step()) == State::Readable;
         let cause = |bucket: &&Bucket| {
-            let next_lost = options.lost.get(options.lost.partition_point(|&step| step < bucket.steps.start));
+            let next_lost = options.lost.get(options.lost.partition_point(|&step| step < *bucket.steps.start()));
             match bucket.state {
                 _ if next_lost.is_some_and(|step| bucket.steps.contains(step)) => {
                     Some(("This vacuum ends", self.palette.removed))
@@ -131,7 +133,7 @@ impl Canvas<'_> {
             let half = self.axis.slot() / 2.0;
             let area = Rect::from_x_y_ranges(first.x - half..=last.x + half, self.plot);
             hatch(&self.painter, area, color.gamma_multiply(if color == self.palette.dim { 0.2 } else { 0.6 }));
-            let [from, to] = [first.steps.start, last.steps.end - 1].map(|step| self.axis.table.version(step));
+            let [from, to] = [first.steps.start(), last.steps.end()].map(|&step| self.axis.table.version(step));
             let text = if from == to { format!("{words} v{from}") } else { format!("{words} v{from}–{to}") };
             let right = area.right().min(self.axis.pixels.max - LEGEND_WIDTH);
             let place = Rect::from_x_y_ranges(area.left() + 2.0..=right, self.legend);
@@ -159,7 +161,9 @@ impl Canvas<'_> {
     }
 
     fn marks(&self, marks_breaks: bool) {
-        let (palette, y, mut last_diamond) = (self.palette, self.plot.max + 4.0, f32::MIN);
+        let palette = self.palette;
+        let y = self.plot.max + 4.0;
+        let mut last_diamond = f32::MIN;
         for Bucket { x, bar, .. } in self.buckets {
             if bar.has_checkpoint && x - last_diamond > 9.0 {
                 self.painter.add(diamond(pos2(*x, y), 4.0, palette.warning));
@@ -180,9 +184,9 @@ impl Canvas<'_> {
     }
 
     fn restores(&self, session: &Session) {
-        for &(step, target) in session.overview.restores.iter().rev().take(100) {
-            let (from, to) =
-                (pos2(self.axis.x_of(step), self.ground - 14.0), pos2(self.axis.x_of(target), self.ground - 14.0));
+        for &RestoreArc { commit, target } in session.overview.restores.iter().rev().take(100) {
+            let from = pos2(self.axis.x_of(commit), self.ground - 14.0);
+            let to = pos2(self.axis.x_of(target), self.ground - 14.0);
             let top = pos2((from.x + to.x) / 2.0, self.plot.min - (self.ground - self.plot.min) * 0.55);
             let stroke = Stroke::new(1.3, self.palette.link);
             self.painter.add(QuadraticBezierShape::from_points_stroke(
@@ -197,7 +201,8 @@ impl Canvas<'_> {
 
     /// Gives the place of its label.
     fn cursor(&self, session: &Session) -> Rect {
-        let (x, text) = (self.axis.x_of(session.cursor.step), format!("v{}", session.cursor.version()));
+        let x = self.axis.x_of(session.cursor.step);
+        let text = format!("v{}", session.cursor.version());
         self.painter.vline(x, self.plot.min..=self.labels.min, Stroke::new(2.0, self.palette.link));
         let half = 9.0 + 3.8 * text.len() as f32;
         let label = Rect::from_x_y_ranges(x - half..=x + half, self.labels);
@@ -207,7 +212,8 @@ impl Canvas<'_> {
     }
 
     fn ticks(&self, clock: Clock, cursor: Rect) {
-        let (axis, table) = (self.axis, self.axis.table);
+        let axis = self.axis;
+        let table = self.axis.table;
         let wanted = (axis.span[1] - axis.span[0]) * 130.0 / f64::from(axis.pixels.span().max(1.0));
         let decade = 10_f64.powf(wanted.max(1.0).log10().floor());
         let round = [1.0, 2.0, 5.0, 10.0]
@@ -220,26 +226,23 @@ impl Canvas<'_> {
                 .map(|millis| millis as f64);
         let stride = lengths.into_iter().find(|&length| axis.by_time && length >= wanted).unwrap_or(round);
         let time_at = |x: f32| table.commit(axis.step_at(x)).time;
-        let pattern = match if axis.by_time {
-            stride as u64 * 4
-        } else {
-            time_at(axis.pixels.max).abs_diff(time_at(axis.pixels.min))
-        } {
+        let visible_millis =
+            if axis.by_time { stride as u64 * 4 } else { time_at(axis.pixels.max).abs_diff(time_at(axis.pixels.min)) };
+        let pattern = match visible_millis {
             ..3_600_000 => "%T",
             3_600_000..345_600_000 => "%b %-d, %R",
             345_600_000..31_000_000_000 => "%b %-d",
             _ => "%b %Y",
         };
         let places = (0..64).map(|tick| ((axis.span[0] / stride).ceil() + f64::from(tick)) * stride);
-        for place in places.take_while(|&place| place <= axis.span[1] && (axis.by_time || place < table.steps() as f64))
+        for place in
+            places.take_while(|&place| place <= axis.span[1] && (axis.by_time || place < table.step_count() as f64))
         {
-            let text = match axis.by_time {
-                true => clock.format(place as i64, pattern),
-                false => format!(
-                    "v{} · {}",
-                    table.version(place as usize),
-                    clock.format(table.commit(place as usize).time, pattern)
-                ),
+            let text = if axis.by_time {
+                clock.format(place as i64, pattern)
+            } else {
+                let commit = table.commit(Step::at(place as usize));
+                format!("v{} · {}", commit.version, clock.format(commit.time, pattern))
             };
             let half = text.len() as f32 * 3.2;
             let x = axis.x_at(place).max(axis.pixels.min - 20.0 + half).min(axis.pixels.max + 20.0 - half);

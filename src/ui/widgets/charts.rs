@@ -3,21 +3,29 @@
 use egui::{Align, Color32, Painter, Pos2, Rect, Sense, Shape, Stroke, Ui, pos2, vec2};
 
 use super::ink::ink;
-use crate::app::storage::Shares;
-use crate::delta::storage::Class;
+
+use crate::delta::analysis::inventory::{Class, Shares};
 use crate::ui::theme::{Face, Palette, colors};
 
 pub fn class_color(class: Class, palette: &Palette) -> Color32 {
-    let others = palette.dim.gamma_multiply(0.5);
-    [palette.added, palette.link, palette.removed, palette.warning, palette.change_data, palette.dim, others]
-        [class as usize]
+    match class {
+        Class::Live => palette.added,
+        Class::TimeTravel => palette.link,
+        Class::Expired => palette.removed,
+        Class::NeverCommitted => palette.warning,
+        Class::ChangeData => palette.change_data,
+        Class::Log => palette.dim,
+        Class::Other => palette.dim.gamma_multiply(0.5),
+    }
 }
 
 /// Parts side by side, each as wide as its share and never too thin to see.
 pub fn stack(painter: &Painter, rect: Rect, parts: &[(u64, Color32)], gap: f32) {
     let parts: Vec<_> = parts.iter().filter(|(size, _)| *size > 0).collect();
-    let (total, least) = (parts.iter().map(|(size, _)| *size as f32).sum::<f32>(), gap * 2.5);
-    let (spare, mut left) = ((rect.width() + gap - parts.len() as f32 * least).max(0.0), rect.left());
+    let total = parts.iter().map(|(size, _)| *size as f32).sum::<f32>();
+    let least = gap * 2.5;
+    let spare = (rect.width() + gap - parts.len() as f32 * least).max(0.0);
+    let mut left = rect.left();
     for (size, color) in parts {
         let width = least + spare * *size as f32 / total;
         painter.rect_filled(Rect::from_x_y_ranges(left..=left + width - gap, rect.y_range()), gap * 1.5, *color);
@@ -27,16 +35,21 @@ pub fn stack(painter: &Painter, rect: Rect, parts: &[(u64, Color32)], gap: f32) 
 
 pub fn storage_bar(ui: &mut Ui, shares: &Shares) {
     let (rect, _) = ui.allocate_exact_size(vec2(ui.available_width(), 24.0), Sense::hover());
-    stack(ui.painter(), rect, &Class::ALL.map(|class| (shares[class as usize].1, class_color(class, colors(ui)))), 2.0);
+    let parts: Vec<_> =
+        shares.present().map(|(class, amount)| (amount.bytes, class_color(class, colors(ui)))).collect();
+    stack(ui.painter(), rect, &parts, 2.0);
 }
 
 /// Bars over a line, with a label under each end. `describe` gives a bar's tooltip.
 pub fn histogram(ui: &mut Ui, counts: &[u64], color: Color32, ends: [&str; 2], describe: impl Fn(usize) -> String) {
     let (rect, response) = ui.allocate_exact_size(vec2(ui.available_width(), 78.0), Sense::hover());
-    let ((plot, labels), palette) = (rect.split_top_bottom_at_y(rect.bottom() - 18.0), colors(ui));
-    let (most, width) = (counts.iter().copied().max().unwrap_or(0).max(1), plot.width() / counts.len().max(1) as f32);
+    let (plot, labels) = rect.split_top_bottom_at_y(rect.bottom() - 18.0);
+    let palette = colors(ui);
+    let most = counts.iter().copied().max().unwrap_or(0).max(1);
+    let width = plot.width() / counts.len().max(1) as f32;
     for (at, &count) in counts.iter().enumerate().filter(|(_, count)| **count > 0) {
-        let (left, height) = (plot.left() + at as f32 * width, (plot.height() * count as f32 / most as f32).max(2.0));
+        let left = plot.left() + at as f32 * width;
+        let height = (plot.height() * count as f32 / most as f32).max(2.0);
         ui.painter().rect_filled(
             Rect::from_x_y_ranges(left + 1.0..=left + width - 1.0, plot.bottom() - height..=plot.bottom()),
             2,

@@ -42,10 +42,10 @@ pub fn filled_button<'a>(ui: &Ui, label: &str, color: Color32) -> Button<'a> {
 
 /// Disabled, with the reason on hover, where the command cannot run.
 pub fn command_button(ui: &mut Ui, label: &str, command: Command, app: &App, scene: &mut Scene) {
-    let obstacle = app.obstacle(&command);
+    let disabled_reason = app.disabled_reason(&command);
     if ui
-        .add_enabled(obstacle.is_none(), Button::new(label))
-        .on_disabled_hover_text(obstacle.unwrap_or_default())
+        .add_enabled(disabled_reason.is_none(), Button::new(label))
+        .on_disabled_hover_text(disabled_reason.unwrap_or_default())
         .clicked()
     {
         scene.run(command);
@@ -62,6 +62,13 @@ pub fn chip(ui: &mut Ui, label: &str, is_chosen: bool) -> Response {
         .add(Button::new(text).selected(is_chosen).fill(fill).corner_radius(12).wrap_mode(egui::TextWrapMode::Extend));
     ui.spacing_mut().button_padding = padding;
     response
+}
+
+/// A [`chip`] that sets `current` to `value`.
+pub fn choice<T: PartialEq>(ui: &mut Ui, label: &str, current: &mut T, value: T) {
+    if chip(ui, label, *current == value).clicked() {
+        *current = value;
+    }
 }
 
 pub fn pill(ui: &mut Ui, text: Ink) -> Response {

@@ -15,10 +15,13 @@ pub fn fact_with(ui: &mut Ui, name: &str, add_value: impl FnOnce(&mut Ui)) {
 
 /// A value too long for the line goes under its name.
 pub fn fact(ui: &mut Ui, name: &str, value: &str) {
-    let (palette, value) = (colors(ui), crate::words::clipped(value, 1200));
+    let palette = colors(ui);
+    let value = crate::words::clipped(value, 1200);
     let width = |text: &str| ui.painter().layout_no_wrap(text.into(), Face::Body.font(), palette.text).size().x;
     if width(name) + width(&value) + 16.0 < ui.available_width() {
-        return fact_with(ui, name, |ui| drop(ink(&value, Face::Body, palette.text).selectable(ui)));
+        return fact_with(ui, name, |ui| {
+            ink(&value, Face::Body, palette.text).selectable(ui);
+        });
     }
     ink(name, Face::Body, palette.dim).line(ui);
     ui.add_space(-4.0);

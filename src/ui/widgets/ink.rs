@@ -4,6 +4,7 @@ use egui::text::{LayoutJob, TextFormat, TextWrapping};
 use egui::{Align, Color32, Label, Painter, Rect, Response, Stroke, Ui, pos2};
 
 use crate::app::sheet::CellText;
+use crate::delta::rows::Direction;
 use crate::ui::theme::{Face, Palette, colors};
 use crate::words;
 
@@ -32,6 +33,14 @@ pub fn headline(ui: &mut Ui, text: &str) -> Response {
 pub fn section(ui: &mut Ui, title: &str) {
     ui.add_space(10.0);
     ink(&title.to_uppercase(), Face::Tiny, colors(ui).dim).restyle(|format| format.extra_letter_spacing = 0.6).line(ui);
+}
+
+/// What follows the heading of the column that is sorted by.
+pub fn sort_arrow(direction: Direction) -> &'static str {
+    match direction {
+        Direction::Ascending => " ↑",
+        Direction::Descending => " ↓",
+    }
 }
 
 impl Ink {

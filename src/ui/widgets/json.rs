@@ -4,8 +4,8 @@ use egui::{CollapsingHeader, Response, Ui};
 use serde_json::Value;
 
 use super::ink::{dim, ink};
-use crate::app::inspector::exact_json;
-use crate::delta::definition::plain_text;
+use crate::app::exact_json::exact_json;
+use crate::delta::model::definition::plain_text;
 use crate::learn::glossary;
 use crate::ui::theme::{Face, colors};
 use crate::words;
@@ -25,7 +25,9 @@ pub fn tree(ui: &mut Ui, value: &Value, action: Option<&str>, depth: usize) {
         }
         leaf => (vec![("value".into(), leaf)], 1),
     };
-    children.iter().for_each(|(name, value)| branch(ui, name, value, action, depth));
+    for (name, value) in &children {
+        branch(ui, name, value, action, depth);
+    }
     if total > CHILDREN {
         dim(ui, &format!("and {} more", words::number((total - CHILDREN) as u64)));
     }
@@ -39,7 +41,8 @@ fn branch(ui: &mut Ui, name: &str, value: &Value, action: Option<&str>, depth: u
     let embedded =
         value.as_str().filter(|text| action.is_some() && text.starts_with(['{', '[']) && text.len() < EMBEDDED_BYTES);
     let decoded = embedded.and_then(exact_json);
-    let (value, key) = (decoded.as_ref().unwrap_or(value), ink(&words::clipped(name, 40), Face::Mono, palette.link));
+    let value = decoded.as_ref().unwrap_or(value);
+    let key = ink(&words::clipped(name, 40), Face::Mono, palette.link);
     if value.as_object().is_some_and(|fields| !fields.is_empty())
         || value.as_array().is_some_and(|items| !items.is_empty())
     {
@@ -52,5 +55,7 @@ fn branch(ui: &mut Ui, name: &str, value: &Value, action: Option<&str>, depth: u
     let line = key.and("  ", Face::Mono, palette.dim).value(text.as_deref(), Face::Mono, palette.text, palette);
     let time = action.and(glossary::epoch_time(name, value));
     explain(line.selectable(ui));
-    time.into_iter().for_each(|time| drop(ink(&format!("= {time}"), Face::Small, palette.dim).line(ui)));
+    if let Some(time) = time {
+        ink(&format!("= {time}"), Face::Small, palette.dim).line(ui);
+    }
 }

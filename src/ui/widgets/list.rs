@@ -31,7 +31,8 @@ impl Lanes {
 
 impl Scroll {
     fn shift(&mut self, rows: f64, lanes: Lanes) {
-        let (total, whole) = (self.hidden + rows, lanes.fitting().ceil());
+        let total = self.hidden + rows;
+        let whole = lanes.fitting().ceil();
         let end = Self { first: lanes.count.saturating_sub(whole as u64), hidden: whole - lanes.fitting() };
         let moved = self
             .first
@@ -103,7 +104,8 @@ pub fn scroll_bar(ui: &Ui, id: Id, track: Rect, position: f64, shown: f64) -> Op
     let travel = track.size()[axis] - length;
     let span = Rangef::point(track.min[axis] + travel * position as f32);
     let mut thumb = track.shrink(2.5);
-    (thumb.min[axis], thumb.max[axis]) = (span.min, span.min + length);
+    thumb.min[axis] = span.min;
+    thumb.max[axis] = span.min + length;
     let is_active = response.hovered() || response.dragged();
     ui.painter().rect_filled(thumb, 3, colors(ui).dim.gamma_multiply(if is_active { 0.7 } else { 0.35 }));
     let pointer = response.interact_pointer_pos()?[axis];
@@ -131,17 +133,23 @@ impl<'a> List<'a> {
 
     /// Takes the height of its rows, up to `max_height`, and gives the rows that it drew.
     pub fn show(self, ui: &mut Ui, max_height: f32, mut draw: impl FnMut(&mut Ui, usize, Rect)) -> Range<u64> {
-        let (id, height) =
-            (ui.make_persistent_id(self.name), (self.count as f32 * self.row_height).min(max_height).max(0.0));
+        let id = ui.make_persistent_id(self.name);
+        let height = (self.count as f32 * self.row_height).min(max_height).max(0.0);
         let (_, rect) = ui.allocate_space(vec2(ui.available_width(), height));
         let lanes = Lanes { rect, count: self.count as u64, height: self.row_height };
         let (mut scroll, chosen) = ui.data(|data| data.get_temp::<(Scroll, Option<usize>)>(id)).unwrap_or_default();
-        self.chosen.into_iter().filter(|_| self.chosen != chosen).for_each(|row| scroll.reveal(row as u64, lanes));
-        let (visible, mut inner) =
-            (scroll.visible(ui, lanes), ui.new_child(UiBuilder::new().id_salt(self.name).max_rect(rect)));
+        if self.chosen != chosen
+            && let Some(row) = self.chosen
+        {
+            scroll.reveal(row as u64, lanes);
+        }
+        let visible = scroll.visible(ui, lanes);
+        let mut inner = ui.new_child(UiBuilder::new().id_salt(self.name).max_rect(rect));
         inner.shrink_clip_rect(rect);
         ui.ctx().allow_widget_id_changes_in(rect.expand(self.row_height));
-        visible.clone().for_each(|row| draw(&mut inner, row as usize, scroll.place(row, lanes)));
+        for row in visible.clone() {
+            draw(&mut inner, row as usize, scroll.place(row, lanes));
+        }
         scroll.bar(ui, id, lanes);
         ui.data_mut(|data| data.insert_temp(id, (scroll, self.chosen)));
         visible
@@ -172,7 +180,8 @@ pub fn list_row(
     name: &str,
     is_chosen: bool,
 ) -> Response {
-    let (fill, palette) = (ui.painter().add(egui::Shape::Noop), colors(ui));
+    let fill = ui.painter().add(egui::Shape::Noop);
+    let palette = colors(ui);
     let response = hotspot(ui, key, rect, name, is_chosen);
     if is_chosen || response.hovered() {
         let color = if is_chosen { palette.selected } else { palette.raised.gamma_multiply(0.6) };

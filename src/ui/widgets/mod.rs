@@ -6,4 +6,5 @@ pub mod facts;
 pub mod ink;
 pub mod json;
 pub mod list;
+pub mod table;
 pub mod waiting;

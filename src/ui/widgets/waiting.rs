@@ -8,7 +8,8 @@ use egui::{Align, Frame, Layout, ProgressBar, Rect, Ui, UiBuilder, vec2};
 use super::controls::{callout, on_the_left, on_the_right, row};
 use super::ink::ink;
 use crate::app::Command;
-use crate::app::task::{Busy, Load};
+use crate::app::jobs::Busy;
+use crate::app::task::Load;
 use crate::delta::{Error, ErrorKind};
 use crate::ui::Scene;
 use crate::ui::theme::{Face, colors};
@@ -20,7 +21,9 @@ const PROGRESS_AFTER: Duration = Duration::from_millis(300);
 
 /// Draws the answer. An old one is dimmed, and gives no commands.
 pub fn loaded<V>(ui: &mut Ui, scene: &mut Scene, load: &Load<V>, draw: impl FnOnce(&mut Ui, &mut Scene, &Arc<V>)) {
-    let (place, given, opacity) = (ui.available_rect_before_wrap(), scene.commands.len(), ui.opacity());
+    let place = ui.available_rect_before_wrap();
+    let given = scene.commands.len();
+    let opacity = ui.opacity();
     if load.busy.as_ref().is_some_and(|busy| busy.since.elapsed() >= DIM_AFTER) {
         ui.set_opacity(opacity.min(0.4));
     }
@@ -48,7 +51,9 @@ pub fn loaded<V>(ui: &mut Ui, scene: &mut Scene, load: &Load<V>, draw: impl FnOn
 
 /// For answers that a live table keeps renewing: the last one stays as it is.
 pub fn renewed<V>(ui: &mut Ui, scene: &mut Scene, mut load: Load<V>, draw: impl FnOnce(&mut Ui, &mut Scene, &Arc<V>)) {
-    load.busy.take_if(|_| load.answer.is_some());
+    if load.answer.is_some() {
+        load.busy = None;
+    }
     loaded(ui, scene, &load, draw);
 }
 

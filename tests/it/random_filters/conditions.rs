@@ -83,7 +83,8 @@ impl Generator<'_> {
         let at = self.random.usize(..self.columns.len());
         let is_one_column = depth == 1 && self.random.bool();
         let [a, b] = [(); 2].map(|()| if is_one_column { self.predicate(at) } else { self.condition(depth - 1) });
-        let (left, right) = (a.sql.clone(), b.sql.clone());
+        let left = a.sql.clone();
+        let right = b.sql.clone();
         match self.random.u8(..8) {
             0 | 1 => test(format!("({left} AND {right})"), move |row| all([a.truth(row), b.truth(row)])),
             2 | 3 => test(format!("({left} OR {right})"), move |row| any([a.truth(row), b.truth(row)])),

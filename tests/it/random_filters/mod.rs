@@ -51,7 +51,8 @@ fn check(seed: u64, is_optimized: bool) {
     }
     let snapshot = fixture.table().latest().unwrap();
     let mut generator = Generator { columns: &columns, random };
-    let (mut skipped, mut telling) = (0, 0);
+    let mut skipped = 0;
+    let mut telling = 0;
     for round in 0..FILTERS {
         let condition = generator.condition(round % 3);
         let text = &condition.sql;

@@ -45,7 +45,8 @@ impl Driver {
 
     /// Draws frames until the background has nothing left to do.
     pub fn settle(&mut self) {
-        let (started, mut calm) = (Instant::now(), 0);
+        let started = Instant::now();
+        let mut calm = 0;
         while calm < 4 {
             let was_idle = self.app().jobs.are_idle();
             let jobs_before = self.app().jobs.started();

@@ -8,10 +8,10 @@ use std::time::{Duration, SystemTime};
 use arrow::array::RecordBatch;
 use deltaglass::delta::log::actions::encode_path;
 use deltaglass::delta::log::names::commit_path;
+use deltaglass::delta::model::time::{self, At};
 use deltaglass::delta::sql::{Query, Scope};
-use deltaglass::delta::time::{self, At};
 use deltaglass::delta::{Result, Snapshot, Table};
-use deltaglass::learn::scribe::{Scribe, rows};
+use deltaglass::learn::sandbox_writer::{SandboxWriter, rows};
 use serde_json::{Value, json};
 
 use super::{lines_of, on_a_large_stack, quiet, rows_of};
@@ -118,7 +118,8 @@ impl Fixture {
 
     pub fn commit(&self, actions: impl IntoIterator<Item = Value>) -> u64 {
         let listed = deltaglass::delta::table::list_log(&deltaglass::delta::store::Store::new(&self.root)).unwrap();
-        let (version, draft) = (listed.commits.last().map_or(0, |last| last + 1), self.outside("draft"));
+        let version = listed.commits.last().map_or(0, |last| last + 1);
+        let draft = self.outside("draft");
         fs::write(&draft, actions.into_iter().map(|action| format!("{action}\n")).collect::<String>()).unwrap();
         fs::rename(draft, self.log_file(version)).unwrap();
         version
@@ -146,7 +147,8 @@ impl Fixture {
     pub fn adopt(&self, path: &str, rows: usize) -> Value {
         let full = self.root.join(path);
         set_time(&full, days_ago(40));
-        let (size, stats) = (full.metadata().unwrap().len(), json!({ "numRecords": rows }).to_string());
+        let size = full.metadata().unwrap().len();
+        let stats = json!({ "numRecords": rows }).to_string();
         json!({ "add": { "path": encode_path(path), "size": size, "partitionValues": {}, "modificationTime": 1, "dataChange": true, "stats": stats } })
     }
 
@@ -154,8 +156,8 @@ impl Fixture {
         self.add_batch(path, &rows(columns, csv).unwrap())
     }
 
-    pub fn scribe(&self) -> Scribe {
-        Scribe::open(&self.root).unwrap()
+    pub fn writer(&self) -> SandboxWriter {
+        SandboxWriter::open(&self.root).unwrap()
     }
 
     pub fn table(&self) -> Arc<Table> {

@@ -5,9 +5,9 @@ use arrow::compute::{is_null, nullif};
 use arrow::datatypes::DataType;
 use itertools::Itertools;
 
+use crate::delta::expr::tokens::quoted_name;
 use crate::delta::maintain::zorder::MAX_COLUMNS;
-use crate::delta::schema::{Column, Kind, Schema, find_name};
-use crate::delta::sql::tokens::quoted_name;
+use crate::delta::model::schema::{Column, Kind, Schema, find_name};
 use crate::delta::{Result, bail};
 
 #[derive(Debug, Clone, PartialEq)]

@@ -9,13 +9,14 @@ use serde_json::json;
 
 use super::zorder::{Curve, Ranges};
 use super::{Outcome, Plan, Summary, manifest_warning, spark_name};
-use crate::delta::definition::{Definition, unreadable_property};
-use crate::delta::log::{DataFile, FileId, Totals};
-use crate::delta::{Progress, Result, Snapshot, bail};
+use crate::delta::log::{FileId, Totals};
+use crate::delta::model::protocol::Effect;
+use crate::delta::write::gate::Intent;
+use crate::delta::{Progress, Result, Snapshot};
 use crate::words::{self, count};
 use key::Key;
 
-pub const DEFAULT_TARGET: u64 = 256 << 20;
+pub const INTENT: Intent = Intent { verb: "optimize", effects: &[Effect::Rearranges] };
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct Options {
@@ -49,30 +50,6 @@ struct Group {
     curve: Option<Curve>,
     /// Whether any of them names a Spark version.
     has_calendar_mark: bool,
-}
-
-/// `268435456`, `128mb` or `1.5 GiB`. As in Spark, the units are powers of 1,024.
-pub fn parse_size(text: &str) -> Result<u64> {
-    let lower = text.trim().to_lowercase();
-    let (amount, unit) =
-        lower.split_at(lower.find(|letter: char| !letter.is_ascii_digit() && letter != '.').unwrap_or(lower.len()));
-    let power = ["", "k", "m", "g", "t"]
-        .iter()
-        .position(|prefix| ["", "b", "ib"].iter().any(|suffix| unit.trim() == [*prefix, suffix].concat()));
-    match amount.parse::<f64>().ok().zip(power).map(|(amount, power)| (amount * 1024_f64.powi(power as i32)) as u64) {
-        Some(size @ 1..) => Ok(size),
-        _ => bail!(Invalid, "`{text}` is not a size.", hint = "Write it like 268435456 or 256mb."),
-    }
-}
-
-pub fn target_size(definition: &Definition) -> Result<u64> {
-    let size = definition.property("delta.targetFileSize").map_or(Ok(DEFAULT_TARGET), parse_size);
-    size.map_err(|cause| unreadable_property("delta.targetFileSize", cause))
-}
-
-/// Whether over a twentieth of the file's rows are deleted, which is Spark's threshold.
-pub fn has_heavy_vector(file: &DataFile) -> bool {
-    file.records.is_some_and(|records| file.deleted_rows() > records / 20)
 }
 
 impl Optimize {
@@ -111,7 +88,8 @@ impl Optimize {
                 format!("each partition is one file that fits in {target}, so there is nothing to split")
             }
             _ => format!(
-                "no partition has two files that fit in {target} together, and files of different partitions are never merged"
+                "no partition has two files that fit in {target} together, and files of different partitions are \
+                 never merged"
             ),
         };
         format!("Nothing to optimize: {cause}.")
@@ -121,7 +99,9 @@ impl Optimize {
 impl Plan for Optimize {
     fn summary(&self) -> Summary {
         let mut spark_sql = format!("OPTIMIZE {}", spark_name(&self.latest.table));
-        spark_sql.extend(self.options.filter.iter().map(|filter| format!("\nWHERE {filter}")));
+        if let Some(filter) = &self.options.filter {
+            spark_sql += &format!("\nWHERE {filter}");
+        }
         if !self.zorder.is_empty() {
             spark_sql += &format!("\nZORDER BY ({})", self.zorder.iter().map(Key::spark_name).join(", "));
         }
@@ -145,7 +125,8 @@ impl Plan for Optimize {
                 .warnings
                 .push(manifest_warning(&self.latest.table, "it will list the old files, which a vacuum deletes"));
         }
-        let (removed, added) = (self.removed(), self.expected_sizes().len() as u64);
+        let removed = self.removed();
+        let added = self.expected_sizes().len() as u64;
         let before = self.latest.totals().files;
         summary.headline = format!(
             "Optimize will rewrite {}, {}, as {}.",

@@ -8,14 +8,15 @@ use parquet::basic::Type;
 use rayon::prelude::*;
 
 use super::key::{self, Key};
-use super::{Group, Optimize, Options, has_heavy_vector, target_size};
+use super::{Group, INTENT, Optimize, Options};
 use crate::delta::log::{FileId, Totals, stats};
+use crate::delta::maintain::has_manifest;
 use crate::delta::maintain::zorder::{Curve, Ranges};
-use crate::delta::maintain::{Operation, has_manifest};
+use crate::delta::model::file_size::target_size;
+use crate::delta::model::schema::{Kind, Schema};
 use crate::delta::rows::file::{Access, FileReader};
 use crate::delta::rows::filter::Filter;
-use crate::delta::rows::pick::Pick;
-use crate::delta::schema::{Kind, Schema};
+use crate::delta::rows::ranges::RowRanges;
 use crate::delta::write::{gate, writer};
 use crate::delta::{Progress, Result, Table, bail};
 
@@ -34,7 +35,7 @@ struct Input {
 
 impl Optimize {
     pub fn plan(table: &Arc<Table>, options: &Options, progress: &Progress) -> Result<Self> {
-        let latest = gate::admit(table, Operation::Optimize.intent(), progress)?;
+        let latest = gate::admit(table, INTENT, progress)?;
         writer::codec(&latest.definition)?;
         let schema = latest.definition.readable_schema()?;
         let target = options.target_size.map_or_else(|| target_size(&latest.definition), Ok)?;
@@ -55,7 +56,7 @@ impl Optimize {
             files = filter.skip(table, &schema, files, progress)?.kept;
         }
         let considered = files.len();
-        files.retain(|&id| !zorder.is_empty() || latest.file(id).size < target || has_heavy_vector(latest.file(id)));
+        files.retain(|&id| !zorder.is_empty() || latest.file(id).size < target || latest.file(id).has_heavy_vector());
         let options = Options { zorder: zorder.iter().map(Key::name).collect(), ..options.clone() };
         let large = considered - files.len();
         let mut plan = Self {
@@ -73,7 +74,9 @@ impl Optimize {
         };
 
         let mut partitions: BTreeMap<_, Vec<FileId>> = BTreeMap::new();
-        files.iter().for_each(|&id| partitions.entry(&table.index.files[id].partition).or_default().push(id));
+        for &id in &files {
+            partitions.entry(&table.index.files[id].partition).or_default().push(id);
+        }
         progress.begin("Reading footers", files.len() as u64);
         for (partition, files) in
             partitions.into_iter().filter(|(_, files)| files.len() > 1 || !plan.zorder.is_empty()).collect_vec()
@@ -95,7 +98,9 @@ impl Optimize {
             } else {
                 plan.along_curve(&usable, &schema, progress)?.into_iter().collect()
             };
-            plan.partitions.extend((!groups.is_empty()).then(|| plan.latest.definition.partition_label(partition)));
+            if !groups.is_empty() {
+                plan.partitions.push(plan.latest.definition.partition_label(partition));
+            }
             plan.groups.extend(groups);
         }
         plan.ranges = plan.measure_ranges(progress)?;
@@ -115,12 +120,13 @@ impl Optimize {
             (file.size as f64 * rows as f64 / rows.saturating_add(file.deleted_rows()).max(1) as f64) as u64
         };
         files.sort_by_key(live_size);
-        let (mut bins, mut filled) = (Vec::<Vec<_>>::new(), u64::MAX);
+        let mut bins = Vec::<Vec<_>>::new();
+        let mut filled = u64::MAX;
         for file in files {
             filled = filled.saturating_add(live_size(&file));
-            match bins.last_mut().filter(|_| filled <= self.target) {
-                Some(bin) => bin.push(file),
-                None => {
+            match bins.last_mut() {
+                Some(bin) if filled <= self.target => bin.push(file),
+                _ => {
                     filled = live_size(&file);
                     bins.push(vec![file]);
                 }
@@ -139,9 +145,10 @@ impl Optimize {
         let stride = rows.div_ceil(SAMPLE_ROWS.max(20 * outputs)).max(1);
         let columns = self.zorder.iter().map(|key| key.column).sorted().dedup().collect_vec();
         let sample = |&Input { id, rows: count, .. }: &Input| {
-            let (reader, mut random) = (self.open(id, schema)?, fastrand::Rng::with_seed(id as u64));
+            let reader = self.open(id, schema)?;
+            let mut random = fastrand::Rng::with_seed(id.position() as u64);
             // One row at random from each stretch, so that a pattern in the data cannot fool the sample.
-            let picked: Pick = (0..count)
+            let picked: RowRanges = (0..count)
                 .step_by(stride as usize)
                 .map(|start| start + random.u64(..stride.min(count - start)))
                 .collect();
@@ -150,7 +157,7 @@ impl Optimize {
             batches.map(|batch| key::values(&self.zorder, &batch?, &columns)).collect::<Result<Vec<_>>>()
         };
         let sample = files.par_iter().map(sample).collect::<Result<Vec<_>>>()?.concat();
-        let curve = (!sample.is_empty()).then(|| Curve::learn(&sample, outputs as usize)).transpose()?;
+        let curve = if sample.is_empty() { None } else { Some(Curve::learn(&sample, outputs as usize)?) };
         Ok(Some(group_of(files, curve)))
     }
 
@@ -159,7 +166,13 @@ impl Optimize {
             return Ok(Vec::new());
         }
         let paths = self.zorder.iter().map(|key| &key.path[..]).collect_vec();
-        let logged = stats::of_files(&self.latest.table, &self.inputs().collect_vec(), &paths, progress)?;
+        let logged = stats::of_files(
+            &self.latest.table.store,
+            &self.latest.table.index,
+            &self.inputs().collect_vec(),
+            &paths,
+            progress,
+        )?;
         let of_column = |(at, key): (usize, &Key)| {
             let after = self.groups.iter().flat_map(|group| &group.curve).flat_map(|curve| curve.expected[at].clone());
             Ranges::new(&key.name(), &logged[at], &after.collect_vec())
@@ -185,6 +198,7 @@ fn group_of(files: &[Input], curve: Option<Curve>) -> Group {
 fn has_legacy_calendar(reader: &FileReader) -> bool {
     let has_int96 = reader.footer.parquet_schema().columns().iter().any(|leaf| leaf.physical_type() == Type::INT96);
     let is_time = |kind: &Kind| matches!(kind, Kind::Simple(data_type) if data_type.is_temporal());
-    let has_times = reader.schema.columns.iter().any(|column| !column.is_partition && column.kind.has(&is_time));
+    let has_times =
+        reader.logical_schema.columns.iter().any(|column| !column.is_partition && column.kind.has(&is_time));
     has_times && (reader.calendar.is_legacy || (reader.calendar.is_legacy_int96 && has_int96))
 }

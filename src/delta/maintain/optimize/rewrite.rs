@@ -5,10 +5,10 @@ use itertools::{Either, Itertools};
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
-use super::{Group, Optimize, key};
+use super::{Group, INTENT, Optimize, key};
 use crate::delta::log::FileId;
 use crate::delta::log::raw::{self, RawAdd};
-use crate::delta::maintain::{Operation, Outcome};
+use crate::delta::maintain::Outcome;
 use crate::delta::rows::{RowSource, spool};
 use crate::delta::write::actions::{Action, Add, Remove};
 use crate::delta::write::writer::{Origin, Writer, Written};
@@ -24,12 +24,12 @@ pub fn apply(plan: &Optimize, parameters: Value, progress: &Progress) -> Result<
     let inputs = plan.inputs().collect_vec();
     // Only what the `remove` needs is kept: statistics would take most of the memory.
     let mut adds: HashMap<FileId, RawAdd> = HashMap::new();
-    raw::each_add(table, &inputs, progress, |id, mut add| {
+    raw::each_add(&table.store, &table.index, &inputs, progress, |id, mut add| {
         add.shift_remove("stats");
         adds.insert(id, add);
     })?;
 
-    let mut transaction = Transaction::begin(&plan.latest, Operation::Optimize.intent());
+    let mut transaction = Transaction::begin(&plan.latest, INTENT);
     let featured = plan.zorder.iter().map(|key| key.column).collect_vec();
     let writer = Writer::new(&transaction.files, &plan.latest.definition, &featured)?;
     let passes = |group: &Group| if group.curve.is_some() { 2 } else { 1 };
@@ -115,7 +115,8 @@ fn rewrite(
 
 /// Beside an input file, if that is plainly inside the table. A file's place says nothing to readers.
 fn folder_for(snapshot: &Snapshot, input: FileId) -> Result<String> {
-    let (store, (folder, _)) = (&snapshot.table.store, store::split(&snapshot.file(input).path));
+    let store = &snapshot.table.store;
+    let folder = store::folder_of(&snapshot.file(input).path);
     let is_plain =
         std::path::Path::new(folder).components().all(|part| matches!(part, std::path::Component::Normal(_)));
     let is_inside = is_plain && store.resolve(folder)? == store.resolve("")?.map(|root| root.join(folder));

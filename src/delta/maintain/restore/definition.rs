@@ -2,15 +2,71 @@
 
 use serde_json::{Value, json};
 
-use crate::delta::definition::{Definition, IN_COMMIT_TIMESTAMPS};
-use crate::delta::protocol::Protocol;
-use crate::delta::schema::{Column, same_name};
+use crate::delta::diff::definition::{column_changes, property_changes};
+use crate::delta::model::definition::{Definition, IN_COMMIT_TIMESTAMPS, Metadata};
+use crate::delta::model::protocol::Protocol;
+use crate::delta::model::schema::{Column, same_name};
+use crate::delta::write::actions::Action;
 use crate::delta::{Result, Snapshot};
+use crate::words;
 
+const CLUSTERING: &str = "delta.clustering";
 const MAX_COLUMN_ID: &str = "delta.columnMapping.maxColumnId";
 const HIGH_WATER_MARK: &str = "delta.identity.highWaterMark";
 const ROW_TRACKING: &str = "rowTracking";
 const ROW_TRACKING_SUSPENDED: &str = "delta.rowTrackingSuspended";
+
+/// What a restore commits besides files.
+#[derive(Default)]
+pub struct Redefinition {
+    pub actions: Vec<Action>,
+    /// The same in words. Each follows "It".
+    pub changes: Vec<String>,
+}
+
+impl Redefinition {
+    /// `protocol` comes from [`restored_protocol`].
+    pub fn of(latest: &Snapshot, target: &Snapshot, protocol: Protocol) -> Result<Self> {
+        let mut redefinition = Self::default();
+        if protocol != *latest.definition.protocol {
+            redefinition.changes.push("raises the protocol to what the old version needs".into());
+            redefinition.actions.push(Action::Protocol(protocol));
+        }
+        redefinition.restore_metadata(latest, target)?;
+        redefinition.restore_clustering(latest, target);
+        Ok(redefinition)
+    }
+
+    fn restore_metadata(&mut self, latest: &Snapshot, target: &Snapshot) -> Result<()> {
+        let current = &latest.definition.metadata;
+        let restored = restored_metadata(latest, target)?;
+        if restored == serde_json::from_str::<Value>(current.raw.get())? {
+            return Ok(());
+        }
+        let parsed = Metadata::parse(&serde_json::value::to_raw_value(&restored)?)?;
+        for change in column_changes(&latest.definition.schema()?.columns, &target.definition.schema()?.columns) {
+            self.changes.push(change.to_string());
+        }
+        if parsed.partition_columns != current.partition_columns {
+            self.changes.push(format!("partitions by {}", words::list(&parsed.partition_columns)));
+        }
+        self.changes.extend(property_changes(&current.properties, &parsed.properties));
+        self.actions.push(Action::Metadata(restored));
+        Ok(())
+    }
+
+    fn restore_clustering(&mut self, latest: &Snapshot, target: &Snapshot) {
+        let configuration = match (target.domain(CLUSTERING), latest.domain(CLUSTERING)) {
+            (None, None) => return,
+            (None, Some(_)) => r#"{"clusteringColumns":[]}"#,
+            (Some(old), _) => old,
+        };
+        if latest.domain(CLUSTERING) != Some(configuration) {
+            self.changes.push("brings back the old clustering columns".into());
+            self.actions.push(Action::Domain { name: CLUSTERING, configuration: configuration.into() });
+        }
+    }
+}
 
 /// Whether every new file must have row ids.
 pub fn assigns_row_ids(definition: &Definition) -> bool {
@@ -40,8 +96,9 @@ fn is_pinned(key: &str, now: &Definition) -> bool {
 }
 
 /// The target's metadata, with the counters and switches that must never go back.
-pub fn restored_metadata(latest: &Snapshot, target: &Snapshot) -> Result<Value> {
-    let (now, then) = (&latest.definition, &target.definition);
+fn restored_metadata(latest: &Snapshot, target: &Snapshot) -> Result<Value> {
+    let now = &latest.definition;
+    let then = &target.definition;
     let mut metadata: Value = serde_json::from_str(then.metadata.raw.get())?;
     if let Some(id) = &now.metadata.id {
         metadata["id"] = id.as_str().into();
@@ -50,8 +107,10 @@ pub fn restored_metadata(latest: &Snapshot, target: &Snapshot) -> Result<Value> 
     let mut properties = then.metadata.properties.clone();
     properties.retain(|key, _| !is_pinned(key, now));
     properties.extend(now.metadata.properties.clone().into_iter().filter(|(key, _)| is_pinned(key, now)));
-    let ids = [now, then].map(|definition| definition.property(MAX_COLUMN_ID).and_then(|id| id.parse::<i64>().ok()));
-    if let Some(highest) = ids[0].filter(|_| ids[0] > ids[1]) {
+    let max_column_id = |definition: &Definition| definition.property(MAX_COLUMN_ID)?.parse::<i64>().ok();
+    if max_column_id(now) > max_column_id(then)
+        && let Some(highest) = max_column_id(now)
+    {
         properties.retain(|key, _| !key.eq_ignore_ascii_case(MAX_COLUMN_ID));
         properties.insert(MAX_COLUMN_ID.into(), highest.to_string());
     }
@@ -59,7 +118,8 @@ pub fn restored_metadata(latest: &Snapshot, target: &Snapshot) -> Result<Value> 
         metadata["configuration"] = json!(properties);
     }
 
-    let (old_columns, new_columns) = (then.schema()?, now.schema()?);
+    let old_columns = then.schema()?;
+    let new_columns = now.schema()?;
     for (at, column) in old_columns.columns.iter().enumerate() {
         let Some(step) = column.metadata.get("delta.identity.step").and_then(Value::as_i64) else { continue };
         let is_same = |new: &&Column| new.physical == column.physical || same_name(&new.name, &column.name);

@@ -6,35 +6,41 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::{Operation, Outcome, Plan, Summary, has_manifest, manifest_warning, spark_name};
-use crate::delta::availability::require_on_disk;
-use crate::delta::definition::Metadata;
-use crate::delta::diff::definition::{column_changes, property_changes};
+use super::{Outcome, Plan, Summary, has_manifest, manifest_warning, spark_name};
 use crate::delta::diff::files::FileDiff;
-use crate::delta::diff::net::Net;
+use crate::delta::diff::row_diff::NetChange;
 use crate::delta::log::{FileId, Totals, raw};
-use crate::delta::protocol::Effect;
+use crate::delta::model::protocol::Effect;
+use crate::delta::model::time::{self, At};
 use crate::delta::rows::RowSource;
 use crate::delta::rows::file::{Access, FileReader};
-use crate::delta::time::{self, At};
+use crate::delta::table::availability::require_on_disk;
 use crate::delta::write::actions::{Action, Add, Remove};
 use crate::delta::write::gate::{self, Intent};
 use crate::delta::write::{CommitInfo, Transaction};
 use crate::delta::{Error, Progress, Result, Snapshot, Table, bail};
 use crate::words::{self, count};
-use definition::{assigns_row_ids, restored_metadata, restored_protocol};
+use definition::{Redefinition, assigns_row_ids, restored_protocol};
+
+pub const INTENT: Intent = Intent { verb: "restore", effects: &[Effect::RestoresFiles] };
 
 /// Up to this size, the plan reads the files that differ, to count the rows that really change.
 const EXACT_BYTES: u64 = 512 << 20;
-const CLUSTERING: &str = "delta.clustering";
+
+/// Without the rows that are only copied.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct RowCounts {
+    pub restored: u64,
+    pub removed: u64,
+}
 
 pub struct Restore {
     pub latest: Snapshot,
     pub target: Snapshot,
     pub added: Totals,
     pub removed: Totals,
-    /// Rows that come back and rows that go, not counting those that are only copied.
-    pub rows: Option<(u64, u64)>,
+    /// Unknown where the files are too large, or cannot be read.
+    pub rows: Option<RowCounts>,
     /// What happens to the schema, partitioning, properties and protocol.
     pub changes: Vec<String>,
     warnings: Vec<String>,
@@ -45,7 +51,7 @@ pub struct Restore {
 
 impl Restore {
     pub fn plan(table: &Arc<Table>, to: At, progress: &Progress) -> Result<Self> {
-        let mut intent = Operation::Restore.intent();
+        let mut intent = INTENT;
         let latest = gate::admit(table, intent, progress)?;
         let found = table.find(to)?;
         let target = table.snapshot(found.step)?;
@@ -60,42 +66,19 @@ impl Restore {
         gate::check_protocol(&protocol, intent)?;
         check_files(&target, &coming, progress)?;
 
-        let (mut actions, mut changes) = (Vec::new(), Vec::new());
-        if protocol != *latest.definition.protocol {
-            changes.push("raises the protocol to what the old version needs".to_owned());
-            actions.push(Action::Protocol(protocol));
-        }
-        let (current, restored) = (&latest.definition.metadata, restored_metadata(&latest, &target)?);
-        if restored != serde_json::from_str::<Value>(current.raw.get())? {
-            let parsed = Metadata::parse(&serde_json::value::to_raw_value(&restored)?)?;
-            changes.extend(
-                column_changes(&latest.definition.schema()?.columns, &target.definition.schema()?.columns)
-                    .iter()
-                    .map(ToString::to_string),
-            );
-            changes.extend(
-                (parsed.partition_columns != current.partition_columns)
-                    .then(|| format!("partitions by {}", words::list(&parsed.partition_columns))),
-            );
-            changes.extend(property_changes(&current.properties, &parsed.properties));
-            actions.push(Action::Metadata(restored));
-        }
-        let clustering = target.domain(CLUSTERING).or(latest.domain(CLUSTERING).map(|_| r#"{"clusteringColumns":[]}"#));
-        if let Some(configuration) = clustering.filter(|_| clustering != latest.domain(CLUSTERING)) {
-            changes.push("brings back the old clustering columns".to_owned());
-            actions.push(Action::Domain { name: CLUSTERING, configuration: configuration.to_owned() });
-        }
+        let Redefinition { mut actions, changes } = Redefinition::of(&latest, &target, protocol)?;
         progress.begin("Reading the log", (going.len() + coming.len()) as u64);
-        for (&id, add) in going.iter().zip(raw::adds(table, &going, progress)?) {
+        for (&id, add) in going.iter().zip(raw::adds(&table.store, &table.index, &going, progress)?) {
             actions.push(Action::Remove(Remove::of(id, &add, true)));
         }
         actions.extend(adds(&latest, &target, &coming, progress)?);
 
         let totals = |ids: &[FileId]| Totals::of(ids.iter().map(|&id| latest.file(id)));
-        let (added, removed) = (totals(&coming), totals(&going));
+        let added = totals(&coming);
+        let removed = totals(&going);
         let is_small = added.bytes().saturating_add(removed.bytes()) <= EXACT_BYTES;
         // The latest version may be unreadable: that is one reason to restore.
-        let net = is_small.then(|| Net::between(Some(&latest), &target, progress).ok()).flatten();
+        let net_change = if is_small { NetChange::between(Some(&latest), &target, progress).ok() } else { None };
         progress.check()?;
         let timestamp = if let At::Time(at) = to { Some(time::rfc3339(at)) } else { None };
         let info = CommitInfo {
@@ -110,7 +93,8 @@ impl Restore {
                 "restoredFilesSize": added.bytes(),
             }),
         };
-        let rows = net.map(|net| (net.inserted.count(), net.deleted.count()));
+        let rows = net_change
+            .map(|net_change| RowCounts { restored: net_change.inserted.count(), removed: net_change.deleted.count() });
         let mut warnings = Vec::from_iter(found.warning);
         if !diff.is_empty() {
             warnings.push("Streams that read this table will see a change: they may stop, or repeat rows.".into());
@@ -132,9 +116,9 @@ fn adds(latest: &Snapshot, target: &Snapshot, coming: &[FileId], progress: &Prog
     let needs_ids = assigns_row_ids(&latest.definition);
     // The counter starts again when row tracking is added again, so ids from before may be taken.
     let lapsed = |step| table.commit(step).definition.as_ref().is_ok_and(|definition| !assigns_row_ids(definition));
-    let has_lapsed = (target.step..latest.step).any(lapsed);
+    let has_lapsed = target.step.until(latest.step).any(lapsed);
     let mut actions = Vec::new();
-    for mut fields in raw::adds(table, coming, progress)? {
+    for mut fields in raw::adds(&table.store, &table.index, coming, progress)? {
         if !needs_ids {
             fields.shift_remove("baseRowId");
             fields.shift_remove("defaultRowCommitVersion");
@@ -157,17 +141,19 @@ fn check_files(target: &Snapshot, coming: &[FileId], progress: &Progress) -> Res
         require_on_disk(target, target.files(), progress)?;
         let schema = target.definition.schema()?;
         progress.begin("Checking the files", coming.len() as u64);
-        coming.iter().try_for_each(|&id| {
+        for &id in coming {
             FileReader::open(&target.table.store, target.file(id), &schema, Access::Scan)?.deleted()?;
-            progress.advance(1)
-        })
+            progress.advance(1)?;
+        }
+        Ok(())
     };
     check().map_err(|cause: Error| cause.context("cannot restore"))
 }
 
 impl Plan for Restore {
     fn summary(&self) -> Summary {
-        let (target, next) = (self.target.version(), self.latest.version() + 1);
+        let target = self.target.version();
+        let next = self.latest.version() + 1;
         let spark_sql = format!("RESTORE TABLE {} TO VERSION AS OF {target};", spark_name(&self.latest.table));
         if !self.has_work() {
             return Summary {
@@ -181,7 +167,9 @@ impl Plan for Restore {
             format!("{}, {}, {}", count(totals.files, "file"), words::bytes(totals.bytes()), rows(totals.rows()))
         };
         let effect = match self.rows {
-            Some((back, gone)) => format!("brings back {} and takes away {}", count(back, "row"), words::number(gone)),
+            Some(rows) => {
+                format!("brings back {} and takes away {}", count(rows.restored, "row"), words::number(rows.removed))
+            }
             None => format!(
                 "brings back {} and removes {}",
                 count(self.added.files, "file"),
@@ -191,7 +179,9 @@ impl Plan for Restore {
         let mut notes: Vec<String> = self.changes.iter().map(|change| format!("It {change}.")).collect();
         notes.push(format!(
             "It takes back {}, and becomes version {next}. No file is deleted, so restoring version {} undoes it.",
-            words::versions((self.target.step + 1..=self.latest.step).map(|step| self.latest.table.version(step))),
+            words::versions(
+                self.target.step.next().through(self.latest.step).map(|step| self.latest.table.version(step))
+            ),
             next - 1
         ));
         Summary {

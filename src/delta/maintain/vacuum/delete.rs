@@ -6,7 +6,7 @@ use std::time::Duration;
 use hashbrown::HashSet;
 use serde_json::json;
 
-use super::{Doomed, INTENT, Vacuum, amount, survey};
+use super::{Doomed, INTENT, Vacuum, amount, inventory};
 use crate::delta::log::names::commit_path;
 use crate::delta::maintain::Outcome;
 use crate::delta::table::Update;
@@ -35,7 +35,7 @@ pub fn apply(plan: &Vacuum, progress: &Progress) -> Result<Outcome> {
         names: plan.doomed.iter().map(|file| name_of(&file.path)).collect(),
         deleted: Vec::new(),
     };
-    deletion.survey_again(progress)?;
+    deletion.take_inventory_again(progress)?;
     if deletion.pending.is_empty() {
         let message = "Nothing was deleted: the planned files are needed again, or already gone.".into();
         return Ok(Outcome { message, ..Outcome::default() });
@@ -57,8 +57,8 @@ pub fn apply(plan: &Vacuum, progress: &Progress) -> Result<Outcome> {
 
 impl Deletion<'_> {
     /// Keeps those pending files that a fresh look at the log and the folder still finds unneeded.
-    fn survey_again(&mut self, progress: &Progress) -> Result<()> {
-        let fresh = survey(&write::look_again(&self.known, progress)?, progress)?;
+    fn take_inventory_again(&mut self, progress: &Progress) -> Result<()> {
+        let fresh = inventory(&write::look_again(&self.known, progress)?, progress)?;
         if fresh.snapshot.definition.file_retention()? > self.plan.table_retention {
             return Err(write::conflict("the table's retention has been raised"));
         }
@@ -85,13 +85,13 @@ impl Deletion<'_> {
         Ok(())
     }
 
-    /// Reads the new commits. Only one that could concern a pending file is worth another survey.
+    /// Reads the new commits. Only one that could concern a pending file is worth another inventory.
     fn catch_up(&mut self, progress: &Progress) -> Result<()> {
         progress.check()?;
         match self.known.table.extend(progress)? {
             Update::Same => std::thread::sleep(PAUSE),
             Update::Extended(newer) if self.is_unconcerned_by(&newer) => self.known = newer.latest()?,
-            Update::Extended(_) | Update::Reloaded(..) => self.survey_again(progress)?,
+            Update::Extended(_) | Update::Reloaded(..) => self.take_inventory_again(progress)?,
         }
         Ok(())
     }
@@ -102,12 +102,11 @@ impl Deletion<'_> {
         }
         let old = &self.known.table.index;
         let new = &newer.index;
-        let added = (old.files.len()..new.files.len()).map(|id| &new.files[id]);
+        let added = old.files.end().until(new.files.end()).map(|id| &new.files[id]);
         let changes = (old.change_files.len()..new.change_files.len()).map(|at| &new.change_files[at].1);
         let is_planned = |path: &str| self.names.contains(&name_of(path));
         for file in added.chain(changes) {
-            let vector = file.vector.as_ref().and_then(|vector| vector.path().ok().flatten());
-            if is_planned(&file.path) || vector.is_some_and(|path| is_planned(&path)) {
+            if is_planned(&file.path) || file.vector_path().is_some_and(|path| is_planned(&path)) {
                 return false;
             }
         }
@@ -143,5 +142,5 @@ impl Deletion<'_> {
 
 /// What every spelling of a path has in common.
 fn name_of(path: &str) -> String {
-    store::split(path).1.to_lowercase()
+    store::file_name(path).to_lowercase()
 }

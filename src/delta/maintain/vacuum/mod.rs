@@ -7,15 +7,17 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{Operation, Outcome, Plan, Summary, has_manifest, manifest_warning};
-use crate::delta::availability::{Availability, State, steps_needing};
-use crate::delta::log::{DataFile, Step};
-use crate::delta::storage::{Depth, Role, Survey};
+use super::{Outcome, Plan, Summary, has_manifest, manifest_warning};
+use crate::delta::analysis::inventory::{Amount, Depth, Inventory, Item, Role};
+use crate::delta::log::Step;
+use crate::delta::model::protocol::Effect;
+use crate::delta::model::time;
+use crate::delta::table::availability::{Availability, State, steps_needing};
 use crate::delta::write::gate::{self, Intent};
-use crate::delta::{Progress, Result, Snapshot, Table, bail, store, time};
+use crate::delta::{Progress, Result, Snapshot, Table, bail, store};
 use crate::words::{self, count, span};
 
-const INTENT: Intent = Operation::Vacuum.intent();
+pub const INTENT: Intent = Intent { verb: "vacuum", effects: &[Effect::DeletesFiles] };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -26,7 +28,10 @@ pub enum Reason {
 
 impl Reason {
     pub fn name(self) -> &'static str {
-        if self == Self::Expired { "expired" } else { "never committed" }
+        match self {
+            Self::Expired => "expired",
+            Self::NeverCommitted => "never committed",
+        }
     }
 }
 
@@ -37,6 +42,13 @@ pub struct Doomed {
     pub reason: Reason,
 }
 
+impl Doomed {
+    fn of(item: &Item) -> Self {
+        let reason = if item.role == Role::Unnamed { Reason::NeverCommitted } else { Reason::Expired };
+        Self { path: item.path.clone(), size: item.size, reason }
+    }
+}
+
 pub struct Vacuum {
     pub latest: Snapshot,
     pub retention: i64,
@@ -44,8 +56,8 @@ pub struct Vacuum {
     pub doomed: Vec<Doomed>,
     /// Versions that are readable now and will not be.
     pub lost: Vec<Step>,
-    /// Unneeded files that the retention keeps, and their bytes.
-    pub waiting: (u64, u64),
+    /// Unneeded files that the retention keeps.
+    pub waiting: Amount,
     pub next_expiry: Option<i64>,
     /// Files last used before this time go.
     pub cutoff: i64,
@@ -55,10 +67,10 @@ pub struct Vacuum {
 }
 
 /// The slow half of a plan, which does not depend on the retention.
-pub fn survey(table: &Arc<Table>, progress: &Progress) -> Result<Survey> {
-    let survey = Survey::take(&gate::admit(table, INTENT, progress)?, Depth::Expirable, progress)?;
+pub fn inventory(table: &Arc<Table>, progress: &Progress) -> Result<Inventory> {
+    let inventory = Inventory::take(&gate::admit(table, INTENT, progress)?, Depth::Expirable, progress)?;
     let is_absolute = |path: &&String| store::is_remote(path) || std::path::Path::new(path).has_root();
-    if let Some(path) = survey.lost.iter().find(is_absolute) {
+    if let Some(path) = inventory.lost.iter().find(is_absolute) {
         bail!(
             Missing,
             "cannot vacuum: the log names {path}, which is not there. The table may have been moved, and its files \
@@ -66,56 +78,46 @@ pub fn survey(table: &Arc<Table>, progress: &Progress) -> Result<Survey> {
             hint = "Vacuum it where the log says that it is."
         );
     }
-    Ok(survey)
+    Ok(inventory)
 }
 
 impl Vacuum {
     /// Without a `retention`, the table's own applies. A caller must confirm one that [`Self::is_forced`].
-    pub fn plan(survey: &Survey, retention: Option<i64>, progress: &Progress) -> Result<Self> {
-        let (latest, table) = (&survey.snapshot, &survey.snapshot.table);
+    pub fn plan(inventory: &Inventory, retention: Option<i64>, progress: &Progress) -> Result<Self> {
+        let latest = &inventory.snapshot;
+        let table = &inventory.snapshot.table;
         let table_retention = latest.definition.file_retention()?;
         let retention = retention.unwrap_or(table_retention);
         let cutoff = time::now().saturating_sub(retention);
-        let (old, young): (Vec<_>, Vec<_>) =
-            survey.items.iter().filter(|item| item.can_expire()).partition(|item| item.has_expired(cutoff));
-
-        let is_doomed = |path: &str| survey.item(path).is_some_and(|item| item.has_expired(cutoff));
-        let loses = |file: &DataFile| {
-            is_doomed(&file.path)
-                || file.vector.as_ref().and_then(|vector| vector.path().ok()?).is_some_and(|path| is_doomed(&path))
-        };
-        let dead = (0..table.index.files.len())
-            .filter(|&id| table.index.lives[id].died().is_some() && loses(&table.index.files[id]));
-        let needing = steps_needing(&table.index, dead);
-        let mut lost: Vec<Step> = (0..table.steps()).filter(|&step| needing[step]).collect();
-        if !lost.is_empty() {
-            let availability = Availability::check(table, progress)?;
-            lost.retain(|&step| availability.state(table, step) == State::Readable);
-        }
-        let reason = |role| if role == Role::Unnamed { Reason::NeverCommitted } else { Reason::Expired };
         let mut plan = Self {
             latest: latest.clone(),
             retention,
             table_retention,
-            doomed: old
-                .iter()
-                .map(|item| Doomed { path: item.path.clone(), size: item.size, reason: reason(item.role) })
-                .collect(),
-            lost,
-            waiting: (young.len() as u64, young.iter().map(|item| item.size).sum()),
-            next_expiry: young.iter().map(|item| item.last_used.saturating_add(retention)).min(),
+            doomed: Vec::new(),
+            lost: steps_lost(inventory, cutoff, progress)?,
+            waiting: Amount::default(),
+            next_expiry: None,
             cutoff,
             warnings: Vec::new(),
             spark: spark::Statement::default(),
         };
-        plan.spark = spark::statement(&plan, survey)?;
-        if !survey.lost.is_empty() {
+        for item in &inventory.items {
+            if item.has_expired(cutoff) {
+                plan.doomed.push(Doomed::of(item));
+            } else if item.can_expire() {
+                plan.waiting.add_file(item.size);
+                let expiry = item.last_used.saturating_add(retention);
+                plan.next_expiry = Some(plan.next_expiry.map_or(expiry, |earliest| earliest.min(expiry)));
+            }
+        }
+        plan.spark = spark::statement(&plan, inventory)?;
+        if !inventory.lost.is_empty() {
             plan.warnings.push(format!(
                 "The latest version lacks {}: {}. A missing file may be in the folder under another spelling, so \
                  nothing counts as never committed. That keeps {}.",
-                count(survey.lost.len(), "file"),
-                words::list(&survey.lost),
-                count(survey.withheld, "file")
+                count(inventory.lost.len(), "file"),
+                words::list(&inventory.lost),
+                count(inventory.withheld, "file")
             ));
         }
         if plan.has_work() && has_manifest(latest)? {
@@ -133,6 +135,29 @@ impl Vacuum {
     }
 }
 
+/// The versions that can be read now, and need a file that has expired.
+fn steps_lost(inventory: &Inventory, cutoff: i64, progress: &Progress) -> Result<Vec<Step>> {
+    let table = &inventory.snapshot.table;
+    let is_doomed = |path: &str| inventory.item(path).is_some_and(|item| item.has_expired(cutoff));
+    let mut damaged = Vec::new();
+    for (id, life) in table.index.lives.numbered() {
+        if life.died().is_none() {
+            continue;
+        }
+        let file = &table.index.files[id];
+        if is_doomed(&file.path) || file.vector_path().is_some_and(|path| is_doomed(&path)) {
+            damaged.push(id);
+        }
+    }
+    let is_needed = steps_needing(&table.index, damaged.into_iter());
+    let mut lost: Vec<Step> = table.steps().filter(|step| is_needed[step.position()]).collect();
+    if !lost.is_empty() {
+        let availability = Availability::check(table, progress)?;
+        lost.retain(|&step| availability.state(table, step) == State::Readable);
+    }
+    Ok(lost)
+}
+
 fn amount<'a>(files: impl Iterator<Item = &'a Doomed> + Clone) -> String {
     format!("{}, {}", count(files.clone().count(), "file"), words::bytes(files.map(|file| file.size).sum()))
 }
@@ -140,7 +165,7 @@ fn amount<'a>(files: impl Iterator<Item = &'a Doomed> + Clone) -> String {
 impl Plan for Vacuum {
     fn summary(&self) -> Summary {
         let retention = span(self.retention);
-        let waiting = format!("{}, {}", count(self.waiting.0, "file"), words::bytes(self.waiting.1));
+        let waiting = format!("{}, {}", count(self.waiting.files, "file"), words::bytes(self.waiting.bytes));
         let headline = match (self.has_work(), self.next_expiry) {
             (true, _) => format!("Vacuum will delete {}.", amount(self.doomed.iter())),
             (false, Some(_)) => format!("Nothing can be deleted yet: the retention of {retention} keeps {waiting}."),
@@ -148,22 +173,23 @@ impl Plan for Vacuum {
             (false, None) => "Nothing can be deleted: the latest version needs every data file in the folder.".into(),
         };
         let by_reason = |reason| amount(self.doomed.iter().filter(move |file| file.reason == reason));
-        let mut notes: Vec<String> = self
-            .next_expiry
-            .iter()
-            .map(|&at| format!("The next file expires at {}.", time::readable(at / 1000 * 1000)))
-            .collect();
-        notes.extend(
-            (self.has_work() && self.lost.is_empty())
-                .then(|| "Every version that can be read now stays readable.".into()),
-        );
+        let mut notes = Vec::new();
+        if let Some(at) = self.next_expiry {
+            notes.push(format!("The next file expires at {}.", time::readable(at / 1000 * 1000)));
+        }
+        if self.has_work() && self.lost.is_empty() {
+            notes.push("Every version that can be read now stays readable.".into());
+        }
         if self.has_work() {
             notes.extend(self.spark.note.clone());
         }
         let mut warnings = self.warnings.clone();
-        warnings.extend((!self.lost.is_empty()).then(|| {
-            format!("{} will no longer be readable. This cannot be undone.", words::capitalized(&self.lost_versions()))
-        }));
+        if !self.lost.is_empty() {
+            warnings.push(format!(
+                "{} will no longer be readable. This cannot be undone.",
+                words::capitalized(&self.lost_versions())
+            ));
+        }
         if self.is_forced() {
             warnings.push(format!(
                 "This is shorter than the table's retention of {}. Files that a running writer or query needs may go.",

@@ -1,9 +1,10 @@
 //! A vacuum as Spark SQL, which never deletes more than the plan does.
 
 use super::Vacuum;
+use crate::delta::Result;
+use crate::delta::analysis::inventory::{Inventory, Item};
 use crate::delta::maintain::spark_name;
-use crate::delta::storage::{Item, Survey};
-use crate::delta::{Result, time};
+use crate::delta::model::time;
 
 const SETTINGS: &str = "spark.databricks.delta";
 
@@ -14,7 +15,7 @@ pub struct Statement {
     pub note: Option<String>,
 }
 
-pub fn statement(plan: &Vacuum, survey: &Survey) -> Result<Statement> {
+pub fn statement(plan: &Vacuum, inventory: &Inventory) -> Result<Statement> {
     let own_retention = plan.latest.definition.spark_file_retention()?;
     // Spark rounds to the nearest hour, which could be down.
     let hours = plan.retention.unsigned_abs().div_ceil(time::HOUR.unsigned_abs()).cast_signed();
@@ -34,8 +35,11 @@ pub fn statement(plan: &Vacuum, survey: &Survey) -> Result<Statement> {
     let forgotten_before = now.saturating_sub(retention.min(own_retention));
     let spark_deletes =
         |item: &Item| item.modified < now.saturating_sub(retention) && item.deleted_at.unwrap_or(0) < forgotten_before;
-    let mut kept = survey.items.iter().filter(|item| item.can_expire() && !item.has_expired(plan.cutoff));
-    let beyond_plan = survey.exposed.as_ref().or_else(|| kept.find(|item| spark_deletes(item)).map(|item| &item.path));
+    let is_kept = |item: &Item| item.can_expire() && !item.has_expired(plan.cutoff);
+    let beyond_plan = match &inventory.exposed {
+        Some(path) => Some(path),
+        None => inventory.items.iter().find(|item| is_kept(item) && spark_deletes(item)).map(|item| &item.path),
+    };
     Ok(match beyond_plan {
         None => Statement { sql: sql + ";", note: None },
         Some(path) => Statement {

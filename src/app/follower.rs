@@ -1,0 +1,52 @@
+//! Follows an open table's log in the background, until it is dropped.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::mpsc::{Receiver, channel};
+
+use super::jobs::Jobs;
+use crate::delta::table::Update;
+use crate::delta::table::watch::Watch;
+use crate::delta::{Progress, Result, Table, guarded, runtime};
+
+pub struct Follower {
+    updates: Receiver<Result<Update>>,
+    stop: Progress,
+    wants_reload: Arc<AtomicBool>,
+}
+
+impl Follower {
+    pub fn new(table: Arc<Table>, jobs: Jobs) -> Self {
+        let (sender, updates) = channel();
+        let follower = Self { updates, stop: Progress::default(), wants_reload: Arc::default() };
+        let progress = follower.stop.clone();
+        let wants_reload = follower.wants_reload.clone();
+        // Not one of the `jobs`, which would then never be idle.
+        runtime::tokio().spawn_blocking(move || {
+            let mut watch = Watch::new(table);
+            watch.wants_reload = wants_reload;
+            loop {
+                let update = guarded(|| watch.next(&progress));
+                if sender.send(update).is_err() || progress.check().is_err() {
+                    break;
+                }
+                jobs.wake();
+            }
+        });
+        follower
+    }
+
+    pub fn next_update(&self) -> Option<Result<Update>> {
+        self.updates.try_recv().ok()
+    }
+
+    pub fn ask_for_reload(&self) {
+        self.wants_reload.store(true, Relaxed);
+    }
+}
+
+impl Drop for Follower {
+    fn drop(&mut self) {
+        self.stop.cancel();
+    }
+}

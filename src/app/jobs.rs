@@ -1,0 +1,150 @@
+//! Work off the UI thread.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::sync::{Arc, Weak};
+use std::time::Instant;
+
+use parking_lot::Mutex;
+use poll_promise::Promise;
+
+use crate::delta::{Progress, Result, guarded, runtime};
+
+/// Starts jobs, and wakes the window when one ends.
+#[derive(Clone)]
+pub struct Jobs(Arc<Shared>);
+
+struct Shared {
+    wake: Box<dyn Fn() + Send + Sync>,
+    started: AtomicU64,
+    running: AtomicU64,
+    /// Counts the user's requests to try failed work again.
+    retries: AtomicU64,
+    demands: Mutex<Vec<Weak<Demand>>>,
+}
+
+/// Whether a task's running job is still of use to anyone.
+pub(super) struct Demand {
+    progress: Progress,
+    /// During this frame.
+    was_asked: AtomicBool,
+    is_withdrawn: AtomicBool,
+}
+
+impl Demand {
+    /// Keeps the job going for this frame.
+    pub fn renew(&self) {
+        self.was_asked.store(true, SeqCst);
+    }
+
+    pub fn is_withdrawn(&self) -> bool {
+        self.is_withdrawn.load(SeqCst)
+    }
+
+    pub fn withdraw(&self) {
+        self.is_withdrawn.store(true, SeqCst);
+        self.progress.cancel();
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Busy {
+    pub progress: Progress,
+    pub since: Instant,
+    /// When the last answer to any question came, if one has come since.
+    pub answered: Option<Instant>,
+}
+
+/// Cancelled when dropped.
+pub struct Job<V: Send + 'static> {
+    promise: Promise<Mutex<Option<Result<V>>>>,
+    pub busy: Busy,
+}
+
+impl Jobs {
+    pub fn new(wake: impl Fn() + Send + Sync + 'static) -> Self {
+        Self(Arc::new(Shared {
+            wake: Box::new(wake),
+            started: 0.into(),
+            running: 0.into(),
+            retries: 0.into(),
+            demands: Mutex::default(),
+        }))
+    }
+
+    pub fn wake(&self) {
+        (self.0.wake)();
+    }
+
+    pub fn are_idle(&self) -> bool {
+        self.0.running.load(SeqCst) == 0
+    }
+
+    /// How many jobs there have been. One that begins and ends between two looks at `are_idle` shows only here.
+    pub fn started(&self) -> u64 {
+        self.0.started.load(SeqCst)
+    }
+
+    pub fn retry_failed(&self) {
+        self.0.retries.fetch_add(1, SeqCst);
+    }
+
+    pub(super) fn retries(&self) -> u64 {
+        self.0.retries.load(SeqCst)
+    }
+
+    /// From now on, the job is cancelled at the end of a frame in which its demand was not renewed.
+    pub(super) fn demand_for<V: Send>(&self, job: &Job<V>) -> Arc<Demand> {
+        let progress = job.busy.progress.clone();
+        let demand = Arc::new(Demand { progress, was_asked: true.into(), is_withdrawn: false.into() });
+        self.0.demands.lock().push(Arc::downgrade(&demand));
+        demand
+    }
+
+    /// Cancels the tasks that no view has asked about since the last call, such as those of a tab that was left.
+    pub fn end_frame(&self) {
+        let mut demands = self.0.demands.lock();
+        demands.retain(|demand| demand.strong_count() > 0);
+        for demand in demands.iter().filter_map(Weak::upgrade) {
+            if !demand.was_asked.swap(false, SeqCst) {
+                demand.withdraw();
+            }
+        }
+    }
+
+    /// Runs the work on tokio's blocking pool.
+    pub fn start<V: Send + 'static>(&self, work: impl FnOnce(&Progress) -> Result<V> + Send + 'static) -> Job<V> {
+        let (sender, promise) = Promise::new();
+        let busy = Busy { progress: Progress::default(), since: Instant::now(), answered: None };
+        let jobs = self.clone();
+        let progress = busy.progress.clone();
+        self.0.started.fetch_add(1, SeqCst);
+        self.0.running.fetch_add(1, SeqCst);
+        // With `Promise::spawn_blocking`, the window could wake before the answer is there, and go back to sleep.
+        runtime::tokio().spawn_blocking(move || {
+            let outcome = guarded(|| work(&progress));
+            sender.send(Mutex::new(Some(outcome)));
+            jobs.0.running.fetch_sub(1, SeqCst);
+            jobs.wake();
+        });
+        Job { promise, busy }
+    }
+}
+
+impl<V: Send + 'static> Job<V> {
+    pub(super) fn outcome(&self) -> Option<Result<V>> {
+        self.promise.ready()?.lock().take()
+    }
+}
+
+impl<V: Send + 'static> Drop for Job<V> {
+    fn drop(&mut self) {
+        self.busy.progress.cancel();
+    }
+}
+
+/// Empties the slot once its job has ended.
+pub fn finished<V: Send + 'static>(slot: &mut Option<Job<V>>) -> Option<Result<V>> {
+    let outcome = slot.as_ref()?.outcome()?;
+    *slot = None;
+    Some(outcome)
+}

@@ -1,0 +1,119 @@
+//! What an operation asks of the user, and what it shows in return.
+
+use std::sync::Arc;
+
+use crate::delta::analysis::inventory::Shares;
+use crate::delta::maintain::optimize::Optimize;
+use crate::delta::maintain::vacuum::Vacuum;
+use crate::delta::maintain::{Plan, Summary};
+use crate::delta::model::time;
+use crate::delta::{Progress, Result, Table};
+
+pub trait Form: CloneForm + Send + Sync {
+    /// `table` is the table's name.
+    fn title(&self, table: &str) -> String;
+
+    fn fields(&mut self) -> Vec<Field<'_>>;
+
+    /// Runs in the background, and again whenever a field changes.
+    fn plan(&self, table: &Arc<Table>, progress: &Progress) -> Result<Planned>;
+
+    /// Drops whatever earlier plans have learned about the table.
+    fn forget(&mut self) {}
+}
+
+pub trait CloneForm {
+    fn boxed(&self) -> Box<dyn Form>;
+}
+
+impl<F: Form + Clone + 'static> CloneForm for F {
+    fn boxed(&self) -> Box<dyn Form> {
+        Box::new(self.clone())
+    }
+}
+
+pub struct Field<'a> {
+    pub label: &'static str,
+    pub input: Input<'a>,
+}
+
+pub enum Input<'a> {
+    Text {
+        text: &'a mut String,
+        hint: String,
+        width: f32,
+    },
+    /// A length of time, with some to choose from.
+    Duration {
+        text: &'a mut String,
+        choices: &'static [&'static str],
+    },
+    Columns {
+        chosen: &'a mut Vec<String>,
+        offered: &'a [String],
+    },
+}
+
+impl Field<'_> {
+    pub fn value(&self) -> Vec<String> {
+        match &self.input {
+            Input::Text { text, .. } | Input::Duration { text, .. } => vec![text.to_string()],
+            Input::Columns { chosen, .. } => chosen.to_vec(),
+        }
+    }
+}
+
+pub struct Planned {
+    pub plan: Arc<dyn Plan>,
+    pub summary: Summary,
+    /// The label of the button that applies it.
+    pub verb: String,
+    pub cannot_be_undone: bool,
+    /// Whether the user must type the table's name first.
+    pub needs_name: bool,
+    pub undo: Option<Box<dyn Form>>,
+    pub chart: Option<PlanChart>,
+}
+
+pub enum PlanChart {
+    /// Stands in for the summary's figures.
+    Deletions {
+        plan: Arc<Vacuum>,
+        shares: Shares,
+    },
+    FileSizes {
+        plan: Arc<Optimize>,
+        before: Box<SizeBins>,
+        after: Box<SizeBins>,
+    },
+}
+
+/// How many files there are in each power of two of size.
+pub type SizeBins = [u64; 64];
+
+impl Planned {
+    pub fn new(plan: Arc<dyn Plan>, verb: impl Into<String>) -> Self {
+        Self {
+            summary: plan.summary(),
+            plan,
+            verb: verb.into(),
+            cannot_be_undone: false,
+            needs_name: false,
+            undo: None,
+            chart: None,
+        }
+    }
+}
+
+/// An empty field means the table's own setting.
+pub(super) fn if_typed(text: &str) -> Option<&str> {
+    if text.trim().is_empty() { None } else { Some(text) }
+}
+
+/// A table's retention as a field shows it, or `default` if it cannot be read.
+pub(super) fn retention_text(retention: Option<Result<i64>>, default: &str) -> String {
+    match retention {
+        Some(Ok(millis)) => time::interval(millis).replace("interval ", ""),
+        _ => default.into(),
+    }
+}

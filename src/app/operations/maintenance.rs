@@ -1,0 +1,73 @@
+//! An open operation: its form, the plan for it, and the plan being applied.
+
+use std::sync::Arc;
+
+use super::form::{Field, Form, PlanChart, Planned};
+use crate::app::jobs::{Job, Jobs};
+use crate::app::task::{Load, Task};
+use crate::delta::log::Step;
+use crate::delta::maintain::Outcome;
+use crate::delta::{Result, Table};
+
+pub struct Maintenance {
+    pub table: Arc<Table>,
+    pub form: Box<dyn Form>,
+    pub typed_name: String,
+    pub applying: Option<Job<Outcome>>,
+    pub outcome: Option<Result<Outcome>>,
+    /// Its key is the value of each field.
+    task: Task<Vec<Vec<String>>, Planned>,
+}
+
+impl Maintenance {
+    /// Plans afresh, from the table as it is now.
+    pub fn new(table: Arc<Table>, mut form: Box<dyn Form>) -> Self {
+        form.forget();
+        Self { table, form, typed_name: String::new(), applying: None, outcome: None, task: Task::default() }
+    }
+
+    pub fn load(&mut self, jobs: &Jobs) -> Load<Planned> {
+        let values = self.form.fields().iter().map(Field::value).collect();
+        let table = self.table.clone();
+        let form = self.form.boxed();
+        self.task.get(jobs, values, move |_, progress| form.plan(&table.current(progress)?, progress))
+    }
+
+    pub fn can_apply(&self, planned: &Planned) -> bool {
+        let is_confirmed = !planned.needs_name || self.typed_name.trim() == self.table.name().trim();
+        planned.plan.has_work() && is_confirmed && self.applying.is_none() && self.outcome.is_none()
+    }
+
+    /// Applies the plan for the form as it stands, and never an older one.
+    pub(in crate::app) fn apply(&mut self, jobs: &Jobs) {
+        let load = self.load(jobs);
+        let Some(planned) = load.current() else { return };
+        if self.can_apply(planned) {
+            let plan = planned.plan.clone();
+            self.applying = Some(jobs.start(move |progress| plan.apply(progress)));
+        }
+    }
+
+    pub(in crate::app) fn plan_again(&mut self) {
+        *self = Self::new(self.table.clone(), self.form.boxed());
+    }
+
+    pub(in crate::app) fn plan_undo(&mut self, jobs: &Jobs) {
+        let load = self.load(jobs);
+        if matches!(self.outcome, Some(Ok(_)))
+            && let Some(undo) = load.latest().and_then(|planned| planned.undo.as_ref())
+        {
+            *self = Self::new(self.table.clone(), undo.boxed());
+        }
+    }
+}
+
+impl Planned {
+    /// The steps of this table that applying the plan makes unreadable, ascending.
+    pub fn lost_steps(&self, table: &Table) -> &[Step] {
+        match &self.chart {
+            Some(PlanChart::Deletions { plan, .. }) if plan.latest.table.lineage == table.lineage => &plan.lost,
+            _ => &[],
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! The operations that change a table, as the window offers them. Each has a file with its form and its plan.
+
+pub mod form;
+mod maintenance;
+mod optimize;
+mod restore;
+mod retention;
+mod vacuum;
+
+use strum::VariantArray;
+
+pub use maintenance::Maintenance;
+
+use super::cursor::Cursor;
+use crate::delta::write::gate::Intent;
+use form::Form;
+
+/// In the order of the Table menu and the top bar.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, VariantArray)]
+pub enum Operation {
+    Restore,
+    Optimize,
+    Vacuum,
+    Retention,
+}
+
+impl Operation {
+    pub fn spec(self) -> &'static OperationSpec {
+        match self {
+            Self::Restore => &restore::SPEC,
+            Self::Optimize => &optimize::SPEC,
+            Self::Vacuum => &vacuum::SPEC,
+            Self::Retention => &retention::SPEC,
+        }
+    }
+}
+
+/// All that the rest of the window knows about an operation.
+pub struct OperationSpec {
+    pub intent: Intent,
+    pub menu_label: &'static str,
+    /// The label of its button in the top bar, if it has one.
+    pub button: fn(&Cursor) -> Option<String>,
+    /// Why it makes no sense at the selected version.
+    pub disabled_reason: fn(&Cursor) -> Option<&'static str>,
+    pub new_form: fn(&Cursor) -> Box<dyn Form>,
+}

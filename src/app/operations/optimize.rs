@@ -1,0 +1,78 @@
+//! Optimize, of some partitions or all, with or without a Z-order.
+
+use std::sync::Arc;
+
+use super::OperationSpec;
+use super::form::{Field, Form, Input, PlanChart, Planned, SizeBins, if_typed};
+use crate::app::cursor::Cursor;
+use crate::delta::maintain::optimize::{INTENT, Optimize, Options};
+use crate::delta::model::file_size::parse_size;
+use crate::delta::{Progress, Result, Table};
+use crate::words;
+
+pub const SPEC: OperationSpec = OperationSpec {
+    intent: INTENT,
+    menu_label: "Optimize the table…",
+    button: |_| Some("Optimize…".into()),
+    disabled_reason: |_| None,
+    new_form,
+};
+
+fn new_form(cursor: &Cursor) -> Box<dyn Form> {
+    let mut form = OptimizeForm::default();
+    if let Some(definition) = cursor.table.newest_definition() {
+        form.first_partition_column = definition.metadata.partition_columns.first().cloned();
+        if let Ok(schema) = definition.schema() {
+            form.stored_columns = schema.stored().into_iter().map(|at| schema.columns[at].name.clone()).collect();
+        }
+    }
+    Box::new(form)
+}
+
+#[derive(Clone, Default)]
+struct OptimizeForm {
+    target_size: String,
+    filter: String,
+    zorder: Vec<String>,
+    first_partition_column: Option<String>,
+    stored_columns: Arc<[String]>,
+}
+
+impl Form for OptimizeForm {
+    fn title(&self, table: &str) -> String {
+        format!("Optimize {table}")
+    }
+
+    fn fields(&mut self) -> Vec<Field<'_>> {
+        let input = Input::Text { text: &mut self.target_size, hint: "The table's setting".into(), width: 160.0 };
+        let mut fields = vec![Field { label: "Target file size", input }];
+        if let Some(column) = &self.first_partition_column {
+            let hint = format!("All, or a condition such as {} = …", words::printable(column));
+            fields
+                .push(Field { label: "Partitions", input: Input::Text { text: &mut self.filter, hint, width: 380.0 } });
+        }
+        let input = Input::Columns { chosen: &mut self.zorder, offered: &self.stored_columns };
+        fields.push(Field { label: "Z-order by", input });
+        fields
+    }
+
+    fn plan(&self, table: &Arc<Table>, progress: &Progress) -> Result<Planned> {
+        let options = Options {
+            filter: if_typed(&self.filter).map(str::to_owned),
+            zorder: self.zorder.clone(),
+            target_size: if_typed(&self.target_size).map(parse_size).transpose()?,
+        };
+        let plan = Arc::new(Optimize::plan(table, &options, progress)?);
+        let [before, after] = plan.sizes().map(binned);
+        let chart = PlanChart::FileSizes { plan: plan.clone(), before, after };
+        Ok(Planned { chart: Some(chart), ..Planned::new(plan, "Rewrite the files") })
+    }
+}
+
+fn binned(sizes: Vec<u64>) -> Box<SizeBins> {
+    let mut bins = Box::new([0; 64]);
+    for size in sizes {
+        bins[size.max(1).ilog2() as usize] += 1;
+    }
+    bins
+}

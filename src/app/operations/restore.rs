@@ -1,0 +1,47 @@
+//! Restore, to the selected version.
+
+use std::sync::Arc;
+
+use super::OperationSpec;
+use super::form::{Field, Form, Planned};
+use crate::app::cursor::Cursor;
+use crate::delta::maintain::restore::{INTENT, Restore};
+use crate::delta::model::time::At;
+use crate::delta::{Progress, Result, Table, Version};
+
+pub const SPEC: OperationSpec =
+    OperationSpec { intent: INTENT, menu_label: "Restore this version…", button, disabled_reason, new_form };
+
+fn button(cursor: &Cursor) -> Option<String> {
+    if cursor.is_latest() { Some("Restore…".into()) } else { Some(format!("Restore to v{}…", cursor.version())) }
+}
+
+fn disabled_reason(cursor: &Cursor) -> Option<&'static str> {
+    cursor.is_latest().then_some("Select an earlier version to restore.")
+}
+
+fn new_form(cursor: &Cursor) -> Box<dyn Form> {
+    Box::new(RestoreForm { version: cursor.version() })
+}
+
+#[derive(Clone)]
+struct RestoreForm {
+    version: Version,
+}
+
+impl Form for RestoreForm {
+    fn title(&self, table: &str) -> String {
+        format!("Restore {table} to v{}", self.version)
+    }
+
+    fn fields(&mut self) -> Vec<Field<'_>> {
+        Vec::new()
+    }
+
+    fn plan(&self, table: &Arc<Table>, progress: &Progress) -> Result<Planned> {
+        let plan = Restore::plan(table, At::Version(self.version), progress)?;
+        let verb = format!("Restore version {}", plan.target.version());
+        let undo = Self { version: plan.latest.version() };
+        Ok(Planned { undo: Some(Box::new(undo)), ..Planned::new(Arc::new(plan), verb) })
+    }
+}

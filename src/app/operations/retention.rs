@@ -1,0 +1,54 @@
+//! The two settings that decide how far back time travel reaches.
+
+use std::sync::Arc;
+
+use super::OperationSpec;
+use super::form::{Field, Form, Input, Planned, retention_text};
+use crate::app::cursor::Cursor;
+use crate::delta::maintain::retention::{INTENT, Retention};
+use crate::delta::model::time;
+use crate::delta::{Progress, Result, Table};
+
+pub const SPEC: OperationSpec = OperationSpec {
+    intent: INTENT,
+    menu_label: "Change the retention…",
+    button: |_| None,
+    disabled_reason: |_| None,
+    new_form,
+};
+
+const CHOICES: &[&str] = &["7 days", "30 days", "90 days", "365 days"];
+
+fn new_form(cursor: &Cursor) -> Box<dyn Form> {
+    let definition = cursor.table.newest_definition();
+    Box::new(RetentionForm {
+        log: retention_text(definition.map(|table| table.log_retention()), "30 days"),
+        files: retention_text(definition.map(|table| table.file_retention()), "7 days"),
+    })
+}
+
+#[derive(Clone)]
+struct RetentionForm {
+    log: String,
+    files: String,
+}
+
+impl Form for RetentionForm {
+    fn title(&self, table: &str) -> String {
+        format!("Retention of {table}")
+    }
+
+    fn fields(&mut self) -> Vec<Field<'_>> {
+        vec![
+            Field { label: "Keep the log for", input: Input::Duration { text: &mut self.log, choices: CHOICES } },
+            Field { label: "Keep old files for", input: Input::Duration { text: &mut self.files, choices: CHOICES } },
+        ]
+    }
+
+    fn plan(&self, table: &Arc<Table>, progress: &Progress) -> Result<Planned> {
+        let log = time::parse_interval(&self.log)?;
+        let files = time::parse_interval(&self.files)?;
+        let plan = Retention::plan(table, log, files, progress)?;
+        Ok(Planned::new(Arc::new(plan), "Set the retention"))
+    }
+}

@@ -1,0 +1,88 @@
+//! Vacuum, with a retention that can be tried out.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::OperationSpec;
+use super::form::{Field, Form, Input, PlanChart, Planned, if_typed, retention_text};
+use crate::app::cursor::Cursor;
+use crate::delta::analysis::inventory::{Depth, Inventory};
+use crate::delta::maintain::Plan;
+use crate::delta::maintain::vacuum::{self, INTENT, Vacuum};
+use crate::delta::model::time;
+use crate::delta::{Progress, Result, Table};
+use crate::words::{self, count};
+
+pub const SPEC: OperationSpec = OperationSpec {
+    intent: INTENT,
+    menu_label: "Vacuum the table…",
+    button: |_| Some("Vacuum…".into()),
+    disabled_reason: |_| None,
+    new_form,
+};
+
+const CHOICES: &[&str] = &["0 hours", "1 day", "7 days", "30 days"];
+
+fn new_form(cursor: &Cursor) -> Box<dyn Form> {
+    let own_retention = cursor.table.newest_definition().map(|table| table.file_retention());
+    Box::new(VacuumForm { retention: retention_text(own_retention, "7 days"), inventories: Arc::default() })
+}
+
+#[derive(Clone)]
+struct VacuumForm {
+    retention: String,
+    /// The folder is listed once, for any number of retentions.
+    inventories: Arc<Mutex<Option<Arc<Inventories>>>>,
+}
+
+struct Inventories {
+    for_vacuum: Inventory,
+    for_chart: Inventory,
+}
+
+impl VacuumForm {
+    fn inventories(&self, table: &Arc<Table>, progress: &Progress) -> Result<Arc<Inventories>> {
+        if let Some(known) = &*self.inventories.lock() {
+            return Ok(known.clone());
+        }
+        let inventories = Arc::new(Inventories {
+            for_vacuum: vacuum::inventory(table, progress)?,
+            for_chart: Inventory::take(&table.latest()?, Depth::Everything, progress)?,
+        });
+        *self.inventories.lock() = Some(inventories.clone());
+        Ok(inventories)
+    }
+}
+
+impl Form for VacuumForm {
+    fn title(&self, table: &str) -> String {
+        format!("Vacuum {table}")
+    }
+
+    fn fields(&mut self) -> Vec<Field<'_>> {
+        vec![Field {
+            label: "Keep history for",
+            input: Input::Duration { text: &mut self.retention, choices: CHOICES },
+        }]
+    }
+
+    fn plan(&self, table: &Arc<Table>, progress: &Progress) -> Result<Planned> {
+        let retention = if_typed(&self.retention).map(time::parse_interval).transpose()?;
+        let inventories = self.inventories(table, progress)?;
+        let plan = Arc::new(Vacuum::plan(&inventories.for_vacuum, retention, progress)?);
+        let bytes = words::bytes(plan.doomed.iter().map(|file| file.size).sum());
+        let verb = format!("Delete {}, {bytes}", count(plan.doomed.len(), "file"));
+        let shares = inventories.for_chart.shares(plan.cutoff);
+        Ok(Planned {
+            cannot_be_undone: true,
+            needs_name: plan.is_forced() && plan.has_work(),
+            chart: Some(PlanChart::Deletions { plan: plan.clone(), shares }),
+            ..Planned::new(plan, verb)
+        })
+    }
+
+    fn forget(&mut self) {
+        self.inventories = Arc::default();
+    }
+}

@@ -1,0 +1,111 @@
+//! What each commit did to the row that is selected in a grid.
+
+use std::sync::Arc;
+
+use arrow::datatypes::DataType;
+
+use super::sheet::{CellText, Patch, Sheet};
+use crate::delta::diff::blame::Blame;
+use crate::delta::diff::key;
+use crate::delta::diff::row_diff::NetChange;
+use crate::delta::diff::view::{ChangeView, Show};
+use crate::delta::expr::tokens::{quoted_name, quoted_text};
+use crate::delta::log::Step;
+use crate::delta::model::text::cell;
+use crate::delta::rows::spool::Spool;
+use crate::delta::rows::{Mark, RowSource};
+use crate::delta::{Progress, Result, Snapshot, bail};
+
+/// A key that is not unique can match many rows, and a history shows this many per commit.
+const ROWS_PER_EVENT: u64 = 3;
+
+/// What one commit did to one row.
+pub struct RowEvent {
+    pub step: Step,
+    pub mark: Mark,
+    pub cells: Vec<(String, CellText)>,
+}
+
+pub struct RowHistory {
+    pub condition: String,
+    /// Newest first.
+    pub events: Vec<RowEvent>,
+    pub copied_by: Vec<Step>,
+    pub notes: Vec<String>,
+}
+
+impl RowHistory {
+    /// `key` is the one that the user chose for this table, or empty.
+    pub fn of(snapshot: &Snapshot, sheet: &Sheet, row: u64, key: Vec<String>, progress: &Progress) -> Result<Self> {
+        trace(snapshot, condition(snapshot, sheet, row, key)?, progress)
+    }
+}
+
+/// SQL that finds this row in any version: by its key, or else by all its plain values.
+fn condition(snapshot: &Snapshot, sheet: &Sheet, row: u64, chosen: Vec<String>) -> Result<String> {
+    let schema = &sheet.schema;
+    let is_plain = |at: &usize| {
+        let data_type = schema.field(*at).data_type();
+        !data_type.is_nested() && !data_type.is_floating() && !data_type.is_binary()
+    };
+    let places = |names: &[String]| {
+        names.iter().map(|name| schema.index_of(name).ok().filter(is_plain)).collect::<Option<Vec<_>>>()
+    };
+    let mut columns =
+        [&sheet.key, &chosen].into_iter().filter(|names| !names.is_empty()).find_map(|names| places(names));
+    let first_columns: Vec<usize> = (0..schema.fields().len().min(64)).collect();
+    if columns.is_none() {
+        let batch = sheet.source.page(row.saturating_sub(500)..sheet.rows.min(row + 500), &first_columns)?.batch;
+        let mut sample = Spool::new(batch.schema());
+        sample.push(batch)?;
+        let sample = Arc::new(sample);
+        let net_change = NetChange { deleted: sample.clone(), inserted: sample, copied: 0 };
+        columns = key::suggest(&snapshot.table, snapshot.table.steps(), &net_change)?
+            .and_then(|found| places(&found.columns));
+    }
+    let columns = columns.unwrap_or_else(|| first_columns.into_iter().filter(is_plain).collect());
+    if columns.is_empty() {
+        bail!(Unsupported, "no column can identify this row, so it has no history to follow.");
+    }
+    let batch = sheet.source.page(row..row + 1, &columns)?.batch;
+    let schema = batch.schema();
+    let parts = schema.fields().iter().zip(batch.columns()).map(|(field, values)| {
+        let name = quoted_name(field.name());
+        Ok(match cell(values, 0)? {
+            None => format!("{name} IS NULL"),
+            Some(text) if field.data_type().is_numeric() || *field.data_type() == DataType::Boolean => {
+                format!("{name} = {text}")
+            }
+            Some(text) => format!("{name} = {}", quoted_text(&text)),
+        })
+    });
+    Ok(parts.collect::<Result<Vec<_>>>()?.join(" AND "))
+}
+
+fn trace(snapshot: &Snapshot, condition: String, progress: &Progress) -> Result<RowHistory> {
+    let mut events = Vec::new();
+    let mut copied_by = Vec::new();
+    let gaps = Blame::new(snapshot, &condition)?.trace(progress, |event| {
+        let view = ChangeView { changes: event.changes, show: Show::All };
+        let rows = 0..view.count().min(ROWS_PER_EVENT);
+        let schema = view.schema();
+        if rows.is_empty() {
+            copied_by.push(event.step);
+        }
+        let sheet = Sheet::new(Arc::new(view), None, Vec::new()).into();
+        let patch =
+            Patch::read(sheet, rows.clone(), &Vec::from_iter(0..schema.fields().len()), super::sheet::CELL_LIMIT)?;
+        events.extend(rows.filter_map(|row| {
+            let cells =
+                patch.columns.iter().map(|(at, cells)| (schema.field(*at).name().clone(), cells[row as usize].clone()));
+            Some(RowEvent {
+                step: event.step,
+                mark: patch.mark(row)?,
+                cells: cells.filter(|(_, cell)| cell.before.is_some()).collect(),
+            })
+        }));
+        Ok(())
+    })?;
+    events.reverse();
+    Ok(RowHistory { condition, events, copied_by, notes: gaps.notes() })
+}

@@ -1,0 +1,160 @@
+//! The Log tab: the actions of one log file, the folder, and a replay.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::files::{FileQuery, FileView};
+use crate::app::cursor::Cursor;
+use crate::app::exact_json::exact_json;
+use crate::app::task::{Load, Same, Task};
+use crate::delta::analysis::explain::{self, Explained};
+use crate::delta::log::Step;
+use crate::delta::log::folder::{self, LogFile};
+use crate::delta::log::segment::LogSegment;
+use crate::delta::store::file_name;
+use crate::delta::{Progress, Result, Table};
+use crate::words;
+
+/// How much of one log file is held for scrolling and search.
+const HELD_BYTES: usize = 128 << 20;
+
+pub struct ActionLines {
+    pub path: String,
+    step: Step,
+    lines: Vec<Arc<str>>,
+    /// Every line of the file, also those that the search or the limit left out.
+    pub total: usize,
+    pub is_cut_short: bool,
+}
+
+impl ActionLines {
+    pub fn shown(&self) -> usize {
+        self.lines.len()
+    }
+}
+
+pub struct Card {
+    pub line: Arc<str>,
+    pub explained: Explained,
+    pub preview: String,
+}
+
+pub struct Cards {
+    pub actions: Arc<ActionLines>,
+    pub first: usize,
+    pub cards: Vec<Card>,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub struct LogSource {
+    pub path: String,
+    /// The version that the file belongs to.
+    pub step: Step,
+}
+
+#[derive(Default)]
+pub struct LogTab {
+    pub search: String,
+    pub shows_folder: bool,
+    /// A log file other than the version's own commit.
+    pub file: Option<LogSource>,
+    /// The step that a replay has reached.
+    pub replay: Option<Step>,
+    /// The search came from a link, and ends with the version.
+    is_linked: bool,
+    actions: Task<(LogSource, String), ActionLines>,
+    cards: Task<(Same<ActionLines>, Range<usize>), Cards>,
+    folder: Task<(Same<Table>, u64), Vec<LogFile>>,
+    replayed: Task<(Option<Step>, Step), FileView>,
+}
+
+impl LogTab {
+    pub fn leave_version(&mut self) {
+        self.file = None;
+        self.replay = None;
+        if std::mem::take(&mut self.is_linked) {
+            self.search.clear();
+        }
+    }
+
+    pub fn find_file(&mut self, path: &str) {
+        // The log may spell other characters as escapes, so the search takes the longest plain stretch.
+        let stretches =
+            file_name(path).split(|letter: char| !letter.is_ascii_alphanumeric() && !"-_.".contains(letter));
+        self.search = stretches.max_by_key(|stretch| stretch.len()).unwrap_or_default().into();
+        self.file = None;
+        self.replay = None;
+        self.shows_folder = false;
+        self.is_linked = true;
+    }
+
+    /// The file whose actions are shown.
+    pub fn source(&self, cursor: &Cursor) -> LogSource {
+        match &self.file {
+            Some(file) => file.clone(),
+            None => LogSource { path: cursor.table.commit(cursor.step).sources().swap_remove(0), step: cursor.step },
+        }
+    }
+
+    pub fn actions(&mut self, cursor: &Cursor) -> Load<ActionLines> {
+        let table = cursor.table.clone();
+        let key = (self.source(cursor), self.search.trim().into());
+        self.actions.get(&cursor.jobs, key, move |(source, search), progress| read(&table, source, &search, progress))
+    }
+
+    pub fn cards(&mut self, cursor: &Cursor, actions: &Arc<ActionLines>, visible: Range<u64>) -> Load<Cards> {
+        const BLOCK: usize = 32;
+        let end = ((visible.end as usize / BLOCK + 2) * BLOCK).min(actions.shown());
+        let rows = ((visible.start as usize / BLOCK).saturating_sub(1) * BLOCK).min(end)..end;
+        let table = cursor.table.clone();
+        self.cards.get(&cursor.jobs, (Same(actions.clone()), rows), move |(Same(actions), rows), _| {
+            let card = |line: &Arc<str>| {
+                let explained = explain::action(line, &table, actions.step);
+                Card { line: line.clone(), preview: preview(line, &explained.kind), explained }
+            };
+            Ok(Cards { first: rows.start, cards: actions.lines[rows].iter().map(card).collect(), actions })
+        })
+    }
+
+    pub fn folder(&mut self, cursor: &Cursor) -> Load<Vec<LogFile>> {
+        let key = (Same(cursor.table.clone()), cursor.files_generation);
+        self.folder.get_in_turn(&cursor.jobs, key, |(table, _), progress| folder::list(&table.0.store, progress))
+    }
+
+    /// The files that join and leave as a replay reaches `step`. A checkpoint brings them all.
+    pub fn replayed(&mut self, cursor: &Cursor, step: Step) -> Load<FileView> {
+        let table = cursor.table.clone();
+        let is_commit = LogSegment::of(&table.index, cursor.step).commits.contains(&step);
+        let base = if is_commit { table.index.parent(step) } else { None };
+        self.replayed.get(&cursor.jobs, (base, step), move |(base, step), _| {
+            FileView::of(base, table.snapshot(step)?, &FileQuery { with_kept: true, ..FileQuery::default() })
+        })
+    }
+}
+
+/// An action's fields on one line, with long values cut so that more of them show.
+fn preview(line: &str, kind: &str) -> String {
+    let json = exact_json(line).unwrap_or_default();
+    let Some(fields) = json.get(kind).unwrap_or(&json).as_object() else { return words::clipped(line, 300).into() };
+    let set = fields.iter().filter(|(_, value)| !value.is_null()).take(12);
+    set.map(|(name, value)| format!("\"{name}\": {}", words::clipped(&value.to_string(), 32))).join(", ")
+}
+
+fn read(table: &Table, source: LogSource, search: &str, progress: &Progress) -> Result<ActionLines> {
+    let LogSource { path, step } = source;
+    let mut lines = Vec::new();
+    let mut total = 0;
+    let mut bytes = 0;
+    let search = search.to_lowercase();
+    progress.begin("Reading the log file", 0);
+    folder::each_action(&table.store, &path, progress, |line| {
+        total += 1;
+        if bytes <= HELD_BYTES && (search.is_empty() || line.to_lowercase().contains(&search)) {
+            bytes += line.len();
+            lines.push(line.into());
+        }
+    })?;
+    Ok(ActionLines { path, step, lines, total, is_cut_short: bytes > HELD_BYTES })
+}

@@ -1,0 +1,106 @@
+//! The Rows tab: a version, filtered and sorted, or one file.
+
+use std::sync::Arc;
+
+use crate::app::cursor::Cursor;
+use crate::app::sheet::Sheet;
+use crate::app::task::Load;
+use crate::app::trailing::Trailing;
+use crate::delta::log::FileId;
+use crate::delta::rows::filter::{Filter, Skipping};
+use crate::delta::rows::pager::{FileRows, Pager};
+use crate::delta::rows::{RowSource, Sort};
+use crate::delta::table::availability::State;
+use crate::delta::{Progress, Result, sql};
+use crate::words::{self, count};
+
+pub struct RowsView {
+    pub headline: String,
+    pub sheet: Arc<Sheet>,
+    pub skipping: Option<Skipping>,
+}
+
+/// Everything but the version that decides which rows are shown.
+#[derive(Clone, PartialEq)]
+struct Question {
+    state: State,
+    filter: String,
+    sort: Option<Sort<String>>,
+    file: Option<FileId>,
+}
+
+#[derive(Default)]
+pub struct RowsTab {
+    pub typed: String,
+    /// The filter as it was last entered.
+    pub filter: String,
+    pub sort: Option<Sort<String>>,
+    pub file: Option<FileId>,
+    task: Trailing<Question, RowsView>,
+}
+
+impl RowsTab {
+    pub(super) fn after_reload(self) -> Self {
+        Self { typed: self.typed, filter: self.filter, sort: self.sort, ..Self::default() }
+    }
+
+    pub fn load(&mut self, cursor: &Cursor) -> Load<RowsView> {
+        let key = Question {
+            state: cursor.state(cursor.step),
+            filter: self.filter.trim().to_owned(),
+            sort: self.sort.clone(),
+            file: self.file,
+        };
+        let at = cursor.clone();
+        self.task.get_dated(cursor, key, move |Question { filter, sort, file, .. }, progress| match file {
+            Some(id) => one_file(&at, id),
+            None => version(&at, &filter, sort, progress),
+        })
+    }
+}
+
+fn one_file(cursor: &Cursor, id: FileId) -> Result<RowsView> {
+    let life = cursor.table.index.lives[id];
+    let snapshot = cursor.table.snapshot(if life.covers(cursor.step) { cursor.step } else { life.born() })?;
+    let rows = FileRows::open(&snapshot, id)?;
+    let headline = match snapshot.file(id).deleted_rows() {
+        0 => format!("This file holds {}.", count(rows.count(), "row")),
+        hidden => format!(
+            "This file holds {}, and a deletion vector hides {}.",
+            count(rows.count(), "row"),
+            words::number(hidden)
+        ),
+    };
+    Ok(RowsView { headline, sheet: Sheet::new(Arc::new(rows), Some(&snapshot), Vec::new()).into(), skipping: None })
+}
+
+fn version(cursor: &Cursor, filter: &str, sort: Option<Sort<String>>, progress: &Progress) -> Result<RowsView> {
+    let snapshot = cursor.snapshot()?;
+    let schema = snapshot.definition.readable_schema()?;
+    cursor.availability.require(&snapshot)?;
+    let filter = if filter.is_empty() { None } else { Some(Filter::parse(filter, &schema)?) };
+    let skip = |filter: &Filter| filter.skip(&snapshot.table, &schema, snapshot.file_ids().collect(), progress);
+    let skipping = filter.as_ref().map(skip).transpose()?;
+    // A sort survives a step to a version that lacks its column.
+    let sheet = match sort.filter(|sort| schema.find(&sort.column).is_ok()) {
+        Some(Sort { column, direction }) => {
+            let name = &schema.columns[schema.find(&column)?].name;
+            let sorted = sql::sorted(&snapshot, filter.as_ref(), name, direction, progress)?;
+            Sheet::new(Arc::new(sorted), Some(&snapshot), Vec::new())
+        }
+        None => {
+            let pager = Arc::new(match filter.as_ref().zip(skipping.as_ref()) {
+                Some((filter, skipping)) => Pager::filtered(&snapshot, filter, &skipping.kept, u64::MAX, progress)?,
+                None => Pager::new(&snapshot, progress)?,
+            });
+            Sheet { pager: Some(pager.clone()), ..Sheet::new(pager, Some(&snapshot), Vec::new()) }
+        }
+    };
+    let version = snapshot.version();
+    let rows = count(sheet.rows, "row");
+    let headline = match filter {
+        Some(_) => format!("The filter matches {rows} in version {version}."),
+        None => format!("Version {version} has {rows} in {}.", count(schema.columns.len(), "column")),
+    };
+    Ok(RowsView { headline, sheet: sheet.into(), skipping })
+}

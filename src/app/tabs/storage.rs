@@ -1,0 +1,105 @@
+//! The Storage tab: where the folder's bytes are, and the doctor's findings.
+
+use std::collections::HashMap;
+use strum::VariantArray;
+
+use crate::app::cursor::Cursor;
+use crate::app::task::{Load, Same, Task};
+use crate::delta::analysis::doctor::{self, Finding};
+use crate::delta::analysis::inventory::{Class, Depth, Inventory, Shares};
+use crate::delta::log::Step;
+use crate::delta::log::names::LOG;
+use crate::delta::model::time;
+use crate::delta::table::availability::State;
+use crate::delta::{Progress, Result, Table, store};
+use crate::words;
+
+/// The treemap lumps smaller folders together.
+const PLOTS: usize = 120;
+
+pub struct Usage {
+    pub headline: String,
+    pub shares: Shares,
+    /// Largest first.
+    pub plots: Vec<Plot>,
+}
+
+/// A partition, or another folder.
+pub struct Plot {
+    pub label: String,
+    pub shares: Shares,
+}
+
+#[derive(Default)]
+pub struct StorageTab {
+    usage: Task<(Same<Table>, u64), Usage>,
+    findings: Task<(Same<Table>, u64), Vec<Finding>>,
+}
+
+impl StorageTab {
+    pub fn usage(&mut self, cursor: &Cursor) -> Load<Usage> {
+        let key = (Same(cursor.table.clone()), cursor.files_generation);
+        self.usage.get_in_turn(&cursor.jobs, key, |(table, _), progress| measure(&table.0, progress))
+    }
+
+    pub fn findings(&mut self, cursor: &Cursor) -> Load<Vec<Finding>> {
+        let key = (Same(cursor.table.clone()), cursor.files_generation);
+        self.findings.get_in_turn(&cursor.jobs, key, |(table, _), progress| doctor::examine(&table.0, progress))
+    }
+}
+
+/// The oldest step from which every later version can be read.
+pub fn reach(cursor: &Cursor) -> Option<Step> {
+    cursor.table.steps().rev().take_while(|&step| cursor.state(step) == State::Readable).last()
+}
+
+fn measure(table: &std::sync::Arc<Table>, progress: &Progress) -> Result<Usage> {
+    let latest = table.latest()?;
+    let inventory = Inventory::take(&latest, Depth::Everything, progress)?;
+    // With a retention that cannot be read, nothing counts as expired. The doctor reports it.
+    let cutoff = latest.definition.file_retention().map_or(i64::MIN, |retention| time::now().saturating_sub(retention));
+    let mut folders = HashMap::<String, Shares>::new();
+    let mut labels = HashMap::new();
+    for item in &inventory.items {
+        let partition = item.file.map(|id| &latest.file(id).partition).filter(|partition| !partition.0.is_empty());
+        let label = match (partition, store::folder_of(&item.path)) {
+            (Some(partition), _) => {
+                labels.entry(partition).or_insert_with(|| latest.definition.partition_label(partition))
+            }
+            (_, folder) if folder.starts_with(LOG) => LOG,
+            (_, "") => "top folder",
+            (_, folder) => folder,
+        };
+        folders.entry(label.to_owned()).or_default().add_file(item.class(cutoff), item.size);
+    }
+    let mut plots: Vec<Plot> = folders.into_iter().map(|(label, shares)| Plot { label, shares }).collect();
+    plots.sort_by_cached_key(|plot| (std::cmp::Reverse(plot.shares.bytes()), plot.label.clone()));
+    if plots.len() > PLOTS {
+        let rest = plots.split_off(PLOTS);
+        let mut shares = Shares::default();
+        for plot in &rest {
+            shares.merge(&plot.shares);
+        }
+        plots.push(Plot { label: format!("{} more", words::number(rest.len() as u64)), shares });
+    }
+    let shares = inventory.shares(cutoff);
+    Ok(Usage { headline: headline(&shares), shares, plots })
+}
+
+fn headline(shares: &Shares) -> String {
+    let total = shares.bytes();
+    let live = shares.of(Class::Live).bytes;
+    let others = Class::VARIANTS.iter().filter(|&&class| class != Class::Live);
+    let heaviest = others.max_by_key(|&&class| shares.of(class).bytes).unwrap_or(&Class::Log);
+    let rest = match heaviest {
+        Class::Log => "the log",
+        Class::Other => "not the table's",
+        other => other.name(),
+    };
+    match total as f64 / live as f64 {
+        times if times.is_finite() && times >= 1.5 => {
+            format!("The folder holds {}, {times:.1} times the table. Most of the rest is {rest}.", words::bytes(total))
+        }
+        _ => format!("The folder holds {}, and {} of it is live.", words::bytes(total), words::bytes(live)),
+    }
+}

@@ -1,0 +1,141 @@
+//! The Table tab: a version's details, schema, properties, features and writers.
+
+use std::collections::BTreeSet;
+
+use crate::app::cursor::Cursor;
+use crate::app::task::Load;
+use crate::app::trailing::Trailing;
+use crate::delta::diff::definition::{ColumnChange, Edit, column_changes, property_changes};
+use crate::delta::model::definition::plain_text;
+use crate::delta::model::schema::Column;
+use crate::delta::sql::describe;
+use crate::delta::table::WriterPosition;
+use crate::delta::{Result, Snapshot};
+use crate::words::{self, count};
+
+/// One line of the schema's tree.
+pub struct Branch {
+    pub path: String,
+    pub name: String,
+    pub depth: usize,
+    pub kind: String,
+    pub has_children: bool,
+    pub remarks: String,
+    pub edits: Vec<Edit>,
+}
+
+pub struct TableView {
+    pub snapshot: Snapshot,
+    pub headline: String,
+    pub changes: Vec<String>,
+    pub detail: Vec<(String, String)>,
+    pub schema: Result<Vec<Branch>>,
+    pub writers: Vec<(String, WriterPosition)>,
+}
+
+#[derive(Default)]
+pub struct TableTab {
+    /// The paths of the structs that are folded.
+    pub folded: BTreeSet<String>,
+    task: Trailing<BTreeSet<String>, TableView>,
+}
+
+impl TableTab {
+    pub fn load(&mut self, cursor: &Cursor) -> Load<TableView> {
+        let at = cursor.clone();
+        self.task.get(cursor, cursor.base(), self.folded.clone(), move |folded, _| {
+            Ok(describe_version(at.base_snapshot().ok().flatten(), at.snapshot()?, &folded))
+        })
+    }
+}
+
+fn describe_version(base: Option<Snapshot>, snapshot: Snapshot, folded: &BTreeSet<String>) -> TableView {
+    let definition = &snapshot.definition;
+    let schema = snapshot.definition.schema();
+    let old_schema = base.as_ref().and_then(|base| base.definition.schema().ok());
+    let edits = old_schema
+        .zip(schema.as_ref().ok())
+        .map(|(old, new)| column_changes(&old.columns, &new.columns))
+        .unwrap_or_default();
+    let properties = base
+        .iter()
+        .flat_map(|base| property_changes(&base.definition.metadata.properties, &definition.metadata.properties));
+    let protocol = base
+        .iter()
+        .filter(|base| base.definition.protocol != definition.protocol)
+        .map(|_| "changes the protocol".into());
+    let partitioning = match &definition.metadata.partition_columns[..] {
+        [] => "no partitions".into(),
+        names => format!("is partitioned by {}", words::list(names)),
+    };
+    let columns = schema.as_ref().map_or("an unreadable schema".into(), |schema| count(schema.columns.len(), "column"));
+    let shown = |(name, value): (String, serde_json::Value)| {
+        let text = match &value {
+            serde_json::Value::Array(items) => words::list(items.iter().map(plain_text)),
+            serde_json::Value::Null => "not recorded".into(),
+            _ => value.as_u64().map_or_else(|| plain_text(&value), words::number),
+        };
+        (name, text)
+    };
+    let has_own_section = |name: &str| name == "properties" || name == "tableFeatures";
+    TableView {
+        headline: format!("Version {} has {columns} and {partitioning}.", snapshot.version()),
+        changes: edits.iter().map(ToString::to_string).chain(properties).chain(protocol).collect(),
+        detail: describe::detail(&snapshot).into_iter().filter(|(name, _)| !has_own_section(name)).map(shown).collect(),
+        schema: schema.map(|schema| {
+            let mut branches = Vec::new();
+            add_branches(&schema.columns, "", 0, &edits, folded, &mut branches);
+            branches.extend(edits.iter().filter(|change| change.edit == Edit::Dropped).map(|change| Branch {
+                path: change.path.clone(),
+                name: change.path.clone(),
+                depth: 0,
+                kind: String::new(),
+                has_children: false,
+                remarks: String::new(),
+                edits: vec![Edit::Dropped],
+            }));
+            branches
+        }),
+        writers: snapshot.writers().into_iter().map(|(name, position)| (name.to_owned(), position)).collect(),
+        snapshot,
+    }
+}
+
+fn add_branches(
+    columns: &[Column],
+    prefix: &str,
+    depth: usize,
+    edits: &[ColumnChange],
+    folded: &BTreeSet<String>,
+    tree: &mut Vec<Branch>,
+) {
+    for column in columns {
+        let path = format!("{prefix}{}", column.name);
+        let noted =
+            |key: &str, lead: &str| column.metadata.get(key).map(|value| format!("{lead}{}", plain_text(value)));
+        let remarks = [
+            column.is_partition.then(|| "partition".into()),
+            (!column.nullable).then(|| "not null".into()),
+            noted("delta.generationExpression", "generated as "),
+            noted("delta.identity.step", "identity, step "),
+            noted("comment", ""),
+            (column.physical_name() != column.name).then(|| format!("stored as {}", column.physical_name())),
+        ];
+        tree.push(Branch {
+            name: column.name.clone(),
+            depth,
+            kind: column.kind.to_string(),
+            has_children: !column.kind.children().is_empty(),
+            remarks: remarks.into_iter().flatten().collect::<Vec<_>>().join(" · "),
+            edits: edits
+                .iter()
+                .filter(|change| change.path == path && change.edit != Edit::Dropped)
+                .map(|change| change.edit.clone())
+                .collect(),
+            path: path.clone(),
+        });
+        if !folded.contains(&path) {
+            add_branches(column.kind.children(), &(path + "."), depth + 1, edits, folded, tree);
+        }
+    }
+}

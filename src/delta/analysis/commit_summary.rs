@@ -1,0 +1,74 @@
+//! A commit in a few words, for the history list.
+
+use crate::delta::Table;
+use crate::delta::diff::definition::{Edit, column_changes};
+use crate::delta::log::{Commit, Step};
+use crate::delta::model::definition::plain_text;
+use crate::words;
+
+/// `Merge`, `Write · append`
+pub fn title(commit: &Commit) -> String {
+    let Some(operation) = commit.operation() else {
+        let kind = match (commit.effect, &commit.definition) {
+            (Some(_), _) => "Commit",
+            (None, Ok(_)) => "Checkpoint",
+            (None, Err(_)) => "Unreadable commit",
+        };
+        return kind.into();
+    };
+    let name = words::capitalized(&words::printable(&words::clipped(operation, 40)).to_lowercase());
+    if operation == "WRITE" {
+        let mode = commit.info_json()["operationParameters"]["mode"].as_str().unwrap_or_default().to_lowercase();
+        if mode == "append" || mode == "overwrite" {
+            return format!("{name} · {mode}");
+        }
+    }
+    name.replace("tblproperties", "properties")
+}
+
+/// `+1,204 rows`, `+ coupon`, `31 files deleted`
+pub fn effect(table: &Table, step: Step) -> String {
+    let commit = table.commit(step);
+    let Some(effect) = commit.effect else { return String::new() };
+    let parent = table.index.parent(step).map(|parent| table.commit(parent));
+    if effect.adds + effect.removes == 0 {
+        let metric = commit.info_json()["operationMetrics"].get("numDeletedFiles").map(plain_text);
+        if let Some(files) = metric.and_then(|text| text.parse::<u64>().ok()) {
+            return format!("{} deleted", words::count(files, "file"));
+        }
+        return match parent {
+            Some(parent) if effect.sets_metadata => first_column_change(parent, commit).unwrap_or_default(),
+            _ => String::new(),
+        };
+    }
+    let before = if commit.version == 0 { Some(0) } else { parent.and_then(|parent| parent.totals.rows()) };
+    let after = if commit.definition.is_ok() { commit.totals.rows() } else { None };
+    match before.zip(after) {
+        _ if effect.only_rearranges() => "same rows".into(),
+        Some((before, after)) if before == after => "same count".into(),
+        Some((before, after)) => {
+            let noun = if before.abs_diff(after) == 1 { "row" } else { "rows" };
+            format!("{} {noun}", words::signed(i128::from(after) - i128::from(before)))
+        }
+        None => String::new(),
+    }
+}
+
+fn first_column_change(before: &Commit, after: &Commit) -> Option<String> {
+    let schema = |commit: &Commit| commit.definition.as_ref().ok()?.schema().ok();
+    let change = column_changes(&schema(before)?.columns, &schema(after)?.columns).into_iter().next()?;
+    let sign = match change.edit {
+        Edit::Added => '+',
+        Edit::Dropped => '−',
+        Edit::Renamed { .. } | Edit::Retyped { .. } => '~',
+    };
+    Some(format!("{sign} {}", change.path))
+}
+
+/// The step that a restore went back to.
+pub fn restore_target(table: &Table, step: Step) -> Option<Step> {
+    let commit = Some(table.commit(step)).filter(|commit| commit.operation() == Some("RESTORE"))?;
+    let parameters = &commit.info_json()["operationParameters"];
+    let asked = |key: &str| plain_text(&parameters[key]).parse().ok().and_then(|at| table.find(at).ok());
+    Some(asked("version").or_else(|| asked("timestamp"))?.step).filter(|&target| target < step)
+}

@@ -1,0 +1,92 @@
+//! Whether the checkpoints are whole, recent, and agree with the commits.
+
+use serde_json::Value;
+
+use super::{Findings, Severity};
+use crate::delta::log::names::{IncompleteCheckpoint, LAST_CHECKPOINT};
+use crate::delta::log::segment::LogSegment;
+use crate::delta::log::{Step, folder};
+use crate::delta::table::agreement;
+use crate::delta::{Progress, Result, Table, Version};
+use crate::words::count;
+
+const LONG_TAIL: usize = 100;
+/// Readers use the newest checkpoint, and fall back on the one before.
+const CHECKPOINTS_READ: usize = 3;
+
+impl Findings {
+    pub(super) fn checkpoints(&mut self, table: &Table, progress: &Progress) -> Result<()> {
+        let checkpoints = &table.index.checkpoints;
+        for IncompleteCheckpoint { version, found, expected } in &checkpoints.incomplete {
+            let message = format!(
+                "The checkpoint of version {version} has {} of its {}. Readers pass it over; its writer probably \
+                 failed.",
+                found.len(),
+                count(*expected, "part")
+            );
+            self.add(Severity::Warning, "incomplete-checkpoint", None, message);
+        }
+        if let Some(step) = table.steps().rfind(|&step| agreement::overrules_commits(table, step)) {
+            let message = format!(
+                "The checkpoint of version {} has another table id or schema than the commits before it. deltaglass \
+                 follows the checkpoint, as other readers do. Check whether the log was edited, or mixed with \
+                 another's.",
+                table.version(step)
+            );
+            self.add(Severity::Warning, "contradicting-checkpoint", None, message);
+        }
+        progress.begin("Reading checkpoints", 0);
+        for (&version, parts) in checkpoints.whole.iter().rev().take(CHECKPOINTS_READ) {
+            let is_replayed =
+                |&step: &Step| table.commit(step).definition.is_ok() && table.commit(step).rebuilt_from.is_none();
+            let Some(step) = table.index.step_of(version).filter(is_replayed) else { continue };
+            let compared = agreement::compare(table, step, &parts[0], progress);
+            progress.check()?;
+            if let Err(error) = compared {
+                let message = format!(
+                    "{} deltaglass reads the commits, and other readers start from the checkpoint. {}",
+                    error.message,
+                    error.hint.unwrap_or_default()
+                );
+                self.add(Severity::Error, "broken-checkpoint", None, message);
+            }
+        }
+
+        if table.store.stat(LAST_CHECKPOINT)?.is_some() {
+            self.last_checkpoint(table, progress);
+        }
+        let tail = LogSegment::of(&table.index, table.last_step()).commit_count();
+        if tail > LONG_TAIL {
+            let message = format!(
+                "Every reader replays {} since the last checkpoint. Have the table's writer make one, or lower \
+                 delta.checkpointInterval.",
+                count(tail, "commit")
+            );
+            self.add(Severity::Warning, "long-tail", None, message);
+        }
+        Ok(())
+    }
+
+    fn last_checkpoint(&mut self, table: &Table, progress: &Progress) {
+        let whole = &table.index.checkpoints.whole;
+        let (severity, trouble) = match version_pointed_at(table, progress) {
+            None => (Severity::Warning, "cannot be read".to_owned()),
+            Some(version) if !whole.contains_key(&version) => {
+                (Severity::Warning, format!("names version {version}, which has no whole checkpoint"))
+            }
+            Some(version) if whole.keys().next_back() != Some(&version) => {
+                (Severity::Info, format!("names version {version}, which is not the newest checkpoint"))
+            }
+            Some(_) => return,
+        };
+        let message =
+            format!("_last_checkpoint {trouble}. It is only a hint, but some readers trust it. Deleting it is safe.");
+        self.add(severity, "stale-last-checkpoint", None, message);
+    }
+}
+
+fn version_pointed_at(table: &Table, progress: &Progress) -> Option<Version> {
+    let mut text = String::new();
+    folder::each_action(&table.store, LAST_CHECKPOINT, progress, |line| text.push_str(line)).ok()?;
+    serde_json::from_str::<Value>(&text).ok()?["version"].as_u64()
+}

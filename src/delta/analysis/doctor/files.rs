@@ -1,0 +1,135 @@
+//! Whether the latest version's files are there, and give their rows.
+
+use std::sync::Arc;
+
+use hashbrown::HashSet;
+use itertools::Itertools;
+use parking_lot::Mutex;
+use rayon::prelude::*;
+
+use super::{Findings, Severity};
+use crate::delta::log::DataFile;
+use crate::delta::model::schema::Schema;
+use crate::delta::rows::file::{Access, FileReader, check_type};
+use crate::delta::rows::partition;
+use crate::delta::rows::ranges::RowRanges;
+use crate::delta::store::Store;
+use crate::delta::{Error, ErrorKind, Progress, Result, Snapshot};
+use crate::words::{self, count};
+
+enum Trouble {
+    Missing(String),
+    WrongSize(String),
+    BadVector(String),
+    Unreadable(Error),
+}
+
+impl Findings {
+    pub(super) fn files(&mut self, latest: &Snapshot, progress: &Progress) -> Result<()> {
+        let files: Vec<&DataFile> = latest.files().collect();
+        let schema = readable_schema(latest, &files);
+        if let Err(error) = &schema {
+            self.add(severity(error), "unreadable-rows", None, words::capitalized(&error.to_string()));
+        }
+        progress.begin("Checking the files", files.len() as u64);
+        let examiner = Examiner { store: &latest.table.store, schema: schema.ok(), layouts: Mutex::default() };
+        let examine = |file: &&DataFile| progress.advance(1).map(|()| examiner.examine(file));
+        let troubles: Vec<Option<Trouble>> = files.par_iter().map(examine).collect::<Result<_>>()?;
+
+        let mut missing = Vec::new();
+        let mut wrong_size = Vec::new();
+        let mut bad_vector = Vec::new();
+        let mut unreadable = Vec::new();
+        for trouble in troubles.into_iter().flatten() {
+            match trouble {
+                Trouble::Missing(path) => missing.push(path),
+                Trouble::WrongSize(detail) => wrong_size.push(detail),
+                Trouble::BadVector(detail) => bad_vector.push(detail),
+                Trouble::Unreadable(error) => unreadable.push(error),
+            }
+        }
+        self.broken_files("missing-file", "not on disk", &missing);
+        self.broken_files("wrong-size", "of another size than logged", &wrong_size);
+        self.broken_files("bad-vector", "with an unreadable deletion vector", &bad_vector);
+        if let Some(first) = unreadable.first() {
+            let message = format!("The rows of {} cannot be read: {first}", count(unreadable.len(), "live file"));
+            self.add(severity(first), "unreadable-rows", None, message);
+        }
+        Ok(())
+    }
+
+    fn broken_files(&mut self, code: &'static str, what: &str, named: &[String]) {
+        if !named.is_empty() {
+            let message = format!(
+                "The table has {} {what}: {}. Reads fail. Put the files back from a backup, or restore a version \
+                 without them.",
+                count(named.len(), "live file"),
+                words::list(named)
+            );
+            self.add(Severity::Error, code, None, message);
+        }
+    }
+}
+
+/// A table that only deltaglass cannot read is not broken.
+fn severity(error: &Error) -> Severity {
+    if matches!(error.kind, ErrorKind::Unsupported | ErrorKind::OverLimit) {
+        Severity::Warning
+    } else {
+        Severity::Error
+    }
+}
+
+/// The schema, unless the log alone shows that rows cannot be read.
+fn readable_schema(latest: &Snapshot, files: &[&DataFile]) -> Result<Arc<Schema>> {
+    let schema = latest.definition.readable_schema()?;
+    for column in &schema.columns {
+        check_type(column)?;
+        if column.is_partition {
+            partition::values(column, files.iter().map(|file| &*file.partition).unique())?;
+        }
+    }
+    Ok(schema)
+}
+
+struct Examiner<'a> {
+    store: &'a Store,
+    schema: Option<Arc<Schema>>,
+    /// The Parquet schemas of which a file has given a row.
+    layouts: Mutex<HashSet<arrow::datatypes::Fields>>,
+}
+
+impl Examiner<'_> {
+    fn examine(&self, file: &DataFile) -> Option<Trouble> {
+        match self.store.stat(&file.path) {
+            Err(error) => return Some(Trouble::Unreadable(error)),
+            Ok(None) => return Some(Trouble::Missing(file.path.to_string())),
+            Ok(Some(found)) if found.size != file.size => {
+                return Some(Trouble::WrongSize(format!(
+                    "{} ({} bytes, logged as {})",
+                    file.path, found.size, file.size
+                )));
+            }
+            Ok(Some(_)) => {}
+        }
+        match file.vector.as_ref().and_then(|vector| vector.read(self.store, &file.path).err()) {
+            Some(error) if matches!(error.kind, ErrorKind::Corrupt | ErrorKind::Missing) => {
+                Some(Trouble::BadVector(error.message))
+            }
+            Some(error) => Some(Trouble::Unreadable(error)),
+            None => self.read(file).err().map(Trouble::Unreadable),
+        }
+    }
+
+    /// Reads every footer, and one row for each way in which files store the columns.
+    fn read(&self, file: &DataFile) -> Result<()> {
+        let Some(schema) = &self.schema else { return Ok(()) };
+        let reader = FileReader::open(self.store, file, schema, Access::Scan)?;
+        let layout = reader.physical_schema().fields();
+        if reader.rows > 0 && !self.layouts.lock().contains(layout) {
+            reader.read(&schema.all(), &RowRanges::range(0..1))?.next().transpose()?;
+            self.layouts.lock().insert(layout.clone());
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,41 @@
+//! What stays on disk until a view asks: a data file's statistics and layout.
+
+use parquet::file::metadata::RowGroupMetaData;
+
+use crate::delta::log::stats::{ColumnStats, FileStats};
+use crate::delta::log::{FileId, raw};
+use crate::delta::store::footer;
+use crate::delta::{Progress, Result, Table};
+
+pub struct FileDetail {
+    pub statistics: Vec<(String, ColumnStats)>,
+    /// Or why the file itself cannot be read.
+    pub layout: Result<ParquetLayout>,
+}
+
+pub struct ParquetLayout {
+    pub row_groups: Vec<RowGroupSize>,
+    pub written_by: Option<String>,
+}
+
+pub struct RowGroupSize {
+    pub rows: u64,
+    pub compressed_bytes: u64,
+}
+
+pub fn file_detail(table: &std::sync::Arc<Table>, id: FileId, progress: &Progress) -> Result<FileDetail> {
+    let schema = table.snapshot(table.index.lives[id].born())?.definition.schema()?;
+    let adds = raw::adds(&table.store, &table.index, &[id], progress)?;
+    let statistics = adds.iter().flat_map(|add| FileStats::of(add).leaves(&schema.columns)).collect();
+    let path = &table.index.files[id].path;
+    let layout = table.store.open(path).and_then(|file| {
+        let footer = footer::load(&file, false)?;
+        let size = |group: &RowGroupMetaData| RowGroupSize {
+            rows: group.num_rows().unsigned_abs(),
+            compressed_bytes: group.compressed_size().unsigned_abs(),
+        };
+        let row_groups = file.decode(|| Ok(footer.metadata().row_groups().iter().map(size).collect()))?;
+        Ok(ParquetLayout { row_groups, written_by: footer.metadata().file_metadata().created_by().map(Into::into) })
+    });
+    Ok(FileDetail { statistics, layout })
+}

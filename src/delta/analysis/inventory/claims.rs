@@ -1,0 +1,115 @@
+//! What the log says about each path that it names.
+
+use std::borrow::Cow;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use hashbrown::HashMap;
+use itertools::Itertools;
+
+use super::Role;
+use crate::delta::Result;
+use crate::delta::log::deletion_vector::DeletionVector;
+use crate::delta::log::{FileId, Index};
+
+/// A reason to keep a file.
+#[derive(Clone, Copy)]
+pub struct Claim {
+    pub role: Role,
+    /// The last time at which a version needed it.
+    pub until: i64,
+    pub deleted_at: Option<i64>,
+    pub file: Option<FileId>,
+}
+
+impl Claim {
+    fn new(role: Role, until: i64) -> Self {
+        Self { role, until, deleted_at: None, file: None }
+    }
+
+    pub fn merged(self, other: Self) -> Self {
+        Self {
+            role: self.role.max(other.role),
+            until: self.until.max(other.until),
+            deleted_at: self.deleted_at.max(other.deleted_at),
+            file: other.file.or(self.file),
+        }
+    }
+}
+
+struct Entry {
+    claim: Claim,
+    was_listed: AtomicBool,
+}
+
+/// By logged path.
+pub struct Claims<'a>(HashMap<Cow<'a, str>, Entry>);
+
+impl<'a> Claims<'a> {
+    pub fn of(index: &'a Index) -> Result<Self> {
+        let mut claims = Self(HashMap::with_capacity(index.files.len()));
+        claims.add_data_files(index)?;
+        claims.add_removals(index)?;
+        for (step, file) in index.change_files.iter() {
+            claims.add(Cow::Borrowed(&file.path), Claim::new(Role::ChangeData, index.commits[*step].time));
+        }
+        Ok(claims)
+    }
+
+    fn add_data_files(&mut self, index: &'a Index) -> Result<()> {
+        for ((id, file), life) in index.files.numbered().zip(index.lives.iter()) {
+            let mut claim = match life.died() {
+                None => Claim::new(Role::Live, i64::MAX),
+                Some(step) => Claim::new(Role::Removed, index.commits[step].time),
+            };
+            claim.file = Some(id);
+            self.add_with_vector(&file.path, file.vector.as_deref(), claim)?;
+        }
+        Ok(())
+    }
+
+    fn add_removals(&mut self, index: &'a Index) -> Result<()> {
+        for (step, removals) in &index.removals.iter().chunk_by(|(step, _)| *step) {
+            let commit = &index.commits[step];
+            let own_removes = commit.effect.map_or(0, |effect| effect.removes);
+            for (nth, (_, removal)) in (0..).zip(removals) {
+                // After a commit's own removes come the tombstones of its checkpoint, which are older than it.
+                let is_tombstone = nth >= own_removes;
+                let until = match removal.deleted_at {
+                    None => commit.time,
+                    Some(deleted_at) if is_tombstone => deleted_at,
+                    Some(deleted_at) => deleted_at.max(commit.time),
+                };
+                let claim = Claim { deleted_at: removal.deleted_at, ..Claim::new(Role::Removed, until) };
+                self.add_with_vector(&removal.path, removal.vector.as_deref(), claim)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn add_with_vector(&mut self, path: &'a str, vector: Option<&DeletionVector>, claim: Claim) -> Result<()> {
+        self.add(Cow::Borrowed(path), claim);
+        if let Some(vector) = vector
+            && let Some(vector_path) = vector.path()?
+        {
+            self.add(Cow::Owned(vector_path), claim);
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, path: Cow<'a, str>, claim: Claim) {
+        let entry = self.0.entry(path).or_insert(Entry { claim, was_listed: AtomicBool::new(false) });
+        entry.claim = entry.claim.merged(claim);
+    }
+
+    /// Notes that the listing shows a plain file at this path, and gives the claim on it.
+    pub fn mark_listed(&self, path: &str) -> Option<Claim> {
+        let entry = self.0.get(path)?;
+        entry.was_listed.store(true, Relaxed);
+        Some(entry.claim)
+    }
+
+    pub fn unlisted(&self) -> Vec<(&str, Claim)> {
+        let unlisted = self.0.iter().filter(|(_, entry)| !entry.was_listed.load(Relaxed));
+        unlisted.map(|(path, entry)| (&**path, entry.claim)).collect()
+    }
+}

@@ -1,0 +1,123 @@
+//! One file in a table's folder, and whether the table still needs it.
+
+use strum::VariantArray;
+
+use crate::delta::log::FileId;
+
+/// Ordered so that the stronger reason to keep a file wins.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Role {
+    /// Looks like data, but no commit names it.
+    Unnamed,
+    ChangeData,
+    Removed,
+    Live,
+    Log,
+    /// Hidden, a link, another table's, or not data at all.
+    Foreign,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, VariantArray)]
+pub enum Class {
+    Live,
+    TimeTravel,
+    Expired,
+    NeverCommitted,
+    ChangeData,
+    Log,
+    Other,
+}
+
+impl Class {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Live => "live",
+            Self::TimeTravel => "needed for time travel",
+            Self::Expired => "expired",
+            Self::NeverCommitted => "never committed",
+            Self::ChangeData => "change data",
+            Self::Log => "log",
+            Self::Other => "other",
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Item {
+    pub path: String,
+    pub size: u64,
+    pub role: Role,
+    /// The later of its modification and its removal.
+    pub last_used: i64,
+    pub modified: i64,
+    /// The time in its newest `remove` action, which is all that Spark goes by.
+    pub deleted_at: Option<i64>,
+    /// An index entry that names it.
+    pub file: Option<FileId>,
+}
+
+impl Item {
+    /// Whether vacuum may delete it once it is old enough.
+    pub fn can_expire(&self) -> bool {
+        self.role < Role::Live
+    }
+
+    pub fn has_expired(&self, cutoff: i64) -> bool {
+        self.can_expire() && self.last_used < cutoff
+    }
+
+    pub fn class(&self, cutoff: i64) -> Class {
+        match self.role {
+            Role::Live => Class::Live,
+            Role::Removed | Role::ChangeData if self.last_used < cutoff => Class::Expired,
+            Role::Removed => Class::TimeTravel,
+            Role::ChangeData => Class::ChangeData,
+            Role::Unnamed => Class::NeverCommitted,
+            Role::Log => Class::Log,
+            Role::Foreign => Class::Other,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Amount {
+    pub files: u64,
+    pub bytes: u64,
+}
+
+impl Amount {
+    pub fn add_file(&mut self, size: u64) {
+        self.files += 1;
+        self.bytes += size;
+    }
+}
+
+/// How much there is of each [`Class`].
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Shares([Amount; Class::VARIANTS.len()]);
+
+impl Shares {
+    pub fn add_file(&mut self, class: Class, size: u64) {
+        self.0[class as usize].add_file(size);
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        for (own, other) in self.0.iter_mut().zip(other.0) {
+            own.files += other.files;
+            own.bytes += other.bytes;
+        }
+    }
+
+    pub fn of(&self, class: Class) -> Amount {
+        self.0[class as usize]
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.0.iter().map(|amount| amount.bytes).sum()
+    }
+
+    /// The classes that have files, in order.
+    pub fn present(&self) -> impl Iterator<Item = (Class, Amount)> {
+        Class::VARIANTS.iter().copied().zip(self.0).filter(|(_, amount)| amount.files > 0)
+    }
+}

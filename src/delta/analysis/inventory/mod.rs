@@ -1,0 +1,136 @@
+//! Every file in a table's folder, and what the log says about it. Vacuum deletes only by this inventory.
+
+mod claims;
+mod item;
+mod walk;
+
+use std::path::{Path, PathBuf};
+
+use hashbrown::HashMap;
+use itertools::Itertools;
+use rayon::prelude::*;
+
+pub use item::{Amount, Class, Item, Role, Shares};
+
+use crate::delta::{Progress, Result, Snapshot, store};
+use claims::{Claim, Claims};
+use walk::Walk;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Depth {
+    /// Only files that can expire, which saves asking the size of every live one.
+    Expirable,
+    Everything,
+}
+
+pub struct Inventory {
+    pub snapshot: Snapshot,
+    /// By path.
+    pub items: Vec<Item>,
+    /// Live files that are not where the log says.
+    pub lost: Vec<String>,
+    /// Files that look unneeded, but may be one of the lost ones. They are [`Role::Foreign`].
+    pub withheld: usize,
+    /// Something that vacuum stays away from, and that Spark's would delete.
+    pub exposed: Option<String>,
+    /// Logged paths that reach an item by another spelling or through a link.
+    pub aliases: HashMap<String, String>,
+}
+
+/// A logged path that the listing did not show as a plain file.
+struct Unlisted<'a> {
+    path: &'a str,
+    claim: Claim,
+    /// Where it leads, if anywhere.
+    target: Option<PathBuf>,
+}
+
+impl Inventory {
+    /// `snapshot` must be the latest version.
+    pub fn take(snapshot: &Snapshot, depth: Depth, progress: &Progress) -> Result<Self> {
+        progress.begin("Listing the folder", 0);
+        let table = &snapshot.table;
+        let claims = Claims::of(&table.index)?;
+        let walk = Walk::new(snapshot, &claims, depth, progress);
+        let mut items = walk.items()?;
+        items.par_sort_unstable_by(|a, b| a.path.cmp(&b.path));
+        let mut inventory = Self {
+            snapshot: snapshot.clone(),
+            items,
+            lost: Vec::new(),
+            withheld: 0,
+            exposed: walk.exposed.into_inner(),
+            aliases: HashMap::new(),
+        };
+
+        let resolve = |(path, claim)| Ok(Unlisted { path, claim, target: table.store.resolve(path)? });
+        let unlisted: Vec<Unlisted<'_>> = claims.unlisted().into_par_iter().map(resolve).collect::<Result<_>>()?;
+        let root = table.store.resolve("")?.unwrap_or_else(|| table.root().to_owned());
+        let mut unresolved = Vec::new();
+        for file in unlisted {
+            let Some(target) = &file.target else {
+                unresolved.push(file);
+                continue;
+            };
+            if let Ok(inside) = target.strip_prefix(&root) {
+                inventory.claim_by_alias(&file, inside);
+            }
+        }
+        inventory.withhold_doubtful(&unresolved);
+        Ok(inventory)
+    }
+
+    /// Gives a path's claim to the item that it leads to.
+    fn claim_by_alias(&mut self, alias: &Unlisted<'_>, inside: &Path) {
+        let path = inside.iter().map(|part| part.to_string_lossy()).join("/");
+        let Some(at) = self.position_of(&path) else { return };
+        let item = &mut self.items[at];
+        item.role = item.role.max(alias.claim.role);
+        item.last_used = item.last_used.max(alias.claim.until);
+        item.deleted_at = item.deleted_at.max(alias.claim.deleted_at);
+        item.file = item.file.or(alias.claim.file);
+        self.aliases.insert(alias.path.to_owned(), path);
+    }
+
+    /// A file that is not where the log says may be in the folder all the same, under another spelling.
+    fn withhold_doubtful(&mut self, unresolved: &[Unlisted<'_>]) {
+        let mut by_name: HashMap<&str, Claim> = HashMap::new();
+        for file in unresolved {
+            let known = by_name.entry(store::file_name(file.path)).or_insert(file.claim);
+            *known = known.merged(file.claim);
+            if file.claim.role == Role::Live {
+                self.lost.push(file.path.to_owned());
+            }
+        }
+        self.lost.sort();
+        for item in self.items.iter_mut().filter(|item| item.can_expire()) {
+            let namesake = by_name.get(store::file_name(&item.path));
+            let has_live_namesake = namesake.is_some_and(|claim| claim.role == Role::Live);
+            let may_be_lost_file = item.role == Role::Unnamed && !self.lost.is_empty();
+            if has_live_namesake || may_be_lost_file {
+                item.role = Role::Foreign;
+                self.withheld += 1;
+                self.exposed.get_or_insert_with(|| item.path.clone());
+            } else if let Some(claim) = namesake {
+                item.last_used = item.last_used.max(claim.until);
+            }
+        }
+    }
+
+    fn position_of(&self, path: &str) -> Option<usize> {
+        self.items.binary_search_by(|item| item.path.as_str().cmp(path)).ok()
+    }
+
+    pub fn item(&self, logged_path: &str) -> Option<&Item> {
+        let path = self.aliases.get(logged_path).map_or(logged_path, String::as_str);
+        self.position_of(path).map(|at| &self.items[at])
+    }
+
+    pub fn shares(&self, cutoff: i64) -> Shares {
+        let mut shares = Shares::default();
+        for item in &self.items {
+            shares.add_file(item.class(cutoff), item.size);
+        }
+        shares
+    }
+}

@@ -1,0 +1,163 @@
+//! Lists a table's folder, and gives each file its role.
+
+use std::sync::OnceLock;
+
+use rayon::prelude::*;
+
+use super::claims::{Claim, Claims};
+use super::{Depth, Item, Role};
+use crate::delta::log::names::LOG;
+use crate::delta::model::definition::Definition;
+use crate::delta::store::{self, Entry, EntryKind, Stat, Store, absent_as_none};
+use crate::delta::{Progress, Result, Snapshot};
+
+/// A folder that holds one of these is a table of its own.
+const TABLE_MARKS: [&str; 3] = [LOG, "_spark_metadata", ".hoodie"];
+
+pub struct Walk<'a> {
+    store: &'a Store,
+    claims: &'a Claims<'a>,
+    /// `name=` for each partition column.
+    partition_prefixes: Vec<String>,
+    depth: Depth,
+    progress: &'a Progress,
+    /// The first path that vacuum stays away from, and that Spark's would delete.
+    pub exposed: OnceLock<String>,
+}
+
+struct Folder {
+    path: String,
+    /// The role of everything inside, if vacuum must stay out.
+    fixed_role: Option<Role>,
+}
+
+impl<'a> Walk<'a> {
+    pub fn new(snapshot: &'a Snapshot, claims: &'a Claims<'a>, depth: Depth, progress: &'a Progress) -> Self {
+        let partition_prefixes = partition_prefixes(&snapshot.definition);
+        Self { store: &snapshot.table.store, claims, partition_prefixes, depth, progress, exposed: OnceLock::new() }
+    }
+
+    pub fn items(&self) -> Result<Vec<Item>> {
+        self.list(Folder { path: String::new(), fixed_role: None })
+    }
+
+    fn list(&self, mut folder: Folder) -> Result<Vec<Item>> {
+        let mut entries = Vec::new();
+        absent_as_none(self.store.list(&folder.path, |entry| entries.push(entry)))?;
+        self.progress.check()?;
+        let is_other_table = !folder.path.is_empty() && entries.iter().any(|entry| TABLE_MARKS.contains(&&*entry.name));
+        if is_other_table && folder.fixed_role.is_none() {
+            folder.fixed_role = Some(Role::Foreign);
+            self.expose(&folder.path);
+        }
+        let (subfolders, files): (Vec<Entry>, Vec<Entry>) =
+            entries.into_iter().partition(|entry| entry.kind == EntryKind::Folder);
+        let mut items: Vec<Item> = files.into_par_iter().filter_map(|entry| self.item(&folder, &entry)).collect();
+
+        let mut to_list = Vec::new();
+        for entry in subfolders {
+            let fixed_role = folder.fixed_role.or_else(|| self.folder_role(&folder.path, &entry.name));
+            if fixed_role.is_none() || self.depth == Depth::Everything {
+                to_list.push(Folder { path: store::join(&folder.path, &entry.name), fixed_role });
+            }
+        }
+        let inner: Vec<Vec<Item>> =
+            to_list.into_par_iter().map(|inner| self.list_inner(inner)).collect::<Result<_>>()?;
+        items.extend(inner.into_iter().flatten());
+        Ok(items)
+    }
+
+    fn list_inner(&self, folder: Folder) -> Result<Vec<Item>> {
+        // What vacuum stays out of, such as `lost+found`, need not be readable.
+        let may_be_unreadable = folder.fixed_role.is_some();
+        let listed = self.list(folder);
+        if listed.is_err() && may_be_unreadable {
+            self.progress.check()?;
+            return Ok(Vec::new());
+        }
+        listed
+    }
+
+    fn folder_role(&self, parent: &str, name: &str) -> Option<Role> {
+        match (parent, name) {
+            ("", LOG) => Some(Role::Log),
+            ("", "_change_data") => None,
+            // Iceberg keeps its metadata here, some of it as Parquet.
+            ("", "metadata" | "lost+found") => {
+                self.expose(name);
+                Some(Role::Foreign)
+            }
+            // A path in it would read as one with a scheme.
+            ("", _) if store::is_remote(&format!("{name}/")) => {
+                self.expose(name);
+                Some(Role::Foreign)
+            }
+            _ if self.partition_prefixes.iter().any(|prefix| name.starts_with(prefix)) => None,
+            _ if is_hidden(name) => Some(Role::Foreign),
+            _ => None,
+        }
+    }
+
+    fn expose(&self, path: &str) {
+        self.exposed.get_or_init(|| path.to_owned());
+    }
+
+    fn item(&self, folder: &Folder, entry: &Entry) -> Option<Item> {
+        let path = store::join(&folder.path, &entry.name);
+        let claim = if entry.kind == EntryKind::File { self.claims.mark_listed(&path) } else { None };
+        let role = file_role(entry, claim, folder.fixed_role);
+        if role == Role::Foreign && folder.fixed_role.is_none() && !is_hidden(&entry.name) {
+            self.expose(&path);
+        }
+        if role >= Role::Live && self.depth == Depth::Expirable {
+            return None;
+        }
+        let Stat { size, modified } = entry.stat()?;
+        Some(Item {
+            path,
+            size,
+            role,
+            last_used: modified.max(claim.map_or(0, |claim| claim.until)),
+            modified,
+            deleted_at: claim.and_then(|claim| claim.deleted_at),
+            file: claim.and_then(|claim| claim.file),
+        })
+    }
+}
+
+fn file_role(entry: &Entry, claim: Option<Claim>, fixed_role: Option<Role>) -> Role {
+    if claim.is_some_and(|claim| claim.role == Role::Live) {
+        return Role::Live;
+    }
+    if let Some(role) = fixed_role {
+        return role;
+    }
+    if entry.kind == EntryKind::Link || is_hidden(&entry.name) {
+        return Role::Foreign;
+    }
+    match claim {
+        Some(claim) => claim.role,
+        None if looks_like_data(&entry.name) => Role::Unnamed,
+        None => Role::Foreign,
+    }
+}
+
+fn is_hidden(name: &str) -> bool {
+    name.starts_with(['_', '.'])
+}
+
+fn looks_like_data(name: &str) -> bool {
+    name.ends_with(".parquet") || (name.starts_with("deletion_vector_") && name.ends_with(".bin"))
+}
+
+/// A partition's folder can go by the column's logical or physical name.
+fn partition_prefixes(definition: &Definition) -> Vec<String> {
+    let mut prefixes: Vec<String> =
+        definition.metadata.partition_columns.iter().map(|name| format!("{name}=")).collect();
+    if let Ok(schema) = definition.schema() {
+        for column in schema.columns.iter().filter(|column| column.is_partition) {
+            prefixes.push(format!("{}=", column.physical_name()));
+        }
+    }
+    prefixes
+}

@@ -1,0 +1,8 @@
+//! What can be said about a table: its files, its health, and what its commits mean.
+
+pub mod commit_summary;
+pub mod doctor;
+pub mod explain;
+pub mod file_detail;
+pub mod inventory;
+pub mod stream;

@@ -1,0 +1,4 @@
+//! From a path or a name to a table.
+
+pub mod lakehouse;
+pub mod location;

@@ -1,0 +1,177 @@
+//! Recent batches of both sides of a diff, in which runs of equal rows cancel.
+//!
+//! A lookup for every row would cost as much as decoding it. So only anchors are looked up: the rows whose
+//! fingerprint says so, which are the same on both sides. From a matched anchor, the run is followed both ways.
+
+use arrow::array::RecordBatch;
+use arrow::buffer::BooleanBuffer;
+use arrow::compute::filter_record_batch;
+use arrow::datatypes::SchemaRef;
+use hashbrown::HashMap;
+
+use crate::delta::rows::RowSource;
+use crate::delta::rows::file::without_views;
+use crate::delta::rows::spool::Spool;
+use crate::delta::{Progress, Result, Warnings};
+
+pub const OLD: usize = 0;
+pub const NEW: usize = 1;
+
+const ROWS_PER_ANCHOR: u128 = 32;
+/// A run may pass over this many old rows at a time, which went elsewhere or were deleted.
+const LONGEST_GAP: usize = 96;
+/// A run ends at this many changed rows in a row.
+const MISSES: usize = 4;
+/// A batch with this share of its rows unmatched, or less, has met all that it will.
+const SETTLED_ONE_IN: usize = 128;
+
+/// A batch, whose strings may be views, with each row's fingerprint.
+pub struct Printed {
+    pub batch: RecordBatch,
+    pub prints: Vec<u128>,
+}
+
+struct Held {
+    side: usize,
+    batch: RecordBatch,
+    prints: Vec<u128>,
+    is_unmatched: Vec<bool>,
+    unmatched: usize,
+    anchors: Vec<usize>,
+    bytes: usize,
+}
+
+pub struct Buffer {
+    slots: Vec<Option<Held>>,
+    /// The slots in use, oldest first.
+    order: Vec<usize>,
+    /// The slot and row of the last anchor with each fingerprint that found no match.
+    anchors: HashMap<u128, (usize, usize)>,
+    pub bytes: usize,
+    pub matched: u64,
+    /// The unmatched rows of each side that are in the buffer, and those that have left it.
+    pub waiting: [u64; 2],
+    pub left: [Spool; 2],
+    warnings: Warnings,
+}
+
+impl Buffer {
+    pub fn new(schemas: [SchemaRef; 2], warnings: Warnings) -> Self {
+        Self {
+            slots: Vec::new(),
+            order: Vec::new(),
+            anchors: HashMap::new(),
+            bytes: 0,
+            matched: 0,
+            waiting: [0; 2],
+            left: schemas.map(Spool::new),
+            warnings,
+        }
+    }
+
+    pub fn has_matched(&self, slot: usize) -> bool {
+        self.slots[slot].as_ref().is_none_or(|held| held.unmatched < held.prints.len())
+    }
+
+    /// Gives the batch's slot.
+    pub fn add(&mut self, side: usize, Printed { batch, prints }: Printed, progress: &Progress) -> Result<usize> {
+        let slot = self.slots.len();
+        let rows = prints.len();
+        let bytes = batch.get_array_memory_size() + size_of_val(&prints[..]);
+        let mut held =
+            Held { side, batch, prints, is_unmatched: vec![true; rows], unmatched: rows, anchors: Vec::new(), bytes };
+        for row in 0..rows {
+            if !held.is_unmatched[row] || !held.prints[row].is_multiple_of(ROWS_PER_ANCHOR) {
+                continue;
+            }
+            let known = self
+                .anchors
+                .get(&held.prints[row])
+                .and_then(|&(slot, at)| Some((self.slots.get_mut(slot)?.as_mut()?, at)));
+            match known.filter(|(other, at)| other.side != side && other.is_unmatched[*at]) {
+                Some((other, at)) if side == NEW => cancel_run(other, at, &mut held, row),
+                Some((other, at)) => cancel_run(&mut held, row, other, at),
+                None => {
+                    self.anchors.insert(held.prints[row], (slot, row));
+                    held.anchors.push(row);
+                }
+            }
+        }
+        let matched = (rows - held.unmatched) as u64;
+        self.matched += matched;
+        self.waiting[side] += held.unmatched as u64;
+        self.waiting[1 - side] -= matched;
+        self.bytes += bytes;
+        self.slots.push(Some(held));
+        self.order.push(slot);
+        progress.advance(rows as u64).map(|()| slot)
+    }
+
+    /// Lets go of the settled batches, and of the oldest until the rest fit. Pinned ones stay.
+    pub fn shrink(&mut self, memory: usize, is_pinned: impl Fn(usize) -> bool) -> Result<()> {
+        for slot in std::mem::take(&mut self.order) {
+            let is_settled = |held: &Held| held.unmatched * SETTLED_ONE_IN <= held.prints.len();
+            if (self.bytes > memory || self.slots[slot].as_ref().is_some_and(is_settled)) && !is_pinned(slot) {
+                self.release(slot)?;
+            } else {
+                self.order.push(slot);
+            }
+        }
+        Ok(())
+    }
+
+    fn release(&mut self, slot: usize) -> Result<()> {
+        let Some(held) = self.slots[slot].take() else { return Ok(()) };
+        for &row in &held.anchors {
+            if self.anchors.get(&held.prints[row]) == Some(&(slot, row)) {
+                self.anchors.remove(&held.prints[row]);
+            }
+        }
+        self.bytes -= held.bytes;
+        self.waiting[held.side] -= held.unmatched as u64;
+        let left = &mut self.left[held.side];
+        let unmatched = BooleanBuffer::from(held.is_unmatched);
+        let rows = filter_record_batch(&held.batch, &unmatched.into())?;
+        left.push(without_views(&rows, &left.schema(), &self.warnings)?)
+    }
+
+    pub fn finish(mut self) -> Result<[Spool; 2]> {
+        for slot in std::mem::take(&mut self.order) {
+            self.release(slot)?;
+        }
+        Ok(self.left)
+    }
+}
+
+fn cancel_run(old: &mut Held, old_row: usize, new: &mut Held, new_row: usize) {
+    follow(old, old_row..old.prints.len(), new, new_row..new.prints.len());
+    follow(old, (0..old_row).rev(), new, (0..new_row).rev());
+}
+
+fn follow(
+    old: &mut Held,
+    mut old_rows: impl Iterator<Item = usize> + Clone,
+    new: &mut Held,
+    new_rows: impl Iterator<Item = usize>,
+) {
+    let mut misses = 0;
+    let mut matched = 0;
+    for row in new_rows {
+        let print = new.prints[row];
+        let mut ahead = old_rows.clone();
+        let equal = ahead.by_ref().take(LONGEST_GAP).find(|&at| old.prints[at] == print);
+        match equal.filter(|&at| old.is_unmatched[at] && new.is_unmatched[row]) {
+            Some(at) => {
+                old.is_unmatched[at] = false;
+                new.is_unmatched[row] = false;
+                old_rows = ahead;
+                misses = 0;
+                matched += 1;
+            }
+            None if misses == MISSES => break,
+            None => misses += 1,
+        }
+    }
+    old.unmatched -= matched;
+    new.unmatched -= matched;
+}

@@ -1,0 +1,174 @@
+//! A merge, a delete or a compaction keeps rows roughly in order. So both sides are decoded once, in step, and
+//! equal rows cancel while their batches are still in memory.
+//!
+//! The new side is read straight through. Each old file offers its first batch, and is read on once that matches.
+
+use std::sync::mpsc::{Receiver, sync_channel};
+use std::thread::Scope;
+
+use arrow::array::RecordBatch;
+use itertools::Either;
+use rayon::prelude::*;
+
+use super::buffer::{Buffer, NEW, OLD, Printed};
+use crate::delta::diff::fingerprint;
+use crate::delta::diff::row_diff::{Piece, Side};
+use crate::delta::log::FileId;
+use crate::delta::rows::RowSource;
+use crate::delta::rows::file::{Access, Batches, without_views};
+use crate::delta::rows::ranges::RowRanges;
+use crate::delta::rows::spool::Spool;
+use crate::delta::{Progress, Result, Table};
+
+const MAX_OLD_FILES: usize = 256;
+const OPEN_FILES: usize = 16;
+/// How many batches the new side and the first few open files decode ahead, so that no core waits for another.
+const READ_AHEAD: usize = 24;
+const FILES_READ_AHEAD: usize = 4;
+const BATCH_BYTES: usize = 2 << 20;
+/// For the batches that wait for a match, and again for the first batches of the old files.
+const MEMORY: usize = 128 << 20;
+/// Unmatched rows that are no sign yet of another order.
+const TOLERANCE: u64 = 100_000;
+
+/// The old and the new rows that found no match nearby, or `None` if the two orders are too unlike.
+pub fn cancel(table: &Table, old: &Side, new: &Side, progress: &Progress) -> Result<Option<[Spool; 2]>> {
+    let pieces: Vec<_> = old.filled_pieces().collect();
+    if pieces.len() > MAX_OLD_FILES {
+        return Ok(None);
+    }
+    let totals = [old.rows(), new.rows()];
+    progress.begin("Comparing rows", totals[OLD].saturating_add(totals[NEW]));
+    let mut buffer = Buffer::new([old, new].map(|side| side.schema.arrow.clone()), table.store.warnings.clone());
+    let mut sources = Vec::new();
+    for pieces in pieces.chunks(OPEN_FILES) {
+        let start = |piece: &&Piece| {
+            let mut batches = read(table, old, piece.file, &piece.ranges)?;
+            Ok((batches.next().map(|batch| printed(batch, table, old, 0)).transpose()?, batches))
+        };
+        for (piece, (first, batches)) in pieces.iter().zip(pieces.par_iter().map(start).collect::<Result<Vec<_>>>()?) {
+            let Some(first) = first else { continue };
+            let read = first.prints.len() as u64;
+            let opened = (sources.len() < OPEN_FILES).then_some(batches);
+            sources.push(Source {
+                piece,
+                rows: piece.ranges.count(),
+                read,
+                opened,
+                feed: None,
+                newest: buffer.add(OLD, first, progress)?,
+            });
+        }
+        if buffer.bytes > MEMORY {
+            return Ok(None);
+        }
+    }
+    let memory = buffer.bytes + MEMORY;
+    std::thread::scope(|scope| {
+        let mut sources = sources;
+        let arriving = new.filled_pieces().flat_map(|piece| match read(table, new, piece.file, &piece.ranges) {
+            Ok(batches) => Either::Left(batches),
+            Err(error) => Either::Right([Err(error)].into_iter()),
+        });
+        let mut arriving = prefetch(scope, table, new, READ_AHEAD, arriving).into_iter().fuse();
+        loop {
+            sources.retain(|source| source.read < source.rows);
+            // A file whose newest batch has all changed would wait for ever, so a backlog also moves it on.
+            let is_matched = |source: &Source<'_>| buffer.has_matched(source.newest);
+            let matched = sources.iter().position(is_matched);
+            let has_backlog = buffer.waiting[NEW] > buffer.waiting[OLD] + TOLERANCE;
+            if matched.is_none()
+                && (sources.is_empty() || !has_backlog)
+                && let Some(batch) = arriving.next()
+            {
+                buffer.add(NEW, batch?, progress)?;
+            } else if !sources.is_empty() {
+                let mut source = sources.remove(matched.unwrap_or(0));
+                let ahead = if open_files(&sources) < FILES_READ_AHEAD { READ_AHEAD } else { 1 };
+                source.newest = buffer.add(OLD, source.next(scope, table, old, ahead)?, progress)?;
+                sources.insert(0, source);
+            } else {
+                return buffer.finish().map(Some);
+            }
+            buffer.shrink(memory, |slot| sources.iter().any(|source| source.newest == slot))?;
+            let unexplained =
+                |side: usize| buffer.left[side].count().saturating_sub(totals[side].saturating_sub(totals[1 - side]));
+            if unexplained(OLD).max(unexplained(NEW)) > TOLERANCE + buffer.matched / 4
+                || open_files(&sources) > OPEN_FILES
+            {
+                return Ok(None);
+            }
+        }
+    })
+}
+
+fn open_files(sources: &[Source<'_>]) -> usize {
+    sources.iter().filter(|source| source.feed.is_some()).count()
+}
+
+fn read(table: &Table, side: &Side, id: FileId, ranges: &RowRanges) -> Result<Batches> {
+    let mut reader = side.open(table, id, Access::Seek)?;
+    let columns = side.schema.all();
+    reader.gives_views = true;
+    reader.read_in(reader.rows_in(BATCH_BYTES, columns.len()), &columns, ranges)
+}
+
+/// A batch whose views keep more than `most_bytes` in memory is copied.
+fn printed(batch: Result<RecordBatch>, table: &Table, side: &Side, most_bytes: usize) -> Result<Printed> {
+    let mut batch = batch?;
+    let prints = fingerprint::of_rows(batch.columns(), batch.num_rows())?;
+    if batch.get_array_memory_size() > most_bytes {
+        batch = without_views(&batch, &side.schema.arrow, &table.store.warnings)?;
+    }
+    Ok(Printed { batch, prints })
+}
+
+/// Decodes batches ahead, on a thread that ends when the receiver is dropped.
+fn prefetch<'scope>(
+    scope: &'scope Scope<'scope, '_>,
+    table: &'scope Table,
+    side: &'scope Side,
+    ahead: usize,
+    batches: impl Iterator<Item = Result<RecordBatch>> + Send + 'scope,
+) -> Receiver<Result<Printed>> {
+    let (sender, receiver) = sync_channel(ahead);
+    scope.spawn(move || {
+        for batch in batches {
+            if sender.send(printed(batch, table, side, 2 * BATCH_BYTES)).is_err() {
+                break;
+            }
+        }
+    });
+    receiver
+}
+
+/// An old file that has rows left to read.
+struct Source<'a> {
+    piece: &'a Piece,
+    rows: u64,
+    read: u64,
+    opened: Option<Batches>,
+    feed: Option<Receiver<Result<Printed>>>,
+    /// The slot of the last batch read.
+    newest: usize,
+}
+
+impl Source<'_> {
+    fn next<'scope>(
+        &mut self,
+        scope: &'scope Scope<'scope, '_>,
+        table: &'scope Table,
+        side: &'scope Side,
+        ahead: usize,
+    ) -> Result<Printed> {
+        let Piece { file, ranges } = self.piece;
+        let reopen = || read(table, side, *file, &ranges.narrowed(&RowRanges::range(self.read..self.rows)));
+        let feed = match self.feed.take() {
+            Some(feed) => feed,
+            None => prefetch(scope, table, side, ahead, self.opened.take().map_or_else(reopen, Ok)?),
+        };
+        let batch = self.feed.insert(feed).recv().map_err(std::io::Error::other)??;
+        self.read += batch.prints.len() as u64;
+        Ok(batch)
+    }
+}

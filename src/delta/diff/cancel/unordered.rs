@@ -1,0 +1,117 @@
+//! Cancels equal rows wherever they lie, as after a Z-order, by a tally of their fingerprints.
+
+use arrow::compute::filter_record_batch;
+use parking_lot::Mutex;
+use rayon::prelude::*;
+
+use super::tally::Tally;
+use crate::delta::diff::fingerprint;
+use crate::delta::diff::row_diff::{Piece, Side};
+use crate::delta::rows::RowSource;
+use crate::delta::rows::file::Access;
+use crate::delta::rows::ranges::RowRanges;
+use crate::delta::rows::spool::Spool;
+use crate::delta::{Progress, Result, Table, error};
+
+/// Rows in one unit of parallel work.
+const SHARE: u64 = 1 << 20;
+/// Bounds the memory that decoding takes on a machine with many cores.
+const MAX_WORKERS: usize = 6;
+
+/// Up to [`SHARE`] rows of a piece.
+struct Share<'a> {
+    side: &'a Side,
+    piece: &'a Piece,
+    /// Among the piece's rows.
+    start: u64,
+    /// Among the rows of both sides.
+    first_row: u64,
+}
+
+/// The tally numbers rows with 32 bits.
+fn countable(old: u64, new: u64) -> Result<u32> {
+    u32::try_from(old.saturating_add(new)).map_err(|_| {
+        error!(
+            OverLimit,
+            "the files that differ hold over 4 billion rows, which is deltaglass's limit.",
+            hint = "Compare nearer versions."
+        )
+    })
+}
+
+/// The rows of each spool that no row of the other is equal to.
+pub fn cancel_spooled([old, new]: [Spool; 2], progress: &Progress) -> Result<[Spool; 2]> {
+    if old.count() == 0 || new.count() == 0 {
+        return Ok([old, new]);
+    }
+    let rows = countable(old.count(), new.count())?;
+    let tally = Tally::new();
+    let mut row = 0;
+    let mut feeder = tally.feeder();
+    for batch in old.batches().chain(new.batches()) {
+        let batch = batch?;
+        feeder.add(&fingerprint::of_rows(batch.columns(), batch.num_rows())?, row)?;
+        row += batch.num_rows() as u32;
+        progress.check()?;
+    }
+    feeder.finish()?;
+    let survivors = tally.survivors(old.count() as u32, rows, progress)?;
+    let mut row = 0;
+    let mut sift = |side: Spool| -> Result<Spool> {
+        let mut left = Spool::new(side.schema());
+        for batch in side.batches() {
+            let batch = batch?;
+            left.push(filter_record_batch(&batch, &survivors.slice(row, batch.num_rows()).into())?)?;
+            row += batch.num_rows();
+        }
+        Ok(left)
+    };
+    Ok([sift(old)?, sift(new)?])
+}
+
+/// Leaves each side with the rows that no row of the other, wherever it lies, is equal to.
+pub fn cancel(table: &Table, old: &mut Side, new: &mut Side, progress: &Progress) -> Result<()> {
+    let rows = countable(old.rows(), new.rows())?;
+    let mut shares = Vec::new();
+    let mut first_row = 0;
+    for side in [&*old, &*new] {
+        for piece in &side.pieces {
+            let count = piece.ranges.count();
+            for start in (0..count).step_by(SHARE as usize) {
+                shares.push(Share { side, piece, start, first_row: first_row + start });
+            }
+            first_row += count;
+        }
+    }
+    progress.begin("Comparing rows", rows.into());
+    let tally = Tally::new();
+    let queue = Mutex::new(shares.into_iter());
+    let next_share = || queue.lock().next();
+    (0..rayon::current_num_threads().min(MAX_WORKERS)).into_par_iter().try_for_each(|_| {
+        let mut feeder = tally.feeder();
+        while let Some(Share { side, piece, start, first_row }) = next_share() {
+            let mut row = first_row;
+            let share = piece.ranges.narrowed(&RowRanges::range(start..start + SHARE));
+            for batch in side.open(table, piece.file, Access::Seek)?.read(&side.schema.all(), &share)? {
+                let batch = batch?;
+                feeder.add(&fingerprint::of_rows(batch.columns(), batch.num_rows())?, row as u32)?;
+                row += batch.num_rows() as u64;
+                progress.advance(batch.num_rows() as u64)?;
+            }
+        }
+        feeder.finish()
+    })?;
+    let survivors = tally.survivors(old.rows() as u32, rows, progress)?;
+    let mut first_row = 0;
+    for Piece { ranges, .. } in old.pieces.iter_mut().chain(&mut new.pieces) {
+        let count = ranges.count();
+        let mut left = RowRanges::default();
+        let runs = survivors.slice(first_row as usize, count as usize);
+        for (start, end) in runs.set_slices() {
+            left.push(start as u64..end as u64);
+        }
+        *ranges = ranges.narrowed(&left);
+        first_row += count;
+    }
+    Ok(())
+}

@@ -1,0 +1,123 @@
+//! The rows that one version has and another lacks, as multisets, from only the files that differ.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::align::{Identity, align};
+
+use super::cancel::{in_place, ordered, unordered};
+use super::files::{FileDiff, VectorChange};
+use crate::delta::log::FileId;
+use crate::delta::model::schema::Schema;
+use crate::delta::rows::file::{Access, FileReader};
+use crate::delta::rows::ranges::RowRanges;
+use crate::delta::rows::spool::Spool;
+use crate::delta::rows::{RowSource, Visit};
+use crate::delta::table::availability::require_on_disk;
+use crate::delta::{Progress, Result, Snapshot, Table};
+
+/// Some rows of some files, and the schema to read them with.
+pub struct Side {
+    pub schema: Arc<Schema>,
+    pub pieces: Vec<Piece>,
+}
+
+pub struct Piece {
+    pub file: FileId,
+    pub ranges: RowRanges,
+}
+
+impl Side {
+    pub fn open(&self, table: &Table, id: FileId, access: Access) -> Result<FileReader> {
+        FileReader::open(&table.store, &table.index.files[id], &self.schema, access)
+    }
+
+    pub fn rows(&self) -> u64 {
+        self.pieces.iter().map(|piece| piece.ranges.count()).fold(0, u64::saturating_add)
+    }
+
+    pub fn filled_pieces(&self) -> impl Iterator<Item = &Piece> {
+        self.pieces.iter().filter(|piece| !piece.ranges.is_empty())
+    }
+
+    pub fn stream(&self, table: &Table, progress: &Progress, visit: Visit<'_>) -> Result<()> {
+        for piece in self.filled_pieces() {
+            for batch in self.open(table, piece.file, Access::Seek)?.read(&self.schema.all(), &piece.ranges)? {
+                let batch = batch?;
+                progress.advance(batch.num_rows() as u64)?;
+                visit(batch)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn spool(&self, table: &Table, progress: &Progress) -> Result<Spool> {
+        let mut spool = Spool::new(self.schema.arrow.clone());
+        self.stream(table, progress, &mut |batch| spool.push(batch))?;
+        Ok(spool)
+    }
+}
+
+/// The rows that a file diff takes away and brings, before any cancel out.
+pub fn sides(table: &Table, diff: &FileDiff, schemas: [Arc<Schema>; 2], progress: &Progress) -> Result<[Side; 2]> {
+    let [mut old, mut new] = schemas.map(|schema| Side { schema, pieces: Vec::new() });
+    for (side, files) in [(&mut old, &diff.removed), (&mut new, &diff.added)] {
+        let live = |&file: &FileId| {
+            progress.check()?;
+            Ok(Piece { file, ranges: side.open(table, file, Access::Scan)?.live()? })
+        };
+        side.pieces = files.par_iter().map(live).collect::<Result<_>>()?;
+    }
+    for &VectorChange { before, after } in &diff.vectors {
+        let was = old.open(table, before, Access::Scan)?.deleted()?;
+        let is = new.open(table, after, Access::Scan)?.deleted()?;
+        old.pieces.push(Piece { file: before, ranges: (&is - &was).into_iter().collect() });
+        new.pieces.push(Piece { file: after, ranges: (was - is).into_iter().collect() });
+        progress.check()?;
+    }
+    Ok([old, new])
+}
+
+pub struct NetChange {
+    pub deleted: Arc<Spool>,
+    pub inserted: Arc<Spool>,
+    /// Rows that moved from one file to another unchanged.
+    pub copied: u64,
+}
+
+impl NetChange {
+    /// With no `from`, every row is inserted.
+    pub fn between(from: Option<&Snapshot>, to: &Snapshot, progress: &Progress) -> Result<Self> {
+        let diff = FileDiff::between(&to.table.index, from.map(|from| from.step), to.step);
+        let from = from.unwrap_or(to);
+        let old_schema = from.definition.readable_schema()?;
+        let new_schema = to.definition.readable_schema()?;
+        require_on_disk(from, diff.old().map(|id| from.file(id)), progress)?;
+        require_on_disk(to, diff.new_ones().map(|id| to.file(id)), progress)?;
+        let shares_files = diff.added.len() as u64 != to.totals().files;
+        let identity = if shares_files { Identity::Stored } else { Identity::StoredOrNamed };
+        let (old, new) = align(&old_schema, &new_schema, identity);
+        Self::of(&to.table, sides(&to.table, &diff, [old.into(), new.into()], progress)?, progress)
+    }
+
+    pub fn of(table: &Table, [mut old, mut new]: [Side; 2], progress: &Progress) -> Result<Self> {
+        let arriving = new.rows();
+        in_place::cancel(table, &mut old, &mut new, progress)?;
+        let [deleted, inserted] = survivors(table, old, new, progress)?.map(Arc::new);
+        Ok(Self { copied: arriving - inserted.count(), deleted, inserted })
+    }
+}
+
+/// The rows of each side that no row of the other is equal to.
+fn survivors(table: &Table, mut old: Side, mut new: Side, progress: &Progress) -> Result<[Spool; 2]> {
+    if old.rows() > 0 && new.rows() > 0 {
+        if let Some(left) = ordered::cancel(table, &old, &new, progress)? {
+            return unordered::cancel_spooled(left, progress);
+        }
+        unordered::cancel(table, &mut old, &mut new, progress)?;
+    }
+    progress.begin("Reading the changed rows", old.rows().saturating_add(new.rows()));
+    let (deleted, inserted) = rayon::join(|| old.spool(table, progress), || new.spool(table, progress));
+    Ok([deleted?, inserted?])
+}

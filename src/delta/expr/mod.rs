@@ -1,0 +1,65 @@
+//! Parses and types SQL, for filters and queries alike.
+
+mod aliases;
+pub mod errors;
+pub mod semantics;
+mod syntax;
+pub mod tokens;
+
+use std::sync::{Arc, LazyLock};
+
+use arrow::datatypes::DataType;
+use deltalake::datafusion::common::DFSchema;
+use deltalake::datafusion::execution::SessionState;
+use deltalake::datafusion::logical_expr::simplify::SimplifyContext;
+use deltalake::datafusion::logical_expr::{Expr, ExprSchemable};
+use deltalake::datafusion::optimizer::simplify_expressions::ExprSimplifier;
+use deltalake::datafusion::prelude::{SessionConfig, SessionContext};
+use deltalake::datafusion::sql::sqlparser::ast::ExprWithAlias;
+
+use crate::delta::model::schema::Schema;
+use crate::delta::types::type_name;
+use crate::delta::{Result, bail, guarded};
+
+pub fn config() -> SessionConfig {
+    // One partition keeps rows in the table's order. Files are decoded on a thread of their own.
+    let mut config = SessionConfig::new().with_target_partitions(1);
+    let options = config.options_mut();
+    options.sql_parser.enable_ident_normalization = false;
+    options.sql_parser.parse_float_as_decimal = true;
+    options.sql_parser.map_string_types_to_utf8view = false;
+    options.sql_parser.collect_spans = true;
+    options.sql_parser.default_null_ordering = "nulls_min".into();
+    config
+}
+
+/// For planning expressions, which needs no tables.
+pub fn planner() -> &'static SessionState {
+    static STATE: LazyLock<SessionState> = LazyLock::new(|| SessionContext::new_with_config(config()).state());
+    &STATE
+}
+
+/// Parses the text of a `WHERE` clause.
+pub fn condition(text: &str, schema: &Schema) -> Result<Expr> {
+    guarded(|| {
+        let mut words = tokens::read(text)?;
+        let mut names = tokens::Names::default();
+        names.add_columns(&schema.columns);
+        tokens::respell(&mut words, &names);
+        let parsed = ExprWithAlias { expr: tokens::expression(words)?, alias: None };
+        let input = Arc::new(DFSchema::try_from(schema.arrow.clone())?);
+        let expression = planner().create_logical_expr_from_sql_expr(parsed, &input)?;
+        let found = expression.get_type(&input)?;
+        if !matches!(found, DataType::Boolean | DataType::Null) {
+            bail!(
+                Invalid,
+                "`{text}` is a {}, not a condition.",
+                type_name(&found),
+                hint = "Compare it with something, as in `id = 7`."
+            );
+        }
+        let context = SimplifyContext::builder().with_schema(input.clone()).with_current_time().build();
+        let expression = semantics::expression(expression.cast_to(&DataType::Boolean, &input)?, &input)?;
+        Ok(ExprSimplifier::new(context).simplify(expression)?)
+    })
+}

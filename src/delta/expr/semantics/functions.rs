@@ -1,0 +1,183 @@
+//! Our own operations, which DataFusion runs as functions and cannot rewrite.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, AsArray, Datum};
+use arrow::compute::kernels::numeric;
+use arrow::datatypes::{DataType, Decimal128Type, Decimal256Type, Field, FieldRef};
+use arrow::error::ArrowError;
+use deltalake::datafusion::common::{DataFusionError, Result, ScalarValue};
+use deltalake::datafusion::logical_expr::expr::ScalarFunction;
+use deltalake::datafusion::logical_expr::{
+    ColumnarValue, Expr, Operator, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
+};
+use deltalake::datafusion::physical_expr_common::datum::apply;
+use itertools::Itertools;
+
+use super::periods::Period;
+use super::{casts, floats};
+use crate::delta::error;
+use crate::delta::types::type_name;
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Function {
+    /// Its argument, unchanged.
+    Barrier,
+    Canonical,
+    Cast(DataType),
+    TryCast(DataType),
+    /// On integers or decimals, from left to right: a step for each argument after the first. An overflow is an error.
+    ///
+    /// A chain is one call, since DataFusion takes cubic time to plan calls inside calls.
+    Arithmetic(Vec<ArithmeticStep>),
+    Negate,
+    Truncate(Period),
+    /// An integer that sorts as a double should, and the way back.
+    ToRank,
+    FromRank,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct ArithmeticStep {
+    pub operator: Operator,
+    pub result: DataType,
+}
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+struct Call {
+    function: Function,
+    /// DataFusion tells columns apart by their names, so it says all that `function` does.
+    name: String,
+    signature: Signature,
+}
+
+impl Function {
+    pub fn call(self, arguments: Vec<Expr>) -> Expr {
+        let name = match &self {
+            Self::Barrier => "as_written".into(),
+            Self::Canonical => "canonical".into(),
+            Self::Cast(wanted) => format!("cast_to<{wanted}>"),
+            Self::TryCast(wanted) => format!("try_cast_to<{wanted}>"),
+            Self::Arithmetic(steps) => format!("checked<{}>", steps.iter().map(|step| step.operator).join(" ")),
+            Self::Negate => "checked_negation".into(),
+            Self::Truncate(period) => format!("truncate<{period:?}>"),
+            Self::ToRank => "to_rank".into(),
+            Self::FromRank => "from_rank".into(),
+        };
+        let call = Call { function: self, name, signature: Signature::variadic_any(Volatility::Immutable) };
+        Expr::ScalarFunction(ScalarFunction::new_udf(Arc::new(ScalarUDF::new_from_impl(call)), arguments))
+    }
+
+    /// A literal is worked out at once, so that one that does not fit is an error even on an empty table.
+    pub fn of_value(self, value: Expr) -> Result<Expr> {
+        let Expr::Literal(literal, _) = &value else { return Ok(self.call(vec![value])) };
+        Ok(Expr::Literal(ScalarValue::try_from_array(&self.apply(&literal.to_array()?)?, 0)?, None))
+    }
+
+    /// The function that an expression calls, if it is one of ours, and its first argument.
+    pub fn of(expression: &Expr) -> Option<(&Self, &Expr)> {
+        let Expr::ScalarFunction(call) = expression else { return None };
+        let ours = call.func.inner().downcast_ref::<Call>()?;
+        Some((&ours.function, call.args.first()?))
+    }
+
+    fn apply(&self, values: &ArrayRef) -> Result<ArrayRef> {
+        Ok(match self {
+            Self::Barrier | Self::Arithmetic(..) => values.clone(),
+            Self::Canonical => floats::canonical(values)?,
+            Self::Cast(wanted) => casts::convert(values, wanted, false)?,
+            Self::TryCast(wanted) => casts::convert(values, wanted, true)?,
+            Self::Negate => numeric::neg(values).map_err(|cause| overflow(cause.into(), values.data_type()))?,
+            Self::Truncate(period) => period.starts(values)?,
+            Self::ToRank => floats::to_rank(values),
+            Self::FromRank => floats::from_rank(values),
+        })
+    }
+}
+
+/// An expression without the barriers around it.
+pub fn as_written(mut expression: &Expr) -> &Expr {
+    while let Some((Function::Barrier, inner)) = Function::of(expression) {
+        expression = inner;
+    }
+    expression
+}
+
+impl ScalarUDFImpl for Call {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn signature(&self) -> &Signature {
+        &self.signature
+    }
+
+    fn return_type(&self, arguments: &[DataType]) -> Result<DataType> {
+        Ok(match &self.function {
+            Function::Barrier | Function::Canonical | Function::Negate | Function::Truncate(_) => arguments[0].clone(),
+            Function::Cast(result) | Function::TryCast(result) => result.clone(),
+            Function::Arithmetic(steps) => steps.last().map_or(&arguments[0], |step| &step.result).clone(),
+            Function::ToRank => DataType::Int64,
+            Function::FromRank => DataType::Float64,
+        })
+    }
+
+    fn return_field_from_args(&self, arguments: ReturnFieldArgs<'_>) -> Result<FieldRef> {
+        let types: Vec<DataType> = arguments.arg_fields.iter().map(|field| field.data_type().clone()).collect();
+        let makes_nulls = matches!(self.function, Function::TryCast(_));
+        let is_nullable = makes_nulls || arguments.arg_fields.iter().any(|field| field.is_nullable());
+        Ok(Arc::new(Field::new(&self.name, self.return_type(&types)?, is_nullable)))
+    }
+
+    fn invoke_with_args(&self, call: ScalarFunctionArgs) -> Result<ColumnarValue> {
+        match (&self.function, &call.args[..]) {
+            (Function::Arithmetic(steps), [first, others @ ..]) => {
+                let mut value = first.clone();
+                for (step, operand) in steps.iter().zip(others) {
+                    value = apply(&value, operand, |left, right| checked(step.operator, left, right))
+                        .map_err(|cause| overflow(cause, &step.result))?;
+                }
+                Ok(value)
+            }
+            (function, [ColumnarValue::Scalar(value), ..]) => {
+                Ok(ColumnarValue::Scalar(ScalarValue::try_from_array(&function.apply(&value.to_array()?)?, 0)?))
+            }
+            (function, arguments) => {
+                Ok(ColumnarValue::Array(function.apply(&arguments[0].to_array(call.number_rows)?)?))
+            }
+        }
+    }
+}
+
+fn checked(operator: Operator, left: &dyn Datum, right: &dyn Datum) -> Result<ArrayRef, ArrowError> {
+    let result = match operator {
+        Operator::Plus => numeric::add(left, right)?,
+        Operator::Minus => numeric::sub(left, right)?,
+        Operator::Multiply => numeric::mul(left, right)?,
+        Operator::Divide => numeric::div(left, right)?,
+        _ => numeric::rem(left, right)?,
+    };
+    // A decimal's integer has room for more digits than its type, and those would be cut off when it is shown.
+    let fits = match *result.data_type() {
+        DataType::Decimal128(digits, _) => result.as_primitive::<Decimal128Type>().validate_decimal_precision(digits),
+        DataType::Decimal256(digits, _) => result.as_primitive::<Decimal256Type>().validate_decimal_precision(digits),
+        _ => Ok(()),
+    };
+    fits.map_err(|cause| ArrowError::ArithmeticOverflow(cause.to_string()))?;
+    Ok(result)
+}
+
+fn overflow(cause: DataFusionError, result: &DataType) -> DataFusionError {
+    if !matches!(&cause, DataFusionError::ArrowError(inner, _) if matches!(**inner, ArrowError::ArithmeticOverflow(_)))
+    {
+        return cause;
+    }
+    let hint = if result.is_integer() { "a wider integer, a decimal or a double" } else { "a double" };
+    error!(
+        Invalid,
+        "arithmetic overflow: a result does not fit the type {}.",
+        type_name(result),
+        hint = "Cast an operand to {hint}."
+    )
+    .into()
+}

@@ -1,0 +1,64 @@
+//! The files in `_delta_log`, and the actions in any of them.
+
+use std::ops::ControlFlow;
+
+use super::checkpoint::{self, Columns};
+use super::lines;
+use super::names::{LOG, LogName};
+use crate::delta::store::{self, EntryKind, Stat, Store};
+use crate::delta::{Progress, Result, Version};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct LogFile {
+    /// Relative to the table.
+    pub path: String,
+    pub stat: Stat,
+    pub role: &'static str,
+    pub version: Option<Version>,
+}
+
+/// Every file under `_delta_log`, by name.
+pub fn list(store: &Store, progress: &Progress) -> Result<Vec<LogFile>> {
+    let mut files = Vec::new();
+    let mut folders = vec![LOG.to_owned()];
+    while let Some(folder) = folders.pop() {
+        store.list(&folder, |entry| {
+            let path = store::join(&folder, &entry.name);
+            if entry.kind == EntryKind::Folder {
+                folders.push(path);
+                return;
+            }
+            let name = if folder == LOG { LogName::parse(&entry.name) } else { None };
+            let (role, version) = match name {
+                Some(LogName::Commit(version)) => ("commit", Some(version)),
+                Some(LogName::Checkpoint { version, .. }) => ("checkpoint", Some(version)),
+                Some(LogName::Checksum(version)) => ("checksum", Some(version)),
+                Some(LogName::Compaction(_, last)) => ("compacted commits", Some(last)),
+                None if entry.name == "_last_checkpoint" => ("checkpoint pointer", None),
+                None if folder.ends_with("/_sidecars") && entry.name.ends_with(".parquet") => ("sidecar", None),
+                None => ("not part of the log", None),
+            };
+            if let Some(stat) = entry.stat() {
+                files.push(LogFile { path, stat, role, version });
+            }
+        })?;
+        progress.check()?;
+    }
+    files.sort_by(|a, b| a.path.cmp(&b.path));
+    Ok(files)
+}
+
+/// The JSON lines of a commit or other log file. A Parquet checkpoint's rows come as the lines they stand for.
+pub fn each_action(store: &Store, path: &str, progress: &Progress, mut visit: impl FnMut(&str)) -> Result<()> {
+    if path.ends_with(".parquet") {
+        return checkpoint::each_action(store, path, Columns::Full, progress, |line| {
+            visit(line);
+            Ok(())
+        });
+    }
+    lines::each_line(store, path, 0, |_, line| {
+        visit(line);
+        Ok(if progress.check().is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
+    })?;
+    progress.check()
+}

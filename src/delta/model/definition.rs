@@ -1,0 +1,163 @@
+//! What a table is at some version, apart from its files: its metadata and protocol.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::partition::Partition;
+use super::protocol::Protocol;
+use super::schema::{Mapping, Schema};
+use super::time;
+use crate::delta::{Error, ErrorKind, Result, bail};
+
+pub const FILE_RETENTION: &str = "delta.deletedFileRetentionDuration";
+pub const LOG_RETENTION: &str = "delta.logRetentionDuration";
+pub const IN_COMMIT_TIMESTAMPS: &str = "delta.enableInCommitTimestamps";
+pub const CHANGE_FEED: &str = "delta.enableChangeDataFeed";
+
+const DEFAULT_FILE_RETENTION: i64 = 7 * time::DAY;
+
+#[derive(Debug, Clone)]
+pub struct Metadata {
+    pub id: Option<String>,
+    pub name: Option<String>,
+    pub description: Option<String>,
+    pub created: Option<i64>,
+    pub schema_text: Option<String>,
+    pub partition_columns: Vec<String>,
+    pub properties: BTreeMap<String, String>,
+    /// As logged, so that a commit built from it loses no field.
+    pub raw: Box<RawValue>,
+}
+
+impl Metadata {
+    pub fn parse(raw: &RawValue) -> serde_json::Result<Self> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Logged {
+            id: Option<String>,
+            name: Option<String>,
+            description: Option<String>,
+            created_time: Option<i64>,
+            schema_string: Option<String>,
+            partition_columns: Option<Vec<String>>,
+            configuration: Option<BTreeMap<String, Value>>,
+        }
+        let logged: Logged = serde_json::from_str(raw.get())?;
+        let properties = logged.configuration.into_iter().flatten().filter(|(_, value)| !value.is_null());
+        Ok(Self {
+            id: logged.id,
+            name: logged.name,
+            description: logged.description,
+            created: logged.created_time,
+            schema_text: logged.schema_string,
+            partition_columns: logged.partition_columns.unwrap_or_default(),
+            properties: properties.map(|(key, value)| (key, plain_text(&value))).collect(),
+            raw: raw.to_owned(),
+        })
+    }
+}
+
+pub fn unreadable_property(key: &str, cause: Error) -> Error {
+    Error { kind: ErrorKind::Corrupt, ..cause.context(format_args!("the table property {key} cannot be read")) }
+}
+
+/// A JSON string without its quotes; anything else as JSON.
+pub fn plain_text(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+#[derive(Debug)]
+pub struct Definition {
+    pub metadata: Arc<Metadata>,
+    pub protocol: Arc<Protocol>,
+    schema: OnceLock<Result<Arc<Schema>>>,
+}
+
+impl Definition {
+    pub fn new(metadata: Arc<Metadata>, protocol: Arc<Protocol>) -> Self {
+        Self { metadata, protocol, schema: OnceLock::new() }
+    }
+
+    /// A property's value. Writers other than Spark log a key in whatever letter case it was typed.
+    pub fn property(&self, key: &str) -> Option<&str> {
+        let properties = &self.metadata.properties;
+        let in_any_case = || properties.iter().find(|(name, _)| name.eq_ignore_ascii_case(key)).map(|(_, value)| value);
+        properties.get(key).or_else(in_any_case).map(|value| value.trim())
+    }
+
+    pub fn is_on(&self, key: &str) -> bool {
+        self.property(key).is_some_and(|value| value.eq_ignore_ascii_case("true"))
+    }
+
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.protocol == other.protocol && self.metadata.raw.get() == other.metadata.raw.get()
+    }
+
+    pub fn file_retention(&self) -> Result<i64> {
+        self.retention(FILE_RETENTION, DEFAULT_FILE_RETENTION)
+    }
+
+    pub fn log_retention(&self) -> Result<i64> {
+        self.retention(LOG_RETENTION, 30 * time::DAY)
+    }
+
+    /// Spark reads only a key's exact spelling. Under another, the longer of the two meanings is the safe one.
+    fn retention(&self, key: &str, default: i64) -> Result<i64> {
+        let Some(text) = self.property(key) else { return Ok(default) };
+        let length = time::parse_interval(text).map_err(|cause| unreadable_property(key, cause))?;
+        Ok(if self.metadata.properties.contains_key(key) { length } else { length.max(default) })
+    }
+
+    /// The retention of removed files as Spark sees it.
+    pub fn spark_file_retention(&self) -> Result<i64> {
+        if self.metadata.properties.contains_key(FILE_RETENTION) {
+            self.file_retention()
+        } else {
+            Ok(DEFAULT_FILE_RETENTION)
+        }
+    }
+
+    pub fn schema(&self) -> Result<Arc<Schema>> {
+        self.schema.get_or_init(|| self.parse_schema().map(Arc::new)).clone()
+    }
+
+    /// The schema, provided that deltaglass understands everything that decides what the rows are.
+    pub fn readable_schema(&self) -> Result<Arc<Schema>> {
+        self.protocol.check_readable()?;
+        self.schema()
+    }
+
+    fn parse_schema(&self) -> Result<Schema> {
+        let mode = if self.protocol.maps_columns() { self.property("delta.columnMapping.mode") } else { None };
+        let mapping = match mode.map(str::to_lowercase).as_deref() {
+            None | Some("none") => Mapping::None,
+            Some("name") => Mapping::Name,
+            Some("id") => Mapping::Id,
+            Some(other) => bail!(Unsupported, "the column mapping mode `{other}` is not one of none, name and id."),
+        };
+        match &self.metadata.schema_text {
+            Some(text) => Schema::parse(text, &self.metadata.partition_columns, mapping),
+            None => Ok(Schema::new(Vec::new(), mapping)),
+        }
+    }
+
+    /// A file's partition values under their logical names, in the table's order.
+    pub fn partition_values<'a>(&'a self, partition: &'a Partition) -> Vec<(&'a str, Option<&'a str>)> {
+        let schema = self.schema().ok();
+        let value = |name: &str| {
+            let column = schema.as_ref().and_then(|schema| Some(&schema.columns[schema.find(name).ok()?]));
+            partition.get(column.map_or(name, |column| column.physical_name()))
+        };
+        self.metadata.partition_columns.iter().map(|name| (name.as_str(), value(name))).collect()
+    }
+
+    /// `region=emea/day=3`; empty for a table without partitions.
+    pub fn partition_label(&self, partition: &Partition) -> String {
+        let parts = self.partition_values(partition).into_iter();
+        parts.map(|(name, value)| format!("{name}={}", value.unwrap_or("null"))).collect::<Vec<_>>().join("/")
+    }
+}

@@ -1,0 +1,10 @@
+//! What the protocol's values mean. Nothing here reads a file.
+
+pub mod civil;
+pub mod definition;
+pub mod file_size;
+pub mod partition;
+pub mod protocol;
+pub mod schema;
+pub mod text;
+pub mod time;

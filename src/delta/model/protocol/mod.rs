@@ -1,0 +1,102 @@
+//! What a reader or a writer must understand to use a table.
+
+mod features;
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use features::FEATURES;
+pub use features::{Effect, known_feature};
+
+use crate::delta::{Result, bail};
+use crate::words;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Protocol {
+    pub min_reader_version: i64,
+    pub min_writer_version: i64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reader_features: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub writer_features: Option<Vec<String>>,
+}
+
+impl Protocol {
+    fn for_readers(&self) -> BTreeSet<&str> {
+        // Writer version 5 alone does not imply it.
+        let implied = (self.min_reader_version == 2).then_some("columnMapping");
+        self.reader_features.iter().flatten().map(String::as_str).chain(implied).collect()
+    }
+
+    /// Every feature, named or implied by a version number.
+    pub fn features(&self) -> BTreeSet<&str> {
+        let implied = FEATURES
+            .iter()
+            .filter(|feature| feature.legacy_writer.is_some_and(|since| (since..7).contains(&self.min_writer_version)))
+            .map(|feature| feature.name);
+        self.writer_features.iter().flatten().map(String::as_str).chain(implied).chain(self.for_readers()).collect()
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.features().iter().any(|listed| listed.strip_suffix("-preview").unwrap_or(listed) == name)
+    }
+
+    /// Set when the folder may not show the whole table.
+    pub fn caveat(&self) -> Option<&'static str> {
+        if self.has("catalogManaged") {
+            Some("A catalog manages this table, and may hold commits that are not in the folder yet.")
+        } else if self.has("coordinatedCommits") || self.has("managedCommit") {
+            Some("A commit coordinator manages this table, and may hold commits that are not in the folder yet.")
+        } else {
+            None
+        }
+    }
+
+    pub fn maps_columns(&self) -> bool {
+        self.for_readers().contains("columnMapping")
+    }
+
+    pub fn check_readable(&self) -> Result<()> {
+        const ADVICE: &str = "History and files still show; read the rows with the engine that wrote the table.";
+        if self.min_reader_version > 3 {
+            bail!(
+                Unsupported,
+                "the table needs reader version {}, and deltaglass reads up to 3.",
+                self.min_reader_version,
+                hint = "{ADVICE}"
+            );
+        }
+        let mut unknown = self.for_readers();
+        unknown.retain(|name| !known_feature(name).is_some_and(|feature| feature.is_read));
+        if !unknown.is_empty() {
+            bail!(
+                Unsupported,
+                "the table uses the reader feature {}, which deltaglass does not know.",
+                words::list(unknown),
+                hint = "{ADVICE}"
+            );
+        }
+        Ok(())
+    }
+
+    /// The least protocol that allows everything that either does.
+    pub fn merged(&self, other: &Self) -> Self {
+        let covers = self.min_reader_version >= other.min_reader_version
+            && self.min_writer_version >= other.min_writer_version
+            && self.features().is_superset(&other.features());
+        if covers {
+            return self.clone();
+        }
+        let both = |a: BTreeSet<&str>, b: BTreeSet<&str>| a.union(&b).map(|&name| name.to_owned()).collect();
+        let min_reader_version = self.min_reader_version.max(other.min_reader_version);
+        let min_writer_version = self.min_writer_version.max(other.min_writer_version);
+        Self {
+            min_reader_version,
+            min_writer_version,
+            reader_features: (min_reader_version >= 3).then(|| both(self.for_readers(), other.for_readers())),
+            writer_features: (min_writer_version >= 7).then(|| both(self.features(), other.features())),
+        }
+    }
+}

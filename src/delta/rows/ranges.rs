@@ -1,0 +1,103 @@
+//! Some of a file's rows, by position.
+
+use std::ops::Range;
+
+/// Ascending runs that do not touch.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct RowRanges(Vec<Range<u64>>);
+
+impl RowRanges {
+    pub fn range(rows: Range<u64>) -> Self {
+        let mut ranges = Self::default();
+        ranges.push(rows);
+        ranges
+    }
+
+    /// The first `total` rows, without the given ascending ones.
+    pub fn except(left_out: impl IntoIterator<Item = u64>, total: u64) -> Self {
+        let mut ranges = Self::default();
+        let mut next = 0;
+        for row in left_out {
+            ranges.push(next..row);
+            next = row + 1;
+        }
+        ranges.push(next..total);
+        ranges
+    }
+
+    pub fn push(&mut self, rows: Range<u64>) {
+        match self.0.last_mut() {
+            _ if rows.is_empty() => {}
+            Some(last) if last.end == rows.start => last.end = rows.end,
+            _ => self.0.push(rows),
+        }
+    }
+
+    pub fn runs(&self) -> &[Range<u64>] {
+        &self.0
+    }
+
+    pub fn count(&self) -> u64 {
+        self.0.iter().map(|run| run.end - run.start).sum()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn positions(&self) -> impl Iterator<Item = u64> {
+        self.0.iter().cloned().flatten()
+    }
+
+    /// The rows that `inner` picks from among these.
+    pub fn narrowed(&self, inner: &Self) -> Self {
+        let mut ranges = Self::default();
+        let mut runs = self.0.iter();
+        let mut run = runs.next();
+        let mut passed = 0;
+        for mut wanted in inner.0.iter().cloned() {
+            while !wanted.is_empty()
+                && let Some(current) = run
+            {
+                let end = passed + (current.end - current.start);
+                if wanted.start < end {
+                    let taken = wanted.end.min(end);
+                    ranges.push(current.start + (wanted.start - passed)..current.start + (taken - passed));
+                    wanted.start = taken;
+                } else {
+                    run = runs.next();
+                    passed = end;
+                }
+            }
+        }
+        ranges
+    }
+}
+
+impl Extend<u64> for RowRanges {
+    fn extend<T: IntoIterator<Item = u64>>(&mut self, rows: T) {
+        for row in rows {
+            self.push(row..row + 1);
+        }
+    }
+}
+
+impl FromIterator<u64> for RowRanges {
+    fn from_iter<T: IntoIterator<Item = u64>>(rows: T) -> Self {
+        let mut ranges = Self::default();
+        ranges.extend(rows);
+        ranges
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn narrowing_counts_among_the_picked_rows() {
+        let live = RowRanges::except([0, 3, 4], 9);
+        let inner: RowRanges = [1, 2, 5, 70].into_iter().collect();
+        assert_eq!(live.narrowed(&inner).positions().collect::<Vec<_>>(), [2, 5, 8]);
+    }
+}

@@ -1,0 +1,37 @@
+//! The threads that work runs on, and how a job reports to whoever started it.
+
+mod progress;
+mod warnings;
+
+use std::sync::LazyLock;
+
+use tokio::runtime::{Builder, Runtime};
+
+pub use progress::Progress;
+pub use warnings::Warnings;
+
+use super::error::POOL_THREAD;
+
+/// DataFusion's planner recurses deeply, and is built with little optimisation.
+pub const STACK_BYTES: usize = 64 << 20;
+
+/// The one runtime. It runs the futures of DataFusion and deltalake, and the window's jobs.
+pub fn tokio() -> &'static Runtime {
+    static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
+        let mut builder = Builder::new_multi_thread();
+        builder.enable_all().thread_name(POOL_THREAD).thread_stack_size(STACK_BYTES);
+        builder.build().expect("the system can start threads")
+    });
+    &RUNTIME
+}
+
+pub fn block_on<T>(future: impl Future<Output = T>) -> T {
+    tokio().block_on(future)
+}
+
+/// Gives rayon's threads the stack that evaluating the deepest allowed expression takes.
+pub fn start_pool() {
+    let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).thread_name(|_| POOL_THREAD.into());
+    // It fails only if the pool is already running.
+    let _ = pool.build_global();
+}

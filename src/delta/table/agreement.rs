@@ -1,0 +1,65 @@
+//! Other readers start from the newest checkpoint, and deltaglass from the commits. Both must give the same table.
+
+use hashbrown::HashMap;
+
+use crate::delta::log::checkpoint::{self, Columns};
+use crate::delta::log::{DataFile, Step};
+use crate::delta::{Error, ErrorKind, Progress, Result, Table, error};
+use crate::words::count;
+
+const ADVICE: &str = "Find out which of them is right, then repair the commits or move the checkpoint aside.";
+
+/// Fails unless every checkpoint of the newest version that has one is known to agree with the commits.
+pub fn check_newest_checkpoint(table: &Table, progress: &Progress) -> Result<()> {
+    let Some((&version, checkpoints)) = table.index.checkpoints.whole.last_key_value() else { return Ok(()) };
+    // A checkpoint that is ahead of the index is checked once its commit has been read.
+    let Some(step) = table.index.step_of(version) else { return Ok(()) };
+    if overrules_commits(table, step) {
+        let cause =
+            error!(Corrupt, "the checkpoint of version {version} has another table id or schema than its commits.");
+        return Err(cause.with_hint(ADVICE));
+    }
+    for parts in checkpoints {
+        if table.commit(step).rebuilt_from.as_deref() != Some(parts) {
+            compare(table, step, parts, progress)?;
+        }
+    }
+    Ok(())
+}
+
+/// Whether the index follows a checkpoint although the commits up to it are whole.
+pub fn overrules_commits(table: &Table, step: Step) -> bool {
+    let commit = table.commit(step);
+    commit.rebuilt_from.is_some() && commit.effect.is_some() && table.index.parent(step).is_some()
+}
+
+/// Fails unless the checkpoint lists exactly the files of the step, each with the same deletion vector.
+pub fn compare(table: &Table, step: Step, parts: &[String], progress: &Progress) -> Result<()> {
+    let listed = checkpoint::read(&table.store, parts, Columns::Files, progress, |_, _| {}).map_err(advised)?.adds;
+    let mut unmatched: HashMap<&str, &DataFile> = listed.iter().map(|file| (&*file.path, file)).collect();
+    let listed_files = unmatched.len();
+    let mut differing = None;
+    for id in table.index.live(step) {
+        let file = &table.index.files[id];
+        if unmatched.remove(&*file.path).is_none_or(|listed| listed.vector != file.vector) {
+            differing = Some(&*file.path);
+        }
+    }
+    let Some(path) = differing.or(unmatched.keys().min().copied()) else { return Ok(()) };
+    let cause = error!(
+        Corrupt,
+        "{} lists {} and the commits give {}: they disagree on {path}.",
+        parts[0],
+        count(listed_files, "file"),
+        table.commit(step).totals.files
+    );
+    Err(cause.with_hint(ADVICE))
+}
+
+fn advised(error: Error) -> Error {
+    if error.kind == ErrorKind::Corrupt {
+        error.with_hint("The commits are whole, so move this checkpoint aside.")
+    } else {
+        error
+    }
+}

@@ -1,0 +1,168 @@
+//! Which versions can still be read, given the files that are on disk.
+
+use hashbrown::{HashMap, HashSet};
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use crate::delta::log::{DataFile, FileId, Index, Step};
+use crate::delta::store::{self, EntryKind, Store};
+use crate::delta::{Error, ErrorKind, Progress, Result, Snapshot, Table, error};
+use crate::words;
+
+/// With this few files wanted from a folder, asking about each beats listing it.
+const FEW: usize = 16;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum State {
+    Readable,
+    /// The file list is known, but a data or deletion-vector file is gone.
+    DataMissing,
+    /// The version cannot be rebuilt.
+    LogOnly,
+}
+
+impl State {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Readable => "readable",
+            Self::DataMissing => "data-missing",
+            Self::LogOnly => "log-only",
+        }
+    }
+}
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Availability {
+    /// The path that each incomplete file lacks: its own, or its vector's.
+    pub missing: HashMap<FileId, String>,
+    /// Why some files could not be looked for. They do not count as missing.
+    pub trouble: Option<Error>,
+    broken: Vec<bool>,
+}
+
+impl Availability {
+    pub fn check(table: &Table, progress: &Progress) -> Result<Self> {
+        let Search { missing, trouble } = search(&table.store, table.index.files.iter(), progress)?;
+        let missing: HashMap<FileId, String> = missing.into_iter().map(|(at, path)| (FileId::at(at), path)).collect();
+        Ok(Self { broken: steps_needing(&table.index, missing.keys().copied()), missing, trouble })
+    }
+
+    /// Steps newer than the check count as complete.
+    pub fn state(&self, table: &Table, step: Step) -> State {
+        match (table.commit(step).definition.is_ok(), self.broken.get(step.position())) {
+            (false, _) => State::LogOnly,
+            (true, Some(true)) => State::DataMissing,
+            (true, _) => State::Readable,
+        }
+    }
+
+    /// Fails, naming the files, if any that the version needs were missing.
+    pub fn require(&self, snapshot: &Snapshot) -> Result<()> {
+        if self.state(&snapshot.table, snapshot.step) == State::Readable {
+            return Ok(());
+        }
+        complain(snapshot, snapshot.file_ids().filter_map(|id| self.missing.get(&id)).collect())
+    }
+}
+
+/// For each step, whether any of these files is live in it.
+pub fn steps_needing(index: &Index, files: impl Iterator<Item = FileId>) -> Vec<bool> {
+    let mut changes = vec![0_i64; index.commits.len() + 1];
+    for life in files.map(|id| index.lives[id]) {
+        changes[life.born().position()] += 1;
+        changes[life.died().unwrap_or(index.commits.end()).position()] -= 1;
+    }
+    changes.pop();
+    let mut live_files = 0;
+    let mut is_needed = Vec::with_capacity(changes.len());
+    for change in changes {
+        live_files += change;
+        is_needed.push(live_files > 0);
+    }
+    is_needed
+}
+
+/// Fails, naming the files, if any of these files of a version is missing now.
+pub fn require_on_disk<'a>(
+    snapshot: &Snapshot,
+    files: impl Iterator<Item = &'a DataFile>,
+    progress: &Progress,
+) -> Result<()> {
+    let Search { missing, trouble } = search(&snapshot.table.store, files, progress)?;
+    if let Some(error) = trouble {
+        return Err(error);
+    }
+    complain(snapshot, missing.iter().map(|(_, path)| path).collect())
+}
+
+fn complain(snapshot: &Snapshot, paths: Vec<&String>) -> Result<()> {
+    let Some(first) = paths.first() else { return Ok(()) };
+    let version = snapshot.version();
+    let count = words::count(paths.len(), "missing file");
+    let more = if paths.len() > 3 { ", …" } else { "" };
+    let named = paths.iter().take(3).join(", ");
+    let error = error!(Missing, "version {version} needs {count}: {named}{more}.");
+    if store::is_remote(first) {
+        return Err(Error { kind: ErrorKind::Unsupported, ..error.with_hint("deltaglass reads local files only.") });
+    }
+    Err(error.with_hint(if snapshot.step == snapshot.table.last_step() {
+        "They were moved, or deleted while still in use. Put them back from a backup, or restore a version \
+         without them."
+    } else {
+        "Vacuum deletes the files of old versions. Use a later version, or put the files back from a backup."
+    }))
+}
+
+#[derive(Default)]
+struct Search {
+    /// The position of each file whose data or vector is not on disk, with the missing path. Ascending.
+    missing: Vec<(usize, String)>,
+    trouble: Option<Error>,
+}
+
+fn search<'a>(store: &Store, files: impl Iterator<Item = &'a DataFile>, progress: &Progress) -> Result<Search> {
+    let files: Vec<&DataFile> = files.collect();
+    let vectors = files.iter().enumerate().filter_map(|(at, file)| Some((at, file.vector_path()?)));
+    let vectors: Vec<(usize, String)> = vectors.collect();
+    let paths = files.iter().map(|file| &*file.path).enumerate().chain(vectors.iter().map(|(at, path)| (*at, &**path)));
+
+    let mut folders: HashMap<&str, Vec<(usize, &str)>> = HashMap::new();
+    for (at, path) in paths {
+        folders.entry(store::folder_of(path)).or_default().push((at, path));
+    }
+    progress.begin("Looking for the files", folders.len() as u64);
+    let searches = Vec::from_iter(folders).into_par_iter().map(|(folder, wanted)| {
+        progress.advance(1)?;
+        Ok(search_folder(store, folder, wanted))
+    });
+    let mut all = Search::default();
+    for found in searches.collect::<Result<Vec<_>>>()? {
+        all.missing.extend(found.missing);
+        all.trouble = all.trouble.or(found.trouble);
+    }
+    all.missing.sort();
+    Ok(all)
+}
+
+fn search_folder(store: &Store, folder: &str, mut wanted: Vec<(usize, &str)>) -> Search {
+    if wanted.len() > FEW {
+        let mut unseen: HashSet<&str> = wanted.iter().map(|(_, path)| store::file_name(path)).collect();
+        // Only a short cut: whatever it fails to show is asked about below.
+        let _ = store.list(folder, |entry| {
+            if entry.kind == EntryKind::File {
+                unseen.remove(&*entry.name);
+            }
+        });
+        wanted.retain(|(_, path)| unseen.contains(store::file_name(path)));
+    }
+    // What is left may be a link, or spelled another way on a disk that ignores case.
+    let mut search = Search::default();
+    for (at, path) in wanted {
+        match store.stat(path) {
+            Ok(Some(_)) => {}
+            Ok(None) => search.missing.push((at, path.to_owned())),
+            Err(error) => search.trouble = Some(error),
+        }
+    }
+    search
+}

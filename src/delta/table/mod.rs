@@ -1,0 +1,186 @@
+//! An open table: its folder and the index of its log.
+
+pub mod agreement;
+pub mod availability;
+mod snapshot;
+mod update;
+pub mod watch;
+
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use parking_lot::Mutex;
+
+pub use snapshot::{Snapshot, WriterPosition};
+pub use update::Update;
+
+use crate::delta::catalog::location;
+use crate::delta::log::builder::{Builder, Lookup};
+use crate::delta::log::names::{LOG, LogListing};
+use crate::delta::log::{Commit, Index, Step};
+use crate::delta::model::definition::Definition;
+use crate::delta::model::time::{self, At};
+use crate::delta::store::{Store, absent_as_none};
+use crate::delta::{Error, Progress, Result, Version, bail};
+use crate::words;
+
+pub struct Table {
+    pub store: Store,
+    pub index: Index,
+    /// Shared by a table and its extensions, in which steps and file ids mean the same.
+    pub lineage: u64,
+    lookup: Mutex<Option<Lookup>>,
+}
+
+/// A version, and a warning if Spark would have chosen another.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Found {
+    pub step: Step,
+    pub warning: Option<String>,
+}
+
+impl Table {
+    /// Opens the table that a typed path or URL names.
+    pub fn open(text: &str, progress: &Progress) -> Result<Arc<Self>> {
+        Self::at(&location::find_table(text)?.root, progress)
+    }
+
+    pub fn at(root: &Path, progress: &Progress) -> Result<Arc<Self>> {
+        Self::load(Store::new(root), progress)
+    }
+
+    pub fn load(store: Store, progress: &Progress) -> Result<Arc<Self>> {
+        let listing = list_log(&store)?;
+        Self::from_listing(store, listing, progress)
+    }
+
+    pub fn from_listing(store: Store, listing: LogListing, progress: &Progress) -> Result<Arc<Self>> {
+        static LINEAGES: AtomicU64 = AtomicU64::new(0);
+        let versions = listing.versions();
+        progress.begin("Reading the log", versions.len() as u64);
+        let empty = Index { checkpoints: Arc::new(listing.checkpoints), ..Index::default() };
+        let mut builder = Builder::resume(&store, empty, None, progress);
+        builder.replay(&versions)?;
+        let (index, lookup) = builder.finish();
+        if index.commits.is_empty() {
+            if let Some((_, fault)) = index.faults.last() {
+                return Err(Error::clone(fault));
+            }
+            bail!(
+                Missing,
+                "{} holds no commits.",
+                store.locate(LOG).display(),
+                hint = "Write to the table first, or restore its log."
+            );
+        }
+        let lineage = LINEAGES.fetch_add(1, Ordering::Relaxed);
+        Ok(Arc::new(Self { store, index, lineage, lookup: Mutex::new(Some(lookup)) }))
+    }
+
+    pub fn root(&self) -> &Path {
+        self.store.root()
+    }
+
+    /// The folder's name.
+    pub fn name(&self) -> String {
+        self.root().file_name().map_or("table".into(), |name| name.to_string_lossy().into())
+    }
+
+    pub fn step_count(&self) -> usize {
+        self.index.commits.len()
+    }
+
+    pub fn steps(&self) -> impl DoubleEndedIterator<Item = Step> + Clone + use<> {
+        Step::FIRST.until(self.index.commits.end())
+    }
+
+    pub fn last_step(&self) -> Step {
+        Step::at(self.step_count() - 1)
+    }
+
+    pub fn commit(&self, step: Step) -> &Commit {
+        &self.index.commits[step]
+    }
+
+    pub fn version(&self, step: Step) -> Version {
+        self.commit(step).version
+    }
+
+    pub fn latest_version(&self) -> Version {
+        self.version(self.last_step())
+    }
+
+    pub fn latest(self: &Arc<Self>) -> Result<Snapshot> {
+        self.snapshot(self.last_step())
+    }
+
+    /// The newest definition that the log still gives.
+    pub fn newest_definition(&self) -> Option<&Arc<Definition>> {
+        self.index.commits.iter().rev().find_map(|commit| commit.definition.as_ref().ok())
+    }
+
+    pub fn snapshot(self: &Arc<Self>, step: Step) -> Result<Snapshot> {
+        match &self.commit(step).definition {
+            Ok(definition) => Ok(Snapshot { table: self.clone(), step, definition: definition.clone() }),
+            Err(cause) => {
+                let sound = self.index.commits.iter().filter(|commit| commit.definition.is_ok());
+                let sound = words::versions(sound.map(|commit| commit.version));
+                let error =
+                    Error::clone(cause).context(format_args!("version {} cannot be rebuilt", self.version(step)));
+                let advice = cause.hint.as_deref().unwrap_or_default();
+                Err(error.with_hint(format!("{advice} The log can rebuild {sound}.").trim_start()))
+            }
+        }
+    }
+
+    pub fn snapshot_at(self: &Arc<Self>, at: At) -> Result<Snapshot> {
+        self.snapshot(self.find(at)?.step)
+    }
+
+    pub fn find(&self, at: At) -> Result<Found> {
+        match at {
+            At::Latest => Ok(Found { step: self.last_step(), warning: None }),
+            At::Time(time) => self.find_time(time),
+            At::Version(version) => {
+                let Some(step) = self.index.step_of(version) else {
+                    let known = words::versions(self.index.commits.iter().map(|commit| commit.version));
+                    let fault = self.index.faults.iter().find(|(at, _)| *at == version);
+                    let cause = fault.map_or(".".into(), |(_, fault)| format!(": {fault}"));
+                    bail!(Missing, "there is no version {version}{cause}", hint = "The log has {known}.");
+                };
+                Ok(Found { step, warning: None })
+            }
+        }
+    }
+
+    fn find_time(&self, time: i64) -> Result<Found> {
+        let Some(step) = self.index.commits.partition_point(|commit| commit.time <= time).previous() else {
+            let asked = time::readable(time);
+            let first = time::readable(self.commit(Step::FIRST).time);
+            bail!(
+                Invalid,
+                "{asked} is before the table's history, which starts at {first} with version {}.",
+                self.version(Step::FIRST)
+            );
+        };
+        let mut spark_time = i64::MIN;
+        let mut spark_version = None;
+        for commit in self.index.commits.iter() {
+            spark_time = commit.in_commit_time().unwrap_or(commit.file.modified.max(spark_time.saturating_add(1)));
+            if spark_time <= time {
+                spark_version = Some(commit.version);
+            }
+        }
+        let version = self.version(step);
+        let warning = (spark_version != Some(version)).then(|| {
+            let choice = spark_version.map_or("find no version".into(), |other| format!("use version {other}"));
+            format!("Using version {version}. Spark goes by file times and would {choice}.")
+        });
+        Ok(Found { step, warning })
+    }
+}
+
+pub fn list_log(store: &Store) -> Result<LogListing> {
+    absent_as_none(LogListing::read(store))?.ok_or_else(|| location::not_a_table(store.root()))
+}

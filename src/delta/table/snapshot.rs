@@ -1,0 +1,72 @@
+//! A table at one version whose file list is known.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::delta::log::{Commit, DataFile, FileId, Step, Totals};
+use crate::delta::model::definition::Definition;
+use crate::delta::{Result, Table, Version};
+
+#[derive(Clone)]
+pub struct Snapshot {
+    pub table: Arc<Table>,
+    pub step: Step,
+    pub definition: Arc<Definition>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct WriterPosition {
+    /// The `version` of its `txn` action.
+    pub batch: i64,
+    pub recorded_at: Step,
+}
+
+impl Snapshot {
+    pub fn commit(&self) -> &Commit {
+        self.table.commit(self.step)
+    }
+
+    pub fn version(&self) -> Version {
+        self.commit().version
+    }
+
+    /// The version before, if the log can rebuild it.
+    pub fn parent(&self) -> Result<Option<Self>> {
+        self.table.index.parent(self.step).map(|step| self.table.snapshot(step)).transpose()
+    }
+
+    pub fn totals(&self) -> Totals {
+        self.commit().totals
+    }
+
+    pub fn file_ids(&self) -> impl Iterator<Item = FileId> + Clone {
+        self.table.index.live(self.step)
+    }
+
+    pub fn file(&self, id: FileId) -> &DataFile {
+        &self.table.index.files[id]
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = &DataFile> + Clone {
+        self.file_ids().map(|id| self.file(id))
+    }
+
+    /// The configuration of a metadata domain, unless it has been removed.
+    pub fn domain(&self, name: &str) -> Option<&str> {
+        let mut domains = self.table.index.domains.iter().rev();
+        let (_, found) = domains.find(|(step, domain)| *step <= self.step && domain.domain == name)?;
+        if found.removed { None } else { found.configuration.as_deref() }
+    }
+
+    /// Each streaming writer's last `txn`, by its `appId`.
+    pub fn writers(&self) -> BTreeMap<&str, WriterPosition> {
+        let mut writers = BTreeMap::new();
+        for (step, transaction) in self.table.index.transactions.iter() {
+            if *step > self.step {
+                break;
+            }
+            writers.insert(&*transaction.app_id, WriterPosition { batch: transaction.version, recorded_at: *step });
+        }
+        writers
+    }
+}

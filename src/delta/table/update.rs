@@ -1,0 +1,162 @@
+//! Takes in what has happened to a log since it was read.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::{Table, list_log};
+use crate::delta::log::builder::{Builder, Lookup};
+use crate::delta::log::commit_file::CommitFile;
+use crate::delta::log::names::commit_path;
+use crate::delta::log::{Commit, Index, Step};
+use crate::delta::model::time;
+use crate::delta::{Error, ErrorKind, Progress, Result, Version};
+
+/// How long an unreadable newest commit is taken to be still in the writing.
+const WRITING_GRACE: i64 = 10_000;
+
+/// What a second look at the log found.
+pub enum Update {
+    Same,
+    Extended(Arc<Table>),
+    /// The old index no longer fits. The sentence, if any, is news for the user.
+    Reloaded(Arc<Table>, Option<&'static str>),
+}
+
+impl Table {
+    /// Takes in the commits that follow the newest, at a cost that does not grow with the log.
+    pub fn extend(&self, progress: &Progress) -> Result<Update> {
+        if self.has_changed(Step::FIRST)? || self.has_changed(self.last_step())? || self.may_be_repaired() {
+            return self.reload(progress);
+        }
+        let mut builder = None;
+        for version in self.latest_version() + 1.. {
+            if self.store.stat(&commit_path(version))?.is_none() {
+                break;
+            }
+            let file = CommitFile::read(&self.store, version);
+            let is_fresh = time::now() - file.stat.modified < WRITING_GRACE;
+            if file.actions.is_err() && is_fresh && self.store.stat(&commit_path(version + 1))?.is_none() {
+                break;
+            }
+            let resume = || Builder::resume(&self.store, self.index.clone(), self.lookup.lock().take(), progress);
+            builder.get_or_insert_with(resume).push(version, Some(file))?;
+        }
+        let Some(builder) = builder else { return Ok(Update::Same) };
+        let (index, lookup) = builder.finish();
+        Ok(self.extended(index, Some(lookup)))
+    }
+
+    /// Whether the file that a step was read from is no longer as it was.
+    fn has_changed(&self, step: Step) -> Result<bool> {
+        let commit = self.commit(step);
+        let mut found = self.store.stat(&commit_path(commit.version))?;
+        if let (None, Some(parts)) = (found, &commit.rebuilt_from) {
+            found = self.store.stat(&parts[0])?;
+        }
+        // A link that leads nowhere has no size and no time.
+        Ok(found.unwrap_or_default() != commit.file)
+    }
+
+    fn may_be_repaired(&self) -> bool {
+        let is_rewritten = |(path, stat): &(String, _)| self.store.stat(path).is_ok_and(|now| now != *stat);
+        // Neither a change of permissions nor a drive that is back shows in a file's size or time.
+        let reads_now = |(version, fault): &(Version, Arc<Error>)| {
+            matches!(fault.kind, ErrorKind::Denied | ErrorKind::Unavailable)
+                && self.index.unread.iter().any(|(path, _)| *path == commit_path(*version))
+                && CommitFile::read(&self.store, *version).actions.is_ok()
+        };
+        self.index.unread.iter().any(is_rewritten) || self.index.faults.iter().any(reads_now)
+    }
+
+    fn extended(&self, index: Index, lookup: Option<Lookup>) -> Update {
+        let store = self.store.clone();
+        let lookup = Mutex::new(lookup);
+        Update::Extended(Arc::new(Self { store, index, lineage: self.lineage, lookup }))
+    }
+
+    /// Like [`Self::extend`], but also lists the log, to notice new checkpoints, gaps and clean-up.
+    pub fn refresh(&self, progress: &Progress) -> Result<Update> {
+        let listing = list_log(&self.store)?;
+        let update = self.extend(progress)?;
+        let table = match &update {
+            Update::Same => self,
+            Update::Extended(table) => table,
+            Update::Reloaded(..) => return Ok(update),
+        };
+        let known = &table.index;
+        let listed = &listing.commits;
+        let is_unknown = |&version: &Version| version != table.latest_version() + 1 && known.step_of(version).is_none();
+        let has_gone = |commit: &Commit| {
+            let is_lone_checkpoint = commit.effect.is_none() && listing.checkpoints.whole.contains_key(&commit.version);
+            !is_lone_checkpoint && listed.binary_search(&commit.version).is_err()
+        };
+        let gained_checkpoint = |commit: &Commit| {
+            let old = &known.checkpoints.whole;
+            let new = &listing.checkpoints.whole;
+            commit.definition.is_err() && old.get(&commit.version) != new.get(&commit.version)
+        };
+        if listed.iter().any(is_unknown)
+            || self.index.commits.iter().any(|commit| has_gone(commit) || gained_checkpoint(commit))
+        {
+            return self.reload(progress);
+        }
+        if *known.checkpoints == listing.checkpoints {
+            return Ok(update);
+        }
+        let index = Index { checkpoints: Arc::new(listing.checkpoints), ..known.clone() };
+        Ok(table.extended(index, table.lookup.lock().take()))
+    }
+
+    /// The table as it is now.
+    pub fn current(self: &Arc<Self>, progress: &Progress) -> Result<Arc<Self>> {
+        Ok(match self.refresh(progress)? {
+            Update::Same => self.clone(),
+            Update::Extended(table) | Update::Reloaded(table, _) => table,
+        })
+    }
+
+    pub fn reload(&self, progress: &Progress) -> Result<Update> {
+        let table = Self::load(self.store.clone(), progress)?;
+        let has_lost_latest = table.latest_version() < self.latest_version() || table.latest().is_err();
+        let news = if has_lost_latest && table.is_remnant_of(self) {
+            Some("Files were deleted from the log, so the table has been reloaded.")
+        } else if !self.is_continued_by(&table) {
+            Some("The table was deleted and made again, so it has been reloaded.")
+        } else if table.version(Step::FIRST) > self.version(Step::FIRST) {
+            Some("The start of the log was cleaned up, so the table has been reloaded.")
+        } else if table.index.faults.len() < self.index.faults.len() {
+            Some("The log was repaired, so the table has been reloaded.")
+        } else {
+            None
+        };
+        Ok(Update::Reloaded(table, news))
+    }
+
+    /// Whether this table has only some of the commit files that `older` had, and no others.
+    fn is_remnant_of(&self, older: &Self) -> bool {
+        let was_read = |commit: &&Commit| commit.effect.is_some();
+        let is_known = |commit: &Commit| {
+            let known = older.index.step_of(commit.version).map(|step| older.commit(step));
+            known.is_some_and(|known| was_read(&known) && known.file == commit.file)
+        };
+        let read = |table: &Self| table.index.commits.iter().filter(was_read).count();
+        read(self) < read(older) && self.index.commits.iter().filter(was_read).all(is_known)
+    }
+
+    /// Whether `newer` is this table later on, and not another one in the same folder.
+    pub fn is_continued_by(&self, newer: &Self) -> bool {
+        let was_read = |commit: &&Commit| commit.effect.is_some() || commit.definition.is_ok();
+        let Some(last) = self.index.commits.iter().rev().find(was_read) else { return true };
+        let id = |commit: &Commit| commit.definition.as_ref().ok().map(|definition| definition.metadata.id.clone());
+        match newer.index.step_of(last.version).map(|step| newer.commit(step)) {
+            Some(same) => {
+                let has_other_id = id(same).zip(id(last)).is_some_and(|(new, old)| new != old);
+                let has_other_info =
+                    same.effect.is_some() && last.effect.is_some() && same.raw_info() != last.raw_info();
+                !has_other_id && !has_other_info
+            }
+            None => newer.latest_version() > last.version,
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! What a lesson's step works with: its own folder of tables.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::sandbox::Sandbox;
+use super::sandbox_writer::SandboxWriter;
+use crate::delta::maintain::Plan;
+use crate::delta::rows::export::delimited;
+use crate::delta::sql::{Query, Scope};
+use crate::delta::{Error, Progress, Result, Table, Version, bail};
+use crate::words::count;
+
+pub struct StepContext<'a> {
+    pub sandbox: &'a Sandbox,
+    pub folder: PathBuf,
+    /// How long a second of a stream lasts.
+    pub second: Duration,
+    pub progress: &'a Progress,
+}
+
+/// Where a step points, and what it measured.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct StepResult {
+    /// Relative to the lesson's folder.
+    pub table: String,
+    pub version: Version,
+    pub filter: Option<String>,
+    pub figures: BTreeMap<String, String>,
+}
+
+impl StepResult {
+    pub fn with(mut self, name: &str, value: impl ToString) -> Self {
+        self.figures.insert(name.into(), value.to_string());
+        self
+    }
+}
+
+impl StepContext<'_> {
+    pub fn path(&self, name: &str) -> Result<PathBuf> {
+        let path = self.folder.join(name);
+        self.sandbox.admit(&path)?;
+        Ok(path)
+    }
+
+    pub fn create(&self, name: &str, columns: &str) -> Result<SandboxWriter> {
+        SandboxWriter::create(&self.path(name)?, columns, &[], &[])
+    }
+
+    pub fn writer(&self, name: &str) -> Result<SandboxWriter> {
+        SandboxWriter::open(&self.path(name)?)
+    }
+
+    pub fn table(&self, name: &str) -> Result<Arc<Table>> {
+        Table::at(&self.path(name)?, self.progress)
+    }
+
+    /// A query's rows on one line, as in `Alice 28, Bob 34`.
+    pub fn ask(&self, name: &str, query: &str) -> Result<String> {
+        let table = self.table(name)?;
+        let scope = Scope { open: Some((table.clone(), table.last_step())), folder: None };
+        let rows = Query::start(query, &scope, self.progress)?.spool()?.whole()?;
+        Ok(delimited(&rows, ' ', false)?.trim_end().replace('\n', ", "))
+    }
+
+    pub fn apply(&self, plan: &dyn Plan) -> Result<String> {
+        Ok(if plan.has_work() { plan.apply(self.progress)?.message } else { plan.summary().headline })
+    }
+
+    /// The latest version, with the figures that most steps want.
+    pub fn result(&self, name: &str) -> Result<StepResult> {
+        let latest = self.table(name)?.latest()?;
+        let effect = latest.commit().effect.unwrap_or_default();
+        Ok(StepResult { table: name.into(), version: latest.version(), ..StepResult::default() }
+            .with("version", latest.version())
+            .with("rows", latest.totals().rows().map_or("some rows".into(), |rows| count(rows, "row")))
+            .with("files", count(latest.totals().files, "file"))
+            .with("added", count(effect.adds, "file"))
+            .with("removed", count(effect.removes, "file")))
+    }
+}
+
+/// The first line of the error that a step sets out to show.
+pub fn refusal<T>(outcome: Result<T>) -> Result<String> {
+    match outcome {
+        Ok(_) => bail!(
+            Conflict,
+            "this step should have been refused, so the table has been changed.",
+            hint = "Reset the lesson."
+        ),
+        Err(Error { message, .. }) => Ok(message.lines().next().unwrap_or_default().trim_end_matches('.').into()),
+    }
+}

@@ -1,0 +1,224 @@
+//! The current view of a table as code for another tool.
+
+use std::sync::Arc;
+
+use crate::delta::analysis::stream::Verdict;
+use crate::delta::expr::tokens::quoted_name;
+use crate::delta::log::Step;
+use crate::delta::maintain::spark_name;
+use crate::delta::model::definition::{CHANGE_FEED, FILE_RETENTION};
+use crate::delta::model::time::{self, At};
+use crate::delta::{Result, Table, Version, bail};
+use crate::words;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum, strum::VariantArray)]
+pub enum Language {
+    SparkSql,
+    Pyspark,
+    Polars,
+    /// A Lakehouse Plumber flowgroup
+    Plumber,
+}
+
+impl Language {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::SparkSql => "Spark SQL",
+            Self::Pyspark => "PySpark",
+            Self::Polars => "Polars",
+            Self::Plumber => "Lakehouse Plumber",
+        }
+    }
+
+    pub fn can_stream(self) -> bool {
+        matches!(self, Self::Pyspark | Self::Plumber)
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Request {
+    /// The version to read, or where a feed starts.
+    pub at: At,
+    pub stream: bool,
+    pub feed: bool,
+    pub filter: Option<String>,
+}
+
+/// A request as Spark's reader options.
+struct Reader<'a> {
+    table: &'a Table,
+    request: &'a Request,
+    version: Version,
+    options: Vec<(&'static str, String)>,
+    remark: Option<String>,
+}
+
+pub fn write(table: &Arc<Table>, request: &Request, language: Language) -> Result<String> {
+    if request.stream && !language.can_stream() {
+        bail!(
+            Unsupported,
+            "{} cannot read a table as a stream.",
+            language.name(),
+            hint = "Choose PySpark or Lakehouse Plumber."
+        );
+    }
+    let found = table.find(request.at)?;
+    let version = table.snapshot(found.step)?.version();
+    let mut reader = Reader { table, request, version, options: Vec::new(), remark: None };
+    match request.at {
+        _ if request.feed => reader.start_feed(found.step)?,
+        _ if request.stream => reader.survive_history(),
+        At::Latest => {}
+        // Where Spark's clock would pick another version, only the number is right.
+        At::Time(at) if found.warning.is_none() && at <= table.commit(table.last_step()).time => {
+            reader.options.push(("timestampAsOf", time::rfc3339(at)));
+        }
+        _ => reader.options.push(("versionAsOf", version.to_string())),
+    }
+    if language != Language::Polars && !request.stream && !reader.options.is_empty() {
+        reader.remark = reader.retention_remark();
+    }
+    let comment = if language == Language::SparkSql { "--" } else { "#" };
+    let body = match language {
+        Language::SparkSql => reader.spark_sql(),
+        Language::Pyspark => reader.pyspark(),
+        Language::Polars => reader.polars(),
+        Language::Plumber => reader.plumber()?,
+    };
+    Ok(reader.remark.map(|remark| format!("{comment} {remark}\n")).unwrap_or_default() + &body)
+}
+
+/// A string literal that Python and YAML read alike.
+fn literal(text: &str) -> String {
+    words::escaped(&serde_json::Value::from(text).to_string()).into()
+}
+
+impl Reader<'_> {
+    fn start_feed(&mut self, step: Step) -> Result<()> {
+        let has_feed =
+            |step: &Step| self.table.commit(*step).definition.as_ref().is_ok_and(|table| table.is_on(CHANGE_FEED));
+        let earliest = self.table.steps().rev().take_while(has_feed).last();
+        let start = if self.request.at == At::Latest {
+            earliest
+        } else {
+            earliest.filter(|&first| first <= step).and(Some(step))
+        };
+        let Some(start) = start else {
+            bail!(
+                Invalid,
+                "{CHANGE_FEED} is not on from version {} to the latest, so there is no feed to read.",
+                self.version
+            );
+        };
+        self.version = self.table.version(start);
+        self.options = vec![("readChangeFeed", "true".into()), ("startingVersion", self.version.to_string())];
+        Ok(())
+    }
+
+    /// Adds the weakest option with which a stream would have got through the table's history.
+    fn survive_history(&mut self) {
+        let needs =
+            [(Verdict::NeedsSkipChangeCommits, "skipChangeCommits"), (Verdict::NeedsIgnoreDeletes, "ignoreDeletes")];
+        let latest = |(verdict, option)| {
+            Some((self.table.steps().rfind(|&step| Verdict::of_files(self.table, step) == verdict)?, option))
+        };
+        if let Some((step, option)) = needs.into_iter().find_map(latest) {
+            self.options.push((option, "true".into()));
+            let version = self.table.version(step);
+            self.remark = Some(format!("A commit like version {version} stops a stream without {option}."));
+        }
+    }
+
+    /// Since Delta 4.1, Spark refuses a version older than the file retention, even if its files are there.
+    fn retention_remark(&self) -> Option<String> {
+        let commit = self.table.commit(self.table.index.step_of(self.version)?);
+        let retention = self.table.newest_definition()?.spark_file_retention().ok()?;
+        let age = time::now().saturating_sub(commit.in_commit_time().unwrap_or(commit.file.modified));
+        if age <= retention || self.version == self.table.latest_version() {
+            return None;
+        }
+        Some(format!(
+            "Version {} is older than the table's file retention of {}, so Delta 4.1 and later refuse it until \
+             {FILE_RETENTION} is raised.",
+            self.version,
+            words::span(retention)
+        ))
+    }
+
+    fn path(&self) -> String {
+        literal(&self.table.root().to_string_lossy())
+    }
+
+    fn spark_sql(&self) -> String {
+        let name = spark_name(self.table);
+        let source = match self.options.first() {
+            None => name,
+            Some(("readChangeFeed", _)) => {
+                format!("table_changes('{}', {})", name.replace('\\', r"\\").replace('\'', r"\'"), self.version)
+            }
+            Some(("timestampAsOf", at)) => format!("{name} TIMESTAMP AS OF '{at}'"),
+            Some(_) => format!("{name} VERSION AS OF {}", self.version),
+        };
+        let filter = self.request.filter.as_ref().map(|filter| format!("\nWHERE {filter}"));
+        format!("SELECT * FROM {source}{};\n", filter.unwrap_or_default())
+    }
+
+    fn pyspark(&self) -> String {
+        let mut code = format!(
+            "df = (\n    spark.{}.format(\"delta\")\n",
+            if self.request.stream { "readStream" } else { "read" }
+        );
+        code.extend(self.options.iter().map(|(name, value)| format!("    .option(\"{name}\", \"{value}\")\n")));
+        code += &format!("    .load({})\n", self.path());
+        code.extend(self.request.filter.iter().map(|filter| format!("    .where({})\n", literal(filter))));
+        code + ")\n"
+    }
+
+    fn polars(&self) -> String {
+        let path = self.path();
+        let version = self.version;
+        let filter = self.request.filter.as_ref().map(|filter| format!(".filter(pl.sql_expr({}))", literal(filter)));
+        let filter = filter.unwrap_or_default();
+        if self.request.feed {
+            return format!(
+                "import polars as pl\nfrom deltalake import DeltaTable\n\n\
+                 df = pl.DataFrame(DeltaTable({path}).load_cdf(starting_version={version})){filter}\n"
+            );
+        }
+        let pinned = if self.options.is_empty() { String::new() } else { format!(", version={version}") };
+        format!("import polars as pl\n\ndf = pl.scan_delta({path}{pinned}){filter}.collect()\n")
+    }
+
+    fn plumber(&self) -> Result<String> {
+        let root = self.table.root();
+        let folder =
+            root.parent().and_then(|parent| parent.file_name()).map_or("default".into(), |name| name.to_string_lossy());
+        let schema = folder.trim_end_matches(".db");
+        let table = self.table.name();
+        if let Some(text) =
+            [schema, &table].into_iter().chain(self.request.filter.as_deref()).find(|text| text.contains('{'))
+        {
+            bail!(
+                Unsupported,
+                "Lakehouse Plumber would take the `{{` in `{text}` for a substitution.",
+                hint = "Choose PySpark instead."
+            );
+        }
+        let is_plain = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
+        let part = |name: &str| literal(&if name.chars().all(is_plain) { name.into() } else { quoted_name(name) });
+        let id = table.replace(|letter| !is_plain(letter), "_");
+        let mode = if self.request.stream { "stream" } else { "batch" };
+        let mut extras = if self.options.is_empty() { String::new() } else { "      options:\n".into() };
+        extras.extend(self.options.iter().map(|(name, value)| format!("        {name}: \"{value}\"\n")));
+        extras.extend(self.request.filter.iter().map(|filter| format!("      where_clause: [{}]\n", literal(filter))));
+        Ok(format!(
+            include_str!("../../assets/flowgroup.yaml.in"),
+            id = id,
+            mode = mode,
+            schema = part(schema),
+            table = part(&table),
+            extras = extras,
+            once = if self.request.stream { "" } else { "    once: true\n" },
+        ))
+    }
+}

@@ -1,0 +1,3 @@
+//! What deltaglass hands to Spark and other tools.
+
+pub mod code;

@@ -1,0 +1,139 @@
+//! The log files that build a version, and a replay of them.
+
+use egui::{Button, Rect, Sense, Stroke, Ui, WidgetText, vec2};
+
+use super::files::change_color;
+use crate::app::cursor::Cursor;
+use crate::app::tabs::files::{FileChange, FileView};
+use crate::app::tabs::log::{LogSource, LogTab};
+use crate::delta::log::Step;
+use crate::delta::log::names::commit_path;
+use crate::delta::log::segment::LogSegment;
+use crate::delta::store::file_name;
+use crate::ui::Scene;
+use crate::ui::theme::{Face, colors};
+use crate::ui::widgets::controls::{card, on_the_left, on_the_right, row};
+use crate::ui::widgets::ink::ink;
+use crate::ui::widgets::waiting::renewed;
+use crate::words::{self, count};
+
+const SECONDS_PER_STEP: f64 = 0.9;
+const SQUARE: f32 = 16.0;
+
+/// `54.json`
+pub fn short_name(path: &str) -> String {
+    let name = file_name(path);
+    let bare = name.trim_start_matches('0');
+    words::clipped(&name[(name.len() - bare.len()).saturating_sub(usize::from(bare.starts_with('.')))..], 24).into()
+}
+
+pub fn show(ui: &mut Ui, tab: &mut LogTab, cursor: &Cursor, scene: &mut Scene) {
+    let table = &cursor.table;
+    let palette = colors(ui);
+    if table.commit(cursor.step).definition.is_err() {
+        return;
+    }
+    let segment = LogSegment::of(&table.index, cursor.step);
+    let first = segment.checkpoint.as_ref().map_or(Step::FIRST, |checkpoint| checkpoint.step);
+    let path = |step: Step| match &segment.checkpoint {
+        Some(checkpoint) if checkpoint.step == step => checkpoint.parts[0].clone(),
+        _ => commit_path(table.version(step)),
+    };
+    let clock = ui.make_persistent_id("replay clock");
+    let now = ui.input(|input| input.time);
+    let go = |tab: &mut LogTab, step: Step, ui: &Ui| {
+        tab.replay = Some(step);
+        tab.file = Some(LogSource { path: path(step), step });
+        tab.shows_folder = false;
+        ui.data_mut(|data| data.insert_temp(clock, now));
+    };
+    if let Some(step) = tab.replay.filter(|&step| step < cursor.step) {
+        let left = ui.data(|data| data.get_temp(clock)).unwrap_or(0.0) + SECONDS_PER_STEP - now;
+        if left <= 0.0 {
+            go(tab, step.next(), ui);
+        }
+        ui.ctx().request_repaint_after_secs(left.max(0.0) as f32);
+    }
+    let open = tab.source(cursor);
+    row(ui, |ui| {
+        on_the_right(ui, |ui| {
+            if ui.button(if tab.replay.is_some() { "Stop" } else { "Replay" }).clicked() {
+                if tab.replay.is_some() {
+                    tab.replay = None;
+                    tab.file = None;
+                } else {
+                    go(tab, first, ui);
+                }
+            }
+            on_the_left(ui, |ui| {
+                ui.spacing_mut().item_spacing.x = 5.0;
+                let width = 80.0 + 7.3 * table.version(cursor.step).max(1).ilog10() as f32;
+                let reserved = 100.0 + if segment.checkpoint.is_some() { 230.0 } else { 110.0 };
+                let room = (((ui.available_width() - reserved) / (width + 16.0)) as usize).max(1);
+                let mut last = cursor.step;
+                if open.step > first {
+                    last = last.min(Step::at((open.step.position() + room / 2).max(first.position() + room)));
+                }
+                let start = Step::at(last.next().position().saturating_sub(room)).max(first.next());
+                for step in [first].into_iter().chain(start.through(last)) {
+                    if step > first {
+                        ink(if step == start && start > first.next() { "→ … →" } else { "→" }, Face::Body, palette.dim)
+                            .word(ui);
+                    }
+                    let is_checkpoint = step < segment.commits.start;
+                    let name = format!("{}{}", if is_checkpoint { "◆ " } else { "" }, short_name(&path(step)));
+                    let text = WidgetText::from(ink(
+                        &name,
+                        Face::Mono,
+                        if is_checkpoint { palette.warning } else { palette.text },
+                    ));
+                    let edge = Stroke::new(1.0, if path(step) == open.path { palette.link } else { palette.hovered });
+                    if ui.add(Button::new(text).stroke(edge).truncate()).clicked() {
+                        tab.replay = None;
+                        tab.file = Some(LogSource { path: path(step), step });
+                        tab.shows_folder = false;
+                    }
+                }
+                if ui.available_width() < 50.0 {
+                    return;
+                }
+                let lead = if last < cursor.step { "→ … = " } else { "= " };
+                ink(lead, Face::Body, palette.dim)
+                    .and(&count(table.commit(cursor.step).totals.files, "file"), Face::Bold, palette.text)
+                    .line(ui);
+            });
+        });
+    });
+    if let Some(step) = tab.replay {
+        card(ui, palette.line, |ui| {
+            renewed(ui, scene, tab.replayed(cursor, step), |ui, _, view| live_set(ui, view, &path(view.snapshot.step)))
+        });
+    }
+}
+
+/// A square per file, in the order that they joined.
+fn live_set(ui: &mut Ui, view: &FileView, source: &str) {
+    let palette = colors(ui);
+    let files = |change| view.totals(change).files;
+    ink(
+        &format!("After {}: {} live. ", short_name(source), count(view.snapshot.totals().files, "file")),
+        Face::Body,
+        palette.text,
+    )
+    .and(&format!("+{} joined ", words::number(files(FileChange::Added))), Face::Body, palette.added)
+    .and(&format!("−{} left", words::number(files(FileChange::Removed))), Face::Body, palette.removed)
+    .line(ui);
+    let (rect, _) = ui.allocate_exact_size(vec2(ui.available_width(), SQUARE * 3.0), Sense::hover());
+    let across = ((rect.width() / SQUARE) as usize).max(1);
+    let mut shown: Vec<_> = view.list.iter().take(across * 3).collect();
+    shown.sort_by_key(|(_, id)| *id);
+    for (at, (change, _)) in shown.into_iter().enumerate() {
+        let square = Rect::from_min_size(
+            rect.min + vec2((at % across) as f32, (at / across) as f32) * SQUARE,
+            vec2(SQUARE - 3.0, SQUARE - 3.0),
+        );
+        let color = change_color(*change, palette);
+        ui.painter().rect_filled(square, 3, color.gamma_multiply(if *change == FileChange::Kept { 0.45 } else { 1.0 }));
+        ink(change.sign(), Face::MonoSmall, palette.background).paint(ui.painter(), square, egui::Align::Center);
+    }
+}
