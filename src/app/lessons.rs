@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::cursor::Cursor;
 use super::jobs::{Job, Jobs, finished};
 use super::opening::{Destination, Place};
+use super::session::Session;
 use super::{App, Tab};
 use crate::delta::model::time::At;
 use crate::delta::{Error, Progress, Result, Table};
@@ -131,9 +132,7 @@ impl App {
         };
         if let Some(place) = self.lessons.as_ref().and_then(place) {
             self.mark_place();
-            if let Some(session) = &mut self.session {
-                session.invalidate_files();
-            }
+            self.in_session(Session::invalidate_files);
             self.visit(place);
         }
     }

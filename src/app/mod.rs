@@ -10,7 +10,6 @@ pub mod inspector;
 pub mod jobs;
 pub mod lake;
 pub mod lessons;
-
 mod opening;
 pub mod operations;
 pub mod overview;

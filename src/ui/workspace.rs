@@ -11,7 +11,6 @@ use super::widgets::controls::{choice, empty, padded, row};
 use super::widgets::waiting::progress;
 use super::{Scene, history, inspector, lake, lessons, start, tabs};
 use crate::app::dialog::Dialog;
-
 use crate::app::{App, Selection, Tab};
 
 /// What only drawing needs to remember. It starts afresh with each table.

@@ -12,7 +12,6 @@ use crate::delta::maintain::Plan;
 use crate::delta::maintain::vacuum::{self, INTENT, Vacuum};
 use crate::delta::model::time;
 use crate::delta::{Progress, Result, Table};
-use crate::words::{self, count};
 
 pub const SPEC: OperationSpec = OperationSpec {
     intent: INTENT,
@@ -71,8 +70,7 @@ impl Form for VacuumForm {
         let retention = if_typed(&self.retention).map(time::parse_interval).transpose()?;
         let inventories = self.inventories(table, progress)?;
         let plan = Arc::new(Vacuum::plan(&inventories.for_vacuum, retention, progress)?);
-        let bytes = words::bytes(plan.doomed.iter().map(|file| file.size).sum());
-        let verb = format!("Delete {}, {bytes}", count(plan.doomed.len(), "file"));
+        let verb = format!("Delete {}", vacuum::amount(plan.doomed.iter()));
         let shares = inventories.for_chart.shares(plan.cutoff);
         Ok(Planned {
             cannot_be_undone: true,

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::align::{Identity, align};
-
 use super::cancel::{in_place, ordered, unordered};
 use super::files::{FileDiff, VectorChange};
 use crate::delta::log::FileId;

@@ -137,7 +137,6 @@ impl Commit {
     /// The in-commit timestamp, where the table has them switched on.
     pub fn in_commit_time(&self) -> Option<i64> {
         let logged = self.info.as_ref()?.in_commit_timestamp?;
-
         match &self.definition {
             Ok(definition) if !definition.is_on(IN_COMMIT_TIMESTAMPS) => None,
             _ => Some(logged),

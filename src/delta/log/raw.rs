@@ -9,7 +9,6 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use super::checkpoint::{self, Columns};
-
 use super::lines::each_line;
 use super::names::commit_path;
 use super::{FileId, Index, Step, stats};

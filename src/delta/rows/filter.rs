@@ -62,9 +62,7 @@ impl Filter {
         for batch in reader.read(&self.columns, ranges)? {
             let batch = batch?;
             let passes = self.passes(&batch)?;
-            for (start, end) in passes.values().set_slices() {
-                passed.push(seen + start as u64..seen + end as u64);
-            }
+            passed.push_set_bits(seen, passes.values());
             seen += batch.num_rows() as u64;
             progress.check()?;
         }

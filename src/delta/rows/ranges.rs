@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use arrow::buffer::BooleanBuffer;
+
 /// Ascending runs that do not touch.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct RowRanges(Vec<Range<u64>>);
@@ -30,6 +32,13 @@ impl RowRanges {
             _ if rows.is_empty() => {}
             Some(last) if last.end == rows.start => last.end = rows.end,
             _ => self.0.push(rows),
+        }
+    }
+
+    /// Adds the rows whose bits are set. The first bit is that of `first_row`.
+    pub fn push_set_bits(&mut self, first_row: u64, bits: &BooleanBuffer) {
+        for (start, end) in bits.set_slices() {
+            self.push(first_row + start as u64..first_row + end as u64);
         }
     }
 

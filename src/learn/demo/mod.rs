@@ -51,7 +51,7 @@ fn finish_lessons(folder: &Path, progress: &Progress) -> Result<()> {
     let sandbox = Sandbox::at(folder)?;
     LESSONS.par_iter().try_for_each(|lesson| {
         for _ in &lesson.steps {
-            sandbox.advance(lesson, Duration::ZERO, &progress.silent()).map(drop)?;
+            sandbox.advance(lesson, Duration::ZERO, &progress.silent())?;
         }
         progress.advance(1)
     })

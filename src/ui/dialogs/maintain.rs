@@ -8,8 +8,6 @@ use crate::app::jobs::Jobs;
 use crate::app::operations::Maintenance;
 use crate::app::operations::form::{Field, Input, PlanChart, Planned};
 use crate::app::task::Load;
-use crate::delta::Result;
-use crate::delta::maintain::Outcome;
 use crate::ui::Scene;
 use crate::ui::grid::tools::{column_menu, tick};
 use crate::ui::theme::{Face, colors};
@@ -25,9 +23,8 @@ const LABEL_WIDTH: f32 = 140.0;
 pub fn show(ui: &mut Ui, maintenance: &mut Maintenance, jobs: &Jobs, scene: &mut Scene) {
     let name = maintenance.table.name();
     super::title(ui, &maintenance.form.title(&name));
-    let can_undo = maintenance.load(jobs).latest().is_some_and(|planned| planned.undo.is_some());
-    if let Some(outcome) = &maintenance.outcome {
-        return result(ui, outcome, can_undo, scene);
+    if maintenance.outcome.is_some() {
+        return result(ui, maintenance, jobs, scene);
     }
     let is_applying = maintenance.applying.is_some();
     dim(ui, if is_applying { "Applying the plan" } else { "This is a plan. Nothing has been changed yet." });
@@ -132,7 +129,9 @@ fn buttons(ui: &mut Ui, maintenance: &Maintenance, load: &Load<Planned>, scene: 
     });
 }
 
-fn result(ui: &mut Ui, outcome: &Result<Outcome>, can_undo: bool, scene: &mut Scene) {
+fn result(ui: &mut Ui, maintenance: &mut Maintenance, jobs: &Jobs, scene: &mut Scene) {
+    let can_undo = maintenance.load(jobs).latest().is_some_and(|planned| planned.undo.is_some());
+    let Some(outcome) = &maintenance.outcome else { return };
     ui.add_space(4.0);
     match outcome {
         Ok(outcome) => callout(ui, colors(ui).added, &outcome.message),

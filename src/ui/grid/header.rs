@@ -5,9 +5,8 @@ use egui::{Align, CursorIcon, Popup, Rect, Role, Sense, Stroke, Ui, WidgetInfo, 
 use super::Placed;
 use super::columns::{Columns, PADDING};
 use crate::app::sheet::Sheet;
-use crate::delta::rows::{Direction, Sort};
-
 use crate::app::{Command, Selection};
+use crate::delta::rows::{Direction, Sort};
 use crate::ui::Scene;
 use crate::ui::theme::{Face, colors};
 use crate::ui::widgets::ink::{ink, sort_arrow};

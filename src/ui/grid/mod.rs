@@ -16,7 +16,6 @@ use super::widgets::waiting::loaded;
 use crate::app::jobs::Jobs;
 use crate::app::sheet::{Patch, Patches, Sheet};
 use crate::delta::rows::Sort;
-
 use columns::{Columns, Layout};
 use selection::Span;
 

@@ -3,7 +3,6 @@
 use egui::{Align, Color32, Painter, Pos2, Rect, Sense, Shape, Stroke, Ui, pos2, vec2};
 
 use super::ink::ink;
-
 use crate::delta::analysis::inventory::{Class, Shares};
 use crate::ui::theme::{Face, Palette, colors};
 

@@ -1,8 +1,11 @@
 //! One file in a table's folder, and whether the table still needs it.
 
+use std::fmt;
+
 use strum::VariantArray;
 
 use crate::delta::log::FileId;
+use crate::words;
 
 /// Ordered so that the stronger reason to keep a file wins.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -89,6 +92,12 @@ impl Amount {
     pub fn add_file(&mut self, size: u64) {
         self.files += 1;
         self.bytes += size;
+    }
+}
+
+impl fmt::Display for Amount {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}, {}", words::count(self.files, "file"), words::bytes(self.bytes))
     }
 }
 

@@ -78,9 +78,7 @@ fn differing_rows(readers: &[FileReader; 2], ranges: [&RowRanges; 2], progress: 
         for (before, after) in before.columns().iter().zip(after.columns()) {
             differs = &differs | &fingerprint::differing(before, after)?;
         }
-        for (start, end) in differs.set_slices() {
-            differing.push(seen + start as u64..seen + end as u64);
-        }
+        differing.push_set_bits(seen, &differs);
         seen += after.num_rows() as u64;
         found += differs.count_set_bits() as u64;
         progress.check()?;

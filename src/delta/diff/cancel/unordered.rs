@@ -106,10 +106,7 @@ pub fn cancel(table: &Table, old: &mut Side, new: &mut Side, progress: &Progress
     for Piece { ranges, .. } in old.pieces.iter_mut().chain(&mut new.pieces) {
         let count = ranges.count();
         let mut left = RowRanges::default();
-        let runs = survivors.slice(first_row as usize, count as usize);
-        for (start, end) in runs.set_slices() {
-            left.push(start as u64..end as u64);
-        }
+        left.push_set_bits(0, &survivors.slice(first_row as usize, count as usize));
         *ranges = ranges.narrowed(&left);
         first_row += count;
     }

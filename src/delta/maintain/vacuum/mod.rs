@@ -158,21 +158,25 @@ fn steps_lost(inventory: &Inventory, cutoff: i64, progress: &Progress) -> Result
     Ok(lost)
 }
 
-fn amount<'a>(files: impl Iterator<Item = &'a Doomed> + Clone) -> String {
-    format!("{}, {}", count(files.clone().count(), "file"), words::bytes(files.map(|file| file.size).sum()))
+pub fn amount<'a>(files: impl Iterator<Item = &'a Doomed>) -> Amount {
+    let mut amount = Amount::default();
+    for file in files {
+        amount.add_file(file.size);
+    }
+    amount
 }
 
 impl Plan for Vacuum {
     fn summary(&self) -> Summary {
         let retention = span(self.retention);
-        let waiting = format!("{}, {}", count(self.waiting.files, "file"), words::bytes(self.waiting.bytes));
+        let waiting = self.waiting.to_string();
         let headline = match (self.has_work(), self.next_expiry) {
             (true, _) => format!("Vacuum will delete {}.", amount(self.doomed.iter())),
             (false, Some(_)) => format!("Nothing can be deleted yet: the retention of {retention} keeps {waiting}."),
             (false, None) if !self.warnings.is_empty() => "Nothing can be proved unneeded.".into(),
             (false, None) => "Nothing can be deleted: the latest version needs every data file in the folder.".into(),
         };
-        let by_reason = |reason| amount(self.doomed.iter().filter(move |file| file.reason == reason));
+        let by_reason = |reason| amount(self.doomed.iter().filter(move |file| file.reason == reason)).to_string();
         let mut notes = Vec::new();
         if let Some(at) = self.next_expiry {
             notes.push(format!("The next file expires at {}.", time::readable(at / 1000 * 1000)));
