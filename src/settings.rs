@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::delta::expr::Dialect;
 use crate::delta::model::time;
 use crate::delta::{Error, ErrorKind, Result, error};
 
@@ -54,6 +55,9 @@ pub struct Settings {
     pub local_time: bool,
     pub read_only: bool,
     pub mark_stream_breaks: bool,
+    /// Of the SQL tab and the filters.
+    #[serde(skip_serializing_if = "is_spark")]
+    pub dialect: Dialect,
     pub window: [f32; 2],
     pub history_width: f32,
     pub inspector_width: f32,
@@ -67,6 +71,10 @@ pub struct Settings {
     others: Map<String, Value>,
 }
 
+fn is_spark(dialect: &Dialect) -> bool {
+    *dialect == Dialect::Spark
+}
+
 impl Default for Settings {
     fn default() -> Self {
         Self {
@@ -75,6 +83,7 @@ impl Default for Settings {
             local_time: false,
             read_only: false,
             mark_stream_breaks: false,
+            dialect: Dialect::Spark,
             window: [1440.0, 900.0],
             history_width: 300.0,
             inspector_width: 300.0,

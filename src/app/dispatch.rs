@@ -182,7 +182,7 @@ impl App {
 
     fn start_maintenance(&mut self, operation: Operation) {
         let Some(session) = &self.session else { return };
-        let form = (operation.spec().new_form)(&session.cursor);
+        let form = (operation.spec().new_form)(&session.cursor, &self.settings);
         self.dialog = Some(Dialog::Maintain(Box::new(Maintenance::new(session.cursor.table.clone(), form))));
     }
 

@@ -14,6 +14,7 @@ use crate::delta::Error;
 use crate::delta::analysis::explain::{self, Explained};
 use crate::delta::analysis::file_detail::{self, FileDetail};
 use crate::delta::diff::files::{self, FileEvent};
+use crate::delta::expr::Condition;
 use crate::delta::log::{FileId, Step};
 use crate::delta::rows::filter::Filter;
 use crate::delta::sql::profile::{self, Profile};
@@ -36,7 +37,7 @@ pub struct FileLife {
 pub struct Inspector {
     file: Task<(FileId, u64), FileDetail>,
     life: Task<(FileId, usize), FileLife>,
-    profile: Trailing<(String, String), Profile>,
+    profile: Trailing<(String, Option<Condition>), Profile>,
     value: Task<(Same<Sheet>, u64, usize), CellValue>,
     history: Task<(Same<Sheet>, u64, Vec<String>), RowHistory>,
     action: Task<Arc<str>, (Explained, Value)>,
@@ -58,13 +59,13 @@ impl Inspector {
         load.latest().filter(|life| life.id == id).cloned()
     }
 
-    pub fn profile(&mut self, cursor: &Cursor, column: &str, filter: &str) -> Load<Profile> {
+    pub fn profile(&mut self, cursor: &Cursor, column: &str, filter: Option<Condition>) -> Load<Profile> {
         let at = cursor.clone();
-        let key = (column.into(), filter.trim().into());
+        let key = (column.into(), filter);
         self.profile.get(cursor, None, key, move |(column, filter), progress| {
             let snapshot = at.snapshot()?;
             let schema = snapshot.definition.readable_schema()?;
-            let filter = if filter.is_empty() { None } else { Some(Filter::parse(&filter, &schema)?) };
+            let filter = filter.map(|filter| Filter::parse(&filter.text, filter.dialect, &schema)).transpose()?;
             profile::profile(&snapshot, filter.as_ref(), &schema.columns[schema.find(&column)?].name, progress)
         })
     }

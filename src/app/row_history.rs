@@ -10,6 +10,7 @@ use crate::delta::diff::key;
 use crate::delta::diff::row_diff::NetChange;
 use crate::delta::diff::view::{ChangeView, Show};
 use crate::delta::expr::tokens::{quoted_name, quoted_text};
+use crate::delta::expr::{Condition, Dialect};
 use crate::delta::log::Step;
 use crate::delta::model::text::cell;
 use crate::delta::rows::spool::Spool;
@@ -85,7 +86,8 @@ fn condition(snapshot: &Snapshot, sheet: &Sheet, row: u64, chosen: Vec<String>) 
 fn trace(snapshot: &Snapshot, condition: String, progress: &Progress) -> Result<RowHistory> {
     let mut events = Vec::new();
     let mut copied_by = Vec::new();
-    let gaps = Blame::new(snapshot, &condition)?.trace(progress, |event| {
+    let sought = Condition { text: condition.clone(), dialect: Dialect::DataFusion };
+    let gaps = Blame::new(snapshot, &sought)?.trace(progress, |event| {
         let view = ChangeView { changes: event.changes, show: Show::All };
         let rows = 0..view.count().min(ROWS_PER_EVENT);
         let schema = view.schema();

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use crate::delta::expr::{Condition, Dialect};
 use crate::delta::model::file_size::parse_size;
 use crate::delta::model::time::{self, At};
 use crate::spark::code::Language;
@@ -65,6 +66,8 @@ pub enum Command {
         #[arg(long = "where", value_name = "SQL")]
         condition: Option<String>,
         #[command(flatten)]
+        syntax: Syntax,
+        #[command(flatten)]
         output: Output,
     },
     /// Print the rows that two versions differ by
@@ -87,6 +90,8 @@ pub enum Command {
         #[arg(long = "where", value_name = "SQL")]
         condition: String,
         #[command(flatten)]
+        syntax: Syntax,
+        #[command(flatten)]
         output: Output,
     },
     /// Run a read-only query on a table, which goes by `t`, or on a folder of tables
@@ -97,6 +102,8 @@ pub enum Command {
         /// The version of `t`
         #[arg(long, value_name = "V")]
         at: Option<At>,
+        #[command(flatten)]
+        syntax: Syntax,
         #[command(flatten)]
         output: Output,
     },
@@ -126,6 +133,8 @@ pub enum Command {
         /// Only partitions that pass this condition
         #[arg(long = "where", value_name = "SQL")]
         condition: Option<String>,
+        #[command(flatten)]
+        syntax: Syntax,
         /// Keep rows that are close in these columns together
         #[arg(long, value_name = "COL,...", value_delimiter = ',')]
         zorder: Vec<String>,
@@ -188,6 +197,19 @@ pub struct Style {
     /// One JSON object per line
     #[arg(long)]
     pub json: bool,
+}
+
+#[derive(Debug, Clone, Copy, Args)]
+pub struct Syntax {
+    /// Whose SQL is typed
+    #[arg(long, value_enum, default_value_t, env = "DELTAGLASS_DIALECT", hide_env_values = true, ignore_case = true)]
+    pub dialect: Dialect,
+}
+
+impl Syntax {
+    pub fn condition(self, text: String) -> Condition {
+        Condition { text, dialect: self.dialect }
+    }
 }
 
 #[derive(Debug, Args)]

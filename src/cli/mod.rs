@@ -67,20 +67,26 @@ fn dispatch(command: Command, guard: maintain::Guard<'_>, terminal: &mut Termina
         Command::Diff { between, style } => listings::diff(&between, style, terminal)?,
         Command::Tables { folder, style } => listings::tables(&folder, style, terminal)?,
         Command::Doctor { table, style } => listings::doctor(&table, style, terminal)?,
-        Command::Rows { version, offset, condition, output } => {
-            rows::rows(&version, offset, condition.as_deref(), &output, terminal)?;
+        Command::Rows { version, offset, condition, syntax, output } => {
+            let condition = condition.map(|text| syntax.condition(text));
+            rows::rows(&version, offset, condition.as_ref(), &output, terminal)?;
         }
         Command::Changes { between, feed: true, output, .. } => rows::feed(&between, &output, terminal)?,
         Command::Changes { between, key, output, .. } => rows::changes(&between, &key, &output, terminal)?,
-        Command::Blame { table, condition, output } => rows::blame(&table, &condition, &output, terminal)?,
-        Command::Sql { table, query, at, output } => rows::sql(&table, &query, at, &output, terminal)?,
+        Command::Blame { table, condition, syntax, output } => {
+            rows::blame(&table, &syntax.condition(condition), &output, terminal)?
+        }
+        Command::Sql { table, query, at, syntax, output } => {
+            rows::sql(&table, &query, at, syntax.dialect, &output, terminal)?
+        }
         Command::Restore { write, to } => maintain::restore(&write, to, guard, terminal)?,
         Command::Retention { write, log, files } => maintain::retention(&write, log, files, guard, terminal)?,
         Command::Vacuum { write, retain_hours, force } => {
             maintain::vacuum(&write, retain_hours, force, guard, terminal)?;
         }
-        Command::Optimize { write, condition, zorder, target_size } => {
-            let options = optimize::Options { filter: condition, zorder, target_size };
+        Command::Optimize { write, condition, syntax, zorder, target_size } => {
+            let filter = condition.map(|text| syntax.condition(text));
+            let options = optimize::Options { filter, zorder, target_size };
             maintain::optimize(&write, &options, guard, terminal)?;
         }
         Command::Code { version, language, stream, feed } => {

@@ -15,6 +15,7 @@ use crate::delta::diff::changes::Changes;
 use crate::delta::diff::feed::Feed;
 use crate::delta::diff::row_diff::NetChange;
 use crate::delta::diff::view::{ChangeView, Show};
+use crate::delta::expr::{Condition, Dialect};
 use crate::delta::model::text::cell;
 use crate::delta::model::time::At;
 use crate::delta::rows::export::{self, Format, Sink};
@@ -32,14 +33,14 @@ const TABLE_CELL: usize = 80;
 pub fn rows(
     version: &TableAt,
     offset: u64,
-    condition: Option<&str>,
+    condition: Option<&Condition>,
     output: &Output,
     terminal: &mut Terminal,
 ) -> Result<()> {
     let snapshot = version.snapshot(terminal)?;
     let progress = terminal.progress.clone();
     let schema = snapshot.definition.readable_schema()?;
-    let filter = condition.map(|text| Filter::parse(text, &schema)).transpose()?;
+    let filter = condition.map(|condition| Filter::parse(&condition.text, condition.dialect, &schema)).transpose()?;
     require_on_disk(&snapshot, snapshot.files(), &progress)?;
     let end = offset.saturating_add(output.rows_needed());
     let pager = match filter {
@@ -73,7 +74,7 @@ pub fn feed(between: &Between, output: &Output, terminal: &mut Terminal) -> Resu
     output.print(feed.schema.clone(), terminal, |visit| feed.stream(&progress, visit))
 }
 
-pub fn blame(table: &str, condition: &str, output: &Output, terminal: &mut Terminal) -> Result<()> {
+pub fn blame(table: &str, condition: &Condition, output: &Output, terminal: &mut Terminal) -> Result<()> {
     let blame = Blame::new(&super::open(table, terminal)?.latest()?, condition)?;
     let mut gaps = Gaps::default();
     let progress = terminal.progress.clone();
@@ -84,12 +85,19 @@ pub fn blame(table: &str, condition: &str, output: &Output, terminal: &mut Termi
     Ok(())
 }
 
-pub fn sql(place: &str, query: &str, at: Option<At>, output: &Output, terminal: &mut Terminal) -> Result<()> {
+pub fn sql(
+    place: &str,
+    query: &str,
+    at: Option<At>,
+    dialect: Dialect,
+    output: &Output,
+    terminal: &mut Terminal,
+) -> Result<()> {
     let path = location::existing_path(place)?;
     let scope = if location::enclosing_table(&path).is_some() {
         let table = super::open(place, terminal)?;
         let step = super::find(&table, at.unwrap_or_default(), terminal)?;
-        Scope { open: Some((table, step)), folder: None }
+        Scope { open: Some((table, step)), dialect, ..Scope::default() }
     } else if at.is_some() {
         bail!(
             Invalid,
@@ -98,7 +106,7 @@ pub fn sql(place: &str, query: &str, at: Option<At>, output: &Output, terminal: 
             hint = "Write VERSION AS OF after a table's name."
         );
     } else {
-        Scope { open: None, folder: Some(path) }
+        Scope { folder: Some(path), dialect, ..Scope::default() }
     };
     let query = Query::start(query, &scope, &terminal.progress)?;
     for warnings in &query.warnings {

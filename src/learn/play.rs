@@ -2,6 +2,7 @@
 
 use super::sandbox::Sandbox;
 use super::sandbox_writer::{SandboxWriter, typed_rows};
+use crate::delta::expr::Dialect;
 use crate::delta::rows::filter::Filter;
 use crate::delta::{Result, Snapshot, bail};
 
@@ -49,7 +50,7 @@ impl Play {
         let schema = latest.definition.readable_schema()?;
         let name = self.column.trim();
         let column = || schema.find(name).map(|at| &schema.columns[at].name);
-        let condition = || Filter::parse(&self.condition, &schema).map(|_| &self.condition);
+        let condition = || Filter::parse(&self.condition, Dialect::DataFusion, &schema).map(|_| &self.condition);
         let rows = || match typed_rows(schema.arrow.clone(), &self.rows)? {
             rows if rows.num_rows() == 0 => {
                 bail!(Invalid, "there are no rows.", hint = "Type one per line, with commas between the values.")

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::sandbox::Sandbox;
 use super::sandbox_writer::SandboxWriter;
+use crate::delta::expr::Dialect;
 use crate::delta::maintain::Plan;
 use crate::delta::rows::export::delimited;
 use crate::delta::sql::{Query, Scope};
@@ -62,7 +63,8 @@ impl StepContext<'_> {
     /// A query's rows on one line, as in `Alice 28, Bob 34`.
     pub fn ask(&self, name: &str, query: &str) -> Result<String> {
         let table = self.table(name)?;
-        let scope = Scope { open: Some((table.clone(), table.last_step())), folder: None };
+        let scope =
+            Scope { open: Some((table.clone(), table.last_step())), dialect: Dialect::Spark, ..Scope::default() };
         let rows = Query::start(query, &scope, self.progress)?.spool()?.whole()?;
         Ok(delimited(&rows, ' ', false)?.trim_end().replace('\n', ", "))
     }

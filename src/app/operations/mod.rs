@@ -13,6 +13,7 @@ pub use maintenance::Maintenance;
 
 use super::cursor::Cursor;
 use crate::delta::write::gate::Intent;
+use crate::settings::Settings;
 use form::Form;
 
 /// In the order of the Table menu and the top bar.
@@ -43,5 +44,5 @@ pub struct OperationSpec {
     pub button: fn(&Cursor) -> Option<String>,
     /// Why it makes no sense at the selected version.
     pub disabled_reason: fn(&Cursor) -> Option<&'static str>,
-    pub new_form: fn(&Cursor) -> Box<dyn Form>,
+    pub new_form: fn(&Cursor, &Settings) -> Box<dyn Form>,
 }

@@ -5,9 +5,11 @@ use std::sync::Arc;
 use super::OperationSpec;
 use super::form::{Field, Form, Input, PlanChart, Planned, SizeBins, if_typed};
 use crate::app::cursor::Cursor;
+use crate::delta::expr::{Condition, Dialect};
 use crate::delta::maintain::optimize::{INTENT, Optimize, Options};
 use crate::delta::model::file_size::parse_size;
 use crate::delta::{Progress, Result, Table};
+use crate::settings::Settings;
 use crate::words;
 
 pub const SPEC: OperationSpec = OperationSpec {
@@ -18,8 +20,8 @@ pub const SPEC: OperationSpec = OperationSpec {
     new_form,
 };
 
-fn new_form(cursor: &Cursor) -> Box<dyn Form> {
-    let mut form = OptimizeForm::default();
+fn new_form(cursor: &Cursor, settings: &Settings) -> Box<dyn Form> {
+    let mut form = OptimizeForm { dialect: settings.dialect, ..OptimizeForm::default() };
     if let Some(definition) = cursor.table.newest_definition() {
         form.first_partition_column = definition.metadata.partition_columns.first().cloned();
         if let Ok(schema) = definition.schema() {
@@ -33,6 +35,7 @@ fn new_form(cursor: &Cursor) -> Box<dyn Form> {
 struct OptimizeForm {
     target_size: String,
     filter: String,
+    dialect: Dialect,
     zorder: Vec<String>,
     first_partition_column: Option<String>,
     stored_columns: Arc<[String]>,
@@ -58,7 +61,7 @@ impl Form for OptimizeForm {
 
     fn plan(&self, table: &Arc<Table>, progress: &Progress) -> Result<Planned> {
         let options = Options {
-            filter: if_typed(&self.filter).map(str::to_owned),
+            filter: Condition::if_typed(&self.filter, self.dialect),
             zorder: self.zorder.clone(),
             target_size: if_typed(&self.target_size).map(parse_size).transpose()?,
         };

@@ -8,6 +8,7 @@ use crate::app::cursor::Cursor;
 use crate::delta::maintain::restore::{INTENT, Restore};
 use crate::delta::model::time::At;
 use crate::delta::{Progress, Result, Table, Version};
+use crate::settings::Settings;
 
 pub const SPEC: OperationSpec =
     OperationSpec { intent: INTENT, menu_label: "Restore this version…", button, disabled_reason, new_form };
@@ -20,7 +21,7 @@ fn disabled_reason(cursor: &Cursor) -> Option<&'static str> {
     cursor.is_latest().then_some("Select an earlier version to restore.")
 }
 
-fn new_form(cursor: &Cursor) -> Box<dyn Form> {
+fn new_form(cursor: &Cursor, _: &Settings) -> Box<dyn Form> {
     Box::new(RestoreForm { version: cursor.version() })
 }
 

@@ -8,6 +8,7 @@ use crate::app::cursor::Cursor;
 use crate::delta::maintain::retention::{INTENT, Retention};
 use crate::delta::model::time;
 use crate::delta::{Progress, Result, Table};
+use crate::settings::Settings;
 
 pub const SPEC: OperationSpec = OperationSpec {
     intent: INTENT,
@@ -19,7 +20,7 @@ pub const SPEC: OperationSpec = OperationSpec {
 
 const CHOICES: &[&str] = &["7 days", "30 days", "90 days", "365 days"];
 
-fn new_form(cursor: &Cursor) -> Box<dyn Form> {
+fn new_form(cursor: &Cursor, _: &Settings) -> Box<dyn Form> {
     let definition = cursor.table.newest_definition();
     Box::new(RetentionForm {
         log: retention_text(definition.map(|table| table.log_retention()), "30 days"),

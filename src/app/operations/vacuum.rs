@@ -12,6 +12,7 @@ use crate::delta::maintain::Plan;
 use crate::delta::maintain::vacuum::{self, INTENT, Vacuum};
 use crate::delta::model::time;
 use crate::delta::{Progress, Result, Table};
+use crate::settings::Settings;
 
 pub const SPEC: OperationSpec = OperationSpec {
     intent: INTENT,
@@ -23,7 +24,7 @@ pub const SPEC: OperationSpec = OperationSpec {
 
 const CHOICES: &[&str] = &["0 hours", "1 day", "7 days", "30 days"];
 
-fn new_form(cursor: &Cursor) -> Box<dyn Form> {
+fn new_form(cursor: &Cursor, _: &Settings) -> Box<dyn Form> {
     let own_retention = cursor.table.newest_definition().map(|table| table.file_retention());
     Box::new(VacuumForm { retention: retention_text(own_retention, "7 days"), inventories: Arc::default() })
 }

@@ -6,6 +6,7 @@ use crate::app::cursor::Cursor;
 use crate::app::sheet::Sheet;
 use crate::app::task::Load;
 use crate::app::trailing::Trailing;
+use crate::delta::expr::{Condition, Dialect};
 use crate::delta::log::FileId;
 use crate::delta::rows::filter::{Filter, Skipping};
 use crate::delta::rows::pager::{FileRows, Pager};
@@ -24,7 +25,7 @@ pub struct RowsView {
 #[derive(Clone, PartialEq)]
 struct Question {
     state: State,
-    filter: String,
+    filter: Option<Condition>,
     sort: Option<Sort<String>>,
     file: Option<FileId>,
 }
@@ -44,17 +45,21 @@ impl RowsTab {
         Self { typed: self.typed, filter: self.filter, sort: self.sort, ..Self::default() }
     }
 
-    pub fn load(&mut self, cursor: &Cursor) -> Load<RowsView> {
+    pub fn condition(&self, dialect: Dialect) -> Option<Condition> {
+        Condition::if_typed(&self.filter, dialect)
+    }
+
+    pub fn load(&mut self, cursor: &Cursor, dialect: Dialect) -> Load<RowsView> {
         let key = Question {
             state: cursor.state(cursor.step),
-            filter: self.filter.trim().to_owned(),
+            filter: self.condition(dialect),
             sort: self.sort.clone(),
             file: self.file,
         };
         let at = cursor.clone();
         self.task.get_dated(cursor, key, move |Question { filter, sort, file, .. }, progress| match file {
             Some(id) => one_file(&at, id),
-            None => version(&at, &filter, sort, progress),
+            None => version(&at, filter, sort, progress),
         })
     }
 }
@@ -74,11 +79,16 @@ fn one_file(cursor: &Cursor, id: FileId) -> Result<RowsView> {
     Ok(RowsView { headline, sheet: Sheet::new(Arc::new(rows), Some(&snapshot), Vec::new()).into(), skipping: None })
 }
 
-fn version(cursor: &Cursor, filter: &str, sort: Option<Sort<String>>, progress: &Progress) -> Result<RowsView> {
+fn version(
+    cursor: &Cursor,
+    filter: Option<Condition>,
+    sort: Option<Sort<String>>,
+    progress: &Progress,
+) -> Result<RowsView> {
     let snapshot = cursor.snapshot()?;
     let schema = snapshot.definition.readable_schema()?;
     cursor.availability.require(&snapshot)?;
-    let filter = if filter.is_empty() { None } else { Some(Filter::parse(filter, &schema)?) };
+    let filter = filter.map(|filter| Filter::parse(&filter.text, filter.dialect, &schema)).transpose()?;
     let skip = |filter: &Filter| filter.skip(&snapshot.table, &schema, snapshot.file_ids().collect(), progress);
     let skipping = filter.as_ref().map(skip).transpose()?;
     // A sort survives a step to a version that lacks its column.

@@ -8,6 +8,7 @@ use crate::app::cursor::Cursor;
 use crate::app::sheet::Sheet;
 use crate::app::task::Load;
 use crate::app::trailing::Trailing;
+use crate::delta::expr::Dialect;
 use crate::delta::sql::{Query, Scope};
 use crate::delta::{Version, Warnings};
 use crate::settings::{Settings, remember};
@@ -22,6 +23,7 @@ pub struct Answer {
 #[derive(Clone, PartialEq, Eq)]
 pub struct Submission {
     pub text: String,
+    dialect: Dialect,
     /// Tells one run of a query from the next.
     run: u64,
 }
@@ -46,14 +48,15 @@ impl SqlTab {
     pub fn submit(&mut self, settings: &mut Settings) {
         remember(&mut settings.queries, self.text.trim());
         let run = self.submitted.as_ref().map_or(0, |last| last.run + 1);
-        self.submitted = Some(Submission { text: self.text.clone(), run });
+        self.submitted = Some(Submission { text: self.text.clone(), dialect: settings.dialect, run });
     }
 
     /// `folder` holds the other tables that a query can name.
     pub fn load(&mut self, cursor: &Cursor, folder: Option<PathBuf>) -> Option<Load<Answer>> {
-        let scope = Scope { open: Some((cursor.table.clone(), cursor.step)), folder };
+        let submission = self.submitted.clone()?;
+        let scope = Scope { open: Some((cursor.table.clone(), cursor.step)), folder, dialect: submission.dialect };
         let version = cursor.version();
-        Some(self.task.get_dated(cursor, self.submitted.clone()?, move |Submission { text, .. }, progress| {
+        Some(self.task.get_dated(cursor, submission, move |Submission { text, .. }, progress| {
             let started = Instant::now();
             let query = Query::start(&text, &scope, progress)?;
             let warnings = query.warnings.clone();

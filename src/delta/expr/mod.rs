@@ -1,6 +1,7 @@
 //! Parses and types SQL, for filters and queries alike.
 
 mod aliases;
+mod dialect;
 pub mod errors;
 pub mod semantics;
 mod syntax;
@@ -16,6 +17,8 @@ use deltalake::datafusion::logical_expr::{Expr, ExprSchemable};
 use deltalake::datafusion::optimizer::simplify_expressions::ExprSimplifier;
 use deltalake::datafusion::prelude::{SessionConfig, SessionContext};
 use deltalake::datafusion::sql::sqlparser::ast::ExprWithAlias;
+
+pub use dialect::{Condition, Dialect};
 
 use crate::delta::model::schema::Schema;
 use crate::delta::types::type_name;
@@ -40,7 +43,7 @@ pub fn planner() -> &'static SessionState {
 }
 
 /// Parses the text of a `WHERE` clause.
-pub fn condition(text: &str, schema: &Schema) -> Result<Expr> {
+pub fn condition(text: &str, _dialect: Dialect, schema: &Schema) -> Result<Expr> {
     guarded(|| {
         let mut words = tokens::read(text)?;
         let mut names = tokens::Names::default();

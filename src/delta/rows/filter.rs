@@ -13,6 +13,7 @@ use itertools::Itertools;
 use super::file::FileReader;
 use super::ranges::RowRanges;
 use super::{batch_of, partition, prune};
+use crate::delta::expr::Dialect;
 use crate::delta::expr::semantics::functions::as_written;
 use crate::delta::log::FileId;
 use crate::delta::model::schema::Schema;
@@ -34,8 +35,8 @@ pub struct Skipping {
 }
 
 impl Filter {
-    pub fn parse(text: &str, schema: &Schema) -> Result<Self> {
-        Self::new(expr::condition(text, schema)?, schema)
+    pub fn parse(text: &str, dialect: Dialect, schema: &Schema) -> Result<Self> {
+        Self::new(expr::condition(text, dialect, schema)?, schema)
     }
 
     pub fn new(expression: Expr, schema: &Schema) -> Result<Self> {

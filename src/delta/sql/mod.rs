@@ -115,6 +115,16 @@ impl Query {
     }
 }
 
+/// Fails as [`Query::start`] does if the query cannot be planned, and runs nothing.
+pub fn check(text: &str, scope: &Scope, progress: &Progress) -> Result<()> {
+    guarded(|| {
+        let session = session(true)?;
+        let (statement, _) = tables::bind(text, scope, &session, progress)?;
+        plan(&session, statement)?.into_optimized_plan()?;
+        Ok(())
+    })
+}
+
 fn plan(session: &SessionContext, statement: ast::Statement) -> Result<DataFrame> {
     let plan = block_on(session.state().statement_to_plan(Statement::Statement(Box::new(statement))))?;
     let read_only = SQLOptions::new().with_allow_ddl(false).with_allow_dml(false).with_allow_statements(false);

@@ -14,6 +14,7 @@ use hashbrown::HashMap;
 use super::describe;
 use super::provider::Provider;
 use crate::delta::catalog::{lakehouse, location};
+use crate::delta::expr::Dialect;
 use crate::delta::expr::tokens::{self, MARK, Names};
 use crate::delta::log::Step;
 use crate::delta::model::schema::{same_name, unknown_name};
@@ -26,6 +27,7 @@ pub struct Scope {
     pub open: Option<(Arc<Table>, Step)>,
     /// A folder of tables, which go by their folders' names.
     pub folder: Option<PathBuf>,
+    pub dialect: Dialect,
 }
 
 pub fn bind(

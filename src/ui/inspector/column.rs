@@ -3,6 +3,7 @@
 use egui::{Align, Ui, vec2};
 
 use crate::app::session::Session;
+use crate::delta::expr::Dialect;
 use crate::ui::Scene;
 use crate::ui::theme::{Face, colors, tint};
 use crate::ui::widgets::charts::histogram;
@@ -12,17 +13,13 @@ use crate::ui::widgets::list::cells;
 use crate::ui::widgets::waiting::loaded;
 use crate::words::{self, count};
 
-pub fn show(ui: &mut Ui, session: &mut Session, name: &str, scene: &mut Scene) {
+pub fn show(ui: &mut Ui, session: &mut Session, name: &str, dialect: Dialect, scene: &mut Scene) {
     let palette = colors(ui);
-    let filter = &session.tabs.rows.filter;
+    let filter = session.tabs.rows.condition(dialect);
     super::title(ui, ink(name, Face::Bold, palette.text), scene);
     dim(
         ui,
-        &format!(
-            "{} rows of v{}",
-            if filter.trim().is_empty() { "All" } else { "The filtered" },
-            session.cursor.version()
-        ),
+        &format!("{} rows of v{}", if filter.is_none() { "All" } else { "The filtered" }, session.cursor.version()),
     );
     loaded(ui, scene, &session.inspector.profile(&session.cursor, name, filter), |ui, _, profile| {
         fact(ui, "Rows", &words::number(profile.rows));

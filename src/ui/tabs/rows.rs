@@ -17,8 +17,8 @@ use crate::words::{self, count};
 
 pub const SPEC: TabSpec = TabSpec { show, compares: false };
 
-fn show(ui: &mut Ui, TabContext { session, grid, .. }: TabContext<'_>, scene: &mut Scene) {
-    let load = session.tabs.rows.load(&session.cursor);
+fn show(ui: &mut Ui, TabContext { session, settings, grid, .. }: TabContext<'_>, scene: &mut Scene) {
+    let load = session.tabs.rows.load(&session.cursor, settings.dialect);
     let cursor = &session.cursor;
     let tab = &mut session.tabs.rows;
     session.shown = load.current().map(|view| view.sheet.clone());

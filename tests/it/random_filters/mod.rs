@@ -6,6 +6,7 @@ mod values;
 
 use arrow::array::{AsArray, RecordBatch};
 use arrow::datatypes::Int64Type;
+use deltaglass::delta::expr::Dialect;
 use deltaglass::delta::maintain::Plan;
 use deltaglass::delta::maintain::optimize::{Optimize, Options};
 use deltaglass::delta::rows::RowSource;
@@ -29,14 +30,14 @@ fn sorted_ids(batches: &[RecordBatch]) -> Vec<usize> {
 /// The ids that the Rows tab finds, and how many files it skips by statistics.
 fn by_filter(snapshot: &Snapshot, text: &str) -> Result<(Vec<usize>, usize)> {
     let schema = snapshot.definition.schema()?;
-    let filter = Filter::parse(text, &schema)?;
+    let filter = Filter::parse(text, Dialect::DataFusion, &schema)?;
     let skipping = filter.skip(&snapshot.table, &schema, snapshot.file_ids().collect(), &quiet())?;
     let pager = Pager::filtered(snapshot, &filter, &skipping.kept, u64::MAX, &quiet())?;
     Ok((sorted_ids(&[pager.page(0..pager.count(), &[0])?.batch]), skipping.by_statistics.len()))
 }
 
 fn by_query(snapshot: &Snapshot, text: &str) -> Result<Vec<usize>> {
-    let scope = Scope { open: Some((snapshot.table.clone(), snapshot.step)), folder: None };
+    let scope = Scope { open: Some((snapshot.table.clone(), snapshot.step)), ..Scope::default() };
     let rows = Query::start(&format!("SELECT id FROM t WHERE {text}"), &scope, &quiet())?.spool()?;
     Ok(sorted_ids(&[rows.whole()?]))
 }

@@ -175,7 +175,7 @@ impl Fixture {
     /// A query's rows as CSV, with spaces between them.
     pub fn ask(&self, query: &str) -> Result<String> {
         let table = self.table();
-        let scope = Scope { open: Some((table.clone(), table.last_step())), folder: None };
+        let scope = Scope { open: Some((table.clone(), table.last_step())), ..Scope::default() };
         on_a_large_stack(|| Ok(lines_of(&Query::start(query, &scope, &quiet())?.spool()?.whole()?).join(" ")))
     }
 

@@ -13,6 +13,7 @@ pub struct Ran {
 pub fn program(home: &std::path::Path) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_deltaglass"));
     command.env("DELTAGLASS_HOME", home).env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY");
+    command.env_remove("DELTAGLASS_DIALECT");
     command
 }
 

@@ -9,6 +9,7 @@ use serde_json::json;
 
 use super::zorder::{Curve, Ranges};
 use super::{Outcome, Plan, Summary, manifest_warning, spark_name};
+use crate::delta::expr::Condition;
 use crate::delta::log::{FileId, Totals};
 use crate::delta::model::protocol::Effect;
 use crate::delta::write::gate::Intent;
@@ -21,7 +22,7 @@ pub const INTENT: Intent = Intent { verb: "optimize", effects: &[Effect::Rearran
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct Options {
     /// A condition on partition columns.
-    pub filter: Option<String>,
+    pub filter: Option<Condition>,
     pub zorder: Vec<String>,
     pub target_size: Option<u64>,
 }
@@ -100,7 +101,7 @@ impl Plan for Optimize {
     fn summary(&self) -> Summary {
         let mut spark_sql = format!("OPTIMIZE {}", spark_name(&self.latest.table));
         if let Some(filter) = &self.options.filter {
-            spark_sql += &format!("\nWHERE {filter}");
+            spark_sql += &format!("\nWHERE {}", filter.text);
         }
         if !self.zorder.is_empty() {
             spark_sql += &format!("\nZORDER BY ({})", self.zorder.iter().map(Key::spark_name).join(", "));
@@ -166,7 +167,7 @@ impl Plan for Optimize {
 
     fn apply(&self, progress: &Progress) -> Result<Outcome> {
         let parameters = json!({
-            "predicate": Vec::from_iter(&self.options.filter),
+            "predicate": Vec::from_iter(self.options.filter.as_ref().map(|filter| &filter.text)),
             "zOrderBy": self.options.zorder,
             "clusterBy": [],
             "auto": false,

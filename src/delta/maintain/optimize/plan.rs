@@ -41,8 +41,8 @@ impl Optimize {
         let target = options.target_size.map_or_else(|| target_size(&latest.definition), Ok)?;
         let zorder = Key::parse_all(&options.zorder, &schema)?;
         let mut files: Vec<FileId> = latest.file_ids().collect();
-        if let Some(text) = &options.filter {
-            let filter = Filter::parse(text, &schema)?;
+        if let Some(condition) = &options.filter {
+            let filter = Filter::parse(&condition.text, condition.dialect, &schema)?;
             if let Some(column) =
                 filter.columns.iter().map(|&at| &schema.columns[at]).find(|column| !column.is_partition)
             {
