@@ -1,5 +1,6 @@
 //! Reads one data file as the table's logical rows. Paging, SQL, diffs and optimize all read through it.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use arrow::array::new_null_array;
@@ -82,6 +83,10 @@ impl FileReader {
             needs_exact_text: false,
             decodes_in_parallel: false,
         })
+    }
+
+    pub fn location(&self) -> PathBuf {
+        self.store.locate(&self.file.path)
     }
 
     /// The fields as the file stores them.

@@ -1,8 +1,10 @@
 //! Read-only SQL on DataFusion, over the same reader as everything else.
 
 pub mod describe;
+mod file_column;
+pub mod memory;
 pub mod profile;
-mod provider;
+pub mod provider;
 mod spill;
 mod tables;
 
@@ -31,12 +33,9 @@ use super::{Progress, Result, Snapshot, Warnings, block_on, guarded};
 use crate::delta::rows::Direction;
 use provider::Provider;
 
-/// What sorts, joins and groupings may hold before they spill.
-const MEMORY: usize = 384 << 20;
-
 fn session(prefer_hash_join: bool) -> Result<SessionContext> {
     let runtime = RuntimeEnvBuilder::new()
-        .with_memory_pool(Arc::new(FairSpillPool::new(MEMORY)))
+        .with_memory_pool(Arc::new(FairSpillPool::new(memory::budget())))
         .with_disk_manager_builder(DiskManagerBuilder::default().with_temp_file_factory(Arc::new(spill::Spills)))
         .build_arc()?;
     let mut config = config();

@@ -17,11 +17,13 @@ use deltalake::datafusion::physical_plan::stream::RecordBatchReceiverStreamBuild
 use deltalake::datafusion::physical_plan::streaming::{PartitionStream, StreamingTableExec};
 use itertools::Itertools;
 
+use super::file_column;
+pub use super::file_column::FILE_COLUMN;
 use crate::delta::log::FileId;
 use crate::delta::model::schema::Schema;
-use crate::delta::rows::Visit;
 use crate::delta::rows::file::{Access, FileReader};
 use crate::delta::rows::filter::Filter;
+use crate::delta::rows::{Visit, batch_of, with_fields};
 use crate::delta::table::availability::require_on_disk;
 use crate::delta::{ErrorKind, Progress, Result, Snapshot, error, guarded};
 
@@ -29,16 +31,20 @@ use crate::delta::{ErrorKind, Progress, Result, Snapshot, error, guarded};
 pub struct Provider {
     snapshot: Snapshot,
     schema: Arc<Schema>,
+    /// The table's columns, and perhaps [`FILE_COLUMN`] after them.
+    offered: SchemaRef,
     progress: Progress,
 }
 
 impl Provider {
     pub fn new(snapshot: &Snapshot, progress: &Progress) -> Result<Self> {
-        Ok(Self {
-            snapshot: snapshot.clone(),
-            schema: snapshot.definition.readable_schema()?,
-            progress: progress.clone(),
-        })
+        let schema = snapshot.definition.readable_schema()?;
+        Ok(Self { snapshot: snapshot.clone(), offered: schema.arrow.clone(), schema, progress: progress.clone() })
+    }
+
+    /// Adds [`FILE_COLUMN`] as the last column. It costs nothing unless it is selected.
+    pub fn with_file_column(self) -> Self {
+        Self { offered: with_fields(&self.schema.arrow, [file_column::field()]), ..self }
     }
 }
 
@@ -51,7 +57,7 @@ impl fmt::Debug for Provider {
 #[async_trait]
 impl TableProvider for Provider {
     fn schema(&self) -> SchemaRef {
-        self.schema.arrow.clone()
+        self.offered.clone()
     }
 
     fn table_type(&self) -> TableType {
@@ -74,8 +80,8 @@ impl TableProvider for Provider {
         filters: &[Expr],
         limit: Option<usize>,
     ) -> Planned<Arc<dyn ExecutionPlan>> {
-        let columns = columns.cloned().unwrap_or_else(|| self.schema.all());
-        let output = Arc::new(self.schema.arrow.project(&columns)?);
+        let columns = columns.cloned().unwrap_or_else(|| (0..self.offered.fields().len()).collect());
+        let output = Arc::new(self.offered.project(&columns)?);
         let condition = conjunction(unnormalize_cols(filters.to_vec()));
         let scan = Scan { source: self.clone(), columns, condition, output: output.clone() };
         Ok(Arc::new(StreamingTableExec::try_new(output, vec![Arc::new(scan)], None, [], false, limit)?))
@@ -92,7 +98,7 @@ struct Scan {
 
 impl Scan {
     fn run(self, visit: Visit<'_>) -> Result<()> {
-        let Provider { snapshot, schema, progress } = &self.source;
+        let Provider { snapshot, schema, progress, .. } = &self.source;
         require_on_disk(snapshot, snapshot.files(), progress)?;
         let mut files: Vec<FileId> = snapshot.file_ids().collect();
         let filter = self.condition.map(|condition| Filter::new(condition, schema)).transpose()?;
@@ -101,6 +107,8 @@ impl Scan {
         }
         let tested = filter.as_ref().map_or(&[][..], |filter| &filter.columns);
         let read: Vec<usize> = self.columns.iter().chain(tested).copied().sorted().dedup().collect();
+        let stored = &read[..read.partition_point(|&column| column < schema.columns.len())];
+        let read_schema = Arc::new(self.source.offered.project(&read)?);
         let places =
             |columns: &[usize]| columns.iter().map(|column| read.partition_point(|other| other < column)).collect_vec();
         let output_places = places(&self.columns);
@@ -108,8 +116,14 @@ impl Scan {
         progress.begin("Reading files", files.len() as u64);
         for id in files {
             let reader = FileReader::open(&snapshot.table.store, snapshot.file(id), schema, Access::Scan)?;
-            for batch in reader.read(&read, &reader.live()?)? {
-                let batch = batch?;
+            let live = reader.live()?;
+            let mut positions = live.positions();
+            for batch in reader.read(stored, &live)? {
+                let (_, mut columns, rows) = batch?.into_parts();
+                if stored.len() < read.len() {
+                    columns.push(file_column::values(&reader, positions.by_ref().take(rows))?);
+                }
+                let batch = batch_of(read_schema.clone(), columns, rows)?;
                 let mut output = batch.project(&output_places)?;
                 if let Some(filter) = &filter {
                     output = filter_record_batch(&output, &filter.passes(&batch.project(&tested_places)?)?)?;

@@ -1,0 +1,46 @@
+//! A column that says which file each row is from, as Spark's `_metadata` does.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, Int64Array, StringArray, StructArray, TimestampMicrosecondArray};
+use arrow::datatypes::{DataType, Field, Fields};
+use url::Url;
+
+use crate::delta::rows::file::FileReader;
+use crate::delta::store::file_name;
+use crate::delta::types::utc_timestamp;
+use crate::delta::{Result, error};
+
+/// No table's column has this name, since no engine writes one with a NUL.
+pub const FILE_COLUMN: &str = "\0file";
+
+fn fields() -> Fields {
+    Fields::from(vec![
+        Field::new("file_path", DataType::Utf8, true),
+        Field::new("file_name", DataType::Utf8, true),
+        Field::new("file_size", DataType::Int64, true),
+        Field::new("file_modification_time", utc_timestamp(), true),
+        Field::new("row_index", DataType::Int64, true),
+    ])
+}
+
+pub fn field() -> Field {
+    Field::new(FILE_COLUMN, DataType::Struct(fields()), true)
+}
+
+/// The column for the rows at some positions in a file.
+pub fn values(reader: &FileReader, positions: impl Iterator<Item = u64>) -> Result<ArrayRef> {
+    let path = reader.location();
+    let url = Url::from_file_path(&path).map_err(|()| error!(Unsupported, "{} has no URI.", path.display()))?;
+    let positions = Int64Array::from_iter_values(positions.map(u64::cast_signed));
+    let rows = positions.len();
+    let modified = reader.stored.stat.modified.saturating_mul(1000);
+    let columns: Vec<ArrayRef> = vec![
+        Arc::new(StringArray::new_repeated(format!("file:{}", url.path()), rows)),
+        Arc::new(StringArray::new_repeated(file_name(url.path()), rows)),
+        Arc::new(Int64Array::from_value(reader.stored.stat.size.cast_signed(), rows)),
+        Arc::new(TimestampMicrosecondArray::from_value(modified, rows).with_data_type(utc_timestamp())),
+        Arc::new(positions),
+    ];
+    Ok(Arc::new(StructArray::try_new(fields(), columns, None)?))
+}
