@@ -47,6 +47,13 @@ pub enum Theme {
     Light,
 }
 
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SavedQuery {
+    pub name: String,
+    pub text: String,
+    pub dialect: Dialect,
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Settings {
@@ -61,9 +68,15 @@ pub struct Settings {
     pub window: [f32; 2],
     pub history_width: f32,
     pub inspector_width: f32,
-    /// Newest first, as are the queries.
+    /// Newest first, as are the queries that were run.
     pub recent: Vec<String>,
+    /// In the DataFusion dialect, which is all that the first release had.
     pub queries: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub spark_queries: Vec<String>,
+    /// By name.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub saved_queries: Vec<SavedQuery>,
     /// The row diff's key, by table folder.
     pub keys: BTreeMap<String, Vec<String>>,
     /// Fields of a later release, which are written back as they are.
@@ -89,6 +102,8 @@ impl Default for Settings {
             inspector_width: 300.0,
             recent: Vec::new(),
             queries: Vec::new(),
+            spark_queries: Vec::new(),
+            saved_queries: Vec::new(),
             keys: BTreeMap::new(),
             others: Map::new(),
         }
@@ -121,6 +136,38 @@ impl Settings {
             aside.display()
         );
         Ok((Self::cautious(), Some(news)))
+    }
+
+    pub fn remember_query(&mut self, text: &str, dialect: Dialect) {
+        match dialect {
+            _ if text.is_empty() => {}
+            Dialect::DataFusion => remember(&mut self.queries, text),
+            Dialect::Spark => remember(&mut self.spark_queries, text),
+        }
+    }
+
+    /// Without names. Those of the dialect in force come first.
+    pub fn earlier_queries(&self) -> Vec<SavedQuery> {
+        let mut earlier = Vec::new();
+        for dialect in [self.dialect, self.dialect.other()] {
+            let texts = if dialect == Dialect::Spark { &self.spark_queries } else { &self.queries };
+            earlier.extend(texts.iter().map(|text| SavedQuery { name: String::new(), text: text.clone(), dialect }));
+        }
+        earlier
+    }
+
+    pub fn save_query(&mut self, query: SavedQuery) {
+        self.delete_query(&query.name);
+        self.saved_queries.push(query);
+        self.saved_queries.sort_by_key(|saved| saved.name.to_lowercase());
+    }
+
+    /// Its text stays among the earlier queries, so that a slip loses nothing.
+    pub fn delete_query(&mut self, name: &str) {
+        if let Some(at) = self.saved_queries.iter().position(|saved| saved.name == name) {
+            let deleted = self.saved_queries.remove(at);
+            self.remember_query(&deleted.text, deleted.dialect);
+        }
     }
 }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::sheet::Sheet;
 use super::{Operation, Tab};
+use crate::delta::expr::Dialect;
 use crate::delta::log::{FileId, Step};
 use crate::settings::Theme;
 
@@ -84,6 +85,7 @@ pub enum Command {
     Palette,
     Shortcuts,
     SetTheme(Theme),
+    SetDialect(Dialect),
     ToggleLocalTime,
     ToggleReadOnly,
     ToggleTimeAxis,

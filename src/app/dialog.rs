@@ -11,6 +11,7 @@ use super::sheet::Sheet;
 use super::task::{Load, Task};
 use super::{App, Tab};
 use crate::delta::catalog::location;
+use crate::delta::expr::Dialect;
 use crate::delta::model::time::At;
 use crate::delta::rows::export::{self, Format};
 use crate::delta::{Error, bail};
@@ -119,9 +120,8 @@ pub struct CodeForm {
 }
 
 impl CodeForm {
-    pub fn new(session: &Session) -> Self {
-        let filter = session.tabs.rows.filter.trim();
-        let filter = (session.tab == Tab::Rows && !filter.is_empty()).then(|| filter.to_owned());
+    pub fn new(session: &Session, dialect: Dialect) -> Self {
+        let filter = session.tabs.rows.condition(dialect).filter(|_| session.tab == Tab::Rows);
         let feed = session.tab == Tab::Changes && session.tabs.changes.use_feed;
         let request = Request { at: At::Version(session.cursor.version()), stream: false, feed, filter };
         Self { language: Language::SparkSql, request, task: Task::default() }

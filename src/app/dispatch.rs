@@ -17,6 +17,7 @@ impl Command {
             AskForPath | Browse | Open(_) | OpenDemo | Close | Quit | Refresh | Back | Forward => false,
             Learn | ShowLessonStep(_) | GoOnLearning | ResetLesson | Palette | Shortcuts => false,
             SetTheme(_) | ToggleLocalTime | ToggleReadOnly | ToggleTimeAxis | ToggleStreamBreaks => false,
+            SetDialect(_) => false,
             Older | Newer | First | Latest | AskForVersion | GoTo(_) | Select(_) | Scrub(_) => true,
             CompareWith(_) | PinBase | Show(_) | Inspect(_) | ShowRowsOf(_) | ShowLogEntry(..) => true,
             Maintain(_) | ApplyPlan | PlanAgain | PlanUndo => true,
@@ -110,7 +111,7 @@ impl App {
             PlanUndo => self.in_maintenance(|maintenance| maintenance.plan_undo(&jobs)),
 
             Export => self.offer_export(),
-            CopyCode => self.dialog = self.session.as_ref().map(|session| Dialog::Code(CodeForm::new(session))),
+            CopyCode => self.offer_code(),
             SavePicture(picture) => self.take_picture(picture),
             CopyCells { sheet, rows, columns } => self.copying = Some(jobs.start(move |_| sheet.copy(rows, &columns))),
 
@@ -123,6 +124,7 @@ impl App {
             Palette => self.dialog = Some(Dialog::Palette { search: String::new(), chosen: 0 }),
             Shortcuts => self.dialog = Some(Dialog::Shortcuts),
             SetTheme(theme) => self.settings.theme = theme,
+            SetDialect(dialect) => self.settings.dialect = dialect,
             ToggleLocalTime => self.settings.local_time = !self.settings.local_time,
             ToggleStreamBreaks => self.settings.mark_stream_breaks = !self.settings.mark_stream_breaks,
             ToggleTimeAxis => self.time_axis = !self.time_axis,
@@ -198,6 +200,11 @@ impl App {
         let Some(sheet) = session.shown.clone() else { return };
         let name = session.file_name(session.tab.name());
         self.dialog = Some(Dialog::Save(SaveForm::new(Payload::Rows(sheet), &name)));
+    }
+
+    fn offer_code(&mut self) {
+        let Some(session) = &self.session else { return };
+        self.dialog = Some(Dialog::Code(CodeForm::new(session, self.settings.dialect)));
     }
 
     fn take_picture(&mut self, picture: Picture) {

@@ -16,8 +16,8 @@ use crate::delta::analysis::file_detail::{self, FileDetail};
 use crate::delta::diff::files::{self, FileEvent};
 use crate::delta::expr::Condition;
 use crate::delta::log::{FileId, Step};
-use crate::delta::rows::filter::Filter;
 use crate::delta::sql::profile::{self, Profile};
+use crate::spark::switch::Switch;
 
 /// The inspector shows this many characters of a cell.
 const VALUE_LIMIT: usize = 20_000;
@@ -65,7 +65,7 @@ impl Inspector {
         self.profile.get(cursor, None, key, move |(column, filter), progress| {
             let snapshot = at.snapshot()?;
             let schema = snapshot.definition.readable_schema()?;
-            let filter = filter.map(|filter| Filter::parse(&filter.text, filter.dialect, &schema)).transpose()?;
+            let filter = filter.map(|filter| Switch::Window.filter(&filter, &schema)).transpose()?;
             profile::profile(&snapshot, filter.as_ref(), &schema.columns[schema.find(&column)?].name, progress)
         })
     }

@@ -3,19 +3,21 @@
 use std::sync::Arc;
 
 use arrow::datatypes::DataType;
+use itertools::Itertools;
 
 use super::sheet::{CellText, Patch, Sheet};
 use crate::delta::diff::blame::Blame;
 use crate::delta::diff::key;
 use crate::delta::diff::row_diff::NetChange;
 use crate::delta::diff::view::{ChangeView, Show};
-use crate::delta::expr::tokens::{quoted_name, quoted_text};
-use crate::delta::expr::{Condition, Dialect};
+use crate::delta::expr::Dialect;
+use crate::delta::expr::tokens::quoted_name;
 use crate::delta::log::Step;
 use crate::delta::model::text::cell;
+use crate::delta::rows::filter::Filter;
 use crate::delta::rows::spool::Spool;
 use crate::delta::rows::{Mark, RowSource};
-use crate::delta::{Progress, Result, Snapshot, bail};
+use crate::delta::{Progress, Result, Snapshot, bail, spelling};
 
 /// A key that is not unique can match many rows, and a history shows this many per commit.
 const ROWS_PER_EVENT: u64 = 3;
@@ -27,8 +29,15 @@ pub struct RowEvent {
     pub cells: Vec<(String, CellText)>,
 }
 
+/// A column, and the value that the row has in it.
+struct Pin {
+    column: String,
+    value: Option<String>,
+    is_quoted: bool,
+}
+
 pub struct RowHistory {
-    pub condition: String,
+    pins: Vec<Pin>,
     /// Newest first.
     pub events: Vec<RowEvent>,
     pub copied_by: Vec<Step>,
@@ -38,12 +47,17 @@ pub struct RowHistory {
 impl RowHistory {
     /// `key` is the one that the user chose for this table, or empty.
     pub fn of(snapshot: &Snapshot, sheet: &Sheet, row: u64, key: Vec<String>, progress: &Progress) -> Result<Self> {
-        trace(snapshot, condition(snapshot, sheet, row, key)?, progress)
+        trace(snapshot, pins(snapshot, sheet, row, key)?, progress)
+    }
+
+    /// A filter that finds the row.
+    pub fn condition(&self, dialect: Dialect) -> String {
+        condition(&self.pins, spelling::name, dialect)
     }
 }
 
-/// SQL that finds this row in any version: by its key, or else by all its plain values.
-fn condition(snapshot: &Snapshot, sheet: &Sheet, row: u64, chosen: Vec<String>) -> Result<String> {
+/// What finds this row in any version: its key, or else all its plain values.
+fn pins(snapshot: &Snapshot, sheet: &Sheet, row: u64, chosen: Vec<String>) -> Result<Vec<Pin>> {
     let schema = &sheet.schema;
     let is_plain = |at: &usize| {
         let data_type = schema.field(*at).data_type();
@@ -70,24 +84,32 @@ fn condition(snapshot: &Snapshot, sheet: &Sheet, row: u64, chosen: Vec<String>) 
     }
     let batch = sheet.source.page(row..row + 1, &columns)?.batch;
     let schema = batch.schema();
-    let parts = schema.fields().iter().zip(batch.columns()).map(|(field, values)| {
-        let name = quoted_name(field.name());
-        Ok(match cell(values, 0)? {
-            None => format!("{name} IS NULL"),
-            Some(text) if field.data_type().is_numeric() || *field.data_type() == DataType::Boolean => {
-                format!("{name} = {text}")
-            }
-            Some(text) => format!("{name} = {}", quoted_text(&text)),
-        })
+    let pins = schema.fields().iter().zip(batch.columns()).map(|(field, values)| {
+        let is_quoted = !field.data_type().is_numeric() && *field.data_type() != DataType::Boolean;
+        Ok(Pin { column: field.name().clone(), value: cell(values, 0)?, is_quoted })
     });
-    Ok(parts.collect::<Result<Vec<_>>>()?.join(" AND "))
+    pins.collect()
 }
 
-fn trace(snapshot: &Snapshot, condition: String, progress: &Progress) -> Result<RowHistory> {
+fn condition(pins: &[Pin], quote_name: fn(&str) -> String, dialect: Dialect) -> String {
+    let test = |pin: &Pin| {
+        let name = quote_name(&pin.column);
+        match &pin.value {
+            None => format!("{name} IS NULL"),
+            Some(text) if pin.is_quoted => format!("{name} = {}", spelling::text(text, dialect)),
+            Some(text) => format!("{name} = {text}"),
+        }
+    };
+    pins.iter().map(test).join(" AND ")
+}
+
+fn trace(snapshot: &Snapshot, pins: Vec<Pin>, progress: &Progress) -> Result<RowHistory> {
+    // The search is for these very values, whatever padding or collation Spark would compare them by.
+    let exact = condition(&pins, quoted_name, Dialect::DataFusion);
+    let filter = Filter::parse(&exact, Dialect::DataFusion, &*snapshot.definition.readable_schema()?)?;
     let mut events = Vec::new();
     let mut copied_by = Vec::new();
-    let sought = Condition { text: condition.clone(), dialect: Dialect::DataFusion };
-    let gaps = Blame::new(snapshot, &sought)?.trace(progress, |event| {
+    let gaps = Blame::new(snapshot, filter)?.trace(progress, |event| {
         let view = ChangeView { changes: event.changes, show: Show::All };
         let rows = 0..view.count().min(ROWS_PER_EVENT);
         let schema = view.schema();
@@ -109,5 +131,5 @@ fn trace(snapshot: &Snapshot, condition: String, progress: &Progress) -> Result<
         Ok(())
     })?;
     events.reverse();
-    Ok(RowHistory { condition, events, copied_by, notes: gaps.notes() })
+    Ok(RowHistory { pins, events, copied_by, notes: gaps.notes() })
 }

@@ -159,7 +159,9 @@ impl Session {
         self.select(found.step);
         self.cursor.pinned_base =
             destination.base.and_then(|version| table.find(At::Version(version)).ok()).map(|base| base.step);
-        self.show(destination.tab.unwrap_or(self.tab));
+        if let Some(tab) = destination.tab {
+            self.show(tab);
+        }
         if let Some(filter) = &destination.filter {
             self.tabs.rows.typed = filter.clone();
             self.tabs.rows.filter = filter.clone();
@@ -186,6 +188,7 @@ impl Session {
     }
 
     pub(super) fn show(&mut self, tab: Tab) {
+        self.tabs.sql.wants_focus = tab == Tab::Sql;
         if self.tab != tab {
             self.tab = tab;
             self.selection = Selection::Commit;

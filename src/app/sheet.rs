@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
+use hashbrown::HashSet;
 
 use super::jobs::Jobs;
 use super::task::{Load, Same, Task};
@@ -24,6 +25,8 @@ pub struct Sheet {
     pub source: Arc<dyn RowSource>,
     pub schema: SchemaRef,
     pub rows: u64,
+    /// The columns' names, numbered where a query repeats one.
+    pub names: Vec<String>,
     /// What each header says under the column's name.
     pub captions: Vec<String>,
     /// The version that the rows belong to, unless a query made them.
@@ -47,7 +50,12 @@ impl Sheet {
             column.map_or_else(|| type_name(field.data_type()), |column| column.kind.to_string()) + role
         };
         let captions = schema.fields().iter().enumerate().map(caption).collect();
-        Self { rows: source.count(), source, schema, captions, snapshot: snapshot.cloned(), pager: None, key }
+        let names = unique_names(&schema);
+        Self { rows: source.count(), source, schema, names, captions, snapshot: snapshot.cloned(), pager: None, key }
+    }
+
+    pub fn position(&self, name: &str) -> Option<usize> {
+        self.names.iter().position(|own| own == name)
     }
 
     /// Tab-separated, for a spreadsheet.
@@ -64,6 +72,19 @@ impl Sheet {
         text.pop();
         Ok(text)
     }
+}
+
+fn unique_names(schema: &SchemaRef) -> Vec<String> {
+    let mut taken = HashSet::new();
+    let mut names = Vec::new();
+    for (at, field) in schema.fields().iter().enumerate() {
+        let mut name = field.name().clone();
+        while !taken.insert(name.clone()) {
+            name += &format!(" (column {})", at + 1);
+        }
+        names.push(name);
+    }
+    names
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

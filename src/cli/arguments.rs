@@ -173,6 +173,11 @@ pub enum Command {
         /// Read its change data feed, starting at --at
         #[arg(long)]
         feed: bool,
+        /// Only rows that pass this condition
+        #[arg(long = "where", value_name = "SQL")]
+        condition: Option<String>,
+        #[command(flatten)]
+        syntax: Syntax,
     },
     /// List the tables under a folder
     Tables {

@@ -1,5 +1,7 @@
 //! The commands that describe a table without reading its rows.
 
+use std::io::Write;
+
 use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::value::RawValue;
@@ -18,6 +20,8 @@ use crate::delta::sql::describe;
 use crate::delta::store::Store;
 use crate::delta::table::list_log;
 use crate::delta::{Result, bail};
+use crate::spark::code::{self, Language, Request};
+use crate::spark::switch::Switch;
 use crate::words;
 
 fn known(count: Option<u64>) -> String {
@@ -170,4 +174,12 @@ pub fn tables(folder: &str, style: Style, terminal: &mut Terminal) -> Result<()>
     let lines =
         tables.iter().map(|(table, version)| [table.name.clone(), known(*version), table.root.display().to_string()]);
     terminal.table(["name", ">version", "path"], lines)
+}
+
+pub fn code(table: &str, request: &Request, language: Language, terminal: &mut Terminal) -> Result<()> {
+    let table = super::open(table, terminal)?;
+    if let Some(condition) = &request.filter {
+        Switch::Flag.filter(condition, &*table.snapshot_at(request.at)?.definition.readable_schema()?)?;
+    }
+    Ok(terminal.write_all(code::write(&table, request, language)?.as_bytes())?)
 }

@@ -12,6 +12,7 @@ use crate::delta::maintain::{Outcome, Plan};
 use crate::delta::model::time::At;
 use crate::delta::{Result, bail};
 use crate::settings::{Home, Settings};
+use crate::spark::switch::Switch;
 use crate::words;
 
 /// The two ways to switch changes off.
@@ -61,7 +62,9 @@ pub fn restore(write: &WriteArguments, to: At, guard: Guard<'_>, terminal: &mut 
 }
 
 pub fn optimize(write: &WriteArguments, options: &Options, guard: Guard<'_>, terminal: &mut Terminal) -> Result<()> {
-    let plan = Optimize::plan(&super::open(&write.table, terminal)?, options, &terminal.progress)?;
+    let table = super::open(&write.table, terminal)?;
+    Switch::Flag.check(options.filter.as_ref(), &table)?;
+    let plan = Optimize::plan(&table, options, &terminal.progress)?;
     let figures = json!({
         "numRemovedFiles": plan.removed().files,
         "numRemovedBytes": plan.removed().bytes(),

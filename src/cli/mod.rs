@@ -89,10 +89,10 @@ fn dispatch(command: Command, guard: maintain::Guard<'_>, terminal: &mut Termina
             let options = optimize::Options { filter, zorder, target_size };
             maintain::optimize(&write, &options, guard, terminal)?;
         }
-        Command::Code { version, language, stream, feed } => {
-            let request = code::Request { at: version.at.unwrap_or_default(), stream, feed, filter: None };
-            let code = code::write(&open(&version.table, terminal)?, &request, language)?;
-            terminal.write_all(code.as_bytes())?;
+        Command::Code { version, language, stream, feed, condition, syntax } => {
+            let filter = condition.map(|text| syntax.condition(text));
+            let request = code::Request { at: version.at.unwrap_or_default(), stream, feed, filter };
+            listings::code(&version.table, &request, language, terminal)?;
         }
         Command::Demo { dir, no_window } => {
             let folder = dir.as_deref().map_or_else(|| Ok(guard.home.demo()), location::typed_path)?;

@@ -19,12 +19,12 @@ use crate::delta::expr::{Condition, Dialect};
 use crate::delta::model::text::cell;
 use crate::delta::model::time::At;
 use crate::delta::rows::export::{self, Format, Sink};
-use crate::delta::rows::filter::Filter;
 use crate::delta::rows::pager::Pager;
 use crate::delta::rows::{RowSource, Visit};
-use crate::delta::sql::{Query, Scope};
+use crate::delta::sql::Scope;
 use crate::delta::table::availability::require_on_disk;
 use crate::delta::{ErrorKind, Result, bail, error};
+use crate::spark::switch::Switch;
 use crate::words;
 
 const TABLE_ROWS: u64 = 20;
@@ -40,7 +40,7 @@ pub fn rows(
     let snapshot = version.snapshot(terminal)?;
     let progress = terminal.progress.clone();
     let schema = snapshot.definition.readable_schema()?;
-    let filter = condition.map(|condition| Filter::parse(&condition.text, condition.dialect, &schema)).transpose()?;
+    let filter = condition.map(|condition| Switch::Flag.filter(condition, &schema)).transpose()?;
     require_on_disk(&snapshot, snapshot.files(), &progress)?;
     let end = offset.saturating_add(output.rows_needed());
     let pager = match filter {
@@ -75,7 +75,8 @@ pub fn feed(between: &Between, output: &Output, terminal: &mut Terminal) -> Resu
 }
 
 pub fn blame(table: &str, condition: &Condition, output: &Output, terminal: &mut Terminal) -> Result<()> {
-    let blame = Blame::new(&super::open(table, terminal)?.latest()?, condition)?;
+    let latest = super::open(table, terminal)?.latest()?;
+    let blame = Blame::new(&latest, Switch::Flag.filter(condition, &*latest.definition.readable_schema()?)?)?;
     let mut gaps = Gaps::default();
     let progress = terminal.progress.clone();
     output.print(blame.schema(), terminal, |visit| blame.stream(&progress, visit).map(|found| gaps = found))?;
@@ -108,7 +109,7 @@ pub fn sql(
     } else {
         Scope { folder: Some(path), dialect, ..Scope::default() }
     };
-    let query = Query::start(query, &scope, &terminal.progress)?;
+    let query = Switch::Flag.query(query, &scope, &terminal.progress)?;
     for warnings in &query.warnings {
         terminal.warn_later(warnings.clone());
     }

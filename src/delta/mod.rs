@@ -10,6 +10,7 @@ pub mod maintain;
 pub mod model;
 pub mod rows;
 pub mod runtime;
+pub mod spelling;
 pub mod sql;
 pub mod store;
 pub mod table;

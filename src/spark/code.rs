@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use crate::delta::analysis::stream::Verdict;
 use crate::delta::expr::tokens::quoted_name;
+use crate::delta::expr::{Condition, Dialect};
 use crate::delta::log::Step;
 use crate::delta::maintain::spark_name;
 use crate::delta::model::definition::{CHANGE_FEED, FILE_RETENTION};
 use crate::delta::model::time::{self, At};
-use crate::delta::{Result, Table, Version, bail};
+use crate::delta::{Result, Snapshot, Table, Version, bail, error, spelling};
 use crate::words;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum, strum::VariantArray)]
@@ -41,7 +42,7 @@ pub struct Request {
     pub at: At,
     pub stream: bool,
     pub feed: bool,
-    pub filter: Option<String>,
+    pub filter: Option<Condition>,
 }
 
 /// A request as Spark's reader options.
@@ -50,6 +51,8 @@ struct Reader<'a> {
     request: &'a Request,
     version: Version,
     options: Vec<(&'static str, String)>,
+    /// In the SQL of the tool that the code is for.
+    filter: Option<String>,
     remark: Option<String>,
 }
 
@@ -63,8 +66,10 @@ pub fn write(table: &Arc<Table>, request: &Request, language: Language) -> Resul
         );
     }
     let found = table.find(request.at)?;
-    let version = table.snapshot(found.step)?.version();
-    let mut reader = Reader { table, request, version, options: Vec::new(), remark: None };
+    let snapshot = table.snapshot(found.step)?;
+    let version = snapshot.version();
+    let filter = request.filter.as_ref().map(|condition| spelled(condition, &snapshot, language)).transpose()?;
+    let mut reader = Reader { table, request, version, options: Vec::new(), filter, remark: None };
     match request.at {
         _ if request.feed => reader.start_feed(found.step)?,
         _ if request.stream => reader.survive_history(),
@@ -86,6 +91,22 @@ pub fn write(table: &Arc<Table>, request: &Request, language: Language) -> Resul
         Language::Plumber => reader.plumber()?,
     };
     Ok(reader.remark.map(|remark| format!("{comment} {remark}\n")).unwrap_or_default() + &body)
+}
+
+fn spelled(condition: &Condition, snapshot: &Snapshot, language: Language) -> Result<String> {
+    let schema = snapshot.definition.readable_schema()?;
+    match (language, condition.dialect) {
+        (Language::Polars, Dialect::DataFusion) => Ok(condition.text.clone()),
+        // Polars quotes as DataFusion does, and has none of Spark's own functions.
+        (Language::Polars, Dialect::Spark) => spelling::reads_alike(condition, &schema).ok_or_else(|| {
+            error!(
+                Unsupported,
+                "Polars may read the condition differently from Spark.",
+                hint = "Use plain comparisons and single quotes, or write it in the DataFusion dialect."
+            )
+        }),
+        _ => spelling::for_spark(condition, &schema),
+    }
 }
 
 /// A string literal that Python and YAML read alike.
@@ -154,12 +175,12 @@ impl Reader<'_> {
         let source = match self.options.first() {
             None => name,
             Some(("readChangeFeed", _)) => {
-                format!("table_changes('{}', {})", name.replace('\\', r"\\").replace('\'', r"\'"), self.version)
+                format!("table_changes({}, {})", spelling::text(&name, Dialect::Spark), self.version)
             }
             Some(("timestampAsOf", at)) => format!("{name} TIMESTAMP AS OF '{at}'"),
             Some(_) => format!("{name} VERSION AS OF {}", self.version),
         };
-        let filter = self.request.filter.as_ref().map(|filter| format!("\nWHERE {filter}"));
+        let filter = self.filter.as_ref().map(|filter| format!("\nWHERE {filter}"));
         format!("SELECT * FROM {source}{};\n", filter.unwrap_or_default())
     }
 
@@ -170,14 +191,14 @@ impl Reader<'_> {
         );
         code.extend(self.options.iter().map(|(name, value)| format!("    .option(\"{name}\", \"{value}\")\n")));
         code += &format!("    .load({})\n", self.path());
-        code.extend(self.request.filter.iter().map(|filter| format!("    .where({})\n", literal(filter))));
+        code.extend(self.filter.iter().map(|filter| format!("    .where({})\n", literal(filter))));
         code + ")\n"
     }
 
     fn polars(&self) -> String {
         let path = self.path();
         let version = self.version;
-        let filter = self.request.filter.as_ref().map(|filter| format!(".filter(pl.sql_expr({}))", literal(filter)));
+        let filter = self.filter.as_ref().map(|filter| format!(".filter(pl.sql_expr({}))", literal(filter)));
         let filter = filter.unwrap_or_default();
         if self.request.feed {
             return format!(
@@ -195,9 +216,7 @@ impl Reader<'_> {
             root.parent().and_then(|parent| parent.file_name()).map_or("default".into(), |name| name.to_string_lossy());
         let schema = folder.trim_end_matches(".db");
         let table = self.table.name();
-        if let Some(text) =
-            [schema, &table].into_iter().chain(self.request.filter.as_deref()).find(|text| text.contains('{'))
-        {
+        if let Some(text) = [schema, &table].into_iter().chain(self.filter.as_deref()).find(|text| text.contains('{')) {
             bail!(
                 Unsupported,
                 "Lakehouse Plumber would take the `{{` in `{text}` for a substitution.",
@@ -210,7 +229,7 @@ impl Reader<'_> {
         let mode = if self.request.stream { "stream" } else { "batch" };
         let mut extras = if self.options.is_empty() { String::new() } else { "      options:\n".into() };
         extras.extend(self.options.iter().map(|(name, value)| format!("        {name}: \"{value}\"\n")));
-        extras.extend(self.request.filter.iter().map(|filter| format!("      where_clause: [{}]\n", literal(filter))));
+        extras.extend(self.filter.iter().map(|filter| format!("      where_clause: [{}]\n", literal(filter))));
         Ok(format!(
             include_str!("../../assets/flowgroup.yaml.in"),
             id = id,

@@ -5,6 +5,7 @@ use strum::{IntoStaticStr, VariantArray};
 
 use crate::app::Operation;
 use crate::app::{App, Command, Picture, Tab};
+use crate::delta::expr::Dialect;
 use crate::settings::Theme;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, VariantArray, IntoStaticStr)]
@@ -13,6 +14,8 @@ pub enum Menu {
     Go,
     View,
     Table,
+    #[strum(serialize = "SQL")]
+    Sql,
     Help,
 }
 
@@ -80,6 +83,10 @@ impl Menu {
                 add("Reload", bare(Key::F5), Refresh);
                 add("Read-only mode", None, ToggleReadOnly);
             }
+            Self::Sql => {
+                add("Use the Spark dialect", None, SetDialect(Dialect::Spark));
+                add("Use the DataFusion dialect", None, SetDialect(Dialect::DataFusion));
+            }
             Self::Help => {
                 add("Lessons", control(Key::L), Learn);
                 add("Next step of the lesson", bare(Key::N), GoOnLearning);
@@ -96,6 +103,7 @@ impl MenuEntry {
     pub fn caption(&self, app: &App) -> String {
         let is_on = match self.command {
             Command::SetTheme(theme) => app.settings.theme == theme,
+            Command::SetDialect(dialect) => app.settings.dialect == dialect,
             Command::ToggleTimeAxis => app.time_axis,
             Command::ToggleStreamBreaks => app.settings.mark_stream_breaks,
             Command::ToggleLocalTime => app.settings.local_time,

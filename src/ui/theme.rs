@@ -82,6 +82,8 @@ pub enum Face {
     Title,
     Mono,
     MonoSmall,
+    /// For what is being typed in the SQL editor.
+    Code,
 }
 
 impl Face {
@@ -96,6 +98,7 @@ impl Face {
             Self::Title => FontId::new(18.0, bold()),
             Self::Mono => FontId::monospace(12.0),
             Self::MonoSmall => FontId::monospace(11.0),
+            Self::Code => FontId::monospace(13.0),
         }
     }
 }

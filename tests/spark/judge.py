@@ -10,13 +10,14 @@ import tempfile
 import time
 from pathlib import Path
 
+import conditions
 import features
 import queries
 import readings
 import streams
 from court import Case, Table, start_spark
 
-CASES: dict[str, Case] = features.CASES | readings.CASES | queries.CASES | streams.CASES
+CASES: dict[str, Case] = features.CASES | readings.CASES | queries.CASES | streams.CASES | conditions.CASES
 
 
 def main(binary: str, jars: str, *prefixes: str) -> int:

@@ -8,8 +8,9 @@ use crate::app::cursor::Cursor;
 use crate::delta::expr::{Condition, Dialect};
 use crate::delta::maintain::optimize::{INTENT, Optimize, Options};
 use crate::delta::model::file_size::parse_size;
-use crate::delta::{Progress, Result, Table};
+use crate::delta::{Progress, Result, Table, spelling};
 use crate::settings::Settings;
+use crate::spark::switch::Switch;
 use crate::words;
 
 pub const SPEC: OperationSpec = OperationSpec {
@@ -50,7 +51,11 @@ impl Form for OptimizeForm {
         let input = Input::Text { text: &mut self.target_size, hint: "The table's setting".into(), width: 160.0 };
         let mut fields = vec![Field { label: "Target file size", input }];
         if let Some(column) = &self.first_partition_column {
-            let hint = format!("All, or a condition such as {} = …", words::printable(column));
+            let hint = format!(
+                "All, or {} SQL such as {} = …",
+                self.dialect.name(),
+                words::printable(&spelling::name(column))
+            );
             fields
                 .push(Field { label: "Partitions", input: Input::Text { text: &mut self.filter, hint, width: 380.0 } });
         }
@@ -65,6 +70,7 @@ impl Form for OptimizeForm {
             zorder: self.zorder.clone(),
             target_size: if_typed(&self.target_size).map(parse_size).transpose()?,
         };
+        Switch::Window.check(options.filter.as_ref(), table)?;
         let plan = Arc::new(Optimize::plan(table, &options, progress)?);
         let [before, after] = plan.sizes().map(binned);
         let chart = PlanChart::FileSizes { plan: plan.clone(), before, after };

@@ -13,6 +13,7 @@ use crate::delta::rows::pager::{FileRows, Pager};
 use crate::delta::rows::{RowSource, Sort};
 use crate::delta::table::availability::State;
 use crate::delta::{Progress, Result, sql};
+use crate::spark::switch::Switch;
 use crate::words::{self, count};
 
 pub struct RowsView {
@@ -88,7 +89,7 @@ fn version(
     let snapshot = cursor.snapshot()?;
     let schema = snapshot.definition.readable_schema()?;
     cursor.availability.require(&snapshot)?;
-    let filter = filter.map(|filter| Filter::parse(&filter.text, filter.dialect, &schema)).transpose()?;
+    let filter = filter.map(|filter| Switch::Window.filter(&filter, &schema)).transpose()?;
     let skip = |filter: &Filter| filter.skip(&snapshot.table, &schema, snapshot.file_ids().collect(), progress);
     let skipping = filter.as_ref().map(skip).transpose()?;
     // A sort survives a step to a version that lacks its column.

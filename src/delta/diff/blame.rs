@@ -12,7 +12,6 @@ use super::feed::COMMIT_VERSION;
 use super::files::FileDiff;
 use super::row_diff::{NetChange, sides};
 use super::view::{CHANGE_TYPE, ChangeView, Show};
-use crate::delta::expr::Condition;
 use crate::delta::log::{FileId, Step};
 use crate::delta::model::schema::Schema;
 use crate::delta::rows::file::Access;
@@ -63,10 +62,9 @@ impl Gaps {
 }
 
 impl Blame {
-    /// The condition and the rows use the columns of `snapshot`. The whole history is searched.
-    pub fn new(snapshot: &Snapshot, condition: &Condition) -> Result<Self> {
+    /// The filter and the rows use the columns of `snapshot`. The whole history is searched.
+    pub fn new(snapshot: &Snapshot, filter: Filter) -> Result<Self> {
         let columns = snapshot.definition.readable_schema()?;
-        let filter = Filter::parse(&condition.text, condition.dialect, &columns)?;
         let key =
             filter.pinned_columns(&columns).into_iter().map(|index| columns.columns[index].name.clone()).collect();
         Ok(Self { snapshot: snapshot.clone(), columns, filter, key })

@@ -64,6 +64,9 @@ pub fn shortcuts(ui: &mut Ui) {
         ("Shift+Left, Right".into(), "Change column in a grid"),
         (format!("{control}+Down"), "Last row of a grid"),
         (format!("{control}+Enter"), "Run the query"),
+        ("Ctrl+Space".into(), "Complete in the query"),
+        (format!("{control}+S"), "Save the query"),
+        ("Escape".into(), "Leave a text field"),
         ("Tab".into(), "Next control"),
     ];
     let all: Vec<(String, String)> = listed.chain(within_views.map(|(keys, label)| (keys, label.into()))).collect();

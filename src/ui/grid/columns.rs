@@ -1,9 +1,9 @@
 //! Which columns show, in what order and how wide. Kept by name, so that it survives a step.
 
-use arrow::datatypes::{DataType, Schema};
+use arrow::datatypes::DataType;
 use hashbrown::{HashMap, HashSet};
 
-use crate::app::sheet::Patch;
+use crate::app::sheet::{Patch, Sheet};
 use crate::ui::theme::Face;
 
 pub const PADDING: f32 = 12.0;
@@ -45,12 +45,12 @@ pub fn face_of(data_type: &DataType) -> Face {
 }
 
 impl Columns {
-    pub fn layout(&self, schema: &Schema) -> Layout {
-        let name = |&column: &usize| schema.field(column).name();
-        let mut order: Vec<usize> = self.pinned.iter().filter_map(|name| schema.index_of(name).ok()).collect();
+    pub fn layout(&self, sheet: &Sheet) -> Layout {
+        let name = |&column: &usize| &sheet.names[column];
+        let mut order: Vec<usize> = self.pinned.iter().filter_map(|name| sheet.position(name)).collect();
         let pinned = order.len();
         order.extend(
-            (0..schema.fields().len())
+            (0..sheet.names.len())
                 .filter(|column| !self.hidden.contains(name(column)) && !self.pinned.contains(name(column))),
         );
         let mut edges = vec![0.0];
@@ -66,12 +66,12 @@ impl Columns {
             text.as_ref().map_or(4, |text| text.chars().map(|letter| if letter < '\u{1100}' { 1 } else { 2 }).sum())
         };
         for (column, cells) in &patch.columns {
-            let name = patch.sheet.schema.field(*column).name();
+            let name = &patch.sheet.names[*column];
             let longest = cells
                 .iter()
                 .map(|cell| letters(&cell.value) + cell.before.as_ref().map_or(0, |old| letters(old) + 3))
                 .max();
-            let header = (name.chars().count() as f32 * 8.0 + 16.0)
+            let header = (patch.sheet.schema.field(*column).name().chars().count() as f32 * 8.0 + 16.0)
                 .max(patch.sheet.captions[*column].chars().count() as f32 * 5.8);
             let fitting = (longest.unwrap_or(0) as f32 * 7.4).max(header).clamp(48.0, 380.0) + 2.0 * PADDING;
             let width = self.widths.entry_ref(name).or_default();

@@ -11,6 +11,7 @@ use crate::ui::Scene;
 use crate::ui::theme::{Face, colors};
 use crate::ui::widgets::ink::{ink, sort_arrow};
 use crate::ui::widgets::list::list_row;
+use crate::words;
 
 pub fn show(
     ui: &Ui,
@@ -28,22 +29,46 @@ pub fn show(
         let (place, uncovered) = placed.column(at, band);
         let field = sheet.schema.field(column);
         let painter = ui.painter_at(uncovered);
-        let name = field.name();
+        let name = &sheet.names[column];
         if !uncovered.is_positive() {
             continue;
         }
         let response = list_row(ui, ("header", column), uncovered, &format!("Column {name}"), false);
-        if response.clicked() && sort.is_some() {
-            scene.run(Command::Inspect(Selection::Column(name.clone())));
-        }
+        let popup = match sort.as_deref_mut() {
+            // A query's column has no profile, which leaves the click for sorting.
+            Some(sort) if sheet.snapshot.is_none() => {
+                if response.clicked() {
+                    *sort = next_sort(sort.take(), name);
+                    ui.ctx().request_repaint();
+                }
+                response.clone().on_hover_ui(|ui| explain(ui, field.name()));
+                Popup::context_menu(&response)
+            }
+            Some(_) if response.clicked() => {
+                scene.run(Command::Inspect(Selection::Column(name.clone())));
+                Popup::menu(&response)
+            }
+            _ => Popup::menu(&response),
+        };
         let arrow = match sort.as_deref() {
             Some(Some(sort)) if sort.column == *name => sort_arrow(sort.direction),
             _ => "",
         };
-        Popup::menu(&response).show(|ui| menu(ui, columns, name, sort.as_deref_mut()));
+        popup.show(|ui| menu(ui, columns, name, sort.as_deref_mut()));
         let (upper, lower) = place.shrink2(vec2(PADDING, 4.0)).split_top_bottom_at_fraction(0.55);
         let align = if field.data_type().is_numeric() { Align::Max } else { Align::Min };
-        ink(name, Face::Bold, palette.text).and(arrow, Face::Bold, palette.link).paint(&painter, upper, align);
+        // The arrow has room of its own, so that a long name cannot cut it off.
+        let arrow_width = if arrow.is_empty() { 0.0 } else { 16.0 };
+        let title = ink(field.name(), Face::Bold, palette.text).paint(
+            &painter,
+            upper.with_max_x(upper.right() - arrow_width),
+            align,
+        );
+        ink(arrow, Face::Bold, palette.link).paint(
+            &painter,
+            upper.with_min_x(title.right()).expand2(vec2(0.5, 0.0)),
+            Align::Min,
+        );
         ink(&sheet.captions[column], Face::Tiny, palette.dim).paint(&painter, lower, align);
     }
     for at in placed.visible() {
@@ -53,7 +78,7 @@ pub fn show(
         if !band.with_min_x(placed.left).contains_rect(grip) {
             continue;
         }
-        let name = sheet.schema.field(column).name();
+        let name = &sheet.names[column];
         let response = ui
             .interact(grip, ui.make_persistent_id(("grip", column)), Sense::DRAG)
             .on_hover_and_drag_cursor(CursorIcon::ResizeColumn);
@@ -65,6 +90,21 @@ pub fn show(
         ui.painter().vline(place.right(), band.y_range().shrink(10.0), Stroke::new(1.0, color));
     }
     ui.painter().hline(band.x_range(), band.bottom(), Stroke::new(1.0, palette.line));
+}
+
+/// Ascending, descending, and then as the rows came.
+fn next_sort(sort: Option<Sort<String>>, name: &str) -> Option<Sort<String>> {
+    let direction = match sort.filter(|sort| sort.column == name).map(|sort| sort.direction) {
+        None => Direction::Ascending,
+        Some(Direction::Ascending) => Direction::Descending,
+        Some(Direction::Descending) => return None,
+    };
+    Some(Sort { column: name.into(), direction })
+}
+
+fn explain(ui: &mut Ui, name: &str) {
+    ink(&words::clipped(name, 1000), Face::Mono, colors(ui).text).wrap(ui);
+    ink("Click to sort, right-click to pin or hide", Face::Small, colors(ui).dim).word(ui);
 }
 
 fn menu(ui: &mut Ui, columns: &mut Columns, name: &String, sort: Option<&mut Option<Sort<String>>>) {

@@ -47,7 +47,7 @@ struct Placed {
 }
 
 impl Grid {
-    /// Fills the rest of `ui`. With `sort`, headers sort and open a profile.
+    /// Fills the rest of `ui`. With `sort`, headers sort, and those of a table's rows open a profile.
     pub fn show(
         &mut self,
         ui: &mut Ui,
@@ -113,12 +113,7 @@ impl Grid {
         let lanes =
             Lanes { rect: rect.with_min_y((rect.top() + HEADER).min(rect.bottom())), count: sheet.rows, height: ROW };
         let gutter = 22.0 + 6.7 * crate::words::number(sheet.rows.max(10)).len() as f32;
-        Placed {
-            lanes,
-            layout: self.columns.layout(&sheet.schema),
-            left: rect.left() + gutter,
-            scroll_x: self.scroll_x,
-        }
+        Placed { lanes, layout: self.columns.layout(sheet), left: rect.left() + gutter, scroll_x: self.scroll_x }
     }
 
     fn scroll_sideways(&mut self, ui: &Ui, sheet: &Sheet, placed: &mut Placed) {
@@ -126,7 +121,7 @@ impl Grid {
         if ui.rect_contains_pointer(placed.lanes.rect) {
             self.scroll_x -= ui.input(|input| input.smooth_scroll_delta.x);
         }
-        let wanted = self.wanted_column.take().and_then(|name| sheet.schema.index_of(&name).ok());
+        let wanted = self.wanted_column.take().and_then(|name| sheet.position(&name));
         if let Some(at) = wanted.and_then(|column| placed.layout.order.iter().position(|&shown| shown == column)) {
             let edges = &placed.layout.edges;
             self.scroll_x =

@@ -97,7 +97,7 @@ impl Grid {
                 };
                 go(head, is_shift && right == 0);
                 self.wanted_row = Some(head.row);
-                self.wanted_column = Some(sheet.schema.field(order[head.at]).name().clone());
+                self.wanted_column = Some(sheet.names[order[head.at]].clone());
             }
         }
         let Some(span) = &self.selection else { return };

@@ -6,6 +6,7 @@ use egui::{PopupCloseBehavior, ScrollArea, Ui};
 use super::Grid;
 use crate::app::Command;
 use crate::app::sheet::Sheet;
+use crate::delta::rows::Sort;
 use crate::ui::Scene;
 use crate::ui::widgets::controls::{entered, field};
 use crate::ui::widgets::ink::dim;
@@ -57,14 +58,28 @@ pub fn tick(ui: &mut Ui, list: &mut Vec<String>, name: &String, label: &str) -> 
     has_changed
 }
 
+/// Names the sort, if there is one, and ends it.
+pub fn sort_button(ui: &mut Ui, sort: &mut Option<Sort<String>>) {
+    let Some(Sort { column, .. }) = sort else { return };
+    if ui.button(format!("Sorted by {} ×", words::printable(&words::clipped(column, 14)))).clicked() {
+        *sort = None;
+    }
+}
+
 impl Grid {
     /// For a row that is filled from the right.
     pub fn tools(&mut self, ui: &mut Ui, sheet: &Sheet, scene: &mut Scene) {
+        self.buttons(ui, sheet, scene);
+        if ui.available_width() > 260.0 {
+            self.row_finder(ui);
+        }
+    }
+
+    pub fn buttons(&mut self, ui: &mut Ui, sheet: &Sheet, scene: &mut Scene) {
         if ui.button("Export…").clicked() {
             scene.run(Command::Export);
         }
-        let names = sheet.schema.fields().iter().map(|field| field.name());
-        column_menu(ui, "Columns", &mut self.typed_column, names, |ui, name, label| {
+        column_menu(ui, "Columns", &mut self.typed_column, sheet.names.iter(), |ui, name, label| {
             ui.horizontal(|ui| {
                 let mut is_shown = !self.columns.hidden.contains(name);
                 ui.checkbox(&mut is_shown, "").accessible_name(format!("Show {label}"));
@@ -80,7 +95,10 @@ impl Grid {
                 }
             });
         });
-        if ui.available_width() > 260.0 && entered(&field(ui, &mut self.typed_row, "Go to row", "Go to row", 88.0)) {
+    }
+
+    pub fn row_finder(&mut self, ui: &mut Ui) {
+        if entered(&field(ui, &mut self.typed_row, "Go to row", "Go to row", 88.0)) {
             let row = self.typed_row.replace([',', '_', ' '], "").parse::<u64>().ok();
             self.wanted_row = row.map(|row| row.saturating_sub(1));
             ui.ctx().request_repaint();

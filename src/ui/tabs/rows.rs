@@ -8,8 +8,10 @@ use crate::app::tabs::rows::RowsTab;
 use crate::delta::Table;
 use crate::delta::rows::filter::Skipping;
 use crate::ui::Scene;
+use crate::ui::grid::tools::sort_button;
 use crate::ui::theme::{Face, colors};
 use crate::ui::widgets::controls::{empty, entered, field, link, on_the_left, on_the_right, padded, row};
+use crate::ui::widgets::dialect::switch;
 use crate::ui::widgets::ink::ink;
 use crate::ui::widgets::list::{List, cells, list_row};
 use crate::ui::widgets::waiting::loaded;
@@ -28,7 +30,12 @@ fn show(ui: &mut Ui, TabContext { session, settings, grid, .. }: TabContext<'_>,
             .answer
             .as_ref()
             .map_or("Reading the rows…", |answer| answer.as_ref().map_or(&failed, |view| &view.headline));
-        ink(text, Face::Headline, colors(ui).text).line(ui);
+        row(ui, |ui| {
+            on_the_right(ui, |ui| {
+                switch(ui, &mut settings.dialect);
+                on_the_left(ui, |ui| ink(text, Face::Headline, colors(ui).text).line(ui));
+            });
+        });
         row(ui, |ui| {
             on_the_right(ui, |ui| {
                 ui.push_id("tools", |ui| load.latest().map(|view| grid.tools(ui, &view.sheet, scene)));
@@ -58,12 +65,7 @@ fn source(ui: &mut Ui, tab: &mut RowsTab, table: &Table) {
         ink(&short_path(&table.index.files[id].path), Face::Mono, colors(ui).dim).line(ui);
         return;
     }
-    if let Some(sort) = &tab.sort {
-        let label = format!("Sorted by {} ×", words::printable(&words::clipped(&sort.column, 14)));
-        if ui.button(label).clicked() {
-            tab.sort = None;
-        }
-    }
+    sort_button(ui, &mut tab.sort);
     let typing =
         field(ui, &mut tab.typed, "Filter", "Filter, such as amount > 100 AND status = 'paid'", ui.available_width());
     if entered(&typing) || tab.typed.is_empty() {

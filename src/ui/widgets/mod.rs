@@ -2,6 +2,7 @@
 
 pub mod charts;
 pub mod controls;
+pub mod dialect;
 pub mod facts;
 pub mod ink;
 pub mod json;

@@ -13,7 +13,7 @@ use crate::delta::expr::Condition;
 use crate::delta::log::{FileId, Totals};
 use crate::delta::model::protocol::Effect;
 use crate::delta::write::gate::Intent;
-use crate::delta::{Progress, Result, Snapshot};
+use crate::delta::{Progress, Result, Snapshot, spelling};
 use crate::words::{self, count};
 use key::Key;
 
@@ -78,6 +78,17 @@ impl Optimize {
         [self.latest.files().map(|file| file.size).collect(), kept.chain(self.expected_sizes()).collect()]
     }
 
+    fn spark_sql(&self) -> Result<String> {
+        let mut sql = format!("OPTIMIZE {}", spark_name(&self.latest.table));
+        if let Some(condition) = &self.options.filter {
+            sql += &format!("\nWHERE {}", spelling::for_spark(condition, &*self.latest.definition.schema()?)?);
+        }
+        if !self.zorder.is_empty() {
+            sql += &format!("\nZORDER BY ({})", self.zorder.iter().map(Key::spark_name).join(", "));
+        }
+        Ok(sql + ";")
+    }
+
     fn why_nothing(&self) -> String {
         let target = words::bytes(self.target);
         let cause = match self.considered {
@@ -99,13 +110,9 @@ impl Optimize {
 
 impl Plan for Optimize {
     fn summary(&self) -> Summary {
-        let mut spark_sql = format!("OPTIMIZE {}", spark_name(&self.latest.table));
-        if let Some(filter) = &self.options.filter {
-            spark_sql += &format!("\nWHERE {}", filter.text);
-        }
-        if !self.zorder.is_empty() {
-            spark_sql += &format!("\nZORDER BY ({})", self.zorder.iter().map(Key::spark_name).join(", "));
-        }
+        let spark_sql = self
+            .spark_sql()
+            .unwrap_or_else(|error| format!("-- {}", words::printable(&words::sentence(&error.to_string()))));
         let legacy = (self.legacy > 0).then(|| {
             format!(
                 "{} in Spark 2's calendar, where a rewrite could shift old dates, will be left alone.",
@@ -115,7 +122,7 @@ impl Plan for Optimize {
         let mut summary = Summary {
             headline: self.why_nothing(),
             warnings: legacy.into_iter().collect(),
-            spark_sql: spark_sql + ";",
+            spark_sql,
             ..Summary::default()
         };
         if !self.has_work() {

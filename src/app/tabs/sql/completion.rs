@@ -1,0 +1,223 @@
+//! What could be typed at the caret.
+
+use std::ops::Range;
+
+use itertools::Itertools;
+
+use super::vocabulary::Vocabulary;
+use crate::delta::expr::Dialect;
+use crate::delta::model::schema::{Column, same_name};
+use crate::delta::spelling::lexer::{Class, Lexeme, lexemes};
+use crate::delta::spelling::{self, KEYWORDS, is_keyword};
+
+const MAX_SUGGESTIONS: usize = 200;
+const BEFORE_TABLE: [&str; 9] =
+    ["from", "join", "describe", "table", "history", "detail", "extended", "partitions", "tblproperties"];
+/// Phrases are offered whole, since their first words mean nothing alone.
+const PHRASES: [&str; 5] = ["GROUP BY", "ORDER BY", "PARTITION BY", "VERSION AS OF", "TIMESTAMP AS OF"];
+
+/// In the order in which they are listed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Role {
+    Table,
+    Column,
+    Keyword,
+    Function,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Suggestion {
+    pub role: Role,
+    pub label: String,
+    /// A column's type, or what kind of thing it is.
+    pub note: String,
+}
+
+pub struct Completion {
+    /// The bytes that a suggestion replaces.
+    pub span: Range<usize>,
+    /// What stands there, without quotes.
+    pub typed: String,
+    pub suggestions: Vec<Suggestion>,
+}
+
+/// A table that a query reads.
+pub struct Reference {
+    pub table: String,
+    alias: Option<String>,
+}
+
+impl Completion {
+    /// Whether there is something to add, so that the list is worth opening unasked.
+    pub fn is_helpful(&self, text: &str) -> bool {
+        let is_whole = self.suggestions.iter().any(|suggestion| same_name(&suggestion.label, &self.typed));
+        let has_begun = !self.span.is_empty() || text[..self.span.start].ends_with('.');
+        has_begun && !is_whole
+    }
+
+    /// Gives the byte where the caret belongs.
+    pub fn accept(&self, suggestion: &Suggestion, text: &mut String) -> usize {
+        let label = &suggestion.label;
+        let has_bracket = text[self.span.end..].starts_with('(');
+        let (before_caret, after_caret) = match suggestion.role {
+            Role::Table => (label.split('.').map(spelling::name).join("."), ""),
+            Role::Column => (spelling::name(label), ""),
+            Role::Function if !has_bracket => (format!("{label}("), ")"),
+            Role::Function => (label.clone(), ""),
+            Role::Keyword => (format!("{label} "), ""),
+        };
+        text.replace_range(self.span.clone(), &format!("{before_caret}{after_caret}"));
+        self.span.start + before_caret.len()
+    }
+}
+
+/// `caret` is in bytes. `None` where nothing fits, as in text or a comment.
+pub fn complete(text: &str, caret: usize, dialect: Dialect, vocabulary: &Vocabulary) -> Option<Completion> {
+    let mut before = lexemes(text.get(..caret)?, dialect);
+    if before.last().is_some_and(|last| last.class == Class::Number || (last.is_open && last.name().is_none())) {
+        return None;
+    }
+    let word = before.pop_if(|last| last.name().is_some());
+    let mut span = word.map_or(caret..caret, |word| word.span());
+    let mut typed = word.and_then(|word| word.name()).unwrap_or_default();
+    // The rest of a word goes too, unless that is an open quote's, which runs to the end of the query.
+    let whole = lexemes(text, dialect).into_iter().find(|lexeme| Some(lexeme.start) == word.map(|word| word.start));
+    span.end = whole.filter(|whole| !whole.is_open).map_or(caret, |whole| whole.span().end);
+
+    let mut qualifiers = Vec::new();
+    let mut path_start = span.start;
+    while let [.., name, dot] = before[..]
+        && dot.text == "."
+        && let Some(qualifier) = name.name()
+    {
+        qualifiers.insert(0, qualifier);
+        path_start = name.start;
+        before.truncate(before.len() - 2);
+    }
+    before.retain(|lexeme| !lexeme.is_blank());
+
+    let mut suggestions = if precedes_table(&before) {
+        span.start = path_start;
+        typed = qualifiers.into_iter().chain([typed]).join(".");
+        tables(vocabulary)
+    } else if qualifiers.is_empty() && before.last().is_some_and(|last| last.is_word("as")) {
+        Vec::new()
+    } else if qualifiers.is_empty() && expects_keyword(&before) {
+        keywords()
+    } else {
+        values(&qualifiers, &table_references(text, dialect), vocabulary)
+    };
+    let wanted = typed.to_lowercase();
+    suggestions.retain(|suggestion| distance(suggestion, &wanted).is_some());
+    suggestions.sort_by_cached_key(|suggestion| (distance(suggestion, &wanted), suggestion.role));
+    let suggestions = suggestions.into_iter().unique_by(|found| (found.label.clone(), found.role as u8));
+    let suggestions = suggestions.take(MAX_SUGGESTIONS).collect_vec();
+    (!suggestions.is_empty()).then_some(Completion { span, typed, suggestions })
+}
+
+/// 0 if it starts with what was typed, and 1 if a later part of a table's or a column's name does.
+fn distance(suggestion: &Suggestion, wanted: &str) -> Option<u8> {
+    let label = suggestion.label.to_lowercase();
+    if label.starts_with(wanted) {
+        return Some(0);
+    }
+    let mut later_parts = label.match_indices(['_', '.', ' ']).map(|(at, _)| &label[at + 1..]);
+    (suggestion.role <= Role::Column && later_parts.any(|part| part.starts_with(wanted))).then_some(1)
+}
+
+fn precedes_table(before: &[Lexeme<'_>]) -> bool {
+    match before {
+        // `IS DISTINCT FROM a`, and `extract(year FROM a)`.
+        [.., word, last] if word.is_word("distinct") && last.is_word("from") => false,
+        [.., call, _, _, last] if call.is_word("extract") && last.is_word("from") => false,
+        [.., last] => BEFORE_TABLE.iter().any(|word| last.is_word(word)),
+        [] => false,
+    }
+}
+
+/// At the start, and after a value or a table, where a name would be a new alias.
+fn expects_keyword(before: &[Lexeme<'_>]) -> bool {
+    match before {
+        [] => true,
+        [.., previous, star] if star.text == "*" => previous.is_word("select") || [",", "."].contains(&previous.text),
+        [.., last] if last.class == Class::Word => !is_keyword(last.text),
+        [.., last] => last.class != Class::Symbol || [")", "]"].contains(&last.text),
+    }
+}
+
+fn tables(vocabulary: &Vocabulary) -> Vec<Suggestion> {
+    let mut suggestions = Vec::new();
+    for table in &vocabulary.tables {
+        let note = if table.is_open { "the open table" } else { "table" };
+        suggestions.push(Suggestion { role: Role::Table, label: table.name.clone(), note: note.into() });
+    }
+    suggestions
+}
+
+fn keywords() -> Vec<Suggestion> {
+    let starts_phrase = |word: &&str| PHRASES.iter().any(|phrase| phrase.split(' ').next() == Some(word));
+    let words = PHRASES.into_iter().chain(KEYWORDS.split(' ').filter(|word| !starts_phrase(word)));
+    words.map(|word| Suggestion { role: Role::Keyword, label: word.into(), note: "keyword".into() }).collect()
+}
+
+/// After `a.b.`, the qualifiers are `a` and `b`: a table or its alias, and structs.
+fn values(qualifiers: &[String], references: &[Reference], vocabulary: &Vocabulary) -> Vec<Suggestion> {
+    let goes_by = |reference: &Reference, name: &str| {
+        let own_name = reference.table.rsplit('.').next().unwrap_or_default();
+        same_name(reference.alias.as_deref().unwrap_or(own_name), name)
+    };
+    let named = qualifiers.first().and_then(|first| references.iter().find(|reference| goes_by(reference, first)));
+    let (sources, structs) = match named {
+        Some(reference) => (std::slice::from_ref(reference), &qualifiers[1..]),
+        None => (references, qualifiers),
+    };
+    let is_read = |name: &str| sources.iter().any(|source| same_name(&source.table, name));
+    let mut tables = vocabulary.tables.iter().filter(|table| is_read(&table.name)).collect_vec();
+    // The list of values is typed before `FROM`.
+    if tables.is_empty() {
+        tables.extend(vocabulary.tables.first());
+    }
+    let schemas = tables.into_iter().filter_map(|table| table.schema.as_ref());
+    let mut columns: Vec<&Column> = schemas.flat_map(|schema| &schema.columns).collect();
+    for name in structs {
+        columns.retain(|column| same_name(&column.name, name));
+        columns = columns.into_iter().flat_map(|column| column.kind.children()).collect();
+    }
+    let of_column =
+        |column: &Column| Suggestion { role: Role::Column, label: column.name.clone(), note: column.kind.to_string() };
+    let mut suggestions = columns.into_iter().map(of_column).collect_vec();
+    if qualifiers.is_empty() {
+        let of_function =
+            |name: &String| Suggestion { role: Role::Function, label: name.clone(), note: "function".into() };
+        suggestions.extend(vocabulary.functions.iter().sorted_by_key(|name| name.len()).map(of_function));
+        suggestions.extend(keywords());
+    }
+    suggestions
+}
+
+/// The tables after `FROM` and `JOIN`.
+pub fn table_references(text: &str, dialect: Dialect) -> Vec<Reference> {
+    let mut words = lexemes(text, dialect);
+    words.retain(|lexeme| !lexeme.is_blank());
+    let starts = words.iter().positions(|word| word.is_word("from") || word.is_word("join"));
+    starts.filter_map(|at| reference(&words[at + 1..])).collect()
+}
+
+fn reference(words: &[Lexeme<'_>]) -> Option<Reference> {
+    let (first, mut rest) = words.split_first()?;
+    let mut table = first.name()?;
+    while let [dot, part, after @ ..] = rest
+        && dot.text == "."
+    {
+        table = format!("{table}.{}", part.name()?);
+        rest = after;
+    }
+    // `VERSION AS OF 12`
+    if let [_, _, of, _, after @ ..] = rest
+        && of.is_word("of")
+    {
+        rest = after;
+    }
+    let alias = rest.iter().find(|word| !word.is_word("as")).filter(|word| !is_keyword(word.text));
+    Some(Reference { table, alias: alias.and_then(Lexeme::name) })
+}

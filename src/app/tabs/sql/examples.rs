@@ -1,0 +1,41 @@
+//! Queries to start from, written for the open table and the dialect in force.
+
+use arrow::datatypes::DataType;
+
+use crate::app::cursor::Cursor;
+use crate::delta::expr::Dialect;
+use crate::delta::model::definition::CHANGE_FEED;
+use crate::delta::model::schema::Kind;
+use crate::delta::spelling;
+
+pub struct Example {
+    pub title: String,
+    pub text: String,
+}
+
+pub fn examples(cursor: &Cursor, dialect: Dialect) -> Vec<Example> {
+    let mut examples = Vec::new();
+    let mut add = |title: &str, text: String| examples.push(Example { title: title.into(), text });
+    let Ok(definition) = &cursor.table.commit(cursor.step).definition else { return examples };
+    let Ok(schema) = definition.schema() else { return examples };
+    let partition = schema.columns.iter().find(|column| column.is_partition);
+    let text = schema.columns.iter().find(|column| column.kind == Kind::Simple(DataType::Utf8));
+    if let Some(column) = partition.or(text) {
+        let name = spelling::name(&column.name);
+        let query = format!("SELECT {name}, count(*)\nFROM t\nGROUP BY 1\nORDER BY 2 DESC");
+        add(&format!("Rows by {}", column.name), query);
+    }
+    if let Some(before) = cursor.table.index.parent(cursor.step).map(|step| cursor.table.version(step)) {
+        add("The version before", format!("SELECT * FROM t VERSION AS OF {before} LIMIT 100"));
+    }
+    add("The commits", "DESCRIBE HISTORY t".into());
+    add("The columns", "DESCRIBE t".into());
+    if dialect == Dialect::Spark && partition.is_some() {
+        add("The partitions", "SHOW PARTITIONS t".into());
+    }
+    if dialect == Dialect::Spark && definition.is_on(CHANGE_FEED) {
+        let version = cursor.version();
+        add("This version's feed", format!("SELECT * FROM table_changes('t', {version}, {version})"));
+    }
+    examples
+}

@@ -1,0 +1,163 @@
+//! The SQL tab: a query, run at the selected version.
+
+pub mod completion;
+pub mod examples;
+pub mod explain;
+mod sorting;
+pub mod vocabulary;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crate::app::cursor::Cursor;
+use crate::app::jobs::Jobs;
+use crate::app::sheet::Sheet;
+use crate::app::task::{Load, Same, Task};
+use crate::app::trailing::Trailing;
+use crate::delta::expr::Dialect;
+use crate::delta::rows::Sort;
+use crate::delta::rows::spool::Spool;
+use crate::delta::spelling::lexer::lexemes;
+use crate::delta::sql::Scope;
+use crate::delta::{Progress, Result, TextPosition, Version, Warnings};
+use crate::settings::Settings;
+use crate::spark::switch::Switch;
+use explain::Plan;
+use vocabulary::Vocabularies;
+
+const EXPLAIN: &str = "EXPLAIN ";
+
+pub struct Answer {
+    rows: Arc<Spool>,
+    pub sheet: Arc<Sheet>,
+    /// Empty unless the query is an `EXPLAIN`.
+    pub plans: Vec<Plan>,
+    pub version: Version,
+    pub warnings: Vec<String>,
+    pub took: Duration,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub struct Submission {
+    pub text: String,
+    /// Tells one run of a query from the next.
+    run: u64,
+}
+
+pub struct SqlTab {
+    pub text: String,
+    /// What the query is saved under, or will be.
+    pub name: String,
+    pub submitted: Option<Submission>,
+    /// By one of [`Sheet::names`].
+    pub sort: Option<Sort<String>>,
+    pub wants_focus: bool,
+    pub vocabularies: Vocabularies,
+    task: Trailing<(Submission, Dialect), Answer>,
+    sorting: Task<(Same<Spool>, Sort<usize>), Sheet>,
+}
+
+impl Default for SqlTab {
+    fn default() -> Self {
+        Self {
+            text: "SELECT * FROM t LIMIT 100".into(),
+            name: String::new(),
+            submitted: None,
+            sort: None,
+            wants_focus: false,
+            vocabularies: Vocabularies::default(),
+            task: Trailing::default(),
+            sorting: Task::default(),
+        }
+    }
+}
+
+impl SqlTab {
+    pub(super) fn after_reload(self) -> Self {
+        Self { text: self.text, name: self.name, submitted: self.submitted, sort: self.sort, ..Self::default() }
+    }
+
+    pub fn submit(&mut self, settings: &mut Settings) {
+        settings.remember_query(self.text.trim(), settings.dialect);
+        self.start(self.text.clone());
+    }
+
+    /// Asks for the query's plan, and leaves its text alone.
+    pub fn explain(&mut self, dialect: Dialect) {
+        let verb = if is_explain(&self.text, dialect) { "" } else { EXPLAIN };
+        self.start(format!("{verb}{}", self.text));
+    }
+
+    /// Takes up a saved or earlier query, or an example, in the dialect that it was written in.
+    pub fn open(&mut self, name: &str, text: &str, dialect: Dialect, settings: &mut Settings) {
+        // What is being replaced may never have been run.
+        if !self.text.trim().is_empty() && self.text != Self::default().text {
+            settings.remember_query(self.text.trim(), settings.dialect);
+        }
+        settings.dialect = dialect;
+        self.name = name.into();
+        self.text = text.into();
+        self.wants_focus = true;
+        self.start(text.into());
+    }
+
+    fn start(&mut self, text: String) {
+        if self.submitted.as_ref().is_none_or(|last| last.text != text) {
+            self.sort = None;
+        }
+        let run = self.submitted.as_ref().map_or(0, |last| last.run + 1);
+        self.submitted = Some(Submission { text, run });
+    }
+
+    /// Where a place in the query that ran is in the editor, unless the text has been edited since.
+    pub fn place_in_text(&self, TextPosition { line, column }: TextPosition) -> Option<TextPosition> {
+        let verb =
+            self.submitted.as_ref()?.text.strip_suffix(&self.text).filter(|verb| ["", EXPLAIN].contains(verb))?;
+        let shift = if line == 1 { verb.len() as u64 } else { 0 };
+        Some(TextPosition { line, column: column.saturating_sub(shift).max(1) })
+    }
+
+    /// `folder` holds the other tables that a query can name.
+    pub fn load(&mut self, cursor: &Cursor, folder: Option<PathBuf>, settings: &Settings) -> Option<Load<Answer>> {
+        let dialect = settings.dialect;
+        let scope = Scope { open: Some((cursor.table.clone(), cursor.step)), folder, dialect };
+        let version = cursor.version();
+        let question = (self.submitted.clone()?, dialect);
+        Some(self.task.get_dated(cursor, question, move |(submission, _), progress| {
+            answer(&submission.text, &scope, version, progress)
+        }))
+    }
+
+    /// The answer's rows in the order that was chosen. A sort survives an answer that lacks its column.
+    pub fn sorted(&mut self, answer: &Answer, jobs: &Jobs) -> Load<Sheet> {
+        let unsorted = Some(Ok(answer.sheet.clone()));
+        let place = |sort: &Sort<String>| {
+            Some(Sort { column: answer.sheet.position(&sort.column)?, direction: sort.direction })
+        };
+        let Some(sort) = self.sort.as_ref().and_then(place) else { return Load { answer: unsorted, busy: None } };
+        let load = self.sorting.get(jobs, (Same(answer.rows.clone()), sort), |(Same(rows), sort), progress| {
+            Ok(Sheet::new(Arc::new(sorting::sorted(&rows, sort, progress)?), None, Vec::new()))
+        });
+        // The task's last answer may be of another query.
+        if load.busy.is_some() { Load { answer: unsorted, ..load } } else { load }
+    }
+}
+
+fn answer(text: &str, scope: &Scope, version: Version, progress: &Progress) -> Result<Answer> {
+    let started = Instant::now();
+    let query = Switch::Window.query(text, scope, progress)?;
+    let warnings = query.warnings.clone();
+    let rows = Arc::new(query.spool()?);
+    let took = started.elapsed();
+    let plans = if is_explain(text, scope.dialect) { explain::plans(&rows.whole()?)? } else { Vec::new() };
+    let sheet = Sheet::new(rows.clone(), None, Vec::new()).into();
+    // The open table's own warnings stand above every tab.
+    let shown = scope.open.as_ref().map(|(table, _)| table.store.warnings.all()).unwrap_or_default();
+    let warnings = warnings.iter().flat_map(Warnings::all).filter(|warning| !shown.contains(warning)).collect();
+    Ok(Answer { rows, sheet, plans, version, warnings, took })
+}
+
+fn is_explain(text: &str, dialect: Dialect) -> bool {
+    lexemes(text, dialect).iter().find(|lexeme| !lexeme.is_blank()).is_some_and(|first| first.is_word("explain"))
+}

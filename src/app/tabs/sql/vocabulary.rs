@@ -1,0 +1,81 @@
+//! The tables, columns and functions that a query can name, found in the background.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::completion::table_references;
+use crate::app::cursor::Cursor;
+use crate::app::task::{Same, Task};
+use crate::delta::catalog::lakehouse::{self, Listed};
+use crate::delta::expr::Dialect;
+use crate::delta::model::definition::Definition;
+use crate::delta::model::schema::{Schema, same_name};
+use crate::delta::{Progress, Result, Table};
+
+#[derive(Clone)]
+pub struct KnownTable {
+    /// Its folders, joined by dots.
+    pub name: String,
+    pub is_open: bool,
+    /// Of the open table, and of those that the query names.
+    pub schema: Option<Arc<Schema>>,
+}
+
+#[derive(Default)]
+pub struct Vocabulary {
+    pub tables: Vec<KnownTable>,
+    pub functions: Arc<Vec<String>>,
+}
+
+/// Each part has a task of its own, so that typing a table's name does not list the folder again.
+#[derive(Default)]
+pub struct Vocabularies {
+    functions: Task<Dialect, Vec<String>>,
+    listed: Task<(Option<PathBuf>, u64), Vec<Listed>>,
+    open_schema: Task<Same<Definition>, Arc<Schema>>,
+    schemas: Task<Vec<PathBuf>, Vec<(PathBuf, Arc<Schema>)>>,
+}
+
+impl Vocabularies {
+    /// What is known so far. Whatever cannot be read is left out, and reported when the query runs.
+    pub fn load(&mut self, cursor: &Cursor, folder: Option<&Path>, text: &str, dialect: Dialect) -> Vocabulary {
+        let jobs = &cursor.jobs;
+        let functions = self.functions.get(jobs, dialect, |dialect, _| Ok(dialect.functions()));
+        let key = (folder.map(Path::to_owned), cursor.files_generation);
+        let listed = self.listed.get_in_turn(jobs, key, |(folder, _), progress| match folder {
+            Some(folder) => Ok(lakehouse::find_tables(&folder, progress)?.tables),
+            None => Ok(Vec::new()),
+        });
+        let listed = listed.latest().cloned().unwrap_or_default();
+        let definition = cursor.table.commit(cursor.step).definition.clone().ok();
+        let open_schema = definition.and_then(|definition| {
+            let load = self.open_schema.get(jobs, Same(definition), |Same(definition), _| definition.schema());
+            load.latest().map(|schema| Arc::clone(&**schema))
+        });
+
+        let references = table_references(text, dialect);
+        let is_named = |table: &&Listed| references.iter().any(|reference| same_name(&reference.table, &table.name));
+        let others = listed.iter().filter(is_named).filter(|table| table.root != cursor.table.root());
+        let schemas = self.schemas.get(jobs, others.map(|table| table.root.clone()).collect(), schemas_of);
+        let schemas = schemas.latest().cloned().unwrap_or_default();
+
+        let open = |name: String| KnownTable { name, is_open: true, schema: open_schema.clone() };
+        let mut tables = vec![open("t".into()), open(cursor.table.name())];
+        for Listed { name, root } in listed.iter() {
+            let schema = schemas.iter().find(|(known, _)| known == root).map(|(_, schema)| schema.clone());
+            let is_open = root == cursor.table.root();
+            tables.push(if is_open { open(name.clone()) } else { KnownTable { name: name.clone(), is_open, schema } });
+        }
+        Vocabulary { tables, functions: functions.latest().cloned().unwrap_or_default() }
+    }
+}
+
+fn schemas_of(roots: Vec<PathBuf>, progress: &Progress) -> Result<Vec<(PathBuf, Arc<Schema>)>> {
+    let mut schemas = Vec::new();
+    for root in roots {
+        let schema = Table::at(&root, progress).and_then(|table| table.latest()?.definition.schema());
+        progress.check()?;
+        schemas.extend(schema.ok().map(|schema| (root, schema)));
+    }
+    Ok(schemas)
+}

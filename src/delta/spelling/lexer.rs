@@ -1,0 +1,139 @@
+//! Cuts SQL that may not parse yet into lexemes. A parser's tokenizer gives up at the first quote that is still open.
+
+use std::ops::Range;
+
+use crate::delta::expr::Dialect;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Class {
+    Word,
+    QuotedName,
+    Text,
+    Number,
+    Symbol,
+    Comment,
+    Space,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Lexeme<'a> {
+    pub class: Class,
+    pub text: &'a str,
+    /// In bytes.
+    pub start: usize,
+    /// Whether the SQL ends before this quote or comment does.
+    pub is_open: bool,
+}
+
+impl Lexeme<'_> {
+    pub fn span(&self) -> Range<usize> {
+        self.start..self.start + self.text.len()
+    }
+
+    pub fn is_blank(&self) -> bool {
+        matches!(self.class, Class::Space | Class::Comment)
+    }
+
+    pub fn is_word(&self, wanted: &str) -> bool {
+        self.class == Class::Word && self.text.eq_ignore_ascii_case(wanted)
+    }
+
+    /// The name that it spells, without quotes.
+    pub fn name(&self) -> Option<String> {
+        match self.class {
+            Class::Word => Some(self.text.to_owned()),
+            Class::QuotedName => {
+                let (quote, rest) = self.text.split_at(1);
+                let inside = if self.is_open { rest } else { &rest[..rest.len() - 1] };
+                Some(inside.replace(&quote.repeat(2), quote))
+            }
+            _ => None,
+        }
+    }
+}
+
+/// Every byte of `sql` is in one lexeme.
+pub fn lexemes(sql: &str, dialect: Dialect) -> Vec<Lexeme<'_>> {
+    let is_spark = dialect == Dialect::Spark;
+    let mut lexemes: Vec<Lexeme<'_>> = Vec::new();
+    let mut start = 0;
+    while let Some(first) = sql[start..].chars().next() {
+        let rest = &sql[start..];
+        let run = |belongs: fn(char) -> bool| Some(rest.find(|letter| !belongs(letter)).unwrap_or(rest.len()));
+        let is_raw = lexemes.last().is_some_and(|last| last.is_word("r"));
+        let (class, length) = match first {
+            '`' => (Class::QuotedName, quoted_length(rest, first, false)),
+            '"' if !is_spark => (Class::QuotedName, quoted_length(rest, first, false)),
+            '"' | '\'' => (Class::Text, quoted_length(rest, first, is_spark && !is_raw)),
+            '-' if rest.starts_with("--") => (Class::Comment, rest.find('\n')),
+            '/' if rest.starts_with("/*") => (Class::Comment, comment_length(rest)),
+            '0'..='9' => (Class::Number, run(|letter| is_in_word(letter) || letter == '.')),
+            _ if is_in_word(first) => (Class::Word, run(is_in_word)),
+            _ if first.is_whitespace() => (Class::Space, run(char::is_whitespace)),
+            _ => (Class::Symbol, Some(first.len_utf8())),
+        };
+        let text = &rest[..length.unwrap_or(rest.len())];
+        lexemes.push(Lexeme { class, text, start, is_open: length.is_none() });
+        start += text.len();
+    }
+    lexemes
+}
+
+fn is_in_word(letter: char) -> bool {
+    letter.is_alphanumeric() || letter == '_'
+}
+
+fn quoted_length(rest: &str, quote: char, has_escapes: bool) -> Option<usize> {
+    let mut letters = rest.char_indices().skip(1);
+    while let Some((at, letter)) = letters.next() {
+        let is_doubled_quote = letter == quote && rest[at + 1..].starts_with(quote);
+        if is_doubled_quote || (letter == '\\' && has_escapes) {
+            letters.next();
+        } else if letter == quote {
+            return Some(at + 1);
+        }
+    }
+    None
+}
+
+/// Comments nest.
+fn comment_length(rest: &str) -> Option<usize> {
+    let mut depth = 0;
+    let mut at = 0;
+    while let Some(pair) = rest.as_bytes().get(at..at + 2) {
+        match pair {
+            b"/*" => depth += 1,
+            b"*/" if depth == 1 => return Some(at + 2),
+            b"*/" => depth -= 1,
+            _ => {
+                at += 1;
+                continue;
+            }
+        }
+        at += 2;
+    }
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn cut(sql: &str, dialect: Dialect) -> Vec<(Class, &str)> {
+        lexemes(sql, dialect).iter().map(|lexeme| (lexeme.class, lexeme.text)).collect()
+    }
+
+    #[test]
+    fn quotes_end_where_the_dialect_says() {
+        assert_eq!(cut(r#"'a\'b'"c""#, Dialect::Spark), [(Class::Text, r"'a\'b'"), (Class::Text, r#""c""#)]);
+        assert_eq!(cut(r#"'a\'"c""#, Dialect::DataFusion), [(Class::Text, r"'a\'"), (Class::QuotedName, r#""c""#)]);
+        assert_eq!(cut(r"r'\'é", Dialect::Spark), [(Class::Word, "r"), (Class::Text, r"'\'"), (Class::Word, "é")]);
+    }
+
+    #[test]
+    fn comments_nest_and_an_open_name_runs_to_the_end() {
+        let found = lexemes("/* /* é */ */`a``b c", Dialect::Spark);
+        assert_eq!(found[0].text, "/* /* é */ */");
+        assert_eq!((found[1].name().unwrap().as_str(), found[1].is_open), ("a`b c", true));
+    }
+}

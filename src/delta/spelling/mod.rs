@@ -1,0 +1,43 @@
+//! SQL as text: cutting it up while it is typed, quoting what goes into it, and spelling a condition for Spark.
+
+pub mod lexer;
+mod terms;
+mod to_spark;
+
+pub use to_spark::{for_spark, reads_alike};
+
+use crate::delta::expr::Dialect;
+use crate::delta::expr::tokens::quoted_name;
+
+/// The words that give a query its shape. A parser's list would also take `name`, `id` and `status`.
+pub const KEYWORDS: &str = "SELECT FROM WHERE AND OR NOT AS GROUP BY ORDER LIMIT JOIN ON USING LEFT RIGHT INNER FULL \
+    OUTER CROSS SEMI ANTI NATURAL HAVING DISTINCT ALL ANY IN IS NULL TRUE FALSE LIKE ILIKE RLIKE BETWEEN EXISTS CASE \
+    WHEN THEN ELSE END CAST WITH UNION INTERSECT EXCEPT DESC ASC NULLS OFFSET OVER PARTITION WINDOW QUALIFY FILTER \
+    ROWS RANGE UNBOUNDED PRECEDING FOLLOWING INTERVAL VALUES LATERAL VIEW DIV OF EXPLAIN ANALYZE DESCRIBE HISTORY \
+    DETAIL EXTENDED SHOW TABLE TABLES PARTITIONS TBLPROPERTIES";
+
+/// Without quotes, these call a function.
+const BARE_FUNCTIONS: [&str; 6] =
+    ["user", "current_user", "session_user", "current_date", "current_time", "current_timestamp"];
+
+pub fn is_keyword(word: &str) -> bool {
+    KEYWORDS.split(' ').any(|keyword| keyword.eq_ignore_ascii_case(word))
+}
+
+/// A name as both dialects read it, with quotes only where it needs them.
+pub fn name(name: &str) -> String {
+    let is_word = name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
+        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
+    let is_taken = is_keyword(name) || BARE_FUNCTIONS.iter().any(|function| function.eq_ignore_ascii_case(name));
+    if is_word && !is_taken { name.to_owned() } else { quoted_name(name) }
+}
+
+/// A string literal.
+pub fn text(text: &str, dialect: Dialect) -> String {
+    let inside = match dialect {
+        Dialect::DataFusion => text.replace('\'', "''"),
+        // Spark fills in `${name}` before it parses, also between quotes.
+        Dialect::Spark => text.replace('\\', r"\\").replace('\'', r"\'").replace("${", r"$\{"),
+    };
+    format!("'{inside}'")
+}

@@ -1,0 +1,63 @@
+//! Colours SQL that may not parse yet.
+
+use egui::text::{LayoutJob, TextFormat};
+use egui::{Color32, Stroke};
+
+use crate::delta::TextPosition;
+use crate::delta::expr::Dialect;
+use crate::delta::spelling::is_keyword;
+use crate::delta::spelling::lexer::{Class, Lexeme, lexemes};
+use crate::ui::theme::{Face, Palette};
+use crate::ui::widgets::ink::Ink;
+use crate::words;
+
+pub const LINE_HEIGHT: f32 = 19.0;
+
+/// For the editor. Underlines the lexeme at `fault`.
+pub fn layout(text: &str, dialect: Dialect, fault: Option<TextPosition>, palette: &Palette) -> LayoutJob {
+    let fault = fault.map(|TextPosition { line, column }| {
+        let start: usize = text.split_inclusive('\n').take((line as usize).saturating_sub(1)).map(str::len).sum();
+        start + text[start..].chars().take((column as usize).saturating_sub(1)).map(char::len_utf8).sum::<usize>()
+    });
+    let format = |color| TextFormat { line_height: Some(LINE_HEIGHT), ..TextFormat::simple(Face::Code.font(), color) };
+    let mut job = LayoutJob::default();
+    for lexeme in lexemes(text, dialect) {
+        let mut format = format(color(&lexeme, text, palette));
+        if fault.is_some_and(|fault| lexeme.span().contains(&fault)) {
+            format.underline = Stroke::new(2.0, palette.removed);
+            format.background = palette.removed.gamma_multiply(0.2);
+        }
+        job.append(lexeme.text, 0.0, format);
+    }
+    if text.is_empty() {
+        job.append("", 0.0, format(palette.text));
+    }
+    job
+}
+
+/// Adds at most `limit` characters of SQL to a line of text.
+pub fn inked(mut line: Ink, sql: &str, limit: usize, dialect: Dialect, palette: &Palette) -> Ink {
+    let sql = words::clipped(sql, limit);
+    for lexeme in lexemes(&sql, dialect) {
+        let text = if lexeme.class == Class::Space { " " } else { lexeme.text };
+        line = line.and(text, Face::Mono, color(&lexeme, &sql, palette));
+    }
+    line
+}
+
+fn color(lexeme: &Lexeme<'_>, sql: &str, palette: &Palette) -> Color32 {
+    match lexeme.class {
+        Class::Word if is_keyword(lexeme.text) => palette.link,
+        Class::Word if starts_time_travel(&sql[lexeme.span().end..]) => palette.link,
+        Class::Word if sql[lexeme.span().end..].starts_with('(') => palette.rearranged,
+        Class::Word | Class::QuotedName | Class::Space => palette.text,
+        Class::Text => palette.added,
+        Class::Number => palette.warning,
+        Class::Symbol | Class::Comment => palette.dim,
+    }
+}
+
+/// `version` and `timestamp` are also columns of the history.
+fn starts_time_travel(rest: &str) -> bool {
+    rest.get(..6).is_some_and(|next| next.eq_ignore_ascii_case(" as of"))
+}

@@ -1,0 +1,117 @@
+//! Naming and saving the query, and the lists of those that were saved or run.
+
+use egui::containers::menu::{MenuButton, MenuConfig};
+use egui::{Align, Button, Frame, Key, Modifiers, PopupCloseBehavior, Rect, ScrollArea, TextEdit, Ui, vec2};
+
+use super::highlight::inked;
+use crate::app::tabs::sql::SqlTab;
+use crate::settings::{SavedQuery, Settings};
+use crate::ui::theme::{Face, colors};
+use crate::ui::widgets::controls::{entered, on_the_left, on_the_right};
+use crate::ui::widgets::ink::{Ink, ink, section};
+use crate::ui::widgets::list::{cells, hotspot, list_row};
+
+const WIDTH: f32 = 520.0;
+const PREVIEW: usize = 120;
+
+/// The strip above the editor.
+pub fn show(ui: &mut Ui, tab: &mut SqlTab, settings: &mut Settings) {
+    let mut saves = ui.input_mut(|input| input.consume_key(Modifiers::COMMAND, Key::S));
+    let query = SavedQuery { name: tab.name.trim().into(), text: tab.text.trim().into(), dialect: settings.dialect };
+    on_the_right(ui, |ui| {
+        ui.spacing_mut().button_padding = vec2(9.0, 3.0);
+        let config = MenuConfig::new().close_behavior(PopupCloseBehavior::CloseOnClickOutside);
+        MenuButton::new("Queries ▾").config(config).ui(ui, |ui| lists(ui, tab, settings));
+        let namesake = settings.saved_queries.iter().find(|saved| saved.name == query.name);
+        let is_saved = namesake == Some(&query);
+        let label = match namesake {
+            Some(_) if is_saved => "Saved",
+            Some(_) => "Save changes",
+            None => "Save",
+        };
+        let keys = format!("{}+S", ui.ctx().format_modifiers(Modifiers::COMMAND));
+        saves |= ui.add_enabled(!is_saved && !query.text.is_empty(), Button::new(label)).on_hover_text(keys).clicked();
+
+        let id = ui.make_persistent_id("name");
+        let hint = if ui.memory(|memory| memory.has_focus(id)) { "Type a name, then Enter" } else { "Untitled query" };
+        let field = TextEdit::singleline(&mut tab.name).id(id).font(Face::Bold.font()).frame(Frame::new());
+        let field = field.hint_text(hint).desired_width(f32::INFINITY);
+        let named = on_the_left(ui, |ui| ui.add(field).accessible_name("Query name"));
+        if saves && query.name.is_empty() {
+            named.request_focus();
+        } else if (saves || entered(&named)) && !query.name.is_empty() && !query.text.is_empty() {
+            settings.save_query(query);
+            tab.wants_focus = true;
+            ui.ctx().request_repaint();
+        }
+    });
+}
+
+fn lists(ui: &mut Ui, tab: &mut SqlTab, settings: &mut Settings) {
+    ui.set_width(WIDTH);
+    ui.spacing_mut().item_spacing.y = 2.0;
+    let mut picked = None;
+    ScrollArea::vertical().max_height(380.0).min_scrolled_height(380.0).show(ui, |ui| {
+        heading(ui, "Saved");
+        if settings.saved_queries.is_empty() {
+            let (_, rect) = ui.allocate_space(vec2(WIDTH, 26.0));
+            let advice =
+                ink("Name a query and save it, and it stays here for every table.", Face::Small, colors(ui).dim);
+            advice.paint(ui.painter(), rect.shrink2(vec2(6.0, 0.0)), Align::Min);
+        }
+        for query in settings.saved_queries.clone() {
+            let (_, rect) = ui.allocate_space(vec2(WIDTH, 44.0));
+            if entry(ui, rect, &format!("Saved query {}", query.name), &query, settings) {
+                picked = Some(query.clone());
+            }
+            if delete_button(ui, rect, &query.name) {
+                settings.delete_query(&query.name);
+            }
+        }
+        let earlier = settings.earlier_queries();
+        if !earlier.is_empty() {
+            heading(ui, "Earlier");
+        }
+        for query in earlier {
+            let (_, rect) = ui.allocate_space(vec2(WIDTH, 26.0));
+            if entry(ui, rect, &format!("Earlier query {}", query.text), &query, settings) {
+                picked = Some(query);
+            }
+        }
+    });
+    if let Some(query) = picked {
+        tab.open(&query.name, &query.text, query.dialect, settings);
+        ui.close();
+    }
+}
+
+fn heading(ui: &mut Ui, title: &str) {
+    Frame::new().inner_margin(egui::Margin { left: 6, top: -4, bottom: 2, right: 0 }).show(ui, |ui| section(ui, title));
+}
+
+/// Gives whether it was clicked.
+fn entry(ui: &Ui, rect: Rect, name: &str, query: &SavedQuery, settings: &Settings) -> bool {
+    let palette = colors(ui);
+    let mut response = list_row(ui, (name, query.dialect), rect, name, false);
+    let is_foreign = query.dialect != settings.dialect;
+    let [mut preview, tag, _] = cells(rect, [-1.0, if is_foreign { 80.0 } else { 0.0 }, 32.0]);
+    if is_foreign {
+        ink(query.dialect.name(), Face::Tiny, palette.warning).paint(ui.painter(), tag, Align::Max);
+        response = response.on_hover_text(format!("Switches the dialect to {}", query.dialect.name()));
+    }
+    if !query.name.is_empty() {
+        let (upper, lower) = preview.shrink2(vec2(0.0, 4.0)).split_top_bottom_at_fraction(0.5);
+        ink(&query.name, Face::Bold, palette.text).paint(ui.painter(), upper, Align::Min);
+        preview = lower;
+    }
+    inked(Ink::default(), &query.text, PREVIEW, query.dialect, palette).paint(ui.painter(), preview, Align::Min);
+    response.clicked()
+}
+
+fn delete_button(ui: &Ui, row: Rect, name: &str) -> bool {
+    let rect = Rect::from_center_size(row.right_center() - vec2(22.0, 0.0), vec2(22.0, 22.0));
+    let response = hotspot(ui, ("delete", name), rect, &format!("Delete {name}"), false);
+    let color = if response.hovered() { colors(ui).removed } else { colors(ui).dim };
+    ink("×", Face::Body, color).paint(ui.painter(), rect, Align::Center);
+    response.on_hover_text("Delete it. Its text stays under Earlier.").clicked()
+}

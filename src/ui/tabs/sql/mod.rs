@@ -1,0 +1,117 @@
+//! The SQL tab: an editor over its result.
+
+mod editor;
+mod explain;
+mod highlight;
+mod library;
+mod results;
+mod suggestions;
+
+use egui::{Align, CornerRadius, Frame, Key, Margin, Modifiers, ScrollArea, Stroke, Ui, vec2};
+
+use super::{TabContext, TabSpec};
+use crate::app::cursor::Cursor;
+use crate::app::tabs::sql::SqlTab;
+use crate::app::tabs::sql::examples::examples;
+use crate::delta::TextPosition;
+use crate::settings::Settings;
+use crate::ui::Scene;
+use crate::ui::theme::{Face, colors};
+use crate::ui::widgets::controls::{filled_button, on_the_left, on_the_right, padded, row};
+use crate::ui::widgets::dialect::switch;
+use crate::ui::widgets::ink::{Ink, dim, headline, ink, section};
+use crate::ui::widgets::list::{cells, list_row};
+use editor::Editor;
+
+pub const SPEC: TabSpec = TabSpec { show, compares: false };
+
+const RADIUS: u8 = 8;
+
+fn show(ui: &mut Ui, TabContext { session, settings, grid, folder }: TabContext<'_>, scene: &mut Scene) {
+    let cursor = &session.cursor;
+    let tab = &mut session.tabs.sql;
+    if ui.input_mut(|input| input.consume_key(Modifiers::COMMAND, Key::Enter)) {
+        tab.submit(settings);
+    }
+    let vocabulary = tab.vocabularies.load(cursor, folder.as_deref(), &tab.text, settings.dialect);
+    let load = tab.load(cursor, folder, settings);
+    let error = load.as_ref().filter(|load| load.busy.is_none()).and_then(|load| load.answer.as_ref()?.as_ref().err());
+    let fault = error.and_then(|error| tab.place_in_text(error.position?));
+    let lines = if ui.available_height() < 420.0 { 3 } else { 5 };
+    let editor = Editor { vocabulary: &vocabulary, dialect: settings.dialect, fault, lines };
+    ui.add_space(4.0);
+    padded(ui, |ui| panel(ui, &editor, tab, settings));
+    ui.add_space(4.0);
+    match load {
+        Some(load) => session.shown = results::show(ui, &load, tab, grid, &cursor.jobs, scene),
+        None => {
+            ScrollArea::vertical().id_salt("start").show(ui, |ui| padded(ui, |ui| start(ui, cursor, tab, settings)));
+        }
+    }
+}
+
+/// The editor, between its two strips.
+fn panel(ui: &mut Ui, editor: &Editor<'_>, tab: &mut SqlTab, settings: &mut Settings) {
+    let palette = colors(ui);
+    let tallest = (ui.available_height() * 0.35).max(80.0);
+    let strip = Frame::new().fill(palette.panel).inner_margin(Margin::symmetric(12, 4));
+    let top = strip.corner_radius(CornerRadius { nw: RADIUS, ne: RADIUS, ..CornerRadius::ZERO });
+    let bottom = strip.corner_radius(CornerRadius { sw: RADIUS, se: RADIUS, ..CornerRadius::ZERO });
+    let edge = Stroke::new(1.0, palette.line);
+    Frame::new().stroke(edge).corner_radius(RADIUS).show(ui, |ui| {
+        ui.spacing_mut().item_spacing.y = 0.0;
+        let top = top.show(ui, |ui| row(ui, |ui| library::show(ui, tab, settings))).response.rect;
+        ScrollArea::vertical().max_height(tallest).min_scrolled_height(tallest).show(ui, |ui| editor.show(ui, tab));
+        let bottom = bottom.inner_margin(Margin::symmetric(12, 7));
+        let bottom = bottom.show(ui, |ui| row(ui, |ui| actions(ui, editor.fault, tab, settings))).response.rect;
+        ui.painter().hline(top.x_range(), top.bottom(), edge);
+        ui.painter().hline(bottom.x_range(), bottom.top(), edge);
+    });
+}
+
+fn actions(ui: &mut Ui, fault: Option<TextPosition>, tab: &mut SqlTab, settings: &mut Settings) {
+    let palette = colors(ui);
+    let key = ui.ctx().format_modifiers(Modifiers::COMMAND);
+    if ui.add(filled_button(ui, "Run", palette.link)).on_hover_text(format!("{key}+Enter")).clicked() {
+        tab.submit(settings);
+        ui.ctx().request_repaint();
+    }
+    if ui.button("Explain").on_hover_text("Show how the query would run").clicked() {
+        tab.explain(settings.dialect);
+        ui.ctx().request_repaint();
+    }
+    on_the_right(ui, |ui| {
+        switch(ui, &mut settings.dialect);
+        on_the_left(ui, |ui| match fault {
+            Some(TextPosition { line, column }) => {
+                ink(&format!("See line {line}, column {column}."), Face::Small, palette.removed).line(ui);
+            }
+            None if ui.available_width() > 250.0 => {
+                ink(&format!("{key}+Enter runs · Ctrl+Space completes"), Face::Small, palette.dim).line(ui);
+            }
+            None => {}
+        });
+    });
+}
+
+/// Stands in for the result until a query has run.
+fn start(ui: &mut Ui, cursor: &Cursor, tab: &mut SqlTab, settings: &mut Settings) {
+    let palette = colors(ui);
+    ui.add_space(6.0);
+    headline(ui, "Write a query, then run it.");
+    dim(ui, "The table goes by t and by its name, at the selected version. A query can only read.");
+    section(ui, "Or start from an example");
+    ui.spacing_mut().item_spacing.y = 0.0;
+    for example in examples(cursor, settings.dialect) {
+        let (_, rect) = ui.allocate_space(vec2(ui.available_width(), 30.0));
+        let rect = rect.expand2(vec2(6.0, 0.0));
+        if list_row(ui, &example.title, rect, &format!("Example: {}", example.title), false).clicked() {
+            tab.open("", &example.text, settings.dialect, settings);
+            ui.ctx().request_repaint();
+        }
+        let [title, sql] = cells(rect, [160.0, -1.0]);
+        ink(&example.title, Face::Body, palette.text).paint(ui.painter(), title, Align::Min);
+        let preview = highlight::inked(Ink::default(), &example.text, 120, settings.dialect, palette);
+        preview.paint(ui.painter(), sql, Align::Min);
+    }
+}

@@ -1,0 +1,69 @@
+//! What a query gave: its rows, or its plans.
+
+use std::sync::Arc;
+
+use egui::Ui;
+
+use super::explain;
+use crate::app::jobs::Jobs;
+use crate::app::sheet::Sheet;
+use crate::app::tabs::sql::{Answer, SqlTab};
+use crate::app::task::Load;
+use crate::ui::Scene;
+use crate::ui::grid::Grid;
+use crate::ui::grid::tools::sort_button;
+use crate::ui::theme::{Face, colors};
+use crate::ui::widgets::controls::{callout, on_the_left, on_the_right, padded, row};
+use crate::ui::widgets::ink::ink;
+use crate::ui::widgets::waiting::loaded;
+use crate::words::{self, count};
+
+/// Gives the rows that are on screen, for an export.
+pub fn show(
+    ui: &mut Ui,
+    load: &Load<Answer>,
+    tab: &mut SqlTab,
+    grid: &mut Grid,
+    jobs: &Jobs,
+    scene: &mut Scene,
+) -> Option<Arc<Sheet>> {
+    let mut shown = None;
+    loaded(ui, scene, load, |ui, scene, answer| {
+        padded(ui, |ui| {
+            row(ui, |ui| summary(ui, answer, tab, grid, scene));
+            for warning in &answer.warnings {
+                callout(ui, colors(ui).warning, warning);
+            }
+        });
+        if !answer.plans.is_empty() {
+            shown = Some(answer.sheet.clone());
+            return explain::show(ui, &answer.plans);
+        }
+        let sorted = tab.sorted(answer, jobs);
+        shown = sorted.current().cloned();
+        loaded(ui, scene, &sorted, |ui, scene, sheet| grid.show(ui, sheet, jobs, Some(&mut tab.sort), scene));
+    });
+    shown.filter(|_| load.busy.is_none())
+}
+
+fn summary(ui: &mut Ui, answer: &Answer, tab: &mut SqlTab, grid: &mut Grid, scene: &mut Scene) {
+    let palette = colors(ui);
+    let version = answer.version;
+    if !answer.plans.is_empty() {
+        let text = ink(&format!("The plan at v{version}"), Face::Headline, palette.text);
+        text.and("   Rows flow from the bottom up", Face::Small, palette.dim).line(ui);
+        return;
+    }
+    let text = ink(&format!("{} at v{version}", count(answer.sheet.rows, "row")), Face::Headline, palette.text);
+    let took = format!("   {} ms", words::number(answer.took.as_millis() as u64));
+    let text = text.and(&took, Face::Small, palette.dim);
+    let is_roomy = ui.available_width() > 600.0;
+    on_the_right(ui, |ui| {
+        grid.buttons(ui, &answer.sheet, scene);
+        if is_roomy {
+            ui.push_id("go to", |ui| grid.row_finder(ui));
+        }
+        ui.push_id("sort", |ui| sort_button(ui, &mut tab.sort));
+        ui.push_id("count", |ui| on_the_left(ui, |ui| text.line(ui)));
+    });
+}

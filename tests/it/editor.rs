@@ -1,0 +1,178 @@
+//! The SQL tab's editor, driven by clicks and keys.
+
+use deltaglass::delta::expr::Dialect;
+use deltaglass::learn::sandbox_writer::SandboxWriter;
+use deltaglass::settings::Settings;
+use egui::{Event, Key, Modifiers};
+use serde_json::json;
+
+use crate::support::driver::Driver;
+use crate::support::*;
+
+/// On the SQL tab, with no text.
+fn editor(place: &std::path::Path) -> Driver {
+    let mut driver = Driver::open(place);
+    if driver.app().session.is_none() {
+        driver.click("Table people");
+    }
+    driver.key(Key::Num7);
+    clear(&mut driver);
+    driver
+}
+
+fn clear(driver: &mut Driver) {
+    driver.press(Modifiers::COMMAND, Key::A);
+    driver.key(Key::Backspace);
+}
+
+fn write(driver: &mut Driver, text: &str) {
+    driver.harness.event(Event::Text(text.into()));
+    driver.settle();
+}
+
+fn query(driver: &Driver) -> &str {
+    &driver.session().tabs.sql.text
+}
+
+fn run(driver: &mut Driver, text: &str) {
+    driver.fill("Query", text);
+    driver.press(Modifiers::COMMAND, Key::Enter);
+}
+
+fn shown(driver: &Driver) -> Vec<String> {
+    let sheet = driver.session().shown.clone().unwrap();
+    lines_of(&sheet.source.page(0..sheet.rows, &Vec::from_iter(0..sheet.names.len())).unwrap().batch)
+}
+
+#[test]
+fn the_editor_takes_the_keyboard_but_not_the_digit_that_opened_it() {
+    let fixture = Fixture::people();
+    let mut driver = Driver::open(&fixture.root);
+    let modifiers = Modifiers::NONE;
+    let seven = Event::Key { key: Key::Num7, physical_key: None, pressed: true, repeat: false, modifiers };
+    driver.harness.input_mut().events.extend([seven, Event::Text("7".into())]);
+    driver.settle();
+    write(&mut driver, "5");
+    assert_eq!(query(&driver), "SELECT * FROM t LIMIT 1005");
+    driver.key(Key::Escape);
+    driver.key(Key::ArrowLeft);
+    driver.shows(&["v3 · 2 rows"]);
+}
+
+#[test]
+fn columns_functions_and_keywords_complete_by_key_and_by_click() {
+    let fixture = Fixture::people();
+    let mut driver = editor(&fixture.root);
+    write(&mut driver, "sel");
+    driver.key(Key::Tab);
+    write(&mut driver, "uppe");
+    driver.click("Suggestion upper, function");
+    write(&mut driver, "na");
+    driver.shows(&["Suggestion name, string"]);
+    driver.key(Key::ArrowDown);
+    driver.key(Key::ArrowUp);
+    driver.key(Key::Enter);
+    assert_eq!(query(&driver), "SELECT upper(name)");
+    driver.key(Key::End);
+    write(&mut driver, " FROM p");
+    driver.key(Key::Escape);
+    assert!(!driver.text().contains("Suggestion"));
+    driver.press(Modifiers::CTRL, Key::Space);
+    driver.key(Key::Enter);
+    assert_eq!(query(&driver), "SELECT upper(name) FROM people");
+}
+
+#[test]
+fn enter_starts_a_line_after_a_whole_word_an_alias_or_text() {
+    let fixture = Fixture::people();
+    let mut driver = editor(&fixture.root);
+    for line in ["SELECT name", ", id AS n", "FROM t", "WHERE name = 'na", "' -- na"] {
+        write(&mut driver, line);
+        driver.key(Key::Enter);
+        assert!(query(&driver).ends_with(&format!("{line}\n")), "{}", query(&driver));
+    }
+}
+
+#[test]
+fn other_tables_their_columns_and_fields_complete_with_the_quotes_that_they_need() {
+    let fixture = Fixture::people();
+    let point = json!({ "type": "struct", "fields": [field("größe in cm", "long")] });
+    fixture.commit([metadata(vec![field("id", "long"), field("body", point)], &[], json!({}))]);
+    SandboxWriter::create(&fixture.outside("silver-2/orders"), "order long, amount long", &[], &[]).unwrap();
+    let mut driver = editor(&fixture.outside(""));
+    for typed in ["SELECT 'é' FROM t JOIN ord", " AS o ON o.or", " = t.body."] {
+        write(&mut driver, typed);
+        driver.key(Key::Tab);
+    }
+    assert_eq!(query(&driver), "SELECT 'é' FROM t JOIN `silver-2`.orders AS o ON o.`order` = t.body.`größe in cm`");
+    driver.click("Run");
+    driver.shows(&["0 rows at v5"]);
+}
+
+#[test]
+fn a_header_sorts_the_result_up_then_down_then_not() {
+    let fixture = Fixture::people();
+    let mut driver = editor(&fixture.root);
+    run(&mut driver, "SELECT name, nullif(id % 3, 0) AS rest FROM t ORDER BY id");
+    for order in [["Di,1", "Ed,2", "Cy,"], ["Ed,2", "Di,1", "Cy,"], ["Cy,", "Di,1", "Ed,2"]] {
+        driver.click("Column rest");
+        assert_eq!(shown(&driver), order);
+    }
+    driver.click("Column name");
+    driver.click("Column name");
+    driver.click("Version 1");
+    assert_eq!(shown(&driver), ["Bob,2", "Ann,1"]);
+}
+
+#[test]
+fn a_saved_query_comes_back_after_a_restart_in_its_own_dialect() {
+    let fixture = Fixture::people();
+    let mut driver = editor(&fixture.root);
+    driver.click("DataFusion dialect");
+    driver.fill("Query", "SELECT \"name\" FROM t WHERE id = 3");
+    driver.press(Modifiers::COMMAND, Key::S);
+    write(&mut driver, "Third");
+    driver.key(Key::Enter);
+    assert!(!driver.is_enabled("Saved"));
+    driver.click("Spark dialect");
+
+    let mut driver = Driver::launch(driver.home, Some(&fixture.root), false);
+    assert_eq!(driver.app().settings.dialect, Dialect::Spark);
+    driver.key(Key::Num7);
+    driver.click("Queries");
+    driver.click("Saved query Third");
+    assert_eq!(shown(&driver), ["Cy"]);
+    driver.click("Queries");
+    driver.click("Delete Third");
+    driver.shows(&["Earlier query SELECT \"name\""]);
+    let stored = Settings::read(&driver.home.path().join("settings.json")).unwrap();
+    assert_eq!((stored.dialect, stored.saved_queries), (Dialect::DataFusion, Vec::new()));
+}
+
+#[test]
+fn a_query_that_the_first_release_remembered_runs_as_it_did() {
+    let fixture = Fixture::people();
+    let home = tempfile::tempdir().unwrap();
+    std::fs::write(home.path().join("settings.json"), r#"{"format": 1, "queries": ["SELECT 7 / 2"]}"#).unwrap();
+    let mut driver = Driver::launch(home, Some(&fixture.root), false);
+    assert_eq!(driver.app().settings.dialect, Dialect::Spark);
+    driver.key(Key::Num7);
+    driver.click("Queries");
+    driver.click("Earlier query SELECT 7 / 2");
+    assert_eq!(shown(&driver), ["3"]);
+}
+
+#[test]
+fn explain_shows_operators_and_leaves_the_query_alone() {
+    let fixture = Fixture::people();
+    let mut driver = editor(&fixture.root);
+    driver.fill("Query", "SELECT nmae FROM t");
+    driver.click("Explain");
+    driver.shows(&["See line 1, column 8."]);
+    driver.fill("Query", "SELECT name FROM t ORDER BY id");
+    driver.click("Explain");
+    driver.shows(&["The plan at v4", "Logical plan", "Physical plan", "Sort  ", "TableScan  t"]);
+    assert_eq!(query(&driver), "SELECT name FROM t ORDER BY id");
+    run(&mut driver, "explain analyze SELECT name FROM t ORDER BY id");
+    driver.shows(&["output rows 3"]);
+}
