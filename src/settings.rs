@@ -10,8 +10,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::delta::expr::Dialect;
+use crate::delta::model::file_size::parse_size;
 use crate::delta::model::time;
-use crate::delta::{Error, ErrorKind, Result, error};
+use crate::delta::sql::memory::LEAST_BUDGET;
+use crate::delta::{Error, ErrorKind, Result, bail, error};
 
 pub const FORMAT: u64 = 1;
 
@@ -65,6 +67,9 @@ pub struct Settings {
     /// Of the SQL tab and the filters.
     #[serde(skip_serializing_if = "is_spark")]
     pub dialect: Dialect,
+    /// In bytes. Without it, the machine's memory decides.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub query_memory: Option<usize>,
     pub window: [f32; 2],
     pub history_width: f32,
     pub inspector_width: f32,
@@ -97,6 +102,7 @@ impl Default for Settings {
             read_only: false,
             mark_stream_breaks: false,
             dialect: Dialect::Spark,
+            query_memory: None,
             window: [1440.0, 900.0],
             history_width: 300.0,
             inspector_width: 300.0,
@@ -169,6 +175,15 @@ impl Settings {
             self.remember_query(&deleted.text, deleted.dialect);
         }
     }
+}
+
+/// The memory for a query, as it is typed.
+pub fn parse_memory(text: &str) -> Result<usize> {
+    let bytes = usize::try_from(parse_size(text)?).unwrap_or(usize::MAX);
+    if bytes < LEAST_BUDGET {
+        bail!(Invalid, "a query needs at least {} MiB.", LEAST_BUDGET >> 20, hint = "Write it like 512mb or 4gb.");
+    }
+    Ok(bytes)
 }
 
 /// Moves an item to the front of a short list.

@@ -86,6 +86,9 @@ pub enum Command {
     Shortcuts,
     SetTheme(Theme),
     SetDialect(Dialect),
+    AskForQueryMemory,
+    /// In bytes. Without them, the default.
+    SetQueryMemory(Option<usize>),
     ToggleLocalTime,
     ToggleReadOnly,
     ToggleTimeAxis,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::cursor::Cursor;
 use super::jobs::{Job, Jobs, finished};
+use super::memory::MemoryForm;
 use super::operations::Maintenance;
 use super::session::Session;
 use super::sheet::Sheet;
@@ -25,6 +26,7 @@ pub enum Dialog {
     Maintain(Box<Maintenance>),
     Save(SaveForm),
     Code(CodeForm),
+    Memory(MemoryForm),
 }
 
 impl Dialog {

@@ -2,6 +2,7 @@
 
 use super::dialog::{CodeForm, Dialog, Payload, SaveForm};
 use super::lessons::LessonsState;
+use super::memory::MemoryForm;
 use super::opening::Destination;
 use super::operations::Maintenance;
 use super::session::Session;
@@ -17,7 +18,7 @@ impl Command {
             AskForPath | Browse | Open(_) | OpenDemo | Close | Quit | Refresh | Back | Forward => false,
             Learn | ShowLessonStep(_) | GoOnLearning | ResetLesson | Palette | Shortcuts => false,
             SetTheme(_) | ToggleLocalTime | ToggleReadOnly | ToggleTimeAxis | ToggleStreamBreaks => false,
-            SetDialect(_) => false,
+            SetDialect(_) | AskForQueryMemory | SetQueryMemory(_) => false,
             Older | Newer | First | Latest | AskForVersion | GoTo(_) | Select(_) | Scrub(_) => true,
             CompareWith(_) | PinBase | Show(_) | Inspect(_) | ShowRowsOf(_) | ShowLogEntry(..) => true,
             Maintain(_) | ApplyPlan | PlanAgain | PlanUndo => true,
@@ -125,6 +126,8 @@ impl App {
             Shortcuts => self.dialog = Some(Dialog::Shortcuts),
             SetTheme(theme) => self.settings.theme = theme,
             SetDialect(dialect) => self.settings.dialect = dialect,
+            AskForQueryMemory => self.dialog = Some(Dialog::Memory(MemoryForm::new(self.settings.query_memory))),
+            SetQueryMemory(bytes) => self.set_query_memory(bytes),
             ToggleLocalTime => self.settings.local_time = !self.settings.local_time,
             ToggleStreamBreaks => self.settings.mark_stream_breaks = !self.settings.mark_stream_breaks,
             ToggleTimeAxis => self.time_axis = !self.time_axis,

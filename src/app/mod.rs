@@ -10,6 +10,7 @@ pub mod inspector;
 pub mod jobs;
 pub mod lake;
 pub mod lessons;
+pub mod memory;
 mod opening;
 pub mod operations;
 pub mod overview;
@@ -109,6 +110,9 @@ impl App {
             saved,
             saving: None,
         };
+        if let Some(bytes) = app.settings.query_memory {
+            app.set_query_memory(Some(bytes));
+        }
         if let Some(news) = news {
             app.warn(&news);
         }

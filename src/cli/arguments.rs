@@ -7,6 +7,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use crate::delta::expr::{Condition, Dialect};
 use crate::delta::model::file_size::parse_size;
 use crate::delta::model::time::{self, At};
+use crate::settings::parse_memory;
 use crate::spark::code::Language;
 
 /// A desktop explorer for Delta Lake tables.
@@ -102,6 +103,9 @@ pub enum Command {
         /// The version of `t`
         #[arg(long, value_name = "V")]
         at: Option<At>,
+        /// What sorts, joins and groups may hold before they spill, such as 2gb [default: a quarter of the machine's]
+        #[arg(long, value_name = "SIZE", value_parser = parse_memory)]
+        memory: Option<usize>,
         #[command(flatten)]
         syntax: Syntax,
         #[command(flatten)]

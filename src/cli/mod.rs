@@ -23,7 +23,7 @@ use crate::delta::catalog::location;
 use crate::delta::log::Step;
 use crate::delta::maintain::optimize;
 use crate::delta::model::time::At;
-use crate::delta::{Error, Result, STACK_BYTES, Snapshot, Table, guarded};
+use crate::delta::{Error, Result, STACK_BYTES, Snapshot, Table, guarded, sql};
 use crate::learn::demo;
 use crate::settings::Home;
 use crate::signals::Signals;
@@ -76,7 +76,8 @@ fn dispatch(command: Command, guard: maintain::Guard<'_>, terminal: &mut Termina
         Command::Blame { table, condition, syntax, output } => {
             rows::blame(&table, &syntax.condition(condition), &output, terminal)?
         }
-        Command::Sql { table, query, at, syntax, output } => {
+        Command::Sql { table, query, at, memory, syntax, output } => {
+            sql::memory::set_budget(memory);
             rows::sql(&table, &query, at, syntax.dialect, &output, terminal)?
         }
         Command::Restore { write, to } => maintain::restore(&write, to, guard, terminal)?,

@@ -86,6 +86,7 @@ impl Menu {
             Self::Sql => {
                 add("Use the Spark dialect", None, SetDialect(Dialect::Spark));
                 add("Use the DataFusion dialect", None, SetDialect(Dialect::DataFusion));
+                add("Memory for queries…", None, AskForQueryMemory);
             }
             Self::Help => {
                 add("Lessons", control(Key::L), Learn);

@@ -91,3 +91,17 @@ fn settings_that_cannot_be_read_never_switch_read_only_mode_off() {
         assert!(fixture.root.join("a.parquet").exists());
     }
 }
+
+#[test]
+fn the_memory_for_queries_is_checked_and_remembered() {
+    let fixture = Fixture::people();
+    let mut driver = Driver::open(&fixture.root);
+    driver.run(Command::AskForQueryMemory);
+    driver.enter("Memory", "3");
+    driver.shows(&["at least 8 MiB"]);
+    driver.enter("Memory", "3 GB");
+    assert_eq!(Settings::read(&driver.home.path().join("settings.json")).unwrap().query_memory, Some(3 << 30));
+    let with = |size| run(&["sql", fixture.text(), "SELECT name FROM t ORDER BY 1", "--memory", size]);
+    assert_has(&with("64mb").out, &["Cy"]);
+    assert_has(&with("1kb").err, &["at least 8 MiB"]);
+}

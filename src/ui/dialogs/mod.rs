@@ -2,6 +2,7 @@
 
 mod code;
 mod maintain;
+mod memory;
 mod palette;
 mod plans;
 mod save;
@@ -26,7 +27,7 @@ pub fn show(context: &Context, app: &mut App, scene: &mut Scene) {
         .area(Modal::default_area(id).anchor(Align2::CENTER_TOP, vec2(0.0, top)))
         .backdrop_color(Color32::from_black_alpha(110));
     let response = modal.frame(Frame::window(&context.global_style()).inner_margin(22)).show(context, |ui| {
-        ui.set_width(if matches!(dialog, Dialog::GoTo(_)) { 460.0 } else { 620.0 });
+        ui.set_width(if matches!(dialog, Dialog::GoTo(_) | Dialog::Memory(_)) { 460.0 } else { 620.0 });
         ui.spacing_mut().item_spacing.y = 8.0;
         let room = screen.height() - top - 70.0;
         ScrollArea::vertical().max_height(room).min_scrolled_height(room).show(ui, |ui| match &mut dialog {
@@ -42,6 +43,7 @@ pub fn show(context: &Context, app: &mut App, scene: &mut Scene) {
             Dialog::Shortcuts => palette::shortcuts(ui),
             Dialog::Maintain(maintenance) => maintain::show(ui, maintenance, &app.jobs, scene),
             Dialog::Save(form) => save::show(ui, form, &app.jobs),
+            Dialog::Memory(form) => memory::show(ui, form, &app.jobs, scene),
             Dialog::Code(form) => {
                 if let Some(session) = &app.session {
                     code::show(ui, form, &session.cursor, scene);

@@ -1,0 +1,39 @@
+//! The setting for how much memory a query may hold.
+
+use super::App;
+use super::jobs::Jobs;
+use super::task::Task;
+use crate::delta::Result;
+use crate::delta::sql::memory;
+use crate::settings::parse_memory;
+
+#[derive(Default)]
+pub struct MemoryForm {
+    /// Empty for the default.
+    pub typed: String,
+    default: Task<(), usize>,
+}
+
+impl MemoryForm {
+    pub fn new(chosen: Option<usize>) -> Self {
+        Self { typed: chosen.map(|bytes| format!("{} MiB", bytes >> 20)).unwrap_or_default(), ..Self::default() }
+    }
+
+    pub fn chosen(&self) -> Result<Option<usize>> {
+        if self.typed.trim().is_empty() { Ok(None) } else { parse_memory(&self.typed).map(Some) }
+    }
+
+    /// Finding it reads the system's files.
+    pub fn default_budget(&mut self, jobs: &Jobs) -> Option<usize> {
+        self.default.get(jobs, (), |(), _| Ok(memory::default_budget())).latest().map(|bytes| **bytes)
+    }
+}
+
+impl App {
+    pub(super) fn set_query_memory(&mut self, bytes: Option<usize>) {
+        self.settings.query_memory = bytes;
+        memory::set_budget(bytes);
+        self.dialog = None;
+        self.jobs.retry_failed();
+    }
+}

@@ -1,0 +1,50 @@
+//! How much memory a query may hold.
+
+use egui::Ui;
+
+use crate::app::Command;
+use crate::app::jobs::Jobs;
+use crate::app::memory::MemoryForm;
+use crate::ui::Scene;
+use crate::ui::theme::colors;
+use crate::ui::widgets::controls::{choice, entered, field, filled_button, on_the_right, row, wrapped_row};
+use crate::ui::widgets::ink::dim;
+use crate::ui::widgets::waiting::trouble;
+
+pub fn show(ui: &mut Ui, form: &mut MemoryForm, jobs: &Jobs, scene: &mut Scene) {
+    super::title(ui, "Memory for queries");
+    let default = form.default_budget(jobs).map(|bytes| format!(", {:.1} GiB", bytes as f64 / f64::from(1 << 30)));
+    let text = format!(
+        "Past this, a query's sorts, joins and groups spill to the temporary folder. Automatic is a quarter of this \
+         machine's memory{}.",
+        default.unwrap_or_default()
+    );
+    dim(ui, &text);
+    let typed = wrapped_row(ui, |ui| {
+        let typed = field(ui, &mut form.typed, "Memory", "Automatic", 120.0);
+        choice(ui, "Automatic", &mut form.typed, String::new());
+        for size in ["512 MiB", "2 GiB", "8 GiB"] {
+            choice(ui, size, &mut form.typed, size.into());
+        }
+        typed
+    });
+    let chosen = form.chosen();
+    if let Err(error) = &chosen {
+        trouble(ui, error);
+    }
+    let is_entered = entered(&typed);
+    super::focus(&typed);
+    row(ui, |ui| {
+        on_the_right(ui, |ui| {
+            let is_clicked = ui.add_enabled(chosen.is_ok(), filled_button(ui, "Set", colors(ui).link)).clicked();
+            if let Ok(bytes) = chosen
+                && (is_clicked || is_entered)
+            {
+                scene.run(Command::SetQueryMemory(bytes));
+            }
+            if ui.button("Close").clicked() {
+                ui.close();
+            }
+        });
+    });
+}
