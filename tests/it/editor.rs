@@ -174,5 +174,5 @@ fn explain_shows_operators_and_leaves_the_query_alone() {
     driver.shows(&["The plan at v4", "Logical plan", "Physical plan", "Sort  ", "TableScan  t"]);
     assert_eq!(query(&driver), "SELECT name FROM t ORDER BY id");
     run(&mut driver, "explain analyze SELECT name FROM t ORDER BY id");
-    driver.shows(&["output rows 3"]);
+    driver.shows(&["Plan with metrics", "3 rows · "]);
 }

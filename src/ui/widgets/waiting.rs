@@ -87,7 +87,8 @@ fn failure(ui: &mut Ui, scene: &mut Scene, error: &Error) {
     let margin = if ui.available_width() > 700.0 { 20 } else { 4 };
     Frame::new().inner_margin(egui::Margin::symmetric(margin, 4)).show(ui, |ui| {
         trouble(ui, error);
-        if ui.button("Try again").clicked() {
+        // A request that is wrong would only fail again.
+        if error.kind != ErrorKind::Invalid && ui.button("Try again").clicked() {
             scene.run(Command::Refresh);
         }
     });

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use itertools::Itertools;
 
+use super::references::{Reference, table_references};
 use super::vocabulary::Vocabulary;
 use crate::delta::expr::Dialect;
 use crate::delta::model::schema::{Column, same_name};
@@ -15,6 +16,11 @@ const BEFORE_TABLE: [&str; 9] =
     ["from", "join", "describe", "table", "history", "detail", "extended", "partitions", "tblproperties"];
 /// Phrases are offered whole, since their first words mean nothing alone.
 const PHRASES: [&str; 5] = ["GROUP BY", "ORDER BY", "PARTITION BY", "VERSION AS OF", "TIMESTAMP AS OF"];
+/// The keywords that can follow a comma, a bracket or an operator.
+const OPENERS: &str = "CASE CAST NOT NULL TRUE FALSE DISTINCT INTERVAL EXISTS SELECT WITH PARTITION ORDER WHERE";
+/// Listed before the hundreds of other functions.
+const COMMON: &str = "count sum avg min max coalesce concat round lower upper length substring date_format date_trunc \
+    to_date year month explode row_number";
 
 /// In the order in which they are listed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -39,12 +45,6 @@ pub struct Completion {
     /// What stands there, without quotes.
     pub typed: String,
     pub suggestions: Vec<Suggestion>,
-}
-
-/// A table that a query reads.
-pub struct Reference {
-    pub table: String,
-    alias: Option<String>,
 }
 
 impl Completion {
@@ -107,6 +107,10 @@ pub fn complete(text: &str, caret: usize, dialect: Dialect, vocabulary: &Vocabul
     } else {
         values(&qualifiers, &table_references(text, dialect), vocabulary)
     };
+    if before.last().is_some_and(|last| last.class == Class::Symbol) && !expects_keyword(&before) {
+        let is_opener = |label: &str| OPENERS.split(' ').any(|word| label.split(' ').next() == Some(word));
+        suggestions.retain(|suggestion| suggestion.role != Role::Keyword || is_opener(&suggestion.label));
+    }
     let wanted = typed.to_lowercase();
     suggestions.retain(|suggestion| distance(suggestion, &wanted).is_some());
     suggestions.sort_by_cached_key(|suggestion| (distance(suggestion, &wanted), suggestion.role));
@@ -162,11 +166,7 @@ fn keywords() -> Vec<Suggestion> {
 
 /// After `a.b.`, the qualifiers are `a` and `b`: a table or its alias, and structs.
 fn values(qualifiers: &[String], references: &[Reference], vocabulary: &Vocabulary) -> Vec<Suggestion> {
-    let goes_by = |reference: &Reference, name: &str| {
-        let own_name = reference.table.rsplit('.').next().unwrap_or_default();
-        same_name(reference.alias.as_deref().unwrap_or(own_name), name)
-    };
-    let named = qualifiers.first().and_then(|first| references.iter().find(|reference| goes_by(reference, first)));
+    let named = qualifiers.first().and_then(|first| references.iter().find(|reference| reference.goes_by(first)));
     let (sources, structs) = match named {
         Some(reference) => (std::slice::from_ref(reference), &qualifiers[1..]),
         None => (references, qualifiers),
@@ -189,35 +189,10 @@ fn values(qualifiers: &[String], references: &[Reference], vocabulary: &Vocabula
     if qualifiers.is_empty() {
         let of_function =
             |name: &String| Suggestion { role: Role::Function, label: name.clone(), note: "function".into() };
-        suggestions.extend(vocabulary.functions.iter().sorted_by_key(|name| name.len()).map(of_function));
+        let rank =
+            |name: &&String| (COMMON.split(' ').position(|common| common == *name).unwrap_or(usize::MAX), name.len());
+        suggestions.extend(vocabulary.functions.iter().sorted_by_cached_key(rank).map(of_function));
         suggestions.extend(keywords());
     }
     suggestions
-}
-
-/// The tables after `FROM` and `JOIN`.
-pub fn table_references(text: &str, dialect: Dialect) -> Vec<Reference> {
-    let mut words = lexemes(text, dialect);
-    words.retain(|lexeme| !lexeme.is_blank());
-    let starts = words.iter().positions(|word| word.is_word("from") || word.is_word("join"));
-    starts.filter_map(|at| reference(&words[at + 1..])).collect()
-}
-
-fn reference(words: &[Lexeme<'_>]) -> Option<Reference> {
-    let (first, mut rest) = words.split_first()?;
-    let mut table = first.name()?;
-    while let [dot, part, after @ ..] = rest
-        && dot.text == "."
-    {
-        table = format!("{table}.{}", part.name()?);
-        rest = after;
-    }
-    // `VERSION AS OF 12`
-    if let [_, _, of, _, after @ ..] = rest
-        && of.is_word("of")
-    {
-        rest = after;
-    }
-    let alias = rest.iter().find(|word| !word.is_word("as")).filter(|word| !is_keyword(word.text));
-    Some(Reference { table, alias: alias.and_then(Lexeme::name) })
 }

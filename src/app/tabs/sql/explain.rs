@@ -1,6 +1,9 @@
 //! The rows of an `EXPLAIN`, as trees of operators.
 
+use std::sync::LazyLock;
+
 use arrow::array::RecordBatch;
+use regex::Regex;
 
 use crate::delta::Result;
 use crate::delta::model::text::cell;
@@ -23,7 +26,7 @@ pub struct Operator {
     /// Empty for a line that names no operator.
     pub name: String,
     pub detail: String,
-    /// What `EXPLAIN ANALYZE` measured, apart from the zeros.
+    /// The chief figures of an `EXPLAIN ANALYZE`.
     pub metrics: Vec<String>,
 }
 
@@ -34,7 +37,7 @@ pub fn plans(batch: &RecordBatch) -> Result<Vec<Plan>> {
     for row in 0..batch.num_rows() {
         let text = cell(texts, row)?.unwrap_or_default();
         if text != UNCHANGED {
-            let title = words::capitalized(&cell(kinds, row)?.unwrap_or_default().replace('_', " "));
+            let title = words::capitalized(&cell(kinds, row)?.unwrap_or_default().replace('_', " ").to_lowercase());
             plans.push(Plan { title, operators: text.lines().map(operator).collect(), text });
         }
     }
@@ -53,17 +56,31 @@ fn operator(line: &str) -> Operator {
     let (name, rest) =
         rest.strip_prefix(" Join:").map_or((name.to_owned(), rest), |rest| (format!("{name} Join"), rest));
     let (detail, metrics) = rest.rsplit_once(", metrics=[").unwrap_or((rest, ""));
-    let is_telling = |metric: &&str| metric.contains(|letter: char| ('1'..='9').contains(&letter));
     Operator {
         depth: (line.len() - content.len()) / 2,
         name: name.strip_suffix("Exec").unwrap_or(&name).into(),
-        detail: detail.trim_start_matches([':', ' ']).into(),
-        metrics: metrics.trim_end_matches(']').split(", ").filter(is_telling).map(in_words).collect(),
+        detail: tidied(detail.trim_start_matches([':', ' '])),
+        metrics: metrics.trim_end_matches(']').split(", ").filter_map(in_words).collect(),
     }
 }
 
-fn in_words(metric: &str) -> String {
-    metric.replace(['_', '='], " ")
+/// Without what only the engine needs: the positions of columns, and the types of whole numbers and text.
+fn tidied(detail: &str) -> String {
+    static NOISE: LazyLock<Result<Regex, regex::Error>> =
+        LazyLock::new(|| Regex::new(r#"@\d+([ ,)\]]|$)|\bInt\d+\((-?\d+)\)|\bUtf8(?:View)?\(("[^"]*")\)"#));
+    NOISE.as_ref().map_or(detail.into(), |noise| noise.replace_all(detail, "$1$2$3").into())
+}
+
+fn in_words(metric: &str) -> Option<String> {
+    match metric.split_once('=')? {
+        ("output_rows", "1") => Some("1 row".into()),
+        ("output_rows", rows) => Some(format!("{rows} rows")),
+        ("elapsed_compute", time) => Some(time.into()),
+        ("spilled_bytes", bytes) if bytes.contains(|digit| ('1'..='9').contains(&digit)) => {
+            Some(format!("{bytes} spilled"))
+        }
+        _ => None,
+    }
 }
 
 #[cfg(test)]
@@ -71,10 +88,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_line_gives_its_operator_and_the_metrics_that_are_not_zero() {
-        let found = operator("    SortExec: expr=[id@0 ASC], metrics=[output_rows=30, spill_count=0]");
-        let metrics = vec!["output rows 30".to_owned()];
-        assert_eq!(found, Operator { depth: 2, name: "Sort".into(), detail: "expr=[id@0 ASC]".into(), metrics });
-        assert_eq!(operator("Left Join: a.id = b.id").name, "Left Join");
+    fn a_line_gives_its_operator_and_its_chief_metrics() {
+        let found = operator("    SortExec: expr=[id@0 ASC], metrics=[output_rows=30, spilled_bytes=0.0 B]");
+        let metrics = vec!["30 rows".to_owned()];
+        assert_eq!(found, Operator { depth: 2, name: "Sort".into(), detail: "expr=[id ASC]".into(), metrics });
+        let join = operator(r#"Left Join: a.id = Int64(-7) OR a.mail = Utf8("x@1, y")"#);
+        assert_eq!((&*join.name, &*join.detail), ("Left Join", r#"a.id = -7 OR a.mail = "x@1, y""#));
     }
 }

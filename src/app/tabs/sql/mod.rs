@@ -3,6 +3,7 @@
 pub mod completion;
 pub mod examples;
 pub mod explain;
+mod references;
 mod sorting;
 pub mod vocabulary;
 

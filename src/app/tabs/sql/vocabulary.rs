@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::completion::table_references;
+use super::references::table_references;
 use crate::app::cursor::Cursor;
 use crate::app::task::{Same, Task};
 use crate::delta::catalog::lakehouse::{self, Listed};

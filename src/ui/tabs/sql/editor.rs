@@ -113,7 +113,7 @@ impl Editor<'_> {
         let mut line = 1;
         let mut starts_line = true;
         for row in &output.galley.rows {
-            let place = pos2(output.galley_pos.x - 14.0, output.galley_pos.y + row.pos.y + 2.0);
+            let place = pos2(output.galley_pos.x - 14.0, output.galley_pos.y + row.pos.y + 3.0);
             if starts_line && ui.clip_rect().expand(LINE_HEIGHT).contains(place) {
                 let is_faulty = self.fault.is_some_and(|fault| fault.line == line);
                 let color = if is_faulty { palette.removed } else { palette.dim.gamma_multiply(0.7) };

@@ -1,13 +1,13 @@
 //! A query's plans, as trees.
 
-use egui::{Color32, Frame, Margin, Pos2, ScrollArea, Shape, Stroke, Ui, pos2};
+use egui::{Color32, Margin, Pos2, ScrollArea, Shape, Stroke, Ui, pos2};
 
 use super::highlight::inked;
 use crate::app::tabs::sql::explain::{Operator, Plan};
 use crate::delta::expr::Dialect;
 use crate::ui::theme::{Face, Palette, colors};
 use crate::ui::widgets::controls::{card, chip, on_the_left, on_the_right, row};
-use crate::ui::widgets::ink::{dim, ink};
+use crate::ui::widgets::ink::{Ink, dim, ink};
 
 const INDENT: f32 = 18.0;
 /// Deeper operators stand at this depth, so that their text keeps some room.
@@ -27,7 +27,7 @@ pub fn show(ui: &mut Ui, plans: &[Plan]) {
 
 fn tree(ui: &mut Ui, plan: &Plan) {
     let palette = colors(ui);
-    ui.spacing_mut().item_spacing.y = 4.0;
+    ui.spacing_mut().item_spacing.y = 6.0;
     row(ui, |ui| {
         on_the_right(ui, |ui| {
             if chip(ui, "Copy", false).clicked() {
@@ -54,7 +54,7 @@ fn tree(ui: &mut Ui, plan: &Plan) {
         dots.push(dot);
         ui.horizontal_top(|ui| {
             ui.add_space(16.0 + depth as f32 * INDENT);
-            ui.vertical(|ui| Frame::new().show(ui, |ui| describe(ui, operator)));
+            ui.vertical(|ui| describe(ui, operator));
         });
     }
     if plan.operators.len() > MAX_OPERATORS {
@@ -65,10 +65,13 @@ fn tree(ui: &mut Ui, plan: &Plan) {
 fn describe(ui: &mut Ui, operator: &Operator) {
     let palette = colors(ui);
     ui.spacing_mut().item_spacing.y = 1.0;
-    let name = ink(&operator.name, Face::Bold, palette.text).and("  ", Face::Body, palette.text);
-    inked(name, &operator.detail, MAX_DETAIL, Dialect::DataFusion, palette).selectable(ui);
+    let mut name = ink(&operator.name, Face::Bold, palette.text).and("  ", Face::Body, palette.text);
     if !operator.metrics.is_empty() {
-        ink(&operator.metrics.join(" · "), Face::Small, palette.dim).selectable(ui);
+        name.and(&operator.metrics.join(" · "), Face::Small, palette.change_data).selectable(ui);
+        name = Ink::default();
+    }
+    if !operator.detail.is_empty() || operator.metrics.is_empty() {
+        inked(name, &operator.detail, MAX_DETAIL, Dialect::DataFusion, palette).selectable(ui);
     }
 }
 
