@@ -1,8 +1,9 @@
 //! Schemas that read the files of two versions into the same columns, so that their rows can be compared.
 
 use arrow::datatypes::DataType;
+use itertools::Itertools;
 
-use super::definition::counterpart;
+use super::definition::counterparts;
 use crate::delta::model::schema::{Column, Kind, Schema, same_name};
 
 /// How to tell that two columns are the same one.
@@ -21,14 +22,11 @@ pub fn align(from: &Schema, to: &Schema, identity: Identity) -> (Schema, Schema)
 }
 
 fn columns(from: &[Column], to: &[Column], identity: Identity) -> (Vec<Column>, Vec<Column>) {
-    let pair = |(at, column): (usize, &Column)| {
-        let is_namesake =
-            |&old: &usize| same_name(&from[old].name, &column.name) && counterpart(from, old, to).is_none();
-        let named = || match identity {
-            Identity::StoredOrNamed => (0..from.len()).find(is_namesake).map(|old| &from[old]),
-            Identity::Stored => None,
-        };
-        let Some(old) = counterpart(to, at, from).or_else(named) else {
+    let successors = if identity == Identity::StoredOrNamed { counterparts(from, to) } else { Vec::new() };
+    let dropped: Vec<usize> = successors.iter().positions(Option::is_none).collect();
+    let pair = |(column, stored): (&Column, Option<usize>)| {
+        let named = || dropped.iter().copied().find(|&old| same_name(&from[old].name, &column.name));
+        let Some(old) = stored.or_else(named).map(|old| &from[old]) else {
             return (Column { physical: None, is_partition: false, ..column.clone() }, column.clone());
         };
         let (old_kind, new_kind) = kinds(&old.kind, &column.kind, identity);
@@ -37,7 +35,7 @@ fn columns(from: &[Column], to: &[Column], identity: Identity) -> (Vec<Column>, 
             Column { kind: new_kind, ..column.clone() },
         )
     };
-    to.iter().enumerate().map(pair).unzip()
+    to.iter().zip(counterparts(to, from)).map(pair).unzip()
 }
 
 fn kinds(from: &Kind, to: &Kind, identity: Identity) -> (Kind, Kind) {

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, Int64Array};
 use arrow::datatypes::{DataType, Field, SchemaRef};
 use hashbrown::HashMap;
+use itertools::Itertools;
+use rayon::prelude::*;
 
 use super::align::{Identity, align};
 use super::changes::Changes;
@@ -13,11 +15,12 @@ use super::files::FileDiff;
 use super::row_diff::{NetChange, sides};
 use super::view::{CHANGE_TYPE, ChangeView, Show};
 use crate::delta::log::{FileId, Step};
-use crate::delta::model::schema::Schema;
+use crate::delta::model::definition::Definition;
+use crate::delta::model::schema::{Column, Schema, same_name};
 use crate::delta::rows::file::Access;
 use crate::delta::rows::filter::Filter;
 use crate::delta::rows::{RowSource, Visit, batch_of, with_fields};
-use crate::delta::{ErrorKind, Progress, Result, Snapshot, Version};
+use crate::delta::{ErrorKind, Progress, Result, Snapshot, Table, Version};
 use crate::words;
 
 pub struct Blame {
@@ -61,6 +64,24 @@ impl Gaps {
     }
 }
 
+/// How to read the files of each definition into the wanted columns.
+struct Readings {
+    wanted: Arc<Schema>,
+    known: HashMap<*const Definition, Option<Arc<Schema>>>,
+}
+
+impl Readings {
+    /// `None` where a column had another type.
+    fn at(&mut self, table: &Table, step: Step) -> Result<Option<Arc<Schema>>> {
+        let Ok(definition) = &table.commit(step).definition else { return Ok(None) };
+        if !self.known.contains_key(&Arc::as_ptr(definition)) {
+            let (schema, _) = align(&*definition.readable_schema()?, &self.wanted, Identity::Stored);
+            self.known.insert(Arc::as_ptr(definition), (schema.arrow == self.wanted.arrow).then(|| Arc::new(schema)));
+        }
+        Ok(self.known[&Arc::as_ptr(definition)].clone())
+    }
+}
+
 impl Blame {
     /// The filter and the rows use the columns of `snapshot`. The whole history is searched.
     pub fn new(snapshot: &Snapshot, filter: Filter) -> Result<Self> {
@@ -76,9 +97,8 @@ impl Blame {
         let quiet = progress.silent();
         let index = &table.index;
         let mut gaps = Gaps::default();
-        let schemas = self.schemas()?;
-
-        let touched = self.touched_files(&schemas, progress)?;
+        let touched = self.touched_files(progress)?;
+        let mut readings = Readings { wanted: self.columns.clone(), known: HashMap::new() };
         progress.begin("Searching the history", table.step_count() as u64);
         for (step, Touched { gone, came }) in table.steps().zip(touched) {
             progress.advance(1)?;
@@ -96,12 +116,12 @@ impl Blame {
             if diff.is_empty() {
                 continue;
             }
-            let (Some(before), Some(after)) = (&schemas[parent.unwrap_or(step).position()], &schemas[step.position()])
+            let (Some(before), Some(after)) = (readings.at(table, parent.unwrap_or(step))?, readings.at(table, step)?)
             else {
                 gaps.retyped.push(version);
                 continue;
             };
-            match self.examine(&diff, [before.clone(), after.clone()], &quiet) {
+            match self.examine(&diff, [before, after], &quiet) {
                 Ok(changes) if changes.total() + changes.copied > 0 => visit(Event { step, changes: changes.into() })?,
                 Ok(_) => {}
                 Err(error) if error.kind == ErrorKind::Missing => gaps.vacuumed.push(version),
@@ -112,23 +132,9 @@ impl Blame {
     }
 
     /// For each step, the files that it adds and removes and that can hold a matching row.
-    fn touched_files(&self, schemas: &[Option<Arc<Schema>>], progress: &Progress) -> Result<Vec<Touched>> {
+    fn touched_files(&self, progress: &Progress) -> Result<Vec<Touched>> {
         let table = &self.snapshot.table;
-        // Each file is judged once, by the schema that it was written under.
-        let mut by_schema: HashMap<*const Schema, (&Schema, Vec<FileId>)> = HashMap::new();
-        for (id, life) in table.index.lives.numbered() {
-            if let Some(schema) = &schemas[life.born().position()] {
-                let (_, files) = by_schema.entry(Arc::as_ptr(schema)).or_insert((schema, Vec::new()));
-                files.push(id);
-            }
-        }
-        let mut may_match = vec![true; table.index.files.len()];
-        for (schema, files) in by_schema.into_values() {
-            let skipping = self.filter.skip(table, schema, files, progress)?;
-            for id in skipping.by_partition.into_iter().chain(skipping.by_statistics) {
-                may_match[id.position()] = false;
-            }
-        }
+        let may_match = self.may_match(progress)?;
         let mut touched = vec![Touched::default(); table.step_count()];
         for (id, life) in table.index.lives.numbered().filter(|(id, _)| may_match[id.position()]) {
             touched[life.born().position()].came.push(id);
@@ -139,19 +145,40 @@ impl Blame {
         Ok(touched)
     }
 
-    /// For each step, how to read its files into the wanted columns, if that can be done.
-    fn schemas(&self) -> Result<Vec<Option<Arc<Schema>>>> {
-        let mut known = HashMap::new();
-        let commits = self.snapshot.table.index.commits.iter();
-        let of_commit = commits.map(|commit| {
-            let Ok(definition) = &commit.definition else { return Ok(None) };
-            if !known.contains_key(&Arc::as_ptr(definition)) {
-                let (schema, _) = align(&*definition.readable_schema()?, &self.columns, Identity::Stored);
-                known.insert(Arc::as_ptr(definition), (schema.arrow == self.columns.arrow).then(|| Arc::new(schema)));
+    /// Judges each file once, by the schema that it was written under.
+    fn may_match(&self, progress: &Progress) -> Result<Vec<bool>> {
+        let table = &self.snapshot.table;
+        let definitions = table.index.commits.iter().filter_map(|commit| commit.definition.as_ref().ok());
+        let definitions = definitions.unique_by(|definition| Arc::as_ptr(definition)).collect_vec();
+        definitions.par_iter().try_for_each(|definition| definition.readable_schema().map(drop))?;
+
+        // Most changes leave the filter's own columns alone, so their files are judged together.
+        let all = &self.columns.columns;
+        // A column that differs only in letter case comes along, or it could be taken for one of them.
+        let is_tested = |column: &&Column| {
+            self.filter.columns.iter().any(|&at| same_name(all[at].physical_name(), column.physical_name()))
+        };
+        let tested = all.iter().filter(is_tested).cloned().collect();
+        let tested = Arc::new(Schema::new(tested, self.columns.mapping));
+        let filter = Filter::new(self.filter.expression.clone(), &tested)?;
+        let mut readings = Readings { wanted: tested, known: HashMap::new() };
+        let mut groups: Vec<(Arc<Schema>, Vec<FileId>)> = Vec::new();
+        for (step, lives) in &table.index.lives.numbered().chunk_by(|(_, life)| life.born()) {
+            let Some(schema) = readings.at(table, step)? else { continue };
+            let files = lives.map(|(id, _)| id);
+            match groups.iter_mut().rfind(|(known, _)| *known == schema) {
+                Some((_, known)) => known.extend(files),
+                None => groups.push((schema, files.collect())),
             }
-            Ok(known[&Arc::as_ptr(definition)].clone())
-        });
-        of_commit.collect()
+        }
+        let mut may_match = vec![true; table.index.files.len()];
+        for (schema, files) in groups {
+            let skipping = filter.skip(table, &schema, files, progress)?;
+            for id in skipping.by_partition.into_iter().chain(skipping.by_statistics) {
+                may_match[id.position()] = false;
+            }
+        }
+        Ok(may_match)
     }
 
     fn examine(&self, diff: &FileDiff, schemas: [Arc<Schema>; 2], progress: &Progress) -> Result<Changes> {

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use hashbrown::{HashMap, HashSet};
 use itertools::Itertools;
 
-use crate::delta::model::schema::{Column, same_name};
+use crate::delta::model::schema::Column;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Edit {
@@ -34,20 +35,28 @@ impl fmt::Display for ColumnChange {
     }
 }
 
-/// The column of `others` that is stored where `siblings[at]` is.
-pub fn counterpart<'a>(siblings: &[Column], at: usize, others: &'a [Column]) -> Option<&'a Column> {
-    let name = siblings[at].physical_name();
-    // Columns seldom move, so the same position is tried first.
-    let exact = others.get(at).into_iter().chain(others).find(|other| other.physical_name() == name);
-    let is_claimed = |other: &Column| siblings.iter().any(|sibling| sibling.physical_name() == other.physical_name());
-    exact.or_else(|| others.iter().find(|other| same_name(other.physical_name(), name) && !is_claimed(other)))
+/// For each column, the position of the one of `others` that is stored where it is.
+pub fn counterparts(columns: &[Column], others: &[Column]) -> Vec<Option<usize>> {
+    let exact: HashMap<&str, usize> =
+        others.iter().enumerate().rev().map(|(at, other)| (other.physical_name(), at)).collect();
+    let claimed: HashSet<&str> = columns.iter().map(Column::physical_name).collect();
+    let unclaimed = others.iter().enumerate().rev().filter(|(_, other)| !claimed.contains(other.physical_name()));
+    let in_any_case: HashMap<String, usize> =
+        unclaimed.map(|(at, other)| (other.physical_name().to_lowercase(), at)).collect();
+    let find = |(at, column): (usize, &Column)| {
+        let name = column.physical_name();
+        // A damaged schema may have one name twice.
+        let in_place = others.get(at).filter(|other| other.physical_name() == name).map(|_| at);
+        in_place.or_else(|| exact.get(name).or_else(|| in_any_case.get(&name.to_lowercase())).copied())
+    };
+    columns.iter().enumerate().map(find).collect()
 }
 
 pub fn column_changes(before: &[Column], after: &[Column]) -> Vec<ColumnChange> {
     let mut changes = Vec::new();
-    for (at, column) in after.iter().enumerate() {
+    for (column, old) in after.iter().zip(counterparts(after, before)) {
         let change = |edit| ColumnChange { path: column.name.clone(), edit };
-        let Some(old) = counterpart(after, at, before) else {
+        let Some(old) = old.map(|at| &before[at]) else {
             changes.push(change(Edit::Added));
             continue;
         };
@@ -64,8 +73,8 @@ pub fn column_changes(before: &[Column], after: &[Column]) -> Vec<ColumnChange> 
             nested.into_iter().map(|inner| ColumnChange { path: format!("{}.{}", column.name, inner.path), ..inner }),
         );
     }
-    let dropped = before.iter().enumerate().filter(|(at, _)| counterpart(before, *at, after).is_none());
-    changes.extend(dropped.map(|(_, old)| ColumnChange { path: old.name.clone(), edit: Edit::Dropped }));
+    let dropped = before.iter().zip(counterparts(before, after)).filter(|(_, new)| new.is_none());
+    changes.extend(dropped.map(|(old, _)| ColumnChange { path: old.name.clone(), edit: Edit::Dropped }));
     changes
 }
 
