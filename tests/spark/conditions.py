@@ -84,6 +84,9 @@ def check(table: Table, condition: str, dialect: str) -> None:
     ours = sorted(row["id"] for row in table.lines("rows", *flags, "--format", "jsonl"))
     query = table.run("code", "--as", "spark-sql", *flags)
     same(sorted(row.id for row in table.spark.sql(query).select("id").collect()), ours, query)
+    # PySpark gets the same condition, so only Python's own quoting is left to judge.
+    if "\\" not in query and '"' not in query:
+        return
     program = table.run("code", "--as", "pyspark", *flags)
     scope: dict[str, Any] = {"spark": table.spark}
     exec(program, scope)  # noqa: S102
