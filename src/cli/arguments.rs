@@ -118,6 +118,9 @@ pub enum Command {
         /// The version to go back to
         #[arg(long, value_name = "V")]
         to: At,
+        /// Open every file while planning, and count the rows that really come and go
+        #[arg(long)]
+        examine: bool,
     },
     /// Delete the files that no version inside the retention needs
     Vacuum {
@@ -145,6 +148,9 @@ pub enum Command {
         /// Such as 268435456 or 256mb [default: delta.targetFileSize, else 256 MiB]
         #[arg(long, value_name = "BYTES", value_parser = parse_size)]
         target_size: Option<u64>,
+        /// Open every file while planning, and sample it for a Z-order
+        #[arg(long)]
+        examine: bool,
     },
     /// Set how far back time travel reaches
     Retention {

@@ -46,8 +46,11 @@ impl Guard<'_> {
     }
 }
 
-pub fn restore(write: &WriteArguments, to: At, guard: Guard<'_>, terminal: &mut Terminal) -> Result<()> {
-    let plan = Restore::plan(&super::open(&write.table, terminal)?, to, &terminal.progress)?;
+pub fn restore(write: &WriteArguments, to: At, examine: bool, guard: Guard<'_>, terminal: &mut Terminal) -> Result<()> {
+    let mut plan = Restore::plan(&super::open(&write.table, terminal)?, to, &terminal.progress)?;
+    if examine && !plan.is_examined {
+        plan = plan.examined(&terminal.progress)?;
+    }
     let figures = json!({
         "restoreTo": plan.target.version(),
         "numRestoredFiles": plan.added.files,
@@ -61,16 +64,25 @@ pub fn restore(write: &WriteArguments, to: At, guard: Guard<'_>, terminal: &mut 
     carry_out(&plan, Some(figures), write, guard, terminal).map(drop)
 }
 
-pub fn optimize(write: &WriteArguments, options: &Options, guard: Guard<'_>, terminal: &mut Terminal) -> Result<()> {
+pub fn optimize(
+    write: &WriteArguments,
+    options: &Options,
+    examine: bool,
+    guard: Guard<'_>,
+    terminal: &mut Terminal,
+) -> Result<()> {
     let table = super::open(&write.table, terminal)?;
     Switch::Flag.check(options.filter.as_ref(), &table)?;
-    let plan = Optimize::plan(&table, options, &terminal.progress)?;
+    let mut plan = Optimize::plan(&table, options, &terminal.progress)?;
+    if (examine || write.yes) && !plan.is_examined {
+        plan = plan.examined(&terminal.progress)?;
+    }
     let figures = json!({
         "numRemovedFiles": plan.removed().files,
         "numRemovedBytes": plan.removed().bytes(),
         "numExpectedFiles": plan.expected_sizes().len(),
         "targetSize": plan.target,
-        "partitions": plan.partitions,
+        "partitions": plan.partitions(),
         "zOrderBy": plan.options.zorder,
     });
     carry_out(&plan, Some(figures), write, guard, terminal).map(drop)

@@ -80,15 +80,15 @@ fn dispatch(command: Command, guard: maintain::Guard<'_>, terminal: &mut Termina
             sql::memory::set_budget(memory);
             rows::sql(&table, &query, at, syntax.dialect, &output, terminal)?
         }
-        Command::Restore { write, to } => maintain::restore(&write, to, guard, terminal)?,
+        Command::Restore { write, to, examine } => maintain::restore(&write, to, examine, guard, terminal)?,
         Command::Retention { write, log, files } => maintain::retention(&write, log, files, guard, terminal)?,
         Command::Vacuum { write, retain_hours, force } => {
             maintain::vacuum(&write, retain_hours, force, guard, terminal)?;
         }
-        Command::Optimize { write, condition, syntax, zorder, target_size } => {
+        Command::Optimize { write, condition, syntax, zorder, target_size, examine } => {
             let filter = condition.map(|text| syntax.condition(text));
             let options = optimize::Options { filter, zorder, target_size };
-            maintain::optimize(&write, &options, guard, terminal)?;
+            maintain::optimize(&write, &options, examine, guard, terminal)?;
         }
         Command::Code { version, language, stream, feed, condition, syntax } => {
             let filter = condition.map(|text| syntax.condition(text));

@@ -9,6 +9,7 @@ mod faults;
 mod field_cases;
 mod filters;
 mod fuzz;
+mod large_plans;
 mod layout;
 mod lessons;
 mod live;

@@ -73,7 +73,12 @@ pub struct Planned {
     pub needs_name: bool,
     pub undo: Option<Box<dyn Form>>,
     pub chart: Option<PlanChart>,
+    /// For a plan from the log alone. It is shown, and can be applied, while this runs.
+    pub examine: Option<Examine>,
 }
+
+/// Makes the same plan exact, by opening its files.
+pub type Examine = Box<dyn Fn(&Progress) -> Result<Planned> + Send + Sync>;
 
 pub enum PlanChart {
     /// Stands in for the summary's figures.
@@ -101,6 +106,7 @@ impl Planned {
             needs_name: false,
             undo: None,
             chart: None,
+            examine: None,
         }
     }
 }

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use super::form::{Field, Form, PlanChart, Planned};
 use crate::app::jobs::{Job, Jobs};
-use crate::app::task::{Load, Task};
+use crate::app::task::{Load, Same, Task};
 use crate::delta::log::Step;
 use crate::delta::maintain::Outcome;
-use crate::delta::{Result, Table};
+use crate::delta::{Error, Result, Table};
 
 pub struct Maintenance {
     pub table: Arc<Table>,
@@ -17,20 +17,40 @@ pub struct Maintenance {
     pub outcome: Option<Result<Outcome>>,
     /// Its key is the value of each field.
     task: Task<Vec<Vec<String>>, Planned>,
+    examination: Task<Same<Planned>, Planned>,
+    /// The plan that was confirmed.
+    applied: Option<Arc<Planned>>,
 }
 
 impl Maintenance {
     /// Plans afresh, from the table as it is now.
     pub fn new(table: Arc<Table>, mut form: Box<dyn Form>) -> Self {
         form.forget();
-        Self { table, form, typed_name: String::new(), applying: None, outcome: None, task: Task::default() }
+        Self {
+            table,
+            form,
+            typed_name: String::new(),
+            applying: None,
+            outcome: None,
+            task: Task::default(),
+            examination: Task::default(),
+            applied: None,
+        }
     }
 
     pub fn load(&mut self, jobs: &Jobs) -> Load<Planned> {
+        if let Some(applied) = &self.applied {
+            return Load { answer: Some(Ok(applied.clone())), busy: None };
+        }
         let values = self.form.fields().iter().map(Field::value).collect();
         let table = self.table.clone();
         let form = self.form.boxed();
-        self.task.get(jobs, values, move |_, progress| form.plan(&table.current(progress)?, progress))
+        let load = self.task.get(jobs, values, move |_, progress| form.plan(&table.current(progress)?, progress));
+        let Some(planned) = load.current().filter(|planned| planned.examine.is_some()) else { return load };
+        let examined = self.examination.get(jobs, Same(planned.clone()), |Same(planned), progress| {
+            planned.examine.as_ref().ok_or_else(|| Error::internal("the plan is exact already."))?(progress)
+        });
+        if examined.busy.is_some() { load } else { examined }
     }
 
     pub fn can_apply(&self, planned: &Planned) -> bool {
@@ -44,6 +64,7 @@ impl Maintenance {
         let Some(planned) = load.current() else { return };
         if self.can_apply(planned) {
             let plan = planned.plan.clone();
+            self.applied = Some(planned.clone());
             self.applying = Some(jobs.start(move |progress| plan.apply(progress)));
         }
     }

@@ -71,11 +71,19 @@ impl Form for OptimizeForm {
             target_size: if_typed(&self.target_size).map(parse_size).transpose()?,
         };
         Switch::Window.check(options.filter.as_ref(), table)?;
-        let plan = Arc::new(Optimize::plan(table, &options, progress)?);
-        let [before, after] = plan.sizes().map(binned);
-        let chart = PlanChart::FileSizes { plan: plan.clone(), before, after };
-        Ok(Planned { chart: Some(chart), ..Planned::new(plan, "Rewrite the files") })
+        Ok(planned(Optimize::plan(table, &options, progress)?))
     }
+}
+
+fn planned(plan: Optimize) -> Planned {
+    let plan = Arc::new(plan);
+    let [before, after] = plan.sizes().map(binned);
+    let chart = PlanChart::FileSizes { plan: plan.clone(), before, after };
+    let mut shown = Planned { chart: Some(chart), ..Planned::new(plan.clone(), "Rewrite the files") };
+    if !plan.is_examined {
+        shown.examine = Some(Box::new(move |progress| plan.examined(progress).map(planned)));
+    }
+    shown
 }
 
 fn binned(sizes: Vec<u64>) -> Box<SizeBins> {

@@ -40,9 +40,17 @@ impl Form for RestoreForm {
     }
 
     fn plan(&self, table: &Arc<Table>, progress: &Progress) -> Result<Planned> {
-        let plan = Restore::plan(table, At::Version(self.version), progress)?;
-        let verb = format!("Restore version {}", plan.target.version());
-        let undo = Self { version: plan.latest.version() };
-        Ok(Planned { undo: Some(Box::new(undo)), ..Planned::new(Arc::new(plan), verb) })
+        Ok(planned(Restore::plan(table, At::Version(self.version), progress)?))
     }
+}
+
+fn planned(plan: Restore) -> Planned {
+    let plan = Arc::new(plan);
+    let verb = format!("Restore version {}", plan.target.version());
+    let undo = RestoreForm { version: plan.latest.version() };
+    let mut shown = Planned { undo: Some(Box::new(undo)), ..Planned::new(plan.clone(), verb) };
+    if !plan.is_examined {
+        shown.examine = Some(Box::new(move |progress| plan.examined(progress).map(planned)));
+    }
+    shown
 }

@@ -9,6 +9,10 @@ pub mod zorder;
 use crate::delta::expr::tokens::quoted_name;
 use crate::delta::{Progress, Result, Snapshot, Table, Version};
 
+/// A plan comes from the log alone. Only up to this many files and bytes does it also examine them unasked.
+const FEW_FILES: usize = 64;
+const FEW_BYTES: u64 = 4 << 20;
+
 /// A plan in words. The dialog and the command line show the same one.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Summary {

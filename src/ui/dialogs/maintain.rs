@@ -36,7 +36,7 @@ pub fn show(ui: &mut Ui, maintenance: &mut Maintenance, jobs: &Jobs, scene: &mut
     });
     ui.add_space(4.0);
     let load = maintenance.load(jobs);
-    ui.push_id("plan", |ui| loaded(ui, scene, &load, |ui, _, planned| plan(ui, planned)));
+    ui.push_id("plan", |ui| loaded(ui, scene, &load, |ui, _, planned| plan(ui, planned, is_applying)));
     ui.add_space(6.0);
     if let Some(job) = &maintenance.applying {
         return progress(ui, &job.busy);
@@ -78,7 +78,7 @@ fn form_field(ui: &mut Ui, Field { label, input }: Field<'_>) {
     });
 }
 
-fn plan(ui: &mut Ui, planned: &Planned) {
+fn plan(ui: &mut Ui, planned: &Planned, is_applying: bool) {
     let summary = &planned.summary;
     ink(&summary.headline, Face::Bold, colors(ui).text).wrap(ui);
     let figures = |ui: &mut Ui| {
@@ -93,6 +93,12 @@ fn plan(ui: &mut Ui, planned: &Planned) {
             figures(ui);
             plans::file_sizes(ui, plan, before, after);
         }
+    }
+    if planned.examine.is_some() && !is_applying {
+        row(ui, |ui| {
+            ui.spinner().accessible_name("Progress");
+            dim(ui, "Opening the files for exact figures. You need not wait.");
+        });
     }
     // A restore can have a note for each of hundreds of columns.
     let notes = ScrollArea::vertical().id_salt("notes").max_height(NOTES_HEIGHT).min_scrolled_height(NOTES_HEIGHT);

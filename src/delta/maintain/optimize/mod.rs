@@ -1,8 +1,11 @@
 //! Rewrites many small files as a few large ones, without changing a row.
 
+mod examine;
 mod key;
 mod plan;
 mod rewrite;
+
+use std::sync::Arc;
 
 use itertools::Itertools;
 use serde_json::json;
@@ -27,13 +30,14 @@ pub struct Options {
     pub target_size: Option<u64>,
 }
 
+#[derive(Clone)]
 pub struct Optimize {
     pub latest: Snapshot,
     pub options: Options,
     pub target: u64,
-    /// Labels of the partitions that are rewritten.
-    pub partitions: Vec<String>,
-    pub ranges: Vec<Ranges>,
+    /// Whether the files have been opened. If not, that happens when the plan is applied.
+    pub is_examined: bool,
+    pub ranges: Arc<Vec<Ranges>>,
     zorder: Vec<Key>,
     groups: Vec<Group>,
     /// Files that match the filter.
@@ -45,10 +49,13 @@ pub struct Optimize {
 }
 
 /// Files of one partition that are rewritten together: as one file, or along a curve.
+#[derive(Clone)]
 struct Group {
     files: Vec<FileId>,
-    rows: u64,
-    curve: Option<Curve>,
+    /// Known once the plan is examined.
+    rows: Option<u64>,
+    outputs: usize,
+    curve: Option<Arc<Curve>>,
     /// Whether any of them names a Spark version.
     has_calendar_mark: bool,
 }
@@ -62,10 +69,26 @@ impl Optimize {
         Totals::of(self.inputs().map(|id| self.latest.file(id)))
     }
 
+    /// Labels of the partitions that are rewritten.
+    pub fn partitions(&self) -> Vec<String> {
+        let partitions = self.groups.iter().map(|group| &self.latest.file(group.files[0]).partition).dedup();
+        partitions.map(|partition| self.latest.definition.partition_label(partition)).collect()
+    }
+
+    fn rows(&self) -> Option<u64> {
+        self.groups.iter().map(|group| group.rows).fold_options(0, u64::saturating_add)
+    }
+
+    fn legacy_warning(&self, verb: &str) -> Option<String> {
+        let files = count(self.legacy, "file");
+        let text = format!("{files} in Spark 2's calendar, where a rewrite could shift old dates, {verb} left alone.");
+        (self.legacy > 0).then_some(text)
+    }
+
     /// The size of each new file, if rows compress as they do now.
     pub fn expected_sizes(&self) -> Vec<u64> {
         let sizes = |group: &Group| {
-            let files = group.curve.as_ref().map_or(1, Curve::files);
+            let files = group.outputs;
             vec![Totals::of(group.files.iter().map(|&id| self.latest.file(id))).bytes() / files as u64; files]
         };
         self.groups.iter().flat_map(sizes).collect()
@@ -113,15 +136,9 @@ impl Plan for Optimize {
         let spark_sql = self
             .spark_sql()
             .unwrap_or_else(|error| format!("-- {}", words::printable(&words::sentence(&error.to_string()))));
-        let legacy = (self.legacy > 0).then(|| {
-            format!(
-                "{} in Spark 2's calendar, where a rewrite could shift old dates, will be left alone.",
-                count(self.legacy, "file")
-            )
-        });
         let mut summary = Summary {
             headline: self.why_nothing(),
-            warnings: legacy.into_iter().collect(),
+            warnings: self.legacy_warning("will be").into_iter().collect(),
             spark_sql,
             ..Summary::default()
         };
@@ -147,20 +164,27 @@ impl Plan for Optimize {
                 "Files in the table",
                 format!("{} → {}", words::number(before), words::number(before - removed.files + added)),
             ),
-            ("Rows rewritten", words::number(self.groups.iter().map(|group| group.rows).sum())),
+            ("Rows rewritten", self.rows().map_or("unknown".into(), words::number)),
             ("Target size", words::bytes(self.target)),
         ];
         if !self.latest.definition.metadata.partition_columns.is_empty() {
-            summary.figures.push(("Partitions", words::list(&self.partitions)));
+            summary.figures.push(("Partitions", words::list(self.partitions())));
         }
         let percent =
             |share: Option<f32>| share.map_or("an unknown share".into(), |share| format!("{:.0}%", share * 100.0));
-        for ranges in &self.ranges {
+        for ranges in self.ranges.iter() {
             let [before, after] = ranges.coverage().map(percent);
             summary.notes.push(format!(
                 "A file now spans {before} of the range of {}, and will span about {after}.",
                 ranges.column
             ));
+        }
+        if !self.is_examined {
+            summary.notes.push(
+                "These figures are the log's. Each file is checked before it is rewritten, and one in Spark 2's \
+                 calendar is left alone."
+                    .into(),
+            );
         }
         summary.notes.push(
             "No row changes. The old files stay for time travel until a vacuum, so the folder grows for now.".into(),
@@ -179,6 +203,17 @@ impl Plan for Optimize {
             "clusterBy": [],
             "auto": false,
         });
-        rewrite::apply(self, parameters, progress)
+        if self.is_examined {
+            return rewrite::apply(self, parameters, progress);
+        }
+        let plan = self.examined(progress)?;
+        let mut outcome = Outcome { message: plan.why_nothing(), ..Outcome::default() };
+        if plan.has_work() {
+            outcome = rewrite::apply(&plan, parameters, progress)?;
+        }
+        if let Some(warning) = plan.legacy_warning(if plan.legacy == 1 { "was" } else { "were" }) {
+            outcome.message += &format!(" {warning}");
+        }
+        Ok(outcome)
     }
 }

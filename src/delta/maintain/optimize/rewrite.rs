@@ -35,7 +35,10 @@ pub fn apply(plan: &Optimize, parameters: Value, progress: &Progress) -> Result<
     let passes = |group: &Group| if group.curve.is_some() { 2 } else { 1 };
     progress.begin(
         "Rewriting files",
-        plan.groups.iter().map(|group| group.rows.saturating_mul(passes(group))).fold(0, u64::saturating_add),
+        plan.groups
+            .iter()
+            .map(|group| group.rows.unwrap_or(0).saturating_mul(passes(group)))
+            .fold(0, u64::saturating_add),
     );
     let mut written = Vec::new();
     for groups in plan.groups.chunks(FILES_AT_ONCE) {
@@ -88,7 +91,7 @@ fn rewrite(
     };
     let mut written = Vec::new();
     match group.curve.as_ref().filter(|curve| curve.files() > 1) {
-        _ if group.rows == 0 => batches.map_ok(drop).collect::<Result<()>>()?,
+        _ if group.rows == Some(0) => batches.map_ok(drop).collect::<Result<()>>()?,
         None => written.push(writer.write(&origin, batches, progress)?),
         Some(curve) => {
             let choose = |batch: &arrow::array::RecordBatch| {
@@ -106,8 +109,8 @@ fn rewrite(
         }
     }
     let rows: u64 = written.iter().map(|file| file.rows).sum();
-    if rows != group.rows {
-        let expected = count(group.rows, "row");
+    if Some(rows) != group.rows {
+        let expected = count(group.rows.unwrap_or(0), "row");
         return Err(Error::internal(format!("optimize expected {expected} and wrote {rows}, so nothing was changed")));
     }
     Ok(written)

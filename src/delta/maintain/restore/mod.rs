@@ -1,30 +1,30 @@
 //! Makes a new version that holds what an earlier one held.
 
+mod checks;
 mod definition;
 
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::{Outcome, Plan, Summary, has_manifest, manifest_warning, spark_name};
+use super::{FEW_BYTES, FEW_FILES, Outcome, Plan, Summary, has_manifest, manifest_warning, spark_name};
 use crate::delta::diff::files::FileDiff;
 use crate::delta::diff::row_diff::NetChange;
 use crate::delta::log::{FileId, Totals, raw};
 use crate::delta::model::protocol::Effect;
 use crate::delta::model::time::{self, At};
 use crate::delta::rows::RowSource;
-use crate::delta::rows::file::{Access, FileReader};
-use crate::delta::table::availability::require_on_disk;
-use crate::delta::write::actions::{Action, Add, Remove};
+use crate::delta::store::footer;
+use crate::delta::write::actions::{Action, Remove};
 use crate::delta::write::gate::{self, Intent};
-use crate::delta::write::{CommitInfo, Transaction};
-use crate::delta::{Error, Progress, Result, Snapshot, Table, bail};
+use crate::delta::write::{CommitInfo, Transaction, look_again};
+use crate::delta::{Progress, Result, Snapshot, Table};
 use crate::words::{self, count};
-use definition::{Redefinition, assigns_row_ids, restored_protocol};
+use definition::{Redefinition, restored_protocol};
 
 pub const INTENT: Intent = Intent { verb: "restore", effects: &[Effect::RestoresFiles] };
 
-/// Up to this size, the plan reads the files that differ, to count the rows that really change.
+/// Up to this size, an examination reads the files that differ, to count the rows that really change.
 const EXACT_BYTES: u64 = 512 << 20;
 
 /// Without the rows that are only copied.
@@ -34,17 +34,23 @@ pub struct RowCounts {
     pub removed: u64,
 }
 
+#[derive(Clone)]
 pub struct Restore {
     pub latest: Snapshot,
     pub target: Snapshot,
     pub added: Totals,
     pub removed: Totals,
-    /// Unknown where the files are too large, or cannot be read.
+    /// Whether the files have been opened. Either way, they are when the plan is applied.
+    pub is_examined: bool,
+    /// Unknown until then, and where the files are too large or cannot be read.
     pub rows: Option<RowCounts>,
     /// What happens to the schema, partitioning, properties and protocol.
     pub changes: Vec<String>,
     warnings: Vec<String>,
     intent: Intent,
+    going: Vec<FileId>,
+    coming: Vec<FileId>,
+    /// Those that are not about files.
     actions: Vec<Action>,
     info: CommitInfo,
 }
@@ -64,22 +70,13 @@ impl Restore {
         }
         let protocol = restored_protocol(&latest.definition, &target.definition);
         gate::check_protocol(&protocol, intent)?;
-        check_files(&target, &coming, progress)?;
-
-        let Redefinition { mut actions, changes } = Redefinition::of(&latest, &target, protocol)?;
-        progress.begin("Reading the log", (going.len() + coming.len()) as u64);
-        for (&id, add) in going.iter().zip(raw::adds(&table.store, &table.index, &going, progress)?) {
-            actions.push(Action::Remove(Remove::of(id, &add, true)));
-        }
-        actions.extend(adds(&latest, &target, &coming, progress)?);
+        checks::spot_check(&target, &coming, progress)?;
+        checks::check_row_ids(&latest, &target, &coming)?;
+        let Redefinition { actions, changes } = Redefinition::of(&latest, &target, protocol)?;
 
         let totals = |ids: &[FileId]| Totals::of(ids.iter().map(|&id| latest.file(id)));
         let added = totals(&coming);
         let removed = totals(&going);
-        let is_small = added.bytes().saturating_add(removed.bytes()) <= EXACT_BYTES;
-        // The latest version may be unreadable: that is one reason to restore.
-        let net_change = if is_small { NetChange::between(Some(&latest), &target, progress).ok() } else { None };
-        progress.check()?;
         let timestamp = if let At::Time(at) = to { Some(time::rfc3339(at)) } else { None };
         let info = CommitInfo {
             operation: "RESTORE",
@@ -93,8 +90,6 @@ impl Restore {
                 "restoredFilesSize": added.bytes(),
             }),
         };
-        let rows = net_change
-            .map(|net_change| RowCounts { restored: net_change.inserted.count(), removed: net_change.deleted.count() });
         let mut warnings = Vec::from_iter(found.warning);
         if !diff.is_empty() {
             warnings.push("Streams that read this table will see a change: they may stop, or repeat rows.".into());
@@ -102,52 +97,71 @@ impl Restore {
                 warnings.push(manifest_warning(table, "its readers will go on seeing the rows from before"));
             }
         }
-        Ok(Self { latest, target, added, removed, rows, changes, warnings, intent, actions, info })
+        let plan = Self {
+            latest,
+            target,
+            added,
+            removed,
+            is_examined: false,
+            rows: None,
+            changes,
+            warnings,
+            intent,
+            going,
+            coming,
+            actions,
+            info,
+        };
+        if plan.is_small() { plan.examined(progress) } else { Ok(plan) }
     }
 
-    fn coming(&self) -> Vec<FileId> {
-        FileDiff::of(&self.latest, &self.target).new_ones().collect()
-    }
-}
-
-/// The actions that bring files back, with row ids if and only if the table assigns them now.
-fn adds(latest: &Snapshot, target: &Snapshot, coming: &[FileId], progress: &Progress) -> Result<Vec<Action>> {
-    let table = &latest.table;
-    let needs_ids = assigns_row_ids(&latest.definition);
-    // The counter starts again when row tracking is added again, so ids from before may be taken.
-    let lapsed = |step| table.commit(step).definition.as_ref().is_ok_and(|definition| !assigns_row_ids(definition));
-    let has_lapsed = target.step.until(latest.step).any(lapsed);
-    let mut actions = Vec::new();
-    for mut fields in raw::adds(&table.store, &table.index, coming, progress)? {
-        if !needs_ids {
-            fields.shift_remove("baseRowId");
-            fields.shift_remove("defaultRowCommitVersion");
-        } else if has_lapsed || fields.get("baseRowId").is_none_or(Value::is_null) {
-            bail!(
-                Unsupported,
-                "cannot restore: version {} is older than the table's rowTracking, so its rows have no ids.",
-                target.version(),
-                hint = "Use Spark."
-            );
+    /// Checks each file, and counts the rows that really come and go.
+    pub fn examined(&self, progress: &Progress) -> Result<Self> {
+        checks::check_files(&self.target, &self.coming, progress)?;
+        let mut rows = None;
+        // The latest version may be unreadable: that is one reason to restore.
+        if self.bytes() <= EXACT_BYTES
+            && let Ok(change) = NetChange::between(Some(&self.latest), &self.target, progress)
+        {
+            rows = Some(RowCounts { restored: change.inserted.count(), removed: change.deleted.count() });
         }
-        actions.push(Action::Add(Add { fields, data_change: true }));
+        progress.check()?;
+        Ok(Self { is_examined: true, rows, ..self.clone() })
     }
-    Ok(actions)
-}
 
-/// Every file of the target must be there, and those that come back must open.
-fn check_files(target: &Snapshot, coming: &[FileId], progress: &Progress) -> Result<()> {
-    let check = || {
-        require_on_disk(target, target.files(), progress)?;
-        let schema = target.definition.schema()?;
-        progress.begin("Checking the files", coming.len() as u64);
-        for &id in coming {
-            FileReader::open(&target.table.store, target.file(id), &schema, Access::Scan)?.deleted()?;
-            progress.advance(1)?;
+    /// Of the files that differ.
+    fn bytes(&self) -> u64 {
+        self.added.bytes().saturating_add(self.removed.bytes())
+    }
+
+    /// Whether examining it takes no time to speak of.
+    fn is_small(&self) -> bool {
+        let differing = self.going.iter().chain(&self.coming);
+        if self.target.totals().files.max(differing.clone().count() as u64) > FEW_FILES as u64
+            || self.bytes() > FEW_BYTES
+        {
+            return false;
         }
-        Ok(())
-    };
-    check().map_err(|cause: Error| cause.context("cannot restore"))
+        // A small file may decode to far more.
+        let decoded_bytes = |&id: &FileId| {
+            let file = self.latest.table.store.open(&self.latest.file(id).path).ok()?;
+            let footer = footer::load(&file, false).ok()?;
+            let groups = footer.metadata().row_groups().iter();
+            Some(groups.map(|group| group.total_byte_size().unsigned_abs()).fold(0, u64::saturating_add))
+        };
+        differing.filter_map(decoded_bytes).fold(0, u64::saturating_add) <= 2 * FEW_BYTES
+    }
+
+    fn all_actions(&self, progress: &Progress) -> Result<Vec<Action>> {
+        let table = &self.latest.table;
+        let mut actions = self.actions.clone();
+        progress.begin("Reading the log", (self.going.len() + self.coming.len()) as u64);
+        for (&id, add) in self.going.iter().zip(raw::adds(&table.store, &table.index, &self.going, progress)?) {
+            actions.push(Action::Remove(Remove::of(id, &add, true)));
+        }
+        actions.extend(checks::adds(&self.latest, &self.target, &self.coming, progress)?);
+        Ok(actions)
+    }
 }
 
 impl Plan for Restore {
@@ -184,6 +198,9 @@ impl Plan for Restore {
             ),
             next - 1
         ));
+        if !self.is_examined {
+            notes.push("These figures are the log's. Each file is checked before anything is committed.".into());
+        }
         Summary {
             headline: format!("Restoring version {target} {effect}."),
             figures: vec![
@@ -202,9 +219,11 @@ impl Plan for Restore {
     }
 
     fn apply(&self, progress: &Progress) -> Result<Outcome> {
-        check_files(&self.target, &self.coming(), progress)?;
+        look_again(&self.latest, progress)?;
+        checks::check_files(&self.target, &self.coming, progress)?;
+        let actions = self.all_actions(progress)?;
         let mut transaction = Transaction::begin(&self.latest, self.intent);
-        transaction.actions = self.actions.clone();
+        transaction.actions = actions;
         let version = transaction.commit(&self.info, progress)?;
         Ok(Outcome {
             version: Some(version),

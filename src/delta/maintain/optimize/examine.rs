@@ -1,0 +1,117 @@
+//! Settles a plan by what its files say: their rows, their calendars, and the curve of a Z-order.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use parquet::basic::Type;
+use rayon::prelude::*;
+
+use super::key::{self, Key};
+use super::plan::{Input, rows_of};
+use super::{Group, Optimize};
+use crate::delta::log::{FileId, stats};
+use crate::delta::maintain::zorder::{Curve, Ranges};
+use crate::delta::model::schema::{Kind, Schema};
+use crate::delta::rows::file::{Access, FileReader};
+use crate::delta::rows::ranges::RowRanges;
+use crate::delta::{Progress, Result};
+
+const SAMPLE_ROWS: u64 = 50_000;
+
+impl Optimize {
+    /// Opens each file. The result rewrites none that this plan does not.
+    pub fn examined(&self, progress: &Progress) -> Result<Self> {
+        let schema = self.latest.definition.readable_schema()?;
+        progress.begin("Reading footers", self.inputs().count() as u64);
+        let examine = |group: &Group| {
+            let inspect = |&id: &FileId| self.inspect(id, &schema, progress).transpose();
+            let usable: Vec<Input> = group.files.par_iter().filter_map(inspect).collect::<Result<_>>()?;
+            let legacy = group.files.len() - usable.len();
+            let mut groups = self.groups_of(usable.clone());
+            if let Some(group) = groups.first_mut().filter(|_| !self.zorder.is_empty()) {
+                let curve = self.learn_curve(&usable, group.outputs, &schema, progress)?;
+                group.outputs = curve.as_ref().map_or(1, Curve::files);
+                group.curve = curve.map(Arc::new);
+            }
+            Ok((groups, legacy))
+        };
+        let mut plan = Self { groups: Vec::new(), is_examined: true, ..self.clone() };
+        for (groups, legacy) in self.groups.par_iter().map(examine).collect::<Result<Vec<_>>>()? {
+            plan.groups.extend(groups);
+            plan.legacy += legacy;
+        }
+        plan.ranges = Arc::new(plan.measure_ranges(progress)?);
+        Ok(plan)
+    }
+
+    pub(super) fn open(&self, id: FileId, schema: &Arc<Schema>) -> Result<FileReader> {
+        let mut reader = FileReader::open(&self.latest.table.store, self.latest.file(id), schema, Access::Scan)?;
+        reader.needs_exact_text = true;
+        Ok(reader)
+    }
+
+    /// `None` for a file that must be left alone.
+    fn inspect(&self, id: FileId, schema: &Arc<Schema>, progress: &Progress) -> Result<Option<Input>> {
+        let reader = self.open(id, schema)?;
+        progress.advance(1)?;
+        if has_legacy_calendar(&reader) {
+            return Ok(None);
+        }
+        let rows = reader.rows.saturating_sub(reader.file.deleted_rows());
+        Ok(Some(Input { id, rows: Some(rows), has_calendar_mark: reader.calendar.is_marked }))
+    }
+
+    fn learn_curve(
+        &self,
+        files: &[Input],
+        outputs: usize,
+        schema: &Arc<Schema>,
+        progress: &Progress,
+    ) -> Result<Option<Curve>> {
+        let stride = rows_of(files).unwrap_or(0).div_ceil(SAMPLE_ROWS.max(20 * outputs as u64)).max(1);
+        let columns = self.zorder.iter().map(|key| key.column).sorted().dedup().collect_vec();
+        let sample = |&Input { id, rows, .. }: &Input| {
+            let count = rows.unwrap_or(0);
+            let reader = self.open(id, schema)?;
+            let mut random = fastrand::Rng::with_seed(id.position() as u64);
+            // One row at random from each stretch, so that a pattern in the data cannot fool the sample.
+            let picked: RowRanges = (0..count)
+                .step_by(stride as usize)
+                .map(|start| start + random.u64(..stride.min(count - start)))
+                .collect();
+            progress.check()?;
+            let batches = reader.read(&columns, &reader.live()?.narrowed(&picked))?;
+            batches.map(|batch| key::values(&self.zorder, &batch?, &columns)).collect::<Result<Vec<_>>>()
+        };
+        let sample = files.par_iter().map(sample).collect::<Result<Vec<_>>>()?.concat();
+        if sample.is_empty() { Ok(None) } else { Curve::learn(&sample, outputs).map(Some) }
+    }
+
+    fn measure_ranges(&self, progress: &Progress) -> Result<Vec<Ranges>> {
+        if self.zorder.is_empty() || self.groups.is_empty() {
+            return Ok(Vec::new());
+        }
+        let paths = self.zorder.iter().map(|key| &key.path[..]).collect_vec();
+        let logged = stats::of_files(
+            &self.latest.table.store,
+            &self.latest.table.index,
+            &self.inputs().collect_vec(),
+            &paths,
+            progress,
+        )?;
+        let of_column = |(at, key): (usize, &Key)| {
+            let after = self.groups.iter().flat_map(|group| &group.curve).flat_map(|curve| curve.expected[at].clone());
+            Ranges::new(&key.name(), &logged[at], &after.collect_vec())
+        };
+        self.zorder.iter().enumerate().map(of_column).collect()
+    }
+}
+
+/// Whether old dates in the file are shifted when read. Spark may go by its session's zone for that, which is unknown.
+fn has_legacy_calendar(reader: &FileReader) -> bool {
+    let has_int96 = reader.footer.parquet_schema().columns().iter().any(|leaf| leaf.physical_type() == Type::INT96);
+    let is_time = |kind: &Kind| matches!(kind, Kind::Simple(data_type) if data_type.is_temporal());
+    let has_times =
+        reader.logical_schema.columns.iter().any(|column| !column.is_partition && column.kind.has(&is_time));
+    has_times && (reader.calendar.is_legacy || (reader.calendar.is_legacy_int96 && has_int96))
+}

@@ -1,0 +1,74 @@
+//! What a restore needs of the files that it brings back.
+
+use rayon::prelude::*;
+use serde_json::Value;
+
+use super::definition::assigns_row_ids;
+use crate::delta::log::{FileId, raw};
+use crate::delta::maintain::FEW_FILES;
+use crate::delta::rows::file::{Access, FileReader};
+use crate::delta::table::availability::require_on_disk;
+use crate::delta::write::actions::{Action, Add};
+use crate::delta::{Error, Progress, Result, Snapshot, error};
+
+fn refusal(cause: Error) -> Error {
+    cause.context("cannot restore")
+}
+
+/// Looks for a few of the files, which is enough to find most versions that were vacuumed.
+pub fn spot_check(target: &Snapshot, coming: &[FileId], progress: &Progress) -> Result<()> {
+    let sample = coming.iter().step_by(coming.len().div_ceil(FEW_FILES).max(1)).map(|&id| target.file(id));
+    for file in sample {
+        if target.table.store.stat(&file.path).map_err(refusal)?.is_none() {
+            // This counts and names all that are missing.
+            return require_on_disk(target, target.files(), progress).map_err(refusal);
+        }
+    }
+    Ok(())
+}
+
+/// Every file of the target must be there, and those that come back must open.
+pub fn check_files(target: &Snapshot, coming: &[FileId], progress: &Progress) -> Result<()> {
+    require_on_disk(target, target.files(), progress).map_err(refusal)?;
+    let schema = target.definition.schema().map_err(refusal)?;
+    progress.begin("Checking the files", coming.len() as u64);
+    let check = |&id: &FileId| {
+        FileReader::open(&target.table.store, target.file(id), &schema, Access::Scan)?.deleted()?;
+        progress.advance(1)
+    };
+    coming.par_iter().try_for_each(check).map_err(refusal)
+}
+
+/// The counter starts again when row tracking is added again, so ids from before may be taken.
+pub fn check_row_ids(latest: &Snapshot, target: &Snapshot, coming: &[FileId]) -> Result<()> {
+    let lapsed = |step| latest.table.commit(step).definition.as_ref().is_ok_and(|table| !assigns_row_ids(table));
+    if !coming.is_empty() && assigns_row_ids(&latest.definition) && target.step.until(latest.step).any(lapsed) {
+        return Err(no_row_ids(target));
+    }
+    Ok(())
+}
+
+fn no_row_ids(target: &Snapshot) -> Error {
+    refusal(error!(
+        Unsupported,
+        "version {} is older than the table's rowTracking, so its rows have no ids.",
+        target.version(),
+        hint = "Use Spark."
+    ))
+}
+
+/// The actions that bring files back, with row ids if and only if the table assigns them now.
+pub fn adds(latest: &Snapshot, target: &Snapshot, coming: &[FileId], progress: &Progress) -> Result<Vec<Action>> {
+    let needs_ids = assigns_row_ids(&latest.definition);
+    let mut actions = Vec::new();
+    for mut fields in raw::adds(&latest.table.store, &latest.table.index, coming, progress)? {
+        if !needs_ids {
+            fields.shift_remove("baseRowId");
+            fields.shift_remove("defaultRowCommitVersion");
+        } else if fields.get("baseRowId").is_none_or(Value::is_null) {
+            return Err(no_row_ids(target));
+        }
+        actions.push(Action::Add(Add { fields, data_change: true }));
+    }
+    Ok(actions)
+}
