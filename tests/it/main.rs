@@ -16,15 +16,19 @@ mod live;
 mod maintenance;
 mod monkey;
 mod ordinary;
+mod parallel;
 mod proof;
 mod properties;
 mod random_filters;
 mod row_diff;
 mod settings;
+mod skipping;
 // Windows spells paths and the program's name in another way.
 #[cfg(unix)]
 mod snapshots;
+mod spilling;
 mod sql;
+mod statistics;
 mod stopping;
 mod support;
 mod table_features;

@@ -29,7 +29,7 @@ pub fn file_detail(table: &std::sync::Arc<Table>, id: FileId, progress: &Progres
     let statistics = adds.iter().flat_map(|add| FileStats::of(add).leaves(&schema.columns)).collect();
     let path = &table.index.files[id].path;
     let layout = table.store.open(path).and_then(|file| {
-        let footer = footer::load(&file, false)?;
+        let footer = footer::load(&file, footer::PageIndex::None)?;
         let size = |group: &RowGroupMetaData| RowGroupSize {
             rows: group.num_rows().unsigned_abs(),
             compressed_bytes: group.compressed_size().unsigned_abs(),

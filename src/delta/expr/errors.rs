@@ -8,7 +8,7 @@ use deltalake::datafusion::sql::sqlparser::tokenizer::Location;
 use crate::delta::model::schema;
 use crate::delta::{Error, ErrorKind, TextPosition, error, plain};
 
-const FULL_HASH_JOIN: &str = "the query needs more memory than deltaglass allows, for a join that cannot spill.";
+const OUT_OF_MEMORY: &str = "the query needs more memory than its budget, for a step that cannot spill.";
 
 pub fn read_only() -> Error {
     error!(
@@ -18,8 +18,8 @@ pub fn read_only() -> Error {
     )
 }
 
-pub fn is_full_hash_join(error: &Error) -> bool {
-    error.message == FULL_HASH_JOIN
+pub fn is_out_of_memory(error: &Error) -> bool {
+    error.message == OUT_OF_MEMORY
 }
 
 impl From<DataFusionError> for Error {
@@ -35,7 +35,8 @@ impl From<DataFusionError> for Error {
         }
         let error = match root {
             DataFusionError::SchemaError(inner, _) => of_schema(inner),
-            DataFusionError::ResourcesExhausted(detail) => out_of_memory(detail),
+            DataFusionError::ResourcesExhausted(_) => Self::new(ErrorKind::OverLimit, OUT_OF_MEMORY)
+                .with_hint("Filter or select less, or raise the budget with --memory or in the settings."),
             DataFusionError::NotImplemented(text) => Self::new(ErrorKind::Unsupported, plain(text)),
             DataFusionError::IoError(cause) => Self::io("use a temporary file in", &std::env::temp_dir(), cause),
             DataFusionError::ArrowError(inner, _) if matches!(**inner, ArrowError::OffsetOverflowError(_)) => {
@@ -72,15 +73,6 @@ fn of_schema(cause: &SchemaError) -> Error {
         }
         other => Error::new(ErrorKind::Invalid, plain(&other.to_string())),
     }
-}
-
-fn out_of_memory(detail: &str) -> Error {
-    let message = if detail.contains("HashJoin") {
-        FULL_HASH_JOIN
-    } else {
-        "the query needs more memory than deltaglass allows, for a step that cannot spill."
-    };
-    Error::new(ErrorKind::OverLimit, message).with_hint("Filter or select less.")
 }
 
 impl From<ParserError> for Error {

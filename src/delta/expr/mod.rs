@@ -25,9 +25,12 @@ use crate::delta::types::type_name;
 use crate::delta::{Result, bail, guarded};
 
 pub fn config() -> SessionConfig {
-    // One partition keeps rows in the table's order. Files are decoded on a thread of their own.
+    // One partition keeps rows in the table's order. A plan is shared among the cores once it is made.
     let mut config = SessionConfig::new().with_target_partitions(1);
     let options = config.options_mut();
+    // No scan takes these, and a join would wait for all its partitions to build one.
+    options.optimizer.enable_join_dynamic_filter_pushdown = false;
+    options.optimizer.enable_aggregate_dynamic_filter_pushdown = false;
     options.sql_parser.enable_ident_normalization = false;
     options.sql_parser.parse_float_as_decimal = true;
     options.sql_parser.map_string_types_to_utf8view = false;

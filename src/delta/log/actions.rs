@@ -46,6 +46,11 @@ impl DataFile {
         self.records?.checked_sub(self.deleted_rows())
     }
 
+    /// Its live rows, where the log leaves no doubt. Beside a vector, writers disagree on what they count.
+    pub fn certain_rows(&self) -> Option<u64> {
+        self.records.filter(|_| self.vector.is_none())
+    }
+
     /// Whether over a twentieth of its rows are deleted, which is Spark's threshold.
     pub fn has_heavy_vector(&self) -> bool {
         self.records.is_some_and(|records| self.deleted_rows() > records / 20)
@@ -152,8 +157,8 @@ pub(super) struct FileAction<'a> {
     pub deletion_timestamp: Option<i64>,
     pub stats: Option<Raw<'a>>,
     #[serde(rename = "stats_parsed")]
-    stats_parsed: Option<Counted>,
-    deletion_vector: Option<Arc<DeletionVector>>,
+    pub stats_parsed: Option<Counted>,
+    pub deletion_vector: Option<Arc<DeletionVector>>,
 }
 
 /// The text of a JSON value.
@@ -168,8 +173,8 @@ impl<'de: 'a, 'a> Deserialize<'de> for Raw<'a> {
 
 #[derive(Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Counted {
-    num_records: Option<u64>,
+pub(super) struct Counted {
+    pub num_records: Option<u64>,
 }
 
 impl Actions {
@@ -183,7 +188,22 @@ impl Actions {
         Ok(())
     }
 
-    fn add(&mut self, add: FileAction<'_>, offset: Option<u64>) -> serde_json::Result<()> {
+    /// Takes in the actions that follow these in the same file.
+    pub(super) fn append(&mut self, later: Self) {
+        self.info = self.info.take().or(later.info);
+        self.metadata = later.metadata.or(self.metadata.take());
+        self.protocol = later.protocol.or(self.protocol.take());
+        self.adds.extend(later.adds);
+        self.removes.extend(later.removes);
+        self.adds_data |= later.adds_data;
+        self.removes_data |= later.removes_data;
+        self.change_files.extend(later.change_files);
+        self.transactions.extend(later.transactions);
+        self.domains.extend(later.domains);
+        self.sidecars.extend(later.sidecars);
+    }
+
+    pub(super) fn add(&mut self, add: FileAction<'_>, offset: Option<u64>) -> serde_json::Result<()> {
         self.adds_data |= add.data_change != Some(false);
         let file = self.data_file(add, offset)?;
         self.adds.push(file);
@@ -249,16 +269,21 @@ impl Actions {
     }
 }
 
-/// `numRecords` from statistics, which are JSON inside a JSON string. Nearly every writer puts it first.
+/// `numRecords` from statistics as a line has them, which is JSON inside a JSON string.
 fn record_count(Raw(stats): Raw<'_>) -> Option<u64> {
-    let leading = stats.strip_prefix(r#""{\"numRecords\":"#).and_then(|rest| {
-        let end = rest.bytes().position(|byte| byte == b',' || byte == b'}')?;
-        rest[..end].trim_ascii().parse().ok()
-    });
-    leading.or_else(|| {
-        let text: String = serde_json::from_str(stats).ok()?;
-        serde_json::from_str::<Counted>(&text).ok()?.num_records
-    })
+    let leading = stats.strip_prefix(r#""{\"numRecords\":"#).and_then(leading_count);
+    leading.or_else(|| records_in(&serde_json::from_str::<String>(stats).ok()?))
+}
+
+/// `numRecords` from statistics. Nearly every writer puts it first.
+pub(super) fn records_in(stats: &str) -> Option<u64> {
+    let leading = stats.strip_prefix(r#"{"numRecords":"#).and_then(leading_count);
+    leading.or_else(|| serde_json::from_str::<Counted>(stats).ok()?.num_records)
+}
+
+fn leading_count(json: &str) -> Option<u64> {
+    let end = json.bytes().position(|byte| byte == b',' || byte == b'}')?;
+    json[..end].trim_ascii().parse().ok()
 }
 
 /// A logged URI, decoded once. `file:/a`, `file:///a` and `/a` all give `/a`.

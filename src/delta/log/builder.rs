@@ -233,7 +233,7 @@ impl<'a> Builder<'a> {
     fn read_checkpoint(&mut self, version: Version) -> Result<Option<Result<ReadCheckpoint, Arc<Error>>>> {
         let mut outcome = None;
         for parts in self.index.checkpoints.whole.get(&version).cloned().unwrap_or_default() {
-            let read = checkpoint::read(self.store, &parts, Columns::Brief, self.progress, |_, _| {});
+            let read = checkpoint::read(self.store, &parts, Columns::Brief, self.progress);
             self.progress.check()?;
             match read {
                 Ok(actions) => return Ok(Some(Ok(ReadCheckpoint { parts, actions }))),

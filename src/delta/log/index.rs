@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::actions::{Actions, DataFile, Domain, Info, Removal, SetTransaction};
 use super::chunked::Chunked;
 use super::names::{Checkpoints, Parts, commit_path};
-use super::{FileId, Step};
+use super::{FileId, Step, stats};
 use crate::delta::model::definition::{Definition, IN_COMMIT_TIMESTAMPS};
 use crate::delta::store::Stat;
 use crate::delta::{Error, Version};
@@ -194,6 +194,7 @@ pub struct Index {
     pub faults: Chunked<(Version, Arc<Error>)>,
     /// The log files that could not be read, as they were then.
     pub unread: Chunked<(String, Option<Stat>)>,
+    pub statistics: Arc<stats::Cache>,
 }
 
 impl Index {

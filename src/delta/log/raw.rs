@@ -8,13 +8,12 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use super::checkpoint::{self, Columns};
 use super::lines::each_line;
 use super::names::commit_path;
-use super::{FileId, Index, Step, stats};
+use super::{FileId, Index, Step, checkpoint, stats};
 use crate::delta::model::schema::Schema;
 use crate::delta::store::Store;
-use crate::delta::{Progress, Result, bail};
+use crate::delta::{Error, Progress, Result, error};
 
 /// An `add` as a commit would spell it.
 pub type RawAdd = Map<String, Value>;
@@ -60,7 +59,7 @@ pub fn each_add(
         if let Some(parts) = &commit.rebuilt_from {
             let schema = commit.definition.as_ref().ok().and_then(|definition| definition.schema().ok());
             let mut seen = 0;
-            checkpoint::read(store, parts, Columns::Full, progress, |actions, line| {
+            checkpoint::watch(store, parts, progress, |actions, line| {
                 let is_add = actions.adds.len() > seen;
                 seen = actions.adds.len();
                 if is_add
@@ -88,11 +87,15 @@ pub fn each_add(
             })?;
         }
         if let Some(path) = wanted.keys().next() {
-            bail!(Conflict, "the log no longer holds the action that added {path}.", hint = "Open the table again.");
+            return Err(gone(path));
         }
         progress.advance(ids.len() as u64)?;
     }
     Ok(())
+}
+
+pub(super) fn gone(path: &str) -> Error {
+    error!(Conflict, "the log no longer holds the action that added {path}.", hint = "Open the table again.")
 }
 
 /// The `add` of each file, in the order asked for.

@@ -27,9 +27,9 @@ pub fn locate(columns: &[Column], fields: &Fields, mapping: Mapping) -> Vec<Opti
     let names: HashMap<&str, usize> = numbered.map(|(at, field)| (field.name().as_str(), at)).collect();
     // A field that one column spells exactly is not also that of its twin in another letter case.
     let claimed: HashSet<&str> = columns.iter().filter_map(|column| column.physical.as_deref()).collect();
-    let in_any_case = |name: &str| {
-        fields.iter().position(|field| schema::same_name(field.name(), name) && !claimed.contains(&**field.name()))
-    };
+    let unclaimed = fields.iter().enumerate().rev().filter(|(_, field)| !claimed.contains(&**field.name()));
+    let lowered: HashMap<String, usize> = unclaimed.map(|(at, field)| (field.name().to_lowercase(), at)).collect();
+    let in_any_case = |name: &str| lowered.get(&name.to_lowercase()).copied();
     let find = |column: &Column| match (column.physical.as_deref()?, column.id) {
         (_, Some(id)) if mapping == Mapping::Id => ids.get(&id).copied(),
         (name, _) => names.get(name).copied().or_else(|| in_any_case(name)),

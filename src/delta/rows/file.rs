@@ -1,10 +1,12 @@
 //! Reads one data file as the table's logical rows. Paging, SQL, diffs and optimize all read through it.
 
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use arrow::array::new_null_array;
 use arrow::datatypes::{DataType, SchemaRef};
+use hashbrown::HashSet;
 use itertools::{Itertools, izip};
 use parquet::arrow::PARQUET_FIELD_ID_META_KEY;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReader, RowSelection};
@@ -20,7 +22,8 @@ use super::ranges::RowRanges;
 use super::{overlap, partition};
 use crate::delta::log::DataFile;
 use crate::delta::model::schema::{Column, Kind, Mapping, Schema};
-use crate::delta::store::{Store, StoredFile, footer};
+use crate::delta::store::footer::{self, PageIndex};
+use crate::delta::store::{Store, StoredFile};
 use crate::delta::{Error, Result, bail};
 
 pub const BATCH_BYTES: usize = 16 << 20;
@@ -55,7 +58,7 @@ impl FileReader {
     pub fn open(store: &Store, file: &DataFile, schema: &Arc<Schema>, access: Access) -> Result<Self> {
         let stored = store.open(&file.path)?;
         let damaged = |cause: String| Error::damaged(&store.locate(&file.path), cause);
-        let footer = footer::load(&stored, access == Access::Seek)?;
+        let footer = footer::load(&stored, if access == Access::Seek { PageIndex::Offsets } else { PageIndex::None })?;
         let mut groups = footer.metadata().row_groups().iter();
         let rows =
             groups.try_fold(0_i64, |sum, group| sum.checked_add(Some(group.num_rows()).filter(|rows| *rows >= 0)?));
@@ -87,6 +90,18 @@ impl FileReader {
 
     pub fn location(&self) -> PathBuf {
         self.store.locate(&self.file.path)
+    }
+
+    /// The rows of each row group.
+    pub fn row_groups(&self) -> Vec<Range<u64>> {
+        let mut groups = Vec::new();
+        let mut start = 0;
+        for group in self.footer.metadata().row_groups() {
+            let end = start + group.num_rows().unsigned_abs();
+            groups.push(start..end);
+            start = end;
+        }
+        groups
     }
 
     /// The fields as the file stores them.
@@ -139,6 +154,24 @@ impl FileReader {
         (batch_bytes as i128 / row_bytes).clamp(1, most_rows) as usize
     }
 
+    /// About how many bytes some columns take in a row, in the row group where that is most.
+    pub fn row_bytes(&self, columns: &[usize]) -> u64 {
+        let roots: HashSet<usize> = self.roots(columns).into_iter().flatten().collect();
+        let leaves = self.footer.parquet_schema();
+        let mut most = 0;
+        for group in self.footer.metadata().row_groups() {
+            let mut bytes = 0_u64;
+            for (leaf, chunk) in group.columns().iter().enumerate() {
+                if roots.contains(&leaves.get_column_root_idx(leaf)) {
+                    let unencoded = chunk.unencoded_byte_array_data_bytes().unwrap_or(0);
+                    bytes = bytes.saturating_add(chunk.uncompressed_size().max(unencoded).unsigned_abs());
+                }
+            }
+            most = most.max(bytes / group.num_rows().unsigned_abs().max(1));
+        }
+        most
+    }
+
     /// A batch has `batch_rows` rows, or fewer where their values are long.
     pub fn read_in(&self, batch_rows: usize, columns: &[usize], ranges: &RowRanges) -> Result<Batches> {
         let roots = self.roots(columns);
@@ -162,6 +195,7 @@ impl FileReader {
                 None => Source::Constant(new_null_array(&column.kind.arrow(), 1)),
             });
         }
+        let decoded = if ranges.is_empty() { &[] } else { &decoded[..] };
         let parts = if self.decodes_in_parallel { 2 * rayon::current_num_threads() } else { 1 };
         let mut decoders = Vec::new();
         for roots in decoded.chunks(decoded.len().div_ceil(parts).max(1)) {
@@ -174,10 +208,8 @@ impl FileReader {
     fn decoder(&self, batch_rows: usize, roots: Vec<usize>, ranges: &RowRanges) -> Result<ParquetRecordBatchReader> {
         let mut groups = Vec::new();
         let mut runs = Vec::new();
-        let mut start = 0;
         let mut chosen_rows = 0;
-        for (index, group) in self.footer.metadata().row_groups().iter().enumerate() {
-            let end = start + group.num_rows().unsigned_abs();
+        for (index, Range { start, end }) in self.row_groups().into_iter().enumerate() {
             let first = ranges.runs().partition_point(|run| run.end <= start);
             let inside =
                 ranges.runs()[first..].iter().take_while(|run| run.start < end).map(|run| overlap(run, start..end));
@@ -191,7 +223,6 @@ impl FileReader {
                 groups.push(index);
                 chosen_rows += (end - start) as usize;
             }
-            start = end;
         }
         let metadata = self.footer.metadata().clone();
         let levels = footer::as_byte_views(&self.footer, roots)?;

@@ -12,7 +12,8 @@ use itertools::Itertools;
 
 use super::file::FileReader;
 use super::ranges::RowRanges;
-use super::{batch_of, partition, prune};
+use super::skipping::{files, zones};
+use super::{batch_of, partition};
 use crate::delta::expr::Dialect;
 use crate::delta::expr::semantics::functions::as_written;
 use crate::delta::log::FileId;
@@ -58,16 +59,44 @@ impl Filter {
 
     /// Those of the picked rows that pass.
     pub fn narrow(&self, reader: &FileReader, ranges: &RowRanges, progress: &Progress) -> Result<RowRanges> {
+        let mut reader = reader.clone();
+        let candidates = self.candidates(&mut reader, ranges);
+        Ok(self.search(&reader, &candidates, progress, |_, _| false)?.unwrap_or_default())
+    }
+
+    /// Those of the picked rows that the file's own statistics do not rule out. The reader gains the page index.
+    pub(super) fn candidates(&self, reader: &mut FileReader, ranges: &RowRanges) -> RowRanges {
+        zones::may_match(&self.expression, &self.columns, reader, ranges)
+    }
+
+    /// Tests each of the picked rows. `None` once `gives_up` says so of the numbers that have passed and been seen.
+    pub(super) fn search(
+        &self,
+        reader: &FileReader,
+        ranges: &RowRanges,
+        progress: &Progress,
+        gives_up: impl Fn(u64, u64) -> bool,
+    ) -> Result<Option<RowRanges>> {
         let mut passed = RowRanges::default();
-        let mut seen = 0;
+        let mut passed_rows = 0;
+        let mut seen_rows = 0;
         for batch in reader.read(&self.columns, ranges)? {
-            let batch = batch?;
-            let passes = self.passes(&batch)?;
-            passed.push_set_bits(seen, passes.values());
-            seen += batch.num_rows() as u64;
+            let passes = self.passes(&batch?)?;
+            passed_rows += passes.true_count() as u64;
+            let first_row = seen_rows;
+            seen_rows += passes.len() as u64;
+            if gives_up(passed_rows, seen_rows) {
+                return Ok(None);
+            }
+            passed.push_set_bits(first_row, passes.values());
             progress.check()?;
         }
-        Ok(ranges.narrowed(&passed))
+        Ok(Some(ranges.narrowed(&passed)))
+    }
+
+    /// Whether every row passes in the files that [`Self::skip`] keeps.
+    pub fn is_settled_by_partitions(&self, schema: &Schema) -> bool {
+        !self.expression.is_volatile() && self.columns.iter().all(|&index| schema.columns[index].is_partition)
     }
 
     /// `schema` says how these files store the filter's columns.
@@ -87,7 +116,7 @@ impl Filter {
             (skipping.kept, skipping.by_partition) = divide(&skipping.kept, passes.values().iter());
         }
         if !self.columns.iter().all(is_partition) && !skipping.kept.is_empty() {
-            let may_match = prune::may_match(&self.expression, &self.columns, table, schema, &skipping.kept, progress)?;
+            let may_match = files::may_match(&self.expression, &self.columns, table, schema, &skipping.kept, progress)?;
             (skipping.kept, skipping.by_statistics) = divide(&skipping.kept, may_match);
         }
         Ok(skipping)

@@ -1,7 +1,6 @@
 //! A table's rows: reading, paging, filtering and writing them out.
 
 mod batches;
-mod bounds;
 pub mod calendar;
 mod conform;
 pub mod export;
@@ -10,9 +9,12 @@ pub mod filter;
 mod lazy_dictionary;
 pub mod pager;
 pub mod partition;
-mod prune;
+pub mod pieces;
 pub mod ranges;
+pub mod scan;
+mod skipping;
 pub mod spool;
+pub mod top;
 
 use std::ops::Range;
 use std::sync::Arc;

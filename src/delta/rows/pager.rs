@@ -12,6 +12,7 @@ use roaring::RoaringTreemap;
 
 use super::file::{Access, FileReader};
 use super::filter::Filter;
+use super::pieces::{self, Piece};
 use super::ranges::RowRanges;
 use super::{Mark, Page, RowSource, Visit, overlap};
 use crate::delta::log::FileId;
@@ -37,9 +38,9 @@ struct FileEnd {
 pub struct Pager {
     snapshot: Snapshot,
     schema: Arc<Schema>,
-    /// Of the files that have rows.
+    /// Of the files that have rows. Under a filter, of the pieces that have.
     ends: Vec<FileEnd>,
-    /// Under a filter, the matching rows of each of those files.
+    /// Under a filter, the matching rows of each of those.
     matches: Vec<Arc<RowRanges>>,
     recent: Mutex<VecDeque<Arc<OpenFile>>>,
 }
@@ -51,8 +52,7 @@ impl Pager {
         progress.begin("Counting rows", ids.len() as u64);
         let count = |&id: &FileId| {
             let file = snapshot.file(id);
-            // Beside a vector, writers disagree on whether the logged count includes the deleted rows.
-            if let (Some(rows), None) = (file.records, &file.vector) {
+            if let Some(rows) = file.certain_rows() {
                 return Ok(rows);
             }
             progress.advance(1)?;
@@ -74,19 +74,27 @@ impl Pager {
         progress: &Progress,
     ) -> Result<Self> {
         let mut pager = Self::empty(snapshot)?;
-        progress.begin("Filtering", files.len() as u64);
-        for group in files.chunks(rayon::current_num_threads()) {
-            let search = |&id: &FileId| {
-                let reader = pager.reader(id, Access::Scan)?;
-                filter.narrow(&reader, &reader.live()?, progress)
+        let pieces = pieces::of_files(snapshot, files);
+        progress.begin("Filtering", pieces.len() as u64);
+        let cores = rayon::current_num_threads();
+        let mut rest = &pieces[..];
+        while !rest.is_empty() {
+            // Few at first, since the first may give enough.
+            let group_length = (pieces.len() - rest.len()).clamp(cores, 64 * cores);
+            let (group, later) = rest.split_at(group_length.min(rest.len()));
+            rest = later;
+            let search = |piece: &Piece| {
+                let (reader, live) = piece.open(snapshot, &pager.schema)?;
+                let matching = filter.narrow(&reader, &live, progress)?;
+                progress.advance(1)?;
+                Ok(matching)
             };
-            for (&id, ranges) in group.iter().zip(group.par_iter().map(search).collect::<Result<Vec<_>>>()?) {
-                pager.push(id, ranges.count())?;
+            for (piece, ranges) in group.iter().zip(group.par_iter().map(search).collect::<Result<Vec<_>>>()?) {
+                pager.push(piece.file, ranges.count())?;
                 if !ranges.is_empty() {
                     pager.matches.push(Arc::new(ranges));
                 }
             }
-            progress.advance(group.len() as u64)?;
             if pager.count() >= enough {
                 break;
             }

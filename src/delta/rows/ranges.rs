@@ -58,6 +58,23 @@ impl RowRanges {
         self.0.iter().cloned().flatten()
     }
 
+    pub fn overlaps(&self, rows: &Range<u64>) -> bool {
+        let first = self.0.partition_point(|run| run.end <= rows.start);
+        self.0.get(first).is_some_and(|run| run.start < rows.end)
+    }
+
+    /// The rows that are in both.
+    pub fn intersection(&self, other: &Self) -> Self {
+        let mut ranges = Self::default();
+        for outer in &other.0 {
+            let first = self.0.partition_point(|run| run.end <= outer.start);
+            for run in self.0[first..].iter().take_while(|run| run.start < outer.end) {
+                ranges.push(run.start.max(outer.start)..run.end.min(outer.end));
+            }
+        }
+        ranges
+    }
+
     /// The rows that `inner` picks from among these.
     pub fn narrowed(&self, inner: &Self) -> Self {
         let mut ranges = Self::default();
@@ -108,5 +125,12 @@ mod tests {
         let live = RowRanges::except([0, 3, 4], 9);
         let inner: RowRanges = [1, 2, 5, 70].into_iter().collect();
         assert_eq!(live.narrowed(&inner).positions().collect::<Vec<_>>(), [2, 5, 8]);
+    }
+
+    #[test]
+    fn an_intersection_counts_from_the_first_row_of_the_file() {
+        let live = RowRanges::except([0, 3, 4], 9);
+        let other: RowRanges = [0, 1, 4, 5, 6, 70].into_iter().collect();
+        assert_eq!(live.intersection(&other).positions().collect::<Vec<_>>(), [1, 5, 6]);
     }
 }

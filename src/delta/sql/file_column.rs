@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Int64Array, StringArray, StructArray, TimestampMicrosecondArray};
+use arrow::compute::cast;
 use arrow::datatypes::{DataType, Field, Fields};
 use url::Url;
 
@@ -29,10 +30,10 @@ pub fn field() -> Field {
 }
 
 /// The column for the rows at some positions in a file.
-pub fn values(reader: &FileReader, positions: impl Iterator<Item = u64>) -> Result<ArrayRef> {
+pub fn values(reader: &FileReader, positions: &ArrayRef) -> Result<ArrayRef> {
     let path = reader.location();
     let url = Url::from_file_path(&path).map_err(|()| error!(Unsupported, "{} has no URI.", path.display()))?;
-    let positions = Int64Array::from_iter_values(positions.map(u64::cast_signed));
+    let positions = cast(positions, &DataType::Int64)?;
     let rows = positions.len();
     let modified = reader.stored.stat.modified.saturating_mul(1000);
     let columns: Vec<ArrayRef> = vec![
@@ -40,7 +41,7 @@ pub fn values(reader: &FileReader, positions: impl Iterator<Item = u64>) -> Resu
         Arc::new(StringArray::new_repeated(file_name(url.path()), rows)),
         Arc::new(Int64Array::from_value(reader.stored.stat.size.cast_signed(), rows)),
         Arc::new(TimestampMicrosecondArray::from_value(modified, rows).with_data_type(utc_timestamp())),
-        Arc::new(positions),
+        positions,
     ];
     Ok(Arc::new(StructArray::try_new(fields(), columns, None)?))
 }

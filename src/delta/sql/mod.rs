@@ -1,20 +1,18 @@
 //! Read-only SQL on DataFusion, over the same reader as everything else.
 
 pub mod describe;
+mod execution;
 mod file_column;
 pub mod memory;
 pub mod profile;
 pub mod provider;
-mod spill;
+mod scan;
 mod tables;
 
 use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
 use deltalake::datafusion::common::Column;
-use deltalake::datafusion::execution::disk_manager::DiskManagerBuilder;
-use deltalake::datafusion::execution::memory_pool::FairSpillPool;
-use deltalake::datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use deltalake::datafusion::execution::{SendableRecordBatchStream, SessionStateBuilder};
 use deltalake::datafusion::logical_expr::Expr;
 use deltalake::datafusion::optimizer::analyzer::resolve_grouping_function::ResolveGroupingFunction;
@@ -31,21 +29,13 @@ use super::rows::spool::Spool;
 use super::rows::{Visit, batch_of};
 use super::{Progress, Result, Snapshot, Warnings, block_on, guarded};
 use crate::delta::rows::Direction;
+use execution::Attempt;
 use provider::Provider;
 
-fn session(prefer_hash_join: bool) -> Result<SessionContext> {
-    let runtime = RuntimeEnvBuilder::new()
-        .with_memory_pool(Arc::new(FairSpillPool::new(memory::budget())))
-        .with_disk_manager_builder(DiskManagerBuilder::default().with_temp_file_factory(Arc::new(spill::Spills)))
-        .build_arc()?;
-    let mut config = config();
-    if !prefer_hash_join {
-        // A hash join cannot spill, and DataFusion plans a merge join only over several partitions.
-        config = config.with_target_partitions(2).set_bool("datafusion.optimizer.prefer_hash_join", false);
-    }
+fn session() -> Result<SessionContext> {
     let state = SessionStateBuilder::new()
-        .with_config(config)
-        .with_runtime_env(runtime)
+        .with_config(config())
+        .with_runtime_env(execution::runtime()?)
         .with_default_features()
         .with_analyzer_rules(vec![Arc::new(ResolveGroupingFunction::new()), Arc::new(semantics::Semantics)]);
     Ok(SessionContext::new_with_state(state.build()))
@@ -63,19 +53,25 @@ pub struct Query {
 
 impl Query {
     pub fn start(text: &str, scope: &Scope, progress: &Progress) -> Result<Self> {
-        let attempt = |prefer_hash_join| {
-            let session = session(prefer_hash_join)?;
+        guarded(|| {
+            let session = session()?;
             let (statement, warnings) = tables::bind(text, scope, &session, progress)?;
             Ok(Self { warnings, ..Self::of(plan(&session, statement)?, progress)? })
-        };
-        guarded(|| match attempt(true) {
-            Err(error) if errors::is_full_hash_join(&error) => attempt(false),
-            outcome => outcome,
         })
     }
 
     fn of(frame: DataFrame, progress: &Progress) -> Result<Self> {
-        let rest = block_on(frame.execute_stream())?;
+        let (state, plan) = frame.into_parts();
+        let attempt = |attempt| Self::running(execution::start(state.clone(), &plan, attempt)?, progress);
+        match attempt(Attempt::First) {
+            Err(error) if errors::is_out_of_memory(&error) && execution::has_distinct_calls(&plan) => {
+                attempt(Attempt::Frugal)
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn running(rest: SendableRecordBatchStream, progress: &Progress) -> Result<Self> {
         let mut query =
             Self { schema: rest.schema(), warnings: Vec::new(), first: None, rest, progress: progress.clone() };
         query.first = query.next()?;
@@ -117,7 +113,7 @@ impl Query {
 /// Fails as [`Query::start`] does if the query cannot be planned, and runs nothing.
 pub fn check(text: &str, scope: &Scope, progress: &Progress) -> Result<()> {
     guarded(|| {
-        let session = session(true)?;
+        let session = session()?;
         let (statement, _) = tables::bind(text, scope, &session, progress)?;
         plan(&session, statement)?.into_optimized_plan()?;
         Ok(())
@@ -132,7 +128,7 @@ fn plan(session: &SessionContext, statement: ast::Statement) -> Result<DataFrame
 }
 
 fn frame(snapshot: &Snapshot, filter: Option<&Filter>, progress: &Progress) -> Result<DataFrame> {
-    let frame = session(true)?.read_table(Arc::new(Provider::new(snapshot, progress)?))?;
+    let frame = session()?.read_table(Arc::new(Provider::new(snapshot, progress)?))?;
     Ok(match filter {
         Some(filter) => frame.filter(filter.expression.clone())?,
         None => frame,

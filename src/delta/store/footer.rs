@@ -15,11 +15,22 @@ use crate::delta::Result;
 /// UTC, spelled so that a column read from INT96 can be told from others.
 pub const INT96_ZONE: &str = "+00:00";
 
-pub fn load(file: &StoredFile, with_page_index: bool) -> Result<ArrowReaderMetadata> {
+/// How much to load of what a file says about its pages.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum PageIndex {
+    None,
+    Offsets,
+    OffsetsAndStatistics,
+}
+
+pub fn load(file: &StoredFile, page_index: PageIndex) -> Result<ArrowReaderMetadata> {
     file.decode(|| {
-        let policy = if with_page_index { PageIndexPolicy::Optional } else { PageIndexPolicy::Skip };
+        let policy = |is_wanted| if is_wanted { PageIndexPolicy::Optional } else { PageIndexPolicy::Skip };
         // The table's schema decides the types, not the Arrow schema that a writer may have embedded.
-        let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true).with_offset_index_policy(policy);
+        let options = ArrowReaderOptions::new()
+            .with_skip_arrow_metadata(true)
+            .with_offset_index_policy(policy(page_index != PageIndex::None))
+            .with_column_index_policy(policy(page_index == PageIndex::OffsetsAndStatistics));
         let footer = ArrowReaderMetadata::load(file, options.clone())?;
         let mut is_int96 = footer.parquet_schema().columns().iter().map(|leaf| leaf.physical_type() == Physical::INT96);
         if !is_int96.clone().any(|is_int96| is_int96) {

@@ -35,7 +35,7 @@ pub fn overrules_commits(table: &Table, step: Step) -> bool {
 
 /// Fails unless the checkpoint lists exactly the files of the step, each with the same deletion vector.
 pub fn compare(table: &Table, step: Step, parts: &[String], progress: &Progress) -> Result<()> {
-    let listed = checkpoint::read(&table.store, parts, Columns::Files, progress, |_, _| {}).map_err(advised)?.adds;
+    let listed = checkpoint::read(&table.store, parts, Columns::Files, progress).map_err(advised)?.adds;
     let mut unmatched: HashMap<&str, &DataFile> = listed.iter().map(|file| (&*file.path, file)).collect();
     let listed_files = unmatched.len();
     let mut differing = None;

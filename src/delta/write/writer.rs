@@ -169,7 +169,10 @@ impl<'a> Writer<'a> {
         self.files.store.sync_folder(&origin.folder)?;
 
         // Counted from the finished file, not from what was handed to the encoder.
-        let stored = footer::load(&self.files.store.open(&path)?, false)?.metadata().file_metadata().num_rows();
+        let stored = footer::load(&self.files.store.open(&path)?, footer::PageIndex::None)?
+            .metadata()
+            .file_metadata()
+            .num_rows();
         if u64::try_from(stored) != Ok(rows) {
             return Err(Error::internal(format!("{path} holds {stored} rows, and {rows} were written to it.")));
         }

@@ -12,6 +12,9 @@ use deltaglass::delta::model::time::{self, At};
 use deltaglass::delta::sql::{Query, Scope};
 use deltaglass::delta::{Result, Snapshot, Table};
 use deltaglass::learn::sandbox_writer::{SandboxWriter, rows};
+use parquet::arrow::ArrowWriter;
+use parquet::file::metadata::KeyValue;
+use parquet::file::properties::{WriterProperties, WriterPropertiesBuilder};
 use serde_json::{Value, json};
 
 use super::{lines_of, on_a_large_stack, quiet, rows_of};
@@ -66,7 +69,28 @@ pub fn days_ago(days: i64) -> i64 {
     time::now() - days * time::DAY
 }
 
+/// Row groups and pages of so many rows each.
+pub fn paged(group_rows: usize, page_rows: usize) -> WriterPropertiesBuilder {
+    let groups = WriterProperties::builder().set_max_row_group_row_count(Some(group_rows));
+    groups.set_data_page_row_count_limit(page_rows).set_write_batch_size(page_rows)
+}
+
+/// Some expressions of `value`, which counts from 0.
+pub fn generated(expressions: &str, rows: usize) -> RecordBatch {
+    let query = format!("SELECT {expressions} FROM range({rows})");
+    on_a_large_stack(|| Query::start(&query, &Scope::default(), &quiet())?.spool()?.whole()).unwrap()
+}
+
 impl Fixture {
+    /// The rows in order, in files of `file_rows`.
+    pub fn split(columns: &str, rows: &RecordBatch, file_rows: usize) -> Self {
+        let fixture = Self::defined(columns);
+        fixture.commit((0..rows.num_rows()).step_by(file_rows).map(|start| {
+            fixture.add_batch(&format!("{start}.parquet"), &rows.slice(start, file_rows.min(rows.num_rows() - start)))
+        }));
+        fixture
+    }
+
     pub fn named(name: &str) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let root = dunce::canonicalize(folder.path()).unwrap().join(name);
@@ -131,14 +155,15 @@ impl Fixture {
     }
 
     /// The same, with entries in its footer.
-    pub fn add_marked(&self, path: &str, batch: &RecordBatch, marks: Vec<parquet::file::metadata::KeyValue>) -> Value {
+    pub fn add_marked(&self, path: &str, batch: &RecordBatch, marks: Vec<KeyValue>) -> Value {
+        self.add_written(path, batch, WriterProperties::builder().set_key_value_metadata(Some(marks)))
+    }
+
+    pub fn add_written(&self, path: &str, batch: &RecordBatch, layout: WriterPropertiesBuilder) -> Value {
         let full = self.root.join(path);
         fs::create_dir_all(full.parent().unwrap()).unwrap();
         let mut writer =
-            parquet::arrow::ArrowWriter::try_new(File::create(&full).unwrap(), batch.schema(), None).unwrap();
-        for mark in marks {
-            writer.append_key_value_metadata(mark);
-        }
+            ArrowWriter::try_new(File::create(&full).unwrap(), batch.schema(), Some(layout.build())).unwrap();
         writer.write(batch).unwrap();
         writer.close().unwrap();
         self.adopt(path, batch.num_rows())

@@ -145,7 +145,7 @@ impl Restore {
         // A small file may decode to far more.
         let decoded_bytes = |&id: &FileId| {
             let file = self.latest.table.store.open(&self.latest.file(id).path).ok()?;
-            let footer = footer::load(&file, false).ok()?;
+            let footer = footer::load(&file, footer::PageIndex::None).ok()?;
             let groups = footer.metadata().row_groups().iter();
             Some(groups.map(|group| group.total_byte_size().unsigned_abs()).fold(0, u64::saturating_add))
         };

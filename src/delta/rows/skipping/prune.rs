@@ -1,4 +1,4 @@
-//! Rules out files by their [`Bounds`]. A bound is carried only through expressions that keep order.
+//! Rules out zones by their [`Bounds`]. A bound is carried only through expressions that keep order.
 
 use arrow::array::{Array, ArrayRef, BooleanArray, Datum, Scalar, StringArray};
 use arrow::compute::kernels::cmp;
@@ -8,59 +8,33 @@ use deltalake::datafusion::common::ScalarValue;
 use deltalake::datafusion::logical_expr::{BinaryExpr, Expr, Like, Operator};
 use hashbrown::HashMap;
 
+use super::bloom::Blooms;
 use super::bounds::Bounds;
-use super::partition;
 use crate::delta::expr::semantics::functions::{Function, as_written};
 use crate::delta::expr::semantics::{canonical, convert};
-use crate::delta::log::{DataFile, FileId, stats};
 use crate::delta::model::civil::Zone;
-use crate::delta::model::schema::{Column, Kind, Schema};
-use crate::delta::{Progress, Result, Table};
 
-/// For each file, whether it may hold a row that passes `condition`, which reads `columns`.
-pub fn may_match(
-    condition: &Expr,
-    columns: &[usize],
-    table: &Table,
-    schema: &Schema,
-    ids: &[FileId],
-    progress: &Progress,
-) -> Result<Vec<bool>> {
-    let files: Vec<&DataFile> = ids.iter().map(|&id| &table.index.files[id]).collect();
-    let mut pruner = Pruner { bounds: HashMap::new(), files: files.len() };
-    let mut stored: Vec<&Column> = Vec::new();
-    for column in columns.iter().map(|&index| &schema.columns[index]) {
-        if column.is_partition {
-            let values = partition::values(column, files.iter().map(|file| &*file.partition))?;
-            pruner.bounds.insert(&column.name, Bounds::exact(values));
-        } else if column.physical.is_some() && matches!(column.kind, Kind::Simple(_)) {
-            stored.push(column);
-        }
-    }
-    if !stored.is_empty() {
-        let paths: Vec<&[Column]> = stored.iter().map(|&column| std::slice::from_ref(column)).collect();
-        for (column, stats) in stored.iter().zip(stats::of_files(&table.store, &table.index, ids, &paths, progress)?) {
-            pruner.bounds.insert(&column.name, Bounds::logged(&column.kind.arrow(), &stats, &files)?);
-        }
-    }
-    Ok(pruner.may_be(condition, true))
-}
-
-struct Pruner<'a> {
-    bounds: HashMap<&'a str, Bounds>,
-    files: usize,
+/// A zone is some rows with statistics of their own: a file, a row group or a page.
+pub struct Pruner<'a> {
+    pub bounds: HashMap<&'a str, Bounds>,
+    pub blooms: Option<Blooms<'a>>,
+    zones: usize,
 }
 
 impl Pruner<'_> {
-    /// For each file, whether the condition may have this outcome for some row. Null is neither.
-    fn may_be(&self, condition: &Expr, outcome: bool) -> Vec<bool> {
-        self.prove(as_written(condition), outcome).unwrap_or_else(|| vec![true; self.files])
+    pub fn new(zones: usize) -> Self {
+        Self { bounds: HashMap::new(), blooms: None, zones }
+    }
+
+    /// For each zone, whether the condition may have this outcome for some row. Null is neither.
+    pub fn may_be(&self, condition: &Expr, outcome: bool) -> Vec<bool> {
+        self.prove(as_written(condition), outcome).unwrap_or_else(|| vec![true; self.zones])
     }
 
     /// `None` where nothing is known.
     fn prove(&self, condition: &Expr, outcome: bool) -> Option<Vec<bool>> {
         match condition {
-            Expr::Literal(ScalarValue::Boolean(value), _) => Some(vec![*value == Some(outcome); self.files]),
+            Expr::Literal(ScalarValue::Boolean(value), _) => Some(vec![*value == Some(outcome); self.zones]),
             Expr::Not(inner) => Some(self.may_be(inner, !outcome)),
             Expr::IsTrue(inner) if outcome => Some(self.may_be(inner, true)),
             Expr::IsFalse(inner) if outcome => Some(self.may_be(inner, false)),
@@ -75,8 +49,8 @@ impl Pruner<'_> {
             Expr::BinaryExpr(BinaryExpr { left, op, right }) => {
                 let op = if outcome { *op } else { op.negate()? };
                 match (left.as_literal(), right.as_literal()) {
-                    (_, Some(value)) => compare(&self.bounds_of(left)?, op, value),
-                    (Some(value), _) => compare(&self.bounds_of(right)?, op.swap()?, value),
+                    (_, Some(value)) => self.may_hold(left, &self.bounds_of(left)?, op, value),
+                    (Some(value), _) => self.may_hold(right, &self.bounds_of(right)?, op.swap()?, value),
                     _ => None,
                 }
             }
@@ -84,14 +58,24 @@ impl Pruner<'_> {
                 let bounds = self.bounds_of(&list.expr)?;
                 let is_excluded = list.negated == outcome;
                 let op = if is_excluded { Operator::NotEq } else { Operator::Eq };
-                let mut possible = vec![is_excluded; self.files];
+                let mut possible = vec![is_excluded; self.zones];
                 for item in &list.list {
-                    possible = combine(possible, &compare(&bounds, op, item.as_literal()?)?, is_excluded);
+                    let with_item = self.may_hold(&list.expr, &bounds, op, item.as_literal()?)?;
+                    possible = combine(possible, &with_item, is_excluded);
                 }
                 Some(possible)
             }
             _ => None,
         }
+    }
+
+    /// `bounds` are those of `tested`.
+    fn may_hold(&self, tested: &Expr, bounds: &Bounds, op: Operator, value: &ScalarValue) -> Option<Vec<bool>> {
+        let mut possible = compare(bounds, op, value)?;
+        if let (Some(blooms), Operator::Eq | Operator::IsNotDistinctFrom) = (&self.blooms, op) {
+            blooms.rule_out(tested, value, &mut possible);
+        }
+        Some(possible)
     }
 
     fn may_be_null(&self, value: &Expr, is_null: bool) -> Option<Vec<bool>> {
@@ -121,7 +105,7 @@ impl Pruner<'_> {
             (_, Some((Function::Cast(wanted), inner))) => converted(self.bounds_of(inner)?, wanted),
             (_, Some((Function::TryCast(wanted), inner))) => {
                 let bounds = converted(self.bounds_of(inner)?, wanted)?;
-                Some(Bounds { may_have_nulls: vec![true; self.files], ..bounds })
+                Some(Bounds { may_have_nulls: vec![true; self.zones], ..bounds })
             }
             _ => None,
         }
@@ -129,8 +113,8 @@ impl Pruner<'_> {
 }
 
 fn combine(mut possible: Vec<bool>, other: &[bool], needs_both: bool) -> Vec<bool> {
-    for (file, &other) in possible.iter_mut().zip(other) {
-        *file = if needs_both { *file && other } else { *file || other };
+    for (zone, &other) in possible.iter_mut().zip(other) {
+        *zone = if needs_both { *zone && other } else { *zone || other };
     }
     possible
 }
@@ -151,7 +135,7 @@ fn converted(bounds: Bounds, wanted: &DataType) -> Option<Bounds> {
     if keeps_order { mapped(bounds, |values| convert(values, wanted, true).ok()) } else { None }
 }
 
-/// For each file, whether `op` may hold between one of its values and `value`.
+/// For each zone, whether `op` may hold between one of its values and `value`.
 fn compare(bounds: &Bounds, op: Operator, value: &ScalarValue) -> Option<Vec<bool>> {
     type Kernel = fn(&dyn Datum, &dyn Datum) -> Result<BooleanArray, ArrowError>;
     if value.is_null() {

@@ -1,11 +1,18 @@
 //! The statistics that the log records for a file's columns, kept as text so that no digit is lost.
 
+mod cache;
+mod flat;
+mod reading;
+
 use arrow::datatypes::DataType;
 use hashbrown::HashMap;
+use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::raw::{self, RawAdd};
+pub use cache::Cache;
+
+use super::raw::RawAdd;
 use super::{FileId, Index};
 use crate::delta::model::schema::{Column, Kind, Schema};
 use crate::delta::store::Store;
@@ -16,6 +23,17 @@ pub struct ColumnStats {
     pub min: Option<String>,
     pub max: Option<String>,
     pub nulls: Option<u64>,
+}
+
+impl ColumnStats {
+    fn of_json(min: Option<&RawValue>, max: Option<&RawValue>, nulls: Option<&RawValue>) -> Self {
+        let text = |json: Option<&RawValue>| match json?.get() {
+            "null" => None,
+            quoted if quoted.starts_with('"') => serde_json::from_str(quoted).ok(),
+            bare => Some(bare.to_owned()),
+        };
+        Self { min: text(min), max: text(max), nulls: text(nulls).and_then(|count| count.parse().ok()) }
+    }
 }
 
 type ByName<'a> = std::collections::HashMap<String, &'a RawValue>;
@@ -30,18 +48,18 @@ pub struct FileStats<'a> {
 }
 
 impl<'a> FileStats<'a> {
-    /// Statistics are optional, so ones that do not parse count as absent.
     pub fn of(add: &'a RawAdd) -> Self {
-        add.get("stats").and_then(|stats| serde_json::from_str(stats.as_str()?).ok()).unwrap_or_default()
+        Self::parse(add.get("stats").and_then(|stats| stats.as_str()).unwrap_or_default())
+    }
+
+    /// Statistics are optional, so ones that do not parse count as absent.
+    fn parse(text: &'a str) -> Self {
+        serde_json::from_str(text).unwrap_or_default()
     }
 
     pub fn column(&self, column: &Column) -> ColumnStats {
-        let text = |values: &ByName<'_>| {
-            let json = values.get(column.physical_name())?.get();
-            serde_json::from_str::<Option<String>>(json).unwrap_or_else(|_| Some(json.to_owned()))
-        };
-        let nulls = text(&self.null_count).and_then(|count| count.parse().ok());
-        ColumnStats { min: text(&self.min_values), max: text(&self.max_values), nulls }
+        let json = |values: &ByName<'a>| values.get(column.physical_name()).copied();
+        ColumnStats::of_json(json(&self.min_values), json(&self.max_values), json(&self.null_count))
     }
 
     /// The statistics of a struct's fields.
@@ -88,16 +106,21 @@ pub fn of_files(
     columns: &[&[Column]],
     progress: &Progress,
 ) -> Result<Vec<Vec<ColumnStats>>> {
-    let mut all = vec![vec![ColumnStats::default(); files.len()]; columns.len()];
-    let places: HashMap<FileId, usize> = files.iter().enumerate().map(|(at, &id)| (id, at)).collect();
-    progress.begin("Reading statistics", files.len() as u64);
-    raw::each_add(store, index, files, progress, |id, add| {
-        let stats = FileStats::of(&add);
-        for (found, column) in all.iter_mut().zip(columns) {
-            found[places[&id]] = stats.leaf(column);
+    let mut all = columns.iter().map(|path| index.statistics.get(path, files)).collect_vec();
+    let is_unknown = |&at: &usize| all.iter().any(|column| column[at].is_none());
+    let places: HashMap<FileId, usize> = (0..files.len()).filter(is_unknown).map(|at| (files[at], at)).collect();
+    progress.begin("Reading statistics", places.len() as u64);
+    let unknown = files.iter().copied().filter(|file| places.contains_key(file)).collect_vec();
+    let found = reading::Reader::new(store, index, columns, progress).read(&unknown)?;
+    for (at, path) in columns.iter().enumerate() {
+        index.statistics.keep(path, found.iter().map(|(id, entries)| (*id, entries[at].clone())));
+    }
+    for (id, entries) in found {
+        for (column, entry) in all.iter_mut().zip(entries) {
+            column[places[&id]] = Some(entry);
         }
-    })?;
-    Ok(all)
+    }
+    Ok(all.into_iter().map(|column| column.into_iter().map(Option::unwrap_or_default).collect()).collect())
 }
 
 /// The JSON statistics for a checkpoint's typed ones. They stay text, so that decimals keep every digit.

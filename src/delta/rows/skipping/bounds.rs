@@ -1,9 +1,9 @@
-//! What the log proves about a column's values in each file. A bound is trusted only where every writer gets it right.
+//! What statistics prove about a column's values. A bound is trusted only where every writer gets it right.
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, StringArray, new_null_array};
-use arrow::compute::cast;
+use arrow::array::{Array, ArrayRef, AsArray, StringArray, UInt32Array, new_null_array};
+use arrow::compute::{cast, take};
 use arrow::datatypes::{DataType, Date32Type, Float64Type, TimestampMicrosecondType};
 
 use crate::delta::Result;
@@ -12,11 +12,11 @@ use crate::delta::log::stats::ColumnStats;
 use crate::delta::model::civil::{DAY_MICROS, DAYS_TO_1900, SECOND_MICROS};
 
 /// Writers cut strings short, and not all of them then mark the maximum.
-const UNCUT_STRING: usize = 30;
+pub const UNCUT_STRING: usize = 30;
 /// Until 1972, some zones' offsets had seconds, which Spark leaves out of a bound.
 const DAYS_TO_1973: i64 = 1096;
 
-/// One entry for each file.
+/// One entry for each file, row group or page.
 #[derive(Clone)]
 pub struct Bounds {
     /// No value is less. Null where that is unknown.
@@ -39,12 +39,23 @@ impl Bounds {
         }
     }
 
+    /// The entries at some positions, which may repeat.
+    pub fn picked(&self, positions: &[usize]) -> Result<Self> {
+        let indices = UInt32Array::from_iter_values(positions.iter().map(|&at| at as u32));
+        Ok(Self {
+            least: take(&self.least, &indices, None)?,
+            greatest: take(&self.greatest, &indices, None)?,
+            may_have_nulls: positions.iter().map(|&at| self.may_have_nulls[at]).collect(),
+            may_have_values: positions.iter().map(|&at| self.may_have_values[at]).collect(),
+        })
+    }
+
     pub fn logged(data_type: &DataType, stats: &[ColumnStats], files: &[&DataFile]) -> Result<Self> {
         // Beside a vector, a count may be of all rows or of the live ones. Only zero means the same in both.
         let is_all_null = |(stats, file): (&ColumnStats, &&DataFile)| {
             file.vector.is_none() && stats.nulls.is_some() && stats.nulls == file.records
         };
-        let least = typed(stats.iter().map(|stats| stats.min.clone()).collect(), data_type)?;
+        let least = typed(stats.iter().map(|stats| stats.min.as_deref()).collect(), data_type)?;
         let greatest = typed(stats.iter().map(|stats| raised_text(stats, data_type)).collect(), data_type)?;
         Ok(Self {
             least: loosened(lowered_floats(least)?, -1),
@@ -76,7 +87,7 @@ fn raised_text(stats: &ColumnStats, data_type: &DataType) -> Option<String> {
 }
 
 /// The text may be a float that has since been widened, or a zero of the other sign.
-fn lowered_floats(least: ArrayRef) -> Result<ArrayRef> {
+pub fn lowered_floats(least: ArrayRef) -> Result<ArrayRef> {
     if !least.data_type().is_floating() {
         return Ok(least);
     }

@@ -1,0 +1,167 @@
+//! Reads checkpoints of every kind as the JSON lines that a commit would hold.
+
+mod plain_adds;
+pub(super) mod shares;
+
+use std::ops::ControlFlow;
+
+use arrow::array::{Array, StructArray};
+
+use super::actions::Actions;
+use super::lines::each_line;
+use super::names::LOG;
+use crate::delta::model::definition::Metadata;
+use crate::delta::model::text::{Cells, Nulls};
+use crate::delta::store::{self, Store};
+use crate::delta::{Error, Progress, Result, error};
+use plain_adds::PlainAdds;
+use shares::Projection;
+
+/// Which columns of a Parquet checkpoint to decode.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Columns {
+    /// Only the table's id and schema.
+    Identity,
+    Sidecars,
+    /// Without any statistics.
+    Files,
+    /// Without the typed copies of statistics, which the index does not need.
+    Brief,
+    Full,
+}
+
+impl Columns {
+    fn includes(self, path: &[String]) -> bool {
+        match (self, path) {
+            (Self::Identity, _) => path == ["metaData", "id"] || path == ["metaData", "schemaString"],
+            (Self::Sidecars, _) => path == ["sidecar", "path"],
+            (Self::Files, [_, field, ..]) => !field.ends_with("_parsed") && field != "stats",
+            (Self::Brief, [_, field, ..]) => !field.ends_with("_parsed") || path[1..] == ["stats_parsed", "numRecords"],
+            _ => true,
+        }
+    }
+}
+
+/// Visits each action in one checkpoint or sidecar file.
+pub fn each_action(
+    store: &Store,
+    path: &str,
+    columns: Columns,
+    progress: &Progress,
+    mut visit: impl FnMut(&str) -> serde_json::Result<()>,
+) -> Result<()> {
+    if path.ends_with(".json") {
+        return each_line(store, path, 0, |_, line| visit(line).map(ControlFlow::Continue)).map(drop);
+    }
+    let projection = Projection::open(store, path, |leaf| columns.includes(leaf))?;
+    projection.file.decode(|| {
+        for batch in projection.all_rows()? {
+            let rows = StructArray::from(batch?);
+            if rows.columns().iter().any(|column| column.null_count() < column.len()) {
+                let cells = Cells::new(&rows, Nulls::Omitted)?;
+                for row in 0..rows.len() {
+                    visit_as_line(&cells, row, &mut visit)?;
+                }
+            }
+            progress.check()?;
+        }
+        Ok(())
+    })
+}
+
+fn visit_as_line(cells: &Cells<'_>, row: usize, visit: impl FnOnce(&str) -> serde_json::Result<()>) -> Result<()> {
+    let mut line = String::new();
+    cells.json(row, &mut line)?;
+    if line == "{}" { Ok(()) } else { visit(&line).map_err(invalid_row) }
+}
+
+fn invalid_row(cause: serde_json::Error) -> Error {
+    error!(Corrupt, "a row is not a valid action ({cause})")
+}
+
+/// Whether a checkpoint is of another table, or has another schema, than the commits before it give.
+pub fn contradicts(store: &Store, parts: &[String], replayed: &Metadata, progress: &Progress) -> bool {
+    let mut actions = Actions::default();
+    for path in parts {
+        if each_action(store, path, Columns::Identity, progress, |line| actions.push(line, None)).is_err() {
+            return false;
+        }
+    }
+    let schema = |metadata: &Metadata| serde_json::from_str::<serde_json::Value>(metadata.schema_text.as_ref()?).ok();
+    actions.metadata.is_some_and(|stored| stored.id != replayed.id || schema(&stored) != schema(replayed))
+}
+
+/// Reads a checkpoint's parts and then their sidecars.
+pub fn read(store: &Store, parts: &[String], columns: Columns, progress: &Progress) -> Result<Actions> {
+    each_file(store, parts, |path, actions| {
+        if path.ends_with(".json") {
+            return each_action(store, path, columns, progress, |line| actions.push(line, None));
+        }
+        for share in Projection::open(store, path, |leaf| columns.includes(leaf))?.fold(progress, take_in)? {
+            actions.append(share);
+        }
+        Ok(())
+    })
+}
+
+fn take_in(actions: &mut Actions, rows: &StructArray) -> Result<()> {
+    let plain = PlainAdds::of(rows);
+    let cells = Cells::new(rows, Nulls::Omitted)?;
+    let mut partition = String::new();
+    for row in 0..rows.len() {
+        match plain.as_ref().and_then(|plain| plain.action(row, &mut partition)) {
+            Some(add) => actions.add(add, None).map_err(invalid_row)?,
+            None => visit_as_line(&cells, row, |line| actions.push(line, None))?,
+        }
+    }
+    Ok(())
+}
+
+/// Shows each whole action of a checkpoint to `visit`, along with all actions up to it.
+pub fn watch(
+    store: &Store,
+    parts: &[String],
+    progress: &Progress,
+    mut visit: impl FnMut(&Actions, &str),
+) -> Result<()> {
+    let read_file = |path: &str, actions: &mut Actions| {
+        each_action(store, path, Columns::Full, progress, |line| {
+            actions.push(line, None).map(|()| visit(actions, line))
+        })
+    };
+    each_file(store, parts, read_file).map(drop)
+}
+
+fn each_file(
+    store: &Store,
+    parts: &[String],
+    mut read: impl FnMut(&str, &mut Actions) -> Result<()>,
+) -> Result<Actions> {
+    let mut actions = Actions::default();
+    for path in parts {
+        read(path, &mut actions)?;
+    }
+    for path in sidecar_paths(&actions) {
+        read(&path, &mut actions)?;
+    }
+    if actions.metadata.is_none() || actions.protocol.is_none() {
+        return Err(Error::damaged(&store.locate(&parts[0]), "it lacks a metaData or protocol action"));
+    }
+    Ok(actions)
+}
+
+/// The paths of all the files that hold a checkpoint's actions.
+pub(super) fn with_sidecars(store: &Store, parts: &[String], progress: &Progress) -> Result<Vec<String>> {
+    let mut actions = Actions::default();
+    for path in parts {
+        each_action(store, path, Columns::Sidecars, progress, |line| actions.push(line, None))?;
+    }
+    Ok([parts, &sidecar_paths(&actions)].concat())
+}
+
+fn sidecar_paths(actions: &Actions) -> Vec<String> {
+    let in_folder = |name: &String| {
+        if name.starts_with('/') || store::is_remote(name) { name.clone() } else { format!("{LOG}/_sidecars/{name}") }
+    };
+    actions.sidecars.iter().map(in_folder).collect()
+}

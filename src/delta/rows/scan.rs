@@ -1,0 +1,126 @@
+//! Reads some columns of the rows that pass a filter, and decodes as little else as it can.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow::array::{RecordBatch, UInt64Array};
+use arrow::compute::filter_record_batch;
+use arrow::datatypes::{DataType, Field};
+use hashbrown::HashMap;
+
+use super::file::{BATCH_BYTES, Batches, FileReader};
+use super::filter::Filter;
+use super::pieces::Piece;
+use super::{batch_of, with_fields};
+use crate::delta::model::schema::Schema;
+use crate::delta::{Progress, Result, Snapshot};
+
+#[derive(Clone)]
+pub struct Scan {
+    pub snapshot: Snapshot,
+    pub schema: Arc<Schema>,
+    pub columns: Vec<usize>,
+    pub filter: Option<Arc<Filter>>,
+    /// Adds a last column, of each row's position in its file.
+    pub gives_positions: bool,
+    pub batch_rows: usize,
+    pub progress: Progress,
+}
+
+/// The rows that a scan finds in one piece. A batch may be empty.
+pub struct Found {
+    pub reader: FileReader,
+    batches: Batches,
+    /// Of the rows that are yet to be decoded, the last first.
+    positions: Option<Vec<Range<u64>>>,
+    test: Option<Test>,
+    /// Where the wanted columns are among the decoded ones.
+    wanted: Vec<usize>,
+    progress: Progress,
+}
+
+/// A filter that the decoded rows have yet to pass.
+struct Test {
+    filter: Arc<Filter>,
+    /// Where its columns are among the decoded ones.
+    places: Vec<usize>,
+}
+
+impl Scan {
+    pub fn read(&self, piece: &Piece) -> Result<Found> {
+        let (mut reader, mut ranges) = piece.open(&self.snapshot, &self.schema)?;
+        let mut decoded = self.columns.clone();
+        let mut test = None;
+        if let Some(filter) = &self.filter {
+            ranges = filter.candidates(&mut reader, &ranges);
+            // The other columns are decoded only for the rows that pass, unless so many do that little is saved.
+            let are_many = |passed: u64, seen: u64| passed > seen / 8;
+            let has_others = self.columns.iter().any(|column| filter.columns.binary_search(column).is_err());
+            let passed = if has_others { filter.search(&reader, &ranges, &self.progress, are_many)? } else { None };
+            match passed {
+                Some(passed) => ranges = passed,
+                None => test = Some(Test { filter: filter.clone(), places: include(&mut decoded, &filter.columns) }),
+            }
+        }
+        let mut wanted = Vec::from_iter(0..self.columns.len());
+        let mut positions = None;
+        if self.gives_positions {
+            wanted.push(decoded.len());
+            positions = Some(ranges.runs().iter().rev().cloned().collect());
+        }
+        let batch_rows = reader.rows_in(BATCH_BYTES, decoded.len()).min(self.batch_rows);
+        let batches = reader.read_in(batch_rows, &decoded, &ranges)?;
+        Ok(Found { reader, batches, positions, test, wanted, progress: self.progress.clone() })
+    }
+}
+
+/// Appends the `extra` columns that are missing, and says where each of them is.
+fn include(columns: &mut Vec<usize>, extra: &[usize]) -> Vec<usize> {
+    let known: HashMap<usize, usize> = columns.iter().enumerate().map(|(place, &column)| (column, place)).collect();
+    let mut places = Vec::new();
+    for column in extra {
+        match known.get(column) {
+            Some(&place) => places.push(place),
+            None => {
+                places.push(columns.len());
+                columns.push(*column);
+            }
+        }
+    }
+    places
+}
+
+impl Found {
+    fn finish(&mut self, mut batch: RecordBatch) -> Result<RecordBatch> {
+        self.progress.check()?;
+        if let Some(runs) = &mut self.positions {
+            let (schema, mut columns, rows) = batch.into_parts();
+            columns.push(Arc::new(next_positions(runs, rows)));
+            batch = batch_of(with_fields(&schema, [Field::new("position", DataType::UInt64, false)]), columns, rows)?;
+        }
+        let wanted = batch.project(&self.wanted)?;
+        let Some(Test { filter, places }) = &self.test else { return Ok(wanted) };
+        Ok(filter_record_batch(&wanted, &filter.passes(&batch.project(places)?)?)?)
+    }
+}
+
+fn next_positions(runs: &mut Vec<Range<u64>>, rows: usize) -> UInt64Array {
+    let mut positions = Vec::with_capacity(rows);
+    while positions.len() < rows
+        && let Some(run) = runs.last_mut()
+    {
+        let end = run.end.min(run.start + (rows - positions.len()) as u64);
+        positions.extend(run.start..end);
+        run.start = end;
+        runs.pop_if(|run| run.is_empty());
+    }
+    positions.into()
+}
+
+impl Iterator for Found {
+    type Item = Result<RecordBatch>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        Some(self.batches.next()?.and_then(|batch| self.finish(batch)))
+    }
+}

@@ -1,0 +1,87 @@
+//! Rules out the row groups and pages of one file.
+
+use std::ops::Range;
+
+use deltalake::datafusion::logical_expr::Expr;
+use itertools::Itertools;
+
+use super::bloom::Blooms;
+use super::leaf::Leaf;
+use super::prune::Pruner;
+use crate::delta::rows::file::FileReader;
+use crate::delta::rows::ranges::RowRanges;
+use crate::delta::store::footer::{self, PageIndex};
+use crate::delta::{Result, guarded};
+
+/// A file with one row group of so few rows is read sooner than it is ruled out.
+const FEW_ROWS: u64 = 1000;
+
+/// Those of the picked rows that may pass `condition`, which reads `columns`. The reader gains the page index.
+///
+/// Statistics are optional, so ones that cannot be read count as absent.
+pub fn may_match(condition: &Expr, columns: &[usize], reader: &mut FileReader, ranges: &RowRanges) -> RowRanges {
+    let mut ranges = ranges.clone();
+    if reader.rows <= FEW_ROWS && reader.footer.metadata().num_row_groups() <= 1 {
+        return ranges;
+    }
+    if let Ok(kept) = guarded(|| by_groups(condition, columns, reader, &ranges)) {
+        ranges = ranges.intersection(&kept);
+    }
+    if !ranges.is_empty()
+        && let Ok(footer) = footer::load(&reader.stored, PageIndex::OffsetsAndStatistics)
+    {
+        reader.footer = footer;
+        if let Ok(kept) = guarded(|| by_pages(condition, columns, reader, &ranges)) {
+            ranges = ranges.intersection(&kept);
+        }
+    }
+    ranges
+}
+
+/// The row groups that hold a picked row, by their numbers.
+fn groups_of(reader: &FileReader, ranges: &RowRanges) -> Vec<(usize, Range<u64>)> {
+    reader.row_groups().into_iter().enumerate().filter(|(_, rows)| ranges.overlaps(rows)).collect()
+}
+
+fn by_groups(condition: &Expr, columns: &[usize], reader: &FileReader, ranges: &RowRanges) -> Result<RowRanges> {
+    let (groups, spans): (Vec<usize>, Vec<Range<u64>>) = groups_of(reader, ranges).into_iter().unzip();
+    let leaves = Leaf::all(reader, columns);
+    let mut pruner = Pruner::new(groups.len());
+    for leaf in &leaves {
+        pruner.bounds.insert(&leaf.column.name, leaf.group_bounds(&groups)?);
+    }
+    pruner.blooms = Some(Blooms::new(&leaves, &groups));
+    let mut kept = RowRanges::default();
+    keep(&mut kept, spans, pruner.may_be(condition, true));
+    Ok(kept)
+}
+
+fn by_pages(condition: &Expr, columns: &[usize], reader: &FileReader, ranges: &RowRanges) -> Result<RowRanges> {
+    let leaves = Leaf::all(reader, columns);
+    let mut kept = RowRanges::default();
+    for (group, rows) in groups_of(reader, ranges) {
+        let mut chunks = Vec::new();
+        for leaf in &leaves {
+            chunks.extend(leaf.pages(group)?.map(|pages| (leaf, pages)));
+        }
+        // Each column breaks its pages at rows of its own, so a zone ends wherever any page does.
+        let breaks = chunks.iter().flat_map(|(_, pages)| &pages.first_rows).copied();
+        let starts = breaks.chain([0]).sorted().dedup().collect_vec();
+        let mut pruner = Pruner::new(starts.len());
+        for (leaf, pages) in &chunks {
+            let page_at = |&row: &u64| pages.first_rows.partition_point(|&first| first <= row) - 1;
+            pruner.bounds.insert(&leaf.column.name, pages.bounds.picked(&starts.iter().map(page_at).collect_vec())?);
+        }
+        let edges = starts.iter().map(|start| rows.start + start).chain([rows.end]);
+        keep(&mut kept, edges.tuple_windows().map(|(start, end)| start..end), pruner.may_be(condition, true));
+    }
+    Ok(kept)
+}
+
+fn keep(kept: &mut RowRanges, zones: impl IntoIterator<Item = Range<u64>>, possible: Vec<bool>) {
+    for (rows, is_possible) in zones.into_iter().zip(possible) {
+        if is_possible {
+            kept.push(rows);
+        }
+    }
+}

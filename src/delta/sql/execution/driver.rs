@@ -1,0 +1,78 @@
+//! A step of a plan that gives its input's rows, and only decides how that input is run.
+
+use std::fmt;
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::SchemaRef;
+use deltalake::datafusion::common::Result;
+use deltalake::datafusion::common::tree_node::TreeNodeRecursion;
+use deltalake::datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use deltalake::datafusion::physical_plan::stream::RecordBatchStreamAdapter;
+use deltalake::datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, PhysicalExpr, PlanProperties};
+use futures::Stream;
+
+pub type Plan = Arc<dyn ExecutionPlan>;
+
+pub trait Driver: fmt::Debug + Clone + Send + Sync + 'static {
+    const NAME: &str;
+
+    fn properties(input: &Plan) -> Arc<PlanProperties> {
+        input.properties().clone()
+    }
+
+    fn run(&self, input: &Plan, partition: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream>;
+
+    fn over(self, input: Plan) -> Plan {
+        Arc::new(Driven { driver: self, properties: Self::properties(&input), input })
+    }
+}
+
+#[derive(Debug)]
+pub struct Driven<D> {
+    driver: D,
+    pub input: Plan,
+    properties: Arc<PlanProperties>,
+}
+
+impl<D: Driver> DisplayAs for Driven<D> {
+    fn fmt_as(&self, format: DisplayFormatType, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if format == DisplayFormatType::TreeRender { Ok(()) } else { out.write_str(D::NAME) }
+    }
+}
+
+impl<D: Driver> ExecutionPlan for Driven<D> {
+    fn name(&self) -> &str {
+        D::NAME
+    }
+
+    fn children(&self) -> Vec<&Plan> {
+        vec![&self.input]
+    }
+
+    fn with_new_children(self: Arc<Self>, mut children: Vec<Plan>) -> Result<Plan> {
+        Ok(self.driver.clone().over(children.remove(0)))
+    }
+
+    fn execute(&self, partition: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
+        self.driver.run(&self.input, partition, context)
+    }
+
+    fn properties(&self) -> &Arc<PlanProperties> {
+        &self.properties
+    }
+
+    fn apply_expressions(
+        &self,
+        _: &mut dyn FnMut(&Arc<dyn PhysicalExpr>) -> Result<TreeNodeRecursion>,
+    ) -> Result<TreeNodeRecursion> {
+        Ok(TreeNodeRecursion::Continue)
+    }
+}
+
+pub fn sendable(
+    schema: SchemaRef,
+    batches: impl Stream<Item = Result<RecordBatch>> + Send + 'static,
+) -> SendableRecordBatchStream {
+    Box::pin(RecordBatchStreamAdapter::new(schema, batches))
+}

@@ -1,0 +1,70 @@
+//! Runs a logical plan on every core, within the memory budget.
+//!
+//! DataFusion plans for one partition, which fixes the order of all rows. [`parallel`] then shares that plan among the
+//! cores in ways that keep the order, so a query gives the same answer on every run.
+
+mod distinct;
+mod driver;
+mod in_order;
+mod join;
+mod parallel;
+mod pool;
+mod shortcuts;
+mod sizing;
+mod spill;
+mod window;
+
+use std::sync::Arc;
+
+use deltalake::datafusion::common::config::ConfigNonZeroUsize;
+use deltalake::datafusion::execution::disk_manager::DiskManagerBuilder;
+use deltalake::datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
+use deltalake::datafusion::execution::{SendableRecordBatchStream, SessionState, SessionStateBuilder};
+use deltalake::datafusion::logical_expr::LogicalPlan;
+use deltalake::datafusion::physical_plan::execute_stream;
+
+pub use distinct::has_distinct_calls;
+
+use super::memory;
+use crate::delta::{Result, block_on};
+use parallel::{Order, Rewriter};
+use sizing::Sizing;
+
+/// How many sorted runs are merged at once.
+const MERGED_RUNS: usize = 16;
+
+/// The memory and the temporary files of one query.
+pub fn runtime() -> Result<Arc<RuntimeEnv>> {
+    let disk = DiskManagerBuilder::default()
+        .with_temp_file_factory(Arc::new(spill::Spills))
+        .with_max_spill_merge_fan_in(MERGED_RUNS);
+    let pool = Arc::new(pool::Pool::new(memory::budget()));
+    Ok(RuntimeEnvBuilder::new().with_memory_pool(pool).with_disk_manager_builder(disk).build_arc()?)
+}
+
+/// Whether memory has already proved too small for the plan.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Attempt {
+    First,
+    Frugal,
+}
+
+pub fn start(mut state: SessionState, plan: &LogicalPlan, attempt: Attempt) -> Result<SendableRecordBatchStream> {
+    let budget = memory::budget();
+    if has_distinct_calls(plan) && (attempt == Attempt::Frugal || sizing::may_outgrow(plan, budget)?) {
+        state = SessionStateBuilder::new_from_existing(state).with_optimizer_rule(Arc::new(distinct::Split)).build();
+    }
+    let plan = state.optimize(plan)?;
+    let sizing = Sizing::of(&plan, budget)?;
+    let options = &mut state.config_mut().options_mut().execution;
+    options.batch_size = ConfigNonZeroUsize::try_new(sizing.batch_rows)?;
+    // The pool never refuses a merge, so nothing need be set aside for one.
+    options.sort_spill_reservation_bytes = 0;
+    // The split calls are never null where the whole ones were not, but cannot say so.
+    options.skip_physical_aggregate_schema_check = true;
+
+    let serial = block_on(state.query_planner().create_physical_plan(&plan, &state))?;
+    let rewriter = Rewriter { sizing, has_window_filters: window::has_filters(&plan)? };
+    let parallel = in_order::gathered(rewriter.rewrite(serial, Order::Seen)?);
+    block_on(async { Ok(execute_stream(parallel, state.task_ctx())?) })
+}

@@ -1,0 +1,158 @@
+//! Shares a plan for one partition among the cores.
+//!
+//! A scan becomes many partitions under one step that gathers them in order. That step then moves up the plan, past
+//! each step that can work on the partitions apart.
+
+use std::sync::Arc;
+
+use deltalake::datafusion::common::Result;
+use deltalake::datafusion::common::tree_node::TreeNodeRecursion;
+use deltalake::datafusion::physical_expr_common::physical_expr::is_volatile;
+use deltalake::datafusion::physical_plan::aggregates::{AggregateExec, AggregateMode};
+use deltalake::datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
+use deltalake::datafusion::physical_plan::execution_plan::replace_children_if_necessary;
+use deltalake::datafusion::physical_plan::filter::FilterExec;
+use deltalake::datafusion::physical_plan::joins::HashJoinExec;
+use deltalake::datafusion::physical_plan::limit::LocalLimitExec;
+use deltalake::datafusion::physical_plan::projection::ProjectionExec;
+use deltalake::datafusion::physical_plan::repartition::RepartitionExec;
+use deltalake::datafusion::physical_plan::sorts::sort::SortExec;
+use deltalake::datafusion::physical_plan::sorts::sort_preserving_merge::SortPreservingMergeExec;
+use deltalake::datafusion::physical_plan::windows::WindowAggExec;
+use deltalake::datafusion::physical_plan::{ExecutionPlan, InputOrderMode, Partitioning};
+
+use super::driver::{Driver, Plan};
+use super::in_order::{gathered, partitions_of};
+use super::sizing::{Sizing, workers};
+use super::window::ByPartition;
+use super::{join, shortcuts};
+use crate::delta::sql::scan::ScanExec;
+
+/// Aggregates whose value does not depend on the order of the rows, but for a float's last digits.
+const ORDERLESS: [&str; 5] = ["count", "sum", "avg", "min", "max"];
+
+/// Whether the order in which a step gives its rows can show in the result, other than among ties.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Order {
+    Seen,
+    Unseen,
+}
+
+pub struct Rewriter {
+    pub sizing: Sizing,
+    pub has_window_filters: bool,
+}
+
+impl Rewriter {
+    pub fn rewrite(&self, plan: Plan, order: Order) -> Result<Plan> {
+        if let Some(scan) = plan.downcast_ref::<ScanExec>() {
+            return Ok(gathered(Arc::new(scan.prepared()?)));
+        }
+        let input_order = input_order(&plan, order);
+        let inputs = plan.children().into_iter().map(|input| self.rewrite(input.clone(), input_order));
+        let plan = replace_children_if_necessary(plan.clone(), inputs.collect::<Result<_>>()?)?;
+
+        if let Some(aggregate) = plan.downcast_ref::<AggregateExec>() {
+            if let Some(counted) = shortcuts::count(aggregate)? {
+                return Ok(counted);
+            }
+            return Ok(self.aggregate(aggregate, order)?.unwrap_or(plan));
+        }
+        if let Some(sort) = plan.downcast_ref::<SortExec>() {
+            return self.sort(sort);
+        }
+        if plan.is::<HashJoinExec>() {
+            return join::rewrite(plan, order);
+        }
+        if plan.is::<WindowAggExec>() {
+            return Ok(ByPartition { has_filters: self.has_window_filters }.over(plan));
+        }
+        if let Some(coalesce) = plan.downcast_ref::<CoalescePartitionsExec>() {
+            return Ok(limited(gathered(coalesce.input().clone()), coalesce.fetch()));
+        }
+        if (plan.is::<ProjectionExec>() || plan.is::<FilterExec>())
+            && can_run_apart(plan.as_ref())?
+            && let Some(partitions) = partitions_of(plan.children()[0])
+        {
+            return Ok(gathered(replace_children_if_necessary(plan.clone(), vec![partitions.clone()])?));
+        }
+        Ok(plan)
+    }
+
+    /// Aggregates each partition, and then their results in order.
+    fn aggregate(&self, whole: &AggregateExec, order: Order) -> Result<Option<Plan>> {
+        let Some(partitions) = partitions_of(whole.input()) else { return Ok(None) };
+        let is_plain = whole.limit_options().is_none() && *whole.input_order_mode() == InputOrderMode::Linear;
+        if !is_plain || !can_run_apart(whole)? {
+            return Ok(None);
+        }
+        let stage = |mode, keys, input| {
+            let calls = whole.aggr_expr().to_vec();
+            AggregateExec::try_new(mode, keys, calls, whole.filter_expr().to_vec(), input, whole.input_schema())
+        };
+        let partial = match whole.mode() {
+            AggregateMode::Single | AggregateMode::Partial => {
+                stage(AggregateMode::Partial, whole.group_expr().clone(), partitions.clone())?
+            }
+            _ => return Ok(None),
+        };
+        let keys = partial.group_expr().as_final();
+        let states = gathered(Arc::new(partial));
+        if *whole.mode() == AggregateMode::Partial {
+            return Ok(Some(states));
+        }
+        if order == Order::Seen || keys.is_true_no_grouping() {
+            return Ok(Some(Arc::new(stage(AggregateMode::Final, keys, states)?)));
+        }
+        let by_key = Partitioning::Hash(keys.input_exprs(), workers(self.sizing.budget));
+        let dealt = Arc::new(RepartitionExec::try_new(states, by_key)?);
+        Ok(Some(gathered(Arc::new(stage(AggregateMode::FinalPartitioned, keys, dealt)?))))
+    }
+
+    fn sort(&self, sort: &SortExec) -> Result<Plan> {
+        // The heap of a top-k cannot spill.
+        if sort.fetch().is_some_and(|rows| rows.saturating_mul(self.sizing.row_bytes + 64) < self.sizing.budget / 16) {
+            return shortcuts::top(sort);
+        }
+        if partitions_of(sort.input()).is_none() {
+            return Ok(limited(Arc::new(sort.with_fetch(None)), sort.fetch()));
+        }
+        let in_turn = Partitioning::RoundRobinBatch(workers(self.sizing.budget));
+        let dealt = Arc::new(RepartitionExec::try_new(sort.input().clone(), in_turn)?);
+        let runs = Arc::new(SortExec::new(sort.expr().clone(), dealt).with_preserve_partitioning(true));
+        Ok(Arc::new(SortPreservingMergeExec::new(sort.expr().clone(), runs).with_fetch(sort.fetch())))
+    }
+}
+
+fn input_order(plan: &Plan, order: Order) -> Order {
+    if let Some(aggregate) = plan.downcast_ref::<AggregateExec>() {
+        let is_orderless = aggregate.aggr_expr().iter().all(|call| ORDERLESS.contains(&call.fun().name()));
+        let is_linear = *aggregate.input_order_mode() == InputOrderMode::Linear;
+        return match aggregate.group_expr().is_true_no_grouping() {
+            _ if !is_orderless || !is_linear || aggregate.limit_options().is_some() => Order::Seen,
+            true => Order::Unseen,
+            false => order,
+        };
+    }
+    let passes_rows_on = plan.is::<ProjectionExec>() || plan.is::<FilterExec>() || plan.is::<HashJoinExec>();
+    match plan {
+        _ if plan.is::<SortExec>() => Order::Unseen,
+        _ if passes_rows_on && plan.fetch().is_none() => order,
+        _ => Order::Seen,
+    }
+}
+
+/// Not so for a step that counts its rows, or whose expressions may.
+pub fn can_run_apart(plan: &dyn ExecutionPlan) -> Result<bool> {
+    let stop_at_volatile = &mut |expression: &_| {
+        Ok(if is_volatile(expression) { TreeNodeRecursion::Stop } else { TreeNodeRecursion::Continue })
+    };
+    Ok(plan.fetch().is_none() && plan.apply_expressions(stop_at_volatile)? != TreeNodeRecursion::Stop)
+}
+
+pub fn limited(plan: Plan, rows: Option<usize>) -> Plan {
+    match rows {
+        Some(rows) => Arc::new(LocalLimitExec::new(plan, rows)),
+        None => plan,
+    }
+}

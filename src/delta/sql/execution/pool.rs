@@ -1,0 +1,122 @@
+//! Decides when a step of a query has to spill.
+//!
+//! DataFusion's own pools also refuse what a step needs in order to spill, and the query then fails.
+
+use std::fmt;
+
+use deltalake::datafusion::common::{DataFusionError, Result};
+use deltalake::datafusion::execution::memory_pool::{MemoryConsumer, MemoryLimit, MemoryPool, MemoryReservation};
+use parking_lot::Mutex;
+
+/// A grouping keeps its keys in one array, and an array holds at most 2 GiB of text.
+const GROUPING_BYTES: usize = (2 << 30) - (64 << 20);
+/// However many steps share the budget, each may have this fraction of it.
+const MOST_SHARES: usize = 16;
+
+#[derive(Debug)]
+pub struct Pool {
+    budget: usize,
+    held: Mutex<Held>,
+}
+
+#[derive(Debug, Default)]
+struct Held {
+    total: usize,
+    /// By the steps that are [`Need::Rigid`].
+    rigid: usize,
+    spilling_steps: usize,
+}
+
+#[derive(PartialEq, Eq)]
+enum Need {
+    Spillable,
+    /// A merge holds a few batches, or rows that a sort has already been granted.
+    Merging,
+    Rigid,
+}
+
+impl Need {
+    fn of(consumer: &MemoryConsumer) -> Self {
+        match consumer {
+            _ if consumer.can_spill() => Self::Spillable,
+            _ if consumer.name().contains("Merge") => Self::Merging,
+            _ => Self::Rigid,
+        }
+    }
+}
+
+impl Pool {
+    pub fn new(budget: usize) -> Self {
+        Self { budget, held: Mutex::default() }
+    }
+
+    fn allows(&self, reservation: &MemoryReservation, more: usize) -> bool {
+        let held = self.held.lock();
+        let wanted = reservation.size() + more;
+        match Need::of(reservation.consumer()) {
+            Need::Merging => true,
+            // Half, since a hash join copies its rows once it has them all.
+            Need::Rigid => held.rigid + more <= self.budget / 2,
+            // Spilling would free nothing.
+            Need::Spillable if reservation.size() == 0 => true,
+            Need::Spillable if wanted > GROUPING_BYTES && reservation.consumer().name().contains("Aggregate") => false,
+            Need::Spillable => {
+                let share = self.budget / (2 * held.spilling_steps).clamp(2, MOST_SHARES);
+                wanted <= share || held.total + more <= self.budget
+            }
+        }
+    }
+}
+
+impl MemoryPool for Pool {
+    fn name(&self) -> &str {
+        "budget"
+    }
+
+    fn register(&self, consumer: &MemoryConsumer) {
+        self.held.lock().spilling_steps += usize::from(consumer.can_spill());
+    }
+
+    fn unregister(&self, consumer: &MemoryConsumer) {
+        self.held.lock().spilling_steps -= usize::from(consumer.can_spill());
+    }
+
+    fn grow(&self, reservation: &MemoryReservation, more: usize) {
+        let mut held = self.held.lock();
+        held.total += more;
+        if Need::of(reservation.consumer()) == Need::Rigid {
+            held.rigid += more;
+        }
+    }
+
+    fn shrink(&self, reservation: &MemoryReservation, less: usize) {
+        let mut held = self.held.lock();
+        held.total -= less;
+        if Need::of(reservation.consumer()) == Need::Rigid {
+            held.rigid -= less;
+        }
+    }
+
+    fn try_grow(&self, reservation: &MemoryReservation, more: usize) -> Result<()> {
+        if !self.allows(reservation, more) {
+            let step = reservation.consumer().name();
+            return Err(DataFusionError::ResourcesExhausted(format!("{step} needs {more} more bytes of {self}")));
+        }
+        self.grow(reservation, more);
+        Ok(())
+    }
+
+    fn reserved(&self) -> usize {
+        self.held.lock().total
+    }
+
+    fn memory_limit(&self) -> MemoryLimit {
+        MemoryLimit::Finite(self.budget)
+    }
+}
+
+impl fmt::Display for Pool {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "a budget of {} bytes", self.budget)
+    }
+}

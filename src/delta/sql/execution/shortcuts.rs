@@ -1,0 +1,112 @@
+//! Steps that need only a little of the scan beneath them.
+
+use std::sync::Arc;
+
+use deltalake::datafusion::common::{Result, ScalarValue};
+use deltalake::datafusion::physical_expr::projection::{ProjectionExpr, update_expr};
+use deltalake::datafusion::physical_expr::scalar_subquery::ScalarSubqueryExpr;
+use deltalake::datafusion::physical_expr::utils::{collect_columns, reassign_expr_columns};
+use deltalake::datafusion::physical_expr_common::physical_expr::is_volatile;
+use deltalake::datafusion::physical_plan::aggregates::{AggregateExec, AggregateMode};
+use deltalake::datafusion::physical_plan::execution_plan::replace_children_if_necessary;
+use deltalake::datafusion::physical_plan::expressions::{Literal, lit};
+use deltalake::datafusion::physical_plan::placeholder_row::PlaceholderRowExec;
+use deltalake::datafusion::physical_plan::projection::ProjectionExec;
+use deltalake::datafusion::physical_plan::sorts::sort::SortExec;
+use deltalake::datafusion::physical_plan::udaf::AggregateFunctionExpr;
+use deltalake::datafusion::physical_plan::{ExecutionPlan, PhysicalExpr};
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use super::driver::Plan;
+use super::in_order::{gathered, partitions_of};
+use crate::delta::log::FileId;
+use crate::delta::rows::file::{Access, FileReader};
+use crate::delta::rows::scan::Scan;
+use crate::delta::rows::top::Top;
+use crate::delta::sql::scan::{ScanExec, Work};
+use crate::delta::{self, error};
+
+/// More rows than this lie on so many pages that reading the key first saves nothing.
+const MOST_TOP_ROWS: usize = 10_000;
+
+/// The result of `count(*)` over whole files.
+pub fn count(aggregate: &AggregateExec) -> Result<Option<Plan>> {
+    let input = partitions_of(aggregate.input()).unwrap_or(aggregate.input());
+    let Some(ScanExec { scan, work: Some(work), .. }) = input.downcast_ref() else { return Ok(None) };
+    let only_counts = *aggregate.mode() == AggregateMode::Single
+        && aggregate.group_expr().is_true_no_grouping()
+        && aggregate.aggr_expr().iter().all(|call| counts_rows(call))
+        && aggregate.filter_expr().iter().all(Option::is_none);
+    if !only_counts || scan.filter.is_some() {
+        return Ok(None);
+    }
+    let files = work.pieces.iter().map(|piece| piece.file).dedup().collect_vec();
+    let counts: Vec<_> = files.par_iter().map(|&file| live_rows(scan, file)).collect();
+    let mut rows = 0_i64;
+    for (&file, count) in files.iter().zip(counts) {
+        let absurd = || error!(Corrupt, "the log gives {} an impossible row count.", scan.snapshot.file(file).path);
+        rows = rows.checked_add_unsigned(count?).ok_or_else(absurd)?;
+    }
+    let schema = aggregate.schema();
+    let columns = schema.fields().iter().map(|field| ProjectionExpr::new(lit(ScalarValue::from(rows)), field.name()));
+    Ok(Some(Arc::new(ProjectionExec::try_new(columns, Arc::new(PlaceholderRowExec::new(schema.clone())))?)))
+}
+
+fn counts_rows(call: &AggregateFunctionExpr) -> bool {
+    let is_never_null =
+        |argument: &Arc<dyn PhysicalExpr>| argument.downcast_ref::<Literal>().is_some_and(|it| !it.value().is_null());
+    call.fun().name() == "count" && !call.is_distinct() && call.expressions().iter().all(is_never_null)
+}
+
+fn live_rows(scan: &Scan, id: FileId) -> delta::Result<u64> {
+    let file = scan.snapshot.file(id);
+    if let Some(rows) = file.certain_rows() {
+        return Ok(rows);
+    }
+    scan.progress.advance(1)?;
+    Ok(FileReader::open(&scan.snapshot.table.store, file, &scan.schema, Access::Scan)?.live()?.count())
+}
+
+/// A sort with a limit, over only the rows that its first key does not rule out.
+pub fn top(sort: &SortExec) -> Result<Plan> {
+    let whole: Plan = Arc::new(sort.clone());
+    let Some(partitions) = partitions_of(sort.input()) else { return Ok(whole) };
+    match narrowed(partitions, sort.expr().first().expr.clone(), sort)? {
+        Some(few) => replace_children_if_necessary(whole, vec![gathered(few)]),
+        None => Ok(whole),
+    }
+}
+
+/// `key` is the sort's first, in the terms of `plan`.
+fn narrowed(plan: &Plan, key: Arc<dyn PhysicalExpr>, sort: &SortExec) -> Result<Option<Plan>> {
+    if let Some(projection) = plan.downcast_ref::<ProjectionExec>() {
+        let Some(key) = update_expr(&key, projection.expr(), true)? else { return Ok(None) };
+        let input = narrowed(projection.input(), key, sort)?;
+        return input.map(|input| replace_children_if_necessary(plan.clone(), vec![input])).transpose();
+    }
+    let Some(exec @ ScanExec { scan, work: Some(work), .. }) = plan.downcast_ref() else { return Ok(None) };
+    let Some(count @ 1..=MOST_TOP_ROWS) = sort.fetch() else { return Ok(None) };
+    let places = collect_columns(&key).iter().map(|column| column.index()).sorted().collect_vec();
+    let key_type = key.data_type(&plan.schema())?;
+    let is_simple = key_type.is_primitive() || key_type.is_string();
+    if !is_simple || !is_settled(&key) || scan.gives_positions || places.len() == scan.columns.len() {
+        return Ok(None);
+    }
+    let columns = places.iter().map(|&place| scan.columns[place]).collect();
+    let top = Top {
+        scan: Scan { columns, gives_positions: true, ..scan.clone() },
+        key: reassign_expr_columns(key, &plan.schema().project(&places)?)?,
+        order: sort.expr().first().options,
+        count,
+    };
+    let Some(pieces) = top.narrow(&work.pieces, &work.morsels)? else { return Ok(None) };
+    let work = Work { pieces, morsels: work.morsels.clone() };
+    Ok(Some(Arc::new(exec.with_work(Scan { filter: None, ..scan.clone() }, work))))
+}
+
+/// Whether an expression has its value before the plan runs, and the same one twice.
+fn is_settled(expression: &Arc<dyn PhysicalExpr>) -> bool {
+    let is_subquery = expression.is::<ScalarSubqueryExpr>();
+    !is_subquery && !is_volatile(expression) && expression.children().into_iter().all(is_settled)
+}

@@ -1,0 +1,170 @@
+//! Windows that need a whole partition, such as `sum(x) OVER (PARTITION BY k)`.
+//!
+//! DataFusion holds its whole input for these. Here the rows wait in a spool, and only the columns that the
+//! functions read stay in memory, until their partition ends.
+
+use std::mem;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, NullArray, RecordBatch};
+use arrow::compute::{SortColumn, concat, concat_batches};
+use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+use deltalake::datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
+use deltalake::datafusion::common::utils::evaluate_partition_ranges;
+use deltalake::datafusion::common::{Result, ScalarValue};
+use deltalake::datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use deltalake::datafusion::logical_expr::{Expr, LogicalPlan};
+use deltalake::datafusion::physical_expr::PhysicalSortExpr;
+use deltalake::datafusion::physical_expr::utils::collect_columns;
+use deltalake::datafusion::physical_plan::WindowExpr;
+use deltalake::datafusion::physical_plan::windows::WindowAggExec;
+use futures::stream::BoxStream;
+use futures::{StreamExt, TryStreamExt, stream};
+use itertools::Itertools;
+
+use super::driver::{Driver, Plan, sendable};
+use crate::delta::rows::spool::Spool;
+use crate::delta::rows::{RowSource, batch_of};
+
+type Rows = BoxStream<'static, Result<RecordBatch>>;
+
+#[derive(Debug, Clone)]
+pub struct ByPartition {
+    /// A planned function does not say which columns its `FILTER` reads, so then all stay in memory.
+    pub has_filters: bool,
+}
+
+pub fn has_filters(plan: &LogicalPlan) -> Result<bool> {
+    let is_filtered = |part: &Expr| Ok(matches!(part, Expr::WindowFunction(call) if call.params.filter.is_some()));
+    let mut found = false;
+    plan.apply_with_subqueries(|step| {
+        if let LogicalPlan::Window(window) = step {
+            for call in &window.window_expr {
+                found |= call.exists(is_filtered)?;
+            }
+        }
+        Ok(TreeNodeRecursion::Continue)
+    })?;
+    Ok(found)
+}
+
+impl Driver for ByPartition {
+    const NAME: &str = "ByPartitionExec";
+
+    fn run(&self, input: &Plan, partition: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
+        let Some(window) = input.downcast_ref::<WindowAggExec>() else { return input.execute(partition, context) };
+        let mut pending = Pending {
+            functions: window.window_expr().to_vec(),
+            keys: window.partition_by_sort_keys()?,
+            last_key: Vec::new(),
+            rows: Spool::new(window.input().schema()),
+            arguments: Vec::new(),
+            argument_schema: self.argument_schema(window),
+            output: input.schema(),
+            batch_rows: context.session_config().batch_size(),
+        };
+        let batches = window.input().execute(partition, context)?.map(Some).chain(stream::iter([None]));
+        let finished = batches.map(move |batch| match batch {
+            Some(batch) => pending.take_in(batch?),
+            None => pending.finish(),
+        });
+        Ok(sendable(input.schema(), finished.try_flatten()))
+    }
+}
+
+impl ByPartition {
+    /// The input's columns, of which those that no function reads are void.
+    fn argument_schema(&self, window: &WindowAggExec) -> SchemaRef {
+        let input = window.input().schema();
+        if self.has_filters {
+            return input;
+        }
+        let void = Arc::new(Field::new("", DataType::Null, true));
+        let mut fields = vec![void; input.fields().len()];
+        for function in window.window_expr() {
+            let all = function.all_expressions();
+            for column in
+                all.args.iter().chain(&all.partition_by_exprs).chain(&all.order_by_exprs).flat_map(collect_columns)
+            {
+                fields[column.index()] = input.fields()[column.index()].clone();
+            }
+        }
+        Arc::new(Schema::new(fields))
+    }
+}
+
+/// The rows of the partitions that have not been given yet. The input is sorted by `keys`.
+struct Pending {
+    functions: Vec<Arc<dyn WindowExpr>>,
+    keys: Vec<PhysicalSortExpr>,
+    last_key: Vec<ScalarValue>,
+    rows: Spool,
+    arguments: Vec<RecordBatch>,
+    argument_schema: SchemaRef,
+    output: SchemaRef,
+    batch_rows: usize,
+}
+
+impl Pending {
+    /// Gives the partitions that are now known to have ended.
+    fn take_in(&mut self, batch: RecordBatch) -> Result<Rows> {
+        let keys = self.keys_of(&batch)?;
+        let mut finished = stream::empty().boxed();
+        let Some(last_row) = batch.num_rows().checked_sub(1) else { return Ok(finished) };
+        let last_start = evaluate_partition_ranges(batch.num_rows(), &keys)?.last().map_or(0, |rows| rows.start);
+        let last_key: Vec<_> =
+            keys.iter().map(|key| ScalarValue::try_from_array(&key.values, last_row)).try_collect()?;
+        if last_key != self.last_key {
+            self.last_key = last_key;
+            self.hold(batch.slice(0, last_start))?;
+            finished = self.finish()?;
+            self.hold(batch.slice(last_start, batch.num_rows() - last_start))?;
+        } else {
+            self.hold(batch)?;
+        }
+        Ok(finished)
+    }
+
+    fn keys_of(&self, batch: &RecordBatch) -> Result<Vec<SortColumn>> {
+        self.keys.iter().map(|key| key.evaluate_to_sort_column(batch)).collect()
+    }
+
+    fn hold(&mut self, batch: RecordBatch) -> Result<()> {
+        let mut columns = batch.columns().to_vec();
+        for (column, field) in columns.iter_mut().zip(self.argument_schema.fields()) {
+            if field.data_type().is_null() {
+                *column = Arc::new(NullArray::new(batch.num_rows()));
+            }
+        }
+        self.arguments.push(batch_of(self.argument_schema.clone(), columns, batch.num_rows())?);
+        Ok(self.rows.push(batch)?)
+    }
+
+    /// Gives the rows that are held, with the functions' values.
+    fn finish(&mut self) -> Result<Rows> {
+        let arguments = concat_batches(&self.argument_schema, &mem::take(&mut self.arguments))?;
+        if arguments.num_rows() == 0 {
+            return Ok(stream::empty().boxed());
+        }
+        let partitions = evaluate_partition_ranges(arguments.num_rows(), &self.keys_of(&arguments)?)?;
+        let mut values = Vec::new();
+        for function in &self.functions {
+            let slices = partitions.iter().map(|rows| arguments.slice(rows.start, rows.len()));
+            let parts: Vec<ArrayRef> = slices.map(|slice| function.evaluate(&slice)).try_collect()?;
+            values.push(concat(&parts.iter().map(AsRef::as_ref).collect_vec())?);
+        }
+
+        let empty = Spool::new(self.rows.schema());
+        let rows = mem::replace(&mut self.rows, empty);
+        let every_column = Vec::from_iter(0..arguments.num_columns());
+        let output = self.output.clone();
+        let batch_rows = self.batch_rows;
+        let with_values = move |start: usize| {
+            let (_, mut columns, count) =
+                rows.page(start as u64..(start + batch_rows) as u64, &every_column)?.batch.into_parts();
+            columns.extend(values.iter().map(|values| values.slice(start, count)));
+            Ok(batch_of(output.clone(), columns, count)?)
+        };
+        Ok(stream::iter((0..arguments.num_rows()).step_by(batch_rows)).map(with_values).boxed())
+    }
+}

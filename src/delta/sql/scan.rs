@@ -1,0 +1,192 @@
+//! The step of a plan that reads a table: only the wanted columns, from the files that can match.
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::SchemaRef;
+use deltalake::datafusion::common::Result as Planned;
+use deltalake::datafusion::common::tree_node::TreeNodeRecursion;
+use deltalake::datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use deltalake::datafusion::physical_expr::EquivalenceProperties;
+use deltalake::datafusion::physical_plan::coop::make_cooperative;
+use deltalake::datafusion::physical_plan::execution_plan::{Boundedness, EmissionType, SchedulingType};
+use deltalake::datafusion::physical_plan::stream::RecordBatchStreamAdapter;
+use deltalake::datafusion::physical_plan::{
+    DisplayAs, DisplayFormatType, ExecutionPlan, Partitioning, PhysicalExpr, PlanProperties,
+};
+use futures::{TryStreamExt, future, stream};
+use itertools::Itertools;
+
+use super::file_column::{self, FILE_COLUMN};
+use crate::delta::log::FileId;
+use crate::delta::rows::batch_of;
+use crate::delta::rows::file::FileReader;
+use crate::delta::rows::pieces::{self, Piece};
+use crate::delta::rows::scan::{Found, Scan};
+use crate::delta::table::availability::require_on_disk;
+use crate::delta::{Error, Result, guarded};
+
+/// Under a limit of at most this, one core has the rows before others could help.
+const SMALL_LIMIT: usize = 100_000;
+
+/// It is planned without a look at the files, and runs once it has its [`Work`]. Each morsel is then a partition.
+#[derive(Clone)]
+pub struct ScanExec {
+    pub scan: Scan,
+    pub work: Option<Arc<Work>>,
+    /// A later step enforces it.
+    limit: Option<usize>,
+    properties: Arc<PlanProperties>,
+}
+
+pub struct Work {
+    pub pieces: Vec<Piece>,
+    pub morsels: Vec<Range<usize>>,
+}
+
+impl ScanExec {
+    pub fn new(scan: Scan, output: SchemaRef, limit: Option<usize>) -> Self {
+        let properties = PlanProperties::new(
+            EquivalenceProperties::new(output),
+            Partitioning::UnknownPartitioning(1),
+            EmissionType::Incremental,
+            Boundedness::Bounded,
+        );
+        Self {
+            scan,
+            work: None,
+            limit,
+            properties: Arc::new(properties.with_scheduling_type(SchedulingType::Cooperative)),
+        }
+    }
+
+    /// Looks for the files, and leaves out those that cannot match.
+    pub fn prepared(&self) -> Result<Self> {
+        let mut scan = self.scan.clone();
+        let snapshot = &scan.snapshot;
+        let mut files: Vec<FileId> = snapshot.file_ids().collect();
+        let skip = || match &scan.filter {
+            Some(filter) => {
+                filter.skip(&snapshot.table, &scan.schema, std::mem::take(&mut files), &scan.progress).map(Some)
+            }
+            None => Ok(None),
+        };
+        let (on_disk, skipping) = rayon::join(|| require_on_disk(snapshot, snapshot.files(), &scan.progress), skip);
+        on_disk?;
+        let pieces = pieces::of_files(snapshot, &skipping?.map_or(files, |skipping| skipping.kept));
+        let mut morsels = pieces::morsels(snapshot, &pieces);
+        scan.filter.take_if(|filter| filter.is_settled_by_partitions(&scan.schema));
+        let is_brief = scan.filter.is_none() && self.limit.is_some_and(|limit| limit <= SMALL_LIMIT);
+        if is_brief || morsels.is_empty() {
+            morsels = Vec::from([0..pieces.len(); 1]);
+        }
+        scan.progress.begin("Reading files", pieces.len() as u64);
+        Ok(self.with_work(scan, Work { pieces, morsels }))
+    }
+
+    pub fn with_work(&self, scan: Scan, work: Work) -> Self {
+        let partitions = Partitioning::UnknownPartitioning(work.morsels.len());
+        let properties = Arc::new(PlanProperties::clone(&self.properties).with_partitioning(partitions));
+        Self { scan, work: Some(Arc::new(work)), limit: self.limit, properties }
+    }
+}
+
+/// The rows of one morsel.
+struct Reading {
+    scan: Scan,
+    work: Arc<Work>,
+    left: Range<usize>,
+    current: Option<Found>,
+    output: SchemaRef,
+}
+
+impl Reading {
+    fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
+        loop {
+            if let Some(found) = &mut self.current {
+                if let Some(batch) = found.next() {
+                    return as_output(batch?, &found.reader, &self.output).map(Some);
+                }
+                self.current = None;
+                self.scan.progress.advance(1)?;
+            }
+            let Some(piece) = self.left.next().map(|at| &self.work.pieces[at]) else { return Ok(None) };
+            if !piece.rows.is_empty() {
+                self.current = Some(self.scan.read(piece)?);
+            }
+        }
+    }
+}
+
+/// Turns the positions, where the scan gives them, into the file column.
+fn as_output(batch: RecordBatch, reader: &FileReader, output: &SchemaRef) -> Result<RecordBatch> {
+    let (_, mut columns, rows) = batch.into_parts();
+    if let Some((place, _)) = output.fields().find(FILE_COLUMN)
+        && let Some(positions) = columns.pop()
+    {
+        columns.insert(place, file_column::values(reader, &positions)?);
+    }
+    batch_of(output.clone(), columns, rows)
+}
+
+impl ExecutionPlan for ScanExec {
+    fn name(&self) -> &str {
+        "ScanExec"
+    }
+
+    fn properties(&self) -> &Arc<PlanProperties> {
+        &self.properties
+    }
+
+    fn children(&self) -> Vec<&Arc<dyn ExecutionPlan>> {
+        Vec::new()
+    }
+
+    fn with_new_children(self: Arc<Self>, _: Vec<Arc<dyn ExecutionPlan>>) -> Planned<Arc<dyn ExecutionPlan>> {
+        Ok(self)
+    }
+
+    fn apply_expressions(
+        &self,
+        _: &mut dyn FnMut(&Arc<dyn PhysicalExpr>) -> Planned<TreeNodeRecursion>,
+    ) -> Planned<TreeNodeRecursion> {
+        Ok(TreeNodeRecursion::Continue)
+    }
+
+    fn execute(&self, partition: usize, _: Arc<TaskContext>) -> Planned<SendableRecordBatchStream> {
+        let work = self.work.clone().ok_or_else(|| Error::internal("a scan ran before it had its files."))?;
+        let left = work.morsels[partition].clone();
+        let mut reading = Reading { scan: self.scan.clone(), work, left, current: None, output: self.schema() };
+        let batches = std::iter::from_fn(move || guarded(|| reading.next_batch()).transpose());
+        let batches = stream::iter(batches).err_into();
+        // Empty batches let other tasks have their turn, during a long search.
+        let batches = make_cooperative(Box::pin(RecordBatchStreamAdapter::new(self.schema(), batches)));
+        let batches = batches.try_filter(|batch| future::ready(batch.num_rows() > 0));
+        Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), batches)))
+    }
+}
+
+impl fmt::Debug for ScanExec {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.fmt_as(DisplayFormatType::Default, out)
+    }
+}
+
+impl DisplayAs for ScanExec {
+    fn fmt_as(&self, format: DisplayFormatType, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Scan { snapshot, schema, columns, filter, .. } = &self.scan;
+        let names = columns.iter().map(|&column| &schema.columns[column].name).join(", ");
+        let mut details = vec![
+            format!("table={}", snapshot.table.name()),
+            format!("version={}", snapshot.version()),
+            format!("columns=[{names}]"),
+        ];
+        details.extend(filter.as_ref().map(|filter| format!("filter={}", filter.expression)));
+        match format {
+            DisplayFormatType::TreeRender => write!(out, "{}", details.join("\n")),
+            _ => write!(out, "ScanExec: {}", details.join(", ")),
+        }
+    }
+}
