@@ -34,6 +34,8 @@ fn rows_and_groups_keep_the_order_of_the_table() {
         "SELECT id FROM (SELECT * FROM t LIMIT 300 OFFSET 250) WHERE k < 3",
         "SELECT id, unnest([k, id]) FROM t WHERE id % 50 = 0",
         "SELECT DISTINCT word FROM t",
+        "SELECT word, count(*), sum(id) FROM t WHERE word > 'w12' GROUP BY 1",
+        "SELECT word, avg(k), max(x), count(k) FROM t WHERE x > 3 GROUP BY 1",
         "SELECT word, k, count(*), sum(x), min(x), max(word), avg(id) FROM t GROUP BY 1, 2",
         "SELECT word, k, count(*) FROM t GROUP BY ROLLUP (word, k) ORDER BY 1, 2, 3",
         "SELECT first_value(id), last_value(id), string_agg(word, ''), array_agg(k), count(DISTINCT word) FROM t",
@@ -72,6 +74,16 @@ fn the_top_rows_are_found_with_nulls_and_ties() {
         }
     }
     assert_same_answers(&Vec::from_iter(queries.iter().map(String::as_str)));
+}
+
+#[test]
+fn more_text_keys_than_a_batch_holds_are_each_one_group() {
+    let rows =
+        generated("value AS id, nullif('a rather long key ' || (value % 9000), 'a rather long key 7') AS word", 27_000);
+    let fixture = Fixture::split("id long, word string", &rows, 300);
+    let groups = "SELECT word, count(*) AS n, max(id) - min(id) AS span FROM t GROUP BY 1";
+    let summary = fixture.ask(&format!("SELECT n, span, count(*), count(word) FROM ({groups}) GROUP BY 1, 2"));
+    assert_eq!(summary.unwrap(), "3,18000,9000,8999");
 }
 
 #[test]

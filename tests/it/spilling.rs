@@ -5,8 +5,8 @@ use crate::support::*;
 /// About 10 MB in several tasks' worth of files.
 fn many_rows() -> Fixture {
     let values =
-        "value AS id, nullif(value * 7919 % 1000, 5) AS k, lpad('' || (value * 7919 % 19997), 500, '.') AS note";
-    Fixture::split("id long, k long, note string", &generated(values, 20_000), 150)
+        "value AS id, nullif(value * 7919 % 1000, 5) AS k, repeat('' || (10000 + value * 7919 % 3989), 500) AS note";
+    Fixture::split("id long, k long, note string", &generated(values, 4000), 30)
 }
 
 /// About 16 MB in 80 rows.
@@ -37,7 +37,7 @@ fn assert_spills(fixture: &Fixture, query: &str) {
 #[test]
 fn sorts_spill() {
     for fixture in [many_rows(), long_rows()] {
-        assert_spills(&fixture, "SELECT id, length(note) FROM (SELECT * FROM t ORDER BY k, note, id LIMIT 19000)");
+        assert_spills(&fixture, "SELECT id, length(note) FROM (SELECT * FROM t ORDER BY k, note, id LIMIT 3900)");
     }
 }
 

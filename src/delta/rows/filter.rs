@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::{AsArray, BooleanArray, RecordBatch};
+use arrow::buffer::BooleanBuffer;
 use arrow::compute::prep_null_mask_filter;
 use deltalake::datafusion::common::DFSchema;
 use deltalake::datafusion::logical_expr::utils::{conjunction, split_conjunction};
@@ -12,6 +13,7 @@ use itertools::Itertools;
 
 use super::file::FileReader;
 use super::ranges::RowRanges;
+use super::skipping::needles::Needle;
 use super::skipping::{files, zones};
 use super::{batch_of, partition};
 use crate::delta::expr::Dialect;
@@ -25,6 +27,7 @@ pub struct Filter {
     /// The columns that the condition reads, ascending.
     pub columns: Vec<usize>,
     test: Arc<dyn PhysicalExpr>,
+    needles: Vec<Needle>,
 }
 
 /// Files, sorted by whether a filter must read them.
@@ -44,11 +47,14 @@ impl Filter {
         let columns = columns_of(&expression, schema)?;
         let input = DFSchema::try_from(schema.arrow.project(&columns)?)?;
         let test = expr::planner().create_physical_expr(expression.clone(), &input)?;
-        Ok(Self { expression, columns, test })
+        Ok(Self { needles: Needle::all_of(&expression), expression, columns, test })
     }
 
     /// `batch` holds [`Self::columns`].
     pub fn passes(&self, batch: &RecordBatch) -> Result<BooleanArray> {
+        if self.needles.iter().any(|needle| needle.is_absent(batch)) {
+            return Ok(BooleanBuffer::new_unset(batch.num_rows()).into());
+        }
         let outcome = guarded(|| Ok(self.test.evaluate(batch)?.into_array(batch.num_rows())?))?;
         Ok(match outcome.as_boolean_opt() {
             Some(passed) if passed.values().len() == batch.num_rows() && outcome.null_count() == 0 => passed.clone(),

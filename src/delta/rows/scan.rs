@@ -23,6 +23,8 @@ pub struct Scan {
     pub filter: Option<Arc<Filter>>,
     /// Adds a last column, of each row's position in its file.
     pub gives_positions: bool,
+    /// Lets text come as [views](FileReader::gives_views).
+    pub gives_views: bool,
     pub batch_rows: usize,
     pub progress: Progress,
 }
@@ -62,6 +64,9 @@ impl Scan {
                 None => test = Some(Test { filter: filter.clone(), places: include(&mut decoded, &filter.columns) }),
             }
         }
+        let is_text = |&column: &usize| *self.schema.arrow.field(column).data_type() == DataType::Utf8;
+        let tests_text = test.as_ref().is_some_and(|test| test.filter.columns.iter().any(is_text));
+        reader.gives_views = self.gives_views && !tests_text;
         let mut wanted = Vec::from_iter(0..self.columns.len());
         let mut positions = None;
         if self.gives_positions {

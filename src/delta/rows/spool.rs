@@ -45,7 +45,8 @@ impl Scratch {
     fn with_file<T>(&self, work: impl FnOnce(&mut File) -> io::Result<T>) -> Result<T> {
         let mut slot = self.0.lock();
         let outcome = slot.take().map_or_else(tempfile::tempfile, Ok).and_then(|file| work(slot.insert(file)));
-        outcome.map_err(|cause| Error::io("use a temporary file in", &std::env::temp_dir(), &cause))
+        let unusable = |cause| Error::io("use a temporary file in", &std::env::temp_dir(), &cause);
+        outcome.map_err(|cause| unusable(cause).with_hint("Make room there, or set TMPDIR to another folder."))
     }
 }
 

@@ -81,6 +81,7 @@ impl TableProvider for Provider {
             snapshot: self.snapshot.clone(),
             schema: self.schema.clone(),
             gives_positions: columns.len() < output.fields().len(),
+            gives_views: false,
             columns,
             filter: condition.map(|condition| Filter::new(condition, &self.schema)).transpose()?.map(Arc::new),
             batch_rows: session.config().batch_size(),

@@ -4,8 +4,8 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::RecordBatch;
-use arrow::datatypes::SchemaRef;
+use arrow::array::{AsArray, BinaryArray, BinaryViewArray, RecordBatch};
+use arrow::datatypes::{DataType, SchemaRef};
 use deltalake::datafusion::common::Result as Planned;
 use deltalake::datafusion::common::tree_node::TreeNodeRecursion;
 use deltalake::datafusion::execution::{SendableRecordBatchStream, TaskContext};
@@ -86,6 +86,12 @@ impl ScanExec {
         Ok(self.with_work(scan, Work { pieces, morsels }))
     }
 
+    /// `output` has views of bytes in place of text.
+    pub fn giving_views(&self, output: SchemaRef) -> Self {
+        let properties = PlanProperties::clone(&self.properties).with_eq_properties(EquivalenceProperties::new(output));
+        Self { scan: Scan { gives_views: true, ..self.scan.clone() }, properties: Arc::new(properties), ..self.clone() }
+    }
+
     pub fn with_work(&self, scan: Scan, work: Work) -> Self {
         let partitions = Partitioning::UnknownPartitioning(work.morsels.len());
         let properties = Arc::new(PlanProperties::clone(&self.properties).with_partitioning(partitions));
@@ -127,6 +133,12 @@ fn as_output(batch: RecordBatch, reader: &FileReader, output: &SchemaRef) -> Res
         && let Some(positions) = columns.pop()
     {
         columns.insert(place, file_column::values(reader, &positions)?);
+    }
+    // Text comes as views only where the file stores it, and no filter has read it.
+    for (column, field) in columns.iter_mut().zip(output.fields()) {
+        if *field.data_type() == DataType::BinaryView && *column.data_type() == DataType::Utf8 {
+            *column = Arc::new(BinaryViewArray::from(&BinaryArray::from(column.as_string::<i32>().clone())));
+        }
     }
     batch_of(output.clone(), columns, rows)
 }

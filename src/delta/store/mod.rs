@@ -211,9 +211,10 @@ pub fn join(folder: &str, name: &str) -> String {
 
 /// A path's folder and name.
 pub fn split(path: &str) -> (&str, &str) {
-    match path.rsplit_once('/') {
-        Some(("", name)) => ("/", name),
-        parts => parts.unwrap_or(("", path)),
+    match memchr::memrchr(b'/', path.as_bytes()) {
+        Some(0) => ("/", &path[1..]),
+        Some(slash) => (&path[..slash], &path[slash + 1..]),
+        None => ("", path),
     }
 }
 

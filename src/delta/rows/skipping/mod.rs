@@ -4,5 +4,6 @@ mod bloom;
 mod bounds;
 pub mod files;
 mod leaf;
+pub mod needles;
 mod prune;
 pub mod zones;

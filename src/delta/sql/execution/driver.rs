@@ -1,4 +1,4 @@
-//! A step of a plan that gives its input's rows, and only decides how that input is run.
+//! A step of a plan that has one input, and runs it in a way of its own.
 
 use std::fmt;
 use std::sync::Arc;
@@ -17,14 +17,14 @@ pub type Plan = Arc<dyn ExecutionPlan>;
 pub trait Driver: fmt::Debug + Clone + Send + Sync + 'static {
     const NAME: &str;
 
-    fn properties(input: &Plan) -> Arc<PlanProperties> {
+    fn properties(&self, input: &Plan) -> Arc<PlanProperties> {
         input.properties().clone()
     }
 
     fn run(&self, input: &Plan, partition: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream>;
 
     fn over(self, input: Plan) -> Plan {
-        Arc::new(Driven { driver: self, properties: Self::properties(&input), input })
+        Arc::new(Driven { properties: self.properties(&input), driver: self, input })
     }
 }
 

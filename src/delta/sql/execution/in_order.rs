@@ -34,7 +34,7 @@ pub fn partitions_of(plan: &Plan) -> Option<&Plan> {
 impl Driver for InOrder {
     const NAME: &str = "InOrderExec";
 
-    fn properties(input: &Plan) -> Arc<PlanProperties> {
+    fn properties(&self, input: &Plan) -> Arc<PlanProperties> {
         CoalescePartitionsExec::new(input.clone()).properties().clone()
     }
 

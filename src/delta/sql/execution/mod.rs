@@ -12,6 +12,7 @@ mod pool;
 mod shortcuts;
 mod sizing;
 mod spill;
+mod text_key;
 mod window;
 
 use std::sync::Arc;

@@ -25,11 +25,14 @@ use super::driver::{Driver, Plan};
 use super::in_order::{gathered, partitions_of};
 use super::sizing::{Sizing, workers};
 use super::window::ByPartition;
-use super::{join, shortcuts};
+use super::{join, shortcuts, text_key};
 use crate::delta::sql::scan::ScanExec;
 
 /// Aggregates whose value does not depend on the order of the rows, but for a float's last digits.
-const ORDERLESS: [&str; 5] = ["count", "sum", "avg", "min", "max"];
+pub const ORDERLESS: [&str; 5] = ["count", "sum", "avg", "min", "max"];
+
+/// More than run at once. The others' rows wait, so that each hash table is small enough for the processor's cache.
+const HASH_PARTITIONS: usize = 64;
 
 /// Whether the order in which a step gives its rows can show in the result, other than among ties.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -97,14 +100,14 @@ impl Rewriter {
             _ => return Ok(None),
         };
         let keys = partial.group_expr().as_final();
-        let states = gathered(Arc::new(partial));
+        let states = gathered(text_key::replacing(&partial).unwrap_or_else(|| Arc::new(partial)));
         if *whole.mode() == AggregateMode::Partial {
             return Ok(Some(states));
         }
         if order == Order::Seen || keys.is_true_no_grouping() {
             return Ok(Some(Arc::new(stage(AggregateMode::Final, keys, states)?)));
         }
-        let by_key = Partitioning::Hash(keys.input_exprs(), workers(self.sizing.budget));
+        let by_key = Partitioning::Hash(keys.input_exprs(), HASH_PARTITIONS);
         let dealt = Arc::new(RepartitionExec::try_new(states, by_key)?);
         Ok(Some(gathered(Arc::new(stage(AggregateMode::FinalPartitioned, keys, dealt)?))))
     }

@@ -30,6 +30,8 @@ struct Held {
 #[derive(PartialEq, Eq)]
 enum Need {
     Spillable,
+    /// Batches on their way to another step, each of which can go by way of the disk.
+    Queued,
     /// A merge holds a few batches, or rows that a sort has already been granted.
     Merging,
     Rigid,
@@ -38,6 +40,7 @@ enum Need {
 impl Need {
     fn of(consumer: &MemoryConsumer) -> Self {
         match consumer {
+            _ if consumer.can_spill() && consumer.name().contains("Repartition") => Self::Queued,
             _ if consumer.can_spill() => Self::Spillable,
             _ if consumer.name().contains("Merge") => Self::Merging,
             _ => Self::Rigid,
@@ -55,6 +58,7 @@ impl Pool {
         let wanted = reservation.size() + more;
         match Need::of(reservation.consumer()) {
             Need::Merging => true,
+            Need::Queued => held.total + more <= self.budget / 2,
             // Half, since a hash join copies its rows once it has them all.
             Need::Rigid => held.rigid + more <= self.budget / 2,
             // Spilling would free nothing.
@@ -74,11 +78,11 @@ impl MemoryPool for Pool {
     }
 
     fn register(&self, consumer: &MemoryConsumer) {
-        self.held.lock().spilling_steps += usize::from(consumer.can_spill());
+        self.held.lock().spilling_steps += usize::from(Need::of(consumer) == Need::Spillable);
     }
 
     fn unregister(&self, consumer: &MemoryConsumer) {
-        self.held.lock().spilling_steps -= usize::from(consumer.can_spill());
+        self.held.lock().spilling_steps -= usize::from(Need::of(consumer) == Need::Spillable);
     }
 
     fn grow(&self, reservation: &MemoryReservation, more: usize) {
