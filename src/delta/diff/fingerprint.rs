@@ -48,9 +48,18 @@ pub fn differing(before: &ArrayRef, after: &ArrayRef) -> Result<BooleanBuffer> {
 
 #[inline(always)]
 fn feed(states: &mut [u128], column: &dyn Array, values: impl Iterator<Item = u128>) {
-    let nulls = column.nulls().filter(|nulls| nulls.null_count() > 0);
-    for (row, (state, value)) in states.iter_mut().zip(values).enumerate() {
-        *state = mix(*state, if nulls.is_some_and(|nulls| nulls.is_null(row)) { NULL } else { value });
+    let pairs = states.iter_mut().zip(values);
+    match column.nulls().filter(|nulls| nulls.null_count() > 0) {
+        None => {
+            for (state, value) in pairs {
+                *state = mix(*state, value);
+            }
+        }
+        Some(nulls) => {
+            for ((state, value), is_valid) in pairs.zip(nulls) {
+                *state = mix(*state, if is_valid { value } else { NULL });
+            }
+        }
     }
 }
 
@@ -64,9 +73,9 @@ fn bytes<T: ByteArrayType<Offset = i32>>(states: &mut [u128], column: &GenericBy
 }
 
 fn views(states: &mut [u128], column: &BinaryViewArray) {
-    // A view is a 32-bit length, then a short text itself.
+    // A view is a 32-bit length, then a short text itself, padded with zeros.
     let value = |(row, &view): (usize, &u128)| match view as u32 {
-        length @ ..=8 => word((view >> 32) as u64 & ((1_u128 << (8 * length)) - 1) as u64, length as usize),
+        length @ ..=8 => word((view >> 32) as u64, length as usize),
         _ => text(column.value(row)),
     };
     feed(states, column, column.views().iter().enumerate().map(value));
