@@ -121,9 +121,9 @@ impl Inventory {
         self.items.binary_search_by(|item| item.path.as_str().cmp(path)).ok()
     }
 
-    pub fn item(&self, logged_path: &str) -> Option<&Item> {
-        let path = self.aliases.get(logged_path).map_or(logged_path, String::as_str);
-        self.position_of(path).map(|at| &self.items[at])
+    /// How the folder's listing spells a path of the log.
+    pub fn listed_path<'a>(&'a self, logged_path: &'a str) -> &'a str {
+        self.aliases.get(logged_path).map_or(logged_path, String::as_str)
     }
 
     pub fn shares(&self, cutoff: i64) -> Shares {

@@ -5,6 +5,7 @@ mod spark;
 
 use std::sync::Arc;
 
+use hashbrown::HashSet;
 use serde::Serialize;
 
 use super::{Outcome, Plan, Summary, has_manifest, manifest_warning};
@@ -138,7 +139,9 @@ impl Vacuum {
 /// The versions that can be read now, and need a file that has expired.
 fn steps_lost(inventory: &Inventory, cutoff: i64, progress: &Progress) -> Result<Vec<Step>> {
     let table = &inventory.snapshot.table;
-    let is_doomed = |path: &str| inventory.item(path).is_some_and(|item| item.has_expired(cutoff));
+    let expired = inventory.items.iter().filter(|item| item.has_expired(cutoff));
+    let doomed: HashSet<&str> = expired.map(|item| &*item.path).collect();
+    let is_doomed = |path: &str| doomed.contains(inventory.listed_path(path));
     let mut damaged = Vec::new();
     for (id, life) in table.index.lives.numbered() {
         if life.died().is_none() {
