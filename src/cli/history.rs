@@ -4,7 +4,7 @@ use std::io::Write;
 
 use serde::Serialize;
 
-use super::arguments::Style;
+use super::flags::Style;
 use super::terminal::Terminal;
 use crate::delta::analysis::stream::Verdict;
 use crate::delta::log::Step;

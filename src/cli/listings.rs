@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
-use super::arguments::{Between, ListingArguments, Style};
+use super::flags::{Between, ListingArguments, Style};
 use super::terminal::Terminal;
 use crate::delta::analysis::doctor::{self, Severity};
 use crate::delta::analysis::explain::{self, Explained};

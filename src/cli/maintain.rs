@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::arguments::WriteArguments;
+use super::flags::WriteArguments;
 use super::terminal::Terminal;
 use crate::delta::maintain::optimize::{Optimize, Options};
 use crate::delta::maintain::restore::Restore;

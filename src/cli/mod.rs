@@ -2,6 +2,7 @@
 
 mod arguments;
 mod columns;
+mod flags;
 mod history;
 mod listings;
 mod maintain;
@@ -15,7 +16,8 @@ use std::sync::Arc;
 use clap::CommandFactory;
 
 pub use arguments::Arguments;
-use arguments::{Between, Command, TableAt};
+use arguments::Command;
+use flags::{Between, TableAt};
 use terminal::Terminal;
 pub use terminal::report;
 

@@ -6,8 +6,8 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use clap::ValueEnum;
 
-use super::arguments::{Between, Output, RowFormat, TableAt};
 use super::columns::{Heading, write_aligned};
+use super::flags::{Between, Output, RowFormat, TableAt};
 use super::terminal::Terminal;
 use crate::delta::catalog::location;
 use crate::delta::diff::blame::{Blame, Gaps};

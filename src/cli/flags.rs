@@ -1,0 +1,86 @@
+//! The groups of flags that several commands share. Programs depend on these names.
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+
+use crate::delta::expr::{Condition, Dialect};
+use crate::delta::model::time::At;
+
+#[derive(Debug, Clone, Copy, Args)]
+pub struct Style {
+    /// One JSON object per line
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Debug, Clone, Copy, Args)]
+pub struct Syntax {
+    /// Whose SQL is typed
+    #[arg(long, value_enum, default_value_t, env = "DELTAGLASS_DIALECT", hide_env_values = true, ignore_case = true)]
+    pub dialect: Dialect,
+}
+
+impl Syntax {
+    pub fn condition(self, text: String) -> Condition {
+        Condition { text, dialect: self.dialect }
+    }
+}
+
+#[derive(Debug, Args)]
+pub struct TableAt {
+    pub table: String,
+    /// A version or a time [default: the latest]
+    #[arg(long, value_name = "V")]
+    pub at: Option<At>,
+}
+
+#[derive(Debug, Args)]
+pub struct ListingArguments {
+    #[command(flatten)]
+    pub version: TableAt,
+    #[command(flatten)]
+    pub style: Style,
+}
+
+#[derive(Debug, Args)]
+pub struct Between {
+    pub table: String,
+    pub from: At,
+    pub to: At,
+}
+
+#[derive(Debug, Args)]
+pub struct WriteArguments {
+    pub table: String,
+    /// Apply the plan; without this, it is only printed
+    #[arg(long)]
+    pub yes: bool,
+    #[command(flatten)]
+    pub style: Style,
+}
+
+#[derive(Debug, Args)]
+pub struct Output {
+    /// At most N rows [default: 20 in a table, otherwise all]
+    #[arg(long, value_name = "N")]
+    pub limit: Option<u64>,
+    /// [default: by the name given to --output, else table]
+    #[arg(long, value_name = "F")]
+    pub format: Option<RowFormat>,
+    /// Write to a file, which appears whole or not at all
+    #[arg(long = "output", value_name = "FILE")]
+    pub file: Option<PathBuf>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum RowFormat {
+    Table,
+    Csv,
+    /// CSV in which no text can become a formula
+    Spreadsheet,
+    Jsonl,
+    Parquet,
+    /// An Arrow IPC stream
+    Arrow,
+}
