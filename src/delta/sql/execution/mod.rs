@@ -1,7 +1,7 @@
 //! Runs a logical plan on every core, within the memory budget.
 //!
 //! DataFusion plans for one partition, which fixes the order of all rows. [`parallel`] then shares that plan among the
-//! cores in ways that keep the order, so a query gives the same answer on every run.
+//! cores in ways that keep the order wherever it can show.
 
 mod distinct;
 mod driver;
@@ -66,6 +66,6 @@ pub fn start(mut state: SessionState, plan: &LogicalPlan, attempt: Attempt) -> R
 
     let serial = block_on(state.query_planner().create_physical_plan(&plan, &state))?;
     let rewriter = Rewriter { sizing, has_window_filters: window::has_filters(&plan)? };
-    let parallel = in_order::gathered(rewriter.rewrite(serial, Order::Seen)?);
+    let parallel = in_order::gathered(rewriter.rewrite(serial, Order::SeenButForTies)?);
     block_on(async { Ok(execute_stream(parallel, state.task_ctx())?) })
 }

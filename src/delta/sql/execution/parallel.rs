@@ -13,7 +13,7 @@ use deltalake::datafusion::physical_plan::coalesce_partitions::CoalescePartition
 use deltalake::datafusion::physical_plan::execution_plan::replace_children_if_necessary;
 use deltalake::datafusion::physical_plan::filter::FilterExec;
 use deltalake::datafusion::physical_plan::joins::HashJoinExec;
-use deltalake::datafusion::physical_plan::limit::LocalLimitExec;
+use deltalake::datafusion::physical_plan::limit::{GlobalLimitExec, LocalLimitExec};
 use deltalake::datafusion::physical_plan::projection::ProjectionExec;
 use deltalake::datafusion::physical_plan::repartition::RepartitionExec;
 use deltalake::datafusion::physical_plan::sorts::sort::SortExec;
@@ -34,10 +34,12 @@ pub const ORDERLESS: [&str; 5] = ["count", "sum", "avg", "min", "max"];
 /// More than run at once. The others' rows wait, so that each hash table is small enough for the processor's cache.
 const HASH_PARTITIONS: usize = 64;
 
-/// Whether the order in which a step gives its rows can show in the result, other than among ties.
+/// Whether the order in which a step gives its rows can show in the result.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Order {
     Seen,
+    /// The rows are the result, where a sort may give its ties in any order.
+    SeenButForTies,
     Unseen,
 }
 
@@ -62,7 +64,7 @@ impl Rewriter {
             return Ok(self.aggregate(aggregate, order)?.unwrap_or(plan));
         }
         if let Some(sort) = plan.downcast_ref::<SortExec>() {
-            return self.sort(sort);
+            return self.sort(sort, order);
         }
         if plan.is::<HashJoinExec>() {
             return join::rewrite(plan, order);
@@ -104,7 +106,7 @@ impl Rewriter {
         if *whole.mode() == AggregateMode::Partial {
             return Ok(Some(states));
         }
-        if order == Order::Seen || keys.is_true_no_grouping() {
+        if order != Order::Unseen || keys.is_true_no_grouping() {
             return Ok(Some(Arc::new(stage(AggregateMode::Final, keys, states)?)));
         }
         let by_key = Partitioning::Hash(keys.input_exprs(), HASH_PARTITIONS);
@@ -112,12 +114,13 @@ impl Rewriter {
         Ok(Some(gathered(Arc::new(stage(AggregateMode::FinalPartitioned, keys, dealt)?))))
     }
 
-    fn sort(&self, sort: &SortExec) -> Result<Plan> {
+    fn sort(&self, sort: &SortExec, order: Order) -> Result<Plan> {
         // The heap of a top-k cannot spill.
         if sort.fetch().is_some_and(|rows| rows.saturating_mul(self.sizing.row_bytes + 64) < self.sizing.budget / 16) {
             return shortcuts::top(sort);
         }
-        if partitions_of(sort.input()).is_none() {
+        // Sorts that share the budget spill at moments that vary, and with those the order of ties.
+        if order == Order::Seen || partitions_of(sort.input()).is_none() {
             return Ok(limited(Arc::new(sort.with_fetch(None)), sort.fetch()));
         }
         let in_turn = Partitioning::RoundRobinBatch(workers(self.sizing.budget));
@@ -134,12 +137,14 @@ fn input_order(plan: &Plan, order: Order) -> Order {
         return match aggregate.group_expr().is_true_no_grouping() {
             _ if !is_orderless || !is_linear || aggregate.limit_options().is_some() => Order::Seen,
             true => Order::Unseen,
-            false => order,
+            false if order == Order::Unseen => Order::Unseen,
+            false => Order::Seen,
         };
     }
     let passes_rows_on = plan.is::<ProjectionExec>() || plan.is::<FilterExec>() || plan.is::<HashJoinExec>();
     match plan {
-        _ if plan.is::<SortExec>() => Order::Unseen,
+        _ if plan.is::<SortExec>() && order != Order::Seen => Order::Unseen,
+        _ if plan.is::<GlobalLimitExec>() && order == Order::SeenButForTies => order,
         _ if passes_rows_on && plan.fetch().is_none() => order,
         _ => Order::Seen,
     }
