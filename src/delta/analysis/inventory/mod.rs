@@ -50,9 +50,10 @@ impl Inventory {
     pub fn take(snapshot: &Snapshot, depth: Depth, progress: &Progress) -> Result<Self> {
         progress.begin("Listing the folder", 0);
         let table = &snapshot.table;
-        let claims = Claims::of(&table.index)?;
+        let (claims, entries) = rayon::join(|| Claims::of(&table.index), || walk::list(&table.store, ""));
+        let claims = claims?;
         let walk = Walk::new(snapshot, &claims, depth, progress);
-        let mut items = walk.items()?;
+        let mut items = walk.items(entries?)?;
         items.par_sort_unstable_by(|a, b| a.path.cmp(&b.path));
         let mut inventory = Self {
             snapshot: snapshot.clone(),

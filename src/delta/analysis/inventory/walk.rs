@@ -13,6 +13,8 @@ use crate::delta::{Progress, Result, Snapshot};
 
 /// A folder that holds one of these is a table of its own.
 const TABLE_MARKS: [&str; 3] = [LOG, "_spark_metadata", ".hoodie"];
+/// Sharing out fewer costs more than it saves, in a table of many small partitions.
+const FILES_PER_JOB: usize = 64;
 
 pub struct Walk<'a> {
     store: &'a Store,
@@ -37,22 +39,21 @@ impl<'a> Walk<'a> {
         Self { store: &snapshot.table.store, claims, partition_prefixes, depth, progress, exposed: OnceLock::new() }
     }
 
-    pub fn items(&self) -> Result<Vec<Item>> {
-        self.list(Folder { path: String::new(), fixed_role: None })
+    /// `entries` are those of the table's own folder.
+    pub fn items(&self, entries: Vec<Entry>) -> Result<Vec<Item>> {
+        self.items_under(Folder { path: String::new(), fixed_role: None }, entries)
     }
 
-    fn list(&self, mut folder: Folder) -> Result<Vec<Item>> {
-        let mut entries = Vec::new();
-        absent_as_none(self.store.list(&folder.path, |entry| entries.push(entry)))?;
+    fn items_under(&self, mut folder: Folder, mut entries: Vec<Entry>) -> Result<Vec<Item>> {
         self.progress.check()?;
         let is_other_table = !folder.path.is_empty() && entries.iter().any(|entry| TABLE_MARKS.contains(&&*entry.name));
         if is_other_table && folder.fixed_role.is_none() {
             folder.fixed_role = Some(Role::Foreign);
             self.expose(&folder.path);
         }
-        let (subfolders, files): (Vec<Entry>, Vec<Entry>) =
-            entries.into_iter().partition(|entry| entry.kind == EntryKind::Folder);
-        let mut items: Vec<Item> = files.into_par_iter().filter_map(|entry| self.item(&folder, &entry)).collect();
+        let subfolders: Vec<Entry> = entries.extract_if(.., |entry| entry.kind == EntryKind::Folder).collect();
+        let files = entries.into_par_iter().with_min_len(FILES_PER_JOB);
+        let mut items: Vec<Item> = files.filter_map(|entry| self.item(&folder, &entry)).collect();
 
         let mut to_list = Vec::new();
         for entry in subfolders {
@@ -70,7 +71,7 @@ impl<'a> Walk<'a> {
     fn list_inner(&self, folder: Folder) -> Result<Vec<Item>> {
         // What vacuum stays out of, such as `lost+found`, need not be readable.
         let may_be_unreadable = folder.fixed_role.is_some();
-        let listed = self.list(folder);
+        let listed = list(self.store, &folder.path).and_then(|entries| self.items_under(folder, entries));
         if listed.is_err() && may_be_unreadable {
             self.progress.check()?;
             return Ok(Vec::new());
@@ -123,6 +124,12 @@ impl<'a> Walk<'a> {
             file: claim.and_then(|claim| claim.file),
         })
     }
+}
+
+pub fn list(store: &Store, folder: &str) -> Result<Vec<Entry>> {
+    let mut entries = Vec::new();
+    absent_as_none(store.list(folder, |entry| entries.push(entry)))?;
+    Ok(entries)
 }
 
 fn file_role(entry: &Entry, claim: Option<Claim>, fixed_role: Option<Role>) -> Role {
