@@ -44,6 +44,16 @@ pub fn face_of(data_type: &DataType) -> Face {
     if data_type.is_string() { Face::Body } else { Face::Mono }
 }
 
+/// An estimate, since laying out every cell would cost more than drawing those on screen.
+fn width_of(text: &str, face: Face) -> f32 {
+    let width = |letter: char| match letter {
+        '\u{1100}'.. => 14.8,
+        '0'..='9' | 'A'..='Z' if face != Face::Mono => 8.8,
+        _ => 7.4,
+    };
+    text.chars().map(width).sum()
+}
+
 impl Columns {
     pub fn layout(&self, sheet: &Sheet) -> Layout {
         let name = |&column: &usize| &sheet.names[column];
@@ -62,18 +72,16 @@ impl Columns {
 
     /// Widens columns to fit what has come into view.
     pub fn measure(&mut self, patch: &Patch) {
-        let letters = |text: &Option<String>| {
-            text.as_ref().map_or(4, |text| text.chars().map(|letter| if letter < '\u{1100}' { 1 } else { 2 }).sum())
-        };
         for (column, cells) in &patch.columns {
             let name = &patch.sheet.names[*column];
-            let longest = cells
-                .iter()
-                .map(|cell| letters(&cell.value) + cell.before.as_ref().map_or(0, |old| letters(old) + 3))
-                .max();
+            let face = face_of(patch.sheet.schema.field(*column).data_type());
+            let width = |text: &Option<String>| width_of(text.as_deref().unwrap_or("null"), face);
+            let before = |old: &Option<String>| width(old) + width_of(" → ", face);
+            let widths = cells.iter().map(|cell| width(&cell.value) + cell.before.as_ref().map_or(0.0, before));
+            let longest = widths.fold(0.0, f32::max);
             let header = (patch.sheet.schema.field(*column).name().chars().count() as f32 * 8.0 + 16.0)
                 .max(patch.sheet.captions[*column].chars().count() as f32 * 5.8);
-            let fitting = (longest.unwrap_or(0) as f32 * 7.4).max(header).clamp(48.0, 380.0) + 2.0 * PADDING;
+            let fitting = longest.max(header).clamp(48.0, 380.0) + 2.0 * PADDING;
             let width = self.widths.entry_ref(name).or_default();
             if !width.is_set_by_user {
                 width.points = width.points.max(fitting.round());
