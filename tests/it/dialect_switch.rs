@@ -106,7 +106,8 @@ fn columns_with_one_header_sort_apart() {
     driver.key(Key::Num7);
     driver.fill("Query", "SELECT id AS n, -id AS n FROM t");
     driver.click("Run");
-    driver.click("Column n (column 2)");
+    let second = driver.session().shown.as_ref().unwrap().names[1].clone();
+    driver.click(&format!("Column {second}"));
     driver.click_cell(0);
     assert_eq!(driver.copy(), "5");
 }
