@@ -10,6 +10,7 @@ use super::align::{Identity, align};
 use super::files::FileDiff;
 use super::row_diff::sides;
 use super::view::CHANGE_TYPE;
+use crate::delta::log::Step;
 use crate::delta::model::definition::{CHANGE_FEED, plain_text};
 use crate::delta::model::schema::{Column, Kind, Schema};
 use crate::delta::rows::file::{Access, FileReader};
@@ -29,17 +30,19 @@ pub struct Feed {
 
 impl Feed {
     pub fn between(from: Option<&Snapshot>, to: &Snapshot) -> Result<Self> {
-        if let Some(from) = from.filter(|from| from.step > to.step) {
-            bail!(
-                Invalid,
-                "the feed runs forwards, and version {} is after {}.",
-                from.version(),
-                to.version(),
-                hint = "Swap them."
-            );
-        }
-        let steps = from.map_or(to.step, |from| from.step.next()).through(to.step);
-        let commits: Vec<Snapshot> = steps.map(|step| to.table.snapshot(step)).collect::<Result<_>>()?;
+        from.map_or(Ok(()), |from| require_forwards(from, to))?;
+        Self::of_steps(from.map_or(to.step, |from| from.step.next()), to)
+    }
+
+    /// With both ends included.
+    pub fn through(first: &Snapshot, last: &Snapshot) -> Result<Self> {
+        require_forwards(first, last)?;
+        Self::of_steps(first.step, last)
+    }
+
+    fn of_steps(first: Step, to: &Snapshot) -> Result<Self> {
+        let commits: Vec<Snapshot> =
+            first.through(to.step).map(|step| to.table.snapshot(step)).collect::<Result<_>>()?;
         for snapshot in &commits {
             let version = snapshot.version();
             if !snapshot.definition.is_on(CHANGE_FEED) {
@@ -139,4 +142,17 @@ impl Feed {
         old.stream(table, progress, &mut |batch| emit(batch, Some("delete")))?;
         new.stream(table, progress, &mut |batch| emit(batch, Some("insert")))
     }
+}
+
+fn require_forwards(from: &Snapshot, to: &Snapshot) -> Result<()> {
+    if from.step > to.step {
+        bail!(
+            Invalid,
+            "the feed runs forwards, and version {} is after {}.",
+            from.version(),
+            to.version(),
+            hint = "Swap them."
+        );
+    }
+    Ok(())
 }

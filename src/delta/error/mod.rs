@@ -71,6 +71,11 @@ impl Error {
         Self { hint: Some(hint.into()), ..self }
     }
 
+    /// Places it in the user's SQL, unless it has a place there already.
+    pub fn at(self, position: TextPosition) -> Self {
+        Self { position: self.position.or(Some(position)), ..self }
+    }
+
     /// Says what was being done. The kind and the hint stay.
     pub fn context(self, what: impl fmt::Display) -> Self {
         Self { message: format!("{what}: {}", self.message), ..self }

@@ -29,6 +29,9 @@ impl Dialect {
 
     /// The names of the functions that can be called, in order.
     pub fn functions(self) -> Vec<String> {
+        if self == Self::Spark {
+            return super::spark::function_names().sorted().dedup().map(String::from).collect();
+        }
         let planner = super::planner();
         let scalars = planner.scalar_functions().keys();
         let aggregates = planner.aggregate_functions().keys();

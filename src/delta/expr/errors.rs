@@ -18,6 +18,10 @@ pub fn read_only() -> Error {
     )
 }
 
+pub fn not_one_query() -> Error {
+    error!(Invalid, "give exactly one query, such as `SELECT * FROM t LIMIT 10`.")
+}
+
 pub fn is_out_of_memory(error: &Error) -> bool {
     error.message == OUT_OF_MEMORY
 }

@@ -4,6 +4,7 @@ mod aliases;
 mod dialect;
 pub mod errors;
 pub mod semantics;
+pub mod spark;
 mod syntax;
 pub mod tokens;
 
@@ -46,26 +47,33 @@ pub fn planner() -> &'static SessionState {
 }
 
 /// Parses the text of a `WHERE` clause.
-pub fn condition(text: &str, _dialect: Dialect, schema: &Schema) -> Result<Expr> {
+pub fn condition(text: &str, dialect: Dialect, schema: &Schema) -> Result<Expr> {
     guarded(|| {
-        let mut words = tokens::read(text)?;
-        let mut names = tokens::Names::default();
-        names.add_columns(&schema.columns);
-        tokens::respell(&mut words, &names);
-        let parsed = ExprWithAlias { expr: tokens::expression(words)?, alias: None };
         let input = Arc::new(DFSchema::try_from(schema.arrow.clone())?);
-        let expression = planner().create_logical_expr_from_sql_expr(parsed, &input)?;
-        let found = expression.get_type(&input)?;
-        if !matches!(found, DataType::Boolean | DataType::Null) {
-            bail!(
-                Invalid,
-                "`{text}` is a {}, not a condition.",
-                type_name(&found),
-                hint = "Compare it with something, as in `id = 7`."
-            );
-        }
+        let expression = match dialect {
+            Dialect::Spark => spark::condition(text, schema)?,
+            Dialect::DataFusion => datafusion_condition(text, schema, &input)?,
+        };
         let context = SimplifyContext::builder().with_schema(input.clone()).with_current_time().build();
-        let expression = semantics::expression(expression.cast_to(&DataType::Boolean, &input)?, &input)?;
-        Ok(ExprSimplifier::new(context).simplify(expression)?)
+        Ok(ExprSimplifier::new(context).simplify(semantics::expression(expression, &input)?)?)
     })
+}
+
+fn datafusion_condition(text: &str, schema: &Schema, input: &DFSchema) -> Result<Expr> {
+    let mut words = tokens::read(text)?;
+    let mut names = tokens::Names::default();
+    names.add_columns(&schema.columns);
+    tokens::respell(&mut words, &names);
+    let parsed = ExprWithAlias { expr: tokens::expression(words)?, alias: None };
+    let expression = planner().create_logical_expr_from_sql_expr(parsed, input)?;
+    let found = expression.get_type(input)?;
+    if !matches!(found, DataType::Boolean | DataType::Null) {
+        bail!(
+            Invalid,
+            "`{text}` is a {}, not a condition.",
+            type_name(&found),
+            hint = "Compare it with something, as in `id = 7`."
+        );
+    }
+    Ok(expression.cast_to(&DataType::Boolean, input)?)
 }

@@ -14,7 +14,7 @@ use crate::delta::{Error, Result, bail, error};
 /// Each `OR`, `+` or `UNION` of a chain counts as a level.
 pub const MAX_DEPTH: usize = 1000;
 /// For casts, comparisons and the like on top of each other, which take cubic time to plan.
-const MAX_NESTING: usize = 100;
+pub const MAX_NESTING: usize = 100;
 
 pub fn check(sql: &impl Visit) -> Result<()> {
     match sql.visit(&mut Checker { depth: 0, nesting: 0 }) {
@@ -48,12 +48,7 @@ impl Visitor for Checker {
         self.depth += 1;
         self.nesting += usize::from(!is_link(expression));
         if self.nesting > MAX_NESTING {
-            let cause = error!(
-                OverLimit,
-                "the SQL has more than {MAX_NESTING} casts or tests on top of each other, which is deltaglass's limit.",
-                hint = "Move some of them into a WITH clause."
-            );
-            return ControlFlow::Break(cause);
+            return ControlFlow::Break(too_nested());
         }
         stop_on(check_depth(self.depth).and_then(|()| check_expression(expression)))
     }
@@ -65,6 +60,14 @@ impl Visitor for Checker {
     }
 }
 
+pub fn too_nested() -> Error {
+    error!(
+        OverLimit,
+        "the SQL has more than {MAX_NESTING} casts or tests on top of each other, which is deltaglass's limit.",
+        hint = "Move some of them into a WITH clause."
+    )
+}
+
 fn is_link(expression: &Expr) -> bool {
     use BinaryOperator::*;
     matches!(expression, Expr::BinaryOp { op: And | Or | Plus | Minus | Multiply | Divide | Modulo | StringConcat, .. })
@@ -74,7 +77,7 @@ fn stop_on(outcome: Result<()>) -> ControlFlow<Error> {
     outcome.map_or_else(ControlFlow::Break, ControlFlow::Continue)
 }
 
-fn check_depth(depth: usize) -> Result<()> {
+pub fn check_depth(depth: usize) -> Result<()> {
     if depth > MAX_DEPTH {
         bail!(
             OverLimit,

@@ -17,6 +17,10 @@ use crate::words;
 
 pub const MARK: char = '\0';
 pub const MAX_TOKENS: usize = 20_000;
+pub const WRITES: [&str; 13] = [
+    "insert", "update", "delete", "merge", "create", "drop", "alter", "copy", "truncate", "set", "vacuum", "optimize",
+    "restore",
+];
 
 pub type Tokens = Vec<TokenWithSpan>;
 
@@ -24,9 +28,7 @@ pub fn read(text: &str) -> Result<Tokens> {
     let text = text.trim_start_matches('\u{feff}');
     let mut tokens = Tokenizer::new(&GenericDialect, text).tokenize_with_location().map_err(ParserError::from)?;
     tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));
-    if tokens.len() > MAX_TOKENS {
-        bail!(OverLimit, "the SQL has more than {MAX_TOKENS} words and symbols, which is deltaglass's limit.");
-    }
+    check_length(tokens.len())?;
     let mut respelled = Tokens::new();
     for token in tokens {
         let replacement = if let Token::Number(text, _) = &token.token { number(text) } else { None };
@@ -36,6 +38,13 @@ pub fn read(text: &str) -> Result<Tokens> {
         }
     }
     Ok(respelled)
+}
+
+pub fn check_length(tokens: usize) -> Result<()> {
+    if tokens > MAX_TOKENS {
+        bail!(OverLimit, "the SQL has more than {MAX_TOKENS} words and symbols, which is deltaglass's limit.");
+    }
+    Ok(())
 }
 
 /// How the tables of a query spell their columns and fields.
@@ -165,10 +174,6 @@ pub fn expression(tokens: Tokens) -> Result<ast::Expr> {
 }
 
 pub fn statement(tokens: Tokens) -> Result<ast::Statement> {
-    const WRITES: [&str; 13] = [
-        "insert", "update", "delete", "merge", "create", "drop", "alter", "copy", "truncate", "set", "vacuum",
-        "optimize", "restore",
-    ];
     if WRITES.iter().any(|verb| is_word(tokens.first(), verb)) {
         return Err(errors::read_only());
     }
@@ -180,7 +185,7 @@ pub fn statement(tokens: Tokens) -> Result<ast::Statement> {
             Ok(statement)
         }
         Ok(_) => Err(errors::read_only()),
-        Err(_) => bail!(Invalid, "give exactly one query, such as `SELECT * FROM t LIMIT 10`."),
+        Err(_) => Err(errors::not_one_query()),
     }
 }
 

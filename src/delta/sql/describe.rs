@@ -84,7 +84,7 @@ pub fn detail(snapshot: &Snapshot) -> Map<String, Value> {
     fields
 }
 
-fn clustering_columns(snapshot: &Snapshot) -> Vec<String> {
+pub fn clustering_columns(snapshot: &Snapshot) -> Vec<String> {
     let domain: BTreeMap<String, Value> =
         snapshot.domain("delta.clustering").and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
     let paths: Vec<Vec<String>> =

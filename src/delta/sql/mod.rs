@@ -1,12 +1,16 @@
 //! Read-only SQL on DataFusion, over the same reader as everything else.
 
+mod catalog;
 pub mod describe;
 mod execution;
 mod file_column;
+mod finder;
 pub mod memory;
+mod planning;
 pub mod profile;
 pub mod provider;
 mod scan;
+mod show;
 mod tables;
 
 use std::sync::Arc;
@@ -16,12 +20,10 @@ use deltalake::datafusion::common::Column;
 use deltalake::datafusion::execution::{SendableRecordBatchStream, SessionStateBuilder};
 use deltalake::datafusion::logical_expr::Expr;
 use deltalake::datafusion::optimizer::analyzer::resolve_grouping_function::ResolveGroupingFunction;
-use deltalake::datafusion::prelude::{DataFrame, SQLOptions, SessionContext};
-use deltalake::datafusion::sql::parser::Statement;
-use deltalake::datafusion::sql::sqlparser::ast;
+use deltalake::datafusion::prelude::{DataFrame, SessionContext};
 use futures::StreamExt;
 
-pub use tables::Scope;
+pub use finder::Scope;
 
 use super::expr::{config, errors, semantics};
 use super::rows::filter::Filter;
@@ -54,9 +56,8 @@ pub struct Query {
 impl Query {
     pub fn start(text: &str, scope: &Scope, progress: &Progress) -> Result<Self> {
         guarded(|| {
-            let session = session()?;
-            let (statement, warnings) = tables::bind(text, scope, &session, progress)?;
-            Ok(Self { warnings, ..Self::of(plan(&session, statement)?, progress)? })
+            let planned = planning::plan(text, scope, &session()?, progress)?;
+            Ok(Self { warnings: planned.warnings, ..Self::of(planned.frame, progress)? })
         })
     }
 
@@ -113,18 +114,9 @@ impl Query {
 /// Fails as [`Query::start`] does if the query cannot be planned, and runs nothing.
 pub fn check(text: &str, scope: &Scope, progress: &Progress) -> Result<()> {
     guarded(|| {
-        let session = session()?;
-        let (statement, _) = tables::bind(text, scope, &session, progress)?;
-        plan(&session, statement)?.into_optimized_plan()?;
+        planning::plan(text, scope, &session()?, progress)?.frame.into_optimized_plan()?;
         Ok(())
     })
-}
-
-fn plan(session: &SessionContext, statement: ast::Statement) -> Result<DataFrame> {
-    let plan = block_on(session.state().statement_to_plan(Statement::Statement(Box::new(statement))))?;
-    let read_only = SQLOptions::new().with_allow_ddl(false).with_allow_dml(false).with_allow_statements(false);
-    read_only.verify_plan(&plan).map_err(|_| errors::read_only())?;
-    Ok(DataFrame::new(session.state(), plan))
 }
 
 fn frame(snapshot: &Snapshot, filter: Option<&Filter>, progress: &Progress) -> Result<DataFrame> {

@@ -1,7 +1,6 @@
-//! Finds the tables that a query names, and registers them with DataFusion.
+//! Finds the tables that a query in the DataFusion dialect names, and registers them with DataFusion.
 
 use std::ops::ControlFlow;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use deltalake::datafusion::catalog::{MemorySchemaProvider, TableProvider};
@@ -9,104 +8,38 @@ use deltalake::datafusion::common::TableReference;
 use deltalake::datafusion::datasource::MemTable;
 use deltalake::datafusion::prelude::SessionContext;
 use deltalake::datafusion::sql::sqlparser::ast::{self, Ident, ObjectName, TableFactor, VisitMut, VisitorMut};
-use hashbrown::HashMap;
 
 use super::describe;
+use super::finder::{Finder, take_version};
 use super::provider::Provider;
-use crate::delta::catalog::{lakehouse, location};
-use crate::delta::expr::Dialect;
 use crate::delta::expr::tokens::{self, MARK, Names};
 use crate::delta::log::Step;
-use crate::delta::model::schema::{same_name, unknown_name};
-use crate::delta::{Error, Progress, Result, Table, TextPosition, Warnings};
+use crate::delta::model::schema::same_name;
+use crate::delta::{Error, Result, Table, TextPosition};
 
-/// The tables that a query can name.
-#[derive(Clone, Default)]
-pub struct Scope {
-    /// Goes by `t` and by its own name, at this step.
-    pub open: Option<(Arc<Table>, Step)>,
-    /// A folder of tables, which go by their folders' names.
-    pub folder: Option<PathBuf>,
-    pub dialect: Dialect,
-}
-
-pub fn bind(
-    text: &str,
-    scope: &Scope,
-    session: &SessionContext,
-    progress: &Progress,
-) -> Result<(ast::Statement, Vec<Warnings>)> {
+pub fn bind(text: &str, finder: &mut Finder<'_>, session: &SessionContext) -> Result<ast::Statement> {
     let mut words = tokens::translate(&tokens::read(text)?)?;
-    let mut binder = Binder {
-        scope,
-        progress,
-        session: None,
-        opened: HashMap::new(),
-        columns: Names::default(),
-        defined: Vec::new(),
-        warnings: Warnings::default(),
-    };
+    let mut binder = Binder { finder, session: None, columns: Names::default(), defined: Vec::new() };
     // The first pass only learns the columns' names, so that the second sees them spelled right.
     binder.visit(&mut tokens::statement(words.clone())?)?;
     tokens::respell(&mut words, &binder.columns);
     let mut statement = tokens::statement(words)?;
     binder.session = Some(session);
     binder.visit(&mut statement)?;
-    let tables = binder.opened.values().chain(scope.open.as_ref().map(|(table, _)| table));
-    let warnings = tables.map(|table| table.store.warnings.clone());
-    Ok((statement, [binder.warnings.clone()].into_iter().chain(warnings).collect()))
+    Ok(statement)
 }
 
-struct Binder<'a> {
-    scope: &'a Scope,
-    progress: &'a Progress,
+struct Binder<'a, 'b> {
+    finder: &'a mut Finder<'b>,
     session: Option<&'a SessionContext>,
-    opened: HashMap<PathBuf, Arc<Table>>,
     columns: Names,
     /// The names that `WITH` clauses define.
     defined: Vec<String>,
-    warnings: Warnings,
 }
 
-impl Binder<'_> {
+impl Binder<'_, '_> {
     fn visit(&mut self, statement: &mut ast::Statement) -> Result<()> {
         statement.visit(self).break_value().map_or(Ok(()), Err)
-    }
-
-    fn find(&mut self, parts: &[String]) -> Result<(Arc<Table>, Step)> {
-        let name = parts.join(".");
-        let open = self.scope.open.as_ref();
-        if let Some(open) = open.filter(|(table, _)| same_name(&name, "t") || same_name(&name, &table.name())) {
-            return Ok(open.clone());
-        }
-        let root = match parts {
-            [format, path] if same_name(format, "delta") && path.contains(['/', '\\']) => {
-                location::find_table(path)?.root
-            }
-            _ => {
-                let listed = self
-                    .scope
-                    .folder
-                    .as_ref()
-                    .map(|folder| lakehouse::find_tables(folder, self.progress))
-                    .transpose()?;
-                let listed = listed.map(|found| found.tables).unwrap_or_default();
-                let exact = listed.iter().find(|table| table.name == name);
-                let Some(table) = exact.or_else(|| listed.iter().find(|table| same_name(&table.name, &name))) else {
-                    let own = open.map(|(table, _)| table.name());
-                    let known = listed.iter().map(|table| &*table.name).chain(own.as_deref()).chain(open.map(|_| "t"));
-                    return Err(unknown_name("table", &name, known));
-                };
-                table.root.clone()
-            }
-        };
-        if let Some(open) = open.filter(|(table, _)| table.root() == root) {
-            return Ok(open.clone());
-        }
-        if !self.opened.contains_key(&root) {
-            self.opened.insert(root.clone(), Table::at(&root, self.progress)?);
-        }
-        Ok((self.opened[&root].clone(), self.opened[&root].last_step()))
     }
 
     fn provider(&mut self, table: &Arc<Table>, step: Step, marker: Option<&str>) -> Result<Arc<dyn TableProvider>> {
@@ -115,14 +48,9 @@ impl Binder<'_> {
             Some("detail") => describe::detail_batch(&table.snapshot(step)?)?,
             Some("table") => describe::columns_batch(&table.snapshot(step)?)?,
             _ => {
-                let found = marker.map(|at| table.find(at.parse()?)).transpose()?;
-                let snapshot = table.snapshot(found.as_ref().map_or(step, |found| found.step))?;
-                let caveat = snapshot.definition.protocol.caveat().map(Into::into);
-                for warning in found.and_then(|found| found.warning).into_iter().chain(caveat) {
-                    self.warnings.add(warning);
-                }
+                let snapshot = self.finder.snapshot(table, step, marker.map(str::parse).transpose()?)?;
                 self.columns.add_columns(&snapshot.definition.readable_schema()?.columns);
-                return Ok(Arc::new(Provider::new(&snapshot, self.progress)?));
+                return Ok(Arc::new(Provider::new(&snapshot, self.finder.progress)?));
             }
         };
         self.columns.add(described.schema().fields().iter().map(|field| field.name()));
@@ -132,15 +60,11 @@ impl Binder<'_> {
     fn bind_table(&mut self, name: &mut ObjectName, alias: &mut Option<ast::TableAlias>) -> Result<()> {
         let mut parts: Vec<String> = name.0.iter().filter_map(|part| Some(part.as_ident()?.value.clone())).collect();
         let mut marker = parts.pop_if(|last| last.starts_with(MARK)).map(|last| last[1..].to_owned());
-        // Spark's short form, `orders@v12`.
-        if marker.is_none()
-            && let Some(last) = parts.last_mut()
-            && let Some(at) = last.rfind("@v").filter(|&at| last[at + 2..].parse::<u64>().is_ok())
-        {
-            marker = Some(last.split_off(at)[1..].to_owned());
+        if marker.is_none() {
+            marker = take_version(&mut parts).map(|version| format!("v{version}"));
         }
         let is_defined = matches!(&parts[..], [only] if self.defined.iter().any(|defined| same_name(defined, only)));
-        let (table, step) = match self.find(&parts) {
+        let (table, step) = match self.finder.find(&parts) {
             Err(_) if is_defined && marker.is_none() => return Ok(()),
             found => found?,
         };
@@ -170,7 +94,7 @@ impl Binder<'_> {
     }
 }
 
-impl VisitorMut for Binder<'_> {
+impl VisitorMut for Binder<'_, '_> {
     type Break = Error;
 
     fn pre_visit_query(&mut self, query: &mut ast::Query) -> ControlFlow<Error> {

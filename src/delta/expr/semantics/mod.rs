@@ -22,6 +22,8 @@ use deltalake::datafusion::optimizer::AnalyzerRule;
 
 pub use casts::convert;
 pub use floats::canonical;
+pub use size::too_long;
+pub use typing::is_arithmetic;
 
 /// Takes the place of DataFusion's type coercion.
 #[derive(Debug)]

@@ -5,8 +5,8 @@ use deltalake::datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRe
 use deltalake::datafusion::logical_expr::utils::split_binary_owned;
 use deltalake::datafusion::logical_expr::{Expr, Operator, binary_expr};
 
-use crate::delta::error;
 use crate::delta::expr::tokens::MAX_TOKENS;
+use crate::delta::{Error, error};
 
 /// A chain up to this long keeps the shape in which it was written.
 const SHORT_CHAIN: usize = 16;
@@ -16,13 +16,16 @@ pub fn check(expression: &Expr) -> Result<()> {
     if written_out(expression)? <= MAX_TOKENS {
         return Ok(());
     }
-    let cause = error!(
+    Err(too_long().into())
+}
+
+pub fn too_long() -> Error {
+    error!(
         OverLimit,
         "an expression has more than {MAX_TOKENS} terms once each BETWEEN and coalesce is written out, which is \
          deltaglass's limit.",
         hint = "Write coalesce(a, b, c) in place of one call inside another."
-    );
-    Err(cause.into())
+    )
 }
 
 /// The number of terms. An operand that is both tested and used counts twice, so nesting doubles it each time.

@@ -1,0 +1,254 @@
+//! Aggregates, over groups or windows. Each is some of DataFusion's, and perhaps a function of their results.
+
+use std::sync::Arc;
+
+use arrow::datatypes::i256;
+use deltalake::datafusion::functions_aggregate::{
+    array_agg, average, bit_and_or_xor, bool_and_or, count, first_last, grouping, min_max, sum,
+};
+use deltalake::datafusion::logical_expr::expr::{AggregateFunction, NullTreatment, Sort};
+use deltalake::datafusion::logical_expr::{AggregateUDF, Expr, cast, lit};
+use itertools::Itertools;
+
+use super::arithmetic::{Exact, Operation};
+use super::conditions::extreme;
+use super::structs::struct_of;
+use super::windows::{self, Window};
+use super::{Body, Library, arrays, call, library};
+use crate::delta::expr::spark::kernel::Call;
+use crate::delta::expr::spark::term::Term;
+use crate::delta::expr::spark::values::coercion::require_ordered;
+use crate::delta::expr::spark::values::{Type, Value, decimals, overflow};
+use crate::delta::{Error, Result, bail};
+
+/// They take `WITHIN GROUP (ORDER BY …)`.
+const ORDERED: [&str; 4] = ["listagg", "string_agg", "percentile_cont", "percentile_disc"];
+
+#[derive(Clone, Default)]
+pub struct Aggregation {
+    pub name: String,
+    pub args: Vec<Term>,
+    pub is_distinct: bool,
+    pub ignores_nulls: bool,
+    pub filter: Option<Expr>,
+    pub within_group: Vec<(Term, Sort)>,
+    /// The order of a sorted subquery's rows, which `first` and `collect_list` go by.
+    pub row_order: Vec<Sort>,
+    pub window: Option<Window>,
+}
+
+pub fn add(library: &mut Library) {
+    library.aggregate("count(any, any...)", count_rows);
+    library.aggregate("count_if(boolean)", |call| Ok(call.clone().only(call.args[0].expr.clone()).count(lit(1_i64))));
+    library.aggregate("sum(any)", |call| call.sum());
+    library.aggregate("avg|mean(any)", average);
+    library.aggregate("min|max(any)", least_or_greatest);
+    library.aggregate("min_by|max_by(any, any)", |call| call.at_extreme(&call.args[0], &call.args[1]));
+    library.aggregate("bool_and|every(boolean)", |call| Ok(call.of_first(bool_and_or::bool_and_udaf())));
+    library.aggregate("bool_or|any|some(boolean)", |call| Ok(call.of_first(bool_and_or::bool_or_udaf())));
+    library.aggregate("bit_and(integral)", |call| Ok(call.of_first(bit_and_or_xor::bit_and_udaf())));
+    library.aggregate("bit_or(integral)", |call| Ok(call.of_first(bit_and_or_xor::bit_or_udaf())));
+    library.aggregate("bit_xor(integral)", |call| Ok(call.of_first(bit_and_or_xor::bit_xor_udaf())));
+    library.aggregate("first|first_value|any_value|last|last_value(any, boolean?)", first_or_last);
+    library.aggregate("collect_list|array_agg(any)", |call| call.in_row_order().collected(&call.args[0]));
+    library.aggregate("collect_set(any)", |call| {
+        Aggregation { is_distinct: true, ..call.in_row_order() }.collected(&call.args[0])
+    });
+    library.aggregate("listagg|string_agg(string, string = NULL)", join_texts);
+    library.aggregate("grouping(any)", |call| Ok(Term::new(call.grouping(), Type::Byte)));
+    library.aggregate("grouping_id(any...)", |call| Ok(Term::new(call.grouping(), Type::Long)));
+}
+
+impl Aggregation {
+    pub fn build(self) -> Result<Term> {
+        let (Call { args, .. }, Body::Aggregate(build)) = library().choose(&self.name, self.args)? else {
+            return Err(Error::internal(format_args!("{} is not an aggregate", self.name)));
+        };
+        if !self.within_group.is_empty() && !ORDERED.contains(&self.name.as_str()) {
+            bail!(Unsupported, "WITHIN GROUP is not supported for {}.", self.name);
+        }
+        if self.ignores_nulls
+            && !["first", "last", "any_value", "lag", "lead", "nth_value"]
+                .iter()
+                .any(|name| self.name.starts_with(name))
+        {
+            bail!(Unsupported, "IGNORE NULLS is not supported for {}.", self.name);
+        }
+        if self.is_distinct {
+            args.iter().try_for_each(|argument| require_ordered(&argument.kind))?;
+        }
+        build(Self { args, ..self })
+    }
+
+    pub fn apply(&self, function: Arc<AggregateUDF>, arguments: Vec<Expr>) -> Expr {
+        if let Some(window) = &self.window {
+            return window.apply(function.into(), arguments, self);
+        }
+        let order = self.within_group.iter().map(|(_, key)| key.clone()).collect();
+        let filter = self.filter.clone().map(Box::new);
+        let nulls = self.ignores_nulls.then_some(NullTreatment::IgnoreNulls);
+        Expr::AggregateFunction(AggregateFunction::new_udf(function, arguments, self.is_distinct, filter, order, nulls))
+    }
+
+    /// For a function whose result has the type of its argument.
+    fn of_first(&self, function: Arc<AggregateUDF>) -> Term {
+        Term::new(self.apply(function, vec![self.args[0].expr.clone()]), self.args[0].kind.clone())
+    }
+
+    /// Of only the rows that pass a further condition.
+    pub fn only(mut self, condition: Expr) -> Self {
+        self.filter = self.filter.into_iter().chain([condition]).reduce(Expr::and);
+        self
+    }
+
+    fn ordered_by(&self, keys: Vec<Sort>) -> Self {
+        let within_group = keys.into_iter().map(|key| (Term::new(key.expr.clone(), Type::Null), key)).collect();
+        Self { within_group, ..self.clone() }
+    }
+
+    fn in_row_order(&self) -> Self {
+        self.ordered_by(self.row_order.clone())
+    }
+
+    pub fn count(&self, value: Expr) -> Term {
+        Term::new(self.apply(count::count_udaf(), vec![value]), Type::Long)
+    }
+
+    /// The values that are not null, as an array.
+    pub fn collected(&self, value: &Term) -> Result<Term> {
+        let is_distinct = self.is_distinct;
+        if is_distinct {
+            require_ordered(&value.kind)?;
+        }
+        let all = Self { is_distinct: false, ignores_nulls: false, ..self.clone() };
+        let kind = Type::array(value.kind.clone());
+        let gathered = Term::new(all.apply(array_agg::array_agg_udaf(), vec![value.expr.clone()]), kind.clone());
+        let name = if is_distinct { "distinct_values" } else { "present_values" };
+        Ok(Call::new(name, vec![gathered]).rows_with_nulls(kind, move |row| {
+            let present = row[0].items().iter().filter(|item| !item.is_null());
+            if is_distinct { arrays::distinct(present) } else { present.cloned().collect() }
+        }))
+    }
+
+    /// DataFusion takes the rows that leave a window off its total, which floats do not survive.
+    pub fn slides(&self) -> bool {
+        self.window.as_ref().is_some_and(Window::slides)
+    }
+
+    fn sum(&self) -> Result<Term> {
+        let value = self.args[0].clone();
+        let kind = match value.kind {
+            Type::Decimal(precision, scale) => decimals::bounded(i32::from(precision) + 10, scale.into()),
+            Type::Float | Type::Double | Type::String | Type::Null => Type::Double,
+            Type::Interval(..) => {
+                let count = Call::new("length_of_interval", vec![value.clone()]).rows(Type::Long, |row| row[0].int());
+                let total = Self { args: vec![count], ..self.clone() }.sum()?;
+                return Ok(Call::new("interval_of_length", vec![total]).rows(value.kind, |row| row[0].int()));
+            }
+            ref kind if kind.is_integral() => Type::Long,
+            ref kind => {
+                bail!(Invalid, "{} takes numbers or intervals, not {kind}.", self.name, hint = "Cast them to INT.")
+            }
+        };
+        let value = if matches!(kind, Type::Decimal(..)) { value } else { value.cast(&kind)? };
+        if kind == Type::Double && self.slides() {
+            let total = |row: &[Value]| row[0].items().iter().map(Value::float).reduce(|total, next| total + next);
+            return Ok(Call::new("total", vec![self.collected(&value)?]).rows(kind, total));
+        }
+        Ok(Term::new(self.apply(sum::sum_udaf(), vec![value.expr]), kind))
+    }
+
+    /// `value` in the row where `key` is least or greatest.
+    fn at_extreme(&self, value: &Term, key: &Term) -> Result<Term> {
+        require_ordered(&key.kind)?;
+        let is_least = self.name.starts_with("min");
+        let present = Self { is_distinct: false, ..self.clone() }.only(key.expr.clone().is_not_null());
+        if self.window.is_some() {
+            let pairs =
+                present.collected(&struct_of(vec!["key".into(), "value".into()], vec![key.clone(), value.clone()]))?;
+            return Ok(Call::new(&self.name, vec![pairs]).rows(value.kind.clone(), move |row| {
+                let keys = row[0].items().iter().map(|pair| pair.items()[0].clone()).collect_vec();
+                let wanted = extreme(&keys, is_least);
+                row[0].items().iter().rfind(|pair| pair.items()[0] == wanted).map(|pair| pair.items()[1].clone())
+            }));
+        }
+        let sorted = present.ordered_by(vec![key.expr.clone().sort(is_least, is_least)]);
+        Ok(Term::new(sorted.apply(first_last::first_value_udaf(), vec![value.expr.clone()]), value.kind.clone()))
+    }
+
+    /// The plan of the grouping replaces it.
+    fn grouping(&self) -> Expr {
+        let bits = self.apply(grouping::grouping_udaf(), self.args.iter().map(|key| key.expr.clone()).collect());
+        cast(bits, if self.name == "grouping" { Type::Byte } else { Type::Long }.arrow())
+    }
+}
+
+/// With several arguments, of the rows where none is null.
+fn count_rows(mut call: Aggregation) -> Result<Term> {
+    if let [only] = &call.args[..] {
+        return Ok(call.count(only.expr.clone()));
+    }
+    let values = call.args.clone();
+    for value in &values {
+        call = call.only(value.copy()?.expr.is_not_null());
+    }
+    let row = struct_of((0..values.len()).map(|at| at.to_string()).collect(), values);
+    Ok(call.count(if call.is_distinct { row.expr } else { lit(1_i64) }))
+}
+
+fn average(mut whole: Aggregation) -> Result<Term> {
+    let count = whole.count(whole.args[0].expr.clone());
+    match whole.args[0].kind {
+        Type::Decimal(precision, scale) => {
+            let kind = decimals::bounded(i32::from(precision) + 4, i32::from(scale) + 4);
+            Ok(Call::new("average", vec![whole.sum()?, count]).rows(kind.clone(), move |row| {
+                let total = Exact { digits: i256::from_i128(row[0].digits()), scale: scale.into() };
+                let count = Exact { digits: row[1].int().into(), scale: 0 };
+                total.apply(Operation::Divide, &count, decimals::scale_of(&kind)).ok_or_else(|| overflow(&kind))
+            }))
+        }
+        Type::Interval(..) => call("/", vec![whole.sum()?, count]),
+        _ => {
+            // The sum refuses what is not a number.
+            whole.sum()?;
+            whole.args[0] = whole.args[0].clone().cast(&Type::Double)?;
+            if whole.slides() { call("/", vec![whole.sum()?, count]) } else { Ok(whole.of_first(average::avg_udaf())) }
+        }
+    }
+}
+
+fn least_or_greatest(call: Aggregation) -> Result<Term> {
+    let value = &call.args[0];
+    if value.kind.is_nested() || value.kind == Type::Variant {
+        return call.at_extreme(value, value);
+    }
+    let call = Aggregation { is_distinct: false, ..call };
+    Ok(call.of_first(if call.name == "min" { min_max::min_udaf() } else { min_max::max_udaf() }))
+}
+
+fn first_or_last(mut call: Aggregation) -> Result<Term> {
+    if let Some(flag) = call.args.get(1) {
+        call.ignores_nulls |= flag.required_constant("whether to ignore nulls")?.is_true();
+    }
+    call.is_distinct = false;
+    let is_last = call.name.starts_with("last");
+    if call.window.is_some() {
+        return windows::first_or_last(&call, is_last);
+    }
+    Ok(call.in_row_order().of_first(if is_last {
+        first_last::last_value_udaf()
+    } else {
+        first_last::first_value_udaf()
+    }))
+}
+
+fn join_texts(call: Aggregation) -> Result<Term> {
+    if call.window.is_some() && !call.within_group.is_empty() {
+        bail!(Unsupported, "WITHIN GROUP with OVER is not supported for {}.", call.name);
+    }
+    let ordered = if call.within_group.is_empty() { call.in_row_order() } else { call.clone() };
+    let separator = Term::literal(call.args[1].required_constant("the separator")?.text(), Type::String)?;
+    Ok(Call::new("listagg", vec![ordered.collected(&call.args[0])?, separator]).rows(Type::String, |row| {
+        (!row[0].items().is_empty()).then(|| row[0].items().iter().map(Value::text).join(row[1].text()))
+    }))
+}

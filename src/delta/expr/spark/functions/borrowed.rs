@@ -1,0 +1,76 @@
+//! The functions of DataFusion and of its Spark crate that give Spark's answers, behind Spark's signatures.
+
+use std::sync::{Arc, LazyLock};
+
+use deltalake::datafusion::functions::{crypto, math, string};
+use deltalake::datafusion::logical_expr::ScalarUDF;
+
+use super::Library;
+use super::signature::Signature;
+use crate::delta::expr::spark::kernel::Call;
+use crate::delta::expr::spark::term::Term;
+use crate::delta::expr::spark::values::Type;
+use crate::delta::{Error, Result, bail};
+
+/// Each goes by its first name in the Spark crate.
+const OF_SPARK: [&str; 26] = [
+    "base64(binary) string",
+    "bin(bigint) string",
+    "bit_get|getbit(integral, int) tinyint",
+    "crc32(binary) bigint",
+    "csc(double) double",
+    "expm1(double) double",
+    "factorial(int) bigint",
+    "format_string|printf(string, any...) string",
+    "hex(bigint) string",
+    "hex(binary) string",
+    "hex(string) string",
+    "hypot(double, double) double",
+    "luhn_check(string) boolean",
+    "parse_url(string, string, string?) string",
+    "rint(double) double",
+    "sec(double) double",
+    "sha1|sha(binary) string",
+    "sha2(binary, int) string",
+    "soundex(string) string",
+    "try_parse_url(string, string, string?) string",
+    "try_url_decode(string) string",
+    "unbase64(string) binary",
+    "unhex(string) binary",
+    "url_decode(string) string",
+    "url_encode(string) string",
+    "width_bucket(double, double, double, bigint) bigint",
+];
+
+pub fn add(library: &mut Library) {
+    static FUNCTIONS: LazyLock<Vec<Arc<ScalarUDF>>> = LazyLock::new(datafusion_spark::all_default_scalar_functions);
+    for text in OF_SPARK {
+        library.build(text, move |call| {
+            let signature = Signature::new(text);
+            let function = FUNCTIONS.iter().find(|function| function.name() == signature.names()[0]);
+            let function = function.ok_or_else(|| Error::internal(format_args!("{text} is missing")))?;
+            Ok(borrow(function, call, signature.result()?))
+        });
+    }
+    library.build("md5(binary)", |call| Ok(borrow(&crypto::md5(), call, Type::String)));
+    library.build("lower|lcase(string)", |call| Ok(borrow(&string::lower(), call, Type::String)));
+    library.build("upper|ucase(string)", |call| Ok(borrow(&string::upper(), call, Type::String)));
+    library.build("uuid(bigint?)", |call| Ok(borrow(&string::uuid(), without_seed(call)?, Type::String)));
+    library.build("rand|random(bigint?)", |call| Ok(borrow(&math::random(), without_seed(call)?, Type::Double)));
+}
+
+fn borrow(function: &ScalarUDF, call: Call, result: Type) -> Term {
+    Term::adopted(function.call(call.args.into_iter().map(|argument| argument.expr).collect()), result)
+}
+
+fn without_seed(call: Call) -> Result<Call> {
+    if !call.args.is_empty() {
+        bail!(
+            Unsupported,
+            "{} with a seed is not supported: Spark's numbers depend on how it splits the table.",
+            call.name,
+            hint = "Leave the seed out, or use xxhash64 of a key for a repeatable sample."
+        );
+    }
+    Ok(call)
+}

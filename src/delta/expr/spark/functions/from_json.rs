@@ -1,0 +1,86 @@
+//! `from_json`. As in Spark's permissive mode, a field that does not fit is null, and the others stay.
+
+use super::Library;
+use super::json::refuse_options;
+use crate::delta::expr::spark::kernel::Call;
+use crate::delta::expr::spark::syntax;
+use crate::delta::expr::spark::term::Term;
+use crate::delta::expr::spark::values::json::{Grammar, Json, Shape};
+use crate::delta::expr::spark::values::{Member, Type, Value, casts, variants};
+use crate::delta::model::civil::SECOND_MICROS;
+use crate::delta::{Result, bail};
+
+pub fn add(library: &mut Library) {
+    library.build("from_json(string, string, any?)", from_json);
+}
+
+fn from_json(call: Call) -> Result<Term> {
+    refuse_options(&call, 2)?;
+    let kind = syntax::schema(call.constant(1)?.text())?;
+    let is_unread = |kind: &Type| match kind {
+        Type::Map(key, _) => **key != Type::String,
+        other => matches!(other, Type::Binary | Type::Interval(..)),
+    };
+    if let Some(unread) = kind.find(is_unread).or((!kind.is_nested()).then_some(&kind)) {
+        bail!(
+            Unsupported,
+            "from_json cannot give {unread}.",
+            hint = "Read it as a string inside a struct, and cast that."
+        );
+    }
+    Ok(call.rows(kind.clone(), move |row| {
+        if row[0].text().trim_matches([' ', '\t', '\n', '\r']).is_empty() {
+            return Value::Null;
+        }
+        let whole = Json::parse(row[0].text(), Grammar::Rows);
+        let read = whole.and_then(|whole| match (&whole.shape, &kind) {
+            (Shape::Object(_), Type::Array(element)) if !element.members().is_empty() => {
+                Some(vec![read(&whole, element)?].into())
+            }
+            _ => read(&whole, &kind).filter(|value| !value.is_null()),
+        });
+        match kind {
+            Type::Struct(ref members) => read.unwrap_or(vec![Value::Null; members.len()].into()),
+            _ => read.into(),
+        }
+    }))
+}
+
+/// `None` where the value does not fit.
+fn read(json: &Json<'_>, kind: &Type) -> Option<Value> {
+    let parse = |text: &str| casts::cast(&text.into(), &Type::String, kind, false).ok();
+    match (&json.shape, kind) {
+        (_, Type::Variant) => variants::of_json(json.source).ok(),
+        (Shape::Null, _) => Some(Value::Null),
+        (Shape::Text(text), Type::String) => Some(text.clone().into()),
+        (_, Type::String) => Some(json.source.into()),
+        (Shape::Bool(truth), Type::Boolean) => Some((*truth).into()),
+        (Shape::Number, Type::Timestamp) if json.is_integer() => {
+            Some(json.source.parse::<i64>().ok()?.checked_mul(SECOND_MICROS)?.into())
+        }
+        (Shape::Number, _) if kind.is_numeric() => parse(json.source),
+        (Shape::Text(text), Type::Decimal(..)) => parse(&text.replace(',', "")),
+        (Shape::Text(text), Type::Float | Type::Double) => {
+            ["NaN", "Infinity", "+Infinity", "-Infinity", "+INF", "-INF"]
+                .contains(&text.as_str())
+                .then(|| parse(text))?
+        }
+        (Shape::Text(text), _) if kind.is_datetime() => parse(text),
+        (Shape::Array(items), Type::Array(element)) => items.iter().map(|item| read(item, element)).collect(),
+        (Shape::Object(members), Type::Map(_, element)) => {
+            let entries = members.iter().map(|(key, item)| Some((key.clone().into(), read(item, element)?)));
+            entries.collect::<Option<_>>().map(Value::Map)
+        }
+        (Shape::Object(members), Type::Struct(wanted)) => {
+            let field = |wanted: &Member| {
+                members
+                    .iter()
+                    .rev()
+                    .filter(|(key, _)| *key == wanted.name)
+                    .find_map(|(_, item)| read(item, &wanted.kind))
+            };
+            Some(wanted.iter().map(field).collect())
+        }
+        _ => None,
+    }
+}

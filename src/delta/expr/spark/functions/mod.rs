@@ -1,0 +1,177 @@
+//! Spark's functions. One that is not listed here is refused by name.
+
+pub mod aggregates;
+mod arithmetic;
+mod arrays;
+mod borrowed;
+mod calendar;
+pub mod conditions;
+mod date_patterns;
+mod dates;
+mod from_json;
+pub mod generators;
+mod hashes;
+mod json;
+pub mod lambdas;
+mod like;
+mod math;
+mod regexes;
+pub mod signature;
+mod statistics;
+pub mod structs;
+pub mod text;
+mod timestamps;
+pub mod windows;
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, LazyLock};
+
+use super::kernel::{Call, Outcome};
+use super::term::Term;
+use super::values::coercion::require_computable;
+use super::values::{Type, Value};
+use crate::delta::{Error, Result, error};
+use crate::words;
+use aggregates::Aggregation;
+use signature::Signature;
+
+/// They do not look into their arguments, which may therefore be of any type.
+const INCURIOUS: [&str; 9] = ["isnull", "isnotnull", "typeof", "struct", "named_struct", "size", "[]", "count", "."];
+
+type Build = Arc<dyn Fn(Call) -> Result<Term> + Send + Sync>;
+
+#[derive(Clone)]
+enum Body {
+    Scalar(Build),
+    /// Also a window function.
+    Aggregate(fn(Aggregation) -> Result<Term>),
+    Generator(fn(Call) -> Result<generators::Generated>),
+}
+
+#[derive(Default)]
+pub struct Library {
+    /// A name's forms, in the order in which they are tried.
+    forms: BTreeMap<&'static str, Vec<(Signature, Body)>>,
+}
+
+pub fn library() -> &'static Library {
+    static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
+        let mut library = Library::default();
+        for add in [
+            aggregates::add,
+            arithmetic::add,
+            arrays::add,
+            borrowed::add,
+            conditions::add,
+            dates::add,
+            from_json::add,
+            generators::add,
+            hashes::add,
+            json::add,
+            like::add,
+            math::add,
+            regexes::add,
+            statistics::add,
+            structs::add,
+            text::add,
+            timestamps::add,
+            windows::add,
+        ] {
+            add(&mut library);
+        }
+        library
+    });
+    &LIBRARY
+}
+
+/// Calls a scalar function or an operator.
+pub fn call(name: &str, args: Vec<Term>) -> Result<Term> {
+    match library().choose(name, args)? {
+        (call, Body::Scalar(build)) => build(call),
+        _ => Err(Error::internal(format_args!("{name} is not a scalar function"))),
+    }
+}
+
+impl Library {
+    fn insert(&mut self, text: &'static str, body: &Body) {
+        let signature = Signature::new(text);
+        for name in signature.names() {
+            self.forms.entry(name).or_default().push((signature, body.clone()));
+        }
+    }
+
+    /// A function that works out its own result type. See [`Signature`] for the text.
+    fn build(&mut self, signature: &'static str, build: impl Fn(Call) -> Result<Term> + Send + Sync + 'static) {
+        self.insert(signature, &Body::Scalar(Arc::new(build)));
+    }
+
+    /// A function of one row, whose result is null if an argument is.
+    fn define<R: Outcome + 'static>(&mut self, signature: &'static str, body: fn(&[Value]) -> R) {
+        self.build(signature, move |call| Ok(call.rows(Signature::new(signature).result()?, body)));
+    }
+
+    fn define_with_nulls<R: Outcome + 'static>(&mut self, signature: &'static str, body: fn(&[Value]) -> R) {
+        self.build(signature, move |call| Ok(call.rows_with_nulls(Signature::new(signature).result()?, body)));
+    }
+
+    fn aggregate(&mut self, signature: &'static str, build: fn(Aggregation) -> Result<Term>) {
+        self.insert(signature, &Body::Aggregate(build));
+    }
+
+    fn body(&self, name: &str) -> Option<&Body> {
+        Some(&self.forms.get(name)?.first()?.1)
+    }
+
+    pub fn is_aggregate(&self, name: &str) -> bool {
+        matches!(self.body(name), Some(Body::Aggregate(_)))
+    }
+
+    pub fn is_generator(&self, name: &str) -> bool {
+        matches!(self.body(name), Some(Body::Generator(_)))
+    }
+
+    pub fn require(&self, name: &str) -> Result<()> {
+        if self.forms.contains_key(name) || lambdas::NAMES.contains(&name) {
+            return Ok(());
+        }
+        let hint = match (name, words::nearest(name, self.names())) {
+            ("approx_count_distinct", _) => "Use count(DISTINCT …), which is exact.".into(),
+            (_, Some(near)) => format!("Did you mean `{near}`?"),
+            (_, None) => "The manual's page on SQL lists what it lacks.".into(),
+        };
+        Err(error!(Unsupported, "the Spark dialect has no function `{name}`.").with_hint(hint))
+    }
+
+    /// Of the functions, without the operators.
+    pub fn names(&self) -> impl Iterator<Item = &'static str> {
+        self.forms.keys().copied().filter(|name| name.starts_with(char::is_alphabetic)).chain(lambdas::NAMES)
+    }
+
+    /// The values that a call with so many arguments is given for the rest, as they are typed.
+    pub fn defaults(&self, name: &str, given: usize) -> Vec<&'static str> {
+        let form = self.forms.get(name).into_iter().flatten().find(|(signature, _)| signature.takes(given));
+        form.map(|(signature, _)| signature.defaults(given)).unwrap_or_default()
+    }
+
+    /// The form that takes the arguments as they are, or else the first that takes them converted.
+    fn choose(&self, name: &str, args: Vec<Term>) -> Result<(Call, &Body)> {
+        self.require(name)?;
+        if !INCURIOUS.contains(&name) {
+            args.iter().try_for_each(|argument| require_computable(&argument.kind))?;
+        }
+        let forms = self.forms.get(name).map_or(&[][..], Vec::as_slice);
+        let found: Vec<Type> = args.iter().map(|argument| argument.kind.clone()).collect();
+        let fitting = forms.iter().filter_map(|(signature, body)| Some((signature.wanted(&found)?, signature, body)));
+        let Some((wanted, signature, body)) = fitting.min_by_key(|(wanted, ..)| *wanted != found) else {
+            let given = found.iter().map(Type::to_string).collect::<Vec<_>>().join(", ");
+            let usage = forms.iter().map(|(signature, _)| signature.usage(name)).collect::<Vec<_>>().join(" or ");
+            let hint = if usage.is_empty() {
+                "It needs a lambda, such as `x -> x + 1`.".into()
+            } else {
+                format!("Write {usage}.")
+            };
+            return Err(error!(Invalid, "{name} does not take ({given}).").with_hint(hint));
+        };
+        Ok((Call::new(name, signature.complete(args, &wanted)?), body))
+    }
+}

@@ -1,0 +1,59 @@
+//! The Spark dialect: from text to a DataFusion plan in which every name and type is settled as Spark 4 would.
+//!
+//! DataFusion's own planner has other rules, and no way to refuse what it would answer differently.
+
+mod functions;
+mod kernel;
+mod plan;
+mod syntax;
+mod term;
+mod values;
+
+use std::sync::Arc;
+
+use arrow::array::{Array, RecordBatch};
+use deltalake::datafusion::catalog::{MemTable, TableProvider};
+
+pub use plan::{condition, statement};
+pub use syntax::{Listing, Topic};
+pub use values::Type;
+
+use crate::delta::Result;
+use crate::delta::model::schema::Schema;
+use crate::delta::model::time::At;
+
+/// Where a query's tables come from.
+pub trait Catalog {
+    fn rows(&mut self, table: &[String], at: Option<At>) -> Result<Source>;
+
+    /// The change data feed, with both ends included.
+    fn changes(&mut self, table: &[String], from: At, to: At) -> Result<Source>;
+
+    fn listing(&mut self, listing: &Listing) -> Result<Source>;
+}
+
+pub struct Source {
+    pub provider: Arc<dyn TableProvider>,
+    /// For the provider's columns that are a Delta table's, it says more than Arrow's types do.
+    pub schema: Option<Arc<Schema>>,
+    /// The provider's name for Spark's `_metadata`.
+    pub file_column: Option<&'static str>,
+}
+
+impl Source {
+    pub fn of_batch(batch: RecordBatch) -> Result<Self> {
+        let provider = Arc::new(MemTable::try_new(batch.schema(), vec![vec![batch]])?);
+        Ok(Self { provider, schema: None, file_column: None })
+    }
+}
+
+pub fn function_names() -> impl Iterator<Item = &'static str> {
+    functions::library().names().chain(plan::SESSION_FUNCTIONS)
+}
+
+/// A value as Spark casts it to a string.
+pub fn texts(column: &dyn Array) -> Result<Vec<Option<String>>> {
+    let kind = Type::of_arrow(column.data_type());
+    let text = |value: &values::Value| (!value.is_null()).then(|| values::display::text(value, &kind));
+    Ok(values::columns::values_of(column)?.iter().map(text).collect())
+}

@@ -1,0 +1,206 @@
+//! Calls, whose arguments may be stars and lambdas, and whose functions may aggregate.
+
+use deltalake::datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
+use deltalake::datafusion::logical_expr::expr::Sort;
+use deltalake::datafusion::logical_expr::{ExprSchemable, ident};
+
+use super::Planner;
+use super::expressions::{is_aggregate, refuse_windows};
+use super::rows::Attribute;
+use super::scope::Scope;
+use crate::delta::expr::spark::functions::aggregates::Aggregation;
+use crate::delta::expr::spark::functions::lambdas::{self, Lambda};
+use crate::delta::expr::spark::functions::{self, library};
+use crate::delta::expr::spark::kernel;
+use crate::delta::expr::spark::syntax::{self, Call, Form, SortKey};
+use crate::delta::expr::spark::term::{Term, is_input};
+use crate::delta::expr::spark::values::Type;
+use crate::delta::expr::spark::values::coercion::{require_computable, require_ordered};
+use crate::delta::{Result, bail};
+
+/// They take no arguments, and depend on when and on what a query runs.
+pub const SESSION_FUNCTIONS: [&str; 6] =
+    ["curdate", "current_date", "current_timestamp", "input_file_name", "localtimestamp", "now"];
+
+impl Planner<'_> {
+    pub fn call(&mut self, call: &Call, scope: Scope<'_>) -> Result<Term> {
+        let name = call.name.as_str();
+        if library().is_aggregate(name) {
+            return self.aggregation(call, scope)?.build();
+        }
+        if !SESSION_FUNCTIONS.contains(&name) {
+            library().require(name)?;
+        }
+        if library().is_generator(name) {
+            bail!(
+                Invalid,
+                "{name} gives rows, so it cannot stand here.",
+                hint = "Select it alone, or use LATERAL VIEW."
+            );
+        }
+        refuse_clauses(call)?;
+        if call.arguments.iter().any(|argument| matches!(argument.form, Form::Lambda { .. })) {
+            return self.with_lambdas(call, scope);
+        }
+        if SESSION_FUNCTIONS.contains(&name) || (name == "unix_timestamp" && call.arguments.is_empty()) {
+            return self.of_session(call, scope);
+        }
+        let result = functions::call(name, self.arguments(call, scope)?)?;
+        self.random_calls += usize::from(call.arguments.is_empty() && result.expr.is_volatile());
+        Ok(Term::new(result.expr, result.kind))
+    }
+
+    pub fn arguments(&mut self, call: &Call, scope: Scope<'_>) -> Result<Vec<Term>> {
+        let mut arguments = Vec::new();
+        for argument in &call.arguments {
+            match &argument.form {
+                Form::Star { qualifier, except } if call.name.starts_with(char::is_alphabetic) => {
+                    arguments.extend(scope.star(qualifier, except)?.into_iter().map(|attribute| attribute.term));
+                }
+                Form::Named(value, name) if call.name == "struct" => {
+                    arguments.push(Term { name: Some(name.clone()), ..self.term(value, scope)? });
+                }
+                _ => arguments.push(self.term(argument, scope)?),
+            }
+        }
+        Ok(arguments)
+    }
+
+    fn of_session(&mut self, call: &Call, scope: Scope<'_>) -> Result<Term> {
+        if !call.arguments.is_empty() {
+            bail!(Invalid, "{} takes no arguments.", call.name);
+        }
+        let now = Term::literal(self.now, Type::Timestamp)?;
+        match call.name.as_str() {
+            "curdate" | "current_date" => now.cast(&Type::Date),
+            "localtimestamp" => now.cast(&Type::TimestampNtz),
+            "unix_timestamp" => now.cast(&Type::Long),
+            "input_file_name" => {
+                let Ok(Some(path)) = scope.find(&["_metadata".into(), "file_path".into()]) else {
+                    bail!(Unsupported, "input_file_name works only directly on one table.");
+                };
+                let spelled = kernel::Call::new(&call.name, vec![path]);
+                Ok(spelled.rows(Type::String, |row| row[0].text().replacen("file:/", "file:///", 1)))
+            }
+            _ => Ok(now),
+        }
+    }
+
+    fn aggregation(&mut self, call: &Call, scope: Scope<'_>) -> Result<Aggregation> {
+        // Inside an aggregate, a name means a column, even in `ORDER BY`.
+        let inside = Scope { prefers_aliases: scope.prefers_aliases && call.window.is_some(), ..scope };
+        let args = if is_count_of_rows(call) {
+            vec![Term::literal(1_i64, Type::Long)?]
+        } else {
+            self.arguments(call, inside)?
+        };
+        for argument in &args {
+            refuse_windows(argument, &call.name)?;
+            if call.window.is_none() && argument.contains(is_aggregate) {
+                bail!(
+                    Invalid,
+                    "an aggregate cannot stand inside {}.",
+                    call.name,
+                    hint = "Select it in a subquery first."
+                );
+            }
+            if argument.expr.contains_outer() && !argument.expr.any_column_refs() {
+                bail!(Unsupported, "an aggregate of the outer query's columns is not supported in a subquery.");
+            }
+        }
+        if call.window.is_some() && call.is_distinct {
+            bail!(Unsupported, "DISTINCT over a window is not supported.", hint = "Use size(collect_set(…) OVER (…)).");
+        }
+        let mut within_group = Vec::new();
+        for key in &call.within_group {
+            let value = self.row_term(&key.value, inside)?;
+            within_group.push((value.clone(), sort_key(value, key)?));
+        }
+        let filter = call.filter.as_ref().map(|filter| self.row_condition(filter, inside, false)).transpose()?;
+        Ok(Aggregation {
+            name: call.name.clone(),
+            args,
+            is_distinct: call.is_distinct,
+            ignores_nulls: call.ignores_nulls,
+            filter: filter.map(|filter| filter.expr),
+            within_group,
+            row_order: scope.rows.order.clone(),
+            window: call.window.as_ref().map(|window| self.window(window, scope)).transpose()?,
+        })
+    }
+
+    fn with_lambdas(&mut self, call: &Call, scope: Scope<'_>) -> Result<Term> {
+        let plain = call.arguments.iter().take_while(|argument| !matches!(argument.form, Form::Lambda { .. })).count();
+        let (plain, lambdas) = call.arguments.split_at(plain);
+        let mut arguments = Vec::new();
+        for argument in plain {
+            let argument = self.term(argument, scope)?;
+            require_computable(&argument.kind)?;
+            arguments.push(argument);
+        }
+        let mut bind = |at: usize, kinds: &[Type]| self.lambda(&lambdas[at], kinds, scope);
+        lambdas::apply(kernel::Call::new(&call.name, arguments), lambdas.len(), &mut bind)
+    }
+
+    fn lambda(&mut self, lambda: &syntax::Expr, kinds: &[Type], scope: Scope<'_>) -> Result<Lambda> {
+        let Form::Lambda { parameters: names, body } = &lambda.form else {
+            bail!(Invalid, "a lambda is missing here.")
+        };
+        if names.len() > kinds.len() {
+            bail!(Invalid, "this lambda takes at most {}.", crate::words::count(kinds.len(), "parameter"));
+        }
+        let mut visible = scope.parameters.to_vec();
+        for (name, kind) in names.iter().zip(kinds) {
+            let column = ident(format!("\0parameter {}", visible.len()));
+            visible.push(Attribute::new(name, Term::new(column, kind.clone())));
+        }
+        let body = self.term(body, Scope { parameters: &visible, ..scope })?;
+        let parameters: Vec<Term> = visible.drain(scope.parameters.len()..).map(|parameter| parameter.term).collect();
+        let mut captured: Vec<Term> = Vec::new();
+        body.expr.apply(|part| {
+            if !is_input(part) {
+                return Ok(TreeNodeRecursion::Continue);
+            }
+            if !parameters.iter().chain(&captured).any(|known| known.expr == *part) {
+                captured.push(match visible.iter().find(|outer| outer.term.expr == *part) {
+                    Some(outer) => outer.term.clone(),
+                    None => Term::new(
+                        part.clone(),
+                        Type::Opaque("captured".into(), part.get_type(scope.rows.plan.schema())?),
+                    ),
+                });
+            }
+            Ok(TreeNodeRecursion::Jump)
+        })?;
+        Ok(Lambda { parameters, captured, body })
+    }
+}
+
+pub fn refuse_clauses(call: &Call) -> Result<()> {
+    let has_clause = call.filter.is_some() || call.window.is_some() || !call.within_group.is_empty();
+    if has_clause || call.is_distinct || call.ignores_nulls {
+        bail!(Invalid, "{} is not an aggregate, so it takes no DISTINCT, FILTER, OVER or the like.", call.name);
+    }
+    Ok(())
+}
+
+pub fn is_count_of_rows(call: &Call) -> bool {
+    let [only] = &call.arguments[..] else { return false };
+    call.name == "count"
+        && !call.is_distinct
+        && matches!(&only.form, Form::Star { qualifier, .. } if qualifier.is_empty())
+}
+
+pub fn sort_key(value: Term, key: &SortKey) -> Result<Sort> {
+    require_ordered(&value.kind).map_err(|error| error.at(key.value.position))?;
+    // Arrow would move the nulls inside a value along with those around it.
+    if value.kind.is_nested() && key.nulls_first != key.is_ascending {
+        bail!(
+            Unsupported,
+            "NULLS FIRST or LAST is not supported for {}.",
+            value.kind,
+            hint = "Sort by `… IS NULL` first."
+        );
+    }
+    Ok(value.expr.sort(key.is_ascending, key.nulls_first))
+}

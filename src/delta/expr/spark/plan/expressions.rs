@@ -1,0 +1,161 @@
+//! From an expression's syntax to a typed term.
+
+use std::sync::Arc;
+
+use deltalake::datafusion::common::Spans;
+use deltalake::datafusion::logical_expr::expr::{Exists, InSubquery};
+use deltalake::datafusion::logical_expr::{Expr, LogicalPlan, Operator, Subquery};
+
+use super::Planner;
+use super::rows::{Attribute, Rows};
+use super::scope::Scope;
+use crate::delta::expr::spark::functions::conditions::{comparable, connect};
+use crate::delta::expr::spark::functions::structs::field;
+use crate::delta::expr::spark::syntax::{self, Call, Form, Query};
+use crate::delta::expr::spark::term::Term;
+use crate::delta::expr::spark::values::Value;
+use crate::delta::{Result, bail, error};
+
+impl Planner<'_> {
+    pub fn term(&mut self, expression: &syntax::Expr, scope: Scope<'_>) -> Result<Term> {
+        let checked = self.unchecked_term(&expression.form, scope).and_then(|term| term.check_size().map(|()| term));
+        checked.map_err(|error| error.at(expression.position))
+    }
+
+    fn unchecked_term(&mut self, form: &Form, scope: Scope<'_>) -> Result<Term> {
+        match form {
+            Form::Literal(value, kind) => Term::literal(value.clone(), kind.clone()),
+            Form::Name(parts) => self.name(parts, scope),
+            Form::Field(whole, name) => field(self.term(whole, scope)?, name),
+            Form::Call(call) => self.call(call, scope),
+            Form::Cast { value, to, is_try } => {
+                let cast = self.term(value, scope)?.convert(to, *is_try)?;
+                Ok(Term::new(cast.expr, cast.kind))
+            }
+            Form::Subquery(query) => {
+                let (rows, column) = self.one_column(query, scope)?;
+                let kind = column.term.kind.clone();
+                Ok(Term::new(Expr::ScalarSubquery(self.subquery(rows, column)?), kind))
+            }
+            Form::Exists(query) => {
+                let subquery = subquery_of(self.query(query, Some(scope.rows))?.plan);
+                Ok(Term::condition(Expr::Exists(Exists { subquery, negated: false })))
+            }
+            Form::InSubquery(value, query) => {
+                let value = self.term(value, scope)?;
+                let (rows, column) = self.one_column(query, scope)?;
+                let mut sides = comparable(vec![value, column.term])?;
+                let subquery = self.subquery(rows, Attribute::new(column.name, sides.remove(1)))?;
+                Ok(Term::condition(Expr::InSubquery(InSubquery::new(Box::new(sides.remove(0).expr), subquery, false))))
+            }
+            Form::Star { .. } => bail!(Invalid, "`*` cannot stand here."),
+            Form::Lambda { .. } => bail!(Invalid, "a lambda can only be given to a function such as transform."),
+            Form::Named(_, name) => {
+                bail!(Invalid, "the name `{name}` cannot be given here.", hint = "Is a comma missing?")
+            }
+        }
+    }
+
+    fn name(&mut self, parts: &[String], scope: Scope<'_>) -> Result<Term> {
+        if let Some(found) = scope.find(parts)? {
+            return Ok(found);
+        }
+        let name = parts.join(".").to_lowercase();
+        if matches!(name.as_str(), "current_date" | "current_timestamp") {
+            return self.call(&Call { name, ..Call::default() }, scope);
+        }
+        Err(scope.unknown(parts))
+    }
+
+    fn one_column(&mut self, query: &Query, scope: Scope<'_>) -> Result<(Rows, Attribute)> {
+        let mut rows = self.query(query, Some(scope.rows))?;
+        if rows.attributes.len() != 1 {
+            bail!(Unsupported, "a subquery here can give only one column.", hint = "Use EXISTS, or a join.");
+        }
+        let column = rows.attributes.remove(0);
+        Ok((rows, column))
+    }
+
+    fn subquery(&mut self, rows: Rows, column: Attribute) -> Result<Subquery> {
+        Ok(subquery_of(self.project(rows.plan, vec![column], Vec::new())?.plan))
+    }
+
+    /// A term without aggregates or windows.
+    pub fn row_term(&mut self, expression: &syntax::Expr, scope: Scope<'_>) -> Result<Term> {
+        per_row(self.term(expression, scope)?, expression)
+    }
+
+    /// Where it may join tables, its equalities stay bare, so that they can be the join's keys.
+    pub fn row_condition(&mut self, expression: &syntax::Expr, scope: Scope<'_>, may_join: bool) -> Result<Term> {
+        let condition = match &expression.form {
+            Form::Call(call) if may_join && call.name == "and" => {
+                let mut parts = Vec::new();
+                for part in &call.arguments {
+                    parts.push(self.condition(part, scope)?);
+                }
+                connect(Operator::And, parts, is_key_pair)?
+            }
+            _ => self.condition(expression, scope)?,
+        };
+        per_row(condition, expression)
+    }
+
+    pub fn condition(&mut self, expression: &syntax::Expr, scope: Scope<'_>) -> Result<Term> {
+        self.term(expression, scope)?.into_condition().map_err(|error| error.at(expression.position))
+    }
+
+    pub fn constant_term(&mut self, expression: &syntax::Expr) -> Result<Term> {
+        self.row_term(expression, Scope::of(&Rows::unit()?, None))
+    }
+
+    /// A whole number that is not negative, as `LIMIT` takes.
+    pub fn count(&mut self, expression: &syntax::Expr) -> Result<usize> {
+        let term = self.constant_term(expression)?;
+        match term.constant()? {
+            Some(Value::Int(count @ 0..)) if term.kind.is_integral() => Ok(count as usize),
+            _ => Err(error!(Invalid, "this must be a whole number from 0 up.").at(expression.position)),
+        }
+    }
+}
+
+fn subquery_of(plan: LogicalPlan) -> Subquery {
+    Subquery { outer_ref_columns: plan.all_out_ref_exprs(), subquery: Arc::new(plan), spans: Spans::new() }
+}
+
+fn is_key_pair(condition: &Expr) -> bool {
+    let Expr::BinaryExpr(pair) = condition else { return false };
+    matches!(pair.op, Operator::Eq | Operator::IsNotDistinctFrom)
+        && pair.left.any_column_refs()
+        && pair.right.any_column_refs()
+}
+
+pub fn is_aggregate(part: &Expr) -> bool {
+    matches!(part, Expr::AggregateFunction(_))
+}
+
+pub fn is_window(part: &Expr) -> bool {
+    matches!(part, Expr::WindowFunction(_))
+}
+
+pub fn per_row(term: Term, source: &syntax::Expr) -> Result<Term> {
+    if term.contains(is_aggregate) || term.contains(is_window) {
+        let error = error!(
+            Invalid,
+            "an aggregate or a window function cannot stand here.",
+            hint = "Use HAVING, QUALIFY or a subquery."
+        );
+        return Err(error.at(source.position));
+    }
+    Ok(term)
+}
+
+pub fn refuse_windows(term: &Term, inside: &str) -> Result<()> {
+    if term.contains(is_window) {
+        bail!(
+            Unsupported,
+            "a window function inside {inside} is not supported.",
+            hint = "Select it in a subquery first."
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,158 @@
+//! Windows and their frames, and the steps of a plan that work them out.
+
+use deltalake::datafusion::common::ScalarValue;
+use deltalake::datafusion::common::tree_node::{Transformed, TreeNode};
+use deltalake::datafusion::logical_expr::{
+    self, Expr, LogicalPlan, WindowFrame, WindowFrameBound, WindowFrameUnits, ident,
+};
+
+use super::Planner;
+use super::calls::sort_key;
+use super::expressions::{is_window, refuse_windows};
+use super::scope::Scope;
+use crate::delta::expr::spark::functions::windows::Window;
+use crate::delta::expr::spark::kernel::Call;
+use crate::delta::expr::spark::syntax::{self, Bound, Frame};
+use crate::delta::expr::spark::term::Term;
+use crate::delta::expr::spark::values::coercion::require_ordered;
+use crate::delta::expr::spark::values::{Type, Unit};
+use crate::delta::model::civil::DAY_MICROS;
+use crate::delta::model::schema::{same_name, unknown_name};
+use crate::delta::{Result, bail};
+
+impl Planner<'_> {
+    pub fn window(&mut self, window: &syntax::Window, scope: Scope<'_>) -> Result<Window> {
+        let window = defined(window, scope.windows)?;
+        let mut partition = Vec::new();
+        for key in &window.partition {
+            partition.push(self.window_key(key, scope)?.expr);
+        }
+        let mut keys = Vec::new();
+        for key in &window.order {
+            keys.push(self.window_key(&key.value, scope)?);
+        }
+        let frame = match &window.frame {
+            Some(frame) => self.frame(frame, &mut keys)?,
+            None => WindowFrame::new((!keys.is_empty()).then_some(false)),
+        };
+        let order = keys.into_iter().zip(&window.order).map(|(value, key)| sort_key(value, key));
+        Ok(Window { partition, order: order.collect::<Result<_>>()?, frame })
+    }
+
+    fn window_key(&mut self, key: &syntax::Expr, scope: Scope<'_>) -> Result<Term> {
+        let key = self.term(key, scope)?;
+        require_ordered(&key.kind)?;
+        refuse_windows(&key, "a window")?;
+        if key.kind == Type::Null { key.cast(&Type::Int) } else { Ok(key) }
+    }
+
+    /// A range around a time is counted in its days or microseconds, so such a key becomes a number.
+    fn frame(&mut self, frame: &Frame, keys: &mut [Term]) -> Result<WindowFrame> {
+        if matches!(frame.start, Bound::Following(None)) || matches!(frame.end, Bound::Preceding(None)) {
+            bail!(Invalid, "this frame ends before it starts.");
+        }
+        let start = self.bound(&frame.start, frame.is_range, keys)?;
+        let end = self.bound(&frame.end, frame.is_range, keys)?;
+        if !frame.is_range || (start.is_unbounded() && end.is_unbounded()) {
+            return Ok(WindowFrame::new_bounds(WindowFrameUnits::Rows, start, end));
+        }
+        let has_distance =
+            [&start, &end].iter().any(|bound| !bound.is_unbounded() && **bound != WindowFrameBound::CurrentRow);
+        match keys {
+            [] => bail!(Invalid, "a RANGE frame needs an ORDER BY."),
+            [key] if has_distance && (key.kind.is_datetime() || key.kind.is_integral()) => {
+                *key = Call::new("as_count", vec![key.clone()]).rows(Type::Long, |row| row[0].int());
+            }
+            _ => {}
+        }
+        Ok(WindowFrame::new_bounds(WindowFrameUnits::Range, start, end))
+    }
+
+    fn bound(&mut self, bound: &Bound, is_range: bool, keys: &[Term]) -> Result<WindowFrameBound> {
+        let (Bound::Preceding(offset) | Bound::Following(offset)) = bound else {
+            return Ok(WindowFrameBound::CurrentRow);
+        };
+        let offset = match offset {
+            None => ScalarValue::UInt64(None),
+            Some(offset) if is_range => self.distance(offset, keys)?,
+            Some(offset) => ScalarValue::UInt64(Some(self.count(offset)? as u64)),
+        };
+        Ok(if matches!(bound, Bound::Preceding(_)) {
+            WindowFrameBound::Preceding(offset)
+        } else {
+            WindowFrameBound::Following(offset)
+        })
+    }
+
+    fn distance(&mut self, offset: &syntax::Expr, keys: &[Term]) -> Result<ScalarValue> {
+        let [key] = keys else {
+            bail!(Invalid, "a RANGE frame with a distance needs exactly one key in its ORDER BY.")
+        };
+        let offset = self.constant_term(offset)?;
+        let value = offset.required_constant("a frame's distance")?;
+        if value.is_null() || value.digits() < 0 || value.float() < 0.0 {
+            bail!(Unsupported, "a frame's distance must be a number from 0 up.");
+        }
+        let is_counted = key.kind.is_integral() || key.kind == Type::Date;
+        let distance = match (&key.kind, offset.kind) {
+            (Type::Date, Type::Interval(_, Unit::Day)) => Term::literal(value.int() / DAY_MICROS, Type::Long)?,
+            (kind, Type::Interval(_, last)) if kind.is_timestamp() && last >= Unit::Day => {
+                Term::literal(value, Type::Long)?
+            }
+            (_, own) if own.is_numeric() && is_counted => Term::literal(value, own)?.cast(&Type::Long)?,
+            (kind, own) if own.is_numeric() && kind.is_numeric() => Term::literal(value, own)?.cast(kind)?,
+            (kind, own) => {
+                bail!(Unsupported, "a RANGE of {own} around {kind} is not supported.", hint = "Give it in days.")
+            }
+        };
+        match distance.expr {
+            Expr::Literal(distance, _) => Ok(distance),
+            _ => bail!(Invalid, "a frame's distance does not fit the type {}.", key.kind),
+        }
+    }
+
+    /// Adds a column for each window function in `uses`, and puts the column in its place.
+    pub fn add_windows(&mut self, mut plan: LogicalPlan, uses: Vec<&mut Expr>) -> Result<LogicalPlan> {
+        let mut calls = Vec::new();
+        for expression in uses {
+            let replaced = std::mem::take(expression).transform_up(|part| match is_window(&part) {
+                true => Ok(Transformed::yes(self.column_for(part, "window", &mut calls))),
+                false => Ok(Transformed::no(part)),
+            });
+            *expression = replaced?.data;
+        }
+        let keys = |call: &Expr| match call {
+            Expr::WindowFunction(call) => (call.params.partition_by.clone(), call.params.order_by.clone()),
+            _ => Default::default(),
+        };
+        while let Some((first, _)) = calls.first() {
+            let shared = keys(first);
+            let step = calls.extract_if(.., |(call, _)| keys(call) == shared).map(|(call, name)| call.alias(name));
+            plan = LogicalPlan::Window(logical_expr::Window::try_new(step.collect(), plan.into())?);
+        }
+        Ok(plan)
+    }
+
+    /// The column that will hold a call's result. `calls` has each call once, with its column's name.
+    pub fn column_for(&mut self, call: Expr, stem: &str, calls: &mut Vec<(Expr, String)>) -> Expr {
+        if let Some((_, name)) = calls.iter().find(|(known, _)| *known == call) {
+            return ident(name);
+        }
+        let name = self.fresh_name(stem);
+        calls.push((call, name.clone()));
+        ident(name)
+    }
+}
+
+/// The window itself, or the one that it names.
+pub fn defined<'a>(
+    mut window: &'a syntax::Window,
+    windows: &'a [(String, syntax::Window)],
+) -> Result<&'a syntax::Window> {
+    for _ in 0..=windows.len() {
+        let Some(name) = &window.name else { return Ok(window) };
+        let found = windows.iter().find(|(known, _)| same_name(known, name));
+        window = &found.ok_or_else(|| unknown_name("window", name, windows.iter().map(|(known, _)| known.as_str())))?.1;
+    }
+    bail!(Invalid, "a window is defined by itself.")
+}

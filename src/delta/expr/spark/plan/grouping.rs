@@ -1,0 +1,174 @@
+//! `GROUP BY`: the step that aggregates, and the rule that nothing else is read after it.
+
+use arrow::datatypes::DataType;
+use deltalake::datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
+use deltalake::datafusion::functions_aggregate::count::count;
+use deltalake::datafusion::logical_expr::{Aggregate, Expr, GroupingSet, LogicalPlan, cast, ident, lit};
+use itertools::Itertools;
+
+use super::Planner;
+use super::expressions::{is_aggregate, is_window, per_row};
+use super::rows::{Attribute, Rows, with_columns};
+use super::scope::{Scope, lookup};
+use crate::delta::expr::spark::syntax::{self, Form, Grouping};
+use crate::delta::expr::spark::term::Term;
+use crate::delta::expr::spark::values::coercion::require_ordered;
+use crate::delta::expr::spark::values::{Type, Value};
+use crate::delta::{Error, Result, bail, error};
+
+#[derive(Default)]
+pub struct Groups {
+    pub keys: Vec<Term>,
+    /// Each lists positions in `keys`.
+    pub sets: Option<Vec<Vec<usize>>>,
+}
+
+/// What can be read after an aggregation.
+struct Aggregated<'a> {
+    input: &'a [Attribute],
+    /// Each key, and its column.
+    keys: Vec<(Expr, Expr)>,
+    /// The keys' columns in the order of the bits that say which ones a grouping set leaves out.
+    bits: Option<Vec<Expr>>,
+    calls: Vec<(Expr, String)>,
+    /// Columns that later steps add.
+    later: &'a [Expr],
+}
+
+impl Planner<'_> {
+    /// The scope's aliases are the select list.
+    pub fn groups(&mut self, grouping: &Grouping, scope: Scope<'_>) -> Result<Groups> {
+        let (typed, sets) = match grouping {
+            Grouping::All => {
+                let is_key = |term: &&Term| !term.contains(is_aggregate) && !term.contains(is_window);
+                let keys = scope.aliases.iter().map(|output| &output.term).filter(is_key);
+                return Ok(Groups { keys: keys.cloned().collect(), sets: None });
+            }
+            Grouping::Keys(keys) => (keys, None),
+            Grouping::Sets { keys, sets } => (keys, Some(sets.clone())),
+        };
+        let mut keys = Vec::new();
+        for key in typed {
+            let term = match (by_position(key, scope.aliases)?, &key.form) {
+                (Some(output), _) => output,
+                // An alias of a random value is grouped by as it is, and not drawn again.
+                (None, Form::Name(parts)) if lookup(&scope.rows.attributes, parts)?.is_none() => {
+                    self.term(key, Scope { prefers_aliases: true, ..scope })?
+                }
+                _ => self.term(key, scope)?,
+            };
+            keys.push(per_row(term, key)?);
+        }
+        Ok(Groups { keys, sets })
+    }
+
+    /// Rewrites `uses` to read the aggregation's columns. `later` are columns that come after it.
+    pub fn aggregate(
+        &mut self,
+        rows: Rows,
+        groups: Groups,
+        uses: Vec<&mut Expr>,
+        later: &[Expr],
+    ) -> Result<LogicalPlan> {
+        let mut computed = Vec::new();
+        let mut keys = Vec::new();
+        for Term { expr, kind, .. } in groups.keys {
+            require_ordered(&kind)?;
+            let column = match expr {
+                Expr::Column(_) => expr.clone(),
+                _ => self.column_for(expr.clone(), "key", &mut computed),
+            };
+            keys.push((expr, column));
+        }
+        let columns_of = |set: &Vec<usize>| set.iter().map(|&key| keys[key].1.clone()).unique().collect_vec();
+        let sets = groups.sets.filter(|_| !keys.is_empty());
+        let sets = sets.map(|sets| GroupingSet::GroupingSets(sets.iter().map(columns_of).collect()));
+        let bits = sets.as_ref().map(|sets| sets.distinct_expr().into_iter().cloned().collect());
+        let group = match sets {
+            Some(sets) => vec![Expr::GroupingSet(sets)],
+            None => columns_of(&(0..keys.len()).collect()),
+        };
+        let mut aggregated = Aggregated { input: &rows.attributes, keys, bits, calls: Vec::new(), later };
+        for expression in uses {
+            *expression = self.after_aggregation(std::mem::take(expression), &mut aggregated)?;
+        }
+        let mut calls = aggregated.calls;
+        if calls.is_empty() && group.is_empty() {
+            self.column_for(count(lit(1_i64)), "count", &mut calls);
+        }
+        let named = |pairs: Vec<(Expr, String)>| pairs.into_iter().map(|(value, name)| value.alias(name)).collect();
+        let input = with_columns(rows.plan, named(computed))?;
+        Ok(LogicalPlan::Aggregate(Aggregate::try_new(input.into(), group, named(calls))?))
+    }
+
+    fn after_aggregation(&mut self, expression: Expr, aggregated: &mut Aggregated<'_>) -> Result<Expr> {
+        if let Some(column) = aggregated.column_of(&expression) {
+            return Ok(column);
+        }
+        let rewritten = expression.transform_down(|part| {
+            let replacement = match (&part, aggregated.column_of(&part)) {
+                (Expr::Literal(..), _) => return Ok(Transformed::no(part)),
+                (_, Some(column)) => column,
+                (Expr::AggregateFunction(call), _) if call.func.name() == "grouping" => {
+                    aggregated.left_out(&call.params.args)?
+                }
+                (Expr::AggregateFunction(call), _) => {
+                    self.column_for(part.clone(), call.func.name(), &mut aggregated.calls)
+                }
+                (Expr::Column(_), _) if !aggregated.later.contains(&part) => {
+                    return Err(aggregated.ungrouped(&part).into());
+                }
+                _ => return Ok(Transformed::no(part)),
+            };
+            Ok(Transformed::new(replacement, true, TreeNodeRecursion::Jump))
+        });
+        Ok(rewritten?.data)
+    }
+}
+
+impl Aggregated<'_> {
+    fn column_of(&self, expression: &Expr) -> Option<Expr> {
+        self.keys.iter().find(|(key, _)| key == expression).map(|(_, column)| column.clone())
+    }
+
+    /// `grouping` and `grouping_id`: a bit for each of these keys, or for all, that a row's set leaves out.
+    fn left_out(&self, keys: &[Expr]) -> Result<Expr> {
+        let Some(bits) = &self.bits else {
+            bail!(Invalid, "grouping and grouping_id need ROLLUP, CUBE or GROUPING SETS.")
+        };
+        let mut columns = keys.iter().map(|key| self.column_of(key)).collect_vec();
+        if keys.is_empty() {
+            columns = self.keys.iter().map(|(_, column)| column.clone()).unique().map(Some).collect();
+        }
+        let mut number = lit(0_i64);
+        for column in columns {
+            let Some(place) = bits.iter().rev().position(|bit| Some(bit) == column.as_ref()) else {
+                bail!(Invalid, "grouping and grouping_id take only what is grouped by.");
+            };
+            let id = cast(ident(Aggregate::INTERNAL_GROUPING_ID), DataType::Int64);
+            number = (number << lit(1_i64)) | ((id >> lit(place as i64)) & lit(1_i64));
+        }
+        Ok(number)
+    }
+
+    fn ungrouped(&self, column: &Expr) -> Error {
+        let attribute = self.input.iter().find(|attribute| attribute.term.contains(|part| part == column));
+        let name = attribute.map_or_else(|| column.to_string(), |attribute| attribute.name.clone());
+        error!(
+            Invalid,
+            "`{name}` is neither grouped by nor aggregated.",
+            hint = "Add it to GROUP BY, or use any_value({name})."
+        )
+    }
+}
+
+/// The output that a bare number stands for, in `GROUP BY` and `ORDER BY`.
+pub fn by_position(key: &syntax::Expr, outputs: &[Attribute]) -> Result<Option<Term>> {
+    let Form::Literal(Value::Int(number), Type::Int) = key.form else { return Ok(None) };
+    match usize::try_from(number - 1).ok().and_then(|at| outputs.get(at)) {
+        Some(output) => Ok(Some(output.term.clone())),
+        None => {
+            Err(error!(Invalid, "there is no column {number}: the query selects {}.", outputs.len()).at(key.position))
+        }
+    }
+}

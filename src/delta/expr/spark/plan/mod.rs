@@ -1,0 +1,99 @@
+//! From a syntax tree to a plan. Every column in a plan has a name of its own, so only this module resolves names.
+
+mod calls;
+mod expressions;
+mod frames;
+mod grouping;
+mod headers;
+mod joins;
+mod queries;
+mod reshaping;
+mod rows;
+mod scope;
+mod select;
+mod tables;
+
+use std::sync::Arc;
+
+use deltalake::datafusion::common::DFSchema;
+use deltalake::datafusion::logical_expr::{EmptyRelation, Expr, LogicalPlan, LogicalPlanBuilder, ident};
+use hashbrown::HashSet;
+
+pub use calls::SESSION_FUNCTIONS;
+
+use super::Catalog;
+use super::syntax::{self, Definition};
+use super::values::Type;
+use crate::delta::Result;
+use crate::delta::model::schema::Schema;
+use rows::{Attribute, Rows};
+use scope::Scope;
+
+struct Planner<'a> {
+    /// A condition that stands alone has none.
+    catalog: Option<&'a mut dyn Catalog>,
+    /// The tables of the `WITH` clauses around, the innermost last.
+    definitions: Vec<Defined>,
+    names_given: usize,
+    relations: usize,
+    random_calls: usize,
+    /// In microseconds. It is the same throughout a query.
+    now: i64,
+}
+
+struct Defined {
+    definition: Arc<Definition>,
+    is_used: bool,
+}
+
+impl<'a> Planner<'a> {
+    fn new(catalog: Option<&'a mut dyn Catalog>) -> Self {
+        let now = chrono::Utc::now().timestamp_micros();
+        Self { catalog, definitions: Vec::new(), names_given: 0, relations: 0, random_calls: 0, now }
+    }
+
+    /// As in Spark's own plans, a number makes it unique.
+    fn fresh_name(&mut self, stem: &str) -> String {
+        self.names_given += 1;
+        format!("{}#{}", crate::words::clipped(stem, 40), self.names_given)
+    }
+}
+
+pub fn statement(text: &str, catalog: &mut dyn Catalog) -> Result<LogicalPlan> {
+    let statement = syntax::statement(text)?;
+    let rows = Planner::new(Some(catalog)).query(&statement.query, None)?.sorted()?;
+    let mut taken = HashSet::new();
+    let mut columns = Vec::new();
+    for Attribute { name, term, .. } in rows.attributes {
+        // Arrow would spell an interval otherwise.
+        let term = if matches!(term.kind, Type::Interval(..)) { term.cast(&Type::String)? } else { term };
+        columns.push(term.expr.alias(unique(name, &mut taken)));
+    }
+    let mut plan = LogicalPlanBuilder::from(rows::projection(rows.plan, columns)?);
+    if statement.is_explain {
+        plan = plan.explain(false, statement.is_analyze)?;
+    }
+    Ok(plan.build()?)
+}
+
+/// Spark lets a header repeat, but JSON and Parquet would lose a column.
+fn unique(name: String, taken: &mut HashSet<String>) -> String {
+    let mut header = name.clone();
+    let mut copy = 1;
+    while !taken.insert(header.clone()) {
+        copy += 1;
+        header = format!("{name}_{copy}");
+    }
+    header
+}
+
+/// Over a table's columns, under their own names.
+pub fn condition(text: &str, schema: &Schema) -> Result<Expr> {
+    let mut attributes = Vec::new();
+    for column in &schema.columns {
+        attributes.push(Attribute::of_column(column, ident(&column.name))?);
+    }
+    let input = EmptyRelation { produce_one_row: false, schema: Arc::new(DFSchema::try_from(schema.arrow.clone())?) };
+    let rows = Rows::new(LogicalPlan::EmptyRelation(input), attributes);
+    Ok(Planner::new(None).row_condition(&syntax::condition(text)?, Scope::of(&rows, None), false)?.expr)
+}

@@ -1,0 +1,106 @@
+//! Whole queries: `WITH`, set operations and `LIMIT`.
+
+use std::sync::Arc;
+
+use deltalake::datafusion::logical_expr::{LogicalPlanBuilder, ident};
+
+use super::rows::{Attribute, Rows, projection};
+use super::scope::Scope;
+use super::{Defined, Planner};
+use crate::delta::expr::spark::syntax::{Body, Query, SetOperator, SortKey};
+use crate::delta::expr::spark::term::Term;
+use crate::delta::expr::spark::values::coercion::{common, require_computable, require_ordered};
+use crate::delta::model::schema::same_name;
+use crate::delta::{Result, bail};
+
+impl Planner<'_> {
+    pub fn query(&mut self, query: &Query, outer: Option<&Rows>) -> Result<Rows> {
+        let before = self.definitions.len();
+        for definition in &query.with {
+            self.definitions.push(Defined { definition: Arc::new(definition.clone()), is_used: false });
+        }
+        let rows = self.body(&query.body, &query.order, outer)?;
+        self.definitions.truncate(before);
+        let limit = query.limit.as_ref().map(|limit| self.count(limit)).transpose()?;
+        let offset = query.offset.as_ref().map(|offset| self.count(offset)).transpose()?;
+        if limit.is_none() && offset.is_none() {
+            return Ok(rows);
+        }
+        let mut rows = rows.sorted()?;
+        rows.plan = LogicalPlanBuilder::from(rows.plan).limit(offset.unwrap_or(0), limit)?.build()?;
+        Ok(rows)
+    }
+
+    /// A table of a `WITH` clause is planned anew wherever it is named.
+    pub fn defined_table(&mut self, name: &str) -> Result<Option<Rows>> {
+        let is_named = |own: &Defined| own.definition.alias.name.as_ref().is_some_and(|own| same_name(own, name));
+        let Some(at) = self.definitions.iter().rposition(is_named) else { return Ok(None) };
+        let mut hidden = self.definitions.split_off(at);
+        let definition = hidden[0].definition.clone();
+        let was_used = std::mem::replace(&mut hidden[0].is_used, true);
+        let random_calls = self.random_calls;
+        let rows = self.query(&definition.query, None)?;
+        self.definitions.extend(hidden);
+        if was_used && self.random_calls > random_calls {
+            bail!(Unsupported, "`{name}` has random values, so it can be used only once.");
+        }
+        rows.named(&definition.alias).map(Some)
+    }
+
+    fn body(&mut self, body: &Body, order: &[SortKey], outer: Option<&Rows>) -> Result<Rows> {
+        let rows = match body {
+            Body::Select(select) => return self.select(select, order, outer),
+            Body::Nested(query) => self.query(query, outer)?,
+            Body::Set { operator, keeps_duplicates, left, right } => {
+                let left = self.body(left, &[], outer)?;
+                let right = self.body(right, &[], outer)?;
+                self.set_operation(*operator, *keeps_duplicates, left, right)?
+            }
+        };
+        if order.is_empty() {
+            return Ok(rows);
+        }
+        let order = self.order(order, Scope { aliases: &rows.attributes, ..Scope::of(&rows, outer) })?;
+        self.project(rows.plan, rows.attributes, order)
+    }
+
+    fn set_operation(
+        &mut self,
+        operator: SetOperator,
+        keeps_duplicates: bool,
+        left: Rows,
+        right: Rows,
+    ) -> Result<Rows> {
+        if left.attributes.len() != right.attributes.len() {
+            bail!(Invalid, "one side has {} columns, and the other {}.", left.attributes.len(), right.attributes.len());
+        }
+        let is_appended = operator == SetOperator::Union && keeps_duplicates;
+        let mut outputs = Vec::new();
+        let mut left_columns = Vec::new();
+        let mut right_columns = Vec::new();
+        for (own, other) in left.attributes.into_iter().zip(right.attributes) {
+            if own.term.kind != other.term.kind {
+                require_computable(&own.term.kind).and(require_computable(&other.term.kind))?;
+            }
+            let kind = common([&own.term.kind, &other.term.kind])?;
+            if !is_appended {
+                require_ordered(&kind)?;
+            }
+            // A union's sides share their names, and a join's must differ.
+            let name = self.fresh_name(&own.name);
+            let other_name = if operator == SetOperator::Union { name.clone() } else { self.fresh_name(&other.name) };
+            left_columns.push(own.term.cast(&kind)?.expr.alias(&name));
+            right_columns.push(other.term.cast(&kind)?.expr.alias(other_name));
+            outputs.push(Attribute::new(own.name, Term::new(ident(name), kind)));
+        }
+        let left = projection(left.plan, left_columns)?;
+        let right = projection(right.plan, right_columns)?;
+        let plan = match operator {
+            SetOperator::Union if keeps_duplicates => LogicalPlanBuilder::from(left).union(right)?.build()?,
+            SetOperator::Union => LogicalPlanBuilder::from(left).union_distinct(right)?.build()?,
+            SetOperator::Intersect => LogicalPlanBuilder::intersect(left, right, keeps_duplicates)?,
+            SetOperator::Except => LogicalPlanBuilder::except(left, right, keeps_duplicates)?,
+        };
+        Ok(Rows::new(plan, outputs))
+    }
+}

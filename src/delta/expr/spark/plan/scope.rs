@@ -1,0 +1,154 @@
+//! What a name means at one place in a query.
+
+use deltalake::datafusion::common::ExprSchema;
+use deltalake::datafusion::common::tree_node::{Transformed, TreeNode};
+use deltalake::datafusion::logical_expr::Expr;
+use itertools::Itertools;
+
+use super::rows::{Attribute, Rows, Visibility};
+use crate::delta::expr::spark::functions::structs::{field, nth_field};
+use crate::delta::expr::spark::syntax::Window;
+use crate::delta::expr::spark::term::Term;
+use crate::delta::model::schema::{same_name, unknown_name};
+use crate::delta::{Error, Result, bail};
+
+#[derive(Clone, Copy)]
+pub struct Scope<'a> {
+    pub rows: &'a Rows,
+    /// Of the select list.
+    pub aliases: &'a [Attribute],
+    /// As `ORDER BY` does. Elsewhere a column comes first.
+    pub prefers_aliases: bool,
+    /// Of the lambdas around, the innermost last.
+    pub parameters: &'a [Attribute],
+    pub windows: &'a [(String, Window)],
+    /// The rows of the query around a subquery.
+    pub outer: Option<&'a Rows>,
+}
+
+impl<'a> Scope<'a> {
+    pub fn of(rows: &'a Rows, outer: Option<&'a Rows>) -> Self {
+        Self { rows, aliases: &[], prefers_aliases: false, parameters: &[], windows: &[], outer }
+    }
+
+    /// `None` where nothing has that name.
+    pub fn find(&self, parts: &[String]) -> Result<Option<Term>> {
+        if let Some(parameter) = self.parameters.iter().rfind(|parameter| same_name(&parameter.name, &parts[0])) {
+            return with_fields(parameter, parts, 0).map(Some);
+        }
+        if self.prefers_aliases
+            && let Some(alias) = lookup(self.aliases, parts)?
+        {
+            return Ok(Some(alias));
+        }
+        if let Some(column) = lookup(&self.rows.attributes, parts)? {
+            return Ok(Some(column));
+        }
+        if let Some(alias) = lookup(self.aliases, parts)? {
+            return alias.copy().map(Some);
+        }
+        let Some(outer) = self.outer else { return Ok(None) };
+        lookup(&outer.attributes, parts)?.map(|term| seen_from_inside(term, outer)).transpose()
+    }
+
+    pub fn unknown(&self, parts: &[String]) -> Error {
+        let name = if self.is_table(&parts[0]) { parts.get(1).unwrap_or(&parts[0]) } else { &parts[0] };
+        let known = self.rows.attributes.iter().chain(self.aliases).filter(|attribute| attribute.is_listed());
+        let error = unknown_name("column", name, known.map(|attribute| &*attribute.name));
+        Error { message: format!("there is no column `{}`.", parts.join(".")), ..error }
+    }
+
+    pub fn is_table(&self, name: &str) -> bool {
+        let attributes = self.rows.attributes.iter().chain(self.outer.into_iter().flat_map(|outer| &outer.attributes));
+        attributes.flat_map(|attribute| &attribute.qualifier).any(|part| same_name(part, name))
+    }
+
+    /// `*`, `table.*` or `struct.*`.
+    pub fn star(&self, qualifier: &[String], except: &[String]) -> Result<Vec<Attribute>> {
+        let is_meant = |attribute: &&Attribute| match qualifier {
+            [] => attribute.is_listed(),
+            _ => attribute.visibility != Visibility::ByName && is_qualified_by(attribute, qualifier),
+        };
+        let mut found = self.rows.attributes.iter().filter(is_meant).cloned().collect_vec();
+        if found.is_empty() && !qualifier.is_empty() {
+            let whole = self.find(qualifier)?.ok_or_else(|| self.unknown(qualifier))?;
+            for (at, member) in whole.kind.members().iter().enumerate() {
+                found.push(Attribute::new(&member.name, nth_field(whole.copy()?, at)));
+            }
+        }
+        for name in except {
+            let Some(unwanted) = lookup(&found, std::slice::from_ref(name))? else {
+                return Err(unknown_name("column", name, found.iter().map(|attribute| &*attribute.name)));
+            };
+            found.retain(|attribute| !same_name(&attribute.name, name) || attribute.term.expr != unwanted.expr);
+        }
+        if found.is_empty() {
+            bail!(
+                Invalid,
+                "`*` stands for no columns here.",
+                hint = "It follows a table or a struct, and needs a FROM."
+            );
+        }
+        for attribute in &mut found {
+            attribute.term.name = Some(attribute.name.clone());
+            attribute.visibility = Visibility::Everywhere;
+        }
+        Ok(found)
+    }
+}
+
+fn is_qualified_by(attribute: &Attribute, typed: &[String]) -> bool {
+    let own = &attribute.qualifier;
+    typed.len() <= own.len() && own.iter().rev().zip(typed.iter().rev()).all(|(own, typed)| same_name(own, typed))
+}
+
+/// The longest start of `parts` that is a table comes first. The parts after the column are its fields.
+pub fn lookup(attributes: &[Attribute], parts: &[String]) -> Result<Option<Term>> {
+    for at in (0..parts.len()).rev() {
+        let is_meant = |attribute: &&Attribute| {
+            same_name(&attribute.name, &parts[at])
+                && is_qualified_by(attribute, &parts[..at])
+                && (at > 0 || attribute.visibility != Visibility::AfterItsTable)
+        };
+        let mut found = attributes.iter().filter(is_meant).collect_vec();
+        if found.iter().any(|attribute| attribute.is_listed()) {
+            found.retain(|attribute| attribute.visibility != Visibility::ByName);
+        }
+        // One table's columns that differ only in case go by their exact spelling.
+        let is_one_table = found.iter().map(|attribute| &attribute.qualifier).all_equal();
+        if is_one_table && found.iter().any(|attribute| attribute.name == parts[at]) {
+            found.retain(|attribute| attribute.name == parts[at]);
+        }
+        if !found.iter().map(|attribute| &attribute.term.expr).all_equal() {
+            let mut meanings = found.iter().map(|own| own.qualifier.iter().chain([&own.name]).join("."));
+            bail!(
+                Invalid,
+                "`{}` could mean `{}`.",
+                parts[at],
+                meanings.join("` or `"),
+                hint = "Put its table's name before it."
+            );
+        }
+        if let Some(attribute) = found.first() {
+            return with_fields(attribute, parts, at).map(Some);
+        }
+    }
+    Ok(None)
+}
+
+/// `parts[at]` is the attribute's name.
+fn with_fields(attribute: &Attribute, parts: &[String], at: usize) -> Result<Term> {
+    let whole = Term { name: Some(parts[at].clone()), ..attribute.term.clone() };
+    parts[at + 1..].iter().try_fold(whole, |whole, name| field(whole, name))
+}
+
+fn seen_from_inside(term: Term, outer: &Rows) -> Result<Term> {
+    let referring = term.expr.transform_up(|part| match part {
+        Expr::Column(column) => {
+            let field = outer.plan.schema().field_from_column(&column)?.clone();
+            Ok(Transformed::yes(Expr::OuterReferenceColumn(field, column)))
+        }
+        other => Ok(Transformed::no(other)),
+    });
+    Ok(Term { expr: referring?.data, ..term })
+}

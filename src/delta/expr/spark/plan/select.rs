@@ -1,0 +1,171 @@
+//! One `SELECT`, with the `ORDER BY` that follows it.
+
+use deltalake::datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
+use deltalake::datafusion::logical_expr::expr::Sort;
+use deltalake::datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder};
+
+use super::calls::sort_key;
+use super::expressions::{is_aggregate, is_window};
+use super::grouping::{Groups, by_position};
+use super::reshaping::Generator;
+use super::rows::{Attribute, Rows, filtered};
+use super::scope::{Scope, lookup};
+use super::{Planner, headers};
+use crate::delta::expr::spark::functions::library;
+use crate::delta::expr::spark::syntax::{self, Form, Item, Select, SortKey, Source};
+use crate::delta::expr::spark::term::Term;
+use crate::delta::expr::spark::values::coercion::require_ordered;
+use crate::delta::{Result, bail, error};
+
+/// The clauses that are worked out after `WHERE`, in terms of the rows before them.
+#[derive(Default)]
+struct Clauses {
+    outputs: Vec<Attribute>,
+    generators: Vec<Generator>,
+    having: Option<Expr>,
+    qualify: Option<Expr>,
+    order: Vec<Sort>,
+}
+
+impl Clauses {
+    fn uses(&mut self) -> Vec<&mut Expr> {
+        let Self { outputs, generators, having, qualify, order } = self;
+        let outputs = outputs.iter_mut().map(|output| &mut output.term.expr);
+        let arrays = generators.iter_mut().map(|generator| &mut generator.array);
+        outputs.chain(arrays).chain(having).chain(qualify).chain(order.iter_mut().map(|key| &mut key.expr)).collect()
+    }
+
+    fn contain(&mut self, test: fn(&Expr) -> bool) -> bool {
+        self.uses().iter().any(|expression| expression.exists(|part| Ok(test(part))).unwrap_or(false))
+    }
+}
+
+impl Planner<'_> {
+    pub fn select(&mut self, select: &Select, order: &[SortKey], outer: Option<&Rows>) -> Result<Rows> {
+        let mut rows = select.from.as_ref().map_or_else(Rows::unit, |from| self.relation(from, outer))?;
+        if let Some(filter) = &select.filter {
+            let may_join = select.from.as_ref().is_some_and(|from| matches!(from.source, Source::Join(_)));
+            let condition = self.row_condition(filter, Scope::of(&rows, outer), may_join)?;
+            rows.plan = filtered(rows.plan, Some(condition.expr))?;
+        }
+        let scope = Scope { windows: &select.windows, ..Scope::of(&rows, outer) };
+        let (mut clauses, groups) = self.clauses(select, order, scope)?;
+        let is_grouped = groups.is_some() || clauses.having.is_some() || clauses.contain(is_aggregate);
+        let keeps_order =
+            !is_grouped && !select.is_distinct && clauses.generators.is_empty() && !clauses.contain(is_window);
+        if order.is_empty() && keeps_order {
+            clauses.order = rows.order.clone();
+        }
+        let mut plan = if is_grouped {
+            let generated: Vec<Expr> = clauses.generators.iter().map(Generator::column).collect();
+            self.aggregate(rows, groups.unwrap_or_default(), clauses.uses(), &generated)?
+        } else if clauses.generators.is_empty() {
+            rows.plan
+        } else {
+            rows.sorted()?.plan
+        };
+        plan = filtered(plan, clauses.having.take())?;
+        for generator in std::mem::take(&mut clauses.generators) {
+            plan = generator.apply(plan)?;
+        }
+        plan = self.add_windows(plan, clauses.uses())?;
+        plan = filtered(plan, clauses.qualify)?;
+        if select.is_distinct {
+            return self.distinct(plan, clauses.outputs, clauses.order);
+        }
+        self.project(plan, clauses.outputs, clauses.order)
+    }
+
+    fn clauses(&mut self, select: &Select, order: &[SortKey], scope: Scope<'_>) -> Result<(Clauses, Option<Groups>)> {
+        let mut clauses = Clauses::default();
+        for item in &select.items {
+            self.add_item(item, scope, &mut clauses).map_err(|error| error.at(item.value.position))?;
+        }
+        let scope = Scope { aliases: &clauses.outputs, ..scope };
+        let groups = select.grouping.as_ref().map(|grouping| self.groups(grouping, scope)).transpose()?;
+        if let Some(having) = &select.having {
+            let keys = groups.as_ref().map_or(&[][..], |groups| &groups.keys);
+            clauses.having = Some(self.having(having, keys, scope)?);
+        }
+        if let Some(qualify) = &select.qualify {
+            clauses.qualify = Some(self.condition(qualify, scope)?.expr);
+        }
+        clauses.order = self.order(order, scope)?;
+        for output in &mut clauses.outputs {
+            output.qualifier.clear();
+        }
+        Ok((clauses, groups))
+    }
+
+    fn add_item(&mut self, item: &Item, scope: Scope<'_>, clauses: &mut Clauses) -> Result<()> {
+        let scope = Scope { aliases: &clauses.outputs, ..scope };
+        let outputs = match (&item.value.form, &item.names[..]) {
+            (Form::Star { qualifier, except }, []) => scope.star(qualifier, except)?,
+            (Form::Call(call), names) if library().is_generator(&call.name) => {
+                let (generator, outputs) = self.generator(call, names, scope)?;
+                clauses.generators.push(generator);
+                outputs
+            }
+            (_, []) => {
+                let term = self.term(&item.value, scope)?;
+                vec![Attribute::new(headers::of(&item.value, scope), term)]
+            }
+            (_, [name]) => vec![Attribute::new(name, self.term(&item.value, scope)?)],
+            _ => bail!(Invalid, "only a generator, such as explode, takes several names."),
+        };
+        clauses.outputs.extend(outputs);
+        Ok(())
+    }
+
+    /// A column that is grouped by comes before an alias, and any other column after it.
+    fn having(&mut self, having: &syntax::Expr, keys: &[Term], scope: Scope<'_>) -> Result<Expr> {
+        let is_hidden = |output: &&Attribute| match lookup(&scope.rows.attributes, std::slice::from_ref(&output.name)) {
+            Ok(Some(column)) => keys.iter().any(|key| key.expr == column.expr),
+            _ => false,
+        };
+        let aliases: Vec<Attribute> = scope.aliases.iter().filter(|output| !is_hidden(output)).cloned().collect();
+        let condition = self.condition(having, Scope { aliases: &aliases, prefers_aliases: true, ..scope })?;
+        if condition.contains(is_window) {
+            return Err(
+                error!(Invalid, "HAVING cannot test a window function.", hint = "Use QUALIFY.").at(having.position)
+            );
+        }
+        Ok(condition.expr)
+    }
+
+    /// The scope's aliases are the select list.
+    pub fn order(&mut self, keys: &[SortKey], scope: Scope<'_>) -> Result<Vec<Sort>> {
+        let scope = Scope { prefers_aliases: true, ..scope };
+        if let [key] = keys
+            && let Form::Name(parts) = &key.value.form
+            && parts.join(".").eq_ignore_ascii_case("all")
+            && scope.find(parts)?.is_none()
+        {
+            return scope.aliases.iter().map(|output| sort_key(output.term.clone(), key)).collect();
+        }
+        let mut order = Vec::new();
+        for key in keys {
+            let value = by_position(&key.value, scope.aliases)?.map_or_else(|| self.term(&key.value, scope), Ok)?;
+            order.push(sort_key(value, key)?);
+        }
+        Ok(order)
+    }
+
+    /// The order can use only what is selected.
+    fn distinct(&mut self, plan: LogicalPlan, outputs: Vec<Attribute>, mut order: Vec<Sort>) -> Result<Rows> {
+        let values: Vec<Term> = outputs.iter().map(|output| output.term.clone()).collect();
+        values.iter().try_for_each(|value| require_ordered(&value.kind))?;
+        let rows = self.project(plan, outputs, Vec::new())?;
+        let as_selected = |part: Expr| match values.iter().position(|value| value.expr == part) {
+            Some(at) => Ok(Transformed::new(rows.attributes[at].term.expr.clone(), true, TreeNodeRecursion::Jump)),
+            None if matches!(part, Expr::Column(_)) => {
+                Err(error!(Invalid, "with DISTINCT, ORDER BY can use only what is selected.").into())
+            }
+            None => Ok(Transformed::no(part)),
+        };
+        for key in &mut order {
+            key.expr = std::mem::take(&mut key.expr).transform_down(as_selected)?.data;
+        }
+        self.project(LogicalPlanBuilder::from(rows.plan).distinct()?.build()?, rows.attributes, order)
+    }
+}

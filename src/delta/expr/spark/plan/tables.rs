@@ -1,0 +1,198 @@
+//! What a `FROM` clause can name.
+
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::{DataType, Field, Schema};
+use deltalake::datafusion::common::{Column, TableReference};
+use deltalake::datafusion::datasource::provider_as_source;
+use deltalake::datafusion::functions_table::generate_series::{GenSeriesArgs, GenerateSeriesTable};
+use deltalake::datafusion::logical_expr::{Expr, LogicalPlanBuilder};
+use hashbrown::HashMap;
+use itertools::Itertools;
+
+use super::Planner;
+use super::rows::{Attribute, Rows, Visibility};
+use super::scope::Scope;
+use crate::delta::expr::spark::functions::conditions::refuse_mixed_strings;
+use crate::delta::expr::spark::functions::library;
+use crate::delta::expr::spark::syntax::{self, Call, Form, Relation, Source};
+use crate::delta::expr::spark::term::{Term, unified};
+use crate::delta::expr::spark::values::columns::column_of;
+use crate::delta::expr::spark::values::{Type, Value};
+use crate::delta::expr::spark::{self, Catalog};
+use crate::delta::model::time::At;
+use crate::delta::{Result, bail, error};
+
+const MAX_RELATIONS: usize = 2000;
+
+impl Planner<'_> {
+    pub fn relation(&mut self, relation: &Relation, outer: Option<&Rows>) -> Result<Rows> {
+        self.relations += 1;
+        if self.relations > MAX_RELATIONS {
+            bail!(
+                OverLimit,
+                "the query reads over {MAX_RELATIONS} tables once each WITH is written out, which is deltaglass's limit."
+            );
+        }
+        let named = self.source(&relation.source, outer).and_then(|rows| match &relation.alias {
+            Some(alias) => rows.named(alias),
+            None => Ok(rows),
+        });
+        named.map_err(|error| error.at(relation.position))
+    }
+
+    fn catalog(&mut self) -> Result<&mut dyn Catalog> {
+        match &mut self.catalog {
+            Some(catalog) => Ok(*catalog),
+            None => bail!(Unsupported, "a filter cannot read a table.", hint = "Use a whole query."),
+        }
+    }
+
+    fn source(&mut self, source: &Source, outer: Option<&Rows>) -> Result<Rows> {
+        match source {
+            Source::Table(table) => {
+                if let [name] = &table[..]
+                    && let Some(rows) = self.defined_table(name)?
+                {
+                    return Ok(rows);
+                }
+                let source = self.catalog()?.rows(table, None)?;
+                self.scan(source, table)
+            }
+            Source::Travel { table, to, is_version } => {
+                let at = self.version_or_time(to, Some(*is_version))?;
+                let source = self.catalog()?.rows(table, Some(at))?;
+                self.scan(source, table)
+            }
+            Source::Listing(listing) => {
+                let source = self.catalog()?.listing(listing)?;
+                self.scan(source, &[])
+            }
+            Source::Query(query) => self.query(query, outer),
+            Source::Values(rows) => self.values(rows),
+            Source::Function(call) => self.table_function(call, outer),
+            Source::Join(join) => self.join(join, outer),
+            Source::LateralView { input, generator, alias, is_outer } => {
+                let input = self.relation(input, outer)?;
+                let Form::Call(call) = &generator.form else {
+                    bail!(Invalid, "LATERAL takes a generator, such as explode.")
+                };
+                self.lateral_view(input, call, alias, *is_outer, outer).map_err(|error| error.at(generator.position))
+            }
+            Source::Pivot(pivot) => self.pivot(pivot, outer),
+            Source::Unpivot(unpivot) => self.unpivot(unpivot, outer),
+        }
+    }
+
+    fn scan(&mut self, source: spark::Source, table: &[String]) -> Result<Rows> {
+        let mut qualifier = table.to_vec();
+        if let Some(last) = qualifier.last_mut() {
+            last.truncate(last.rfind("@v").unwrap_or(last.len()));
+        }
+        let reference = TableReference::bare(self.fresh_name(qualifier.last().map_or("rows", String::as_str)));
+        let declared = source.schema.iter().flat_map(|schema| &schema.columns);
+        let declared: HashMap<&str, _> = declared.map(|column| (column.name.as_str(), column)).collect();
+        let mut attributes = Vec::new();
+        for field in source.provider.schema().fields() {
+            let name = field.name().as_str();
+            let column = Expr::Column(Column::new(Some(reference.clone()), name));
+            let mut attribute = match declared.get(name) {
+                Some(declared) => Attribute::of_column(declared, column)?,
+                None => Attribute::new(name, Term::new(column, Type::of_arrow(field.data_type()))),
+            };
+            if source.file_column == Some(name) {
+                attribute = Attribute { name: "_metadata".into(), visibility: Visibility::ByName, ..attribute };
+            }
+            attributes.push(Attribute { qualifier: qualifier.clone(), ..attribute });
+        }
+        let plan = LogicalPlanBuilder::scan(reference, provider_as_source(source.provider), None)?.build()?;
+        Ok(Rows::new(plan, attributes))
+    }
+
+    /// Where the syntax does not say which it is, a number is a version.
+    fn version_or_time(&mut self, expression: &syntax::Expr, is_version: Option<bool>) -> Result<At> {
+        let usage = error!(Invalid, "write a version such as 12, or a time such as '2026-03-01 14:30:00'.")
+            .at(expression.position);
+        let term = self.constant_term(expression)?;
+        let is_version = is_version.unwrap_or(term.kind.is_integral());
+        let has_right_type = if is_version { term.kind.is_integral() } else { term.kind.is_datetime() };
+        if !has_right_type && term.kind != Type::String {
+            return Err(usage);
+        }
+        match term.convert(if is_version { &Type::Long } else { &Type::Timestamp }, true)?.constant()? {
+            Some(Value::Int(version @ 0..)) if is_version => Ok(At::Version(version.cast_unsigned())),
+            Some(Value::Int(micros)) if !is_version => Ok(At::Time(micros.div_euclid(1000))),
+            _ => Err(usage),
+        }
+    }
+
+    fn values(&mut self, rows: &[Vec<syntax::Expr>]) -> Result<Rows> {
+        if !rows.iter().map(Vec::len).all_equal() {
+            bail!(Invalid, "the rows of VALUES differ in length.");
+        }
+        let mut kinds = Vec::new();
+        let mut columns = Vec::new();
+        for at in 0..rows[0].len() {
+            let terms: Vec<Term> = rows.iter().map(|row| self.constant_term(&row[at])).try_collect()?;
+            refuse_mixed_strings(&terms, "a column of VALUES")?;
+            let terms = unified(terms)?;
+            let values: Vec<Value> =
+                terms.iter().map(|term| term.required_constant("each of the VALUES")).try_collect()?;
+            let kind = terms[0].kind.clone();
+            columns.push((format!("col{}", at + 1), column_of(&Vec::from_iter(&values), &kind.arrow())?, true));
+            kinds.push(kind);
+        }
+        let mut rows = self.scan(spark::Source::of_batch(RecordBatch::try_from_iter_with_nullable(columns)?)?, &[])?;
+        for (attribute, kind) in rows.attributes.iter_mut().zip(kinds) {
+            attribute.term.kind = kind;
+        }
+        Ok(rows)
+    }
+
+    fn table_function(&mut self, call: &Call, outer: Option<&Rows>) -> Result<Rows> {
+        match (call.name.as_str(), call.arguments.len()) {
+            (name, _) if library().is_generator(name) => {
+                self.lateral_view(Rows::unit()?, call, &Default::default(), false, outer)
+            }
+            ("range", 1..=4) => self.range(call),
+            ("range", _) => bail!(Invalid, "write range(end), or range(start, end, step)."),
+            ("table_changes" | "table_changes_by_path", 2 | 3) => self.changes(call),
+            ("table_changes" | "table_changes_by_path", _) => {
+                bail!(Invalid, "write table_changes('orders', 3), or add a last version.")
+            }
+            (name, _) => bail!(Unsupported, "the Spark dialect has no table function `{name}`."),
+        }
+    }
+
+    fn changes(&mut self, call: &Call) -> Result<Rows> {
+        let name = self.constant_term(&call.arguments[0])?.required_constant("the table's name")?;
+        let table = match call.name.as_str() {
+            "table_changes" => syntax::table_name(name.text())?,
+            _ => vec!["delta".into(), name.text().into()],
+        };
+        let from = self.version_or_time(&call.arguments[1], None)?;
+        let to = call.arguments.get(2).map(|to| self.version_or_time(to, None)).transpose()?;
+        let source = self.catalog()?.changes(&table, from, to.unwrap_or(At::Latest))?;
+        self.scan(source, &table)
+    }
+
+    fn range(&mut self, call: &Call) -> Result<Rows> {
+        let mut numbers = Vec::new();
+        for argument in &call.arguments {
+            match self.row_term(argument, Scope::of(&Rows::unit()?, None))?.cast(&Type::Long)?.constant()? {
+                Some(Value::Int(number)) => numbers.push(number),
+                _ => bail!(Invalid, "range takes whole numbers."),
+            }
+        }
+        let (start, end) = if let [end] = numbers[..] { (0, end) } else { (numbers[0], numbers[1]) };
+        let step = numbers.get(2).copied().unwrap_or(1);
+        if step == 0 {
+            bail!(Invalid, "the step of a range cannot be 0.");
+        }
+        let schema = Arc::new(Schema::new(vec![Field::new("id", DataType::Int64, false)]));
+        let bounds = GenSeriesArgs::Int64Args { start, end, step, include_end: false, name: "range" };
+        let provider = Arc::new(GenerateSeriesTable::new(schema, bounds));
+        self.scan(spark::Source { provider, schema: None, file_column: None }, &[])
+    }
+}

@@ -1,0 +1,189 @@
+//! Numbers, strings, dates and intervals as they are typed.
+
+use deltalake::datafusion::sql::sqlparser::tokenizer::Token;
+
+use super::Form;
+use super::tokens::Parser;
+use crate::delta::expr::spark::values::decimals::{self, Rounding, Written};
+use crate::delta::expr::spark::values::{Type, Value, casts, intervals};
+use crate::delta::{Result, error};
+
+impl Parser {
+    pub fn literal(&mut self) -> Result<Option<Form>> {
+        let position = self.position();
+        let found = self.typed_value().map_err(|error| error.at(position))?;
+        Ok(found.map(|(value, kind)| Form::Literal(value, kind)))
+    }
+
+    fn typed_value(&mut self) -> Result<Option<(Value, Type)>> {
+        let sign = usize::from(self.sees("-"));
+        Ok(Some(if matches!(self.peek(sign), Token::Number(..)) {
+            self.number()?
+        } else if self.sees_string(0) {
+            (self.string()?.into(), Type::String)
+        } else if let Token::HexStringLiteral(digits) = self.peek(0).clone() {
+            self.advance();
+            let bytes = unhex(&digits).ok_or_else(|| error!(Invalid, "X'{digits}' is not hexadecimal."))?;
+            (bytes.into(), Type::Binary)
+        } else if let Some(word) = self.take_any(&["TRUE", "FALSE"]) {
+            ((word == "TRUE").into(), Type::Boolean)
+        } else if self.take("NULL") {
+            (Value::Null, Type::Null)
+        } else if self.sees_interval() {
+            let (length, kind) = self.interval()?;
+            (Value::Int(length).fitted(&kind)?, kind)
+        } else if self.sees_string(1)
+            && ["DATE", "TIMESTAMP", "TIMESTAMP_LTZ", "TIMESTAMP_NTZ", "TIME"].iter().any(|name| self.sees(name))
+        {
+            let kind = self.data_type()?;
+            (casts::cast(&self.string()?.into(), &Type::String, &kind, false)?, kind)
+        } else {
+            return Ok(None);
+        }))
+    }
+
+    fn number(&mut self) -> Result<(Value, Type)> {
+        let sign = if self.take("-") { "-" } else { "" };
+        let Token::Number(digits, is_long) = self.advance() else { return Err(self.expected("a number")) };
+        let text = format!("{sign}{digits}");
+        let mut suffix = String::from(if is_long { "L" } else { "" });
+        if self.touches(0) && self.word(0).is_some() {
+            suffix += &self.name()?.to_uppercase();
+        }
+        let invalid = || error!(Invalid, "{text}{suffix} is not a number that its type can hold.");
+        let kind = match suffix.as_str() {
+            "" if text.parse::<i32>().is_ok() => Type::Int,
+            "" if text.parse::<i64>().is_ok() => Type::Long,
+            "" if text.contains(['e', 'E']) => Type::Double,
+            "" | "BD" => {
+                let written = Written::parse(&text).ok_or_else(invalid)?;
+                let kind = written.kind().ok_or_else(invalid)?;
+                return Ok((written.at_scale(decimals::scale_of(&kind), Rounding::HalfUp).into(), kind));
+            }
+            "Y" => Type::Byte,
+            "S" => Type::Short,
+            "L" => Type::Long,
+            "F" => Type::Float,
+            "D" => Type::Double,
+            _ => return Err(invalid()),
+        };
+        let value = casts::cast(&text.clone().into(), &Type::String, &kind, false).map_err(|_| invalid())?;
+        if value.float().is_finite() { Ok((value, kind)) } else { Err(invalid()) }
+    }
+
+    fn sees_raw_string(&self, ahead: usize) -> bool {
+        self.sees_at(ahead, "R") && self.touches(ahead + 1) && self.sees_string(ahead + 1)
+    }
+
+    pub fn sees_string(&self, ahead: usize) -> bool {
+        matches!(self.peek(ahead), Token::SingleQuotedString(_) | Token::DoubleQuotedString(_))
+            || self.sees_raw_string(ahead)
+    }
+
+    /// Strings that follow each other are one.
+    pub fn string(&mut self) -> Result<String> {
+        if !self.sees_string(0) {
+            return Err(self.expected("a string"));
+        }
+        let mut text = String::new();
+        while self.sees_string(0) {
+            let is_raw = self.take("R");
+            match self.advance() {
+                Token::SingleQuotedString(part) | Token::DoubleQuotedString(part) if is_raw => text += &part,
+                Token::SingleQuotedString(part) => text += &unescape(&part, '\''),
+                Token::DoubleQuotedString(part) => text += &unescape(&part, '"'),
+                _ => {}
+            }
+        }
+        Ok(text)
+    }
+
+    /// A column may be called `interval`.
+    fn sees_interval(&self) -> bool {
+        self.sees("INTERVAL") && (self.sees_string(1) || self.sees_amount(1))
+    }
+
+    /// Whether a number and a unit stand so far ahead.
+    fn sees_amount(&self, ahead: usize) -> bool {
+        let number = ahead + usize::from(self.sees_at(ahead, "-") || self.sees_at(ahead, "+"));
+        (matches!(self.peek(number), Token::Number(..)) || self.sees_string(number))
+            && self.word(number + 1).and_then(intervals::named).is_some()
+    }
+
+    fn interval(&mut self) -> Result<(i64, Type)> {
+        self.expect("INTERVAL")?;
+        if !self.sees_amount(0) {
+            return intervals::parse_units(&self.string()?);
+        }
+        let mut words = Vec::new();
+        // A sign after the first amount would start a subtraction.
+        while self.sees_amount(0) {
+            let is_negated = self.take_any(&["-", "+"]) == Some("-");
+            let amount = if self.sees_string(0) { self.string()? } else { self.advance().to_string() };
+            if self.sees_at(1, "TO") {
+                let kind @ Type::Interval(first, last) = self.interval_type()? else { break };
+                let length = intervals::parse(&amount, first, last);
+                let length = length.and_then(|length| if is_negated { length.checked_neg() } else { Some(length) });
+                return Ok((length.ok_or_else(|| error!(Invalid, "'{amount}' is not a valid {kind}."))?, kind));
+            }
+            let signed = if is_negated { format!("-{amount}").replace("--", "") } else { amount };
+            words.extend([signed, self.name()?]);
+        }
+        intervals::parse_units(&words.join(" "))
+    }
+}
+
+fn unhex(digits: &str) -> Option<Vec<u8>> {
+    let padded = if digits.len() % 2 == 1 { format!("0{digits}") } else { digits.into() };
+    let digit = |letter: u8| char::from(letter).to_digit(16);
+    padded.as_bytes().chunks(2).map(|pair| Some((digit(pair[0])? * 16 + digit(*pair.get(1)?)?) as u8)).collect()
+}
+
+fn unescape(raw: &str, quote: char) -> String {
+    // `\u` gives half of a character beyond the first 65,536.
+    let mut units: Vec<u16> = Vec::new();
+    let mut letters = raw.chars();
+    while let Some(mut letter) = letters.next() {
+        if letter == quote {
+            letters.next();
+        } else if letter == '\\' {
+            if let Some((code, length)) = numbered_escape(letters.as_str()) {
+                letters = letters.as_str()[length..].chars();
+                match char::from_u32(code) {
+                    Some(whole) => units.extend_from_slice(whole.encode_utf16(&mut [0; 2])),
+                    None => units.push(code as u16),
+                }
+                continue;
+            }
+            letter = match letters.next().unwrap_or('\\') {
+                '0' => '\0',
+                'b' => '\u{8}',
+                'n' => '\n',
+                'r' => '\r',
+                't' => '\t',
+                'Z' => '\u{1a}',
+                // These stay escaped, for LIKE.
+                wildcard @ ('%' | '_') => {
+                    units.push(b'\\'.into());
+                    wildcard
+                }
+                other => other,
+            };
+        }
+        units.extend_from_slice(letter.encode_utf16(&mut [0; 2]));
+    }
+    char::decode_utf16(units).map(|letter| letter.unwrap_or('?')).collect()
+}
+
+/// The code that follows a backslash, as in `u00e9` or `101`, and how many letters spell it.
+fn numbered_escape(text: &str) -> Option<(u32, usize)> {
+    let (digits, radix) = match text.chars().next()? {
+        'u' => (1..5, 16),
+        'U' => (1..9, 16),
+        '0' | '1' => (0..3, 8),
+        _ => return None,
+    };
+    let length = digits.end;
+    let digits = text.get(digits).filter(|digits| !digits.starts_with('+'))?;
+    Some((u32::from_str_radix(digits, radix).ok()?, length))
+}

@@ -1,0 +1,191 @@
+//! A query's clauses.
+
+use itertools::Itertools;
+
+use super::tokens::Parser;
+use super::{Alias, Body, Definition, Expr, Form, Grouping, Item, Query, Relation, Select, SetOperator, Source};
+use crate::delta::expr::syntax::check_depth;
+use crate::delta::{Result, error};
+
+/// Spark's own limit is about the same.
+const MAX_GROUPING_SETS: usize = 4096;
+
+type Sets = Vec<Vec<usize>>;
+
+impl Parser {
+    pub fn query(&mut self) -> Result<Query> {
+        self.nested(|parser| {
+            if parser.sees("WITH RECURSIVE") {
+                return Err(parser.unsupported("WITH RECURSIVE"));
+            }
+            let with = parser.after("WITH", |parser| parser.list(Self::definition))?.unwrap_or_default();
+            let mut body = parser.set_operations(&["UNION", "EXCEPT", "MINUS"])?;
+            let order = parser.order()?;
+            if let Some(clause) = ["SORT BY", "CLUSTER BY", "DISTRIBUTE BY"].iter().find(|clause| parser.sees(clause)) {
+                return Err(parser.unsupported(clause).with_hint("There are no partitions here: use ORDER BY."));
+            }
+            if let Body::Select(select) = &mut body {
+                select.windows.extend(parser.named_windows()?);
+            }
+            let limit = if parser.take("LIMIT ALL") { None } else { parser.after("LIMIT", Self::expression)? };
+            Ok(Query { with, body, order, limit, offset: parser.after("OFFSET", Self::expression)? })
+        })
+    }
+
+    fn definition(&mut self) -> Result<Definition> {
+        let name = Some(self.name()?);
+        let columns =
+            if self.sees("(") && !self.sees_at(1, "SELECT") { self.bracketed_list(Self::name)? } else { Vec::new() };
+        self.take("AS");
+        Ok(Definition { alias: Alias { name, columns }, query: self.bracketed(Self::query)? })
+    }
+
+    /// `INTERSECT` binds more tightly than the others.
+    fn set_operations(&mut self, keywords: &[&'static str]) -> Result<Body> {
+        let operand = |parser: &mut Self| match keywords {
+            ["INTERSECT"] => parser.body(),
+            _ => parser.set_operations(&["INTERSECT"]),
+        };
+        let mut body = operand(self)?;
+        for length in 1.. {
+            let operator = match self.take_any(keywords) {
+                Some("UNION") => SetOperator::Union,
+                Some("INTERSECT") => SetOperator::Intersect,
+                Some(_) => SetOperator::Except,
+                None => break,
+            };
+            check_depth(length)?;
+            let keeps_duplicates = self.take_any(&["ALL", "DISTINCT"]) == Some("ALL");
+            body = Body::Set { operator, keeps_duplicates, left: Box::new(body), right: Box::new(operand(self)?) };
+        }
+        Ok(body)
+    }
+
+    fn body(&mut self) -> Result<Body> {
+        if self.sees("(") {
+            return Ok(Body::Nested(Box::new(self.bracketed(Self::query)?)));
+        }
+        let position = self.position();
+        let select = if let Some(listing) = self.listing()? {
+            Select::all_of(Relation { source: Source::Listing(listing), alias: None, position })
+        } else if self.sees("VALUES") || self.take("TABLE") {
+            Select::all_of(self.relation()?)
+        } else if self.take("FROM") {
+            let from = self.from()?;
+            if self.sees("SELECT") { Select { from: Some(from), ..self.select()? } } else { Select::all_of(from) }
+        } else {
+            self.select()?
+        };
+        Ok(Body::Select(Box::new(select)))
+    }
+
+    fn select(&mut self) -> Result<Select> {
+        self.expect("SELECT")?;
+        let is_distinct = self.take_any(&["DISTINCT", "ALL"]) == Some("DISTINCT");
+        let items = self.list(Self::item)?;
+        if self.sees("INTO") {
+            return Err(crate::delta::expr::errors::read_only());
+        }
+        let from = self.after("FROM", Self::from)?;
+        let filter = self.after("WHERE", Self::expression)?;
+        let grouping = self.after("GROUP BY", Self::grouping)?;
+        let having = self.after("HAVING", Self::expression)?;
+        let windows = self.named_windows()?;
+        let qualify = self.after("QUALIFY", Self::expression)?;
+        Ok(Select { is_distinct, items, from, filter, grouping, having, windows, qualify })
+    }
+
+    fn named_windows(&mut self) -> Result<Vec<(String, super::Window)>> {
+        let window = |parser: &mut Self| {
+            let name = parser.name()?;
+            parser.expect("AS")?;
+            Ok((name, parser.window()?))
+        };
+        Ok(self.after("WINDOW", |parser| parser.list(window))?.unwrap_or_default())
+    }
+
+    pub fn item(&mut self) -> Result<Item> {
+        let value = self.expression()?;
+        let has_several = self.sees("AS (") && self.take("AS");
+        let names = if has_several { self.bracketed_list(Self::name)? } else { Vec::from_iter(self.alias()?) };
+        Ok(Item { value, names })
+    }
+
+    fn grouping(&mut self) -> Result<Grouping> {
+        if self.take("ALL") {
+            return Ok(Grouping::All);
+        }
+        let mut keys = Vec::new();
+        let mut sets = vec![Vec::new()];
+        let mut is_plain = true;
+        loop {
+            let factor = if let Some(factor) = self.analytics(&mut keys)? {
+                is_plain = false;
+                factor
+            } else {
+                keys.push(self.expression()?);
+                vec![vec![keys.len() - 1]]
+            };
+            self.check_sets(sets.len() * factor.len())?;
+            sets = sets.iter().cartesian_product(&factor).map(|(left, right)| [&left[..], right].concat()).collect();
+            if !self.take(",") {
+                break;
+            }
+        }
+        if let Some(kind) = self.take_any(&["WITH ROLLUP", "WITH CUBE"]) {
+            let singles: Sets = (0..keys.len()).map(|key| vec![key]).collect();
+            return Ok(Grouping::Sets { sets: self.combinations(&singles, kind == "WITH CUBE")?, keys });
+        }
+        if let Some(sets) = self.analytics(&mut keys)? {
+            return Ok(Grouping::Sets { keys, sets });
+        }
+        Ok(if is_plain { Grouping::Keys(keys) } else { Grouping::Sets { keys, sets } })
+    }
+
+    /// `ROLLUP`, `CUBE` or `GROUPING SETS`. It adds its keys to `keys`.
+    fn analytics(&mut self, keys: &mut Vec<Expr>) -> Result<Option<Sets>> {
+        let Some(kind) = self.take_any(&["ROLLUP (", "CUBE (", "GROUPING SETS ("]) else { return Ok(None) };
+        let parts = self.list(|parser| match parser.nested(|parser| parser.analytics(keys))? {
+            Some(sets) => Ok(sets),
+            None => Ok(vec![parser.grouping_set(keys)?]),
+        });
+        let parts = parts?.concat();
+        self.expect(")")?;
+        self.check_sets(parts.len())?;
+        Ok(Some(if kind == "GROUPING SETS (" { parts } else { self.combinations(&parts, kind == "CUBE (")? }))
+    }
+
+    fn grouping_set(&mut self, keys: &mut Vec<Expr>) -> Result<Vec<usize>> {
+        let first = keys.len();
+        if !self.take("( )") {
+            let is_bracketed = self.sees("(");
+            match self.expression()? {
+                Expr { form: Form::Call(call), .. } if is_bracketed && call.name == "struct" => {
+                    keys.extend(call.arguments)
+                }
+                key => keys.push(key),
+            }
+        }
+        Ok((first..keys.len()).collect())
+    }
+
+    /// Every choice among the parts for a cube, and else every start of them.
+    fn combinations(&self, parts: &[Vec<usize>], is_cube: bool) -> Result<Sets> {
+        if !is_cube {
+            return Ok((0..=parts.len()).rev().map(|length| parts[..length].concat()).collect());
+        }
+        self.check_sets(2_usize.saturating_pow(parts.len() as u32))?;
+        Ok(parts.iter().cloned().powerset().map(|choice| choice.concat()).collect())
+    }
+
+    fn check_sets(&self, count: usize) -> Result<()> {
+        if count > MAX_GROUPING_SETS {
+            let cause = error!(
+                OverLimit,
+                "there are more than {MAX_GROUPING_SETS} grouping sets, which is deltaglass's limit."
+            );
+            return Err(self.here(cause));
+        }
+        Ok(())
+    }
+}

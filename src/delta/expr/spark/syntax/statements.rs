@@ -1,0 +1,86 @@
+//! Whole statements: queries, `EXPLAIN`, `SHOW` and `DESCRIBE`.
+
+use deltalake::datafusion::sql::sqlparser::tokenizer::Token;
+
+use super::tokens::Parser;
+use super::{Listing, Statement, Topic};
+use crate::delta::Result;
+use crate::delta::expr::errors::{not_one_query, read_only};
+use crate::delta::expr::tokens::WRITES;
+
+impl Parser {
+    pub fn statement(&mut self) -> Result<Statement> {
+        let is_explain = self.take("EXPLAIN");
+        let is_analyze = is_explain && self.take_any(&["ANALYZE", "EXTENDED", "FORMATTED", "COST"]) == Some("ANALYZE");
+        if WRITES.iter().any(|verb| self.sees(verb)) {
+            return Err(read_only());
+        }
+        if *self.peek(0) == Token::EOF {
+            return Err(not_one_query());
+        }
+        let query = self.query()?;
+        let is_ended = self.sees(";");
+        while self.take(";") {}
+        if is_ended && *self.peek(0) != Token::EOF {
+            return Err(not_one_query());
+        }
+        Ok(Statement { query, is_explain, is_analyze })
+    }
+
+    pub fn listing(&mut self) -> Result<Option<Listing>> {
+        if self.take_any(&["DESCRIBE", "DESC"]).is_some() {
+            return self.describe().map(Some);
+        }
+        self.after("SHOW", Self::show)
+    }
+
+    fn describe(&mut self) -> Result<Listing> {
+        if let Some(other) = ["FUNCTION", "QUERY", "SELECT", "DATABASE", "SCHEMA"].iter().find(|other| self.sees(other))
+            && *self.peek(1) != Token::EOF
+        {
+            return Err(self.unsupported(&format!("DESCRIBE {other}")));
+        }
+        self.take_before_name(&["TABLE"]);
+        let topic = match self.take_before_name(&["HISTORY", "DETAIL", "EXTENDED", "FORMATTED"]) {
+            Some("HISTORY") => Topic::History,
+            Some("DETAIL") => Topic::Detail,
+            option => Topic::Columns { is_extended: option.is_some() },
+        };
+        Ok(Listing::Of { table: self.table_or_path()?, topic })
+    }
+
+    /// A table may be called `history`.
+    fn take_before_name(&mut self, keywords: &[&'static str]) -> Option<&'static str> {
+        let has_name = matches!(self.peek(1), Token::Word(_)) || self.sees_string(1);
+        if has_name { self.take_any(keywords) } else { None }
+    }
+
+    fn table_or_path(&mut self) -> Result<Vec<String>> {
+        if self.sees_string(0) { Ok(vec!["delta".into(), self.string()?]) } else { self.dotted_name() }
+    }
+
+    fn show(&mut self) -> Result<Listing> {
+        if self.take("TABLES") {
+            if self.sees("IN") || self.sees("FROM") {
+                return Err(self.unsupported("SHOW TABLES IN"));
+            }
+            let has_pattern = self.take("LIKE") || self.sees_string(0);
+            return Ok(Listing::Tables { pattern: has_pattern.then(|| self.string()).transpose()? });
+        }
+        let Some(what) = self.take_any(&["PARTITIONS", "TBLPROPERTIES", "COLUMNS IN", "COLUMNS FROM"]) else {
+            let error = self.unsupported(&format!("SHOW {}", self.peek(0).to_string().to_uppercase()));
+            return Err(error.with_hint("SHOW takes TABLES, COLUMNS, PARTITIONS and TBLPROPERTIES."));
+        };
+        let table = self.dotted_name()?;
+        let key = |parser: &mut Self| {
+            if parser.sees_string(0) { parser.string() } else { Ok(parser.dotted_name()?.join(".")) }
+        };
+        let topic = match what {
+            "PARTITIONS" if self.sees("PARTITION") => return Err(self.unsupported("PARTITION after SHOW PARTITIONS")),
+            "PARTITIONS" => Topic::Partitions,
+            "TBLPROPERTIES" => Topic::Properties { key: self.sees("(").then(|| self.bracketed(key)).transpose()? },
+            _ => Topic::ColumnNames,
+        };
+        Ok(Listing::Of { table, topic })
+    }
+}

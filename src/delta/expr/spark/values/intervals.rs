@@ -1,0 +1,116 @@
+//! Intervals, which count either months or microseconds, to and from text.
+
+use std::fmt::Write;
+
+use super::decimals::{self, Rounding, Written};
+use super::times::{HOUR_MICROS, MINUTE_MICROS};
+use super::{Type, Unit};
+use crate::delta::model::civil::{DAY_MICROS, SECOND_MICROS};
+use crate::delta::{Result, bail, error};
+
+const UNITS: [Unit; 6] = [Unit::Year, Unit::Month, Unit::Day, Unit::Hour, Unit::Minute, Unit::Second];
+
+/// In months, or in microseconds.
+pub fn length(unit: Unit) -> i64 {
+    match unit {
+        Unit::Year => 12,
+        Unit::Month => 1,
+        Unit::Day => DAY_MICROS,
+        Unit::Hour => HOUR_MICROS,
+        Unit::Minute => MINUTE_MICROS,
+        Unit::Second => SECOND_MICROS,
+    }
+}
+
+fn units(first: Unit, last: Unit) -> impl Iterator<Item = Unit> {
+    UNITS.into_iter().filter(move |unit| (first..=last).contains(unit))
+}
+
+/// What stands before a unit that is not the first.
+fn separator(unit: Unit) -> char {
+    match unit {
+        Unit::Month => '-',
+        Unit::Hour => ' ',
+        _ => ':',
+    }
+}
+
+pub fn text(total: i64, first: Unit, last: Unit) -> String {
+    let mut text = String::from(if total < 0 { "-" } else { "" });
+    let mut rest = total.unsigned_abs();
+    for unit in units(first, last) {
+        if unit != first {
+            text.push(separator(unit));
+        }
+        let width = if unit >= Unit::Hour { 2 } else { 1 };
+        let _ = write!(text, "{:0width$}", rest / length(unit).unsigned_abs());
+        rest %= length(unit).unsigned_abs();
+    }
+    if last == Unit::Second && rest > 0 {
+        text.push_str(format!(".{rest:06}").trim_end_matches('0'));
+    }
+    let units = Type::Interval(first, last).to_string().to_uppercase();
+    units.replacen("INTERVAL", &format!("INTERVAL '{text}'"), 1)
+}
+
+/// Text such as `1-2` or `-3 04:05`, whose units are given.
+pub fn parse(text: &str, first: Unit, last: Unit) -> Option<i64> {
+    let text = text.trim();
+    let mut rest = text.strip_prefix(['+', '-']).unwrap_or(text);
+    let mut total: i128 = 0;
+    let mut larger = None;
+    for unit in units(first, last) {
+        if larger.is_some() {
+            rest = rest.strip_prefix(separator(unit))?;
+        }
+        let is_part = |letter: char| letter.is_ascii_digit() || (letter == '.' && unit == Unit::Second);
+        let (number, after) = rest.split_at(rest.find(|letter| !is_part(letter)).unwrap_or(rest.len()));
+        let part = amount(number, length(unit))?;
+        if larger.is_some_and(|larger| part >= length(larger).into()) {
+            return None;
+        }
+        total = total.checked_add(part)?;
+        larger = Some(unit);
+        rest = after;
+    }
+    let signed = if text.starts_with('-') { -total } else { total };
+    signed.try_into().ok().filter(|_| rest.is_empty())
+}
+
+/// So many times a length. Only seconds may have a fraction.
+fn amount(number: &str, length: i64) -> Option<i128> {
+    let written = Written::parse(number).filter(|written| written.scale == 0 || length == SECOND_MICROS)?;
+    decimals::rescaled(written.digits.checked_mul(length.into())?, written.scale, 0, Rounding::TowardZero)
+}
+
+/// The unit that a word such as `weeks` is counted in, and the word's own length.
+pub fn named(word: &str) -> Option<(Unit, i64)> {
+    let word = word.to_lowercase();
+    Some(match word.strip_suffix('s').unwrap_or(&word) {
+        "week" => (Unit::Day, 7 * DAY_MICROS),
+        "millisecond" => (Unit::Second, 1000),
+        "microsecond" => (Unit::Second, 1),
+        other => {
+            let unit = other.parse().ok()?;
+            (unit, length(unit))
+        }
+    })
+}
+
+/// From numbers and units in turn, as in `1 day 2 hours`.
+pub fn parse_units(text: &str) -> Result<(i64, Type)> {
+    let invalid = || error!(Invalid, "'{text}' is not a valid interval.", hint = "Write INTERVAL 1 DAY 2 HOURS.");
+    let words: Vec<&str> = text.split_whitespace().skip_while(|word| word.eq_ignore_ascii_case("interval")).collect();
+    let mut total: i128 = 0;
+    let mut found = Vec::new();
+    for pair in words.chunks(2) {
+        let (unit, length) = pair.get(1).and_then(|word| named(word)).ok_or_else(invalid)?;
+        total = amount(pair[0], length).and_then(|part| total.checked_add(part)).ok_or_else(invalid)?;
+        found.push(unit);
+    }
+    let (Some(&first), Some(&last)) = (found.iter().min(), found.iter().max()) else { return Err(invalid()) };
+    if first <= Unit::Month && last > Unit::Month {
+        bail!(Invalid, "one interval cannot hold both months and days.", hint = "Add them one after the other.");
+    }
+    Ok((total.try_into().map_err(|_| invalid())?, Type::Interval(first, last)))
+}

@@ -1,0 +1,177 @@
+//! Spark's types, single values of them, and how those are read, written and converted.
+
+pub mod casts;
+pub mod coercion;
+pub mod columns;
+pub mod decimals;
+pub mod display;
+pub mod intervals;
+pub mod json;
+pub mod times;
+mod types;
+pub mod variants;
+
+use std::cmp::Ordering;
+
+pub use types::{Member, Type, Unit};
+
+use crate::delta::{Error, Result, error};
+
+/// It has no type of its own: whoever holds one knows its [`Type`].
+#[derive(Debug, Clone, Default)]
+pub enum Value {
+    #[default]
+    Null,
+    Bool(bool),
+    /// Also a date in days, a timestamp in microseconds, and an interval in months or microseconds.
+    Int(i64),
+    Float(f64),
+    /// Its digits, without the point.
+    Decimal(i128),
+    /// Also a variant, as JSON.
+    Text(String),
+    Bytes(Vec<u8>),
+    /// An array's elements, or a struct's fields.
+    List(Vec<Value>),
+    Map(Vec<(Value, Value)>),
+}
+
+/// Each of these gives an empty value for a null.
+impl Value {
+    pub fn is_null(&self) -> bool {
+        matches!(self, Self::Null)
+    }
+
+    pub fn is_true(&self) -> bool {
+        matches!(self, Self::Bool(true))
+    }
+
+    pub fn int(&self) -> i64 {
+        if let Self::Int(number) = self { *number } else { 0 }
+    }
+
+    pub fn float(&self) -> f64 {
+        if let Self::Float(number) = self { *number } else { 0.0 }
+    }
+
+    /// Of a decimal or an integer.
+    pub fn digits(&self) -> i128 {
+        if let Self::Decimal(digits) = self { *digits } else { self.int().into() }
+    }
+
+    pub fn text(&self) -> &str {
+        if let Self::Text(text) = self { text } else { "" }
+    }
+
+    /// Of binary or text.
+    pub fn bytes(&self) -> &[u8] {
+        if let Self::Bytes(bytes) = self { bytes } else { self.text().as_bytes() }
+    }
+
+    pub fn items(&self) -> &[Value] {
+        if let Self::List(items) = self { items } else { &[] }
+    }
+
+    pub fn entries(&self) -> &[(Value, Value)] {
+        if let Self::Map(entries) = self { entries } else { &[] }
+    }
+}
+
+impl Value {
+    /// Roughly the bytes that it takes.
+    pub fn weight(&self) -> usize {
+        let inside = match self {
+            Self::List(items) => items.iter().map(Self::weight).sum(),
+            Self::Map(entries) => entries.iter().map(|(key, value)| key.weight() + value.weight()).sum(),
+            other => other.bytes().len(),
+        };
+        size_of::<Self>() + inside
+    }
+
+    /// The same number, if its type has room for it.
+    pub fn fitted(self, kind: &Type) -> Result<Self> {
+        let fits = match (&self, kind) {
+            (Self::Int(number), Type::Byte) => i8::try_from(*number).is_ok(),
+            (Self::Int(number), Type::Short) => i16::try_from(*number).is_ok(),
+            (Self::Int(number), Type::Int | Type::Date | Type::Interval(Unit::Year | Unit::Month, _)) => {
+                i32::try_from(*number).is_ok()
+            }
+            (Self::Decimal(digits), Type::Decimal(precision, _)) => decimals::fits(*digits, *precision),
+            (Self::Float(number), Type::Float) => return Ok(Self::Float(f64::from(*number as f32))),
+            _ => true,
+        };
+        if fits { Ok(self) } else { Err(overflow(kind)) }
+    }
+}
+
+pub fn overflow(kind: &Type) -> Error {
+    error!(
+        Invalid,
+        "arithmetic overflow: a result does not fit the type {kind}.",
+        hint = "Use a wider type, or TRY_CAST, try_add and the like to get null."
+    )
+}
+
+/// As Spark sorts: null first, NaN last, and the two zeros together.
+impl Ord for Value {
+    fn cmp(&self, other: &Self) -> Ordering {
+        match (self, other) {
+            (Self::Bool(left), Self::Bool(right)) => left.cmp(right),
+            (Self::Int(left), Self::Int(right)) => left.cmp(right),
+            (Self::Float(left), Self::Float(right)) => {
+                left.partial_cmp(right).unwrap_or(left.is_nan().cmp(&right.is_nan()))
+            }
+            (Self::Decimal(left), Self::Decimal(right)) => left.cmp(right),
+            (Self::Text(left), Self::Text(right)) => left.cmp(right),
+            (Self::Bytes(left), Self::Bytes(right)) => left.cmp(right),
+            (Self::List(left), Self::List(right)) => left.cmp(right),
+            (Self::Map(left), Self::Map(right)) => left.cmp(right),
+            _ => other.is_null().cmp(&self.is_null()),
+        }
+    }
+}
+
+impl PartialOrd for Value {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Value {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Value {}
+
+macro_rules! value_from {
+    ($($source:ty => $variant:ident),+) => {
+        $(impl From<$source> for Value {
+            fn from(source: $source) -> Self {
+                Self::$variant(source.into())
+            }
+        })+
+    };
+}
+
+value_from!(bool => Bool, i64 => Int, u32 => Int, f64 => Float, i128 => Decimal, String => Text, &str => Text);
+value_from!(Vec<u8> => Bytes, Vec<Value> => List, Vec<(Value, Value)> => Map);
+
+impl From<usize> for Value {
+    fn from(count: usize) -> Self {
+        Self::Int(count as i64)
+    }
+}
+
+impl<T: Into<Value>> From<Option<T>> for Value {
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Self::Null, Into::into)
+    }
+}
+
+impl<T: Into<Value>> FromIterator<T> for Value {
+    fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
+        Self::List(items.into_iter().map(Into::into).collect())
+    }
+}

@@ -1,0 +1,128 @@
+//! Variants, which are held as their JSON text.
+
+use itertools::Itertools;
+
+use super::decimals::{self, Rounding, Written};
+use super::json::{self, Grammar, Json, Shape};
+use super::{Type, Value, casts, display};
+use crate::delta::{Result, bail, error};
+use crate::words;
+
+/// JSON would forget that a value was a date, for one, and then show it differently.
+pub fn can_hold(kind: &Type) -> bool {
+    match kind {
+        Type::Array(element) => can_hold(element),
+        other => other.is_numeric() || matches!(other, Type::Null | Type::Boolean | Type::String | Type::Variant),
+    }
+}
+
+pub fn can_give(kind: &Type) -> bool {
+    let is_lost = |kind: &Type| match kind {
+        Type::Map(key, _) => **key != Type::String,
+        other => matches!(other, Type::Null | Type::Binary | Type::Interval(..)),
+    };
+    kind.find(is_lost).is_none()
+}
+
+pub fn of_value(value: &Value, kind: &Type) -> Result<Value> {
+    let text = match (value, kind) {
+        (Value::List(items), _) => {
+            let items: Vec<Value> = items.iter().map(|item| of_value(item, &kind.element())).try_collect()?;
+            format!("[{}]", items.iter().map(Value::text).join(","))
+        }
+        (Value::Text(json), Type::Variant) => json.clone(),
+        (Value::Text(text), _) => json::quoted(text),
+        (Value::Float(number), _) if !number.is_finite() => bail!(Unsupported, "a variant cannot hold {number} here."),
+        (Value::Decimal(_), _) => return of_json(&display::text(value, kind)),
+        _ => display::text(value, kind),
+    };
+    Ok(text.into())
+}
+
+/// A variant's keys are sorted, and none repeats.
+pub fn of_json(text: &str) -> Result<Value> {
+    fn sort_keys(json: &mut Json<'_>) -> bool {
+        match &mut json.shape {
+            Shape::Array(items) => items.iter_mut().all(sort_keys),
+            Shape::Object(members) => {
+                members.sort_by(|(left, _), (right, _)| left.encode_utf16().cmp(right.encode_utf16()));
+                members.iter().map(|(key, _)| key).all_unique() && members.iter_mut().all(|(_, item)| sort_keys(item))
+            }
+            _ => true,
+        }
+    }
+    let mut json = read(text)?;
+    if !sort_keys(&mut json) {
+        bail!(Invalid, "an object in '{}' has one key twice.", words::clipped(text, 60));
+    }
+    Ok(json.compact(number_text).into())
+}
+
+pub fn read(text: &str) -> Result<Json<'_>> {
+    Json::parse(text, Grammar::Standard).ok_or_else(|| {
+        error!(Invalid, "'{}' is not valid JSON.", words::clipped(text, 60), hint = "try_parse_json gives null for it.")
+    })
+}
+
+/// A number without an exponent is exact, if a decimal can hold it.
+fn number(json: &Json<'_>) -> (Value, Type) {
+    if let Ok(integer) = json.source.parse::<i64>() {
+        return (integer.into(), Type::Long);
+    }
+    if let Some(written) = Written::parse(json.source).filter(|_| !json.source.contains(['e', 'E']))
+        && let Some(kind) = written.kind()
+    {
+        return (written.at_scale(decimals::scale_of(&kind), Rounding::HalfUp).into(), kind);
+    }
+    (json.source.parse::<f64>().ok().into(), Type::Double)
+}
+
+fn number_text(json: &Json<'_>) -> String {
+    let (value, kind) = number(json);
+    let text = display::text(&value, &kind);
+    if decimals::scale_of(&kind) > 0 { text.trim_end_matches('0').trim_end_matches('.').into() } else { text }
+}
+
+/// What a cast to a string gives: a string without its quotes, and anything else as JSON.
+pub fn text(json: &str) -> String {
+    match read(json).map(|json| json.shape) {
+        Ok(Shape::Text(text)) => text,
+        _ => json.into(),
+    }
+}
+
+pub fn cast(json: &str, to: &Type, is_try: bool) -> Result<Value> {
+    convert(&read(json)?, to, is_try)
+}
+
+pub fn convert(json: &Json<'_>, to: &Type, is_try: bool) -> Result<Value> {
+    let element = to.element();
+    let (value, kind) = match (&json.shape, to) {
+        (_, Type::Variant) => return Ok(json.source.into()),
+        (Shape::Null, _) => return Ok(Value::Null),
+        (Shape::Array(items), Type::Array(_)) => {
+            return items.iter().map(|item| convert(item, &element, is_try)).collect();
+        }
+        (Shape::Object(members), Type::Map(..)) => {
+            let entry = |(key, item): &(String, Json<'_>)| Ok((key.clone().into(), convert(item, &element, is_try)?));
+            return members.iter().map(entry).collect::<Result<Vec<(Value, Value)>>>().map(Value::Map);
+        }
+        (Shape::Object(members), Type::Struct(wanted)) => {
+            let field = |wanted: &super::Member| match members.iter().find(|(key, _)| *key == wanted.name) {
+                Some((_, item)) => convert(item, &wanted.kind, is_try),
+                None => Ok(Value::Null),
+            };
+            return wanted.iter().map(field).collect();
+        }
+        (Shape::Array(_) | Shape::Object(_), Type::String) => return Ok(json.compact(number_text).into()),
+        (Shape::Number, Type::String) => return Ok(number_text(json).into()),
+        (Shape::Array(_) | Shape::Object(_), _) => (Value::Null, Type::Variant),
+        (Shape::Bool(truth), _) => ((*truth).into(), Type::Boolean),
+        (Shape::Text(text), _) => (text.clone().into(), Type::String),
+        (Shape::Number, _) => number(json),
+    };
+    if kind != Type::Variant && casts::is_allowed(&kind, to) {
+        return casts::cast(&value, &kind, to, is_try);
+    }
+    if is_try { Ok(Value::Null) } else { Err(casts::unfit(json.source, &Type::Variant, to)) }
+}

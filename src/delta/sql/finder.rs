@@ -1,0 +1,108 @@
+//! From a name in a query to a table, in either dialect.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+
+use crate::delta::catalog::lakehouse::{self, Listed};
+use crate::delta::catalog::location;
+use crate::delta::expr::Dialect;
+use crate::delta::log::Step;
+use crate::delta::model::schema::{same_name, unknown_name};
+use crate::delta::model::time::At;
+use crate::delta::{Progress, Result, Snapshot, Table, Warnings};
+
+/// The tables that a query can name.
+#[derive(Clone, Default)]
+pub struct Scope {
+    /// Goes by `t` and by its own name, at this step.
+    pub open: Option<(Arc<Table>, Step)>,
+    /// A folder of tables, which go by their folders' names.
+    pub folder: Option<PathBuf>,
+    pub dialect: Dialect,
+}
+
+pub struct Finder<'a> {
+    scope: &'a Scope,
+    pub progress: &'a Progress,
+    opened: HashMap<PathBuf, Arc<Table>>,
+    warnings: Warnings,
+}
+
+impl<'a> Finder<'a> {
+    pub fn new(scope: &'a Scope, progress: &'a Progress) -> Self {
+        Self { scope, progress, opened: HashMap::new(), warnings: Warnings::default() }
+    }
+
+    /// Of planning, and of each table.
+    pub fn warnings(&self) -> Vec<Warnings> {
+        let tables = self.opened.values().chain(self.scope.open.as_ref().map(|(table, _)| table));
+        [self.warnings.clone()].into_iter().chain(tables.map(|table| table.store.warnings.clone())).collect()
+    }
+
+    fn listed(&self) -> Result<Vec<Listed>> {
+        let found = self.scope.folder.as_ref().map(|folder| lakehouse::find_tables(folder, self.progress));
+        Ok(found.transpose()?.map(|found| found.tables).unwrap_or_default())
+    }
+
+    /// Of the folder's tables, and of the open one.
+    pub fn names(&self) -> Result<Vec<String>> {
+        let listed = self.listed()?;
+        let open = self.scope.open.iter().map(|(table, _)| table);
+        let outside = open.filter(|table| listed.iter().all(|listed| listed.root != table.root()));
+        let outside: Vec<String> = outside.map(|table| table.name()).collect();
+        Ok(listed.into_iter().map(|listed| listed.name).chain(outside).collect())
+    }
+
+    /// With the step that its bare name means.
+    pub fn find(&mut self, parts: &[String]) -> Result<(Arc<Table>, Step)> {
+        let name = parts.join(".");
+        let open = self.scope.open.as_ref();
+        if let Some(open) = open.filter(|(table, _)| same_name(&name, "t") || same_name(&name, &table.name())) {
+            return Ok(open.clone());
+        }
+        let root = match parts {
+            [format, path] if same_name(format, "delta") && path.contains(['/', '\\']) => {
+                location::find_table(path)?.root
+            }
+            _ => {
+                let listed = self.listed()?;
+                let exact = listed.iter().find(|table| table.name == name);
+                let Some(table) = exact.or_else(|| listed.iter().find(|table| same_name(&table.name, &name))) else {
+                    let own = open.map(|(table, _)| table.name());
+                    let known = listed.iter().map(|table| &*table.name).chain(own.as_deref()).chain(open.map(|_| "t"));
+                    return Err(unknown_name("table", &name, known));
+                };
+                table.root.clone()
+            }
+        };
+        if let Some(open) = open.filter(|(table, _)| table.root() == root) {
+            return Ok(open.clone());
+        }
+        if !self.opened.contains_key(&root) {
+            self.opened.insert(root.clone(), Table::at(&root, self.progress)?);
+        }
+        Ok((self.opened[&root].clone(), self.opened[&root].last_step()))
+    }
+
+    /// For reading rows: at `at`, or else at `step`.
+    pub fn snapshot(&self, table: &Arc<Table>, step: Step, at: Option<At>) -> Result<Snapshot> {
+        let found = at.map(|at| table.find(at)).transpose()?;
+        let snapshot = table.snapshot(found.as_ref().map_or(step, |found| found.step))?;
+        let caveat = snapshot.definition.protocol.caveat().map(Into::into);
+        for warning in found.and_then(|found| found.warning).into_iter().chain(caveat) {
+            self.warnings.add(warning);
+        }
+        Ok(snapshot)
+    }
+}
+
+/// Takes the version off Spark's short form, `orders@v12`.
+pub fn take_version(parts: &mut [String]) -> Option<u64> {
+    let last = parts.last_mut()?;
+    let (name, version) = last.rsplit_once("@v")?;
+    let version = version.parse().ok()?;
+    last.truncate(name.len());
+    Some(version)
+}
