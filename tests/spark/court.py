@@ -73,10 +73,12 @@ class Table:
             for key, old in before.items():
                 self.spark.conf.set(key, str(old))
 
+    def environment(self) -> dict[str, str]:
+        return os.environ | {"DELTAGLASS_HOME": str(self.root.parent / "home")}
+
     def attempt(self, command: str, *arguments: str) -> subprocess.CompletedProcess[str]:
-        environment = os.environ | {"DELTAGLASS_HOME": str(self.root.parent / "home")}
         line = [str(self.binary), command, str(self.root), *arguments]
-        return subprocess.run(line, capture_output=True, text=True, env=environment, timeout=120, check=False)
+        return subprocess.run(line, capture_output=True, text=True, env=self.environment(), timeout=120, check=False)
 
     def run(self, command: str, *arguments: str) -> str:
         done = self.attempt(command, *arguments)

@@ -11,13 +11,16 @@ import time
 from pathlib import Path
 
 import conditions
+import dialect
 import features
 import queries
 import readings
 import streams
 from court import Case, Table, start_spark
 
-CASES: dict[str, Case] = features.CASES | readings.CASES | queries.CASES | streams.CASES | conditions.CASES
+CASES: dict[str, Case] = {}
+for module in (features, readings, queries, streams, conditions, dialect):
+    CASES |= module.CASES
 
 
 def main(binary: str, jars: str, *prefixes: str) -> int:
