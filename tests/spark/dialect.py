@@ -132,8 +132,10 @@ def our_answer(table: Table, query: str) -> Answer | str:
 
 
 def difference(ours: Answer | str, theirs: Answer | str) -> str | None:
-    if isinstance(ours, str) or isinstance(theirs, str):
-        return f"gave {ours}, and Spark {theirs}"[:600]
+    if isinstance(theirs, str):
+        return f"failed in Spark: {theirs}"
+    if isinstance(ours, str):
+        return f"was refused: {ours}"
     if ours.types != theirs.types:
         return f"has the types {[pair for pair in zip(ours.types, theirs.types) if pair[0] != pair[1]]}"
     if len(ours.rows) != len(theirs.rows):
