@@ -26,7 +26,7 @@ impl Catalog for Finder<'_> {
         let (table, step) = self.find(&name)?;
         let snapshot = self.snapshot(&table, step, at.or(version))?;
         Ok(Source {
-            provider: Arc::new(Provider::new(&snapshot, self.progress)?.with_file_column()),
+            provider: self.offer(Provider::new(&snapshot, self.progress)?.with_file_column()),
             schema: Some(snapshot.definition.readable_schema()?),
             file_column: Some(FILE_COLUMN),
         })

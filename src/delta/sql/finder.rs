@@ -3,13 +3,16 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use deltalake::datafusion::catalog::TableProvider;
 use hashbrown::HashMap;
 
+use super::bundles::Bundled;
+use super::provider::Provider;
 use crate::delta::catalog::lakehouse::{self, Listed};
 use crate::delta::catalog::location;
 use crate::delta::expr::Dialect;
 use crate::delta::log::Step;
-use crate::delta::model::schema::{same_name, unknown_name};
+use crate::delta::model::schema::{Column, same_name, unknown_name};
 use crate::delta::model::time::At;
 use crate::delta::{Progress, Result, Snapshot, Table, Warnings};
 
@@ -28,11 +31,40 @@ pub struct Finder<'a> {
     pub progress: &'a Progress,
     opened: HashMap<PathBuf, Arc<Table>>,
     warnings: Warnings,
+    /// The query in lower case, if the columns that it does not name are to be bundled.
+    named_in: Option<String>,
+    pub has_bundled: bool,
 }
 
 impl<'a> Finder<'a> {
     pub fn new(scope: &'a Scope, progress: &'a Progress) -> Self {
-        Self { scope, progress, opened: HashMap::new(), warnings: Warnings::default() }
+        Self {
+            scope,
+            progress,
+            opened: HashMap::new(),
+            warnings: Warnings::default(),
+            named_in: None,
+            has_bundled: false,
+        }
+    }
+
+    /// `None` bundles no columns.
+    pub fn bundle_all_but(&mut self, named_in: Option<&str>) {
+        self.named_in = named_in.map(str::to_lowercase);
+    }
+
+    pub fn offer(&mut self, provider: Provider) -> Arc<dyn TableProvider> {
+        // A quote in a name is typed otherwise.
+        let is_named = |column: &Column, text: &str| {
+            column.name.contains(['`', '"', '\'', '\\']) || text.contains(&column.name.to_lowercase())
+        };
+        match self.named_in.as_ref().and_then(|text| Bundled::of(&provider, |column| is_named(column, text))) {
+            Some(bundled) => {
+                self.has_bundled = true;
+                Arc::new(bundled)
+            }
+            None => Arc::new(provider),
+        }
     }
 
     /// Of planning, and of each table.

@@ -1,5 +1,6 @@
 //! Read-only SQL on DataFusion, over the same reader as everything else.
 
+mod bundles;
 mod catalog;
 pub mod describe;
 mod execution;
@@ -31,6 +32,7 @@ use super::rows::spool::Spool;
 use super::rows::{Visit, batch_of};
 use super::{Progress, Result, Snapshot, Warnings, block_on, guarded};
 use crate::delta::rows::Direction;
+use bundles::Bundled;
 use execution::Attempt;
 use provider::Provider;
 
@@ -63,7 +65,8 @@ impl Query {
 
     fn of(frame: DataFrame, progress: &Progress) -> Result<Self> {
         let (state, plan) = frame.into_parts();
-        let attempt = |attempt| Self::running(execution::start(state.clone(), &plan, attempt)?, progress);
+        let attempt =
+            |attempt| Self::running(bundles::opened(execution::start(state.clone(), &plan, attempt)?), progress);
         match attempt(Attempt::First) {
             Err(error) if errors::is_out_of_memory(&error) && execution::has_distinct_calls(&plan) => {
                 attempt(Attempt::Frugal)
@@ -119,8 +122,16 @@ pub fn check(text: &str, scope: &Scope, progress: &Progress) -> Result<()> {
     })
 }
 
-fn frame(snapshot: &Snapshot, filter: Option<&Filter>, progress: &Progress) -> Result<DataFrame> {
-    let frame = session()?.read_table(Arc::new(Provider::new(snapshot, progress)?))?;
+/// Of the table's columns, only `column` and the filter's can be named in it.
+fn frame(snapshot: &Snapshot, filter: Option<&Filter>, column: &str, progress: &Progress) -> Result<DataFrame> {
+    let provider = Provider::new(snapshot, progress)?;
+    let tested = filter.map(|filter| filter.expression.column_refs()).unwrap_or_default();
+    let bundled =
+        Bundled::of(&provider, |own| own.name == column || tested.iter().any(|tested| tested.name == own.name));
+    let frame = match bundled {
+        Some(bundled) => session()?.read_table(Arc::new(bundled))?,
+        None => session()?.read_table(Arc::new(provider))?,
+    };
     Ok(match filter {
         Some(filter) => frame.filter(filter.expression.clone())?,
         None => frame,
@@ -139,7 +150,7 @@ pub fn sorted(
     direction: Direction,
     progress: &Progress,
 ) -> Result<Spool> {
-    let sorted =
-        frame(snapshot, filter, progress)?.sort(vec![named(column).sort(direction == Direction::Ascending, false)])?;
+    let sorted = frame(snapshot, filter, column, progress)?
+        .sort(vec![named(column).sort(direction == Direction::Ascending, false)])?;
     Query::of(sorted, progress)?.spool()
 }

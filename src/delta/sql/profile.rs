@@ -28,7 +28,7 @@ pub struct Profile {
 }
 
 pub fn profile(snapshot: &Snapshot, filter: Option<&Filter>, column: &str, progress: &Progress) -> Result<Profile> {
-    let values = frame(snapshot, filter, progress)?.select([named(column).alias("value")])?;
+    let values = frame(snapshot, filter, column, progress)?.select([named(column).alias("value")])?;
     let data_type = values.schema().field(0).data_type().clone();
     let mut profile = Profile::default();
     if data_type.is_nested() || data_type == DataType::Null {

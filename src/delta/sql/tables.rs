@@ -50,7 +50,7 @@ impl Binder<'_, '_> {
             _ => {
                 let snapshot = self.finder.snapshot(table, step, marker.map(str::parse).transpose()?)?;
                 self.columns.add_columns(&snapshot.definition.readable_schema()?.columns);
-                return Ok(Arc::new(Provider::new(&snapshot, self.finder.progress)?));
+                return Ok(self.finder.offer(Provider::new(&snapshot, self.finder.progress)?));
             }
         };
         self.columns.add(described.schema().fields().iter().map(|field| field.name()));

@@ -15,6 +15,7 @@ use deltalake::datafusion::logical_expr::{
 use deltalake::datafusion::optimizer::analyzer::type_coercion::TypeCoercionRewriter;
 
 use super::exact::{self, make_canonical};
+use super::functions::Function;
 use super::{aggregates, each_child, subqueries, typing};
 
 pub fn typed(plan: LogicalPlan) -> Result<LogicalPlan> {
@@ -43,6 +44,7 @@ pub fn exact(plan: LogicalPlan) -> Result<LogicalPlan> {
             }
         }
         LogicalPlan::Filter(filter) => super::replace(&mut filter.predicate, subqueries::with_unknowns)?,
+        LogicalPlan::Unnest(unnest) => unnest.input = Arc::new(without_keys(LogicalPlan::clone(&unnest.input))?),
         LogicalPlan::Sort(sort) => {
             for key in &mut sort.expr {
                 make_canonical(&mut key.expr, &input)?;
@@ -135,6 +137,14 @@ pub fn with_types(plan: LogicalPlan, types: &[DataType]) -> Result<LogicalPlan> 
 pub fn with_canonical_floats(plan: LogicalPlan) -> Result<LogicalPlan> {
     let schema = plan.schema().clone();
     with_columns(plan, |_, column| exact::canonical(column, &schema))
+}
+
+/// DataFusion believes that a key still tells rows apart after they are unnested, and drops the keys after it from a
+/// sort or a grouping.
+fn without_keys(plan: LogicalPlan) -> Result<LogicalPlan> {
+    let dependencies = plan.schema().functional_dependencies().iter();
+    let keys: Vec<usize> = dependencies.flat_map(|dependency| dependency.source_indices.clone()).collect();
+    with_columns(plan, |at, column| Ok(if keys.contains(&at) { Function::Barrier.call(vec![column]) } else { column }))
 }
 
 fn column_types(plan: &LogicalPlan) -> Vec<DataType> {

@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use deltalake::datafusion::common::tree_node::TreeNodeRecursion;
 use deltalake::datafusion::datasource::source_as_provider;
-use deltalake::datafusion::logical_expr::{LogicalPlan, TableScan};
+use deltalake::datafusion::logical_expr::LogicalPlan;
 use itertools::Itertools;
 
 use crate::delta::Result;
 use crate::delta::log::DataFile;
 use crate::delta::rows::file::{Access, BATCH_BYTES, FileReader};
+use crate::delta::sql::bundles::Bundled;
 use crate::delta::sql::provider::Provider;
 
 const BATCH_ROWS: usize = 8192;
@@ -33,7 +34,7 @@ impl Sizing {
         let mut row_bytes = 1_usize;
         // The reader keeps its own batches small.
         if !only_reads(plan) {
-            each_scan(plan, |scan, provider| row_bytes = row_bytes.saturating_add(row_bytes_of(scan, provider)))?;
+            each_scan(plan, |read, provider| row_bytes = row_bytes.saturating_add(row_bytes_of(read, provider)))?;
         }
         let batch_bytes = (budget / BATCHES).min(BATCH_BYTES);
         Ok(Self { budget, row_bytes, batch_rows: (batch_bytes / row_bytes).clamp(1, BATCH_ROWS) })
@@ -61,13 +62,18 @@ fn only_reads(plan: &LogicalPlan) -> bool {
         && plan.inputs().into_iter().all(only_reads)
 }
 
-fn each_scan(plan: &LogicalPlan, mut visit: impl FnMut(&TableScan, &Provider)) -> Result<()> {
+/// Visits the columns that each scan reads, if not all.
+fn each_scan(plan: &LogicalPlan, mut visit: impl FnMut(Option<Vec<usize>>, &Provider)) -> Result<()> {
     plan.apply_with_subqueries(|step| {
         if let LogicalPlan::TableScan(scan) = step
             && let Ok(source) = source_as_provider(&scan.source)
-            && let Some(provider) = Arc::as_ref(&source).downcast_ref::<Provider>()
         {
-            visit(scan, provider);
+            let source = Arc::as_ref(&source);
+            if let Some(provider) = source.downcast_ref::<Provider>() {
+                visit(scan.projection.clone(), provider);
+            } else if let Some(bundled) = source.downcast_ref::<Bundled>() {
+                visit(Some(bundled.inner_columns(scan.projection.as_ref())), &bundled.inner);
+            }
         }
         Ok(TreeNodeRecursion::Continue)
     })?;
@@ -75,8 +81,8 @@ fn each_scan(plan: &LogicalPlan, mut visit: impl FnMut(&TableScan, &Provider)) -
 }
 
 /// Goes by the footers of a few files, where a column's type does not say how long it is.
-fn row_bytes_of(scan: &TableScan, Provider { snapshot, schema, .. }: &Provider) -> usize {
-    let mut columns = scan.projection.clone().unwrap_or_else(|| schema.all());
+fn row_bytes_of(read: Option<Vec<usize>>, Provider { snapshot, schema, .. }: &Provider) -> usize {
+    let mut columns = read.unwrap_or_else(|| schema.all());
     columns.retain(|&column| column < schema.columns.len());
     // A value of any length also has an offset.
     let width = |&column: &usize| schema.arrow.field(column).data_type().primitive_width();

@@ -13,33 +13,27 @@ use crate::delta::expr::spark::values::Type;
 use crate::delta::{Error, Result, bail};
 
 /// Each goes by its first name in the Spark crate.
-const OF_SPARK: [&str; 26] = [
-    "base64(binary) string",
+const OF_SPARK: [&str; 20] = [
     "bin(bigint) string",
     "bit_get|getbit(integral, int) tinyint",
     "crc32(binary) bigint",
     "csc(double) double",
     "expm1(double) double",
     "factorial(int) bigint",
-    "format_string|printf(string, any...) string",
     "hex(bigint) string",
     "hex(binary) string",
     "hex(string) string",
     "hypot(double, double) double",
     "luhn_check(string) boolean",
-    "parse_url(string, string, string?) string",
     "rint(double) double",
     "sec(double) double",
     "sha1|sha(binary) string",
     "sha2(binary, int) string",
     "soundex(string) string",
-    "try_parse_url(string, string, string?) string",
     "try_url_decode(string) string",
-    "unbase64(string) binary",
     "unhex(string) binary",
     "url_decode(string) string",
     "url_encode(string) string",
-    "width_bucket(double, double, double, bigint) bigint",
 ];
 
 pub fn add(library: &mut Library) {

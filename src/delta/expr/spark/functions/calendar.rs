@@ -33,7 +33,7 @@ pub fn apply(operation: Operation, mut call: Call) -> Result<Term> {
         }
         Add if left.is_datetime() && right == Type::Null => Term::null(left),
         Multiply | Divide if is_interval(&left) && !is_interval(&right) => scaled(operation, call),
-        Add | Subtract | Divide | Quotient => between(operation, call),
+        Add | Subtract | Quotient => between(operation, call),
         _ => Err(unfit(&call)),
     }
 }
@@ -69,10 +69,6 @@ fn between(operation: Operation, mut call: Call) -> Result<Term> {
         (Subtract, Type::Timestamp | Type::TimestampNtz) => call.rows(Type::DAY_TIME, difference),
         (Add | Subtract, kind @ Type::Interval(..)) => call.rows(kind, exact),
         (Quotient, Type::Interval(..)) => call.rows(Type::Long, exact),
-        (Divide, Type::Interval(..)) => call.rows(Type::Double, |row| match row[1].int() {
-            0 => Err(by_zero()),
-            divisor => Ok(row[0].int() as f64 / divisor as f64),
-        }),
         _ => return Err(refusal),
     })
 }

@@ -53,10 +53,7 @@ fn add_choices(library: &mut Library) {
     library.build("if(any, any, any)", |call| choose(call.args));
     library.build("case(any, any, any, any...)", |Call { mut args, .. }| {
         let operand = args.remove(0);
-        for pair in args.chunks_exact_mut(2) {
-            pair[0] = call("=", vec![operand.copy()?, pair[0].clone()])?;
-        }
-        choose(args)
+        choose_by("=", &operand, args)
     });
     library.build("coalesce(any, any...)", |call| coalesce(call.args));
     library.build("nvl|ifnull(any, any)", |call| coalesce(call.args));
@@ -129,34 +126,27 @@ fn membership(operands: Vec<Term>) -> Result<Term> {
 /// fail is worked out only for the rows that the ones before it leave open, unless `stays_bare` says otherwise.
 pub fn connect(operator: Operator, operands: Vec<Term>, stays_bare: fn(&Expr) -> bool) -> Result<Term> {
     let decisive = operator == Operator::Or;
-    let mut connected: Vec<Expr> = Vec::new();
-    let mut lazy: Vec<Term> = Vec::new();
-    for operand in operands {
-        let is_movable =
-            !operand.expr.is_volatile() && !operand.contains(is_subquery) && !operand.expr.contains_outer();
-        if !connected.is_empty() && is_movable && operand.may_fail() && !stays_bare(&operand.expr) {
-            lazy.push(operand);
-        } else {
-            connected.push(operand.expr);
-        }
-    }
     let joined = |parts: Vec<Expr>| parts.into_iter().reduce(|left, right| binary_expr(left, operator, right));
-    if let Some(last) = lazy.pop() {
-        let guards = connected.iter().map(|guard| Term::condition(guard.clone()));
-        let guards = guards
-            .filter(|guard| !guard.expr.is_volatile() && !guard.contains(is_subquery) && !guard.expr.contains_outer());
-        let guards = joined(guards.map(|guard| guard.expr).collect());
-        let mut arms = Vec::new();
-        for guard in guards.into_iter().chain(lazy.iter().map(|earlier| earlier.expr.clone())) {
-            arms.push((Box::new(Term::condition(guard).copy()?.expr), Box::new(lit(decisive))));
+    let mut eager = Vec::new();
+    let mut lazy = Vec::new();
+    // The operands so far that can be worked out again.
+    let mut guards = Vec::new();
+    for operand in operands {
+        let can_repeat =
+            !operand.expr.is_volatile() && !operand.contains(is_subquery) && !operand.expr.contains_outer();
+        if can_repeat && !guards.is_empty() && operand.may_fail() && !stays_bare(&operand.expr) {
+            lazy.push(operand.expr);
+            continue;
         }
-        let rest = joined(lazy.into_iter().chain([last]).map(|operand| operand.expr).collect());
-        connected.extend(match arms.is_empty() {
-            true => rest,
-            false => Some(Expr::Case(Case::new(Some(Box::new(lit(decisive))), arms, rest.map(Box::new)))),
-        });
+        guards.extend(can_repeat.then(|| operand.expr.clone()));
+        eager.push(operand.expr);
     }
-    Ok(Term::condition(joined(connected).unwrap_or(lit(!decisive))))
+    if let Some((_, earlier)) = lazy.split_last() {
+        let tests = joined(guards).into_iter().chain(earlier.iter().cloned());
+        let arms = tests.map(|test| (Box::new(test), Box::new(lit(decisive)))).collect();
+        eager.push(Expr::Case(Case::new(Some(Box::new(lit(decisive))), arms, joined(lazy).map(Box::new))));
+    }
+    Ok(Term::condition(joined(eager).unwrap_or(lit(!decisive))))
 }
 
 /// Conditions and results in turn, and perhaps a last result.
@@ -178,6 +168,14 @@ pub fn choose(arguments: Vec<Term>) -> Result<Term> {
     let mut results = results.into_iter().map(|result| Box::new(result.expr));
     let arms = conditions.into_iter().zip(results.by_ref()).collect();
     Ok(Term::new(Expr::Case(Case::new(operand, arms, results.next())), kind))
+}
+
+/// Values to compare an operand with, and results, in turn.
+pub fn choose_by(comparison: &str, operand: &Term, mut arms: Vec<Term>) -> Result<Term> {
+    for arm in arms.chunks_exact_mut(2) {
+        arm[0] = call(comparison, vec![operand.copy()?, arm[0].clone()])?;
+    }
+    choose(arms)
 }
 
 pub fn coalesce(values: Vec<Term>) -> Result<Term> {

@@ -39,6 +39,10 @@ impl Pattern {
     }
 
     pub fn for_reading(pattern: &str) -> Result<Self> {
+        // Java cannot then tell how long the numbers before the fraction are.
+        if pattern.contains("sS") {
+            bail!(Unsupported, "the pattern '{pattern}' needs a point before its fraction of a second.");
+        }
         Self::parse(pattern, "EFQqG")
     }
 
@@ -77,7 +81,9 @@ impl Pattern {
                 }
                 _ => Part::Text(letter.into()),
             };
-            open.last_mut().into_iter().zip([part]).for_each(|(parts, part)| parts.push(part));
+            if let Some(parts) = open.last_mut() {
+                parts.push(part);
+            }
         }
         Ok(Self(open.pop().unwrap_or_default()))
     }

@@ -1,7 +1,7 @@
 //! `from_json`. As in Spark's permissive mode, a field that does not fit is null, and the others stay.
 
 use super::Library;
-use super::json::refuse_options;
+use super::json::{copied_number, refuse_options};
 use crate::delta::expr::spark::kernel::Call;
 use crate::delta::expr::spark::syntax;
 use crate::delta::expr::spark::term::Term;
@@ -53,7 +53,12 @@ fn read(json: &Json<'_>, kind: &Type) -> Option<Value> {
         (_, Type::Variant) => variants::of_json(json.source).ok(),
         (Shape::Null, _) => Some(Value::Null),
         (Shape::Text(text), Type::String) => Some(text.clone().into()),
-        (_, Type::String) => Some(json.source.into()),
+        (_, Type::String) => Some(json.compact(copied_number).into()),
+        // Spark's parser takes a byte with or without a sign, and a date as a count of days.
+        (Shape::Number, Type::Byte) if json.source.parse::<u8>().is_ok() => {
+            Some(i64::from(json.source.parse::<u8>().ok()?.cast_signed()).into())
+        }
+        (Shape::Text(text), Type::Date) => parse(text).or_else(|| Some(i64::from(text.parse::<i32>().ok()?).into())),
         (Shape::Bool(truth), Type::Boolean) => Some((*truth).into()),
         (Shape::Number, Type::Timestamp) if json.is_integer() => {
             Some(json.source.parse::<i64>().ok()?.checked_mul(SECOND_MICROS)?.into())

@@ -42,6 +42,7 @@ pub fn add(library: &mut Library) {
     library.build("floor(numeric, int?)", |call| to_whole(call, Rounding::Floor));
     library.define("conv(string, int, int) string", |row| convert_base(row[0].text(), row[1].int(), row[2].int()));
     library.build("format_number(numeric, any)", format_number);
+    library.define("width_bucket(double, double, double, bigint) bigint", width_bucket);
     library.build("bit_count(integral)", |call| Ok(call.rows(Type::Int, |row| row[0].int().count_ones())));
 }
 
@@ -123,6 +124,21 @@ fn to_whole(mut call: Call, rounding: Rounding) -> Result<Term> {
     round(call, rounding)
 }
 
+/// From 1, with 0 and one more for the values outside.
+fn width_bucket(row: &[Value]) -> Option<i64> {
+    let [value, start, end] = [0, 1, 2].map(|at| row[at].float());
+    let buckets = row[3].int();
+    if !(1..i64::MAX).contains(&buckets) || value.is_nan() || start == end || !start.is_finite() || !end.is_finite() {
+        return None;
+    }
+    let direction = (end - start).signum();
+    Some(match value * direction {
+        along if along < start * direction => 0,
+        along if along >= end * direction => buckets + 1,
+        _ => (buckets as f64 * (value - start) / (end - start)) as i64 + 1,
+    })
+}
+
 /// A negative new base asks for a signed result.
 fn convert_base(text: &str, from: i64, to: i64) -> Result<Option<String>> {
     let text = times::trimmed(text);
@@ -177,7 +193,8 @@ fn format_number(call: Call) -> Result<Term> {
     }))
 }
 
-fn with_commas(plain: &str, places: usize) -> String {
+/// Between the thousands, and with zeros up to so many places.
+pub fn with_commas(plain: &str, places: usize) -> String {
     let (whole, fraction) = plain.split_once('.').unwrap_or((plain, ""));
     let mut out = String::new();
     for (at, digit) in whole.char_indices() {

@@ -8,6 +8,8 @@ mod calendar;
 pub mod conditions;
 mod date_patterns;
 mod dates;
+mod encodings;
+mod format_string;
 mod from_json;
 pub mod generators;
 mod hashes;
@@ -36,7 +38,7 @@ use aggregates::Aggregation;
 use signature::Signature;
 
 /// They do not look into their arguments, which may therefore be of any type.
-const INCURIOUS: [&str; 9] = ["isnull", "isnotnull", "typeof", "struct", "named_struct", "size", "[]", "count", "."];
+const INCURIOUS: [&str; 8] = ["isnull", "isnotnull", "typeof", "struct", "named_struct", "size", "[]", "count"];
 
 type Build = Arc<dyn Fn(Call) -> Result<Term> + Send + Sync>;
 
@@ -64,6 +66,8 @@ pub fn library() -> &'static Library {
             borrowed::add,
             conditions::add,
             dates::add,
+            encodings::add,
+            format_string::add,
             from_json::add,
             generators::add,
             hashes::add,

@@ -25,7 +25,9 @@ pub fn add(library: &mut Library) {
     library.aggregate("kurtosis(double)", |call| {
         of_values(&call, |values| Some(moment(values, 4) / spread(values)?.powi(2) - 3.0))
     });
-    library.aggregate("median(numeric, double = 0.5D)", |call| percentile(&call, &call.args[0], &call.args[1], true));
+    library.aggregate("median(numeric)", |call| {
+        percentile(&call, &call.args[0], &Term::literal(0.5, Type::Double)?, true)
+    });
     library.aggregate("percentile(numeric, any)", |call| percentile(&call, &call.args[0], &call.args[1], true));
     library.aggregate("percentile_approx|approx_percentile(any, any, int = 10000)", |call| {
         percentile(&call, &call.args[0], &call.args[1], true)

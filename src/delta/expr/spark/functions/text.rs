@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::{Library, arrays};
 use crate::delta::expr::spark::kernel::{Call, check_bytes};
 use crate::delta::expr::spark::term::Term;
-use crate::delta::expr::spark::values::{Type, Value, casts};
+use crate::delta::expr::spark::values::{Type, Value};
 use crate::delta::{Result, bail};
 
 pub fn add(library: &mut Library) {
@@ -26,8 +26,6 @@ pub fn add(library: &mut Library) {
         let distance = strsim::levenshtein(row[0].text(), row[1].text()) as i64;
         if row.get(2).is_some_and(|limit| distance > limit.int()) { -1 } else { distance }
     });
-    library.define("encode(string, string) binary", |row| require_utf8(&row[1]).map(|()| row[0].bytes().to_vec()));
-    library.build("decode(any, any, any...)", decode);
     add_searches(library);
     add_parts(library);
     add_edits(library);
@@ -103,13 +101,17 @@ fn add_edits(library: &mut Library) {
         let after = substring(row[0].text(), row[2].int() + length, i32::MAX.into());
         format!("{}{}{after}", substring(row[0].text(), 1, row[2].int() - 1), row[1].text())
     });
-    library.build("overlay(binary, binary, int, int?)", |call| refuse_binary(&call));
-    library.build("lpad|rpad(binary, int, binary?)", |call| match call.kind(0) {
-        Type::Binary => refuse_binary(&call),
-        _ => super::call(&call.name, call.args.into_iter().map(text_again).try_collect()?),
-    });
     library.define("lpad(string, int, string = ' ') string", |row| pad(row).map(|(kept, filler)| filler + &kept));
     library.define("rpad(string, int, string = ' ') string", |row| pad(row).map(|(kept, filler)| kept + &filler));
+    for signature in [
+        "overlay(binary, binary, int, int?)",
+        "lpad|rpad(binary, int, binary?)",
+        "trim|ltrim|rtrim|btrim|reverse(binary, binary?)",
+    ] {
+        library.build(signature, |call| {
+            bail!(Unsupported, "{} on binary values is not supported.", call.name, hint = "Use it on their hex.")
+        });
+    }
     library.define("repeat(string, int) string", |row| repeat(row[0].text(), row[1].int()));
     library.define("space(int) string", |row| repeat(" ", row[0].int()));
     library.define("reverse(string) string", |row| row[0].text().chars().rev().collect::<String>());
@@ -139,14 +141,6 @@ fn add_joins(library: &mut Library) {
     });
 }
 
-fn text_again(argument: Term) -> Result<Term> {
-    if argument.kind == Type::Binary { argument.cast(&Type::String) } else { Ok(argument) }
-}
-
-fn refuse_binary(call: &Call) -> Result<Term> {
-    bail!(Unsupported, "{} on binary values is not supported.", call.name, hint = "Use it on their hex.")
-}
-
 fn require_plain(call: &Call, kind: &Type) -> Result<()> {
     if kind.is_nested() {
         bail!(Invalid, "{} does not take {kind} here.", call.name, hint = "Cast it to a string.");
@@ -166,29 +160,6 @@ fn concat(mut call: Call) -> Result<Term> {
         call.cast(at, &Type::String)?;
     }
     Ok(call.rows(Type::String, |row| row.iter().map(Value::text).collect::<String>()))
-}
-
-/// With two arguments it reads bytes as text. With more it is a `CASE` in which null equals null.
-fn decode(mut call: Call) -> Result<Term> {
-    if call.args.len() == 2 {
-        call.cast(0, &Type::Binary)?;
-        return Ok(call.rows(Type::String, |row| require_utf8(&row[1]).and_then(|()| casts::utf8(row[0].bytes()))));
-    }
-    let operand = call.args.remove(0);
-    if call.args.len().is_multiple_of(2) {
-        call.args.push(Term::null(Type::String)?);
-    }
-    for pair in call.args.chunks_exact_mut(2) {
-        pair[0] = super::call("<=>", vec![operand.copy()?, pair[0].clone()])?;
-    }
-    super::conditions::choose(call.args)
-}
-
-fn require_utf8(charset: &Value) -> Result<()> {
-    if !charset.text().eq_ignore_ascii_case("UTF-8") {
-        bail!(Unsupported, "the character set {} is not supported: only UTF-8 is.", charset.text());
-    }
-    Ok(())
 }
 
 /// With spaces, to at least the length of a `char` column.
@@ -211,6 +182,10 @@ fn capitalized(word: &str) -> String {
     let mut upper = first.to_uppercase();
     let mut title = String::from_iter(upper.next());
     title.extend(upper.flat_map(char::to_lowercase));
+    // These pairs of letters have a third case, for the start of a word.
+    if let Some(own) = ["ǅ", "ǈ", "ǋ", "ǲ"].into_iter().find(|own| own.to_uppercase() == title) {
+        title = own.into();
+    }
     title + &lower[first.to_lowercase().map(char::len_utf8).sum::<usize>()..]
 }
 

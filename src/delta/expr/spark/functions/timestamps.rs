@@ -74,7 +74,9 @@ fn add_text(library: &mut Library) {
         _ => read(call, Type::Timestamp)?.cast(&Type::Date),
     });
     library.build("unix_timestamp|to_unix_timestamp(any, string = 'yyyy-MM-dd HH:mm:ss')", |whole| {
-        call("unix_seconds", vec![read(whole, Type::Timestamp)?])
+        // Unlike unix_seconds, it rounds toward 1970.
+        let time = Call::new("unix_timestamp", vec![read(whole, Type::Timestamp)?]);
+        Ok(time.rows(Type::Long, |row| row[0].int() / SECOND_MICROS))
     });
 }
 

@@ -1,17 +1,13 @@
 //! From an expression's syntax to a typed term.
 
-use std::sync::Arc;
-
-use deltalake::datafusion::common::Spans;
-use deltalake::datafusion::logical_expr::expr::{Exists, InSubquery};
-use deltalake::datafusion::logical_expr::{Expr, LogicalPlan, Operator, Subquery};
+use deltalake::datafusion::logical_expr::{Expr, Operator};
 
 use super::Planner;
-use super::rows::{Attribute, Rows};
+use super::rows::Rows;
 use super::scope::Scope;
-use crate::delta::expr::spark::functions::conditions::{comparable, connect};
+use crate::delta::expr::spark::functions::conditions::connect;
 use crate::delta::expr::spark::functions::structs::field;
-use crate::delta::expr::spark::syntax::{self, Call, Form, Query};
+use crate::delta::expr::spark::syntax::{self, Call, Form};
 use crate::delta::expr::spark::term::Term;
 use crate::delta::expr::spark::values::Value;
 use crate::delta::{Result, bail, error};
@@ -32,21 +28,11 @@ impl Planner<'_> {
                 let cast = self.term(value, scope)?.convert(to, *is_try)?;
                 Ok(Term::new(cast.expr, cast.kind))
             }
-            Form::Subquery(query) => {
-                let (rows, column) = self.one_column(query, scope)?;
-                let kind = column.term.kind.clone();
-                Ok(Term::new(Expr::ScalarSubquery(self.subquery(rows, column)?), kind))
-            }
-            Form::Exists(query) => {
-                let subquery = subquery_of(self.query(query, Some(scope.rows))?.plan);
-                Ok(Term::condition(Expr::Exists(Exists { subquery, negated: false })))
-            }
+            Form::Subquery(query) => self.scalar_subquery(query, scope),
+            Form::Exists(query) => self.exists(query, scope),
             Form::InSubquery(value, query) => {
                 let value = self.term(value, scope)?;
-                let (rows, column) = self.one_column(query, scope)?;
-                let mut sides = comparable(vec![value, column.term])?;
-                let subquery = self.subquery(rows, Attribute::new(column.name, sides.remove(1)))?;
-                Ok(Term::condition(Expr::InSubquery(InSubquery::new(Box::new(sides.remove(0).expr), subquery, false))))
+                self.in_subquery(value, query, scope)
             }
             Form::Star { .. } => bail!(Invalid, "`*` cannot stand here."),
             Form::Lambda { .. } => bail!(Invalid, "a lambda can only be given to a function such as transform."),
@@ -65,19 +51,6 @@ impl Planner<'_> {
             return self.call(&Call { name, ..Call::default() }, scope);
         }
         Err(scope.unknown(parts))
-    }
-
-    fn one_column(&mut self, query: &Query, scope: Scope<'_>) -> Result<(Rows, Attribute)> {
-        let mut rows = self.query(query, Some(scope.rows))?;
-        if rows.attributes.len() != 1 {
-            bail!(Unsupported, "a subquery here can give only one column.", hint = "Use EXISTS, or a join.");
-        }
-        let column = rows.attributes.remove(0);
-        Ok((rows, column))
-    }
-
-    fn subquery(&mut self, rows: Rows, column: Attribute) -> Result<Subquery> {
-        Ok(subquery_of(self.project(rows.plan, vec![column], Vec::new())?.plan))
     }
 
     /// A term without aggregates or windows.
@@ -101,7 +74,9 @@ impl Planner<'_> {
     }
 
     pub fn condition(&mut self, expression: &syntax::Expr, scope: Scope<'_>) -> Result<Term> {
-        self.term(expression, scope)?.into_condition().map_err(|error| error.at(expression.position))
+        self.term(expression, Scope { is_filter: true, ..scope })?
+            .into_condition()
+            .map_err(|error| error.at(expression.position))
     }
 
     pub fn constant_term(&mut self, expression: &syntax::Expr) -> Result<Term> {
@@ -116,10 +91,6 @@ impl Planner<'_> {
             _ => Err(error!(Invalid, "this must be a whole number from 0 up.").at(expression.position)),
         }
     }
-}
-
-fn subquery_of(plan: LogicalPlan) -> Subquery {
-    Subquery { outer_ref_columns: plan.all_out_ref_exprs(), subquery: Arc::new(plan), spans: Spans::new() }
 }
 
 fn is_key_pair(condition: &Expr) -> bool {

@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use super::Planner;
 use super::expressions::{is_aggregate, is_window, per_row};
-use super::rows::{Attribute, Rows, with_columns};
+use super::rows::{Attribute, Rows, filtered, with_columns};
 use super::scope::{Scope, lookup};
 use crate::delta::expr::spark::syntax::{self, Form, Grouping};
 use crate::delta::expr::spark::term::Term;
@@ -93,12 +93,14 @@ impl Planner<'_> {
             *expression = self.after_aggregation(std::mem::take(expression), &mut aggregated)?;
         }
         let mut calls = aggregated.calls;
+        // Where no row is, Spark gives no grand total either.
+        let has_rows = aggregated.bits.map(|_| self.column_for(count(lit(1_i64)), "count", &mut calls).gt(lit(0_i64)));
         if calls.is_empty() && group.is_empty() {
             self.column_for(count(lit(1_i64)), "count", &mut calls);
         }
         let named = |pairs: Vec<(Expr, String)>| pairs.into_iter().map(|(value, name)| value.alias(name)).collect();
         let input = with_columns(rows.plan, named(computed))?;
-        Ok(LogicalPlan::Aggregate(Aggregate::try_new(input.into(), group, named(calls))?))
+        filtered(LogicalPlan::Aggregate(Aggregate::try_new(input.into(), group, named(calls))?), has_rows)
     }
 
     fn after_aggregation(&mut self, expression: Expr, aggregated: &mut Aggregated<'_>) -> Result<Expr> {

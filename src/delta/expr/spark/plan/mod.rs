@@ -11,6 +11,7 @@ mod reshaping;
 mod rows;
 mod scope;
 mod select;
+mod subqueries;
 mod tables;
 
 use std::sync::Arc;

@@ -19,6 +19,8 @@ pub struct Scope<'a> {
     pub aliases: &'a [Attribute],
     /// As `ORDER BY` does. Elsewhere a column comes first.
     pub prefers_aliases: bool,
+    /// Whether it is in the condition of a `WHERE`, an `ON` or the like.
+    pub is_filter: bool,
     /// Of the lambdas around, the innermost last.
     pub parameters: &'a [Attribute],
     pub windows: &'a [(String, Window)],
@@ -28,7 +30,7 @@ pub struct Scope<'a> {
 
 impl<'a> Scope<'a> {
     pub fn of(rows: &'a Rows, outer: Option<&'a Rows>) -> Self {
-        Self { rows, aliases: &[], prefers_aliases: false, parameters: &[], windows: &[], outer }
+        Self { rows, aliases: &[], prefers_aliases: false, is_filter: false, parameters: &[], windows: &[], outer }
     }
 
     /// `None` where nothing has that name.
@@ -142,7 +144,7 @@ fn with_fields(attribute: &Attribute, parts: &[String], at: usize) -> Result<Ter
     parts[at + 1..].iter().try_fold(whole, |whole, name| field(whole, name))
 }
 
-fn seen_from_inside(term: Term, outer: &Rows) -> Result<Term> {
+pub fn seen_from_inside(term: Term, outer: &Rows) -> Result<Term> {
     let referring = term.expr.transform_up(|part| match part {
         Expr::Column(column) => {
             let field = outer.plan.schema().field_from_column(&column)?.clone();

@@ -4,9 +4,9 @@ use deltalake::datafusion::common::JoinType;
 
 use super::tokens::Parser;
 use super::{Alias, Body, Expr, Form, Join, JoinCondition, Pivot, Query, Relation, Select, Source, Unpivot};
-use crate::delta::Result;
 use crate::delta::expr::spark::values::{Type, Value};
 use crate::delta::expr::syntax::check_depth;
+use crate::delta::{Result, TextPosition};
 
 const JOINS: [(&str, JoinType); 13] = [
     ("JOIN", JoinType::Inner),
@@ -60,20 +60,15 @@ impl Parser {
 
     fn join(&mut self, left: Relation, kind: JoinType, is_natural: bool) -> Result<Source> {
         if self.take("LATERAL") {
-            if self.sees("(") || is_natural || !matches!(kind, JoinType::Inner | JoinType::Left) {
-                return Err(self.unsupported("LATERAL, other than before a function such as explode,"));
+            if self.sees("(") || is_natural || kind != JoinType::Inner {
+                return Err(self.unsupported("LATERAL, other than in an inner join with a function such as explode,"));
             }
             let generator = self.call()?;
             let alias = self.table_alias()?.unwrap_or_default();
             if !self.take("ON TRUE") && self.sees("ON") {
                 return Err(self.unsupported("a condition on a LATERAL join"));
             }
-            return Ok(Source::LateralView {
-                input: Box::new(left),
-                generator,
-                alias,
-                is_outer: kind == JoinType::Left,
-            });
+            return Ok(Source::LateralView { input: Box::new(left), generator, alias, is_outer: false });
         }
         let right = self.relation()?;
         let condition = if is_natural {
@@ -143,7 +138,7 @@ impl Parser {
         self.sampled_and_named(source, position)
     }
 
-    fn sampled_and_named(&mut self, mut source: Source, position: crate::delta::TextPosition) -> Result<Relation> {
+    fn sampled_and_named(&mut self, mut source: Source, position: TextPosition) -> Result<Relation> {
         if self.take("TABLESAMPLE") {
             let mut alias = None;
             if let Source::Table(table) | Source::Travel { table, .. } = &source {

@@ -1,11 +1,15 @@
 //! A place in a list of tokens, and the small steps that the grammar is written in.
 
+use std::sync::LazyLock;
+
 use deltalake::datafusion::sql::sqlparser::dialect::{DatabricksDialect, Dialect};
 use deltalake::datafusion::sql::sqlparser::parser::ParserError;
 use deltalake::datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
+use regex::Regex;
 
+use crate::delta::expr::spark::values::times::fixed;
 use crate::delta::expr::tokens::check_length;
-use crate::delta::{Error, Result, TextPosition, error};
+use crate::delta::{Error, Result, TextPosition, bail, error};
 
 const MAX_NESTING: usize = 50;
 
@@ -72,6 +76,21 @@ impl Dialect for Words {
     }
 }
 
+/// Spark replaces `${name}` with a setting before it reads the text, even inside a string.
+fn refuse_variables(text: &str) -> Result<()> {
+    static VARIABLE: LazyLock<Regex> = LazyLock::new(|| fixed(r"\$\{\S+?\}"));
+    match VARIABLE.find(text).map(|variable| variable.as_str()) {
+        Some(variable) => {
+            bail!(
+                Unsupported,
+                "the variable {variable} is not supported.",
+                hint = "Inside a string, $\\{{ gives that text."
+            )
+        }
+        None => Ok(()),
+    }
+}
+
 pub struct Parser {
     /// The last is the end.
     tokens: Vec<TokenWithSpan>,
@@ -81,6 +100,7 @@ pub struct Parser {
 
 impl Parser {
     pub fn read_all<T>(text: &str, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        refuse_variables(text)?;
         let mut tokenizer = Tokenizer::new(&Words, text.trim_start_matches('\u{feff}')).with_unescape(false);
         let mut tokens = Vec::new();
         for token in tokenizer.tokenize_with_location().map_err(ParserError::from)? {

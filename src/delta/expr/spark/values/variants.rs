@@ -114,8 +114,7 @@ pub fn convert(json: &Json<'_>, to: &Type, is_try: bool) -> Result<Value> {
             };
             return wanted.iter().map(field).collect();
         }
-        (Shape::Array(_) | Shape::Object(_), Type::String) => return Ok(json.compact(number_text).into()),
-        (Shape::Number, Type::String) => return Ok(number_text(json).into()),
+        (Shape::Array(_) | Shape::Object(_) | Shape::Number, Type::String) => return Ok(json.source.into()),
         (Shape::Array(_) | Shape::Object(_), _) => (Value::Null, Type::Variant),
         (Shape::Bool(truth), _) => ((*truth).into(), Type::Boolean),
         (Shape::Text(text), _) => (text.clone().into(), Type::String),
