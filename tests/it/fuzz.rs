@@ -1,7 +1,8 @@
 //! Seeded mutation of valid inputs to each parser written here. `FUZZ_ROUNDS` asks for a longer run.
 
+use deltaglass::delta::ErrorKind;
 use deltaglass::delta::analysis::explain;
-use deltaglass::delta::expr::tokens;
+use deltaglass::delta::expr::{Dialect, tokens};
 use deltaglass::delta::log::Step;
 use deltaglass::delta::log::actions::Actions;
 use deltaglass::delta::log::names::LogName;
@@ -132,4 +133,25 @@ fn time_travel_sql_never_becomes_a_write() {
         let statement = tokens::read(&text).and_then(|words| tokens::translate(&words)).and_then(tokens::statement);
         assert!(matches!(statement, Err(_) | Ok(Statement::Query(_) | Statement::Explain { .. })), "{text}");
     }
+}
+
+#[test]
+fn spark_sql_gives_rows_or_an_error_of_the_users() {
+    let fixture = Fixture::people();
+    let seeds = [
+        "SELECT id * 1.5, substr(name, -2, 9) || 'é', CAST(id AS DECIMAL(5, 2)) / 3 FROM t WHERE name LIKE '%a_' ORDER BY 1",
+        "SELECT date_format(to_timestamp('2024-1-2', 'y-M-d') + INTERVAL '1 2' DAY TO HOUR, 'EEE [d] QQ'), round(id, -1) FROM t",
+        r#"SELECT get_json_object('{"a":[1,"\\u00e9"]}', '$.a[1]'), parse_json('[1.50]'):[0]::int, from_json('{}', 'a INT')"#,
+        "SELECT transform(sequence(1, 3), (x, i) -> slice(array(x, i), -1, 2)), format_string('%05d|%.1f', 1, 2.5D)",
+        r"SELECT regexp_replace(name, '(?i)[a-c]\\d*(x)?$', '$1'), split(name, ''), conv('-1f', 16, 2), lpad(name, 7, 'é') FROM t",
+        "SELECT k, sum(id) OVER (ORDER BY id ROWS 1 PRECEDING) FROM t LATERAL VIEW explode(map(1, 2)) AS k, v LIMIT 3",
+    ];
+    let mut answered = 0;
+    for text in mutations(&seeds) {
+        match fixture.ask_in(Dialect::Spark, &text) {
+            Ok(_) => answered += 1,
+            Err(error) => assert_ne!(error.kind, ErrorKind::Internal, "{text}: {error}"),
+        }
+    }
+    assert!(answered > 50, "{answered}");
 }

@@ -26,11 +26,13 @@ mod skipping;
 // Windows spells paths and the program's name in another way.
 #[cfg(unix)]
 mod snapshots;
+mod spark_dialect;
 mod spilling;
 mod sql;
 mod statistics;
 mod stopping;
 mod support;
 mod table_features;
+mod wide;
 mod window;
 mod writing;

@@ -16,7 +16,8 @@ from deltalake import write_deltalake
 from pyspark.sql import functions
 
 NO_FIXED_VALUE = re.compile(
-    r"\b(rand|random|uuid|now|curdate|current_date|current_timestamp|localtimestamp|input_file_name)\b|unix_timestamp\(\)"
+    r"\b(rand|random|uuid|now|curdate|current_date|current_timestamp|localtimestamp)\b"
+    r"|unix_timestamp\(\)|mode\(\w+, false\)"
 )
 IS_ORDERED = re.compile(r"ORDER BY [^()]*$")
 ROWS = {

@@ -235,8 +235,73 @@ SELECT * FROM (SELECT id, i, k FROM t) UNPIVOT (v FOR name IN (i, k AS kay))
 SELECT count(*) FROM t TABLESAMPLE (100 PERCENT)
 ! SELECT id FROM t p JOIN t q ON p.id = q.id
 ! SELECT (SELECT id FROM t)
+! SELECT (SELECT id FROM t q WHERE q.g = p.g) FROM t p
 ! SELECT id, k FROM t UNION SELECT id FROM t
 ! SELECT DISTINCT g FROM t ORDER BY id
+SELECT id FROM t WHERE (k, g) IN (SELECT k, g FROM t WHERE id > 4)
+SELECT id FROM t WHERE (k, g) NOT IN (SELECT k, g FROM t WHERE id > 4 AND id < 7)
+SELECT id FROM t WHERE NOT k IN (SELECT k FROM t WHERE id < 3) AND g NOT IN (SELECT g FROM t WHERE id = 2)
+SELECT id FROM t p WHERE k NOT IN (SELECT k FROM t q WHERE q.g = p.g AND q.id > p.id)
+SELECT sum(CASE WHEN id IN (SELECT k FROM t) THEN 1 ELSE 0 END) FROM (SELECT id FROM t)
+SELECT g, count(*) FROM t GROUP BY g HAVING g IN (SELECT g FROM t WHERE b) AND count(*) > 0
+SELECT id, (SELECT s FROM t q WHERE q.id = p.k) FROM t p
+
+-- What an optimizer might merge, move or drop
+transform(arr, v -> v + 1), transform(arr, v -> v + 2), filter(arr, v -> v > 1), filter(arr, v -> v < 1), round(y, 1), bround(y, 1), CAST(ts - day AS STRING), CAST(CAST(ts - day AS INTERVAL DAY) AS STRING), st.a + 1, st.b || 'x'
+SELECT percentile(y, 0.5), median(y), percentile_disc(0.5) WITHIN GROUP (ORDER BY y), percentile_disc(0.5) WITHIN GROUP (ORDER BY y DESC), listagg(g, ',') WITHIN GROUP (ORDER BY k, id), listagg(g, ';') WITHIN GROUP (ORDER BY k DESC NULLS FIRST, id), collect_list(g), sort_array(collect_set(g)), max_by(id, y - id), min_by(id, y - id) FROM t
+SELECT listagg(DISTINCT g) WITHIN GROUP (ORDER BY g) FROM t
+SELECT id, listagg(g, ',') WITHIN GROUP (ORDER BY id) OVER (PARTITION BY b) FROM t
+k = k, k <> k, k - k, k * 0, NOT (k > 1), k > 1 OR k <= 1, k > 1 AND k <= 1, b AND NOT b, b OR NULL, b = true, k = 1 OR k = 2 OR k IS NULL, k IN (2) AND k NOT IN (3, NULL), k & 0, k | 0, k ^ k, x + 0, y * 1, coalesce(k, k), if(true, k, 1 / 0), k IN (i, 2), 2 IN (k, i)
+SELECT * FROM (SELECT id, k, row_number() OVER (ORDER BY id) r, sum(k) OVER (PARTITION BY g) total, g FROM t) WHERE r > 2 AND k > 0 AND g = 'a'
+SELECT * FROM (SELECT id, explode_outer(arr) v FROM t) WHERE v IS NULL OR v > 2
+SELECT * FROM (SELECT id, k FROM t ORDER BY id LIMIT 4) WHERE k > 0
+SELECT id, explode(arr) FROM t WHERE id > 1 LIMIT 3
+SELECT count(*) FROM t LATERAL VIEW explode(arr) AS v
+SELECT * FROM (SELECT g, count(*) c FROM t GROUP BY ROLLUP (g)) WHERE g IS NULL OR g = 'a'
+SELECT * FROM (SELECT g, count(*) c FROM t GROUP BY CUBE (g, b)) WHERE g IS NULL
+SELECT g, b, count(*) FROM t GROUP BY ROLLUP (g, b) ORDER BY g, b, 3
+SELECT g, b, count(DISTINCT k), sum(DISTINCT k) FROM t GROUP BY ROLLUP (g, b)
+SELECT x, 'const' c, count(*) FROM t GROUP BY ROLLUP (x, c)
+SELECT 1 AS one, count(*) FROM t WHERE id < 0 GROUP BY one
+SELECT 1 AS one, count(*) FROM t WHERE id < 0 GROUP BY ALL
+SELECT p.g, q.id FROM (SELECT g FROM t GROUP BY g) p JOIN t q ON p.g = q.g ORDER BY p.g, q.id DESC
+SELECT p.g, p.c, q.b, count(*) FROM (SELECT g, count(*) c FROM t GROUP BY g) p FULL JOIN t q ON p.g = q.g GROUP BY ALL
+SELECT DISTINCT * FROM (SELECT g, count(*) FROM t GROUP BY g UNION ALL SELECT g, count(*) FROM t GROUP BY g)
+SELECT p.id, q.k FROM t p LEFT JOIN t q ON p.id = q.k WHERE coalesce(q.k, 0) = 0 OR q.k IN (1, NULL)
+SELECT p.id, q.k FROM t p LEFT JOIN t q ON p.id = q.k WHERE hash(q.k) = 42
+SELECT p.id, q.k FROM t p LEFT JOIN t q ON p.id = q.k WHERE concat_ws('', q.g) = '' AND NOT isnan(q.x)
+SELECT p.id, q.id FROM t p FULL JOIN t q ON p.id = q.k AND q.b AND p.id > 1
+SELECT p.id, q.st.a, q.v FROM t p LEFT JOIN (SELECT id, st, coalesce(k, 9) v FROM t WHERE b) q ON p.id = q.id
+SELECT p.id, q.id FROM t p LEFT JOIN t q ON p.day BETWEEN q.day - 40 AND q.day + 0 AND p.id <> q.id
+SELECT id FROM t WHERE try_cast(num AS INT) IS NOT NULL AND CAST(num AS INT) > 0
+SELECT CAST(num AS INT) + 1 FROM t WHERE num RLIKE '^[0-9]{1,5}$'
+SELECT * FROM (SELECT CAST(num AS INT) v FROM t WHERE num RLIKE '^[0-9]{1,5}$') WHERE v > 0
+SELECT id, 6 / k FROM (SELECT * FROM t WHERE k <> 0) WHERE 6 / k > 1
+SELECT g, sum(6 / k) FILTER (WHERE k <> 0), sum(if(k = 0, 0, 6 / k)) FROM t GROUP BY g
+SELECT p.id FROM t p JOIN (SELECT * FROM t WHERE size(arr) > 0) q ON p.id = q.arr[0] WHERE q.arr[0] > 1
+SELECT id FROM t WHERE CAST(ts AS DATE) = '2024-02-29' OR year(day) = 1 OR day > current_date() + 365000
+SELECT id, id, t.id FROM t WHERE id < 3 ORDER BY id
+SELECT count(DISTINCT r) > 1, min(r) >= 0 FROM (SELECT rand() r FROM t)
+SELECT NULL AS nothing, count(*) FROM t GROUP BY 1 ORDER BY 1
+SELECT DISTINCT st, arr, x FROM t
+SELECT id FROM t ORDER BY g DESC, -id LIMIT 0
+
+-- Everyday shapes
+SELECT g, round(100 * count(*) / sum(count(*)) OVER (), 1) AS share, round(avg(d), 2), sum(d) / sum(k), sum(y * k), CAST(sum(d) AS DOUBLE), avg(d) * 1.1, count(DISTINCT date(ts)) FROM t WHERE k <> 0 AND id < 9 GROUP BY g
+SELECT date_trunc('month', ts) AS month, to_date(ts) AS date, count(1) AS count FROM t GROUP BY month, date ORDER BY count DESC, month
+SELECT t.*, 1 AS `end` FROM t WHERE t.ts >= '2024-01-01' AND t.day < current_date() - INTERVAL 1 DAY
+SELECT CASE WHEN y < 0 THEN 'low' WHEN y BETWEEN 0 AND 3 THEN 'mid' ELSE 'high' END AS band, count(*) FROM t GROUP BY CASE WHEN y < 0 THEN 'low' WHEN y BETWEEN 0 AND 3 THEN 'mid' ELSE 'high' END
+SELECT coalesce(g, 'none') g, k > 0 AND 6 / k > 2 AS big, count(*) FROM t GROUP BY coalesce(g, 'none'), k > 0 AND 6 / k > 2
+SELECT id, e.key, e.value FROM t LATERAL VIEW explode(from_json(js, 'MAP<STRING, STRING>')) e WHERE id = 1
+SELECT id, c0, c1 FROM t LATERAL VIEW json_tuple(js, 'a', 'n') j
+SELECT id, datediff(day, lag(day) OVER (PARTITION BY g ORDER BY id)), ts - lag(ts) OVER (ORDER BY id), sum(CASE WHEN b THEN 1 END) OVER (ORDER BY id) FROM t
+SELECT concat_ws(',', sort_array(collect_set(g))), array_join(collect_list(k), '+'), map_from_entries(collect_list(struct(id, g))), max(struct(ts, id)).id, size(collect_set(st)), flatten(collect_list(arr)) FROM t
+SELECT id FROM t WHERE day IN (SELECT max(day) FROM t) OR ts::date = DATE '2024-02-29' OR id % 2 = 0 AND NOT b
+SELECT id, st.* FROM (SELECT id, st FROM t) WHERE st IS NOT NULL
+SELECT count(*), count(t.id), count(DISTINCT t.id, t.g), count(*) - count(k), 100.0 * count_if(k IS NULL) / count(*), avg(int(b)) FROM (SELECT * FROM t) t
+SELECT p.id, r.id FROM (t p JOIN t q ON p.id = q.k) LEFT JOIN t r ON r.g = q.g
+SELECT (SELECT max(id) FROM t) - id, ((SELECT min(id) FROM t) + 1) * 2 FROM t WHERE id IN ((SELECT 1), 2)
+md5(concat_ws('|', id, s, d, ts)), sha2(to_json(struct(*)), 256) IS NULL, lower(trim(s)) = '', nvl(length(s), 0) + 1, CAST(floor(y / 10) * 10 AS INT), substr(CAST(day AS STRING), 1, 7), unix_timestamp('2024-01-02 03:04:05'), pmod(hash(id), 4), date_format(from_utc_timestamp(ts, 'America/New_York'), 'HH:mm'), least(k, 1), array_contains(split(s, ','), 'b')
 
 -- Headers
 = SELECT 7 / 2, 'text', 1.50, NULL, DATE '2024-01-02', -K, K, t.g, st.a, st.a + 1, m['a'], CAST(k AS STRING), CAST(k + 1 AS DOUBLE), k IS NULL, k <> 1, k IN (1, 2), k > 1 AND b, s LIKE 'a%', s || 'x', CASE WHEN b THEN 1 ELSE 0 END, if(b, 1, 2), upper(s), round(y), substring(s, 2), date_format(day, 'yyyy'), sqrt(y), k BETWEEN 1 AND 2, coalesce(k, 0), transform(arr, v -> v + 1), k DIV 2, split(s, ','), extract(YEAR FROM day), try_cast(num AS INT) FROM t

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import conditions
 import dialect
+import dialect_delta
 import features
 import queries
 import readings
@@ -19,7 +20,7 @@ import streams
 from court import Case, Table, start_spark
 
 CASES: dict[str, Case] = {}
-for module in (features, readings, queries, streams, conditions, dialect):
+for module in (features, readings, queries, streams, conditions, dialect, dialect_delta):
     CASES |= module.CASES
 
 

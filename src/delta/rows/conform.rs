@@ -10,10 +10,12 @@ use arrow::datatypes::{
 };
 use hashbrown::{HashMap, HashSet};
 use parquet::arrow::PARQUET_FIELD_ID_META_KEY;
+use parquet_variant::Variant;
 use parquet_variant_compute::{VariantArray, unshred_variant};
 use parquet_variant_json::VariantToJson;
 
 use super::calendar::{self, Calendar};
+use crate::delta::expr::spark::float_text;
 use crate::delta::model::schema::{self, Column, Kind, Mapping};
 use crate::delta::model::text::{Cells, Nulls};
 use crate::delta::store::footer::INT96_ZONE;
@@ -159,8 +161,29 @@ fn from_zero(offsets: &OffsetBuffer<i32>) -> OffsetBuffer<i32> {
 
 fn variants_as_json(stored: &ArrayRef) -> Result<ArrayRef> {
     let variants = unshred_variant(&VariantArray::try_new(stored)?)?;
-    let json = |row| variants.is_valid(row).then(|| variants.try_value(row)?.to_json_string()).transpose();
-    Ok(Arc::new((0..stored.len()).map(json).collect::<Result<StringArray, _>>()?))
+    let json = |row| variants.is_valid(row).then(|| variant_as_json(&variants.try_value(row)?)).transpose();
+    Ok(Arc::new((0..stored.len()).map(json).collect::<Result<StringArray>>()?))
+}
+
+/// The library would write the double 100.0 as the integer 100.
+fn variant_as_json(variant: &Variant<'_, '_>) -> Result<String> {
+    let number = |text: String, is_finite: bool| if is_finite { text } else { format!("\"{text}\"") };
+    Ok(match variant {
+        Variant::Float(float) => number(float_text(*float), float.is_finite()),
+        Variant::Double(double) => number(float_text(*double), double.is_finite()),
+        Variant::List(items) => {
+            let items: Vec<String> = items.iter().map(|item| variant_as_json(&item)).collect::<Result<_>>()?;
+            format!("[{}]", items.join(","))
+        }
+        Variant::Object(members) => {
+            let mut texts = Vec::new();
+            for (key, item) in members.iter() {
+                texts.push(format!("{}:{}", serde_json::to_string(key)?, variant_as_json(&item)?));
+            }
+            format!("{{{}}}", texts.join(","))
+        }
+        other => other.to_json_string()?,
+    })
 }
 
 pub fn as_text(values: &ArrayRef) -> Result<ArrayRef> {

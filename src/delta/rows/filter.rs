@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use arrow::array::{AsArray, BooleanArray, RecordBatch};
+use arrow::array::{Array, AsArray, BooleanArray, RecordBatch};
 use arrow::buffer::BooleanBuffer;
 use arrow::compute::prep_null_mask_filter;
 use deltalake::datafusion::common::DFSchema;
 use deltalake::datafusion::logical_expr::utils::{conjunction, split_conjunction};
 use deltalake::datafusion::logical_expr::{BinaryExpr, Expr, Operator};
+use deltalake::datafusion::physical_expr;
 use deltalake::datafusion::physical_plan::PhysicalExpr;
 use itertools::Itertools;
 
@@ -55,12 +56,32 @@ impl Filter {
         if self.needles.iter().any(|needle| needle.is_absent(batch)) {
             return Ok(BooleanBuffer::new_unset(batch.num_rows()).into());
         }
-        let outcome = guarded(|| Ok(self.test.evaluate(batch)?.into_array(batch.num_rows())?))?;
-        Ok(match outcome.as_boolean_opt() {
-            Some(passed) if passed.values().len() == batch.num_rows() && outcome.null_count() == 0 => passed.clone(),
-            Some(passed) => prep_null_mask_filter(passed),
-            None => BooleanArray::from(vec![false; batch.num_rows()]),
-        })
+        let all = BooleanArray::from(BooleanBuffer::new_set(batch.num_rows()));
+        passing(&self.test, batch, &all).or_else(|_| self.passes_in_turn(batch, all))
+    }
+
+    /// The optimizer merges a query's filters in any order, though one may guard another, as `n <> 0` does `1 / n > 2`.
+    /// So a part that fails waits until the others have had their say.
+    fn passes_in_turn(&self, batch: &RecordBatch, mut kept: BooleanArray) -> Result<BooleanArray> {
+        let mut waiting = physical_expr::split_conjunction(&self.test);
+        loop {
+            let mut failed = Vec::new();
+            let mut cause = None;
+            for part in &waiting {
+                match passing(part, batch, &kept) {
+                    Ok(passed) => kept = passed,
+                    Err(error) => {
+                        failed.push(*part);
+                        cause = Some(error);
+                    }
+                }
+            }
+            match cause {
+                None => return Ok(kept),
+                Some(error) if failed.len() == waiting.len() => return Err(error),
+                Some(_) => waiting = failed,
+            }
+        }
     }
 
     /// Those of the picked rows that pass.
@@ -141,6 +162,17 @@ impl Filter {
         let pins = split_conjunction(&self.expression).into_iter().filter(|part| is_pin(part));
         pins.flat_map(|part| columns_of(part, schema).unwrap_or_default()).sorted().dedup().collect()
     }
+}
+
+/// Those of the kept rows for which a test is true.
+fn passing(test: &Arc<dyn PhysicalExpr>, batch: &RecordBatch, kept: &BooleanArray) -> Result<BooleanArray> {
+    let outcome = guarded(|| Ok(test.evaluate_selection(batch, kept)?.into_array(batch.num_rows())?))?;
+    let passed = match outcome.as_boolean_opt() {
+        Some(passed) if passed.null_count() == 0 => passed.clone(),
+        Some(passed) => prep_null_mask_filter(passed),
+        None => BooleanArray::from(vec![false; batch.num_rows()]),
+    };
+    Ok((passed.values() & kept.values()).into())
 }
 
 fn columns_of(expression: &Expr, schema: &Schema) -> Result<Vec<usize>> {

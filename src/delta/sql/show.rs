@@ -104,7 +104,7 @@ pub fn description(snapshot: &Snapshot, is_extended: bool) -> Result<RecordBatch
     let metadata = &snapshot.definition.metadata;
     let described = |column: &Column| {
         let comment = column.metadata.get("comment").and_then(|comment| comment.as_str());
-        vec![Some(column.name.clone()), Some(Type::describe(column)), comment.map(String::from)]
+        vec![Some(column.name.clone()), Some(Type::of_column(column).to_string()), comment.map(String::from)]
     };
     let mut rows: Vec<Row> = schema.columns.iter().map(described).collect();
     let clustering = clustering_columns(snapshot);

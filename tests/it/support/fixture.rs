@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use arrow::array::RecordBatch;
+use deltaglass::delta::expr::Dialect;
 use deltaglass::delta::log::actions::encode_path;
 use deltaglass::delta::log::names::commit_path;
 use deltaglass::delta::model::time::{self, At};
@@ -199,8 +200,12 @@ impl Fixture {
 
     /// A query's rows as CSV, with spaces between them.
     pub fn ask(&self, query: &str) -> Result<String> {
+        self.ask_in(Dialect::DataFusion, query)
+    }
+
+    pub fn ask_in(&self, dialect: Dialect, query: &str) -> Result<String> {
         let table = self.table();
-        let scope = Scope { open: Some((table.clone(), table.last_step())), ..Scope::default() };
+        let scope = Scope { open: Some((table.clone(), table.last_step())), dialect, ..Scope::default() };
         on_a_large_stack(|| Ok(lines_of(&Query::start(query, &scope, &quiet())?.spool()?.whole()?).join(" ")))
     }
 

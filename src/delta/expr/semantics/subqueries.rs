@@ -24,7 +24,12 @@ pub fn with_unknowns(condition: Expr) -> Result<Expr> {
 }
 
 fn spelled_out(expression: Expr) -> Result<Expr> {
-    let Expr::InSubquery(test) = expression else { return Ok(expression) };
+    let Expr::InSubquery(mut test) = expression else { return Ok(expression) };
+    // DataFusion would select a column without a table's name twice, and fail.
+    if test.subquery.subquery.schema().iter().any(|(table, _)| table.is_none()) {
+        test.subquery.subquery =
+            Arc::new(LogicalPlanBuilder::from(test.subquery.subquery).alias("candidates")?.build()?);
+    }
     let rows = &test.subquery;
     let Some(column) = rows.subquery.schema().columns().pop() else { return Ok(Expr::InSubquery(test)) };
     let has_null = exists(rows, Expr::Column(column).is_null())?;

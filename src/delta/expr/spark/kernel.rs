@@ -10,6 +10,7 @@ use deltalake::datafusion::common::{self, ScalarValue};
 use deltalake::datafusion::logical_expr::{
     ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
 };
+use itertools::Itertools;
 
 use super::term::Term;
 use super::values::columns::{column_of, values_of};
@@ -117,7 +118,12 @@ impl Call {
     pub fn kernel(self, result: Type, may_fail: bool, lambdas: Vec<Expr>, run: OnColumns) -> Term {
         let kinds = self.args.iter().map(|argument| argument.kind.clone()).collect();
         // The prefix keeps it from the rules that go by the names of DataFusion's functions.
-        let identity = Identity { name: format!("spark_{}", self.name), kinds, result: result.clone(), lambdas };
+        let mut name = format!("spark_{}", self.name);
+        // The optimizer takes calls of one name on the same arguments for the same call.
+        if !lambdas.is_empty() {
+            name += &format!("<{}>", lambdas.iter().join("; "));
+        }
+        let identity = Identity { name, kinds, result: result.clone(), lambdas };
         let kernel = Kernel { identity, may_fail, run, signature: Signature::user_defined(Volatility::Immutable) };
         let arguments = self.args.into_iter().map(|argument| argument.expr).collect();
         Term::new(ScalarUDF::new_from_impl(kernel).call(arguments), result)
@@ -194,7 +200,7 @@ impl Eq for Kernel {}
 
 impl Hash for Kernel {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.identity.name.hash(state);
+        self.identity.hash(state);
     }
 }
 

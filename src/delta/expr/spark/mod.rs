@@ -17,6 +17,7 @@ use deltalake::datafusion::catalog::{MemTable, TableProvider};
 pub use plan::{condition, statement};
 pub use syntax::{Listing, Topic};
 pub use values::Type;
+pub use values::display::float_text;
 
 use crate::delta::Result;
 use crate::delta::model::schema::Schema;

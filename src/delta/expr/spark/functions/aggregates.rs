@@ -1,5 +1,6 @@
 //! Aggregates, over groups or windows. Each is some of DataFusion's, and perhaps a function of their results.
 
+use std::cmp::Ordering;
 use std::sync::Arc;
 
 use arrow::datatypes::i256;
@@ -8,7 +9,7 @@ use deltalake::datafusion::functions_aggregate::{
 };
 use deltalake::datafusion::logical_expr::expr::{AggregateFunction, NullTreatment, Sort};
 use deltalake::datafusion::logical_expr::{AggregateUDF, Expr, cast, lit};
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 
 use super::arithmetic::{Exact, Operation};
 use super::conditions::extreme;
@@ -31,10 +32,19 @@ pub struct Aggregation {
     pub is_distinct: bool,
     pub ignores_nulls: bool,
     pub filter: Option<Expr>,
-    pub within_group: Vec<(Term, Sort)>,
+    pub within_group: Vec<SortedBy>,
     /// The order of a sorted subquery's rows, which `first` and `collect_list` go by.
     pub row_order: Vec<Sort>,
+    /// The order in which DataFusion is to take the rows.
+    pub order: Vec<Sort>,
     pub window: Option<Window>,
+}
+
+#[derive(Clone)]
+pub struct SortedBy {
+    pub value: Term,
+    pub is_ascending: bool,
+    pub nulls_first: bool,
 }
 
 pub fn add(library: &mut Library) {
@@ -84,7 +94,7 @@ impl Aggregation {
         if let Some(window) = &self.window {
             return window.apply(function.into(), arguments, self);
         }
-        let order = self.within_group.iter().map(|(_, key)| key.clone()).collect();
+        let order = self.order.clone();
         let filter = self.filter.clone().map(Box::new);
         let nulls = self.ignores_nulls.then_some(NullTreatment::IgnoreNulls);
         Expr::AggregateFunction(AggregateFunction::new_udf(function, arguments, self.is_distinct, filter, order, nulls))
@@ -101,9 +111,8 @@ impl Aggregation {
         self
     }
 
-    fn ordered_by(&self, keys: Vec<Sort>) -> Self {
-        let within_group = keys.into_iter().map(|key| (Term::new(key.expr.clone(), Type::Null), key)).collect();
-        Self { within_group, ..self.clone() }
+    fn ordered_by(&self, order: Vec<Sort>) -> Self {
+        Self { order, ..self.clone() }
     }
 
     fn in_row_order(&self) -> Self {
@@ -242,13 +251,26 @@ fn first_or_last(mut call: Aggregation) -> Result<Term> {
     }))
 }
 
+/// It sorts for itself: DataFusion would also sort the rows of the other aggregates.
 fn join_texts(call: Aggregation) -> Result<Term> {
-    if call.window.is_some() && !call.within_group.is_empty() {
-        bail!(Unsupported, "WITHIN GROUP with OVER is not supported for {}.", call.name);
-    }
-    let ordered = if call.within_group.is_empty() { call.in_row_order() } else { call.clone() };
-    let separator = Term::literal(call.args[1].required_constant("the separator")?.text(), Type::String)?;
-    Ok(Call::new("listagg", vec![ordered.collected(&call.args[0])?, separator]).rows(Type::String, |row| {
-        (!row[0].items().is_empty()).then(|| row[0].items().iter().map(Value::text).join(row[1].text()))
+    let text = call.args[0].clone();
+    let separator = call.args[1].required_constant("the separator")?.text().to_owned();
+    let mut parts = vec![text.clone()];
+    parts.extend(call.within_group.iter().map(|key| key.value.clone()));
+    let row = struct_of((0..parts.len()).map(|at| at.to_string()).collect(), parts);
+    let rows = call.in_row_order().only(text.copy()?.expr.is_not_null()).collected(&row)?;
+    let keys = call.within_group.iter().map(|key| (key.is_ascending, key.nulls_first)).collect_vec();
+    let name = format!("listagg<{separator:?} {keys:?}>");
+    let compare = move |left: &&Value, right: &&Value| {
+        let cells = izip!(&left.items()[1..], &right.items()[1..], &keys);
+        let mut orders = cells.map(|(left, right, (is_ascending, nulls_first))| {
+            let rises = if left.is_null() || right.is_null() { nulls_first } else { is_ascending };
+            if *rises { left.cmp(right) } else { right.cmp(left) }
+        });
+        orders.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
+    };
+    Ok(Call::new(&name, vec![rows]).rows(Type::String, move |row| {
+        let mut texts = row[0].items().iter().sorted_by(&compare).map(|parts| parts.items()[0].text());
+        (!row[0].items().is_empty()).then(|| texts.join(&separator))
     }))
 }

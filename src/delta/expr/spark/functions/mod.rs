@@ -140,6 +140,7 @@ impl Library {
         }
         let hint = match (name, words::nearest(name, self.names())) {
             ("approx_count_distinct", _) => "Use count(DISTINCT …), which is exact.".into(),
+            ("window", _) => "Group by date_trunc('hour', …) or the like.".into(),
             (_, Some(near)) => format!("Did you mean `{near}`?"),
             (_, None) => "The manual's page on SQL lists what it lacks.".into(),
         };

@@ -32,11 +32,11 @@ pub fn add(library: &mut Library) {
     library.aggregate("percentile_approx|approx_percentile(any, any, int = 10000)", |call| {
         percentile(&call, &call.args[0], &call.args[1], true)
     });
-    library.aggregate("percentile_cont|percentile_disc(double)", |mut call| {
-        let Ok([(value, order)]) = <[_; 1]>::try_from(std::mem::take(&mut call.within_group)) else {
-            bail!(Invalid, "{} needs WITHIN GROUP (ORDER BY one value).", call.name);
+    library.aggregate("percentile_cont|percentile_disc(double)", |call| {
+        let [key] = &call.within_group[..] else {
+            bail!(Invalid, "{} needs WITHIN GROUP (ORDER BY one value).", call.name)
         };
-        percentile(&call, &value, &call.args[0], order.asc)
+        percentile(&call, &key.value, &call.args[0], key.is_ascending)
     });
     library.aggregate("mode(any, boolean?)", mode);
 }

@@ -8,7 +8,8 @@ use super::Planner;
 use super::expressions::{is_aggregate, refuse_windows};
 use super::rows::Attribute;
 use super::scope::Scope;
-use crate::delta::expr::spark::functions::aggregates::Aggregation;
+use crate::delta::expr::spark::functions::aggregates::{Aggregation, SortedBy};
+use crate::delta::expr::spark::functions::conditions::choose;
 use crate::delta::expr::spark::functions::lambdas::{self, Lambda};
 use crate::delta::expr::spark::functions::{self, library};
 use crate::delta::expr::spark::kernel;
@@ -39,6 +40,9 @@ impl Planner<'_> {
             );
         }
         refuse_clauses(call)?;
+        if let ("not", [syntax::Expr { form: Form::InSubquery(value, query), .. }]) = (name, &call.arguments[..]) {
+            return self.in_subquery(value, query, true, scope);
+        }
         if call.arguments.iter().any(|argument| matches!(argument.form, Form::Lambda { .. })) {
             return self.with_lambdas(call, scope);
         }
@@ -79,8 +83,7 @@ impl Planner<'_> {
                 let Ok(Some(path)) = scope.find(&["_metadata".into(), "file_path".into()]) else {
                     bail!(Unsupported, "input_file_name works only directly on one table.");
                 };
-                let spelled = kernel::Call::new(&call.name, vec![path]);
-                Ok(spelled.rows(Type::String, |row| row[0].text().replacen("file:/", "file:///", 1)))
+                Ok(path)
             }
             _ => Ok(now),
         }
@@ -89,7 +92,7 @@ impl Planner<'_> {
     fn aggregation(&mut self, call: &Call, scope: Scope<'_>) -> Result<Aggregation> {
         // Inside an aggregate, a name means a column, even in `ORDER BY`.
         let inside = Scope { prefers_aliases: scope.prefers_aliases && call.window.is_some(), ..scope };
-        let args = if is_count_of_rows(call) {
+        let mut args = if is_count_of_rows(call) {
             vec![Term::literal(1_i64, Type::Long)?]
         } else {
             self.arguments(call, inside)?
@@ -114,9 +117,16 @@ impl Planner<'_> {
         let mut within_group = Vec::new();
         for key in &call.within_group {
             let value = self.row_term(&key.value, inside)?;
-            within_group.push((value.clone(), sort_key(value, key)?));
+            require_ordered(&value.kind)?;
+            within_group.push(SortedBy { value, is_ascending: key.is_ascending, nulls_first: key.nulls_first });
         }
         let filter = call.filter.as_ref().map(|filter| self.row_condition(filter, inside, false)).transpose()?;
+        // DataFusion works out the arguments first, also for the rows that the filter drops.
+        for argument in args.iter_mut().filter(|argument| argument.may_fail() && argument.contains(is_input)) {
+            if let Some(filter) = &filter {
+                *argument = choose(vec![filter.copy()?, argument.clone()])?;
+            }
+        }
         Ok(Aggregation {
             name: call.name.clone(),
             args,
@@ -125,6 +135,7 @@ impl Planner<'_> {
             filter: filter.map(|filter| filter.expr),
             within_group,
             row_order: scope.rows.order.clone(),
+            order: Vec::new(),
             window: call.window.as_ref().map(|window| self.window(window, scope)).transpose()?,
         })
     }

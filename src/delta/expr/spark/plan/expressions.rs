@@ -30,10 +30,7 @@ impl Planner<'_> {
             }
             Form::Subquery(query) => self.scalar_subquery(query, scope),
             Form::Exists(query) => self.exists(query, scope),
-            Form::InSubquery(value, query) => {
-                let value = self.term(value, scope)?;
-                self.in_subquery(value, query, scope)
-            }
+            Form::InSubquery(value, query) => self.in_subquery(value, query, false, scope),
             Form::Star { .. } => bail!(Invalid, "`*` cannot stand here."),
             Form::Lambda { .. } => bail!(Invalid, "a lambda can only be given to a function such as transform."),
             Form::Named(_, name) => {

@@ -11,7 +11,7 @@ use super::expressions::{is_aggregate, is_window, per_row};
 use super::rows::{Attribute, Rows, filtered, with_columns};
 use super::scope::{Scope, lookup};
 use crate::delta::expr::spark::syntax::{self, Form, Grouping};
-use crate::delta::expr::spark::term::Term;
+use crate::delta::expr::spark::term::{Term, is_subquery};
 use crate::delta::expr::spark::values::coercion::require_ordered;
 use crate::delta::expr::spark::values::{Type, Value};
 use crate::delta::{Error, Result, bail, error};
@@ -93,6 +93,14 @@ impl Planner<'_> {
             *expression = self.after_aggregation(std::mem::take(expression), &mut aggregated)?;
         }
         let mut calls = aggregated.calls;
+        // DataFusion runs a subquery only in a projection or a filter.
+        for (call, _) in &mut calls {
+            let hoisted = std::mem::take(call).transform_down(|part| match is_subquery(&part) {
+                true => Ok(Transformed::yes(self.column_for(part, "subquery", &mut computed))),
+                false => Ok(Transformed::no(part)),
+            });
+            *call = hoisted?.data;
+        }
         // Where no row is, Spark gives no grand total either.
         let has_rows = aggregated.bits.map(|_| self.column_for(count(lit(1_i64)), "count", &mut calls).gt(lit(0_i64)));
         if calls.is_empty() && group.is_empty() {

@@ -12,7 +12,7 @@ use super::rows::{Attribute, Rows, filtered};
 use super::scope::{Scope, lookup};
 use super::{Planner, headers};
 use crate::delta::expr::spark::functions::library;
-use crate::delta::expr::spark::syntax::{self, Form, Item, Select, SortKey, Source};
+use crate::delta::expr::spark::syntax::{self, Form, Grouping, Item, Select, SortKey, Source};
 use crate::delta::expr::spark::term::Term;
 use crate::delta::expr::spark::values::coercion::require_ordered;
 use crate::delta::{Result, bail, error};
@@ -77,6 +77,16 @@ impl Planner<'_> {
     }
 
     fn clauses(&mut self, select: &Select, order: &[SortKey], scope: Scope<'_>) -> Result<(Clauses, Option<Groups>)> {
+        // Spark's `window(…)` makes a column, which would otherwise be reported as the thing that is missing.
+        if let Some(Grouping::Keys(keys)) = &select.grouping {
+            for key in keys {
+                if let Form::Call(call) = &key.form
+                    && call.name.ends_with("window")
+                {
+                    library().require(&call.name).map_err(|error| error.at(key.position))?;
+                }
+            }
+        }
         let mut clauses = Clauses::default();
         for item in &select.items {
             self.add_item(item, scope, &mut clauses).map_err(|error| error.at(item.value.position))?;

@@ -83,7 +83,7 @@ fn refuse_variables(text: &str) -> Result<()> {
         Some(variable) => {
             bail!(
                 Unsupported,
-                "the variable {variable} is not supported.",
+                "Spark takes {variable} for a variable, and those are not supported.",
                 hint = "Inside a string, $\\{{ gives that text."
             )
         }

@@ -213,11 +213,6 @@ impl Type {
     pub fn char_length(column: &Column) -> Option<usize> {
         declared_type(column)?.strip_prefix("char(")?.strip_suffix(')')?.parse().ok()
     }
-
-    /// A column's type as `DESCRIBE` gives it.
-    pub fn describe(column: &Column) -> String {
-        declared_type(column).map_or_else(|| Self::of_column(column).to_string(), String::from)
-    }
 }
 
 /// Delta stores `char` and `varchar` as strings, and notes what they were.

@@ -1,0 +1,192 @@
+//! The Spark dialect without Spark. The values are those that the Spark judge confirms.
+
+use deltaglass::delta::ErrorKind;
+use deltaglass::delta::expr::Dialect;
+use deltaglass::delta::rows::filter::Filter;
+use itertools::Itertools;
+use serde_json::json;
+
+use crate::support::*;
+
+const COLUMNS: &str = "id long, user string, date date, qty integer";
+
+fn orders() -> Fixture {
+    let fixture = Fixture::defined(COLUMNS);
+    fixture.commit([fixture.add("a.parquet", COLUMNS, "1,ana,2026-01-31,0\n2,bo,2026-02-01,4")]);
+    fixture.commit([fixture.add("b.parquet", COLUMNS, "3,ana,2026-03-01,")]);
+    fixture
+}
+
+#[track_caller]
+fn check(fixture: &Fixture, cases: &[(&str, &str)]) {
+    for (query, wanted) in cases {
+        assert_eq!(fixture.ask_in(Dialect::Spark, query).as_deref(), Ok(*wanted), "{query}");
+    }
+}
+
+#[track_caller]
+fn check_refusals(fixture: &Fixture, cases: &[(&str, &str)]) {
+    for (query, cause) in cases {
+        let error = fixture.ask_in(Dialect::Spark, query).unwrap_err();
+        assert_ne!(error.kind, ErrorKind::Internal, "{error}");
+        assert_has(&error.to_string(), &[cause]);
+    }
+}
+
+#[test]
+fn operators_literals_and_functions_mean_what_they_mean_in_spark() {
+    check(
+        &orders(),
+        &[
+            ("SELECT count(qty) / count(*) FROM t", "0.6666666666666666"),
+            ("SELECT 1.0 / 3, 7 DIV 2 * 2, 3 - 1 || 'a', round(2.5), CAST(1e7 AS STRING)", "0.333333,6,2a,3,1.0E7"),
+            (r#"SELECT date_format(date, 'yyyy-MM') FROM t WHERE user = "ana""#, "2026-01 2026-03"),
+            ("SELECT date + INTERVAL 1 MONTH, date - DATE '2026-01-01' FROM t LIMIT 1", "2026-02-28,INTERVAL '30' DAY"),
+            (r"SELECT regexp_replace('a1é٣', '\\d|\\W', '_'), split('a,b', ',')[1]", "a___,b"),
+            (r#"SELECT get_json_object('{"a":[1.50]}', '$.a[0]'), parse_json('{"a":"x"}'):a::string"#, "1.5,x"),
+            (r#"SELECT '{"A":{"b":"x"}}':a.b"#, "x"),
+            ("SELECT v FROM t LATERAL VIEW explode(transform(array(1, 2), x -> x * id)) AS v WHERE id = 3", "3 6"),
+            ("SELECT transform(array(id), x -> x + 1), transform(array(id), x -> x + 2) FROM t LIMIT 1", "[2],[3]"),
+            ("SELECT id FROM t WHERE qty <> 0 AND 8 / qty = 2", "2"),
+            ("SELECT id FROM (SELECT * FROM t WHERE qty <> 0) WHERE 8 / qty = 2", "2"),
+            ("SELECT first(id) FROM (SELECT * FROM t ORDER BY date DESC)", "3"),
+            ("SELECT id, _metadata.file_name FROM t WHERE id > 1", "2,a.parquet 3,b.parquet"),
+            ("SELECT count(*) FROM t VERSION AS OF 1 JOIN t@v2 USING (id)", "2"),
+        ],
+    );
+}
+
+#[test]
+fn a_key_no_longer_orders_the_rows_that_are_unnested_from_it() {
+    let fixture = orders();
+    for (dialect, rows) in
+        [(Dialect::Spark, "explode(collect_list(id))"), (Dialect::DataFusion, "unnest(array_agg(id))")]
+    {
+        let query = format!("SELECT t.user, {rows} AS v FROM t GROUP BY t.user ORDER BY 1, v DESC");
+        assert_eq!(fixture.ask_in(dialect, &query).as_deref(), Ok("ana,3 ana,1 bo,2"));
+    }
+}
+
+#[test]
+fn what_is_missing_is_refused_by_name_and_what_spark_rejects_is_an_error() {
+    check_refusals(
+        &orders(),
+        &[
+            ("SELECT approx_count_distinct(id) FROM t", "no function `approx_count_distinct`"),
+            ("SELECT date_fromat(date, 'y') FROM t", "Did you mean `date_format`?"),
+            ("SELECT window.start FROM t GROUP BY window(date, '1 day')", "no function `window`"),
+            ("SELECT date_format(date, 'YYYY') FROM t", "`YYYY` in the pattern"),
+            ("SELECT user COLLATE UTF8_LCASE FROM t", "COLLATE is not supported"),
+            ("SELECT rand(1)", "rand with a seed"),
+            ("SELECT '${HOME}'", "${HOME} for a variable"),
+            ("SELECT * FROM t SORT BY id", "SORT BY is not supported"),
+            ("SELECT 1 / qty FROM t", "division by zero"),
+            ("SELECT 2147483647 + qty FROM t", "overflow"),
+            ("SELECT array(1)[id] FROM t", "the index 1 is out of bounds"),
+            ("SELECT user, id FROM t GROUP BY user", "`id` is neither grouped by nor aggregated"),
+            ("SELECT lpad(user) FROM t", "Write lpad(string, int, string = ' ')"),
+            ("DELETE FROM t", "read-only"),
+            ("SELECT 1; DROP TABLE t", "exactly one query"),
+        ],
+    );
+}
+
+#[test]
+fn a_query_that_would_grow_without_bound_is_refused() {
+    let nested = |times: usize, open: &str, close: &str| {
+        format!("SELECT {}id{} FROM t", open.repeat(times), close.repeat(times))
+    };
+    let tables =
+        (1..40).map(|at| format!("t{at} AS (SELECT * FROM t{0} UNION ALL SELECT * FROM t{0})", at - 1)).join(", ");
+    let aliases = (1..40).map(|at| format!("a{0} + a{0} AS a{at}", at - 1)).join(", ");
+    check_refusals(
+        &orders(),
+        &[
+            (&nested(60, "(", ")"), "nested more than 50 deep"),
+            (&nested(30, "coalesce(", ", 1)"), "more than 20000 terms"),
+            (&nested(2000, "", " + 1"), "more than 1000 terms"),
+            (&nested(200, "", " % 7"), "more than 100"),
+            (&format!("WITH t0 AS (SELECT 1), {tables} SELECT * FROM t39"), "over 2000 tables"),
+            (&format!("SELECT id AS a0, {aliases} FROM t"), "more than 20000 terms"),
+            ("SELECT sequence(1, 2000000000)", "over 1 GiB"),
+            ("SELECT repeat(user, 2000000000) FROM t", "over 1 GiB"),
+        ],
+    );
+}
+
+#[test]
+fn headers_read_as_sparks_and_never_repeat() {
+    let fixture = orders();
+    let query = "SELECT 7 / 2, ID, t.id, id, count(*) OVER () AS n, round(qty), CAST(qty AS STRING) FROM t";
+    let csv = output(&["sql", fixture.text(), query, "--dialect", "spark", "--format", "csv"]);
+    assert_eq!(csv.lines().next(), Some(r#"(7 / 2),ID,id,id_2,n,"round(qty, 0)",qty"#));
+}
+
+#[test]
+fn a_filter_skips_files_through_sparks_casts_and_past_a_guarded_test() {
+    let fixture = orders();
+    let snapshot = fixture.at(2);
+    let schema = snapshot.definition.schema().unwrap();
+    for condition in ["date >= '2026-3-1'", "id = '3'", "id > 2.5 AND 1 / id > 0", "date > TIMESTAMP '2026-02-02'"] {
+        let filter = Filter::parse(condition, Dialect::Spark, &schema).unwrap();
+        let kept = filter.skip(&snapshot.table, &schema, snapshot.file_ids().collect(), &quiet()).unwrap().kept;
+        assert_eq!(kept.iter().map(|&id| &*snapshot.file(id).path).collect_vec(), ["b.parquet"], "{condition}");
+    }
+}
+
+#[test]
+fn char_is_padded_and_collated_text_is_not_compared() {
+    let column =
+        |name: &str, metadata| json!({ "name": name, "type": "string", "nullable": true, "metadata": metadata });
+    let columns = vec![
+        column("code", json!({ "__CHAR_VARCHAR_TYPE_STRING": "char(3)" })),
+        column("name", json!({ "__COLLATIONS": { "name": "spark.UTF8_LCASE" } })),
+    ];
+    let fixture = Fixture::empty();
+    fixture.commit([plain_protocol(), metadata(columns, &[], json!({}))]);
+    fixture.commit([fixture.add("a.parquet", "code string, name string", "a,Ana")]);
+    check(
+        &fixture,
+        &[
+            ("SELECT code || '|', name FROM t WHERE code = 'a'", "a  |,Ana"),
+            ("SELECT count(name) FROM t WHERE CAST(name AS STRING) = 'Ana'", "1"),
+            ("DESCRIBE t", "code,string, name,string collate UTF8_LCASE,"),
+        ],
+    );
+    let comparisons = [
+        "SELECT * FROM t WHERE name = 'ana'",
+        "SELECT DISTINCT name FROM t",
+        "SELECT * FROM t ORDER BY name",
+        "SELECT max(name) FROM t",
+    ];
+    check_refusals(&fixture, &comparisons.map(|query| (query, "string collate UTF8_LCASE")));
+}
+
+#[test]
+fn show_describe_and_table_changes_read_the_log() {
+    let fixture = Fixture::named("sales");
+    let properties = json!({ "delta.enableChangeDataFeed": "true" });
+    fixture.commit([plain_protocol(), metadata(fields("id long, day date"), &["day"], properties)]);
+    for (id, day) in [(1, "2026-03-02"), (2, "2026-03-01"), (3, "2026-03-01")] {
+        let mut add = fixture.add(&format!("{id}.parquet"), "id long", &id.to_string());
+        add["add"]["partitionValues"] = json!({ "day": day });
+        fixture.commit([add]);
+    }
+    check(
+        &fixture,
+        &[
+            ("SELECT tableName FROM (SHOW TABLES LIKE 'SAL*|x')", "sales"),
+            ("SHOW TABLES 'other'", ""),
+            ("SHOW PARTITIONS sales", "2026-03-01 2026-03-02"),
+            ("SHOW TBLPROPERTIES t ('delta.enableChangeDataFeed')", "delta.enableChangeDataFeed,true"),
+            ("SELECT data_type FROM (DESCRIBE EXTENDED t) WHERE col_name IN ('id', 'Provider')", "bigint delta"),
+            ("SELECT max(version) FROM (DESCRIBE HISTORY t)", "3"),
+            ("SELECT id, _change_type, _commit_version FROM table_changes('sales', 0, 2)", "1,insert,1 2,insert,2"),
+            ("SELECT id FROM table_changes('t', 3)", "3"),
+        ],
+    );
+    check_refusals(
+        &fixture,
+        &[("SELECT * FROM table_changes('t', 3, 1)", "runs forwards"), ("SHOW VIEWS", "SHOW VIEWS")],
+    );
+}
