@@ -8,7 +8,7 @@ use crate::delta::expr::spark::kernel::{Call, Prepared};
 use crate::delta::expr::spark::syntax;
 use crate::delta::expr::spark::term::Term;
 use crate::delta::expr::spark::values::json::{self, Grammar, Json, Shape};
-use crate::delta::expr::spark::values::{Type, Value, casts, display, variants};
+use crate::delta::expr::spark::values::{Type, Value, casts, decimals, display, variants};
 use crate::delta::{Result, bail, error};
 
 pub fn add(library: &mut Library) {
@@ -169,8 +169,11 @@ fn to_json(call: Call) -> Result<Term> {
     if !kind.is_nested() && kind != Type::Variant {
         bail!(Invalid, "to_json takes a struct, an array, a map or a variant, not {kind}.");
     }
-    let has_odd_keys = |kind: &Type| matches!(kind, Type::Map(key, _) if !key.is_numeric() && !matches!(**key, Type::String | Type::Boolean | Type::Null));
-    if let Some(odd) = kind.find(has_odd_keys).or(kind.find(|kind| *kind == Type::Binary)) {
+    let is_unwritten = |kind: &Type| match kind {
+        Type::Map(key, _) => !key.is_numeric() && !matches!(**key, Type::String | Type::Boolean | Type::Null),
+        other => *other == Type::Binary,
+    };
+    if let Some(odd) = kind.find(is_unwritten) {
         bail!(Unsupported, "to_json of {odd} is not supported.", hint = "Cast it to a string, or use base64.");
     }
     let time = Pattern::for_writing("yyyy-MM-dd'T'HH:mm:ss.SSS")?;
@@ -207,6 +210,10 @@ fn write(value: &Value, kind: &Type, time: &Pattern) -> String {
 /// Java gives a very small decimal an exponent.
 fn java_decimal(digits: i128, scale: i32) -> String {
     let places = digits.unsigned_abs().to_string().len() as i32 - 1;
-    let text = crate::delta::expr::spark::values::decimals::text;
-    if places - scale < -6 { format!("{}E{}", text(digits, places), places - scale) } else { text(digits, scale) }
+
+    if places - scale < -6 {
+        format!("{}E{}", decimals::text(digits, places), places - scale)
+    } else {
+        decimals::text(digits, scale)
+    }
 }

@@ -191,21 +191,18 @@ fn translate(pattern: &str) -> Result<String> {
                 classes += 1;
                 out.push('[');
             }
-            ']' if classes > 0 && !out.ends_with('[') && !out.ends_with("[^")
-                || out.ends_with(r"\[") && classes > 0 =>
-            {
+            // First in a class, it is a member.
+            ']' if classes > 0 && !out.ends_with('[') && !out.ends_with("[^") => {
                 classes -= 1;
                 out.push(']');
             }
             '~' | ']' => out.extend(['\\', letter]),
-            '-' if classes > 0 && out.ends_with('-') && !out.ends_with(r"\-") => out.push_str(r"\-"),
+            '-' if classes > 0 && out.ends_with('-') => out.push_str(r"\-"),
             _ if classes > 0 => out.push(letter),
             '(' if letters.as_str().starts_with('?') && (!out.is_empty() || flags.is_empty()) => {
-                if letters.as_str()[1..]
-                    .chars()
-                    .take_while(|flag| flag.is_alphabetic() || *flag == '-')
-                    .any(|flag| !"i-".contains(flag))
-                {
+                let mut own_flags =
+                    letters.as_str()[1..].chars().take_while(|flag| flag.is_alphabetic() || *flag == '-');
+                if own_flags.any(|flag| !"i-".contains(flag)) {
                     return Err(unsupported("a flag other than (?i), or (?m) and (?s) at the start,"));
                 }
                 out.push('(');
@@ -238,7 +235,7 @@ fn escape(letters: &mut Chars<'_>) -> Result<String, String> {
         'Q' => {
             let (quoted, rest) = letters.as_str().split_once(r"\E").unwrap_or((letters.as_str(), ""));
             *letters = rest.chars();
-            regex::escape(quoted)
+            quoted.chars().map(numbered).collect()
         }
         'p' | 'P' => {
             let (name, rest) = letters.as_str().strip_prefix('{').and_then(|rest| rest.split_once('}')).ok_or("p")?;
@@ -254,6 +251,11 @@ fn escape(letters: &mut Chars<'_>) -> Result<String, String> {
         }
         'A' | 'b' | 'B' | 'f' | 'k' | 'n' | 'r' | 't' | 'u' | 'x' | 'z' | '1'..='9' => format!(r"\{letter}"),
         _ if letter.is_ascii_alphanumeric() => return Err(letter.into()),
-        _ => format!(r"\x{{{:x}}}", u32::from(letter)),
+        _ => numbered(letter),
     })
+}
+
+/// In this form, no character is special.
+fn numbered(letter: char) -> String {
+    format!(r"\x{{{:x}}}", u32::from(letter))
 }

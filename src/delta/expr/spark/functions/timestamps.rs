@@ -2,6 +2,7 @@
 
 use super::arithmetic::{Operation, of_integers};
 use super::date_patterns::Pattern;
+use super::signature::Signature;
 use super::{Library, call, dates};
 use crate::delta::expr::spark::kernel::{Call, Prepared};
 use crate::delta::expr::spark::term::Term;
@@ -81,16 +82,14 @@ fn add_text(library: &mut Library) {
 }
 
 fn add_constructors(library: &mut Library) {
-    for (signature, kind) in [
-        (
-            "make_timestamp|make_timestamp_ltz|try_make_timestamp|try_make_timestamp_ltz(int, int, int, int, int, numeric, string?)",
-            Type::Timestamp,
-        ),
-        ("make_timestamp_ntz|try_make_timestamp_ntz(int, int, int, int, int, numeric)", Type::TimestampNtz),
+    for signature in [
+        "make_timestamp|try_make_timestamp(int, int, int, int, int, numeric, string?) timestamp",
+        "make_timestamp_ltz|try_make_timestamp_ltz(int, int, int, int, int, numeric, string?) timestamp",
+        "make_timestamp_ntz|try_make_timestamp_ntz(int, int, int, int, int, numeric) timestamp_ntz",
     ] {
         library.build(signature, move |mut call| {
             call.cast(5, &Type::Decimal(16, 6))?;
-            Ok(call.rows(kind.clone(), make_timestamp))
+            Ok(call.rows(Signature::new(signature).result()?, make_timestamp))
         });
     }
     library.build("make_ym_interval(int = 0, int = 0)", |call| {

@@ -14,8 +14,8 @@ use crate::delta::model::schema::same_name;
 
 const RANKINGS: [&str; 6] = ["row_number", "rank", "dense_rank", "percent_rank", "cume_dist", "ntile"];
 /// Spark writes these names in capitals.
-const CAPITALS: &str = "acos acosh asin asinh atan atan2 atanh cbrt ceil cos cosh cot csc degrees dense_rank e exp expm1 \
-    floor hypot log log10 log1p log2 percent_rank pi power radians rank rlike sec signum sin sinh sqrt tan tanh";
+const CAPITALS: &str = "acos acosh asin asinh atan atan2 atanh cbrt ceil cos cosh cot csc degrees dense_rank e exp \
+    expm1 floor hypot log log10 log1p log2 percent_rank pi power radians rank rlike sec signum sin sinh sqrt tan tanh";
 
 /// A column keeps its name, also under a cast.
 pub fn of(expression: &Expr, scope: Scope<'_>) -> String {

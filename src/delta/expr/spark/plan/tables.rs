@@ -32,7 +32,7 @@ impl Planner<'_> {
         if self.relations > MAX_RELATIONS {
             bail!(
                 OverLimit,
-                "the query reads over {MAX_RELATIONS} tables once each WITH is written out, which is deltaglass's limit."
+                "with each WITH written out, the query reads over {MAX_RELATIONS} tables, which is deltaglass's limit."
             );
         }
         let named = self.source(&relation.source, outer).and_then(|rows| match &relation.alias {

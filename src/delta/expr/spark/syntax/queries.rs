@@ -1,5 +1,6 @@
 //! A query's clauses.
 
+use deltalake::datafusion::sql::sqlparser::tokenizer::Token;
 use itertools::Itertools;
 
 use super::tokens::Parser;
@@ -187,5 +188,36 @@ impl Parser {
             return Err(self.here(cause));
         }
         Ok(())
+    }
+
+    /// Whether a query starts here, inside any number of brackets that hold nothing else but more of the query.
+    pub fn sees_query(&self) -> bool {
+        let brackets = (0..).take_while(|&ahead| self.sees_at(ahead, "(")).count();
+        let starts = ["SELECT", "WITH", "VALUES", "FROM", "TABLE", "DESCRIBE", "DESC", "SHOW"];
+        // A column may be called `values` or `table`.
+        let is_column = [")", ",", "=", ".", "[", "IS", "IN"].iter().any(|next| self.sees_at(brackets + 1, next));
+        if is_column || !starts.iter().any(|start| self.sees_at(brackets, start)) {
+            return false;
+        }
+        let mut open = brackets;
+        let mut depth = brackets;
+        let mut ahead = brackets;
+        while open > 0 {
+            match self.peek(ahead) {
+                Token::EOF => break,
+                Token::LParen => depth += 1,
+                Token::RParen => depth -= 1,
+                _ => {}
+            }
+            ahead += 1;
+            if depth < open {
+                open = depth;
+                let goes_on = [")", ";", "UNION", "INTERSECT", "EXCEPT", "MINUS", "ORDER", "LIMIT"];
+                if !goes_on.iter().any(|next| self.sees_at(ahead, next)) {
+                    return false;
+                }
+            }
+        }
+        true
     }
 }

@@ -1,0 +1,153 @@
+//! Runs a lambda: once per batch, on a column for each of its parameters.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions, UInt32Array};
+use arrow::compute::take;
+use arrow::datatypes::{Field, Schema, SchemaRef};
+use deltalake::datafusion::common::DFSchema;
+use deltalake::datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
+use deltalake::datafusion::logical_expr::{ColumnarValue, Expr, ident};
+use deltalake::datafusion::physical_plan::PhysicalExpr;
+use itertools::Itertools;
+
+use super::lambdas::{Bind, Calls, Lambda};
+use crate::delta::expr::spark::kernel::{Call, check_bytes, each_row};
+use crate::delta::expr::spark::term::Term;
+use crate::delta::expr::spark::values::coercion::common;
+use crate::delta::expr::spark::values::columns::{column_of, values_of};
+use crate::delta::expr::spark::values::{Type, Value};
+use crate::delta::expr::{self, semantics};
+use crate::delta::{Result, bail};
+
+/// A lambda that is ready to run. The columns that it captures are further arguments of its function's call.
+struct Closure {
+    body: Arc<dyn PhysicalExpr>,
+    /// Its parameters, and then what it captures.
+    input: SchemaRef,
+    parameters: usize,
+    first_captured: usize,
+}
+
+impl Closure {
+    /// Also gives the body, in terms of its own input.
+    fn new(lambda: Lambda, call: &mut Call) -> Result<(Self, Expr)> {
+        if lambda.body.expr.is_volatile() {
+            bail!(Unsupported, "a random value inside a lambda is not supported.");
+        }
+        let inputs: Vec<&Term> = lambda.parameters.iter().chain(&lambda.captured).collect();
+        let fields = inputs.iter().enumerate().map(|(at, input)| Field::new(at.to_string(), input.kind.arrow(), true));
+        let input = Arc::new(Schema::new(fields.collect_vec()));
+        let numbered = lambda.body.expr.clone().transform_down(|part| {
+            Ok(match inputs.iter().position(|input| input.expr == part) {
+                Some(at) => Transformed::new(ident(at.to_string()), true, TreeNodeRecursion::Jump),
+                None => Transformed::no(part),
+            })
+        });
+        let schema = DFSchema::try_from(input.clone())?;
+        let numbered = semantics::expression(numbered?.data, &schema)?;
+        let body = expr::planner().create_physical_expr(numbered.clone(), &schema)?;
+        let closure = Self { body, input, parameters: lambda.parameters.len(), first_captured: call.args.len() };
+        call.args.extend(lambda.captured);
+        Ok((closure, numbered))
+    }
+
+    /// `rows` says which row of `arguments` each call belongs to.
+    fn run(&self, calls: &Calls, rows: Vec<u32>, arguments: &[ColumnarValue]) -> Result<Vec<Value>> {
+        if calls.is_empty() {
+            return Ok(Vec::new());
+        }
+        let rows = UInt32Array::from(rows);
+        let mut columns: Vec<ArrayRef> = Vec::new();
+        for (at, field) in self.input.fields().iter().enumerate() {
+            columns.push(
+                match at.checked_sub(self.parameters).map(|captured| &arguments[self.first_captured + captured]) {
+                    None => column_of(&calls.iter().map(|call| &call[at]).collect_vec(), field.data_type())?,
+                    Some(ColumnarValue::Array(column)) => take(column, &rows, None)?,
+                    Some(constant) => constant.to_array(calls.len())?,
+                },
+            );
+        }
+        let options = RecordBatchOptions::new().with_row_count(Some(calls.len()));
+        let batch = RecordBatch::try_new_with_options(self.input.clone(), columns, &options)?;
+        values_of(&self.body.evaluate(&batch)?.into_array(calls.len())?)
+    }
+}
+
+/// Calls the lambda as `prepare` says, and has `finish` make each row's value from the results.
+pub fn mapped(
+    mut call: Call,
+    result: Type,
+    lambda: Lambda,
+    prepare: fn(&[Value]) -> Result<Calls>,
+    finish: fn(&[Value], Vec<Value>) -> Result<Value>,
+) -> Result<Term> {
+    let may_fail = lambda.body.may_fail();
+    let own = call.args.len();
+    let (closure, body) = Closure::new(lambda, &mut call)?;
+    let data_type = result.arrow();
+    let run = move |arguments: &[ColumnarValue], rows: usize| {
+        let mut calls = Calls::new();
+        let mut owners = Vec::new();
+        let mut counts = Vec::new();
+        let inputs = each_row(&arguments[..own], rows, |row| {
+            let is_null = row.iter().any(Value::is_null);
+            let own_calls = if is_null { Calls::new() } else { prepare(row)? };
+            owners.extend(std::iter::repeat_n(counts.len() as u32, own_calls.len()));
+            counts.push(own_calls.len());
+            calls.extend(own_calls);
+            check_bytes(calls.len() * size_of::<Value>())?;
+            Ok((!is_null).then(|| row.to_vec()).into())
+        })?;
+        let mut results = closure.run(&calls, owners, arguments)?.into_iter();
+        let mut values = Vec::new();
+        for (row, count) in inputs.iter().zip(counts) {
+            values.push(if row.is_null() {
+                Value::Null
+            } else {
+                finish(row.items(), results.by_ref().take(count).collect())?
+            });
+        }
+        column_of(&Vec::from_iter(&values), &data_type)
+    };
+    Ok(call.kernel(result, may_fail, vec![body], Box::new(run)))
+}
+
+/// `aggregate`: one round for the first element of every array, one for the second, and so on.
+pub fn fold(mut call: Call, has_finish: bool, bind: Bind<'_>) -> Result<Term> {
+    let state = call.kind(1);
+    let merge = bind(0, &[state.clone(), call.kind(0).element()])?;
+    if merge.body.kind != state {
+        bail!(
+            Invalid,
+            "{} starts with {state}, and its lambda gives {}.",
+            call.name,
+            merge.body.kind,
+            hint = "Cast the start."
+        );
+    }
+    let finish = has_finish.then(|| bind(1, std::slice::from_ref(&state))).transpose()?;
+    let result = finish.as_ref().map_or(state, |finish| finish.body.kind.clone());
+    let (merge, merge_body) = Closure::new(merge, &mut call)?;
+    let (finish, finish_body) = finish.map(|finish| Closure::new(finish, &mut call)).transpose()?.unzip();
+    let data_type = result.arrow();
+    let run = move |arguments: &[ColumnarValue], rows: usize| {
+        let arrays = values_of(&arguments[0].to_array(rows)?)?;
+        let mut states = each_row(&arguments[..2], rows, |row| Ok((!row[0].is_null()).then(|| row[1].clone()).into()))?;
+        let longest = arrays.iter().map(|array| array.items().len()).max().unwrap_or(0);
+        let rounds = (0..longest).map(|at| (&merge, Some(at))).chain(finish.as_ref().map(|finish| (finish, None)));
+        for (closure, at) in rounds {
+            let takes_part = |row: &usize| at.map_or(!arrays[*row].is_null(), |at| at < arrays[*row].items().len());
+            let owners: Vec<usize> = (0..rows).filter(takes_part).collect();
+            let call = |&row: &usize| vec![states[row].clone(), at.map(|at| arrays[row].items()[at].clone()).into()];
+            let calls = owners.iter().map(call).collect();
+            let results = closure.run(&calls, owners.iter().map(|&row| row as u32).collect(), arguments)?;
+            for (row, state) in owners.into_iter().zip(results) {
+                states[row] = state;
+            }
+        }
+        column_of(&Vec::from_iter(&states), &data_type)
+    };
+    Ok(call.kernel(result, true, [merge_body].into_iter().chain(finish_body).collect(), Box::new(run)))
+}

@@ -1,0 +1,261 @@
+//! What a query says, before its names and types are known.
+
+use deltalake::datafusion::common::JoinType;
+
+use crate::delta::TextPosition;
+use crate::delta::expr::spark::values::{Type, Value};
+
+pub struct Statement {
+    pub query: Query,
+    pub is_explain: bool,
+    pub is_analyze: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct Expr {
+    pub form: Form,
+    pub position: TextPosition,
+}
+
+#[derive(Debug, Clone)]
+pub enum Form {
+    Literal(Value, Type),
+    /// A column, perhaps after its table and before its fields.
+    Name(Vec<String>),
+    Field(Box<Expr>, String),
+    Star {
+        qualifier: Vec<String>,
+        except: Vec<String>,
+    },
+    /// Of a function, or of an operator such as `+`, `in` or `[]`.
+    Call(Box<Call>),
+    Cast {
+        value: Box<Expr>,
+        to: Type,
+        is_try: bool,
+    },
+    Lambda {
+        parameters: Vec<String>,
+        body: Box<Expr>,
+    },
+    /// `value AS name`, in the arguments of `struct`.
+    Named(Box<Expr>, String),
+    Subquery(Box<Query>),
+    Exists(Box<Query>),
+    InSubquery(Box<Expr>, Box<Query>),
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Call {
+    /// In lower case.
+    pub name: String,
+    pub arguments: Vec<Expr>,
+    pub is_distinct: bool,
+    pub ignores_nulls: bool,
+    pub within_group: Vec<SortKey>,
+    pub filter: Option<Expr>,
+    pub window: Option<Window>,
+}
+
+#[derive(Debug, Clone)]
+pub struct SortKey {
+    pub value: Expr,
+    pub is_ascending: bool,
+    pub nulls_first: bool,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Window {
+    /// Of a window that the `WINDOW` clause defines.
+    pub name: Option<String>,
+    pub partition: Vec<Expr>,
+    pub order: Vec<SortKey>,
+    pub frame: Option<Frame>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Frame {
+    pub is_range: bool,
+    pub start: Bound,
+    pub end: Bound,
+}
+
+/// An offset of `None` is unbounded.
+#[derive(Debug, Clone)]
+pub enum Bound {
+    Preceding(Option<Expr>),
+    CurrentRow,
+    Following(Option<Expr>),
+}
+
+#[derive(Debug, Clone)]
+pub struct Query {
+    pub with: Vec<Definition>,
+    pub body: Body,
+    pub order: Vec<SortKey>,
+    pub limit: Option<Expr>,
+    pub offset: Option<Expr>,
+}
+
+/// One table of a `WITH` clause.
+#[derive(Debug, Clone)]
+pub struct Definition {
+    pub alias: Alias,
+    pub query: Query,
+}
+
+#[derive(Debug, Clone)]
+pub enum Body {
+    Select(Box<Select>),
+    Nested(Box<Query>),
+    Set { operator: SetOperator, keeps_duplicates: bool, left: Box<Body>, right: Box<Body> },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum SetOperator {
+    Union,
+    Intersect,
+    Except,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Select {
+    pub is_distinct: bool,
+    pub items: Vec<Item>,
+    pub from: Option<Relation>,
+    pub filter: Option<Expr>,
+    pub grouping: Option<Grouping>,
+    pub having: Option<Expr>,
+    pub windows: Vec<(String, Window)>,
+    pub qualify: Option<Expr>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Item {
+    pub value: Expr,
+    /// A generator can take several.
+    pub names: Vec<String>,
+}
+
+#[derive(Debug, Clone)]
+pub enum Grouping {
+    All,
+    Keys(Vec<Expr>),
+    /// Each set lists positions in `keys`.
+    Sets {
+        keys: Vec<Expr>,
+        sets: Vec<Vec<usize>>,
+    },
+}
+
+#[derive(Debug, Clone)]
+pub struct Relation {
+    pub source: Source,
+    pub alias: Option<Alias>,
+    pub position: TextPosition,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Alias {
+    pub name: Option<String>,
+    pub columns: Vec<String>,
+}
+
+#[derive(Debug, Clone)]
+pub enum Source {
+    Table(Vec<String>),
+    /// A table at a version or a time.
+    Travel {
+        table: Vec<String>,
+        to: Expr,
+        is_version: bool,
+    },
+    Listing(Listing),
+    Query(Box<Query>),
+    Values(Vec<Vec<Expr>>),
+    Function(Box<Call>),
+    Join(Box<Join>),
+    LateralView {
+        input: Box<Relation>,
+        generator: Expr,
+        alias: Alias,
+        is_outer: bool,
+    },
+    Pivot(Box<Pivot>),
+    Unpivot(Box<Unpivot>),
+}
+
+/// What `SHOW` and `DESCRIBE` ask for.
+#[derive(Debug, Clone)]
+pub enum Listing {
+    Tables { pattern: Option<String> },
+    Of { table: Vec<String>, topic: Topic },
+}
+
+#[derive(Debug, Clone)]
+pub enum Topic {
+    History,
+    Detail,
+    Columns { is_extended: bool },
+    ColumnNames,
+    Partitions,
+    Properties { key: Option<String> },
+}
+
+#[derive(Debug, Clone)]
+pub struct Join {
+    pub left: Relation,
+    pub right: Relation,
+    pub kind: JoinType,
+    pub condition: JoinCondition,
+}
+
+#[derive(Debug, Clone)]
+pub enum JoinCondition {
+    None,
+    On(Expr),
+    Using(Vec<String>),
+    Natural,
+}
+
+#[derive(Debug, Clone)]
+pub struct Pivot {
+    pub input: Relation,
+    pub aggregates: Vec<Item>,
+    pub column: Expr,
+    pub values: Vec<Item>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Unpivot {
+    pub input: Relation,
+    pub value_name: String,
+    pub label_name: String,
+    pub columns: Vec<Item>,
+    pub keeps_nulls: bool,
+}
+
+impl Expr {
+    pub fn call(name: &str, arguments: Vec<Expr>, position: TextPosition) -> Self {
+        Self { form: Form::Call(Box::new(Call { name: name.into(), arguments, ..Call::default() })), position }
+    }
+
+    pub fn text(text: impl Into<String>, position: TextPosition) -> Self {
+        Self { form: Form::Literal(Value::Text(text.into()), Type::String), position }
+    }
+}
+
+impl Query {
+    pub fn of(body: Body) -> Self {
+        Self { with: Vec::new(), body, order: Vec::new(), limit: None, offset: None }
+    }
+}
+
+impl Select {
+    /// `SELECT *`
+    pub fn all_of(relation: Relation) -> Self {
+        let star = Form::Star { qualifier: Vec::new(), except: Vec::new() };
+        let items = vec![Item { value: Expr { form: star, position: relation.position }, names: Vec::new() }];
+        Self { items, from: Some(relation), ..Self::default() }
+    }
+}
