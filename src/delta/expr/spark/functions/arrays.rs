@@ -10,8 +10,7 @@ use super::sequences::sequence;
 use crate::delta::expr::spark::kernel::{Call, Outcome, check_bytes};
 use crate::delta::expr::spark::term::{Term, unified};
 use crate::delta::expr::spark::values::coercion::{common, require_ordered};
-use crate::delta::expr::spark::values::{Member, Type, Unit, Value, overflow, times};
-use crate::delta::model::civil::DAY_MICROS;
+use crate::delta::expr::spark::values::{Member, Type, Value};
 use crate::delta::{Error, Result, bail, error};
 
 pub fn add(library: &mut Library) {

@@ -1,6 +1,5 @@
 //! Runs a lambda: once per batch, on a column for each of its parameters.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions, UInt32Array};
@@ -15,7 +14,6 @@ use itertools::Itertools;
 use super::lambdas::{Bind, Calls, Lambda};
 use crate::delta::expr::spark::kernel::{Call, check_bytes, each_row};
 use crate::delta::expr::spark::term::Term;
-use crate::delta::expr::spark::values::coercion::common;
 use crate::delta::expr::spark::values::columns::{column_of, values_of};
 use crate::delta::expr::spark::values::{Type, Value};
 use crate::delta::expr::{self, semantics};

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use itertools::Itertools;
 
 use crate::delta::expr::spark::values::times::{self, HOUR_MICROS, MINUTE_MICROS};
-use crate::delta::model::civil::{self, DAY_MICROS, Date, SECOND_MICROS, Zone};
+use crate::delta::model::civil::{DAY_MICROS, Date, SECOND_MICROS};
 use crate::delta::{Result, bail};
 
 pub const MONTHS: [&str; 12] = [

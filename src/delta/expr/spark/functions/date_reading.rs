@@ -1,13 +1,8 @@
 //! Reads a time by a pattern.
 
-use std::fmt::Write;
-
-use itertools::Itertools;
-
 use super::date_patterns::{MONTHS, Part, Pattern};
-use crate::delta::expr::spark::values::times::{self, HOUR_MICROS, MINUTE_MICROS};
-use crate::delta::model::civil::{self, DAY_MICROS, Date, SECOND_MICROS, Zone};
-use crate::delta::{Result, bail};
+use crate::delta::expr::spark::values::times::{self};
+use crate::delta::model::civil::{self, Date, Zone};
 
 impl Pattern {
     /// What the pattern leaves out is that of 1970-01-01 00:00:00.

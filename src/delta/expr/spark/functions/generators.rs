@@ -21,28 +21,23 @@ pub struct Generated {
 }
 
 pub fn add(library: &mut Library) {
-    let generators: [(&str, fn(Call) -> Result<Generated>); 8] = [
-        ("explode|explode_outer(array)", |mut call| {
-            let array = call.args.remove(0);
-            Ok(Generated { has_fields: false, ..rows(&call.name, array) })
-        }),
-        ("explode|explode_outer(map)", |whole| Ok(rows(&whole.name, call("map_entries", whole.args)?))),
-        ("posexplode|posexplode_outer(array)", numbered),
-        ("posexplode|posexplode_outer(map)", numbered),
-        ("inline|inline_outer(array)", |mut call| {
-            if call.kind(0).element().members().is_empty() {
-                bail!(Invalid, "{} takes an array of structs, not {}.", call.name, call.kind(0));
-            }
-            let array = call.args.remove(0);
-            Ok(rows(&call.name, array))
-        }),
-        ("stack(int, any, any...)", stack),
-        ("json_tuple(string, string, string...)", json_tuple),
-        ("variant_explode|variant_explode_outer(variant)", variant_explode),
-    ];
-    for (signature, build) in generators {
-        library.insert(signature, &Body::Generator(build));
-    }
+    library.generator("explode|explode_outer(array)", |mut call| {
+        let array = call.args.remove(0);
+        Ok(Generated { has_fields: false, ..rows(&call.name, array) })
+    });
+    library.generator("explode|explode_outer(map)", |whole| Ok(rows(&whole.name, call("map_entries", whole.args)?)));
+    library.generator("posexplode|posexplode_outer(array)", numbered);
+    library.generator("posexplode|posexplode_outer(map)", numbered);
+    library.generator("inline|inline_outer(array)", |mut call| {
+        if call.kind(0).element().members().is_empty() {
+            bail!(Invalid, "{} takes an array of structs, not {}.", call.name, call.kind(0));
+        }
+        let array = call.args.remove(0);
+        Ok(rows(&call.name, array))
+    });
+    library.generator("stack(int, any, any...)", stack);
+    library.generator("json_tuple(string, string, string...)", json_tuple);
+    library.generator("variant_explode|variant_explode_outer(variant)", variant_explode);
 }
 
 pub fn generate(name: &str, arguments: Vec<Term>) -> Result<Generated> {

@@ -1,25 +1,15 @@
 //! Functions that take lambdas.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
-use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions, UInt32Array};
-use arrow::compute::take;
-use arrow::datatypes::{Field, Schema, SchemaRef};
-use deltalake::datafusion::common::DFSchema;
-use deltalake::datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
-use deltalake::datafusion::logical_expr::{ColumnarValue, Expr, ident};
-use deltalake::datafusion::physical_plan::PhysicalExpr;
 use itertools::Itertools;
 
 use super::closures::{fold, mapped};
 use super::structs::{map_of, map_type};
-use crate::delta::expr::spark::kernel::{Call, check_bytes, each_row};
+use crate::delta::expr::spark::kernel::{Call, check_bytes};
 use crate::delta::expr::spark::term::Term;
 use crate::delta::expr::spark::values::coercion::common;
-use crate::delta::expr::spark::values::columns::{column_of, values_of};
 use crate::delta::expr::spark::values::{Type, Value};
-use crate::delta::expr::{self, semantics};
 use crate::delta::{Result, bail};
 
 pub const NAMES: [&str; 11] = [

@@ -125,6 +125,10 @@ impl Library {
         self.insert(signature, &Body::Aggregate(build));
     }
 
+    fn generator(&mut self, signature: &'static str, build: fn(Call) -> Result<generators::Generated>) {
+        self.insert(signature, &Body::Generator(build));
+    }
+
     fn body(&self, name: &str) -> Option<&Body> {
         Some(&self.forms.get(name)?.first()?.1)
     }

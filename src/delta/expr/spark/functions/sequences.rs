@@ -1,17 +1,11 @@
 //! `sequence`, of integers, dates or timestamps.
 
-use std::collections::BTreeSet;
-
-use itertools::Itertools;
-
-use super::Library;
-use super::conditions::extreme;
-use crate::delta::expr::spark::kernel::{Call, Outcome, check_bytes};
-use crate::delta::expr::spark::term::{Term, unified};
-use crate::delta::expr::spark::values::coercion::{common, require_ordered};
-use crate::delta::expr::spark::values::{Member, Type, Unit, Value, overflow, times};
+use crate::delta::expr::spark::kernel::{Call, check_bytes};
+use crate::delta::expr::spark::term::Term;
+use crate::delta::expr::spark::values::coercion::common;
+use crate::delta::expr::spark::values::{Type, Unit, Value, overflow, times};
 use crate::delta::model::civil::DAY_MICROS;
-use crate::delta::{Error, Result, bail, error};
+use crate::delta::{Result, bail};
 
 pub fn sequence(mut call: Call) -> Result<Term> {
     let is_of_numbers = call.kind(0).is_integral();

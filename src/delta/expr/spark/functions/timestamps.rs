@@ -130,7 +130,8 @@ fn start_of(period: &str, micros: i64) -> Option<i64> {
 /// By a pattern if there is one, and else as a cast does.
 fn read(mut call: Call, kind: Type) -> Result<Term> {
     let is_cast = call.args.len() == 1 || call.kind(0).is_datetime();
-    if !call.kind(0).is_datetime() && !(is_cast && kind == Type::Timestamp && call.kind(0).is_numeric()) {
+    let is_seconds = is_cast && kind == Type::Timestamp && call.kind(0).is_numeric();
+    if !is_seconds && !call.kind(0).is_datetime() {
         call.cast(0, &Type::String)?;
     }
     if is_cast {
