@@ -12,8 +12,15 @@ const COLUMNS: &str = "id long, user string, date date, qty integer";
 
 fn orders() -> Fixture {
     let fixture = Fixture::defined(COLUMNS);
-    fixture.commit([fixture.add("a.parquet", COLUMNS, "1,ana,2026-01-31,0\n2,bo,2026-02-01,4")]);
-    fixture.commit([fixture.add("b.parquet", COLUMNS, "3,ana,2026-03-01,")]);
+    for (path, rows, least, greatest) in [
+        ("a.parquet", "1,ana,2026-01-31,0\n2,bo,2026-02-01,4", (1, "2026-01-31"), (2, "2026-02-01")),
+        ("b.parquet", "3,ana,2026-03-01,", (3, "2026-03-01"), (3, "2026-03-01")),
+    ] {
+        let bound = |(id, date)| json!({ "id": id, "date": date });
+        let mut add = fixture.add(path, COLUMNS, rows);
+        add["add"]["stats"] = json!({ "minValues": bound(least), "maxValues": bound(greatest) }).to_string().into();
+        fixture.commit([add]);
+    }
     fixture
 }
 

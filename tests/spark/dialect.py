@@ -7,6 +7,7 @@ from collections import Counter
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
@@ -164,12 +165,17 @@ def documented_examples(table: Table) -> None:
     for (name,) in table.sql("SHOW FUNCTIONS"):
         text = "\n".join(line for (line,) in table.sql(f"DESCRIBE FUNCTION EXTENDED `{name}`"))
         examples |= dict.fromkeys(re.findall(r"^\s*> (SELECT .*?);$", text, re.MULTILINE | re.DOTALL))
+    manual = (Path(__file__).parents[2] / "docs/sql.md").read_text(encoding="utf-8")
+    listed = re.findall(r"`(\*?\w+\*?)`", manual.partition("These functions are missing")[2].partition("##")[0])
     tally = Counter[str]()
     wrong = []
     for query in examples:
         ours = our_answer(table, query)
         if isinstance(ours, str):
             tally["refused"] += 1
+            for name in re.findall(r"no function `(\w+)`", ours):
+                if not any(fnmatch(name, pattern) for pattern in listed):
+                    wrong.append(f"docs/sql.md does not list {name} as missing")
         elif fault := difference(ours, spark_answer(table, query)):
             wrong.append(f"{query} {fault}")
         else:
