@@ -48,7 +48,7 @@ impl Guard<'_> {
 
 pub fn restore(write: &WriteArguments, to: At, examine: bool, guard: Guard<'_>, terminal: &mut Terminal) -> Result<()> {
     let mut plan = Restore::plan(&super::open(&write.table, terminal)?, to, &terminal.progress)?;
-    if examine && !plan.is_examined {
+    if (examine || write.yes) && !plan.is_examined {
         plan = plan.examined(&terminal.progress)?;
     }
     let figures = json!({

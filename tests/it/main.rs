@@ -4,6 +4,7 @@ mod answers;
 mod bad_input;
 mod code;
 mod command_line;
+mod dialect_switch;
 mod editor;
 mod faults;
 mod field_cases;

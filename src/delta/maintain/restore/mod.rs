@@ -42,7 +42,7 @@ pub struct Restore {
     pub removed: Totals,
     /// Whether the files have been opened. Either way, they are when the plan is applied.
     pub is_examined: bool,
-    /// Unknown until then, and where the files are too large or cannot be read.
+    /// Where files both come and go, it is unknown until then, and where they are too large or cannot be read.
     pub rows: Option<RowCounts>,
     /// What happens to the schema, partitioning, properties and protocol.
     pub changes: Vec<String>,
@@ -97,13 +97,15 @@ impl Restore {
                 warnings.push(manifest_warning(table, "its readers will go on seeing the rows from before"));
             }
         }
+        // Where files only come or only go, no row is merely copied.
+        let counts = added.rows().zip(removed.rows()).filter(|_| going.is_empty() || coming.is_empty());
         let plan = Self {
             latest,
             target,
             added,
             removed,
             is_examined: false,
-            rows: None,
+            rows: counts.map(|(restored, removed)| RowCounts { restored, removed }),
             changes,
             warnings,
             intent,
@@ -118,7 +120,7 @@ impl Restore {
     /// Checks each file, and counts the rows that really come and go.
     pub fn examined(&self, progress: &Progress) -> Result<Self> {
         checks::check_files(&self.target, &self.coming, progress)?;
-        let mut rows = None;
+        let mut rows = self.rows;
         // The latest version may be unreadable: that is one reason to restore.
         if self.bytes() <= EXACT_BYTES
             && let Ok(change) = NetChange::between(Some(&self.latest), &self.target, progress)
