@@ -4,7 +4,7 @@
 //! Null equals null, NaN equals NaN, and a map's entries have no order.
 
 use arrow::array::{Array, ArrayRef, AsArray, BinaryViewArray, GenericByteArray, PrimitiveArray};
-use arrow::buffer::BooleanBuffer;
+use arrow::buffer::{BooleanBuffer, ScalarBuffer};
 use arrow::compute::kernels::cmp;
 use arrow::datatypes::*;
 use xxhash_rust::xxh3::xxh3_128;
@@ -24,7 +24,12 @@ fn mix(state: u128, value: u128) -> u128 {
 
 pub fn of_rows(columns: &[ArrayRef], rows: usize) -> Result<Vec<u128>> {
     let mut states = vec![SEED; rows];
-    for column in columns {
+    let (wide, others): (Vec<&ArrayRef>, Vec<&ArrayRef>) = columns.iter().partition(|column| has_words(column));
+    let (pairs, unpaired) = wide.as_chunks::<2>();
+    for [low, high] in pairs {
+        absorb_pair(&mut states, low, high);
+    }
+    for column in unpaired.iter().chain(&others) {
         absorb(&mut states, column)?;
     }
     // A last round, so that every bit is fit to choose a bucket.
@@ -32,6 +37,42 @@ pub fn of_rows(columns: &[ArrayRef], rows: usize) -> Result<Vec<u128>> {
         *state = mix(*state, SEED);
     }
     Ok(states)
+}
+
+fn has_words(column: &ArrayRef) -> bool {
+    matches!(column.data_type(), DataType::Int64 | DataType::Float64 | DataType::Timestamp(TimeUnit::Microsecond, _))
+}
+
+/// The 64 bits of each value, with one NaN, and zero for a null.
+fn words(column: &ArrayRef) -> ScalarBuffer<u64> {
+    let stored: ScalarBuffer<u64> = match column.data_type() {
+        DataType::Float64 => {
+            column.as_primitive::<Float64Type>().values().iter().map(|&value| float_bits(value)).collect()
+        }
+        DataType::Int64 => column.as_primitive::<Int64Type>().values().inner().clone().into(),
+        _ => column.as_primitive::<TimestampMicrosecondType>().values().inner().clone().into(),
+    };
+    match column.nulls().filter(|nulls| nulls.null_count() > 0) {
+        Some(nulls) => stored.iter().zip(nulls).map(|(&word, is_valid)| if is_valid { word } else { 0 }).collect(),
+        None => stored,
+    }
+}
+
+fn float_bits(value: f64) -> u64 {
+    if value.is_nan() { f64::NAN } else { value }.to_bits()
+}
+
+/// Two such columns take one round. A further one tells a null from a zero.
+fn absorb_pair(states: &mut [u128], low: &ArrayRef, high: &ArrayRef) {
+    for ((state, &low), &high) in states.iter_mut().zip(&words(low)[..]).zip(&words(high)[..]) {
+        *state = mix(*state, u128::from(low) | u128::from(high) << 64);
+    }
+    for (mark, column) in [(NULL, low), (!NULL, high)] {
+        let Some(nulls) = column.nulls() else { continue };
+        for row in (!nulls.inner()).set_indices() {
+            states[row] = mix(states[row], mark);
+        }
+    }
 }
 
 /// Which rows of two columns of one type hold different values.
@@ -81,13 +122,15 @@ fn views(states: &mut [u128], column: &BinaryViewArray) {
     feed(states, column, column.views().iter().enumerate().map(value));
 }
 
-/// A short text counts as one or two numbers and its length, which is cheaper than a hash.
+/// A short text counts as its bytes and its length, which is cheaper than a hash.
 #[inline(always)]
 fn text(text: &[u8]) -> u128 {
     match (text.len(), text.first_chunk(), text.last_chunk()) {
-        (17.., ..) => xxh3_128(text),
+        (16.., ..) => xxh3_128(text),
+        // The first of the last eight bytes is among the first eight, so the length takes its place.
         (length @ 9.., Some(first), Some(last)) => {
-            mix(SEED, word(u64::from_le_bytes(*first), length)) ^ u128::from(u64::from_le_bytes(*last))
+            let rest = u64::from_le_bytes(*last) >> 8 | (length as u64) << 56;
+            u128::from(u64::from_le_bytes(*first)) | u128::from(rest) << 64
         }
         (length, ..) => word(text.iter().rfold(0, |bytes, &byte| bytes << 8 | u64::from(byte)), length),
     }
@@ -100,7 +143,7 @@ fn word(bytes: u64, length: usize) -> u128 {
 
 fn absorb(states: &mut [u128], column: &ArrayRef) -> Result<()> {
     let whole = |value: i64| u128::from(value as u64);
-    let float = |value: f64| u128::from(if value.is_nan() { f64::NAN } else { value }.to_bits());
+    let float = |value: f64| u128::from(float_bits(value));
     match column.data_type() {
         DataType::Null => {}
         DataType::Boolean => feed(states, column, column.as_boolean().values().iter().map(u128::from)),
@@ -157,10 +200,25 @@ fn spans<'a>(offsets: &'a [i32], items: &'a [u128]) -> impl Iterator<Item = &'a 
 mod tests {
     use std::sync::Arc;
 
-    use arrow::array::StringArray;
+    use arrow::array::{Int64Array, StringArray};
     use itertools::Itertools;
 
     use super::*;
+
+    #[test]
+    fn paired_numbers_tell_nulls_from_zeros_whatever_lies_under_them() {
+        let values = [None, Some(0), Some(1), Some(-1)];
+        let (low, high): (Vec<_>, Vec<_>) = values.into_iter().cartesian_product(values).unzip();
+        let prints = |under_nulls: i64| {
+            let column = |values: &[Option<i64>]| -> ArrayRef {
+                let stored = values.iter().map(|value| value.unwrap_or(under_nulls)).collect();
+                Arc::new(Int64Array::new(stored, Some(values.iter().map(Option::is_some).collect())))
+            };
+            of_rows(&[column(&low), column(&high)], low.len()).unwrap()
+        };
+        assert!(prints(0).iter().all_unique());
+        assert_eq!(prints(0), prints(7));
+    }
 
     #[test]
     fn texts_of_every_length_differ_and_do_not_depend_on_their_layout() {

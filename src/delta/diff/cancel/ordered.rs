@@ -23,7 +23,7 @@ use crate::delta::{Progress, Result, Table};
 const MAX_OLD_FILES: usize = 256;
 const OPEN_FILES: usize = 16;
 /// How many batches the new side and the first few open files decode ahead, so that no core waits for another.
-const READ_AHEAD: usize = 24;
+const READ_AHEAD: usize = 8;
 const FILES_READ_AHEAD: usize = 4;
 const BATCH_BYTES: usize = 2 << 20;
 /// For the batches that wait for a match, and again for the first batches of the old files.
