@@ -150,7 +150,7 @@ fn a_query_that_is_slower_than_the_writer_still_finishes() {
     let fixture = Fixture::people();
     let mut driver = Driver::open(&fixture.root);
     driver.click("SQL tab");
-    driver.fill("Query", "SELECT count(*) + 4242 AS n FROM t, range(3000000) WHERE id + value = 0");
+    driver.fill("Query", "SELECT count(*) + 4242 AS n FROM t, range(3000000) r WHERE t.id + r.id = 0");
     driver.harness.key_press_modifiers(egui::Modifiers::COMMAND, Key::Enter);
     // The cursor moves on before every frame, so no run of the query ends at the version that it began at.
     for _ in 0..5000 {

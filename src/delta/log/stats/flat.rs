@@ -63,7 +63,7 @@ mod tests {
         let values = ["1", "-2.5e3", "null", r#""é""#, r#"",\"id\":9""#, r#""}""#, r#""{""#, r#""\\""#, r#"{"id":5}"#];
         let mut random = fastrand::Rng::with_seed(1);
         let mut found = 0;
-        for _ in 0..5000 {
+        for _ in 0..20_000 {
             let sections = SECTIONS.map(|section| {
                 let count = random.usize(..4);
                 let chosen = random.choose_multiple(names, count).into_iter().map(serde_json::Value::from);

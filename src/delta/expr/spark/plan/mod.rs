@@ -36,6 +36,8 @@ struct Planner<'a> {
     /// The tables of the `WITH` clauses around, the innermost last.
     definitions: Vec<Defined>,
     names_given: usize,
+    /// What each scan so far goes by.
+    scans: HashSet<String>,
     relations: usize,
     random_calls: usize,
     /// In microseconds. It is the same throughout a query.
@@ -50,7 +52,15 @@ struct Defined {
 impl<'a> Planner<'a> {
     fn new(catalog: Option<&'a mut dyn Catalog>) -> Self {
         let now = chrono::Utc::now().timestamp_micros();
-        Self { catalog, definitions: Vec::new(), names_given: 0, relations: 0, random_calls: 0, now }
+        Self {
+            catalog,
+            definitions: Vec::new(),
+            names_given: 0,
+            scans: HashSet::new(),
+            relations: 0,
+            random_calls: 0,
+            now,
+        }
     }
 
     /// As in Spark's own plans, a number makes it unique.
@@ -68,6 +78,7 @@ pub fn statement(text: &str, catalog: &mut dyn Catalog) -> Result<LogicalPlan> {
     for Attribute { name, term, .. } in rows.attributes {
         // Arrow would spell an interval otherwise.
         let term = if matches!(term.kind, Type::Interval(..)) { term.cast(&Type::String)? } else { term };
+        // Spark lets a header repeat, but JSON and Parquet would lose a column.
         columns.push(term.expr.alias(unique(name, &mut taken)));
     }
     let mut plan = LogicalPlanBuilder::from(rows::projection(rows.plan, columns)?);
@@ -77,15 +88,15 @@ pub fn statement(text: &str, catalog: &mut dyn Catalog) -> Result<LogicalPlan> {
     Ok(plan.build()?)
 }
 
-/// Spark lets a header repeat, but JSON and Parquet would lose a column.
+/// With a number, if the name is taken.
 fn unique(name: String, taken: &mut HashSet<String>) -> String {
-    let mut header = name.clone();
+    let mut candidate = name.clone();
     let mut copy = 1;
-    while !taken.insert(header.clone()) {
+    while !taken.insert(candidate.clone()) {
         copy += 1;
-        header = format!("{name}_{copy}");
+        candidate = format!("{name}_{copy}");
     }
-    header
+    candidate
 }
 
 /// Over a table's columns, under their own names.

@@ -11,9 +11,9 @@ use deltalake::datafusion::logical_expr::{Expr, LogicalPlanBuilder};
 use hashbrown::HashMap;
 use itertools::Itertools;
 
-use super::Planner;
 use super::rows::{Attribute, Rows, Visibility};
 use super::scope::Scope;
+use super::{Planner, unique};
 use crate::delta::expr::spark::functions::conditions::refuse_mixed_strings;
 use crate::delta::expr::spark::functions::library;
 use crate::delta::expr::spark::syntax::{self, Call, Form, Relation, Source};
@@ -90,7 +90,8 @@ impl Planner<'_> {
         if let Some(last) = qualifier.last_mut() {
             last.truncate(last.rfind("@v").unwrap_or(last.len()));
         }
-        let reference = TableReference::bare(self.fresh_name(qualifier.last().map_or("rows", String::as_str)));
+        let reference =
+            TableReference::bare(unique(qualifier.last().cloned().unwrap_or("rows".into()), &mut self.scans));
         let declared = source.schema.iter().flat_map(|schema| &schema.columns);
         let declared: HashMap<&str, _> = declared.map(|column| (column.name.as_str(), column)).collect();
         let mut attributes = Vec::new();
