@@ -193,7 +193,3 @@ pub fn statement(tokens: Tokens) -> Result<ast::Statement> {
 pub fn quoted_name(name: &str) -> String {
     format!("`{}`", name.replace('`', "``"))
 }
-
-pub fn quoted_text(text: &str) -> String {
-    format!("'{}'", text.replace('\'', "''"))
-}

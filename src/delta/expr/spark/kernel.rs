@@ -61,6 +61,10 @@ impl Call {
         self.args.get(at).map_or(Type::Null, |argument| argument.kind.clone())
     }
 
+    pub fn kinds(&self) -> Vec<Type> {
+        self.args.iter().map(|argument| argument.kind.clone()).collect()
+    }
+
     pub fn cast(&mut self, at: usize, to: &Type) -> Result<()> {
         let argument = self.args.remove(at).cast(to)?;
         self.args.insert(at, argument);
@@ -116,7 +120,7 @@ impl Call {
 
     /// `lambdas` are the bodies that `run` holds, which tell one call from another.
     pub fn kernel(self, result: Type, may_fail: bool, lambdas: Vec<Expr>, run: OnColumns) -> Term {
-        let kinds = self.args.iter().map(|argument| argument.kind.clone()).collect();
+        let kinds = self.kinds();
         // The prefix keeps it from the rules that go by the names of DataFusion's functions.
         let mut name = format!("spark_{}", self.name);
         // The optimizer takes calls of one name on the same arguments for the same call.

@@ -24,7 +24,7 @@ struct Conversion<'a> {
 }
 
 fn format_string(call: Call) -> Result<Term> {
-    let kinds: Vec<Type> = call.args.iter().map(|argument| argument.kind.clone()).collect();
+    let kinds = call.kinds();
     Ok(call.rows_with_nulls(Type::String, move |row| (!row[0].is_null()).then(|| fill(row, &kinds)).transpose()))
 }
 

@@ -17,7 +17,7 @@ pub fn add(library: &mut Library) {
 }
 
 fn of_row(call: Call, result: Type, hash: Hash) -> Result<Term> {
-    let kinds: Vec<Type> = call.args.iter().map(|argument| argument.kind.clone()).collect();
+    let kinds = call.kinds();
     kinds.iter().try_for_each(require_ordered)?;
     Ok(call.rows_with_nulls(result, move |row| {
         row.iter().zip(&kinds).fold(SEED, |seed, (value, kind)| of_value(value, kind, seed, hash)).cast_signed()

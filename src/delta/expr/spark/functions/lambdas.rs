@@ -43,7 +43,7 @@ pub type Calls = Vec<Vec<Value>>;
 pub fn apply(mut call: Call, lambdas: usize, bind: Bind<'_>) -> Result<Term> {
     let first = call.kind(0);
     let element = first.element();
-    let kinds: Vec<Type> = call.args.iter().map(|argument| argument.kind.clone()).collect();
+    let kinds = call.kinds();
     match (call.name.as_str(), &kinds[..], lambdas) {
         ("aggregate" | "reduce", [Type::Array(_), _], 1 | 2) => fold(call, lambdas == 2, bind),
         ("transform", [Type::Array(_)], 1) => {
@@ -123,8 +123,7 @@ fn all_keys(maps: &[Value]) -> impl Iterator<Item = Value> {
 }
 
 fn zipped_by_key(row: &[Value]) -> Result<Calls> {
-    let find =
-        |map: &Value, key: &Value| map.entries().iter().find(|(own, _)| own == key).map(|(_, value)| value.clone());
+    let find = |map: &Value, key: &Value| map.under(key).cloned();
     Ok(all_keys(row).map(|key| vec![key.clone(), find(&row[0], &key).into(), find(&row[1], &key).into()]).collect())
 }
 

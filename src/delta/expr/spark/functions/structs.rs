@@ -37,7 +37,7 @@ pub fn add(library: &mut Library) {
     });
     library.build("element_at|try_element_at(map, any)", lookup);
     library.build("map_contains_key(map, any)", |call| {
-        Ok(with_key(call)?.rows(Type::Boolean, |row| row[0].entries().iter().any(|(key, _)| *key == row[1])))
+        Ok(with_key(call)?.rows(Type::Boolean, |row| row[0].under(&row[1]).is_some()))
     });
     library.define("size|cardinality(map) int", |row| row[0].entries().len());
     library.build("map_keys(map)", |call| {
@@ -125,9 +125,7 @@ fn with_key(mut call: Call) -> Result<Call> {
 }
 
 fn lookup(call: Call) -> Result<Term> {
-    Ok(to_element(with_key(call)?, |row| {
-        row[0].entries().iter().find(|(key, _)| *key == row[1]).map(|(_, value)| value.clone())
-    }))
+    Ok(to_element(with_key(call)?, |row| row[0].under(&row[1]).cloned()))
 }
 
 /// `whole.name`: a struct's field, that field of each element of an array, or a map's value.

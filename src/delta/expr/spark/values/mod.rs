@@ -78,6 +78,11 @@ impl Value {
 }
 
 impl Value {
+    /// What a map holds under a key.
+    pub fn under(&self, key: &Value) -> Option<&Value> {
+        self.entries().iter().find(|(own, _)| own == key).map(|(_, value)| value)
+    }
+
     /// Roughly the bytes that it takes.
     pub fn weight(&self) -> usize {
         let inside = match self {
