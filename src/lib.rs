@@ -12,6 +12,8 @@ pub mod delta;
 #[doc(hidden)]
 pub mod learn;
 #[doc(hidden)]
+pub mod report;
+#[doc(hidden)]
 pub mod settings;
 #[doc(hidden)]
 pub mod signals;

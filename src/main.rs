@@ -33,8 +33,8 @@ fn run(arguments: Arguments, signals: &Signals) -> Result<ExitCode> {
     let read_only = arguments.read_only;
     match cli::run(arguments, &home, signals)? {
         Next::Exit(status) => Ok(status),
-        Next::Window { open, at } => {
-            ui::open_window(Launch { home, open, at, read_only }, signals)?;
+        Next::Window { open, at, is_demo } => {
+            ui::open_window(Launch { home, open, at, read_only, is_demo }, signals)?;
             Ok(ExitCode::SUCCESS)
         }
     }

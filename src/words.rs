@@ -143,6 +143,24 @@ pub fn clipped(text: &str, limit: usize) -> Cow<'_, str> {
     text.char_indices().nth(limit).map_or(text.into(), |(end, _)| format!("{}…", &text[..end]).into())
 }
 
+/// Two values, each clipped to `limit` characters. Long ones lose most of the start and end that they share.
+pub fn differing_parts(values: [Option<String>; 2], limit: usize) -> [Option<String>; 2] {
+    const CONTEXT: usize = 8;
+    let clip = |text: &str| Some(clipped(text, limit).into_owned());
+    let [Some(old), Some(new)] = &values else { return values.map(|text| clip(&text?)) };
+    if old == new || old.len().max(new.len()) <= 5 * CONTEXT {
+        return [clip(old), clip(new)];
+    }
+    let shared = |pairs: &mut dyn Iterator<Item = (char, char)>| {
+        let letters: Vec<char> = pairs.take_while(|(a, b)| a == b).map(|(letter, _)| letter).collect();
+        letters[..letters.len().saturating_sub(CONTEXT)].iter().map(|letter| letter.len_utf8()).sum::<usize>()
+    };
+    let start = shared(&mut old.chars().zip(new.chars()));
+    let end = shared(&mut old[start..].chars().rev().zip(new[start..].chars().rev()));
+    let dots = |cut: usize| if cut > 0 { "…" } else { "" };
+    [old, new].map(|text| clip(&format!("{}{}{}", dots(start), &text[start..text.len() - end], dots(end))))
+}
+
 /// `1.5E-7` as `0.00000015`. `None` if the exponent is no number, or beyond what a decimal could hold.
 pub fn without_exponent(number: &str) -> Option<String> {
     let Some((mantissa, exponent)) = number.split_once(['e', 'E']) else { return Some(number.to_owned()) };
@@ -174,6 +192,13 @@ mod tests {
     fn versions_join_into_runs() {
         assert_eq!(versions([0, 1, 2, 9]), "versions 0 to 2 and 9");
         assert_eq!(versions([3]), "version 3");
+    }
+
+    #[test]
+    fn long_values_are_cut_to_where_they_differ() {
+        let text = |middle: &str| Some(format!("{}{middle}{}", "é".repeat(300), "z".repeat(300)));
+        let parts = differing_parts([text("old"), text("new")], 200);
+        assert_eq!(parts.map(Option::unwrap), ["…ééééééééoldzzzzzzzz…", "…éééééééénewzzzzzzzz…"]);
     }
 
     #[test]

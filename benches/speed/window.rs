@@ -31,7 +31,8 @@ impl Screen {
         let context = Context::default();
         let opened = Instant::now();
         let open = Some(table.to_string_lossy().into());
-        let launch = Launch { home: Home(home.path().into()), open, at: Default::default(), read_only: true };
+        let launch =
+            Launch { home: Home(home.path().into()), open, at: Default::default(), read_only: true, is_demo: false };
         let window = Window::new(&context, launch, Ok((Settings::default(), None)));
         Ok(Self { context, window, opened, _home: home })
     }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::operations::revert::Chosen;
 use super::sheet::Sheet;
 use super::{Operation, Tab};
 use crate::delta::expr::Dialect;
@@ -56,19 +57,25 @@ pub enum Command {
     CompareWith(Option<Step>),
     /// Makes the selected version the one that others are compared with.
     PinBase,
+    CompareWithTable,
     Show(Tab),
+    /// What a commit did to the rows that pass a filter, which may be empty.
+    ShowChanges(Step, String),
     Inspect(Selection),
     ShowRowsOf(FileId),
     /// The action that added or removed a file at this step.
     ShowLogEntry(Step, FileId),
     /// Opens an operation's form and plan.
     Maintain(Operation),
+    /// Opens the plan of a revert, for some of the changes.
+    Revert(Chosen),
     /// Carries out the open plan. Nothing else in the window changes a user's table.
     ApplyPlan,
     PlanAgain,
     /// Plans the way back from the plan that was just applied.
     PlanUndo,
     Export,
+    Report,
     CopyCode,
     SavePicture(Picture),
     CopyCells {

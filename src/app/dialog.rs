@@ -16,6 +16,7 @@ use crate::delta::expr::Dialect;
 use crate::delta::model::time::At;
 use crate::delta::rows::export::{self, Format};
 use crate::delta::{Error, bail};
+use crate::report::Report;
 use crate::spark::code::{self, Language, Request};
 
 pub enum Dialog {
@@ -44,6 +45,7 @@ impl Dialog {
 pub enum Payload {
     Rows(Arc<Sheet>),
     Picture(Arc<image::RgbaImage>),
+    Report(Arc<Report>),
 }
 
 pub struct ExportFormat {
@@ -72,13 +74,22 @@ pub struct SaveForm {
 
 impl SaveForm {
     pub fn new(payload: Payload, name: &str) -> Self {
-        let path = format!("~/{name}.{}", if matches!(payload, Payload::Picture(_)) { "png" } else { "csv" });
+        let extension = match payload {
+            Payload::Rows(_) => "csv",
+            Payload::Picture(_) => "png",
+            Payload::Report(_) => "html",
+        };
+        let path = format!("~/{name}.{extension}");
         Self { payload, format: Format::Spreadsheet, path, replace: false, error: None, saving: None, picking: None }
     }
 
     pub fn choose(&mut self, choice: &ExportFormat) {
         self.format = choice.format;
-        self.path = Path::new(&self.path).with_extension(choice.extension).to_string_lossy().into();
+        self.set_extension(choice.extension);
+    }
+
+    pub fn set_extension(&mut self, extension: &str) {
+        self.path = Path::new(&self.path).with_extension(extension).to_string_lossy().into();
     }
 
     pub fn browse(&mut self, jobs: &Jobs) {
@@ -105,6 +116,7 @@ impl SaveForm {
             }
             match payload {
                 Payload::Rows(sheet) => export::export(&*sheet.source, format, &path, progress)?,
+                Payload::Report(report) => report.save(&path, progress)?,
                 Payload::Picture(image) => export::save(&path, |mut out| {
                     image.write_to(&mut out, image::ImageFormat::Png).map_err(|cause| Error::internal(cause))?;
                     Ok(std::io::Write::flush(&mut out)?)

@@ -1,15 +1,20 @@
 //! What each command does, and why one may not be available.
 
+use super::cursor::Cursor;
 use super::dialog::{CodeForm, Dialog, Payload, SaveForm};
 use super::lessons::LessonsState;
 use super::memory::MemoryForm;
 use super::opening::Destination;
-use super::operations::Maintenance;
+use super::operations::form::Form;
+use super::operations::{Maintenance, revert};
 use super::session::Session;
+use super::tabs::changes::chosen_key;
 use super::{App, Command, Operation, Picture, Selection, Tab, WindowRequest};
 use crate::delta::error;
 use crate::delta::log::Step;
 use crate::learn::demo;
+use crate::report;
+use crate::settings::Settings;
 
 impl Command {
     fn needs_table(&self) -> bool {
@@ -21,8 +26,9 @@ impl Command {
             SetDialect(_) | AskForQueryMemory | SetQueryMemory(_) => false,
             Older | Newer | First | Latest | AskForVersion | GoTo(_) | Select(_) | Scrub(_) => true,
             CompareWith(_) | PinBase | Show(_) | Inspect(_) | ShowRowsOf(_) | ShowLogEntry(..) => true,
-            Maintain(_) | ApplyPlan | PlanAgain | PlanUndo => true,
-            Export | CopyCode | SavePicture(_) | CopyCells { .. } => true,
+            CompareWithTable | ShowChanges(..) => true,
+            Maintain(_) | Revert(_) | ApplyPlan | PlanAgain | PlanUndo => true,
+            Export | Report | CopyCode | SavePicture(_) | CopyCells { .. } => true,
         }
     }
 
@@ -30,7 +36,7 @@ impl Command {
     fn is_jump(&self) -> bool {
         use Command::*;
         matches!(self, Open(_) | OpenDemo | Close | First | Latest | GoTo(_) | Select(_) | Show(_))
-            || matches!(self, CompareWith(_) | ShowRowsOf(_) | ShowLogEntry(..))
+            || matches!(self, CompareWith(_) | ShowChanges(..) | ShowRowsOf(_) | ShowLogEntry(..))
     }
 }
 
@@ -47,9 +53,10 @@ impl App {
             Forward if self.forward.is_empty() => "There is nowhere to go forward to.",
             ToggleReadOnly if self.launched_read_only => "deltaglass was started with --read-only.",
             GoOnLearning if self.lessons.is_none() => "Open the lessons first.",
-            Maintain(_) | ApplyPlan if self.is_read_only() => "Read-only mode is on.",
+            Maintain(_) | Revert(_) | ApplyPlan if self.is_read_only() => "Read-only mode is on.",
             Maintain(operation) => return session?.refusal(*operation),
-            Export if session?.shown.is_none() => "Show some rows first, in Rows, Changes or SQL.",
+            Revert(_) => return session?.refusal(Operation::Revert),
+            Export if session?.shown.is_none() => "Show some rows first, in Rows, Changes, SQL or Trace.",
             _ => return None,
         };
         Some(reason.into())
@@ -57,7 +64,7 @@ impl App {
 
     pub fn run(&mut self, command: Command) {
         if let Some(reason) = self.disabled_reason(&command) {
-            if matches!(command, Command::Maintain(_) | Command::ApplyPlan | Command::Export) {
+            if matches!(command, Command::Maintain(_) | Command::Revert(_) | Command::ApplyPlan | Command::Export) {
                 self.tell(reason);
             }
             return;
@@ -101,17 +108,21 @@ impl App {
             Scrub(step) => self.in_session(|session| session.select(step)),
             CompareWith(base) => self.in_session(|session| session.compare_with(base)),
             PinBase => self.in_session(|session| session.compare_with(Some(session.cursor.step))),
+            CompareWithTable => self.in_session(Session::compare_with_table),
+            ShowChanges(step, filter) => self.in_session(|session| session.show_changes(step, &filter)),
             Show(tab) => self.in_session(|session| session.show(tab)),
             Inspect(selection) => self.in_session(|session| session.selection = selection),
             ShowRowsOf(id) => self.in_session(|session| session.show_rows_of(id)),
             ShowLogEntry(step, id) => self.in_session(|session| session.show_log_entry(step, id)),
 
-            Maintain(operation) => self.start_maintenance(operation),
+            Maintain(operation) => self.start_maintenance(operation.spec().new_form),
+            Revert(chosen) => self.start_maintenance(|cursor, settings| revert::form(cursor, settings, chosen)),
             ApplyPlan => self.in_maintenance(|maintenance| maintenance.apply(&jobs)),
             PlanAgain => self.in_maintenance(Maintenance::plan_again),
             PlanUndo => self.in_maintenance(|maintenance| maintenance.plan_undo(&jobs)),
 
             Export => self.offer_export(),
+            Report => self.offer_report(),
             CopyCode => self.offer_code(),
             SavePicture(picture) => self.take_picture(picture),
             CopyCells { sheet, rows, columns } => self.copying = Some(jobs.start(move |_| sheet.copy(rows, &columns))),
@@ -164,7 +175,7 @@ impl App {
 
     fn open_demo(&mut self) {
         let folder = self.home.demo();
-        self.open(move |progress| Ok(demo::write(&folder, progress)?.to_string_lossy().into()), Destination::default());
+        self.open(move |progress| Ok(demo::write(&folder, progress)?.to_string_lossy().into()), Destination::of_demo());
     }
 
     fn close(&mut self) {
@@ -185,9 +196,9 @@ impl App {
         self.report(found);
     }
 
-    fn start_maintenance(&mut self, operation: Operation) {
+    fn start_maintenance(&mut self, new_form: impl FnOnce(&Cursor, &Settings) -> Box<dyn Form>) {
         let Some(session) = &self.session else { return };
-        let form = (operation.spec().new_form)(&session.cursor, &self.settings);
+        let form = new_form(&session.cursor, &self.settings);
         self.dialog = Some(Dialog::Maintain(Box::new(Maintenance::new(session.cursor.table.clone(), form))));
     }
 
@@ -203,6 +214,21 @@ impl App {
         let Some(sheet) = session.shown.clone() else { return };
         let name = session.file_name(session.tab.name());
         self.dialog = Some(Dialog::Save(SaveForm::new(Payload::Rows(sheet), &name)));
+    }
+
+    fn offer_report(&mut self) {
+        let Some(session) = &self.session else { return };
+        let cursor = &session.cursor;
+        let base = cursor.pinned_base.unwrap_or(cursor.step);
+        let [from, to] = [base.min(cursor.step), base.max(cursor.step)].map(|step| cursor.table.snapshot(step));
+        let mut report = match from.and_then(|from| report::Report::between(from, to?)) {
+            Ok(report) => report,
+            Err(error) => return self.complain(&error),
+        };
+        let trace = &session.tabs.trace;
+        report.key = chosen_key(cursor, &self.settings);
+        report.question = trace.is_set_up().then(|| trace.question(self.settings.dialect));
+        self.dialog = Some(Dialog::Save(SaveForm::new(Payload::Report(report.into()), &session.file_name("report"))));
     }
 
     fn offer_code(&mut self) {

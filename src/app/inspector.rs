@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::cell_diff::CellDiff;
 use super::cursor::Cursor;
 use super::exact_json::exact_json;
 use super::row_history::RowHistory;
@@ -18,14 +19,19 @@ use crate::delta::expr::Condition;
 use crate::delta::log::{FileId, Step};
 use crate::delta::sql::profile::{self, Profile};
 use crate::spark::switch::Switch;
+use crate::words;
 
 /// The inspector shows this many characters of a cell.
 const VALUE_LIMIT: usize = 20_000;
+/// It looks for the change in this many.
+const DIFF_LIMIT: usize = 2_000_000;
 
 pub struct CellValue {
     pub text: CellText,
     /// The value as a tree, if it is nested.
     pub tree: Option<Value>,
+    /// What an update changed inside it.
+    pub diff: Option<CellDiff>,
 }
 
 pub struct FileLife {
@@ -73,12 +79,15 @@ impl Inspector {
     pub fn value(&mut self, cursor: &Cursor, sheet: &Arc<Sheet>, row: u64, column: usize) -> Load<CellValue> {
         self.value.get(&cursor.jobs, (Same(sheet.clone()), row, column), move |(Same(sheet), ..), _| {
             let is_nested = sheet.schema.field(column).data_type().is_nested() || sheet.captions[column] == "variant";
-            let patch = Patch::read(sheet, row..row + 1, &[column], VALUE_LIMIT)?;
-            let Some(text) = patch.cell(row, column).cloned() else {
+            let patch = Patch::read(sheet, row..row + 1, &[column], DIFF_LIMIT)?;
+            let Some(CellText { value, before }) = patch.cell(row, column).cloned() else {
                 return Err(Error::internal(format!("there is no row {}.", row + 1)));
             };
+            let diff = before.clone().flatten().zip(value.as_ref()).and_then(|(old, new)| CellDiff::of(&old, new));
+            let short = |text: Option<String>| text.map(|text| words::clipped(&text, VALUE_LIMIT).into_owned());
+            let text = CellText { value: short(value), before: before.map(short) };
             let tree = if is_nested { text.value.as_deref().and_then(exact_json) } else { None };
-            Ok(CellValue { text, tree })
+            Ok(CellValue { text, tree, diff })
         })
     }
 

@@ -7,6 +7,7 @@ use super::cursor::Cursor;
 use super::jobs::{Job, Jobs, finished};
 use super::opening::{Destination, Place};
 use super::session::Session;
+use super::tabs::trace::Preset;
 use super::{App, Tab};
 use crate::delta::model::time::At;
 use crate::delta::{Error, Progress, Result, Table};
@@ -127,6 +128,7 @@ impl App {
                 base: None,
                 tab,
                 filter: Some(result.filter.clone().unwrap_or_default()),
+                trace: result.measure.clone().map(|measure| Preset { measure, by: None, tip: None }),
             };
             Some(Place { root: lessons.folder()?.join(&result.table), destination })
         };

@@ -1,9 +1,11 @@
 //! The window's state, its commands and its background work. Nothing here draws.
 
+pub mod cell_diff;
 mod command;
 pub mod cursor;
 pub mod dialog;
 mod dispatch;
+pub mod entry;
 pub mod exact_json;
 mod follower;
 pub mod inspector;
@@ -14,6 +16,7 @@ pub mod memory;
 mod opening;
 pub mod operations;
 pub mod overview;
+mod row_condition;
 pub mod row_history;
 pub mod session;
 pub mod sheet;
@@ -44,6 +47,8 @@ pub struct Launch {
     pub open: Option<String>,
     pub at: At,
     pub read_only: bool,
+    /// Whether the table is the demo's, which opens on its bad commit.
+    pub is_demo: bool,
 }
 
 pub struct Notice {
@@ -117,7 +122,8 @@ impl App {
             app.warn(&news);
         }
         if let Some(text) = launch.open {
-            app.open(move |_| Ok(text), Destination { at: launch.at, ..Destination::default() });
+            let plain = Destination { at: launch.at, ..Destination::default() };
+            app.open(move |_| Ok(text), if launch.is_demo { Destination::of_demo() } else { plain });
         }
         app
     }
@@ -165,6 +171,8 @@ impl App {
             }
             self.warn(news);
         }
+        let dialect = self.settings.dialect;
+        self.in_session(|session| session.follow_trace(dialect));
         match finished(&mut self.picking) {
             Some(Ok(Some(path))) => self.run(Command::Open(path)),
             Some(Err(error)) => self.complain(&error),

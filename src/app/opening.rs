@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use super::jobs::{Job, finished};
 use super::lake::Lake;
 use super::session::Session;
+use super::tabs::trace::Preset;
 use super::{App, Selection, Tab};
 use crate::delta::catalog::lakehouse::{self, Lakehouse};
 use crate::delta::catalog::location;
@@ -17,6 +18,7 @@ use crate::delta::model::time::At;
 use crate::delta::store::Store;
 use crate::delta::table::list_log;
 use crate::delta::{Progress, Result, Table, Version};
+use crate::learn::demo;
 use crate::settings::remember;
 
 /// A log this long shows its newest commits first.
@@ -30,6 +32,14 @@ pub struct Destination {
     pub base: Option<Version>,
     pub tab: Option<Tab>,
     pub filter: Option<String>,
+    pub trace: Option<Preset>,
+}
+
+impl Destination {
+    pub fn of_demo() -> Self {
+        let trace = Preset { measure: demo::MEASURE.into(), by: Some(demo::SPLIT.into()), tip: Some(demo::TIP) };
+        Self { at: At::Version(demo::BAD_COMMIT), tab: Some(Tab::Trace), trace: Some(trace), ..Self::default() }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -151,7 +161,8 @@ impl App {
         let table = &session.cursor.table;
         let cursor = &session.cursor;
         let base = cursor.pinned_base.map(|step| table.version(step));
-        let destination = Destination { at: At::Version(cursor.version()), base, tab: Some(session.tab), filter: None };
+        let destination =
+            Destination { at: At::Version(cursor.version()), base, tab: Some(session.tab), ..Destination::default() };
         Some(Place { root: table.root().to_owned(), destination })
     }
 

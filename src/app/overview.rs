@@ -64,7 +64,9 @@ impl Overview {
         };
         let mut overview = Self { bars: table.steps().map(bar).collect(), ..Self::default() };
         for commit in table.steps() {
-            if let Some(target) = commit_summary::restore_target(table, commit) {
+            if let Some(target) =
+                commit_summary::restore_target(table, commit).or_else(|| commit_summary::revert_target(table, commit))
+            {
                 overview.restores.push(RestoreArc { commit, target });
             }
         }

@@ -2,9 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::datatypes::DataType;
-use itertools::Itertools;
-
+use super::row_condition::{self, Pin};
 use super::sheet::{CellText, Patch, Sheet};
 use crate::delta::diff::blame::Blame;
 use crate::delta::diff::key;
@@ -13,7 +11,6 @@ use crate::delta::diff::view::{ChangeView, Show};
 use crate::delta::expr::Dialect;
 use crate::delta::expr::tokens::quoted_name;
 use crate::delta::log::Step;
-use crate::delta::model::text::cell;
 use crate::delta::rows::filter::Filter;
 use crate::delta::rows::spool::Spool;
 use crate::delta::rows::{Mark, RowSource};
@@ -27,13 +24,6 @@ pub struct RowEvent {
     pub step: Step,
     pub mark: Mark,
     pub cells: Vec<(String, CellText)>,
-}
-
-/// A column, and the value that the row has in it.
-struct Pin {
-    column: String,
-    value: Option<String>,
-    is_quoted: bool,
 }
 
 pub struct RowHistory {
@@ -52,7 +42,7 @@ impl RowHistory {
 
     /// A filter that finds the row.
     pub fn condition(&self, dialect: Dialect) -> String {
-        condition(&self.pins, spelling::name, dialect)
+        row_condition::of_row(&self.pins, spelling::name, dialect)
     }
 }
 
@@ -61,7 +51,7 @@ fn pins(snapshot: &Snapshot, sheet: &Sheet, row: u64, chosen: Vec<String>) -> Re
     let schema = &sheet.schema;
     let is_plain = |at: &usize| {
         let data_type = schema.field(*at).data_type();
-        !data_type.is_nested() && !data_type.is_floating() && !data_type.is_binary()
+        row_condition::can_pin(data_type) && !data_type.is_floating()
     };
     let places = |names: &[String]| {
         names.iter().map(|name| schema.index_of(name).ok().filter(is_plain)).collect::<Option<Vec<_>>>()
@@ -82,35 +72,18 @@ fn pins(snapshot: &Snapshot, sheet: &Sheet, row: u64, chosen: Vec<String>) -> Re
     if columns.is_empty() {
         bail!(Unsupported, "no column can identify this row, so it has no history to follow.");
     }
-    let batch = sheet.source.page(row..row + 1, &columns)?.batch;
-    let schema = batch.schema();
-    let pins = schema.fields().iter().zip(batch.columns()).map(|(field, values)| {
-        let is_quoted = !field.data_type().is_numeric() && *field.data_type() != DataType::Boolean;
-        Ok(Pin { column: field.name().clone(), value: cell(values, 0)?, is_quoted })
-    });
-    pins.collect()
-}
-
-fn condition(pins: &[Pin], quote_name: fn(&str) -> String, dialect: Dialect) -> String {
-    let test = |pin: &Pin| {
-        let name = quote_name(&pin.column);
-        match &pin.value {
-            None => format!("{name} IS NULL"),
-            Some(text) if pin.is_quoted => format!("{name} = {}", spelling::text(text, dialect)),
-            Some(text) => format!("{name} = {text}"),
-        }
-    };
-    pins.iter().map(test).join(" AND ")
+    Pin::all_of(&sheet.source.page(row..row + 1, &columns)?.batch, 0)
 }
 
 fn trace(snapshot: &Snapshot, pins: Vec<Pin>, progress: &Progress) -> Result<RowHistory> {
     // The search is for these very values, whatever padding or collation Spark would compare them by.
-    let exact = condition(&pins, quoted_name, Dialect::DataFusion);
+    let exact = row_condition::of_row(&pins, quoted_name, Dialect::DataFusion);
     let filter = Filter::parse(&exact, Dialect::DataFusion, &*snapshot.definition.readable_schema()?)?;
+    let key = Vec::from_iter(pins.iter().map(|pin| pin.column.clone()));
     let mut events = Vec::new();
     let mut copied_by = Vec::new();
-    let gaps = Blame::new(snapshot, filter)?.trace(progress, |event| {
-        let view = ChangeView { changes: event.changes, show: Show::All };
+    let gaps = Blame::new(snapshot, filter, Some(&key))?.trace(progress, |event| {
+        let view = ChangeView::new(event.changes, Show::All);
         let rows = 0..view.count().min(ROWS_PER_EVENT);
         let schema = view.schema();
         if rows.is_empty() {

@@ -12,6 +12,7 @@ use super::sheet::Sheet;
 use super::tabs::Tabs;
 use super::task::{Same, Task};
 use super::{Operation, Selection, Tab};
+use crate::delta::expr::Dialect;
 use crate::delta::log::{FileId, Step};
 use crate::delta::model::time::At;
 use crate::delta::table::Update;
@@ -123,8 +124,12 @@ impl Session {
     }
 
     fn extend(&mut self, table: Arc<Table>) {
-        let moves_files =
-            |step| table.commit(step).operation().is_some_and(|name| name.starts_with("VACUUM") || name == "RESTORE");
+        let moves_files = |step| {
+            table
+                .commit(step)
+                .operation()
+                .is_some_and(|name| name.starts_with("VACUUM") || ["RESTORE", "REVERT"].contains(&name))
+        };
         if self.cursor.table.last_step().next().through(table.last_step()).any(moves_files) {
             self.invalidate_files();
         }
@@ -167,6 +172,9 @@ impl Session {
             self.tabs.rows.filter = filter.clone();
             self.tabs.rows.file = None;
         }
+        if let Some(preset) = &destination.trace {
+            self.tabs.trace.set_up(preset);
+        }
         Ok(found.warning)
     }
 
@@ -203,6 +211,32 @@ impl Session {
     /// Without a step, the version before.
     pub(super) fn compare_with(&mut self, base: Option<Step>) {
         self.cursor.pinned_base = base.filter(|&step| step <= self.cursor.table.last_step());
+        self.tabs.changes.other = None;
+    }
+
+    pub(super) fn compare_with_table(&mut self) {
+        self.show(Tab::Changes);
+        self.tabs.changes.use_feed = false;
+        self.tabs.changes.other.get_or_insert_default();
+    }
+
+    /// What one commit did to the rows that pass a filter.
+    pub(super) fn show_changes(&mut self, step: Step, filter: &str) {
+        self.select(step);
+        self.compare_with(None);
+        self.show(Tab::Changes);
+        self.tabs.changes.use_feed = false;
+        self.tabs.changes.filter.set(filter);
+    }
+
+    /// Keeps the measure up to date wherever it is drawn.
+    pub fn follow_trace(&mut self, dialect: Dialect) {
+        let trace = &mut self.tabs.trace;
+        if self.follower.is_some() && (self.tab == Tab::Trace || trace.is_set_up()) {
+            trace.load(&self.cursor, dialect);
+        } else {
+            trace.curve = None;
+        }
     }
 
     pub(super) fn show_rows_of(&mut self, id: FileId) {

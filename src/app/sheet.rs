@@ -9,6 +9,8 @@ use hashbrown::HashSet;
 
 use super::jobs::Jobs;
 use super::task::{Load, Same, Task};
+use crate::delta::diff::changes::Changes;
+use crate::delta::diff::view::ChangeView;
 use crate::delta::model::text::{Cells, Nulls};
 use crate::delta::rows::export::delimited;
 use crate::delta::rows::pager::Pager;
@@ -34,6 +36,10 @@ pub struct Sheet {
     /// Knows each row's file.
     pub pager: Option<Arc<Pager>>,
     pub key: Vec<String>,
+    /// The columns from left to right.
+    pub order: Vec<usize>,
+    /// Whether its columns are all of a version's, so that their headers open a profile.
+    pub has_profiles: bool,
 }
 
 impl Sheet {
@@ -51,7 +57,24 @@ impl Sheet {
         };
         let captions = schema.fields().iter().enumerate().map(caption).collect();
         let names = unique_names(&schema);
-        Self { rows: source.count(), source, schema, names, captions, snapshot: snapshot.cloned(), pager: None, key }
+        Self {
+            rows: source.count(),
+            order: (0..names.len()).collect(),
+            has_profiles: snapshot.is_some(),
+            snapshot: snapshot.cloned(),
+            pager: None,
+            source,
+            schema,
+            names,
+            captions,
+            key,
+        }
+    }
+
+    /// The changed columns come first.
+    pub fn of_changes(view: ChangeView, changes: &Changes, snapshot: Option<&Snapshot>) -> Self {
+        let sheet = Self::new(Arc::new(view), snapshot, changes.key_names());
+        Self { order: changes.column_order(), has_profiles: false, ..sheet }
     }
 
     pub fn position(&self, name: &str) -> Option<usize> {
@@ -113,9 +136,13 @@ impl Patch {
         let short = |text: Option<String>| text.map(|text| words::clipped(&text, limit).into_owned());
         let column = |(at, &index): (usize, &usize)| {
             let mut old = page.before.as_ref().map(|before| texts(before, at)).transpose()?.into_iter().flatten();
-            let cell = |value: Option<String>| CellText {
-                before: old.next().filter(|old| *old != value).map(short),
-                value: short(value),
+            let cell = |value: Option<String>| match old.next().filter(|old| *old != value) {
+                // The change must not be in the part that is cut off.
+                Some(old) if limit <= CELL_LIMIT => {
+                    let [before, value] = words::differing_parts([old, value], limit);
+                    CellText { before: Some(before), value }
+                }
+                old => CellText { before: old.map(short), value: short(value) },
             };
             Ok((index, texts(&page.batch, at)?.into_iter().map(cell).collect()))
         };

@@ -1,8 +1,10 @@
 //! The commands and their flags. Programs depend on these names.
 
+use std::path::PathBuf;
+
 use clap::{Parser, Subcommand};
 
-use super::flags::{Between, ListingArguments, Output, Style, Syntax, TableAt, WriteArguments};
+use super::flags::{Between, Key, ListingArguments, Output, Span, Split, Style, Syntax, TableAt, WriteArguments};
 use crate::delta::model::file_size::parse_size;
 use crate::delta::model::time::{self, At};
 use crate::settings::parse_memory;
@@ -89,9 +91,69 @@ pub enum Command {
         #[arg(long = "where", value_name = "SQL")]
         condition: String,
         #[command(flatten)]
+        key: Key,
+        #[command(flatten)]
         syntax: Syntax,
         #[command(flatten)]
         output: Output,
+    },
+    /// Print an aggregate at every version, oldest first
+    Trace {
+        table: String,
+        /// Such as "sum(amount)" or "count(*) - count(DISTINCT id)"
+        #[arg(allow_hyphen_values = true)]
+        measure: String,
+        #[command(flatten)]
+        split: Split,
+        #[command(flatten)]
+        span: Span,
+        #[command(flatten)]
+        output: Output,
+    },
+    /// Find the version where a condition begins to hold; exits 1 if it does not hold at the end
+    Bisect {
+        table: String,
+        /// An aggregate such as "max(amount) > 1000", or a SELECT of one boolean from `t`
+        #[arg(allow_hyphen_values = true)]
+        condition: String,
+        #[command(flatten)]
+        span: Span,
+        #[command(flatten)]
+        syntax: Syntax,
+        #[command(flatten)]
+        style: Style,
+    },
+    /// Print the rows that another table differs by, in the columns that both have
+    Compare {
+        #[command(flatten)]
+        version: TableAt,
+        other: String,
+        /// A version or a time of OTHER [default: the latest]
+        #[arg(long, value_name = "V")]
+        other_at: Option<At>,
+        /// Pair a delete and an insert that agree in these columns as an update
+        #[arg(long, value_name = "COL,...", value_delimiter = ',')]
+        key: Vec<String>,
+        /// One JSON object, with the counts and the differences in schema
+        #[arg(long, conflicts_with_all = ["limit", "format", "file"])]
+        json: bool,
+        #[command(flatten)]
+        output: Output,
+    },
+    /// Write a page on the commits after FROM up to TO, or on one commit if they are the same
+    Report {
+        #[command(flatten)]
+        between: Between,
+        #[command(flatten)]
+        key: Key,
+        /// The aggregate to trace [default: the sum of the column that changed, else count(*)]
+        #[arg(long, value_name = "SQL")]
+        measure: Option<String>,
+        #[command(flatten)]
+        split: Split,
+        /// A name that ends with .html or .md
+        #[arg(long, value_name = "FILE")]
+        output: PathBuf,
     },
     /// Run a read-only query on a table, which goes by `t`, or on a folder of tables
     Sql {
@@ -119,6 +181,27 @@ pub enum Command {
         /// Open every file while planning, and count the rows that really come and go
         #[arg(long)]
         examine: bool,
+    },
+    /// Take back one commit, or a run of them, and keep everything since
+    Revert {
+        #[command(flatten)]
+        write: WriteArguments,
+        /// The commit to take back
+        #[arg(value_name = "V")]
+        version: At,
+        /// The last commit of a run
+        #[arg(long, value_name = "V")]
+        through: Option<At>,
+        #[command(flatten)]
+        key: Key,
+        /// Only the changes whose old or new row passes this condition
+        #[arg(long = "where", value_name = "SQL")]
+        condition: Option<String>,
+        #[command(flatten)]
+        syntax: Syntax,
+        /// Leave the rows that have changed again as they are, and revert the others
+        #[arg(long)]
+        skip_conflicts: bool,
     },
     /// Delete the files that no version inside the retention needs
     Vacuum {

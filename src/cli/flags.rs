@@ -6,6 +6,7 @@ use clap::{Args, ValueEnum};
 
 use crate::delta::expr::{Condition, Dialect};
 use crate::delta::model::time::At;
+use crate::delta::trace::Question;
 
 #[derive(Debug, Clone, Copy, Args)]
 pub struct Style {
@@ -48,6 +49,47 @@ pub struct Between {
     pub table: String,
     pub from: At,
     pub to: At,
+}
+
+#[derive(Debug, Args)]
+pub struct Span {
+    /// The first version [default: the oldest]
+    #[arg(long, value_name = "V")]
+    pub from: Option<At>,
+    /// The last version, whose column names the SQL uses [default: the latest]
+    #[arg(long, value_name = "V")]
+    pub to: Option<At>,
+}
+
+#[derive(Debug, Args)]
+pub struct Key {
+    /// The columns that identify a row, or "" to match whole rows [default: the suggested ones]
+    #[arg(long = "key", value_name = "COL,...", value_delimiter = ',')]
+    columns: Option<Vec<String>>,
+}
+
+impl Key {
+    pub fn chosen(self) -> Option<Vec<String>> {
+        Some(self.columns?.into_iter().filter(|name| !name.trim().is_empty()).collect())
+    }
+}
+
+#[derive(Debug, Args)]
+pub struct Split {
+    /// Give a value for each value of this column
+    #[arg(long, value_name = "COL", requires = "measure")]
+    by: Option<String>,
+    /// Measure only the rows that pass this condition
+    #[arg(long = "where", value_name = "SQL", requires = "measure")]
+    condition: Option<String>,
+    #[command(flatten)]
+    syntax: Syntax,
+}
+
+impl Split {
+    pub fn question(self, measure: String) -> Question {
+        Question { measure, by: self.by, filter: self.condition, dialect: self.syntax.dialect }
+    }
 }
 
 #[derive(Debug, Args)]

@@ -17,7 +17,7 @@ use crate::delta::{ErrorKind, Result, Table};
 use crate::words;
 
 #[derive(Serialize)]
-struct Line<'a> {
+pub struct Line<'a> {
     #[serde(flatten)]
     row: HistoryRow<'a>,
     adds: Option<u64>,
@@ -78,7 +78,17 @@ fn unprinted(printed: &Table, newer: &Table) -> Vec<Step> {
     newer.steps().filter(is_news).collect()
 }
 
-fn print_steps(
+pub fn line<'a>(table: &'a Table, step: Step, availability: &Availability) -> Line<'a> {
+    Line {
+        row: HistoryRow::of(table.commit(step)),
+        adds: table.commit(step).effect.map(|effect| effect.adds),
+        removes: table.commit(step).effect.map(|effect| effect.removes),
+        state: availability.state(table, step).name(),
+        stream: Verdict::of(table, step).name(),
+    }
+}
+
+pub fn print_steps(
     table: &Table,
     steps: &[Step],
     availability: &Availability,
@@ -87,13 +97,7 @@ fn print_steps(
     terminal: &mut Terminal,
 ) -> Result<()> {
     if style.json {
-        return terminal.json_lines(steps, |&step| Line {
-            row: HistoryRow::of(table.commit(step)),
-            adds: table.commit(step).effect.map(|effect| effect.adds),
-            removes: table.commit(step).effect.map(|effect| effect.removes),
-            state: availability.state(table, step).name(),
-            stream: Verdict::of(table, step).name(),
-        });
+        return terminal.json_lines(steps, |&step| line(table, step, availability));
     }
     // Fixed widths, so that lines printed later still fit under the heading.
     let mut print = |[version, time, operation, files, rows, rest]: [&str; 6]| {

@@ -1,5 +1,6 @@
 //! The commands that change a table: each prints its plan, and applies it only with `--yes`.
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::flags::WriteArguments;
@@ -7,10 +8,11 @@ use super::terminal::Terminal;
 use crate::delta::maintain::optimize::{Optimize, Options};
 use crate::delta::maintain::restore::Restore;
 use crate::delta::maintain::retention::Retention;
+use crate::delta::maintain::revert::{self, Conflict, Revert};
 use crate::delta::maintain::vacuum::{self, Vacuum};
 use crate::delta::maintain::{Outcome, Plan};
 use crate::delta::model::time::At;
-use crate::delta::{Result, bail};
+use crate::delta::{Error, Result, bail, error};
 use crate::settings::{Home, Settings};
 use crate::spark::switch::Switch;
 use crate::words;
@@ -62,6 +64,48 @@ pub fn restore(write: &WriteArguments, to: At, examine: bool, guard: Guard<'_>, 
         "changes": plan.changes,
     });
     carry_out(&plan, Some(figures), write, guard, terminal).map(drop)
+}
+
+pub fn revert(
+    write: &WriteArguments,
+    options: &revert::Options,
+    skips_conflicts: bool,
+    guard: Guard<'_>,
+    terminal: &mut Terminal,
+) -> Result<()> {
+    let table = super::open(&write.table, terminal)?;
+    Switch::Flag.check(options.filter.as_ref(), &table)?;
+    let plan = Revert::plan(&table, options, &terminal.progress)?;
+    let conflicts = plan.fates.conflicts;
+    if !write.style.json && conflicts > 0 {
+        let row = |conflict: &Conflict| [conflict.row.clone(), conflict.description(), conflict.cause_name(&table)];
+        terminal.table(["row", "conflict", "changed again by"], plan.conflicts.iter().map(row))?;
+        terminal.line("")?;
+    }
+    let conflict = |conflict: &Conflict| {
+        let cause = conflict.cause.map(|step| table.version(step));
+        json!({ "row": conflict.row, "description": conflict.description(), "version": cause })
+    };
+    let [updated, inserted, deleted] = plan.changes.counts();
+    let figures = json!({
+        "numDeletedRows": deleted,
+        "numInsertedRows": inserted,
+        "numUpdatedRows": updated,
+        "numConflicts": conflicts,
+        "key": plan.changes.key_names(),
+        "numRemovedFiles": plan.layout.removed.len(),
+        "numRewrittenFiles": plan.layout.rewritten.len(),
+        "conflicts": Vec::from_iter(plan.conflicts.iter().map(conflict)),
+    });
+    let objection = (conflicts > 0 && !skips_conflicts).then(|| {
+        error!(
+            Conflict,
+            "the revert has {}, so nothing was changed.",
+            words::count(conflicts, "conflict"),
+            hint = "Add --skip-conflicts to leave those rows as they are now, and revert the others."
+        )
+    });
+    carry_out_unless(objection, &plan, Some(figures), write, guard, terminal).map(drop)
 }
 
 pub fn optimize(
@@ -142,6 +186,18 @@ fn carry_out(
     guard: Guard<'_>,
     terminal: &mut Terminal,
 ) -> Result<Option<Outcome>> {
+    carry_out_unless(None, plan, figures, write, guard, terminal)
+}
+
+/// With an objection, the plan is only printed, and `--yes` fails.
+fn carry_out_unless(
+    objection: Option<Error>,
+    plan: &dyn Plan,
+    figures: Option<Value>,
+    write: &WriteArguments,
+    guard: Guard<'_>,
+    terminal: &mut Terminal,
+) -> Result<Option<Outcome>> {
     let summary = plan.summary();
     let say = |terminal: &mut Terminal, text: &str| {
         if write.style.json {
@@ -165,13 +221,17 @@ fn carry_out(
     for warning in &summary.warnings {
         terminal.warn(warning);
     }
-    let outcome = if write.yes && plan.has_work() { Some(plan.apply(&terminal.progress)?) } else { None };
+    let applies = write.yes && objection.is_none();
+    let outcome = if applies && plan.has_work() { Some(plan.apply(&terminal.progress)?) } else { None };
     match &outcome {
         Some(outcome) => say(terminal, &outcome.message)?,
-        None if plan.has_work() => {
+        None if plan.has_work() && !write.yes => {
             say(terminal, "Nothing has been changed. Add --yes to apply this plan.")?;
+            if let Some(advice) = objection.as_ref().and_then(|objection| objection.hint.as_ref()) {
+                say(terminal, advice)?;
+            }
             if !write.style.json {
-                say(terminal, &format!("In Spark SQL: {}", summary.spark_sql.replace('\n', " ")))?;
+                say(terminal, &format!("In Spark SQL: {}", summary.spark_sql.lines().map(str::trim).join(" ")))?;
             }
         }
         None => {}
@@ -187,5 +247,5 @@ fn carry_out(
         }
         terminal.json(&figures)?;
     }
-    Ok(outcome)
+    objection.filter(|_| write.yes).map_or(Ok(outcome), Err)
 }

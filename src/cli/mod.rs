@@ -7,6 +7,7 @@ mod history;
 mod listings;
 mod maintain;
 mod rows;
+mod search;
 mod terminal;
 
 use std::io::Write;
@@ -23,7 +24,7 @@ pub use terminal::report;
 
 use crate::delta::catalog::location;
 use crate::delta::log::Step;
-use crate::delta::maintain::optimize;
+use crate::delta::maintain::{optimize, revert};
 use crate::delta::model::time::At;
 use crate::delta::{Error, Result, STACK_BYTES, Snapshot, Table, guarded, sql};
 use crate::learn::demo;
@@ -33,12 +34,12 @@ use crate::spark::code;
 
 pub enum Next {
     Exit(ExitCode),
-    Window { open: Option<String>, at: At },
+    Window { open: Option<String>, at: At, is_demo: bool },
 }
 
 pub fn run(arguments: Arguments, home: &Home, signals: &Signals) -> Result<Next> {
     let command = match (arguments.command, arguments.table) {
-        (None, open) => return Ok(Next::Window { open, at: arguments.at.unwrap_or_default() }),
+        (None, open) => return Ok(Next::Window { open, at: arguments.at.unwrap_or_default(), is_demo: false }),
         (Some(command), None) => command,
         (Some(_), Some(_)) => {
             let kind = clap::error::ErrorKind::ArgumentConflict;
@@ -75,8 +76,27 @@ fn dispatch(command: Command, guard: maintain::Guard<'_>, terminal: &mut Termina
         }
         Command::Changes { between, feed: true, output, .. } => rows::feed(&between, &output, terminal)?,
         Command::Changes { between, key, output, .. } => rows::changes(&between, &key, &output, terminal)?,
-        Command::Blame { table, condition, syntax, output } => {
-            rows::blame(&table, &syntax.condition(condition), &output, terminal)?
+        Command::Blame { table, condition, key, syntax, output } => {
+            rows::blame(&table, &syntax.condition(condition), key.chosen(), &output, terminal)?
+        }
+        Command::Trace { table, measure, split, span, output } => {
+            search::trace(&table, &split.question(measure), &span, &output, terminal)?
+        }
+        Command::Bisect { table, condition, span, syntax, style } => {
+            search::bisect(&table, &syntax.condition(condition), &span, style, terminal)?
+        }
+        Command::Compare { version, other, other_at, key, json, output } => {
+            let other = TableAt { table: other, at: other_at };
+            rows::compare([&version, &other], &key, (!json).then_some(&output), terminal)?
+        }
+        Command::Report { between, key, measure, split, output } => {
+            let question = measure.map(|measure| split.question(measure));
+            search::report(&between, key.chosen(), question, &output, terminal)?
+        }
+        Command::Revert { write, version, through, key, condition, syntax, skip_conflicts } => {
+            let filter = condition.map(|text| syntax.condition(text));
+            let options = revert::Options { first: version, through, key: key.chosen(), filter };
+            maintain::revert(&write, &options, skip_conflicts, guard, terminal)?;
         }
         Command::Sql { table, query, at, memory, syntax, output } => {
             sql::memory::set_budget(memory);
@@ -102,7 +122,7 @@ fn dispatch(command: Command, guard: maintain::Guard<'_>, terminal: &mut Termina
             let orders = demo::write(&folder, &terminal.progress)?;
             terminal.line(&format!("The sample tables are in {}", folder.display()))?;
             if !no_window {
-                return Ok(Next::Window { open: Some(orders.to_string_lossy().into()), at: At::Latest });
+                return Ok(Next::Window { open: Some(orders.to_string_lossy().into()), at: At::Latest, is_demo: true });
             }
         }
         Command::Completions { shell } => {

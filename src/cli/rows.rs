@@ -5,6 +5,7 @@ use std::io::Write;
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use clap::ValueEnum;
+use serde_json::json;
 
 use super::columns::{Heading, write_aligned};
 use super::flags::{Between, Output, RowFormat, TableAt};
@@ -12,7 +13,9 @@ use super::terminal::Terminal;
 use crate::delta::catalog::location;
 use crate::delta::diff::blame::{Blame, Gaps};
 use crate::delta::diff::changes::Changes;
+use crate::delta::diff::compare::Comparison;
 use crate::delta::diff::feed::Feed;
+use crate::delta::diff::key;
 use crate::delta::diff::row_diff::NetChange;
 use crate::delta::diff::view::{ChangeView, Show};
 use crate::delta::expr::{Condition, Dialect};
@@ -55,16 +58,40 @@ pub fn rows(
 
 pub fn changes(between: &Between, key: &[String], output: &Output, terminal: &mut Terminal) -> Result<()> {
     let (from, to) = between.snapshots(terminal)?;
-    let schema = to.definition.readable_schema()?;
-    for name in key {
-        schema.find(name.trim())?;
-    }
-    let changes = Changes::pair(&NetChange::between(Some(&from), &to, &terminal.progress)?, key, &terminal.progress)?;
+    key::positions(key, &to.definition.readable_schema()?.arrow)?;
+    let changes = pair(&NetChange::between(Some(&from), &to, &terminal.progress)?, key, terminal)?;
+    print_changes(changes, output, terminal)
+}
+
+fn pair(net_change: &NetChange, key: &[String], terminal: &Terminal) -> Result<Changes> {
+    let changes = Changes::pair(net_change, key, &terminal.progress)?;
     if let Some(note) = &changes.ambiguity_note() {
         terminal.warn(note);
     }
-    let view = ChangeView { changes: changes.into(), show: Show::All };
+    Ok(changes)
+}
+
+fn print_changes(changes: Changes, output: &Output, terminal: &mut Terminal) -> Result<()> {
+    let view = ChangeView::new(changes.into(), Show::All);
     output.print(view.stream_schema(), terminal, |visit| view.stream(0..view.count(), visit))
+}
+
+/// Without an `output`, prints the counts as JSON.
+pub fn compare(tables: [&TableAt; 2], key: &[String], output: Option<&Output>, terminal: &mut Terminal) -> Result<()> {
+    let comparison = Comparison::of(&tables[0].snapshot(terminal)?, &tables[1].snapshot(terminal)?)?;
+    key::positions(key, &comparison.schema.arrow)?;
+    let changes = pair(&comparison.rows(&terminal.progress)?, key, terminal)?;
+    let Some(output) = output else {
+        let [updated, inserted, deleted] = changes.counts();
+        let schema_changes = comparison.schema_changes;
+        return terminal.json(
+            &json!({ "inserted": inserted, "deleted": deleted, "updated": updated, "schemaChanges": schema_changes }),
+        );
+    };
+    for sentence in &comparison.schema_changes {
+        terminal.warn(sentence);
+    }
+    print_changes(changes, output, terminal)
 }
 
 pub fn feed(between: &Between, output: &Output, terminal: &mut Terminal) -> Result<()> {
@@ -74,9 +101,16 @@ pub fn feed(between: &Between, output: &Output, terminal: &mut Terminal) -> Resu
     output.print(feed.schema.clone(), terminal, |visit| feed.stream(&progress, visit))
 }
 
-pub fn blame(table: &str, condition: &Condition, output: &Output, terminal: &mut Terminal) -> Result<()> {
+pub fn blame(
+    table: &str,
+    condition: &Condition,
+    key: Option<Vec<String>>,
+    output: &Output,
+    terminal: &mut Terminal,
+) -> Result<()> {
     let latest = super::open(table, terminal)?.latest()?;
-    let blame = Blame::new(&latest, Switch::Flag.filter(condition, &*latest.definition.readable_schema()?)?)?;
+    let filter = Switch::Flag.filter(condition, &*latest.definition.readable_schema()?)?;
+    let blame = Blame::new(&latest, filter, key.as_deref())?;
     let mut gaps = Gaps::default();
     let progress = terminal.progress.clone();
     output.print(blame.schema(), terminal, |visit| blame.stream(&progress, visit).map(|found| gaps = found))?;
@@ -139,7 +173,7 @@ impl Output {
         self.rows_shown().saturating_add(u64::from(self.limit.is_none()))
     }
 
-    fn print(
+    pub(super) fn print(
         &self,
         schema: SchemaRef,
         terminal: &mut Terminal,

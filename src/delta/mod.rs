@@ -14,6 +14,7 @@ pub mod spelling;
 pub mod sql;
 pub mod store;
 pub mod table;
+pub mod trace;
 pub mod types;
 pub mod write;
 

@@ -46,6 +46,7 @@ pub static LESSONS: LazyLock<Vec<Lesson>> = LazyLock::new(|| {
         "vacuum" => steps::upkeep::VACUUM,
         "feed_and_vectors" => steps::writing::FEED_AND_VECTORS,
         "race" => steps::together::RACE,
+        "bad_commit" => steps::repair::BAD_COMMIT,
     }
 });
 

@@ -31,6 +31,9 @@ pub struct StepResult {
     pub table: String,
     pub version: Version,
     pub filter: Option<String>,
+    /// What to trace.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub measure: Option<String>,
     pub figures: BTreeMap<String, String>,
 }
 

@@ -6,7 +6,8 @@ use crate::delta::expr::{Condition, Dialect};
 use crate::delta::model::schema::Schema;
 use crate::delta::rows::filter::Filter;
 use crate::delta::sql::{self, Query, Scope};
-use crate::delta::{Error, ErrorKind, Progress, Result, Table};
+use crate::delta::trace::{Question, Trace, VersionQuery, bisect};
+use crate::delta::{Error, ErrorKind, Progress, Result, Snapshot, Table};
 
 /// How the user chooses a dialect.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -17,9 +18,23 @@ pub enum Switch {
 
 impl Switch {
     pub fn filter(self, condition: &Condition, schema: &Schema) -> Result<Filter> {
-        let plan = |dialect| Filter::parse(&condition.text, dialect, schema);
-        let other = condition.dialect.other();
-        plan(condition.dialect).map_err(|error| if plan(other).is_ok() { self.suggest(other, error) } else { error })
+        self.planned(condition.dialect, |dialect| Filter::parse(&condition.text, dialect, schema))
+    }
+
+    pub fn trace(self, last: &Snapshot, question: &Question, progress: &Progress) -> Result<Trace> {
+        self.planned(question.dialect, |dialect| Trace::new(last, &Question { dialect, ..question.clone() }, progress))
+    }
+
+    /// What a bisection asks of each version.
+    pub fn search(self, last: &Snapshot, condition: &Condition, progress: &Progress) -> Result<VersionQuery> {
+        self.planned(condition.dialect, |dialect| {
+            bisect::plan(last, &Condition { dialect, ..condition.clone() }, progress)
+        })
+    }
+
+    fn planned<T>(self, dialect: Dialect, plan: impl Fn(Dialect) -> Result<T>) -> Result<T> {
+        let other = dialect.other();
+        plan(dialect).map_err(|error| if plan(other).is_ok() { self.suggest(other, error) } else { error })
     }
 
     /// For an operation that parses its own condition. What is wrong with the table is left for it to say.
@@ -47,7 +62,6 @@ impl Switch {
             (Self::Flag, Some(value)) => format!("If this is {name} SQL, add --dialect {}.", value.get_name()),
             _ => format!("If this is {name} SQL, switch the dialect to {name}."),
         };
-        let hint = error.hint.as_ref().map_or(advice.clone(), |hint| format!("{hint} {advice}"));
-        error.with_hint(hint)
+        error.with_further_hint(&advice)
     }
 }

@@ -47,6 +47,7 @@ impl Menu {
                 add("Open a table…", control(Key::O), AskForPath);
                 add("Open the demo", None, OpenDemo);
                 add("Export rows…", control(Key::E), Export);
+                add("Report on this commit…", None, Report);
                 add("Copy as code…", None, CopyCode);
                 add("Save the timeline as PNG…", None, SavePicture(Picture::Timeline));
                 add("Save the file diff as PNG…", None, SavePicture(Picture::Files));
@@ -63,6 +64,7 @@ impl Menu {
                 add("Go to a version or time…", control(Key::G), AskForVersion);
                 add("Compare others with this version", bare(Key::B), PinBase);
                 add("Compare with the previous version", bare(Key::P), CompareWith(None));
+                add("Compare with another table…", None, CompareWithTable);
             }
             Self::View => {
                 for (at, &tab) in Tab::VARIANTS.iter().enumerate() {

@@ -72,6 +72,11 @@ fn commit(ui: &Ui, session: &Session, step: Step, rect: Rect, marks_breaks: bool
     if files.removes > 0 {
         counts = counts.and(&format!(" −{}", words::number(files.removes)), Face::MonoSmall, palette.removed);
     }
+    if let Some(curve) = &session.tabs.trace.curve {
+        let is_largest = curve.jumps.first().is_some_and(|jump| jump.step == step);
+        let change = curve.changes.get(&step).map(|change| change.brief()).unwrap_or_default();
+        counts = ink(&change, Face::MonoSmall, if is_largest { palette.warning } else { palette.dim });
+    }
     let taken = counts.paint(painter, upper, Align::Max);
     let color = if state != State::Readable {
         palette.dim

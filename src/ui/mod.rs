@@ -23,7 +23,7 @@ use egui::{Context, Rect, Ui, ViewportBuilder, ViewportCommand, ViewportId};
 
 use crate::app::jobs::Jobs;
 use crate::app::overview::Clock;
-use crate::app::{App, Command, Launch, Picture, WindowRequest};
+use crate::app::{App, Command, Launch, Operation, Picture, WindowRequest};
 use crate::delta::{Result, bail, error};
 use crate::settings::{Settings, Theme};
 use crate::signals::Signals;
@@ -31,7 +31,7 @@ use crate::signals::Signals;
 const SMALLEST: [f32; 2] = [900.0, 600.0];
 
 pub fn open_window(launch: Launch, signals: &Signals) -> Result<()> {
-    const INSTEAD: &str = "In a terminal, use history, detail, files, diff, rows, restore, vacuum or optimize: \
+    const INSTEAD: &str = "In a terminal, use history, detail, files, diff, rows, trace, restore, revert or vacuum: \
                            `deltaglass --help` lists them all.";
     let has_display =
         ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()));
@@ -64,6 +64,8 @@ struct Scene {
     clock: Clock,
     /// Where each picture is on screen.
     pictures: HashMap<Picture, Rect>,
+    /// Why the selected commit cannot be reverted.
+    revert_refusal: Option<String>,
 }
 
 impl Scene {
@@ -98,11 +100,12 @@ impl Window {
         app.poll();
         commands::read_input(&context, app);
         let clock = Clock { is_local: app.settings.local_time };
-        let mut scene = Scene { commands: Vec::new(), clock, pictures: HashMap::new() };
+        let revert_refusal = app.disabled_reason(&Command::Maintain(Operation::Revert));
+        let mut scene = Scene { commands: Vec::new(), clock, pictures: HashMap::new(), revert_refusal };
         top_bar::show(ui, app, &mut scene);
         status::show(ui, app, &mut scene);
         workspace::show(ui, app, &mut self.views, &mut scene);
-        dialogs::show(&context, app, &mut scene);
+        dialogs::show(&context, app, &mut self.views.plan_grid, &mut scene);
         status::notice(&context, app);
         if !scene.commands.is_empty() {
             context.request_repaint();

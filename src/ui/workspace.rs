@@ -20,6 +20,8 @@ pub struct Views {
     pub timeline: Timeline,
     /// Of the tabs that show rows.
     pub grids: HashMap<Tab, Grid>,
+    /// Of a plan that shows rows.
+    pub plan_grid: Grid,
     shows_tables: bool,
     pub window: [f32; 2],
 }

@@ -4,10 +4,12 @@ use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
+use deltaglass::delta::expr::{Condition, Dialect};
 use deltaglass::delta::maintain::Plan;
 use deltaglass::delta::maintain::optimize::{Optimize, Options};
 use deltaglass::delta::maintain::restore::Restore;
 use deltaglass::delta::maintain::retention::Retention;
+use deltaglass::delta::maintain::revert::{self, Revert};
 use deltaglass::delta::maintain::vacuum::{self, Vacuum};
 use deltaglass::delta::model::time::{At, DAY};
 use deltaglass::delta::store::{Call, Phase, Store};
@@ -21,12 +23,21 @@ const BEFORE: [&str; 3] = ["3,Cy", "4,Di", "5,Ed"];
 type Planner = fn(&Arc<Table>) -> Box<dyn Plan>;
 
 /// Each with the rows that it leaves.
-const OPERATIONS: [(Planner, &[&str]); 4] = [
+const OPERATIONS: [(Planner, &[&str]); 6] = [
     (|table| Box::new(Restore::plan(table, At::Version(1), &quiet()).unwrap()), &["1,Ann", "2,Bob"]),
     (|table| Box::new(Optimize::plan(table, &Options::default(), &quiet()).unwrap()), &BEFORE),
     (|table| Box::new(Vacuum::plan(&vacuum::inventory(table, &quiet()).unwrap(), None, &quiet()).unwrap()), &BEFORE),
     (|table| Box::new(Retention::plan(table, 90 * DAY, 90 * DAY, &quiet()).unwrap()), &BEFORE),
+    (|table| revert(table, None), &["1,Ann", "2,Bob", "4,Di", "5,Ed"]),
+    (|table| revert(table, Some("id > 1")), &["2,Bob", "4,Di", "5,Ed"]),
 ];
+
+/// It swaps files, or with a condition writes one.
+fn revert(table: &Arc<Table>, condition: Option<&str>) -> Box<dyn Plan> {
+    let filter = condition.and_then(|text| Condition::if_typed(text, Dialect::Spark));
+    let options = revert::Options { first: At::Version(2), filter, ..Default::default() };
+    Box::new(Revert::plan(table, &options, &quiet()).unwrap())
+}
 
 /// Applies a plan, with `meddle` run before and after each store call. Gives the outcome and the number of calls.
 fn apply_with(
@@ -70,6 +81,36 @@ fn a_full_disk_or_a_kill_at_any_call_leaves_the_table_as_before_or_as_planned() 
             }
             assert!(log.iter().all(|(path, content)| std::fs::read(path).unwrap() == *content));
         }
+    }
+}
+
+/// A revert of version 5 rewrites a file, and writes one of rows and one of change data.
+#[test]
+fn a_fault_at_any_call_of_a_revert_that_rewrites_leaves_all_of_its_files_or_none() {
+    let prepared = || {
+        let fixture = Fixture::people();
+        let feed = metadata(fields(ID_NAME), &[], serde_json::json!({ "delta.enableChangeDataFeed": "true" }));
+        let update = [remove("d.parquet", 1), fixture.add("f.parquet", ID_NAME, "4,Dee\n6,Flo")];
+        fixture.commit([protocol(&[], &["changeDataFeed"]), feed].into_iter().chain(update));
+        fixture
+    };
+    let planner: Planner = |table| {
+        let filter = Condition::if_typed("id = 4", Dialect::Spark);
+        let options = revert::Options { first: At::Version(5), filter, ..Default::default() };
+        Box::new(Revert::plan(table, &options, &quiet()).unwrap())
+    };
+    for (failing, is_kill) in
+        itertools::iproduct!(0..apply_with(&prepared(), planner, |_, _, _| Ok(())).1, [false, true])
+    {
+        let fixture = prepared();
+        let fail = move |nth, _, _| {
+            if nth == failing || is_kill && nth > failing { Err(io::ErrorKind::StorageFull.into()) } else { Ok(()) }
+        };
+        let (outcome, _) = apply_with(&fixture, planner, fail);
+        let is_committed = fixture.table().latest_version() == 6;
+        assert!(is_committed || outcome.is_err(), "call {failing}");
+        assert_eq!(fixture.rows(), ["3,Cy", if is_committed { "4,Di" } else { "4,Dee" }, "5,Ed", "6,Flo"]);
+        assert!(is_kill && !is_committed || data_files(&fixture) == if is_committed { 8 } else { 5 }, "call {failing}");
     }
 }
 
@@ -220,7 +261,8 @@ fn vacuum_spares_files_restored_or_orphaned_since_the_plan() {
 fn a_plan_never_applies_to_a_table_that_was_made_again() {
     let conflict = (ErrorKind::Conflict, "deleted and made again");
     // Optimize first reads the actions that added its files.
-    let refusals = [conflict, (ErrorKind::Missing, "00000000000000000002.json"), conflict, conflict];
+    let refusals =
+        [conflict, (ErrorKind::Missing, "00000000000000000002.json"), conflict, conflict, conflict, conflict];
     for ((planner, _), (kind, cause)) in OPERATIONS.into_iter().zip(refusals) {
         let fixture = Fixture::people();
         let other = Fixture::defined("id long");

@@ -13,7 +13,7 @@ use deltaglass::learn::stream_copy;
 use crate::support::*;
 
 /// For each lesson and step, what its text must come to say.
-const CLAIMS: [&[&[&str]]; 12] = [
+const CLAIMS: [&[&[&str]]; 13] = [
     &[
         &["0 files and 0 rows"],
         &["added 1 file", "10 rows"],
@@ -58,6 +58,12 @@ const CLAIMS: [&[&[&str]]; 12] = [
         &["version 1"],
         &["read version 1 and wanted 2", "retried as version 3", "3 rows"],
         &["concurrent", "balance is 70", "left 1 file"],
+    ],
+    &[
+        &["after 11 commits"],
+        &["began at version 5", "6 versions"],
+        &["4 rows get their old amount back. The 6 later commits stay.", "id = 13 is a conflict"],
+        &["Reverted version 5 in version 12", "“paid 25”"],
     ],
 ];
 

@@ -27,7 +27,7 @@ const KEYS: [Key; 12] = [
 /// The monkey stays with its own table, and opens no dialog of the system's.
 fn is_allowed(command: &Command) -> bool {
     use Command::*;
-    !matches!(command, AskForPath | OpenDemo | Close | Quit | Export | SavePicture(_) | Learn | Palette)
+    !matches!(command, AskForPath | OpenDemo | Close | Quit | Export | Report | SavePicture(_) | Learn | Palette)
 }
 
 fn act(driver: &mut Driver, random: &mut fastrand::Rng) {

@@ -48,6 +48,7 @@ fn a_checkpoint_that_disagrees_with_the_commits_stops_all_maintenance() {
             &["checkpoint.parquet", "disagree on other.parquet"],
         );
     }
+    assert_has(&refusal(&["revert", fixture.text(), "2", "--yes"]), &["disagree on other.parquet"]);
     assert_has(&run(&["doctor", fixture.text()]).out, &["broken-checkpoint"]);
     assert_eq!(contents(&fixture.root), before);
 }

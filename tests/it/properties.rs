@@ -14,8 +14,6 @@ use deltaglass::delta::model::definition::CHANGE_FEED;
 use deltaglass::delta::model::time::{self, At};
 use deltaglass::delta::{Table, block_on};
 use deltaglass::learn::sandbox_writer::{SandboxWriter, rows};
-use deltalake::datafusion::physical_plan::collect;
-use deltalake::datafusion::prelude::SessionContext;
 use fastrand::Rng;
 use itertools::Itertools;
 
@@ -120,11 +118,7 @@ fn the_feed_agrees_with_deltalakes() {
             Ok(())
         };
         Feed::between(Some(&fixture.at(0)), &latest).unwrap().stream(&quiet(), keep).unwrap();
-        let session = SessionContext::new();
-        let feed = peer(&fixture.root, latest.version()).scan_cdf().with_starting_version(1);
-        let theirs = block_on(async {
-            collect(feed.build(&session.state(), None).await.unwrap(), session.task_ctx()).await.unwrap()
-        });
+        let theirs = peer_feed(&fixture.root, 1, latest.version());
         assert!(!ours.is_empty());
         assert_eq!(sorted_lines(&ours, &NAMES), sorted_lines(&theirs, &NAMES));
     }

@@ -47,6 +47,17 @@ fn help() {
 }
 
 #[test]
+fn repair() {
+    assert_snapshot!(transcript(&[
+        &["trace", "TABLE", "sum(id)"],
+        &["bisect", "TABLE", "max(id) > 3"],
+        &["revert", "TABLE", "2"],
+        &["revert", "TABLE", "2", "--yes", "--read-only"],
+        &["revert", "TABLE", "3", "--through", "4", "--yes", "--json"],
+    ]));
+}
+
+#[test]
 fn listings() {
     assert_snapshot!(transcript(&[
         &["history", "TABLE"],

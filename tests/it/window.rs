@@ -309,6 +309,8 @@ fn every_tab_and_operation_has_a_menu_entry_that_opens_it() {
         let entry = entries().into_iter().find(|entry| entry.label == format!("Show {}", tab.name())).unwrap();
         driver.key(entry.shortcut.unwrap().logical_key);
         assert_eq!(driver.session().tab, tab);
+        // The SQL editor takes the keyboard.
+        driver.key(Key::Escape);
     }
     for operation in Operation::VARIANTS {
         driver.press(Modifiers::COMMAND, Key::K);

@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use crate::app::sheet::Sheet;
 use crate::delta::analysis::inventory::Shares;
 use crate::delta::maintain::optimize::Optimize;
+use crate::delta::maintain::revert::Revert;
 use crate::delta::maintain::vacuum::Vacuum;
 use crate::delta::maintain::{Plan, Summary};
 use crate::delta::model::time;
@@ -12,6 +14,11 @@ use crate::delta::{Progress, Result, Table};
 pub trait Form: CloneForm + Send + Sync {
     /// `table` is the table's name.
     fn title(&self, table: &str) -> String;
+
+    /// Whether its plan shows rows.
+    fn is_wide(&self) -> bool {
+        false
+    }
 
     fn fields(&mut self) -> Vec<Field<'_>>;
 
@@ -51,6 +58,7 @@ pub enum Input<'a> {
     Columns {
         chosen: &'a mut Vec<String>,
         offered: &'a [String],
+        when_empty: &'static str,
     },
 }
 
@@ -71,7 +79,10 @@ pub struct Planned {
     pub cannot_be_undone: bool,
     /// Whether the user must type the table's name first.
     pub needs_name: bool,
-    pub undo: Option<Box<dyn Form>>,
+    /// What the user must tick first.
+    pub consent: Option<String>,
+    /// By restoring the version before the one that it commits.
+    pub can_undo: bool,
     pub chart: Option<PlanChart>,
     /// For a plan from the log alone. It is shown, and can be applied, while this runs.
     pub examine: Option<Examine>,
@@ -91,6 +102,11 @@ pub enum PlanChart {
         before: Box<SizeBins>,
         after: Box<SizeBins>,
     },
+    Reverted {
+        plan: Arc<Revert>,
+        /// The rows that change, come back and go.
+        sheets: [Arc<Sheet>; 3],
+    },
 }
 
 /// How many files there are in each power of two of size.
@@ -104,7 +120,8 @@ impl Planned {
             verb: verb.into(),
             cannot_be_undone: false,
             needs_name: false,
-            undo: None,
+            consent: None,
+            can_undo: false,
             chart: None,
             examine: None,
         }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::form::{Field, Form, PlanChart, Planned};
+use super::restore::RestoreForm;
 use crate::app::jobs::{Job, Jobs};
 use crate::app::task::{Load, Same, Task};
 use crate::delta::log::Step;
@@ -13,6 +14,8 @@ pub struct Maintenance {
     pub table: Arc<Table>,
     pub form: Box<dyn Form>,
     pub typed_name: String,
+    /// The plan whose box has been ticked.
+    pub consented: Option<Same<Planned>>,
     pub applying: Option<Job<Outcome>>,
     pub outcome: Option<Result<Outcome>>,
     /// Its key is the value of each field.
@@ -30,6 +33,7 @@ impl Maintenance {
             table,
             form,
             typed_name: String::new(),
+            consented: None,
             applying: None,
             outcome: None,
             task: Task::default(),
@@ -53,9 +57,10 @@ impl Maintenance {
         if examined.busy.is_some() { load } else { examined }
     }
 
-    pub fn can_apply(&self, planned: &Planned) -> bool {
+    pub fn can_apply(&self, planned: &Arc<Planned>) -> bool {
+        let has_consent = planned.consent.is_none() || self.consented == Some(Same(planned.clone()));
         let is_confirmed = !planned.needs_name || self.typed_name.trim() == self.table.name().trim();
-        planned.plan.has_work() && is_confirmed && self.applying.is_none() && self.outcome.is_none()
+        planned.plan.has_work() && has_consent && is_confirmed && self.applying.is_none() && self.outcome.is_none()
     }
 
     /// Applies the plan for the form as it stands, and never an older one.
@@ -75,10 +80,11 @@ impl Maintenance {
 
     pub(in crate::app) fn plan_undo(&mut self, jobs: &Jobs) {
         let load = self.load(jobs);
-        if matches!(self.outcome, Some(Ok(_)))
-            && let Some(undo) = load.latest().and_then(|planned| planned.undo.as_ref())
+        // Another writer may have committed between the plan and its commit.
+        if let Some(Ok(Outcome { version: Some(version @ 1..), .. })) = self.outcome
+            && load.latest().is_some_and(|planned| planned.can_undo)
         {
-            *self = Self::new(self.table.clone(), undo.boxed());
+            *self = Self::new(self.table.clone(), Box::new(RestoreForm { version: version - 1 }));
         }
     }
 }

@@ -5,6 +5,7 @@ mod maintenance;
 mod optimize;
 mod restore;
 mod retention;
+pub mod revert;
 mod vacuum;
 
 use strum::VariantArray;
@@ -20,6 +21,7 @@ use form::Form;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, VariantArray)]
 pub enum Operation {
     Restore,
+    Revert,
     Optimize,
     Vacuum,
     Retention,
@@ -29,6 +31,7 @@ impl Operation {
     pub fn spec(self) -> &'static OperationSpec {
         match self {
             Self::Restore => &restore::SPEC,
+            Self::Revert => &revert::SPEC,
             Self::Optimize => &optimize::SPEC,
             Self::Vacuum => &vacuum::SPEC,
             Self::Retention => &retention::SPEC,

@@ -59,7 +59,7 @@ impl Form for OptimizeForm {
             fields
                 .push(Field { label: "Partitions", input: Input::Text { text: &mut self.filter, hint, width: 380.0 } });
         }
-        let input = Input::Columns { chosen: &mut self.zorder, offered: &self.stored_columns };
+        let input = Input::Columns { chosen: &mut self.zorder, offered: &self.stored_columns, when_empty: "none" };
         fields.push(Field { label: "Z-order by", input });
         fields
     }

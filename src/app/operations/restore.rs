@@ -26,8 +26,8 @@ fn new_form(cursor: &Cursor, _: &Settings) -> Box<dyn Form> {
 }
 
 #[derive(Clone)]
-struct RestoreForm {
-    version: Version,
+pub(super) struct RestoreForm {
+    pub version: Version,
 }
 
 impl Form for RestoreForm {
@@ -47,8 +47,7 @@ impl Form for RestoreForm {
 fn planned(plan: Restore) -> Planned {
     let plan = Arc::new(plan);
     let verb = format!("Restore version {}", plan.target.version());
-    let undo = RestoreForm { version: plan.latest.version() };
-    let mut shown = Planned { undo: Some(Box::new(undo)), ..Planned::new(plan.clone(), verb) };
+    let mut shown = Planned { can_undo: true, ..Planned::new(plan.clone(), verb) };
     if !plan.is_examined {
         shown.examine = Some(Box::new(move |progress| plan.examined(progress).map(planned)));
     }

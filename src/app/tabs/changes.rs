@@ -1,29 +1,51 @@
-//! The Changes tab: the row diff of the two versions, or their change data feed.
+//! The Changes tab: the row diff of the two versions or of two tables, or the change data feed.
 
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
 use crate::app::cursor::Cursor;
+use crate::app::entry::Entry;
 use crate::app::sheet::Sheet;
-use crate::app::task::{Load, Same};
+use crate::app::task::{Load, Same, Task};
 use crate::app::trailing::Trailing;
-use crate::delta::diff::changes::Changes;
+use crate::delta::diff::changes::{Changes, NetSum};
+use crate::delta::diff::compare::Comparison;
 use crate::delta::diff::feed::Feed;
-use crate::delta::diff::key;
 use crate::delta::diff::row_diff::NetChange;
 use crate::delta::diff::view::{ChangeView, Show};
+use crate::delta::diff::{key, key_set};
+use crate::delta::expr::Condition;
 use crate::delta::log::Step;
-use crate::delta::rows::RowSource;
+use crate::delta::model::schema::Schema;
+use crate::delta::rows::Sort;
 use crate::delta::rows::spool::Spool;
-use crate::delta::{Progress, Result, Snapshot, bail};
+use crate::delta::{ErrorKind, Progress, Result, Snapshot, Table, bail};
 use crate::settings::Settings;
-use crate::words;
+use crate::spark::switch::Switch;
 
-struct KnownNetChange {
-    base: Option<Step>,
-    step: Step,
-    net_change: Arc<NetChange>,
+/// Everything but the versions that decides which changes there are.
+#[derive(Clone, PartialEq)]
+struct Question {
+    /// The path of the other table, and how often it has been entered.
+    other: Option<(String, u64)>,
+    key: Option<Vec<String>>,
+    filter: Option<Condition>,
+}
+
+/// The costly half of a diff, which a change of key or filter can use again.
+struct Source {
+    of: (Option<Step>, Step, Option<(String, u64)>),
+    net_change: NetChange,
+    schema: Arc<Schema>,
+    other: Option<OtherTable>,
+}
+
+#[derive(Clone)]
+pub struct OtherTable {
+    /// `staging v12`
+    pub name: String,
+    pub schema_changes: Vec<String>,
 }
 
 struct KnownSheet {
@@ -33,49 +55,36 @@ struct KnownSheet {
 }
 
 pub struct RowDiff {
+    base: Option<Snapshot>,
     pub snapshot: Snapshot,
+    pub other: Option<OtherTable>,
+    /// Those that pass the filter.
     pub changes: Arc<Changes>,
+    pub all: Arc<Changes>,
     /// Where the key came from.
     pub reason: &'static str,
 }
 
-impl RowDiff {
-    /// Updated, inserted and deleted rows.
-    pub fn counts(&self) -> [u64; 3] {
-        [self.changes.after.count(), self.changes.inserted.count(), self.changes.deleted.count()]
-    }
-
-    pub fn headline(&self) -> String {
-        let some = |rows: u64| if rows == 0 { "none".into() } else { words::number(rows) };
-        match self.counts() {
-            [0, 0, 0] if self.changes.copied > 0 => {
-                format!("No row changed: {} only copied.", words::count(self.changes.copied, "row"))
-            }
-            [0, 0, 0] => "No row changed.".into(),
-            [0, inserted, deleted] if inserted > 0 => {
-                format!("{} inserted, {} deleted.", words::count(inserted, "row"), some(deleted))
-            }
-            [0, _, deleted] => format!("{} deleted.", words::count(deleted, "row")),
-            [updated, inserted, deleted] => {
-                format!(
-                    "{} updated, {} inserted, {} deleted.",
-                    words::count(updated, "row"),
-                    some(inserted),
-                    some(deleted)
-                )
-            }
-        }
-    }
+/// What takes another pass over the changes.
+pub struct Findings {
+    pub net: Vec<NetSum>,
+    /// Inserted rows whose key the table already had.
+    pub repeated_keys: u64,
 }
 
 #[derive(Default)]
 pub struct ChangesTab {
     pub use_feed: bool,
     pub show: Show,
-    diff: Trailing<Option<Vec<String>>, RowDiff>,
-    /// The costly half of the last diff, which a change of key can use again.
-    net_change: Arc<Mutex<Option<KnownNetChange>>>,
+    pub filter: Entry,
+    pub sort: Option<Sort<String>>,
+    /// The path of a table to compare with, in place of a version.
+    pub other: Option<Entry>,
+    diff: Trailing<Question, RowDiff>,
+    source: Arc<Mutex<Option<Arc<Source>>>>,
     sheet: Option<KnownSheet>,
+    sorted: Task<(Same<RowDiff>, Show, Sort<usize>), Sheet>,
+    findings: Task<Same<RowDiff>, Findings>,
     feed: Trailing<(), Sheet>,
 }
 
@@ -84,49 +93,89 @@ pub fn key_slot(cursor: &Cursor) -> String {
     cursor.table.root().to_string_lossy().into()
 }
 
+/// The key that the user chose for this table, if any.
+pub fn chosen_key(cursor: &Cursor, settings: &Settings) -> Option<Vec<String>> {
+    settings.keys.get(&key_slot(cursor)).cloned()
+}
+
+impl RowDiff {
+    fn sheet(&self, view: ChangeView) -> Sheet {
+        Sheet::of_changes(view, &self.changes, self.other.is_none().then_some(&self.snapshot))
+    }
+}
+
 impl ChangesTab {
     pub(super) fn after_reload(self) -> Self {
-        Self { use_feed: self.use_feed, ..Self::default() }
+        Self { use_feed: self.use_feed, filter: self.filter, sort: self.sort, other: self.other, ..Self::default() }
     }
 
     pub fn load(&mut self, cursor: &Cursor, settings: &Settings) -> Load<RowDiff> {
+        let other = self.other.as_ref().map(|other| (other.entered.clone(), other.times));
+        self.ask(
+            cursor,
+            Question { other, key: chosen_key(cursor, settings), filter: self.filter.condition(settings.dialect) },
+        )
+    }
+
+    /// The two versions' diff, whatever the tab is set to.
+    pub fn load_plain(&mut self, cursor: &Cursor, settings: &Settings) -> Load<RowDiff> {
+        self.ask(cursor, Question { other: None, key: chosen_key(cursor, settings), filter: None })
+    }
+
+    fn ask(&mut self, cursor: &Cursor, question: Question) -> Load<RowDiff> {
         let at = cursor.clone();
-        let known = self.net_change.clone();
-        let chosen_key = settings.keys.get(&key_slot(cursor)).cloned();
-        self.diff.get(cursor, cursor.base(), chosen_key, move |chosen_key, progress| {
-            let reusable = known.lock().take().filter(|known| known.base == at.base() && known.step == at.step);
-            let net_change = match reusable {
-                Some(known) => known.net_change,
-                None => Arc::new(NetChange::between(base_of(&at)?.as_ref(), &at.snapshot()?, progress)?),
-            };
-            *known.lock() = Some(KnownNetChange { base: at.base(), step: at.step, net_change: net_change.clone() });
-            pair(&at, &net_change, chosen_key, progress)
+        let known = self.source.clone();
+        self.diff.get(cursor, cursor.base(), question, move |question, progress| {
+            let reusable = known.lock().take().filter(|known| known.of == (at.base(), at.step, question.other.clone()));
+            let source = reusable.map_or_else(|| read(&at, question.other.clone(), progress).map(Arc::new), Ok)?;
+            *known.lock() = Some(source.clone());
+            pair(&at, &source, question, progress)
         })
     }
 
-    pub fn sheet(&mut self, diff: &Arc<RowDiff>) -> Arc<Sheet> {
-        let changes = &diff.changes;
+    pub fn sheet(&mut self, cursor: &Cursor, diff: &Arc<RowDiff>) -> Load<Sheet> {
+        let [updated, inserted, deleted] = diff.changes.counts();
         let has_rows = match self.show {
             Show::All => true,
-            Show::Updated => changes.after.count() > 0,
-            Show::Inserted => changes.inserted.count() > 0,
-            Show::Deleted => changes.deleted.count() > 0,
-            Show::Column(column) => changes.changed.get(column).is_some_and(|rows| !rows.is_empty()),
+            Show::Updated => updated > 0,
+            Show::Inserted => inserted > 0,
+            Show::Deleted => deleted > 0,
+            Show::Column(column) => diff.changes.changed.get(column).is_some_and(|rows| !rows.is_empty()),
         };
         if !has_rows {
             self.show = Show::All;
         }
         let key = Same(diff.clone());
-        if let Some(known) = &self.sheet
-            && known.diff == key
-            && known.show == self.show
+        // A sort survives a step to a version that lacks its column.
+        if let Some(Sort { column, direction }) = &self.sort
+            && let Ok(column) = diff.changes.schema.index_of(column)
         {
-            return known.sheet.clone();
+            let key = (key, self.show, Sort { column, direction: *direction });
+            return self.sorted.get(&cursor.jobs, key, |(Same(diff), show, sort), _| {
+                Ok(diff.sheet(ChangeView::new(diff.changes.clone(), show).sorted(sort)?))
+            });
         }
-        let view = ChangeView { changes: changes.clone(), show: self.show };
-        let sheet = Arc::new(Sheet::new(Arc::new(view), Some(&diff.snapshot), changes.key_names()));
-        self.sheet = Some(KnownSheet { diff: key, show: self.show, sheet: sheet.clone() });
-        sheet
+        self.sheet.take_if(|known| known.diff != key || known.show != self.show);
+        let known = self.sheet.get_or_insert_with(|| {
+            let sheet = diff.sheet(ChangeView::new(diff.changes.clone(), self.show)).into();
+            KnownSheet { diff: key, show: self.show, sheet }
+        });
+        Load { answer: Some(Ok(known.sheet.clone())), busy: None }
+    }
+
+    pub fn findings(&mut self, cursor: &Cursor, diff: &Arc<RowDiff>) -> Option<Arc<Findings>> {
+        let load = self.findings.get(&cursor.jobs, Same(diff.clone()), |Same(diff), progress| {
+            let net = diff.changes.net(progress)?;
+            let repeated =
+                diff.base.as_ref().map(|base| key_set::repeated_keys(base, &diff.snapshot, &diff.all, progress));
+            let repeated_keys = match repeated {
+                // The diff needed only some of that version's files.
+                Some(Err(error)) if error.kind == ErrorKind::Missing => 0,
+                repeated => repeated.transpose()?.flatten().unwrap_or(0),
+            };
+            Ok(Findings { net, repeated_keys })
+        });
+        load.current().cloned()
     }
 
     pub fn load_feed(&mut self, cursor: &Cursor) -> Load<Sheet> {
@@ -154,17 +203,32 @@ fn base_of(cursor: &Cursor) -> Result<Option<Snapshot>> {
     }
 }
 
-fn pair(cursor: &Cursor, net_change: &NetChange, chosen: Option<Vec<String>>, progress: &Progress) -> Result<RowDiff> {
+fn read(cursor: &Cursor, other: Option<(String, u64)>, progress: &Progress) -> Result<Source> {
     let snapshot = cursor.snapshot()?;
-    let schema = snapshot.definition.schema()?;
-    let (columns, reason) = match chosen.filter(|names| names.iter().all(|name| schema.find(name).is_ok())) {
-        Some(chosen) => (chosen, "as you chose"),
-        None => {
-            let base = cursor.base().unwrap_or(Step::FIRST);
-            let commits = base.min(cursor.step).next().through(base.max(cursor.step));
-            let suggestion = key::suggest(&cursor.table, commits, net_change)?;
-            suggestion.map_or((Vec::new(), "since no column looks like a key"), |found| (found.columns, found.reason))
-        }
+    let of = (cursor.base(), cursor.step, other.clone());
+    let Some((path, _)) = other else {
+        let net_change = NetChange::between(base_of(cursor)?.as_ref(), &snapshot, progress)?;
+        return Ok(Source { of, net_change, schema: snapshot.definition.readable_schema()?, other: None });
     };
-    Ok(RowDiff { changes: Changes::pair(net_change, &columns, progress)?.into(), snapshot, reason })
+    let other = Table::open(&path, progress)?.latest()?;
+    let comparison = Comparison::of(&snapshot, &other)?;
+    let net_change = comparison.rows(progress)?;
+    let name = format!("{} v{}", other.table.name(), other.version());
+    let other = OtherTable { name, schema_changes: comparison.schema_changes };
+    Ok(Source { of, net_change, schema: comparison.schema, other: Some(other) })
+}
+
+fn pair(cursor: &Cursor, source: &Source, question: Question, progress: &Progress) -> Result<RowDiff> {
+    let chosen = question.key.filter(|names| names.iter().all(|name| source.schema.find(name).is_ok()));
+    let base = cursor.base().filter(|_| source.other.is_none());
+    let from = base.unwrap_or(Step::FIRST);
+    let commits = from.min(cursor.step).next().through(from.max(cursor.step));
+    let key = key::choose(chosen.as_deref(), &cursor.table, commits, &source.net_change)?;
+    let all = Arc::new(Changes::pair(&source.net_change, &key.columns, progress)?);
+    let changes = match &question.filter {
+        Some(filter) => all.picked(&Switch::Window.filter(filter, &source.schema)?, progress)?.into(),
+        None => all.clone(),
+    };
+    let base = base.map(|step| cursor.table.snapshot(step)).transpose()?;
+    Ok(RowDiff { base, snapshot: cursor.snapshot()?, other: source.other.clone(), changes, all, reason: key.reason })
 }

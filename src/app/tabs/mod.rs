@@ -7,6 +7,7 @@ pub mod rows;
 pub mod sql;
 pub mod storage;
 pub mod table;
+pub mod trace;
 
 use strum::{EnumString, IntoStaticStr, VariantArray};
 
@@ -22,6 +23,7 @@ pub enum Tab {
     Storage,
     #[strum(serialize = "SQL")]
     Sql,
+    Trace,
 }
 
 impl Tab {
@@ -39,6 +41,7 @@ pub struct Tabs {
     pub table: table::TableTab,
     pub storage: storage::StorageTab,
     pub sql: sql::SqlTab,
+    pub trace: trace::TraceTab,
 }
 
 impl Tabs {
@@ -52,6 +55,7 @@ impl Tabs {
             table: table::TableTab::default(),
             storage: storage::StorageTab::default(),
             sql: self.sql.after_reload(),
+            trace: self.trace.after_reload(),
         }
     }
 }

@@ -26,6 +26,14 @@ pub fn title(commit: &Commit) -> String {
     name.replace("tblproperties", "properties")
 }
 
+/// `Update by billing`
+pub fn credit(commit: &Commit) -> String {
+    match commit.user() {
+        Some(user) => format!("{} by {}", title(commit), words::clipped(user, 40)),
+        None => title(commit),
+    }
+}
+
 /// `+1,204 rows`, `+ coupon`, `31 files deleted`
 pub fn effect(table: &Table, step: Step) -> String {
     let commit = table.commit(step);
@@ -71,4 +79,11 @@ pub fn restore_target(table: &Table, step: Step) -> Option<Step> {
     let parameters = &commit.info_json()["operationParameters"];
     let asked = |key: &str| plain_text(&parameters[key]).parse().ok().and_then(|at| table.find(at).ok());
     Some(asked("version").or_else(|| asked("timestamp"))?.step).filter(|&target| target < step)
+}
+
+/// The first step that a revert took back.
+pub fn revert_target(table: &Table, step: Step) -> Option<Step> {
+    let commit = Some(table.commit(step)).filter(|commit| commit.operation() == Some("REVERT"))?;
+    let version = plain_text(&commit.info_json()["operationParameters"]["version"]).parse().ok()?;
+    table.index.step_of(version).filter(|&target| target < step)
 }

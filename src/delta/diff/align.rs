@@ -13,6 +13,8 @@ pub enum Identity {
     Stored,
     /// That, or failing that they are called the same, as after a table is replaced.
     StoredOrNamed,
+    /// They are called the same, as in two tables. A column that only one side has is left out.
+    Named,
 }
 
 /// Both results have the columns of `to`: one for the files of `from`, one for its own.
@@ -21,21 +23,63 @@ pub fn align(from: &Schema, to: &Schema, identity: Identity) -> (Schema, Schema)
     (Schema::new(old, from.mapping), Schema::new(new, to.mapping))
 }
 
-fn columns(from: &[Column], to: &[Column], identity: Identity) -> (Vec<Column>, Vec<Column>) {
-    let successors = if identity == Identity::StoredOrNamed { counterparts(from, to) } else { Vec::new() };
-    let dropped: Vec<usize> = successors.iter().positions(Option::is_none).collect();
-    let pair = |(column, stored): (&Column, Option<usize>)| {
+/// Reads the files of `from` under the names of `to`. Each column keeps its own type, and one that it lacks is null.
+pub fn renamed(from: &Schema, to: &Schema) -> Schema {
+    Schema::new(renamed_columns(&from.columns, &to.columns), from.mapping)
+}
+
+/// For each column of `to`, the same one in `from`.
+fn sources<'a>(from: &'a [Column], to: &[Column], identity: Identity) -> Vec<Option<&'a Column>> {
+    let (stored, dropped) = match identity {
+        Identity::Stored => (counterparts(to, from), Vec::new()),
+        Identity::StoredOrNamed => {
+            (counterparts(to, from), counterparts(from, to).iter().positions(Option::is_none).collect())
+        }
+        Identity::Named => (vec![None; to.len()], Vec::from_iter(0..from.len())),
+    };
+    let source = |(column, stored): (&Column, Option<usize>)| {
+        let spelled = || dropped.iter().copied().find(|&old| from[old].name == column.name);
         let named = || dropped.iter().copied().find(|&old| same_name(&from[old].name, &column.name));
-        let Some(old) = stored.or_else(named).map(|old| &from[old]) else {
-            return (Column { physical: None, is_partition: false, ..column.clone() }, column.clone());
-        };
+        stored.or_else(spelled).or_else(named).map(|old| &from[old])
+    };
+    to.iter().zip(stored).map(source).collect()
+}
+
+/// The column as a version that lacks it reads.
+pub fn absent(column: &Column) -> Column {
+    Column { physical: None, is_partition: false, ..column.clone() }
+}
+
+fn columns(from: &[Column], to: &[Column], identity: Identity) -> (Vec<Column>, Vec<Column>) {
+    let pair = |(column, old): (&Column, Option<&Column>)| {
+        let Some(old) = old else { return (identity != Identity::Named).then(|| (absent(column), column.clone())) };
         let (old_kind, new_kind) = kinds(&old.kind, &column.kind, identity);
-        (
+        Some((
             Column { name: column.name.clone(), kind: old_kind, ..old.clone() },
             Column { kind: new_kind, ..column.clone() },
-        )
+        ))
     };
-    to.iter().zip(counterparts(to, from)).map(pair).unzip()
+    to.iter().zip(sources(from, to, identity)).filter_map(pair).unzip()
+}
+
+fn renamed_columns(from: &[Column], to: &[Column]) -> Vec<Column> {
+    let rename = |(column, old): (&Column, Option<&Column>)| match old {
+        Some(old) => Column { name: column.name.clone(), kind: renamed_kind(&old.kind, &column.kind), ..old.clone() },
+        None => absent(column),
+    };
+    to.iter().zip(sources(from, to, Identity::StoredOrNamed)).map(rename).collect()
+}
+
+fn renamed_kind(from: &Kind, to: &Kind) -> Kind {
+    let boxed = |from, to| Box::new(renamed_kind(from, to));
+    match (from, to) {
+        (Kind::Struct(from), Kind::Struct(to)) => Kind::Struct(renamed_columns(from, to)),
+        (Kind::Array(from), Kind::Array(to)) => Kind::Array(boxed(from, to)),
+        (Kind::Map(from_key, from_value), Kind::Map(to_key, to_value)) => {
+            Kind::Map(boxed(from_key, to_key), boxed(from_value, to_value))
+        }
+        _ => from.clone(),
+    }
 }
 
 fn kinds(from: &Kind, to: &Kind, identity: Identity) -> (Kind, Kind) {

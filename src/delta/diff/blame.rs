@@ -12,6 +12,7 @@ use super::align::{Identity, align};
 use super::changes::Changes;
 use super::feed::COMMIT_VERSION;
 use super::files::FileDiff;
+use super::key;
 use super::row_diff::{NetChange, sides};
 use super::view::{CHANGE_TYPE, ChangeView, Show};
 use crate::delta::log::{FileId, Step};
@@ -27,7 +28,9 @@ pub struct Blame {
     snapshot: Snapshot,
     columns: Arc<Schema>,
     filter: Filter,
-    key: Vec<String>,
+    /// The columns that the filter pins to given values.
+    pinned: Vec<String>,
+    chosen_key: Option<Vec<String>>,
 }
 
 /// What one commit did to the rows. With no changes, it only copied them.
@@ -83,12 +86,14 @@ impl Readings {
 }
 
 impl Blame {
-    /// The filter and the rows use the columns of `snapshot`. The whole history is searched.
-    pub fn new(snapshot: &Snapshot, filter: Filter) -> Result<Self> {
+    /// The filter and the rows use the columns of `snapshot`. Without a key, each commit has its own suggested one.
+    pub fn new(snapshot: &Snapshot, filter: Filter, key: Option<&[String]>) -> Result<Self> {
         let columns = snapshot.definition.readable_schema()?;
-        let key =
-            filter.pinned_columns(&columns).into_iter().map(|index| columns.columns[index].name.clone()).collect();
-        Ok(Self { snapshot: snapshot.clone(), columns, filter, key })
+        let name = |column: usize| columns.columns[column].name.clone();
+        let pinned = filter.pinned_columns(&columns).into_iter().map(name).collect();
+        let chosen = key.map(|key| key::positions(key, &columns.arrow)).transpose()?;
+        let chosen_key = chosen.map(|chosen| chosen.into_iter().map(name).collect());
+        Ok(Self { snapshot: snapshot.clone(), columns, filter, pinned, chosen_key })
     }
 
     /// Visits each commit that touched a matching row, oldest first.
@@ -121,7 +126,7 @@ impl Blame {
                 gaps.retyped.push(version);
                 continue;
             };
-            match self.examine(&diff, [before, after], &quiet) {
+            match self.examine(step, &diff, [before, after], &quiet) {
                 Ok(changes) if changes.total() + changes.copied > 0 => visit(Event { step, changes: changes.into() })?,
                 Ok(_) => {}
                 Err(error) if error.kind == ErrorKind::Missing => gaps.vacuumed.push(version),
@@ -181,9 +186,10 @@ impl Blame {
         Ok(may_match)
     }
 
-    fn examine(&self, diff: &FileDiff, schemas: [Arc<Schema>; 2], progress: &Progress) -> Result<Changes> {
+    /// `diff` has only the files that can hold a matching row.
+    fn examine(&self, step: Step, diff: &FileDiff, schemas: [Arc<Schema>; 2], progress: &Progress) -> Result<Changes> {
         let table = &self.snapshot.table;
-        let mut sides = sides(table, diff, schemas, progress)?;
+        let mut sides = sides(table, diff, schemas.clone(), progress)?;
         for side in &mut sides {
             for at in 0..side.pieces.len() {
                 let reader = side.open(table, side.pieces[at].file, Access::Scan)?;
@@ -191,7 +197,30 @@ impl Blame {
                 piece.ranges = self.filter.narrow(&reader, &piece.ranges, progress)?;
             }
         }
-        Changes::pair(&NetChange::of(table, sides, progress)?, &self.key, progress)
+        let matching = NetChange::of(table, sides, progress)?;
+        let by_pins = Changes::pair(&matching, self.chosen_key.as_ref().unwrap_or(&self.pinned), progress)?;
+        // A row cannot begin or cease to match while its key stays, if the filter tests only the key.
+        let key = key::choose(self.chosen_key.as_deref(), table, [step].into_iter(), &matching)?.columns;
+        let tests_only_key = self.filter.columns.iter().all(|&column| key.contains(&self.columns.columns[column].name));
+        if by_pins.total() == 0 || tests_only_key && key == by_pins.key_names() {
+            return Ok(by_pins);
+        }
+        Ok(match self.among_all_changes(step, schemas, progress)? {
+            Some(changes) if changes.after.count() > 0 => Changes { copied: by_pins.copied, ..changes },
+            _ => by_pins,
+        })
+    }
+
+    /// Pairs all of a commit's rows first, since one half of an update may not match. `None` if it can have no update.
+    fn among_all_changes(&self, step: Step, schemas: [Arc<Schema>; 2], progress: &Progress) -> Result<Option<Changes>> {
+        let table = &self.snapshot.table;
+        let diff = FileDiff::between(&table.index, table.index.parent(step), step);
+        if diff.old().next().is_none() || diff.new_ones().next().is_none() {
+            return Ok(None);
+        }
+        let net_change = NetChange::of(table, sides(table, &diff, schemas, progress)?, progress)?;
+        let key = key::choose(self.chosen_key.as_deref(), table, [step].into_iter(), &net_change)?;
+        Changes::pair(&net_change, &key.columns, progress)?.picked(&self.filter, progress).map(Some)
     }
 
     pub fn schema(&self) -> SchemaRef {
@@ -204,7 +233,7 @@ impl Blame {
         let schema = self.schema();
         self.trace(progress, |event| {
             let version = self.snapshot.table.version(event.step) as i64;
-            ChangeView { changes: event.changes, show: Show::All }.stream(0..u64::MAX, &mut |batch| {
+            ChangeView::new(event.changes, Show::All).stream(0..u64::MAX, &mut |batch| {
                 let versions: ArrayRef = Arc::new(Int64Array::from_value(version, batch.num_rows()));
                 visit(batch_of(schema.clone(), [batch.columns(), &[versions]].concat(), batch.num_rows())?)
             })

@@ -1,23 +1,23 @@
-//! Pairs deleted and inserted rows that share a key into updates.
+//! The rows that were updated, inserted and deleted, and what they add up to.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use arrow::array::{RecordBatch, UInt32Array};
-use arrow::compute::take_record_batch;
-use arrow::datatypes::SchemaRef;
-use hashbrown::HashMap;
+use arrow::compute::{filter_record_batch, or, take_record_batch};
+use arrow::datatypes::{FieldRef, SchemaRef};
+use itertools::Itertools;
 use roaring::RoaringTreemap;
 
 use super::fingerprint;
-use super::row_diff::NetChange;
-use crate::delta::model::schema::find_name;
+use crate::delta::model::quantity::Quantity;
 use crate::delta::rows::RowSource;
-use crate::delta::rows::spool::{self, Spool};
+use crate::delta::rows::filter::Filter;
+use crate::delta::rows::spool::Spool;
 use crate::delta::{Progress, Result};
+use crate::words;
 
-/// How much of both sides is paired at a time.
-const PORTION_BYTES: u64 = 96 << 20;
-const BLOCK_ROWS: usize = 4096;
+pub const BLOCK_ROWS: usize = 4096;
 
 pub struct Changes {
     pub schema: SchemaRef,
@@ -34,148 +34,149 @@ pub struct Changes {
     pub copied: u64,
 }
 
-/// How many old and new rows have one key.
-struct Holders {
-    old: u32,
-    new: u32,
-    /// The first of the old ones.
-    old_row: u32,
-}
-
-impl Holders {
-    fn is_update(&self) -> bool {
-        self.old == 1 && self.new == 1
-    }
+#[derive(Debug, Clone, Copy)]
+pub struct NetSum {
+    pub column: usize,
+    pub change: Quantity,
 }
 
 pub fn key_prints(batch: &RecordBatch, key: &[usize]) -> Result<Vec<u128>> {
     fingerprint::of_rows(batch.project(key)?.columns(), batch.num_rows())
 }
 
+pub fn take(batch: &RecordBatch, rows: &[u32]) -> Result<RecordBatch> {
+    Ok(take_record_batch(batch, &UInt32Array::from(rows.to_vec()))?)
+}
+
 impl Changes {
-    pub fn pair(net_change: &NetChange, key: &[String], progress: &Progress) -> Result<Self> {
-        let schema = net_change.inserted.schema();
-        let names = schema.fields().iter().map(|field| field.name().as_str());
-        let mut changes = Self {
-            key: key.iter().map(|name| find_name(name.trim(), names.clone())).collect::<Result<_>>()?,
+    /// With no rows yet.
+    pub fn new(schema: SchemaRef, key: Vec<usize>) -> Self {
+        Self {
+            key,
             before: Spool::new(schema.clone()),
             after: Spool::new(schema.clone()),
-            inserted: net_change.inserted.clone(),
-            deleted: net_change.deleted.clone(),
+            inserted: Spool::new(schema.clone()).into(),
+            deleted: Spool::new(schema.clone()).into(),
             changed: vec![RoaringTreemap::new(); schema.fields().len()],
             ambiguous: 0,
-            copied: net_change.copied,
-            schema: schema.clone(),
-        };
-        if key.is_empty() || net_change.deleted.count() == 0 || net_change.inserted.count() == 0 {
-            return Ok(changes);
+            copied: 0,
+            schema,
         }
-        let mut deleted = Spool::new(schema.clone());
-        let mut inserted = Spool::new(schema);
-        let portions = (net_change.deleted.bytes() + net_change.inserted.bytes()).div_ceil(PORTION_BYTES) as usize;
-        if portions <= 1 {
-            changes.pair_portion(
-                &net_change.deleted.whole()?,
-                &net_change.inserted.whole()?,
-                &mut deleted,
-                &mut inserted,
-            )?;
-        } else {
-            progress.begin(
-                "Pairing rows by key",
-                net_change.deleted.count() + net_change.inserted.count() + portions as u64,
-            );
-            let by_key = |batch: &RecordBatch| {
-                progress.advance(batch.num_rows() as u64)?;
-                Ok(key_prints(batch, &changes.key)?
-                    .into_iter()
-                    .map(|print| (print >> 64) as usize % portions)
-                    .collect())
-            };
-            let deal = |side: &Spool| spool::deal(side.batches(), &side.schema(), portions, by_key);
-            let (old, new) = rayon::join(|| deal(&net_change.deleted), || deal(&net_change.inserted));
-            for (old, new) in old?.into_iter().zip(new?) {
-                changes.pair_portion(&old.whole()?, &new.whole()?, &mut deleted, &mut inserted)?;
-                progress.advance(1)?;
-            }
-        }
-        Ok(Self { deleted: deleted.into(), inserted: inserted.into(), ..changes })
     }
 
-    fn pair_portion(
-        &mut self,
-        old: &RecordBatch,
-        new: &RecordBatch,
-        deleted: &mut Spool,
-        inserted: &mut Spool,
-    ) -> Result<()> {
-        let old_keys = key_prints(old, &self.key)?;
-        let new_keys = key_prints(new, &self.key)?;
-        let mut holders: HashMap<u128, Holders> = HashMap::with_capacity(old_keys.len());
-        for (&key, row) in old_keys.iter().zip(0..) {
-            holders.entry(key).or_insert(Holders { old: 0, new: 0, old_row: row }).old += 1;
+    pub fn add_updates(&mut self, before: RecordBatch, after: RecordBatch) -> Result<()> {
+        let first = self.after.count();
+        for (changed, (before, after)) in self.changed.iter_mut().zip(before.columns().iter().zip(after.columns())) {
+            changed.extend(fingerprint::differing(before, after)?.set_indices().map(|row| first + row as u64));
         }
-        for key in &new_keys {
-            if let Some(holders) = holders.get_mut(key) {
-                holders.new += 1;
-            }
-        }
-        let mut before = Vec::new();
-        let mut after = Vec::new();
-        let mut arrived = Vec::new();
-        for (key, row) in new_keys.iter().zip(0..) {
-            match holders.get(key) {
-                Some(holders) if holders.is_update() => {
-                    before.push(holders.old_row);
-                    after.push(row);
-                }
-                _ => arrived.push(row),
-            }
-        }
-        let mut gone = Vec::new();
-        for (key, row) in old_keys.iter().zip(0..) {
-            if !holders[key].is_update() {
-                gone.push(row);
-            }
-        }
-        for holders in holders.values() {
-            if holders.new > 0 && !holders.is_update() {
-                self.ambiguous += u64::from(holders.old + holders.new);
-            }
-        }
+        self.before.push(before)?;
+        self.after.push(after)
+    }
 
-        let take = |batch: &RecordBatch, rows: &[u32]| take_record_batch(batch, &UInt32Array::from(rows.to_vec()));
-        for rows in gone.chunks(BLOCK_ROWS) {
-            deleted.push(take(old, rows)?)?;
+    /// The changes whose old or new row passes.
+    pub fn picked(&self, filter: &Filter, progress: &Progress) -> Result<Self> {
+        let mut picked = Self::new(self.schema.clone(), self.key.clone());
+        progress.begin("Filtering the changes", self.total());
+        for (before, after) in self.before.batches().zip(self.after.batches()) {
+            let (before, after) = (before?, after?);
+            let passes = or(&filter.passes_rows(&before)?, &filter.passes_rows(&after)?)?;
+            picked.add_updates(filter_record_batch(&before, &passes)?, filter_record_batch(&after, &passes)?)?;
+            progress.advance(after.num_rows() as u64)?;
         }
-        for rows in arrived.chunks(BLOCK_ROWS) {
-            inserted.push(take(new, rows)?)?;
-        }
-        for (before, after) in before.chunks(BLOCK_ROWS).zip(after.chunks(BLOCK_ROWS)) {
-            let before = take(old, before)?;
-            let after = take(new, after)?;
-            let first = self.after.count();
-            for (changed, (before, after)) in self.changed.iter_mut().zip(before.columns().iter().zip(after.columns()))
-            {
-                changed.extend(fingerprint::differing(before, after)?.set_indices().map(|row| first + row as u64));
+        for (rows, kept) in [(&self.inserted, &mut picked.inserted), (&self.deleted, &mut picked.deleted)] {
+            let mut spool = Spool::new(self.schema.clone());
+            for batch in rows.batches() {
+                let batch = batch?;
+                spool.push(filter_record_batch(&batch, &filter.passes_rows(&batch)?)?)?;
+                progress.advance(batch.num_rows() as u64)?;
             }
-            self.before.push(before)?;
-            self.after.push(after)?;
+            *kept = spool.into();
         }
-        Ok(())
+        Ok(picked)
+    }
+
+    /// By how much the sum of each numeric column changes, where it does. A key's sum means nothing.
+    pub fn net(&self, progress: &Progress) -> Result<Vec<NetSum>> {
+        let is_summed =
+            |(column, field): &(usize, &FieldRef)| field.data_type().is_numeric() && !self.key.contains(column);
+        let columns = self.schema.fields().iter().enumerate().filter(is_summed);
+        let mut sums: Vec<NetSum> = columns.map(|(column, _)| NetSum { column, change: Quantity::ZERO }).collect();
+        let mut first = 0;
+        for (before, after) in self.before.batches().zip(self.after.batches()) {
+            let (before, after) = (before?, after?);
+            for NetSum { column, change } in sums.iter_mut().filter(|sum| !self.changed[sum.column].is_empty()) {
+                let pairs =
+                    Quantity::each(before.column(*column))?.into_iter().zip(Quantity::each(after.column(*column))?);
+                // A NaN that stays as it is must not spoil the sum.
+                for ((old, new), _) in pairs.zip(first..).filter(|(_, row)| self.changed[*column].contains(*row)) {
+                    *change = change.plus(new.unwrap_or(Quantity::ZERO).minus(old.unwrap_or(Quantity::ZERO)));
+                }
+            }
+            first += after.num_rows() as u64;
+            progress.check()?;
+        }
+        for (rows, count) in [(&self.inserted, Quantity::plus as fn(_, _) -> _), (&self.deleted, Quantity::minus)] {
+            for batch in rows.batches() {
+                let batch = batch?;
+                for NetSum { column, change } in &mut sums {
+                    *change = Quantity::each(batch.column(*column))?.into_iter().flatten().fold(*change, count);
+                }
+                progress.check()?;
+            }
+        }
+        sums.retain(|sum| !sum.change.is_zero());
+        Ok(sums)
+    }
+
+    /// The columns that updates changed, the most often changed first.
+    pub fn changed_columns(&self) -> Vec<usize> {
+        let changed = (0..self.changed.len()).filter(|&column| !self.changed[column].is_empty());
+        changed.sorted_by_key(|&column| Reverse(self.changed[column].len())).collect()
+    }
+
+    /// The key, then the changed columns, then the others.
+    pub fn column_order(&self) -> Vec<usize> {
+        let changed = self.changed_columns();
+        let leading = if changed.is_empty() { Vec::new() } else { [&self.key[..], &changed].concat() };
+        leading.into_iter().chain(0..self.changed.len()).unique().collect()
+    }
+
+    pub fn column_name(&self, column: usize) -> &String {
+        self.schema.field(column).name()
+    }
+
+    /// Updated, inserted and deleted rows.
+    pub fn counts(&self) -> [u64; 3] {
+        [self.after.count(), self.inserted.count(), self.deleted.count()]
+    }
+
+    pub fn headline(&self) -> String {
+        let some = |rows: u64| if rows == 0 { "none".into() } else { words::number(rows) };
+        let rows = |rows: u64| words::count(rows, "row");
+        match self.counts() {
+            [0, 0, 0] if self.copied > 0 => format!("No row changed: {} only copied.", rows(self.copied)),
+            [0, 0, 0] => "No row changed.".into(),
+            [0, inserted, deleted] if inserted > 0 => {
+                format!("{} inserted, {} deleted.", rows(inserted), some(deleted))
+            }
+            [0, _, deleted] => format!("{} deleted.", rows(deleted)),
+            [updated, inserted, deleted] => {
+                format!("{} updated, {} inserted, {} deleted.", rows(updated), some(inserted), some(deleted))
+            }
+        }
     }
 
     pub fn key_names(&self) -> Vec<String> {
-        self.key.iter().map(|&column| self.schema.field(column).name().clone()).collect()
+        self.key.iter().map(|&column| self.column_name(column).clone()).collect()
     }
 
     pub fn total(&self) -> u64 {
-        self.after.count() + self.inserted.count() + self.deleted.count()
+        self.counts().iter().sum()
     }
 
     pub fn ambiguity_note(&self) -> Option<String> {
         (self.ambiguous > 0).then(|| {
-            let rows = crate::words::count(self.ambiguous, "row");
+            let rows = words::count(self.ambiguous, "row");
             format!("{rows} share their key with another, so they stay inserts and deletes. Add a column to the key.")
         })
     }

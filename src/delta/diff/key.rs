@@ -1,6 +1,7 @@
 //! Suggests the columns that identify a row.
 
 use arrow::array::RecordBatch;
+use arrow::datatypes::Schema;
 use hashbrown::HashSet;
 use itertools::Itertools;
 
@@ -8,7 +9,7 @@ use super::changes::key_prints;
 use super::row_diff::NetChange;
 use crate::delta::log::Step;
 use crate::delta::model::definition::plain_text;
-use crate::delta::model::schema::same_name;
+use crate::delta::model::schema::{find_name, same_name};
 use crate::delta::rows::RowSource;
 use crate::delta::{Result, Table};
 
@@ -19,6 +20,38 @@ const COLUMNS_TRIED: usize = 64;
 pub struct Suggestion {
     pub columns: Vec<String>,
     pub reason: &'static str,
+}
+
+/// Where a key's columns are.
+pub fn positions(key: &[String], schema: &Schema) -> Result<Vec<usize>> {
+    let names = schema.fields().iter().map(|field| field.name().as_str());
+    let find = |name: &String| {
+        find_name(name.trim(), names.clone()).map_err(|error| {
+            let example = names.clone().find(|name| looks_like_id(name)).or(names.clone().next()).unwrap_or("id");
+            let advice = format!("A key is the columns that identify a row, such as `{example}`.");
+            error.with_further_hint(&advice)
+        })
+    };
+    key.iter().map(find).collect()
+}
+
+fn looks_like_id(name: &str) -> bool {
+    let name = name.to_lowercase();
+    name.ends_with("id") || name.ends_with("key")
+}
+
+/// The chosen key, or else the suggested one, which may have no columns.
+pub fn choose(
+    chosen: Option<&[String]>,
+    table: &Table,
+    steps: impl DoubleEndedIterator<Item = Step>,
+    net_change: &NetChange,
+) -> Result<Suggestion> {
+    if let Some(columns) = chosen {
+        return Ok(Suggestion { columns: columns.to_vec(), reason: "as you chose" });
+    }
+    let none = Suggestion { columns: Vec::new(), reason: "since no column looks like a key" };
+    Ok(suggest(table, steps, net_change)?.unwrap_or(none))
 }
 
 /// `steps` are the commits whose merge conditions may help.
@@ -50,9 +83,8 @@ pub fn suggest(
             Ok((keys.len() == batch.num_rows() && batch.column(column).null_count() == 0).then_some(keys))
         };
         if let (Some(old), Some(new)) = (unique(&old)?, unique(&new)?) {
-            let name = names[column].to_lowercase();
             let pairs = old.intersection(&new).count();
-            let looks_like_id = name.ends_with("id") || name.ends_with("key");
+            let looks_like_id = looks_like_id(names[column]);
             let is_plausible = looks_like_id || pairs > 0 && !schema.field(column).data_type().is_floating();
             best = best.max(is_plausible.then_some((looks_like_id, pairs, std::cmp::Reverse(column))));
         }

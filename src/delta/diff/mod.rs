@@ -1,13 +1,16 @@
 //! How two versions differ: in files, in definition and in rows.
 
-mod align;
+pub mod align;
 pub mod blame;
 mod cancel;
 pub mod changes;
+pub mod compare;
 pub mod definition;
 pub mod feed;
 pub mod files;
-mod fingerprint;
+pub mod fingerprint;
 pub mod key;
+pub mod key_set;
+mod pairing;
 pub mod row_diff;
 pub mod view;

@@ -51,7 +51,7 @@ impl Side {
         Ok(())
     }
 
-    fn spool(&self, table: &Table, progress: &Progress) -> Result<Spool> {
+    pub(super) fn spool(&self, table: &Table, progress: &Progress) -> Result<Spool> {
         let mut spool = Spool::new(self.schema.arrow.clone());
         self.stream(table, progress, &mut |batch| spool.push(batch))?;
         Ok(spool)
@@ -98,6 +98,10 @@ impl NetChange {
         let identity = if shares_files { Identity::Stored } else { Identity::StoredOrNamed };
         let (old, new) = align(&old_schema, &new_schema, identity);
         Self::of(&to.table, sides(&to.table, &diff, [old.into(), new.into()], progress)?, progress)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.deleted.count() + self.inserted.count() == 0
     }
 
     pub fn of(table: &Table, [mut old, mut new]: [Side; 2], progress: &Progress) -> Result<Self> {

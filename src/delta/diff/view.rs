@@ -4,13 +4,16 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, BooleanArray, RecordBatch, StringArray};
-use arrow::compute::{concat_batches, filter_record_batch, interleave_record_batch};
+use arrow::compute::{
+    SortOptions, concat_batches, filter_record_batch, interleave_record_batch, sort_to_indices, take_record_batch,
+};
 use arrow::datatypes::{DataType, Field, SchemaRef};
 
 use super::changes::Changes;
-use crate::delta::Result;
 use crate::delta::rows::spool::Spool;
-use crate::delta::rows::{Mark, Page, RowSource, Visit, batch_of, overlap, with_fields};
+use crate::delta::rows::{Direction, Mark, Page, RowSource, Sort, Visit, as_text, batch_of, overlap, with_fields};
+use crate::delta::{Result, bail};
+use crate::words;
 
 pub const CHANGE_TYPE: &str = "_change_type";
 
@@ -25,13 +28,43 @@ pub enum Show {
     Column(usize),
 }
 
-/// Updates, then inserts, then deletes.
+/// A sort holds the rows in memory.
+const MOST_SORTED_BYTES: u64 = 256 << 20;
+
+/// Updates, then inserts, then deletes, unless it is sorted.
 pub struct ChangeView {
-    pub changes: Arc<Changes>,
-    pub show: Show,
+    changes: Arc<Changes>,
+    show: Show,
+    sorted: Option<Page>,
 }
 
 impl ChangeView {
+    pub fn new(changes: Arc<Changes>, show: Show) -> Self {
+        Self { changes, show, sorted: None }
+    }
+
+    /// By each row's newest value, nulls last.
+    pub fn sorted(self, sort: Sort<usize>) -> Result<Self> {
+        let Changes { before, after, inserted, deleted, .. } = &*self.changes;
+        if before.bytes() + after.bytes() + inserted.bytes() + deleted.bytes() > MOST_SORTED_BYTES {
+            let limit = words::bytes(MOST_SORTED_BYTES);
+            bail!(OverLimit, "at most {limit} of changes can be sorted.", hint = "Filter them first.");
+        }
+        let page = self.page(0..self.count(), &Vec::from_iter(0..self.changes.changed.len()))?;
+        let mut values = page.batch.column(sort.column).clone();
+        if values.data_type().is_nested() {
+            values = as_text(&values)?;
+        }
+        let options = SortOptions { descending: sort.direction == Direction::Descending, nulls_first: false };
+        let order = sort_to_indices(&values, Some(options), None)?;
+        let sorted = Page {
+            batch: take_record_batch(&page.batch, &order)?,
+            before: page.before.map(|before| take_record_batch(&before, &order)).transpose()?,
+            marks: order.values().iter().map(|&row| page.marks[row as usize]).collect(),
+        };
+        Ok(Self { sorted: Some(sorted), ..self })
+    }
+
     /// Where the updates, inserts and deletes lie among the shown rows.
     fn sections(&self) -> [Range<u64>; 3] {
         let shown =
@@ -50,6 +83,15 @@ impl ChangeView {
         rows: Range<u64>,
         mut visit: impl FnMut(Mark, &RecordBatch, &RecordBatch) -> Result<()>,
     ) -> Result<()> {
+        if let Some(Page { batch, before: Some(before), marks }) = &self.sorted {
+            let mut start = rows.start.min(self.count()) as usize;
+            for run in marks[start..rows.end.min(self.count()) as usize].chunk_by(PartialEq::eq) {
+                let mark = run[0].unwrap_or(Mark::Updated);
+                visit(mark, &before.slice(start, run.len()), &batch.slice(start, run.len()))?;
+                start += run.len();
+            }
+            return Ok(());
+        }
         let [mut updates, inserts, deletes] = self.sections().map(|section| overlap(&rows, section));
         let changes = &self.changes;
         let only = if let Show::Column(column) = self.show { Some(&changes.changed[column]) } else { None };

@@ -71,6 +71,12 @@ impl Error {
         Self { hint: Some(hint.into()), ..self }
     }
 
+    /// After the hint that it has.
+    pub fn with_further_hint(self, advice: &str) -> Self {
+        let hint = self.hint.as_ref().map_or(advice.to_owned(), |hint| format!("{hint} {advice}"));
+        self.with_hint(hint)
+    }
+
     /// Places it in the user's SQL, unless it has a place there already.
     pub fn at(self, position: TextPosition) -> Self {
         Self { position: self.position.or(Some(position)), ..self }

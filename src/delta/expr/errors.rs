@@ -14,7 +14,7 @@ pub fn read_only() -> Error {
     error!(
         Denied,
         "SQL is read-only here: only SELECT, DESCRIBE and EXPLAIN run.",
-        hint = "Use restore, vacuum or optimize to change a table."
+        hint = "Use restore, revert, vacuum or optimize to change a table."
     )
 }
 

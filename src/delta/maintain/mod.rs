@@ -3,11 +3,16 @@
 pub mod optimize;
 pub mod restore;
 pub mod retention;
+pub mod revert;
 pub mod vacuum;
 pub mod zorder;
 
+use itertools::Itertools;
+
 use crate::delta::expr::tokens::quoted_name;
+use crate::delta::log::Step;
 use crate::delta::{Progress, Result, Snapshot, Table, Version};
+use crate::words;
 
 /// A plan comes from the log alone. Only up to this many files and bytes does it also examine them unasked.
 const FEW_FILES: usize = 64;
@@ -58,4 +63,16 @@ fn manifest_warning(table: &Table, consequence: &str) -> String {
          In Spark, run GENERATE symlink_format_manifest FOR TABLE {}.",
         spark_name(table)
     )
+}
+
+/// For a plan that takes back these commits, if a streaming writer recorded its position in one.
+fn stream_position_note(table: &Table, first: Step, last: Step) -> Option<String> {
+    let recorded = table.index.transactions.iter().filter(|(step, _)| (first..=last).contains(step));
+    let writers = recorded.map(|(_, transaction)| words::clipped(&transaction.app_id, 40)).unique().collect_vec();
+    (!writers.is_empty()).then(|| {
+        format!(
+            "The txn of {} stays, so a batch that is taken back here is skipped if it is run again.",
+            words::list(writers)
+        )
+    })
 }

@@ -17,6 +17,9 @@ pub const FILE_RETENTION: &str = "delta.deletedFileRetentionDuration";
 pub const LOG_RETENTION: &str = "delta.logRetentionDuration";
 pub const IN_COMMIT_TIMESTAMPS: &str = "delta.enableInCommitTimestamps";
 pub const CHANGE_FEED: &str = "delta.enableChangeDataFeed";
+pub const APPEND_ONLY: &str = "delta.appendOnly";
+/// A metadata domain.
+pub const CLUSTERING: &str = "delta.clustering";
 
 const DEFAULT_FILE_RETENTION: i64 = 7 * time::DAY;
 

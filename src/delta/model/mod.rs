@@ -5,6 +5,7 @@ pub mod definition;
 pub mod file_size;
 pub mod partition;
 pub mod protocol;
+pub mod quantity;
 pub mod schema;
 pub mod text;
 pub mod time;

@@ -10,7 +10,7 @@ use hashbrown::HashSet;
 use itertools::{Itertools, izip};
 use parquet::arrow::PARQUET_FIELD_ID_META_KEY;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReader, RowSelection};
-use parquet::basic::Encoding;
+use parquet::basic::{Encoding, Type};
 use roaring::RoaringTreemap;
 
 use super::batches::Source;
@@ -90,6 +90,15 @@ impl FileReader {
 
     pub fn location(&self) -> PathBuf {
         self.store.locate(&self.file.path)
+    }
+
+    /// Whether old dates in the file are shifted when read. Spark may go by its session's zone for that, which is unknown.
+    pub fn has_legacy_calendar(&self) -> bool {
+        let has_int96 = self.footer.parquet_schema().columns().iter().any(|leaf| leaf.physical_type() == Type::INT96);
+        let is_time = |kind: &Kind| matches!(kind, Kind::Simple(data_type) if data_type.is_temporal());
+        let has_times =
+            self.logical_schema.columns.iter().any(|column| !column.is_partition && column.kind.has(&is_time));
+        has_times && (self.calendar.is_legacy || (self.calendar.is_legacy_int96 && has_int96))
     }
 
     /// The rows of each row group.

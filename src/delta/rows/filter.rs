@@ -60,6 +60,11 @@ impl Filter {
         passing(&self.test, batch, &all).or_else(|_| self.passes_in_turn(batch, all))
     }
 
+    /// `batch` holds every column.
+    pub fn passes_rows(&self, batch: &RecordBatch) -> Result<BooleanArray> {
+        self.passes(&batch.project(&self.columns)?)
+    }
+
     /// The optimizer merges a query's filters in any order, though one may guard another, as `n <> 0` does `1 / n > 2`.
     /// So a part that fails waits until the others have had their say.
     fn passes_in_turn(&self, batch: &RecordBatch, mut kept: BooleanArray) -> Result<BooleanArray> {

@@ -24,7 +24,7 @@ use arrow::datatypes::{Field, Schema, SchemaRef};
 
 use super::Result;
 
-pub use conform::strict_cast;
+pub use conform::{Text, as_text, strict_cast};
 
 pub type Visit<'a> = &'a mut dyn FnMut(RecordBatch) -> Result<()>;
 

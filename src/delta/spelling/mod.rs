@@ -4,7 +4,7 @@ pub mod lexer;
 mod terms;
 mod to_spark;
 
-pub use to_spark::{for_spark, reads_alike};
+pub use to_spark::{bare, for_spark, reads_alike};
 
 use crate::delta::expr::Dialect;
 use crate::delta::expr::tokens::quoted_name;

@@ -41,7 +41,7 @@ pub fn reads_alike(condition: &Condition, schema: &Schema) -> Option<String> {
 }
 
 /// Without a leading `WHERE`, and without comments, which could swallow the code that follows.
-fn bare(condition: &Condition) -> String {
+pub fn bare(condition: &Condition) -> String {
     let lexemes = lexemes(&condition.text, condition.dialect).into_iter();
     let lexemes = lexemes.skip_while(|lexeme| lexeme.is_blank() || lexeme.is_word("where"));
     let sql: String = lexemes.map(|lexeme| if lexeme.class == Class::Comment { " " } else { lexeme.text }).collect();

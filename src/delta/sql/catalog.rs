@@ -9,7 +9,7 @@ use deltalake::datafusion::physical_plan::stream::RecordBatchReceiverStreamBuild
 use deltalake::datafusion::physical_plan::streaming::PartitionStream;
 
 use super::finder::{Finder, take_version};
-use super::provider::{FILE_COLUMN, Provider};
+use super::provider::FILE_COLUMN;
 use super::{describe, show};
 use crate::delta::diff::feed::Feed;
 use crate::delta::expr::spark::{Catalog, Listing, Source, Topic};
@@ -24,10 +24,10 @@ impl Catalog for Finder<'_> {
             bail!(Invalid, "give a table only one version or time.");
         }
         let (table, step) = self.find(&name)?;
-        let snapshot = self.snapshot(&table, step, at.or(version))?;
+        let provider = self.provider(&table, step, at.or(version))?;
         Ok(Source {
-            provider: self.offer(Provider::new(&snapshot, self.progress)?.with_file_column()),
-            schema: Some(snapshot.definition.readable_schema()?),
+            schema: Some(provider.schema.clone()),
+            provider: self.offer(provider.with_file_column()),
             file_column: Some(FILE_COLUMN),
         })
     }

@@ -10,9 +10,10 @@ use super::bundles::Bundled;
 use super::provider::Provider;
 use crate::delta::catalog::lakehouse::{self, Listed};
 use crate::delta::catalog::location;
+use crate::delta::diff::align;
 use crate::delta::expr::Dialect;
 use crate::delta::log::Step;
-use crate::delta::model::schema::{Column, same_name, unknown_name};
+use crate::delta::model::schema::{Column, Schema, same_name, unknown_name};
 use crate::delta::model::time::At;
 use crate::delta::{Progress, Result, Snapshot, Table, Warnings};
 
@@ -24,6 +25,8 @@ pub struct Scope {
     /// A folder of tables, which go by their folders' names.
     pub folder: Option<PathBuf>,
     pub dialect: Dialect,
+    /// What the open table's columns are called, if not as at its step.
+    pub names: Option<Arc<Schema>>,
 }
 
 pub struct Finder<'a> {
@@ -116,6 +119,19 @@ impl<'a> Finder<'a> {
             self.opened.insert(root.clone(), Table::at(&root, self.progress)?);
         }
         Ok((self.opened[&root].clone(), self.opened[&root].last_step()))
+    }
+
+    /// The rows at `at`, or else at `step`.
+    pub fn provider(&self, table: &Arc<Table>, step: Step, at: Option<At>) -> Result<Provider> {
+        let provider = Provider::new(&self.snapshot(table, step, at)?, self.progress)?;
+        let is_open = self.scope.open.as_ref().is_some_and(|(open, _)| Arc::ptr_eq(open, table));
+        match &self.scope.names {
+            Some(names) if is_open && at.is_none() => {
+                let schema = align::renamed(&provider.schema, names);
+                Ok(provider.reading(schema.into()))
+            }
+            _ => Ok(provider),
+        }
     }
 
     /// For reading rows: at `at`, or else at `step`.

@@ -114,10 +114,15 @@ impl Query {
     }
 }
 
+/// A query as it was planned, before the optimizer.
+pub fn plan(text: &str, scope: &Scope, progress: &Progress) -> Result<DataFrame> {
+    guarded(|| Ok(planning::plan(text, scope, &session()?, progress)?.frame))
+}
+
 /// Fails as [`Query::start`] does if the query cannot be planned, and runs nothing.
 pub fn check(text: &str, scope: &Scope, progress: &Progress) -> Result<()> {
     guarded(|| {
-        planning::plan(text, scope, &session()?, progress)?.frame.into_optimized_plan()?;
+        plan(text, scope, progress)?.into_optimized_plan()?;
         Ok(())
     })
 }

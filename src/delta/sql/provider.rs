@@ -36,6 +36,10 @@ impl Provider {
         Ok(Self { snapshot: snapshot.clone(), offered: schema.arrow.clone(), schema, progress: progress.clone() })
     }
 
+    pub fn reading(self, schema: Arc<Schema>) -> Self {
+        Self { offered: schema.arrow.clone(), schema, ..self }
+    }
+
     /// Adds [`FILE_COLUMN`] as the last column. It costs nothing unless it is selected.
     pub fn with_file_column(self) -> Self {
         Self { offered: with_fields(&self.schema.arrow, [file_column::field()]), ..self }

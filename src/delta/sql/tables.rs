@@ -11,7 +11,6 @@ use deltalake::datafusion::sql::sqlparser::ast::{self, Ident, ObjectName, TableF
 
 use super::describe;
 use super::finder::{Finder, take_version};
-use super::provider::Provider;
 use crate::delta::expr::tokens::{self, MARK, Names};
 use crate::delta::log::Step;
 use crate::delta::model::schema::same_name;
@@ -48,9 +47,9 @@ impl Binder<'_, '_> {
             Some("detail") => describe::detail_batch(&table.snapshot(step)?)?,
             Some("table") => describe::columns_batch(&table.snapshot(step)?)?,
             _ => {
-                let snapshot = self.finder.snapshot(table, step, marker.map(str::parse).transpose()?)?;
-                self.columns.add_columns(&snapshot.definition.readable_schema()?.columns);
-                return Ok(self.finder.offer(Provider::new(&snapshot, self.finder.progress)?));
+                let provider = self.finder.provider(table, step, marker.map(str::parse).transpose()?)?;
+                self.columns.add_columns(&provider.schema.columns);
+                return Ok(self.finder.offer(provider));
             }
         };
         self.columns.add(described.schema().fields().iter().map(|field| field.name()));

@@ -10,6 +10,8 @@ use crate::delta::model::protocol::Protocol;
 pub enum Action {
     Add(Add),
     Remove(Remove),
+    /// A file of the change data feed, as the writer would add it.
+    ChangeData(RawAdd),
     /// The whole `metaData` object.
     Metadata(Value),
     Protocol(Protocol),
@@ -67,6 +69,12 @@ impl Action {
                 fields.insert("extendedFileMetadata".into(), remove.fields.contains_key("partitionValues").into());
                 json!({ "remove": fields })
             }
+            Self::ChangeData(file) => json!({ "cdc": {
+                "path": file["path"],
+                "partitionValues": file["partitionValues"],
+                "size": file["size"],
+                "dataChange": false,
+            } }),
             Self::Metadata(metadata) => json!({ "metaData": metadata }),
             Self::Protocol(protocol) => json!({ "protocol": protocol }),
             Self::Domain { name, configuration } => {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::delta::model::definition::Definition;
+use crate::delta::model::definition::{APPEND_ONLY, Definition};
 use crate::delta::model::protocol::{Effect, Protocol, known_feature};
 use crate::delta::table::agreement;
 use crate::delta::{Error, Progress, Result, Snapshot, Table, bail, error};
@@ -71,7 +71,7 @@ fn check_definition(definition: &Definition, effect: Effect) -> Result<()> {
     if effect != Effect::DeletesFiles && !other_formats.is_empty() {
         bail!(Unsupported, "it uses UniForm, whose other formats would fall behind.", hint = "Use Spark for it.");
     }
-    if effect == Effect::RemovesRows && definition.is_on("delta.appendOnly") {
+    if effect == Effect::RemovesRows && definition.is_on(APPEND_ONLY) {
         bail!(
             Denied,
             "that would remove rows, and delta.appendOnly forbids it.",

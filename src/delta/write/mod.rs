@@ -3,9 +3,12 @@
 pub mod actions;
 mod files;
 pub mod gate;
+pub mod partitions;
+pub mod row_ids;
+pub mod rules;
 pub mod statistics;
 mod transaction;
 pub mod writer;
 
 pub use files::NewFiles;
-pub use transaction::{CommitInfo, Transaction, conflict, look_again};
+pub use transaction::{CommitInfo, Footprint, Transaction, conflict, look_again};

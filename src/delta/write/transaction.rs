@@ -7,14 +7,15 @@ use std::time::Duration;
 use hashbrown::HashMap;
 use serde_json::{Map, Value, json};
 
-use super::NewFiles;
 use super::actions::Action;
 use super::gate::{self, Intent};
+use super::{NewFiles, row_ids};
 use crate::delta::log::names::{LOG, commit_path};
-use crate::delta::log::{DataFile, lines};
+use crate::delta::log::{DataFile, FileId, lines};
 use crate::delta::model::definition::{IN_COMMIT_TIMESTAMPS, plain_text};
 use crate::delta::model::protocol::Effect;
 use crate::delta::model::time;
+use crate::delta::rows::filter::Filter;
 use crate::delta::table::Update;
 use crate::delta::{Error, ErrorKind, Progress, Result, Snapshot, Table, Version, bail, error};
 
@@ -40,6 +41,17 @@ pub struct Transaction {
     id: String,
     pub files: NewFiles,
     pub actions: Vec<Action>,
+    /// Without one, a change of rows conflicts with every other commit.
+    pub footprint: Option<Footprint>,
+}
+
+/// The rows that a plan depends on.
+#[derive(Clone)]
+pub struct Footprint {
+    /// The live files that were read.
+    pub files: Vec<FileId>,
+    /// It passes every row that would have mattered. Without one, any row would have.
+    pub filter: Option<Arc<Filter>>,
 }
 
 enum Attempt {
@@ -78,6 +90,7 @@ impl Transaction {
             id: uuid::Uuid::new_v4().to_string(),
             files: NewFiles::new(&base.table.store),
             actions: Vec::new(),
+            footprint: None,
         }
     }
 
@@ -93,7 +106,7 @@ impl Transaction {
                 table = still_planned_for(&self.base, newer)?;
             }
             let latest = gate::check(&table, self.intent)?;
-            self.check_conflicts(&latest)?;
+            self.check_conflicts(&latest, progress)?;
             progress.check()?;
             let version = latest.version() + 1;
             tracing::info!("committing {} as version {version}, txnId {}", info.operation, self.id);
@@ -106,7 +119,7 @@ impl Transaction {
         Err(conflict("other writers have kept committing"))
     }
 
-    fn check_conflicts(&self, latest: &Snapshot) -> Result<()> {
+    fn check_conflicts(&self, latest: &Snapshot, progress: &Progress) -> Result<()> {
         let base = &self.base;
         if latest.version() == base.version() || self.actions.is_empty() {
             return Ok(());
@@ -114,21 +127,39 @@ impl Transaction {
         // Its plan promised what the whole table would hold afterwards.
         let changes_rows =
             |effect: &Effect| matches!(effect, Effect::RemovesRows | Effect::WritesRows | Effect::RestoresFiles);
-        if self.intent.effects.iter().any(changes_rows) {
+        if self.footprint.is_none() && self.intent.effects.iter().any(changes_rows) {
             return Err(conflict(&format!("another writer has committed version {}", latest.version())));
         }
         if !latest.definition.is_same(&base.definition) {
             return Err(conflict("another writer has changed the table's schema, properties or protocol"));
         }
-        match self.removed_by_others(latest) {
-            Some(file) => Err(conflict(&format!("another writer has changed {}", file.path))),
+        if let Some(file) = self.removed_by_others(latest) {
+            return Err(conflict(&format!("another writer has changed {}", file.path)));
+        }
+        match self.added_by_others(latest, progress)? {
+            Some(id) => {
+                let path = &latest.file(id).path;
+                Err(conflict(&format!("another writer has added {path}, which may hold one of the rows,")))
+            }
             None => Ok(()),
         }
     }
 
-    /// A file that this transaction removes, and that is no longer live as it was.
+    /// A new file that could hold a row of the footprint.
+    fn added_by_others(&self, latest: &Snapshot, progress: &Progress) -> Result<Option<FileId>> {
+        let Some(footprint) = &self.footprint else { return Ok(None) };
+        let known: HashMap<&str, &DataFile> = self.base.files().map(|file| (&*file.path, file)).collect();
+        let is_new = |file: &DataFile| known.get(&*file.path).is_none_or(|known| known.vector != file.vector);
+        let mut added: Vec<FileId> = latest.file_ids().filter(|&id| is_new(latest.file(id))).collect();
+        if let Some(filter) = &footprint.filter {
+            added = filter.skip(&latest.table, &*latest.definition.readable_schema()?, added, progress)?.kept;
+        }
+        Ok(added.first().copied())
+    }
+
+    /// A file that this transaction has read or removes, and that is no longer live as it was.
     fn removed_by_others(&self, latest: &Snapshot) -> Option<&DataFile> {
-        let mut removed = Vec::new();
+        let mut removed = self.footprint.as_ref().map_or(Vec::new(), |footprint| footprint.files.clone());
         for action in &self.actions {
             if let Action::Remove(remove) = action {
                 removed.push(remove.file);
@@ -167,8 +198,11 @@ impl Transaction {
             let previous = latest.commit().in_commit_time().unwrap_or(latest.commit().time);
             fields["inCommitTimestamp"] = now.max(previous.saturating_add(1)).into();
         }
+        if self.intent.effects.contains(&Effect::WritesRows) && row_ids::materialized(&latest.definition).is_some() {
+            fields["tags"] = json!({ "delta.rowTracking.preserved": "true" });
+        }
         let mut content = format!("{}\n", json!({ "commitInfo": fields }));
-        for action in &self.actions {
+        for action in row_ids::assigned(&self.actions, latest)?.iter() {
             content += &format!("{}\n", action.line(now));
         }
         Ok(content)

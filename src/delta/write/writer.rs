@@ -15,6 +15,8 @@ use serde_json::Value;
 
 use super::NewFiles;
 use super::statistics::{self, Statistic};
+use crate::delta::diff::view::CHANGE_TYPE;
+use crate::delta::log::FileId;
 use crate::delta::log::actions::encode_path;
 use crate::delta::log::raw::RawAdd;
 use crate::delta::model::definition::Definition;
@@ -22,7 +24,7 @@ use crate::delta::model::schema::{Column, Kind, Schema};
 use crate::delta::rows::calendar::SPARK_VERSION;
 use crate::delta::rows::spool::gather;
 use crate::delta::store::{self, footer};
-use crate::delta::{Error, Progress, Result, bail, types};
+use crate::delta::{Error, Progress, Result, Snapshot, bail, types};
 
 const ROW_GROUP_BYTES: usize = 64 << 20;
 const ROW_GROUP_ROWS: u64 = 1 << 20;
@@ -65,6 +67,10 @@ pub struct Writer<'a> {
     /// How many leaves get statistics, apart from the `featured` columns.
     indexed: usize,
     featured: Vec<usize>,
+    /// They follow the table's columns in a batch, and get no statistics.
+    extra: Vec<Column>,
+    /// How a file's name starts.
+    stem: &'static str,
 }
 
 /// What a new file takes over from those that it replaces.
@@ -75,6 +81,16 @@ pub struct Origin {
     pub partition_values: Value,
     /// Whether to name a Spark version, which fixes how Spark reads old dates.
     pub has_calendar_mark: bool,
+}
+
+/// Beside an input file, if that is plainly inside the table. A file's place says nothing to readers.
+pub fn folder_for(snapshot: &Snapshot, input: FileId) -> Result<String> {
+    let store = &snapshot.table.store;
+    let folder = store::folder_of(&snapshot.file(input).path);
+    let is_plain =
+        std::path::Path::new(folder).components().all(|part| matches!(part, std::path::Component::Normal(_)));
+    let is_inside = is_plain && store.resolve(folder)? == store.resolve("")?.map(|root| root.join(folder));
+    Ok(if is_inside { folder.to_owned() } else { String::new() })
 }
 
 pub struct Written {
@@ -100,7 +116,26 @@ impl<'a> Writer<'a> {
         let named = named.filter_map(|name| schema.find(name.split('.').next()?.trim().trim_matches('`')).ok());
         let featured = named.chain(featured.iter().copied()).collect();
         let indexed = usize::try_from(indexed).unwrap_or(usize::MAX);
-        Ok(Self { files, codec: codec(definition)?, logical_schema: schema, columns, indexed, featured })
+        Ok(Self {
+            files,
+            codec: codec(definition)?,
+            logical_schema: schema,
+            columns,
+            indexed,
+            featured,
+            extra: Vec::new(),
+            stem: "part",
+        })
+    }
+
+    pub fn with_extra(self, extra: Vec<Column>) -> Self {
+        Self { extra, ..self }
+    }
+
+    /// For files of the change data feed, whose rows end with the kind of change.
+    pub fn of_change_data(self) -> Self {
+        let extra = vec![Column::plain(CHANGE_TYPE, Kind::Simple(DataType::Utf8))];
+        Self { extra, stem: "cdc", indexed: 0, featured: Vec::new(), ..self }
     }
 
     pub fn write(
@@ -110,7 +145,8 @@ impl<'a> Writer<'a> {
         progress: &Progress,
     ) -> Result<Written> {
         let columns = self.columns.iter().map(|&at| (at, &self.logical_schema.columns[at]));
-        let fields: Vec<FieldRef> = columns.clone().map(|(_, column)| physical_field(column)).collect();
+        let fields: Vec<FieldRef> =
+            columns.clone().map(|(_, column)| column).chain(&self.extra).map(physical_field).collect();
         let mut leaves = 0..;
         let mut wanted =
             |at: usize| leaves.next().is_some_and(|leaf| leaf < self.indexed) || self.featured.contains(&at);
@@ -118,8 +154,9 @@ impl<'a> Writer<'a> {
         for (at, column) in columns {
             encoders.push(ColumnEncoder { leaves: Vec::new(), statistic: Statistic::new(column, &mut || wanted(at)) });
         }
+        encoders.extend(self.extra.iter().map(|_| ColumnEncoder { leaves: Vec::new(), statistic: None }));
 
-        let name = format!("part-00000-{}-c000{}.parquet", uuid::Uuid::new_v4(), self.codec.suffix);
+        let name = format!("{}-00000-{}-c000{}.parquet", self.stem, uuid::Uuid::new_v4(), self.codec.suffix);
         let path = store::join(&origin.folder, &name);
         let file = BufWriter::with_capacity(256 << 10, self.files.create(&path)?);
         let mark = vec![KeyValue::new(SPARK_VERSION.into(), CALENDAR_MARK.to_owned())];

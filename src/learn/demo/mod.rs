@@ -14,6 +14,14 @@ use super::sandbox::Sandbox;
 use crate::delta::catalog::location;
 use crate::delta::{Error, Progress, Result, STACK_BYTES, bail};
 
+pub use orders::BAD_COMMIT;
+
+/// The trace that shows the bad commit, and what to do about it.
+pub const MEASURE: &str = "sum(amount)";
+pub const SPLIT: &str = "region";
+pub const TIP: &str = "One bad update made a region's revenue jump. Try “See them in Changes” on the right, then \
+                       “Revert this commit…”. The good commits after it stay.";
+
 /// Writes whatever is not there yet, and gives the orders table.
 pub fn write(folder: &Path, progress: &Progress) -> Result<PathBuf> {
     let existing = std::path::absolute(folder)?.ancestors().find_map(|part| dunce::canonicalize(part).ok());

@@ -14,7 +14,8 @@ use crate::delta::table::list_log;
 use crate::delta::{Progress, Result, Table, Version};
 use crate::learn::sandbox_writer::{SandboxWriter, rows};
 
-pub const COMMITS: u64 = 60;
+pub const COMMITS: u64 = 64;
+pub const BAD_COMMIT: Version = 57;
 const COLUMNS: &str =
     "order_id long, status string, amount decimal(10,2), region string, customer_id long, placed_at timestamp";
 const PACE: i64 = 11 * HOUR;
@@ -95,7 +96,12 @@ impl Shop {
                 }
                 writer("backfill")?.append(self.new_orders(version, 2500)?)
             }
-            57 => writer("currency-fix")?.update("amount", "amount * 100", "region = 'emea' AND order_id % 400 = 26"),
+            BAD_COMMIT => {
+                writer("currency-fix")?.update("amount", "amount * 100", "region = 'emea' AND order_id % 50 = 26")
+            }
+            // Some of its rows then change in another cell, and a few in the same one.
+            59 => writer("warehouse")?.update("status", "'delivered'", "region = 'emea' AND order_id % 200 = 26"),
+            62 => writer("support")?.update("amount", "0", "region = 'emea' AND order_id % 5000 = 76"),
             _ if version % 7 == 4 => writer("backfill")?.append(self.new_orders(version, 2500)?),
             _ => {
                 let mut writer = writer("ingest")?;

@@ -1,5 +1,6 @@
 //! What each lesson's steps really do, in the order of the lesson's text.
 
+pub mod repair;
 pub mod together;
 pub mod upkeep;
 pub mod writing;

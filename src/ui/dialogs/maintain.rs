@@ -1,14 +1,17 @@
 //! The dialog of every operation: form, plan, confirmation, result.
 
+use std::sync::Arc;
+
 use egui::{ScrollArea, Ui};
 
-use super::plans;
+use super::{plans, revert};
 use crate::app::Command;
 use crate::app::jobs::Jobs;
 use crate::app::operations::Maintenance;
 use crate::app::operations::form::{Field, Input, PlanChart, Planned};
-use crate::app::task::Load;
+use crate::app::task::{Load, Same};
 use crate::ui::Scene;
+use crate::ui::grid::Grid;
 use crate::ui::grid::tools::{column_menu, tick};
 use crate::ui::theme::{Face, colors};
 use crate::ui::widgets::controls::{callout, chip, field, filled_button, on_the_right, row, wrapped_row};
@@ -20,7 +23,7 @@ use crate::words;
 const NOTES_HEIGHT: f32 = 220.0;
 const LABEL_WIDTH: f32 = 140.0;
 
-pub fn show(ui: &mut Ui, maintenance: &mut Maintenance, jobs: &Jobs, scene: &mut Scene) {
+pub fn show(ui: &mut Ui, maintenance: &mut Maintenance, grid: &mut Grid, jobs: &Jobs, scene: &mut Scene) {
     let name = maintenance.table.name();
     super::title(ui, &maintenance.form.title(&name));
     if maintenance.outcome.is_some() {
@@ -36,7 +39,16 @@ pub fn show(ui: &mut Ui, maintenance: &mut Maintenance, jobs: &Jobs, scene: &mut
     });
     ui.add_space(4.0);
     let load = maintenance.load(jobs);
-    ui.push_id("plan", |ui| loaded(ui, scene, &load, |ui, _, planned| plan(ui, planned, is_applying)));
+    ui.push_id("plan", |ui| {
+        loaded(ui, scene, &load, |ui, scene, planned| {
+            ink(&planned.summary.headline, Face::Bold, colors(ui).text).wrap(ui);
+            if let Some(PlanChart::Reverted { plan, sheets }) = &planned.chart {
+                revert::rows(ui, plan, sheets, grid, jobs, scene);
+            }
+            ui.add_enabled_ui(!is_applying, |ui| consent(ui, planned, maintenance));
+            plan(ui, planned, is_applying);
+        })
+    });
     ui.add_space(6.0);
     if let Some(job) = &maintenance.applying {
         return progress(ui, &job.busy);
@@ -66,28 +78,34 @@ fn form_field(ui: &mut Ui, Field { label, input }: Field<'_>) {
                     }
                 }
             }
-            Input::Columns { chosen, offered } => {
-                let id = ui.make_persistent_id(label);
-                let mut search: String = ui.data(|data| data.get_temp(id)).unwrap_or_default();
-                column_menu(ui, &words::list(&*chosen), &mut search, offered.iter(), |ui, name, label| {
+            Input::Columns { chosen, offered, when_empty } => {
+                let label = if chosen.is_empty() { when_empty.into() } else { words::list(&*chosen) };
+                column_menu(ui, &label, offered.iter(), |ui, name, label| {
                     tick(ui, chosen, name, label);
                 });
-                ui.data_mut(|data| data.insert_temp(id, search));
             }
         }
     });
 }
 
+fn consent(ui: &mut Ui, planned: &Arc<Planned>, maintenance: &mut Maintenance) {
+    let Some(label) = planned.consent.as_ref().filter(|_| planned.plan.has_work()) else { return };
+    let own = Some(Same(planned.clone()));
+    let mut is_ticked = maintenance.consented == own;
+    if ui.checkbox(&mut is_ticked, label).changed() {
+        maintenance.consented = own.filter(|_| is_ticked);
+    }
+}
+
 fn plan(ui: &mut Ui, planned: &Planned, is_applying: bool) {
     let summary = &planned.summary;
-    ink(&summary.headline, Face::Bold, colors(ui).text).wrap(ui);
     let figures = |ui: &mut Ui| {
         for (name, value) in &summary.figures {
             fact(ui, name, value);
         }
     };
     match &planned.chart {
-        None => figures(ui),
+        None | Some(PlanChart::Reverted { .. }) => figures(ui),
         Some(PlanChart::Deletions { plan, shares }) => plans::deletions(ui, plan, shares),
         Some(PlanChart::FileSizes { plan, before, after }) => {
             figures(ui);
@@ -125,7 +143,11 @@ fn buttons(ui: &mut Ui, maintenance: &Maintenance, load: &Load<Planned>, scene: 
         {
             let color = if planned.cannot_be_undone { colors(ui).removed } else { colors(ui).link };
             let is_ready = load.current().is_some() && maintenance.can_apply(planned);
-            if ui.add_enabled(is_ready, filled_button(ui, &planned.verb, color)).clicked() {
+            let mut button = ui.add_enabled(is_ready, filled_button(ui, &planned.verb, color));
+            if let Some(consent) = &planned.consent {
+                button = button.on_disabled_hover_text(format!("First tick “{consent}”."));
+            }
+            if button.clicked() {
                 scene.run(Command::ApplyPlan);
             }
         }
@@ -136,7 +158,7 @@ fn buttons(ui: &mut Ui, maintenance: &Maintenance, load: &Load<Planned>, scene: 
 }
 
 fn result(ui: &mut Ui, maintenance: &mut Maintenance, jobs: &Jobs, scene: &mut Scene) {
-    let can_undo = maintenance.load(jobs).latest().is_some_and(|planned| planned.undo.is_some());
+    let can_undo = maintenance.load(jobs).latest().is_some_and(|planned| planned.can_undo);
     let Some(outcome) = &maintenance.outcome else { return };
     ui.add_space(4.0);
     match outcome {

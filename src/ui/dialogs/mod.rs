@@ -5,10 +5,12 @@ mod maintain;
 mod memory;
 mod palette;
 mod plans;
+mod revert;
 mod save;
 
 use egui::{Align2, Color32, Context, Frame, Id, Modal, Response, ScrollArea, Ui, vec2};
 
+use super::grid::Grid;
 use super::theme::{Face, colors};
 use super::widgets::controls::{callout, entered, field};
 use super::widgets::ink::{dim, ink};
@@ -16,18 +18,23 @@ use super::{Scene, start};
 use crate::app::dialog::Dialog;
 use crate::app::{App, Command};
 
-pub fn show(context: &Context, app: &mut App, scene: &mut Scene) {
+pub fn show(context: &Context, app: &mut App, grid: &mut Grid, scene: &mut Scene) {
     // Taken out, so that a dialog can use the rest of the state.
     let Some(mut dialog) = app.dialog.take() else { return };
     let id = Id::unique(("dialog", std::mem::discriminant(&dialog)));
     let screen = context.content_rect();
     // Under the timeline where there is room, since a vacuum's plan shows there.
-    let top = (screen.height() - 640.0).clamp(24.0, 200.0);
+    let is_wide = matches!(&dialog, Dialog::Maintain(maintenance) if maintenance.form.is_wide());
+    let top = (screen.height() - if is_wide { 780.0 } else { 640.0 }).clamp(24.0, 200.0);
     let modal = Modal::new(id)
         .area(Modal::default_area(id).anchor(Align2::CENTER_TOP, vec2(0.0, top)))
         .backdrop_color(Color32::from_black_alpha(110));
     let response = modal.frame(Frame::window(&context.global_style()).inner_margin(22)).show(context, |ui| {
-        ui.set_width(if matches!(dialog, Dialog::GoTo(_) | Dialog::Memory(_)) { 460.0 } else { 620.0 });
+        ui.set_width(match dialog {
+            Dialog::GoTo(_) | Dialog::Memory(_) => 460.0,
+            _ if is_wide => 760.0,
+            _ => 620.0,
+        });
         ui.spacing_mut().item_spacing.y = 8.0;
         let room = screen.height() - top - 70.0;
         ScrollArea::vertical().max_height(room).min_scrolled_height(room).show(ui, |ui| match &mut dialog {
@@ -41,7 +48,7 @@ pub fn show(context: &Context, app: &mut App, scene: &mut Scene) {
             Dialog::GoTo(text) => go_to(ui, text, app, scene),
             Dialog::Palette { search, chosen } => palette::commands(ui, search, chosen, app, scene),
             Dialog::Shortcuts => palette::shortcuts(ui),
-            Dialog::Maintain(maintenance) => maintain::show(ui, maintenance, &app.jobs, scene),
+            Dialog::Maintain(maintenance) => maintain::show(ui, maintenance, grid, &app.jobs, scene),
             Dialog::Save(form) => save::show(ui, form, &app.jobs),
             Dialog::Memory(form) => memory::show(ui, form, &app.jobs, scene),
             Dialog::Code(form) => {

@@ -16,6 +16,17 @@ pub fn show(ui: &mut Ui, form: &mut SaveForm, jobs: &Jobs) {
         Payload::Picture(image) => {
             super::title(ui, &format!("Save a picture of {} × {}", image.width(), image.height()))
         }
+        Payload::Report(report) => {
+            super::title(ui, &format!("Report on {}", report.subject()));
+            wrapped_row(ui, |ui| {
+                for (name, extension) in [("HTML", "html"), ("Markdown", "md")] {
+                    if chip(ui, name, form.path.ends_with(&format!(".{extension}"))).clicked() {
+                        form.set_extension(extension);
+                    }
+                }
+            });
+            dim(ui, "One page with who, when, the counts, the trace, some of the rows, and the commands to see them.");
+        }
         Payload::Rows(sheet) => {
             super::title(ui, &format!("Export {}", count(sheet.rows, "row")));
             wrapped_row(ui, |ui| {

@@ -60,7 +60,10 @@ impl Columns {
         let mut order: Vec<usize> = self.pinned.iter().filter_map(|name| sheet.position(name)).collect();
         let pinned = order.len();
         order.extend(
-            (0..sheet.names.len())
+            sheet
+                .order
+                .iter()
+                .copied()
                 .filter(|column| !self.hidden.contains(name(column)) && !self.pinned.contains(name(column))),
         );
         let mut edges = vec![0.0];

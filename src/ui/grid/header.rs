@@ -35,8 +35,8 @@ pub fn show(
         }
         let response = list_row(ui, ("header", column), uncovered, &format!("Column {name}"), false);
         let popup = match sort.as_deref_mut() {
-            // A query's column has no profile, which leaves the click for sorting.
-            Some(sort) if sheet.snapshot.is_none() => {
+            // Without a profile, the click is left for sorting.
+            Some(sort) if !sheet.has_profiles => {
                 if response.clicked() {
                     *sort = next_sort(sort.take(), name);
                     ui.ctx().request_repaint();

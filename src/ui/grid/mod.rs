@@ -34,7 +34,6 @@ pub struct Grid {
     wanted_row: Option<u64>,
     wanted_column: Option<String>,
     typed_row: String,
-    typed_column: String,
 }
 
 /// Where a sheet lies on screen in this frame.

@@ -1,7 +1,9 @@
 //! The controls beside a grid: go to a row, find a column, export.
 
-use egui::containers::menu::{MenuButton, MenuConfig};
-use egui::{PopupCloseBehavior, ScrollArea, Ui};
+use std::ops::Range;
+use std::sync::Arc;
+
+use egui::{Popup, PopupCloseBehavior, Response, ScrollArea, Ui};
 
 use super::Grid;
 use crate::app::Command;
@@ -19,14 +21,23 @@ const LISTED: usize = 60;
 pub fn column_menu<'a>(
     ui: &mut Ui,
     label: &str,
-    search: &mut String,
+    names: impl Iterator<Item = &'a String>,
+    add: impl FnMut(&mut Ui, &'a String, &str),
+) {
+    column_popup(&ui.button(format!("{} ▾", words::printable(&words::clipped(label, 32)))), names, add);
+}
+
+/// The menu of [`column_menu`], under any button.
+pub fn column_popup<'a>(
+    button: &Response,
     names: impl Iterator<Item = &'a String>,
     mut add: impl FnMut(&mut Ui, &'a String, &str),
 ) {
-    let config = MenuConfig::new().close_behavior(PopupCloseBehavior::CloseOnClickOutside);
-    MenuButton::new(format!("{} ▾", words::printable(&words::clipped(label, 32)))).config(config).ui(ui, |ui| {
-        field(ui, search, "Find a column", "Find a column", 220.0);
+    Popup::menu(button).close_behavior(PopupCloseBehavior::CloseOnClickOutside).show(|ui| {
+        let mut search: String = ui.data(|data| data.get_temp(button.id)).unwrap_or_default();
+        field(ui, &mut search, "Find a column", "Find a column", 220.0);
         let wanted = search.trim().to_lowercase();
+        ui.data_mut(|data| data.insert_temp(button.id, search));
         let found: Vec<_> = names.filter(|name| name.to_lowercase().contains(&wanted)).collect();
         ScrollArea::vertical().max_height(320.0).show(ui, |ui| {
             for name in found.iter().take(LISTED) {
@@ -79,7 +90,7 @@ impl Grid {
         if ui.button("Export…").clicked() {
             scene.run(Command::Export);
         }
-        column_menu(ui, "Columns", &mut self.typed_column, sheet.names.iter(), |ui, name, label| {
+        column_menu(ui, "Columns", sheet.names.iter(), |ui, name, label| {
             ui.horizontal(|ui| {
                 let mut is_shown = !self.columns.hidden.contains(name);
                 ui.checkbox(&mut is_shown, "").accessible_name(format!("Show {label}"));
@@ -95,6 +106,15 @@ impl Grid {
                 }
             });
         });
+    }
+
+    pub fn reveal_column(&mut self, name: &str) {
+        self.columns.hidden.remove(name);
+        self.wanted_column = Some(name.into());
+    }
+
+    pub fn selected_rows(&self, sheet: &Arc<Sheet>) -> Option<Range<u64>> {
+        self.selection.as_ref().filter(|span| Arc::ptr_eq(&span.sheet, sheet)).map(|span| span.rows())
     }
 
     pub fn row_finder(&mut self, ui: &mut Ui) {

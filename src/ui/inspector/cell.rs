@@ -3,11 +3,13 @@
 use std::sync::Arc;
 
 use egui::Ui;
+use similar::ChangeTag;
 
+use crate::app::cell_diff::{CellDiff, FieldChange};
 use crate::app::row_history::RowHistory;
 use crate::app::session::Session;
 use crate::app::sheet::Sheet;
-use crate::app::tabs::changes::key_slot;
+use crate::app::tabs::changes::chosen_key;
 use crate::app::{Command, Selection};
 use crate::delta::Table;
 use crate::delta::analysis::commit_summary;
@@ -17,7 +19,7 @@ use crate::settings::Settings;
 use crate::ui::Scene;
 use crate::ui::theme::{Face, colors};
 use crate::ui::widgets::controls::{card, link, version_link};
-use crate::ui::widgets::ink::{Ink, dim, ink};
+use crate::ui::widgets::ink::{Ink, dim, ink, section};
 use crate::ui::widgets::json;
 use crate::ui::widgets::waiting::loaded;
 use crate::words;
@@ -38,10 +40,19 @@ pub fn show(
     let palette = colors(ui);
     let heading = ink(sheet.schema.field(column).name(), Face::Bold, palette.text);
     super::title(ui, heading.and(&format!("  row {}", words::number(row + 1)), Face::Small, palette.dim), scene);
-    loaded(ui, scene, &session.inspector.value(cursor, sheet, row, column), |ui, _, value| match &value.tree {
-        Some(tree) => json::tree(ui, tree, None, 0),
-        None => {
-            Ink::default().cell(&value.text, Face::Mono, palette).selectable(ui);
+    loaded(ui, scene, &session.inspector.value(cursor, sheet, row, column), |ui, _, value| {
+        if let Some(diff) = &value.diff {
+            inner_changes(ui, diff);
+            section(ui, "The new value");
+        }
+        match &value.tree {
+            Some(tree) => json::tree(ui, tree, None, 0),
+            None if value.diff.is_some() => {
+                Ink::default().value(value.text.value.as_deref(), Face::Mono, palette.text, palette).selectable(ui);
+            }
+            None => {
+                Ink::default().cell(&value.text, Face::Mono, palette).selectable(ui);
+            }
         }
     });
     if let Some(id) = sheet.pager.as_ref().and_then(|pager| pager.file_of(row))
@@ -49,12 +60,42 @@ pub fn show(
     {
         scene.run(Command::Inspect(Selection::File(id)));
     }
-    let key = settings.keys.get(&key_slot(cursor)).cloned().unwrap_or_default();
+    let key = chosen_key(cursor, settings).unwrap_or_default();
     if let Some(load) = session.inspector.history(cursor, sheet, row, key) {
         ui.add_space(10.0);
         ui.push_id("history", |ui| {
             loaded(ui, scene, &load, |ui, scene, history| events(ui, history, &cursor.table, settings.dialect, scene))
         });
+    }
+}
+
+fn inner_changes(ui: &mut Ui, diff: &CellDiff) {
+    let palette = colors(ui);
+    let removed = |text: Ink, old: &str| text.and(old, Face::Mono, palette.removed).struck();
+    match diff {
+        CellDiff::Json(fields) => {
+            for FieldChange { path, before, after } in fields {
+                let name = ink(&format!("{path}  "), Face::Body, palette.text);
+                let text = match (before, after) {
+                    (Some(old), Some(new)) => {
+                        removed(name, old).and(" → ", Face::Mono, palette.text).and(new, Face::Mono, palette.added)
+                    }
+                    (Some(old), None) => removed(name, old),
+                    (None, new) => {
+                        name.and(&format!("+ {}", new.as_deref().unwrap_or_default()), Face::Mono, palette.added)
+                    }
+                };
+                text.selectable(ui);
+            }
+        }
+        CellDiff::Text(parts) => {
+            let add = |text: Ink, (tag, part): &(ChangeTag, String)| match tag {
+                ChangeTag::Equal => text.and(part, Face::Mono, palette.dim),
+                ChangeTag::Delete => removed(text, part),
+                ChangeTag::Insert => text.and(part, Face::Mono, palette.added),
+            };
+            parts.iter().fold(Ink::default(), add).selectable(ui);
+        }
     }
 }
 

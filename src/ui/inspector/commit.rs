@@ -3,23 +3,30 @@
 use egui::Ui;
 use serde_json::Value;
 
+use crate::app::cursor::Cursor;
 use crate::app::session::Session;
+use crate::app::tabs::changes::ChangesTab;
+use crate::app::{Command, Operation, Tab};
 use crate::delta::analysis::commit_summary;
 use crate::delta::analysis::stream::Verdict;
 use crate::delta::model::definition::plain_text;
 use crate::delta::sql::describe::HistoryRow;
 use crate::delta::table::availability::State;
+use crate::settings::Settings;
 use crate::ui::Scene;
+use crate::ui::tabs::changes::net_sum;
 use crate::ui::theme::{Face, colors};
-use crate::ui::widgets::controls::{callout, version_link};
+use crate::ui::widgets::controls::{callout, card, guarded_button, link, version_link, wrapped_row};
 use crate::ui::widgets::facts::{fact, fact_with};
 use crate::ui::widgets::ink::{ink, section};
+use crate::ui::widgets::waiting::loaded;
 use crate::words;
 
 /// `commitInfo` is free-form, and could hold any number of entries.
 const ENTRIES: usize = 60;
+const SUMS: usize = 3;
 
-pub fn show(ui: &mut Ui, session: &Session, scene: &mut Scene) {
+pub fn show(ui: &mut Ui, session: &mut Session, settings: &Settings, scene: &mut Scene) {
     let cursor = &session.cursor;
     let palette = colors(ui);
     let table = &cursor.table;
@@ -38,11 +45,27 @@ pub fn show(ui: &mut Ui, session: &Session, scene: &mut Scene) {
         ),
         _ => {}
     }
+    if session.tab == Tab::Trace {
+        section(ui, "What it changed");
+        ui.push_id("changed", |ui| what_changed(ui, &mut session.tabs.changes, cursor, settings, scene));
+    }
+    wrapped_row(ui, |ui| {
+        let label = if cursor.pinned_base.is_some() { "Revert these…" } else { "Revert this commit…" };
+        if guarded_button(ui, label, scene.revert_refusal.as_deref()) {
+            scene.run(Command::Maintain(Operation::Revert));
+        }
+        if ui.button("Report…").clicked() {
+            scene.run(Command::Report);
+        }
+    });
     let verdict = Verdict::of(table, cursor.step);
     ink(verdict.sentence(), Face::Small, if verdict.breaks() { palette.warning } else { palette.dim }).wrap(ui);
     ui.add_space(4.0);
     if let Some(target) = commit_summary::restore_target(table, cursor.step) {
         fact_with(ui, "Goes back to", |ui| version_link(ui, table, target, "", scene));
+    }
+    if let Some(target) = commit_summary::revert_target(table, cursor.step) {
+        fact_with(ui, "Takes back", |ui| version_link(ui, table, target, "", scene));
     }
     let fields = HistoryRow::of(commit).fields();
     let is_in_heading = |name: &str| name == "version" || name == "timestamp";
@@ -67,4 +90,21 @@ pub fn show(ui: &mut Ui, session: &Session, scene: &mut Scene) {
         section(ui, "Not recorded");
         ink(&words::clipped(&absent.join(", "), 400), Face::Small, palette.dim).wrap(ui);
     }
+}
+
+fn what_changed(ui: &mut Ui, tab: &mut ChangesTab, cursor: &Cursor, settings: &Settings, scene: &mut Scene) {
+    let palette = colors(ui);
+    let load = tab.load_plain(cursor, settings);
+    card(ui, palette.line, |ui| {
+        loaded(ui, scene, &load, |ui, scene, diff| {
+            ink(&diff.changes.headline(), Face::Bold, palette.text).wrap(ui);
+            for sum in tab.findings(cursor, diff).iter().flat_map(|findings| findings.net.iter().take(SUMS)) {
+                net_sum(sum, &diff.changes, palette).and(" in all", Face::Body, palette.dim).wrap(ui);
+            }
+            if diff.changes.total() > 0 && link(ui, "See them in Changes").clicked() {
+                scene.run(Command::ShowChanges(cursor.step, String::new()));
+                scene.run(Command::CompareWith(cursor.pinned_base));
+            }
+        });
+    });
 }

@@ -23,7 +23,7 @@ use crate::settings::Settings;
 pub fn show(ui: &mut Ui, session: &mut Session, settings: &Settings, scene: &mut Scene) {
     ui.ctx().allow_widget_id_changes_in(ui.clip_rect());
     match session.selection.clone() {
-        Selection::Commit => commit::show(ui, session, scene),
+        Selection::Commit => commit::show(ui, session, settings, scene),
         Selection::File(id) => file::show(ui, session, id, scene),
         Selection::Column(name) => column::show(ui, session, &name, settings.dialect, scene),
         Selection::Cell { sheet, row, column } => cell::show(ui, session, settings, &sheet, row, column, scene),

@@ -1,23 +1,36 @@
 //! The Changes tab.
 
+use std::sync::Arc;
+
 use egui::Ui;
 
 use super::{TabContext, TabSpec};
+use crate::app::Command;
 use crate::app::cursor::Cursor;
-use crate::app::tabs::changes::{ChangesTab, RowDiff, key_slot};
+use crate::app::entry::Entry;
+use crate::app::operations::revert::Chosen;
+use crate::app::sheet::Sheet;
+use crate::app::tabs::changes::{ChangesTab, Findings, RowDiff, key_slot};
+use crate::app::task::Load;
+use crate::delta::diff::changes::{Changes, NetSum};
 use crate::delta::diff::view::Show;
 use crate::delta::model::definition::CHANGE_FEED;
 use crate::settings::Settings;
 use crate::ui::Scene;
-use crate::ui::grid::tools::{column_menu, tick};
-use crate::ui::theme::{Face, colors};
-use crate::ui::widgets::controls::{callout, chip, empty, link, on_the_left, on_the_right, padded, row, wrapped_row};
-use crate::ui::widgets::ink::ink;
+use crate::ui::grid::Grid;
+use crate::ui::grid::tools::{column_menu, sort_button, tick};
+use crate::ui::theme::{Face, Palette, colors};
+use crate::ui::widgets::controls::{
+    callout, chip, empty, entry_field, guarded_button, link, on_the_left, on_the_right, padded, row, wrapped_row,
+};
+use crate::ui::widgets::ink::{Ink, ink};
 use crate::ui::widgets::waiting::loaded;
-use crate::words;
+use crate::words::{self, count};
 
 /// The columns that changed most get a chip.
 const CHIPS: usize = 8;
+/// Of the tables that were open last, and of the differences in schema.
+const LISTED: usize = 4;
 
 pub const SPEC: TabSpec = TabSpec { show, compares: true };
 
@@ -26,119 +39,238 @@ fn show(ui: &mut Ui, TabContext { session, settings, grid, .. }: TabContext<'_>,
     let tab = &mut session.tabs.changes;
     let has_feed =
         cursor.table.commit(cursor.step).definition.as_ref().is_ok_and(|definition| definition.is_on(CHANGE_FEED));
-    if has_feed || tab.use_feed {
+    if let Some(other) = &mut tab.other {
+        padded(ui, |ui| other_table(ui, other, cursor, settings, scene));
+        if other.entered.is_empty() {
+            return empty(ui, "Which table?", "Type its path. This version is compared with its latest one.");
+        }
+    } else if has_feed || tab.use_feed {
         padded(ui, |ui| ui.checkbox(&mut tab.use_feed, "Read the change data feed, commit by commit"));
     }
     if tab.use_feed {
         let load = tab.load_feed(cursor);
         session.shown = load.current().cloned();
-        return loaded(ui, scene, &load, |ui, scene, sheet| {
-            padded(ui, |ui| {
-                row(ui, |ui| {
-                    on_the_right(ui, |ui| {
-                        grid.tools(ui, sheet, scene);
-                        on_the_left(ui, |ui| {
-                            ink(
-                                &format!("The feed has {}.", words::count(sheet.rows, "row")),
-                                Face::Headline,
-                                colors(ui).text,
-                            )
-                            .line(ui)
-                        });
-                    });
+        return loaded(ui, scene, &load, |ui, scene, sheet| feed(ui, sheet, grid, cursor, scene));
+    }
+
+    let load = tab.load(cursor, settings);
+    let sheet = load.latest().map(|diff| tab.sheet(cursor, diff));
+    let current = sheet.as_ref().and_then(Load::current).filter(|_| load.busy.is_none());
+    session.shown = current.cloned();
+    padded(ui, |ui| {
+        heading(ui, &load, current, &tab.filter, grid, scene);
+        row(ui, |ui| {
+            on_the_right(ui, |ui| {
+                ui.push_id("tools", |ui| sheet.iter().find_map(Load::latest).map(|sheet| grid.tools(ui, sheet, scene)));
+                on_the_left(ui, |ui| {
+                    sort_button(ui, &mut tab.sort);
+                    let hint = "Filter by the old or the new row, such as amount > 100";
+                    entry_field(ui, &mut tab.filter, "Filter the changes", hint, ui.available_width());
                 });
             });
-            grid.show(ui, sheet, &cursor.jobs, None, scene);
         });
-    }
-    let load = tab.load(cursor, settings);
+    });
     loaded(ui, scene, &load, |ui, scene, diff| {
-        let sheet = tab.sheet(diff);
-        session.shown = load.current().map(|_| sheet.clone());
         padded(ui, |ui| {
-            ink(&diff.headline(), Face::Headline, colors(ui).text).line(ui);
-            if sheet.rows > 0 {
-                row(ui, |ui| {
-                    on_the_right(ui, |ui| {
-                        grid.tools(ui, &sheet, scene);
-                        on_the_left(ui, |ui| key_choice(ui, diff, cursor, settings));
-                    });
-                });
-                chips(ui, diff, tab);
+            if diff.all.total() > 0 {
+                chips(ui, diff, tab, grid, cursor, settings);
             }
-            if let Some(note) = &diff.changes.ambiguity_note() {
-                callout(ui, colors(ui).warning, note);
-            }
+            remarks(ui, diff, tab.findings(cursor, diff).as_deref());
         });
-        match sheet.rows {
-            0 => empty(
+        match (diff.changes.total(), &sheet) {
+            (0, _) if diff.all.total() > 0 => empty(ui, "No change passes the filter.", "Change it, or empty it."),
+            (0, _) if diff.other.is_some() => {
+                empty(ui, "Both tables hold the same rows.", "That is, in the columns that both have.")
+            }
+            (0, _) | (_, None) => empty(
                 ui,
                 "Both versions hold the same rows.",
                 "Step with ← and →, or Shift-click a version to compare with it.",
             ),
-            _ => grid.show(ui, &sheet, &cursor.jobs, None, scene),
+            (_, Some(sheet)) => loaded(ui, scene, sheet, |ui, scene, sheet| {
+                grid.show(ui, sheet, &cursor.jobs, Some(&mut tab.sort), scene)
+            }),
         }
     });
 }
 
-fn key_choice(ui: &mut Ui, diff: &RowDiff, cursor: &Cursor, settings: &mut Settings) {
-    let mut key = diff.changes.key_names();
-    let id = ui.make_persistent_id("key search");
-    let mut search: String = ui.data(|data| data.get_temp(id)).unwrap_or_default();
-    let label = if key.is_empty() { "whole rows".into() } else { key.join(", ") };
-    if ui.available_width() > 220.0 {
-        ink("Matched on", Face::Body, colors(ui).dim).word(ui);
-    }
-    column_menu(
-        ui,
-        &label,
-        &mut search,
-        diff.changes.schema.fields().iter().map(|field| field.name()),
-        |ui, name, label| {
-            if tick(ui, &mut key, name, label) {
-                settings.keys.insert(key_slot(cursor), key.clone());
+fn feed(ui: &mut Ui, sheet: &Arc<Sheet>, grid: &mut Grid, cursor: &Cursor, scene: &mut Scene) {
+    padded(ui, |ui| {
+        row(ui, |ui| {
+            on_the_right(ui, |ui| {
+                grid.tools(ui, sheet, scene);
+                let headline = format!("The feed has {}.", count(sheet.rows, "row"));
+                on_the_left(ui, |ui| ink(&headline, Face::Headline, colors(ui).text).line(ui));
+            });
+        });
+    });
+    grid.show(ui, sheet, &cursor.jobs, None, scene);
+}
+
+fn other_table(ui: &mut Ui, other: &mut Entry, cursor: &Cursor, settings: &Settings, scene: &mut Scene) {
+    row(ui, |ui| {
+        ink("Compare with", Face::Body, colors(ui).dim).word(ui);
+        on_the_right(ui, |ui| {
+            if ui.button("Back to versions").clicked() {
+                scene.run(Command::CompareWith(None));
             }
-        },
-    );
-    ui.data_mut(|data| data.insert_temp(id, search));
-    if !settings.keys.contains_key(&key_slot(cursor)) {
-        ink(diff.reason, Face::Body, colors(ui).dim).line(ui);
-    } else if link(ui, "Suggest a key").clicked() {
-        settings.keys.remove(&key_slot(cursor));
+            let path = entry_field(ui, other, "The other table", "The path of another table", ui.available_width());
+            if other.times == 0 && ui.memory(|memory| memory.focused().is_none()) {
+                path.request_focus();
+            }
+        });
+    });
+    if other.entered.is_empty() {
+        wrapped_row(ui, |ui| {
+            for path in settings.recent.iter().filter(|path| **path != key_slot(cursor)).take(LISTED) {
+                if link(ui, path).clicked() {
+                    other.set(path);
+                }
+            }
+        });
     }
 }
 
-fn chips(ui: &mut Ui, diff: &RowDiff, tab: &mut ChangesTab) {
-    let kinds = [(Show::Updated, "~ updated"), (Show::Inserted, "+ inserted"), (Show::Deleted, "− deleted")];
-    let kinds = kinds.into_iter().zip(diff.counts()).map(|((show, name), rows)| (show, name, rows));
-    let changed = diff.changes.changed.iter().enumerate().filter(|(_, rows)| !rows.is_empty());
-    let mut columns: Vec<_> = changed
-        .map(|(at, rows)| (Show::Column(at), diff.changes.schema.field(at).name().as_str(), rows.len()))
-        .collect();
-    columns.sort_by_key(|&(_, _, rows)| std::cmp::Reverse(rows));
+/// The answer in a sentence, and the button that takes it back. `sheet` is there once it is up to date.
+fn heading(
+    ui: &mut Ui,
+    load: &Load<RowDiff>,
+    sheet: Option<&Arc<Sheet>>,
+    filter: &Entry,
+    grid: &Grid,
+    scene: &mut Scene,
+) {
+    let text = match &load.answer {
+        None => "Comparing the rows…".into(),
+        Some(Err(_)) => "The changes cannot be shown.".into(),
+        Some(Ok(diff)) => headline(diff),
+    };
+    row(ui, |ui| {
+        on_the_right(ui, |ui| {
+            ui.push_id("revert", |ui| {
+                let Some(diff) = load.latest().filter(|diff| diff.other.is_none() && diff.changes.total() > 0) else {
+                    return;
+                };
+                let all = if filter.entered.is_empty() { "Revert all…" } else { "Revert what passes…" };
+                let mut buttons = vec![(all.to_owned(), Chosen::Where(filter.entered.clone()))];
+                if let Some((sheet, rows)) = sheet.and_then(|sheet| Some((sheet.clone(), grid.selected_rows(sheet)?))) {
+                    let label = format!("Revert {} selected…", words::number(rows.end - rows.start));
+                    buttons.push((label, Chosen::Rows { diff: diff.clone(), sheet, rows }));
+                }
+                for (label, chosen) in buttons {
+                    if guarded_button(ui, &label, scene.revert_refusal.as_deref()) {
+                        scene.run(Command::Revert(chosen));
+                    }
+                }
+            });
+            on_the_left(ui, |ui| ink(&text, Face::Headline, colors(ui).text).line(ui));
+        });
+    });
+}
+
+fn headline(diff: &RowDiff) -> String {
+    let [different, extra, lacking] = diff.changes.counts().map(words::number);
+    match &diff.other {
+        _ if !Arc::ptr_eq(&diff.changes, &diff.all) => {
+            format!(
+                "The filter matches {} of {}.",
+                words::number(diff.changes.total()),
+                count(diff.all.total(), "change")
+            )
+        }
+        Some(other) if diff.all.total() == 0 => format!("{} has the same rows.", other.name),
+        Some(other) => format!("Rows in {}: {different} different, {extra} extra, {lacking} missing.", other.name),
+        None => diff.changes.headline(),
+    }
+}
+
+/// `amount +4,612.40`
+pub fn net_sum(sum: &NetSum, changes: &Changes, palette: &Palette) -> Ink {
+    let name = format!("{} ", words::clipped(changes.column_name(sum.column), 24));
+    ink(&name, Face::Body, palette.dim).and(&sum.change.signed(), Face::Body, palette.warning)
+}
+
+fn remarks(ui: &mut Ui, diff: &RowDiff, findings: Option<&Findings>) {
+    let palette = colors(ui);
+    if diff.changes.total() > 0 && diff.changes.schema.fields().iter().any(|field| field.data_type().is_numeric()) {
+        // The line is there before its figures, so that the grid does not jump.
+        let mut line = ink("Net change", Face::Body, palette.text);
+        for sum in findings.iter().flat_map(|findings| &findings.net) {
+            line = line.and("     ", Face::Body, palette.dim).followed_by(net_sum(sum, &diff.changes, palette));
+        }
+        let is_none = findings.is_some_and(|findings| findings.net.is_empty());
+        line.and(if is_none { "     none" } else { "" }, Face::Body, palette.dim).line(ui);
+    }
+    if let Some(other) = diff.other.as_ref().filter(|other| !other.schema_changes.is_empty()) {
+        let more = other.schema_changes.len().saturating_sub(LISTED);
+        let more = (more > 0).then(|| format!("And {more} more, which deltaglass compare lists."));
+        callout(
+            ui,
+            palette.link,
+            &Vec::from_iter(other.schema_changes.iter().take(LISTED).cloned().chain(more)).join(" "),
+        );
+    }
+    if let Some(note) = &diff.all.ambiguity_note() {
+        callout(ui, palette.warning, note);
+    }
+    if let Some(Findings { repeated_keys: rows @ 1.., .. }) = findings {
+        let key = words::list(diff.all.key_names());
+        let text =
+            format!("The table already had the {key} of {}, so it now has duplicates.", count(*rows, "inserted row"));
+        callout(ui, palette.warning, &text);
+    }
+}
+
+fn key_choice(ui: &mut Ui, diff: &RowDiff, cursor: &Cursor, settings: &mut Settings) {
+    let mut key = diff.all.key_names();
+    let label = if key.is_empty() { "whole rows".into() } else { key.join(", ") };
+    ink("Matched on", Face::Body, colors(ui).dim).word(ui);
+    column_menu(ui, &label, diff.all.schema.fields().iter().map(|field| field.name()), |ui, name, label| {
+        if tick(ui, &mut key, name, label) {
+            settings.keys.insert(key_slot(cursor), key.clone());
+        }
+    });
+    if !settings.keys.contains_key(&key_slot(cursor)) {
+        ink(diff.reason, Face::Body, colors(ui).dim).word(ui);
+    } else if link(ui, "Suggest a key").clicked() {
+        settings.keys.remove(&key_slot(cursor));
+    }
+    ui.add_space(8.0);
+}
+
+fn chips(ui: &mut Ui, diff: &RowDiff, tab: &mut ChangesTab, grid: &mut Grid, cursor: &Cursor, settings: &mut Settings) {
+    let changes = &diff.changes;
+    let names = if diff.other.is_some() {
+        ["~ different", "+ extra", "− missing"]
+    } else {
+        ["~ updated", "+ inserted", "− deleted"]
+    };
+    let kinds = itertools::izip!([Show::Updated, Show::Inserted, Show::Deleted], names, changes.counts());
+    let column = |at: usize| (Show::Column(at), changes.column_name(at).as_str(), changes.changed[at].len());
+    let columns: Vec<_> = changes.changed_columns().into_iter().map(column).collect();
+    let mut choose = |show: Show, current: &mut Show| {
+        *current = if *current == show { Show::All } else { show };
+        if let Show::Column(column) = *current {
+            grid.reveal_column(changes.column_name(column));
+        }
+    };
     wrapped_row(ui, |ui| {
+        key_choice(ui, diff, cursor, settings);
         for (show, name, rows) in kinds.filter(|(_, _, rows)| *rows > 0).chain(columns.iter().copied().take(CHIPS)) {
             if chip(ui, &format!("{} {}", words::clipped(name, 24), words::number(rows)), tab.show == show).clicked() {
-                tab.show = if tab.show == show { Show::All } else { show };
+                choose(show, &mut tab.show);
             }
         }
-        if columns.len() > CHIPS {
-            egui::Popup::menu(&chip(ui, &format!("{} more ▾", columns.len() - CHIPS), false)).show(|ui| {
-                egui::ScrollArea::vertical().max_height(320.0).show_rows(
-                    ui,
-                    18.0,
-                    columns.len() - CHIPS,
-                    |ui, visible| {
-                        for &(show, name, rows) in &columns[CHIPS..][visible] {
-                            ui.selectable_value(
-                                &mut tab.show,
-                                show,
-                                format!("{} {}", words::printable(name), words::number(rows)),
-                            );
-                        }
-                    },
-                );
+        let Some(others) = columns.get(CHIPS..).filter(|others| !others.is_empty()) else { return };
+        egui::Popup::menu(&chip(ui, &format!("{} more ▾", others.len()), false)).show(|ui| {
+            egui::ScrollArea::vertical().max_height(320.0).show_rows(ui, 18.0, others.len(), |ui, visible| {
+                for &(show, name, rows) in &others[visible] {
+                    let label = format!("{} {}", words::printable(name), words::number(rows));
+                    if ui.selectable_label(tab.show == show, label).clicked() {
+                        choose(show, &mut tab.show);
+                    }
+                }
             });
-        }
+        });
     });
 }

@@ -56,7 +56,8 @@ fn show(ui: &mut Ui, TabContext { session, settings, .. }: TabContext<'_>, scene
     let load = session.tabs.files.load(&session.cursor);
     let rewrites = |view: &FileView| view.totals(FileChange::Removed).files + view.totals(FileChange::Vector).files > 0;
     let is_cheap = load.current().is_some_and(|view| rewrites(view) && view.changed_bytes() <= EAGER_BYTES);
-    let rows = if is_cheap { session.tabs.changes.load(&session.cursor, settings).current().cloned() } else { None };
+    let rows =
+        if is_cheap { session.tabs.changes.load_plain(&session.cursor, settings).current().cloned() } else { None };
     let chosen = if let Selection::File(id) = session.selection { Some(id) } else { None };
     padded(ui, |ui| {
         loaded(ui, scene, &load, |ui, scene, view| {
@@ -100,8 +101,11 @@ fn sentence(view: &FileView, rows: Option<&RowDiff>) -> String {
         totals.rows().map(|rows| format!(" with {}", count(rows, "row"))).unwrap_or_default()
     };
     let purpose = rows.map_or(String::new(), |rows| {
-        let parts =
-            ["change", "add", "delete"].into_iter().zip(rows.counts()).filter(|(_, rows)| *rows > 0).enumerate();
+        let parts = ["change", "add", "delete"]
+            .into_iter()
+            .zip(rows.changes.counts())
+            .filter(|(_, rows)| *rows > 0)
+            .enumerate();
         let parts: Vec<String> = parts
             .map(|(at, (verb, rows))| {
                 format!("{verb} {}", if at == 0 { count(rows, "row") } else { words::number(rows) })

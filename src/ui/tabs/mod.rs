@@ -1,6 +1,6 @@
 //! The tab strip, and the view under it.
 
-mod changes;
+pub mod changes;
 pub mod files;
 pub mod log;
 mod log_segment;
@@ -9,6 +9,7 @@ mod sql;
 pub mod storage;
 mod table;
 mod tiles;
+mod trace;
 
 use std::path::PathBuf;
 use strum::VariantArray;
@@ -51,6 +52,7 @@ fn spec(tab: Tab) -> TabSpec {
         Tab::Table => table::SPEC,
         Tab::Storage => storage::SPEC,
         Tab::Sql => sql::SPEC,
+        Tab::Trace => trace::SPEC,
     }
 }
 
@@ -80,7 +82,7 @@ fn strip(ui: &mut Ui, session: &Session, scene: &mut Scene) {
     let (_, band) = ui.allocate_space(vec2(ui.available_width(), 40.0));
     let palette = colors(ui);
     ui.painter().hline(band.x_range(), band.bottom(), Stroke::new(1.0, palette.line));
-    let gap = if band.width() < 620.0 { 11.0 } else { 22.0 };
+    let gap = if band.width() < 680.0 { 11.0 } else { 22.0 };
     let ui = &mut ui.new_child(UiBuilder::new().id_salt("strip").max_rect(band.shrink2(vec2(20.0 - gap / 2.0, 0.0))));
     on_the_left(ui, |ui| {
         ui.spacing_mut().item_spacing.x = 0.0;
@@ -118,7 +120,9 @@ fn comparison(ui: &mut Ui, session: &Session, scene: &mut Scene) {
     ui.add_space(8.0);
     let previous = if ui.available_width() > 90.0 { "previous ▾" } else { "vs ▾" };
     let label = cursor.pinned_base.map_or(previous.into(), |step| format!("v{} ▾", table.version(step)));
-    egui::Popup::menu(&chip(ui, &label, cursor.pinned_base.is_some())).show(|ui| {
+    let has_other = session.tab == Tab::Changes && session.tabs.changes.other.is_some();
+    let label = if has_other { "a table ▾" } else { &label };
+    egui::Popup::menu(&chip(ui, label, has_other || cursor.pinned_base.is_some())).show(|ui| {
         ui.spacing_mut().button_padding = vec2(8.0, 3.0);
         let oldest = crate::app::tabs::storage::reach(cursor);
         for (label, base) in
@@ -127,6 +131,9 @@ fn comparison(ui: &mut Ui, session: &Session, scene: &mut Scene) {
             if ui.button(label).clicked() {
                 scene.run(Command::CompareWith(base));
             }
+        }
+        if ui.button("Another table…").clicked() {
+            scene.run(Command::CompareWithTable);
         }
         ink("Or Shift-click any version.", Face::Small, colors(ui).dim).word(ui);
     });

@@ -11,8 +11,9 @@ use crate::app::session::Session;
 use crate::delta::log::Step;
 use crate::delta::model::time;
 use crate::delta::table::availability::State;
+use crate::delta::trace::curve::Curve;
 use crate::ui::theme::{Face, Palette, colors, tint};
-use crate::ui::widgets::charts::{diamond, hatch};
+use crate::ui::widgets::charts::{diamond, hatch, staircase};
 use crate::ui::widgets::ink::ink;
 use crate::words;
 
@@ -57,7 +58,10 @@ pub fn all(
     canvas.comparison(session);
     canvas.bars();
     canvas.unreadable(session, options);
-    canvas.live_rows();
+    match &session.tabs.trace.curve {
+        Some(curve) => canvas.measure(curve),
+        None => canvas.live_rows(),
+    }
     canvas.marks(options.marks_breaks);
     canvas.restores(session);
     let cursor = canvas.cursor(session);
@@ -152,12 +156,28 @@ impl Canvas<'_> {
             let points = run.filter_map(|bucket| Some(pos2(bucket.x, y(bucket.bar.rows?)))).collect();
             self.painter.line(points, Stroke::new(1.0, self.palette.dim));
         }
-        let legend = Rect::from_x_y_ranges(self.axis.pixels.min..=self.axis.pixels.max - 56.0, self.legend);
-        ink(&format!("— live rows, up to {}", words::compact(most)), Face::Tiny, self.palette.dim).paint(
-            &self.painter,
-            legend,
-            Align::Max,
-        );
+        self.legend(&format!("— live rows, up to {}", words::compact(most)), self.palette.dim);
+    }
+
+    /// The line of the trace that moved most.
+    fn measure(&self, curve: &Curve) {
+        let Some((line, [least, most])) = curve.lines.first().and_then(|line| Some((line, line.heights?))) else {
+            return;
+        };
+        let room = Rangef::new(self.ground - 8.0, self.plot.min + 3.0);
+        let y =
+            |height: f64| egui::lerp(room, if most > least { ((height - least) / (most - least)) as f32 } else { 0.5 });
+        let points = curve.points(line).map(|(step, height)| pos2(self.axis.x_of(step), y(height)));
+        self.painter.line(staircase(points), Stroke::new(1.5, self.palette.warning));
+        let measure = words::clipped(&curve.question.measure, 32);
+        let name =
+            if line.label.is_empty() { format!("— {measure}") } else { format!("— {measure} for {}", line.label) };
+        self.legend(&name, self.palette.warning);
+    }
+
+    fn legend(&self, text: &str, color: Color32) {
+        let place = Rect::from_x_y_ranges(self.axis.pixels.min..=self.axis.pixels.max - 56.0, self.legend);
+        ink(text, Face::Tiny, color).paint(&self.painter, place, Align::Max);
     }
 
     fn marks(&self, marks_breaks: bool) {

@@ -1,6 +1,7 @@
 //! Small pictures of numbers.
 
 use egui::{Align, Color32, Painter, Pos2, Rect, Sense, Shape, Stroke, Ui, pos2, vec2};
+use itertools::Itertools;
 
 use super::ink::ink;
 use crate::delta::analysis::inventory::{Class, Shares};
@@ -64,6 +65,19 @@ pub fn histogram(ui: &mut Ui, counts: &[u64], color: Color32, ends: [&str; 2], d
     {
         response.on_hover_text_at_pointer(describe(at));
     }
+}
+
+/// A line that keeps each value until the next point. Of the points in one pixel, the extremes and the last stay.
+pub fn staircase(points: impl Iterator<Item = Pos2>) -> Vec<Pos2> {
+    let mut corners: Vec<Pos2> = Vec::new();
+    for (x, points) in &points.chunk_by(|point| point.x.round()) {
+        let heights = points.map(|point| point.y).collect_vec();
+        let (top, bottom) = heights.iter().copied().minmax().into_option().unwrap_or_default();
+        let before = corners.last().map(|corner| corner.y);
+        corners
+            .extend(before.into_iter().chain([top, bottom]).chain(heights.last().copied()).dedup().map(|y| pos2(x, y)));
+    }
+    corners
 }
 
 pub fn diamond(centre: Pos2, radius: f32, color: Color32) -> Shape {

@@ -3,6 +3,7 @@
 use egui::{Align, Button, Color32, Frame, Key, Layout, Margin, Response, RichText, Stroke, TextEdit, Ui, vec2};
 
 use super::ink::{Ink, dim, headline, ink};
+use crate::app::entry::Entry;
 use crate::app::{App, Command};
 use crate::delta::Table;
 use crate::delta::log::Step;
@@ -42,14 +43,15 @@ pub fn filled_button<'a>(ui: &Ui, label: &str, color: Color32) -> Button<'a> {
 
 /// Disabled, with the reason on hover, where the command cannot run.
 pub fn command_button(ui: &mut Ui, label: &str, command: Command, app: &App, scene: &mut Scene) {
-    let disabled_reason = app.disabled_reason(&command);
-    if ui
-        .add_enabled(disabled_reason.is_none(), Button::new(label))
-        .on_disabled_hover_text(disabled_reason.unwrap_or_default())
-        .clicked()
-    {
+    if guarded_button(ui, label, app.disabled_reason(&command).as_deref()) {
         scene.run(command);
     }
+}
+
+/// Whether it was clicked. With a reason, it is disabled and gives that on hover.
+pub fn guarded_button(ui: &mut Ui, label: &str, disabled_reason: Option<&str>) -> bool {
+    let button = ui.add_enabled(disabled_reason.is_none(), Button::new(label));
+    button.on_disabled_hover_text(disabled_reason.unwrap_or_default()).clicked()
 }
 
 /// A small round button that shows whether it is chosen.
@@ -79,6 +81,16 @@ pub fn pill(ui: &mut Ui, text: Ink) -> Response {
 pub fn field(ui: &mut Ui, text: &mut String, name: &str, hint: &str, width: f32) -> Response {
     let edit = TextEdit::singleline(text).id_salt(name).hint_text(hint.to_owned()).margin(Margin::symmetric(9, 5));
     ui.add(edit.desired_width(width)).accessible_name(name)
+}
+
+/// A [`field`] whose text counts once it is entered, or emptied.
+pub fn entry_field(ui: &mut Ui, entry: &mut Entry, name: &str, hint: &str, width: f32) -> Response {
+    let response = field(ui, &mut entry.typed, name, hint, width);
+    if entered(&response) || entry.typed.is_empty() && !entry.entered.is_empty() {
+        entry.enter();
+        ui.ctx().request_repaint();
+    }
+    response
 }
 
 /// Whether Enter was pressed in a field.

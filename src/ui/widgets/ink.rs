@@ -50,6 +50,13 @@ impl Ink {
         self
     }
 
+    pub fn followed_by(mut self, other: Self) -> Self {
+        for section in other.0.sections {
+            self.0.append(&other.0.text[section.byte_range.start.0..section.byte_range.end.0], 0.0, section.format);
+        }
+        self
+    }
+
     /// Changes the last part.
     fn restyle(mut self, change: impl FnOnce(&mut TextFormat)) -> Self {
         if let Some(section) = self.0.sections.last_mut() {

@@ -26,7 +26,7 @@ impl Driver {
 
     pub fn launch(home: tempfile::TempDir, table: Option<&Path>, read_only: bool) -> Self {
         let open = table.map(|table| table.to_str().unwrap().into());
-        let launch = Launch { home: Home(home.path().into()), open, at: Default::default(), read_only };
+        let launch = Launch { home: Home(home.path().into()), open, at: Default::default(), read_only, is_demo: false };
         let settings = Settings::read_or_set_aside(&launch.home.settings());
         let builder = Harness::builder().with_size([1440.0, 900.0]).with_step_dt(0.2);
         let mut driver =

@@ -1,5 +1,6 @@
 pub mod driver;
 mod fixture;
+pub mod history;
 mod program;
 
 use std::collections::BTreeMap;
@@ -10,6 +11,8 @@ use deltaglass::delta::rows::RowSource;
 use deltaglass::delta::rows::export::delimited;
 use deltaglass::delta::rows::pager::Pager;
 use deltaglass::delta::{Progress, Result, Snapshot, block_on};
+use deltalake::datafusion::physical_plan::collect;
+use deltalake::datafusion::prelude::SessionContext;
 pub use fixture::*;
 use futures::TryStreamExt;
 pub use program::*;
@@ -63,6 +66,13 @@ pub fn peer_rows(snapshot: &Snapshot) -> Vec<String> {
     let batches: Vec<_> = block_on(async { table.scan_table().await.unwrap().1.try_collect().await.unwrap() });
     let schema = snapshot.definition.schema().unwrap();
     sorted_lines(&batches, &Vec::from_iter(schema.columns.iter().map(|column| column.name.as_str())))
+}
+
+/// The change data feed of some versions, as the `deltalake` crate reads it.
+pub fn peer_feed(root: &Path, first: u64, last: u64) -> Vec<RecordBatch> {
+    let session = SessionContext::new();
+    let feed = peer(root, last).scan_cdf().with_starting_version(first);
+    block_on(async { collect(feed.build(&session.state(), None).await.unwrap(), session.task_ctx()).await.unwrap() })
 }
 
 /// Every file under a folder, with its bytes.

@@ -122,7 +122,7 @@ impl SqlTab {
     /// `folder` holds the other tables that a query can name.
     pub fn load(&mut self, cursor: &Cursor, folder: Option<PathBuf>, settings: &Settings) -> Option<Load<Answer>> {
         let dialect = settings.dialect;
-        let scope = Scope { open: Some((cursor.table.clone(), cursor.step)), folder, dialect };
+        let scope = Scope { open: Some((cursor.table.clone(), cursor.step)), folder, dialect, names: None };
         let version = cursor.version();
         let question = (self.submitted.clone()?, dialect);
         Some(self.task.get_dated(cursor, question, move |(submission, _), progress| {

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use parquet::basic::Type;
 use rayon::prelude::*;
 
 use super::key::{self, Key};
@@ -11,7 +10,7 @@ use super::plan::{Input, rows_of};
 use super::{Group, Optimize};
 use crate::delta::log::{FileId, stats};
 use crate::delta::maintain::zorder::{Curve, Ranges};
-use crate::delta::model::schema::{Kind, Schema};
+use crate::delta::model::schema::Schema;
 use crate::delta::rows::file::{Access, FileReader};
 use crate::delta::rows::ranges::RowRanges;
 use crate::delta::{Progress, Result};
@@ -54,7 +53,7 @@ impl Optimize {
     fn inspect(&self, id: FileId, schema: &Arc<Schema>, progress: &Progress) -> Result<Option<Input>> {
         let reader = self.open(id, schema)?;
         progress.advance(1)?;
-        if has_legacy_calendar(&reader) {
+        if reader.has_legacy_calendar() {
             return Ok(None);
         }
         let rows = reader.rows.saturating_sub(reader.file.deleted_rows());
@@ -105,13 +104,4 @@ impl Optimize {
         };
         self.zorder.iter().enumerate().map(of_column).collect()
     }
-}
-
-/// Whether old dates in the file are shifted when read. Spark may go by its session's zone for that, which is unknown.
-fn has_legacy_calendar(reader: &FileReader) -> bool {
-    let has_int96 = reader.footer.parquet_schema().columns().iter().any(|leaf| leaf.physical_type() == Type::INT96);
-    let is_time = |kind: &Kind| matches!(kind, Kind::Simple(data_type) if data_type.is_temporal());
-    let has_times =
-        reader.logical_schema.columns.iter().any(|column| !column.is_partition && column.kind.has(&is_time));
-    has_times && (reader.calendar.is_legacy || (reader.calendar.is_legacy_int96 && has_int96))
 }

@@ -11,9 +11,9 @@ use crate::delta::log::raw::{self, RawAdd};
 use crate::delta::maintain::Outcome;
 use crate::delta::rows::{RowSource, spool};
 use crate::delta::write::actions::{Action, Add, Remove};
-use crate::delta::write::writer::{Origin, Writer, Written};
+use crate::delta::write::writer::{Origin, Writer, Written, folder_for};
 use crate::delta::write::{CommitInfo, Transaction};
-use crate::delta::{Error, Progress, Result, Snapshot, store};
+use crate::delta::{Error, Progress, Result};
 use crate::words::{self, count};
 
 /// Bounds memory on a machine with many cores. Each file's columns are encoded in parallel anyway.
@@ -114,14 +114,4 @@ fn rewrite(
         return Err(Error::internal(format!("optimize expected {expected} and wrote {rows}, so nothing was changed")));
     }
     Ok(written)
-}
-
-/// Beside an input file, if that is plainly inside the table. A file's place says nothing to readers.
-fn folder_for(snapshot: &Snapshot, input: FileId) -> Result<String> {
-    let store = &snapshot.table.store;
-    let folder = store::folder_of(&snapshot.file(input).path);
-    let is_plain =
-        std::path::Path::new(folder).components().all(|part| matches!(part, std::path::Component::Normal(_)));
-    let is_inside = is_plain && store.resolve(folder)? == store.resolve("")?.map(|root| root.join(folder));
-    Ok(if is_inside { folder.to_owned() } else { String::new() })
 }

@@ -3,12 +3,12 @@
 use rayon::prelude::*;
 use serde_json::Value;
 
-use super::definition::assigns_row_ids;
 use crate::delta::log::{FileId, raw};
 use crate::delta::maintain::FEW_FILES;
 use crate::delta::rows::file::{Access, FileReader};
 use crate::delta::table::availability::require_on_disk;
 use crate::delta::write::actions::{Action, Add};
+use crate::delta::write::row_ids::assigns_row_ids;
 use crate::delta::{Error, Progress, Result, Snapshot, error};
 
 fn refusal(cause: Error) -> Error {

@@ -3,18 +3,16 @@
 use serde_json::{Value, json};
 
 use crate::delta::diff::definition::{column_changes, property_changes};
-use crate::delta::model::definition::{Definition, IN_COMMIT_TIMESTAMPS, Metadata};
+use crate::delta::model::definition::{CLUSTERING, Definition, IN_COMMIT_TIMESTAMPS, Metadata};
 use crate::delta::model::protocol::Protocol;
 use crate::delta::model::schema::{Column, same_name};
 use crate::delta::write::actions::Action;
+use crate::delta::write::row_ids::{ROW_TRACKING, ROW_TRACKING_SUSPENDED, assigns_row_ids};
 use crate::delta::{Result, Snapshot};
 use crate::words;
 
-const CLUSTERING: &str = "delta.clustering";
 const MAX_COLUMN_ID: &str = "delta.columnMapping.maxColumnId";
 const HIGH_WATER_MARK: &str = "delta.identity.highWaterMark";
-const ROW_TRACKING: &str = "rowTracking";
-const ROW_TRACKING_SUSPENDED: &str = "delta.rowTrackingSuspended";
 
 /// What a restore commits besides files.
 #[derive(Default)]
@@ -66,11 +64,6 @@ impl Redefinition {
             self.actions.push(Action::Domain { name: CLUSTERING, configuration: configuration.into() });
         }
     }
-}
-
-/// Whether every new file must have row ids.
-pub fn assigns_row_ids(definition: &Definition) -> bool {
-    definition.protocol.has(ROW_TRACKING) && !definition.is_on(ROW_TRACKING_SUSPENDED)
 }
 
 /// Row tracking that was dropped stays dropped: the ids of the live files and their counter are gone.

@@ -1,13 +1,15 @@
 //! Makes a new version that holds what an earlier one held.
 
-mod checks;
+pub(super) mod checks;
 mod definition;
 
 use std::sync::Arc;
 
 use serde_json::json;
 
-use super::{FEW_BYTES, FEW_FILES, Outcome, Plan, Summary, has_manifest, manifest_warning, spark_name};
+use super::{
+    FEW_BYTES, FEW_FILES, Outcome, Plan, Summary, has_manifest, manifest_warning, spark_name, stream_position_note,
+};
 use crate::delta::diff::files::FileDiff;
 use crate::delta::diff::row_diff::NetChange;
 use crate::delta::log::{FileId, Totals, raw};
@@ -200,6 +202,7 @@ impl Plan for Restore {
             ),
             next - 1
         ));
+        notes.extend(stream_position_note(&self.latest.table, self.target.step.next(), self.latest.step));
         if !self.is_examined {
             notes.push("These figures are the log's. Each file is checked before anything is committed.".into());
         }

@@ -10,6 +10,7 @@ pub enum Effect {
     /// Writes the same rows into other files.
     Rearranges,
     RemovesRows,
+    /// Whoever does so checks the table's rules, records the change data, and keeps row ids.
     WritesRows,
     /// Makes files of an earlier version live again, with that version's metadata.
     RestoresFiles,
@@ -17,7 +18,7 @@ pub enum Effect {
 }
 
 const EVERYTHING: &[Effect] = &[DeletesFiles, Rearranges, RemovesRows, WritesRows, RestoresFiles, SetsProperties];
-const NO_NEW_ROWS: &[Effect] = &[DeletesFiles, Rearranges, RemovesRows, RestoresFiles, SetsProperties];
+const NO_REARRANGING: &[Effect] = &[DeletesFiles, RemovesRows, WritesRows, RestoresFiles, SetsProperties];
 const NO_NEW_FILES: &[Effect] = &[DeletesFiles, RemovesRows, RestoresFiles, SetsProperties];
 const NO_FILE_ACTIONS: &[Effect] = &[DeletesFiles, SetsProperties];
 
@@ -57,25 +58,20 @@ impl Feature {
     }
 }
 
-const CHECKED: &str = "needs every new row checked or completed";
 const ICEBERG: &str = "needs Iceberg metadata kept in step";
 const COORDINATED: &str = "lets only its commit coordinator commit";
 
 pub(super) const FEATURES: &[Feature] = &[
     feature("appendOnly", "The table can forbid updates and deletes.").since(2).allows_everything(),
-    feature("invariants", "Columns can carry conditions, such as NOT NULL.").since(2).allows(NO_NEW_ROWS, CHECKED),
-    feature("checkConstraints", "Every new row must pass the table's CHECK constraints.")
-        .since(3)
-        .allows(NO_NEW_ROWS, CHECKED),
-    feature("changeDataFeed", "Writers can record changed rows in _change_data.")
-        .since(4)
-        .allows(NO_NEW_ROWS, "needs changed rows recorded"),
-    feature("generatedColumns", "Some columns are computed from others.").since(4).allows(NO_NEW_ROWS, CHECKED),
+    feature("invariants", "Columns can carry conditions, such as NOT NULL.").since(2).allows_everything(),
+    feature("checkConstraints", "Every new row must pass the table's CHECK constraints.").since(3).allows_everything(),
+    feature("changeDataFeed", "Writers can record changed rows in _change_data.").since(4).allows_everything(),
+    feature("generatedColumns", "Some columns are computed from others.").since(4).allows_everything(),
     feature("columnMapping", "Columns are stored under fixed names, so renaming rewrites nothing.")
         .read()
         .allows_everything(),
-    feature("identityColumns", "Some columns are numbered automatically.").since(6).allows(NO_NEW_ROWS, CHECKED),
-    feature("allowColumnDefaults", "Columns can have default values.").allows(NO_NEW_ROWS, CHECKED),
+    feature("identityColumns", "Some columns are numbered automatically.").since(6).allows_everything(),
+    feature("allowColumnDefaults", "Columns can have default values.").allows_everything(),
     feature("deletionVectors", "Rows can be marked deleted without rewriting their file.").read().allows_everything(),
     feature("timestampNtz", "Timestamps can have no time zone.").read().allows_everything(),
     feature("typeWidening", "A column's type can grow without rewriting files.").read().allows_everything(),
@@ -103,9 +99,9 @@ pub(super) const FEATURES: &[Feature] = &[
     feature("domainMetadata", "Features can keep their own settings in the log.").allows_everything(),
     feature("inCommitTimestamp", "Each commit records its own time, which survives copying.").allows_everything(),
     feature("rowTracking", "Every row has an id that survives rewrites.")
-        .allows(NO_NEW_FILES, "needs row ids written into the new files"),
+        .allows(NO_REARRANGING, "needs row ids written into the new files"),
     feature("clustering", "Files are laid out by clustering columns.")
-        .allows(NO_NEW_FILES, "has its own way to lay out files"),
+        .allows(NO_REARRANGING, "has its own way to lay out files"),
     feature("icebergCompatV1", "Files are written so that Iceberg can read them.").allows(NO_FILE_ACTIONS, ICEBERG),
     feature("icebergCompatV2", "Files are written so that Iceberg can read them.").allows(NO_FILE_ACTIONS, ICEBERG),
 ];

@@ -1,0 +1,180 @@
+//! Revert, of the selected commit or of those since the version that it is compared with.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::OperationSpec;
+use super::form::{Field, Form, Input, PlanChart, Planned};
+use crate::app::cursor::Cursor;
+use crate::app::row_condition;
+use crate::app::sheet::Sheet;
+use crate::app::tabs::changes::{RowDiff, chosen_key};
+use crate::delta::diff::definition::counterparts;
+use crate::delta::diff::view::{ChangeView, Show};
+use crate::delta::expr::{Condition, Dialect};
+use crate::delta::log::Step;
+use crate::delta::maintain::revert::{INTENT, Options, Revert};
+use crate::delta::model::time::At;
+use crate::delta::rows::batch_of;
+use crate::delta::rows::filter::Filter;
+use crate::delta::{Progress, Result, Table, Version, bail};
+use crate::settings::Settings;
+use crate::spark::switch::Switch;
+use crate::words::{self, count};
+
+const MOST_CHOSEN_ROWS: u64 = 200;
+
+pub const SPEC: OperationSpec = OperationSpec {
+    intent: INTENT,
+    menu_label: "Revert this commit…",
+    button: |_| None,
+    disabled_reason,
+    new_form: |cursor, settings| form(cursor, settings, Chosen::Where(String::new())),
+};
+
+/// Which of the changes to take back.
+#[derive(Clone)]
+pub enum Chosen {
+    /// All of them, if it is empty.
+    Where(String),
+    Rows {
+        diff: Arc<RowDiff>,
+        sheet: Arc<Sheet>,
+        rows: Range<u64>,
+    },
+}
+
+fn disabled_reason(cursor: &Cursor) -> Option<&'static str> {
+    let changes_data = |step| cursor.table.commit(step).effect.is_none_or(|did| did.adds_data || did.removes_data);
+    if cursor.pinned_base.is_some_and(|base| base >= cursor.step) {
+        return Some("Compare with an earlier version, to revert the commits since.");
+    }
+    (!first_commit(cursor).through(cursor.step).any(changes_data)).then_some("This commit changed no rows.")
+}
+
+fn first_commit(cursor: &Cursor) -> Step {
+    cursor.pinned_base.map_or(cursor.step, Step::next)
+}
+
+pub fn form(cursor: &Cursor, settings: &Settings, chosen: Chosen) -> Box<dyn Form> {
+    let schema = cursor.table.newest_definition().and_then(|definition| definition.schema().ok());
+    let columns: Arc<[String]> = schema.iter().flat_map(|schema| &schema.columns).map(|it| it.name.clone()).collect();
+    let key = chosen_key(cursor, settings).filter(|key| key.iter().all(|name| columns.contains(name)));
+    Box::new(RevertForm {
+        versions: [first_commit(cursor), cursor.step].map(|step| cursor.table.version(step)),
+        matches_whole_rows: key.as_ref().is_some_and(Vec::is_empty),
+        key: key.unwrap_or_default(),
+        chosen,
+        dialect: settings.dialect,
+        columns,
+    })
+}
+
+#[derive(Clone)]
+struct RevertForm {
+    versions: [Version; 2],
+    key: Vec<String>,
+    /// What no key means: that, or the suggested one.
+    matches_whole_rows: bool,
+    chosen: Chosen,
+    dialect: Dialect,
+    columns: Arc<[String]>,
+}
+
+impl Form for RevertForm {
+    fn title(&self, table: &str) -> String {
+        let [first, last] = self.versions;
+        let commits = if first == last { format!("v{first}") } else { format!("v{first} to v{last}") };
+        match &self.chosen {
+            Chosen::Where(_) => format!("Revert {commits} of {table}"),
+            Chosen::Rows { rows, .. } => {
+                format!("Revert {} of {commits}", count(rows.end - rows.start, "selected row"))
+            }
+        }
+    }
+
+    fn is_wide(&self) -> bool {
+        true
+    }
+
+    fn fields(&mut self) -> Vec<Field<'_>> {
+        let when_empty = if self.matches_whole_rows { "whole rows" } else { "the suggested key" };
+        let input = Input::Columns { chosen: &mut self.key, offered: &self.columns, when_empty };
+        let mut fields = vec![Field { label: "Match rows on", input }];
+        if let Chosen::Where(text) = &mut self.chosen {
+            let hint = format!("Any row, or {} SQL", self.dialect.name());
+            fields.push(Field { label: "Only rows where", input: Input::Text { text, hint, width: 460.0 } });
+        }
+        fields
+    }
+
+    fn plan(&self, table: &Arc<Table>, progress: &Progress) -> Result<Planned> {
+        let filter = match &self.chosen {
+            Chosen::Where(text) => Condition::if_typed(text, self.dialect),
+            Chosen::Rows { diff, sheet, rows } => Some(condition_of(diff, sheet, rows.clone(), table, progress)?),
+        };
+        Switch::Window.check(filter.as_ref(), table)?;
+        let [first, last] = self.versions.map(At::Version);
+        let key = (self.matches_whole_rows || !self.key.is_empty()).then(|| self.key.clone());
+        let plan = Arc::new(Revert::plan(table, &Options { first, through: Some(last), key, filter }, progress)?);
+
+        let sheet = |show| Sheet::of_changes(ChangeView::new(plan.changes.clone(), show), &plan.changes, None).into();
+        let sheets = [Show::Updated, Show::Inserted, Show::Deleted].map(sheet);
+        let consent = match plan.fates.conflicts {
+            0 => None,
+            1 => Some("Leave this row as it is now".into()),
+            rows => Some(format!("Leave these {} rows as they are now", words::number(rows))),
+        };
+        let planned = Planned::new(plan.clone(), format!("Revert {}", count(plan.changes.total(), "row")));
+        Ok(Planned { consent, can_undo: true, chart: Some(PlanChart::Reverted { plan, sheets }), ..planned })
+    }
+}
+
+/// By the key if that picks no other change, or else by every plain column. It uses today's names.
+fn condition_of(
+    diff: &RowDiff,
+    sheet: &Sheet,
+    rows: Range<u64>,
+    table: &Arc<Table>,
+    progress: &Progress,
+) -> Result<Condition> {
+    let selected = rows.end - rows.start;
+    if selected > MOST_CHOSEN_ROWS {
+        bail!(
+            OverLimit,
+            "at most {MOST_CHOSEN_ROWS} rows can be selected.",
+            hint = "Filter the changes, and revert those."
+        );
+    }
+    let then = diff.snapshot.definition.readable_schema()?;
+    let today = table.latest()?.definition.readable_schema()?;
+    let successors = counterparts(&then.columns, &today.columns);
+    let is_usable = |&column: &usize| {
+        successors[column].is_some() && row_condition::can_pin(sheet.schema.field(column).data_type())
+    };
+    let dialect = Dialect::Spark;
+    let mut columns = diff.all.key.iter().copied().filter(is_usable).collect_vec();
+    let picks = |columns: &[usize]| -> Result<u64> {
+        let text = row_condition::of_rows(&sheet.source.page(rows.clone(), columns)?.batch, dialect)?;
+        Ok(diff.all.picked(&Filter::parse(&text, dialect, &then)?, progress)?.total())
+    };
+    if columns.is_empty() || picks(&columns)? != selected {
+        columns = then.all().into_iter().filter(is_usable).take(32).collect();
+    }
+    if columns.is_empty() || picks(&columns)? != selected {
+        bail!(
+            Unsupported,
+            "no condition tells the selected rows from others of this commit.",
+            hint = "Select their copies too, or filter the changes and revert those."
+        );
+    }
+    let (_, values, count) = sheet.source.page(rows, &columns)?.batch.into_parts();
+    let fields = columns.iter().map(|&column| {
+        let name = successors[column].map_or(&then.columns[column].name, |now| &today.columns[now].name);
+        sheet.schema.field(column).clone().with_name(name)
+    });
+    let renamed = batch_of(arrow::datatypes::Schema::new(fields.collect_vec()).into(), values, count)?;
+    Ok(Condition { text: row_condition::of_rows(&renamed, dialect)?, dialect })
+}

@@ -1,0 +1,62 @@
+//! A condition that finds the rows which are selected in a grid.
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::DataType;
+use itertools::Itertools;
+
+use crate::delta::expr::Dialect;
+use crate::delta::model::text::cell;
+use crate::delta::types::type_name;
+use crate::delta::{Result, spelling};
+
+/// A column, and the value that a row has in it.
+pub struct Pin {
+    pub column: String,
+    value: Option<String>,
+    data_type: DataType,
+}
+
+/// Whether SQL can name a value of this type exactly.
+pub fn can_pin(data_type: &DataType) -> bool {
+    !data_type.is_nested() && !data_type.is_binary()
+}
+
+impl Pin {
+    /// One for each column of a row.
+    pub fn all_of(batch: &RecordBatch, row: usize) -> Result<Vec<Self>> {
+        let pins = batch.schema_ref().fields().iter().zip(batch.columns()).map(|(field, values)| {
+            Ok(Self { column: field.name().clone(), value: cell(values, row)?, data_type: field.data_type().clone() })
+        });
+        pins.collect()
+    }
+
+    /// `None` for null.
+    fn literal(&self, dialect: Dialect) -> Option<String> {
+        let value = self.value.as_ref()?;
+        Some(match &self.data_type {
+            float if float.is_floating() => format!("CAST('{value}' AS {})", type_name(float)),
+            bare if bare.is_numeric() || *bare == DataType::Boolean => value.clone(),
+            _ => spelling::text(value, dialect),
+        })
+    }
+}
+
+pub fn of_row(pins: &[Pin], quote_name: fn(&str) -> String, dialect: Dialect) -> String {
+    let test = |pin: &Pin| match pin.literal(dialect) {
+        Some(literal) => format!("{} = {literal}", quote_name(&pin.column)),
+        None => format!("{} IS NULL", quote_name(&pin.column)),
+    };
+    pins.iter().map(test).join(" AND ")
+}
+
+/// For any of a batch's rows, by all its columns.
+pub fn of_rows(batch: &RecordBatch, dialect: Dialect) -> Result<String> {
+    let rows: Vec<Vec<Pin>> = (0..batch.num_rows()).map(|row| Pin::all_of(batch, row)).try_collect()?;
+    let literals: Option<Vec<String>> = rows.iter().flatten().map(|pin| pin.literal(dialect)).collect();
+    Ok(match (&batch.schema_ref().fields()[..], literals) {
+        ([only], Some(literals)) => {
+            format!("{} IN ({})", spelling::name(only.name()), literals.iter().unique().join(", "))
+        }
+        _ => rows.iter().map(|pins| of_row(pins, spelling::name, dialect)).unique().join(" OR "),
+    })
+}

@@ -1,0 +1,205 @@
+//! The Trace tab: a measure over the versions, the first version where a condition holds, and blame by a condition.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+use crate::app::cursor::Cursor;
+use crate::app::entry::Entry;
+use crate::app::jobs::Busy;
+use crate::app::sheet::Sheet;
+use crate::app::task::{Load, Same, Task};
+use crate::delta::diff::blame::Blame;
+use crate::delta::expr::{Condition, Dialect};
+use crate::delta::log::Step;
+use crate::delta::rows::spool::Spool;
+use crate::delta::table::availability::Availability;
+use crate::delta::trace::bisect::{self, Bisection};
+use crate::delta::trace::curve::Curve;
+use crate::delta::trace::{Question, Trace};
+use crate::delta::{Progress, Result, Snapshot, Table};
+use crate::spark::switch::Switch;
+
+pub const ROWS: &str = "count(*)";
+/// A curve that is still growing is drawn again no sooner than this.
+const REDRAW_AFTER: Duration = Duration::from_millis(100);
+
+/// A trace that the demo or a lesson sets up.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Preset {
+    pub measure: String,
+    pub by: Option<String>,
+    /// What to try.
+    pub tip: Option<&'static str>,
+}
+
+type Key = (Question, Same<Table>, Same<Availability>);
+
+struct Finished {
+    curve: Arc<Curve>,
+    sheet: Arc<Sheet>,
+}
+
+/// What each commit did to the rows that match.
+pub struct RowChanges {
+    pub condition: String,
+    /// Newest first, with the updated, inserted and deleted rows.
+    pub commits: Vec<(Step, [u64; 3])>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Default)]
+pub struct TraceTab {
+    pub measure: Entry,
+    pub by: Option<String>,
+    pub filter: Entry,
+    pub search: Entry,
+    pub blame: Entry,
+    pub tip: Option<&'static str>,
+    /// It also runs along the timeline and down the history.
+    pub curve: Option<Arc<Curve>>,
+    /// The values, once they are all there.
+    pub sheet: Option<Arc<Sheet>>,
+    /// Set while the curve is still growing.
+    pub busy: Option<Busy>,
+    asked: Option<Question>,
+    task: Task<Key, Finished>,
+    /// What has been computed, for when the table grows.
+    kept: Arc<Mutex<Option<Trace>>>,
+    growing: Arc<Mutex<Option<Arc<Curve>>>>,
+    search_task: Task<(Condition, u64), Bisection>,
+    blame_task: Task<(Condition, u64), RowChanges>,
+}
+
+/// The newest version that the log can rebuild.
+fn newest(table: &Arc<Table>) -> Result<Snapshot> {
+    table.snapshot(table.steps().rfind(|&step| table.commit(step).definition.is_ok()).unwrap_or(table.last_step()))
+}
+
+impl TraceTab {
+    pub(super) fn after_reload(self) -> Self {
+        let Self { measure, by, filter, search, blame, tip, .. } = self;
+        Self { measure, by, filter, search, blame, tip, ..Self::default() }
+    }
+
+    pub fn set_up(&mut self, preset: &Preset) {
+        self.measure.set(&preset.measure);
+        self.filter.set("");
+        self.by.clone_from(&preset.by);
+        self.tip = preset.tip;
+    }
+
+    /// Whether it measures more than the rows, which the timeline shows anyway.
+    pub fn is_set_up(&self) -> bool {
+        !["", ROWS].contains(&&*self.measure.entered) || self.by.is_some() || !self.filter.entered.is_empty()
+    }
+
+    pub fn question(&self, dialect: Dialect) -> Question {
+        let measure = if self.measure.entered.is_empty() { ROWS } else { &self.measure.entered };
+        let filter = Some(self.filter.entered.clone()).filter(|filter| !filter.is_empty());
+        Question { measure: measure.into(), by: self.by.clone(), filter, dialect }
+    }
+
+    /// The curve so far is an answer too.
+    pub fn load(&mut self, cursor: &Cursor, dialect: Dialect) -> Load<Curve> {
+        let question = self.question(dialect);
+        let key = (question.clone(), Same(cursor.table.clone()), Same(cursor.availability.clone()));
+        let (kept, growing, jobs) = (self.kept.clone(), self.growing.clone(), cursor.jobs.clone());
+        let work = move |(question, Same(table), Same(availability)): Key, progress: &Progress| {
+            let show = |curve| {
+                *growing.lock() = Some(curve);
+                jobs.wake();
+            };
+            compute(&question, &table, &availability, &kept, show, progress)
+        };
+        // A writer's commits let the work finish.
+        let load = if self.asked.replace(question.clone()).as_ref() == Some(&question) {
+            self.task.get_in_turn(&cursor.jobs, key, work)
+        } else {
+            self.task.get(&cursor.jobs, key, work)
+        };
+        self.sheet = load.current().map(|finished| finished.sheet.clone());
+        self.busy = load.busy.clone();
+        let so_far = self.growing.lock().clone().filter(|curve| load.busy.is_some() && curve.question == question);
+        let load = match so_far {
+            Some(curve) => Load { answer: Some(Ok(curve)), busy: None },
+            None => Load { answer: load.answer.map(|answer| Ok(answer?.curve.clone())), busy: load.busy },
+        };
+        self.curve = load.current().cloned();
+        load
+    }
+
+    /// `None` until a condition is entered.
+    pub fn load_search(&mut self, cursor: &Cursor, dialect: Dialect) -> Option<Load<Bisection>> {
+        let at = cursor.clone();
+        Some(self.search_task.get(
+            &cursor.jobs,
+            (self.search.condition(dialect)?, self.search.times),
+            move |(condition, _), progress| {
+                let last = newest(&at.table)?;
+                let query = Switch::Window.search(&last, &condition, progress)?;
+                bisect::bisect(Step::FIRST, &last, query, &at.availability, progress)
+            },
+        ))
+    }
+
+    /// `key` is the one that the user chose for this table, if any.
+    pub fn load_blame(
+        &mut self,
+        cursor: &Cursor,
+        dialect: Dialect,
+        key: Option<Vec<String>>,
+    ) -> Option<Load<RowChanges>> {
+        let table = cursor.table.clone();
+        Some(self.blame_task.get(
+            &cursor.jobs,
+            (self.blame.condition(dialect)?, self.blame.times),
+            move |(condition, _), progress| {
+                let last = newest(&table)?;
+                let schema = last.definition.readable_schema()?;
+                let key = key.filter(|names| names.iter().all(|name| schema.find(name).is_ok()));
+                let blame = Blame::new(&last, Switch::Window.filter(&condition, &schema)?, key.as_deref())?;
+                let mut commits = Vec::new();
+                let gaps = blame.trace(progress, |event| {
+                    commits.extend((event.changes.total() > 0).then(|| (event.step, event.changes.counts())));
+                    Ok(())
+                })?;
+                commits.reverse();
+                Ok(RowChanges { condition: condition.text, commits, notes: gaps.notes() })
+            },
+        ))
+    }
+}
+
+fn compute(
+    question: &Question,
+    table: &Arc<Table>,
+    availability: &Availability,
+    kept: &Mutex<Option<Trace>>,
+    show: impl Fn(Arc<Curve>),
+    progress: &Progress,
+) -> Result<Finished> {
+    let last = newest(table)?;
+    let known = kept.lock().take().filter(|trace| trace.question == *question && trace.continues_to(&last));
+    let mut trace = known.map_or_else(|| Switch::Window.trace(&last, question, progress), Ok)?;
+    let mut next = Instant::now() + REDRAW_AFTER;
+    let outcome = trace.extend(table, table.steps(), availability, progress, &mut |trace| {
+        let started = Instant::now();
+        if started >= next
+            && let Ok(curve) = Curve::of(trace)
+        {
+            show(curve.into());
+            // A long curve takes a while to make, which must not crowd out the work.
+            next = Instant::now() + REDRAW_AFTER.max(5 * started.elapsed());
+        }
+    });
+    let mut kept = kept.lock();
+    let trace = kept.insert(trace);
+    outcome?;
+    let curve = Arc::new(Curve::of(trace)?);
+    show(curve.clone());
+    let mut values = Spool::new(trace.stream_schema());
+    trace.stream(&mut |batch| values.push(batch))?;
+    Ok(Finished { curve, sheet: Sheet::new(Arc::new(values), None, Vec::new()).into() })
+}

@@ -1,0 +1,77 @@
+//! The commands that look for a bad commit, and report on one.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use serde_json::json;
+
+use super::flags::{Between, Output, Span, Style};
+use super::history;
+use super::terminal::Terminal;
+use crate::delta::expr::Condition;
+use crate::delta::log::Step;
+use crate::delta::table::availability::Availability;
+use crate::delta::trace::{Question, bisect};
+use crate::delta::{Result, Snapshot, Table, bail};
+use crate::report::Report;
+use crate::spark::switch::Switch;
+use crate::words;
+
+impl Span {
+    /// The first step, and the last version, whose columns the SQL uses.
+    fn ends(&self, table: &Arc<Table>, terminal: &Terminal) -> Result<(Step, Snapshot)> {
+        let first = self.from.map_or(Ok(Step::FIRST), |at| super::find(table, at, terminal))?;
+        let last = super::snapshot(table, self.to.unwrap_or_default(), terminal)?;
+        if first > last.step {
+            let [from, to] = [first, last.step].map(|step| table.version(step));
+            bail!(Invalid, "--from is version {from}, which is after {to}.", hint = "Swap --from and --to.");
+        }
+        Ok((first, last))
+    }
+}
+
+pub fn trace(text: &str, question: &Question, span: &Span, output: &Output, terminal: &mut Terminal) -> Result<()> {
+    let table = super::open(text, terminal)?;
+    let (first, last) = span.ends(&table, terminal)?;
+    let progress = terminal.progress.clone();
+    let mut trace = Switch::Flag.trace(&last, question, &progress)?;
+    let availability = Availability::check(&table, &progress)?;
+    trace.extend(&table, first.through(last.step), &availability, &progress, &mut |_| {})?;
+    for note in trace.left_out.notes(&table) {
+        terminal.warn(&note);
+    }
+    output.print(trace.stream_schema(), terminal, |visit| trace.stream(visit))
+}
+
+pub fn bisect(text: &str, condition: &Condition, span: &Span, style: Style, terminal: &mut Terminal) -> Result<()> {
+    let table = super::open(text, terminal)?;
+    let (first, last) = span.ends(&table, terminal)?;
+    let availability = Availability::check(&table, &terminal.progress)?;
+    let search = Switch::Flag.search(&last, condition, &terminal.progress)?;
+    let found = bisect::bisect(first, &last, search, &availability, &terminal.progress)?;
+    for warning in &found.warnings {
+        terminal.warn(warning);
+    }
+    if style.json {
+        let mut line = serde_json::to_value(history::line(&table, found.step, &availability))?;
+        line["checked"] = json!(found.checked);
+        return terminal.json(&line);
+    }
+    history::print_steps(&table, &[found.step], &availability, style, true, terminal)?;
+    terminal.line(&format!("Checked {}.", words::count(found.checked, "version")))
+}
+
+pub fn report(
+    between: &Between,
+    key: Option<Vec<String>>,
+    question: Option<Question>,
+    path: &Path,
+    terminal: &mut Terminal,
+) -> Result<()> {
+    let (from, to) = between.snapshots(terminal)?;
+    let mut report = Report::between(from, to)?;
+    report.key = key;
+    report.question = question;
+    report.save(path, &terminal.progress)?;
+    terminal.line(&format!("The report on {} is in {}", report.subject(), path.display()))
+}

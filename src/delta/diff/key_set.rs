@@ -1,0 +1,215 @@
+//! Finds the rows that have one of many keys, in few files and little memory.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, BooleanArray, RecordBatch, UInt64Array};
+use arrow::compute::filter_record_batch;
+use arrow::datatypes::DataType;
+use deltalake::datafusion::common::ScalarValue;
+use deltalake::datafusion::functions_aggregate::min_max::{MaxAccumulator, MinAccumulator};
+use deltalake::datafusion::logical_expr::utils::conjunction;
+use deltalake::datafusion::logical_expr::{Accumulator, Expr, ident, lit};
+use hashbrown::HashSet;
+use itertools::Itertools;
+use parking_lot::Mutex;
+use rayon::prelude::*;
+
+use super::align::{Identity, align};
+use super::changes::{Changes, key_prints};
+use super::fingerprint;
+use crate::delta::log::FileId;
+use crate::delta::model::schema::{Column, Kind, Schema};
+use crate::delta::rows::RowSource;
+use crate::delta::rows::file::{Access, FileReader};
+use crate::delta::rows::filter::Filter;
+use crate::delta::rows::ranges::RowRanges;
+use crate::delta::{Progress, Result, Snapshot, Table};
+
+/// With two probes, about one other key in 300 slips through.
+const BITS_PER_KEY: u64 = 32;
+const MOST_BITS: u64 = 1 << 30;
+/// Up to so many values of a column are listed. More are given as a range.
+const LISTED: usize = 64;
+const BOUNDED_COLUMNS: usize = 8;
+const MOST_CHECKED_INSERTS: u64 = 5_000_000;
+
+/// It may take a few other keys for its own, and never misses one.
+pub struct KeySet {
+    pub columns: Vec<usize>,
+    /// Every row with one of the keys passes it.
+    pub filter: Option<Arc<Filter>>,
+    /// A Bloom filter.
+    bits: Vec<u64>,
+}
+
+/// The values that one column of the keys has.
+struct Values {
+    column: usize,
+    /// Until there are too many.
+    listed: Option<HashSet<ScalarValue>>,
+    least: MinAccumulator,
+    greatest: MaxAccumulator,
+    has_null: bool,
+}
+
+impl Values {
+    /// `None` for a column that statistics cannot bound, or whose equal values may differ in their bits.
+    fn new(at: usize, column: &Column) -> Option<Self> {
+        let Kind::Simple(data_type) = &column.kind else { return None };
+        if data_type.is_floating() || matches!(data_type, DataType::Binary | DataType::Null | DataType::Boolean) {
+            return None;
+        }
+        let least = MinAccumulator::try_new(data_type).ok()?;
+        let greatest = MaxAccumulator::try_new(data_type).ok()?;
+        Some(Self { column: at, listed: Some(HashSet::new()), least, greatest, has_null: false })
+    }
+
+    fn add(&mut self, values: &ArrayRef) -> Result<()> {
+        self.has_null |= values.null_count() > 0;
+        self.least.update_batch(std::slice::from_ref(values))?;
+        self.greatest.update_batch(std::slice::from_ref(values))?;
+        for row in (0..values.len()).filter(|&row| values.is_valid(row)) {
+            let Some(listed) = &mut self.listed else { break };
+            listed.insert(ScalarValue::try_from_array(values, row)?);
+            self.listed.take_if(|listed| listed.len() > LISTED);
+        }
+        Ok(())
+    }
+
+    fn condition(mut self, schema: &Schema) -> Result<Expr> {
+        let column = ident(&schema.columns[self.column].name);
+        let present = match self.listed {
+            Some(listed) if listed.is_empty() => return Ok(column.is_null()),
+            Some(listed) => column.clone().in_list(listed.into_iter().map(lit).collect(), false),
+            None => {
+                let above = column.clone().gt_eq(lit(self.least.evaluate()?));
+                above.and(column.clone().lt_eq(lit(self.greatest.evaluate()?)))
+            }
+        };
+        Ok(if self.has_null { present.or(column.is_null()) } else { present })
+    }
+}
+
+impl KeySet {
+    /// `batches` have every column of `schema`, and at most `rows` rows.
+    pub fn of(
+        schema: &Schema,
+        columns: &[usize],
+        rows: u64,
+        batches: impl Iterator<Item = Result<RecordBatch>>,
+    ) -> Result<Self> {
+        let bits = rows.saturating_mul(BITS_PER_KEY).clamp(1 << 16, MOST_BITS).next_power_of_two();
+        let mut keys = Self { columns: columns.to_vec(), filter: None, bits: vec![0; (bits / 64) as usize] };
+        let bounded = columns.iter().filter_map(|&at| Values::new(at, &schema.columns[at]));
+        let mut bounded = bounded.take(BOUNDED_COLUMNS).collect_vec();
+        for batch in batches {
+            let batch = batch?;
+            for print in key_prints(&batch, columns)? {
+                for (word, bit) in keys.probes(print) {
+                    keys.bits[word] |= bit;
+                }
+            }
+            for values in &mut bounded {
+                values.add(batch.column(values.column))?;
+            }
+        }
+        let conditions: Vec<Expr> = bounded.into_iter().map(|values| values.condition(schema)).try_collect()?;
+        keys.filter = conjunction(conditions).map(|all| Filter::new(all, schema)).transpose()?.map(Arc::new);
+        Ok(keys)
+    }
+
+    fn probes(&self, print: u128) -> [(usize, u64); 2] {
+        [print as u32, (print >> 32) as u32].map(|hash| ((hash / 64) as usize % self.bits.len(), 1 << (hash % 64)))
+    }
+
+    /// `keys` holds the key's columns.
+    fn test(&self, keys: &RecordBatch) -> Result<BooleanArray> {
+        let may_hold = |print: u128| self.probes(print).iter().all(|(word, bit)| self.bits[*word] & bit != 0);
+        Ok(fingerprint::of_rows(keys.columns(), keys.num_rows())?.into_iter().map(may_hold).collect())
+    }
+
+    /// The rows of a batch that may have one of the keys.
+    pub fn sift(&self, batch: &RecordBatch) -> Result<RecordBatch> {
+        Ok(filter_record_batch(batch, &self.test(&batch.project(&self.columns)?)?)?)
+    }
+
+    /// The files that may hold one of the keys. `schema` reads them into the columns that the set was made of.
+    pub fn files(
+        &self,
+        table: &Table,
+        schema: &Schema,
+        files: Vec<FileId>,
+        progress: &Progress,
+    ) -> Result<Vec<FileId>> {
+        match &self.filter {
+            Some(filter) => Ok(filter.skip(table, schema, files, progress)?.kept),
+            None => Ok(files),
+        }
+    }
+
+    /// Visits some columns of the live rows that may have one of the keys, with their positions in the file.
+    pub fn find(
+        &self,
+        reader: &FileReader,
+        columns: &[usize],
+        progress: &Progress,
+        mut visit: impl FnMut(RecordBatch, UInt64Array) -> Result<()>,
+    ) -> Result<()> {
+        let live = reader.live()?;
+        let mut found = RowRanges::default();
+        let mut seen = 0;
+        for batch in reader.read(&self.columns, &live)? {
+            let passes = self.test(&batch?)?;
+            found.push_set_bits(seen, passes.values());
+            seen += passes.len() as u64;
+            progress.check()?;
+        }
+        let found = live.narrowed(&found);
+        let mut positions = found.positions();
+        for batch in reader.read(columns, &found)? {
+            let batch = batch?;
+            let own = UInt64Array::from_iter_values(positions.by_ref().take(batch.num_rows()));
+            visit(batch, own)?;
+            progress.check()?;
+        }
+        Ok(())
+    }
+}
+
+/// How many inserted rows have a key that `base` already had, in a row that stayed. `None` if that is not looked for.
+pub fn repeated_keys(base: &Snapshot, to: &Snapshot, changes: &Changes, progress: &Progress) -> Result<Option<u64>> {
+    let inserts = changes.inserted.count();
+    let wanted = to.definition.readable_schema()?;
+    let schema = Arc::new(align(&*base.definition.readable_schema()?, &wanted, Identity::Stored).0);
+    if changes.key.is_empty() || !(1..=MOST_CHECKED_INSERTS).contains(&inserts) || schema.arrow != changes.schema {
+        return Ok(None);
+    }
+    let keys = KeySet::of(&wanted, &changes.key, inserts, changes.inserted.batches())?;
+    let files = keys.files(&base.table, &schema, base.file_ids().collect(), progress)?;
+    progress.begin("Looking for the inserted keys", files.len() as u64);
+    let holders = Mutex::new(hashbrown::HashMap::<u128, i64>::new());
+    let count = |prints: Vec<u128>, step: i64| {
+        let mut holders = holders.lock();
+        for print in prints {
+            *holders.entry(print).or_default() += step;
+        }
+    };
+    files.par_iter().try_for_each(|&id| {
+        let reader = FileReader::open(&base.table.store, base.file(id), &schema, Access::Scan)?;
+        keys.find(&reader, &keys.columns, progress, |batch, _| {
+            count(fingerprint::of_rows(batch.columns(), batch.num_rows())?, 1);
+            Ok(())
+        })?;
+        progress.advance(1)
+    })?;
+    for batch in changes.deleted.batches() {
+        count(key_prints(&keys.sift(&batch?)?, &changes.key)?, -1);
+    }
+    let holders = holders.into_inner();
+    let mut repeated = 0;
+    for batch in changes.inserted.batches() {
+        let prints = key_prints(&batch?, &changes.key)?;
+        repeated += prints.iter().filter(|print| holders.get(*print).is_some_and(|rows| *rows > 0)).count() as u64;
+    }
+    Ok(Some(repeated))
+}

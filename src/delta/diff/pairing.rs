@@ -1,0 +1,127 @@
+//! Pairs deleted and inserted rows that share a key into updates.
+
+use arrow::array::RecordBatch;
+use hashbrown::HashMap;
+
+use super::changes::{BLOCK_ROWS, Changes, key_prints, take};
+use super::key;
+use super::row_diff::NetChange;
+use crate::delta::rows::RowSource;
+use crate::delta::rows::spool::{self, Spool};
+use crate::delta::{Progress, Result};
+
+/// How much of both sides is paired at a time.
+const PORTION_BYTES: u64 = 96 << 20;
+
+/// How many old and new rows have one key.
+struct Holders {
+    old: u32,
+    new: u32,
+    /// The first of the old ones.
+    old_row: u32,
+}
+
+impl Holders {
+    fn is_update(&self) -> bool {
+        self.old == 1 && self.new == 1
+    }
+}
+
+impl Changes {
+    pub fn pair(net_change: &NetChange, key: &[String], progress: &Progress) -> Result<Self> {
+        let schema = net_change.inserted.schema();
+        let mut changes = Self {
+            inserted: net_change.inserted.clone(),
+            deleted: net_change.deleted.clone(),
+            copied: net_change.copied,
+            ..Self::new(schema.clone(), key::positions(key, &schema)?)
+        };
+        if key.is_empty() || net_change.deleted.count() == 0 || net_change.inserted.count() == 0 {
+            return Ok(changes);
+        }
+        let mut deleted = Spool::new(schema.clone());
+        let mut inserted = Spool::new(schema);
+        let portions = (net_change.deleted.bytes() + net_change.inserted.bytes()).div_ceil(PORTION_BYTES) as usize;
+        if portions <= 1 {
+            changes.pair_portion(
+                &net_change.deleted.whole()?,
+                &net_change.inserted.whole()?,
+                &mut deleted,
+                &mut inserted,
+            )?;
+        } else {
+            progress.begin(
+                "Pairing rows by key",
+                net_change.deleted.count() + net_change.inserted.count() + portions as u64,
+            );
+            let by_key = |batch: &RecordBatch| {
+                progress.advance(batch.num_rows() as u64)?;
+                Ok(key_prints(batch, &changes.key)?
+                    .into_iter()
+                    .map(|print| (print >> 64) as usize % portions)
+                    .collect())
+            };
+            let deal = |side: &Spool| spool::deal(side.batches(), &side.schema(), portions, by_key);
+            let (old, new) = rayon::join(|| deal(&net_change.deleted), || deal(&net_change.inserted));
+            for (old, new) in old?.into_iter().zip(new?) {
+                changes.pair_portion(&old.whole()?, &new.whole()?, &mut deleted, &mut inserted)?;
+                progress.advance(1)?;
+            }
+        }
+        Ok(Self { deleted: deleted.into(), inserted: inserted.into(), ..changes })
+    }
+
+    fn pair_portion(
+        &mut self,
+        old: &RecordBatch,
+        new: &RecordBatch,
+        deleted: &mut Spool,
+        inserted: &mut Spool,
+    ) -> Result<()> {
+        let old_keys = key_prints(old, &self.key)?;
+        let new_keys = key_prints(new, &self.key)?;
+        let mut holders: HashMap<u128, Holders> = HashMap::with_capacity(old_keys.len());
+        for (&key, row) in old_keys.iter().zip(0..) {
+            holders.entry(key).or_insert(Holders { old: 0, new: 0, old_row: row }).old += 1;
+        }
+        for key in &new_keys {
+            if let Some(holders) = holders.get_mut(key) {
+                holders.new += 1;
+            }
+        }
+        let mut before = Vec::new();
+        let mut after = Vec::new();
+        let mut arrived = Vec::new();
+        for (key, row) in new_keys.iter().zip(0..) {
+            match holders.get(key) {
+                Some(holders) if holders.is_update() => {
+                    before.push(holders.old_row);
+                    after.push(row);
+                }
+                _ => arrived.push(row),
+            }
+        }
+        let mut gone = Vec::new();
+        for (key, row) in old_keys.iter().zip(0..) {
+            if !holders[key].is_update() {
+                gone.push(row);
+            }
+        }
+        for holders in holders.values() {
+            if holders.new > 0 && !holders.is_update() {
+                self.ambiguous += u64::from(holders.old + holders.new);
+            }
+        }
+
+        for rows in gone.chunks(BLOCK_ROWS) {
+            deleted.push(take(old, rows)?)?;
+        }
+        for rows in arrived.chunks(BLOCK_ROWS) {
+            inserted.push(take(new, rows)?)?;
+        }
+        for (before, after) in before.chunks(BLOCK_ROWS).zip(after.chunks(BLOCK_ROWS)) {
+            self.add_updates(take(old, before)?, take(new, after)?)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,182 @@
+//! A change that cannot be taken back because its row has changed again, and the commit that did so.
+
+use arrow::array::RecordBatch;
+use hashbrown::HashMap;
+use itertools::Itertools;
+
+use super::commits::{Commits, Reading};
+use super::matching::Matcher;
+use crate::delta::analysis::commit_summary;
+use crate::delta::diff::changes::key_prints;
+use crate::delta::diff::files::FileDiff;
+use crate::delta::diff::fingerprint::differing;
+use crate::delta::diff::key_set::KeySet;
+use crate::delta::log::{FileId, Step};
+use crate::delta::model::text::cell;
+use crate::delta::rows::file::{Access, FileReader};
+use crate::delta::{Error, ErrorKind, Progress, Result, Table, bail};
+use crate::words;
+
+/// A row without a key is named by so many of its columns.
+const NAMING_COLUMNS: usize = 3;
+const VALUE_LIMIT: usize = 200;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Trouble {
+    /// A cell that the commits updated has a third value, or a row that they inserted has changed.
+    Changed,
+    /// A row that they deleted is back, with other values.
+    BackDifferent,
+    /// A row that is matched whole is not there as they left it.
+    NotFound,
+}
+
+#[derive(Clone)]
+pub struct Conflict {
+    /// Such as `order_id = 1042`.
+    pub row: String,
+    pub trouble: Trouble,
+    pub cells: Vec<ContestedCell>,
+    /// The last commit that changed those cells, unless files that would tell are gone.
+    pub cause: Option<Step>,
+    /// The row as the commits left it, or else as they found it.
+    subject: RecordBatch,
+    /// A change in these columns of the key's rows is a cause.
+    watched: Vec<usize>,
+}
+
+/// `None` where the row did not exist. Null is `null`.
+#[derive(Debug, Clone)]
+pub struct ContestedCell {
+    pub column: String,
+    pub before: Option<String>,
+    pub after: Option<String>,
+    pub now: Option<String>,
+}
+
+fn text(row: &RecordBatch, column: usize) -> Result<String> {
+    Ok(cell(row.column(column), 0)?.map_or("null".into(), |text| words::clipped(&text, VALUE_LIMIT).into()))
+}
+
+/// `order_id = 1042, day = 2026-03-01`, for a batch of one row.
+pub fn row_name(row: &RecordBatch, key: &[usize]) -> Result<String> {
+    let first_columns = Vec::from_iter((0..row.num_columns()).take(NAMING_COLUMNS));
+    let term = |&column: &usize| Ok(format!("{} = {}", row.schema_ref().field(column).name(), text(row, column)?));
+    let terms: Vec<String> =
+        if key.is_empty() { &first_columns } else { key }.iter().map(term).collect::<Result<_>>()?;
+    Ok(terms.join(", "))
+}
+
+impl Conflict {
+    /// From the row before the commits, after them and now.
+    pub(super) fn new([old, new, now]: [Option<RecordBatch>; 3], matcher: &Matcher<'_>) -> Result<Self> {
+        let Some(subject) = new.clone().or(old.clone()) else { return Err(Error::internal("a conflict has no row.")) };
+        let trouble = match (&new, &now) {
+            (_, None) => Trouble::NotFound,
+            (None, _) => Trouble::BackDifferent,
+            _ => Trouble::Changed,
+        };
+        let mut cells = Vec::new();
+        let mut watched = Vec::new();
+        for &column in matcher.compared {
+            // It is contested where each version of the row has a value of its own.
+            let pairs = [&old, &new, &now].into_iter().flatten().tuple_combinations();
+            let differ = pairs.map(|(a, b): (_, _)| Ok(differing(a.column(column), b.column(column))?.value(0)));
+            let differ: Vec<bool> = differ.collect::<Result<_>>()?;
+            if differ.is_empty() || differ.contains(&false) {
+                continue;
+            }
+            let [before, after, now] =
+                [&old, &new, &now].map(|row| row.as_ref().map(|row| text(row, column)).transpose());
+            let name = subject.schema_ref().field(column).name().clone();
+            cells.push(ContestedCell { column: name, before: before?, after: after?, now: now? });
+            watched.push(column);
+        }
+        if trouble == Trouble::NotFound {
+            watched = matcher.compared.to_vec();
+        }
+        Ok(Self { row: row_name(&subject, matcher.key)?, trouble, cells, cause: None, subject, watched })
+    }
+
+    /// `amount is now 52.40`
+    pub fn description(&self) -> String {
+        let now = |cell: &ContestedCell| format!("{} is now {}", cell.column, cell.now.as_deref().unwrap_or_default());
+        match self.trouble {
+            Trouble::NotFound => "the row cannot be found as it was left".into(),
+            Trouble::Changed => words::list(self.cells.iter().map(now)),
+            Trouble::BackDifferent => format!("the row is back, and {}", words::list(self.cells.iter().map(now))),
+        }
+    }
+
+    /// `v58 Merge by hourly`
+    pub fn cause_name(&self, table: &Table) -> String {
+        let name = |step| format!("v{} {}", table.version(step), commit_summary::credit(table.commit(step)));
+        self.cause.map_or("a commit that cannot be read".into(), name)
+    }
+
+    /// The same for two sets of the key's rows unless they differ in what this conflict is about.
+    fn signature(&self, rows: &[RecordBatch]) -> Result<u128> {
+        let own = key_prints(&self.subject, &self.watched)?[0];
+        let mut signature = 0_u128;
+        for row in rows {
+            let print = key_prints(row, &self.watched)?[0];
+            if self.trouble != Trouble::NotFound || print == own {
+                signature = signature.wrapping_add(print);
+            }
+        }
+        Ok(signature)
+    }
+}
+
+/// Goes back from the latest commit until each conflict has its cause, or files are missing.
+pub fn find_causes(conflicts: &mut [Conflict], commits: &Commits, key: &[usize], progress: &Progress) -> Result<()> {
+    let subjects = conflicts.iter().map(|conflict| Ok(conflict.subject.clone()));
+    let keys = KeySet::of(&commits.now.schema, key, conflicts.len() as u64, subjects)?;
+    let later = commits.last().next().through(commits.now.snapshot.step);
+    progress.begin("Looking for the causes of the conflicts", later.len() as u64);
+    for step in later.rev() {
+        if conflicts.iter().all(|conflict| conflict.cause.is_some()) {
+            break;
+        }
+        progress.advance(1)?;
+        let [old, new] = match touched_rows(step, commits, &keys, &progress.silent()) {
+            Ok(rows) => rows,
+            Err(error) if matches!(error.kind, ErrorKind::Missing | ErrorKind::Unsupported) => break,
+            Err(error) => return Err(error),
+        };
+        for conflict in conflicts.iter_mut().filter(|conflict| conflict.cause.is_none()) {
+            let print = key_prints(&conflict.subject, key)?[0];
+            let [old, new] = [&old, &new].map(|rows| conflict.signature(rows.get(&print).map_or(&[], Vec::as_slice)));
+            conflict.cause = (old? != new?).then_some(step);
+        }
+    }
+    Ok(())
+}
+
+type RowsByKey = HashMap<u128, Vec<RecordBatch>>;
+
+/// The rows with those keys in the files that a commit removed, and in those that it added.
+fn touched_rows(step: Step, commits: &Commits, keys: &KeySet, progress: &Progress) -> Result<[RowsByKey; 2]> {
+    let table = commits.table();
+    let snapshot = table.snapshot(step)?;
+    if snapshot.commit().effect.is_some_and(|effect| !effect.adds_data && !effect.removes_data) {
+        return Ok(Default::default());
+    }
+    let Some(parent) = snapshot.parent()? else { bail!(Missing, "the log before is gone.") };
+    let diff = FileDiff::of(&parent, &snapshot);
+    let rows = |snapshot, files: Vec<FileId>| {
+        let Reading { schema, .. } = Reading::of(snapshot, &commits.now.schema)?;
+        let mut rows = RowsByKey::new();
+        for id in keys.files(table, &schema, files, progress)? {
+            let reader = FileReader::open(&table.store, &table.index.files[id], &schema, Access::Seek)?;
+            keys.find(&reader, &schema.all(), progress, |batch, _| {
+                for (row, print) in key_prints(&batch, &keys.columns)?.into_iter().enumerate() {
+                    rows.entry(print).or_default().push(batch.slice(row, 1));
+                }
+                Ok(())
+            })?;
+        }
+        Ok::<_, Error>(rows)
+    };
+    Ok([rows(parent, diff.old().collect())?, rows(snapshot, diff.new_ones().collect())?])
+}

@@ -1,0 +1,167 @@
+//! Brings together, key by key and in bounded memory, the changed rows and the rows that the table has for them.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, AsArray, RecordBatch, UInt32Array};
+use arrow::compute::filter_record_batch;
+use arrow::datatypes::{DataType, Field, UInt32Type, UInt64Type};
+use parking_lot::Mutex;
+use rayon::prelude::*;
+
+use super::commits::{Commits, Reading};
+use crate::delta::diff::changes::key_prints;
+use crate::delta::diff::key_set::KeySet;
+use crate::delta::diff::row_diff::NetChange;
+use crate::delta::log::FileId;
+use crate::delta::rows::file::{Access, FileReader};
+use crate::delta::rows::filter::Filter;
+use crate::delta::rows::spool::{self, Spool};
+use crate::delta::rows::{RowSource, batch_of, with_fields};
+use crate::delta::table::availability::require_on_disk;
+use crate::delta::write::Footprint;
+use crate::delta::{ErrorKind, Progress, Result, bail};
+
+const PORTION_BYTES: u64 = 64 << 20;
+/// Rows of one key cannot be divided.
+const MOST_PORTION_BYTES: u64 = 384 << 20;
+/// What matching keeps for each row.
+const ENTRY_BYTES: u64 = 64;
+
+/// All the rows of some keys.
+pub struct Portion {
+    /// Those that the commits took away, and those that they brought.
+    pub old: RecordBatch,
+    pub new: RecordBatch,
+    /// The table's, after the commits and now.
+    pub then: Located,
+    pub now: Located,
+}
+
+/// Rows, followed by two columns that give each one's file and position.
+pub struct Located(RecordBatch);
+
+impl Located {
+    pub fn rows(&self) -> Result<RecordBatch> {
+        Ok(self.0.project(&Vec::from_iter(0..self.0.num_columns() - 2))?)
+    }
+
+    pub fn place(&self, row: u32) -> (FileId, u64) {
+        let [.., files, positions] = self.0.columns() else { return (FileId::FIRST, 0) };
+        let file = files.as_primitive::<UInt32Type>().value(row as usize);
+        (FileId::at(file as usize), positions.as_primitive::<UInt64Type>().value(row as usize))
+    }
+}
+
+pub struct Gathered {
+    /// Old, new, then and now, as in a [`Portion`].
+    spools: [Spool; 4],
+    key: Vec<usize>,
+    pub footprint: Footprint,
+    /// Files of the version after the commits that are gone, so that their keys are unknown.
+    pub unread_files: usize,
+}
+
+impl Gathered {
+    /// For the keys of the changes that pass the filter.
+    pub fn new(
+        commits: &Commits,
+        net_change: &NetChange,
+        key: &[usize],
+        filter: Option<&Filter>,
+        progress: &Progress,
+    ) -> Result<Self> {
+        let NetChange { deleted, inserted, .. } = net_change;
+        let picked = deleted.batches().chain(inserted.batches()).map(|batch| {
+            let batch = batch?;
+            progress.check()?;
+            let Some(filter) = filter else { return Ok(batch) };
+            Ok(filter_record_batch(&batch, &filter.passes_rows(&batch)?)?)
+        });
+        let keys = KeySet::of(&commits.now.schema, key, deleted.count() + inserted.count(), picked)?;
+        let sifted = |rows: &Spool| -> Result<Spool> {
+            let mut kept = Spool::new(rows.schema());
+            for batch in rows.batches() {
+                kept.push(keys.sift(&batch?)?)?;
+            }
+            Ok(kept)
+        };
+        let candidates = |Reading { snapshot, schema }: &Reading| {
+            keys.files(&snapshot.table, schema, snapshot.file_ids().collect(), progress)
+        };
+        let latest = &commits.now.snapshot;
+        let files = candidates(&commits.now)?;
+        require_on_disk(latest, files.iter().map(|&id| latest.file(id)), progress)?;
+        let (now, unread) = search(&commits.now, &files, &keys, progress)?;
+        if unread > 0 {
+            bail!(Missing, "a data file went missing while it was being read.", hint = "Plan again.");
+        }
+        let (then, unread_files) = search(&commits.after, &candidates(&commits.after)?, &keys, progress)?;
+        Ok(Self {
+            spools: [sifted(deleted)?, sifted(inserted)?, then, now],
+            key: key.to_vec(),
+            footprint: Footprint { files, filter: keys.filter },
+            unread_files,
+        })
+    }
+
+    pub fn each_portion(self, progress: &Progress, mut visit: impl FnMut(Portion) -> Result<()>) -> Result<()> {
+        let portions = self.spools.iter().map(weight).sum::<u64>().div_ceil(PORTION_BYTES).max(1) as usize;
+        progress.begin("Matching the rows", (portions + self.spools.len()) as u64);
+        let choose = |batch: &RecordBatch| {
+            progress.check()?;
+            Ok(key_prints(batch, &self.key)?.into_iter().map(|print| (print >> 64) as usize % portions).collect())
+        };
+        let mut dealt = Vec::new();
+        for rows in self.spools {
+            dealt.push(if portions == 1 {
+                vec![rows]
+            } else {
+                spool::deal(rows.batches(), &rows.schema(), portions, choose)?
+            });
+            progress.advance(1)?;
+        }
+        for at in 0..portions {
+            if dealt.iter().map(|spools| weight(&spools[at])).sum::<u64>() > MOST_PORTION_BYTES {
+                bail!(
+                    OverLimit,
+                    "too many rows share one key to match them.",
+                    hint = "Choose the columns that identify a row as the key."
+                );
+            }
+            let [old, new, then, now] = [0, 1, 2, 3].map(|side| dealt[side][at].whole());
+            visit(Portion { old: old?, new: new?, then: Located(then?), now: Located(now?) })?;
+            progress.advance(1)?;
+        }
+        Ok(())
+    }
+}
+
+fn weight(rows: &Spool) -> u64 {
+    rows.bytes() + rows.count() * ENTRY_BYTES
+}
+
+/// The rows that may have one of the keys, and how many files were not there.
+fn search(reading: &Reading, files: &[FileId], keys: &KeySet, progress: &Progress) -> Result<(Spool, usize)> {
+    let Reading { snapshot, schema } = reading;
+    let place = [Field::new("file", DataType::UInt32, false), Field::new("position", DataType::UInt64, false)];
+    let located = with_fields(&schema.arrow, place);
+    let found = Mutex::new(Spool::new(located.clone()));
+    let search_file = |&id: &FileId| {
+        let reader = FileReader::open(&snapshot.table.store, snapshot.file(id), schema, Access::Seek)?;
+        keys.find(&reader, &schema.all(), progress, |batch, positions| {
+            let rows = batch.num_rows();
+            let place: [ArrayRef; 2] =
+                [Arc::new(UInt32Array::from_value(id.position() as u32, rows)), Arc::new(positions)];
+            found.lock().push(batch_of(located.clone(), [batch.columns(), &place].concat(), rows)?)
+        })?;
+        progress.advance(1)
+    };
+    progress.begin("Looking for the rows", files.len() as u64);
+    let is_missing = |id: &FileId| match search_file(id) {
+        Ok(()) => Ok(0),
+        Err(error) if error.kind == ErrorKind::Missing => Ok(1),
+        Err(error) => Err(error),
+    };
+    let missing = files.par_iter().map(is_missing).sum::<Result<usize>>()?;
+    Ok((found.into_inner(), missing))
+}

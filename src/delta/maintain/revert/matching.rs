@@ -1,0 +1,184 @@
+//! Decides, for the rows of one key, what taking their change back comes to.
+
+use arrow::array::{BooleanArray, RecordBatch};
+use hashbrown::HashMap;
+
+use super::gather::Portion;
+use crate::delta::Result;
+use crate::delta::diff::changes::key_prints;
+use crate::delta::rows::filter::Filter;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Side {
+    Old,
+    New,
+    Then,
+    Now,
+}
+
+#[derive(Clone, Copy)]
+struct Entry {
+    key: u128,
+    /// Of the compared columns.
+    whole: u128,
+    side: Side,
+    row: u32,
+    /// Whether it is a change that passes the filter.
+    is_picked: bool,
+}
+
+/// Rows of a [`Portion`]: before and after the commits, and now.
+#[derive(Clone, Copy)]
+pub struct Update {
+    pub old: u32,
+    pub new: u32,
+    pub now: u32,
+}
+
+/// Rows of a [`Portion`], where it has them.
+#[derive(Clone, Copy)]
+pub struct Clash {
+    pub old: Option<u32>,
+    pub new: Option<u32>,
+    pub now: Option<u32>,
+}
+
+#[derive(Default)]
+pub struct Verdicts {
+    /// Rows of now.
+    pub deletes: Vec<u32>,
+    /// Old rows.
+    pub inserts: Vec<u32>,
+    /// Their cells have yet to be compared.
+    pub updates: Vec<Update>,
+    pub clashes: Vec<Clash>,
+    /// Changes that need nothing: the row is gone, or back already.
+    pub settled: u64,
+    /// Changes whose key is not unique, or that have none.
+    pub matched_whole: u64,
+}
+
+pub struct Matcher<'a> {
+    /// Empty to match whole rows.
+    pub key: &'a [usize],
+    pub compared: &'a [usize],
+    pub filter: Option<&'a Filter>,
+}
+
+/// The rows that share a key.
+struct Group<'a> {
+    old: &'a [Entry],
+    new: &'a [Entry],
+    then: &'a [Entry],
+    now: &'a [Entry],
+}
+
+/// The copies of one whole row.
+#[derive(Default)]
+struct Copies {
+    then: usize,
+    inserted: usize,
+    /// In the order of the table.
+    now: Vec<u32>,
+}
+
+impl Matcher<'_> {
+    pub fn decide(&self, portion: &Portion) -> Result<Verdicts> {
+        let mut entries = Vec::new();
+        self.add_entries(&mut entries, Side::Old, &portion.old)?;
+        self.add_entries(&mut entries, Side::New, &portion.new)?;
+        self.add_entries(&mut entries, Side::Then, &portion.then.rows()?)?;
+        self.add_entries(&mut entries, Side::Now, &portion.now.rows()?)?;
+        entries.sort_unstable_by_key(|entry| (entry.key, entry.side, entry.row));
+
+        let mut verdicts = Verdicts::default();
+        for rows in entries.chunk_by(|a, b| a.key == b.key).filter(|rows| rows.iter().any(|entry| entry.is_picked)) {
+            let of = |side: Side| {
+                &rows[rows.partition_point(|entry| entry.side < side)..rows.partition_point(|entry| entry.side <= side)]
+            };
+            let group = Group { old: of(Side::Old), new: of(Side::New), then: of(Side::Then), now: of(Side::Now) };
+            let is_unique =
+                group.old.len().max(group.new.len()).max(group.now.len()) <= 1 && group.then.len() <= group.new.len();
+            if is_unique && !self.key.is_empty() {
+                verdicts.by_key(&group);
+            } else {
+                verdicts.by_whole_rows(&group, portion);
+            }
+        }
+        // The order of the fingerprints would scatter the rows of the new files.
+        verdicts.deletes.sort_by_key(|&row| portion.now.place(row));
+        verdicts.inserts.sort_unstable();
+        verdicts.updates.sort_by_key(|update| portion.now.place(update.now));
+        Ok(verdicts)
+    }
+
+    fn add_entries(&self, entries: &mut Vec<Entry>, side: Side, rows: &RecordBatch) -> Result<()> {
+        let wholes = key_prints(rows, self.compared)?;
+        let keys = if self.key.is_empty() { wholes.clone() } else { key_prints(rows, self.key)? };
+        let is_change = side <= Side::New;
+        let picked = match self.filter.filter(|_| is_change && rows.num_rows() > 0) {
+            Some(filter) => filter.passes_rows(rows)?,
+            None => BooleanArray::from(vec![is_change; rows.num_rows()]),
+        };
+        for (key, whole, is_picked, row) in itertools::izip!(keys, wholes, picked.values(), 0..) {
+            entries.push(Entry { key, whole, side, row, is_picked });
+        }
+        Ok(())
+    }
+}
+
+impl Verdicts {
+    fn by_key(&mut self, group: &Group<'_>) {
+        match (group.old.first(), group.new.first(), group.now.first()) {
+            (Some(old), Some(new), Some(now)) => self.updates.push(Update { old: old.row, new: new.row, now: now.row }),
+            (Some(old), None, None) => self.inserts.push(old.row),
+            (None, Some(new), Some(now)) if now.whole == new.whole => self.deletes.push(now.row),
+            (Some(old), None, Some(now)) if now.whole == old.whole => self.settled += 1,
+            (_, _, None) => self.settled += 1,
+            (old, new, Some(now)) => {
+                let row = |entry: &Entry| entry.row;
+                self.clashes.push(Clash { old: old.map(row), new: new.map(row), now: Some(now.row) });
+            }
+        }
+    }
+
+    /// Copies that the table had apart from the commits are never taken for theirs.
+    fn by_whole_rows(&mut self, group: &Group<'_>, portion: &Portion) {
+        let mut copies: HashMap<u128, Copies> = HashMap::new();
+        for entry in group.old.iter().chain(group.new) {
+            copies.entry(entry.whole).or_default().inserted += usize::from(entry.side == Side::New);
+        }
+        for entry in group.then.iter().chain(group.now) {
+            match copies.get_mut(&entry.whole) {
+                Some(copies) if entry.side == Side::Then => copies.then += 1,
+                Some(copies) => copies.now.push(entry.row),
+                None => {}
+            }
+        }
+        for copies in copies.values_mut() {
+            copies.now.sort_by_key(|&row| portion.now.place(row));
+            // What is left are the copies that the commits inserted, or that have come back since they deleted them.
+            let others = copies.then.saturating_sub(copies.inserted).min(copies.now.len());
+            copies.now.drain(..others);
+        }
+        let mut take = |entry: &Entry| copies.get_mut(&entry.whole).and_then(|copies| copies.now.pop());
+
+        if let ([old], [new]) = (group.old, group.new) {
+            self.matched_whole += 1;
+            match take(new) {
+                Some(now) => self.updates.push(Update { old: old.row, new: new.row, now }),
+                None => self.clashes.push(Clash { old: Some(old.row), new: Some(new.row), now: None }),
+            }
+            return;
+        }
+        for entry in group.old.iter().chain(group.new).filter(|entry| entry.is_picked) {
+            self.matched_whole += 1;
+            match (entry.side, take(entry)) {
+                (Side::New, Some(now)) => self.deletes.push(now),
+                (Side::New, None) => self.clashes.push(Clash { old: None, new: Some(entry.row), now: None }),
+                (_, Some(_)) => self.settled += 1,
+                (_, None) => self.inserts.push(entry.row),
+            }
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! A revert's plan in words.
+
+use itertools::Itertools;
+
+use super::commits::Commits;
+use super::{Revert, spark};
+use crate::delta::log::Totals;
+use crate::delta::maintain::{Plan, Summary, manifest_warning, stream_position_note};
+use crate::words::{self, count};
+
+/// The net change of so many columns is given.
+const SUMS: usize = 4;
+
+pub fn of(plan: &Revert) -> Summary {
+    let commits = &plan.commits;
+    let table = commits.table();
+    let mut summary = Summary { headline: why_nothing(plan), warnings: plan.warnings.clone(), ..Summary::default() };
+    if !plan.had_changes {
+        summary.spark_sql = format!("-- {}", summary.headline);
+        return summary;
+    }
+    let key = plan.changes.key_names();
+    let matched_on = if key.is_empty() { "whole rows".into() } else { key.join(", ") };
+    summary.figures.push(("Matched on", format!("{matched_on}, {}", plan.key_reason)));
+    if plan.fates.matched_whole > 0 && !key.is_empty() {
+        let changes = count(plan.fates.matched_whole, "change");
+        summary.notes.push(format!("The key is not unique for {changes}, so those rows are matched whole."));
+    }
+    if !plan.has_work() {
+        summary.spark_sql = format!("-- {}", summary.headline);
+        return summary;
+    }
+
+    summary.headline = headline(plan);
+    summary.spark_sql = spark::merge(plan)
+        .unwrap_or_else(|error| format!("-- {}", words::printable(&words::sentence(&error.to_string()))));
+    let sums = plan.net.iter().take(SUMS);
+    let sums = sums.map(|sum| format!("{} {}", plan.changes.column_name(sum.column), sum.change.signed())).join(", ");
+    if !sums.is_empty() {
+        summary.figures.push(("Net change", sums));
+    }
+    summary.figures.push(("Files", files(plan)));
+    if !plan.checked.is_empty() {
+        summary.figures.push(("Checked", words::list(&plan.checked)));
+    }
+    if plan.fates.changed_elsewhere > 0 {
+        let newer = plan.fates.newer_columns.iter().positions(|is_newer| *is_newer);
+        summary.notes.push(format!(
+            "Only the cells that {} changed are touched. {} will keep a newer {}.",
+            commits.name(),
+            words::capitalized(&count(plan.fates.changed_elsewhere, "row")),
+            newer.take(4).map(|column| plan.changes.column_name(column)).join(" or ")
+        ));
+    }
+    if plan.fates.settled > 0 {
+        let changes = count(plan.fates.settled, "change");
+        summary.notes.push(format!("For {changes} there is nothing to do: the row is gone, or is back as it was."));
+    }
+    summary.notes.extend(stream_position_note(table, commits.first, commits.last()));
+    summary.notes.push("No file is deleted, so restoring the version before the revert undoes it.".into());
+    if !plan.layout.removed.is_empty() {
+        let option = if plan.layout.adds_files() { "skipChangeCommits" } else { "ignoreDeletes" };
+        summary.warnings.push(format!("Streams that read this table will stop here unless {option} is on."));
+    }
+    if plan.has_manifest {
+        summary.warnings.push(manifest_warning(table, "its readers will go on seeing the rows from before"));
+    }
+    summary
+}
+
+pub fn unread_warning(files: usize, commits: &Commits) -> Option<String> {
+    (files > 0).then(|| {
+        format!(
+            "Version {} lacks {} that may have held rows with the same keys, so such rows count as newer.",
+            commits.versions()[1],
+            count(files, "file")
+        )
+    })
+}
+
+fn why_nothing(plan: &Revert) -> String {
+    let name = plan.commits.name();
+    if !plan.had_changes {
+        return format!("{} changed no rows, so there is nothing to revert.", words::capitalized(&name));
+    }
+    let cause = match (plan.fates.conflicts, plan.fates.settled) {
+        (0, 0) => format!("no change of {name} passes the condition"),
+        (0, _) => format!("the rows that {name} changed are gone, or are back as they were"),
+        (conflicts, _) => format!("all that is left of {name} is {}", count(conflicts, "conflict")),
+    };
+    format!("Nothing to revert: {cause}.")
+}
+
+fn headline(plan: &Revert) -> String {
+    let [updated, inserted, deleted] = plan.changes.counts();
+    let columns = plan.changes.changed_columns();
+    let cells = match columns.len() {
+        ..=3 => words::list(columns.iter().map(|&column| plan.changes.column_name(column))),
+        _ => "values".into(),
+    };
+    let clauses = [
+        (updated, format!("gets its old {cells} back"), format!("get their old {cells} back")),
+        (inserted, "comes back".into(), "come back".into()),
+        (deleted, "goes".into(), "go".into()),
+    ];
+    let clauses = clauses.into_iter().filter(|(rows, ..)| *rows > 0);
+    let effect = words::list(
+        clauses.map(|(rows, one, many)| format!("{} {}", count(rows, "row"), if rows == 1 { one } else { many })),
+    );
+    match plan.commits.last().until(plan.commits.now.snapshot.step).len() {
+        0 => format!("{effect}."),
+        1 => format!("{effect}. The later commit stays."),
+        later => format!("{effect}. The {} stay.", count(later, "later commit")),
+    }
+}
+
+fn files(plan: &Revert) -> String {
+    let layout = &plan.layout;
+    let latest = &plan.commits.now.snapshot;
+    let mut parts = Vec::new();
+    if !layout.rewritten.is_empty() {
+        let totals = Totals::of(layout.rewritten.iter().map(|&id| latest.file(id)));
+        parts.push(format!("{} rewritten, {}", words::number(totals.files), words::bytes(totals.bytes())));
+    }
+    let others = [(layout.removed.len() - layout.rewritten.len(), "removed"), (layout.returning.len(), "brought back")];
+    for (files, fate) in others.into_iter().filter(|(files, _)| *files > 0) {
+        parts.push(format!("{} {fate}", words::number(files as u64)));
+    }
+    if layout.rewritten.is_empty() {
+        parts.push(if layout.writes_rows { "new ones for the rows" } else { "none rewritten" }.into());
+    }
+    if layout.writes_change_data {
+        parts.push("change data is written too".into());
+    }
+    parts.join("; ")
+}

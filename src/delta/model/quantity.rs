@@ -1,0 +1,136 @@
+//! Numbers to add up and show. Integers and decimals stay exact.
+
+use std::fmt;
+
+use arrow::array::{Array, ArrayRef, AsArray};
+use arrow::compute::cast;
+use arrow::datatypes::{DataType, Decimal128Type, Float64Type, i256};
+use itertools::Itertools;
+
+use crate::delta::Result;
+
+/// The digits of a float that survive a long sum.
+const FLOAT_DIGITS: i32 = 12;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Quantity {
+    Exact { digits: i256, scale: i8 },
+    Float(f64),
+}
+
+impl Quantity {
+    pub const ZERO: Self = Self::Exact { digits: i256::ZERO, scale: 0 };
+
+    /// A value for each row, which is `None` for null and for whatever is no number.
+    pub fn each(values: &ArrayRef) -> Result<Vec<Option<Self>>> {
+        let exact = |values: &ArrayRef, scale: i8| {
+            let quantity = |digits: i128| Self::Exact { digits: i256::from_i128(digits), scale };
+            values.as_primitive::<Decimal128Type>().iter().map(|digits| digits.map(quantity)).collect()
+        };
+        Ok(match values.data_type() {
+            DataType::Decimal128(_, scale @ 0..) => exact(values, *scale),
+            whole if whole.is_integer() => exact(&cast(values, &DataType::Decimal128(20, 0))?, 0),
+            other if other.is_numeric() => {
+                let floats = cast(values, &DataType::Float64)?;
+                floats.as_primitive::<Float64Type>().iter().map(|float| float.map(Self::Float)).collect()
+            }
+            _ => vec![None; values.len()],
+        })
+    }
+
+    /// Both come from one column, or one is [`Self::ZERO`].
+    pub fn plus(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Exact { digits, scale }, Self::Exact { digits: more, scale: other_scale }) => {
+                Self::Exact { digits: digits.wrapping_add(more), scale: scale.max(other_scale) }
+            }
+            _ => Self::Float(self.to_f64() + other.to_f64()),
+        }
+    }
+
+    pub fn minus(self, other: Self) -> Self {
+        self.plus(match other {
+            Self::Exact { digits, scale } => Self::Exact { digits: digits.wrapping_neg(), scale },
+            Self::Float(float) => Self::Float(-float),
+        })
+    }
+
+    pub fn to_f64(self) -> f64 {
+        match self {
+            Self::Exact { digits, scale } => {
+                let whole = digits.to_i128().map(|digits| digits as f64).or_else(|| digits.to_string().parse().ok());
+                whole.unwrap_or(f64::NAN) / 10_f64.powi(scale.into())
+            }
+            Self::Float(float) => float,
+        }
+    }
+
+    pub fn is_zero(self) -> bool {
+        self.to_f64() == 0.0
+    }
+
+    /// `+1,204.50`, `−3`
+    pub fn signed(self) -> String {
+        if self.to_f64() > 0.0 { format!("+{self}") } else { self.to_string() }
+    }
+
+    /// `+4.61M`
+    pub fn brief(self) -> String {
+        format!("{}{}", if self.to_f64() > 0.0 { "+" } else { "" }, Self::rounded(self.to_f64()))
+    }
+
+    /// To three digits, as in `−47.6K`.
+    pub fn rounded(number: f64) -> String {
+        let units = [(1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "K")];
+        let fits = |(size, _): &(f64, &str)| (0.9995 * size..1e15).contains(&number.abs());
+        let (size, unit) = units.into_iter().find(fits).unwrap_or((1.0, ""));
+        format!("{}{unit}", Self::Float(format!("{:.2e}", number / size).parse().unwrap_or(number)))
+    }
+
+    /// Without a sign or separators.
+    fn magnitude(self) -> String {
+        match self {
+            Self::Exact { digits, scale: 0 } => digits.wrapping_abs().to_string(),
+            Self::Exact { digits, scale } => {
+                let places = usize::from(scale.unsigned_abs());
+                let mut text = format!("{:0>width$}", digits.wrapping_abs().to_string(), width = places + 1);
+                text.insert(text.len() - places, '.');
+                text
+            }
+            Self::Float(float) if float == 0.0 || !float.is_finite() => float.abs().to_string(),
+            Self::Float(float) if !(1e-6..1e15).contains(&float.abs()) => format!("{:.6e}", float.abs()),
+            Self::Float(float) => {
+                let places = (FLOAT_DIGITS - 1 - float.abs().log10().floor() as i32).max(1) as usize;
+                format!("{:.places$}", float.abs()).trim_end_matches('0').trim_end_matches('.').to_owned()
+            }
+        }
+    }
+}
+
+impl fmt::Display for Quantity {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let text = self.magnitude();
+        let (whole, rest) = text.split_at(text.find(|letter: char| !letter.is_ascii_digit()).unwrap_or(text.len()));
+        let groups = whole.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).join(",");
+        write!(out, "{}{groups}{rest}", if self.to_f64() < 0.0 { "−" } else { "" })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sums_stay_exact_past_the_range_of_their_column() {
+        let most = Quantity::Exact { digits: i256::from_i128(i64::MAX.into()), scale: 0 };
+        assert_eq!(most.plus(most).signed(), "+18,446,744,073,709,551,614");
+        assert_eq!(Quantity::ZERO.minus(Quantity::Exact { digits: 5.into(), scale: 2 }).signed(), "−0.05");
+    }
+
+    #[test]
+    fn floats_lose_the_noise_of_a_sum() {
+        let shown = [0.1 + 0.2, -4_612_730.4, 1200.0, 2e300, f64::NAN].map(|float| Quantity::Float(float).to_string());
+        assert_eq!(shown, ["0.3", "−4,612,730.4", "1,200", "2.000000e300", "NaN"]);
+        assert_eq!([4_612_730.4, -47_600.0, 999_999.0, 0.25].map(Quantity::rounded), ["4.61M", "−47.6K", "1M", "0.25"]);
+    }
+}

@@ -1,0 +1,143 @@
+//! Finds where a condition begins to hold, by halving the history.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, AsArray};
+use arrow::datatypes::DataType;
+
+use super::question::VersionQuery;
+use super::{LeftOut, Question, example_column};
+use crate::delta::expr::Condition;
+use crate::delta::log::Step;
+use crate::delta::spelling::lexer;
+use crate::delta::table::availability::Availability;
+use crate::delta::types::type_name;
+use crate::delta::{Progress, Result, Snapshot, Table, bail, error};
+use crate::words;
+
+#[derive(Debug, Clone)]
+pub struct Bisection {
+    /// The condition holds here, and not at the readable version before.
+    pub step: Step,
+    /// How many versions were queried.
+    pub checked: u64,
+    pub warnings: Vec<String>,
+}
+
+struct Search<'a> {
+    table: &'a Arc<Table>,
+    query: VersionQuery,
+    /// Ascending, without those that have failed.
+    steps: Vec<Step>,
+    left_out: LeftOut,
+    checked: u64,
+    progress: &'a Progress,
+}
+
+/// `query` comes from [`plan`].
+pub fn bisect(
+    first: Step,
+    last: &Snapshot,
+    query: VersionQuery,
+    availability: &Availability,
+    progress: &Progress,
+) -> Result<Bisection> {
+    let table = &last.table;
+    let mut left_out = LeftOut::default();
+    let steps = left_out.sift(table, first.through(last.step), availability);
+    progress.begin("Halving the history", u64::from(steps.len().max(1).ilog2()) + 3);
+    let mut search = Search { table, query, steps, left_out, checked: 0, progress };
+
+    let (newest, holds) = search.at_end(|steps| steps.len().checked_sub(1))?;
+    if !holds {
+        bail!(
+            Invalid,
+            "the condition is not true at version {}, so there is no start to find.",
+            table.version(newest),
+            hint = "End the search at a version where it is true."
+        );
+    }
+    let (oldest, holds) = search.at_end(|steps| (!steps.is_empty()).then_some(0))?;
+    if holds {
+        let version = table.version(oldest);
+        let mut warnings = search.left_out.notes(table);
+        warnings.push(format!("The condition is true already at version {version}, the first that was searched."));
+        return Ok(Bisection { step: oldest, checked: search.checked, warnings });
+    }
+
+    let mut low = 0;
+    let mut high = search.steps.len() - 1;
+    while high - low > 1 {
+        let middle = usize::midpoint(low, high);
+        match search.holds(middle)? {
+            Some(true) => high = middle,
+            Some(false) => low = middle,
+            None => high -= 1,
+        }
+    }
+    let step = search.steps[high];
+    let mut warnings = Vec::new();
+    let between = search.steps[low].next().until(step).map(|step| table.version(step));
+    // Other versions that were left out could not have changed the answer.
+    if between.len() > 0 {
+        warnings = search.left_out.notes(table);
+        warnings.push(format!("It may have begun earlier, in {}, which cannot be read.", words::versions(between)));
+    }
+    Ok(Bisection { step, checked: search.checked, warnings })
+}
+
+/// The condition is an aggregate or a `SELECT`, in the columns of `last`.
+pub fn plan(last: &Snapshot, condition: &Condition, progress: &Progress) -> Result<VersionQuery> {
+    let names = last.definition.readable_schema()?;
+    let example = example_column(&names).map_or("count(*) > 1000".into(), |column| format!("max({column}) > 1000"));
+    let lexemes = lexer::lexemes(&condition.text, condition.dialect);
+    let first = lexemes.iter().find(|lexeme| !lexeme.is_blank());
+    let query = if first.is_some_and(|first| first.is_word("select") || first.is_word("with")) {
+        VersionQuery { text: condition.text.clone(), dialect: condition.dialect, names }
+    } else {
+        let question = Question { measure: condition.text.clone(), dialect: condition.dialect, ..Question::default() };
+        question.query(last, &example, progress)?
+    };
+    let cause = match &query.plan(last, progress)?.schema().fields()[..] {
+        [only] if *only.data_type() == DataType::Boolean => return Ok(query),
+        [only] => format!("a {}", type_name(only.data_type())),
+        several => words::count(several.len(), "column"),
+    };
+    bail!(Invalid, "the condition gives {cause}, not true or false.", hint = "Compare it, as in `{example}`.")
+}
+
+impl Search<'_> {
+    /// The answer at the first step that can be read, coming from the end that `pick` chooses.
+    fn at_end(&mut self, pick: fn(&[Step]) -> Option<usize>) -> Result<(Step, bool)> {
+        while let Some(at) = pick(&self.steps) {
+            if let Some(holds) = self.holds(at)? {
+                return Ok((self.steps[at], holds));
+            }
+        }
+        Err(self.left_out.as_error(self.table))
+    }
+
+    /// `None` if the version cannot answer. It then leaves the list.
+    fn holds(&mut self, at: usize) -> Result<Option<bool>> {
+        let step = self.steps[at];
+        self.checked += 1;
+        self.progress.advance(1)?;
+        match self.query.answer(self.table, step, 2, self.progress) {
+            Ok(answer) if answer.num_rows() > 1 => Err(error!(
+                Invalid,
+                "the condition gives several rows at version {}.",
+                self.table.version(step),
+                hint = "Make it one, as in `SELECT count(*) > 0 FROM t WHERE …`."
+            )),
+            Ok(answer) => {
+                let truth = answer.column(0).as_boolean_opt().filter(|truth| !truth.is_empty());
+                Ok(Some(truth.is_some_and(|truth| truth.is_valid(0) && truth.value(0))))
+            }
+            Err(error) => {
+                self.left_out.add(step, error)?;
+                self.steps.remove(at);
+                Ok(None)
+            }
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! The versions that a trace or a bisection steps over, each with its cause.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+
+use crate::delta::log::Step;
+use crate::delta::table::availability::{Availability, State};
+use crate::delta::{Error, ErrorKind, Result, Table};
+use crate::words;
+
+/// Each of so many causes gets a sentence.
+const CAUSES: usize = 4;
+
+#[derive(Debug, Clone, Default)]
+pub struct LeftOut {
+    unreadable: BTreeMap<Step, &'static str>,
+    failed: BTreeMap<Step, Error>,
+}
+
+impl LeftOut {
+    /// Notes the steps whose log or files are gone, and gives the others that have not failed.
+    pub fn sift(&mut self, table: &Table, steps: impl Iterator<Item = Step>, availability: &Availability) -> Vec<Step> {
+        self.unreadable.clear();
+        let mut readable = Vec::new();
+        for step in steps {
+            let cause = match availability.state(table, step) {
+                State::DataMissing => "data files were vacuumed or lost.",
+                State::LogOnly => "the log before is gone.",
+                State::Readable => {
+                    readable.push(step);
+                    continue;
+                }
+            };
+            self.unreadable.insert(step, cause);
+        }
+        self.failed.retain(|step, _| !self.unreadable.contains_key(step));
+        readable.retain(|step| !self.failed.contains_key(step));
+        readable
+    }
+
+    /// Fails with an error that is not about this version, and would only come again at the next.
+    pub fn add(&mut self, step: Step, error: Error) -> Result<()> {
+        use ErrorKind::*;
+        if matches!(error.kind, Cancelled | Unavailable | Denied | Internal) {
+            return Err(error);
+        }
+        self.failed.insert(step, Error { position: None, ..error });
+        Ok(())
+    }
+
+    pub fn is_unreadable(&self, step: Step) -> bool {
+        self.unreadable.contains_key(&step)
+    }
+
+    /// For when no version is left.
+    pub fn as_error(&self, table: &Table) -> Error {
+        match self.failed.last_key_value() {
+            Some((_, error)) => error.clone(),
+            None => {
+                let cause = self.notes(table).join(" ");
+                Error::new(ErrorKind::Missing, format!("no version can be read. {cause}"))
+                    .with_hint("Choose later versions.")
+            }
+        }
+    }
+
+    pub fn notes(&self, table: &Table) -> Vec<String> {
+        let unreadable = self.unreadable.iter().map(|(step, cause)| (*cause, table.version(*step)));
+        let failed = self.failed.iter().map(|(step, error)| (&*error.message, table.version(*step)));
+        let mut causes = unreadable.chain(failed).into_group_map().into_iter().collect_vec();
+        causes.sort_by_key(|(_, versions)| versions[0]);
+        if causes.len() > CAUSES + 1 {
+            let others = causes.drain(CAUSES..).flat_map(|(_, versions)| versions).sorted().collect();
+            causes.push(("there are further causes.", others));
+        }
+        let note = |(cause, versions): (&str, Vec<u64>)| format!("Left out {}: {cause}", words::versions(versions));
+        causes.into_iter().map(note).collect()
+    }
+}

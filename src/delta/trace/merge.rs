@@ -1,0 +1,242 @@
+//! Answers at many versions from one reading of each file.
+//!
+//! Files that live through the same versions share a partial aggregate. The versions are halved again and again, and
+//! a partial is merged in at the widest ranges that it spans. So nothing is ever subtracted.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use hashbrown::{HashMap, HashSet};
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use super::aggregation::Aggregation;
+use super::logged::LoggedCounts;
+use super::partial::{Accumulators, Partial};
+use crate::delta::log::{FileId, Step};
+use crate::delta::model::schema::Schema;
+use crate::delta::rows::pieces::{self, Piece};
+use crate::delta::rows::scan::Scan;
+use crate::delta::{ErrorKind, Progress, Result, Snapshot, bail, guarded};
+
+/// A share ends once it has reached one of these. A later commit that takes one of its files has all read again.
+const SHARE_FILES: usize = 64;
+const SHARE_BYTES: u64 = 4 << 20;
+/// How many shares each core reads between two answers.
+const READ_AHEAD: usize = 4;
+const MOST_HELD_BYTES: usize = 256 << 20;
+
+type Outcome = Result<Arc<Partial>>;
+pub type Answers<'a> = &'a mut dyn FnMut(Step, Result<RecordBatch>) -> Result<()>;
+
+struct Share {
+    files: Vec<FileId>,
+    /// Positions among the steps.
+    span: Range<usize>,
+    partial: Option<Outcome>,
+}
+
+/// For versions that store the query's columns alike.
+pub struct Merger {
+    pub aggregation: Aggregation,
+    pub schema: Arc<Schema>,
+    /// Those of the last step, for when the table grows.
+    kept: Vec<Share>,
+    pub files_read: u64,
+}
+
+struct Run<'a> {
+    aggregation: &'a Aggregation,
+    scan: Scan,
+    logged: LoggedCounts,
+    steps: &'a [Step],
+    /// By their first step.
+    shares: Vec<Share>,
+    /// How many of them have been read.
+    ready: usize,
+    /// For each step, the shares that it is the last to need.
+    ending: HashMap<usize, Vec<usize>>,
+    held_bytes: usize,
+    files_read: u64,
+    progress: &'a Progress,
+}
+
+impl Merger {
+    pub fn new(aggregation: Aggregation, schema: Arc<Schema>) -> Self {
+        Self { aggregation, schema, kept: Vec::new(), files_read: 0 }
+    }
+
+    /// Answers for each of the ascending steps, of which `last` is the last. `OverLimit` says that merging does not pay.
+    pub fn run(&mut self, last: &Snapshot, steps: &[Step], progress: &Progress, answers: Answers<'_>) -> Result<()> {
+        let table = &last.table;
+        let span_of = |id: FileId| {
+            let life = table.index.lives[id];
+            let end = life.died().map_or(steps.len(), |died| steps.partition_point(|&step| step < died));
+            steps.partition_point(|&step| step < life.born())..end
+        };
+        let mut shares = std::mem::take(&mut self.kept);
+        shares.retain(|share| share.files.iter().map(|&id| span_of(id)).all_equal());
+        for share in &mut shares {
+            share.span = span_of(share.files[0]);
+        }
+        shares.retain(|share| !share.span.is_empty());
+        let known: HashSet<FileId> = shares.iter().flat_map(|share| share.files.iter().copied()).collect();
+        let files = FileId::FIRST.until(table.index.files.end());
+        let mut files = files.filter(|id| !known.contains(id) && !span_of(*id).is_empty()).collect_vec();
+
+        let mut scan = Scan {
+            snapshot: last.clone(),
+            schema: self.schema.clone(),
+            columns: self.aggregation.columns.clone(),
+            filter: self.aggregation.filter.clone(),
+            gives_positions: false,
+            gives_views: false,
+            batch_rows: usize::MAX,
+            progress: progress.silent(),
+        };
+        if let Some(filter) = &scan.filter {
+            files = filter.skip(table, &scan.schema, files, progress)?.kept;
+        }
+        scan.filter.take_if(|filter| filter.is_settled_by_partitions(&scan.schema));
+        let logged = LoggedCounts::of(&self.aggregation, &scan, &files, progress)?;
+        files.sort_by_key(|&id| (span_of(id).start, span_of(id).end));
+        for (span, files) in &files.into_iter().chunk_by(|&id| span_of(id)) {
+            shares.extend(cut(last, files).into_iter().map(|files| Share { files, span: span.clone(), partial: None }));
+        }
+        shares.sort_by_key(|share| share.span.start);
+
+        progress.begin("Reading files", shares.len() as u64);
+        let ending = shares.iter().enumerate().map(|(at, share)| (share.span.end, at)).into_group_map();
+        let mut run = Run {
+            aggregation: &self.aggregation,
+            scan,
+            logged,
+            steps,
+            ending: ending.into_iter().filter(|(end, _)| *end < steps.len()).collect(),
+            shares,
+            ready: 0,
+            held_bytes: 0,
+            files_read: 0,
+            progress,
+        };
+        run.halve(0..steps.len(), Ok(Arc::default()), &Vec::from_iter(0..run.shares.len()), answers)?;
+        self.files_read += run.files_read;
+        self.kept = run.shares.into_iter().filter(|share| matches!(share.partial, Some(Ok(_)))).collect();
+        Ok(())
+    }
+}
+
+fn cut(snapshot: &Snapshot, files: impl Iterator<Item = FileId>) -> Vec<Vec<FileId>> {
+    let mut shares: Vec<Vec<FileId>> = Vec::new();
+    let mut bytes = 0_u64;
+    for id in files {
+        match shares.last_mut() {
+            Some(last) if last.len() < SHARE_FILES && bytes < SHARE_BYTES => last.push(id),
+            _ => {
+                shares.push(vec![id]);
+                bytes = 0;
+            }
+        }
+        bytes = bytes.saturating_add(snapshot.file(id).size);
+    }
+    shares
+}
+
+/// Passes on an error that ends the run. Any other belongs to the versions that it touches.
+fn unless_fatal<T>(outcome: Result<T>) -> Result<Result<T>> {
+    match outcome {
+        Err(error) if matches!(error.kind, ErrorKind::OverLimit | ErrorKind::Cancelled | ErrorKind::Internal) => {
+            Err(error)
+        }
+        outcome => Ok(outcome),
+    }
+}
+
+impl<'a> Run<'a> {
+    /// `above` holds the shares that span a wider range. `touching` are the others that overlap this one.
+    fn halve(&mut self, range: Range<usize>, above: Outcome, touching: &[usize], answers: Answers<'_>) -> Result<()> {
+        self.read_up_to(range.start)?;
+        let spans = |&at: &usize| self.shares[at].span.start <= range.start && range.end <= self.shares[at].span.end;
+        let (spanning, partly): (Vec<usize>, Vec<usize>) = touching.iter().copied().partition(spans);
+        if range.len() == 1 {
+            let answer = guarded(|| self.merged(&above, &spanning)?.into_answer());
+            for at in self.ending.remove(&range.end).unwrap_or_default() {
+                self.held_bytes -= bytes_of(&self.shares[at].partial.take());
+            }
+            return answers(self.steps[range.start], unless_fatal(answer)?);
+        }
+        let mut merged = above;
+        if !spanning.is_empty() {
+            merged = unless_fatal(guarded(|| self.merged(&merged, &spanning)?.into_partial().map(Arc::new)))?;
+        }
+        let middle = range.start.midpoint(range.end);
+        for half in [range.start..middle, middle..range.end] {
+            let overlaps = |&at: &usize| self.shares[at].span.start < half.end && half.start < self.shares[at].span.end;
+            let touching = partly.iter().copied().filter(overlaps).collect_vec();
+            self.halve(half, merged.clone(), &touching, answers)?;
+        }
+        Ok(())
+    }
+
+    fn merged(&self, above: &Outcome, shares: &[usize]) -> Result<Accumulators<'a>> {
+        self.progress.check()?;
+        let mut accumulators = Accumulators::new(self.aggregation)?;
+        for outcome in [above].into_iter().chain(shares.iter().flat_map(|&at| &self.shares[at].partial)) {
+            accumulators.merge(&*outcome.clone()?)?;
+        }
+        Ok(accumulators)
+    }
+
+    /// Reads every share that starts at or before a step, and a few more.
+    fn read_up_to(&mut self, position: usize) -> Result<()> {
+        while self.shares.get(self.ready).is_some_and(|share| share.span.start <= position) {
+            let next = self.ready..self.shares.len().min(self.ready + READ_AHEAD * rayon::current_num_threads());
+            let read = |share: &Share| match &share.partial {
+                Some(known) => Ok(known.clone()),
+                None => unless_fatal(guarded(|| self.read(&share.files).map(Arc::new))),
+            };
+            let partials: Vec<Outcome> = self.shares[next.clone()].par_iter().map(read).collect::<Result<_>>()?;
+            for (share, partial) in self.shares[next.clone()].iter_mut().zip(partials) {
+                if share.partial.replace(partial).is_none() {
+                    self.files_read += share.files.iter().filter(|&&id| !self.logged.has(id)).count() as u64;
+                }
+                self.held_bytes += bytes_of(&share.partial);
+            }
+            if self.held_bytes > MOST_HELD_BYTES {
+                bail!(OverLimit, "the measure is too large to keep for each file.");
+            }
+            self.progress.advance(next.len() as u64)?;
+            self.ready = next.end;
+        }
+        Ok(())
+    }
+
+    fn read(&self, files: &[FileId]) -> Result<Partial> {
+        let unknown = files.iter().copied().filter(|&id| !self.logged.has(id)).collect_vec();
+        let pieces = pieces::of_files(&self.scan.snapshot, &unknown);
+        let morsels = pieces::morsels(&self.scan.snapshot, &pieces);
+        let mut partials: Vec<Partial> =
+            morsels.into_par_iter().map(|morsel| self.read_pieces(&pieces[morsel])).collect::<Result<_>>()?;
+        partials.push(self.logged.partial(self.aggregation, &self.scan, files)?);
+        let mut accumulators = Accumulators::new(self.aggregation)?;
+        for partial in &partials {
+            accumulators.merge(partial)?;
+        }
+        accumulators.into_partial()
+    }
+
+    fn read_pieces(&self, pieces: &[Piece]) -> Result<Partial> {
+        let mut accumulators = Accumulators::new(self.aggregation)?;
+        for piece in pieces {
+            for batch in self.scan.read(piece)? {
+                accumulators.add_rows(&batch?)?;
+            }
+        }
+        accumulators.into_partial()
+    }
+}
+
+fn bytes_of(partial: &Option<Outcome>) -> usize {
+    partial.iter().flatten().map(|partial| partial.bytes()).sum()
+}

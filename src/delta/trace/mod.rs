@@ -1,0 +1,285 @@
+//! A measure at every version, and the first version where a condition holds.
+
+mod aggregation;
+pub mod bisect;
+pub mod curve;
+mod left_out;
+mod logged;
+mod merge;
+mod partial;
+mod question;
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, Int64Array, RecordBatch, TimestampMicrosecondArray};
+use arrow::compute::{SortOptions, sort_to_indices, take_record_batch};
+use arrow::datatypes::{DataType, Field, SchemaRef};
+use deltalake::datafusion::common::tree_node::TreeNodeRecursion;
+use deltalake::datafusion::logical_expr::LogicalPlan;
+use hashbrown::{HashMap, HashSet};
+use itertools::Itertools;
+
+pub use left_out::LeftOut;
+pub use question::{Question, VersionQuery, example_column};
+
+use crate::delta::diff::align;
+use crate::delta::log::Step;
+use crate::delta::model::definition::Definition;
+use crate::delta::model::schema::{Column, Mapping, Schema};
+use crate::delta::rows::{Visit, batch_of, strict_cast};
+use crate::delta::table::availability::Availability;
+use crate::delta::types::{type_name, utc_timestamp};
+use crate::delta::{ErrorKind, Progress, Result, Snapshot, Table, bail, guarded, sql};
+use crate::words;
+use aggregation::Aggregation;
+use merge::Merger;
+
+const MOST_GROUPS: usize = 10_000;
+const MOST_VALUES: usize = 10_000_000;
+
+/// How a version stores the columns that a query reads. Where two agree, a file means the same to both.
+type Storage = (Mapping, Vec<Column>);
+
+pub struct Trace {
+    pub question: Question,
+    pub table: Arc<Table>,
+    /// The group, if there is one, and the value.
+    schema: SchemaRef,
+    /// In the order of the groups.
+    pub answers: BTreeMap<Step, RecordBatch>,
+    pub left_out: LeftOut,
+    /// Each was read once, for all the versions that have it.
+    pub files_read: u64,
+    /// How many versions took a query of their own.
+    pub queries: u64,
+    query: VersionQuery,
+    read_columns: Vec<usize>,
+    values: usize,
+    /// That of the newest versions.
+    merger: Option<(Storage, Merger)>,
+}
+
+impl Trace {
+    /// The question uses the columns of `last`. Nothing is computed yet.
+    pub fn new(last: &Snapshot, question: &Question, progress: &Progress) -> Result<Self> {
+        let column = example_column(&*last.definition.readable_schema()?);
+        let example = column.map_or("count(*)".into(), |column| format!("sum({column})"));
+        let query = question.query(last, &example, progress)?;
+        let frame = sql::plan(&query.text, &query.scope(&last.table, last.step), progress)?;
+        let plan = guarded(|| Ok(frame.into_optimized_plan()?))?;
+        let types = plan.schema().fields().iter().map(|field| field.data_type().clone());
+        let group = question.by.as_ref().map(|by| match query.names.find(by.trim()) {
+            Ok(column) => query.names.columns[column].name.clone(),
+            Err(_) => by.trim().to_owned(),
+        });
+        // JSON and Parquet would lose a column whose name repeats.
+        let group =
+            group.map(|name| if ["version", "timestamp", "value"].contains(&&*name) { name + "_2" } else { name });
+        let fields = group.into_iter().chain(["value".into()]).zip(types).map(|(name, it)| Field::new(name, it, true));
+        Ok(Self {
+            question: question.clone(),
+            table: last.table.clone(),
+            schema: Arc::new(arrow::datatypes::Schema::new(fields.collect_vec())),
+            answers: BTreeMap::new(),
+            left_out: LeftOut::default(),
+            files_read: 0,
+            queries: 0,
+            read_columns: columns_read(&plan, &query.names)?,
+            query,
+            values: 0,
+            merger: None,
+        })
+    }
+
+    /// Whether the question means at `last` what it meant, so that [`Self::extend`] can go on to it.
+    pub fn continues_to(&self, last: &Snapshot) -> bool {
+        let names = &self.query.names;
+        let is_kept = |schema: Arc<Schema>| {
+            let same = |&at: &usize| {
+                let column = &names.columns[at];
+                schema.find(&column.name).is_ok_and(|now| as_stored(&schema.columns[now]) == as_stored(column))
+            };
+            self.read_columns.iter().all(same)
+        };
+        self.table.lineage == last.table.lineage && last.definition.readable_schema().is_ok_and(is_kept)
+    }
+
+    /// Answers for those of the ascending steps that have no answer yet. `watch` sees it after each.
+    pub fn extend(
+        &mut self,
+        table: &Arc<Table>,
+        steps: impl Iterator<Item = Step>,
+        availability: &Availability,
+        progress: &Progress,
+        watch: &mut dyn FnMut(&Self),
+    ) -> Result<()> {
+        self.table = table.clone();
+        let mut pending = self.left_out.sift(table, steps, availability);
+        self.answers.retain(|step, _| !self.left_out.is_unreadable(*step));
+        pending.retain(|step| !self.answers.contains_key(step));
+        let mut unmerged = Vec::new();
+        for (storage, steps) in self.eras(&pending)? {
+            unmerged.extend(self.merge(storage, &steps, progress, watch)?);
+        }
+        progress.begin("Querying each version", unmerged.len() as u64);
+        for step in coarse_to_fine(&unmerged) {
+            let answer = self.query.answer(table, step, MOST_GROUPS + 1, progress);
+            self.queries += 1;
+            self.record(step, answer)?;
+            watch(self);
+            progress.advance(1)?;
+        }
+        if self.answers.is_empty() { Err(self.left_out.as_error(table)) } else { Ok(()) }
+    }
+
+    /// Runs of steps that store the query's columns alike.
+    fn eras(&mut self, steps: &[Step]) -> Result<Vec<(Storage, Vec<Step>)>> {
+        let mut known: HashMap<*const Definition, Result<Storage>> = HashMap::new();
+        let mut eras: Vec<(Storage, Vec<Step>)> = Vec::new();
+        for &step in steps {
+            let definition = self.table.snapshot(step)?.definition;
+            let storage = known.entry(Arc::as_ptr(&definition)).or_insert_with(|| {
+                let schema = align::renamed(&*definition.readable_schema()?, &self.query.names);
+                Ok((schema.mapping, self.read_columns.iter().map(|&at| as_stored(&schema.columns[at])).collect()))
+            });
+            match (storage, eras.last_mut()) {
+                (Err(error), _) => self.left_out.add(step, error.clone())?,
+                (Ok(storage), Some((last, steps))) if last == storage => steps.push(step),
+                (Ok(storage), _) => eras.push((storage.clone(), vec![step])),
+            }
+        }
+        Ok(eras)
+    }
+
+    /// Gives the steps that merging left without an answer.
+    fn merge(
+        &mut self,
+        storage: Storage,
+        steps: &[Step],
+        progress: &Progress,
+        watch: &mut dyn FnMut(&Self),
+    ) -> Result<Vec<Step>> {
+        let last = self.table.snapshot(steps[steps.len() - 1])?;
+        let kept = self.merger.take().filter(|(known, _)| *known == storage).map(|(_, merger)| merger);
+        let Some(mut merger) = kept.or_else(|| self.new_merger(&last, progress)) else { return Ok(steps.to_vec()) };
+        let mut answered = 0;
+        let mut refusal = None;
+        let outcome = merger.run(&last, steps, progress, &mut |step, answer| {
+            answered += 1;
+            self.record(step, answer).inspect_err(|error| refusal = Some(error.clone()))?;
+            watch(self);
+            Ok(())
+        });
+        self.files_read += std::mem::take(&mut merger.files_read);
+        match (outcome, refusal) {
+            (_, Some(error)) => return Err(error),
+            (Ok(()), _) => self.merger = Some((storage, merger)),
+            (Err(error), _) if error.kind == ErrorKind::Cancelled => return Err(error),
+            (Err(error), _) => tracing::debug!("a query per version instead: {error}"),
+        }
+        Ok(steps[answered..].to_vec())
+    }
+
+    /// If planning fails here, the query of each version says why.
+    fn new_merger(&self, snapshot: &Snapshot, progress: &Progress) -> Option<Merger> {
+        let schema = Arc::new(align::renamed(&*snapshot.definition.readable_schema().ok()?, &self.query.names));
+        let frame = sql::plan(&self.query.text, &self.query.scope(&self.table, snapshot.step), progress).ok()?;
+        let aggregation = guarded(|| Aggregation::of(frame, &schema)).ok()??;
+        Some(Merger::new(aggregation, schema))
+    }
+
+    fn record(&mut self, step: Step, answer: Result<RecordBatch>) -> Result<()> {
+        let answer = match answer.and_then(|answer| self.conformed(&answer)) {
+            Ok(answer) => answer,
+            Err(error) => return self.left_out.add(step, error),
+        };
+        self.values += answer.num_rows();
+        if answer.num_rows() > MOST_GROUPS || self.values > MOST_VALUES {
+            bail!(
+                OverLimit,
+                "a trace has at most {} groups in a version, and {} values in all.",
+                words::number(MOST_GROUPS as u64),
+                words::number(MOST_VALUES as u64),
+                hint = "Split by a column with fewer values, or add a filter."
+            );
+        }
+        self.answers.insert(step, answer);
+        Ok(())
+    }
+
+    /// In the trace's types, which an older version's may not be, and in the order of the groups.
+    fn conformed(&self, answer: &RecordBatch) -> Result<RecordBatch> {
+        let mut columns = Vec::new();
+        for (column, field) in answer.columns().iter().zip(self.schema.fields()) {
+            if column.data_type() == field.data_type() {
+                columns.push(column.clone());
+                continue;
+            }
+            let cast = strict_cast(column, field.data_type()).ok();
+            match cast.filter(|cast| strict_cast(cast, column.data_type()).is_ok_and(|back| &back == column)) {
+                Some(cast) => columns.push(cast),
+                None => bail!(Unsupported, "the answer there is a {}.", type_name(column.data_type())),
+            }
+        }
+        let answer = batch_of(self.schema.clone(), columns, answer.num_rows())?;
+        if answer.num_columns() == 1 || answer.num_rows() <= 1 {
+            return Ok(answer);
+        }
+        Ok(take_record_batch(&answer, &sort_to_indices(answer.column(0), Some(SortOptions::default()), None)?)?)
+    }
+
+    pub fn stream_schema(&self) -> SchemaRef {
+        let own = [Field::new("version", DataType::Int64, true), Field::new("timestamp", utc_timestamp(), true)];
+        let fields = own.into_iter().map(Arc::new).chain(self.schema.fields().iter().cloned());
+        Arc::new(arrow::datatypes::Schema::new(fields.collect_vec()))
+    }
+
+    /// Oldest first.
+    pub fn stream(&self, visit: Visit<'_>) -> Result<()> {
+        let schema = self.stream_schema();
+        for (&step, answer) in &self.answers {
+            let commit = self.table.commit(step);
+            let rows = answer.num_rows();
+            let time = TimestampMicrosecondArray::from_value(commit.time.saturating_mul(1000), rows);
+            let own: [ArrayRef; 2] =
+                [Arc::new(Int64Array::from_value(commit.version as i64, rows)), Arc::new(time.with_timezone("UTC"))];
+            visit(batch_of(schema.clone(), [&own, answer.columns()].concat(), rows)?)?;
+        }
+        Ok(())
+    }
+}
+
+/// Without what can change while its values stay, such as a comment or an identity column's counter.
+fn as_stored(column: &Column) -> Column {
+    let mut column = Column { nullable: true, ..column.clone() };
+    column.metadata.retain(|key, _| key.starts_with("__"));
+    column
+}
+
+fn columns_read(plan: &LogicalPlan, schema: &Schema) -> Result<Vec<usize>> {
+    let mut names = HashSet::new();
+    plan.apply_with_subqueries(|step| {
+        if let LogicalPlan::TableScan(scan) = step {
+            names.extend(scan.projected_schema.fields().iter().map(|field| field.name().clone()));
+            names.extend(scan.filters.iter().flat_map(|filter| filter.column_refs()).map(|it| it.name.clone()));
+        }
+        Ok(TreeNodeRecursion::Continue)
+    })?;
+    Ok(schema.columns.iter().positions(|column| names.contains(&column.name)).collect())
+}
+
+/// The ends, and then the middle of each gap, so that a curve sharpens.
+fn coarse_to_fine(steps: &[Step]) -> Vec<Step> {
+    let Some(last) = steps.len().checked_sub(1) else { return Vec::new() };
+    let mut order = [last, 0].into_iter().dedup().collect_vec();
+    let mut gaps = VecDeque::from([(0, last)]);
+    while let Some((low, high)) = gaps.pop_front() {
+        if high - low > 1 {
+            let middle = usize::midpoint(low, high);
+            order.push(middle);
+            gaps.extend([(low, middle), (middle, high)]);
+        }
+    }
+    order.into_iter().map(|at| steps[at]).collect()
+}

@@ -1,0 +1,106 @@
+//! What a user asks of every version, as a query on one.
+
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use deltalake::datafusion::logical_expr::LogicalPlan;
+
+use crate::delta::expr::tokens::quoted_name;
+use crate::delta::expr::{self, Condition, Dialect};
+use crate::delta::log::Step;
+use crate::delta::model::schema::Schema;
+use crate::delta::sql::{self, Query, Scope};
+use crate::delta::{Error, ErrorKind, Progress, Result, Snapshot, Table, bail, error, spelling};
+use crate::words;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct Question {
+    /// An aggregate, such as `sum(amount)`.
+    pub measure: String,
+    /// A column, a field or an expression.
+    pub by: Option<String>,
+    pub filter: Option<String>,
+    pub dialect: Dialect,
+}
+
+/// A query that can be put to any version, in the column names of one.
+#[derive(Clone)]
+pub struct VersionQuery {
+    pub text: String,
+    pub dialect: Dialect,
+    pub names: Arc<Schema>,
+}
+
+impl Question {
+    /// It gives the group, if there is one, and then the value. `example` is an aggregate for the hints.
+    pub(super) fn query(&self, last: &Snapshot, example: &str, progress: &Progress) -> Result<VersionQuery> {
+        let names = last.definition.readable_schema()?;
+        let mut source = "FROM t".to_owned();
+        if let Some(filter) = &self.filter {
+            expr::condition(filter, self.dialect, &names)?;
+            source += &format!(" WHERE {}", spelling::bare(&Condition { text: filter.clone(), dialect: self.dialect }));
+        }
+        let measure = self.measure.trim().trim_end_matches(';');
+        let advice = format!("Write one aggregate, such as `{example}`.");
+        // A new line ends a comment in the measure.
+        let mut query = VersionQuery { text: format!("SELECT {measure}\n{source}"), dialect: self.dialect, names };
+        let plan = query.plan(last, progress).map_err(|error| advised(error, &advice))?;
+        if !has_aggregate(&plan) || plan.schema().fields().len() != 1 {
+            return Err(error!(Invalid, "`{}` is not one aggregate.", words::clipped(measure, 80)).with_hint(advice));
+        }
+        if let Some(by) = &self.by {
+            let key = match query.names.find(by.trim()) {
+                Ok(column) => quoted_name(&query.names.columns[column].name),
+                Err(_) if by.contains(['.', '(', '`']) => by.clone(),
+                Err(error) => return Err(error),
+            };
+            query.text = format!("SELECT {key},\n{measure}\n{source} GROUP BY 1");
+            let plan = query.plan(last, progress).map_err(|error| advised(error, "Split by one column."))?;
+            if plan.schema().fields().len() != 2 {
+                bail!(Invalid, "`{by}` is more than one column.", hint = "Split by one, or join them with concat.");
+            }
+        }
+        Ok(query)
+    }
+}
+
+/// The user did not type the whole query, so a position in it would mislead.
+fn advised(error: Error, advice: &str) -> Error {
+    let error = Error { position: None, ..error };
+    if error.kind == ErrorKind::Invalid { error.with_further_hint(advice) } else { error }
+}
+
+fn has_aggregate(plan: &LogicalPlan) -> bool {
+    matches!(plan, LogicalPlan::Aggregate(_)) || matches!(plan.inputs()[..], [input] if has_aggregate(input))
+}
+
+impl VersionQuery {
+    pub fn scope(&self, table: &Arc<Table>, step: Step) -> Scope {
+        let open = Some((table.clone(), step));
+        Scope { open, dialect: self.dialect, names: Some(self.names.clone()), folder: None }
+    }
+
+    pub fn plan(&self, snapshot: &Snapshot, progress: &Progress) -> Result<LogicalPlan> {
+        let frame = sql::plan(&self.text, &self.scope(&snapshot.table, snapshot.step), progress)?;
+        Ok(frame.into_unoptimized_plan())
+    }
+
+    /// The first `limit` rows of its answer at one version.
+    pub fn answer(&self, table: &Arc<Table>, step: Step, limit: usize, progress: &Progress) -> Result<RecordBatch> {
+        let query = Query::start(&self.text, &self.scope(table, step), &progress.silent())?;
+        let schema = query.schema.clone();
+        let mut batches = Vec::new();
+        query.stream(limit as u64, &mut |batch| {
+            batches.push(batch);
+            Ok(())
+        })?;
+        Ok(arrow::compute::concat_batches(&schema, &batches)?)
+    }
+}
+
+/// A numeric column to name in an example.
+pub fn example_column(schema: &Schema) -> Option<String> {
+    let numbers = schema.columns.iter().filter(|column| column.kind.arrow().is_numeric());
+    let best = numbers.min_by_key(|column| column.kind.arrow().is_integer())?;
+    Some(spelling::name(&best.name))
+}

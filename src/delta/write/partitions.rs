@@ -1,0 +1,129 @@
+//! Sorts new rows into partitions, and spells each partition's values for the log.
+
+use arrow::array::{ArrayRef, RecordBatch};
+use arrow::datatypes::DataType;
+use hashbrown::HashMap;
+use itertools::Itertools;
+use serde_json::{Map, Value};
+
+use super::writer::folder_for;
+use crate::delta::diff::changes::key_prints;
+use crate::delta::diff::fingerprint;
+use crate::delta::log::FileId;
+use crate::delta::model::schema::{Column, Kind, Schema};
+use crate::delta::model::text::cell;
+use crate::delta::rows::spool::{self, Spool};
+use crate::delta::rows::{RowSource, partition};
+use crate::delta::{Result, Snapshot, bail};
+
+pub struct Partitions {
+    latest: Snapshot,
+    /// The partition columns, each with its position.
+    columns: Vec<(usize, Column)>,
+    /// For each of them, how the log has spelled a value. A time without a zone must keep its spelling, since Spark
+    /// reads it in the session's zone.
+    spellings: Vec<HashMap<u128, Option<String>>>,
+    /// A file of each partition that has been seen.
+    files: HashMap<Vec<u128>, FileId>,
+}
+
+/// Rows that belong in one partition.
+pub struct Part {
+    pub values: Value,
+    /// That of another file of the partition, or else the table's.
+    pub folder: String,
+    pub rows: Spool,
+}
+
+fn prints(values: &ArrayRef) -> Result<Vec<u128>> {
+    fingerprint::of_rows(std::slice::from_ref(values), values.len())
+}
+
+impl Partitions {
+    pub fn new(latest: &Snapshot) -> Result<Self> {
+        let schema = latest.definition.readable_schema()?;
+        let columns =
+            schema.columns.iter().cloned().enumerate().filter(|(_, column)| column.is_partition).collect_vec();
+        Ok(Self {
+            latest: latest.clone(),
+            spellings: vec![HashMap::new(); columns.len()],
+            columns,
+            files: HashMap::new(),
+        })
+    }
+
+    /// Takes the spellings of some files, which `schema` reads into today's columns. Later ones win.
+    pub fn learn(&mut self, schema: &Schema, files: &[FileId]) -> Result<()> {
+        let partitions = files.iter().map(|&id| &*self.latest.table.index.files[id].partition);
+        let mut keys = vec![Vec::new(); files.len()];
+        for ((at, _), spellings) in self.columns.iter().zip(&mut self.spellings) {
+            let column = &schema.columns[*at];
+            if !column.is_partition {
+                continue;
+            }
+            let values = prints(&partition::values(column, partitions.clone())?)?;
+            for (print, partition, key) in itertools::izip!(values, partitions.clone(), &mut keys) {
+                spellings.insert(print, partition.get(column.physical_name()).map(String::from));
+                key.push(print);
+            }
+        }
+        self.files.extend(keys.into_iter().zip(files.iter().copied()));
+        Ok(())
+    }
+
+    /// `rows` start with every column of the table.
+    pub fn split(&self, rows: Spool) -> Result<Vec<Part>> {
+        if rows.count() == 0 {
+            return Ok(Vec::new());
+        }
+        if self.columns.is_empty() {
+            return Ok(vec![Part { values: Map::new().into(), folder: String::new(), rows }]);
+        }
+        let positions = self.columns.iter().map(|(at, _)| *at).collect_vec();
+        let mut numbers: HashMap<u128, usize> = HashMap::new();
+        let mut places = Vec::new();
+        for batch in rows.batches() {
+            let batch = batch?;
+            for (row, print) in key_prints(&batch, &positions)?.into_iter().enumerate() {
+                if !numbers.contains_key(&print) {
+                    numbers.insert(print, places.len());
+                    places.push(self.place_of(&batch.slice(row, 1))?);
+                }
+            }
+        }
+        let choose =
+            |batch: &RecordBatch| Ok(key_prints(batch, &positions)?.iter().map(|print| numbers[print]).collect());
+        let spools = spool::deal(rows.batches(), &rows.schema(), places.len(), choose)?;
+        Ok(places.into_iter().zip(spools).map(|((values, folder), rows)| Part { values, folder, rows }).collect())
+    }
+
+    /// The partition values of one row, and their folder.
+    fn place_of(&self, row: &RecordBatch) -> Result<(Value, String)> {
+        let mut values = Map::new();
+        let mut key = Vec::new();
+        for ((at, column), spellings) in self.columns.iter().zip(&self.spellings) {
+            let print = prints(row.column(*at))?[0];
+            let text = spellings.get(&print).cloned().map_or_else(|| spelled(column, row.column(*at)), Ok)?;
+            values.insert(column.physical_name().into(), text.into());
+            key.push(print);
+        }
+        let folder = self.files.get(&key).map(|&id| folder_for(&self.latest, id)).transpose()?;
+        Ok((values.into(), folder.unwrap_or_default()))
+    }
+}
+
+/// A value that no file had as its partition, as the protocol spells it.
+fn spelled(column: &Column, value: &ArrayRef) -> Result<Option<String>> {
+    let Some(text) = cell(value, 0)? else { return Ok(None) };
+    match &column.kind {
+        Kind::Simple(DataType::Timestamp(_, None)) => Ok(Some(text.replace('T', " "))),
+        Kind::Simple(data_type) if data_type.is_floating() => Ok(Some(text.replace("inf", "Infinity"))),
+        Kind::Simple(data_type) if *data_type != DataType::Binary && !text.is_empty() => Ok(Some(text)),
+        _ => bail!(
+            Unsupported,
+            "a row has `{text}` in {}, which cannot be written as a partition value.",
+            column.name,
+            hint = "Leave that row out with a condition."
+        ),
+    }
+}

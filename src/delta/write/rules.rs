@@ -1,0 +1,189 @@
+//! What every row that is written must satisfy: NOT NULL, lengths, invariants, constraints and generated columns.
+
+use std::sync::LazyLock;
+
+use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
+use arrow::buffer::NullBuffer;
+use arrow::datatypes::DataType;
+use itertools::Itertools;
+use regex::Regex;
+use serde_json::Value;
+
+use crate::delta::expr::Dialect;
+use crate::delta::expr::tokens::quoted_name;
+use crate::delta::model::definition::Definition;
+use crate::delta::model::schema::{Column, Kind, Schema};
+use crate::delta::rows::filter::Filter;
+use crate::delta::{Error, Result, error};
+use crate::words;
+
+const CONSTRAINT: &str = "delta.constraints.";
+
+pub struct Rules(Vec<Rule>);
+
+struct Rule {
+    /// Such as `the constraint positive`.
+    name: String,
+    test: Test,
+}
+
+enum Test {
+    /// The positions of a column, and of fields inside it.
+    NotNull(Vec<usize>),
+    /// The most characters of each string inside the value at that path, in the order of its type.
+    Lengths(Vec<usize>, Vec<Option<usize>>),
+    Holds(Filter, String),
+}
+
+/// A row that breaks a rule.
+pub struct Breach {
+    pub row: usize,
+    pub rule: String,
+}
+
+impl Rules {
+    /// Fails, naming the rule, if one cannot be parsed.
+    pub fn of(definition: &Definition) -> Result<Self> {
+        let schema = definition.readable_schema()?;
+        let mut rules = Self(Vec::new());
+        rules.add_columns(&schema.columns, &[], "", &schema)?;
+        for (key, condition) in &definition.metadata.properties {
+            if let Some((prefix, name)) = key.split_at_checked(CONSTRAINT.len())
+                && prefix.eq_ignore_ascii_case(CONSTRAINT)
+            {
+                rules.add_condition(format!("the constraint {name}"), condition, &schema)?;
+            }
+        }
+        Ok(rules)
+    }
+
+    fn add_columns(&mut self, columns: &[Column], parents: &[usize], prefix: &str, schema: &Schema) -> Result<()> {
+        for (at, column) in columns.iter().enumerate() {
+            let path = [parents, &[at]].concat();
+            let name = format!("{prefix}{}", column.name);
+            let text = |key: &str| column.metadata.get(key).and_then(Value::as_str);
+            if !column.nullable {
+                self.0.push(Rule { name: format!("NOT NULL of {name}"), test: Test::NotNull(path.clone()) });
+            }
+            if let Some(declared) = text("__CHAR_VARCHAR_TYPE_STRING") {
+                let name = format!("the length of {name}");
+                let lengths = declared_lengths(declared, &column.kind).ok_or_else(|| unreadable(&name, declared))?;
+                self.0.push(Rule { name, test: Test::Lengths(path.clone(), lengths) });
+            }
+            if let Some(invariant) = text("delta.invariants") {
+                let name = format!("the invariant of {name}");
+                let parsed: Value = serde_json::from_str(invariant).unwrap_or_default();
+                let condition = parsed["expression"]["expression"].as_str();
+                self.add_condition(name.clone(), condition.ok_or_else(|| unreadable(&name, invariant))?, schema)?;
+            }
+            if let Some(expression) = text("delta.generationExpression") {
+                let condition = format!("{} <=> ({expression})", quoted_name(&column.name));
+                self.add_condition(format!("the generated column {name}"), &condition, schema)?;
+            }
+            if let Kind::Struct(fields) = &column.kind {
+                self.add_columns(fields, &path, &format!("{name}."), schema)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn add_condition(&mut self, name: String, condition: &str, schema: &Schema) -> Result<()> {
+        let filter = Filter::parse(condition, Dialect::Spark, schema).map_err(|cause| {
+            let error = unreadable(&name, condition);
+            Error { message: format!("{} {}", error.message, words::sentence(&cause.message)), ..error }
+        })?;
+        self.0.push(Rule { name, test: Test::Holds(filter, condition.to_owned()) });
+        Ok(())
+    }
+
+    /// `NOT NULL`, `the constraint positive`
+    pub fn names(&self) -> Vec<&str> {
+        let names =
+            self.0.iter().map(|rule| if matches!(rule.test, Test::NotNull(_)) { "NOT NULL" } else { &rule.name });
+        names.unique().collect()
+    }
+
+    /// `batch` has every column.
+    pub fn check(&self, batch: &RecordBatch) -> Result<Option<Breach>> {
+        for Rule { name, test } in &self.0 {
+            let row = match test {
+                Test::NotNull(path) => {
+                    let (values, parents) = descend(batch, path);
+                    let nulls = values.logical_nulls();
+                    let is_null = |nulls: &Option<NullBuffer>, row| nulls.as_ref().is_some_and(|it| it.is_null(row));
+                    (0..values.len()).find(|&row| is_null(&nulls, row) && !is_null(&parents, row))
+                }
+                Test::Lengths(path, lengths) => {
+                    let (values, _) = descend(batch, path);
+                    (0..values.len()).find(|&row| is_too_long(&values.slice(row, 1), &mut lengths.iter()))
+                }
+                Test::Holds(filter, _) => {
+                    let passes = filter.passes_rows(batch).map_err(|error| error.context(format_args!("in {name}")))?;
+                    passes.values().iter().position(|passes| !passes)
+                }
+            };
+            if let Some(row) = row {
+                let rule = match test {
+                    Test::Holds(_, condition) => format!("{name}, `{}`", words::clipped(condition, 120)),
+                    _ => name.clone(),
+                };
+                return Ok(Some(Breach { row, rule }));
+            }
+        }
+        Ok(None)
+    }
+}
+
+fn unreadable(name: &str, text: &str) -> Error {
+    error!(Unsupported, "{name}, `{}`, cannot be checked.", words::clipped(text, 120), hint = "Use Spark for it.")
+}
+
+/// The values at a path, and where a struct around them is null.
+fn descend(batch: &RecordBatch, path: &[usize]) -> (ArrayRef, Option<NullBuffer>) {
+    let mut values = batch.column(path[0]).clone();
+    let mut parents = None;
+    for &field in &path[1..] {
+        parents = NullBuffer::union(parents.as_ref(), values.nulls());
+        values = values.as_struct().column(field).clone();
+    }
+    (values, parents)
+}
+
+/// From a type such as `map<string,varchar(5)>`. `None` if it has other strings than `kind`.
+fn declared_lengths(declared: &str, kind: &Kind) -> Option<Vec<Option<usize>>> {
+    // A name is quoted, or has a colon after it.
+    static WORDS: LazyLock<Option<Regex>> =
+        LazyLock::new(|| Regex::new(r"(?i)`[^`]*`|\w+\s*:|\b(?:(string)\b|(?:var)?char\((\d+)\))").ok());
+    let types = WORDS.as_ref()?.captures_iter(declared).filter(|word| word.get(1).or(word.get(2)).is_some());
+    let lengths = types.map(|word| word.get(2).and_then(|length| length.as_str().parse().ok())).collect_vec();
+    (lengths.len() == strings_in(&kind.arrow())).then_some(lengths)
+}
+
+fn strings_in(data_type: &DataType) -> usize {
+    match data_type {
+        DataType::Utf8 => 1,
+        DataType::Struct(fields) => fields.iter().map(|field| strings_in(field.data_type())).sum(),
+        DataType::List(inner) | DataType::Map(inner, _) => strings_in(inner.data_type()),
+        _ => 0,
+    }
+}
+
+/// Takes a length for each string in the type, until one is exceeded.
+fn is_too_long(values: &ArrayRef, lengths: &mut std::slice::Iter<'_, Option<usize>>) -> bool {
+    let items = |items: &dyn Array, offsets: &[i32]| {
+        items.slice(offsets[0] as usize, (offsets[offsets.len() - 1] - offsets[0]) as usize)
+    };
+    match values.data_type() {
+        DataType::Utf8 => {
+            let Some(Some(most)) = lengths.next() else { return false };
+            values.as_string::<i32>().iter().flatten().any(|text| text.chars().count() > *most)
+        }
+        DataType::Struct(_) => values.as_struct().columns().iter().any(|field| is_too_long(field, lengths)),
+        DataType::List(_) => {
+            let list = values.as_list::<i32>();
+            is_too_long(&items(list.values(), list.value_offsets()), lengths)
+        }
+        DataType::Map(..) => is_too_long(&items(values.as_map().entries(), values.as_map().value_offsets()), lengths),
+        _ => false,
+    }
+}

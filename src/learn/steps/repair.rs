@@ -1,0 +1,70 @@
+//! The lesson on finding a bad commit, and taking back only that.
+
+use super::{RunStep, lines};
+use crate::delta::Result;
+use crate::delta::expr::{Condition, Dialect};
+use crate::delta::log::Step;
+use crate::delta::maintain::Plan;
+use crate::delta::maintain::revert::{Options, Revert};
+use crate::delta::model::time::At;
+use crate::delta::table::availability::Availability;
+use crate::delta::trace::bisect::{self, Bisection};
+use crate::learn::sandbox_writer::rows;
+use crate::learn::step_context::{StepContext, StepResult};
+use crate::words::count;
+
+const SALES: &str = "id long, status string, amount long";
+const MEASURE: &str = "sum(amount)";
+
+fn with_total(context: &StepContext<'_>) -> Result<StepResult> {
+    let total = context.ask("sales", "SELECT sum(amount) FROM t")?;
+    Ok(StepResult { measure: Some(MEASURE.into()), ..context.result("sales")?.with("total", total) })
+}
+
+fn search(context: &StepContext<'_>) -> Result<Bisection> {
+    let latest = context.table("sales")?.latest()?;
+    let condition = Condition { text: "max(amount) > 1000".into(), dialect: Dialect::Spark };
+    let query = bisect::plan(&latest, &condition, context.progress)?;
+    bisect::bisect(Step::FIRST, &latest, query, &Availability::default(), context.progress)
+}
+
+fn plan(context: &StepContext<'_>) -> Result<Revert> {
+    let table = context.table("sales")?;
+    let options = Options { first: At::Version(table.version(search(context)?.step)), ..Options::default() };
+    Revert::plan(&table, &options, context.progress)
+}
+
+pub const BAD_COMMIT: &[RunStep] = &[
+    |context| {
+        let mut writer = context.create("sales", SALES)?;
+        for day in 0..8 {
+            let sale = |id: u64| format!("{id},open,{}", 20 + id * 7 % 30);
+            writer.append(rows(SALES, &lines(day * 5..day * 5 + 5, sale))?)?;
+            match day {
+                3 => writer.update("amount", "amount * 100", "id % 4 = 1")?,
+                5 => writer.update("status", "'paid'", "id < 8")?,
+                6 => writer.update("amount", "0", "id = 13")?,
+                _ => {}
+            }
+        }
+        with_total(context)
+    },
+    |context| {
+        let found = search(context)?;
+        let version = context.table("sales")?.version(found.step);
+        let result = with_total(context)?.with("found", version).with("checked", count(found.checked, "version"));
+        Ok(StepResult { version, ..result })
+    },
+    |context| {
+        let plan = plan(context)?;
+        let conflicts = plan.conflicts.iter().map(|conflict| conflict.row.as_str());
+        let result =
+            with_total(context)?.with("plan", plan.summary().headline).with("conflict", crate::words::list(conflicts));
+        Ok(StepResult { version: plan.commits.versions()[0], ..result })
+    },
+    |context| {
+        let outcome = context.apply(&plan(context)?)?;
+        let paid = context.ask("sales", "SELECT status, amount FROM t WHERE id = 5")?;
+        Ok(with_total(context)?.with("outcome", outcome).with("paid", paid))
+    },
+];

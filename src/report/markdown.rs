@@ -1,0 +1,113 @@
+//! A report as Markdown, in which no text becomes markup, a link or a mention.
+
+use itertools::Itertools;
+
+use super::page::{Block, Cell, Page, mark_name};
+use crate::delta::log::Step;
+use crate::delta::trace::curve::{Curve, Line};
+use crate::words;
+
+const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+const CHART_WIDTH: usize = 60;
+
+/// Words that hold anything but plain prose go into code spans, which every renderer leaves as they are.
+fn escaped(text: &str) -> String {
+    let text = words::printable(text);
+    let is_plain = |word: &str| {
+        let inner = word.trim_end_matches(['.', ',', ':', ';']);
+        let is_number = inner.chars().all(|letter| letter.is_ascii_digit() || "+−.,:-".contains(letter));
+        let is_name = inner.chars().all(|letter| !letter.is_ascii_punctuation() || "()-_,'".contains(letter));
+        let has_emphasis =
+            inner.split(['(', ')', '-', ',', '\'']).any(|part| part.starts_with('_') || part.ends_with('_'));
+        inner.contains(|letter: char| !letter.is_ascii_punctuation()) && (is_number || is_name && !has_emphasis)
+    };
+    let runs = text.split(' ').chunk_by(|word| word.is_empty() || is_plain(word));
+    runs.into_iter()
+        .map(|(is_plain, mut words)| if is_plain { words.join(" ") } else { code(&words.join(" ")) })
+        .join(" ")
+}
+
+fn fence(text: &str, least: usize) -> String {
+    let longest = text.split(|letter| letter != '`').map(str::len).max().unwrap_or(0);
+    "`".repeat(least.max(longest + 1))
+}
+
+fn code(text: &str) -> String {
+    let fence = fence(text, 1);
+    let padding = if text.starts_with(['`', ' ']) || text.ends_with(['`', ' ']) { " " } else { "" };
+    format!("{fence}{padding}{text}{padding}{fence}")
+}
+
+fn fenced(lines: &[String], language: &str) -> String {
+    let text = lines.iter().map(|line| words::printable(line)).join("\n");
+    let fence = fence(&text, 3);
+    format!("{fence}{language}\n{text}\n{fence}")
+}
+
+pub fn write(page: &Page) -> String {
+    format!("# {}\n\n{}\n", escaped(&page.title), page.blocks.iter().map(block).join("\n\n"))
+}
+
+fn block(block: &Block) -> String {
+    match block {
+        Block::Heading(text) => format!("## {text}"),
+        Block::Lead(text) => format!("**{}**", escaped(text)),
+        Block::Paragraph(text) => escaped(text),
+        Block::Table { headings, rows } => {
+            // A bar ends a cell even inside a code span.
+            let line =
+                |cells: Vec<String>| format!("| {} |", cells.iter().map(|cell| cell.replace('|', "\\|")).join(" | "));
+            let head = [
+                line(headings.iter().map(|heading| escaped(heading)).collect()),
+                line(vec!["---".into(); headings.len()]),
+            ];
+            head.into_iter().chain(rows.iter().map(|row| line(row.iter().map(cell).collect()))).join("\n")
+        }
+        Block::Chart(curve, _) => fenced(&chart(curve), "text"),
+        Block::Commands(lines) => fenced(lines, "sh"),
+    }
+}
+
+fn cell(cell: &Cell) -> String {
+    let value = |value: &Option<String>| match value.as_deref() {
+        None => "*null*".into(),
+        Some("") => "“”".into(),
+        Some(text) => code(&words::printable(text)),
+    };
+    match cell {
+        Cell::Text(text) => escaped(text),
+        Cell::Value(text) => value(text),
+        Cell::Changed(old, new) => format!("{} → **{}**", value(old), value(new)),
+        Cell::Mark(mark) => mark_name(*mark).into(),
+    }
+}
+
+/// A line of bars for each group.
+fn chart(curve: &Curve) -> Vec<String> {
+    let [least, most] = curve.heights().unwrap_or_default();
+    let bar = |height: f64| BARS[((height - least) / (most - least) * 7.0).round() as usize];
+    let version = |at: Option<&Step>| at.map_or(0, |&step| curve.table.version(step));
+    let [first, last] = [curve.steps.first(), curve.steps.last()].map(version);
+    let line = |line: &Line| {
+        let runs = line.values.chunks(line.values.len().div_ceil(CHART_WIDTH).max(1));
+        let bars: String =
+            runs.map(|run| run.iter().filter_map(|value| value.height).reduce(f64::max).map_or(' ', bar)).collect();
+        format!("v{first} {bars} v{last}  {}", line.label).trim_end().to_owned()
+    };
+    curve.lines.iter().map(line).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn prose_stays_and_whatever_could_be_markup_becomes_code() {
+        assert_eq!(
+            escaped("sum(net_amount) rose by 1,204.50 at v7: Update."),
+            "sum(net_amount) rose by 1,204.50 at v7: Update."
+        );
+        assert_eq!(escaped("by @ann, see www.a.b or <b>_x_</b>"), "by `@ann,` see `www.a.b` or `<b>_x_</b>`");
+        assert_eq!(escaped("# `a` [b](c)"), "``# `a` [b](c)``");
+    }
+}

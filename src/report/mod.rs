@@ -1,0 +1,223 @@
+//! A page on one commit or a range of them, to send to someone who has no deltaglass.
+
+mod html;
+mod markdown;
+mod page;
+mod rows;
+
+use std::io::Write;
+use std::path::Path;
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use crate::delta::analysis::commit_summary;
+use crate::delta::diff::changes::{Changes, NetSum};
+use crate::delta::diff::key;
+use crate::delta::diff::row_diff::NetChange;
+use crate::delta::expr::Dialect;
+use crate::delta::log::Step;
+use crate::delta::model::definition::plain_text;
+use crate::delta::model::time;
+use crate::delta::rows::export;
+use crate::delta::table::availability::Availability;
+use crate::delta::trace::curve::Curve;
+use crate::delta::trace::{Question, Trace};
+use crate::delta::{ErrorKind, Progress, Result, Snapshot, bail, spelling};
+use crate::words::{self, count};
+use page::{Block, Cell, Page};
+
+const COMMITS: usize = 100;
+const CELL_LIMIT: usize = 160;
+/// The trace reaches so many versions before and after.
+const CONTEXT: usize = 50;
+
+#[derive(Clone)]
+pub struct Report {
+    /// The version before the commits. There is none before version 0.
+    from: Option<Snapshot>,
+    to: Snapshot,
+    /// Without one, the suggested key.
+    pub key: Option<Vec<String>>,
+    /// Without one, the sum of the column that changed, or else the count of rows.
+    pub question: Option<Question>,
+}
+
+impl Report {
+    /// On the commits after `from`, up to `to`. Where they are one version, on its commit.
+    pub fn between(from: Snapshot, to: Snapshot) -> Result<Self> {
+        let (first, last) = (from.version(), to.version());
+        if first > last {
+            bail!(Invalid, "version {first} is after {last}.", hint = "Swap them.");
+        }
+        let from = if first == last { to.parent()? } else { Some(from) };
+        if from.is_none() && last > 0 {
+            bail!(Missing, "the version before {last} cannot be rebuilt.", hint = "Report on a later commit.");
+        }
+        Ok(Self { from, to, key: None, question: None })
+    }
+
+    fn first(&self) -> Step {
+        self.from.as_ref().map_or(self.to.step, |from| from.step.next())
+    }
+
+    /// `version 47`
+    pub fn subject(&self) -> String {
+        words::versions(self.first().through(self.to.step).map(|step| self.to.table.version(step)))
+    }
+
+    /// The file's extension chooses the format.
+    pub fn save(&self, path: &Path, progress: &Progress) -> Result<()> {
+        let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        let write = match &*extension {
+            "html" | "htm" => html::write,
+            "md" | "markdown" => markdown::write,
+            _ => bail!(Invalid, "{} names no format of a report.", path.display(), hint = "End it with .html or .md."),
+        };
+        export::save(path, |mut out| {
+            out.write_all(write(&self.page(progress)?).as_bytes())?;
+            Ok(out.flush()?)
+        })
+    }
+
+    fn page(&self, progress: &Progress) -> Result<Page> {
+        let mut blocks = Vec::new();
+        let changes = match self.changes(progress) {
+            Err(error) if error.kind == ErrorKind::Missing => {
+                blocks.push(Block::Lead(format!("The rows cannot be shown: {error}")));
+                None
+            }
+            changes => Some(Arc::new(changes?)),
+        };
+        blocks.extend(changes.as_ref().map(|changes| Block::Lead(changes.headline())));
+        blocks.extend([Block::Heading("Who and when"), self.commits()]);
+        let unlisted = self.first().through(self.to.step).len().saturating_sub(COMMITS);
+        blocks.extend((unlisted > 0).then(|| Block::Paragraph(format!("And {}.", count(unlisted, "earlier commit")))));
+        let mut net = Vec::new();
+        if let Some(changes) = changes.as_ref().filter(|changes| changes.total() > 0) {
+            net = changes.net(progress)?;
+            blocks.extend(rows::counts(changes, &net));
+        }
+        let question = self.question.clone().unwrap_or_else(|| default_question(changes.as_deref(), &net));
+        let curve = self.curve(&question, progress)?;
+        let commands = self.commands(changes.as_deref(), curve.as_ref());
+        if let Some(curve) = curve {
+            blocks.extend(self.trace(curve));
+        }
+        if let Some(changes) = changes.filter(|changes| changes.total() > 0) {
+            blocks.extend(rows::samples(&changes)?);
+        }
+        blocks.extend([Block::Heading("To see it yourself"), Block::Commands(commands)]);
+        blocks.push(Block::Paragraph(format!("Written by deltaglass at {}.", time::readable(time::now()))));
+        Ok(Page { title: format!("Report on {} of {}", self.subject(), self.to.table.name()), blocks })
+    }
+
+    fn changes(&self, progress: &Progress) -> Result<Changes> {
+        key::positions(self.key.as_deref().unwrap_or_default(), &self.to.definition.readable_schema()?.arrow)?;
+        let net_change = NetChange::between(self.from.as_ref(), &self.to, progress)?;
+        let key = key::choose(self.key.as_deref(), &self.to.table, self.first().through(self.to.step), &net_change)?;
+        Changes::pair(&net_change, &key.columns, progress)
+    }
+
+    fn commits(&self) -> Block {
+        let table = &self.to.table;
+        let row = |step: Step| {
+            let commit = table.commit(step);
+            let parameters = &commit.info_json()["operationParameters"];
+            let predicate = ["predicate", "mergePredicate"].into_iter().find_map(|name| parameters.get(name));
+            let predicate = predicate.map(plain_text).filter(|text| text != "[]");
+            let files = commit.effect.map(|effect| format!("+{} −{}", effect.adds, effect.removes));
+            vec![
+                format!("v{}", commit.version).into(),
+                time::readable(commit.time).into(),
+                commit_summary::title(commit).into(),
+                words::clipped(commit.user().unwrap_or("not recorded"), CELL_LIMIT).into(),
+                predicate.map_or("".into(), |text| Cell::Value(Some(words::clipped(&text, 1000).into()))),
+                files.unwrap_or_default().into(),
+            ]
+        };
+        let headings = ["Version", "Time", "Operation", "By", "Predicate", "Files"].map(String::from).into();
+        Block::Table { headings, rows: self.first().through(self.to.step).rev().take(COMMITS).rev().map(row).collect() }
+    }
+
+    /// `None` if no version around can be read.
+    fn curve(&self, question: &Question, progress: &Progress) -> Result<Option<Curve>> {
+        let table = &self.to.table;
+        let first = Step::at(self.first().position().saturating_sub(CONTEXT));
+        let last = Step::at(self.to.step.position() + CONTEXT).min(table.last_step());
+        // A later commit may have renamed or dropped the column.
+        let later = table.snapshot(last).and_then(|last| Trace::new(&last, question, progress));
+        let (mut trace, last) = match later {
+            Ok(trace) => (trace, last),
+            Err(_) => (Trace::new(&self.to, question, progress)?, self.to.step),
+        };
+        let availability = Availability::check(table, progress)?;
+        match trace.extend(table, first.through(last), &availability, progress, &mut |_| {}) {
+            Err(error) if error.kind == ErrorKind::Missing => Ok(None),
+            outcome => outcome.and_then(|()| Curve::of(&trace).map(Some)),
+        }
+    }
+
+    fn trace(&self, curve: Curve) -> Vec<Block> {
+        let table = &self.to.table;
+        let rows = curve.jumps.iter().map(|jump| {
+            let commit = table.commit(jump.step);
+            let change = jump.change.map(|change| change.signed()).unwrap_or_default();
+            let group = curve.question.by.as_ref().map(|_| Cell::from(&jump.label));
+            let own = [format!("v{}", commit.version), commit_summary::credit(commit)].map(Cell::from);
+            let values = [jump.before.to_string(), jump.after.to_string(), change].map(Cell::from);
+            own.into_iter().chain(group).chain(values).collect()
+        });
+        let headings =
+            ["Version", "Commit"].into_iter().chain(curve.question.by.as_deref()).chain(["Before", "After", "Change"]);
+        let steps = Block::Table { headings: headings.map(String::from).collect(), rows: rows.collect() };
+        let steps = (!curve.jumps.is_empty()).then_some(steps);
+        let notes = curve.notes.iter().cloned().map(Block::Paragraph).collect_vec();
+        let headline = Block::Lead(curve.headline());
+        let chart = Block::Chart(curve.into(), [self.first(), self.to.step]);
+        [Block::Heading("Trace"), headline, chart].into_iter().chain(steps).chain(notes).collect()
+    }
+
+    fn commands(&self, changes: Option<&Changes>, curve: Option<&Curve>) -> Vec<String> {
+        let table = &self.to.table;
+        let root = table.root().to_string_lossy();
+        let line = |command: &str, arguments: Vec<String>| {
+            let words = ["deltaglass", command, &root].into_iter().chain(arguments.iter().map(String::as_str));
+            shlex::Quoter::new().allow_nul(true).join(words).unwrap_or_default()
+        };
+        let flag = |name: &str, value: Option<String>| value.map_or(Vec::new(), |value| vec![name.to_owned(), value]);
+        let key = flag("--key", changes.map(|changes| changes.key_names().join(",")).filter(|key| !key.is_empty()));
+        let [first, last] = [self.first(), self.to.step].map(|step| table.version(step).to_string());
+        let mut commands = vec![line("log", flag("--at", Some(last.clone())))];
+        if let Some(from) = &self.from {
+            commands.push(line("changes", [vec![from.version().to_string(), last.clone()], key.clone()].concat()));
+        }
+        if let Some(curve) = curve {
+            let Question { measure, by, filter, dialect } = curve.question.clone();
+            let version = |step: Option<&Step>| step.map(|&step| table.version(step).to_string());
+            let arguments = [
+                vec![measure],
+                flag("--by", by),
+                flag("--where", filter),
+                flag("--from", version(curve.steps.first())),
+                flag("--to", version(curve.steps.last())),
+                flag("--dialect", Some(dialect.name().to_lowercase())),
+            ];
+            commands.push(line("trace", arguments.concat()));
+        }
+        if changes.is_some_and(|changes| changes.total() > 0) {
+            let through = flag("--through", (first != last).then_some(last));
+            commands.push(line("revert", [vec![first], through, key].concat()) + "    # only a plan, until --yes");
+        }
+        commands
+    }
+}
+
+fn default_question(changes: Option<&Changes>, net: &[NetSum]) -> Question {
+    let updated = changes.and_then(|changes| {
+        let column =
+            changes.changed_columns().into_iter().find(|&column| net.iter().any(|sum| sum.column == column))?;
+        Some(format!("sum({})", spelling::name(changes.column_name(column))))
+    });
+    Question { measure: updated.unwrap_or("count(*)".into()), dialect: Dialect::DataFusion, ..Question::default() }
+}

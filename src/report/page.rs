@@ -1,0 +1,45 @@
+//! A report's content, apart from how a format spells it. Every string is plain text.
+
+use crate::delta::log::Step;
+use crate::delta::rows::Mark;
+use crate::delta::trace::curve::Curve;
+
+pub struct Page {
+    pub title: String,
+    pub blocks: Vec<Block>,
+}
+
+pub enum Block {
+    Heading(&'static str),
+    Lead(String),
+    Paragraph(String),
+    Table {
+        headings: Vec<String>,
+        rows: Vec<Vec<Cell>>,
+    },
+    /// With the steps that the report is about.
+    Chart(Box<Curve>, [Step; 2]),
+    Commands(Vec<String>),
+}
+
+pub enum Cell {
+    Text(String),
+    /// `None` is null.
+    Value(Option<String>),
+    Changed(Option<String>, Option<String>),
+    Mark(Mark),
+}
+
+impl<T: ToString> From<T> for Cell {
+    fn from(text: T) -> Self {
+        Self::Text(text.to_string())
+    }
+}
+
+pub fn mark_name(mark: Mark) -> &'static str {
+    match mark {
+        Mark::Updated => "updated",
+        Mark::Inserted => "inserted",
+        Mark::Deleted | Mark::Hidden => "deleted",
+    }
+}

@@ -1,0 +1,130 @@
+//! The rows in a revert's plan: how each has fared since, what it becomes, and the conflicts.
+
+use std::sync::Arc;
+
+use egui::{Align, Rect, Sense, Stroke, Ui, UiBuilder, vec2};
+
+use crate::app::jobs::Jobs;
+use crate::app::sheet::Sheet;
+use crate::delta::maintain::revert::{Conflict, Revert, Trouble};
+use crate::ui::Scene;
+use crate::ui::grid::Grid;
+use crate::ui::theme::{Face, colors};
+use crate::ui::widgets::charts::stack;
+use crate::ui::widgets::controls::{chip, wrapped_row};
+use crate::ui::widgets::ink::{Ink, dim, ink};
+use crate::ui::widgets::list::{List, cells};
+use crate::words::{self, count};
+
+const HEIGHT: f32 = 174.0;
+const ROW: f32 = 26.0;
+/// The row, the column, its three values, and the cause.
+const WIDTHS: [f32; 6] = [-0.2, -0.13, -0.12, -0.12, -0.12, -0.31];
+
+pub fn rows(ui: &mut Ui, plan: &Revert, sheets: &[Arc<Sheet>; 3], grid: &mut Grid, jobs: &Jobs, scene: &mut Scene) {
+    let conflicts = plan.fates.conflicts;
+    if plan.changes.total() + conflicts == 0 {
+        return;
+    }
+    fates(ui, plan);
+    let [updated, inserted, deleted] = plan.changes.counts();
+    let lists = [
+        (updated, format!("~ {} to set back", words::number(updated))),
+        (inserted, format!("+ {} to bring back", words::number(inserted))),
+        (deleted, format!("− {} to delete", words::number(deleted))),
+        (conflicts, count(conflicts, "conflict")),
+    ];
+    let id = ui.make_persistent_id("list");
+    let has_rows = |&list: &usize| lists[list].0 > 0;
+    let first = [3, 0, 1, 2].into_iter().find(has_rows);
+    let mut shown = ui.data(|data| data.get_temp(id)).filter(has_rows).or(first).unwrap_or(0);
+    wrapped_row(ui, |ui| {
+        for list in (0..lists.len()).filter(has_rows) {
+            if chip(ui, &lists[list].1, shown == list).clicked() {
+                shown = list;
+                ui.data_mut(|data| data.insert_temp(id, list));
+            }
+        }
+    });
+    let Some(sheet) = sheets.get(shown) else { return conflict_list(ui, plan) };
+    let (_, rect) = ui.allocate_space(vec2(ui.available_width(), HEIGHT.min(44.0 + ROW * sheet.rows as f32)));
+    let mut inner = ui.new_child(UiBuilder::new().id_salt("rows").max_rect(rect));
+    inner.shrink_clip_rect(rect);
+    grid.show(&mut inner, sheet, jobs, None, scene);
+}
+
+fn fates(ui: &mut Ui, plan: &Revert) {
+    let palette = colors(ui);
+    let fates = &plan.fates;
+    let parts = [
+        (plan.changes.total() - fates.changed_elsewhere, palette.added, "untouched since"),
+        (fates.changed_elsewhere, palette.link, "changed in other cells"),
+        (fates.settled, palette.dim, "gone or back already"),
+        (fates.conflicts, palette.warning, "changed again"),
+    ];
+    let (rect, _) = ui.allocate_exact_size(vec2(ui.available_width(), 14.0), Sense::hover());
+    stack(ui.painter(), rect, &parts.map(|(rows, color, _)| (rows, color)), 2.0);
+    let mut legend = Ink::default();
+    for (rows, color, fate) in parts.into_iter().filter(|(rows, ..)| *rows > 0) {
+        legend = legend.and("■ ", Face::Small, color).and(
+            &format!("{} {fate}     ", words::number(rows)),
+            Face::Small,
+            palette.dim,
+        );
+    }
+    legend.line(ui);
+}
+
+fn conflict_list(ui: &mut Ui, plan: &Revert) {
+    let palette = colors(ui);
+    let [first, last] = plan.commits.versions();
+    let (_, band) = ui.allocate_space(vec2(ui.available_width(), 20.0));
+    let headings = ["Row", "Column", &format!("Before v{first}"), &format!("After v{last}"), "Now", "Changed again by"];
+    for (at, (heading, place)) in headings.into_iter().zip(cells(band, WIDTHS)).enumerate() {
+        ink(heading, Face::Small, palette.dim).paint(ui.painter(), place, alignment(at));
+    }
+    List::new("conflicts", plan.conflicts.len(), ROW).show(ui, HEIGHT - 28.0, |ui, at, rect| {
+        conflict(ui, &plan.conflicts[at], &plan.conflicts[at].cause_name(plan.commits.table()), rect, at);
+    });
+    if plan.fates.conflicts > plan.conflicts.len() as u64 {
+        dim(ui, &format!("These are the first {}.", words::number(plan.conflicts.len() as u64)));
+    }
+}
+
+fn alignment(cell: usize) -> Align {
+    if (2..5).contains(&cell) { Align::Max } else { Align::Min }
+}
+
+fn conflict(ui: &Ui, conflict: &Conflict, cause: &str, rect: Rect, at: usize) {
+    let palette = colors(ui);
+    ui.painter().hline(rect.x_range(), rect.top(), Stroke::new(1.0, palette.line));
+    let cell = conflict.cells.first();
+    let column = match (cell, conflict.cells.len()) {
+        (Some(cell), 1) => cell.column.clone(),
+        (Some(cell), more) => format!("{} +{}", cell.column, more - 1),
+        (None, _) => "whole row".into(),
+    };
+    let value = |text: Option<&String>, color| match text {
+        Some(text) => ink(text, Face::Mono, color),
+        None => ink("–", Face::Mono, palette.dim),
+    };
+    let now = match conflict.trouble {
+        Trouble::NotFound => ink("not found", Face::Small, palette.warning),
+        _ => value(cell.and_then(|cell| cell.now.as_ref()), palette.warning),
+    };
+    let texts = [
+        ink(&conflict.row, Face::Mono, palette.text),
+        ink(&column, Face::Body, palette.text),
+        value(cell.and_then(|cell| cell.before.as_ref()), palette.text),
+        value(cell.and_then(|cell| cell.after.as_ref()), palette.text),
+        now,
+        ink(cause, Face::Body, palette.text),
+    ];
+    for (at, (text, place)) in texts.into_iter().zip(cells(rect, WIDTHS)).enumerate() {
+        text.paint(ui.painter(), place, alignment(at));
+    }
+    let whole = words::printable(&format!("{}: {}, by {cause}", conflict.row, conflict.description())).into_owned();
+    let response = ui.interact(rect, ui.make_persistent_id(at), Sense::hover());
+    response.widget_info(|| egui::WidgetInfo::labeled(egui::Role::Label, true, &whole));
+    response.on_hover_text(whole);
+}

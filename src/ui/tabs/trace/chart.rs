@@ -1,0 +1,172 @@
+//! The lines of a trace.
+
+use egui::{
+    Align, Color32, CursorIcon, Pos2, Rangef, Rect, Response, Role, Sense, Shape, Stroke, Ui, WidgetInfo, pos2, vec2,
+};
+use itertools::Itertools;
+
+use crate::app::Command;
+use crate::delta::log::Step;
+use crate::delta::model::quantity::Quantity;
+use crate::delta::trace::curve::Curve;
+use crate::ui::Scene;
+use crate::ui::theme::{Face, Palette, colors};
+use crate::ui::widgets::charts::staircase;
+use crate::ui::widgets::controls::empty;
+use crate::ui::widgets::ink::ink;
+
+const LABEL_HEIGHT: f32 = 14.0;
+
+struct Plot<'a> {
+    curve: &'a Curve,
+    rect: Rect,
+    /// The positions of the steps at its edges.
+    steps: [f64; 2],
+    heights: [f64; 2],
+    /// Between two lines of the grid.
+    pitch: f64,
+}
+
+fn line_color(line: usize, palette: &Palette) -> Color32 {
+    let Palette { warning, rearranged, added, link, removed, change_data, text, dim, .. } = *palette;
+    [warning, rearranged, added, link, removed, change_data, text, dim][line % 8]
+}
+
+/// The least of 1, 2, 5, 10 and so on that is no less.
+fn round_up(wanted: f64) -> f64 {
+    let decade = 10_f64.powf(wanted.log10().floor());
+    [1.0, 2.0, 5.0].map(|times| times * decade).into_iter().find(|&round| round >= wanted).unwrap_or(10.0 * decade)
+}
+
+pub fn show(ui: &mut Ui, curve: &Curve, selected: Step, height: f32, scene: &mut Scene) {
+    let Some([mut least, mut most]) = curve.heights() else {
+        return empty(ui, "There is nothing to draw.", "The measure gives no number at any version.");
+    };
+    let (whole, response) = ui.allocate_exact_size(vec2(ui.available_width(), height), Sense::click_and_drag());
+    response.widget_info(|| WidgetInfo::labeled(Role::Image, true, "Chart of the trace"));
+    // Zero is shown unless that would flatten the lines.
+    if least > 0.0 && least < most / 2.0 {
+        least = 0.0;
+    }
+    if most <= least {
+        most = least + least.abs().max(1.0);
+    }
+    let pitch = round_up((most / 5.0 - least / 5.0).max(most.abs() * 1e-12));
+    let first = curve.steps.first().map_or(0, |step| step.position()) as f64;
+    let plot = Plot {
+        curve,
+        rect: Rect::from_min_max(whole.min + vec2(58.0, 16.0), whole.max - vec2(14.0, 22.0)),
+        steps: [first, (curve.table.last_step().position() as f64).max(first + 1.0)],
+        heights: [(least / pitch).floor() * pitch, (most / pitch).ceil() * pitch],
+        pitch,
+    };
+    plot.grid(ui, whole);
+    let x = plot.x(selected);
+    if plot.rect.x_range().expand(0.5).contains(x) {
+        let ends = [pos2(x, whole.top()), pos2(x, plot.rect.bottom())];
+        ui.painter().extend(Shape::dashed_line(&ends, Stroke::new(1.0, colors(ui).link), 3.0, 3.0));
+    }
+    plot.lines(ui);
+    plot.follow_pointer(ui, response, selected, scene);
+}
+
+impl Plot<'_> {
+    fn x(&self, step: Step) -> f32 {
+        egui::lerp(
+            self.rect.x_range(),
+            ((step.position() as f64 - self.steps[0]) / (self.steps[1] - self.steps[0])) as f32,
+        )
+    }
+
+    fn y(&self, height: f64) -> f32 {
+        // Halves, since the whole span may be too large for a float.
+        let share = (height / 2.0 - self.heights[0] / 2.0) / (self.heights[1] / 2.0 - self.heights[0] / 2.0);
+        self.rect.bottom() - self.rect.height() * if share.is_finite() { share as f32 } else { 0.5 }
+    }
+
+    fn grid(&self, ui: &Ui, whole: Rect) {
+        let palette = colors(ui);
+        let levels = (0..12).map(|line| self.heights[0] + f64::from(line) * self.pitch);
+        let levels = levels.take_while(|&level| level <= self.heights[1] + self.pitch / 2.0).collect_vec();
+        let are_distinct = levels.iter().map(|&level| Quantity::rounded(level)).all_unique();
+        for level in levels {
+            let y = self.y(level);
+            ui.painter().hline(self.rect.x_range(), y, Stroke::new(1.0, palette.line.gamma_multiply(0.7)));
+            let label = if are_distinct { Quantity::rounded(level) } else { Quantity::Float(level).to_string() };
+            let place = Rect::from_x_y_ranges(whole.left() - 16.0..=self.rect.left() - 8.0, Rangef::point(y));
+            if self.curve.is_numeric {
+                ink(&label, Face::Tiny, palette.dim).paint(ui.painter(), place, Align::Max);
+            }
+        }
+        let stride =
+            round_up(((self.steps[1] - self.steps[0]) * 90.0 / f64::from(self.rect.width().max(90.0))).max(1.0));
+        let ticks = (self.steps[0] as usize).next_multiple_of(stride as usize)..self.curve.table.step_count();
+        for step in ticks.step_by(stride as usize).map(Step::at) {
+            let place = Rect::from_center_size(pos2(self.x(step), whole.bottom() - 9.0), vec2(80.0, LABEL_HEIGHT));
+            ink(&format!("v{}", self.curve.table.version(step)), Face::Tiny, palette.dim).paint(
+                ui.painter(),
+                place,
+                Align::Center,
+            );
+        }
+    }
+
+    fn lines(&self, ui: &Ui) {
+        let palette = colors(ui);
+        let mut labels = Vec::new();
+        for (at, line) in self.curve.lines.iter().enumerate().rev() {
+            let corners = staircase(self.curve.points(line).map(|(step, height)| pos2(self.x(step), self.y(height))));
+            let color = line_color(at, palette);
+            if let Some(&end) = corners.last() {
+                ui.painter().circle_filled(end, 2.5, color);
+                labels.push((end, &line.label, color));
+            }
+            ui.painter().line(corners, Stroke::new(1.8, color));
+        }
+        // From the lowest up, each above its line and above the label before.
+        labels.sort_by(|a, b| b.0.y.total_cmp(&a.0.y));
+        let mut floor = f32::INFINITY;
+        for (end, label, color) in labels {
+            floor = (floor - LABEL_HEIGHT).min(end.y - 10.0);
+            let place = Rect::from_x_y_ranges(end.x - 160.0..=end.x, Rangef::point(floor.max(self.rect.top() - 10.0)));
+            ink(label, Face::Tiny, color).paint(ui.painter(), place, Align::Max);
+        }
+    }
+
+    /// The position among the curve's steps that is nearest to a point.
+    fn nearest(&self, point: Pos2) -> usize {
+        let steps = &self.curve.steps;
+        let after = steps.partition_point(|&step| self.x(step) < point.x).min(steps.len() - 1);
+        let before = after.saturating_sub(1);
+        if point.x - self.x(steps[before]) < self.x(steps[after]) - point.x { before } else { after }
+    }
+
+    fn follow_pointer(&self, ui: &Ui, response: Response, selected: Step, scene: &mut Scene) {
+        let curve = self.curve;
+        let palette = colors(ui);
+        if let Some(step) = response.interact_pointer_pos().map(|pointer| curve.steps[self.nearest(pointer)]) {
+            let is_press = ui.input(|input| input.pointer.any_pressed());
+            if step != selected {
+                scene.run(if is_press { Command::Select(step) } else { Command::Scrub(step) });
+            }
+            return;
+        }
+        let Some(at) = response.hover_pos().map(|pointer| self.nearest(pointer)) else { return };
+        let step = curve.steps[at];
+        for (nth, line) in curve.lines.iter().enumerate() {
+            if let Some(height) = line.values[at].height {
+                ui.painter().circle_filled(pos2(self.x(step), self.y(height)), 3.5, line_color(nth, palette));
+            }
+        }
+        response.on_hover_cursor(CursorIcon::PointingHand).on_hover_ui_at_pointer(|ui| {
+            let version = ink(&format!("v{} ", curve.table.version(step)), Face::Bold, palette.link);
+            version.followed_by(super::commit_name(ui, &curve.table, step)).word(ui);
+            for (nth, line) in curve.lines.iter().enumerate() {
+                let value = &line.values[at];
+                let before = at.checked_sub(1).map(|before| &line.values[before]).filter(|before| *before != value);
+                let change = before.map_or(value.to_string(), |before| format!("{before} → {value}"));
+                ink(format!("{} {change}", line.label).trim_start(), Face::Small, line_color(nth, palette)).word(ui);
+            }
+        });
+    }
+}

@@ -1,0 +1,238 @@
+//! The Trace tab.
+
+mod chart;
+mod searches;
+
+use egui::{Align, Rect, ScrollArea, Stroke, Ui, vec2};
+
+use super::{TabContext, TabSpec};
+use crate::app::Command;
+use crate::app::cursor::Cursor;
+use crate::app::tabs::changes::chosen_key;
+use crate::app::tabs::trace::{ROWS, TraceTab};
+use crate::delta::analysis::commit_summary;
+use crate::delta::log::Step;
+use crate::delta::model::schema::Column;
+use crate::delta::trace::curve::Curve;
+use crate::delta::{Table, spelling};
+use crate::ui::Scene;
+use crate::ui::grid::tools::column_popup;
+use crate::ui::theme::{Face, colors};
+use crate::ui::widgets::controls::{callout, chip, entry_field, on_the_left, on_the_right, padded, row, wrapped_row};
+use crate::ui::widgets::dialect::switch;
+use crate::ui::widgets::ink::{Ink, ink, section};
+use crate::ui::widgets::list::{cells, list_row};
+use crate::ui::widgets::waiting::{loaded, progress};
+use crate::words;
+
+/// How many of the largest steps are listed.
+const STEPS: usize = 3;
+const ROW: f32 = 28.0;
+
+pub const SPEC: TabSpec = TabSpec { show, compares: false };
+
+/// A measure of one column.
+struct Preset {
+    label: &'static str,
+    suits: fn(&Column) -> bool,
+    measure: fn(&str) -> String,
+}
+
+const PRESETS: [Preset; 4] = [
+    Preset { label: "Nulls in… ▾", suits: |_| true, measure: |name| format!("count(*) - count({name})") },
+    Preset {
+        label: "Duplicates of… ▾",
+        suits: is_flat,
+        measure: |name| format!("count({name}) - count(DISTINCT {name})"),
+    },
+    Preset {
+        label: "Sum of… ▾",
+        suits: |column| column.kind.arrow().is_numeric(),
+        measure: |name| format!("sum({name})"),
+    },
+    Preset { label: "Distinct… ▾", suits: is_flat, measure: |name| format!("count(DISTINCT {name})") },
+];
+
+fn is_flat(column: &Column) -> bool {
+    !column.kind.arrow().is_nested()
+}
+
+fn show(ui: &mut Ui, TabContext { session, settings, .. }: TabContext<'_>, scene: &mut Scene) {
+    let cursor = &session.cursor;
+    let tab = &mut session.tabs.trace;
+    let load = tab.load(cursor, settings.dialect);
+    session.shown = tab.sheet.clone();
+    let schema = cursor.table.newest_definition().and_then(|definition| definition.schema().ok());
+    let columns = schema.as_ref().map_or(&[][..], |schema| &schema.columns);
+    let height = ui.available_height();
+    ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
+        padded(ui, |ui| {
+            let top = ui.cursor().top();
+            if let Some(tip) = tab.tip {
+                callout(ui, colors(ui).link, tip);
+            }
+            let headline = match &load.answer {
+                None => "Tracing…".into(),
+                Some(Ok(curve)) => curve.headline(),
+                Some(Err(_)) => "This cannot be traced.".into(),
+            };
+            row(ui, |ui| {
+                on_the_right(ui, |ui| {
+                    switch(ui, &mut settings.dialect);
+                    on_the_left(ui, |ui| ink(&headline, Face::Headline, colors(ui).text).line(ui));
+                });
+            });
+            question(ui, tab, columns, scene);
+            presets(ui, tab, columns, load.current().map(|curve| &*curve.method));
+            // The steps and the two searches stay in view where they can.
+            let chart_height = (height - (ui.cursor().top() - top) - 290.0).clamp(150.0, 420.0);
+            ui.push_id("curve", |ui| {
+                loaded(ui, scene, &load, |ui, scene, curve| {
+                    chart::show(ui, curve, cursor.step, chart_height, scene);
+                    steps(ui, curve, cursor, scene);
+                });
+            });
+            searches::show(ui, tab, cursor, settings.dialect, chosen_key(cursor, settings), scene);
+            ui.add_space(10.0);
+        });
+    });
+}
+
+fn question(ui: &mut Ui, tab: &mut TraceTab, columns: &[Column], scene: &mut Scene) {
+    let dim = colors(ui).dim;
+    let before = (tab.measure.times, tab.filter.times, tab.by.clone());
+    row(ui, |ui| {
+        entry_field(ui, &mut tab.measure, "Measure", "count(*), or any aggregate", ui.available_width() * 0.34);
+        ink("by", Face::Body, dim).word(ui);
+        let label = words::printable(&words::clipped(tab.by.as_deref().unwrap_or("nothing"), 16)).into_owned();
+        let button = ui.button(format!("{label} ▾")).accessible_name(format!("Split by {label}"));
+        column_popup(
+            &button,
+            columns.iter().filter(|column| is_flat(column)).map(|column| &column.name),
+            |ui, name, label| {
+                let is_chosen = tab.by.as_ref() == Some(name);
+                if ui.selectable_label(is_chosen, label).clicked() {
+                    tab.by = (!is_chosen).then(|| name.clone());
+                    ui.close();
+                }
+            },
+        );
+        ui.push_id("no split", |ui| {
+            if tab.by.is_some() && ui.add(egui::Button::new("×").frame(false)).accessible_name("Do not split").clicked()
+            {
+                tab.by = None;
+            }
+        });
+        ink("where", Face::Body, dim).word(ui);
+        on_the_right(ui, |ui| {
+            if ui.add_enabled(tab.sheet.is_some(), egui::Button::new("Export…")).clicked() {
+                scene.run(Command::Export);
+            }
+            entry_field(ui, &mut tab.filter, "Rows to measure", "any row", ui.available_width());
+        });
+    });
+    if before != (tab.measure.times, tab.filter.times, tab.by.clone()) {
+        tab.tip = None;
+    }
+}
+
+fn presets(ui: &mut Ui, tab: &mut TraceTab, columns: &[Column], method: Option<&str>) {
+    wrapped_row(ui, |ui| {
+        let mut chosen = chip(ui, "Rows", ["", ROWS].contains(&&*tab.measure.entered)).clicked().then(|| ROWS.into());
+        // Every preset ends with its column's name and a bracket.
+        let start = tab.measure.entered.trim_end_matches([')', '`']);
+        let named =
+            columns.iter().filter(|column| start.ends_with(&column.name)).max_by_key(|column| column.name.len());
+        for Preset { label, suits, measure } in PRESETS {
+            let is_chosen = named.is_some_and(|column| measure(&spelling::name(&column.name)) == tab.measure.entered);
+            let button = chip(ui, label, is_chosen);
+            column_popup(
+                &button,
+                columns.iter().filter(|column| suits(column)).map(|column| &column.name),
+                |ui, name, label| {
+                    if ui.button(label).clicked() {
+                        chosen = Some(measure(&spelling::name(name)));
+                        ui.close();
+                    }
+                },
+            );
+        }
+        if let Some(measure) = chosen {
+            tab.measure.set(&measure);
+            tab.tip = None;
+            ui.ctx().request_repaint();
+        }
+        let room = vec2(ui.available_size_before_wrap().x, 22.0);
+        ui.allocate_ui(room, |ui| {
+            on_the_right(ui, |ui| match (&tab.busy, method) {
+                (Some(busy), Some(_)) if busy.since.elapsed().as_millis() > 300 => progress(ui, busy),
+                _ => drop(ink(method.unwrap_or_default(), Face::Small, colors(ui).dim).line(ui)),
+            });
+        });
+    });
+}
+
+/// `Update · billing`
+fn commit_name(ui: &Ui, table: &Table, step: Step) -> Ink {
+    let commit = table.commit(step);
+    let user = commit.user().map(|user| format!(" · {user}")).unwrap_or_default();
+    ink(&commit_summary::title(commit), Face::Body, colors(ui).text).and(&user, Face::Body, colors(ui).dim)
+}
+
+fn steps(ui: &mut Ui, curve: &Curve, cursor: &Cursor, scene: &mut Scene) {
+    let palette = colors(ui);
+    let mut notes = curve.notes.clone();
+    if curve.groups > curve.lines.len() {
+        notes.push(format!(
+            "These are the {} of {} that moved most.",
+            curve.lines.len(),
+            words::count(curve.groups, "group")
+        ));
+    }
+    for note in notes {
+        ink(&note, Face::Small, palette.dim).line(ui);
+    }
+    if curve.jumps.is_empty() {
+        return;
+    }
+    section(ui, "Largest steps");
+    let by = curve.question.by.as_deref();
+    let widths =
+        if by.is_some() { [70.0, -0.3, -0.12, -0.19, -0.19, -0.2] } else { [70.0, -0.42, 0.0, -0.19, -0.19, -0.2] };
+    let paint = |ui: &Ui, rect: Rect, texts: [Ink; 6]| {
+        for (at, (text, place)) in texts.into_iter().zip(cells(rect, widths)).enumerate() {
+            text.paint(ui.painter(), place, if at < 3 { Align::Min } else { Align::Max });
+        }
+        ui.painter().hline(rect.x_range(), rect.bottom(), Stroke::new(1.0, palette.line));
+    };
+    let jumps = &curve.jumps[..curve.jumps.len().min(STEPS)];
+    let (_, whole) = ui.allocate_space(vec2(ui.available_width(), ROW * (jumps.len() + 1) as f32));
+    let band = |at: usize| Rect::from_min_size(whole.min + vec2(0.0, ROW * at as f32), vec2(whole.width(), ROW));
+    ui.painter().rect_filled(band(0), 0, palette.panel);
+    let headings = ["Version", "Commit", by.unwrap_or_default(), "Before", "After", "Change"];
+    paint(ui, band(0), headings.map(|heading| ink(heading, Face::Small, palette.dim)));
+    for (at, jump) in jumps.iter().enumerate() {
+        let version = curve.table.version(jump.step);
+        let change = jump.change.map(|change| change.signed()).unwrap_or_default();
+        let name = format!("Step at version {version}: {} {change}", jump.label);
+        if list_row(ui, ("step", at), band(at + 1), &name, jump.step == cursor.step).clicked() {
+            scene.run(Command::Select(jump.step));
+        }
+        let number = |text: &str, color| ink(text, Face::Mono, color);
+        // Across versions that cannot be read, it is unknown which commit did it.
+        let commit = if jump.from.next() == jump.step {
+            commit_name(ui, &curve.table, jump.step)
+        } else {
+            ink(&format!("some commit since v{}", curve.table.version(jump.from)), Face::Body, palette.dim)
+        };
+        let texts = [
+            ink(&format!("v{version}"), Face::Body, palette.link),
+            commit,
+            ink(&jump.label, Face::Body, palette.text),
+            number(&jump.before.to_string(), palette.text),
+            number(&jump.after.to_string(), palette.text),
+            number(&change, if at == 0 { palette.warning } else { palette.text }),
+        ];
+        paint(ui, band(at + 1), texts);
+    }
+}

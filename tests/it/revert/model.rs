@@ -1,0 +1,228 @@
+//! Seeded random reverts, held to a model in memory and read back by the `deltalake` crate.
+
+use deltaglass::delta::diff::feed::Feed;
+use deltaglass::delta::expr::{Condition, Dialect};
+use deltaglass::delta::maintain::Plan;
+use deltaglass::delta::maintain::revert::{Options, Revert};
+use deltaglass::delta::model::time::At;
+use itertools::Itertools;
+
+use crate::support::history::{History, Row, line};
+use crate::support::*;
+
+/// One revert, on lists of rows.
+struct Model {
+    /// Without the columns that were added after the commits.
+    deleted: Vec<Row>,
+    inserted: Vec<Row>,
+    after: Vec<Row>,
+    width: usize,
+    rows: Vec<Row>,
+    /// Updated, inserted and deleted rows, and conflicts.
+    counts: [u64; 4],
+}
+
+fn without(rows: &[Row], others: &[Row]) -> Vec<Row> {
+    let mut left = rows.to_vec();
+    for other in others {
+        if let Some(at) = left.iter().position(|row| row == other) {
+            left.remove(at);
+        }
+    }
+    left
+}
+
+impl Model {
+    fn new(before: &[Row], after: &[Row], now: &[Row], width: usize) -> Self {
+        let (deleted, inserted) = (without(before, after), without(after, before));
+        Self { deleted, inserted, after: after.to_vec(), width, rows: now.to_vec(), counts: [0; 4] }
+    }
+
+    fn revert(&mut self, has_key: bool, is_picked: impl Fn(&Row) -> bool) {
+        let width = self.width;
+        let key = |row: &Row| if has_key { row[..1].to_vec() } else { row[..width].to_vec() };
+        for id in self.deleted.iter().chain(&self.inserted).map(key).unique().collect_vec() {
+            let [old, new, after, now] = [&self.deleted, &self.inserted, &self.after, &self.rows]
+                .map(|rows| rows.iter().copied().filter(|row| key(row) == id).collect_vec());
+            if !old.iter().chain(&new).any(&is_picked) {
+                continue;
+            }
+            if has_key && old.len().max(new.len()).max(now.len()) <= 1 && after.len() == new.len() {
+                self.by_key(old.first(), new.first(), now.first());
+            } else {
+                self.by_whole_rows(&old, &new, without(&after, &new), now, &is_picked);
+            }
+        }
+    }
+
+    /// The table in the design.
+    fn by_key(&mut self, old: Option<&Row>, new: Option<&Row>, now: Option<&Row>) {
+        let same = |a: &Row, b: &Row| a[..self.width] == b[..self.width];
+        match (old, new, now) {
+            (None, Some(new), Some(now)) if same(new, now) => self.delete(now),
+            (Some(old), None, None) => self.insert(old),
+            (Some(old), None, Some(now)) if same(old, now) => {}
+            (Some(old), Some(new), Some(now)) => self.set_back(old, new, now),
+            (_, _, None) => {}
+            _ => self.counts[3] += 1,
+        }
+    }
+
+    fn by_whole_rows(
+        &mut self,
+        old: &[Row],
+        new: &[Row],
+        others: Vec<Row>,
+        mut now: Vec<Row>,
+        is_picked: impl Fn(&Row) -> bool,
+    ) {
+        let width = self.width;
+        let mut take = |row: &Row| now.iter().position(|live| live[..width] == row[..width]).map(|at| now.remove(at));
+        for other in &others {
+            take(other);
+        }
+        if let ([old], [new]) = (old, new) {
+            return match take(new) {
+                Some(now) => self.set_back(old, new, &now),
+                None => self.counts[3] += 1,
+            };
+        }
+        for row in new.iter().filter(|row| is_picked(row)) {
+            match take(row) {
+                Some(now) => self.delete(&now),
+                None => self.counts[3] += 1,
+            }
+        }
+        for row in old.iter().filter(|row| is_picked(row)) {
+            if take(row).is_none() {
+                self.insert(row);
+            }
+        }
+    }
+
+    fn set_back(&mut self, old: &Row, new: &Row, now: &Row) {
+        let mut reverted = *now;
+        for cell in (0..self.width).filter(|&cell| old[cell] != new[cell]) {
+            if now[cell] != old[cell] && now[cell] != new[cell] {
+                self.counts[3] += 1;
+                return;
+            }
+            reverted[cell] = old[cell];
+        }
+        self.counts[0] += u64::from(reverted != *now);
+        self.rows = [without(&self.rows, &[*now]), vec![reverted]].concat();
+    }
+
+    fn insert(&mut self, row: &Row) {
+        self.counts[1] += 1;
+        self.rows.push(*row);
+    }
+
+    fn delete(&mut self, row: &Row) {
+        self.counts[2] += 1;
+        self.rows = without(&self.rows, &[*row]);
+    }
+}
+
+fn lines(rows: &[Row], width: usize) -> Vec<String> {
+    rows.iter().map(|row| line(&row[..width])).sorted().collect()
+}
+
+/// Takes each removed row of a feed off `rows`, and adds the others.
+fn replayed(mut rows: Vec<String>, feed: Vec<String>) -> Vec<String> {
+    let changes = feed.iter().map(|change| change.rsplit_once(',').unwrap());
+    for (row, kind) in changes.sorted_by_key(|(_, kind)| ["insert", "update_postimage"].contains(kind)) {
+        if ["insert", "update_postimage"].contains(&kind) {
+            rows.push(row.into());
+        } else {
+            rows.remove(rows.iter().position(|known| known == row).unwrap());
+        }
+    }
+    rows.into_iter().sorted().collect()
+}
+
+fn check_feed(history: &History, version: u64, before: Vec<String>, after: &[String]) {
+    let fixture = &history.fixture;
+    let names = [history.latest_names(), &["_change_type"]].concat();
+    let mut ours = Vec::new();
+    let keep = &mut |batch| {
+        ours.push(batch);
+        Ok(())
+    };
+    Feed::between(Some(&fixture.at(version - 1)), &fixture.at(version)).unwrap().stream(&quiet(), keep).unwrap();
+    assert_eq!(replayed(before, sorted_lines(&ours, &names)), after);
+    // The crate reads no feed of mapped columns.
+    if !history.features.mapping {
+        assert_eq!(sorted_lines(&peer_feed(&fixture.root, version, version), &names), sorted_lines(&ours, &names));
+    }
+}
+
+/// Plans and applies one, and gives the model's counts and whether it only swapped files.
+fn revert_something(history: &mut History) -> ([u64; 4], bool) {
+    let random = &mut history.random;
+    let latest = history.versions.len() - 1;
+    let first = random.usize(1..=latest);
+    let last = if random.u32(..4) == 0 { random.usize(first..=latest) } else { first };
+    let has_key = random.u32(..4) > 0;
+    let threshold = (random.u32(..4) == 0).then(|| random.i64(1..4));
+    let names = history.latest_names().to_vec();
+    let options = Options {
+        first: At::Version(first as u64),
+        through: Some(At::Version(last as u64)),
+        key: Some(if has_key { vec!["id".into()] } else { Vec::new() }),
+        filter: threshold.map(|least| Condition { text: format!("{} > {least}", names[2]), dialect: Dialect::Spark }),
+    };
+    let versions = &history.versions;
+    let width = history.names[last].len();
+    let mut model = Model::new(&versions[first - 1], &versions[last], &versions[latest], width);
+    model.revert(has_key, |row| threshold.is_none() || row[2] > threshold);
+
+    let plan = Revert::plan(&history.fixture.table(), &options, &quiet()).unwrap();
+    let context = format!("{options:?} on {:?}", history.features);
+    assert_eq!([&plan.changes.counts()[..], &[plan.fates.conflicts]].concat(), model.counts, "{context}");
+    for conflict in &plan.conflicts {
+        let cause = conflict.cause.map(|step| step.position());
+        assert!(cause.is_some_and(|cause| cause > last), "{context}: {} has the cause {cause:?}", conflict.row);
+    }
+    if !plan.has_work() {
+        return (model.counts, false);
+    }
+    let version = plan.apply(&quiet()).unwrap().version.unwrap();
+    let found = history.fixture.rows();
+    // Of copies that differ only in a newer column, any may go.
+    let leading = |rows: &[String]| rows.iter().map(|row| row.split(',').take(width).join(",")).sorted().collect_vec();
+    assert_eq!(leading(&found), lines(&model.rows, width), "{context}");
+    if plan.fates.matched_whole == 0 {
+        assert_eq!(found, lines(&model.rows, names.len()), "{context}");
+    }
+    assert_eq!(peer_rows(&history.fixture.at(version)), found, "{context}");
+    if history.features.feed {
+        check_feed(history, version, lines(&versions[latest], names.len()), &found);
+    }
+    let again = Revert::plan(&history.fixture.table(), &options, &quiet()).unwrap();
+    // Of copies, a second revert cannot know that one has gone already.
+    assert!(
+        plan.fates.matched_whole > 0 || !again.has_work(),
+        "{context}: a second time, {}",
+        again.summary().headline
+    );
+    std::fs::remove_file(history.fixture.log_file(version)).unwrap();
+    (model.counts, !plan.layout.returning.is_empty())
+}
+
+#[test]
+fn random_reverts_agree_with_the_model_on_every_mix_of_features() {
+    let seeds = std::env::var("REVERT_SEEDS").map_or(16, |seeds| seeds.parse().unwrap());
+    let mut totals = [0; 4];
+    let mut swaps = 0;
+    for seed in 0..seeds {
+        let mut history = History::new(seed, 5);
+        for _ in 0..8 {
+            history.write_something();
+            let (counts, is_swap) = on_a_large_stack(|| revert_something(&mut history));
+            totals = std::array::from_fn(|at| totals[at] + counts[at]);
+            swaps += u32::from(is_swap);
+        }
+    }
+    assert!(totals.iter().all(|total| *total >= 20) && swaps >= 5, "{totals:?}, and {swaps} swaps");
+}
