@@ -21,6 +21,8 @@ use crate::ui::widgets::waiting::{loaded, progress, trouble};
 use crate::words;
 
 const NOTES_HEIGHT: f32 = 220.0;
+/// The buttons, and the field for the table's name.
+const FOOTER_HEIGHT: f32 = 80.0;
 const LABEL_WIDTH: f32 = 140.0;
 
 pub fn show(ui: &mut Ui, maintenance: &mut Maintenance, grid: &mut Grid, jobs: &Jobs, scene: &mut Scene) {
@@ -32,6 +34,32 @@ pub fn show(ui: &mut Ui, maintenance: &mut Maintenance, grid: &mut Grid, jobs: &
     let is_applying = maintenance.applying.is_some();
     dim(ui, if is_applying { "Applying the plan" } else { "This is a plan. Nothing has been changed yet." });
     ui.add_space(4.0);
+    // In a small window the plan scrolls, and its buttons stay in view.
+    let room = ui.available_height() - FOOTER_HEIGHT;
+    let area = ScrollArea::vertical().id_salt("form").max_height(room).min_scrolled_height(room);
+    let load = area.show(ui, |ui| form_and_plan(ui, maintenance, grid, jobs, scene)).inner;
+    ui.add_space(6.0);
+    if let Some(job) = &maintenance.applying {
+        return progress(ui, &job.busy);
+    }
+    if load.latest().is_some_and(|planned| planned.needs_name) {
+        row(ui, |ui| {
+            body(ui, "To allow this, type the table's name");
+            field(ui, &mut maintenance.typed_name, "The table's name", &words::printable(&name), 220.0);
+        });
+    }
+    row(ui, |ui| buttons(ui, maintenance, &load, scene));
+}
+
+fn form_and_plan(
+    ui: &mut Ui,
+    maintenance: &mut Maintenance,
+    grid: &mut Grid,
+    jobs: &Jobs,
+    scene: &mut Scene,
+) -> Load<Planned> {
+    let is_applying = maintenance.applying.is_some();
+    ui.set_width(ui.available_width());
     ui.add_enabled_ui(!is_applying, |ui| {
         for field in maintenance.form.fields() {
             form_field(ui, field);
@@ -49,17 +77,7 @@ pub fn show(ui: &mut Ui, maintenance: &mut Maintenance, grid: &mut Grid, jobs: &
             plan(ui, planned, is_applying);
         })
     });
-    ui.add_space(6.0);
-    if let Some(job) = &maintenance.applying {
-        return progress(ui, &job.busy);
-    }
-    if load.latest().is_some_and(|planned| planned.needs_name) {
-        row(ui, |ui| {
-            body(ui, "To allow this, type the table's name");
-            field(ui, &mut maintenance.typed_name, "The table's name", &words::printable(&name), 220.0);
-        });
-    }
-    row(ui, |ui| buttons(ui, maintenance, &load, scene));
+    load
 }
 
 fn form_field(ui: &mut Ui, Field { label, input }: Field<'_>) {

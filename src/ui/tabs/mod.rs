@@ -82,16 +82,20 @@ fn strip(ui: &mut Ui, session: &Session, scene: &mut Scene) {
     let (_, band) = ui.allocate_space(vec2(ui.available_width(), 40.0));
     let palette = colors(ui);
     ui.painter().hline(band.x_range(), band.bottom(), Stroke::new(1.0, palette.line));
-    let gap = if band.width() < 680.0 { 11.0 } else { 22.0 };
+    let (face, gap) = match band.width() {
+        ..510.0 => (Face::Small, 8.0),
+        ..740.0 => (Face::Body, 11.0),
+        _ => (Face::Body, 22.0),
+    };
     let ui = &mut ui.new_child(UiBuilder::new().id_salt("strip").max_rect(band.shrink2(vec2(20.0 - gap / 2.0, 0.0))));
     on_the_left(ui, |ui| {
         ui.spacing_mut().item_spacing.x = 0.0;
         for &tab in Tab::VARIANTS {
-            let width = ui.painter().layout_no_wrap(tab.name().into(), Face::Body.font(), palette.text).size().x;
+            let width = ui.painter().layout_no_wrap(tab.name().into(), face.font(), palette.text).size().x;
             let (_, rect) = ui.allocate_space(vec2(width + gap, band.height()));
             let is_open = tab == session.tab;
             let response = hotspot(ui, tab.name(), rect, &format!("{} tab", tab.name()), is_open);
-            ink(tab.name(), Face::Body, if is_open || response.hovered() { palette.text } else { palette.dim }).paint(
+            ink(tab.name(), face, if is_open || response.hovered() { palette.text } else { palette.dim }).paint(
                 ui.painter(),
                 rect,
                 Align::Center,

@@ -3,7 +3,7 @@
 mod chart;
 mod searches;
 
-use egui::{Align, Rect, ScrollArea, Stroke, Ui, vec2};
+use egui::{Align, Layout, Rect, ScrollArea, Stroke, Ui, vec2};
 
 use super::{TabContext, TabSpec};
 use crate::app::Command;
@@ -11,6 +11,7 @@ use crate::app::cursor::Cursor;
 use crate::app::tabs::changes::chosen_key;
 use crate::app::tabs::trace::{ROWS, TraceTab};
 use crate::delta::analysis::commit_summary;
+use crate::delta::expr::Dialect;
 use crate::delta::log::Step;
 use crate::delta::model::schema::Column;
 use crate::delta::trace::curve::Curve;
@@ -18,7 +19,7 @@ use crate::delta::{Table, spelling};
 use crate::ui::Scene;
 use crate::ui::grid::tools::column_popup;
 use crate::ui::theme::{Face, colors};
-use crate::ui::widgets::controls::{callout, chip, entry_field, on_the_left, on_the_right, padded, row, wrapped_row};
+use crate::ui::widgets::controls::{callout, chip, entry_field, on_the_right, padded, row, wrapped_row};
 use crate::ui::widgets::dialect::switch;
 use crate::ui::widgets::ink::{Ink, ink, section};
 use crate::ui::widgets::list::{cells, list_row};
@@ -28,6 +29,8 @@ use crate::words;
 /// How many of the largest steps are listed.
 const STEPS: usize = 3;
 const ROW: f32 = 28.0;
+/// Below this width, lines are broken in two and the steps lose their values.
+const NARROW: f32 = 600.0;
 
 pub const SPEC: TabSpec = TabSpec { show, compares: false };
 
@@ -76,12 +79,7 @@ fn show(ui: &mut Ui, TabContext { session, settings, .. }: TabContext<'_>, scene
                 Some(Ok(curve)) => curve.headline(),
                 Some(Err(_)) => "This cannot be traced.".into(),
             };
-            row(ui, |ui| {
-                on_the_right(ui, |ui| {
-                    switch(ui, &mut settings.dialect);
-                    on_the_left(ui, |ui| ink(&headline, Face::Headline, colors(ui).text).line(ui));
-                });
-            });
+            heading(ui, &headline, &mut settings.dialect);
             question(ui, tab, columns, scene);
             presets(ui, tab, columns, load.current().map(|curve| &*curve.method));
             // The steps and the two searches stay in view where they can.
@@ -98,42 +96,58 @@ fn show(ui: &mut Ui, TabContext { session, settings, .. }: TabContext<'_>, scene
     });
 }
 
-fn question(ui: &mut Ui, tab: &mut TraceTab, columns: &[Column], scene: &mut Scene) {
-    let dim = colors(ui).dim;
-    let before = (tab.measure.times, tab.filter.times, tab.by.clone());
-    row(ui, |ui| {
-        entry_field(ui, &mut tab.measure, "Measure", "count(*), or any aggregate", ui.available_width() * 0.34);
-        ink("by", Face::Body, dim).word(ui);
-        let label = words::printable(&words::clipped(tab.by.as_deref().unwrap_or("nothing"), 16)).into_owned();
-        let button = ui.button(format!("{label} ▾")).accessible_name(format!("Split by {label}"));
-        column_popup(
-            &button,
-            columns.iter().filter(|column| is_flat(column)).map(|column| &column.name),
-            |ui, name, label| {
-                let is_chosen = tab.by.as_ref() == Some(name);
-                if ui.selectable_label(is_chosen, label).clicked() {
-                    tab.by = (!is_chosen).then(|| name.clone());
-                    ui.close();
-                }
-            },
-        );
-        ui.push_id("no split", |ui| {
-            if tab.by.is_some() && ui.add(egui::Button::new("×").frame(false)).accessible_name("Do not split").clicked()
-            {
-                tab.by = None;
-            }
-        });
-        ink("where", Face::Body, dim).word(ui);
-        on_the_right(ui, |ui| {
-            if ui.add_enabled(tab.sheet.is_some(), egui::Button::new("Export…")).clicked() {
-                scene.run(Command::Export);
-            }
-            entry_field(ui, &mut tab.filter, "Rows to measure", "any row", ui.available_width());
-        });
+fn heading(ui: &mut Ui, headline: &str, dialect: &mut Dialect) {
+    ui.with_layout(Layout::right_to_left(Align::Min), |ui| {
+        switch(ui, dialect);
+        ui.vertical(|ui| ink(headline, Face::Headline, colors(ui).text).wrap(ui));
     });
+}
+
+fn question(ui: &mut Ui, tab: &mut TraceTab, columns: &[Column], scene: &mut Scene) {
+    let before = (tab.measure.times, tab.filter.times, tab.by.clone());
+    if ui.available_width() < NARROW {
+        row(ui, |ui| measure(ui, tab, columns, 0.5));
+        row(ui, |ui| filter(ui, tab, scene));
+    } else {
+        row(ui, |ui| {
+            measure(ui, tab, columns, 0.34);
+            filter(ui, tab, scene);
+        });
+    }
     if before != (tab.measure.times, tab.filter.times, tab.by.clone()) {
         tab.tip = None;
     }
+}
+
+/// The field takes that `share` of the row.
+fn measure(ui: &mut Ui, tab: &mut TraceTab, columns: &[Column], share: f32) {
+    entry_field(ui, &mut tab.measure, "Measure", "count(*), or any aggregate", ui.available_width() * share);
+    ink("by", Face::Body, colors(ui).dim).word(ui);
+    let label = words::printable(&words::clipped(tab.by.as_deref().unwrap_or("nothing"), 16)).into_owned();
+    let button = ui.button(format!("{label} ▾")).accessible_name(format!("Split by {label}"));
+    let names = columns.iter().filter(|column| is_flat(column)).map(|column| &column.name);
+    column_popup(&button, names, |ui, name, label| {
+        let is_chosen = tab.by.as_ref() == Some(name);
+        if ui.selectable_label(is_chosen, label).clicked() {
+            tab.by = (!is_chosen).then(|| name.clone());
+            ui.close();
+        }
+    });
+    ui.push_id("no split", |ui| {
+        if tab.by.is_some() && ui.add(egui::Button::new("×").frame(false)).accessible_name("Do not split").clicked() {
+            tab.by = None;
+        }
+    });
+}
+
+fn filter(ui: &mut Ui, tab: &mut TraceTab, scene: &mut Scene) {
+    ink("where", Face::Body, colors(ui).dim).word(ui);
+    on_the_right(ui, |ui| {
+        if ui.add_enabled(tab.sheet.is_some(), egui::Button::new("Export…")).clicked() {
+            scene.run(Command::Export);
+        }
+        entry_field(ui, &mut tab.filter, "Rows to measure", "any row", ui.available_width());
+    });
 }
 
 fn presets(ui: &mut Ui, tab: &mut TraceTab, columns: &[Column], method: Option<&str>) {
@@ -197,8 +211,12 @@ fn steps(ui: &mut Ui, curve: &Curve, cursor: &Cursor, scene: &mut Scene) {
     }
     section(ui, "Largest steps");
     let by = curve.question.by.as_deref();
-    let widths =
-        if by.is_some() { [70.0, -0.3, -0.12, -0.19, -0.19, -0.2] } else { [70.0, -0.42, 0.0, -0.19, -0.19, -0.2] };
+    let group = if by.is_some() { 70.0 } else { 0.0 };
+    let widths = if ui.available_width() < NARROW {
+        [60.0, -0.55, group, 0.0, 0.0, -0.45]
+    } else {
+        [70.0, -0.35, group * 1.3, -0.21, -0.21, -0.23]
+    };
     let paint = |ui: &Ui, rect: Rect, texts: [Ink; 6]| {
         for (at, (text, place)) in texts.into_iter().zip(cells(rect, widths)).enumerate() {
             text.paint(ui.painter(), place, if at < 3 { Align::Min } else { Align::Max });
