@@ -17,6 +17,8 @@ use crate::settings::{Home, Settings};
 use crate::spark::switch::Switch;
 use crate::words;
 
+const SHOWN_SQL_LINES: usize = 10;
+
 /// The two ways to switch changes off.
 #[derive(Clone, Copy)]
 pub struct Guard<'a> {
@@ -231,7 +233,7 @@ fn carry_out_unless(
                 say(terminal, advice)?;
             }
             if !write.style.json {
-                say(terminal, &format!("In Spark SQL: {}", summary.spark_sql.lines().map(str::trim).join(" ")))?;
+                say(terminal, &format!("In Spark SQL: {}", one_line(&summary.spark_sql)))?;
             }
         }
         None => {}
@@ -248,4 +250,12 @@ fn carry_out_unless(
         terminal.json(&figures)?;
     }
     objection.filter(|_| write.yes).map_or(Ok(outcome), Err)
+}
+
+/// A long statement would push the plan off the screen.
+fn one_line(sql: &str) -> String {
+    if sql.lines().count() > SHOWN_SQL_LINES {
+        return "a long statement, which --json gives as sparkSql.".into();
+    }
+    sql.lines().map(str::trim).join(" ")
 }

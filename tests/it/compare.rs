@@ -31,7 +31,8 @@ fn two_tables_differ_by_schema_and_by_keyed_rows() {
         "The other table changes id from long to integer.",
         "The other table adds the column note.",
     ];
-    let line = |updated, others| json!({ "inserted": others, "deleted": others, "updated": updated, "schemaChanges": changes });
+    let line =
+        |updated, rest| json!({ "inserted": rest, "deleted": rest, "updated": updated, "schemaChanges": changes });
     assert_eq!(compare(&["--key", "id", "--json"]).trim_end(), line(1, 1).to_string());
     assert_eq!(compare(&["--json"]).trim_end(), line(0, 2).to_string());
     assert_eq!(

@@ -53,7 +53,8 @@ fn repair() {
         &["bisect", "TABLE", "max(id) > 3"],
         &["revert", "TABLE", "2"],
         &["revert", "TABLE", "2", "--yes", "--read-only"],
-        &["revert", "TABLE", "3", "--through", "4", "--yes", "--json"],
+        &["revert", "TABLE", "2", "--json"],
+        &["revert", "TABLE", "2", "--through", "3", "--yes"],
     ]));
 }
 

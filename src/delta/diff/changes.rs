@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow::array::{RecordBatch, UInt32Array};
 use arrow::compute::{filter_record_batch, or, take_record_batch};
-use arrow::datatypes::{FieldRef, SchemaRef};
+use arrow::datatypes::SchemaRef;
 use itertools::Itertools;
 use roaring::RoaringTreemap;
 
@@ -98,9 +98,9 @@ impl Changes {
     /// By how much the sum of each numeric column changes, where it does. A key's sum means nothing.
     pub fn net(&self, progress: &Progress) -> Result<Vec<NetSum>> {
         let is_summed =
-            |(column, field): &(usize, &FieldRef)| field.data_type().is_numeric() && !self.key.contains(column);
-        let columns = self.schema.fields().iter().enumerate().filter(is_summed);
-        let mut sums: Vec<NetSum> = columns.map(|(column, _)| NetSum { column, change: Quantity::ZERO }).collect();
+            |column: &usize| self.schema.field(*column).data_type().is_numeric() && !self.key.contains(column);
+        let columns = self.column_order().into_iter().filter(is_summed);
+        let mut sums: Vec<NetSum> = columns.map(|column| NetSum { column, change: Quantity::ZERO }).collect();
         let mut first = 0;
         for (before, after) in self.before.batches().zip(self.after.batches()) {
             let (before, after) = (before?, after?);

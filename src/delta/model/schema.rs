@@ -153,6 +153,11 @@ impl Column {
     pub fn physical_name(&self) -> &str {
         self.physical.as_deref().unwrap_or(&self.name)
     }
+
+    /// Delta stores `char` and `varchar` as strings, and notes what they were.
+    pub fn declared_type(&self) -> Option<&str> {
+        self.metadata.get("__CHAR_VARCHAR_TYPE_STRING")?.as_str()
+    }
 }
 
 /// Always nullable: writers do not all honour `nullable: false`, and a diff pads missing columns.

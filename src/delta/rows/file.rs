@@ -92,7 +92,7 @@ impl FileReader {
         self.store.locate(&self.file.path)
     }
 
-    /// Whether old dates in the file are shifted when read. Spark may go by its session's zone for that, which is unknown.
+    /// Whether its old dates are shifted when read. Spark may do that by its session's zone, which is unknown.
     pub fn has_legacy_calendar(&self) -> bool {
         let has_int96 = self.footer.parquet_schema().columns().iter().any(|leaf| leaf.physical_type() == Type::INT96);
         let is_time = |kind: &Kind| matches!(kind, Kind::Simple(data_type) if data_type.is_temporal());

@@ -37,7 +37,7 @@ pub enum Type {
 impl Type {
     pub fn of(column: &Column) -> Self {
         // Spark pads these, or compares them by a collation.
-        let declared = column.metadata.get("__CHAR_VARCHAR_TYPE_STRING").and_then(|declared| declared.as_str());
+        let declared = column.declared_type();
         if declared.is_some_and(|declared| declared.starts_with("char")) || column.metadata.contains_key("__COLLATIONS")
         {
             return Self::Opaque;

@@ -67,7 +67,7 @@ impl Merger {
         Self { aggregation, schema, kept: Vec::new(), files_read: 0 }
     }
 
-    /// Answers for each of the ascending steps, of which `last` is the last. `OverLimit` says that merging does not pay.
+    /// Answers for each of the ascending steps, up to `last`. `OverLimit` says that merging does not pay.
     pub fn run(&mut self, last: &Snapshot, steps: &[Step], progress: &Progress, answers: Answers<'_>) -> Result<()> {
         let table = &last.table;
         let span_of = |id: FileId| {

@@ -65,7 +65,7 @@ impl Rules {
             if !column.nullable {
                 self.0.push(Rule { name: format!("NOT NULL of {name}"), test: Test::NotNull(path.clone()) });
             }
-            if let Some(declared) = text("__CHAR_VARCHAR_TYPE_STRING") {
+            if let Some(declared) = column.declared_type() {
                 let name = format!("the length of {name}");
                 let lengths = declared_lengths(declared, &column.kind).ok_or_else(|| unreadable(&name, declared))?;
                 self.0.push(Rule { name, test: Test::Lengths(path.clone(), lengths) });

@@ -175,7 +175,8 @@ impl History {
             let nulls = rows.iter().filter(|row| row[AMOUNT].is_none()).count();
             let [id, amount] = [0, AMOUNT].map(|at| self.stored_name(at));
             let stats = json!({
-                "numRecords": rows.len(), "minValues": { &id: least }, "maxValues": { &id: most }, "nullCount": { amount: nulls },
+                "numRecords": rows.len(), "minValues": { &id: least }, "maxValues": { &id: most },
+                "nullCount": { amount: nulls },
             });
             add["add"]["stats"] = stats.to_string().into();
             add["add"]["dataChange"] = data_change.into();
@@ -238,7 +239,8 @@ impl LiveFile {
         content.resize(size.next_multiple_of(4), 0);
         self.add["add"]["dataChange"] = true.into();
         self.add["add"]["deletionVector"] = json!({
-            "storageType": "i", "pathOrInlineDv": z85::encode(content), "sizeInBytes": size, "cardinality": self.hidden.len(),
+            "storageType": "i", "pathOrInlineDv": z85::encode(content), "sizeInBytes": size,
+            "cardinality": self.hidden.len(),
         });
         self.add.clone()
     }

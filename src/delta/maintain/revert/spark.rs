@@ -10,6 +10,8 @@ use crate::delta::model::schema::{Column, Kind};
 use crate::delta::spelling::{self, name};
 use crate::delta::{Result, bail};
 
+const PADDING: &str = "spark.sql.readSideCharPadding";
+
 struct Merge<'a> {
     plan: &'a Revert,
     columns: &'a [Column],
@@ -32,13 +34,23 @@ pub fn merge(plan: &Revert) -> Result<String> {
     if merge.has_whole_rows {
         on.push(format!("(NOT s.is_whole OR s.new IS NOT NULL AND {})", merge.same("t", "s.new", &commits.compared)));
     }
-    Ok(format!(
+    let statement = format!(
         "MERGE INTO {} AS t\nUSING (\n{}\n) AS s\nON {}\n{};",
         spark_name(commits.table()),
         merge.source()?,
         on.join(" AND "),
         merge.clauses()?.join("\n")
-    ))
+    );
+    // Delta's MERGE fails on a condition that names a padded column of its target.
+    if merge.columns.iter().any(is_padded) {
+        return Ok(format!("SET {PADDING} = false;\n{statement}\nRESET {PADDING};"));
+    }
+    Ok(statement)
+}
+
+fn is_padded(column: &Column) -> bool {
+    let declared = column.declared_type().unwrap_or_default();
+    declared.replace("varchar(", "").contains("char(") || column.kind.children().iter().any(is_padded)
 }
 
 impl Merge<'_> {

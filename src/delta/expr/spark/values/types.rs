@@ -177,7 +177,7 @@ impl Type {
         let plain = Self::of_kind(&column.kind);
         let collations = column.metadata.get("__COLLATIONS").and_then(|collations| collations.as_object());
         let mut names = collations.into_iter().flatten().filter_map(|(_, name)| name.as_str()?.split('.').nth(1));
-        match (names.find(|name| *name != "UTF8_BINARY"), declared_type(column)) {
+        match (names.find(|name| *name != "UTF8_BINARY"), column.declared_type()) {
             (Some(name), _) => Self::Opaque(format!("{plain} collate {name}"), plain.arrow()),
             // Padding is honoured only for a whole column.
             (_, Some(declared)) if plain.is_nested() && declared.replace("varchar(", "").contains("char(") => {
@@ -211,13 +211,8 @@ impl Type {
 
     /// The length of a `char` column.
     pub fn char_length(column: &Column) -> Option<usize> {
-        declared_type(column)?.strip_prefix("char(")?.strip_suffix(')')?.parse().ok()
+        column.declared_type()?.strip_prefix("char(")?.strip_suffix(')')?.parse().ok()
     }
-}
-
-/// Delta stores `char` and `varchar` as strings, and notes what they were.
-fn declared_type(column: &Column) -> Option<&str> {
-    column.metadata.get("__CHAR_VARCHAR_TYPE_STRING")?.as_str()
 }
 
 impl fmt::Display for Type {
