@@ -16,11 +16,12 @@ import dialect_delta
 import features
 import queries
 import readings
+import reverts
 import streams
 from court import Case, Table, start_spark
 
 CASES: dict[str, Case] = {}
-for module in (features, readings, queries, streams, conditions, dialect, dialect_delta):
+for module in (features, reverts, readings, queries, streams, conditions, dialect, dialect_delta):
     CASES |= module.CASES
 
 

@@ -1,0 +1,134 @@
+"""Spark makes a bad commit and good ones after it. deltaglass reverts it, and so does the MERGE that it gives."""
+
+from collections import Counter
+from functools import partial
+
+from court import Case, Table, same
+from features import DELETE, FEATURES, UPDATE, Feature, check_export, create, insert
+
+BAD = """MERGE INTO $t AS t USING (SELECT * FROM VALUES (0), (2), (3), (5) AS s(id)) AS s ON t.id = s.id
+    WHEN MATCHED AND s.id = 5 THEN DELETE WHEN MATCHED THEN UPDATE SET name = 'bad'"""
+# The features whose rows deltaglass cannot write, and a word of the message.
+REFUSED = {
+    "variantType": "variant",
+    "materializePartitionColumns": "materializePartitionColumns",
+    "icebergCompatV2": "iceberg",
+}
+# Where Spark has no MERGE that could do it.
+NO_MERGE = ("identityColumns",)
+TRACKED = ("enableRowTracking=true", "enableChangeDataFeed=true", "enableDeletionVectors=true")
+MORE = {
+    "mapped_tracked_feed": Feature(
+        ("columnMapping.mode=id", *TRACKED),
+        (("p STRING", "concat('p ', id % 2)"), ("short VARCHAR(4)", "'abc'"), ("tags ARRAY<CHAR(2)>", "array('ab')")),
+        clause="PARTITIONED BY (p)",
+        changes=(DELETE, UPDATE, "ALTER TABLE $t RENAME COLUMN short TO brief", "ALTER TABLE $t ADD COLUMN late INT"),
+    ),
+}
+CHOSEN = {name: feature for name, feature in (FEATURES | MORE).items() if name != "appendOnly"}
+
+
+def feed_of(table: Table, version: int) -> list[tuple[str, str]]:
+    """Each row as JSON, with its kind of change."""
+    feed = table.spark.read.format("delta").option("readChangeFeed", "true").option("startingVersion", version)
+    rows = feed.option("endingVersion", version).load(str(table.root)).drop("_commit_version", "_commit_timestamp")
+    columns = ", ".join(f"`{name}`" for name in rows.columns if name != "_change_type")
+    return [(row, kind) for row, kind in rows.selectExpr(f"to_json(struct({columns}))", "_change_type").collect()]
+
+
+def check_feed(table: Table, before: list[str]) -> None:
+    rows = Counter(before)
+    for row, kind in feed_of(table, table.version()):
+        rows[row] += 1 if kind in ("insert", "update_postimage") else -1
+    same({row: copies for row, copies in rows.items() if copies}, dict(Counter(table.rows())), "the feed, replayed")
+
+
+def revert_both_ways(table: Table, *arguments: str, has_merge: bool = True) -> list[str]:
+    """Runs the plan's MERGE and undoes it, then applies the plan. Gives the rows from before."""
+    before = table.rows()
+    version = table.version()
+    merge = table.lines("revert", *arguments, "--json")[0]["sparkSql"]
+    same("MERGE INTO" in merge, has_merge, f"whether there is a MERGE in {merge[:200]}")
+    if has_merge:
+        for statement in merge.removesuffix(";").split(";\n"):
+            table.spark.sql(statement)
+        merged = table.rows()
+        table.run("restore", "--to", str(version), "--yes")
+    table.run("revert", *arguments, "--skip-conflicts", "--yes")
+    if has_merge:
+        same(merged, table.rows(), f"the rows after the MERGE of {arguments}")
+    return before
+
+
+def with_feature(name: str, table: Table) -> None:
+    feature = CHOSEN[name]
+    create(table, feature)
+    insert(table, feature, 0)
+    insert(table, feature, 3)
+    table.sql(BAD)
+    bad = str(table.version())
+    table.sql("UPDATE $t SET name = 'third' WHERE id = 3")
+    insert(table, feature, 6)
+    for statement in feature.changes:
+        table.sql(statement)
+    if name in REFUSED:
+        done = table.attempt("revert", bad, "--skip-conflicts", "--yes")
+        assert done.returncode == 1 and REFUSED[name] in done.stderr, f"the revert was not refused: {done.stderr}"
+        return
+
+    is_tracked = "enableRowTracking=true" in feature.properties and "dropped" not in name
+    tracking = "SELECT id, _metadata.row_id, _metadata.row_commit_version FROM $t"
+    tracked = {id: rest for id, *rest in table.sql(tracking)} if is_tracked else {}
+    names = dict(table.sql("SELECT id, name FROM $t")) | {0: "row 0", 2: "row 2", 5: "row 5"}
+    stored = [column.split()[0] for column, _ in feature.columns if not column.startswith(("spare", "short", "x "))]
+    columns = ", ".join(["id", "name", *stored])
+    old = table.rows(f"$t VERSION AS OF {int(bad) - 1} WHERE id IN (0, 2, 5)", columns)
+    before = revert_both_ways(table, bad, has_merge=name not in NO_MERGE)
+    same(dict(table.sql("SELECT id, name FROM $t")), names, "the names after the revert")
+    same(table.rows("$t WHERE id IN (0, 2, 5)", columns), old, "the rows that were set back")
+    check_export(table, feature)
+    if "enableChangeDataFeed=true" in feature.properties:
+        check_feed(table, before)
+    for id, row_id, version in table.sql(tracking) if is_tracked else []:
+        if id != 5:
+            wanted = [tracked[id][0], table.version() if id in (0, 2) else tracked[id][1]]
+            same([row_id, version], wanted, f"the id and the commit version of row {id}")
+
+    table.sql("INSERT INTO $t (id, name) SELECT 20, 'new'" if name in MORE else "DELETE FROM $t WHERE id = 2")
+    if name not in MORE:
+        insert(table, feature, 12)
+    for column in ["_metadata.row_id"] * is_tracked + ["serial"] * ("serial" in stored):
+        same(table.sql(f"SELECT count(*) - count(DISTINCT {column}) FROM $t"), [(0,)], f"repeats of {column}")
+    same([line for line in table.lines("doctor", "--json") if line["severity"] == "error"], [], "the doctor's errors")
+
+
+def whole_rows(table: Table) -> None:
+    """Copies, rows that move between partitions, conditions and runs, with and without a key."""
+    properties = "TBLPROPERTIES ('delta.enableChangeDataFeed' = 'true')"
+    columns = "id INT, p STRING, n INT, m MAP<STRING, INT>"
+    table.sql(f"CREATE TABLE $t ({columns}) USING delta PARTITIONED BY (p) {properties}")
+    load = "INSERT INTO $t SELECT id, concat('p/', id % 2), id, map('k', id) FROM range({}, {})"
+    for statement in (
+        load.format(0, 6),
+        load.format(4, 8),
+        "UPDATE $t SET p = 'moved', n = n * 100 WHERE id IN (1, 2, 5, 7)",
+        "DELETE FROM $t WHERE id IN (0, 4)",
+        load.format(0, 2),
+        "UPDATE $t SET n = -1 WHERE id = 7",
+    ):
+        table.sql(statement)
+    latest = table.version()
+    for arguments in (
+        ["2", "--key", "id"],
+        ["3", "--key", "id"],
+        ["3", "--key", ""],
+        ["4", "--key", "id"],
+        ["3", "--through", "5", "--key", "id", "--where", "n < 3"],
+        ["3", "--key", "id", "--where", "id = 2"],
+    ):
+        check_feed(table, revert_both_ways(table, *arguments))
+        table.run("restore", "--to", str(latest), "--yes")
+
+
+CASES: dict[str, Case] = {f"revert_{name}": partial(with_feature, name) for name in CHOSEN}
+CASES["revert_whole_rows"] = whole_rows
