@@ -160,6 +160,8 @@ impl App {
                 if let Some(session) = &mut self.session {
                     session.awaited = outcome.as_ref().ok().and_then(|outcome| outcome.version);
                     session.invalidate_files();
+                    // It told what to try, and the user has.
+                    session.tabs.trace.tip = None;
                 }
                 maintenance.outcome = Some(outcome);
             }

@@ -103,6 +103,15 @@ fn changes_sort_lead_with_the_changed_column_and_revert_the_selected_row() {
 }
 
 #[test]
+fn the_net_change_of_an_updated_column_comes_first() {
+    let columns = "id long, units long, price long";
+    let fixture = Fixture::defined(columns);
+    fixture.commit([fixture.add("a.parquet", columns, "1,5,10")]);
+    fixture.commit([remove("a.parquet", 1), fixture.add("b.parquet", columns, "1,5,11\n2,7,20")]);
+    assert_has(&output(&["revert", fixture.text(), "2", "--key", "id"]), &["price −21, units −7"]);
+}
+
+#[test]
 fn changes_warn_of_keys_that_the_table_had_and_show_what_changed_inside_json() {
     let fixture = Fixture::people();
     let body = |level: u8| format!("\"{{\"\"kind\"\":\"\"customer\"\",\"\"tier\"\":{{\"\"level\"\":{level}}}}}\"");
