@@ -29,7 +29,7 @@ use crate::words::{self, count};
 
 /// The columns that changed most get a chip.
 const CHIPS: usize = 8;
-/// Of the tables that were open last, and of the differences in schema.
+/// Of the tables that were open last, of the net sums, and of the differences in schema.
 const LISTED: usize = 4;
 
 pub const SPEC: TabSpec = TabSpec { show, compares: true };
@@ -190,16 +190,40 @@ pub fn net_sum(sum: &NetSum, changes: &Changes, palette: &Palette) -> Ink {
     ink(&name, Face::Body, palette.dim).and(&sum.change.signed(), Face::Body, palette.warning)
 }
 
+fn net_change(ui: &mut Ui, changes: &Changes, sums: Option<&[NetSum]>) {
+    let palette = colors(ui);
+    let is_none = sums.is_some_and(<[NetSum]>::is_empty);
+    let sums = sums.unwrap_or_default();
+    let mut line = ink("Net change", Face::Body, palette.text);
+    for sum in sums.iter().take(LISTED) {
+        line = line.and("     ", Face::Body, palette.dim).followed_by(net_sum(sum, changes, palette));
+    }
+    on_the_right(ui, |ui| {
+        if sums.len() > LISTED {
+            long_menu(ui, &format!("All {} sums ▾", sums.len()), sums, |ui, sum| {
+                net_sum(sum, changes, palette).word(ui);
+            });
+        }
+        on_the_left(ui, |ui| line.and(if is_none { "     none" } else { "" }, Face::Body, palette.dim).line(ui));
+    });
+}
+
+/// A chip that opens a list, which may have an item for each of a thousand columns.
+fn long_menu<T>(ui: &mut Ui, label: &str, items: &[T], mut show: impl FnMut(&mut Ui, &T)) {
+    egui::Popup::menu(&chip(ui, label, false)).show(|ui| {
+        egui::ScrollArea::vertical().max_height(320.0).show_rows(ui, 18.0, items.len(), |ui, visible| {
+            for item in &items[visible] {
+                show(ui, item);
+            }
+        });
+    });
+}
+
 fn remarks(ui: &mut Ui, diff: &RowDiff, findings: Option<&Findings>) {
     let palette = colors(ui);
     if diff.changes.total() > 0 && diff.changes.schema.fields().iter().any(|field| field.data_type().is_numeric()) {
         // The line is there before its figures, so that the grid does not jump.
-        let mut line = ink("Net change", Face::Body, palette.text);
-        for sum in findings.iter().flat_map(|findings| &findings.net) {
-            line = line.and("     ", Face::Body, palette.dim).followed_by(net_sum(sum, &diff.changes, palette));
-        }
-        let is_none = findings.is_some_and(|findings| findings.net.is_empty());
-        line.and(if is_none { "     none" } else { "" }, Face::Body, palette.dim).line(ui);
+        row(ui, |ui| net_change(ui, &diff.changes, findings.map(|findings| &*findings.net)));
     }
     if let Some(other) = diff.other.as_ref().filter(|other| !other.schema_changes.is_empty()) {
         let more = other.schema_changes.len().saturating_sub(LISTED);
@@ -262,15 +286,11 @@ fn chips(ui: &mut Ui, diff: &RowDiff, tab: &mut ChangesTab, grid: &mut Grid, cur
             }
         }
         let Some(others) = columns.get(CHIPS..).filter(|others| !others.is_empty()) else { return };
-        egui::Popup::menu(&chip(ui, &format!("{} more ▾", others.len()), false)).show(|ui| {
-            egui::ScrollArea::vertical().max_height(320.0).show_rows(ui, 18.0, others.len(), |ui, visible| {
-                for &(show, name, rows) in &others[visible] {
-                    let label = format!("{} {}", words::printable(name), words::number(rows));
-                    if ui.selectable_label(tab.show == show, label).clicked() {
-                        choose(show, &mut tab.show);
-                    }
-                }
-            });
+        long_menu(ui, &format!("{} more ▾", others.len()), others, |ui, &(show, name, rows)| {
+            let label = format!("{} {}", words::printable(name), words::number(rows));
+            if ui.selectable_label(tab.show == show, label).clicked() {
+                choose(show, &mut tab.show);
+            }
         });
     });
 }
