@@ -65,13 +65,6 @@ pub struct RowDiff {
     pub reason: &'static str,
 }
 
-/// What takes another pass over the changes.
-pub struct Findings {
-    pub net: Vec<NetSum>,
-    /// Inserted rows whose key the table already had.
-    pub repeated_keys: u64,
-}
-
 #[derive(Default)]
 pub struct ChangesTab {
     pub use_feed: bool,
@@ -84,7 +77,8 @@ pub struct ChangesTab {
     source: Arc<Mutex<Option<Arc<Source>>>>,
     sheet: Option<KnownSheet>,
     sorted: Task<(Same<RowDiff>, Show, Sort<usize>), Sheet>,
-    findings: Task<Same<RowDiff>, Findings>,
+    net: Task<Same<RowDiff>, Vec<NetSum>>,
+    repeated_keys: Task<Same<RowDiff>, u64>,
     feed: Trailing<(), Sheet>,
 }
 
@@ -163,19 +157,22 @@ impl ChangesTab {
         Load { answer: Some(Ok(known.sheet.clone())), busy: None }
     }
 
-    pub fn findings(&mut self, cursor: &Cursor, diff: &Arc<RowDiff>) -> Option<Arc<Findings>> {
-        let load = self.findings.get(&cursor.jobs, Same(diff.clone()), |Same(diff), progress| {
-            let net = diff.changes.net(progress)?;
-            let repeated =
-                diff.base.as_ref().map(|base| key_set::repeated_keys(base, &diff.snapshot, &diff.all, progress));
-            let repeated_keys = match repeated {
-                // The diff needed only some of that version's files.
-                Some(Err(error)) if error.kind == ErrorKind::Missing => 0,
-                repeated => repeated.transpose()?.flatten().unwrap_or(0),
-            };
-            Ok(Findings { net, repeated_keys })
-        });
+    pub fn net(&mut self, cursor: &Cursor, diff: &Arc<RowDiff>) -> Option<Arc<Vec<NetSum>>> {
+        let load = self.net.get(&cursor.jobs, Same(diff.clone()), |Same(diff), progress| diff.changes.net(progress));
         load.current().cloned()
+    }
+
+    /// Inserted rows whose key the table already had. Zero until they have been counted.
+    pub fn repeated_keys(&mut self, cursor: &Cursor, diff: &Arc<RowDiff>) -> u64 {
+        let load = self.repeated_keys.get(&cursor.jobs, Same(diff.clone()), |Same(diff), progress| {
+            let Some(base) = &diff.base else { return Ok(0) };
+            match key_set::repeated_keys(base, &diff.snapshot, &diff.all, progress) {
+                // The diff needed only some of that version's files.
+                Err(error) if error.kind == ErrorKind::Missing => Ok(0),
+                repeated => Ok(repeated?.unwrap_or(0)),
+            }
+        });
+        load.current().map_or(0, |rows| **rows)
     }
 
     pub fn load_feed(&mut self, cursor: &Cursor) -> Load<Sheet> {

@@ -98,7 +98,7 @@ fn what_changed(ui: &mut Ui, tab: &mut ChangesTab, cursor: &Cursor, settings: &S
     card(ui, palette.line, |ui| {
         loaded(ui, scene, &load, |ui, scene, diff| {
             ink(&diff.changes.headline(), Face::Bold, palette.text).wrap(ui);
-            for sum in tab.findings(cursor, diff).iter().flat_map(|findings| findings.net.iter().take(SUMS)) {
+            for sum in tab.net(cursor, diff).iter().flat_map(|sums| sums.iter().take(SUMS)) {
                 net_sum(sum, &diff.changes, palette).and(" in all", Face::Body, palette.dim).wrap(ui);
             }
             if diff.changes.total() > 0 && link(ui, "See them in Changes").clicked() {

@@ -10,7 +10,7 @@ use crate::app::cursor::Cursor;
 use crate::app::entry::Entry;
 use crate::app::operations::revert::Chosen;
 use crate::app::sheet::Sheet;
-use crate::app::tabs::changes::{ChangesTab, Findings, RowDiff, key_slot};
+use crate::app::tabs::changes::{ChangesTab, RowDiff, key_slot};
 use crate::app::task::Load;
 use crate::delta::diff::changes::{Changes, NetSum};
 use crate::delta::diff::view::Show;
@@ -75,7 +75,7 @@ fn show(ui: &mut Ui, TabContext { session, settings, grid, .. }: TabContext<'_>,
             if diff.all.total() > 0 {
                 chips(ui, diff, tab, grid, cursor, settings);
             }
-            remarks(ui, diff, tab.findings(cursor, diff).as_deref());
+            remarks(ui, diff, tab, cursor);
         });
         match (diff.changes.total(), &sheet) {
             (0, _) if diff.all.total() > 0 => empty(ui, "No change passes the filter.", "Change it, or empty it."),
@@ -219,11 +219,12 @@ fn long_menu<T>(ui: &mut Ui, label: &str, items: &[T], mut show: impl FnMut(&mut
     });
 }
 
-fn remarks(ui: &mut Ui, diff: &RowDiff, findings: Option<&Findings>) {
+fn remarks(ui: &mut Ui, diff: &Arc<RowDiff>, tab: &mut ChangesTab, cursor: &Cursor) {
     let palette = colors(ui);
     if diff.changes.total() > 0 && diff.changes.schema.fields().iter().any(|field| field.data_type().is_numeric()) {
         // The line is there before its figures, so that the grid does not jump.
-        row(ui, |ui| net_change(ui, &diff.changes, findings.map(|findings| &*findings.net)));
+        let sums = tab.net(cursor, diff);
+        row(ui, |ui| net_change(ui, &diff.changes, sums.as_deref().map(Vec::as_slice)));
     }
     if let Some(other) = diff.other.as_ref().filter(|other| !other.schema_changes.is_empty()) {
         let more = other.schema_changes.len().saturating_sub(LISTED);
@@ -237,10 +238,11 @@ fn remarks(ui: &mut Ui, diff: &RowDiff, findings: Option<&Findings>) {
     if let Some(note) = &diff.all.ambiguity_note() {
         callout(ui, palette.warning, note);
     }
-    if let Some(Findings { repeated_keys: rows @ 1.., .. }) = findings {
+    let rows = tab.repeated_keys(cursor, diff);
+    if rows > 0 {
         let key = words::list(diff.all.key_names());
         let text =
-            format!("The table already had the {key} of {}, so it now has duplicates.", count(*rows, "inserted row"));
+            format!("The table already had the {key} of {}, so it now has duplicates.", count(rows, "inserted row"));
         callout(ui, palette.warning, &text);
     }
 }
