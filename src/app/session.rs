@@ -168,8 +168,7 @@ impl Session {
             self.show(tab);
         }
         if let Some(filter) = &destination.filter {
-            self.tabs.rows.typed = filter.clone();
-            self.tabs.rows.filter = filter.clone();
+            self.tabs.rows.filter.set(filter);
             self.tabs.rows.file = None;
         }
         if let Some(preset) = &destination.trace {

@@ -73,8 +73,7 @@ fn check(driver: &mut Driver, fixture: &Fixture) {
         driver.run(Command::Open(fixture.text().into()));
     }
     let rows = &mut driver.app().session.as_mut().unwrap().tabs.rows;
-    rows.typed.clear();
-    rows.filter.clear();
+    rows.filter.set("");
     rows.file = None;
     // The test deletes files behind the window's back.
     driver.run(Command::Refresh);

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::app::cursor::Cursor;
+use crate::app::entry::Entry;
 use crate::app::sheet::Sheet;
 use crate::app::task::Load;
 use crate::app::trailing::Trailing;
@@ -33,9 +34,7 @@ struct Question {
 
 #[derive(Default)]
 pub struct RowsTab {
-    pub typed: String,
-    /// The filter as it was last entered.
-    pub filter: String,
+    pub filter: Entry,
     pub sort: Option<Sort<String>>,
     pub file: Option<FileId>,
     task: Trailing<Question, RowsView>,
@@ -43,11 +42,11 @@ pub struct RowsTab {
 
 impl RowsTab {
     pub(super) fn after_reload(self) -> Self {
-        Self { typed: self.typed, filter: self.filter, sort: self.sort, ..Self::default() }
+        Self { filter: self.filter, sort: self.sort, ..Self::default() }
     }
 
     pub fn condition(&self, dialect: Dialect) -> Option<Condition> {
-        Condition::if_typed(&self.filter, dialect)
+        self.filter.condition(dialect)
     }
 
     pub fn load(&mut self, cursor: &Cursor, dialect: Dialect) -> Load<RowsView> {

@@ -10,7 +10,7 @@ use crate::delta::rows::filter::Skipping;
 use crate::ui::Scene;
 use crate::ui::grid::tools::sort_button;
 use crate::ui::theme::{Face, colors};
-use crate::ui::widgets::controls::{empty, entered, field, link, on_the_left, on_the_right, padded, row};
+use crate::ui::widgets::controls::{empty, entry_field, link, on_the_left, on_the_right, padded, row};
 use crate::ui::widgets::dialect::switch;
 use crate::ui::widgets::ink::ink;
 use crate::ui::widgets::list::{List, cells, list_row};
@@ -66,11 +66,8 @@ fn source(ui: &mut Ui, tab: &mut RowsTab, table: &Table) {
         return;
     }
     sort_button(ui, &mut tab.sort);
-    let typing =
-        field(ui, &mut tab.typed, "Filter", "Filter, such as amount > 100 AND status = 'paid'", ui.available_width());
-    if entered(&typing) || tab.typed.is_empty() {
-        tab.filter.clone_from(&tab.typed);
-    }
+    let hint = "Filter, such as amount > 100 AND status = 'paid'";
+    entry_field(ui, &mut tab.filter, "Filter", hint, ui.available_width());
 }
 
 fn skipped(ui: &mut Ui, skipping: &Skipping, table: &Table, scene: &mut Scene) {
