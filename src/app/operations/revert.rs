@@ -47,7 +47,7 @@ pub enum Chosen {
 }
 
 fn disabled_reason(cursor: &Cursor) -> Option<&'static str> {
-    let changes_data = |step| cursor.table.commit(step).effect.is_none_or(|did| did.adds_data || did.removes_data);
+    let changes_data = |step| cursor.table.commit(step).effect.is_none_or(|did| did.changes_data());
     if cursor.pinned_base.is_some_and(|base| base >= cursor.step) {
         return Some("Compare with an earlier version, to revert the commits since.");
     }

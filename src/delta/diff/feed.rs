@@ -123,7 +123,7 @@ impl Feed {
         let is_idle_merge = ["Inserted", "Updated", "Deleted"]
             .iter()
             .all(|what| plain_text(&metrics[format!("numTargetRows{what}")]) == "0");
-        if is_idle_merge || !commit.effect.is_some_and(|effect| effect.adds_data || effect.removes_data) {
+        if is_idle_merge || !commit.effect.is_some_and(|effect| effect.changes_data()) {
             return Ok(());
         }
         let mut diff = FileDiff::between(&table.index, parent.as_ref().map(|parent| parent.step), snapshot.step);

@@ -84,8 +84,12 @@ impl ActionSummary {
         }
     }
 
+    pub fn changes_data(&self) -> bool {
+        self.adds_data || self.removes_data
+    }
+
     pub fn only_rearranges(&self) -> bool {
-        self.adds + self.removes > 0 && !self.adds_data && !self.removes_data
+        self.adds + self.removes > 0 && !self.changes_data()
     }
 }
 

@@ -1,6 +1,5 @@
 //! `DESCRIBE HISTORY`, `DESCRIBE DETAIL` and `DESCRIBE TABLE`, under Spark's column names.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
@@ -85,10 +84,7 @@ pub fn detail(snapshot: &Snapshot) -> Map<String, Value> {
 }
 
 pub fn clustering_columns(snapshot: &Snapshot) -> Vec<String> {
-    let domain: BTreeMap<String, Value> =
-        snapshot.domain("delta.clustering").and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
-    let paths: Vec<Vec<String>> =
-        domain.get("clusteringColumns").and_then(|paths| Vec::deserialize(paths).ok()).unwrap_or_default();
+    let paths = snapshot.clustering_paths();
     let schema = snapshot.definition.schema().ok();
     let logical = |path: Vec<String>| {
         let mut columns = schema.as_ref().map_or(&[][..], |schema| &schema.columns);

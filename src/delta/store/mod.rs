@@ -158,13 +158,13 @@ impl Store {
         })
     }
 
-    /// Starts a file that must not exist yet, in a folder that must.
     /// It may exist already.
     pub fn create_folder(&self, path: &str) -> Result<()> {
         self.call(Call::Create, path, |full| fs::create_dir_all(full))?;
         self.sync_folder(folder_of(path))
     }
 
+    /// Starts a file that must not exist yet, in a folder that must.
     pub fn create(&self, path: &str) -> Result<NewFile> {
         let file = self.call(Call::Create, path, |full| File::create_new(full))?;
         Ok(NewFile { store: self.clone(), path: path.to_owned(), file })

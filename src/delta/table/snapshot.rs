@@ -3,8 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use serde::Deserialize;
+use serde_json::Value;
+
 use crate::delta::log::{Commit, DataFile, FileId, Step, Totals};
-use crate::delta::model::definition::Definition;
+use crate::delta::model::definition::{CLUSTERING, Definition};
 use crate::delta::{Result, Table, Version};
 
 #[derive(Clone)]
@@ -56,6 +59,12 @@ impl Snapshot {
         let mut domains = self.table.index.domains.iter().rev();
         let (_, found) = domains.find(|(step, domain)| *step <= self.step && domain.domain == name)?;
         if found.removed { None } else { found.configuration.as_deref() }
+    }
+
+    /// The physical path of each clustering column.
+    pub fn clustering_paths(&self) -> Vec<Vec<String>> {
+        let domain: Value = serde_json::from_str(self.domain(CLUSTERING).unwrap_or_default()).unwrap_or_default();
+        Vec::deserialize(&domain["clusteringColumns"]).unwrap_or_default()
     }
 
     /// Each streaming writer's last `txn`, by its `appId`.

@@ -30,7 +30,7 @@ use crate::delta::model::schema::{Column, Mapping, Schema};
 use crate::delta::rows::{Visit, batch_of, strict_cast};
 use crate::delta::table::availability::Availability;
 use crate::delta::types::{type_name, utc_timestamp};
-use crate::delta::{ErrorKind, Progress, Result, Snapshot, Table, bail, guarded, sql};
+use crate::delta::{ErrorKind, Progress, Result, Snapshot, Table, bail, guarded};
 use crate::words;
 use aggregation::Aggregation;
 use merge::Merger;
@@ -66,7 +66,7 @@ impl Trace {
         let column = example_column(&*last.definition.readable_schema()?);
         let example = column.map_or("count(*)".into(), |column| format!("sum({column})"));
         let query = question.query(last, &example, progress)?;
-        let frame = sql::plan(&query.text, &query.scope(&last.table, last.step), progress)?;
+        let frame = query.frame(last, progress)?;
         let plan = guarded(|| Ok(frame.into_optimized_plan()?))?;
         let types = plan.schema().fields().iter().map(|field| field.data_type().clone());
         let group = question.by.as_ref().map(|by| match query.names.find(by.trim()) {
@@ -184,7 +184,7 @@ impl Trace {
     /// If planning fails here, the query of each version says why.
     fn new_merger(&self, snapshot: &Snapshot, progress: &Progress) -> Option<Merger> {
         let schema = Arc::new(align::renamed(&*snapshot.definition.readable_schema().ok()?, &self.query.names));
-        let frame = sql::plan(&self.query.text, &self.query.scope(&self.table, snapshot.step), progress).ok()?;
+        let frame = self.query.frame(snapshot, progress).ok()?;
         let aggregation = guarded(|| Aggregation::of(frame, &schema)).ok()??;
         Some(Merger::new(aggregation, schema))
     }

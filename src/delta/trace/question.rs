@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use deltalake::datafusion::logical_expr::LogicalPlan;
+use deltalake::datafusion::prelude::DataFrame;
 
 use crate::delta::expr::tokens::quoted_name;
 use crate::delta::expr::{self, Condition, Dialect};
@@ -75,14 +76,17 @@ fn has_aggregate(plan: &LogicalPlan) -> bool {
 }
 
 impl VersionQuery {
-    pub fn scope(&self, table: &Arc<Table>, step: Step) -> Scope {
+    fn scope(&self, table: &Arc<Table>, step: Step) -> Scope {
         let open = Some((table.clone(), step));
         Scope { open, dialect: self.dialect, names: Some(self.names.clone()), folder: None }
     }
 
+    pub fn frame(&self, snapshot: &Snapshot, progress: &Progress) -> Result<DataFrame> {
+        sql::plan(&self.text, &self.scope(&snapshot.table, snapshot.step), progress)
+    }
+
     pub fn plan(&self, snapshot: &Snapshot, progress: &Progress) -> Result<LogicalPlan> {
-        let frame = sql::plan(&self.text, &self.scope(&snapshot.table, snapshot.step), progress)?;
-        Ok(frame.into_unoptimized_plan())
+        Ok(self.frame(snapshot, progress)?.into_unoptimized_plan())
     }
 
     /// The first `limit` rows of its answer at one version.

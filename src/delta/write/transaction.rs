@@ -81,6 +81,12 @@ fn still_planned_for(base: &Snapshot, table: Arc<Table>) -> Result<Arc<Table>> {
     }
 }
 
+/// Tests by path and vector, since a file that was added again, as for new statistics, has a new id and the same rows.
+fn absence_from(snapshot: &Snapshot) -> impl Fn(&DataFile) -> bool {
+    let live: HashMap<&str, &DataFile> = snapshot.files().map(|file| (&*file.path, file)).collect();
+    move |file| live.get(&*file.path).is_none_or(|live| live.vector != file.vector)
+}
+
 impl Transaction {
     /// `base` comes from [`gate::admit`].
     pub fn begin(base: &Snapshot, intent: Intent) -> Self {
@@ -148,8 +154,7 @@ impl Transaction {
     /// A new file that could hold a row of the footprint.
     fn added_by_others(&self, latest: &Snapshot, progress: &Progress) -> Result<Option<FileId>> {
         let Some(footprint) = &self.footprint else { return Ok(None) };
-        let known: HashMap<&str, &DataFile> = self.base.files().map(|file| (&*file.path, file)).collect();
-        let is_new = |file: &DataFile| known.get(&*file.path).is_none_or(|known| known.vector != file.vector);
+        let is_new = absence_from(&self.base);
         let mut added: Vec<FileId> = latest.file_ids().filter(|&id| is_new(latest.file(id))).collect();
         if let Some(filter) = &footprint.filter {
             added = filter.skip(&latest.table, &*latest.definition.readable_schema()?, added, progress)?.kept;
@@ -171,10 +176,8 @@ impl Transaction {
         if removed.is_empty() {
             return None;
         }
-        // A file that was added again, as for new statistics, has a new id and the same rows.
-        let live: HashMap<&str, &DataFile> = latest.files().map(|file| (&*file.path, file)).collect();
-        let mut removed = removed.into_iter().map(|id| self.base.file(id));
-        removed.find(|file| live.get(&*file.path).is_none_or(|live| live.vector != file.vector))
+        let is_gone = absence_from(latest);
+        removed.into_iter().map(|id| self.base.file(id)).find(|file| is_gone(file))
     }
 
     /// The text of the commit that follows `latest`.

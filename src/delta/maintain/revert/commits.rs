@@ -135,7 +135,7 @@ impl Commits {
 
     /// Whether the log says that they changed no row.
     pub fn only_rearrange(&self) -> bool {
-        let is_idle = |step| self.table().commit(step).effect.is_some_and(|did| !did.adds_data && !did.removes_data);
+        let is_idle = |step| self.table().commit(step).effect.is_some_and(|did| !did.changes_data());
         self.steps().all(is_idle)
     }
 

@@ -159,7 +159,7 @@ type RowsByKey = HashMap<u128, Vec<RecordBatch>>;
 fn touched_rows(step: Step, commits: &Commits, keys: &KeySet, progress: &Progress) -> Result<[RowsByKey; 2]> {
     let table = commits.table();
     let snapshot = table.snapshot(step)?;
-    if snapshot.commit().effect.is_some_and(|effect| !effect.adds_data && !effect.removes_data) {
+    if snapshot.commit().effect.is_some_and(|effect| !effect.changes_data()) {
         return Ok(Default::default());
     }
     let Some(parent) = snapshot.parent()? else { bail!(Missing, "the log before is gone.") };

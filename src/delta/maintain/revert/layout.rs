@@ -20,6 +20,7 @@ use crate::delta::model::schema::{Mapping, Schema};
 use crate::delta::rows::RowSource;
 use crate::delta::rows::file::{Access, FileReader};
 use crate::delta::write::actions::Action;
+use crate::delta::write::gate::Intent;
 use crate::delta::{ErrorKind, Progress, Result, bail};
 
 #[derive(Default)]
@@ -142,14 +143,15 @@ impl Layout {
         self.writes_rows || self.writes_change_data || !self.rewritten.is_empty()
     }
 
-    pub fn effects(&self) -> &'static [Effect] {
+    pub fn intent(&self) -> Intent {
         use Effect::*;
-        match (self.writes_files(), !self.removed.is_empty()) {
+        let effects: &[Effect] = match (self.writes_files(), !self.removed.is_empty()) {
             (true, true) => &[RestoresFiles, WritesRows, RemovesRows],
             (true, false) => &[RestoresFiles, WritesRows],
             (false, true) => &[RestoresFiles, RemovesRows],
             (false, false) => &[RestoresFiles],
-        }
+        };
+        Intent { effects, ..super::INTENT }
     }
 
     /// Fails on a value that a rewrite could shift.

@@ -68,7 +68,6 @@ pub struct Revert {
     has_manifest: bool,
     places: Places,
     footprint: Footprint,
-    intent: Intent,
 }
 
 impl Revert {
@@ -109,7 +108,7 @@ impl Revert {
         let mut checked = Vec::new();
         if changes.total() > 0 {
             layout = Layout::new(&commits, &changes, &places, &fates, filter.is_none(), progress)?;
-            gate::check(table, Intent { effects: layout.effects(), ..INTENT })?;
+            gate::check(table, layout.intent())?;
             checked = check_rows(&commits, &changes, &layout, progress).map_err(|error| INTENT.refusal(error))?;
         }
         let lost = commits.lost_columns()?;
@@ -120,7 +119,6 @@ impl Revert {
         Ok(Self {
             net: changes.net(progress)?,
             has_manifest: has_manifest(&latest)?,
-            intent: Intent { effects: layout.effects(), ..INTENT },
             changes: changes.into(),
             filter: options.filter.clone(),
             key_reason: suggestion.reason,

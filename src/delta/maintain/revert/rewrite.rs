@@ -7,13 +7,12 @@ use arrow::datatypes::{DataType, Int64Type};
 use hashbrown::HashMap;
 use itertools::Itertools;
 use rayon::prelude::*;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::Revert;
 use crate::delta::diff::view::{ChangeView, Show};
 use crate::delta::log::FileId;
 use crate::delta::log::raw::{self, RawAdd};
-use crate::delta::model::definition::CLUSTERING;
 use crate::delta::model::schema::{Column, Schema};
 use crate::delta::rows::file::{Access, FileReader};
 use crate::delta::rows::ranges::RowRanges;
@@ -50,7 +49,7 @@ pub fn apply(plan: &Revert, progress: &Progress) -> Result<Version> {
     let layout = &plan.layout;
     look_again(latest, progress)?;
     let rewrite = Rewrite::new(plan, progress)?;
-    let mut transaction = Transaction::begin(latest, plan.intent);
+    let mut transaction = Transaction::begin(latest, layout.intent());
     transaction.footprint = Some(plan.footprint.clone());
     let mut written = Vec::new();
     let mut change_files = Vec::new();
@@ -128,11 +127,8 @@ impl<'a> Rewrite<'a> {
 
     /// A clustered table wants statistics for them in every file.
     fn clustering_columns(&self) -> Vec<usize> {
-        let domain: Value =
-            serde_json::from_str(self.latest.domain(CLUSTERING).unwrap_or_default()).unwrap_or_default();
-        let paths = domain["clusteringColumns"].as_array().into_iter().flatten();
-        let position = |path: &Value| self.schema.columns.iter().position(|column| path[0] == column.physical_name());
-        paths.filter_map(position).collect()
+        let position = |name: &String| self.schema.columns.iter().position(|column| name == column.physical_name());
+        self.latest.clustering_paths().iter().filter_map(|path| position(path.first()?)).collect()
     }
 
     fn open(&self, id: FileId) -> Result<FileReader> {
