@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::delta::bucket::{Cache, Connection, DEFAULT_CACHE_LIMIT};
 use crate::delta::expr::Dialect;
 use crate::delta::model::file_size::parse_size;
 use crate::delta::model::time;
@@ -17,7 +18,7 @@ use crate::delta::{Error, ErrorKind, Result, bail, error};
 
 pub const FORMAT: u64 = 1;
 
-/// The folder of the settings, the demo and the sandbox.
+/// The folder of the settings, the demo, the sandbox and the cache.
 #[derive(Debug, Clone)]
 pub struct Home(pub PathBuf);
 
@@ -33,6 +34,10 @@ impl Home {
 
     pub fn demo(&self) -> PathBuf {
         self.0.join("demo")
+    }
+
+    pub fn cache(&self, settings: &Settings) -> Cache {
+        Cache::new(self.0.join("cache"), settings.cache_limit.unwrap_or(DEFAULT_CACHE_LIMIT))
     }
 
     pub fn sandbox(&self) -> PathBuf {
@@ -84,6 +89,12 @@ pub struct Settings {
     pub saved_queries: Vec<SavedQuery>,
     /// The row diff's key, by table folder.
     pub keys: BTreeMap<String, Vec<String>>,
+    /// By the bucket's URL.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub connections: BTreeMap<String, Connection>,
+    /// In bytes, for the logs of tables in buckets.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cache_limit: Option<u64>,
     /// Fields of a later release, which are written back as they are.
     #[serde(flatten)]
     others: Map<String, Value>,
@@ -111,6 +122,8 @@ impl Default for Settings {
             spark_queries: Vec::new(),
             saved_queries: Vec::new(),
             keys: BTreeMap::new(),
+            connections: BTreeMap::new(),
+            cache_limit: None,
             others: Map::new(),
         }
     }

@@ -15,23 +15,24 @@ use rayon::prelude::*;
 use crate::median;
 
 pub fn all(tables: &Path) -> Result<()> {
-    let open = |name| Table::at(&tables.join(name), &Progress::default());
+    let open = |name| Table::at(tables.join(name), &Progress::default());
+    let folder = |table: &Table| tables.join(table.name());
     let long_log = open("long-log")?;
     let many_files = open("many-files")?;
     let big_rows = open("big-rows")?;
     let report =
         |job: &str, work: &dyn Fn() -> Result<()>| median(5, work).map(|time| println!("floor {job}: {time:.1?}"));
     let read_log = |table: &Table| {
-        list(&table.root().join(LOG))?;
-        read(&Vec::from_iter((0..=table.latest_version()).map(|version| table.store.locate(&commit_path(version)))))
+        list(&folder(table).join(LOG))?;
+        read(&Vec::from_iter((0..=table.latest_version()).map(|version| folder(table).join(commit_path(version)))))
     };
-    report("history", &|| read_log(&long_log).and_then(|()| list(long_log.root())))?;
+    report("history", &|| read_log(&long_log).and_then(|()| list(&folder(&long_log))))?;
     report("open, file-diff", &|| read_log(&many_files))?;
-    report("vacuum-plan", &|| read_log(&many_files).and_then(|()| list(many_files.root())))?;
+    report("vacuum-plan", &|| read_log(&many_files).and_then(|()| list(&folder(&many_files))))?;
     let rewritten = |step: Step| {
         let diff = FileDiff::between(&big_rows.index, step.previous(), step);
         Vec::from_iter(
-            diff.old().chain(diff.new_ones()).map(|id| big_rows.store.locate(&big_rows.index.files[id].path)),
+            diff.old().chain(diff.new_ones()).map(|id| folder(&big_rows).join(&*big_rows.index.files[id].path)),
         )
     };
     let update = rewritten(big_rows.last_step().previous().unwrap_or_default());

@@ -17,7 +17,7 @@ use crate::{median, percentile};
 /// Ten versions spread over the history, each with all that the Files tab shows when it lists every file.
 pub fn scrub(tables: &Path) -> Result<()> {
     for name in ["long-log", "many-files"] {
-        let table = Table::at(&tables.join(name), &Progress::default())?;
+        let table = Table::at(tables.join(name), &Progress::default())?;
         let query = FileQuery { with_kept: true, ..FileQuery::default() };
         let time = median(9, || {
             for tenth in (1..=10).rev() {

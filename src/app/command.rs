@@ -37,6 +37,19 @@ pub enum Command {
     AskForPath,
     Browse,
     Open(String),
+    /// Opens the form of a new connection, or of the one that a URL is reached by.
+    Connect(Option<String>),
+    /// Takes the open form's connection into use, and then opens its folder or else goes on where the user is.
+    UseConnection {
+        opens: bool,
+    },
+    ForgetConnection(String),
+    /// To the open table's bucket.
+    ToggleWrites,
+    /// Lets logs name files in this other bucket or folder.
+    AlsoRead(String),
+    /// Of a huge table in a bucket.
+    ListFiles,
     OpenDemo,
     Close,
     Quit,

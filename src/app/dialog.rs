@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use super::connect::ConnectForm;
 use super::cursor::Cursor;
 use super::jobs::{Job, Jobs, finished};
 use super::memory::MemoryForm;
@@ -21,6 +22,7 @@ use crate::spark::code::{self, Language, Request};
 
 pub enum Dialog {
     Open,
+    Connect(Box<ConnectForm>),
     GoTo(String),
     Palette { search: String, chosen: usize },
     Shortcuts,
@@ -160,6 +162,7 @@ impl App {
                 if let Some(session) = &mut self.session {
                     session.awaited = outcome.as_ref().ok().and_then(|outcome| outcome.version);
                     session.invalidate_files();
+                    session.look_for_commits();
                     // It told what to try, and the user has.
                     session.tabs.trace.tip = None;
                 }

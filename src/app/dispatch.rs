@@ -23,10 +23,11 @@ impl Command {
             AskForPath | Browse | Open(_) | OpenDemo | Close | Quit | Refresh | Back | Forward => false,
             Learn | ShowLessonStep(_) | GoOnLearning | ResetLesson | Palette | Shortcuts => false,
             SetTheme(_) | ToggleLocalTime | ToggleReadOnly | ToggleTimeAxis | ToggleStreamBreaks => false,
+            Connect(_) | UseConnection { .. } | ForgetConnection(_) | AlsoRead(_) => false,
             SetDialect(_) | AskForQueryMemory | SetQueryMemory(_) => false,
             Older | Newer | First | Latest | AskForVersion | GoTo(_) | Select(_) | Scrub(_) => true,
             CompareWith(_) | PinBase | Show(_) | Inspect(_) | ShowRowsOf(_) | ShowLogEntry(..) => true,
-            CompareWithTable | ShowChanges(..) => true,
+            CompareWithTable | ShowChanges(..) | ToggleWrites | ListFiles => true,
             Maintain(_) | Revert(_) | ApplyPlan | PlanAgain | PlanUndo => true,
             Export | Report | CopyCode | SavePicture(_) | CopyCells { .. } => true,
         }
@@ -52,6 +53,7 @@ impl App {
             Back if self.back.is_empty() => "There is nowhere to go back to.",
             Forward if self.forward.is_empty() => "There is nowhere to go forward to.",
             ToggleReadOnly if self.launched_read_only => "deltaglass was started with --read-only.",
+            ToggleWrites if !session?.cursor.table.store.is_remote() => "The table is not in a bucket.",
             GoOnLearning if self.lessons.is_none() => "Open the lessons first.",
             Maintain(_) | Revert(_) | ApplyPlan if self.is_read_only() => "Read-only mode is on.",
             Maintain(operation) => return session?.refusal(*operation),
@@ -85,13 +87,16 @@ impl App {
             AskForPath => self.dialog = Some(Dialog::Open),
             Browse => self.browse(),
             Open(text) => self.open_typed(text),
+            Connect(url) => self.offer_connection(url.as_deref()),
+            UseConnection { opens } => self.use_connection(opens),
+            ForgetConnection(bucket) => self.forget_connection(&bucket),
+            ToggleWrites => self.toggle_writes(),
+            AlsoRead(place) => self.also_read(&place),
+            ListFiles => self.in_session(Session::list_files),
             OpenDemo => self.open_demo(),
             Close => self.close(),
             Quit => self.requests.push(WindowRequest::Quit),
-            Refresh => {
-                jobs.retry_failed();
-                self.in_session(Session::reload);
-            }
+            Refresh => self.refresh(),
             Back => self.go_back(),
             Forward => self.go_forward(),
 
@@ -125,7 +130,9 @@ impl App {
             Report => self.offer_report(),
             CopyCode => self.offer_code(),
             SavePicture(picture) => self.take_picture(picture),
-            CopyCells { sheet, rows, columns } => self.copying = Some(jobs.start(move |_| sheet.copy(rows, &columns))),
+            CopyCells { sheet, rows, columns } => {
+                self.copying = Some(jobs.start(move |progress| sheet.copy(rows, &columns, progress)))
+            }
 
             Learn if self.lessons.is_some() => self.lessons = None,
             Learn => self.lessons = Some(LessonsState::new(self.home.sandbox(), &jobs)),
@@ -156,6 +163,11 @@ impl App {
         if let Some(Dialog::Maintain(maintenance)) = &mut self.dialog {
             act(maintenance);
         }
+    }
+
+    pub(super) fn refresh(&mut self) {
+        self.jobs.retry_failed();
+        self.in_session(Session::reload);
     }
 
     fn browse(&mut self) {

@@ -1,30 +1,30 @@
 //! Follows an open table's log in the background, until it is dropped.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{Receiver, channel};
 
 use super::jobs::Jobs;
 use crate::delta::table::Update;
-use crate::delta::table::watch::Watch;
+use crate::delta::table::watch::{Watch, Wishes};
 use crate::delta::{Progress, Result, Table, guarded, runtime};
 
 pub struct Follower {
     updates: Receiver<Result<Update>>,
     stop: Progress,
-    wants_reload: Arc<AtomicBool>,
+    wishes: Arc<Wishes>,
 }
 
 impl Follower {
     pub fn new(table: Arc<Table>, jobs: Jobs) -> Self {
         let (sender, updates) = channel();
-        let follower = Self { updates, stop: Progress::default(), wants_reload: Arc::default() };
+        let follower = Self { updates, stop: Progress::default(), wishes: Arc::default() };
         let progress = follower.stop.clone();
-        let wants_reload = follower.wants_reload.clone();
+        let wishes = follower.wishes.clone();
         // Not one of the `jobs`, which would then never be idle.
         runtime::tokio().spawn_blocking(move || {
             let mut watch = Watch::new(table);
-            watch.wants_reload = wants_reload;
+            watch.wishes = wishes;
             loop {
                 let update = guarded(|| watch.next(&progress));
                 if sender.send(update).is_err() || progress.check().is_err() {
@@ -40,8 +40,17 @@ impl Follower {
         self.updates.try_recv().ok()
     }
 
+    /// Of reading the rest of a log that was opened in part.
+    pub fn fraction(&self) -> Option<f32> {
+        self.stop.fraction()
+    }
+
+    pub fn ask_for_look(&self) {
+        self.wishes.look.store(true, Relaxed);
+    }
+
     pub fn ask_for_reload(&self) {
-        self.wants_reload.store(true, Relaxed);
+        self.wishes.reload.store(true, Relaxed);
     }
 }
 

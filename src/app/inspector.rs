@@ -77,9 +77,9 @@ impl Inspector {
     }
 
     pub fn value(&mut self, cursor: &Cursor, sheet: &Arc<Sheet>, row: u64, column: usize) -> Load<CellValue> {
-        self.value.get(&cursor.jobs, (Same(sheet.clone()), row, column), move |(Same(sheet), ..), _| {
+        self.value.get(&cursor.jobs, (Same(sheet.clone()), row, column), move |(Same(sheet), ..), progress| {
             let is_nested = sheet.schema.field(column).data_type().is_nested() || sheet.captions[column] == "variant";
-            let patch = Patch::read(sheet, row..row + 1, &[column], DIFF_LIMIT)?;
+            let patch = Patch::read(sheet, row..row + 1, &[column], DIFF_LIMIT, progress)?;
             let Some(CellText { value, before }) = patch.cell(row, column).cloned() else {
                 return Err(Error::internal(format!("there is no row {}.", row + 1)));
             };

@@ -9,6 +9,9 @@ use poll_promise::Promise;
 
 use crate::delta::{Progress, Result, guarded, runtime};
 
+/// A job asks before it downloads more than this.
+const DOWNLOAD_LIMIT: u64 = 1_000_000_000;
+
 /// Starts jobs, and wakes the window when one ends.
 #[derive(Clone)]
 pub struct Jobs(Arc<Shared>);
@@ -16,7 +19,8 @@ pub struct Jobs(Arc<Shared>);
 struct Shared {
     wake: Box<dyn Fn() + Send + Sync>,
     started: AtomicU64,
-    running: AtomicU64,
+    running: Mutex<Vec<Progress>>,
+    download_limit: AtomicU64,
     /// Counts the user's requests to try failed work again.
     retries: AtomicU64,
     demands: Mutex<Vec<Weak<Demand>>>,
@@ -65,7 +69,8 @@ impl Jobs {
         Self(Arc::new(Shared {
             wake: Box::new(wake),
             started: 0.into(),
-            running: 0.into(),
+            running: Mutex::default(),
+            download_limit: DOWNLOAD_LIMIT.into(),
             retries: 0.into(),
             demands: Mutex::default(),
         }))
@@ -76,7 +81,18 @@ impl Jobs {
     }
 
     pub fn are_idle(&self) -> bool {
-        self.0.running.load(SeqCst) == 0
+        self.0.running.lock().is_empty()
+    }
+
+    pub fn set_download_limit(&self, bytes: u64) {
+        self.0.download_limit.store(bytes, SeqCst);
+    }
+
+    /// A job that waits to hear whether it may download more, and the bytes that it has so far.
+    pub fn question(&self) -> Option<(Progress, u64)> {
+        let running = self.0.running.lock();
+        let mut wanted = running.iter().filter(|job| job.check().is_ok());
+        wanted.find_map(|job| Some((job.clone(), job.allowance().question()?)))
     }
 
     /// How many jobs there have been. One that begins and ends between two looks at `are_idle` shows only here.
@@ -118,12 +134,13 @@ impl Jobs {
         let jobs = self.clone();
         let progress = busy.progress.clone();
         self.0.started.fetch_add(1, SeqCst);
-        self.0.running.fetch_add(1, SeqCst);
+        progress.allowance().set_limit(Some(self.0.download_limit.load(SeqCst)));
+        self.0.running.lock().push(progress.clone());
         // With `Promise::spawn_blocking`, the window could wake before the answer is there, and go back to sleep.
         runtime::tokio().spawn_blocking(move || {
             let outcome = guarded(|| work(&progress));
             sender.send(Mutex::new(Some(outcome)));
-            jobs.0.running.fetch_sub(1, SeqCst);
+            jobs.0.running.lock().retain(|job| !job.is_of_same_job(&progress));
             jobs.wake();
         });
         Job { promise, busy }

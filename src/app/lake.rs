@@ -1,18 +1,22 @@
 //! A folder of tables, each summed up in the background.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use super::jobs::{Job, Jobs};
 use crate::delta::analysis::doctor::{self, Finding};
 use crate::delta::catalog::lakehouse::{Lakehouse, Listed};
+use crate::delta::runtime::network;
+use crate::delta::store::{Address, Store};
+use crate::delta::table::Need;
 use crate::delta::{Progress, Result, Table, Version, guarded};
 
 pub struct Brief {
     pub version: Version,
     pub bytes: Option<u64>,
     pub changed: i64,
+    /// In a bucket, the doctor would list the files of every table, so it waits to be asked.
+    pub is_examined: bool,
     pub worst: Option<Finding>,
 }
 
@@ -23,7 +27,7 @@ pub enum TreeLine {
 }
 
 pub struct Lake {
-    pub folder: PathBuf,
+    pub folder: Address,
     pub found: Arc<Lakehouse>,
     /// One per table, filled in as the job gets to it.
     pub briefs: Arc<Vec<OnceLock<Result<Brief>>>>,
@@ -33,29 +37,38 @@ pub struct Lake {
 }
 
 fn brief(listed: &Listed, progress: &Progress) -> Result<Brief> {
-    let table = Table::at(&listed.root, progress)?;
+    let table = Table::load_for(Store::new(listed.root.clone()), Need::Newest(1), progress)?;
+    let is_examined = !table.store.is_remote();
     Ok(Brief {
         version: table.latest_version(),
         bytes: table.latest().ok().map(|latest| latest.totals().bytes()),
         changed: table.commit(table.last_step()).time,
-        worst: doctor::examine(&table, progress)?.into_iter().next(),
+        is_examined,
+        worst: if is_examined { doctor::examine(&table, progress)?.into_iter().next() } else { None },
     })
 }
 
 impl Lake {
-    pub fn new(folder: PathBuf, found: Lakehouse, jobs: &Jobs) -> Self {
+    pub fn new(folder: Address, found: Lakehouse, jobs: &Jobs) -> Self {
         let briefs = Arc::new(Vec::from_iter(found.tables.iter().map(|_| OnceLock::new())));
         let found = Arc::new(found);
         let slots = briefs.clone();
         let tables = found.clone();
         let waker = jobs.clone();
+        let is_remote = folder.as_url().is_some();
         let filling = jobs.start(move |progress| {
-            for (listed, slot) in tables.tables.iter().zip(&*slots) {
+            let fill = |&(listed, slot): &(&Listed, &OnceLock<_>)| {
+                progress.check()?;
                 slot.get_or_init(|| guarded(|| brief(listed, progress)));
                 waker.wake();
-                progress.check()?;
+                Ok(())
+            };
+            let all = Vec::from_iter(tables.tables.iter().zip(&*slots));
+            if is_remote {
+                network::side_by_side(&all, fill)?.into_iter().collect()
+            } else {
+                all.iter().try_for_each(fill)
             }
-            Ok(())
         });
         Self { folder, found, briefs, search: String::new(), folded: BTreeSet::new(), _filling: filling }
     }

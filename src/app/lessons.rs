@@ -64,7 +64,9 @@ impl LessonsState {
     }
 
     pub fn holds(&self, table: &Table) -> bool {
-        self.records.as_ref().is_some_and(|records| records.sandbox.holds(table.root()))
+        self.records
+            .as_ref()
+            .is_some_and(|records| table.root().as_path().is_some_and(|root| records.sandbox.holds(root)))
     }
 
     pub fn done(&self, lesson: usize) -> &[StepResult] {
@@ -130,7 +132,7 @@ impl App {
                 filter: Some(result.filter.clone().unwrap_or_default()),
                 trace: result.measure.clone().map(|measure| Preset { measure, by: None, tip: None }),
             };
-            Some(Place { root: lessons.folder()?.join(&result.table), destination })
+            Some(Place { root: lessons.folder()?.join(&result.table).into(), destination })
         };
         if let Some(place) = self.lessons.as_ref().and_then(place) {
             self.mark_place();
@@ -155,7 +157,7 @@ impl App {
     pub(super) fn reset_lesson(&mut self) {
         let Some(lessons) = self.lessons.as_mut().filter(|lessons| lessons.job.is_none()) else { return };
         let (Some(lesson), Some(folder)) = (lessons.lesson, lessons.folder()) else { return };
-        self.session.take_if(|session| session.cursor.table.root().starts_with(folder));
+        self.session.take_if(|session| session.cursor.table.root().starts_with(&folder.into()));
         lessons.start(&self.jobs, move |sandbox, _| sandbox.reset(&LESSONS[lesson]));
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod cell_diff;
 mod command;
+pub mod connect;
 pub mod cursor;
 pub mod dialog;
 mod dispatch;
@@ -24,7 +25,6 @@ pub mod tabs;
 pub mod task;
 mod trailing;
 
-use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 pub use command::{Command, Picture, Selection};
@@ -38,7 +38,8 @@ use session::Session;
 pub use tabs::Tab;
 
 use crate::delta::model::time::At;
-use crate::delta::{Error, ErrorKind, Result};
+use crate::delta::store::Address;
+use crate::delta::{Error, ErrorKind, Remedy, Result};
 use crate::settings::{Home, Settings, write_json};
 use crate::{signals, words};
 
@@ -55,6 +56,7 @@ pub struct Notice {
     pub text: String,
     /// Stays until it is dismissed.
     pub is_trouble: bool,
+    pub remedy: Option<Remedy>,
     pub since: Instant,
 }
 
@@ -138,26 +140,29 @@ impl App {
     }
 
     /// The open folder of tables, or that of the lesson whose table is open.
-    pub fn folder_of_tables(&self) -> Option<PathBuf> {
+    pub fn folder_of_tables(&self) -> Option<Address> {
         if let Some(lake) = &self.lake {
             return Some(lake.folder.clone());
         }
         let lessons = self.lessons.as_ref()?;
-        if lessons.holds(&self.session.as_ref()?.cursor.table) { lessons.folder() } else { None }
+        if lessons.holds(&self.session.as_ref()?.cursor.table) { lessons.folder().map(Address::Local) } else { None }
     }
 
     pub fn tell(&mut self, text: impl Into<String>) {
-        self.notice = Some(Notice { text: text.into(), is_trouble: false, since: Instant::now() });
+        self.notice = Some(Notice { text: text.into(), is_trouble: false, remedy: None, since: Instant::now() });
     }
 
     pub fn complain(&mut self, error: &Error) {
         if error.kind != ErrorKind::Cancelled {
-            self.warn(&error.to_string());
+            let text = words::sentence(&error.to_string());
+            let remedy = error.remedy.as_deref().cloned();
+            self.notice = Some(Notice { text, is_trouble: true, remedy, since: Instant::now() });
         }
     }
 
     fn warn(&mut self, text: &str) {
-        self.notice = Some(Notice { text: words::sentence(text), is_trouble: true, since: Instant::now() });
+        self.notice =
+            Some(Notice { text: words::sentence(text), is_trouble: true, remedy: None, since: Instant::now() });
     }
 
     /// Takes in whatever the background has finished.

@@ -1,6 +1,6 @@
 //! Opens a table or a folder of tables, and remembers where the user has been.
 
-use std::path::PathBuf;
+use std::path::Path;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -15,8 +15,8 @@ use crate::delta::catalog::location;
 use crate::delta::log::FileId;
 use crate::delta::log::names::LogListing;
 use crate::delta::model::time::At;
-use crate::delta::store::Store;
-use crate::delta::table::list_log;
+use crate::delta::store::{Address, Store};
+use crate::delta::table::Need;
 use crate::delta::{Progress, Result, Table, Version};
 use crate::learn::demo;
 use crate::settings::remember;
@@ -24,6 +24,8 @@ use crate::settings::remember;
 /// A log this long shows its newest commits first.
 const LONG_LOG: usize = 2000;
 const PREVIEW: usize = 200;
+/// One round of requests fetches this many.
+const PREVIEW_OF_BUCKET: usize = 48;
 
 /// What to show of a table.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -44,13 +46,13 @@ impl Destination {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Place {
-    pub root: PathBuf,
+    pub root: Address,
     pub destination: Destination,
 }
 
 pub enum Opened {
     Table { table: Arc<Table>, inside: Option<String>, file: Option<FileId> },
-    Lake(PathBuf, Lakehouse),
+    Lake(Address, Lakehouse),
 }
 
 pub struct Opening {
@@ -59,22 +61,31 @@ pub struct Opening {
     destination: Destination,
 }
 
-fn read(text: &str, show_preview: impl FnOnce(Arc<Table>), progress: &Progress) -> Result<Opened> {
-    let path = location::existing_path(text)?;
-    let Some(location::Location { root, inside }) = location::enclosing_table(&path) else {
-        let found = if path.is_dir() { lakehouse::find_tables(&path, progress)? } else { Lakehouse::default() };
-        return if found.tables.is_empty() { Err(location::not_a_table(&path)) } else { Ok(Opened::Lake(path, found)) };
+fn read(text: &str, at: At, show_preview: impl FnOnce(Arc<Table>), progress: &Progress) -> Result<Opened> {
+    let address = location::typed_address(text)?;
+    let Some(location::Location { root, inside }) = location::enclosing_table(&address, progress)? else {
+        let is_folder = address.as_path().is_none_or(Path::is_dir);
+        let found = if is_folder { lakehouse::find_tables(&address, progress)? } else { Lakehouse::default() };
+        return if found.tables.is_empty() {
+            Err(location::not_a_table(&address))
+        } else {
+            Ok(Opened::Lake(address, found))
+        };
     };
     let store = Store::new(root);
-    let listing = list_log(&store)?;
-    if listing.commits.len() > LONG_LOG {
-        let newest = LogListing {
-            commits: listing.commits[listing.commits.len() - PREVIEW..].to_vec(),
-            ..LogListing::default()
-        };
-        show_preview(Table::from_listing(store.clone(), newest, &progress.silent())?);
-    }
-    let table = Table::from_listing(store, listing, progress)?;
+    let (long_log, shown) =
+        if store.is_remote() { (PREVIEW_OF_BUCKET, PREVIEW_OF_BUCKET) } else { (LONG_LOG, PREVIEW) };
+    let preview = |listing: &LogListing| {
+        if listing.commits.len() > long_log {
+            let commits = listing.commits[listing.commits.len() - shown..].to_vec();
+            let newest = LogListing { commits, ..LogListing::default() };
+            show_preview(Table::from_listing(store.clone(), newest, &progress.silent())?.into());
+        }
+        Ok(())
+    };
+    // The latest version is shown beside the one before. The follower then reads the rest.
+    let need = if at == At::Latest && inside.is_none() { Need::Newest(2) } else { Need::Whole };
+    let table = Table::load_watched(store.clone(), need, progress, preview)?;
     let files = &table.index.files;
     let file =
         inside.as_ref().and_then(|inside| FileId::FIRST.until(files.end()).rfind(|&id| *files[id].path == **inside));
@@ -95,7 +106,8 @@ impl App {
             *slot.lock() = Some(table);
             jobs.wake();
         };
-        let job = self.jobs.start(move |progress| read(&locate(progress)?, show_preview, progress));
+        let at = destination.at;
+        let job = self.jobs.start(move |progress| read(&locate(progress)?, at, show_preview, progress));
         self.opening = Some(Opening { job: Some(job), preview, destination });
     }
 
@@ -117,14 +129,14 @@ impl App {
         self.dialog = None;
         match opened {
             Opened::Lake(folder, found) => {
-                remember(&mut self.settings.recent, &folder.to_string_lossy());
+                remember(&mut self.settings.recent, &folder.to_string());
                 self.lake = Some(Lake::new(folder, found, &self.jobs));
                 self.session = None;
             }
             Opened::Table { table, inside, file } => {
                 self.lake.take_if(|lake| !table.root().starts_with(&lake.folder));
                 if !self.lessons.as_ref().is_some_and(|lessons| lessons.holds(&table)) {
-                    remember(&mut self.settings.recent, &table.root().to_string_lossy());
+                    remember(&mut self.settings.recent, &table.root().to_string());
                 }
                 let mut session = Session::new(table.clone(), &self.jobs);
                 let mut destination = destination;
@@ -163,7 +175,7 @@ impl App {
         let base = cursor.pinned_base.map(|step| table.version(step));
         let destination =
             Destination { at: At::Version(cursor.version()), base, tab: Some(session.tab), ..Destination::default() };
-        Some(Place { root: table.root().to_owned(), destination })
+        Some(Place { root: table.root().clone(), destination })
     }
 
     /// Call before a jump, so that Back returns here.
@@ -194,14 +206,14 @@ impl App {
     }
 
     pub(super) fn visit(&mut self, Place { root, destination }: Place) {
-        let is_open = |session: &&mut Session| session.cursor.table.root() == root && !session.is_preview();
+        let is_open = |session: &&mut Session| *session.cursor.table.root() == root && !session.is_preview();
         if let Some(session) = self.session.as_mut().filter(is_open)
             && session.go_to(&destination).is_ok()
         {
             self.opening = None;
             return;
         }
-        self.open(move |_| Ok(root.to_string_lossy().into()), destination);
+        self.open(move |_| Ok(root.to_string()), destination);
     }
 }
 

@@ -37,7 +37,7 @@ pub struct RowHistory {
 impl RowHistory {
     /// `key` is the one that the user chose for this table, or empty.
     pub fn of(snapshot: &Snapshot, sheet: &Sheet, row: u64, key: Vec<String>, progress: &Progress) -> Result<Self> {
-        trace(snapshot, pins(snapshot, sheet, row, key)?, progress)
+        trace(snapshot, pins(snapshot, sheet, row, key, progress)?, progress)
     }
 
     /// A filter that finds the row.
@@ -47,7 +47,7 @@ impl RowHistory {
 }
 
 /// What finds this row in any version: its key, or else all its plain values.
-fn pins(snapshot: &Snapshot, sheet: &Sheet, row: u64, chosen: Vec<String>) -> Result<Vec<Pin>> {
+fn pins(snapshot: &Snapshot, sheet: &Sheet, row: u64, chosen: Vec<String>, progress: &Progress) -> Result<Vec<Pin>> {
     let schema = &sheet.schema;
     let is_plain = |at: &usize| {
         let data_type = schema.field(*at).data_type();
@@ -60,7 +60,8 @@ fn pins(snapshot: &Snapshot, sheet: &Sheet, row: u64, chosen: Vec<String>) -> Re
         [&sheet.key, &chosen].into_iter().filter(|names| !names.is_empty()).find_map(|names| places(names));
     let first_columns: Vec<usize> = (0..schema.fields().len().min(64)).collect();
     if columns.is_none() {
-        let batch = sheet.source.page(row.saturating_sub(500)..sheet.rows.min(row + 500), &first_columns)?.batch;
+        let batch =
+            sheet.source.page(row.saturating_sub(500)..sheet.rows.min(row + 500), &first_columns, progress)?.batch;
         let mut sample = Spool::new(batch.schema());
         sample.push(batch)?;
         let sample = Arc::new(sample);
@@ -72,7 +73,7 @@ fn pins(snapshot: &Snapshot, sheet: &Sheet, row: u64, chosen: Vec<String>) -> Re
     if columns.is_empty() {
         bail!(Unsupported, "no column can identify this row, so it has no history to follow.");
     }
-    Pin::all_of(&sheet.source.page(row..row + 1, &columns)?.batch, 0)
+    Pin::all_of(&sheet.source.page(row..row + 1, &columns, progress)?.batch, 0)
 }
 
 fn trace(snapshot: &Snapshot, pins: Vec<Pin>, progress: &Progress) -> Result<RowHistory> {
@@ -90,8 +91,13 @@ fn trace(snapshot: &Snapshot, pins: Vec<Pin>, progress: &Progress) -> Result<Row
             copied_by.push(event.step);
         }
         let sheet = Sheet::new(Arc::new(view), None, Vec::new()).into();
-        let patch =
-            Patch::read(sheet, rows.clone(), &Vec::from_iter(0..schema.fields().len()), super::sheet::CELL_LIMIT)?;
+        let patch = Patch::read(
+            sheet,
+            rows.clone(),
+            &Vec::from_iter(0..schema.fields().len()),
+            super::sheet::CELL_LIMIT,
+            progress,
+        )?;
         events.extend(rows.filter_map(|row| {
             let cells =
                 patch.columns.iter().map(|(at, cells)| (schema.field(*at).name().clone(), cells[row as usize].clone()));

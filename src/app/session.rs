@@ -16,7 +16,7 @@ use crate::delta::expr::Dialect;
 use crate::delta::log::{FileId, Step};
 use crate::delta::model::time::At;
 use crate::delta::table::Update;
-use crate::delta::table::availability::Availability;
+use crate::delta::table::availability::{self, Availability};
 use crate::delta::{Error, Progress, Result, Table, Version};
 
 pub struct Session {
@@ -33,6 +33,8 @@ pub struct Session {
     pub history: History,
     pub tabs: Tabs,
     pub inspector: Inspector,
+    /// Whether the user has asked for the files to be listed, however many a bucket holds.
+    lists_files: bool,
     follower: Option<Follower>,
     availability_task: Task<u64, Availability>,
     overview_task: Task<Same<Table>, Overview>,
@@ -65,6 +67,7 @@ impl Session {
             history: History::default(),
             tabs: Tabs::default(),
             inspector: Inspector::default(),
+            lists_files: false,
             follower: None,
             availability_task: Task::default(),
             overview_task: Task::default(),
@@ -76,7 +79,30 @@ impl Session {
     }
 
     pub fn invalidate_files(&mut self) {
+        self.cursor.table.store.forget_survey();
         self.cursor.files_generation += 1;
+    }
+
+    /// Whether listing the table's files would cost so much that it waits for the user's word.
+    pub fn awaits_listing(&self) -> bool {
+        !self.lists_files && availability::is_huge(&self.cursor.table)
+    }
+
+    pub(super) fn list_files(&mut self) {
+        self.lists_files = true;
+        self.invalidate_files();
+    }
+
+    /// How much of the older log has been read, while the table is open in part.
+    pub fn history_read(&self) -> Option<f32> {
+        let follower = self.follower.as_ref().filter(|_| self.cursor.table.is_partial)?;
+        Some(follower.fraction().unwrap_or(0.0))
+    }
+
+    pub(super) fn look_for_commits(&self) {
+        if let Some(follower) = &self.follower {
+            follower.ask_for_look();
+        }
     }
 
     /// Reads the whole log again, for changes that the follower cannot see.
@@ -114,7 +140,11 @@ impl Session {
         let table = self.cursor.table.clone();
         let overview = self.overview_task.get_in_turn(jobs, Same(table.clone()), |table, _| Ok(Overview::of(&table.0)));
         self.overview = overview.latest().unwrap_or(&self.overview).clone();
-        let check = move |_, progress: &Progress| Availability::check(&table, progress);
+        if self.is_preview() {
+            return news;
+        }
+        let lists_files = self.lists_files;
+        let check = move |_, progress: &Progress| Availability::glance(&table, lists_files, progress);
         if let Some(availability) =
             self.availability_task.get_in_turn(jobs, self.cursor.files_generation, check).latest()
         {
@@ -151,6 +181,7 @@ impl Session {
             self.cursor.pinned_base = old.cursor.pinned_base.and_then(same_version);
         }
         self.follower = old.follower;
+        self.lists_files = old.lists_files;
         self.tab = old.tab;
         self.awaited = old.awaited;
         self.history.search = old.history.search;

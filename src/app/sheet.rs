@@ -16,7 +16,7 @@ use crate::delta::rows::export::delimited;
 use crate::delta::rows::pager::Pager;
 use crate::delta::rows::{Mark, RowSource};
 use crate::delta::types::type_name;
-use crate::delta::{Result, Snapshot, bail};
+use crate::delta::{Progress, Result, Snapshot, bail};
 use crate::words;
 
 /// A cell shows this many characters. Copy and export give them all.
@@ -82,7 +82,7 @@ impl Sheet {
     }
 
     /// Tab-separated, for a spreadsheet.
-    pub fn copy(&self, rows: Range<u64>, columns: &[usize]) -> Result<String> {
+    pub fn copy(&self, rows: Range<u64>, columns: &[usize], progress: &Progress) -> Result<String> {
         if (rows.end - rows.start).saturating_mul(columns.len() as u64) > COPY_LIMIT {
             bail!(
                 OverLimit,
@@ -91,7 +91,7 @@ impl Sheet {
                 hint = "Select fewer, or use Export."
             );
         }
-        let mut text = delimited(&self.source.page(rows, columns)?.batch, '\t', true)?;
+        let mut text = delimited(&self.source.page(rows, columns, progress)?.batch, '\t', true)?;
         text.pop();
         Ok(text)
     }
@@ -127,8 +127,14 @@ pub struct Patch {
 }
 
 impl Patch {
-    pub fn read(sheet: Arc<Sheet>, rows: Range<u64>, columns: &[usize], limit: usize) -> Result<Self> {
-        let page = sheet.source.page(rows.clone(), columns)?;
+    pub fn read(
+        sheet: Arc<Sheet>,
+        rows: Range<u64>,
+        columns: &[usize],
+        limit: usize,
+        progress: &Progress,
+    ) -> Result<Self> {
+        let page = sheet.source.page(rows.clone(), columns, progress)?;
         let texts = |batch: &RecordBatch, at: usize| -> Result<Vec<Option<String>>> {
             let cells = Cells::new(batch.column(at), Nulls::Written)?;
             (0..batch.num_rows()).map(|row| cells.text(row)).collect()
@@ -170,8 +176,8 @@ impl Patches {
         const BLOCK: u64 = 64;
         let end = (rows.end / BLOCK).saturating_add(2).saturating_mul(BLOCK).min(sheet.rows);
         let rows = ((rows.start / BLOCK).saturating_sub(1) * BLOCK).min(end)..end;
-        self.0.get(jobs, (Same(sheet.clone()), rows, columns), |(Same(sheet), rows, columns), _| {
-            Patch::read(sheet, rows, &columns, CELL_LIMIT)
+        self.0.get(jobs, (Same(sheet.clone()), rows, columns), |(Same(sheet), rows, columns), progress| {
+            Patch::read(sheet, rows, &columns, CELL_LIMIT, progress)
         })
     }
 }

@@ -4,7 +4,9 @@ use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
 
-use super::flags::{Between, Key, ListingArguments, Output, Span, Split, Style, Syntax, TableAt, WriteArguments};
+use super::flags::{
+    Between, BucketFlags, Key, ListingArguments, Output, Span, Split, Style, Syntax, TableAt, WriteArguments,
+};
 use crate::delta::model::file_size::parse_size;
 use crate::delta::model::time::{self, At};
 use crate::settings::parse_memory;
@@ -12,7 +14,9 @@ use crate::spark::code::Language;
 
 /// A desktop explorer for Delta Lake tables.
 ///
-/// With no command, opens the window. A version V is a number or a time, such as 12 or "2026-03-01 14:30:00" (UTC).
+/// With no command, opens the window. A table is a folder, or a URL that starts with s3://, az://, abfss:// or gs://.
+///
+/// A version V is a number or a time, such as 12 or "2026-03-01 14:30:00" (UTC).
 #[derive(Debug, Parser)]
 #[command(name = "deltaglass", version)]
 pub struct Arguments {
@@ -27,6 +31,8 @@ pub struct Arguments {
     /// Say on standard error what is being read and written, and why something failed
     #[arg(long, global = true)]
     pub verbose: bool,
+    #[command(flatten)]
+    pub buckets: BucketFlags,
     #[command(subcommand)]
     pub command: Option<Command>,
 }
@@ -42,6 +48,9 @@ pub enum Command {
         /// List oldest first, then keep printing new commits
         #[arg(long)]
         follow: bool,
+        /// Look for vacuumed files even in a bucket that holds a huge number of them
+        #[arg(long)]
+        examine: bool,
         #[command(flatten)]
         style: Style,
     },
@@ -273,6 +282,17 @@ pub enum Command {
     /// List the tables under a folder
     Tables {
         folder: String,
+        #[command(flatten)]
+        style: Style,
+    },
+    /// Show, limit or clear the cache of the logs of tables in buckets
+    Cache {
+        /// Delete everything in it
+        #[arg(long)]
+        clear: bool,
+        /// From now on, keep it under this size, such as 2gb [default: 1gb]
+        #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+        limit: Option<u64>,
         #[command(flatten)]
         style: Style,
     },

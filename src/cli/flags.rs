@@ -15,6 +15,26 @@ pub struct Style {
     pub json: bool,
 }
 
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Buckets")]
+pub struct BucketFlags {
+    /// An option of object_store's, such as aws_endpoint=https://host:9000 or aws_region=eu-west-1
+    #[arg(long = "storage-option", global = true, value_name = "KEY=VALUE")]
+    pub storage_options: Vec<String>,
+    /// The profile in ~/.aws to sign in with
+    #[arg(long, global = true, value_name = "NAME")]
+    pub profile: Option<String>,
+    /// Use no credentials, for a public bucket
+    #[arg(long, global = true, conflicts_with = "instance_metadata")]
+    pub anonymous: bool,
+    /// Ask the cloud's metadata address for this machine's credentials
+    #[arg(long, global = true, conflicts_with = "profile")]
+    pub instance_metadata: bool,
+    /// Let a table's log name files in another bucket, or in a local folder if the table is in a bucket
+    #[arg(long, global = true, value_name = "PLACE")]
+    pub also_read: Vec<String>,
+}
+
 #[derive(Debug, Clone, Copy, Args)]
 pub struct Syntax {
     /// Whose SQL is typed
@@ -98,6 +118,12 @@ pub struct WriteArguments {
     /// Apply the plan; without this, it is only printed
     #[arg(long)]
     pub yes: bool,
+    /// Needed besides --yes for a table in a bucket
+    #[arg(long, help_heading = "Buckets")]
+    pub allow_writes: bool,
+    /// Say that no other writer is running, which is needed on S3 where Spark or Databricks writes
+    #[arg(long, help_heading = "Buckets")]
+    pub sole_writer: bool,
     #[command(flatten)]
     pub style: Style,
 }

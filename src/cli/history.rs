@@ -10,9 +10,9 @@ use crate::delta::analysis::stream::Verdict;
 use crate::delta::log::Step;
 use crate::delta::model::time;
 use crate::delta::sql::describe::HistoryRow;
-use crate::delta::table::Update;
 use crate::delta::table::availability::{Availability, State};
 use crate::delta::table::watch::Watch;
+use crate::delta::table::{Need, Update};
 use crate::delta::{ErrorKind, Result, Table};
 use crate::words;
 
@@ -26,11 +26,23 @@ pub struct Line<'a> {
     stream: &'static str,
 }
 
-pub fn print(text: &str, limit: Option<usize>, follow: bool, style: Style, terminal: &mut Terminal) -> Result<()> {
-    let mut table = super::open(text, terminal)?;
-    let availability = Availability::check(&table, &terminal.progress)?;
+pub fn print(
+    text: &str,
+    limit: Option<usize>,
+    follow: bool,
+    examine: bool,
+    style: Style,
+    terminal: &mut Terminal,
+) -> Result<()> {
+    // A commit is described by how it differs from the one before.
+    let need = limit.filter(|_| !follow).map_or(Need::Whole, |limit| Need::Newest((limit as u64).saturating_add(1)));
+    let mut table = super::open(text, need, terminal)?;
+    let availability = Availability::glance(&table, examine, &terminal.progress)?;
     if let Some(error) = &availability.trouble {
         terminal.warn(&format!("some files could not be looked for: {error}"));
+    } else if availability.is_unchecked {
+        terminal
+            .note("The table has too many files to list unasked. Add --examine to see which versions are vacuumed.");
     }
     let mut steps: Vec<Step> = table.steps().rev().take(limit.unwrap_or(usize::MAX)).collect();
     if !follow {
@@ -83,7 +95,7 @@ pub fn line<'a>(table: &'a Table, step: Step, availability: &Availability) -> Li
         row: HistoryRow::of(table.commit(step)),
         adds: table.commit(step).effect.map(|effect| effect.adds),
         removes: table.commit(step).effect.map(|effect| effect.removes),
-        state: availability.state(table, step).name(),
+        state: availability.state_name(table, step),
         stream: Verdict::of(table, step).name(),
     }
 }

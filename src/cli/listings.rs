@@ -2,7 +2,6 @@
 
 use std::io::Write;
 
-use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
@@ -17,8 +16,7 @@ use crate::delta::diff::files::FileDiff;
 use crate::delta::log::{FileId, folder};
 use crate::delta::model::definition::plain_text;
 use crate::delta::sql::describe;
-use crate::delta::store::Store;
-use crate::delta::table::list_log;
+use crate::delta::table::{Need, latest_versions};
 use crate::delta::{Result, bail};
 use crate::spark::code::{self, Language, Request};
 use crate::spark::switch::Switch;
@@ -92,7 +90,7 @@ pub fn diff(between: &Between, style: Style, terminal: &mut Terminal) -> Result<
 }
 
 pub fn log(listing: &ListingArguments, terminal: &mut Terminal) -> Result<()> {
-    let table = super::open(&listing.version.table, terminal)?;
+    let table = super::open(&listing.version.table, Need::Whole, terminal)?;
     let step = super::find(&table, listing.version.at.unwrap_or_default(), terminal)?;
     if !listing.style.json {
         terminal.line(&explain::segment(&table, step))?;
@@ -128,7 +126,7 @@ fn print_action(line: &str, explained: &Explained, style: Style, terminal: &mut 
 }
 
 pub fn doctor(text: &str, style: Style, terminal: &mut Terminal) -> Result<()> {
-    let table = crate::delta::Table::open(text, &terminal.progress)?;
+    let table = crate::delta::Table::open(text, Need::Whole, &terminal.progress)?;
     let findings = doctor::examine(&table, &terminal.progress)?;
     for finding in &findings {
         if style.json {
@@ -155,29 +153,29 @@ pub fn doctor(text: &str, style: Style, terminal: &mut Terminal) -> Result<()> {
 }
 
 pub fn tables(folder: &str, style: Style, terminal: &mut Terminal) -> Result<()> {
-    let folder = location::existing_path(folder)?;
+    let folder = location::typed_address(folder)?;
     let found = lakehouse::find_tables(&folder, &terminal.progress)?;
     for error in &found.skipped {
         terminal.warn(&error.to_string());
     }
-    let latest = |table: &lakehouse::Listed| Some(list_log(&Store::new(&table.root)).ok()?.versions().last()?.version);
-    let tables: Vec<_> = found.tables.par_iter().map(|table| (table, latest(table))).collect();
+    let roots = found.tables.iter().map(|table| &table.root);
+    let tables: Vec<_> =
+        found.tables.iter().zip(latest_versions(&Vec::from_iter(roots), &terminal.progress)?).collect();
     if style.json {
         return terminal.json_lines(
             &tables,
-            |(table, version)| json!({ "name": table.name, "path": table.root.to_string_lossy(), "version": version }),
+            |(table, version)| json!({ "name": table.name, "path": table.root.to_string(), "version": version }),
         );
     }
     if tables.is_empty() {
-        return terminal.line(&format!("No folder under {} has a `_delta_log`.", folder.display()));
+        return terminal.line(&format!("No folder under {folder} has a `_delta_log`."));
     }
-    let lines =
-        tables.iter().map(|(table, version)| [table.name.clone(), known(*version), table.root.display().to_string()]);
+    let lines = tables.iter().map(|(table, version)| [table.name.clone(), known(*version), table.root.to_string()]);
     terminal.table(["name", ">version", "path"], lines)
 }
 
 pub fn code(table: &str, request: &Request, language: Language, terminal: &mut Terminal) -> Result<()> {
-    let table = super::open(table, terminal)?;
+    let table = super::open(table, Need::Whole, terminal)?;
     if let Some(condition) = &request.filter {
         Switch::Flag.filter(condition, &*table.snapshot_at(request.at)?.definition.readable_schema()?)?;
     }

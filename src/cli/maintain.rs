@@ -51,7 +51,7 @@ impl Guard<'_> {
 }
 
 pub fn restore(write: &WriteArguments, to: At, examine: bool, guard: Guard<'_>, terminal: &mut Terminal) -> Result<()> {
-    let mut plan = Restore::plan(&super::open(&write.table, terminal)?, to, &terminal.progress)?;
+    let mut plan = Restore::plan(&write.open(terminal)?, to, &terminal.progress)?;
     if (examine || write.yes) && !plan.is_examined {
         plan = plan.examined(&terminal.progress)?;
     }
@@ -75,7 +75,7 @@ pub fn revert(
     guard: Guard<'_>,
     terminal: &mut Terminal,
 ) -> Result<()> {
-    let table = super::open(&write.table, terminal)?;
+    let table = write.open(terminal)?;
     Switch::Flag.check(options.filter.as_ref(), &table)?;
     let plan = Revert::plan(&table, options, &terminal.progress)?;
     let conflicts = plan.fates.conflicts;
@@ -117,7 +117,7 @@ pub fn optimize(
     guard: Guard<'_>,
     terminal: &mut Terminal,
 ) -> Result<()> {
-    let table = super::open(&write.table, terminal)?;
+    let table = write.open(terminal)?;
     Switch::Flag.check(options.filter.as_ref(), &table)?;
     let mut plan = Optimize::plan(&table, options, &terminal.progress)?;
     if (examine || write.yes) && !plan.is_examined {
@@ -141,7 +141,7 @@ pub fn retention(
     guard: Guard<'_>,
     terminal: &mut Terminal,
 ) -> Result<()> {
-    let plan = Retention::plan(&super::open(&write.table, terminal)?, log, files, &terminal.progress)?;
+    let plan = Retention::plan(&write.open(terminal)?, log, files, &terminal.progress)?;
     let figures = json!({ "logRetentionMillis": log, "deletedFileRetentionMillis": files });
     carry_out(&plan, Some(figures), write, guard, terminal).map(drop)
 }
@@ -153,7 +153,7 @@ pub fn vacuum(
     guard: Guard<'_>,
     terminal: &mut Terminal,
 ) -> Result<()> {
-    let inventory = vacuum::inventory(&super::open(&write.table, terminal)?, &terminal.progress)?;
+    let inventory = vacuum::inventory(&write.open(terminal)?, &terminal.progress)?;
     let plan = Vacuum::plan(&inventory, retention, &terminal.progress)?;
     if plan.is_forced() && !force {
         let asked = words::span(plan.retention);
@@ -228,7 +228,7 @@ fn carry_out_unless(
     match &outcome {
         Some(outcome) => say(terminal, &outcome.message)?,
         None if plan.has_work() && !write.yes => {
-            say(terminal, "Nothing has been changed. Add --yes to apply this plan.")?;
+            say(terminal, &format!("Nothing has been changed. Add {} to apply this plan.", write.flags_to_apply()))?;
             if let Some(advice) = objection.as_ref().and_then(|objection| objection.hint.as_ref()) {
                 say(terminal, advice)?;
             }

@@ -1,6 +1,7 @@
 //! The commands: each calls the library and prints.
 
 mod arguments;
+mod buckets;
 mod columns;
 mod flags;
 mod history;
@@ -26,6 +27,8 @@ use crate::delta::catalog::location;
 use crate::delta::log::Step;
 use crate::delta::maintain::{optimize, revert};
 use crate::delta::model::time::At;
+use crate::delta::store::{Address, Store};
+use crate::delta::table::Need;
 use crate::delta::{Error, Result, STACK_BYTES, Snapshot, Table, guarded, sql};
 use crate::learn::demo;
 use crate::settings::Home;
@@ -38,6 +41,7 @@ pub enum Next {
 }
 
 pub fn run(arguments: Arguments, home: &Home, signals: &Signals) -> Result<Next> {
+    arguments.buckets.set_up(home)?;
     let command = match (arguments.command, arguments.table) {
         (None, open) => return Ok(Next::Window { open, at: arguments.at.unwrap_or_default(), is_demo: false }),
         (Some(command), None) => command,
@@ -63,7 +67,9 @@ pub fn run(arguments: Arguments, home: &Home, signals: &Signals) -> Result<Next>
 
 fn dispatch(command: Command, guard: maintain::Guard<'_>, terminal: &mut Terminal) -> Result<Next> {
     match command {
-        Command::History { table, limit, follow, style } => history::print(&table, limit, follow, style, terminal)?,
+        Command::History { table, limit, follow, examine, style } => {
+            history::print(&table, limit, follow, examine, style, terminal)?
+        }
         Command::Detail(listing) => listings::detail(&listing, terminal)?,
         Command::Files(listing) => listings::files(&listing, terminal)?,
         Command::Log(listing) => listings::log(&listing, terminal)?,
@@ -117,6 +123,7 @@ fn dispatch(command: Command, guard: maintain::Guard<'_>, terminal: &mut Termina
             let request = code::Request { at: version.at.unwrap_or_default(), stream, feed, filter };
             listings::code(&version.table, &request, language, terminal)?;
         }
+        Command::Cache { clear, limit, style } => buckets::cache(guard.home, clear, limit, style, terminal)?,
         Command::Demo { dir, no_window } => {
             let folder = dir.as_deref().map_or_else(|| Ok(guard.home.demo()), location::typed_path)?;
             let orders = demo::write(&folder, &terminal.progress)?;
@@ -134,9 +141,13 @@ fn dispatch(command: Command, guard: maintain::Guard<'_>, terminal: &mut Termina
     Ok(Next::Exit(ExitCode::SUCCESS))
 }
 
+fn open(text: &str, need: Need, terminal: &Terminal) -> Result<Arc<Table>> {
+    open_at(location::find_table(text, &terminal.progress)?.root, need, terminal)
+}
+
 /// Opens a table for the rest of the process, and warns of damage in its log.
-fn open(text: &str, terminal: &Terminal) -> Result<Arc<Table>> {
-    let table = Table::open(text, &terminal.progress)?;
+fn open_at(root: Address, need: Need, terminal: &Terminal) -> Result<Arc<Table>> {
+    let table = Table::load_for(Store::new(root), need, &terminal.progress)?;
     for (_, fault) in table.index.faults.iter() {
         terminal.warn(&fault.to_string());
     }
@@ -164,13 +175,18 @@ fn snapshot(table: &Arc<Table>, at: At, terminal: &Terminal) -> Result<Snapshot>
 
 impl TableAt {
     fn snapshot(&self, terminal: &Terminal) -> Result<Snapshot> {
-        snapshot(&open(&self.table, terminal)?, self.at.unwrap_or_default(), terminal)
+        let at = self.at.unwrap_or_default();
+        snapshot(&open(&self.table, Need::at(at), terminal)?, at, terminal)
     }
 }
 
 impl Between {
     fn snapshots(&self, terminal: &Terminal) -> Result<(Snapshot, Snapshot)> {
-        let table = open(&self.table, terminal)?;
+        self.snapshots_with(Need::between(self.from, self.to), terminal)
+    }
+
+    fn snapshots_with(&self, need: Need, terminal: &Terminal) -> Result<(Snapshot, Snapshot)> {
+        let table = open(&self.table, need, terminal)?;
         Ok((snapshot(&table, self.from, terminal)?, snapshot(&table, self.to, terminal)?))
     }
 }

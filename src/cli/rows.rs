@@ -25,6 +25,7 @@ use crate::delta::rows::export::{self, Format, Sink};
 use crate::delta::rows::pager::Pager;
 use crate::delta::rows::{RowSource, Visit};
 use crate::delta::sql::Scope;
+use crate::delta::table::Need;
 use crate::delta::table::availability::require_on_disk;
 use crate::delta::{ErrorKind, Result, bail, error};
 use crate::spark::switch::Switch;
@@ -53,7 +54,7 @@ pub fn rows(
             Pager::filtered(&snapshot, &filter, &files, end, &progress)?
         }
     };
-    output.print(pager.schema(), terminal, |visit| pager.stream(offset..end, visit))
+    output.print(pager.schema(), terminal, |visit| pager.stream(offset..end, &progress, visit))
 }
 
 pub fn changes(between: &Between, key: &[String], output: &Output, terminal: &mut Terminal) -> Result<()> {
@@ -73,7 +74,8 @@ fn pair(net_change: &NetChange, key: &[String], terminal: &Terminal) -> Result<C
 
 fn print_changes(changes: Changes, output: &Output, terminal: &mut Terminal) -> Result<()> {
     let view = ChangeView::new(changes.into(), Show::All);
-    output.print(view.stream_schema(), terminal, |visit| view.stream(0..view.count(), visit))
+    let progress = terminal.progress.clone();
+    output.print(view.stream_schema(), terminal, |visit| view.stream(0..view.count(), &progress, visit))
 }
 
 /// Without an `output`, prints the counts as JSON.
@@ -108,7 +110,7 @@ pub fn blame(
     output: &Output,
     terminal: &mut Terminal,
 ) -> Result<()> {
-    let latest = super::open(table, terminal)?.latest()?;
+    let latest = super::open(table, Need::Whole, terminal)?.latest()?;
     let filter = Switch::Flag.filter(condition, &*latest.definition.readable_schema()?)?;
     let blame = Blame::new(&latest, filter, key.as_deref())?;
     let mut gaps = Gaps::default();
@@ -128,20 +130,19 @@ pub fn sql(
     output: &Output,
     terminal: &mut Terminal,
 ) -> Result<()> {
-    let path = location::existing_path(place)?;
-    let scope = if location::enclosing_table(&path).is_some() {
-        let table = super::open(place, terminal)?;
+    let address = location::typed_address(place)?;
+    let scope = if let Some(location) = location::enclosing_table(&address, &terminal.progress)? {
+        let table = super::open_at(location.root, Need::at(at.unwrap_or_default()), terminal)?;
         let step = super::find(&table, at.unwrap_or_default(), terminal)?;
         Scope { open: Some((table, step)), dialect, ..Scope::default() }
     } else if at.is_some() {
         bail!(
             Invalid,
-            "{} is not a table, so --at means nothing.",
-            path.display(),
+            "{address} is not a table, so --at means nothing.",
             hint = "Write VERSION AS OF after a table's name."
         );
     } else {
-        Scope { folder: Some(path), dialect, ..Scope::default() }
+        Scope { folder: Some(address), dialect, ..Scope::default() }
     };
     let query = Switch::Flag.query(query, &scope, &terminal.progress)?;
     for warnings in &query.warnings {

@@ -10,6 +10,7 @@ use super::history;
 use super::terminal::Terminal;
 use crate::delta::expr::Condition;
 use crate::delta::log::Step;
+use crate::delta::table::Need;
 use crate::delta::table::availability::Availability;
 use crate::delta::trace::{Question, bisect};
 use crate::delta::{Result, Snapshot, Table, bail};
@@ -31,7 +32,7 @@ impl Span {
 }
 
 pub fn trace(text: &str, question: &Question, span: &Span, output: &Output, terminal: &mut Terminal) -> Result<()> {
-    let table = super::open(text, terminal)?;
+    let table = super::open(text, Need::Whole, terminal)?;
     let (first, last) = span.ends(&table, terminal)?;
     let progress = terminal.progress.clone();
     let mut trace = Switch::Flag.trace(&last, question, &progress)?;
@@ -44,7 +45,7 @@ pub fn trace(text: &str, question: &Question, span: &Span, output: &Output, term
 }
 
 pub fn bisect(text: &str, condition: &Condition, span: &Span, style: Style, terminal: &mut Terminal) -> Result<()> {
-    let table = super::open(text, terminal)?;
+    let table = super::open(text, Need::Whole, terminal)?;
     let (first, last) = span.ends(&table, terminal)?;
     let availability = Availability::check(&table, &terminal.progress)?;
     let search = Switch::Flag.search(&last, condition, &terminal.progress)?;
@@ -68,7 +69,7 @@ pub fn report(
     path: &Path,
     terminal: &mut Terminal,
 ) -> Result<()> {
-    let (from, to) = between.snapshots(terminal)?;
+    let (from, to) = between.snapshots_with(Need::Whole, terminal)?;
     let mut report = Report::between(from, to)?;
     report.key = key;
     report.question = question;

@@ -1,6 +1,7 @@
 //! Everything about tables. No drawing and no printing.
 
 pub mod analysis;
+pub mod bucket;
 pub mod catalog;
 pub mod diff;
 mod error;
@@ -18,7 +19,7 @@ pub mod trace;
 pub mod types;
 pub mod write;
 
-pub use error::{Error, ErrorKind, Result, TextPosition, guarded, plain};
+pub use error::{Error, ErrorKind, Remedy, Result, TextPosition, guarded, plain, uninterrupted};
 pub(crate) use error::{bail, error};
 pub use runtime::{Progress, STACK_BYTES, Warnings, block_on, start_pool};
 pub use table::{Snapshot, Table};

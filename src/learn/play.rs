@@ -46,7 +46,7 @@ pub struct Play {
 
 impl Play {
     pub fn apply(&self, latest: &Snapshot, sandbox: &Sandbox) -> Result<()> {
-        let mut writer = SandboxWriter::open(sandbox.admit(latest.table.root())?)?;
+        let mut writer = SandboxWriter::open(sandbox.admit_table(&latest.table)?)?;
         let schema = latest.definition.readable_schema()?;
         let name = self.column.trim();
         let column = || schema.find(name).map(|at| &schema.columns[at].name);

@@ -9,7 +9,7 @@ use super::lesson::Lesson;
 use super::step_context::StepContext;
 pub use super::step_context::StepResult;
 use crate::delta::store::absent_as_none;
-use crate::delta::{Error, Progress, Result, bail};
+use crate::delta::{Error, Progress, Result, Table, bail, error};
 use crate::settings::{FORMAT, read_json, write_json};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -45,6 +45,11 @@ impl Sandbox {
             bail!(Denied, "{} is outside the sandbox, and lessons never change another table.", path.display());
         }
         Ok(path)
+    }
+
+    pub fn admit_table<'a>(&self, table: &'a Table) -> Result<&'a Path> {
+        let outside = || error!(Denied, "{} is in a bucket, and lessons never change another table.", table.root());
+        self.admit(table.root().as_path().ok_or_else(outside)?)
     }
 
     fn record(&self, lesson: &Lesson) -> PathBuf {

@@ -23,7 +23,7 @@ pub fn delete(latest: &Snapshot, condition: &str, progress: &Progress) -> Result
     let mut transaction = Transaction::begin(latest, Intent { verb: "delete from", effects: &[Effect::RemovesRows] });
     let mut deleted_rows = 0;
     for id in latest.file_ids() {
-        let reader = FileReader::open(&table.store, latest.file(id), &schema, Access::Scan)?;
+        let reader = FileReader::open(&table.store, latest.file(id), &schema, Access::Scan, progress)?;
         let matching = filter.narrow(&reader, &reader.live()?, progress)?;
         if matching.is_empty() {
             continue;
@@ -34,7 +34,7 @@ pub fn delete(latest: &Snapshot, condition: &str, progress: &Progress) -> Result
         let mut content = MAGIC.to_le_bytes().to_vec();
         let name = uuid::Uuid::new_v4();
         hidden.serialize_into(&mut content)?;
-        let mut file = transaction.files.create(&format!("deletion_vector_{name}.bin"))?;
+        let mut file = transaction.files.create(&format!("deletion_vector_{name}.bin"), progress)?;
         let size = content.len() as u32;
         let checksum = crc32fast::hash(&content);
         file.write_all(&[&[1][..], &size.to_be_bytes(), &content, &checksum.to_be_bytes()].concat())?;

@@ -151,7 +151,7 @@ impl Report {
             Ok(trace) => (trace, last),
             Err(_) => (Trace::new(&self.to, question, progress)?, self.to.step),
         };
-        let availability = Availability::check(table, progress)?;
+        let availability = Availability::glance(table, false, progress)?;
         match trace.extend(table, first.through(last), &availability, progress, &mut |_| {}) {
             Err(error) if error.kind == ErrorKind::Missing => Ok(None),
             outcome => outcome.and_then(|()| Curve::of(&trace).map(Some)),
@@ -180,7 +180,7 @@ impl Report {
 
     fn commands(&self, changes: Option<&Changes>, curve: Option<&Curve>) -> Vec<String> {
         let table = &self.to.table;
-        let root = table.root().to_string_lossy();
+        let root = table.root().to_string();
         let line = |command: &str, arguments: Vec<String>| {
             let words = ["deltaglass", command, &root].into_iter().chain(arguments.iter().map(String::as_str));
             shlex::Quoter::new().allow_nul(true).join(words).unwrap_or_default()

@@ -6,11 +6,11 @@ use itertools::Itertools;
 
 use super::CELL_LIMIT;
 use super::page::{Block, Cell};
-use crate::delta::Result;
 use crate::delta::diff::changes::{Changes, NetSum};
 use crate::delta::diff::view::{ChangeView, Show};
 use crate::delta::model::text::cell;
 use crate::delta::rows::RowSource;
+use crate::delta::{Progress, Result};
 use crate::words::{self, count};
 
 const COUNTED_COLUMNS: usize = 100;
@@ -43,7 +43,7 @@ pub fn samples(changes: &Arc<Changes>) -> Result<Vec<Block>> {
     let columns = changes.column_order().into_iter().take(SAMPLE_COLUMNS).collect_vec();
     let mut rows = Vec::new();
     for show in [Show::Updated, Show::Inserted, Show::Deleted] {
-        let page = ChangeView::new(changes.clone(), show).page(0..SAMPLE_ROWS, &columns)?;
+        let page = ChangeView::new(changes.clone(), show).page(0..SAMPLE_ROWS, &columns, &Progress::default())?;
         let before = page.before.as_ref().unwrap_or(&page.batch);
         for (row, mark) in page.marks.iter().enumerate() {
             let mut cells = Vec::from_iter(mark.map(Cell::Mark));

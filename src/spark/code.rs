@@ -6,7 +6,7 @@ use crate::delta::analysis::stream::Verdict;
 use crate::delta::expr::tokens::quoted_name;
 use crate::delta::expr::{Condition, Dialect};
 use crate::delta::log::Step;
-use crate::delta::maintain::spark_name;
+use crate::delta::maintain::{spark_location, spark_name};
 use crate::delta::model::definition::{CHANGE_FEED, FILE_RETENTION};
 use crate::delta::model::time::{self, At};
 use crate::delta::{Result, Snapshot, Table, Version, bail, error, spelling};
@@ -167,7 +167,7 @@ impl Reader<'_> {
     }
 
     fn path(&self) -> String {
-        literal(&self.table.root().to_string_lossy())
+        literal(&spark_location(self.table))
     }
 
     fn spark_sql(&self) -> String {
@@ -211,9 +211,7 @@ impl Reader<'_> {
     }
 
     fn plumber(&self) -> Result<String> {
-        let root = self.table.root();
-        let folder =
-            root.parent().and_then(|parent| parent.file_name()).map_or("default".into(), |name| name.to_string_lossy());
+        let folder = self.table.root().parent().and_then(|parent| parent.name()).unwrap_or("default".into());
         let schema = folder.trim_end_matches(".db");
         let table = self.table.name();
         if let Some(text) = [schema, &table].into_iter().chain(self.filter.as_deref()).find(|text| text.contains('{')) {

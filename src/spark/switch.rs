@@ -7,7 +7,7 @@ use crate::delta::model::schema::Schema;
 use crate::delta::rows::filter::Filter;
 use crate::delta::sql::{self, Query, Scope};
 use crate::delta::trace::{Question, Trace, VersionQuery, bisect};
-use crate::delta::{Error, ErrorKind, Progress, Result, Snapshot, Table};
+use crate::delta::{Error, Progress, Result, Snapshot, Table};
 
 /// How the user chooses a dialect.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -51,7 +51,7 @@ impl Switch {
         let other = scope.dialect.other();
         Query::start(text, scope, progress).map_err(|error| {
             // A query that was planned and then failed on a value would fail in either.
-            let would_help = error.kind != ErrorKind::Cancelled && plans(other) && !plans(scope.dialect);
+            let would_help = !error.is_interruption() && plans(other) && !plans(scope.dialect);
             if would_help { self.suggest(other, error) } else { error }
         })
     }

@@ -45,6 +45,7 @@ impl Menu {
         match self {
             Self::File => {
                 add("Open a table…", control(Key::O), AskForPath);
+                add("Connect to a bucket…", None, Connect(None));
                 add("Open the demo", None, OpenDemo);
                 add("Export rows…", control(Key::E), Export);
                 add("Report on this commit…", None, Report);
@@ -83,6 +84,7 @@ impl Menu {
                     add(operation.spec().menu_label, None, Maintain(operation));
                 }
                 add("Reload", bare(Key::F5), Refresh);
+                add("Allow writing to this bucket", None, ToggleWrites);
                 add("Read-only mode", None, ToggleReadOnly);
             }
             Self::Sql => {
@@ -107,6 +109,7 @@ impl MenuEntry {
         let is_on = match self.command {
             Command::SetTheme(theme) => app.settings.theme == theme,
             Command::SetDialect(dialect) => app.settings.dialect == dialect,
+            Command::ToggleWrites => app.bucket().is_some_and(|bucket| bucket.allows_writes()),
             Command::ToggleTimeAxis => app.time_axis,
             Command::ToggleStreamBreaks => app.settings.mark_stream_breaks,
             Command::ToggleLocalTime => app.settings.local_time,

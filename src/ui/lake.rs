@@ -1,7 +1,5 @@
 //! A folder of tables as a tree.
 
-use std::path::Path;
-
 use egui::{Align, Frame, Margin, Rect, Ui};
 
 use super::Scene;
@@ -13,13 +11,14 @@ use super::widgets::list::{List, cells, list_row};
 use crate::app::Command;
 use crate::app::lake::{Brief, Lake, TreeLine};
 use crate::delta::Result;
+use crate::delta::store::Address;
 use crate::words;
 
 pub fn page(ui: &mut Ui, lake: &mut Lake, scene: &mut Scene) {
     ui.add_space(18.0);
     padded(ui, |ui| {
         headline(ui, &format!("This folder holds {}.", words::count(lake.found.tables.len(), "table")));
-        dim(ui, &format!("{} · Open one. Its SQL tab can join the others by name.", lake.folder.display()));
+        dim(ui, &format!("{} · Open one. Its SQL tab can join the others by name.", lake.folder));
         if let Some(error) = lake.found.skipped.first() {
             let folders = words::count(lake.found.skipped.len(), "folder");
             callout(
@@ -33,7 +32,7 @@ pub fn page(ui: &mut Ui, lake: &mut Lake, scene: &mut Scene) {
     tree(ui, lake, None, scene);
 }
 
-pub fn tree(ui: &mut Ui, lake: &mut Lake, open: Option<&Path>, scene: &mut Scene) {
+pub fn tree(ui: &mut Ui, lake: &mut Lake, open: Option<&Address>, scene: &mut Scene) {
     let margin = if open.is_some() { 14 } else { 20 };
     Frame::new()
         .inner_margin(Margin::symmetric(margin, 0))
@@ -65,7 +64,7 @@ pub fn tree(ui: &mut Ui, lake: &mut Lake, open: Option<&Path>, scene: &mut Scene
                 let table = &lake.found.tables[*index];
                 let response = list_row(ui, index, rect, &format!("Table {}", table.name), open == Some(&table.root));
                 if response.clicked() {
-                    scene.run(Command::Open(table.root.to_string_lossy().into()));
+                    scene.run(Command::Open(table.root.to_string()));
                 }
                 ink(&last_part(&table.name), Face::Bold, palette.text).paint(ui.painter(), name, Align::Min);
                 let finding = brief(ui, lake.briefs[*index].get(), facts, open.is_none(), scene);
@@ -83,6 +82,9 @@ fn brief(ui: &Ui, brief: Option<&Result<Brief>>, rect: Rect, is_wide: bool, scen
         None => (palette.dim, "Looking…".into()),
         Some(Err(error)) => (palette.removed, words::sentence(&error.to_string())),
         Some(Ok(Brief { worst: Some(worst), .. })) => (severity_color(worst.severity, palette), worst.message.clone()),
+        Some(Ok(Brief { is_examined: false, .. })) => {
+            (palette.dim, "Its Storage tab has the doctor's findings.".into())
+        }
         Some(Ok(_)) => (palette.added, "Nothing is wrong.".into()),
     };
     let [version, size, changed, health] =

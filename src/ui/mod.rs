@@ -106,7 +106,7 @@ impl Window {
         status::show(ui, app, &mut scene);
         workspace::show(ui, app, &mut self.views, &mut scene);
         dialogs::show(&context, app, &mut self.views.plan_grid, &mut scene);
-        status::notice(&context, app);
+        status::notice(&context, app, &mut scene);
         if !scene.commands.is_empty() {
             context.request_repaint();
         }

@@ -1,6 +1,7 @@
 //! The ways to open a table: the first screen, and the body of the Open dialog.
 
 use egui::{Align, ScrollArea, Ui, vec2};
+use itertools::Itertools;
 
 use super::Scene;
 use super::theme::{Face, colors};
@@ -61,6 +62,9 @@ fn logo(ui: &mut Ui) {
 pub fn ways_to_open(ui: &mut Ui, app: &mut App, scene: &mut Scene) -> egui::Response {
     let path = row(ui, |ui| {
         on_the_right(ui, |ui| {
+            if ui.button("Connect…").on_hover_text("S3, Azure or Google Cloud").clicked() {
+                scene.run(Command::Connect(None));
+            }
             if ui.button("Browse…").clicked() {
                 scene.run(Command::Browse);
             }
@@ -69,7 +73,7 @@ pub fn ways_to_open(ui: &mut Ui, app: &mut App, scene: &mut Scene) -> egui::Resp
                 ui,
                 &mut app.typed_path,
                 "Path",
-                "Path to a table, or to a folder of tables",
+                "Path or URL of a table, or of a folder of tables",
                 ui.available_width(),
             );
             if is_clicked || entered(&path) {
@@ -83,22 +87,32 @@ pub fn ways_to_open(ui: &mut Ui, app: &mut App, scene: &mut Scene) -> egui::Resp
         section(ui, "Recent");
     }
     for recent in app.settings.recent.iter().take(7) {
-        let (_, rect) = ui.allocate_space(vec2(ui.available_width(), 26.0));
-        if list_row(ui, recent, rect, recent, false).clicked() {
+        let path = std::path::Path::new(recent);
+        let [name, parent] = [path.file_name().unwrap_or_default(), path.parent().unwrap_or(path).as_os_str()];
+        if entry(ui, recent, &name.to_string_lossy(), &parent.to_string_lossy()) {
             scene.run(Command::Open(recent.clone()));
         }
-        let [name, place] = cells(rect, [-0.32, -0.68]);
-        let path = std::path::Path::new(recent);
-        ink(&path.file_name().unwrap_or_default().to_string_lossy(), Face::Bold, colors(ui).text).paint(
-            ui.painter(),
-            name,
-            Align::Min,
-        );
-        ink(&path.parent().unwrap_or(path).to_string_lossy(), Face::Small, colors(ui).dim).paint(
-            ui.painter(),
-            place,
-            Align::Max,
-        );
+    }
+    if !app.settings.connections.is_empty() {
+        section(ui, "Connections");
+    }
+    for (bucket, connection) in &app.settings.connections {
+        let profile = connection.profile.as_ref().map(|name| format!("profile {name}"));
+        let writes = connection.allows_writes.then_some("writes allowed");
+        let details = [connection.get("aws_endpoint"), profile.as_deref(), writes].into_iter().flatten().join(" · ");
+        if entry(ui, &format!("Connection {bucket}"), bucket, &details) {
+            scene.run(Command::Connect(Some(bucket.clone())));
+        }
     }
     path
+}
+
+/// A line of a list. Gives whether it was clicked.
+fn entry(ui: &mut Ui, label: &str, name: &str, detail: &str) -> bool {
+    let (_, rect) = ui.allocate_space(vec2(ui.available_width(), 26.0));
+    let is_clicked = list_row(ui, label, rect, label, false).clicked();
+    let [left, right] = cells(rect, [-0.32, -0.68]);
+    ink(name, Face::Bold, colors(ui).text).paint(ui.painter(), left, Align::Min);
+    ink(detail, Face::Small, colors(ui).dim).paint(ui.painter(), right, Align::Max);
+    is_clicked
 }

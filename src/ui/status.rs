@@ -6,13 +6,16 @@ use egui::{Align2, Area, Context, Frame, Id, Margin, Order, Panel, Stroke, Ui, v
 
 use super::Scene;
 use super::theme::{Face, colors};
-use super::widgets::controls::{on_the_left, on_the_right};
+use super::widgets::controls::{filled_button, on_the_left, on_the_right};
 use super::widgets::ink::ink;
+use super::widgets::waiting::remedy_button;
 use crate::app::dialog::Dialog;
 use crate::app::session::Session;
 use crate::app::{App, Command};
+use crate::delta::Progress;
+use crate::delta::bucket::Bucket;
 use crate::delta::table::availability::State;
-use crate::words::count;
+use crate::words::{self, count};
 
 const NOTICE_LIFE: Duration = Duration::from_secs(4);
 
@@ -27,6 +30,9 @@ pub fn show(ui: &mut Ui, app: &App, scene: &mut Scene) {
             if ui.add(zone).on_hover_text("Switch commit times between UTC and local time").clicked() {
                 scene.run(Command::ToggleLocalTime);
             }
+            if let Some(bucket) = app.bucket() {
+                traffic(ui, &bucket, scene);
+            }
             let key = ui.ctx().format_modifiers(egui::Modifiers::COMMAND);
             let steps = if app.session.is_some() { "← → step · Shift-click to compare · " } else { "" };
             ink(&format!("{steps}{key}+K commands  ·"), Face::Small, palette.dim).word(ui);
@@ -35,6 +41,18 @@ pub fn show(ui: &mut Ui, app: &App, scene: &mut Scene) {
             }
         });
     });
+}
+
+fn traffic(ui: &mut Ui, bucket: &Bucket, scene: &mut Scene) {
+    // Requests go on while nothing else changes.
+    ui.ctx().request_repaint_after(Duration::from_secs(1));
+    let traffic = &bucket.traffic;
+    let text = format!("{} · {}  ·", count(traffic.requests(), "request"), words::bytes(traffic.bytes()));
+    let button = egui::Button::new(egui::WidgetText::from(ink(&text, Face::Small, colors(ui).text)));
+    let hint = format!("To and from {} since deltaglass started. Click to see the connection.", bucket.url);
+    if ui.add(button.frame(false).small()).on_hover_text(hint).clicked() {
+        scene.run(Command::Connect(Some(bucket.url.to_string())));
+    }
 }
 
 fn position(session: &Session) -> String {
@@ -53,7 +71,42 @@ fn position(session: &Session) -> String {
     format!("v{} · {content} · {place}", commit.version)
 }
 
-pub fn notice(context: &Context, app: &mut App) {
+/// A box over the bottom of the window, and over any dialog.
+fn floating<R>(context: &Context, name: &str, is_trouble: bool, add: impl FnOnce(&mut Ui) -> R) -> R {
+    let area = Area::new(Id::unique(name)).anchor(Align2::CENTER_BOTTOM, vec2(0.0, -42.0)).order(Order::Tooltip);
+    let shown = area.default_width(560.0).show(context, |ui| {
+        let edge = Stroke::new(1.0, if is_trouble { colors(ui).warning } else { colors(ui).added });
+        let content = |ui: &mut Ui| {
+            ui.set_max_width(560.0);
+            add(ui)
+        };
+        Frame::popup(ui.style()).stroke(edge).inner_margin(12).show(ui, content).inner
+    });
+    shown.inner
+}
+
+/// Asks whether a job may go on downloading.
+fn question(ui: &mut Ui, job: &Progress, bytes: u64) {
+    let text = format!(
+        "This view has read {} from the bucket, and needs more. Your cloud may charge for it. A filter or fewer \
+         columns would read less.",
+        words::bytes(bytes)
+    );
+    ink(&text, Face::Body, colors(ui).text).wrap(ui);
+    ui.horizontal(|ui| {
+        if ui.add(filled_button(ui, "Read on", colors(ui).link)).clicked() {
+            job.allowance().set_limit(None);
+        }
+        if ui.button("Stop").clicked() {
+            job.cancel();
+        }
+    });
+}
+
+pub fn notice(context: &Context, app: &mut App, scene: &mut Scene) {
+    if let Some((job, bytes)) = app.jobs.question() {
+        return floating(context, "question", true, |ui| question(ui, &job, bytes));
+    }
     app.notice.take_if(|notice| !notice.is_trouble && notice.since.elapsed() >= NOTICE_LIFE);
     // These dialogs show it themselves.
     if matches!(app.dialog, Some(Dialog::Open | Dialog::GoTo(_))) {
@@ -63,21 +116,15 @@ pub fn notice(context: &Context, app: &mut App) {
     if !notice.is_trouble {
         context.request_repaint_after(NOTICE_LIFE.saturating_sub(notice.since.elapsed()));
     }
-    let area = Area::new(Id::unique("notice"))
-        .anchor(Align2::CENTER_BOTTOM, vec2(0.0, -42.0))
-        .order(Order::Tooltip)
-        .default_width(560.0);
-    let is_dismissed = area.show(context, |ui| {
-        let palette = colors(ui);
-        let edge = Stroke::new(1.0, if notice.is_trouble { palette.warning } else { palette.added });
-        let content = |ui: &mut Ui| {
-            ui.set_max_width(560.0);
-            ink(&notice.text, Face::Body, palette.text).selectable(ui);
-            notice.is_trouble && ui.button("Dismiss").clicked()
+    let is_dismissed = floating(context, "notice", notice.is_trouble, |ui| {
+        ink(&notice.text, Face::Body, colors(ui).text).selectable(ui);
+        let buttons = |ui: &mut Ui| {
+            remedy_button(ui, notice.remedy.as_ref(), scene);
+            ui.button("Dismiss").clicked()
         };
-        Frame::popup(ui.style()).stroke(edge).inner_margin(12).show(ui, content).inner
+        notice.is_trouble && ui.horizontal(buttons).inner
     });
-    if is_dismissed.inner {
+    if is_dismissed {
         app.notice = None;
     }
 }

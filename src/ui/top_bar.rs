@@ -10,6 +10,7 @@ use super::{Scene, commands};
 use crate::app::Operation;
 use crate::app::session::Session;
 use crate::app::{App, Command};
+use crate::delta::store::Address;
 use crate::words;
 
 pub fn show(ui: &mut Ui, app: &App, scene: &mut Scene) {
@@ -66,18 +67,19 @@ fn identity(ui: &mut Ui, app: &App, session: &Session, scene: &mut Scene) {
     let table = &session.cursor.table;
     let palette = colors(ui);
     ui.add_space(4.0);
-    ink(&table.name(), Face::Headline, palette.text).line(ui).on_hover_text(table.root().to_string_lossy());
+    ink(&table.name(), Face::Headline, palette.text).line(ui).on_hover_text(table.root().to_string());
     if ui.available_width() > 600.0 {
         ui.spacing_mut().item_spacing.x = 5.0;
         ui.add_space(4.0);
         let mut joints = ["in", "/"].into_iter();
-        for folder in table.root().ancestors().skip(1).take(2).collect::<Vec<_>>().into_iter().rev() {
-            let Some(name) = folder.file_name() else { continue };
+        for folder in
+            std::iter::successors(table.root().parent(), Address::parent).take(2).collect::<Vec<_>>().into_iter().rev()
+        {
+            let Some(name) = folder.name() else { continue };
             ink(joints.next().unwrap_or_default(), Face::Body, palette.dim).word(ui);
-            let label =
-                egui::WidgetText::from(ink(&words::clipped(&name.to_string_lossy(), 16), Face::Body, palette.dim));
+            let label = egui::WidgetText::from(ink(&words::clipped(&name, 16), Face::Body, palette.dim));
             if ui.add(Button::new(label).frame(false)).on_hover_text("Show the tables in this folder").clicked() {
-                scene.run(Command::Open(folder.to_string_lossy().into()));
+                scene.run(Command::Open(folder.to_string()));
             }
         }
         ui.spacing_mut().item_spacing.x = 8.0;
@@ -102,13 +104,19 @@ fn identity(ui: &mut Ui, app: &App, session: &Session, scene: &mut Scene) {
     let rows = totals
         .and_then(|totals| totals.rows())
         .map(|rows| if rows == 1 { "1 row".into() } else { words::compact(rows) + " rows" });
-    let figures =
-        [Some(words::count(table.step_count(), "version")), rows, totals.map(|totals| words::bytes(totals.bytes()))];
+    let figures = [
+        (!table.is_partial).then(|| words::count(table.step_count(), "version")),
+        rows,
+        totals.map(|totals| words::bytes(totals.bytes())),
+    ];
     let figures = figures.into_iter().flatten().map(|text| (plain(&text), "At the latest version".into()));
     let read_only = app
         .is_read_only()
         .then(|| (ink("Read-only", Face::Small, palette.warning), "Nothing can change a table.".into()));
-    for (text, hint) in read_only.into_iter().chain(figures).chain([status]) {
+    let writable = table.store.bucket().filter(|bucket| bucket.allows_writes()).map(|bucket| {
+        (ink("Writes allowed", Face::Small, palette.warning), format!("A confirmed plan can change {}.", bucket.url))
+    });
+    for (text, hint) in read_only.or(writable).into_iter().chain(figures).chain([status]) {
         if ui.available_width() > text.text().chars().count() as f32 * 7.5 + 24.0 {
             pill(ui, text).on_hover_text(hint);
         }

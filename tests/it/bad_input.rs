@@ -12,7 +12,7 @@ fn a_folder_that_is_not_a_table_says_so() {
     assert_has(&refusal(&["history", fixture.outside("nowhere").to_str().unwrap()]), &["nowhere", "cannot open"]);
     assert_has(&refusal(&["history", fixture.outside("").to_str().unwrap()]), &["no `_delta_log` folder"]);
     assert_has(&refusal(&["history", fixture.text()]), &["_delta_log", "holds no commits"]);
-    assert_has(&refusal(&["history", "s3://bucket/table"]), &["local folders"]);
+    assert_has(&refusal(&["history", "hdfs://cluster/table"]), &["`hdfs:`", "local folder", "s3://"]);
     assert!(!fixture.outside("nowhere").exists());
 }
 

@@ -41,7 +41,7 @@ fn run(driver: &mut Driver, text: &str) {
 
 fn shown(driver: &Driver) -> Vec<String> {
     let sheet = driver.session().shown.clone().unwrap();
-    lines_of(&sheet.source.page(0..sheet.rows, &Vec::from_iter(0..sheet.names.len())).unwrap().batch)
+    lines_of(&sheet.source.page(0..sheet.rows, &Vec::from_iter(0..sheet.names.len()), &quiet()).unwrap().batch)
 }
 
 #[test]

@@ -259,7 +259,10 @@ fn one_column_of_five_thousand_can_be_read_alone() {
     let columns = Vec::from_iter((0..5000).map(|at| format!("c{at} long"))).join(", ");
     let fixture = Fixture::defined(&columns);
     fixture.commit([fixture.add("a.parquet", &columns, &Vec::from_iter((0..5000).map(|at| at.to_string())).join(","))]);
-    assert_eq!(lines_of(&Pager::new(&fixture.at(1), &quiet()).unwrap().page(0..1, &[4999]).unwrap().batch), ["4999"]);
+    assert_eq!(
+        lines_of(&Pager::new(&fixture.at(1), &quiet()).unwrap().page(0..1, &[4999], &quiet()).unwrap().batch),
+        ["4999"]
+    );
 }
 
 #[test]

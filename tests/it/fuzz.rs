@@ -79,7 +79,11 @@ fn log_lines_parse_or_fail_and_always_get_a_sentence() {
             assert!(serde_json::from_str::<serde::de::IgnoredAny>(&line).is_ok(), "{line}");
         }
         for vector in actions.adds.iter().flat_map(|file| &file.vector) {
-            assert!(vector.read(&Store::new(&fixture.root), "a").map_or(true, |rows| rows.len() == vector.cardinality));
+            assert!(
+                vector
+                    .read(&Store::new(&fixture.root), "a", &quiet())
+                    .map_or(true, |rows| rows.len() == vector.cardinality)
+            );
         }
         assert!(explain::action(&line, &table, Step::at(2)).sentence.ends_with('.'), "{line}");
     }

@@ -94,7 +94,7 @@ fn changes_sort_lead_with_the_changed_column_and_revert_the_selected_row() {
     driver.click("Column revenue");
     driver.click("Column revenue");
     let sheet = driver.session().shown.clone().unwrap();
-    assert_eq!(sheet.copy(0..3, &[0]).unwrap(), "3\n2\n1");
+    assert_eq!(sheet.copy(0..3, &[0], &quiet()).unwrap(), "3\n2\n1");
     driver.click_cell(2);
     driver.click("Revert 1 selected…");
     driver.click("Revert 1 row");

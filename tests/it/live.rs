@@ -127,9 +127,9 @@ fn a_table_that_is_being_deleted_is_not_said_to_be_made_again_or_cleaned_up() {
 fn a_commit_that_vanished_while_the_log_was_read_does_not_linger() {
     let fixture = Fixture::people();
     let store = fixture.table().store.clone();
-    let listing = list_log(&store).unwrap();
+    let listing = list_log(&store, &quiet()).unwrap();
     fs::remove_file(fixture.log_file(4)).unwrap();
-    let table = Table::from_listing(store, listing, &quiet()).unwrap();
+    let table = std::sync::Arc::new(Table::from_listing(store, listing, &quiet()).unwrap());
     assert_eq!(table.current(&quiet()).unwrap().latest().unwrap().version(), 3);
 }
 

@@ -69,7 +69,8 @@ fn check(driver: &mut Driver, fixture: &Fixture) {
     driver.settle();
     driver.app().dialog = None;
     egui::Popup::close_all(&driver.harness.ctx);
-    if driver.app().session.as_ref().is_none_or(|session| session.cursor.table.root() != fixture.root) {
+    if driver.app().session.as_ref().is_none_or(|session| session.cursor.table.root().as_path() != Some(&fixture.root))
+    {
         driver.run(Command::Open(fixture.text().into()));
     }
     let rows = &mut driver.app().session.as_mut().unwrap().tabs.rows;

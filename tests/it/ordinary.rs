@@ -152,7 +152,7 @@ fn a_long_value_that_repeats_comes_in_small_batches() {
         bytes.push(batch.column(0).as_list::<i32>().values().as_string::<i32>().value_data().len());
         Ok(())
     };
-    Pager::new(&fixture.at(0), &quiet()).unwrap().stream(0..200, &mut measure).unwrap();
+    Pager::new(&fixture.at(0), &quiet()).unwrap().stream(0..200, &quiet(), &mut measure).unwrap();
     assert_eq!(bytes.iter().sum::<usize>(), 100_000_000);
     assert!(bytes.iter().all(|&bytes| bytes <= 32 << 20), "{bytes:?}");
 }

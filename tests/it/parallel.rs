@@ -91,7 +91,7 @@ fn a_sort_of_many_files_orders_every_row() {
     let fixture = Fixture::split(COLUMNS, &generated(VALUES, 400), 2);
     let rows = on_a_large_stack(|| sorted(&fixture.at(1), None, "id", Direction::Descending, &quiet())).unwrap();
     let wanted = Vec::from_iter((0..400).rev().map(|id| id.to_string()));
-    assert_eq!(lines_of(&rows.page(0..400, &[0]).unwrap().batch), wanted);
+    assert_eq!(lines_of(&rows.page(0..400, &[0], &quiet()).unwrap().batch), wanted);
 }
 
 #[test]

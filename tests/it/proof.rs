@@ -21,14 +21,17 @@ fn while_a_live_file_is_lost_no_file_counts_as_never_committed() {
 
 #[test]
 fn a_path_with_any_scheme_is_absolute() {
-    for place in ["wasb://box@account/t", "adl://lake/t", "oss://bucket/t", "viewfs:/t", "S3A://bucket/t"] {
+    for place in ["wasb://box@account/t", "adl://lake/t", "oss://bucket/t", "viewfs:/t", "s3a://bucket/t"] {
         let fixture = Fixture::people();
         let mut add = fixture.add("f.parquet", ID_NAME, "6,Flo");
         add["add"]["path"] = format!("{place}/f.parquet").into();
         fixture.commit([add]);
         let before = contents(&fixture.root);
-        assert_has(&refusal(&["vacuum", fixture.text(), "--yes"]), &[place, "may have been moved"]);
-        assert_has(&refusal(&["rows", fixture.text()]), &[place, "local files only"]);
+        let cause = if place.starts_with("s3a") { "--also-read s3://bucket" } else { "cannot follow" };
+        assert_has(&refusal(&["vacuum", fixture.text(), "--yes"]), &[place, cause]);
+        assert_has(&refusal(&["rows", fixture.text()]), &[place, cause]);
+        assert_has(&output(&["doctor", fixture.text()]), &["unreadable-rows", cause]);
+        assert_eq!(json_lines(&["history", fixture.text(), "--json"])[0]["state"], "unchecked");
         assert_eq!(contents(&fixture.root), before);
     }
 }

@@ -81,6 +81,8 @@ pub struct Planned {
     pub needs_name: bool,
     /// What the user must tick first.
     pub consent: Option<String>,
+    /// Why the plan is safe only while no other writer runs.
+    pub hazard: Option<String>,
     /// By restoring the version before the one that it commits.
     pub can_undo: bool,
     pub chart: Option<PlanChart>,
@@ -121,6 +123,7 @@ impl Planned {
             cannot_be_undone: false,
             needs_name: false,
             consent: None,
+            hazard: None,
             can_undo: false,
             chart: None,
             examine: None,

@@ -8,6 +8,7 @@ use crate::app::jobs::{Job, Jobs};
 use crate::app::task::{Load, Same, Task};
 use crate::delta::log::Step;
 use crate::delta::maintain::Outcome;
+use crate::delta::write::company;
 use crate::delta::{Error, Result, Table};
 
 pub struct Maintenance {
@@ -16,6 +17,7 @@ pub struct Maintenance {
     pub typed_name: String,
     /// The plan whose box has been ticked.
     pub consented: Option<Same<Planned>>,
+    pub is_sole_writer: bool,
     pub applying: Option<Job<Outcome>>,
     pub outcome: Option<Result<Outcome>>,
     /// Its key is the value of each field.
@@ -34,6 +36,7 @@ impl Maintenance {
             form,
             typed_name: String::new(),
             consented: None,
+            is_sole_writer: false,
             applying: None,
             outcome: None,
             task: Task::default(),
@@ -49,10 +52,14 @@ impl Maintenance {
         let values = self.form.fields().iter().map(Field::value).collect();
         let table = self.table.clone();
         let form = self.form.boxed();
-        let load = self.task.get(jobs, values, move |_, progress| form.plan(&table.current(progress)?, progress));
+        let load = self.task.get(jobs, values, move |_, progress| {
+            let table = table.current(progress)?;
+            Ok(Planned { hazard: company::hazard(&table), ..form.plan(&table, progress)? })
+        });
         let Some(planned) = load.current().filter(|planned| planned.examine.is_some()) else { return load };
         let examined = self.examination.get(jobs, Same(planned.clone()), |Same(planned), progress| {
-            planned.examine.as_ref().ok_or_else(|| Error::internal("the plan is exact already."))?(progress)
+            let examine = planned.examine.as_ref().ok_or_else(|| Error::internal("the plan is exact already."))?;
+            Ok(Planned { hazard: planned.hazard.clone(), ..examine(progress)? })
         });
         if examined.busy.is_some() { load } else { examined }
     }
@@ -60,7 +67,14 @@ impl Maintenance {
     pub fn can_apply(&self, planned: &Arc<Planned>) -> bool {
         let has_consent = planned.consent.is_none() || self.consented == Some(Same(planned.clone()));
         let is_confirmed = !planned.needs_name || self.typed_name.trim() == self.table.name().trim();
-        planned.plan.has_work() && has_consent && is_confirmed && self.applying.is_none() && self.outcome.is_none()
+        let is_safe = self.table.store.bucket().is_none_or(|bucket| bucket.allows_writes())
+            && (planned.hazard.is_none() || self.is_sole_writer);
+        planned.plan.has_work()
+            && has_consent
+            && is_confirmed
+            && is_safe
+            && self.applying.is_none()
+            && self.outcome.is_none()
     }
 
     /// Applies the plan for the form as it stands, and never an older one.
@@ -70,7 +84,11 @@ impl Maintenance {
         if self.can_apply(planned) {
             let plan = planned.plan.clone();
             self.applied = Some(planned.clone());
-            self.applying = Some(jobs.start(move |progress| plan.apply(progress)));
+            self.applying = Some(jobs.start(move |progress| {
+                // The plan has said how much it reads.
+                progress.allowance().set_limit(None);
+                plan.apply(progress)
+            }));
         }
     }
 

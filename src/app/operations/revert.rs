@@ -157,7 +157,7 @@ fn condition_of(
     let dialect = Dialect::Spark;
     let mut columns = diff.all.key.iter().copied().filter(is_usable).collect_vec();
     let picks = |columns: &[usize]| -> Result<u64> {
-        let text = row_condition::of_rows(&sheet.source.page(rows.clone(), columns)?.batch, dialect)?;
+        let text = row_condition::of_rows(&sheet.source.page(rows.clone(), columns, progress)?.batch, dialect)?;
         Ok(diff.all.picked(&Filter::parse(&text, dialect, &then)?, progress)?.total())
     };
     if columns.is_empty() || picks(&columns)? != selected {
@@ -170,7 +170,7 @@ fn condition_of(
             hint = "Select their copies too, or filter the changes and revert those."
         );
     }
-    let (_, values, count) = sheet.source.page(rows, &columns)?.batch.into_parts();
+    let (_, values, count) = sheet.source.page(rows, &columns, progress)?.batch.into_parts();
     let fields = columns.iter().map(|&column| {
         let name = successors[column].map_or(&then.columns[column].name, |now| &today.columns[now].name);
         sheet.schema.field(column).clone().with_name(name)

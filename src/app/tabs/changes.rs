@@ -20,6 +20,7 @@ use crate::delta::log::Step;
 use crate::delta::model::schema::Schema;
 use crate::delta::rows::Sort;
 use crate::delta::rows::spool::Spool;
+use crate::delta::table::Need;
 use crate::delta::{ErrorKind, Progress, Result, Snapshot, Table, bail};
 use crate::settings::Settings;
 use crate::spark::switch::Switch;
@@ -84,7 +85,7 @@ pub struct ChangesTab {
 
 /// The name under which the settings keep a table's key.
 pub fn key_slot(cursor: &Cursor) -> String {
-    cursor.table.root().to_string_lossy().into()
+    cursor.table.root().to_string()
 }
 
 /// The key that the user chose for this table, if any.
@@ -207,7 +208,7 @@ fn read(cursor: &Cursor, other: Option<(String, u64)>, progress: &Progress) -> R
         let net_change = NetChange::between(base_of(cursor)?.as_ref(), &snapshot, progress)?;
         return Ok(Source { of, net_change, schema: snapshot.definition.readable_schema()?, other: None });
     };
-    let other = Table::open(&path, progress)?.latest()?;
+    let other = Table::open(&path, Need::Newest(1), progress)?.latest()?;
     let comparison = Comparison::of(&snapshot, &other)?;
     let net_change = comparison.rows(progress)?;
     let name = format!("{} v{}", other.table.name(), other.version());

@@ -58,16 +58,16 @@ impl RowsTab {
         };
         let at = cursor.clone();
         self.task.get_dated(cursor, key, move |Question { filter, sort, file, .. }, progress| match file {
-            Some(id) => one_file(&at, id),
+            Some(id) => one_file(&at, id, progress),
             None => version(&at, filter, sort, progress),
         })
     }
 }
 
-fn one_file(cursor: &Cursor, id: FileId) -> Result<RowsView> {
+fn one_file(cursor: &Cursor, id: FileId, progress: &Progress) -> Result<RowsView> {
     let life = cursor.table.index.lives[id];
     let snapshot = cursor.table.snapshot(if life.covers(cursor.step) { cursor.step } else { life.born() })?;
-    let rows = FileRows::open(&snapshot, id)?;
+    let rows = FileRows::open(&snapshot, id, progress)?;
     let headline = match snapshot.file(id).deleted_rows() {
         0 => format!("This file holds {}.", count(rows.count(), "row")),
         hidden => format!(

@@ -9,7 +9,6 @@ use crate::delta::analysis::doctor::{self, Finding};
 use crate::delta::analysis::inventory::{Class, Depth, Inventory, Shares};
 use crate::delta::log::Step;
 use crate::delta::log::names::LOG;
-use crate::delta::model::time;
 use crate::delta::table::availability::State;
 use crate::delta::{Progress, Result, Table, store};
 use crate::words;
@@ -32,19 +31,28 @@ pub struct Plot {
 
 #[derive(Default)]
 pub struct StorageTab {
-    usage: Task<(Same<Table>, u64), Usage>,
-    findings: Task<(Same<Table>, u64), Vec<Finding>>,
+    usage: Task<Look, Usage>,
+    findings: Task<Look, Vec<Finding>>,
+}
+
+/// A table on a disk is looked at again after each commit. One in a bucket is not, since that costs money.
+type Look = (Option<Same<Table>>, u64);
+
+fn look(cursor: &Cursor) -> Look {
+    ((!cursor.table.store.is_remote()).then(|| Same(cursor.table.clone())), cursor.files_generation)
 }
 
 impl StorageTab {
     pub fn usage(&mut self, cursor: &Cursor) -> Load<Usage> {
-        let key = (Same(cursor.table.clone()), cursor.files_generation);
-        self.usage.get_in_turn(&cursor.jobs, key, |(table, _), progress| measure(&table.0, progress))
+        let table = cursor.table.clone();
+        self.usage
+            .get_in_turn(&cursor.jobs, look(cursor), move |_, progress| measure(&table.whole(progress)?, progress))
     }
 
     pub fn findings(&mut self, cursor: &Cursor) -> Load<Vec<Finding>> {
-        let key = (Same(cursor.table.clone()), cursor.files_generation);
-        self.findings.get_in_turn(&cursor.jobs, key, |(table, _), progress| doctor::examine(&table.0, progress))
+        let table = cursor.table.clone();
+        let examine = move |_, progress: &Progress| doctor::examine(&table.whole(progress)?, progress);
+        self.findings.get_in_turn(&cursor.jobs, look(cursor), examine)
     }
 }
 
@@ -57,7 +65,8 @@ fn measure(table: &std::sync::Arc<Table>, progress: &Progress) -> Result<Usage> 
     let latest = table.latest()?;
     let inventory = Inventory::take(&latest, Depth::Everything, progress)?;
     // With a retention that cannot be read, nothing counts as expired. The doctor reports it.
-    let cutoff = latest.definition.file_retention().map_or(i64::MIN, |retention| time::now().saturating_sub(retention));
+    let cutoff =
+        latest.definition.file_retention().map_or(i64::MIN, |retention| table.store.now().saturating_sub(retention));
     let mut folders = HashMap::<String, Shares>::new();
     let mut labels = HashMap::new();
     for item in &inventory.items {

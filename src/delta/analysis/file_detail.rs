@@ -3,7 +3,7 @@
 use parquet::file::metadata::RowGroupMetaData;
 
 use crate::delta::log::stats::{ColumnStats, FileStats};
-use crate::delta::log::{FileId, raw};
+use crate::delta::log::{DataFile, FileId, raw};
 use crate::delta::store::footer;
 use crate::delta::{Progress, Result, Table};
 
@@ -27,8 +27,8 @@ pub fn file_detail(table: &std::sync::Arc<Table>, id: FileId, progress: &Progres
     let schema = table.snapshot(table.index.lives[id].born())?.definition.schema()?;
     let adds = raw::adds(&table.store, &table.index, &[id], progress)?;
     let statistics = adds.iter().flat_map(|add| FileStats::of(add).leaves(&schema.columns)).collect();
-    let path = &table.index.files[id].path;
-    let layout = table.store.open(path).and_then(|file| {
+    let DataFile { path, size, .. } = &table.index.files[id];
+    let layout = table.store.open_sized(path, Some(*size), progress).and_then(|file| {
         let footer = footer::load(&file, footer::PageIndex::None)?;
         let size = |group: &RowGroupMetaData| RowGroupSize {
             rows: group.num_rows().unsigned_abs(),

@@ -1,18 +1,25 @@
 //! Finds the tables under a folder.
 
-use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
+use futures::{StreamExt, stream};
 use hashbrown::HashSet;
 
-use super::location;
-use crate::delta::{Error, Progress, Result};
+use super::{browsing, location};
+use crate::delta::bucket::{ObjectUrl, REQUESTS_AT_ONCE, registry};
+use crate::delta::runtime::network;
+use crate::delta::store::Address;
+use crate::delta::{Error, Progress, Result, error};
+use crate::words;
+
+/// A search of a bucket stops here, since each folder costs a request.
+const MOST_FOLDERS: usize = 5000;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Listed {
     /// Its folders, joined by dots.
     pub name: String,
-    pub root: PathBuf,
+    pub root: Address,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -23,8 +30,55 @@ pub struct Lakehouse {
     pub skipped: Vec<Error>,
 }
 
-pub fn find_tables(folder: &Path, progress: &Progress) -> Result<Lakehouse> {
+pub fn find_tables(folder: &Address, progress: &Progress) -> Result<Lakehouse> {
     progress.begin("Looking for tables", 0);
+    let mut found = match folder {
+        Address::Local(path) => search_disk(path, progress)?,
+        Address::Remote(url) => network::wait(search_bucket(url), progress)?,
+    };
+    found.tables.sort_by(|a, b| a.name.cmp(&b.name));
+    Ok(found)
+}
+
+/// One depth at a time.
+async fn search_bucket(top: &ObjectUrl) -> Result<Lakehouse> {
+    let bucket = registry::bucket(top);
+    let mut found = Lakehouse::default();
+    let mut searched = 0;
+    let mut folders = vec![top.clone()];
+    while !folders.is_empty() {
+        let is_last = searched + folders.len() > MOST_FOLDERS;
+        if is_last {
+            let most = words::count(MOST_FOLDERS, "folder");
+            let cause = error!(OverLimit, "only {most} of {top} were searched.", hint = "Open a folder further down.");
+            found.skipped.push(cause);
+            folders.truncate(MOST_FOLDERS - searched);
+        }
+        searched += folders.len();
+        let looks = stream::iter(&folders).map(|folder| browsing::look(&bucket, folder));
+        let looks: Vec<_> = looks.buffered(REQUESTS_AT_ONCE).collect().await;
+        let mut deeper = Vec::new();
+        for (folder, look) in folders.into_iter().zip(looks) {
+            match look {
+                Err(error) if folder == *top => return Err(error),
+                Err(error) => found.skipped.push(error),
+                Ok(look) if look.is_table => {
+                    let inside = folder.inside(top).filter(|inside| !inside.is_empty()).unwrap_or(folder.name());
+                    let name = dotted(inside.split('/').map(String::from).collect());
+                    found.tables.push(Listed { name, root: Address::Remote(folder) });
+                }
+                Ok(look) => {
+                    found.skipped.extend(look.limit);
+                    deeper.extend(look.folders.into_iter().filter(|inner| !is_litter(inner.name())));
+                }
+            }
+        }
+        folders = if is_last { Vec::new() } else { deeper };
+    }
+    Ok(found)
+}
+
+fn search_disk(folder: &Path, progress: &Progress) -> Result<Lakehouse> {
     let mut found = Lakehouse::default();
     let mut seen = HashSet::new();
     // Links wait until the real folders are done, so that a table goes by its own name.
@@ -40,14 +94,14 @@ pub fn find_tables(folder: &Path, progress: &Progress) -> Result<Lakehouse> {
             continue;
         }
         if location::is_table(&root) {
-            found.tables.push(Listed { name: name_of(&next, folder), root });
+            found.tables.push(Listed { name: name_of(&next, folder), root: root.into() });
             continue;
         }
         match std::fs::read_dir(&next) {
             Err(cause) if next == folder => return Err(Error::io("list", folder, &cause)),
             Err(cause) => found.skipped.push(Error::io("list", &next, &cause)),
             Ok(entries) => {
-                for entry in entries.flatten().filter(|entry| !is_litter(&entry.file_name())) {
+                for entry in entries.flatten().filter(|entry| !is_litter(&entry.file_name().to_string_lossy())) {
                     match entry.file_type() {
                         Ok(kind) if kind.is_dir() => folders.push(entry.path()),
                         Ok(kind) if kind.is_symlink() && entry.path().is_dir() => links.push(entry.path()),
@@ -57,19 +111,21 @@ pub fn find_tables(folder: &Path, progress: &Progress) -> Result<Lakehouse> {
             }
         }
     }
-    found.tables.sort_by(|a, b| a.name.cmp(&b.name));
     Ok(found)
 }
 
 /// An archive made on a Mac has a shadow of every folder, `_delta_log` too, under `__MACOSX`.
-fn is_litter(name: &OsStr) -> bool {
-    name.as_encoded_bytes().starts_with(b".") || name == "__MACOSX"
+fn is_litter(name: &str) -> bool {
+    name.starts_with('.') || name == "__MACOSX"
 }
 
 fn name_of(table: &Path, folder: &Path) -> String {
     let inside = table.strip_prefix(folder).ok().filter(|inside| !inside.as_os_str().is_empty());
     let name = inside.unwrap_or(table.file_name().unwrap_or_default().as_ref());
-    let mut parts: Vec<String> = name.iter().map(|part| part.to_string_lossy().into()).collect();
+    dotted(name.iter().map(|part| part.to_string_lossy().into()).collect())
+}
+
+fn dotted(mut parts: Vec<String>) -> String {
     if let Some((_, folders)) = parts.split_last_mut() {
         for folder in folders {
             // Spark keeps the database `sales` in the folder `sales.db`.

@@ -2,32 +2,49 @@
 
 use std::path::{Path, PathBuf};
 
+use futures::future;
+
+use crate::delta::bucket::{Bucket, ObjectUrl, registry};
 use crate::delta::log::names::LOG;
-use crate::delta::{Error, Result, bail, error, store};
+use crate::delta::runtime::network;
+use crate::delta::store::{self, Address};
+use crate::delta::{Error, Progress, Result, bail, error};
 
 /// A table's folder, and the file or partition folder inside it that the user pointed at.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Location {
-    pub root: PathBuf,
+    pub root: Address,
     pub inside: Option<String>,
 }
 
-/// Reads a typed path: a `file:` URL, `~`, or one pasted with quotes or spaces around it.
+impl Location {
+    fn new(root: Address, inside: &str) -> Self {
+        let is_data = !inside.is_empty() && !Path::new(inside).starts_with(LOG);
+        Self { root, inside: is_data.then(|| inside.to_owned()) }
+    }
+}
+
+/// Without the quotes or spaces that were pasted around it.
+fn unwrapped(text: &str) -> &str {
+    let text = text.trim();
+    ['"', '\''].iter().find_map(|&quote| text.strip_prefix(quote)?.strip_suffix(quote)).unwrap_or(text)
+}
+
+/// Reads a typed path on this machine: a `file:` URL, `~`, or one pasted with quotes or spaces around it.
 pub fn typed_path(text: &str) -> Result<PathBuf> {
     if Path::new(text).exists() {
         return Ok(text.into());
     }
-    let text = text.trim();
-    let unquoted = ['"', '\''].iter().find_map(|&quote| text.strip_prefix(quote)?.strip_suffix(quote));
-    let text = unquoted.unwrap_or(text);
+    let text = unwrapped(text);
     if text.is_empty() {
         bail!(Invalid, "no folder was given.", hint = "Give the folder that holds `_delta_log`.");
     }
-    if store::is_remote(text) && !text.starts_with("file:") {
+    // The rest of a URL may hold a token.
+    if let Some((scheme, _)) = text.split_once(':').filter(|(scheme, _)| store::is_remote(text) && *scheme != "file") {
         bail!(
             Unsupported,
-            "{text} is not on this machine.",
-            hint = "deltaglass reads local folders: copy or mount the table first."
+            "a path that starts with `{scheme}:` cannot be used here.",
+            hint = "A table is in a local folder, or at s3://, az://, abfss:// or gs://. Files are saved locally."
         );
     }
     if text.starts_with("file:") {
@@ -43,8 +60,23 @@ pub fn typed_path(text: &str) -> Result<PathBuf> {
     })
 }
 
-/// The absolute form of a typed path that exists.
-pub fn existing_path(text: &str) -> Result<PathBuf> {
+/// A typed URL, or the absolute form of a typed path.
+pub fn typed_address(text: &str) -> Result<Address> {
+    match ObjectUrl::parse(unwrapped(text))? {
+        Some(url) => Ok(Address::Remote(url)),
+        None => existing_path(text).map(Address::Local),
+    }
+}
+
+/// Like [`typed_address`], for a place as a log spells it: links are not followed, and it need not exist.
+pub fn typed_place(text: &str) -> Result<Address> {
+    match ObjectUrl::parse(unwrapped(text))? {
+        Some(url) => Ok(Address::Remote(url)),
+        None => Ok(Address::Local(std::path::absolute(typed_path(text)?)?)),
+    }
+}
+
+fn existing_path(text: &str) -> Result<PathBuf> {
     let path = typed_path(text)?;
     // A linked `_delta_log` belongs to the folder that holds the link.
     let table = path.ancestors().take(2).find(|part| part.ends_with(LOG)).and_then(Path::parent);
@@ -56,31 +88,54 @@ pub fn is_table(folder: &Path) -> bool {
     folder.join(LOG).is_dir()
 }
 
+pub async fn is_table_in(bucket: &Bucket, folder: &ObjectUrl) -> Result<bool> {
+    bucket.has_folder(&folder.join(LOG).key).await
+}
+
 /// The table that `path` is, or lies in.
-pub fn enclosing_table(path: &Path) -> Option<Location> {
+pub fn enclosing_folder(path: &Path) -> Option<Location> {
     let root = path.ancestors().find(|folder| is_table(folder))?;
-    let inside = path.strip_prefix(root).ok()?;
-    let parts: Vec<_> = inside.iter().map(|part| part.to_string_lossy()).collect();
-    let inside = (!parts.is_empty() && !inside.starts_with(LOG)).then(|| parts.join("/"));
-    Some(Location { root: root.to_owned(), inside })
+    let parts: Vec<_> = path.strip_prefix(root).ok()?.iter().map(|part| part.to_string_lossy()).collect();
+    Some(Location::new(root.into(), &parts.join("/")))
 }
 
-pub fn find_table(text: &str) -> Result<Location> {
-    let path = existing_path(text)?;
-    enclosing_table(&path).ok_or_else(|| not_a_table(&path))
+async fn enclosing_prefix(url: &ObjectUrl) -> Result<Option<Location>> {
+    let bucket = registry::bucket(url);
+    let location =
+        |root: &ObjectUrl| Location::new(Address::Remote(root.clone()), url.inside(root).unwrap_or_default());
+    if is_table_in(&bucket, url).await? {
+        return Ok(Some(location(url)));
+    }
+    let above: Vec<ObjectUrl> = std::iter::successors(url.parent(), ObjectUrl::parent).collect();
+    let answers = future::join_all(above.iter().map(|folder| is_table_in(&bucket, folder))).await;
+    // Credentials are often good for one prefix only.
+    Ok(above.iter().zip(answers).find(|(_, answer)| *answer == Ok(true)).map(|(root, _)| location(root)))
 }
 
-pub fn not_a_table(path: &Path) -> Error {
+/// The table that `address` is, or lies in.
+pub fn enclosing_table(address: &Address, progress: &Progress) -> Result<Option<Location>> {
+    match address {
+        Address::Local(path) => Ok(enclosing_folder(path)),
+        Address::Remote(url) => network::wait(enclosing_prefix(url), progress),
+    }
+}
+
+pub fn find_table(text: &str, progress: &Progress) -> Result<Location> {
+    let address = typed_address(text)?;
+    enclosing_table(&address, progress)?.ok_or_else(|| not_a_table(&address))
+}
+
+pub fn not_a_table(address: &Address) -> Error {
     // A folder that may not be entered also seems to have no log.
-    if let Err(cause) = std::fs::metadata(path.join(LOG))
+    if let Address::Local(path) = address
+        && let Err(cause) = std::fs::metadata(path.join(LOG))
         && cause.kind() == std::io::ErrorKind::PermissionDenied
     {
         return Error::io("open", path, &cause);
     }
     error!(
         Missing,
-        "{} is not a Delta table: it has no `_delta_log` folder.",
-        path.display(),
+        "{address} is not a Delta table: it has no `_delta_log` folder.",
         hint = "Give the folder that holds `_delta_log`."
     )
 }

@@ -140,6 +140,7 @@ impl Blame {
     fn touched_files(&self, progress: &Progress) -> Result<Vec<Touched>> {
         let table = &self.snapshot.table;
         let may_match = self.may_match(progress)?;
+        table.expect(table.index.lives.numbered().map(|(id, _)| id).filter(|id| may_match[id.position()]), progress);
         let mut touched = vec![Touched::default(); table.step_count()];
         for (id, life) in table.index.lives.numbered().filter(|(id, _)| may_match[id.position()]) {
             touched[life.born().position()].came.push(id);
@@ -192,7 +193,7 @@ impl Blame {
         let mut sides = sides(table, diff, schemas.clone(), progress)?;
         for side in &mut sides {
             for at in 0..side.pieces.len() {
-                let reader = side.open(table, side.pieces[at].file, Access::Scan)?;
+                let reader = side.open(table, side.pieces[at].file, Access::Scan, progress)?;
                 let piece = &mut side.pieces[at];
                 piece.ranges = self.filter.narrow(&reader, &piece.ranges, progress)?;
             }
@@ -233,7 +234,7 @@ impl Blame {
         let schema = self.schema();
         self.trace(progress, |event| {
             let version = self.snapshot.table.version(event.step) as i64;
-            ChangeView::new(event.changes, Show::All).stream(0..u64::MAX, &mut |batch| {
+            ChangeView::new(event.changes, Show::All).stream(0..u64::MAX, progress, &mut |batch| {
                 let versions: ArrayRef = Arc::new(Int64Array::from_value(version, batch.num_rows()));
                 visit(batch_of(schema.clone(), [batch.columns(), &[versions]].concat(), batch.num_rows())?)
             })

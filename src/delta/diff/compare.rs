@@ -33,8 +33,8 @@ impl Comparison {
             bail!(
                 Invalid,
                 "{} and {} have no column in common.",
-                from.table.root().display(),
-                to.table.root().display(),
+                from.table.root(),
+                to.table.root(),
                 hint = "Compare two tables of the same kind, such as staging and production."
             );
         }

@@ -110,8 +110,9 @@ impl Feed {
             let Schema { mut columns, mapping, .. } = schema_of(snapshot)?;
             columns.push(Column::plain(CHANGE_TYPE, Kind::Simple(DataType::Utf8)));
             let schema = Arc::new(Schema::new(columns, mapping));
+            table.expect_files(change_files.iter().copied(), progress);
             for file in change_files {
-                let reader = FileReader::open(&table.store, file, &schema, Access::Scan)?;
+                let reader = FileReader::open(&table.store, file, &schema, Access::Scan, progress)?;
                 for batch in reader.read(&schema.all(), &reader.live()?)? {
                     emit(batch?, None)?;
                 }

@@ -11,7 +11,7 @@ use crate::delta::log::Step;
 use crate::delta::model::definition::plain_text;
 use crate::delta::model::schema::{find_name, same_name};
 use crate::delta::rows::RowSource;
-use crate::delta::{Result, Table};
+use crate::delta::{Progress, Result, Table};
 
 const SAMPLE_ROWS: u64 = 20_000;
 const COLUMNS_TRIED: usize = 64;
@@ -74,8 +74,8 @@ pub fn suggest(
     }
 
     let all: Vec<usize> = (0..names.len().min(COLUMNS_TRIED)).collect();
-    let old = net_change.deleted.page(0..SAMPLE_ROWS, &all)?.batch;
-    let new = net_change.inserted.page(0..SAMPLE_ROWS, &all)?.batch;
+    let old = net_change.deleted.page(0..SAMPLE_ROWS, &all, &Progress::default())?.batch;
+    let new = net_change.inserted.page(0..SAMPLE_ROWS, &all, &Progress::default())?.batch;
     let mut best = None;
     for column in all.into_iter().filter(|&column| !schema.field(column).data_type().is_nested()) {
         let unique = |batch: &RecordBatch| -> Result<Option<HashSet<u128>>> {

@@ -194,8 +194,9 @@ pub fn repeated_keys(base: &Snapshot, to: &Snapshot, changes: &Changes, progress
             *holders.entry(print).or_default() += step;
         }
     };
+    base.table.expect(files.iter().copied(), progress);
     files.par_iter().try_for_each(|&id| {
-        let reader = FileReader::open(&base.table.store, base.file(id), &schema, Access::Scan)?;
+        let reader = FileReader::open(&base.table.store, base.file(id), &schema, Access::Scan, progress)?;
         keys.find(&reader, &keys.columns, progress, |batch, _| {
             count(fingerprint::of_rows(batch.columns(), batch.num_rows())?, 1);
             Ok(())

@@ -28,8 +28,8 @@ pub struct Piece {
 }
 
 impl Side {
-    pub fn open(&self, table: &Table, id: FileId, access: Access) -> Result<FileReader> {
-        FileReader::open(&table.store, &table.index.files[id], &self.schema, access)
+    pub fn open(&self, table: &Table, id: FileId, access: Access, progress: &Progress) -> Result<FileReader> {
+        FileReader::open(&table.store, &table.index.files[id], &self.schema, access, progress)
     }
 
     pub fn rows(&self) -> u64 {
@@ -40,9 +40,16 @@ impl Side {
         self.pieces.iter().filter(|piece| !piece.ranges.is_empty())
     }
 
+    pub fn expect(&self, table: &Table, progress: &Progress) {
+        table.expect(self.filled_pieces().map(|piece| piece.file), progress);
+    }
+
     pub fn stream(&self, table: &Table, progress: &Progress, visit: Visit<'_>) -> Result<()> {
+        self.expect(table, progress);
         for piece in self.filled_pieces() {
-            for batch in self.open(table, piece.file, Access::Seek)?.read(&self.schema.all(), &piece.ranges)? {
+            for batch in
+                self.open(table, piece.file, Access::Seek, progress)?.read(&self.schema.all(), &piece.ranges)?
+            {
                 let batch = batch?;
                 progress.advance(batch.num_rows() as u64)?;
                 visit(batch)?;
@@ -61,16 +68,17 @@ impl Side {
 /// The rows that a file diff takes away and brings, before any cancel out.
 pub fn sides(table: &Table, diff: &FileDiff, schemas: [Arc<Schema>; 2], progress: &Progress) -> Result<[Side; 2]> {
     let [mut old, mut new] = schemas.map(|schema| Side { schema, pieces: Vec::new() });
+    table.expect(diff.old().chain(diff.new_ones()), progress);
     for (side, files) in [(&mut old, &diff.removed), (&mut new, &diff.added)] {
         let live = |&file: &FileId| {
             progress.check()?;
-            Ok(Piece { file, ranges: side.open(table, file, Access::Scan)?.live()? })
+            Ok(Piece { file, ranges: side.open(table, file, Access::Scan, progress)?.live()? })
         };
         side.pieces = files.par_iter().map(live).collect::<Result<_>>()?;
     }
     for &VectorChange { before, after } in &diff.vectors {
-        let was = old.open(table, before, Access::Scan)?.deleted()?;
-        let is = new.open(table, after, Access::Scan)?.deleted()?;
+        let was = old.open(table, before, Access::Scan, progress)?.deleted()?;
+        let is = new.open(table, after, Access::Scan, progress)?.deleted()?;
         old.pieces.push(Piece { file: before, ranges: (&is - &was).into_iter().collect() });
         new.pieces.push(Piece { file: after, ranges: (was - is).into_iter().collect() });
         progress.check()?;

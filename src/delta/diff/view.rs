@@ -12,7 +12,7 @@ use arrow::datatypes::{DataType, Field, SchemaRef};
 use super::changes::Changes;
 use crate::delta::rows::spool::Spool;
 use crate::delta::rows::{Direction, Mark, Page, RowSource, Sort, Visit, as_text, batch_of, overlap, with_fields};
-use crate::delta::{Result, bail};
+use crate::delta::{Progress, Result, bail};
 use crate::words;
 
 pub const CHANGE_TYPE: &str = "_change_type";
@@ -50,7 +50,7 @@ impl ChangeView {
             let limit = words::bytes(MOST_SORTED_BYTES);
             bail!(OverLimit, "at most {limit} of changes can be sorted.", hint = "Filter them first.");
         }
-        let page = self.page(0..self.count(), &Vec::from_iter(0..self.changes.changed.len()))?;
+        let page = self.page(0..self.count(), &Vec::from_iter(0..self.changes.changed.len()), &Progress::default())?;
         let mut values = page.batch.column(sort.column).clone();
         if values.data_type().is_nested() {
             values = as_text(&values)?;
@@ -133,7 +133,7 @@ impl RowSource for ChangeView {
         self.sections()[2].end
     }
 
-    fn page(&self, rows: Range<u64>, columns: &[usize]) -> Result<Page> {
+    fn page(&self, rows: Range<u64>, columns: &[usize], _: &Progress) -> Result<Page> {
         let mut old = Vec::new();
         let mut new = Vec::new();
         let mut marks = Vec::new();
@@ -151,7 +151,7 @@ impl RowSource for ChangeView {
         with_fields(&self.schema(), [Field::new(CHANGE_TYPE, DataType::Utf8, true)])
     }
 
-    fn stream(&self, rows: Range<u64>, visit: Visit<'_>) -> Result<()> {
+    fn stream(&self, rows: Range<u64>, _: &Progress, visit: Visit<'_>) -> Result<()> {
         let schema = self.stream_schema();
         self.each(rows, |mark, before, after| {
             let (batch, types) = match mark {

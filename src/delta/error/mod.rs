@@ -20,6 +20,8 @@ pub enum ErrorKind {
     Denied,
     /// It may work later, as when a disk is full or a network drive is gone.
     Unavailable,
+    /// A bucket has refused, or has not answered. That says nothing about the table in it.
+    Unreachable,
     Corrupt,
     /// Sound, but deltaglass cannot do it.
     Unsupported,
@@ -42,6 +44,16 @@ pub struct Error {
     pub hint: Option<String>,
     /// In the user's SQL.
     pub position: Option<TextPosition>,
+    pub remedy: Option<Box<Remedy>>,
+}
+
+/// What the window can offer to do about an error.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Remedy {
+    /// Change the connection to the bucket that this URL is in.
+    Connect(String),
+    /// Let logs name files in this bucket or folder.
+    AlsoRead(String),
 }
 
 /// Both count from 1.
@@ -64,11 +76,20 @@ impl fmt::Display for Error {
 
 impl Error {
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), hint: None, position: None }
+        Self { kind, message: message.into(), hint: None, position: None, remedy: None }
     }
 
     pub fn with_hint(self, hint: impl Into<String>) -> Self {
         Self { hint: Some(hint.into()), ..self }
+    }
+
+    pub fn with_remedy(self, remedy: Remedy) -> Self {
+        Self { remedy: Some(Box::new(remedy)), ..self }
+    }
+
+    /// Whether the work was cut off from outside. Such an error ends a job, and is never recorded of a table.
+    pub fn is_interruption(&self) -> bool {
+        matches!(self.kind, ErrorKind::Unreachable | ErrorKind::Cancelled)
     }
 
     /// After the hint that it has.
@@ -105,31 +126,41 @@ impl Error {
     }
 
     pub fn io(verb: &str, path: &Path, cause: &io::Error) -> Self {
+        Self::io_at(verb, path.display(), cause)
+    }
+
+    pub fn io_at(verb: &str, place: impl fmt::Display, cause: &io::Error) -> Self {
         match foreign::ours(cause) {
             Some(error) => error,
-            None => foreign::of_system(cause).context(format_args!("cannot {verb} {}", path.display())),
+            None => foreign::of_system(cause).context(format_args!("cannot {verb} {place}")),
         }
     }
 
-    pub fn damaged(path: &Path, cause: impl fmt::Display) -> Self {
+    pub fn damaged(file: impl fmt::Display, cause: impl fmt::Display) -> Self {
         let cause = cause.to_string();
-        Self::new(ErrorKind::Corrupt, format!("{} is damaged: {}.", path.display(), cause.trim_end_matches('.')))
+        Self::new(ErrorKind::Corrupt, format!("{file} is damaged: {}.", cause.trim_end_matches('.')))
             .with_hint("Restore it from a backup, or use another version.")
     }
 
     /// For an error of the Parquet decoder, which fails or panics on a file that breaks the format.
-    pub fn of_decoder(self, path: &Path) -> Self {
+    pub fn of_decoder(self, file: impl fmt::Display) -> Self {
         match self.kind {
             ErrorKind::Internal => {
                 let cause = self.message.split_once(": ").map_or(&*self.message, |(_, cause)| cause);
-                Self::damaged(path, format_args!("it cannot be decoded as Parquet ({})", cause.trim_end_matches('.')))
+                Self::damaged(file, format_args!("it cannot be decoded as Parquet ({})", cause.trim_end_matches('.')))
             }
-            ErrorKind::Corrupt if self.hint.is_none() => Self::damaged(path, self.message),
-            ErrorKind::Unsupported | ErrorKind::OverLimit => {
-                self.context(format_args!("cannot read {}", path.display()))
-            }
+            ErrorKind::Corrupt if self.hint.is_none() => Self::damaged(file, self.message),
+            ErrorKind::Unsupported | ErrorKind::OverLimit => self.context(format_args!("cannot read {file}")),
             _ => self,
         }
+    }
+}
+
+/// Sets an [interruption](Error::is_interruption) apart from what was found out, which may be a failure too.
+pub fn uninterrupted<T>(outcome: Result<T>) -> Result<Result<T>> {
+    match outcome {
+        Err(error) if error.is_interruption() => Err(error),
+        found => Ok(found),
     }
 }
 

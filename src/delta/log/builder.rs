@@ -16,7 +16,7 @@ use super::{FileId, Step, clock};
 use crate::delta::model::definition::Definition;
 use crate::delta::model::partition::Partition;
 use crate::delta::store::{Stat, Store};
-use crate::delta::{Error, Progress, Result, Version, error};
+use crate::delta::{Error, Progress, Result, Version, error, uninterrupted};
 use crate::words;
 
 /// Commits are parsed in parallel while the window before them is replayed. A window holds about this much.
@@ -86,9 +86,10 @@ impl<'a> Builder<'a> {
         let progress = self.progress;
         let read = |listed: &ListedVersion| -> Result<ParsedVersion> {
             progress.advance(1)?;
-            let file = listed.has_commit.then(|| CommitFile::read(store, listed.version));
+            let file = listed.has_commit.then(|| CommitFile::read(store, listed.version, progress)).transpose()?;
             Ok(ParsedVersion { version: listed.version, file })
         };
+        store.expect_log(versions.iter().flat_map(|listed| self.files_of(listed, versions[0].version)), progress);
         let mut parsed = Vec::new();
         let mut rest = versions;
         while !parsed.is_empty() || !rest.is_empty() {
@@ -100,6 +101,16 @@ impl<'a> Builder<'a> {
             parsed = next?;
         }
         Ok(())
+    }
+
+    /// What replaying a version reads, if the log is sound.
+    fn files_of(&self, &ListedVersion { version, has_commit }: &ListedVersion, first: Version) -> Vec<String> {
+        let mut files = Vec::from_iter(has_commit.then(|| commit_path(version)));
+        let checkpoints = &self.index.checkpoints.whole;
+        if version == first || checkpoints.keys().next_back() == Some(&version) {
+            files.extend(checkpoints.get(&version).into_iter().flat_map(|all| all[0].clone()));
+        }
+        files
     }
 
     fn push_all(&mut self, parsed: Vec<ParsedVersion>) -> Result<()> {
@@ -123,7 +134,12 @@ impl<'a> Builder<'a> {
         let mut definition = match actions {
             Some(Ok(actions)) => {
                 let definition = inherited.and_then(|before| self.define(version, before, &actions));
-                let definition = definition.and_then(|definition| self.confirm(version, definition));
+                let definition = match definition {
+                    Ok(replayed) if self.is_contradicted(version, &replayed)? => {
+                        Err(Arc::new(error!(Corrupt, "its checkpoint contradicts the commits.")))
+                    }
+                    definition => definition,
+                };
                 let unlogged_bytes = self.apply(actions, definition.is_ok());
                 if let Some(effect) = &mut effect {
                     effect.removed_bytes = effect.removed_bytes.saturating_add(unlogged_bytes);
@@ -141,7 +157,9 @@ impl<'a> Builder<'a> {
                 Some(Ok(ReadCheckpoint { parts, actions })) => {
                     definition = self.define(version, None, &actions);
                     self.apply(actions, true);
-                    stat = stat.or(self.store.stat(&parts[0])?);
+                    if stat.is_none() {
+                        stat = self.store.stat(&parts[0], self.progress)?;
+                    }
                     rebuilt_from = Some(Arc::new(parts));
                 }
                 Some(Err(damage)) => definition = Err(damage),
@@ -193,7 +211,7 @@ impl<'a> Builder<'a> {
                 } else {
                     String::new()
                 };
-                let gap = error!(Missing, "the log has a gap: {} is missing{others}.", file.display());
+                let gap = error!(Missing, "the log has a gap: {file} is missing{others}.");
                 Err(self.fault(first, gap.with_hint("Restore it from a backup.")))
             }
         }
@@ -214,18 +232,16 @@ impl<'a> Builder<'a> {
             (Some(metadata), Some(protocol)) => Ok(Arc::new(Definition::new(metadata.clone(), protocol.clone()))),
             _ => {
                 let path = self.store.locate(&commit_path(version));
-                Err(self.fault(version, Error::damaged(&path, "the first commit lacks a metaData or protocol action")))
+                Err(self.fault(version, Error::damaged(path, "the first commit lacks a metaData or protocol action")))
             }
         }
     }
 
     /// Other readers start from the newest checkpoint, so where it and the commits disagree, it is the table.
-    fn confirm(&self, version: Version, replayed: Arc<Definition>) -> Result<Arc<Definition>, Arc<Error>> {
+    fn is_contradicted(&self, version: Version, replayed: &Definition) -> Result<bool> {
         match self.index.checkpoints.whole.last_key_value().filter(|(newest, _)| **newest == version) {
-            Some((_, all)) if checkpoint::contradicts(self.store, &all[0], &replayed.metadata, self.progress) => {
-                Err(Arc::new(error!(Corrupt, "its checkpoint contradicts the commits.")))
-            }
-            _ => Ok(replayed),
+            Some((_, all)) => checkpoint::contradicts(self.store, &all[0], &replayed.metadata, self.progress),
+            None => Ok(false),
         }
     }
 
@@ -235,11 +251,11 @@ impl<'a> Builder<'a> {
         for parts in self.index.checkpoints.whole.get(&version).cloned().unwrap_or_default() {
             let read = checkpoint::read(self.store, &parts, Columns::Brief, self.progress);
             self.progress.check()?;
-            match read {
+            match uninterrupted(read)? {
                 Ok(actions) => return Ok(Some(Ok(ReadCheckpoint { parts, actions }))),
                 Err(damage) => {
                     for path in parts {
-                        let stat = self.store.stat(&path).unwrap_or_default();
+                        let stat = uninterrupted(self.store.stat(&path, self.progress))?.unwrap_or_default();
                         self.index.unread.push((path, stat));
                     }
                     outcome = Some(Err(self.fault(version, damage)));

@@ -6,7 +6,7 @@ use super::actions::Actions;
 use super::lines;
 use super::names::commit_path;
 use crate::delta::store::{Stat, Store};
-use crate::delta::{Error, Result, Version};
+use crate::delta::{Error, Progress, Result, Version, uninterrupted};
 
 pub struct CommitFile {
     pub stat: Stat,
@@ -14,16 +14,20 @@ pub struct CommitFile {
 }
 
 impl CommitFile {
-    pub fn read(store: &Store, version: Version) -> Self {
+    /// Fails only if it is interrupted.
+    pub fn read(store: &Store, version: Version, progress: &Progress) -> Result<Self> {
         let path = commit_path(version);
         let mut actions = Actions::default();
-        let read = lines::each_line(store, &path, 0, |offset, line| {
+        let read = lines::each_line(store, &path, 0, progress, |offset, line| {
             actions.push(line, Some(offset)).map(ControlFlow::Continue)
         });
-        match read {
+        Ok(match uninterrupted(read)? {
             Ok(stat) if stat.size > 0 => Self { stat, actions: Ok(actions) },
-            Ok(stat) => Self { stat, actions: Err(Error::damaged(&store.locate(&path), "it is empty")) },
-            Err(error) => Self { stat: store.stat(&path).ok().flatten().unwrap_or_default(), actions: Err(error) },
-        }
+            Ok(stat) => Self { stat, actions: Err(Error::damaged(store.locate(&path), "it is empty")) },
+            Err(error) => {
+                let stat = uninterrupted(store.stat(&path, progress))?.unwrap_or_default();
+                Self { stat: stat.unwrap_or_default(), actions: Err(error) }
+            }
+        })
     }
 }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::actions::decode_path;
 use crate::delta::store::{self, Store};
-use crate::delta::{Error, Result, bail, error};
+use crate::delta::{Error, Progress, Result, bail, error};
 
 pub const MAX_VECTOR_BYTES: u64 = 256 << 20;
 pub const MAGIC: u32 = 1_681_511_377;
@@ -50,7 +50,7 @@ impl DeletionVector {
     }
 
     /// The positions of the deleted rows of `data_path`.
-    pub fn read(&self, store: &Store, data_path: &str) -> Result<RoaringTreemap> {
+    pub fn read(&self, store: &Store, data_path: &str, progress: &Progress) -> Result<RoaringTreemap> {
         let size = self.size_in_bytes;
         if size > MAX_VECTOR_BYTES {
             let limit = MAX_VECTOR_BYTES >> 20;
@@ -65,7 +65,7 @@ impl DeletionVector {
                 |cause| error!(Corrupt, "the deletion vector of {data_path}, kept in the log, is damaged: {cause}."),
             );
         };
-        let file = store.open(&path)?;
+        let file = store.open(&path, progress)?;
         let read = || {
             // Byte 0 is the format's version. Each vector lies between its size and its checksum.
             let framed = file.range(self.offset.unwrap_or(1).max(1), size + 8)?;
@@ -78,7 +78,7 @@ impl DeletionVector {
         };
         read().map_err(|cause| match cause.downcast::<Error>() {
             Ok(failed_read) => failed_read,
-            Err(cause) => Error::damaged(&store.locate(&path), cause),
+            Err(cause) => Error::damaged(store.locate(&path), cause),
         })
     }
 

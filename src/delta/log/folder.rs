@@ -4,9 +4,9 @@ use std::ops::ControlFlow;
 
 use super::checkpoint::{self, Columns};
 use super::lines;
-use super::names::{LOG, LogName};
+use super::names::{LAST_CHECKPOINT, LOG, LogName};
 use crate::delta::store::{self, EntryKind, Stat, Store};
-use crate::delta::{Progress, Result, Version};
+use crate::delta::{Progress, Result, Version, uninterrupted};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct LogFile {
@@ -22,7 +22,7 @@ pub fn list(store: &Store, progress: &Progress) -> Result<Vec<LogFile>> {
     let mut files = Vec::new();
     let mut folders = vec![LOG.to_owned()];
     while let Some(folder) = folders.pop() {
-        store.list(&folder, |entry| {
+        store.list(&folder, progress, |entry| {
             let path = store::join(&folder, &entry.name);
             if entry.kind == EntryKind::Folder {
                 folders.push(path);
@@ -56,9 +56,17 @@ pub fn each_action(store: &Store, path: &str, progress: &Progress, mut visit: im
             Ok(())
         });
     }
-    lines::each_line(store, path, 0, |_, line| {
+    lines::each_line(store, path, 0, progress, |_, line| {
         visit(line);
         Ok(if progress.check().is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
     })?;
     progress.check()
+}
+
+/// The version that `_last_checkpoint` names, if it is there and can be read. It is only a hint.
+pub fn last_checkpoint(store: &Store, progress: &Progress) -> Result<Option<Version>> {
+    let mut text = String::new();
+    let read = uninterrupted(each_action(store, LAST_CHECKPOINT, progress, |line| text.push_str(line)))?;
+    let pointer = read.ok().and_then(|()| serde_json::from_str::<serde_json::Value>(&text).ok());
+    Ok(pointer.and_then(|pointer| pointer["version"].as_u64()))
 }

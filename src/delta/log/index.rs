@@ -121,6 +121,11 @@ impl Commit {
         }
     }
 
+    /// The paths that its files' actions were read from, but for sidecars.
+    pub fn files_of_adds(&self) -> Parts {
+        self.rebuilt_from.as_ref().map_or_else(|| vec![commit_path(self.version)], |parts| parts.to_vec())
+    }
+
     pub fn operation(&self) -> Option<&str> {
         self.info.as_ref()?.operation.as_deref()
     }

@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Read};
 use std::ops::ControlFlow;
 
 use crate::delta::store::{Stat, Store};
-use crate::delta::{Error, Result, bail};
+use crate::delta::{Error, Progress, Result, bail};
 
 pub const MAX_LINE: u64 = 64 << 20;
 
@@ -13,13 +13,14 @@ pub fn each_line(
     store: &Store,
     path: &str,
     start: u64,
+    progress: &Progress,
     mut visit: impl FnMut(u64, &str) -> serde_json::Result<ControlFlow<()>>,
 ) -> Result<Stat> {
-    let file = store.open(path)?;
+    let file = store.open(path, progress)?;
     let mut reader = BufReader::with_capacity(file.stat.size.clamp(1, 64 << 10) as usize, file.reader_at(start));
     let mut joined = Vec::new();
     let mut offset = start;
-    let unreadable = |cause| Error::io("read", &store.locate(path), &cause);
+    let unreadable = |cause| Error::io_at("read", store.locate(path), &cause);
     for number in 1_u64.. {
         // Only a line that crosses the buffer's end is copied.
         let buffered = memchr::memchr(b'\n', reader.fill_buf().map_err(unreadable)?).map_or(0, |end| end + 1);
@@ -31,13 +32,12 @@ pub fn each_line(
             &joined
         };
         let length = line.len() as u64;
-        let damaged = |cause: String| Error::damaged(&store.locate(path), format!("line {number} {cause}"));
+        let damaged = |cause: String| Error::damaged(store.locate(path), format!("line {number} {cause}"));
         if length > MAX_LINE {
-            let file = store.locate(path);
             bail!(
                 OverLimit,
                 "line {number} of {} is longer than deltaglass's limit of {} MiB.",
-                file.display(),
+                store.locate(path),
                 MAX_LINE >> 20
             );
         }

@@ -1,11 +1,12 @@
 //! The names of the files in `_delta_log`, and which of them make up whole checkpoints.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
+pub use crate::delta::store::LOG;
 use crate::delta::store::{EntryKind, Store};
-use crate::delta::{Result, Version};
+use crate::delta::{Progress, Result, Version};
 
-pub const LOG: &str = "_delta_log";
 pub const LAST_CHECKPOINT: &str = "_delta_log/_last_checkpoint";
 
 pub fn commit_path(version: Version) -> String {
@@ -77,7 +78,7 @@ pub struct ListedVersion {
     pub has_commit: bool,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct LogListing {
     /// Ascending.
     pub commits: Vec<Version>,
@@ -85,10 +86,16 @@ pub struct LogListing {
 }
 
 impl LogListing {
-    pub fn read(store: &Store) -> Result<Self> {
+    pub fn read(store: &Store, progress: &Progress) -> Result<Self> {
+        Self::read_from(store, 0, progress)
+    }
+
+    /// A bucket may leave out the versions before `first`, and some then leave out all.
+    pub fn read_from(store: &Store, first: Version, progress: &Progress) -> Result<Self> {
+        let after = (first > 0).then(|| format!("{first:020}"));
         let mut listing = Self::default();
         let mut groups: BTreeMap<(Version, u64, String), Parts> = BTreeMap::new();
-        store.list(LOG, |entry| match LogName::parse(&entry.name) {
+        store.list_after(LOG, after.as_deref(), progress, |entry| match LogName::parse(&entry.name) {
             _ if entry.kind == EntryKind::Folder => {}
             Some(LogName::Commit(version)) => listing.commits.push(version),
             Some(LogName::Checkpoint { version, parts }) => {
@@ -110,6 +117,14 @@ impl LogListing {
             }
         }
         Ok(listing)
+    }
+
+    pub fn only(&self, versions: RangeInclusive<Version>) -> Self {
+        let mut part = self.clone();
+        part.commits.retain(|version| versions.contains(version));
+        part.checkpoints.whole.retain(|version, _| versions.contains(version));
+        part.checkpoints.incomplete.retain(|checkpoint| versions.contains(&checkpoint.version));
+        part
     }
 
     /// Ascending.

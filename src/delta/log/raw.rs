@@ -53,6 +53,7 @@ pub fn each_add(
     for &id in ids {
         by_step.entry(index.lives[id].born()).or_default().push(id);
     }
+    store.expect_log(by_step.keys().flat_map(|&step| index.commits[step].files_of_adds()), progress);
     for (step, ids) in by_step {
         let commit = &index.commits[step];
         let mut wanted: HashMap<&str, FileId> = ids.iter().map(|&id| (&*index.files[id].path, id)).collect();
@@ -75,7 +76,7 @@ pub fn each_add(
             let offsets: BTreeMap<u64, FileId> =
                 ids.iter().filter_map(|&id| Some((index.files[id].offset?, id))).collect();
             let first = offsets.keys().next().copied().unwrap_or(0);
-            each_line(store, &commit_path(commit.version), first, |offset, line| {
+            each_line(store, &commit_path(commit.version), first, progress, |offset, line| {
                 if let Some(&id) = offsets.get(&offset) {
                     let add = parse_add(line, None)?;
                     let path = add.get("path").and_then(Value::as_str).map(super::actions::decode_path);

@@ -47,13 +47,19 @@ pub trait Plan: Send + Sync {
 
 /// How Spark SQL names a table by its path.
 pub fn spark_name(table: &Table) -> String {
-    format!("delta.{}", quoted_name(&table.root().to_string_lossy()))
+    format!("delta.{}", quoted_name(&spark_location(table)))
+}
+
+/// The table's path or URL as Spark knows it, which on Azure includes the account.
+pub fn spark_location(table: &Table) -> String {
+    let full_url = table.root().as_url().zip(table.store.bucket()).and_then(|(url, bucket)| bucket.with_account(url));
+    full_url.unwrap_or_else(|| table.root().to_string())
 }
 
 /// Presto, Trino and Athena can read a table through a list of its files, which only Spark rewrites.
-fn has_manifest(latest: &Snapshot) -> Result<bool> {
+fn has_manifest(latest: &Snapshot, progress: &Progress) -> Result<bool> {
     let is_kept_up = latest.definition.is_on("delta.compatibility.symlinkFormatManifest.enabled");
-    Ok(is_kept_up || latest.table.store.stat("_symlink_format_manifest")?.is_some())
+    Ok(is_kept_up || latest.table.store.has_folder("_symlink_format_manifest", progress)?)
 }
 
 /// `consequence` says what becomes of those who read by the manifest.

@@ -146,14 +146,8 @@ pub fn save(path: &Path, write: impl FnOnce(BufWriter<&File>) -> Result<()>) -> 
     let failed = |cause: std::io::Error| Error::io("write", path, &cause);
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let folder = dunce::canonicalize(folder).map_err(failed)?;
-    if let Some(table) = location::enclosing_table(&folder) {
-        bail!(
-            Denied,
-            "{} is inside the table {}.",
-            path.display(),
-            table.root.display(),
-            hint = "Choose a place outside it."
-        );
+    if let Some(table) = location::enclosing_folder(&folder) {
+        bail!(Denied, "{} is inside the table {}.", path.display(), table.root, hint = "Choose a place outside it.");
     }
     if path.exists() && !path.is_file() {
         bail!(Invalid, "{} is not an ordinary file.", path.display(), hint = "Choose another name.");
@@ -171,7 +165,7 @@ pub fn export(source: &dyn RowSource, format: Format, path: &Path, progress: &Pr
     progress.begin("Exporting", source.count());
     save(path, |out| {
         let mut sink = Sink::new(format, source.stream_schema(), out)?;
-        source.stream(0..source.count(), &mut |batch| {
+        source.stream(0..source.count(), progress, &mut |batch| {
             sink.write(&batch)?;
             progress.advance(batch.num_rows() as u64)
         })?;

@@ -1,7 +1,6 @@
 //! Reads one data file as the table's logical rows. Paging, SQL, diffs and optimize all read through it.
 
 use std::ops::Range;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use arrow::array::new_null_array;
@@ -19,12 +18,12 @@ use super::calendar::Calendar;
 use super::conform::locate;
 use super::lazy_dictionary::Groups;
 use super::ranges::RowRanges;
-use super::{overlap, partition};
+use super::{byte_ranges, overlap, partition};
 use crate::delta::log::DataFile;
 use crate::delta::model::schema::{Column, Kind, Mapping, Schema};
 use crate::delta::store::footer::{self, PageIndex};
-use crate::delta::store::{Store, StoredFile};
-use crate::delta::{Error, Result, bail};
+use crate::delta::store::{Address, Store, StoredFile};
+use crate::delta::{Error, Progress, Result, bail};
 
 pub const BATCH_BYTES: usize = 16 << 20;
 
@@ -45,6 +44,8 @@ pub struct FileReader {
     /// Shares a read's columns among the cores, for a caller that reads one file at a time.
     pub decodes_in_parallel: bool,
     pub calendar: Calendar,
+    /// Of the job that waits for its reads.
+    progress: Progress,
 }
 
 /// Whether the reader will jump to a few rows, which is worth loading the page index for.
@@ -55,9 +56,15 @@ pub enum Access {
 }
 
 impl FileReader {
-    pub fn open(store: &Store, file: &DataFile, schema: &Arc<Schema>, access: Access) -> Result<Self> {
-        let stored = store.open(&file.path)?;
-        let damaged = |cause: String| Error::damaged(&store.locate(&file.path), cause);
+    pub fn open(
+        store: &Store,
+        file: &DataFile,
+        schema: &Arc<Schema>,
+        access: Access,
+        progress: &Progress,
+    ) -> Result<Self> {
+        let stored = store.open_sized(&file.path, Some(file.size), progress)?;
+        let damaged = |cause: String| Error::damaged(store.locate(&file.path), cause);
         let footer = footer::load(&stored, if access == Access::Seek { PageIndex::Offsets } else { PageIndex::None })?;
         let mut groups = footer.metadata().row_groups().iter();
         let rows =
@@ -85,10 +92,16 @@ impl FileReader {
             gives_views: false,
             needs_exact_text: false,
             decodes_in_parallel: false,
+            progress: progress.clone(),
         })
     }
 
-    pub fn location(&self) -> PathBuf {
+    /// The same reader, for another job than the one that opened it.
+    pub fn for_job(&self, progress: &Progress) -> Self {
+        Self { stored: self.stored.for_job(progress), progress: progress.clone(), ..self.clone() }
+    }
+
+    pub fn location(&self) -> Address {
         self.store.locate(&self.file.path)
     }
 
@@ -120,7 +133,7 @@ impl FileReader {
 
     pub fn deleted(&self) -> Result<RoaringTreemap> {
         let Some(vector) = &self.file.vector else { return Ok(RoaringTreemap::new()) };
-        let deleted = vector.read(&self.store, &self.file.path)?;
+        let deleted = vector.read(&self.store, &self.file.path, &self.progress)?;
         if deleted.max().is_some_and(|last| last >= self.rows) {
             bail!(Corrupt, "the deletion vector of {} lists rows that the file does not have.", self.file.path);
         }
@@ -206,15 +219,22 @@ impl FileReader {
         }
         let decoded = if ranges.is_empty() { &[] } else { &decoded[..] };
         let parts = if self.decodes_in_parallel { 2 * rayon::current_num_threads() } else { 1 };
+        let stored = self.stored.decode(|| Ok(self.stored.planned(|| byte_ranges::wanted(self, decoded, ranges))))?;
         let mut decoders = Vec::new();
         for roots in decoded.chunks(decoded.len().div_ceil(parts).max(1)) {
-            decoders.push(self.stored.decode(|| self.decoder(batch_rows, roots.to_vec(), ranges))?);
+            decoders.push(stored.decode(|| self.decoder(&stored, batch_rows, roots.to_vec(), ranges))?);
         }
         let schema = Arc::new(arrow::datatypes::Schema::new(fields));
         Ok(Batches::new(self.clone(), decoders, sources, schema, batch_rows, ranges.count()))
     }
 
-    fn decoder(&self, batch_rows: usize, roots: Vec<usize>, ranges: &RowRanges) -> Result<ParquetRecordBatchReader> {
+    fn decoder(
+        &self,
+        stored: &StoredFile,
+        batch_rows: usize,
+        roots: Vec<usize>,
+        ranges: &RowRanges,
+    ) -> Result<ParquetRecordBatchReader> {
         let mut groups = Vec::new();
         let mut runs = Vec::new();
         let mut chosen_rows = 0;
@@ -235,7 +255,7 @@ impl FileReader {
         }
         let metadata = self.footer.metadata().clone();
         let levels = footer::as_byte_views(&self.footer, roots)?;
-        let groups = Groups { file: Arc::new(self.stored.clone()), metadata, chosen: groups.into() };
+        let groups = Groups { file: Arc::new(stored.clone()), metadata, chosen: groups.into() };
         let selection = (ranges.count() < chosen_rows as u64)
             .then(|| RowSelection::from_consecutive_ranges(runs.into_iter(), chosen_rows));
         let batch_rows = batch_rows.min(chosen_rows).max(1);

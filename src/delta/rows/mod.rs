@@ -1,6 +1,7 @@
 //! A table's rows: reading, paging, filtering and writing them out.
 
 mod batches;
+mod byte_ranges;
 pub mod calendar;
 mod conform;
 pub mod export;
@@ -22,7 +23,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{Field, Schema, SchemaRef};
 
-use super::Result;
+use super::{Progress, Result};
 
 pub use conform::{Text, as_text, strict_cast};
 
@@ -35,7 +36,7 @@ pub trait RowSource: Send + Sync {
     fn count(&self) -> u64;
 
     /// Some columns of some rows, for a grid.
-    fn page(&self, rows: Range<u64>, columns: &[usize]) -> Result<Page>;
+    fn page(&self, rows: Range<u64>, columns: &[usize], progress: &Progress) -> Result<Page>;
 
     /// The columns that [`Self::stream`] gives.
     fn stream_schema(&self) -> SchemaRef {
@@ -43,7 +44,7 @@ pub trait RowSource: Send + Sync {
     }
 
     /// Whole rows in bounded memory, for an export.
-    fn stream(&self, rows: Range<u64>, visit: Visit<'_>) -> Result<()>;
+    fn stream(&self, rows: Range<u64>, progress: &Progress, visit: Visit<'_>) -> Result<()>;
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

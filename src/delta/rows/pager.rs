@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use arrow::compute::concat_batches;
 use arrow::datatypes::SchemaRef;
+use itertools::Itertools;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 use roaring::RoaringTreemap;
@@ -50,13 +51,14 @@ impl Pager {
         let mut pager = Self::empty(snapshot)?;
         let ids: Vec<FileId> = snapshot.file_ids().collect();
         progress.begin("Counting rows", ids.len() as u64);
+        snapshot.table.expect_files(snapshot.files().filter(|file| file.certain_rows().is_none()), progress);
         let count = |&id: &FileId| {
             let file = snapshot.file(id);
             if let Some(rows) = file.certain_rows() {
                 return Ok(rows);
             }
             progress.advance(1)?;
-            Ok(pager.reader(id, Access::Scan)?.rows.saturating_sub(file.deleted_rows()))
+            Ok(pager.reader(id, Access::Scan, progress)?.rows.saturating_sub(file.deleted_rows()))
         };
         let counts: Vec<u64> = ids.par_iter().map(count).collect::<Result<_>>()?;
         for (id, rows) in ids.into_iter().zip(counts) {
@@ -76,6 +78,7 @@ impl Pager {
         let mut pager = Self::empty(snapshot)?;
         let pieces = pieces::of_files(snapshot, files);
         progress.begin("Filtering", pieces.len() as u64);
+        snapshot.table.expect(files.iter().copied(), progress);
         let cores = rayon::current_num_threads();
         let mut rest = &pieces[..];
         while !rest.is_empty() {
@@ -84,7 +87,7 @@ impl Pager {
             let (group, later) = rest.split_at(group_length.min(rest.len()));
             rest = later;
             let search = |piece: &Piece| {
-                let (reader, live) = piece.open(snapshot, &pager.schema)?;
+                let (reader, live) = piece.open(snapshot, &pager.schema, progress)?;
                 let matching = filter.narrow(&reader, &live, progress)?;
                 progress.advance(1)?;
                 Ok(matching)
@@ -116,15 +119,15 @@ impl Pager {
         Ok(())
     }
 
-    fn reader(&self, id: FileId, access: Access) -> Result<FileReader> {
-        FileReader::open(&self.snapshot.table.store, self.snapshot.file(id), &self.schema, access)
+    fn reader(&self, id: FileId, access: Access, progress: &Progress) -> Result<FileReader> {
+        FileReader::open(&self.snapshot.table.store, self.snapshot.file(id), &self.schema, access, progress)
     }
 
-    fn opened(&self, at: usize) -> Result<Arc<OpenFile>> {
+    fn opened(&self, at: usize, progress: &Progress) -> Result<Arc<OpenFile>> {
         if let Some(opened) = self.recent.lock().iter().find(|opened| opened.at == at) {
             return Ok(opened.clone());
         }
-        let mut reader = self.reader(self.ends[at].file, Access::Seek)?;
+        let mut reader = self.reader(self.ends[at].file, Access::Seek, progress)?;
         reader.decodes_in_parallel = true;
         let ranges = match self.matches.get(at) {
             Some(matching) => matching.clone(),
@@ -141,15 +144,18 @@ impl Pager {
         self.ends.get(self.ends.partition_point(|end| end.rows <= row)).map(|end| end.file)
     }
 
-    fn read(&self, rows: Range<u64>, columns: &[usize], visit: Visit<'_>) -> Result<()> {
-        for at in self.ends.partition_point(|end| end.rows <= rows.start)..self.ends.len() {
+    fn read(&self, rows: Range<u64>, columns: &[usize], progress: &Progress, visit: Visit<'_>) -> Result<()> {
+        let first = self.ends.partition_point(|end| end.rows <= rows.start);
+        let files = self.ends[first..].iter().take_while_inclusive(|end| end.rows < rows.end);
+        self.snapshot.table.expect(files.map(|end| end.file), progress);
+        for at in first..self.ends.len() {
             let start = at.checked_sub(1).map_or(0, |before| self.ends[before].rows);
             if start >= rows.end {
                 break;
             }
-            let OpenFile { reader, ranges, .. } = &*self.opened(at)?;
+            let OpenFile { reader, ranges, .. } = &*self.opened(at, progress)?;
             let ranges = ranges.narrowed(&RowRanges::range(overlap(&rows, start..self.ends[at].rows)));
-            for batch in reader.read(columns, &ranges)? {
+            for batch in reader.for_job(progress).read(columns, &ranges)? {
                 visit(batch?)?;
             }
         }
@@ -166,17 +172,17 @@ impl RowSource for Pager {
         self.ends.last().map_or(0, |end| end.rows)
     }
 
-    fn page(&self, rows: Range<u64>, columns: &[usize]) -> Result<Page> {
+    fn page(&self, rows: Range<u64>, columns: &[usize], progress: &Progress) -> Result<Page> {
         let mut batches = Vec::new();
-        self.read(rows, columns, &mut |batch| {
+        self.read(rows, columns, progress, &mut |batch| {
             batches.push(batch);
             Ok(())
         })?;
         Ok(concat_batches(&Arc::new(self.schema.arrow.project(columns)?), &batches)?.into())
     }
 
-    fn stream(&self, rows: Range<u64>, visit: Visit<'_>) -> Result<()> {
-        self.read(rows, &self.schema.all(), visit)
+    fn stream(&self, rows: Range<u64>, progress: &Progress, visit: Visit<'_>) -> Result<()> {
+        self.read(rows, &self.schema.all(), progress, visit)
     }
 }
 
@@ -188,9 +194,9 @@ pub struct FileRows {
 
 impl FileRows {
     /// The file is read with the schema of `snapshot`.
-    pub fn open(snapshot: &Snapshot, id: FileId) -> Result<Self> {
+    pub fn open(snapshot: &Snapshot, id: FileId, progress: &Progress) -> Result<Self> {
         let schema = snapshot.definition.readable_schema()?;
-        let reader = FileReader::open(&snapshot.table.store, snapshot.file(id), &schema, Access::Seek)?;
+        let reader = FileReader::open(&snapshot.table.store, snapshot.file(id), &schema, Access::Seek, progress)?;
         Ok(Self { deleted: reader.deleted()?, reader })
     }
 }
@@ -204,9 +210,10 @@ impl RowSource for FileRows {
         self.reader.rows
     }
 
-    fn page(&self, rows: Range<u64>, columns: &[usize]) -> Result<Page> {
+    fn page(&self, rows: Range<u64>, columns: &[usize], progress: &Progress) -> Result<Page> {
         let rows = overlap(&rows, 0..self.count());
-        let batches: Vec<_> = self.reader.read(columns, &RowRanges::range(rows.clone()))?.collect::<Result<_>>()?;
+        let batches: Vec<_> =
+            self.reader.for_job(progress).read(columns, &RowRanges::range(rows.clone()))?.collect::<Result<_>>()?;
         let batch = concat_batches(&Arc::new(self.schema().project(columns)?), &batches)?;
         Ok(Page {
             batch,
@@ -215,9 +222,9 @@ impl RowSource for FileRows {
         })
     }
 
-    fn stream(&self, rows: Range<u64>, visit: Visit<'_>) -> Result<()> {
+    fn stream(&self, rows: Range<u64>, progress: &Progress, visit: Visit<'_>) -> Result<()> {
         let live = overlap(&rows, 0..self.count()).filter(|&row| !self.deleted.contains(row)).collect();
-        for batch in self.reader.read(&self.reader.logical_schema.all(), &live)? {
+        for batch in self.reader.for_job(progress).read(&self.reader.logical_schema.all(), &live)? {
             visit(batch?)?;
         }
         Ok(())

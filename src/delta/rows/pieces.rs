@@ -7,7 +7,7 @@ use super::file::{Access, FileReader};
 use super::ranges::RowRanges;
 use crate::delta::log::{DataFile, FileId};
 use crate::delta::model::schema::Schema;
-use crate::delta::{Result, Snapshot};
+use crate::delta::{Progress, Result, Snapshot};
 
 /// Most writers end a row group here too.
 const PIECE_ROWS: u64 = 1 << 20;
@@ -31,9 +31,14 @@ pub struct Piece {
 
 impl Piece {
     /// The file, and the piece's live rows.
-    pub fn open(&self, snapshot: &Snapshot, schema: &Arc<Schema>) -> Result<(FileReader, RowRanges)> {
+    pub fn open(
+        &self,
+        snapshot: &Snapshot,
+        schema: &Arc<Schema>,
+        progress: &Progress,
+    ) -> Result<(FileReader, RowRanges)> {
         let access = if self.rows.runs() == [EVERY_ROW] { Access::Scan } else { Access::Seek };
-        let reader = FileReader::open(&snapshot.table.store, snapshot.file(self.file), schema, access)?;
+        let reader = FileReader::open(&snapshot.table.store, snapshot.file(self.file), schema, access, progress)?;
         let live = reader.live()?.intersection(&self.rows);
         Ok((reader, live))
     }

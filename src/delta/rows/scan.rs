@@ -50,7 +50,7 @@ struct Test {
 
 impl Scan {
     pub fn read(&self, piece: &Piece) -> Result<Found> {
-        let (mut reader, mut ranges) = piece.open(&self.snapshot, &self.schema)?;
+        let (mut reader, mut ranges) = piece.open(&self.snapshot, &self.schema, &self.progress)?;
         let mut decoded = self.columns.clone();
         let mut test = None;
         if let Some(filter) = &self.filter {

@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::{Page, RowSource, Visit, overlap};
-use crate::delta::{Error, Result};
+use crate::delta::{Error, Progress, Result};
 
 const MEMORY: usize = 32 << 20;
 
@@ -132,12 +132,12 @@ impl RowSource for Spool {
         self.blocks.last().map_or(0, |(_, end)| *end)
     }
 
-    fn page(&self, rows: Range<u64>, columns: &[usize]) -> Result<Page> {
+    fn page(&self, rows: Range<u64>, columns: &[usize], _: &Progress) -> Result<Page> {
         let batches: Vec<_> = self.slices(rows).map(|batch| Ok(batch?.project(columns)?)).collect::<Result<_>>()?;
         Ok(concat_batches(&Arc::new(self.schema.project(columns)?), &batches)?.into())
     }
 
-    fn stream(&self, rows: Range<u64>, visit: Visit<'_>) -> Result<()> {
+    fn stream(&self, rows: Range<u64>, _: &Progress, visit: Visit<'_>) -> Result<()> {
         for batch in self.slices(rows) {
             visit(batch?)?;
         }

@@ -1,5 +1,7 @@
 //! The threads that work runs on, and how a job reports to whoever started it.
 
+mod allowance;
+pub mod network;
 mod progress;
 mod warnings;
 
@@ -7,6 +9,7 @@ use std::sync::LazyLock;
 
 use tokio::runtime::{Builder, Runtime};
 
+pub use allowance::Allowance;
 pub use progress::Progress;
 pub use warnings::Warnings;
 
@@ -15,7 +18,7 @@ use super::error::POOL_THREAD;
 /// DataFusion's planner recurses deeply, and is built with little optimisation.
 pub const STACK_BYTES: usize = 64 << 20;
 
-/// The one runtime. It runs the futures of DataFusion and deltalake, and the window's jobs.
+/// Runs the futures of DataFusion and deltalake, and the window's jobs.
 pub fn tokio() -> &'static Runtime {
     static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
         let mut builder = Builder::new_multi_thread();

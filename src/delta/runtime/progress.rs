@@ -1,16 +1,26 @@
 //! How far a long job has come, and the flag that stops it.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
+use super::Allowance;
 use crate::delta::{Result, error};
 
 #[derive(Debug, Clone, Default)]
 pub struct Progress {
-    cancelled: Arc<AtomicBool>,
+    job: Arc<Job>,
     stage: Arc<Stage>,
+    /// How long it goes on after a cancel.
+    grace: Duration,
+}
+
+#[derive(Debug, Default)]
+struct Job {
+    cancelled: OnceLock<Instant>,
+    allowance: Allowance,
 }
 
 #[derive(Debug, Default)]
@@ -36,16 +46,32 @@ impl Progress {
     }
 
     pub fn check(&self) -> Result<()> {
-        if self.cancelled.load(Relaxed) { Err(error!(Cancelled, "cancelled.")) } else { Ok(()) }
+        match self.job.cancelled.get() {
+            Some(cancelled) if cancelled.elapsed() >= self.grace => Err(error!(Cancelled, "cancelled.")),
+            _ => Ok(()),
+        }
     }
 
     pub fn cancel(&self) {
-        self.cancelled.store(true, Relaxed);
+        self.job.cancelled.get_or_init(Instant::now);
     }
 
     /// For an inner job, which is cancelled with this one but whose stages are not shown.
     pub fn silent(&self) -> Self {
-        Self { cancelled: self.cancelled.clone(), stage: Arc::default() }
+        Self { stage: Arc::default(), ..self.clone() }
+    }
+
+    /// For an inner job that had better be finished, and is cancelled only some time after this one.
+    pub fn with_grace(&self, grace: Duration) -> Self {
+        Self { grace, ..self.silent() }
+    }
+
+    pub fn is_of_same_job(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.job, &other.job)
+    }
+
+    pub fn allowance(&self) -> &Allowance {
+        &self.job.allowance
     }
 
     pub fn stage(&self) -> &'static str {

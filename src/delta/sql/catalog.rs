@@ -23,7 +23,7 @@ impl Catalog for Finder<'_> {
         if version.is_some() && at.is_some() {
             bail!(Invalid, "give a table only one version or time.");
         }
-        let (table, step) = self.find(&name)?;
+        let (table, step) = self.find(&name, at.or(version).is_some())?;
         let provider = self.provider(&table, step, at.or(version))?;
         Ok(Source {
             schema: Some(provider.schema.clone()),
@@ -33,7 +33,7 @@ impl Catalog for Finder<'_> {
     }
 
     fn changes(&mut self, table: &[String], mut from: At, to: At) -> Result<Source> {
-        let (table, step) = self.find(table)?;
+        let (table, step) = self.find(table, true)?;
         // A feed starts with the first commit at or after a time.
         if let At::Time(start) = from {
             let Some(first) = table.index.commits.iter().find(|commit| commit.time >= start) else {
@@ -56,7 +56,7 @@ impl Catalog for Finder<'_> {
             Listing::Tables { pattern } => return Source::of_batch(show::tables(self.names()?, pattern.as_deref())?),
             Listing::Of { table, topic } => (table, topic),
         };
-        let (table, step) = self.find(name)?;
+        let (table, step) = self.find(name, matches!(topic, Topic::History))?;
         Source::of_batch(match topic {
             Topic::History => describe::history_batch(&table)?,
             Topic::Detail => describe::detail_batch(&table.snapshot(step)?)?,

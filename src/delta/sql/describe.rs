@@ -64,7 +64,7 @@ pub fn detail(snapshot: &Snapshot) -> Map<String, Value> {
         "id": metadata.id,
         "name": metadata.name,
         "description": metadata.description,
-        "location": snapshot.table.root().to_string_lossy(),
+        "location": snapshot.table.root().to_string(),
         "createdAt": metadata.created.map(time::rfc3339),
         "lastModified": time::rfc3339(snapshot.commit().time),
         "partitionColumns": metadata.partition_columns,

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, Int64Array, StringArray, StructArray, TimestampMicrosecondArray};
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Field, Fields};
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use url::Url;
 
 use crate::delta::rows::file::FileReader;
-use crate::delta::store::file_name;
+use crate::delta::store::{Address, file_name};
 use crate::delta::types::utc_timestamp;
 use crate::delta::{Result, error};
 
@@ -31,17 +32,28 @@ pub fn field() -> Field {
 
 /// The column for the rows at some positions in a file.
 pub fn values(reader: &FileReader, positions: &ArrayRef) -> Result<ArrayRef> {
-    let path = reader.location();
-    let url = Url::from_file_path(&path).map_err(|()| error!(Unsupported, "{} has no URI.", path.display()))?;
+    let uri = uri_of(&reader.location())?;
     let positions = cast(positions, &DataType::Int64)?;
     let rows = positions.len();
     let modified = reader.stored.stat.modified.saturating_mul(1000);
     let columns: Vec<ArrayRef> = vec![
-        Arc::new(StringArray::new_repeated(format!("file:{}", url.path()), rows)),
-        Arc::new(StringArray::new_repeated(file_name(url.path()), rows)),
+        Arc::new(StringArray::new_repeated(&uri, rows)),
+        Arc::new(StringArray::new_repeated(file_name(&uri), rows)),
         Arc::new(Int64Array::from_value(reader.stored.stat.size.cast_signed(), rows)),
         Arc::new(TimestampMicrosecondArray::from_value(modified, rows).with_data_type(utc_timestamp())),
         positions,
     ];
     Ok(Arc::new(StructArray::try_new(fields(), columns, None)?))
+}
+
+/// As Spark spells it.
+fn uri_of(file: &Address) -> Result<String> {
+    const ESCAPED: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'#').add(b'%').add(b'<').add(b'>').add(b'?');
+    match file {
+        Address::Local(path) => {
+            let url = Url::from_file_path(path).map_err(|()| error!(Unsupported, "{file} has no URI."))?;
+            Ok(format!("file:{}", url.path()))
+        }
+        Address::Remote(url) => Ok(url.with_key(utf8_percent_encode(&url.key, ESCAPED).to_string()).to_string()),
+    }
 }

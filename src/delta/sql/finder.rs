@@ -1,6 +1,5 @@
 //! From a name in a query to a table, in either dialect.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use deltalake::datafusion::catalog::TableProvider;
@@ -15,6 +14,8 @@ use crate::delta::expr::Dialect;
 use crate::delta::log::Step;
 use crate::delta::model::schema::{Column, Schema, same_name, unknown_name};
 use crate::delta::model::time::At;
+use crate::delta::store::{Address, Store};
+use crate::delta::table::Need;
 use crate::delta::{Progress, Result, Snapshot, Table, Warnings};
 
 /// The tables that a query can name.
@@ -23,7 +24,7 @@ pub struct Scope {
     /// Goes by `t` and by its own name, at this step.
     pub open: Option<(Arc<Table>, Step)>,
     /// A folder of tables, which go by their folders' names.
-    pub folder: Option<PathBuf>,
+    pub folder: Option<Address>,
     pub dialect: Dialect,
     /// What the open table's columns are called, if not as at its step.
     pub names: Option<Arc<Schema>>,
@@ -32,7 +33,8 @@ pub struct Scope {
 pub struct Finder<'a> {
     scope: &'a Scope,
     pub progress: &'a Progress,
-    opened: HashMap<PathBuf, Arc<Table>>,
+    opened: HashMap<Address, Arc<Table>>,
+    listed: Option<Vec<Listed>>,
     warnings: Warnings,
     /// The query in lower case, if the columns that it does not name are to be bundled.
     named_in: Option<String>,
@@ -45,6 +47,7 @@ impl<'a> Finder<'a> {
             scope,
             progress,
             opened: HashMap::new(),
+            listed: None,
             warnings: Warnings::default(),
             named_in: None,
             has_bundled: false,
@@ -76,22 +79,36 @@ impl<'a> Finder<'a> {
         [self.warnings.clone()].into_iter().chain(tables.map(|table| table.store.warnings.clone())).collect()
     }
 
-    fn listed(&self) -> Result<Vec<Listed>> {
-        let found = self.scope.folder.as_ref().map(|folder| lakehouse::find_tables(folder, self.progress));
-        Ok(found.transpose()?.map(|found| found.tables).unwrap_or_default())
+    fn listed(&mut self) -> Result<Vec<Listed>> {
+        if let (None, Some(folder)) = (&self.listed, &self.scope.folder) {
+            self.listed = Some(lakehouse::find_tables(folder, self.progress)?.tables);
+        }
+        Ok(self.listed.clone().unwrap_or_default())
     }
 
     /// Of the folder's tables, and of the open one.
-    pub fn names(&self) -> Result<Vec<String>> {
+    pub fn names(&mut self) -> Result<Vec<String>> {
         let listed = self.listed()?;
         let open = self.scope.open.iter().map(|(table, _)| table);
-        let outside = open.filter(|table| listed.iter().all(|listed| listed.root != table.root()));
+        let outside = open.filter(|table| listed.iter().all(|listed| listed.root != *table.root()));
         let outside: Vec<String> = outside.map(|table| table.name()).collect();
         Ok(listed.into_iter().map(|listed| listed.name).chain(outside).collect())
     }
 
-    /// With the step that its bare name means.
-    pub fn find(&mut self, parts: &[String]) -> Result<(Arc<Table>, Step)> {
+    /// With the step that its bare name means. Without `needs_history`, it may have no other step.
+    pub fn find(&mut self, parts: &[String], needs_history: bool) -> Result<(Arc<Table>, Step)> {
+        let (table, step) = self.find_part(parts)?;
+        if !needs_history || !table.is_partial {
+            return Ok((table, step));
+        }
+        let known = self.opened.get(table.root()).unwrap_or(&table);
+        let whole = known.whole(self.progress)?;
+        self.opened.insert(table.root().clone(), whole.clone());
+        let step = whole.find(At::Version(table.version(step)))?.step;
+        Ok((whole, step))
+    }
+
+    fn find_part(&mut self, parts: &[String]) -> Result<(Arc<Table>, Step)> {
         let name = parts.join(".");
         let open = self.scope.open.as_ref();
         if let Some(open) = open.filter(|(table, _)| same_name(&name, "t") || same_name(&name, &table.name())) {
@@ -99,7 +116,7 @@ impl<'a> Finder<'a> {
         }
         let root = match parts {
             [format, path] if same_name(format, "delta") && path.contains(['/', '\\']) => {
-                location::find_table(path)?.root
+                location::find_table(path, self.progress)?.root
             }
             _ => {
                 let listed = self.listed()?;
@@ -112,11 +129,12 @@ impl<'a> Finder<'a> {
                 table.root.clone()
             }
         };
-        if let Some(open) = open.filter(|(table, _)| table.root() == root) {
+        if let Some(open) = open.filter(|(table, _)| *table.root() == root) {
             return Ok(open.clone());
         }
         if !self.opened.contains_key(&root) {
-            self.opened.insert(root.clone(), Table::at(&root, self.progress)?);
+            self.opened
+                .insert(root.clone(), Table::load_for(Store::new(root.clone()), Need::Newest(1), self.progress)?);
         }
         Ok((self.opened[&root].clone(), self.opened[&root].last_step()))
     }

@@ -27,7 +27,7 @@ pub struct Provider {
     pub(super) schema: Arc<Schema>,
     /// The table's columns, and perhaps [`FILE_COLUMN`] after them.
     offered: SchemaRef,
-    progress: Progress,
+    pub(super) progress: Progress,
 }
 
 impl Provider {

@@ -93,6 +93,8 @@ impl ScanExec {
     }
 
     pub fn with_work(&self, scan: Scan, work: Work) -> Self {
+        let filled = work.pieces.iter().filter(|piece| !piece.rows.is_empty());
+        scan.snapshot.table.expect(filled.map(|piece| piece.file), &scan.progress);
         let partitions = Partitioning::UnknownPartitioning(work.morsels.len());
         let properties = Arc::new(PlanProperties::clone(&self.properties).with_partitioning(partitions));
         Self { scan, work: Some(Arc::new(work)), limit: self.limit, properties }

@@ -127,7 +127,7 @@ pub fn description(snapshot: &Snapshot, is_extended: bool) -> Result<RecordBatch
         rows.extend([row(["", "", ""]), row(["# Detailed Table Information", "", ""])]);
         rows.push(row(["Name", &snapshot.table.name(), ""]));
         rows.extend(metadata.description.iter().map(|comment| row(["Comment", comment, ""])));
-        rows.push(row(["Location", &snapshot.table.root().to_string_lossy(), ""]));
+        rows.push(row(["Location", &snapshot.table.root().to_string(), ""]));
         rows.push(row(["Provider", "delta", ""]));
         rows.push(row(["Table Properties", &format!("[{properties}]"), ""]));
     }

@@ -63,7 +63,8 @@ impl Binder<'_, '_> {
             marker = take_version(&mut parts).map(|version| format!("v{version}"));
         }
         let is_defined = matches!(&parts[..], [only] if self.defined.iter().any(|defined| same_name(defined, only)));
-        let (table, step) = match self.finder.find(&parts) {
+        let needs_history = !matches!(marker.as_deref(), None | Some("detail" | "table"));
+        let (table, step) = match self.finder.find(&parts, needs_history) {
             Err(_) if is_defined && marker.is_none() => return Ok(()),
             found => found?,
         };

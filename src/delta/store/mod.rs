@@ -1,49 +1,59 @@
-//! Every list, read, write and delete of a table's files.
+//! Every list, read, write and delete of a table's files, on a disk or in a bucket.
 //!
-//! A path is relative to the table's folder or absolute, already decoded, with `/` between its parts.
+//! A call takes the job's [`Progress`] so that a wait for a bucket can be cancelled. A disk ignores it.
 
+mod address;
+mod ahead;
+mod blocks;
+mod disk;
 pub mod footer;
+mod object_file;
+mod paths;
+mod plan;
+mod reach;
 mod reading;
+mod survey;
+mod writing;
 
-use std::fs::{self, File};
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::fs;
 use std::sync::Arc;
 
+use futures::{StreamExt, stream};
+use rayon::prelude::*;
+
+pub use address::Address;
+pub use disk::{Call, Interceptor, Phase};
+pub use paths::{file_name, folder_of, is_absolute, is_remote, join, split};
+pub use plan::Wanted;
+pub use reach::also_read;
 pub use reading::StoredFile;
+pub use survey::{Survey, Target};
+pub use writing::NewFile;
 
+use crate::delta::bucket::{Bucket, Object, ObjectUrl, Query, REQUESTS_AT_ONCE, registry};
 use crate::delta::model::time;
-use crate::delta::{Error, ErrorKind, Result, Warnings, error};
+use crate::delta::runtime::network;
+use crate::delta::{ErrorKind, Progress, Result, Warnings};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Call {
-    List,
-    Stat,
-    Open,
-    Read,
-    Create,
-    Write,
-    Sync,
-    Publish,
-    Delete,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Phase {
-    Before,
-    /// The call has taken effect.
-    After,
-}
-
-/// Runs around each call and may fail it. Tests use it to inject faults and races.
-pub type Interceptor = Arc<dyn Fn(Call, Phase, &str) -> io::Result<()> + Send + Sync>;
+pub const LOG: &str = "_delta_log";
 
 #[derive(Clone)]
 pub struct Store {
-    root: Arc<Path>,
+    root: Arc<Address>,
+    /// The one that the table is in, if any.
+    bucket: Option<Arc<Bucket>>,
+    remembered: Arc<Remembered>,
     interceptor: Option<Interceptor>,
     /// Of everything read through this store and its clones.
     pub warnings: Warnings,
+}
+
+/// What requests have shown, so that they need not be sent again. Nothing of a disk is kept.
+#[derive(Default)]
+struct Remembered {
+    blocks: blocks::Blocks,
+    expected: ahead::Expected,
+    survey: survey::LastSurvey,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -51,6 +61,12 @@ pub struct Stat {
     pub size: u64,
     /// Milliseconds since 1970.
     pub modified: i64,
+}
+
+impl From<&Object> for Stat {
+    fn from(object: &Object) -> Self {
+        Self { size: object.size, modified: object.modified }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -63,197 +79,165 @@ pub enum EntryKind {
 pub struct Entry {
     pub name: String,
     pub kind: EntryKind,
-    found: fs::DirEntry,
+    found: Found,
+}
+
+enum Found {
+    OnDisk(fs::DirEntry),
+    InBucket(Stat),
 }
 
 impl Entry {
+    /// Without a `stat`, a folder.
+    fn in_bucket(name: &str, stat: Option<Stat>) -> Self {
+        let kind = if stat.is_some() { EntryKind::File } else { EntryKind::Folder };
+        Self { name: name.to_owned(), kind, found: Found::InBucket(stat.unwrap_or_default()) }
+    }
+
     /// Size and time, without following a link. `None` if the file has gone since it was listed.
     pub fn stat(&self) -> Option<Stat> {
-        self.found.metadata().ok().as_ref().map(Stat::from)
-    }
-}
-
-impl From<&fs::Metadata> for Stat {
-    fn from(found: &fs::Metadata) -> Self {
-        Self { size: found.len(), modified: found.modified().map_or(0, time::millis) }
+        match &self.found {
+            Found::OnDisk(found) => found.metadata().ok().as_ref().map(Stat::from),
+            Found::InBucket(stat) => Some(*stat),
+        }
     }
 }
 
 impl Store {
-    pub fn new(root: impl Into<PathBuf>) -> Self {
-        Self { root: root.into().into(), interceptor: None, warnings: Warnings::default() }
+    pub fn new(root: impl Into<Address>) -> Self {
+        let root = root.into();
+        Self {
+            bucket: root.as_url().map(registry::bucket),
+            root: root.into(),
+            remembered: Arc::default(),
+            interceptor: None,
+            warnings: Warnings::default(),
+        }
     }
 
-    pub fn intercepted(self, interceptor: Interceptor) -> Self {
-        Self { interceptor: Some(interceptor), ..self }
-    }
-
-    pub fn root(&self) -> &Path {
+    pub fn root(&self) -> &Address {
         &self.root
     }
 
-    pub fn locate(&self, path: &str) -> PathBuf {
-        if is_remote(path) { path.into() } else { self.root.join(path) }
+    pub fn bucket(&self) -> Option<&Arc<Bucket>> {
+        self.bucket.as_ref()
     }
 
-    /// The path with links and dots resolved, if it exists.
-    pub fn resolve(&self, path: &str) -> Result<Option<PathBuf>> {
-        absent_as_none(self.call(Call::Stat, path, |full| dunce::canonicalize(full)))
+    pub fn is_remote(&self) -> bool {
+        self.bucket.is_some()
     }
 
-    fn call<T>(&self, call: Call, path: &str, work: impl FnOnce(&Path) -> io::Result<T>) -> Result<T> {
-        if is_remote(path) {
-            return Err(error!(Missing, "{path} is not on this machine.", hint = "deltaglass reads local files only."));
+    /// By the clock that dates the table's files.
+    pub fn now(&self) -> i64 {
+        self.bucket.as_ref().map_or_else(time::now, |bucket| bucket.traffic.server_time())
+    }
+
+    /// For when the table may have been replaced.
+    pub fn forget(&self) {
+        self.remembered.blocks.clear();
+        self.forget_survey();
+    }
+
+    /// Visits what is directly inside a folder. In a bucket, a folder that is not there is empty.
+    pub fn list(&self, folder: &str, progress: &Progress, visit: impl FnMut(Entry)) -> Result<()> {
+        self.list_after(folder, None, progress, visit)
+    }
+
+    /// Like [`Self::list`], but may leave out the names up to `after`. On OneLake it may leave out all.
+    pub fn list_after(
+        &self,
+        folder: &str,
+        after: Option<&str>,
+        progress: &Progress,
+        mut visit: impl FnMut(Entry),
+    ) -> Result<()> {
+        let Some(url) = self.route(folder)? else { return self.list_on_disk(folder, visit) };
+        let after = after.map(|name| join(&url.key, name));
+        let query = Query { after: after.as_deref(), ..Query::default() };
+        let listing = network::wait(registry::bucket(&url).list(&url.key, query), progress)?;
+        for key in &listing.folders {
+            visit(Entry::in_bucket(file_name(key), None));
         }
-        let full = self.locate(path);
-        tracing::debug!("{call:?} {}", full.display());
-        self.intercept(call, path, || work(&full)).map_err(|cause| {
-            let verb = match call {
-                Call::List => "list",
-                Call::Stat | Call::Open | Call::Read => "read",
-                Call::Delete => "delete",
-                Call::Create | Call::Write | Call::Sync | Call::Publish => "write",
-            };
-            let mut error = Error::io(verb, &full, &cause);
-            if call == Call::Publish && cause.kind() == io::ErrorKind::AlreadyExists {
-                error.kind = ErrorKind::Conflict;
-            }
-            error
-        })
+        for object in listing.objects {
+            visit(Entry::in_bucket(file_name(&object.key), Some(Stat::from(&object))));
+            self.note(url.with_key(object.key.clone()), Some(object));
+        }
+        Ok(())
     }
 
-    fn intercept<T>(&self, call: Call, path: &str, work: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
-        let Some(interceptor) = &self.interceptor else { return work() };
-        interceptor(call, Phase::Before, path)?;
-        let value = work()?;
-        interceptor(call, Phase::After, path)?;
-        Ok(value)
+    /// Only a log file's size and ETag are kept, by which it is then found in the cache.
+    fn note(&self, url: ObjectUrl, object: Option<Object>) {
+        let inside = self.root.as_url().and_then(|root| url.inside(root));
+        if inside.is_some_and(|path| is_in_log(path) && !path.ends_with(".crc")) {
+            self.remembered.blocks.note(url, object);
+        }
     }
 
-    /// Visits what is directly inside a folder. Names that are not Unicode are left out: no log can name them.
-    pub fn list(&self, folder: &str, mut visit: impl FnMut(Entry)) -> Result<()> {
-        self.call(Call::List, folder, |full| {
-            for found in fs::read_dir(full)? {
-                let found = found?;
-                let (Ok(name), Ok(kind)) = (found.file_name().into_string(), found.file_type()) else { continue };
-                let kind = match kind {
-                    _ if kind.is_symlink() => EntryKind::Link,
-                    _ if kind.is_dir() => EntryKind::Folder,
-                    _ => EntryKind::File,
-                };
-                visit(Entry { name, kind, found });
-            }
-            Ok(())
-        })
+    pub fn stat(&self, path: &str, progress: &Progress) -> Result<Option<Stat>> {
+        match self.route(path)? {
+            Some(url) => network::wait(self.head(url), progress),
+            None => self.stat_on_disk(path),
+        }
     }
 
-    pub fn stat(&self, path: &str) -> Result<Option<Stat>> {
-        absent_as_none(self.call(Call::Stat, path, |full| Ok(Stat::from(&fs::metadata(full)?))))
+    async fn head(&self, url: ObjectUrl) -> Result<Option<Stat>> {
+        let object = registry::bucket(&url).head(&url.key).await?;
+        let stat = object.as_ref().map(Stat::from);
+        self.note(url, object);
+        Ok(stat)
     }
 
-    pub fn open(&self, path: &str) -> Result<StoredFile> {
-        self.call(Call::Open, path, |full| {
-            let file = File::open(full)?;
-            StoredFile::new(self, path, file)
-        })
+    /// Asks about many paths at once. It fails as a whole if a bucket does.
+    pub fn stat_all(&self, paths: &[&str], progress: &Progress) -> Result<Vec<Result<Option<Stat>>>> {
+        if !self.is_remote() && !paths.iter().any(|path| is_remote(path)) {
+            return Ok(paths.par_iter().map(|path| self.stat_on_disk(path)).collect());
+        }
+        let stat = async |path: &str| match self.route(path) {
+            Ok(Some(url)) => self.head(url).await.map(Ok),
+            Ok(None) => Ok(self.stat_on_disk(path)),
+            Err(error) => Ok(Err(error)),
+        };
+        let all = stream::iter(paths).map(|path| stat(path)).buffered(REQUESTS_AT_ONCE);
+        network::wait(futures::TryStreamExt::try_collect(all), progress)
     }
 
-    /// It may exist already.
-    pub fn create_folder(&self, path: &str) -> Result<()> {
-        self.call(Call::Create, path, |full| fs::create_dir_all(full))?;
-        self.sync_folder(folder_of(path))
+    pub fn has_folder(&self, folder: &str, progress: &Progress) -> Result<bool> {
+        match self.route(folder)? {
+            Some(url) => network::wait(registry::bucket(&url).has_folder(&url.key), progress),
+            None => Ok(self.stat_on_disk(folder)?.is_some()),
+        }
     }
 
-    /// Starts a file that must not exist yet, in a folder that must.
-    pub fn create(&self, path: &str) -> Result<NewFile> {
-        let file = self.call(Call::Create, path, |full| File::create_new(full))?;
-        Ok(NewFile { store: self.clone(), path: path.to_owned(), file })
+    /// Whether a listing has shown this log file, which spares asking about it.
+    pub fn has_listed(&self, path: &str) -> bool {
+        self.locate(path).as_url().is_some_and(|url| self.remembered.blocks.listed(url).is_some())
     }
 
-    /// Makes a whole file appear at once, or fails with [`ErrorKind::Conflict`] if the name is taken.
-    /// The caller syncs the folder, since a failure from then on no longer means that nothing happened.
-    pub fn put_if_absent(&self, path: &str, content: &[u8]) -> Result<()> {
-        let mut draft = self.call(Call::Create, path, |full| {
-            let folder = full.parent().unwrap_or(&self.root);
-            // A plain create, so that the file gets the same permissions as any other writer's.
-            tempfile::Builder::new()
-                .prefix(".deltaglass-")
-                .suffix(".tmp")
-                .make_in(folder, |name| File::create_new(name))
-        })?;
-        self.call(Call::Write, path, |_| draft.write_all(content))?;
-        self.call(Call::Sync, path, |_| draft.as_file().sync_all())?;
-        self.call(Call::Publish, path, |full| draft.persist_noclobber(full).map(drop).map_err(|failed| failed.error))
+    pub fn open(&self, path: &str, progress: &Progress) -> Result<StoredFile> {
+        self.open_sized(path, None, progress)
     }
 
-    pub fn sync_folder(&self, folder: &str) -> Result<()> {
-        // Windows cannot open a folder as a file, and journals renames itself.
-        self.call(Call::Sync, folder, |full| if cfg!(windows) { Ok(()) } else { File::open(full)?.sync_all() })
+    /// With the `size` that the log gives, one request fetches a Parquet footer. A wrong one costs only time.
+    pub fn open_sized(&self, path: &str, size: Option<u64>, progress: &Progress) -> Result<StoredFile> {
+        let Some(url) = self.route(path)? else {
+            return self.call(Call::Open, path, |full| StoredFile::on_disk(self, path, fs::File::open(full)?));
+        };
+        self.read_ahead_from(path, progress);
+        Ok(StoredFile::in_bucket(self, path, self.source(url).open(size, progress)?))
     }
 
-    pub fn delete(&self, path: &str) -> Result<()> {
-        absent_as_none(self.call(Call::Delete, path, |full| fs::remove_file(full))).map(drop)
+    fn source(&self, url: ObjectUrl) -> object_file::Source {
+        object_file::Source::new(url, &self.remembered.blocks)
     }
+}
+
+fn is_in_log(path: &str) -> bool {
+    path.strip_prefix(LOG).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
 pub fn absent_as_none<T>(outcome: Result<T>) -> Result<Option<T>> {
     match outcome {
         Err(error) if error.kind == ErrorKind::Missing => Ok(None),
         other => other.map(Some),
-    }
-}
-
-/// Whether a path starts with a scheme, as `s3://bucket/key` does. One letter is a drive.
-pub fn is_remote(path: &str) -> bool {
-    let Some(end) = path.find([':', '/']) else { return false };
-    let scheme = &path[..end];
-    let is_allowed = |letter: char| letter.is_ascii_alphanumeric() || "+-._".contains(letter);
-    scheme.len() > 1 && scheme.chars().all(is_allowed) && path[end..].starts_with(":/")
-}
-
-pub fn join(folder: &str, name: &str) -> String {
-    if folder.is_empty() { name.to_owned() } else { [folder, "/", name].concat() }
-}
-
-/// A path's folder and name.
-pub fn split(path: &str) -> (&str, &str) {
-    match memchr::memrchr(b'/', path.as_bytes()) {
-        Some(0) => ("/", &path[1..]),
-        Some(slash) => (&path[..slash], &path[slash + 1..]),
-        None => ("", path),
-    }
-}
-
-pub fn folder_of(path: &str) -> &str {
-    split(path).0
-}
-
-pub fn file_name(path: &str) -> &str {
-    split(path).1
-}
-
-pub struct NewFile {
-    store: Store,
-    path: String,
-    file: File,
-}
-
-impl NewFile {
-    /// Flushes the file to the disk.
-    pub fn finish(self) -> Result<Stat> {
-        self.store.call(Call::Sync, &self.path, |_| {
-            self.file.sync_all()?;
-            Ok(Stat::from(&self.file.metadata()?))
-        })
-    }
-}
-
-impl Write for NewFile {
-    fn write(&mut self, content: &[u8]) -> io::Result<usize> {
-        self.store.call(Call::Write, &self.path, |_| self.file.write(content)).map_err(io::Error::other)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
     }
 }

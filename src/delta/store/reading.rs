@@ -8,42 +8,84 @@ use bytes::Bytes;
 use parking_lot::Mutex;
 use parquet::file::reader::{ChunkReader, Length};
 
+use super::object_file::ObjectFile;
+use super::plan::{Plan, Wanted};
 use super::{Call, Stat, Store};
-use crate::delta::{Error, Result, guarded};
+use crate::delta::{Error, Progress, Result, guarded};
 
 #[derive(Clone)]
 pub struct StoredFile {
     pub stat: Stat,
     open: Arc<OpenFile>,
+    content: Content,
 }
 
 struct OpenFile {
     store: Store,
     path: String,
-    handle: Mutex<Handle>,
+    /// Why a read of the current decoding failed. The Parquet decoder passes on only the text.
+    failure: Mutex<Option<Error>>,
+}
+
+#[derive(Clone)]
+enum Content {
+    OnDisk(Arc<Mutex<Handle>>),
+    InBucket(ObjectFile),
 }
 
 struct Handle {
     file: File,
     /// Where the file stands, which saves a seek per sequential read.
     position: Option<u64>,
-    /// Why a read of the current decoding failed. The Parquet decoder passes on only the text.
-    failure: Option<Error>,
+}
+
+impl Handle {
+    fn read_at(&mut self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.position.take() != Some(offset) {
+            self.file.seek(SeekFrom::Start(offset))?;
+        }
+        let read = self.file.read(buffer)?;
+        self.position = Some(offset + read as u64);
+        Ok(read)
+    }
 }
 
 impl StoredFile {
-    pub(super) fn new(store: &Store, path: &str, file: File) -> io::Result<Self> {
+    fn new(store: &Store, path: &str, stat: Stat, content: Content) -> Self {
+        let open = OpenFile { store: store.clone(), path: path.to_owned(), failure: Mutex::default() };
+        Self { stat, open: open.into(), content }
+    }
+
+    pub(super) fn on_disk(store: &Store, path: &str, file: File) -> io::Result<Self> {
         let stat = Stat::from(&file.metadata()?);
-        let handle = Mutex::new(Handle { file, position: Some(0), failure: None });
-        Ok(Self { stat, open: Arc::new(OpenFile { store: store.clone(), path: path.to_owned(), handle }) })
+        Ok(Self::new(store, path, stat, Content::OnDisk(Mutex::new(Handle { file, position: Some(0) }).into())))
+    }
+
+    pub(super) fn in_bucket(store: &Store, path: &str, file: ObjectFile) -> Self {
+        Self::new(store, path, file.stat, Content::InBucket(file))
+    }
+
+    /// The same file, for another job than the one that opened it.
+    pub fn for_job(&self, progress: &Progress) -> Self {
+        let mut content = self.content.clone();
+        if let Content::InBucket(file) = &mut content {
+            file.progress = progress.clone();
+        }
+        Self::new(&self.open.store, &self.open.path, self.stat, content)
+    }
+
+    /// The same file, for a reader of these ranges. A bucket is asked for them ahead; a disk needs no telling.
+    pub fn planned(&self, wanted: impl FnOnce() -> Vec<Wanted>) -> Self {
+        let Content::InBucket(file) = &self.content else { return self.clone() };
+        Self { content: Content::InBucket(file.following(Plan::new(&wanted(), self.stat.size))), ..self.clone() }
     }
 
     /// Runs the Parquet decoder on this file. Its errors then name the file, and the true cause.
     pub fn decode<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        self.open.handle.lock().failure = None;
-        guarded(work).map_err(|error| match &self.open.handle.lock().failure {
+        *self.open.failure.lock() = None;
+        guarded(work).map_err(|error| match &*self.open.failure.lock() {
             Some(failure) => failure.clone(),
-            None => error.of_decoder(&self.open.store.locate(&self.open.path)),
+            None => error.of_decoder(self.open.store.locate(&self.open.path)),
         })
     }
 
@@ -58,6 +100,18 @@ impl StoredFile {
         let mut content = vec![0; length as usize];
         self.reader_at(offset).read_exact(&mut content).map(|()| content)
     }
+
+    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
+        match &self.content {
+            Content::OnDisk(handle) => {
+                self.open.store.intercept(Call::Read, &self.open.path, || handle.lock().read_at(offset, buffer))
+            }
+            Content::InBucket(file) => {
+                let end = self.stat.size.min(offset + buffer.len() as u64);
+                file.read(offset, end).map_err(io::Error::other)?.as_ref().read(buffer)
+            }
+        }
+    }
 }
 
 pub struct PositionedReader {
@@ -70,24 +124,17 @@ impl Read for PositionedReader {
         if self.offset >= self.file.stat.size {
             return Ok(0);
         }
-        let OpenFile { store, path, handle } = &*self.file.open;
-        let handle = &mut *handle.lock();
-        let outcome = store.intercept(Call::Read, path, || {
-            if handle.position.take() != Some(self.offset) {
-                handle.file.seek(SeekFrom::Start(self.offset))?;
-            }
-            handle.file.read(buffer)
-        });
-        match outcome {
+        match self.file.read_at(self.offset, buffer) {
             Ok(read) => {
                 self.offset += read as u64;
-                handle.position = Some(self.offset);
                 Ok(read)
             }
             Err(cause) if cause.kind() == io::ErrorKind::Interrupted => Err(cause),
             Err(cause) => {
-                let failure = handle.failure.insert(Error::io("read", &store.locate(path), &cause));
-                Err(io::Error::other(failure.clone()))
+                let OpenFile { store, path, failure } = &*self.file.open;
+                let error = Error::io_at("read", store.locate(path), &cause);
+                *failure.lock() = Some(error.clone());
+                Err(io::Error::other(error))
             }
         }
     }

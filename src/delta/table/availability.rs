@@ -5,12 +5,14 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use crate::delta::log::{DataFile, FileId, Index, Step};
-use crate::delta::store::{self, EntryKind, Store};
+use crate::delta::store::{self, EntryKind, Stat, Store};
 use crate::delta::{Error, ErrorKind, Progress, Result, Snapshot, Table, error};
 use crate::words;
 
 /// With this few files wanted from a folder, asking about each beats listing it.
 const FEW: usize = 16;
+/// A table in a bucket with more files than this is listed only on request: that takes a request per thousand.
+const HUGE: usize = 50_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum State {
@@ -37,14 +39,37 @@ pub struct Availability {
     pub missing: HashMap<FileId, String>,
     /// Why some files could not be looked for. They do not count as missing.
     pub trouble: Option<Error>,
+    /// Whether it says nothing of the files, because a bucket was not listed or has refused.
+    pub is_unchecked: bool,
     broken: Vec<bool>,
 }
 
 impl Availability {
     pub fn check(table: &Table, progress: &Progress) -> Result<Self> {
-        let Search { missing, trouble } = search(&table.store, table.index.files.iter(), progress)?;
+        let Search { missing, trouble } = search(table, table.index.files.iter(), Look::Shared, progress)?;
         let missing: HashMap<FileId, String> = missing.into_iter().map(|(at, path)| (FileId::at(at), path)).collect();
-        Ok(Self { broken: steps_needing(&table.index, missing.keys().copied()), missing, trouble })
+        let is_unchecked = trouble.as_ref().is_some_and(Error::is_interruption);
+        Ok(Self { broken: steps_needing(&table.index, missing.keys().copied()), missing, trouble, is_unchecked })
+    }
+
+    /// For a view that can do without. It is left unchecked where a bucket fails, or the table is huge.
+    pub fn glance(table: &Table, lists_huge_table: bool, progress: &Progress) -> Result<Self> {
+        let unchecked = Self { is_unchecked: true, ..Self::default() };
+        if is_huge(table) && !lists_huge_table {
+            return Ok(unchecked);
+        }
+        match Self::check(table, progress) {
+            Err(error) if error.kind == ErrorKind::Unreachable => Ok(Self { trouble: Some(error), ..unchecked }),
+            checked => checked,
+        }
+    }
+
+    /// Like the name of [`Self::state`], but does not call a version readable on trust.
+    pub fn state_name(&self, table: &Table, step: Step) -> &'static str {
+        match self.state(table, step) {
+            State::Readable if self.is_unchecked => "unchecked",
+            state => state.name(),
+        }
     }
 
     /// Steps newer than the check count as complete.
@@ -65,6 +90,10 @@ impl Availability {
     }
 }
 
+pub fn is_huge(table: &Table) -> bool {
+    table.store.is_remote() && table.known_files() > HUGE
+}
+
 /// For each step, whether any of these files is live in it.
 pub fn steps_needing(index: &Index, files: impl Iterator<Item = FileId>) -> Vec<bool> {
     let mut changes = vec![0_i64; index.commits.len() + 1];
@@ -82,13 +111,22 @@ pub fn steps_needing(index: &Index, files: impl Iterator<Item = FileId>) -> Vec<
     is_needed
 }
 
-/// Fails, naming the files, if any of these files of a version is missing now.
+/// For a reader, so that it fails before it gives any rows. In a bucket, it is left to meet a missing file.
 pub fn require_on_disk<'a>(
     snapshot: &Snapshot,
     files: impl Iterator<Item = &'a DataFile>,
     progress: &Progress,
 ) -> Result<()> {
-    let Search { missing, trouble } = search(&snapshot.table.store, files, progress)?;
+    if snapshot.table.store.is_remote() { Ok(()) } else { require_present(snapshot, files, progress) }
+}
+
+/// Fails, naming the files, if any of these files of a version is missing now.
+pub fn require_present<'a>(
+    snapshot: &Snapshot,
+    files: impl Iterator<Item = &'a DataFile>,
+    progress: &Progress,
+) -> Result<()> {
+    let Search { missing, trouble } = search(&snapshot.table, files, Look::Fresh, progress)?;
     if let Some(error) = trouble {
         return Err(error);
     }
@@ -96,15 +134,14 @@ pub fn require_on_disk<'a>(
 }
 
 fn complain(snapshot: &Snapshot, paths: Vec<&String>) -> Result<()> {
-    let Some(first) = paths.first() else { return Ok(()) };
+    if paths.is_empty() {
+        return Ok(());
+    }
     let version = snapshot.version();
     let count = words::count(paths.len(), "missing file");
     let more = if paths.len() > 3 { ", …" } else { "" };
     let named = paths.iter().take(3).join(", ");
     let error = error!(Missing, "version {version} needs {count}: {named}{more}.");
-    if store::is_remote(first) {
-        return Err(Error { kind: ErrorKind::Unsupported, ..error.with_hint("deltaglass reads local files only.") });
-    }
     Err(error.with_hint(if snapshot.step == snapshot.table.last_step() {
         "They were moved, or deleted while still in use. Put them back from a backup, or restore a version \
          without them."
@@ -120,12 +157,62 @@ struct Search {
     trouble: Option<Error>,
 }
 
-fn search<'a>(store: &Store, files: impl Iterator<Item = &'a DataFile>, progress: &Progress) -> Result<Search> {
+impl Search {
+    fn take_in(&mut self, at: usize, path: &str, found: Result<Option<Stat>>) {
+        match found {
+            Ok(Some(_)) => {}
+            Ok(None) => self.missing.push((at, path.to_owned())),
+            Err(error) => self.trouble = Some(error),
+        }
+    }
+}
+
+/// Whether a listing of a bucket that was taken a moment ago will do.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Look {
+    Shared,
+    Fresh,
+}
+
+fn search<'a>(
+    table: &Table,
+    files: impl Iterator<Item = &'a DataFile>,
+    look: Look,
+    progress: &Progress,
+) -> Result<Search> {
     let files: Vec<&DataFile> = files.collect();
     let vectors = files.iter().enumerate().filter_map(|(at, file)| Some((at, file.vector_path()?)));
     let vectors: Vec<(usize, String)> = vectors.collect();
     let paths = files.iter().map(|file| &*file.path).enumerate().chain(vectors.iter().map(|(at, path)| (*at, &**path)));
+    let mut all = match table.store.is_remote() {
+        true => search_bucket(table, paths.collect(), look, progress)?,
+        false => search_disk(&table.store, paths, progress)?,
+    };
+    all.missing.sort();
+    Ok(all)
+}
 
+fn search_bucket(table: &Table, wanted: Vec<(usize, &str)>, look: Look, progress: &Progress) -> Result<Search> {
+    let paths = wanted.iter().map(|(_, path)| *path).collect_vec();
+    if look == Look::Fresh {
+        table.store.forget_survey();
+    }
+    // A page of a listing costs about as much as ten questions about a file, and shows a thousand.
+    let are_few = look == Look::Fresh && paths.len() <= FEW.max(table.known_files() / 100);
+    let found =
+        if are_few { table.store.stat_all(&paths, progress)? } else { table.survey(progress)?.stat_all(&paths)? };
+    let mut search = Search::default();
+    for ((at, path), found) in wanted.into_iter().zip(found) {
+        search.take_in(at, path, found);
+    }
+    Ok(search)
+}
+
+fn search_disk<'a>(
+    store: &Store,
+    paths: impl Iterator<Item = (usize, &'a str)>,
+    progress: &Progress,
+) -> Result<Search> {
     let mut folders: HashMap<&str, Vec<(usize, &str)>> = HashMap::new();
     for (at, path) in paths {
         folders.entry(store::folder_of(path)).or_default().push((at, path));
@@ -133,22 +220,21 @@ fn search<'a>(store: &Store, files: impl Iterator<Item = &'a DataFile>, progress
     progress.begin("Looking for the files", folders.len() as u64);
     let searches = Vec::from_iter(folders).into_par_iter().map(|(folder, wanted)| {
         progress.advance(1)?;
-        Ok(search_folder(store, folder, wanted))
+        Ok(search_folder(store, folder, wanted, progress))
     });
     let mut all = Search::default();
     for found in searches.collect::<Result<Vec<_>>>()? {
         all.missing.extend(found.missing);
         all.trouble = all.trouble.or(found.trouble);
     }
-    all.missing.sort();
     Ok(all)
 }
 
-fn search_folder(store: &Store, folder: &str, mut wanted: Vec<(usize, &str)>) -> Search {
+fn search_folder(store: &Store, folder: &str, mut wanted: Vec<(usize, &str)>, progress: &Progress) -> Search {
     if wanted.len() > FEW {
         let mut unseen: HashSet<&str> = wanted.iter().map(|(_, path)| store::file_name(path)).collect();
         // Only a short cut: whatever it fails to show is asked about below.
-        let _ = store.list(folder, |entry| {
+        let _ = store.list(folder, progress, |entry| {
             if entry.kind == EntryKind::File {
                 unseen.remove(&*entry.name);
             }
@@ -158,11 +244,7 @@ fn search_folder(store: &Store, folder: &str, mut wanted: Vec<(usize, &str)>) ->
     // What is left may be a link, or spelled another way on a disk that ignores case.
     let mut search = Search::default();
     for (at, path) in wanted {
-        match store.stat(path) {
-            Ok(Some(_)) => {}
-            Ok(None) => search.missing.push((at, path.to_owned())),
-            Err(error) => search.trouble = Some(error),
-        }
+        search.take_in(at, path, store.stat(path, progress));
     }
     search
 }

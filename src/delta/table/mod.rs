@@ -2,26 +2,27 @@
 
 pub mod agreement;
 pub mod availability;
+mod part;
 mod snapshot;
 mod update;
 pub mod watch;
 
-use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 
+pub use part::{Need, latest_versions};
 pub use snapshot::{Snapshot, WriterPosition};
 pub use update::Update;
 
 use crate::delta::catalog::location;
 use crate::delta::log::builder::{Builder, Lookup};
 use crate::delta::log::names::{LOG, LogListing};
-use crate::delta::log::{Commit, Index, Step};
+use crate::delta::log::{Commit, DataFile, FileId, Index, Step};
 use crate::delta::model::definition::Definition;
 use crate::delta::model::time::{self, At};
-use crate::delta::store::{Store, absent_as_none};
+use crate::delta::store::{Address, Store, Survey, absent_as_none};
 use crate::delta::{Error, Progress, Result, Version, bail};
 use crate::words;
 
@@ -30,6 +31,8 @@ pub struct Table {
     pub index: Index,
     /// Shared by a table and its extensions, in which steps and file ids mean the same.
     pub lineage: u64,
+    /// Whether the log has versions that were left unread. Only a table in a bucket is ever opened so.
+    pub is_partial: bool,
     lookup: Mutex<Option<Lookup>>,
 }
 
@@ -42,20 +45,20 @@ pub struct Found {
 
 impl Table {
     /// Opens the table that a typed path or URL names.
-    pub fn open(text: &str, progress: &Progress) -> Result<Arc<Self>> {
-        Self::at(&location::find_table(text)?.root, progress)
+    pub fn open(text: &str, need: Need, progress: &Progress) -> Result<Arc<Self>> {
+        Self::load_for(Store::new(location::find_table(text, progress)?.root), need, progress)
     }
 
-    pub fn at(root: &Path, progress: &Progress) -> Result<Arc<Self>> {
+    pub fn at(root: impl Into<Address>, progress: &Progress) -> Result<Arc<Self>> {
         Self::load(Store::new(root), progress)
     }
 
     pub fn load(store: Store, progress: &Progress) -> Result<Arc<Self>> {
-        let listing = list_log(&store)?;
-        Self::from_listing(store, listing, progress)
+        let listing = list_log(&store, progress)?;
+        Self::from_listing(store, listing, progress).map(Arc::new)
     }
 
-    pub fn from_listing(store: Store, listing: LogListing, progress: &Progress) -> Result<Arc<Self>> {
+    pub fn from_listing(store: Store, listing: LogListing, progress: &Progress) -> Result<Self> {
         static LINEAGES: AtomicU64 = AtomicU64::new(0);
         let versions = listing.versions();
         progress.begin("Reading the log", versions.len() as u64);
@@ -70,21 +73,43 @@ impl Table {
             bail!(
                 Missing,
                 "{} holds no commits.",
-                store.locate(LOG).display(),
+                store.locate(LOG),
                 hint = "Write to the table first, or restore its log."
             );
         }
         let lineage = LINEAGES.fetch_add(1, Ordering::Relaxed);
-        Ok(Arc::new(Self { store, index, lineage, lookup: Mutex::new(Some(lookup)) }))
+        Ok(Self { store, index, lineage, is_partial: false, lookup: Mutex::new(Some(lookup)) })
     }
 
-    pub fn root(&self) -> &Path {
+    pub fn root(&self) -> &Address {
         self.store.root()
     }
 
     /// The folder's name.
     pub fn name(&self) -> String {
-        self.root().file_name().map_or("table".into(), |name| name.to_string_lossy().into())
+        self.root().name().unwrap_or("table".into())
+    }
+
+    /// How many data files the log knows of, which is about how many the folder holds.
+    pub fn known_files(&self) -> usize {
+        self.index.files.len().max(self.index.removals.len()) + self.index.change_files.len()
+    }
+
+    pub fn survey<'a>(&'a self, progress: &'a Progress) -> Result<Survey<'a>> {
+        self.store.survey(self.latest_version(), self.known_files(), progress)
+    }
+
+    /// Says that the job will read these files, more or less in this order, so that a bucket is asked for them ahead.
+    pub fn expect(&self, files: impl IntoIterator<Item = FileId>, progress: &Progress) {
+        self.expect_files(files.into_iter().map(|id| &self.index.files[id]), progress);
+    }
+
+    pub fn expect_files<'a>(&self, files: impl Iterator<Item = &'a DataFile>, progress: &Progress) {
+        let parts = |file: &DataFile| {
+            let vector = file.vector_path().map(|path| (path.into(), None));
+            [(file.path.clone(), Some(file.size))].into_iter().chain(vector)
+        };
+        self.store.expect(files.flat_map(parts), progress);
     }
 
     pub fn step_count(&self) -> usize {
@@ -181,6 +206,6 @@ impl Table {
     }
 }
 
-pub fn list_log(store: &Store) -> Result<LogListing> {
-    absent_as_none(LogListing::read(store))?.ok_or_else(|| location::not_a_table(store.root()))
+pub fn list_log(store: &Store, progress: &Progress) -> Result<LogListing> {
+    absent_as_none(LogListing::read(store, progress))?.ok_or_else(|| location::not_a_table(store.root()))
 }

@@ -7,13 +7,14 @@ use parking_lot::Mutex;
 use super::{Table, list_log};
 use crate::delta::log::builder::{Builder, Lookup};
 use crate::delta::log::commit_file::CommitFile;
-use crate::delta::log::names::commit_path;
+use crate::delta::log::names::{LogListing, commit_path};
 use crate::delta::log::{Commit, Index, Step};
-use crate::delta::model::time;
-use crate::delta::{Error, ErrorKind, Progress, Result, Version};
+use crate::delta::{ErrorKind, Progress, Result, Version, uninterrupted};
 
 /// How long an unreadable newest commit is taken to be still in the writing.
 const WRITING_GRACE: i64 = 10_000;
+/// Once this many new commits have been asked for one by one, a bucket is listed for the rest.
+const FEW_COMMITS: u64 = 4;
 
 /// What a second look at the log found.
 pub enum Update {
@@ -26,17 +27,21 @@ pub enum Update {
 impl Table {
     /// Takes in the commits that follow the newest, at a cost that does not grow with the log.
     pub fn extend(&self, progress: &Progress) -> Result<Update> {
-        if self.has_changed(Step::FIRST)? || self.has_changed(self.last_step())? || self.may_be_repaired() {
+        if self.has_changed(progress)? || self.may_be_repaired(progress)? {
             return self.reload(progress);
         }
         let mut builder = None;
         for version in self.latest_version() + 1.. {
-            if self.store.stat(&commit_path(version))?.is_none() {
+            if version == self.latest_version() + FEW_COMMITS && self.store.is_remote() {
+                let listed = LogListing::read_from(&self.store, version, progress)?.only(version..=Version::MAX);
+                self.store.expect_log(listed.commits.into_iter().map(commit_path), progress);
+            }
+            if !self.has_commit(version, progress)? {
                 break;
             }
-            let file = CommitFile::read(&self.store, version);
-            let is_fresh = time::now() - file.stat.modified < WRITING_GRACE;
-            if file.actions.is_err() && is_fresh && self.store.stat(&commit_path(version + 1))?.is_none() {
+            let file = CommitFile::read(&self.store, version, progress)?;
+            let is_fresh = self.store.now() - file.stat.modified < WRITING_GRACE;
+            if file.actions.is_err() && is_fresh && !self.has_commit(version + 1, progress)? {
                 break;
             }
             let resume = || Builder::resume(&self.store, self.index.clone(), self.lookup.lock().take(), progress);
@@ -47,37 +52,54 @@ impl Table {
         Ok(self.extended(index, Some(lookup)))
     }
 
-    /// Whether the file that a step was read from is no longer as it was.
-    fn has_changed(&self, step: Step) -> Result<bool> {
-        let commit = self.commit(step);
-        let mut found = self.store.stat(&commit_path(commit.version))?;
-        if let (None, Some(parts)) = (found, &commit.rebuilt_from) {
-            found = self.store.stat(&parts[0])?;
-        }
-        // A link that leads nowhere has no size and no time.
-        Ok(found.unwrap_or_default() != commit.file)
+    /// Whether a version newer than the index is in the log.
+    pub fn has_commit(&self, version: Version, progress: &Progress) -> Result<bool> {
+        let path = commit_path(version);
+        Ok(self.store.has_listed(&path) || self.store.stat(&path, progress)?.is_some())
     }
 
-    fn may_be_repaired(&self) -> bool {
-        let is_rewritten = |(path, stat): &(String, _)| self.store.stat(path).is_ok_and(|now| now != *stat);
+    /// Whether the file that the first or the last step was read from is no longer as it was.
+    fn has_changed(&self, progress: &Progress) -> Result<bool> {
+        for commit in [Step::FIRST, self.last_step()].map(|step| self.commit(step)) {
+            let mut found = self.store.stat(&commit_path(commit.version), progress)?;
+            if let (None, Some(parts)) = (found, &commit.rebuilt_from) {
+                found = self.store.stat(&parts[0], progress)?;
+            }
+            // A link that leads nowhere has no size and no time.
+            if found.unwrap_or_default() != commit.file {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn may_be_repaired(&self, progress: &Progress) -> Result<bool> {
+        for (path, stat) in self.index.unread.iter() {
+            if uninterrupted(self.store.stat(path, progress))?.is_ok_and(|now| now != *stat) {
+                return Ok(true);
+            }
+        }
         // Neither a change of permissions nor a drive that is back shows in a file's size or time.
-        let reads_now = |(version, fault): &(Version, Arc<Error>)| {
-            matches!(fault.kind, ErrorKind::Denied | ErrorKind::Unavailable)
+        for (version, fault) in self.index.faults.iter() {
+            if matches!(fault.kind, ErrorKind::Denied | ErrorKind::Unavailable)
                 && self.index.unread.iter().any(|(path, _)| *path == commit_path(*version))
-                && CommitFile::read(&self.store, *version).actions.is_ok()
-        };
-        self.index.unread.iter().any(is_rewritten) || self.index.faults.iter().any(reads_now)
+                && CommitFile::read(&self.store, *version, progress)?.actions.is_ok()
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     fn extended(&self, index: Index, lookup: Option<Lookup>) -> Update {
         let store = self.store.clone();
         let lookup = Mutex::new(lookup);
-        Update::Extended(Arc::new(Self { store, index, lineage: self.lineage, lookup }))
+        Update::Extended(Arc::new(Self { store, index, lineage: self.lineage, is_partial: self.is_partial, lookup }))
     }
 
     /// Like [`Self::extend`], but also lists the log, to notice new checkpoints, gaps and clean-up.
     pub fn refresh(&self, progress: &Progress) -> Result<Update> {
-        let listing = list_log(&self.store)?;
+        let listing = list_log(&self.store, progress)?;
         let update = self.extend(progress)?;
         let table = match &update {
             Update::Same => self,
@@ -110,6 +132,9 @@ impl Table {
 
     /// The table as it is now.
     pub fn current(self: &Arc<Self>, progress: &Progress) -> Result<Arc<Self>> {
+        if self.is_partial {
+            return self.whole(progress);
+        }
         Ok(match self.refresh(progress)? {
             Update::Same => self.clone(),
             Update::Extended(table) | Update::Reloaded(table, _) => table,
@@ -117,6 +142,7 @@ impl Table {
     }
 
     pub fn reload(&self, progress: &Progress) -> Result<Update> {
+        self.store.forget();
         let table = Self::load(self.store.clone(), progress)?;
         let has_lost_latest = table.latest_version() < self.latest_version() || table.latest().is_err();
         let news = if has_lost_latest && table.is_remnant_of(self) {

@@ -9,7 +9,7 @@ use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
 use super::Update;
 use crate::delta::log::names::LOG;
-use crate::delta::store::Stat;
+use crate::delta::store::{Address, Stat};
 use crate::delta::{Progress, Result, Table};
 
 /// Network drives send no events.
@@ -18,32 +18,45 @@ const POLL: Duration = Duration::from_millis(700);
 const GLANCE: Duration = Duration::from_millis(100);
 /// Listing a long log is slow, so a busy table is listed only this often.
 const LISTING_PAUSE: Duration = Duration::from_secs(2);
+/// Each look at a bucket costs money, so a quiet table is asked less and less often.
+const LONGEST_PAUSE: Duration = Duration::from_secs(15);
+/// Asking for the next version does not show that a table in a bucket was replaced, so it is checked this often.
+const CHECK_PAUSE: Duration = Duration::from_secs(60);
 
 pub struct Watch {
     table: Arc<Table>,
     event_sender: SyncSender<()>,
     events: Receiver<()>,
     watcher: Option<RecommendedWatcher>,
-    last_listing: Instant,
-    /// The log folder as it was then.
+    last_check: Instant,
+    /// The log folder as it was when it was last listed.
     listed_folder: Option<Stat>,
     is_failing: bool,
-    /// Whoever sets it has the whole log read again.
-    pub wants_reload: Arc<AtomicBool>,
+    pause: Duration,
+    pub wishes: Arc<Wishes>,
+}
+
+/// Whoever sets one ends the pause.
+#[derive(Default)]
+pub struct Wishes {
+    /// Has the whole log read again.
+    pub reload: AtomicBool,
+    pub look: AtomicBool,
 }
 
 impl Watch {
     pub fn new(table: Arc<Table>) -> Self {
         let (event_sender, events) = sync_channel(1);
         let mut watch = Self {
+            pause: if table.is_partial { Duration::ZERO } else { POLL },
             table,
             event_sender,
             events,
             watcher: None,
-            last_listing: Instant::now(),
+            last_check: Instant::now(),
             listed_folder: None,
             is_failing: false,
-            wants_reload: Arc::default(),
+            wishes: Arc::default(),
         };
         watch.subscribe();
         watch
@@ -51,12 +64,13 @@ impl Watch {
 
     /// Polling covers for a watcher that cannot be set up.
     fn subscribe(&mut self) {
+        let Address::Local(log) = self.table.store.locate(LOG) else { return };
         let sender = self.event_sender.clone();
         let wake = move |_| sender.try_send(()).unwrap_or_default();
         self.watcher = None;
         let config = Config::default().with_event_kinds(EventKindMask::CORE);
         let Ok(mut watcher) = RecommendedWatcher::new(wake, config) else { return };
-        if watcher.watch(&self.table.store.locate(LOG), RecursiveMode::NonRecursive).is_ok() {
+        if watcher.watch(&log, RecursiveMode::NonRecursive).is_ok() {
             self.watcher = Some(watcher);
         }
     }
@@ -66,6 +80,8 @@ impl Watch {
         loop {
             self.wait(progress)?;
             let update = self.look(progress);
+            let is_quiet = self.table.store.is_remote() && matches!(update, Ok(Update::Same) | Err(_));
+            self.pause = if is_quiet { self.pause.mul_f32(1.5).clamp(POLL, LONGEST_PAUSE) } else { POLL };
             let was_failing = std::mem::replace(&mut self.is_failing, update.is_err());
             match &update {
                 Ok(Update::Same) if !was_failing => continue,
@@ -83,24 +99,39 @@ impl Watch {
 
     fn wait(&self, progress: &Progress) -> Result<()> {
         let started = Instant::now();
-        while started.elapsed() < POLL && !self.wants_reload.load(Relaxed) && self.events.recv_timeout(GLANCE).is_err()
-        {
+        let is_nudged = || self.wishes.reload.load(Relaxed) || self.wishes.look.swap(false, Relaxed);
+        while started.elapsed() < self.pause && !is_nudged() && self.events.recv_timeout(GLANCE).is_err() {
             progress.check()?;
         }
         progress.check()
     }
 
     fn look(&mut self, progress: &Progress) -> Result<Update> {
-        if self.wants_reload.swap(false, Relaxed) {
+        if self.wishes.reload.swap(false, Relaxed) {
             return self.table.reload(progress);
         }
-        let folder = self.table.store.stat(LOG)?;
-        if folder == self.listed_folder || self.last_listing.elapsed() < LISTING_PAUSE {
+        if self.table.is_partial {
+            return Ok(Update::Reloaded(self.table.whole(progress)?, None));
+        }
+        if self.table.store.is_remote() {
+            return self.look_in_bucket(progress);
+        }
+        let folder = self.table.store.stat(LOG, progress)?;
+        if folder == self.listed_folder || self.last_check.elapsed() < LISTING_PAUSE {
             return self.table.extend(progress);
         }
         let update = self.table.refresh(progress)?;
-        self.last_listing = Instant::now();
+        self.last_check = Instant::now();
         self.listed_folder = folder;
         Ok(update)
+    }
+
+    fn look_in_bucket(&mut self, progress: &Progress) -> Result<Update> {
+        let is_due = self.last_check.elapsed() >= CHECK_PAUSE;
+        if !is_due && !self.table.has_commit(self.table.latest_version() + 1, progress)? {
+            return Ok(Update::Same);
+        }
+        self.last_check = Instant::now();
+        self.table.extend(progress)
     }
 }

@@ -42,7 +42,7 @@ impl LeftOut {
     /// Fails with an error that is not about this version, and would only come again at the next.
     pub fn add(&mut self, step: Step, error: Error) -> Result<()> {
         use ErrorKind::*;
-        if matches!(error.kind, Cancelled | Unavailable | Denied | Internal) {
+        if matches!(error.kind, Cancelled | Unreachable | Unavailable | Denied | Internal) {
             return Err(error);
         }
         self.failed.insert(step, Error { position: None, ..error });

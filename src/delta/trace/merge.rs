@@ -25,6 +25,8 @@ const SHARE_FILES: usize = 64;
 const SHARE_BYTES: u64 = 4 << 20;
 /// How many shares each core reads between two answers.
 const READ_AHEAD: usize = 4;
+/// How many shares a bucket is told of at a time.
+const EXPECTED_SHARES: usize = 128;
 const MOST_HELD_BYTES: usize = 256 << 20;
 
 type Outcome = Result<Arc<Partial>>;
@@ -146,7 +148,7 @@ fn cut(snapshot: &Snapshot, files: impl Iterator<Item = FileId>) -> Vec<Vec<File
 /// Passes on an error that ends the run. Any other belongs to the versions that it touches.
 fn unless_fatal<T>(outcome: Result<T>) -> Result<Result<T>> {
     match outcome {
-        Err(error) if matches!(error.kind, ErrorKind::OverLimit | ErrorKind::Cancelled | ErrorKind::Internal) => {
+        Err(error) if error.is_interruption() || matches!(error.kind, ErrorKind::OverLimit | ErrorKind::Internal) => {
             Err(error)
         }
         outcome => Ok(outcome),
@@ -192,6 +194,9 @@ impl<'a> Run<'a> {
     fn read_up_to(&mut self, position: usize) -> Result<()> {
         while self.shares.get(self.ready).is_some_and(|share| share.span.start <= position) {
             let next = self.ready..self.shares.len().min(self.ready + READ_AHEAD * rayon::current_num_threads());
+            let coming = self.shares[self.ready..].iter().filter(|share| share.partial.is_none()).take(EXPECTED_SHARES);
+            let files = coming.flat_map(|share| &share.files).filter(|&&id| !self.logged.has(id));
+            self.scan.snapshot.table.expect(files.copied(), &self.scan.progress);
             let read = |share: &Share| match &share.partial {
                 Some(known) => Ok(known.clone()),
                 None => unless_fatal(guarded(|| self.read(&share.files).map(Arc::new))),

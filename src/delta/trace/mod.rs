@@ -30,7 +30,7 @@ use crate::delta::model::schema::{Column, Mapping, Schema};
 use crate::delta::rows::{Visit, batch_of, strict_cast};
 use crate::delta::table::availability::Availability;
 use crate::delta::types::{type_name, utc_timestamp};
-use crate::delta::{ErrorKind, Progress, Result, Snapshot, Table, bail, guarded};
+use crate::delta::{Progress, Result, Snapshot, Table, bail, guarded};
 use crate::words;
 use aggregation::Aggregation;
 use merge::Merger;
@@ -175,7 +175,7 @@ impl Trace {
         match (outcome, refusal) {
             (_, Some(error)) => return Err(error),
             (Ok(()), _) => self.merger = Some((storage, merger)),
-            (Err(error), _) if error.kind == ErrorKind::Cancelled => return Err(error),
+            (Err(error), _) if error.is_interruption() => return Err(error),
             (Err(error), _) => tracing::debug!("a query per version instead: {error}"),
         }
         Ok(steps[answered..].to_vec())

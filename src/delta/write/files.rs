@@ -2,8 +2,9 @@
 
 use parking_lot::Mutex;
 
-use crate::delta::Result;
+use crate::delta::bucket::Bucket;
 use crate::delta::store::{NewFile, Store};
+use crate::delta::{Progress, Result};
 
 pub struct NewFiles {
     pub store: Store,
@@ -16,9 +17,10 @@ impl NewFiles {
     }
 
     /// `path` must be a name that nobody else would choose, since it is deleted even if creating it fails.
-    pub fn create(&self, path: &str) -> Result<NewFile> {
+    pub fn create(&self, path: &str, progress: &Progress) -> Result<NewFile> {
+        self.store.prepare_to_write(progress)?;
         self.paths.lock().push(path.to_owned());
-        self.store.create(path)
+        self.store.create(path, progress)
     }
 
     pub(super) fn keep(&self) {
@@ -28,9 +30,11 @@ impl NewFiles {
 
 impl Drop for NewFiles {
     fn drop(&mut self) {
-        for path in self.paths.lock().iter() {
-            if let Err(error) = self.store.delete(path) {
-                // It is in no commit, so vacuum will take it.
+        let paths: Vec<&str> = self.paths.get_mut().iter().map(String::as_str).collect();
+        let progress = Bucket::clearing_up();
+        for paths in paths.chunks(self.store.deletes_at_once()) {
+            if let Err(error) = self.store.delete(paths, &progress) {
+                // They are in no commit, so vacuum will take them.
                 tracing::warn!("{error}");
             }
         }

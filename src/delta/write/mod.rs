@@ -1,6 +1,7 @@
 //! What every change to a table goes through: the gate, new files, typed actions and the one transaction.
 
 pub mod actions;
+pub mod company;
 mod files;
 pub mod gate;
 pub mod partitions;

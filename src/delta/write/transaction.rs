@@ -14,7 +14,6 @@ use crate::delta::log::names::{LOG, commit_path};
 use crate::delta::log::{DataFile, FileId, lines};
 use crate::delta::model::definition::{IN_COMMIT_TIMESTAMPS, plain_text};
 use crate::delta::model::protocol::Effect;
-use crate::delta::model::time;
 use crate::delta::rows::filter::Filter;
 use crate::delta::table::Update;
 use crate::delta::{Error, ErrorKind, Progress, Result, Snapshot, Table, Version, bail, error};
@@ -66,6 +65,7 @@ pub fn conflict(what: &str) -> Error {
 
 /// The table as it is now, provided that it is still the one that was planned for.
 pub fn look_again(base: &Snapshot, progress: &Progress) -> Result<Arc<Table>> {
+    base.table.store.forget_survey();
     still_planned_for(base, base.table.current(progress)?)
 }
 
@@ -102,6 +102,7 @@ impl Transaction {
 
     /// Commits after whatever others have committed meanwhile, unless that conflicts.
     pub fn commit(self, info: &CommitInfo, progress: &Progress) -> Result<Version> {
+        self.files.store.prepare_to_write(progress)?;
         let mut table = look_again(&self.base, progress)?;
         if table.index.checkpoints != self.base.table.index.checkpoints {
             gate::admit(&table, self.intent, progress)?;
@@ -116,7 +117,7 @@ impl Transaction {
             progress.check()?;
             let version = latest.version() + 1;
             tracing::info!("committing {} as version {version}, txnId {}", info.operation, self.id);
-            if let Attempt::Committed = self.publish(version, &self.content(&latest, info)?)? {
+            if let Attempt::Committed = self.publish(version, &self.content(&latest, info)?, progress)? {
                 self.files.keep();
                 return sync(&table, version);
             }
@@ -185,7 +186,7 @@ impl Transaction {
         if latest.version() >= i64::MAX.unsigned_abs() {
             bail!(OverLimit, "the table has run out of version numbers.");
         }
-        let now = time::now();
+        let now = self.files.store.now();
         let mut fields = json!({
             "timestamp": now,
             "operation": info.operation,
@@ -212,30 +213,33 @@ impl Transaction {
     }
 
     /// A call can take effect and still report a failure, so after one the log itself is asked.
-    fn publish(&self, version: Version, content: &str) -> Result<Attempt> {
-        let Err(failure) = self.files.store.put_if_absent(&commit_path(version), content.as_bytes()) else {
-            return Ok(Attempt::Committed);
-        };
+    fn publish(&self, version: Version, content: &str, progress: &Progress) -> Result<Attempt> {
+        let store = &self.files.store;
+        let progress = &store.winding_up(progress);
+        let send = || store.put_if_absent(&commit_path(version), content.as_bytes(), progress);
+        let Err(mut failure) = send() else { return Ok(Attempt::Committed) };
         tracing::info!("publishing version {version} failed: {failure}");
-        let mut outcome = self.is_ours(version);
-        for _ in 1..READS {
-            outcome = outcome.or_else(|_| self.is_ours(version));
+        for _ in 0..READS {
+            failure = match self.is_ours(version, progress) {
+                Ok(true) => return Ok(Attempt::Committed),
+                Ok(false) => return Ok(Attempt::Overtaken),
+                // A request may yet arrive, so its absence proves nothing. The same bytes again settle it.
+                Err(_) if store.is_remote() => match send() {
+                    Ok(()) => return Ok(Attempt::Committed),
+                    Err(again) => again,
+                },
+                Err(error) if error.kind == ErrorKind::Missing => return Err(failure),
+                Err(error) => error,
+            };
         }
-        match outcome {
-            Ok(true) => Ok(Attempt::Committed),
-            Ok(false) => Ok(Attempt::Overtaken),
-            Err(error) if error.kind == ErrorKind::Missing => Err(failure),
-            Err(error) => {
-                self.files.keep();
-                let error = error.context(format_args!("whether version {version} was committed is unknown"));
-                Err(error.with_hint("Look at the table's history before you try again. No file was deleted."))
-            }
-        }
+        self.files.keep();
+        let error = failure.context(format_args!("whether version {version} was committed is unknown"));
+        Err(error.with_hint("Look at the table's history before you try again. No file was deleted."))
     }
 
-    fn is_ours(&self, version: Version) -> Result<bool> {
+    fn is_ours(&self, version: Version, progress: &Progress) -> Result<bool> {
         let mut is_ours = false;
-        let read = lines::each_line(&self.files.store, &commit_path(version), 0, |_, first| {
+        let read = lines::each_line(&self.files.store, &commit_path(version), 0, progress, |_, first| {
             is_ours = serde_json::from_str::<Value>(first)?["commitInfo"]["txnId"] == *self.id;
             Ok(ControlFlow::Break(()))
         });

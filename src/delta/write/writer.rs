@@ -87,10 +87,7 @@ pub struct Origin {
 pub fn folder_for(snapshot: &Snapshot, input: FileId) -> Result<String> {
     let store = &snapshot.table.store;
     let folder = store::folder_of(&snapshot.file(input).path);
-    let is_plain =
-        std::path::Path::new(folder).components().all(|part| matches!(part, std::path::Component::Normal(_)));
-    let is_inside = is_plain && store.resolve(folder)? == store.resolve("")?.map(|root| root.join(folder));
-    Ok(if is_inside { folder.to_owned() } else { String::new() })
+    Ok(if store.is_own_folder(folder)? { folder.to_owned() } else { String::new() })
 }
 
 pub struct Written {
@@ -158,7 +155,7 @@ impl<'a> Writer<'a> {
 
         let name = format!("{}-00000-{}-c000{}.parquet", self.stem, uuid::Uuid::new_v4(), self.codec.suffix);
         let path = store::join(&origin.folder, &name);
-        let file = BufWriter::with_capacity(256 << 10, self.files.create(&path)?);
+        let file = BufWriter::with_capacity(256 << 10, self.files.create(&path, progress)?);
         let mark = vec![KeyValue::new(SPARK_VERSION.into(), CALENDAR_MARK.to_owned())];
         let properties = WriterProperties::builder()
             .set_compression(self.codec.compression)
@@ -206,10 +203,8 @@ impl<'a> Writer<'a> {
         self.files.store.sync_folder(&origin.folder)?;
 
         // Counted from the finished file, not from what was handed to the encoder.
-        let stored = footer::load(&self.files.store.open(&path)?, footer::PageIndex::None)?
-            .metadata()
-            .file_metadata()
-            .num_rows();
+        let finished = self.files.store.open_sized(&path, Some(stat.size), progress)?;
+        let stored = footer::load(&finished, footer::PageIndex::None)?.metadata().file_metadata().num_rows();
         if u64::try_from(stored) != Ok(rows) {
             return Err(Error::internal(format!("{path} holds {stored} rows, and {rows} were written to it.")));
         }

@@ -25,14 +25,8 @@ pub const TIP: &str = "One bad update made a region's revenue jump. Try “See t
 /// Writes whatever is not there yet, and gives the orders table.
 pub fn write(folder: &Path, progress: &Progress) -> Result<PathBuf> {
     let existing = std::path::absolute(folder)?.ancestors().find_map(|part| dunce::canonicalize(part).ok());
-    if let Some(table) = existing.as_deref().and_then(location::enclosing_table) {
-        bail!(
-            Denied,
-            "{} is inside the table {}.",
-            folder.display(),
-            table.root.display(),
-            hint = "Choose another folder."
-        );
+    if let Some(table) = existing.as_deref().and_then(location::enclosing_folder) {
+        bail!(Denied, "{} is inside the table {}.", folder.display(), table.root, hint = "Choose another folder.");
     }
     fs::create_dir_all(folder).map_err(|cause| Error::io("create", folder, &cause))?;
     let orders = folder.join("orders");

@@ -34,7 +34,7 @@ pub fn write(root: &Path, progress: &Progress) -> Result<()> {
     SandboxWriter::create(root, COLUMNS, &["region"], &[])?;
     let mut dated = 0;
     loop {
-        let latest = list_log(&Store::new(root))?.commits.last().copied().unwrap_or(0);
+        let latest = list_log(&Store::new(root), &Progress::default())?.commits.last().copied().unwrap_or(0);
         for version in dated..=latest {
             backdate(root, version, shop.time_of(version) + shop.random.i64(0..3 * HOUR))?;
             progress.advance(1)?;

@@ -14,7 +14,7 @@ use crate::ui::Scene;
 use crate::ui::grid::Grid;
 use crate::ui::grid::tools::{column_menu, tick};
 use crate::ui::theme::{Face, colors};
-use crate::ui::widgets::controls::{callout, chip, field, filled_button, on_the_right, row, wrapped_row};
+use crate::ui::widgets::controls::{callout, chip, field, filled_button, labelled, on_the_right, row};
 use crate::ui::widgets::facts::fact;
 use crate::ui::widgets::ink::{body, dim, ink};
 use crate::ui::widgets::waiting::{loaded, progress, trouble};
@@ -75,33 +75,32 @@ fn form_and_plan(
             }
             ui.add_enabled_ui(!is_applying, |ui| consent(ui, planned, maintenance));
             plan(ui, planned, is_applying);
+            if planned.plan.has_work() && !is_applying {
+                bucket_consent(ui, planned, maintenance, scene);
+            }
         })
     });
     load
 }
 
 fn form_field(ui: &mut Ui, Field { label, input }: Field<'_>) {
-    wrapped_row(ui, |ui| {
-        let used = ink(label, Face::Body, colors(ui).text).word(ui).rect.width();
-        ui.add_space((LABEL_WIDTH - used).max(0.0));
-        match input {
-            Input::Text { text, hint, width } => {
-                field(ui, text, label, &hint, width);
-            }
-            Input::Duration { text, choices } => {
-                field(ui, text, label, "7 days", 110.0);
-                for &choice in choices {
-                    if chip(ui, choice, text == choice).clicked() {
-                        *text = choice.into();
-                    }
+    labelled(ui, label, LABEL_WIDTH, |ui| match input {
+        Input::Text { text, hint, width } => {
+            field(ui, text, label, &hint, width);
+        }
+        Input::Duration { text, choices } => {
+            field(ui, text, label, "7 days", 110.0);
+            for &choice in choices {
+                if chip(ui, choice, text == choice).clicked() {
+                    *text = choice.into();
                 }
             }
-            Input::Columns { chosen, offered, when_empty } => {
-                let label = if chosen.is_empty() { when_empty.into() } else { words::list(&*chosen) };
-                column_menu(ui, &label, offered.iter(), |ui, name, label| {
-                    tick(ui, chosen, name, label);
-                });
-            }
+        }
+        Input::Columns { chosen, offered, when_empty } => {
+            let label = if chosen.is_empty() { when_empty.into() } else { words::list(&*chosen) };
+            column_menu(ui, &label, offered.iter(), |ui, name, label| {
+                tick(ui, chosen, name, label);
+            });
         }
     });
 }
@@ -112,6 +111,18 @@ fn consent(ui: &mut Ui, planned: &Arc<Planned>, maintenance: &mut Maintenance) {
     let mut is_ticked = maintenance.consented == own;
     if ui.checkbox(&mut is_ticked, label).changed() {
         maintenance.consented = own.filter(|_| is_ticked);
+    }
+}
+
+fn bucket_consent(ui: &mut Ui, planned: &Planned, maintenance: &mut Maintenance, scene: &mut Scene) {
+    let Some(bucket) = maintenance.table.store.bucket() else { return };
+    let mut allows_writes = bucket.allows_writes();
+    if let Some(hazard) = &planned.hazard {
+        callout(ui, colors(ui).removed, hazard);
+        ui.checkbox(&mut maintenance.is_sole_writer, "No other writer is running on this table");
+    }
+    if ui.checkbox(&mut allows_writes, format!("Allow deltaglass to write to {}", bucket.url)).changed() {
+        scene.run(Command::ToggleWrites);
     }
 }
 
@@ -164,6 +175,9 @@ fn buttons(ui: &mut Ui, maintenance: &Maintenance, load: &Load<Planned>, scene: 
             let mut button = ui.add_enabled(is_ready, filled_button(ui, &planned.verb, color));
             if let Some(consent) = &planned.consent {
                 button = button.on_disabled_hover_text(format!("First tick “{consent}”."));
+            }
+            if maintenance.table.store.is_remote() && planned.consent.is_none() {
+                button = button.on_disabled_hover_text("First tick the boxes under the plan.");
             }
             if button.clicked() {
                 scene.run(Command::ApplyPlan);

@@ -1,6 +1,7 @@
 //! The one dialog that is open, over the rest of the window.
 
 mod code;
+mod connect;
 mod maintain;
 mod memory;
 mod palette;
@@ -14,6 +15,7 @@ use super::grid::Grid;
 use super::theme::{Face, colors};
 use super::widgets::controls::{callout, entered, field};
 use super::widgets::ink::{dim, ink};
+use super::widgets::waiting::remedy_button;
 use super::{Scene, start};
 use crate::app::dialog::Dialog;
 use crate::app::{App, Command};
@@ -25,7 +27,8 @@ pub fn show(context: &Context, app: &mut App, grid: &mut Grid, scene: &mut Scene
     let screen = context.content_rect();
     // Under the timeline where there is room, since a vacuum's plan shows there.
     let is_wide = matches!(&dialog, Dialog::Maintain(maintenance) if maintenance.form.is_wide());
-    let top = (screen.height() - if is_wide { 780.0 } else { 640.0 }).clamp(24.0, 200.0);
+    let is_tall = is_wide || matches!(dialog, Dialog::Connect(_));
+    let top = (screen.height() - if is_tall { 780.0 } else { 640.0 }).clamp(24.0, 200.0);
     let modal = Modal::new(id)
         .area(Modal::default_area(id).anchor(Align2::CENTER_TOP, vec2(0.0, top)))
         .backdrop_color(Color32::from_black_alpha(110));
@@ -43,8 +46,10 @@ pub fn show(context: &Context, app: &mut App, grid: &mut Grid, scene: &mut Scene
                 focus(&start::ways_to_open(ui, app, scene));
                 if let Some(notice) = &app.notice {
                     callout(ui, colors(ui).warning, &notice.text);
+                    remedy_button(ui, notice.remedy.as_ref(), scene);
                 }
             }
+            Dialog::Connect(form) => connect::show(ui, form, app, scene),
             Dialog::GoTo(text) => go_to(ui, text, app, scene),
             Dialog::Palette { search, chosen } => palette::commands(ui, search, chosen, app, scene),
             Dialog::Shortcuts => palette::shortcuts(ui),

@@ -122,7 +122,7 @@ fn lesson(ui: &mut Ui, lessons: &mut LessonsState, at: usize, cursor: Option<&Cu
     }
     if is_finished
         && let Some(cursor) = cursor
-        && lessons.folder().is_some_and(|folder| cursor.table.root().starts_with(folder))
+        && lessons.folder().is_some_and(|folder| cursor.table.root().starts_with(&folder.into()))
     {
         play::show(ui, lessons, cursor);
     }

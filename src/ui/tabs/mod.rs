@@ -11,7 +11,6 @@ mod table;
 mod tiles;
 mod trace;
 
-use std::path::PathBuf;
 use strum::VariantArray;
 
 use egui::{Align, Stroke, Ui, UiBuilder, vec2};
@@ -22,10 +21,14 @@ use super::theme::{Face, colors};
 use super::widgets::controls::{callout, chip, on_the_left, on_the_right, padded};
 use super::widgets::ink::ink;
 use super::widgets::list::hotspot;
+use super::widgets::waiting::remedy_button;
 use super::workspace::Views;
 use crate::app::session::Session;
 use crate::app::{App, Command, Tab};
+use crate::delta::log::Step;
+use crate::delta::store::Address;
 use crate::settings::Settings;
+use crate::words;
 
 /// What a tab draws from.
 pub struct TabContext<'a> {
@@ -34,7 +37,7 @@ pub struct TabContext<'a> {
     /// The tab's own, if it has use for one.
     pub grid: &'a mut Grid,
     /// Holds the tables that the open one belongs with.
-    pub folder: Option<PathBuf>,
+    pub folder: Option<Address>,
 }
 
 pub struct TabSpec {
@@ -63,12 +66,24 @@ pub fn show(ui: &mut Ui, app: &mut App, views: &mut Views, scene: &mut Scene) {
     ui.add_space(8.0);
     let definition = session.cursor.table.commit(session.cursor.step).definition.as_ref();
     let caveat = definition.ok().and_then(|definition| definition.protocol.caveat());
-    let troubles = session.trouble.iter().chain(&session.cursor.availability.trouble);
-    let mut warnings: Vec<String> = troubles.map(|error| crate::words::sentence(&error.to_string())).collect();
-    warnings.extend(caveat.map(Into::into));
+    // Both are mostly the same trouble, with one connection.
+    if let Some(error) = session.trouble.as_ref().or(session.cursor.availability.trouble.as_ref()) {
+        padded(ui, |ui| {
+            callout(ui, colors(ui).warning, &words::sentence(&error.to_string()));
+            remedy_button(ui, error.remedy.as_deref(), scene);
+        });
+    }
+    let mut warnings = Vec::from_iter(caveat.map(String::from));
     warnings.extend(session.cursor.table.store.warnings.all().into_iter().take(2));
     for text in warnings {
         padded(ui, |ui| callout(ui, colors(ui).warning, &text));
+    }
+    if let Some(fraction) = session.history_read() {
+        ui.ctx().request_repaint_after_secs(0.2);
+        let first = session.cursor.table.version(Step::FIRST);
+        let text =
+            format!("Reading the commits before version {first}: {:.0}%. No view has them yet.", fraction * 100.0);
+        padded(ui, |ui| callout(ui, colors(ui).link, &text));
     }
     session.shown = None;
     ui.shrink_clip_rect(ui.max_rect());

@@ -15,7 +15,7 @@ use crate::delta::model::time;
 use crate::ui::Scene;
 use crate::ui::theme::{Face, Palette, colors};
 use crate::ui::widgets::charts::{class_color, stack, storage_bar, treemap};
-use crate::ui::widgets::controls::{card, link, padded, version_link};
+use crate::ui::widgets::controls::{card, empty, link, padded, version_link};
 use crate::ui::widgets::ink::{dim, headline, ink, section};
 use crate::ui::widgets::waiting::renewed;
 use crate::words::{self, count};
@@ -31,6 +31,9 @@ pub fn severity_color(severity: Severity, palette: &Palette) -> Color32 {
 pub const SPEC: TabSpec = TabSpec { show, compares: false };
 
 fn show(ui: &mut Ui, TabContext { session, .. }: TabContext<'_>, scene: &mut Scene) {
+    if session.awaits_listing() {
+        return offer_listing(ui, session, scene);
+    }
     let usage = session.tabs.storage.usage(&session.cursor);
     let findings = session.tabs.storage.findings(&session.cursor);
     ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
@@ -55,6 +58,20 @@ fn show(ui: &mut Ui, TabContext { session, .. }: TabContext<'_>, scene: &mut Sce
             ui.add_space(16.0);
         });
     });
+}
+
+fn offer_listing(ui: &mut Ui, session: &Session, scene: &mut Scene) {
+    let files = session.cursor.table.known_files();
+    let advice = format!(
+        "The log names {}, so listing them takes some {}. Until then, vacuumed versions are not marked.",
+        count(files, "file"),
+        count(files.div_ceil(1000), "request")
+    );
+    empty(ui, "This table is large, and has not been listed.", &advice);
+    ui.add_space(8.0);
+    if ui.vertical_centered(|ui| ui.button("List the files")).inner.clicked() {
+        scene.run(Command::ListFiles);
+    }
 }
 
 fn time_travel(ui: &mut Ui, session: &Session, usage: &Usage, scene: &mut Scene) {

@@ -25,6 +25,15 @@ pub fn wrapped_row<R>(ui: &mut Ui, add: impl FnOnce(&mut Ui) -> R) -> R {
     ui.allocate_ui_with_layout(vec2(ui.available_width(), CONTROL), layout, add).inner
 }
 
+/// A [`wrapped_row`] that starts with a label, in a column of this width.
+pub fn labelled<R>(ui: &mut Ui, label: &str, width: f32, add: impl FnOnce(&mut Ui) -> R) -> R {
+    wrapped_row(ui, |ui| {
+        let used = ink(label, Face::Body, colors(ui).text).word(ui).rect.width();
+        ui.add_space((width - used).max(0.0));
+        add(ui)
+    })
+}
+
 /// Adds from the right edge inwards.
 pub fn on_the_right<R>(ui: &mut Ui, add: impl FnOnce(&mut Ui) -> R) -> R {
     ui.with_layout(Layout::right_to_left(Align::Center), add).inner

@@ -10,7 +10,7 @@ use super::ink::ink;
 use crate::app::Command;
 use crate::app::jobs::Busy;
 use crate::app::task::Load;
-use crate::delta::{Error, ErrorKind};
+use crate::delta::{Error, ErrorKind, Remedy};
 use crate::ui::Scene;
 use crate::ui::theme::{Face, colors};
 use crate::words;
@@ -88,8 +88,24 @@ fn failure(ui: &mut Ui, scene: &mut Scene, error: &Error) {
     Frame::new().inner_margin(egui::Margin::symmetric(margin, 4)).show(ui, |ui| {
         trouble(ui, error);
         // A request that is wrong would only fail again.
-        if error.kind != ErrorKind::Invalid && ui.button("Try again").clicked() {
-            scene.run(Command::Refresh);
+        if error.kind != ErrorKind::Invalid {
+            row(ui, |ui| {
+                if ui.button("Try again").clicked() {
+                    scene.run(Command::Refresh);
+                }
+                remedy_button(ui, error.remedy.as_deref(), scene);
+            });
         }
     });
+}
+
+pub fn remedy_button(ui: &mut Ui, remedy: Option<&Remedy>, scene: &mut Scene) {
+    let (label, command) = match remedy {
+        None => return,
+        Some(Remedy::Connect(url)) => ("Sign in or change the connection…".into(), Command::Connect(Some(url.clone()))),
+        Some(Remedy::AlsoRead(place)) => (format!("Allow reading {place}"), Command::AlsoRead(place.clone())),
+    };
+    if ui.button(words::printable(&label)).clicked() {
+        scene.run(command);
+    }
 }

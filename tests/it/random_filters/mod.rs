@@ -33,7 +33,7 @@ fn by_filter(snapshot: &Snapshot, text: &str) -> Result<(Vec<usize>, usize)> {
     let filter = Filter::parse(text, Dialect::DataFusion, &schema)?;
     let skipping = filter.skip(&snapshot.table, &schema, snapshot.file_ids().collect(), &quiet())?;
     let pager = Pager::filtered(snapshot, &filter, &skipping.kept, u64::MAX, &quiet())?;
-    Ok((sorted_ids(&[pager.page(0..pager.count(), &[0])?.batch]), skipping.by_statistics.len()))
+    Ok((sorted_ids(&[pager.page(0..pager.count(), &[0], &quiet())?.batch]), skipping.by_statistics.len()))
 }
 
 fn by_query(snapshot: &Snapshot, text: &str) -> Result<Vec<usize>> {

@@ -142,7 +142,9 @@ impl Fixture {
     }
 
     pub fn commit(&self, actions: impl IntoIterator<Item = Value>) -> u64 {
-        let listed = deltaglass::delta::table::list_log(&deltaglass::delta::store::Store::new(&self.root)).unwrap();
+        let listed =
+            deltaglass::delta::table::list_log(&deltaglass::delta::store::Store::new(&self.root), &super::quiet())
+                .unwrap();
         let version = listed.commits.last().map_or(0, |last| last + 1);
         let draft = self.outside("draft");
         fs::write(&draft, actions.into_iter().map(|action| format!("{action}\n")).collect::<String>()).unwrap();

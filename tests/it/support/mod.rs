@@ -34,7 +34,7 @@ pub fn lines_of(batch: &RecordBatch) -> Vec<String> {
 /// Every row as a CSV line, sorted.
 pub fn sorted_rows(source: &dyn RowSource) -> Result<Vec<String>> {
     let mut lines = Vec::new();
-    source.stream(0..source.count(), &mut |batch| {
+    source.stream(0..source.count(), &quiet(), &mut |batch| {
         lines.extend(lines_of(&batch));
         Ok(())
     })?;
@@ -62,7 +62,7 @@ pub fn sorted_lines(batches: &[RecordBatch], names: &[&str]) -> Vec<String> {
 
 /// A version's rows as the `deltalake` crate reads them.
 pub fn peer_rows(snapshot: &Snapshot) -> Vec<String> {
-    let table = peer(snapshot.table.root(), snapshot.version());
+    let table = peer(snapshot.table.root().as_path().unwrap(), snapshot.version());
     let batches: Vec<_> = block_on(async { table.scan_table().await.unwrap().1.try_collect().await.unwrap() });
     let schema = snapshot.definition.schema().unwrap();
     sorted_lines(&batches, &Vec::from_iter(schema.columns.iter().map(|column| column.name.as_str())))

@@ -7,7 +7,6 @@ mod references;
 mod sorting;
 pub mod vocabulary;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -21,6 +20,7 @@ use crate::delta::rows::Sort;
 use crate::delta::rows::spool::Spool;
 use crate::delta::spelling::lexer::lexemes;
 use crate::delta::sql::Scope;
+use crate::delta::store::Address;
 use crate::delta::{Progress, Result, TextPosition, Version, Warnings};
 use crate::settings::Settings;
 use crate::spark::switch::Switch;
@@ -120,7 +120,7 @@ impl SqlTab {
     }
 
     /// `folder` holds the other tables that a query can name.
-    pub fn load(&mut self, cursor: &Cursor, folder: Option<PathBuf>, settings: &Settings) -> Option<Load<Answer>> {
+    pub fn load(&mut self, cursor: &Cursor, folder: Option<Address>, settings: &Settings) -> Option<Load<Answer>> {
         let dialect = settings.dialect;
         let scope = Scope { open: Some((cursor.table.clone(), cursor.step)), folder, dialect, names: None };
         let version = cursor.version();

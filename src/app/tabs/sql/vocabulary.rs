@@ -1,6 +1,5 @@
 //! The tables, columns and functions that a query can name, found in the background.
 
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::references::table_references;
@@ -10,6 +9,8 @@ use crate::delta::catalog::lakehouse::{self, Listed};
 use crate::delta::expr::Dialect;
 use crate::delta::model::definition::Definition;
 use crate::delta::model::schema::{Schema, same_name};
+use crate::delta::store::{Address, Store};
+use crate::delta::table::Need;
 use crate::delta::{Progress, Result, Table};
 
 #[derive(Clone)]
@@ -31,17 +32,17 @@ pub struct Vocabulary {
 #[derive(Default)]
 pub struct Vocabularies {
     functions: Task<Dialect, Vec<String>>,
-    listed: Task<(Option<PathBuf>, u64), Vec<Listed>>,
+    listed: Task<(Option<Address>, u64), Vec<Listed>>,
     open_schema: Task<Same<Definition>, Arc<Schema>>,
-    schemas: Task<Vec<PathBuf>, Vec<(PathBuf, Arc<Schema>)>>,
+    schemas: Task<Vec<Address>, Vec<(Address, Arc<Schema>)>>,
 }
 
 impl Vocabularies {
     /// What is known so far. Whatever cannot be read is left out, and reported when the query runs.
-    pub fn load(&mut self, cursor: &Cursor, folder: Option<&Path>, text: &str, dialect: Dialect) -> Vocabulary {
+    pub fn load(&mut self, cursor: &Cursor, folder: Option<&Address>, text: &str, dialect: Dialect) -> Vocabulary {
         let jobs = &cursor.jobs;
         let functions = self.functions.get(jobs, dialect, |dialect, _| Ok(dialect.functions()));
-        let key = (folder.map(Path::to_owned), cursor.files_generation);
+        let key = (folder.cloned(), cursor.files_generation);
         let listed = self.listed.get_in_turn(jobs, key, |(folder, _), progress| match folder {
             Some(folder) => Ok(lakehouse::find_tables(&folder, progress)?.tables),
             None => Ok(Vec::new()),
@@ -55,7 +56,7 @@ impl Vocabularies {
 
         let references = table_references(text, dialect);
         let is_named = |table: &&Listed| references.iter().any(|reference| same_name(&reference.table, &table.name));
-        let others = listed.iter().filter(is_named).filter(|table| table.root != cursor.table.root());
+        let others = listed.iter().filter(is_named).filter(|table| table.root != *cursor.table.root());
         let schemas = self.schemas.get(jobs, others.map(|table| table.root.clone()).collect(), schemas_of);
         let schemas = schemas.latest().cloned().unwrap_or_default();
 
@@ -70,10 +71,11 @@ impl Vocabularies {
     }
 }
 
-fn schemas_of(roots: Vec<PathBuf>, progress: &Progress) -> Result<Vec<(PathBuf, Arc<Schema>)>> {
+fn schemas_of(roots: Vec<Address>, progress: &Progress) -> Result<Vec<(Address, Arc<Schema>)>> {
     let mut schemas = Vec::new();
     for root in roots {
-        let schema = Table::at(&root, progress).and_then(|table| table.latest()?.definition.schema());
+        let schema = Table::load_for(Store::new(root.clone()), Need::Newest(1), progress)
+            .and_then(|table| table.latest()?.definition.schema());
         progress.check()?;
         schemas.extend(schema.ok().map(|schema| (root, schema)));
     }

@@ -1,13 +1,11 @@
 //! Whether the checkpoints are whole, recent, and agree with the commits.
 
-use serde_json::Value;
-
 use super::{Findings, Severity};
 use crate::delta::log::names::{IncompleteCheckpoint, LAST_CHECKPOINT};
 use crate::delta::log::segment::LogSegment;
 use crate::delta::log::{Step, folder};
 use crate::delta::table::agreement;
-use crate::delta::{Progress, Result, Table, Version};
+use crate::delta::{Progress, Result, Table, Version, uninterrupted};
 use crate::words::count;
 
 const LONG_TAIL: usize = 100;
@@ -42,7 +40,7 @@ impl Findings {
             let Some(step) = table.index.step_of(version).filter(is_replayed) else { continue };
             let compared = agreement::compare(table, step, &parts[0], progress);
             progress.check()?;
-            if let Err(error) = compared {
+            if let Err(error) = uninterrupted(compared)? {
                 let message = format!(
                     "{} deltaglass reads the commits, and other readers start from the checkpoint. {}",
                     error.message,
@@ -52,8 +50,8 @@ impl Findings {
             }
         }
 
-        if table.store.stat(LAST_CHECKPOINT)?.is_some() {
-            self.last_checkpoint(table, progress);
+        if table.store.stat(LAST_CHECKPOINT, progress)?.is_some() {
+            self.last_checkpoint(table, folder::last_checkpoint(&table.store, progress)?);
         }
         let tail = LogSegment::of(&table.index, table.last_step()).commit_count();
         if tail > LONG_TAIL {
@@ -67,9 +65,9 @@ impl Findings {
         Ok(())
     }
 
-    fn last_checkpoint(&mut self, table: &Table, progress: &Progress) {
+    fn last_checkpoint(&mut self, table: &Table, pointed_at: Option<Version>) {
         let whole = &table.index.checkpoints.whole;
-        let (severity, trouble) = match version_pointed_at(table, progress) {
+        let (severity, trouble) = match pointed_at {
             None => (Severity::Warning, "cannot be read".to_owned()),
             Some(version) if !whole.contains_key(&version) => {
                 (Severity::Warning, format!("names version {version}, which has no whole checkpoint"))
@@ -83,10 +81,4 @@ impl Findings {
             format!("_last_checkpoint {trouble}. It is only a hint, but some readers trust it. Deleting it is safe.");
         self.add(severity, "stale-last-checkpoint", None, message);
     }
-}
-
-fn version_pointed_at(table: &Table, progress: &Progress) -> Option<Version> {
-    let mut text = String::new();
-    folder::each_action(&table.store, LAST_CHECKPOINT, progress, |line| text.push_str(line)).ok()?;
-    serde_json::from_str::<Value>(&text).ok()?["version"].as_u64()
 }

@@ -13,9 +13,11 @@ use crate::delta::model::schema::Schema;
 use crate::delta::rows::file::{Access, FileReader, check_type};
 use crate::delta::rows::partition;
 use crate::delta::rows::ranges::RowRanges;
-use crate::delta::store::Store;
+use crate::delta::store::{Stat, Store};
 use crate::delta::{Error, ErrorKind, Progress, Result, Snapshot};
 use crate::words::{self, count};
+
+const OPENED_IN_BUCKET: usize = 8;
 
 enum Trouble {
     Missing(String),
@@ -32,9 +34,32 @@ impl Findings {
             self.add(severity(error), "unreadable-rows", None, words::capitalized(&error.to_string()));
         }
         progress.begin("Checking the files", files.len() as u64);
-        let examiner = Examiner { store: &latest.table.store, schema: schema.ok(), layouts: Mutex::default() };
-        let examine = |file: &&DataFile| progress.advance(1).map(|()| examiner.examine(file));
-        let troubles: Vec<Option<Trouble>> = files.par_iter().map(examine).collect::<Result<_>>()?;
+        let table = &latest.table;
+        let stats = table.survey(progress)?.stat_all(&files.iter().map(|file| &*file.path).collect_vec())?;
+        let stride = if table.store.is_remote() { files.len().div_ceil(OPENED_IN_BUCKET).max(1) } else { 1 };
+        if stride > 1 {
+            let message = format!(
+                "The presence and size of all {} were checked. Each costs a request to open, so only {} were.",
+                count(files.len(), "live file"),
+                files.len().div_ceil(stride)
+            );
+            self.add(Severity::Info, "files-sampled", None, message);
+        }
+        table.expect_files(files.iter().copied().step_by(stride), progress);
+        let examiner = Examiner { store: &table.store, schema: schema.ok(), layouts: Mutex::default(), progress };
+        let examine = |(at, (file, stat)): (usize, (&&DataFile, _))| {
+            progress.advance(1)?;
+            let absence = presence(file, stat);
+            if absence.is_some() || at % stride != 0 {
+                return Ok(absence);
+            }
+            match examiner.examine(file) {
+                Some(Trouble::Unreadable(error)) if error.is_interruption() => Err(error),
+                trouble => Ok(trouble),
+            }
+        };
+        let troubles: Vec<Option<Trouble>> =
+            files.par_iter().zip(stats).enumerate().map(examine).collect::<Result<_>>()?;
 
         let mut missing = Vec::new();
         let mut wrong_size = Vec::new();
@@ -48,7 +73,11 @@ impl Findings {
                 Trouble::Unreadable(error) => unreadable.push(error),
             }
         }
-        self.broken_files("missing-file", "not on disk", &missing);
+        self.broken_files(
+            "missing-file",
+            if table.store.is_remote() { "not in the bucket" } else { "not on disk" },
+            &missing,
+        );
         self.broken_files("wrong-size", "of another size than logged", &wrong_size);
         self.broken_files("bad-vector", "with an unreadable deletion vector", &bad_vector);
         if let Some(first) = unreadable.first() {
@@ -73,7 +102,7 @@ impl Findings {
 
 /// A table that only deltaglass cannot read is not broken.
 fn severity(error: &Error) -> Severity {
-    if matches!(error.kind, ErrorKind::Unsupported | ErrorKind::OverLimit) {
+    if matches!(error.kind, ErrorKind::Unsupported | ErrorKind::OverLimit | ErrorKind::Unreachable) {
         Severity::Warning
     } else {
         Severity::Error
@@ -97,22 +126,23 @@ struct Examiner<'a> {
     schema: Option<Arc<Schema>>,
     /// The Parquet schemas of which a file has given a row.
     layouts: Mutex<HashSet<arrow::datatypes::Fields>>,
+    progress: &'a Progress,
+}
+
+fn presence(file: &DataFile, stat: Result<Option<Stat>>) -> Option<Trouble> {
+    match stat {
+        Err(error) => Some(Trouble::Unreadable(error)),
+        Ok(None) => Some(Trouble::Missing(file.path.to_string())),
+        Ok(Some(found)) if found.size != file.size => {
+            Some(Trouble::WrongSize(format!("{} ({} bytes, logged as {})", file.path, found.size, file.size)))
+        }
+        Ok(Some(_)) => None,
+    }
 }
 
 impl Examiner<'_> {
     fn examine(&self, file: &DataFile) -> Option<Trouble> {
-        match self.store.stat(&file.path) {
-            Err(error) => return Some(Trouble::Unreadable(error)),
-            Ok(None) => return Some(Trouble::Missing(file.path.to_string())),
-            Ok(Some(found)) if found.size != file.size => {
-                return Some(Trouble::WrongSize(format!(
-                    "{} ({} bytes, logged as {})",
-                    file.path, found.size, file.size
-                )));
-            }
-            Ok(Some(_)) => {}
-        }
-        match file.vector.as_ref().and_then(|vector| vector.read(self.store, &file.path).err()) {
+        match file.vector.as_ref().and_then(|vector| vector.read(self.store, &file.path, self.progress).err()) {
             Some(error) if matches!(error.kind, ErrorKind::Corrupt | ErrorKind::Missing) => {
                 Some(Trouble::BadVector(error.message))
             }
@@ -124,7 +154,7 @@ impl Examiner<'_> {
     /// Reads every footer, and one row for each way in which files store the columns.
     fn read(&self, file: &DataFile) -> Result<()> {
         let Some(schema) = &self.schema else { return Ok(()) };
-        let reader = FileReader::open(self.store, file, schema, Access::Scan)?;
+        let reader = FileReader::open(self.store, file, schema, Access::Scan, self.progress)?;
         let layout = reader.physical_schema().fields();
         if reader.rows > 0 && !self.layouts.lock().contains(layout) {
             reader.read(&schema.all(), &RowRanges::range(0..1))?.next().transpose()?;

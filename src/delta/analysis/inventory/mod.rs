@@ -4,15 +4,14 @@ mod claims;
 mod item;
 mod walk;
 
-use std::path::{Path, PathBuf};
-
 use hashbrown::HashMap;
 use itertools::Itertools;
 use rayon::prelude::*;
 
 pub use item::{Amount, Class, Item, Role, Shares};
 
-use crate::delta::{Progress, Result, Snapshot, store};
+use crate::delta::store::{self, Target};
+use crate::delta::{Progress, Result, Snapshot};
 use claims::{Claim, Claims};
 use walk::Walk;
 
@@ -41,8 +40,7 @@ pub struct Inventory {
 struct Unlisted<'a> {
     path: &'a str,
     claim: Claim,
-    /// Where it leads, if anywhere.
-    target: Option<PathBuf>,
+    target: Target,
 }
 
 impl Inventory {
@@ -50,9 +48,10 @@ impl Inventory {
     pub fn take(snapshot: &Snapshot, depth: Depth, progress: &Progress) -> Result<Self> {
         progress.begin("Listing the folder", 0);
         let table = &snapshot.table;
-        let (claims, entries) = rayon::join(|| Claims::of(&table.index), || walk::list(&table.store, ""));
+        let survey = table.survey(progress)?;
+        let (claims, entries) = rayon::join(|| Claims::of(&table.index), || survey.list(""));
         let claims = claims?;
-        let walk = Walk::new(snapshot, &claims, depth, progress);
+        let walk = Walk::new(snapshot, &survey, &claims, depth, progress);
         let mut items = walk.items(entries?)?;
         items.par_sort_unstable_by(|a, b| a.path.cmp(&b.path));
         let mut inventory = Self {
@@ -64,17 +63,15 @@ impl Inventory {
             aliases: HashMap::new(),
         };
 
-        let resolve = |(path, claim)| Ok(Unlisted { path, claim, target: table.store.resolve(path)? });
-        let unlisted: Vec<Unlisted<'_>> = claims.unlisted().into_par_iter().map(resolve).collect::<Result<_>>()?;
-        let root = table.store.resolve("")?.unwrap_or_else(|| table.root().to_owned());
+        let unlisted = claims.unlisted();
+        let targets = survey.targets(&unlisted.iter().map(|(path, _)| *path).collect_vec())?;
         let mut unresolved = Vec::new();
-        for file in unlisted {
-            let Some(target) = &file.target else {
-                unresolved.push(file);
-                continue;
-            };
-            if let Ok(inside) = target.strip_prefix(&root) {
-                inventory.claim_by_alias(&file, inside);
+        for ((path, claim), target) in unlisted.into_iter().zip(targets) {
+            let file = Unlisted { path, claim, target };
+            match &file.target {
+                Target::Inside(inside) => inventory.claim_by_alias(&file, inside),
+                Target::Nowhere | Target::Abroad => unresolved.push(file),
+                Target::Outside => {}
             }
         }
         inventory.withhold_doubtful(&unresolved);
@@ -82,15 +79,14 @@ impl Inventory {
     }
 
     /// Gives a path's claim to the item that it leads to.
-    fn claim_by_alias(&mut self, alias: &Unlisted<'_>, inside: &Path) {
-        let path = inside.iter().map(|part| part.to_string_lossy()).join("/");
-        let Some(at) = self.position_of(&path) else { return };
+    fn claim_by_alias(&mut self, alias: &Unlisted<'_>, path: &str) {
+        let Some(at) = self.position_of(path) else { return };
         let item = &mut self.items[at];
         item.role = item.role.max(alias.claim.role);
         item.last_used = item.last_used.max(alias.claim.until);
         item.deleted_at = item.deleted_at.max(alias.claim.deleted_at);
         item.file = item.file.or(alias.claim.file);
-        self.aliases.insert(alias.path.to_owned(), path);
+        self.aliases.insert(alias.path.to_owned(), path.to_owned());
     }
 
     /// A file that is not where the log says may be in the folder all the same, under another spelling.
@@ -99,7 +95,7 @@ impl Inventory {
         for file in unresolved {
             let known = by_name.entry(store::file_name(file.path)).or_insert(file.claim);
             *known = known.merged(file.claim);
-            if file.claim.role == Role::Live {
+            if file.claim.role == Role::Live && matches!(file.target, Target::Nowhere) {
                 self.lost.push(file.path.to_owned());
             }
         }

@@ -8,7 +8,7 @@ use super::claims::{Claim, Claims};
 use super::{Depth, Item, Role};
 use crate::delta::log::names::LOG;
 use crate::delta::model::definition::Definition;
-use crate::delta::store::{self, Entry, EntryKind, Stat, Store, absent_as_none};
+use crate::delta::store::{self, Entry, EntryKind, Stat, Survey};
 use crate::delta::{Progress, Result, Snapshot};
 
 /// A folder that holds one of these is a table of its own.
@@ -17,7 +17,7 @@ const TABLE_MARKS: [&str; 3] = [LOG, "_spark_metadata", ".hoodie"];
 const FILES_PER_JOB: usize = 64;
 
 pub struct Walk<'a> {
-    store: &'a Store,
+    survey: &'a Survey<'a>,
     claims: &'a Claims<'a>,
     /// `name=` for each partition column.
     partition_prefixes: Vec<String>,
@@ -34,9 +34,15 @@ struct Folder {
 }
 
 impl<'a> Walk<'a> {
-    pub fn new(snapshot: &'a Snapshot, claims: &'a Claims<'a>, depth: Depth, progress: &'a Progress) -> Self {
+    pub fn new(
+        snapshot: &Snapshot,
+        survey: &'a Survey<'a>,
+        claims: &'a Claims<'a>,
+        depth: Depth,
+        progress: &'a Progress,
+    ) -> Self {
         let partition_prefixes = partition_prefixes(&snapshot.definition);
-        Self { store: &snapshot.table.store, claims, partition_prefixes, depth, progress, exposed: OnceLock::new() }
+        Self { survey, claims, partition_prefixes, depth, progress, exposed: OnceLock::new() }
     }
 
     /// `entries` are those of the table's own folder.
@@ -71,8 +77,8 @@ impl<'a> Walk<'a> {
     fn list_inner(&self, folder: Folder) -> Result<Vec<Item>> {
         // What vacuum stays out of, such as `lost+found`, need not be readable.
         let may_be_unreadable = folder.fixed_role.is_some();
-        let listed = list(self.store, &folder.path).and_then(|entries| self.items_under(folder, entries));
-        if listed.is_err() && may_be_unreadable {
+        let listed = self.survey.list(&folder.path).and_then(|entries| self.items_under(folder, entries));
+        if listed.as_ref().is_err_and(|error| !error.is_interruption()) && may_be_unreadable {
             self.progress.check()?;
             return Ok(Vec::new());
         }
@@ -124,12 +130,6 @@ impl<'a> Walk<'a> {
             file: claim.and_then(|claim| claim.file),
         })
     }
-}
-
-pub fn list(store: &Store, folder: &str) -> Result<Vec<Entry>> {
-    let mut entries = Vec::new();
-    absent_as_none(store.list(folder, |entry| entries.push(entry)))?;
-    Ok(entries)
 }
 
 fn file_role(entry: &Entry, claim: Option<Claim>, fixed_role: Option<Role>) -> Role {

@@ -11,6 +11,7 @@ use crate::delta::diff::fingerprint;
 use crate::delta::diff::row_diff::{Piece, Side};
 use crate::delta::rows::file::{Access, BATCH_BYTES, FileReader};
 use crate::delta::rows::ranges::RowRanges;
+use crate::delta::store::{StoredFile, Wanted};
 use crate::delta::{Progress, Result, Table};
 
 /// The positions of two equally long pieces, each in its side.
@@ -36,7 +37,10 @@ pub fn cancel(table: &Table, old: &mut Side, new: &mut Side, progress: &Progress
     let compare = |pair: &Pair| {
         let before = &old.pieces[pair.before];
         let after = &new.pieces[pair.after];
-        let readers = [old.open(table, before.file, Access::Scan)?, new.open(table, after.file, Access::Scan)?];
+        let readers = [
+            old.open(table, before.file, Access::Scan, progress)?,
+            new.open(table, after.file, Access::Scan, progress)?,
+        ];
         let differing = differing_rows(&readers, [&before.ranges, &after.ranges], progress)?;
         progress.advance(1)?;
         Ok(differing)
@@ -103,14 +107,18 @@ fn same_bytes(readers: &[FileReader; 2], roots: [usize; 2]) -> bool {
     let new = chunks(1);
     let is_same = |(old, new): (&&ColumnChunkMetaData, &&ColumnChunkMetaData)| {
         let size = old.compressed_size().unsigned_abs();
-        (old.compressed_size(), old.compression(), old.num_values())
-            == (new.compressed_size(), new.compression(), new.num_values())
-            && (0..size).step_by(WINDOW as usize).all(|offset| {
-                let read = |side: usize, chunk| {
-                    readers[side].stored.range(start(chunk) + offset, WINDOW.min(size - offset)).ok()
-                };
-                read(0, old).is_some_and(|content| Some(content) == read(1, new))
-            })
+        let shape = |chunk: &ColumnChunkMetaData| (chunk.compressed_size(), chunk.compression(), chunk.num_values());
+        if shape(old) != shape(new) {
+            return false;
+        }
+        let [old, new] = [(&readers[0], start(old)), (&readers[1], start(new))].map(|(reader, start)| {
+            let wanted = Wanted { bytes: start..start.saturating_add(size), rows: 0..size };
+            (reader.stored.planned(|| vec![wanted]), start)
+        });
+        (0..size).step_by(WINDOW as usize).all(|offset| {
+            let read = |(file, start): &(StoredFile, u64)| file.range(start + offset, WINDOW.min(size - offset)).ok();
+            read(&old).is_some_and(|content| Some(content) == read(&new))
+        })
     };
     field(0) == field(1) && old.len() == new.len() && old.iter().zip(&new).all(is_same)
 }

@@ -40,10 +40,12 @@ pub fn cancel(table: &Table, old: &Side, new: &Side, progress: &Progress) -> Res
     let totals = [old.rows(), new.rows()];
     progress.begin("Comparing rows", totals[OLD].saturating_add(totals[NEW]));
     let mut buffer = Buffer::new([old, new].map(|side| side.schema.arrow.clone()), table.store.warnings.clone());
+    old.expect(table, progress);
+    new.expect(table, progress);
     let mut sources = Vec::new();
     for pieces in pieces.chunks(OPEN_FILES) {
         let start = |piece: &&Piece| {
-            let mut batches = read(table, old, piece.file, &piece.ranges)?;
+            let mut batches = read(table, old, piece.file, &piece.ranges, progress)?;
             Ok((batches.next().map(|batch| printed(batch, table, old, 0)).transpose()?, batches))
         };
         for (piece, (first, batches)) in pieces.iter().zip(pieces.par_iter().map(start).collect::<Result<Vec<_>>>()?) {
@@ -66,10 +68,11 @@ pub fn cancel(table: &Table, old: &Side, new: &Side, progress: &Progress) -> Res
     let memory = buffer.bytes + MEMORY;
     std::thread::scope(|scope| {
         let mut sources = sources;
-        let arriving = new.filled_pieces().flat_map(|piece| match read(table, new, piece.file, &piece.ranges) {
-            Ok(batches) => Either::Left(batches),
-            Err(error) => Either::Right([Err(error)].into_iter()),
-        });
+        let arriving =
+            new.filled_pieces().flat_map(|piece| match read(table, new, piece.file, &piece.ranges, progress) {
+                Ok(batches) => Either::Left(batches),
+                Err(error) => Either::Right([Err(error)].into_iter()),
+            });
         let mut arriving = prefetch(scope, table, new, READ_AHEAD, arriving).into_iter().fuse();
         loop {
             sources.retain(|source| source.read < source.rows);
@@ -85,7 +88,7 @@ pub fn cancel(table: &Table, old: &Side, new: &Side, progress: &Progress) -> Res
             } else if !sources.is_empty() {
                 let mut source = sources.remove(matched.unwrap_or(0));
                 let ahead = if open_files(&sources) < FILES_READ_AHEAD { READ_AHEAD } else { 1 };
-                source.newest = buffer.add(OLD, source.next(scope, table, old, ahead)?, progress)?;
+                source.newest = buffer.add(OLD, source.next(scope, table, old, ahead, progress)?, progress)?;
                 sources.insert(0, source);
             } else {
                 return buffer.finish().map(Some);
@@ -106,8 +109,8 @@ fn open_files(sources: &[Source<'_>]) -> usize {
     sources.iter().filter(|source| source.feed.is_some()).count()
 }
 
-fn read(table: &Table, side: &Side, id: FileId, ranges: &RowRanges) -> Result<Batches> {
-    let mut reader = side.open(table, id, Access::Seek)?;
+fn read(table: &Table, side: &Side, id: FileId, ranges: &RowRanges, progress: &Progress) -> Result<Batches> {
+    let mut reader = side.open(table, id, Access::Seek, progress)?;
     let columns = side.schema.all();
     reader.gives_views = true;
     reader.read_in(reader.rows_in(BATCH_BYTES, columns.len()), &columns, ranges)
@@ -160,9 +163,10 @@ impl Source<'_> {
         table: &'scope Table,
         side: &'scope Side,
         ahead: usize,
+        progress: &Progress,
     ) -> Result<Printed> {
         let Piece { file, ranges } = self.piece;
-        let reopen = || read(table, side, *file, &ranges.narrowed(&RowRanges::range(self.read..self.rows)));
+        let reopen = || read(table, side, *file, &ranges.narrowed(&RowRanges::range(self.read..self.rows)), progress);
         let feed = match self.feed.take() {
             Some(feed) => feed,
             None => prefetch(scope, table, side, ahead, self.opened.take().map_or_else(reopen, Ok)?),

@@ -92,7 +92,7 @@ pub fn cancel(table: &Table, old: &mut Side, new: &mut Side, progress: &Progress
         while let Some(Share { side, piece, start, first_row }) = next_share() {
             let mut row = first_row;
             let share = piece.ranges.narrowed(&RowRanges::range(start..start + SHARE));
-            for batch in side.open(table, piece.file, Access::Seek)?.read(&side.schema.all(), &share)? {
+            for batch in side.open(table, piece.file, Access::Seek, progress)?.read(&side.schema.all(), &share)? {
                 let batch = batch?;
                 feeder.add(&fingerprint::of_rows(batch.columns(), batch.num_rows())?, row as u32)?;
                 row += batch.num_rows() as u64;

@@ -13,7 +13,7 @@ use super::names::LOG;
 use crate::delta::model::definition::Metadata;
 use crate::delta::model::text::{Cells, Nulls};
 use crate::delta::store::{self, Store};
-use crate::delta::{Error, Progress, Result, error};
+use crate::delta::{Error, Progress, Result, error, uninterrupted};
 use plain_adds::PlainAdds;
 use shares::Projection;
 
@@ -51,9 +51,9 @@ pub fn each_action(
     mut visit: impl FnMut(&str) -> serde_json::Result<()>,
 ) -> Result<()> {
     if path.ends_with(".json") {
-        return each_line(store, path, 0, |_, line| visit(line).map(ControlFlow::Continue)).map(drop);
+        return each_line(store, path, 0, progress, |_, line| visit(line).map(ControlFlow::Continue)).map(drop);
     }
-    let projection = Projection::open(store, path, |leaf| columns.includes(leaf))?;
+    let projection = Projection::open(store, path, progress, |leaf| columns.includes(leaf))?;
     projection.file.decode(|| {
         for batch in projection.all_rows()? {
             let rows = StructArray::from(batch?);
@@ -80,24 +80,25 @@ fn invalid_row(cause: serde_json::Error) -> Error {
 }
 
 /// Whether a checkpoint is of another table, or has another schema, than the commits before it give.
-pub fn contradicts(store: &Store, parts: &[String], replayed: &Metadata, progress: &Progress) -> bool {
+pub fn contradicts(store: &Store, parts: &[String], replayed: &Metadata, progress: &Progress) -> Result<bool> {
     let mut actions = Actions::default();
     for path in parts {
-        if each_action(store, path, Columns::Identity, progress, |line| actions.push(line, None)).is_err() {
-            return false;
+        let read = each_action(store, path, Columns::Identity, progress, |line| actions.push(line, None));
+        if uninterrupted(read)?.is_err() {
+            return Ok(false);
         }
     }
     let schema = |metadata: &Metadata| serde_json::from_str::<serde_json::Value>(metadata.schema_text.as_ref()?).ok();
-    actions.metadata.is_some_and(|stored| stored.id != replayed.id || schema(&stored) != schema(replayed))
+    Ok(actions.metadata.is_some_and(|stored| stored.id != replayed.id || schema(&stored) != schema(replayed)))
 }
 
 /// Reads a checkpoint's parts and then their sidecars.
 pub fn read(store: &Store, parts: &[String], columns: Columns, progress: &Progress) -> Result<Actions> {
-    each_file(store, parts, |path, actions| {
+    each_file(store, parts, progress, |path, actions| {
         if path.ends_with(".json") {
             return each_action(store, path, columns, progress, |line| actions.push(line, None));
         }
-        for share in Projection::open(store, path, |leaf| columns.includes(leaf))?.fold(progress, take_in)? {
+        for share in Projection::open(store, path, progress, |leaf| columns.includes(leaf))?.fold(progress, take_in)? {
             actions.append(share);
         }
         Ok(())
@@ -129,23 +130,25 @@ pub fn watch(
             actions.push(line, None).map(|()| visit(actions, line))
         })
     };
-    each_file(store, parts, read_file).map(drop)
+    each_file(store, parts, progress, read_file).map(drop)
 }
 
 fn each_file(
     store: &Store,
     parts: &[String],
+    progress: &Progress,
     mut read: impl FnMut(&str, &mut Actions) -> Result<()>,
 ) -> Result<Actions> {
+    store.expect_log(parts.iter().cloned(), progress);
     let mut actions = Actions::default();
     for path in parts {
         read(path, &mut actions)?;
     }
-    for path in sidecar_paths(&actions) {
+    for path in sidecar_paths(store, &actions, progress)? {
         read(&path, &mut actions)?;
     }
     if actions.metadata.is_none() || actions.protocol.is_none() {
-        return Err(Error::damaged(&store.locate(&parts[0]), "it lacks a metaData or protocol action"));
+        return Err(Error::damaged(store.locate(&parts[0]), "it lacks a metaData or protocol action"));
     }
     Ok(actions)
 }
@@ -156,12 +159,18 @@ pub(super) fn with_sidecars(store: &Store, parts: &[String], progress: &Progress
     for path in parts {
         each_action(store, path, Columns::Sidecars, progress, |line| actions.push(line, None))?;
     }
-    Ok([parts, &sidecar_paths(&actions)].concat())
+    Ok([parts, &sidecar_paths(store, &actions, progress)?].concat())
 }
 
-fn sidecar_paths(actions: &Actions) -> Vec<String> {
-    let in_folder = |name: &String| {
-        if name.starts_with('/') || store::is_remote(name) { name.clone() } else { format!("{LOG}/_sidecars/{name}") }
-    };
-    actions.sidecars.iter().map(in_folder).collect()
+/// They are about to be read.
+fn sidecar_paths(store: &Store, actions: &Actions, progress: &Progress) -> Result<Vec<String>> {
+    let folder = format!("{LOG}/_sidecars");
+    let in_folder = |name: &String| if store::is_absolute(name) { name.clone() } else { store::join(&folder, name) };
+    let paths: Vec<String> = actions.sidecars.iter().map(in_folder).collect();
+    // Only a file that has been listed is looked for in the cache.
+    if store.is_remote() && !paths.iter().all(|path| store.has_listed(path)) {
+        store.list(&folder, progress, drop)?;
+    }
+    store.expect_log(paths.iter().cloned(), progress);
+    Ok(paths)
 }

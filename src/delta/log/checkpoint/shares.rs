@@ -26,8 +26,8 @@ pub struct Projection {
 
 impl Projection {
     /// `includes` is asked about the path of each leaf.
-    pub fn open(store: &Store, path: &str, includes: impl Fn(&[String]) -> bool) -> Result<Self> {
-        let file = store.open(path)?;
+    pub fn open(store: &Store, path: &str, progress: &Progress, includes: impl Fn(&[String]) -> bool) -> Result<Self> {
+        let file = store.open(path, progress)?;
         let footer = footer::load(&file, PageIndex::None)?;
         let fields = with_stats_as_views(footer.schema().fields());
         let options =

@@ -47,6 +47,8 @@ impl<'a> Reader<'a> {
         let files = files.iter().copied().sorted().dedup().collect_vec();
         let born = |file: &FileId| self.index.lives[*file].born();
         let by_step = files.chunk_by(|first, second| born(first) == born(second)).collect_vec();
+        let log_files = by_step.iter().flat_map(|files| self.index.commits[born(&files[0])].files_of_adds());
+        self.store.expect_log(log_files, self.progress);
         let found: Vec<Result<Found>> = by_step.into_par_iter().map(|files| self.of_one_step(files)).collect();
         found.into_iter().flatten_ok().collect()
     }
@@ -97,7 +99,7 @@ impl<'a> Reader<'a> {
             stats: serde_json::Value,
         }
         let mut found = Vec::new();
-        each_line(self.store, path, offsets.first().copied().unwrap_or(0), |offset, line| {
+        each_line(self.store, path, offsets.first().copied().unwrap_or(0), self.progress, |offset, line| {
             if (offsets.is_empty() || offsets.binary_search(&offset).is_ok())
                 && let Some(add) = serde_json::from_str::<Line<'_>>(line)?.add
                 && let Some(&id) = wanted.get(&*decode_path(&add.path))
@@ -122,7 +124,7 @@ impl<'a> Reader<'a> {
 
     fn of_rows(&self, path: &str, wanted: &ByPath<'_>) -> Result<Found> {
         let is_wanted = |names: &[String]| self.paths.iter().any(|path| names.iter().eq(physical_names(path)));
-        let projection = Projection::open(self.store, path, |leaf| match leaf {
+        let projection = Projection::open(self.store, path, self.progress, |leaf| match leaf {
             [action, field] => action == "add" && (field == "path" || field == "stats"),
             [action, field, _, names @ ..] => action == "add" && field == "stats_parsed" && is_wanted(names),
             _ => false,

@@ -22,6 +22,7 @@ impl Optimize {
     pub fn examined(&self, progress: &Progress) -> Result<Self> {
         let schema = self.latest.definition.readable_schema()?;
         progress.begin("Reading footers", self.inputs().count() as u64);
+        self.latest.table.expect(self.inputs(), progress);
         let examine = |group: &Group| {
             let inspect = |&id: &FileId| self.inspect(id, &schema, progress).transpose();
             let usable: Vec<Input> = group.files.par_iter().filter_map(inspect).collect::<Result<_>>()?;
@@ -43,15 +44,16 @@ impl Optimize {
         Ok(plan)
     }
 
-    pub(super) fn open(&self, id: FileId, schema: &Arc<Schema>) -> Result<FileReader> {
-        let mut reader = FileReader::open(&self.latest.table.store, self.latest.file(id), schema, Access::Scan)?;
+    pub(super) fn open(&self, id: FileId, schema: &Arc<Schema>, progress: &Progress) -> Result<FileReader> {
+        let mut reader =
+            FileReader::open(&self.latest.table.store, self.latest.file(id), schema, Access::Scan, progress)?;
         reader.needs_exact_text = true;
         Ok(reader)
     }
 
     /// `None` for a file that must be left alone.
     fn inspect(&self, id: FileId, schema: &Arc<Schema>, progress: &Progress) -> Result<Option<Input>> {
-        let reader = self.open(id, schema)?;
+        let reader = self.open(id, schema, progress)?;
         progress.advance(1)?;
         if reader.has_legacy_calendar() {
             return Ok(None);
@@ -71,7 +73,7 @@ impl Optimize {
         let columns = self.zorder.iter().map(|key| key.column).sorted().dedup().collect_vec();
         let sample = |&Input { id, rows, .. }: &Input| {
             let count = rows.unwrap_or(0);
-            let reader = self.open(id, schema)?;
+            let reader = self.open(id, schema, progress)?;
             let mut random = fastrand::Rng::with_seed(id.position() as u64);
             // One row at random from each stretch, so that a pattern in the data cannot fool the sample.
             let picked: RowRanges = (0..count)

@@ -53,7 +53,7 @@ impl Optimize {
         let options = Options { zorder: zorder.iter().map(Key::name).collect(), ..options.clone() };
         let large = considered - files.len();
         let mut plan = Self {
-            has_manifest: has_manifest(&latest)?,
+            has_manifest: has_manifest(&latest, progress)?,
             latest,
             options,
             target,

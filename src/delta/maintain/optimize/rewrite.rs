@@ -40,6 +40,7 @@ pub fn apply(plan: &Optimize, parameters: Value, progress: &Progress) -> Result<
             .map(|group| group.rows.unwrap_or(0).saturating_mul(passes(group)))
             .fold(0, u64::saturating_add),
     );
+    table.expect(plan.inputs(), progress);
     let mut written = Vec::new();
     for groups in plan.groups.chunks(FILES_AT_ONCE) {
         let rewrite = |group: &Group| rewrite(plan, group, &adds[&group.files[0]], &writer, progress);
@@ -79,7 +80,7 @@ fn rewrite(
 ) -> Result<Vec<Written>> {
     let schema = plan.latest.definition.readable_schema()?;
     let batches = group.files.iter().flat_map(|&id| {
-        match plan.open(id, &schema).and_then(|reader| reader.read(&writer.columns, &reader.live()?)) {
+        match plan.open(id, &schema, progress).and_then(|reader| reader.read(&writer.columns, &reader.live()?)) {
             Ok(batches) => Either::Left(batches),
             Err(error) => Either::Right([Err(error)].into_iter()),
         }

@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::delta::log::{FileId, raw};
 use crate::delta::maintain::FEW_FILES;
 use crate::delta::rows::file::{Access, FileReader};
-use crate::delta::table::availability::require_on_disk;
+use crate::delta::table::availability::require_present;
 use crate::delta::write::actions::{Action, Add};
 use crate::delta::write::row_ids::assigns_row_ids;
 use crate::delta::{Error, Progress, Result, Snapshot, error};
@@ -17,11 +17,12 @@ fn refusal(cause: Error) -> Error {
 
 /// Looks for a few of the files, which is enough to find most versions that were vacuumed.
 pub fn spot_check(target: &Snapshot, coming: &[FileId], progress: &Progress) -> Result<()> {
-    let sample = coming.iter().step_by(coming.len().div_ceil(FEW_FILES).max(1)).map(|&id| target.file(id));
-    for file in sample {
-        if target.table.store.stat(&file.path).map_err(refusal)?.is_none() {
+    let sample = coming.iter().step_by(coming.len().div_ceil(FEW_FILES).max(1));
+    let paths: Vec<&str> = sample.map(|&id| &*target.file(id).path).collect();
+    for found in target.table.store.stat_all(&paths, progress).map_err(refusal)? {
+        if found.map_err(refusal)?.is_none() {
             // This counts and names all that are missing.
-            return require_on_disk(target, target.files(), progress).map_err(refusal);
+            return require_present(target, target.files(), progress).map_err(refusal);
         }
     }
     Ok(())
@@ -29,11 +30,12 @@ pub fn spot_check(target: &Snapshot, coming: &[FileId], progress: &Progress) -> 
 
 /// Every file of the target must be there, and those that come back must open.
 pub fn check_files(target: &Snapshot, coming: &[FileId], progress: &Progress) -> Result<()> {
-    require_on_disk(target, target.files(), progress).map_err(refusal)?;
+    require_present(target, target.files(), progress).map_err(refusal)?;
     let schema = target.definition.schema().map_err(refusal)?;
     progress.begin("Checking the files", coming.len() as u64);
+    target.table.expect(coming.iter().copied(), progress);
     let check = |&id: &FileId| {
-        FileReader::open(&target.table.store, target.file(id), &schema, Access::Scan)?.deleted()?;
+        FileReader::open(&target.table.store, target.file(id), &schema, Access::Scan, progress)?.deleted()?;
         progress.advance(1)
     };
     coming.par_iter().try_for_each(check).map_err(refusal)

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::delta::diff::files::FileDiff;
 use crate::delta::diff::row_diff::NetChange;
-use crate::delta::log::{FileId, Totals, raw};
+use crate::delta::log::{DataFile, FileId, Totals, raw};
 use crate::delta::model::protocol::Effect;
 use crate::delta::model::time::{self, At};
 use crate::delta::rows::RowSource;
@@ -95,7 +95,7 @@ impl Restore {
         let mut warnings = Vec::from_iter(found.warning);
         if !diff.is_empty() {
             warnings.push("Streams that read this table will see a change: they may stop, or repeat rows.".into());
-            if has_manifest(&latest)? {
+            if has_manifest(&latest, progress)? {
                 warnings.push(manifest_warning(table, "its readers will go on seeing the rows from before"));
             }
         }
@@ -116,7 +116,7 @@ impl Restore {
             actions,
             info,
         };
-        if plan.is_small() { plan.examined(progress) } else { Ok(plan) }
+        if plan.is_small(progress) { plan.examined(progress) } else { Ok(plan) }
     }
 
     /// Checks each file, and counts the rows that really come and go.
@@ -139,16 +139,18 @@ impl Restore {
     }
 
     /// Whether examining it takes no time to speak of.
-    fn is_small(&self) -> bool {
+    fn is_small(&self, progress: &Progress) -> bool {
         let differing = self.going.iter().chain(&self.coming);
         if self.target.totals().files.max(differing.clone().count() as u64) > FEW_FILES as u64
             || self.bytes() > FEW_BYTES
         {
             return false;
         }
+        self.latest.table.expect(differing.clone().copied(), progress);
         // A small file may decode to far more.
         let decoded_bytes = |&id: &FileId| {
-            let file = self.latest.table.store.open(&self.latest.file(id).path).ok()?;
+            let DataFile { path, size, .. } = self.latest.file(id);
+            let file = self.latest.table.store.open_sized(path, Some(*size), progress).ok()?;
             let footer = footer::load(&file, footer::PageIndex::None).ok()?;
             let groups = footer.metadata().row_groups().iter();
             Some(groups.map(|group| group.total_byte_size().unsigned_abs()).fold(0, u64::saturating_add))

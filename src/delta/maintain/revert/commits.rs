@@ -11,7 +11,7 @@ use crate::delta::diff::files::FileDiff;
 use crate::delta::diff::row_diff::{NetChange, sides};
 use crate::delta::log::Step;
 use crate::delta::model::schema::{Column, Kind, Schema};
-use crate::delta::table::availability::require_on_disk;
+use crate::delta::table::availability::require_present;
 use crate::delta::{ErrorKind, Progress, Result, Snapshot, Table, Version, bail};
 use crate::words;
 
@@ -143,8 +143,8 @@ impl Commits {
         let files = if self.only_rearrange() { &FileDiff::default() } else { &self.files };
         let old = &self.old().snapshot;
         let new = &self.after.snapshot;
-        let on_disk = require_on_disk(old, files.old().map(|id| old.file(id)), progress)
-            .and_then(|()| require_on_disk(new, files.new_ones().map(|id| new.file(id)), progress));
+        let on_disk = require_present(old, files.old().map(|id| old.file(id)), progress)
+            .and_then(|()| require_present(new, files.new_ones().map(|id| new.file(id)), progress));
         on_disk.map_err(|error| match error.kind {
             ErrorKind::Missing => error
                 .context(format_args!("cannot revert {}, whose files were vacuumed or lost", self.name()))

@@ -167,8 +167,10 @@ fn touched_rows(step: Step, commits: &Commits, keys: &KeySet, progress: &Progres
     let rows = |snapshot, files: Vec<FileId>| {
         let Reading { schema, .. } = Reading::of(snapshot, &commits.now.schema)?;
         let mut rows = RowsByKey::new();
-        for id in keys.files(table, &schema, files, progress)? {
-            let reader = FileReader::open(&table.store, &table.index.files[id], &schema, Access::Seek)?;
+        let files = keys.files(table, &schema, files, progress)?;
+        table.expect(files.iter().copied(), progress);
+        for id in files {
+            let reader = FileReader::open(&table.store, &table.index.files[id], &schema, Access::Seek, progress)?;
             keys.find(&reader, &schema.all(), progress, |batch, _| {
                 for (row, print) in key_prints(&batch, &keys.columns)?.into_iter().enumerate() {
                     rows.entry(print).or_default().push(batch.slice(row, 1));

@@ -17,7 +17,7 @@ use crate::delta::rows::file::{Access, FileReader};
 use crate::delta::rows::filter::Filter;
 use crate::delta::rows::spool::{self, Spool};
 use crate::delta::rows::{RowSource, batch_of, with_fields};
-use crate::delta::table::availability::require_on_disk;
+use crate::delta::table::availability::require_present;
 use crate::delta::write::Footprint;
 use crate::delta::{ErrorKind, Progress, Result, bail};
 
@@ -90,7 +90,7 @@ impl Gathered {
         };
         let latest = &commits.now.snapshot;
         let files = candidates(&commits.now)?;
-        require_on_disk(latest, files.iter().map(|&id| latest.file(id)), progress)?;
+        require_present(latest, files.iter().map(|&id| latest.file(id)), progress)?;
         let (now, unread) = search(&commits.now, &files, &keys, progress)?;
         if unread > 0 {
             bail!(Missing, "a data file went missing while it was being read.", hint = "Plan again.");
@@ -147,7 +147,7 @@ fn search(reading: &Reading, files: &[FileId], keys: &KeySet, progress: &Progres
     let located = with_fields(&schema.arrow, place);
     let found = Mutex::new(Spool::new(located.clone()));
     let search_file = |&id: &FileId| {
-        let reader = FileReader::open(&snapshot.table.store, snapshot.file(id), schema, Access::Seek)?;
+        let reader = FileReader::open(&snapshot.table.store, snapshot.file(id), schema, Access::Seek, progress)?;
         keys.find(&reader, &schema.all(), progress, |batch, positions| {
             let rows = batch.num_rows();
             let place: [ArrayRef; 2] =
@@ -157,6 +157,7 @@ fn search(reading: &Reading, files: &[FileId], keys: &KeySet, progress: &Progres
         progress.advance(1)
     };
     progress.begin("Looking for the rows", files.len() as u64);
+    snapshot.table.expect(files.iter().copied(), progress);
     let is_missing = |id: &FileId| match search_file(id) {
         Ok(()) => Ok(0),
         Err(error) if error.kind == ErrorKind::Missing => Ok(1),

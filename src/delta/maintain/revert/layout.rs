@@ -48,8 +48,9 @@ struct Footer {
 impl Footer {
     fn of_files(Reading { snapshot, schema }: &Reading, files: &[FileId], progress: &Progress) -> Result<Vec<Self>> {
         progress.begin("Reading footers", files.len() as u64);
+        snapshot.table.expect(files.iter().copied(), progress);
         let read = |&id: &FileId| {
-            let reader = FileReader::open(&snapshot.table.store, snapshot.file(id), schema, Access::Scan)?;
+            let reader = FileReader::open(&snapshot.table.store, snapshot.file(id), schema, Access::Scan, progress)?;
             progress.advance(1)?;
             Ok(Self {
                 live_rows: reader.rows.saturating_sub(reader.file.deleted_rows()),

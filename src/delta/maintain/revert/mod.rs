@@ -118,7 +118,7 @@ impl Revert {
         }
         Ok(Self {
             net: changes.net(progress)?,
-            has_manifest: has_manifest(&latest)?,
+            has_manifest: has_manifest(&latest, progress)?,
             changes: changes.into(),
             filter: options.filter.clone(),
             key_reason: suggestion.reason,

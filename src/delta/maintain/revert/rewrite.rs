@@ -18,7 +18,7 @@ use crate::delta::rows::file::{Access, FileReader};
 use crate::delta::rows::ranges::RowRanges;
 use crate::delta::rows::spool::Spool;
 use crate::delta::rows::{RowSource, batch_of};
-use crate::delta::table::availability::require_on_disk;
+use crate::delta::table::availability::require_present;
 use crate::delta::write::actions::{Action, Add, Remove};
 use crate::delta::write::partitions::{Part, Partitions};
 use crate::delta::write::writer::{Origin, Writer, Written, folder_for};
@@ -60,7 +60,7 @@ pub fn apply(plan: &Revert, progress: &Progress) -> Result<Version> {
         change_files = rewrite.change_files(&transaction.files)?;
     }
     let before = &plan.commits.old().snapshot;
-    require_on_disk(before, layout.returning.iter().map(|&id| before.file(id)), progress)?;
+    require_present(before, layout.returning.iter().map(|&id| before.file(id)), progress)?;
 
     let [updated, inserted, deleted] = plan.changes.counts();
     let [version, through] = plan.commits.versions();
@@ -116,6 +116,7 @@ impl<'a> Rewrite<'a> {
         let writer =
             Writer::new(files, &self.latest.definition, &self.clustering_columns())?.with_extra(self.hidden.clone());
         let mut written = Vec::new();
+        self.latest.table.expect(self.plan.layout.rewritten.iter().copied(), self.progress);
         for ids in self.plan.layout.rewritten.chunks(FILES_AT_ONCE) {
             written.extend(ids.par_iter().map(|&id| self.copy_the_rest(id, &writer)).collect::<Result<Vec<_>>>()?);
         }
@@ -132,7 +133,13 @@ impl<'a> Rewrite<'a> {
     }
 
     fn open(&self, id: FileId) -> Result<FileReader> {
-        let mut reader = FileReader::open(&self.latest.table.store, self.latest.file(id), &self.schema, Access::Seek)?;
+        let mut reader = FileReader::open(
+            &self.latest.table.store,
+            self.latest.file(id),
+            &self.schema,
+            Access::Seek,
+            self.progress,
+        )?;
         reader.needs_exact_text = true;
         Ok(reader)
     }
@@ -247,7 +254,7 @@ impl<'a> Rewrite<'a> {
         }
         let view = ChangeView::new(self.plan.changes.clone(), Show::All);
         let mut rows = Spool::new(view.stream_schema());
-        view.stream(0..view.count(), &mut |batch| rows.push(batch))?;
+        view.stream(0..view.count(), self.progress, &mut |batch| rows.push(batch))?;
         let mut parts = self.partitions.split(rows)?;
         for part in &mut parts {
             part.folder = CHANGE_DATA.into();

@@ -7,7 +7,6 @@ use hashbrown::HashSet;
 use serde_json::json;
 
 use super::{Doomed, INTENT, Vacuum, amount, inventory};
-use crate::delta::log::names::commit_path;
 use crate::delta::maintain::Outcome;
 use crate::delta::table::Update;
 use crate::delta::write::{self, CommitInfo, Transaction};
@@ -42,14 +41,16 @@ pub fn apply(plan: &Vacuum, progress: &Progress) -> Result<Outcome> {
     }
     deletion.record_start(progress)?;
     let deleting = deletion.delete(progress);
-    let ended = deletion.record_end(if deleting.is_ok() { "COMPLETED" } else { "FAILED" });
+    let ended = deletion.record_end(if deleting.is_ok() { "COMPLETED" } else { "FAILED" }, progress);
     let done = amount(deletion.deleted.iter());
     match deleting.and(ended) {
         Ok(version) => {
             Ok(Outcome { version: Some(version), message: format!("Deleted {done}."), deleted: deletion.deleted })
         }
         Err(error) => {
-            let error = error.context(format_args!("vacuum stopped after deleting {done}, none of them needed"));
+            // A bulk delete that failed may have taken some of its files.
+            let least = if plan.latest.table.store.is_remote() { "at least " } else { "" };
+            let error = error.context(format_args!("vacuum stopped after deleting {least}{done}, none of them needed"));
             Err(error.with_hint("Deal with the cause, then plan again to delete the rest."))
         }
     }
@@ -73,14 +74,17 @@ impl Deletion<'_> {
         let store = &self.plan.latest.table.store;
         progress.begin("Deleting files", self.pending.len() as u64);
         while !self.pending.is_empty() {
-            if store.stat(&commit_path(self.known.version() + 1))?.is_some() {
+            if self.known.table.has_commit(self.known.version() + 1, progress)? {
                 self.catch_up(&progress.silent())?;
-            } else if let Some(file) = self.pending.pop() {
-                store.delete(&file.path)?;
-                tracing::debug!("deleted {}", file.path);
-                self.deleted.push(file);
-                progress.advance(1)?;
+                continue;
             }
+            let batch = self.pending.split_off(self.pending.len().saturating_sub(store.deletes_at_once()));
+            let paths: Vec<&str> = batch.iter().map(|file| &*file.path).collect();
+            store.delete(&paths, &store.winding_up(progress))?;
+            tracing::debug!("deleted {}", paths.join(", "));
+            let files = batch.len() as u64;
+            self.deleted.extend(batch.into_iter().rev());
+            progress.advance(files)?;
         }
         Ok(())
     }
@@ -130,13 +134,13 @@ impl Deletion<'_> {
     }
 
     /// Not cancelled with the vacuum, since it is what tells others that the vacuum is over.
-    fn record_end(&self, status: &str) -> Result<Version> {
+    fn record_end(&self, status: &str, progress: &Progress) -> Result<Version> {
         let info = CommitInfo {
             operation: "VACUUM END",
             parameters: json!({ "status": status }),
             metrics: json!({ "numDeletedFiles": self.deleted.len() }),
         };
-        Transaction::begin(&self.known, INTENT).commit(&info, &Progress::default())
+        Transaction::begin(&self.known, INTENT).commit(&info, &self.known.table.store.winding_up(progress))
     }
 }
 

@@ -70,8 +70,8 @@ pub struct Vacuum {
 /// The slow half of a plan, which does not depend on the retention.
 pub fn inventory(table: &Arc<Table>, progress: &Progress) -> Result<Inventory> {
     let inventory = Inventory::take(&gate::admit(table, INTENT, progress)?, Depth::Expirable, progress)?;
-    let is_absolute = |path: &&String| store::is_remote(path) || std::path::Path::new(path).has_root();
-    if let Some(path) = inventory.lost.iter().find(is_absolute) {
+    if let Some(path) = inventory.lost.iter().find(|path| store::is_absolute(path)) {
+        table.store.route(path).map_err(|error| INTENT.refusal(error))?;
         bail!(
             Missing,
             "cannot vacuum: the log names {path}, which is not there. The table may have been moved, and its files \
@@ -89,7 +89,7 @@ impl Vacuum {
         let table = &inventory.snapshot.table;
         let table_retention = latest.definition.file_retention()?;
         let retention = retention.unwrap_or(table_retention);
-        let cutoff = time::now().saturating_sub(retention);
+        let cutoff = table.store.now().saturating_sub(retention);
         let mut plan = Self {
             latest: latest.clone(),
             retention,
@@ -121,7 +121,7 @@ impl Vacuum {
                 count(inventory.withheld, "file")
             ));
         }
-        if plan.has_work() && has_manifest(latest)? {
+        if plan.has_work() && has_manifest(latest, progress)? {
             plan.warnings.push(manifest_warning(table, "if it is stale, it may list files that this deletes"));
         }
         Ok(plan)

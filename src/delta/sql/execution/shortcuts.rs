@@ -42,6 +42,8 @@ pub fn count(aggregate: &AggregateExec) -> Result<Option<Plan>> {
         return Ok(None);
     }
     let files = work.pieces.iter().map(|piece| piece.file).dedup().collect_vec();
+    let uncounted = files.iter().copied().filter(|&id| scan.snapshot.file(id).certain_rows().is_none());
+    scan.snapshot.table.expect(uncounted, &scan.progress);
     let counts: Vec<_> = files.par_iter().map(|&file| live_rows(scan, file)).collect();
     let mut rows = 0_i64;
     for (&file, count) in files.iter().zip(counts) {
@@ -65,7 +67,7 @@ fn live_rows(scan: &Scan, id: FileId) -> delta::Result<u64> {
         return Ok(rows);
     }
     scan.progress.advance(1)?;
-    Ok(FileReader::open(&scan.snapshot.table.store, file, &scan.schema, Access::Scan)?.live()?.count())
+    Ok(FileReader::open(&scan.snapshot.table.store, file, &scan.schema, Access::Scan, &scan.progress)?.live()?.count())
 }
 
 /// A sort with a limit, over only the rows that its first key does not rule out.

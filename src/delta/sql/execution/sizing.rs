@@ -81,7 +81,7 @@ fn each_scan(plan: &LogicalPlan, mut visit: impl FnMut(Option<Vec<usize>>, &Prov
 }
 
 /// Goes by the footers of a few files, where a column's type does not say how long it is.
-fn row_bytes_of(read: Option<Vec<usize>>, Provider { snapshot, schema, .. }: &Provider) -> usize {
+fn row_bytes_of(read: Option<Vec<usize>>, Provider { snapshot, schema, progress, .. }: &Provider) -> usize {
     let mut columns = read.unwrap_or_else(|| schema.all());
     columns.retain(|&column| column < schema.columns.len());
     // A value of any length also has an offset.
@@ -93,10 +93,11 @@ fn row_bytes_of(read: Option<Vec<usize>>, Provider { snapshot, schema, .. }: &Pr
     }
     let stored_row_bytes = |file: &&DataFile| file.size / file.records.unwrap_or(1).max(1);
     let samples = [snapshot.files().next(), snapshot.files().last(), snapshot.files().max_by_key(stored_row_bytes)];
+    snapshot.table.expect_files(samples.into_iter().flatten(), progress);
     let mut most = 0;
     for file in samples.into_iter().flatten().unique_by(|file| &file.path) {
         // The scan says what is wrong with a file, if it needs it.
-        if let Ok(reader) = FileReader::open(&snapshot.table.store, file, schema, Access::Scan) {
+        if let Ok(reader) = FileReader::open(&snapshot.table.store, file, schema, Access::Scan, progress) {
             most = most.max(reader.row_bytes(&columns));
         }
     }

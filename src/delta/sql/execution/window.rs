@@ -23,6 +23,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use itertools::Itertools;
 
 use super::driver::{Driver, Plan, sendable};
+use crate::delta::Progress;
 use crate::delta::rows::spool::Spool;
 use crate::delta::rows::{RowSource, batch_of};
 
@@ -160,8 +161,10 @@ impl Pending {
         let output = self.output.clone();
         let batch_rows = self.batch_rows;
         let with_values = move |start: usize| {
-            let (_, mut columns, count) =
-                rows.page(start as u64..(start + batch_rows) as u64, &every_column)?.batch.into_parts();
+            let (_, mut columns, count) = rows
+                .page(start as u64..(start + batch_rows) as u64, &every_column, &Progress::default())?
+                .batch
+                .into_parts();
             columns.extend(values.iter().map(|values| values.slice(start, count)));
             Ok(batch_of(output.clone(), columns, count)?)
         };

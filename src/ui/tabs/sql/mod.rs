@@ -33,7 +33,7 @@ fn show(ui: &mut Ui, TabContext { session, settings, grid, folder }: TabContext<
     if ui.input_mut(|input| input.consume_key(Modifiers::COMMAND, Key::Enter)) {
         tab.submit(settings);
     }
-    let vocabulary = tab.vocabularies.load(cursor, folder.as_deref(), &tab.text, settings.dialect);
+    let vocabulary = tab.vocabularies.load(cursor, folder.as_ref(), &tab.text, settings.dialect);
     let load = tab.load(cursor, folder, settings);
     let error = load.as_ref().filter(|load| load.busy.is_none()).and_then(|load| load.answer.as_ref()?.as_ref().err());
     let fault = error.and_then(|error| tab.place_in_text(error.position?));

@@ -1,0 +1,278 @@
+//! The Connect dialog: a connection's fields, a trial of it, and its folders to browse.
+
+use std::sync::Arc;
+
+use futures::future;
+use strum::VariantArray;
+
+use super::dialog::Dialog;
+use super::jobs::Jobs;
+use super::task::{Load, Same, Task};
+use super::{App, Command};
+use crate::delta::bucket::{self, Bucket, Cloud, Connection, ObjectUrl, SignIn, registry};
+use crate::delta::catalog::browsing::{self, Look};
+use crate::delta::catalog::location;
+use crate::delta::log::names::LOG;
+use crate::delta::runtime::network;
+use crate::delta::{Progress, Result, bail, error, store};
+
+/// Telling a table from a folder costs a request, so only this many are marked.
+const MARKED_FOLDERS: usize = 64;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, VariantArray)]
+pub enum Service {
+    Amazon,
+    Compatible,
+    Azure,
+    Google,
+}
+
+/// A field of the form, and the storage option that it sets.
+pub struct OptionField {
+    pub label: &'static str,
+    pub hint: &'static str,
+    key: &'static str,
+    pub is_secret: bool,
+}
+
+const fn open(label: &'static str, hint: &'static str, key: &'static str) -> OptionField {
+    OptionField { label, hint, key, is_secret: false }
+}
+
+const fn secret(label: &'static str, hint: &'static str, key: &'static str) -> OptionField {
+    OptionField { label, hint, key, is_secret: true }
+}
+
+const ENDPOINT: OptionField = open("Endpoint", "https://host:9000", "aws_endpoint");
+const REGION: OptionField = open("Region", "The profile's, or us-east-1", "aws_region");
+const ACCOUNT: OptionField = open("Account", "The storage account's name", "azure_storage_account_name");
+const AWS_KEYS: [OptionField; 3] = [
+    open("Access key", "", "aws_access_key_id"),
+    secret("Secret key", "", "aws_secret_access_key"),
+    secret("Session token", "If the keys are temporary", "aws_session_token"),
+];
+const AZURE_KEYS: [OptionField; 2] =
+    [secret("Account key", "", "azure_storage_account_key"), secret("Or a SAS", "sv=…&sig=…", "azure_storage_sas_key")];
+const GOOGLE_KEYS: [OptionField; 1] =
+    [open("Key file", "The path of a service account's JSON file", "google_service_account")];
+
+impl Service {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Amazon => "Amazon S3",
+            Self::Compatible => "S3-compatible",
+            Self::Azure => "Azure",
+            Self::Google => "Google Cloud",
+        }
+    }
+
+    pub fn cloud(self) -> Cloud {
+        match self {
+            Self::Amazon | Self::Compatible => Cloud::S3,
+            Self::Azure => Cloud::Azure,
+            Self::Google => Cloud::Gcs,
+        }
+    }
+
+    /// Those that say where the bucket is.
+    pub fn places(self) -> &'static [OptionField] {
+        match self {
+            Self::Amazon => &[REGION],
+            Self::Compatible => &[ENDPOINT, REGION],
+            Self::Azure => &[ACCOUNT],
+            Self::Google => &[],
+        }
+    }
+
+    /// Those for [`SignIn::Typed`].
+    pub fn keys(self) -> &'static [OptionField] {
+        match self.cloud() {
+            Cloud::S3 => &AWS_KEYS,
+            Cloud::Azure => &AZURE_KEYS,
+            Cloud::Gcs => &GOOGLE_KEYS,
+        }
+    }
+}
+
+/// One folder of a bucket, as the dialog lists it.
+pub struct Browsed {
+    pub folder: ObjectUrl,
+    pub look: Look,
+    /// For the first of its folders.
+    pub are_tables: Vec<bool>,
+}
+
+pub struct ConnectForm {
+    pub service: Service,
+    /// A bucket's name and perhaps a prefix, or a whole URL.
+    pub place: String,
+    pub sign_in: SignIn,
+    pub profile: String,
+    pub allows_writes: bool,
+    /// By option.
+    typed: Vec<(&'static str, String)>,
+    /// What the form was opened on. Its options that have no field are kept.
+    base: Connection,
+    /// The connection that is on trial, and the folder that is shown of it.
+    trial: Option<(Same<Bucket>, ObjectUrl)>,
+    browsing: Task<(Same<Bucket>, ObjectUrl), Browsed>,
+    profiles: Task<(), Vec<String>>,
+}
+
+impl ConnectForm {
+    fn new(url: Option<&ObjectUrl>) -> Self {
+        let base = url.map_or_else(registry::fallback, |url| registry::bucket(url).connection());
+        let fields = Service::VARIANTS.iter().flat_map(|service| service.places().iter().chain(service.keys()));
+        let typed: Vec<_> = fields.map(|field| (field.key, base.get(field.key).unwrap_or_default().into())).collect();
+        let service = match url.map_or(Cloud::S3, |url| url.cloud) {
+            Cloud::S3 if base.get(ENDPOINT.key).is_some() => Service::Compatible,
+            Cloud::S3 => Service::Amazon,
+            Cloud::Azure => Service::Azure,
+            Cloud::Gcs => Service::Google,
+        };
+        let has_keys = service.keys().iter().any(|field| base.get(field.key).is_some());
+        Self {
+            service,
+            place: url.map(ObjectUrl::to_string).unwrap_or_default(),
+            sign_in: if has_keys && base.sign_in == SignIn::Usual { SignIn::Typed } else { base.sign_in },
+            profile: base.profile.clone().unwrap_or_default(),
+            allows_writes: base.allows_writes,
+            typed,
+            base,
+            trial: None,
+            browsing: Task::default(),
+            profiles: Task::default(),
+        }
+    }
+
+    pub fn text_of(&mut self, field: &OptionField) -> &mut String {
+        let at = self.typed.iter().position(|(key, _)| *key == field.key).unwrap_or_default();
+        &mut self.typed[at].1
+    }
+
+    /// Those in `~/.aws`. Whatever is wrong with its files is said when one is used.
+    pub fn profiles(&mut self, jobs: &Jobs) -> Arc<Vec<String>> {
+        self.profiles
+            .get(jobs, (), |(), progress| bucket::profile_names(progress))
+            .latest()
+            .cloned()
+            .unwrap_or_default()
+    }
+
+    pub fn url(&self) -> Result<ObjectUrl> {
+        let cloud = self.service.cloud();
+        let place = self.place.trim();
+        let text = if place.contains("://") { place.into() } else { format!("{}://{place}", cloud.scheme()) };
+        let url = ObjectUrl::parse(&text)?.filter(|url| url.cloud == cloud);
+        url.ok_or_else(|| {
+            error!(Invalid, "that URL is not of {}.", self.service.name(), hint = "Give the bucket's name.")
+        })
+    }
+
+    pub fn connection(&self) -> Result<Connection> {
+        let mut connection = self.base.clone();
+        let keys = if self.sign_in == SignIn::Typed { self.service.keys() } else { &[] };
+        for (key, _) in &self.typed {
+            connection.set(key, "")?;
+        }
+        for field in self.service.places().iter().chain(keys) {
+            let text = self.typed.iter().find(|(key, _)| *key == field.key).map_or("", |(_, text)| text);
+            connection.set(field.key, text)?;
+        }
+        // Or else the keys for another server would be sent to Amazon.
+        if self.service == Service::Compatible && connection.get(ENDPOINT.key).is_none() {
+            bail!(Invalid, "the endpoint is missing.", hint = "Write it like https://host:9000.");
+        }
+        let has_profile = self.sign_in == SignIn::Usual && self.service.cloud() == Cloud::S3;
+        connection.profile = Some(self.profile.clone()).filter(|name| has_profile && !name.is_empty());
+        connection.sign_in = self.sign_in;
+        connection.allows_writes = self.allows_writes;
+        Ok(connection)
+    }
+
+    /// Lists the typed folder, with a client of its own, so that no open table is touched.
+    pub fn test(&mut self) {
+        let (Ok(url), Ok(connection)) = (self.url(), self.connection()) else { return };
+        self.browsing = Task::default();
+        self.trial = Some((Same(Bucket::new(&url, connection)), url));
+    }
+
+    pub fn go_to(&mut self, folder: ObjectUrl) {
+        self.place = folder.to_string();
+        if let Some((_, shown)) = &mut self.trial {
+            *shown = folder;
+        }
+    }
+
+    /// `None` until the form has been tested as it now stands.
+    pub fn browsed(&mut self, jobs: &Jobs) -> Option<Load<Browsed>> {
+        let typed = (self.url(), self.connection());
+        if let Some((Same(bucket), _)) = &self.trial {
+            bucket.set_allows_writes(self.allows_writes);
+        }
+        self.trial.take_if(|(Same(bucket), folder)| typed != (Ok(folder.clone()), Ok(bucket.connection())));
+        Some(
+            self.browsing
+                .get(jobs, self.trial.clone()?, |(Same(bucket), folder), progress| browse(&bucket, folder, progress)),
+        )
+    }
+}
+
+fn browse(bucket: &Bucket, folder: ObjectUrl, progress: &Progress) -> Result<Browsed> {
+    progress.begin("Connecting", 0);
+    let look = network::wait(browsing::look(bucket, &folder), progress)?;
+    let marked = look.folders.iter().take(MARKED_FOLDERS);
+    let answers = async { Ok(future::join_all(marked.map(|inner| location::is_table_in(bucket, inner))).await) };
+    let are_tables = network::wait(answers, progress)?.into_iter().map(|answer| answer == Ok(true)).collect();
+    Ok(Browsed { folder, look, are_tables })
+}
+
+impl App {
+    /// The bucket of the open table, or of the open folder of tables.
+    pub fn bucket(&self) -> Option<Arc<Bucket>> {
+        match &self.session {
+            Some(session) => session.cursor.table.store.bucket().cloned(),
+            None => self.lake.as_ref()?.folder.as_url().map(registry::bucket),
+        }
+    }
+
+    pub(super) fn offer_connection(&mut self, url: Option<&str>) {
+        let table = url.map(|url| url.split(&format!("/{LOG}")).next().unwrap_or(url));
+        let url = table.and_then(|table| ObjectUrl::parse(table).ok()?);
+        let open = self.session.as_ref().and_then(|session| session.cursor.table.root().as_url());
+        let url = url.map(|url| open.filter(|open| url.inside(open).is_some()).cloned().unwrap_or(url));
+        let mut form = ConnectForm::new(url.as_ref());
+        form.test();
+        self.notice = None;
+        self.dialog = Some(Dialog::Connect(form.into()));
+    }
+
+    pub(super) fn use_connection(&mut self, opens: bool) {
+        let Some(Dialog::Connect(form)) = &self.dialog else { return };
+        let (Ok(url), Ok(connection)) = (form.url(), form.connection()) else { return };
+        self.settings.connections.insert(url.bucket(), connection.without_secrets());
+        registry::bucket(&url).reconnect(connection);
+        self.dialog = None;
+        if opens { self.run(Command::Open(url.to_string())) } else { self.refresh() }
+    }
+
+    pub(super) fn forget_connection(&mut self, bucket: &str) {
+        self.settings.connections.remove(bucket);
+        if let Ok(Some(url)) = ObjectUrl::parse(bucket) {
+            registry::bucket(&url).reconnect(registry::fallback());
+        }
+        self.dialog = None;
+    }
+
+    pub(super) fn toggle_writes(&mut self) {
+        let Some(bucket) = self.bucket() else { return };
+        bucket.set_allows_writes(!bucket.allows_writes());
+        self.settings.connections.insert(bucket.url.bucket(), bucket.connection().without_secrets());
+    }
+
+    pub(super) fn also_read(&mut self, place: &str) {
+        self.notice = None;
+        store::also_read(ObjectUrl::parse(place).ok().flatten().map_or(place.into(), store::Address::Remote));
+        self.refresh();
+    }
+}

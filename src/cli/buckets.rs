@@ -1,0 +1,97 @@
+//! How buckets are reached in this run, and the `cache` command.
+
+use std::sync::Arc;
+
+use serde_json::json;
+
+use super::flags::{BucketFlags, Style, WriteArguments};
+use super::terminal::Terminal;
+use crate::delta::bucket::{Connection, ObjectUrl, SignIn, registry};
+use crate::delta::catalog::location;
+use crate::delta::table::Need;
+use crate::delta::write::company;
+use crate::delta::{Result, Table, bail, store};
+use crate::settings::{Home, Settings, write_json};
+use crate::words;
+
+impl BucketFlags {
+    /// They take the place of the saved connections, so that a script means the same on every machine.
+    pub fn set_up(&self, home: &Home) -> Result<()> {
+        // Whoever needs the settings for more says what is wrong with them.
+        let settings = Settings::read(&home.settings()).unwrap_or_default();
+        registry::set_cache(home.cache(&settings));
+        for place in &self.also_read {
+            store::also_read(location::typed_place(place)?);
+        }
+        let connection = self.connection()?;
+        if connection != Connection::default() {
+            registry::set_fallback(connection);
+            return Ok(());
+        }
+        for (bucket, connection) in settings.connections {
+            if let Ok(Some(url)) = ObjectUrl::parse(&bucket) {
+                registry::bucket(&url).reconnect(connection);
+            }
+        }
+        Ok(())
+    }
+
+    fn connection(&self) -> Result<Connection> {
+        let mut connection = Connection::default();
+        connection.profile.clone_from(&self.profile);
+        if self.anonymous {
+            connection.sign_in = SignIn::Anonymous;
+        } else if self.instance_metadata {
+            connection.sign_in = SignIn::InstanceMetadata;
+        }
+        // Not left to clap, whose message would repeat a secret.
+        for option in &self.storage_options {
+            let Some((key, value)) = option.split_once('=') else {
+                bail!(Invalid, "a --storage-option has no `=`.", hint = "Write it as KEY=VALUE.");
+            };
+            connection.set(key, value)?;
+        }
+        Ok(connection)
+    }
+}
+
+impl WriteArguments {
+    /// Opens the table for a plan. One in a bucket needs more than `--yes` to be changed.
+    pub(super) fn open(&self, terminal: &Terminal) -> Result<Arc<Table>> {
+        let table = super::open(&self.table, Need::Whole, terminal)?;
+        let Some(bucket) = table.store.bucket() else { return Ok(table) };
+        if self.yes && !self.allow_writes {
+            bail!(Denied, "writing to {} is off, so nothing was changed.", bucket.url, hint = "Add --allow-writes.");
+        }
+        let advice = "Stop every other writer of the table, and add --sole-writer to say so.";
+        match company::hazard(&table).filter(|_| !self.sole_writer) {
+            Some(hazard) if self.yes => bail!(Denied, "nothing was changed. {hazard}", hint = "{advice}"),
+            Some(hazard) => terminal.warn(&format!("{hazard} {advice}")),
+            None => {}
+        }
+        bucket.set_allows_writes(self.yes);
+        Ok(table)
+    }
+
+    pub(super) fn flags_to_apply(&self) -> &'static str {
+        match location::typed_place(&self.table) {
+            Ok(store::Address::Remote(_)) => "--yes and --allow-writes",
+            _ => "--yes",
+        }
+    }
+}
+
+pub fn cache(home: &Home, clear: bool, limit: Option<u64>, style: Style, terminal: &mut Terminal) -> Result<()> {
+    let mut settings = Settings::read(&home.settings())?;
+    if limit.is_some() {
+        settings.cache_limit = limit;
+        write_json(&home.settings(), &settings)?;
+    }
+    let cache = home.cache(&settings);
+    let bytes = cache.shrink_to(if clear { 0 } else { cache.limit })?;
+    if style.json {
+        return terminal.json(&json!({ "path": cache.folder.to_string_lossy(), "size": bytes, "limit": cache.limit }));
+    }
+    let [held, most] = [bytes, cache.limit].map(words::bytes);
+    terminal.line(&format!("The cache in {} holds {held} of at most {most}.", cache.folder.display()))
+}

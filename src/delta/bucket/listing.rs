@@ -1,0 +1,76 @@
+//! What lies under a prefix. Nothing here relies on the order in which a server lists it.
+
+use object_store::list::PaginatedListOptions;
+
+use super::{Bucket, Object, errors};
+use crate::delta::{ErrorKind, Result};
+
+/// What a table's files end with. Any other empty object is taken for the mark of a folder.
+const FILE_ENDINGS: [&str; 4] = [".parquet", ".json", ".bin", "/_last_checkpoint"];
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Query<'a> {
+    /// Gives the objects at every depth, and no folders.
+    pub is_flat: bool,
+    /// Lets the server leave out the keys up to this one. Some ignore it, and some then answer with nothing.
+    pub after: Option<&'a str>,
+    pub most_pages: Option<usize>,
+    pub page_length: Option<usize>,
+}
+
+#[derive(Debug, Default)]
+pub struct Listing {
+    pub objects: Vec<Object>,
+    /// Their whole keys.
+    pub folders: Vec<String>,
+    /// Whether there were more pages than were asked for.
+    pub is_cut: bool,
+}
+
+impl Bucket {
+    /// Whether any key lies under this one.
+    pub async fn has_folder(&self, folder: &str) -> Result<bool> {
+        let query = Query { is_flat: true, most_pages: Some(1), page_length: Some(2), ..Query::default() };
+        let listing = self.list(folder, query).await?;
+        Ok(listing.is_cut || !listing.objects.is_empty())
+    }
+
+    /// `folder` is a key, or empty for the whole bucket.
+    pub async fn list(&self, folder: &str, query: Query<'_>) -> Result<Listing> {
+        let prefix = (!folder.is_empty()).then(|| format!("{folder}/"));
+        let mut options = PaginatedListOptions {
+            offset: query.after.map(String::from),
+            delimiter: (!query.is_flat).then_some("/".into()),
+            max_keys: query.page_length,
+            ..PaginatedListOptions::default()
+        };
+        let mut listing = Listing::default();
+        for _ in 0..query.most_pages.unwrap_or(usize::MAX) {
+            let (prefix, asked) = (prefix.as_deref(), &options);
+            let request = self
+                .send("list", folder, |objects, _| async move { objects.list_paginated(prefix, asked.clone()).await });
+            // An empty prefix is no error, so what is missing is the bucket.
+            let page = request.await.map_err(|error| match error.kind {
+                ErrorKind::Missing => self.in_context(errors::no_such_bucket(&self.url), "list", folder),
+                _ => error,
+            })?;
+            let objects = page.result.objects.into_iter().map(Object::from);
+            listing.objects.extend(objects.filter(|object| object.key != folder && !marks_folder(object)));
+            listing.folders.extend(page.result.common_prefixes.into_iter().map(String::from));
+            options.page_token = page.page_token.filter(|token| !token.is_empty());
+            listing.is_cut = options.page_token.is_some();
+            if !listing.is_cut {
+                break;
+            }
+        }
+        // Azure can name a folder on two pages.
+        listing.folders.sort();
+        listing.folders.dedup();
+        Ok(listing)
+    }
+}
+
+/// `object_store` takes the slash off a key that ends with one.
+fn marks_folder(object: &Object) -> bool {
+    object.key.ends_with("_$folder$") || object.size == 0 && !FILE_ENDINGS.iter().any(|end| object.key.ends_with(end))
+}

@@ -1,0 +1,152 @@
+//! A bucket, or a key in one, as a URL.
+
+use std::fmt;
+
+use crate::delta::{Result, bail};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Cloud {
+    S3,
+    Azure,
+    Gcs,
+}
+
+impl Cloud {
+    pub fn scheme(self) -> &'static str {
+        match self {
+            Self::S3 => "s3",
+            Self::Azure => "az",
+            Self::Gcs => "gs",
+        }
+    }
+}
+
+const SCHEMES: [(&str, Cloud); 7] = [
+    ("s3", Cloud::S3),
+    ("s3a", Cloud::S3),
+    ("s3n", Cloud::S3),
+    ("az", Cloud::Azure),
+    ("abfs", Cloud::Azure),
+    ("abfss", Cloud::Azure),
+    ("gs", Cloud::Gcs),
+];
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct ObjectUrl {
+    pub cloud: Cloud,
+    /// As it was spelled, since other tools know only some of the spellings.
+    scheme: &'static str,
+    /// The bucket, or on Azure perhaps `container@account.dfs.core.windows.net`.
+    pub authority: String,
+    /// With no escapes, no dots as parts, and no slash at either end.
+    pub key: String,
+}
+
+impl ObjectUrl {
+    /// `None` if the text does not start with a cloud's scheme. No error repeats the text, which may hold a secret.
+    pub fn parse(text: &str) -> Result<Option<Self>> {
+        let Some((typed, rest)) = text.split_once("://") else { return Ok(None) };
+        let Some(&(scheme, cloud)) = SCHEMES.iter().find(|(scheme, _)| typed.eq_ignore_ascii_case(scheme)) else {
+            return Ok(None);
+        };
+        let (authority, key) = rest.split_once('/').unwrap_or((rest, ""));
+        let query = rest.split_once('?').map(|(_, query)| query.to_lowercase()).unwrap_or_default();
+        if query.contains("sig=") || query.contains("signature=") {
+            bail!(
+                Invalid,
+                "the URL carries a signature, which would be shown and remembered with it.",
+                hint = "Leave out everything from the `?`. On Azure, give that part as the SAS token."
+            );
+        }
+        let is_name = |name: &str| {
+            name.starts_with(|first: char| first.is_ascii_alphanumeric() || first == '$')
+                && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "-._$".contains(letter))
+        };
+        let names = if cloud == Cloud::Azure { 2 } else { 1 };
+        if !authority.splitn(names, '@').all(is_name) {
+            bail!(
+                Invalid,
+                "the URL does not start with a bucket's name.",
+                hint = "Write it like {scheme}://bucket/path, with no key, password or port."
+            );
+        }
+        Ok(Some(Self { cloud, scheme, authority: authority.to_owned(), key: String::new() }.join(key)))
+    }
+
+    /// `..` goes up, though never out of the bucket.
+    pub fn join(&self, path: &str) -> Self {
+        let mut parts = Vec::new();
+        for part in self.key.split('/').chain(path.split('/')) {
+            match part {
+                "" | "." => {}
+                ".." => drop(parts.pop()),
+                name => parts.push(name),
+            }
+        }
+        self.with_key(parts.join("/"))
+    }
+
+    pub fn with_key(&self, key: String) -> Self {
+        Self { cloud: self.cloud, scheme: self.scheme, authority: self.authority.clone(), key }
+    }
+
+    pub fn parent(&self) -> Option<Self> {
+        (!self.key.is_empty()).then(|| self.join(".."))
+    }
+
+    /// The last part of the key, or else the bucket's name.
+    pub fn name(&self) -> &str {
+        let last = self.key.rsplit('/').next().filter(|last| !last.is_empty());
+        last.or(self.authority.split('@').next()).unwrap_or_default()
+    }
+
+    /// The bucket's URL, the same for every spelling of the scheme.
+    pub fn bucket(&self) -> String {
+        let scheme = if self.authority.contains('@') { "abfss" } else { self.cloud.scheme() };
+        format!("{scheme}://{}", self.authority)
+    }
+
+    pub fn is_in_bucket_of(&self, other: &Self) -> bool {
+        self.cloud == other.cloud && self.authority == other.authority
+    }
+
+    /// The rest of the key, if it is `folder` or lies under it.
+    pub fn inside(&self, folder: &Self) -> Option<&str> {
+        let rest = self.key.strip_prefix(&folder.key).filter(|_| self.is_in_bucket_of(folder))?;
+        if folder.key.is_empty() || rest.is_empty() { Some(rest) } else { rest.strip_prefix('/') }
+    }
+}
+
+impl fmt::Display for ObjectUrl {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let slash = if self.key.is_empty() { "" } else { "/" };
+        write!(out, "{}://{}{slash}{}", self.scheme, self.authority, self.key)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn url(text: &str) -> ObjectUrl {
+        ObjectUrl::parse(text).unwrap().unwrap()
+    }
+
+    #[test]
+    fn a_key_is_tidied_and_never_decoded() {
+        assert_eq!(url("S3A://lake//a b/./x/../100%25/").to_string(), "s3a://lake/a b/100%25");
+        assert_eq!(url("gs://lake/a").join("../../../b").to_string(), "gs://lake/b");
+        assert_eq!(url("s3a://lake/t/x").inside(&url("s3://lake/t")), Some("x"));
+        assert_eq!(url("s3://lake/tt/x").inside(&url("s3://lake/t")), None);
+        assert_eq!(url("gs://lake/t/x").inside(&url("s3://lake/t")), None);
+        assert_eq!(url("abfs://c@a.dfs.core.windows.net").name(), "c");
+    }
+
+    #[test]
+    fn a_secret_in_a_url_is_refused_and_not_repeated() {
+        for text in ["s3://id:hunter2@lake/t", "s3://id:hunter2/x@lake/t", "az://c/t?sv=1&sig=hunter2", "s3:///hunter2"]
+        {
+            assert!(!ObjectUrl::parse(text).unwrap_err().to_string().contains("hunter2"));
+        }
+    }
+}

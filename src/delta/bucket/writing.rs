@@ -1,0 +1,202 @@
+//! Creating and deleting objects. Nothing here overwrites one, and nothing is sent unless writes are allowed.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures::future::{self, BoxFuture};
+use futures::{StreamExt, stream};
+use object_store::{MultipartUpload, ObjectStoreExt, PutMode};
+
+use super::{Bucket, Cloud, ObjectUrl, path_of};
+use crate::delta::runtime::network;
+use crate::delta::{ErrorKind, Progress, Result, bail, error};
+
+/// Some servers need every part but the last to be of one size.
+const PART_BYTES: usize = 8 << 20;
+const PARTS_AT_ONCE: usize = 4;
+/// How long a job that was cancelled, or has failed, may take to leave things tidy.
+const TIDYING: Duration = Duration::from_secs(2);
+
+impl Bucket {
+    /// For the requests that end a job's writes. They go on for a moment after `progress` is cancelled.
+    pub fn winding_up(progress: &Progress) -> Progress {
+        progress.with_grace(TIDYING)
+    }
+
+    /// For the requests that clear up after a failure, when the server may be gone.
+    pub fn clearing_up() -> Progress {
+        let over = Progress::default();
+        over.cancel();
+        over.with_grace(TIDYING)
+    }
+
+    fn require_consent(&self) -> Result<()> {
+        if !self.allows_writes() {
+            bail!(
+                Denied,
+                "writing to {} is off, so nothing was changed.",
+                self.url,
+                hint = "Add --allow-writes, or allow it in the connection."
+            );
+        }
+        Ok(())
+    }
+
+    /// Fails unless writes are allowed, and the server is known to refuse a second write of one key.
+    pub async fn prepare_to_write(&self, table: &ObjectUrl) -> Result<()> {
+        self.require_consent()?;
+        if self.traffic.is_custom_endpoint() {
+            self.login().has_passed_probe.get_or_try_init(|| self.probe(table)).await?;
+        }
+        Ok(())
+    }
+
+    /// Some servers take the condition and ignore it. Racing commits would then overwrite each other.
+    async fn probe(&self, table: &ObjectUrl) -> Result<()> {
+        let key = table.join(&format!("_deltaglass_probe_{}", uuid::Uuid::new_v4())).key;
+        let first = self.put_unique(&key, "1".into()).await;
+        first.map_err(|error| error.context("nothing was changed, since a trial of conditional writes failed"))?;
+        let second = self.put_if_absent(&key, "2".into()).await;
+        self.delete(&[key]).await?;
+        match second {
+            Err(error) if error.kind == ErrorKind::Conflict => Ok(()),
+            Err(error) => Err(error),
+            Ok(()) => Err(error!(
+                Unsupported,
+                "the server of {} ignores conditional writes, so a commit could overwrite another's.",
+                self.url,
+                hint = "Nothing was changed. Use a server that honours If-None-Match, or the table's own writer."
+            )),
+        }
+    }
+
+    /// Fails with [`ErrorKind::Conflict`] if the key is taken, even by this very call after a lost reply.
+    pub async fn put_if_absent(&self, key: &str, content: Bytes) -> Result<()> {
+        self.require_consent()?;
+        let content = &content;
+        let request = self.send("write", key, |objects, path| async move {
+            objects.put_opts(&path, content.clone().into(), PutMode::Create.into()).await
+        });
+        request.await.map(drop)
+    }
+
+    /// For a key that nobody else would choose, so that whatever is there is ours.
+    async fn put_unique(&self, key: &str, content: Bytes) -> Result<()> {
+        match self.put_if_absent(key, content).await {
+            Err(error) if error.kind == ErrorKind::Conflict => Ok(()),
+            outcome => outcome,
+        }
+    }
+
+    /// How many keys [`Self::delete`] takes in one round trip.
+    pub fn deletes_at_once(&self) -> usize {
+        match self.url.cloud {
+            Cloud::S3 | Cloud::Azure => 250,
+            Cloud::Gcs => super::REQUESTS_AT_ONCE,
+        }
+    }
+
+    /// A key that is not there counts as deleted.
+    pub async fn delete(&self, keys: &[String]) -> Result<()> {
+        self.require_consent()?;
+        // GCS has no bulk delete.
+        let per_request = if self.url.cloud == Cloud::Gcs { 1 } else { self.deletes_at_once() };
+        future::try_join_all(keys.chunks(per_request).map(|keys| self.delete_together(keys))).await.map(drop)
+    }
+
+    async fn delete_together(&self, keys: &[String]) -> Result<()> {
+        let paths = &keys.iter().map(|key| path_of(key)).collect::<Result<Vec<_>>>()?;
+        let request = self.send("delete", &keys[0], |objects, _| async move {
+            let mut outcomes = objects.delete_stream(stream::iter(paths.clone()).map(Ok).boxed());
+            while let Some(outcome) = outcomes.next().await {
+                match outcome {
+                    Err(failure) if self.explain(&failure).kind != ErrorKind::Missing => return Err(failure),
+                    _ => {}
+                }
+            }
+            Ok(())
+        });
+        request.await
+    }
+}
+
+/// A new object under a key that nobody else would choose. It appears whole, once it is finished.
+pub struct Upload {
+    bucket: Arc<Bucket>,
+    key: String,
+    pending: Vec<u8>,
+    /// Only for an object of more than one part.
+    multipart: Option<Box<dyn MultipartUpload>>,
+    sending: VecDeque<BoxFuture<'static, Result<()>>>,
+    progress: Progress,
+}
+
+impl Upload {
+    pub fn new(bucket: Arc<Bucket>, key: String, progress: &Progress) -> Self {
+        Self { bucket, key, pending: Vec::new(), multipart: None, sending: VecDeque::new(), progress: progress.clone() }
+    }
+
+    pub fn write(&mut self, content: &[u8]) -> Result<()> {
+        self.pending.extend_from_slice(content);
+        while self.pending.len() > PART_BYTES {
+            let rest = self.pending.split_off(PART_BYTES);
+            let part = std::mem::replace(&mut self.pending, rest);
+            self.send_part(part)?;
+        }
+        Ok(())
+    }
+
+    fn send_part(&mut self, part: Vec<u8>) -> Result<()> {
+        let multipart = match &mut self.multipart {
+            Some(multipart) => multipart,
+            None => {
+                self.bucket.require_consent()?;
+                let begin =
+                    self.bucket.send("write", &self.key, async |objects, path| objects.put_multipart(&path).await);
+                self.multipart.insert(network::wait(begin, &self.progress)?)
+            }
+        };
+        let request = multipart.put_part(part.into());
+        let (bucket, key) = (self.bucket.clone(), self.key.clone());
+        let sent = async move { request.await.map_err(|it| bucket.in_context(bucket.explain(&it), "write", &key)) };
+        self.sending.push_back(network::start(sent, &self.progress));
+        self.wait_until_sending(PARTS_AT_ONCE - 1)
+    }
+
+    fn wait_until_sending(&mut self, parts: usize) -> Result<()> {
+        while self.sending.len() > parts
+            && let Some(oldest) = self.sending.pop_front()
+        {
+            network::wait(oldest, &self.progress)?;
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        let last = std::mem::take(&mut self.pending);
+        if self.multipart.is_none() {
+            return network::wait(self.bucket.put_unique(&self.key, last.into()), &self.progress);
+        }
+        self.send_part(last)?;
+        self.wait_until_sending(0)?;
+        if let Some(multipart) = &mut self.multipart {
+            let failed = |failure| self.bucket.in_context(self.bucket.explain(&failure), "write", &self.key);
+            network::wait(async { multipart.complete().await.map_err(failed) }, &self.progress)?;
+        }
+        self.multipart = None;
+        Ok(())
+    }
+}
+
+/// The parts of an unfinished upload cost money, and no listing shows them.
+impl Drop for Upload {
+    fn drop(&mut self) {
+        let Some(multipart) = &mut self.multipart else { return };
+        let abort = async { multipart.abort().await.map_err(|failure| self.bucket.explain(&failure)) };
+        if let Err(error) = network::wait(abort, &Bucket::clearing_up()) {
+            tracing::warn!("cannot abort the upload of {}: {error}", self.key);
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! Opens files in a bucket ahead of the job that reads them, so that it does not wait for each in turn.
+
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+
+use hashbrown::HashMap;
+use parking_lot::Mutex;
+
+use super::Store;
+use crate::delta::Progress;
+use crate::delta::bucket::REQUESTS_AT_ONCE;
+
+const MOST_FILES: usize = 2 * REQUESTS_AT_ONCE;
+const MOST_BYTES: u64 = 32 << 20;
+/// Each file that is opened lets this many more be fetched ahead. It starts with few, since a job may soon have enough.
+const PACE: usize = 16;
+const MOST_ORDERS: usize = 8;
+
+#[derive(Default)]
+pub struct Expected(Mutex<VecDeque<Arc<Order>>>);
+
+/// The files that one job is about to open.
+struct Order {
+    files: Vec<File>,
+    positions: HashMap<Arc<str>, usize>,
+    reach: AtomicUsize,
+    progress: Progress,
+}
+
+struct File {
+    path: Arc<str>,
+    size: Option<u64>,
+    /// The bytes that were requested of it.
+    requested: OnceLock<u64>,
+}
+
+impl Store {
+    /// Says that the job will open these files, more or less in this order. Each may come with its logged size.
+    pub fn expect(&self, files: impl Iterator<Item = (Arc<str>, Option<u64>)>, progress: &Progress) {
+        self.add_order(files, 0, progress);
+    }
+
+    /// Like [`Self::expect`], for log files that will all be read.
+    pub fn expect_log(&self, paths: impl Iterator<Item = String>, progress: &Progress) {
+        self.add_order(paths.map(|path| (path.into(), None)), MOST_FILES, progress);
+    }
+
+    fn add_order(&self, files: impl Iterator<Item = (Arc<str>, Option<u64>)>, reach: usize, progress: &Progress) {
+        if !self.is_remote() {
+            return;
+        }
+        let mut order =
+            Order { files: Vec::new(), positions: HashMap::new(), reach: reach.into(), progress: progress.clone() };
+        for (path, size) in files {
+            if order.positions.try_insert(path.clone(), order.files.len()).is_ok() {
+                order.files.push(File { path, size, requested: OnceLock::new() });
+            }
+        }
+        if order.files.len() > 1 {
+            let mut orders = self.remembered.expected.0.lock();
+            orders.retain(|order| order.progress.check().is_ok());
+            orders.push_front(order.into());
+            orders.truncate(MOST_ORDERS);
+        }
+    }
+
+    /// Requests the start of a file that is being opened, and of those that are expected after it.
+    pub(super) fn read_ahead_from(&self, path: &str, progress: &Progress) {
+        let is_its =
+            |order: &&Arc<Order>| order.progress.is_of_same_job(progress) && order.positions.contains_key(path);
+        let Some(order) = self.remembered.expected.0.lock().iter().find(is_its).cloned() else { return };
+        let reach = MOST_FILES.min(order.reach.fetch_add(PACE, Relaxed) + PACE);
+        let mut bytes = 0;
+        for file in order.files[order.positions[path]..].iter().take(reach) {
+            bytes += file.requested.get_or_init(|| self.request_opening(file, progress));
+            if bytes > MOST_BYTES {
+                break;
+            }
+        }
+    }
+
+    /// Gives about how many bytes will come. Whatever is wrong with the file shows when it is opened.
+    fn request_opening(&self, file: &File, progress: &Progress) -> u64 {
+        let Ok(Some(url)) = self.route(&file.path) else { return 0 };
+        let source = self.source(url);
+        let opening = source.opening(file.size);
+        source.request(opening.clone(), progress);
+        (opening.end - opening.start).min(file.size.unwrap_or(u64::MAX))
+    }
+}

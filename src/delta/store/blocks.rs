@@ -1,0 +1,144 @@
+//! The ranges of objects that are in memory or on their way, so that none is asked for twice.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use futures::FutureExt;
+use futures::future::{BoxFuture, Shared};
+use hashbrown::HashMap;
+use parking_lot::Mutex;
+
+use crate::delta::Result;
+use crate::delta::bucket::{Block, Object, ObjectUrl};
+
+/// For each open table.
+const MOST_BYTES: u64 = 192 << 20;
+/// About what a block's own records take.
+const OVERHEAD: u64 = 1024;
+
+pub type Arriving = Shared<BoxFuture<'static, Result<Block>>>;
+
+#[derive(Clone, Default)]
+pub struct Blocks(Arc<Mutex<State>>);
+
+#[derive(Default)]
+struct State {
+    listed: HashMap<ObjectUrl, Object>,
+    /// By their starts. Those of one object never overlap.
+    files: HashMap<ObjectUrl, BTreeMap<u64, Held>>,
+    /// At least what is held.
+    bytes: u64,
+    uses: u64,
+}
+
+struct Held {
+    end: u64,
+    block: Arriving,
+    last_use: u64,
+}
+
+impl Held {
+    /// A shared future has an outcome only once someone has polled it.
+    fn outcome(&self) -> Option<Result<Block>> {
+        self.block.peek().cloned().or_else(|| self.block.clone().now_or_never())
+    }
+
+    fn has_failed(&self) -> bool {
+        self.block.peek().is_none_or(Result::is_err) && self.outcome().is_some_and(|outcome| outcome.is_err())
+    }
+}
+
+impl Blocks {
+    /// Takes in what a listing says of an object, or that it is gone.
+    pub fn note(&self, url: ObjectUrl, object: Option<Object>) {
+        let state = &mut *self.0.lock();
+        if state.listed.get(&url) != object.as_ref() || object.is_none() {
+            state.files.remove(&url);
+            match object {
+                Some(object) => state.listed.insert(url, object),
+                None => state.listed.remove(&url),
+            };
+        }
+    }
+
+    pub fn listed(&self, url: &ObjectUrl) -> Option<Object> {
+        self.0.lock().listed.get(url).cloned()
+    }
+
+    pub fn clear(&self) {
+        *self.0.lock() = State::default();
+    }
+
+    /// The block that holds a byte or soon will, and where it starts.
+    pub fn find(&self, url: &ObjectUrl, offset: u64) -> Option<(u64, Arriving)> {
+        let state = &mut *self.0.lock();
+        let (&start, held) = state.files.get_mut(url)?.range_mut(..=offset).next_back()?;
+        state.uses += 1;
+        held.last_use = state.uses;
+        (offset < held.end && !held.has_failed()).then(|| (start, held.block.clone()))
+    }
+
+    /// Has `fetch` start each part of a range that is lacking or has failed. Gives the block of its first byte.
+    pub fn request(
+        &self,
+        url: &ObjectUrl,
+        range: Range<u64>,
+        fetch: impl Fn(Range<u64>) -> BoxFuture<'static, Result<Block>>,
+    ) -> Option<(u64, Arriving)> {
+        let state = &mut *self.0.lock();
+        state.make_room();
+        state.uses += 1;
+        let blocks = state.files.entry(url.clone()).or_default();
+        let mut first = None;
+        let mut at = range.start;
+        while at < range.end {
+            let covering = blocks.range(..=at).next_back().filter(|(_, held)| at < held.end);
+            let start = match covering.map(|(&start, held)| (start, held.has_failed())) {
+                Some((start, false)) => start,
+                Some((start, true)) => {
+                    blocks.remove(&start);
+                    continue;
+                }
+                None => {
+                    let end = blocks.range(at..range.end).next().map_or(range.end, |(&next, _)| next);
+                    blocks.insert(at, Held { end, block: fetch(at..end).shared(), last_use: 0 });
+                    state.bytes += end - at + OVERHEAD;
+                    at
+                }
+            };
+            let held = blocks.get_mut(&start)?;
+            held.last_use = state.uses;
+            first.get_or_insert_with(|| (start, held.block.clone()));
+            at = held.end;
+        }
+        first
+    }
+}
+
+impl State {
+    /// Keeps the blocks that were used last.
+    fn make_room(&mut self) {
+        if self.bytes <= MOST_BYTES {
+            return;
+        }
+        let mut all = Vec::new();
+        for (start, held) in self.files.values().flatten() {
+            let arrived = held.outcome().map(|outcome| outcome.map_or(0, |block| block.content.len() as u64));
+            all.push((held.last_use, arrived.unwrap_or(held.end - start) + OVERHEAD));
+        }
+        all.sort_unstable();
+        self.bytes = 0;
+        let mut oldest_kept = u64::MAX;
+        while let Some((last_use, bytes)) = all.pop()
+            && self.bytes + bytes <= MOST_BYTES / 4 * 3
+        {
+            self.bytes += bytes;
+            oldest_kept = last_use;
+        }
+        self.files.retain(|_, blocks| {
+            blocks.retain(|_, held| held.last_use >= oldest_kept);
+            !blocks.is_empty()
+        });
+    }
+}

@@ -1,0 +1,113 @@
+//! Calls to a disk. They stay on `std::fs`, since `object_store`'s local store never syncs.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::{Address, Entry, EntryKind, Found, Stat, Store, absent_as_none};
+use crate::delta::model::time;
+use crate::delta::{Error, ErrorKind, Result};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Call {
+    List,
+    Stat,
+    Open,
+    Read,
+    Create,
+    Write,
+    Sync,
+    Publish,
+    Delete,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Phase {
+    Before,
+    /// The call has taken effect.
+    After,
+}
+
+/// Runs around each call and may fail it. Tests use it to inject faults and races.
+pub type Interceptor = Arc<dyn Fn(Call, Phase, &str) -> io::Result<()> + Send + Sync>;
+
+impl From<&fs::Metadata> for Stat {
+    fn from(found: &fs::Metadata) -> Self {
+        Self { size: found.len(), modified: found.modified().map_or(0, time::millis) }
+    }
+}
+
+impl Store {
+    pub fn intercepted(self, interceptor: Interceptor) -> Self {
+        Self { interceptor: Some(interceptor), ..self }
+    }
+
+    pub(super) fn call<T>(&self, call: Call, path: &str, work: impl FnOnce(&Path) -> io::Result<T>) -> Result<T> {
+        let Address::Local(full) = self.locate(path) else {
+            return Err(Error::internal(format_args!("{path} was taken for a file on a disk")));
+        };
+        tracing::debug!("{call:?} {}", full.display());
+        self.intercept(call, path, || work(&full)).map_err(|cause| {
+            let verb = match call {
+                Call::List => "list",
+                Call::Stat | Call::Open | Call::Read => "read",
+                Call::Delete => "delete",
+                Call::Create | Call::Write | Call::Sync | Call::Publish => "write",
+            };
+            let mut error = Error::io(verb, &full, &cause);
+            if call == Call::Publish && cause.kind() == io::ErrorKind::AlreadyExists {
+                error.kind = ErrorKind::Conflict;
+            }
+            error
+        })
+    }
+
+    pub(super) fn intercept<T>(&self, call: Call, path: &str, work: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+        let Some(interceptor) = &self.interceptor else { return work() };
+        interceptor(call, Phase::Before, path)?;
+        let value = work()?;
+        interceptor(call, Phase::After, path)?;
+        Ok(value)
+    }
+
+    /// The path with links and dots resolved, if it exists.
+    pub(super) fn resolve(&self, path: &str) -> Result<Option<PathBuf>> {
+        absent_as_none(self.call(Call::Stat, path, |full| dunce::canonicalize(full)))
+    }
+
+    /// Names that are not Unicode are left out: no log can name them.
+    pub(super) fn list_on_disk(&self, folder: &str, mut visit: impl FnMut(Entry)) -> Result<()> {
+        self.call(Call::List, folder, |full| {
+            for found in fs::read_dir(full)? {
+                let found = found?;
+                let (Ok(name), Ok(kind)) = (found.file_name().into_string(), found.file_type()) else { continue };
+                let kind = match kind {
+                    _ if kind.is_symlink() => EntryKind::Link,
+                    _ if kind.is_dir() => EntryKind::Folder,
+                    _ => EntryKind::File,
+                };
+                visit(Entry { name, kind, found: Found::OnDisk(found) });
+            }
+            Ok(())
+        })
+    }
+
+    pub(super) fn stat_on_disk(&self, path: &str) -> Result<Option<Stat>> {
+        absent_as_none(self.call(Call::Stat, path, |full| Ok(Stat::from(&fs::metadata(full)?))))
+    }
+
+    pub(super) fn publish_on_disk(&self, path: &str, content: &[u8]) -> Result<()> {
+        let mut draft = self.call(Call::Create, path, |full| {
+            let folder = full.parent().unwrap_or(full);
+            // A plain create, so that the file gets the same permissions as any other writer's.
+            tempfile::Builder::new()
+                .prefix(".deltaglass-")
+                .suffix(".tmp")
+                .make_in(folder, |name| File::create_new(name))
+        })?;
+        self.call(Call::Write, path, |_| draft.write_all(content))?;
+        self.call(Call::Sync, path, |_| draft.as_file().sync_all())?;
+        self.call(Call::Publish, path, |full| draft.persist_noclobber(full).map(drop).map_err(|failed| failed.error))
+    }
+}

@@ -1,0 +1,136 @@
+//! An object, read as a file with few requests.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use super::Stat;
+use super::blocks::{Arriving, Blocks};
+use super::plan::{BLOCK_BYTES, Plan};
+use crate::delta::bucket::{Block, Bucket, Object, ObjectUrl, registry};
+use crate::delta::runtime::network;
+use crate::delta::{ErrorKind, Progress, Result, bail};
+
+/// Fetching this much takes about as long as one more round trip. So a file up to this size is fetched whole.
+const WORTH_A_REQUEST: u64 = 1 << 20;
+/// It holds the footer and the page index of most files.
+const TAIL_BYTES: u64 = 256 << 10;
+/// A log file is read from front to back.
+const LOG_BLOCKS_AHEAD: u64 = 4;
+
+#[derive(Clone)]
+pub struct Source {
+    bucket: Arc<Bucket>,
+    url: ObjectUrl,
+    /// Only of a log file. It is read in whole blocks, through the cache on disk.
+    listed: Option<Object>,
+    blocks: Blocks,
+}
+
+impl Source {
+    pub fn new(url: ObjectUrl, blocks: &Blocks) -> Self {
+        Self { bucket: registry::bucket(&url), listed: blocks.listed(&url), url, blocks: blocks.clone() }
+    }
+
+    /// What a reader needs first.
+    pub fn opening(&self, logged_size: Option<u64>) -> Range<u64> {
+        match (&self.listed, logged_size) {
+            (Some(listed), _) if self.url.key.ends_with(".parquet") => log_block(listed.size.saturating_sub(1), listed),
+            (Some(listed), _) => log_block(0, listed),
+            (None, Some(size)) if size > WORTH_A_REQUEST => size - TAIL_BYTES..size,
+            (None, Some(size @ 1..)) => 0..size,
+            (None, _) => 0..WORTH_A_REQUEST,
+        }
+    }
+
+    /// Does not wait.
+    pub fn request(&self, range: Range<u64>, progress: &Progress) -> Option<(u64, Arriving)> {
+        let fetch = |range| {
+            let Self { bucket, url, listed, .. } = self.clone();
+            let job = progress.clone();
+            let get = async move {
+                match &listed {
+                    Some(object) => bucket.get_cached(object, range, &job).await,
+                    None => bucket.get(&url.key, range, &job).await,
+                }
+            };
+            network::start(get, progress)
+        };
+        self.blocks.request(&self.url, range, fetch)
+    }
+
+    /// The block of the first byte of `range`, and where it starts. If there is none, all of `range` is fetched.
+    fn block(&self, offset: u64, range: Range<u64>, progress: &Progress) -> Result<(u64, Block)> {
+        loop {
+            let known = self.blocks.find(&self.url, offset);
+            let Some((start, arriving)) = known.or_else(|| self.request(range.clone(), progress)) else {
+                bail!(Internal, "no bytes of {} were asked for.", self.url);
+            };
+            let outcome = arriving.peek().cloned().unwrap_or_else(|| network::wait(arriving, progress));
+            match outcome {
+                // Another job had asked for it.
+                Err(error) if error.kind == ErrorKind::Cancelled => progress.check()?,
+                outcome => return Ok((start, outcome?)),
+            }
+        }
+    }
+
+    pub fn open(self, logged_size: Option<u64>, progress: &Progress) -> Result<ObjectFile> {
+        let stat = match &self.listed {
+            Some(listed) => Stat::from(listed),
+            None => {
+                let opening = self.opening(logged_size);
+                Stat::from(&self.block(opening.start, opening, progress)?.1.object)
+            }
+        };
+        Ok(ObjectFile { source: self.into(), stat, plan: None, progress: progress.clone() })
+    }
+}
+
+fn log_block(offset: u64, file: &Object) -> Range<u64> {
+    let start = offset / BLOCK_BYTES * BLOCK_BYTES;
+    start..file.size.min(start + BLOCK_BYTES)
+}
+
+#[derive(Clone)]
+pub struct ObjectFile {
+    source: Arc<Source>,
+    pub stat: Stat,
+    plan: Option<Arc<Plan>>,
+    /// Of the job that waits for its reads.
+    pub progress: Progress,
+}
+
+impl ObjectFile {
+    /// Starts on the plan at once.
+    pub fn following(&self, plan: Plan) -> Self {
+        self.request_all(plan.start());
+        Self { plan: Some(plan.into()), ..self.clone() }
+    }
+
+    fn request_all(&self, ranges: &[Range<u64>]) {
+        for range in ranges {
+            self.source.request(range.clone(), &self.progress);
+        }
+    }
+
+    /// Some bytes from `offset` on, at least one. The caller means to read on to `end`, which is within the file.
+    pub fn read(&self, offset: u64, end: u64) -> Result<Bytes> {
+        let mut wanted = offset..end.clamp(offset + WORTH_A_REQUEST, offset + BLOCK_BYTES).min(self.stat.size);
+        if let Some(listed) = &self.source.listed {
+            wanted = offset..log_block(offset, listed).end;
+            for block in 0..LOG_BLOCKS_AHEAD {
+                self.source.request(log_block(offset + block * BLOCK_BYTES, listed), &self.progress);
+            }
+        } else if let Some(plan) = &self.plan {
+            self.request_all(plan.advance_to(offset));
+        }
+        let (start, Block { object, content }) = self.source.block(offset, wanted, &self.progress)?;
+        let skipped = (offset - start) as usize;
+        if object.size != self.stat.size || skipped >= content.len() {
+            bail!(Unreachable, "{} was replaced while it was being read.", self.source.url, hint = "Try again.");
+        }
+        Ok(content.slice(skipped..content.len().min((end - start) as usize)))
+    }
+}

@@ -1,0 +1,61 @@
+//! Where a path in a log leads, and whether it may be followed there.
+
+use std::path::Component;
+
+use parking_lot::Mutex;
+
+use super::{Address, Store, is_absolute, is_remote};
+use crate::delta::bucket::ObjectUrl;
+use crate::delta::{Remedy, Result, bail, error};
+
+static ALSO_READ: Mutex<Vec<Address>> = Mutex::new(Vec::new());
+
+/// Lets any log name files under this place, for the rest of the process.
+pub fn also_read(place: Address) {
+    ALSO_READ.lock().push(place);
+}
+
+impl Store {
+    pub fn locate(&self, path: &str) -> Address {
+        match &*self.root {
+            _ if is_remote(path) => ObjectUrl::parse(path).ok().flatten().map_or(path.into(), Address::Remote),
+            Address::Local(root) => Address::Local(root.join(path)),
+            Address::Remote(_) if is_absolute(path) => path.into(),
+            Address::Remote(root) => Address::Remote(root.join(path)),
+        }
+    }
+
+    /// The object that a path names, or `None` for a file on a disk.
+    ///
+    /// Whoever can write a log could otherwise have it spend the reader's credentials, or show their private files.
+    pub fn route(&self, path: &str) -> Result<Option<ObjectUrl>> {
+        if !self.is_remote() && !is_remote(path) {
+            return Ok(None);
+        }
+        let address = self.locate(path);
+        let (place, what) = match &address {
+            Address::Remote(url) if self.root.as_url().is_some_and(|root| url.is_in_bucket_of(root)) => {
+                return Ok(Some(url.clone()));
+            }
+            Address::Remote(url) => (url.bucket(), "outside the table's own storage"),
+            Address::Local(file) if is_remote(path) || file.components().any(|part| part == Component::ParentDir) => {
+                bail!(
+                    Unreachable,
+                    "the log names {}, which deltaglass cannot follow.",
+                    path.split('?').next().unwrap_or_default(),
+                    hint = "Use the engine that wrote the table."
+                )
+            }
+            Address::Local(file) => (file.parent().unwrap_or(file).display().to_string(), "a file on this machine"),
+        };
+        if ALSO_READ.lock().iter().any(|allowed| address.starts_with(allowed)) {
+            return Ok(address.as_url().cloned());
+        }
+        let error = error!(
+            Unreachable,
+            "the log names {address}, which is {what}.",
+            hint = "If you trust the table, as with a shallow clone, allow that with --also-read {place}"
+        );
+        Err(error.with_remedy(Remedy::AlsoRead(place)))
+    }
+}

@@ -1,0 +1,192 @@
+//! One look at everything in a table's folder. A bucket is listed once for it; a disk is asked as the look goes on.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures::future;
+use hashbrown::HashMap;
+use itertools::Itertools;
+use parking_lot::Mutex;
+use rayon::prelude::*;
+
+use super::{Entry, LOG, Stat, Store, absent_as_none, file_name, is_in_log, join, split};
+use crate::delta::bucket::{Bucket, Listing, ObjectUrl, Query};
+use crate::delta::runtime::network::{self, GLANCE};
+use crate::delta::{Progress, Result, Version};
+
+/// How long other views may share a listing.
+const SHELF_LIFE: Duration = Duration::from_secs(60);
+const KEYS_PER_PAGE: usize = 1000;
+/// So many folders are listed side by side even where one flat listing would take fewer requests.
+const FEW_FOLDERS: usize = 4;
+
+/// What is directly inside each folder, by its path.
+#[derive(Default)]
+struct Tree {
+    files: HashMap<String, HashMap<String, Stat>>,
+    folders: HashMap<String, Vec<String>>,
+}
+
+#[derive(Default)]
+pub struct LastSurvey {
+    /// Whoever lists holds it, so that others wait and share the result.
+    turn: Mutex<()>,
+    taken: Mutex<Option<Taken>>,
+}
+
+struct Taken {
+    version: Version,
+    began: Instant,
+    tree: Option<Arc<Tree>>,
+}
+
+pub struct Survey<'a> {
+    store: &'a Store,
+    tree: Option<Arc<Tree>>,
+    progress: &'a Progress,
+}
+
+/// Where a logged path leads.
+pub enum Target {
+    Nowhere,
+    /// To this path in the table's folder.
+    Inside(String),
+    Outside,
+    /// To other storage, which may be the table's own under another name.
+    Abroad,
+}
+
+impl Store {
+    /// It is newer than `version`, so it shows every file that the log names up to there.
+    pub fn survey<'a>(&'a self, version: Version, expected_files: usize, progress: &'a Progress) -> Result<Survey<'a>> {
+        let (Some(bucket), Some(root)) = (&self.bucket, self.root.as_url()) else {
+            return Ok(Survey { store: self, tree: None, progress });
+        };
+        let last = &self.remembered.survey;
+        let _turn = loop {
+            progress.check()?;
+            if let Some(turn) = last.turn.try_lock_for(GLANCE) {
+                break turn;
+            }
+        };
+        let is_recent = |taken: &&Taken| taken.version >= version && taken.began.elapsed() < SHELF_LIFE;
+        let mut tree = last.taken.lock().as_ref().filter(is_recent).and_then(|taken| taken.tree.clone());
+        if tree.is_none() {
+            *last.taken.lock() = Some(Taken { version, began: Instant::now(), tree: None });
+            progress.begin("Listing the table's files", 0);
+            tree = Some(network::wait(list_all(bucket, root, expected_files), progress)?.into());
+            // Unless it has been forgotten meanwhile.
+            if let Some(taken) = &mut *last.taken.lock() {
+                taken.tree.clone_from(&tree);
+            }
+        }
+        Ok(Survey { store: self, tree, progress })
+    }
+
+    /// For when files may have come or gone without a commit, and before any write that depends on them.
+    pub fn forget_survey(&self) {
+        *self.remembered.survey.taken.lock() = None;
+    }
+}
+
+/// All but the log, which a flat listing of the root would page through as well.
+async fn list_all(bucket: &Bucket, root: &ObjectUrl, expected_files: usize) -> Result<Tree> {
+    let flat = Query { is_flat: true, ..Query::default() };
+    let top = bucket.list(&root.key, Query::default()).await?;
+    let folders = top.folders.iter().filter(|key| file_name(key) != LOG).collect_vec();
+    let listings: Vec<Listing> = if folders.len() <= FEW_FOLDERS.max(expected_files / KEYS_PER_PAGE) {
+        let mut inner = future::try_join_all(folders.into_iter().map(|key| bucket.list(key, flat))).await?;
+        inner.push(top);
+        inner
+    } else {
+        vec![bucket.list(&root.key, flat).await?]
+    };
+    let mut tree = Tree::default();
+    tree.add_folder(LOG);
+    for object in listings.iter().flat_map(|listing| &listing.objects) {
+        let url = root.with_key(object.key.clone());
+        let Some((folder, name)) = url.inside(root).filter(|path| !is_in_log(path)).map(split) else { continue };
+        tree.add_folder(folder);
+        tree.files.entry_ref(folder).or_default().insert(name.to_owned(), object.into());
+    }
+    Ok(tree)
+}
+
+impl Tree {
+    fn add_folder(&mut self, path: &str) {
+        if !path.is_empty() && !self.files.contains_key(path) {
+            self.files.insert(path.to_owned(), HashMap::new());
+            let (parent, name) = split(path);
+            self.folders.entry_ref(parent).or_default().push(name.to_owned());
+            self.add_folder(parent);
+        }
+    }
+
+    fn stat(&self, path: &str) -> Option<Stat> {
+        let (folder, name) = split(path);
+        self.files.get(folder)?.get(name).copied()
+    }
+}
+
+impl Survey<'_> {
+    /// What is directly inside a folder. One that is not there is empty.
+    pub fn list(&self, folder: &str) -> Result<Vec<Entry>> {
+        let mut entries = Vec::new();
+        let Some(tree) = self.tree.as_ref().filter(|_| !is_in_log(folder)) else {
+            absent_as_none(self.store.list(folder, self.progress, |entry| entries.push(entry)))?;
+            return Ok(entries);
+        };
+        entries.extend(tree.folders.get(folder).into_iter().flatten().map(|name| Entry::in_bucket(name, None)));
+        let files = tree.files.get(folder).into_iter().flatten();
+        entries.extend(files.map(|(name, stat)| Entry::in_bucket(name, Some(*stat))));
+        Ok(entries)
+    }
+
+    /// How the listing of a bucket would spell a path, if it covers it.
+    fn listed_as(&self, path: &str) -> Option<String> {
+        let address = self.store.locate(path);
+        let inside = address.as_url()?.inside(self.store.root.as_url()?)?;
+        (!is_in_log(inside)).then(|| inside.to_owned())
+    }
+
+    /// Like [`Store::stat_all`]. Only the paths that lead out of the table cost a request.
+    pub fn stat_all(&self, paths: &[&str]) -> Result<Vec<Result<Option<Stat>>>> {
+        let Some(tree) = &self.tree else { return self.store.stat_all(paths, self.progress) };
+        let listed = paths.iter().map(|path| Some(tree.stat(&self.listed_as(path)?))).collect_vec();
+        let others = paths.iter().zip(&listed).filter(|(_, listed)| listed.is_none()).map(|(path, _)| *path);
+        let mut asked = self.store.stat_all(&others.collect_vec(), self.progress)?.into_iter();
+        Ok(listed.into_iter().filter_map(|listed| listed.map(Ok).or_else(|| asked.next())).collect())
+    }
+
+    /// Follows links and dots. A path that may not be followed leads nowhere.
+    pub fn targets(&self, paths: &[&str]) -> Result<Vec<Target>> {
+        if self.store.is_remote() {
+            return paths.iter().zip(self.stat_all(paths)?).map(|(path, stat)| self.target_of(path, stat)).collect();
+        }
+        let root = self.store.resolve("")?;
+        let target = |path: &&str| {
+            if super::is_remote(path) {
+                return self.target_of(path, self.store.stat(path, self.progress));
+            }
+            let Some(target) = self.store.resolve(path)? else { return Ok(Target::Nowhere) };
+            let Some(inside) = root.as_ref().and_then(|root| target.strip_prefix(root).ok()) else {
+                return Ok(Target::Outside);
+            };
+            Ok(Target::Inside(inside.iter().fold(String::new(), |path, part| join(&path, &part.to_string_lossy()))))
+        };
+        paths.par_iter().map(target).collect()
+    }
+
+    fn target_of(&self, path: &str, stat: Result<Option<Stat>>) -> Result<Target> {
+        if self.store.route(path).is_err() || stat?.is_none() {
+            return Ok(Target::Nowhere);
+        }
+        let address = self.store.locate(path);
+        let is_in_bucket = address.as_url().zip(self.store.root.as_url()).is_some_and(|(a, b)| a.is_in_bucket_of(b));
+        Ok(match self.listed_as(path) {
+            Some(inside) => Target::Inside(inside),
+            None if is_in_bucket => Target::Outside,
+            None => Target::Abroad,
+        })
+    }
+}

@@ -1,0 +1,134 @@
+//! New files and deletes, only ever inside the table's own folder.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Component, Path};
+
+use bytes::Bytes;
+
+use super::{Call, Stat, Store, absent_as_none, folder_of, is_remote, join};
+use crate::delta::bucket::{Bucket, Upload};
+use crate::delta::runtime::network;
+use crate::delta::{Progress, Result};
+
+impl Store {
+    fn key_of(&self, path: &str) -> String {
+        join(self.root.as_url().map_or("", |root| &root.key), path)
+    }
+
+    /// Whether a folder is inside the table, with no link or dots on the way.
+    pub fn is_own_folder(&self, folder: &str) -> Result<bool> {
+        let is_name = |part| matches!(part, Component::Normal(_));
+        if is_remote(&format!("{folder}/")) || !Path::new(folder).components().all(is_name) {
+            return Ok(false);
+        }
+        if self.is_remote() {
+            return Ok(self
+                .locate(folder)
+                .as_url()
+                .is_some_and(|url| folder.is_empty() || url.key == self.key_of(folder)));
+        }
+        Ok(self.resolve(folder)? == self.resolve("")?.map(|root| root.join(folder)))
+    }
+
+    /// Fails unless a bucket may be written to, and will refuse to overwrite a commit.
+    pub fn prepare_to_write(&self, progress: &Progress) -> Result<()> {
+        let (Some(bucket), Some(root)) = (&self.bucket, self.root.as_url()) else { return Ok(()) };
+        progress.check()?;
+        network::wait(bucket.prepare_to_write(root), &self.winding_up(progress))
+    }
+
+    /// For what had better be finished after a cancel. A disk gets all the time that it needs, and a bucket a moment.
+    pub fn winding_up(&self, progress: &Progress) -> Progress {
+        if self.is_remote() { Bucket::winding_up(progress) } else { Progress::default() }
+    }
+
+    /// It may exist already. A bucket has no folders.
+    pub fn create_folder(&self, path: &str) -> Result<()> {
+        if !self.is_remote() {
+            self.call(Call::Create, path, |full| fs::create_dir_all(full))?;
+        }
+        self.sync_folder(folder_of(path))
+    }
+
+    /// Starts a file that must not exist yet, in a folder that must.
+    pub fn create(&self, path: &str, progress: &Progress) -> Result<NewFile> {
+        let sink = match &self.bucket {
+            Some(bucket) => Sink::InBucket(Upload::new(bucket.clone(), self.key_of(path), progress)),
+            None => Sink::OnDisk(self.call(Call::Create, path, |full| File::create_new(full))?),
+        };
+        Ok(NewFile { store: self.clone(), path: path.to_owned(), size: 0, sink })
+    }
+
+    /// Makes a whole file appear at once, or fails with a conflict if the name is taken.
+    /// The caller syncs the folder, since a failure from then on no longer means that nothing happened.
+    pub fn put_if_absent(&self, path: &str, content: &[u8], progress: &Progress) -> Result<()> {
+        let Some(bucket) = &self.bucket else { return self.publish_on_disk(path, content) };
+        network::wait(bucket.put_if_absent(&self.key_of(path), Bytes::copy_from_slice(content)), progress)
+    }
+
+    pub fn sync_folder(&self, folder: &str) -> Result<()> {
+        if self.is_remote() {
+            return Ok(());
+        }
+        // Windows cannot open a folder as a file, and journals renames itself.
+        self.call(Call::Sync, folder, |full| if cfg!(windows) { Ok(()) } else { File::open(full)?.sync_all() })
+    }
+
+    /// How many files [`Self::delete`] takes about as quickly as one.
+    pub fn deletes_at_once(&self) -> usize {
+        self.bucket.as_ref().map_or(1, |bucket| bucket.deletes_at_once())
+    }
+
+    /// After a failure, any of them may be gone.
+    pub fn delete(&self, paths: &[&str], progress: &Progress) -> Result<()> {
+        if let Some(bucket) = &self.bucket {
+            self.forget_survey();
+            let keys: Vec<String> = paths.iter().map(|path| self.key_of(path)).collect();
+            return network::wait(bucket.delete(&keys), progress);
+        }
+        for path in paths {
+            absent_as_none(self.call(Call::Delete, path, |full| fs::remove_file(full)))?;
+        }
+        Ok(())
+    }
+}
+
+pub struct NewFile {
+    store: Store,
+    path: String,
+    size: u64,
+    sink: Sink,
+}
+
+enum Sink {
+    OnDisk(File),
+    InBucket(Upload),
+}
+
+impl NewFile {
+    /// Makes the file last.
+    pub fn finish(self) -> Result<Stat> {
+        match self.sink {
+            Sink::OnDisk(file) => self.store.call(Call::Sync, &self.path, |_| {
+                file.sync_all()?;
+                Ok(Stat::from(&file.metadata()?))
+            }),
+            Sink::InBucket(upload) => upload.finish().map(|()| Stat { size: self.size, modified: self.store.now() }),
+        }
+    }
+}
+
+impl Write for NewFile {
+    fn write(&mut self, content: &[u8]) -> io::Result<usize> {
+        let written = match &mut self.sink {
+            Sink::OnDisk(file) => self.store.call(Call::Write, &self.path, |_| file.write(content)),
+            Sink::InBucket(upload) => upload.write(content).map(|()| content.len()),
+        };
+        written.inspect(|bytes| self.size += *bytes as u64).map_err(io::Error::other)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,131 @@
+//! Reads only as much of a log in a bucket as a question needs: a checkpoint, and the commits after it.
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::{Table, list_log};
+use crate::delta::log::names::LogListing;
+use crate::delta::log::{Step, folder};
+use crate::delta::model::time::At;
+use crate::delta::runtime::network;
+use crate::delta::store::{Address, Store};
+use crate::delta::{Progress, Result, Version, uninterrupted};
+
+/// Skipping fewer commits saves at most two round trips, and rows then keep the order that they have on a disk.
+const WORTH_SKIPPING: Version = 128;
+/// A listing starts this far before the last checkpoint, where it mostly finds the one before too.
+const LISTING_MARGIN: Version = 128;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Need {
+    Whole,
+    /// So many versions.
+    Newest(u64),
+    /// The first and the last.
+    Versions(Version, Version),
+}
+
+impl Need {
+    pub fn at(at: At) -> Self {
+        Self::between(at, at)
+    }
+
+    pub fn between(one: At, other: At) -> Self {
+        match (one, other) {
+            (At::Latest, At::Latest) => Self::Newest(1),
+            (At::Version(one), At::Version(other)) => Self::Versions(one.min(other), one.max(other)),
+            _ => Self::Whole,
+        }
+    }
+
+    /// From the checkpoint that the needed versions build on, if the listing has them all and that saves anything.
+    fn span(self, listing: &LogListing) -> Option<RangeInclusive<Version>> {
+        let (first, last) = match self {
+            Self::Whole => return None,
+            Self::Newest(count) => (listing.commits.last()?.saturating_sub(count.max(1) - 1), Version::MAX),
+            Self::Versions(first, last) if [first, last].iter().all(|end| listing.commits.contains(end)) => {
+                (first, last)
+            }
+            Self::Versions(..) => return None,
+        };
+        let start = match listing.checkpoints.whole.range(..=first).next_back() {
+            Some((&checkpoint, _)) if checkpoint >= WORTH_SKIPPING => checkpoint,
+            _ if listing.commits.last()?.saturating_sub(last) >= WORTH_SKIPPING => 0,
+            _ => return None,
+        };
+        Some(start..=last)
+    }
+}
+
+impl Table {
+    /// A log on a disk is always read whole.
+    pub fn load_for(store: Store, need: Need, progress: &Progress) -> Result<Arc<Self>> {
+        Self::load_watched(store, need, progress, |_| Ok(()))
+    }
+
+    /// `watch` sees the first listing that shows the newest commits, before any is read.
+    pub fn load_watched(
+        store: Store,
+        need: Need,
+        progress: &Progress,
+        watch: impl FnOnce(&LogListing) -> Result<()>,
+    ) -> Result<Arc<Self>> {
+        let mut watch = Some(watch);
+        let mut show = |listing: &LogListing| watch.take().map_or(Ok(()), |watch| watch(listing));
+        if let Some(end) = list_end(&store, need, progress)? {
+            show(&end)?;
+            if let Some(table) = Self::load_part(&store, &end, need, progress)? {
+                return Ok(table);
+            }
+        }
+        let listing = list_log(&store, progress)?;
+        show(&listing)?;
+        match Self::load_part(&store, &listing, need, progress)? {
+            Some(table) => Ok(table),
+            None => Self::from_listing(store, listing, progress).map(Arc::new),
+        }
+    }
+
+    /// `None` also if anything is amiss in that part. The whole log may make up for it, or else says what is wrong.
+    fn load_part(store: &Store, listing: &LogListing, need: Need, progress: &Progress) -> Result<Option<Arc<Self>>> {
+        let Some(span) = need.span(listing).filter(|_| store.is_remote()) else { return Ok(None) };
+        let part = uninterrupted(Self::from_listing(store.clone(), listing.only(span), progress))?;
+        let is_sound = |part: &Self| part.index.faults.is_empty() && part.commit(Step::FIRST).definition.is_ok();
+        Ok(part.ok().filter(is_sound).map(|part| Arc::new(Self { is_partial: true, ..part })))
+    }
+
+    /// This table, or else all of it.
+    pub fn whole(self: &Arc<Self>, progress: &Progress) -> Result<Arc<Self>> {
+        if self.is_partial { Self::load(self.store.clone(), progress) } else { Ok(self.clone()) }
+    }
+}
+
+/// The end of a long log, where `_last_checkpoint` says that it is.
+fn list_end(store: &Store, need: Need, progress: &Progress) -> Result<Option<LogListing>> {
+    let (true, Need::Newest(count)) = (store.is_remote(), need) else { return Ok(None) };
+    let Some(checkpoint) = folder::last_checkpoint(store, progress)? else { return Ok(None) };
+    let first = checkpoint.saturating_sub(count.saturating_add(LISTING_MARGIN));
+    if first == 0 {
+        return Ok(None);
+    }
+    let listing = LogListing::read_from(store, first, progress)?;
+    Ok(listing.checkpoints.whole.contains_key(&checkpoint).then_some(listing))
+}
+
+/// Of each table, if its log can be listed. No commit is read.
+pub fn latest_versions(roots: &[&Address], progress: &Progress) -> Result<Vec<Option<Version>>> {
+    let latest = |root: &&Address| {
+        let store = Store::new((*root).clone());
+        let listing = match list_end(&store, Need::Newest(1), progress) {
+            Ok(None) => list_log(&store, progress).ok(),
+            end => end.ok().flatten(),
+        };
+        progress.check().map(|()| Some(listing?.versions().last()?.version))
+    };
+    if roots.iter().all(|root| root.as_path().is_some()) {
+        return roots.par_iter().map(latest).collect();
+    }
+    network::side_by_side(roots, latest)?.into_iter().collect()
+}

@@ -1,0 +1,197 @@
+//! A connection's form, and the folders that it reaches.
+
+use egui::{Align, Margin, TextEdit, Ui};
+use strum::VariantArray;
+
+use crate::app::connect::{Browsed, ConnectForm, OptionField, Service};
+use crate::app::{App, Command};
+use crate::delta::bucket::{Cloud, ObjectUrl, SignIn};
+use crate::ui::Scene;
+use crate::ui::theme::{Face, colors};
+use crate::ui::widgets::controls::{callout, choice, entered, field, filled_button, labelled, on_the_right, row};
+use crate::ui::widgets::ink::{dim, ink};
+use crate::ui::widgets::list::{List, cells, list_row};
+use crate::ui::widgets::waiting::{progress, trouble};
+use crate::words;
+
+const LABEL_WIDTH: f32 = 100.0;
+const ROW_HEIGHT: f32 = 26.0;
+const SHOWN_ROWS: usize = 7;
+
+pub fn show(ui: &mut Ui, form: &mut ConnectForm, app: &App, scene: &mut Scene) {
+    super::title(ui, "Connect to a bucket");
+    let mut is_entered = place(ui, form);
+    is_entered |= sign_in(ui, form, app);
+    labelled(ui, "", LABEL_WIDTH, |ui| {
+        ui.checkbox(&mut form.allows_writes, "Allow writing: restore, revert, vacuum, optimize and retention");
+    });
+    let checked = form.url().and_then(|url| form.connection().map(|_| url));
+    if let Some(error) = checked.as_ref().err().filter(|_| !form.place.trim().is_empty()) {
+        trouble(ui, error);
+    }
+    let mut is_table = false;
+    if let Some(load) = form.browsed(&app.jobs) {
+        ui.separator();
+        match (&load.answer, &load.busy) {
+            (Some(Ok(browsed)), busy) => {
+                is_table = browsed.look.is_table && busy.is_none();
+                ui.add_enabled_ui(busy.is_none(), |ui| folders(ui, browsed, form));
+            }
+            (_, Some(busy)) => progress(ui, busy),
+            (Some(Err(error)), None) => trouble(ui, error),
+            (None, None) => {}
+        }
+    }
+    ui.add_space(4.0);
+    row(ui, |ui| {
+        if ui.add_enabled(checked.is_ok(), egui::Button::new("Test")).clicked() || is_entered {
+            form.test();
+        }
+        buttons(ui, checked.ok(), is_table, app, scene);
+    });
+}
+
+/// Whether Enter was pressed in one of its fields.
+fn place(ui: &mut Ui, form: &mut ConnectForm) -> bool {
+    labelled(ui, "Where", LABEL_WIDTH, |ui| {
+        for &service in Service::VARIANTS {
+            choice(ui, service.name(), &mut form.service, service);
+        }
+    });
+    let label = if form.service == Service::Azure { "Container" } else { "Bucket" };
+    let hint = "Its name, and a prefix if you like";
+    let bucket = labelled(ui, label, LABEL_WIDTH, |ui| field(ui, &mut form.place, label, hint, ui.available_width()));
+    let is_entered = entered(&bucket);
+    if form.place.is_empty() {
+        super::focus(&bucket);
+    }
+    option_fields(ui, form.service.places(), form) || is_entered
+}
+
+fn option_fields(ui: &mut Ui, fields: &[OptionField], form: &mut ConnectForm) -> bool {
+    let mut is_entered = false;
+    for option in fields {
+        is_entered |= labelled(ui, option.label, LABEL_WIDTH, |ui| {
+            let edit = TextEdit::singleline(form.text_of(option)).id_salt(option.label).password(option.is_secret);
+            let edit = edit.hint_text(option.hint).margin(Margin::symmetric(9, 5)).desired_width(ui.available_width());
+            entered(&ui.add(edit).accessible_name(option.label))
+        });
+    }
+    is_entered
+}
+
+fn sign_in(ui: &mut Ui, form: &mut ConnectForm, app: &App) -> bool {
+    let (usual, typed) = match form.service.cloud() {
+        Cloud::S3 => ("AWS profile", "Keys"),
+        Cloud::Azure => ("Azure CLI", "Key or SAS"),
+        Cloud::Gcs => ("gcloud", "Key file"),
+    };
+    labelled(ui, "Sign in with", LABEL_WIDTH, |ui| {
+        choice(ui, usual, &mut form.sign_in, SignIn::Usual);
+        choice(ui, typed, &mut form.sign_in, SignIn::Typed);
+        choice(ui, "Nothing: it is public", &mut form.sign_in, SignIn::Anonymous);
+        choice(ui, "Instance metadata", &mut form.sign_in, SignIn::InstanceMetadata);
+    });
+    let mut is_entered = false;
+    let remark = match (form.sign_in, form.service.cloud()) {
+        (SignIn::Usual, Cloud::S3) => {
+            profile(ui, form, app);
+            "A profile may hold keys, an SSO login, a role or a credential_process."
+        }
+        (SignIn::Usual, Cloud::Azure) => "Uses a key or a SAS from the environment, or else your `az login`.",
+        (SignIn::Usual, Cloud::Gcs) => "Uses the environment's key file, or else gcloud's default credentials.",
+        (SignIn::Typed, cloud) => {
+            is_entered = option_fields(ui, form.service.keys(), form);
+            if cloud == Cloud::Gcs {
+                "Only the path is saved."
+            } else {
+                "They are never saved, and last until you quit."
+            }
+        }
+        (SignIn::Anonymous, _) => "No credentials are sent.",
+        (SignIn::InstanceMetadata, _) => "Asks the cloud's metadata address for the role of this machine.",
+    };
+    labelled(ui, "", LABEL_WIDTH, |ui| ink(remark, Face::Small, colors(ui).dim).line(ui));
+    is_entered
+}
+
+fn profile(ui: &mut Ui, form: &mut ConnectForm, app: &App) {
+    const AUTOMATIC: &str = "The environment, or the default";
+    let names = form.profiles(&app.jobs);
+    labelled(ui, "Profile", LABEL_WIDTH, |ui| {
+        let chosen = if form.profile.is_empty() { AUTOMATIC } else { &form.profile };
+        let menu = egui::ComboBox::from_id_salt("profile").width(260.0).selected_text(words::printable(chosen));
+        let menu = menu.show_ui(ui, |ui| {
+            ui.selectable_value(&mut form.profile, String::new(), AUTOMATIC);
+            for name in names.iter() {
+                ui.selectable_value(&mut form.profile, name.clone(), words::printable(name));
+            }
+        });
+        menu.response.accessible_name("Profile");
+    });
+}
+
+fn folders(ui: &mut Ui, Browsed { folder, look, are_tables }: &Browsed, form: &mut ConnectForm) {
+    let palette = colors(ui);
+    let content = match look.folders.len() {
+        _ if look.is_table => "is a Delta table".into(),
+        0 => "holds no folders".into(),
+        folders => format!("holds {}", words::count(folders, "folder")),
+    };
+    row(ui, |ui| {
+        if let Some(parent) = folder.parent()
+            && ui.button("↑ Up").clicked()
+        {
+            form.go_to(parent);
+        }
+        let news = format!("Connected. {} {content}.", folder.name());
+        ink("● ", Face::Tiny, palette.added).and(&news, Face::Body, palette.text).line(ui);
+    });
+    let height = look.folders.len().min(SHOWN_ROWS) as f32 * ROW_HEIGHT;
+    if !look.folders.is_empty() {
+        List::new(&folder.key, look.folders.len(), ROW_HEIGHT).show(ui, height, |ui, at, rect| {
+            let inner = &look.folders[at];
+            let is_table = are_tables.get(at) == Some(&true);
+            let label = format!("{} {}", if is_table { "Table" } else { "Folder" }, inner.name());
+            if list_row(ui, at, rect, &label, false).clicked() {
+                form.go_to(inner.clone());
+            }
+            let [name, kind] = cells(rect, [-1.0, 110.0]);
+            let face = if is_table { Face::Bold } else { Face::Body };
+            ink(inner.name(), face, palette.text).paint(ui.painter(), name, Align::Min);
+            let (mark, color) = if is_table { ("Delta table", palette.added) } else { ("▸", palette.dim) };
+            ink(mark, if is_table { Face::Small } else { Face::Mono }, color).paint(ui.painter(), kind, Align::Max);
+        });
+    }
+    if let Some(limit) = &look.limit {
+        callout(ui, palette.warning, &words::sentence(&limit.to_string()));
+    } else if !look.is_table && !look.folders.is_empty() {
+        dim(ui, "Go down to a table, or open all the tables under this folder.");
+    }
+}
+
+fn buttons(ui: &mut Ui, url: Option<ObjectUrl>, is_table: bool, app: &App, scene: &mut Scene) {
+    if let Some(bucket) = url.as_ref().map(ObjectUrl::bucket).filter(|it| app.settings.connections.contains_key(it))
+        && ui.button("Forget").on_hover_text("Delete the saved connection").clicked()
+    {
+        scene.run(Command::ForgetConnection(bucket));
+    }
+    let open = app.session.as_ref().and_then(|session| session.cursor.table.root().as_url());
+    let is_open = url.is_some() && open == url.as_ref();
+    on_the_right(ui, |ui| {
+        let label = match (is_open, is_table) {
+            (true, _) => "Reconnect",
+            (false, true) => "Open the table",
+            (false, false) => "Open",
+        };
+        if ui.add_enabled(url.is_some(), filled_button(ui, label, colors(ui).link)).clicked() {
+            scene.run(Command::UseConnection { opens: !is_open });
+        }
+        if !is_open && ui.add_enabled(url.is_some(), egui::Button::new("Save")).clicked() {
+            scene.run(Command::UseConnection { opens: false });
+        }
+        if ui.button("Close").clicked() {
+            ui.close();
+        }
+    });
+}
