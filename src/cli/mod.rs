@@ -27,7 +27,6 @@ use crate::delta::catalog::location;
 use crate::delta::log::Step;
 use crate::delta::maintain::{optimize, revert};
 use crate::delta::model::time::At;
-use crate::delta::store::{Address, Store};
 use crate::delta::table::Need;
 use crate::delta::{Error, Result, STACK_BYTES, Snapshot, Table, guarded, sql};
 use crate::learn::demo;
@@ -141,13 +140,9 @@ fn dispatch(command: Command, guard: maintain::Guard<'_>, terminal: &mut Termina
     Ok(Next::Exit(ExitCode::SUCCESS))
 }
 
-fn open(text: &str, need: Need, terminal: &Terminal) -> Result<Arc<Table>> {
-    open_at(location::find_table(text, &terminal.progress)?.root, need, terminal)
-}
-
 /// Opens a table for the rest of the process, and warns of damage in its log.
-fn open_at(root: Address, need: Need, terminal: &Terminal) -> Result<Arc<Table>> {
-    let table = Table::load_for(Store::new(root), need, &terminal.progress)?;
+fn open(text: &str, need: Need, terminal: &Terminal) -> Result<Arc<Table>> {
+    let table = Table::open(text, need, &terminal.progress)?;
     for (_, fault) in table.index.faults.iter() {
         terminal.warn(&fault.to_string());
     }

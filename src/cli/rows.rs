@@ -131,8 +131,8 @@ pub fn sql(
     terminal: &mut Terminal,
 ) -> Result<()> {
     let address = location::typed_address(place)?;
-    let scope = if let Some(location) = location::enclosing_table(&address, &terminal.progress)? {
-        let table = super::open_at(location.root, Need::at(at.unwrap_or_default()), terminal)?;
+    let scope = if location::enclosing_table(&address, &terminal.progress)?.is_some() {
+        let table = super::open(place, Need::at(at.unwrap_or_default()), terminal)?;
         let step = super::find(&table, at.unwrap_or_default(), terminal)?;
         Scope { open: Some((table, step)), dialect, ..Scope::default() }
     } else if at.is_some() {

@@ -18,12 +18,12 @@ use deltaglass::delta::{ErrorKind, Result, Table};
 
 use crate::support::*;
 
-const BEFORE: [&str; 3] = ["3,Cy", "4,Di", "5,Ed"];
+pub const BEFORE: [&str; 3] = ["3,Cy", "4,Di", "5,Ed"];
 
-type Planner = fn(&Arc<Table>) -> Box<dyn Plan>;
+pub type Planner = fn(&Arc<Table>) -> Box<dyn Plan>;
 
 /// Each with the rows that it leaves.
-const OPERATIONS: [(Planner, &[&str]); 6] = [
+pub const OPERATIONS: [(Planner, &[&str]); 6] = [
     (|table| Box::new(Restore::plan(table, At::Version(1), &quiet()).unwrap()), &["1,Ann", "2,Bob"]),
     (|table| Box::new(Optimize::plan(table, &Options::default(), &quiet()).unwrap()), &BEFORE),
     (|table| Box::new(Vacuum::plan(&vacuum::inventory(table, &quiet()).unwrap(), None, &quiet()).unwrap()), &BEFORE),

@@ -2,6 +2,7 @@
 
 mod answers;
 mod bad_input;
+mod buckets;
 mod code;
 mod command_line;
 mod compare;

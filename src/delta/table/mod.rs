@@ -46,6 +46,12 @@ pub struct Found {
 impl Table {
     /// Opens the table that a typed path or URL names.
     pub fn open(text: &str, need: Need, progress: &Progress) -> Result<Arc<Self>> {
+        // A URL mostly names the table itself, and asking whether it does would cost a round trip.
+        if let address @ Address::Remote(_) = location::typed_address(text)?
+            && let Some(table) = absent_as_none(Self::load_for(Store::new(address), need, progress))?
+        {
+            return Ok(table);
+        }
         Self::load_for(Store::new(location::find_table(text, progress)?.root), need, progress)
     }
 

@@ -134,7 +134,7 @@ impl Driver {
     #[track_caller]
     pub fn fill(&mut self, name: &str, text: &str) {
         let is_field = |node: &egui_kittest::Node<'_>| {
-            matches!(node.accesskit_node().role(), Role::TextInput | Role::MultilineTextInput)
+            matches!(node.accesskit_node().role(), Role::TextInput | Role::MultilineTextInput | Role::PasswordInput)
         };
         self.harness.query_all_by_label(name).rfind(is_field).unwrap().focus();
         self.settle();

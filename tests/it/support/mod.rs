@@ -1,3 +1,4 @@
+pub mod bucket;
 pub mod driver;
 mod fixture;
 pub mod history;

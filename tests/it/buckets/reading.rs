@@ -1,0 +1,195 @@
+//! A table in a bucket gives the answers that it gives on a disk, and a fault is never taken for one.
+
+use std::sync::Arc;
+
+use deltaglass::delta::analysis::doctor;
+use deltaglass::delta::catalog::{lakehouse, location};
+use deltaglass::delta::diff::row_diff::NetChange;
+use deltaglass::delta::maintain::vacuum;
+use deltaglass::delta::store::{self, Address, Phase};
+use deltaglass::delta::table::availability::Availability;
+use deltaglass::delta::table::{Need, Update};
+use deltaglass::delta::trace::{Question, Trace};
+use deltaglass::delta::{ErrorKind, Progress, Result, Table};
+use itertools::Itertools;
+
+use super::{ask, is_get_of};
+use crate::support::bucket::{MemoryBucket, Reply};
+use crate::support::history::History;
+use crate::support::*;
+
+/// The rows of each version, what each commit changed, and a trace.
+fn answers(table: &Arc<Table>, progress: &Progress) -> Result<Vec<Vec<String>>> {
+    let mut answers = Vec::new();
+    let question = Question { measure: "sum(id)".into(), by: None, filter: None, dialect: Default::default() };
+    let availability = Availability::check(table, progress)?;
+    let mut trace = Trace::new(&table.latest()?, &question, progress)?;
+    trace.extend(table, table.steps(), &availability, progress, &mut |_| {})?;
+    trace.stream(&mut |batch| {
+        answers.push(lines_of(&batch.project(&[0, 2])?));
+        Ok(())
+    })?;
+    for step in table.steps() {
+        let snapshot = table.snapshot(step)?;
+        let change = NetChange::between(snapshot.parent()?.as_ref(), &snapshot, progress)?;
+        answers.extend([rows_of(&snapshot)?, sorted_rows(&*change.deleted)?, sorted_rows(&*change.inserted)?]);
+    }
+    Ok(answers)
+}
+
+#[test]
+fn random_histories_read_as_on_a_disk() {
+    on_a_large_stack(|| {
+        for seed in [0, 3, 6, 15] {
+            let history = History::new(seed, 12);
+            let remote = MemoryBucket::of(&history.fixture.root).table();
+            assert_eq!(answers(&remote, &quiet()), answers(&history.fixture.table(), &quiet()), "seed {seed}");
+        }
+    });
+}
+
+#[test]
+fn a_failed_request_is_never_taken_for_damage_or_a_vacuum() {
+    let fixture = Fixture::people();
+    fixture.writer().checkpoint().unwrap();
+    let look = |bucket: &MemoryBucket| {
+        let table = Table::load(bucket.store(), &quiet())?;
+        assert!(table.index.faults.is_empty());
+        let findings = doctor::examine(&table, &quiet())?.into_iter().map(|finding| finding.code).collect_vec();
+        table.store.forget();
+        Ok::<_, deltaglass::delta::Error>((findings, answers(&table, &quiet())?))
+    };
+    on_a_large_stack(|| {
+        let sound = MemoryBucket::of(&fixture.root);
+        let truth = look(&sound).unwrap();
+        for first_failure in 0..sound.take_requests().len() {
+            let bucket = MemoryBucket::of(&fixture.root);
+            // What has failed once keeps failing, and all else works.
+            bucket.meddle(move |requests, at, _| match requests.get(first_failure) {
+                Some(failed) if at >= first_failure && *failed == requests[at] => Reply::Failure,
+                _ => Reply::Usual,
+            });
+            match look(&bucket) {
+                Ok(found) => assert_eq!(found, truth, "request {first_failure}"),
+                Err(error) => assert_eq!(error.kind, ErrorKind::Unreachable, "request {first_failure}: {error}"),
+            }
+        }
+    });
+}
+
+#[test]
+fn a_wait_for_any_request_ends_with_a_cancel() {
+    let fixture = Fixture::people();
+    let look = |bucket: &MemoryBucket, progress: &Progress| {
+        let table = Table::open(&bucket.url.join("t").to_string(), Need::Newest(1), progress)?;
+        doctor::examine(&table, progress)
+    };
+    let sound = MemoryBucket::of(&fixture.root);
+    look(&sound, &quiet()).unwrap();
+    for held in 0..sound.take_requests().len() {
+        let bucket = MemoryBucket::of(&fixture.root);
+        let progress = quiet();
+        let user = progress.clone();
+        bucket.meddle(move |_, at, _| {
+            if at < held {
+                return Reply::Usual;
+            }
+            user.cancel();
+            Reply::Held
+        });
+        assert_eq!(look(&bucket, &progress).unwrap_err().kind, ErrorKind::Cancelled);
+    }
+}
+
+#[test]
+fn a_missing_file_is_reported_when_it_is_met() {
+    let bucket = MemoryBucket::of(&Fixture::people().root);
+    bucket.remove("t/a.parquet");
+    let error = ask(&bucket.table(), "SELECT * FROM t VERSION AS OF 1").unwrap_err();
+    assert_eq!(error.kind, ErrorKind::Missing);
+    assert_has(&error.to_string(), &["/t/a.parquet", "not in the bucket", "Vacuum"]);
+}
+
+#[test]
+fn a_table_that_was_made_again_is_not_read_from_memory_or_the_cache() {
+    let bucket = MemoryBucket::of(&Fixture::people().root);
+    let table = bucket.table();
+    assert_eq!(rows_of(&table.latest().unwrap()).unwrap(), ["3,Cy", "4,Di", "5,Ed"]);
+    let other = Fixture::defined(ID_NAME);
+    other.commit([other.add("c.parquet", ID_NAME, "9,Zo")]);
+    for key in bucket.keys() {
+        bucket.remove(&key);
+    }
+    bucket.upload(&other.root, "t");
+    let Update::Reloaded(table, _) = table.extend(&quiet()).unwrap() else { panic!("it was not noticed") };
+    assert_eq!(rows_of(&table.latest().unwrap()).unwrap(), ["9,Zo"]);
+}
+
+#[test]
+fn a_log_reaches_another_bucket_or_a_local_file_only_with_leave() {
+    let source = Fixture::people();
+    let other = MemoryBucket::of(&source.root);
+    let local = url::Url::from_file_path(source.root.join("a.parquet")).unwrap();
+    for (path, place) in [
+        (format!("{}/t/a.parquet", other.url), Address::Remote(other.url.clone())),
+        (local.to_string(), Address::from(&source.root)),
+    ] {
+        let clone = Fixture::defined(ID_NAME);
+        let mut add = source.adopt("a.parquet", 2);
+        add["add"]["path"] = path.into();
+        clone.commit([add]);
+        let table = MemoryBucket::of(&clone.root).table();
+        other.take_requests();
+        for error in
+            [rows_of(&table.latest().unwrap()).unwrap_err(), vacuum::inventory(&table, &quiet()).err().unwrap()]
+        {
+            assert_has(&error.to_string(), &[&format!("--also-read {place}")]);
+        }
+        let availability = Availability::check(&table, &quiet()).unwrap();
+        assert_eq!(availability.state_name(&table, table.last_step()), "unchecked");
+        assert_eq!(other.take_requests(), []);
+        store::also_read(place);
+        assert_eq!(rows_of(&table.latest().unwrap()).unwrap(), ["1,Ann", "2,Bob"]);
+    }
+}
+
+#[test]
+fn a_job_asks_before_it_downloads_more_than_it_may() {
+    let bucket = MemoryBucket::of(&Fixture::people().root);
+    let table = bucket.table();
+    let progress = quiet();
+    progress.allowance().set_limit(Some(10));
+    bucket.take_requests();
+    std::thread::scope(|threads| {
+        let reader = threads.spawn(|| table.store.open("a.parquet", &progress).map(|file| file.stat.size));
+        while progress.allowance().question().is_none() {
+            std::thread::yield_now();
+        }
+        assert_eq!(bucket.take_requests(), []);
+        progress.allowance().set_limit(None);
+        assert!(reader.join().unwrap().unwrap() > 10);
+    });
+    assert!(is_get_of(&bucket.take_requests()[0], "a.parquet"));
+}
+
+#[test]
+fn tables_are_found_under_a_prefix_and_from_a_file_inside() {
+    let bucket = MemoryBucket::new();
+    let fixture = Fixture::people();
+    for prefix in ["lake/sales.db/orders", "lake/a b%20c", "lake/.trash/old", "lake/denied/x", "lakeside"] {
+        bucket.upload(&fixture.root, prefix);
+    }
+    bucket.meddle(|requests, at, phase| match format!("{:?}", requests[at]).contains("denied") {
+        true if phase == Phase::Before => Reply::Failure,
+        _ => Reply::Usual,
+    });
+    let found = lakehouse::find_tables(&Address::Remote(bucket.url.join("lake")), &quiet()).unwrap();
+    assert_eq!(found.tables.iter().map(|table| &*table.name).collect_vec(), ["a b%20c", "sales.orders"]);
+    assert_eq!(found.skipped.len(), 1);
+    assert_eq!(Table::at(found.tables[0].root.clone(), &quiet()).unwrap().latest_version(), 4);
+    for (inside, data) in [("d.parquet", Some("d.parquet")), ("_delta_log/", None), ("", None)] {
+        let typed = format!(" \"{}/lakeside/{inside}\"", bucket.url);
+        let location = location::find_table(&typed, &quiet()).unwrap();
+        assert_eq!((location.root.name().unwrap().as_str(), location.inside.as_deref()), ("lakeside", data));
+    }
+}

@@ -1,0 +1,202 @@
+//! Maintenance in a bucket keeps the guarantees that it has on a disk.
+
+use deltaglass::delta::log::names::commit_path;
+use deltaglass::delta::maintain::Plan;
+use deltaglass::delta::maintain::vacuum::{self, Vacuum};
+use deltaglass::delta::store::{self, Address, Phase};
+use deltaglass::delta::table::availability::require_present;
+use deltaglass::delta::write::company;
+use deltaglass::delta::{ErrorKind, Result};
+use itertools::Itertools;
+use serde_json::json;
+
+use crate::faults::{BEFORE, OPERATIONS};
+use crate::support::bucket::{MemoryBucket, Quirks, Reply, Request};
+use crate::support::*;
+
+fn is_commit(request: &Request) -> bool {
+    matches!(request, Request::Put(key) if key.ends_with(".json"))
+}
+
+fn commit_key(version: u64) -> String {
+    format!("t/{}", commit_path(version))
+}
+
+/// Fails if any live file is missing.
+fn latest_rows(bucket: &MemoryBucket) -> Vec<String> {
+    bucket.take_requests();
+    let latest = bucket.table().latest().unwrap();
+    require_present(&latest, latest.files(), &quiet()).unwrap();
+    rows_of(&latest).unwrap()
+}
+
+fn vacuum_plan(bucket: &MemoryBucket) -> Result<Vacuum> {
+    Vacuum::plan(&vacuum::inventory(&bucket.table(), &quiet())?, None, &quiet())
+}
+
+#[test]
+fn nothing_is_written_without_consent_or_to_a_server_that_ignores_conditions() {
+    let fixture = Fixture::people();
+    for (planner, _) in OPERATIONS {
+        let bucket = MemoryBucket::of(&fixture.root);
+        let before = bucket.keys();
+        assert_has(&planner(&bucket.table()).apply(&quiet()).unwrap_err().to_string(), &["--allow-writes"]);
+        assert!(!bucket.take_requests().iter().any(|request| matches!(request, Request::Put(_) | Request::Delete(_))));
+
+        let bucket = bucket.writable();
+        bucket.set_quirks(Quirks { ignores_conditions: true, ..Quirks::default() });
+        assert_has(&planner(&bucket.table()).apply(&quiet()).unwrap_err().to_string(), &["ignores conditional writes"]);
+        assert_eq!(bucket.keys(), before);
+    }
+}
+
+#[test]
+fn no_failed_request_or_lost_reply_loses_rows_or_commits_twice() {
+    let fixture = Fixture::people();
+    for (planner, after) in OPERATIONS {
+        let start = || {
+            let bucket = MemoryBucket::of(&fixture.root).writable();
+            let plan = planner(&bucket.table());
+            bucket.take_requests();
+            (bucket, plan)
+        };
+        let (bucket, plan) = start();
+        let last_version = plan.apply(&quiet()).unwrap().version.unwrap();
+        let requests = bucket.take_requests().len();
+        assert_eq!(latest_rows(&bucket), after);
+        for (failing, phase, stays_down) in
+            itertools::iproduct!(0..requests, [Phase::Before, Phase::After], [false, true])
+        {
+            let (bucket, plan) = start();
+            bucket.meddle(move |_, at, now| match (at, now) == (failing, phase) || stays_down && at > failing {
+                true => Reply::Failure,
+                false => Reply::Usual,
+            });
+            let outcome = plan.apply(&quiet());
+            let rows = latest_rows(&bucket);
+            let version = bucket.table().latest_version();
+            let case = format!("request {failing}, {phase:?}, {stays_down}: {outcome:?}");
+            match &outcome {
+                Ok(_) => assert!(rows == after && version == last_version, "{case}"),
+                Err(error) if error.message.contains("unknown") || error.message.contains("vacuum stopped") => {
+                    assert!((rows == after || rows == BEFORE) && version <= last_version, "{case}");
+                }
+                Err(_) => assert!(rows == BEFORE && version == 4, "{case}"),
+            }
+        }
+    }
+}
+
+#[test]
+fn new_files_stay_while_a_commit_that_names_them_may_yet_arrive() {
+    let bucket = MemoryBucket::of(&Fixture::people().root).writable();
+    let plan = OPERATIONS[1].0(&bucket.table());
+    let before = bucket.keys().len();
+    bucket.meddle(|requests, at, _| if is_commit(&requests[at]) { Reply::Failure } else { Reply::Usual });
+    assert_has(&plan.apply(&quiet()).unwrap_err().to_string(), &["version 5", "unknown", "No file was deleted"]);
+    assert_eq!(bucket.keys().len(), before + 1);
+}
+
+#[test]
+fn a_writer_that_takes_the_version_first_is_never_overwritten() {
+    let fixture = Fixture::people();
+    let append = fixture.add("f.parquet", ID_NAME, "6,Flo").to_string();
+    let removal = remove("d.parquet", days_ago(0)).to_string();
+    for (theirs, rows, new_keys) in [(append, "3,Cy 4,Di 5,Ed 6,Flo", 3), (removal, "3,Cy 5,Ed", 1)] {
+        let bucket = MemoryBucket::of(&fixture.root).writable();
+        let plan = OPERATIONS[1].0(&bucket.table());
+        let before = bucket.keys().len();
+        let rival = bucket.clone();
+        bucket.meddle(move |requests, at, phase| {
+            if phase == Phase::Before && requests[at] == Request::Put(commit_key(5)) {
+                rival.write(&commit_key(5), theirs.clone());
+            }
+            Reply::Usual
+        });
+        match plan.apply(&quiet()) {
+            Ok(outcome) => assert_eq!(outcome.version, Some(6)),
+            Err(error) => assert_eq!(error.kind, ErrorKind::Conflict),
+        }
+        assert_eq!(latest_rows(&bucket).join(" "), rows);
+        assert_eq!(bucket.keys().len(), before + new_keys);
+    }
+}
+
+#[test]
+fn vacuum_deletes_in_bulk_and_looks_at_the_log_before_each() {
+    let fixture = Fixture::people();
+    let last = fixture.add("z.parquet", ID_NAME, "9,Zo");
+    for at in 0..600 {
+        let orphan = fixture.root.join(format!("orphan-{at}.parquet"));
+        std::fs::write(&orphan, "x").unwrap();
+        set_time(&orphan, days_ago(40));
+    }
+    let bucket = MemoryBucket::of(&fixture.root).writable();
+    let plan = vacuum_plan(&bucket).unwrap();
+    assert_eq!(plan.doomed.len(), 602);
+    let is_bulk = |request: &Request| matches!(request, Request::Delete(keys) if keys.len() > 1);
+    let rival = bucket.clone();
+    bucket.meddle(move |requests, at, phase| {
+        if phase == Phase::After && requests.iter().position(is_bulk) == Some(at) {
+            rival.write(&commit_key(6), last.to_string());
+        }
+        Reply::Usual
+    });
+    assert_eq!(plan.apply(&quiet()).unwrap().deleted.len(), 601);
+    let requests = bucket.take_requests();
+    let looks = requests.iter().tuple_windows().filter(|(_, next)| is_bulk(next)).map(|(look, _)| look.clone());
+    assert_eq!(looks.collect_vec(), [6, 7, 7].map(|version| Request::Head(commit_key(version))));
+    assert_eq!(latest_rows(&bucket), ["3,Cy", "4,Di", "5,Ed", "9,Zo"]);
+}
+
+#[test]
+fn vacuum_keeps_a_file_however_the_log_spells_it_and_stays_out_of_what_is_not_data() {
+    let fixture = Fixture::people();
+    let bucket = MemoryBucket::new();
+    // Another name for the same storage, as a mount or an access point gives.
+    let alias = MemoryBucket::new();
+    store::also_read(Address::Remote(alias.url.clone()));
+    let spark_url = bucket.url.to_string().replace("s3:", "s3a:");
+    for (name, logged) in [
+        ("f.parquet", format!("{spark_url}/t/f.parquet")),
+        ("p=1/g.parquet", "x/../p=1//g.parquet".into()),
+        ("h%.parquet", "h%25.parquet".into()),
+        ("i.parquet", format!("{}/t/i.parquet", alias.url)),
+    ] {
+        let mut add = fixture.add(name, ID_NAME, "6,Flo");
+        add["add"]["path"] = logged.into();
+        fixture.commit([add]);
+    }
+    fixture.add("inner/x.parquet", ID_NAME, "7,Gus");
+    for name in ["inner/_delta_log/00000000000000000000.json", "p=2_$folder$", "p=3"] {
+        let file = fixture.root.join(name);
+        std::fs::create_dir_all(file.parent().unwrap()).unwrap();
+        std::fs::write(file, "").unwrap();
+    }
+    bucket.upload(&fixture.root, "t");
+    bucket.upload(&fixture.root, "t2");
+    alias.upload(&fixture.root, "t");
+    assert_eq!(vacuum_plan(&bucket).unwrap().doomed.iter().map(|file| &*file.path).collect_vec(), ["a.parquet"]);
+}
+
+#[test]
+fn only_a_recent_commit_by_spark_or_databricks_is_a_hazard() {
+    let hazard = |writer: serde_json::Value, later_commits: usize, age: i64| {
+        let fixture = Fixture::defined(ID_NAME);
+        let mut commit = info("WRITE", days_ago(age));
+        commit["commitInfo"].as_object_mut().unwrap().extend(writer.as_object().unwrap().clone());
+        fixture.commit([commit]);
+        for _ in 0..later_commits {
+            fixture.commit([info("WRITE", days_ago(0))]);
+        }
+        assert_eq!(company::hazard(&fixture.table()), None);
+        company::hazard(&MemoryBucket::of(&fixture.root).table()).map(|text| text.split('.').next().unwrap().to_owned())
+    };
+    let spark = || json!({ "engineInfo": "Apache-Spark/3.5.1 Delta-Lake/3.2.0" });
+    assert_eq!(hazard(spark(), 3, 39).unwrap(), "Spark wrote version 1");
+    assert_eq!(hazard(spark(), 25, 2).unwrap(), "Spark wrote version 1");
+    assert_eq!(hazard(spark(), 25, 39), None);
+    assert_eq!(hazard(json!({ "isBlindAppend": true }), 0, 2).unwrap(), "Spark wrote version 1");
+    assert_eq!(hazard(json!({ "engineInfo": "Databricks-Runtime/16.4" }), 0, 2).unwrap(), "Databricks wrote version 1");
+    assert_eq!(hazard(json!({ "engineInfo": "delta-rs:1.1.2", "isBlindAppend": true }), 0, 2), None);
+}

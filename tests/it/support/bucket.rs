@@ -1,0 +1,265 @@
+//! A bucket in memory that counts its requests, and can fail, hold up or spoil any of them.
+
+use std::fmt;
+use std::ops::Range;
+use std::path::Path as Folder;
+use std::sync::{Arc, Once};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use chrono::{DateTime, Utc};
+use deltaglass::delta::bucket::{Cache, ObjectUrl, registry};
+use deltaglass::delta::store::{Address, Phase, Store};
+use deltaglass::delta::{Table, block_on};
+use futures::stream::BoxStream;
+use futures::{FutureExt, StreamExt, TryStreamExt};
+use hashbrown::HashMap;
+use itertools::Itertools;
+use object_store::list::{PaginatedListOptions, PaginatedListResult, PaginatedListStore};
+use object_store::memory::InMemory;
+use object_store::path::Path;
+use object_store::{
+    CopyOptions, GetOptions, GetRange, GetResult, ListResult, MultipartUpload, ObjectMeta, ObjectStore, ObjectStoreExt,
+    PutMode, PutMultipartOptions, PutOptions, PutPayload, PutResult, Result,
+};
+use parking_lot::Mutex;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Request {
+    List(String),
+    Head(String),
+    Get(String, Range<u64>),
+    Put(String),
+    Delete(Vec<String>),
+}
+
+pub enum Reply {
+    Usual,
+    Failure,
+    /// The meddler is asked again in a moment.
+    Held,
+}
+
+/// Is asked before a request takes effect and after, with all the requests so far and the position of this one.
+type Meddler = Arc<dyn Fn(&[Request], usize, Phase) -> Reply + Send + Sync>;
+
+#[derive(Clone, Copy, Default)]
+pub struct Quirks {
+    pub ignores_conditions: bool,
+    /// As OneLake does.
+    pub lists_nothing_after_an_offset: bool,
+}
+
+#[derive(Clone)]
+pub struct MemoryBucket {
+    pub url: ObjectUrl,
+    objects: Arc<InMemory>,
+    state: Arc<Mutex<State>>,
+}
+
+#[derive(Default)]
+struct State {
+    requests: Vec<Request>,
+    meddler: Option<Meddler>,
+    quirks: Quirks,
+    /// Of the files that were copied from a disk.
+    times: HashMap<Path, DateTime<Utc>>,
+}
+
+impl MemoryBucket {
+    pub fn new() -> Self {
+        static CACHE: Once = Once::new();
+        let folder = Folder::new(env!("CARGO_TARGET_TMPDIR")).join("cache");
+        CACHE.call_once(|| registry::set_cache(Cache::new(folder, 128 << 20)));
+        let url = ObjectUrl::parse(&format!("s3://lake-{}", uuid::Uuid::new_v4().simple())).unwrap().unwrap();
+        let bucket = Self { url, objects: Arc::default(), state: Arc::default() };
+        registry::set_stand_in(&bucket.url, Arc::new(bucket.clone()));
+        bucket
+    }
+
+    /// With a copy of a table at `t`.
+    pub fn of(table: &Folder) -> Self {
+        let bucket = Self::new();
+        bucket.upload(table, "t");
+        bucket
+    }
+
+    pub fn writable(self) -> Self {
+        registry::bucket(&self.url).set_allows_writes(true);
+        self
+    }
+
+    pub fn upload(&self, folder: &Folder, prefix: &str) {
+        for (file, content) in super::contents(folder) {
+            let parts = file.strip_prefix(folder).unwrap().iter().map(|part| part.to_str().unwrap());
+            let key = [prefix].into_iter().chain(parts).join("/");
+            let modified = file.metadata().unwrap().modified().unwrap();
+            self.write(&key, content);
+            self.state.lock().times.insert(Path::parse(key).unwrap(), modified.into());
+        }
+    }
+
+    /// As another client, whose requests are not counted.
+    pub fn write(&self, key: &str, content: impl Into<PutPayload>) {
+        let path = Path::parse(key).unwrap();
+        self.state.lock().times.remove(&path);
+        self.objects.put(&path, content.into()).now_or_never().unwrap().unwrap();
+    }
+
+    pub fn remove(&self, key: &str) {
+        block_on(self.objects.delete(&Path::parse(key).unwrap())).unwrap();
+    }
+
+    pub fn keys(&self) -> Vec<String> {
+        block_on(self.objects.list(None).map_ok(|object| object.location.into()).try_collect()).unwrap()
+    }
+
+    pub fn store(&self) -> Store {
+        Store::new(Address::Remote(self.url.join("t")))
+    }
+
+    pub fn table(&self) -> Arc<Table> {
+        Table::load(self.store(), &super::quiet()).unwrap()
+    }
+
+    pub fn set_quirks(&self, quirks: Quirks) {
+        self.state.lock().quirks = quirks;
+    }
+
+    /// Starts counting afresh.
+    pub fn meddle(&self, meddler: impl Fn(&[Request], usize, Phase) -> Reply + Send + Sync + 'static) {
+        let mut state = self.state.lock();
+        state.requests.clear();
+        state.meddler = Some(Arc::new(meddler));
+    }
+
+    /// Ends any meddling, and gives the requests since the last call or since it began.
+    pub fn take_requests(&self) -> Vec<Request> {
+        let mut state = self.state.lock();
+        state.meddler = None;
+        std::mem::take(&mut state.requests)
+    }
+
+    async fn serve<T>(&self, request: Request, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let position = {
+            let mut state = self.state.lock();
+            state.requests.push(request);
+            state.requests.len() - 1
+        };
+        self.pass(position, Phase::Before).await?;
+        let outcome = work.await;
+        self.pass(position, Phase::After).await.and(outcome)
+    }
+
+    async fn pass(&self, position: usize, phase: Phase) -> Result<()> {
+        loop {
+            let meddling = {
+                let state = self.state.lock();
+                state.meddler.clone().map(|meddler| (meddler, state.requests.clone()))
+            };
+            let meddling = meddling.filter(|(_, requests)| position < requests.len());
+            match meddling.map_or(Reply::Usual, |(meddler, requests)| meddler(&requests, position, phase)) {
+                Reply::Usual => return Ok(()),
+                Reply::Failure => {
+                    return Err(object_store::Error::Generic { store: "Test", source: "no reply".into() });
+                }
+                Reply::Held => tokio::time::sleep(Duration::from_millis(2)).await,
+            }
+        }
+    }
+
+    fn dated(&self, object: ObjectMeta) -> ObjectMeta {
+        let last_modified = self.state.lock().times.get(&object.location).copied().unwrap_or(object.last_modified);
+        ObjectMeta { last_modified, ..object }
+    }
+
+    /// The last key first, since no order is promised.
+    async fn page(&self, prefix: &str, options: PaginatedListOptions) -> Result<PaginatedListResult> {
+        let prefix = Path::parse(prefix)?;
+        let ListResult { mut common_prefixes, mut objects } = match options.delimiter {
+            Some(_) => self.objects.list_with_delimiter(Some(&prefix)).await?,
+            None => ListResult {
+                common_prefixes: Vec::new(),
+                objects: self.objects.list(Some(&prefix)).try_collect().await?,
+            },
+        };
+        if let Some(offset) = &options.offset {
+            let lists_nothing = self.state.lock().quirks.lists_nothing_after_an_offset;
+            objects.retain(|object| !lists_nothing && object.location.as_ref() > offset.as_str());
+        }
+        let start = options.page_token.map_or(0, |token| token.parse().unwrap());
+        let end = start + options.max_keys.unwrap_or(1000);
+        let page_token = (end < objects.len()).then(|| end.to_string());
+        common_prefixes.retain(|_| page_token.is_none());
+        let objects = objects.into_iter().rev().take(end).skip(start).map(|object| self.dated(object)).collect();
+        Ok(PaginatedListResult { result: ListResult { common_prefixes, objects }, page_token })
+    }
+}
+
+#[async_trait]
+impl PaginatedListStore for MemoryBucket {
+    async fn list_paginated(&self, prefix: Option<&str>, options: PaginatedListOptions) -> Result<PaginatedListResult> {
+        let prefix = prefix.unwrap_or_default();
+        self.serve(Request::List(prefix.into()), self.page(prefix, options)).await
+    }
+}
+
+#[async_trait]
+impl ObjectStore for MemoryBucket {
+    async fn put_opts(&self, key: &Path, content: PutPayload, mut options: PutOptions) -> Result<PutResult> {
+        assert_eq!(options.mode, PutMode::Create, "{key} is written with a plain PUT");
+        if self.state.lock().quirks.ignores_conditions {
+            options.mode = PutMode::Overwrite;
+        }
+        self.serve(Request::Put(key.to_string()), self.objects.put_opts(key, content, options)).await
+    }
+
+    async fn put_multipart_opts(&self, key: &Path, options: PutMultipartOptions) -> Result<Box<dyn MultipartUpload>> {
+        self.serve(Request::Put(key.to_string()), self.objects.put_multipart_opts(key, options)).await
+    }
+
+    async fn get_opts(&self, key: &Path, options: GetOptions) -> Result<GetResult> {
+        let request = match &options.range {
+            Some(GetRange::Bounded(range)) => Request::Get(key.to_string(), range.clone()),
+            None if options.head => Request::Head(key.to_string()),
+            range => panic!("{key} is read with the range {range:?}, which Azure lacks or which may be huge"),
+        };
+        let reply = self.serve(request, self.objects.get_opts(key, options)).await?;
+        Ok(GetResult { meta: self.dated(reply.meta.clone()), ..reply })
+    }
+
+    fn delete_stream(&self, keys: BoxStream<'static, Result<Path>>) -> BoxStream<'static, Result<Path>> {
+        let bucket = self.clone();
+        let delete = async move {
+            let keys: Vec<Path> = keys.try_collect().await?;
+            let request = Request::Delete(keys.iter().map(Path::to_string).collect());
+            let each = bucket.objects.delete_stream(futures::stream::iter(keys).map(Ok).boxed());
+            bucket.serve(request, each.try_collect::<Vec<_>>()).await
+        };
+        delete.into_stream().map_ok(|keys| futures::stream::iter(keys).map(Ok)).try_flatten().boxed()
+    }
+
+    fn list(&self, _: Option<&Path>) -> BoxStream<'static, Result<ObjectMeta>> {
+        unreachable!("listings are paged")
+    }
+
+    async fn list_with_delimiter(&self, _: Option<&Path>) -> Result<ListResult> {
+        unreachable!("listings are paged")
+    }
+
+    async fn copy_opts(&self, _: &Path, _: &Path, _: CopyOptions) -> Result<()> {
+        unreachable!("nothing is copied")
+    }
+}
+
+impl fmt::Display for MemoryBucket {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.url.fmt(out)
+    }
+}
+
+impl fmt::Debug for MemoryBucket {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, out)
+    }
+}
