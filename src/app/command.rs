@@ -50,6 +50,7 @@ pub enum Command {
     AlsoRead(String),
     /// Of a huge table in a bucket.
     ListFiles,
+    ClearCache,
     OpenDemo,
     Close,
     Quit,

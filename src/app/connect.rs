@@ -270,9 +270,14 @@ impl App {
         self.settings.connections.insert(bucket.url.bucket(), bucket.connection().without_secrets());
     }
 
+    pub(super) fn clear_cache(&mut self) {
+        let cache = self.home.cache(&self.settings);
+        self.clearing = Some(self.jobs.start(move |_| cache.shrink_to(0)));
+    }
+
     pub(super) fn also_read(&mut self, place: &str) {
         self.notice = None;
-        store::also_read(ObjectUrl::parse(place).ok().flatten().map_or(place.into(), store::Address::Remote));
+        store::also_read(store::Address::of(place));
         self.refresh();
     }
 }

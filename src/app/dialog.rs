@@ -148,8 +148,8 @@ impl CodeForm {
         if !self.language.can_stream() {
             self.request.stream = false;
         }
-        self.task.get(&cursor.jobs, (self.language, self.request.clone()), move |(language, request), _| {
-            code::write(&table, &request, language)
+        self.task.get(&cursor.jobs, (self.language, self.request.clone()), move |(language, request), progress| {
+            code::write(&table.whole(progress)?, &request, language)
         })
     }
 }

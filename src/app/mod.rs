@@ -86,6 +86,7 @@ pub struct App {
     forward: Vec<Place>,
     picking: Option<Job<Option<String>>>,
     copying: Option<Job<String>>,
+    clearing: Option<Job<u64>>,
     /// As they are on disk. `None` if the file there must not be touched.
     saved: Option<Settings>,
     saving: Option<Job<()>>,
@@ -114,6 +115,7 @@ impl App {
             forward: Vec::new(),
             picking: None,
             copying: None,
+            clearing: None,
             saved,
             saving: None,
         };
@@ -188,6 +190,11 @@ impl App {
                 self.tell(format!("Copied {}.", words::bytes(text.len() as u64)));
                 self.requests.push(WindowRequest::Copy(text));
             }
+            Some(Err(error)) => self.complain(&error),
+            None => {}
+        }
+        match finished(&mut self.clearing) {
+            Some(Ok(_)) => self.tell("The cache is empty."),
             Some(Err(error)) => self.complain(&error),
             None => {}
         }

@@ -129,6 +129,8 @@ impl Session {
                     self.replace(table);
                     news = why.or(news);
                 }
+                // A listing would fail too, and lose what the last one showed.
+                Err(error) if error.is_interruption() => {}
                 Ok(Update::Same) | Err(_) => self.invalidate_files(),
             }
         }

@@ -52,6 +52,7 @@ impl Menu {
                 add("Copy as code…", None, CopyCode);
                 add("Save the timeline as PNG…", None, SavePicture(Picture::Timeline));
                 add("Save the file diff as PNG…", None, SavePicture(Picture::Files));
+                add("Clear the cache of logs from buckets", None, ClearCache);
                 add("Close the table", control(Key::W), Close);
                 add("Quit", control(Key::Q), Quit);
             }

@@ -9,6 +9,7 @@ use super::widgets::controls::{entered, field, filled_button, on_the_right, row,
 use super::widgets::ink::{dim, ink, section};
 use super::widgets::list::{cells, list_row};
 use crate::app::{App, Command};
+use crate::delta::store::Address;
 
 pub fn show(ui: &mut Ui, app: &mut App, scene: &mut Scene) {
     let palette = colors(ui);
@@ -87,9 +88,9 @@ pub fn ways_to_open(ui: &mut Ui, app: &mut App, scene: &mut Scene) -> egui::Resp
         section(ui, "Recent");
     }
     for recent in app.settings.recent.iter().take(7) {
-        let path = std::path::Path::new(recent);
-        let [name, parent] = [path.file_name().unwrap_or_default(), path.parent().unwrap_or(path).as_os_str()];
-        if entry(ui, recent, &name.to_string_lossy(), &parent.to_string_lossy()) {
+        let address = Address::of(recent);
+        let parent = address.parent().unwrap_or(address.clone());
+        if entry(ui, recent, &address.name().unwrap_or_default(), &parent.to_string()) {
             scene.run(Command::Open(recent.clone()));
         }
     }

@@ -140,6 +140,8 @@ def azure_cli(trial: Trial) -> None:
     trial.relay.set_hook(lambda _: refusal(403, "AuthorizationPermissionMismatch"))
     trial.write("az", "#!/bin/sh\necho 'Please sign in.' >&2\nexit 1\n")
     trial.refusal(["az login"], "rows", trial.url)
+    trial.write("az", "#!/bin/sh\ntouch ~/asked\nexec sleep 30\n")
+    trial.cancel_when((trial.home / "asked").exists, "rows", trial.url)
     assert trial.relay.seen == []
     token = json.dumps({"accessToken": "dummy-token", "expiresOn": "2100-01-01 00:00:00.000000", "tokenType": "Bearer"})
     trial.write("az", f"#!/bin/sh\necho '{token}'\n")
@@ -162,6 +164,8 @@ def gcloud(trial: Trial) -> None:
     assert trial.relay.seen == []
     trial.append(1)
     assert trial.ids("--anonymous") == [1]
+    trial.output("retention", trial.url, "--log", "40 days", "--files", "9 days", "--anonymous", *APPLY)
+    assert all(exchange.path.startswith("/open") for exchange in trial.relay.seen)
     # Google's token service cannot be replaced, so this shows only that the file is read.
     trial.write(".config/gcloud/application_default_credentials.json", '{"type": "authorized_user"}')
     trial.refusal(["client_id"], "rows", trial.url)

@@ -1,9 +1,7 @@
 """Faults of the network and of the server. They pass through one transport, so S3 mostly stands for all."""
 
 import json
-import signal
 import stat
-import subprocess
 import threading
 import time
 from dataclasses import replace
@@ -68,11 +66,7 @@ def ctrl_c_ends_a_wait(trial: Trial) -> None:
     trial.relay.set_hook(hold)
     for words in (["rows", trial.url], ["sql", trial.url, "SELECT sum(id) FROM t"]):
         arrived.clear()
-        process = subprocess.Popen([trial.binary, *words], env=trial.environment, stderr=subprocess.PIPE, text=True)
-        assert arrived.wait(60)
-        process.send_signal(signal.SIGINT)
-        # A process that has to be ended by force says nothing.
-        assert "cancelled" in process.communicate(timeout=60)[1]
+        trial.cancel_when(arrived.is_set, *words)
     released.set()
 
 

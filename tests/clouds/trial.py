@@ -2,7 +2,9 @@
 
 import json
 import os
+import signal
 import subprocess
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -66,6 +68,14 @@ class Trial:
         said = done.stderr.rpartition("error: ")[2]
         assert done.returncode == 1 and all(part in said for part in parts), f"{parts} are not in: {said[-800:]}"
         assert not any(word in said.lower() for word in ("damaged", "vacuum deletes", "not a delta table")), said
+
+    def cancel_when(self, is_waiting: Callable[[], bool], *words: str) -> None:
+        process = subprocess.Popen([self.binary, *words], env=self.environment, stderr=subprocess.PIPE, text=True)
+        while not is_waiting() and process.poll() is None:
+            time.sleep(0.05)
+        process.send_signal(signal.SIGINT)
+        # A process that has to be ended by force says nothing.
+        assert "cancelled" in process.communicate(timeout=60)[1]
 
     def append(self, *ids: int, **settings: Any) -> None:
         rows = pa.table({"id": ids, "part": [f"a b%{number % 2}" for number in ids]})

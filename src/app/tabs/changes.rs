@@ -191,6 +191,7 @@ impl ChangesTab {
 fn base_of(cursor: &Cursor) -> Result<Option<Snapshot>> {
     match (cursor.snapshot()?.version(), cursor.base_snapshot()?) {
         (version @ 1.., None) => {
+            cursor.table.require_whole()?;
             bail!(
                 Missing,
                 "the version before {version} cannot be rebuilt.",

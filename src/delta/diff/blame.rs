@@ -88,6 +88,7 @@ impl Readings {
 impl Blame {
     /// The filter and the rows use the columns of `snapshot`. Without a key, each commit has its own suggested one.
     pub fn new(snapshot: &Snapshot, filter: Filter, key: Option<&[String]>) -> Result<Self> {
+        snapshot.table.require_whole()?;
         let columns = snapshot.definition.readable_schema()?;
         let name = |column: usize| columns.columns[column].name.clone();
         let pinned = filter.pinned_columns(&columns).into_iter().map(name).collect();

@@ -12,6 +12,11 @@ pub enum Address {
 }
 
 impl Address {
+    /// The reverse of `to_string`. Any text that is no bucket's URL is taken for a path.
+    pub fn of(text: &str) -> Self {
+        ObjectUrl::parse(text).ok().flatten().map_or(text.into(), Self::Remote)
+    }
+
     pub fn as_path(&self) -> Option<&Path> {
         match self {
             Self::Local(path) => Some(path),

@@ -18,7 +18,7 @@ pub fn also_read(place: Address) {
 impl Store {
     pub fn locate(&self, path: &str) -> Address {
         match &*self.root {
-            _ if is_remote(path) => ObjectUrl::parse(path).ok().flatten().map_or(path.into(), Address::Remote),
+            _ if is_remote(path) => Address::of(path),
             Address::Local(root) => Address::Local(root.join(path)),
             Address::Remote(_) if is_absolute(path) => path.into(),
             Address::Remote(root) => Address::Remote(root.join(path)),

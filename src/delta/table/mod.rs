@@ -172,9 +172,12 @@ impl Table {
     pub fn find(&self, at: At) -> Result<Found> {
         match at {
             At::Latest => Ok(Found { step: self.last_step(), warning: None }),
-            At::Time(time) => self.find_time(time),
+            At::Time(time) => self.require_whole().and_then(|()| self.find_time(time)),
             At::Version(version) => {
                 let Some(step) = self.index.step_of(version) else {
+                    if version < self.version(Step::FIRST) {
+                        self.require_whole()?;
+                    }
                     let known = words::versions(self.index.commits.iter().map(|commit| commit.version));
                     let fault = self.index.faults.iter().find(|(at, _)| *at == version);
                     let cause = fault.map_or(".".into(), |(_, fault)| format!(": {fault}"));

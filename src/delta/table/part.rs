@@ -11,7 +11,7 @@ use crate::delta::log::{Step, folder};
 use crate::delta::model::time::At;
 use crate::delta::runtime::network;
 use crate::delta::store::{Address, Store};
-use crate::delta::{Progress, Result, Version, uninterrupted};
+use crate::delta::{Progress, Result, Version, bail, uninterrupted};
 
 /// Skipping fewer commits saves at most two round trips, and rows then keep the order that they have on a disk.
 const WORTH_SKIPPING: Version = 128;
@@ -94,6 +94,15 @@ impl Table {
         let part = uninterrupted(Self::from_listing(store.clone(), listing.only(span), progress))?;
         let is_sound = |part: &Self| part.index.faults.is_empty() && part.commit(Step::FIRST).definition.is_ok();
         Ok(part.ok().filter(is_sound).map(|part| Arc::new(Self { is_partial: true, ..part })))
+    }
+
+    /// For an answer that would be wrong without the versions that were left unread.
+    pub fn require_whole(&self) -> Result<()> {
+        if self.is_partial {
+            let first = self.version(Step::FIRST);
+            bail!(Unavailable, "the commits before version {first} have not been read yet.", hint = "Wait for them.");
+        }
+        Ok(())
     }
 
     /// This table, or else all of it.

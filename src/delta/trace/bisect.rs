@@ -43,6 +43,7 @@ pub fn bisect(
     progress: &Progress,
 ) -> Result<Bisection> {
     let table = &last.table;
+    table.require_whole()?;
     let mut left_out = LeftOut::default();
     let steps = left_out.sift(table, first.through(last.step), availability);
     progress.begin("Halving the history", u64::from(steps.len().max(1).ilog2()) + 3);

@@ -234,7 +234,7 @@ impl Transaction {
         }
         self.files.keep();
         let error = failure.context(format_args!("whether version {version} was committed is unknown"));
-        Err(error.with_hint("Look at the table's history before you try again. No file was deleted."))
+        Err(error.with_further_hint("Look at the table's history before you try again. No file was deleted."))
     }
 
     fn is_ours(&self, version: Version, progress: &Progress) -> Result<bool> {

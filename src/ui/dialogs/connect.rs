@@ -60,7 +60,7 @@ fn place(ui: &mut Ui, form: &mut ConnectForm) -> bool {
     });
     let label = if form.service == Service::Azure { "Container" } else { "Bucket" };
     let hint = "Its name, and a prefix if you like";
-    let bucket = labelled(ui, label, LABEL_WIDTH, |ui| field(ui, &mut form.place, label, hint, ui.available_width()));
+    let bucket = labelled(ui, label, LABEL_WIDTH, |ui| field(ui, &mut form.place, label, hint, rest_of_row(ui)));
     let is_entered = entered(&bucket);
     if form.place.is_empty() {
         super::focus(&bucket);
@@ -68,12 +68,16 @@ fn place(ui: &mut Ui, form: &mut ConnectForm) -> bool {
     option_fields(ui, form.service.places(), form) || is_entered
 }
 
+fn rest_of_row(ui: &Ui) -> f32 {
+    ui.available_size_before_wrap().x
+}
+
 fn option_fields(ui: &mut Ui, fields: &[OptionField], form: &mut ConnectForm) -> bool {
     let mut is_entered = false;
     for option in fields {
         is_entered |= labelled(ui, option.label, LABEL_WIDTH, |ui| {
             let edit = TextEdit::singleline(form.text_of(option)).id_salt(option.label).password(option.is_secret);
-            let edit = edit.hint_text(option.hint).margin(Margin::symmetric(9, 5)).desired_width(ui.available_width());
+            let edit = edit.hint_text(option.hint).margin(Margin::symmetric(9, 5)).desired_width(rest_of_row(ui));
             entered(&ui.add(edit).accessible_name(option.label))
         });
     }

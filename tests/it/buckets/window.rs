@@ -53,6 +53,8 @@ fn the_latest_version_can_be_used_while_the_history_fills_in() {
     driver.run(Command::Show(Tab::Rows));
     driver.enter("Filter", "id < 3");
     driver.shows(&["Reading the commits before version 280", "The filter matches 2 rows in version 300."]);
+    driver.run(Command::GoTo("5".into()));
+    driver.shows(&["The commits before version 280 have not been read yet."]);
     bucket.take_requests();
     driver.wait_for("301 versions");
     driver.shows(&["The filter matches 2 rows in version 300."]);

@@ -1,8 +1,12 @@
 //! Azure Blob Storage, ADLS Gen2 and OneLake.
 
 use std::env;
+use std::sync::Arc;
 
-use object_store::azure::{AzureConfigKey as Key, MicrosoftAzureBuilder};
+use async_trait::async_trait;
+use object_store::CredentialProvider;
+use object_store::azure::{AzureConfigKey as Key, AzureCredential, AzureCredentialProvider, MicrosoftAzureBuilder};
+use tokio::runtime::Handle;
 
 use super::{Client, Options, client_options, no_credentials, retries};
 use crate::delta::bucket::transport::Connector;
@@ -34,14 +38,35 @@ pub(super) fn build(url: &ObjectUrl, connection: &Connection, connector: Connect
     for (key, value) in &options.0 {
         builder = builder.with_config(*key, value);
     }
+    builder = builder.with_url(url.bucket()).with_retry(retries()).with_http_connector(connector);
+    let has_credentials = is_emulated || options.has_any(&CREDENTIALS);
     match connection.sign_in {
         SignIn::Anonymous => builder = builder.with_skip_signature(true),
         SignIn::InstanceMetadata => {}
-        SignIn::Typed if !options.has_any(&CREDENTIALS) && !is_emulated => return Err(no_credentials(Cloud::Azure)),
+        SignIn::Typed if !has_credentials => return Err(no_credentials(Cloud::Azure)),
         // The CLI comes after every other source, and so stands before the metadata address.
         SignIn::Usual | SignIn::Typed => builder = builder.with_use_azure_cli(true),
     }
-    let builder = builder.with_url(url.bucket()).with_retry(retries()).with_http_connector(connector);
+    if connection.sign_in == SignIn::Usual
+        && !has_credentials
+        && let Ok(with_cli) = builder.clone().build()
+    {
+        builder = builder.with_credentials(Arc::new(OnOwnThread(with_cli.credentials().clone())));
+    }
     let client = options.client(builder.build(), &[Key::Endpoint, Key::AccountName, Key::UseEmulator])?;
     Ok(Client { account: options.0.remove(&Key::AccountName), ..client })
+}
+
+/// The library blocks its thread while `az` runs, and a wait for that could not be cancelled.
+#[derive(Debug)]
+struct OnOwnThread(AzureCredentialProvider);
+
+#[async_trait]
+impl CredentialProvider for OnOwnThread {
+    type Credential = AzureCredential;
+
+    async fn get_credential(&self) -> object_store::Result<Arc<AzureCredential>> {
+        let provider = self.0.clone();
+        tokio::task::spawn_blocking(move || Handle::current().block_on(provider.get_credential())).await?
+    }
 }

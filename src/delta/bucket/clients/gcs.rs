@@ -2,8 +2,10 @@
 
 use std::env;
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use object_store::gcp::{GoogleCloudStorageBuilder, GoogleConfigKey as Key};
+use object_store::StaticCredentialProvider;
+use object_store::gcp::{GcpCredential, GoogleCloudStorageBuilder, GoogleConfigKey as Key};
 
 use super::{Client, Options, client_options, no_credentials, retries};
 use crate::delta::Result;
@@ -25,11 +27,12 @@ pub(super) fn build(url: &ObjectUrl, connection: &Connection, connector: Connect
     for (key, value) in &options.0 {
         builder = builder.with_config(*key, value);
     }
-    match connection.sign_in {
-        SignIn::Anonymous => builder = builder.with_skip_signature(true),
-        _ if options.has_any(&CREDENTIALS) || options.is_on(Key::SkipSignature) => {}
-        SignIn::InstanceMetadata => {}
-        SignIn::Usual | SignIn::Typed => return Err(no_credentials(Cloud::Gcs)),
+    if connection.sign_in == SignIn::Anonymous || options.is_on(Key::SkipSignature) {
+        // The client looks for credentials for a PUT even so, and would end at the metadata address.
+        let none = StaticCredentialProvider::new(GcpCredential { bearer: String::new() });
+        builder = builder.with_skip_signature(true).with_credentials(Arc::new(none));
+    } else if !options.has_any(&CREDENTIALS) && connection.sign_in != SignIn::InstanceMetadata {
+        return Err(no_credentials(Cloud::Gcs));
     }
     let builder = builder.with_bucket_name(&url.authority).with_retry(retries()).with_http_connector(connector);
     options.client(builder.build(), &[Key::BaseUrl, Key::ServiceAccount])
