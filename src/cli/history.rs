@@ -35,7 +35,8 @@ pub fn print(
     terminal: &mut Terminal,
 ) -> Result<()> {
     // A commit is described by how it differs from the one before.
-    let need = limit.filter(|_| !follow).map_or(Need::Whole, |limit| Need::Newest((limit as u64).saturating_add(1)));
+    let need =
+        limit.filter(|_| !follow).map_or(Need::WholeAndFiles, |limit| Need::Newest((limit as u64).saturating_add(1)));
     let mut table = super::open(text, need, terminal)?;
     let availability = Availability::glance(&table, examine, &terminal.progress)?;
     if let Some(error) = &availability.trouble {

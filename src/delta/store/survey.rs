@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use futures::future;
+use futures::future::{self, BoxFuture};
 use hashbrown::HashMap;
 use itertools::Itertools;
 use parking_lot::Mutex;
@@ -19,6 +19,10 @@ const SHELF_LIFE: Duration = Duration::from_secs(60);
 const KEYS_PER_PAGE: usize = 1000;
 /// So many folders are listed side by side even where one flat listing would take fewer requests.
 const FEW_FOLDERS: usize = 4;
+/// A listing that starts before the table's size is known stops here.
+const EARLY_PAGES: usize = 5;
+/// A file's time and the server's are each known to a second.
+const CLOCK_MARGIN: i64 = 2000;
 
 /// What is directly inside each folder, by its path.
 #[derive(Default)]
@@ -32,6 +36,8 @@ pub struct LastSurvey {
     /// Whoever lists holds it, so that others wait and share the result.
     turn: Mutex<()>,
     taken: Mutex<Option<Taken>>,
+    /// Of the table's own folder, and when it began.
+    early_listing: Mutex<Option<(Instant, BoxFuture<'static, Result<Listing>>)>>,
 }
 
 struct Taken {
@@ -57,8 +63,33 @@ pub enum Target {
 }
 
 impl Store {
-    /// It is newer than `version`, so it shows every file that the log names up to there.
-    pub fn survey<'a>(&'a self, version: Version, expected_files: usize, progress: &'a Progress) -> Result<Survey<'a>> {
+    /// Starts on a survey of a bucket while the log is still being listed.
+    pub fn begin_survey(&self, progress: &Progress) {
+        let (Some(bucket), Some(root)) = (self.bucket.clone(), self.root.as_url().cloned()) else { return };
+        let query = Query { most_pages: Some(EARLY_PAGES), ..Query::default() };
+        let began = Instant::now();
+        let listing = network::start(async move { bucket.list(&root.key, query).await }, progress);
+        *self.remembered.survey.early_listing.lock() = Some((began, listing));
+    }
+
+    /// Unless it is incomplete, or began before the files of a commit of that time were sure to be there.
+    fn early_listing(&self, committed: i64, progress: &Progress) -> Option<Listing> {
+        let (began, listing) = self.remembered.survey.early_listing.lock().take()?;
+        let began = self.now() - began.elapsed().as_millis() as i64;
+        if committed > began - CLOCK_MARGIN {
+            return None;
+        }
+        network::wait(listing, progress).ok().filter(|listing| !listing.is_cut)
+    }
+
+    /// It shows every file that the log names up to `version`, whose commit file has the time `committed`.
+    pub fn survey<'a>(
+        &'a self,
+        version: Version,
+        committed: i64,
+        expected_files: usize,
+        progress: &'a Progress,
+    ) -> Result<Survey<'a>> {
         let (Some(bucket), Some(root)) = (&self.bucket, self.root.as_url()) else {
             return Ok(Survey { store: self, tree: None, progress });
         };
@@ -74,7 +105,8 @@ impl Store {
         if tree.is_none() {
             *last.taken.lock() = Some(Taken { version, began: Instant::now(), tree: None });
             progress.begin("Listing the table's files", 0);
-            tree = Some(network::wait(list_all(bucket, root, expected_files), progress)?.into());
+            let top = self.early_listing(committed, progress);
+            tree = Some(network::wait(list_all(bucket, root, top, expected_files), progress)?.into());
             // Unless it has been forgotten meanwhile.
             if let Some(taken) = &mut *last.taken.lock() {
                 taken.tree.clone_from(&tree);
@@ -86,13 +118,17 @@ impl Store {
     /// For when files may have come or gone without a commit, and before any write that depends on them.
     pub fn forget_survey(&self) {
         *self.remembered.survey.taken.lock() = None;
+        *self.remembered.survey.early_listing.lock() = None;
     }
 }
 
 /// All but the log, which a flat listing of the root would page through as well.
-async fn list_all(bucket: &Bucket, root: &ObjectUrl, expected_files: usize) -> Result<Tree> {
+async fn list_all(bucket: &Bucket, root: &ObjectUrl, top: Option<Listing>, expected_files: usize) -> Result<Tree> {
     let flat = Query { is_flat: true, ..Query::default() };
-    let top = bucket.list(&root.key, Query::default()).await?;
+    let top = match top {
+        Some(top) => top,
+        None => bucket.list(&root.key, Query::default()).await?,
+    };
     let folders = top.folders.iter().filter(|key| file_name(key) != LOG).collect_vec();
     let listings: Vec<Listing> = if folders.len() <= FEW_FOLDERS.max(expected_files / KEYS_PER_PAGE) {
         let mut inner = future::try_join_all(folders.into_iter().map(|key| bucket.list(key, flat))).await?;

@@ -102,7 +102,8 @@ impl Table {
     }
 
     pub fn survey<'a>(&'a self, progress: &'a Progress) -> Result<Survey<'a>> {
-        self.store.survey(self.latest_version(), self.known_files(), progress)
+        let latest = self.commit(self.last_step());
+        self.store.survey(latest.version, latest.file.modified, self.known_files(), progress)
     }
 
     /// Says that the job will read these files, more or less in this order, so that a bucket is asked for them ahead.

@@ -21,6 +21,8 @@ const LISTING_MARGIN: Version = 128;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Need {
     Whole,
+    /// The whole log, and then which of its files are there.
+    WholeAndFiles,
     /// So many versions.
     Newest(u64),
     /// The first and the last.
@@ -43,7 +45,7 @@ impl Need {
     /// From the checkpoint that the needed versions build on, if the listing has them all and that saves anything.
     fn span(self, listing: &LogListing) -> Option<RangeInclusive<Version>> {
         let (first, last) = match self {
-            Self::Whole => return None,
+            Self::Whole | Self::WholeAndFiles => return None,
             Self::Newest(count) => (listing.commits.last()?.saturating_sub(count.max(1) - 1), Version::MAX),
             Self::Versions(first, last) if [first, last].iter().all(|end| listing.commits.contains(end)) => {
                 (first, last)
@@ -72,6 +74,9 @@ impl Table {
         progress: &Progress,
         watch: impl FnOnce(&LogListing) -> Result<()>,
     ) -> Result<Arc<Self>> {
+        if need == Need::WholeAndFiles {
+            store.begin_survey(progress);
+        }
         let mut watch = Some(watch);
         let mut show = |listing: &LogListing| watch.take().map_or(Ok(()), |watch| watch(listing));
         if let Some(end) = list_end(&store, need, progress)? {

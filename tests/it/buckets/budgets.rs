@@ -1,5 +1,7 @@
 //! How many requests each job may take.
 
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+
 use deltaglass::delta::analysis::doctor;
 use deltaglass::delta::analysis::inventory::{Depth, Inventory};
 use deltaglass::delta::maintain::vacuum::{self, Vacuum};
@@ -131,6 +133,34 @@ fn one_listing_serves_availability_storage_vacuum_and_the_doctor() {
     let codes = doctor::examine(&table, &quiet()).unwrap().into_iter().map(|finding| finding.code).collect_vec();
     assert!(codes.contains(&"missing-file") && codes.contains(&"files-sampled"), "{codes:?}");
     assert!(!assert_within(&bucket, 11).contains(&Request::List("t/".into())));
+}
+
+#[test]
+fn a_listing_that_began_beside_the_log_counts_only_if_the_last_commit_is_older() {
+    for (has_new_commit, listings) in [(false, 1), (true, 2)] {
+        let fixture = Fixture::people();
+        set_time(&fixture.log_file(4), days_ago(9));
+        let bucket = MemoryBucket::of(&fixture.root);
+        let add = fixture.add("f.parquet", ID_NAME, "6,Flo").to_string();
+        let (writer, is_listed) = (bucket.clone(), AtomicBool::new(false));
+        // The commit lands between the two listings.
+        bucket.meddle(move |requests, at, phase| {
+            if requests[at] != Request::List("t/".into()) {
+                return if is_listed.load(SeqCst) { Reply::Usual } else { Reply::Held };
+            }
+            if phase == Phase::After && has_new_commit && !is_listed.load(SeqCst) {
+                writer.write("t/f.parquet", "rows");
+                writer.write("t/_delta_log/00000000000000000005.json", add.clone());
+            }
+            is_listed.fetch_or(phase == Phase::After, SeqCst);
+            Reply::Usual
+        });
+        let table = Table::load_for(bucket.store(), Need::WholeAndFiles, &quiet()).unwrap();
+        assert_eq!(table.latest_version(), 4 + u64::from(has_new_commit));
+        assert!(Availability::check(&table, &quiet()).unwrap().missing.is_empty());
+        let is_listing = |request: &Request| *request == Request::List("t/".into());
+        assert_eq!(bucket.take_requests().into_iter().filter(is_listing).count(), listings);
+    }
 }
 
 #[test]

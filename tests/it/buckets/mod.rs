@@ -43,7 +43,7 @@ fn long_log() -> bucket::MemoryBucket {
 /// A table of 60,000 files, none of which is there.
 fn huge() -> bucket::MemoryBucket {
     let fixture = Fixture::defined("id long");
-    let add = |at| json!({ "add": { "path": format!("{at}.parquet"), "size": 1, "partitionValues": {}, "dataChange": true } });
+    let add = |at| json!({ "add": { "path": format!("{at}.parquet"), "size": 1, "dataChange": true } });
     fixture.commit((0..60_000).map(add));
     bucket::MemoryBucket::of(&fixture.root)
 }

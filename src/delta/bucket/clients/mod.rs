@@ -1,4 +1,4 @@
-//! Makes each cloud's `object_store` client. Left to itself, one with no credentials asks the instance metadata address.
+//! Makes each cloud's `object_store` client. Left to itself, one with no credentials asks the metadata address.
 
 pub mod aws;
 mod azure;
