@@ -20,6 +20,8 @@ use crate::words::{self, count};
 
 /// Up to this size, the rows are compared unasked, so that the sentence can count them.
 const EAGER_BYTES: u64 = 64 << 20;
+/// Scrubbing must not run up a bill.
+const EAGER_BYTES_IN_BUCKET: u64 = 4 << 20;
 
 pub fn change_color(change: FileChange, palette: &Palette) -> Color32 {
     match change {
@@ -55,7 +57,8 @@ pub const SPEC: TabSpec = TabSpec { show, compares: true };
 fn show(ui: &mut Ui, TabContext { session, settings, .. }: TabContext<'_>, scene: &mut Scene) {
     let load = session.tabs.files.load(&session.cursor);
     let rewrites = |view: &FileView| view.totals(FileChange::Removed).files + view.totals(FileChange::Vector).files > 0;
-    let is_cheap = load.current().is_some_and(|view| rewrites(view) && view.changed_bytes() <= EAGER_BYTES);
+    let eager_bytes = if session.cursor.table.store.is_remote() { EAGER_BYTES_IN_BUCKET } else { EAGER_BYTES };
+    let is_cheap = load.current().is_some_and(|view| rewrites(view) && view.changed_bytes() <= eager_bytes);
     let rows =
         if is_cheap { session.tabs.changes.load_plain(&session.cursor, settings).current().cloned() } else { None };
     let chosen = if let Selection::File(id) = session.selection { Some(id) } else { None };
