@@ -24,10 +24,11 @@ const KEYS: [Key; 12] = [
     Key::Backspace,
 ];
 
-/// The monkey stays with its own table, and opens no dialog of the system's.
+/// The monkey stays with its own table, reaches no bucket, and opens no dialog of the system's.
 fn is_allowed(command: &Command) -> bool {
     use Command::*;
     !matches!(command, AskForPath | OpenDemo | Close | Quit | Export | Report | SavePicture(_) | Learn | Palette)
+        && !matches!(command, Connect(_))
 }
 
 fn act(driver: &mut Driver, random: &mut fastrand::Rng) {
@@ -58,7 +59,9 @@ fn act(driver: &mut Driver, random: &mut fastrand::Rng) {
     // The Export dialog, the menus and the folder links all lead out of the test's folders.
     driver.app().opening = None;
     use deltaglass::app::dialog::Dialog;
-    driver.app().dialog.take_if(|dialog| matches!(dialog, Dialog::Open | Dialog::Save(_) | Dialog::Palette { .. }));
+    driver.app().dialog.take_if(|dialog| {
+        matches!(dialog, Dialog::Open | Dialog::Connect(_) | Dialog::Save(_) | Dialog::Palette { .. })
+    });
     if driver.harness.query_by_label("Help").is_some() {
         egui::Popup::close_all(&driver.harness.ctx);
     }

@@ -23,6 +23,9 @@ use crate::words;
 const NOTES_HEIGHT: f32 = 220.0;
 /// The buttons, and the field for the table's name.
 const FOOTER_HEIGHT: f32 = 80.0;
+/// What a table in a bucket adds to them: leave to write, and a hazard with its box.
+pub const LEAVE_HEIGHT: f32 = 34.0;
+pub const HAZARD_HEIGHT: f32 = 96.0;
 const LABEL_WIDTH: f32 = 140.0;
 
 pub fn show(ui: &mut Ui, maintenance: &mut Maintenance, grid: &mut Grid, jobs: &Jobs, scene: &mut Scene) {
@@ -35,12 +38,21 @@ pub fn show(ui: &mut Ui, maintenance: &mut Maintenance, grid: &mut Grid, jobs: &
     dim(ui, if is_applying { "Applying the plan" } else { "This is a plan. Nothing has been changed yet." });
     ui.add_space(4.0);
     // In a small window the plan scrolls, and its buttons stay in view.
-    let room = ui.available_height() - FOOTER_HEIGHT;
+    let mut room = ui.available_height() - FOOTER_HEIGHT;
+    if maintenance.table.store.is_remote() {
+        let has_hazard = maintenance.load(jobs).latest().is_some_and(|planned| planned.hazard.is_some());
+        room -= LEAVE_HEIGHT + if has_hazard { HAZARD_HEIGHT } else { 0.0 };
+    }
+    // Or else nothing would show that a warning lies below.
+    ui.spacing_mut().scroll.dormant_handle_opacity = 0.7;
     let area = ScrollArea::vertical().id_salt("form").max_height(room).min_scrolled_height(room);
     let load = area.show(ui, |ui| form_and_plan(ui, maintenance, grid, jobs, scene)).inner;
     ui.add_space(6.0);
     if let Some(job) = &maintenance.applying {
         return progress(ui, &job.busy);
+    }
+    if let Some(planned) = load.latest().filter(|planned| planned.plan.has_work()) {
+        bucket_consent(ui, planned, maintenance, scene);
     }
     if load.latest().is_some_and(|planned| planned.needs_name) {
         row(ui, |ui| {
@@ -75,9 +87,6 @@ fn form_and_plan(
             }
             ui.add_enabled_ui(!is_applying, |ui| consent(ui, planned, maintenance));
             plan(ui, planned, is_applying);
-            if planned.plan.has_work() && !is_applying {
-                bucket_consent(ui, planned, maintenance, scene);
-            }
         })
     });
     load
@@ -173,11 +182,10 @@ fn buttons(ui: &mut Ui, maintenance: &Maintenance, load: &Load<Planned>, scene: 
             let color = if planned.cannot_be_undone { colors(ui).removed } else { colors(ui).link };
             let is_ready = load.current().is_some() && maintenance.can_apply(planned);
             let mut button = ui.add_enabled(is_ready, filled_button(ui, &planned.verb, color));
-            if let Some(consent) = &planned.consent {
+            if maintenance.table.store.is_remote() {
+                button = button.on_disabled_hover_text("First tick each box above.");
+            } else if let Some(consent) = &planned.consent {
                 button = button.on_disabled_hover_text(format!("First tick “{consent}”."));
-            }
-            if maintenance.table.store.is_remote() && planned.consent.is_none() {
-                button = button.on_disabled_hover_text("First tick the boxes under the plan.");
             }
             if button.clicked() {
                 scene.run(Command::ApplyPlan);

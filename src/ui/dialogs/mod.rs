@@ -27,8 +27,11 @@ pub fn show(context: &Context, app: &mut App, grid: &mut Grid, scene: &mut Scene
     let screen = context.content_rect();
     // Under the timeline where there is room, since a vacuum's plan shows there.
     let is_wide = matches!(&dialog, Dialog::Maintain(maintenance) if maintenance.form.is_wide());
-    let is_tall = is_wide || matches!(dialog, Dialog::Connect(_));
-    let top = (screen.height() - if is_tall { 780.0 } else { 640.0 }).clamp(24.0, 200.0);
+    let mut height = if is_wide || matches!(dialog, Dialog::Connect(_)) { 780.0 } else { 640.0 };
+    if is_wide && app.bucket().is_some() {
+        height += maintain::HAZARD_HEIGHT + maintain::LEAVE_HEIGHT;
+    }
+    let top = (screen.height() - height).clamp(24.0, 200.0);
     let modal = Modal::new(id)
         .area(Modal::default_area(id).anchor(Align2::CENTER_TOP, vec2(0.0, top)))
         .backdrop_color(Color32::from_black_alpha(110));

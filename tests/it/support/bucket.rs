@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use chrono::{DateTime, Utc};
-use deltaglass::delta::bucket::{Cache, ObjectUrl, registry};
+use deltaglass::delta::bucket::{Cache, DEFAULT_CACHE_LIMIT, ObjectUrl, registry};
 use deltaglass::delta::store::{Address, Phase, Store};
 use deltaglass::delta::{Table, block_on};
 use futures::stream::BoxStream;
@@ -70,7 +70,11 @@ impl MemoryBucket {
     pub fn new() -> Self {
         static CACHE: Once = Once::new();
         let folder = Folder::new(env!("CARGO_TARGET_TMPDIR")).join("cache");
-        CACHE.call_once(|| registry::set_cache(Cache::new(folder, 128 << 20)));
+        CACHE.call_once(|| {
+            let cache = Cache::new(folder, DEFAULT_CACHE_LIMIT);
+            cache.shrink_to(0).unwrap();
+            registry::set_cache(cache);
+        });
         let url = ObjectUrl::parse(&format!("s3://lake-{}", uuid::Uuid::new_v4().simple())).unwrap().unwrap();
         let bucket = Self { url, objects: Arc::default(), state: Arc::default() };
         registry::set_stand_in(&bucket.url, Arc::new(bucket.clone()));
