@@ -1,5 +1,6 @@
 //! The Connect dialog: a connection's fields, a trial of it, and its folders to browse.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use futures::future;
@@ -110,7 +111,7 @@ pub struct ConnectForm {
     pub profile: String,
     pub allows_writes: bool,
     /// By option.
-    typed: Vec<(&'static str, String)>,
+    typed: BTreeMap<&'static str, String>,
     /// What the form was opened on. Its options that have no field are kept.
     base: Connection,
     /// The connection that is on trial, and the folder that is shown of it.
@@ -123,7 +124,7 @@ impl ConnectForm {
     fn new(url: Option<&ObjectUrl>) -> Self {
         let base = url.map_or_else(registry::fallback, |url| registry::bucket(url).connection());
         let fields = Service::VARIANTS.iter().flat_map(|service| service.places().iter().chain(service.keys()));
-        let typed: Vec<_> = fields.map(|field| (field.key, base.get(field.key).unwrap_or_default().into())).collect();
+        let typed = fields.map(|field| (field.key, base.get(field.key).unwrap_or_default().into())).collect();
         let service = match url.map_or(Cloud::S3, |url| url.cloud) {
             Cloud::S3 if base.get(ENDPOINT.key).is_some() => Service::Compatible,
             Cloud::S3 => Service::Amazon,
@@ -146,8 +147,7 @@ impl ConnectForm {
     }
 
     pub fn text_of(&mut self, field: &OptionField) -> &mut String {
-        let at = self.typed.iter().position(|(key, _)| *key == field.key).unwrap_or_default();
-        &mut self.typed[at].1
+        self.typed.entry(field.key).or_default()
     }
 
     /// Those in `~/.aws`. Whatever is wrong with its files is said when one is used.
@@ -172,12 +172,11 @@ impl ConnectForm {
     pub fn connection(&self) -> Result<Connection> {
         let mut connection = self.base.clone();
         let keys = if self.sign_in == SignIn::Typed { self.service.keys() } else { &[] };
-        for (key, _) in &self.typed {
+        for key in self.typed.keys() {
             connection.set(key, "")?;
         }
         for field in self.service.places().iter().chain(keys) {
-            let text = self.typed.iter().find(|(key, _)| *key == field.key).map_or("", |(_, text)| text);
-            connection.set(field.key, text)?;
+            connection.set(field.key, &self.typed[field.key])?;
         }
         // Or else the keys for another server would be sent to Amazon.
         if self.service == Service::Compatible && connection.get(ENDPOINT.key).is_none() {
@@ -236,11 +235,15 @@ impl App {
         }
     }
 
+    /// That of the open table, if it is in a bucket.
+    pub fn open_url(&self) -> Option<&ObjectUrl> {
+        self.session.as_ref()?.cursor.table.root().as_url()
+    }
+
     pub(super) fn offer_connection(&mut self, url: Option<&str>) {
         let table = url.map(|url| url.split(&format!("/{LOG}")).next().unwrap_or(url));
         let url = table.and_then(|table| ObjectUrl::parse(table).ok()?);
-        let open = self.session.as_ref().and_then(|session| session.cursor.table.root().as_url());
-        let url = url.map(|url| open.filter(|open| url.inside(open).is_some()).cloned().unwrap_or(url));
+        let url = url.map(|url| self.open_url().filter(|open| url.inside(open).is_some()).cloned().unwrap_or(url));
         let mut form = ConnectForm::new(url.as_ref());
         form.test();
         self.notice = None;

@@ -7,8 +7,7 @@ use super::jobs::{Job, Jobs};
 use crate::delta::analysis::doctor::{self, Finding};
 use crate::delta::catalog::lakehouse::{Lakehouse, Listed};
 use crate::delta::runtime::network;
-use crate::delta::store::{Address, Store};
-use crate::delta::table::Need;
+use crate::delta::store::Address;
 use crate::delta::{Progress, Result, Table, Version, guarded};
 
 pub struct Brief {
@@ -37,7 +36,7 @@ pub struct Lake {
 }
 
 fn brief(listed: &Listed, progress: &Progress) -> Result<Brief> {
-    let table = Table::load_for(Store::new(listed.root.clone()), Need::Newest(1), progress)?;
+    let table = Table::newest(&listed.root, progress)?;
     let is_examined = !table.store.is_remote();
     Ok(Brief {
         version: table.latest_version(),

@@ -19,7 +19,7 @@ pub mod trace;
 pub mod types;
 pub mod write;
 
-pub use error::{Error, ErrorKind, Remedy, Result, TextPosition, guarded, plain, uninterrupted};
+pub use error::{Error, ErrorKind, Remedy, Result, TextPosition, absent_as_none, guarded, plain, uninterrupted};
 pub(crate) use error::{bail, error};
 pub use runtime::{Progress, STACK_BYTES, Warnings, block_on, start_pool};
 pub use table::{Snapshot, Table};

@@ -8,8 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::lesson::Lesson;
 use super::step_context::StepContext;
 pub use super::step_context::StepResult;
-use crate::delta::store::absent_as_none;
-use crate::delta::{Error, Progress, Result, Table, bail, error};
+use crate::delta::{Error, Progress, Result, Table, absent_as_none, bail, error};
 use crate::settings::{FORMAT, read_json, write_json};
 
 #[derive(Debug, Clone, PartialEq, Eq)]

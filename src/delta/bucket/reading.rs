@@ -7,7 +7,7 @@ use object_store::{GetOptions, ObjectStoreExt};
 
 use super::{Bucket, Object, errors, registry};
 use crate::delta::runtime::network::GLANCE;
-use crate::delta::{Error, ErrorKind, Progress, Result};
+use crate::delta::{Error, Progress, Result, absent_as_none};
 
 /// A range of an object, cut short at the object's end.
 #[derive(Debug, Clone)]
@@ -18,10 +18,8 @@ pub struct Block {
 
 impl Bucket {
     pub async fn head(&self, key: &str) -> Result<Option<Object>> {
-        match self.send("read", key, async |objects, path| objects.head(&path).await).await {
-            Err(error) if error.kind == ErrorKind::Missing => Ok(None),
-            found => Ok(Some(found?.into())),
-        }
+        let found = self.send("read", key, async |objects, path| objects.head(&path).await).await;
+        absent_as_none(found.map(Object::from))
     }
 
     /// Waits first, if the job has to ask before it downloads more.

@@ -11,7 +11,7 @@ use object_store::{MultipartUpload, ObjectStoreExt, PutMode};
 
 use super::{Bucket, Cloud, ObjectUrl, path_of};
 use crate::delta::runtime::network;
-use crate::delta::{ErrorKind, Progress, Result, bail, error};
+use crate::delta::{Error, ErrorKind, Progress, Result, bail, error};
 
 /// Some servers need every part but the last to be of one size.
 const PART_BYTES: usize = 8 << 20;
@@ -42,6 +42,10 @@ impl Bucket {
             );
         }
         Ok(())
+    }
+
+    fn cannot_write(&self, key: &str, failure: &object_store::Error) -> Error {
+        self.in_context(self.explain(failure), "write", key)
     }
 
     /// Fails unless writes are allowed, and the server is known to refuse a second write of one key.
@@ -160,7 +164,7 @@ impl Upload {
         };
         let request = multipart.put_part(part.into());
         let (bucket, key) = (self.bucket.clone(), self.key.clone());
-        let sent = async move { request.await.map_err(|it| bucket.in_context(bucket.explain(&it), "write", &key)) };
+        let sent = async move { request.await.map_err(|failure| bucket.cannot_write(&key, &failure)) };
         self.sending.push_back(network::start(sent, &self.progress));
         self.wait_until_sending(PARTS_AT_ONCE - 1)
     }
@@ -182,7 +186,7 @@ impl Upload {
         self.send_part(last)?;
         self.wait_until_sending(0)?;
         if let Some(multipart) = &mut self.multipart {
-            let failed = |failure| self.bucket.in_context(self.bucket.explain(&failure), "write", &self.key);
+            let failed = |failure| self.bucket.cannot_write(&self.key, &failure);
             network::wait(async { multipart.complete().await.map_err(failed) }, &self.progress)?;
         }
         self.multipart = None;

@@ -156,6 +156,13 @@ impl Error {
     }
 }
 
+pub fn absent_as_none<T>(outcome: Result<T>) -> Result<Option<T>> {
+    match outcome {
+        Err(error) if error.kind == ErrorKind::Missing => Ok(None),
+        other => other.map(Some),
+    }
+}
+
 /// Sets an [interruption](Error::is_interruption) apart from what was found out, which may be a failure too.
 pub fn uninterrupted<T>(outcome: Result<T>) -> Result<Result<T>> {
     match outcome {

@@ -14,8 +14,7 @@ use crate::delta::expr::Dialect;
 use crate::delta::log::Step;
 use crate::delta::model::schema::{Column, Schema, same_name, unknown_name};
 use crate::delta::model::time::At;
-use crate::delta::store::{Address, Store};
-use crate::delta::table::Need;
+use crate::delta::store::Address;
 use crate::delta::{Progress, Result, Snapshot, Table, Warnings};
 
 /// The tables that a query can name.
@@ -133,8 +132,7 @@ impl<'a> Finder<'a> {
             return Ok(open.clone());
         }
         if !self.opened.contains_key(&root) {
-            self.opened
-                .insert(root.clone(), Table::load_for(Store::new(root.clone()), Need::Newest(1), self.progress)?);
+            self.opened.insert(root.clone(), Table::newest(&root, self.progress)?);
         }
         Ok((self.opened[&root].clone(), self.opened[&root].last_step()))
     }

@@ -5,9 +5,9 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Address, Entry, EntryKind, Found, Stat, Store, absent_as_none};
+use super::{Address, Entry, EntryKind, Found, Stat, Store};
 use crate::delta::model::time;
-use crate::delta::{Error, ErrorKind, Result};
+use crate::delta::{Error, ErrorKind, Result, absent_as_none};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Call {

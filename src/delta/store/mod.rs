@@ -33,7 +33,7 @@ pub use writing::NewFile;
 use crate::delta::bucket::{Bucket, Object, ObjectUrl, Query, REQUESTS_AT_ONCE, registry};
 use crate::delta::model::time;
 use crate::delta::runtime::network;
-use crate::delta::{ErrorKind, Progress, Result, Warnings};
+use crate::delta::{Progress, Result, Warnings};
 
 pub const LOG: &str = "_delta_log";
 
@@ -233,11 +233,4 @@ impl Store {
 
 fn is_in_log(path: &str) -> bool {
     path.strip_prefix(LOG).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-}
-
-pub fn absent_as_none<T>(outcome: Result<T>) -> Result<Option<T>> {
-    match outcome {
-        Err(error) if error.kind == ErrorKind::Missing => Ok(None),
-        other => other.map(Some),
-    }
 }

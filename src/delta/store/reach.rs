@@ -25,6 +25,10 @@ impl Store {
         }
     }
 
+    pub(super) fn is_in_own_bucket(&self, url: &ObjectUrl) -> bool {
+        self.root.as_url().is_some_and(|root| url.is_in_bucket_of(root))
+    }
+
     /// The object that a path names, or `None` for a file on a disk.
     ///
     /// Whoever can write a log could otherwise have it spend the reader's credentials, or show their private files.
@@ -34,9 +38,7 @@ impl Store {
         }
         let address = self.locate(path);
         let (place, what) = match &address {
-            Address::Remote(url) if self.root.as_url().is_some_and(|root| url.is_in_bucket_of(root)) => {
-                return Ok(Some(url.clone()));
-            }
+            Address::Remote(url) if self.is_in_own_bucket(url) => return Ok(Some(url.clone())),
             Address::Remote(url) => (url.bucket(), "outside the table's own storage"),
             Address::Local(file) if is_remote(path) || file.components().any(|part| part == Component::ParentDir) => {
                 bail!(

@@ -9,10 +9,10 @@ use itertools::Itertools;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
-use super::{Entry, LOG, Stat, Store, absent_as_none, file_name, is_in_log, join, split};
+use super::{Entry, LOG, Stat, Store, file_name, is_in_log, join, split};
 use crate::delta::bucket::{Bucket, Listing, ObjectUrl, Query};
 use crate::delta::runtime::network::{self, GLANCE};
-use crate::delta::{Progress, Result, Version};
+use crate::delta::{Progress, Result, Version, absent_as_none};
 
 /// How long other views may share a listing.
 const SHELF_LIFE: Duration = Duration::from_secs(60);
@@ -214,11 +214,11 @@ impl Survey<'_> {
     }
 
     fn target_of(&self, path: &str, stat: Result<Option<Stat>>) -> Result<Target> {
-        if self.store.route(path).is_err() || stat?.is_none() {
+        let Ok(url) = self.store.route(path) else { return Ok(Target::Nowhere) };
+        if stat?.is_none() {
             return Ok(Target::Nowhere);
         }
-        let address = self.store.locate(path);
-        let is_in_bucket = address.as_url().zip(self.store.root.as_url()).is_some_and(|(a, b)| a.is_in_bucket_of(b));
+        let is_in_bucket = url.is_some_and(|url| self.store.is_in_own_bucket(&url));
         Ok(match self.listed_as(path) {
             Some(inside) => Target::Inside(inside),
             None if is_in_bucket => Target::Outside,

@@ -6,10 +6,10 @@ use std::path::{Component, Path};
 
 use bytes::Bytes;
 
-use super::{Call, Stat, Store, absent_as_none, folder_of, is_remote, join};
+use super::{Call, Stat, Store, folder_of, is_remote, join};
 use crate::delta::bucket::{Bucket, Upload};
 use crate::delta::runtime::network;
-use crate::delta::{Progress, Result};
+use crate::delta::{Progress, Result, absent_as_none};
 
 impl Store {
     fn key_of(&self, path: &str) -> String {

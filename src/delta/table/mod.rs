@@ -22,8 +22,8 @@ use crate::delta::log::names::{LOG, LogListing};
 use crate::delta::log::{Commit, DataFile, FileId, Index, Step};
 use crate::delta::model::definition::Definition;
 use crate::delta::model::time::{self, At};
-use crate::delta::store::{Address, Store, Survey, absent_as_none};
-use crate::delta::{Error, Progress, Result, Version, bail};
+use crate::delta::store::{Address, Store, Survey};
+use crate::delta::{Error, Progress, Result, Version, absent_as_none, bail};
 use crate::words;
 
 pub struct Table {

@@ -67,6 +67,11 @@ impl Table {
         Self::load_watched(store, need, progress, |_| Ok(()))
     }
 
+    /// For its latest version. In a bucket it may have no other.
+    pub fn newest(root: &Address, progress: &Progress) -> Result<Arc<Self>> {
+        Self::load_for(Store::new(root.clone()), Need::Newest(1), progress)
+    }
+
     /// `watch` sees the first listing that shows the newest commits, before any is read.
     pub fn load_watched(
         store: Store,

@@ -180,8 +180,7 @@ fn buttons(ui: &mut Ui, url: Option<ObjectUrl>, is_table: bool, app: &App, scene
     {
         scene.run(Command::ForgetConnection(bucket));
     }
-    let open = app.session.as_ref().and_then(|session| session.cursor.table.root().as_url());
-    let is_open = url.is_some() && open == url.as_ref();
+    let is_open = url.is_some() && app.open_url() == url.as_ref();
     on_the_right(ui, |ui| {
         let label = match (is_open, is_table) {
             (true, _) => "Reconnect",

@@ -9,8 +9,7 @@ use crate::delta::catalog::lakehouse::{self, Listed};
 use crate::delta::expr::Dialect;
 use crate::delta::model::definition::Definition;
 use crate::delta::model::schema::{Schema, same_name};
-use crate::delta::store::{Address, Store};
-use crate::delta::table::Need;
+use crate::delta::store::Address;
 use crate::delta::{Progress, Result, Table};
 
 #[derive(Clone)]
@@ -74,8 +73,7 @@ impl Vocabularies {
 fn schemas_of(roots: Vec<Address>, progress: &Progress) -> Result<Vec<(Address, Arc<Schema>)>> {
     let mut schemas = Vec::new();
     for root in roots {
-        let schema = Table::load_for(Store::new(root.clone()), Need::Newest(1), progress)
-            .and_then(|table| table.latest()?.definition.schema());
+        let schema = Table::newest(&root, progress).and_then(|table| table.latest()?.definition.schema());
         progress.check()?;
         schemas.extend(schema.ok().map(|schema| (root, schema)));
     }
