@@ -14,6 +14,7 @@ use crate::delta::expr::Dialect;
 use crate::delta::model::file_size::parse_size;
 use crate::delta::model::time;
 use crate::delta::sql::memory::LEAST_BUDGET;
+use crate::delta::unity::CatalogConnection;
 use crate::delta::{Error, ErrorKind, Result, bail, error};
 
 pub const FORMAT: u64 = 1;
@@ -92,6 +93,11 @@ pub struct Settings {
     /// By the bucket's URL.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub connections: BTreeMap<String, Connection>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub catalog: Option<CatalogConnection>,
+    /// The URL of the Spark cluster, with no secret.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub cluster: String,
     /// In bytes, for the logs of tables in buckets.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cache_limit: Option<u64>,
@@ -123,6 +129,8 @@ impl Default for Settings {
             saved_queries: Vec::new(),
             keys: BTreeMap::new(),
             connections: BTreeMap::new(),
+            catalog: None,
+            cluster: String::new(),
             cache_limit: None,
             others: Map::new(),
         }

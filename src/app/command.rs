@@ -44,6 +44,14 @@ pub enum Command {
         opens: bool,
     },
     ForgetConnection(String),
+    AskForCatalog,
+    /// Takes the open form's catalog into use.
+    UseCatalog,
+    ForgetCatalog,
+    AskForCluster,
+    UseCluster,
+    /// Runs the SQL tab's text on the cluster.
+    QueryOnSpark,
     /// To the open table's bucket.
     ToggleWrites,
     /// Lets logs name files in this other bucket or folder.
@@ -83,7 +91,7 @@ pub enum Command {
     Maintain(Operation),
     /// Opens the plan of a revert, for some of the changes.
     Revert(Chosen),
-    /// Carries out the open plan. Nothing else in the window changes a user's table.
+    /// Carries out the open plan, here or on Spark as its dialog shows. Nothing else in the window changes a user's table.
     ApplyPlan,
     PlanAgain,
     /// Plans the way back from the plan that was just applied.

@@ -231,7 +231,7 @@ impl App {
     pub fn bucket(&self) -> Option<Arc<Bucket>> {
         match &self.session {
             Some(session) => session.cursor.table.store.bucket().cloned(),
-            None => self.lake.as_ref()?.folder.as_url().map(registry::bucket),
+            None => self.lake.as_ref()?.address().as_url().map(registry::bucket),
         }
     }
 
@@ -256,6 +256,11 @@ impl App {
         self.settings.connections.insert(url.bucket(), connection.without_secrets());
         registry::bucket(&url).reconnect(connection);
         self.dialog = None;
+        let table = self.session.as_ref().map(|session| &session.cursor.table);
+        // It takes the endpoint and the region when it is opened.
+        if let Some(name) = table.and_then(|table| table.store.catalog_name()).filter(|_| !opens) {
+            return self.run(Command::Open(name.to_string()));
+        }
         if opens { self.run(Command::Open(url.to_string())) } else { self.refresh() }
     }
 
@@ -270,7 +275,10 @@ impl App {
     pub(super) fn toggle_writes(&mut self) {
         let Some(bucket) = self.bucket() else { return };
         bucket.set_allows_writes(!bucket.allows_writes());
-        self.settings.connections.insert(bucket.url.bucket(), bucket.connection().without_secrets());
+        // A catalog's table has a bucket of its own, and the leave is for that table alone.
+        if self.session.as_ref().is_none_or(|session| session.cursor.table.store.catalog_name().is_none()) {
+            self.settings.connections.insert(bucket.url.bucket(), bucket.connection().without_secrets());
+        }
     }
 
     pub(super) fn clear_cache(&mut self) {

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use super::catalog_form::CatalogForm;
 use super::connect::ConnectForm;
 use super::cursor::Cursor;
 use super::jobs::{Job, Jobs, finished};
@@ -23,8 +24,16 @@ use crate::spark::code::{self, Language, Request};
 pub enum Dialog {
     Open,
     Connect(Box<ConnectForm>),
+    Catalog(Box<CatalogForm>),
+    /// Its fields are the app's.
+    Cluster {
+        runs_query: bool,
+    },
     GoTo(String),
-    Palette { search: String, chosen: usize },
+    Palette {
+        search: String,
+        chosen: usize,
+    },
     Shortcuts,
     Maintain(Box<Maintenance>),
     Save(SaveForm),

@@ -2,6 +2,7 @@
 
 use super::cursor::Cursor;
 use super::dialog::{CodeForm, Dialog, Payload, SaveForm};
+use super::lake::Lake;
 use super::lessons::LessonsState;
 use super::memory::MemoryForm;
 use super::opening::Destination;
@@ -9,8 +10,10 @@ use super::operations::form::Form;
 use super::operations::{Maintenance, revert};
 use super::session::Session;
 use super::tabs::changes::chosen_key;
+use super::tabs::sql::ONLY_SPARK_SQL;
 use super::{App, Command, Operation, Picture, Selection, Tab, WindowRequest};
 use crate::delta::error;
+use crate::delta::expr::Dialect;
 use crate::delta::log::Step;
 use crate::learn::demo;
 use crate::report;
@@ -24,10 +27,11 @@ impl Command {
             Learn | ShowLessonStep(_) | GoOnLearning | ResetLesson | Palette | Shortcuts => false,
             SetTheme(_) | ToggleLocalTime | ToggleReadOnly | ToggleTimeAxis | ToggleStreamBreaks => false,
             Connect(_) | UseConnection { .. } | ForgetConnection(_) | AlsoRead(_) | ClearCache => false,
+            AskForCatalog | UseCatalog | ForgetCatalog | AskForCluster | UseCluster => false,
             SetDialect(_) | AskForQueryMemory | SetQueryMemory(_) => false,
             Older | Newer | First | Latest | AskForVersion | GoTo(_) | Select(_) | Scrub(_) => true,
             CompareWith(_) | PinBase | Show(_) | Inspect(_) | ShowRowsOf(_) | ShowLogEntry(..) => true,
-            CompareWithTable | ShowChanges(..) | ToggleWrites | ListFiles => true,
+            CompareWithTable | ShowChanges(..) | ToggleWrites | ListFiles | QueryOnSpark => true,
             Maintain(_) | Revert(_) | ApplyPlan | PlanAgain | PlanUndo => true,
             Export | Report | CopyCode | SavePicture(_) | CopyCells { .. } => true,
         }
@@ -54,6 +58,7 @@ impl App {
             Forward if self.forward.is_empty() => "There is nowhere to go forward to.",
             ToggleReadOnly if self.launched_read_only => "deltaglass was started with --read-only.",
             ToggleWrites if !session?.cursor.table.store.is_remote() => "The table is not in a bucket.",
+            QueryOnSpark if self.settings.dialect != Dialect::Spark => ONLY_SPARK_SQL,
             GoOnLearning if self.lessons.is_none() => "Open the lessons first.",
             Maintain(_) | Revert(_) | ApplyPlan if self.is_read_only() => "Read-only mode is on.",
             Maintain(operation) => return session?.refusal(*operation),
@@ -90,6 +95,12 @@ impl App {
             Connect(url) => self.offer_connection(url.as_deref()),
             UseConnection { opens } => self.use_connection(opens),
             ForgetConnection(bucket) => self.forget_connection(&bucket),
+            AskForCatalog => self.offer_catalog(),
+            UseCatalog => self.use_catalog(),
+            ForgetCatalog => self.forget_catalog(),
+            AskForCluster => self.dialog = Some(Dialog::Cluster { runs_query: false }),
+            UseCluster => self.use_cluster(),
+            QueryOnSpark => self.query_on_spark(),
             ToggleWrites => self.toggle_writes(),
             AlsoRead(place) => self.also_read(&place),
             ClearCache => self.clear_cache(),
@@ -123,7 +134,7 @@ impl App {
 
             Maintain(operation) => self.start_maintenance(operation.spec().new_form),
             Revert(chosen) => self.start_maintenance(|cursor, settings| revert::form(cursor, settings, chosen)),
-            ApplyPlan => self.in_maintenance(|maintenance| maintenance.apply(&jobs)),
+            ApplyPlan => self.apply_plan(),
             PlanAgain => self.in_maintenance(Maintenance::plan_again),
             PlanUndo => self.in_maintenance(|maintenance| maintenance.plan_undo(&jobs)),
 
@@ -166,7 +177,17 @@ impl App {
         }
     }
 
+    fn apply_plan(&mut self) {
+        let is_on_spark = matches!(&self.dialog, Some(Dialog::Maintain(maintenance)) if maintenance.is_on_spark);
+        let cluster = if is_on_spark { self.choose_cluster() } else { None };
+        let jobs = self.jobs.clone();
+        self.in_maintenance(|maintenance| maintenance.apply(cluster, &jobs));
+    }
+
     pub(super) fn refresh(&mut self) {
+        if let Some(Lake::Catalog(tree)) = &mut self.lake {
+            tree.forget();
+        }
         self.jobs.retry_failed();
         self.in_session(Session::reload);
     }

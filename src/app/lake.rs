@@ -1,8 +1,9 @@
-//! A folder of tables, each summed up in the background.
+//! The tables that are open together: a folder's, each summed up in the background, or a catalog's.
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
+use super::catalog_tree::CatalogTree;
 use super::jobs::{Job, Jobs};
 use crate::delta::analysis::doctor::{self, Finding};
 use crate::delta::catalog::lakehouse::{Lakehouse, Listed};
@@ -25,7 +26,21 @@ pub enum TreeLine {
     Table(usize),
 }
 
-pub struct Lake {
+pub enum Lake {
+    Folder(Box<FolderTree>),
+    Catalog(CatalogTree),
+}
+
+impl Lake {
+    pub fn address(&self) -> Address {
+        match self {
+            Self::Folder(tree) => tree.folder.clone(),
+            Self::Catalog(tree) => Address::Catalog(tree.top.clone()),
+        }
+    }
+}
+
+pub struct FolderTree {
     pub folder: Address,
     pub found: Arc<Lakehouse>,
     /// One per table, filled in as the job gets to it.
@@ -47,7 +62,7 @@ fn brief(listed: &Listed, progress: &Progress) -> Result<Brief> {
     })
 }
 
-impl Lake {
+impl FolderTree {
     pub fn new(folder: Address, found: Lakehouse, jobs: &Jobs) -> Self {
         let briefs = Arc::new(Vec::from_iter(found.tables.iter().map(|_| OnceLock::new())));
         let found = Arc::new(found);

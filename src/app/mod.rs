@@ -1,6 +1,9 @@
 //! The window's state, its commands and its background work. Nothing here draws.
 
+pub mod catalog_form;
+pub mod catalog_tree;
 pub mod cell_diff;
+pub mod cluster;
 mod command;
 pub mod connect;
 pub mod cursor;
@@ -27,6 +30,7 @@ mod trailing;
 
 use std::time::{Duration, Instant};
 
+use cluster::ClusterForm;
 pub use command::{Command, Picture, Selection};
 use dialog::Dialog;
 use jobs::{Job, Jobs, finished};
@@ -74,6 +78,7 @@ pub struct App {
     pub session: Option<Session>,
     pub opening: Option<Opening>,
     pub lake: Option<Lake>,
+    pub cluster: ClusterForm,
     pub lessons: Option<LessonsState>,
     pub dialog: Option<Dialog>,
     pub notice: Option<Notice>,
@@ -99,6 +104,7 @@ impl App {
             settings.unwrap_or_else(|error| (Settings::cautious(), Some(format!("{error} Read-only mode is on."))));
         let mut app = Self {
             home: launch.home,
+            cluster: ClusterForm::new(&settings.cluster),
             settings,
             jobs,
             session: None,
@@ -141,10 +147,13 @@ impl App {
         self.dialog.as_ref().is_some_and(Dialog::is_writing)
     }
 
-    /// The open folder of tables, or that of the lesson whose table is open.
+    /// The open folder of tables, the open table's schema, or the folder of the lesson whose table is open.
     pub fn folder_of_tables(&self) -> Option<Address> {
-        if let Some(lake) = &self.lake {
-            return Some(lake.folder.clone());
+        match &self.lake {
+            Some(Lake::Folder(tree)) => return Some(tree.folder.clone()),
+            // Listing a whole catalog can take minutes.
+            Some(Lake::Catalog(_)) => return self.session.as_ref()?.cursor.table.address().parent(),
+            None => {}
         }
         let lessons = self.lessons.as_ref()?;
         if lessons.holds(&self.session.as_ref()?.cursor.table) { lessons.folder().map(Address::Local) } else { None }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::catalog_tree::CatalogTree;
 use super::jobs::{Job, finished};
-use super::lake::Lake;
+use super::lake::{FolderTree, Lake};
 use super::session::Session;
 use super::tabs::trace::Preset;
 use super::{App, Selection, Tab};
@@ -15,8 +16,10 @@ use crate::delta::catalog::location;
 use crate::delta::log::FileId;
 use crate::delta::log::names::LogListing;
 use crate::delta::model::time::At;
+use crate::delta::runtime::network;
 use crate::delta::store::{Address, Store};
 use crate::delta::table::Need;
+use crate::delta::unity::{Catalog, CatalogName, Child};
 use crate::delta::{Progress, Result, Table, Version};
 use crate::learn::demo;
 use crate::settings::remember;
@@ -53,6 +56,7 @@ pub struct Place {
 pub enum Opened {
     Table { table: Arc<Table>, inside: Option<String>, file: Option<FileId> },
     Lake(Address, Lakehouse),
+    Catalog(CatalogName, Vec<Child>),
 }
 
 pub struct Opening {
@@ -63,6 +67,9 @@ pub struct Opening {
 
 fn read(text: &str, at: At, show_preview: impl FnOnce(Arc<Table>), progress: &Progress) -> Result<Opened> {
     let address = location::typed_address(text)?;
+    if let Some(folder) = address.as_catalog_name().filter(|name| !name.is_table()) {
+        return Ok(Opened::Catalog(folder.clone(), network::wait(Catalog::current().children(folder), progress)?));
+    }
     let Some(location::Location { root, inside }) = location::enclosing_table(&address, progress)? else {
         let is_folder = address.as_path().is_none_or(Path::is_dir);
         let found = if is_folder { lakehouse::find_tables(&address, progress)? } else { Lakehouse::default() };
@@ -72,13 +79,13 @@ fn read(text: &str, at: At, show_preview: impl FnOnce(Arc<Table>), progress: &Pr
             Ok(Opened::Lake(address, found))
         };
     };
-    let store = Store::new(root);
+    let store = Store::of(&root, progress)?;
     let (long_log, shown) =
         if store.is_remote() { (PREVIEW_OF_BUCKET, PREVIEW_OF_BUCKET) } else { (LONG_LOG, PREVIEW) };
     let preview = |listing: &LogListing| {
         if listing.commits.len() > long_log {
             let commits = listing.commits[listing.commits.len() - shown..].to_vec();
-            let newest = LogListing { commits, ..LogListing::default() };
+            let newest = LogListing { commits, is_ratified: listing.is_ratified, ..LogListing::default() };
             show_preview(Table::from_listing(store.clone(), newest, &progress.silent())?.into());
         }
         Ok(())
@@ -130,13 +137,17 @@ impl App {
         match opened {
             Opened::Lake(folder, found) => {
                 remember(&mut self.settings.recent, &folder.to_string());
-                self.lake = Some(Lake::new(folder, found, &self.jobs));
+                self.lake = Some(Lake::Folder(FolderTree::new(folder, found, &self.jobs).into()));
+                self.session = None;
+            }
+            Opened::Catalog(folder, children) => {
+                self.lake = Some(Lake::Catalog(CatalogTree::new(folder, Some(children))));
                 self.session = None;
             }
             Opened::Table { table, inside, file } => {
-                self.lake.take_if(|lake| !table.root().starts_with(&lake.folder));
+                self.place_among_tables(&table.address());
                 if !self.lessons.as_ref().is_some_and(|lessons| lessons.holds(&table)) {
-                    remember(&mut self.settings.recent, &table.root().to_string());
+                    remember(&mut self.settings.recent, &table.address().to_string());
                 }
                 let mut session = Session::new(table.clone(), &self.jobs);
                 let mut destination = destination;
@@ -156,6 +167,17 @@ impl App {
         }
     }
 
+    /// Keeps the tables beside this one, if they hold it. A catalog's table always has its catalog beside it.
+    fn place_among_tables(&mut self, table: &Address) {
+        self.lake.take_if(|lake| !table.starts_with(&lake.address()));
+        let whole = || Lake::Catalog(CatalogTree::new(CatalogName::default(), None));
+        if let Address::Catalog(name) = table
+            && let Lake::Catalog(tree) = self.lake.get_or_insert_with(whole)
+        {
+            tree.reveal(name);
+        }
+    }
+
     /// Shows a failure to find a version, or a warning that came with it.
     pub(super) fn report(&mut self, found: Result<Option<String>>) {
         if let Some(trouble) = found.unwrap_or_else(|error| Some(error.to_string())) {
@@ -165,17 +187,14 @@ impl App {
 
     fn place(&self) -> Option<Place> {
         let Some(session) = &self.session else {
-            return self
-                .lake
-                .as_ref()
-                .map(|lake| Place { root: lake.folder.clone(), destination: Destination::default() });
+            return self.lake.as_ref().map(|lake| Place { root: lake.address(), destination: Destination::default() });
         };
         let table = &session.cursor.table;
         let cursor = &session.cursor;
         let base = cursor.pinned_base.map(|step| table.version(step));
         let destination =
             Destination { at: At::Version(cursor.version()), base, tab: Some(session.tab), ..Destination::default() };
-        Some(Place { root: table.root().clone(), destination })
+        Some(Place { root: table.address(), destination })
     }
 
     /// Call before a jump, so that Back returns here.
@@ -206,7 +225,7 @@ impl App {
     }
 
     pub(super) fn visit(&mut self, Place { root, destination }: Place) {
-        let is_open = |session: &&mut Session| *session.cursor.table.root() == root && !session.is_preview();
+        let is_open = |session: &&mut Session| session.cursor.table.address() == root && !session.is_preview();
         if let Some(session) = self.session.as_mut().filter(is_open)
             && session.go_to(&destination).is_ok()
         {

@@ -13,7 +13,7 @@ use crate::delta::analysis::inventory::Amount;
 use crate::delta::analysis::stream::{Verdict, changes_schema};
 use crate::delta::log::Step;
 use crate::delta::model::time;
-use crate::delta::write::gate;
+use crate::delta::write::gate::Runner;
 use crate::words;
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -34,7 +34,7 @@ pub struct Bar {
 pub struct Overview {
     pub bars: Vec<Bar>,
     pub restores: Vec<RestoreArc>,
-    /// The operations that the table does not allow, each with the reason.
+    /// The operations that the table allows neither here nor on Spark, each with the reason.
     pub refusals: HashMap<Operation, String>,
 }
 
@@ -71,7 +71,7 @@ impl Overview {
             }
         }
         for &operation in Operation::VARIANTS {
-            if let Err(error) = gate::check(table, operation.spec().intent) {
+            if let Err(error) = Runner::Spark.check(table, operation.spec().intent) {
                 overview.refusals.insert(operation, words::sentence(&error.to_string()));
             }
         }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand};
 
 use super::flags::{
-    Between, BucketFlags, Key, ListingArguments, Output, Span, Split, Style, Syntax, TableAt, WriteArguments,
+    Between, BucketFlags, Key, ListingArguments, Output, Span, Spark, Split, Style, Syntax, TableAt, WriteArguments,
 };
 use crate::delta::model::file_size::parse_size;
 use crate::delta::model::time::{self, At};
@@ -14,7 +14,8 @@ use crate::spark::code::Language;
 
 /// A desktop explorer for Delta Lake tables.
 ///
-/// With no command, opens the window. A table is a folder, or a URL that starts with s3://, az://, abfss:// or gs://.
+/// With no command, opens the window. A table is a folder, a URL that starts with s3://, az://, abfss:// or gs://, or
+/// uc://catalog.schema.table.
 ///
 /// A version V is a number or a time, such as 12 or "2026-03-01 14:30:00" (UTC).
 #[derive(Debug, Parser)]
@@ -176,6 +177,8 @@ pub enum Command {
         #[arg(long, value_name = "SIZE", value_parser = parse_memory)]
         memory: Option<usize>,
         #[command(flatten)]
+        spark: Spark,
+        #[command(flatten)]
         syntax: Syntax,
         #[command(flatten)]
         output: Output,
@@ -279,7 +282,7 @@ pub enum Command {
         #[command(flatten)]
         syntax: Syntax,
     },
-    /// List the tables under a folder
+    /// List the tables under a folder, or in a catalog
     Tables {
         folder: String,
         #[command(flatten)]

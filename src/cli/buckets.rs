@@ -1,4 +1,4 @@
-//! How buckets are reached in this run, and the `cache` command.
+//! How buckets and the catalog are reached in this run, and the `cache` command.
 
 use std::sync::Arc;
 
@@ -9,7 +9,9 @@ use super::terminal::Terminal;
 use crate::delta::bucket::{Connection, ObjectUrl, SignIn, registry};
 use crate::delta::catalog::location;
 use crate::delta::table::Need;
+use crate::delta::unity::{Catalog, CatalogConnection};
 use crate::delta::write::company;
+use crate::delta::write::gate::Runner;
 use crate::delta::{Result, Table, bail, store};
 use crate::settings::{Home, Settings, write_json};
 use crate::words;
@@ -23,6 +25,10 @@ impl BucketFlags {
         for place in &self.also_read {
             store::also_read(location::typed_place(place)?);
         }
+        let named = self.profile.clone().map(|name| CatalogConnection { profile: Some(name), ..Default::default() });
+        // The environment is what a script sets, so it comes before what the window has saved.
+        let saved = settings.catalog.clone().filter(|_| !CatalogConnection::is_in_environment());
+        Catalog::current().reconnect(named.or(saved).unwrap_or_default());
         let connection = self.connection()?;
         if connection != Connection::default() {
             registry::set_fallback(connection);
@@ -59,11 +65,14 @@ impl WriteArguments {
     /// Opens the table for a plan. One in a bucket needs more than `--yes` to be changed.
     pub(super) fn open(&self, terminal: &Terminal) -> Result<Arc<Table>> {
         let table = super::open(&self.table, Need::Whole, terminal)?;
-        let Some(bucket) = table.store.bucket() else { return Ok(table) };
+        let Some((bucket, scope)) = table.store.bucket().zip(table.store.writing_scope()) else { return Ok(table) };
         if self.yes && !self.allow_writes {
-            bail!(Denied, "writing to {} is off, so nothing was changed.", bucket.url, hint = "Add --allow-writes.");
+            bail!(Denied, "writing to {scope} is off, so nothing was changed.", hint = "Add --allow-writes.");
         }
-        let advice = "Stop every other writer of the table, and add --sole-writer to say so.";
+        if self.spark.runner() == Runner::Spark {
+            return Ok(table);
+        }
+        let advice = "Run it there with --spark. Or stop every other writer, and add --sole-writer to say so.";
         match company::hazard(&table).filter(|_| !self.sole_writer) {
             Some(hazard) if self.yes => bail!(Denied, "nothing was changed. {hazard}", hint = "{advice}"),
             Some(hazard) => terminal.warn(&format!("{hazard} {advice}")),
@@ -71,13 +80,6 @@ impl WriteArguments {
         }
         bucket.set_allows_writes(self.yes);
         Ok(table)
-    }
-
-    pub(super) fn flags_to_apply(&self) -> &'static str {
-        match location::typed_place(&self.table) {
-            Ok(store::Address::Remote(_)) => "--yes and --allow-writes",
-            _ => "--yes",
-        }
     }
 }
 

@@ -4,9 +4,12 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 
+use crate::delta::Result;
 use crate::delta::expr::{Condition, Dialect};
 use crate::delta::model::time::At;
 use crate::delta::trace::Question;
+use crate::delta::write::gate::Runner;
+use crate::spark::connect::Cluster;
 
 #[derive(Debug, Clone, Copy, Args)]
 pub struct Style {
@@ -16,12 +19,12 @@ pub struct Style {
 }
 
 #[derive(Debug, Args)]
-#[command(next_help_heading = "Buckets")]
+#[command(next_help_heading = "Buckets and catalogs")]
 pub struct BucketFlags {
     /// An option of object_store's, such as aws_endpoint=https://host:9000 or aws_region=eu-west-1
     #[arg(long = "storage-option", global = true, value_name = "KEY=VALUE")]
     pub storage_options: Vec<String>,
-    /// The profile in ~/.aws to sign in with
+    /// The profile to sign in with: in ~/.aws for a bucket, and in ~/.databrickscfg for a catalog
     #[arg(long, global = true, value_name = "NAME")]
     pub profile: Option<String>,
     /// Use no credentials, for a public bucket
@@ -113,17 +116,36 @@ impl Split {
 }
 
 #[derive(Debug, Args)]
+pub struct Spark {
+    /// Run it on a Spark Connect cluster, such as sc://localhost:15002 [default URL: $SPARK_REMOTE]
+    #[arg(long = "spark", value_name = "URL", num_args = 0..=1, default_missing_value = "")]
+    url: Option<String>,
+}
+
+impl Spark {
+    pub fn runner(&self) -> Runner {
+        if self.url.is_some() { Runner::Spark } else { Runner::Here }
+    }
+
+    pub fn cluster(&self) -> Result<Option<Cluster>> {
+        self.url.as_ref().map(|url| Cluster::choose(url, None)).transpose()
+    }
+}
+
+#[derive(Debug, Args)]
 pub struct WriteArguments {
     pub table: String,
     /// Apply the plan; without this, it is only printed
     #[arg(long)]
     pub yes: bool,
     /// Needed besides --yes for a table in a bucket
-    #[arg(long, help_heading = "Buckets")]
+    #[arg(long, help_heading = "Buckets and catalogs")]
     pub allow_writes: bool,
     /// Say that no other writer is running, which is needed on S3 where Spark or Databricks writes
-    #[arg(long, help_heading = "Buckets")]
+    #[arg(long, help_heading = "Buckets and catalogs")]
     pub sole_writer: bool,
+    #[command(flatten)]
+    pub spark: Spark,
     #[command(flatten)]
     pub style: Style,
 }

@@ -11,13 +11,16 @@ use super::terminal::Terminal;
 use crate::delta::analysis::doctor::{self, Severity};
 use crate::delta::analysis::explain::{self, Explained};
 use crate::delta::analysis::stream::Verdict;
+use crate::delta::catalog::lakehouse::Listed;
 use crate::delta::catalog::{lakehouse, location};
 use crate::delta::diff::files::FileDiff;
 use crate::delta::log::{FileId, folder};
 use crate::delta::model::definition::plain_text;
 use crate::delta::sql::describe;
+use crate::delta::store::Address;
 use crate::delta::table::{Need, latest_versions};
-use crate::delta::{Result, bail};
+use crate::delta::unity::{Child, Kind};
+use crate::delta::{Result, Version, bail};
 use crate::spark::code::{self, Language, Request};
 use crate::spark::switch::Switch;
 use crate::words;
@@ -161,6 +164,9 @@ pub fn tables(folder: &str, style: Style, terminal: &mut Terminal) -> Result<()>
     let roots = found.tables.iter().map(|table| &table.root);
     let tables: Vec<_> =
         found.tables.iter().zip(latest_versions(&Vec::from_iter(roots), &terminal.progress)?).collect();
+    if folder.as_catalog_name().is_some() {
+        return catalog_tables(&folder, &tables, &found.others, style, terminal);
+    }
     if style.json {
         return terminal.json_lines(
             &tables,
@@ -172,6 +178,32 @@ pub fn tables(folder: &str, style: Style, terminal: &mut Terminal) -> Result<()>
     }
     let lines = tables.iter().map(|(table, version)| [table.name.clone(), known(*version), table.root.to_string()]);
     terminal.table(["name", ">version", "path"], lines)
+}
+
+/// Each with its kind, since a catalog also holds views and other formats.
+fn catalog_tables(
+    folder: &Address,
+    tables: &[(&Listed, Option<Version>)],
+    others: &[Child],
+    style: Style,
+    terminal: &mut Terminal,
+) -> Result<()> {
+    let delta = tables.iter().map(|(table, version)| (table.name.clone(), Kind::Delta.name(), *version));
+    let mut all =
+        Vec::from_iter(delta.chain(others.iter().map(|other| (other.name.dotted(), other.kind.name(), None))));
+    all.sort();
+    if style.json {
+        return terminal.json_lines(&all, |(name, kind, version)| {
+            json!({ "name": name, "path": format!("uc://{name}"), "version": version, "kind": kind })
+        });
+    }
+    if all.is_empty() {
+        return terminal.line(&format!("{folder} holds no table that you may see."));
+    }
+    let line = |(name, kind, version): &(String, &str, _)| {
+        [name.clone(), if *kind == Kind::Delta.name() { known(*version) } else { String::new() }, (*kind).into()]
+    };
+    terminal.table(["name", ">version", "kind"], all.iter().map(line))
 }
 
 pub fn code(table: &str, request: &Request, language: Language, terminal: &mut Terminal) -> Result<()> {

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod buckets;
+mod carry_out;
 mod columns;
 mod flags;
 mod history;
@@ -19,6 +20,7 @@ use clap::CommandFactory;
 
 pub use arguments::Arguments;
 use arguments::Command;
+use carry_out::Guard;
 use flags::{Between, TableAt};
 use terminal::Terminal;
 pub use terminal::report;
@@ -53,7 +55,7 @@ pub fn run(arguments: Arguments, home: &Home, signals: &Signals) -> Result<Next>
         let mut terminal = Terminal::new();
         let progress = terminal.progress.clone();
         signals.catch(move || progress.cancel())?;
-        let next = guarded(|| dispatch(command, maintain::Guard { home, flag: arguments.read_only }, &mut terminal));
+        let next = guarded(|| dispatch(command, Guard { home, flag: arguments.read_only }, &mut terminal));
         let flushed = terminal.flush();
         terminal.give_warnings();
         next.and_then(|next| flushed.map(|()| next).map_err(Error::from))
@@ -64,7 +66,7 @@ pub fn run(arguments: Arguments, home: &Home, signals: &Signals) -> Result<Next>
     })
 }
 
-fn dispatch(command: Command, guard: maintain::Guard<'_>, terminal: &mut Terminal) -> Result<Next> {
+fn dispatch(command: Command, guard: Guard<'_>, terminal: &mut Terminal) -> Result<Next> {
     match command {
         Command::History { table, limit, follow, examine, style } => {
             history::print(&table, limit, follow, examine, style, terminal)?
@@ -103,9 +105,9 @@ fn dispatch(command: Command, guard: maintain::Guard<'_>, terminal: &mut Termina
             let options = revert::Options { first: version, through, key: key.chosen(), filter };
             maintain::revert(&write, &options, skip_conflicts, guard, terminal)?;
         }
-        Command::Sql { table, query, at, memory, syntax, output } => {
+        Command::Sql { table, query, at, memory, spark, syntax, output } => {
             sql::memory::set_budget(memory);
-            rows::sql(&table, &query, at, syntax.dialect, &output, terminal)?
+            rows::sql(&table, &query, at, syntax.dialect, spark.cluster()?, &output, terminal)?
         }
         Command::Restore { write, to, examine } => maintain::restore(&write, to, examine, guard, terminal)?,
         Command::Retention { write, log, files } => maintain::retention(&write, log, files, guard, terminal)?,
@@ -162,7 +164,7 @@ fn find(table: &Table, at: At, terminal: &Terminal) -> Result<Step> {
 
 fn snapshot(table: &Arc<Table>, at: At, terminal: &Terminal) -> Result<Snapshot> {
     let snapshot = table.snapshot(find(table, at, terminal)?)?;
-    if let Some(caveat) = snapshot.definition.protocol.caveat() {
+    if let Some(caveat) = table.caveat(snapshot.step) {
         terminal.warn(caveat);
     }
     Ok(snapshot)

@@ -28,6 +28,8 @@ use crate::delta::sql::Scope;
 use crate::delta::table::Need;
 use crate::delta::table::availability::require_on_disk;
 use crate::delta::{ErrorKind, Result, bail, error};
+use crate::spark::connect::Cluster;
+use crate::spark::query::SparkQuery;
 use crate::spark::switch::Switch;
 use crate::words;
 
@@ -127,6 +129,7 @@ pub fn sql(
     query: &str,
     at: Option<At>,
     dialect: Dialect,
+    cluster: Option<Cluster>,
     output: &Output,
     terminal: &mut Terminal,
 ) -> Result<()> {
@@ -144,6 +147,10 @@ pub fn sql(
     } else {
         Scope { folder: Some(address), dialect, ..Scope::default() }
     };
+    if let Some(cluster) = cluster {
+        let query = SparkQuery::start(query, &scope, output.rows_needed(), &cluster, &terminal.progress)?;
+        return output.print(query.schema.clone(), terminal, |visit| query.stream(visit));
+    }
     let query = Switch::Flag.query(query, &scope, &terminal.progress)?;
     for warnings in &query.warnings {
         terminal.warn_later(warnings.clone());

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::columns::{Heading, write_aligned};
-use crate::delta::{Error, ErrorKind, Progress, Result, TextPosition, Warnings};
+use crate::delta::{Error, ErrorKind, Progress, Remedy, Result, TextPosition, Warnings};
 use crate::words;
 
 const BUFFER: usize = 64 << 10;
@@ -169,6 +169,9 @@ pub fn report(error: &Error) -> ExitCode {
     to_standard_error(&format!("error: {}{}", error.message, place.unwrap_or_default()));
     if let Some(hint) = &error.hint {
         to_standard_error(&format!("hint: {hint}"));
+    }
+    if error.remedy.as_deref() == Some(&Remedy::RunOnSpark) {
+        to_standard_error("hint: Add --spark to plan it here and run it on a cluster.");
     }
     ExitCode::FAILURE
 }

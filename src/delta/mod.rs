@@ -17,6 +17,7 @@ pub mod store;
 pub mod table;
 pub mod trace;
 pub mod types;
+pub mod unity;
 pub mod write;
 
 pub use error::{Error, ErrorKind, Remedy, Result, TextPosition, absent_as_none, guarded, plain, uninterrupted};

@@ -180,7 +180,7 @@ impl Report {
 
     fn commands(&self, changes: Option<&Changes>, curve: Option<&Curve>) -> Vec<String> {
         let table = &self.to.table;
-        let root = table.root().to_string();
+        let root = table.address().to_string();
         let line = |command: &str, arguments: Vec<String>| {
             let words = ["deltaglass", command, &root].into_iter().chain(arguments.iter().map(String::as_str));
             shlex::Quoter::new().allow_nul(true).join(words).unwrap_or_default()

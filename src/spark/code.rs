@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use crate::delta::analysis::stream::Verdict;
 use crate::delta::expr::tokens::quoted_name;
 use crate::delta::expr::{Condition, Dialect};
@@ -9,6 +11,7 @@ use crate::delta::log::Step;
 use crate::delta::maintain::{spark_location, spark_name};
 use crate::delta::model::definition::{CHANGE_FEED, FILE_RETENTION};
 use crate::delta::model::time::{self, At};
+use crate::delta::unity::{Catalog, CatalogName};
 use crate::delta::{Result, Snapshot, Table, Version, bail, error, spelling};
 use crate::words;
 
@@ -87,7 +90,7 @@ pub fn write(table: &Arc<Table>, request: &Request, language: Language) -> Resul
     let body = match language {
         Language::SparkSql => reader.spark_sql(),
         Language::Pyspark => reader.pyspark(),
-        Language::Polars => reader.polars(),
+        Language::Polars => reader.polars()?,
         Language::Plumber => reader.plumber()?,
     };
     Ok(reader.remark.map(|remark| format!("{comment} {remark}\n")).unwrap_or_default() + &body)
@@ -190,31 +193,61 @@ impl Reader<'_> {
             if self.request.stream { "readStream" } else { "read" }
         );
         code.extend(self.options.iter().map(|(name, value)| format!("    .option(\"{name}\", \"{value}\")\n")));
-        code += &format!("    .load({})\n", self.path());
+        code += &match self.table.store.catalog_name() {
+            Some(_) => format!("    .table({})\n", literal(&spark_name(self.table))),
+            None => format!("    .load({})\n", self.path()),
+        };
         code.extend(self.filter.iter().map(|filter| format!("    .where({})\n", literal(filter))));
         code + ")\n"
     }
 
-    fn polars(&self) -> String {
-        let path = self.path();
+    fn polars(&self) -> Result<String> {
         let version = self.version;
         let filter = self.filter.as_ref().map(|filter| format!(".filter(pl.sql_expr({}))", literal(filter)));
         let filter = filter.unwrap_or_default();
+        if self.table.store.follows_catalog() {
+            bail!(Unsupported, "Polars cannot read a catalog-managed table.", hint = "Choose PySpark or Spark SQL.");
+        }
+        let name = self.table.store.catalog_name();
+        let path = name.map_or_else(|| self.path(), |name| literal(&name.to_string()));
         if self.request.feed {
-            return format!(
+            return Ok(format!(
                 "import polars as pl\nfrom deltalake import DeltaTable\n\n\
                  df = pl.DataFrame(DeltaTable({path}).load_cdf(starting_version={version})){filter}\n"
-            );
+            ));
         }
-        let pinned = if self.options.is_empty() { String::new() } else { format!(", version={version}") };
-        format!("import polars as pl\n\ndf = pl.scan_delta({path}{pinned}){filter}.collect()\n")
+        let pinned = |key: &str| if self.options.is_empty() { String::new() } else { format!(", {key}={version}") };
+        let Some((name, host)) = name.zip(Catalog::current().host()) else {
+            return Ok(format!(
+                "import polars as pl\n\ndf = pl.scan_delta({path}{}){filter}.collect()\n",
+                pinned("version")
+            ));
+        };
+        let plain = if host.starts_with("http:") { ", require_https=False" } else { "" };
+        Ok(format!(
+            "import os\n\nimport polars as pl\n\n\
+             catalog = pl.Catalog({}, bearer_token=os.environ.get(\"DATABRICKS_TOKEN\"){plain})\n\
+             df = catalog.scan_table({}{}){filter}.collect()\n",
+            literal(&host),
+            name.parts().iter().map(|part| literal(part)).join(", "),
+            pinned("delta_table_version")
+        ))
     }
 
     fn plumber(&self) -> Result<String> {
         let folder = self.table.root().parent().and_then(|parent| parent.name()).unwrap_or("default".into());
-        let schema = folder.trim_end_matches(".db");
+        let (catalog, schema, remark) = match self.table.store.catalog_name().map(CatalogName::parts) {
+            Some([catalog, schema, _]) => (&**catalog, &**schema, ""),
+            _ => (
+                "main",
+                folder.trim_end_matches(".db"),
+                "# Set `catalog` and `schema` to where the table is registered.\n",
+            ),
+        };
         let table = self.table.name();
-        if let Some(text) = [schema, &table].into_iter().chain(self.filter.as_deref()).find(|text| text.contains('{')) {
+        if let Some(text) =
+            [catalog, schema, &table].into_iter().chain(self.filter.as_deref()).find(|text| text.contains('{'))
+        {
             bail!(
                 Unsupported,
                 "Lakehouse Plumber would take the `{{` in `{text}` for a substitution.",
@@ -232,6 +265,8 @@ impl Reader<'_> {
             include_str!("../../assets/flowgroup.yaml.in"),
             id = id,
             mode = mode,
+            remark = remark,
+            catalog = part(catalog),
             schema = part(schema),
             table = part(&table),
             extras = extras,

@@ -1,4 +1,8 @@
-//! What deltaglass hands to Spark and other tools.
+//! What deltaglass hands to Spark and other tools: as code, or through Spark Connect.
 
 pub mod code;
+pub mod connect;
+mod preparing;
+pub mod query;
+pub mod run;
 pub mod switch;

@@ -46,6 +46,7 @@ impl Menu {
             Self::File => {
                 add("Open a table…", control(Key::O), AskForPath);
                 add("Connect to a bucket…", None, Connect(None));
+                add("Connect to a Unity Catalog…", None, AskForCatalog);
                 add("Open the demo", None, OpenDemo);
                 add("Export rows…", control(Key::E), Export);
                 add("Report on this commit…", None, Report);
@@ -91,6 +92,8 @@ impl Menu {
             Self::Sql => {
                 add("Use the Spark dialect", None, SetDialect(Dialect::Spark));
                 add("Use the DataFusion dialect", None, SetDialect(Dialect::DataFusion));
+                add("Run the query on Spark", None, QueryOnSpark);
+                add("Spark cluster…", None, AskForCluster);
                 add("Memory for queries…", None, AskForQueryMemory);
             }
             Self::Help => {

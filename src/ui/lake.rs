@@ -1,21 +1,48 @@
-//! A folder of tables as a tree.
+//! A folder of tables as a tree. A catalog's is in `catalog.rs`.
 
-use egui::{Align, Frame, Margin, Rect, Ui};
+use egui::{Align, Frame, Margin, Rect, Ui, Vec2};
 
-use super::Scene;
 use super::tabs::storage::severity_color;
 use super::theme::{Face, colors};
 use super::widgets::controls::{callout, empty, field, padded};
 use super::widgets::ink::{dim, headline, ink};
 use super::widgets::list::{List, cells, list_row};
+use super::{Scene, catalog};
 use crate::app::Command;
-use crate::app::lake::{Brief, Lake, TreeLine};
+use crate::app::jobs::Jobs;
+use crate::app::lake::{Brief, FolderTree, Lake, TreeLine};
 use crate::delta::Result;
 use crate::delta::store::Address;
 use crate::words;
 
-pub fn page(ui: &mut Ui, lake: &mut Lake, scene: &mut Scene) {
+pub fn page(ui: &mut Ui, lake: &mut Lake, jobs: &Jobs, scene: &mut Scene) {
     ui.add_space(18.0);
+    match lake {
+        Lake::Folder(folder) => heading(ui, folder),
+        Lake::Catalog(catalog) => catalog::heading(ui, catalog, scene),
+    }
+    ui.add_space(4.0);
+    tree(ui, lake, None, jobs, scene);
+}
+
+/// Beside an `open` table, it is narrow.
+pub fn tree(ui: &mut Ui, lake: &mut Lake, open: Option<&Address>, jobs: &Jobs, scene: &mut Scene) {
+    let margin = if open.is_some() { 14 } else { 20 };
+    let (search, hint) = match lake {
+        Lake::Folder(folder) => (&mut folder.search, "Search tables"),
+        Lake::Catalog(catalog) => (&mut catalog.search, "Search the open schemas"),
+    };
+    Frame::new()
+        .inner_margin(Margin::symmetric(margin, 0))
+        .show(ui, |ui| field(ui, search, "Search tables", hint, ui.available_width().min(360.0)));
+    let inset = egui::vec2(f32::from(margin) - 6.0, 0.0);
+    match lake {
+        Lake::Folder(folder) => rows(ui, folder, open, inset, scene),
+        Lake::Catalog(catalog) => catalog::rows(ui, catalog, open, inset, jobs, scene),
+    }
+}
+
+fn heading(ui: &mut Ui, lake: &FolderTree) {
     padded(ui, |ui| {
         headline(ui, &format!("This folder holds {}.", words::count(lake.found.tables.len(), "table")));
         dim(ui, &format!("{} · Open one. Its SQL tab can join the others by name.", lake.folder));
@@ -28,15 +55,9 @@ pub fn page(ui: &mut Ui, lake: &mut Lake, scene: &mut Scene) {
             );
         }
     });
-    ui.add_space(4.0);
-    tree(ui, lake, None, scene);
 }
 
-pub fn tree(ui: &mut Ui, lake: &mut Lake, open: Option<&Address>, scene: &mut Scene) {
-    let margin = if open.is_some() { 14 } else { 20 };
-    Frame::new()
-        .inner_margin(Margin::symmetric(margin, 0))
-        .show(ui, |ui| field(ui, &mut lake.search, "Search tables", "Search tables", ui.available_width().min(360.0)));
+fn rows(ui: &mut Ui, lake: &mut FolderTree, open: Option<&Address>, inset: Vec2, scene: &mut Scene) {
     let lines = lake.lines();
     let palette = colors(ui);
     if lines.is_empty() {
@@ -44,7 +65,7 @@ pub fn tree(ui: &mut Ui, lake: &mut Lake, open: Option<&Address>, scene: &mut Sc
     }
     List::new("tables", lines.len(), 30.0).show(ui, ui.available_height(), |ui, at, rect| {
         let (depth, line) = &lines[at];
-        let inner = rect.shrink2(egui::vec2(f32::from(margin) - 6.0, 0.0));
+        let inner = rect.shrink2(inset);
         let [mut name, facts] = cells(inner, if open.is_some() { [-1.0, 96.0] } else { [-0.28, -0.72] });
         name.min.x += *depth as f32 * 16.0;
         let last_part = |dotted: &'_ str| dotted.rsplit('.').next().unwrap_or_default().to_owned();

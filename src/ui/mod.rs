@@ -1,6 +1,7 @@
 //! Drawing: reads the state, and gives commands.
 
 mod capture;
+mod catalog;
 pub mod commands;
 mod dialogs;
 mod grid;

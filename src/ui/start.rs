@@ -63,6 +63,9 @@ fn logo(ui: &mut Ui) {
 pub fn ways_to_open(ui: &mut Ui, app: &mut App, scene: &mut Scene) -> egui::Response {
     let path = row(ui, |ui| {
         on_the_right(ui, |ui| {
+            if ui.button("Catalog…").on_hover_text("Unity Catalog, open-source or Databricks'").clicked() {
+                scene.run(Command::AskForCatalog);
+            }
             if ui.button("Connect…").on_hover_text("S3, Azure or Google Cloud").clicked() {
                 scene.run(Command::Connect(None));
             }
@@ -70,13 +73,7 @@ pub fn ways_to_open(ui: &mut Ui, app: &mut App, scene: &mut Scene) -> egui::Resp
                 scene.run(Command::Browse);
             }
             let is_clicked = ui.button("Open").clicked();
-            let path = field(
-                ui,
-                &mut app.typed_path,
-                "Path",
-                "Path or URL of a table, or of a folder of tables",
-                ui.available_width(),
-            );
+            let path = field(ui, &mut app.typed_path, "Path", "A table or a folder: path or URL", ui.available_width());
             if is_clicked || entered(&path) {
                 scene.run(Command::Open(app.typed_path.clone()));
             }
@@ -94,8 +91,15 @@ pub fn ways_to_open(ui: &mut Ui, app: &mut App, scene: &mut Scene) -> egui::Resp
             scene.run(Command::Open(recent.clone()));
         }
     }
-    if !app.settings.connections.is_empty() {
+    if !app.settings.connections.is_empty() || app.settings.catalog.is_some() {
         section(ui, "Connections");
+    }
+    if let Some(catalog) = &app.settings.catalog {
+        let profile = catalog.profile.as_ref().map(|name| format!("profile {name}"));
+        let detail = catalog.host.clone().or(profile).unwrap_or("the environment".into());
+        if entry(ui, "Connection uc://", "Unity Catalog", &detail) {
+            scene.run(Command::Open("uc://".into()));
+        }
     }
     for (bucket, connection) in &app.settings.connections {
         let profile = connection.profile.as_ref().map(|name| format!("profile {name}"));

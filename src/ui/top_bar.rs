@@ -71,9 +71,12 @@ fn identity(ui: &mut Ui, app: &App, session: &Session, scene: &mut Scene) {
     if ui.available_width() > 600.0 {
         ui.spacing_mut().item_spacing.x = 5.0;
         ui.add_space(4.0);
-        let mut joints = ["in", "/"].into_iter();
-        for folder in
-            std::iter::successors(table.root().parent(), Address::parent).take(2).collect::<Vec<_>>().into_iter().rev()
+        let mut joints = ["in", if table.store.catalog_name().is_some() { "." } else { "/" }].into_iter();
+        for folder in std::iter::successors(table.address().parent(), Address::parent)
+            .take(2)
+            .collect::<Vec<_>>()
+            .into_iter()
+            .rev()
         {
             let Some(name) = folder.name() else { continue };
             ink(joints.next().unwrap_or_default(), Face::Body, palette.dim).word(ui);
@@ -113,8 +116,8 @@ fn identity(ui: &mut Ui, app: &App, session: &Session, scene: &mut Scene) {
     let read_only = app
         .is_read_only()
         .then(|| (ink("Read-only", Face::Small, palette.warning), "Nothing can change a table.".into()));
-    let writable = table.store.bucket().filter(|bucket| bucket.allows_writes()).map(|bucket| {
-        (ink("Writes allowed", Face::Small, palette.warning), format!("A confirmed plan can change {}.", bucket.url))
+    let writable = table.store.writing_scope().filter(|_| table.store.may_write()).map(|scope| {
+        (ink("Writes allowed", Face::Small, palette.warning), format!("A confirmed plan can change {scope}."))
     });
     for (text, hint) in read_only.or(writable).into_iter().chain(figures).chain([status]) {
         if ui.available_width() > text.text().chars().count() as f32 * 7.5 + 24.0 {

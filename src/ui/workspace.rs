@@ -81,7 +81,7 @@ pub fn show(ui: &mut Ui, app: &mut App, views: &mut Views, scene: &mut Scene) {
             (_, Some(_), _) => {
                 ui.push_id(lineage, |ui| tabs::show(ui, app, views, scene));
             }
-            (_, None, Some(found)) => lake::page(ui, found, scene),
+            (_, None, Some(found)) => lake::page(ui, found, &app.jobs, scene),
             (None, None, None) => start::show(ui, app, scene),
         }
         if app.opening.is_some() {
@@ -109,7 +109,7 @@ fn left_side(ui: &mut Ui, app: &mut App, views: &mut Views, scene: &mut Scene) {
             });
         });
         if views.shows_tables {
-            return lake::tree(ui, found, Some(session.cursor.table.root()), scene);
+            return lake::tree(ui, found, Some(&session.cursor.table.address()), &app.jobs, scene);
         }
     }
     history::show(ui, session, app.settings.mark_stream_breaks, scene);

@@ -3,6 +3,7 @@
 mod answers;
 mod bad_input;
 mod buckets;
+mod catalog;
 mod code;
 mod command_line;
 mod compare;
@@ -19,6 +20,7 @@ mod lessons;
 mod live;
 mod maintenance;
 mod monkey;
+mod on_spark;
 mod ordinary;
 mod parallel;
 mod proof;

@@ -28,7 +28,7 @@ const KEYS: [Key; 12] = [
 fn is_allowed(command: &Command) -> bool {
     use Command::*;
     !matches!(command, AskForPath | OpenDemo | Close | Quit | Export | Report | SavePicture(_) | Learn | Palette)
-        && !matches!(command, Connect(_))
+        && !matches!(command, Connect(_) | AskForCatalog | AskForCluster | QueryOnSpark)
 }
 
 fn act(driver: &mut Driver, random: &mut fastrand::Rng) {
@@ -61,6 +61,8 @@ fn act(driver: &mut Driver, random: &mut fastrand::Rng) {
     use deltaglass::app::dialog::Dialog;
     driver.app().dialog.take_if(|dialog| {
         matches!(dialog, Dialog::Open | Dialog::Connect(_) | Dialog::Save(_) | Dialog::Palette { .. })
+            || matches!(dialog, Dialog::Catalog(_) | Dialog::Cluster { .. })
+            || matches!(dialog, Dialog::Maintain(maintenance) if maintenance.is_on_spark)
     });
     if driver.harness.query_by_label("Help").is_some() {
         egui::Popup::close_all(&driver.harness.ctx);

@@ -221,15 +221,15 @@ fn optimize_and_retention_change_the_table() {
 }
 
 #[test]
-fn read_only_mode_and_unknown_features_disable_the_buttons() {
+fn read_only_mode_and_a_catalogs_folder_disable_the_buttons() {
     let fixture = Fixture::people();
     let driver = Driver::launch(tempfile::tempdir().unwrap(), Some(&fixture.root), true);
     assert!(!driver.is_enabled("Vacuum…") && !driver.is_enabled("Optimize…"));
-    fixture.commit([protocol(&[], &["rowTracking"])]);
+    fixture.commit([protocol(&["catalogManaged"], &[])]);
     let mut driver = Driver::open(&fixture.root);
-    assert!(driver.is_enabled("Vacuum…") && !driver.is_enabled("Optimize…"));
+    assert!(!driver.is_enabled("Optimize…"));
     driver.run(Command::Maintain(Operation::Optimize));
-    driver.shows(&["rowTracking"]);
+    driver.shows(&["lets only its catalog commit", "open it as uc://"]);
 }
 
 #[test]

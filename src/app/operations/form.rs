@@ -9,7 +9,9 @@ use crate::delta::maintain::revert::Revert;
 use crate::delta::maintain::vacuum::Vacuum;
 use crate::delta::maintain::{Plan, Summary};
 use crate::delta::model::time;
-use crate::delta::{Progress, Result, Table};
+use crate::delta::write::gate::Runner;
+use crate::delta::{Error, Progress, Result, Table};
+use crate::spark::run::SparkRun;
 
 pub trait Form: CloneForm + Send + Sync {
     /// `table` is the table's name.
@@ -23,7 +25,7 @@ pub trait Form: CloneForm + Send + Sync {
     fn fields(&mut self) -> Vec<Field<'_>>;
 
     /// Runs in the background, and again whenever a field changes.
-    fn plan(&self, table: &Arc<Table>, progress: &Progress) -> Result<Planned>;
+    fn plan(&self, runner: Runner, table: &Arc<Table>, progress: &Progress) -> Result<Planned>;
 
     /// Drops whatever earlier plans have learned about the table.
     fn forget(&mut self) {}
@@ -83,6 +85,9 @@ pub struct Planned {
     pub consent: Option<String>,
     /// Why the plan is safe only while no other writer runs.
     pub hazard: Option<String>,
+    /// Why only Spark can apply it.
+    pub refusal: Option<Error>,
+    pub on_spark: Result<Arc<SparkRun>>,
     /// By restoring the version before the one that it commits.
     pub can_undo: bool,
     pub chart: Option<PlanChart>,
@@ -118,6 +123,8 @@ impl Planned {
     pub fn new(plan: Arc<dyn Plan>, verb: impl Into<String>) -> Self {
         Self {
             summary: plan.summary(),
+            on_spark: SparkRun::of(&*plan).map(Arc::new),
+            refusal: None,
             plan,
             verb: verb.into(),
             cannot_be_undone: false,
@@ -128,6 +135,10 @@ impl Planned {
             chart: None,
             examine: None,
         }
+    }
+
+    pub fn suggests_spark(&self) -> bool {
+        self.on_spark.is_ok() && (self.refusal.is_some() || self.hazard.is_some() || self.plan.size_warning().is_some())
     }
 }
 

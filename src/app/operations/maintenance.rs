@@ -9,7 +9,9 @@ use crate::app::task::{Load, Same, Task};
 use crate::delta::log::Step;
 use crate::delta::maintain::Outcome;
 use crate::delta::write::company;
-use crate::delta::{Error, Result, Table};
+use crate::delta::write::gate::Runner;
+use crate::delta::{Error, Progress, Remedy, Result, Table};
+use crate::spark::connect::Cluster;
 
 pub struct Maintenance {
     pub table: Arc<Table>,
@@ -18,6 +20,8 @@ pub struct Maintenance {
     /// The plan whose box has been ticked.
     pub consented: Option<Same<Planned>>,
     pub is_sole_writer: bool,
+    /// Whether the dialog shows the plan as Spark would run it.
+    pub is_on_spark: bool,
     pub applying: Option<Job<Outcome>>,
     pub outcome: Option<Result<Outcome>>,
     /// Its key is the value of each field.
@@ -37,6 +41,7 @@ impl Maintenance {
             typed_name: String::new(),
             consented: None,
             is_sole_writer: false,
+            is_on_spark: false,
             applying: None,
             outcome: None,
             task: Task::default(),
@@ -52,14 +57,11 @@ impl Maintenance {
         let values = self.form.fields().iter().map(Field::value).collect();
         let table = self.table.clone();
         let form = self.form.boxed();
-        let load = self.task.get(jobs, values, move |_, progress| {
-            let table = table.current(progress)?;
-            Ok(Planned { hazard: company::hazard(&table), ..form.plan(&table, progress)? })
-        });
+        let load = self.task.get(jobs, values, move |_, progress| plan(&*form, &table.current(progress)?, progress));
         let Some(planned) = load.current().filter(|planned| planned.examine.is_some()) else { return load };
         let examined = self.examination.get(jobs, Same(planned.clone()), |Same(planned), progress| {
             let examine = planned.examine.as_ref().ok_or_else(|| Error::internal("the plan is exact already."))?;
-            Ok(Planned { hazard: planned.hazard.clone(), ..examine(progress)? })
+            Ok(Planned { hazard: planned.hazard.clone(), refusal: planned.refusal.clone(), ..examine(progress)? })
         });
         if examined.busy.is_some() { load } else { examined }
     }
@@ -67,29 +69,35 @@ impl Maintenance {
     pub fn can_apply(&self, planned: &Arc<Planned>) -> bool {
         let has_consent = planned.consent.is_none() || self.consented == Some(Same(planned.clone()));
         let is_confirmed = !planned.needs_name || self.typed_name.trim() == self.table.name().trim();
-        let is_safe = self.table.store.bucket().is_none_or(|bucket| bucket.allows_writes())
-            && (planned.hazard.is_none() || self.is_sole_writer);
+        let is_safe = match self.is_on_spark {
+            true => planned.on_spark.is_ok(),
+            false => planned.refusal.is_none() && (planned.hazard.is_none() || self.is_sole_writer),
+        };
         planned.plan.has_work()
             && has_consent
             && is_confirmed
+            && self.table.store.may_write()
             && is_safe
             && self.applying.is_none()
             && self.outcome.is_none()
     }
 
     /// Applies the plan for the form as it stands, and never an older one.
-    pub(in crate::app) fn apply(&mut self, jobs: &Jobs) {
+    pub(in crate::app) fn apply(&mut self, cluster: Option<Cluster>, jobs: &Jobs) {
         let load = self.load(jobs);
-        let Some(planned) = load.current() else { return };
-        if self.can_apply(planned) {
-            let plan = planned.plan.clone();
-            self.applied = Some(planned.clone());
-            self.applying = Some(jobs.start(move |progress| {
-                // The plan has said how much it reads.
-                progress.allowance().set_limit(None);
-                plan.apply(progress)
-            }));
+        let Some(planned) = load.current().filter(|planned| self.can_apply(planned)).cloned() else { return };
+        if self.is_on_spark != cluster.is_some() {
+            return;
         }
+        self.applied = Some(planned.clone());
+        self.applying = Some(jobs.start(move |progress| {
+            // The plan has said how much it reads.
+            progress.allowance().set_limit(None);
+            match cluster {
+                Some(cluster) => planned.on_spark.clone()?.apply(&cluster, progress),
+                None => planned.plan.apply(progress),
+            }
+        }));
     }
 
     pub(in crate::app) fn plan_again(&mut self) {
@@ -104,6 +112,16 @@ impl Maintenance {
         {
             *self = Self::new(self.table.clone(), Box::new(RestoreForm { version: version - 1 }));
         }
+    }
+}
+
+/// For deltaglass, or else for Spark if that may be able to.
+fn plan(form: &dyn Form, table: &Arc<Table>, progress: &Progress) -> Result<Planned> {
+    match form.plan(Runner::Here, table, progress) {
+        Err(refusal) if refusal.remedy.as_deref() == Some(&Remedy::RunOnSpark) => {
+            Ok(Planned { refusal: Some(refusal), ..form.plan(Runner::Spark, table, progress)? })
+        }
+        planned => Ok(Planned { hazard: company::hazard(table), ..planned? }),
     }
 }
 

@@ -8,6 +8,7 @@ use crate::app::cursor::Cursor;
 use crate::delta::expr::{Condition, Dialect};
 use crate::delta::maintain::optimize::{INTENT, Optimize, Options};
 use crate::delta::model::file_size::parse_size;
+use crate::delta::write::gate::Runner;
 use crate::delta::{Progress, Result, Table, spelling};
 use crate::settings::Settings;
 use crate::spark::switch::Switch;
@@ -64,14 +65,14 @@ impl Form for OptimizeForm {
         fields
     }
 
-    fn plan(&self, table: &Arc<Table>, progress: &Progress) -> Result<Planned> {
+    fn plan(&self, runner: Runner, table: &Arc<Table>, progress: &Progress) -> Result<Planned> {
         let options = Options {
             filter: Condition::if_typed(&self.filter, self.dialect),
             zorder: self.zorder.clone(),
             target_size: if_typed(&self.target_size).map(parse_size).transpose()?,
         };
         Switch::Window.check(options.filter.as_ref(), table)?;
-        Ok(planned(Optimize::plan(table, &options, progress)?))
+        Ok(planned(Optimize::plan_for(runner, table, &options, progress)?))
     }
 }
 

@@ -7,6 +7,7 @@ use super::form::{Field, Form, Planned};
 use crate::app::cursor::Cursor;
 use crate::delta::maintain::restore::{INTENT, Restore};
 use crate::delta::model::time::At;
+use crate::delta::write::gate::Runner;
 use crate::delta::{Progress, Result, Table, Version};
 use crate::settings::Settings;
 
@@ -39,8 +40,8 @@ impl Form for RestoreForm {
         Vec::new()
     }
 
-    fn plan(&self, table: &Arc<Table>, progress: &Progress) -> Result<Planned> {
-        Ok(planned(Restore::plan(table, At::Version(self.version), progress)?))
+    fn plan(&self, runner: Runner, table: &Arc<Table>, progress: &Progress) -> Result<Planned> {
+        Ok(planned(Restore::plan_for(runner, table, At::Version(self.version), progress)?))
     }
 }
 

@@ -7,6 +7,7 @@ use super::form::{Field, Form, Input, Planned, retention_text};
 use crate::app::cursor::Cursor;
 use crate::delta::maintain::retention::{INTENT, Retention};
 use crate::delta::model::time;
+use crate::delta::write::gate::Runner;
 use crate::delta::{Progress, Result, Table};
 use crate::settings::Settings;
 
@@ -46,10 +47,10 @@ impl Form for RetentionForm {
         ]
     }
 
-    fn plan(&self, table: &Arc<Table>, progress: &Progress) -> Result<Planned> {
+    fn plan(&self, runner: Runner, table: &Arc<Table>, progress: &Progress) -> Result<Planned> {
         let log = time::parse_interval(&self.log)?;
         let files = time::parse_interval(&self.files)?;
-        let plan = Retention::plan(table, log, files, progress)?;
+        let plan = Retention::plan_for(runner, table, log, files, progress)?;
         Ok(Planned::new(Arc::new(plan), "Set the retention"))
     }
 }

@@ -19,6 +19,7 @@ use crate::delta::maintain::revert::{INTENT, Options, Revert};
 use crate::delta::model::time::At;
 use crate::delta::rows::batch_of;
 use crate::delta::rows::filter::Filter;
+use crate::delta::write::gate::Runner;
 use crate::delta::{Progress, Result, Table, Version, bail};
 use crate::settings::Settings;
 use crate::spark::switch::Switch;
@@ -110,7 +111,7 @@ impl Form for RevertForm {
         fields
     }
 
-    fn plan(&self, table: &Arc<Table>, progress: &Progress) -> Result<Planned> {
+    fn plan(&self, runner: Runner, table: &Arc<Table>, progress: &Progress) -> Result<Planned> {
         let filter = match &self.chosen {
             Chosen::Where(text) => Condition::if_typed(text, self.dialect),
             Chosen::Rows { diff, sheet, rows } => Some(condition_of(diff, sheet, rows.clone(), table, progress)?),
@@ -118,7 +119,8 @@ impl Form for RevertForm {
         Switch::Window.check(filter.as_ref(), table)?;
         let [first, last] = self.versions.map(At::Version);
         let key = (self.matches_whole_rows || !self.key.is_empty()).then(|| self.key.clone());
-        let plan = Arc::new(Revert::plan(table, &Options { first, through: Some(last), key, filter }, progress)?);
+        let options = Options { first, through: Some(last), key, filter };
+        let plan = Arc::new(Revert::plan_for(runner, table, &options, progress)?);
 
         let sheet = |show| Sheet::of_changes(ChangeView::new(plan.changes.clone(), show), &plan.changes, None).into();
         let sheets = [Show::Updated, Show::Inserted, Show::Deleted].map(sheet);

@@ -11,6 +11,7 @@ use crate::delta::analysis::inventory::{Depth, Inventory};
 use crate::delta::maintain::Plan;
 use crate::delta::maintain::vacuum::{self, INTENT, Vacuum};
 use crate::delta::model::time;
+use crate::delta::write::gate::Runner;
 use crate::delta::{Progress, Result, Table};
 use crate::settings::Settings;
 
@@ -37,17 +38,19 @@ struct VacuumForm {
 }
 
 struct Inventories {
+    runner: Runner,
     for_vacuum: Inventory,
     for_chart: Inventory,
 }
 
 impl VacuumForm {
-    fn inventories(&self, table: &Arc<Table>, progress: &Progress) -> Result<Arc<Inventories>> {
-        if let Some(known) = &*self.inventories.lock() {
+    fn inventories(&self, runner: Runner, table: &Arc<Table>, progress: &Progress) -> Result<Arc<Inventories>> {
+        if let Some(known) = self.inventories.lock().as_ref().filter(|known| known.runner == runner) {
             return Ok(known.clone());
         }
         let inventories = Arc::new(Inventories {
-            for_vacuum: vacuum::inventory(table, progress)?,
+            runner,
+            for_vacuum: vacuum::inventory_for(runner, table, progress)?,
             for_chart: Inventory::take(&table.latest()?, Depth::Everything, progress)?,
         });
         *self.inventories.lock() = Some(inventories.clone());
@@ -67,9 +70,9 @@ impl Form for VacuumForm {
         }]
     }
 
-    fn plan(&self, table: &Arc<Table>, progress: &Progress) -> Result<Planned> {
+    fn plan(&self, runner: Runner, table: &Arc<Table>, progress: &Progress) -> Result<Planned> {
         let retention = if_typed(&self.retention).map(time::parse_interval).transpose()?;
-        let inventories = self.inventories(table, progress)?;
+        let inventories = self.inventories(runner, table, progress)?;
         let plan = Arc::new(Vacuum::plan(&inventories.for_vacuum, retention, progress)?);
         let verb = format!("Delete {}", vacuum::amount(plan.doomed.iter()));
         let shares = inventories.for_chart.shares(plan.cutoff);

@@ -85,7 +85,7 @@ pub struct ChangesTab {
 
 /// The name under which the settings keep a table's key.
 pub fn key_slot(cursor: &Cursor) -> String {
-    cursor.table.root().to_string()
+    cursor.table.address().to_string()
 }
 
 /// The key that the user chose for this table, if any.

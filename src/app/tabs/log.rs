@@ -92,10 +92,10 @@ impl LogTab {
 
     /// The file whose actions are shown.
     pub fn source(&self, cursor: &Cursor) -> LogSource {
-        match &self.file {
-            Some(file) => file.clone(),
-            None => LogSource { path: cursor.table.commit(cursor.step).sources().swap_remove(0), step: cursor.step },
-        }
+        self.file.clone().unwrap_or_else(|| {
+            let path = cursor.table.commit(cursor.step).sources().swap_remove(0);
+            LogSource { path: cursor.table.store.staged_path(&path).unwrap_or(path), step: cursor.step }
+        })
     }
 
     pub fn actions(&mut self, cursor: &Cursor) -> Load<ActionLines> {

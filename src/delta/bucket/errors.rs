@@ -33,6 +33,21 @@ pub fn is_about_credentials(failure: &object_store::Error) -> bool {
     find::<Error>(failure).is_some() || find::<Refusal>(failure).is_some_and(|it| matches!(it.status, 400 | 401 | 403))
 }
 
+/// Whether the server itself has turned the credentials down.
+pub fn is_denial(failure: &object_store::Error) -> bool {
+    let is_denial = |it: &Refusal| matches!(it.status, 401 | 403) || EXPIRED.contains(&&*it.code);
+    find::<Refusal>(failure).is_some_and(|it| is_denial(it) && it.code != "RequestTimeTooSkewed")
+}
+
+/// The bucket's region, if the server names it and the request was for another.
+pub fn right_region(failure: &object_store::Error) -> Option<&str> {
+    find::<Refusal>(failure).filter(|refusal| is_of_wrong_region(refusal))?.region.as_deref()
+}
+
+fn is_of_wrong_region(refusal: &Refusal) -> bool {
+    refusal.status == 301 || WRONG_REGION.contains(&&*refusal.code)
+}
+
 /// Whether the range that was asked for starts after the object's end.
 pub fn is_past_end(failure: &object_store::Error) -> bool {
     find::<Refusal>(failure).is_some_and(|refusal| refusal.status == 416)
@@ -73,7 +88,7 @@ fn of_refusal(refusal: &Refusal, url: &ObjectUrl) -> Error {
         (_, "NoSuchBucket" | "ContainerNotFound" | "FilesystemNotFound" | "InvalidBucketName") => no_such_bucket(url),
         (404, _) => missing(),
         (409 | 412 | 304, _) => taken(),
-        (status, code) if status == 301 || WRONG_REGION.contains(&code) => {
+        _ if is_of_wrong_region(refusal) => {
             let region = refusal.region.as_deref();
             let place = region.map_or("another region".into(), |region| format!("the region {region}"));
             let value = region.unwrap_or("REGION");

@@ -2,7 +2,7 @@
 
 use object_store::list::PaginatedListOptions;
 
-use super::{Bucket, Object, errors};
+use super::{Bucket, Object, Verb, errors};
 use crate::delta::{ErrorKind, Result};
 
 /// What a table's files end with. Any other empty object is taken for the mark of a folder.
@@ -47,11 +47,12 @@ impl Bucket {
         let mut listing = Listing::default();
         for _ in 0..query.most_pages.unwrap_or(usize::MAX) {
             let (prefix, asked) = (prefix.as_deref(), &options);
-            let request = self
-                .send("list", folder, |objects, _| async move { objects.list_paginated(prefix, asked.clone()).await });
+            let request = self.send(Verb::List, folder, |objects, _| async move {
+                objects.list_paginated(prefix, asked.clone()).await
+            });
             // An empty prefix is no error, so what is missing is the bucket.
             let page = request.await.map_err(|error| match error.kind {
-                ErrorKind::Missing => self.in_context(errors::no_such_bucket(&self.url), "list", folder),
+                ErrorKind::Missing => self.in_context(errors::no_such_bucket(&self.url), Verb::List, folder),
                 _ => error,
             })?;
             let objects = page.result.objects.into_iter().map(Object::from);

@@ -9,6 +9,7 @@ mod reading;
 pub mod registry;
 mod transport;
 mod url;
+mod vending;
 mod writing;
 
 use std::sync::Arc;
@@ -27,11 +28,13 @@ pub use clients::aws::profile_names;
 pub use connection::{Connection, SignIn};
 pub use listing::{Listing, Query};
 pub use reading::Block;
-pub use transport::Traffic;
+pub use transport::{Traffic, root_cause};
+pub use vending::{Access, Grant, Keys, Vendor};
 pub use writing::Upload;
 
 use crate::delta::{Error, ErrorKind, Remedy, Result, error};
 use clients::Client;
+use vending::Lease;
 
 pub const REQUESTS_AT_ONCE: usize = 64;
 /// Credentials that have just been looked up again will not have changed.
@@ -43,8 +46,34 @@ pub struct Bucket {
     pub url: ObjectUrl,
     pub traffic: Arc<Traffic>,
     login: Mutex<Arc<Login>>,
+    vending: Option<Vending>,
     allows_writes: AtomicBool,
     permits: Semaphore,
+}
+
+/// What a bucket has besides, if its credentials come from a catalog.
+struct Vending {
+    vendor: Arc<dyn Vendor>,
+    /// Reads never use it, so write access is asked for only to write.
+    writing_login: Mutex<Arc<Login>>,
+}
+
+#[derive(Debug, Clone, Copy, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+enum Verb {
+    List,
+    Read,
+    Write,
+    Delete,
+}
+
+impl Verb {
+    fn access(self) -> Access {
+        match self {
+            Self::List | Self::Read => Access::Read,
+            Self::Write | Self::Delete => Access::Write,
+        }
+    }
 }
 
 /// A connection, and the client that is made of it at the first request.
@@ -55,6 +84,12 @@ struct Login {
     /// When it took over from one whose credentials were refused.
     renewed: Option<Instant>,
     has_passed_probe: OnceCell<()>,
+}
+
+impl Login {
+    fn slot(connection: Connection) -> Mutex<Arc<Self>> {
+        Mutex::new(Arc::new(Self { connection, ..Self::default() }))
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -81,11 +116,26 @@ impl From<ObjectMeta> for Object {
 impl Bucket {
     /// Tables use the one in the [`registry`].
     pub fn new(url: &ObjectUrl, connection: Connection) -> Arc<Self> {
+        Self::with_vending(url, connection, None)
+    }
+
+    /// For one table of a catalog. Of the bucket's own connection, only what says where it is counts.
+    pub fn vended(url: &ObjectUrl, vendor: Arc<dyn Vendor>) -> Arc<Self> {
+        let mut connection = registry::bucket(url).connection().without_secrets();
+        connection.sign_in = SignIn::Typed;
+        connection.profile = None;
+        connection.allows_writes = false;
+        let vending = Vending { vendor, writing_login: Login::slot(connection.clone()) };
+        Self::with_vending(url, connection, Some(vending))
+    }
+
+    fn with_vending(url: &ObjectUrl, connection: Connection, vending: Option<Vending>) -> Arc<Self> {
         Arc::new(Self {
             url: url.with_key(String::new()),
             traffic: Arc::default(),
             allows_writes: connection.allows_writes.into(),
-            login: Mutex::new(Arc::new(Login { connection, ..Login::default() })),
+            login: Login::slot(connection),
+            vending,
             permits: Semaphore::new(REQUESTS_AT_ONCE),
         })
     }
@@ -116,49 +166,63 @@ impl Bucket {
         Some(format!("abfss://{}@{account}.dfs.core.windows.net/{}", url.authority, url.key))
     }
 
+    fn slot(&self, access: Access) -> &Mutex<Arc<Login>> {
+        match (&self.vending, access) {
+            (Some(vending), Access::Write) => &vending.writing_login,
+            _ => &self.login,
+        }
+    }
+
     fn login(&self) -> Arc<Login> {
         self.login.lock().clone()
     }
 
-    async fn client<'a>(&self, login: &'a Login) -> Result<&'a Client> {
+    async fn client<'a>(&self, login: &'a Login, access: Access) -> Result<&'a Client> {
         let build = || async {
+            let lease = self.vending.as_ref().map(|vending| Lease::new(vending.vendor.clone(), access));
             match registry::stand_in(&self.url) {
                 Some(objects) => Ok(Client { objects, server: String::new(), account: None, secrets: Vec::new() }),
-                None => clients::build(&self.url, &login.connection, &self.traffic).await,
+                None => clients::build(&self.url, &login.connection, lease, &self.traffic).await,
             }
         };
         login.client.get_or_try_init(build).await
     }
 
-    /// A login that looks its credentials up afresh, unless the refused one has only just done so.
-    fn renewed(&self, refused: &Arc<Login>) -> Option<Arc<Login>> {
-        let mut current = self.login.lock();
+    /// A login that may succeed where this one was refused. It looks its credentials up afresh.
+    fn renewed(&self, refused: &Arc<Login>, access: Access, failure: &object_store::Error) -> Option<Arc<Login>> {
+        // A catalog names no region, so the server's word is taken for it.
+        let region = errors::right_region(failure).filter(|_| self.vending.is_some());
+        if region.is_none() && !errors::is_about_credentials(failure) {
+            return None;
+        }
+        let mut current = self.slot(access).lock();
         if Arc::ptr_eq(&current, refused) {
-            if refused.renewed.is_some_and(|at| at.elapsed() < RENEWAL_PAUSE) {
+            if region.is_none() && refused.renewed.is_some_and(|at| at.elapsed() < RENEWAL_PAUSE) {
                 return None;
             }
             tracing::debug!("looking up the credentials for {} again", self.url);
-            let connection = refused.connection.clone();
+            let mut connection = refused.connection.clone();
+            if let Some(region) = region {
+                connection.set("aws_region", region).ok()?;
+            }
             *current = Arc::new(Login { connection, renewed: Some(Instant::now()), ..Login::default() });
         }
         Some(current.clone())
     }
 
     /// Sends a request about a key. The client retries it, and this tries it once more with fresh credentials.
-    async fn send<T, F>(&self, verb: &str, key: &str, request: impl Fn(Arc<dyn Objects>, Path) -> F) -> Result<T>
+    async fn send<T, F>(&self, verb: Verb, key: &str, request: impl Fn(Arc<dyn Objects>, Path) -> F) -> Result<T>
     where
         F: Future<Output = object_store::Result<T>>,
     {
         let attempts = async {
             let path = path_of(key)?;
             let _permit = self.permits.acquire().await.map_err(|cause| Error::internal(cause))?;
-            let mut login = self.login();
-            let mut outcome = request(self.client(&login).await?.objects.clone(), path.clone()).await;
-            if outcome.as_ref().is_err_and(errors::is_about_credentials)
-                && let Some(renewed) = self.renewed(&login)
-            {
-                login = renewed;
-                outcome = request(self.client(&login).await?.objects.clone(), path).await;
+            let access = verb.access();
+            let login = self.slot(access).lock().clone();
+            let mut outcome = request(self.client(&login, access).await?.objects.clone(), path.clone()).await;
+            if let Some(login) = outcome.as_ref().err().and_then(|failure| self.renewed(&login, access, failure)) {
+                outcome = request(self.client(&login, access).await?.objects.clone(), path).await;
             }
             outcome.map_err(|failure| self.explain(&failure))
         };
@@ -167,13 +231,21 @@ impl Bucket {
 
     fn explain(&self, failure: &object_store::Error) -> Error {
         let login = self.login();
-        errors::explain(failure, &self.url, login.client.get().map_or(&[], |client| &client.secrets))
+        let error = errors::explain(failure, &self.url, login.client.get().map_or(&[], |client| &client.secrets));
+        if self.vending.is_some() && errors::is_denial(failure) {
+            return error.with_hint(
+                "The credentials are the catalog's. Check its storage credential, the storage's firewall and any \
+                 endpoint that is set here.",
+            );
+        }
+        error
     }
 
-    fn in_context(&self, error: Error, verb: &str, key: &str) -> Error {
+    fn in_context(&self, error: Error, verb: Verb, key: &str) -> Error {
         let url = self.url.with_key(key.to_owned());
         let error = error.context(format_args!("cannot {verb} {url}"));
-        if error.kind == ErrorKind::Unreachable { error.with_remedy(Remedy::Connect(url.to_string())) } else { error }
+        let needs_remedy = error.kind == ErrorKind::Unreachable && error.remedy.is_none();
+        if needs_remedy { error.with_remedy(Remedy::Connect(url.to_string())) } else { error }
     }
 }
 

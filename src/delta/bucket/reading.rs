@@ -5,7 +5,7 @@ use std::ops::Range;
 use bytes::Bytes;
 use object_store::{GetOptions, ObjectStoreExt};
 
-use super::{Bucket, Object, errors, registry};
+use super::{Access, Bucket, Object, Verb, errors, registry};
 use crate::delta::runtime::network::GLANCE;
 use crate::delta::{Error, Progress, Result, absent_as_none};
 
@@ -18,7 +18,7 @@ pub struct Block {
 
 impl Bucket {
     pub async fn head(&self, key: &str) -> Result<Option<Object>> {
-        let found = self.send("read", key, async |objects, path| objects.head(&path).await).await;
+        let found = self.send(Verb::Read, key, async |objects, path| objects.head(&path).await).await;
         absent_as_none(found.map(Object::from))
     }
 
@@ -28,7 +28,7 @@ impl Bucket {
             tokio::time::sleep(GLANCE).await;
         }
         let range = &range;
-        let request = self.send("read", key, |objects, path| async move {
+        let request = self.send(Verb::Read, key, |objects, path| async move {
             match objects.get_opts(&path, GetOptions::new().with_range(Some(range.clone()))).await {
                 Ok(reply) => Ok(Block { object: reply.meta.clone().into(), content: reply.bytes().await? }),
                 Err(failure) if errors::is_past_end(&failure) => {
@@ -48,8 +48,9 @@ impl Bucket {
             return self.get(&object.key, range, progress).await;
         };
         let Object { key, size, modified, .. } = object;
-        let server =
-            self.client(&self.login()).await.map_err(|error| self.in_context(error, "read", key))?.server.clone();
+        let login = self.login();
+        let client = self.client(&login, Access::Read).await;
+        let server = &client.map_err(|error| self.in_context(error, Verb::Read, key))?.server;
         let name = format!("{server}\n{}\n{key}\n{etag}\n{size}\n{modified}\n{range:?}", self.url.bucket());
         let (reader, wanted) = (cache.clone(), name.clone());
         if let Some(content) = on_disk(move || reader.get(&wanted)).await? {

@@ -188,7 +188,7 @@ impl HttpService for Transport {
     }
 }
 
-fn root_cause(failure: &(dyn std::error::Error + 'static)) -> String {
+pub fn root_cause(failure: &(dyn std::error::Error + 'static)) -> String {
     let root = super::errors::causes(failure).last().unwrap_or(failure);
     if root.is::<tokio::time::error::Elapsed>() { "it timed out".into() } else { root.to_string() }
 }

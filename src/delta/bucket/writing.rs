@@ -9,7 +9,7 @@ use futures::future::{self, BoxFuture};
 use futures::{StreamExt, stream};
 use object_store::{MultipartUpload, ObjectStoreExt, PutMode};
 
-use super::{Bucket, Cloud, ObjectUrl, path_of};
+use super::{Bucket, Cloud, ObjectUrl, Verb, path_of};
 use crate::delta::runtime::network;
 use crate::delta::{Error, ErrorKind, Progress, Result, bail, error};
 
@@ -45,7 +45,7 @@ impl Bucket {
     }
 
     fn cannot_write(&self, key: &str, failure: &object_store::Error) -> Error {
-        self.in_context(self.explain(failure), "write", key)
+        self.in_context(self.explain(failure), Verb::Write, key)
     }
 
     /// Fails unless writes are allowed, and the server is known to refuse a second write of one key.
@@ -80,7 +80,7 @@ impl Bucket {
     pub async fn put_if_absent(&self, key: &str, content: Bytes) -> Result<()> {
         self.require_consent()?;
         let content = &content;
-        let request = self.send("write", key, |objects, path| async move {
+        let request = self.send(Verb::Write, key, |objects, path| async move {
             objects.put_opts(&path, content.clone().into(), PutMode::Create.into()).await
         });
         request.await.map(drop)
@@ -112,7 +112,7 @@ impl Bucket {
 
     async fn delete_together(&self, keys: &[String]) -> Result<()> {
         let paths = &keys.iter().map(|key| path_of(key)).collect::<Result<Vec<_>>>()?;
-        let request = self.send("delete", &keys[0], |objects, _| async move {
+        let request = self.send(Verb::Delete, &keys[0], |objects, _| async move {
             let mut outcomes = objects.delete_stream(stream::iter(paths.clone()).map(Ok).boxed());
             while let Some(outcome) = outcomes.next().await {
                 match outcome {
@@ -158,7 +158,7 @@ impl Upload {
             None => {
                 self.bucket.require_consent()?;
                 let begin =
-                    self.bucket.send("write", &self.key, async |objects, path| objects.put_multipart(&path).await);
+                    self.bucket.send(Verb::Write, &self.key, async |objects, path| objects.put_multipart(&path).await);
                 self.multipart.insert(network::wait(begin, &self.progress)?)
             }
         };

@@ -9,11 +9,14 @@ use super::{browsing, location};
 use crate::delta::bucket::{ObjectUrl, REQUESTS_AT_ONCE, registry};
 use crate::delta::runtime::network;
 use crate::delta::store::Address;
+use crate::delta::unity::{Catalog, CatalogName, Child, Kind};
 use crate::delta::{Error, Progress, Result, error};
 use crate::words;
 
 /// A search of a bucket stops here, since each folder costs a request.
 const MOST_FOLDERS: usize = 5000;
+/// Databricks throttles a client that asks for much more.
+const LISTINGS_AT_ONCE: usize = 8;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Listed {
@@ -26,6 +29,8 @@ pub struct Listed {
 pub struct Lakehouse {
     /// By name.
     pub tables: Vec<Listed>,
+    /// The views of a catalog, and its tables that are not Delta.
+    pub others: Vec<Child>,
     /// Folders that could not be read.
     pub skipped: Vec<Error>,
 }
@@ -35,8 +40,40 @@ pub fn find_tables(folder: &Address, progress: &Progress) -> Result<Lakehouse> {
     let mut found = match folder {
         Address::Local(path) => search_disk(path, progress)?,
         Address::Remote(url) => network::wait(search_bucket(url), progress)?,
+        Address::Catalog(name) => network::wait(search_catalog(name), progress)?,
     };
     found.tables.sort_by(|a, b| a.name.cmp(&b.name));
+    Ok(found)
+}
+
+/// Its tables go by their three-part names.
+async fn search_catalog(top: &CatalogName) -> Result<Lakehouse> {
+    let catalog = Catalog::current();
+    let mut found = Lakehouse::default();
+    let mut children = if top.is_table() {
+        vec![Child { name: catalog.table(top).await?.name, kind: Kind::Delta, comment: None, location: None }]
+    } else {
+        catalog.children(top).await?
+    };
+    while !children.is_empty() {
+        let mut folders = Vec::new();
+        for child in children.drain(..) {
+            match child.kind {
+                Kind::Catalog | Kind::Schema => folders.push(child.name),
+                Kind::Delta => {
+                    found.tables.push(Listed { name: child.name.dotted(), root: Address::Catalog(child.name) })
+                }
+                Kind::Other(_) => found.others.push(child),
+            }
+        }
+        let mut listings = stream::iter(&folders).map(|folder| catalog.children(folder)).buffered(LISTINGS_AT_ONCE);
+        while let Some(listing) = listings.next().await {
+            match listing {
+                Ok(inner) => children.extend(inner),
+                Err(error) => found.skipped.push(error),
+            }
+        }
+    }
     Ok(found)
 }
 

@@ -44,7 +44,8 @@ pub fn typed_path(text: &str) -> Result<PathBuf> {
         bail!(
             Unsupported,
             "a path that starts with `{scheme}:` cannot be used here.",
-            hint = "A table is in a local folder, or at s3://, az://, abfss:// or gs://. Files are saved locally."
+            hint =
+                "A table is in a local folder, or at s3://, az://, abfss://, gs:// or uc://. Files are saved locally."
         );
     }
     if text.starts_with("file:") {
@@ -62,16 +63,16 @@ pub fn typed_path(text: &str) -> Result<PathBuf> {
 
 /// A typed URL, or the absolute form of a typed path.
 pub fn typed_address(text: &str) -> Result<Address> {
-    match ObjectUrl::parse(unwrapped(text))? {
-        Some(url) => Ok(Address::Remote(url)),
+    match Address::of_url(unwrapped(text))? {
+        Some(address) => Ok(address),
         None => existing_path(text).map(Address::Local),
     }
 }
 
 /// Like [`typed_address`], for a place as a log spells it: links are not followed, and it need not exist.
 pub fn typed_place(text: &str) -> Result<Address> {
-    match ObjectUrl::parse(unwrapped(text))? {
-        Some(url) => Ok(Address::Remote(url)),
+    match Address::of_url(unwrapped(text))? {
+        Some(address) => Ok(address),
         None => Ok(Address::Local(std::path::absolute(typed_path(text)?)?)),
     }
 }
@@ -117,6 +118,7 @@ pub fn enclosing_table(address: &Address, progress: &Progress) -> Result<Option<
     match address {
         Address::Local(path) => Ok(enclosing_folder(path)),
         Address::Remote(url) => network::wait(enclosing_prefix(url), progress),
+        Address::Catalog(name) => Ok(name.is_table().then(|| Location::new(address.clone(), ""))),
     }
 }
 
@@ -126,6 +128,9 @@ pub fn find_table(text: &str, progress: &Progress) -> Result<Location> {
 }
 
 pub fn not_a_table(address: &Address) -> Error {
+    if let Address::Catalog(name) = address {
+        return store::not_a_table_name(name);
+    }
     // A folder that may not be entered also seems to have no log.
     if let Address::Local(path) = address
         && let Err(cause) = std::fs::metadata(path.join(LOG))

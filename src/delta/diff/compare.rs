@@ -33,8 +33,8 @@ impl Comparison {
             bail!(
                 Invalid,
                 "{} and {} have no column in common.",
-                from.table.root(),
-                to.table.root(),
+                from.table.address(),
+                to.table.address(),
                 hint = "Compare two tables of the same kind, such as staging and production."
             );
         }

@@ -20,7 +20,7 @@ pub enum ErrorKind {
     Denied,
     /// It may work later, as when a disk is full or a network drive is gone.
     Unavailable,
-    /// A bucket has refused, or has not answered. That says nothing about the table in it.
+    /// A bucket, a catalog or a cluster has refused, or has not answered. That says nothing about the table.
     Unreachable,
     Corrupt,
     /// Sound, but deltaglass cannot do it.
@@ -52,6 +52,12 @@ pub struct Error {
 pub enum Remedy {
     /// Change the connection to the bucket that this URL is in.
     Connect(String),
+    /// Change the connection to the catalog.
+    ConnectCatalog,
+    /// Change the Spark cluster.
+    ChooseCluster,
+    /// Plan the same operation for Spark, which may be able to do it.
+    RunOnSpark,
     /// Let logs name files in this bucket or folder.
     AlsoRead(String),
 }

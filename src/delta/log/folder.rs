@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use super::checkpoint::{self, Columns};
 use super::lines;
 use super::names::{LAST_CHECKPOINT, LOG, LogName};
-use crate::delta::store::{self, EntryKind, Stat, Store};
+use crate::delta::store::{self, EntryKind, STAGED_COMMITS, Stat, Store};
 use crate::delta::{Progress, Result, Version, uninterrupted};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -17,19 +17,22 @@ pub struct LogFile {
     pub version: Option<Version>,
 }
 
-/// Every file under `_delta_log`, by name.
+/// Every file under `_delta_log`, by name. Where a catalog is followed, only the staged commits that it names.
 pub fn list(store: &Store, progress: &Progress) -> Result<Vec<LogFile>> {
     let mut files = Vec::new();
+    let ratified = store.ask_catalog(progress)?;
     let mut folders = vec![LOG.to_owned()];
     while let Some(folder) = folders.pop() {
         store.list(&folder, progress, |entry| {
             let path = store::join(&folder, &entry.name);
             if entry.kind == EntryKind::Folder {
-                folders.push(path);
+                folders.extend(Some(path).filter(|path| path != STAGED_COMMITS || ratified.is_none()));
                 return;
             }
             let name = if folder == LOG { LogName::parse(&entry.name) } else { None };
+            let is_unratified = |version| ratified.as_ref().is_some_and(|ratified| version > ratified.latest);
             let (role, version) = match name {
+                Some(LogName::Commit(version)) if is_unratified(version) => ("not in the catalog", None),
                 Some(LogName::Commit(version)) => ("commit", Some(version)),
                 Some(LogName::Checkpoint { version, .. }) => ("checkpoint", Some(version)),
                 Some(LogName::Checksum(version)) => ("checksum", Some(version)),
@@ -43,6 +46,12 @@ pub fn list(store: &Store, progress: &Progress) -> Result<Vec<LogFile>> {
             }
         })?;
         progress.check()?;
+    }
+    for (version, name) in ratified.into_iter().flat_map(|ratified| ratified.unpublished) {
+        let path = store::join(STAGED_COMMITS, &name);
+        if let Some(stat) = store.stat(&path, progress)? {
+            files.push(LogFile { path, stat, role: "unpublished commit", version: Some(version) });
+        }
     }
     files.sort_by(|a, b| a.path.cmp(&b.path));
     Ok(files)

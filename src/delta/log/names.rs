@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 
 pub use crate::delta::store::LOG;
 use crate::delta::store::{EntryKind, Store};
+use crate::delta::unity::Ratified;
 use crate::delta::{Progress, Result, Version};
 
 pub const LAST_CHECKPOINT: &str = "_delta_log/_last_checkpoint";
@@ -83,6 +84,8 @@ pub struct LogListing {
     /// Ascending.
     pub commits: Vec<Version>,
     pub checkpoints: Checkpoints,
+    /// Whether a catalog has said which commits count.
+    pub is_ratified: bool,
 }
 
 impl LogListing {
@@ -92,6 +95,28 @@ impl LogListing {
 
     /// A bucket may leave out the versions before `first`, and some then leave out all.
     pub fn read_from(store: &Store, first: Version, progress: &Progress) -> Result<Self> {
+        // In this order, a commit that is published meanwhile shows in one or the other.
+        let ratified = store.ask_catalog(progress)?;
+        let listing = Self::of_folder(store, first, progress)?;
+        Ok(match ratified {
+            Some(ratified) => listing.with(&ratified),
+            None => listing,
+        })
+    }
+
+    fn with(&self, ratified: &Ratified) -> Self {
+        let mut listing = Self { is_ratified: true, ..self.only(0..=ratified.latest) };
+        listing.commits.extend(ratified.unpublished.keys());
+        // If its file is missing, that must be said. The version before must not pass for the latest.
+        if !listing.checkpoints.whole.contains_key(&ratified.latest) {
+            listing.commits.push(ratified.latest);
+        }
+        listing.commits.sort_unstable();
+        listing.commits.dedup();
+        listing
+    }
+
+    fn of_folder(store: &Store, first: Version, progress: &Progress) -> Result<Self> {
         let after = (first > 0).then(|| format!("{first:020}"));
         let mut listing = Self::default();
         let mut groups: BTreeMap<(Version, u64, String), Parts> = BTreeMap::new();

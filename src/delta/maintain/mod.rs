@@ -4,6 +4,7 @@ pub mod optimize;
 pub mod restore;
 pub mod retention;
 pub mod revert;
+pub mod spark_job;
 pub mod vacuum;
 pub mod zorder;
 
@@ -11,12 +12,15 @@ use itertools::Itertools;
 
 use crate::delta::expr::tokens::quoted_name;
 use crate::delta::log::Step;
-use crate::delta::{Progress, Result, Snapshot, Table, Version};
+use crate::delta::{Progress, Result, Snapshot, Table, Version, spelling};
 use crate::words;
+use spark_job::SparkJob;
 
 /// A plan comes from the log alone. Only up to this many files and bytes does it also examine them unasked.
 const FEW_FILES: usize = 64;
 const FEW_BYTES: u64 = 4 << 20;
+/// A plan that rewrites more is better run on a cluster.
+const MOST_BYTES_HERE: u64 = 50_000_000_000;
 
 /// A plan in words. The dialog and the command line show the same one.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -33,6 +37,8 @@ pub struct Outcome {
     /// The last version committed.
     pub version: Option<Version>,
     pub message: String,
+    /// Where it has turned out otherwise than planned.
+    pub warnings: Vec<String>,
     pub deleted: Vec<vacuum::Doomed>,
 }
 
@@ -43,11 +49,28 @@ pub trait Plan: Send + Sync {
     fn has_work(&self) -> bool;
 
     fn apply(&self, progress: &Progress) -> Result<Outcome>;
+
+    /// Fails if no statement does the same.
+    fn for_spark(&self) -> Result<SparkJob>;
+
+    /// Of the files that it reads in order to write them again.
+    fn rewritten_bytes(&self) -> u64 {
+        0
+    }
+
+    /// Set if that is a job for a cluster.
+    fn size_warning(&self) -> Option<String> {
+        let bytes = self.rewritten_bytes();
+        (bytes > MOST_BYTES_HERE).then(|| format!("This rewrites {}, all through this machine.", words::bytes(bytes)))
+    }
 }
 
-/// How Spark SQL names a table by its path.
+/// How Spark SQL names a table: as its catalog does, or else by its path.
 pub fn spark_name(table: &Table) -> String {
-    format!("delta.{}", quoted_name(&spark_location(table)))
+    match table.store.catalog_name() {
+        Some(name) => spelling::dotted_name(name.parts()),
+        None => format!("delta.{}", quoted_name(&spark_location(table))),
+    }
 }
 
 /// The table's path or URL as Spark knows it, which on Azure includes the account.

@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::spark_job::{Promise, SparkJob};
 use super::{Outcome, Plan, Summary, spark_name};
 use crate::delta::model::definition::{FILE_RETENTION, LOG_RETENTION};
 use crate::delta::model::protocol::Effect;
 use crate::delta::model::time;
 use crate::delta::write::actions::Action;
-use crate::delta::write::gate::Intent;
-use crate::delta::write::{CommitInfo, Transaction, gate};
+use crate::delta::write::gate::{Intent, Runner};
+use crate::delta::write::{CommitInfo, Transaction};
 use crate::delta::{Progress, Result, Snapshot, Table, bail};
 use crate::words::span;
 
@@ -26,10 +27,19 @@ pub struct Retention {
 
 impl Retention {
     pub fn plan(table: &Arc<Table>, log: i64, files: i64, progress: &Progress) -> Result<Self> {
+        Self::plan_for(Runner::Here, table, log, files, progress)
+    }
+
+    pub fn plan_for(runner: Runner, table: &Arc<Table>, log: i64, files: i64, progress: &Progress) -> Result<Self> {
         if log.max(files) > LONGEST {
             bail!(OverLimit, "a retention cannot be over 100 years.", hint = "Give a shorter one.");
         }
-        Ok(Self { latest: gate::admit(table, INTENT, progress)?, log, files })
+        Ok(Self { latest: runner.admit(table, INTENT, progress)?, log, files })
+    }
+
+    fn statement(&self) -> String {
+        let assignments = self.properties().map(|(key, value)| format!("'{key}' = '{value}'")).join(", ");
+        format!("ALTER TABLE {} SET TBLPROPERTIES ({assignments})", spark_name(&self.latest.table))
     }
 
     fn properties(&self) -> [(&'static str, String); 2] {
@@ -42,7 +52,6 @@ impl Plan for Retention {
         let definition = &self.latest.definition;
         let change = |old: Result<i64>, new: i64| format!("{} → {}", old.map_or("unreadable".into(), span), span(new));
         let reach = span(self.log.min(self.files));
-        let assignments = self.properties().map(|(key, value)| format!("'{key}' = '{value}'")).join(", ");
         let mut warnings = Vec::new();
         if self.files > self.log {
             warnings.push(
@@ -67,7 +76,7 @@ impl Plan for Retention {
             ],
             notes: vec!["Nothing is deleted now. Vacuum deletes old files, and other writers clean up the log.".into()],
             warnings,
-            spark_sql: format!("ALTER TABLE {} SET TBLPROPERTIES ({assignments});", spark_name(&self.latest.table)),
+            spark_sql: self.statement() + ";",
         }
     }
 
@@ -76,6 +85,10 @@ impl Plan for Retention {
         definition.log_retention() != Ok(self.log)
             || definition.file_retention() != Ok(self.files)
             || definition.spark_file_retention() != Ok(self.files)
+    }
+
+    fn for_spark(&self) -> Result<SparkJob> {
+        Ok(SparkJob::new(&self.latest, self.statement(), Promise::SetsProperties))
     }
 
     fn apply(&self, progress: &Progress) -> Result<Outcome> {

@@ -159,7 +159,7 @@ fn from_zero(offsets: &OffsetBuffer<i32>) -> OffsetBuffer<i32> {
     if offsets[0] == 0 { offsets.clone() } else { OffsetBuffer::from_lengths(offsets.lengths()) }
 }
 
-fn variants_as_json(stored: &ArrayRef) -> Result<ArrayRef> {
+pub fn variants_as_json(stored: &ArrayRef) -> Result<ArrayRef> {
     let variants = unshred_variant(&VariantArray::try_new(stored)?)?;
     let json = |row| variants.is_valid(row).then(|| variant_as_json(&variants.try_value(row)?)).transpose();
     Ok(Arc::new((0..stored.len()).map(json).collect::<Result<StringArray>>()?))

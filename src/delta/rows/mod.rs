@@ -3,7 +3,7 @@
 mod batches;
 mod byte_ranges;
 pub mod calendar;
-mod conform;
+pub mod conform;
 pub mod export;
 pub mod file;
 pub mod filter;

@@ -50,11 +50,14 @@ impl Scratch {
     }
 }
 
+#[derive(Clone)]
 enum Block {
     Held(RecordBatch),
     Spilled(Range<u64>),
 }
 
+/// A clone shares the rows so far, and does not see later ones.
+#[derive(Clone)]
 pub struct Spool {
     schema: SchemaRef,
     /// Each with the number of rows up to its end.

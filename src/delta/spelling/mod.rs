@@ -32,6 +32,11 @@ pub fn name(name: &str) -> String {
     if is_word && !is_taken { name.to_owned() } else { quoted_name(name) }
 }
 
+/// Such as `catalog.schema.table`.
+pub fn dotted_name(parts: &[String]) -> String {
+    parts.iter().map(|part| name(part)).collect::<Vec<_>>().join(".")
+}
+
 /// A string literal.
 pub fn text(text: &str, dialect: Dialect) -> String {
     let inside = match dialect {

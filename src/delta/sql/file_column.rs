@@ -55,5 +55,6 @@ fn uri_of(file: &Address) -> Result<String> {
             Ok(format!("file:{}", url.path()))
         }
         Address::Remote(url) => Ok(url.with_key(utf8_percent_encode(&url.key, ESCAPED).to_string()).to_string()),
+        Address::Catalog(_) => Err(error!(Unsupported, "{file} has no URI.")),
     }
 }

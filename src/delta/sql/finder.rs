@@ -15,7 +15,8 @@ use crate::delta::log::Step;
 use crate::delta::model::schema::{Column, Schema, same_name, unknown_name};
 use crate::delta::model::time::At;
 use crate::delta::store::Address;
-use crate::delta::{Progress, Result, Snapshot, Table, Warnings};
+use crate::delta::unity::CatalogName;
+use crate::delta::{Progress, Result, Snapshot, Table, Warnings, error};
 
 /// The tables that a query can name.
 #[derive(Clone, Default)]
@@ -27,6 +28,14 @@ pub struct Scope {
     pub dialect: Dialect,
     /// What the open table's columns are called, if not as at its step.
     pub names: Option<Arc<Schema>>,
+}
+
+impl Scope {
+    /// What a name of fewer than three parts is completed from, if the tables are a catalog's.
+    pub fn catalog_folder(&self) -> Option<CatalogName> {
+        let schema = self.open.as_ref().and_then(|(table, _)| table.store.catalog_name()?.parent());
+        schema.or_else(|| self.folder.as_ref()?.as_catalog_name().cloned())
+    }
 }
 
 pub struct Finder<'a> {
@@ -79,7 +88,8 @@ impl<'a> Finder<'a> {
     }
 
     fn listed(&mut self) -> Result<Vec<Listed>> {
-        if let (None, Some(folder)) = (&self.listed, &self.scope.folder) {
+        let folder = self.scope.catalog_folder().map(Address::Catalog).or(self.scope.folder.clone());
+        if let (None, Some(folder)) = (&self.listed, &folder) {
             self.listed = Some(lakehouse::find_tables(folder, self.progress)?.tables);
         }
         Ok(self.listed.clone().unwrap_or_default())
@@ -89,7 +99,7 @@ impl<'a> Finder<'a> {
     pub fn names(&mut self) -> Result<Vec<String>> {
         let listed = self.listed()?;
         let open = self.scope.open.iter().map(|(table, _)| table);
-        let outside = open.filter(|table| listed.iter().all(|listed| listed.root != *table.root()));
+        let outside = open.filter(|table| listed.iter().all(|listed| listed.root != table.address()));
         let outside: Vec<String> = outside.map(|table| table.name()).collect();
         Ok(listed.into_iter().map(|listed| listed.name).chain(outside).collect())
     }
@@ -100,9 +110,9 @@ impl<'a> Finder<'a> {
         if !needs_history || !table.is_partial {
             return Ok((table, step));
         }
-        let known = self.opened.get(table.root()).unwrap_or(&table);
+        let known = self.opened.get(&table.address()).unwrap_or(&table);
         let whole = known.whole(self.progress)?;
-        self.opened.insert(table.root().clone(), whole.clone());
+        self.opened.insert(table.address(), whole.clone());
         let step = whole.find(At::Version(table.version(step)))?.step;
         Ok((whole, step))
     }
@@ -117,6 +127,11 @@ impl<'a> Finder<'a> {
             [format, path] if same_name(format, "delta") && path.contains(['/', '\\']) => {
                 location::find_table(path, self.progress)?.root
             }
+            _ if let Some(folder) = self.scope.catalog_folder() => {
+                Address::Catalog(folder.resolve(parts).ok_or_else(|| {
+                    error!(Invalid, "`{name}` names no table in {folder}.", hint = "Write catalog.schema.table.")
+                })?)
+            }
             _ => {
                 let listed = self.listed()?;
                 let exact = listed.iter().find(|table| table.name == name);
@@ -128,13 +143,16 @@ impl<'a> Finder<'a> {
                 table.root.clone()
             }
         };
-        if let Some(open) = open.filter(|(table, _)| *table.root() == root) {
-            return Ok(open.clone());
+        let open_at = |address: &Address| open.filter(|(table, _)| table.address() == *address).cloned();
+        if let Some(open) = open_at(&root) {
+            return Ok(open);
         }
         if !self.opened.contains_key(&root) {
             self.opened.insert(root.clone(), Table::newest(&root, self.progress)?);
         }
-        Ok((self.opened[&root].clone(), self.opened[&root].last_step()))
+        let table = &self.opened[&root];
+        // The catalog may know it by another spelling.
+        Ok(open_at(&table.address()).unwrap_or_else(|| (table.clone(), table.last_step())))
     }
 
     /// The rows at `at`, or else at `step`.
@@ -154,7 +172,7 @@ impl<'a> Finder<'a> {
     pub fn snapshot(&self, table: &Arc<Table>, step: Step, at: Option<At>) -> Result<Snapshot> {
         let found = at.map(|at| table.find(at)).transpose()?;
         let snapshot = table.snapshot(found.as_ref().map_or(step, |found| found.step))?;
-        let caveat = snapshot.definition.protocol.caveat().map(Into::into);
+        let caveat = table.caveat(snapshot.step).map(Into::into);
         for warning in found.and_then(|found| found.warning).into_iter().chain(caveat) {
             self.warnings.add(warning);
         }

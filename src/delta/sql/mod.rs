@@ -24,7 +24,7 @@ use deltalake::datafusion::optimizer::analyzer::resolve_grouping_function::Resol
 use deltalake::datafusion::prelude::{DataFrame, SessionContext};
 use futures::StreamExt;
 
-pub use finder::Scope;
+pub use finder::{Finder, Scope, take_version};
 
 use super::expr::{config, errors, semantics};
 use super::rows::filter::Filter;

@@ -125,7 +125,8 @@ pub fn description(snapshot: &Snapshot, is_extended: bool) -> Result<RecordBatch
     if is_extended {
         let properties = all_properties(snapshot).iter().map(|(key, value)| format!("{key}={value}")).join(",");
         rows.extend([row(["", "", ""]), row(["# Detailed Table Information", "", ""])]);
-        rows.push(row(["Name", &snapshot.table.name(), ""]));
+        let name = snapshot.table.store.catalog_name().map_or_else(|| snapshot.table.name(), |name| name.dotted());
+        rows.push(row(["Name", &name, ""]));
         rows.extend(metadata.description.iter().map(|comment| row(["Comment", comment, ""])));
         rows.push(row(["Location", &snapshot.table.root().to_string(), ""]));
         rows.push(row(["Provider", "delta", ""]));

@@ -1,34 +1,40 @@
-//! Where a table, a folder or a file is: on a disk or in a bucket.
+//! Where a table, a folder or a file is: on a disk, in a bucket, or in a catalog.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use crate::delta::Result;
 use crate::delta::bucket::ObjectUrl;
+use crate::delta::unity::CatalogName;
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Address {
     Local(PathBuf),
     Remote(ObjectUrl),
+    Catalog(CatalogName),
 }
 
 impl Address {
-    /// The reverse of `to_string`. Any text that is no bucket's URL is taken for a path.
+    /// `None` if the text has no scheme of a cloud or of the catalog.
+    pub fn of_url(text: &str) -> Result<Option<Self>> {
+        Ok(CatalogName::parse(text)?.map(Self::Catalog).or(ObjectUrl::parse(text)?.map(Self::Remote)))
+    }
+
+    /// The reverse of `to_string`. Any text that is no such URL is taken for a path.
     pub fn of(text: &str) -> Self {
-        ObjectUrl::parse(text).ok().flatten().map_or(text.into(), Self::Remote)
+        Self::of_url(text).ok().flatten().unwrap_or(text.into())
     }
 
     pub fn as_path(&self) -> Option<&Path> {
-        match self {
-            Self::Local(path) => Some(path),
-            Self::Remote(_) => None,
-        }
+        if let Self::Local(path) = self { Some(path) } else { None }
     }
 
     pub fn as_url(&self) -> Option<&ObjectUrl> {
-        match self {
-            Self::Local(_) => None,
-            Self::Remote(url) => Some(url),
-        }
+        if let Self::Remote(url) = self { Some(url) } else { None }
+    }
+
+    pub fn as_catalog_name(&self) -> Option<&CatalogName> {
+        if let Self::Catalog(name) = self { Some(name) } else { None }
     }
 
     /// Its last part. The root of a disk has none.
@@ -36,6 +42,7 @@ impl Address {
         match self {
             Self::Local(path) => Some(path.file_name()?.to_string_lossy().into()),
             Self::Remote(url) => Some(url.name().to_owned()),
+            Self::Catalog(name) => name.last().map(String::from),
         }
     }
 
@@ -43,6 +50,7 @@ impl Address {
         match self {
             Self::Local(path) => path.parent().map(Self::from),
             Self::Remote(url) => url.parent().map(Self::Remote),
+            Self::Catalog(name) => name.parent().map(Self::Catalog),
         }
     }
 
@@ -50,6 +58,7 @@ impl Address {
         match (self, folder) {
             (Self::Local(path), Self::Local(folder)) => path.starts_with(folder),
             (Self::Remote(url), Self::Remote(folder)) => url.inside(folder).is_some(),
+            (Self::Catalog(name), Self::Catalog(folder)) => name.starts_with(folder),
             _ => false,
         }
     }
@@ -66,6 +75,7 @@ impl fmt::Display for Address {
         match self {
             Self::Local(path) => path.display().fmt(out),
             Self::Remote(url) => url.fmt(out),
+            Self::Catalog(name) => name.fmt(out),
         }
     }
 }

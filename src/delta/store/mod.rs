@@ -5,6 +5,7 @@
 mod address;
 mod ahead;
 mod blocks;
+mod cataloged;
 mod disk;
 pub mod footer;
 mod object_file;
@@ -22,6 +23,7 @@ use futures::{StreamExt, stream};
 use rayon::prelude::*;
 
 pub use address::Address;
+pub use cataloged::{STAGED_COMMITS, not_a_table_name};
 pub use disk::{Call, Interceptor, Phase};
 pub use paths::{file_name, folder_of, is_absolute, is_remote, join, split};
 pub use plan::Wanted;
@@ -42,6 +44,7 @@ pub struct Store {
     root: Arc<Address>,
     /// The one that the table is in, if any.
     bucket: Option<Arc<Bucket>>,
+    cataloged: Option<Arc<cataloged::Cataloged>>,
     remembered: Arc<Remembered>,
     interceptor: Option<Interceptor>,
     /// Of everything read through this store and its clones.
@@ -104,11 +107,13 @@ impl Entry {
 }
 
 impl Store {
+    /// For a folder. A name in a catalog needs [`Self::of`].
     pub fn new(root: impl Into<Address>) -> Self {
         let root = root.into();
         Self {
             bucket: root.as_url().map(registry::bucket),
             root: root.into(),
+            cataloged: None,
             remembered: Arc::default(),
             interceptor: None,
             warnings: Warnings::default(),
@@ -121,6 +126,11 @@ impl Store {
 
     pub fn bucket(&self) -> Option<&Arc<Bucket>> {
         self.bucket.as_ref()
+    }
+
+    /// The table's own may have credentials that the registry's lacks.
+    fn bucket_of(&self, url: &ObjectUrl) -> Arc<Bucket> {
+        self.bucket.clone().filter(|_| self.is_in_own_bucket(url)).unwrap_or_else(|| registry::bucket(url))
     }
 
     pub fn is_remote(&self) -> bool {
@@ -154,7 +164,7 @@ impl Store {
         let Some(url) = self.route(folder)? else { return self.list_on_disk(folder, visit) };
         let after = after.map(|name| join(&url.key, name));
         let query = Query { after: after.as_deref(), ..Query::default() };
-        let listing = network::wait(registry::bucket(&url).list(&url.key, query), progress)?;
+        let listing = network::wait(self.bucket_of(&url).list(&url.key, query), progress)?;
         for key in &listing.folders {
             visit(Entry::in_bucket(file_name(key), None));
         }
@@ -181,7 +191,7 @@ impl Store {
     }
 
     async fn head(&self, url: ObjectUrl) -> Result<Option<Stat>> {
-        let object = registry::bucket(&url).head(&url.key).await?;
+        let object = self.bucket_of(&url).head(&url.key).await?;
         let stat = object.as_ref().map(Stat::from);
         self.note(url, object);
         Ok(stat)
@@ -203,7 +213,7 @@ impl Store {
 
     pub fn has_folder(&self, folder: &str, progress: &Progress) -> Result<bool> {
         match self.route(folder)? {
-            Some(url) => network::wait(registry::bucket(&url).has_folder(&url.key), progress),
+            Some(url) => network::wait(self.bucket_of(&url).has_folder(&url.key), progress),
             None => Ok(self.stat_on_disk(folder)?.is_some()),
         }
     }
@@ -227,7 +237,7 @@ impl Store {
     }
 
     fn source(&self, url: ObjectUrl) -> object_file::Source {
-        object_file::Source::new(url, &self.remembered.blocks)
+        object_file::Source::new(self.bucket_of(&url), url, &self.remembered.blocks)
     }
 }
 

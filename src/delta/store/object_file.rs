@@ -8,7 +8,7 @@ use bytes::Bytes;
 use super::Stat;
 use super::blocks::{Arriving, Blocks};
 use super::plan::{BLOCK_BYTES, Plan};
-use crate::delta::bucket::{Block, Bucket, Object, ObjectUrl, registry};
+use crate::delta::bucket::{Block, Bucket, Object, ObjectUrl};
 use crate::delta::runtime::network;
 use crate::delta::{ErrorKind, Progress, Result, bail};
 
@@ -29,8 +29,8 @@ pub struct Source {
 }
 
 impl Source {
-    pub fn new(url: ObjectUrl, blocks: &Blocks) -> Self {
-        Self { bucket: registry::bucket(&url), listed: blocks.listed(&url), url, blocks: blocks.clone() }
+    pub fn new(bucket: Arc<Bucket>, url: ObjectUrl, blocks: &Blocks) -> Self {
+        Self { bucket, listed: blocks.listed(&url), url, blocks: blocks.clone() }
     }
 
     /// What a reader needs first.

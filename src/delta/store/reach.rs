@@ -15,13 +15,20 @@ pub fn also_read(place: Address) {
     ALSO_READ.lock().push(place);
 }
 
+pub(super) fn is_allowed(address: &Address) -> bool {
+    ALSO_READ.lock().iter().any(|allowed| address.starts_with(allowed))
+}
+
 impl Store {
     pub fn locate(&self, path: &str) -> Address {
+        let staged = self.staged_path(path);
+        let path = staged.as_deref().unwrap_or(path);
         match &*self.root {
             _ if is_remote(path) => Address::of(path),
             Address::Local(root) => Address::Local(root.join(path)),
             Address::Remote(_) if is_absolute(path) => path.into(),
             Address::Remote(root) => Address::Remote(root.join(path)),
+            Address::Catalog(_) => (*self.root).clone(),
         }
     }
 
@@ -40,17 +47,17 @@ impl Store {
         let (place, what) = match &address {
             Address::Remote(url) if self.is_in_own_bucket(url) => return Ok(Some(url.clone())),
             Address::Remote(url) => (url.bucket(), "outside the table's own storage"),
-            Address::Local(file) if is_remote(path) || file.components().any(|part| part == Component::ParentDir) => {
-                bail!(
-                    Unreachable,
-                    "the log names {}, which deltaglass cannot follow.",
-                    path.split('?').next().unwrap_or_default(),
-                    hint = "Use the engine that wrote the table."
-                )
+            Address::Local(file) if !is_remote(path) && file.components().all(|part| part != Component::ParentDir) => {
+                (file.parent().unwrap_or(file).display().to_string(), "a file on this machine")
             }
-            Address::Local(file) => (file.parent().unwrap_or(file).display().to_string(), "a file on this machine"),
+            Address::Local(_) | Address::Catalog(_) => bail!(
+                Unreachable,
+                "the log names {}, which deltaglass cannot follow.",
+                path.split('?').next().unwrap_or_default(),
+                hint = "Use the engine that wrote the table."
+            ),
         };
-        if ALSO_READ.lock().iter().any(|allowed| address.starts_with(allowed)) {
+        if is_allowed(&address) {
             return Ok(address.as_url().cloned());
         }
         let error = error!(

@@ -31,6 +31,16 @@ impl Store {
         Ok(self.resolve(folder)? == self.resolve("")?.map(|root| root.join(folder)))
     }
 
+    /// What leave to write is given for: a catalog's table, or else the whole bucket. A disk needs none.
+    pub fn writing_scope(&self) -> Option<String> {
+        let bucket = self.bucket.as_ref()?;
+        Some(self.catalog_name().map_or_else(|| bucket.url.to_string(), ToString::to_string))
+    }
+
+    pub fn may_write(&self) -> bool {
+        self.bucket.as_ref().is_none_or(|bucket| bucket.allows_writes())
+    }
+
     /// Fails unless a bucket may be written to, and will refuse to overwrite a commit.
     pub fn prepare_to_write(&self, progress: &Progress) -> Result<()> {
         let (Some(bucket), Some(root)) = (&self.bucket, self.root.as_url()) else { return Ok(()) };

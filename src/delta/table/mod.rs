@@ -52,11 +52,11 @@ impl Table {
         {
             return Ok(table);
         }
-        Self::load_for(Store::new(location::find_table(text, progress)?.root), need, progress)
+        Self::load_for(Store::of(&location::find_table(text, progress)?.root, progress)?, need, progress)
     }
 
     pub fn at(root: impl Into<Address>, progress: &Progress) -> Result<Arc<Self>> {
-        Self::load(Store::new(root), progress)
+        Self::load(Store::of(&root.into(), progress)?, progress)
     }
 
     pub fn load(store: Store, progress: &Progress) -> Result<Arc<Self>> {
@@ -84,16 +84,35 @@ impl Table {
             );
         }
         let lineage = LINEAGES.fetch_add(1, Ordering::Relaxed);
-        Ok(Self { store, index, lineage, is_partial: false, lookup: Mutex::new(Some(lookup)) })
+        let table = Self { store, index, lineage, is_partial: false, lookup: Mutex::new(Some(lookup)) };
+        // The catalog's properties need not say that it manages the table.
+        if !listing.is_ratified && table.is_catalog_managed() && table.store.follow_catalog() {
+            return Self::from_listing(table.store.clone(), list_log(&table.store, progress)?, progress);
+        }
+        Ok(table)
+    }
+
+    fn is_catalog_managed(&self) -> bool {
+        self.newest_definition().is_some_and(|definition| definition.protocol.is_catalog_managed())
+    }
+
+    /// Set when this step's protocol means that the folder may not show the whole table, and no catalog is asked.
+    pub fn caveat(&self, step: Step) -> Option<&'static str> {
+        self.commit(step).definition.as_ref().ok()?.protocol.caveat().filter(|_| !self.store.follows_catalog())
+    }
+
+    /// What it was opened by, and is remembered by: its name in the catalog, or else its folder.
+    pub fn address(&self) -> Address {
+        self.store.address()
     }
 
     pub fn root(&self) -> &Address {
         self.store.root()
     }
 
-    /// The folder's name.
+    /// The last part of its address.
     pub fn name(&self) -> String {
-        self.root().name().unwrap_or("table".into())
+        self.address().name().unwrap_or("table".into())
     }
 
     /// How many data files the log knows of, which is about how many the folder holds.

@@ -69,7 +69,7 @@ impl Table {
 
     /// For its latest version. In a bucket it may have no other.
     pub fn newest(root: &Address, progress: &Progress) -> Result<Arc<Self>> {
-        Self::load_for(Store::new(root.clone()), Need::Newest(1), progress)
+        Self::load_for(Store::of(root, progress)?, Need::Newest(1), progress)
     }
 
     /// `watch` sees the first listing that shows the newest commits, before any is read.
@@ -136,15 +136,20 @@ fn list_end(store: &Store, need: Need, progress: &Progress) -> Result<Option<Log
 /// Of each table, if its log can be listed. No commit is read.
 pub fn latest_versions(roots: &[&Address], progress: &Progress) -> Result<Vec<Option<Version>>> {
     let latest = |root: &&Address| {
-        let store = Store::new((*root).clone());
-        let listing = match list_end(&store, Need::Newest(1), progress) {
-            Ok(None) => list_log(&store, progress).ok(),
-            end => end.ok().flatten(),
-        };
-        progress.check().map(|()| Some(listing?.versions().last()?.version))
+        let version = latest_version(root, progress).ok().flatten();
+        progress.check().map(|()| version)
     };
     if roots.iter().all(|root| root.as_path().is_some()) {
         return roots.par_iter().map(latest).collect();
     }
     network::side_by_side(roots, latest)?.into_iter().collect()
+}
+
+fn latest_version(root: &Address, progress: &Progress) -> Result<Option<Version>> {
+    let store = Store::of(root, progress)?;
+    if let Some(ratified) = store.ask_catalog(progress)? {
+        return Ok(Some(ratified.latest));
+    }
+    let listing = list_end(&store, Need::Newest(1), progress)?.map_or_else(|| list_log(&store, progress), Ok)?;
+    Ok(listing.versions().last().map(|last| last.version))
 }

@@ -27,6 +27,7 @@ pub enum Update {
 impl Table {
     /// Takes in the commits that follow the newest, at a cost that does not grow with the log.
     pub fn extend(&self, progress: &Progress) -> Result<Update> {
+        self.store.ask_catalog(progress)?;
         if self.has_changed(progress)? || self.may_be_repaired(progress)? {
             return self.reload(progress);
         }
@@ -49,11 +50,21 @@ impl Table {
         }
         let Some(builder) = builder else { return Ok(Update::Same) };
         let (index, lookup) = builder.finish();
-        Ok(self.extended(index, Some(lookup)))
+        match self.extended(index, Some(lookup)) {
+            Update::Extended(table) if table.has_become_managed() => self.reload(progress),
+            update => Ok(update),
+        }
     }
 
-    /// Whether a version newer than the index is in the log.
+    fn has_become_managed(&self) -> bool {
+        self.is_catalog_managed() && !self.store.follows_catalog() && self.store.follow_catalog()
+    }
+
+    /// Whether a version newer than the index is in the log, or was in the catalog's last answer.
     pub fn has_commit(&self, version: Version, progress: &Progress) -> Result<bool> {
+        if let Some(latest) = self.store.ratified_version() {
+            return Ok(version <= latest);
+        }
         let path = commit_path(version);
         Ok(self.store.has_listed(&path) || self.store.stat(&path, progress)?.is_some())
     }
@@ -66,7 +77,10 @@ impl Table {
                 found = self.store.stat(&parts[0], progress)?;
             }
             // A link that leads nowhere has no size and no time.
-            if found.unwrap_or_default() != commit.file {
+            let found = found.unwrap_or_default();
+            // Publishing a commit copies it, and so gives it another time.
+            if found.size != commit.file.size || found.modified != commit.file.modified && !self.store.follows_catalog()
+            {
                 return Ok(true);
             }
         }

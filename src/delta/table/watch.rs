@@ -80,7 +80,7 @@ impl Watch {
         loop {
             self.wait(progress)?;
             let update = self.look(progress);
-            let is_quiet = self.table.store.is_remote() && matches!(update, Ok(Update::Same) | Err(_));
+            let is_quiet = self.is_far() && matches!(update, Ok(Update::Same) | Err(_));
             self.pause = if is_quiet { self.pause.mul_f32(1.5).clamp(POLL, LONGEST_PAUSE) } else { POLL };
             let was_failing = std::mem::replace(&mut self.is_failing, update.is_err());
             match &update {
@@ -113,8 +113,8 @@ impl Watch {
         if self.table.is_partial {
             return Ok(Update::Reloaded(self.table.whole(progress)?, None));
         }
-        if self.table.store.is_remote() {
-            return self.look_in_bucket(progress);
+        if self.is_far() {
+            return self.look_afar(progress);
         }
         let folder = self.table.store.stat(LOG, progress)?;
         if folder == self.listed_folder || self.last_check.elapsed() < LISTING_PAUSE {
@@ -126,7 +126,13 @@ impl Watch {
         Ok(update)
     }
 
-    fn look_in_bucket(&mut self, progress: &Progress) -> Result<Update> {
+    /// Whether each look is a request.
+    fn is_far(&self) -> bool {
+        self.table.store.is_remote() || self.table.store.follows_catalog()
+    }
+
+    fn look_afar(&mut self, progress: &Progress) -> Result<Update> {
+        self.table.store.ask_catalog(progress)?;
         let is_due = self.last_check.elapsed() >= CHECK_PAUSE;
         if !is_due && !self.table.has_commit(self.table.latest_version() + 1, progress)? {
             return Ok(Update::Same);

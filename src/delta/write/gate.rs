@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::delta::model::definition::{APPEND_ONLY, Definition};
 use crate::delta::model::protocol::{Effect, Protocol, known_feature};
 use crate::delta::table::agreement;
-use crate::delta::{Error, Progress, Result, Snapshot, Table, bail, error};
+use crate::delta::{Error, ErrorKind, Progress, Remedy, Result, Snapshot, Table, bail, error};
 
 /// What an operation says of itself.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -15,11 +15,46 @@ pub struct Intent {
     pub effects: &'static [Effect],
 }
 
+/// Who is to carry a plan out.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Runner {
+    Here,
+    /// It holds the table to its own rules, so the plan need not be one that deltaglass could apply.
+    Spark,
+}
+
+impl Runner {
+    /// For a check of what deltaglass can write. Here, its refusal points to Spark.
+    pub fn excuse(self, checked: Result<()>) -> Result<()> {
+        match checked {
+            Err(error) if error.kind != ErrorKind::Unsupported => Err(error),
+            Err(error) if self == Self::Here => Err(error.with_remedy(Remedy::RunOnSpark)),
+            _ => Ok(()),
+        }
+    }
+
+    /// Like [`admit`].
+    pub fn admit(self, table: &Arc<Table>, intent: Intent, progress: &Progress) -> Result<Snapshot> {
+        self.check(table, intent)?;
+        agreement::check_newest_checkpoint(table, progress).map_err(|error| intent.refusal(error))?;
+        table.latest()
+    }
+
+    /// Like [`check`]. Nobody can be given a plan from a log that may not be the whole of it.
+    pub fn check(self, table: &Arc<Table>, intent: Intent) -> Result<()> {
+        let checked = check(table, intent).map(drop);
+        let is_whole = table.index.faults.is_empty() && table.caveat(table.last_step()).is_none();
+        if is_whole { self.excuse(checked) } else { checked }
+    }
+
+    pub fn require_here(self) -> Result<()> {
+        if self == Self::Here { Ok(()) } else { Err(Error::internal("a plan for Spark was about to be applied here.")) }
+    }
+}
+
 /// The latest version, if the operation may build on it.
 pub fn admit(table: &Arc<Table>, intent: Intent, progress: &Progress) -> Result<Snapshot> {
-    let latest = check(table, intent)?;
-    agreement::check_newest_checkpoint(table, progress).map_err(|error| intent.refusal(error))?;
-    Ok(latest)
+    Runner::Here.admit(table, intent, progress)
 }
 
 /// The part of [`admit`] that reads no file.
@@ -29,6 +64,9 @@ pub fn check(table: &Arc<Table>, intent: Intent) -> Result<Snapshot> {
     }
     let latest = table.latest()?;
     check_protocol(&latest.definition.protocol, intent)?;
+    if table.store.follows_catalog() {
+        return Err(intent.refusal(error!(Unsupported, "only its catalog may commit.", hint = "Use Spark for it.")));
+    }
     for &effect in intent.effects {
         check_definition(&latest.definition, effect).map_err(|error| intent.refusal(error))?;
     }

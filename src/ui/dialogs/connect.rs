@@ -1,6 +1,6 @@
 //! A connection's form, and the folders that it reaches.
 
-use egui::{Align, Margin, TextEdit, Ui};
+use egui::{Align, Ui};
 use strum::VariantArray;
 
 use crate::app::connect::{Browsed, ConnectForm, OptionField, Service};
@@ -8,13 +8,15 @@ use crate::app::{App, Command};
 use crate::delta::bucket::{Cloud, ObjectUrl, SignIn};
 use crate::ui::Scene;
 use crate::ui::theme::{Face, colors};
-use crate::ui::widgets::controls::{callout, choice, entered, field, filled_button, labelled, on_the_right, row};
+use crate::ui::widgets::controls::{
+    callout, choice, entered, field, filled_button, labelled, on_the_right, rest_of_row, row, secret_field,
+};
 use crate::ui::widgets::ink::{dim, ink};
 use crate::ui::widgets::list::{List, cells, list_row};
 use crate::ui::widgets::waiting::{progress, trouble};
 use crate::words;
 
-const LABEL_WIDTH: f32 = 100.0;
+pub(super) const LABEL_WIDTH: f32 = 100.0;
 const ROW_HEIGHT: f32 = 26.0;
 const SHOWN_ROWS: usize = 7;
 
@@ -68,17 +70,12 @@ fn place(ui: &mut Ui, form: &mut ConnectForm) -> bool {
     option_fields(ui, form.service.places(), form) || is_entered
 }
 
-fn rest_of_row(ui: &Ui) -> f32 {
-    ui.available_size_before_wrap().x
-}
-
 fn option_fields(ui: &mut Ui, fields: &[OptionField], form: &mut ConnectForm) -> bool {
     let mut is_entered = false;
     for option in fields {
         is_entered |= labelled(ui, option.label, LABEL_WIDTH, |ui| {
-            let edit = TextEdit::singleline(form.text_of(option)).id_salt(option.label).password(option.is_secret);
-            let edit = edit.hint_text(option.hint).margin(Margin::symmetric(9, 5)).desired_width(rest_of_row(ui));
-            entered(&ui.add(edit).accessible_name(option.label))
+            let draw = if option.is_secret { secret_field } else { field };
+            entered(&draw(ui, form.text_of(option), option.label, option.hint, rest_of_row(ui)))
         });
     }
     is_entered
@@ -97,7 +94,7 @@ fn sign_in(ui: &mut Ui, form: &mut ConnectForm, app: &App) -> bool {
         choice(ui, "Instance metadata", &mut form.sign_in, SignIn::InstanceMetadata);
     });
     let mut is_entered = false;
-    let remark = match (form.sign_in, form.service.cloud()) {
+    let text = match (form.sign_in, form.service.cloud()) {
         (SignIn::Usual, Cloud::S3) => {
             profile(ui, form, app);
             "A profile may hold keys, an SSO login, a role or a credential_process."
@@ -115,24 +112,35 @@ fn sign_in(ui: &mut Ui, form: &mut ConnectForm, app: &App) -> bool {
         (SignIn::Anonymous, _) => "No credentials are sent.",
         (SignIn::InstanceMetadata, _) => "Asks the cloud's metadata address for the role of this machine.",
     };
-    labelled(ui, "", LABEL_WIDTH, |ui| ink(remark, Face::Small, colors(ui).dim).line(ui));
+    remark(ui, text);
     is_entered
 }
 
+/// Under a field.
+pub(super) fn remark(ui: &mut Ui, text: &str) {
+    labelled(ui, "", LABEL_WIDTH, |ui| ink(text, Face::Small, colors(ui).dim).line(ui));
+}
+
 fn profile(ui: &mut Ui, form: &mut ConnectForm, app: &App) {
-    const AUTOMATIC: &str = "The environment, or the default";
     let names = form.profiles(&app.jobs);
     labelled(ui, "Profile", LABEL_WIDTH, |ui| {
-        let chosen = if form.profile.is_empty() { AUTOMATIC } else { &form.profile };
-        let menu = egui::ComboBox::from_id_salt("profile").width(260.0).selected_text(words::printable(chosen));
-        let menu = menu.show_ui(ui, |ui| {
-            ui.selectable_value(&mut form.profile, String::new(), AUTOMATIC);
-            for name in names.iter() {
-                ui.selectable_value(&mut form.profile, name.clone(), words::printable(name));
-            }
-        });
-        menu.response.accessible_name("Profile");
+        profile_menu(ui, &mut form.profile, &names, Some("The environment, or the default"));
     });
+}
+
+/// With a label for it, an empty name can be chosen too.
+pub(super) fn profile_menu(ui: &mut Ui, profile: &mut String, names: &[String], automatic: Option<&str>) {
+    let chosen = if profile.is_empty() { automatic.unwrap_or_default() } else { &*profile };
+    let menu = egui::ComboBox::from_id_salt("profile").width(260.0).selected_text(words::printable(chosen));
+    let menu = menu.show_ui(ui, |ui| {
+        if let Some(label) = automatic {
+            ui.selectable_value(profile, String::new(), label);
+        }
+        for name in names {
+            ui.selectable_value(profile, name.clone(), words::printable(name));
+        }
+    });
+    menu.response.accessible_name("Profile");
 }
 
 fn folders(ui: &mut Ui, Browsed { folder, look, are_tables }: &Browsed, form: &mut ConnectForm) {

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use egui::{ScrollArea, Ui};
+use egui::{Button, Response, ScrollArea, Ui};
 
-use super::{plans, revert};
+use super::{on_spark, plans, revert};
 use crate::app::Command;
+use crate::app::cluster::ClusterForm;
 use crate::app::jobs::Jobs;
 use crate::app::operations::Maintenance;
 use crate::app::operations::form::{Field, Input, PlanChart, Planned};
@@ -28,9 +29,17 @@ pub const LEAVE_HEIGHT: f32 = 34.0;
 pub const HAZARD_HEIGHT: f32 = 96.0;
 const LABEL_WIDTH: f32 = 140.0;
 
-pub fn show(ui: &mut Ui, maintenance: &mut Maintenance, grid: &mut Grid, jobs: &Jobs, scene: &mut Scene) {
+pub fn show(
+    ui: &mut Ui,
+    maintenance: &mut Maintenance,
+    cluster: &mut ClusterForm,
+    grid: &mut Grid,
+    jobs: &Jobs,
+    scene: &mut Scene,
+) {
     let name = maintenance.table.name();
-    super::title(ui, &maintenance.form.title(&name));
+    let place = if maintenance.is_on_spark { ", on Spark" } else { "" };
+    super::title(ui, &(maintenance.form.title(&name) + place));
     if maintenance.outcome.is_some() {
         return result(ui, maintenance, jobs, scene);
     }
@@ -41,12 +50,25 @@ pub fn show(ui: &mut Ui, maintenance: &mut Maintenance, grid: &mut Grid, jobs: &
     let mut room = ui.available_height() - FOOTER_HEIGHT;
     if maintenance.table.store.is_remote() {
         let has_hazard = maintenance.load(jobs).latest().is_some_and(|planned| planned.hazard.is_some());
-        room -= LEAVE_HEIGHT + if has_hazard { HAZARD_HEIGHT } else { 0.0 };
+        room -= LEAVE_HEIGHT + if has_hazard && !maintenance.is_on_spark { HAZARD_HEIGHT } else { 0.0 };
     }
     // Or else nothing would show that a warning lies below.
     ui.spacing_mut().scroll.dormant_handle_opacity = 0.7;
-    let area = ScrollArea::vertical().id_salt("form").max_height(room).min_scrolled_height(room);
-    let load = area.show(ui, |ui| form_and_plan(ui, maintenance, grid, jobs, scene)).inner;
+    let area = ScrollArea::vertical().id_salt(("form", maintenance.is_on_spark));
+    let mut has_runner = true;
+    let load = area.max_height(room).min_scrolled_height(room).show(ui, |ui| {
+        ui.set_width(ui.available_width());
+        if !maintenance.is_on_spark {
+            return form_and_plan(ui, maintenance, grid, jobs, scene);
+        }
+        let load = maintenance.load(jobs);
+        loaded(ui, scene, &load, |ui, _, planned| {
+            has_runner = on_spark::show(ui, planned, cluster, is_applying, jobs);
+            ui.add_enabled_ui(!is_applying, |ui| consent(ui, planned, maintenance));
+        });
+        load
+    });
+    let load = load.inner;
     ui.add_space(6.0);
     if let Some(job) = &maintenance.applying {
         return progress(ui, &job.busy);
@@ -60,7 +82,7 @@ pub fn show(ui: &mut Ui, maintenance: &mut Maintenance, grid: &mut Grid, jobs: &
             field(ui, &mut maintenance.typed_name, "The table's name", &words::printable(&name), 220.0);
         });
     }
-    row(ui, |ui| buttons(ui, maintenance, &load, scene));
+    row(ui, |ui| buttons(ui, maintenance, &load, has_runner, scene));
 }
 
 fn form_and_plan(
@@ -71,7 +93,6 @@ fn form_and_plan(
     scene: &mut Scene,
 ) -> Load<Planned> {
     let is_applying = maintenance.applying.is_some();
-    ui.set_width(ui.available_width());
     ui.add_enabled_ui(!is_applying, |ui| {
         for field in maintenance.form.fields() {
             form_field(ui, field);
@@ -82,6 +103,9 @@ fn form_and_plan(
     ui.push_id("plan", |ui| {
         loaded(ui, scene, &load, |ui, scene, planned| {
             ink(&planned.summary.headline, Face::Bold, colors(ui).text).wrap(ui);
+            if planned.plan.has_work() {
+                on_spark::suggestion(ui, planned);
+            }
             if let Some(PlanChart::Reverted { plan, sheets }) = &planned.chart {
                 revert::rows(ui, plan, sheets, grid, jobs, scene);
             }
@@ -124,13 +148,13 @@ fn consent(ui: &mut Ui, planned: &Arc<Planned>, maintenance: &mut Maintenance) {
 }
 
 fn bucket_consent(ui: &mut Ui, planned: &Planned, maintenance: &mut Maintenance, scene: &mut Scene) {
-    let Some(bucket) = maintenance.table.store.bucket() else { return };
-    let mut allows_writes = bucket.allows_writes();
-    if let Some(hazard) = &planned.hazard {
-        callout(ui, colors(ui).removed, hazard);
+    let Some(scope) = maintenance.table.store.writing_scope() else { return };
+    let mut allows_writes = maintenance.table.store.may_write();
+    if let Some(hazard) = planned.hazard.as_ref().filter(|_| !maintenance.is_on_spark) {
+        callout(ui, colors(ui).removed, &format!("{hazard} Run it on the cluster that writes the table."));
         ui.checkbox(&mut maintenance.is_sole_writer, "No other writer is running on this table");
     }
-    if ui.checkbox(&mut allows_writes, format!("Allow deltaglass to write to {}", bucket.url)).changed() {
+    if ui.checkbox(&mut allows_writes, format!("Allow deltaglass to write to {scope}")).changed() {
         scene.run(Command::ToggleWrites);
     }
 }
@@ -169,26 +193,24 @@ fn plan(ui: &mut Ui, planned: &Planned, is_applying: bool) {
     }
 }
 
-fn buttons(ui: &mut Ui, maintenance: &Maintenance, load: &Load<Planned>, scene: &mut Scene) {
-    if let Some(planned) = load.latest()
+/// Without `has_runner`, no cluster is named yet.
+fn buttons(ui: &mut Ui, maintenance: &mut Maintenance, load: &Load<Planned>, has_runner: bool, scene: &mut Scene) {
+    if maintenance.is_on_spark {
+        maintenance.is_on_spark = !ui.button("Back to the plan").clicked();
+    } else if let Some(planned) = load.latest()
         && ui.button("Copy as Spark SQL").clicked()
     {
         ui.ctx().copy_text(planned.summary.spark_sql.clone());
     }
     on_the_right(ui, |ui| {
-        if let Some(planned) = load.latest()
-            && planned.plan.has_work()
-        {
-            let color = if planned.cannot_be_undone { colors(ui).removed } else { colors(ui).link };
-            let is_ready = load.current().is_some() && maintenance.can_apply(planned);
-            let mut button = ui.add_enabled(is_ready, filled_button(ui, &planned.verb, color));
-            if maintenance.table.store.is_remote() {
-                button = button.on_disabled_hover_text("First tick each box above.");
-            } else if let Some(consent) = &planned.consent {
-                button = button.on_disabled_hover_text(format!("First tick “{consent}”."));
-            }
-            if button.clicked() {
+        if let Some(planned) = load.latest().filter(|planned| planned.plan.has_work()) {
+            let is_ready = load.current().is_some() && has_runner && maintenance.can_apply(planned);
+            let response = apply_button(ui, planned, maintenance, is_ready);
+            if response.on_disabled_hover_text(obstacle(planned, maintenance, has_runner)).clicked() {
                 scene.run(Command::ApplyPlan);
+            }
+            if !maintenance.is_on_spark {
+                maintenance.is_on_spark = spark_button(ui, planned).clicked();
             }
         }
         if ui.button("Close").clicked() {
@@ -197,12 +219,46 @@ fn buttons(ui: &mut Ui, maintenance: &Maintenance, load: &Load<Planned>, scene: 
     });
 }
 
+fn apply_button(ui: &mut Ui, planned: &Planned, maintenance: &Maintenance, is_ready: bool) -> Response {
+    let color = if planned.cannot_be_undone { colors(ui).removed } else { colors(ui).link };
+    let button = match maintenance.is_on_spark {
+        true => filled_button(ui, "Run on Spark", color),
+        false if planned.suggests_spark() => Button::new(&planned.verb),
+        false => filled_button(ui, &planned.verb, color),
+    };
+    // Its own id, so that a second click or Enter on the way to Spark does not land on it.
+    ui.push_id(maintenance.is_on_spark, |ui| ui.add_enabled(is_ready, button)).inner
+}
+
+/// It only shows the statement and the cluster.
+fn spark_button(ui: &mut Ui, planned: &Planned) -> Response {
+    const LABEL: &str = "Run on Spark…";
+    let button = if planned.suggests_spark() { filled_button(ui, LABEL, colors(ui).link) } else { Button::new(LABEL) };
+    let reason = planned.on_spark.as_ref().err().map(|error| words::sentence(&error.to_string()));
+    ui.add_enabled(reason.is_none(), button).on_disabled_hover_text(words::printable(&reason.unwrap_or_default()))
+}
+
+/// Why the plan cannot be applied yet.
+fn obstacle(planned: &Planned, maintenance: &Maintenance, has_runner: bool) -> String {
+    match &planned.consent {
+        _ if !has_runner => "First name a cluster.".into(),
+        _ if planned.refusal.is_some() && !maintenance.is_on_spark => "Only Spark can do this to this table.".into(),
+        _ if maintenance.table.store.is_remote() => "First tick each box above.".into(),
+        Some(consent) => format!("First tick “{consent}”."),
+        None if planned.needs_name => "First type the table's name.".into(),
+        None => "The plan is being made.".into(),
+    }
+}
+
 fn result(ui: &mut Ui, maintenance: &mut Maintenance, jobs: &Jobs, scene: &mut Scene) {
     let can_undo = maintenance.load(jobs).latest().is_some_and(|planned| planned.can_undo);
     let Some(outcome) = &maintenance.outcome else { return };
     ui.add_space(4.0);
     match outcome {
-        Ok(outcome) => callout(ui, colors(ui).added, &outcome.message),
+        Ok(outcome) => {
+            callout(ui, colors(ui).added, &outcome.message);
+            outcome.warnings.iter().for_each(|warning| callout(ui, colors(ui).warning, warning));
+        }
         Err(error) => trouble(ui, error),
     }
     ui.add_space(6.0);

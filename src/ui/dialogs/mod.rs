@@ -1,9 +1,12 @@
 //! The one dialog that is open, over the rest of the window.
 
+mod catalog;
+mod cluster;
 mod code;
 mod connect;
 mod maintain;
 mod memory;
+mod on_spark;
 mod palette;
 mod plans;
 mod revert;
@@ -53,10 +56,12 @@ pub fn show(context: &Context, app: &mut App, grid: &mut Grid, scene: &mut Scene
                 }
             }
             Dialog::Connect(form) => connect::show(ui, form, app, scene),
+            Dialog::Catalog(form) => catalog::show(ui, form, app, scene),
+            Dialog::Cluster { runs_query } => cluster::show(ui, &mut app.cluster, *runs_query, &app.jobs, scene),
             Dialog::GoTo(text) => go_to(ui, text, app, scene),
             Dialog::Palette { search, chosen } => palette::commands(ui, search, chosen, app, scene),
             Dialog::Shortcuts => palette::shortcuts(ui),
-            Dialog::Maintain(maintenance) => maintain::show(ui, maintenance, grid, &app.jobs, scene),
+            Dialog::Maintain(maintenance) => maintain::show(ui, maintenance, &mut app.cluster, grid, &app.jobs, scene),
             Dialog::Save(form) => save::show(ui, form, &app.jobs),
             Dialog::Memory(form) => memory::show(ui, form, &app.jobs, scene),
             Dialog::Code(form) => {

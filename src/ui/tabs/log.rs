@@ -128,6 +128,7 @@ fn folder(ui: &mut Ui, session: &mut Session, scene: &mut Scene) {
     let palette = colors(ui);
     renewed(ui, scene, tab.folder(cursor), |ui, scene, files| {
         let own = crate::delta::log::names::commit_path(cursor.version());
+        let own = cursor.table.store.staged_path(&own).unwrap_or(own);
         let chosen = files.binary_search_by(|file| file.path.cmp(&own)).ok();
         List { chosen, ..List::new("folder", files.len(), 27.0) }.show(
             ui,

@@ -64,8 +64,7 @@ pub fn show(ui: &mut Ui, app: &mut App, views: &mut Views, scene: &mut Scene) {
     let Some(session) = &mut app.session else { return };
     strip(ui, session, scene);
     ui.add_space(8.0);
-    let definition = session.cursor.table.commit(session.cursor.step).definition.as_ref();
-    let caveat = definition.ok().and_then(|definition| definition.protocol.caveat());
+    let caveat = session.cursor.table.caveat(session.cursor.step);
     // Both are mostly the same trouble, with one connection.
     if let Some(error) = session.trouble.as_ref().or(session.cursor.availability.trouble.as_ref()) {
         padded(ui, |ui| {

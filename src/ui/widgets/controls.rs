@@ -88,8 +88,22 @@ pub fn pill(ui: &mut Ui, text: Ink) -> Response {
 }
 
 pub fn field(ui: &mut Ui, text: &mut String, name: &str, hint: &str, width: f32) -> Response {
-    let edit = TextEdit::singleline(text).id_salt(name).hint_text(hint.to_owned()).margin(Margin::symmetric(9, 5));
-    ui.add(edit.desired_width(width)).accessible_name(name)
+    ui.add(line_edit(text, name, hint, width)).accessible_name(name)
+}
+
+/// A [`field`] that does not show its text.
+pub fn secret_field(ui: &mut Ui, text: &mut String, name: &str, hint: &str, width: f32) -> Response {
+    ui.add(line_edit(text, name, hint, width).password(true)).accessible_name(name)
+}
+
+fn line_edit<'a>(text: &'a mut String, name: &str, hint: &str, width: f32) -> TextEdit<'a> {
+    let edit = TextEdit::singleline(text).id_salt(name).hint_text(hint.to_owned());
+    edit.margin(Margin::symmetric(9, 5)).desired_width(width)
+}
+
+/// The width that is left in a [`wrapped_row`].
+pub fn rest_of_row(ui: &Ui) -> f32 {
+    ui.available_size_before_wrap().x
 }
 
 /// A [`field`] whose text counts once it is entered, or emptied.

@@ -88,10 +88,10 @@ impl Driver {
 
     #[track_caller]
     pub fn node<'a>(&'a self, start: &'a str) -> egui_kittest::Node<'a> {
-        let named = |node: &egui_kittest::Node<'_>| {
-            node.accesskit_node().label().or(node.value()).is_some_and(|label| label.starts_with(start))
-        };
-        let found = self.harness.query_all_by_label_contains(start).rfind(named);
+        let name = |node: &egui_kittest::Node<'_>| node.accesskit_node().label().or(node.value()).unwrap_or_default();
+        let candidates = || self.harness.query_all_by_label_contains(start);
+        let exact = candidates().rfind(|node| name(node) == start && node.accesskit_node().role() == Role::Button);
+        let found = exact.or_else(|| candidates().rfind(|node| name(node).starts_with(start)));
         found.unwrap_or_else(|| panic!("nothing is called `{start}`:\n{}", self.text()))
     }
 

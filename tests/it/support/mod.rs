@@ -1,4 +1,5 @@
 pub mod bucket;
+pub mod catalog;
 pub mod driver;
 mod fixture;
 pub mod history;

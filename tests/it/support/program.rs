@@ -14,6 +14,11 @@ pub fn program(home: &std::path::Path) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_deltaglass"));
     command.env("DELTAGLASS_HOME", home).env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY");
     command.env_remove("DELTAGLASS_DIALECT");
+    // No test may reach the catalog or the cluster of whoever runs it.
+    for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("DATABRICKS_")) {
+        command.env_remove(name);
+    }
+    command.env_remove("SPARK_REMOTE").env("DATABRICKS_CONFIG_FILE", home.join("databrickscfg"));
     command
 }
 

@@ -3,6 +3,7 @@
 pub mod completion;
 pub mod examples;
 pub mod explain;
+mod on_spark;
 mod references;
 mod sorting;
 pub mod vocabulary;
@@ -11,7 +12,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crate::app::cursor::Cursor;
-use crate::app::jobs::Jobs;
+use crate::app::jobs::{Busy, Jobs};
 use crate::app::sheet::Sheet;
 use crate::app::task::{Load, Same, Task};
 use crate::app::trailing::Trailing;
@@ -23,10 +24,13 @@ use crate::delta::sql::Scope;
 use crate::delta::store::Address;
 use crate::delta::{Progress, Result, TextPosition, Version, Warnings};
 use crate::settings::Settings;
+use crate::spark::connect::Cluster;
 use crate::spark::switch::Switch;
 use explain::Plan;
+use on_spark::OnSpark;
 use vocabulary::Vocabularies;
 
+pub const ONLY_SPARK_SQL: &str = "Switch to the Spark dialect first: a cluster knows no other.";
 const EXPLAIN: &str = "EXPLAIN ";
 
 pub struct Answer {
@@ -37,6 +41,8 @@ pub struct Answer {
     pub version: Version,
     pub warnings: Vec<String>,
     pub took: Duration,
+    /// Where it ran, if not here.
+    pub cluster: Option<String>,
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -55,6 +61,8 @@ pub struct SqlTab {
     pub sort: Option<Sort<String>>,
     pub wants_focus: bool,
     pub vocabularies: Vocabularies,
+    /// It stands in for the submission.
+    on_spark: Option<OnSpark>,
     task: Trailing<(Submission, Dialect), Answer>,
     sorting: Task<(Same<Spool>, Sort<usize>), Sheet>,
 }
@@ -68,6 +76,7 @@ impl Default for SqlTab {
             sort: None,
             wants_focus: false,
             vocabularies: Vocabularies::default(),
+            on_spark: None,
             task: Trailing::default(),
             sorting: Task::default(),
         }
@@ -76,12 +85,24 @@ impl Default for SqlTab {
 
 impl SqlTab {
     pub(super) fn after_reload(self) -> Self {
-        Self { text: self.text, name: self.name, submitted: self.submitted, sort: self.sort, ..Self::default() }
+        let Self { text, name, submitted, sort, on_spark, .. } = self;
+        Self { text, name, submitted, sort, on_spark, ..Self::default() }
     }
 
     pub fn submit(&mut self, settings: &mut Settings) {
         settings.remember_query(self.text.trim(), settings.dialect);
         self.start(self.text.clone());
+    }
+
+    pub fn submit_to(&mut self, cluster: Cluster, cursor: &Cursor, folder: Option<Address>, settings: &mut Settings) {
+        self.submit(settings);
+        let scope = scope(cursor, folder, Dialect::Spark);
+        self.on_spark = Some(OnSpark::start(self.text.clone(), scope, cursor.version(), cluster, &cursor.jobs));
+    }
+
+    /// Set while a query on Spark has not ended.
+    pub fn coming(&self) -> Option<&Busy> {
+        self.on_spark.as_ref()?.coming()
     }
 
     /// Asks for the query's plan, and leaves its text alone.
@@ -104,6 +125,7 @@ impl SqlTab {
     }
 
     fn start(&mut self, text: String) {
+        self.on_spark = None;
         if self.submitted.as_ref().is_none_or(|last| last.text != text) {
             self.sort = None;
         }
@@ -121,8 +143,11 @@ impl SqlTab {
 
     /// `folder` holds the other tables that a query can name.
     pub fn load(&mut self, cursor: &Cursor, folder: Option<Address>, settings: &Settings) -> Option<Load<Answer>> {
+        if let Some(on_spark) = &mut self.on_spark {
+            return Some(on_spark.load());
+        }
         let dialect = settings.dialect;
-        let scope = Scope { open: Some((cursor.table.clone(), cursor.step)), folder, dialect, names: None };
+        let scope = scope(cursor, folder, dialect);
         let version = cursor.version();
         let question = (self.submitted.clone()?, dialect);
         Some(self.task.get_dated(cursor, question, move |(submission, _), progress| {
@@ -145,6 +170,10 @@ impl SqlTab {
     }
 }
 
+fn scope(cursor: &Cursor, folder: Option<Address>, dialect: Dialect) -> Scope {
+    Scope { open: Some((cursor.table.clone(), cursor.step)), folder, dialect, names: None }
+}
+
 fn answer(text: &str, scope: &Scope, version: Version, progress: &Progress) -> Result<Answer> {
     let started = Instant::now();
     let query = Switch::Window.query(text, scope, progress)?;
@@ -156,7 +185,7 @@ fn answer(text: &str, scope: &Scope, version: Version, progress: &Progress) -> R
     // The open table's own warnings stand above every tab.
     let shown = scope.open.as_ref().map(|(table, _)| table.store.warnings.all()).unwrap_or_default();
     let warnings = warnings.iter().flat_map(Warnings::all).filter(|warning| !shown.contains(warning)).collect();
-    Ok(Answer { rows, sheet, plans, version, warnings, took })
+    Ok(Answer { rows, sheet, plans, version, warnings, took, cluster: None })
 }
 
 fn is_explain(text: &str, dialect: Dialect) -> bool {

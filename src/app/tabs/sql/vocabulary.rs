@@ -55,7 +55,7 @@ impl Vocabularies {
 
         let references = table_references(text, dialect);
         let is_named = |table: &&Listed| references.iter().any(|reference| same_name(&reference.table, &table.name));
-        let others = listed.iter().filter(is_named).filter(|table| table.root != *cursor.table.root());
+        let others = listed.iter().filter(is_named).filter(|table| table.root != cursor.table.address());
         let schemas = self.schemas.get(jobs, others.map(|table| table.root.clone()).collect(), schemas_of);
         let schemas = schemas.latest().cloned().unwrap_or_default();
 
@@ -63,7 +63,7 @@ impl Vocabularies {
         let mut tables = vec![open("t".into()), open(cursor.table.name())];
         for Listed { name, root } in listed.iter() {
             let schema = schemas.iter().find(|(known, _)| known == root).map(|(_, schema)| schema.clone());
-            let is_open = root == cursor.table.root();
+            let is_open = *root == cursor.table.address();
             tables.push(if is_open { open(name.clone()) } else { KnownTable { name: name.clone(), is_open, schema } });
         }
         Vocabulary { tables, functions: functions.latest().cloned().unwrap_or_default() }

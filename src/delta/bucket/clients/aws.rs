@@ -16,6 +16,7 @@ use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Key, AwsCredential
 
 use super::{Client, Options, client_options, no_credentials, retries};
 use crate::delta::bucket::transport::Connector;
+use crate::delta::bucket::vending::{Keys, Lease};
 use crate::delta::bucket::{Cloud, Connection, ObjectUrl, SignIn, errors};
 use crate::delta::runtime::network;
 use crate::delta::{Progress, Result, bail};
@@ -27,11 +28,21 @@ const REGIONS: [Key; 2] = [Key::Region, Key::DefaultRegion];
 /// Credentials are renewed this long before they expire.
 const MARGIN: Duration = Duration::from_secs(120);
 
-pub(super) async fn build(url: &ObjectUrl, connection: &Connection, connector: Connector) -> Result<Client> {
+pub(super) async fn build(
+    url: &ObjectUrl,
+    connection: &Connection,
+    lease: Option<Arc<Lease>>,
+    connector: Connector,
+) -> Result<Client> {
     let mut options = Options::<Key>::given(connection);
     let mut ignored = Vec::new();
-    if connection.profile.is_some() {
+    if connection.profile.is_some() || lease.is_some() {
         ignored.extend(CREDENTIALS);
+    }
+    if let Some(lease) = &lease {
+        let grant = lease.grant().await?;
+        options.fill(Key::Endpoint, grant.endpoint.as_deref());
+        options.fill(Key::Region, grant.region.as_deref());
     }
     // Half of one login must never be completed from another.
     for group in [&CREDENTIALS[..], &ENDPOINTS, &REGIONS] {
@@ -51,18 +62,24 @@ pub(super) async fn build(url: &ObjectUrl, connection: &Connection, connector: C
     }
     let has_credentials = options.has_any(&[Key::AccessKeyId, Key::SecretAccessKey])
         || options.has_any(&[Key::WebIdentityTokenFile]) && options.has_any(&[Key::RoleArn]);
-    match connection.sign_in {
-        SignIn::Anonymous => builder = builder.with_skip_signature(true),
+    match (lease, connection.sign_in) {
+        (Some(lease), _) => builder = builder.with_skip_signature(false).with_credentials(lease.provider(vended)),
+        (_, SignIn::Anonymous) => builder = builder.with_skip_signature(true),
         _ if has_credentials || options.is_on(Key::SkipSignature) => {}
-        SignIn::InstanceMetadata => {}
-        SignIn::Typed => return Err(no_credentials(Cloud::S3)),
-        SignIn::Usual => {
+        (_, SignIn::InstanceMetadata) => {}
+        (_, SignIn::Typed) => return Err(no_credentials(Cloud::S3)),
+        (_, SignIn::Usual) => {
             let region = builder.get_config_value(&Key::Region).unwrap_or("us-east-1".into());
             builder = builder.with_credentials(Arc::new(Profile::new(profiles.selected_profile(), region)));
         }
     }
     let builder = builder.with_bucket_name(&url.authority).with_retry(retries()).with_http_connector(connector);
     options.client(builder.build(), &ENDPOINTS)
+}
+
+fn vended(keys: Keys) -> Option<AwsCredential> {
+    let Keys::Aws { id, secret, token } = keys else { return None };
+    Some(AwsCredential { key_id: id, secret_key: secret, token })
 }
 
 pub fn profile_names(progress: &Progress) -> Result<Vec<String>> {

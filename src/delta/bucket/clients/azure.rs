@@ -10,12 +10,18 @@ use tokio::runtime::Handle;
 
 use super::{Client, Options, client_options, no_credentials, retries};
 use crate::delta::bucket::transport::Connector;
+use crate::delta::bucket::vending::{Keys, Lease};
 use crate::delta::bucket::{Cloud, Connection, ObjectUrl, SignIn};
 use crate::delta::{Result, bail};
 
 const CREDENTIALS: [Key; 5] = [Key::AccessKey, Key::SasKey, Key::Token, Key::ClientSecret, Key::FederatedTokenFile];
 
-pub(super) fn build(url: &ObjectUrl, connection: &Connection, connector: Connector) -> Result<Client> {
+pub(super) fn build(
+    url: &ObjectUrl,
+    connection: &Connection,
+    lease: Option<Arc<Lease>>,
+    connector: Connector,
+) -> Result<Client> {
     let mut options = Options::<Key>::given(connection);
     let is_given_credentials = options.has_any(&CREDENTIALS);
     options.fill_from_environment("AZURE_", if is_given_credentials { &CREDENTIALS } else { &[] });
@@ -40,12 +46,13 @@ pub(super) fn build(url: &ObjectUrl, connection: &Connection, connector: Connect
     }
     builder = builder.with_url(url.bucket()).with_retry(retries()).with_http_connector(connector);
     let has_credentials = is_emulated || options.has_any(&CREDENTIALS);
-    match connection.sign_in {
-        SignIn::Anonymous => builder = builder.with_skip_signature(true),
-        SignIn::InstanceMetadata => {}
-        SignIn::Typed if !has_credentials => return Err(no_credentials(Cloud::Azure)),
+    match (lease, connection.sign_in) {
+        (Some(lease), _) => builder = builder.with_skip_signature(false).with_credentials(lease.provider(vended)),
+        (_, SignIn::Anonymous) => builder = builder.with_skip_signature(true),
+        (_, SignIn::InstanceMetadata) => {}
+        (_, SignIn::Typed) if !has_credentials => return Err(no_credentials(Cloud::Azure)),
         // The CLI comes after every other source, and so stands before the metadata address.
-        SignIn::Usual | SignIn::Typed => builder = builder.with_use_azure_cli(true),
+        (_, SignIn::Usual | SignIn::Typed) => builder = builder.with_use_azure_cli(true),
     }
     if connection.sign_in == SignIn::Usual
         && !has_credentials
@@ -55,6 +62,13 @@ pub(super) fn build(url: &ObjectUrl, connection: &Connection, connector: Connect
     }
     let client = options.client(builder.build(), &[Key::Endpoint, Key::AccountName, Key::UseEmulator])?;
     Ok(Client { account: options.0.remove(&Key::AccountName), ..client })
+}
+
+fn vended(keys: Keys) -> Option<AzureCredential> {
+    let Keys::AzureSas(token) = keys else { return None };
+    // A `+` in a signature is itself, and not a form's space.
+    let query = token.trim_start_matches('?').replace('+', "%2B");
+    Some(AzureCredential::SASToken(url::form_urlencoded::parse(query.as_bytes()).into_owned().collect()))
 }
 
 /// The library blocks its thread while `az` runs, and a wait for that could not be cancelled.

@@ -10,11 +10,17 @@ use object_store::gcp::{GcpCredential, GoogleCloudStorageBuilder, GoogleConfigKe
 use super::{Client, Options, client_options, no_credentials, retries};
 use crate::delta::Result;
 use crate::delta::bucket::transport::Connector;
+use crate::delta::bucket::vending::{Keys, Lease};
 use crate::delta::bucket::{Cloud, Connection, ObjectUrl, SignIn};
 
 const CREDENTIALS: [Key; 3] = [Key::ServiceAccount, Key::ServiceAccountKey, Key::ApplicationCredentials];
 
-pub(super) fn build(url: &ObjectUrl, connection: &Connection, connector: Connector) -> Result<Client> {
+pub(super) fn build(
+    url: &ObjectUrl,
+    connection: &Connection,
+    lease: Option<Arc<Lease>>,
+    connector: Connector,
+) -> Result<Client> {
     let mut options = Options::<Key>::given(connection);
     let is_given_credentials = options.has_any(&CREDENTIALS);
     options.fill_from_environment("GOOGLE_", if is_given_credentials { &CREDENTIALS } else { &[] });
@@ -27,7 +33,9 @@ pub(super) fn build(url: &ObjectUrl, connection: &Connection, connector: Connect
     for (key, value) in &options.0 {
         builder = builder.with_config(*key, value);
     }
-    if connection.sign_in == SignIn::Anonymous || options.is_on(Key::SkipSignature) {
+    if let Some(lease) = lease {
+        builder = builder.with_skip_signature(false).with_credentials(lease.provider(vended));
+    } else if connection.sign_in == SignIn::Anonymous || options.is_on(Key::SkipSignature) {
         // The client looks for credentials for a PUT even so, and would end at the metadata address.
         let none = StaticCredentialProvider::new(GcpCredential { bearer: String::new() });
         builder = builder.with_skip_signature(true).with_credentials(Arc::new(none));
@@ -36,6 +44,11 @@ pub(super) fn build(url: &ObjectUrl, connection: &Connection, connector: Connect
     }
     let builder = builder.with_bucket_name(&url.authority).with_retry(retries()).with_http_connector(connector);
     options.client(builder.build(), &[Key::BaseUrl, Key::ServiceAccount])
+}
+
+fn vended(keys: Keys) -> Option<GcpCredential> {
+    let Keys::GoogleToken(bearer) = keys else { return None };
+    Some(GcpCredential { bearer })
 }
 
 /// What `gcloud auth application-default login` has written.

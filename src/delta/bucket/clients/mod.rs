@@ -15,6 +15,7 @@ use object_store::{BackoffConfig, ClientOptions, ObjectStore, RetryConfig};
 
 use super::connection::is_secret;
 use super::transport::Connector;
+use super::vending::Lease;
 use super::{Cloud, Connection, ObjectUrl, Traffic, errors};
 use crate::delta::{Error, Result, error};
 
@@ -34,12 +35,18 @@ pub struct Client {
     pub secrets: Vec<String>,
 }
 
-pub async fn build(url: &ObjectUrl, connection: &Connection, traffic: &Arc<Traffic>) -> Result<Client> {
+/// With a `lease`, no other credentials are looked for.
+pub async fn build(
+    url: &ObjectUrl,
+    connection: &Connection,
+    lease: Option<Arc<Lease>>,
+    traffic: &Arc<Traffic>,
+) -> Result<Client> {
     let connector = Connector(traffic.clone());
     match url.cloud {
-        Cloud::S3 => aws::build(url, connection, connector).await,
-        Cloud::Azure => azure::build(url, connection, connector),
-        Cloud::Gcs => gcs::build(url, connection, connector),
+        Cloud::S3 => aws::build(url, connection, lease, connector).await,
+        Cloud::Azure => azure::build(url, connection, lease, connector),
+        Cloud::Gcs => gcs::build(url, connection, lease, connector),
     }
 }
 

@@ -15,7 +15,7 @@ use arrow::array::{Array, RecordBatch};
 use deltalake::datafusion::catalog::{MemTable, TableProvider};
 
 pub use plan::{condition, statement};
-pub use syntax::{Listing, Topic};
+pub use syntax::{Listing, Topic, table_name};
 pub use values::Type;
 pub use values::display::float_text;
 

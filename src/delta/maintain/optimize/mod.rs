@@ -10,12 +10,13 @@ use std::sync::Arc;
 use itertools::Itertools;
 use serde_json::json;
 
+use super::spark_job::{DELTA_SETTINGS, Promise, SparkJob};
 use super::zorder::{Curve, Ranges};
 use super::{Outcome, Plan, Summary, manifest_warning, spark_name};
 use crate::delta::expr::Condition;
 use crate::delta::log::{FileId, Totals};
 use crate::delta::model::protocol::Effect;
-use crate::delta::write::gate::Intent;
+use crate::delta::write::gate::{Intent, Runner};
 use crate::delta::{Progress, Result, Snapshot, spelling};
 use crate::words::{self, count};
 use key::Key;
@@ -46,6 +47,7 @@ pub struct Optimize {
     large: usize,
     legacy: usize,
     has_manifest: bool,
+    runner: Runner,
 }
 
 /// Files of one partition that are rewritten together: as one file, or along a curve.
@@ -101,7 +103,7 @@ impl Optimize {
         [self.latest.files().map(|file| file.size).collect(), kept.chain(self.expected_sizes()).collect()]
     }
 
-    fn spark_sql(&self) -> Result<String> {
+    fn statement(&self) -> Result<String> {
         let mut sql = format!("OPTIMIZE {}", spark_name(&self.latest.table));
         if let Some(condition) = &self.options.filter {
             sql += &format!("\nWHERE {}", spelling::for_spark(condition, &*self.latest.definition.schema()?)?);
@@ -109,7 +111,12 @@ impl Optimize {
         if !self.zorder.is_empty() {
             sql += &format!("\nZORDER BY ({})", self.zorder.iter().map(Key::spark_name).join(", "));
         }
-        Ok(sql + ";")
+        Ok(sql)
+    }
+
+    /// Only Spark is given a plan for such a table.
+    fn is_clustered(&self) -> bool {
+        self.latest.definition.protocol.has("clustering")
     }
 
     fn why_nothing(&self) -> String {
@@ -134,7 +141,8 @@ impl Optimize {
 impl Plan for Optimize {
     fn summary(&self) -> Summary {
         let spark_sql = self
-            .spark_sql()
+            .statement()
+            .map(|statement| statement + ";")
             .unwrap_or_else(|error| format!("-- {}", words::printable(&words::sentence(&error.to_string()))));
         let mut summary = Summary {
             headline: self.why_nothing(),
@@ -159,6 +167,13 @@ impl Plan for Optimize {
             words::bytes(removed.bytes()),
             words::number(added)
         );
+        if self.is_clustered() {
+            let files = count(removed.files, "file");
+            summary.headline = format!("Spark will cluster up to {files}, {}.", words::bytes(removed.bytes()));
+            summary
+                .notes
+                .push("It leaves well-clustered files alone, so the figures are the most that can change.".into());
+        }
         summary.figures = vec![
             (
                 "Files in the table",
@@ -196,7 +211,21 @@ impl Plan for Optimize {
         !self.groups.is_empty()
     }
 
+    fn for_spark(&self) -> Result<SparkJob> {
+        let mut job = SparkJob::new(&self.latest, self.statement()?, Promise::Rearranges);
+        for bound in ["minFileSize", "maxFileSize"] {
+            job.settings.push((format!("{DELTA_SETTINGS}.optimize.{bound}"), self.target.to_string()));
+        }
+        job.caveats.push("Spark chooses and groups the files by its own rules, so its counts may differ.".into());
+        Ok(job)
+    }
+
+    fn rewritten_bytes(&self) -> u64 {
+        self.removed().bytes()
+    }
+
     fn apply(&self, progress: &Progress) -> Result<Outcome> {
+        self.runner.require_here()?;
         let parameters = json!({
             "predicate": Vec::from_iter(self.options.filter.as_ref().map(|filter| &filter.text)),
             "zOrderBy": self.options.zorder,

@@ -11,7 +11,8 @@ use crate::delta::log::{FileId, Totals};
 use crate::delta::maintain::{FEW_BYTES, FEW_FILES, has_manifest};
 use crate::delta::model::file_size::target_size;
 use crate::delta::rows::filter::Filter;
-use crate::delta::write::{gate, writer};
+use crate::delta::write::gate::Runner;
+use crate::delta::write::writer;
 use crate::delta::{Progress, Result, Table, bail};
 
 /// A Z-order cuts one partition into at most this many files.
@@ -28,8 +29,13 @@ pub(super) struct Input {
 
 impl Optimize {
     pub fn plan(table: &Arc<Table>, options: &Options, progress: &Progress) -> Result<Self> {
-        let latest = gate::admit(table, INTENT, progress)?;
-        writer::codec(&latest.definition)?;
+        Self::plan_for(Runner::Here, table, options, progress)
+    }
+
+    /// One for Spark comes from the log alone, and is never examined.
+    pub fn plan_for(runner: Runner, table: &Arc<Table>, options: &Options, progress: &Progress) -> Result<Self> {
+        let latest = runner.admit(table, INTENT, progress)?;
+        runner.excuse(writer::codec(&latest.definition).map(drop))?;
         let schema = latest.definition.readable_schema()?;
         let target = options.target_size.map_or_else(|| target_size(&latest.definition), Ok)?;
         let zorder = Key::parse_all(&options.zorder, &schema)?;
@@ -49,7 +55,8 @@ impl Optimize {
             files = filter.skip(table, &schema, files, progress)?.kept;
         }
         let considered = files.len();
-        files.retain(|&id| !zorder.is_empty() || latest.file(id).size < target || latest.file(id).has_heavy_vector());
+        let reorders = !zorder.is_empty() || latest.definition.protocol.has("clustering");
+        files.retain(|&id| reorders || latest.file(id).size < target || latest.file(id).has_heavy_vector());
         let options = Options { zorder: zorder.iter().map(Key::name).collect(), ..options.clone() };
         let large = considered - files.len();
         let mut plan = Self {
@@ -58,7 +65,8 @@ impl Optimize {
             options,
             target,
             ranges: Arc::default(),
-            is_examined: false,
+            is_examined: runner == Runner::Spark,
+            runner,
             zorder,
             groups: Vec::new(),
             considered,
@@ -76,12 +84,12 @@ impl Optimize {
         let inputs = plan.removed();
         // Only a Z-order reads more of a file than its footer.
         let is_small = inputs.files <= FEW_FILES as u64 && (plan.zorder.is_empty() || inputs.bytes() <= FEW_BYTES);
-        if is_small { plan.examined(progress) } else { Ok(plan) }
+        if is_small && !plan.is_examined { plan.examined(progress) } else { Ok(plan) }
     }
 
     /// The files are of one partition.
     pub(super) fn groups_of(&self, files: Vec<Input>) -> Vec<Group> {
-        if self.zorder.is_empty() {
+        if self.zorder.is_empty() && !self.is_clustered() {
             return self.bins(files);
         }
         let bytes = Totals::of(files.iter().map(|input| self.latest.file(input.id))).bytes();

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 
+use super::spark_job::{Promise, SparkJob};
 use super::{
     FEW_BYTES, FEW_FILES, Outcome, Plan, Summary, has_manifest, manifest_warning, spark_name, stream_position_note,
 };
@@ -18,7 +19,7 @@ use crate::delta::model::time::{self, At};
 use crate::delta::rows::RowSource;
 use crate::delta::store::footer;
 use crate::delta::write::actions::{Action, Remove};
-use crate::delta::write::gate::{self, Intent};
+use crate::delta::write::gate::{self, Intent, Runner};
 use crate::delta::write::{CommitInfo, Transaction, look_again};
 use crate::delta::{Progress, Result, Snapshot, Table};
 use crate::words::{self, count};
@@ -49,6 +50,7 @@ pub struct Restore {
     /// What happens to the schema, partitioning, properties and protocol.
     pub changes: Vec<String>,
     warnings: Vec<String>,
+    runner: Runner,
     intent: Intent,
     going: Vec<FileId>,
     coming: Vec<FileId>,
@@ -59,8 +61,12 @@ pub struct Restore {
 
 impl Restore {
     pub fn plan(table: &Arc<Table>, to: At, progress: &Progress) -> Result<Self> {
+        Self::plan_for(Runner::Here, table, to, progress)
+    }
+
+    pub fn plan_for(runner: Runner, table: &Arc<Table>, to: At, progress: &Progress) -> Result<Self> {
         let mut intent = INTENT;
-        let latest = gate::admit(table, intent, progress)?;
+        let latest = runner.admit(table, intent, progress)?;
         let found = table.find(to)?;
         let target = table.snapshot(found.step)?;
         let diff = FileDiff::of(&latest, &target);
@@ -68,12 +74,12 @@ impl Restore {
         let coming: Vec<FileId> = diff.new_ones().collect();
         if !going.is_empty() {
             intent.effects = &[Effect::RestoresFiles, Effect::RemovesRows];
-            gate::check(table, intent)?;
+            runner.check(table, intent)?;
         }
         let protocol = restored_protocol(&latest.definition, &target.definition);
-        gate::check_protocol(&protocol, intent)?;
+        runner.excuse(gate::check_protocol(&protocol, intent))?;
         checks::spot_check(&target, &coming, progress)?;
-        checks::check_row_ids(&latest, &target, &coming)?;
+        runner.excuse(checks::check_row_ids(&latest, &target, &coming))?;
         let Redefinition { actions, changes } = Redefinition::of(&latest, &target, protocol)?;
 
         let totals = |ids: &[FileId]| Totals::of(ids.iter().map(|&id| latest.file(id)));
@@ -110,6 +116,7 @@ impl Restore {
             rows: counts.map(|(restored, removed)| RowCounts { restored, removed }),
             changes,
             warnings,
+            runner,
             intent,
             going,
             coming,
@@ -158,6 +165,10 @@ impl Restore {
         differing.filter_map(decoded_bytes).fold(0, u64::saturating_add) <= 2 * FEW_BYTES
     }
 
+    fn statement(&self) -> String {
+        format!("RESTORE TABLE {} TO VERSION AS OF {}", spark_name(&self.latest.table), self.target.version())
+    }
+
     fn all_actions(&self, progress: &Progress) -> Result<Vec<Action>> {
         let table = &self.latest.table;
         let mut actions = self.actions.clone();
@@ -174,7 +185,7 @@ impl Plan for Restore {
     fn summary(&self) -> Summary {
         let target = self.target.version();
         let next = self.latest.version() + 1;
-        let spark_sql = format!("RESTORE TABLE {} TO VERSION AS OF {target};", spark_name(&self.latest.table));
+        let spark_sql = self.statement() + ";";
         if !self.has_work() {
             return Summary {
                 headline: format!("Version {target} is the latest, so there is nothing to restore."),
@@ -225,7 +236,14 @@ impl Plan for Restore {
         self.target.step != self.latest.step
     }
 
+    fn for_spark(&self) -> Result<SparkJob> {
+        let mut job = SparkJob::new(&self.latest, self.statement(), Promise::Restores(self.target.clone()));
+        job.caveats.push("A commit that lands between the check and Spark's start is taken back too.".into());
+        Ok(job)
+    }
+
     fn apply(&self, progress: &Progress) -> Result<Outcome> {
+        self.runner.require_here()?;
         look_again(&self.latest, progress)?;
         checks::check_files(&self.target, &self.coming, progress)?;
         let actions = self.all_actions(progress)?;

@@ -14,16 +14,18 @@ use std::sync::Arc;
 
 pub use conflicts::{Conflict, Trouble};
 
+use super::spark_job::SparkJob;
 use super::{Outcome, Plan, Summary, has_manifest};
 use crate::delta::diff::changes::{Changes, NetSum};
 use crate::delta::diff::key;
 use crate::delta::expr::Condition;
+use crate::delta::log::Totals;
 use crate::delta::model::protocol::Effect;
 use crate::delta::model::time::At;
 use crate::delta::rows::filter::Filter;
 use crate::delta::rows::{RowSource, Text};
 use crate::delta::write::Footprint;
-use crate::delta::write::gate::{self, Intent};
+use crate::delta::write::gate::{Intent, Runner};
 use crate::delta::write::rules::Rules;
 use crate::delta::{Progress, Result, Table, bail, error};
 use crate::words;
@@ -66,13 +68,18 @@ pub struct Revert {
     checked: Vec<String>,
     warnings: Vec<String>,
     has_manifest: bool,
+    runner: Runner,
     places: Places,
     footprint: Footprint,
 }
 
 impl Revert {
     pub fn plan(table: &Arc<Table>, options: &Options, progress: &Progress) -> Result<Self> {
-        let latest = gate::admit(table, INTENT, progress)?;
+        Self::plan_for(Runner::Here, table, options, progress)
+    }
+
+    pub fn plan_for(runner: Runner, table: &Arc<Table>, options: &Options, progress: &Progress) -> Result<Self> {
+        let latest = runner.admit(table, INTENT, progress)?;
         let first = table.find(options.first)?;
         let last = table.find(options.through.unwrap_or(options.first))?;
         let commits = Commits::new(&latest, first.step, last.step)?;
@@ -108,8 +115,9 @@ impl Revert {
         let mut checked = Vec::new();
         if changes.total() > 0 {
             layout = Layout::new(&commits, &changes, &places, &fates, filter.is_none(), progress)?;
-            gate::check(table, layout.intent())?;
-            checked = check_rows(&commits, &changes, &layout, progress).map_err(|error| INTENT.refusal(error))?;
+            runner.check(table, layout.intent())?;
+            let rules = check_rows(&commits, &changes, &layout, progress).map_err(|error| INTENT.refusal(error));
+            runner.excuse(rules.map(|names| checked = names))?;
         }
         let lost = commits.lost_columns()?;
         if changes.inserted.count() > 0 && !lost.is_empty() {
@@ -129,6 +137,7 @@ impl Revert {
             had_changes,
             checked,
             warnings,
+            runner,
             places,
             footprint,
         })
@@ -193,7 +202,16 @@ impl Plan for Revert {
         self.changes.total() > 0
     }
 
+    fn for_spark(&self) -> Result<SparkJob> {
+        spark::job(self)
+    }
+
+    fn rewritten_bytes(&self) -> u64 {
+        Totals::of(self.layout.rewritten.iter().map(|&id| self.commits.now.snapshot.file(id))).bytes()
+    }
+
     fn apply(&self, progress: &Progress) -> Result<Outcome> {
+        self.runner.require_here()?;
         let version = rewrite::apply(self, progress)?;
         let message = format!("Reverted {} in version {version}. {}", self.commits.name(), self.changes.headline());
         Ok(Outcome { version: Some(version), message, ..Outcome::default() })

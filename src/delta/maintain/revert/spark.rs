@@ -5,6 +5,7 @@ use itertools::Itertools;
 use super::Revert;
 use super::commits::Reading;
 use crate::delta::diff::definition::column_changes;
+use crate::delta::maintain::spark_job::{Promise, SparkJob, set_statement};
 use crate::delta::maintain::spark_name;
 use crate::delta::model::schema::{Column, Kind};
 use crate::delta::spelling::{self, name};
@@ -20,7 +21,15 @@ struct Merge<'a> {
     has_whole_rows: bool,
 }
 
-pub fn merge(plan: &Revert) -> Result<String> {
+/// For a session that goes on afterwards.
+pub fn script(plan: &Revert) -> Result<String> {
+    let SparkJob { settings, statement, .. } = job(plan)?;
+    let before = settings.iter().map(set_statement);
+    let after = settings.iter().map(|(key, _)| format!("RESET {key}"));
+    Ok(before.chain([statement]).chain(after).join(";\n") + ";")
+}
+
+pub fn job(plan: &Revert) -> Result<SparkJob> {
     let commits = &plan.commits;
     let key = &plan.changes.key;
     let merge = Merge {
@@ -35,17 +44,24 @@ pub fn merge(plan: &Revert) -> Result<String> {
         on.push(format!("(NOT s.is_whole OR s.new IS NOT NULL AND {})", merge.same("t", "s.new", &commits.compared)));
     }
     let statement = format!(
-        "MERGE INTO {} AS t\nUSING (\n{}\n) AS s\nON {}\n{};",
+        "MERGE INTO {} AS t\nUSING (\n{}\n) AS s\nON {}\n{}",
         spark_name(commits.table()),
         merge.source()?,
         on.join(" AND "),
         merge.clauses()?.join("\n")
     );
+    let counts = (!merge.has_whole_rows).then(|| plan.changes.counts());
+    let mut job = SparkJob::new(&commits.now.snapshot, statement, Promise::Reverts(counts));
     // Delta's MERGE fails on a condition that names a padded column of its target.
     if merge.columns.iter().any(is_padded) {
-        return Ok(format!("SET {PADDING} = false;\n{statement}\nRESET {PADDING};"));
+        job.settings.push((PADDING.into(), "false".into()));
     }
-    Ok(statement)
+    job.caveats.push("Spark works the rows out again by time travel, and rewrites the files that it chooses.".into());
+    if merge.has_whole_rows {
+        job.caveats
+            .push("It deletes and inserts copies of whole rows, so its counts cannot be held to the plan.".into());
+    }
+    Ok(job)
 }
 
 fn is_padded(column: &Column) -> bool {

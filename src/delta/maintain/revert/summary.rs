@@ -32,7 +32,7 @@ pub fn of(plan: &Revert) -> Summary {
     }
 
     summary.headline = headline(plan);
-    summary.spark_sql = spark::merge(plan)
+    summary.spark_sql = spark::script(plan)
         .unwrap_or_else(|error| format!("-- {}", words::printable(&words::sentence(&error.to_string()))));
     let sums = plan.net.iter().take(SUMS);
     let sums = sums.map(|sum| format!("{} {}", plan.changes.column_name(sum.column), sum.change.signed())).join(", ");

@@ -45,7 +45,8 @@ pub fn apply(plan: &Vacuum, progress: &Progress) -> Result<Outcome> {
     let done = amount(deletion.deleted.iter());
     match deleting.and(ended) {
         Ok(version) => {
-            Ok(Outcome { version: Some(version), message: format!("Deleted {done}."), deleted: deletion.deleted })
+            let message = format!("Deleted {done}.");
+            Ok(Outcome { version: Some(version), message, deleted: deletion.deleted, ..Outcome::default() })
         }
         Err(error) => {
             // A bulk delete that failed may have taken some of its files.

@@ -8,15 +8,17 @@ use std::sync::Arc;
 use hashbrown::HashSet;
 use serde::Serialize;
 
+use super::spark_job::SparkJob;
 use super::{Outcome, Plan, Summary, has_manifest, manifest_warning};
 use crate::delta::analysis::inventory::{Amount, Depth, Inventory, Item, Role};
 use crate::delta::log::Step;
 use crate::delta::model::protocol::Effect;
 use crate::delta::model::time;
 use crate::delta::table::availability::{Availability, State, steps_needing};
-use crate::delta::write::gate::{self, Intent};
+use crate::delta::write::gate::{Intent, Runner};
 use crate::delta::{Progress, Result, Snapshot, Table, bail, store};
 use crate::words::{self, count, span};
+pub use spark::DRY_RUN_LIMIT;
 
 pub const INTENT: Intent = Intent { verb: "vacuum", effects: &[Effect::DeletesFiles] };
 
@@ -69,7 +71,11 @@ pub struct Vacuum {
 
 /// The slow half of a plan, which does not depend on the retention.
 pub fn inventory(table: &Arc<Table>, progress: &Progress) -> Result<Inventory> {
-    let inventory = Inventory::take(&gate::admit(table, INTENT, progress)?, Depth::Expirable, progress)?;
+    inventory_for(Runner::Here, table, progress)
+}
+
+pub fn inventory_for(runner: Runner, table: &Arc<Table>, progress: &Progress) -> Result<Inventory> {
+    let inventory = Inventory::take(&runner.admit(table, INTENT, progress)?, Depth::Expirable, progress)?;
     if let Some(path) = inventory.lost.iter().find(|path| store::is_absolute(path)) {
         table.store.route(path).map_err(|error| INTENT.refusal(error))?;
         bail!(
@@ -188,7 +194,7 @@ impl Plan for Vacuum {
             notes.push("Every version that can be read now stays readable.".into());
         }
         if self.has_work() {
-            notes.extend(self.spark.note.clone());
+            notes.extend(self.spark.note());
         }
         let mut warnings = self.warnings.clone();
         if !self.lost.is_empty() {
@@ -209,11 +215,15 @@ impl Plan for Vacuum {
             ("Never committed", by_reason(Reason::NeverCommitted)),
             ("Kept for now", waiting),
         ];
-        Summary { headline, figures, notes, warnings, spark_sql: self.spark.sql.clone() }
+        Summary { headline, figures, notes, warnings, spark_sql: self.spark.script() }
     }
 
     fn has_work(&self) -> bool {
         !self.doomed.is_empty()
+    }
+
+    fn for_spark(&self) -> Result<SparkJob> {
+        Ok(self.spark.job(self))
     }
 
     fn apply(&self, progress: &Progress) -> Result<Outcome> {

@@ -3,16 +3,49 @@
 use super::Vacuum;
 use crate::delta::Result;
 use crate::delta::analysis::inventory::{Inventory, Item};
+use crate::delta::maintain::spark_job::{DELTA_SETTINGS, Promise, SparkJob, set_statement};
 use crate::delta::maintain::spark_name;
 use crate::delta::model::time;
+use crate::words;
 
-const SETTINGS: &str = "spark.databricks.delta";
+/// Databricks lists no more files than this.
+pub const DRY_RUN_LIMIT: usize = 1000;
 
 #[derive(Default)]
 pub struct Statement {
-    pub sql: String,
-    /// Why it is only a dry run.
-    pub note: Option<String>,
+    settings: Vec<(String, String)>,
+    sql: String,
+    /// A file that the plan keeps, and that Spark's rules would let go.
+    endangered: Option<String>,
+}
+
+impl Statement {
+    /// For copying. Where Spark could delete more, it is only a dry run.
+    pub fn script(&self) -> String {
+        let settings: String = self.settings.iter().map(|setting| set_statement(setting) + ";\n").collect();
+        format!("{settings}{}{};", self.sql, if self.endangered.is_some() { " DRY RUN" } else { "" })
+    }
+
+    pub fn note(&self) -> Option<String> {
+        let path = self.endangered.as_ref()?;
+        Some(format!(
+            "Spark's VACUUM could also delete what this plan keeps, such as {path}, so the Spark SQL is a dry run."
+        ))
+    }
+
+    pub fn job(&self, plan: &Vacuum) -> SparkJob {
+        let promise = Promise::Deletes { files: plan.doomed.clone(), endangered: self.endangered.clone() };
+        let mut caveats = vec![
+            "Spark's dry run comes first, and nothing is deleted if it names a file that the plan keeps. A file that \
+             expires between the two runs can still go."
+                .into(),
+        ];
+        if plan.doomed.len() >= DRY_RUN_LIMIT {
+            let files = words::count(DRY_RUN_LIMIT, "file");
+            caveats.push(format!("A dry run on Databricks lists only {files}, and the rest cannot be compared."));
+        }
+        SparkJob { settings: self.settings.clone(), caveats, ..SparkJob::new(&plan.latest, self.sql.clone(), promise) }
+    }
 }
 
 pub fn statement(plan: &Vacuum, inventory: &Inventory) -> Result<Statement> {
@@ -20,15 +53,15 @@ pub fn statement(plan: &Vacuum, inventory: &Inventory) -> Result<Statement> {
     // Spark rounds to the nearest hour, which could be down.
     let hours = plan.retention.unsigned_abs().div_ceil(time::HOUR.unsigned_abs()).cast_signed();
     let retention = hours.saturating_mul(time::HOUR);
-    let mut sql = String::new();
+    let mut settings = Vec::new();
     if retention < own_retention {
-        sql += &format!("SET {SETTINGS}.retentionDurationCheck.enabled = false;\n");
+        settings.push((format!("{DELTA_SETTINGS}.retentionDurationCheck.enabled"), "false".into()));
     }
     // Since Delta 4.1, any RETAIN but 0 is otherwise replaced by the table's retention.
     if retention != own_retention && retention != 0 {
-        sql += &format!("SET {SETTINGS}.vacuum.retentionWindowIgnore.enabled = false;\n");
+        settings.push((format!("{DELTA_SETTINGS}.vacuum.retentionWindowIgnore.enabled"), "false".into()));
     }
-    sql += &format!("VACUUM {} RETAIN {hours} HOURS", spark_name(&plan.latest.table));
+    let sql = format!("VACUUM {} RETAIN {hours} HOURS", spark_name(&plan.latest.table));
 
     let now = plan.cutoff.saturating_add(plan.retention);
     // Spark forgets a remove after the table's own retention, whatever RETAIN says.
@@ -40,13 +73,5 @@ pub fn statement(plan: &Vacuum, inventory: &Inventory) -> Result<Statement> {
         Some(path) => Some(path),
         None => inventory.items.iter().find(|item| is_kept(item) && spark_deletes(item)).map(|item| &item.path),
     };
-    Ok(match beyond_plan {
-        None => Statement { sql: sql + ";", note: None },
-        Some(path) => Statement {
-            sql: sql + " DRY RUN;",
-            note: Some(format!(
-                "Spark's VACUUM could also delete what this plan keeps, such as {path}, so the Spark SQL is a dry run."
-            )),
-        },
-    })
+    Ok(Statement { settings, sql, endangered: beyond_plan.cloned() })
 }

@@ -43,10 +43,18 @@ impl Protocol {
         self.features().iter().any(|listed| listed.strip_suffix("-preview").unwrap_or(listed) == name)
     }
 
+    /// Its first name was `catalogOwned`.
+    pub fn is_catalog_managed(&self) -> bool {
+        self.has("catalogManaged") || self.has("catalogOwned")
+    }
+
     /// Set when the folder may not show the whole table.
     pub fn caveat(&self) -> Option<&'static str> {
-        if self.has("catalogManaged") {
-            Some("A catalog manages this table, and may hold commits that are not in the folder yet.")
+        if self.is_catalog_managed() {
+            Some(
+                "A catalog manages this table, and may hold commits that are not in the folder yet. To see them, \
+                 open it as uc://catalog.schema.table.",
+            )
         } else if self.has("coordinatedCommits") || self.has("managedCommit") {
             Some("A commit coordinator manages this table, and may hold commits that are not in the folder yet.")
         } else {

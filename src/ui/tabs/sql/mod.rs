@@ -10,14 +10,16 @@ mod suggestions;
 use egui::{Align, CornerRadius, Frame, Key, Margin, Modifiers, ScrollArea, Stroke, Ui, vec2};
 
 use super::{TabContext, TabSpec};
+use crate::app::Command;
 use crate::app::cursor::Cursor;
-use crate::app::tabs::sql::SqlTab;
 use crate::app::tabs::sql::examples::examples;
+use crate::app::tabs::sql::{ONLY_SPARK_SQL, SqlTab};
 use crate::delta::TextPosition;
+use crate::delta::expr::Dialect;
 use crate::settings::Settings;
 use crate::ui::Scene;
 use crate::ui::theme::{Face, colors};
-use crate::ui::widgets::controls::{filled_button, on_the_left, on_the_right, padded, row};
+use crate::ui::widgets::controls::{filled_button, guarded_button, on_the_left, on_the_right, padded, row};
 use crate::ui::widgets::dialect::switch;
 use crate::ui::widgets::ink::{Ink, dim, headline, ink, section};
 use crate::ui::widgets::list::{cells, list_row};
@@ -40,7 +42,7 @@ fn show(ui: &mut Ui, TabContext { session, settings, grid, folder }: TabContext<
     let lines = if ui.available_height() < 420.0 { 3 } else { 5 };
     let editor = Editor { vocabulary: &vocabulary, dialect: settings.dialect, fault, lines };
     ui.add_space(4.0);
-    padded(ui, |ui| panel(ui, &editor, tab, settings));
+    padded(ui, |ui| panel(ui, &editor, tab, settings, scene));
     ui.add_space(4.0);
     match load {
         Some(load) => session.shown = results::show(ui, &load, tab, grid, &cursor.jobs, scene),
@@ -51,7 +53,7 @@ fn show(ui: &mut Ui, TabContext { session, settings, grid, folder }: TabContext<
 }
 
 /// The editor, between its two strips.
-fn panel(ui: &mut Ui, editor: &Editor<'_>, tab: &mut SqlTab, settings: &mut Settings) {
+fn panel(ui: &mut Ui, editor: &Editor<'_>, tab: &mut SqlTab, settings: &mut Settings, scene: &mut Scene) {
     let palette = colors(ui);
     let tallest = (ui.available_height() * 0.35).max(80.0);
     let strip = Frame::new().fill(palette.panel).inner_margin(Margin::symmetric(12, 4));
@@ -63,18 +65,21 @@ fn panel(ui: &mut Ui, editor: &Editor<'_>, tab: &mut SqlTab, settings: &mut Sett
         let top = top.show(ui, |ui| row(ui, |ui| library::show(ui, tab, settings))).response.rect;
         ScrollArea::vertical().max_height(tallest).min_scrolled_height(tallest).show(ui, |ui| editor.show(ui, tab));
         let bottom = bottom.inner_margin(Margin::symmetric(12, 7));
-        let bottom = bottom.show(ui, |ui| row(ui, |ui| actions(ui, editor.fault, tab, settings))).response.rect;
+        let bottom = bottom.show(ui, |ui| row(ui, |ui| actions(ui, editor.fault, tab, settings, scene))).response.rect;
         ui.painter().hline(top.x_range(), top.bottom(), edge);
         ui.painter().hline(bottom.x_range(), bottom.top(), edge);
     });
 }
 
-fn actions(ui: &mut Ui, fault: Option<TextPosition>, tab: &mut SqlTab, settings: &mut Settings) {
+fn actions(ui: &mut Ui, fault: Option<TextPosition>, tab: &mut SqlTab, settings: &mut Settings, scene: &mut Scene) {
     let palette = colors(ui);
     let key = ui.ctx().format_modifiers(Modifiers::COMMAND);
     if ui.add(filled_button(ui, "Run", palette.link)).on_hover_text(format!("{key}+Enter")).clicked() {
         tab.submit(settings);
         ui.ctx().request_repaint();
+    }
+    if guarded_button(ui, "Run on Spark", (settings.dialect != Dialect::Spark).then_some(ONLY_SPARK_SQL)) {
+        scene.run(Command::QueryOnSpark);
     }
     if ui.button("Explain").on_hover_text("Show how the query would run").clicked() {
         tab.explain(settings.dialect);

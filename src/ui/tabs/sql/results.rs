@@ -15,7 +15,7 @@ use crate::ui::grid::tools::sort_button;
 use crate::ui::theme::{Face, colors};
 use crate::ui::widgets::controls::{callout, on_the_left, on_the_right, padded, row};
 use crate::ui::widgets::ink::ink;
-use crate::ui::widgets::waiting::loaded;
+use crate::ui::widgets::waiting::{loaded, progress};
 use crate::words::{self, count};
 
 /// Gives the rows that are on screen, for an export.
@@ -31,6 +31,9 @@ pub fn show(
     loaded(ui, scene, load, |ui, scene, answer| {
         padded(ui, |ui| {
             row(ui, |ui| summary(ui, answer, tab, grid, scene));
+            if let Some(busy) = tab.coming() {
+                progress(ui, busy);
+            }
             for warning in &answer.warnings {
                 callout(ui, colors(ui).warning, warning);
             }
@@ -43,7 +46,7 @@ pub fn show(
         shown = sorted.current().cloned();
         loaded(ui, scene, &sorted, |ui, scene, sheet| grid.show(ui, sheet, jobs, Some(&mut tab.sort), scene));
     });
-    shown.filter(|_| load.busy.is_none())
+    shown.filter(|_| load.busy.is_none() && tab.coming().is_none())
 }
 
 fn summary(ui: &mut Ui, answer: &Answer, tab: &mut SqlTab, grid: &mut Grid, scene: &mut Scene) {
@@ -54,8 +57,11 @@ fn summary(ui: &mut Ui, answer: &Answer, tab: &mut SqlTab, grid: &mut Grid, scen
         text.and("   Rows flow from the bottom up", Face::Small, palette.dim).line(ui);
         return;
     }
-    let text = ink(&format!("{} at v{version}", count(answer.sheet.rows, "row")), Face::Headline, palette.text);
-    let took = format!("   {} ms", words::number(answer.took.as_millis() as u64));
+    let so_far = if tab.coming().is_some() { " so far" } else { "" };
+    let text = format!("{}{so_far} at v{version}", count(answer.sheet.rows, "row"));
+    let text = ink(&text, Face::Headline, palette.text);
+    let place = answer.cluster.as_ref().map(|cluster| format!(" on {cluster}")).unwrap_or_default();
+    let took = format!("   {} ms{place}", words::number(answer.took.as_millis() as u64));
     let text = text.and(&took, Face::Small, palette.dim);
     let is_roomy = ui.available_width() > 600.0;
     on_the_right(ui, |ui| {

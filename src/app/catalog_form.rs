@@ -1,0 +1,133 @@
+//! The dialog that connects to a catalog: its fields, and a trial of them.
+
+use std::sync::Arc;
+
+use super::dialog::Dialog;
+use super::jobs::Jobs;
+use super::lake::Lake;
+use super::task::{Load, Same, Task};
+use super::{App, Command};
+use crate::delta::runtime::network;
+use crate::delta::unity::{self, Catalog, CatalogConnection, CatalogName, Secret};
+use crate::delta::{Result, bail};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Source {
+    Profile,
+    Environment,
+    Typed,
+}
+
+/// What a trial has found.
+pub struct Reached {
+    pub host: String,
+    pub catalogs: Vec<String>,
+}
+
+pub struct CatalogForm {
+    pub source: Source,
+    pub profile: String,
+    pub host: String,
+    pub token: String,
+    /// It has a client of its own, so that no open table is touched.
+    trial: Option<Same<Catalog>>,
+    reaching: Task<Same<Catalog>, Reached>,
+    profiles: Task<(), Vec<String>>,
+}
+
+impl CatalogForm {
+    fn new(connection: CatalogConnection) -> Self {
+        let source = match (&connection.host, &connection.profile) {
+            (Some(_), _) => Source::Typed,
+            (None, None) if CatalogConnection::is_in_environment() => Source::Environment,
+            (None, _) => Source::Profile,
+        };
+        Self {
+            source,
+            profile: connection.profile.unwrap_or_default(),
+            host: connection.host.unwrap_or_default(),
+            token: connection.token.unwrap_or_default().0,
+            trial: None,
+            reaching: Task::default(),
+            profiles: Task::default(),
+        }
+    }
+
+    /// Those in `~/.databrickscfg`. The first is chosen unless another is.
+    pub fn profiles(&mut self, jobs: &Jobs) -> Option<Result<Arc<Vec<String>>>> {
+        let load = self.profiles.get(jobs, (), |(), _| unity::profile_names());
+        if let Some(first) = load.latest().and_then(|names| names.first()).filter(|_| self.profile.is_empty()) {
+            self.profile.clone_from(first);
+        }
+        load.answer
+    }
+
+    pub fn connection(&self) -> Result<CatalogConnection> {
+        let typed = |text: &str| Some(text.trim().to_owned()).filter(|text| !text.is_empty());
+        let mut connection = CatalogConnection::default();
+        match self.source {
+            Source::Profile if self.profile.is_empty() => bail!(Invalid, "no profile is chosen."),
+            Source::Profile => connection.profile = Some(self.profile.clone()),
+            Source::Environment => {}
+            Source::Typed => {
+                connection.host = Some(unity::host_of(&self.host)?);
+                connection.token = typed(&self.token).map(Secret);
+            }
+        }
+        Ok(connection)
+    }
+
+    pub fn test(&mut self) {
+        self.reaching = Task::default();
+        self.trial = self.connection().ok().map(|connection| Same(Catalog::new(connection)));
+    }
+
+    /// `None` until the form has been tested as it now stands.
+    pub fn reached(&mut self, jobs: &Jobs) -> Option<Load<Reached>> {
+        let typed = self.connection();
+        self.trial.take_if(|Same(catalog)| typed != Ok(catalog.connection()));
+        Some(self.reaching.get(jobs, self.trial.clone()?, |Same(catalog), progress| {
+            progress.begin("Connecting", 0);
+            let catalogs = network::wait(catalog.children(&CatalogName::default()), progress)?;
+            let catalogs = catalogs.iter().map(|child| child.name.dotted()).collect();
+            Ok(Reached { host: catalog.host().unwrap_or_default(), catalogs })
+        }))
+    }
+}
+
+impl App {
+    pub(super) fn offer_catalog(&mut self) {
+        self.notice = None;
+        self.dialog = Some(Dialog::Catalog(CatalogForm::new(Catalog::current().connection()).into()));
+    }
+
+    /// What is open of the same server stays, as after a token has expired.
+    pub(super) fn use_catalog(&mut self) {
+        let Some(Dialog::Catalog(form)) = &self.dialog else { return };
+        let Ok(connection) = form.connection() else { return };
+        let catalog = Catalog::current();
+        let is_open = matches!(self.lake, Some(Lake::Catalog(_)));
+        let is_same = connection.without_secrets() == catalog.connection().without_secrets();
+        self.settings.catalog = Some(connection.without_secrets());
+        catalog.reconnect(connection);
+        self.cluster.forget();
+        self.dialog = None;
+        if is_open && is_same {
+            return self.refresh();
+        }
+        if is_open {
+            self.run(Command::Close);
+        }
+        self.run(Command::Open(CatalogName::default().to_string()));
+    }
+
+    pub(super) fn forget_catalog(&mut self) {
+        self.settings.catalog = None;
+        if matches!(self.lake, Some(Lake::Catalog(_))) {
+            self.run(Command::Close);
+        }
+        Catalog::current().reconnect(CatalogConnection::default());
+        self.cluster.forget();
+        self.dialog = None;
+    }
+}

@@ -1,0 +1,66 @@
+//! The Spark cluster that plans and queries are run on.
+
+use super::dialog::Dialog;
+use super::jobs::Jobs;
+use super::task::{Load, Task};
+use super::{App, Tab};
+use crate::delta::unity::Secret;
+use crate::spark::connect::Cluster;
+
+#[derive(Default)]
+pub struct ClusterForm {
+    /// Empty for the one that the environment or the Databricks login names.
+    pub url: String,
+    pub token: String,
+    /// The one that the user has last seen and run something on.
+    chosen: Option<Cluster>,
+    task: Task<(String, Secret), Cluster>,
+}
+
+impl ClusterForm {
+    pub fn new(url: &str) -> Self {
+        Self { url: url.into(), ..Self::default() }
+    }
+
+    /// What the fields name. Nothing is sent.
+    pub fn load(&mut self, jobs: &Jobs) -> Load<Cluster> {
+        let key = (self.url.clone(), Secret(self.token.trim().into()));
+        self.task.get(jobs, key, |(url, token), _| Cluster::choose(&url, Some(token).filter(|it| !it.0.is_empty())))
+    }
+
+    pub(super) fn forget(&mut self) {
+        self.chosen = None;
+        self.task = Task::default();
+    }
+}
+
+impl App {
+    /// Remembers the cluster that the form shows, if it shows one.
+    pub(super) fn choose_cluster(&mut self) -> Option<Cluster> {
+        let cluster = Cluster::clone(self.cluster.load(&self.jobs).current()?);
+        self.settings.cluster = if self.cluster.url.trim().is_empty() { String::new() } else { cluster.to_string() };
+        Some(self.cluster.chosen.insert(cluster).clone())
+    }
+
+    pub(super) fn use_cluster(&mut self) {
+        let Some(Dialog::Cluster { runs_query }) = self.dialog else { return };
+        if self.choose_cluster().is_some() {
+            self.dialog = None;
+            if runs_query {
+                self.query_on_spark();
+            }
+        }
+    }
+
+    /// The first time, it shows the cluster and asks.
+    pub(super) fn query_on_spark(&mut self) {
+        let Some(cluster) = self.cluster.chosen.clone() else {
+            self.dialog = Some(Dialog::Cluster { runs_query: true });
+            return;
+        };
+        let folder = self.folder_of_tables();
+        let Some(session) = &mut self.session else { return };
+        session.show(Tab::Sql);
+        session.tabs.sql.submit_to(cluster, &session.cursor, folder, &mut self.settings);
+    }
+}

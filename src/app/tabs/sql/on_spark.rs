@@ -1,0 +1,88 @@
+//! A query that runs on a cluster. It runs once, since each run costs money, and its rows show as they come.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+use super::Answer;
+use crate::app::jobs::{Busy, Job, Jobs, finished};
+use crate::app::sheet::Sheet;
+use crate::app::task::Load;
+use crate::delta::rows::RowSource;
+use crate::delta::rows::spool::Spool;
+use crate::delta::runtime::network::GLANCE;
+use crate::delta::sql::Scope;
+use crate::delta::{Error, ErrorKind, Progress, Result, Version};
+use crate::spark::connect::Cluster;
+use crate::spark::query::SparkQuery;
+use crate::words;
+
+/// How often the grid is given the rows so far.
+const PACE: Duration = Duration::from_millis(400);
+
+pub struct OnSpark {
+    job: Option<Job<()>>,
+    so_far: Arc<Mutex<Option<Arc<Answer>>>>,
+    failure: Option<Error>,
+}
+
+impl OnSpark {
+    pub fn start(text: String, scope: Scope, version: Version, cluster: Cluster, jobs: &Jobs) -> Self {
+        let so_far = Arc::<Mutex<_>>::default();
+        let (slot, waker) = (so_far.clone(), jobs.clone());
+        let job = jobs.start(move |progress| {
+            let started = Instant::now();
+            let query = SparkQuery::start(&text, &scope, u64::MAX, &cluster, progress)?;
+            receive(query, progress, |rows, warnings| {
+                let rows = Arc::new(rows.clone());
+                let sheet = Sheet::new(rows.clone(), None, Vec::new()).into();
+                let (took, cluster) = (started.elapsed(), Some(cluster.to_string()));
+                let answer = Answer { rows, sheet, plans: Vec::new(), version, warnings, took, cluster };
+                *slot.lock() = Some(Arc::new(answer));
+                waker.wake();
+            })
+        });
+        Self { job: Some(job), so_far, failure: None }
+    }
+
+    /// Once there are rows it is no longer busy, although more may be [`Self::coming`].
+    pub fn load(&mut self) -> Load<Answer> {
+        if let Some(outcome) = finished(&mut self.job) {
+            self.failure = outcome.err();
+        }
+        let answer = self.failure.clone().map(Err).or_else(|| self.so_far.lock().clone().map(Ok));
+        Load { busy: self.coming().filter(|_| answer.is_none()).cloned(), answer }
+    }
+
+    pub fn coming(&self) -> Option<&Busy> {
+        self.job.as_ref().map(|job| &job.busy)
+    }
+}
+
+/// Shows the rows so far now and then, and at the end. After a cancel they stay, with a warning.
+fn receive(query: SparkQuery, progress: &Progress, show: impl Fn(&Spool, Vec<String>)) -> Result<()> {
+    let mut rows = Spool::new(query.schema.clone());
+    let mut shown: Option<Instant> = None;
+    let received = query.stream(&mut |batch| {
+        while !progress.allowance().spend(batch.get_array_memory_size() as u64) {
+            progress.check()?;
+            std::thread::sleep(GLANCE);
+        }
+        rows.push(batch)?;
+        if rows.count() > 0 && shown.is_none_or(|at| at.elapsed() >= PACE) {
+            show(&rows, Vec::new());
+            shown = Some(Instant::now());
+        }
+        Ok(())
+    });
+    match received {
+        Ok(()) => show(&rows, Vec::new()),
+        Err(error) if error.kind == ErrorKind::Cancelled && rows.count() > 0 => {
+            let first = words::count(rows.count(), "row");
+            show(&rows, vec![format!("You cancelled the query, so this is only the first {first} of its result.")]);
+        }
+        Err(error) => return Err(error),
+    }
+    Ok(())
+}

@@ -1,0 +1,174 @@
+//! Prints a plan, and with `--yes` applies it, here or on Spark.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use serde_json::Value;
+
+use super::flags::WriteArguments;
+use super::terminal::Terminal;
+use crate::delta::maintain::{Outcome, Plan, Summary};
+use crate::delta::write::gate::Runner;
+use crate::delta::{Error, Result, Table, bail};
+use crate::settings::{Home, Settings};
+use crate::spark::connect::Cluster;
+use crate::spark::run::SparkRun;
+
+const SHOWN_SQL_LINES: usize = 10;
+
+/// The two ways to switch changes off.
+#[derive(Clone, Copy)]
+pub struct Guard<'a> {
+    pub home: &'a Home,
+    pub flag: bool,
+}
+
+impl Guard<'_> {
+    fn allow(self) -> Result<()> {
+        if self.flag {
+            bail!(Denied, "--read-only is on, so nothing was changed.", hint = "Leave it out to apply the plan.");
+        }
+        let path = self.home.settings();
+        match Settings::read(&path) {
+            Ok(settings) if settings.read_only => {
+                bail!(
+                    Denied,
+                    "read_only is set in {}, so nothing was changed.",
+                    path.display(),
+                    hint = "Switch it off first."
+                )
+            }
+            Ok(_) => Ok(()),
+            Err(error) => {
+                let error = error.context("nothing was changed, since the settings may have read-only mode on");
+                Err(error.with_hint("Repair that file, or delete it."))
+            }
+        }
+    }
+}
+
+/// A command that changes a table, once that is open.
+pub struct Change<'a> {
+    pub table: Arc<Table>,
+    pub runner: Runner,
+    cluster: Option<Cluster>,
+    write: &'a WriteArguments,
+    guard: Guard<'a>,
+}
+
+impl<'a> Change<'a> {
+    pub fn open(write: &'a WriteArguments, guard: Guard<'a>, terminal: &Terminal) -> Result<Self> {
+        let cluster = write.spark.cluster()?;
+        Ok(Self { table: write.open(terminal)?, runner: write.spark.runner(), cluster, write, guard })
+    }
+
+    /// Under `--json`, prints the `figures`, if any, and the words go to standard error.
+    pub fn carry_out(
+        &self,
+        plan: &dyn Plan,
+        figures: Option<Value>,
+        terminal: &mut Terminal,
+    ) -> Result<Option<Outcome>> {
+        self.carry_out_unless(None, plan, figures, terminal)
+    }
+
+    /// With an objection, the plan is only printed, and `--yes` fails.
+    pub fn carry_out_unless(
+        &self,
+        objection: Option<Error>,
+        plan: &dyn Plan,
+        figures: Option<Value>,
+        terminal: &mut Terminal,
+    ) -> Result<Option<Outcome>> {
+        let WriteArguments { yes, style, .. } = *self.write;
+        if yes {
+            self.guard.allow()?;
+        }
+        let mut summary = plan.summary();
+        let cluster = self.cluster.as_ref().filter(|_| plan.has_work());
+        let on_spark = cluster.map(|cluster| SparkRun::of(plan).map(|run| (run, cluster))).transpose()?;
+        self.print(&summary, terminal)?;
+        match (&on_spark, plan.size_warning()) {
+            (Some((run, cluster)), _) => self.print_run(run, cluster, terminal)?,
+            (None, Some(warning)) => terminal.warn(&format!("{warning} Add --spark to run it on a cluster.")),
+            (None, None) => {}
+        }
+        let outcome = match &on_spark {
+            _ if !yes || objection.is_some() || !plan.has_work() => None,
+            Some((run, cluster)) => Some(run.apply(cluster, &terminal.progress)?),
+            None => Some(plan.apply(&terminal.progress)?),
+        };
+        if let Some(outcome) = &outcome {
+            self.say(&outcome.message, terminal)?;
+            outcome.warnings.iter().for_each(|warning| terminal.warn(warning));
+            summary.warnings.extend(outcome.warnings.clone());
+        } else if plan.has_work() && !yes {
+            self.say_how_to_apply(&summary, objection.as_ref(), terminal)?;
+        }
+        if let Some(mut figures) = figures.filter(|_| style.json) {
+            figures["summary"] = summary.headline.into();
+            figures["warnings"] = summary.warnings.into();
+            figures["sparkSql"] = on_spark.as_ref().map_or(summary.spark_sql, |(run, _)| run.script()).into();
+            if let Some(cluster) = &self.cluster {
+                figures["cluster"] = cluster.to_string().into();
+            }
+            if let Some(version) = outcome.as_ref().and_then(|outcome| outcome.version) {
+                figures["version"] = version.into();
+            }
+            terminal.json(&figures)?;
+        }
+        objection.filter(|_| yes).map_or(Ok(outcome), Err)
+    }
+
+    fn say(&self, text: &str, terminal: &mut Terminal) -> Result<()> {
+        if self.write.style.json {
+            terminal.note(text);
+            return Ok(());
+        }
+        terminal.line(text).and_then(|()| Ok(std::io::Write::flush(terminal)?))
+    }
+
+    fn print(&self, summary: &Summary, terminal: &mut Terminal) -> Result<()> {
+        self.say(&summary.headline, terminal)?;
+        if !self.write.style.json {
+            for (name, value) in &summary.figures {
+                self.say(&format!("  {name:23} {value}"), terminal)?;
+            }
+            for note in &summary.notes {
+                self.say(note, terminal)?;
+            }
+        }
+        for warning in &summary.warnings {
+            terminal.warn(warning);
+        }
+        Ok(())
+    }
+
+    fn print_run(&self, run: &SparkRun, cluster: &Cluster, terminal: &mut Terminal) -> Result<()> {
+        self.say(&format!("Spark runs this on {cluster}, unless the table has moved on:"), terminal)?;
+        for line in run.script().lines() {
+            self.say(&format!("  {line}"), terminal)?;
+        }
+        run.caveats(Some(cluster)).iter().try_for_each(|caveat| self.say(caveat, terminal))
+    }
+
+    fn say_how_to_apply(&self, summary: &Summary, objection: Option<&Error>, terminal: &mut Terminal) -> Result<()> {
+        let flags = if self.table.store.is_remote() { "--yes and --allow-writes" } else { "--yes" };
+        self.say(&format!("Nothing has been changed. Add {flags} to apply this plan."), terminal)?;
+        if let Some(advice) = objection.and_then(|objection| objection.hint.as_ref()) {
+            self.say(advice, terminal)?;
+        }
+        if !self.write.style.json && self.cluster.is_none() {
+            self.say(&format!("In Spark SQL: {}", one_line(&summary.spark_sql)), terminal)?;
+        }
+        Ok(())
+    }
+}
+
+/// A long statement would push the plan off the screen.
+fn one_line(sql: &str) -> String {
+    if sql.lines().count() > SHOWN_SQL_LINES {
+        return "a long statement, which --json gives as sparkSql.".into();
+    }
+    sql.lines().map(str::trim).join(" ")
+}

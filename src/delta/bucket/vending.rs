@@ -1,0 +1,128 @@
+//! Temporary credentials for one table, which a catalog hands out.
+
+use std::fmt;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use object_store::CredentialProvider;
+use tokio::sync::Mutex;
+
+use crate::delta::model::time;
+use crate::delta::{Result, error};
+
+/// Keys are renewed this long before they expire, or halfway through a shorter life.
+const MARGIN: i64 = 5 * 60_000;
+/// However soon keys are said to expire. The catalog's clock may be behind ours.
+const SHORTEST_USE: i64 = 1000;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    Read,
+    Write,
+}
+
+#[derive(Clone)]
+pub enum Keys {
+    Aws { id: String, secret: String, token: Option<String> },
+    AzureSas(String),
+    GoogleToken(String),
+}
+
+#[derive(Clone)]
+pub struct Grant {
+    pub keys: Keys,
+    /// Milliseconds since 1970.
+    pub expires: Option<i64>,
+    /// Only some catalogs say where a bucket is.
+    pub endpoint: Option<String>,
+    pub region: Option<String>,
+}
+
+#[async_trait]
+pub trait Vendor: Send + Sync {
+    async fn grant(&self, access: Access) -> Result<Grant>;
+}
+
+/// Grants of one kind, each asked for before the last one expires.
+pub struct Lease {
+    vendor: Arc<dyn Vendor>,
+    access: Access,
+    current: Mutex<Option<Held>>,
+}
+
+struct Held {
+    grant: Grant,
+    due: i64,
+}
+
+impl Lease {
+    pub fn new(vendor: Arc<dyn Vendor>, access: Access) -> Arc<Self> {
+        Arc::new(Self { vendor, access, current: Mutex::default() })
+    }
+
+    pub async fn grant(&self) -> Result<Grant> {
+        let mut current = self.current.lock().await;
+        if let Some(held) = current.as_ref().filter(|held| time::now() < held.due) {
+            return Ok(held.grant.clone());
+        }
+        let is_valid = |held: &Held| held.grant.expires.is_some_and(|end| time::now() < end);
+        let grant = match (self.vendor.grant(self.access).await, &*current) {
+            (Ok(fresh), _) => fresh,
+            // A catalog that is down for a moment need not stop a read.
+            (Err(_), Some(held)) if is_valid(held) => held.grant.clone(),
+            (Err(error), _) => return Err(error),
+        };
+        let due = grant.expires.map_or(i64::MAX, |end| renewal_time(time::now(), end));
+        Ok(current.insert(Held { grant, due }).grant.clone())
+    }
+
+    /// `convert` gives `None` for another cloud's keys.
+    pub fn provider<C>(self: Arc<Self>, convert: fn(Keys) -> Option<C>) -> Arc<Provider<C>> {
+        Arc::new(Provider { lease: self, convert })
+    }
+}
+
+fn renewal_time(now: i64, expires: i64) -> i64 {
+    let life = expires.saturating_sub(now);
+    now.saturating_add((life - MARGIN.min(life / 2)).max(SHORTEST_USE))
+}
+
+pub struct Provider<C> {
+    lease: Arc<Lease>,
+    convert: fn(Keys) -> Option<C>,
+}
+
+impl<C> fmt::Debug for Provider<C> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("credentials from a catalog")
+    }
+}
+
+#[async_trait]
+impl<C: Send + Sync> CredentialProvider for Provider<C> {
+    type Credential = C;
+
+    async fn get_credential(&self) -> object_store::Result<Arc<C>> {
+        let misfit = || {
+            error!(
+                Unreachable,
+                "the catalog gave credentials for another cloud.",
+                hint = "Check the table's storage credential in the catalog."
+            )
+        };
+        let found = self.lease.grant().await.and_then(|grant| (self.convert)(grant.keys).ok_or_else(misfit));
+        found.map(Arc::new).map_err(|error| object_store::Error::Generic { store: "catalog", source: error.into() })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_are_renewed_early_but_not_at_every_request() {
+        assert_eq!(renewal_time(0, time::HOUR), time::HOUR - MARGIN);
+        assert_eq!(renewal_time(0, 10_000), 5000);
+        assert_eq!(renewal_time(0, -time::HOUR), SHORTEST_USE);
+    }
+}

@@ -1,0 +1,59 @@
+//! A plan as Spark would carry it out.
+
+use super::vacuum::Doomed;
+use crate::delta::Snapshot;
+
+/// The start of the names of Delta's settings in Spark.
+pub const DELTA_SETTINGS: &str = "spark.databricks.delta";
+
+pub struct SparkJob {
+    /// The version that was planned on.
+    pub base: Snapshot,
+    /// For the session, before the statement.
+    pub settings: Vec<(String, String)>,
+    /// With no semicolon.
+    pub statement: String,
+    pub promise: Promise,
+    /// Where Spark may not keep to the plan.
+    pub caveats: Vec<String>,
+}
+
+/// What the plan has said, as far as Spark can be held to it.
+pub enum Promise {
+    /// The table will hold this version's files.
+    Restores(Snapshot),
+    /// So many rows are updated, inserted and deleted. A `MERGE` of whole rows counts otherwise.
+    Reverts(Option<[u64; 3]>),
+    Rearranges,
+    Deletes {
+        /// No others.
+        files: Vec<Doomed>,
+        /// A file that the plan keeps, and that Spark's rules would let go.
+        endangered: Option<String>,
+    },
+    SetsProperties,
+}
+
+impl SparkJob {
+    pub fn new(base: &Snapshot, statement: String, promise: Promise) -> Self {
+        Self { base: base.clone(), settings: Vec::new(), statement, promise, caveats: Vec::new() }
+    }
+}
+
+impl Promise {
+    /// As Spark names the commit that ends the job.
+    pub fn operation(&self) -> &'static str {
+        match self {
+            Self::Restores(_) => "RESTORE",
+            Self::Reverts(_) => "MERGE",
+            Self::Rearranges => "OPTIMIZE",
+            Self::Deletes { .. } => "VACUUM END",
+            Self::SetsProperties => "SET TBLPROPERTIES",
+        }
+    }
+}
+
+/// With no semicolon.
+pub fn set_statement((key, value): &(String, String)) -> String {
+    format!("SET {key} = {value}")
+}

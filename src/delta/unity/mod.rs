@@ -1,0 +1,83 @@
+//! Unity Catalog, open-source or Databricks': its names, logins and calls. Nothing here reads a table.
+
+mod client;
+mod commits;
+mod connection;
+mod errors;
+mod listing;
+mod name;
+mod profiles;
+mod registered;
+mod tokens;
+
+use std::sync::{Arc, LazyLock};
+
+use parking_lot::Mutex;
+use tokio::sync::OnceCell;
+
+pub use commits::Ratified;
+pub use connection::{CatalogConnection, Login, Secret, host_of, is_loopback};
+pub use listing::{Child, Kind};
+pub use name::CatalogName;
+pub use profiles::profile_names;
+pub use registered::Registered;
+
+use crate::delta::{Remedy, Result};
+use client::Client;
+
+static CURRENT: LazyLock<Arc<Catalog>> = LazyLock::new(|| Catalog::new(CatalogConnection::default()));
+
+/// One server. Nothing is read or sent until its first call.
+pub struct Catalog(Mutex<Arc<Link>>);
+
+struct Link {
+    connection: CatalogConnection,
+    client: OnceCell<Arc<Client>>,
+}
+
+impl Link {
+    fn new(connection: CatalogConnection) -> Arc<Self> {
+        Arc::new(Self { connection, client: OnceCell::new() })
+    }
+}
+
+impl Catalog {
+    pub fn new(connection: CatalogConnection) -> Arc<Self> {
+        Arc::new(Self(Mutex::new(Link::new(connection))))
+    }
+
+    /// The one that `uc://` names.
+    pub fn current() -> Arc<Self> {
+        CURRENT.clone()
+    }
+
+    pub fn connection(&self) -> CatalogConnection {
+        self.0.lock().connection.clone()
+    }
+
+    /// The tables that are open go on with the new connection.
+    pub fn reconnect(&self, connection: CatalogConnection) {
+        *self.0.lock() = Link::new(connection);
+    }
+
+    /// Known from the first call on.
+    pub fn host(&self) -> Option<String> {
+        Some(self.0.lock().client.get()?.login.address())
+    }
+
+    pub async fn login(&self) -> Result<Login> {
+        Ok(self.client().await?.login.clone())
+    }
+
+    /// What a request is sent with now, if the login has anything.
+    pub async fn token(&self) -> Result<Option<Secret>> {
+        self.client().await?.tokens.current().await
+    }
+
+    async fn client(&self) -> Result<Arc<Client>> {
+        let link = self.0.lock().clone();
+        let build = || async { Client::new(link.connection.login()?).map(Arc::new) };
+        let client = link.client.get_or_try_init(build).await;
+        client.cloned().map_err(|error| error.with_remedy(Remedy::ConnectCatalog))
+    }
+}

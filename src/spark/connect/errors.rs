@@ -1,0 +1,71 @@
+//! What a failed call says about its statement.
+
+use std::error::Error as _;
+
+use tonic::{Code, Status};
+
+use super::Cluster;
+use crate::delta::bucket::root_cause;
+use crate::delta::{Error, Remedy, error};
+use crate::words;
+
+pub enum Failure {
+    /// Spark has run the statement, or tried to, and says that it failed.
+    Failed(Error),
+    /// The call was turned away, which says nothing of a statement that was sent before it.
+    Refused(Error),
+    /// The statement may still be running, and another call may reach it.
+    Broken(Error),
+}
+
+impl Failure {
+    pub fn of(status: &Status, cluster: &Cluster) -> Self {
+        let said = said(status, cluster);
+        // Only Spark's own errors come with details.
+        if status.code() == Code::Internal && !status.details().is_empty() {
+            return match said.strip_prefix("[INVALID_") {
+                Some(rest) if rest.starts_with("CURSOR.DISCONNECTED") => Self::Broken(silence(cluster, &said)),
+                Some(rest) if rest.starts_with("HANDLE") || rest.starts_with("CURSOR") => Self::Refused(error!(
+                    Unreachable,
+                    "{cluster} no longer knows the run ({said}).",
+                    hint = "The cluster may have been restarted."
+                )),
+                _ => Self::Failed(error!(Invalid, "Spark says: {said}.")),
+            };
+        }
+        let refusal = |cause: &str, hint: &str| {
+            let error = error!(Denied, "{cluster} {cause} ({said}).", hint = "{hint}");
+            Self::Refused(error.with_remedy(Remedy::ChooseCluster))
+        };
+        match status.code() {
+            Code::Unauthenticated => refusal("does not accept the login", "Give a valid token, as with `/;token=T`."),
+            Code::PermissionDenied => refusal("denies it", "Check the token, and ask to be let attach to the cluster."),
+            Code::Unimplemented => refusal("lacks a call", "It needs Spark Connect from Spark 3.5 or later."),
+            Code::InvalidArgument | Code::NotFound | Code::FailedPrecondition => {
+                refusal("refuses it", "Check that the cluster is running, and on Databricks its id.")
+            }
+            _ => Self::Broken(silence(cluster, &said)),
+        }
+    }
+}
+
+pub fn silence(cluster: &Cluster, cause: &str) -> Error {
+    let error = error!(
+        Unreachable,
+        "{cluster} does not answer ({cause}).",
+        hint = "Check that Spark Connect is running there, and the URL's port and use_ssl."
+    );
+    error.with_remedy(Remedy::ChooseCluster)
+}
+
+/// Without the plan, the query and the stack that Spark puts after its message.
+fn said(status: &Status, cluster: &Cluster) -> String {
+    let mut text = status.source().map_or_else(|| status.message().to_owned(), root_cause);
+    if let Some(token) = cluster.parameter("token").filter(|token| !token.is_empty()) {
+        text = text.replace(token, "[secret]");
+    }
+    let ends = [";\n", "\n== SQL", "\n\n== SQL", "JVM stacktrace", "\n\tat "];
+    let end = ends.iter().filter_map(|end| text.find(end)).min().unwrap_or(text.len());
+    let line = text[..end].split_whitespace().collect::<Vec<_>>().join(" ");
+    words::printable(&words::clipped(line.trim_end_matches(['.', ';']), 800)).into_owned()
+}

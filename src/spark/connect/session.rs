@@ -1,0 +1,139 @@
+//! A session of our own on a cluster, and the calls that are made in it.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use arrow::array::RecordBatch;
+use http::uri::PathAndQuery;
+use parking_lot::Mutex;
+use prost::Message;
+use tonic::client::Grpc;
+use tonic::metadata::{AsciiMetadataKey, AsciiMetadataValue};
+use tonic::transport::{Channel, ClientTlsConfig, Endpoint};
+use tonic::{Request, Streaming};
+use tonic_prost::ProstCodec;
+
+use super::errors::{Failure, silence};
+use super::messages::{ReleaseSessionRequest, UserContext};
+use super::{Cluster, Execution};
+use crate::delta::bucket::root_cause;
+use crate::delta::runtime::network;
+use crate::delta::unity::Catalog;
+use crate::delta::{Error, Progress, Result, error};
+
+const SERVICE: &str = "/spark.connect.SparkConnectService";
+const CONNECTING: Duration = Duration::from_secs(10);
+/// For a call that ends something, when the cluster may be gone.
+const PARTING: Duration = Duration::from_secs(2);
+/// One row can be far over tonic's 4 MB.
+const LARGEST_MESSAGE: usize = 1 << 30;
+
+/// Dropping it releases the session, which ends whatever still runs in it.
+pub struct Session {
+    pub cluster: Cluster,
+    pub(super) id: String,
+    /// With it, a cluster that has lost the session says so, and does not go on without its settings.
+    pub(super) id_on_server: OnceLock<String>,
+    /// Set once a statement is out of reach. It is then left to finish.
+    pub(super) is_lost: AtomicBool,
+    channel: Mutex<Option<Channel>>,
+}
+
+impl Session {
+    pub fn connect(cluster: &Cluster, progress: &Progress) -> Result<Arc<Self>> {
+        progress.begin("Connecting to Spark", 0);
+        let channel = network::wait(connect(cluster), progress)?;
+        Ok(Arc::new(Self {
+            cluster: cluster.clone(),
+            id: uuid::Uuid::new_v4().to_string(),
+            id_on_server: OnceLock::new(),
+            is_lost: AtomicBool::new(false),
+            channel: Mutex::new(Some(channel)),
+        }))
+    }
+
+    /// For a statement whose result is small.
+    pub fn rows(self: &Arc<Self>, sql: &str, progress: &Progress) -> Result<Vec<RecordBatch>> {
+        Execution::new(self, sql).rest(&progress.silent())
+    }
+
+    pub(super) fn user(&self) -> Option<UserContext> {
+        let own = || ["USER", "USERNAME"].iter().find_map(|name| std::env::var(name).ok());
+        Some(UserContext { user_id: self.cluster.parameter("user_id").map(String::from).or_else(own)? })
+    }
+
+    pub(super) fn client_type(&self) -> String {
+        let own = concat!("deltaglass/", env!("CARGO_PKG_VERSION"));
+        self.cluster.parameter("user_agent").map_or(own.into(), |agent| format!("{agent} {own}"))
+    }
+
+    /// The next call makes a new connection.
+    pub(super) fn disconnect(&self) {
+        *self.channel.lock() = None;
+    }
+
+    /// Sends a message once. A reply of one message is a stream too.
+    pub(super) async fn call<Q, R>(&self, method: &str, message: Q) -> Result<Streaming<R>, Failure>
+    where
+        Q: Message + 'static,
+        R: Message + Default + 'static,
+    {
+        let request = self.request(message).await.map_err(Failure::Refused)?;
+        let known = self.channel.lock().clone();
+        let channel = match known {
+            Some(channel) => channel,
+            None => connect(&self.cluster).await.map_err(Failure::Broken)?,
+        };
+        *self.channel.lock() = Some(channel.clone());
+        let path = PathAndQuery::try_from(format!("{SERVICE}/{method}"));
+        let path = path.map_err(|cause| Failure::Refused(Error::internal(cause)))?;
+        let mut grpc = Grpc::new(channel).max_decoding_message_size(LARGEST_MESSAGE);
+        grpc.ready().await.map_err(|cause| Failure::Broken(silence(&self.cluster, &root_cause(&cause))))?;
+        tracing::debug!("{method} on {}", self.cluster);
+        let reply = grpc.server_streaming(request, path, ProstCodec::default()).await;
+        reply.map(tonic::Response::into_inner).map_err(|status| Failure::of(&status, &self.cluster))
+    }
+
+    async fn request<Q>(&self, message: Q) -> Result<Request<Q>> {
+        let mut token = self.cluster.parameter("token").map(String::from);
+        if self.cluster.borrows_token {
+            token = Catalog::current().token().await?.map(|token| token.0);
+        }
+        let bearer = token.map(|token| format!("Bearer {token}"));
+        let mut request = Request::new(message);
+        for (key, value) in self.cluster.headers().chain(bearer.as_deref().map(|bearer| ("authorization", bearer))) {
+            let header = key.parse::<AsciiMetadataKey>().ok().zip(value.parse::<AsciiMetadataValue>().ok());
+            let (key, value) = header.ok_or_else(|| error!(Invalid, "the header {key} holds an odd character."))?;
+            request.metadata_mut().insert(key, value);
+        }
+        Ok(request)
+    }
+
+    /// For a call that ends something, and is made even after a cancel. Gives whether the cluster has taken it.
+    pub(super) fn tell(&self, method: &str, message: impl Message + 'static) -> bool {
+        let told = async { self.call::<_, ()>(method, message).await.ok()?.message().await.ok()? };
+        let bounded = async { Ok(tokio::time::timeout(PARTING, told).await) };
+        matches!(network::wait(bounded, &Progress::default()), Ok(Ok(Some(()))))
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        if !self.is_lost.load(Relaxed) {
+            let (session_id, client_type) = (self.id.clone(), self.client_type());
+            self.tell("ReleaseSession", ReleaseSessionRequest { session_id, user_context: self.user(), client_type });
+        }
+    }
+}
+
+async fn connect(cluster: &Cluster) -> Result<Channel> {
+    let connected = async {
+        let mut endpoint = Endpoint::from_shared(cluster.origin.to_string())?;
+        if cluster.uses_tls() {
+            endpoint = endpoint.tls_config(ClientTlsConfig::new().with_native_roots().timeout(CONNECTING))?;
+        }
+        endpoint.connect_timeout(CONNECTING).http2_adaptive_window(true).connect().await
+    };
+    connected.await.map_err(|cause| silence(cluster, &root_cause(&cause)))
+}

@@ -1,0 +1,82 @@
+//! What comes before any statement: the session's settings, and proof that Spark means the same table.
+
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+
+use super::connect::Session;
+use crate::delta::maintain::spark_job::set_statement;
+use crate::delta::maintain::spark_name;
+use crate::delta::model::text::cell;
+use crate::delta::{Error, ErrorKind, Progress, Result, Table, Version, bail, error};
+
+/// Times in conditions and results are UTC here. Nothing is run unless Spark takes this.
+const TIME_ZONE: (&str, &str) = ("spark.sql.session.timeZone", "UTC");
+/// Or else `${…}` in a path or a column's name would be filled in.
+const SUBSTITUTION: (&str, &str) = ("spark.sql.variable.substitute", "false");
+
+pub fn common_settings() -> Vec<(String, String)> {
+    [TIME_ZONE, SUBSTITUTION].map(|(key, value)| (key.into(), value.into())).into()
+}
+
+/// Gives the keys that Spark has refused. A shared Databricks cluster takes only a few.
+pub fn apply(session: &Arc<Session>, settings: &[(String, String)], progress: &Progress) -> Result<Vec<String>> {
+    let mut refused = Vec::new();
+    for setting in settings {
+        match session.rows(&set_statement(setting), progress) {
+            Err(error) if error.kind == ErrorKind::Invalid && setting.0 != TIME_ZONE.0 => {
+                refused.push(setting.0.clone())
+            }
+            outcome => drop(outcome?),
+        }
+    }
+    Ok(refused)
+}
+
+/// Fails unless the table's name leads Spark to the same table. Gives its location, as Spark spells it.
+pub fn locate(session: &Arc<Session>, table: &Table, progress: &Progress) -> Result<String> {
+    let name = spark_name(table);
+    let detail = session.rows(&format!("DESCRIBE DETAIL {name}"), progress).map_err(|error| match error.kind {
+        ErrorKind::Invalid => error
+            .context(format_args!("Spark cannot open {name}"))
+            .with_hint("The cluster needs Delta Lake, and must reach the table by this name."),
+        _ => error,
+    })?;
+    let id = first(&detail, "id")?;
+    let own_id = table.newest_definition().and_then(|definition| definition.metadata.id.as_deref());
+    if own_id != Some(&id) {
+        bail!(
+            Conflict,
+            "on {}, {name} is another table: its id is {id}, and here it is {}.",
+            session.cluster,
+            own_id.unwrap_or("missing"),
+            hint = "Use a cluster that reaches this table."
+        );
+    }
+    first(&detail, "location")
+}
+
+pub fn latest_version(session: &Arc<Session>, table: &Table, progress: &Progress) -> Result<Version> {
+    let history = session.rows(&format!("DESCRIBE HISTORY {} LIMIT 1", spark_name(table)), progress)?;
+    first(&history, "version")?.parse().map_err(|_| lacking("version"))
+}
+
+/// A column of a result, as text.
+pub fn texts(batches: &[RecordBatch], column: &str) -> Result<Vec<String>> {
+    let mut texts = Vec::new();
+    for batch in batches {
+        let values = batch.column_by_name(column).ok_or_else(|| lacking(column))?;
+        for row in 0..batch.num_rows() {
+            texts.push(cell(values, row)?.ok_or_else(|| lacking(column))?);
+        }
+    }
+    Ok(texts)
+}
+
+fn first(batches: &[RecordBatch], column: &str) -> Result<String> {
+    texts(batches, column)?.into_iter().next().ok_or_else(|| lacking(column))
+}
+
+fn lacking(column: &str) -> Error {
+    error!(Unsupported, "Spark's answer has no `{column}`.", hint = "The cluster needs Delta Lake 3 or later.")
+}

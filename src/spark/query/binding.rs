@@ -1,0 +1,105 @@
+//! Gives a query's names for local tables a meaning on the cluster. Every other name is left to Spark.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::references::{Reference, Use, references};
+use crate::delta::expr::Dialect;
+use crate::delta::expr::tokens::quoted_name;
+use crate::delta::maintain::spark_name;
+use crate::delta::model::schema::same_name;
+use crate::delta::sql::{Finder, Scope, take_version};
+use crate::delta::{ErrorKind, Progress, Result, Snapshot, Table};
+use crate::delta::{bail, spelling};
+
+#[derive(Default)]
+pub struct Bound {
+    pub text: String,
+    /// Statements that make a temporary view of each plain name. A `WITH` then hides one as it should.
+    pub views: Vec<String>,
+    /// Those that Spark must be shown to know.
+    pub tables: Vec<Arc<Table>>,
+}
+
+pub fn bind(text: &str, scope: &Scope, progress: &Progress) -> Result<Bound> {
+    let mut finder = Finder::new(scope, progress);
+    let mut bound = Bound { text: text.to_owned(), ..Bound::default() };
+    // From the end, so that the earlier spans stay true.
+    for mut reference in references(text).into_iter().rev() {
+        let version = take_version(&mut reference.parts);
+        let Some(snapshot) = find(&reference.parts, scope, &mut finder)? else { continue };
+        if reference.used == (Use::Listing { is_history: false }) && snapshot.step != snapshot.table.last_step() {
+            bail!(Invalid, "Spark describes only the latest version.", hint = "Select that one, or run this here.");
+        }
+        bound.refer(&reference, version, &snapshot);
+    }
+    Ok(bound)
+}
+
+fn is_open_name(name: &str, scope: &Scope) -> bool {
+    scope.open.as_ref().is_some_and(|(table, _)| same_name(name, "t") || same_name(name, &table.name()))
+}
+
+/// `None` for a name that is Spark's to look up.
+fn find(parts: &[String], scope: &Scope, finder: &mut Finder<'_>) -> Result<Option<Snapshot>> {
+    let is_path = matches!(parts, [format, _] if same_name(format, "delta"));
+    if let Some(folder) = scope.catalog_folder().filter(|_| !is_open_name(&parts.join("."), scope)) {
+        // The cluster knows the catalog's other tables by the same names, and its views too.
+        let named = folder.resolve(parts).map(|name| name.to_lowercase());
+        let open = scope.open.as_ref().filter(|(table, _)| {
+            named.is_some() && table.store.catalog_name().map(|name| name.to_lowercase()) == named
+        });
+        return open.map(|(table, step)| table.snapshot(*step)).transpose();
+    }
+    match finder.find(parts, false) {
+        Ok((table, step)) => table.snapshot(step).map(Some),
+        Err(error) if is_path || error.kind == ErrorKind::Invalid => Ok(None),
+        Err(error) => Err(error),
+    }
+}
+
+impl Bound {
+    /// `version` is from `orders@v12`.
+    fn refer(&mut self, reference: &Reference, version: Option<u64>, snapshot: &Snapshot) {
+        let name = spark_name(&snapshot.table);
+        let last = reference.parts.last().map_or("", String::as_str);
+        let alias = |is_needed: bool| if is_needed { format!(" AS {}", quoted_name(last)) } else { String::new() };
+        match (&reference.used, version) {
+            (Use::Rows { .. }, None) if reference.parts.len() == 1 => return self.add_view(last, snapshot),
+            (Use::Rows { needs_alias }, _) => {
+                let version = version.unwrap_or(snapshot.version());
+                self.replace(&reference.span, &format!("{name} VERSION AS OF {version}{}", alias(*needs_alias)));
+            }
+            (Use::Travel { end, needs_alias }, _) => {
+                self.text.insert_str(*end, &alias(*needs_alias));
+                self.replace(&reference.span, &name);
+            }
+            (Use::Listing { .. }, _) => self.replace(&reference.span, &name),
+            (Use::Changes, _) => self.replace(&reference.span, &spelling::text(&name, Dialect::Spark)),
+        }
+        self.require(snapshot);
+    }
+
+    fn replace(&mut self, span: &Range<usize>, text: &str) {
+        self.text.replace_range(span.clone(), text);
+    }
+
+    fn add_view(&mut self, name: &str, snapshot: &Snapshot) {
+        let view = format!(
+            "CREATE OR REPLACE TEMPORARY VIEW {} AS SELECT * FROM {} VERSION AS OF {}",
+            quoted_name(&name.to_lowercase()),
+            spark_name(&snapshot.table),
+            snapshot.version()
+        );
+        if !self.views.contains(&view) {
+            self.views.push(view);
+        }
+        self.require(snapshot);
+    }
+
+    fn require(&mut self, snapshot: &Snapshot) {
+        if self.tables.iter().all(|known| known.root() != snapshot.table.root()) {
+            self.tables.push(snapshot.table.clone());
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! A read-only query on a cluster, whose tables mean what they do here.
+
+mod binding;
+mod read_only;
+mod references;
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, RecordBatch};
+use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+
+use super::connect::{Cluster, Execution, Session};
+use super::preparing;
+use crate::delta::rows::conform::variants_as_json;
+use crate::delta::rows::{Visit, batch_of};
+use crate::delta::sql::Scope;
+use crate::delta::{Progress, Result, error, spelling};
+
+/// A query that has its first rows ready. Dropping it stops it.
+pub struct SparkQuery {
+    pub schema: SchemaRef,
+    first: RecordBatch,
+    rest: Execution,
+    progress: Progress,
+}
+
+impl SparkQuery {
+    /// The text is Spark SQL, whatever the scope's dialect. Only the first `limit` rows are wanted.
+    pub fn start(text: &str, scope: &Scope, limit: u64, cluster: &Cluster, progress: &Progress) -> Result<Self> {
+        read_only::fenced(text)?;
+        let bound = binding::bind(text, scope, progress)?;
+        let session = Session::connect(cluster, progress)?;
+        preparing::apply(&session, &preparing::common_settings(), progress)?;
+        for table in &bound.tables {
+            preparing::locate(&session, table, progress)?;
+        }
+        if let Some(folder) = scope.catalog_folder().filter(|folder| !folder.parts().is_empty()) {
+            session.rows(&format!("USE {}", spelling::dotted_name(folder.parts())), progress)?;
+        }
+        for view in &bound.views {
+            session.rows(view, progress)?;
+        }
+        progress.begin("Running on Spark", 0);
+        let mut statement = read_only::fenced(&bound.text)?;
+        // Spark holds a whole partition in memory before it sends a row of it, so hanging up early would be too late.
+        if statement.starts_with('(') && i32::try_from(limit).is_ok() {
+            statement += &format!(" LIMIT {limit}");
+        }
+        let mut rest = Execution::new(&session, &statement);
+        let first = rest.next(progress)?.ok_or_else(|| error!(Unsupported, "Spark's answer has no columns."))?;
+        let first = readable(first)?;
+        Ok(Self { schema: first.schema(), first, rest, progress: progress.clone() })
+    }
+
+    /// Visits the rows as they come. A `DESCRIBE` or a `SHOW` may give more than the limit.
+    pub fn stream(mut self, visit: Visit<'_>) -> Result<()> {
+        visit(self.first)?;
+        while let Some(batch) = self.rest.next(&self.progress)? {
+            visit(readable(batch)?)?;
+        }
+        Ok(())
+    }
+}
+
+/// With a variant column as JSON text, as a table's is.
+fn readable(batch: RecordBatch) -> Result<RecordBatch> {
+    let (schema, columns, rows) = batch.into_parts();
+    let mut fields: Vec<Field> = Vec::new();
+    let mut converted: Vec<ArrayRef> = Vec::new();
+    for (field, column) in schema.fields().iter().zip(columns) {
+        let is_variant = matches!(field.data_type(), DataType::Struct(parts)
+            if parts.iter().any(|part| part.metadata().contains_key("variant")));
+        let column = if is_variant { variants_as_json(&column)? } else { column };
+        fields.push(Field::new(field.name(), column.data_type().clone(), true));
+        converted.push(column);
+    }
+    batch_of(Arc::new(Schema::new(fields)), converted, rows)
+}

@@ -1,0 +1,68 @@
+//! Makes sure that a statement can only read.
+
+use crate::delta::Result;
+use crate::delta::expr::{Dialect, errors};
+use crate::delta::spelling::lexer::{Lexeme, lexemes};
+
+const QUERIES: [&str; 5] = ["select", "with", "from", "values", "table"];
+const LISTINGS: [&str; 3] = ["describe", "desc", "show"];
+const EXPLAIN_MODES: [&str; 4] = ["extended", "codegen", "cost", "formatted"];
+
+/// The statement as it is sent.
+///
+/// `WITH … INSERT` and `FROM … INSERT` start as queries do. In Spark's grammar only a query can start with a bracket,
+/// so it is put in one, and nothing depends on our reading its comments and quotes as Spark does.
+pub fn fenced(text: &str) -> Result<String> {
+    let mut words = lexemes(text, Dialect::Spark);
+    words.retain(|lexeme| !lexeme.is_blank());
+    while words.pop_if(|last| last.text == ";").is_some() {}
+    let end = words.last().ok_or_else(errors::not_one_query)?.span().end;
+    if words.iter().any(|word| word.text == ";") {
+        return Err(errors::not_one_query());
+    }
+    let is_any = |word: &Lexeme<'_>, keywords: &[&str]| keywords.iter().any(|keyword| word.is_word(keyword));
+    let (verb, query) = match &words[..] {
+        [first, ..] if is_any(first, &LISTINGS) => return Ok(text[first.start..end].into()),
+        [first, mode, query @ ..] if first.is_word("explain") && is_any(mode, &EXPLAIN_MODES) => {
+            (format!("EXPLAIN {} ", mode.text), query)
+        }
+        [first, query @ ..] if first.is_word("explain") => ("EXPLAIN ".into(), query),
+        query => (String::new(), query),
+    };
+    match query.first() {
+        Some(first) if (is_any(first, &QUERIES) || first.text == "(") && !writes(query) => {
+            // Spark's line numbers then stay those of the text.
+            let lines = "\n".repeat(text[..first.start].matches('\n').count());
+            Ok(format!("{verb}({lines}{}\n)", &text[first.start..end]))
+        }
+        Some(_) => Err(errors::read_only()),
+        None => Err(errors::not_one_query()),
+    }
+}
+
+/// Only for a plainer message than Spark's syntax error.
+fn writes(query: &[Lexeme<'_>]) -> bool {
+    let pairs = [("insert", "into"), ("insert", "overwrite"), ("merge", "into")];
+    query.windows(2).any(|two| pairs.iter().any(|(verb, next)| two[0].is_word(verb) && two[1].is_word(next)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_cannot_write_is_sent() {
+        assert_eq!(fenced("-- why\nselect ';' -- end\n;;").unwrap(), "(\nselect ';'\n)");
+        assert_eq!(fenced("/* x */ explain Cost FROM t").unwrap(), "EXPLAIN Cost (FROM t\n)");
+        assert_eq!(fenced("/* x */ DESC HISTORY t;").unwrap(), "DESC HISTORY t");
+        assert_eq!(fenced("WITH a AS (SELECT 1) DELETE FROM t").unwrap(), "(WITH a AS (SELECT 1) DELETE FROM t\n)");
+        let writes =
+            ["DROP TABLE t", "FROM t INSERT INTO u SELECT 1", "EXPLAIN VACUUM t", "BEGIN", "CALL p()", "USE x"];
+        for text in writes {
+            assert_eq!(fenced(text), Err(errors::read_only()), "{text}");
+        }
+        for text in ["", ";", "SELECT 1; DROP TABLE t", "EXPLAIN"] {
+            assert_eq!(fenced(text), Err(errors::not_one_query()), "{text}");
+        }
+    }
+}

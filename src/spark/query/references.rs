@@ -1,0 +1,176 @@
+//! Where Spark SQL names a table. It goes by words alone, since a cluster's grammar is wider than ours.
+
+use std::ops::Range;
+
+use crate::delta::expr::{Dialect, spark};
+use crate::delta::spelling::is_keyword;
+use crate::delta::spelling::lexer::{Class, Lexeme, lexemes};
+
+/// They end a `FROM` clause, after which a comma no longer leads to a table.
+const CLAUSES: &str = "SELECT WHERE GROUP HAVING ORDER SORT CLUSTER DISTRIBUTE LIMIT OFFSET WINDOW QUALIFY UNION \
+    INTERSECT EXCEPT MINUS VIEW VALUES |";
+/// They can follow a table as an alias could, and are not among [`is_keyword`]'s.
+const NO_ALIASES: &str = "SORT CLUSTER DISTRIBUTE MINUS PIVOT UNPIVOT";
+const LISTING_WORDS: &str = "DESCRIBE DESC SHOW TABLE HISTORY DETAIL EXTENDED FORMATTED PARTITIONS TBLPROPERTIES \
+    COLUMNS CREATE IN FROM";
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Reference {
+    /// The last may end with `@v12`.
+    pub parts: Vec<String>,
+    /// In bytes.
+    pub span: Range<usize>,
+    pub used: Use,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Use {
+    /// With `needs_alias`, it has none and could be given one.
+    Rows { needs_alias: bool },
+    /// Followed by `VERSION AS OF` or the like, which reaches to `end`.
+    Travel { end: usize, needs_alias: bool },
+    /// In `DESCRIBE` or `SHOW`.
+    Listing { is_history: bool },
+    /// The text that `table_changes` takes.
+    Changes,
+}
+
+/// What is known of the words between two brackets.
+#[derive(Default, Clone, Copy)]
+struct Level {
+    /// If not, its `FROM` is that of a function such as `extract`.
+    is_query: bool,
+    is_in_from: bool,
+}
+
+fn is_among(word: &Lexeme<'_>, list: &str) -> bool {
+    word.class != Class::Text && list.split(' ').any(|listed| listed.eq_ignore_ascii_case(word.text))
+}
+
+/// In the order of the text.
+pub fn references(text: &str) -> Vec<Reference> {
+    let mut words = lexemes(text, Dialect::Spark);
+    words.retain(|lexeme| !lexeme.is_blank());
+    if let Some(listed) = listed(&words) {
+        return vec![listed];
+    }
+    let mut found = Vec::new();
+    let mut outer = Vec::new();
+    let mut level = Level { is_query: true, is_in_from: false };
+    let mut expects_table = false;
+    for (at, word) in words.iter().enumerate() {
+        let follows = |list: &str| at > 0 && is_among(&words[at - 1], list);
+        if std::mem::take(&mut expects_table) {
+            if word.text == "(" {
+                outer.push(level);
+                level = Level { is_query: true, is_in_from: true };
+                expects_table = true;
+                continue;
+            }
+            found.extend(relation(&words[at..], !follows("TABLE")));
+        }
+        match word.text {
+            "(" => outer.push(std::mem::take(&mut level)),
+            ")" => level = outer.pop().unwrap_or_default(),
+            "," => expects_table = level.is_in_from,
+            _ if follows(".") => {}
+            _ if is_among(word, CLAUSES) => level = Level { is_query: true, is_in_from: false },
+            _ if word.is_word("with") => level = Level { is_query: true, is_in_from: false },
+            _ if word.is_word("join") || word.is_word("table") => expects_table = true,
+            _ if word.is_word("from") && (level.is_query || follows("(")) && !follows("DISTINCT") => {
+                level = Level { is_query: true, is_in_from: true };
+                expects_table = true;
+            }
+            _ => {}
+        }
+    }
+    found
+}
+
+/// The table of a `DESCRIBE` or a `SHOW`.
+fn listed(words: &[Lexeme<'_>]) -> Option<Reference> {
+    words.first().filter(|first| is_among(first, "DESCRIBE DESC SHOW"))?;
+    words.get(1).filter(|second| !is_among(second, "QUERY SELECT WITH FUNCTION FUNCTIONS TABLES"))?;
+    let last = words.iter().rposition(|word| word.text != ";")?;
+    // A table may be called `history`.
+    let start = words.iter().position(|word| !is_among(word, LISTING_WORDS)).map_or(last, |start| start.min(last));
+    let (parts, length) = dotted_name(&words[start..])?;
+    let used = Use::Listing { is_history: words[..start].iter().any(|word| word.is_word("history")) };
+    Some(Reference { parts, span: words[start].start..words[start + length - 1].span().end, used })
+}
+
+/// With the number of its words.
+fn dotted_name(words: &[Lexeme<'_>]) -> Option<(Vec<String>, usize)> {
+    let mut parts = vec![words.first()?.name()?];
+    let mut length = 1;
+    while let [joint, part, ..] = &words[length..] {
+        match joint.text {
+            "." => parts.push(part.name()?),
+            "@" => *parts.last_mut()? += &format!("@{}", part.text),
+            _ => break,
+        }
+        length += 2;
+    }
+    Some((parts, length))
+}
+
+fn relation(words: &[Lexeme<'_>], may_have_alias: bool) -> Option<Reference> {
+    if let [function, open, table, ..] = words
+        && function.is_word("table_changes")
+        && open.text == "("
+        && table.class == Class::Text
+    {
+        let parts = spark::table_name(table.text.get(1..table.text.len() - 1)?).ok()?;
+        return Some(Reference { parts, span: table.span(), used: Use::Changes });
+    }
+    let (parts, length) =
+        dotted_name(words).filter(|_| !is_among(&words[0], "SELECT WITH FROM VALUES LATERAL TABLE"))?;
+    let rest = &words[length..];
+    let needs_alias = |next: Option<&Lexeme<'_>>| {
+        let is_alias =
+            |next: &Lexeme<'_>| next.name().is_some() && !is_keyword(next.text) && !is_among(next, NO_ALIASES);
+        may_have_alias && !next.is_some_and(|next| next.is_word("as") || is_alias(next))
+    };
+    let travel = if rest.first().is_some_and(|first| first.is_word("for")) { &rest[1..] } else { rest };
+    let used = match travel {
+        [open, ..] if open.text == "(" => return None,
+        [_, as_, of, to, after @ ..] if as_.is_word("as") && of.is_word("of") => {
+            // Only after a literal is it plain where an alias would go.
+            let is_literal = matches!(to.class, Class::Number | Class::Text)
+                && after.first().is_none_or(|next| next.name().is_some() || [")", ",", ";"].contains(&next.text));
+            Use::Travel { end: to.span().end, needs_alias: is_literal && needs_alias(after.first()) }
+        }
+        _ => Use::Rows { needs_alias: needs_alias(rest.first()) },
+    };
+    Some(Reference { parts, span: words[0].start..words[length - 1].span().end, used })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn named(text: &str) -> Vec<&str> {
+        references(text).into_iter().map(|reference| &text[reference.span]).collect()
+    }
+
+    #[test]
+    fn tables_are_told_from_columns() {
+        let text = "WITH w AS (SELECT a, b.c FROM x.`y z`, u) SELECT extract(year FROM d), e IS DISTINCT FROM f, s.from \
+                    FROM (t JOIN w USING (a, b)), range(3), (SELECT g, h FROM v@v2) q LATERAL VIEW explode(i) j AS k, l \
+                    WHERE m IN (TABLE n) ORDER BY o, p";
+        assert_eq!(named(text), ["x.`y z`", "u", "t", "w", "v@v2", "n"]);
+        assert_eq!(named("FROM t SELECT a, 'FROM x'"), ["t"]);
+        assert_eq!(named("SELECT * FROM table_changes('a.b', 1)"), ["'a.b'"]);
+        assert_eq!(named("DESC HISTORY a.b LIMIT 1"), ["a.b"]);
+        assert_eq!(named("DESCRIBE history;"), ["history"]);
+    }
+
+    #[test]
+    fn an_alias_is_added_only_where_there_is_none() {
+        let used = |text: &str| references(text).remove(0).used;
+        assert_eq!(used("FROM a.b x"), Use::Rows { needs_alias: false });
+        assert_eq!(used("FROM a.b WHERE c"), Use::Rows { needs_alias: true });
+        assert_eq!(used("FROM t FOR VERSION AS OF 1 JOIN u"), Use::Travel { end: 26, needs_alias: true });
+        assert_eq!(used("FROM t VERSION AS OF 1 AS o"), Use::Travel { end: 22, needs_alias: false });
+    }
+}

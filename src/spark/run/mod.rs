@@ -1,0 +1,139 @@
+//! Has Spark carry a plan out, and holds it to the plan before and after.
+
+mod dry_run;
+mod verdict;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use itertools::Itertools;
+
+use super::connect::{Cluster, Execution, Session};
+use super::preparing;
+use crate::delta::maintain::spark_job::{DELTA_SETTINGS, Promise, SparkJob, set_statement};
+use crate::delta::maintain::vacuum::Doomed;
+use crate::delta::maintain::{Outcome, Plan};
+use crate::delta::write::{conflict, look_again};
+use crate::delta::{Error, ErrorKind, Progress, Result, bail, error};
+use crate::words;
+use verdict::Aftermath;
+
+/// How long after a cancel the log is still read, to learn what has come of the statement.
+const LAST_LOOK: Duration = Duration::from_secs(8);
+
+pub struct SparkRun {
+    job: SparkJob,
+    /// The `userMetadata` of its commits, by which they are known even if the connection is lost.
+    tag: String,
+}
+
+/// What was found out before the statement was sent.
+#[derive(Default)]
+struct Prepared {
+    refused_settings: Vec<String>,
+    /// Those that Spark's dry run has named. `None` if it may have left some out.
+    doomed: Option<Vec<Doomed>>,
+}
+
+impl SparkRun {
+    pub fn of(plan: &dyn Plan) -> Result<Self> {
+        let id = uuid::Uuid::new_v4().simple().to_string();
+        Ok(Self { job: plan.for_spark()?, tag: format!("deltaglass-{}", &id[..12]) })
+    }
+
+    fn tag_key() -> String {
+        format!("{DELTA_SETTINGS}.commitInfo.userMetadata")
+    }
+
+    fn settings(&self) -> Vec<(String, String)> {
+        let own = self.job.settings.iter().cloned().chain([(Self::tag_key(), self.tag.clone())]);
+        preparing::common_settings().into_iter().chain(own).collect()
+    }
+
+    pub fn statement(&self) -> &str {
+        &self.job.statement
+    }
+
+    /// The `SET` statements that come before it, in a session of their own.
+    pub fn set_statements(&self) -> String {
+        self.settings().iter().map(|setting| set_statement(setting) + ";").join("\n")
+    }
+
+    /// All that is sent, but for the checks, which only read.
+    pub fn script(&self) -> String {
+        format!("{}\n{};", self.set_statements(), self.statement())
+    }
+
+    /// Where Spark may not keep to the plan.
+    pub fn caveats(&self, cluster: Option<&Cluster>) -> Vec<String> {
+        let mut caveats = self.job.caveats.clone();
+        let table = &self.job.base.table;
+        if table.address().as_path().is_some() && cluster.is_some_and(|cluster| !cluster.is_on_this_machine()) {
+            caveats
+                .push("The cluster must have this very folder at the same path. A copy would pass the check.".into());
+        }
+        caveats
+    }
+
+    /// Like [`Plan::apply`]. The statement is sent at most once.
+    pub fn apply(&self, cluster: &Cluster, progress: &Progress) -> Result<Outcome> {
+        let unchanged = |error: Error| match error.kind {
+            ErrorKind::Conflict | ErrorKind::Cancelled => error,
+            _ => error.context("nothing was changed"),
+        };
+        self.require_unmoved(progress).map_err(unchanged)?;
+        let session = Session::connect(cluster, progress).map_err(unchanged)?;
+        let prepared = self.prepare(&session, progress).map_err(unchanged)?;
+        if prepared.doomed.as_ref().is_some_and(Vec::is_empty) {
+            let message = "Nothing was deleted: by Spark's rules, none of the planned files has expired yet.".into();
+            return Ok(Outcome { message, ..Outcome::default() });
+        }
+        progress.check()?;
+
+        progress.begin("Running on Spark", 0);
+        let mut execution = Execution::new(&session, &self.job.statement);
+        let mut ran = execution.rest(progress).map(drop);
+        if ran.as_ref().is_err_and(|error| error.kind == ErrorKind::Cancelled) && !execution.stop() {
+            ran = Err(error!(Unreachable, "{cluster} could not be told to stop."));
+        }
+        let last_look = progress.with_grace(LAST_LOOK);
+        progress.begin("Looking for Spark's commit", 0);
+        let table = look_again(&self.job.base, &last_look);
+        Aftermath { run: self, prepared, session: &session, progress: &last_look }.outcome(ran, table)
+    }
+
+    fn prepare(&self, session: &Arc<Session>, progress: &Progress) -> Result<Prepared> {
+        let base = &self.job.base;
+        progress.begin("Checking the table on Spark", 0);
+        let refused_settings = preparing::apply(session, &self.settings(), progress)?;
+        let location = preparing::locate(session, &base.table, progress)?;
+        let mut prepared = Prepared { refused_settings, ..Prepared::default() };
+        if let Promise::Deletes { files, endangered } = &self.job.promise {
+            progress.begin("Comparing Spark's dry run", 0);
+            let listed = session.rows(&format!("{} DRY RUN", self.job.statement), progress)?;
+            let listed = preparing::texts(&listed, "path")?;
+            prepared.doomed = dry_run::compare(base, &location, &listed, files, endangered.as_deref(), progress)?;
+        }
+        let seen = preparing::latest_version(session, &base.table, progress)?;
+        // Last, so that the least time passes before the statement.
+        self.require_unmoved(progress)?;
+        if seen != base.version() {
+            bail!(
+                Conflict,
+                "Spark sees version {seen} of the table, and the plan is for version {}.",
+                base.version(),
+                hint = "Nothing was changed. Check that the cluster reaches this table, and not a copy."
+            );
+        }
+        Ok(prepared)
+    }
+
+    fn require_unmoved(&self, progress: &Progress) -> Result<()> {
+        let base = &self.job.base;
+        let latest = look_again(base, &progress.silent())?.latest_version();
+        if latest == base.version() {
+            return Ok(());
+        }
+        Err(conflict(&format!("the table has moved on to {}", words::versions([latest]))))
+    }
+}

@@ -1,0 +1,171 @@
+//! What has come of a statement. The log has the last word, whatever the connection did.
+
+use std::sync::Arc;
+
+use super::{Prepared, SparkRun};
+use crate::delta::diff::files::FileDiff;
+use crate::delta::log::Step;
+use crate::delta::maintain::Outcome;
+use crate::delta::maintain::spark_job::Promise;
+use crate::delta::maintain::vacuum::amount;
+use crate::delta::model::definition::plain_text;
+use crate::delta::{Error, ErrorKind, Progress, Result, Table, bail};
+use crate::spark::connect::Session;
+use crate::spark::preparing;
+use crate::words::{self, count};
+
+const MERGE_METRICS: [&str; 3] = ["numTargetRowsUpdated", "numTargetRowsInserted", "numTargetRowsDeleted"];
+
+pub struct Aftermath<'a> {
+    pub run: &'a SparkRun,
+    pub prepared: Prepared,
+    pub session: &'a Arc<Session>,
+    pub progress: &'a Progress,
+}
+
+impl Aftermath<'_> {
+    /// `table` is as it was read after the statement.
+    pub fn outcome(self, ran: Result<()>, table: Result<Arc<Table>>) -> Result<Outcome> {
+        let found = table.as_ref().ok().and_then(|table| Some((table, self.own_commit(table, ran.is_ok())?)));
+        let mut outcome = match (found, &ran, &table) {
+            (Some((table, step)), ..) => self.of_commit(table, step)?,
+            (None, Ok(()), Ok(table)) => self.without_commit(table)?,
+            (None, Ok(()), Err(error)) => {
+                return Err(error.clone().context("Spark has run the statement, but the log cannot be read now"));
+            }
+            (None, Err(error), _) => return Err(self.failure(error.clone(), table.is_ok())),
+        };
+        match ran {
+            Err(error) if error.kind == ErrorKind::Cancelled => {
+                outcome.warnings.push("The cancel came too late.".into())
+            }
+            Err(error) => outcome.warnings.push(format!("The log has the commit, although {}", error.message)),
+            Ok(()) => {}
+        }
+        if !self.prepared.refused_settings.is_empty() {
+            let settings = words::list(&self.prepared.refused_settings);
+            outcome.warnings.push(format!("The cluster refused to set {settings}, and used its own."));
+        }
+        Ok(outcome)
+    }
+
+    fn is_tagged(&self) -> bool {
+        !self.prepared.refused_settings.contains(&SparkRun::tag_key())
+    }
+
+    fn is_vacuum(&self) -> bool {
+        matches!(self.run.job.promise, Promise::Deletes { .. })
+    }
+
+    fn steps_since_plan(&self, table: &Table) -> Vec<Step> {
+        table.steps().filter(|&step| table.version(step) > self.run.job.base.version()).collect()
+    }
+
+    fn has_tag(&self, table: &Table, step: Step) -> bool {
+        table.commit(step).info_json()["userMetadata"] == *self.run.tag
+    }
+
+    /// The last of them. Without a tag, a commit of the right kind counts only if Spark has said that it succeeded.
+    fn own_commit(&self, table: &Table, has_succeeded: bool) -> Option<Step> {
+        self.steps_since_plan(table).into_iter().rfind(|&step| {
+            let commit = table.commit(step);
+            let is_ours = if self.is_tagged() { self.has_tag(table, step) } else { has_succeeded };
+            let has_failed = commit.info_json()["operationParameters"]["status"] == "FAILED";
+            is_ours && !has_failed && commit.operation() == Some(self.run.job.promise.operation())
+        })
+    }
+
+    fn of_commit(&self, table: &Arc<Table>, step: Step) -> Result<Outcome> {
+        let version = table.version(step);
+        let metrics = table.commit(step).info_json()["operationMetrics"].clone();
+        let metric = |name: &str| plain_text(&metrics[name]).parse::<u64>().ok();
+        let counted = |name: &str, noun: &str| metric(name).map_or(format!("some {noun}s"), |found| count(found, noun));
+        let mut outcome = Outcome { version: Some(version), ..Outcome::default() };
+        outcome.message = match &self.run.job.promise {
+            Promise::Restores(target) => {
+                let restored = table.index.step_of(target.version());
+                if restored.is_none_or(|restored| !FileDiff::between(&table.index, Some(restored), step).is_empty()) {
+                    outcome.warnings.push(format!("Its files are not those of version {}.", target.version()));
+                }
+                format!("Spark restored version {} as version {version}.", target.version())
+            }
+            Promise::Reverts(planned) => {
+                if let Some([updated, inserted, deleted]) =
+                    planned.filter(|it| it.map(Some) != MERGE_METRICS.map(metric))
+                {
+                    outcome.warnings.push(format!(
+                        "The plan was to update {}, insert {inserted} and delete {deleted}. Look at the changes.",
+                        count(updated, "row")
+                    ));
+                }
+                let [updated, inserted, deleted] = MERGE_METRICS.map(|name| counted(name, "row"));
+                format!("Spark updated {updated}, inserted {inserted} and deleted {deleted}, in version {version}.")
+            }
+            Promise::Rearranges => {
+                let [removed, added] = ["numRemovedFiles", "numAddedFiles"].map(|name| counted(name, "file"));
+                format!("Spark rewrote {removed} as {added}, in version {version}.")
+            }
+            Promise::Deletes { .. } => return Ok(Outcome { version: Some(version), ..self.deletion() }),
+            Promise::SetsProperties => format!("Spark set the retention in version {version}."),
+        };
+        let is_foreign = |&earlier: &Step| earlier < step && !self.has_tag(table, earlier);
+        let between = self.steps_since_plan(table).into_iter().filter(is_foreign).map(|it| table.version(it));
+        let between: Vec<_> = between.collect();
+        if !between.is_empty() {
+            let versions = words::versions(between);
+            outcome.warnings.push(format!("Another writer committed {versions} first, which the plan did not know."));
+        }
+        Ok(outcome)
+    }
+
+    fn deletion(&self) -> Outcome {
+        let Some(deleted) = self.prepared.doomed.clone() else {
+            let message = "Spark vacuumed the table. Its dry run was cut short, so the files are not listed.".into();
+            return Outcome { message, ..Outcome::default() };
+        };
+        let mut message = format!("Spark deleted {}.", amount(deleted.iter()));
+        if let Promise::Deletes { files, .. } = &self.run.job.promise
+            && files.len() > deleted.len()
+        {
+            message += &format!(" Its rules keep {} of the plan.", count(files.len() - deleted.len(), "file"));
+        }
+        Outcome { message, deleted, ..Outcome::default() }
+    }
+
+    fn without_commit(&self, table: &Table) -> Result<Outcome> {
+        let seen = preparing::latest_version(self.session, table, self.progress).unwrap_or(0);
+        if seen > table.latest_version() && !table.has_commit(table.latest_version() + 1, self.progress)? {
+            bail!(
+                Conflict,
+                "Spark has committed version {seen}, but not to this table: the cluster has a copy of it.",
+                hint = "That copy was changed. Use a cluster that reaches this table itself."
+            );
+        }
+        // On S3, Spark records no vacuum in the log.
+        if self.is_vacuum() {
+            return Ok(self.deletion());
+        }
+        Ok(Outcome { message: "Spark found nothing to do, and made no commit.".into(), ..Outcome::default() })
+    }
+
+    /// For a statement that did not succeed, and whose commit has not been found.
+    fn failure(&self, error: Error, was_log_read: bool) -> Error {
+        let mut state = match was_log_read && self.is_tagged() {
+            _ if self.is_vacuum() => "Some of the planned files may be gone.",
+            true => "The log has no commit from it.",
+            false => "Look at the history before you plan again.",
+        }
+        .to_owned();
+        match error.kind {
+            ErrorKind::Unreachable => {
+                if self.is_tagged() {
+                    state += &format!(" A commit from it would have the userMetadata {}.", self.run.tag);
+                }
+                let hint = format!("The statement was not sent again, and Spark may still be running it. {state}");
+                Error::new(error.kind, format!("the outcome is unknown: {}", error.message)).with_hint(hint)
+            }
+            ErrorKind::Cancelled => Error::new(error.kind, "cancelled, and Spark was told to stop.").with_hint(state),
+            _ => error.with_further_hint(&state),
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! The form of the connection to a Unity Catalog.
+
+use egui::Ui;
+
+use super::connect::{LABEL_WIDTH, profile_menu, remark};
+use crate::app::catalog_form::{CatalogForm, Reached, Source};
+use crate::app::{App, Command};
+use crate::ui::Scene;
+use crate::ui::theme::{Face, colors};
+use crate::ui::widgets::controls::{
+    choice, entered, field, filled_button, labelled, on_the_right, rest_of_row, row, secret_field,
+};
+use crate::ui::widgets::ink::{dim, ink};
+use crate::ui::widgets::waiting::{progress, trouble};
+use crate::words;
+
+pub fn show(ui: &mut Ui, form: &mut CatalogForm, app: &App, scene: &mut Scene) {
+    super::title(ui, "Connect to a Unity Catalog");
+    dim(ui, "A Databricks workspace, or an open-source server. Its tables then open as uc://catalog.schema.table.");
+    labelled(ui, "Sign in with", LABEL_WIDTH, |ui| {
+        choice(ui, "Databricks profile", &mut form.source, Source::Profile);
+        choice(ui, "Environment", &mut form.source, Source::Environment);
+        choice(ui, "URL and token", &mut form.source, Source::Typed);
+    });
+    let mut is_entered = false;
+    match form.source {
+        Source::Profile => profile(ui, form, app),
+        Source::Environment => remark(ui, "Uses DATABRICKS_HOST, with DATABRICKS_TOKEN or a service principal."),
+        Source::Typed => is_entered = url_and_token(ui, form),
+    }
+    let connection = form.connection();
+    if let Some(error) =
+        connection.as_ref().err().filter(|_| form.source == Source::Typed && !form.host.trim().is_empty())
+    {
+        trouble(ui, error);
+    }
+    if let Some(load) = form.reached(&app.jobs) {
+        ui.separator();
+        match (&load.answer, &load.busy) {
+            (_, Some(busy)) => progress(ui, busy),
+            (Some(Ok(reached)), None) => success(ui, reached),
+            (Some(Err(error)), None) => trouble(ui, error),
+            (None, None) => {}
+        }
+    }
+    ui.add_space(4.0);
+    row(ui, |ui| {
+        if ui.add_enabled(connection.is_ok(), egui::Button::new("Test")).clicked() || is_entered {
+            form.test();
+        }
+        if app.settings.catalog.is_some() && ui.button("Forget").on_hover_text("Delete the saved connection").clicked()
+        {
+            scene.run(Command::ForgetCatalog);
+        }
+        on_the_right(ui, |ui| {
+            if ui.add_enabled(connection.is_ok(), filled_button(ui, "Connect", colors(ui).link)).clicked() {
+                scene.run(Command::UseCatalog);
+            }
+            if ui.button("Close").clicked() {
+                ui.close();
+            }
+        });
+    });
+}
+
+fn profile(ui: &mut Ui, form: &mut CatalogForm, app: &App) {
+    match form.profiles(&app.jobs) {
+        None => {}
+        Some(Err(error)) => trouble(ui, &error),
+        Some(Ok(names)) if names.is_empty() => {
+            remark(ui, "~/.databrickscfg has none. `databricks auth login` adds one.")
+        }
+        Some(Ok(names)) => {
+            labelled(ui, "Profile", LABEL_WIDTH, |ui| profile_menu(ui, &mut form.profile, &names, None));
+            remark(ui, "A profile may hold a token, a service principal or a browser login.");
+        }
+    }
+}
+
+/// Whether Enter was pressed in one of them.
+fn url_and_token(ui: &mut Ui, form: &mut CatalogForm) -> bool {
+    let hint = "https://NAME.cloud.databricks.com, or http://localhost:8080";
+    let url = labelled(ui, "URL", LABEL_WIDTH, |ui| field(ui, &mut form.host, "Catalog URL", hint, rest_of_row(ui)));
+    let hint = "None, if the server asks for none";
+    let token =
+        labelled(ui, "Token", LABEL_WIDTH, |ui| secret_field(ui, &mut form.token, "Token", hint, rest_of_row(ui)));
+    remark(ui, "The token is never saved, and lasts until you quit.");
+    let is_entered = entered(&url) || entered(&token);
+    if form.host.is_empty() {
+        super::focus(&url);
+    }
+    is_entered
+}
+
+fn success(ui: &mut Ui, Reached { host, catalogs }: &Reached) {
+    let news = format!("Connected. {host} has {}.", words::count(catalogs.len(), "catalog"));
+    ink("● ", Face::Tiny, colors(ui).added).and(&news, Face::Body, colors(ui).text).wrap(ui);
+    if !catalogs.is_empty() {
+        dim(ui, &words::list(catalogs));
+    }
+}

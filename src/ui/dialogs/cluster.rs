@@ -1,0 +1,61 @@
+//! The fields that name a Spark cluster, and the dialog that has only them.
+
+use std::sync::Arc;
+
+use egui::Ui;
+
+use super::connect::LABEL_WIDTH;
+use crate::app::Command;
+use crate::app::cluster::ClusterForm;
+use crate::app::jobs::Jobs;
+use crate::spark::connect::Cluster;
+use crate::ui::Scene;
+use crate::ui::theme::{Face, colors};
+use crate::ui::widgets::controls::{field, filled_button, labelled, on_the_right, rest_of_row, row, secret_field};
+use crate::ui::widgets::ink::{dim, ink};
+use crate::words;
+
+pub fn show(ui: &mut Ui, form: &mut ClusterForm, runs_query: bool, jobs: &Jobs, scene: &mut Scene) {
+    super::title(ui, if runs_query { "Run the query on Spark" } else { "Spark cluster" });
+    dim(ui, "Any cluster with Spark Connect and Delta Lake, or one on Databricks. It must be able to reach the table.");
+    let cluster = fields(ui, form, jobs);
+    ui.add_space(4.0);
+    row(ui, |ui| {
+        on_the_right(ui, |ui| {
+            let button = filled_button(ui, if runs_query { "Run there" } else { "Use it" }, colors(ui).link);
+            let is_entered =
+                ui.input(|input| input.key_pressed(egui::Key::Enter)) && ui.memory(|it| it.focused().is_none());
+            if ui.add_enabled(cluster.is_some(), button).clicked() || is_entered {
+                scene.run(Command::UseCluster);
+            }
+            if ui.button("Close").clicked() {
+                ui.close();
+            }
+        });
+    });
+}
+
+/// Gives the cluster that they name.
+pub fn fields(ui: &mut Ui, form: &mut ClusterForm, jobs: &Jobs) -> Option<Arc<Cluster>> {
+    let hint = "sc://localhost:15002";
+    labelled(ui, "Cluster", LABEL_WIDTH, |ui| field(ui, &mut form.url, "Cluster URL", hint, rest_of_row(ui)));
+    let hint = "Only if it needs one. It is never saved.";
+    labelled(ui, "Token", LABEL_WIDTH, |ui| secret_field(ui, &mut form.token, "Cluster token", hint, rest_of_row(ui)));
+    let load = form.load(jobs);
+    let palette = colors(ui);
+    let said = match &load.answer {
+        Some(Ok(cluster)) => {
+            ink("Runs on ", Face::Small, palette.dim).and(&cluster.to_string(), Face::MonoSmall, palette.text)
+        }
+        Some(Err(error)) => {
+            let color = if form.url.trim().is_empty() { palette.dim } else { palette.removed };
+            ink(&words::sentence(&error.to_string()), Face::Small, color)
+        }
+        None => ink("", Face::Small, palette.dim),
+    };
+    ui.horizontal(|ui| {
+        ui.add_space(LABEL_WIDTH + ui.spacing().item_spacing.x);
+        ui.vertical(|ui| said.wrap(ui));
+    });
+    load.current().cloned()
+}

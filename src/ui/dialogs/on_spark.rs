@@ -1,0 +1,53 @@
+//! A plan as Spark would run it: the cluster, the exact statement, and what cannot be promised.
+
+use egui::{CollapsingHeader, ScrollArea, Ui};
+
+use super::cluster;
+use crate::app::cluster::ClusterForm;
+use crate::app::jobs::Jobs;
+use crate::app::operations::form::Planned;
+use crate::ui::theme::{Face, colors};
+use crate::ui::widgets::controls::{callout, code_block};
+use crate::ui::widgets::ink::{dim, ink, section};
+use crate::ui::widgets::waiting::trouble;
+use crate::words;
+
+const STATEMENT_HEIGHT: f32 = 170.0;
+
+/// Gives whether a cluster is named.
+pub fn show(ui: &mut Ui, planned: &Planned, form: &mut ClusterForm, is_applying: bool, jobs: &Jobs) -> bool {
+    ink(&planned.summary.headline, Face::Bold, colors(ui).text).wrap(ui);
+    let run = match &planned.on_spark {
+        Ok(run) => run,
+        Err(error) => {
+            trouble(ui, error);
+            return false;
+        }
+    };
+    let cluster = ui.add_enabled_ui(!is_applying, |ui| cluster::fields(ui, form, jobs)).inner;
+    let area = ScrollArea::vertical().id_salt("statement").max_height(STATEMENT_HEIGHT);
+    area.min_scrolled_height(STATEMENT_HEIGHT).show(ui, |ui| code_block(ui, run.statement()));
+    let settings = run.set_statements();
+    let title = format!("{} come first, in a session of their own", words::count(settings.lines().count(), "setting"));
+    CollapsingHeader::new(title).id_salt("settings").show_unindented(ui, |ui| code_block(ui, &settings));
+    section(ui, "Keeping to the plan");
+    dim(ui, "Nothing is sent if the table has moved on, or if Spark sees another table. The statement is sent once.");
+    for caveat in run.caveats(cluster.as_deref()) {
+        dim(ui, &caveat);
+    }
+    for warning in &planned.summary.warnings {
+        callout(ui, colors(ui).warning, warning);
+    }
+    cluster.is_some()
+}
+
+/// Why Spark is the better way, unless that is the hazard, which stands beside its box.
+pub fn suggestion(ui: &mut Ui, planned: &Planned) {
+    let refusal = planned.refusal.as_ref().map(|refusal| format!("Here, deltaglass {}", refusal.message));
+    let Some(cause) = refusal.or_else(|| planned.plan.size_warning()) else { return };
+    let advice = match &planned.on_spark {
+        Ok(_) => "Run it on Spark.".into(),
+        Err(error) => words::sentence(&error.to_string()),
+    };
+    callout(ui, colors(ui).link, &format!("{cause} {advice}"));
+}

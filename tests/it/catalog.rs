@@ -1,0 +1,131 @@
+//! Tables by their catalog names.
+
+use std::fs;
+
+use deltaglass::app::{Command, Operation, Tab};
+use deltaglass::settings::Settings;
+use egui::Key;
+use serde_json::{Value, json};
+
+use crate::support::catalog::{CannedCatalog, TOKEN};
+use crate::support::driver::Driver;
+use crate::support::*;
+
+const COMMITS: &str = "delta/v1/catalogs/main/schemas/sales/tables/people";
+
+/// Version 5 hands the table to its catalog.
+fn managed_people() -> Fixture {
+    let fixture = Fixture::people();
+    fixture.commit([info("SET TBLPROPERTIES", days_ago(1)), protocol(&["catalogManaged"], &[])]);
+    fs::create_dir(fixture.root.join("_delta_log/_staged_commits")).unwrap();
+    fixture
+}
+
+/// Gives the catalog's line for it.
+fn stage(fixture: &Fixture, version: u64, name: &str) -> Value {
+    let file_name = format!("{version:020}.{name}.json");
+    let add = fixture.add(&format!("{name}.parquet"), ID_NAME, &format!("{version},{name}"));
+    let content = format!("{}\n{add}\n", info("WRITE", days_ago(0)));
+    fs::write(fixture.root.join("_delta_log/_staged_commits").join(&file_name), content).unwrap();
+    json!({ "version": version, "file-name": file_name })
+}
+
+fn ask(catalog: &CannedCatalog, host: &str, arguments: &[&str]) -> String {
+    let home = tempfile::tempdir().unwrap();
+    let mut command = program(home.path());
+    command.env("DATABRICKS_HOST", host).env("DATABRICKS_TOKEN", TOKEN).env("http_proxy", &catalog.url);
+    let output =
+        command.env_remove("HTTP_PROXY").env_remove("no_proxy").env_remove("NO_PROXY").args(arguments).output();
+    let output = output.unwrap();
+    String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
+}
+
+#[test]
+fn a_managed_table_has_the_commits_that_its_catalog_names_and_no_others() {
+    let catalog = CannedCatalog::start();
+    let fixture = managed_people();
+    catalog.register("main.sales.people", &fixture);
+    stage(&fixture, 6, "Rejected");
+    fixture.commit([remove("c.parquet", days_ago(0))]);
+    fixture.commit([remove("d.parquet", days_ago(0))]);
+    catalog.reply(COMMITS, 200, json!({ "latest-table-version": 6, "commits": [stage(&fixture, 6, "Flo")] }));
+    let rows = ask(&catalog, &catalog.url, &["rows", "uc://main.sales.people", "--format", "csv"]);
+    assert_eq!(rows, "id,name\n3,Cy\n4,Di\n5,Ed\n6,Flo\n");
+
+    // The version before must not pass for a latest one whose file is gone.
+    catalog.reply(COMMITS, 200, json!({ "latest-table-version": 8 }));
+    assert_has(&ask(&catalog, &catalog.url, &["rows", "uc://main.sales.people"]), &["error:", "00000000000000000008"]);
+}
+
+#[test]
+fn a_folder_on_the_catalogs_machine_is_not_taken_for_ours() {
+    let catalog = CannedCatalog::start();
+    let fixture = Fixture::people();
+    catalog.register("main.sales.people", &fixture);
+    // The stand-in is the proxy too, so the name is never looked up.
+    let far = "http://catalog.invalid";
+    assert_has(&ask(&catalog, far, &["rows", "uc://main.sales.people"]), &["the catalog's machine", "--also-read"]);
+    assert_has(&ask(&catalog, far, &["rows", "uc://main.sales.people", "--also-read", fixture.text()]), &["Cy"]);
+}
+
+#[test]
+fn a_local_table_asks_no_catalog() {
+    let catalog = CannedCatalog::start();
+    let fixture = Fixture::people();
+    assert_has(&ask(&catalog, &catalog.url, &["sql", fixture.text(), "SELECT * FROM a.b.c"]), &["no table `a.b.c`"]);
+    assert_eq!(catalog.asked.lock().len(), 0);
+}
+
+/// The only test that sets this process's catalog.
+#[test]
+fn the_window_connects_unfolds_joins_and_follows() {
+    let catalog = CannedCatalog::start();
+    let (people, others) = (managed_people(), Fixture::people());
+    let tables = [catalog.register("main.sales.people", &people), json!({ "name": "recent", "table_type": "VIEW" })];
+    catalog.register("main.hr.people", &others);
+    catalog.reply("catalogs", 200, json!({ "catalogs": [{ "name": "main" }, { "name": "system" }] }));
+    catalog.reply("schemas main", 200, json!({ "schemas": [{ "name": "sales" }, { "name": "hr" }] }));
+    catalog.reply("schemas system", 403, json!({ "message": "Not for you." }));
+    catalog.reply("tables main sales", 200, json!({ "tables": tables }));
+    catalog.reply(COMMITS, 200, json!({ "latest-table-version": 5 }));
+
+    let mut driver = Driver::launch(tempfile::tempdir().unwrap(), None, false);
+    driver.click("Catalog…");
+    driver.click("URL and token");
+    driver.enter("Catalog URL", &format!("{}/explore?token={TOKEN}", catalog.url));
+    driver.shows(&["does not accept the login"]);
+    driver.enter("Token", TOKEN);
+    driver.shows(&["has 2 catalogs"]);
+    driver.click("Connect");
+    assert!(catalog.asked.lock().iter().all(|path| path == "catalogs"));
+    driver.click("Catalog system");
+    driver.shows(&["Not for you", "USE CATALOG"]);
+    driver.click("Catalog main");
+    driver.click("Schema main.sales");
+    driver.click("View main.sales.recent");
+    driver.click("Delta table main.sales.people");
+    driver.shows(&["v5 · 3 rows"]);
+    assert!(!driver.text().contains("may hold commits") && !catalog.asked.lock().contains(&"tables main hr".into()));
+
+    let staged = stage(&people, 6, "Flo");
+    catalog.reply(COMMITS, 200, json!({ "latest-table-version": 6, "commits": [staged] }));
+    driver.wait_for("v6 · 4 rows");
+    driver.run(Command::Show(Tab::Log));
+    driver.shows(&["6.Flo.json"]);
+    driver.key(Key::Num7);
+    driver.fill("Query", "SELECT id FROM main.sales.people EXCEPT SELECT id FROM hr.people");
+    driver.click("Run");
+    driver.shows(&["1 row at v6"]);
+    driver.run(Command::Maintain(Operation::Optimize));
+    assert!(!driver.is_enabled("Rewrite the files"));
+    driver.click("Run on Spark…");
+    driver.shows(&["OPTIMIZE main.sales.people"]);
+
+    catalog.reply(COMMITS, 401, json!({}));
+    driver.wait_for("Sign in or change the catalog…");
+    driver.app().shut_down();
+    let path = driver.app().home.settings();
+    assert!(!fs::read_to_string(&path).unwrap().contains(TOKEN));
+    let saved = Settings::read(&path).unwrap();
+    assert_eq!((saved.catalog.unwrap().host, &*saved.recent[0]), (Some(catalog.url), "uc://main.sales.people"));
+}

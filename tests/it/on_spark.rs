@@ -1,0 +1,114 @@
+//! Plans for Spark, as far as they go without a cluster. The Spark judge runs them on a real one.
+
+use deltaglass::app::{Command, Operation, Tab};
+use deltaglass::delta::ErrorKind;
+use deltaglass::delta::maintain::Plan;
+use deltaglass::delta::maintain::optimize::{Optimize, Options};
+use deltaglass::delta::maintain::restore::Restore;
+use deltaglass::delta::model::time::At;
+use deltaglass::delta::write::gate::Runner;
+use deltaglass::spark::connect::Cluster;
+use deltaglass::spark::run::SparkRun;
+use serde_json::json;
+
+use crate::support::driver::Driver;
+use crate::support::*;
+
+const NOWHERE: &str = "sc://127.0.0.1:9";
+
+fn with_row_tracking() -> Fixture {
+    let fixture = Fixture::people();
+    fixture.commit([protocol(&[], &["rowTracking"])]);
+    fixture
+}
+
+#[test]
+fn what_is_refused_here_is_planned_for_spark_and_never_applied_here() {
+    let fixture = with_row_tracking();
+    let before = contents(&fixture.root);
+    assert_has(&refusal(&["optimize", fixture.text()]), &["rowTracking", "Add --spark"]);
+    let plan = &json_lines(&["optimize", fixture.text(), "--target-size", "1mb", "--json", "--spark", NOWHERE])[0];
+    assert_eq!((&plan["numRemovedFiles"], &plan["cluster"]), (&json!(3), &json!(NOWHERE)));
+    assert_has(plan["sparkSql"].as_str().unwrap(), &["timeZone = UTC;", "maxFileSize = 1048576;", "\nOPTIMIZE delta."]);
+    let plan = Optimize::plan_for(Runner::Spark, &fixture.table(), &Options::default(), &quiet()).unwrap();
+    assert_eq!(plan.apply(&quiet()).unwrap_err().kind, ErrorKind::Internal);
+    assert_eq!(contents(&fixture.root), before);
+}
+
+#[test]
+fn spark_is_not_offered_what_nobody_should_do() {
+    let append_only = Fixture::people();
+    append_only.commit([metadata(fields(ID_NAME), &[], json!({ "delta.appendOnly": "true" }))]);
+    let unsound = Fixture::people();
+    std::fs::write(unsound.log_file(3), "{").unwrap();
+    let stale = Fixture::people();
+    stale.commit([protocol(&["catalogManaged"], &[])]);
+    for (fixture, cause) in [(append_only, "appendOnly"), (unsound, "not sound"), (stale, "only its catalog")] {
+        assert!(!refusal(&["restore", fixture.text(), "--to", "1"]).contains("--spark"));
+        assert_has(&refusal(&["restore", fixture.text(), "--to", "1", "--spark", NOWHERE]), &[cause]);
+    }
+}
+
+#[test]
+fn a_table_that_has_moved_on_stops_the_run_before_any_connection() {
+    let fixture = Fixture::people();
+    let run = SparkRun::of(&Restore::plan(&fixture.table(), At::Version(1), &quiet()).unwrap()).unwrap();
+    let cluster = Cluster::parse(NOWHERE, None).unwrap();
+    assert_has(&run.apply(&cluster, &quiet()).unwrap_err().to_string(), &["nothing was changed", "does not answer"]);
+    fixture.commit([info("WRITE", days_ago(0))]);
+    assert_has(&run.apply(&cluster, &quiet()).unwrap_err().to_string(), &["moved on to version 5", "plan again"]);
+}
+
+#[test]
+fn the_cluster_must_be_named_and_read_only_mode_holds() {
+    let fixture = Fixture::people();
+    assert_has(&refusal(&["optimize", fixture.text(), "--spark"]), &["no Spark cluster", "SPARK_REMOTE"]);
+    assert_has(&refusal(&["optimize", fixture.text(), "--yes", "--read-only", "--spark", NOWHERE]), &["--read-only"]);
+    assert_has(&refusal(&["sql", fixture.text(), "DROP TABLE t", "--spark", NOWHERE]), &["read-only"]);
+}
+
+#[test]
+fn over_50_gb_spark_is_suggested() {
+    for (size, is_suggested) in [(250_000_000_u64, false), (250_000_001, true)] {
+        let fixture = Fixture::defined(ID_NAME);
+        let add =
+            |at| json!({ "add": { "path": format!("{at}"), "size": size, "partitionValues": {}, "dataChange": true } });
+        fixture.commit((0..200).map(add));
+        let ran = run(&["optimize", fixture.text(), "--target-size", "1gb"]);
+        assert_eq!(
+            ran.err.contains("This rewrites 50 GB, all through this machine. Add --spark"),
+            is_suggested,
+            "{}",
+            ran.err
+        );
+    }
+}
+
+#[test]
+fn the_window_shows_the_statement_and_the_cluster_and_saves_no_token() {
+    let fixture = with_row_tracking();
+    let before = contents(&fixture.root);
+    let mut driver = Driver::open(&fixture.root);
+    driver.run(Command::Maintain(Operation::Optimize));
+    driver.shows(&["rowTracking", "Run it on Spark."]);
+    assert!(!driver.is_enabled("Rewrite the files"));
+    driver.run(Command::ApplyPlan);
+    driver.click("Run on Spark…");
+    driver.fill("Cluster URL", "http://127.0.0.1:9");
+    assert!(!driver.is_enabled("Run on Spark"));
+    driver.run(Command::ApplyPlan);
+    driver.fill("Cluster URL", &format!("{NOWHERE}/;token=dummy-token"));
+    driver.shows(&["OPTIMIZE delta.`", "Runs on sc://127.0.0.1:9\n", "Spark chooses and groups the files"]);
+    driver.click("Run on Spark");
+    driver.shows(&["Nothing was changed: sc://127.0.0.1:9 does not answer", "Plan again"]);
+    assert_eq!((contents(&fixture.root), &*driver.app().settings.cluster), (before, NOWHERE));
+
+    driver.click("Done");
+    driver.run(Command::Show(Tab::Sql));
+    driver.click("Run on Spark");
+    driver.shows(&["does not answer", "Change the cluster…"]);
+    driver.click("Run");
+    driver.shows(&["3 rows at v5"]);
+    driver.click("DataFusion dialect");
+    assert!(!driver.is_enabled("Run on Spark"));
+}
