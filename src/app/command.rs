@@ -91,7 +91,7 @@ pub enum Command {
     Maintain(Operation),
     /// Opens the plan of a revert, for some of the changes.
     Revert(Chosen),
-    /// Carries out the open plan, here or on Spark as its dialog shows. Nothing else in the window changes a user's table.
+    /// Carries out the open plan, here or on Spark. Nothing else in the window changes a user's table.
     ApplyPlan,
     PlanAgain,
     /// Plans the way back from the plan that was just applied.

@@ -228,7 +228,9 @@ impl App {
 
     /// Cancels all work. Waits until the settings are on disk, and until whatever was writing has cleaned up.
     pub fn shut_down(&mut self) {
-        let is_writing = self.is_writing() || self.lessons.is_some();
+        // A query would go on costing money on its cluster.
+        let is_querying = self.session.as_ref().is_some_and(|session| session.tabs.sql.coming().is_some());
+        let must_wait = self.is_writing() || self.lessons.is_some() || is_querying;
         self.dialog = None;
         self.lessons = None;
         self.session = None;
@@ -236,7 +238,7 @@ impl App {
         self.lake = None;
         let started = Instant::now();
         // A folder picker that is still open cannot be cancelled, so there is a limit.
-        while is_writing && !self.jobs.are_idle() && started.elapsed() < signals::GRACE {
+        while must_wait && !self.jobs.are_idle() && started.elapsed() < signals::GRACE {
             std::thread::sleep(Duration::from_millis(10));
         }
         while self.saving.is_some() || self.saved.as_ref().is_some_and(|saved| *saved != self.settings) {

@@ -8,8 +8,9 @@ use crate::delta::analysis::stream::Verdict;
 use crate::delta::expr::tokens::quoted_name;
 use crate::delta::expr::{Condition, Dialect};
 use crate::delta::log::Step;
+use crate::delta::maintain::spark_job::age_caveat;
 use crate::delta::maintain::{spark_location, spark_name};
-use crate::delta::model::definition::{CHANGE_FEED, FILE_RETENTION};
+use crate::delta::model::definition::CHANGE_FEED;
 use crate::delta::model::time::{self, At};
 use crate::delta::unity::{Catalog, CatalogName};
 use crate::delta::{Result, Snapshot, Table, Version, bail, error, spelling};
@@ -84,7 +85,7 @@ pub fn write(table: &Arc<Table>, request: &Request, language: Language) -> Resul
         _ => reader.options.push(("versionAsOf", version.to_string())),
     }
     if language != Language::Polars && !request.stream && !reader.options.is_empty() {
-        reader.remark = reader.retention_remark();
+        reader.remark = table.index.step_of(reader.version).and_then(|step| age_caveat(table, step));
     }
     let comment = if language == Language::SparkSql { "--" } else { "#" };
     let body = match language {
@@ -153,22 +154,6 @@ impl Reader<'_> {
         }
     }
 
-    /// Since Delta 4.1, Spark refuses a version older than the file retention, even if its files are there.
-    fn retention_remark(&self) -> Option<String> {
-        let commit = self.table.commit(self.table.index.step_of(self.version)?);
-        let retention = self.table.newest_definition()?.spark_file_retention().ok()?;
-        let age = time::now().saturating_sub(commit.in_commit_time().unwrap_or(commit.file.modified));
-        if age <= retention || self.version == self.table.latest_version() {
-            return None;
-        }
-        Some(format!(
-            "Version {} is older than the table's file retention of {}, so Delta 4.1 and later refuse it until \
-             {FILE_RETENTION} is raised.",
-            self.version,
-            words::span(retention)
-        ))
-    }
-
     fn path(&self) -> String {
         literal(&spark_location(self.table))
     }
@@ -210,25 +195,28 @@ impl Reader<'_> {
         }
         let name = self.table.store.catalog_name();
         let path = name.map_or_else(|| self.path(), |name| literal(&name.to_string()));
+        let host = Catalog::current().host().filter(|_| name.is_some());
+        let if_plain = |option| if host.as_ref().is_some_and(|host| host.starts_with("http:")) { option } else { "" };
         if self.request.feed {
+            let plain = if_plain(", storage_options={\"unity_allow_http_url\": \"true\"}");
             return Ok(format!(
                 "import polars as pl\nfrom deltalake import DeltaTable\n\n\
-                 df = pl.DataFrame(DeltaTable({path}).load_cdf(starting_version={version})){filter}\n"
+                 df = pl.DataFrame(DeltaTable({path}{plain}).load_cdf(starting_version={version})){filter}\n"
             ));
         }
         let pinned = |key: &str| if self.options.is_empty() { String::new() } else { format!(", {key}={version}") };
-        let Some((name, host)) = name.zip(Catalog::current().host()) else {
+        let Some((name, host)) = name.zip(host.as_ref()) else {
             return Ok(format!(
                 "import polars as pl\n\ndf = pl.scan_delta({path}{}){filter}.collect()\n",
                 pinned("version")
             ));
         };
-        let plain = if host.starts_with("http:") { ", require_https=False" } else { "" };
+        let plain = if_plain(", require_https=False");
         Ok(format!(
             "import os\n\nimport polars as pl\n\n\
              catalog = pl.Catalog({}, bearer_token=os.environ.get(\"DATABRICKS_TOKEN\"){plain})\n\
              df = catalog.scan_table({}{}){filter}.collect()\n",
-            literal(&host),
+            literal(host),
             name.parts().iter().map(|part| literal(part)).join(", "),
             pinned("delta_table_version")
         ))

@@ -10,6 +10,7 @@ use super::widgets::ink::{dim, ink, section};
 use super::widgets::list::{cells, list_row};
 use crate::app::{App, Command};
 use crate::delta::store::Address;
+use crate::delta::unity::Catalog;
 
 pub fn show(ui: &mut Ui, app: &mut App, scene: &mut Scene) {
     let palette = colors(ui);
@@ -63,24 +64,32 @@ fn logo(ui: &mut Ui) {
 pub fn ways_to_open(ui: &mut Ui, app: &mut App, scene: &mut Scene) -> egui::Response {
     let path = row(ui, |ui| {
         on_the_right(ui, |ui| {
-            if ui.button("Catalog…").on_hover_text("Unity Catalog, open-source or Databricks'").clicked() {
-                scene.run(Command::AskForCatalog);
-            }
-            if ui.button("Connect…").on_hover_text("S3, Azure or Google Cloud").clicked() {
-                scene.run(Command::Connect(None));
-            }
             if ui.button("Browse…").clicked() {
                 scene.run(Command::Browse);
             }
             let is_clicked = ui.button("Open").clicked();
-            let path = field(ui, &mut app.typed_path, "Path", "A table or a folder: path or URL", ui.available_width());
+            let path = field(
+                ui,
+                &mut app.typed_path,
+                "Path",
+                "Path or URL of a table, or of a folder of tables",
+                ui.available_width(),
+            );
             if is_clicked || entered(&path) {
                 scene.run(Command::Open(app.typed_path.clone()));
             }
             path
         })
     });
-    ink("You can also drop a folder on this window.", Face::Small, colors(ui).dim).wrap(ui);
+    wrapped_row(ui, |ui| {
+        if ui.button("Connect to a bucket…").on_hover_text("S3, Azure or Google Cloud").clicked() {
+            scene.run(Command::Connect(None));
+        }
+        if ui.button("Connect to a Unity Catalog…").on_hover_text("Open-source, or Databricks'").clicked() {
+            scene.run(Command::AskForCatalog);
+        }
+        ink("Or drop a folder on this window.", Face::Small, colors(ui).dim).word(ui);
+    });
     if !app.settings.recent.is_empty() {
         section(ui, "Recent");
     }
@@ -94,9 +103,11 @@ pub fn ways_to_open(ui: &mut Ui, app: &mut App, scene: &mut Scene) -> egui::Resp
     if !app.settings.connections.is_empty() || app.settings.catalog.is_some() {
         section(ui, "Connections");
     }
-    if let Some(catalog) = &app.settings.catalog {
+    if app.settings.catalog.is_some() {
+        // A flag or the environment may have taken the saved one's place.
+        let catalog = Catalog::current().connection();
         let profile = catalog.profile.as_ref().map(|name| format!("profile {name}"));
-        let detail = catalog.host.clone().or(profile).unwrap_or("the environment".into());
+        let detail = catalog.host.or(profile).unwrap_or("the environment".into());
         if entry(ui, "Connection uc://", "Unity Catalog", &detail) {
             scene.run(Command::Open("uc://".into()));
         }

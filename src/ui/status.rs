@@ -10,6 +10,7 @@ use super::widgets::controls::{filled_button, on_the_left, on_the_right};
 use super::widgets::ink::ink;
 use super::widgets::waiting::remedy_button;
 use crate::app::dialog::Dialog;
+use crate::app::lake::Lake;
 use crate::app::session::Session;
 use crate::app::{App, Command};
 use crate::delta::Progress;
@@ -31,7 +32,8 @@ pub fn show(ui: &mut Ui, app: &App, scene: &mut Scene) {
                 scene.run(Command::ToggleLocalTime);
             }
             if let Some(bucket) = app.bucket() {
-                traffic(ui, &bucket, scene);
+                let is_of_catalog = matches!(app.lake, Some(Lake::Catalog(_)));
+                traffic(ui, &bucket, is_of_catalog, scene);
             }
             let key = ui.ctx().format_modifiers(egui::Modifiers::COMMAND);
             let steps = if app.session.is_some() { "← → step · Shift-click to compare · " } else { "" };
@@ -43,15 +45,16 @@ pub fn show(ui: &mut Ui, app: &App, scene: &mut Scene) {
     });
 }
 
-fn traffic(ui: &mut Ui, bucket: &Bucket, scene: &mut Scene) {
+fn traffic(ui: &mut Ui, bucket: &Bucket, is_of_catalog: bool, scene: &mut Scene) {
     // Requests go on while nothing else changes.
     ui.ctx().request_repaint_after(Duration::from_secs(1));
     let traffic = &bucket.traffic;
     let text = format!("{} · {}  ·", count(traffic.requests(), "request"), words::bytes(traffic.bytes()));
     let button = egui::Button::new(egui::WidgetText::from(ink(&text, Face::Small, colors(ui).text)));
-    let hint = format!("To and from {} since deltaglass started. Click to see the connection.", bucket.url);
+    let since = if is_of_catalog { "the table was opened" } else { "deltaglass started" };
+    let hint = format!("To and from {} since {since}. Click to see the connection.", bucket.url);
     if ui.add(button.frame(false).small()).on_hover_text(hint).clicked() {
-        scene.run(Command::Connect(Some(bucket.url.to_string())));
+        scene.run(if is_of_catalog { Command::AskForCatalog } else { Command::Connect(Some(bucket.url.to_string())) });
     }
 }
 
@@ -88,8 +91,8 @@ fn floating<R>(context: &Context, name: &str, is_trouble: bool, add: impl FnOnce
 /// Asks whether a job may go on downloading.
 fn question(ui: &mut Ui, job: &Progress, bytes: u64) {
     let text = format!(
-        "This view has read {} from the bucket, and needs more. Your cloud may charge for it. A filter or fewer \
-         columns would read less.",
+        "This view has downloaded {}, and needs more. Your cloud may charge for it. A filter or fewer columns \
+         would read less.",
         words::bytes(bytes)
     );
     ink(&text, Face::Body, colors(ui).text).wrap(ui);

@@ -90,7 +90,7 @@ fn the_window_connects_unfolds_joins_and_follows() {
     catalog.reply(COMMITS, 200, json!({ "latest-table-version": 5 }));
 
     let mut driver = Driver::launch(tempfile::tempdir().unwrap(), None, false);
-    driver.click("Catalog…");
+    driver.click("Connect to a Unity Catalog…");
     driver.click("URL and token");
     driver.enter("Catalog URL", &format!("{}/explore?token={TOKEN}", catalog.url));
     driver.shows(&["does not accept the login"]);

@@ -5,10 +5,11 @@ use deltaglass::delta::ErrorKind;
 use deltaglass::delta::maintain::Plan;
 use deltaglass::delta::maintain::optimize::{Optimize, Options};
 use deltaglass::delta::maintain::restore::Restore;
+use deltaglass::delta::maintain::vacuum::{Doomed, Reason};
 use deltaglass::delta::model::time::At;
 use deltaglass::delta::write::gate::Runner;
 use deltaglass::spark::connect::Cluster;
-use deltaglass::spark::run::SparkRun;
+use deltaglass::spark::run::{SparkRun, dry_run};
 use serde_json::json;
 
 use crate::support::driver::Driver;
@@ -60,11 +61,42 @@ fn a_table_that_has_moved_on_stops_the_run_before_any_connection() {
 }
 
 #[test]
+fn a_plan_says_what_spark_may_not_do_as_planned() {
+    let fixture = Fixture::people();
+    set_time(&fixture.log_file(2), days_ago(20));
+    let far = "sc://spark.invalid";
+    for plan in [["restore", "--to=2"], ["revert", "3"]] {
+        let said = output(&[plan[0], fixture.text(), plan[1], "--spark", far]);
+        assert_has(&said, &["Version 2 is older than the table's file retention", "this very folder"]);
+    }
+    assert!(!output(&["restore", fixture.text(), "--to=3", "--spark", NOWHERE]).contains("this very folder"));
+}
+
+#[test]
 fn the_cluster_must_be_named_and_read_only_mode_holds() {
     let fixture = Fixture::people();
     assert_has(&refusal(&["optimize", fixture.text(), "--spark"]), &["no Spark cluster", "SPARK_REMOTE"]);
     assert_has(&refusal(&["optimize", fixture.text(), "--yes", "--read-only", "--spark", NOWHERE]), &["--read-only"]);
     assert_has(&refusal(&["sql", fixture.text(), "DROP TABLE t", "--spark", NOWHERE]), &["read-only"]);
+}
+
+#[test]
+fn a_dry_run_may_name_only_planned_files_and_folders() {
+    let fixture = Fixture::people();
+    std::fs::create_dir_all(fixture.root.join("p=1/q=2")).unwrap();
+    let planned = Vec::from_iter((0..1200).map(|at| Doomed { path: at.to_string(), size: 1, reason: Reason::Expired }));
+    let compare = |listed: &[String], endangered| {
+        let listed = Vec::from_iter(listed.iter().map(|path| format!("s3a://lake/{path}")));
+        dry_run::compare(&fixture.at(4), "s3a://lake/t", &listed, &planned, endangered, &quiet())
+    };
+    assert_eq!(compare(&["t/7".into(), "t/p=1/q=2".into()], Some("x")), Ok(Some(vec![planned[7].clone()])));
+    for other in ["t/c.parquet", "t/p=1/unseen", "tt/7"] {
+        assert_eq!(compare(&[other.into()], None).unwrap_err().kind, ErrorKind::Conflict, "{other}");
+    }
+    // As Databricks cuts it.
+    let cut = Vec::from_iter((0..1000).map(|at| format!("t/{at}")));
+    assert_eq!(compare(&cut, None), Ok(None));
+    assert_has(&compare(&cut, Some("notes.txt")).unwrap_err().message, &["notes.txt"]);
 }
 
 #[test]
@@ -90,7 +122,7 @@ fn the_window_shows_the_statement_and_the_cluster_and_saves_no_token() {
     let before = contents(&fixture.root);
     let mut driver = Driver::open(&fixture.root);
     driver.run(Command::Maintain(Operation::Optimize));
-    driver.shows(&["rowTracking", "Run it on Spark."]);
+    driver.shows(&["rowTracking", "Run it on Spark instead."]);
     assert!(!driver.is_enabled("Rewrite the files"));
     driver.run(Command::ApplyPlan);
     driver.click("Run on Spark…");

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use object_store::{GetOptions, ObjectStoreExt};
 
 use super::{Access, Bucket, Object, Verb, errors, registry};
-use crate::delta::runtime::network::GLANCE;
+use crate::delta::runtime::network;
 use crate::delta::{Error, Progress, Result, absent_as_none};
 
 /// A range of an object, cut short at the object's end.
@@ -24,9 +24,7 @@ impl Bucket {
 
     /// Waits first, if the job has to ask before it downloads more.
     pub async fn get(&self, key: &str, range: Range<u64>, progress: &Progress) -> Result<Block> {
-        while !progress.allowance().spend(range.end - range.start) {
-            tokio::time::sleep(GLANCE).await;
-        }
+        network::spend(range.end - range.start, progress).await;
         let range = &range;
         let request = self.send(Verb::Read, key, |objects, path| async move {
             match objects.get_opts(&path, GetOptions::new().with_range(Some(range.clone()))).await {

@@ -1,7 +1,11 @@
 //! A plan as Spark would carry it out.
 
 use super::vacuum::Doomed;
-use crate::delta::Snapshot;
+use crate::delta::log::Step;
+use crate::delta::model::definition::FILE_RETENTION;
+use crate::delta::model::time;
+use crate::delta::{Snapshot, Table};
+use crate::words;
 
 /// The start of the names of Delta's settings in Spark.
 pub const DELTA_SETTINGS: &str = "spark.databricks.delta";
@@ -56,4 +60,20 @@ impl Promise {
 /// With no semicolon.
 pub fn set_statement((key, value): &(String, String)) -> String {
     format!("SET {key} = {value}")
+}
+
+/// Since Delta 4.1, Spark refuses a version older than the file retention, even if its files are there.
+pub fn age_caveat(table: &Table, step: Step) -> Option<String> {
+    let commit = table.commit(step);
+    let retention = table.newest_definition()?.spark_file_retention().ok()?;
+    let age = time::now().saturating_sub(commit.in_commit_time().unwrap_or(commit.file.modified));
+    if age <= retention || step == table.last_step() {
+        return None;
+    }
+    Some(format!(
+        "Version {} is older than the table's file retention of {}, so Delta 4.1 and later refuse it until \
+         {FILE_RETENTION} is raised.",
+        commit.version,
+        words::span(retention)
+    ))
 }

@@ -40,6 +40,13 @@ pub fn start<T: Send + 'static>(
     task.map(|ended| ended.map_err(|cause| Error::internal(cause))?).boxed()
 }
 
+/// Counts a download. It waits first, if the job has to ask before it downloads more.
+pub async fn spend(bytes: u64, progress: &Progress) {
+    while !progress.allowance().spend(bytes) {
+        tokio::time::sleep(GLANCE).await;
+    }
+}
+
 /// For work that mostly waits for requests, and so is worth more threads than there are cores.
 pub fn side_by_side<I: Sync, T: Send>(items: &[I], work: impl Fn(&I) -> T + Sync + Send) -> Result<Vec<T>> {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(items.len().clamp(1, WAITING_THREADS));

@@ -53,10 +53,11 @@ impl Catalog {
     fn registered(self: &Arc<Self>, asked: &CatalogName, info: Info) -> Result<Registered> {
         if let Kind::Other(kind) = info.table_kind() {
             let article = if kind.to_lowercase().starts_with(['a', 'e', 'i', 'o']) { "an" } else { "a" };
+            let schema = asked.parent().unwrap_or_default();
             bail!(
                 Unsupported,
                 "it is {article} {kind}, and not a Delta table.",
-                hint = "Spark can query it: use Run on Spark, or `sql --spark`."
+                hint = "Spark can query it: use Run on Spark in a table's SQL tab, or `sql {schema} QUERY --spark`."
             );
         }
         let (Some(id), Some(location)) = (info.table_id, info.storage_location) else {

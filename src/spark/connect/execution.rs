@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use arrow::array::RecordBatch;
 use arrow::ipc::reader::StreamReader;
+use futures::FutureExt;
 use tokio::time::timeout;
 use tonic::Streaming;
 
@@ -103,6 +104,7 @@ impl Execution {
             progress.advance(sum(|stage| stage.num_completed_tasks))?;
         }
         if let Some(batch) = response.arrow_batch {
+            network::wait(network::spend(batch.data.len() as u64, progress).map(Ok), progress)?;
             let garbled = |cause| error!(Unreachable, "Spark's rows cannot be read as Arrow ({cause}).");
             let reader = StreamReader::try_new(&batch.data[..], None).map_err(garbled)?;
             let empty = RecordBatch::new_empty(reader.schema());

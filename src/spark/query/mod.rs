@@ -35,7 +35,9 @@ impl SparkQuery {
             preparing::locate(&session, table, progress)?;
         }
         if let Some(folder) = scope.catalog_folder().filter(|folder| !folder.parts().is_empty()) {
-            session.rows(&format!("USE {}", spelling::dotted_name(folder.parts())), progress)?;
+            // Databricks takes a lone name after `USE` for a schema.
+            let verb = if folder.parts().len() == 1 { "SET CATALOG" } else { "USE" };
+            session.rows(&format!("{verb} {}", spelling::dotted_name(folder.parts())), progress)?;
         }
         for view in &bound.views {
             session.rows(view, progress)?;

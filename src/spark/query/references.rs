@@ -7,8 +7,8 @@ use crate::delta::spelling::is_keyword;
 use crate::delta::spelling::lexer::{Class, Lexeme, lexemes};
 
 /// They end a `FROM` clause, after which a comma no longer leads to a table.
-const CLAUSES: &str = "SELECT WHERE GROUP HAVING ORDER SORT CLUSTER DISTRIBUTE LIMIT OFFSET WINDOW QUALIFY UNION \
-    INTERSECT EXCEPT MINUS VIEW VALUES |";
+const CLAUSES: &str = "WITH SELECT WHERE GROUP HAVING ORDER SORT CLUSTER DISTRIBUTE LIMIT OFFSET WINDOW QUALIFY \
+    UNION INTERSECT EXCEPT MINUS VIEW VALUES";
 /// They can follow a table as an alias could, and are not among [`is_keyword`]'s.
 const NO_ALIASES: &str = "SORT CLUSTER DISTRIBUTE MINUS PIVOT UNPIVOT";
 const LISTING_WORDS: &str = "DESCRIBE DESC SHOW TABLE HISTORY DETAIL EXTENDED FORMATTED PARTITIONS TBLPROPERTIES \
@@ -74,8 +74,10 @@ pub fn references(text: &str) -> Vec<Reference> {
             ")" => level = outer.pop().unwrap_or_default(),
             "," => expects_table = level.is_in_from,
             _ if follows(".") => {}
+            ">" if follows("|") => level.is_in_from = false,
+            // A column in a join's condition may be called `offset` or `cluster`.
+            _ if level.is_in_from && is_operand(&words, at) => {}
             _ if is_among(word, CLAUSES) => level = Level { is_query: true, is_in_from: false },
-            _ if word.is_word("with") => level = Level { is_query: true, is_in_from: false },
             _ if word.is_word("join") || word.is_word("table") => expects_table = true,
             _ if word.is_word("from") && (level.is_query || follows("(")) && !follows("DISTINCT") => {
                 level = Level { is_query: true, is_in_from: true };
@@ -85,6 +87,11 @@ pub fn references(text: &str) -> Vec<Reference> {
         }
     }
     found
+}
+
+fn is_operand(words: &[Lexeme<'_>], at: usize) -> bool {
+    let operators = "= < > + - * / % | ON AND OR NOT BETWEEN LIKE WHEN THEN ELSE";
+    at > 0 && is_among(&words[at - 1], operators) && !is_among(&words[at], "FROM JOIN SELECT")
 }
 
 /// The table of a `DESCRIBE` or a `SHOW`.
@@ -155,10 +162,11 @@ mod tests {
 
     #[test]
     fn tables_are_told_from_columns() {
-        let text = "WITH w AS (SELECT a, b.c FROM x.`y z`, u) SELECT extract(year FROM d), e IS DISTINCT FROM f, s.from \
-                    FROM (t JOIN w USING (a, b)), range(3), (SELECT g, h FROM v@v2) q LATERAL VIEW explode(i) j AS k, l \
-                    WHERE m IN (TABLE n) ORDER BY o, p";
+        let text = "WITH w AS (SELECT a, b.c FROM x.`y z`, u) SELECT extract(year FROM d), e IS DISTINCT FROM f, \
+            s.from FROM (t JOIN w USING (a, b)), range(3), (SELECT g, h FROM v@v2) q LATERAL VIEW explode(i) j AS k, l \
+            WHERE m IN (TABLE n) ORDER BY o, p";
         assert_eq!(named(text), ["x.`y z`", "u", "t", "w", "v@v2", "n"]);
+        assert_eq!(named("FROM a JOIN b ON offset = x || cluster, t |> SELECT c, d"), ["a", "b", "t"]);
         assert_eq!(named("FROM t SELECT a, 'FROM x'"), ["t"]);
         assert_eq!(named("SELECT * FROM table_changes('a.b', 1)"), ["'a.b'"]);
         assert_eq!(named("DESC HISTORY a.b LIMIT 1"), ["a.b"]);

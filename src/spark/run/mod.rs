@@ -1,6 +1,6 @@
 //! Has Spark carry a plan out, and holds it to the plan before and after.
 
-mod dry_run;
+pub mod dry_run;
 mod verdict;
 
 use std::sync::Arc;
@@ -96,6 +96,7 @@ impl SparkRun {
         if ran.as_ref().is_err_and(|error| error.kind == ErrorKind::Cancelled) && !execution.stop() {
             ran = Err(error!(Unreachable, "{cluster} could not be told to stop."));
         }
+        drop(execution);
         let last_look = progress.with_grace(LAST_LOOK);
         progress.begin("Looking for Spark's commit", 0);
         let table = look_again(&self.job.base, &last_look);

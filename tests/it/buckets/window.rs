@@ -23,7 +23,7 @@ fn connect_browses_down_to_a_table_and_saves_no_secret() {
     let bucket = MemoryBucket::new();
     bucket.upload(&Fixture::people().root, "sales/people");
     let mut driver = Driver::launch(tempfile::tempdir().unwrap(), None, false);
-    driver.click("Connect…");
+    driver.click("Connect to a bucket…");
     driver.click("S3-compatible");
     driver.click("Keys");
     driver.fill("Bucket", &bucket.url.authority);

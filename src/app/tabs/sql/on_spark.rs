@@ -11,9 +11,8 @@ use crate::app::sheet::Sheet;
 use crate::app::task::Load;
 use crate::delta::rows::RowSource;
 use crate::delta::rows::spool::Spool;
-use crate::delta::runtime::network::GLANCE;
 use crate::delta::sql::Scope;
-use crate::delta::{Error, ErrorKind, Progress, Result, Version};
+use crate::delta::{Error, ErrorKind, Result, Version};
 use crate::spark::connect::Cluster;
 use crate::spark::query::SparkQuery;
 use crate::words;
@@ -34,7 +33,7 @@ impl OnSpark {
         let job = jobs.start(move |progress| {
             let started = Instant::now();
             let query = SparkQuery::start(&text, &scope, u64::MAX, &cluster, progress)?;
-            receive(query, progress, |rows, warnings| {
+            receive(query, |rows, warnings| {
                 let rows = Arc::new(rows.clone());
                 let sheet = Sheet::new(rows.clone(), None, Vec::new()).into();
                 let (took, cluster) = (started.elapsed(), Some(cluster.to_string()));
@@ -61,14 +60,10 @@ impl OnSpark {
 }
 
 /// Shows the rows so far now and then, and at the end. After a cancel they stay, with a warning.
-fn receive(query: SparkQuery, progress: &Progress, show: impl Fn(&Spool, Vec<String>)) -> Result<()> {
+fn receive(query: SparkQuery, show: impl Fn(&Spool, Vec<String>)) -> Result<()> {
     let mut rows = Spool::new(query.schema.clone());
     let mut shown: Option<Instant> = None;
     let received = query.stream(&mut |batch| {
-        while !progress.allowance().spend(batch.get_array_memory_size() as u64) {
-            progress.check()?;
-            std::thread::sleep(GLANCE);
-        }
         rows.push(batch)?;
         if rows.count() > 0 && shown.is_none_or(|at| at.elapsed() >= PACE) {
             show(&rows, Vec::new());

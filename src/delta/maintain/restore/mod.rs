@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use super::spark_job::{Promise, SparkJob};
+use super::spark_job::{Promise, SparkJob, age_caveat};
 use super::{
     FEW_BYTES, FEW_FILES, Outcome, Plan, Summary, has_manifest, manifest_warning, spark_name, stream_position_note,
 };
@@ -238,6 +238,7 @@ impl Plan for Restore {
 
     fn for_spark(&self) -> Result<SparkJob> {
         let mut job = SparkJob::new(&self.latest, self.statement(), Promise::Restores(self.target.clone()));
+        job.caveats.extend(age_caveat(&self.target.table, self.target.step));
         job.caveats.push("A commit that lands between the check and Spark's start is taken back too.".into());
         Ok(job)
     }

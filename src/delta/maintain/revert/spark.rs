@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::Revert;
 use super::commits::Reading;
 use crate::delta::diff::definition::column_changes;
-use crate::delta::maintain::spark_job::{Promise, SparkJob, set_statement};
+use crate::delta::maintain::spark_job::{Promise, SparkJob, age_caveat, set_statement};
 use crate::delta::maintain::spark_name;
 use crate::delta::model::schema::{Column, Kind};
 use crate::delta::spelling::{self, name};
@@ -56,6 +56,7 @@ pub fn job(plan: &Revert) -> Result<SparkJob> {
     if merge.columns.iter().any(is_padded) {
         job.settings.push((PADDING.into(), "false".into()));
     }
+    job.caveats.extend(age_caveat(commits.table(), commits.old().snapshot.step));
     job.caveats.push("Spark works the rows out again by time travel, and rewrites the files that it chooses.".into());
     if merge.has_whole_rows {
         job.caveats

@@ -78,10 +78,12 @@ fn actions(ui: &mut Ui, fault: Option<TextPosition>, tab: &mut SqlTab, settings:
         tab.submit(settings);
         ui.ctx().request_repaint();
     }
-    if guarded_button(ui, "Run on Spark", (settings.dialect != Dialect::Spark).then_some(ONLY_SPARK_SQL)) {
+    let disabled_reason = (settings.dialect != Dialect::Spark).then_some(ONLY_SPARK_SQL);
+    // In a narrow window it is only in the SQL menu.
+    if ui.available_width() > 345.0 && guarded_button(ui, "Run on Spark", disabled_reason) {
         scene.run(Command::QueryOnSpark);
     }
-    if ui.button("Explain").on_hover_text("Show how the query would run").clicked() {
+    if ui.push_id("explain", |ui| ui.button("Explain")).inner.on_hover_text("Show how the query would run").clicked() {
         tab.explain(settings.dialect);
         ui.ctx().request_repaint();
     }
