@@ -25,6 +25,7 @@ class Trial:
 
     def __post_init__(self) -> None:
         self.home.mkdir()
+        self.secrets = [SECRET, ACCOUNT_KEY, "sig=", "dummy-token"]
         self.relay = self.cloud.relay
         self.relay.set_hook(lambda _: None)
         self.url = f"{self.cloud.url}/{self.home.name}"
@@ -48,7 +49,7 @@ class Trial:
         """Whatever it does, no secret may show, even in the log of --verbose."""
         command = [self.binary, "--verbose", *map(str, words)]
         done = subprocess.run(command, env=self.environment, capture_output=True, text=True, timeout=200, check=False)
-        for secret in (SECRET, ACCOUNT_KEY, "sig=", "dummy-token"):
+        for secret in self.secrets:
             assert secret not in done.stdout + done.stderr, f"{secret} shows: {done.stderr[-1500:]}"
         return done
 

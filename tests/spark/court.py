@@ -1,23 +1,34 @@
-"""A local Spark, and a table that both it and deltaglass work on."""
+"""A local Spark, which also serves Spark Connect on loopback, and a table that both it and deltaglass work on."""
 
 import json
 import logging
 import os
+import socket
 import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from pyspark.sql import SparkSession
+
+TOKEN = "dummy-token-4711"
 
 
 def start_spark(jars: Path, scratch: Path) -> SparkSession:
     os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
     # PySpark would print each expected error with its whole stack.
     logging.disable(logging.ERROR)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
     settings = {
+        "spark.plugins": "org.apache.spark.sql.connect.SparkConnectPlugin",
+        "spark.connect.grpc.binding.address": "127.0.0.1",
+        "spark.connect.grpc.binding.port": str(port),
+        "spark.connect.authenticate.token": TOKEN,
+        # Not two minutes, so that any longer statement has to be reattached to.
+        "spark.connect.execute.reattachable.senderMaxStreamDuration": "3s",
         "spark.driver.extraClassPath": f"{jars.absolute()}/*",
         "spark.driver.host": "127.0.0.1",
         "spark.driver.memory": "2g",
@@ -52,6 +63,9 @@ class Table:
     spark: SparkSession
     binary: Path
     root: Path
+    # What deltaglass is given in place of the root.
+    name: str | None = None
+    variables: dict[str, str] = field(default_factory=dict)
 
     def sql(self, statement: str) -> list[tuple[Any, ...]]:
         """Runs a statement in Spark, with `$t` for this table."""
@@ -74,10 +88,13 @@ class Table:
                 self.spark.conf.set(key, str(old))
 
     def environment(self) -> dict[str, str]:
-        return os.environ | {"DELTAGLASS_HOME": str(self.root.parent / "home")}
+        home = self.root.parent / "home"
+        logins = ("DATABRICKS_", "SPARK_REMOTE")
+        own = {name: value for name, value in os.environ.items() if not name.startswith(logins)}
+        return own | {"DELTAGLASS_HOME": str(home), "DATABRICKS_CONFIG_FILE": str(home / "none")} | self.variables
 
     def attempt(self, command: str, *arguments: str) -> subprocess.CompletedProcess[str]:
-        line = [str(self.binary), command, str(self.root), *arguments]
+        line = [str(self.binary), command, self.name or str(self.root), *arguments]
         return subprocess.run(line, capture_output=True, text=True, env=self.environment(), timeout=120, check=False)
 
     def run(self, command: str, *arguments: str) -> str:

@@ -11,6 +11,9 @@ import time
 from pathlib import Path
 
 import conditions
+import connect_faults
+import connect_plans
+import connect_queries
 import dialect
 import dialect_delta
 import features
@@ -23,6 +26,7 @@ from court import Case, Table, start_spark
 CASES: dict[str, Case] = {}
 for module in (features, reverts, readings, queries, streams, conditions, dialect, dialect_delta):
     CASES |= module.CASES
+CASES |= connect_queries.CASES | connect_plans.CASES | connect_faults.CASES
 
 
 def main(binary: str, jars: str, *prefixes: str) -> int:

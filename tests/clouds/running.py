@@ -1,0 +1,33 @@
+"""Runs named cases, and says how each went."""
+
+import os
+import time
+import traceback
+from collections.abc import Callable
+
+from servers import FENCE
+
+
+def fence_this_process() -> None:
+    """deltalake and the clouds' own clients run in it."""
+    for name in [name for name in os.environ if name.startswith(("AWS_", "AZURE_", "GOOGLE_", "DATABRICKS_"))]:
+        del os.environ[name]
+    os.environ |= FENCE
+
+
+def run_cases(cases: dict[str, Callable[[str], None]], prefixes: tuple[str, ...]) -> int:
+    """Each is given its name. Gives the exit status."""
+    results = []
+    for name, case in cases.items():
+        if not name.startswith(prefixes or ""):
+            continue
+        started = time.monotonic()
+        try:
+            case(name)
+            print(f"ok {name} ({time.monotonic() - started:.0f} s)", flush=True)
+            results.append(True)
+        except Exception:  # One broken case must not hide the others.
+            print(f"FAIL {name}: {traceback.format_exc()[-2500:]}", flush=True)
+            results.append(False)
+    print(f"{results.count(True)} passed, {results.count(False)} failed")
+    return int(not results or not all(results))

@@ -1,0 +1,135 @@
+"""Each plan with `--spark`, on a real Spark Connect server."""
+
+import os
+import shutil
+from dataclasses import replace
+from functools import partial
+
+import features
+from cluster import apply, connect, create, refused
+from court import Case, Table, same
+from wire import Fate
+
+EVERYTHING = ("--retain-hours", "0", "--force")
+
+
+def restore(table: Table) -> None:
+    create(table)
+    wire = connect(table)
+    old = table.rows("$t VERSION AS OF 1")
+    plan = table.run("restore", "--to", "1", "--spark")
+    assert f"RESTORE TABLE delta.`{table.root}` TO VERSION AS OF 1;" in plan and f"127.0.0.1:{wire.port}" in plan, plan
+    refused(table, ["--read-only"], "restore", "--to", "1", "--spark", "--yes", "--read-only")
+    same(wire.connections, 0, "connections for a plan, and in read-only mode")
+    [line], _ = apply(table, "restore", "--to", "1")
+    same((line["version"], table.version(), table.rows()), (4, 4, old), "the version and the rows")
+    same([wire.count(statement) for statement in line["sparkSql"].removesuffix(";").split(";\n")], [1] * 4, "sent")
+    assert not any("not those" in warning or "refused" in warning for warning in line["warnings"]), line
+    apply(table, "retention", "--log", "40 days", "--files", "10 days")
+    same(dict(table.sql("SHOW TBLPROPERTIES $t"))["delta.logRetentionDuration"], "interval 40 days", "the retention")
+
+
+def revert(table: Table) -> None:
+    create(table)
+    connect(table)
+    table.sql("UPDATE $t SET name = 'bad' WHERE id < 3")
+    table.sql("UPDATE $t SET name = 'newer' WHERE id = 0")
+    refused(table, ["1 conflict"], "revert", "4", "--key", "id", "--spark", "--yes")
+    [line], said = apply(table, "revert", "4", "--key", "id", "--skip-conflicts")
+    same(table.sql("SELECT name FROM $t WHERE id < 3 ORDER BY id"), [("newer",), ("row 1",), ("row 2",)], "the rows")
+    assert "Spark updated 2 rows, inserted 0 rows" in said and "The plan was" not in said and line["version"] == 6, said
+
+
+def optimize(table: Table) -> None:
+    create(table)
+    connect(table)
+    rows = table.rows()
+    size = max(line["size"] for line in table.lines("files", "--json"))
+    _, said = apply(table, "optimize", "--target-size", str(2 * size + 10))
+    assert "Spark rewrote 2 files as 1 file, in version 4" in said, said
+    apply(table, "optimize", "--zorder", "name")
+    same((table.rows(), len(table.lines("files", "--json"))), (rows, 1), "the rows and the files")
+
+
+def refused_here(feature: features.Feature, table: Table) -> None:
+    features.create(table, feature)
+    for first in (0, 3):
+        features.insert(table, feature, first)
+    connect(table)
+    rows = table.rows(columns=feature.shown)
+    refused(table, [feature.cause, "Add --spark"], "optimize", "--yes")
+    [line], _ = apply(table, "optimize")
+    same((line["version"], table.rows(columns=feature.shown)), (3, rows), "the version and the rows")
+
+
+def revert_of_variants(table: Table) -> None:
+    feature = features.FEATURES["variantType"]
+    features.create(table, feature)
+    features.insert(table, feature, 0)
+    connect(table)
+    rows = table.rows("$t WHERE id > 0")
+    table.sql("UPDATE $t SET v = parse_json('null') WHERE id = 1")
+    table.sql("DELETE FROM $t WHERE id = 0")
+    refused(table, ["variant", "Add --spark"], "revert", "2", "--key", "id", "--yes")
+    apply(table, "revert", "2", "--key", "id")
+    same(table.rows(), rows, "the rows")
+
+
+def vacuum(table: Table) -> None:
+    table.sql("CREATE TABLE $t (id BIGINT, p STRING) USING delta PARTITIONED BY (p)")
+    table.sql("INSERT INTO $t VALUES (1, 'a b%'), (2, 'é=/'), (3, 'c')")
+    table.sql("DELETE FROM $t WHERE id < 3")
+    (table.root / "p=empty").mkdir()
+    wire = connect(table)
+    planned = table.lines("vacuum", *EVERYTHING, "--json")
+    notes = table.root / "notes.txt"
+    notes.write_text("mine")
+    os.utime(notes, (0, 0))
+    refused(table, ["would also delete notes.txt", "Nothing was deleted"], "vacuum", *EVERYTHING, "--spark", "--yes")
+    same((wire.count("VACUUM "), table.version()), (1, 2), "only the dry run")
+    assert all(path.exists() for path in [notes, *(table.root / line["path"] for line in planned)])
+    notes.unlink()
+    deleted, said = apply(table, "vacuum", *EVERYTHING)
+    same(sorted(deleted, key=str), sorted(planned, key=str), "what was deleted")
+    assert len(planned) == 2 and not any((table.root / line["path"]).exists() for line in planned), said
+    same(table.sql("SELECT id FROM $t"), [(3,)], "the rows")
+
+
+def moved_on(table: Table) -> None:
+    create(table)
+    wire = connect(table)
+
+    def commit() -> Fate:
+        table.sql("INSERT INTO $t VALUES (9, 'late')")
+        return Fate.PASS
+
+    wire.on("DESCRIBE DETAIL", commit)
+    refused(table, ["moved on to version 4", "Nothing was changed"], "restore", "--to", "1", "--spark", "--yes")
+    same(wire.count("RESTORE TABLE"), 0, "statements sent")
+    wire.on("RESTORE TABLE", commit)
+    [line], said = apply(table, "restore", "--to", "1")
+    assert line["version"] == 6 and "Another writer committed version 5 first" in said, said
+
+
+def another_table(table: Table) -> None:
+    """The folder is swapped while Spark looks at it."""
+    other = replace(table, root=table.root.with_name("the_other"))
+    create(table)
+    create(other)
+    wire = connect(table)
+
+    def swap() -> Fate:
+        shutil.rmtree(table.root)
+        other.root.rename(table.root)
+        return Fate.PASS
+
+    wire.on("DESCRIBE DETAIL", swap)
+    refused(table, ["is another table"], "sql", "SELECT * FROM t", "--spark")
+
+
+CASES: dict[str, Case] = {
+    f"connect_{case.__name__}": case
+    for case in (restore, revert, optimize, revert_of_variants, vacuum, moved_on, another_table)
+}
+for name in ("rowTracking", "clustering"):
+    CASES[f"connect_optimize_{name}"] = partial(refused_here, features.FEATURES[name])
