@@ -96,6 +96,10 @@ impl CatalogForm {
 }
 
 impl App {
+    pub fn is_in_catalog(&self) -> bool {
+        matches!(self.lake, Some(Lake::Catalog(_)))
+    }
+
     pub(super) fn offer_catalog(&mut self) {
         self.notice = None;
         self.dialog = Some(Dialog::Catalog(CatalogForm::new(Catalog::current().connection()).into()));
@@ -106,7 +110,7 @@ impl App {
         let Some(Dialog::Catalog(form)) = &self.dialog else { return };
         let Ok(connection) = form.connection() else { return };
         let catalog = Catalog::current();
-        let is_open = matches!(self.lake, Some(Lake::Catalog(_)));
+        let is_open = self.is_in_catalog();
         let is_same = connection.without_secrets() == catalog.connection().without_secrets();
         self.settings.catalog = Some(connection.without_secrets());
         catalog.reconnect(connection);
@@ -123,7 +127,7 @@ impl App {
 
     pub(super) fn forget_catalog(&mut self) {
         self.settings.catalog = None;
-        if matches!(self.lake, Some(Lake::Catalog(_))) {
+        if self.is_in_catalog() {
             self.run(Command::Close);
         }
         Catalog::current().reconnect(CatalogConnection::default());

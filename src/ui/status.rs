@@ -10,7 +10,6 @@ use super::widgets::controls::{filled_button, on_the_left, on_the_right};
 use super::widgets::ink::ink;
 use super::widgets::waiting::remedy_button;
 use crate::app::dialog::Dialog;
-use crate::app::lake::Lake;
 use crate::app::session::Session;
 use crate::app::{App, Command};
 use crate::delta::Progress;
@@ -32,8 +31,7 @@ pub fn show(ui: &mut Ui, app: &App, scene: &mut Scene) {
                 scene.run(Command::ToggleLocalTime);
             }
             if let Some(bucket) = app.bucket() {
-                let is_of_catalog = matches!(app.lake, Some(Lake::Catalog(_)));
-                traffic(ui, &bucket, is_of_catalog, scene);
+                traffic(ui, &bucket, app.is_in_catalog(), scene);
             }
             let key = ui.ctx().format_modifiers(egui::Modifiers::COMMAND);
             let steps = if app.session.is_some() { "← → step · Shift-click to compare · " } else { "" };

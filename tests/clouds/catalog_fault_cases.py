@@ -4,9 +4,9 @@ import base64
 import json
 import time
 
-from relay import Answer, Exchange
+from relay import Answer, Exchange, reply
 from trial import APPLY
-from unity import Case, Schema, failure, reply
+from unity import Case, Schema, failure
 
 
 def ready(schema: Schema) -> None:

@@ -5,15 +5,11 @@ import json
 from datetime import UTC, datetime, timedelta
 
 from azure.storage.blob import ContainerSasPermissions, generate_container_sas
-from relay import Answer, Exchange, refusal
+from relay import Answer, Exchange, refusal, reply
 from servers import ACCOUNT, ACCOUNT_KEY, KEY_ID, SECRET
 from trial import APPLY, Case, Trial
 
 AWS_KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
-
-
-def as_json(**fields: object) -> Answer:
-    return Answer(200, json.dumps(fields).encode())
 
 
 def profiles(trial: Trial) -> None:
@@ -50,7 +46,7 @@ def sso(trial: Trial) -> None:
     def portal(exchange: Exchange) -> Answer | None:
         if exchange.headers.get("x-amz-sso_bearer_token") == "dummy-token":
             keys = {"accessKeyId": KEY_ID, "secretAccessKey": SECRET, "expiration": 4102444800000}
-            return as_json(roleCredentials=keys)
+            return reply({"roleCredentials": keys})
         return None
 
     trial.relay.set_hook(portal)
@@ -88,7 +84,8 @@ def metadata_is_an_opt_in(trial: Trial) -> None:
 
     def machine(exchange: Exchange) -> Answer | None:
         if exchange.path.endswith("/role"):
-            return as_json(AccessKeyId=KEY_ID, SecretAccessKey=SECRET, Token="", Expiration="2100-01-01T00:00:00Z")
+            keys = {"AccessKeyId": KEY_ID, "SecretAccessKey": SECRET, "Token": ""}
+            return reply(keys | {"Expiration": "2100-01-01T00:00:00Z"})
         return Answer(200, b"role") if exchange.path.startswith("/latest/") else None
 
     trial.relay.set_hook(machine)

@@ -5,10 +5,10 @@ import time
 import uuid
 from typing import Any
 
-from relay import Answer, Exchange
+from relay import Answer, Exchange, reply
 from servers import s3_client
 from trial import APPLY
-from unity import ID, Case, Schema, failure, reply
+from unity import ID, Case, Schema, failure
 
 
 class Managed:

@@ -1,6 +1,7 @@
 """An HTTP server on loopback that passes requests on to another, unless a hook answers them itself."""
 
 import http.client
+import json
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -28,6 +29,10 @@ class Answer:
 Hook = Callable[[Exchange], Answer | None]
 
 
+def reply(body: object, status: int = 200) -> Answer:
+    return Answer(status, json.dumps(body).encode())
+
+
 def refusal(status: int, code: str, more: str = "") -> Answer:
     return Answer(status, f"<Error><Code>{code}</Code>{more}</Error>".encode())
 
@@ -51,10 +56,10 @@ class Relay(ThreadingHTTPServer):
         self.translate(exchange)
         server = http.client.HTTPConnection("127.0.0.1", self.upstream)
         server.request(exchange.method, exchange.path, exchange.body or None, exchange.headers)
-        reply = server.getresponse()
+        response = server.getresponse()
         dropped = ("transfer-encoding", "connection")
-        headers = {name.lower(): value for name, value in reply.getheaders() if name.lower() not in dropped}
-        answer = Answer(reply.status, reply.read(), headers)
+        headers = {name.lower(): value for name, value in response.getheaders() if name.lower() not in dropped}
+        answer = Answer(response.status, response.read(), headers)
         server.close()
         return answer
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import boto3
 from botocore.config import Config
-from relay import Answer, Exchange, Relay
+from relay import Answer, Exchange, Relay, reply
 from servers import FENCE, KEY_ID, SECRET, Cloud, server
 from trial import Trial
 
@@ -71,10 +71,6 @@ def start_unity(jars: Path, clouds: dict[str, Cloud], folder: Path) -> Iterator[
     with server([*java, "io.unitycatalog.server.UnityCatalogServer", "--port", "{}"], environment, folder) as port:
         command = [*java, "io.unitycatalog.server.security.AdminTokenCommand"]
         yield Unity(Relay(port), subprocess.check_output(command, cwd=folder, text=True).strip(), clouds)
-
-
-def reply(body: object, status: int = 200) -> Answer:
-    return Answer(status, json.dumps(body).encode())
 
 
 def failure(status: int, code: str, message: str) -> Answer:

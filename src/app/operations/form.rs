@@ -87,6 +87,8 @@ pub struct Planned {
     pub hazard: Option<String>,
     /// Why only Spark can apply it.
     pub refusal: Option<Error>,
+    /// Why it is a job for a cluster. Kept, because it sums over the plan's files.
+    pub size_warning: Option<String>,
     pub on_spark: Result<Arc<SparkRun>>,
     /// By restoring the version before the one that it commits.
     pub can_undo: bool,
@@ -125,6 +127,7 @@ impl Planned {
             summary: plan.summary(),
             on_spark: SparkRun::of(&*plan).map(Arc::new),
             refusal: None,
+            size_warning: plan.size_warning(),
             plan,
             verb: verb.into(),
             cannot_be_undone: false,
@@ -138,7 +141,7 @@ impl Planned {
     }
 
     pub fn suggests_spark(&self) -> bool {
-        self.on_spark.is_ok() && (self.refusal.is_some() || self.hazard.is_some() || self.plan.size_warning().is_some())
+        self.on_spark.is_ok() && (self.refusal.is_some() || self.hazard.is_some() || self.size_warning.is_some())
     }
 }
 

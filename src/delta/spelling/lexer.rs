@@ -38,6 +38,11 @@ impl Lexeme<'_> {
         self.class == Class::Word && self.text.eq_ignore_ascii_case(wanted)
     }
 
+    /// `list` is words and symbols with a space between each two.
+    pub fn is_among(&self, list: &str) -> bool {
+        self.class != Class::Text && list.split(' ').any(|listed| listed.eq_ignore_ascii_case(self.text))
+    }
+
     /// The name that it spells, without quotes.
     pub fn name(&self) -> Option<String> {
         match self.class {
@@ -77,6 +82,13 @@ pub fn lexemes(sql: &str, dialect: Dialect) -> Vec<Lexeme<'_>> {
         start += text.len();
     }
     lexemes
+}
+
+/// The lexemes that are neither space nor comment.
+pub fn non_blank(sql: &str, dialect: Dialect) -> Vec<Lexeme<'_>> {
+    let mut found = lexemes(sql, dialect);
+    found.retain(|lexeme| !lexeme.is_blank());
+    found
 }
 
 fn is_in_word(letter: char) -> bool {

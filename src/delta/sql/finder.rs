@@ -31,6 +31,11 @@ pub struct Scope {
 }
 
 impl Scope {
+    /// The open table, if it goes by this name.
+    pub fn open_called(&self, name: &str) -> Option<&(Arc<Table>, Step)> {
+        self.open.as_ref().filter(|(table, _)| same_name(name, "t") || same_name(name, &table.name()))
+    }
+
     /// What a name of fewer than three parts is completed from, if the tables are a catalog's.
     pub fn catalog_folder(&self) -> Option<CatalogName> {
         let schema = self.open.as_ref().and_then(|(table, _)| table.store.catalog_name()?.parent());
@@ -119,10 +124,10 @@ impl<'a> Finder<'a> {
 
     fn find_part(&mut self, parts: &[String]) -> Result<(Arc<Table>, Step)> {
         let name = parts.join(".");
-        let open = self.scope.open.as_ref();
-        if let Some(open) = open.filter(|(table, _)| same_name(&name, "t") || same_name(&name, &table.name())) {
+        if let Some(open) = self.scope.open_called(&name) {
             return Ok(open.clone());
         }
+        let open = self.scope.open.as_ref();
         let root = match parts {
             [format, path] if same_name(format, "delta") && path.contains(['/', '\\']) => {
                 location::find_table(path, self.progress)?.root

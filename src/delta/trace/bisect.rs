@@ -91,9 +91,8 @@ pub fn bisect(
 pub fn plan(last: &Snapshot, condition: &Condition, progress: &Progress) -> Result<VersionQuery> {
     let names = last.definition.readable_schema()?;
     let example = example_column(&names).map_or("count(*) > 1000".into(), |column| format!("max({column}) > 1000"));
-    let lexemes = lexer::lexemes(&condition.text, condition.dialect);
-    let first = lexemes.iter().find(|lexeme| !lexeme.is_blank());
-    let query = if first.is_some_and(|first| first.is_word("select") || first.is_word("with")) {
+    let lexemes = lexer::non_blank(&condition.text, condition.dialect);
+    let query = if lexemes.first().is_some_and(|first| first.is_among("SELECT WITH")) {
         VersionQuery { text: condition.text.clone(), dialect: condition.dialect, names }
     } else {
         let question = Question { measure: condition.text.clone(), dialect: condition.dialect, ..Question::default() };

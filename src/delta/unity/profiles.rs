@@ -33,16 +33,19 @@ fn read() -> Result<Ini> {
 
 /// Those that name a host.
 pub fn profile_names() -> Result<Vec<String>> {
-    let file = read()?;
+    Ok(names_in(&read()?))
+}
+
+fn names_in(file: &Ini) -> Vec<String> {
     let with_host = file.iter().filter(|(_, fields)| fields.iter().any(|(key, _)| key.eq_ignore_ascii_case("host")));
-    Ok(with_host.filter_map(|(name, _)| name.map(String::from)).unique().collect())
+    with_host.filter_map(|(name, _)| name.map(String::from)).unique().collect()
 }
 
 /// By their keys in lower case. As in Databricks' own tools, nothing is inherited from `DEFAULT`.
 pub fn fields(profile: &str) -> Result<BTreeMap<String, String>> {
     let file = read()?;
     if file.section(Some(profile)).is_none() {
-        let names = profile_names()?;
+        let names = names_in(&file);
         let known = if names.is_empty() { "none".into() } else { words::list(names) };
         bail!(
             Unreachable,

@@ -33,7 +33,7 @@ impl Runner {
         }
     }
 
-    /// Like [`admit`].
+    /// The latest version, if the operation may build on it.
     pub fn admit(self, table: &Arc<Table>, intent: Intent, progress: &Progress) -> Result<Snapshot> {
         self.check(table, intent)?;
         agreement::check_newest_checkpoint(table, progress).map_err(|error| intent.refusal(error))?;
@@ -52,12 +52,7 @@ impl Runner {
     }
 }
 
-/// The latest version, if the operation may build on it.
-pub fn admit(table: &Arc<Table>, intent: Intent, progress: &Progress) -> Result<Snapshot> {
-    Runner::Here.admit(table, intent, progress)
-}
-
-/// The part of [`admit`] that reads no file.
+/// The part of [`Runner::admit`] that reads no file.
 pub fn check(table: &Arc<Table>, intent: Intent) -> Result<Snapshot> {
     if let Some((_, fault)) = table.index.faults.last() {
         return Err(Error::clone(fault).context(format_args!("cannot {} a table whose log is not sound", intent.verb)));

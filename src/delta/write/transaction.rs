@@ -8,7 +8,7 @@ use hashbrown::HashMap;
 use serde_json::{Map, Value, json};
 
 use super::actions::Action;
-use super::gate::{self, Intent};
+use super::gate::{self, Intent, Runner};
 use super::{NewFiles, row_ids};
 use crate::delta::log::names::{LOG, commit_path};
 use crate::delta::log::{DataFile, FileId, lines};
@@ -88,7 +88,7 @@ fn absence_from(snapshot: &Snapshot) -> impl Fn(&DataFile) -> bool {
 }
 
 impl Transaction {
-    /// `base` comes from [`gate::admit`].
+    /// `base` comes from [`Runner::admit`].
     pub fn begin(base: &Snapshot, intent: Intent) -> Self {
         Self {
             base: base.clone(),
@@ -105,7 +105,7 @@ impl Transaction {
         self.files.store.prepare_to_write(progress)?;
         let mut table = look_again(&self.base, progress)?;
         if table.index.checkpoints != self.base.table.index.checkpoints {
-            gate::admit(&table, self.intent, progress)?;
+            Runner::Here.admit(&table, self.intent, progress)?;
         }
         for attempt in 0..ATTEMPTS {
             // Listing the log takes longer than a busy writer pauses, so this only asks for the next commits.

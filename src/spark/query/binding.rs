@@ -9,8 +9,7 @@ use crate::delta::expr::tokens::quoted_name;
 use crate::delta::maintain::spark_name;
 use crate::delta::model::schema::same_name;
 use crate::delta::sql::{Finder, Scope, take_version};
-use crate::delta::{ErrorKind, Progress, Result, Snapshot, Table};
-use crate::delta::{bail, spelling};
+use crate::delta::{ErrorKind, Progress, Result, Snapshot, Table, bail, spelling};
 
 #[derive(Default)]
 pub struct Bound {
@@ -36,14 +35,10 @@ pub fn bind(text: &str, scope: &Scope, progress: &Progress) -> Result<Bound> {
     Ok(bound)
 }
 
-fn is_open_name(name: &str, scope: &Scope) -> bool {
-    scope.open.as_ref().is_some_and(|(table, _)| same_name(name, "t") || same_name(name, &table.name()))
-}
-
 /// `None` for a name that is Spark's to look up.
 fn find(parts: &[String], scope: &Scope, finder: &mut Finder<'_>) -> Result<Option<Snapshot>> {
     let is_path = matches!(parts, [format, _] if same_name(format, "delta"));
-    if let Some(folder) = scope.catalog_folder().filter(|_| !is_open_name(&parts.join("."), scope)) {
+    if let Some(folder) = scope.catalog_folder().filter(|_| scope.open_called(&parts.join(".")).is_none()) {
         // The cluster knows the catalog's other tables by the same names, and its views too.
         let named = folder.resolve(parts).map(|name| name.to_lowercase());
         let open = scope.open.as_ref().filter(|(table, _)| {

@@ -2,35 +2,33 @@
 
 use crate::delta::Result;
 use crate::delta::expr::{Dialect, errors};
-use crate::delta::spelling::lexer::{Lexeme, lexemes};
+use crate::delta::spelling::lexer::{Lexeme, non_blank};
 
-const QUERIES: [&str; 5] = ["select", "with", "from", "values", "table"];
-const LISTINGS: [&str; 3] = ["describe", "desc", "show"];
-const EXPLAIN_MODES: [&str; 4] = ["extended", "codegen", "cost", "formatted"];
+const QUERIES: &str = "SELECT WITH FROM VALUES TABLE";
+const LISTINGS: &str = "DESCRIBE DESC SHOW";
+const EXPLAIN_MODES: &str = "EXTENDED CODEGEN COST FORMATTED";
 
 /// The statement as it is sent.
 ///
 /// `WITH … INSERT` and `FROM … INSERT` start as queries do. In Spark's grammar only a query can start with a bracket,
 /// so it is put in one, and nothing depends on our reading its comments and quotes as Spark does.
 pub fn fenced(text: &str) -> Result<String> {
-    let mut words = lexemes(text, Dialect::Spark);
-    words.retain(|lexeme| !lexeme.is_blank());
+    let mut words = non_blank(text, Dialect::Spark);
     while words.pop_if(|last| last.text == ";").is_some() {}
     let end = words.last().ok_or_else(errors::not_one_query)?.span().end;
     if words.iter().any(|word| word.text == ";") {
         return Err(errors::not_one_query());
     }
-    let is_any = |word: &Lexeme<'_>, keywords: &[&str]| keywords.iter().any(|keyword| word.is_word(keyword));
     let (verb, query) = match &words[..] {
-        [first, ..] if is_any(first, &LISTINGS) => return Ok(text[first.start..end].into()),
-        [first, mode, query @ ..] if first.is_word("explain") && is_any(mode, &EXPLAIN_MODES) => {
+        [first, ..] if first.is_among(LISTINGS) => return Ok(text[first.start..end].into()),
+        [first, mode, query @ ..] if first.is_word("explain") && mode.is_among(EXPLAIN_MODES) => {
             (format!("EXPLAIN {} ", mode.text), query)
         }
         [first, query @ ..] if first.is_word("explain") => ("EXPLAIN ".into(), query),
         query => (String::new(), query),
     };
     match query.first() {
-        Some(first) if (is_any(first, &QUERIES) || first.text == "(") && !writes(query) => {
+        Some(first) if (first.is_among(QUERIES) || first.text == "(") && !writes(query) => {
             // Spark's line numbers then stay those of the text.
             let lines = "\n".repeat(text[..first.start].matches('\n').count());
             Ok(format!("{verb}({lines}{}\n)", &text[first.start..end]))

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::delta::expr::{Dialect, spark};
 use crate::delta::spelling::is_keyword;
-use crate::delta::spelling::lexer::{Class, Lexeme, lexemes};
+use crate::delta::spelling::lexer::{Class, Lexeme, non_blank};
 
 /// They end a `FROM` clause, after which a comma no longer leads to a table.
 const CLAUSES: &str = "WITH SELECT WHERE GROUP HAVING ORDER SORT CLUSTER DISTRIBUTE LIMIT OFFSET WINDOW QUALIFY \
@@ -43,14 +43,9 @@ struct Level {
     is_in_from: bool,
 }
 
-fn is_among(word: &Lexeme<'_>, list: &str) -> bool {
-    word.class != Class::Text && list.split(' ').any(|listed| listed.eq_ignore_ascii_case(word.text))
-}
-
 /// In the order of the text.
 pub fn references(text: &str) -> Vec<Reference> {
-    let mut words = lexemes(text, Dialect::Spark);
-    words.retain(|lexeme| !lexeme.is_blank());
+    let words = non_blank(text, Dialect::Spark);
     if let Some(listed) = listed(&words) {
         return vec![listed];
     }
@@ -59,7 +54,7 @@ pub fn references(text: &str) -> Vec<Reference> {
     let mut level = Level { is_query: true, is_in_from: false };
     let mut expects_table = false;
     for (at, word) in words.iter().enumerate() {
-        let follows = |list: &str| at > 0 && is_among(&words[at - 1], list);
+        let follows = |list: &str| at > 0 && words[at - 1].is_among(list);
         if std::mem::take(&mut expects_table) {
             if word.text == "(" {
                 outer.push(level);
@@ -77,7 +72,7 @@ pub fn references(text: &str) -> Vec<Reference> {
             ">" if follows("|") => level.is_in_from = false,
             // A column in a join's condition may be called `offset` or `cluster`.
             _ if level.is_in_from && is_operand(&words, at) => {}
-            _ if is_among(word, CLAUSES) => level = Level { is_query: true, is_in_from: false },
+            _ if word.is_among(CLAUSES) => level = Level { is_query: true, is_in_from: false },
             _ if word.is_word("join") || word.is_word("table") => expects_table = true,
             _ if word.is_word("from") && (level.is_query || follows("(")) && !follows("DISTINCT") => {
                 level = Level { is_query: true, is_in_from: true };
@@ -91,16 +86,16 @@ pub fn references(text: &str) -> Vec<Reference> {
 
 fn is_operand(words: &[Lexeme<'_>], at: usize) -> bool {
     let operators = "= < > + - * / % | ON AND OR NOT BETWEEN LIKE WHEN THEN ELSE";
-    at > 0 && is_among(&words[at - 1], operators) && !is_among(&words[at], "FROM JOIN SELECT")
+    at > 0 && words[at - 1].is_among(operators) && !words[at].is_among("FROM JOIN SELECT")
 }
 
 /// The table of a `DESCRIBE` or a `SHOW`.
 fn listed(words: &[Lexeme<'_>]) -> Option<Reference> {
-    words.first().filter(|first| is_among(first, "DESCRIBE DESC SHOW"))?;
-    words.get(1).filter(|second| !is_among(second, "QUERY SELECT WITH FUNCTION FUNCTIONS TABLES"))?;
+    words.first().filter(|first| first.is_among("DESCRIBE DESC SHOW"))?;
+    words.get(1).filter(|second| !second.is_among("QUERY SELECT WITH FUNCTION FUNCTIONS TABLES"))?;
     let last = words.iter().rposition(|word| word.text != ";")?;
     // A table may be called `history`.
-    let start = words.iter().position(|word| !is_among(word, LISTING_WORDS)).map_or(last, |start| start.min(last));
+    let start = words.iter().position(|word| !word.is_among(LISTING_WORDS)).map_or(last, |start| start.min(last));
     let (parts, length) = dotted_name(&words[start..])?;
     let used = Use::Listing { is_history: words[..start].iter().any(|word| word.is_word("history")) };
     Some(Reference { parts, span: words[start].start..words[start + length - 1].span().end, used })
@@ -130,12 +125,11 @@ fn relation(words: &[Lexeme<'_>], may_have_alias: bool) -> Option<Reference> {
         let parts = spark::table_name(table.text.get(1..table.text.len() - 1)?).ok()?;
         return Some(Reference { parts, span: table.span(), used: Use::Changes });
     }
-    let (parts, length) =
-        dotted_name(words).filter(|_| !is_among(&words[0], "SELECT WITH FROM VALUES LATERAL TABLE"))?;
+    let (parts, length) = dotted_name(words).filter(|_| !words[0].is_among("SELECT WITH FROM VALUES LATERAL TABLE"))?;
     let rest = &words[length..];
     let needs_alias = |next: Option<&Lexeme<'_>>| {
         let is_alias =
-            |next: &Lexeme<'_>| next.name().is_some() && !is_keyword(next.text) && !is_among(next, NO_ALIASES);
+            |next: &Lexeme<'_>| next.name().is_some() && !is_keyword(next.text) && !next.is_among(NO_ALIASES);
         may_have_alias && !next.is_some_and(|next| next.is_word("as") || is_alias(next))
     };
     let travel = if rest.first().is_some_and(|first| first.is_word("for")) { &rest[1..] } else { rest };

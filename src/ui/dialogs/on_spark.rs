@@ -44,7 +44,7 @@ pub fn show(ui: &mut Ui, planned: &Planned, form: &mut ClusterForm, is_applying:
 /// Why Spark is the better way, unless that is the hazard, which stands beside its box.
 pub fn suggestion(ui: &mut Ui, planned: &Planned) {
     let refusal = planned.refusal.as_ref().map(|refusal| words::sentence(&refusal.message));
-    let Some(cause) = refusal.or_else(|| planned.plan.size_warning()) else { return };
+    let Some(cause) = refusal.or_else(|| planned.size_warning.clone()) else { return };
     let advice = match &planned.on_spark {
         Ok(_) => "Run it on Spark instead.".into(),
         Err(error) => words::sentence(&error.to_string()),

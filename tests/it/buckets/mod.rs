@@ -8,7 +8,6 @@ mod writing;
 use std::sync::{Arc, LazyLock};
 
 use deltaglass::delta::expr::Dialect;
-use deltaglass::delta::sql::{Query, Scope};
 use deltaglass::delta::{Result, Table};
 use serde_json::json;
 
@@ -49,8 +48,7 @@ fn huge() -> bucket::MemoryBucket {
 }
 
 fn ask(table: &Arc<Table>, query: &str) -> Result<String> {
-    let scope = Scope { open: Some((table.clone(), table.last_step())), dialect: Dialect::Spark, ..Scope::default() };
-    on_a_large_stack(|| Ok(lines_of(&Query::start(query, &scope, &quiet())?.spool()?.whole()?).join(" ")))
+    ask_table(table, Dialect::Spark, query)
 }
 
 fn is_get_of(request: &Request, ending: &str) -> bool {

@@ -76,6 +76,12 @@ pub fn paged(group_rows: usize, page_rows: usize) -> WriterPropertiesBuilder {
     groups.set_data_page_row_count_limit(page_rows).set_write_batch_size(page_rows)
 }
 
+/// A query's rows as CSV, with spaces between them.
+pub fn ask_table(table: &Arc<Table>, dialect: Dialect, query: &str) -> Result<String> {
+    let scope = Scope { open: Some((table.clone(), table.last_step())), dialect, ..Scope::default() };
+    on_a_large_stack(|| Ok(lines_of(&Query::start(query, &scope, &quiet())?.spool()?.whole()?).join(" ")))
+}
+
 /// Some expressions of `value`, which counts from 0.
 pub fn generated(expressions: &str, rows: usize) -> RecordBatch {
     let query = format!("SELECT {expressions} FROM range({rows})");
@@ -200,15 +206,12 @@ impl Fixture {
         rows_of(&Table::at(&self.root, &quiet())?.latest()?)
     }
 
-    /// A query's rows as CSV, with spaces between them.
     pub fn ask(&self, query: &str) -> Result<String> {
         self.ask_in(Dialect::DataFusion, query)
     }
 
     pub fn ask_in(&self, dialect: Dialect, query: &str) -> Result<String> {
-        let table = self.table();
-        let scope = Scope { open: Some((table.clone(), table.last_step())), dialect, ..Scope::default() };
-        on_a_large_stack(|| Ok(lines_of(&Query::start(query, &scope, &quiet())?.spool()?.whole()?).join(" ")))
+        ask_table(&self.table(), dialect, query)
     }
 
     /// Of the latest version.

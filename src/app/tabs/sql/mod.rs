@@ -19,7 +19,7 @@ use crate::app::trailing::Trailing;
 use crate::delta::expr::Dialect;
 use crate::delta::rows::Sort;
 use crate::delta::rows::spool::Spool;
-use crate::delta::spelling::lexer::lexemes;
+use crate::delta::spelling::lexer::non_blank;
 use crate::delta::sql::Scope;
 use crate::delta::store::Address;
 use crate::delta::{Progress, Result, TextPosition, Version, Warnings};
@@ -189,5 +189,5 @@ fn answer(text: &str, scope: &Scope, version: Version, progress: &Progress) -> R
 }
 
 fn is_explain(text: &str, dialect: Dialect) -> bool {
-    lexemes(text, dialect).iter().find(|lexeme| !lexeme.is_blank()).is_some_and(|first| first.is_word("explain"))
+    non_blank(text, dialect).first().is_some_and(|first| first.is_word("explain"))
 }

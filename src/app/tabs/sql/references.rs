@@ -5,7 +5,7 @@ use itertools::Itertools;
 use crate::delta::expr::Dialect;
 use crate::delta::model::schema::same_name;
 use crate::delta::spelling::is_keyword;
-use crate::delta::spelling::lexer::{Lexeme, lexemes};
+use crate::delta::spelling::lexer::{Lexeme, non_blank};
 
 pub struct Reference {
     /// With its folders, joined by dots.
@@ -22,8 +22,7 @@ impl Reference {
 
 /// The tables after `FROM` and `JOIN`.
 pub fn table_references(text: &str, dialect: Dialect) -> Vec<Reference> {
-    let mut words = lexemes(text, dialect);
-    words.retain(|lexeme| !lexeme.is_blank());
+    let words = non_blank(text, dialect);
     let starts = words.iter().positions(|word| word.is_word("from") || word.is_word("join"));
     starts.filter_map(|at| reference(&words[at + 1..])).collect()
 }
