@@ -3,11 +3,14 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::lake::sweep::SweepKind;
+use super::operations::optimize::Preset;
 use super::operations::revert::Chosen;
 use super::sheet::Sheet;
 use super::{Operation, Tab};
 use crate::delta::expr::Dialect;
 use crate::delta::log::{FileId, Step};
+use crate::delta::store::Address;
 use crate::settings::Theme;
 
 /// What the inspector shows.
@@ -60,6 +63,10 @@ pub enum Command {
     ListFiles,
     ClearCache,
     OpenDemo,
+    /// Leaves the open table for the tables around it.
+    ShowLakehouse,
+    /// Opens a catalog or a schema as a lakehouse, which asks for each table's credentials.
+    Survey(Address),
     Close,
     Quit,
     Refresh,
@@ -83,6 +90,8 @@ pub enum Command {
     Show(Tab),
     /// What a commit did to the rows that pass a filter, which may be empty.
     ShowChanges(Step, String),
+    /// The rows that pass a filter.
+    ShowRows(String),
     Inspect(Selection),
     ShowRowsOf(FileId),
     /// The action that added or removed a file at this step.
@@ -91,6 +100,10 @@ pub enum Command {
     Maintain(Operation),
     /// Opens the plan of a revert, for some of the changes.
     Revert(Chosen),
+    /// Opens the plan of an optimize, for some partitions or with a Z-order.
+    Optimize(Preset),
+    /// Opens one plan for the tables that are chosen in the lakehouse.
+    Sweep(SweepKind),
     /// Carries out the open plan, here or on Spark. Nothing else in the window changes a user's table.
     ApplyPlan,
     PlanAgain,
@@ -120,6 +133,8 @@ pub enum Command {
     SetQueryMemory(Option<usize>),
     ToggleLocalTime,
     ToggleReadOnly,
+    /// Whether the open table's filters and queries rely on statistics.
+    ToggleStatistics,
     ToggleTimeAxis,
     ToggleStreamBreaks,
 }

@@ -7,6 +7,8 @@ use super::catalog_form::CatalogForm;
 use super::connect::ConnectForm;
 use super::cursor::Cursor;
 use super::jobs::{Job, Jobs, finished};
+use super::lake::Lake;
+use super::lake::sweep::SweepForm;
 use super::memory::MemoryForm;
 use super::operations::Maintenance;
 use super::session::Session;
@@ -36,6 +38,7 @@ pub enum Dialog {
     },
     Shortcuts,
     Maintain(Box<Maintenance>),
+    Sweep(Box<SweepForm>),
     Save(SaveForm),
     Code(CodeForm),
     Memory(MemoryForm),
@@ -46,6 +49,7 @@ impl Dialog {
     pub fn is_writing(&self) -> bool {
         match self {
             Self::Maintain(maintenance) => maintenance.applying.is_some(),
+            Self::Sweep(form) => form.applying.is_some(),
             Self::Save(form) => form.saving.is_some(),
             _ => false,
         }
@@ -171,11 +175,22 @@ impl App {
                 if let Some(session) = &mut self.session {
                     session.awaited = outcome.as_ref().ok().and_then(|outcome| outcome.version);
                     session.invalidate_files();
-                    session.look_for_commits();
+                    if maintenance.has_written_checkpoint() {
+                        session.reload()
+                    } else {
+                        session.look_for_commits()
+                    }
                     // It told what to try, and the user has.
                     session.tabs.trace.tip = None;
                 }
                 maintenance.outcome = Some(outcome);
+            }
+            Some(Dialog::Sweep(form)) => {
+                if finished(&mut form.applying).is_some()
+                    && let Some(Lake::Folder(tree)) = &mut self.lake
+                {
+                    tree.look_again(|listed| form.tables.contains(listed), &self.jobs);
+                }
             }
             Some(Dialog::Save(form)) => {
                 if let Some(Ok(Some(path))) = finished(&mut form.picking) {

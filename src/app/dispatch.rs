@@ -7,7 +7,7 @@ use super::lessons::LessonsState;
 use super::memory::MemoryForm;
 use super::opening::Destination;
 use super::operations::form::Form;
-use super::operations::{Maintenance, revert};
+use super::operations::{Maintenance, optimize, revert};
 use super::session::Session;
 use super::tabs::changes::chosen_key;
 use super::tabs::sql::ONLY_SPARK_SQL;
@@ -29,10 +29,11 @@ impl Command {
             Connect(_) | UseConnection { .. } | ForgetConnection(_) | AlsoRead(_) | ClearCache => false,
             AskForCatalog | UseCatalog | ForgetCatalog | AskForCluster | UseCluster => false,
             SetDialect(_) | AskForQueryMemory | SetQueryMemory(_) => false,
+            ShowLakehouse | Survey(_) | Sweep(_) | ApplyPlan => false,
             Older | Newer | First | Latest | AskForVersion | GoTo(_) | Select(_) | Scrub(_) => true,
             CompareWith(_) | PinBase | Show(_) | Inspect(_) | ShowRowsOf(_) | ShowLogEntry(..) => true,
             CompareWithTable | ShowChanges(..) | ToggleWrites | ListFiles | QueryOnSpark => true,
-            Maintain(_) | Revert(_) | ApplyPlan | PlanAgain | PlanUndo => true,
+            Maintain(_) | Revert(_) | Optimize(_) | PlanAgain | PlanUndo | ShowRows(_) | ToggleStatistics => true,
             Export | Report | CopyCode | SavePicture(_) | CopyCells { .. } => true,
         }
     }
@@ -42,6 +43,12 @@ impl Command {
         use Command::*;
         matches!(self, Open(_) | OpenDemo | Close | First | Latest | GoTo(_) | Select(_) | Show(_))
             || matches!(self, CompareWith(_) | ShowChanges(..) | ShowRowsOf(_) | ShowLogEntry(..))
+            || matches!(self, ShowLakehouse | Survey(_) | ShowRows(_))
+    }
+
+    fn leads_to_write(&self) -> bool {
+        use Command::*;
+        matches!(self, Maintain(_) | Revert(_) | Optimize(_) | Sweep(_) | ApplyPlan)
     }
 }
 
@@ -60,9 +67,14 @@ impl App {
             ToggleWrites if !session?.cursor.table.store.is_remote() => "The table is not in a bucket.",
             QueryOnSpark if self.settings.dialect != Dialect::Spark => ONLY_SPARK_SQL,
             GoOnLearning if self.lessons.is_none() => "Open the lessons first.",
-            Maintain(_) | Revert(_) | ApplyPlan if self.is_read_only() => "Read-only mode is on.",
+            ShowLakehouse if self.lake.is_none() => "Open a folder of tables first.",
+            _ if command.leads_to_write() && self.is_read_only() => "Read-only mode is on.",
             Maintain(operation) => return session?.refusal(*operation),
             Revert(_) => return session?.refusal(Operation::Revert),
+            Optimize(_) => return session?.refusal(Operation::Optimize),
+            Sweep(_) if !matches!(&self.lake, Some(Lake::Folder(tree)) if !tree.chosen.is_empty()) => {
+                "First choose some tables of a folder."
+            }
             Export if session?.shown.is_none() => "Show some rows first, in Rows, Changes, SQL or Trace.",
             _ => return None,
         };
@@ -71,7 +83,7 @@ impl App {
 
     pub fn run(&mut self, command: Command) {
         if let Some(reason) = self.disabled_reason(&command) {
-            if matches!(command, Command::Maintain(_) | Command::Revert(_) | Command::ApplyPlan | Command::Export) {
+            if command.leads_to_write() || matches!(command, Command::Export) {
                 self.tell(reason);
             }
             return;
@@ -106,6 +118,8 @@ impl App {
             ClearCache => self.clear_cache(),
             ListFiles => self.in_session(Session::list_files),
             OpenDemo => self.open_demo(),
+            ShowLakehouse => self.show_lakehouse(),
+            Survey(folder) => self.survey(folder),
             Close => self.close(),
             Quit => self.requests.push(WindowRequest::Quit),
             Refresh => self.refresh(),
@@ -128,12 +142,15 @@ impl App {
             CompareWithTable => self.in_session(Session::compare_with_table),
             ShowChanges(step, filter) => self.in_session(|session| session.show_changes(step, &filter)),
             Show(tab) => self.in_session(|session| session.show(tab)),
+            ShowRows(filter) => self.in_session(|session| session.show_rows(&filter)),
             Inspect(selection) => self.in_session(|session| session.selection = selection),
             ShowRowsOf(id) => self.in_session(|session| session.show_rows_of(id)),
             ShowLogEntry(step, id) => self.in_session(|session| session.show_log_entry(step, id)),
 
             Maintain(operation) => self.start_maintenance(operation.spec().new_form),
             Revert(chosen) => self.start_maintenance(|cursor, settings| revert::form(cursor, settings, chosen)),
+            Optimize(preset) => self.start_maintenance(|cursor, settings| optimize::form(cursor, settings, preset)),
+            Sweep(kind) => self.start_sweep(kind),
             ApplyPlan => self.apply_plan(),
             PlanAgain => self.in_maintenance(Maintenance::plan_again),
             PlanUndo => self.in_maintenance(|maintenance| maintenance.plan_undo(&jobs)),
@@ -160,6 +177,7 @@ impl App {
             SetQueryMemory(bytes) => self.set_query_memory(bytes),
             ToggleLocalTime => self.settings.local_time = !self.settings.local_time,
             ToggleStreamBreaks => self.settings.mark_stream_breaks = !self.settings.mark_stream_breaks,
+            ToggleStatistics => self.in_session(Session::toggle_statistics),
             ToggleTimeAxis => self.time_axis = !self.time_axis,
             ToggleReadOnly => self.toggle_read_only(),
         }
@@ -178,6 +196,9 @@ impl App {
     }
 
     fn apply_plan(&mut self) {
+        if let Some(Dialog::Sweep(form)) = &mut self.dialog {
+            return form.apply(&self.jobs);
+        }
         let is_on_spark = matches!(&self.dialog, Some(Dialog::Maintain(maintenance)) if maintenance.is_on_spark);
         let cluster = if is_on_spark { self.choose_cluster() } else { None };
         let jobs = self.jobs.clone();
@@ -185,8 +206,10 @@ impl App {
     }
 
     pub(super) fn refresh(&mut self) {
-        if let Some(Lake::Catalog(tree)) = &mut self.lake {
-            tree.forget();
+        match &mut self.lake {
+            Some(Lake::Catalog(tree)) => tree.forget(),
+            Some(Lake::Folder(tree)) if self.session.is_none() => tree.look_again(|_| true, &self.jobs),
+            _ => {}
         }
         self.jobs.retry_failed();
         self.in_session(Session::reload);
@@ -238,7 +261,7 @@ impl App {
 
     fn toggle_read_only(&mut self) {
         self.settings.read_only = !self.settings.read_only;
-        if matches!(self.dialog, Some(Dialog::Maintain(_))) {
+        if matches!(self.dialog, Some(Dialog::Maintain(_) | Dialog::Sweep(_))) {
             self.dialog = None;
         }
     }

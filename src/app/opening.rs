@@ -7,7 +7,8 @@ use parking_lot::Mutex;
 
 use super::catalog_tree::CatalogTree;
 use super::jobs::{Job, finished};
-use super::lake::{FolderTree, Lake};
+use super::lake::Lake;
+use super::lake::folder::FolderTree;
 use super::session::Session;
 use super::tabs::trace::Preset;
 use super::{App, Selection, Tab};
@@ -118,6 +119,14 @@ impl App {
         self.opening = Some(Opening { job: Some(job), preview, destination });
     }
 
+    pub(super) fn survey(&mut self, folder: Address) {
+        let job = self.jobs.start(move |progress| {
+            let found = lakehouse::find_tables(&folder, progress)?;
+            Ok(Opened::Lake(folder, found))
+        });
+        self.opening = Some(Opening { job: Some(job), preview: Arc::default(), destination: Destination::default() });
+    }
+
     pub(super) fn poll_opening(&mut self) {
         let Some(opening) = &mut self.opening else { return };
         let Some(outcome) = finished(&mut opening.job) else {
@@ -169,7 +178,10 @@ impl App {
 
     /// Keeps the tables beside this one, if they hold it. A catalog's table always has its catalog beside it.
     fn place_among_tables(&mut self, table: &Address) {
-        self.lake.take_if(|lake| !table.starts_with(&lake.address()));
+        self.lake.take_if(|lake| !lake.holds(table));
+        if let Some(Lake::Folder(tree)) = &mut self.lake {
+            tree.visited.insert(table.to_string());
+        }
         let whole = || Lake::Catalog(CatalogTree::new(CatalogName::default(), None));
         if let Address::Catalog(name) = table
             && let Lake::Catalog(tree) = self.lake.get_or_insert_with(whole)
@@ -231,6 +243,9 @@ impl App {
         {
             self.opening = None;
             return;
+        }
+        if self.lake.as_ref().is_some_and(|lake| lake.address() == root) && self.session.is_some() {
+            return self.show_lakehouse();
         }
         self.open(move |_| Ok(root.to_string()), destination);
     }

@@ -54,7 +54,7 @@ impl Overview {
                 added: effect.added_bytes.max(effect.adds),
                 removed: effect.removed_bytes.max(effect.removes),
                 rows: totals.and_then(|totals| totals.rows()),
-                size: totals.map(|totals| Amount { files: totals.files, bytes: totals.bytes() }),
+                size: totals.map(Amount::from),
                 rearranges: effect.only_rearranges(),
                 has_checkpoint: table.index.checkpoints.whole.contains_key(&commit.version),
                 changes_schema: changes_schema(table, step),

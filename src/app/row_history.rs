@@ -11,7 +11,9 @@ use crate::delta::diff::view::{ChangeView, Show};
 use crate::delta::expr::Dialect;
 use crate::delta::expr::tokens::quoted_name;
 use crate::delta::log::Step;
+use crate::delta::model::row_tracking::{self, ROW_ID};
 use crate::delta::rows::filter::Filter;
+use crate::delta::rows::pager::Pager;
 use crate::delta::rows::spool::Spool;
 use crate::delta::rows::{Mark, RowSource};
 use crate::delta::{Progress, Result, Snapshot, bail, spelling};
@@ -37,7 +39,10 @@ pub struct RowHistory {
 impl RowHistory {
     /// `key` is the one that the user chose for this table, or empty.
     pub fn of(snapshot: &Snapshot, sheet: &Sheet, row: u64, key: Vec<String>, progress: &Progress) -> Result<Self> {
-        trace(snapshot, pins(snapshot, sheet, row, key, progress)?, progress)
+        let follows_id = key.is_empty() && row_tracking::is_enabled(&snapshot.definition);
+        let pins = pins(snapshot, sheet, row, key, progress)?;
+        let id = if follows_id { row_id(snapshot, sheet, row, &pins, progress)? } else { None };
+        trace(snapshot, pins, id, progress)
     }
 
     /// A filter that finds the row.
@@ -76,14 +81,41 @@ fn pins(snapshot: &Snapshot, sheet: &Sheet, row: u64, chosen: Vec<String>, progr
     Pin::all_of(&sheet.source.page(row..row + 1, &columns, progress)?.batch, 0)
 }
 
-fn trace(snapshot: &Snapshot, pins: Vec<Pin>, progress: &Progress) -> Result<RowHistory> {
-    // The search is for these very values, whatever padding or collation Spark would compare them by.
-    let exact = row_condition::of_row(&pins, quoted_name, Dialect::DataFusion);
-    let filter = Filter::parse(&exact, Dialect::DataFusion, &*snapshot.definition.readable_schema()?)?;
-    let key = Vec::from_iter(pins.iter().map(|pin| pin.column.clone()));
+/// It is for these very values, whatever padding or collation Spark would compare them by.
+fn exact(pins: &[Pin]) -> String {
+    row_condition::of_row(pins, quoted_name, Dialect::DataFusion)
+}
+
+/// `None` if the sheet does not know the row's place, and the pins do not find just one row in this version.
+fn row_id(snapshot: &Snapshot, sheet: &Sheet, row: u64, pins: &[Pin], progress: &Progress) -> Result<Option<i64>> {
+    if let Some(pager) = &sheet.pager {
+        return pager.row_id(row, progress);
+    }
+    let schema = snapshot.definition.readable_schema()?;
+    let filter = Filter::parse(&exact(pins), Dialect::DataFusion, &schema)?;
+    let files = filter.skip(&snapshot.table, &schema, snapshot.file_ids().collect(), progress)?.kept;
+    let found = Pager::filtered(snapshot, &filter, &files, 2, progress)?;
+    if found.count() == 1 { found.row_id(0, progress) } else { Ok(None) }
+}
+
+fn blame(snapshot: &Snapshot, pins: &[Pin], id: Option<i64>) -> Result<Blame> {
+    let schema = snapshot.definition.readable_schema()?;
+    let Some(id) = id else {
+        let key = Vec::from_iter(pins.iter().map(|pin| pin.column.clone()));
+        return Blame::new(snapshot, Filter::parse(&exact(pins), Dialect::DataFusion, &schema)?, Some(&key));
+    };
+    let schema = Arc::new(schema.with_columns([row_tracking::row_id(&snapshot.definition)]));
+    // Before the table tracked rows, only its values can find it.
+    let column = quoted_name(ROW_ID);
+    let condition = format!("{column} = {id} OR ({column} IS NULL AND {})", exact(pins));
+    let filter = Filter::parse(&condition, Dialect::DataFusion, &schema)?;
+    Blame::in_columns(snapshot, schema, filter, Some(&[ROW_ID.into()]))
+}
+
+fn trace(snapshot: &Snapshot, pins: Vec<Pin>, id: Option<i64>, progress: &Progress) -> Result<RowHistory> {
     let mut events = Vec::new();
     let mut copied_by = Vec::new();
-    let gaps = Blame::new(snapshot, filter, Some(&key))?.trace(progress, |event| {
+    let gaps = blame(snapshot, &pins, id)?.trace(progress, |event| {
         let view = ChangeView::new(event.changes, Show::All);
         let rows = 0..view.count().min(ROWS_PER_EVENT);
         let schema = view.schema();

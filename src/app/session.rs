@@ -271,6 +271,21 @@ impl Session {
         }
     }
 
+    pub(super) fn show_rows(&mut self, filter: &str) {
+        self.show(Tab::Rows);
+        self.tabs.rows.file = None;
+        self.tabs.rows.filter.set(filter);
+    }
+
+    /// Every answer may have relied on them, but for the doctor's.
+    pub(super) fn toggle_statistics(&mut self) {
+        let store = &self.cursor.table.store;
+        store.set_trusts_statistics(!store.trusts_statistics());
+        let storage = std::mem::take(&mut self.tabs.storage);
+        self.tabs = Tabs { storage, ..std::mem::take(&mut self.tabs).after_reload() };
+        self.inspector = Inspector::default();
+    }
+
     pub(super) fn show_rows_of(&mut self, id: FileId) {
         self.show(Tab::Rows);
         self.tabs.rows.file = Some(id);

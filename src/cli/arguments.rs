@@ -29,6 +29,9 @@ pub struct Arguments {
     /// Refuse to change any table
     #[arg(long, global = true)]
     pub read_only: bool,
+    /// Let no filter or query rely on the statistics of files, which may be wrong
+    #[arg(long, global = true)]
+    pub ignore_statistics: bool,
     /// Say on standard error what is being read and written, and why something failed
     #[arg(long, global = true)]
     pub verbose: bool,
@@ -59,6 +62,8 @@ pub enum Command {
     Detail(ListingArguments),
     /// List a version's data files
     Files(ListingArguments),
+    /// List a version's partitions, with their files, rows and sizes
+    Partitions(ListingArguments),
     /// List the files that two versions differ by
     Diff {
         #[command(flatten)]
@@ -85,7 +90,7 @@ pub enum Command {
     Changes {
         #[command(flatten)]
         between: Between,
-        /// Pair a delete and an insert that agree in these columns as an update
+        /// Pair a delete and an insert that agree in these columns as an update [default: by row id, if tracked]
         #[arg(long, value_name = "COL,...", value_delimiter = ',')]
         key: Vec<String>,
         /// Read the change data feed, for the versions after FROM up to TO
@@ -215,7 +220,7 @@ pub enum Command {
         #[arg(long)]
         skip_conflicts: bool,
     },
-    /// Delete the files that no version inside the retention needs
+    /// Delete the files that no version inside the retention needs, in a table or a folder of them
     Vacuum {
         #[command(flatten)]
         write: WriteArguments,
@@ -226,7 +231,7 @@ pub enum Command {
         #[arg(long)]
         force: bool,
     },
-    /// Rewrite small files as large ones
+    /// Rewrite small files as large ones, in a table or a folder of them
     Optimize {
         #[command(flatten)]
         write: WriteArguments,
@@ -256,9 +261,20 @@ pub enum Command {
         #[arg(long, value_name = "TIME", value_parser = time::parse_interval)]
         files: i64,
     },
-    /// Look for what is broken, slow or risky; exits 1 on an error
+    /// Write a checkpoint of the latest version, so that readers need not replay the commits
+    Checkpoint(WriteArguments),
+    /// Show how much room a table, or each one of a folder, takes and could give back
+    Storage {
+        table: String,
+        #[command(flatten)]
+        style: Style,
+    },
+    /// Look for what is broken, slow or risky in a table or a folder of them; exits 1 on an error
     Doctor {
         table: String,
+        /// Also read every row, for damage, wrong statistics and broken constraints
+        #[arg(long)]
+        deep: bool,
         #[command(flatten)]
         style: Style,
     },

@@ -1,17 +1,14 @@
 //! How buckets and the catalog are reached in this run, and the `cache` command.
 
-use std::sync::Arc;
-
 use serde_json::json;
 
 use super::flags::{BucketFlags, Style, WriteArguments};
 use super::terminal::Terminal;
 use crate::delta::bucket::{Connection, ObjectUrl, SignIn, registry};
 use crate::delta::catalog::location;
-use crate::delta::table::Need;
 use crate::delta::unity::{Catalog, CatalogConnection};
 use crate::delta::write::company;
-use crate::delta::write::gate::Runner;
+use crate::delta::write::gate::{Intent, Runner};
 use crate::delta::{Result, Table, bail, store};
 use crate::settings::{Home, Settings, write_json};
 use crate::words;
@@ -63,23 +60,23 @@ impl BucketFlags {
 
 impl WriteArguments {
     /// Opens the table for a plan. One in a bucket needs more than `--yes` to be changed.
-    pub(super) fn open(&self, terminal: &Terminal) -> Result<Arc<Table>> {
-        let table = super::open(&self.table, Need::Whole, terminal)?;
-        let Some((bucket, scope)) = table.store.bucket().zip(table.store.writing_scope()) else { return Ok(table) };
+    /// Gives leave to write to the table's bucket, if the flags do.
+    pub(super) fn allow(&self, table: &Table, intent: Intent, terminal: &Terminal) -> Result<()> {
+        let Some((bucket, scope)) = table.store.bucket().zip(table.store.writing_scope()) else { return Ok(()) };
         if self.yes && !self.allow_writes {
             bail!(Denied, "writing to {scope} is off, so nothing was changed.", hint = "Add --allow-writes.");
         }
         if self.spark.runner() == Runner::Spark {
-            return Ok(table);
+            return Ok(());
         }
         let advice = "Run it there with --spark. Or stop every other writer, and add --sole-writer to say so.";
-        match company::hazard(&table).filter(|_| !self.sole_writer) {
+        match company::hazard(table).filter(|_| intent.commits() && !self.sole_writer) {
             Some(hazard) if self.yes => bail!(Denied, "nothing was changed. {hazard}", hint = "{advice}"),
             Some(hazard) => terminal.warn(&format!("{hazard} {advice}")),
             None => {}
         }
         bucket.set_allows_writes(self.yes);
-        Ok(table)
+        Ok(())
     }
 }
 

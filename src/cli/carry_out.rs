@@ -5,14 +5,18 @@ use std::sync::Arc;
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::flags::WriteArguments;
+use super::flags::{Style, WriteArguments};
+use super::folders;
 use super::terminal::Terminal;
+use crate::delta::analysis::inventory::Amount;
 use crate::delta::maintain::{Outcome, Plan, Summary};
-use crate::delta::write::gate::Runner;
+use crate::delta::table::Need;
+use crate::delta::write::gate::{Intent, Runner};
 use crate::delta::{Error, Result, Table, bail};
 use crate::settings::{Home, Settings};
 use crate::spark::connect::Cluster;
 use crate::spark::run::SparkRun;
+use crate::words;
 
 const SHOWN_SQL_LINES: usize = 10;
 
@@ -57,9 +61,39 @@ pub struct Change<'a> {
 }
 
 impl<'a> Change<'a> {
-    pub fn open(write: &'a WriteArguments, guard: Guard<'a>, terminal: &Terminal) -> Result<Self> {
+    pub fn open(write: &'a WriteArguments, intent: Intent, guard: Guard<'a>, terminal: &Terminal) -> Result<Self> {
         let cluster = write.spark.cluster()?;
-        Ok(Self { table: write.open(terminal)?, runner: write.spark.runner(), cluster, write, guard })
+        let table = super::open(&write.table, Need::Whole, terminal)?;
+        write.allow(&table, intent, terminal)?;
+        Ok(Self { table, runner: write.spark.runner(), cluster, write, guard })
+    }
+
+    /// For a table, or for each one of a folder. `change` gives the files that its plan deletes or rewrites.
+    pub fn each(
+        write: &'a WriteArguments,
+        intent: Intent,
+        guard: Guard<'a>,
+        terminal: &mut Terminal,
+        change: impl Fn(&Self, &mut Terminal) -> Result<Amount>,
+    ) -> Result<()> {
+        let cluster = write.spark.cluster()?;
+        let mut is_remote = false;
+        let visited = folders::each_table(&write.table, terminal, |table, terminal| {
+            super::warn_of_damage(&table, terminal);
+            write.allow(&table, intent, terminal)?;
+            is_remote |= table.store.is_remote();
+            change(&Self { table, runner: write.spark.runner(), cluster: cluster.clone(), write, guard }, terminal)
+        })?;
+        if visited.is_folder {
+            let total = visited.results.iter().fold(Amount::default(), |sum, &amount| sum.plus(amount));
+            let changed = visited.results.iter().filter(|amount| amount.files > 0).count() as u64;
+            let tables = format!("{} of {}", words::number(changed), words::count(visited.tables(), "table"));
+            say(&format!("In all: {total}, in {tables}."), write.style, terminal)?;
+            if changed > 0 && !write.yes {
+                say(&how_to_apply(is_remote), write.style, terminal)?;
+            }
+        }
+        visited.finish()
     }
 
     /// Under `--json`, prints the `figures`, if any, and the words go to standard error.
@@ -102,7 +136,7 @@ impl<'a> Change<'a> {
             self.say(&outcome.message, terminal)?;
             outcome.warnings.iter().for_each(|warning| terminal.warn(warning));
             summary.warnings.extend(outcome.warnings.clone());
-        } else if plan.has_work() && !yes {
+        } else if plan.has_work() && !yes && terminal.subject().is_none() {
             self.say_how_to_apply(&summary, objection.as_ref(), terminal)?;
         }
         if let Some(mut figures) = figures.filter(|_| style.json) {
@@ -121,16 +155,17 @@ impl<'a> Change<'a> {
     }
 
     fn say(&self, text: &str, terminal: &mut Terminal) -> Result<()> {
-        if self.write.style.json {
-            terminal.note(text);
-            return Ok(());
-        }
-        terminal.line(text).and_then(|()| Ok(std::io::Write::flush(terminal)?))
+        say(text, self.write.style, terminal)
+    }
+
+    /// A table of a folder gets one line.
+    pub fn is_detailed(&self, terminal: &Terminal) -> bool {
+        !self.write.style.json && terminal.subject().is_none()
     }
 
     fn print(&self, summary: &Summary, terminal: &mut Terminal) -> Result<()> {
         self.say(&summary.headline, terminal)?;
-        if !self.write.style.json {
+        if self.is_detailed(terminal) {
             for (name, value) in &summary.figures {
                 self.say(&format!("  {name:23} {value}"), terminal)?;
             }
@@ -153,16 +188,29 @@ impl<'a> Change<'a> {
     }
 
     fn say_how_to_apply(&self, summary: &Summary, objection: Option<&Error>, terminal: &mut Terminal) -> Result<()> {
-        let flags = if self.table.store.is_remote() { "--yes and --allow-writes" } else { "--yes" };
-        self.say(&format!("Nothing has been changed. Add {flags} to apply this plan."), terminal)?;
+        self.say(&how_to_apply(self.table.store.is_remote()), terminal)?;
         if let Some(advice) = objection.and_then(|objection| objection.hint.as_ref()) {
             self.say(advice, terminal)?;
         }
-        if !self.write.style.json && self.cluster.is_none() {
+        if !self.write.style.json && self.cluster.is_none() && !summary.spark_sql.is_empty() {
             self.say(&format!("In Spark SQL: {}", one_line(&summary.spark_sql)), terminal)?;
         }
         Ok(())
     }
+}
+
+/// Under `--json`, words go to standard error.
+fn say(text: &str, style: Style, terminal: &mut Terminal) -> Result<()> {
+    if style.json {
+        terminal.note(text);
+        return Ok(());
+    }
+    terminal.line(text).and_then(|()| Ok(std::io::Write::flush(terminal)?))
+}
+
+fn how_to_apply(is_remote: bool) -> String {
+    let flags = if is_remote { "--yes and --allow-writes" } else { "--yes" };
+    format!("Nothing has been changed. Add {flags} to apply this plan.")
 }
 
 /// A long statement would push the plan off the screen.

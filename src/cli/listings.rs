@@ -8,24 +8,24 @@ use serde_json::{Map, Value, json};
 
 use super::flags::{Between, ListingArguments, Style};
 use super::terminal::Terminal;
-use crate::delta::analysis::doctor::{self, Severity};
 use crate::delta::analysis::explain::{self, Explained};
 use crate::delta::analysis::stream::Verdict;
 use crate::delta::catalog::lakehouse::Listed;
 use crate::delta::catalog::{lakehouse, location};
 use crate::delta::diff::files::FileDiff;
 use crate::delta::log::{FileId, folder};
-use crate::delta::model::definition::plain_text;
+use crate::delta::model::definition::{Definition, plain_text};
+use crate::delta::model::partition::Partition;
 use crate::delta::sql::describe;
 use crate::delta::store::Address;
 use crate::delta::table::{Need, latest_versions};
 use crate::delta::unity::{Child, Kind};
-use crate::delta::{Result, Version, bail};
+use crate::delta::{Result, Version};
 use crate::spark::code::{self, Language, Request};
 use crate::spark::switch::Switch;
 use crate::words;
 
-fn known(count: Option<u64>) -> String {
+pub fn known(count: Option<u64>) -> String {
     count.map_or("?".into(), words::number)
 }
 
@@ -56,10 +56,13 @@ pub fn files(listing: &ListingArguments, terminal: &mut Terminal) -> Result<()> 
         return terminal.table([">size", ">rows", "path"], lines);
     }
     terminal.json_lines(&Vec::from_iter(snapshot.files()), |file| {
-        let values = snapshot.definition.partition_values(&file.partition).into_iter();
-        let partition: Map<String, Value> = values.map(|(name, value)| (name.to_owned(), value.into())).collect();
+        let partition = partition_json(&snapshot.definition, &file.partition);
         json!({ "path": file.path, "size": file.size, "rows": file.live_rows(), "partition": partition })
     })
+}
+
+pub fn partition_json(definition: &Definition, partition: &Partition) -> Map<String, Value> {
+    definition.partition_values(partition).into_iter().map(|(name, value)| (name.to_owned(), value.into())).collect()
 }
 
 pub fn diff(between: &Between, style: Style, terminal: &mut Terminal) -> Result<()> {
@@ -126,33 +129,6 @@ fn print_action(line: &str, explained: &Explained, style: Style, terminal: &mut 
     terminal.line("")?;
     terminal.line(&format!("{}: {}", explained.kind, explained.sentence))?;
     terminal.line(line)
-}
-
-pub fn doctor(text: &str, style: Style, terminal: &mut Terminal) -> Result<()> {
-    let table = crate::delta::Table::open(text, Need::Whole, &terminal.progress)?;
-    let findings = doctor::examine(&table, &terminal.progress)?;
-    for finding in &findings {
-        if style.json {
-            terminal.json(finding)?
-        } else {
-            terminal.line(&format!("{:7}  {}: {}", finding.severity.name(), finding.code, finding.message))?
-        }
-    }
-    if findings.is_empty() && !style.json {
-        terminal.line("Nothing is wrong.")?;
-    }
-    match findings.iter().filter(|finding| finding.severity == Severity::Error).count() {
-        0 => Ok(()),
-        errors => {
-            bail!(
-                Corrupt,
-                "{} has {}.",
-                table.name(),
-                words::count(errors, "serious problem"),
-                hint = "Each finding says what to do."
-            )
-        }
-    }
 }
 
 pub fn tables(folder: &str, style: Style, terminal: &mut Terminal) -> Result<()> {

@@ -3,12 +3,14 @@
 use serde_json::json;
 
 use super::carry_out::{Change, Guard};
-use super::flags::WriteArguments;
+use super::flags::{Style, WriteArguments};
 use super::terminal::Terminal;
+use crate::delta::analysis::inventory::Amount;
 use crate::delta::maintain::Plan;
-use crate::delta::maintain::optimize::{Optimize, Options};
-use crate::delta::maintain::restore::Restore;
-use crate::delta::maintain::retention::Retention;
+use crate::delta::maintain::checkpoint::{self, Checkpoint};
+use crate::delta::maintain::optimize::{self, Optimize, Options};
+use crate::delta::maintain::restore::{self, Restore};
+use crate::delta::maintain::retention::{self, Retention};
 use crate::delta::maintain::revert::{self, Conflict, Revert};
 use crate::delta::maintain::vacuum::{self, Vacuum};
 use crate::delta::model::time::At;
@@ -17,7 +19,7 @@ use crate::spark::switch::Switch;
 use crate::words;
 
 pub fn restore(write: &WriteArguments, to: At, examine: bool, guard: Guard<'_>, terminal: &mut Terminal) -> Result<()> {
-    let change = Change::open(write, guard, terminal)?;
+    let change = Change::open(write, restore::INTENT, guard, terminal)?;
     let mut plan = Restore::plan_for(change.runner, &change.table, to, &terminal.progress)?;
     if (examine || write.yes) && !plan.is_examined {
         plan = plan.examined(&terminal.progress)?;
@@ -42,7 +44,7 @@ pub fn revert(
     guard: Guard<'_>,
     terminal: &mut Terminal,
 ) -> Result<()> {
-    let change = Change::open(write, guard, terminal)?;
+    let change = Change::open(write, revert::INTENT, guard, terminal)?;
     let table = &change.table;
     Switch::Flag.check(options.filter.as_ref(), table)?;
     let plan = Revert::plan_for(change.runner, table, options, &terminal.progress)?;
@@ -85,11 +87,16 @@ pub fn optimize(
     guard: Guard<'_>,
     terminal: &mut Terminal,
 ) -> Result<()> {
-    let change = Change::open(write, guard, terminal)?;
+    Change::each(write, optimize::INTENT, guard, terminal, |change, terminal| {
+        optimize_one(change, options, examine || write.yes, terminal)
+    })
+}
+
+fn optimize_one(change: &Change<'_>, options: &Options, examine: bool, terminal: &mut Terminal) -> Result<Amount> {
     let table = &change.table;
     Switch::Flag.check(options.filter.as_ref(), table)?;
     let mut plan = Optimize::plan_for(change.runner, table, options, &terminal.progress)?;
-    if (examine || write.yes) && !plan.is_examined {
+    if examine && !plan.is_examined {
         plan = plan.examined(&terminal.progress)?;
     }
     let figures = json!({
@@ -99,6 +106,21 @@ pub fn optimize(
         "targetSize": plan.target,
         "partitions": plan.partitions(),
         "zOrderBy": plan.options.zorder,
+        "clusterBy": plan.cluster_by(),
+    });
+    change.carry_out(&plan, Some(figures), terminal)?;
+    Ok(plan.removed().into())
+}
+
+pub fn checkpoint(write: &WriteArguments, guard: Guard<'_>, terminal: &mut Terminal) -> Result<()> {
+    let change = Change::open(write, checkpoint::INTENT, guard, terminal)?;
+    let plan = Checkpoint::plan(&change.table, &terminal.progress)?;
+    let figures = json!({
+        "checkpointVersion": plan.latest.version(),
+        "kind": plan.format.name(),
+        "numCommits": plan.commits,
+        "numFiles": plan.latest.totals().files,
+        "path": plan.has_work().then_some(&plan.path),
     });
     change.carry_out(&plan, Some(figures), terminal).map(drop)
 }
@@ -110,7 +132,7 @@ pub fn retention(
     guard: Guard<'_>,
     terminal: &mut Terminal,
 ) -> Result<()> {
-    let change = Change::open(write, guard, terminal)?;
+    let change = Change::open(write, retention::INTENT, guard, terminal)?;
     let plan = Retention::plan_for(change.runner, &change.table, log, files, &terminal.progress)?;
     let figures = json!({ "logRetentionMillis": log, "deletedFileRetentionMillis": files });
     change.carry_out(&plan, Some(figures), terminal).map(drop)
@@ -123,7 +145,18 @@ pub fn vacuum(
     guard: Guard<'_>,
     terminal: &mut Terminal,
 ) -> Result<()> {
-    let change = Change::open(write, guard, terminal)?;
+    Change::each(write, vacuum::INTENT, guard, terminal, |change, terminal| {
+        vacuum_one(change, retention, force, write.style, terminal)
+    })
+}
+
+fn vacuum_one(
+    change: &Change<'_>,
+    retention: Option<i64>,
+    force: bool,
+    style: Style,
+    terminal: &mut Terminal,
+) -> Result<Amount> {
     let inventory = vacuum::inventory_for(change.runner, &change.table, &terminal.progress)?;
     let plan = Vacuum::plan(&inventory, retention, &terminal.progress)?;
     if plan.is_forced() && !force {
@@ -137,16 +170,16 @@ pub fn vacuum(
             hint = "Add --force to allow it."
         );
     }
-    if plan.has_work() && !write.style.json {
+    if plan.has_work() && change.is_detailed(terminal) {
         let files =
             plan.doomed.iter().map(|file| [file.reason.name().into(), words::bytes(file.size), file.path.clone()]);
         terminal.table(["reason", ">size", "path"], files)?;
         terminal.line("")?;
     }
     let outcome = change.carry_out(&plan, None, terminal)?;
-    if write.style.json {
-        let files = outcome.as_ref().map_or(&plan.doomed, |outcome| &outcome.deleted);
+    let files = outcome.as_ref().map_or(&plan.doomed, |outcome| &outcome.deleted);
+    if style.json {
         terminal.json_lines(&Vec::from_iter(files), |&file| file)?;
     }
-    Ok(())
+    Ok(vacuum::amount(files.iter()))
 }

@@ -5,6 +5,8 @@ mod buckets;
 mod carry_out;
 mod columns;
 mod flags;
+mod folders;
+mod health;
 mod history;
 mod listings;
 mod maintain;
@@ -30,7 +32,7 @@ use crate::delta::log::Step;
 use crate::delta::maintain::{optimize, revert};
 use crate::delta::model::time::At;
 use crate::delta::table::Need;
-use crate::delta::{Error, Result, STACK_BYTES, Snapshot, Table, guarded, sql};
+use crate::delta::{Error, Result, STACK_BYTES, Snapshot, Table, guarded, sql, store};
 use crate::learn::demo;
 use crate::settings::Home;
 use crate::signals::Signals;
@@ -43,6 +45,9 @@ pub enum Next {
 
 pub fn run(arguments: Arguments, home: &Home, signals: &Signals) -> Result<Next> {
     arguments.buckets.set_up(home)?;
+    if arguments.ignore_statistics {
+        store::ignore_statistics();
+    }
     let command = match (arguments.command, arguments.table) {
         (None, open) => return Ok(Next::Window { open, at: arguments.at.unwrap_or_default(), is_demo: false }),
         (Some(command), None) => command,
@@ -76,7 +81,10 @@ fn dispatch(command: Command, guard: Guard<'_>, terminal: &mut Terminal) -> Resu
         Command::Log(listing) => listings::log(&listing, terminal)?,
         Command::Diff { between, style } => listings::diff(&between, style, terminal)?,
         Command::Tables { folder, style } => listings::tables(&folder, style, terminal)?,
-        Command::Doctor { table, style } => listings::doctor(&table, style, terminal)?,
+        Command::Partitions(listing) => health::partitions(&listing, terminal)?,
+        Command::Storage { table, style } => health::storage(&table, style, terminal)?,
+        Command::Doctor { table, deep, style } => health::doctor(&table, deep, style, terminal)?,
+        Command::Checkpoint(write) => maintain::checkpoint(&write, guard, terminal)?,
         Command::Rows { version, offset, condition, syntax, output } => {
             let condition = condition.map(|text| syntax.condition(text));
             rows::rows(&version, offset, condition.as_ref(), &output, terminal)?;
@@ -145,13 +153,17 @@ fn dispatch(command: Command, guard: Guard<'_>, terminal: &mut Terminal) -> Resu
 /// Opens a table for the rest of the process, and warns of damage in its log.
 fn open(text: &str, need: Need, terminal: &Terminal) -> Result<Arc<Table>> {
     let table = Table::open(text, need, &terminal.progress)?;
+    warn_of_damage(&table, terminal);
+    // Freeing a large index piece by piece would only delay the exit.
+    std::mem::forget(table.clone());
+    Ok(table)
+}
+
+fn warn_of_damage(table: &Table, terminal: &Terminal) {
     for (_, fault) in table.index.faults.iter() {
         terminal.warn(&fault.to_string());
     }
     terminal.warn_later(table.store.warnings.clone());
-    // Freeing a large index piece by piece would only delay the exit.
-    std::mem::forget(table.clone());
-    Ok(table)
 }
 
 fn find(table: &Table, at: At, terminal: &Terminal) -> Result<Step> {

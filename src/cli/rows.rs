@@ -15,9 +15,9 @@ use crate::delta::diff::blame::{Blame, Gaps};
 use crate::delta::diff::changes::Changes;
 use crate::delta::diff::compare::Comparison;
 use crate::delta::diff::feed::Feed;
-use crate::delta::diff::key;
 use crate::delta::diff::row_diff::NetChange;
 use crate::delta::diff::view::{ChangeView, Show};
+use crate::delta::diff::{key, tracked};
 use crate::delta::expr::{Condition, Dialect};
 use crate::delta::model::text::cell;
 use crate::delta::model::time::At;
@@ -61,8 +61,12 @@ pub fn rows(
 
 pub fn changes(between: &Between, key: &[String], output: &Output, terminal: &mut Terminal) -> Result<()> {
     let (from, to) = between.snapshots(terminal)?;
-    key::positions(key, &to.definition.readable_schema()?.arrow)?;
-    let changes = pair(&NetChange::between(Some(&from), &to, &terminal.progress)?, key, terminal)?;
+    // An empty name asks for no pairing at all.
+    let names = Vec::from_iter(key.iter().filter(|name| !name.trim().is_empty()).cloned());
+    key::positions(&names, &to.definition.readable_schema()?.arrow)?;
+    let net_change = NetChange::between(Some(&from), &to, &terminal.progress)?;
+    let by_row_id = if key.is_empty() { tracked::changes(&from, &to, &net_change, &terminal.progress)? } else { None };
+    let changes = by_row_id.map_or_else(|| pair(&net_change, &names, terminal), Ok)?;
     print_changes(changes, output, terminal)
 }
 

@@ -22,22 +22,43 @@ pub struct Terminal {
     pending: Vec<u8>,
     bar: Option<ProgressBar>,
     warnings: Mutex<Vec<Warnings>>,
+    /// The table of a folder that is being spoken of, and the width of the longest name.
+    subject: Option<(String, usize)>,
 }
 
 impl Terminal {
     pub fn new() -> Self {
         let progress = Progress::default();
         let bar = io::stderr().is_terminal().then(|| show_progress(progress.clone()));
-        Self { progress, is_screen: io::stdout().is_terminal(), pending: Vec::new(), bar, warnings: Mutex::default() }
+        Self {
+            progress,
+            is_screen: io::stdout().is_terminal(),
+            pending: Vec::new(),
+            bar,
+            warnings: Mutex::default(),
+            subject: None,
+        }
+    }
+
+    pub fn set_subject(&mut self, subject: Option<(String, usize)>) {
+        self.subject = subject;
+    }
+
+    pub fn subject(&self) -> Option<&str> {
+        self.subject.as_ref().map(|(name, _)| name.as_str())
+    }
+
+    fn about_subject(&self, text: &str) -> String {
+        self.subject().map_or(text.into(), |name| format!("{name}: {text}"))
     }
 
     /// Says something on standard error.
     pub fn note(&self, text: &str) {
-        self.without_bar(|| to_standard_error(text));
+        self.without_bar(|| to_standard_error(&self.about_subject(text)));
     }
 
     pub fn warn(&self, text: &str) {
-        self.note(&format!("warning: {text}"));
+        self.without_bar(|| to_standard_error(&format!("warning: {}", self.about_subject(text))));
     }
 
     /// For warnings that may still grow as rows are read.
@@ -46,26 +67,28 @@ impl Terminal {
     }
 
     pub fn give_warnings(&self) {
-        for warning in self.warnings.lock().iter().flat_map(Warnings::all).unique() {
+        for warning in self.warnings.lock().drain(..).flat_map(|warnings| warnings.all()).unique() {
             self.warn(&warning);
         }
     }
 
     pub fn line(&mut self, text: &str) -> Result<()> {
-        Ok(writeln!(self, "{}", words::printable(text))?)
+        let line = self.subject.as_ref().map_or(text.into(), |(name, width)| format!("{name:width$}  {text}"));
+        Ok(writeln!(self, "{}", words::printable(&line))?)
     }
 
     pub fn json(&mut self, value: &impl Serialize) -> Result<()> {
-        serde_json::to_writer(&mut self.pending, value)?;
+        encode_line(&mut self.pending, self.subject.as_ref().map(|(name, _)| name.as_str()), value)?;
         Ok(self.write_all(b"\n")?)
     }
 
     /// A JSON line for each item, encoded on every core.
     pub fn json_lines<T: Sync, L: Serialize>(&mut self, items: &[T], line: impl Fn(&T) -> L + Sync) -> Result<()> {
+        let subject = self.subject().map(String::from);
         let encode = |items: &[T]| {
             let mut text = Vec::new();
             for item in items {
-                serde_json::to_writer(&mut text, &line(item))?;
+                encode_line(&mut text, subject.as_deref(), &line(item))?;
                 text.push(b'\n');
             }
             Ok(text)
@@ -137,6 +160,19 @@ impl Write for Terminal {
 impl Drop for Terminal {
     fn drop(&mut self) {
         self.hide_progress();
+    }
+}
+
+fn encode_line<T: Serialize>(out: &mut Vec<u8>, table: Option<&str>, fields: &T) -> serde_json::Result<()> {
+    #[derive(Serialize)]
+    struct OfTable<'a, T> {
+        table: &'a str,
+        #[serde(flatten)]
+        fields: &'a T,
+    }
+    match table {
+        Some(table) => serde_json::to_writer(out, &OfTable { table, fields }),
+        None => serde_json::to_writer(out, fields),
     }
 }
 

@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, FieldRef, Fields, TimeUnit};
 
+pub const MAP_ENTRIES: &str = "key_value";
+
 pub fn list_element(element: DataType) -> FieldRef {
     Arc::new(Field::new("element", element, true))
 }
@@ -13,7 +15,11 @@ pub fn map_entry_fields(key: DataType, value: DataType) -> Fields {
 }
 
 pub fn map_entries(key: DataType, value: DataType) -> FieldRef {
-    Arc::new(Field::new("key_value", DataType::Struct(map_entry_fields(key, value)), false))
+    Arc::new(Field::new(MAP_ENTRIES, DataType::Struct(map_entry_fields(key, value)), false))
+}
+
+pub fn variant_fields() -> Fields {
+    ["value", "metadata"].into_iter().map(|name| Field::new(name, DataType::Binary, false)).collect()
 }
 
 pub fn utc_timestamp() -> DataType {

@@ -13,8 +13,8 @@ use itertools::Itertools;
 
 use crate::delta::analysis::commit_summary;
 use crate::delta::diff::changes::{Changes, NetSum};
-use crate::delta::diff::key;
 use crate::delta::diff::row_diff::NetChange;
+use crate::delta::diff::{key, tracked};
 use crate::delta::expr::Dialect;
 use crate::delta::log::Step;
 use crate::delta::model::definition::plain_text;
@@ -115,6 +115,11 @@ impl Report {
     fn changes(&self, progress: &Progress) -> Result<Changes> {
         key::positions(self.key.as_deref().unwrap_or_default(), &self.to.definition.readable_schema()?.arrow)?;
         let net_change = NetChange::between(self.from.as_ref(), &self.to, progress)?;
+        if let Some(from) = self.from.as_ref().filter(|_| self.key.is_none())
+            && let Some(changes) = tracked::changes(from, &self.to, &net_change, progress)?
+        {
+            return Ok(changes);
+        }
         let key = key::choose(self.key.as_deref(), &self.to.table, self.first().through(self.to.step), &net_change)?;
         Changes::pair(&net_change, &key.columns, progress)
     }

@@ -19,12 +19,8 @@ const SAMPLE_ROWS: u64 = 10;
 const SAMPLE_COLUMNS: usize = 16;
 
 pub fn counts(changes: &Changes, net: &[NetSum]) -> Vec<Block> {
-    let key = changes.key_names();
-    let matched = if key.is_empty() {
-        "Rows are compared whole.".into()
-    } else {
-        format!("Rows are matched on {}.", words::list(key))
-    };
+    let matched =
+        changes.matched_on().map_or("Rows are compared whole.".into(), |key| format!("Rows are matched on {key}."));
     let mut blocks = vec![Block::Heading("What changed"), Block::Paragraph(matched)];
     blocks.extend(changes.ambiguity_note().map(Block::Paragraph));
     let row = |column: usize| {

@@ -6,7 +6,7 @@ use super::Scene;
 use super::theme::{Face, colors};
 use super::widgets::controls::{on_the_left, on_the_right, padded, row};
 use super::widgets::ink::{dim, ink};
-use super::widgets::list::{List, cells, list_row};
+use super::widgets::list::{List, cells, list_row, row_link};
 use crate::app::Command;
 use crate::app::catalog_tree::{CatalogLine, CatalogTree};
 use crate::app::jobs::Jobs;
@@ -26,6 +26,9 @@ pub fn heading(ui: &mut Ui, tree: &CatalogTree, scene: &mut Scene) {
             on_the_right(ui, |ui| {
                 if ui.button("Connection…").clicked() {
                     scene.run(Command::AskForCatalog);
+                }
+                if !tree.top.parts().is_empty() && ui.button("Sizes and health…").clicked() {
+                    scene.run(Command::Survey(Address::Catalog(tree.top.clone())));
                 }
                 if let Some(parent) = tree.top.parent()
                     && ui.button("↑ Up").clicked()
@@ -60,6 +63,12 @@ pub fn rows(ui: &mut Ui, tree: &mut CatalogTree, open: Option<&Address>, inset: 
                 let mut places = cells(inner, widths);
                 places[0].min.x += indent;
                 paint(ui, child, places, tree.unfolded.contains(&child.name), open.is_none());
+                if open.is_none() && child.kind == Kind::Schema {
+                    let name = format!("Sizes and health of {}", child.name.dotted());
+                    if row_link(ui, "Sizes and health…", places[2], &name) {
+                        scene.run(Command::Survey(Address::Catalog(child.name.clone())));
+                    }
+                }
             }
         }
     });

@@ -60,6 +60,7 @@ impl Menu {
             Self::Go => {
                 add("Back", alt(Key::ArrowLeft), Back);
                 add("Forward", alt(Key::ArrowRight), Forward);
+                add("All tables of the folder", alt(Key::ArrowUp), ShowLakehouse);
                 add("Older version", bare(Key::ArrowLeft), Older);
                 add("Newer version", bare(Key::ArrowRight), Newer);
                 add("First version", bare(Key::Home), First);
@@ -86,6 +87,7 @@ impl Menu {
                     add(operation.spec().menu_label, None, Maintain(operation));
                 }
                 add("Reload", bare(Key::F5), Refresh);
+                add("Ignore the files' statistics", None, ToggleStatistics);
                 add("Allow writing to this bucket", None, ToggleWrites);
                 add("Read-only mode", None, ToggleReadOnly);
             }
@@ -117,6 +119,9 @@ impl MenuEntry {
             Command::ToggleTimeAxis => app.time_axis,
             Command::ToggleStreamBreaks => app.settings.mark_stream_breaks,
             Command::ToggleLocalTime => app.settings.local_time,
+            Command::ToggleStatistics => {
+                app.session.as_ref().is_some_and(|session| !session.cursor.table.store.trusts_statistics())
+            }
             Command::ToggleReadOnly => app.is_read_only(),
             _ => false,
         };

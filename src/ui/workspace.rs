@@ -7,11 +7,11 @@ use egui::{CentralPanel, Frame, Margin, Panel, Ui};
 use super::grid::Grid;
 use super::theme::colors;
 use super::timeline::Timeline;
-use super::widgets::controls::{choice, empty, padded, row};
+use super::widgets::controls::{choice, empty, link, on_the_right, padded, row};
 use super::widgets::waiting::progress;
 use super::{Scene, history, inspector, lake, lessons, start, tabs};
 use crate::app::dialog::Dialog;
-use crate::app::{App, Selection, Tab};
+use crate::app::{App, Command, Selection, Tab};
 
 /// What only drawing needs to remember. It starts afresh with each table.
 #[derive(Default)]
@@ -69,7 +69,7 @@ pub fn show(ui: &mut Ui, app: &mut App, views: &mut Views, scene: &mut Scene) {
     }
     CentralPanel::no_frame().frame(Frame::new().fill(palette.background)).show(ui, |ui| {
         let opening = app.opening.as_ref().and_then(|opening| opening.job.as_ref()).map(|job| job.busy.clone());
-        match (opening, &app.session, &mut app.lake) {
+        match (opening, &app.session, &app.lake) {
             (Some(busy), ..)
                 if busy.since.elapsed().as_millis() > 300
                     || app.session.as_ref().is_some_and(|session| session.is_preview()) =>
@@ -81,7 +81,7 @@ pub fn show(ui: &mut Ui, app: &mut App, views: &mut Views, scene: &mut Scene) {
             (_, Some(_), _) => {
                 ui.push_id(lineage, |ui| tabs::show(ui, app, views, scene));
             }
-            (_, None, Some(found)) => lake::page(ui, found, &app.jobs, scene),
+            (_, None, Some(_)) => lake::page(ui, app, scene),
             (None, None, None) => start::show(ui, app, scene),
         }
         if app.opening.is_some() {
@@ -106,10 +106,13 @@ fn left_side(ui: &mut Ui, app: &mut App, views: &mut Views, scene: &mut Scene) {
             row(ui, |ui| {
                 choice(ui, "History", &mut views.shows_tables, false);
                 choice(ui, "Tables", &mut views.shows_tables, true);
+                if on_the_right(ui, |ui| link(ui, "All").on_hover_text("Show the page on all tables")).clicked() {
+                    scene.run(Command::ShowLakehouse);
+                }
             });
         });
         if views.shows_tables {
-            return lake::tree(ui, found, Some(&session.cursor.table.address()), &app.jobs, scene);
+            return lake::side(ui, found, &session.cursor.table.address(), &app.jobs, scene);
         }
     }
     history::show(ui, session, app.settings.mark_stream_breaks, scene);

@@ -4,8 +4,10 @@ use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
+use deltaglass::delta::analysis::doctor::{self, Severity};
 use deltaglass::delta::expr::{Condition, Dialect};
 use deltaglass::delta::maintain::Plan;
+use deltaglass::delta::maintain::checkpoint::Checkpoint;
 use deltaglass::delta::maintain::optimize::{Optimize, Options};
 use deltaglass::delta::maintain::restore::Restore;
 use deltaglass::delta::maintain::retention::Retention;
@@ -16,6 +18,7 @@ use deltaglass::delta::store::{Call, Phase, Store};
 use deltaglass::delta::table::availability::require_on_disk;
 use deltaglass::delta::{ErrorKind, Result, Table};
 
+use crate::modern::{tracked, tracked_rows};
 use crate::support::*;
 
 pub const BEFORE: [&str; 3] = ["3,Cy", "4,Di", "5,Ed"];
@@ -57,6 +60,15 @@ fn apply_with(
     (plan.apply(&quiet()).map(drop), calls.load(SeqCst))
 }
 
+/// Fails one call, or after a kill every call from that one on.
+fn full_disk(failing: usize, is_kill: bool) -> impl Fn(usize, Call, Phase) -> io::Result<()> {
+    move |nth, _, _| {
+        if nth == failing || is_kill && nth > failing { Err(io::ErrorKind::StorageFull.into()) } else { Ok(()) }
+    }
+}
+
+pub const CHECKPOINT: Planner = |table| Box::new(Checkpoint::plan(table, &quiet()).unwrap());
+
 fn calls_of(planner: Planner) -> usize {
     apply_with(&Fixture::people(), planner, |_, _, _| Ok(())).1
 }
@@ -67,10 +79,7 @@ fn a_full_disk_or_a_kill_at_any_call_leaves_the_table_as_before_or_as_planned() 
         for (failing, is_kill) in itertools::iproduct!(0..calls_of(planner), [false, true]) {
             let fixture = Fixture::people();
             let log = contents(&fixture.root.join("_delta_log"));
-            let fail = move |nth, _, _| {
-                if nth == failing || is_kill && nth > failing { Err(io::ErrorKind::StorageFull.into()) } else { Ok(()) }
-            };
-            let (outcome, _) = apply_with(&fixture, planner, fail);
+            let (outcome, _) = apply_with(&fixture, planner, full_disk(failing, is_kill));
             let rows = fixture.rows();
             assert!(rows == planned || outcome.is_err() && rows == BEFORE, "call {failing}: {outcome:?} left {rows:?}");
             assert_eq!(rows_of(&fixture.at(4)).unwrap(), BEFORE);
@@ -103,14 +112,74 @@ fn a_fault_at_any_call_of_a_revert_that_rewrites_leaves_all_of_its_files_or_none
         itertools::iproduct!(0..apply_with(&prepared(), planner, |_, _, _| Ok(())).1, [false, true])
     {
         let fixture = prepared();
-        let fail = move |nth, _, _| {
-            if nth == failing || is_kill && nth > failing { Err(io::ErrorKind::StorageFull.into()) } else { Ok(()) }
-        };
-        let (outcome, _) = apply_with(&fixture, planner, fail);
+        let (outcome, _) = apply_with(&fixture, planner, full_disk(failing, is_kill));
         let is_committed = fixture.table().latest_version() == 6;
         assert!(is_committed || outcome.is_err(), "call {failing}");
         assert_eq!(fixture.rows(), ["3,Cy", if is_committed { "4,Di" } else { "4,Dee" }, "5,Ed", "6,Flo"]);
         assert!(is_kill && !is_committed || data_files(&fixture) == if is_committed { 8 } else { 5 }, "call {failing}");
+    }
+}
+
+#[test]
+fn a_fault_at_any_call_of_a_clustering_with_row_ids_keeps_every_row_and_id() {
+    let prepared = || {
+        let fixture = tracked();
+        let features = protocol(&["deletionVectors"], &["rowTracking", "domainMetadata", "clustering"]);
+        fixture.commit([
+            features,
+            domain("delta.clustering", serde_json::json!({ "clusteringColumns": [["id"], ["name"]] })),
+        ]);
+        deltaglass::learn::vectors::delete(&fixture.at(3), "id = 1", &quiet()).unwrap();
+        fixture
+    };
+    let planner: Planner = |table| {
+        Box::new(Optimize::plan(table, &Options { target_size: Some(1), ..Options::default() }, &quiet()).unwrap())
+    };
+    for (failing, is_kill) in
+        itertools::iproduct!(0..apply_with(&prepared(), planner, |_, _, _| Ok(())).1, [false, true])
+    {
+        let fixture = prepared();
+        let (outcome, _) = apply_with(&fixture, planner, full_disk(failing, is_kill));
+        let is_committed = fixture.table().latest_version() == 5;
+        assert!(is_committed || outcome.is_err(), "call {failing}");
+        assert_eq!(tracked_rows(&fixture), ["2,Bob,1,1", "3,Cy,2,2"]);
+        assert!(is_kill && !is_committed || data_files(&fixture) == if is_committed { 4 } else { 2 }, "call {failing}");
+    }
+}
+
+#[test]
+fn a_fault_or_an_append_at_any_call_of_a_checkpoint_leaves_a_whole_one_or_none() {
+    let prepared = || {
+        let fixture = Fixture::people();
+        CHECKPOINT(&fixture.table()).apply(&quiet()).unwrap();
+        fixture.commit([info("WRITE", days_ago(0))]);
+        Arc::new(fixture)
+    };
+    let check = |fixture: &Fixture, outcome: Result<()>, rows: &[&str]| {
+        let table = fixture.table();
+        assert!(table.index.checkpoints.whole.contains_key(&5) || outcome.is_err());
+        let findings = doctor::examine(&table, &quiet()).unwrap();
+        assert!(findings.iter().all(|finding| finding.severity == Severity::Info), "{findings:?}");
+        assert_eq!(peer_rows(&table.latest().unwrap()), rows);
+    };
+    for nth in 0..apply_with(&prepared(), CHECKPOINT, |_, _, _| Ok(())).1 {
+        for is_kill in [false, true] {
+            let fixture = prepared();
+            let mut log = contents(&fixture.root);
+            log.retain(|path, _| !path.ends_with("_last_checkpoint"));
+            check(&fixture, apply_with(&fixture, CHECKPOINT, full_disk(nth, is_kill)).0, &BEFORE);
+            assert!(log.iter().all(|(path, content)| std::fs::read(path).unwrap() == *content));
+        }
+        let fixture = prepared();
+        let rival = fixture.clone();
+        let race = move |call, _, _| {
+            if call == nth {
+                rival.commit([rival.add("f.parquet", ID_NAME, "6,Flo")]);
+            }
+            Ok(())
+        };
+        apply_with(&fixture, CHECKPOINT, race).0.unwrap();
+        check(&fixture, Ok(()), &["3,Cy", "4,Di", "5,Ed", "6,Flo"]);
     }
 }
 
@@ -195,7 +264,7 @@ fn vacuum_gets_through_beside_a_writer_that_commits_at_every_look() {
 
 #[test]
 fn a_read_only_folder_changes_nothing() {
-    for (planner, _) in OPERATIONS {
+    for planner in OPERATIONS.map(|(planner, _)| planner).into_iter().chain([CHECKPOINT]) {
         let fixture = Fixture::people();
         let before = contents(&fixture.root);
         let refuse = |_, call, _| {
@@ -279,7 +348,7 @@ fn a_plan_never_applies_to_a_table_that_was_made_again() {
 
 #[test]
 fn a_cancelled_operation_changes_nothing() {
-    for (planner, _) in OPERATIONS {
+    for planner in OPERATIONS.map(|(planner, _)| planner).into_iter().chain([CHECKPOINT]) {
         let fixture = Fixture::people();
         let progress = quiet();
         let plan = planner(&fixture.table());

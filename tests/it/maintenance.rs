@@ -57,7 +57,8 @@ fn all_three_work_with_mapping_vectors_and_in_commit_timestamps() {
 
 #[test]
 fn a_feature_that_cannot_be_honoured_is_named() {
-    for (feature, command) in [("timeCrystals", "vacuum"), ("catalogManaged", "optimize"), ("rowTracking", "optimize")]
+    for (feature, command) in
+        [("timeCrystals", "vacuum"), ("catalogManaged", "optimize"), ("liquid", "optimize"), ("liquid", "checkpoint")]
     {
         let fixture = Fixture::people();
         fixture.commit([protocol(&[], &[feature])]);

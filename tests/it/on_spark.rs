@@ -17,17 +17,17 @@ use crate::support::*;
 
 const NOWHERE: &str = "sc://127.0.0.1:9";
 
-fn with_row_tracking() -> Fixture {
+fn with_unknown_feature() -> Fixture {
     let fixture = Fixture::people();
-    fixture.commit([protocol(&[], &["rowTracking"])]);
+    fixture.commit([protocol(&[], &["liquid"])]);
     fixture
 }
 
 #[test]
 fn what_is_refused_here_is_planned_for_spark_and_never_applied_here() {
-    let fixture = with_row_tracking();
+    let fixture = with_unknown_feature();
     let before = contents(&fixture.root);
-    assert_has(&refusal(&["optimize", fixture.text()]), &["rowTracking", "Add --spark"]);
+    assert_has(&refusal(&["optimize", fixture.text()]), &["liquid", "Add --spark"]);
     let plan = &json_lines(&["optimize", fixture.text(), "--target-size", "1mb", "--json", "--spark", NOWHERE])[0];
     assert_eq!((&plan["numRemovedFiles"], &plan["cluster"]), (&json!(3), &json!(NOWHERE)));
     assert_has(plan["sparkSql"].as_str().unwrap(), &["timeZone = UTC;", "maxFileSize = 1048576;", "\nOPTIMIZE delta."]);
@@ -118,11 +118,11 @@ fn over_50_gb_spark_is_suggested() {
 
 #[test]
 fn the_window_shows_the_statement_and_the_cluster_and_saves_no_token() {
-    let fixture = with_row_tracking();
+    let fixture = with_unknown_feature();
     let before = contents(&fixture.root);
     let mut driver = Driver::open(&fixture.root);
     driver.run(Command::Maintain(Operation::Optimize));
-    driver.shows(&["rowTracking", "Run it on Spark instead."]);
+    driver.shows(&["liquid", "Run it on Spark instead."]);
     assert!(!driver.is_enabled("Rewrite the files"));
     driver.run(Command::ApplyPlan);
     driver.click("Run on Spark…");

@@ -78,7 +78,11 @@ fn intervals_and_shapes_read_compare_and_survive_what_may_be_done() {
     let add = shapes.add_batch("a.parquet", &batch([("g", Arc::new(BinaryArray::from_vec(vec![&[1, 255]])))]));
     shapes.commit([protocol(&["geospatial"], &[]), metadata(fields("g geometry(OGC:CRS84)"), &[], json!({})), add]);
     assert_eq!(shapes.rows(), ["01ff"]);
-    assert_has(&refusal(&["optimize", shapes.text()]), &["geospatial"]);
+    shapes.commit([shapes.add_batch("b.parquet", &batch([("g", Arc::new(BinaryArray::from_vec(vec![&[2]])))]))]);
+    output(&["optimize", shapes.text(), "--yes"]);
+    assert_eq!(shapes.rows(), ["01ff", "02"]);
+    let stored = shapes.latest_footer().file_metadata().schema_descr().column(0);
+    assert_eq!(stored.logical_type_ref(), Some(&parquet::basic::LogicalType::geometry(Some("OGC:CRS84".into()))));
 }
 
 #[test]

@@ -175,7 +175,32 @@ fn variants_read_as_json_whether_or_not_they_are_shredded() {
         ["1,7", r#"2,"{""a"":true}""#, "3,null", "4,", "5,9223372036854775807", r#"6,"""hi""""#]
     );
     assert_eq!(fixture.ask("SELECT id FROM t WHERE v IS NULL").unwrap(), "4");
-    assert_has(&refusal(&["optimize", fixture.text()]), &["cannot optimize", "variantShredding"]);
+    let rows = fixture.rows();
+    output(&["optimize", fixture.text(), "--zorder", "id", "--yes"]);
+    assert_eq!((fixture.rows(), fixture.at(1).totals().files), (rows, 1));
+    assert_eq!(fixture.latest_footer().file_metadata().schema_descr().num_columns(), 3);
+
+    fixture.commit([protocol(&["variantType", "variantShredding-preview"], &[])]);
+    assert_has(&refusal(&["optimize", fixture.text()]), &["variantShredding-preview", "Add --spark"]);
+}
+
+#[test]
+fn a_shredded_string_stays_a_string_and_shredded_bytes_stay_bytes() {
+    let fixture = Fixture::empty();
+    let typed: [ArrayRef; 2] = [Arc::new(StringArray::from(vec!["hi"])), Arc::new(BinaryArray::from_vec(vec![b"hi"]))];
+    let adds = typed.into_iter().enumerate().map(|(at, typed)| {
+        let keys: ArrayRef = Arc::new(BinaryArray::from(vec![KEYS]));
+        let variants = StructArray::try_from(vec![("metadata", keys), ("typed_value", typed)]).unwrap();
+        let rows = RecordBatch::try_from_iter([("v", Arc::new(variants) as ArrayRef)]).unwrap();
+        fixture.add_batch(&format!("{at}.parquet"), &rows)
+    });
+    let definition =
+        [protocol(&["variantType", "variantShredding"], &[]), metadata(fields("v variant"), &[], json!({}))];
+    fixture.commit(definition.into_iter().chain(adds));
+    let rows = [r#""""aGk=""""#, r#""""hi""""#];
+    assert_eq!(fixture.rows(), rows);
+    output(&["optimize", fixture.text(), "--yes"]);
+    assert_eq!(fixture.rows(), rows);
 }
 
 fn with_id(name: &str, data_type: DataType, id: u64) -> Field {

@@ -237,8 +237,10 @@ fn a_folder_of_tables_opens_as_a_tree() {
     let fixture = Fixture::people();
     SandboxWriter::create(&fixture.outside("silver/orders"), "id long", &[], &[]).unwrap();
     let mut driver = Driver::open(&fixture.outside(""));
-    driver.shows(&["This folder holds 2 tables.", "Folder silver", "Table silver.orders"]);
+    driver.shows(&["This folder holds 2 tables:", "Table silver.orders"]);
     driver.click("Table people");
+    driver.click("Tables");
+    driver.shows(&["Folder silver", "Table silver.orders"]);
     driver.key(Key::Num7);
     driver.fill("Query", "SELECT t.id FROM t LEFT JOIN silver.orders USING (id)");
     driver.click("Run");
@@ -315,7 +317,8 @@ fn every_tab_and_operation_has_a_menu_entry_that_opens_it() {
     for operation in Operation::VARIANTS {
         driver.press(Modifiers::COMMAND, Key::K);
         driver.enter("Command", operation.spec().menu_label);
-        driver.shows(&["This is a plan.", "Copy as Spark SQL"]);
+        driver.shows(&["This is a plan."]);
+        assert_eq!(driver.text().contains("Copy as Spark SQL"), operation.spec().intent.commits());
         driver.key(Key::Escape);
     }
 }

@@ -37,8 +37,8 @@ fn the_gate_allows_only_what_a_feature_lists() {
         gate::check(&fixture.table(), Intent { verb: "change", effects }).map(drop).map_err(|error| error.kind)
     };
     assert_eq!(allowed("checkpointProtection", &[Effect::DeletesFiles, Effect::Rearranges]), Ok(()));
-    assert_eq!(allowed("clustering", &[Effect::WritesRows]), Ok(()));
-    assert_eq!(allowed("clustering", &[Effect::Rearranges, Effect::WritesRows]), Err(ErrorKind::Unsupported));
+    assert_eq!(allowed("collations", &[Effect::Rearranges]), Ok(()));
+    assert_eq!(allowed("collations", &[Effect::Rearranges, Effect::WritesRows]), Err(ErrorKind::Unsupported));
     assert_eq!(allowed("coordinatedCommits-preview", &[Effect::DeletesFiles]), Err(ErrorKind::Unsupported));
     assert_eq!(allowed("fromTheFuture", &[Effect::SetsProperties]), Err(ErrorKind::Unsupported));
 }

@@ -131,5 +131,6 @@ CASES: dict[str, Case] = {
     f"connect_{case.__name__}": case
     for case in (restore, revert, optimize, revert_of_variants, vacuum, moved_on, another_table)
 }
-for name in ("rowTracking", "clustering"):
-    CASES[f"connect_optimize_{name}"] = partial(refused_here, features.FEATURES[name])
+PREVIEW = features.Feature(("feature.variantShredding-preview=supported",), cause="variantShredding-preview")
+CASES["connect_optimize_preview"] = partial(refused_here, PREVIEW)
+CASES["connect_optimize_clustered_preview"] = partial(refused_here, replace(PREVIEW, clause="CLUSTER BY (id)"))

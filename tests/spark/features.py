@@ -1,6 +1,8 @@
 """Spark writes a table with a writer feature, deltaglass maintains it, and Spark reads it and writes again."""
 
-from dataclasses import dataclass
+import itertools
+import shutil
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from urllib.parse import unquote, urlparse
@@ -62,6 +64,8 @@ def drop(feature: str) -> str:
 
 EVERY_TYPE = tuple((column, by_id(values)) for column, values in TYPES.items())
 VECTORS = "enableDeletionVectors=true"
+TRACKED = "*, _metadata.row_id, _metadata.row_commit_version"
+TYPED_STATISTICS = ("checkpoint.writeStatsAsJson=false", "checkpoint.writeStatsAsStruct=true")
 FEATURES = {
     "every_type": Feature(columns=EVERY_TYPE),
     "partitions": Feature(
@@ -95,32 +99,33 @@ FEATURES = {
         (("n INT", "id"), ("x FLOAT", "8.2")),
         changes=("ALTER TABLE $t ALTER COLUMN n TYPE BIGINT", "ALTER TABLE $t ALTER COLUMN x TYPE DOUBLE"),
     ),
-    "rowTracking": Feature(
-        ("enableRowTracking=true",), refused=("optimize",), cause="rowTracking", shown="*, _metadata.row_id"
+    "rowTracking": Feature(("enableRowTracking=true",), shown=TRACKED),
+    "rowTracking_vectors_mapping_zorder": Feature(
+        ("enableRowTracking=true", VECTORS, "columnMapping.mode=id"),
+        optimize=("--zorder", "name", "--target-size", "2000"),
+        shown=TRACKED,
     ),
     "rowTracking_dropped": Feature(("enableRowTracking=true",), changes=(UPDATE, drop("rowTracking"))),
     "checkpointProtection": Feature((VECTORS,), changes=(DELETE, drop("deletionVectors"))),
     "clustering": Feature(
         clause="CLUSTER BY (id)",
         changes=(DELETE, "ALTER TABLE $t CLUSTER BY (name)"),
-        refused=("optimize",),
-        cause="clustering",
     ),
     "variantType": Feature(
         columns=(("v VARIANT", "parse_json(concat('{\"a\":', id, '}'))"),),
-        refused=("optimize",),
-        cause="variant",
         exported="id, name, CAST(v AS STRING)",
     ),
     "materializePartitionColumns": Feature(
         ("feature.materializePartitionColumns=supported",),
         (("p INT", "id % 2"),),
         clause="PARTITIONED BY (p)",
-        refused=("optimize",),
-        cause="materializePartitionColumns",
     ),
     "icebergCompatV2": Feature(
-        ("columnMapping.mode=name", "enableIcebergCompatV2=true"), refused=("optimize", "restore"), cause="iceberg"
+        ("columnMapping.mode=name", "enableIcebergCompatV2=true"),
+        (("p INT", "id % 2"), ("nest MAP<STRING, ARRAY<INT>>", "map('k', array(1))")),
+        clause="PARTITIONED BY (p)",
+        refused=("restore",),
+        cause="iceberg",
     ),
 }
 
@@ -175,6 +180,21 @@ def vacuum(table: Table, feature: Feature) -> None:
     applies(table, feature, "vacuum", *flags)
 
 
+def from_new_checkpoint(table: Table) -> Table:
+    """Has deltaglass write a checkpoint, and gives a copy of the table whose log holds nothing older."""
+    version = table.version()
+    log = table.root / "_delta_log"
+    for sparks in (*log.glob(f"{version:020}.checkpoint.*"), *log.glob(f".{version:020}.checkpoint.*")):
+        sparks.unlink()
+    table.run("checkpoint", "--yes")
+    copy = replace(table, root=table.root.with_name(f"{table.root.name}-at-{version}"))
+    shutil.copytree(table.root, copy.root)
+    for path in (copy.root / "_delta_log").glob("0*"):
+        if int(path.name[:20]) < version or path.suffix == ".crc":
+            path.unlink()
+    return copy
+
+
 def maintain(feature: Feature, table: Table) -> None:
     create(table, feature)
     insert(table, feature, 0)
@@ -190,6 +210,7 @@ def maintain(feature: Feature, table: Table) -> None:
     rows = table.rows(columns=feature.shown)
     if applies(table, feature, "optimize", *feature.optimize):
         same(table.rows(columns=feature.shown), rows, "the rows after optimize")
+    same(from_new_checkpoint(table).rows(columns=feature.shown), rows, "the rows from our checkpoint")
     if applies(table, feature, "restore", "--to", str(restored)):
         rows = old_rows
     applies(table, feature, "retention", "--log", "40 days", "--files", "10 days")
@@ -204,15 +225,15 @@ def maintain(feature: Feature, table: Table) -> None:
     for column in ("serial", "_metadata.row_id"):
         if column in str(feature):
             same(table.sql(f"SELECT count(DISTINCT {column}) FROM $t"), [(len(rows) + 3,)], f"distinct {column}")
-    same([line for line in table.lines("doctor", "--json") if line["severity"] == "error"], [], "the doctor's errors")
+    same([line for line in table.lines("doctor", "--deep", "--json") if line["severity"] == "error"], [], "errors")
 
 
 def statistics(table: Table) -> None:
-    """Spark skips files by the bounds that optimize writes, also from a zone other than UTC."""
+    """Spark skips files by the bounds that optimize writes and a checkpoint types, also from a zone other than UTC."""
     # A filter on 1582-10-10, which the old calendar lacks, misses a file of only that day even if Spark wrote it.
     types = TYPES | {"day DATE": ["DATE'0001-01-01'", "DATE'9999-12-31'", "DATE'1582-10-04'"]}
     columns = tuple((column, by_id(values)) for column, values in types.items())
-    feature = Feature(("checkpoint.writeStatsAsJson=false", "checkpoint.writeStatsAsStruct=true"), columns)
+    feature = Feature(TYPED_STATISTICS, columns)
     create(table, feature)
     insert(table, feature, 0)
     insert(table, feature, 3)
@@ -220,9 +241,9 @@ def statistics(table: Table) -> None:
     applies(table, feature, "optimize", "--zorder", "big", "--target-size", "1")
     plain = [(column.split()[0], values) for column, values in types.items() if not column.startswith("nest")]
     with table.settings({"spark.sql.session.timeZone": "America/Los_Angeles"}):
-        for at in range(3):
+        for source, at in itertools.product((table, from_new_checkpoint(table)), range(3)):
             condition = " AND ".join(f"{name} <=> {values[at]}" for name, values in plain)
-            same(sorted(table.sql(f"SELECT id FROM $t WHERE {condition}")), [(at,), (at + 3,)], condition)
+            same(sorted(source.sql(f"SELECT id FROM $t WHERE {condition}")), [(at,), (at + 3,)], condition)
 
 
 def codecs(table: Table) -> None:

@@ -21,10 +21,11 @@ import queries
 import readings
 import reverts
 import streams
+import upkeep
 from court import Case, Table, start_spark
 
 CASES: dict[str, Case] = {}
-for module in (features, reverts, readings, queries, streams, conditions, dialect, dialect_delta):
+for module in (features, upkeep, reverts, readings, queries, streams, conditions, dialect, dialect_delta):
     CASES |= module.CASES
 CASES |= connect_queries.CASES | connect_plans.CASES | connect_faults.CASES
 

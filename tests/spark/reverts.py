@@ -11,7 +11,6 @@ BAD = """MERGE INTO $t AS t USING (SELECT * FROM VALUES (0), (2), (3), (5) AS s(
 # The features whose rows deltaglass cannot write, and a word of the message.
 REFUSED = {
     "variantType": "variant",
-    "materializePartitionColumns": "materializePartitionColumns",
     "icebergCompatV2": "iceberg",
 }
 # Where Spark has no MERGE that could do it.

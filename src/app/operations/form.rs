@@ -55,6 +55,7 @@ pub enum Input<'a> {
     /// A length of time, with some to choose from.
     Duration {
         text: &'a mut String,
+        hint: &'static str,
         choices: &'static [&'static str],
     },
     Columns {
@@ -79,6 +80,8 @@ pub struct Planned {
     /// The label of the button that applies it.
     pub verb: String,
     pub cannot_be_undone: bool,
+    /// If not, it adds only a checkpoint to the log.
+    pub commits: bool,
     /// Whether the user must type the table's name first.
     pub needs_name: bool,
     /// What the user must tick first.
@@ -131,6 +134,7 @@ impl Planned {
             plan,
             verb: verb.into(),
             cannot_be_undone: false,
+            commits: true,
             needs_name: false,
             consent: None,
             hazard: None,
@@ -146,7 +150,7 @@ impl Planned {
 }
 
 /// An empty field means the table's own setting.
-pub(super) fn if_typed(text: &str) -> Option<&str> {
+pub fn if_typed(text: &str) -> Option<&str> {
     if text.trim().is_empty() { None } else { Some(text) }
 }
 

@@ -100,6 +100,10 @@ impl Maintenance {
         }));
     }
 
+    pub(in crate::app) fn has_written_checkpoint(&self) -> bool {
+        self.applied.as_ref().is_some_and(|planned| !planned.commits)
+    }
+
     pub(in crate::app) fn plan_again(&mut self) {
         *self = Self::new(self.table.clone(), self.form.boxed());
     }
@@ -121,7 +125,9 @@ fn plan(form: &dyn Form, table: &Arc<Table>, progress: &Progress) -> Result<Plan
         Err(refusal) if refusal.remedy.as_deref() == Some(&Remedy::RunOnSpark) => {
             Ok(Planned { refusal: Some(refusal), ..form.plan(Runner::Spark, table, progress)? })
         }
-        planned => Ok(Planned { hazard: company::hazard(table), ..planned? }),
+        planned => {
+            planned.map(|planned| Planned { hazard: company::hazard(table).filter(|_| planned.commits), ..planned })
+        }
     }
 }
 

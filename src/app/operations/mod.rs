@@ -1,12 +1,13 @@
 //! The operations that change a table, as the window offers them. Each has a file with its form and its plan.
 
+mod checkpoint;
 pub mod form;
 mod maintenance;
-mod optimize;
+pub mod optimize;
 mod restore;
 mod retention;
 pub mod revert;
-mod vacuum;
+pub mod vacuum;
 
 use strum::VariantArray;
 
@@ -25,6 +26,7 @@ pub enum Operation {
     Optimize,
     Vacuum,
     Retention,
+    Checkpoint,
 }
 
 impl Operation {
@@ -35,6 +37,7 @@ impl Operation {
             Self::Optimize => &optimize::SPEC,
             Self::Vacuum => &vacuum::SPEC,
             Self::Retention => &retention::SPEC,
+            Self::Checkpoint => &checkpoint::SPEC,
         }
     }
 }

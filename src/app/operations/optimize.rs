@@ -7,6 +7,7 @@ use super::form::{Field, Form, Input, PlanChart, Planned, SizeBins, if_typed};
 use crate::app::cursor::Cursor;
 use crate::delta::expr::{Condition, Dialect};
 use crate::delta::maintain::optimize::{INTENT, Optimize, Options};
+use crate::delta::model::field_path::FieldPath;
 use crate::delta::model::file_size::parse_size;
 use crate::delta::write::gate::Runner;
 use crate::delta::{Progress, Result, Table, spelling};
@@ -19,15 +20,24 @@ pub const SPEC: OperationSpec = OperationSpec {
     menu_label: "Optimize the table…",
     button: |_| Some("Optimize…".into()),
     disabled_reason: |_| None,
-    new_form,
+    new_form: |cursor, settings| form(cursor, settings, Preset::default()),
 };
 
-fn new_form(cursor: &Cursor, settings: &Settings) -> Box<dyn Form> {
-    let mut form = OptimizeForm { dialect: settings.dialect, ..OptimizeForm::default() };
-    if let Some(definition) = cursor.table.newest_definition() {
-        form.first_partition_column = definition.metadata.partition_columns.first().cloned();
-        if let Ok(schema) = definition.schema() {
-            form.stored_columns = schema.stored().into_iter().map(|at| schema.columns[at].name.clone()).collect();
+/// What the form starts with.
+#[derive(Clone, Default)]
+pub struct Preset {
+    pub filter: String,
+    pub zorder: Vec<String>,
+}
+
+pub fn form(cursor: &Cursor, settings: &Settings, Preset { filter, zorder }: Preset) -> Box<dyn Form> {
+    let mut form = OptimizeForm { filter, zorder, dialect: settings.dialect, ..OptimizeForm::default() };
+    if let Ok(latest) = cursor.table.latest() {
+        form.first_partition_column = latest.definition.metadata.partition_columns.first().cloned();
+        if let Some(schema) = latest.definition.schema().ok().filter(|_| latest.clustering_paths().is_empty()) {
+            let fields = FieldPath::leaves(&schema).into_iter();
+            let ordered = fields.filter(|field| field.has_order() && !field.leaf().is_partition);
+            form.zorder_choices = ordered.map(|field| field.name()).collect();
         }
     }
     Box::new(form)
@@ -40,7 +50,8 @@ struct OptimizeForm {
     dialect: Dialect,
     zorder: Vec<String>,
     first_partition_column: Option<String>,
-    stored_columns: Arc<[String]>,
+    /// None for a clustered table.
+    zorder_choices: Arc<[String]>,
 }
 
 impl Form for OptimizeForm {
@@ -60,8 +71,10 @@ impl Form for OptimizeForm {
             fields
                 .push(Field { label: "Partitions", input: Input::Text { text: &mut self.filter, hint, width: 380.0 } });
         }
-        let input = Input::Columns { chosen: &mut self.zorder, offered: &self.stored_columns, when_empty: "none" };
-        fields.push(Field { label: "Z-order by", input });
+        if !self.zorder_choices.is_empty() {
+            let input = Input::Columns { chosen: &mut self.zorder, offered: &self.zorder_choices, when_empty: "none" };
+            fields.push(Field { label: "Z-order by", input });
+        }
         fields
     }
 

@@ -42,8 +42,14 @@ impl Form for RetentionForm {
 
     fn fields(&mut self) -> Vec<Field<'_>> {
         vec![
-            Field { label: "Keep the log for", input: Input::Duration { text: &mut self.log, choices: CHOICES } },
-            Field { label: "Keep old files for", input: Input::Duration { text: &mut self.files, choices: CHOICES } },
+            Field {
+                label: "Keep the log for",
+                input: Input::Duration { text: &mut self.log, hint: "30 days", choices: CHOICES },
+            },
+            Field {
+                label: "Keep old files for",
+                input: Input::Duration { text: &mut self.files, hint: "7 days", choices: CHOICES },
+            },
         ]
     }
 

@@ -23,7 +23,7 @@ pub const SPEC: OperationSpec = OperationSpec {
     new_form,
 };
 
-const CHOICES: &[&str] = &["0 hours", "1 day", "7 days", "30 days"];
+pub const CHOICES: &[&str] = &["0 hours", "1 day", "7 days", "30 days"];
 
 fn new_form(cursor: &Cursor, _: &Settings) -> Box<dyn Form> {
     let own_retention = cursor.table.newest_definition().map(|table| table.file_retention());
@@ -66,7 +66,7 @@ impl Form for VacuumForm {
     fn fields(&mut self) -> Vec<Field<'_>> {
         vec![Field {
             label: "Keep history for",
-            input: Input::Duration { text: &mut self.retention, choices: CHOICES },
+            input: Input::Duration { text: &mut self.retention, hint: "7 days", choices: CHOICES },
         }]
     }
 

@@ -14,7 +14,7 @@ use crate::delta::diff::compare::Comparison;
 use crate::delta::diff::feed::Feed;
 use crate::delta::diff::row_diff::NetChange;
 use crate::delta::diff::view::{ChangeView, Show};
-use crate::delta::diff::{key, key_set};
+use crate::delta::diff::{key, key_set, tracked};
 use crate::delta::expr::Condition;
 use crate::delta::log::Step;
 use crate::delta::model::schema::Schema;
@@ -222,12 +222,22 @@ fn pair(cursor: &Cursor, source: &Source, question: Question, progress: &Progres
     let base = cursor.base().filter(|_| source.other.is_none());
     let from = base.unwrap_or(Step::FIRST);
     let commits = from.min(cursor.step).next().through(from.max(cursor.step));
-    let key = key::choose(chosen.as_deref(), &cursor.table, commits, &source.net_change)?;
-    let all = Arc::new(Changes::pair(&source.net_change, &key.columns, progress)?);
+    let base = base.map(|step| cursor.table.snapshot(step)).transpose()?;
+    let snapshot = cursor.snapshot()?;
+    let by_row_id = match base.as_ref().filter(|_| chosen.is_none()) {
+        Some(base) => tracked::changes(base, &snapshot, &source.net_change, progress)?,
+        None => None,
+    };
+    let (all, reason) = match by_row_id {
+        Some(changes) => (Arc::new(changes), "which the table tracks"),
+        None => {
+            let key = key::choose(chosen.as_deref(), &cursor.table, commits, &source.net_change)?;
+            (Arc::new(Changes::pair(&source.net_change, &key.columns, progress)?), key.reason)
+        }
+    };
     let changes = match &question.filter {
         Some(filter) => all.picked(&Switch::Window.filter(filter, &source.schema)?, progress)?.into(),
         None => all.clone(),
     };
-    let base = base.map(|step| cursor.table.snapshot(step)).transpose()?;
-    Ok(RowDiff { base, snapshot: cursor.snapshot()?, other: source.other.clone(), changes, all, reason: key.reason })
+    Ok(RowDiff { base, snapshot, other: source.other.clone(), changes, all, reason })
 }

@@ -2,6 +2,7 @@
 
 pub mod changes;
 pub mod files;
+pub mod layout;
 pub mod log;
 pub mod rows;
 pub mod sql;
@@ -24,6 +25,7 @@ pub enum Tab {
     #[strum(serialize = "SQL")]
     Sql,
     Trace,
+    Layout,
 }
 
 impl Tab {
@@ -42,6 +44,7 @@ pub struct Tabs {
     pub storage: storage::StorageTab,
     pub sql: sql::SqlTab,
     pub trace: trace::TraceTab,
+    pub layout: layout::LayoutTab,
 }
 
 impl Tabs {
@@ -56,6 +59,7 @@ impl Tabs {
             storage: storage::StorageTab::default(),
             sql: self.sql.after_reload(),
             trace: self.trace.after_reload(),
+            layout: self.layout.after_reload(),
         }
     }
 }

@@ -6,6 +6,7 @@ use strum::VariantArray;
 use crate::app::cursor::Cursor;
 use crate::app::task::{Load, Same, Task};
 use crate::delta::analysis::doctor::{self, Finding};
+use crate::delta::analysis::footprint;
 use crate::delta::analysis::inventory::{Class, Depth, Inventory, Shares};
 use crate::delta::log::Step;
 use crate::delta::log::names::LOG;
@@ -33,6 +34,9 @@ pub struct Plot {
 pub struct StorageTab {
     usage: Task<Look, Usage>,
     findings: Task<Look, Vec<Finding>>,
+    /// The table whose every row the user has asked the doctor to read.
+    pub deep: Option<Same<Table>>,
+    deep_findings: Task<Same<Table>, Vec<Finding>>,
 }
 
 /// A table on a disk is looked at again after each commit. One in a bucket is not, since that costs money.
@@ -47,6 +51,12 @@ impl StorageTab {
         let table = cursor.table.clone();
         self.usage
             .get_in_turn(&cursor.jobs, look(cursor), move |_, progress| measure(&table.whole(progress)?, progress))
+    }
+
+    /// It is not repeated after a commit, since it reads the whole table.
+    pub fn deep_findings(&mut self, cursor: &Cursor) -> Option<Load<Vec<Finding>>> {
+        let examine = |Same(table): Same<Table>, progress: &Progress| doctor::examine_data(&table.latest()?, progress);
+        Some(self.deep_findings.get(&cursor.jobs, self.deep.clone()?, examine))
     }
 
     pub fn findings(&mut self, cursor: &Cursor) -> Load<Vec<Finding>> {
@@ -64,9 +74,7 @@ pub fn reach(cursor: &Cursor) -> Option<Step> {
 fn measure(table: &std::sync::Arc<Table>, progress: &Progress) -> Result<Usage> {
     let latest = table.latest()?;
     let inventory = Inventory::take(&latest, Depth::Everything, progress)?;
-    // With a retention that cannot be read, nothing counts as expired. The doctor reports it.
-    let cutoff =
-        latest.definition.file_retention().map_or(i64::MIN, |retention| table.store.now().saturating_sub(retention));
+    let cutoff = footprint::cutoff(&latest);
     let mut folders = HashMap::<String, Shares>::new();
     let mut labels = HashMap::new();
     for item in &inventory.items {

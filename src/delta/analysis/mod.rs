@@ -4,5 +4,8 @@ pub mod commit_summary;
 pub mod doctor;
 pub mod explain;
 pub mod file_detail;
+pub mod footprint;
 pub mod inventory;
+pub mod lookups;
+pub mod partitions;
 pub mod stream;

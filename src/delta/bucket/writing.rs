@@ -1,4 +1,4 @@
-//! Creating and deleting objects. Nothing here overwrites one, and nothing is sent unless writes are allowed.
+//! Creating and deleting objects. Nothing is sent unless writes are allowed.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -78,10 +78,14 @@ impl Bucket {
 
     /// Fails with [`ErrorKind::Conflict`] if the key is taken, even by this very call after a lost reply.
     pub async fn put_if_absent(&self, key: &str, content: Bytes) -> Result<()> {
+        self.put(key, content, PutMode::Create).await
+    }
+
+    pub async fn put(&self, key: &str, content: Bytes, mode: PutMode) -> Result<()> {
         self.require_consent()?;
-        let content = &content;
+        let (content, mode) = (&content, &mode);
         let request = self.send(Verb::Write, key, |objects, path| async move {
-            objects.put_opts(&path, content.clone().into(), PutMode::Create.into()).await
+            objects.put_opts(&path, content.clone().into(), mode.clone().into()).await
         });
         request.await.map(drop)
     }

@@ -151,9 +151,9 @@ fn search_disk(folder: &Path, progress: &Progress) -> Result<Lakehouse> {
     Ok(found)
 }
 
-/// An archive made on a Mac has a shadow of every folder, `_delta_log` too, under `__MACOSX`.
+/// An archive made on a Mac has a shadow of every folder, `_delta_log` too, under `__MACOSX`. So has a Synology's disk.
 fn is_litter(name: &str) -> bool {
-    name.starts_with('.') || name == "__MACOSX"
+    name.starts_with('.') || ["__MACOSX", "@eaDir", "$RECYCLE.BIN"].contains(&name)
 }
 
 fn name_of(table: &Path, folder: &Path) -> String {

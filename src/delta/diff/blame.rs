@@ -12,11 +12,12 @@ use super::align::{Identity, align};
 use super::changes::Changes;
 use super::feed::COMMIT_VERSION;
 use super::files::FileDiff;
-use super::key;
 use super::row_diff::{NetChange, sides};
 use super::view::{CHANGE_TYPE, ChangeView, Show};
+use super::{key, tracked};
 use crate::delta::log::{FileId, Step};
 use crate::delta::model::definition::Definition;
+use crate::delta::model::row_tracking;
 use crate::delta::model::schema::{Column, Schema, same_name};
 use crate::delta::rows::file::Access;
 use crate::delta::rows::filter::Filter;
@@ -78,7 +79,8 @@ impl Readings {
     fn at(&mut self, table: &Table, step: Step) -> Result<Option<Arc<Schema>>> {
         let Ok(definition) = &table.commit(step).definition else { return Ok(None) };
         if !self.known.contains_key(&Arc::as_ptr(definition)) {
-            let (schema, _) = align(&*definition.readable_schema()?, &self.wanted, Identity::Stored);
+            let stored = definition.readable_schema()?.with_columns([row_tracking::row_id(definition)]);
+            let (schema, _) = align(&stored, &self.wanted, Identity::Stored);
             self.known.insert(Arc::as_ptr(definition), (schema.arrow == self.wanted.arrow).then(|| Arc::new(schema)));
         }
         Ok(self.known[&Arc::as_ptr(definition)].clone())
@@ -86,10 +88,19 @@ impl Readings {
 }
 
 impl Blame {
-    /// The filter and the rows use the columns of `snapshot`. Without a key, each commit has its own suggested one.
+    /// The filter and the rows use the columns of `snapshot`. Without a key, row ids or a suggested one pair them.
     pub fn new(snapshot: &Snapshot, filter: Filter, key: Option<&[String]>) -> Result<Self> {
+        Self::in_columns(snapshot, snapshot.definition.readable_schema()?, filter, key)
+    }
+
+    /// `columns` are those of `snapshot`, and may end with the row id.
+    pub fn in_columns(
+        snapshot: &Snapshot,
+        columns: Arc<Schema>,
+        filter: Filter,
+        key: Option<&[String]>,
+    ) -> Result<Self> {
         snapshot.table.require_whole()?;
-        let columns = snapshot.definition.readable_schema()?;
         let name = |column: usize| columns.columns[column].name.clone();
         let pinned = filter.pinned_columns(&columns).into_iter().map(name).collect();
         let chosen = key.map(|key| key::positions(key, &columns.arrow)).transpose()?;
@@ -201,6 +212,12 @@ impl Blame {
         }
         let matching = NetChange::of(table, sides, progress)?;
         let by_pins = Changes::pair(&matching, self.chosen_key.as_ref().unwrap_or(&self.pinned), progress)?;
+        if self.chosen_key.is_none()
+            && by_pins.total() > 0
+            && let Some(changes) = self.by_row_id(step, schemas.clone(), progress)?
+        {
+            return Ok(Changes { copied: by_pins.copied, ..changes });
+        }
         // A row cannot begin or cease to match while its key stays, if the filter tests only the key.
         let key = key::choose(self.chosen_key.as_deref(), table, [step].into_iter(), &matching)?.columns;
         let tests_only_key = self.filter.columns.iter().all(|&column| key.contains(&self.columns.columns[column].name));
@@ -211,6 +228,13 @@ impl Blame {
             Some(changes) if changes.after.count() > 0 => Changes { copied: by_pins.copied, ..changes },
             _ => by_pins,
         })
+    }
+
+    fn by_row_id(&self, step: Step, schemas: [Arc<Schema>; 2], progress: &Progress) -> Result<Option<Changes>> {
+        let after = self.snapshot.table.snapshot(step)?;
+        let Some(before) = after.parent()? else { return Ok(None) };
+        let changes = tracked::changes_in([&before, &after], schemas, progress)?;
+        changes.map(|changes| changes.picked(&self.filter, progress)).transpose()
     }
 
     /// Pairs all of a commit's rows first, since one half of an update may not match. `None` if it can have no update.

@@ -22,6 +22,8 @@ pub const BLOCK_ROWS: usize = 4096;
 pub struct Changes {
     pub schema: SchemaRef,
     pub key: Vec<usize>,
+    /// Whether row ids took the place of a key.
+    pub is_by_row_id: bool,
     /// Row N of `before` became row N of `after`.
     pub before: Spool,
     pub after: Spool,
@@ -53,6 +55,7 @@ impl Changes {
     pub fn new(schema: SchemaRef, key: Vec<usize>) -> Self {
         Self {
             key,
+            is_by_row_id: false,
             before: Spool::new(schema.clone()),
             after: Spool::new(schema.clone()),
             inserted: Spool::new(schema.clone()).into(),
@@ -75,7 +78,7 @@ impl Changes {
 
     /// The changes whose old or new row passes.
     pub fn picked(&self, filter: &Filter, progress: &Progress) -> Result<Self> {
-        let mut picked = Self::new(self.schema.clone(), self.key.clone());
+        let mut picked = Self { is_by_row_id: self.is_by_row_id, ..Self::new(self.schema.clone(), self.key.clone()) };
         progress.begin("Filtering the changes", self.total());
         for (before, after) in self.before.batches().zip(self.after.batches()) {
             let (before, after) = (before?, after?);
@@ -168,6 +171,15 @@ impl Changes {
 
     pub fn key_names(&self) -> Vec<String> {
         self.key.iter().map(|&column| self.column_name(column).clone()).collect()
+    }
+
+    /// `id and day`, `row ids`. `None` if rows are compared whole.
+    pub fn matched_on(&self) -> Option<String> {
+        if self.is_by_row_id {
+            Some("row ids".into())
+        } else {
+            (!self.key.is_empty()).then(|| words::list(self.key_names()))
+        }
     }
 
     pub fn total(&self) -> u64 {

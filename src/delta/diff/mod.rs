@@ -13,4 +13,5 @@ pub mod key;
 pub mod key_set;
 mod pairing;
 pub mod row_diff;
+pub mod tracked;
 pub mod view;

@@ -65,6 +65,14 @@ impl Side {
     }
 }
 
+/// They read the files of both versions into the columns of `to`.
+pub(super) fn schemas(from: &Snapshot, to: &Snapshot, diff: &FileDiff) -> Result<[Arc<Schema>; 2]> {
+    let shares_files = diff.added.len() as u64 != to.totals().files;
+    let identity = if shares_files { Identity::Stored } else { Identity::StoredOrNamed };
+    let (old, new) = align(&*from.definition.readable_schema()?, &*to.definition.readable_schema()?, identity);
+    Ok([old.into(), new.into()])
+}
+
 /// The rows that a file diff takes away and brings, before any cancel out.
 pub fn sides(table: &Table, diff: &FileDiff, schemas: [Arc<Schema>; 2], progress: &Progress) -> Result<[Side; 2]> {
     let [mut old, mut new] = schemas.map(|schema| Side { schema, pieces: Vec::new() });
@@ -98,14 +106,10 @@ impl NetChange {
     pub fn between(from: Option<&Snapshot>, to: &Snapshot, progress: &Progress) -> Result<Self> {
         let diff = FileDiff::between(&to.table.index, from.map(|from| from.step), to.step);
         let from = from.unwrap_or(to);
-        let old_schema = from.definition.readable_schema()?;
-        let new_schema = to.definition.readable_schema()?;
+        let schemas = schemas(from, to, &diff)?;
         require_on_disk(from, diff.old().map(|id| from.file(id)), progress)?;
         require_on_disk(to, diff.new_ones().map(|id| to.file(id)), progress)?;
-        let shares_files = diff.added.len() as u64 != to.totals().files;
-        let identity = if shares_files { Identity::Stored } else { Identity::StoredOrNamed };
-        let (old, new) = align(&old_schema, &new_schema, identity);
-        Self::of(&to.table, sides(&to.table, &diff, [old.into(), new.into()], progress)?, progress)
+        Self::of(&to.table, sides(&to.table, &diff, schemas, progress)?, progress)
     }
 
     pub fn is_empty(&self) -> bool {

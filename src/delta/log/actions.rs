@@ -14,6 +14,7 @@ use super::scan::{self, Plain};
 use crate::delta::model::definition::{Metadata, plain_text};
 use crate::delta::model::partition::Partition;
 use crate::delta::model::protocol::Protocol;
+use crate::delta::model::row_tracking::FreshIds;
 use crate::delta::store::is_remote;
 
 /// A Parquet file with the deletion vector that one action gave it.
@@ -30,6 +31,7 @@ pub struct DataFile {
     pub offset: Option<u64>,
     /// Not so if its rows were in the table already.
     pub data_change: bool,
+    pub fresh_ids: Option<Box<FreshIds>>,
 }
 
 impl DataFile {
@@ -159,6 +161,8 @@ pub(super) struct FileAction<'a> {
     #[serde(rename = "stats_parsed")]
     pub stats_parsed: Option<Counted>,
     pub deletion_vector: Option<Arc<DeletionVector>>,
+    pub base_row_id: Option<i64>,
+    pub default_row_commit_version: Option<i64>,
 }
 
 /// The text of a JSON value.
@@ -257,7 +261,9 @@ impl Actions {
                 self.partition.insert((text.to_owned(), Arc::new(Partition(values.collect())))).1.clone()
             }
         };
+        let commit_version = action.default_row_commit_version;
         Ok(DataFile {
+            fresh_ids: action.base_row_id.map(|base_row_id| Box::new(FreshIds { base_row_id, commit_version })),
             path: decode_path(&action.path).into(),
             size: action.size.ok_or_else(|| serde::de::Error::missing_field("size"))?,
             records: action.stats.and_then(record_count).or(action.stats_parsed.and_then(|stats| stats.num_records)),

@@ -22,6 +22,8 @@ pub fn file_action(line: &str) -> Option<Plain<'_>> {
     let mut action = FileAction::default();
     let mut path = None;
     let mut no_vector = None;
+    let mut base_row_id = None;
+    let mut commit_version = None;
     scanner.object(|scanner, key| match key {
         "path" => once(&mut path, scanner.plain_text()?),
         "size" => once(&mut action.size, scanner.number()?),
@@ -29,6 +31,8 @@ pub fn file_action(line: &str) -> Option<Plain<'_>> {
         "stats" => once(&mut action.stats, Raw(scanner.quoted()?)),
         "dataChange" => once(&mut action.data_change, scanner.flag()?),
         "deletionTimestamp" => once(&mut action.deletion_timestamp, scanner.number()?),
+        "baseRowId" => once(&mut base_row_id, scanner.number_or_null()?),
+        "defaultRowCommitVersion" => once(&mut commit_version, scanner.number_or_null()?),
         "deletionVector" => once(&mut no_vector, scanner.word("null")?),
         "stats_parsed" => None,
         _ if scanner.rest().starts_with(b"{") => scanner.flat_object().map(drop),
@@ -36,6 +40,8 @@ pub fn file_action(line: &str) -> Option<Plain<'_>> {
     })?;
     scanner.symbol(b'}')?;
     action.path = path?.into();
+    action.base_row_id = base_row_id.flatten();
+    action.default_row_commit_version = commit_version.flatten();
     (scanner.at == line.len()).then(|| wrap(action))
 }
 
@@ -93,6 +99,10 @@ impl<'a> Scanner<'a> {
         }
         self.at += digits.len();
         digits.iter().fold(0, |number, digit| number * 10 + u64::from(digit - b'0')).try_into().ok()
+    }
+
+    fn number_or_null(&mut self) -> Option<Option<i64>> {
+        if self.word("null").is_some() { Some(None) } else { self.number().map(Some) }
     }
 
     /// A string with its quotes, whose only escapes are of quotes.

@@ -1,12 +1,14 @@
 //! The only code that changes a user's table. Each operation is a plan, and an apply that takes nothing else.
 
+pub mod checkpoint;
+pub mod curve;
 pub mod optimize;
 pub mod restore;
 pub mod retention;
 pub mod revert;
 pub mod spark_job;
+pub mod sweep;
 pub mod vacuum;
-pub mod zorder;
 
 use itertools::Itertools;
 
@@ -29,6 +31,7 @@ pub struct Summary {
     pub figures: Vec<(&'static str, String)>,
     pub notes: Vec<String>,
     pub warnings: Vec<String>,
+    /// Empty if Spark SQL has no such statement.
     pub spark_sql: String,
 }
 

@@ -2,10 +2,12 @@
 
 pub mod civil;
 pub mod definition;
+pub mod field_path;
 pub mod file_size;
 pub mod partition;
 pub mod protocol;
 pub mod quantity;
+pub mod row_tracking;
 pub mod schema;
 pub mod text;
 pub mod time;

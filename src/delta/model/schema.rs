@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow::datatypes::{DataType, Field, Fields, IntervalUnit, SchemaRef, TimeUnit};
 use serde_json::{Map, Value};
 
-use crate::delta::types::{list_element, map_entries, simple_types, type_name};
+use crate::delta::types::{list_element, map_entries, simple_types, type_name, variant_fields};
 use crate::delta::{Error, Result, bail, error};
 use crate::words;
 
@@ -26,6 +26,11 @@ pub enum Kind {
     Named(String, DataType),
     /// Shown as JSON text.
     Variant,
+    /// A variant in its binary encoding, unshredded, as it is copied to another file.
+    VariantBytes,
+    /// The hidden columns of row tracking. Where a file stores no value, its `add` implies one.
+    RowId,
+    RowCommitVersion,
     Struct(Vec<Column>),
     Array(Box<Kind>),
     Map(Box<Kind>, Box<Kind>),
@@ -82,6 +87,10 @@ impl Schema {
 
     pub fn all(&self) -> Vec<usize> {
         (0..self.columns.len()).collect()
+    }
+
+    pub fn with_columns(&self, extra: impl IntoIterator<Item = Column>) -> Self {
+        Self::new(self.columns.iter().cloned().chain(extra).collect(), self.mapping)
     }
 
     /// The columns that data files hold.
@@ -220,8 +229,7 @@ impl Kind {
     /// Whether deltaglass can store this kind, leaving aside the kinds inside it.
     pub fn is_writable(&self) -> bool {
         match self {
-            Self::Simple(_) => true,
-            Self::Named(_, data_type) => *data_type != DataType::Binary,
+            Self::Simple(_) | Self::Named(..) | Self::VariantBytes | Self::RowId | Self::RowCommitVersion => true,
             // A void can be left out only where something else still says which rows are null.
             Self::Struct(columns) => columns.iter().any(|column| !column.kind.is_void()),
             Self::Array(element) => !element.is_void(),
@@ -234,6 +242,8 @@ impl Kind {
         match self {
             Self::Simple(data_type) | Self::Named(_, data_type) => data_type.clone(),
             Self::Variant | Self::AsText(_) => DataType::Utf8,
+            Self::VariantBytes => DataType::Struct(variant_fields()),
+            Self::RowId | Self::RowCommitVersion => DataType::Int64,
             Self::Struct(columns) => DataType::Struct(fields(columns)),
             Self::Array(element) => DataType::List(list_element(element.arrow())),
             Self::Map(key, value) => DataType::Map(map_entries(key.arrow(), value.arrow()), false),
@@ -247,7 +257,7 @@ impl Kind {
                 Self::Struct(columns) => columns.iter().any(|column| column.kind.has(test)),
                 Self::Array(inner) | Self::AsText(inner) => inner.has(test),
                 Self::Map(key, value) => key.has(test) || value.has(test),
-                Self::Simple(_) | Self::Named(..) | Self::Variant | Self::Unknown(_) => false,
+                _ => false,
             }
     }
 
@@ -264,12 +274,14 @@ impl Kind {
 impl fmt::Display for Kind {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Variant => out.write_str("variant"),
+            Self::Variant | Self::VariantBytes => out.write_str("variant"),
             Self::Array(element) => write!(out, "array<{element}>"),
             Self::Map(key, value) => write!(out, "map<{key}, {value}>"),
             Self::Named(name, _) | Self::Unknown(name) => out.write_str(name),
             Self::Struct(_) => out.write_str("struct"),
-            Self::Simple(_) | Self::AsText(_) => out.write_str(&type_name(&self.arrow())),
+            Self::Simple(_) | Self::AsText(_) | Self::RowId | Self::RowCommitVersion => {
+                out.write_str(&type_name(&self.arrow()))
+            }
         }
     }
 }

@@ -12,6 +12,7 @@ use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
 use super::batch_of;
 use super::conform::{Conformer, Text};
 use super::file::{BATCH_BYTES, FileReader};
+use super::row_ids::RowIds;
 use crate::delta::{Result, Warnings, bail};
 
 /// Where a column's values come from.
@@ -34,6 +35,7 @@ pub struct Batches {
     left: u64,
     /// Rows that have been decoded, and not yet given.
     decoded: Option<RecordBatch>,
+    row_ids: Option<RowIds>,
 }
 
 impl Batches {
@@ -44,8 +46,9 @@ impl Batches {
         schema: SchemaRef,
         batch_rows: usize,
         rows: u64,
+        row_ids: Option<RowIds>,
     ) -> Self {
-        Self { reader, decoders, sources, schema, batch_rows, left: rows, decoded: None }
+        Self { reader, decoders, sources, schema, batch_rows, left: rows, decoded: None, row_ids }
     }
 
     fn decode(&mut self) -> Result<RecordBatch> {
@@ -92,6 +95,9 @@ impl Batches {
                     if stays_as_views { stored } else { self.conformed(&stored, *column)? }
                 }
             });
+        }
+        if let Some(row_ids) = &mut self.row_ids {
+            row_ids.fill(&mut columns);
         }
         batch_of(self.schema.clone(), columns, rows)
     }

@@ -10,12 +10,9 @@ use arrow::datatypes::{
 };
 use hashbrown::{HashMap, HashSet};
 use parquet::arrow::PARQUET_FIELD_ID_META_KEY;
-use parquet_variant::Variant;
-use parquet_variant_compute::{VariantArray, unshred_variant};
-use parquet_variant_json::VariantToJson;
 
 use super::calendar::{self, Calendar};
-use crate::delta::expr::spark::float_text;
+use super::variants::{variants_as_bytes, variants_as_json};
 use crate::delta::model::schema::{self, Column, Kind, Mapping};
 use crate::delta::model::text::{Cells, Nulls};
 use crate::delta::store::footer::INT96_ZONE;
@@ -91,6 +88,8 @@ impl Conformer {
             (Kind::Simple(wanted) | Kind::Named(_, wanted), _) => widen(&self.rebased(stored)?, wanted)?,
             (Kind::AsText(inner), _) => as_text(&self.conform(stored, inner)?)?,
             (Kind::Variant, DataType::Struct(_)) => variants_as_json(stored)?,
+            (Kind::VariantBytes, DataType::Struct(_)) => variants_as_bytes(stored)?,
+            (Kind::RowId | Kind::RowCommitVersion, _) => widen(stored, &DataType::Int64)?,
             (Kind::Struct(columns), DataType::Struct(fields)) => {
                 let mut children = Vec::new();
                 for (column, at) in columns.iter().zip(locate(columns, fields, self.mapping)) {
@@ -157,33 +156,6 @@ fn used_items(items: &ArrayRef, offsets: &[i32]) -> ArrayRef {
 
 fn from_zero(offsets: &OffsetBuffer<i32>) -> OffsetBuffer<i32> {
     if offsets[0] == 0 { offsets.clone() } else { OffsetBuffer::from_lengths(offsets.lengths()) }
-}
-
-pub fn variants_as_json(stored: &ArrayRef) -> Result<ArrayRef> {
-    let variants = unshred_variant(&VariantArray::try_new(stored)?)?;
-    let json = |row| variants.is_valid(row).then(|| variant_as_json(&variants.try_value(row)?)).transpose();
-    Ok(Arc::new((0..stored.len()).map(json).collect::<Result<StringArray>>()?))
-}
-
-/// The library would write the double 100.0 as the integer 100.
-fn variant_as_json(variant: &Variant<'_, '_>) -> Result<String> {
-    let number = |text: String, is_finite: bool| if is_finite { text } else { format!("\"{text}\"") };
-    Ok(match variant {
-        Variant::Float(float) => number(float_text(*float), float.is_finite()),
-        Variant::Double(double) => number(float_text(*double), double.is_finite()),
-        Variant::List(items) => {
-            let items: Vec<String> = items.iter().map(|item| variant_as_json(&item)).collect::<Result<_>>()?;
-            format!("[{}]", items.join(","))
-        }
-        Variant::Object(members) => {
-            let mut texts = Vec::new();
-            for (key, item) in members.iter() {
-                texts.push(format!("{}:{}", serde_json::to_string(key)?, variant_as_json(&item)?));
-            }
-            format!("{{{}}}", texts.join(","))
-        }
-        other => other.to_json_string()?,
-    })
 }
 
 pub fn as_text(values: &ArrayRef) -> Result<ArrayRef> {

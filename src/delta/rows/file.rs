@@ -18,6 +18,7 @@ use super::calendar::Calendar;
 use super::conform::locate;
 use super::lazy_dictionary::Groups;
 use super::ranges::RowRanges;
+use super::row_ids::RowIds;
 use super::{byte_ranges, overlap, partition};
 use crate::delta::log::DataFile;
 use crate::delta::model::schema::{Column, Kind, Mapping, Schema};
@@ -225,7 +226,9 @@ impl FileReader {
             decoders.push(stored.decode(|| self.decoder(&stored, batch_rows, roots.to_vec(), ranges))?);
         }
         let schema = Arc::new(arrow::datatypes::Schema::new(fields));
-        Ok(Batches::new(self.clone(), decoders, sources, schema, batch_rows, ranges.count()))
+        let kinds = columns.iter().map(|&index| &self.logical_schema.columns[index].kind);
+        let row_ids = self.file.fresh_ids.as_ref().and_then(|fresh| RowIds::new(**fresh, kinds, ranges));
+        Ok(Batches::new(self.clone(), decoders, sources, schema, batch_rows, ranges.count(), row_ids))
     }
 
     fn decoder(

@@ -19,7 +19,7 @@ use super::skipping::{files, zones};
 use super::{batch_of, partition};
 use crate::delta::expr::Dialect;
 use crate::delta::expr::semantics::functions::as_written;
-use crate::delta::log::FileId;
+use crate::delta::log::{FileId, Totals};
 use crate::delta::model::schema::Schema;
 use crate::delta::{Progress, Result, Table, expr, guarded};
 
@@ -37,6 +37,8 @@ pub struct Skipping {
     pub kept: Vec<FileId>,
     pub by_partition: Vec<FileId>,
     pub by_statistics: Vec<FileId>,
+    pub kept_bytes: u64,
+    pub skipped_bytes: u64,
 }
 
 impl Filter {
@@ -151,6 +153,9 @@ impl Filter {
             let may_match = files::may_match(&self.expression, &self.columns, table, schema, &skipping.kept, progress)?;
             (skipping.kept, skipping.by_statistics) = divide(&skipping.kept, may_match);
         }
+        let bytes = |files: &[FileId]| Totals::of(files.iter().map(|&id| &table.index.files[id])).bytes();
+        skipping.kept_bytes = bytes(&skipping.kept);
+        skipping.skipped_bytes = bytes(&skipping.by_partition).saturating_add(bytes(&skipping.by_statistics));
         Ok(skipping)
     }
 

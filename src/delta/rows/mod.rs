@@ -12,10 +12,13 @@ pub mod pager;
 pub mod partition;
 pub mod pieces;
 pub mod ranges;
+mod row_ids;
+pub mod rules;
 pub mod scan;
-mod skipping;
+pub mod skipping;
 pub mod spool;
 pub mod top;
+pub mod variants;
 
 use std::ops::Range;
 use std::sync::Arc;

@@ -4,8 +4,9 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
+use arrow::array::AsArray;
 use arrow::compute::concat_batches;
-use arrow::datatypes::SchemaRef;
+use arrow::datatypes::{Int64Type, SchemaRef};
 use itertools::Itertools;
 use parking_lot::Mutex;
 use rayon::prelude::*;
@@ -17,6 +18,7 @@ use super::pieces::{self, Piece};
 use super::ranges::RowRanges;
 use super::{Mark, Page, RowSource, Visit, overlap};
 use crate::delta::log::FileId;
+use crate::delta::model::row_tracking;
 use crate::delta::model::schema::Schema;
 use crate::delta::{Progress, Result, Snapshot, error};
 
@@ -142,6 +144,21 @@ impl Pager {
 
     pub fn file_of(&self, row: u64) -> Option<FileId> {
         self.ends.get(self.ends.partition_point(|end| end.rows <= row)).map(|end| end.file)
+    }
+
+    /// `None` if its file has no row ids.
+    pub fn row_id(&self, row: u64, progress: &Progress) -> Result<Option<i64>> {
+        let at = self.ends.partition_point(|end| end.rows <= row);
+        if at == self.ends.len() {
+            return Ok(None);
+        }
+        let inside = row - at.checked_sub(1).map_or(0, |before| self.ends[before].rows);
+        let OpenFile { reader, ranges, .. } = &*self.opened(at, progress)?;
+        let mut reader = reader.for_job(progress);
+        reader.logical_schema = self.schema.with_columns([row_tracking::row_id(&self.snapshot.definition)]).into();
+        let picked = ranges.narrowed(&RowRanges::range(inside..inside + 1));
+        let batch = reader.read(&[self.schema.columns.len()], &picked)?.next().transpose()?;
+        Ok(batch.and_then(|batch| batch.column(0).as_primitive::<Int64Type>().iter().next()?))
     }
 
     fn read(&self, rows: Range<u64>, columns: &[usize], progress: &Progress, visit: Visit<'_>) -> Result<()> {

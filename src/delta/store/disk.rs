@@ -98,6 +98,17 @@ impl Store {
     }
 
     pub(super) fn publish_on_disk(&self, path: &str, content: &[u8]) -> Result<()> {
+        let draft = self.draft(path, content)?;
+        self.call(Call::Publish, path, |full| draft.persist_noclobber(full).map(drop).map_err(|failed| failed.error))
+    }
+
+    pub(super) fn replace_on_disk(&self, path: &str, content: &[u8]) -> Result<()> {
+        let draft = self.draft(path, content)?;
+        self.call(Call::Publish, path, |full| draft.persist(full).map(drop).map_err(|failed| failed.error))
+    }
+
+    /// A whole, hidden file beside `path`.
+    fn draft(&self, path: &str, content: &[u8]) -> Result<tempfile::NamedTempFile> {
         let mut draft = self.call(Call::Create, path, |full| {
             let folder = full.parent().unwrap_or(full);
             // A plain create, so that the file gets the same permissions as any other writer's.
@@ -108,6 +119,6 @@ impl Store {
         })?;
         self.call(Call::Write, path, |_| draft.write_all(content))?;
         self.call(Call::Sync, path, |_| draft.as_file().sync_all())?;
-        self.call(Call::Publish, path, |full| draft.persist_noclobber(full).map(drop).map_err(|failed| failed.error))
+        Ok(draft)
     }
 }

@@ -15,6 +15,9 @@ use crate::delta::Result;
 /// UTC, spelled so that a column read from INT96 can be told from others.
 pub const INT96_ZONE: &str = "+00:00";
 
+/// A shredded part of a variant. Only its stored type says whether it is text or bytes, so it keeps that.
+const SHREDDED: &str = "typed_value";
+
 /// How much to load of what a file says about its pages.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum PageIndex {
@@ -50,7 +53,9 @@ pub fn load(file: &StoredFile, page_index: PageIndex) -> Result<ArrowReaderMetad
 /// A view of a dictionary's value costs nothing, however long the value and however often it repeats.
 pub fn as_byte_views(footer: &ArrowReaderMetadata, roots: Vec<usize>) -> Result<FieldLevels> {
     let stored = SchemaDescriptor::new(without_text(&footer.parquet_schema().root_schema_ptr())?);
+    let mut leaves = footer.parquet_schema().columns().iter();
     let fields = with_leaves(footer.schema().fields(), &mut |leaf| match leaf {
+        _ if leaves.next().is_some_and(|stored| stored.name() == SHREDDED) => leaf.clone(),
         DataType::Utf8 | DataType::Binary => DataType::BinaryView,
         other => other.clone(),
     });
@@ -62,7 +67,7 @@ fn without_text(node: &TypePtr) -> Result<TypePtr> {
     let info = node.get_basic_info();
     let id = info.has_id().then(|| info.id());
     if node.is_primitive() {
-        if !matches!(info.converted_type(), ConvertedType::UTF8 | ConvertedType::JSON) {
+        if info.name() == SHREDDED || !matches!(info.converted_type(), ConvertedType::UTF8 | ConvertedType::JSON) {
             return Ok(node.clone());
         }
         let bytes = Type::primitive_type_builder(info.name(), Physical::BYTE_ARRAY);

@@ -18,6 +18,7 @@ mod writing;
 
 use std::fs;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use futures::{StreamExt, stream};
 use rayon::prelude::*;
@@ -39,6 +40,13 @@ use crate::delta::{Progress, Result, Warnings};
 
 pub const LOG: &str = "_delta_log";
 
+static TRUSTS_STATISTICS: AtomicBool = AtomicBool::new(true);
+
+/// For every table that is opened from now on.
+pub fn ignore_statistics() {
+    TRUSTS_STATISTICS.store(false, Relaxed);
+}
+
 #[derive(Clone)]
 pub struct Store {
     root: Arc<Address>,
@@ -49,6 +57,8 @@ pub struct Store {
     interceptor: Option<Interceptor>,
     /// Of everything read through this store and its clones.
     pub warnings: Warnings,
+    /// Shared with its clones.
+    trusts_statistics: Arc<AtomicBool>,
 }
 
 /// What requests have shown, so that they need not be sent again. Nothing of a disk is kept.
@@ -117,6 +127,7 @@ impl Store {
             remembered: Arc::default(),
             interceptor: None,
             warnings: Warnings::default(),
+            trusts_statistics: Arc::new(TRUSTS_STATISTICS.load(Relaxed).into()),
         }
     }
 
@@ -135,6 +146,15 @@ impl Store {
 
     pub fn is_remote(&self) -> bool {
         self.bucket.is_some()
+    }
+
+    /// If not, no bound or null count of the log or of a footer spares a read.
+    pub fn trusts_statistics(&self) -> bool {
+        self.trusts_statistics.load(Relaxed)
+    }
+
+    pub fn set_trusts_statistics(&self, trusts: bool) {
+        self.trusts_statistics.store(trusts, Relaxed);
     }
 
     /// By the clock that dates the table's files.

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::path::{Component, Path};
 
 use bytes::Bytes;
+use object_store::PutMode;
 
 use super::{Call, Stat, Store, folder_of, is_remote, join};
 use crate::delta::bucket::{Bucket, Upload};
@@ -75,6 +76,12 @@ impl Store {
     pub fn put_if_absent(&self, path: &str, content: &[u8], progress: &Progress) -> Result<()> {
         let Some(bucket) = &self.bucket else { return self.publish_on_disk(path, content) };
         network::wait(bucket.put_if_absent(&self.key_of(path), Bytes::copy_from_slice(content)), progress)
+    }
+
+    /// Like [`Self::put_if_absent`], but takes the place of a file of that name. It is only for a hint to readers.
+    pub fn replace(&self, path: &str, content: &[u8], progress: &Progress) -> Result<()> {
+        let Some(bucket) = &self.bucket else { return self.replace_on_disk(path, content) };
+        network::wait(bucket.put(&self.key_of(path), Bytes::copy_from_slice(content), PutMode::Overwrite), progress)
     }
 
     pub fn sync_folder(&self, folder: &str) -> Result<()> {

@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use crate::delta::model::definition::{APPEND_ONLY, Definition};
 use crate::delta::model::protocol::{Effect, Protocol, known_feature};
+use crate::delta::model::row_tracking;
+use crate::delta::model::schema::Kind;
 use crate::delta::table::agreement;
 use crate::delta::{Error, ErrorKind, Progress, Remedy, Result, Snapshot, Table, bail, error};
 
@@ -92,16 +94,23 @@ pub fn check_protocol(protocol: &Protocol, intent: Intent) -> Result<()> {
 /// What the schema and the properties forbid, whatever the protocol lists.
 fn check_definition(definition: &Definition, effect: Effect) -> Result<()> {
     let schema = definition.schema()?;
-    let writes_files = matches!(effect, Effect::Rearranges | Effect::WritesRows);
-    if writes_files && schema.has(&|kind| !kind.is_writable()) {
-        bail!(
-            Unsupported,
-            "it has a variant or other column that deltaglass cannot write.",
-            hint = "Use Spark for it."
-        );
+    let is_writable = |kind: &Kind| kind.is_writable() || (effect == Effect::Rearranges && *kind == Kind::Variant);
+    if matches!(effect, Effect::Rearranges | Effect::WritesRows) {
+        if let Some(column) = schema.columns.iter().find(|column| column.kind.has(&|kind| !is_writable(kind))) {
+            bail!(
+                Unsupported,
+                "deltaglass cannot write its column `{}`, of type {}.",
+                column.name,
+                column.kind,
+                hint = "Use Spark for it."
+            );
+        }
+        if row_tracking::is_enabled(definition) && row_tracking::materialized(definition).is_none() {
+            bail!(Corrupt, "it tracks rows, but its properties name no columns to keep their ids in.");
+        }
     }
     let other_formats = definition.property("delta.universalFormat.enabledFormats").unwrap_or_default();
-    if effect != Effect::DeletesFiles && !other_formats.is_empty() {
+    if !matches!(effect, Effect::DeletesFiles | Effect::Checkpoints) && !other_formats.is_empty() {
         bail!(Unsupported, "it uses UniForm, whose other formats would fall behind.", hint = "Use Spark for it.");
     }
     if effect == Effect::RemovesRows && definition.is_on(APPEND_ONLY) {
@@ -115,6 +124,14 @@ fn check_definition(definition: &Definition, effect: Effect) -> Result<()> {
 }
 
 impl Intent {
+    pub fn writes_files(self) -> bool {
+        self.effects.iter().any(|effect| matches!(effect, Effect::Rearranges | Effect::WritesRows))
+    }
+
+    pub fn commits(self) -> bool {
+        self.effects != [Effect::Checkpoints]
+    }
+
     pub fn refusal(self, cause: Error) -> Error {
         cause.context(format_args!("cannot {} this table", self.verb))
     }

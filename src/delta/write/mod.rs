@@ -5,9 +5,9 @@ pub mod company;
 mod files;
 pub mod gate;
 pub mod partitions;
-pub mod row_ids;
-pub mod rules;
+mod row_ids;
 pub mod statistics;
+pub mod stored;
 mod transaction;
 pub mod writer;
 

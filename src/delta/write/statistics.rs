@@ -25,8 +25,8 @@ pub struct Statistic {
 impl Statistic {
     /// `wanted` is asked about each leaf in turn.
     pub fn new(column: &Column, wanted: &mut dyn FnMut() -> bool) -> Option<Self> {
-        // Neither is in Spark's statistics.
-        if column.kind.is_void() || matches!(column.kind, Kind::Named(..)) {
+        // None of these is in Spark's statistics.
+        if column.is_partition || column.kind.is_void() || matches!(column.kind, Kind::Named(..)) {
             return None;
         }
         let fields = match &column.kind {
@@ -69,8 +69,14 @@ impl Statistic {
         match bounds.data_type() {
             DataType::Utf8 => {
                 let whole = bounds.as_string::<i32>().value(end);
-                let start: String = whole.chars().take(LONGEST_STRING).collect();
-                (end == 0 || start == whole).then(|| serde_json::Value::from(start).to_string())
+                let mut start: String = whole.chars().take(LONGEST_STRING).collect();
+                match whole.chars().nth(LONGEST_STRING).filter(|_| end == 1) {
+                    Some(char::MAX) => return None,
+                    // As in Spark, a last character raises a shortened string above the whole one.
+                    Some(_) => start.push(char::MAX),
+                    None => {}
+                }
+                Some(serde_json::Value::from(start).to_string())
             }
             DataType::Float32 | DataType::Float64 => {
                 let wide = cast(bounds, &DataType::Float64).ok()?;

@@ -14,6 +14,7 @@ use crate::delta::log::names::{LOG, commit_path};
 use crate::delta::log::{DataFile, FileId, lines};
 use crate::delta::model::definition::{IN_COMMIT_TIMESTAMPS, plain_text};
 use crate::delta::model::protocol::Effect;
+use crate::delta::model::row_tracking;
 use crate::delta::rows::filter::Filter;
 use crate::delta::table::Update;
 use crate::delta::{Error, ErrorKind, Progress, Result, Snapshot, Table, Version, bail, error};
@@ -202,7 +203,10 @@ impl Transaction {
             let previous = latest.commit().in_commit_time().unwrap_or(latest.commit().time);
             fields["inCommitTimestamp"] = now.max(previous.saturating_add(1)).into();
         }
-        if self.intent.effects.contains(&Effect::WritesRows) && row_ids::materialized(&latest.definition).is_some() {
+        if let Ok(user) = whoami::fallible::username() {
+            fields["userName"] = user.into();
+        }
+        if self.intent.writes_files() && row_tracking::materialized(&latest.definition).is_some() {
             fields["tags"] = json!({ "delta.rowTracking.preserved": "true" });
         }
         let mut content = format!("{}\n", json!({ "commitInfo": fields }));

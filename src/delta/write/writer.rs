@@ -3,35 +3,38 @@
 use std::io::BufWriter;
 use std::sync::Arc;
 
-use arrow::array::{ArrayData, ArrayRef, RecordBatch, make_array};
-use arrow::datatypes::{DataType, Field, FieldRef};
+use arrow::array::{ArrayRef, RecordBatch, make_array};
+use arrow::datatypes::{DataType, FieldRef};
+use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_writer::{ArrowColumnWriter, ArrowWriterOptions, compute_leaves};
-use parquet::arrow::{ArrowWriter, PARQUET_FIELD_ID_META_KEY};
 use parquet::basic::Compression;
 use parquet::file::metadata::KeyValue;
 use parquet::file::properties::WriterProperties;
 use rayon::prelude::*;
 use serde_json::Value;
 
-use super::NewFiles;
 use super::statistics::{self, Statistic};
+use super::{NewFiles, stored};
 use crate::delta::diff::view::CHANGE_TYPE;
 use crate::delta::log::FileId;
 use crate::delta::log::actions::encode_path;
 use crate::delta::log::raw::RawAdd;
 use crate::delta::model::definition::Definition;
+use crate::delta::model::row_tracking;
 use crate::delta::model::schema::{Column, Kind, Schema};
 use crate::delta::rows::calendar::SPARK_VERSION;
 use crate::delta::rows::spool::gather;
 use crate::delta::store::{self, footer};
-use crate::delta::{Error, Progress, Result, Snapshot, bail, types};
+use crate::delta::{Error, Progress, Result, Snapshot, bail};
 
 const ROW_GROUP_BYTES: usize = 64 << 20;
 const ROW_GROUP_ROWS: u64 = 1 << 20;
 const PENDING_BYTES: usize = 8 << 20;
 
 /// Spark 3 refuses old dates in a file that names no Spark version. This is the first to count them as we do.
-const CALENDAR_MARK: &str = "3.1.0";
+pub fn calendar_mark() -> Vec<KeyValue> {
+    vec![KeyValue::new(SPARK_VERSION.into(), "3.1.0".to_owned())]
+}
 
 #[derive(Clone, Copy)]
 pub struct Codec {
@@ -61,13 +64,13 @@ pub fn codec(definition: &Definition) -> Result<Codec> {
 pub struct Writer<'a> {
     files: &'a NewFiles,
     codec: Codec,
-    logical_schema: Arc<Schema>,
+    logical_schema: Schema,
     /// The columns that a batch must hold.
     pub columns: Vec<usize>,
     /// How many leaves get statistics, apart from the `featured` columns.
     indexed: usize,
     featured: Vec<usize>,
-    /// They follow the table's columns in a batch, and get no statistics.
+    /// Those of row tracking, or the kind of change. They follow the table's in a batch, and get no statistics.
     extra: Vec<Column>,
     /// How a file's name starts.
     stem: &'static str,
@@ -98,9 +101,8 @@ pub struct Written {
 
 impl<'a> Writer<'a> {
     pub fn new(files: &'a NewFiles, definition: &Definition, featured: &[usize]) -> Result<Self> {
-        let schema = definition.readable_schema()?;
-        let columns: Vec<usize> =
-            schema.stored().into_iter().filter(|&at| !schema.columns[at].kind.is_void()).collect();
+        let schema = stored::copying_schema(definition)?;
+        let columns = stored::columns(definition, &schema);
         if columns.is_empty() {
             bail!(Unsupported, "the table has no column that a data file could hold.");
         }
@@ -113,6 +115,10 @@ impl<'a> Writer<'a> {
         let named = named.filter_map(|name| schema.find(name.split('.').next()?.trim().trim_matches('`')).ok());
         let featured = named.chain(featured.iter().copied()).collect();
         let indexed = usize::try_from(indexed).unwrap_or(usize::MAX);
+        let mut extra = row_tracking::materialized(definition).map_or(Vec::new(), Vec::from);
+        if definition.protocol.has("icebergCompatV3") {
+            extra.iter_mut().zip(stored::ICEBERG_ROW_FIELD_IDS).for_each(|(column, id)| column.id = Some(id));
+        }
         Ok(Self {
             files,
             codec: codec(definition)?,
@@ -120,13 +126,9 @@ impl<'a> Writer<'a> {
             columns,
             indexed,
             featured,
-            extra: Vec::new(),
+            extra,
             stem: "part",
         })
-    }
-
-    pub fn with_extra(self, extra: Vec<Column>) -> Self {
-        Self { extra, ..self }
     }
 
     /// For files of the change data feed, whose rows end with the kind of change.
@@ -143,7 +145,7 @@ impl<'a> Writer<'a> {
     ) -> Result<Written> {
         let columns = self.columns.iter().map(|&at| (at, &self.logical_schema.columns[at]));
         let fields: Vec<FieldRef> =
-            columns.clone().map(|(_, column)| column).chain(&self.extra).map(physical_field).collect();
+            columns.clone().map(|(_, column)| column).chain(&self.extra).map(stored::field).collect();
         let mut leaves = 0..;
         let mut wanted =
             |at: usize| leaves.next().is_some_and(|leaf| leaf < self.indexed) || self.featured.contains(&at);
@@ -156,13 +158,15 @@ impl<'a> Writer<'a> {
         let name = format!("{}-00000-{}-c000{}.parquet", self.stem, uuid::Uuid::new_v4(), self.codec.suffix);
         let path = store::join(&origin.folder, &name);
         let file = BufWriter::with_capacity(256 << 10, self.files.create(&path, progress)?);
-        let mark = vec![KeyValue::new(SPARK_VERSION.into(), CALENDAR_MARK.to_owned())];
         let properties = WriterProperties::builder()
             .set_compression(self.codec.compression)
-            .set_key_value_metadata(origin.has_calendar_mark.then_some(mark))
+            .set_key_value_metadata(origin.has_calendar_mark.then(calendar_mark))
             .build();
-        let options = ArrowWriterOptions::new().with_properties(properties).with_skip_arrow_metadata(true);
         let physical_schema = Arc::new(arrow::datatypes::Schema::new(fields.clone()));
+        let options = ArrowWriterOptions::new()
+            .with_properties(properties)
+            .with_skip_arrow_metadata(true)
+            .with_parquet_schema(stored::parquet_schema(&physical_schema)?);
         let (mut file, factory) =
             ArrowWriter::try_new_with_options(file, physical_schema, options)?.into_serialized_writer()?;
         let roots: Vec<usize> =
@@ -204,9 +208,9 @@ impl<'a> Writer<'a> {
 
         // Counted from the finished file, not from what was handed to the encoder.
         let finished = self.files.store.open_sized(&path, Some(stat.size), progress)?;
-        let stored = footer::load(&finished, footer::PageIndex::None)?.metadata().file_metadata().num_rows();
-        if u64::try_from(stored) != Ok(rows) {
-            return Err(Error::internal(format!("{path} holds {stored} rows, and {rows} were written to it.")));
+        let counted = footer::load(&finished, footer::PageIndex::None)?.metadata().file_metadata().num_rows();
+        if u64::try_from(counted) != Ok(rows) {
+            return Err(Error::internal(format!("{path} holds {counted} rows, and {rows} were written to it.")));
         }
         let statistics: Vec<_> = encoders.into_iter().map(|column| column.statistic).collect();
         let add = RawAdd::from_iter([
@@ -233,8 +237,8 @@ impl ColumnEncoder {
             if let Some(statistic) = &mut self.statistic {
                 statistic.observe(values)?;
             }
-            let stored = make_array(as_stored(values.to_data(), field.data_type())?);
-            for (encoder, leaf) in self.leaves.iter_mut().zip(compute_leaves(field, &stored)?) {
+            let values = make_array(stored::values(values.to_data(), field.data_type())?);
+            for (encoder, leaf) in self.leaves.iter_mut().zip(compute_leaves(field, &values)?) {
                 encoder.write(&leaf)?;
             }
         }
@@ -244,39 +248,4 @@ impl ColumnEncoder {
     fn memory_size(&self) -> usize {
         self.leaves.iter().map(ArrowColumnWriter::memory_size).sum()
     }
-}
-
-fn physical_field(column: &Column) -> FieldRef {
-    let id = column.id.map(|id| (PARQUET_FIELD_ID_META_KEY.to_owned(), id.to_string()));
-    Arc::new(
-        Field::new(column.physical_name(), physical_type(&column.kind), true).with_metadata(id.into_iter().collect()),
-    )
-}
-
-fn physical_type(kind: &Kind) -> DataType {
-    match kind {
-        // Parquet has no type for a void field, and Spark leaves it out.
-        Kind::Struct(columns) => {
-            DataType::Struct(columns.iter().filter(|column| !column.kind.is_void()).map(physical_field).collect())
-        }
-        Kind::Named(_, DataType::Interval(_)) => DataType::Int32,
-        Kind::Named(_, DataType::Duration(_)) => DataType::Int64,
-        Kind::Array(element) => DataType::List(types::list_element(physical_type(element))),
-        Kind::Map(key, value) => DataType::Map(types::map_entries(physical_type(key), physical_type(value)), false),
-        simple => simple.arrow(),
-    }
-}
-
-/// The same values under their [`physical_type`].
-fn as_stored(values: ArrayData, wanted: &DataType) -> Result<ArrayData> {
-    let fields = match wanted {
-        _ if values.data_type() == wanted => return Ok(values),
-        DataType::Struct(fields) => &fields[..],
-        DataType::List(inner) | DataType::Map(inner, _) => std::slice::from_ref(inner),
-        _ => &[],
-    };
-    let children = values.child_data().iter().filter(|child| *child.data_type() != DataType::Null);
-    let children = children.zip(fields).map(|(child, field)| as_stored(child.clone(), field.data_type()));
-    let children = children.collect::<Result<_>>()?;
-    Ok(values.into_builder().data_type(wanted.clone()).child_data(children).build()?)
 }

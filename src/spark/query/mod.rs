@@ -11,7 +11,7 @@ use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 
 use super::connect::{Cluster, Execution, Session};
 use super::preparing;
-use crate::delta::rows::conform::variants_as_json;
+use crate::delta::rows::variants::variants_as_json;
 use crate::delta::rows::{Visit, batch_of};
 use crate::delta::sql::Scope;
 use crate::delta::{Progress, Result, error, spelling};

@@ -116,13 +116,13 @@ fn form_and_plan(
     load
 }
 
-fn form_field(ui: &mut Ui, Field { label, input }: Field<'_>) {
+pub(super) fn form_field(ui: &mut Ui, Field { label, input }: Field<'_>) {
     labelled(ui, label, LABEL_WIDTH, |ui| match input {
         Input::Text { text, hint, width } => {
             field(ui, text, label, &hint, width);
         }
-        Input::Duration { text, choices } => {
-            field(ui, text, label, "7 days", 110.0);
+        Input::Duration { text, hint, choices } => {
+            field(ui, text, label, hint, 130.0);
             for &choice in choices {
                 if chip(ui, choice, text == choice).clicked() {
                     *text = choice.into();
@@ -197,7 +197,7 @@ fn plan(ui: &mut Ui, planned: &Planned, is_applying: bool) {
 fn buttons(ui: &mut Ui, maintenance: &mut Maintenance, load: &Load<Planned>, has_runner: bool, scene: &mut Scene) {
     if maintenance.is_on_spark {
         maintenance.is_on_spark = !ui.button("Back to the plan").clicked();
-    } else if let Some(planned) = load.latest()
+    } else if let Some(planned) = load.latest().filter(|planned| planned.commits)
         && ui.button("Copy as Spark SQL").clicked()
     {
         ui.ctx().copy_text(planned.summary.spark_sql.clone());
@@ -209,7 +209,7 @@ fn buttons(ui: &mut Ui, maintenance: &mut Maintenance, load: &Load<Planned>, has
             if response.on_disabled_hover_text(obstacle(planned, maintenance, has_runner)).clicked() {
                 scene.run(Command::ApplyPlan);
             }
-            if !maintenance.is_on_spark {
+            if !maintenance.is_on_spark && planned.commits {
                 maintenance.is_on_spark = spark_button(ui, planned).clicked();
             }
         }

@@ -11,6 +11,7 @@ mod palette;
 mod plans;
 mod revert;
 mod save;
+mod sweep;
 
 use egui::{Align2, Color32, Context, Frame, Id, Modal, Response, ScrollArea, Ui, vec2};
 
@@ -30,7 +31,7 @@ pub fn show(context: &Context, app: &mut App, grid: &mut Grid, scene: &mut Scene
     let screen = context.content_rect();
     // Under the timeline where there is room, since a vacuum's plan shows there.
     let is_wide = matches!(&dialog, Dialog::Maintain(maintenance) if maintenance.form.is_wide());
-    let mut height = if is_wide || matches!(dialog, Dialog::Connect(_)) { 780.0 } else { 640.0 };
+    let mut height = if is_wide || matches!(dialog, Dialog::Connect(_) | Dialog::Sweep(_)) { 780.0 } else { 640.0 };
     if is_wide && app.bucket().is_some() {
         height += maintain::HAZARD_HEIGHT + maintain::LEAVE_HEIGHT;
     }
@@ -41,6 +42,7 @@ pub fn show(context: &Context, app: &mut App, grid: &mut Grid, scene: &mut Scene
     let response = modal.frame(Frame::window(&context.global_style()).inner_margin(22)).show(context, |ui| {
         ui.set_width(match dialog {
             Dialog::GoTo(_) | Dialog::Memory(_) => 460.0,
+            Dialog::Sweep(_) => 760.0,
             _ if is_wide => 760.0,
             _ => 620.0,
         });
@@ -62,6 +64,7 @@ pub fn show(context: &Context, app: &mut App, grid: &mut Grid, scene: &mut Scene
             Dialog::Palette { search, chosen } => palette::commands(ui, search, chosen, app, scene),
             Dialog::Shortcuts => palette::shortcuts(ui),
             Dialog::Maintain(maintenance) => maintain::show(ui, maintenance, &mut app.cluster, grid, &app.jobs, scene),
+            Dialog::Sweep(form) => sweep::show(ui, form, &app.jobs, scene),
             Dialog::Save(form) => save::show(ui, form, &app.jobs),
             Dialog::Memory(form) => memory::show(ui, form, &app.jobs, scene),
             Dialog::Code(form) => {

@@ -1,6 +1,6 @@
 //! The charts in a vacuum's and an optimize's plan.
 
-use egui::{Align, Color32, Rect, Sense, Ui, vec2};
+use egui::{Align, Color32, Sense, Ui, vec2};
 use egui_extras::Column;
 
 use crate::app::operations::form::SizeBins;
@@ -8,10 +8,9 @@ use crate::delta::analysis::inventory::{Amount, Class, Shares};
 use crate::delta::maintain::Plan;
 use crate::delta::maintain::optimize::Optimize;
 use crate::delta::maintain::vacuum::{Reason, Vacuum};
-use crate::delta::maintain::zorder::FileRange;
 use crate::delta::model::time;
 use crate::ui::theme::{Face, Palette, colors};
-use crate::ui::widgets::charts::{class_color, histogram, storage_bar};
+use crate::ui::widgets::charts::{class_color, histogram, storage_bar, value_ranges};
 use crate::ui::widgets::ink::{ink, section};
 use crate::ui::widgets::list::{List, cells};
 use crate::ui::widgets::table::{number_cell, table, text_cell};
@@ -102,24 +101,11 @@ pub fn file_sizes(ui: &mut Ui, plan: &Optimize, before: &SizeBins, after: &SizeB
         ui.columns_const::<2, _>(|columns| {
             for ((ui, spans), (when, color)) in columns.iter_mut().zip([&ranges.before, &ranges.after]).zip(sides) {
                 ink(&format!("{} in each file, {when}", ranges.column), Face::Tiny, palette.dim).line(ui);
-                value_ranges(ui, spans, color);
+                let (rect, response) = ui.allocate_exact_size(vec2(ui.available_width(), 48.0), Sense::hover());
+                if let Some(values) = value_ranges(ui, rect, spans, color) {
+                    response.on_hover_text_at_pointer(values);
+                }
             }
         });
-    }
-}
-
-/// A line per file, from its least value to its greatest.
-fn value_ranges(ui: &mut Ui, spans: &[FileRange], color: Color32) {
-    let (rect, response) = ui.allocate_exact_size(vec2(ui.available_width(), 48.0), Sense::hover());
-    ui.painter().rect_filled(rect, 3, colors(ui).background);
-    let shown: Vec<&FileRange> = spans.iter().step_by(spans.len().div_ceil(24).max(1)).collect();
-    let pitch = (rect.height() / shown.len().max(1) as f32).min(10.0);
-    for (at, span) in shown.into_iter().enumerate() {
-        let [left, right] = span.ends.map(|end| rect.left() + (rect.width() - 2.0) * end);
-        let top = rect.top() + at as f32 * pitch;
-        ui.painter().rect_filled(Rect::from_x_y_ranges(left..=right + 2.0, top..=top + pitch * 0.65), 1, color);
-        if response.hover_pos().is_some_and(|pointer| (top..top + pitch).contains(&pointer.y)) {
-            response.clone().on_hover_text_at_pointer(words::printable(&span.labels.join(" … ")));
-        }
     }
 }

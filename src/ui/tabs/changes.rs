@@ -249,7 +249,7 @@ fn remarks(ui: &mut Ui, diff: &Arc<RowDiff>, tab: &mut ChangesTab, cursor: &Curs
 
 fn key_choice(ui: &mut Ui, diff: &RowDiff, cursor: &Cursor, settings: &mut Settings) {
     let mut key = diff.all.key_names();
-    let label = if key.is_empty() { "whole rows".into() } else { key.join(", ") };
+    let label = if key.is_empty() { diff.all.matched_on().unwrap_or("whole rows".into()) } else { key.join(", ") };
     ink("Matched on", Face::Body, colors(ui).dim).word(ui);
     column_menu(ui, &label, diff.all.schema.fields().iter().map(|field| field.name()), |ui, name, label| {
         if tick(ui, &mut key, name, label) {

@@ -8,13 +8,12 @@ use crate::app::tabs::files::{FileChange, FileColumn, FileView, FilesTab};
 use crate::app::{Command, Picture, Selection};
 use crate::delta::analysis::commit_summary;
 use crate::delta::log::{FileId, Step};
-use crate::delta::rows::{Direction, Sort};
 use crate::delta::store::split;
 use crate::ui::Scene;
 use crate::ui::theme::{Face, Palette, colors};
 use crate::ui::widgets::controls::{chip, empty, field, on_the_left, on_the_right, padded, row};
-use crate::ui::widgets::ink::{dim, headline, ink, sort_arrow};
-use crate::ui::widgets::list::{List, cells, hotspot, list_row};
+use crate::ui::widgets::ink::{dim, headline, ink};
+use crate::ui::widgets::list::{List, cells, list_row, sort_heading};
 use crate::ui::widgets::waiting::loaded;
 use crate::words::{self, count};
 
@@ -184,16 +183,8 @@ fn list(ui: &mut Ui, tab: &mut FilesTab, view: &FileView, chosen: Option<FileId>
         columns
     };
     for ((label, column), rect) in headings.into_iter().zip(columns(band)).filter(|(_, rect)| rect.is_positive()) {
-        if hotspot(ui, label, rect, &format!("Sort by {}", if label.is_empty() { "change" } else { label }), false)
-            .clicked()
-        {
-            let is_ascending = tab.sort == Sort { column, direction: Direction::Ascending };
-            tab.sort =
-                Sort { column, direction: if is_ascending { Direction::Descending } else { Direction::Ascending } };
-        }
-        let arrow = if tab.sort.column == column && !label.is_empty() { sort_arrow(tab.sort.direction) } else { "" };
         let align = if matches!(column, FileColumn::Rows | FileColumn::Size) { Align::Max } else { Align::Min };
-        ink(label, Face::Bold, palette.text).and(arrow, Face::Bold, palette.link).paint(ui.painter(), rect, align);
+        sort_heading(ui, label, rect, align, column, &mut tab.sort, false);
     }
     if view.list.is_empty() {
         dim(ui, "No file's path has that text. Clear the search to see them all.");

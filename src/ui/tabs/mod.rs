@@ -2,6 +2,7 @@
 
 pub mod changes;
 pub mod files;
+mod layout;
 pub mod log;
 mod log_segment;
 mod rows;
@@ -18,7 +19,7 @@ use egui::{Align, Stroke, Ui, UiBuilder, vec2};
 use super::Scene;
 use super::grid::Grid;
 use super::theme::{Face, colors};
-use super::widgets::controls::{callout, chip, on_the_left, on_the_right, padded};
+use super::widgets::controls::{callout, chip, link, on_the_left, on_the_right, padded};
 use super::widgets::ink::ink;
 use super::widgets::list::hotspot;
 use super::widgets::waiting::remedy_button;
@@ -56,6 +57,7 @@ fn spec(tab: Tab) -> TabSpec {
         Tab::Storage => storage::SPEC,
         Tab::Sql => sql::SPEC,
         Tab::Trace => trace::SPEC,
+        Tab::Layout => layout::SPEC,
     }
 }
 
@@ -76,6 +78,12 @@ pub fn show(ui: &mut Ui, app: &mut App, views: &mut Views, scene: &mut Scene) {
     warnings.extend(session.cursor.table.store.warnings.all().into_iter().take(2));
     for text in warnings {
         padded(ui, |ui| callout(ui, colors(ui).warning, &text));
+    }
+    if !session.cursor.table.store.trusts_statistics() {
+        let text = "Statistics are ignored, so filters read every file of their partitions. Trust them again";
+        if padded(ui, |ui| link(ui, text)).clicked() {
+            scene.run(Command::ToggleStatistics);
+        }
     }
     if let Some(fraction) = session.history_read() {
         ui.ctx().request_repaint_after_secs(0.2);

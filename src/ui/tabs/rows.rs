@@ -79,8 +79,10 @@ fn skipped(ui: &mut Ui, skipping: &Skipping, table: &Table, scene: &mut Scene) {
     ];
     let total = fates.iter().map(|fate| fate.0.len()).sum::<usize>();
     let [read, by_partition, by_statistics] = fates.map(|fate| words::number(fate.0.len() as u64));
+    let [read_bytes, skipped_bytes] = [skipping.kept_bytes, skipping.skipped_bytes].map(words::bytes);
     let text = format!(
-        "Read {read} of {}: skipped {by_partition} by partition and {by_statistics} by statistics",
+        "Read {read} of {}, {read_bytes}. Skipped {skipped_bytes}: {by_partition} by partition and {by_statistics} by \
+         statistics",
         count(total, "file")
     );
     Popup::menu(&link(ui, &text)).close_behavior(PopupCloseBehavior::CloseOnClickOutside).width(480.0).show(|ui| {

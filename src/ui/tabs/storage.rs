@@ -1,6 +1,6 @@
 //! The Storage tab, with the doctor.
 
-use egui::{Align, Color32, ScrollArea, Sense, Stroke, Ui, pos2, vec2};
+use egui::{Align, Color32, ScrollArea, Stroke, Ui, pos2, vec2};
 
 use super::{TabContext, TabSpec};
 use crate::app::Command;
@@ -8,16 +8,17 @@ use crate::app::Operation;
 use crate::app::overview::Bar;
 use crate::app::session::Session;
 use crate::app::tabs::storage::{Plot, Usage, reach};
+use crate::app::task::Same;
 use crate::delta::analysis::doctor::{Finding, Fix, Severity};
 use crate::delta::analysis::inventory::{Amount, Class};
 use crate::delta::log::Step;
 use crate::delta::model::time;
 use crate::ui::Scene;
 use crate::ui::theme::{Face, Palette, colors};
-use crate::ui::widgets::charts::{class_color, stack, storage_bar, treemap};
-use crate::ui::widgets::controls::{card, empty, link, padded, version_link};
+use crate::ui::widgets::charts::{class_color, shares_tile, storage_bar, treemap};
+use crate::ui::widgets::controls::{card, empty, link, padded, version_link, wrapped_row};
 use crate::ui::widgets::ink::{dim, headline, ink, section};
-use crate::ui::widgets::waiting::renewed;
+use crate::ui::widgets::waiting::{loaded, renewed};
 use crate::words::{self, count};
 
 pub fn severity_color(severity: Severity, palette: &Palette) -> Color32 {
@@ -54,7 +55,12 @@ fn show(ui: &mut Ui, TabContext { session, .. }: TabContext<'_>, scene: &mut Sce
                 growth(right, "Files by version", session, |bar| Some(bar.size?.files), words::number);
             });
             section(ui, "Doctor");
-            ui.push_id("doctor", |ui| renewed(ui, scene, findings, |ui, scene, findings| doctor(ui, findings, scene)));
+            ui.push_id("doctor", |ui| {
+                renewed(ui, scene, findings, |ui, scene, findings| {
+                    doctor(ui, findings, "Nothing is wrong.", session, scene)
+                })
+            });
+            ui.push_id("deep", |ui| deep_doctor(ui, session, scene));
             ui.add_space(16.0);
         });
     });
@@ -114,27 +120,10 @@ fn legend(ui: &mut Ui, usage: &Usage, scene: &mut Scene) {
 }
 
 fn plots(ui: &mut Ui, usage: &Usage) {
-    let (rect, response) = ui.allocate_exact_size(vec2(ui.available_width(), 150.0), Sense::hover());
-    let palette = colors(ui);
+    let (_, rect) = ui.allocate_space(vec2(ui.available_width(), 150.0));
     let totals: Vec<u64> = usage.plots.iter().map(|plot| plot.shares.bytes()).collect();
-    for ((Plot { label, shares }, total), plot) in usage.plots.iter().zip(&totals).zip(treemap(rect, &totals)) {
-        let plot = plot.shrink(1.5);
-        let faded = |class| class_color(class, palette).gamma_multiply(0.42);
-        let parts: Vec<_> = shares.present().map(|(class, amount)| (amount.bytes, faded(class))).collect();
-        stack(ui.painter(), plot, &parts, 0.0);
-        if plot.width() > 56.0 && plot.height() > 20.0 {
-            let line = plot.shrink2(vec2(6.0, 0.0)).with_max_y(plot.top() + 22.0);
-            ink(label, Face::MonoSmall, palette.text)
-                .and(&format!("  {}", words::bytes(*total)), Face::Tiny, palette.text)
-                .paint(ui.painter(), line, Align::Min);
-        }
-        if response.hover_pos().is_some_and(|pointer| plot.contains(pointer)) {
-            let mut hint = words::printable(label).into_owned();
-            for (class, amount) in shares.present().filter(|(_, amount)| amount.bytes > 0) {
-                hint += &format!("\n{} {}", words::bytes(amount.bytes), class.name());
-            }
-            response.clone().on_hover_text_at_pointer(hint);
-        }
+    for (at, (Plot { label, shares }, place)) in usage.plots.iter().zip(treemap(rect, &totals)).enumerate() {
+        shares_tile(&ui.new_child(egui::UiBuilder::new().id_salt(at)), place, label, shares);
     }
 }
 
@@ -166,10 +155,30 @@ fn growth(ui: &mut Ui, title: &str, session: &Session, value: fn(&Bar) -> Option
     }
 }
 
-fn doctor(ui: &mut Ui, findings: &[Finding], scene: &mut Scene) {
+fn deep_doctor(ui: &mut Ui, session: &mut Session, scene: &mut Scene) {
+    let table = session.cursor.table.clone();
+    if let Some(load) = session.tabs.storage.deep_findings(&session.cursor) {
+        let version = session.tabs.storage.deep.as_ref().map_or(0, |Same(read)| read.latest_version());
+        section(ui, &format!("In the rows of version {version}"));
+        let all_well = "Every file can be read, and its rows keep to its statistics and the table's constraints.";
+        loaded(ui, scene, &load, |ui, scene, findings| doctor(ui, findings, all_well, session, scene));
+    }
+    let deep = &mut session.tabs.storage.deep;
+    if deep.as_ref().is_none_or(|Same(read)| read.latest_version() != table.latest_version()) {
+        wrapped_row(ui, |ui| {
+            let bytes = words::bytes(table.commit(table.last_step()).totals.bytes());
+            if ui.button("Check every row").clicked() {
+                *deep = Some(Same(table.clone()));
+            }
+            dim(ui, &format!("Reads {bytes}, for damaged files, wrong statistics and broken constraints."));
+        });
+    }
+}
+
+fn doctor(ui: &mut Ui, findings: &[Finding], all_well: &str, session: &Session, scene: &mut Scene) {
     let palette = colors(ui);
     if findings.is_empty() {
-        ink("✓ Nothing is wrong.", Face::Body, palette.added).wrap(ui);
+        ink(&format!("✓ {all_well}"), Face::Body, palette.added).wrap(ui);
     }
     for finding in findings.iter().take(50) {
         let color = severity_color(finding.severity, palette);
@@ -178,13 +187,17 @@ fn doctor(ui: &mut Ui, findings: &[Finding], scene: &mut Scene) {
                 .and("  ", Face::Body, color)
                 .and(&finding.message, Face::Body, palette.text)
                 .selectable(ui);
-            let (label, operation) = match finding.fix {
+            let (label, command) = match finding.fix {
                 None => return,
-                Some(Fix::Optimize) => ("Plan an optimize…", Operation::Optimize),
-                Some(Fix::Retention) => ("Set the retention…", Operation::Retention),
+                Some(Fix::Optimize) => ("Plan an optimize…", Command::Maintain(Operation::Optimize)),
+                Some(Fix::Retention) => ("Set the retention…", Command::Maintain(Operation::Retention)),
+                Some(Fix::Vacuum) => ("See what a vacuum frees…", Command::Maintain(Operation::Vacuum)),
+                Some(Fix::Checkpoint) => ("Plan a checkpoint…", Command::Maintain(Operation::Checkpoint)),
+                Some(Fix::IgnoreStatistics) if !session.cursor.table.store.trusts_statistics() => return,
+                Some(Fix::IgnoreStatistics) => ("Ignore the statistics in filters", Command::ToggleStatistics),
             };
             if ui.button(label).clicked() {
-                scene.run(Command::Maintain(operation));
+                scene.run(command);
             }
         });
     }

@@ -1,11 +1,13 @@
 //! Small pictures of numbers.
 
-use egui::{Align, Color32, Painter, Pos2, Rect, Sense, Shape, Stroke, Ui, pos2, vec2};
+use egui::{Align, Color32, Painter, Pos2, Rect, Response, Role, Sense, Shape, Stroke, Ui, WidgetInfo, pos2, vec2};
 use itertools::Itertools;
 
 use super::ink::ink;
 use crate::delta::analysis::inventory::{Class, Shares};
+use crate::delta::analysis::lookups::FileRange;
 use crate::ui::theme::{Face, Palette, colors};
+use crate::words;
 
 pub fn class_color(class: Class, palette: &Palette) -> Color32 {
     match class {
@@ -38,6 +40,49 @@ pub fn storage_bar(ui: &mut Ui, shares: &Shares) {
     let parts: Vec<_> =
         shares.present().map(|(class, amount)| (amount.bytes, class_color(class, colors(ui)))).collect();
     stack(ui.painter(), rect, &parts, 2.0);
+}
+
+/// One piece of a treemap, split by what its files are for. Its tooltip has the figures.
+pub fn shares_tile(ui: &Ui, place: Rect, label: &str, shares: &Shares) -> Response {
+    let palette = colors(ui);
+    let place = place.shrink(1.5);
+    let faded = |class| class_color(class, palette).gamma_multiply(0.42);
+    let parts: Vec<_> = shares.present().map(|(class, amount)| (amount.bytes, faded(class))).collect();
+    stack(ui.painter(), place, &parts, 0.0);
+    if place.width() > 56.0 && place.height() > 20.0 {
+        let line = place.shrink2(vec2(6.0, 0.0)).with_max_y(place.top() + 22.0);
+        let size = format!("  {}", words::bytes(shares.bytes()));
+        ink(label, Face::MonoSmall, palette.text).and(&size, Face::Tiny, palette.text).paint(
+            ui.painter(),
+            line,
+            Align::Min,
+        );
+    }
+    let response = ui.interact(place, ui.make_persistent_id(("tile", label)), Sense::CLICK);
+    response.widget_info(|| WidgetInfo::labeled(Role::Image, true, format!("Tile of {label}")));
+    response.on_hover_ui_at_pointer(|ui| {
+        ink(label, Face::Bold, palette.text).word(ui);
+        for (class, amount) in shares.present().filter(|(_, amount)| amount.bytes > 0) {
+            ink(&format!("{} {}", words::bytes(amount.bytes), class.name()), Face::Small, palette.text).word(ui);
+        }
+    })
+}
+
+/// A line per file, from its least value to its greatest. Gives the two values of the one under the pointer.
+pub fn value_ranges(ui: &Ui, rect: Rect, spans: &[FileRange], color: Color32) -> Option<String> {
+    ui.painter().rect_filled(rect, 3, colors(ui).raised.gamma_multiply(0.5));
+    let shown: Vec<&FileRange> = spans.iter().step_by(spans.len().div_ceil(24).max(1)).collect();
+    let pitch = (rect.height() / shown.len().max(1) as f32).min(10.0);
+    let mut pointed = None;
+    for (at, span) in shown.into_iter().enumerate() {
+        let [left, right] = span.ends.map(|end| rect.left() + (rect.width() - 2.0) * end);
+        let top = rect.top() + at as f32 * pitch;
+        ui.painter().rect_filled(Rect::from_x_y_ranges(left..=right + 2.0, top..=top + pitch * 0.65), 1, color);
+        if ui.rect_contains_pointer(Rect::from_x_y_ranges(rect.x_range(), top..=top + pitch)) {
+            pointed = Some(words::printable(&span.labels.join(" … ")).into());
+        }
+    }
+    pointed
 }
 
 /// Bars over a line, with a label under each end. `describe` gives a bar's tooltip.

@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
-use egui::{Id, Rangef, Rect, Response, Role, Sense, Stroke, StrokeKind, Ui, UiBuilder, WidgetInfo, pos2, vec2};
+use egui::{Align, Id, Rangef, Rect, Response, Role, Sense, Stroke, StrokeKind, Ui, UiBuilder, WidgetInfo, pos2, vec2};
 
-use crate::ui::theme::colors;
+use super::ink::{ink, sort_arrow};
+use crate::delta::rows::{Direction, Sort};
+use crate::ui::theme::{Face, colors};
 
 const BAR: f32 = 11.0;
 
@@ -188,6 +190,32 @@ pub fn list_row(
         ui.painter().set(fill, egui::Shape::rect_filled(rect, 0, color));
     }
     response
+}
+
+/// A link at the right end of `place`, over a [`list_row`]. Gives whether it was clicked.
+pub fn row_link(ui: &Ui, label: &str, place: Rect, name: &str) -> bool {
+    let text = ink(label, Face::Small, colors(ui).link).paint(ui.painter(), place, Align::Max);
+    hotspot(ui, name, text.expand(4.0), name, false).on_hover_cursor(egui::CursorIcon::PointingHand).clicked()
+}
+
+/// A column's heading, which sorts by it. A second click turns the order round.
+pub fn sort_heading<C: Copy + PartialEq>(
+    ui: &Ui,
+    label: &str,
+    rect: Rect,
+    align: Align,
+    column: C,
+    sort: &mut Sort<C>,
+    largest_first: bool,
+) {
+    let name = format!("Sort by {}", if label.is_empty() { "change" } else { label });
+    if hotspot(ui, label, rect, &name, false).clicked() {
+        let descends = if sort.column == column { sort.direction == Direction::Ascending } else { largest_first };
+        *sort = Sort { column, direction: if descends { Direction::Descending } else { Direction::Ascending } };
+    }
+    let arrow = if sort.column == column && !label.is_empty() { sort_arrow(sort.direction) } else { "" };
+    let palette = colors(ui);
+    ink(label, Face::Bold, palette.text).and(arrow, Face::Bold, palette.link).paint(ui.painter(), rect, align);
 }
 
 /// Cuts a row into cells. A negative width is a share of what the others leave.

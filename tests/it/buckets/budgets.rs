@@ -132,7 +132,7 @@ fn one_listing_serves_availability_storage_vacuum_and_the_doctor() {
     assert_eq!(Inventory::take(&table.latest().unwrap(), Depth::Everything, &quiet()).unwrap().lost, ["7.parquet"]);
     let codes = doctor::examine(&table, &quiet()).unwrap().into_iter().map(|finding| finding.code).collect_vec();
     assert!(codes.contains(&"missing-file") && codes.contains(&"files-sampled"), "{codes:?}");
-    assert!(!assert_within(&bucket, 11).contains(&Request::List("t/".into())));
+    assert!(!assert_within(&bucket, 12).contains(&Request::List("t/".into())));
 }
 
 #[test]

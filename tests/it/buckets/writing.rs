@@ -10,7 +10,7 @@ use deltaglass::delta::{ErrorKind, Result};
 use itertools::Itertools;
 use serde_json::json;
 
-use crate::faults::{BEFORE, OPERATIONS};
+use crate::faults::{BEFORE, CHECKPOINT, OPERATIONS};
 use crate::support::bucket::{MemoryBucket, Quirks, Reply, Request};
 use crate::support::*;
 
@@ -37,7 +37,7 @@ fn vacuum_plan(bucket: &MemoryBucket) -> Result<Vacuum> {
 #[test]
 fn nothing_is_written_without_consent_or_to_a_server_that_ignores_conditions() {
     let fixture = Fixture::people();
-    for (planner, _) in OPERATIONS {
+    for planner in OPERATIONS.map(|(planner, _)| planner).into_iter().chain([CHECKPOINT]) {
         let bucket = MemoryBucket::of(&fixture.root);
         let before = bucket.keys();
         assert_has(&planner(&bucket.table()).apply(&quiet()).unwrap_err().to_string(), &["--allow-writes"]);
@@ -84,6 +84,29 @@ fn no_failed_request_or_lost_reply_loses_rows_or_commits_twice() {
                 Err(_) => assert!(rows == BEFORE && version == 4, "{case}"),
             }
         }
+    }
+}
+
+#[test]
+fn no_failed_request_leaves_part_of_a_checkpoint_or_a_pointer_to_none() {
+    let fixture = Fixture::people();
+    let start = || {
+        let bucket = MemoryBucket::of(&fixture.root).writable();
+        let plan = CHECKPOINT(&bucket.table());
+        bucket.take_requests();
+        (bucket, plan)
+    };
+    let (bucket, plan) = start();
+    plan.apply(&quiet()).unwrap();
+    for (failing, phase) in itertools::iproduct!(0..bucket.take_requests().len(), [Phase::Before, Phase::After]) {
+        let (bucket, plan) = start();
+        bucket.meddle(move |_, at, now| if (at, now) == (failing, phase) { Reply::Failure } else { Reply::Usual });
+        let outcome = plan.apply(&quiet());
+        assert_eq!(latest_rows(&bucket), BEFORE);
+        let has = |ending: &str| bucket.keys().iter().any(|key| key.ends_with(ending));
+        assert_eq!(has(".checkpoint.parquet"), outcome.is_ok(), "request {failing}: {outcome:?}");
+        assert!(outcome.is_ok() || !has("_last_checkpoint"));
+        deltaglass::delta::table::agreement::check_newest_checkpoint(&bucket.table(), &quiet()).unwrap();
     }
 }
 

@@ -211,7 +211,10 @@ impl PaginatedListStore for MemoryBucket {
 #[async_trait]
 impl ObjectStore for MemoryBucket {
     async fn put_opts(&self, key: &Path, content: PutPayload, mut options: PutOptions) -> Result<PutResult> {
-        assert_eq!(options.mode, PutMode::Create, "{key} is written with a plain PUT");
+        // The pointer is only a hint.
+        if !key.as_ref().ends_with("_last_checkpoint") {
+            assert_eq!(options.mode, PutMode::Create, "{key} is written with a plain PUT");
+        }
         if self.state.lock().quirks.ignores_conditions {
             options.mode = PutMode::Overwrite;
         }

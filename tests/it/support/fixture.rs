@@ -14,7 +14,7 @@ use deltaglass::delta::sql::{Query, Scope};
 use deltaglass::delta::{Result, Snapshot, Table};
 use deltaglass::learn::sandbox_writer::{SandboxWriter, rows};
 use parquet::arrow::ArrowWriter;
-use parquet::file::metadata::KeyValue;
+use parquet::file::metadata::{KeyValue, ParquetMetaData, ParquetMetaDataReader};
 use parquet::file::properties::{WriterProperties, WriterPropertiesBuilder};
 use serde_json::{Value, json};
 
@@ -64,6 +64,16 @@ pub fn info(operation: &str, at: i64) -> Value {
 
 pub fn remove(path: &str, at: i64) -> Value {
     json!({ "remove": { "path": encode_path(path), "dataChange": true, "deletionTimestamp": at } })
+}
+
+/// The `add` with more fields, or other values in them.
+pub fn with(mut add: Value, fields: Value) -> Value {
+    add["add"].as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+    add
+}
+
+pub fn domain(name: &str, configuration: Value) -> Value {
+    json!({ "domainMetadata": { "domain": name, "configuration": configuration.to_string(), "removed": false } })
 }
 
 pub fn days_ago(days: i64) -> i64 {
@@ -200,6 +210,18 @@ impl Fixture {
 
     pub fn at(&self, version: u64) -> Snapshot {
         self.table().snapshot_at(At::Version(version)).unwrap()
+    }
+
+    /// Of the newest file.
+    pub fn latest_footer(&self) -> ParquetMetaData {
+        let path = self.table().latest().unwrap().files().last().unwrap().path.clone();
+        ParquetMetaDataReader::new().parse_and_finish(&File::open(self.root.join(&*path)).unwrap()).unwrap()
+    }
+
+    /// The actions of one kind in a commit.
+    pub fn actions(&self, version: u64, kind: &str) -> Vec<Value> {
+        let text = fs::read_to_string(self.log_file(version)).unwrap();
+        text.lines().filter_map(|line| serde_json::from_str::<Value>(line).unwrap().get(kind).cloned()).collect()
     }
 
     pub fn try_rows(&self) -> Result<Vec<String>> {

@@ -1,6 +1,6 @@
 //! Whether the checkpoints are whole, recent, and agree with the commits.
 
-use super::{Findings, Severity};
+use super::{Findings, Fix, Severity};
 use crate::delta::log::names::{IncompleteCheckpoint, LAST_CHECKPOINT};
 use crate::delta::log::segment::LogSegment;
 use crate::delta::log::{Step, folder};
@@ -56,11 +56,11 @@ impl Findings {
         let tail = LogSegment::of(&table.index, table.last_step()).commit_count();
         if tail > LONG_TAIL {
             let message = format!(
-                "Every reader replays {} since the last checkpoint. Have the table's writer make one, or lower \
-                 delta.checkpointInterval.",
+                "Every reader replays {} since the last checkpoint. A new checkpoint ends that, and a lower \
+                 delta.checkpointInterval keeps it away.",
                 count(tail, "commit")
             );
-            self.add(Severity::Warning, "long-tail", None, message);
+            self.add(Severity::Warning, "long-tail", Some(Fix::Checkpoint), message);
         }
         Ok(())
     }

@@ -1,20 +1,22 @@
 //! Looks for what is broken, slow or risky in a table.
 
 mod checkpoints;
+mod data;
 mod files;
+mod layout;
+mod statistics;
 
 use std::sync::Arc;
 
-use hashbrown::HashMap;
 use serde::Serialize;
 
-use crate::delta::log::{DataFile, Step};
-use crate::delta::model::{file_size, time};
+use super::footprint::Footprint;
+use crate::delta::log::Step;
+use crate::delta::model::time;
+use crate::delta::rows::file::check_type;
 use crate::delta::table::availability::{Availability, State};
-use crate::delta::{ErrorKind, Progress, Result, Snapshot, Table};
+use crate::delta::{ErrorKind, Progress, Result, Snapshot, Table, uninterrupted};
 use crate::words::{self, count};
-
-const SMALL_FILES: usize = 50;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -39,6 +41,10 @@ impl Severity {
 pub enum Fix {
     Optimize,
     Retention,
+    Vacuum,
+    Checkpoint,
+    #[serde(rename = "ignore-statistics")]
+    IgnoreStatistics,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -52,24 +58,61 @@ pub struct Finding {
 #[derive(Default)]
 struct Findings(Vec<Finding>);
 
-/// Worst first.
+pub struct Report {
+    /// Worst first.
+    pub findings: Vec<Finding>,
+    /// Unless the latest version cannot be rebuilt, or the folder not listed.
+    pub footprint: Option<Footprint>,
+}
+
+/// From the log, the folder and the footers.
 pub fn examine(table: &Arc<Table>, progress: &Progress) -> Result<Vec<Finding>> {
+    Ok(report(table, progress)?.findings)
+}
+
+/// Also reads every row of the latest version.
+pub fn examine_deeply(table: &Arc<Table>, progress: &Progress) -> Result<Vec<Finding>> {
+    let mut findings = Findings(examine(table, progress)?);
+    if let Ok(latest) = table.latest() {
+        findings.data(&latest, progress)?;
+    }
+    Ok(findings.worst_first())
+}
+
+/// Only what reading every row shows.
+pub fn examine_data(snapshot: &Snapshot, progress: &Progress) -> Result<Vec<Finding>> {
     let mut findings = Findings::default();
+    snapshot.definition.readable_schema()?.columns.iter().try_for_each(check_type)?;
+    findings.data(snapshot, progress)?;
+    Ok(findings.worst_first())
+}
+
+pub fn report(table: &Arc<Table>, progress: &Progress) -> Result<Report> {
+    let mut findings = Findings::default();
+    let mut footprint = None;
     findings.log(table);
     findings.checkpoints(table, progress)?;
     findings.old_versions(table, progress)?;
     if let Ok(latest) = table.latest() {
         findings.definition(&latest);
         findings.files(&latest, progress)?;
+        match uninterrupted(Footprint::of(&latest, progress))? {
+            Ok(found) => findings.bloat(&latest, footprint.insert(found)),
+            Err(error) => findings.add(Severity::Info, "unmeasured", None, words::sentence(&error.to_string())),
+        }
         findings.layout(&latest);
     }
-    findings.0.sort_by_key(|finding| finding.severity);
-    Ok(findings.0)
+    Ok(Report { findings: findings.worst_first(), footprint })
 }
 
 impl Findings {
     fn add(&mut self, severity: Severity, code: &'static str, fix: Option<Fix>, message: String) {
         self.0.push(Finding { severity, code, fix, message });
+    }
+
+    fn worst_first(mut self) -> Vec<Finding> {
+        self.0.sort_by_key(|finding| finding.severity);
+        self.0
     }
 
     fn log(&mut self, table: &Arc<Table>) {
@@ -135,33 +178,6 @@ impl Findings {
                     self.add(Severity::Error, "bad-retention", Some(Fix::Retention), message);
                 }
             }
-        }
-    }
-
-    fn layout(&mut self, latest: &Snapshot) {
-        let small = file_size::target_size(&latest.definition).unwrap_or(file_size::DEFAULT_TARGET) / 8;
-        let mut by_partition = HashMap::new();
-        for file in latest.files().filter(|file| file.size < small) {
-            *by_partition.entry(&file.partition).or_insert(0) += 1;
-        }
-        let mergeable: usize = by_partition.values().filter(|&&files| files > 1).sum();
-        if mergeable >= SMALL_FILES {
-            let message = format!(
-                "{} are under {}. Every query opens each one; optimize merges them.",
-                count(mergeable, "file"),
-                words::bytes(small)
-            );
-            self.add(Severity::Warning, "small-files", Some(Fix::Optimize), message);
-        }
-        let heavy: Vec<&DataFile> = latest.files().filter(|file| file.has_heavy_vector()).collect();
-        if !heavy.is_empty() {
-            let rows = count(heavy.iter().map(|file| file.deleted_rows()).fold(0, u64::saturating_add), "deleted row");
-            let message = format!(
-                "Deletion vectors hide {rows} in {}. Every query reads and drops them; optimize leaves them out of \
-                 the files it merges.",
-                count(heavy.len(), "file")
-            );
-            self.add(Severity::Warning, "heavy-vectors", Some(Fix::Optimize), message);
         }
     }
 }

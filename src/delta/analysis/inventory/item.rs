@@ -4,7 +4,7 @@ use std::fmt;
 
 use strum::VariantArray;
 
-use crate::delta::log::FileId;
+use crate::delta::log::{FileId, Totals};
 use crate::words;
 
 /// Ordered so that the stronger reason to keep a file wins.
@@ -93,6 +93,16 @@ impl Amount {
         self.files += 1;
         self.bytes += size;
     }
+
+    pub fn plus(self, other: Self) -> Self {
+        Self { files: self.files.saturating_add(other.files), bytes: self.bytes.saturating_add(other.bytes) }
+    }
+}
+
+impl From<Totals> for Amount {
+    fn from(totals: Totals) -> Self {
+        Self { files: totals.files, bytes: totals.bytes() }
+    }
 }
 
 impl fmt::Display for Amount {
@@ -106,14 +116,19 @@ impl fmt::Display for Amount {
 pub struct Shares([Amount; Class::VARIANTS.len()]);
 
 impl Shares {
+    pub fn only(class: Class, amount: Amount) -> Self {
+        let mut shares = Self::default();
+        shares.0[class as usize] = amount;
+        shares
+    }
+
     pub fn add_file(&mut self, class: Class, size: u64) {
         self.0[class as usize].add_file(size);
     }
 
     pub fn merge(&mut self, other: &Self) {
         for (own, other) in self.0.iter_mut().zip(other.0) {
-            own.files += other.files;
-            own.bytes += other.bytes;
+            *own = own.plus(other);
         }
     }
 
@@ -122,7 +137,7 @@ impl Shares {
     }
 
     pub fn bytes(&self) -> u64 {
-        self.0.iter().map(|amount| amount.bytes).sum()
+        self.0.iter().map(|amount| amount.bytes).fold(0, u64::saturating_add)
     }
 
     /// The classes that have files, in order.

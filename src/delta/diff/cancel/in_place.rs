@@ -9,6 +9,7 @@ use rayon::prelude::*;
 
 use crate::delta::diff::fingerprint;
 use crate::delta::diff::row_diff::{Piece, Side};
+use crate::delta::model::schema::Kind;
 use crate::delta::rows::file::{Access, BATCH_BYTES, FileReader};
 use crate::delta::rows::ranges::RowRanges;
 use crate::delta::store::{StoredFile, Wanted};
@@ -61,7 +62,11 @@ fn differing_rows(readers: &[FileReader; 2], ranges: [&RowRanges; 2], progress: 
     let is_same = |&column: &usize| match (roots[0][column], roots[1][column]) {
         (Some(before), Some(after)) if ranges[0] == ranges[1] => {
             let [old, new] = readers.each_ref().map(|reader| &reader.logical_schema.columns[column].kind);
-            old == new && readers[0].calendar == readers[1].calendar && same_bytes(readers, [before, after])
+            // Where a file stores no id, its `add` gives one.
+            old == new
+                && *old != Kind::RowId
+                && readers[0].calendar == readers[1].calendar
+                && same_bytes(readers, [before, after])
         }
         _ => false,
     };

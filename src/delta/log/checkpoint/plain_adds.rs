@@ -19,6 +19,8 @@ pub struct PlainAdds<'a> {
     stats: Option<&'a StringViewArray>,
     /// `stats_parsed`, and its row count.
     typed: Option<(&'a dyn Array, &'a Int64Array)>,
+    /// `baseRowId` and `defaultRowCommitVersion`.
+    fresh_ids: [Option<&'a Int64Array>; 2],
 }
 
 impl<'a> PlainAdds<'a> {
@@ -38,7 +40,14 @@ impl<'a> PlainAdds<'a> {
         if let Some(records) = field_at(add, ["stats_parsed", "numRecords"]) {
             typed = Some((field("stats_parsed")?, records.as_primitive_opt()?));
         }
+        let mut fresh_ids = [None; 2];
+        for (slot, name) in fresh_ids.iter_mut().zip(["baseRowId", "defaultRowCommitVersion"]) {
+            if let Some(numbers) = field(name) {
+                *slot = Some(numbers.as_primitive_opt()?);
+            }
+        }
         Some(Self {
+            fresh_ids,
             required: [add, path, size],
             forbidden: others.filter(|column| column.logical_null_count() < column.len()).collect(),
             path,
@@ -64,7 +73,12 @@ impl<'a> PlainAdds<'a> {
         let records = self.stats.filter(|stats| stats.is_valid(row)).and_then(|stats| records_in(stats.value(row)));
         partition.clear();
         self.partition.json(row, partition).ok()?;
+        let [base_row_id, default_row_commit_version] = self
+            .fresh_ids
+            .map(|numbers| numbers.filter(|numbers| numbers.is_valid(row)).map(|numbers| numbers.value(row)));
         Some(FileAction {
+            base_row_id,
+            default_row_commit_version,
             path: self.path.value(row).into(),
             size: Some(self.size.value(row).try_into().ok()?),
             partition_values: Some(Raw(partition)),

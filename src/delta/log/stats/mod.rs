@@ -76,7 +76,7 @@ impl<'a> FileStats<'a> {
     }
 
     /// `path` is a column, and then fields inside it.
-    fn leaf(&self, path: &[Column]) -> ColumnStats {
+    pub fn leaf(&self, path: &[Column]) -> ColumnStats {
         match path {
             [] => ColumnStats::default(),
             [column] => self.column(column),
@@ -98,8 +98,22 @@ impl<'a> FileStats<'a> {
     }
 }
 
-/// For each column or path to a field, its statistics in each file.
+/// Like [`logged`], for whoever would act on them. They are all absent if the user does not trust them.
 pub fn of_files(
+    store: &Store,
+    index: &Index,
+    files: &[FileId],
+    columns: &[&[Column]],
+    progress: &Progress,
+) -> Result<Vec<Vec<ColumnStats>>> {
+    if !store.trusts_statistics() {
+        return Ok(vec![vec![ColumnStats::default(); files.len()]; columns.len()]);
+    }
+    logged(store, index, files, columns, progress)
+}
+
+/// For each column or path to a field, its statistics in each file.
+pub fn logged(
     store: &Store,
     index: &Index,
     files: &[FileId],

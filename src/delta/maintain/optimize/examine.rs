@@ -1,16 +1,15 @@
-//! Settles a plan by what its files say: their rows, their calendars, and the curve of a Z-order.
+//! Settles a plan by what its files say: their rows, their calendars, and the curve to sort them along.
 
 use std::sync::Arc;
 
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::key::{self, Key};
 use super::plan::{Input, rows_of};
-use super::{Group, Optimize};
+use super::{Group, Optimize, key};
 use crate::delta::log::{FileId, stats};
-use crate::delta::maintain::zorder::{Curve, Ranges};
-use crate::delta::model::schema::Schema;
+use crate::delta::maintain::curve::{Curve, Ranges};
+use crate::delta::model::field_path::FieldPath;
 use crate::delta::rows::file::{Access, FileReader};
 use crate::delta::rows::ranges::RowRanges;
 use crate::delta::{Progress, Result};
@@ -20,16 +19,15 @@ const SAMPLE_ROWS: u64 = 50_000;
 impl Optimize {
     /// Opens each file. The result rewrites none that this plan does not.
     pub fn examined(&self, progress: &Progress) -> Result<Self> {
-        let schema = self.latest.definition.readable_schema()?;
         progress.begin("Reading footers", self.inputs().count() as u64);
         self.latest.table.expect(self.inputs(), progress);
         let examine = |group: &Group| {
-            let inspect = |&id: &FileId| self.inspect(id, &schema, progress).transpose();
+            let inspect = |&id: &FileId| self.inspect(id, progress).transpose();
             let usable: Vec<Input> = group.files.par_iter().filter_map(inspect).collect::<Result<_>>()?;
             let legacy = group.files.len() - usable.len();
             let mut groups = self.groups_of(usable.clone());
-            if let Some(group) = groups.first_mut().filter(|_| !self.zorder.is_empty()) {
-                let curve = self.learn_curve(&usable, group.outputs, &schema, progress)?;
+            if let Some(group) = groups.first_mut().filter(|_| !self.keys.is_empty()) {
+                let curve = self.learn_curve(&usable, group.outputs, progress)?;
                 group.outputs = curve.as_ref().map_or(1, Curve::files);
                 group.curve = curve.map(Arc::new);
             }
@@ -44,16 +42,16 @@ impl Optimize {
         Ok(plan)
     }
 
-    pub(super) fn open(&self, id: FileId, schema: &Arc<Schema>, progress: &Progress) -> Result<FileReader> {
+    pub(super) fn open(&self, id: FileId, progress: &Progress) -> Result<FileReader> {
         let mut reader =
-            FileReader::open(&self.latest.table.store, self.latest.file(id), schema, Access::Scan, progress)?;
+            FileReader::open(&self.latest.table.store, self.latest.file(id), &self.schema, Access::Scan, progress)?;
         reader.needs_exact_text = true;
         Ok(reader)
     }
 
     /// `None` for a file that must be left alone.
-    fn inspect(&self, id: FileId, schema: &Arc<Schema>, progress: &Progress) -> Result<Option<Input>> {
-        let reader = self.open(id, schema, progress)?;
+    fn inspect(&self, id: FileId, progress: &Progress) -> Result<Option<Input>> {
+        let reader = self.open(id, progress)?;
         progress.advance(1)?;
         if reader.has_legacy_calendar() {
             return Ok(None);
@@ -62,18 +60,12 @@ impl Optimize {
         Ok(Some(Input { id, rows: Some(rows), has_calendar_mark: reader.calendar.is_marked }))
     }
 
-    fn learn_curve(
-        &self,
-        files: &[Input],
-        outputs: usize,
-        schema: &Arc<Schema>,
-        progress: &Progress,
-    ) -> Result<Option<Curve>> {
+    fn learn_curve(&self, files: &[Input], outputs: usize, progress: &Progress) -> Result<Option<Curve>> {
         let stride = rows_of(files).unwrap_or(0).div_ceil(SAMPLE_ROWS.max(20 * outputs as u64)).max(1);
-        let columns = self.zorder.iter().map(|key| key.column).sorted().dedup().collect_vec();
+        let columns = self.keys.iter().map(|key| key.column).sorted().dedup().collect_vec();
         let sample = |&Input { id, rows, .. }: &Input| {
             let count = rows.unwrap_or(0);
-            let reader = self.open(id, schema, progress)?;
+            let reader = self.open(id, progress)?;
             let mut random = fastrand::Rng::with_seed(id.position() as u64);
             // One row at random from each stretch, so that a pattern in the data cannot fool the sample.
             let picked: RowRanges = (0..count)
@@ -82,17 +74,17 @@ impl Optimize {
                 .collect();
             progress.check()?;
             let batches = reader.read(&columns, &reader.live()?.narrowed(&picked))?;
-            batches.map(|batch| key::values(&self.zorder, &batch?, &columns)).collect::<Result<Vec<_>>>()
+            batches.map(|batch| key::values(&self.keys, &batch?, &columns)).collect::<Result<Vec<_>>>()
         };
         let sample = files.par_iter().map(sample).collect::<Result<Vec<_>>>()?.concat();
-        if sample.is_empty() { Ok(None) } else { Curve::learn(&sample, outputs).map(Some) }
+        if sample.is_empty() { Ok(None) } else { Curve::learn(self.shape, &sample, outputs).map(Some) }
     }
 
     fn measure_ranges(&self, progress: &Progress) -> Result<Vec<Ranges>> {
-        if self.zorder.is_empty() || self.groups.is_empty() {
+        if self.keys.is_empty() || self.groups.is_empty() {
             return Ok(Vec::new());
         }
-        let paths = self.zorder.iter().map(|key| &key.path[..]).collect_vec();
+        let paths = self.keys.iter().map(|key| &key.path[..]).collect_vec();
         let logged = stats::of_files(
             &self.latest.table.store,
             &self.latest.table.index,
@@ -100,10 +92,10 @@ impl Optimize {
             &paths,
             progress,
         )?;
-        let of_column = |(at, key): (usize, &Key)| {
+        let of_column = |(at, key): (usize, &FieldPath)| {
             let after = self.groups.iter().flat_map(|group| &group.curve).flat_map(|curve| curve.expected[at].clone());
             Ranges::new(&key.name(), &logged[at], &after.collect_vec())
         };
-        self.zorder.iter().enumerate().map(of_column).collect()
+        self.keys.iter().enumerate().map(of_column).collect()
     }
 }

@@ -1,5 +1,6 @@
 //! Rewrites many small files as a few large ones, without changing a row.
 
+mod cubes;
 mod examine;
 mod key;
 mod plan;
@@ -10,16 +11,18 @@ use std::sync::Arc;
 use itertools::Itertools;
 use serde_json::json;
 
+use super::curve::{Curve, Ranges, Shape};
 use super::spark_job::{DELTA_SETTINGS, Promise, SparkJob};
-use super::zorder::{Curve, Ranges};
 use super::{Outcome, Plan, Summary, manifest_warning, spark_name};
 use crate::delta::expr::Condition;
 use crate::delta::log::{FileId, Totals};
+use crate::delta::model::field_path::FieldPath;
 use crate::delta::model::protocol::Effect;
+use crate::delta::model::row_tracking;
+use crate::delta::model::schema::{Kind, Schema};
 use crate::delta::write::gate::{Intent, Runner};
 use crate::delta::{Progress, Result, Snapshot, spelling};
 use crate::words::{self, count};
-use key::Key;
 
 pub const INTENT: Intent = Intent { verb: "optimize", effects: &[Effect::Rearranges] };
 
@@ -39,12 +42,18 @@ pub struct Optimize {
     /// Whether the files have been opened. If not, that happens when the plan is applied.
     pub is_examined: bool,
     pub ranges: Arc<Vec<Ranges>>,
-    zorder: Vec<Key>,
+    /// What rows are sorted by, and along which curve. Without any, files are only merged.
+    keys: Vec<FieldPath>,
+    shape: Shape,
+    /// Whether files that were clustered by other columns are among the inputs.
+    is_full: bool,
+    /// What the inputs are read in.
+    schema: Arc<Schema>,
     groups: Vec<Group>,
     /// Files that match the filter.
     considered: usize,
-    /// Files left alone because they are already large, and because of their calendar.
-    large: usize,
+    /// Files left alone because they are already large or clustered, and because of their calendar.
+    settled: usize,
     legacy: usize,
     has_manifest: bool,
     runner: Runner,
@@ -108,15 +117,41 @@ impl Optimize {
         if let Some(condition) = &self.options.filter {
             sql += &format!("\nWHERE {}", spelling::for_spark(condition, &*self.latest.definition.schema()?)?);
         }
-        if !self.zorder.is_empty() {
-            sql += &format!("\nZORDER BY ({})", self.zorder.iter().map(Key::spark_name).join(", "));
+        if self.is_full {
+            sql += " FULL";
+        }
+        if !self.options.zorder.is_empty() {
+            sql += &format!("\nZORDER BY ({})", self.keys.iter().map(key::spark_name).join(", "));
         }
         Ok(sql)
     }
 
-    /// Only Spark is given a plan for such a table.
-    fn is_clustered(&self) -> bool {
-        self.latest.definition.protocol.has("clustering")
+    /// The table's own columns, if the plan clusters by them.
+    pub fn cluster_by(&self) -> Vec<String> {
+        if self.shape == Shape::Hilbert { cubes::column_names(&self.keys) } else { Vec::new() }
+    }
+
+    /// What the table's features add to the plan.
+    fn feature_notes(&self) -> Vec<String> {
+        let mut notes = Vec::new();
+        let hidden = self.inputs().map(|id| self.latest.file(id).deleted_rows()).fold(0, u64::saturating_add);
+        if hidden > 0 {
+            notes.push(format!("The new files leave out {} that deletion vectors hide.", count(hidden, "row")));
+        }
+        if self.shape == Shape::Hilbert && self.settled > 0 {
+            notes.push(format!("It leaves alone {} that need no clustering.", count(self.settled, "file")));
+        }
+        let definition = &self.latest.definition;
+        if row_tracking::is_enabled(definition) {
+            notes.push("Each row keeps its id and its commit version.".into());
+        }
+        let may_be_shredded = definition.protocol.has("variantShredding") && self.runner == Runner::Here;
+        if may_be_shredded && self.schema.has(&|kind| *kind == Kind::VariantBytes) {
+            notes.push(
+                "Variants are written whole, so a query of one field reads more than where it was shredded.".into(),
+            );
+        }
+        notes
     }
 
     fn why_nothing(&self) -> String {
@@ -124,9 +159,12 @@ impl Optimize {
         let cause = match self.considered {
             0 if self.options.filter.is_some() => "no partition matches the filter".into(),
             0 => "the table has no files".into(),
-            files if files == self.large => format!("every file is already {target} or more"),
+            _ if self.shape == Shape::Hilbert && self.legacy == 0 => {
+                format!("the table is already clustered by {}", words::list(self.cluster_by()))
+            }
+            files if files == self.settled => format!("every file is already {target} or more"),
             _ if self.legacy > 0 => "too few files can be rewritten".into(),
-            _ if !self.zorder.is_empty() => {
+            _ if !self.keys.is_empty() => {
                 format!("each partition is one file that fits in {target}, so there is nothing to split")
             }
             _ => format!(
@@ -167,13 +205,6 @@ impl Plan for Optimize {
             words::bytes(removed.bytes()),
             words::number(added)
         );
-        if self.is_clustered() {
-            let files = count(removed.files, "file");
-            summary.headline = format!("Spark will cluster up to {files}, {}.", words::bytes(removed.bytes()));
-            summary
-                .notes
-                .push("It leaves well-clustered files alone, so the figures are the most that can change.".into());
-        }
         summary.figures = vec![
             (
                 "Files in the table",
@@ -182,6 +213,10 @@ impl Plan for Optimize {
             ("Rows rewritten", self.rows().map_or("unknown".into(), words::number)),
             ("Target size", words::bytes(self.target)),
         ];
+        if self.shape == Shape::Hilbert {
+            summary.figures.push(("Clustered by", words::list(self.cluster_by())));
+        }
+        summary.notes = self.feature_notes();
         if !self.latest.definition.metadata.partition_columns.is_empty() {
             summary.figures.push(("Partitions", words::list(self.partitions())));
         }
@@ -229,7 +264,7 @@ impl Plan for Optimize {
         let parameters = json!({
             "predicate": Vec::from_iter(self.options.filter.as_ref().map(|filter| &filter.text)),
             "zOrderBy": self.options.zorder,
-            "clusterBy": [],
+            "clusterBy": self.cluster_by(),
             "auto": false,
         });
         if self.is_examined {

@@ -5,17 +5,20 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::key::Key;
-use super::{Group, INTENT, Optimize, Options};
+use super::{Group, INTENT, Optimize, Options, cubes, key};
 use crate::delta::log::{FileId, Totals};
+use crate::delta::maintain::curve::Shape;
 use crate::delta::maintain::{FEW_BYTES, FEW_FILES, has_manifest};
+use crate::delta::model::field_path::FieldPath;
 use crate::delta::model::file_size::target_size;
+use crate::delta::model::row_tracking;
 use crate::delta::rows::filter::Filter;
 use crate::delta::write::gate::Runner;
-use crate::delta::write::writer;
+use crate::delta::write::{stored, writer};
 use crate::delta::{Progress, Result, Table, bail};
+use crate::words;
 
-/// A Z-order cuts one partition into at most this many files.
+/// A curve cuts one partition into at most this many files.
 const MAX_FILES: u64 = 10_000;
 
 /// A file that may be rewritten, and what the log or its footer says.
@@ -38,7 +41,16 @@ impl Optimize {
         runner.excuse(writer::codec(&latest.definition).map(drop))?;
         let schema = latest.definition.readable_schema()?;
         let target = options.target_size.map_or_else(|| target_size(&latest.definition), Ok)?;
-        let zorder = Key::parse_all(&options.zorder, &schema)?;
+        let zorder = key::of_zorder(&options.zorder, &schema)?;
+        let clustering = key::of_clustering(&latest, &schema)?;
+        if !zorder.is_empty() && !clustering.is_empty() {
+            bail!(
+                Invalid,
+                "the table is clustered by {}, so it cannot be Z-ordered.",
+                words::list(clustering.iter().map(FieldPath::name)),
+                hint = "Leave the Z-order out, and optimize clusters it."
+            );
+        }
         let mut files: Vec<FileId> = latest.file_ids().collect();
         if let Some(condition) = &options.filter {
             let filter = Filter::parse(&condition.text, condition.dialect, &schema)?;
@@ -55,22 +67,30 @@ impl Optimize {
             files = filter.skip(table, &schema, files, progress)?.kept;
         }
         let considered = files.len();
-        let reorders = !zorder.is_empty() || latest.definition.protocol.has("clustering");
-        files.retain(|&id| reorders || latest.file(id).size < target || latest.file(id).has_heavy_vector());
-        let options = Options { zorder: zorder.iter().map(Key::name).collect(), ..options.clone() };
-        let large = considered - files.len();
+        let mut is_full = false;
+        if !clustering.is_empty() {
+            cubes::Choice { files, is_full } = cubes::choose(&latest, &files, &clustering, target, progress)?;
+        } else if zorder.is_empty() {
+            files.retain(|&id| latest.file(id).size < target || latest.file(id).has_heavy_vector());
+        }
+        let options = Options { zorder: zorder.iter().map(FieldPath::name).collect(), ..options.clone() };
+        let (shape, keys) = if clustering.is_empty() { (Shape::ZOrder, zorder) } else { (Shape::Hilbert, clustering) };
+        let hidden = row_tracking::materialized(&latest.definition).into_iter().flatten();
         let mut plan = Self {
             has_manifest: has_manifest(&latest, progress)?,
+            schema: stored::copying_schema(&latest.definition)?.with_columns(hidden).into(),
             latest,
             options,
             target,
             ranges: Arc::default(),
             is_examined: runner == Runner::Spark,
             runner,
-            zorder,
+            keys,
+            shape,
+            is_full,
             groups: Vec::new(),
             considered,
-            large,
+            settled: considered - files.len(),
             legacy: 0,
         };
 
@@ -82,23 +102,28 @@ impl Optimize {
         }
         plan.groups = partitions.into_values().flat_map(|files| plan.groups_of(files)).collect();
         let inputs = plan.removed();
-        // Only a Z-order reads more of a file than its footer.
-        let is_small = inputs.files <= FEW_FILES as u64 && (plan.zorder.is_empty() || inputs.bytes() <= FEW_BYTES);
+        // Only a curve needs more of a file than its footer.
+        let is_small = inputs.files <= FEW_FILES as u64 && (plan.keys.is_empty() || inputs.bytes() <= FEW_BYTES);
         if is_small && !plan.is_examined { plan.examined(progress) } else { Ok(plan) }
     }
 
     /// The files are of one partition.
     pub(super) fn groups_of(&self, files: Vec<Input>) -> Vec<Group> {
-        if self.zorder.is_empty() && !self.is_clustered() {
+        if self.keys.is_empty() {
             return self.bins(files);
         }
         let bytes = Totals::of(files.iter().map(|input| self.latest.file(input.id))).bytes();
         let fitting = bytes.saturating_add(self.target / 2) / self.target;
         let outputs = fitting.min(rows_of(&files).unwrap_or(u64::MAX)).clamp(1, MAX_FILES);
-        if outputs == 1 && files.len() < 2 { Vec::new() } else { vec![group_of(&files, outputs as usize)] }
+        if outputs > 1 || self.gains_as_one(&files) { vec![group_of(&files, outputs as usize)] } else { Vec::new() }
     }
 
-    /// Fills bins up to the target, smallest files first. A bin of one file is no work.
+    /// A lone file is worth writing again only to be rid of its deletion vector.
+    fn gains_as_one(&self, files: &[Input]) -> bool {
+        files.len() > 1 || files.iter().any(|input| self.latest.file(input.id).deleted_rows() > 0)
+    }
+
+    /// Fills bins up to the target, smallest files first.
     fn bins(&self, mut files: Vec<Input>) -> Vec<Group> {
         let live_size = |&Input { id, rows, .. }: &Input| {
             let file = self.latest.file(id);
@@ -118,7 +143,7 @@ impl Optimize {
                 }
             }
         }
-        bins.iter().filter(|bin| bin.len() > 1).map(|bin| group_of(bin, 1)).collect()
+        bins.iter().filter(|bin| self.gains_as_one(bin)).map(|bin| group_of(bin, 1)).collect()
     }
 }
 

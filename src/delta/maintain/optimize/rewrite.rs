@@ -5,10 +5,11 @@ use itertools::{Either, Itertools};
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
-use super::{Group, INTENT, Optimize, key};
+use super::{Group, INTENT, Optimize, cubes, key};
 use crate::delta::log::FileId;
 use crate::delta::log::raw::{self, RawAdd};
 use crate::delta::maintain::Outcome;
+use crate::delta::maintain::curve::Shape;
 use crate::delta::rows::{RowSource, spool};
 use crate::delta::write::actions::{Action, Add, Remove};
 use crate::delta::write::writer::{Origin, Writer, Written, folder_for};
@@ -30,7 +31,7 @@ pub fn apply(plan: &Optimize, parameters: Value, progress: &Progress) -> Result<
     })?;
 
     let mut transaction = Transaction::begin(&plan.latest, INTENT);
-    let featured = plan.zorder.iter().map(|key| key.column).collect_vec();
+    let featured = plan.keys.iter().map(|key| key.column).collect_vec();
     let writer = Writer::new(&transaction.files, &plan.latest.definition, &featured)?;
     let passes = |group: &Group| if group.curve.is_some() { 2 } else { 1 };
     progress.begin(
@@ -58,8 +59,10 @@ pub fn apply(plan: &Optimize, parameters: Value, progress: &Progress) -> Result<
     for id in &inputs {
         transaction.actions.push(Action::Remove(Remove::of(*id, &adds[id], false)));
     }
+    let cube = if plan.shape == Shape::Hilbert { cubes::new_cube(&plan.keys) } else { RawAdd::new() };
     for file in &written {
-        transaction.actions.push(Action::Add(Add { fields: file.add.clone(), data_change: false }));
+        let fields = file.add.clone().into_iter().chain(cube.clone()).collect();
+        transaction.actions.push(Action::Add(Add { fields, data_change: false }));
     }
     let version = transaction.commit(&CommitInfo { operation: "OPTIMIZE", parameters, metrics }, progress)?;
     let rows = count(written.iter().map(|file| file.rows).sum::<u64>(), "row");
@@ -78,9 +81,10 @@ fn rewrite(
     writer: &Writer<'_>,
     progress: &Progress,
 ) -> Result<Vec<Written>> {
-    let schema = plan.latest.definition.readable_schema()?;
+    let hidden = plan.latest.definition.readable_schema()?.columns.len()..plan.schema.columns.len();
+    let columns = writer.columns.iter().copied().chain(hidden).collect_vec();
     let batches = group.files.iter().flat_map(|&id| {
-        match plan.open(id, &schema, progress).and_then(|reader| reader.read(&writer.columns, &reader.live()?)) {
+        match plan.open(id, progress).and_then(|reader| reader.read(&columns, &reader.live()?)) {
             Ok(batches) => Either::Left(batches),
             Err(error) => Either::Right([Err(error)].into_iter()),
         }
@@ -97,9 +101,9 @@ fn rewrite(
         Some(curve) => {
             let choose = |batch: &arrow::array::RecordBatch| {
                 progress.advance(batch.num_rows() as u64)?;
-                curve.files_for(key::values(&plan.zorder, batch, &writer.columns)?.columns())
+                curve.files_for(key::values(&plan.keys, batch, &columns)?.columns())
             };
-            let spools = spool::deal(batches, &schema.arrow.project(&writer.columns)?.into(), curve.files(), choose)?;
+            let spools = spool::deal(batches, &plan.schema.arrow.project(&columns)?.into(), curve.files(), choose)?;
             for spools in spools.chunks(FILES_AT_ONCE) {
                 let write = spools
                     .par_iter()

@@ -5,10 +5,10 @@ use serde_json::Value;
 
 use crate::delta::log::{FileId, raw};
 use crate::delta::maintain::FEW_FILES;
+use crate::delta::model::row_tracking::assigns_row_ids;
 use crate::delta::rows::file::{Access, FileReader};
 use crate::delta::table::availability::require_present;
 use crate::delta::write::actions::{Action, Add};
-use crate::delta::write::row_ids::assigns_row_ids;
 use crate::delta::{Error, Progress, Result, Snapshot, error};
 
 fn refusal(cause: Error) -> Error {

@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 use crate::delta::diff::definition::{column_changes, property_changes};
 use crate::delta::model::definition::{CLUSTERING, Definition, IN_COMMIT_TIMESTAMPS, Metadata};
 use crate::delta::model::protocol::Protocol;
+use crate::delta::model::row_tracking::{ROW_TRACKING, ROW_TRACKING_SUSPENDED, assigns_row_ids};
 use crate::delta::model::schema::{Column, same_name};
 use crate::delta::write::actions::Action;
-use crate::delta::write::row_ids::{ROW_TRACKING, ROW_TRACKING_SUSPENDED, assigns_row_ids};
 use crate::delta::{Result, Snapshot};
 use crate::words;
 

@@ -13,8 +13,9 @@ use super::Revert;
 use crate::delta::diff::view::{ChangeView, Show};
 use crate::delta::log::FileId;
 use crate::delta::log::raw::{self, RawAdd};
+use crate::delta::model::row_tracking;
 use crate::delta::model::schema::{Column, Schema};
-use crate::delta::rows::file::{Access, FileReader};
+use crate::delta::rows::file::{Access, Batches, FileReader};
 use crate::delta::rows::ranges::RowRanges;
 use crate::delta::rows::spool::Spool;
 use crate::delta::rows::{RowSource, batch_of};
@@ -22,7 +23,7 @@ use crate::delta::table::availability::require_present;
 use crate::delta::write::actions::{Action, Add, Remove};
 use crate::delta::write::partitions::{Part, Partitions};
 use crate::delta::write::writer::{Origin, Writer, Written, folder_for};
-use crate::delta::write::{CommitInfo, NewFiles, Transaction, look_again, row_ids};
+use crate::delta::write::{CommitInfo, NewFiles, Transaction, look_again};
 use crate::delta::{Error, Progress, Result, Snapshot, Version};
 
 const CHANGE_DATA: &str = "_change_data";
@@ -102,9 +103,8 @@ impl<'a> Rewrite<'a> {
         let mut partitions = Partitions::new(latest)?;
         partitions.learn(&commits.old().schema, &commits.files.old().collect_vec())?;
         partitions.learn(&commits.now.schema, &plan.layout.removed)?;
-        let hidden = row_ids::materialized(&latest.definition).map_or(Vec::new(), Vec::from);
-        let today = &commits.now.schema;
-        let schema = Arc::new(Schema::new([&today.columns[..], &hidden].concat(), today.mapping));
+        let hidden = row_tracking::materialized(&latest.definition).map_or(Vec::new(), Vec::from);
+        let schema = Arc::new(commits.now.schema.with_columns(hidden.clone()));
         Ok(Self { plan, latest, hidden, schema, adds, partitions, progress })
     }
 
@@ -113,8 +113,7 @@ impl<'a> Rewrite<'a> {
     }
 
     fn data_files(&self, files: &NewFiles) -> Result<Vec<Written>> {
-        let writer =
-            Writer::new(files, &self.latest.definition, &self.clustering_columns())?.with_extra(self.hidden.clone());
+        let writer = Writer::new(files, &self.latest.definition, &self.clustering_columns())?;
         let mut written = Vec::new();
         self.latest.table.expect(self.plan.layout.rewritten.iter().copied(), self.progress);
         for ids in self.plan.layout.rewritten.chunks(FILES_AT_ONCE) {
@@ -145,24 +144,8 @@ impl<'a> Rewrite<'a> {
     }
 
     /// Some columns of some rows of a file, and then their ids and commit versions if the table tracks rows.
-    fn read<'r>(
-        &'r self,
-        reader: &FileReader,
-        add: &'r RawAdd,
-        columns: &[usize],
-        ranges: &'r RowRanges,
-    ) -> Result<impl Iterator<Item = Result<RecordBatch>> + Send + use<'r>> {
-        let own = columns.len();
-        let columns = columns.iter().copied().chain(self.width()..self.schema.columns.len()).collect_vec();
-        let mut positions = ranges.positions();
-        Ok(reader.read(&columns, ranges)?.map(move |batch| {
-            let (schema, mut columns, rows) = batch?.into_parts();
-            if columns.len() > own {
-                let stable = row_ids::stable(&columns[own..], positions.by_ref().take(rows), add);
-                columns.splice(own.., stable);
-            }
-            batch_of(schema, columns, rows)
-        }))
+    fn read(&self, reader: &FileReader, columns: &[usize], ranges: &RowRanges) -> Result<Batches> {
+        reader.read(&columns.iter().copied().chain(self.width()..self.schema.columns.len()).collect_vec(), ranges)
     }
 
     fn copy_the_rest(&self, id: FileId, writer: &Writer<'_>) -> Result<Written> {
@@ -174,7 +157,7 @@ impl<'a> Rewrite<'a> {
             partition_values: add.get("partitionValues").cloned().unwrap_or(json!({})),
             has_calendar_mark: self.plan.layout.has_calendar_mark,
         };
-        let written = self.write(writer, &origin, self.read(&reader, add, &writer.columns, &kept)?)?;
+        let written = self.write(writer, &origin, self.read(&reader, &writer.columns, &kept)?)?;
         if written.rows != kept.count() {
             return Err(Error::internal(format!("revert expected {} rows and wrote {}", kept.count(), written.rows)));
         }
@@ -222,7 +205,7 @@ impl<'a> Rewrite<'a> {
             let updates = updates.collect_vec();
             let ranges: RowRanges = updates.iter().map(|&at| updated[at].1).collect();
             let mut updates = updates.into_iter();
-            for batch in self.read(&self.open(id)?, &self.adds[&id], &[], &ranges)? {
+            for batch in self.read(&self.open(id)?, &[], &ranges)? {
                 for (row_id, at) in batch?.column(0).as_primitive::<Int64Type>().iter().zip(&mut updates) {
                     ids[at] = row_id;
                 }

@@ -15,12 +15,16 @@ pub enum Effect {
     /// Makes files of an earlier version live again, with that version's metadata.
     RestoresFiles,
     SetsProperties,
+    /// Writes a checkpoint, and no commit.
+    Checkpoints,
 }
 
-const EVERYTHING: &[Effect] = &[DeletesFiles, Rearranges, RemovesRows, WritesRows, RestoresFiles, SetsProperties];
-const NO_REARRANGING: &[Effect] = &[DeletesFiles, RemovesRows, WritesRows, RestoresFiles, SetsProperties];
-const NO_NEW_FILES: &[Effect] = &[DeletesFiles, RemovesRows, RestoresFiles, SetsProperties];
-const NO_FILE_ACTIONS: &[Effect] = &[DeletesFiles, SetsProperties];
+const EVERYTHING: &[Effect] =
+    &[DeletesFiles, Rearranges, RemovesRows, WritesRows, RestoresFiles, SetsProperties, Checkpoints];
+const NO_NEW_ROWS: &[Effect] = &[DeletesFiles, Rearranges, RemovesRows, RestoresFiles, SetsProperties, Checkpoints];
+const NO_NEW_FILES: &[Effect] = &[DeletesFiles, RemovesRows, RestoresFiles, SetsProperties, Checkpoints];
+const NO_RESTORING: &[Effect] = &[DeletesFiles, Rearranges, RemovesRows, WritesRows, SetsProperties, Checkpoints];
+const SAME_ROWS: &[Effect] = &[DeletesFiles, Rearranges, SetsProperties, Checkpoints];
 
 pub struct Feature {
     pub name: &'static str,
@@ -58,7 +62,9 @@ impl Feature {
     }
 }
 
-const ICEBERG: &str = "needs Iceberg metadata kept in step";
+const ICEBERG: &str = "has rules on rows and schemas that deltaglass does not check";
+const FOR_ICEBERG: &str = "Files are written so that Iceberg can read them.";
+const SHREDDING: &str = "Parts of a variant can be stored as ordinary columns.";
 const COORDINATED: &str = "lets only its commit coordinator commit";
 
 pub(super) const FEATURES: &[Feature] = &[
@@ -78,36 +84,36 @@ pub(super) const FEATURES: &[Feature] = &[
     feature("v2Checkpoint", "Checkpoints can keep their file lists in sidecars.").read().allows_everything(),
     feature("vacuumProtocolCheck", "Vacuum must check the protocol before it deletes.").read().allows_everything(),
     feature("variantType", "Columns can hold semi-structured values.").read().allows_everything(),
-    feature("variantShredding", "Parts of a variant can be stored as ordinary columns.")
+    feature("variantShredding", SHREDDING).read().allows_everything(),
+    feature("variantShredding-preview", SHREDDING)
         .read()
-        .allows(NO_NEW_FILES, "stores fields that a rewrite would lose"),
-    feature("geospatial", "Columns can hold geometries and geographies.")
-        .read()
-        .allows(NO_NEW_FILES, "needs its own Parquet types and statistics"),
+        .allows(NO_NEW_FILES, "is a preview whose rules for new files the protocol does not give"),
+    feature("geospatial", "Columns can hold geometries and geographies.").read().allows_everything(),
     feature("collations", "Text columns can compare by the rules of a language.")
-        .allows(NO_NEW_FILES, "needs statistics in each collation's order"),
-    feature("materializePartitionColumns", "Data files also hold their partition values.")
-        .allows(NO_NEW_FILES, "needs partition values written into the new files"),
+        .allows(NO_NEW_ROWS, "compares text by rules that deltaglass lacks"),
+    feature("materializePartitionColumns", "Data files also hold their partition values.").allows_everything(),
+    feature("columnMappingUsageTracking", "The table records whether a column was ever dropped or renamed.")
+        .allows(NO_RESTORING, "forbids bringing back older properties"),
     feature("catalogManaged", "A catalog, not the folder, decides which commits exist.")
         .read()
         .allows(&[], "lets only its catalog commit"),
     feature("coordinatedCommits", "A coordinator, not the folder, decides which commits exist.")
         .allows(&[], COORDINATED),
     feature("managedCommit", "A coordinator, not the folder, decides which commits exist.").allows(&[], COORDINATED),
-    // It limits only checkpoints and log clean-up, and deltaglass does neither.
+    // It limits log clean-up and checkpoints of old versions, and deltaglass does neither.
     feature("checkpointProtection", "Checkpoints from before a feature was dropped must stay.").allows_everything(),
     feature("domainMetadata", "Features can keep their own settings in the log.").allows_everything(),
     feature("inCommitTimestamp", "Each commit records its own time, which survives copying.").allows_everything(),
-    feature("rowTracking", "Every row has an id that survives rewrites.")
-        .allows(NO_REARRANGING, "needs row ids written into the new files"),
-    feature("clustering", "Files are laid out by clustering columns.")
-        .allows(NO_REARRANGING, "has its own way to lay out files"),
-    feature("icebergCompatV1", "Files are written so that Iceberg can read them.").allows(NO_FILE_ACTIONS, ICEBERG),
-    feature("icebergCompatV2", "Files are written so that Iceberg can read them.").allows(NO_FILE_ACTIONS, ICEBERG),
+    feature("rowTracking", "Every row has an id that survives rewrites.").allows_everything(),
+    feature("clustering", "Files are laid out by clustering columns.").allows_everything(),
+    feature("icebergCompatV1", FOR_ICEBERG).allows(SAME_ROWS, ICEBERG),
+    feature("icebergCompatV2", FOR_ICEBERG).allows(SAME_ROWS, ICEBERG),
+    feature("icebergCompatV3", FOR_ICEBERG).allows(SAME_ROWS, ICEBERG),
+    feature("icebergWriterCompatV1", "Iceberg's writers can use the table too.").allows(SAME_ROWS, ICEBERG),
 ];
 
-/// A feature that deltaglass knows, also under the name that it had in preview.
+/// A feature that deltaglass knows. The name that it had in preview means the same, unless that has an entry.
 pub fn known_feature(name: &str) -> Option<&'static Feature> {
-    let name = name.strip_suffix("-preview").unwrap_or(name);
-    FEATURES.iter().find(|feature| feature.name == name)
+    let find = |name: &str| FEATURES.iter().find(|feature| feature.name == name);
+    find(name).or_else(|| find(name.strip_suffix("-preview")?))
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, StringArray, UInt32Array, new_null_array};
+use arrow::array::{Array, ArrayRef, AsArray, Int64Array, StringArray, UInt32Array, new_null_array};
 use arrow::compute::{cast, take};
 use arrow::datatypes::{DataType, Date32Type, Float64Type, TimestampMicrosecondType};
 
@@ -36,6 +36,20 @@ impl Bounds {
             may_have_values: (0..values.len()).map(|file| !is_null(file)).collect(),
             least: values.clone(),
             greatest: values,
+        }
+    }
+
+    /// A row that has moved keeps an earlier id, so a file's fresh ids bound its rows' only from above.
+    pub fn of_row_ids(files: &[&DataFile]) -> Self {
+        let end = |file: &&DataFile| {
+            let rows = file.records?.checked_add(file.deleted_rows())?;
+            file.fresh_ids.as_ref()?.base_row_id.checked_add_unsigned(rows)
+        };
+        Self {
+            least: new_null_array(&DataType::Int64, files.len()),
+            greatest: Arc::new(files.iter().map(end).collect::<Int64Array>()),
+            may_have_nulls: files.iter().map(|file| file.fresh_ids.is_none()).collect(),
+            may_have_values: vec![true; files.len()],
         }
     }
 

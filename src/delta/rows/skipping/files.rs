@@ -25,6 +25,8 @@ pub fn may_match(
         if column.is_partition {
             let values = partition::values(column, files.iter().map(|file| &*file.partition))?;
             pruner.bounds.insert(&column.name, Bounds::exact(values));
+        } else if column.kind == Kind::RowId {
+            pruner.bounds.insert(&column.name, Bounds::of_row_ids(&files));
         } else if column.physical.is_some() && matches!(column.kind, Kind::Simple(_)) {
             stored.push(column);
         }

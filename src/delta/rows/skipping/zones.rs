@@ -21,7 +21,8 @@ const FEW_ROWS: u64 = 1000;
 /// Statistics are optional, so ones that cannot be read count as absent.
 pub fn may_match(condition: &Expr, columns: &[usize], reader: &mut FileReader, ranges: &RowRanges) -> RowRanges {
     let mut ranges = ranges.clone();
-    if reader.rows <= FEW_ROWS && reader.footer.metadata().num_row_groups() <= 1 {
+    let is_small = reader.rows <= FEW_ROWS && reader.footer.metadata().num_row_groups() <= 1;
+    if is_small || !reader.store.trusts_statistics() {
         return ranges;
     }
     if let Ok(kept) = guarded(|| by_groups(condition, columns, reader, &ranges)) {

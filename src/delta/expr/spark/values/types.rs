@@ -190,7 +190,8 @@ impl Type {
     fn of_kind(kind: &Kind) -> Self {
         match kind {
             Kind::Simple(data_type) => Self::of_arrow(data_type),
-            Kind::Variant => Self::Variant,
+            Kind::RowId | Kind::RowCommitVersion => Self::of_kind(&Kind::Simple(kind.arrow())),
+            Kind::Variant | Kind::VariantBytes => Self::Variant,
             Kind::AsText(_) => Self::String,
             Kind::Array(element) => Self::array(Self::of_kind(element)),
             Kind::Map(key, value) => Self::map(Self::of_kind(key), Self::of_kind(value)),

@@ -1,4 +1,4 @@
-//! Shares rows out among files along a Z-order curve over their ranks, learned from a sample.
+//! Shares rows out among files along a Z-order or Hilbert curve over their ranks, learned from a sample.
 
 use arrow::array::{Array, ArrayRef, RecordBatch, StringArray, UInt32Array};
 use arrow::compute::{self, cast, concat, concat_batches, take};
@@ -6,6 +6,7 @@ use arrow::row::{RowConverter, Rows, SortField};
 use itertools::Itertools;
 
 use crate::delta::Result;
+use crate::delta::analysis::lookups::FileRange;
 use crate::delta::log::stats::ColumnStats;
 use crate::delta::model::text::cell;
 use crate::delta::sql::profile::finite_numbers;
@@ -13,7 +14,15 @@ use crate::delta::write::statistics;
 
 pub const MAX_COLUMNS: usize = 16;
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Shape {
+    ZOrder,
+    /// It never jumps, so a stretch of it covers a tighter box.
+    Hilbert,
+}
+
 pub struct Curve {
+    shape: Shape,
     /// For each column, evenly spaced values of the sorted sample.
     landmarks: Vec<(RowConverter, Rows)>,
     bits: u32,
@@ -24,8 +33,8 @@ pub struct Curve {
 }
 
 impl Curve {
-    /// `sample` holds the Z-order columns, and at least one row.
-    pub fn learn(sample: &[RecordBatch], files: usize) -> Result<Self> {
+    /// `sample` holds the columns to sort by, and at least one row.
+    pub fn learn(shape: Shape, sample: &[RecordBatch], files: usize) -> Result<Self> {
         let sample = concat_batches(&sample[0].schema(), sample)?;
         let rows = sample.num_rows();
         let bits = (64 / sample.num_columns() as u32).min(12);
@@ -36,7 +45,7 @@ impl Curve {
             Ok((converter, values))
         });
         let mut curve =
-            Self { landmarks: landmarks.collect::<Result<_>>()?, bits, cuts: Vec::new(), expected: Vec::new() };
+            Self { shape, landmarks: landmarks.collect::<Result<_>>()?, bits, cuts: Vec::new(), expected: Vec::new() };
         let positions: Vec<u64> = curve.positions(sample.columns())?.into_iter().sorted_unstable().collect();
         curve.cuts =
             (1..files).map(|file| positions[file * rows / files]).filter(|&cut| cut > positions[0]).dedup().collect();
@@ -56,24 +65,29 @@ impl Curve {
     }
 
     fn positions(&self, columns: &[ArrayRef]) -> Result<Vec<u64>> {
-        let mut positions = vec![0; columns[0].len()];
-        let width = columns.len() as u32;
-        let spread: Vec<u64> = (0..1_u64 << self.bits)
-            .map(|rank| (0..self.bits).map(|bit| ((rank >> bit) & 1) << (bit * width)).sum())
-            .collect();
-        for (column, (converter, landmarks)) in columns.iter().zip(&self.landmarks) {
+        let width = columns.len();
+        let mut ranks = vec![0; columns[0].len() * width];
+        for (at, (column, (converter, landmarks))) in columns.iter().zip(&self.landmarks).enumerate() {
             let landmarks: Vec<(u128, &[u8])> = landmarks.iter().map(|row| sort_key(row.data())).collect();
             let values = converter.convert_columns(std::slice::from_ref(column))?;
-            for (position, value) in positions.iter_mut().zip(&values) {
+            for (point, value) in ranks.chunks_exact_mut(width).zip(&values) {
                 let (head, tail) = sort_key(value.data());
                 let mut rank = landmarks.partition_point(|landmark| landmark.0 < head);
                 if !tail.is_empty() {
                     rank += landmarks[rank..].partition_point(|landmark| *landmark < (head, tail));
                 }
-                *position = *position << 1 | spread[rank];
+                point[at] = rank as u16;
             }
         }
-        Ok(positions)
+        if self.shape == Shape::Hilbert {
+            ranks.chunks_exact_mut(width).for_each(|point| transpose_for_hilbert(point, self.bits));
+        }
+        let spread: Vec<u64> = (0..1_u64 << self.bits)
+            .map(|rank| (0..self.bits).map(|bit| ((rank >> bit) & 1) << (bit * width as u32)).sum())
+            .collect();
+        let interleaved =
+            |point: &[u16]| point.iter().fold(0, |position, &rank| position << 1 | spread[usize::from(rank)]);
+        Ok(ranks.chunks_exact(width).map(interleaved).collect())
     }
 
     /// The file that each row belongs in.
@@ -86,17 +100,30 @@ impl Curve {
     }
 }
 
+/// Changes a point so that its interleaved bits are its position on the Hilbert curve. The method is Skilling's.
+fn transpose_for_hilbert(point: &mut [u16], bits: u32) {
+    for bit in (1..bits).rev() {
+        let lower = (1 << bit) - 1;
+        for axis in 0..point.len() {
+            // With masks, since a branch here would be mispredicted half of the time.
+            let is_set = 0_u16.wrapping_sub(point[axis] >> bit & 1);
+            let exchanged = (point[0] ^ point[axis]) & lower & !is_set;
+            point[0] ^= (lower & is_set) | exchanged;
+            point[axis] ^= exchanged;
+        }
+    }
+    for axis in 1..point.len() {
+        point[axis] ^= point[axis - 1];
+    }
+    let last = point[point.len() - 1];
+    let flipped = (1..bits).fold(0, |flipped, shift| flipped ^ last >> shift);
+    point.iter_mut().for_each(|rank| *rank ^= flipped);
+}
+
 /// The first bytes as a number, which settles nearly every comparison, and the rest.
 fn sort_key(bytes: &[u8]) -> (u128, &[u8]) {
     let (head, tail) = bytes.split_at(bytes.len().min(16));
     (head.iter().fold(0, |number, &byte| number << 8 | u128::from(byte)) << (8 * (16 - head.len()) % 128), tail)
-}
-
-/// A file's least and greatest value, and where they lie between 0 and 1.
-#[derive(Debug, Clone, PartialEq)]
-pub struct FileRange {
-    pub labels: [String; 2],
-    pub ends: [f32; 2],
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -146,5 +173,26 @@ impl Ranges {
             (!spans.is_empty())
                 .then(|| spans.iter().map(|span| span.ends[1] - span.ends[0]).sum::<f32>() / spans.len() as f32)
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_step_along_the_hilbert_curve_goes_to_a_neighbouring_cell() {
+        const BITS: u32 = 3;
+        let position = |point: &Vec<u16>| {
+            let mut point = point.clone();
+            transpose_for_hilbert(&mut point, BITS);
+            (0..BITS).rev().flat_map(|bit| point.iter().map(move |rank| rank >> bit & 1)).collect_vec()
+        };
+        for axes in 1..=4 {
+            let cells = (0..axes).map(|_| 0..1 << BITS).multi_cartesian_product().sorted_by_key(position);
+            for (from, to) in cells.tuple_windows() {
+                assert_eq!(from.iter().zip(&to).map(|(a, b)| a.abs_diff(*b)).sum::<u16>(), 1, "{from:?} to {to:?}");
+            }
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! What every row that is written must satisfy: NOT NULL, lengths, invariants, constraints and generated columns.
+//! What every row must satisfy: NOT NULL, lengths, invariants, constraints and generated columns.
 
 use std::sync::LazyLock;
 
@@ -19,7 +19,12 @@ use crate::words;
 
 const CONSTRAINT: &str = "delta.constraints.";
 
-pub struct Rules(Vec<Rule>);
+#[derive(Default)]
+pub struct Rules {
+    rules: Vec<Rule>,
+    /// One for each rule that cannot be parsed, and so is not checked.
+    pub unreadable: Vec<Error>,
+}
 
 struct Rule {
     /// Such as `the constraint positive`.
@@ -35,102 +40,122 @@ enum Test {
     Holds(Filter, String),
 }
 
-/// A row that breaks a rule.
+/// The rows that break a rule.
 pub struct Breach {
+    /// The first of them.
     pub row: usize,
+    pub rows: usize,
     pub rule: String,
 }
 
 impl Rules {
     /// Fails, naming the rule, if one cannot be parsed.
     pub fn of(definition: &Definition) -> Result<Self> {
+        let rules = Self::readable(definition)?;
+        rules.unreadable.first().cloned().map_or(Ok(rules), Err)
+    }
+
+    pub fn readable(definition: &Definition) -> Result<Self> {
         let schema = definition.readable_schema()?;
-        let mut rules = Self(Vec::new());
-        rules.add_columns(&schema.columns, &[], "", &schema)?;
+        let mut rules = Self::default();
+        rules.add_columns(&schema.columns, &[], "", &schema);
         for (key, condition) in &definition.metadata.properties {
             if let Some((prefix, name)) = key.split_at_checked(CONSTRAINT.len())
                 && prefix.eq_ignore_ascii_case(CONSTRAINT)
             {
-                rules.add_condition(format!("the constraint {name}"), condition, &schema)?;
+                rules.add_condition(format!("the constraint {name}"), condition, &schema);
             }
         }
         Ok(rules)
     }
 
-    fn add_columns(&mut self, columns: &[Column], parents: &[usize], prefix: &str, schema: &Schema) -> Result<()> {
+    fn add_columns(&mut self, columns: &[Column], parents: &[usize], prefix: &str, schema: &Schema) {
         for (at, column) in columns.iter().enumerate() {
             let path = [parents, &[at]].concat();
             let name = format!("{prefix}{}", column.name);
             let text = |key: &str| column.metadata.get(key).and_then(Value::as_str);
             if !column.nullable {
-                self.0.push(Rule { name: format!("NOT NULL of {name}"), test: Test::NotNull(path.clone()) });
+                self.rules.push(Rule { name: format!("NOT NULL of {name}"), test: Test::NotNull(path.clone()) });
             }
             if let Some(declared) = column.declared_type() {
                 let name = format!("the length of {name}");
-                let lengths = declared_lengths(declared, &column.kind).ok_or_else(|| unreadable(&name, declared))?;
-                self.0.push(Rule { name, test: Test::Lengths(path.clone(), lengths) });
+                match declared_lengths(declared, &column.kind) {
+                    Some(lengths) => self.rules.push(Rule { name, test: Test::Lengths(path.clone(), lengths) }),
+                    None => self.unreadable.push(unreadable(&name, declared)),
+                }
             }
             if let Some(invariant) = text("delta.invariants") {
                 let name = format!("the invariant of {name}");
                 let parsed: Value = serde_json::from_str(invariant).unwrap_or_default();
-                let condition = parsed["expression"]["expression"].as_str();
-                self.add_condition(name.clone(), condition.ok_or_else(|| unreadable(&name, invariant))?, schema)?;
+                match parsed["expression"]["expression"].as_str() {
+                    Some(condition) => self.add_condition(name, condition, schema),
+                    None => self.unreadable.push(unreadable(&name, invariant)),
+                }
             }
             if let Some(expression) = text("delta.generationExpression") {
                 let condition = format!("{} <=> ({expression})", quoted_name(&column.name));
-                self.add_condition(format!("the generated column {name}"), &condition, schema)?;
+                self.add_condition(format!("the generated column {name}"), &condition, schema);
             }
             if let Kind::Struct(fields) = &column.kind {
-                self.add_columns(fields, &path, &format!("{name}."), schema)?;
+                self.add_columns(fields, &path, &format!("{name}."), schema);
             }
         }
-        Ok(())
     }
 
-    fn add_condition(&mut self, name: String, condition: &str, schema: &Schema) -> Result<()> {
-        let filter = Filter::parse(condition, Dialect::Spark, schema).map_err(|cause| {
-            let error = unreadable(&name, condition);
-            Error { message: format!("{} {}", error.message, words::sentence(&cause.message)), ..error }
-        })?;
-        self.0.push(Rule { name, test: Test::Holds(filter, condition.to_owned()) });
-        Ok(())
+    fn add_condition(&mut self, name: String, condition: &str, schema: &Schema) {
+        match Filter::parse(condition, Dialect::Spark, schema) {
+            Ok(filter) => self.rules.push(Rule { name, test: Test::Holds(filter, condition.to_owned()) }),
+            Err(cause) => {
+                let error = unreadable(&name, condition);
+                let message = format!("{} {}", error.message, words::sentence(&cause.message));
+                self.unreadable.push(Error { message, ..error });
+            }
+        }
     }
 
     /// `NOT NULL`, `the constraint positive`
     pub fn names(&self) -> Vec<&str> {
         let names =
-            self.0.iter().map(|rule| if matches!(rule.test, Test::NotNull(_)) { "NOT NULL" } else { &rule.name });
+            self.rules.iter().map(|rule| if matches!(rule.test, Test::NotNull(_)) { "NOT NULL" } else { &rule.name });
         names.unique().collect()
     }
 
-    /// `batch` has every column.
+    /// The first rule that is broken. `batch` has every column.
     pub fn check(&self, batch: &RecordBatch) -> Result<Option<Breach>> {
-        for Rule { name, test } in &self.0 {
-            let row = match test {
-                Test::NotNull(path) => {
-                    let (values, parents) = descend(batch, path);
-                    let nulls = values.logical_nulls();
-                    let is_null = |nulls: &Option<NullBuffer>, row| nulls.as_ref().is_some_and(|it| it.is_null(row));
-                    (0..values.len()).find(|&row| is_null(&nulls, row) && !is_null(&parents, row))
-                }
-                Test::Lengths(path, lengths) => {
-                    let (values, _) = descend(batch, path);
-                    (0..values.len()).find(|&row| is_too_long(&values.slice(row, 1), &mut lengths.iter()))
-                }
-                Test::Holds(filter, _) => {
-                    let passes = filter.passes_rows(batch).map_err(|error| error.context(format_args!("in {name}")))?;
-                    passes.values().iter().position(|passes| !passes)
-                }
-            };
-            if let Some(row) = row {
-                let rule = match test {
-                    Test::Holds(_, condition) => format!("{name}, `{}`", words::clipped(condition, 120)),
-                    _ => name.clone(),
-                };
-                return Ok(Some(Breach { row, rule }));
+        self.breaches(batch).next().transpose()
+    }
+
+    /// One for each rule that is broken, or that fails on these rows.
+    pub fn breaches(&self, batch: &RecordBatch) -> impl Iterator<Item = Result<Breach>> {
+        self.rules.iter().filter_map(|rule| rule.breach(batch).transpose())
+    }
+}
+
+impl Rule {
+    fn breach(&self, batch: &RecordBatch) -> Result<Option<Breach>> {
+        let name = &self.name;
+        let rows: Vec<usize> = match &self.test {
+            Test::NotNull(path) => {
+                let (values, parents) = descend(batch, path);
+                let nulls = values.logical_nulls();
+                let is_null = |nulls: &Option<NullBuffer>, row| nulls.as_ref().is_some_and(|it| it.is_null(row));
+                (0..values.len()).filter(|&row| is_null(&nulls, row) && !is_null(&parents, row)).collect()
             }
-        }
-        Ok(None)
+            Test::Lengths(path, lengths) => {
+                let (values, _) = descend(batch, path);
+                (0..values.len()).filter(|&row| is_too_long(&values.slice(row, 1), &mut lengths.iter())).collect()
+            }
+            Test::Holds(filter, _) => {
+                let passes = filter.passes_rows(batch).map_err(|error| error.context(format_args!("in {name}")))?;
+                passes.values().iter().positions(|passes| !passes).collect()
+            }
+        };
+        let Some(&row) = rows.first() else { return Ok(None) };
+        let rule = match &self.test {
+            Test::Holds(_, condition) => format!("{name}, `{}`", words::clipped(condition, 120)),
+            _ => name.clone(),
+        };
+        Ok(Some(Breach { row, rows: rows.len(), rule }))
     }
 }
 

@@ -1,0 +1,71 @@
+//! One table of a lakehouse in a few figures, and the sum of many.
+
+use crate::delta::analysis::doctor::{self, Finding, Severity};
+use crate::delta::analysis::footprint::Footprint;
+use crate::delta::analysis::inventory::Amount;
+use crate::delta::catalog::lakehouse::Listed;
+use crate::delta::{Progress, Result, Table, Version};
+
+pub struct Brief {
+    pub version: Version,
+    pub live: Option<Amount>,
+    pub changed: i64,
+    /// Whether its folder was listed, and the doctor has seen it.
+    pub is_examined: bool,
+    pub footprint: Option<Footprint>,
+    pub worst: Option<Finding>,
+}
+
+impl Brief {
+    pub fn of(listed: &Listed, is_examined: bool, progress: &Progress) -> Result<Self> {
+        let table = if is_examined {
+            Table::at(listed.root.clone(), progress)?
+        } else {
+            Table::newest(&listed.root, progress)?
+        };
+        let report = is_examined.then(|| doctor::report(&table, progress)).transpose()?;
+        Ok(Self {
+            version: table.latest_version(),
+            live: table.latest().ok().map(|latest| latest.totals().into()),
+            changed: table.commit(table.last_step()).time,
+            is_examined,
+            footprint: report.as_ref().and_then(|report| report.footprint),
+            worst: report.and_then(|report| report.findings.into_iter().next()),
+        })
+    }
+}
+
+/// A table that cannot be opened counts as an error.
+pub fn severity(brief: &Result<Brief>) -> Option<Severity> {
+    brief.as_ref().map_or(Some(Severity::Error), |brief| Some(brief.worst.as_ref()?.severity))
+}
+
+/// Of the tables that have been looked at.
+#[derive(Debug, Default)]
+pub struct Sums {
+    pub tables: usize,
+    pub live: Amount,
+    /// How many of them the next two figures cover.
+    pub measured: usize,
+    pub disk_bytes: u64,
+    pub reclaimable_bytes: u64,
+    pub changed: Option<i64>,
+    pub errors: usize,
+    pub warnings: usize,
+}
+
+impl Sums {
+    pub fn add(&mut self, brief: &Result<Brief>) {
+        self.tables += 1;
+        self.errors += usize::from(severity(brief) == Some(Severity::Error));
+        self.warnings += usize::from(severity(brief) == Some(Severity::Warning));
+        let Ok(brief) = brief else { return };
+        self.live = self.live.plus(brief.live.unwrap_or_default());
+        self.changed = self.changed.max(Some(brief.changed));
+        if let Some(footprint) = &brief.footprint {
+            self.measured += 1;
+            self.disk_bytes = self.disk_bytes.saturating_add(footprint.disk_bytes());
+            self.reclaimable_bytes = self.reclaimable_bytes.saturating_add(footprint.reclaimable.bytes);
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! A folder's tables, each summed up in the background: sorted, searched, chosen, or as a tree.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, OnceLock};
+
+use itertools::Itertools;
+
+use super::brief::{self, Brief, Sums};
+use crate::app::jobs::{Job, Jobs};
+use crate::delta::catalog::lakehouse::{Lakehouse, Listed};
+use crate::delta::rows::{Direction, Sort};
+use crate::delta::runtime::network;
+use crate::delta::store::Address;
+use crate::delta::{Progress, Result, guarded};
+
+type Slot = Arc<OnceLock<Result<Brief>>>;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum LakeColumn {
+    #[default]
+    Name,
+    Live,
+    OnDisk,
+    Reclaimable,
+    Files,
+    Changed,
+    Finding,
+}
+
+pub enum TreeLine {
+    /// A folder's dotted path.
+    Folder(String),
+    Table(usize),
+}
+
+/// A table goes by its position in `found`.
+pub struct FolderTree {
+    pub folder: Address,
+    pub found: Arc<Lakehouse>,
+    pub search: String,
+    pub sort: Sort<LakeColumn>,
+    pub chosen: BTreeSet<usize>,
+    pub folded: BTreeSet<String>,
+    /// The addresses of the tables that have been opened, and so may have changed.
+    pub visited: BTreeSet<String>,
+    /// Away from a disk, listing every table's files costs money, so it waits to be asked for.
+    pub examines: bool,
+    /// One per table, filled in as the job gets to it.
+    briefs: Vec<Slot>,
+    filling: Option<Job<()>>,
+}
+
+impl FolderTree {
+    pub fn new(folder: Address, found: Lakehouse, jobs: &Jobs) -> Self {
+        let mut tree = Self {
+            examines: folder.as_path().is_some(),
+            folder,
+            briefs: found.tables.iter().map(|_| Slot::default()).collect(),
+            found: found.into(),
+            search: String::new(),
+            sort: Sort::default(),
+            chosen: BTreeSet::new(),
+            folded: BTreeSet::new(),
+            visited: BTreeSet::new(),
+            filling: None,
+        };
+        tree.look_again(|_| true, jobs);
+        tree
+    }
+
+    pub fn examine_all(&mut self, jobs: &Jobs) {
+        self.examines = true;
+        self.look_again(|_| true, jobs);
+    }
+
+    /// Sums up the stale tables, and those that have not had their turn.
+    pub fn look_again(&mut self, is_stale: impl Fn(&Listed) -> bool, jobs: &Jobs) {
+        let mut waiting = Vec::new();
+        for (listed, slot) in self.found.tables.iter().zip(&mut self.briefs) {
+            if is_stale(listed) || slot.get().is_none() {
+                // A new slot, which the job that is being cancelled cannot fill.
+                *slot = Slot::default();
+                waiting.push((listed.clone(), slot.clone()));
+            }
+        }
+        let is_on_disk = self.folder.as_path().is_some();
+        let examines = self.examines;
+        let waker = jobs.clone();
+        self.filling = Some(jobs.start(move |progress: &Progress| {
+            let fill = |(listed, slot): &(Listed, Slot)| {
+                progress.check()?;
+                slot.get_or_init(|| guarded(|| Brief::of(listed, examines, progress)));
+                waker.wake();
+                Ok(())
+            };
+            if is_on_disk {
+                waiting.iter().try_for_each(fill)
+            } else {
+                network::side_by_side(&waiting, fill)?.into_iter().collect()
+            }
+        }));
+    }
+
+    pub fn brief(&self, table: usize) -> Option<&Result<Brief>> {
+        self.briefs[table].get()
+    }
+
+    pub fn sums(&self, tables: &[usize]) -> Sums {
+        let mut sums = Sums::default();
+        tables.iter().filter_map(|&table| self.brief(table)).for_each(|brief| sums.add(brief));
+        sums
+    }
+
+    /// By name.
+    fn searched(&self) -> impl Iterator<Item = usize> {
+        let search = self.search.trim().to_lowercase();
+        self.found
+            .tables
+            .iter()
+            .positions(move |table| search.is_empty() || table.name.to_lowercase().contains(&search))
+    }
+
+    /// As they are searched and sorted. Unknown figures come last.
+    pub fn sorted(&self) -> Vec<usize> {
+        let sign = if self.sort.direction == Direction::Ascending { 1 } else { -1 };
+        let key = |&table: &usize| self.figure(table, self.sort.column).map_or(i128::MAX, |figure| sign * figure);
+        self.searched().sorted_by_cached_key(key).collect()
+    }
+
+    fn figure(&self, table: usize, column: LakeColumn) -> Option<i128> {
+        let brief = || self.brief(table)?.as_ref().ok();
+        Some(match column {
+            LakeColumn::Name => table as i128,
+            LakeColumn::Live => brief()?.live?.bytes.into(),
+            LakeColumn::OnDisk => brief()?.footprint?.disk_bytes().into(),
+            LakeColumn::Reclaimable => brief()?.footprint?.reclaimable.bytes.into(),
+            LakeColumn::Files => brief()?.live?.files.into(),
+            LakeColumn::Changed => brief()?.changed.into(),
+            LakeColumn::Finding => {
+                brief::severity(self.brief(table)?).map_or(i128::from(i8::MIN), |worst| -(worst as i128))
+            }
+        })
+    }
+
+    /// The tree as it is searched and folded, each line with its depth.
+    pub fn lines(&self) -> Vec<(usize, TreeLine)> {
+        let mut lines = Vec::new();
+        let mut previous = "";
+        'tables: for at in self.searched() {
+            let table = &self.found.tables[at];
+            let before = std::mem::replace(&mut previous, &table.name);
+            for (depth, (end, _)) in table.name.match_indices('.').enumerate() {
+                if !before.starts_with(&table.name[..=end]) {
+                    lines.push((depth, TreeLine::Folder(table.name[..end].into())));
+                }
+                if self.search.trim().is_empty() && self.folded.contains(&table.name[..end]) {
+                    continue 'tables;
+                }
+            }
+            lines.push((table.name.matches('.').count(), TreeLine::Table(at)));
+        }
+        lines
+    }
+}

@@ -1,0 +1,50 @@
+//! The tables that are open together: a folder's, or a catalog's.
+
+pub mod brief;
+pub mod folder;
+pub mod sweep;
+
+use super::App;
+use super::catalog_tree::CatalogTree;
+use super::dialog::Dialog;
+use crate::delta::store::Address;
+use folder::FolderTree;
+use sweep::{SweepForm, SweepKind};
+
+pub enum Lake {
+    Folder(Box<FolderTree>),
+    Catalog(CatalogTree),
+}
+
+impl Lake {
+    pub fn address(&self) -> Address {
+        match self {
+            Self::Folder(tree) => tree.folder.clone(),
+            Self::Catalog(tree) => Address::Catalog(tree.top.clone()),
+        }
+    }
+
+    /// A folder may hold a table through a link.
+    pub fn holds(&self, table: &Address) -> bool {
+        table.starts_with(&self.address())
+            || matches!(self, Self::Folder(tree) if tree.found.tables.iter().any(|listed| listed.root == *table))
+    }
+}
+
+impl App {
+    pub(super) fn show_lakehouse(&mut self) {
+        self.session = None;
+        self.opening = None;
+        self.dialog = None;
+        if let Some(Lake::Folder(tree)) = &mut self.lake {
+            let visited = std::mem::take(&mut tree.visited);
+            tree.look_again(|listed| visited.contains(&listed.root.to_string()), &self.jobs);
+        }
+    }
+
+    pub(super) fn start_sweep(&mut self, kind: SweepKind) {
+        let Some(Lake::Folder(tree)) = &self.lake else { return };
+        let tables = tree.chosen.iter().map(|&at| tree.found.tables[at].clone()).collect();
+        self.dialog = Some(Dialog::Sweep(SweepForm::new(kind, tree.folder.clone(), tables).into()));
+    }
+}

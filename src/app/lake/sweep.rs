@@ -1,0 +1,109 @@
+//! One vacuum or optimize of the chosen tables: its form, its plan, and the plan being applied.
+
+use std::sync::Arc;
+
+use crate::app::jobs::{Job, Jobs};
+use crate::app::operations::form::{Field, Input, if_typed};
+use crate::app::operations::vacuum::CHOICES;
+use crate::app::task::{Load, Task};
+use crate::delta::catalog::lakehouse::Listed;
+use crate::delta::maintain::sweep::{Chore, Sweep};
+use crate::delta::model::file_size::parse_size;
+use crate::delta::model::time;
+use crate::delta::store::Address;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum SweepKind {
+    Vacuum,
+    Optimize,
+}
+
+pub struct SweepForm {
+    pub kind: SweepKind,
+    pub folder: Address,
+    pub tables: Arc<[Listed]>,
+    /// The retention, or the target size. Empty for each table's own.
+    setting: String,
+    pub typed_name: String,
+    pub allows_writes: bool,
+    pub is_sole_writer: bool,
+    pub applying: Option<Job<()>>,
+    /// The plan that was confirmed.
+    pub applied: Option<Arc<Sweep>>,
+    task: Task<String, Sweep>,
+}
+
+impl SweepForm {
+    pub fn new(kind: SweepKind, folder: Address, tables: Arc<[Listed]>) -> Self {
+        Self {
+            kind,
+            folder,
+            tables,
+            setting: String::new(),
+            typed_name: String::new(),
+            allows_writes: false,
+            is_sole_writer: false,
+            applying: None,
+            applied: None,
+            task: Task::default(),
+        }
+    }
+
+    pub fn field(&mut self) -> Field<'_> {
+        let text = &mut self.setting;
+        match self.kind {
+            SweepKind::Vacuum => Field {
+                label: "Keep history for",
+                input: Input::Duration { text, hint: "Each table's own", choices: CHOICES },
+            },
+            SweepKind::Optimize => Field {
+                label: "Target file size",
+                input: Input::Text { text, hint: "Each table's own".into(), width: 160.0 },
+            },
+        }
+    }
+
+    /// What must be typed to allow a retention that is shorter than a table's.
+    pub fn folder_name(&self) -> String {
+        self.folder.name().unwrap_or("tables".into())
+    }
+
+    pub fn load(&mut self, jobs: &Jobs) -> Load<Sweep> {
+        if let Some(applied) = &self.applied {
+            return Load { answer: Some(Ok(applied.clone())), busy: None };
+        }
+        let kind = self.kind;
+        let tables = self.tables.clone();
+        self.task.get(jobs, self.setting.clone(), move |setting, progress| {
+            let typed = if_typed(&setting);
+            let chore = match kind {
+                SweepKind::Vacuum => Chore::Vacuum { retention: typed.map(time::parse_interval).transpose()? },
+                SweepKind::Optimize => Chore::Optimize { target_size: typed.map(parse_size).transpose()? },
+            };
+            Sweep::plan(&tables, chore, progress)
+        })
+    }
+
+    /// What the user must do before the plan can be applied.
+    pub fn obstacle(&self, sweep: &Sweep) -> Option<&'static str> {
+        if sweep.is_forced() && self.typed_name.trim() != self.folder_name().trim() {
+            return Some("First type the folder's name.");
+        }
+        let lacks_leave = sweep.is_remote() && !self.allows_writes;
+        (lacks_leave || (sweep.hazards() > 0 && !self.is_sole_writer)).then_some("First tick each box above.")
+    }
+
+    /// Applies the plan for the form as it stands, and never an older one.
+    pub(in crate::app) fn apply(&mut self, jobs: &Jobs) {
+        let load = self.load(jobs);
+        let is_allowed = |sweep: &&Arc<Sweep>| self.applied.is_none() && self.obstacle(sweep).is_none();
+        let Some(sweep) = load.current().filter(is_allowed).cloned() else { return };
+        self.applied = Some(sweep.clone());
+        self.applying = Some(jobs.start(move |progress| {
+            // The plan has said how much it reads.
+            progress.allowance().set_limit(None);
+            sweep.apply(progress);
+            Ok(())
+        }));
+    }
+}

@@ -1,0 +1,178 @@
+//! The Layout tab: a version's partitions, and how many files a lookup in each column reads.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use crate::app::cursor::Cursor;
+use crate::app::row_condition::{self, Pin};
+use crate::app::task::{Load, Same, Task};
+use crate::app::trailing::Trailing;
+use crate::delta::analysis::lookups::{Lookup, Lookups};
+use crate::delta::analysis::partitions::{PartitionFiles, Partitions, median};
+use crate::delta::expr::Dialect;
+use crate::delta::rows::{Direction, Sort};
+use crate::delta::{Progress, Result, Version, spelling, uninterrupted};
+use crate::words::{self, count};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Aspect {
+    Partitions,
+    Columns,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum PartitionColumn {
+    #[default]
+    Value,
+    Files,
+    Rows,
+    Size,
+    Median,
+}
+
+#[derive(Default)]
+pub struct LayoutTab {
+    /// Until one is chosen, it is the partitions of a table that has some.
+    pub aspect: Option<Aspect>,
+    pub sort: Sort<PartitionColumn>,
+    partitions: Trailing<(), Partitions>,
+    sorted: Task<(Same<Partitions>, Sort<PartitionColumn>), PartitionsView>,
+    columns: Trailing<(), ColumnsView>,
+}
+
+pub struct PartitionsView {
+    pub headline: String,
+    pub partitions: Arc<Partitions>,
+    /// Positions in those.
+    pub order: Vec<usize>,
+    pub most_bytes: u64,
+}
+
+pub struct ColumnsView {
+    pub headline: String,
+    pub lookups: Lookups,
+    /// Of the version that is compared with.
+    pub before: Option<(Version, Lookups)>,
+    /// No order of the rows can make a lookup read fewer files than there are partitions.
+    partitions: u64,
+    pub is_clustered: bool,
+}
+
+impl LayoutTab {
+    pub(super) fn after_reload(self) -> Self {
+        Self { aspect: self.aspect, sort: self.sort, ..Self::default() }
+    }
+
+    pub fn partitions(&mut self, cursor: &Cursor) -> Load<PartitionsView> {
+        let at = cursor.clone();
+        let count = move |(), progress: &Progress| Partitions::of(&at.snapshot()?)?.counted(progress);
+        let load = self.partitions.get_dated(cursor, (), count);
+        let Some(Ok(partitions)) = load.answer else {
+            return Load { answer: load.answer.and_then(|answer| answer.err().map(Err)), busy: load.busy };
+        };
+        let sort = |(Same(partitions), sort), _: &Progress| Ok(PartitionsView::new(partitions, sort));
+        let sorted = self.sorted.get(&cursor.jobs, (Same(partitions), self.sort), sort);
+        Load { answer: sorted.answer, busy: load.busy.or(sorted.busy) }
+    }
+
+    pub fn columns(&mut self, cursor: &Cursor) -> Load<ColumnsView> {
+        let at = cursor.clone();
+        self.columns.get(cursor, cursor.base(), (), move |(), progress| ColumnsView::new(&at, progress))
+    }
+}
+
+impl PartitionsView {
+    fn new(partitions: Arc<Partitions>, sort: Sort<PartitionColumn>) -> Self {
+        let all = &partitions.all;
+        let figure = |&at: &usize| match sort.column {
+            PartitionColumn::Value => Some(at as u64),
+            PartitionColumn::Files => Some(all[at].files.len() as u64),
+            PartitionColumn::Rows => all[at].rows,
+            PartitionColumn::Size => Some(all[at].bytes),
+            PartitionColumn::Median => Some(all[at].median_bytes),
+        };
+        let mut order = (0..all.len()).sorted_by_key(figure).collect_vec();
+        if sort.direction == Direction::Descending {
+            order.reverse();
+        }
+        let most_bytes = all.iter().map(|partition| partition.bytes).max().unwrap_or(0);
+        let version = partitions.snapshot.version();
+        let headline = match &partitions.snapshot.definition.metadata.partition_columns[..] {
+            _ if all.is_empty() => format!("Version {version} has no files."),
+            [] => format!("Version {version} is not partitioned."),
+            columns => format!(
+                "Version {version} has {} by {}, with a median of {} and at most {}.",
+                count(all.len(), "partition"),
+                words::list(columns),
+                words::bytes(median(all.iter().map(|partition| partition.bytes))),
+                words::bytes(most_bytes)
+            ),
+        };
+        Self { headline, order, most_bytes, partitions }
+    }
+
+    pub fn at(&self, row: usize) -> &PartitionFiles {
+        &self.partitions.all[self.order[row]]
+    }
+
+    /// Passes the rows of the partition in this row. `None` if SQL cannot name its values.
+    pub fn condition(&self, row: usize, dialect: Dialect) -> Option<String> {
+        let values = &self.partitions.values;
+        let can_name = values.columns().iter().all(|column| row_condition::can_pin(column.data_type()));
+        let pins = Pin::all_of(values, self.order[row]).ok().filter(|_| can_name)?;
+        Some(row_condition::of_row(&pins, spelling::name, dialect))
+    }
+}
+
+impl ColumnsView {
+    fn new(cursor: &Cursor, progress: &Progress) -> Result<Self> {
+        let snapshot = cursor.snapshot()?;
+        let mut before = None;
+        if let Ok(Some(base)) = cursor.base_snapshot() {
+            before = uninterrupted(Lookups::of(&base, progress))?.ok().map(|lookups| (base.version(), lookups));
+        }
+        let mut view = Self {
+            headline: String::new(),
+            lookups: Lookups::of(&snapshot, progress)?,
+            before,
+            partitions: snapshot.files().map(|file| &file.partition).unique().count() as u64,
+            is_clustered: !snapshot.clustering_paths().is_empty(),
+        };
+        view.headline = view.headline(snapshot.version());
+        Ok(view)
+    }
+
+    fn headline(&self, version: Version) -> String {
+        let files = count(self.lookups.files, "file");
+        let stored = self.lookups.columns.iter().filter(|lookup| !lookup.field.leaf().is_partition);
+        let gain = |lookup: &Lookup| self.earlier(lookup).map_or(0, |(read, _)| read.saturating_sub(lookup.files_read));
+        let best = stored.clone().rev().max_by_key(|lookup| (gain(lookup), std::cmp::Reverse(lookup.files_read)));
+        let Some(best) = best.filter(|_| self.lookups.files > 1) else {
+            return format!("Version {version} has {files}, so there is nothing to skip.");
+        };
+        let start = format!("A lookup by {} reads {} of {files}", best.field.name(), words::number(best.files_read));
+        match (self.earlier(best), &self.before) {
+            (Some((read, _)), Some((base, _))) if read > best.files_read => {
+                format!("{start}. In version {base} it read {}.", words::number(read))
+            }
+            _ => match stored.filter(|lookup| self.would_gain(lookup)).count() {
+                0 => format!("{start}."),
+                others => format!("{start}. For {}, a Z-order would help.", count(others, "column")),
+            },
+        }
+    }
+
+    /// The files that the same lookup read in the version that is compared with, and the files that it had.
+    pub fn earlier(&self, lookup: &Lookup) -> Option<(u64, u64)> {
+        let (_, before) = self.before.as_ref()?;
+        let same = before.columns.iter().find(|other| other.field.name() == lookup.field.name())?;
+        Some((same.files_read, before.files))
+    }
+
+    /// Whether a lookup reads most files, and a Z-order could at least halve that.
+    pub fn would_gain(&self, lookup: &Lookup) -> bool {
+        let can_be_ordered = !self.is_clustered && !lookup.field.leaf().is_partition;
+        can_be_ordered && 2 * lookup.files_read > self.lookups.files && lookup.files_read >= 2 * self.partitions.max(1)
+    }
+}

@@ -1,0 +1,84 @@
+//! Runs a command on a table, or on each table of a folder.
+
+use std::sync::Arc;
+
+use super::terminal::Terminal;
+use crate::delta::catalog::lakehouse::{self, Listed};
+use crate::delta::catalog::location;
+use crate::delta::table::Need;
+use crate::delta::{Error, ErrorKind, Result, Table, error, guarded};
+use crate::words;
+
+/// What a command gave for each table on which it did not fail.
+pub struct Visited<T> {
+    pub results: Vec<T>,
+    pub is_folder: bool,
+    /// The names of the other tables.
+    failed: Vec<String>,
+}
+
+/// In a folder, whatever is printed meanwhile names its table, and a failure stops only that table.
+pub fn each_table<T>(
+    text: &str,
+    terminal: &mut Terminal,
+    mut visit: impl FnMut(Arc<Table>, &mut Terminal) -> Result<T>,
+) -> Result<Visited<T>> {
+    let mut visited = Visited { results: Vec::new(), is_folder: false, failed: Vec::new() };
+    let tables = match Table::open(text, Need::Whole, &terminal.progress) {
+        Ok(table) => {
+            // Freeing a large index piece by piece would only delay the exit.
+            std::mem::forget(table.clone());
+            visited.results.push(visit(table, terminal)?);
+            return Ok(visited);
+        }
+        Err(error) => tables_instead(text, error, terminal)?,
+    };
+    visited.is_folder = true;
+    let width = tables.iter().map(|listed| listed.name.chars().count()).max().unwrap_or(0);
+    for Listed { name, root } in tables {
+        terminal.set_subject(Some((name.clone(), width)));
+        let outcome = guarded(|| visit(Table::at(root, &terminal.progress)?, terminal));
+        terminal.give_warnings();
+        std::io::Write::flush(terminal)?;
+        terminal.set_subject(None);
+        match outcome {
+            Ok(result) => visited.results.push(result),
+            Err(error) if matches!(error.kind, ErrorKind::Cancelled | ErrorKind::ClosedPipe) => return Err(error),
+            Err(error) => {
+                terminal.note(&format!("error: {name}: {error}"));
+                visited.failed.push(name);
+            }
+        }
+    }
+    Ok(visited)
+}
+
+/// `error` says why `text` is no table, and stands unless that is a folder of them.
+fn tables_instead(text: &str, error: Error, terminal: &Terminal) -> Result<Vec<Listed>> {
+    let Some(folder) = location::typed_address(text).ok().filter(|_| !error.is_interruption()) else {
+        return Err(error);
+    };
+    if folder.as_path().is_some_and(|path| !path.is_dir())
+        || location::enclosing_table(&folder, &terminal.progress)?.is_some()
+    {
+        return Err(error);
+    }
+    let found = lakehouse::find_tables(&folder, &terminal.progress)?;
+    found.skipped.iter().for_each(|skipped| terminal.warn(&skipped.to_string()));
+    if found.tables.is_empty() { Err(error) } else { Ok(found.tables) }
+}
+
+impl<T> Visited<T> {
+    pub fn tables(&self) -> usize {
+        self.results.len() + self.failed.len()
+    }
+
+    /// Fails if any table did.
+    pub fn finish(&self) -> Result<()> {
+        if self.failed.is_empty() {
+            return Ok(());
+        }
+        let tables = words::count(self.tables(), "table");
+        Err(error!(Invalid, "{} of {tables} had errors: {}.", self.failed.len(), words::list(&self.failed)))
+    }
+}

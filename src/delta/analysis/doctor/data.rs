@@ -1,0 +1,153 @@
+//! Reads every row of the latest version, for damage, wrong statistics and broken constraints.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use super::statistics::Audit;
+use super::{Findings, Fix, Severity};
+use crate::delta::log::stats::{self, ColumnStats};
+use crate::delta::log::{DataFile, FileId};
+use crate::delta::model::field_path::FieldPath;
+use crate::delta::model::schema::Schema;
+use crate::delta::rows::file::{Access, FileReader, check_type};
+use crate::delta::rows::rules::Rules;
+use crate::delta::{Error, ErrorKind, Progress, Result, Snapshot, uninterrupted};
+use crate::words::{self, count};
+
+/// Bounds how many columns' statistics are held at once.
+const STATISTICS_AT_ONCE: usize = 1_000_000;
+
+struct Reader<'a> {
+    latest: &'a Snapshot,
+    schema: Arc<Schema>,
+    fields: Vec<FieldPath>,
+    rules: Rules,
+    progress: &'a Progress,
+}
+
+/// What some files have shown.
+#[derive(Default)]
+struct Tally {
+    damaged: Vec<Error>,
+    /// One for each file.
+    wrong_statistics: Vec<String>,
+    /// Files whose statistics count their rows and say no more.
+    unbounded: usize,
+    /// For each rule, how many rows break it, and the first file that has one.
+    breaches: BTreeMap<String, (usize, Arc<str>)>,
+    /// Why a rule or a file could not be judged.
+    unchecked: Vec<String>,
+}
+
+impl Findings {
+    pub(super) fn data(&mut self, latest: &Snapshot, progress: &Progress) -> Result<()> {
+        // Why rows cannot be read at all has a finding already.
+        let Ok(schema) = latest.definition.readable_schema() else { return Ok(()) };
+        if schema.columns.iter().any(|column| check_type(column).is_err()) {
+            return Ok(());
+        }
+        let mut fields = FieldPath::leaves(&schema);
+        fields.retain(|field| field.has_order() && !field.leaf().is_partition);
+        let reader = Reader { latest, schema, fields, rules: Rules::readable(&latest.definition)?, progress };
+        let mut tally = reader.read_all()?;
+        tally.unchecked.extend(reader.rules.unreadable.iter().map(|error| error.message.clone()));
+
+        if let Some(first) = tally.damaged.first() {
+            let message = format!("Reading fails in {}: {first}", count(tally.damaged.len(), "live file"));
+            self.add(Severity::Error, "damaged-file", None, message);
+        }
+        if let Some(first) = tally.wrong_statistics.first() {
+            let message = format!(
+                "The statistics of {} are wrong: {first}. Filters in every engine can miss rows. Here they can ignore \
+                 the statistics, and a rewrite of the files, as by a Z-order, corrects them.",
+                count(tally.wrong_statistics.len(), "live file")
+            );
+            self.add(Severity::Error, "wrong-statistics", Some(Fix::IgnoreStatistics), message);
+        }
+        for (rule, (rows, path)) in &tally.breaches {
+            let message = format!(
+                "{} is broken by {}, the first in {path}. Correct or delete them with the table's writer.",
+                words::capitalized(rule),
+                count(*rows, "row")
+            );
+            self.add(Severity::Error, "broken-constraint", None, message);
+        }
+        if tally.unbounded > 0 {
+            let files = count(tally.unbounded, "live file");
+            let message = format!("The log has only a row count for {files}, so every filter reads those.");
+            self.add(Severity::Info, "no-bounds", None, message);
+        }
+        for cause in tally.unchecked.iter().unique().take(10) {
+            self.add(Severity::Warning, "unchecked", None, format!("Not everything was checked: {cause}"));
+        }
+        Ok(())
+    }
+}
+
+impl Reader<'_> {
+    fn read_all(&self) -> Result<Tally> {
+        let table = &self.latest.table;
+        let ids = self.latest.file_ids().collect_vec();
+        let paths = self.fields.iter().map(|field| &field.path[..]).collect_vec();
+        let mut tally = Tally::default();
+        self.progress.begin("Reading every row", ids.len() as u64);
+        for ids in ids.chunks((STATISTICS_AT_ONCE / paths.len().max(1)).max(1)) {
+            let logged = stats::logged(&table.store, &table.index, ids, &paths, &self.progress.silent())?;
+            table.expect(ids.iter().copied(), self.progress);
+            let read = |(at, &id): (usize, &FileId)| {
+                let mut tally = Tally::default();
+                let read = self.read(self.latest.file(id), logged.iter().map(|column| column[at].clone()), &mut tally);
+                match uninterrupted(read)? {
+                    Err(error) if matches!(error.kind, ErrorKind::Corrupt | ErrorKind::Missing) => {
+                        tally.damaged.push(error)
+                    }
+                    Err(error) => tally.unchecked.push(error.message),
+                    Ok(()) => {}
+                }
+                self.progress.advance(1)?;
+                Ok(tally)
+            };
+            let tallies: Vec<Tally> = ids.par_iter().enumerate().map(read).collect::<Result<_>>()?;
+            tallies.into_iter().for_each(|other| tally.merge(other));
+        }
+        Ok(tally)
+    }
+
+    fn read(&self, file: &DataFile, logged: impl Iterator<Item = ColumnStats>, tally: &mut Tally) -> Result<()> {
+        let mut audits: Vec<Audit<'_>> =
+            self.fields.iter().zip(logged).map(|(field, logged)| Audit::new(field, logged, file)).try_collect()?;
+        audits.retain(Audit::has_statistics);
+        let reader = FileReader::open(&self.latest.table.store, file, &self.schema, Access::Scan, self.progress)?;
+        for batch in reader.read(&self.schema.all(), &reader.live()?)? {
+            let batch = batch?;
+            for audit in &mut audits {
+                audit.observe(batch.column(audit.field.column))?;
+            }
+            for breach in self.rules.breaches(&batch) {
+                match breach {
+                    Ok(breach) => tally.breaches.entry(breach.rule).or_insert((0, file.path.clone())).0 += breach.rows,
+                    Err(error) => tally.unchecked.push(error.message),
+                }
+            }
+            self.progress.check()?;
+        }
+        tally.wrong_statistics.extend(audits.iter().find_map(|audit| audit.fault(file)));
+        tally.unbounded += usize::from(audits.is_empty() && !self.fields.is_empty() && file.records > Some(0));
+        Ok(())
+    }
+}
+
+impl Tally {
+    fn merge(&mut self, later: Self) {
+        self.damaged.extend(later.damaged);
+        self.wrong_statistics.extend(later.wrong_statistics);
+        self.unbounded += later.unbounded;
+        self.unchecked.extend(later.unchecked.into_iter().unique());
+        for (rule, (rows, path)) in later.breaches {
+            self.breaches.entry(rule).or_insert((0, path)).0 += rows;
+        }
+    }
+}

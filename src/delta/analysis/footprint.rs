@@ -1,0 +1,40 @@
+//! How much room a table takes, and how much of it a vacuum would give back.
+
+use super::inventory::{Amount, Depth, Inventory, Shares};
+use crate::delta::{Progress, Result, Snapshot};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Footprint {
+    /// The latest version's files, as the log gives them.
+    pub live: Amount,
+    /// Everything in the folder.
+    pub shares: Shares,
+    /// What a vacuum at the table's own retention deletes now.
+    pub reclaimable: Amount,
+    /// What it would delete later.
+    pub waiting: Amount,
+}
+
+/// Files that were last used before this have expired. With a retention that cannot be read, none has.
+pub fn cutoff(latest: &Snapshot) -> i64 {
+    let now = latest.table.store.now();
+    latest.definition.file_retention().map_or(i64::MIN, |retention| now.saturating_sub(retention))
+}
+
+impl Footprint {
+    pub fn of(latest: &Snapshot, progress: &Progress) -> Result<Self> {
+        let inventory = Inventory::take(latest, Depth::Everything, progress)?;
+        let cutoff = cutoff(latest);
+        let live = latest.totals().into();
+        let mut footprint = Self { live, shares: inventory.shares(cutoff), ..Self::default() };
+        for item in inventory.items.iter().filter(|item| item.can_expire()) {
+            let amount = if item.has_expired(cutoff) { &mut footprint.reclaimable } else { &mut footprint.waiting };
+            amount.add_file(item.size);
+        }
+        Ok(footprint)
+    }
+
+    pub fn disk_bytes(&self) -> u64 {
+        self.shares.bytes()
+    }
+}

@@ -1,0 +1,192 @@
+//! How well each column's statistics tell the files apart, and so how many files a lookup of one value reads.
+
+use std::cmp::Ordering;
+
+use arrow::array::StringArray;
+use arrow::compute::cast;
+use arrow::datatypes::DataType;
+use itertools::Itertools;
+
+use crate::delta::log::stats::{self, ColumnStats};
+use crate::delta::log::{DataFile, FileId};
+use crate::delta::model::field_path::FieldPath;
+use crate::delta::sql::profile::finite_numbers;
+use crate::delta::{Progress, Result, Snapshot};
+
+/// More files than this are sampled, since each one's statistics are read and held.
+pub const MOST_FILES: usize = 4000;
+const MOST_COLUMNS: usize = 64;
+const DRAWN_FILES: usize = 24;
+
+/// A file's least and greatest value, and where they lie between 0 and 1.
+#[derive(Debug, Clone, PartialEq)]
+pub struct FileRange {
+    pub labels: [String; 2],
+    pub ends: [f32; 2],
+}
+
+#[derive(Debug, Clone)]
+pub struct Lookup {
+    pub field: FieldPath,
+    /// On average, for the value in the middle of a row's file.
+    pub files_read: u64,
+    /// Files that give no range, and so are read by every lookup.
+    pub files_without_range: u64,
+    /// Of some of the files, by their least value.
+    pub ranges: Vec<FileRange>,
+}
+
+pub struct Lookups {
+    pub files: u64,
+    pub columns: Vec<Lookup>,
+    /// Columns past the limit.
+    pub left_out: usize,
+}
+
+/// A value, as far as its order goes.
+#[derive(Clone, PartialEq, PartialOrd)]
+enum Point<'a> {
+    Number(f64),
+    Text(std::borrow::Cow<'a, str>),
+}
+
+struct Span<'a> {
+    ends: [Point<'a>; 2],
+    labels: [&'a str; 2],
+    rows: u64,
+}
+
+impl Lookups {
+    pub fn of(snapshot: &Snapshot, progress: &Progress) -> Result<Self> {
+        let mut fields = FieldPath::leaves(&*snapshot.definition.schema()?);
+        fields.retain(|field| {
+            field.has_order() && !matches!(field.leaf().kind.arrow(), DataType::Binary | DataType::Boolean)
+        });
+        let clustering = snapshot.clustering_paths();
+        let is_clustered = |field: &FieldPath| clustering.iter().any(|names| field.is_stored_as(names));
+        fields.sort_by_key(|field| !is_clustered(field));
+        let left_out = fields.drain(MOST_COLUMNS.min(fields.len())..).count();
+
+        let mut ids = snapshot.file_ids().collect_vec();
+        let all_files = ids.len();
+        // At random, since a stride could fall in step with the partitions.
+        fastrand::Rng::with_seed(0).shuffle(&mut ids);
+        ids.truncate(MOST_FILES);
+        ids.sort_unstable();
+        let paths = fields.iter().map(|field| &field.path[..]).collect_vec();
+        let logged = stats::logged(&snapshot.table.store, &snapshot.table.index, &ids, &paths, progress)?;
+        let columns = fields.iter().zip(logged).map(|(field, stats)| lookup(snapshot, field, &ids, stats, all_files));
+        Ok(Self { files: all_files as u64, columns: columns.try_collect()?, left_out })
+    }
+
+    pub fn is_sampled(&self) -> bool {
+        self.files > MOST_FILES as u64
+    }
+}
+
+/// `ids` stand for `all_files`.
+fn lookup(
+    snapshot: &Snapshot,
+    field: &FieldPath,
+    ids: &[FileId],
+    mut stats: Vec<ColumnStats>,
+    all_files: usize,
+) -> Result<Lookup> {
+    let files = ids.iter().map(|&id| snapshot.file(id)).collect_vec();
+    if field.leaf().is_partition {
+        stats = files.iter().map(|file| partition_stats(file, field)).collect();
+    }
+    let spans = spans(&stats, &files, &field.leaf().kind.arrow())?;
+    let is_all_null = |(stats, file): (&ColumnStats, &&DataFile)| {
+        let is_empty = file.records == Some(0) || (field.leaf().is_partition && stats.min.is_none());
+        is_empty || (stats.min.is_none() && stats.nulls.is_some() && stats.nulls == file.records)
+    };
+    let without_range =
+        files.len().saturating_sub(spans.len() + stats.iter().zip(&files).filter(|&pair| is_all_null(pair)).count());
+    let scale = all_files as f64 / files.len().max(1) as f64;
+    // A lookup reads its own file, and the others in the sample stand for more.
+    let overlapping = overlap(&spans).map_or(0.0, |files| 1.0 + (files - 1.0) * scale);
+    Ok(Lookup {
+        field: field.clone(),
+        files_read: ((overlapping + without_range as f64 * scale).round() as u64).min(all_files as u64),
+        files_without_range: (without_range as f64 * scale).round() as u64,
+        ranges: drawn(&spans),
+    })
+}
+
+fn partition_stats(file: &DataFile, field: &FieldPath) -> ColumnStats {
+    let value = file.partition.get(field.leaf().physical_name()).filter(|text| !text.is_empty()).map(String::from);
+    ColumnStats { min: value.clone(), max: value, nulls: None }
+}
+
+/// Of the files that have both bounds, by their least value.
+fn spans<'a>(stats: &'a [ColumnStats], files: &[&DataFile], data_type: &DataType) -> Result<Vec<Span<'a>>> {
+    let texts = stats.iter().flat_map(|stats| [stats.min.as_deref(), stats.max.as_deref()]).collect_vec();
+    let mut points = vec![None; texts.len()];
+    if *data_type == DataType::Utf8 {
+        points = texts.iter().map(|text| text.map(|text| Point::Text(text.into()))).collect();
+    } else {
+        for (at, number) in finite_numbers(&cast(&StringArray::from(texts.clone()), data_type)?)? {
+            points[at] = Some(Point::Number(number));
+        }
+    }
+    let mut spans = Vec::new();
+    for (ends, labels, file) in itertools::izip!(points.chunks(2), texts.chunks(2), files) {
+        if let ([Some(least), Some(greatest)], &[Some(low), Some(high)]) = (ends, labels)
+            && least <= greatest
+        {
+            let rows = file.live_rows().unwrap_or(1).max(1);
+            spans.push(Span { ends: [least.clone(), greatest.clone()], labels: [low, high], rows });
+        }
+    }
+    Ok(spans.into_iter().sorted_by(|a, b| order(&a.ends[0], &b.ends[0])).collect())
+}
+
+fn order(a: &Point<'_>, b: &Point<'_>) -> Ordering {
+    a.partial_cmp(b).unwrap_or(Ordering::Equal)
+}
+
+/// How many spans hold the middle of a span, weighted by its rows.
+fn overlap(spans: &[Span<'_>]) -> Option<f64> {
+    let greatest = spans.iter().map(|span| &span.ends[1]).sorted_by(|a, b| order(a, b)).collect_vec();
+    let mut files = 0.0;
+    let mut rows = 0.0;
+    for span in spans {
+        let probe = middle(span);
+        let begun = spans.partition_point(|other| other.ends[0] <= probe);
+        let ended = greatest.partition_point(|&end| *end < probe);
+        files += begun.saturating_sub(ended).max(1) as f64 * span.rows as f64;
+        rows += span.rows as f64;
+    }
+    (rows > 0.0).then_some(files / rows)
+}
+
+fn middle<'a>(span: &Span<'a>) -> Point<'a> {
+    match &span.ends {
+        [Point::Number(low), Point::Number(high)] => Point::Number(low.midpoint(*high)),
+        [Point::Text(low), Point::Text(high)] if low != high => {
+            let mut text: String =
+                low.chars().zip(high.chars()).take_while(|(a, b)| a == b).map(|(same, _)| same).collect();
+            let [first, last] = [low, high].map(|end| end[text.len()..].chars().next().map_or(0, u32::from));
+            text.extend([char::from_u32(first.midpoint(last)).unwrap_or_default(), char::MAX]);
+            Point::Text(text.into())
+        }
+        [low, _] => low.clone(),
+    }
+}
+
+/// Numbers are placed by their size, and text by its rank.
+fn drawn(spans: &[Span<'_>]) -> Vec<FileRange> {
+    let shown = spans.iter().step_by(spans.len().div_ceil(DRAWN_FILES).max(1)).collect_vec();
+    let ends = shown.iter().flat_map(|span| &span.ends).sorted_by(|a, b| order(a, b)).dedup().collect_vec();
+    let number = |point: &Point<'_>| match point {
+        Point::Number(number) => *number / 2.0,
+        Point::Text(_) => ends.partition_point(|&end| end < point) as f64,
+    };
+    let (least, greatest) = ends.iter().map(|end| number(end)).minmax().into_option().unwrap_or_default();
+    let place =
+        |point: &Point<'_>| if least == greatest { 0.5 } else { ((number(point) - least) / (greatest - least)) as f32 };
+    let range =
+        |span: &&Span<'_>| FileRange { labels: span.labels.map(String::from), ends: span.ends.each_ref().map(place) };
+    shown.iter().map(range).collect()
+}

@@ -1,0 +1,153 @@
+//! Writes a checkpoint of the latest version. It makes no commit, and deletes nothing.
+
+mod encoding;
+mod layout;
+mod pointer;
+mod state;
+mod typed;
+
+use std::sync::Arc;
+
+use super::spark_job::SparkJob;
+use super::{Outcome, Plan, Summary};
+use crate::delta::log::names::LOG;
+use crate::delta::log::segment::LogSegment;
+use crate::delta::model::definition::Definition;
+use crate::delta::model::protocol::Effect;
+use crate::delta::table::agreement;
+use crate::delta::write::gate::{Intent, Runner};
+use crate::delta::write::look_again;
+use crate::delta::{Error, Progress, Result, Snapshot, Table, bail};
+use crate::words::{self, count};
+
+pub const INTENT: Intent = Intent { verb: "checkpoint", effects: &[Effect::Checkpoints] };
+
+/// The kind of checkpoint that a table's properties ask for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Format {
+    pub is_v2: bool,
+    stats_as_json: bool,
+    stats_as_struct: bool,
+}
+
+impl Format {
+    fn of(definition: &Definition) -> Self {
+        let flag = |key: &str| definition.property(key).map(|_| definition.is_on(key));
+        let wants_v2 =
+            definition.property("delta.checkpointPolicy").is_some_and(|name| name.eq_ignore_ascii_case("v2"));
+        let stats_as_json = flag("delta.checkpoint.writeStatsAsJson").unwrap_or(true);
+        Self {
+            is_v2: wants_v2 && definition.protocol.has("v2Checkpoint"),
+            stats_as_json,
+            // Statistics are left out only where the table says so of both forms.
+            stats_as_struct: flag("delta.checkpoint.writeStatsAsStruct").unwrap_or(!stats_as_json),
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        if self.is_v2 { "v2" } else { "classic" }
+    }
+
+    fn statistics(self) -> &'static str {
+        match (self.stats_as_json, self.stats_as_struct) {
+            (true, true) => "as JSON and as typed columns",
+            (true, false) => "as JSON",
+            (false, true) => "as typed columns",
+            (false, false) => "left out, as the table asks",
+        }
+    }
+}
+
+pub struct Checkpoint {
+    pub latest: Snapshot,
+    pub format: Format,
+    /// How many commits a reader replays now.
+    pub commits: usize,
+    /// Where it goes.
+    pub path: String,
+}
+
+impl Checkpoint {
+    pub fn plan(table: &Arc<Table>, progress: &Progress) -> Result<Self> {
+        // Spark SQL has no statement for it.
+        let latest = Runner::Here.admit(table, INTENT, progress).map_err(|error| Error { remedy: None, ..error })?;
+        let format = Format::of(&latest.definition);
+        let id = if format.is_v2 { format!("{}.", uuid::Uuid::new_v4()) } else { String::new() };
+        Ok(Self {
+            commits: LogSegment::of(&table.index, latest.step).commit_count(),
+            path: format!("{LOG}/{:020}.checkpoint.{id}parquet", latest.version()),
+            latest,
+            format,
+        })
+    }
+
+    /// A call can take effect and still report a failure, and another writer can be first. Either way it is there.
+    fn publish(&self, content: &[u8], progress: &Progress) -> Result<()> {
+        let table = &self.latest.table;
+        let progress = &table.store.winding_up(progress);
+        if let Err(failure) = table.store.put_if_absent(&self.path, content, progress) {
+            let found = agreement::compare(table, self.latest.step, std::slice::from_ref(&self.path), progress);
+            found.map_err(|_| failure)?;
+        }
+        let synced = table.store.sync_folder(LOG);
+        synced.map_err(|error| error.context("the checkpoint was written, but may not survive a power cut"))
+    }
+}
+
+impl Plan for Checkpoint {
+    fn summary(&self) -> Summary {
+        let version = self.latest.version();
+        if !self.has_work() {
+            let headline = format!("Nothing to write: version {version} has a checkpoint.");
+            return Summary { headline, ..Summary::default() };
+        }
+        Summary {
+            headline: format!(
+                "A checkpoint of version {version} will spare every reader {}.",
+                count(self.commits, "commit")
+            ),
+            figures: vec![
+                ("Kind", self.format.name().into()),
+                ("Live files", words::number(self.latest.totals().files)),
+                ("Statistics", self.format.statistics().into()),
+            ],
+            notes: vec![
+                "It is read back and compared with the log before it is published.".into(),
+                "Nothing is deleted. Other writers may later clean up older commits, once they are past the log's \
+                 retention."
+                    .into(),
+            ],
+            ..Summary::default()
+        }
+    }
+
+    fn has_work(&self) -> bool {
+        self.commits > 0
+    }
+
+    fn for_spark(&self) -> Result<SparkJob> {
+        bail!(Unsupported, "Spark SQL has no statement that writes a checkpoint.", hint = "Write it here.")
+    }
+
+    fn apply(&self, progress: &Progress) -> Result<Outcome> {
+        let store = &self.latest.table.store;
+        store.prepare_to_write(progress)?;
+        let actions = state::actions(&self.latest, self.format, progress)?;
+        let content = encoding::verified(&self.latest, &actions, self.format, progress)?;
+        look_again(&self.latest, progress)?;
+        progress.check()?;
+        self.publish(&content, progress)?;
+        let pointed = pointer::update(&self.latest, actions.len(), content.len(), &store.winding_up(progress));
+        let stale = |error: Error| format!("Readers find it by listing, since _last_checkpoint may be stale: {error}");
+        Ok(Outcome {
+            message: format!(
+                "Wrote the checkpoint of version {}: {}, {}.",
+                self.latest.version(),
+                count(actions.len(), "action"),
+                words::bytes(content.len() as u64)
+            ),
+            warnings: pointed.err().map(stale).into_iter().collect(),
+            ..Outcome::default()
+        })
+    }
+}

@@ -1,0 +1,37 @@
+//! `_last_checkpoint`, the only file of a table that is ever replaced.
+
+use serde_json::json;
+
+use crate::delta::log::folder;
+use crate::delta::log::names::{LAST_CHECKPOINT, LOG};
+use crate::delta::{Progress, Result, Snapshot};
+
+/// Spark keeps one beside each file on a disk, and takes a file that does not match it for damaged.
+const HADOOP_CHECKSUM: &str = "_delta_log/._last_checkpoint.crc";
+const BYTES_PER_CHECKSUM: u32 = 512;
+
+/// Leaves it alone if it names a later version, so that a slow run does not send readers back.
+pub fn update(latest: &Snapshot, actions: usize, bytes: usize, progress: &Progress) -> Result<()> {
+    let store = &latest.table.store;
+    if folder::last_checkpoint(store, progress)?.is_some_and(|version| version > latest.version()) {
+        return Ok(());
+    }
+    let pointer = json!({
+        "version": latest.version(),
+        "size": actions,
+        "sizeInBytes": bytes,
+        "numOfAddFiles": latest.totals().files,
+    });
+    let content = format!("{pointer}\n");
+    store.replace(LAST_CHECKPOINT, content.as_bytes(), progress)?;
+    if !store.is_remote() && store.stat(HADOOP_CHECKSUM, progress)?.is_some() {
+        store.replace(HADOOP_CHECKSUM, &hadoop_checksum(content.as_bytes()), progress)?;
+    }
+    store.sync_folder(LOG)
+}
+
+fn hadoop_checksum(content: &[u8]) -> Vec<u8> {
+    let sums = content.chunks(BYTES_PER_CHECKSUM as usize).map(crc32fast::hash);
+    let numbers = [BYTES_PER_CHECKSUM].into_iter().chain(sums).flat_map(u32::to_be_bytes);
+    b"crc\0".iter().copied().chain(numbers).collect()
+}

@@ -1,0 +1,136 @@
+//! The actions that make up a version, each spelled as it was logged.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use hashbrown::HashSet;
+use itertools::Itertools;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::Format;
+use crate::delta::log::actions::decode_path;
+use crate::delta::log::deletion_vector::DeletionVector;
+use crate::delta::log::names::commit_path;
+use crate::delta::log::segment::LogSegment;
+use crate::delta::log::{checkpoint, folder, raw};
+use crate::delta::{Progress, Result, Snapshot, error};
+
+/// A path, and where its deletion vector is.
+type LogicalFile = (String, Option<(String, String, Option<u64>)>);
+
+/// The newest action on each key, of the kinds that the index does not keep whole.
+#[derive(Default)]
+struct Replay {
+    tombstones: BTreeMap<LogicalFile, Value>,
+    transactions: BTreeMap<String, Value>,
+    domains: BTreeMap<String, Value>,
+    failure: Option<serde_json::Error>,
+}
+
+/// As the lines of a commit. They are text, which takes a fraction of the memory of parsed JSON.
+pub fn actions(latest: &Snapshot, format: Format, progress: &Progress) -> Result<Vec<String>> {
+    let table = &latest.table;
+    let mut lines = Vec::new();
+    let mut push = |kind: &str, action: Value| lines.push(json!({ kind: action }).to_string());
+    if format.is_v2 {
+        push("checkpointMetadata", json!({ "version": latest.version() }));
+    }
+    push("protocol", json!(*latest.definition.protocol));
+    let metadata = serde_json::from_str(latest.definition.metadata.raw.get())?;
+    push("metaData", completed(metadata, json!({ "partitionColumns": [], "configuration": {} })));
+
+    let replay = Replay::of(latest, progress)?;
+    replay.transactions.into_values().for_each(|transaction| push("txn", transaction));
+    for domain in replay.domains.into_values().filter(|domain| domain["removed"] != true) {
+        push("domainMetadata", completed(domain, json!({ "removed": false })));
+    }
+    let live: HashSet<LogicalFile> = latest.files().map(|file| logical(&file.path, &file.vector)).collect();
+    // With a retention that cannot be read, none expires.
+    let cutoff = latest.definition.file_retention().map_or(i64::MIN, |length| table.store.now().saturating_sub(length));
+    for (file, mut remove) in replay.tombstones {
+        if !live.contains(&file) && remove["deletionTimestamp"].as_i64().is_none_or(|time| time >= cutoff) {
+            remove["dataChange"] = false.into();
+            push("remove", remove);
+        }
+    }
+
+    let files = latest.file_ids().collect_vec();
+    progress.begin("Reading the live files' actions", files.len() as u64);
+    raw::each_add(&table.store, &table.index, &files, progress, |_, mut add| {
+        add.insert("dataChange".into(), false.into());
+        push("add", completed(add.into(), json!({ "partitionValues": {}, "modificationTime": 0 })));
+    })?;
+    Ok(lines)
+}
+
+/// With the required fields that a careless writer has left out.
+fn completed(mut action: Value, defaults: Value) -> Value {
+    for (field, default) in defaults.as_object().into_iter().flatten() {
+        if action.is_object() && action[field].is_null() {
+            action[field] = default.clone();
+        }
+    }
+    action
+}
+
+fn logical(path: &str, vector: &Option<Arc<DeletionVector>>) -> LogicalFile {
+    let place =
+        |vector: &DeletionVector| (vector.storage_type.clone(), vector.path_or_inline_dv.clone(), vector.offset);
+    (path.to_owned(), vector.as_deref().map(place))
+}
+
+impl Replay {
+    /// Reads what other readers do: the last checkpoint, and the commits since.
+    fn of(latest: &Snapshot, progress: &Progress) -> Result<Self> {
+        let table = &latest.table;
+        let segment = LogSegment::of(&table.index, latest.step);
+        let mut replay = Self::default();
+        progress.begin("Replaying the log", segment.commit_count() as u64);
+        if let Some(checkpoint) = &segment.checkpoint {
+            checkpoint::watch(&table.store, &checkpoint.parts, progress, |_, line| replay.take(line))?;
+        }
+        let steps = segment.commits.start.until(segment.commits.end);
+        let paths = steps.map(|step| commit_path(table.version(step))).collect_vec();
+        table.store.expect_log(paths.iter().cloned(), progress);
+        for path in &paths {
+            folder::each_action(&table.store, path, progress, |line| replay.take(line))?;
+            progress.advance(1)?;
+        }
+        match replay.failure {
+            Some(cause) => {
+                Err(error!(Corrupt, "the log of {} holds an action that is not valid: {cause}.", table.name()))
+            }
+            None => Ok(replay),
+        }
+    }
+
+    fn take(&mut self, line: &str) {
+        if let Err(cause) = self.take_in(line) {
+            self.failure.get_or_insert(cause);
+        }
+    }
+
+    fn take_in(&mut self, line: &str) -> serde_json::Result<()> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Line {
+            remove: Option<Value>,
+            txn: Option<Value>,
+            domain_metadata: Option<Value>,
+        }
+        let line: Line = serde_json::from_str(line)?;
+        if let Some(remove) = line.remove {
+            let path = String::deserialize(&remove["path"])?;
+            let vector = Option::deserialize(&remove["deletionVector"])?;
+            self.tombstones.insert(logical(&decode_path(&path), &vector), remove);
+        }
+        if let Some(transaction) = line.txn {
+            self.transactions.insert(String::deserialize(&transaction["appId"])?, transaction);
+        }
+        if let Some(domain) = line.domain_metadata {
+            self.domains.insert(String::deserialize(&domain["domain"])?, domain);
+        }
+        Ok(())
+    }
+}

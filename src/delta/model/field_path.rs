@@ -1,0 +1,94 @@
+//! A column, or a field inside a struct: what has statistics, and what files can be ordered by.
+
+use arrow::array::{ArrayRef, AsArray};
+use arrow::compute::{is_null, nullif};
+use itertools::Itertools;
+
+use super::schema::{Column, Kind, Schema, find_name};
+use crate::delta::{Result, bail, error};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct FieldPath {
+    /// The top-level column.
+    pub column: usize,
+    /// The position of each struct field on the way down.
+    fields: Vec<usize>,
+    /// The column and then each of those fields.
+    pub path: Vec<Column>,
+}
+
+impl FieldPath {
+    fn of_column(schema: &Schema, column: usize) -> Self {
+        Self { column, fields: Vec::new(), path: vec![schema.columns[column].clone()] }
+    }
+
+    fn children(&self) -> &[Column] {
+        if let Kind::Struct(fields) = &self.leaf().kind { fields } else { &[] }
+    }
+
+    fn child(&self, at: usize) -> Self {
+        let mut child = self.clone();
+        child.fields.push(at);
+        child.path.push(self.children()[at].clone());
+        child
+    }
+
+    /// From a name such as `address.city`, in any letter case.
+    pub fn parse(name: &str, schema: &Schema) -> Result<Self> {
+        // A column's own name may have a dot in it.
+        let parts: Vec<&str> = if schema.find(name).is_ok() { vec![name] } else { name.split('.').collect() };
+        let mut field = Self::of_column(schema, schema.find(parts[0])?);
+        for part in &parts[1..] {
+            if field.children().is_empty() {
+                bail!(Invalid, "`{}` is a {}, so it has no field `{part}`.", field.leaf().name, field.leaf().kind);
+            }
+            field = field.child(find_name(part, field.children().iter().map(|child| child.name.as_str()))?);
+        }
+        Ok(field)
+    }
+
+    /// From the names that data files have for it.
+    pub fn of_physical(names: &[String], schema: &Schema) -> Result<Self> {
+        let absent = || error!(Corrupt, "the log names `{}`, which is no field of the table.", names.join("."));
+        Self::leaves(schema).into_iter().find(|field| field.is_stored_as(names)).ok_or_else(absent)
+    }
+
+    /// Every column and field that is not itself a struct, in the schema's order.
+    pub fn leaves(schema: &Schema) -> Vec<Self> {
+        let mut leaves = Vec::new();
+        let mut waiting = (0..schema.columns.len()).rev().map(|at| Self::of_column(schema, at)).collect_vec();
+        while let Some(field) = waiting.pop() {
+            waiting.extend((0..field.children().len()).rev().map(|at| field.child(at)));
+            if field.children().is_empty() {
+                leaves.push(field);
+            }
+        }
+        leaves
+    }
+
+    pub fn leaf(&self) -> &Column {
+        &self.path[self.fields.len()]
+    }
+
+    pub fn is_stored_as(&self, names: &[String]) -> bool {
+        self.path.iter().map(Column::physical_name).eq(names)
+    }
+
+    pub fn has_order(&self) -> bool {
+        matches!(self.leaf().kind, Kind::Simple(_)) && !self.leaf().kind.is_void()
+    }
+
+    pub fn name(&self) -> String {
+        self.path.iter().map(|column| &column.name).join(".")
+    }
+
+    /// Its values, given those of its top-level column.
+    pub fn values(&self, column: &ArrayRef) -> Result<ArrayRef> {
+        let mut values = column.clone();
+        for &at in &self.fields {
+            // A field of a null struct is null, whatever is stored for it.
+            values = nullif(values.as_struct().column(at), &is_null(&values)?)?;
+        }
+        Ok(values)
+    }
+}

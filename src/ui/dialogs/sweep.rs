@@ -1,0 +1,154 @@
+//! The one plan of a vacuum or an optimize of many tables, with a row for each.
+
+use egui::{Align, Color32, Rect, Sense, Ui};
+
+use super::maintain::form_field;
+use crate::app::Command;
+use crate::app::jobs::Jobs;
+use crate::app::lake::sweep::{SweepForm, SweepKind};
+use crate::delta::maintain::sweep::{Row, Sweep};
+use crate::ui::Scene;
+use crate::ui::theme::{Face, Palette, colors};
+use crate::ui::widgets::controls::{CONTROL, callout, field, filled_button, on_the_right, row};
+use crate::ui::widgets::ink::{body, dim, ink};
+use crate::ui::widgets::list::{List, cells};
+use crate::ui::widgets::waiting::{loaded, progress};
+use crate::words::{self, count};
+
+const ROW: f32 = 24.0;
+
+pub fn show(ui: &mut Ui, form: &mut SweepForm, jobs: &Jobs, scene: &mut Scene) {
+    super::title(ui, &format!("{:?} {}", form.kind, count(form.tables.len(), "table")));
+    let is_planning = form.applied.is_none();
+    if is_planning {
+        dim(ui, "This is a plan. Nothing has been changed yet.");
+        form_field(ui, form.field());
+    }
+    let load = form.load(jobs);
+    ui.push_id("plan", |ui| {
+        loaded(ui, scene, &load, |ui, _, sweep| {
+            if is_planning || form.applying.is_some() {
+                ink(&sweep.headline(), Face::Bold, colors(ui).text).wrap(ui);
+            } else {
+                verdict(ui, sweep);
+            }
+            let consents =
+                usize::from(sweep.is_forced()) * 3 + usize::from(sweep.is_remote()) + sweep.hazards().min(1) * 3;
+            let footer = (CONTROL + 12.0) * (2 + if is_planning { consents } else { 0 }) as f32;
+            let room = (ui.available_height() - footer).clamp(2.5 * ROW, 16.5 * ROW);
+            List::new("sweep", sweep.rows.len(), ROW)
+                .show(ui, room, |ui, at, rect| line(ui, &sweep.rows[at], at, rect));
+            if is_planning {
+                consent(ui, sweep, form);
+            }
+        })
+    });
+    if let Some(job) = &form.applying {
+        return progress(ui, &job.busy);
+    }
+    row(ui, |ui| {
+        on_the_right(ui, |ui| {
+            if let Some(sweep) = load.latest().filter(|sweep| is_planning && sweep.work().next().is_some()) {
+                let obstacle = if load.busy.is_some() { Some("The plan is being made.") } else { form.obstacle(sweep) };
+                apply_button(ui, sweep, form.kind, obstacle, scene);
+            }
+            let close =
+                if is_planning { egui::Button::new("Close") } else { filled_button(ui, "Done", colors(ui).link) };
+            if ui.push_id(is_planning, |ui| ui.add(close)).inner.clicked() {
+                ui.close();
+            }
+        });
+    });
+}
+
+fn apply_button(ui: &mut Ui, sweep: &Sweep, kind: SweepKind, obstacle: Option<&str>, scene: &mut Scene) {
+    let (verb, color) = match kind {
+        SweepKind::Vacuum => ("Delete", colors(ui).removed),
+        SweepKind::Optimize => ("Rewrite", colors(ui).link),
+    };
+    let button = filled_button(ui, &format!("{verb} {}", sweep.amount()), color);
+    if ui.add_enabled(obstacle.is_none(), button).on_disabled_hover_text(obstacle.unwrap_or_default()).clicked() {
+        scene.run(Command::ApplyPlan);
+    }
+}
+
+fn verdict(ui: &mut Ui, sweep: &Sweep) {
+    let [done, failed, left] = sweep.tally();
+    let mut text = format!("Done for {}.", count(done, "table"));
+    if failed > 0 {
+        text += &format!(" It failed for {}.", words::number(failed as u64));
+    }
+    if left > 0 {
+        text += &format!(" It was cancelled before the other {}.", words::number(left as u64));
+    }
+    callout(ui, if failed + left == 0 { colors(ui).added } else { colors(ui).warning }, &text);
+}
+
+/// A mark, its colour, and what is to be said of the table, the chief thing first.
+fn state(row: &Row, palette: &Palette) -> (&'static str, Color32, Vec<String>) {
+    let failure = |error: &crate::delta::Error| ("×", palette.removed, vec![words::sentence(&error.to_string())]);
+    match (&row.plan, row.outcome.get()) {
+        (Err(error), _) | (_, Some(Err(error))) => failure(error),
+        (_, Some(Ok(outcome))) => {
+            ("✓", palette.added, [std::slice::from_ref(&outcome.message), &outcome.warnings].concat())
+        }
+        (Ok(planned), None) => {
+            let summary = &planned.summary;
+            let sentences = [std::slice::from_ref(&summary.headline), &summary.warnings].concat();
+            match row.work() {
+                None => ("○", palette.dim, sentences),
+                Some(_) => ("●", if summary.warnings.is_empty() { palette.link } else { palette.warning }, sentences),
+            }
+        }
+    }
+}
+
+fn line(ui: &mut Ui, row: &Row, at: usize, rect: Rect) {
+    let palette = colors(ui);
+    let (mark, color, sentences) = state(row, palette);
+    let [mark_place, name, text] = cells(rect, [24.0, -0.26, -0.74]);
+    let face_color = if color == palette.dim { palette.dim } else { palette.text };
+    ink(mark, Face::Small, color).paint(ui.painter(), mark_place.expand(4.0), Align::Center);
+    ink(&row.name, Face::Bold, face_color).paint(ui.painter(), name, Align::Min);
+    let warning = sentences.get(1).map_or(String::new(), |warning| format!(" {warning}"));
+    ink(&sentences[0], Face::Small, face_color).and(&warning, Face::Small, palette.warning).paint(
+        ui.painter(),
+        text,
+        Align::Min,
+    );
+    let whole = words::printable(&format!("{}: {}", row.name, sentences.join(" "))).into_owned();
+    let response = ui.interact(rect, ui.make_persistent_id(at), Sense::hover());
+    response.widget_info(|| egui::WidgetInfo::labeled(egui::Role::ListItem, true, &whole));
+    response.on_hover_text_at_pointer(&whole);
+}
+
+fn consent(ui: &mut Ui, sweep: &Sweep, form: &mut SweepForm) {
+    if form.kind == SweepKind::Optimize && sweep.work().next().is_some() {
+        dim(ui, "No row changes. The old files stay for time travel until a vacuum, so the folders grow for now.");
+    }
+    if sweep.is_forced() {
+        let tables = count(sweep.work().filter(|planned| planned.is_forced).count(), "table");
+        let text = format!(
+            "This is shorter than the retention of {tables}. Files that a running writer or query needs may go, and \
+             older versions will no longer be readable. This cannot be undone."
+        );
+        callout(ui, colors(ui).warning, &text);
+        row(ui, |ui| {
+            let name = form.folder_name();
+            body(ui, "To allow this, type the folder's name");
+            field(ui, &mut form.typed_name, "The folder's name", &words::printable(&name), 220.0);
+        });
+    }
+    if sweep.hazards() > 0 {
+        let text = format!(
+            "Spark or Databricks writes {} of these on S3, and can overwrite a commit that deltaglass makes at the \
+             same moment.",
+            words::number(sweep.hazards() as u64)
+        );
+        callout(ui, colors(ui).removed, &text);
+        ui.checkbox(&mut form.is_sole_writer, "No other writer is running on these tables");
+    }
+    if sweep.is_remote() {
+        ui.checkbox(&mut form.allows_writes, "Allow deltaglass to write to these tables");
+    }
+}

@@ -1,0 +1,71 @@
+//! The tables that are open together: a page on all of them, or a tree beside one. A catalog's is in `catalog.rs`.
+
+mod overview;
+mod tables;
+mod tree;
+
+use egui::{Color32, Frame, Margin, Ui};
+
+use super::tabs::storage::severity_color;
+use super::theme::Palette;
+use super::widgets::controls::field;
+use super::{Scene, catalog};
+use crate::app::jobs::Jobs;
+use crate::app::lake::Lake;
+use crate::app::lake::brief::Brief;
+use crate::app::{App, Command};
+use crate::delta::Result;
+use crate::delta::store::Address;
+use crate::words;
+
+const SCHEMAS: &str = "Search the open schemas";
+
+pub fn page(ui: &mut Ui, app: &mut App, scene: &mut Scene) {
+    ui.add_space(18.0);
+    let refusals = tables::SWEEPS.map(|(_, kind)| app.disabled_reason(&Command::Sweep(kind)));
+    match &mut app.lake {
+        Some(Lake::Folder(folder)) => {
+            let shown = folder.sorted();
+            overview::show(ui, folder, &shown, &app.jobs, scene);
+            tables::show(ui, folder, &shown, refusals, scene);
+        }
+        Some(Lake::Catalog(catalog)) => {
+            catalog::heading(ui, catalog, scene);
+            ui.add_space(4.0);
+            search(ui, &mut catalog.search, SCHEMAS, 20);
+            catalog::rows(ui, catalog, None, egui::vec2(14.0, 0.0), &app.jobs, scene);
+        }
+        None => {}
+    }
+}
+
+/// The narrow tree beside an open table.
+pub fn side(ui: &mut Ui, lake: &mut Lake, open: &Address, jobs: &Jobs, scene: &mut Scene) {
+    let inset = egui::vec2(8.0, 0.0);
+    match lake {
+        Lake::Folder(folder) => {
+            search(ui, &mut folder.search, "Search tables", 14);
+            tree::show(ui, folder, open, inset, scene);
+        }
+        Lake::Catalog(catalog) => {
+            search(ui, &mut catalog.search, SCHEMAS, 14);
+            catalog::rows(ui, catalog, Some(open), inset, jobs, scene);
+        }
+    }
+}
+
+fn search(ui: &mut Ui, text: &mut String, hint: &str, margin: i8) {
+    let frame = Frame::new().inner_margin(Margin::symmetric(margin, 0));
+    frame.show(ui, |ui| field(ui, text, "Search tables", hint, ui.available_width().min(360.0)));
+}
+
+/// A table's worst finding in words, and its colour.
+fn health(brief: Option<&Result<Brief>>, palette: &Palette) -> (String, Color32) {
+    match brief {
+        None => ("Looking…".into(), palette.dim),
+        Some(Err(error)) => (words::sentence(&error.to_string()), palette.removed),
+        Some(Ok(Brief { worst: Some(worst), .. })) => (worst.message.clone(), severity_color(worst.severity, palette)),
+        Some(Ok(Brief { is_examined: false, .. })) => ("Not examined.".into(), palette.dim),
+        Some(Ok(_)) => ("Nothing is wrong.".into(), palette.added),
+    }
+}

@@ -1,0 +1,116 @@
+//! The top of a lakehouse's page: what it adds up to, and a treemap of its tables.
+
+use egui::{Align, Rect, Stroke, StrokeKind, Ui, vec2};
+use itertools::Itertools;
+
+use crate::app::Command;
+use crate::app::jobs::Jobs;
+use crate::app::lake::folder::FolderTree;
+use crate::delta::analysis::inventory::{Class, Shares};
+use crate::ui::Scene;
+use crate::ui::theme::{Face, colors};
+use crate::ui::widgets::charts::{class_color, shares_tile, treemap};
+use crate::ui::widgets::controls::{callout, on_the_left, on_the_right, padded, row};
+use crate::ui::widgets::ink::ink;
+use crate::words::{self, count};
+
+/// Smaller tables are lumped together.
+const TILES: usize = 60;
+
+/// `shown` are the tables that the search leaves.
+pub fn show(ui: &mut Ui, lake: &mut FolderTree, shown: &[usize], jobs: &Jobs, scene: &mut Scene) {
+    let palette = colors(ui);
+    padded(ui, |ui| {
+        row(ui, |ui| {
+            on_the_right(ui, |ui| {
+                let cost = "Lists every table's files, which takes a request for each thousand.";
+                if !lake.examines && ui.button("Examine the tables").on_hover_text(cost).clicked() {
+                    lake.examine_all(jobs);
+                }
+                on_the_left(ui, |ui| ink(&headline(lake), Face::Headline, palette.text).line(ui));
+            });
+        });
+        ink(
+            &format!("{} · Open a table, and its SQL tab can join the others by name.", lake.folder),
+            Face::Body,
+            palette.dim,
+        )
+        .line(ui);
+        if let Some(error) = lake.found.skipped.first() {
+            let folders = count(lake.found.skipped.len(), "folder");
+            let text = format!("{folders} could not be searched. {}", words::sentence(&error.to_string()));
+            callout(ui, palette.warning, &text);
+        }
+        ui.add_space(4.0);
+        map(ui, lake, shown, scene);
+    });
+}
+
+fn headline(lake: &FolderTree) -> String {
+    let all = Vec::from_iter(0..lake.found.tables.len());
+    let sums = lake.sums(&all);
+    let place = if lake.folder.as_catalog_name().is_some() { "part of the catalog" } else { "folder" };
+    let start = format!("This {place} holds {}", count(all.len(), "table"));
+    let live = words::bytes(sums.live.bytes);
+    if sums.tables < all.len() {
+        return format!("{start}. Looking at {} more…", words::number((all.len() - sums.tables) as u64));
+    }
+    if sums.measured == 0 {
+        return format!("{start}, with {live} of live data.");
+    }
+    let freed = match sums.reclaimable_bytes {
+        0 => String::new(),
+        bytes => format!(" A vacuum frees {}.", words::bytes(bytes)),
+    };
+    format!("{start}: {} on disk, {live} of it live.{freed}", words::bytes(sums.disk_bytes))
+}
+
+/// Only the live files of a table that has not been examined.
+fn shares_of(lake: &FolderTree, table: usize) -> Option<Shares> {
+    let brief = lake.brief(table)?.as_ref().ok()?;
+    brief.footprint.map(|footprint| footprint.shares).or(Some(Shares::only(Class::Live, brief.live?)))
+}
+
+fn map(ui: &mut Ui, lake: &FolderTree, shown: &[usize], scene: &mut Scene) {
+    let palette = colors(ui);
+    let (_, rect) = ui.allocate_space(vec2(ui.available_width(), (ui.available_height() * 0.26).min(210.0)));
+    ui.painter().rect_filled(rect, 4, palette.panel);
+    let known = shown.iter().filter_map(|&table| Some((Some(table), shares_of(lake, table)?)));
+    let mut tiles =
+        known.sorted_by_cached_key(|(table, shares)| (std::cmp::Reverse(shares.bytes()), *table)).collect_vec();
+    let mut all = Shares::default();
+    tiles.iter().for_each(|(_, shares)| all.merge(shares));
+    let lumped = tiles.len().saturating_sub(TILES);
+    if lumped > 0 {
+        let mut rest = Shares::default();
+        tiles.drain(TILES..).for_each(|(_, shares)| rest.merge(&shares));
+        tiles.insert(tiles.partition_point(|(_, shares)| shares.bytes() > rest.bytes()), (None, rest));
+    }
+    let sizes = tiles.iter().map(|(_, shares)| shares.bytes()).collect_vec();
+    for ((table, shares), place) in tiles.iter().zip(treemap(rect, &sizes)) {
+        match table {
+            Some(table) => tile(ui, lake, *table, shares, place, scene),
+            None => drop(shares_tile(ui, place, &format!("{} more", words::number(lumped as u64)), shares)),
+        }
+    }
+    let (_, legend) = ui.allocate_space(vec2(ui.available_width(), 16.0));
+    let mut text = ink("", Face::Small, palette.dim);
+    for (class, amount) in all.present() {
+        text = text
+            .and("■ ", Face::Small, class_color(class, palette))
+            .and(&words::capitalized(class.name()), Face::Small, palette.text)
+            .and(&format!(" {}      ", words::bytes(amount.bytes)), Face::Small, palette.dim);
+    }
+    text.paint(ui.painter(), legend, Align::Min);
+}
+
+fn tile(ui: &Ui, lake: &FolderTree, table: usize, shares: &Shares, place: Rect, scene: &mut Scene) {
+    let listed = &lake.found.tables[table];
+    let response = shares_tile(ui, place, &listed.name, shares);
+    if response.hovered() || lake.chosen.contains(&table) {
+        ui.painter().rect_stroke(place.shrink(1.5), 0, Stroke::new(1.0, colors(ui).text), StrokeKind::Inside);
+    }
+    if response.clicked() {
+        scene.run(Command::Open(listed.root.to_string()));
+    }
+}

@@ -1,0 +1,162 @@
+//! A lakehouse's tables as rows that can be sorted, and chosen for one plan.
+
+use egui::{Align, Checkbox, Rect, Stroke, Ui, UiBuilder, vec2};
+
+use super::health;
+use crate::app::Command;
+use crate::app::lake::brief::Sums;
+use crate::app::lake::folder::{FolderTree, LakeColumn};
+use crate::app::lake::sweep::SweepKind;
+use crate::ui::Scene;
+use crate::ui::theme::{Face, colors};
+use crate::ui::widgets::controls::{empty, field, guarded_button, on_the_right, padded, row};
+use crate::ui::widgets::ink::ink;
+use crate::ui::widgets::list::{List, cells, list_row, sort_heading};
+use crate::words::{self, count};
+
+pub const SWEEPS: [(&str, SweepKind); 2] = [("Vacuum…", SweepKind::Vacuum), ("Optimize…", SweepKind::Optimize)];
+const ROW: f32 = 28.0;
+const HEADINGS: [(&str, LakeColumn, Align); 7] = [
+    ("Table", LakeColumn::Name, Align::Min),
+    ("Live", LakeColumn::Live, Align::Max),
+    ("On disk", LakeColumn::OnDisk, Align::Max),
+    ("Reclaimable", LakeColumn::Reclaimable, Align::Max),
+    ("Files", LakeColumn::Files, Align::Max),
+    ("Last change", LakeColumn::Changed, Align::Max),
+    ("Worst finding", LakeColumn::Finding, Align::Min),
+];
+
+/// The place of the tick box, and of each column.
+fn places(row: Rect) -> (Rect, [Rect; 7]) {
+    let widths = [32.0, -0.38, 76.0, 86.0, 116.0, 76.0, 146.0, -0.62];
+    let [tick, name, live, disk, reclaimable, files, changed, mut finding] =
+        cells(row.shrink2(vec2(14.0, 0.0)), widths);
+    finding.min.x += 14.0;
+    (tick, [name, live, disk, reclaimable, files, changed, finding])
+}
+
+/// `refusals` say why each of the [`SWEEPS`] cannot be planned now.
+pub fn show(ui: &mut Ui, lake: &mut FolderTree, shown: &[usize], refusals: [Option<String>; 2], scene: &mut Scene) {
+    let palette = colors(ui);
+    padded(ui, |ui| {
+        row(ui, |ui| {
+            field(ui, &mut lake.search, "Search tables", "Search tables", 260.0);
+            on_the_right(ui, |ui| {
+                for ((label, kind), refusal) in SWEEPS.into_iter().zip(refusals) {
+                    if guarded_button(ui, label, refusal.as_deref()) {
+                        scene.run(Command::Sweep(kind));
+                    }
+                }
+                let chosen = match lake.chosen.len() {
+                    0 => "Tick tables to plan for all of them at once".into(),
+                    some => format!("{} chosen", count(some, "table")),
+                };
+                ink(&chosen, Face::Body, palette.dim).word(ui);
+            });
+        });
+    });
+    if shown.is_empty() {
+        return empty(ui, "No table matches.", "Try part of a folder's name.");
+    }
+    ui.spacing_mut().item_spacing.y = 0.0;
+    headings(ui, lake, shown);
+    let list = List::new("tables", shown.len(), ROW);
+    list.show(ui, ui.available_height() - ROW - 4.0, |ui, at, rect| line(ui, lake, shown[at], rect, scene));
+    let (_, band) = ui.allocate_space(vec2(ui.available_width(), ROW));
+    ui.painter().hline(band.x_range().shrink(20.0), band.top(), Stroke::new(1.0, palette.line));
+    totals(ui, &lake.sums(shown), shown.len(), band, scene);
+}
+
+/// Whether it was clicked.
+fn tick_box(ui: &mut Ui, place: Rect, name: &str, mut is_ticked: bool) -> bool {
+    let layout = egui::Layout::left_to_right(Align::Center);
+    let mut inner = ui.new_child(UiBuilder::new().id_salt(name).max_rect(place).layout(layout));
+    inner.spacing_mut().interact_size.y = place.height();
+    inner.add(Checkbox::without_text(&mut is_ticked)).accessible_name(name).clicked()
+}
+
+fn headings(ui: &mut Ui, lake: &mut FolderTree, shown: &[usize]) {
+    let (_, band) = ui.allocate_space(vec2(ui.available_width(), ROW));
+    ui.painter().hline(band.x_range().shrink(20.0), band.bottom(), Stroke::new(1.0, colors(ui).line));
+    let (tick, columns) = places(band);
+    let has_all = shown.iter().all(|table| lake.chosen.contains(table));
+    if tick_box(ui, tick, "Choose all tables", has_all) {
+        lake.chosen = if has_all { Default::default() } else { shown.iter().copied().collect() };
+    }
+    for ((label, column, align), place) in HEADINGS.into_iter().zip(columns) {
+        sort_heading(ui, label, place, align, column, &mut lake.sort, column != LakeColumn::Name);
+    }
+}
+
+fn line(ui: &mut Ui, lake: &mut FolderTree, table: usize, rect: Rect, scene: &mut Scene) {
+    let palette = colors(ui);
+    let listed = &lake.found.tables[table];
+    let is_chosen = lake.chosen.contains(&table);
+    let response = list_row(ui, table, rect, &format!("Table {}", listed.name), is_chosen);
+    if response.clicked() {
+        scene.run(Command::Open(listed.root.to_string()));
+    }
+    let (tick, [name, figures @ .., finding_place]) = places(rect);
+    if tick_box(ui, tick, &format!("Choose {}", listed.name), is_chosen) && !lake.chosen.remove(&table) {
+        lake.chosen.insert(table);
+    }
+    let (folders, own) = listed.name.split_at(listed.name.rfind('.').map_or(0, |dot| dot + 1));
+    let mut text = ink(folders, Face::Body, palette.dim).and(own, Face::Bold, palette.text);
+    if let Some(Ok(brief)) = lake.brief(table) {
+        text = text.and(&format!("  v{}", brief.version), Face::MonoSmall, palette.dim);
+        let sums = lake.sums(&[table]);
+        paint_figures(ui, &sums, brief.live.is_some(), Face::Small, figures, scene);
+    }
+    text.paint(ui.painter(), name, Align::Min);
+    let (finding, color) = health(lake.brief(table), palette);
+    ink("●  ", Face::Tiny, color).and(&finding, Face::Small, palette.dim).paint(
+        ui.painter(),
+        finding_place,
+        Align::Min,
+    );
+    if ui.rect_contains_pointer(finding_place) {
+        response.on_hover_text_at_pointer(words::printable(&finding));
+    }
+}
+
+fn paint_figures(ui: &Ui, sums: &Sums, has_files: bool, face: Face, places: [Rect; 5], scene: &Scene) {
+    let palette = colors(ui);
+    let is_measured = sums.measured > 0;
+    let figures = [
+        (has_files.then(|| words::bytes(sums.live.bytes)), palette.text),
+        (is_measured.then(|| words::bytes(sums.disk_bytes)), palette.text),
+        (
+            is_measured.then(|| words::bytes(sums.reclaimable_bytes)),
+            if sums.reclaimable_bytes > 0 { palette.removed } else { palette.dim },
+        ),
+        (has_files.then(|| words::compact(sums.live.files)), palette.text),
+        (sums.changed.map(|time| scene.clock.short(time)), palette.dim),
+    ];
+    for ((text, color), place) in figures.into_iter().zip(places) {
+        let known = text.map(|text| ink(&text, face, color));
+        known.unwrap_or_else(|| ink("?", face, palette.dim)).paint(ui.painter(), place, Align::Max);
+    }
+}
+
+fn totals(ui: &Ui, sums: &Sums, tables: usize, band: Rect, scene: &Scene) {
+    let palette = colors(ui);
+    let (_, [name, figures @ .., finding]) = places(band);
+    let covered =
+        if sums.tables < tables { format!("{} of ", words::number(sums.tables as u64)) } else { String::new() };
+    ink(&format!("{covered}{}", count(tables, "table")), Face::Bold, palette.text).paint(
+        ui.painter(),
+        name,
+        Align::Min,
+    );
+    paint_figures(ui, sums, sums.tables > 0, Face::Bold, figures, scene);
+    let mut text = ink("", Face::Small, palette.dim);
+    for (tables, what, color) in
+        [(sums.errors, "errors", palette.removed), (sums.warnings, "warnings", palette.warning)]
+    {
+        if tables > 0 {
+            text =
+                text.and("●  ", Face::Tiny, color).and(&format!("{tables} with {what}    "), Face::Small, palette.text);
+        }
+    }
+    text.paint(ui.painter(), finding, Align::Min);
+}

@@ -1,0 +1,165 @@
+//! The Layout tab.
+
+use egui::{Align, Rect, Stroke, Ui, vec2};
+
+use super::{TabContext, TabSpec};
+use crate::app::operations::optimize::Preset;
+use crate::app::tabs::layout::{Aspect, ColumnsView, PartitionColumn, PartitionsView};
+use crate::app::{Command, Selection};
+use crate::delta::analysis::lookups::{Lookup, MOST_FILES};
+use crate::delta::expr::Dialect;
+use crate::delta::rows::Sort;
+use crate::ui::Scene;
+use crate::ui::theme::{Face, colors};
+use crate::ui::widgets::charts::value_ranges;
+use crate::ui::widgets::controls::{chip, padded, row};
+use crate::ui::widgets::ink::{headline, ink};
+use crate::ui::widgets::list::{List, cells, list_row, row_link, sort_heading};
+use crate::ui::widgets::waiting::loaded;
+use crate::words::{self, count};
+
+pub const SPEC: TabSpec = TabSpec { show, compares: true };
+
+const MARGIN: egui::Vec2 = vec2(14.0, 0.0);
+
+fn show(ui: &mut Ui, TabContext { session, settings, .. }: TabContext<'_>, scene: &mut Scene) {
+    let cursor = &session.cursor;
+    let tab = &mut session.tabs.layout;
+    let is_partitioned =
+        cursor.snapshot().is_ok_and(|snapshot| !snapshot.definition.metadata.partition_columns.is_empty());
+    let aspect = tab.aspect.unwrap_or(if is_partitioned { Aspect::Partitions } else { Aspect::Columns });
+    let heading = |ui: &mut Ui, text: Option<&String>, advice: &str, chosen: &mut Option<Aspect>| {
+        padded(ui, |ui| {
+            headline(ui, text.map_or("The layout of the files", String::as_str));
+            row(ui, |ui| {
+                for (label, offered) in [("Partitions", Aspect::Partitions), ("Columns", Aspect::Columns)] {
+                    if chip(ui, label, aspect == offered).clicked() {
+                        *chosen = Some(offered);
+                    }
+                }
+                ink(advice, Face::Small, colors(ui).dim).line(ui);
+            });
+        });
+    };
+    match aspect {
+        Aspect::Partitions => {
+            let load = tab.partitions(cursor);
+            heading(ui, load.latest().map(|view| &view.headline), "Click one for its rows.", &mut tab.aspect);
+            loaded(ui, scene, &load, |ui, scene, view| partitions(ui, view, &mut tab.sort, settings.dialect, scene));
+        }
+        Aspect::Columns => {
+            let load = tab.columns(cursor);
+            let advice = load.latest().map_or(String::new(), |view| columns_advice(view));
+            heading(ui, load.latest().map(|view| &view.headline), &advice, &mut tab.aspect);
+            loaded(ui, scene, &load, |ui, scene, view| {
+                let list = List::new("columns", view.lookups.columns.len(), 58.0);
+                list.show(ui, ui.available_height() - 8.0, |ui, at, rect| column(ui, view, at, rect, scene));
+            });
+        }
+    }
+}
+
+fn partitions(
+    ui: &mut Ui,
+    view: &PartitionsView,
+    sort: &mut Sort<PartitionColumn>,
+    dialect: Dialect,
+    scene: &mut Scene,
+) {
+    use PartitionColumn::*;
+    let palette = colors(ui);
+    let bar_width = if ui.available_width() > 640.0 { ui.available_width() * 0.16 } else { 0.0 };
+    let places = |row: Rect| cells(row.shrink2(MARGIN), [-1.0, 62.0, 78.0, 70.0, bar_width, 86.0, 84.0]);
+    let (_, band) = ui.allocate_space(vec2(ui.available_width(), 27.0));
+    ui.painter().hline(band.x_range().shrink(20.0), band.bottom(), Stroke::new(1.0, palette.line));
+    let [name, files, rows, size, _, median, _] = places(band);
+    sort_heading(ui, "Partition", name, Align::Min, Value, sort, false);
+    for (label, column, place) in
+        [("Files", Files, files), ("Rows", Rows, rows), ("Size", Size, size), ("Median", Median, median)]
+    {
+        sort_heading(ui, label, place, Align::Max, column, sort, true);
+    }
+    ui.add_space(-6.0);
+    List::new("partitions", view.order.len(), 27.0).show(ui, ui.available_height() - 8.0, |ui, at, rect| {
+        let partition = view.at(at);
+        let label = view.partitions.label(partition);
+        let response = list_row(ui, view.order[at], rect, &format!("Partition {label}"), false);
+        let [name, files, rows, size, bar, median, action] = places(rect);
+        ink(&label, Face::Mono, palette.text).paint(ui.painter(), name, Align::Min);
+        let figures = [
+            (words::compact(partition.files.len() as u64), files),
+            (partition.rows.map_or("?".into(), words::compact), rows),
+            (words::bytes(partition.bytes), size),
+            (words::bytes(partition.median_bytes), median),
+        ];
+        for (text, place) in figures {
+            ink(&text, Face::Small, palette.text).paint(ui.painter(), place, Align::Max);
+        }
+        let share = partition.bytes as f32 / view.most_bytes.max(1) as f32;
+        let filled = bar.with_max_x(bar.left() + (bar.width() * share).max(1.0).min(bar.width()));
+        ui.painter().rect_filled(filled.shrink2(vec2(0.0, 9.0)), 2, palette.added.gamma_multiply(0.6));
+        let wants_optimize =
+            partition.files.len() > 1 && row_link(ui, "Optimize…", action, &format!("Optimize {label}"));
+        if let Some(filter) = (wants_optimize || response.clicked()).then(|| view.condition(at, dialect)).flatten() {
+            scene.run(if wants_optimize {
+                Command::Optimize(Preset { filter, zorder: Vec::new() })
+            } else {
+                Command::ShowRows(filter)
+            });
+        }
+    });
+}
+
+fn columns_advice(view: &ColumnsView) -> String {
+    let mut advice =
+        "A line is one file's range of values. The less they overlap, the fewer files are read.".to_owned();
+    if view.lookups.is_sampled() {
+        advice = format!("Estimated from {}. {advice}", count(MOST_FILES, "file"));
+    }
+    if view.lookups.left_out > 0 {
+        advice = format!("Without the last {}. {advice}", count(view.lookups.left_out, "column"));
+    }
+    advice
+}
+
+fn column(ui: &mut Ui, view: &ColumnsView, at: usize, rect: Rect, scene: &mut Scene) {
+    let palette = colors(ui);
+    let lookup = &view.lookups.columns[at];
+    let name = lookup.field.name();
+    let reads = format!("Reads {} of {}", words::number(lookup.files_read), count(view.lookups.files, "file"));
+    let response = list_row(ui, at, rect, &format!("Column {name}. {reads}"), false);
+    if response.clicked() {
+        scene.run(Command::Inspect(Selection::Column(lookup.field.path[0].name.clone())));
+    }
+    let [title, chart, verdict, action] = cells(rect.shrink2(MARGIN + vec2(0.0, 5.0)), [-0.36, -0.64, 190.0, 76.0]);
+    let halves = |place: Rect| place.shrink2(vec2(0.0, 5.0)).split_top_bottom_at_fraction(0.5);
+    let (upper, lower) = halves(title);
+    let leaf = lookup.field.leaf();
+    ink(&name, Face::Bold, palette.text).paint(ui.painter(), upper, Align::Min);
+    let role = if leaf.is_partition { " · partition" } else { "" };
+    ink(&format!("{}{role}", leaf.kind), Face::Small, palette.dim).paint(ui.painter(), lower, Align::Min);
+
+    let is_poor = 2 * lookup.files_read > view.lookups.files && lookup.files_read > 1;
+    let color = if is_poor { palette.warning } else { palette.added };
+    if let Some(values) = value_ranges(ui, chart, &lookup.ranges, color.gamma_multiply(0.8)) {
+        response.on_hover_text_at_pointer(values);
+    }
+    let (upper, lower) = halves(verdict);
+    ink(&reads, Face::Body, color).paint(ui.painter(), upper, Align::Min);
+    ink(&remark(view, lookup), Face::Small, palette.dim).paint(ui.painter(), lower, Align::Min);
+    if view.would_gain(lookup) && row_link(ui, "Z-order…", action, &format!("Z-order by {name}")) {
+        scene.run(Command::Optimize(Preset { filter: String::new(), zorder: vec![name] }));
+    }
+}
+
+fn remark(view: &ColumnsView, lookup: &Lookup) -> String {
+    if lookup.files_without_range > 0 {
+        return format!("No range for {}", count(lookup.files_without_range, "file"));
+    }
+    match view.earlier(lookup).zip(view.before.as_ref()) {
+        Some(((read, files), (version, _))) if (read, files) != (lookup.files_read, view.lookups.files) => {
+            format!("{} of {} in v{version}", words::number(read), words::number(files))
+        }
+        _ => String::new(),
+    }
+}

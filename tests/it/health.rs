@@ -1,0 +1,217 @@
+//! Partitions, lookups and the doctor's findings on layout and on rows.
+
+use std::fs;
+
+use deltaglass::app::{Command, Tab};
+use deltaglass::delta::analysis::doctor::{self, Finding};
+use deltaglass::delta::analysis::lookups::Lookups;
+use deltaglass::learn::vectors;
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+use crate::support::driver::Driver;
+use crate::support::*;
+
+/// A file for each value of `city`, with so many rows in it.
+fn by_city(files: impl IntoIterator<Item = (Value, usize)>) -> Fixture {
+    let fixture = Fixture::empty();
+    let adds = files.into_iter().enumerate().map(|(at, (city, rows))| {
+        let add = fixture.add(&format!("{at}.parquet"), "id long", &(0..rows).join("\n"));
+        with(add, json!({ "partitionValues": { "city": city } }))
+    });
+    fixture.commit(
+        [plain_protocol(), metadata(fields("id long, city string"), &["city"], json!({}))].into_iter().chain(adds),
+    );
+    fixture
+}
+
+#[track_caller]
+fn message(findings: &[Finding], code: &str) -> String {
+    findings.iter().find(|finding| finding.code == code).unwrap_or_else(|| panic!("{findings:?}")).message.clone()
+}
+
+fn deep(fixture: &Fixture) -> Vec<Finding> {
+    on_a_large_stack(|| doctor::examine_deeply(&fixture.table(), &quiet())).unwrap()
+}
+
+#[test]
+fn partitions_join_the_spellings_of_null_and_count_files_without_statistics() {
+    let fixture =
+        by_city([(json!("Oslo"), 2), (json!(""), 1), (json!("Lima"), 4), (Value::Null, 3), (json!("Oslo"), 5)]);
+    let uncounted = json!({ "stats": null, "partitionValues": { "city": "Lima" } });
+    fixture.commit([with(fixture.add("bare.parquet", "id long", "1\n2"), uncounted)]);
+    let lines = json_lines(&["partitions", fixture.text(), "--json"]);
+    let figures =
+        lines.iter().map(|line| json!([line["partition"]["city"], line["files"], line["rows"]])).collect_vec();
+    assert_eq!(figures, [json!(["Lima", 2, 6]), json!(["Oslo", 2, 7]), json!(["", 2, 4])]);
+    assert_eq!(lines.iter().map(|line| line["size"].as_u64().unwrap()).sum::<u64>(), fixture.at(1).totals().bytes());
+    assert_eq!(json_lines(&["partitions", fixture.text(), "--at", "0", "--json"])[0]["rows"], 4);
+    assert_eq!(json_lines(&["partitions", Fixture::people().text(), "--json"])[0]["partition"], json!({}));
+    assert_has(&message(&deep(&fixture), "no-statistics"), &["1 of the table's 6 files"]);
+}
+
+#[test]
+fn the_doctor_counts_every_small_file_and_finds_tiny_partitions_and_skew() {
+    let cities = (0..90).map(|at| (json!(format!("c{}", at % 60)), if at == 59 { 2000 } else { 1 }));
+    let findings = deep(&by_city(cities));
+    assert_has(&message(&findings, "small-files"), &["All 90 files are under 34 MB", "the 60 that share a partition"]);
+    assert_has(&message(&findings, "tiny-partitions"), &["All 60 partitions", "than city"]);
+    assert_has(&message(&findings, "skew"), &["city=c59 holds 2,000 rows"]);
+}
+
+#[test]
+fn the_doctor_finds_bloat_and_says_what_a_vacuum_frees() {
+    let fixture = Fixture::people();
+    assert!(deep(&fixture).iter().all(|finding| finding.code != "bloat"));
+    for (at, age) in (0..12).zip([30, 0].into_iter().cycle()) {
+        let name = format!("{at}.parquet");
+        fixture.commit([info("WRITE", days_ago(8)), fixture.add(&name, ID_NAME, "9,Zed")]);
+        fixture.commit([info("DELETE", days_ago(8)), remove(&name, days_ago(age))]);
+    }
+    assert_has(&message(&deep(&fixture), "bloat"), &["times the table's", "A vacuum frees", "7 days still keeps"]);
+    let line = json_lines(&["storage", fixture.text(), "--json"]).remove(0);
+    let doomed = json_lines(&["vacuum", fixture.text(), "--json"]);
+    assert_eq!(line["reclaimableBytes"], doomed.iter().map(|file| file["size"].as_u64().unwrap()).sum::<u64>());
+    assert_eq!(line["diskBytes"], contents(&fixture.root).values().map(Vec::len).sum::<usize>());
+    assert_eq!((&line["files"], &line["name"]), (&json!(3), &json!("people")));
+}
+
+fn with_stats(columns: &str, csv: &str, stats: Value) -> Fixture {
+    let fixture = Fixture::empty();
+    let add = with(fixture.add("a.parquet", columns, csv), json!({ "stats": stats.to_string() }));
+    fixture.commit([protocol(&["deletionVectors"], &[]), metadata(fields(columns), &[], json!({})), add]);
+    fixture
+}
+
+#[test]
+fn wrong_statistics_are_found_and_a_filter_can_do_without_them() {
+    let fixture = with_stats(
+        ID_NAME,
+        "1,Ann\n50,Bob",
+        json!({ "numRecords": 2, "minValues": { "id": 1 }, "maxValues": { "id": 9 } }),
+    );
+    assert_has(
+        &message(&deep(&fixture), "wrong-statistics"),
+        &["a.parquet, `id` holds 50, and the log's maximum is 9"],
+    );
+    assert_eq!((run(&["doctor", fixture.text()]).status, run(&["doctor", fixture.text(), "--deep"]).status), (0, 1));
+    let ask = |arguments: &[&str]| output(&[arguments, &["--format", "csv", "--ignore-statistics"]].concat());
+    assert_eq!(ask(&["rows", fixture.text(), "--where", "id = 50"]), "id,name\n50,Bob\n");
+    assert_eq!(ask(&["sql", fixture.text(), "SELECT max(id) AS m FROM t WHERE id > 9"]), "m\n50\n");
+    assert_has(&ask(&["trace", fixture.text(), "max(id)"]), &[",50\n"]);
+
+    let mut driver = Driver::open(&fixture.root);
+    driver.run(Command::ShowRows("id = 50".into()));
+    driver.shows(&["matches 0 rows", "Read 0 of 1 file, 0 B. Skipped 7"]);
+    driver.run(Command::Show(Tab::Storage));
+    for label in ["Check every row", "Ignore the statistics in filters"] {
+        driver.node(label).click_accesskit();
+        driver.settle();
+    }
+    driver.run(Command::Show(Tab::Rows));
+    driver.shows(&["matches 1 row", "Statistics are ignored"]);
+}
+
+#[test]
+fn statistics_are_held_to_the_leeway_that_readers_give_them() {
+    let long = "z".repeat(40);
+    let cases = [
+        ("v string", &*long, json!({ "maxValues": { "v": &long[..32] } }), false),
+        ("v string", "b", json!({ "minValues": { "v": "c" } }), true),
+        ("v double", "1.5\nNaN", json!({ "minValues": { "v": 1.5 }, "maxValues": { "v": 1.5 } }), false),
+        ("v double", "1.5\n2.5", json!({ "maxValues": { "v": 1.5 } }), true),
+        (
+            "v timestamp",
+            "2024-01-01T00:00:00.000999Z",
+            json!({ "maxValues": { "v": "2024-01-01T00:00:00.000Z" } }),
+            false,
+        ),
+        ("v timestamp", "2024-01-01T00:00:01Z", json!({ "maxValues": { "v": "2024-01-01T00:00:00.000Z" } }), true),
+        ("v long, w long", "1,\n2,3", json!({ "nullCount": { "v": 0, "w": 1 } }), false),
+        ("v long, w long", "1,\n2,3", json!({ "nullCount": { "w": 0 } }), true),
+        ("v long, w long", "1,\n2,3", json!({ "nullCount": { "w": 2 } }), true),
+    ];
+    for (columns, csv, stats, is_wrong) in cases {
+        let findings = deep(&with_stats(columns, csv, stats.clone()));
+        assert_eq!(findings.iter().any(|finding| finding.code == "wrong-statistics"), is_wrong, "{stats}");
+    }
+    let fixture = with_stats("v long, w long", "1,\n2,3", json!({ "numRecords": 2, "nullCount": { "w": 1 } }));
+    vectors::delete(&fixture.at(0), "v = 1", &quiet()).unwrap();
+    assert!(deep(&fixture).iter().all(|finding| finding.code != "wrong-statistics"));
+}
+
+#[test]
+fn reading_every_row_finds_damage_and_counts_each_broken_rule() {
+    let fixture = Fixture::empty();
+    let mut columns = fields(ID_NAME);
+    columns[1]["nullable"] = false.into();
+    let properties = json!({ "delta.constraints.positive": "id > 0", "delta.constraints.odd": "no_such_function(id)" });
+    let many = fixture.add_written("many.parquet", &generated("value + 1 AS id, 'x' AS name", 3000), paged(1000, 1000));
+    let adds = [many, fixture.add("a.parquet", ID_NAME, "-1,Ann\n2,"), fixture.add("b.parquet", ID_NAME, "0,Cy")];
+    fixture.commit([protocol(&[], &["checkConstraints"]), metadata(columns, &[], properties)].into_iter().chain(adds));
+    let path = fixture.root.join("many.parquet");
+    let mut content = fs::read(&path).unwrap();
+    let middle = content.len() / 3;
+    content[middle..2 * middle].fill(0xff);
+    fs::write(path, content).unwrap();
+
+    assert_eq!(run(&["doctor", fixture.text()]).status, 0);
+    let findings = deep(&fixture);
+    assert_has(&message(&findings, "damaged-file"), &["1 live file", "many.parquet"]);
+    assert_has(&message(&findings, "unchecked"), &["the constraint odd"]);
+    let broken = findings.iter().filter(|finding| finding.code == "broken-constraint").map(|it| &it.message).join(" ");
+    assert_has(
+        &broken,
+        &["NOT NULL of name is broken by 1 row", "`id > 0` is broken by 2 rows, the first in a.parquet"],
+    );
+}
+
+/// Sixteen files, in the order of `id` and `word`, with `x` spread over all.
+fn ordered_by_id() -> Fixture {
+    let expressions =
+        "value AS id, concat('w', lpad(CAST(value AS VARCHAR), 5, '0')) AS word, value * 7919 % 1000 AS x";
+    let fixture = Fixture::split("id long, word string, x long", &generated(expressions, 8000), 500);
+    let target = (fixture.at(1).totals().bytes() / 16).to_string();
+    output(&["optimize", fixture.text(), "--zorder", "id", "--target-size", &target, "--yes"]);
+    fixture
+}
+
+#[test]
+fn a_lookup_reads_the_files_whose_ranges_hold_its_value() {
+    let fixture = ordered_by_id();
+    let reads = |version| {
+        let lookups = Lookups::of(&fixture.at(version), &quiet()).unwrap();
+        lookups.columns.iter().map(|lookup| (lookup.files_read, lookup.files_without_range)).collect_vec()
+    };
+    assert_eq!(reads(1), [(16, 16); 3]);
+    assert_eq!(reads(2), [(1, 0), (1, 0), (16, 0)]);
+}
+
+#[test]
+fn the_layout_tab_shows_that_a_zorder_would_help_and_then_that_it_did() {
+    let fixture = ordered_by_id();
+    let mut driver = Driver::open(&fixture.root);
+    driver.run(Command::Show(Tab::Layout));
+    driver.shows(&["Column x. Reads 16 of 16 files"]);
+    assert!(!driver.text().contains("Z-order by id"));
+    driver.click("Z-order by x");
+    driver.fill("Target file size", &(fixture.at(2).totals().bytes() / 16).to_string());
+    driver.click("Rewrite the files");
+    driver.click("Done");
+    driver.wait_for("A lookup by x reads 1 of 16 files. In version 2 it read 16.");
+}
+
+#[test]
+fn a_partition_sorts_and_leads_to_its_rows_or_its_optimize() {
+    let fixture = by_city([(json!("O'Hare"), 2), (Value::Null, 1), (json!("O'Hare"), 3), (json!("Lima"), 40)]);
+    let mut driver = Driver::open(&fixture.root);
+    driver.run(Command::Show(Tab::Layout));
+    driver.shows(&["Version 0 has 3 partitions by city"]);
+    driver.click("Sort by Files");
+    assert!(driver.node("Partition city=O'Hare").rect().top() < driver.node("Partition city=Lima").rect().top());
+    driver.click("Optimize city=O'Hare");
+    driver.shows(&["Optimize will rewrite 2 files"]);
+    driver.click("Close");
+    driver.click("Partition city=null");
+    driver.shows(&["The filter matches 1 row", "3 by partition"]);
+}
