@@ -14,11 +14,12 @@ const TABLES: [&str; 4] = ["long-log", "many-files", "big-rows", "wide"];
 
 type Part = fn(&Path) -> Result<()>;
 
-const PARTS: [(&str, Part); 6] = [
+const PARTS: [(&str, Part); 7] = [
     ("scrub", index::scrub),
     ("extend", index::extend),
     ("launch", window::launch),
     ("frames", window::frames),
+    ("lakehouse", window::lakehouse),
     ("floors", floors::all),
     ("optimize", optimize),
 ];

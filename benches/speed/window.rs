@@ -8,6 +8,7 @@ use deltaglass::app::session::Session;
 use deltaglass::app::{Command, Launch, Tab};
 use deltaglass::delta::log::Step;
 use deltaglass::delta::{Error, Result};
+use deltaglass::learn::sandbox_writer::{SandboxWriter, rows};
 use deltaglass::settings::{Home, Settings};
 use deltaglass::ui::Window;
 use egui::{Context, Event, RawInput, Rect, pos2, vec2};
@@ -111,6 +112,38 @@ pub fn frames(tables: &Path) -> Result<()> {
     Ok(())
 }
 
+/// A folder of 1,000 tables, each of two commits.
+pub fn lakehouse(_: &Path) -> Result<()> {
+    const COPIES: usize = 1000;
+    let lake = tempfile::tempdir()?;
+    let model = tempfile::tempdir()?;
+    SandboxWriter::create(model.path(), "id long", &[], &[])?.append(rows("id long", "1\n2")?)?;
+    for at in 0..COPIES {
+        let root = lake.path().join(format!("schema{}/table{at}", at % 20));
+        for folder in ["", "_delta_log"] {
+            std::fs::create_dir_all(root.join(folder))?;
+            for file in std::fs::read_dir(model.path().join(folder))?.flatten().filter(|file| file.path().is_file()) {
+                std::fs::copy(file.path(), root.join(folder).join(file.file_name()))?;
+            }
+        }
+    }
+    let mut screen = Screen::open(lake.path())?;
+    let mut costs = Vec::new();
+    let mut listed = None;
+    while listed.is_none() || !screen.window.app.jobs.are_idle() {
+        costs.push(screen.frame(Vec::new()));
+        listed = listed.or(screen.window.app.lake.is_some().then(|| screen.opened.elapsed()));
+    }
+    let filled = screen.opened.elapsed();
+    costs.extend((0..FRAMES).map(|_| screen.frame(scrolling())));
+    println!(
+        "lakehouse: listed {:.0?}, filled {filled:.0?}, frame {:.1?}",
+        listed.unwrap_or_default(),
+        percentile(costs, 99)
+    );
+    Ok(())
+}
+
 /// Scrubs from the first version to the latest, then scrolls the tab down and sideways.
 fn exercise(screen: &mut Screen, tab: Tab) -> Vec<Duration> {
     let app = &mut screen.window.app;
@@ -126,6 +159,11 @@ fn exercise(screen: &mut Screen, tab: Tab) -> Vec<Duration> {
         costs.push(screen.frame(Vec::new()));
     }
     screen.settle();
+    costs.extend((0..FRAMES).map(|_| screen.frame(scrolling())));
+    costs
+}
+
+fn scrolling() -> Vec<Event> {
     let wheel = Event::MouseWheel {
         unit: egui::MouseWheelUnit::Point,
         delta: vec2(-40.0, -120.0),
@@ -133,6 +171,5 @@ fn exercise(screen: &mut Screen, tab: Tab) -> Vec<Duration> {
         source: egui::MouseWheelSource::Unknown,
         modifiers: egui::Modifiers::NONE,
     };
-    costs.extend((0..FRAMES).map(|_| screen.frame(vec![Event::PointerMoved(pos2(720.0, 760.0)), wheel.clone()])));
-    costs
+    vec![Event::PointerMoved(pos2(720.0, 760.0)), wheel]
 }

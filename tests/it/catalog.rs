@@ -102,6 +102,11 @@ fn the_window_connects_unfolds_joins_and_follows() {
     driver.shows(&["Not for you", "USE CATALOG"]);
     driver.click("Catalog main");
     driver.click("Schema main.sales");
+    driver.click("Sizes and health of main.sales");
+    driver.shows(&["This part of the catalog holds 1 table, with", "Table main.sales.people"]);
+    driver.run(Command::Back);
+    driver.click("Catalog main");
+    driver.click("Schema main.sales");
     driver.click("View main.sales.recent");
     driver.click("Delta table main.sales.people");
     driver.shows(&["v5 · 3 rows"]);

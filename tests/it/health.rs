@@ -113,6 +113,18 @@ fn wrong_statistics_are_found_and_a_filter_can_do_without_them() {
 }
 
 #[test]
+fn a_wrong_row_count_can_be_ignored_too_and_a_rewrite_corrects_it() {
+    let fixture = with_stats(ID_NAME, "1,Ann\n2,Bob", json!({ "numRecords": 1 }));
+    assert_has(&message(&deep(&fixture), "wrong-statistics"), &["a.parquet holds 2 rows, and the log counts 1"]);
+    let count = ["sql", fixture.text(), "SELECT count(*) AS n FROM t", "--format", "csv", "--ignore-statistics"];
+    assert_eq!(output(&count), "n\n2\n");
+    fixture.commit([fixture.add("b.parquet", ID_NAME, "3,Cy")]);
+    output(&["optimize", fixture.text(), "--yes", "--ignore-statistics"]);
+    assert_eq!(fixture.rows(), ["1,Ann", "2,Bob", "3,Cy"]);
+    assert!(deep(&fixture).iter().all(|finding| finding.code != "wrong-statistics"));
+}
+
+#[test]
 fn statistics_are_held_to_the_leeway_that_readers_give_them() {
     let long = "z".repeat(40);
     let cases = [
@@ -195,6 +207,7 @@ fn the_layout_tab_shows_that_a_zorder_would_help_and_then_that_it_did() {
     driver.shows(&["Column x. Reads 16 of 16 files"]);
     assert!(!driver.text().contains("Z-order by id"));
     driver.click("Z-order by x");
+    driver.shows(&["Each partition becomes one file"]);
     driver.fill("Target file size", &(fixture.at(2).totals().bytes() / 16).to_string());
     driver.click("Rewrite the files");
     driver.click("Done");

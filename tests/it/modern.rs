@@ -171,6 +171,20 @@ fn partition_columns_are_stored_last_where_the_table_asks_and_uniform_is_refused
 }
 
 #[test]
+fn collated_text_keeps_its_bytes_and_gets_bounds_in_their_order() {
+    let fixture = Fixture::empty();
+    let mut columns = fields(ID_NAME);
+    columns[1]["metadata"] = json!({ "__COLLATIONS": { "name": "spark.UTF8_LCASE" } });
+    let adds = [fixture.add("a.parquet", ID_NAME, "1,ann"), fixture.add("b.parquet", ID_NAME, "2,Bob")];
+    fixture.commit(
+        [protocol(&[], &["collations", "domainMetadata"]), metadata(columns, &[], json!({}))].into_iter().chain(adds),
+    );
+    output(&["optimize", fixture.text(), "--yes"]);
+    assert_eq!(fixture.rows(), ["1,ann", "2,Bob"]);
+    assert_has(fixture.actions(1, "add")[0]["stats"].as_str().unwrap(), &[r#""minValues":{"id":1,"name":"Bob"}"#]);
+}
+
+#[test]
 fn a_long_string_has_a_maximum_that_bounds_it() {
     let fixture = Fixture::defined(ID_NAME);
     let [low, high] = ["a", "b"].map(|letter| letter.repeat(36));

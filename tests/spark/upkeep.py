@@ -43,8 +43,8 @@ def clustering(table: Table) -> None:
     optimized(table, TRACKED, "--target-size", target)
     ours = last_adds(table)
     same(len(ours), 16, "the number of files")
-    spans = "SELECT max(place.`x axis`) - min(place.`x axis`) + max(y) - min(y) AS s FROM $t GROUP BY _metadata.file_path"
-    ((span,),) = table.sql(f"SELECT avg(s) FROM ({spans})")
+    width = "max(place.`x axis`) - min(place.`x axis`) + max(y) - min(y)"
+    ((span,),) = table.sql(f"SELECT avg(s) FROM (SELECT {width} AS s FROM $t GROUP BY _metadata.file_path)")
     assert span < 700, f"a file spans {span} of 2,000, where 500 is the least"
 
     version = table.version()
@@ -54,14 +54,16 @@ def clustering(table: Table) -> None:
     table.sql("OPTIMIZE $t")
     sparks = last_adds(table)
     same(table.sql("SELECT count(*), count(DISTINCT _metadata.row_id) FROM $t"), [(8010, 8010)], "rows and ids")
-    for field in (lambda add: add["tags"]["ZCUBE_ZORDER_BY"], lambda add: add["clusteringProvider"]):
-        same(field(ours[0]), field(sparks[0]), "the mark of a clustered file")
+    marks = [(add["tags"]["ZCUBE_ZORDER_BY"], add["clusteringProvider"]) for add in (ours[0], sparks[0])]
+    same(marks[0], marks[1], "the mark of a clustered file")
     same(table.lines("optimize", "--json", "--target-size", target)[0]["numRemovedFiles"], 0, "work on Spark's files")
 
 
 def shredded_variants(table: Table) -> None:
-    create(table, "id BIGINT, v VARIANT, many ARRAY<VARIANT>", "feature.variantShredding=supported", "enableVariantShredding=true")
-    texts = ['{"a":1,"s":"é💥","d":1.50,"l":[1,"x",null],"o":{"b":true}}', '{"a":"other","z":1e300}', "null", '"text"']
+    properties = ("feature.variantShredding=supported", "enableVariantShredding=true")
+    create(table, "id BIGINT, v VARIANT, many ARRAY<VARIANT>", *properties)
+    rich = '{"a":1,"s":"é💥","d":1.50,"l":[1,"x",null],"o":{"b":true}}'
+    texts = [rich, '{"a":"other","z":1e300}', "null", '"text"']
     layouts = ["a bigint, s string, d decimal(9, 2), l array<string>, o struct<b: boolean>", "string", ""]
     for number, layout in enumerate(layouts):
         forced = {
@@ -105,13 +107,14 @@ def geospatial(table: Table) -> None:
 
 def collations(table: Table) -> None:
     """This Delta lacks the feature, and takes such a column only with its check of types off."""
-    with table.settings({"spark.databricks.delta.schema.typeCheck.enabled": "false"}):
-        create(table, "id BIGINT, word STRING COLLATE UTF8_LCASE")
-        for id, word in enumerate(["a", "B", "A"]):
-            table.sql(f"INSERT INTO $t VALUES ({id}, '{word}')")
-        optimized(table, "*")
-        table.sql("INSERT INTO $t VALUES (3, 'b')")
-        same(sorted(table.sql("SELECT id FROM $t WHERE word = 'b'")), [(1,), (3,)], "rows that match in any case")
+    table.sql("SET spark.databricks.delta.schema.typeCheck.enabled = false")
+    create(table, "id BIGINT, word STRING COLLATE UTF8_LCASE")
+    for id, word in enumerate(["a", "B", "A"]):
+        table.sql(f"INSERT INTO $t VALUES ({id}, '{word}')")
+    optimized(table, "*")
+    table.sql("INSERT INTO $t VALUES (3, 'b')")
+    same(sorted(table.sql("SELECT id FROM $t WHERE word = 'b'")), [(1,), (3,)], "rows that match in any case")
+    table.sql("RESET spark.databricks.delta.schema.typeCheck.enabled")
 
 
 def partition_columns_and_ids(table: Table) -> None:
@@ -128,7 +131,8 @@ def partition_columns_and_ids(table: Table) -> None:
     before = layout()
     optimized(table, "*")
     same(layout(), before, "the field ids")
-    same([str(day) for day in pq.read_table(live_files(table)[0], partitioning=None).columns[-1]], ["2024-02-29"] * 2, "p")
+    stored = pq.read_table(live_files(table)[0], partitioning=None).columns[-1]
+    same([str(day) for day in stored], ["2024-02-29"] * 2, "the partition column in the file")
 
 
 def lone_vector(table: Table) -> None:

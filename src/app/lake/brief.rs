@@ -43,7 +43,8 @@ pub fn severity(brief: &Result<Brief>) -> Option<Severity> {
 /// Of the tables that have been looked at.
 #[derive(Debug, Default)]
 pub struct Sums {
-    pub tables: usize,
+    /// How many of them the next figure covers.
+    pub readable: usize,
     pub live: Amount,
     /// How many of them the next two figures cover.
     pub measured: usize,
@@ -56,10 +57,10 @@ pub struct Sums {
 
 impl Sums {
     pub fn add(&mut self, brief: &Result<Brief>) {
-        self.tables += 1;
         self.errors += usize::from(severity(brief) == Some(Severity::Error));
         self.warnings += usize::from(severity(brief) == Some(Severity::Warning));
         let Ok(brief) = brief else { return };
+        self.readable += usize::from(brief.live.is_some());
         self.live = self.live.plus(brief.live.unwrap_or_default());
         self.changed = self.changed.max(Some(brief.changed));
         if let Some(footprint) = &brief.footprint {

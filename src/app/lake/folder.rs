@@ -13,7 +13,18 @@ use crate::delta::runtime::network;
 use crate::delta::store::Address;
 use crate::delta::{Progress, Result, guarded};
 
-type Slot = Arc<OnceLock<Result<Brief>>>;
+/// Every table's log is read before any is examined, so that a large table holds up no other's size.
+#[derive(Default)]
+struct Slot {
+    from_log: OnceLock<Result<Brief>>,
+    examined: OnceLock<Result<Brief>>,
+}
+
+impl Slot {
+    fn stage(&self, is_examined: bool) -> &OnceLock<Result<Brief>> {
+        if is_examined { &self.examined } else { &self.from_log }
+    }
+}
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum LakeColumn {
@@ -46,7 +57,7 @@ pub struct FolderTree {
     /// Away from a disk, listing every table's files costs money, so it waits to be asked for.
     pub examines: bool,
     /// One per table, filled in as the job gets to it.
-    briefs: Vec<Slot>,
+    briefs: Vec<Arc<Slot>>,
     filling: Option<Job<()>>,
 }
 
@@ -55,7 +66,7 @@ impl FolderTree {
         let mut tree = Self {
             examines: folder.as_path().is_some(),
             folder,
-            briefs: found.tables.iter().map(|_| Slot::default()).collect(),
+            briefs: found.tables.iter().map(|_| Arc::default()).collect(),
             found: found.into(),
             search: String::new(),
             sort: Sort::default(),
@@ -70,16 +81,16 @@ impl FolderTree {
 
     pub fn examine_all(&mut self, jobs: &Jobs) {
         self.examines = true;
-        self.look_again(|_| true, jobs);
+        self.look_again(|_| false, jobs);
     }
 
     /// Sums up the stale tables, and those that have not had their turn.
     pub fn look_again(&mut self, is_stale: impl Fn(&Listed) -> bool, jobs: &Jobs) {
         let mut waiting = Vec::new();
         for (listed, slot) in self.found.tables.iter().zip(&mut self.briefs) {
-            if is_stale(listed) || slot.get().is_none() {
+            if is_stale(listed) || slot.stage(self.examines).get().is_none() {
                 // A new slot, which the job that is being cancelled cannot fill.
-                *slot = Slot::default();
+                *slot = Arc::default();
                 waiting.push((listed.clone(), slot.clone()));
             }
         }
@@ -87,22 +98,31 @@ impl FolderTree {
         let examines = self.examines;
         let waker = jobs.clone();
         self.filling = Some(jobs.start(move |progress: &Progress| {
-            let fill = |(listed, slot): &(Listed, Slot)| {
-                progress.check()?;
-                slot.get_or_init(|| guarded(|| Brief::of(listed, examines, progress)));
-                waker.wake();
-                Ok(())
-            };
-            if is_on_disk {
-                waiting.iter().try_for_each(fill)
-            } else {
-                network::side_by_side(&waiting, fill)?.into_iter().collect()
+            for is_examined in [false, examines].into_iter().dedup() {
+                let fill = |(listed, slot): &(Listed, Arc<Slot>)| -> Result<()> {
+                    progress.check()?;
+                    slot.stage(is_examined).get_or_init(|| guarded(|| Brief::of(listed, is_examined, progress)));
+                    waker.wake();
+                    Ok(())
+                };
+                if is_on_disk {
+                    waiting.iter().try_for_each(fill)?;
+                } else {
+                    network::side_by_side(&waiting, fill)?.into_iter().collect::<Result<()>>()?;
+                }
             }
+            Ok(())
         }));
     }
 
     pub fn brief(&self, table: usize) -> Option<&Result<Brief>> {
-        self.briefs[table].get()
+        let slot = &self.briefs[table];
+        slot.examined.get().or(slot.from_log.get())
+    }
+
+    /// How many tables have more to come.
+    pub fn unfinished(&self) -> usize {
+        self.briefs.iter().filter(|slot| slot.stage(self.examines).get().is_none()).count()
     }
 
     pub fn sums(&self, tables: &[usize]) -> Sums {

@@ -175,15 +175,23 @@ fn middle<'a>(span: &Span<'a>) -> Point<'a> {
     }
 }
 
-/// Numbers are placed by their size, and text by its rank.
+/// Text is placed by its first bytes after those that all values share.
 fn drawn(spans: &[Span<'_>]) -> Vec<FileRange> {
     let shown = spans.iter().step_by(spans.len().div_ceil(DRAWN_FILES).max(1)).collect_vec();
-    let ends = shown.iter().flat_map(|span| &span.ends).sorted_by(|a, b| order(a, b)).dedup().collect_vec();
+    let labels = shown.iter().flat_map(|span| span.labels);
+    let shared = labels
+        .minmax()
+        .into_option()
+        .map_or(0, |(first, last)| first.bytes().zip(last.bytes()).take_while(|(a, b)| a == b).count());
     let number = |point: &Point<'_>| match point {
+        // Halved, so that the widest range has a finite length.
         Point::Number(number) => *number / 2.0,
-        Point::Text(_) => ends.partition_point(|&end| end < point) as f64,
+        Point::Text(text) => {
+            text.bytes().skip(shared).take(6).rev().fold(0.0, |rest, byte| (f64::from(byte) + rest) / 256.0)
+        }
     };
-    let (least, greatest) = ends.iter().map(|end| number(end)).minmax().into_option().unwrap_or_default();
+    let ends = shown.iter().flat_map(|span| &span.ends);
+    let (least, greatest) = ends.map(number).minmax().into_option().unwrap_or_default();
     let place =
         |point: &Point<'_>| if least == greatest { 0.5 } else { ((number(point) - least) / (greatest - least)) as f32 };
     let range =

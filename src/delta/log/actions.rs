@@ -15,7 +15,7 @@ use crate::delta::model::definition::{Metadata, plain_text};
 use crate::delta::model::partition::Partition;
 use crate::delta::model::protocol::Protocol;
 use crate::delta::model::row_tracking::FreshIds;
-use crate::delta::store::is_remote;
+use crate::delta::store::{Store, is_remote};
 
 /// A Parquet file with the deletion vector that one action gave it.
 #[derive(Debug, Clone)]
@@ -49,8 +49,13 @@ impl DataFile {
     }
 
     /// Its live rows, where the log leaves no doubt. Beside a vector, writers disagree on what they count.
-    pub fn certain_rows(&self) -> Option<u64> {
-        self.records.filter(|_| self.vector.is_none())
+    pub fn certain_rows(&self, store: &Store) -> Option<u64> {
+        self.records.filter(|_| self.vector.is_none() && store.trusts_statistics())
+    }
+
+    /// The logged count, if it does not fit a file of `rows`. Some writers leave out those that a vector deletes.
+    pub fn wrong_count(&self, rows: u64) -> Option<u64> {
+        self.records.filter(|&logged| logged != rows && logged.saturating_add(self.deleted_rows()) != rows)
     }
 
     /// Whether over a twentieth of its rows are deleted, which is Spark's threshold.

@@ -105,6 +105,10 @@ impl Sweep {
         self.work().fold(Amount::default(), |sum, planned| sum.plus(planned.amount))
     }
 
+    pub fn refusals(&self) -> usize {
+        self.rows.iter().filter(|row| row.plan.is_err()).count()
+    }
+
     pub fn is_forced(&self) -> bool {
         self.work().any(|planned| planned.is_forced)
     }
@@ -127,7 +131,7 @@ impl Sweep {
             0 => format!("{name} has nothing to {verb} in {tables}."),
             some => format!("{name} will {verb} {}, in {} of {tables}.", self.amount(), words::number(some as u64)),
         };
-        match self.rows.iter().filter(|row| row.plan.is_err()).count() {
+        match self.refusals() {
             0 => {}
             refused => text += &format!(" It cannot be planned for {}.", words::number(refused as u64)),
         }

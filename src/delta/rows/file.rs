@@ -71,9 +71,7 @@ impl FileReader {
         let rows =
             groups.try_fold(0_i64, |sum, group| sum.checked_add(Some(group.num_rows()).filter(|rows| *rows >= 0)?));
         let rows = rows.ok_or_else(|| damaged("its row count is impossible".into()))?.unsigned_abs();
-        // Some writers log the count without the rows that a vector deletes.
-        let fits = |logged: u64| logged == rows || logged.saturating_add(file.deleted_rows()) == rows;
-        if let Some(logged) = file.records.filter(|&logged| !fits(logged)) {
+        if let Some(logged) = file.wrong_count(rows).filter(|_| store.trusts_statistics()) {
             return Err(damaged(format!("it holds {rows} rows, and the log says {logged}")));
         }
         let fields = footer.schema().fields();

@@ -156,6 +156,7 @@ impl Filter {
         let bytes = |files: &[FileId]| Totals::of(files.iter().map(|&id| &table.index.files[id])).bytes();
         skipping.kept_bytes = bytes(&skipping.kept);
         skipping.skipped_bytes = bytes(&skipping.by_partition).saturating_add(bytes(&skipping.by_statistics));
+        tracing::debug!("a filter keeps {} bytes of files, and skips {}", skipping.kept_bytes, skipping.skipped_bytes);
         Ok(skipping)
     }
 

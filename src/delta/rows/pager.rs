@@ -53,10 +53,12 @@ impl Pager {
         let mut pager = Self::empty(snapshot)?;
         let ids: Vec<FileId> = snapshot.file_ids().collect();
         progress.begin("Counting rows", ids.len() as u64);
-        snapshot.table.expect_files(snapshot.files().filter(|file| file.certain_rows().is_none()), progress);
+        snapshot
+            .table
+            .expect_files(snapshot.files().filter(|file| file.certain_rows(&snapshot.table.store).is_none()), progress);
         let count = |&id: &FileId| {
             let file = snapshot.file(id);
-            if let Some(rows) = file.certain_rows() {
+            if let Some(rows) = file.certain_rows(&snapshot.table.store) {
                 return Ok(rows);
             }
             progress.advance(1)?;

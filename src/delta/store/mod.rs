@@ -148,7 +148,7 @@ impl Store {
         self.bucket.is_some()
     }
 
-    /// If not, no bound or null count of the log or of a footer spares a read.
+    /// If not, no count or bound of the log, and no bound of a footer, spares a read.
     pub fn trusts_statistics(&self) -> bool {
         self.trusts_statistics.load(Relaxed)
     }

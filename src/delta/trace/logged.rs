@@ -61,7 +61,7 @@ impl LoggedCounts {
             });
         }
         let counts = |(at, &id): (usize, &FileId)| {
-            let rows = table.index.files[id].certain_rows()?;
+            let rows = table.index.files[id].certain_rows(&table.store)?;
             let values = nulls.iter().map(|nulls| rows.checked_sub(nulls[at]?));
             // More rows than this in one file are damage, which reading it will name.
             let counts =

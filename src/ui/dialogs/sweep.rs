@@ -6,6 +6,7 @@ use super::maintain::form_field;
 use crate::app::Command;
 use crate::app::jobs::Jobs;
 use crate::app::lake::sweep::{SweepForm, SweepKind};
+use crate::delta::Error;
 use crate::delta::maintain::sweep::{Row, Sweep};
 use crate::ui::Scene;
 use crate::ui::theme::{Face, Palette, colors};
@@ -78,15 +79,18 @@ fn verdict(ui: &mut Ui, sweep: &Sweep) {
     if failed > 0 {
         text += &format!(" It failed for {}.", words::number(failed as u64));
     }
+    if sweep.refusals() > 0 {
+        text += &format!(" It could not be planned for {}.", words::number(sweep.refusals() as u64));
+    }
     if left > 0 {
         text += &format!(" It was cancelled before the other {}.", words::number(left as u64));
     }
-    callout(ui, if failed + left == 0 { colors(ui).added } else { colors(ui).warning }, &text);
+    callout(ui, if failed + left + sweep.refusals() == 0 { colors(ui).added } else { colors(ui).warning }, &text);
 }
 
 /// A mark, its colour, and what is to be said of the table, the chief thing first.
 fn state(row: &Row, palette: &Palette) -> (&'static str, Color32, Vec<String>) {
-    let failure = |error: &crate::delta::Error| ("×", palette.removed, vec![words::sentence(&error.to_string())]);
+    let failure = |error: &Error| ("×", palette.removed, vec![words::sentence(&error.to_string())]);
     match (&row.plan, row.outcome.get()) {
         (Err(error), _) | (_, Some(Err(error))) => failure(error),
         (_, Some(Ok(outcome))) => {
@@ -125,6 +129,9 @@ fn line(ui: &mut Ui, row: &Row, at: usize, rect: Rect) {
 fn consent(ui: &mut Ui, sweep: &Sweep, form: &mut SweepForm) {
     if form.kind == SweepKind::Optimize && sweep.work().next().is_some() {
         dim(ui, "No row changes. The old files stay for time travel until a vacuum, so the folders grow for now.");
+    }
+    if form.kind == SweepKind::Vacuum && sweep.work().next().is_some() && !sweep.is_forced() {
+        dim(ui, "This cannot be undone. Point at a row to read all of it.");
     }
     if sweep.is_forced() {
         let tables = count(sweep.work().filter(|planned| planned.is_forced).count(), "table");

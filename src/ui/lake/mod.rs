@@ -64,8 +64,11 @@ fn health(brief: Option<&Result<Brief>>, palette: &Palette) -> (String, Color32)
     match brief {
         None => ("Looking…".into(), palette.dim),
         Some(Err(error)) => (words::sentence(&error.to_string()), palette.removed),
-        Some(Ok(Brief { worst: Some(worst), .. })) => (worst.message.clone(), severity_color(worst.severity, palette)),
-        Some(Ok(Brief { is_examined: false, .. })) => ("Not examined.".into(), palette.dim),
+        Some(Ok(Brief { worst: Some(worst), .. })) => {
+            let kind = words::capitalized(&worst.code.replace('-', " "));
+            (format!("{kind}: {}", worst.message), severity_color(worst.severity, palette))
+        }
+        Some(Ok(Brief { is_examined: false, .. })) => ("Not examined yet.".into(), palette.dim),
         Some(Ok(_)) => ("Nothing is wrong.".into(), palette.added),
     }
 }

@@ -43,6 +43,7 @@ pub fn show(ui: &mut Ui, lake: &mut FolderTree, shown: &[usize], jobs: &Jobs, sc
         }
         ui.add_space(4.0);
         map(ui, lake, shown, scene);
+        ui.add_space(8.0);
     });
 }
 
@@ -52,8 +53,8 @@ fn headline(lake: &FolderTree) -> String {
     let place = if lake.folder.as_catalog_name().is_some() { "part of the catalog" } else { "folder" };
     let start = format!("This {place} holds {}", count(all.len(), "table"));
     let live = words::bytes(sums.live.bytes);
-    if sums.tables < all.len() {
-        return format!("{start}. Looking at {} more…", words::number((all.len() - sums.tables) as u64));
+    if lake.unfinished() > 0 {
+        return format!("{start}. Looking at {} more…", words::number(lake.unfinished() as u64));
     }
     if sums.measured == 0 {
         return format!("{start}, with {live} of live data.");
@@ -73,7 +74,8 @@ fn shares_of(lake: &FolderTree, table: usize) -> Option<Shares> {
 
 fn map(ui: &mut Ui, lake: &FolderTree, shown: &[usize], scene: &mut Scene) {
     let palette = colors(ui);
-    let (_, rect) = ui.allocate_space(vec2(ui.available_width(), (ui.available_height() * 0.26).min(210.0)));
+    let (_, rect) =
+        ui.allocate_space(vec2(ui.available_width(), (ui.available_height() * 0.4 - 110.0).clamp(48.0, 200.0)));
     ui.painter().rect_filled(rect, 4, palette.panel);
     let known = shown.iter().filter_map(|&table| Some((Some(table), shares_of(lake, table)?)));
     let mut tiles =

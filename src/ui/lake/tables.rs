@@ -28,7 +28,10 @@ const HEADINGS: [(&str, LakeColumn, Align); 7] = [
 
 /// The place of the tick box, and of each column.
 fn places(row: Rect) -> (Rect, [Rect; 7]) {
-    let widths = [32.0, -0.38, 76.0, 86.0, 116.0, 76.0, 146.0, -0.62];
+    let widths = match row.width() {
+        ..1100.0 => [32.0, -0.56, 66.0, 80.0, 110.0, 58.0, 128.0, -0.44],
+        _ => [32.0, -0.34, 76.0, 86.0, 116.0, 76.0, 146.0, -0.66],
+    };
     let [tick, name, live, disk, reclaimable, files, changed, mut finding] =
         cells(row.shrink2(vec2(14.0, 0.0)), widths);
     finding.min.x += 14.0;
@@ -105,7 +108,7 @@ fn line(ui: &mut Ui, lake: &mut FolderTree, table: usize, rect: Rect, scene: &mu
     if let Some(Ok(brief)) = lake.brief(table) {
         text = text.and(&format!("  v{}", brief.version), Face::MonoSmall, palette.dim);
         let sums = lake.sums(&[table]);
-        paint_figures(ui, &sums, brief.live.is_some(), Face::Small, figures, scene);
+        paint_figures(ui, &sums, Face::Small, figures, scene);
     }
     text.paint(ui.painter(), name, Align::Min);
     let (finding, color) = health(lake.brief(table), palette);
@@ -119,8 +122,9 @@ fn line(ui: &mut Ui, lake: &mut FolderTree, table: usize, rect: Rect, scene: &mu
     }
 }
 
-fn paint_figures(ui: &Ui, sums: &Sums, has_files: bool, face: Face, places: [Rect; 5], scene: &Scene) {
+fn paint_figures(ui: &Ui, sums: &Sums, face: Face, places: [Rect; 5], scene: &Scene) {
     let palette = colors(ui);
+    let has_files = sums.readable > 0;
     let is_measured = sums.measured > 0;
     let figures = [
         (has_files.then(|| words::bytes(sums.live.bytes)), palette.text),
@@ -142,13 +146,13 @@ fn totals(ui: &Ui, sums: &Sums, tables: usize, band: Rect, scene: &Scene) {
     let palette = colors(ui);
     let (_, [name, figures @ .., finding]) = places(band);
     let covered =
-        if sums.tables < tables { format!("{} of ", words::number(sums.tables as u64)) } else { String::new() };
+        if sums.readable < tables { format!("{} of ", words::number(sums.readable as u64)) } else { String::new() };
     ink(&format!("{covered}{}", count(tables, "table")), Face::Bold, palette.text).paint(
         ui.painter(),
         name,
         Align::Min,
     );
-    paint_figures(ui, sums, sums.tables > 0, Face::Bold, figures, scene);
+    paint_figures(ui, sums, Face::Bold, figures, scene);
     let mut text = ink("", Face::Small, palette.dim);
     for (tables, what, color) in
         [(sums.errors, "errors", palette.removed), (sums.warnings, "warnings", palette.warning)]

@@ -59,6 +59,22 @@ fn show(ui: &mut Ui, TabContext { session, settings, .. }: TabContext<'_>, scene
     }
 }
 
+fn line_places(line: Rect, is_wide: bool) -> [Rect; 7] {
+    let [bar, action] = if is_wide { [line.width() * 0.12, 84.0] } else { [0.0, 0.0] };
+    cells(line.shrink2(MARGIN), [-1.0, 62.0, 78.0, 70.0, bar, 106.0, action])
+}
+
+/// Where room is short, a partition's name and its link have a line above its figures.
+fn row_places(row: Rect, is_wide: bool) -> [Rect; 7] {
+    if is_wide {
+        return line_places(row, is_wide);
+    }
+    let (upper, lower) = row.shrink2(vec2(0.0, 4.0)).split_top_bottom_at_fraction(0.5);
+    let [name, action] = cells(upper.shrink2(MARGIN), [-1.0, 84.0]);
+    let [_, files, rows, size, bar, median, _] = line_places(lower, is_wide);
+    [name, files, rows, size, bar, median, action]
+}
+
 fn partitions(
     ui: &mut Ui,
     view: &PartitionsView,
@@ -68,23 +84,23 @@ fn partitions(
 ) {
     use PartitionColumn::*;
     let palette = colors(ui);
-    let bar_width = if ui.available_width() > 640.0 { ui.available_width() * 0.16 } else { 0.0 };
-    let places = |row: Rect| cells(row.shrink2(MARGIN), [-1.0, 62.0, 78.0, 70.0, bar_width, 86.0, 84.0]);
+    let is_wide = ui.available_width() > 640.0;
     let (_, band) = ui.allocate_space(vec2(ui.available_width(), 27.0));
     ui.painter().hline(band.x_range().shrink(20.0), band.bottom(), Stroke::new(1.0, palette.line));
-    let [name, files, rows, size, _, median, _] = places(band);
+    let [name, files, rows, size, _, median, _] = line_places(band, is_wide);
     sort_heading(ui, "Partition", name, Align::Min, Value, sort, false);
     for (label, column, place) in
-        [("Files", Files, files), ("Rows", Rows, rows), ("Size", Size, size), ("Median", Median, median)]
+        [("Files", Files, files), ("Rows", Rows, rows), ("Size", Size, size), ("Median file", Median, median)]
     {
         sort_heading(ui, label, place, Align::Max, column, sort, true);
     }
     ui.add_space(-6.0);
-    List::new("partitions", view.order.len(), 27.0).show(ui, ui.available_height() - 8.0, |ui, at, rect| {
+    let height = if is_wide { 27.0 } else { 46.0 };
+    List::new("partitions", view.order.len(), height).show(ui, ui.available_height() - 8.0, |ui, at, rect| {
         let partition = view.at(at);
         let label = view.partitions.label(partition);
         let response = list_row(ui, view.order[at], rect, &format!("Partition {label}"), false);
-        let [name, files, rows, size, bar, median, action] = places(rect);
+        let [name, files, rows, size, bar, median, action] = row_places(rect, is_wide);
         ink(&label, Face::Mono, palette.text).paint(ui.painter(), name, Align::Min);
         let figures = [
             (words::compact(partition.files.len() as u64), files),
@@ -131,7 +147,9 @@ fn column(ui: &mut Ui, view: &ColumnsView, at: usize, rect: Rect, scene: &mut Sc
     if response.clicked() {
         scene.run(Command::Inspect(Selection::Column(lookup.field.path[0].name.clone())));
     }
-    let [title, chart, verdict, action] = cells(rect.shrink2(MARGIN + vec2(0.0, 5.0)), [-0.36, -0.64, 190.0, 76.0]);
+    let is_wide = rect.width() > 640.0;
+    let widths = if is_wide { [-0.3, -0.7, 190.0, 76.0] } else { [-0.5, -0.5, 170.0, 0.0] };
+    let [title, chart, verdict, action] = cells(rect.shrink2(MARGIN + vec2(0.0, 5.0)), widths);
     let halves = |place: Rect| place.shrink2(vec2(0.0, 5.0)).split_top_bottom_at_fraction(0.5);
     let (upper, lower) = halves(title);
     let leaf = lookup.field.leaf();
@@ -146,8 +164,11 @@ fn column(ui: &mut Ui, view: &ColumnsView, at: usize, rect: Rect, scene: &mut Sc
     }
     let (upper, lower) = halves(verdict);
     ink(&reads, Face::Body, color).paint(ui.painter(), upper, Align::Min);
-    ink(&remark(view, lookup), Face::Small, palette.dim).paint(ui.painter(), lower, Align::Min);
-    if view.would_gain(lookup) && row_link(ui, "Z-order…", action, &format!("Z-order by {name}")) {
+    let would_gain = view.would_gain(lookup);
+    if is_wide || !would_gain {
+        ink(&remark(view, lookup), Face::Small, palette.dim).paint(ui.painter(), lower, Align::Min);
+    }
+    if would_gain && row_link(ui, "Z-order…", if is_wide { action } else { lower }, &format!("Z-order by {name}")) {
         scene.run(Command::Optimize(Preset { filter: String::new(), zorder: vec![name] }));
     }
 }
@@ -156,9 +177,14 @@ fn remark(view: &ColumnsView, lookup: &Lookup) -> String {
     if lookup.files_without_range > 0 {
         return format!("No range for {}", count(lookup.files_without_range, "file"));
     }
+    let share = |read: u64, files: u64| read as f32 / files.max(1) as f32;
+    let now = share(lookup.files_read, view.lookups.files);
     match view.earlier(lookup).zip(view.before.as_ref()) {
-        Some(((read, files), (version, _))) if (read, files) != (lookup.files_read, view.lookups.files) => {
-            format!("{} of {} in v{version}", words::number(read), words::number(files))
+        // An append moves both figures a little, which is no news.
+        Some(((read, files), (version, _)))
+            if (share(read, files) - now).abs() > 0.1 || read > 2 * lookup.files_read =>
+        {
+            format!("It was {} of {} in v{version}", words::number(read), words::number(files))
         }
         _ => String::new(),
     }

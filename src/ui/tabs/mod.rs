@@ -19,7 +19,7 @@ use egui::{Align, Stroke, Ui, UiBuilder, vec2};
 use super::Scene;
 use super::grid::Grid;
 use super::theme::{Face, colors};
-use super::widgets::controls::{callout, chip, link, on_the_left, on_the_right, padded};
+use super::widgets::controls::{callout, chip, link, on_the_left, on_the_right, padded, row};
 use super::widgets::ink::ink;
 use super::widgets::list::hotspot;
 use super::widgets::waiting::remedy_button;
@@ -105,12 +105,13 @@ fn strip(ui: &mut Ui, session: &Session, scene: &mut Scene) {
     let palette = colors(ui);
     ui.painter().hline(band.x_range(), band.bottom(), Stroke::new(1.0, palette.line));
     let (face, gap) = match band.width() {
-        ..510.0 => (Face::Small, 8.0),
-        ..740.0 => (Face::Body, 11.0),
+        ..570.0 => (Face::Small, 8.0),
+        ..810.0 => (Face::Body, 11.0),
         _ => (Face::Body, 22.0),
     };
-    let ui = &mut ui.new_child(UiBuilder::new().id_salt("strip").max_rect(band.shrink2(vec2(20.0 - gap / 2.0, 0.0))));
-    on_the_left(ui, |ui| {
+    let mut inner = ui.new_child(UiBuilder::new().id_salt("strip").max_rect(band.shrink2(vec2(20.0 - gap / 2.0, 0.0))));
+    let compares = spec(session.tab).compares;
+    let has_room = on_the_left(&mut inner, |ui| {
         ui.spacing_mut().item_spacing.x = 0.0;
         for &tab in Tab::VARIANTS {
             let width = ui.painter().layout_no_wrap(tab.name().into(), face.font(), palette.text).size().x;
@@ -134,10 +135,17 @@ fn strip(ui: &mut Ui, session: &Session, scene: &mut Scene) {
             }
         }
         ui.spacing_mut().item_spacing.x = 6.0;
-        if spec(session.tab).compares {
+        let has_room = ui.available_width() > 56.0;
+        if compares && has_room {
             on_the_right(ui, |ui| comparison(ui, session, scene));
         }
+        has_room
     });
+    if compares && !has_room {
+        ui.add_space(-4.0);
+        padded(ui, |ui| row(ui, |ui| on_the_right(ui, |ui| comparison(ui, session, scene))));
+        ui.add_space(-14.0);
+    }
 }
 
 fn comparison(ui: &mut Ui, session: &Session, scene: &mut Scene) {

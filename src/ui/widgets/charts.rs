@@ -51,12 +51,17 @@ pub fn shares_tile(ui: &Ui, place: Rect, label: &str, shares: &Shares) -> Respon
     stack(ui.painter(), place, &parts, 0.0);
     if place.width() > 56.0 && place.height() > 20.0 {
         let line = place.shrink2(vec2(6.0, 0.0)).with_max_y(place.top() + 22.0);
-        let size = format!("  {}", words::bytes(shares.bytes()));
-        ink(label, Face::MonoSmall, palette.text).and(&size, Face::Tiny, palette.text).paint(
-            ui.painter(),
-            line,
-            Align::Min,
-        );
+        // The end of a name says more than its start.
+        let fits = label.chars().count() as f32 * 6.7 < line.width();
+        let name = if fits { label } else { label.rsplit(['.', '/']).next().unwrap_or(label) };
+        let name = ink(name, Face::MonoSmall, palette.text);
+        let size = words::bytes(shares.bytes());
+        if place.height() > 40.0 {
+            name.paint(ui.painter(), line, Align::Min);
+            ink(&size, Face::Tiny, palette.text).paint(ui.painter(), line.translate(vec2(0.0, 16.0)), Align::Min);
+        } else {
+            name.and(&format!("  {size}"), Face::Tiny, palette.text).paint(ui.painter(), line, Align::Min);
+        }
     }
     let response = ui.interact(place, ui.make_persistent_id(("tile", label)), Sense::CLICK);
     response.widget_info(|| WidgetInfo::labeled(Role::Image, true, format!("Tile of {label}")));

@@ -120,7 +120,9 @@ impl Reader<'_> {
         let mut audits: Vec<Audit<'_>> =
             self.fields.iter().zip(logged).map(|(field, logged)| Audit::new(field, logged, file)).try_collect()?;
         audits.retain(Audit::has_statistics);
-        let reader = FileReader::open(&self.latest.table.store, file, &self.schema, Access::Scan, self.progress)?;
+        // With its count, a reader would refuse a file that is sound.
+        let uncounted = DataFile { records: None, ..file.clone() };
+        let reader = FileReader::open(&self.latest.table.store, &uncounted, &self.schema, Access::Scan, self.progress)?;
         for batch in reader.read(&self.schema.all(), &reader.live()?)? {
             let batch = batch?;
             for audit in &mut audits {
@@ -134,7 +136,10 @@ impl Reader<'_> {
             }
             self.progress.check()?;
         }
-        tally.wrong_statistics.extend(audits.iter().find_map(|audit| audit.fault(file)));
+        let miscount =
+            |logged| format!("{} holds {}, and the log counts {logged}", file.path, count(reader.rows, "row"));
+        let fault = file.wrong_count(reader.rows).map(miscount);
+        tally.wrong_statistics.extend(fault.or_else(|| audits.iter().find_map(|audit| audit.fault(file))));
         tally.unbounded += usize::from(audits.is_empty() && !self.fields.is_empty() && file.records > Some(0));
         Ok(())
     }

@@ -93,7 +93,7 @@ impl Findings {
                 "The table has {} {what}: {}. Reads fail. Put the files back from a backup, or restore a version \
                  without them.",
                 count(named.len(), "live file"),
-                words::list(named)
+                words::list(named).trim_end_matches('.')
             );
             self.add(Severity::Error, code, None, message);
         }

@@ -229,6 +229,12 @@ impl Plan for Optimize {
                 ranges.column
             ));
         }
+        if !self.options.zorder.is_empty() && self.groups.iter().all(|group| group.outputs == 1) {
+            summary.notes.push(
+                "Each partition becomes one file, which a lookup cannot skip. A smaller target size would split it."
+                    .into(),
+            );
+        }
         if !self.is_examined {
             summary.notes.push(
                 "These figures are the log's. Each file is checked before it is rewritten, and one in Spark 2's \

@@ -42,7 +42,8 @@ pub fn count(aggregate: &AggregateExec) -> Result<Option<Plan>> {
         return Ok(None);
     }
     let files = work.pieces.iter().map(|piece| piece.file).dedup().collect_vec();
-    let uncounted = files.iter().copied().filter(|&id| scan.snapshot.file(id).certain_rows().is_none());
+    let uncounted =
+        files.iter().copied().filter(|&id| scan.snapshot.file(id).certain_rows(&scan.snapshot.table.store).is_none());
     scan.snapshot.table.expect(uncounted, &scan.progress);
     let counts: Vec<_> = files.par_iter().map(|&file| live_rows(scan, file)).collect();
     let mut rows = 0_i64;
@@ -63,7 +64,7 @@ fn counts_rows(call: &AggregateFunctionExpr) -> bool {
 
 fn live_rows(scan: &Scan, id: FileId) -> delta::Result<u64> {
     let file = scan.snapshot.file(id);
-    if let Some(rows) = file.certain_rows() {
+    if let Some(rows) = file.certain_rows(&scan.snapshot.table.store) {
         return Ok(rows);
     }
     scan.progress.advance(1)?;
