@@ -15,6 +15,7 @@ mod field_cases;
 mod filters;
 mod fuzz;
 mod health;
+mod heavy_rows;
 mod incident;
 mod lakehouse;
 mod large_plans;

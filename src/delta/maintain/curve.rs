@@ -37,7 +37,8 @@ impl Curve {
     pub fn learn(shape: Shape, sample: &[RecordBatch], files: usize) -> Result<Self> {
         let sample = concat_batches(&sample[0].schema(), sample)?;
         let rows = sample.num_rows();
-        let bits = (64 / sample.num_columns() as u32).min(12);
+        // One file needs no ranks, and a plan can hold a curve for each of thousands of partitions.
+        let bits = if files > 1 { (64 / sample.num_columns() as u32).min(12) } else { 1 };
         let landmarks = sample.columns().iter().map(|column| {
             let steps: UInt32Array = (1..1_usize << bits).map(|step| ((step * rows) >> bits) as u32).collect();
             let converter = RowConverter::new(vec![SortField::new(column.data_type().clone())])?;

@@ -161,7 +161,10 @@ impl FileReader {
         let mut bytes = 0;
         let mut most_rows = 8192;
         for group in self.footer.metadata().row_groups() {
-            bytes += i128::from(group.total_byte_size());
+            // Lists of repeated values take next to nothing in a file, and their full size in a batch.
+            let lists = group.columns().iter().filter(|chunk| chunk.column_descr().max_rep_level() > 0);
+            let listed: i128 = lists.map(|chunk| 8 * i128::from(chunk.num_values())).sum();
+            bytes += listed.max(group.total_byte_size().into());
             // This encoding stores only how a value differs from the last, and is the one that views cannot spare.
             let deltas = group.columns().iter().filter(|chunk| chunk.encodings().contains(&Encoding::DELTA_BYTE_ARRAY));
             for chunk in deltas {

@@ -30,6 +30,8 @@ use crate::delta::{Error, Progress, Result, Snapshot, bail};
 const ROW_GROUP_BYTES: usize = 64 << 20;
 const ROW_GROUP_ROWS: u64 = 1 << 20;
 const PENDING_BYTES: usize = 8 << 20;
+/// Each takes over 70 KB however few its values, so the Parquet columns after these go without.
+const MOST_DICTIONARIES: usize = 2000;
 
 /// Spark 3 refuses old dates in a file that names no Spark version. This is the first to count them as we do.
 pub fn calendar_mark() -> Vec<KeyValue> {
@@ -137,6 +139,11 @@ impl<'a> Writer<'a> {
         Self { extra, stem: "cdc", indexed: 0, featured: Vec::new(), ..self }
     }
 
+    /// Bounds memory, on many cores and for many columns. Each file's columns are encoded in parallel anyway.
+    pub fn files_at_once(&self) -> usize {
+        if self.logical_schema.arrow.flattened_fields().len() > 500 { 1 } else { 2 }
+    }
+
     pub fn write(
         &self,
         origin: &Origin,
@@ -158,15 +165,18 @@ impl<'a> Writer<'a> {
         let name = format!("{}-00000-{}-c000{}.parquet", self.stem, uuid::Uuid::new_v4(), self.codec.suffix);
         let path = store::join(&origin.folder, &name);
         let file = BufWriter::with_capacity(256 << 10, self.files.create(&path, progress)?);
-        let properties = WriterProperties::builder()
-            .set_compression(self.codec.compression)
-            .set_key_value_metadata(origin.has_calendar_mark.then(calendar_mark))
-            .build();
         let physical_schema = Arc::new(arrow::datatypes::Schema::new(fields.clone()));
+        let parquet_schema = stored::parquet_schema(&physical_schema)?;
+        let mut properties = WriterProperties::builder()
+            .set_compression(self.codec.compression)
+            .set_key_value_metadata(origin.has_calendar_mark.then(calendar_mark));
+        for leaf in parquet_schema.columns().iter().skip(MOST_DICTIONARIES) {
+            properties = properties.set_column_dictionary_enabled(leaf.path().clone(), false);
+        }
         let options = ArrowWriterOptions::new()
-            .with_properties(properties)
+            .with_properties(properties.build())
             .with_skip_arrow_metadata(true)
-            .with_parquet_schema(stored::parquet_schema(&physical_schema)?);
+            .with_parquet_schema(parquet_schema);
         let (mut file, factory) =
             ArrowWriter::try_new_with_options(file, physical_schema, options)?.into_serialized_writer()?;
         let roots: Vec<usize> =
@@ -180,10 +190,9 @@ impl<'a> Writer<'a> {
                 encoders[root].leaves.push(leaf);
             }
             let first_row = rows;
-            while !pending.is_empty()
-                && rows - first_row < ROW_GROUP_ROWS
-                && encoders.iter().map(ColumnEncoder::memory_size).sum::<usize>() < ROW_GROUP_BYTES
-            {
+            // Only growth counts: the encoders of a thousand columns reserve more than this before their first row.
+            let full_size = memory_size(&encoders) + ROW_GROUP_BYTES;
+            while !pending.is_empty() && rows - first_row < ROW_GROUP_ROWS && memory_size(&encoders) < full_size {
                 let encode = |(at, column): (usize, &mut ColumnEncoder)| {
                     column.encode(&fields[at], pending.iter().map(|batch| batch.column(at)))
                 };
@@ -244,8 +253,8 @@ impl ColumnEncoder {
         }
         Ok(())
     }
+}
 
-    fn memory_size(&self) -> usize {
-        self.leaves.iter().map(ArrowColumnWriter::memory_size).sum()
-    }
+fn memory_size(encoders: &[ColumnEncoder]) -> usize {
+    encoders.iter().flat_map(|column| &column.leaves).map(ArrowColumnWriter::memory_size).sum()
 }

@@ -1,6 +1,8 @@
 //! The fields that a Z-order or a clustering sorts by.
 
-use arrow::array::RecordBatch;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, AsArray, RecordBatch, StringArray};
 use itertools::Itertools;
 
 use crate::delta::expr::tokens::quoted_name;
@@ -8,6 +10,9 @@ use crate::delta::maintain::curve::MAX_COLUMNS;
 use crate::delta::model::field_path::FieldPath;
 use crate::delta::model::schema::Schema;
 use crate::delta::{Error, Result, Snapshot, bail};
+
+/// Text is sorted by its start, which keeps a sample small. Statistics hold far less of it.
+const TEXT_BYTES: usize = 256;
 
 pub fn of_zorder(names: &[String], schema: &Schema) -> Result<Vec<FieldPath>> {
     checked(names.iter().map(|name| FieldPath::parse(name.trim(), schema)).try_collect()?)
@@ -57,7 +62,14 @@ pub fn values(keys: &[FieldPath], batch: &RecordBatch, columns: &[usize]) -> Res
     for key in keys {
         let at = columns.iter().position(|&column| column == key.column);
         let at = at.ok_or_else(|| Error::internal("a column to sort by was not read."))?;
-        named.push((key.name(), key.values(batch.column(at))?, true));
+        named.push((key.name(), shortened(key.values(batch.column(at))?), true));
     }
     Ok(RecordBatch::try_from_iter_with_nullable(named)?)
+}
+
+fn shortened(values: ArrayRef) -> ArrayRef {
+    let has_long_text = |texts: &&StringArray| texts.offsets().lengths().any(|length| length > TEXT_BYTES);
+    let Some(texts) = values.as_string_opt().filter(has_long_text) else { return values };
+    let starts = texts.iter().map(|text| text.map(|text| &text[..text.floor_char_boundary(TEXT_BYTES)]));
+    Arc::new(StringArray::from_iter(starts))
 }

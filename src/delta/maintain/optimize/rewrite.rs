@@ -17,9 +17,6 @@ use crate::delta::write::{CommitInfo, Transaction};
 use crate::delta::{Error, Progress, Result};
 use crate::words::{self, count};
 
-/// Bounds memory on a machine with many cores. Each file's columns are encoded in parallel anyway.
-const FILES_AT_ONCE: usize = 2;
-
 pub fn apply(plan: &Optimize, parameters: Value, progress: &Progress) -> Result<Outcome> {
     let table = &plan.latest.table;
     let inputs = plan.inputs().collect_vec();
@@ -43,7 +40,7 @@ pub fn apply(plan: &Optimize, parameters: Value, progress: &Progress) -> Result<
     );
     table.expect(plan.inputs(), progress);
     let mut written = Vec::new();
-    for groups in plan.groups.chunks(FILES_AT_ONCE) {
+    for groups in plan.groups.chunks(writer.files_at_once()) {
         let rewrite = |group: &Group| rewrite(plan, group, &adds[&group.files[0]], &writer, progress);
         written.extend(groups.par_iter().map(rewrite).collect::<Result<Vec<_>>>()?.into_iter().flatten());
     }
@@ -104,7 +101,7 @@ fn rewrite(
                 curve.files_for(key::values(&plan.keys, batch, &columns)?.columns())
             };
             let spools = spool::deal(batches, &plan.schema.arrow.project(&columns)?.into(), curve.files(), choose)?;
-            for spools in spools.chunks(FILES_AT_ONCE) {
+            for spools in spools.chunks(writer.files_at_once()) {
                 let write = spools
                     .par_iter()
                     .filter(|spool| spool.count() > 0)

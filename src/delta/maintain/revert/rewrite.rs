@@ -27,8 +27,6 @@ use crate::delta::write::{CommitInfo, NewFiles, Transaction, look_again};
 use crate::delta::{Error, Progress, Result, Snapshot, Version};
 
 const CHANGE_DATA: &str = "_change_data";
-/// Bounds memory on a machine with many cores. Each file's columns are encoded in parallel anyway.
-const FILES_AT_ONCE: usize = 2;
 /// The rows of one new file take about this much in memory.
 const FILE_BYTES: u64 = 512 << 20;
 
@@ -116,7 +114,7 @@ impl<'a> Rewrite<'a> {
         let writer = Writer::new(files, &self.latest.definition, &self.clustering_columns())?;
         let mut written = Vec::new();
         self.latest.table.expect(self.plan.layout.rewritten.iter().copied(), self.progress);
-        for ids in self.plan.layout.rewritten.chunks(FILES_AT_ONCE) {
+        for ids in self.plan.layout.rewritten.chunks(writer.files_at_once()) {
             written.extend(ids.par_iter().map(|&id| self.copy_the_rest(id, &writer)).collect::<Result<Vec<_>>>()?);
         }
         if self.plan.layout.writes_rows {
