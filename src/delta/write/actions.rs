@@ -1,6 +1,7 @@
 //! The actions that deltaglass commits. One that comes from the log keeps every field as it was spelled there.
 
-use serde_json::{Map, Value, json};
+use itertools::Itertools;
+use serde_json::{Value, json};
 
 use crate::delta::log::FileId;
 use crate::delta::log::raw::RawAdd;
@@ -31,8 +32,8 @@ pub struct Add {
 pub struct Remove {
     /// In the table that the transaction began on.
     pub file: FileId,
-    fields: Map<String, Value>,
-    data_change: bool,
+    /// Members of a JSON object, as text: there can be a million, and a map takes ten times the memory.
+    members: Box<str>,
 }
 
 impl Remove {
@@ -40,20 +41,18 @@ impl Remove {
     pub fn of(file: FileId, add: &RawAdd, data_change: bool) -> Self {
         const COPIED: [&str; 7] =
             ["path", "partitionValues", "size", "tags", "deletionVector", "baseRowId", "defaultRowCommitVersion"];
-        let mut fields = Map::new();
-        for key in COPIED {
-            if let Some(value) = add.get(key).filter(|value| !value.is_null()) {
-                fields.insert(key.to_owned(), value.clone());
-            }
-        }
-        Self { file, fields, data_change }
+        let value = |key: &str| add.get(key).filter(|value| !value.is_null());
+        let copied = COPIED.iter().filter_map(|key| Some(format!(r#""{key}":{},"#, value(key)?))).join("");
+        let is_extended = value("partitionValues").is_some();
+        let members = format!(r#"{copied}"dataChange":{data_change},"extendedFileMetadata":{is_extended}"#);
+        Self { file, members: members.into() }
     }
 }
 
 impl Action {
     /// A line of a commit made at `now`. Vacuum counts a removed file's retention from that time.
-    pub(super) fn line(&self, now: i64) -> Value {
-        match self {
+    pub(super) fn line(&self, now: i64) -> String {
+        let action = match self {
             Self::Add(add) => {
                 let mut fields = add.fields.clone();
                 fields.retain(|_, value| !value.is_null());
@@ -62,13 +61,7 @@ impl Action {
                 fields.entry("modificationTime").or_insert(now.into());
                 json!({ "add": fields })
             }
-            Self::Remove(remove) => {
-                let mut fields = remove.fields.clone();
-                fields.insert("deletionTimestamp".into(), now.into());
-                fields.insert("dataChange".into(), remove.data_change.into());
-                fields.insert("extendedFileMetadata".into(), remove.fields.contains_key("partitionValues").into());
-                json!({ "remove": fields })
-            }
+            Self::Remove(remove) => return format!(r#"{{"remove":{{{},"deletionTimestamp":{now}}}}}"#, remove.members),
             Self::ChangeData(file) => json!({ "cdc": {
                 "path": file["path"],
                 "partitionValues": file["partitionValues"],
@@ -80,6 +73,7 @@ impl Action {
             Self::Domain { name, configuration } => {
                 json!({ "domainMetadata": { "domain": name, "configuration": configuration, "removed": false } })
             }
-        }
+        };
+        action.to_string()
     }
 }

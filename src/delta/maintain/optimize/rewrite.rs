@@ -19,15 +19,17 @@ use crate::words::{self, count};
 
 pub fn apply(plan: &Optimize, parameters: Value, progress: &Progress) -> Result<Outcome> {
     let table = &plan.latest.table;
-    let inputs = plan.inputs().collect_vec();
-    // Only what the `remove` needs is kept: statistics would take most of the memory.
-    let mut adds: HashMap<FileId, RawAdd> = HashMap::new();
-    raw::each_add(&table.store, &table.index, &inputs, progress, |id, mut add| {
-        add.shift_remove("stats");
-        adds.insert(id, add);
+    let mut transaction = Transaction::begin(&plan.latest, INTENT);
+    // As the first file of each group spells them.
+    let mut partition_values: HashMap<FileId, Value> =
+        plan.groups.iter().map(|group| (group.files[0], json!({}))).collect();
+    raw::each_add(&table.store, &table.index, &plan.inputs().collect_vec(), progress, |id, add| {
+        transaction.actions.push(Action::Remove(Remove::of(id, &add, false)));
+        if let Some((wanted, values)) = partition_values.get_mut(&id).zip(add.get("partitionValues")) {
+            *wanted = values.clone();
+        }
     })?;
 
-    let mut transaction = Transaction::begin(&plan.latest, INTENT);
     let featured = plan.keys.iter().map(|key| key.column).collect_vec();
     let writer = Writer::new(&transaction.files, &plan.latest.definition, &featured)?;
     let passes = |group: &Group| if group.curve.is_some() { 2 } else { 1 };
@@ -41,7 +43,7 @@ pub fn apply(plan: &Optimize, parameters: Value, progress: &Progress) -> Result<
     table.expect(plan.inputs(), progress);
     let mut written = Vec::new();
     for groups in plan.groups.chunks(writer.files_at_once()) {
-        let rewrite = |group: &Group| rewrite(plan, group, &adds[&group.files[0]], &writer, progress);
+        let rewrite = |group: &Group| rewrite(plan, group, &partition_values[&group.files[0]], &writer, progress);
         written.extend(groups.par_iter().map(rewrite).collect::<Result<Vec<_>>>()?.into_iter().flatten());
     }
 
@@ -53,9 +55,6 @@ pub fn apply(plan: &Optimize, parameters: Value, progress: &Progress) -> Result<
         "numAddedFiles": written.len(),
         "numAddedBytes": added_bytes,
     });
-    for id in &inputs {
-        transaction.actions.push(Action::Remove(Remove::of(*id, &adds[id], false)));
-    }
     let cube = if plan.shape == Shape::Hilbert { cubes::new_cube(&plan.keys) } else { RawAdd::new() };
     for file in &written {
         let fields = file.add.clone().into_iter().chain(cube.clone()).collect();
@@ -74,7 +73,7 @@ pub fn apply(plan: &Optimize, parameters: Value, progress: &Progress) -> Result<
 fn rewrite(
     plan: &Optimize,
     group: &Group,
-    first: &RawAdd,
+    partition_values: &Value,
     writer: &Writer<'_>,
     progress: &Progress,
 ) -> Result<Vec<Written>> {
@@ -88,7 +87,7 @@ fn rewrite(
     });
     let origin = Origin {
         folder: folder_for(&plan.latest, group.files[0])?,
-        partition_values: first.get("partitionValues").cloned().unwrap_or(json!({})),
+        partition_values: partition_values.clone(),
         has_calendar_mark: group.has_calendar_mark,
     };
     let mut written = Vec::new();
