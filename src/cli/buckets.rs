@@ -59,8 +59,7 @@ impl BucketFlags {
 }
 
 impl WriteArguments {
-    /// Opens the table for a plan. One in a bucket needs more than `--yes` to be changed.
-    /// Gives leave to write to the table's bucket, if the flags do.
+    /// Gives leave to write to the table's bucket, which takes more than `--yes`.
     pub(super) fn allow(&self, table: &Table, intent: Intent, terminal: &Terminal) -> Result<()> {
         let Some((bucket, scope)) = table.store.bucket().zip(table.store.writing_scope()) else { return Ok(()) };
         if self.yes && !self.allow_writes {

@@ -35,9 +35,7 @@ pub fn form(cursor: &Cursor, settings: &Settings, Preset { filter, zorder }: Pre
     if let Ok(latest) = cursor.table.latest() {
         form.first_partition_column = latest.definition.metadata.partition_columns.first().cloned();
         if let Some(schema) = latest.definition.schema().ok().filter(|_| latest.clustering_paths().is_empty()) {
-            let fields = FieldPath::leaves(&schema).into_iter();
-            let ordered = fields.filter(|field| field.has_order() && !field.leaf().is_partition);
-            form.zorder_choices = ordered.map(|field| field.name()).collect();
+            form.zorder_choices = FieldPath::sortable(&schema).iter().map(FieldPath::name).collect();
         }
     }
     Box::new(form)

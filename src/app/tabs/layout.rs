@@ -56,7 +56,7 @@ pub struct ColumnsView {
     pub before: Option<(Version, Lookups)>,
     /// No order of the rows can make a lookup read fewer files than there are partitions.
     partitions: u64,
-    pub is_clustered: bool,
+    is_clustered: bool,
 }
 
 impl LayoutTab {

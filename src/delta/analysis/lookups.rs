@@ -16,7 +16,7 @@ use crate::delta::{Progress, Result, Snapshot};
 /// More files than this are sampled, since each one's statistics are read and held.
 pub const MOST_FILES: usize = 4000;
 const MOST_COLUMNS: usize = 64;
-const DRAWN_FILES: usize = 24;
+pub const DRAWN_FILES: usize = 24;
 
 /// A file's least and greatest value, and where they lie between 0 and 1.
 #[derive(Debug, Clone, PartialEq)]

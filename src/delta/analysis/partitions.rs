@@ -7,7 +7,7 @@ use hashbrown::HashMap;
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use crate::delta::log::{FileId, Totals};
+use crate::delta::log::FileId;
 use crate::delta::model::partition::Partition;
 use crate::delta::rows::file::{Access, FileReader};
 use crate::delta::rows::{self, batch_of};
@@ -103,7 +103,7 @@ fn typed_values(snapshot: &Snapshot, partitions: &[&Partition]) -> Result<Record
 
 fn summed(snapshot: &Snapshot, mut files: Vec<FileId>) -> PartitionFiles {
     files.sort_unstable();
-    let totals = Totals::of(files.iter().map(|&id| snapshot.file(id)));
+    let totals = snapshot.totals_of(&files);
     let median_bytes = median(files.iter().map(|&id| snapshot.file(id).size));
     PartitionFiles { files, bytes: totals.bytes(), median_bytes, rows: totals.rows() }
 }

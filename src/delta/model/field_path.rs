@@ -66,6 +66,13 @@ impl FieldPath {
         leaves
     }
 
+    /// The leaves whose values have an order, and can differ within a file.
+    pub fn sortable(schema: &Schema) -> Vec<Self> {
+        let mut fields = Self::leaves(schema);
+        fields.retain(|field| field.has_order() && !field.leaf().is_partition);
+        fields
+    }
+
     pub fn leaf(&self) -> &Column {
         &self.path[self.fields.len()]
     }

@@ -144,17 +144,26 @@ impl Pager {
         Ok(opened)
     }
 
+    /// Of the file that holds a row, among `ends`.
+    fn position_of(&self, row: u64) -> usize {
+        self.ends.partition_point(|end| end.rows <= row)
+    }
+
+    fn first_row(&self, at: usize) -> u64 {
+        at.checked_sub(1).map_or(0, |before| self.ends[before].rows)
+    }
+
     pub fn file_of(&self, row: u64) -> Option<FileId> {
-        self.ends.get(self.ends.partition_point(|end| end.rows <= row)).map(|end| end.file)
+        self.ends.get(self.position_of(row)).map(|end| end.file)
     }
 
     /// `None` if its file has no row ids.
     pub fn row_id(&self, row: u64, progress: &Progress) -> Result<Option<i64>> {
-        let at = self.ends.partition_point(|end| end.rows <= row);
+        let at = self.position_of(row);
         if at == self.ends.len() {
             return Ok(None);
         }
-        let inside = row - at.checked_sub(1).map_or(0, |before| self.ends[before].rows);
+        let inside = row - self.first_row(at);
         let OpenFile { reader, ranges, .. } = &*self.opened(at, progress)?;
         let mut reader = reader.for_job(progress);
         reader.logical_schema = self.schema.with_columns([row_tracking::row_id(&self.snapshot.definition)]).into();
@@ -164,11 +173,11 @@ impl Pager {
     }
 
     fn read(&self, rows: Range<u64>, columns: &[usize], progress: &Progress, visit: Visit<'_>) -> Result<()> {
-        let first = self.ends.partition_point(|end| end.rows <= rows.start);
+        let first = self.position_of(rows.start);
         let files = self.ends[first..].iter().take_while_inclusive(|end| end.rows < rows.end);
         self.snapshot.table.expect(files.map(|end| end.file), progress);
         for at in first..self.ends.len() {
-            let start = at.checked_sub(1).map_or(0, |before| self.ends[before].rows);
+            let start = self.first_row(at);
             if start >= rows.end {
                 break;
             }

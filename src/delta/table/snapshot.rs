@@ -42,6 +42,10 @@ impl Snapshot {
         self.commit().totals
     }
 
+    pub fn totals_of(&self, files: &[FileId]) -> Totals {
+        Totals::of(files.iter().map(|&id| self.file(id)))
+    }
+
     pub fn file_ids(&self) -> impl Iterator<Item = FileId> + Clone {
         self.table.index.live(self.step)
     }

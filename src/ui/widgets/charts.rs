@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use super::ink::ink;
 use crate::delta::analysis::inventory::{Class, Shares};
-use crate::delta::analysis::lookups::FileRange;
+use crate::delta::analysis::lookups::{DRAWN_FILES, FileRange};
 use crate::ui::theme::{Face, Palette, colors};
 use crate::words;
 
@@ -76,7 +76,7 @@ pub fn shares_tile(ui: &Ui, place: Rect, label: &str, shares: &Shares) -> Respon
 /// A line per file, from its least value to its greatest. Gives the two values of the one under the pointer.
 pub fn value_ranges(ui: &Ui, rect: Rect, spans: &[FileRange], color: Color32) -> Option<String> {
     ui.painter().rect_filled(rect, 3, colors(ui).raised.gamma_multiply(0.5));
-    let shown: Vec<&FileRange> = spans.iter().step_by(spans.len().div_ceil(24).max(1)).collect();
+    let shown: Vec<&FileRange> = spans.iter().step_by(spans.len().div_ceil(DRAWN_FILES).max(1)).collect();
     let pitch = (rect.height() / shown.len().max(1) as f32).min(10.0);
     let mut pointed = None;
     for (at, span) in shown.into_iter().enumerate() {

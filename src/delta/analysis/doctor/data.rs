@@ -49,8 +49,7 @@ impl Findings {
         if schema.columns.iter().any(|column| check_type(column).is_err()) {
             return Ok(());
         }
-        let mut fields = FieldPath::leaves(&schema);
-        fields.retain(|field| field.has_order() && !field.leaf().is_partition);
+        let fields = FieldPath::sortable(&schema);
         let reader = Reader { latest, schema, fields, rules: Rules::readable(&latest.definition)?, progress };
         let mut tally = reader.read_all()?;
         tally.unchecked.extend(reader.rules.unreadable.iter().map(|error| error.message.clone()));

@@ -76,7 +76,7 @@ impl<'a> FileStats<'a> {
     }
 
     /// `path` is a column, and then fields inside it.
-    pub fn leaf(&self, path: &[Column]) -> ColumnStats {
+    fn leaf(&self, path: &[Column]) -> ColumnStats {
         match path {
             [] => ColumnStats::default(),
             [column] => self.column(column),

@@ -9,6 +9,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Format;
+use crate::delta::analysis::footprint;
 use crate::delta::log::actions::decode_path;
 use crate::delta::log::deletion_vector::DeletionVector;
 use crate::delta::log::names::commit_path;
@@ -46,8 +47,7 @@ pub fn actions(latest: &Snapshot, format: Format, progress: &Progress) -> Result
         push("domainMetadata", completed(domain, json!({ "removed": false })));
     }
     let live: HashSet<LogicalFile> = latest.files().map(|file| logical(&file.path, &file.vector)).collect();
-    // With a retention that cannot be read, none expires.
-    let cutoff = latest.definition.file_retention().map_or(i64::MIN, |length| table.store.now().saturating_sub(length));
+    let cutoff = footprint::cutoff(latest);
     for (file, mut remove) in replay.tombstones {
         if !live.contains(&file) && remove["deletionTimestamp"].as_i64().is_none_or(|time| time >= cutoff) {
             remove["dataChange"] = false.into();

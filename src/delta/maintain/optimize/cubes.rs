@@ -5,8 +5,8 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use crate::delta::expr::tokens::quoted_name;
+use crate::delta::log::FileId;
 use crate::delta::log::raw::{self, RawAdd};
-use crate::delta::log::{FileId, Totals};
 use crate::delta::model::field_path::FieldPath;
 use crate::delta::{Progress, Result, Snapshot};
 
@@ -68,7 +68,7 @@ pub fn choose(
         }
     })?;
 
-    let bytes = |files: &[FileId]| Totals::of(files.iter().map(|&id| latest.file(id))).bytes();
+    let bytes = |files: &[FileId]| latest.totals_of(files).bytes();
     let is_alone = cubes.len() == 1 && choice.files.is_empty();
     let mut gathered = bytes(&choice.files);
     for cube in cubes.into_values().sorted_by_cached_key(|cube| (bytes(cube), cube[0])) {

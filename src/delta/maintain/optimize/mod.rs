@@ -100,7 +100,7 @@ impl Optimize {
     pub fn expected_sizes(&self) -> Vec<u64> {
         let sizes = |group: &Group| {
             let files = group.outputs;
-            vec![Totals::of(group.files.iter().map(|&id| self.latest.file(id))).bytes() / files as u64; files]
+            vec![self.latest.totals_of(&group.files).bytes() / files as u64; files]
         };
         self.groups.iter().flat_map(sizes).collect()
     }

@@ -82,7 +82,7 @@ impl Restore {
         runner.excuse(checks::check_row_ids(&latest, &target, &coming))?;
         let Redefinition { actions, changes } = Redefinition::of(&latest, &target, protocol)?;
 
-        let totals = |ids: &[FileId]| Totals::of(ids.iter().map(|&id| latest.file(id)));
+        let totals = |ids: &[FileId]| latest.totals_of(ids);
         let added = totals(&coming);
         let removed = totals(&going);
         let timestamp = if let At::Time(at) = to { Some(time::rfc3339(at)) } else { None };

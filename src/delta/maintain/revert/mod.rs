@@ -19,7 +19,6 @@ use super::{Outcome, Plan, Summary, has_manifest};
 use crate::delta::diff::changes::{Changes, NetSum};
 use crate::delta::diff::key;
 use crate::delta::expr::Condition;
-use crate::delta::log::Totals;
 use crate::delta::model::protocol::Effect;
 use crate::delta::model::time::At;
 use crate::delta::rows::filter::Filter;
@@ -207,7 +206,7 @@ impl Plan for Revert {
     }
 
     fn rewritten_bytes(&self) -> u64 {
-        Totals::of(self.layout.rewritten.iter().map(|&id| self.commits.now.snapshot.file(id))).bytes()
+        self.commits.now.snapshot.totals_of(&self.layout.rewritten).bytes()
     }
 
     fn apply(&self, progress: &Progress) -> Result<Outcome> {

@@ -4,7 +4,6 @@ use itertools::Itertools;
 
 use super::commits::Commits;
 use super::{Revert, spark};
-use crate::delta::log::Totals;
 use crate::delta::maintain::{Plan, Summary, manifest_warning, stream_position_note};
 use crate::words::{self, count};
 
@@ -119,7 +118,7 @@ fn files(plan: &Revert) -> String {
     let latest = &plan.commits.now.snapshot;
     let mut parts = Vec::new();
     if !layout.rewritten.is_empty() {
-        let totals = Totals::of(layout.rewritten.iter().map(|&id| latest.file(id)));
+        let totals = latest.totals_of(&layout.rewritten);
         parts.push(format!("{} rewritten, {}", words::number(totals.files), words::bytes(totals.bytes())));
     }
     let others = [(layout.removed.len() - layout.rewritten.len(), "removed"), (layout.returning.len(), "brought back")];
