@@ -25,6 +25,7 @@ mod live;
 mod maintenance;
 mod modern;
 mod monkey;
+mod nanoseconds;
 mod on_spark;
 mod ordinary;
 mod parallel;

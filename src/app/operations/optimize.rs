@@ -10,6 +10,7 @@ use crate::delta::maintain::optimize::{INTENT, Optimize, Options};
 use crate::delta::model::field_path::FieldPath;
 use crate::delta::model::file_size::parse_size;
 use crate::delta::write::gate::Runner;
+use crate::delta::write::stored;
 use crate::delta::{Progress, Result, Table, spelling};
 use crate::settings::Settings;
 use crate::spark::switch::Switch;
@@ -34,7 +35,9 @@ pub fn form(cursor: &Cursor, settings: &Settings, Preset { filter, zorder }: Pre
     let mut form = OptimizeForm { filter, zorder, dialect: settings.dialect, ..OptimizeForm::default() };
     if let Ok(latest) = cursor.table.latest() {
         form.first_partition_column = latest.definition.metadata.partition_columns.first().cloned();
-        if let Some(schema) = latest.definition.schema().ok().filter(|_| latest.clustering_paths().is_empty()) {
+        if let Some(schema) =
+            stored::copying_schema(&latest.definition).ok().filter(|_| latest.clustering_paths().is_empty())
+        {
             form.zorder_choices = FieldPath::sortable(&schema).iter().map(FieldPath::name).collect();
         }
     }

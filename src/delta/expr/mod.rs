@@ -3,6 +3,7 @@
 mod aliases;
 mod dialect;
 pub mod errors;
+pub mod nanos;
 pub mod semantics;
 pub mod spark;
 mod syntax;
@@ -66,6 +67,9 @@ fn datafusion_condition(text: &str, schema: &Schema, input: &DFSchema) -> Result
     tokens::respell(&mut words, &names);
     let parsed = ExprWithAlias { expr: tokens::expression(words)?, alias: None };
     let expression = planner().create_logical_expr_from_sql_expr(parsed, input)?;
+    let mut nanos = nanos::NanosColumns::default();
+    nanos.add(schema);
+    nanos.check(&expression)?;
     let found = expression.get_type(input)?;
     if !matches!(found, DataType::Boolean | DataType::Null) {
         bail!(

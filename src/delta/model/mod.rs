@@ -4,6 +4,7 @@ pub mod civil;
 pub mod definition;
 pub mod field_path;
 pub mod file_size;
+pub mod nanos;
 pub mod partition;
 pub mod protocol;
 pub mod quantity;

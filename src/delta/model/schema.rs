@@ -6,6 +6,7 @@ use std::sync::Arc;
 use arrow::datatypes::{DataType, Field, Fields, IntervalUnit, SchemaRef, TimeUnit};
 use serde_json::{Map, Value};
 
+use super::nanos::Nanos;
 use crate::delta::types::{list_element, map_entries, simple_types, type_name, variant_fields};
 use crate::delta::{Error, Result, bail, error};
 use crate::words;
@@ -28,6 +29,8 @@ pub enum Kind {
     Variant,
     /// A variant in its binary encoding, unshredded, as it is copied to another file.
     VariantBytes,
+    /// A time in nanoseconds. Shown as text, since SQL counts time in microseconds.
+    Nanos(Nanos),
     /// The hidden columns of row tracking. Where a file stores no value, its `add` implies one.
     RowId,
     RowCommitVersion,
@@ -215,6 +218,7 @@ impl Kind {
         match simple.or_else(decimal) {
             Some(data_type) => Self::Simple(data_type),
             None if name == "variant" => Self::Variant,
+            None if let Some(nanos) = Nanos::named(name) => Self::Nanos(nanos),
             None => match named_type(name) {
                 Some(data_type) => Self::Named(name.to_owned(), data_type),
                 None => Self::Unknown(name.to_owned()),
@@ -234,14 +238,14 @@ impl Kind {
             Self::Struct(columns) => columns.iter().any(|column| !column.kind.is_void()),
             Self::Array(element) => !element.is_void(),
             Self::Map(key, value) => !key.is_void() && !value.is_void(),
-            Self::Variant | Self::AsText(_) | Self::Unknown(_) => false,
+            Self::Variant | Self::Nanos(_) | Self::AsText(_) | Self::Unknown(_) => false,
         }
     }
 
     pub fn arrow(&self) -> DataType {
         match self {
             Self::Simple(data_type) | Self::Named(_, data_type) => data_type.clone(),
-            Self::Variant | Self::AsText(_) => DataType::Utf8,
+            Self::Variant | Self::Nanos(_) | Self::AsText(_) => DataType::Utf8,
             Self::VariantBytes => DataType::Struct(variant_fields()),
             Self::RowId | Self::RowCommitVersion => DataType::Int64,
             Self::Struct(columns) => DataType::Struct(fields(columns)),
@@ -275,6 +279,7 @@ impl fmt::Display for Kind {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Variant | Self::VariantBytes => out.write_str("variant"),
+            Self::Nanos(nanos) => out.write_str(nanos.name()),
             Self::Array(element) => write!(out, "array<{element}>"),
             Self::Map(key, value) => write!(out, "map<{key}, {value}>"),
             Self::Named(name, _) | Self::Unknown(name) => out.write_str(name),

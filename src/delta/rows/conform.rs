@@ -87,6 +87,7 @@ impl Conformer {
             }
             (Kind::Simple(wanted) | Kind::Named(_, wanted), _) => widen(&self.rebased(stored)?, wanted)?,
             (Kind::AsText(inner), _) => as_text(&self.conform(stored, inner)?)?,
+            (Kind::Nanos(nanos), _) => nanos.texts(&widen(stored, &nanos.stored())?),
             (Kind::Variant, DataType::Struct(_)) => variants_as_json(stored)?,
             (Kind::VariantBytes, DataType::Struct(_)) => variants_as_bytes(stored)?,
             (Kind::RowId | Kind::RowCommitVersion, _) => widen(stored, &DataType::Int64)?,
@@ -180,6 +181,12 @@ fn widen(stored: &ArrayRef, wanted: &DataType) -> Result<ArrayRef> {
     let unfit = |cause: Error| error!(Corrupt, "a value does not fit the schema's type: {}", cause.message);
     let keeps_values = match (found, wanted) {
         _ if found == wanted => return Ok(stored.clone()),
+        (Timestamp(TimeUnit::Nanosecond, _), Timestamp(TimeUnit::Nanosecond, zone)) => {
+            let nanos = stored.as_primitive::<TimestampNanosecondType>().clone();
+            return Ok(Arc::new(nanos.with_timezone_opt(zone.clone())));
+        }
+        // INT96 has lost its nanoseconds by now, and the protocol allows no coarser unit.
+        (_, Timestamp(TimeUnit::Nanosecond, _)) => return Err(mismatch(found, "a time in nanoseconds")),
         (Timestamp(TimeUnit::Nanosecond, _), Timestamp(_, zone)) => {
             let nanos = stored.as_primitive::<TimestampNanosecondType>();
             let micros = nanos.unary::<_, TimestampMicrosecondType>(|nanos| nanos.div_euclid(1000));

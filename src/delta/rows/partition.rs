@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Int64Array, StringArray, new_null_array};
-use arrow::datatypes::DataType;
+use arrow::datatypes::{DataType, TimeUnit};
 use percent_encoding::percent_decode_str;
 
 use super::conform::{as_text, strict_cast};
@@ -22,7 +22,7 @@ pub fn values<'a>(column: &Column, partitions: impl Iterator<Item = &'a Partitio
         Kind::AsText(inner) => inner,
         kind => kind,
     };
-    let data_type = kind.arrow();
+    let data_type = if let Kind::Nanos(nanos) = kind { nanos.stored() } else { kind.arrow() };
     let is_text = matches!(data_type, DataType::Utf8 | DataType::Binary);
     let logged = |partition: &'a Partition| {
         let text = partition.get(column.physical.as_ref()?)?;
@@ -40,7 +40,11 @@ pub fn values<'a>(column: &Column, partitions: impl Iterator<Item = &'a Partitio
             hint = "Use a version without that partition, or rewrite it with the engine that wrote it."
         );
     };
-    if matches!(column.kind, Kind::AsText(_)) { as_text(&values) } else { Ok(values) }
+    match kind {
+        Kind::Nanos(nanos) => Ok(nanos.texts(&values)),
+        _ if matches!(column.kind, Kind::AsText(_)) => as_text(&values),
+        _ => Ok(values),
+    }
 }
 
 fn parse(texts: &[Option<&str>], data_type: &DataType) -> Option<ArrayRef> {
@@ -51,7 +55,7 @@ fn parse(texts: &[Option<&str>], data_type: &DataType) -> Option<ArrayRef> {
     let small_counts = |count| strict_cast(&counts(count)?, &DataType::Int32).ok();
     let untyped: ArrayRef = match data_type {
         DataType::Date32 => small_counts(|text| Some(moment(text)?.days))?,
-        DataType::Timestamp(..) => Arc::new(counts(|text| moment(text)?.micros())?),
+        DataType::Timestamp(TimeUnit::Microsecond, _) => Arc::new(counts(|text| moment(text)?.micros())?),
         DataType::Interval(_) => small_counts(interval)?,
         DataType::Duration(_) => Arc::new(counts(interval)?),
         DataType::Decimal128(_, scale) => Arc::new(each::<_, StringArray>(texts, |text| decimal(text, *scale))?),

@@ -11,6 +11,7 @@ use crate::delta::catalog::lakehouse::{self, Listed};
 use crate::delta::catalog::location;
 use crate::delta::diff::align;
 use crate::delta::expr::Dialect;
+use crate::delta::expr::nanos::NanosColumns;
 use crate::delta::log::Step;
 use crate::delta::model::schema::{Column, Schema, same_name, unknown_name};
 use crate::delta::model::time::At;
@@ -52,6 +53,8 @@ pub struct Finder<'a> {
     /// The query in lower case, if the columns that it does not name are to be bundled.
     named_in: Option<String>,
     pub has_bundled: bool,
+    /// Of the tables that were offered.
+    pub nanos: NanosColumns,
 }
 
 impl<'a> Finder<'a> {
@@ -64,6 +67,7 @@ impl<'a> Finder<'a> {
             warnings: Warnings::default(),
             named_in: None,
             has_bundled: false,
+            nanos: NanosColumns::default(),
         }
     }
 
@@ -73,6 +77,7 @@ impl<'a> Finder<'a> {
     }
 
     pub fn offer(&mut self, provider: Provider) -> Arc<dyn TableProvider> {
+        self.nanos.add(&provider.schema);
         // A quote in a name is typed otherwise.
         let is_named = |column: &Column, text: &str| {
             column.name.contains(['`', '"', '\'', '\\']) || text.contains(&column.name.to_lowercase())

@@ -39,7 +39,9 @@ fn logical_plan(
         Dialect::Spark => spark::statement(text, finder)?,
         Dialect::DataFusion => {
             let statement = Statement::Statement(Box::new(tables::bind(text, finder, session)?));
-            block_on(session.state().statement_to_plan(statement))?
+            let plan = block_on(session.state().statement_to_plan(statement))?;
+            finder.nanos.check_plan(&plan)?;
+            plan
         }
     };
     let read_only = SQLOptions::new().with_allow_ddl(false).with_allow_dml(false).with_allow_statements(false);

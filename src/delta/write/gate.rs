@@ -94,7 +94,8 @@ pub fn check_protocol(protocol: &Protocol, intent: Intent) -> Result<()> {
 /// What the schema and the properties forbid, whatever the protocol lists.
 fn check_definition(definition: &Definition, effect: Effect) -> Result<()> {
     let schema = definition.schema()?;
-    let is_writable = |kind: &Kind| kind.is_writable() || (effect == Effect::Rearranges && *kind == Kind::Variant);
+    let is_copied = |kind: &Kind| effect == Effect::Rearranges && matches!(kind, Kind::Variant | Kind::Nanos(_));
+    let is_writable = |kind: &Kind| kind.is_writable() || is_copied(kind);
     if matches!(effect, Effect::Rearranges | Effect::WritesRows) {
         if let Some(column) = schema.columns.iter().find(|column| column.kind.has(&|kind| !is_writable(kind))) {
             bail!(

@@ -19,19 +19,20 @@ const SHAPE: &str = "shape";
 /// The ids that Iceberg reserves for a row's id and its commit version.
 pub const ICEBERG_ROW_FIELD_IDS: [i64; 2] = [2_147_483_540, 2_147_483_539];
 
-/// The table's columns as rows are copied in them: a variant stays in its encoding.
+/// The table's columns as rows are copied in them: a variant stays in its encoding, and nanoseconds a number.
 pub fn copying_schema(definition: &Definition) -> Result<Schema> {
     let schema = definition.readable_schema()?;
     Ok(Schema::new(schema.columns.iter().map(copied).collect(), schema.mapping))
 }
 
-fn copied(column: &Column) -> Column {
+pub fn copied(column: &Column) -> Column {
     Column { kind: copied_kind(&column.kind), ..column.clone() }
 }
 
 fn copied_kind(kind: &Kind) -> Kind {
     match kind {
         Kind::Variant => Kind::VariantBytes,
+        Kind::Nanos(nanos) => Kind::Simple(nanos.stored()),
         Kind::Struct(fields) => Kind::Struct(fields.iter().map(copied).collect()),
         Kind::Array(element) => Kind::Array(copied_kind(element).into()),
         Kind::Map(key, value) => Kind::Map(copied_kind(key).into(), copied_kind(value).into()),

@@ -23,7 +23,7 @@ use deltalake::datafusion::optimizer::AnalyzerRule;
 pub use casts::convert;
 pub use floats::canonical;
 pub use size::too_long;
-pub use typing::is_arithmetic;
+pub use typing::{is_arithmetic, is_comparison};
 
 /// Takes the place of DataFusion's type coercion.
 #[derive(Debug)]

@@ -17,6 +17,7 @@ use crate::delta::model::definition::plain_text;
 use crate::delta::model::partition::Partition;
 use crate::delta::model::schema::{Column, Kind, Schema};
 use crate::delta::rows::partition;
+use crate::delta::write::stored;
 
 pub const STATS: &str = "stats_parsed";
 pub const PARTITION_VALUES: &str = "partitionValues_parsed";
@@ -35,13 +36,14 @@ impl Typed {
             let stats = serde_json::from_str(action["add"]["stats"].as_str().unwrap_or_default());
             merge_keys(&mut present, &stats.unwrap_or_default());
         }
+        let columns = schema.columns.iter().map(stored::copied).collect_vec();
         let mut stats =
             vec![Field::new("numRecords", DataType::Int64, true), Field::new("tightBounds", DataType::Boolean, true)];
         for (section, is_count) in [("minValues", false), ("maxValues", false), ("nullCount", true)] {
-            let data_type = section_type(&schema.columns, &present[section], is_count);
+            let data_type = section_type(&columns, &present[section], is_count);
             stats.extend(data_type.map(|data_type| Field::new(section, data_type, true)));
         }
-        let partition_columns = schema.columns.iter().filter(|column| column.is_partition).cloned().collect();
+        let partition_columns = columns.into_iter().filter(|column| column.is_partition).collect();
         Ok(Self { stats: DataType::Struct(stats.into()), partition_columns })
     }
 

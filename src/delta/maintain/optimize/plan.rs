@@ -41,8 +41,9 @@ impl Optimize {
         runner.excuse(writer::codec(&latest.definition).map(drop))?;
         let schema = latest.definition.readable_schema()?;
         let target = options.target_size.map_or_else(|| target_size(&latest.definition), Ok)?;
-        let zorder = key::of_zorder(&options.zorder, &schema)?;
-        let clustering = key::of_clustering(&latest, &schema)?;
+        let copying_schema = stored::copying_schema(&latest.definition)?;
+        let zorder = key::of_zorder(&options.zorder, &copying_schema)?;
+        let clustering = key::of_clustering(&latest, &copying_schema)?;
         if !zorder.is_empty() && !clustering.is_empty() {
             bail!(
                 Invalid,
@@ -78,7 +79,7 @@ impl Optimize {
         let hidden = row_tracking::materialized(&latest.definition).into_iter().flatten();
         let mut plan = Self {
             has_manifest: has_manifest(&latest, progress)?,
-            schema: stored::copying_schema(&latest.definition)?.with_columns(hidden).into(),
+            schema: copying_schema.with_columns(hidden).into(),
             latest,
             options,
             target,

@@ -80,6 +80,7 @@ pub(super) const FEATURES: &[Feature] = &[
     feature("allowColumnDefaults", "Columns can have default values.").allows_everything(),
     feature("deletionVectors", "Rows can be marked deleted without rewriting their file.").read().allows_everything(),
     feature("timestampNtz", "Timestamps can have no time zone.").read().allows_everything(),
+    feature("timestampNanos", "Timestamps can count nanoseconds.").read().allows_everything(),
     feature("typeWidening", "A column's type can grow without rewriting files.").read().allows_everything(),
     feature("v2Checkpoint", "Checkpoints can keep their file lists in sidecars.").read().allows_everything(),
     feature("vacuumProtocolCheck", "Vacuum must check the protocol before it deletes.").read().allows_everything(),

@@ -193,6 +193,7 @@ impl Type {
             Kind::RowId | Kind::RowCommitVersion => Self::of_kind(&Kind::Simple(kind.arrow())),
             Kind::Variant | Kind::VariantBytes => Self::Variant,
             Kind::AsText(_) => Self::String,
+            Kind::Nanos(nanos) => Self::Opaque(nanos.name().into(), kind.arrow()),
             Kind::Array(element) => Self::array(Self::of_kind(element)),
             Kind::Map(key, value) => Self::map(Self::of_kind(key), Self::of_kind(value)),
             Kind::Struct(columns) => {
