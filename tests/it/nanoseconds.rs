@@ -75,6 +75,11 @@ fn sql_answers_where_the_text_stands_for_the_time() {
     assert_eq!(ids("WHERE seen > '1970-01-01T00:00:00.000000000Z' ORDER BY id"), "1 2");
     assert_eq!(ids(&format!("WHERE seen IS NULL AND day = '{DAY}'")), "3");
     assert_eq!(ids("WHERE CAST(seen AS STRING) LIKE '1969%'"), "5");
+    assert_eq!(ids("WHERE seen IN (SELECT seen FROM t@v1) ORDER BY id"), "1 2");
+    let added = "SELECT id FROM (SELECT * FROM t EXCEPT SELECT * FROM t@v1) ORDER BY id";
+    assert_eq!(fixture.ask_in(Dialect::DataFusion, added).unwrap(), "4 5 6");
+    let both = "SELECT count(*) FROM (SELECT seen FROM t UNION SELECT seen FROM t@v1)";
+    assert_eq!(fixture.ask_in(Dialect::DataFusion, both).unwrap(), "6");
     let in_spark = fixture.ask_in(Dialect::Spark, "SELECT id FROM t WHERE CAST(seen AS STRING) LIKE '1969%'");
     assert_eq!(in_spark.unwrap(), "5");
 }
@@ -100,8 +105,16 @@ fn sql_refuses_where_the_text_could_mislead() {
         "SELECT * FROM (SELECT seen AS renamed FROM t) WHERE renamed > '1970'",
         "SELECT * FROM t AS other (a, b, c) WHERE b > '1970'",
         "SELECT (SELECT seen FROM t WHERE id = 2) > '1970'",
+        "SELECT '1970-01-01 00:00:00' IN (SELECT seen FROM t)",
+        "SELECT id FROM t WHERE '1970-01-01 00:00:00' > ANY (SELECT seen FROM t)",
+        "SELECT seen FROM t UNION SELECT day FROM t",
+        "SELECT TIMESTAMP '1970-01-01 00:00:00' UNION SELECT seen FROM t",
+        "SELECT seen FROM t INTERSECT SELECT '1970-01-01 00:00:00'",
+        "SELECT id FROM t JOIN (SELECT '1970-01-01 00:00:00' AS seen) AS other USING (seen)",
+        "SELECT id FROM t, (SELECT day AS seen FROM t@v1) AS other WHERE t.seen = other.seen",
     ] {
         assert_has(&fixture.ask_in(Dialect::DataFusion, query).unwrap_err().message, &["nanoseconds"]);
+        assert!(fixture.ask_in(Dialect::Spark, query).is_err(), "{query}");
     }
 }
 

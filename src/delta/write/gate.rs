@@ -103,7 +103,7 @@ fn check_definition(definition: &Definition, effect: Effect) -> Result<()> {
                 "deltaglass cannot write its column `{}`, of type {}.",
                 column.name,
                 column.kind,
-                hint = "Use Spark for it."
+                hint = "Use the engine that writes the table."
             );
         }
         if row_tracking::is_enabled(definition) && row_tracking::materialized(definition).is_none() {
