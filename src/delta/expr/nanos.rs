@@ -36,11 +36,11 @@ impl NanosColumns {
 
     fn learn_alias(&mut self, alias: &str, source: &Expr) {
         let column = self.column(source);
-        let is_uncertain = column.is_some_and(|(name, _)| self.others.contains(name));
-        self.learn(alias, column.map(|(_, kind)| kind.clone()));
-        if is_uncertain {
-            self.learn(alias, None);
+        let kind = column.map(|(_, kind)| kind.clone());
+        if column.is_some_and(|(name, _)| self.others.contains(name)) {
+            self.others.insert(alias.to_owned());
         }
+        self.learn(alias, kind);
     }
 
     pub fn check_plan(&mut self, plan: &LogicalPlan) -> Result<()> {
@@ -48,31 +48,31 @@ impl NanosColumns {
             return Ok(());
         }
         // From the tables upwards, so that an alias is known before it is used.
-        let mut nodes = Vec::new();
         plan.clone().transform_up_with_subqueries(|node| {
-            nodes.push(node.clone());
+            self.check_node(&node)?;
             Ok(Transformed::no(node))
         })?;
-        for node in nodes {
-            for (left, right) in matched_columns(&node) {
-                self.check_pair(&left, &right)?;
-            }
-            for expression in node.expressions() {
-                self.check(&expression)?;
-                if let Expr::Alias(alias) = &expression {
-                    self.learn_alias(&alias.name, &alias.expr);
-                }
+        Ok(())
+    }
+
+    fn check_node(&mut self, node: &LogicalPlan) -> Result<()> {
+        for (left, right) in matched_columns(node) {
+            self.check_pair(&left, &right)?;
+        }
+        for expression in node.expressions() {
+            self.check(&expression)?;
+            if let Expr::Alias(alias) = &expression {
+                self.learn_alias(&alias.name, &alias.expr);
             }
         }
         Ok(())
     }
 
     pub fn check(&self, expression: &Expr) -> Result<()> {
-        let mut waiting = vec![expression];
-        while let Some(part) = waiting.pop() {
+        expression.apply(|part| {
             self.check_operands(part)?;
-            waiting.extend(operands(part)?);
-        }
+            Ok(TreeNodeRecursion::Continue)
+        })?;
         Ok(())
     }
 
@@ -85,9 +85,10 @@ impl NanosColumns {
             Expr::InSubquery(test) => self.check_pair(&test.expr, &only_column(&test.subquery))?,
             Expr::SetComparison(test) => self.check_pair(&test.expr, &only_column(&test.subquery))?,
             _ => {
-                if let Some((name, _)) = operands(expression)?.into_iter().find_map(|operand| self.column(operand)) {
-                    return Err(refusal(name));
-                }
+                expression.apply_children(|operand| match self.column(operand) {
+                    Some((name, _)) => Err(refusal(name).into()),
+                    None => Ok(TreeNodeRecursion::Continue),
+                })?;
             }
         }
         Ok(())
@@ -138,15 +139,6 @@ fn matched_columns(node: &LogicalPlan) -> Vec<(Expr, Expr)> {
 
 fn only_column(query: &Subquery) -> Expr {
     Expr::ScalarSubquery(query.clone())
-}
-
-fn operands(expression: &Expr) -> Result<Vec<&Expr>> {
-    let mut found = Vec::new();
-    expression.apply_children(|operand| {
-        found.push(operand);
-        Ok(TreeNodeRecursion::Continue)
-    })?;
-    Ok(found)
 }
 
 fn refusal(name: &str) -> Error {
