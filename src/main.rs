@@ -34,8 +34,26 @@ fn run(arguments: Arguments, signals: &Signals) -> Result<ExitCode> {
     match cli::run(arguments, &home, signals)? {
         Next::Exit(status) => Ok(status),
         Next::Window { open, at, is_demo } => {
+            #[cfg(windows)]
+            leave_own_console();
             ui::open_window(Launch { home, open, at, read_only, is_demo }, signals)?;
             Ok(ExitCode::SUCCESS)
         }
+    }
+}
+
+/// Windows gives a program that starts from Explorer a console of its own, and since Windows 11 24H2 the manifest
+/// prevents that. A terminal's console is shared, and stays.
+#[cfg(windows)]
+fn leave_own_console() {
+    #[link(name = "kernel32")]
+    unsafe extern "system" {
+        fn GetConsoleProcessList(processes: *mut u32, count: u32) -> u32;
+        safe fn FreeConsole() -> i32;
+    }
+    let mut processes = [0; 2];
+    // SAFETY: the list has room for the two ids that are asked for.
+    if unsafe { GetConsoleProcessList(processes.as_mut_ptr(), 2) } == 1 {
+        FreeConsole();
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, Write};
+use std::ops::Not;
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
@@ -31,6 +32,10 @@ impl Home {
 
     pub fn settings(&self) -> PathBuf {
         self.0.join("settings.json")
+    }
+
+    pub fn tabs(&self) -> PathBuf {
+        self.0.join("tabs.json")
     }
 
     pub fn demo(&self) -> PathBuf {
@@ -79,6 +84,10 @@ pub struct Settings {
     pub window: [f32; 2],
     pub history_width: f32,
     pub inspector_width: f32,
+    #[serde(skip_serializing_if = "Not::not")]
+    pub history_folded: bool,
+    #[serde(skip_serializing_if = "Not::not")]
+    pub inspector_folded: bool,
     /// Newest first, as are the queries that were run.
     pub recent: Vec<String>,
     /// In the DataFusion dialect, which is all that the first release had.
@@ -123,6 +132,8 @@ impl Default for Settings {
             window: [1440.0, 900.0],
             history_width: 300.0,
             inspector_width: 300.0,
+            history_folded: false,
+            inspector_folded: false,
             recent: Vec::new(),
             queries: Vec::new(),
             spark_queries: Vec::new(),
@@ -147,22 +158,10 @@ impl Settings {
         Self { read_only: true, ..Self::default() }
     }
 
-    /// A file that cannot be used is copied aside, so that saving never destroys it. The text is news for the user.
+    /// The text is news for the user.
     pub fn read_or_set_aside(path: &Path) -> Result<(Self, Option<String>)> {
-        let error = match Self::read(path) {
-            Ok(settings) => return Ok((settings, None)),
-            Err(error) if error.kind == ErrorKind::Corrupt => error,
-            Err(error) => return Err(error),
-        };
-        let aside = path.with_file_name(format!("settings.set-aside-{}.json", time::now()));
-        fs::copy(path, &aside).map_err(|cause| Error::io("set aside", path, &cause))?;
-        write_json(path, &Self::cautious())?;
-        let news = format!(
-            "{} It is now {}. The defaults apply, with read-only mode on until you switch it off.",
-            error.message,
-            aside.display()
-        );
-        Ok((Self::cautious(), Some(news)))
+        let (settings, news) = read_or_replace(path, Self::cautious())?;
+        Ok((settings, news.map(|news| news + " The defaults apply, with read-only mode on until you switch it off.")))
     }
 
     pub fn remember_query(&mut self, text: &str, dialect: Dialect) {
@@ -227,6 +226,23 @@ pub fn read_json<T: DeserializeOwned + Default>(path: &Path) -> Result<T> {
         return Err(unusable(&"a later release of deltaglass wrote it"));
     }
     serde_json::from_value(json).map_err(|cause| unusable(&cause))
+}
+
+/// A file that cannot be used is copied aside, so that saving never destroys it, and `fresh` takes its place. The
+/// text is news for the user.
+pub fn read_or_replace<T: DeserializeOwned + Serialize + Default>(
+    path: &Path,
+    fresh: T,
+) -> Result<(T, Option<String>)> {
+    let error = match read_json(path) {
+        Ok(stored) => return Ok((stored, None)),
+        Err(error) if error.kind == ErrorKind::Corrupt => error,
+        Err(error) => return Err(error),
+    };
+    let aside = path.with_extension(format!("set-aside-{}.json", time::now()));
+    fs::copy(path, &aside).map_err(|cause| Error::io("set aside", path, &cause))?;
+    write_json(path, &fresh)?;
+    Ok((fresh, Some(format!("{} It is now {}.", error.message, aside.display()))))
 }
 
 /// Replaces the file whole or not at all.

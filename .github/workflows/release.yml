@@ -25,7 +25,13 @@ jobs:
       - uses: actions/checkout@v4
       - run: rustup update stable && rustup default stable
       - run: cargo test --profile dist --locked
-      - run: cargo build --profile dist --locked
+      - if: runner.os != 'Windows'
+        run: cargo build --profile dist --locked
+      - name: Build with the icon and the manifest
+        if: runner.os == 'Windows'
+        run: |
+          llvm-rc -no-preprocess -fo target/deltaglass.res assets/windows.rc
+          cargo rustc --profile dist --locked --bin deltaglass -- -C link-arg=target/deltaglass.res
       - name: Pack
         env:
           PACKAGE: deltaglass-${{ github.ref_name }}-${{ matrix.name }}
@@ -35,6 +41,10 @@ jobs:
           if [ "$RUNNER_OS" = Windows ]; then
             cp target/dist/deltaglass.exe "$PACKAGE"
             7z a "dist/$PACKAGE.zip" "$PACKAGE"
+          elif [ "$RUNNER_OS" = macOS ]; then
+            .ci/macos-app target/dist/deltaglass "$PACKAGE"
+            ln -s deltaglass.app/Contents/MacOS/deltaglass "$PACKAGE/deltaglass"
+            ditto -c -k --keepParent "$PACKAGE" "dist/$PACKAGE.zip"
           else
             cp target/dist/deltaglass "$PACKAGE"
             tar czf "dist/$PACKAGE.tar.gz" "$PACKAGE"

@@ -119,16 +119,17 @@ impl App {
         if is_open && is_same {
             return self.refresh();
         }
-        if is_open {
-            self.run(Command::Close);
+        if !is_same {
+            self.close_catalog();
         }
         self.run(Command::Open(CatalogName::default().to_string()));
     }
 
     pub(super) fn forget_catalog(&mut self) {
         self.settings.catalog = None;
-        if self.is_in_catalog() {
-            self.run(Command::Close);
+        self.close_catalog();
+        if self.current.is_none() && self.lake.is_none() {
+            self.show_last_table();
         }
         Catalog::current().reconnect(CatalogConnection::default());
         self.cluster.forget();

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::cell_filter::CellFilter;
 use super::lake::sweep::SweepKind;
 use super::operations::optimize::Preset;
 use super::operations::revert::Chosen;
@@ -67,7 +68,14 @@ pub enum Command {
     ShowLakehouse,
     /// Opens a catalog or a schema as a lakehouse, which asks for each table's credentials.
     Survey(Address),
+    /// The tab of the table at this address.
+    ShowTable(String),
+    NextTable,
+    PreviousTable,
+    /// What is on screen.
     Close,
+    CloseTable(String),
+    CloseOtherTables,
     Quit,
     Refresh,
     Back,
@@ -93,6 +101,11 @@ pub enum Command {
     /// The rows that pass a filter.
     ShowRows(String),
     Inspect(Selection),
+    /// Shows the selected cell's whole row in the inspector.
+    InspectRow,
+    /// Opens the search of the grid.
+    Find,
+    FilterByCell(CellFilter),
     ShowRowsOf(FileId),
     /// The action that added or removed a file at this step.
     ShowLogEntry(Step, FileId),
@@ -119,6 +132,8 @@ pub enum Command {
         columns: Vec<usize>,
     },
     Learn,
+    /// Without a lesson, the list of them.
+    ChooseLesson(Option<usize>),
     /// Opens what a lesson's step points at.
     ShowLessonStep(usize),
     /// Runs the lesson's next step, or opens the next lesson.
@@ -137,4 +152,6 @@ pub enum Command {
     ToggleStatistics,
     ToggleTimeAxis,
     ToggleStreamBreaks,
+    ToggleHistory,
+    ToggleInspector,
 }

@@ -6,13 +6,13 @@ use std::sync::Arc;
 use super::catalog_form::CatalogForm;
 use super::connect::ConnectForm;
 use super::cursor::Cursor;
+use super::export::Export;
 use super::jobs::{Job, Jobs, finished};
 use super::lake::Lake;
 use super::lake::sweep::SweepForm;
 use super::memory::MemoryForm;
 use super::operations::Maintenance;
 use super::session::Session;
-use super::sheet::Sheet;
 use super::task::{Load, Task};
 use super::{App, Tab};
 use crate::delta::catalog::location;
@@ -58,7 +58,7 @@ impl Dialog {
 
 #[derive(Clone)]
 pub enum Payload {
-    Rows(Arc<Sheet>),
+    Rows(Export),
     Picture(Arc<image::RgbaImage>),
     Report(Arc<Report>),
 }
@@ -130,7 +130,9 @@ impl SaveForm {
                 );
             }
             match payload {
-                Payload::Rows(sheet) => export::export(&*sheet.source, format, &path, progress)?,
+                Payload::Rows(rows) => {
+                    return Ok(format!("Saved {} in {}.", rows.write(format, &path, progress)?, path.display()));
+                }
                 Payload::Report(report) => report.save(&path, progress)?,
                 Payload::Picture(image) => export::save(&path, |mut out| {
                     image.write_to(&mut out, image::ImageFormat::Png).map_err(|cause| Error::internal(cause))?;

@@ -1,9 +1,10 @@
 //! What each command does, and why one may not be available.
 
+use super::clock::Clock;
 use super::cursor::Cursor;
 use super::dialog::{CodeForm, Dialog, Payload, SaveForm};
+use super::export::Export;
 use super::lake::Lake;
-use super::lessons::LessonsState;
 use super::memory::MemoryForm;
 use super::opening::Destination;
 use super::operations::form::Form;
@@ -15,7 +16,7 @@ use super::{App, Command, Operation, Picture, Selection, Tab, WindowRequest};
 use crate::delta::error;
 use crate::delta::expr::Dialect;
 use crate::delta::log::Step;
-use crate::learn::demo;
+use crate::delta::model::time::At;
 use crate::report;
 use crate::settings::Settings;
 
@@ -30,6 +31,9 @@ impl Command {
             AskForCatalog | UseCatalog | ForgetCatalog | AskForCluster | UseCluster => false,
             SetDialect(_) | AskForQueryMemory | SetQueryMemory(_) => false,
             ShowLakehouse | Survey(_) | Sweep(_) | ApplyPlan => false,
+            ShowTable(_) | NextTable | PreviousTable | CloseTable(_) | CloseOtherTables => false,
+            ChooseLesson(_) | ToggleHistory | ToggleInspector => false,
+            InspectRow | Find | FilterByCell(_) => true,
             Older | Newer | First | Latest | AskForVersion | GoTo(_) | Select(_) | Scrub(_) => true,
             CompareWith(_) | PinBase | Show(_) | Inspect(_) | ShowRowsOf(_) | ShowLogEntry(..) => true,
             CompareWithTable | ShowChanges(..) | ToggleWrites | ListFiles | QueryOnSpark => true,
@@ -43,7 +47,7 @@ impl Command {
         use Command::*;
         matches!(self, Open(_) | OpenDemo | Close | First | Latest | GoTo(_) | Select(_) | Show(_))
             || matches!(self, CompareWith(_) | ShowChanges(..) | ShowRowsOf(_) | ShowLogEntry(..))
-            || matches!(self, ShowLakehouse | Survey(_) | ShowRows(_))
+            || matches!(self, ShowLakehouse | Survey(_) | ShowRows(_) | ShowTable(_) | Learn)
     }
 
     fn leads_to_write(&self) -> bool {
@@ -63,6 +67,7 @@ impl App {
             _ if command.needs_table() && session.is_none() => "Open a table first.",
             Back if self.back.is_empty() => "There is nowhere to go back to.",
             Forward if self.forward.is_empty() => "There is nowhere to go forward to.",
+            NextTable | PreviousTable | CloseOtherTables if self.tables.is_empty() => "Open a table first.",
             ToggleReadOnly if self.launched_read_only => "deltaglass was started with --read-only.",
             ToggleWrites if !session?.cursor.table.store.is_remote() => "The table is not in a bucket.",
             QueryOnSpark if self.settings.dialect != Dialect::Spark => ONLY_SPARK_SQL,
@@ -117,10 +122,18 @@ impl App {
             AlsoRead(place) => self.also_read(&place),
             ClearCache => self.clear_cache(),
             ListFiles => self.in_session(Session::list_files),
-            OpenDemo => self.open_demo(),
+            OpenDemo => self.open_demo(self.home.demo()),
             ShowLakehouse => self.show_lakehouse(),
             Survey(folder) => self.survey(folder),
-            Close => self.close(),
+            ShowTable(address) => self.show_table(&address),
+            NextTable => self.turn_tables(1),
+            PreviousTable => self.turn_tables(-1),
+            Close => self.close(None),
+            CloseTable(address) => self.close(Some(address)),
+            CloseOtherTables => {
+                let current = self.current.clone();
+                self.close_tables(|table| Some(&table.bookmark.address) != current.as_ref());
+            }
             Quit => self.requests.push(WindowRequest::Quit),
             Refresh => self.refresh(),
             Back => self.go_back(),
@@ -144,6 +157,12 @@ impl App {
             Show(tab) => self.in_session(|session| session.show(tab)),
             ShowRows(filter) => self.in_session(|session| session.show_rows(&filter)),
             Inspect(selection) => self.in_session(|session| session.selection = selection),
+            InspectRow => {
+                self.settings.inspector_folded = false;
+                self.in_session(|session| session.inspector.shows_row = true);
+            }
+            Find => self.in_session(Session::find),
+            FilterByCell(filter) => self.filter_by_cell(filter),
             ShowRowsOf(id) => self.in_session(|session| session.show_rows_of(id)),
             ShowLogEntry(step, id) => self.in_session(|session| session.show_log_entry(step, id)),
 
@@ -163,8 +182,8 @@ impl App {
                 self.copying = Some(jobs.start(move |progress| sheet.copy(rows, &columns, progress)))
             }
 
-            Learn if self.lessons.is_some() => self.lessons = None,
-            Learn => self.lessons = Some(LessonsState::new(self.home.sandbox(), &jobs)),
+            Learn => self.toggle_lessons(),
+            ChooseLesson(lesson) => self.choose_lesson(lesson),
             ShowLessonStep(step) => self.show_lesson_step(step),
             GoOnLearning => self.go_on_learning(),
             ResetLesson => self.reset_lesson(),
@@ -177,6 +196,8 @@ impl App {
             SetQueryMemory(bytes) => self.set_query_memory(bytes),
             ToggleLocalTime => self.settings.local_time = !self.settings.local_time,
             ToggleStreamBreaks => self.settings.mark_stream_breaks = !self.settings.mark_stream_breaks,
+            ToggleHistory => self.settings.history_folded = !self.settings.history_folded,
+            ToggleInspector => self.settings.inspector_folded = !self.settings.inspector_folded,
             ToggleStatistics => self.in_session(Session::toggle_statistics),
             ToggleTimeAxis => self.time_axis = !self.time_axis,
             ToggleReadOnly => self.toggle_read_only(),
@@ -226,26 +247,19 @@ impl App {
     }
 
     fn open_typed(&mut self, text: String) {
+        if self.position_of(&text).is_some_and(|at| self.tables[at].is_parked()) {
+            return self.show_table(&text);
+        }
         self.notice = None;
         self.open(move |_| Ok(text), Destination::default());
-    }
-
-    fn open_demo(&mut self) {
-        let folder = self.home.demo();
-        self.open(move |progress| Ok(demo::write(&folder, progress)?.to_string_lossy().into()), Destination::of_demo());
-    }
-
-    fn close(&mut self) {
-        self.session = None;
-        self.lake = None;
-        self.opening = None;
-        self.dialog = None;
     }
 
     fn go_to_typed(&mut self, text: &str) {
         let Some(session) = &mut self.session else { return };
         let base = session.cursor.pinned_base.map(|step| session.cursor.table.version(step));
-        let found = text.parse().and_then(|at| session.go_to(&Destination { at, base, ..Destination::default() }));
+        let listed = Clock { is_local: self.settings.local_time }.end_of(text, &session.cursor.table);
+        let at = listed.map_or_else(|| text.parse(), |time| Ok(At::Time(time)));
+        let found = at.and_then(|at| session.go_to(&Destination { at: Some(at), base, ..Destination::default() }));
         if found.is_ok() {
             self.dialog = None;
         }
@@ -270,7 +284,8 @@ impl App {
         let Some(session) = &self.session else { return };
         let Some(sheet) = session.shown.clone() else { return };
         let name = session.file_name(session.tab.name());
-        self.dialog = Some(Dialog::Save(SaveForm::new(Payload::Rows(sheet), &name)));
+        let export = Export::of(sheet, &session.columns.get(&session.tab).cloned().unwrap_or_default());
+        self.dialog = Some(Dialog::Save(SaveForm::new(Payload::Rows(export), &name)));
     }
 
     fn offer_report(&mut self) {

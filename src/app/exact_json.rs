@@ -11,6 +11,22 @@ pub fn exact_json(text: &str) -> Option<Value> {
     convert(serde_json::from_str(text).ok()?, 0)
 }
 
+/// Text that is a JSON object or list with something in it.
+pub fn json_tree(text: &str) -> Option<Value> {
+    if !text.trim_start().starts_with(['{', '[']) {
+        return None;
+    }
+    exact_json(text).filter(has_branches)
+}
+
+pub fn has_branches(value: &Value) -> bool {
+    match value {
+        Value::Object(fields) => !fields.is_empty(),
+        Value::Array(items) => !items.is_empty(),
+        _ => false,
+    }
+}
+
 fn convert(raw: &RawValue, depth: usize) -> Option<Value> {
     if depth >= MAX_DEPTH {
         return None;

@@ -6,18 +6,18 @@ use serde_json::Value;
 
 use super::cell_diff::CellDiff;
 use super::cursor::Cursor;
-use super::exact_json::exact_json;
+use super::exact_json::{exact_json, json_tree};
 use super::row_history::RowHistory;
 use super::sheet::{CellText, Patch, Sheet};
 use super::task::{Load, Same, Task};
 use super::trailing::Trailing;
-use crate::delta::Error;
 use crate::delta::analysis::explain::{self, Explained};
 use crate::delta::analysis::file_detail::{self, FileDetail};
 use crate::delta::diff::files::{self, FileEvent};
 use crate::delta::expr::Condition;
 use crate::delta::log::{FileId, Step};
 use crate::delta::sql::profile::{self, Profile};
+use crate::delta::{Error, Progress, Result};
 use crate::spark::switch::Switch;
 use crate::words;
 
@@ -28,11 +28,14 @@ const DIFF_LIMIT: usize = 2_000_000;
 
 pub struct CellValue {
     pub text: CellText,
-    /// The value as a tree, if it is nested.
+    /// The value as a tree, if it is nested or is JSON text.
     pub tree: Option<Value>,
     /// What an update changed inside it.
     pub diff: Option<CellDiff>,
 }
+
+/// Some columns of one row, each with its name.
+pub type RowValues = Vec<(String, CellValue)>;
 
 pub struct FileLife {
     id: FileId,
@@ -41,12 +44,33 @@ pub struct FileLife {
 
 #[derive(Default)]
 pub struct Inspector {
+    /// Whether a selected cell shows with the rest of its row.
+    pub shows_row: bool,
+    /// Narrows a row to the columns with this in their names.
+    pub column_search: String,
+    row: Task<(Same<Sheet>, u64, Vec<usize>), RowValues>,
     file: Task<(FileId, u64), FileDetail>,
     life: Task<(FileId, usize), FileLife>,
     profile: Trailing<(String, Option<Condition>), Profile>,
     value: Task<(Same<Sheet>, u64, usize), CellValue>,
     history: Task<(Same<Sheet>, u64, Vec<String>), RowHistory>,
     action: Task<Arc<str>, (Explained, Value)>,
+}
+
+fn read_values(sheet: Arc<Sheet>, row: u64, columns: &[usize], progress: &Progress) -> Result<RowValues> {
+    let patch = Patch::read(sheet, row..row + 1, columns, DIFF_LIMIT, progress)?;
+    let mut values = Vec::new();
+    for (column, mut cells) in patch.columns {
+        let Some(CellText { value, before }) = cells.pop() else {
+            return Err(Error::internal(format!("there is no row {}.", row + 1)));
+        };
+        let diff = before.clone().flatten().zip(value.as_ref()).and_then(|(old, new)| CellDiff::of(&old, new));
+        let tree = value.as_deref().and_then(json_tree);
+        let short = |text: Option<String>| text.map(|text| words::clipped(&text, VALUE_LIMIT).into_owned());
+        let text = CellText { value: short(value), before: before.map(short) };
+        values.push((patch.sheet.names[column].clone(), CellValue { text, tree, diff }));
+    }
+    Ok(values)
 }
 
 impl Inspector {
@@ -78,16 +102,13 @@ impl Inspector {
 
     pub fn value(&mut self, cursor: &Cursor, sheet: &Arc<Sheet>, row: u64, column: usize) -> Load<CellValue> {
         self.value.get(&cursor.jobs, (Same(sheet.clone()), row, column), move |(Same(sheet), ..), progress| {
-            let is_nested = sheet.schema.field(column).data_type().is_nested() || sheet.captions[column] == "variant";
-            let patch = Patch::read(sheet, row..row + 1, &[column], DIFF_LIMIT, progress)?;
-            let Some(CellText { value, before }) = patch.cell(row, column).cloned() else {
-                return Err(Error::internal(format!("there is no row {}.", row + 1)));
-            };
-            let diff = before.clone().flatten().zip(value.as_ref()).and_then(|(old, new)| CellDiff::of(&old, new));
-            let short = |text: Option<String>| text.map(|text| words::clipped(&text, VALUE_LIMIT).into_owned());
-            let text = CellText { value: short(value), before: before.map(short) };
-            let tree = if is_nested { text.value.as_deref().and_then(exact_json) } else { None };
-            Ok(CellValue { text, tree, diff })
+            Ok(read_values(sheet, row, &[column], progress)?.remove(0).1)
+        })
+    }
+
+    pub fn row(&mut self, cursor: &Cursor, sheet: &Arc<Sheet>, row: u64, columns: Vec<usize>) -> Load<RowValues> {
+        self.row.get(&cursor.jobs, (Same(sheet.clone()), row, columns), |(Same(sheet), row, columns), progress| {
+            read_values(sheet, row, &columns, progress)
         })
     }
 

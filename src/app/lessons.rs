@@ -10,15 +10,16 @@ use super::session::Session;
 use super::tabs::trace::Preset;
 use super::{App, Tab};
 use crate::delta::model::time::At;
-use crate::delta::{Error, Progress, Result, Table};
+use crate::delta::store::Address;
+use crate::delta::{Error, Progress, Result, Version};
 use crate::learn::lesson::{LESSONS, Lesson};
 use crate::learn::play::Play;
-use crate::learn::sandbox::{Sandbox, StepResult};
+use crate::learn::sandbox::{Attempt, Record, Sandbox, StepResult};
 
 pub struct Records {
     sandbox: Sandbox,
-    /// For each lesson, the steps that have run.
-    pub done: Vec<Result<Vec<StepResult>>>,
+    /// For each lesson.
+    pub done: Vec<Result<Record>>,
 }
 
 pub struct LessonsState {
@@ -28,6 +29,9 @@ pub struct LessonsState {
     pub job: Option<Job<Records>>,
     pub error: Option<Error>,
     pub play: Play,
+    /// What is typed as the answer to the lesson's question.
+    pub guess: String,
+    has_guessed: bool,
     /// How long a second of a lesson's stream lasts.
     pub second: Duration,
     /// The lesson whose new step is shown when the job ends.
@@ -44,6 +48,8 @@ impl LessonsState {
             job: None,
             error: None,
             play: Play::default(),
+            guess: String::new(),
+            has_guessed: false,
             second,
             advancing: None,
         };
@@ -58,19 +64,44 @@ impl LessonsState {
             jobs.start(move |progress| {
                 let sandbox = Sandbox::at(&root)?;
                 work(&sandbox, progress)?;
-                Ok(Records { done: LESSONS.iter().map(|lesson| sandbox.done(lesson)).collect(), sandbox })
+                Ok(Records { done: LESSONS.iter().map(|lesson| sandbox.record(lesson)).collect(), sandbox })
             })
         });
     }
 
-    pub fn holds(&self, table: &Table) -> bool {
-        self.records
-            .as_ref()
-            .is_some_and(|records| table.root().as_path().is_some_and(|root| records.sandbox.holds(root)))
+    pub fn holds(&self, table: &Address) -> bool {
+        self.records.as_ref().zip(table.as_path()).is_some_and(|(records, root)| records.sandbox.holds(root))
+    }
+
+    fn record(&self, lesson: usize) -> Option<&Record> {
+        self.records.as_ref()?.done[lesson].as_ref().ok()
     }
 
     pub fn done(&self, lesson: usize) -> &[StepResult] {
-        self.records.as_ref().and_then(|records| records.done[lesson].as_deref().ok()).unwrap_or_default()
+        self.record(lesson).map_or(&[], |record| &record.steps)
+    }
+
+    /// Once the learner has found it.
+    pub fn answer(&self, lesson: usize) -> Option<&str> {
+        self.record(lesson)?.answer.as_deref()
+    }
+
+    pub fn check_guess(&mut self, jobs: &Jobs) {
+        let Some(lesson) = self.lesson.filter(|_| self.job.is_none()) else { return };
+        let guess = self.guess.clone();
+        self.has_guessed = true;
+        self.start(jobs, move |sandbox, progress| sandbox.check(&LESSONS[lesson], &guess, progress));
+    }
+
+    /// Whether a guess has been checked, for a question that is still open.
+    pub fn has_missed(&self) -> bool {
+        self.has_guessed && self.job.is_none() && self.error.is_none()
+    }
+
+    /// The race that a version of the open lesson's table is part of, if any.
+    pub fn attempts(&self, version: Version) -> Vec<Attempt> {
+        let steps = self.lesson.map_or(&[][..], |lesson| self.done(lesson));
+        steps.iter().find(|step| step.version >= version).map(|step| step.attempts.clone()).unwrap_or_default()
     }
 
     /// The folder of the open lesson's tables.
@@ -78,11 +109,11 @@ impl LessonsState {
         Some(self.records.as_ref()?.sandbox.folder(&LESSONS[self.lesson?]))
     }
 
-    /// Opens a lesson, and gives the last of its steps that has run.
-    pub fn choose(&mut self, lesson: usize) -> Option<usize> {
-        self.lesson = Some(lesson);
+    fn choose(&mut self, lesson: Option<usize>) {
+        self.lesson = lesson;
         self.error = None;
-        self.done(lesson).len().checked_sub(1)
+        self.guess.clear();
+        self.has_guessed = false;
     }
 
     fn advance(&mut self, jobs: &Jobs) {
@@ -104,6 +135,37 @@ impl LessonsState {
 }
 
 impl App {
+    /// The user's tables wait in their tabs meanwhile, so that no lesson ever stands beside one.
+    pub(super) fn toggle_lessons(&mut self) {
+        if self.lessons.is_none() {
+            self.park();
+            self.opening = None;
+            self.lake = None;
+            self.lessons = Some(LessonsState::new(self.home.sandbox(), &self.jobs));
+        } else if self.last_own_table().is_some() {
+            self.show_last_table();
+        } else {
+            self.lessons = None;
+        }
+    }
+
+    pub(super) fn end_lessons(&mut self) {
+        if self.lessons.take().is_some() {
+            self.close_tables(|table| table.is_sandbox);
+        }
+    }
+
+    pub(super) fn choose_lesson(&mut self, lesson: Option<usize>) {
+        let Some(lessons) = &mut self.lessons else { return };
+        lessons.choose(lesson);
+        let last_step = lesson.and_then(|lesson| lessons.done(lesson).len().checked_sub(1));
+        self.opening = None;
+        self.close_tables(|table| table.is_sandbox);
+        if let Some(step) = last_step {
+            self.show_lesson_step(step);
+        }
+    }
+
     pub(super) fn poll_lessons(&mut self) {
         let Some(lessons) = &mut self.lessons else { return };
         let Some(outcome) = finished(&mut lessons.job) else { return };
@@ -126,13 +188,16 @@ impl App {
             let tab = &LESSONS[lesson].steps.get(step)?.tab;
             let tab = tab.parse::<Tab>().ok();
             let destination = Destination {
-                at: At::Version(result.version),
+                at: Some(At::Version(result.version)),
                 base: None,
                 tab,
                 filter: Some(result.filter.clone().unwrap_or_default()),
                 trace: result.measure.clone().map(|measure| Preset { measure, by: None, tip: None }),
             };
-            Some(Place { root: lessons.folder()?.join(&result.table).into(), destination })
+            Some(Place {
+                root: result.table.split('/').fold(lessons.folder()?, |path, part| path.join(part)).into(),
+                destination,
+            })
         };
         if let Some(place) = self.lessons.as_ref().and_then(place) {
             self.mark_place();
@@ -147,17 +212,17 @@ impl App {
             Some(at) if lessons.done(at).len() < LESSONS[at].steps.len() => return lessons.advance(&self.jobs),
             lesson => lesson.map_or(0, |at| at + 1),
         };
-        if next < LESSONS.len()
-            && let Some(step) = lessons.choose(next)
-        {
-            self.show_lesson_step(step);
+        if next < LESSONS.len() {
+            self.choose_lesson(Some(next));
         }
     }
 
     pub(super) fn reset_lesson(&mut self) {
         let Some(lessons) = self.lessons.as_mut().filter(|lessons| lessons.job.is_none()) else { return };
         let (Some(lesson), Some(folder)) = (lessons.lesson, lessons.folder()) else { return };
-        self.session.take_if(|session| session.cursor.table.root().starts_with(&folder.into()));
+        lessons.choose(Some(lesson));
         lessons.start(&self.jobs, move |sandbox, _| sandbox.reset(&LESSONS[lesson]));
+        let folder = Address::Local(folder);
+        self.close_tables(|table| table.address().starts_with(&folder));
     }
 }

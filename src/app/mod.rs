@@ -1,9 +1,13 @@
 //! The window's state, its commands and its background work. Nothing here draws.
 
+mod bookmarks;
 pub mod catalog_form;
 pub mod catalog_tree;
 pub mod cell_diff;
+pub mod cell_filter;
+pub mod clock;
 pub mod cluster;
+pub mod columns;
 mod command;
 pub mod connect;
 pub mod cursor;
@@ -11,17 +15,22 @@ pub mod dialog;
 mod dispatch;
 pub mod entry;
 pub mod exact_json;
+pub mod export;
+pub mod find;
 mod follower;
+mod history;
 pub mod inspector;
 pub mod jobs;
 pub mod lake;
 pub mod lessons;
 pub mod memory;
+pub mod open_tables;
 mod opening;
 pub mod operations;
 pub mod overview;
 mod row_condition;
 pub mod row_history;
+mod saver;
 pub mod session;
 pub mod sheet;
 pub mod tabs;
@@ -30,29 +39,33 @@ mod trailing;
 
 use std::time::{Duration, Instant};
 
+use bookmarks::Bookmarks;
 use cluster::ClusterForm;
 pub use command::{Command, Picture, Selection};
 use dialog::Dialog;
 use jobs::{Job, Jobs, finished};
 use lake::Lake;
 use lessons::LessonsState;
+use open_tables::OpenTable;
 use opening::{Destination, Opening, Place};
 pub use operations::Operation;
+use saver::Saver;
 use session::Session;
 pub use tabs::Tab;
 
+use crate::delta::catalog::lakehouse::Lakehouse;
 use crate::delta::model::time::At;
 use crate::delta::store::Address;
 use crate::delta::{Error, ErrorKind, Remedy, Result};
-use crate::settings::{Home, Settings, write_json};
+use crate::settings::{Home, Settings, read_or_replace, write_json};
 use crate::{signals, words};
 
 pub struct Launch {
     pub home: Home,
     pub open: Option<String>,
-    pub at: At,
+    pub at: Option<At>,
     pub read_only: bool,
-    /// Whether the table is the demo's, which opens on its bad commit.
+    /// Whether `open` is a folder to write the demo in.
     pub is_demo: bool,
 }
 
@@ -75,6 +88,10 @@ pub struct App {
     pub home: Home,
     pub settings: Settings,
     pub jobs: Jobs,
+    /// The tabs, from left to right.
+    pub tables: Vec<OpenTable>,
+    /// The address of the tab that is on screen, though its table may not be open yet.
+    pub current: Option<String>,
     pub session: Option<Session>,
     pub opening: Option<Opening>,
     pub lake: Option<Lake>,
@@ -92,9 +109,11 @@ pub struct App {
     picking: Option<Job<Option<String>>>,
     copying: Option<Job<String>>,
     clearing: Option<Job<u64>>,
-    /// As they are on disk. `None` if the file there must not be touched.
-    saved: Option<Settings>,
-    saving: Option<Job<()>>,
+    relisting: Option<Job<(Address, Lakehouse)>>,
+    /// The demo's drafts are cleaned up before the program ends.
+    writes_demo: bool,
+    settings_saver: Saver<Settings>,
+    bookmarks_saver: Saver<Bookmarks>,
 }
 
 impl App {
@@ -102,11 +121,16 @@ impl App {
         let saved = settings.as_ref().ok().map(|(settings, _)| settings.clone());
         let (settings, news) =
             settings.unwrap_or_else(|error| (Settings::cautious(), Some(format!("{error} Read-only mode is on."))));
+        let stored = read_or_replace(&launch.home.tabs(), Bookmarks::default());
+        let bookmarks_saver = Saver::new(stored.as_ref().ok().map(|(bookmarks, _)| bookmarks.clone()));
+        let (bookmarks, tab_news) = stored.unwrap_or_else(|error| (Bookmarks::default(), Some(error.to_string())));
         let mut app = Self {
             home: launch.home,
             cluster: ClusterForm::new(&settings.cluster),
             settings,
             jobs,
+            tables: bookmarks.tables.into_iter().map(OpenTable::new).collect(),
+            current: None,
             session: None,
             opening: None,
             lake: None,
@@ -122,18 +146,24 @@ impl App {
             picking: None,
             copying: None,
             clearing: None,
-            saved,
-            saving: None,
+            relisting: None,
+            writes_demo: false,
+            settings_saver: Saver::new(saved),
+            bookmarks_saver,
         };
         if let Some(bytes) = app.settings.query_memory {
             app.set_query_memory(Some(bytes));
         }
-        if let Some(news) = news {
-            app.warn(&news);
+        match (launch.open, bookmarks.current) {
+            (Some(folder), _) if launch.is_demo => app.open_demo(folder.into()),
+            (None, Some(address)) if app.position_of(&address).is_some() => app.show_table(&address),
+            (Some(text), _) | (None, Some(text)) => {
+                app.open(move |_| Ok(text), Destination { at: launch.at, ..Destination::default() });
+            }
+            (None, None) => {}
         }
-        if let Some(text) = launch.open {
-            let plain = Destination { at: launch.at, ..Destination::default() };
-            app.open(move |_| Ok(text), if launch.is_demo { Destination::of_demo() } else { plain });
+        if let Some(news) = news.or(tab_news) {
+            app.warn(&news);
         }
         app
     }
@@ -155,8 +185,11 @@ impl App {
             Some(Lake::Catalog(_)) => return self.session.as_ref()?.cursor.table.address().parent(),
             None => {}
         }
-        let lessons = self.lessons.as_ref()?;
-        if lessons.holds(&self.session.as_ref()?.cursor.table) { lessons.folder().map(Address::Local) } else { None }
+        let table = &self.tables[self.current_position()?];
+        match &self.lessons {
+            Some(lessons) => lessons.folder().map(Address::Local),
+            None => table.bookmark.folder.as_deref().map(Address::of),
+        }
     }
 
     pub fn tell(&mut self, text: impl Into<String>) {
@@ -179,6 +212,8 @@ impl App {
     /// Takes in whatever the background has finished.
     pub fn poll(&mut self) {
         self.poll_opening();
+        self.poll_relisting();
+        self.poll_cell_filter();
         self.poll_dialog();
         self.poll_lessons();
         if let Some(news) = self.session.as_mut().and_then(Session::poll) {
@@ -207,44 +242,47 @@ impl App {
             Some(Err(error)) => self.complain(&error),
             None => {}
         }
-        if let Some(Err(error)) = finished(&mut self.saving) {
-            self.saved = None;
+        self.poll_saving();
+    }
+
+    fn poll_saving(&mut self) {
+        if let Some(error) = self.settings_saver.failure().or(self.bookmarks_saver.failure()) {
             self.complain(&error);
         }
     }
 
-    /// Writes the settings in the background if they have changed.
-    pub fn save_settings(&mut self) {
-        if self.saving.is_none()
-            && let Some(saved) = &mut self.saved
-            && *saved != self.settings
-        {
-            saved.clone_from(&self.settings);
-            let path = self.home.settings();
-            let settings = self.settings.clone();
-            self.saving = Some(self.jobs.start(move |_| write_json(&path, &settings)));
-        }
+    /// Writes the settings and the tabs in the background, if they have changed.
+    pub fn save(&mut self) {
+        let path = self.home.settings();
+        self.settings_saver.save(&self.jobs, &self.settings, move |_, settings| write_json(&path, settings));
+        let path = self.home.tabs();
+        let bookmarks = self.bookmarks();
+        self.bookmarks_saver.save(&self.jobs, &bookmarks, move |last, bookmarks| bookmarks.save(last, &path));
     }
 
-    /// Cancels all work. Waits until the settings are on disk, and until whatever was writing has cleaned up.
+    /// Cancels all work. Waits until the user's place is on disk, and until whatever was writing has cleaned up.
     pub fn shut_down(&mut self) {
+        // The first turn may only wait for an earlier write.
+        for _ in 0..2 {
+            self.save();
+            while self.settings_saver.is_saving() || self.bookmarks_saver.is_saving() {
+                std::thread::yield_now();
+                self.poll_saving();
+            }
+        }
+        self.park();
         // A query would go on costing money on its cluster.
-        let is_querying = self.session.as_ref().is_some_and(|session| session.tabs.sql.coming().is_some());
-        let must_wait = self.is_writing() || self.lessons.is_some() || is_querying;
+        let is_querying = self.tables.iter().any(OpenTable::is_querying);
+        let must_wait = self.is_writing() || self.lessons.is_some() || self.writes_demo || is_querying;
         self.dialog = None;
         self.lessons = None;
-        self.session = None;
+        self.tables.clear();
         self.opening = None;
         self.lake = None;
         let started = Instant::now();
         // A folder picker that is still open cannot be cancelled, so there is a limit.
         while must_wait && !self.jobs.are_idle() && started.elapsed() < signals::GRACE {
             std::thread::sleep(Duration::from_millis(10));
-        }
-        while self.saving.is_some() || self.saved.as_ref().is_some_and(|saved| *saved != self.settings) {
-            self.save_settings();
-            std::thread::yield_now();
-            finished(&mut self.saving);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Opens a table or a folder of tables, and remembers where the user has been.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -34,7 +34,8 @@ const PREVIEW_OF_BUCKET: usize = 48;
 /// What to show of a table.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Destination {
-    pub at: At,
+    /// Without it, where the user left the table, or the latest version.
+    pub at: Option<At>,
     pub base: Option<Version>,
     pub tab: Option<Tab>,
     pub filter: Option<String>,
@@ -42,9 +43,9 @@ pub struct Destination {
 }
 
 impl Destination {
-    pub fn of_demo() -> Self {
+    fn of_demo() -> Self {
         let trace = Preset { measure: demo::MEASURE.into(), by: Some(demo::SPLIT.into()), tip: Some(demo::TIP) };
-        Self { at: At::Version(demo::BAD_COMMIT), tab: Some(Tab::Trace), trace: Some(trace), ..Self::default() }
+        Self { at: Some(At::Version(demo::BAD_COMMIT)), tab: Some(Tab::Trace), trace: Some(trace), ..Self::default() }
     }
 }
 
@@ -66,7 +67,13 @@ pub struct Opening {
     destination: Destination,
 }
 
-fn read(text: &str, at: At, show_preview: impl FnOnce(Arc<Table>), progress: &Progress) -> Result<Opened> {
+/// `wants_past` says whether the table at an address will be shown at a version other than its latest.
+fn read(
+    text: &str,
+    wants_past: impl Fn(&Address) -> bool,
+    show_preview: impl FnOnce(Arc<Table>),
+    progress: &Progress,
+) -> Result<Opened> {
     let address = location::typed_address(text)?;
     if let Some(folder) = address.as_catalog_name().filter(|name| !name.is_table()) {
         return Ok(Opened::Catalog(folder.clone(), network::wait(Catalog::current().children(folder), progress)?));
@@ -92,7 +99,7 @@ fn read(text: &str, at: At, show_preview: impl FnOnce(Arc<Table>), progress: &Pr
         Ok(())
     };
     // The latest version is shown beside the one before. The follower then reads the rest.
-    let need = if at == At::Latest && inside.is_none() { Need::Newest(2) } else { Need::Whole };
+    let need = if wants_past(&root) || inside.is_some() { Need::Whole } else { Need::Newest(2) };
     let table = Table::load_watched(store.clone(), need, progress, preview)?;
     let files = &table.index.files;
     let file =
@@ -114,9 +121,17 @@ impl App {
             *slot.lock() = Some(table);
             jobs.wake();
         };
-        let at = destination.at;
-        let job = self.jobs.start(move |progress| read(&locate(progress)?, at, show_preview, progress));
+        let is_dated = destination.at.is_some_and(|at| at != At::Latest);
+        let marked: Vec<Address> =
+            self.tables.iter().filter(|table| table.bookmark.is_in_past()).map(|table| table.address()).collect();
+        let wants_past = move |root: &Address| is_dated || marked.contains(root);
+        let job = self.jobs.start(move |progress| read(&locate(progress)?, wants_past, show_preview, progress));
         self.opening = Some(Opening { job: Some(job), preview, destination });
+    }
+
+    pub(super) fn open_demo(&mut self, folder: PathBuf) {
+        self.writes_demo = true;
+        self.open(move |progress| Ok(demo::write(&folder, progress)?.to_string_lossy().into()), Destination::of_demo());
     }
 
     pub(super) fn survey(&mut self, folder: Address) {
@@ -130,7 +145,9 @@ impl App {
     pub(super) fn poll_opening(&mut self) {
         let Some(opening) = &mut self.opening else { return };
         let Some(outcome) = finished(&mut opening.job) else {
-            if let Some(table) = opening.preview.lock().take() {
+            let preview = opening.preview.lock().take();
+            if let Some(table) = preview {
+                self.enter_tab(&table.address());
                 self.session = Some(Session::preview(table, &self.jobs));
             }
             return;
@@ -146,24 +163,24 @@ impl App {
         match opened {
             Opened::Lake(folder, found) => {
                 remember(&mut self.settings.recent, &folder.to_string());
-                self.lake = Some(Lake::Folder(FolderTree::new(folder, found, &self.jobs).into()));
-                self.session = None;
+                self.show_lake(Lake::Folder(FolderTree::new(folder, found, &self.jobs).into()));
             }
             Opened::Catalog(folder, children) => {
-                self.lake = Some(Lake::Catalog(CatalogTree::new(folder, Some(children))));
-                self.session = None;
+                self.show_lake(Lake::Catalog(CatalogTree::new(folder, Some(children))))
             }
             Opened::Table { table, inside, file } => {
-                self.place_among_tables(&table.address());
-                if !self.lessons.as_ref().is_some_and(|lessons| lessons.holds(&table)) {
-                    remember(&mut self.settings.recent, &table.address().to_string());
-                }
+                let at = self.enter_tab(&table.address());
+                self.tables[at].parked = None;
                 let mut session = Session::new(table.clone(), &self.jobs);
+                let restored = self.tables[at].bookmark.restore(&mut session);
                 let mut destination = destination;
-                if destination.at == At::Latest
+                if inside.is_some() {
+                    destination.tab = Some(Tab::Files);
+                }
+                if destination.at.is_none()
                     && let Some(id) = file
                 {
-                    destination.at = At::Version(table.version(table.index.lives[id].born()));
+                    destination.at = Some(At::Version(table.version(table.index.lives[id].born())));
                 } else if let Some(inside) = inside {
                     session.tabs.files.search = inside;
                     session.tabs.files.with_kept = true;
@@ -171,13 +188,19 @@ impl App {
                 let found = session.go_to(&destination);
                 session.selection = file.map_or(Selection::Commit, Selection::File);
                 self.session = Some(session);
-                self.report(found);
+                self.report(if destination.at.is_some() { found } else { restored });
             }
         }
     }
 
+    fn show_lake(&mut self, lake: Lake) {
+        self.park();
+        self.end_lessons();
+        self.lake = Some(lake);
+    }
+
     /// Keeps the tables beside this one, if they hold it. A catalog's table always has its catalog beside it.
-    fn place_among_tables(&mut self, table: &Address) {
+    pub(super) fn place_among_tables(&mut self, table: &Address) {
         self.lake.take_if(|lake| !lake.holds(table));
         if let Some(Lake::Folder(tree)) = &mut self.lake {
             tree.visited.insert(table.to_string());
@@ -204,8 +227,12 @@ impl App {
         let table = &session.cursor.table;
         let cursor = &session.cursor;
         let base = cursor.pinned_base.map(|step| table.version(step));
-        let destination =
-            Destination { at: At::Version(cursor.version()), base, tab: Some(session.tab), ..Destination::default() };
+        let destination = Destination {
+            at: Some(At::Version(cursor.version())),
+            base,
+            tab: Some(session.tab),
+            ..Destination::default()
+        };
         Some(Place { root: table.address(), destination })
     }
 
@@ -237,6 +264,9 @@ impl App {
     }
 
     pub(super) fn visit(&mut self, Place { root, destination }: Place) {
+        if self.tables.iter().any(|table| table.is_parked() && table.address() == root) {
+            self.show_table(&root.to_string());
+        }
         let is_open = |session: &&mut Session| session.cursor.table.address() == root && !session.is_preview();
         if let Some(session) = self.session.as_mut().filter(is_open)
             && session.go_to(&destination).is_ok()

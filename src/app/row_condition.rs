@@ -30,6 +30,23 @@ impl Pin {
         pins.collect()
     }
 
+    pub fn is_null(&self) -> bool {
+        self.value.is_none()
+    }
+
+    pub fn equals(&self, dialect: Dialect) -> String {
+        of_row(std::slice::from_ref(self), spelling::name, dialect)
+    }
+
+    /// True for null too, unless that is the value.
+    pub fn differs(&self, dialect: Dialect) -> String {
+        let name = spelling::name(&self.column);
+        match self.literal(dialect) {
+            Some(literal) => format!("({name} <> {literal} OR {name} IS NULL)"),
+            None => format!("{name} IS NOT NULL"),
+        }
+    }
+
     /// `None` for null.
     fn literal(&self, dialect: Dialect) -> Option<String> {
         let value = self.value.as_ref()?;

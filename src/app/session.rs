@@ -1,13 +1,17 @@
 //! One open table: the cursor that drives every tab, and each tab's state.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::cell_filter;
+use super::columns::ColumnChoices;
 use super::cursor::Cursor;
 use super::follower::Follower;
+use super::history::History;
 use super::inspector::Inspector;
 use super::jobs::Jobs;
 use super::opening::Destination;
-use super::overview::{History, Overview};
+use super::overview::Overview;
 use super::sheet::Sheet;
 use super::tabs::Tabs;
 use super::task::{Same, Task};
@@ -32,6 +36,11 @@ pub struct Session {
     pub awaited: Option<Version>,
     pub history: History,
     pub tabs: Tabs,
+    /// Of each tab's grid.
+    pub columns: HashMap<Tab, ColumnChoices>,
+    /// Whether the grid on screen is to open its search.
+    pub wants_find: bool,
+    pub(super) cell_filter: Option<cell_filter::Reading>,
     pub inspector: Inspector,
     /// Whether the user has asked for the files to be listed, however many a bucket holds.
     lists_files: bool,
@@ -66,6 +75,9 @@ impl Session {
             awaited: None,
             history: History::default(),
             tabs: Tabs::default(),
+            columns: HashMap::new(),
+            wants_find: false,
+            cell_filter: None,
             inspector: Inspector::default(),
             lists_files: false,
             follower: None,
@@ -76,6 +88,22 @@ impl Session {
 
     pub fn is_preview(&self) -> bool {
         self.follower.is_none()
+    }
+
+    /// A table out of sight is not watched, since each look at a bucket costs money.
+    pub(super) fn suspend(&mut self) {
+        self.follower = None;
+        self.trouble = None;
+    }
+
+    pub(super) fn resume(&mut self) {
+        self.follower = Some(Follower::new(self.cursor.table.clone(), self.cursor.jobs.clone()));
+        self.look_for_commits();
+        self.invalidate_files();
+    }
+
+    pub(super) fn is_querying(&self) -> bool {
+        self.tabs.sql.coming().is_some()
     }
 
     pub fn invalidate_files(&mut self) {
@@ -187,16 +215,19 @@ impl Session {
         self.tab = old.tab;
         self.awaited = old.awaited;
         self.history.search = old.history.search;
+        self.columns = old.columns;
         self.tabs = old.tabs.after_reload();
     }
 
     /// Gives a warning if Spark would have chosen another version.
     pub(super) fn go_to(&mut self, destination: &Destination) -> Result<Option<String>> {
         let table = self.cursor.table.clone();
-        let found = table.find(destination.at)?;
-        self.select(found.step);
-        self.cursor.pinned_base =
-            destination.base.and_then(|version| table.find(At::Version(version)).ok()).map(|base| base.step);
+        let found = destination.at.map(|at| table.find(at)).transpose()?;
+        if let Some(found) = &found {
+            self.select(found.step);
+            self.cursor.pinned_base =
+                destination.base.and_then(|version| table.find(At::Version(version)).ok()).map(|base| base.step);
+        }
         if let Some(tab) = destination.tab {
             self.show(tab);
         }
@@ -207,7 +238,7 @@ impl Session {
         if let Some(preset) = &destination.trace {
             self.tabs.trace.set_up(preset);
         }
-        Ok(found.warning)
+        Ok(found.and_then(|found| found.warning))
     }
 
     pub(super) fn select(&mut self, step: Step) {
@@ -234,6 +265,14 @@ impl Session {
             self.selection = Selection::Commit;
             self.shown = None;
         }
+    }
+
+    /// In the grid on screen, or else in the table's rows.
+    pub(super) fn find(&mut self) {
+        if self.shown.is_none() || self.tab == Tab::Trace {
+            self.show(Tab::Rows);
+        }
+        self.wants_find = true;
     }
 
     pub(super) fn select_older(&mut self) {

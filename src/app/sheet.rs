@@ -81,6 +81,11 @@ impl Sheet {
         self.names.iter().position(|own| own == name)
     }
 
+    /// Such a column is read as JSON text.
+    pub fn is_variant(&self, column: usize) -> bool {
+        self.captions[column] == "variant"
+    }
+
     /// Tab-separated, for a spreadsheet.
     pub fn copy(&self, rows: Range<u64>, columns: &[usize], progress: &Progress) -> Result<String> {
         if (rows.end - rows.start).saturating_mul(columns.len() as u64) > COPY_LIMIT {

@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use serde::Serialize;
+use serde_json::value::RawValue;
 
 use super::flags::Style;
 use super::terminal::Terminal;
@@ -24,6 +25,9 @@ pub struct Line<'a> {
     removes: Option<u64>,
     state: &'static str,
     stream: &'static str,
+    /// As it was written.
+    #[serde(rename = "commitInfo")]
+    info: Option<&'a RawValue>,
 }
 
 pub fn print(
@@ -98,6 +102,7 @@ pub fn line<'a>(table: &'a Table, step: Step, availability: &Availability) -> Li
         removes: table.commit(step).effect.map(|effect| effect.removes),
         state: availability.state_name(table, step),
         stream: Verdict::of(table, step).name(),
+        info: table.commit(step).raw_info().and_then(|raw| serde_json::from_str(raw).ok()),
     }
 }
 

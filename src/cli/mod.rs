@@ -40,7 +40,18 @@ use crate::spark::code;
 
 pub enum Next {
     Exit(ExitCode),
-    Window { open: Option<String>, at: At, is_demo: bool },
+    /// For the demo, `open` is the folder to write it in.
+    Window {
+        open: Option<String>,
+        at: Option<At>,
+        is_demo: bool,
+    },
+}
+
+/// Only Linux and its kin can be without one.
+pub fn has_display() -> bool {
+    let is_set = |name: &&str| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+    !cfg!(unix) || cfg!(target_os = "macos") || ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(is_set)
 }
 
 pub fn run(arguments: Arguments, home: &Home, signals: &Signals) -> Result<Next> {
@@ -49,7 +60,7 @@ pub fn run(arguments: Arguments, home: &Home, signals: &Signals) -> Result<Next>
         store::ignore_statistics();
     }
     let command = match (arguments.command, arguments.table) {
-        (None, open) => return Ok(Next::Window { open, at: arguments.at.unwrap_or_default(), is_demo: false }),
+        (None, open) => return Ok(Next::Window { open, at: arguments.at, is_demo: false }),
         (Some(command), None) => command,
         (Some(_), Some(_)) => {
             let kind = clap::error::ErrorKind::ArgumentConflict;
@@ -135,10 +146,14 @@ fn dispatch(command: Command, guard: Guard<'_>, terminal: &mut Terminal) -> Resu
         Command::Cache { clear, limit, style } => buckets::cache(guard.home, clear, limit, style, terminal)?,
         Command::Demo { dir, no_window } => {
             let folder = dir.as_deref().map_or_else(|| Ok(guard.home.demo()), location::typed_path)?;
-            let orders = demo::write(&folder, &terminal.progress)?;
+            demo::check(&folder)?;
+            // A window appears at once, and writes them itself.
+            if no_window || !has_display() {
+                demo::write(&folder, &terminal.progress)?;
+            }
             terminal.line(&format!("The sample tables are in {}", folder.display()))?;
             if !no_window {
-                return Ok(Next::Window { open: Some(orders.to_string_lossy().into()), at: At::Latest, is_demo: true });
+                return Ok(Next::Window { open: Some(folder.to_string_lossy().into()), at: None, is_demo: true });
             }
         }
         Command::Completions { shell } => {

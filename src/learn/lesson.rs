@@ -1,9 +1,12 @@
 //! The lessons' texts, joined to the code of their steps.
 //!
 //! A text is a `#` title and an introduction, then for each step a `##` title, a paragraph, fenced code, and a
-//! last paragraph that starts with the tab to look at, as in `Files: `, and has `{figures}` from the table.
+//! last paragraph that starts with the tab to look at, as in `Files: `, and has `{figures}` from the table. Code
+//! that is marked `setup` is folded away. The last `##` is a question, the query that answers it, and a hint.
 
 use std::sync::LazyLock;
+
+use itertools::Itertools;
 
 use super::step_context::{StepContext, StepResult};
 use super::steps::{self, RunStep};
@@ -15,12 +18,36 @@ pub struct Lesson {
     pub title: String,
     pub introduction: String,
     pub steps: Vec<LessonStep>,
+    pub question: Question,
+}
+
+pub struct Question {
+    pub text: String,
+    pub query: String,
+    pub tab: String,
+    pub hint: String,
+}
+
+pub struct Code {
+    pub text: String,
+    /// Whether it only makes the data.
+    pub is_setup: bool,
+}
+
+/// What stands under a `##`.
+#[derive(Default)]
+struct Section {
+    title: String,
+    body: String,
+    code: Vec<Code>,
+    tab: String,
+    result: String,
 }
 
 pub struct LessonStep {
     pub title: String,
     pub body: String,
-    pub code: String,
+    pub code: Vec<Code>,
     pub tab: String,
     result: String,
     action: RunStep,
@@ -54,22 +81,38 @@ fn paragraph(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
+impl Section {
+    fn parse(text: &str) -> Self {
+        let (title, rest) = text.split_once('\n').unwrap_or((text, ""));
+        let pieces: Vec<&str> = rest.split("```").collect();
+        let code = |fenced: &&str| {
+            let (language, text) = fenced.split_once('\n').unwrap_or_default();
+            Code { text: text.lines().join("\n"), is_setup: language.trim().ends_with("setup") }
+        };
+        let (tab, result) = pieces[1..].last().and_then(|last| last.split_once(": ")).unwrap_or_default();
+        Self {
+            title: paragraph(title.trim_start_matches('#')),
+            body: paragraph(pieces[0]),
+            code: pieces.iter().skip(1).step_by(2).map(code).collect(),
+            tab: paragraph(tab),
+            result: paragraph(result),
+        }
+    }
+}
+
 impl Lesson {
     fn parse(name: &'static str, text: &str, actions: &[RunStep]) -> Self {
-        let titled = |part: &'_ str| {
-            let (title, rest) = part.split_once('\n').unwrap_or((part, ""));
-            (paragraph(title.trim_start_matches('#')), rest.to_owned())
+        let mut sections = text.split("\n## ").map(Section::parse);
+        let opening = sections.next().unwrap_or_default();
+        let step = |(&action, section): (&RunStep, Section)| {
+            let Section { title, body, code, tab, result } = section;
+            LessonStep { title, body, code, tab, result, action }
         };
-        let mut parts = text.split("\n## ").map(titled);
-        let (title, introduction) = parts.next().unwrap_or_default();
-        let step = |((title, rest), &action): ((String, String), &RunStep)| {
-            let mut pieces = rest.split("```");
-            let [body, code, result] = std::array::from_fn(|_| pieces.next().unwrap_or_default());
-            let (tab, result) = result.split_once(": ").unwrap_or_default();
-            let code = code.lines().skip(1).collect::<Vec<_>>().join("\n");
-            LessonStep { title, body: paragraph(body), code, tab: paragraph(tab), result: paragraph(result), action }
-        };
-        Self { name, title, introduction: paragraph(&introduction), steps: parts.zip(actions).map(step).collect() }
+        let steps = actions.iter().zip(&mut sections).map(step).collect();
+        let Section { body, code, tab, result, .. } = sections.next().unwrap_or_default();
+        let query = code.into_iter().map(|code| code.text).collect();
+        let question = Question { text: body, query, tab, hint: result };
+        Self { name, title: opening.title, introduction: opening.body, steps, question }
     }
 }
 
@@ -78,8 +121,15 @@ impl LessonStep {
         (self.action)(context)
     }
 
+    /// A step that an earlier release ran may lack a figure, and then the sentence with it is left out.
     pub fn result(&self, result: &StepResult) -> String {
-        let mut text = self.result.clone();
+        let mut text = String::new();
+        for sentence in self.result.split_inclusive(". ") {
+            let mut names = sentence.split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0));
+            if names.all(|name| result.figures.contains_key(name)) {
+                text += sentence;
+            }
+        }
         for (name, value) in &result.figures {
             text = text.replace(&format!("{{{name}}}"), value);
         }

@@ -3,6 +3,7 @@
 pub mod demo;
 pub mod glossary;
 pub mod lesson;
+mod listing;
 pub mod play;
 pub mod sandbox;
 pub mod sandbox_writer;

@@ -6,8 +6,10 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::lesson::Lesson;
-use super::step_context::StepContext;
-pub use super::step_context::StepResult;
+pub use super::step_context::{Attempt, StepResult};
+use super::step_context::{StepContext, one_line};
+use crate::delta::expr::Dialect;
+use crate::delta::sql::Scope;
 use crate::delta::{Error, Progress, Result, Table, absent_as_none, bail, error};
 use crate::settings::{FORMAT, read_json, write_json};
 
@@ -17,9 +19,13 @@ pub struct Sandbox {
 }
 
 #[derive(Default, Serialize, Deserialize)]
-struct Record {
+pub struct Record {
     format: u64,
-    steps: Vec<StepResult>,
+    /// Those that have run.
+    pub steps: Vec<StepResult>,
+    /// To the lesson's question, once the learner has found it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub answer: Option<String>,
 }
 
 impl Sandbox {
@@ -51,26 +57,37 @@ impl Sandbox {
         self.admit(table.root().as_path().ok_or_else(outside)?)
     }
 
-    fn record(&self, lesson: &Lesson) -> PathBuf {
+    fn record_path(&self, lesson: &Lesson) -> PathBuf {
         self.folder(lesson).join("progress.json")
     }
 
-    /// The steps that have run.
-    pub fn done(&self, lesson: &Lesson) -> Result<Vec<StepResult>> {
-        read_json(&self.record(lesson)).map(|record: Record| record.steps)
+    pub fn record(&self, lesson: &Lesson) -> Result<Record> {
+        read_json(&self.record_path(lesson))
+    }
+
+    /// Asks the lesson's tables its question, and records the answer if the guess is that.
+    pub fn check(&self, lesson: &Lesson, guess: &str, progress: &Progress) -> Result<()> {
+        let scope = Scope { folder: Some(self.folder(lesson).into()), dialect: Dialect::Spark, ..Scope::default() };
+        let answer = one_line(&lesson.question.query, &scope, progress)?;
+        // `1,200`, `'click'` and `9 rows` are answers too.
+        let first_word = guess.split_whitespace().next().unwrap_or_default().replace(',', "");
+        if !first_word.trim_matches(['\'', '"', '`', '.']).eq_ignore_ascii_case(&answer) {
+            return Ok(());
+        }
+        write_json(&self.record_path(lesson), &Record { answer: Some(answer), ..self.record(lesson)? })
     }
 
     /// Runs the next step, in which a stream's second lasts `second`.
     pub fn advance(&self, lesson: &Lesson, second: Duration, progress: &Progress) -> Result<Vec<StepResult>> {
-        let mut steps = self.done(lesson)?;
+        let mut steps = self.record(lesson)?.steps;
         let Some(step) = lesson.steps.get(steps.len()) else { return Ok(steps) };
         if steps.is_empty() {
             // A first step that was cut short may have left a table.
             self.reset(lesson)?;
         }
         steps.push(step.run(&StepContext { sandbox: self, folder: self.folder(lesson), second, progress })?);
-        let record = Record { format: FORMAT, steps };
-        write_json(&self.record(lesson), &record).map(|()| record.steps)
+        let record = Record { format: FORMAT, steps, answer: None };
+        write_json(&self.record_path(lesson), &record).map(|()| record.steps)
     }
 
     pub fn reset(&self, lesson: &Lesson) -> Result<()> {

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::listing;
 use super::sandbox::Sandbox;
 use super::sandbox_writer::SandboxWriter;
 use crate::delta::expr::Dialect;
@@ -35,6 +36,32 @@ pub struct StepResult {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub measure: Option<String>,
     pub figures: BTreeMap<String, String>,
+    /// A folder as the step left it, as the lines of a tree.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub listing: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attempts: Vec<Attempt>,
+}
+
+/// One writer's part in a race for the version after the one that it read.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Attempt {
+    pub writer: String,
+    pub read: Version,
+    /// `None` if it failed.
+    pub wrote: Option<Version>,
+}
+
+impl Attempt {
+    pub fn sentence(&self) -> String {
+        let wanted = self.read + 1;
+        let outcome = match self.wrote {
+            Some(version) if version == wanted => format!("won v{version}"),
+            Some(version) => format!("lost v{wanted}, found no conflict, and retried as v{version}"),
+            None => format!("lost v{wanted}, found a conflict, and failed"),
+        };
+        format!("{} read v{} and {outcome}", self.writer, self.read)
+    }
 }
 
 impl StepResult {
@@ -63,13 +90,16 @@ impl StepContext<'_> {
         Table::at(&self.path(name)?, self.progress)
     }
 
-    /// A query's rows on one line, as in `Alice 28, Bob 34`.
     pub fn ask(&self, name: &str, query: &str) -> Result<String> {
         let table = self.table(name)?;
         let scope =
             Scope { open: Some((table.clone(), table.last_step())), dialect: Dialect::Spark, ..Scope::default() };
-        let rows = Query::start(query, &scope, self.progress)?.spool()?.whole()?;
-        Ok(delimited(&rows, ' ', false)?.trim_end().replace('\n', ", "))
+        one_line(query, &scope, self.progress)
+    }
+
+    /// Adds a folder's files to what a step shows.
+    pub fn with_listing(&self, result: StepResult, folder: &str) -> Result<StepResult> {
+        Ok(StepResult { listing: listing::of(&self.path(folder)?)?, ..result })
     }
 
     pub fn apply(&self, plan: &dyn Plan) -> Result<String> {
@@ -87,6 +117,12 @@ impl StepContext<'_> {
             .with("added", count(effect.adds, "file"))
             .with("removed", count(effect.removes, "file")))
     }
+}
+
+/// A query's rows, as in `Alice 28, Bob 34`.
+pub fn one_line(query: &str, scope: &Scope, progress: &Progress) -> Result<String> {
+    let rows = Query::start(query, scope, progress)?.spool()?.whole()?;
+    Ok(delimited(&rows, ' ', false)?.trim_end().replace('\n', ", "))
 }
 
 /// The first line of the error that a step sets out to show.

@@ -1,11 +1,17 @@
-//! A stream from one sandbox table to another that copies each row exactly once.
+//! A stream from one sandbox table to another that copies each row exactly once, in the way that Spark's does.
+//!
+//! Its position is in its own folder, Spark's `checkpointLocation`. The target's `txn` only keeps a batch that is run
+//! again from being written twice.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
 
 use super::sandbox_writer::SandboxWriter;
 use crate::delta::analysis::stream::Verdict;
 use crate::delta::diff::row_diff::NetChange;
-use crate::delta::{Progress, Result, Table, Version};
+use crate::delta::{Error, Progress, Result, Table, Version, absent_as_none};
+use crate::settings::{read_json, write_json};
 
 pub const STREAM: &str = "bronze-to-silver";
 
@@ -15,37 +21,97 @@ pub struct StreamOptions {
     pub skip_change_commits: bool,
 }
 
-/// Copies the commits that the target has not seen, and gives the version that stopped it, if one did.
-///
-/// `between_stages` runs wherever the process could be killed, and stops the stream by failing.
-pub fn run(
-    source: &Path,
-    target: &Path,
-    options: StreamOptions,
-    between_stages: &mut dyn FnMut() -> Result<()>,
-) -> Result<Option<Version>> {
-    let progress = Progress::default();
-    let source = Table::at(source, &progress)?;
-    // The position is in the target's own log, so it moves if and only if the rows arrive.
-    let done = Table::at(target, &progress)?.latest()?.writers().get(STREAM).map_or(-1, |position| position.batch);
-    let mut writer = SandboxWriter::open(target)?;
-    for step in source.steps().filter(|&step| source.version(step) as i64 > done) {
-        let batches = match Verdict::of(&source, step) {
-            Verdict::Reads => {
-                let snapshot = source.snapshot(step)?;
-                let change = NetChange::between(snapshot.parent()?.as_ref(), &snapshot, &progress)?;
-                change.inserted.batches().collect::<Result<_>>()?
-            }
-            Verdict::NothingToRead | Verdict::SkipsRearrangement => continue,
-            Verdict::NeedsIgnoreDeletes if options.ignore_deletes || options.skip_change_commits => Vec::new(),
-            Verdict::NeedsSkipChangeCommits if options.skip_change_commits => Vec::new(),
-            _ => return Ok(Some(source.version(step))),
-        };
-        between_stages()?;
-        let staged = writer.stage(batches)?;
-        between_stages()?;
-        writer.commit_batch(staged, STREAM, source.version(step) as i64)?;
-        between_stages()?;
+pub struct Stream {
+    pub source: PathBuf,
+    pub target: PathBuf,
+    pub checkpoint: PathBuf,
+}
+
+/// What `offsets/N` holds: the versions of the source that batch N reads.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Batch {
+    pub number: i64,
+    first: Version,
+    pub last: Version,
+}
+
+fn numbers_in(folder: &Path) -> Result<Vec<i64>> {
+    let entries = absent_as_none(std::fs::read_dir(folder).map_err(|cause| Error::io("list", folder, &cause)))?;
+    let mut numbers = Vec::new();
+    for entry in entries.into_iter().flatten() {
+        numbers.extend(entry?.file_name().to_string_lossy().parse::<i64>().ok());
     }
-    Ok(None)
+    Ok(numbers)
+}
+
+impl Stream {
+    fn offsets(&self, batch: i64) -> PathBuf {
+        self.checkpoint.join("offsets").join(batch.to_string())
+    }
+
+    pub fn commits(&self, batch: i64) -> PathBuf {
+        self.checkpoint.join("commits").join(batch.to_string())
+    }
+
+    /// The last one that was planned, whether or not it ended.
+    pub fn last_batch(&self) -> Result<Option<Batch>> {
+        let last = numbers_in(&self.checkpoint.join("offsets"))?.into_iter().max();
+        last.map(|number| read_json(&self.offsets(number))).transpose()
+    }
+
+    /// The number of the last batch that reached the target.
+    fn written(&self) -> Result<Option<i64>> {
+        Ok(Table::at(&self.target, &Progress::default())?.latest()?.writers().get(STREAM).map(|writer| writer.batch))
+    }
+
+    /// A sandbox of format 1 may have no such folder. Each of its batches has the number of the version that it read.
+    pub fn adopt_unrecorded(&self) -> Result<()> {
+        let (None, Some(number)) = (self.last_batch()?, self.written()?) else { return Ok(()) };
+        write_json(&self.commits(number), &number)?;
+        write_json(&self.offsets(number), &Batch { number, first: 0, last: number.unsigned_abs() })
+    }
+
+    /// Copies the commits that it has not read, and gives the version that stopped it, if one did.
+    ///
+    /// `between_stages` runs wherever the process could be killed, and stops the stream by failing.
+    pub fn run(
+        &self,
+        options: StreamOptions,
+        between_stages: &mut dyn FnMut() -> Result<()>,
+    ) -> Result<Option<Version>> {
+        let progress = Progress::default();
+        let source = Table::at(&self.source, &progress)?;
+        loop {
+            let batch = match self.last_batch()? {
+                Some(unfinished) if !self.commits(unfinished.number).exists() => unfinished,
+                Some(done) if done.last >= source.latest_version() => return Ok(None),
+                Some(done) => Batch { number: done.number + 1, first: done.last + 1, last: source.latest_version() },
+                None => Batch { number: 0, first: 0, last: source.latest_version() },
+            };
+            let mut rows = Vec::new();
+            for step in source.steps().filter(|&step| (batch.first..=batch.last).contains(&source.version(step))) {
+                match Verdict::of(&source, step) {
+                    Verdict::Reads => {
+                        let snapshot = source.snapshot(step)?;
+                        let change = NetChange::between(snapshot.parent()?.as_ref(), &snapshot, &progress)?;
+                        rows.push(change.inserted.whole()?);
+                    }
+                    Verdict::NothingToRead | Verdict::SkipsRearrangement => {}
+                    Verdict::NeedsIgnoreDeletes if options.ignore_deletes || options.skip_change_commits => {}
+                    Verdict::NeedsSkipChangeCommits if options.skip_change_commits => {}
+                    _ => return Ok(Some(source.version(step))),
+                }
+            }
+            write_json(&self.offsets(batch.number), &batch)?;
+            between_stages()?;
+            if self.written()? < Some(batch.number) {
+                let mut writer = SandboxWriter::open(&self.target)?;
+                let staged = writer.stage(rows)?;
+                between_stages()?;
+                writer.commit_batch(staged, STREAM, batch.number)?;
+            }
+            between_stages()?;
+            write_json(&self.commits(batch.number), &batch.number)?;
+        }
+    }
 }

@@ -1,6 +1,6 @@
 //! Catalogs, schemas and tables as a tree.
 
-use egui::{Align, Rect, Ui, Vec2};
+use egui::{Align, Rect, Response, Ui, Vec2};
 
 use super::Scene;
 use super::theme::{Face, colors};
@@ -58,7 +58,11 @@ pub fn rows(ui: &mut Ui, tree: &mut CatalogTree, open: Option<&Address>, inset: 
             CatalogLine::Child(listing, at) => {
                 let child = &listing[*at];
                 let is_open = open.and_then(Address::as_catalog_name) == Some(&child.name);
-                choose(ui, child, rect, is_open, tree, scene);
+                let response = choose(ui, child, rect, is_open, tree, scene);
+                // The wide page has a column for it.
+                if let Some(detail) = child.comment.as_ref().or(child.location.as_ref()).filter(|_| open.is_some()) {
+                    response.on_hover_text_at_pointer(words::printable(&words::clipped(detail, 300)));
+                }
                 let widths = if open.is_some() { [-1.0, 0.0, 0.0] } else { [-0.28, 150.0, -0.72] };
                 let mut places = cells(inner, widths);
                 places[0].min.x += indent;
@@ -80,28 +84,32 @@ fn remark(ui: &Ui, text: &str, place: Rect) {
 
 fn failure(ui: &mut Ui, error: &Error, at: usize, [row, text]: [Rect; 2], scene: &mut Scene) {
     let sentence = words::sentence(&error.to_string());
-    let hint = format!("{}\nClick to try again.", words::printable(&sentence));
-    if list_row(ui, ("failure", at), row, &sentence, false).on_hover_text(hint).clicked() {
+    if list_row(ui, ("failure", at), row, &sentence, false).on_hover_text("Click to try again").clicked() {
         scene.run(Command::Refresh);
     }
-    ink(&sentence, Face::Small, colors(ui).removed).paint(ui.painter(), text, Align::Min);
+    ink(&sentence, Face::Small, colors(ui).removed).paint_whole(ui, text, Align::Min);
 }
 
-fn choose(ui: &mut Ui, child: &Child, rect: Rect, is_open: bool, tree: &mut CatalogTree, scene: &mut Scene) {
+fn choose(
+    ui: &mut Ui,
+    child: &Child,
+    rect: Rect,
+    is_open: bool,
+    tree: &mut CatalogTree,
+    scene: &mut Scene,
+) -> Response {
     let name = &child.name;
     let label = format!("{} {}", words::capitalized(child.kind.name()), name.dotted());
-    let mut response = list_row(ui, name, rect, &label, is_open);
-    if let Some(detail) = child.comment.as_ref().or(child.location.as_ref()).filter(|_| name.is_table()) {
-        response = response.on_hover_text_at_pointer(words::printable(&words::clipped(detail, 300)));
-    }
+    let response = list_row(ui, name, rect, &label, is_open);
     if !response.clicked() {
-        return;
+        return response;
     }
     if name.is_table() {
         scene.run(Command::Open(name.to_string()));
     } else if !tree.unfolded.remove(name) {
         tree.unfolded.insert(name.clone());
     }
+    response
 }
 
 fn paint(ui: &Ui, child: &Child, [name, kind, detail]: [Rect; 3], is_unfolded: bool, is_wide: bool) {
@@ -124,6 +132,6 @@ fn paint(ui: &Ui, child: &Child, [name, kind, detail]: [Rect; 3], is_unfolded: b
         ink(&words::capitalized(child.kind.name()), Face::Small, color).paint(painter, kind, Align::Min);
         let comment = child.comment.as_deref().filter(|comment| !comment.is_empty());
         let text = comment.or(child.location.as_deref().filter(|_| child.name.is_table())).unwrap_or_default();
-        ink(&words::clipped(text, 300), Face::Small, palette.dim).paint(painter, detail, Align::Min);
+        ink(&words::clipped(text, 300), Face::Small, palette.dim).paint_whole(ui, detail, Align::Min);
     }
 }

@@ -3,8 +3,8 @@
 use egui::{Context, FocusDirection, Key, KeyboardShortcut, Modifiers};
 use strum::{IntoStaticStr, VariantArray};
 
-use crate::app::Operation;
-use crate::app::{App, Command, Picture, Tab};
+use super::widgets::focus;
+use crate::app::{App, Command, Operation, Picture, Tab};
 use crate::delta::expr::Dialect;
 use crate::settings::Theme;
 
@@ -55,12 +55,21 @@ impl Menu {
                 add("Save the file diff as PNG…", None, SavePicture(Picture::Files));
                 add("Clear the cache of logs from buckets", None, ClearCache);
                 add("Close the table", control(Key::W), Close);
+                add("Close the other tables", None, CloseOtherTables);
                 add("Quit", control(Key::Q), Quit);
             }
             Self::Go => {
                 add("Back", alt(Key::ArrowLeft), Back);
                 add("Forward", alt(Key::ArrowRight), Forward);
                 add("All tables of the folder", alt(Key::ArrowUp), ShowLakehouse);
+                // Before its twin, which would take the keys with Shift too.
+                add(
+                    "Previous table",
+                    Some(KeyboardShortcut::new(Modifiers::CTRL | Modifiers::SHIFT, Key::Tab)),
+                    PreviousTable,
+                );
+                add("Next table", Some(KeyboardShortcut::new(Modifiers::CTRL, Key::Tab)), NextTable);
+                add("Find a value…", control(Key::F), Find);
                 add("Older version", bare(Key::ArrowLeft), Older);
                 add("Newer version", bare(Key::ArrowRight), Newer);
                 add("First version", bare(Key::Home), First);
@@ -75,6 +84,8 @@ impl Menu {
                     let digit = Key::from_name(&(at + 1).to_string());
                     add(&format!("Show {}", tab.name()), digit.and_then(bare), Show(tab));
                 }
+                add("History panel", control(Key::B), ToggleHistory);
+                add("Inspector panel", control(Key::I), ToggleInspector);
                 add("Time on the timeline's axis", bare(Key::T), ToggleTimeAxis);
                 add("Mark commits that break a stream", None, ToggleStreamBreaks);
                 add("Commit times in local time", None, ToggleLocalTime);
@@ -116,6 +127,8 @@ impl MenuEntry {
             Command::SetTheme(theme) => app.settings.theme == theme,
             Command::SetDialect(dialect) => app.settings.dialect == dialect,
             Command::ToggleWrites => app.bucket().is_some_and(|bucket| bucket.allows_writes()),
+            Command::ToggleHistory => !app.settings.history_folded,
+            Command::ToggleInspector => !app.settings.inspector_folded,
             Command::ToggleTimeAxis => app.time_axis,
             Command::ToggleStreamBreaks => app.settings.mark_stream_breaks,
             Command::ToggleLocalTime => app.settings.local_time,
@@ -126,6 +139,35 @@ impl MenuEntry {
             _ => false,
         };
         format!("{}{}", self.label, if is_on { "  ✓" } else { "" })
+    }
+
+    /// What else people call it, for the palette.
+    pub fn other_words(&self) -> &'static str {
+        use Command::*;
+        match self.command {
+            Maintain(Operation::Revert) => "undo rollback roll back take back fix repair",
+            Maintain(Operation::Restore) => "undo rollback roll back reset recover time travel",
+            Maintain(Operation::Optimize) => "compact compaction merge small files zorder z-order cluster",
+            Maintain(Operation::Vacuum) => "clean cleanup delete purge prune free space",
+            Maintain(Operation::Retention) => "keep expire history time travel",
+            AskForVersion => "time travel date jump as of",
+            Find => "search grep",
+            Export => "save download csv parquet json",
+            Refresh => "refresh",
+            Show(Tab::Changes) | CompareWith(_) | CompareWithTable | PinBase => "diff",
+            Show(Tab::Rows) => "data preview filter",
+            Show(Tab::Table) => "schema columns properties describe detail",
+            Show(Tab::Storage) => "doctor health size",
+            Show(Tab::Sql) => "query select",
+            Show(Tab::Trace) => "bisect blame chart",
+            Show(Tab::Layout) => "partitions skipping",
+            Connect(_) => "s3 azure gcs cloud",
+            ToggleHistory | ToggleInspector => "fold hide collapse sidebar",
+            NextTable | PreviousTable | Close | CloseOtherTables => "tab",
+            Learn => "learn tutorial help",
+            Quit => "exit",
+            _ => "",
+        }
     }
 
     pub fn keys(&self, context: &Context) -> String {
@@ -146,14 +188,13 @@ pub(super) fn read_input(context: &Context, app: &mut App) {
     let is_typing = context.text_edit_focused();
     for entry in entries() {
         let Some(shortcut) = entry.shortcut else { continue };
-        // Shift with an arrow belongs to the grid. Digits need Shift on some keyboards.
-        let is_arrow = matches!(shortcut.logical_key, Key::ArrowLeft | Key::ArrowRight);
-        let is_for_text =
-            is_typing && !shortcut.modifiers.command && !matches!(shortcut.logical_key, Key::F1 | Key::F5);
-        if is_for_text || is_arrow && context.input(|input| input.modifiers.shift) {
+        let KeyboardShortcut { modifiers, logical_key: key } = shortcut;
+        let is_for_text = is_typing && !modifiers.command && !modifiers.ctrl && !matches!(key, Key::F1 | Key::F5);
+        let is_step = modifiers.is_none() && matches!(key, Key::ArrowLeft | Key::ArrowRight | Key::Home | Key::End);
+        if is_for_text || is_step && focus::are_arrows_taken(context) {
             continue;
         }
-        for _ in 0..context.input_mut(|input| input.count_and_consume_key(shortcut.modifiers, shortcut.logical_key)) {
+        for _ in 0..context.input_mut(|input| input.count_and_consume_key(modifiers, key)) {
             context.memory_mut(|memory| memory.move_focus(FocusDirection::None));
             app.run(entry.command.clone());
         }

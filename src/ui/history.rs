@@ -3,14 +3,16 @@
 use egui::{Align, Frame, Margin, Rect, Ui, vec2};
 
 use super::Scene;
-use super::theme::{Face, colors};
+use super::theme::{Face, Palette, colors};
 use super::widgets::controls::{empty, field};
+use super::widgets::focus;
 use super::widgets::ink::{Ink, ink};
 use super::widgets::list::{List, list_row};
 use crate::app::Command;
 use crate::app::session::Session;
+use crate::app::tabs::trace::ROWS;
 use crate::delta::analysis::commit_summary;
-use crate::delta::log::Step;
+use crate::delta::log::{ActionSummary, Step};
 use crate::delta::table::availability::State;
 use crate::words;
 
@@ -20,20 +22,24 @@ pub fn show(ui: &mut Ui, session: &mut Session, marks_breaks: bool, scene: &mut 
             ui,
             &mut session.history.search,
             "Filter the history",
-            "Filter by operation, user or date",
+            "Search user, predicate, job, date",
             ui.available_width(),
         )
     });
     let matches = session.history.matches(&session.cursor, scene.clock).and_then(|load| load.latest().cloned());
     let count = matches.as_ref().map_or(session.cursor.table.step_count(), |steps| steps.len());
     if count == 0 {
-        return empty(ui, "No commit matches.", "Try merge, a user, Mar 8, or breaks streams.");
+        return empty(
+            ui,
+            "No commit matches.",
+            "Try merge, a user, a column of a predicate, Mar 8, or breaks streams.",
+        );
     }
     let position = match &matches {
         Some(steps) => steps.binary_search(&session.cursor.step).ok(),
         None => Some(session.cursor.step.position()),
     };
-    let list = List { chosen: position.map(|position| count - 1 - position), ..List::new("commits", count, 52.0) };
+    let list = List { chosen: position.map(|position| count - 1 - position), ..List::new("commits", count, 62.0) };
     list.show(ui, ui.available_height(), |ui, at, rect| {
         let position = count - 1 - at;
         let step = matches.as_ref().map_or(Step::at(position), |steps| steps[position]);
@@ -49,41 +55,37 @@ fn commit(ui: &Ui, session: &Session, step: Step, rect: Rect, marks_breaks: bool
     let bar = session.overview.bar(step);
     let title = commit_summary::title(commit);
     let state = if session.is_preview() { State::Readable } else { cursor.state(step) };
-    let response = list_row(ui, step, rect, &format!("Version {}: {title}", commit.version), step == cursor.step);
+    let writer = commit_summary::writer(commit).unwrap_or_default();
+    let label = format!("Version {}: {title}{}{writer}", commit.version, if writer.is_empty() { "" } else { " by " });
+    let response = list_row(ui, step, rect, &label, step == cursor.step);
     if response.clicked() {
         scene.run(if ui.input(|input| input.modifiers.shift) {
             Command::CompareWith(Some(step))
         } else {
             Command::Select(step)
         });
+    } else if focus::is_reached(ui) {
+        scene.run(Command::Scrub(step));
     }
     if step == cursor.step || Some(step) == cursor.pinned_base {
         let strength = if step == cursor.step { 1.0 } else { 0.45 };
         painter.rect_filled(rect.with_max_x(rect.left() + 3.0), 0, palette.link.gamma_multiply(strength));
     }
-    let gutter = 14.0 + 7.0 * (cursor.table.latest_version().max(10).ilog10() + 2) as f32;
-    let (upper, lower) = rect.shrink2(vec2(15.0, 6.0)).split_top_bottom_at_fraction(0.5);
-    ink(&format!("v{}", commit.version), Face::MonoSmall, palette.dim).paint(painter, upper, Align::Min);
-    let mut counts = Ink::default();
-    let files = commit.effect.unwrap_or_default();
-    if files.adds > 0 {
-        counts = counts.and(&format!(" +{}", words::number(files.adds)), Face::MonoSmall, palette.added);
-    }
-    if files.removes > 0 {
-        counts = counts.and(&format!(" −{}", words::number(files.removes)), Face::MonoSmall, palette.removed);
-    }
-    if let Some(curve) = &session.tabs.trace.curve {
-        let is_largest = curve.jumps.first().is_some_and(|jump| jump.step == step);
-        let change = curve.changes.get(&step).map(|change| change.brief()).unwrap_or_default();
-        counts = ink(&change, Face::MonoSmall, if is_largest { palette.warning } else { palette.dim });
-    }
-    let taken = counts.paint(painter, upper, Align::Max);
-    let color = if state != State::Readable {
-        palette.dim
-    } else if bar.rearranges {
-        palette.rearranged
-    } else {
-        palette.text
+    let gutter = 8.0 + 7.0 * (cursor.table.latest_version().max(10).ilog10() + 2) as f32;
+    let inner = rect.shrink2(vec2(15.0, 4.0));
+    let [first, second, third] = [0.0, 1.0, 2.0].map(|line| {
+        let top = inner.top() + line * inner.height() / 3.0;
+        Rect::from_x_y_ranges(inner.left() + gutter..=inner.right(), top..=top + inner.height() / 3.0)
+    });
+    ink(&format!("v{}", commit.version), Face::MonoSmall, palette.dim).paint(
+        painter,
+        first.with_min_x(inner.left()),
+        Align::Min,
+    );
+    let color = match state {
+        State::Readable if bar.rearranges => palette.rearranged,
+        State::Readable => palette.text,
+        _ => palette.dim,
     };
     let mut name = ink(&title, Face::Bold, color);
     if bar.has_checkpoint {
@@ -92,19 +94,51 @@ fn commit(ui: &Ui, session: &Session, step: Step, rect: Rect, marks_breaks: bool
     if bar.breaks_streams && marks_breaks {
         name = name.and(" ▼", Face::Tiny, palette.removed);
     }
-    let left = upper.left() + gutter - 6.0;
-    name.paint(painter, upper.with_min_x(left).with_max_x(taken.left() - 2.0), Align::Min);
-    let taken = ink(&scene.clock.short(commit.time), Face::Small, palette.dim).paint(
-        painter,
-        lower.with_min_x(left),
-        Align::Min,
-    );
     let effect = match state {
         State::Readable => ink(&commit_summary::effect(&cursor.table, step), Face::Small, palette.dim),
         State::DataMissing => ink("data missing", Face::Small, palette.warning),
         State::LogOnly => ink("log only", Face::Small, palette.warning),
     };
-    if lower.right() - taken.right() > (effect.text().chars().count() as f32 * 6.8 + 6.0).min(100.0) {
-        effect.paint(painter, lower.with_min_x(taken.right() + 6.0), Align::Max);
+    let time = ink(&scene.clock.short(commit.time), Face::Small, palette.dim);
+    let writer = ink(&words::clipped(&writer, 80), Face::Small, palette.text.gamma_multiply(0.85));
+    line(ui, first, name, files(commit.effect.unwrap_or_default(), palette));
+    line(ui, second, writer, effect);
+    line(ui, third, time, measured(session, step, palette));
+}
+
+/// The count on the right gives way, where it would leave the text on the left too little room.
+fn line(ui: &Ui, mut place: Rect, text: Ink, count: Ink) {
+    let needed = count.clone().width(ui) + 8.0;
+    if place.width() - needed >= text.clone().width(ui).min(104.0) {
+        count.paint(ui.painter(), place, Align::Max);
+        place.max.x -= needed;
     }
+    text.paint_whole(ui, place, Align::Min);
+}
+
+/// `+3 −2 files`
+fn files(effect: ActionSummary, palette: &Palette) -> Ink {
+    let mut counts = Ink::default();
+    for (sign, files, color) in [('+', effect.adds, palette.added), ('−', effect.removes, palette.removed)] {
+        if files > 0 {
+            counts = counts.and(&format!("{sign}{} ", words::number(files)), Face::Small, color);
+        }
+    }
+    match effect.adds.max(effect.removes) {
+        0 => counts,
+        1 => counts.and("file", Face::Small, palette.dim),
+        _ => counts.and("files", Face::Small, palette.dim),
+    }
+}
+
+/// `+4.61M amount`: what the commit did to the measure of the Trace tab.
+fn measured(session: &Session, step: Step, palette: &Palette) -> Ink {
+    let Some(curve) = &session.tabs.trace.curve else { return Ink::default() };
+    let Some(change) = curve.changes.get(&step) else { return Ink::default() };
+    let is_largest = curve.jumps.first().is_some_and(|jump| jump.step == step);
+    let measure = curve.question.measure.as_str();
+    let summed = measure.strip_prefix("sum(").and_then(|rest| rest.strip_suffix(')'));
+    let unit = if measure == ROWS { "rows" } else { summed.unwrap_or(measure) };
+    let text = format!("{} {}", change.brief(), words::clipped(unit, 11));
+    ink(&text, Face::Small, if is_largest { palette.warning } else { palette.dim })
 }

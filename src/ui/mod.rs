@@ -9,8 +9,10 @@ mod history;
 mod inspector;
 mod lake;
 mod lessons;
+mod sides;
 mod start;
 mod status;
+mod table_tabs;
 mod tabs;
 mod theme;
 mod timeline;
@@ -22,9 +24,10 @@ use std::collections::HashMap;
 
 use egui::{Context, Rect, Ui, ViewportBuilder, ViewportCommand, ViewportId};
 
+use crate::app::clock::Clock;
 use crate::app::jobs::Jobs;
-use crate::app::overview::Clock;
 use crate::app::{App, Command, Launch, Operation, Picture, WindowRequest};
+use crate::cli::has_display;
 use crate::delta::{Result, bail, error};
 use crate::settings::{Settings, Theme};
 use crate::signals::Signals;
@@ -34,9 +37,7 @@ const SMALLEST: [f32; 2] = [900.0, 600.0];
 pub fn open_window(launch: Launch, signals: &Signals) -> Result<()> {
     const INSTEAD: &str = "In a terminal, use history, detail, files, diff, rows, trace, restore, revert or vacuum: \
                            `deltaglass --help` lists them all.";
-    let has_display =
-        ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()));
-    if cfg!(all(unix, not(target_os = "macos"))) && !has_display {
+    if !has_display() {
         bail!(Unavailable, "there is no display to open a window on.", hint = "{INSTEAD}");
     }
     let settings = Settings::read_or_set_aside(&launch.home.settings());
@@ -67,6 +68,8 @@ struct Scene {
     pictures: HashMap<Picture, Rect>,
     /// Why the selected commit cannot be reverted.
     revert_refusal: Option<String>,
+    /// Whether the arrows move in a grid, and not along the timeline.
+    grid_has_keys: bool,
 }
 
 impl Scene {
@@ -102,10 +105,12 @@ impl Window {
         commands::read_input(&context, app);
         let clock = Clock { is_local: app.settings.local_time };
         let revert_refusal = app.disabled_reason(&Command::Maintain(Operation::Revert));
-        let mut scene = Scene { commands: Vec::new(), clock, pictures: HashMap::new(), revert_refusal };
+        let mut scene =
+            Scene { commands: Vec::new(), clock, pictures: HashMap::new(), revert_refusal, grid_has_keys: false };
         top_bar::show(ui, app, &mut scene);
-        status::show(ui, app, &mut scene);
+        let status_line = status::reserve(ui);
         workspace::show(ui, app, &mut self.views, &mut scene);
+        status::show(ui, status_line, app, &mut scene);
         dialogs::show(&context, app, &mut self.views.plan_grid, &mut scene);
         status::notice(&context, app, &mut scene);
         if !scene.commands.is_empty() {
@@ -134,7 +139,7 @@ impl Window {
             context.send_viewport_cmd(ViewportCommand::Title(title));
         }
         if !context.input(|input| input.pointer.any_down()) {
-            self.app.save_settings();
+            self.app.save();
         }
         // Saved with the next other change, or at the end, and not at each step of a resize.
         self.views.window = (context.content_rect().size() * context.zoom_factor()).round().into();

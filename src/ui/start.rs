@@ -6,11 +6,14 @@ use itertools::Itertools;
 use super::Scene;
 use super::theme::{Face, colors};
 use super::widgets::controls::{entered, field, filled_button, on_the_right, row, wrapped_row};
+use super::widgets::focus::Group;
 use super::widgets::ink::{dim, ink, section};
 use super::widgets::list::{cells, list_row};
 use crate::app::{App, Command};
 use crate::delta::store::Address;
 use crate::delta::unity::Catalog;
+
+const RECENT: usize = 7;
 
 pub fn show(ui: &mut Ui, app: &mut App, scene: &mut Scene) {
     let palette = colors(ui);
@@ -93,30 +96,33 @@ pub fn ways_to_open(ui: &mut Ui, app: &mut App, scene: &mut Scene) -> egui::Resp
     if !app.settings.recent.is_empty() {
         section(ui, "Recent");
     }
-    for recent in app.settings.recent.iter().take(7) {
+    let mut recents = Group::begin(ui, "recent", app.settings.recent.len().min(RECENT), None);
+    for (at, recent) in app.settings.recent.iter().take(RECENT).enumerate() {
         let address = Address::of(recent);
         let parent = address.parent().unwrap_or(address.clone());
-        if entry(ui, recent, &address.name().unwrap_or_default(), &parent.to_string()) {
+        if recents.item(at, || entry(ui, recent, &address.name().unwrap_or_default(), &parent.to_string())) {
             scene.run(Command::Open(recent.clone()));
         }
     }
     if !app.settings.connections.is_empty() || app.settings.catalog.is_some() {
         section(ui, "Connections");
     }
+    let catalogs = usize::from(app.settings.catalog.is_some());
+    let mut connections = Group::begin(ui, "connections", catalogs + app.settings.connections.len(), None);
     if app.settings.catalog.is_some() {
         // A flag or the environment may have taken the saved one's place.
         let catalog = Catalog::current().connection();
         let profile = catalog.profile.as_ref().map(|name| format!("profile {name}"));
         let detail = catalog.host.or(profile).unwrap_or("the environment".into());
-        if entry(ui, "Connection uc://", "Unity Catalog", &detail) {
+        if connections.item(0, || entry(ui, "Connection uc://", "Unity Catalog", &detail)) {
             scene.run(Command::Open("uc://".into()));
         }
     }
-    for (bucket, connection) in &app.settings.connections {
+    for (at, (bucket, connection)) in app.settings.connections.iter().enumerate() {
         let profile = connection.profile.as_ref().map(|name| format!("profile {name}"));
         let writes = connection.allows_writes.then_some("writes allowed");
         let details = [connection.get("aws_endpoint"), profile.as_deref(), writes].into_iter().flatten().join(" · ");
-        if entry(ui, &format!("Connection {bucket}"), bucket, &details) {
+        if connections.item(catalogs + at, || entry(ui, &format!("Connection {bucket}"), bucket, &details)) {
             scene.run(Command::Connect(Some(bucket.clone())));
         }
     }

@@ -2,12 +2,14 @@
 
 use std::time::Duration;
 
-use egui::{Align2, Area, Context, Frame, Id, Margin, Order, Panel, Stroke, Ui, vec2};
+use egui::{Align2, Area, Color32, Context, Frame, Id, Order, Panel, Rect, Stroke, StrokeKind, Ui, vec2};
 
 use super::Scene;
+use super::sides::{Side, within};
 use super::theme::{Face, colors};
 use super::widgets::controls::{filled_button, on_the_left, on_the_right};
 use super::widgets::ink::ink;
+use super::widgets::list::hotspot;
 use super::widgets::waiting::remedy_button;
 use crate::app::dialog::Dialog;
 use crate::app::session::Session;
@@ -19,11 +21,20 @@ use crate::words::{self, count};
 
 const NOTICE_LIFE: Duration = Duration::from_secs(4);
 
-pub fn show(ui: &mut Ui, app: &App, scene: &mut Scene) {
+/// The line is drawn last, so that it can tell who has the keyboard, and so that Tab comes to it last.
+pub fn reserve(ui: &mut Ui) -> Rect {
+    let panel = Panel::bottom("status").exact_size(26.0).frame(Frame::new().fill(colors(ui).panel));
+    panel.show(ui, |ui| ui.take_available_space()).response.rect.shrink2(vec2(12.0, 0.0))
+}
+
+pub fn show(ui: &mut Ui, place: Rect, app: &App, scene: &mut Scene) {
     let palette = colors(ui);
-    let frame = Frame::new().fill(palette.panel).inner_margin(Margin::symmetric(16, 0));
-    Panel::bottom("status").exact_size(26.0).frame(frame).show(ui, |ui| {
+    let session = app.session.as_ref().filter(|session| !session.is_preview());
+    within(ui, "status line", place, |ui| {
         on_the_right(ui, |ui| {
+            if session.is_some() && app.lessons.is_none() {
+                fold_button(ui, Side::Right, app.settings.inspector_folded, scene);
+            }
             let zone =
                 ink(&format!("Times in {}", scene.clock.name().replace("Local", "local")), Face::Small, palette.dim);
             let zone = egui::Button::new(egui::WidgetText::from(zone)).frame(false).small();
@@ -34,13 +45,47 @@ pub fn show(ui: &mut Ui, app: &App, scene: &mut Scene) {
                 traffic(ui, &bucket, app.is_in_catalog(), scene);
             }
             let key = ui.ctx().format_modifiers(egui::Modifiers::COMMAND);
-            let steps = if app.session.is_some() { "← → step · Shift-click to compare · " } else { "" };
+            let steps = match session {
+                None => "",
+                Some(_) if scene.grid_has_keys => "Arrows move in the grid · Escape leaves it · ",
+                Some(_) => "← → step · Shift-click to compare · ",
+            };
             ink(&format!("{steps}{key}+K commands  ·"), Face::Small, palette.dim).word(ui);
-            if let Some(session) = app.session.as_ref().filter(|session| !session.is_preview()) {
-                on_the_left(ui, |ui| ink(&position(session), Face::Small, palette.dim).line(ui));
+            if let Some(session) = session {
+                on_the_left(ui, |ui| {
+                    fold_button(ui, Side::Left, app.settings.history_folded, scene);
+                    ink(&position(session), Face::Small, palette.dim).line(ui);
+                });
             }
         });
     });
+}
+
+/// A small window, with the side filled in while its panel shows.
+fn fold_button(ui: &mut Ui, side: Side, is_folded: bool, scene: &mut Scene) {
+    let (_, rect) = ui.allocate_space(vec2(24.0, 22.0));
+    let (name, key, command) = match side {
+        Side::Left => ("history", "B", Command::ToggleHistory),
+        Side::Right => ("inspector", "I", Command::ToggleInspector),
+    };
+    let label = format!("{} the {name}", if is_folded { "Unfold" } else { "Fold away" });
+    let response = hotspot(ui, name, rect, &label, false);
+    let color = if response.hovered() || is_folded { colors(ui).link } else { colors(ui).dim };
+    let window = Rect::from_center_size(rect.center(), vec2(16.0, 12.0));
+    let (left, right) = window.split_left_right_at_fraction(if side == Side::Left { 0.38 } else { 0.62 });
+    let fill = if is_folded { Color32::TRANSPARENT } else { color };
+    ui.painter().rect(
+        if side == Side::Left { left } else { right },
+        2,
+        fill,
+        Stroke::new(1.0, color),
+        StrokeKind::Inside,
+    );
+    ui.painter().rect_stroke(window, 2, Stroke::new(1.0, color), StrokeKind::Inside);
+    let control = ui.ctx().format_modifiers(egui::Modifiers::COMMAND);
+    if response.on_hover_text(format!("{label} ({control}+{key})")).clicked() {
+        scene.run(command);
+    }
 }
 
 fn traffic(ui: &mut Ui, bucket: &Bucket, is_of_catalog: bool, scene: &mut Scene) {

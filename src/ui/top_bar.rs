@@ -1,4 +1,4 @@
-//! The table's name and totals, the operations' buttons, and the menus.
+//! The open tables and their totals, the operations' buttons, and the menus.
 
 use egui::{Button, Frame, Margin, Panel, Ui};
 use strum::VariantArray;
@@ -6,7 +6,7 @@ use strum::VariantArray;
 use super::theme::{Face, colors};
 use super::widgets::controls::{command_button, on_the_left, on_the_right, pill};
 use super::widgets::ink::ink;
-use super::{Scene, commands};
+use super::{Scene, commands, table_tabs};
 use crate::app::Operation;
 use crate::app::session::Session;
 use crate::app::{App, Command};
@@ -32,9 +32,12 @@ pub fn show(ui: &mut Ui, app: &App, scene: &mut Scene) {
                 if ui.add(Button::new("Learn").selected(app.lessons.is_some())).clicked() {
                     scene.run(Command::Learn);
                 }
-                if let Some(session) = &app.session {
-                    on_the_left(ui, |ui| identity(ui, app, session, scene));
-                }
+                on_the_left(ui, |ui| {
+                    ui.push_id("tabs", |ui| table_tabs::show(ui, app, scene));
+                    if let Some(session) = &app.session {
+                        identity(ui, app, session, scene);
+                    }
+                });
             });
         });
     });
@@ -66,9 +69,7 @@ fn menus(ui: &mut Ui, app: &App, scene: &mut Scene) {
 fn identity(ui: &mut Ui, app: &App, session: &Session, scene: &mut Scene) {
     let table = &session.cursor.table;
     let palette = colors(ui);
-    ui.add_space(4.0);
-    ink(&table.name(), Face::Headline, palette.text).line(ui).on_hover_text(table.root().to_string());
-    if ui.available_width() > 600.0 {
+    if ui.available_width() > 560.0 {
         ui.spacing_mut().item_spacing.x = 5.0;
         ui.add_space(4.0);
         let mut joints = ["in", if table.store.catalog_name().is_some() { "." } else { "/" }].into_iter();
@@ -81,7 +82,11 @@ fn identity(ui: &mut Ui, app: &App, session: &Session, scene: &mut Scene) {
             let Some(name) = folder.name() else { continue };
             ink(joints.next().unwrap_or_default(), Face::Body, palette.dim).word(ui);
             let label = egui::WidgetText::from(ink(&words::clipped(&name, 16), Face::Body, palette.dim));
-            if ui.add(Button::new(label).frame(false)).on_hover_text("Show the tables in this folder").clicked() {
+            if ui
+                .add(Button::new(label).frame(false).sense(egui::Sense::CLICK))
+                .on_hover_text("Show the tables in this folder")
+                .clicked()
+            {
                 scene.run(Command::Open(folder.to_string()));
             }
         }

@@ -2,104 +2,156 @@
 
 use std::collections::HashMap;
 
-use egui::{CentralPanel, Frame, Margin, Panel, Ui};
+use egui::{Frame, Margin, Panel, Ui};
 
 use super::grid::Grid;
+use super::sides::{Side, SidePanel, within};
 use super::theme::colors;
-use super::timeline::Timeline;
+use super::timeline::{Timeline, TimelineOptions};
 use super::widgets::controls::{choice, empty, link, on_the_right, padded, row};
 use super::widgets::waiting::progress;
 use super::{Scene, history, inspector, lake, lessons, start, tabs};
 use crate::app::dialog::Dialog;
 use crate::app::{App, Command, Selection, Tab};
 
-/// What only drawing needs to remember. It starts afresh with each table.
-#[derive(Default)]
+/// What only drawing needs to remember.
 pub struct Views {
-    lineage: Option<u64>,
-    pub timeline: Timeline,
-    /// Of the tabs that show rows.
-    pub grids: HashMap<Tab, Grid>,
+    /// By address, for the tables that are in memory.
+    tables: HashMap<String, TableViews>,
     /// Of a plan that shows rows.
     pub plan_grid: Grid,
     shows_tables: bool,
+    lessons_width: f32,
     pub window: [f32; 2],
 }
 
-pub fn show(ui: &mut Ui, app: &mut App, views: &mut Views, scene: &mut Scene) {
-    let lineage = app.session.as_ref().map(|session| session.cursor.table.lineage);
-    if lineage != views.lineage {
-        *views = Views { lineage, shows_tables: views.shows_tables, window: views.window, ..Views::default() };
-    }
-    let palette = colors(ui);
-    let widest = (ui.available_width() * 0.26).max(200.0);
-    let panel = Frame::new().fill(palette.panel);
-    if let Some(session) = &app.session {
-        let planned = match &mut app.dialog {
-            Some(Dialog::Maintain(maintenance)) if maintenance.outcome.is_none() => {
-                maintenance.load(&app.jobs).latest().cloned()
-            }
-            _ => None,
-        };
-        let lost = planned.as_ref().map_or(&[][..], |planned| planned.lost_steps(&session.cursor.table));
-        let options = super::timeline::TimelineOptions {
-            by_time: app.time_axis,
-            marks_breaks: app.settings.mark_stream_breaks,
-            lost,
-        };
-        let height = if ui.available_height() < 640.0 { 108.0 } else { 140.0 };
-        Panel::top("timeline")
-            .exact_size(height)
-            .frame(panel)
-            .show(ui, |ui| views.timeline.show(ui, session, &options, scene));
-        let left =
-            Panel::left("history").default_size(app.settings.history_width).size_range(180.0..=widest).frame(panel);
-        let width =
-            left.show(ui, |ui| ui.push_id(lineage, |ui| left_side(ui, app, views, scene))).response.rect.width();
-        keep_width(ui, &mut app.settings.history_width, width, widest);
-    }
-    if app.lessons.is_some() || app.session.as_ref().is_some_and(|session| !session.is_preview()) {
-        let (name, size) =
-            if app.lessons.is_some() { ("lessons", 360.0) } else { ("inspector", app.settings.inspector_width) };
-        let right = Panel::right(name).default_size(size).size_range(200.0..=widest).frame(panel);
-        let width = right.show(ui, |ui| right_side(ui, app, scene)).response.rect.width();
-        if app.lessons.is_none() {
-            keep_width(ui, &mut app.settings.inspector_width, width, widest);
-        }
-    }
-    CentralPanel::no_frame().frame(Frame::new().fill(palette.background)).show(ui, |ui| {
-        let opening = app.opening.as_ref().and_then(|opening| opening.job.as_ref()).map(|job| job.busy.clone());
-        match (opening, &app.session, &app.lake) {
-            (Some(busy), ..)
-                if busy.since.elapsed().as_millis() > 300
-                    || app.session.as_ref().is_some_and(|session| session.is_preview()) =>
-            {
-                empty(ui, "Opening…", "Nothing in a table is changed by opening it.");
-                ui.vertical_centered(|ui| ui.allocate_ui(egui::vec2(380.0, 40.0), |ui| progress(ui, &busy)));
-            }
-            (Some(_), None, None) => {}
-            (_, Some(_), _) => {
-                ui.push_id(lineage, |ui| tabs::show(ui, app, views, scene));
-            }
-            (_, None, Some(_)) => lake::page(ui, app, scene),
-            (None, None, None) => start::show(ui, app, scene),
-        }
-        if app.opening.is_some() {
-            ui.ctx().request_repaint_after_secs(0.1);
-        }
-    });
+#[derive(Default)]
+struct TableViews {
+    lineage: u64,
+    timeline: Timeline,
+    /// Of the tabs that show rows.
+    grids: HashMap<Tab, Grid>,
 }
 
-/// A width that the window forced on a panel is not the user's choice.
-fn keep_width(ui: &Ui, setting: &mut f32, width: f32, widest: f32) {
-    if ui.input(|input| input.pointer.is_decidedly_dragging()) && width < widest - 1.0 {
-        *setting = width.round();
+impl Default for Views {
+    fn default() -> Self {
+        Self {
+            tables: HashMap::new(),
+            plan_grid: Grid::default(),
+            shows_tables: false,
+            lessons_width: 380.0,
+            window: [0.0; 2],
+        }
+    }
+}
+
+impl Views {
+    fn forget_unloaded(&mut self, app: &App) {
+        self.tables.retain(|address, _| {
+            app.current.as_ref() == Some(address)
+                || app.position_of(address).is_some_and(|at| app.tables[at].is_parked())
+        });
+    }
+
+    /// They start afresh when the table's log is read again.
+    fn of_current(&mut self, app: &App) -> Option<&mut TableViews> {
+        let lineage = app.session.as_ref()?.cursor.table.lineage;
+        let views = self.tables.entry(app.current.clone()?).or_default();
+        if views.lineage != lineage {
+            *views = TableViews { lineage, ..TableViews::default() };
+        }
+        Some(views)
+    }
+}
+
+/// The panels are drawn from left to right, which is the order that Tab takes.
+pub fn show(ui: &mut Ui, app: &mut App, views: &mut Views, scene: &mut Scene) {
+    views.forget_unloaded(app);
+    if let Some(table) = views.of_current(app) {
+        timeline(ui, app, &mut table.timeline, scene);
+    }
+    let lineage = app.session.as_ref().map(|session| session.cursor.table.lineage);
+    let whole = ui.available_rect_before_wrap();
+    let mut rest = whole;
+    let has_history = app.session.is_some() && !app.settings.history_folded;
+    let left = has_history.then(|| SidePanel::take(Side::Left, app.settings.history_width, whole, &mut rest));
+    let has_inspector = app.session.as_ref().is_some_and(|session| !session.is_preview());
+    let right_width = match app.lessons {
+        Some(_) => Some(views.lessons_width),
+        None => (has_inspector && !app.settings.inspector_folded).then_some(app.settings.inspector_width),
+    };
+    let right = right_width.map(|width| SidePanel::take(Side::Right, width, whole, &mut rest));
+
+    if let Some(left) = &left {
+        left.show(ui, "history", |ui| {
+            ui.push_id(lineage, |ui| left_side(ui, app, views, scene));
+        });
+    }
+    ui.painter().rect_filled(rest, 0, colors(ui).background);
+    within(ui, "centre", rest, |ui| centre(ui, app, views, scene));
+    if let Some(right) = &right {
+        right.show(ui, "inspector", |ui| right_side(ui, app, scene));
+        let width = if app.lessons.is_some() { &mut views.lessons_width } else { &mut app.settings.inspector_width };
+        right.edge(ui, "inspector", width);
+    }
+    if let Some(left) = &left {
+        left.edge(ui, "history", &mut app.settings.history_width);
+    }
+}
+
+fn timeline(ui: &mut Ui, app: &mut App, timeline: &mut Timeline, scene: &mut Scene) {
+    let Some(session) = &app.session else { return };
+    let planned = match &mut app.dialog {
+        Some(Dialog::Maintain(maintenance)) if maintenance.outcome.is_none() => {
+            maintenance.load(&app.jobs).latest().cloned()
+        }
+        _ => None,
+    };
+    let options = TimelineOptions {
+        by_time: app.time_axis,
+        marks_breaks: app.settings.mark_stream_breaks,
+        lost: planned.as_ref().map_or(&[][..], |planned| planned.lost_steps(&session.cursor.table)),
+        attempts: app.lessons.as_ref().map(|lessons| lessons.attempts(session.cursor.version())).unwrap_or_default(),
+    };
+    let height = if ui.available_height() < 640.0 { 108.0 } else { 140.0 };
+    let panel = Panel::top("timeline").exact_size(height).frame(Frame::new().fill(colors(ui).panel));
+    panel.show(ui, |ui| timeline.show(ui, session, &options, scene));
+}
+
+fn centre(ui: &mut Ui, app: &mut App, views: &mut Views, scene: &mut Scene) {
+    let opening = app.opening.as_ref().and_then(|opening| opening.job.as_ref()).map(|job| job.busy.clone());
+    let is_preview = app.session.as_ref().is_some_and(|session| session.is_preview());
+    if app.opening.is_some() {
+        ui.ctx().request_repaint_after_secs(0.1);
+    }
+    match (opening, views.of_current(app)) {
+        (Some(busy), _) if busy.since.elapsed().as_millis() > 300 || is_preview => {
+            empty(ui, "Opening…", "Nothing in a table is changed by opening it.");
+            ui.vertical_centered(|ui| ui.allocate_ui(egui::vec2(380.0, 40.0), |ui| progress(ui, &busy)));
+        }
+        (_, Some(table)) => {
+            ui.push_id(table.lineage, |ui| tabs::show(ui, app, &mut table.grids, scene));
+        }
+        (Some(_), None) if app.lake.is_none() || app.current.is_some() => {}
+        (_, None) => match (&app.current, &app.lessons, &app.lake) {
+            (Some(address), ..) => not_open(ui, address, scene),
+            (None, Some(state), _) => lessons::empty_sandbox(ui, state),
+            (None, None, Some(_)) => lake::page(ui, app, scene),
+            (None, None, None) => start::show(ui, app, scene),
+        },
+    }
+}
+
+/// A tab whose table could not be opened. The notice says why.
+fn not_open(ui: &mut Ui, address: &str, scene: &mut Scene) {
+    empty(ui, "This table could not be opened.", &format!("Its tab keeps your place in {address}"));
+    if ui.vertical_centered(|ui| ui.button("Try again")).inner.clicked() {
+        scene.run(Command::ShowTable(address.into()));
     }
 }
 
 fn left_side(ui: &mut Ui, app: &mut App, views: &mut Views, scene: &mut Scene) {
     let Some(session) = &mut app.session else { return };
-    ui.take_available_space();
     ui.add_space(10.0);
     if let Some(found) = &mut app.lake {
         padded(ui, |ui| {
@@ -119,7 +171,6 @@ fn left_side(ui: &mut Ui, app: &mut App, views: &mut Views, scene: &mut Scene) {
 }
 
 fn right_side(ui: &mut Ui, app: &mut App, scene: &mut Scene) {
-    ui.take_available_space();
     let session = app.session.as_mut().filter(|session| !session.is_preview());
     let Some(lessons) = &mut app.lessons else {
         if let Some(session) = session {
@@ -132,7 +183,7 @@ fn right_side(ui: &mut Ui, app: &mut App, scene: &mut Scene) {
         let lower = Panel::bottom("inspector under lesson").exact_size(ui.available_height() * 0.5).frame(Frame::new());
         lower.show(ui, |ui| scrolled(ui, "inspector", |ui| inspector::show(ui, session, &app.settings, scene)));
     }
-    scrolled(ui, "lessons", |ui| lessons::show(ui, lessons, cursor.as_ref(), scene));
+    scrolled(ui, "lessons", |ui| lessons::show(ui, lessons, cursor.as_ref(), &app.jobs, scene));
 }
 
 fn scrolled(ui: &mut Ui, name: &str, add: impl FnOnce(&mut Ui)) {

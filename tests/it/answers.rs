@@ -163,8 +163,9 @@ fn a_long_chain_runs_and_a_deeper_one_is_refused() {
         output(&["sql", fixture.text(), &format!("SELECT id FROM t WHERE {}", chain(300)), "--format", "csv"]),
         "id\n5\n"
     );
-    assert_has(&refusal(&["rows", fixture.text(), "--where", &chain(3000)]), &["more than 1000 terms", "IN (1, 2, 3)"]);
-    for query in [format!("SELECT {}", ["1"; 9000].join("+")), ["SELECT 1"; 3000].join(" UNION ")] {
+    // A command line on Windows holds 32,767 characters.
+    assert_has(&refusal(&["rows", fixture.text(), "--where", &chain(2000)]), &["more than 1000 terms", "IN (1, 2, 3)"]);
+    for query in [format!("SELECT {}", ["1"; 9000].join("+")), ["SELECT 1"; 2000].join(" UNION ")] {
         assert_has(&refusal(&["sql", fixture.text(), &query]), &["more than 1000 terms"]);
     }
 }

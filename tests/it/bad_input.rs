@@ -100,9 +100,11 @@ fn huge_versions_and_row_counts_allocate_nothing() {
 #[test]
 fn control_characters_never_reach_the_terminal_raw() {
     let fixture = Fixture::defined(ID_NAME);
-    fixture.commit([info("\x1b[2J", days_ago(1)), fixture.add("\x07.parquet", ID_NAME, "1,a\x1b]0;x\x07b")]);
+    // Windows allows only the upper control characters in a file's name.
+    let name = if cfg!(windows) { "\u{9b}.parquet" } else { "\x07.parquet" };
+    fixture.commit([info("\x1b[2J", days_ago(1)), fixture.add(name, ID_NAME, "1,a\x1b]0;x\x07b")]);
     for command in ["history", "files", "rows", "log"] {
         let text = output(&[command, fixture.text()]);
-        assert!(text.contains('\\') && !text.contains(['\x1b', '\x07']), "{text}");
+        assert!(text.contains('\\') && !text.contains(['\x1b', '\x07', '\u{9b}']), "{text}");
     }
 }

@@ -7,8 +7,8 @@ use deltaglass::delta::{Error, Table};
 use deltaglass::learn::lesson::LESSONS;
 use deltaglass::learn::play::{Play, Verb};
 use deltaglass::learn::sandbox::Sandbox;
-use deltaglass::learn::sandbox_writer::SandboxWriter;
-use deltaglass::learn::stream_copy;
+use deltaglass::learn::sandbox_writer::{SandboxWriter, rows};
+use deltaglass::learn::stream_copy::{STREAM, Stream};
 
 use crate::support::*;
 
@@ -34,12 +34,13 @@ const CLAIMS: [&[&[&str]]; 13] = [
     ],
     &[&["0 rows"], &["counts were 5 and 10", "15 rows"]],
     &[
-        &["Silver has 10 rows", "version 2"],
+        &["Silver has 10 rows", "bronze up to version 2", "`offsets/0`", "number, 0."],
         &["Bronze has 20 rows and silver 20, with 20 different"],
         &["stopped at version 5"],
         &["past version 5", "all 20 rows, while bronze has 15"],
         &["stopped at version 6"],
         &["past version 6", "20 rows, 0 of them paid"],
+        &["Batch 4 ran twice, and was committed 1 time.", "25 rows, with 25 different"],
     ],
     &[&["10 files", "11 log files"], &["opens 1 log file", "12 actions"], &["13 commits", "opens 3 log files"]],
     &[
@@ -48,16 +49,16 @@ const CLAIMS: [&[&[&str]]; 13] = [
         &["now reads 1 of", "8,000 rows"],
     ],
     &[
-        &["30 rows in 1 file", "its 10."],
+        &["50,000 rows in 1 file", "its 50,000.", "needs only"],
         &["Nothing can be deleted yet"],
-        &["Deleted 2 files", "Versions 1 to 2 cannot"],
+        &["Deleted 2 files", "Versions 1 to 2 cannot", "down to"],
         &["reach back 30 days"],
     ],
     &[&["copied 99 rows", "just 2 rows"], &["100 rows in 1 file"], &["97 rows", "copied 0 rows"]],
     &[
         &["version 1"],
         &["read version 1 and wanted 2", "retried as version 3", "3 rows"],
-        &["concurrent", "balance is 70", "left 1 file"],
+        &["added new data", "`ConcurrentAppendException`", "balance is 70", "left 1 file"],
     ],
     &[
         &["after 11 commits"],
@@ -67,12 +68,15 @@ const CLAIMS: [&[&[&str]]; 13] = [
     ],
 ];
 
+/// To each lesson's question.
+const ANSWERS: [&str; 13] = ["9", "'Click'", "92", "3", "1", "9", "5", "7", "80", "100,000", "3", "150", "2300"];
+
 #[test]
 fn every_lesson_bears_out_its_text() {
     let folder = tempfile::tempdir().unwrap();
     let sandbox = Sandbox::at(folder.path()).unwrap();
     assert_eq!(LESSONS.len(), CLAIMS.len());
-    for (lesson, claims) in LESSONS.iter().zip(CLAIMS) {
+    for ((lesson, claims), answer) in LESSONS.iter().zip(CLAIMS).zip(ANSWERS) {
         assert_eq!(lesson.steps.len(), claims.len(), "{}", lesson.name);
         for (step, claims) in lesson.steps.iter().zip(claims) {
             let result = sandbox.advance(lesson, Duration::ZERO, &quiet()).unwrap().pop().unwrap();
@@ -86,9 +90,14 @@ fn every_lesson_bears_out_its_text() {
             let latest = Table::at(sandbox.folder(lesson).join(&result.table), &quiet()).unwrap().latest().unwrap();
             assert_eq!(rows_of(&latest).unwrap(), peer_rows(&latest));
         }
-        assert_eq!(Sandbox::at(folder.path()).unwrap().done(lesson).unwrap().len(), claims.len());
+        assert!(lesson.question.tab.parse::<Tab>().is_ok(), "{}", lesson.name);
+        for (guess, is_right) in [("8", false), (answer, true)] {
+            sandbox.check(lesson, guess, &quiet()).unwrap();
+            let record = Sandbox::at(folder.path()).unwrap().record(lesson).unwrap();
+            assert_eq!((record.steps.len(), record.answer.is_some()), (claims.len(), is_right), "{}", lesson.name);
+        }
         sandbox.reset(lesson).unwrap();
-        assert!(sandbox.done(lesson).unwrap().is_empty());
+        assert!(sandbox.record(lesson).unwrap().steps.is_empty());
     }
 }
 
@@ -98,15 +107,40 @@ fn killing_the_stream_at_any_step_loses_and_doubles_nothing() {
     for id in 1..=3 {
         source.commit([source.add(&format!("{id}.parquet"), "id long", &id.to_string())]);
     }
-    for killed_at in 0..9 {
+    for killed_at in 0..3 {
         let target = Fixture::empty();
         let mut stages = 0..;
         SandboxWriter::create(&target.root, "id long", &[], &[]).unwrap();
         let mut kill = || if stages.next() == Some(killed_at) { Err(Error::internal("killed")) } else { Ok(()) };
-        assert!(stream_copy::run(&source.root, &target.root, Default::default(), &mut kill).is_err());
-        assert_eq!(stream_copy::run(&source.root, &target.root, Default::default(), &mut kill), Ok(None));
+        let stream =
+            Stream { source: source.root.clone(), target: target.root.clone(), checkpoint: target.outside("at") };
+        assert!(stream.run(Default::default(), &mut kill).is_err());
+        assert_eq!(stream.run(Default::default(), &mut kill), Ok(None));
         assert_eq!(target.rows(), ["1", "2", "3"]);
     }
+}
+
+#[test]
+fn a_stream_lesson_that_the_first_release_began_goes_on() {
+    const ORDERS: &str = "id long, status string, day string";
+    let home = tempfile::tempdir().unwrap();
+    let sandbox = Sandbox::at(home.path()).unwrap();
+    let lesson = &LESSONS[6];
+    let folder = sandbox.folder(lesson);
+    let mut bronze = SandboxWriter::create(&folder.join("bronze/orders"), ORDERS, &["day"], &[]).unwrap();
+    let mut silver = SandboxWriter::create(&folder.join("silver/orders"), ORDERS, &[], &[]).unwrap();
+    for day in 0..2 {
+        let batch =
+            rows(ORDERS, &String::from_iter((0..5).map(|id| format!("{},placed,d{day}\n", day * 5 + id)))).unwrap();
+        bronze.append(batch.clone()).unwrap();
+        silver.commit_batch(silver.stage(vec![batch]).unwrap(), STREAM, day + 1).unwrap();
+    }
+    let progress = r#"{"format": 1, "steps": [{"table": "silver/orders", "version": 2, "filter": null,
+        "figures": {"position": "2", "silver": "10"}}]}"#;
+    std::fs::write(folder.join("progress.json"), progress).unwrap();
+    let steps = sandbox.advance(lesson, Duration::ZERO, &quiet()).unwrap();
+    assert_eq!(lesson.steps[0].result(&steps[0]).trim(), "Silver has 10 rows, which is bronze up to version 2.");
+    assert_has(&lesson.steps[1].result(&steps[1]), &["Bronze has 20 rows and silver 20, with 20 different"]);
 }
 
 #[test]

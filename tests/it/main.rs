@@ -1,5 +1,6 @@
 //! One binary, since each one links the whole stack.
 
+mod all_day;
 mod answers;
 mod bad_input;
 mod buckets;

@@ -7,9 +7,11 @@ use serde_json::json;
 use crate::support::*;
 
 const COLUMNS: &str = "id long, note string, amount long";
+/// The table's name, and how HTML spells it. Windows allows no angle brackets in one.
+const NAME: [&str; 2] = if cfg!(windows) { ["it's &b", "it's &amp;b"] } else { ["it's <b>", "it's &lt;b&gt;"] };
 
 fn incident() -> Fixture {
-    let fixture = Fixture::named("it's <b>");
+    let fixture = Fixture::named(NAME[0]);
     fixture.commit([plain_protocol(), metadata(fields(COLUMNS), &[], json!({}))]);
     fixture.commit([fixture.add("a.parquet", COLUMNS, "1,<script>alert(1)</script>,10\n2,a|b `c` [d](e),20")]);
     let info = json!({ "commitInfo": {
@@ -32,7 +34,12 @@ fn html_has_the_whole_story_and_no_markup_from_the_table() {
     let page = report(&incident(), ["1", "2"], "page.html");
     assert_has(
         &page,
-        &["Report on version 2 of it's &lt;b&gt;", "2 rows updated", "&lt;img src=x&gt; @all", "id &lt; 3 &amp;"],
+        &[
+            &format!("Report on version 2 of {}", NAME[1]),
+            "2 rows updated",
+            "&lt;img src=x&gt; @all",
+            "id &lt; 3 &amp;",
+        ],
     );
     assert_has(
         &page,

@@ -97,7 +97,7 @@ fn the_grid_pages_filters_sorts_and_profiles_the_whole_table() {
     driver.click_cell(0);
     driver.press(Modifiers::COMMAND, Key::ArrowDown);
     assert_eq!(driver.copy(), "5999");
-    driver.press(Modifiers::SHIFT, Key::ArrowRight);
+    driver.key(Key::ArrowRight);
     assert_eq!(driver.copy(), "'=n2");
     driver.enter("Filter", "ID % 1000 = 7");
     driver.shows(&["The filter matches 6 rows", "Read 2 of 2 files"]);
@@ -257,11 +257,40 @@ fn a_lesson_runs_points_at_its_effect_and_ends_in_free_play() {
     driver.click("Run this step");
     driver.shows(&["1 row updated, 1 inserted"]);
     driver.click("Run this step");
+    driver.shows(&["INSERT INTO people", "What did the ages add up to"]);
+    driver.enter("Your answer", "62");
+    driver.shows(&["The table says otherwise.", "Look in Rows."]);
+    driver.enter("Your answer", " 92 years");
+    driver.shows(&["Yes, 92."]);
     driver.fill("Rows to write", "Dan, 41");
     driver.click("Commit");
     driver.wait_for("v4 · 3 rows");
     driver.click("Reset the lesson");
     assert!(!driver.home.path().join("sandbox/merge").exists());
+}
+
+#[test]
+fn a_lesson_never_stands_beside_another_table() {
+    let fixture = Fixture::people();
+    let mut driver = Driver::open(&fixture.root);
+    driver.key(Key::ArrowLeft);
+    driver.click("Learn");
+    driver.click("Lesson 1:");
+    driver.shows(&["This lesson's sandbox is empty.", "Tab of people"]);
+    assert!(driver.app().session.is_none());
+    driver.key(Key::N);
+    driver.shows(&["Tab of events", "events/\n  _delta_log/\n    00000000000000000000.json"]);
+    driver.click("All lessons");
+    driver.click("Lesson 12");
+    assert!(driver.app().session.is_none() && !driver.text().contains("Tab of events"));
+    for outcome in ["Version 1 has 1 row", "B read v1 and lost v2, found no conflict", "B read v3 and lost v4, found a"]
+    {
+        driver.key(Key::N);
+        driver.shows(&[outcome]);
+    }
+    driver.click("Tab of people");
+    driver.shows(&["v3 · 2 rows"]);
+    assert!(driver.app().lessons.is_none() && driver.app().tables.len() == 1);
 }
 
 #[test]

@@ -17,6 +17,7 @@ import connect_queries
 import dialect
 import dialect_delta
 import features
+import lessons
 import queries
 import readings
 import reverts
@@ -27,7 +28,7 @@ from court import Case, Table, start_spark
 CASES: dict[str, Case] = {}
 for module in (features, upkeep, reverts, readings, queries, streams, conditions, dialect, dialect_delta):
     CASES |= module.CASES
-CASES |= connect_queries.CASES | connect_plans.CASES | connect_faults.CASES
+CASES |= lessons.CASES | connect_queries.CASES | connect_plans.CASES | connect_faults.CASES
 
 
 def main(binary: str, jars: str, *prefixes: str) -> int:

@@ -33,7 +33,7 @@ impl Lake {
 
 impl App {
     pub(super) fn show_lakehouse(&mut self) {
-        self.session = None;
+        self.park();
         self.opening = None;
         self.dialog = None;
         if let Some(Lake::Folder(tree)) = &mut self.lake {

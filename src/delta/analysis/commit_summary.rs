@@ -26,6 +26,16 @@ pub fn title(commit: &Commit) -> String {
     name.replace("tblproperties", "properties")
 }
 
+/// Who or what wrote a commit: its user, or else its job, or else its engine.
+pub fn writer(commit: &Commit) -> Option<String> {
+    if let Some(user) = commit.user() {
+        return Some(user.into());
+    }
+    let info = commit.info_json();
+    let fields = ["/jobName", "/job/jobName", "/userId", "/engineInfo", "/clientVersion"];
+    fields.iter().find_map(|field| info.pointer(field)?.as_str()).map(String::from)
+}
+
 /// `Update by billing`
 pub fn credit(commit: &Commit) -> String {
     match commit.user() {

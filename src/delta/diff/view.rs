@@ -151,6 +151,11 @@ impl RowSource for ChangeView {
         with_fields(&self.schema(), [Field::new(CHANGE_TYPE, DataType::Utf8, true)])
     }
 
+    /// An update is two rows.
+    fn stream_count(&self) -> u64 {
+        self.count() + self.sections()[0].end
+    }
+
     fn stream(&self, rows: Range<u64>, _: &Progress, visit: Visit<'_>) -> Result<()> {
         let schema = self.stream_schema();
         self.each(rows, |mark, before, after| {

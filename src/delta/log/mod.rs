@@ -18,5 +18,5 @@ pub mod segment;
 pub mod stats;
 
 pub use actions::DataFile;
-pub use index::{Commit, Index, Totals};
+pub use index::{ActionSummary, Commit, Index, Totals};
 pub use positions::{FileId, Step};

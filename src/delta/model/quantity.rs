@@ -1,6 +1,7 @@
 //! Numbers to add up and show. Integers and decimals stay exact.
 
 use std::fmt;
+use std::num::NonZeroU64;
 
 use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::compute::cast;
@@ -53,6 +54,27 @@ impl Quantity {
             Self::Exact { digits, scale } => Self::Exact { digits: digits.wrapping_neg(), scale },
             Self::Float(float) => Self::Float(-float),
         })
+    }
+
+    pub fn times(self, count: u64) -> Self {
+        match self {
+            Self::Exact { digits, scale } => {
+                Self::Exact { digits: digits.wrapping_mul(i256::from_i128(count.into())), scale }
+            }
+            Self::Float(float) => Self::Float(float * count as f64),
+        }
+    }
+
+    /// An exact number gets four more places, rounded half away from zero, as Spark's `avg` of a decimal does.
+    pub fn divided(self, count: NonZeroU64) -> Self {
+        match self {
+            Self::Exact { digits, scale } => {
+                let count = i256::from_i128(count.get().into());
+                let doubled = digits.wrapping_mul(20_000.into()).wrapping_add(digits.signum().wrapping_mul(count));
+                Self::Exact { digits: doubled.wrapping_div(count.wrapping_mul(2.into())), scale: scale + 4 }
+            }
+            Self::Float(float) => Self::Float(float / count.get() as f64),
+        }
     }
 
     pub fn to_f64(self) -> f64 {

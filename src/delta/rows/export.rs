@@ -161,14 +161,24 @@ pub fn save(path: &Path, write: impl FnOnce(BufWriter<&File>) -> Result<()>) -> 
     draft.persist(path).map(drop).map_err(|cause| failed(cause.error))
 }
 
-pub fn export(source: &dyn RowSource, format: Format, path: &Path, progress: &Progress) -> Result<()> {
-    progress.begin("Exporting", source.count());
+/// `columns` are positions in the source's stream. Gives the number of rows that it wrote.
+pub fn export(
+    source: &dyn RowSource,
+    columns: &[usize],
+    format: Format,
+    path: &Path,
+    progress: &Progress,
+) -> Result<u64> {
+    progress.begin("Exporting", source.stream_count());
+    let mut rows = 0;
     save(path, |out| {
-        let mut sink = Sink::new(format, source.stream_schema(), out)?;
+        let mut sink = Sink::new(format, source.stream_schema().project(columns)?.into(), out)?;
         source.stream(0..source.count(), progress, &mut |batch| {
-            sink.write(&batch)?;
+            sink.write(&batch.project(columns)?)?;
+            rows += batch.num_rows() as u64;
             progress.advance(batch.num_rows() as u64)
         })?;
         sink.finish()
-    })
+    })?;
+    Ok(rows)
 }

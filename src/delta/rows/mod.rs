@@ -25,6 +25,7 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{Field, Schema, SchemaRef};
+use serde::{Deserialize, Serialize};
 
 use super::{Progress, Result};
 
@@ -46,18 +47,24 @@ pub trait RowSource: Send + Sync {
         self.schema()
     }
 
+    /// The rows that [`Self::stream`] gives for the whole source.
+    fn stream_count(&self) -> u64 {
+        self.count()
+    }
+
     /// Whole rows in bounded memory, for an export.
     fn stream(&self, rows: Range<u64>, progress: &Progress, visit: Visit<'_>) -> Result<()>;
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Direction {
     #[default]
     Ascending,
     Descending,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Sort<C> {
     pub column: C,
     pub direction: Direction,

@@ -250,6 +250,10 @@ impl RowSource for FileRows {
         })
     }
 
+    fn stream_count(&self) -> u64 {
+        self.count().saturating_sub(self.deleted.len())
+    }
+
     fn stream(&self, rows: Range<u64>, progress: &Progress, visit: Visit<'_>) -> Result<()> {
         let live = overlap(&rows, 0..self.count()).filter(|&row| !self.deleted.contains(row)).collect();
         for batch in self.reader.for_job(progress).read(&self.reader.logical_schema.all(), &live)? {

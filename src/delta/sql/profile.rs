@@ -1,4 +1,6 @@
-//! What one column holds: its nulls, distinct values, range and shape.
+//! What one column holds: its nulls, distinct values, range, sum and shape.
+
+use std::num::NonZeroU64;
 
 use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::compute::cast;
@@ -6,6 +8,7 @@ use arrow::datatypes::{DataType, Float64Type};
 use deltalake::datafusion::functions_aggregate::count::count_all;
 
 use super::{Query, frame, named};
+use crate::delta::model::quantity::Quantity;
 use crate::delta::model::text::cell;
 use crate::delta::rows::filter::Filter;
 use crate::delta::{Progress, Result, Snapshot};
@@ -21,10 +24,19 @@ pub struct Profile {
     pub distinct: Option<u64>,
     pub min: Option<String>,
     pub max: Option<String>,
+    /// Of a numeric column that has a value.
+    pub sum: Option<Quantity>,
     /// Commonest first.
     pub top: Vec<(String, u64)>,
     /// Equal steps from the least finite value to the greatest; empty where the top values say more.
     pub histogram: Vec<u64>,
+}
+
+impl Profile {
+    /// Nulls do not count.
+    pub fn mean(&self) -> Option<Quantity> {
+        Some(self.sum?.divided(NonZeroU64::new(self.rows - self.nulls)?))
+    }
 }
 
 pub fn profile(snapshot: &Snapshot, filter: Option<&Filter>, column: &str, progress: &Progress) -> Result<Profile> {
@@ -65,6 +77,11 @@ pub fn profile(snapshot: &Snapshot, filter: Option<&Filter>, column: &str, progr
             }
         }
         profile.max = cell(&values, values.len() - 1)?;
+        for (value, &count) in Quantity::each(&values)?.into_iter().zip(&counts) {
+            if let Some(value) = value {
+                profile.sum = Some(profile.sum.unwrap_or(Quantity::ZERO).plus(value.times(count)));
+            }
+        }
         for (_, number) in finite_numbers(&values)? {
             least = least.min(number);
             greatest = greatest.max(number);

@@ -22,15 +22,14 @@ pub const SPLIT: &str = "region";
 pub const TIP: &str = "One bad update made a region's revenue jump. Try “See them in Changes” on the right, then \
                        “Revert this commit…”. The good commits after it stay.";
 
-/// Writes whatever is not there yet, and gives the orders table.
-pub fn write(folder: &Path, progress: &Progress) -> Result<PathBuf> {
+/// Makes the folder, unless the sample tables do not belong there.
+pub fn check(folder: &Path) -> Result<()> {
     let existing = std::path::absolute(folder)?.ancestors().find_map(|part| dunce::canonicalize(part).ok());
     if let Some(table) = existing.as_deref().and_then(location::enclosing_folder) {
         bail!(Denied, "{} is inside the table {}.", folder.display(), table.root, hint = "Choose another folder.");
     }
     fs::create_dir_all(folder).map_err(|cause| Error::io("create", folder, &cause))?;
     let orders = folder.join("orders");
-    let lessons = folder.join("lessons");
     if orders.exists() && !location::is_table(&orders) {
         bail!(
             Invalid,
@@ -39,6 +38,14 @@ pub fn write(folder: &Path, progress: &Progress) -> Result<PathBuf> {
             hint = "Choose another folder."
         );
     }
+    Ok(())
+}
+
+/// Writes whatever is not there yet, and gives the orders table.
+pub fn write(folder: &Path, progress: &Progress) -> Result<PathBuf> {
+    check(folder)?;
+    let orders = folder.join("orders");
+    let lessons = folder.join("lessons");
     progress.begin("Writing the sample tables", orders::COMMITS + LESSONS.len() as u64);
     let pool =
         rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build().map_err(|cause| Error::internal(cause))?;

@@ -3,10 +3,10 @@
 use std::sync::mpsc::sync_channel;
 
 use super::{RunStep, lines};
-use crate::delta::{Error, Result};
+use crate::delta::{Error, Result, Version};
 use crate::learn::sandbox_writer::{SandboxWriter, rows};
-use crate::learn::step_context::{StepContext, StepResult, refusal};
-use crate::learn::stream_copy::{self, StreamOptions};
+use crate::learn::step_context::{Attempt, StepContext, StepResult, refusal};
+use crate::learn::stream_copy::{Stream, StreamOptions};
 use crate::words::count;
 
 const TICKS: &str = "value long";
@@ -54,6 +54,8 @@ pub const STREAM: &[RunStep] = &[
 const ORDERS: &str = "id long, status string, day string";
 const BRONZE: &str = "bronze/orders";
 const SILVER: &str = "silver/orders";
+const CHECKPOINTS: &str = "checkpoints";
+const CHECKPOINT: &str = "checkpoints/orders";
 
 fn append_days(context: &StepContext<'_>, days: std::ops::Range<u64>) -> Result<()> {
     let mut writer = context.writer(BRONZE)?;
@@ -63,34 +65,55 @@ fn append_days(context: &StepContext<'_>, days: std::ops::Range<u64>) -> Result<
     Ok(())
 }
 
+fn stream(context: &StepContext<'_>) -> Result<Stream> {
+    let stream =
+        Stream { source: context.path(BRONZE)?, target: context.path(SILVER)?, checkpoint: context.path(CHECKPOINT)? };
+    stream.adopt_unrecorded()?;
+    Ok(stream)
+}
+
 /// Runs the stream, and points at bronze if that stopped it.
 fn copy_to_silver(context: &StepContext<'_>, options: StreamOptions) -> Result<StepResult> {
-    let stopped =
-        stream_copy::run(&context.path(BRONZE)?, &context.path(SILVER)?, options, &mut || context.progress.check())?;
-    let silver = context.table(SILVER)?.latest()?;
+    let stream = stream(context)?;
+    let stopped = stream.run(options, &mut || context.progress.check())?;
+    let batch = stream.last_batch()?.unwrap_or_default();
     Ok(context
         .result(if stopped.is_some() { BRONZE } else { SILVER })?
         .with("stopped", stopped.map_or("none".into(), |version| version.to_string()))
-        .with("position", silver.writers().get(stream_copy::STREAM).map_or(-1, |position| position.batch))
+        .with("position", batch.last)
+        .with("batch", batch.number)
         .with("bronze", context.ask(BRONZE, "SELECT count(*) FROM t")?)
         .with("silver", context.ask(SILVER, "SELECT count(*) FROM t")?)
         .with("distinct", context.ask(SILVER, "SELECT count(DISTINCT id) FROM t")?)
         .with("paid", context.ask(SILVER, "SELECT count(*) FROM t WHERE status = 'paid'")?))
 }
 
+fn crash_and_restart(context: &StepContext<'_>) -> Result<StepResult> {
+    append_days(context, 4..5)?;
+    let before = context.result(SILVER)?.version;
+    let stream = stream(context)?;
+    stream.run(SKIPPING, &mut || context.progress.check())?;
+    let last_step = stream.commits(stream.last_batch()?.unwrap_or_default().number);
+    std::fs::remove_file(&last_step).map_err(|cause| Error::io("delete", &last_step, &cause))?;
+    let result = copy_to_silver(context, SKIPPING)?;
+    let times = count(result.version - before, "time");
+    context.with_listing(result.with("times", times), CHECKPOINTS)
+}
+
 const PLAIN: StreamOptions = StreamOptions { ignore_deletes: false, skip_change_commits: false };
 const IGNORING: StreamOptions = StreamOptions { ignore_deletes: true, ..PLAIN };
+const SKIPPING: StreamOptions = StreamOptions { skip_change_commits: true, ..PLAIN };
 
 pub const BRONZE_TO_SILVER: &[RunStep] = &[
     |context| {
         SandboxWriter::create(&context.path(BRONZE)?, ORDERS, &["day"], &[])?;
         context.create(SILVER, ORDERS)?;
         append_days(context, 0..2)?;
-        copy_to_silver(context, PLAIN)
+        context.with_listing(copy_to_silver(context, PLAIN)?, CHECKPOINTS)
     },
     |context| {
         append_days(context, 2..4)?;
-        copy_to_silver(context, PLAIN)
+        context.with_listing(copy_to_silver(context, PLAIN)?, CHECKPOINTS)
     },
     |context| {
         context.writer(BRONZE)?.delete("day = 'd0'")?;
@@ -101,10 +124,25 @@ pub const BRONZE_TO_SILVER: &[RunStep] = &[
         context.writer(BRONZE)?.update("status", "'paid'", "id = 7")?;
         copy_to_silver(context, IGNORING)
     },
-    |context| copy_to_silver(context, StreamOptions { skip_change_commits: true, ..PLAIN }),
+    |context| copy_to_silver(context, SKIPPING),
+    crash_and_restart,
 ];
 
 const ACCOUNTS: &str = "id long, balance long";
+
+/// Spark's name for a conflict that the `deltalake` crate has reported.
+fn spark_name(error: &str) -> Result<&'static str> {
+    let names = [("added new data", "ConcurrentAppendException"), ("deleted data", "ConcurrentDeleteReadException")];
+    let name = names.into_iter().find(|(words, _)| error.contains(words));
+    name.map(|(_, name)| name).ok_or_else(|| Error::internal(format!("the race ended in `{error}`.")))
+}
+
+/// A always wins. B wrote the table's latest version, or nothing.
+fn with_race(result: StepResult, read: Version) -> StepResult {
+    let attempt = |writer: &str, wrote| Attempt { writer: writer.into(), read, wrote };
+    let retried = Some(result.version).filter(|&version| version > read + 1);
+    StepResult { attempts: vec![attempt("A", Some(read + 1)), attempt("B", retried)], ..result }
+}
 
 pub const RACE: &[RunStep] = &[
     |context| {
@@ -117,17 +155,18 @@ pub const RACE: &[RunStep] = &[
         let read = context.result("accounts")?.version;
         first.append(rows(ACCOUNTS, "2,50")?)?;
         second.append(rows(ACCOUNTS, "3,75")?)?;
-        Ok(context.result("accounts")?.with("read", read).with("wanted", read + 1))
+        Ok(with_race(context.result("accounts")?, read).with("read", read).with("wanted", read + 1))
     },
     |context| {
         let mut first = context.writer("accounts")?.by("writer-a");
         let mut second = context.writer("accounts")?.by("writer-b");
+        let read = context.result("accounts")?.version;
         first.update("balance", "balance - 30", "id = 1")?;
         let error = refusal(second.update("balance", "balance - 80", "id = 1"))?;
         let items = crate::delta::maintain::vacuum::inventory(&context.table("accounts")?, context.progress)?.items;
         let orphans = items.iter().filter(|item| item.role == crate::delta::analysis::inventory::Role::Unnamed).count();
-        Ok(context
-            .result("accounts")?
+        Ok(with_race(context.result("accounts")?, read)
+            .with("conflict", spark_name(&error)?)
             .with("error", error)
             .with("orphans", count(orphans, "file"))
             .with("balance", context.ask("accounts", "SELECT balance FROM t WHERE id = 1")?))

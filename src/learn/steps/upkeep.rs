@@ -1,16 +1,21 @@
 //! The lessons on keeping a table fast and small.
 
+use std::sync::Arc;
+
+use arrow::array::{Int64Array, RecordBatch};
+
 use super::{RunStep, lines};
 use crate::delta::Result;
 use crate::delta::expr::Dialect;
 use crate::delta::log::folder;
 use crate::delta::log::segment::LogSegment;
+use crate::delta::maintain::checkpoint::Checkpoint;
 use crate::delta::maintain::optimize::{Optimize, Options};
 use crate::delta::maintain::retention::Retention;
 use crate::delta::maintain::vacuum::{self, Vacuum};
 use crate::delta::model::time::DAY;
 use crate::delta::rows::filter::Filter;
-use crate::learn::sandbox_writer::rows;
+use crate::learn::sandbox_writer::{SandboxWriter, rows};
 use crate::learn::step_context::{StepContext, StepResult, refusal};
 use crate::words::{self, count};
 
@@ -37,12 +42,12 @@ fn with_reading(context: &StepContext<'_>) -> Result<StepResult> {
 
 pub const CHECKPOINTS: &[RunStep] = &[
     |context| {
-        context.create("events", IDS)?;
+        SandboxWriter::create(&context.path("events")?, IDS, &[], &[("delta.checkpointInterval", "100")])?;
         append_each(context, 0..10)?;
         with_reading(context)
     },
     |context| {
-        context.writer("events")?.checkpoint()?;
+        context.apply(&Checkpoint::plan(&context.table("events")?, context.progress)?)?;
         let table = context.table("events")?;
         let mut actions = 0;
         for part in LogSegment::of(&table.index, table.last_step())
@@ -85,10 +90,9 @@ fn optimize(context: &StepContext<'_>, zorder: &[&str]) -> Result<StepResult> {
 pub const SMALL_FILES: &[RunStep] = &[
     |context| {
         let mut writer = context.create("points", POINTS)?;
-        let mut random = fastrand::Rng::with_seed(9);
-        for _ in 0..16 {
-            writer
-                .append(rows(POINTS, &lines(0..500, |_| format!("{},{}", random.u32(..1000), random.u32(..1000))))?)?;
+        for start in (0..8000).step_by(500) {
+            let point = |id| format!("{},{}", id * 7919 % 1000, id * 4801 % 997);
+            writer.append(rows(POINTS, &lines(start..start + 500, point))?)?;
         }
         with_skipping(context)
     },
@@ -96,20 +100,30 @@ pub const SMALL_FILES: &[RunStep] = &[
     |context| optimize(context, &["x", "y"]),
 ];
 
+/// Adds the bytes in the folder, and those of the latest version.
+fn with_sizes(context: &StepContext<'_>) -> Result<StepResult> {
+    let table = context.table("events")?;
+    let on_disk = vacuum::inventory(&table, context.progress)?.items.iter().map(|item| item.size).sum();
+    let live = table.latest()?.totals().bytes();
+    Ok(context.result("events")?.with("on_disk", words::bytes(on_disk)).with("live", words::bytes(live)))
+}
+
 fn vacuum(context: &StepContext<'_>, retention: Option<i64>) -> Result<StepResult> {
     let plan =
         Vacuum::plan(&vacuum::inventory(&context.table("events")?, context.progress)?, retention, context.progress)?;
     let outcome = context.apply(&plan)?;
-    Ok(context.result("events")?.with("outcome", outcome).with("lost", words::capitalized(&plan.lost_versions())))
+    Ok(with_sizes(context)?.with("outcome", outcome).with("lost", words::capitalized(&plan.lost_versions())))
 }
 
 pub const VACUUM: &[RunStep] = &[
     |context| {
         let mut writer = context.create("events", IDS)?;
-        for round in 1..=3 {
-            writer.overwrite(rows(IDS, &lines(0..round * 10, |id| id.to_string()))?)?;
+        for start in [0, 50_000, 100_000] {
+            let ids = Arc::new(Int64Array::from_iter_values(start..start + 50_000));
+            writer.overwrite(RecordBatch::try_new(rows(IDS, "")?.schema(), vec![ids])?)?;
         }
-        Ok(context.result("events")?.with("then", context.ask("events", "SELECT count(*) FROM t VERSION AS OF 1")?))
+        let then = context.ask("events", "SELECT format_number(count(*), 0) FROM t VERSION AS OF 1")?;
+        Ok(with_sizes(context)?.with("then", then))
     },
     |context| vacuum(context, None),
     |context| {

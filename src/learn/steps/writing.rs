@@ -37,15 +37,15 @@ fn with_people(context: &StepContext<'_>) -> Result<StepResult> {
 pub const FOLDER: &[RunStep] = &[
     |context| {
         context.create("events", EVENTS)?;
-        context.result("events")
+        context.with_listing(context.result("events")?, "events")
     },
     |context| {
         context.writer("events")?.append(events(0..10, "click")?)?;
-        context.result("events")
+        context.with_listing(context.result("events")?, "events")
     },
     |context| {
         context.writer("events")?.overwrite(events(10..15, "view")?)?;
-        with_copies(context, "events")
+        context.with_listing(with_copies(context, "events")?, "events")
     },
 ];
 

@@ -17,7 +17,7 @@ use egui::{Align2, Color32, Context, Frame, Id, Modal, Response, ScrollArea, Ui,
 
 use super::grid::Grid;
 use super::theme::{Face, colors};
-use super::widgets::controls::{callout, entered, field};
+use super::widgets::controls::{callout, entered, field, focus_all};
 use super::widgets::ink::{dim, ink};
 use super::widgets::waiting::remedy_button;
 use super::{Scene, start};
@@ -42,7 +42,7 @@ pub fn show(context: &Context, app: &mut App, grid: &mut Grid, scene: &mut Scene
     let response = modal.frame(Frame::window(&context.global_style()).inner_margin(22)).show(context, |ui| {
         ui.set_width(match dialog {
             Dialog::GoTo(_) | Dialog::Memory(_) => 460.0,
-            Dialog::Sweep(_) => 760.0,
+            Dialog::Sweep(_) | Dialog::Shortcuts => 760.0,
             _ if is_wide => 760.0,
             _ => 620.0,
         });
@@ -91,18 +91,22 @@ fn focus(field: &Response) {
     if field.ctx.memory(|memory| memory.focused().is_none())
         && !field.ctx.input(|input| input.key_pressed(egui::Key::Escape))
     {
-        field.request_focus();
+        focus_all(field);
     }
 }
 
 fn go_to(ui: &mut Ui, text: &mut String, app: &App, scene: &mut Scene) {
     title(ui, "Go to a version or a time");
-    let typed = field(ui, text, "Version or time", "12, or 2026-03-01 14:30:00", ui.available_width());
+    let typed = field(ui, text, "Version or time", "12, or Mar 1, 14:30, or 2026-03-01 14:30:00", ui.available_width());
     if entered(&typed) {
         scene.run(Command::GoTo(text.clone()));
     }
     focus(&typed);
-    dim(ui, "A time means the newest version committed at or before it. It is UTC unless it names a zone.");
+    dim(
+        ui,
+        "A time means the newest version committed by then. Spelled as in the history, it is in the history's zone. \
+         In digits, it is UTC unless it names a zone.",
+    );
     if let Some(notice) = &app.notice {
         callout(ui, colors(ui).warning, &notice.text);
     }

@@ -1,9 +1,12 @@
-//! The command palette and the shortcut sheet.
+//! The palette, which finds commands and tables, and the shortcut sheet.
 
 use egui::{Align, Key, Modifiers, Ui};
 use egui_extras::Column;
+use itertools::Itertools;
 
-use crate::app::App;
+use crate::app::lake::Lake;
+use crate::app::{App, Command};
+use crate::delta::store::Address;
 use crate::ui::theme::{Face, colors};
 use crate::ui::widgets::controls::{entered, field};
 use crate::ui::widgets::ink::{dim, ink};
@@ -11,39 +14,90 @@ use crate::ui::widgets::list::{List, cells, list_row};
 use crate::ui::widgets::table::{table, text_cell};
 use crate::ui::{Scene, commands};
 
+/// More letters narrow the tables down.
+const TABLES: usize = 30;
+
+struct Choice {
+    name: String,
+    caption: String,
+    /// Its keys, or where the table is.
+    hint: String,
+    command: Command,
+}
+
+fn has_all(text: &str, wanted: &str) -> bool {
+    let text = text.to_lowercase();
+    wanted.split_whitespace().all(|word| text.contains(word))
+}
+
+/// The open tables, then those of the folder, then the recent ones.
+fn tables(app: &App, wanted: &str) -> Vec<Choice> {
+    let open = app.tables.iter().map(|table| table.address());
+    let listed = match &app.lake {
+        Some(Lake::Folder(tree)) => &tree.found.tables[..],
+        _ => &[],
+    };
+    let recent = app.settings.recent.iter().map(|text| Address::of(text));
+    let mut choices = Vec::new();
+    for address in open.chain(listed.iter().map(|table| table.root.clone())).chain(recent) {
+        let name = address.name().unwrap_or_default();
+        let folder = address.parent().and_then(|parent| parent.name()).unwrap_or_default();
+        if choices.len() == TABLES || !has_all(&format!("{folder}.{name} {folder}/{name}"), wanted) {
+            continue;
+        }
+        let hint = address.to_string();
+        let (verb, command) = match app.position_of(&hint) {
+            Some(_) => ("Go to", Command::ShowTable(hint.clone())),
+            None => ("Open", Command::Open(hint.clone())),
+        };
+        choices.push(Choice { name: format!("{verb} {name}"), caption: format!("{verb} {name}"), hint, command });
+    }
+    choices.into_iter().unique_by(|choice| choice.hint.clone()).collect()
+}
+
+/// Commands by their names, then by other words for them, then tables.
+fn choices(ui: &Ui, app: &App, wanted: &str) -> Vec<Choice> {
+    let mut entries = commands::entries();
+    entries.retain(|entry| has_all(&format!("{} {}", entry.label, entry.other_words()), wanted));
+    entries.sort_by_key(|entry| !has_all(&entry.label, wanted));
+    let commands = entries.into_iter().map(|entry| Choice {
+        caption: entry.caption(app),
+        hint: entry.keys(ui.ctx()),
+        name: entry.label,
+        command: entry.command,
+    });
+    commands.chain(tables(app, wanted)).collect()
+}
+
 pub fn commands(ui: &mut Ui, search: &mut String, chosen: &mut usize, app: &App, scene: &mut Scene) {
     let [up, down] = [Key::ArrowUp, Key::ArrowDown]
         .map(|key| ui.input_mut(|input| input.count_and_consume_key(Modifiers::NONE, key)));
-    let typed = field(ui, search, "Command", "Type a command", ui.available_width());
-    let wanted = search.to_lowercase();
+    let typed = field(ui, search, "Command", "Type a command or a table", ui.available_width());
     let palette = colors(ui);
-    let mut entries = commands::entries();
-    entries.retain(|entry| wanted.split_whitespace().all(|word| entry.label.to_lowercase().contains(word)));
+    let choices = choices(ui, app, &search.to_lowercase());
     *chosen =
-        if typed.changed() { 0 } else { (*chosen + down).saturating_sub(up).min(entries.len().saturating_sub(1)) };
+        if typed.changed() { 0 } else { (*chosen + down).saturating_sub(up).min(choices.len().saturating_sub(1)) };
     if entered(&typed)
-        && let Some(entry) = entries.get(*chosen)
+        && let Some(choice) = choices.get(*chosen)
     {
-        scene.run(entry.command.clone());
+        scene.run(choice.command.clone());
     }
     super::focus(&typed);
-    if entries.is_empty() {
-        dim(ui, "No command matches. Try open, version or theme.");
+    if choices.is_empty() {
+        dim(ui, "No command or table matches. Try open, undo or theme.");
     }
-    List { chosen: Some(*chosen), ..List::new("commands", entries.len(), 30.0) }.show(ui, 375.0, |ui, at, rect| {
-        let entry = &entries[at];
-        let disabled_reason = app.disabled_reason(&entries[at].command);
-        if list_row(ui, at, rect, &entry.label, at == *chosen).clicked() {
-            scene.run(entry.command.clone());
+    let list = List { chosen: Some(*chosen), is_steered: true, ..List::new("commands", choices.len(), 30.0) };
+    list.show(ui, 375.0, |ui, at, rect| {
+        let choice = &choices[at];
+        let disabled_reason = app.disabled_reason(&choice.command);
+        if list_row(ui, at, rect, &choice.name, at == *chosen).clicked() {
+            scene.run(choice.command.clone());
         }
         let [label, hint] = cells(rect.with_max_x(rect.right() - 8.0), [-0.48, -0.52]);
-        ink(&entry.caption(app), Face::Body, if disabled_reason.is_some() { palette.dim } else { palette.text }).paint(
-            ui.painter(),
-            label,
-            Align::Min,
-        );
-        ink(&disabled_reason.unwrap_or_else(|| entry.keys(ui.ctx())), Face::Small, palette.dim).paint(
-            ui.painter(),
+        let color = if disabled_reason.is_some() { palette.dim } else { palette.text };
+        ink(&choice.caption, Face::Body, color).paint(ui.painter(), label, Align::Min);
+        ink(disabled_reason.as_ref().unwrap_or(&choice.hint), Face::Small, palette.dim).paint_whole(
+            ui,
             hint,
             Align::Max,
         );
@@ -60,18 +114,19 @@ pub fn shortcuts(ui: &mut Ui) {
         .map(|entry| (entry.keys(ui.ctx()), entry.label));
     let within_views = [
         (format!("{control}+C"), "Copy the selected cells"),
-        ("Up, Down".into(), "Move in a grid; Shift selects"),
-        ("Shift+Left, Right".into(), "Change column in a grid"),
+        ("Arrows".into(), "Move in a grid; Shift selects"),
+        ("Enter".into(), "Show a cell's whole row"),
         (format!("{control}+Down"), "Last row of a grid"),
         (format!("{control}+Enter"), "Run the query"),
         ("Ctrl+Space".into(), "Complete in the query"),
         (format!("{control}+S"), "Save the query"),
-        ("Escape".into(), "Leave a text field"),
-        ("Tab".into(), "Next control"),
+        ("Escape".into(), "Leave a field or a grid"),
+        ("Tab".into(), "Next control or list"),
+        ("Up, Down".into(), "Move in a list"),
     ];
     let all: Vec<(String, String)> = listed.chain(within_views.map(|(keys, label)| (keys, label.into()))).collect();
     let (left, right) = all.split_at(all.len().div_ceil(2));
-    let widths = [70.0, 235.0, 110.0, 180.0].map(Column::exact);
+    let widths = [104.0, 240.0, 104.0, 240.0].map(Column::exact);
     table(ui, "shortcuts", &widths).striped(true).body(|body| {
         body.rows(22.0, left.len(), |mut row| {
             for (keys, label) in [left.get(row.index()), right.get(row.index())].into_iter().flatten() {

@@ -63,12 +63,11 @@ fn doomed_files(ui: &mut Ui, plan: &Vacuum) {
     let palette = colors(ui);
     List::new("doomed", plan.doomed.len(), 20.0).show(ui, 150.0, |ui, at, rect| {
         let file = &plan.doomed[at];
-        let [path, size] = cells(rect, [-1.0, 70.0]);
+        let [path, reason, size] = cells(rect, [-1.0, 80.0, 70.0]);
         let color = if file.reason == Reason::Expired { palette.text } else { palette.warning };
-        ink(&file.path, Face::MonoSmall, color).paint(ui.painter(), path, Align::Min);
+        ink(&file.path, Face::MonoSmall, color).paint_whole(ui, path, Align::Min);
+        ink(file.reason.name(), Face::Small, palette.dim).paint(ui.painter(), reason, Align::Min);
         ink(&words::bytes(file.size), Face::Small, palette.dim).paint(ui.painter(), size, Align::Min);
-        let hint = format!("{}: {}", file.reason.name(), words::printable(&file.path));
-        ui.interact(rect, ui.make_persistent_id(at), Sense::hover()).on_hover_text(hint);
     });
 }
 

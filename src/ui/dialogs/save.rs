@@ -9,10 +9,10 @@ use crate::ui::theme::colors;
 use crate::ui::widgets::controls::{chip, entered, field, filled_button, on_the_right, row, wrapped_row};
 use crate::ui::widgets::ink::dim;
 use crate::ui::widgets::waiting::{progress, trouble};
-use crate::words::count;
+use crate::words;
 
 pub fn show(ui: &mut Ui, form: &mut SaveForm, jobs: &Jobs) {
-    match &form.payload {
+    match &mut form.payload {
         Payload::Picture(image) => {
             super::title(ui, &format!("Save a picture of {} × {}", image.width(), image.height()))
         }
@@ -27,8 +27,14 @@ pub fn show(ui: &mut Ui, form: &mut SaveForm, jobs: &Jobs) {
             });
             dim(ui, "One page with who, when, the counts, the trace, some of the rows, and the commands to see them.");
         }
-        Payload::Rows(sheet) => {
-            super::title(ui, &format!("Export {}", count(sheet.rows, "row")));
+        Payload::Rows(rows) => {
+            super::title(ui, &format!("Export {}", rows.size()));
+            if let Some(remark) = rows.remark() {
+                dim(ui, &remark);
+            }
+            if let Some(names) = rows.hidden_names() {
+                ui.checkbox(&mut rows.with_hidden, words::printable(&format!("Also export what is hidden: {names}")));
+            }
             wrapped_row(ui, |ui| {
                 for choice in &FORMATS {
                     if chip(ui, choice.name, form.format == choice.format).clicked() {

@@ -113,17 +113,16 @@ fn line(ui: &mut Ui, row: &Row, at: usize, rect: Rect) {
     let [mark_place, name, text] = cells(rect, [24.0, -0.26, -0.74]);
     let face_color = if color == palette.dim { palette.dim } else { palette.text };
     ink(mark, Face::Small, color).paint(ui.painter(), mark_place.expand(4.0), Align::Center);
-    ink(&row.name, Face::Bold, face_color).paint(ui.painter(), name, Align::Min);
-    let warning = sentences.get(1).map_or(String::new(), |warning| format!(" {warning}"));
-    ink(&sentences[0], Face::Small, face_color).and(&warning, Face::Small, palette.warning).paint(
-        ui.painter(),
+    ink(&row.name, Face::Bold, face_color).paint_whole(ui, name, Align::Min);
+    let warnings = format!(" {}", sentences[1..].join(" "));
+    ink(&sentences[0], Face::Small, face_color).and(&warnings, Face::Small, palette.warning).paint_whole(
+        ui,
         text,
         Align::Min,
     );
     let whole = words::printable(&format!("{}: {}", row.name, sentences.join(" "))).into_owned();
     let response = ui.interact(rect, ui.make_persistent_id(at), Sense::hover());
     response.widget_info(|| egui::WidgetInfo::labeled(egui::Role::ListItem, true, &whole));
-    response.on_hover_text_at_pointer(&whole);
 }
 
 fn consent(ui: &mut Ui, sweep: &Sweep, form: &mut SweepForm) {

@@ -11,7 +11,7 @@ use crate::ui::theme::{Face, colors, tint};
 use crate::ui::widgets::ink::{Ink, ink};
 use crate::words;
 
-pub fn paint(ui: &Ui, grid: &Grid, patch: &Patch, placed: &Placed) {
+pub fn paint(ui: &Ui, grid: &Grid, patch: &Patch, placed: &Placed, has_focus: bool) {
     let lanes = placed.lanes;
     let palette = colors(ui);
     let painter = ui.painter_at(lanes.rect);
@@ -35,6 +35,10 @@ pub fn paint(ui: &Ui, grid: &Grid, patch: &Patch, placed: &Placed) {
             .map_or_else(|| ink(&words::number(row + 1), Face::MonoSmall, color), |sign| ink(sign, Face::Mono, color));
         label.paint(&painter, place.with_max_x(placed.left - 6.0), Align::Max);
     }
+    let outline = if has_focus { Stroke::new(1.5, palette.link) } else { Stroke::new(1.0, palette.dim) };
+    if has_focus && grid.selection.is_none() {
+        painter.rect_stroke(lanes.rect, 0, outline, StrokeKind::Inside);
+    }
     for at in placed.visible() {
         let column = placed.layout.order[at];
         let (place, uncovered) = placed.column(at, lanes.rect);
@@ -45,14 +49,17 @@ pub fn paint(ui: &Ui, grid: &Grid, patch: &Patch, placed: &Placed) {
         for row in rows.clone() {
             let Some(cell) = patch.cell(row, column) else { continue };
             let rect = egui::Rect::from_x_y_ranges(place.x_range(), grid.scroll.place(row, lanes).y_range());
-            if cell.before.is_some() {
+            let mut texts = cell.value.iter().chain(cell.before.iter().flatten());
+            if grid.find.pattern.as_ref().is_some_and(|pattern| texts.any(|text| pattern.is_match(text))) {
+                painter.rect_filled(rect.shrink(1.0), 3, palette.warning.gamma_multiply(0.3));
+            } else if cell.before.is_some() {
                 painter.rect_filled(rect, 0, palette.warning.gamma_multiply(0.1));
             }
             match &grid.selection {
                 Some(span) if span.head == (Cell { row, at }) => {
-                    painter.rect_stroke(rect, 2, Stroke::new(1.0, palette.link), StrokeKind::Inside);
+                    painter.rect_stroke(rect, 2, outline, StrokeKind::Inside);
                 }
-                Some(span) if span.rows().contains(&row) && span.columns().contains(&at) => {
+                Some(span) if span.holds(Cell { row, at }) => {
                     painter.rect_filled(rect, 0, tint(palette.link));
                 }
                 _ => {}

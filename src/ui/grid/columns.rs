@@ -1,24 +1,32 @@
-//! Which columns show, in what order and how wide. Kept by name, so that it survives a step.
+//! Where each column lies, and how wide its content is.
+
+use std::sync::Arc;
 
 use arrow::datatypes::DataType;
-use hashbrown::{HashMap, HashSet};
+use egui::Ui;
+use hashbrown::HashMap;
+use itertools::Itertools;
 
-use crate::app::sheet::{Patch, Sheet};
-use crate::ui::theme::Face;
+use crate::app::columns::ColumnChoices;
+use crate::app::sheet::{CellText, Patch, Sheet};
+use crate::ui::theme::{Face, colors};
+use crate::ui::widgets::ink::{Ink, ink};
 
-pub const PADDING: f32 = 12.0;
+pub const PADDING: f32 = 10.0;
+/// The arrow of a sort has room of its own, so that a long name cannot cut it off.
+pub const ARROW: f32 = 16.0;
+/// A column grows past this only into room that no other needs, or when it is asked to.
+const WIDEST: f32 = 400.0;
+const UNMEASURED: f32 = 110.0;
+/// Laying out every cell would cost more than drawing those on screen, so only the longest few are.
+const MEASURED_CELLS: usize = 3;
 
 #[derive(Default)]
 pub struct Columns {
-    widths: HashMap<String, Width>,
-    pub hidden: HashSet<String>,
-    pub pinned: Vec<String>,
-}
-
-#[derive(Default)]
-struct Width {
-    points: f32,
-    is_set_by_user: bool,
+    pub choices: ColumnChoices,
+    /// What the widest cell so far needs, by the column's name, so that a step does not make the columns jump.
+    needed: HashMap<String, f32>,
+    measured: Option<Arc<Patch>>,
 }
 
 pub struct Layout {
@@ -30,9 +38,11 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// With room at the end to grab the last edge.
+    /// The room at the end, to grab the last edge.
+    const END: f32 = 14.0;
+
     pub fn width(&self) -> f32 {
-        self.edges[self.order.len()] + 14.0
+        self.edges[self.order.len()] + Self::END
     }
 
     pub fn pinned_width(&self) -> f32 {
@@ -44,55 +54,73 @@ pub fn face_of(data_type: &DataType) -> Face {
     if data_type.is_string() { Face::Body } else { Face::Mono }
 }
 
-/// An estimate, since laying out every cell would cost more than drawing those on screen.
-fn width_of(text: &str, face: Face) -> f32 {
-    let width = |letter: char| match letter {
-        '\u{1100}'.. => 14.8,
-        '0'..='9' | 'A'..='Z' if face != Face::Mono => 8.8,
-        _ => 7.4,
+/// Enough to tell which cells are the longest.
+fn rough_width(cell: &CellText) -> usize {
+    let weight = |letter: char| match letter {
+        '\u{1100}'.. => 6,
+        'A'..='Z' | '0'..='9' | 'm' | 'w' | '@' => 4,
+        'i' | 'l' | 'j' | '.' | ',' | ' ' => 2,
+        _ => 3,
     };
-    text.chars().map(width).sum()
+    let texts = [Some(&cell.value), cell.before.as_ref()].into_iter().flatten();
+    texts.map(|text| text.as_deref().unwrap_or("null").chars().map(weight).sum::<usize>()).sum()
 }
 
 impl Columns {
-    pub fn layout(&self, sheet: &Sheet) -> Layout {
-        let name = |&column: &usize| &sheet.names[column];
-        let mut order: Vec<usize> = self.pinned.iter().filter_map(|name| sheet.position(name)).collect();
-        let pinned = order.len();
-        order.extend(
-            sheet
-                .order
-                .iter()
-                .copied()
-                .filter(|column| !self.hidden.contains(name(column)) && !self.pinned.contains(name(column))),
-        );
-        let mut edges = vec![0.0];
-        for column in &order {
-            edges.push(edges[edges.len() - 1] + self.widths.get(name(column)).map_or(110.0, |width| width.points));
+    pub fn layout(&self, sheet: &Sheet, room: f32) -> Layout {
+        let order = self.choices.shown_of(sheet);
+        let mut widths = Vec::new();
+        let mut wishes = Vec::new();
+        for &column in &order {
+            let name = &sheet.names[column];
+            let needed = self.needed.get(name).copied().unwrap_or(UNMEASURED);
+            let chosen = self.choices.widths.get(name).map(|width| width.clamp(40.0, 2000.0));
+            widths.push(chosen.unwrap_or(needed.min(WIDEST)));
+            wishes.push(if chosen.is_some() { 0.0 } else { (needed - WIDEST).max(0.0) });
         }
-        Layout { order, edges, pinned }
+        let spare = (room - Layout::END - widths.iter().sum::<f32>()).max(0.0);
+        let granted = (spare / wishes.iter().sum::<f32>().max(1.0)).min(1.0);
+        let mut edges = vec![0.0];
+        for (width, wish) in widths.into_iter().zip(wishes) {
+            edges.push(edges[edges.len() - 1] + (width + wish * granted).floor());
+        }
+        Layout { order, edges, pinned: self.choices.pinned_of(sheet).len() }
     }
 
-    /// Widens columns to fit what has come into view.
-    pub fn measure(&mut self, patch: &Patch) {
-        for (column, cells) in &patch.columns {
-            let name = &patch.sheet.names[*column];
-            let face = face_of(patch.sheet.schema.field(*column).data_type());
-            let width = |text: &Option<String>| width_of(text.as_deref().unwrap_or("null"), face);
-            let before = |old: &Option<String>| width(old) + width_of(" → ", face);
-            let widths = cells.iter().map(|cell| width(&cell.value) + cell.before.as_ref().map_or(0.0, before));
-            let longest = widths.fold(0.0, f32::max);
-            let header = (patch.sheet.schema.field(*column).name().chars().count() as f32 * 8.0 + 16.0)
-                .max(patch.sheet.captions[*column].chars().count() as f32 * 5.8);
-            let fitting = longest.max(header).clamp(48.0, 380.0) + 2.0 * PADDING;
-            let width = self.widths.entry_ref(name).or_default();
-            if !width.is_set_by_user {
-                width.points = width.points.max(fitting.round());
-            }
+    /// Widens columns to fit what has come into view. Gives whether the patch was new.
+    pub fn measure(&mut self, ui: &Ui, patch: &Arc<Patch>) -> bool {
+        let sheet = &patch.sheet;
+        match self.measured.replace(patch.clone()) {
+            Some(known) if Arc::ptr_eq(&known, patch) => return false,
+            // Another query's column of the same name may hold anything.
+            Some(known) if known.sheet.snapshot.is_none() && known.sheet.names != sheet.names => self.needed.clear(),
+            _ => {}
         }
+        let palette = colors(ui);
+        for (column, cells) in &patch.columns {
+            let field = sheet.schema.field(*column);
+            let face = face_of(field.data_type());
+            let longest = cells.iter().k_largest_by_key(MEASURED_CELLS, |cell| rough_width(cell));
+            let mut widest = longest.map(|cell| Ink::default().cell(cell, face, palette).width(ui)).fold(0.0, f32::max);
+            // Letters differ in width, so a cell that was passed over may be wider.
+            widest *= if face == Face::Mono { 1.0 } else { 1.05 };
+            let name = ink(field.name(), Face::Bold, palette.text).width(ui) + ARROW;
+            let caption = ink(&sheet.captions[*column], Face::Tiny, palette.dim).width(ui).min(120.0);
+            let needed = self.needed.entry_ref(&sheet.names[*column]).or_default();
+            *needed = needed.max((widest.max(name).max(caption) + 2.0 * PADDING + 1.0).ceil());
+        }
+        true
     }
 
     pub fn resize(&mut self, name: &str, width: f32) {
-        self.widths.insert(name.into(), Width { points: width.clamp(40.0, 2000.0), is_set_by_user: true });
+        self.choices.widths.insert(name.into(), width.round());
+    }
+
+    /// However wide that is.
+    pub fn fit(&mut self, name: &str) {
+        match self.needed.get(name) {
+            Some(&needed) if needed > WIDEST => self.resize(name, needed),
+            _ => self.choices.widths.retain(|resized, _| resized != name),
+        }
     }
 }

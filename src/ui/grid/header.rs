@@ -3,17 +3,32 @@
 use egui::{Align, CursorIcon, Popup, Rect, Role, Sense, Stroke, Ui, WidgetInfo, vec2};
 
 use super::Placed;
-use super::columns::{Columns, PADDING};
+use super::columns::{ARROW, Columns, PADDING};
 use crate::app::sheet::Sheet;
 use crate::app::{Command, Selection};
 use crate::delta::rows::{Direction, Sort};
 use crate::ui::Scene;
 use crate::ui::theme::{Face, colors};
+use crate::ui::widgets::focus::one_stop;
 use crate::ui::widgets::ink::{ink, sort_arrow};
 use crate::ui::widgets::list::list_row;
-use crate::words;
 
 pub fn show(
+    ui: &Ui,
+    columns: &mut Columns,
+    sheet: &Sheet,
+    placed: &Placed,
+    band: Rect,
+    sort: Option<&mut Option<Sort<String>>>,
+    scene: &mut Scene,
+) {
+    ui.painter().rect_filled(band, 0, colors(ui).panel);
+    one_stop(ui, "header", || names(ui, columns, sheet, placed, band, sort, scene));
+    grips(ui, columns, sheet, placed, band);
+    ui.painter().hline(band.x_range(), band.bottom(), Stroke::new(1.0, colors(ui).line));
+}
+
+fn names(
     ui: &Ui,
     columns: &mut Columns,
     sheet: &Sheet,
@@ -23,7 +38,6 @@ pub fn show(
     scene: &mut Scene,
 ) {
     let palette = colors(ui);
-    ui.painter().rect_filled(band, 0, palette.panel);
     for at in placed.visible() {
         let column = placed.layout.order[at];
         let (place, uncovered) = placed.column(at, band);
@@ -41,7 +55,7 @@ pub fn show(
                     *sort = next_sort(sort.take(), name);
                     ui.ctx().request_repaint();
                 }
-                response.clone().on_hover_ui(|ui| explain(ui, field.name()));
+                response.clone().on_hover_text("Click to sort, right-click to pin, fit or hide");
                 Popup::context_menu(&response)
             }
             Some(_) if response.clicked() => {
@@ -57,8 +71,7 @@ pub fn show(
         popup.show(|ui| menu(ui, columns, name, sort.as_deref_mut()));
         let (upper, lower) = place.shrink2(vec2(PADDING, 4.0)).split_top_bottom_at_fraction(0.55);
         let align = if field.data_type().is_numeric() { Align::Max } else { Align::Min };
-        // The arrow has room of its own, so that a long name cannot cut it off.
-        let arrow_width = if arrow.is_empty() { 0.0 } else { 16.0 };
+        let arrow_width = if arrow.is_empty() { 0.0 } else { ARROW };
         let title = ink(field.name(), Face::Bold, palette.text).paint(
             &painter,
             upper.with_max_x(upper.right() - arrow_width),
@@ -71,6 +84,11 @@ pub fn show(
         );
         ink(&sheet.captions[column], Face::Tiny, palette.dim).paint(&painter, lower, align);
     }
+}
+
+/// Dragging one resizes its column, and a double click fits it.
+fn grips(ui: &Ui, columns: &mut Columns, sheet: &Sheet, placed: &Placed, band: Rect) {
+    let palette = colors(ui);
     for at in placed.visible() {
         let column = placed.layout.order[at];
         let (place, _) = placed.column(at, band);
@@ -80,16 +98,17 @@ pub fn show(
         }
         let name = &sheet.names[column];
         let response = ui
-            .interact(grip, ui.make_persistent_id(("grip", column)), Sense::DRAG)
+            .interact(grip, ui.make_persistent_id(("grip", column)), Sense::CLICK | Sense::DRAG)
             .on_hover_and_drag_cursor(CursorIcon::ResizeColumn);
         response.widget_info(|| WidgetInfo::labeled(Role::Splitter, true, format!("Width of {name}")));
-        if let Some(pointer) = response.interact_pointer_pos() {
+        if response.double_clicked() {
+            columns.fit(name);
+        } else if let Some(pointer) = response.interact_pointer_pos().filter(|_| response.dragged()) {
             columns.resize(name, pointer.x - place.left());
         }
         let color = if response.hovered() || response.dragged() { palette.link } else { palette.line };
         ui.painter().vline(place.right(), band.y_range().shrink(10.0), Stroke::new(1.0, color));
     }
-    ui.painter().hline(band.x_range(), band.bottom(), Stroke::new(1.0, palette.line));
 }
 
 /// Ascending, descending, and then as the rows came.
@@ -100,11 +119,6 @@ fn next_sort(sort: Option<Sort<String>>, name: &str) -> Option<Sort<String>> {
         Some(Direction::Descending) => return None,
     };
     Some(Sort { column: name.into(), direction })
-}
-
-fn explain(ui: &mut Ui, name: &str) {
-    ink(&words::clipped(name, 1000), Face::Mono, colors(ui).text).wrap(ui);
-    ink("Click to sort, right-click to pin or hide", Face::Small, colors(ui).dim).word(ui);
 }
 
 fn menu(ui: &mut Ui, columns: &mut Columns, name: &String, sort: Option<&mut Option<Sort<String>>>) {
@@ -122,6 +136,10 @@ fn menu(ui: &mut Ui, columns: &mut Columns, name: &String, sort: Option<&mut Opt
         }
         ui.separator();
     }
+    if ui.button("Fit to its content").clicked() {
+        columns.fit(name);
+    }
+    let columns = &mut columns.choices;
     let is_pinned = columns.pinned.contains(name);
     if ui.button(if is_pinned { "Unpin" } else { "Pin to the left" }).clicked() {
         columns.pinned.retain(|pinned| pinned != name);

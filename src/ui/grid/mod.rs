@@ -2,6 +2,7 @@
 
 mod body;
 mod columns;
+mod find;
 mod header;
 mod selection;
 pub mod tools;
@@ -13,10 +14,13 @@ use egui::{Rect, Role, Sense, Ui, WidgetInfo};
 use super::Scene;
 use super::widgets::list::{Lanes, Scroll, scroll_bar};
 use super::widgets::waiting::loaded;
+use crate::app::columns::ColumnChoices;
+use crate::app::find::Spot;
 use crate::app::jobs::Jobs;
-use crate::app::sheet::{Patch, Patches, Sheet};
+use crate::app::sheet::{Patches, Sheet};
 use crate::delta::rows::Sort;
 use columns::{Columns, Layout};
+use find::FindBar;
 use selection::Span;
 
 const ROW: f32 = 26.0;
@@ -28,11 +32,17 @@ pub struct Grid {
     scroll_x: f32,
     columns: Columns,
     patches: Patches,
-    /// The patch whose widths have been taken.
-    measured: Option<Arc<Patch>>,
+    /// Whether a cell's menu offers to filter by it.
+    pub can_filter: bool,
+    find: FindBar,
+    /// Where the search stands, if that is in a hidden column.
+    hidden_match: Option<Spot>,
+    wants_focus: bool,
     selection: Option<Span>,
     wanted_row: Option<u64>,
     wanted_column: Option<String>,
+    /// It is kept in view while the columns before it get their widths, until the user scrolls.
+    revealed_column: Option<String>,
     typed_row: String,
 }
 
@@ -46,6 +56,10 @@ struct Placed {
 }
 
 impl Grid {
+    pub fn choices(&mut self) -> &mut ColumnChoices {
+        &mut self.columns.choices
+    }
+
     /// Fills the rest of `ui`. With `sort`, headers sort, and those of a table's rows open a profile.
     pub fn show(
         &mut self,
@@ -55,6 +69,8 @@ impl Grid {
         sort: Option<&mut Option<Sort<String>>>,
         scene: &mut Scene,
     ) {
+        self.selection.take_if(|span| !Arc::ptr_eq(&span.sheet, sheet));
+        self.find_bar(ui, sheet, jobs, scene);
         let rect = ui.available_rect_before_wrap();
         let mut placed = self.place(sheet, rect);
         self.scroll_sideways(ui, sheet, &mut placed);
@@ -68,24 +84,23 @@ impl Grid {
         if is_same_sheet {
             load.busy = None;
         }
-        if let Some(patch) =
-            load.latest().filter(|patch| !self.measured.as_ref().is_some_and(|known| Arc::ptr_eq(known, patch)))
-        {
-            self.columns.measure(patch);
-            self.measured = Some(patch.clone());
+        if load.latest().is_some_and(|patch| self.columns.measure(ui, patch)) {
+            self.wanted_column = self.wanted_column.take().or(self.revealed_column.take());
             ui.ctx().request_repaint();
         }
-        self.selection.take_if(|span| !Arc::ptr_eq(&span.sheet, sheet));
         let is_readable = !matches!(load.answer, Some(Err(_)));
         loaded(ui, scene, &load, |ui, scene, patch| {
             let placed = self.place(&patch.sheet, rect);
             ui.ctx().allow_widget_id_changes_in(rect);
             let response = ui.interact(placed.lanes.rect, ui.make_persistent_id("grid"), Sense::click_and_drag());
             response.widget_info(|| WidgetInfo::labeled(Role::Grid, true, "Grid of rows"));
-            if is_same_sheet {
-                self.select(ui, &response, sheet, &placed, scene);
+            if std::mem::take(&mut self.wants_focus) {
+                response.request_focus();
             }
-            body::paint(ui, self, patch, &placed);
+            if is_same_sheet {
+                self.select(ui, &response, patch, &placed, scene);
+            }
+            body::paint(ui, self, patch, &placed, response.has_focus());
             header::show(
                 ui,
                 &mut self.columns,
@@ -105,6 +120,7 @@ impl Grid {
         let dragged_to = scroll_bar(ui, ui.make_persistent_id("columns bar"), track, position, f64::from(room / total));
         if is_readable && let Some(share) = dragged_to {
             self.scroll_x = share as f32 * (total - room);
+            self.revealed_column = None;
         }
     }
 
@@ -112,15 +128,22 @@ impl Grid {
         let lanes =
             Lanes { rect: rect.with_min_y((rect.top() + HEADER).min(rect.bottom())), count: sheet.rows, height: ROW };
         let gutter = 22.0 + 6.7 * crate::words::number(sheet.rows.max(10)).len() as f32;
-        Placed { lanes, layout: self.columns.layout(sheet), left: rect.left() + gutter, scroll_x: self.scroll_x }
+        Placed {
+            lanes,
+            layout: self.columns.layout(sheet, rect.width() - gutter),
+            left: rect.left() + gutter,
+            scroll_x: self.scroll_x,
+        }
     }
 
     fn scroll_sideways(&mut self, ui: &Ui, sheet: &Sheet, placed: &mut Placed) {
         let room = placed.lanes.rect.right() - placed.left;
-        if ui.rect_contains_pointer(placed.lanes.rect) {
-            self.scroll_x -= ui.input(|input| input.smooth_scroll_delta.x);
+        let wheel = ui.input(|input| input.smooth_scroll_delta.x);
+        if wheel != 0.0 && ui.rect_contains_pointer(placed.lanes.rect) {
+            self.scroll_x -= wheel;
+            self.revealed_column = None;
         }
-        let wanted = self.wanted_column.take().and_then(|name| sheet.position(&name));
+        let wanted = self.wanted_column.take().and_then(|name| sheet.position(self.revealed_column.insert(name)));
         if let Some(at) = wanted.and_then(|column| placed.layout.order.iter().position(|&shown| shown == column)) {
             let edges = &placed.layout.edges;
             self.scroll_x =

@@ -1,14 +1,19 @@
-//! Selects cells with the pointer and the keyboard, and copies them.
+//! Selects cells with the pointer and the keyboard, and offers what can be done with them.
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use egui::{Event, EventFilter, Key, Modifiers, Response, Ui};
+use egui::{Button, Event, Key, Modifiers, Pos2, Response, Ui, vec2};
 
 use super::{Grid, Placed, ROW};
-use crate::app::sheet::Sheet;
+use crate::app::cell_filter::{self, CellFilter};
+use crate::app::sheet::{Patch, Sheet};
 use crate::app::{Command, Selection};
 use crate::ui::Scene;
+use crate::ui::theme::{Face, colors};
+use crate::ui::widgets::focus;
+use crate::ui::widgets::ink::ink;
+use crate::words;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Cell {
@@ -31,89 +36,128 @@ impl Span {
     pub fn columns(&self) -> Range<usize> {
         self.anchor.at.min(self.head.at)..self.anchor.at.max(self.head.at) + 1
     }
+
+    pub fn holds(&self, cell: Cell) -> bool {
+        self.rows().contains(&cell.row) && self.columns().contains(&cell.at)
+    }
 }
 
 impl Grid {
-    pub(super) fn select(
-        &mut self,
-        ui: &Ui,
-        response: &Response,
-        sheet: &Arc<Sheet>,
-        placed: &Placed,
-        scene: &mut Scene,
-    ) {
+    pub(super) fn select(&mut self, ui: &Ui, response: &Response, patch: &Patch, placed: &Placed, scene: &mut Scene) {
+        let sheet = &patch.sheet;
         let order = &placed.layout.order;
-        let (Some(last_row), Some(last_column)) = (sheet.rows.checked_sub(1), order.len().checked_sub(1)) else {
+        if sheet.rows == 0 || order.is_empty() {
             return;
-        };
+        }
         self.selection.take_if(|span| span.columns().end > order.len());
         let old = self.selection.as_ref().map(|span| span.head);
-        let (is_shift, is_press) = ui.input(|input| (input.modifiers.shift, input.pointer.any_pressed()));
-        let mut go = |head: Cell, extends: bool| {
-            let anchor = match &self.selection {
-                Some(span) if extends => span.anchor,
-                _ => head,
-            };
-            self.selection = Some(Span { sheet: sheet.clone(), anchor, head });
-        };
         if let Some(pointer) = response.interact_pointer_pos() {
             response.request_focus();
-            let row = self.scroll.row_at(pointer.y, placed.lanes);
-            match placed
-                .visible()
-                .filter(|&at| placed.column(at, placed.lanes.rect).1.x_range().contains(pointer.x))
-                .last()
-            {
-                Some(at) => go(Cell { row, at }, is_shift || !is_press),
-                // Beside the cells, the whole row.
-                None => {
-                    go(Cell { row, at: last_column }, is_shift || !is_press);
-                    go(Cell { row, at: 0 }, true);
-                }
-            }
+            self.follow_pointer(ui, pointer, sheet, placed);
         }
         if response.has_focus() {
-            let arrows = EventFilter { horizontal_arrows: true, vertical_arrows: true, ..EventFilter::default() };
-            ui.memory_mut(|memory| memory.set_focus_lock_filter(response.id, arrows));
-            let page = (placed.lanes.rect.height() / ROW) as i64;
-            let moves = [
-                (Modifiers::COMMAND, Key::ArrowUp, i64::MIN, 0),
-                (Modifiers::COMMAND, Key::ArrowDown, i64::MAX, 0),
-                (Modifiers::NONE, Key::ArrowUp, -1, 0),
-                (Modifiers::NONE, Key::ArrowDown, 1, 0),
-                (Modifiers::NONE, Key::PageUp, -page, 0),
-                (Modifiers::NONE, Key::PageDown, page, 0),
-                (Modifiers::SHIFT, Key::ArrowLeft, 0, -1),
-                (Modifiers::SHIFT, Key::ArrowRight, 0, 1),
-            ];
-            if let Some((_, _, down, right)) =
-                moves.into_iter().find(|&(modifiers, key, ..)| ui.input_mut(|input| input.consume_key(modifiers, key)))
-            {
-                let top_left = Cell { row: self.scroll.row_at(placed.lanes.rect.top(), placed.lanes), at: 0 };
-                let from = old.unwrap_or(top_left);
-                let head = Cell {
-                    row: from.row.saturating_add_signed(down).min(last_row),
-                    at: from.at.saturating_add_signed(right).min(last_column),
-                };
-                go(head, is_shift && right == 0);
-                self.wanted_row = Some(head.row);
-                self.wanted_column = Some(sheet.names[order[head.at]].clone());
-            }
+            focus::take_arrows(ui.ctx(), response.id);
+            scene.grid_has_keys = true;
+            self.follow_keys(ui, sheet, placed);
         }
         let Some(span) = &self.selection else { return };
+        let cell =
+            CellFilter { sheet: sheet.clone(), row: span.head.row, column: order[span.head.at], excludes: false };
+        let inspect = || Command::Inspect(Selection::Cell { sheet: sheet.clone(), row: cell.row, column: cell.column });
         if Some(span.head) != old || response.clicked() {
-            let cell = Selection::Cell { sheet: sheet.clone(), row: span.head.row, column: order[span.head.at] };
-            scene.run(Command::Inspect(cell));
+            scene.run(inspect());
         }
-        let mut wants_copy = response.has_focus() && ui.input(|input| input.events.contains(&Event::Copy));
+        let is_on_number = response.clicked() && response.interact_pointer_pos().is_some_and(|at| at.x < placed.left);
+        let is_entered = response.has_focus() && ui.input(|input| input.key_pressed(Key::Enter));
+        if is_on_number || is_entered || response.double_clicked() {
+            scene.run(Command::InspectRow);
+        }
+        let copy =
+            || Command::CopyCells { sheet: sheet.clone(), rows: span.rows(), columns: order[span.columns()].to_vec() };
+        if response.has_focus() && ui.input(|input| input.events.contains(&Event::Copy)) {
+            scene.run(copy());
+        }
         response.context_menu(|ui| {
+            ui.spacing_mut().button_padding = vec2(8.0, 3.0);
             if ui.button("Copy").clicked() {
-                wants_copy = true;
+                scene.run(copy());
+            }
+            if self.can_filter {
+                filter_buttons(ui, &cell, patch, scene);
+            }
+            if ui.button("Show the whole row").clicked() {
+                scene.run(inspect());
+                scene.run(Command::InspectRow);
             }
         });
-        if wants_copy {
-            let columns = order[span.columns()].to_vec();
-            scene.run(Command::CopyCells { sheet: sheet.clone(), rows: span.rows(), columns });
+    }
+
+    pub(super) fn go(&mut self, sheet: &Arc<Sheet>, head: Cell, extends: bool) {
+        let anchor = self.selection.as_ref().filter(|_| extends).map_or(head, |span| span.anchor);
+        self.selection = Some(Span { sheet: sheet.clone(), anchor, head });
+    }
+
+    fn follow_pointer(&mut self, ui: &Ui, pointer: Pos2, sheet: &Arc<Sheet>, placed: &Placed) {
+        let (is_shift, is_press) = ui.input(|input| (input.modifiers.shift, input.pointer.any_pressed()));
+        let is_for_menu = ui.input(|input| input.pointer.secondary_down() || input.pointer.secondary_clicked());
+        let row = self.scroll.row_at(pointer.y, placed.lanes);
+        let is_under = |&at: &usize| placed.column(at, placed.lanes.rect).1.x_range().contains(pointer.x);
+        let Some(at) = placed.visible().filter(is_under).last() else {
+            // Beside the cells, the whole row.
+            self.go(sheet, Cell { row, at: placed.layout.order.len() - 1 }, is_shift || !is_press);
+            return self.go(sheet, Cell { row, at: 0 }, true);
+        };
+        let cell = Cell { row, at };
+        if !is_for_menu {
+            self.go(sheet, cell, is_shift || !is_press);
+        } else if !self.selection.as_ref().is_some_and(|span| span.holds(cell)) {
+            self.go(sheet, cell, false);
+        }
+    }
+
+    fn follow_keys(&mut self, ui: &Ui, sheet: &Arc<Sheet>, placed: &Placed) {
+        let order = &placed.layout.order;
+        let page = (placed.lanes.rect.height() / ROW) as i64;
+        let moves = [
+            (Modifiers::COMMAND, Key::ArrowUp, i64::MIN, 0),
+            (Modifiers::COMMAND, Key::ArrowDown, i64::MAX, 0),
+            (Modifiers::NONE, Key::ArrowUp, -1, 0),
+            (Modifiers::NONE, Key::ArrowDown, 1, 0),
+            (Modifiers::NONE, Key::PageUp, -page, 0),
+            (Modifiers::NONE, Key::PageDown, page, 0),
+            (Modifiers::NONE, Key::ArrowLeft, 0, -1),
+            (Modifiers::NONE, Key::ArrowRight, 0, 1),
+            (Modifiers::NONE, Key::Home, 0, isize::MIN),
+            (Modifiers::NONE, Key::End, 0, isize::MAX),
+        ];
+        for (modifiers, key, down, right) in moves {
+            for _ in 0..ui.input_mut(|input| input.count_and_consume_key(modifiers, key)) {
+                ui.memory_mut(|memory| memory.move_focus(egui::FocusDirection::None));
+                let top_left = Cell { row: self.scroll.row_at(placed.lanes.rect.top(), placed.lanes), at: 0 };
+                let head = self.selection.as_ref().map_or(top_left, |span| Cell {
+                    row: span.head.row.saturating_add_signed(down).min(sheet.rows - 1),
+                    at: span.head.at.saturating_add_signed(right).min(order.len() - 1),
+                });
+                self.go(sheet, head, ui.input(|input| input.modifiers.shift));
+                self.wanted_row = Some(head.row);
+                self.wanted_column = Some(sheet.names[order[head.at]].clone());
+                ui.ctx().request_repaint();
+            }
+        }
+    }
+}
+
+/// With several cells selected, they go by the one that has the outline.
+fn filter_buttons(ui: &mut Ui, cell: &CellFilter, patch: &Patch, scene: &mut Scene) {
+    let Some(text) = patch.cell(cell.row, cell.column) else { return };
+    let refusal = cell_filter::refusal(&cell.sheet, cell.column).filter(|_| text.value.is_some());
+    let value = text.value.as_ref().map_or("null".into(), |value| format!("“{}”", words::clipped(value, 24)));
+    for (verb, excludes) in [("Filter to", false), ("Exclude", true)] {
+        let palette = colors(ui);
+        let label = ink(&format!("{verb} {value}"), Face::Body, palette.text);
+        let button = ui.add_enabled(refusal.is_none(), Button::new(egui::WidgetText::from(label)));
+        if button.on_disabled_hover_text(refusal.unwrap_or_default()).clicked() {
+            scene.run(Command::FilterByCell(CellFilter { excludes, ..cell.clone() }));
         }
     }
 }

@@ -81,7 +81,7 @@ impl Grid {
     /// For a row that is filled from the right.
     pub fn tools(&mut self, ui: &mut Ui, sheet: &Sheet, scene: &mut Scene) {
         self.buttons(ui, sheet, scene);
-        if ui.available_width() > 260.0 {
+        if ui.available_width() > 320.0 {
             self.row_finder(ui);
         }
     }
@@ -90,9 +90,13 @@ impl Grid {
         if ui.button("Export…").clicked() {
             scene.run(Command::Export);
         }
-        column_menu(ui, "Columns", sheet.names.iter(), |ui, name, label| {
+        let label = match self.columns.choices.hidden_of(sheet).len() {
+            0 => "Columns".into(),
+            hidden => format!("Columns · {hidden} hidden"),
+        };
+        column_menu(ui, &label, sheet.names.iter(), |ui, name, label| {
             ui.horizontal(|ui| {
-                let mut is_shown = !self.columns.hidden.contains(name);
+                let mut is_shown = !self.columns.choices.hidden.contains(name);
                 ui.checkbox(&mut is_shown, "").accessible_name(format!("Show {label}"));
                 if ui.button(label).on_hover_text("Scroll to this column").clicked() {
                     self.wanted_column = Some(name.clone());
@@ -100,16 +104,19 @@ impl Grid {
                     ui.close();
                 }
                 if is_shown {
-                    self.columns.hidden.remove(name);
+                    self.columns.choices.hidden.remove(name);
                 } else {
-                    self.columns.hidden.insert(name.clone());
+                    self.columns.choices.hidden.insert(name.clone());
                 }
             });
         });
+        if ui.available_width() > 240.0 && ui.button("Find").on_hover_text("Find a value in any column").clicked() {
+            scene.run(Command::Find);
+        }
     }
 
     pub fn reveal_column(&mut self, name: &str) {
-        self.columns.hidden.remove(name);
+        self.columns.choices.hidden.remove(name);
         self.wanted_column = Some(name.into());
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use egui::Ui;
+use egui::{CollapsingHeader, Ui};
 use similar::ChangeTag;
 
 use crate::app::cell_diff::{CellDiff, FieldChange};
@@ -18,7 +18,7 @@ use crate::delta::rows::Mark;
 use crate::settings::Settings;
 use crate::ui::Scene;
 use crate::ui::theme::{Face, colors};
-use crate::ui::widgets::controls::{card, link, version_link};
+use crate::ui::widgets::controls::{card, choice, link, version_link};
 use crate::ui::widgets::ink::{Ink, dim, ink, section};
 use crate::ui::widgets::json;
 use crate::ui::widgets::waiting::loaded;
@@ -36,17 +36,38 @@ pub fn show(
     column: usize,
     scene: &mut Scene,
 ) {
-    let cursor = &session.cursor;
     let palette = colors(ui);
-    let heading = ink(sheet.schema.field(column).name(), Face::Bold, palette.text);
-    super::title(ui, heading.and(&format!("  row {}", words::number(row + 1)), Face::Small, palette.dim), scene);
+    let number = words::number(row + 1);
+    let heading = if session.inspector.shows_row {
+        ink(&format!("Row {number}"), Face::Bold, palette.text)
+    } else {
+        ink(sheet.schema.field(column).name(), Face::Bold, palette.text).and(
+            &format!("  row {number}"),
+            Face::Small,
+            palette.dim,
+        )
+    };
+    super::title(ui, heading, scene);
+    ui.horizontal(|ui| {
+        choice(ui, "Cell", &mut session.inspector.shows_row, false);
+        choice(ui, "Whole row", &mut session.inspector.shows_row, true);
+    });
+    if session.inspector.shows_row {
+        return super::row::show(ui, session, sheet, row, scene);
+    }
+    let cursor = &session.cursor;
     loaded(ui, scene, &session.inspector.value(cursor, sheet, row, column), |ui, _, value| {
         if let Some(diff) = &value.diff {
             inner_changes(ui, diff);
             section(ui, "The new value");
         }
         match &value.tree {
-            Some(tree) => json::tree(ui, tree, None, 0),
+            Some(tree) => {
+                json::tree(ui, tree, None, 0);
+                CollapsingHeader::new("As text").show(ui, |ui| {
+                    ink(value.text.value.as_deref().unwrap_or_default(), Face::MonoSmall, palette.dim).selectable(ui)
+                });
+            }
             None if value.diff.is_some() => {
                 Ink::default().value(value.text.value.as_deref(), Face::Mono, palette.text, palette).selectable(ui);
             }

@@ -31,6 +31,10 @@ pub fn show(ui: &mut Ui, session: &mut Session, name: &str, dialect: Dialect, sc
                 fact(ui, name, value);
             }
         }
+        if let Some((sum, mean)) = profile.sum.zip(profile.mean()) {
+            fact(ui, "Sum", &sum.to_string());
+            fact(ui, "Mean", &mean.to_string());
+        }
         if !profile.histogram.is_empty() {
             section(ui, "Histogram");
             return histogram(ui, &profile.histogram, palette.link, ends, |bin| count(profile.histogram[bin], "row"));

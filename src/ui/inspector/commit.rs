@@ -1,16 +1,17 @@
-//! The selected commit: every `DESCRIBE HISTORY` column.
+//! The selected commit: who made it, what it did, and every field of its `commitInfo`.
 
-use egui::Ui;
-use serde_json::Value;
+use egui::{CollapsingHeader, Ui};
+use serde_json::{Map, Value};
 
 use crate::app::cursor::Cursor;
+use crate::app::exact_json::exact_json;
 use crate::app::session::Session;
 use crate::app::tabs::changes::ChangesTab;
 use crate::app::{Command, Operation, Tab};
+use crate::delta::Table;
 use crate::delta::analysis::commit_summary;
 use crate::delta::analysis::stream::Verdict;
 use crate::delta::model::definition::plain_text;
-use crate::delta::sql::describe::HistoryRow;
 use crate::delta::table::availability::State;
 use crate::settings::Settings;
 use crate::ui::Scene;
@@ -18,11 +19,23 @@ use crate::ui::tabs::changes::net_sum;
 use crate::ui::theme::{Face, colors};
 use crate::ui::widgets::controls::{callout, card, guarded_button, link, version_link, wrapped_row};
 use crate::ui::widgets::facts::{fact, fact_with};
-use crate::ui::widgets::ink::{ink, section};
+use crate::ui::widgets::ink::{dim, ink, section};
 use crate::ui::widgets::waiting::loaded;
-use crate::words;
+use crate::words::count;
 
-/// `commitInfo` is free-form, and could hold any number of entries.
+/// Who and what. They come first, in this order, and every other field by its name.
+const LEADING: [&str; 9] = [
+    "/userName",
+    "/userId",
+    "/jobName",
+    "/job/jobName",
+    "/notebook/notebookId",
+    "/userMetadata",
+    "/operation",
+    "/operationParameters/predicate",
+    "/operationParameters/mergePredicate",
+];
+/// `commitInfo` is free-form, and could hold any number of entries. Those past this are folded away.
 const ENTRIES: usize = 60;
 const SUMS: usize = 3;
 
@@ -30,25 +43,28 @@ pub fn show(ui: &mut Ui, session: &mut Session, settings: &Settings, scene: &mut
     let cursor = &session.cursor;
     let palette = colors(ui);
     let table = &cursor.table;
-    let commit = cursor.table.commit(cursor.step);
+    let commit = table.commit(cursor.step);
     ink(&format!("v{} ", commit.version), Face::Headline, palette.link)
         .and(&commit_summary::title(commit), Face::Headline, palette.text)
         .line(ui);
     let estimated = if commit.recorded_time().is_none() { ", estimated from the file's time" } else { "" };
     ink(&(scene.clock.full(commit.time) + estimated), Face::Body, palette.dim).wrap(ui);
-    match (&commit.definition, cursor.state(cursor.step)) {
-        (Err(cause), _) => callout(ui, palette.warning, &format!("This version cannot be rebuilt: {cause}")),
-        (_, State::DataMissing) => callout(
-            ui,
-            palette.warning,
-            "Some of this version's data files are gone. Its file list is known, but not its rows.",
-        ),
-        _ => {}
+    let mut info = commit.raw_info().and_then(exact_json).unwrap_or_default();
+    info.sort_all_objects();
+    for (name, value) in take_leading(&mut info) {
+        fact(ui, name, &plain_text(&value));
+    }
+    if let Some(target) = commit_summary::restore_target(table, cursor.step) {
+        fact_with(ui, "Goes back to", |ui| version_link(ui, table, target, "", scene));
+    }
+    if let Some(target) = commit_summary::revert_target(table, cursor.step) {
+        fact_with(ui, "Takes back", |ui| version_link(ui, table, target, "", scene));
     }
     if session.tab == Tab::Trace {
         section(ui, "What it changed");
         ui.push_id("changed", |ui| what_changed(ui, &mut session.tabs.changes, cursor, settings, scene));
     }
+    warnings(ui, cursor);
     wrapped_row(ui, |ui| {
         let label = if cursor.pinned_base.is_some() { "Revert these…" } else { "Revert this commit…" };
         if guarded_button(ui, label, scene.revert_refusal.as_deref()) {
@@ -58,37 +74,75 @@ pub fn show(ui: &mut Ui, session: &mut Session, settings: &Settings, scene: &mut
             scene.run(Command::Report);
         }
     });
-    let verdict = Verdict::of(table, cursor.step);
+    match (info, commit.raw_info()) {
+        (Value::Object(fields), Some(raw)) => {
+            other_fields(ui, fields, table, scene);
+            if link(ui, "Copy the commitInfo").clicked() {
+                ui.ctx().copy_text(raw.into());
+            }
+        }
+        _ => {
+            dim(ui, "It has no commitInfo, so it does not say who made it.");
+        }
+    }
+}
+
+fn take_leading(info: &mut Value) -> Vec<(&'static str, Value)> {
+    let take = |pointer: &'static str| {
+        let (parent, name) = pointer.rsplit_once('/')?;
+        info.pointer(pointer).filter(|value| !value.is_null())?;
+        Some((name, info.pointer_mut(parent)?.as_object_mut()?.shift_remove(name)?))
+    };
+    LEADING.into_iter().filter_map(take).collect()
+}
+
+fn warnings(ui: &mut Ui, cursor: &Cursor) {
+    let palette = colors(ui);
+    match (&cursor.table.commit(cursor.step).definition, cursor.state(cursor.step)) {
+        (Err(cause), _) => callout(ui, palette.warning, &format!("This version cannot be rebuilt: {cause}")),
+        (_, State::DataMissing) => callout(
+            ui,
+            palette.warning,
+            "Some of this version's data files are gone. Its file list is known, but not its rows.",
+        ),
+        _ => {}
+    }
+    let verdict = Verdict::of(&cursor.table, cursor.step);
     ink(verdict.sentence(), Face::Small, if verdict.breaks() { palette.warning } else { palette.dim }).wrap(ui);
-    ui.add_space(4.0);
-    if let Some(target) = commit_summary::restore_target(table, cursor.step) {
-        fact_with(ui, "Goes back to", |ui| version_link(ui, table, target, "", scene));
-    }
-    if let Some(target) = commit_summary::revert_target(table, cursor.step) {
-        fact_with(ui, "Takes back", |ui| version_link(ui, table, target, "", scene));
-    }
-    let fields = HistoryRow::of(commit).fields();
-    let is_in_heading = |name: &str| name == "version" || name == "timestamp";
-    for (name, value) in
-        fields.iter().filter(|(name, value)| !is_in_heading(name) && !value.is_null() && !value.is_object())
-    {
-        match value.as_u64().and_then(|version| table.index.step_of(version)) {
-            Some(step) if name == "readVersion" => fact_with(ui, name, |ui| version_link(ui, table, step, "", scene)),
-            _ => fact(ui, name, &plain_text(value)),
+}
+
+/// The parameters, the metrics, any other group of fields, and then the single ones.
+fn other_fields(ui: &mut Ui, mut fields: Map<String, Value>, table: &Table, scene: &mut Scene) {
+    let mut groups = Vec::new();
+    for (name, title) in [("operationParameters", "Parameters"), ("operationMetrics", "Metrics")] {
+        if fields.get(name).is_some_and(Value::is_object) {
+            groups.extend(fields.shift_remove(name).map(|group| (title.to_owned(), group)));
         }
     }
-    for (name, value) in &fields {
-        let Some(entries) = value.as_object().filter(|entries| !entries.is_empty()) else { continue };
-        section(ui, &name.replace("operation", ""));
+    let is_group = |(_, value): &(String, Value)| value.as_object().is_some_and(|group| !group.is_empty());
+    let (others, single): (Vec<_>, Vec<_>) = fields.into_iter().partition(is_group);
+    groups.extend(others);
+    groups.push(("Other fields".into(), Value::Object(single.into_iter().collect())));
+    for (at, (title, group)) in groups.iter().enumerate() {
+        let Some(entries) = group.as_object().filter(|entries| !entries.is_empty()) else { continue };
+        section(ui, title);
         for (name, value) in entries.iter().take(ENTRIES) {
-            fact(ui, name, &plain_text(value));
+            entry(ui, name, value, table, scene);
+        }
+        if entries.len() > ENTRIES {
+            CollapsingHeader::new(count(entries.len() - ENTRIES, "more field")).id_salt(at).show(ui, |ui| {
+                for (name, value) in entries.iter().skip(ENTRIES) {
+                    entry(ui, name, value, table, scene);
+                }
+            });
         }
     }
-    let absent: Vec<&str> =
-        fields.iter().filter(|(_, value)| **value == Value::Null).map(|(name, _)| name.as_str()).collect();
-    if !absent.is_empty() {
-        section(ui, "Not recorded");
-        ink(&words::clipped(&absent.join(", "), 400), Face::Small, palette.dim).wrap(ui);
+}
+
+fn entry(ui: &mut Ui, name: &str, value: &Value, table: &Table, scene: &mut Scene) {
+    match value.as_u64().and_then(|version| table.index.step_of(version)) {
+        Some(step) if name == "readVersion" => fact_with(ui, name, |ui| version_link(ui, table, step, "", scene)),
+        _ => fact(ui, name, &plain_text(value)),
     }
 }
 

@@ -4,6 +4,7 @@ mod cell;
 mod column;
 mod commit;
 mod file;
+mod row;
 
 use std::sync::Arc;
 

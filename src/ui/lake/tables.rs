@@ -1,6 +1,6 @@
 //! A lakehouse's tables as rows that can be sorted, and chosen for one plan.
 
-use egui::{Align, Checkbox, Rect, Stroke, Ui, UiBuilder, vec2};
+use egui::{Align, Rect, Role, Sense, Stroke, StrokeKind, Ui, WidgetInfo, vec2};
 
 use super::health;
 use crate::app::Command;
@@ -10,6 +10,7 @@ use crate::app::lake::sweep::SweepKind;
 use crate::ui::Scene;
 use crate::ui::theme::{Face, colors};
 use crate::ui::widgets::controls::{empty, field, guarded_button, on_the_right, padded, row};
+use crate::ui::widgets::focus::{self, one_stop};
 use crate::ui::widgets::ink::ink;
 use crate::ui::widgets::list::{List, cells, list_row, sort_heading};
 use crate::words::{self, count};
@@ -71,11 +72,18 @@ pub fn show(ui: &mut Ui, lake: &mut FolderTree, shown: &[usize], refusals: [Opti
 }
 
 /// Whether it was clicked.
-fn tick_box(ui: &mut Ui, place: Rect, name: &str, mut is_ticked: bool) -> bool {
-    let layout = egui::Layout::left_to_right(Align::Center);
-    let mut inner = ui.new_child(UiBuilder::new().id_salt(name).max_rect(place).layout(layout));
-    inner.spacing_mut().interact_size.y = place.height();
-    inner.add(Checkbox::without_text(&mut is_ticked)).accessible_name(name).clicked()
+fn tick_box(ui: &Ui, place: Rect, name: &str, is_ticked: bool) -> bool {
+    let palette = colors(ui);
+    let response = focus::interact(ui, ui.make_persistent_id(name), place, Sense::CLICK, false);
+    response.widget_info(|| WidgetInfo::selected(Role::CheckBox, true, is_ticked, name));
+    let square = Rect::from_center_size(place.center(), vec2(15.0, 15.0));
+    let edge = if is_ticked || response.hovered() { palette.link } else { palette.dim.gamma_multiply(0.6) };
+    let fill = if is_ticked { palette.link } else { palette.raised };
+    ui.painter().rect(square, 4, fill, Stroke::new(1.0, edge), StrokeKind::Inside);
+    if is_ticked {
+        ink("✓", Face::Tiny, palette.background).paint(ui.painter(), square, Align::Center);
+    }
+    response.clicked()
 }
 
 fn headings(ui: &mut Ui, lake: &mut FolderTree, shown: &[usize]) {
@@ -83,12 +91,14 @@ fn headings(ui: &mut Ui, lake: &mut FolderTree, shown: &[usize]) {
     ui.painter().hline(band.x_range().shrink(20.0), band.bottom(), Stroke::new(1.0, colors(ui).line));
     let (tick, columns) = places(band);
     let has_all = shown.iter().all(|table| lake.chosen.contains(table));
-    if tick_box(ui, tick, "Choose all tables", has_all) {
-        lake.chosen = if has_all { Default::default() } else { shown.iter().copied().collect() };
-    }
-    for ((label, column, align), place) in HEADINGS.into_iter().zip(columns) {
-        sort_heading(ui, label, place, align, column, &mut lake.sort, column != LakeColumn::Name);
-    }
+    one_stop(ui, "headings", || {
+        if tick_box(ui, tick, "Choose all tables", has_all) {
+            lake.chosen = if has_all { Default::default() } else { shown.iter().copied().collect() };
+        }
+        for ((label, column, align), place) in HEADINGS.into_iter().zip(columns) {
+            sort_heading(ui, label, place, align, column, &mut lake.sort, column != LakeColumn::Name);
+        }
+    });
 }
 
 fn line(ui: &mut Ui, lake: &mut FolderTree, table: usize, rect: Rect, scene: &mut Scene) {
@@ -112,14 +122,7 @@ fn line(ui: &mut Ui, lake: &mut FolderTree, table: usize, rect: Rect, scene: &mu
     }
     text.paint(ui.painter(), name, Align::Min);
     let (finding, color) = health(lake.brief(table), palette);
-    ink("●  ", Face::Tiny, color).and(&finding, Face::Small, palette.dim).paint(
-        ui.painter(),
-        finding_place,
-        Align::Min,
-    );
-    if ui.rect_contains_pointer(finding_place) {
-        response.on_hover_text_at_pointer(words::printable(&finding));
-    }
+    ink("●  ", Face::Tiny, color).and(&finding, Face::Small, palette.dim).paint_whole(ui, finding_place, Align::Min);
 }
 
 fn paint_figures(ui: &Ui, sums: &Sums, face: Face, places: [Rect; 5], scene: &Scene) {

@@ -12,6 +12,7 @@ use crate::delta::store::split;
 use crate::ui::Scene;
 use crate::ui::theme::{Face, Palette, colors};
 use crate::ui::widgets::controls::{chip, empty, field, on_the_left, on_the_right, padded, row};
+use crate::ui::widgets::focus::one_stop;
 use crate::ui::widgets::ink::{dim, headline, ink};
 use crate::ui::widgets::list::{List, cells, list_row, sort_heading};
 use crate::ui::widgets::waiting::loaded;
@@ -182,10 +183,12 @@ fn list(ui: &mut Ui, tab: &mut FilesTab, view: &FileView, chosen: Option<FileId>
         columns[4].min.x += 14.0;
         columns
     };
-    for ((label, column), rect) in headings.into_iter().zip(columns(band)).filter(|(_, rect)| rect.is_positive()) {
-        let align = if matches!(column, FileColumn::Rows | FileColumn::Size) { Align::Max } else { Align::Min };
-        sort_heading(ui, label, rect, align, column, &mut tab.sort, false);
-    }
+    one_stop(ui, "headings", || {
+        for ((label, column), rect) in headings.into_iter().zip(columns(band)).filter(|(_, rect)| rect.is_positive()) {
+            let align = if matches!(column, FileColumn::Rows | FileColumn::Size) { Align::Max } else { Align::Min };
+            sort_heading(ui, label, rect, align, column, &mut tab.sort, false);
+        }
+    });
     if view.list.is_empty() {
         dim(ui, "No file's path has that text. Clear the search to see them all.");
         return;

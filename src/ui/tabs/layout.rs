@@ -13,6 +13,7 @@ use crate::ui::Scene;
 use crate::ui::theme::{Face, colors};
 use crate::ui::widgets::charts::value_ranges;
 use crate::ui::widgets::controls::{chip, padded, row};
+use crate::ui::widgets::focus::one_stop;
 use crate::ui::widgets::ink::{headline, ink};
 use crate::ui::widgets::list::{List, cells, list_row, row_link, sort_heading};
 use crate::ui::widgets::waiting::loaded;
@@ -88,12 +89,14 @@ fn partitions(
     let (_, band) = ui.allocate_space(vec2(ui.available_width(), 27.0));
     ui.painter().hline(band.x_range().shrink(20.0), band.bottom(), Stroke::new(1.0, palette.line));
     let [name, files, rows, size, _, median, _] = line_places(band, is_wide);
-    sort_heading(ui, "Partition", name, Align::Min, Value, sort, false);
-    for (label, column, place) in
-        [("Files", Files, files), ("Rows", Rows, rows), ("Size", Size, size), ("Median file", Median, median)]
-    {
-        sort_heading(ui, label, place, Align::Max, column, sort, true);
-    }
+    one_stop(ui, "headings", || {
+        sort_heading(ui, "Partition", name, Align::Min, Value, sort, false);
+        for (label, column, place) in
+            [("Files", Files, files), ("Rows", Rows, rows), ("Size", Size, size), ("Median file", Median, median)]
+        {
+            sort_heading(ui, label, place, Align::Max, column, sort, true);
+        }
+    });
     ui.add_space(-6.0);
     let height = if is_wide { 27.0 } else { 46.0 };
     List::new("partitions", view.order.len(), height).show(ui, ui.available_height() - 8.0, |ui, at, rect| {

@@ -79,22 +79,19 @@ fn cards(ui: &mut Ui, session: &mut Session, actions: &Arc<ActionLines>, scene: 
     if actions.shown() == 0 {
         return empty(ui, "No action matches.", "Search for a path, a field or a value, or clear the search.");
     }
-    let mut places = Vec::new();
-    let clip = ui.available_rect_before_wrap();
     let height = ui.available_height() - 4.0;
-    let visible =
-        List::new(&actions.path, actions.shown(), 68.0).show(ui, height, |_, at, rect| places.push((at, rect)));
-    let Some(cards) = session.tabs.log.cards(&session.cursor, actions, visible).latest().cloned() else { return };
-    let ui = &mut ui.new_child(egui::UiBuilder::new().id_salt("cards").max_rect(clip));
-    ui.shrink_clip_rect(clip.with_max_y(clip.top() + height));
+    let list = List::new(&actions.path, actions.shown(), 68.0).place(ui, height);
+    let cards = session.tabs.log.cards(&session.cursor, actions, list.visible.clone()).latest().cloned();
     let right = if actions.shown() as f32 * 68.0 > height { 14.0 } else { 0.0 };
-    for (at, rect) in places {
-        let Some(found) = at.checked_sub(cards.first).and_then(|at| cards.cards.get(at)) else { continue };
+    list.draw(ui, |ui, at, rect| {
+        let Some(found) = cards.as_ref().and_then(|cards| cards.cards.get(at.checked_sub(cards.first)?)) else {
+            return;
+        };
         let is_chosen = matches!(&session.selection, Selection::Action(line) if *line == found.line);
         if card(ui, at, found, rect.with_max_x(rect.right() - right).with_max_y(rect.bottom() - 7.0), is_chosen) {
             scene.run(Command::Inspect(Selection::Action(found.line.clone())));
         }
-    }
+    });
 }
 
 /// Gives whether it was clicked.
@@ -117,9 +114,9 @@ fn card(ui: &Ui, at: usize, card: &Card, rect: Rect, is_chosen: bool) -> bool {
     ink(&explained.kind, Face::Mono, color)
         .and("  ", Face::Body, color)
         .and(&explained.sentence, Face::Body, palette.text)
-        .paint(painter, upper, Align::Min);
+        .paint_whole(ui, upper, Align::Min);
     ink(&card.preview, Face::MonoSmall, palette.dim).paint(painter, lower, Align::Min);
-    response.on_hover_text(words::printable(&explained.sentence)).clicked()
+    response.clicked()
 }
 
 fn folder(ui: &mut Ui, session: &mut Session, scene: &mut Scene) {

@@ -12,18 +12,19 @@ mod table;
 mod tiles;
 mod trace;
 
-use strum::VariantArray;
+use std::collections::HashMap;
 
 use egui::{Align, Stroke, Ui, UiBuilder, vec2};
+use strum::VariantArray;
 
 use super::Scene;
 use super::grid::Grid;
 use super::theme::{Face, colors};
 use super::widgets::controls::{callout, chip, link, on_the_left, on_the_right, padded, row};
+use super::widgets::focus::Group;
 use super::widgets::ink::ink;
 use super::widgets::list::hotspot;
 use super::widgets::waiting::remedy_button;
-use super::workspace::Views;
 use crate::app::session::Session;
 use crate::app::{App, Command, Tab};
 use crate::delta::log::Step;
@@ -61,7 +62,7 @@ fn spec(tab: Tab) -> TabSpec {
     }
 }
 
-pub fn show(ui: &mut Ui, app: &mut App, views: &mut Views, scene: &mut Scene) {
+pub fn show(ui: &mut Ui, app: &mut App, grids: &mut HashMap<Tab, Grid>, scene: &mut Scene) {
     let folder = app.folder_of_tables();
     let Some(session) = &mut app.session else { return };
     strip(ui, session, scene);
@@ -95,9 +96,16 @@ pub fn show(ui: &mut Ui, app: &mut App, views: &mut Views, scene: &mut Scene) {
     session.shown = None;
     ui.shrink_clip_rect(ui.max_rect());
     let tab = session.tab;
-    let context =
-        TabContext { session, settings: &mut app.settings, grid: views.grids.entry(tab).or_default(), folder };
+    let grid = grids.entry(tab).or_default();
+    grid.can_filter = session.can_filter(app.settings.dialect);
+    if std::mem::take(&mut session.wants_find) {
+        grid.open_find();
+    }
+    // The session keeps them, for exports and the next run. The grid has them while it draws.
+    *grid.choices() = session.columns.remove(&tab).unwrap_or_default();
+    let context = TabContext { session, settings: &mut app.settings, grid, folder };
     ui.push_id(tab.name(), |ui| (spec(tab).show)(ui, context, scene));
+    session.columns.insert(tab, std::mem::take(grid.choices()));
 }
 
 fn strip(ui: &mut Ui, session: &Session, scene: &mut Scene) {
@@ -111,36 +119,36 @@ fn strip(ui: &mut Ui, session: &Session, scene: &mut Scene) {
     };
     let mut inner = ui.new_child(UiBuilder::new().id_salt("strip").max_rect(band.shrink2(vec2(20.0 - gap / 2.0, 0.0))));
     let compares = spec(session.tab).compares;
-    let has_room = on_the_left(&mut inner, |ui| {
-        ui.spacing_mut().item_spacing.x = 0.0;
-        for &tab in Tab::VARIANTS {
-            let width = ui.painter().layout_no_wrap(tab.name().into(), face.font(), palette.text).size().x;
-            let (_, rect) = ui.allocate_space(vec2(width + gap, band.height()));
-            let is_open = tab == session.tab;
-            let response = hotspot(ui, tab.name(), rect, &format!("{} tab", tab.name()), is_open);
-            ink(tab.name(), face, if is_open || response.hovered() { palette.text } else { palette.dim }).paint(
-                ui.painter(),
-                rect,
-                Align::Center,
-            );
-            if is_open {
-                ui.painter().hline(
-                    rect.x_range().shrink(gap / 2.0),
-                    rect.bottom() - 1.0,
-                    Stroke::new(2.0, palette.link),
-                );
+    let has_room =
+        on_the_left(&mut inner, |ui| {
+            ui.spacing_mut().item_spacing.x = 0.0;
+            Group::begin(ui, "tabs", 1, None).item(0, || {
+                for &tab in Tab::VARIANTS {
+                    let width = ui.painter().layout_no_wrap(tab.name().into(), face.font(), palette.text).size().x;
+                    let (_, rect) = ui.allocate_space(vec2(width + gap, band.height()));
+                    let is_open = tab == session.tab;
+                    let response = hotspot(ui, tab.name(), rect, &format!("{} tab", tab.name()), is_open);
+                    ink(tab.name(), face, if is_open || response.hovered() { palette.text } else { palette.dim })
+                        .paint(ui.painter(), rect, Align::Center);
+                    if is_open {
+                        ui.painter().hline(
+                            rect.x_range().shrink(gap / 2.0),
+                            rect.bottom() - 1.0,
+                            Stroke::new(2.0, palette.link),
+                        );
+                    }
+                    if response.clicked() {
+                        scene.run(Command::Show(tab));
+                    }
+                }
+            });
+            ui.spacing_mut().item_spacing.x = 6.0;
+            let has_room = ui.available_width() > 56.0;
+            if compares && has_room {
+                on_the_right(ui, |ui| comparison(ui, session, scene));
             }
-            if response.clicked() {
-                scene.run(Command::Show(tab));
-            }
-        }
-        ui.spacing_mut().item_spacing.x = 6.0;
-        let has_room = ui.available_width() > 56.0;
-        if compares && has_room {
-            on_the_right(ui, |ui| comparison(ui, session, scene));
-        }
-        has_room
-    });
+            has_room
+        });
     if compares && !has_room {
         ui.add_space(-4.0);
         padded(ui, |ui| row(ui, |ui| on_the_right(ui, |ui| comparison(ui, session, scene))));

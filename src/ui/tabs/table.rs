@@ -88,13 +88,10 @@ fn schema(ui: &mut Ui, branches: &[Branch], tab: &mut TableTab) {
             name,
             Align::Min,
         );
-        ink(&branch.kind, Face::Mono, palette.link).paint(painter, kind, Align::Min);
+        ink(&branch.kind, Face::Mono, palette.link).paint_whole(ui, kind, Align::Min);
         let line = edits.iter().fold(Ink::default(), |line, (text, color)| line.and(text, Face::Small, *color));
-        line.and(&branch.remarks, Face::Small, palette.dim).paint(painter, remarks, Align::Min);
+        line.and(&words::clipped(&branch.remarks, 600), Face::Small, palette.dim).paint_whole(ui, remarks, Align::Min);
         painter.hline(rect.x_range(), rect.bottom() - 0.5, egui::Stroke::new(1.0, palette.line.gamma_multiply(0.55)));
-        if !branch.remarks.is_empty() {
-            response.on_hover_text(words::printable(&words::clipped(&branch.remarks, 600)));
-        }
     });
 }
 

@@ -1,9 +1,11 @@
 //! One bar per commit, or per few pixels where commits outnumber them.
 
 mod layout;
+mod legend;
 mod paint;
+mod race;
 
-use egui::{CursorIcon, Rect, Response, Role, Sense, Ui, WidgetInfo, vec2};
+use egui::{CursorIcon, Rect, Response, Role, Sense, Stroke, StrokeKind, Ui, WidgetInfo, vec2};
 
 use super::Scene;
 use super::theme::{Face, colors};
@@ -13,6 +15,7 @@ use crate::app::{Command, Picture};
 use crate::delta::analysis::commit_summary;
 use crate::delta::log::Step;
 use crate::delta::table::availability::State;
+use crate::learn::sandbox::Attempt;
 use crate::words;
 use layout::{Axis, Buckets};
 
@@ -21,6 +24,8 @@ pub struct TimelineOptions<'a> {
     pub marks_breaks: bool,
     /// The steps that the vacuum being planned would make unreadable, ascending.
     pub lost: &'a [Step],
+    /// Of a lesson in which writers race.
+    pub attempts: Vec<Attempt>,
 }
 
 /// The part of an axis that is on screen.
@@ -46,7 +51,11 @@ impl Timeline {
         let mut axis = Axis::whole(&cursor.table, rect.shrink2(vec2(28.0, 0.0)).x_range(), options.by_time);
         self.follow_wheel(ui, &response, &mut axis, cursor.step);
         self.buckets.update(session, &axis);
-        paint::all(ui, rect, session, &axis, &self.buckets, options, scene.clock);
+        let legend = paint::all(ui, rect, session, &axis, &self.buckets, options, scene.clock);
+        let place = rect.with_max_y(rect.top() + 19.0);
+        let label = ui.interact(place, response.id.with("legend"), Sense::hover());
+        label.widget_info(|| WidgetInfo::labeled(Role::Label, true, format!("Legend: {legend}")));
+        race::show(ui, rect.shrink2(vec2(0.0, 22.0)), &axis, &options.attempts);
         if let Some(step) = response.interact_pointer_pos().map(|pointer| axis.step_at(pointer.x)) {
             if ui.input(|input| input.modifiers.shift) {
                 if cursor.pinned_base != Some(step) {
@@ -70,10 +79,13 @@ impl Timeline {
             self.zoom = None;
         }
         let label = if options.by_time { "by time" } else { "by version" };
+        if response.has_focus() && ui.memory(|memory| memory.focused_via().is_some()) {
+            ui.painter().rect_stroke(rect, 4, Stroke::new(1.5, colors(ui).link), StrokeKind::Inside);
+        }
         let place = Rect::from_min_size(rect.right_top() + vec2(-82.0, 3.0), vec2(72.0, 16.0));
-        let switch = ui.interact(place, response.id.with("axis"), Sense::click()).on_hover_text("Switch the axis (T)");
+        let switch = ui.interact(place, response.id.with("axis"), Sense::CLICK).on_hover_text("Switch the axis (T)");
         switch.widget_info(|| WidgetInfo::labeled(Role::Button, true, format!("Axis {label}")));
-        let color = if switch.hovered() || switch.has_focus() { colors(ui).link } else { colors(ui).dim };
+        let color = if switch.hovered() { colors(ui).link } else { colors(ui).dim };
         ink(label, Face::Tiny, color).paint(ui.painter(), place, egui::Align::Max);
         if switch.clicked() {
             scene.run(Command::ToggleTimeAxis);

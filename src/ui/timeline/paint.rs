@@ -6,7 +6,9 @@ use itertools::Itertools;
 
 use super::TimelineOptions;
 use super::layout::{Axis, Bucket, Buckets};
-use crate::app::overview::{Clock, RestoreArc};
+use super::legend::{self, Entry};
+use crate::app::clock::Clock;
+use crate::app::overview::RestoreArc;
 use crate::app::session::Session;
 use crate::delta::log::Step;
 use crate::delta::model::time;
@@ -16,9 +18,6 @@ use crate::ui::theme::{Face, Palette, colors, tint};
 use crate::ui::widgets::charts::{diamond, hatch, staircase};
 use crate::ui::widgets::ink::ink;
 use crate::words;
-
-/// What the line's legend and the axis switch take, at the top right.
-const LEGEND_WIDTH: f32 = 190.0;
 
 struct Canvas<'a> {
     painter: Painter,
@@ -32,6 +31,7 @@ struct Canvas<'a> {
     labels: Rangef,
 }
 
+/// Gives the legend in words.
 pub fn all(
     ui: &Ui,
     rect: Rect,
@@ -40,7 +40,7 @@ pub fn all(
     buckets: &Buckets,
     options: &TimelineOptions<'_>,
     clock: Clock,
-) {
+) -> String {
     let legend = Rangef::new(rect.top() + 3.0, rect.top() + 19.0);
     let plot = Rangef::new(legend.max, rect.bottom() - 32.0);
     let ground = (plot.min + plot.span() * 0.64).round();
@@ -57,15 +57,22 @@ pub fn all(
     };
     canvas.comparison(session);
     canvas.bars();
-    canvas.unreadable(session, options);
-    match &session.tabs.trace.curve {
+    let mut entries = legend::of_bars(&buckets.list, options.marks_breaks, canvas.palette);
+    if !session.overview.restores.is_empty() {
+        entries.push(Entry::new("∩", canvas.palette.link, "undoes"));
+    }
+    entries.extend(match &session.tabs.trace.curve {
         Some(curve) => canvas.measure(curve),
         None => canvas.live_rows(),
-    }
+    });
+    let place = Rect::from_x_y_ranges(axis.pixels.min - 20.0..=axis.pixels.max - 56.0, legend);
+    let legend_start = legend::paint(&canvas.painter, place, &entries, canvas.palette);
+    canvas.unreadable(session, options, legend_start);
     canvas.marks(options.marks_breaks);
     canvas.restores(session);
     let cursor = canvas.cursor(session);
     canvas.ticks(clock, cursor);
+    entries.iter().map(|entry| &entry.meaning).join(", ")
 }
 
 impl Canvas<'_> {
@@ -116,7 +123,7 @@ impl Canvas<'_> {
         }
     }
 
-    fn unreadable(&self, session: &Session, options: &TimelineOptions<'_>) {
+    fn unreadable(&self, session: &Session, options: &TimelineOptions<'_>, legend_start: f32) {
         // No vacuum takes a file of the latest version.
         let is_latest_whole = session.cursor.state(self.axis.table.last_step()) == State::Readable;
         let cause = |bucket: &&Bucket| {
@@ -139,45 +146,42 @@ impl Canvas<'_> {
             hatch(&self.painter, area, color.gamma_multiply(if color == self.palette.dim { 0.2 } else { 0.6 }));
             let [from, to] = [first.steps.start(), last.steps.end()].map(|&step| self.axis.table.version(step));
             let text = if from == to { format!("{words} v{from}") } else { format!("{words} v{from}–{to}") };
-            let right = area.right().min(self.axis.pixels.max - LEGEND_WIDTH);
-            let place = Rect::from_x_y_ranges(area.left() + 2.0..=right, self.legend);
-            if place.width() > text.chars().count() as f32 * 6.0 {
+            let width = text.chars().count() as f32 * 6.0;
+            let foot = Rangef::new(self.plot.max - 14.0, self.plot.max);
+            let line = if area.left() + width < legend_start { self.legend } else { foot };
+            let place = Rect::from_x_y_ranges(area.left() + 2.0..=area.right(), line);
+            if place.width() > width {
                 ink(&text, Face::Tiny, color).paint(&self.painter, place, Align::Min);
             }
         }
     }
 
-    fn live_rows(&self) {
-        let Some(most) = self.buckets.iter().filter_map(|bucket| bucket.bar.rows).max().filter(|&most| most > 0) else {
-            return;
-        };
+    fn live_rows(&self) -> Option<Entry> {
+        let most = self.buckets.iter().filter_map(|bucket| bucket.bar.rows).max().filter(|&most| most > 0)?;
         let y = |rows: u64| self.ground - 6.0 - (self.ground - self.plot.min - 10.0) * rows as f32 / most as f32;
         for (_, run) in &self.buckets.iter().chunk_by(|bucket| bucket.bar.rows.is_some()) {
             let points = run.filter_map(|bucket| Some(pos2(bucket.x, y(bucket.bar.rows?)))).collect();
             self.painter.line(points, Stroke::new(1.0, self.palette.dim));
         }
-        self.legend(&format!("— live rows, up to {}", words::compact(most)), self.palette.dim);
+        Some(Entry::new("—", self.palette.dim, &format!("live rows, up to {}", words::compact(most))))
     }
 
     /// The line of the trace that moved most.
-    fn measure(&self, curve: &Curve) {
-        let Some((line, [least, most])) = curve.lines.first().and_then(|line| Some((line, line.heights?))) else {
-            return;
-        };
+    fn measure(&self, curve: &Curve) -> Option<Entry> {
+        let line = curve.lines.first()?;
+        let [least, most] = line.heights?;
         let room = Rangef::new(self.ground - 8.0, self.plot.min + 3.0);
         let y =
             |height: f64| egui::lerp(room, if most > least { ((height - least) / (most - least)) as f32 } else { 0.5 });
         let points = curve.points(line).map(|(step, height)| pos2(self.axis.x_of(step), y(height)));
         self.painter.line(staircase(points), Stroke::new(1.5, self.palette.warning));
         let measure = words::clipped(&curve.question.measure, 32);
-        let name =
-            if line.label.is_empty() { format!("— {measure}") } else { format!("— {measure} for {}", line.label) };
-        self.legend(&name, self.palette.warning);
-    }
-
-    fn legend(&self, text: &str, color: Color32) {
-        let place = Rect::from_x_y_ranges(self.axis.pixels.min..=self.axis.pixels.max - 56.0, self.legend);
-        ink(text, Face::Tiny, color).paint(&self.painter, place, Align::Max);
+        let name = if line.label.is_empty() {
+            measure.into()
+        } else {
+            format!("{measure} for {}", words::clipped(&line.label, 20))
+        };
+        Some(Entry::new("—", self.palette.warning, &name))
     }
 
     fn marks(&self, marks_breaks: bool) {

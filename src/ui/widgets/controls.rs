@@ -1,5 +1,6 @@
 //! Buttons, fields, pills and cards in the product's look.
 
+use egui::text::{CCursor, CCursorRange};
 use egui::{Align, Button, Color32, Frame, Key, Layout, Margin, Response, RichText, Stroke, TextEdit, Ui, vec2};
 
 use super::ink::{Ink, dim, headline, ink};
@@ -114,6 +115,16 @@ pub fn entry_field(ui: &mut Ui, entry: &mut Entry, name: &str, hint: &str, width
         ui.ctx().request_repaint();
     }
     response
+}
+
+/// Gives a field the keyboard with its text selected, so that typing replaces it.
+pub fn focus_all(field: &Response) {
+    field.request_focus();
+    let mut state = TextEdit::load_state(&field.ctx, field.id).unwrap_or_default();
+    // The field cuts the range down to its text.
+    state.cursor.set_char_range(Some(CCursorRange::two(CCursor::new(0), CCursor::new(u32::MAX as usize))));
+    state.store(&field.ctx, field.id);
+    field.ctx.request_repaint();
 }
 
 /// Whether Enter was pressed in a field.

@@ -3,7 +3,7 @@
 use egui::Ui;
 
 use super::controls::on_the_right;
-use super::ink::ink;
+use super::ink::{Ink, ink};
 use crate::ui::theme::{Face, colors};
 
 pub fn fact_with(ui: &mut Ui, name: &str, add_value: impl FnOnce(&mut Ui)) {
@@ -13,17 +13,20 @@ pub fn fact_with(ui: &mut Ui, name: &str, add_value: impl FnOnce(&mut Ui)) {
     });
 }
 
-/// A value too long for the line goes under its name.
 pub fn fact(ui: &mut Ui, name: &str, value: &str) {
-    let palette = colors(ui);
-    let value = crate::words::clipped(value, 1200);
-    let width = |text: &str| ui.painter().layout_no_wrap(text.into(), Face::Body.font(), palette.text).size().x;
-    if width(name) + width(&value) + 16.0 < ui.available_width() {
+    let color = colors(ui).text;
+    fact_in(ui, name, |face| ink(&crate::words::clipped(value, 1200), face, color));
+}
+
+/// A value too long for the line goes under its name, in a smaller face.
+pub fn fact_in(ui: &mut Ui, name: &str, value: impl Fn(Face) -> Ink) {
+    let label = ink(name, Face::Body, colors(ui).dim);
+    if label.clone().width(ui) + value(Face::Body).width(ui) + 16.0 < ui.available_width() {
         return fact_with(ui, name, |ui| {
-            ink(&value, Face::Body, palette.text).selectable(ui);
+            value(Face::Body).selectable(ui);
         });
     }
-    ink(name, Face::Body, palette.dim).line(ui);
+    label.line(ui);
     ui.add_space(-4.0);
-    ink(&value, Face::Small, palette.text).selectable(ui);
+    value(Face::Small).selectable(ui);
 }

@@ -1,8 +1,9 @@
 //! A line or paragraph in several faces and colours. All text from a table is drawn through it.
 
 use egui::text::{LayoutJob, TextFormat, TextWrapping};
-use egui::{Align, Color32, Label, Painter, Rect, Response, Stroke, Ui, pos2};
+use egui::{Align, Color32, Label, Painter, Rect, Response, Role, Sense, Stroke, Ui, WidgetInfo, pos2};
 
+use super::bidi;
 use crate::app::sheet::CellText;
 use crate::delta::rows::Direction;
 use crate::ui::theme::{Face, Palette, colors};
@@ -90,10 +91,18 @@ impl Ink {
         &self.0.text
     }
 
+    pub fn width(self, ui: &Ui) -> f32 {
+        ui.painter().layout_job(bidi::reordered(self.0)).size().x
+    }
+
     /// One line, centred in the height of `rect` and cut to its width. Gives the place that it took.
     pub fn paint(mut self, painter: &Painter, rect: Rect, align: Align) -> Rect {
-        self.0.wrap = TextWrapping::truncate_at_width(rect.width().max(1.0));
-        let galley = painter.layout_job(self.0);
+        if bidi::is_needed(&self.0.text) && bidi::starts_on_right(&self.0.text) {
+            self = self.cut_on_left(painter, rect.width());
+        }
+        let mut job = bidi::reordered(self.0);
+        job.wrap = TextWrapping::truncate_at_width(rect.width().max(1.0));
+        let galley = painter.layout_job(job);
         let left = rect.left() + (rect.width() - galley.size().x) * align.to_factor();
         let place = Rect::from_min_size(pos2(left, rect.center().y - galley.size().y / 2.0), galley.size());
         if rect.width() >= 6.0 {
@@ -102,35 +111,80 @@ impl Ink {
         place
     }
 
+    /// Right-to-left text loses its end before it is reordered. Afterwards, it would lose its start.
+    fn cut_on_left(self, painter: &Painter, room: f32) -> Self {
+        let fits = |text: &Self| painter.layout_job(bidi::reordered(text.0.clone())).size().x <= room;
+        if fits(&self) {
+            return self;
+        }
+        let ends: Vec<usize> = self.0.text.char_indices().map(|(at, _)| at).collect();
+        let fitting = ends.partition_point(|&end| fits(&self.until(end)));
+        self.until(ends[fitting.saturating_sub(1)])
+    }
+
+    /// The text before a byte, and an ellipsis.
+    fn until(&self, end: usize) -> Self {
+        let mut job = LayoutJob::default();
+        for section in self.0.sections.iter().filter(|section| section.byte_range.start.0 <= end) {
+            let range = section.byte_range.start.0..section.byte_range.end.0.min(end);
+            let ellipsis = if section.byte_range.end.0 > end { "…" } else { "" };
+            job.append(&format!("{}{ellipsis}", &self.0.text[range]), 0.0, section.format.clone());
+        }
+        Self(job)
+    }
+
+    /// Like [`Self::paint`]. A text that had to be cut is whole on hover, and any other has no tooltip.
+    pub fn paint_whole(self, ui: &Ui, rect: Rect, align: Align) {
+        if ui.rect_contains_pointer(rect) && self.clone().width(ui) > rect.width() {
+            let response = ui.interact(rect, ui.make_persistent_id(("whole", self.text())), Sense::hover());
+            response.on_hover_ui_at_pointer(|ui| {
+                self.clone().wrap(ui);
+            });
+        }
+        self.paint(ui.painter(), rect, align);
+    }
+
     pub fn wrap(self, ui: &mut Ui) -> Response {
-        ui.add(self.paragraph())
+        self.paragraph(ui, false)
     }
 
     /// Wrapped, and can be selected and copied.
     pub fn selectable(self, ui: &mut Ui) -> Response {
-        ui.add(self.paragraph().selectable(true))
+        self.paragraph(ui, true)
     }
 
-    fn paragraph(mut self) -> Label {
+    fn paragraph(mut self, ui: &mut Ui, is_selectable: bool) -> Response {
         for section in &mut self.0.sections {
             section.format.line_height = Some((section.format.font_id.size * 1.36).round());
         }
-        Label::new(self.0).wrap()
+        if !bidi::is_needed(&self.0.text) {
+            return ui.add(Label::new(self.0).wrap().selectable(is_selectable));
+        }
+        // A selection would copy the words in the order in which they are drawn, so a menu copies them instead.
+        let lines = bidi::broken(&self.0, ui.available_width(), ui.painter());
+        let response = ui.add(Label::new(bidi::reordered(lines)).wrap().sense(Sense::CLICK));
+        response.widget_info(|| WidgetInfo::labeled(Role::Label, true, &self.0.text));
+        response.context_menu(|ui| {
+            if ui.button("Copy").clicked() {
+                ui.ctx().copy_text(self.0.text.clone());
+            }
+        });
+        response
     }
 
     /// Cut to the width there is, and whole on hover.
     pub fn line(self, ui: &mut Ui) -> Response {
-        ui.add(Label::new(self.0).truncate())
+        ui.add(Label::new(self).truncate())
     }
 
     /// Never broken or cut.
     pub fn word(self, ui: &mut Ui) -> Response {
-        ui.add(Label::new(self.0).extend())
+        ui.add(Label::new(self).extend())
     }
 }
 
 impl From<Ink> for egui::WidgetText {
     fn from(ink: Ink) -> Self {
-        ink.0.into()
+        bidi::reordered(ink.0).into()
     }
 }

@@ -4,7 +4,7 @@ use egui::{CollapsingHeader, Response, Ui};
 use serde_json::Value;
 
 use super::ink::{dim, ink};
-use crate::app::exact_json::exact_json;
+use crate::app::exact_json::{has_branches, json_tree};
 use crate::delta::model::definition::plain_text;
 use crate::learn::glossary;
 use crate::ui::theme::{Face, colors};
@@ -14,7 +14,7 @@ const CHILDREN: usize = 200;
 /// Longer JSON inside a string would be slow to decode on every frame.
 const EMBEDDED_BYTES: usize = 64 << 10;
 
-/// With an `action`, its fields explain themselves, and their JSON and times are decoded.
+/// JSON inside a string is a tree too. With an `action`, its fields explain themselves and their times are decoded.
 pub fn tree(ui: &mut Ui, value: &Value, action: Option<&str>, depth: usize) {
     let (children, total): (Vec<(String, &Value)>, usize) = match value {
         Value::Object(fields) => {
@@ -25,9 +25,11 @@ pub fn tree(ui: &mut Ui, value: &Value, action: Option<&str>, depth: usize) {
         }
         leaf => (vec![("value".into(), leaf)], 1),
     };
+    let spacing = std::mem::replace(&mut ui.spacing_mut().item_spacing.y, 3.0);
     for (name, value) in &children {
         branch(ui, name, value, action, depth);
     }
+    ui.spacing_mut().item_spacing.y = spacing;
     if total > CHILDREN {
         dim(ui, &format!("and {} more", words::number((total - CHILDREN) as u64)));
     }
@@ -38,14 +40,10 @@ fn branch(ui: &mut Ui, name: &str, value: &Value, action: Option<&str>, depth: u
     let explain = |response: Response| {
         action.and_then(|action| glossary::meaning(action, name)).map(|text| response.on_hover_text(text))
     };
-    let embedded =
-        value.as_str().filter(|text| action.is_some() && text.starts_with(['{', '[']) && text.len() < EMBEDDED_BYTES);
-    let decoded = embedded.and_then(exact_json);
+    let decoded = value.as_str().filter(|text| text.len() < EMBEDDED_BYTES).and_then(json_tree);
     let value = decoded.as_ref().unwrap_or(value);
     let key = ink(&words::clipped(name, 40), Face::Mono, palette.link);
-    if value.as_object().is_some_and(|fields| !fields.is_empty())
-        || value.as_array().is_some_and(|items| !items.is_empty())
-    {
+    if has_branches(value) {
         let heading = if decoded.is_some() { key.and("  JSON in a string", Face::Tiny, palette.dim) } else { key };
         let header = CollapsingHeader::new(egui::WidgetText::from(heading)).id_salt(name).default_open(depth < 2);
         explain(header.show(ui, |ui| tree(ui, value, action, depth + 1)).header_response);

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use egui::{Align, Id, Rangef, Rect, Response, Role, Sense, Stroke, StrokeKind, Ui, UiBuilder, WidgetInfo, pos2, vec2};
+use egui::{Align, Id, Rangef, Rect, Response, Role, Sense, Ui, UiBuilder, WidgetInfo, pos2, vec2};
 
+use super::focus::{self, Group};
 use super::ink::{ink, sort_arrow};
 use crate::delta::rows::{Direction, Sort};
 use crate::ui::theme::{Face, colors};
@@ -126,39 +127,75 @@ pub struct List<'a> {
     pub row_height: f32,
     /// Brought into view whenever it changes.
     pub chosen: Option<usize>,
+    /// Whether a text field moves `chosen`, and so keeps the keyboard.
+    pub is_steered: bool,
+}
+
+/// A list that has its place on screen, and has yet to be drawn.
+pub struct PlacedList<'a> {
+    list: List<'a>,
+    lanes: Lanes,
+    scroll: Scroll,
+    group: Group,
+    pub visible: Range<u64>,
 }
 
 impl<'a> List<'a> {
     pub fn new(name: &'a str, count: usize, row_height: f32) -> Self {
-        Self { name, count, row_height, chosen: None }
+        Self { name, count, row_height, chosen: None, is_steered: false }
     }
 
-    /// Takes the height of its rows, up to `max_height`, and gives the rows that it drew.
-    pub fn show(self, ui: &mut Ui, max_height: f32, mut draw: impl FnMut(&mut Ui, usize, Rect)) -> Range<u64> {
+    /// Takes the height of its rows, up to `max_height`.
+    pub fn show(self, ui: &mut Ui, max_height: f32, draw: impl FnMut(&mut Ui, usize, Rect)) {
+        self.place(ui, max_height).draw(ui, draw);
+    }
+
+    /// The first half of [`Self::show`], for rows that are read only once they are known to be on screen.
+    pub fn place(self, ui: &mut Ui, max_height: f32) -> PlacedList<'a> {
         let id = ui.make_persistent_id(self.name);
         let height = (self.count as f32 * self.row_height).min(max_height).max(0.0);
         let (_, rect) = ui.allocate_space(vec2(ui.available_width(), height));
         let lanes = Lanes { rect, count: self.count as u64, height: self.row_height };
         let (mut scroll, chosen) = ui.data(|data| data.get_temp::<(Scroll, Option<usize>)>(id)).unwrap_or_default();
-        if self.chosen != chosen
-            && let Some(row) = self.chosen
-        {
+        let mut group = Group::begin(ui, self.name, self.count, self.chosen);
+        if let Some(row) = group.reached().or(self.chosen.filter(|_| self.chosen != chosen)) {
             scroll.reveal(row as u64, lanes);
         }
         let visible = scroll.visible(ui, lanes);
-        let mut inner = ui.new_child(UiBuilder::new().id_salt(self.name).max_rect(rect));
-        inner.shrink_clip_rect(rect);
-        ui.ctx().allow_widget_id_changes_in(rect.expand(self.row_height));
-        for row in visible.clone() {
-            draw(&mut inner, row as usize, scroll.place(row, lanes));
-        }
-        scroll.bar(ui, id, lanes);
-        ui.data_mut(|data| data.insert_temp(id, (scroll, self.chosen)));
-        visible
+        group.keep_within(if self.is_steered {
+            self.count..self.count
+        } else {
+            visible.start as usize..visible.end as usize
+        });
+        PlacedList { list: self, lanes, scroll, group, visible }
     }
 }
 
-/// Makes a painted area a named button, with a ring when it has the keyboard.
+impl PlacedList<'_> {
+    pub fn draw(mut self, ui: &mut Ui, mut draw: impl FnMut(&mut Ui, usize, Rect)) {
+        let List { name, row_height, chosen, .. } = self.list;
+        let id = ui.make_persistent_id(name);
+        let rect = self.lanes.rect;
+        let mut inner = ui.new_child(UiBuilder::new().id_salt(name).max_rect(rect));
+        inner.shrink_clip_rect(rect);
+        ui.ctx().allow_widget_id_changes_in(rect.expand(row_height));
+        for row in self.visible {
+            let place = self.scroll.place(row, self.lanes);
+            self.group.item(row as usize, || {
+                draw(&mut inner, row as usize, place);
+                // Rows that are only read must scroll by the keyboard too.
+                if focus::lacks_part(&inner) {
+                    let response = focus::interact(&inner, id.with(row), place, Sense::hover(), false);
+                    response.widget_info(|| WidgetInfo::labeled(Role::ListItem, true, format!("Line {}", row + 1)));
+                }
+            });
+        }
+        self.scroll.bar(ui, id, self.lanes);
+        ui.data_mut(|data| data.insert_temp(id, (self.scroll, chosen)));
+    }
+}
+
+/// Makes a painted area a named button.
 pub fn hotspot(
     ui: &Ui,
     key: impl std::hash::Hash + std::fmt::Debug,
@@ -166,11 +203,8 @@ pub fn hotspot(
     name: &str,
     is_chosen: bool,
 ) -> Response {
-    let response = ui.interact(rect, ui.make_persistent_id(key), Sense::click());
+    let response = focus::interact(ui, ui.make_persistent_id(key), rect, Sense::CLICK, is_chosen);
     response.widget_info(|| WidgetInfo::selected(Role::Button, true, is_chosen, name));
-    if response.has_focus() {
-        ui.painter().rect_stroke(rect, 4, Stroke::new(1.5, colors(ui).link), StrokeKind::Inside);
-    }
     response
 }
 

@@ -1,9 +1,11 @@
 //! The small parts that every view is made of.
 
+mod bidi;
 pub mod charts;
 pub mod controls;
 pub mod dialect;
 pub mod facts;
+pub mod focus;
 pub mod ink;
 pub mod json;
 pub mod list;

@@ -1,6 +1,7 @@
 //! Drives the real window without a display.
 
 use std::path::Path;
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use deltaglass::app::session::Session;
@@ -16,7 +17,7 @@ const PATIENCE: Duration = Duration::from_secs(120);
 
 pub struct Driver {
     pub harness: Harness<'static, Window>,
-    pub home: tempfile::TempDir,
+    pub home: Rc<tempfile::TempDir>,
 }
 
 impl Driver {
@@ -24,7 +25,18 @@ impl Driver {
         Self::launch(tempfile::tempdir().unwrap(), Some(table), false)
     }
 
-    pub fn launch(home: tempfile::TempDir, table: Option<&Path>, read_only: bool) -> Self {
+    /// Quits, and starts again with the same settings.
+    pub fn restart(mut self, table: Option<&Path>) -> Self {
+        self.app().shut_down();
+        Self::launch(self.home, table, false)
+    }
+
+    pub fn second_window(&self, table: &Path) -> Self {
+        Self::launch(self.home.clone(), Some(table), false)
+    }
+
+    pub fn launch(home: impl Into<Rc<tempfile::TempDir>>, table: Option<&Path>, read_only: bool) -> Self {
+        let home = home.into();
         let open = table.map(|table| table.to_str().unwrap().into());
         let launch = Launch { home: Home(home.path().into()), open, at: Default::default(), read_only, is_demo: false };
         let settings = Settings::read_or_set_aside(&launch.home.settings());
@@ -106,17 +118,25 @@ impl Driver {
         self.settle();
     }
 
-    /// Clicks a point of the grid, counted from its top left corner.
+    /// The name of the control that has the keyboard.
+    pub fn focused(&self) -> Option<String> {
+        self.harness.root().children_recursive().find(|node| node.is_focused())?.accesskit_node().label()
+    }
+
+    /// Clicks the first cell of a row, counted from the top of the grid.
     pub fn click_cell(&mut self, row: u32) {
+        self.click_cell_with(egui::PointerButton::Primary, row);
+    }
+
+    pub fn open_cell_menu(&mut self, row: u32) {
+        self.click_cell_with(egui::PointerButton::Secondary, row);
+    }
+
+    fn click_cell_with(&mut self, button: egui::PointerButton, row: u32) {
         let pos = self.node("Grid of rows").rect().min + egui::vec2(70.0, 13.0 + 26.0 * row as f32);
         self.harness.hover_at(pos);
         for pressed in [true, false] {
-            self.harness.event(egui::Event::PointerButton {
-                pos,
-                button: egui::PointerButton::Primary,
-                pressed,
-                modifiers: Modifiers::NONE,
-            });
+            self.harness.event(egui::Event::PointerButton { pos, button, pressed, modifiers: Modifiers::NONE });
         }
         self.settle();
     }
@@ -139,6 +159,10 @@ impl Driver {
         self.harness.query_all_by_label(name).rfind(is_field).unwrap().focus();
         self.settle();
         self.press(Modifiers::COMMAND, Key::A);
+        self.type_text(text);
+    }
+
+    pub fn type_text(&mut self, text: &str) {
         self.harness.event(egui::Event::Text(text.into()));
         self.settle();
     }

@@ -31,6 +31,7 @@ use on_spark::OnSpark;
 use vocabulary::Vocabularies;
 
 pub const ONLY_SPARK_SQL: &str = "Switch to the Spark dialect first: a cluster knows no other.";
+pub const FIRST_QUERY: &str = "SELECT * FROM t LIMIT 100";
 const EXPLAIN: &str = "EXPLAIN ";
 
 pub struct Answer {
@@ -70,7 +71,7 @@ pub struct SqlTab {
 impl Default for SqlTab {
     fn default() -> Self {
         Self {
-            text: "SELECT * FROM t LIMIT 100".into(),
+            text: FIRST_QUERY.into(),
             name: String::new(),
             submitted: None,
             sort: None,
@@ -114,7 +115,7 @@ impl SqlTab {
     /// Takes up a saved or earlier query, or an example, in the dialect that it was written in.
     pub fn open(&mut self, name: &str, text: &str, dialect: Dialect, settings: &mut Settings) {
         // What is being replaced may never have been run.
-        if !self.text.trim().is_empty() && self.text != Self::default().text {
+        if !self.text.trim().is_empty() && self.text != FIRST_QUERY {
             settings.remember_query(self.text.trim(), settings.dialect);
         }
         settings.dialect = dialect;

@@ -8,6 +8,7 @@ use crate::app::tabs::sql::SqlTab;
 use crate::settings::{SavedQuery, Settings};
 use crate::ui::theme::{Face, colors};
 use crate::ui::widgets::controls::{entered, on_the_left, on_the_right};
+use crate::ui::widgets::focus::Group;
 use crate::ui::widgets::ink::{Ink, ink, section};
 use crate::ui::widgets::list::{cells, hotspot, list_row};
 
@@ -59,22 +60,27 @@ fn lists(ui: &mut Ui, tab: &mut SqlTab, settings: &mut Settings) {
                 ink("Name a query and save it, and it stays here for every table.", Face::Small, colors(ui).dim);
             advice.paint(ui.painter(), rect.shrink2(vec2(6.0, 0.0)), Align::Min);
         }
-        for query in settings.saved_queries.clone() {
-            let (_, rect) = ui.allocate_space(vec2(WIDTH, 44.0));
-            if entry(ui, rect, &format!("Saved query {}", query.name), &query, settings) {
-                picked = Some(query.clone());
-            }
-            if delete_button(ui, rect, &query.name) {
-                settings.delete_query(&query.name);
-            }
-        }
+        let saved = settings.saved_queries.clone();
         let earlier = settings.earlier_queries();
+        let mut group = Group::begin(ui, "queries", saved.len() + earlier.len(), None);
+        for (at, query) in saved.iter().enumerate() {
+            let (_, rect) = ui.allocate_space(vec2(WIDTH, 44.0));
+            group.item(at, || {
+                if entry(ui, rect, &format!("Saved query {}", query.name), query, settings) {
+                    picked = Some(query.clone());
+                }
+                if delete_button(ui, rect, &query.name) {
+                    settings.delete_query(&query.name);
+                }
+            });
+        }
         if !earlier.is_empty() {
             heading(ui, "Earlier");
         }
-        for query in earlier {
+        for (at, query) in earlier.into_iter().enumerate() {
             let (_, rect) = ui.allocate_space(vec2(WIDTH, 26.0));
-            if entry(ui, rect, &format!("Earlier query {}", query.text), &query, settings) {
+            let name = format!("Earlier query {}", query.text);
+            if group.item(saved.len() + at, || entry(ui, rect, &name, &query, settings)) {
                 picked = Some(query);
             }
         }

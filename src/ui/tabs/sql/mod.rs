@@ -21,6 +21,7 @@ use crate::ui::Scene;
 use crate::ui::theme::{Face, colors};
 use crate::ui::widgets::controls::{filled_button, guarded_button, on_the_left, on_the_right, padded, row};
 use crate::ui::widgets::dialect::switch;
+use crate::ui::widgets::focus::Group;
 use crate::ui::widgets::ink::{Ink, dim, headline, ink, section};
 use crate::ui::widgets::list::{cells, list_row};
 use editor::Editor;
@@ -109,10 +110,13 @@ fn start(ui: &mut Ui, cursor: &Cursor, tab: &mut SqlTab, settings: &mut Settings
     dim(ui, "The table goes by t and by its name, at the selected version. A query can only read.");
     section(ui, "Or start from an example");
     ui.spacing_mut().item_spacing.y = 0.0;
-    for example in examples(cursor, settings.dialect) {
+    let examples = examples(cursor, settings.dialect);
+    let mut group = Group::begin(ui, "examples", examples.len(), None);
+    for (at, example) in examples.iter().enumerate() {
         let (_, rect) = ui.allocate_space(vec2(ui.available_width(), 30.0));
         let rect = rect.expand2(vec2(6.0, 0.0));
-        if list_row(ui, &example.title, rect, &format!("Example: {}", example.title), false).clicked() {
+        let name = format!("Example: {}", example.title);
+        if group.item(at, || list_row(ui, &example.title, rect, &name, false)).clicked() {
             tab.open("", &example.text, settings.dialect, settings);
             ui.ctx().request_repaint();
         }

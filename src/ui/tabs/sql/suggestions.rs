@@ -25,7 +25,8 @@ pub fn show(ui: &Ui, id: Id, word: Pos2, completion: &Completion, chosen: usize)
     let shown = area.show(ui.ctx(), |ui| {
         Frame::popup(ui.style()).inner_margin(4).show(ui, |ui| {
             ui.set_width(WIDTH);
-            let list = List { chosen: Some(chosen), ..List::new("suggestions", suggestions.len(), ROW) };
+            let list =
+                List { chosen: Some(chosen), is_steered: true, ..List::new("suggestions", suggestions.len(), ROW) };
             list.show(ui, SHOWN as f32 * ROW, |ui, at, rect| {
                 let suggestion = &suggestions[at];
                 let name = format!("Suggestion {}, {}", suggestion.label, suggestion.note);

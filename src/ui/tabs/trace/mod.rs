@@ -21,6 +21,7 @@ use crate::ui::grid::tools::column_popup;
 use crate::ui::theme::{Face, colors};
 use crate::ui::widgets::controls::{callout, chip, entry_field, on_the_right, padded, row, wrapped_row};
 use crate::ui::widgets::dialect::switch;
+use crate::ui::widgets::focus::Group;
 use crate::ui::widgets::ink::{Ink, ink, section};
 use crate::ui::widgets::list::{cells, list_row};
 use crate::ui::widgets::waiting::{loaded, progress};
@@ -229,11 +230,12 @@ fn steps(ui: &mut Ui, curve: &Curve, cursor: &Cursor, scene: &mut Scene) {
     ui.painter().rect_filled(band(0), 0, palette.panel);
     let headings = ["Version", "Commit", by.unwrap_or_default(), "Before", "After", "Change"];
     paint(ui, band(0), headings.map(|heading| ink(heading, Face::Small, palette.dim)));
+    let mut group = Group::begin(ui, "steps", jumps.len(), None);
     for (at, jump) in jumps.iter().enumerate() {
         let version = curve.table.version(jump.step);
         let change = jump.change.map(|change| change.signed()).unwrap_or_default();
         let name = format!("Step at version {version}: {} {change}", jump.label);
-        if list_row(ui, ("step", at), band(at + 1), &name, jump.step == cursor.step).clicked() {
+        if group.item(at, || list_row(ui, ("step", at), band(at + 1), &name, jump.step == cursor.step)).clicked() {
             scene.run(Command::Select(jump.step));
         }
         let number = |text: &str, color| ink(text, Face::Mono, color);

@@ -1,0 +1,110 @@
+//! Narrows a grid to a cell's value, or to every other value.
+
+use std::sync::Arc;
+
+use super::jobs::{Job, finished};
+use super::row_condition::{self, Pin};
+use super::session::Session;
+use super::sheet::Sheet;
+use super::{App, Tab};
+use crate::delta::bail;
+use crate::delta::expr::Dialect;
+use crate::delta::spelling::lexer::non_blank;
+
+#[derive(Clone)]
+pub struct CellFilter {
+    pub sheet: Arc<Sheet>,
+    pub row: u64,
+    pub column: usize,
+    pub excludes: bool,
+}
+
+/// The grid may hold only the start of the value, so it is read again.
+pub type Reading = Job<(Tab, String)>;
+
+/// Why a value of this column, other than null, cannot be named in a filter.
+pub fn refusal(sheet: &Sheet, column: usize) -> Option<&'static str> {
+    let is_plain = row_condition::can_pin(sheet.schema.field(column).data_type()) && !sheet.is_variant(column);
+    (!is_plain).then_some("A nested or binary value cannot be compared whole. Filter by a part of it.")
+}
+
+/// Without the comments and semicolons at its end, which would swallow or cut off whatever follows.
+fn bare(sql: &str, dialect: Dialect) -> &str {
+    let end = non_blank(sql, dialect).iter().rfind(|lexeme| lexeme.text != ";").map_or(0, |last| last.span().end);
+    sql[..end].trim()
+}
+
+fn both(filter: &str, condition: &str, dialect: Dialect) -> String {
+    let filter = bare(filter, dialect);
+    if filter.is_empty() {
+        condition.into()
+    } else if non_blank(filter, dialect).iter().any(|lexeme| lexeme.is_among("OR XOR")) {
+        format!("({filter}) AND {condition}")
+    } else {
+        format!("{filter} AND {condition}")
+    }
+}
+
+impl Session {
+    /// Whether the grid on screen has a filter, or a query that can be given one.
+    pub fn can_filter(&self, dialect: Dialect) -> bool {
+        match self.tab {
+            Tab::Rows => true,
+            Tab::Changes => !self.tabs.changes.use_feed,
+            Tab::Sql => self.tabs.sql.submitted.as_ref().is_some_and(|query| {
+                non_blank(&query.text, dialect).first().is_some_and(|first| first.is_among("SELECT WITH VALUES FROM"))
+            }),
+            _ => false,
+        }
+    }
+}
+
+impl App {
+    pub(super) fn filter_by_cell(&mut self, CellFilter { sheet, row, column, excludes }: CellFilter) {
+        let Some(session) = &mut self.session else { return };
+        let dialect = self.settings.dialect;
+        let tab = session.tab;
+        session.cell_filter = Some(self.jobs.start(move |progress| {
+            let batch = sheet.source.page(row..row + 1, &[column], progress)?.batch;
+            let pins = Pin::all_of(&batch, 0)?;
+            if let Some(refusal) = refusal(&sheet, column).filter(|_| !pins[0].is_null()) {
+                bail!(Invalid, "{refusal}");
+            }
+            Ok((tab, if excludes { pins[0].differs(dialect) } else { pins[0].equals(dialect) }))
+        }));
+    }
+
+    pub(super) fn poll_cell_filter(&mut self) {
+        let Some(session) = &mut self.session else { return };
+        let (tab, condition) = match finished(&mut session.cell_filter) {
+            None => return,
+            Some(Err(error)) => return self.complain(&error),
+            Some(Ok(read)) => read,
+        };
+        let dialect = self.settings.dialect;
+        let tabs = &mut session.tabs;
+        match tab {
+            Tab::Sql => {
+                let Some(query) = tabs.sql.submitted.as_ref().map(|query| bare(&query.text, dialect)) else { return };
+                let text = format!("SELECT * FROM (\n{query}\n) AS result\nWHERE {condition}");
+                tabs.sql.open("", &text, dialect, &mut self.settings);
+            }
+            Tab::Changes => tabs.changes.filter.set(&both(&tabs.changes.filter.entered, &condition, dialect)),
+            _ => {
+                tabs.rows.file = None;
+                tabs.rows.filter.set(&both(&tabs.rows.filter.entered, &condition, dialect));
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_condition_narrows_any_filter() {
+        let narrowed = ["", "a > 1", "a = 1 or b = 2", "a = 'or' -- why"].map(|old| both(old, "c = 3", Dialect::Spark));
+        assert_eq!(narrowed, ["c = 3", "a > 1 AND c = 3", "(a = 1 or b = 2) AND c = 3", "a = 'or' AND c = 3"]);
+    }
+}

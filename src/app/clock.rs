@@ -1,0 +1,104 @@
+//! Commit times as the window spells them, and reads them back.
+
+use std::ops::Range;
+
+use chrono::{Datelike, Local, Month, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta};
+
+use crate::delta::Table;
+use crate::delta::log::Step;
+use crate::delta::model::time;
+
+/// The zone that commit times are shown in.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Clock {
+    pub is_local: bool,
+}
+
+impl Clock {
+    /// `pattern` is chrono's.
+    pub fn format(self, millis: i64, pattern: &str) -> String {
+        let instant = time::utc(millis);
+        if self.is_local { instant.with_timezone(&Local).format(pattern) } else { instant.format(pattern) }.to_string()
+    }
+
+    /// `2026-03-01 14:30:00.120 UTC`. With the milliseconds, it names its commit and not the one before.
+    pub fn full(self, millis: i64) -> String {
+        self.format(millis, if self.is_local { "%F %T%.f %:z" } else { "%F %T%.f UTC" })
+    }
+
+    /// `Mar 1, 14:30:00`, or with its year if that is long past.
+    pub fn short(self, millis: i64) -> String {
+        let is_recent = time::now().abs_diff(millis) < 300 * time::DAY as u64;
+        self.format(millis, if is_recent { "%b %-d, %T" } else { "%b %-d %Y, %R" })
+    }
+
+    pub fn name(self) -> &'static str {
+        if self.is_local { "Local time" } else { "UTC" }
+    }
+
+    /// The day, minute or second that a text like [`Self::short`] names. Without a year there is one for each year
+    /// of the table's life, newest first. Any other text names none.
+    pub fn spans(self, text: &str, table: &Table) -> Vec<Range<i64>> {
+        let Some(date) = SpelledDate::parse(text) else { return Vec::new() };
+        let [first, last] = [Step::FIRST, table.last_step()].map(|step| table.commit(step).time);
+        let years = match date.year {
+            Some(year) => year..=year,
+            None => time::utc(first).year() - 1..=time::utc(last.max(time::now())).year() + 1,
+        };
+        let span = |year: i32| {
+            let start = NaiveDate::from_ymd_opt(year, date.month, date.day)?.and_time(date.time);
+            Some(self.instants(start)?[0]..self.instants(start + date.length - TimeDelta::milliseconds(1))?[1] + 1)
+        };
+        years.rev().filter_map(span).collect()
+    }
+
+    /// The last moment of the newest such span that has a commit, or else of the newest that has begun.
+    pub fn end_of(self, text: &str, table: &Table) -> Option<i64> {
+        let spans = self.spans(text, table);
+        let commits_before = |moment: i64| table.index.commits.partition_point(|commit| commit.time < moment);
+        let with_commit = spans.iter().find(|span| commits_before(span.start) != commits_before(span.end));
+        let begun = spans.iter().find(|span| span.start <= time::now());
+        Some(with_commit.or(begun).or(spans.first())?.end - 1)
+    }
+
+    /// The first and the last instant with this reading, which differ in the hour that clocks go back.
+    fn instants(self, reading: NaiveDateTime) -> Option<[i64; 2]> {
+        if !self.is_local {
+            return Some([reading.and_utc().timestamp_millis(); 2]);
+        }
+        let local = reading.and_local_timezone(Local);
+        let mut instants = [local.earliest()?, local.latest()?].map(|instant| instant.timestamp_millis());
+        instants.sort_unstable();
+        Some(instants)
+    }
+}
+
+struct SpelledDate {
+    year: Option<i32>,
+    month: u32,
+    day: u32,
+    time: NaiveTime,
+    length: TimeDelta,
+}
+
+impl SpelledDate {
+    /// `Mar 1`, `Mar 1, 14:30:00` or `March 1 2026, 14:30`
+    fn parse(text: &str) -> Option<Self> {
+        let text = text.replace(',', " ");
+        let mut words = text.split_whitespace().peekable();
+        let month = words.next()?.parse::<Month>().ok()?.number_from_month();
+        let day = words.next()?.parse().ok()?;
+        let year = match words.next_if(|word| word.len() == 4 && !word.contains(':')) {
+            Some(year) => Some(year.parse().ok()?),
+            None => None,
+        };
+        let (time, length) = match words.next() {
+            None => (NaiveTime::MIN, TimeDelta::days(1)),
+            Some(word) => match NaiveTime::parse_from_str(word, "%T") {
+                Ok(time) => (time, TimeDelta::seconds(1)),
+                Err(_) => (NaiveTime::parse_from_str(word, "%R").ok()?, TimeDelta::minutes(1)),
+            },
+        };
+        words.next().is_none().then_some(Self { year, month, day, time, length })
+    }
+}

@@ -1,0 +1,84 @@
+//! Searches the history: operations, writers, dates, and whatever else a commit records.
+
+use std::collections::HashSet;
+
+use rayon::prelude::*;
+use serde_json::Value;
+
+use super::clock::Clock;
+use super::cursor::Cursor;
+use super::task::{Load, Same, Task};
+use crate::delta::analysis::commit_summary;
+use crate::delta::analysis::stream::Verdict;
+use crate::delta::log::Step;
+use crate::delta::model::definition::plain_text;
+use crate::delta::{Progress, Result, Table};
+
+#[derive(Default)]
+pub struct History {
+    pub search: String,
+    matches: Task<(String, Clock, Same<Table>), Vec<Step>>,
+}
+
+impl History {
+    /// The steps that have every searched word, ascending. `None` without a search.
+    pub fn matches(&mut self, cursor: &Cursor, clock: Clock) -> Option<Load<Vec<Step>>> {
+        let search = self.search.trim().to_lowercase();
+        if search.is_empty() {
+            return None;
+        }
+        let key = (search, clock, Same(cursor.table.clone()));
+        Some(self.matches.get_in_turn(&cursor.jobs, key, |(search, clock, Same(table)), progress| {
+            matching(&table, &search, clock, progress)
+        }))
+    }
+}
+
+fn matching(table: &Table, search: &str, clock: Clock, progress: &Progress) -> Result<Vec<Step>> {
+    let spans = clock.spans(search, table);
+    if !spans.is_empty() {
+        return Ok(table
+            .steps()
+            .filter(|&step| spans.iter().any(|span| span.contains(&table.commit(step).time)))
+            .collect());
+    }
+    // A merge records its updates and deletes too, but whoever types `update` wants that operation.
+    let operations: HashSet<&str> = table.index.commits.iter().filter_map(|commit| commit.operation()).collect();
+    let is_operation = |word: &str| operations.iter().any(|operation| operation.eq_ignore_ascii_case(word));
+    let is_match = |&step: &Step| {
+        let heading = heading(table, step, clock);
+        let mut others = search.split_whitespace().filter(|word| !heading.contains(word)).peekable();
+        if others.peek().is_none() {
+            return true;
+        }
+        if progress.check().is_err() {
+            return false;
+        }
+        let info = table.commit(step).info_json();
+        others.all(|word| !is_operation(word) && records(&info, word))
+    };
+    let steps = Vec::from_iter(table.steps()).into_par_iter().filter(is_match).collect();
+    progress.check().map(|()| steps)
+}
+
+/// What the list shows of a commit, in lower case.
+fn heading(table: &Table, step: Step, clock: Clock) -> String {
+    let commit = table.commit(step);
+    let verdict = Verdict::of(table, step);
+    let stream = if verdict.breaks() { format!("breaks streams {}", verdict.name()) } else { String::new() };
+    let title = commit_summary::title(commit);
+    let time = clock.format(commit.time, "%b %-d %F %T");
+    format!("v{} {title} {} {time} {stream}", commit.version, commit.user().unwrap_or_default()).to_lowercase()
+}
+
+/// Whether a word is part of a text, all of a number, or all of a field's name.
+fn records(value: &Value, word: &str) -> bool {
+    match value {
+        Value::Object(fields) => {
+            fields.iter().any(|(name, value)| name.eq_ignore_ascii_case(word) || records(value, word))
+        }
+        Value::Array(items) => items.iter().any(|item| records(item, word)),
+        Value::String(text) => text.to_lowercase().contains(word),
+        other => plain_text(other) == word,
+    }
+}

@@ -1,0 +1,211 @@
+//! The tables that are open as tabs. One is on screen, and the others wait with their places kept.
+
+use std::cmp::Reverse;
+
+use itertools::Itertools;
+
+use super::bookmarks::{Bookmark, Bookmarks};
+use super::jobs::finished;
+use super::lake::Lake;
+use super::lake::folder::FolderTree;
+use super::opening::Destination;
+use super::session::Session;
+use super::tabs::sql::FIRST_QUERY;
+use super::{App, Command};
+use crate::delta::catalog::lakehouse;
+use crate::delta::store::Address;
+use crate::settings::remember;
+
+/// So many tables out of sight stay in memory. The others are read again when they are shown.
+const PARKED: usize = 5;
+
+pub struct OpenTable {
+    pub bookmark: Bookmark,
+    /// A lesson's table, whose tab is not kept between runs.
+    pub is_sandbox: bool,
+    pub(super) parked: Option<Session>,
+    /// Highest for the one that was shown last.
+    turn: u64,
+}
+
+impl OpenTable {
+    pub fn new(bookmark: Bookmark) -> Self {
+        Self { bookmark, is_sandbox: false, parked: None, turn: 0 }
+    }
+
+    pub fn address(&self) -> Address {
+        Address::of(&self.bookmark.address)
+    }
+
+    pub fn is_parked(&self) -> bool {
+        self.parked.is_some()
+    }
+
+    /// A query on Spark goes on out of sight.
+    pub(super) fn is_querying(&self) -> bool {
+        self.parked.as_ref().is_some_and(Session::is_querying)
+    }
+}
+
+impl App {
+    pub fn position_of(&self, address: &str) -> Option<usize> {
+        self.tables.iter().position(|table| table.bookmark.address == address)
+    }
+
+    pub fn current_position(&self) -> Option<usize> {
+        self.position_of(self.current.as_ref()?)
+    }
+
+    /// The user's own table that was shown last.
+    pub(super) fn last_own_table(&self) -> Option<String> {
+        let own = self.tables.iter().filter(|table| !table.is_sandbox);
+        Some(own.max_by_key(|table| table.turn)?.bookmark.address.clone())
+    }
+
+    fn mark_session(&mut self) {
+        if let Some(at) = self.current_position()
+            && let Some(session) = self.session.as_ref().filter(|session| !session.is_preview())
+        {
+            self.tables[at].bookmark.update(session);
+        }
+    }
+
+    pub(super) fn bookmarks(&mut self) -> Bookmarks {
+        self.mark_session();
+        let current = match &self.lake {
+            Some(lake) if self.current.is_none() => Some(lake.address().to_string()),
+            _ => self.last_own_table(),
+        };
+        let own = self.tables.iter().filter(|table| !table.is_sandbox);
+        Bookmarks::new(current, own.map(|table| table.bookmark.clone()).collect())
+    }
+
+    /// Takes the table off the screen, and keeps its tab.
+    pub(super) fn park(&mut self) {
+        self.mark_session();
+        let position = self.current_position();
+        self.current = None;
+        self.relisting = None;
+        let session = self.session.take().filter(|session| !session.is_preview());
+        let (Some(at), Some(mut session)) = (position, session) else { return };
+        session.suspend();
+        self.tables[at].parked = Some(session);
+        let parked = self.tables.iter_mut().filter(|table| table.is_parked() && !table.is_querying());
+        for table in parked.sorted_by_key(|table| Reverse(table.turn)).skip(PARKED) {
+            table.parked = None;
+        }
+    }
+
+    /// Makes a table's tab the current one, and adds it if need be. Gives its position.
+    pub(super) fn enter_tab(&mut self, address: &Address) -> usize {
+        self.park();
+        let text = address.to_string();
+        let is_sandbox = self.lessons.as_ref().is_some_and(|lessons| lessons.holds(address));
+        if !is_sandbox {
+            self.end_lessons();
+            remember(&mut self.settings.recent, &text);
+        }
+        let at = self.position_of(&text).unwrap_or_else(|| {
+            self.tables.push(OpenTable { is_sandbox, ..OpenTable::new(Bookmark::new(text.clone())) });
+            self.tables.len() - 1
+        });
+        self.tables[at].turn = self.tables.iter().map(|table| table.turn + 1).max().unwrap_or(1);
+        self.current = Some(text);
+        self.place_among_tables(address);
+        match &self.lake {
+            Some(Lake::Folder(tree)) => self.tables[at].bookmark.folder = Some(tree.folder.to_string()),
+            _ => self.relist(self.tables[at].bookmark.folder.as_deref().map(Address::of)),
+        }
+        at
+    }
+
+    /// Finds the tables around the one on screen again.
+    fn relist(&mut self, folder: Option<Address>) {
+        let Some(folder) = folder else { return };
+        self.relisting = Some(self.jobs.start(move |progress| {
+            let found = lakehouse::find_tables(&folder, progress)?;
+            Ok((folder, found))
+        }));
+    }
+
+    pub(super) fn poll_relisting(&mut self) {
+        match finished(&mut self.relisting) {
+            Some(Ok((folder, found))) => {
+                let mut tree = FolderTree::new(folder, found, &self.jobs);
+                tree.visited.extend(self.current.clone());
+                self.lake = Some(Lake::Folder(tree.into()));
+            }
+            Some(Err(error)) => self.complain(&error),
+            None => {}
+        }
+    }
+
+    pub(super) fn show_table(&mut self, address: &str) {
+        if self.current.as_deref() == Some(address) && self.session.is_some() {
+            self.opening = None;
+            return;
+        }
+        self.dialog = None;
+        self.notice = None;
+        self.opening = None;
+        let at = self.enter_tab(&Address::of(address));
+        self.session = self.tables[at].parked.take();
+        match &mut self.session {
+            Some(session) => session.resume(),
+            None => {
+                let text = address.to_owned();
+                self.open(move |_| Ok(text), Destination::default());
+            }
+        }
+    }
+
+    /// Shows the tab that lies so many to the right, going round.
+    pub(super) fn turn_tables(&mut self, by: isize) {
+        let from = self.current_position().map_or(-by.max(0), |at| at as isize);
+        let at = (from + by).rem_euclid(self.tables.len() as isize) as usize;
+        self.run(Command::ShowTable(self.tables[at].bookmark.address.clone()));
+    }
+
+    /// Closes the tabs that pass a test, and shows nothing in their place. A draft stays among the earlier queries.
+    pub(super) fn close_tables(&mut self, is_closed: impl Fn(&OpenTable) -> bool) {
+        if self.current_position().is_some_and(|at| is_closed(&self.tables[at])) {
+            self.park();
+            self.opening = None;
+        }
+        for table in self.tables.extract_if(.., |table| is_closed(table)) {
+            let draft = table.bookmark.query.trim();
+            if draft != FIRST_QUERY {
+                self.settings.remember_query(draft, self.settings.dialect);
+            }
+        }
+    }
+
+    /// Without an address, closes what is on screen.
+    pub(super) fn close(&mut self, address: Option<String>) {
+        self.dialog = None;
+        match address.or(self.current.clone()) {
+            Some(address) => self.close_tables(|table| table.bookmark.address == address),
+            None => {
+                self.park();
+                self.lake = None;
+                self.opening = None;
+            }
+        }
+        let shows_lake = self.lake.is_some() && self.current.is_none();
+        if self.current.is_none() && self.lessons.is_none() && !shows_lake {
+            self.show_last_table();
+        }
+    }
+
+    pub(super) fn show_last_table(&mut self) {
+        if let Some(address) = self.last_own_table() {
+            self.show_table(&address);
+        }
+    }
+
+    /// For when the catalog changes, after which the same names are other tables.
+    pub(super) fn close_catalog(&mut self) {
+        self.close_tables(|table| table.address().as_catalog_name().is_some());
+        self.lake.take_if(|lake| lake.address().as_catalog_name().is_some());
+    }
+}

@@ -1,0 +1,61 @@
+//! Every column of the selected row.
+
+use std::sync::Arc;
+
+use egui::{CollapsingHeader, Ui};
+
+use crate::app::inspector::CellValue;
+use crate::app::session::Session;
+use crate::app::sheet::{CellText, Sheet};
+use crate::ui::Scene;
+use crate::ui::theme::{Face, colors};
+use crate::ui::widgets::controls::field;
+use crate::ui::widgets::facts::fact_in;
+use crate::ui::widgets::ink::{Ink, dim, ink};
+use crate::ui::widgets::json;
+use crate::ui::widgets::waiting::loaded;
+use crate::words::{self, count};
+
+/// The search finds the others.
+const LISTED: usize = 200;
+/// Of a value. The cell's own view has it whole.
+const CHARACTERS: usize = 600;
+
+pub fn show(ui: &mut Ui, session: &mut Session, sheet: &Arc<Sheet>, row: u64, scene: &mut Scene) {
+    let inspector = &mut session.inspector;
+    if sheet.names.len() > 12 || !inspector.column_search.is_empty() {
+        field(ui, &mut inspector.column_search, "Find a field", "Find a column", ui.available_width());
+    }
+    let wanted = inspector.column_search.trim().to_lowercase();
+    let mut columns = sheet.order.clone();
+    columns.retain(|&column| wanted.is_empty() || sheet.names[column].to_lowercase().contains(&wanted));
+    if columns.is_empty() {
+        dim(ui, "No column matches.");
+        return;
+    }
+    let more = columns.len().saturating_sub(LISTED);
+    columns.truncate(LISTED);
+    loaded(ui, scene, &inspector.row(&session.cursor, sheet, row, columns), |ui, _, values| {
+        for (name, value) in values.iter() {
+            entry(ui, name, value);
+        }
+    });
+    if more > 0 {
+        dim(ui, &format!("Type to search {}.", count(more, "more column")));
+    }
+}
+
+fn entry(ui: &mut Ui, name: &str, value: &CellValue) {
+    let palette = colors(ui);
+    let Some(tree) = &value.tree else {
+        let short = |text: &Option<String>| text.as_ref().map(|text| words::clipped(text, CHARACTERS).into_owned());
+        let text = CellText { value: short(&value.text.value), before: value.text.before.as_ref().map(short) };
+        return fact_in(ui, name, |face| Ink::default().cell(&text, face, palette));
+    };
+    let mut heading = ink(&words::clipped(name, 40), Face::Body, palette.dim);
+    if value.text.before.is_some() {
+        heading = heading.and("  ~ changed", Face::Small, palette.warning);
+    }
+    let header = CollapsingHeader::new(egui::WidgetText::from(heading)).id_salt(name).default_open(true);
+    header.show(ui, |ui| json::tree(ui, tree, None, 1));
+}

@@ -1,0 +1,65 @@
+//! The panels on either side. Their widths are the user's alone, so a narrow window squeezes them only while it is
+//! narrow.
+
+use egui::{CursorIcon, Rect, Role, Sense, Stroke, Ui, UiBuilder, WidgetInfo};
+
+use super::theme::colors;
+
+const NARROWEST: f32 = 200.0;
+/// Of the window's width.
+const LARGEST_SHARE: f32 = 0.26;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Side {
+    Left,
+    Right,
+}
+
+pub struct SidePanel {
+    side: Side,
+    pub rect: Rect,
+    widest: f32,
+}
+
+impl SidePanel {
+    /// Cuts the panel off `rest`, which is what is left of `whole`.
+    pub fn take(side: Side, width: f32, whole: Rect, rest: &mut Rect) -> Self {
+        let widest = (whole.width() * LARGEST_SHARE).max(NARROWEST);
+        let width = width.clamp(NARROWEST, widest).round();
+        let rect;
+        match side {
+            Side::Left => (rect, *rest) = rest.split_left_right_at_x(rest.left() + width),
+            Side::Right => (*rest, rect) = rest.split_left_right_at_x(rest.right() - width),
+        }
+        Self { side, rect, widest }
+    }
+
+    pub fn show(&self, ui: &mut Ui, name: &str, add: impl FnOnce(&mut Ui)) {
+        ui.painter().rect_filled(self.rect, 0, colors(ui).panel);
+        within(ui, name, self.rect, add);
+    }
+
+    /// Call last, so that it lies over both its neighbours.
+    pub fn edge(&self, ui: &Ui, name: &str, width: &mut f32) {
+        let x = if self.side == Side::Left { self.rect.right() } else { self.rect.left() };
+        let grip = Rect::from_x_y_ranges(x - 2.0..=x + 3.0, self.rect.y_range());
+        let response = ui.interact(grip, ui.make_persistent_id((name, "edge")), Sense::DRAG);
+        let response = response.on_hover_and_drag_cursor(CursorIcon::ResizeColumn);
+        response.widget_info(|| WidgetInfo::labeled(Role::Splitter, true, format!("Width of the {name}")));
+        if let Some(pointer) = response.interact_pointer_pos().filter(|_| response.drag_delta().x != 0.0) {
+            let outer =
+                if self.side == Side::Left { pointer.x - self.rect.left() } else { self.rect.right() - pointer.x };
+            *width = outer.clamp(NARROWEST, self.widest).round();
+            ui.ctx().request_repaint();
+        }
+        let color = if response.hovered() || response.dragged() { colors(ui).link } else { colors(ui).line };
+        ui.painter().vline(x, self.rect.y_range(), Stroke::new(1.0, color));
+    }
+}
+
+/// What is too large is clipped, and pushes nothing aside.
+pub fn within(ui: &mut Ui, name: &str, rect: Rect, add: impl FnOnce(&mut Ui)) {
+    let mut inner = ui.new_child(UiBuilder::new().scope_id(ui.make_persistent_id(name)).max_rect(rect));
+    inner.shrink_clip_rect(rect);
+    add(&mut inner);
+}

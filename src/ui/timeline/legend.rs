@@ -1,0 +1,53 @@
+//! Says what the timeline's colours and marks mean. It names only those that are on screen.
+
+use egui::{Align, Color32, Painter, Rect};
+
+use super::layout::Bucket;
+use crate::app::overview::Bar;
+use crate::ui::theme::{Face, Palette};
+use crate::ui::widgets::ink::ink;
+
+pub struct Entry {
+    mark: &'static str,
+    color: Color32,
+    pub meaning: String,
+}
+
+impl Entry {
+    pub fn new(mark: &'static str, color: Color32, meaning: &str) -> Self {
+        Self { mark, color, meaning: meaning.into() }
+    }
+}
+
+pub fn of_bars(buckets: &[Bucket], marks_breaks: bool, palette: &Palette) -> Vec<Entry> {
+    type Test = fn(&Bar) -> bool;
+    let kinds: [(&str, Color32, &str, Test); 7] = [
+        ("▮", palette.added, "bytes added", |bar| bar.added > 0 && !bar.rearranges),
+        ("▮", palette.removed, "bytes removed", |bar| bar.removed > 0 && !bar.rearranges),
+        ("▮", palette.rearranged, "same rows", |bar| bar.rearranges || (bar.added == 0 && bar.removed == 0)),
+        ("◆", palette.warning, "checkpoint", |bar| bar.has_checkpoint),
+        ("■", palette.link, "schema", |bar| bar.changes_schema),
+        ("●", palette.warning, "protocol", |bar| bar.changes_protocol),
+        ("▼", palette.removed, "stops a stream", |bar| bar.breaks_streams),
+    ];
+    let mut entries = Vec::new();
+    for (mark, color, meaning, applies) in kinds {
+        if (marks_breaks || mark != "▼") && buckets.iter().any(|bucket| applies(&bucket.bar)) {
+            entries.push(Entry::new(mark, color, meaning));
+        }
+    }
+    entries
+}
+
+/// Against the right end of `place`. Gives the left edge of what it took.
+pub fn paint(painter: &Painter, place: Rect, entries: &[Entry], palette: &Palette) -> f32 {
+    let mut line = ink("", Face::Tiny, palette.dim);
+    for Entry { mark, color, meaning } in entries {
+        line = line.and(&format!("  {mark}"), Face::MonoSmall, *color).and(
+            &format!(" {meaning}"),
+            Face::Tiny,
+            palette.dim,
+        );
+    }
+    line.paint(painter, place, Align::Max).left()
+}
