@@ -4,6 +4,8 @@
 //! benchmarks, and can change in any release.
 
 #[doc(hidden)]
+pub mod allocator;
+#[doc(hidden)]
 pub mod app;
 #[doc(hidden)]
 pub mod cli;

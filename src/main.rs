@@ -6,7 +6,7 @@ use deltaglass::cli::{self, Arguments, Next};
 use deltaglass::delta::{self, Result};
 use deltaglass::settings::Home;
 use deltaglass::signals::Signals;
-use deltaglass::ui;
+use deltaglass::{allocator, ui};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
@@ -34,6 +34,7 @@ fn run(arguments: Arguments, signals: &Signals) -> Result<ExitCode> {
     match cli::run(arguments, &home, signals)? {
         Next::Exit(status) => Ok(status),
         Next::Window { open, at, is_demo } => {
+            allocator::give_memory_back_soon();
             #[cfg(windows)]
             leave_own_console();
             ui::open_window(Launch { home, open, at, read_only, is_demo }, signals)?;

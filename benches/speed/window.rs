@@ -107,6 +107,7 @@ pub fn frames(tables: &Path) -> Result<()> {
         for &tab in Tab::VARIANTS {
             costs.push(format!("{} {:.1?}", tab.name(), percentile(exercise(&mut screen, tab), 99)));
         }
+        costs.push(format!("search and whole row {:.1?}", percentile(look_at_data(&mut screen), 99)));
         println!("frames {name}, 99th percentile: {}", costs.join(", "));
     }
     Ok(())
@@ -161,6 +162,20 @@ fn exercise(screen: &mut Screen, tab: Tab) -> Vec<Duration> {
     screen.settle();
     costs.extend((0..FRAMES).map(|_| screen.frame(scrolling())));
     costs
+}
+
+/// Goes from match to match, with each one's whole row in the inspector.
+fn look_at_data(screen: &mut Screen) -> Vec<Duration> {
+    for command in [Command::Show(Tab::Rows), Command::Find, Command::InspectRow] {
+        screen.window.app.run(command);
+        screen.settle();
+    }
+    screen.frame(vec![Event::Text("42".into())]);
+    screen.settle();
+    let modifiers = egui::Modifiers::NONE;
+    let enter = |pressed| Event::Key { key: egui::Key::Enter, physical_key: None, pressed, repeat: false, modifiers };
+    let events = |frame: usize| if frame.is_multiple_of(4) { vec![enter(true), enter(false)] } else { Vec::new() };
+    (0..2 * FRAMES).map(|frame| screen.frame(events(frame))).collect()
 }
 
 fn scrolling() -> Vec<Event> {

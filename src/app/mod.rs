@@ -110,8 +110,8 @@ pub struct App {
     copying: Option<Job<String>>,
     clearing: Option<Job<u64>>,
     relisting: Option<Job<(Address, Lakehouse)>>,
-    /// The demo's drafts are cleaned up before the program ends.
-    writes_demo: bool,
+    /// Ends only after the demo's own table is there, or has failed.
+    writing_demo: Option<Job<()>>,
     settings_saver: Saver<Settings>,
     bookmarks_saver: Saver<Bookmarks>,
 }
@@ -147,7 +147,7 @@ impl App {
             copying: None,
             clearing: None,
             relisting: None,
-            writes_demo: false,
+            writing_demo: None,
             settings_saver: Saver::new(saved),
             bookmarks_saver,
         };
@@ -242,6 +242,9 @@ impl App {
             Some(Err(error)) => self.complain(&error),
             None => {}
         }
+        if let Some(Err(error)) = finished(&mut self.writing_demo) {
+            self.complain(&error);
+        }
         self.poll_saving();
     }
 
@@ -273,7 +276,8 @@ impl App {
         self.park();
         // A query would go on costing money on its cluster.
         let is_querying = self.tables.iter().any(OpenTable::is_querying);
-        let must_wait = self.is_writing() || self.lessons.is_some() || self.writes_demo || is_querying;
+        let has_drafts = self.writing_demo.take().is_some();
+        let must_wait = has_drafts || self.is_writing() || self.lessons.is_some() || is_querying;
         self.dialog = None;
         self.lessons = None;
         self.tables.clear();

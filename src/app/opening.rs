@@ -130,8 +130,20 @@ impl App {
     }
 
     pub(super) fn open_demo(&mut self, folder: PathBuf) {
-        self.writes_demo = true;
-        self.open(move |progress| Ok(demo::write(&folder, progress)?.to_string_lossy().into()), Destination::of_demo());
+        let (sender, written) = std::sync::mpsc::channel::<PathBuf>();
+        // They wait for the table, so as not to slow it down.
+        let lessons =
+            move |progress: &Progress| written.recv().map_or(Ok(()), |folder| demo::write_lessons(&folder, progress));
+        if self.writing_demo.is_none() {
+            self.writing_demo = Some(self.jobs.start(lessons));
+        }
+        let write = move |progress: &Progress| {
+            let orders = demo::write_orders(&folder, progress)?;
+            // Nobody listens if the lessons' tables are being written already.
+            let _ = sender.send(folder);
+            Ok(orders.to_string_lossy().into())
+        };
+        self.open(write, Destination::of_demo());
     }
 
     pub(super) fn survey(&mut self, folder: Address) {

@@ -6,8 +6,9 @@ use egui::{CursorIcon, Rect, Role, Sense, Stroke, Ui, UiBuilder, WidgetInfo};
 use super::theme::colors;
 
 const NARROWEST: f32 = 200.0;
-/// Of the window's width.
-const LARGEST_SHARE: f32 = 0.26;
+/// A panel can always have this share of the window, and more while both leave the centre this wide.
+const SHARE: f32 = 0.26;
+const CENTRE: f32 = 600.0;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Side {
@@ -24,7 +25,7 @@ pub struct SidePanel {
 impl SidePanel {
     /// Cuts the panel off `rest`, which is what is left of `whole`.
     pub fn take(side: Side, width: f32, whole: Rect, rest: &mut Rect) -> Self {
-        let widest = (whole.width() * LARGEST_SHARE).max(NARROWEST);
+        let widest = (whole.width() * SHARE).max((whole.width() - CENTRE) / 2.0).max(NARROWEST);
         let width = width.clamp(NARROWEST, widest).round();
         let rect;
         match side {

@@ -39,7 +39,7 @@ impl Default for Views {
             tables: HashMap::new(),
             plan_grid: Grid::default(),
             shows_tables: false,
-            lessons_width: 380.0,
+            lessons_width: 410.0,
             window: [0.0; 2],
         }
     }

@@ -58,7 +58,7 @@ const CLAIMS: [&[&[&str]]; 13] = [
     &[
         &["version 1"],
         &["read version 1 and wanted 2", "retried as version 3", "3 rows"],
-        &["added new data", "`ConcurrentAppendException`", "balance is 70", "left 1 file"],
+        &["“a concurrent transactions added new data”", "`ConcurrentAppendException`", "balance is 70", "left 1 file"],
     ],
     &[
         &["after 11 commits"],

@@ -1,6 +1,9 @@
 //! The Storage tab: where the folder's bytes are, and the doctor's findings.
 
 use std::collections::HashMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 use strum::VariantArray;
 
 use crate::app::cursor::Cursor;
@@ -37,6 +40,8 @@ pub struct StorageTab {
     /// The table whose every row the user has asked the doctor to read.
     pub deep: Option<Same<Table>>,
     deep_findings: Task<Same<Table>, Vec<Finding>>,
+    /// The usage and the findings each hold a list of the whole folder, so they take turns.
+    turn: Arc<Mutex<()>>,
 }
 
 /// A table on a disk is looked at again after each commit. One in a bucket is not, since that costs money.
@@ -49,8 +54,11 @@ fn look(cursor: &Cursor) -> Look {
 impl StorageTab {
     pub fn usage(&mut self, cursor: &Cursor) -> Load<Usage> {
         let table = cursor.table.clone();
-        self.usage
-            .get_in_turn(&cursor.jobs, look(cursor), move |_, progress| measure(&table.whole(progress)?, progress))
+        let turn = self.turn.clone();
+        self.usage.get_in_turn(&cursor.jobs, look(cursor), move |_, progress| {
+            let _turn = turn.lock();
+            measure(&table.whole(progress)?, progress)
+        })
     }
 
     /// It is not repeated after a commit, since it reads the whole table.
@@ -61,8 +69,11 @@ impl StorageTab {
 
     pub fn findings(&mut self, cursor: &Cursor) -> Load<Vec<Finding>> {
         let table = cursor.table.clone();
-        let examine = move |_, progress: &Progress| doctor::examine(&table.whole(progress)?, progress);
-        self.findings.get_in_turn(&cursor.jobs, look(cursor), examine)
+        let turn = self.turn.clone();
+        self.findings.get_in_turn(&cursor.jobs, look(cursor), move |_, progress| {
+            let _turn = turn.lock();
+            doctor::examine(&table.whole(progress)?, progress)
+        })
     }
 }
 
@@ -71,7 +82,7 @@ pub fn reach(cursor: &Cursor) -> Option<Step> {
     cursor.table.steps().rev().take_while(|&step| cursor.state(step) == State::Readable).last()
 }
 
-fn measure(table: &std::sync::Arc<Table>, progress: &Progress) -> Result<Usage> {
+fn measure(table: &Arc<Table>, progress: &Progress) -> Result<Usage> {
     let latest = table.latest()?;
     let inventory = Inventory::take(&latest, Depth::Everything, progress)?;
     let cutoff = footprint::cutoff(&latest);

@@ -63,7 +63,7 @@ pub fn effect(table: &Table, step: Step) -> String {
     let after = if commit.definition.is_ok() { commit.totals.rows() } else { None };
     match before.zip(after) {
         _ if effect.only_rearranges() => "same rows".into(),
-        Some((before, after)) if before == after => "same count".into(),
+        Some((before, after)) if before == after => "±0 rows".into(),
         Some((before, after)) => {
             let noun = if before.abs_diff(after) == 1 { "row" } else { "rows" };
             format!("{} {noun}", words::signed(i128::from(after) - i128::from(before)))

@@ -41,19 +41,26 @@ pub fn check(folder: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Writes whatever is not there yet, and gives the orders table.
-pub fn write(folder: &Path, progress: &Progress) -> Result<PathBuf> {
+/// Writes whatever is not there yet.
+pub fn write(folder: &Path, progress: &Progress) -> Result<()> {
+    write_orders(folder, progress)?;
+    write_lessons(folder, progress)
+}
+
+/// Gives the table, which is all that the window waits for.
+pub fn write_orders(folder: &Path, progress: &Progress) -> Result<PathBuf> {
     check(folder)?;
     let orders = folder.join("orders");
-    let lessons = folder.join("lessons");
-    progress.begin("Writing the sample tables", orders::COMMITS + LESSONS.len() as u64);
+    progress.begin("Writing the sample table", orders::COMMITS);
+    whole_or_absent(&orders, |draft| orders::write(draft, progress))?;
+    Ok(orders)
+}
+
+pub fn write_lessons(folder: &Path, progress: &Progress) -> Result<()> {
+    progress.begin("Writing the lessons' tables", LESSONS.len() as u64);
     let pool =
         rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build().map_err(|cause| Error::internal(cause))?;
-    let (shop, finished) = pool.join(
-        || whole_or_absent(&orders, |draft| orders::write(draft, progress)),
-        || whole_or_absent(&lessons, |draft| finish_lessons(draft, progress)),
-    );
-    shop.and(finished).map(|()| orders)
+    pool.install(|| whole_or_absent(&folder.join("lessons"), |draft| finish_lessons(draft, progress)))
 }
 
 fn finish_lessons(folder: &Path, progress: &Progress) -> Result<()> {

@@ -3,8 +3,10 @@
 use std::path::Path;
 
 use arrow::array::RecordBatch;
+use serde_json::json;
 
 use super::backdate::{backdate, set_file_time};
+use crate::delta::log::names::commit_path;
 use crate::delta::maintain::Plan;
 use crate::delta::maintain::optimize::{Optimize, Options};
 use crate::delta::maintain::vacuum::{self, Vacuum};
@@ -26,12 +28,14 @@ struct Shop {
     /// When each order was placed, by id.
     placed: Vec<i64>,
     has_coupons: bool,
+    /// Writes the stream's data files, for which it needs only the schema.
+    stream: SandboxWriter,
 }
 
 pub fn write(root: &Path, progress: &Progress) -> Result<()> {
     let start = time::now() - COMMITS as i64 * PACE;
-    let mut shop = Shop { random: fastrand::Rng::with_seed(7), start, placed: Vec::new(), has_coupons: false };
-    SandboxWriter::create(root, COLUMNS, &["region"], &[])?;
+    let stream = SandboxWriter::create(root, COLUMNS, &["region"], &[])?;
+    let mut shop = Shop { random: fastrand::Rng::with_seed(7), start, placed: Vec::new(), has_coupons: false, stream };
     let mut dated = 0;
     loop {
         let latest = list_log(&Store::new(root), &Progress::default())?.commits.last().copied().unwrap_or(0);
@@ -85,7 +89,8 @@ impl Shop {
             41 => Optimize::plan(&Table::at(root, progress)?, &Options::default(), progress)?.apply(progress).map(drop),
             44 => {
                 self.has_coupons = true;
-                writer("checkout")?.add_column("coupon", "string")
+                self.stream = writer("checkout")?;
+                self.stream.add_column("coupon", "string")
             }
             46 => {
                 // A writer that crashed before its commit.
@@ -103,16 +108,27 @@ impl Shop {
             59 => writer("warehouse")?.update("status", "'delivered'", "region = 'emea' AND order_id % 200 = 26"),
             62 => writer("support")?.update("amount", "0", "region = 'emea' AND order_id % 5000 = 76"),
             _ if version % 7 == 4 => writer("backfill")?.append(self.new_orders(version, 2500)?),
-            _ => {
-                let mut writer = writer("ingest")?;
-                let count = self.random.usize(250..700);
-                writer.commit_batch(
-                    writer.stage(vec![self.new_orders(version, count)?])?,
-                    "orders-ingest",
-                    version as i64,
-                )
-            }
+            _ => self.stream_batch(root, version),
         }
+    }
+
+    /// Most commits are these. The `deltalake` crate would replay the log three times for each.
+    fn stream_batch(&mut self, root: &Path, version: Version) -> Result<()> {
+        const STREAM: &str = "orders-ingest";
+        let count = self.random.usize(250..700);
+        let orders = self.new_orders(version, count)?;
+        let info = json!({
+            "timestamp": self.time_of(version),
+            "userName": "ingest",
+            "operation": "STREAMING UPDATE",
+            "operationParameters": { "outputMode": "Append", "queryId": STREAM, "epochId": version.to_string() },
+        });
+        let mut lines = format!("{}\n", json!({ "commitInfo": info }));
+        for add in self.stream.stage(vec![orders])? {
+            lines += &format!("{}\n", serde_json::to_string(&add)?);
+        }
+        lines += &format!("{}\n", json!({ "txn": { "appId": STREAM, "version": version } }));
+        Ok(std::fs::write(root.join(commit_path(version)), lines)?)
     }
 
     fn new_orders(&mut self, version: Version, count: usize) -> Result<RecordBatch> {

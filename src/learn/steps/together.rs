@@ -137,6 +137,12 @@ fn spark_name(error: &str) -> Result<&'static str> {
     name.map(|(_, name)| name).ok_or_else(|| Error::internal(format!("the race ended in `{error}`.")))
 }
 
+/// The conflict itself, without the wrappers before it and the advice after.
+fn gist(error: &str) -> &str {
+    let cause = error.split(". ").next().unwrap_or(error);
+    cause.rsplit(": ").next().unwrap_or(cause)
+}
+
 /// A always wins. B wrote the table's latest version, or nothing.
 fn with_race(result: StepResult, read: Version) -> StepResult {
     let attempt = |writer: &str, wrote| Attempt { writer: writer.into(), read, wrote };
@@ -167,7 +173,7 @@ pub const RACE: &[RunStep] = &[
         let orphans = items.iter().filter(|item| item.role == crate::delta::analysis::inventory::Role::Unnamed).count();
         Ok(with_race(context.result("accounts")?, read)
             .with("conflict", spark_name(&error)?)
-            .with("error", error)
+            .with("error", gist(&error))
             .with("orphans", count(orphans, "file"))
             .with("balance", context.ask("accounts", "SELECT balance FROM t WHERE id = 1")?))
     },

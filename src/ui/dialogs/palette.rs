@@ -7,6 +7,7 @@ use itertools::Itertools;
 use crate::app::lake::Lake;
 use crate::app::{App, Command};
 use crate::delta::store::Address;
+use crate::ui::commands::MenuEntry;
 use crate::ui::theme::{Face, colors};
 use crate::ui::widgets::controls::{entered, field};
 use crate::ui::widgets::ink::{dim, ink};
@@ -55,18 +56,18 @@ fn tables(app: &App, wanted: &str) -> Vec<Choice> {
     choices.into_iter().unique_by(|choice| choice.hint.clone()).collect()
 }
 
-/// Commands by their names, then by other words for them, then tables.
+/// Commands by their names, then tables, then commands by other words for them.
 fn choices(ui: &Ui, app: &App, wanted: &str) -> Vec<Choice> {
     let mut entries = commands::entries();
     entries.retain(|entry| has_all(&format!("{} {}", entry.label, entry.other_words()), wanted));
-    entries.sort_by_key(|entry| !has_all(&entry.label, wanted));
-    let commands = entries.into_iter().map(|entry| Choice {
+    let (named, others): (Vec<_>, Vec<_>) = entries.into_iter().partition(|entry| has_all(&entry.label, wanted));
+    let choice = |entry: MenuEntry| Choice {
         caption: entry.caption(app),
         hint: entry.keys(ui.ctx()),
         name: entry.label,
         command: entry.command,
-    });
-    commands.chain(tables(app, wanted)).collect()
+    };
+    named.into_iter().map(choice).chain(tables(app, wanted)).chain(others.into_iter().map(choice)).collect()
 }
 
 pub fn commands(ui: &mut Ui, search: &mut String, chosen: &mut usize, app: &App, scene: &mut Scene) {

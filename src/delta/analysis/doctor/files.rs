@@ -58,14 +58,14 @@ impl Findings {
                 trouble => Ok(trouble),
             }
         };
-        let troubles: Vec<Option<Trouble>> =
-            files.par_iter().zip(stats).enumerate().map(examine).collect::<Result<_>>()?;
+        let examined = files.par_iter().zip(stats).enumerate().map(examine);
+        let troubles: Vec<Trouble> = examined.filter_map(Result::transpose).collect::<Result<_>>()?;
 
         let mut missing = Vec::new();
         let mut wrong_size = Vec::new();
         let mut bad_vector = Vec::new();
         let mut unreadable = Vec::new();
-        for trouble in troubles.into_iter().flatten() {
+        for trouble in troubles {
             match trouble {
                 Trouble::Missing(path) => missing.push(path),
                 Trouble::WrongSize(detail) => wrong_size.push(detail),
