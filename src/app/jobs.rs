@@ -142,6 +142,7 @@ impl Jobs {
             sender.send(Mutex::new(Some(outcome)));
             jobs.0.running.lock().retain(|job| !job.is_of_same_job(&progress));
             jobs.wake();
+            crate::allocator::tidy();
         });
         Job { promise, busy }
     }

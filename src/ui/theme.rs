@@ -106,11 +106,14 @@ impl Face {
 pub fn install(context: &Context) {
     let mut fonts = FontDefinitions::default();
     let fallbacks = fonts.families[&FontFamily::Monospace].clone();
-    for (family, name, weight) in
-        [(FontFamily::Proportional, "regular", 400.0), (FontFamily::Name("bold".into()), "bold", 600.0)]
-    {
+    // Any weight but the font's own makes each new text slower to shape.
+    let bold = VariationCoords::new([("wght", 600.0)]);
+    for (family, name, coords) in [
+        (FontFamily::Proportional, "regular", VariationCoords::default()),
+        (FontFamily::Name("bold".into()), "bold", bold),
+    ] {
         let mut font = FontData::from_static(ttf_inter::REGULAR);
-        font.tweak.coords = VariationCoords::new([("wght", weight)]);
+        font.tweak.coords = coords;
         fonts.font_data.insert(name.into(), Arc::new(font));
         fonts.families.insert(family, [name.to_owned()].into_iter().chain(fallbacks.clone()).collect());
     }

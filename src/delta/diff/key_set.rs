@@ -185,7 +185,11 @@ pub fn repeated_keys(base: &Snapshot, to: &Snapshot, changes: &Changes, progress
         return Ok(None);
     }
     let keys = KeySet::of(&wanted, &changes.key, inserts, changes.inserted.batches())?;
-    let files = keys.files(&base.table, &schema, base.file_ids().collect(), progress)?;
+    let mut files = Vec::new();
+    // In a few portions, since the statistics of a whole large table take more memory than its index.
+    for portion in base.file_ids().collect::<Vec<_>>().chunks((base.totals().files as usize / 8).max(25_000)) {
+        files.extend(keys.files(&base.table, &schema, portion.to_vec(), progress)?);
+    }
     progress.begin("Looking for the inserted keys", files.len() as u64);
     let holders = Mutex::new(hashbrown::HashMap::<u128, i64>::new());
     let count = |prints: Vec<u128>, step: i64| {

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use arrow::compute::concat_batches;
 use rayon::prelude::*;
 
 use super::align::{Identity, align};
@@ -16,9 +15,6 @@ use crate::delta::rows::spool::Spool;
 use crate::delta::rows::{RowSource, Visit};
 use crate::delta::table::availability::require_on_disk;
 use crate::delta::{Progress, Result, Snapshot, Table};
-
-/// A tiny file's batch takes many times the memory of its rows, so batches are joined up to this size.
-const BLOCK_BYTES: usize = 256 << 10;
 
 /// Some rows of some files, and the schema to read them with.
 pub struct Side {
@@ -64,18 +60,7 @@ impl Side {
 
     pub(super) fn spool(&self, table: &Table, progress: &Progress) -> Result<Spool> {
         let mut spool = Spool::new(self.schema.arrow.clone());
-        let mut pending = Vec::new();
-        let mut bytes = 0;
-        self.stream(table, progress, &mut |batch| {
-            bytes += batch.get_array_memory_size();
-            pending.push(batch);
-            if bytes >= BLOCK_BYTES {
-                bytes = 0;
-                spool.push(concat_batches(&self.schema.arrow, &std::mem::take(&mut pending))?)?;
-            }
-            Ok(())
-        })?;
-        spool.push(concat_batches(&self.schema.arrow, &pending)?)?;
+        self.stream(table, progress, &mut |batch| spool.push(batch))?;
         Ok(spool)
     }
 }

@@ -25,8 +25,15 @@ const MEASURED_CELLS: usize = 3;
 pub struct Columns {
     pub choices: ColumnChoices,
     /// What the widest cell so far needs, by the column's name, so that a step does not make the columns jump.
-    needed: HashMap<String, f32>,
+    needed: HashMap<String, Needed>,
     measured: Option<Arc<Patch>>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Needed {
+    points: f32,
+    /// Of the longest cell that has been measured.
+    rough: usize,
 }
 
 pub struct Layout {
@@ -55,15 +62,17 @@ pub fn face_of(data_type: &DataType) -> Face {
 }
 
 /// Enough to tell which cells are the longest.
-fn rough_width(cell: &CellText) -> usize {
+fn rough_width(cell: &CellText, face: Face) -> usize {
     let weight = |letter: char| match letter {
         '\u{1100}'.. => 6,
+        _ if face == Face::Mono => 3,
         'A'..='Z' | '0'..='9' | 'm' | 'w' | '@' => 4,
         'i' | 'l' | 'j' | '.' | ',' | ' ' => 2,
         _ => 3,
     };
     let texts = [Some(&cell.value), cell.before.as_ref()].into_iter().flatten();
-    texts.map(|text| text.as_deref().unwrap_or("null").chars().map(weight).sum::<usize>()).sum()
+    // The arrow between an old and a new value counts too.
+    texts.map(|text| 9 + text.as_deref().unwrap_or("null").chars().map(weight).sum::<usize>()).sum()
 }
 
 impl Columns {
@@ -73,7 +82,7 @@ impl Columns {
         let mut wishes = Vec::new();
         for &column in &order {
             let name = &sheet.names[column];
-            let needed = self.needed.get(name).copied().unwrap_or(UNMEASURED);
+            let needed = self.needed.get(name).map_or(UNMEASURED, |needed| needed.points);
             let chosen = self.choices.widths.get(name).map(|width| width.clamp(40.0, 2000.0));
             widths.push(chosen.unwrap_or(needed.min(WIDEST)));
             wishes.push(if chosen.is_some() { 0.0 } else { (needed - WIDEST).max(0.0) });
@@ -100,14 +109,19 @@ impl Columns {
         for (column, cells) in &patch.columns {
             let field = sheet.schema.field(*column);
             let face = face_of(field.data_type());
-            let longest = cells.iter().k_largest_by_key(MEASURED_CELLS, |cell| rough_width(cell));
-            let mut widest = longest.map(|cell| Ink::default().cell(cell, face, palette).width(ui)).fold(0.0, f32::max);
+            let needed = self.needed.entry_ref(&sheet.names[*column]).or_default();
+            let longest =
+                cells.iter().map(|cell| (rough_width(cell, face), cell)).filter(|(rough, _)| *rough > needed.rough);
+            let mut widest = 0.0_f32;
+            for (rough, cell) in longest.k_largest_by_key(MEASURED_CELLS, |(rough, _)| *rough) {
+                widest = widest.max(Ink::default().cell(cell, face, palette).width(ui));
+                needed.rough = needed.rough.max(rough);
+            }
             // Letters differ in width, so a cell that was passed over may be wider.
             widest *= if face == Face::Mono { 1.0 } else { 1.05 };
             let name = ink(field.name(), Face::Bold, palette.text).width(ui) + ARROW;
             let caption = ink(&sheet.captions[*column], Face::Tiny, palette.dim).width(ui).min(120.0);
-            let needed = self.needed.entry_ref(&sheet.names[*column]).or_default();
-            *needed = needed.max((widest.max(name).max(caption) + 2.0 * PADDING + 1.0).ceil());
+            needed.points = needed.points.max((widest.max(name).max(caption) + 2.0 * PADDING + 1.0).ceil());
         }
         true
     }
@@ -119,7 +133,7 @@ impl Columns {
     /// However wide that is.
     pub fn fit(&mut self, name: &str) {
         match self.needed.get(name) {
-            Some(&needed) if needed > WIDEST => self.resize(name, needed),
+            Some(&Needed { points, .. }) if points > WIDEST => self.resize(name, points),
             _ => self.choices.widths.retain(|resized, _| resized != name),
         }
     }

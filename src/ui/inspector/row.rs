@@ -20,6 +20,7 @@ use crate::words::{self, count};
 const LISTED: usize = 200;
 /// Of a value. The cell's own view has it whole.
 const CHARACTERS: usize = 600;
+const LINE: f32 = 24.0;
 
 pub fn show(ui: &mut Ui, session: &mut Session, sheet: &Arc<Sheet>, row: u64, scene: &mut Scene) {
     let inspector = &mut session.inspector;
@@ -36,7 +37,11 @@ pub fn show(ui: &mut Ui, session: &mut Session, sheet: &Arc<Sheet>, row: u64, sc
     let more = columns.len().saturating_sub(LISTED);
     columns.truncate(LISTED);
     loaded(ui, scene, &inspector.row(&session.cursor, sheet, row, columns), |ui, _, values| {
-        for (name, value) in values.iter() {
+        for (at, (name, value)) in values.iter().enumerate() {
+            // Laying out what is far below the edge would take most of a frame.
+            if ui.cursor().top() > ui.clip_rect().bottom() + LINE * 4.0 {
+                return ui.add_space((values.len() - at) as f32 * LINE);
+            }
             entry(ui, name, value);
         }
     });

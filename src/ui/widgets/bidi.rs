@@ -8,7 +8,9 @@ use egui::{Painter, TextFormat};
 use unicode_bidi::{BidiClass, Direction, Level, ParagraphBidiInfo, bidi_class, get_base_direction};
 
 fn is_letter(letter: char) -> bool {
-    matches!(bidi_class(letter), BidiClass::R | BidiClass::AL)
+    // The table is slow, and every arrow and dash in the window comes by here.
+    let may_be = matches!(letter, '\u{590}'..='\u{8ff}' | '\u{200f}' | '\u{fb1d}'..);
+    may_be && matches!(bidi_class(letter), BidiClass::R | BidiClass::AL)
 }
 
 /// The shaper would turn a run of these round, as it does their script's letters.

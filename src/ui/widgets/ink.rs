@@ -11,6 +11,8 @@ use crate::words;
 
 /// No line is this wide, and no paragraph worth reading this long.
 const LONGEST: usize = 20_001;
+/// In bytes.
+const SHORT: usize = 40;
 
 #[derive(Default, Clone)]
 pub struct Ink(LayoutJob);
@@ -101,8 +103,12 @@ impl Ink {
             self = self.cut_on_left(painter, rect.width());
         }
         let mut job = bidi::reordered(self.0);
-        job.wrap = TextWrapping::truncate_at_width(rect.width().max(1.0));
-        let galley = painter.layout_job(job);
+        // A short text mostly fits, and then shares its layout with `width` and with every other size of `rect`.
+        let whole = (job.text.len() <= SHORT).then(|| painter.layout_job(job.clone()));
+        let galley = whole.filter(|galley| galley.size().x <= rect.width()).unwrap_or_else(|| {
+            job.wrap = TextWrapping::truncate_at_width(rect.width().max(1.0));
+            painter.layout_job(job)
+        });
         let left = rect.left() + (rect.width() - galley.size().x) * align.to_factor();
         let place = Rect::from_min_size(pos2(left, rect.center().y - galley.size().y / 2.0), galley.size());
         if rect.width() >= 6.0 {

@@ -127,7 +127,7 @@ pub fn logged(
     let unknown = files.iter().copied().filter(|file| places.contains_key(file)).collect_vec();
     let found = reading::Reader::new(store, index, columns, progress).read(&unknown)?;
     for (at, path) in columns.iter().enumerate() {
-        index.statistics.keep(path, found.iter().map(|(id, entries)| (*id, entries[at].clone())));
+        index.statistics.keep(path, found.iter().map(|(id, entries)| (*id, &entries[at])));
     }
     for (id, entries) in found {
         for (column, entry) in all.iter_mut().zip(entries) {
