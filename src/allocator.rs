@@ -5,13 +5,31 @@ use std::time::{Duration, Instant};
 use mimalloc::sys::mi_option_purge_delay;
 use parking_lot::Mutex;
 
-/// In milliseconds. With its default of a second, every scrub's garbage is still held when the next one's is made.
-/// With none, a query takes half as long again, for its page faults.
+/// In milliseconds, where the default is a second. With none, a heavy query takes half as long again.
 const PURGE_DELAY: std::ffi::c_long = 10;
+/// A cursor that has rested this long is no longer being scrubbed.
+const REST: Duration = Duration::from_millis(300);
 const TIDYING_PAUSE: Duration = Duration::from_millis(250);
 
-pub fn give_memory_back_soon() {
-    mimalloc::option_set(mi_option_purge_delay, PURGE_DELAY);
+/// Has freed memory given back at once during a scrub, which makes garbage faster than anything else.
+#[derive(Default)]
+pub struct Purging {
+    moves: u64,
+    last_move: Option<Instant>,
+}
+
+impl Purging {
+    /// Call on every frame, with how often the cursor has been moved.
+    pub fn follow(&mut self, moves: u64) {
+        if std::mem::replace(&mut self.moves, moves) != moves {
+            self.last_move = Some(Instant::now());
+        }
+        let is_scrubbing = self.last_move.is_some_and(|moved| moved.elapsed() < REST);
+        mimalloc::option_set(mi_option_purge_delay, if is_scrubbing { 0 } else { PURGE_DELAY });
+    }
+}
+
+pub fn avoid_huge_pages() {
     // A huge page keeps 2 MiB in memory for one live byte. If this fails, that is all that is lost.
     #[cfg(target_os = "linux")]
     // SAFETY: this call takes only numbers.

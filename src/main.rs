@@ -34,7 +34,7 @@ fn run(arguments: Arguments, signals: &Signals) -> Result<ExitCode> {
     match cli::run(arguments, &home, signals)? {
         Next::Exit(status) => Ok(status),
         Next::Window { open, at, is_demo } => {
-            allocator::give_memory_back_soon();
+            allocator::avoid_huge_pages();
             #[cfg(windows)]
             leave_own_console();
             ui::open_window(Launch { home, open, at, read_only, is_demo }, signals)?;

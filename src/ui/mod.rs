@@ -24,6 +24,7 @@ use std::collections::HashMap;
 
 use egui::{Context, Rect, Ui, ViewportBuilder, ViewportCommand, ViewportId};
 
+use crate::allocator::Purging;
 use crate::app::clock::Clock;
 use crate::app::jobs::Jobs;
 use crate::app::{App, Command, Launch, Operation, Picture, WindowRequest};
@@ -82,6 +83,7 @@ pub struct Window {
     pub app: App,
     views: workspace::Views,
     capture: capture::Capture,
+    purging: Purging,
     title: String,
 }
 
@@ -90,7 +92,13 @@ impl Window {
         theme::install(context);
         let waker = context.clone();
         let app = App::new(launch, Jobs::new(move || waker.request_repaint()), settings);
-        Self { app, views: Default::default(), capture: Default::default(), title: String::new() }
+        Self {
+            app,
+            views: Default::default(),
+            capture: Default::default(),
+            purging: Purging::default(),
+            title: String::new(),
+        }
     }
 
     pub fn draw(&mut self, ui: &mut Ui) {
@@ -128,6 +136,7 @@ impl Window {
         }
         self.capture.advance(&context, &scene.pictures, app);
         app.jobs.end_frame();
+        self.purging.follow(app.session.as_ref().map_or(0, |session| session.cursor.moves));
         self.keep_up_with_window(&context);
     }
 

@@ -120,12 +120,21 @@ pub fn histogram(ui: &mut Ui, counts: &[u64], color: Color32, ends: [&str; 2], d
 /// A line that keeps each value until the next point. Of the points in one pixel, the extremes and the last stay.
 pub fn staircase(points: impl Iterator<Item = Pos2>) -> Vec<Pos2> {
     let mut corners: Vec<Pos2> = Vec::new();
-    for (x, points) in &points.chunk_by(|point| point.x.round()) {
-        let heights = points.map(|point| point.y).collect_vec();
-        let (top, bottom) = heights.iter().copied().minmax().into_option().unwrap_or_default();
-        let before = corners.last().map(|corner| corner.y);
-        corners
-            .extend(before.into_iter().chain([top, bottom]).chain(heights.last().copied()).dedup().map(|y| pos2(x, y)));
+    let mut points = points.peekable();
+    while let Some(first) = points.next() {
+        let x = first.x.round();
+        let (mut top, mut bottom, mut last) = (first.y, first.y, first.y);
+        while let Some(point) = points.next_if(|point| point.x.round() == x) {
+            (top, bottom, last) = (top.min(point.y), bottom.max(point.y), point.y);
+        }
+        let before = corners.last().map_or(first.y, |corner| corner.y);
+        // Every corner costs time to draw, and one of under half a pixel cannot be seen.
+        let is_flat = top > before - 0.5 && bottom < before + 0.5;
+        if is_flat && !corners.is_empty() && points.peek().is_some() {
+            continue;
+        }
+        let spikes = [top, bottom].into_iter().filter(|&y| y < before.min(last) || y > before.max(last));
+        corners.extend([before].into_iter().chain(spikes).chain([last]).dedup().map(|y| pos2(x, y)));
     }
     corners
 }
@@ -158,4 +167,16 @@ pub fn treemap(rect: Rect, sizes: &[u64]) -> Vec<Rect> {
         rect.split_top_bottom_at_fraction(share)
     };
     [treemap(first, &sizes[..half]), treemap(second, &sizes[half..])].concat()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_staircase_drops_flat_stretches_and_keeps_a_spike_within_one_pixel() {
+        let points = [(0.0, 9.0), (1.0, 9.1), (2.0, 9.0), (2.1, 1.0), (2.2, 9.0), (3.0, 5.0), (4.0, 5.0), (5.0, 5.0)];
+        let corners = [(0.0, 9.0), (2.0, 9.0), (2.0, 1.0), (2.0, 9.0), (3.0, 9.0), (3.0, 5.0), (5.0, 5.0)];
+        assert_eq!(staircase(points.into_iter().map(Pos2::from)), corners.map(Pos2::from));
+    }
 }
