@@ -4,6 +4,7 @@ use std::fs;
 
 use deltaglass::app::{Command, Tab};
 use deltaglass::delta::analysis::doctor::{self, Finding};
+use deltaglass::delta::analysis::inventory::{Depth, Inventory, Role};
 use deltaglass::delta::analysis::lookups::Lookups;
 use deltaglass::learn::vectors;
 use itertools::Itertools;
@@ -74,6 +75,21 @@ fn the_doctor_finds_bloat_and_says_what_a_vacuum_frees() {
     assert_eq!(line["reclaimableBytes"], doomed.iter().map(|file| file["size"].as_u64().unwrap()).sum::<u64>());
     assert_eq!(line["diskBytes"], contents(&fixture.root).values().map(Vec::len).sum::<usize>());
     assert_eq!((&line["files"], &line["name"]), (&json!(3), &json!("people")));
+}
+
+#[test]
+fn an_inventory_of_sizes_measures_the_same_files_without_listing_the_live_ones() {
+    let fixture = Fixture::people();
+    fs::write(fixture.root.join("stray.parquet"), "never committed").unwrap();
+    let latest = fixture.table().latest().unwrap();
+    let [sizes, everything] =
+        [Depth::Sizes, Depth::Everything].map(|depth| Inventory::take(&latest, depth, &quiet()).unwrap());
+    let measured = |inventory: &Inventory| {
+        inventory.measured(0).map(|file| (file.path.to_owned(), file.class, file.size)).sorted().collect_vec()
+    };
+    assert_eq!(measured(&sizes), measured(&everything));
+    assert_eq!(measured(&sizes).len(), contents(&fixture.root).len());
+    assert!(sizes.items.iter().all(|item| item.role != Role::Live));
 }
 
 fn with_stats(columns: &str, csv: &str, stats: Value) -> Fixture {

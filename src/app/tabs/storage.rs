@@ -84,13 +84,13 @@ pub fn reach(cursor: &Cursor) -> Option<Step> {
 
 fn measure(table: &Arc<Table>, progress: &Progress) -> Result<Usage> {
     let latest = table.latest()?;
-    let inventory = Inventory::take(&latest, Depth::Everything, progress)?;
+    let inventory = Inventory::take(&latest, Depth::Sizes, progress)?;
     let cutoff = footprint::cutoff(&latest);
     let mut folders = HashMap::<String, Shares>::new();
     let mut labels = HashMap::new();
-    for item in &inventory.items {
+    for item in inventory.measured(cutoff) {
         let partition = item.file.map(|id| &latest.file(id).partition).filter(|partition| !partition.0.is_empty());
-        let label = match (partition, store::folder_of(&item.path)) {
+        let label = match (partition, store::folder_of(item.path)) {
             (Some(partition), _) => {
                 labels.entry(partition).or_insert_with(|| latest.definition.partition_label(partition))
             }
@@ -98,7 +98,7 @@ fn measure(table: &Arc<Table>, progress: &Progress) -> Result<Usage> {
             (_, "") => "top folder",
             (_, folder) => folder,
         };
-        folders.entry(label.to_owned()).or_default().add_file(item.class(cutoff), item.size);
+        folders.entry(label.to_owned()).or_default().add_file(item.class, item.size);
     }
     let mut plots: Vec<Plot> = folders.into_iter().map(|(label, shares)| Plot { label, shares }).collect();
     plots.sort_by_cached_key(|plot| (std::cmp::Reverse(plot.shares.bytes()), plot.label.clone()));

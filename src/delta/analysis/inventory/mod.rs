@@ -10,6 +10,7 @@ use rayon::prelude::*;
 
 pub use item::{Amount, Class, Item, Role, Shares};
 
+use crate::delta::log::FileId;
 use crate::delta::store::{self, Target};
 use crate::delta::{Progress, Result, Snapshot};
 use claims::{Claim, Claims};
@@ -19,6 +20,8 @@ use walk::Walk;
 pub enum Depth {
     /// Only files that can expire, which saves asking the size of every live one.
     Expirable,
+    /// Everything, but of a live data file only the size, which saves most of the memory.
+    Sizes,
     Everything,
 }
 
@@ -26,6 +29,8 @@ pub struct Inventory {
     pub snapshot: Snapshot,
     /// By path.
     pub items: Vec<Item>,
+    /// The live data files that [`Depth::Sizes`] leaves out of `items`.
+    live_sizes: Vec<(FileId, u64)>,
     /// Live files that are not where the log says.
     pub lost: Vec<String>,
     /// Files that look unneeded, but may be one of the lost ones. They are [`Role::Foreign`].
@@ -34,6 +39,13 @@ pub struct Inventory {
     pub exposed: Option<String>,
     /// Logged paths that reach an item by another spelling or through a link.
     pub aliases: HashMap<String, String>,
+}
+
+pub struct Measured<'a> {
+    pub path: &'a str,
+    pub file: Option<FileId>,
+    pub class: Class,
+    pub size: u64,
 }
 
 /// A logged path that the listing did not show as a plain file.
@@ -57,6 +69,7 @@ impl Inventory {
         let mut inventory = Self {
             snapshot: snapshot.clone(),
             items,
+            live_sizes: walk.live_sizes.into_inner(),
             lost: Vec::new(),
             withheld: 0,
             exposed: walk.exposed.into_inner(),
@@ -123,10 +136,27 @@ impl Inventory {
         self.aliases.get(logged_path).map_or(logged_path, String::as_str)
     }
 
+    /// Every file that was measured, in no order.
+    pub fn measured(&self, cutoff: i64) -> impl Iterator<Item = Measured<'_>> {
+        let live = self.live_sizes.iter().map(|&(id, size)| Measured {
+            path: &self.snapshot.file(id).path,
+            file: Some(id),
+            class: Class::Live,
+            size,
+        });
+        let others = self.items.iter().map(move |item| Measured {
+            path: &item.path,
+            file: item.file,
+            class: item.class(cutoff),
+            size: item.size,
+        });
+        live.chain(others)
+    }
+
     pub fn shares(&self, cutoff: i64) -> Shares {
         let mut shares = Shares::default();
-        for item in &self.items {
-            shares.add_file(item.class(cutoff), item.size);
+        for file in self.measured(cutoff) {
+            shares.add_file(file.class, file.size);
         }
         shares
     }

@@ -2,10 +2,12 @@
 
 use std::sync::OnceLock;
 
+use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::claims::{Claim, Claims};
 use super::{Depth, Item, Role};
+use crate::delta::log::FileId;
 use crate::delta::log::names::LOG;
 use crate::delta::model::definition::Definition;
 use crate::delta::store::{self, Entry, EntryKind, Stat, Survey};
@@ -25,6 +27,7 @@ pub struct Walk<'a> {
     progress: &'a Progress,
     /// The first path that vacuum stays away from, and that Spark's would delete.
     pub exposed: OnceLock<String>,
+    pub live_sizes: Mutex<Vec<(FileId, u64)>>,
 }
 
 struct Folder {
@@ -42,7 +45,8 @@ impl<'a> Walk<'a> {
         progress: &'a Progress,
     ) -> Self {
         let partition_prefixes = partition_prefixes(&snapshot.definition);
-        Self { survey, claims, partition_prefixes, depth, progress, exposed: OnceLock::new() }
+        let live_sizes = Mutex::default();
+        Self { survey, claims, partition_prefixes, depth, progress, exposed: OnceLock::new(), live_sizes }
     }
 
     /// `entries` are those of the table's own folder.
@@ -64,7 +68,7 @@ impl<'a> Walk<'a> {
         let mut to_list = Vec::new();
         for entry in subfolders {
             let fixed_role = folder.fixed_role.or_else(|| self.folder_role(&folder.path, &entry.name));
-            if fixed_role.is_none() || self.depth == Depth::Everything {
+            if fixed_role.is_none() || self.depth != Depth::Expirable {
                 to_list.push(Folder { path: store::join(&folder.path, &entry.name), fixed_role });
             }
         }
@@ -120,6 +124,13 @@ impl<'a> Walk<'a> {
             return None;
         }
         let Stat { size, modified } = entry.stat()?;
+        let file = claim.and_then(|claim| claim.file);
+        // A deletion vector has the id of its data file, so it stays an item, with a path of its own.
+        let is_live_data = role == Role::Live && entry.name.ends_with(".parquet");
+        if let Some(file) = file.filter(|_| is_live_data && self.depth == Depth::Sizes) {
+            self.live_sizes.lock().push((file, size));
+            return None;
+        }
         Some(Item {
             path,
             size,
@@ -127,7 +138,7 @@ impl<'a> Walk<'a> {
             last_used: modified.max(claim.map_or(0, |claim| claim.until)),
             modified,
             deleted_at: claim.and_then(|claim| claim.deleted_at),
-            file: claim.and_then(|claim| claim.file),
+            file,
         })
     }
 }
