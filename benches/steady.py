@@ -62,7 +62,8 @@ def watch(window: int, seconds: int, tabs: str) -> None:
         subprocess.run(["xdotool", "key", "Escape", "sleep", "0.2", "key", tab], check=True)
         scrub(8)
         now, code, peak = (megabytes(window, field) for field in ("VmRSS", "RssFile", "VmHWM"))
-        print(f"{time.monotonic() - started:4.0f} s, tab {tab}: {now} MB, of which {code} are code; at most {peak} MB", flush=True)
+        elapsed = time.monotonic() - started
+        print(f"{elapsed:4.0f} s, tab {tab}: {now} MB, of which {code} are code; at most {peak} MB", flush=True)
 
 
 def main() -> None:
