@@ -7,7 +7,7 @@ import socket
 import subprocess
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -46,11 +46,18 @@ class Cloud:
     options: dict[str, str]
 
 
+def free_port() -> int:
+    """From below the range that the system hands out, so that nothing takes it while the server starts."""
+    for port in range(20000, 30000):
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise OSError("Every port from 20000 to 30000 is in use.")
+
+
 @contextmanager
 def server(command: list[str], environment: dict[str, str], folder: Path) -> Iterator[int]:
     """`{}` in the command stands for a free port."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     environment = environment | {"PATH": os.environ["PATH"], "HOME": str(folder)}
     command = [word.replace("{}", str(port)) for word in command]
     process = subprocess.Popen(command, env=environment, cwd=folder, stdout=subprocess.DEVNULL)

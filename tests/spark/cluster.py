@@ -8,12 +8,12 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from court import TOKEN, Table
+from court import TOKEN, Table, connect_port
 from wire import Wire
 
 
 def connect(table: Table, tls: ssl.SSLContext | None = None) -> Wire:
-    wire = Wire(int(table.spark.sparkContext.getConf().get("spark.connect.grpc.binding.port") or 0), tls)
+    wire = Wire(connect_port(table.spark), tls)
     table.variables["SPARK_REMOTE"] = f"sc://127.0.0.1:{wire.port}/;token={TOKEN}"
     return wire
 

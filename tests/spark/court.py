@@ -3,7 +3,6 @@
 import json
 import logging
 import os
-import socket
 import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -20,12 +19,11 @@ def start_spark(jars: Path, scratch: Path) -> SparkSession:
     os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
     # PySpark would print each expected error with its whole stack.
     logging.disable(logging.ERROR)
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
     settings = {
         "spark.plugins": "org.apache.spark.sql.connect.SparkConnectPlugin",
         "spark.connect.grpc.binding.address": "127.0.0.1",
-        "spark.connect.grpc.binding.port": str(port),
+        # Spark chooses. A port chosen here could be taken by one of its other services first.
+        "spark.connect.grpc.binding.port": "0",
         "spark.connect.authenticate.token": TOKEN,
         # Not two minutes, so that any longer statement has to be reattached to.
         "spark.connect.execute.reattachable.senderMaxStreamDuration": "3s",
@@ -52,6 +50,11 @@ def start_spark(jars: Path, scratch: Path) -> SparkSession:
     for key, value in settings.items():
         builder = builder.config(key, value)
     return builder.getOrCreate()
+
+
+def connect_port(spark: SparkSession) -> int:
+    service = getattr(spark._jvm, "org.apache.spark.sql.connect.service.SparkConnectService$")
+    return int(getattr(service, "MODULE$").localPort())
 
 
 def same(found: object, wanted: object, what: str) -> None:
