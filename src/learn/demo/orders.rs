@@ -3,11 +3,12 @@
 use std::path::Path;
 
 use arrow::array::RecordBatch;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::backdate::{backdate, set_file_time};
 use crate::delta::log::names::commit_path;
 use crate::delta::maintain::Plan;
+use crate::delta::maintain::checkpoint::Checkpoint;
 use crate::delta::maintain::optimize::{Optimize, Options};
 use crate::delta::maintain::vacuum::{self, Vacuum};
 use crate::delta::model::time::{self, DAY, HOUR};
@@ -28,14 +29,15 @@ struct Shop {
     /// When each order was placed, by id.
     placed: Vec<i64>,
     has_coupons: bool,
-    /// Writes the stream's data files, for which it needs only the schema.
-    stream: SandboxWriter,
+    /// Writes the data files of appends, for which it needs only the schema.
+    appender: SandboxWriter,
 }
 
 pub fn write(root: &Path, progress: &Progress) -> Result<()> {
     let start = time::now() - COMMITS as i64 * PACE;
-    let stream = SandboxWriter::create(root, COLUMNS, &["region"], &[])?;
-    let mut shop = Shop { random: fastrand::Rng::with_seed(7), start, placed: Vec::new(), has_coupons: false, stream };
+    let appender = SandboxWriter::create(root, COLUMNS, &["region"], &[])?;
+    let mut shop =
+        Shop { random: fastrand::Rng::with_seed(7), start, placed: Vec::new(), has_coupons: false, appender };
     let mut dated = 0;
     loop {
         let latest = list_log(&Store::new(root), &Progress::default())?.commits.last().copied().unwrap_or(0);
@@ -45,7 +47,8 @@ pub fn write(root: &Path, progress: &Progress) -> Result<()> {
         }
         dated = latest + 1;
         if latest > 0 && latest % 10 == 0 {
-            SandboxWriter::open(root)?.checkpoint()?;
+            let silent = progress.silent();
+            Checkpoint::plan(&Table::at(root, &silent)?, &silent)?.apply(&silent)?;
         }
         if dated >= COMMITS {
             return Ok(());
@@ -63,7 +66,7 @@ impl Shop {
         let writer = |user| SandboxWriter::open(root).map(|writer| writer.by(user));
         let newest = self.placed.len() as u64;
         match version {
-            1 => writer("backfill")?.append(self.new_orders(version, 6000)?),
+            1 => self.backfill(root, version, 6000),
             6 => {
                 let everything = self.orders(0..newest, "paid")?;
                 writer("backfill")?.overwrite(everything)
@@ -89,17 +92,17 @@ impl Shop {
             41 => Optimize::plan(&Table::at(root, progress)?, &Options::default(), progress)?.apply(progress).map(drop),
             44 => {
                 self.has_coupons = true;
-                self.stream = writer("checkout")?;
-                self.stream.add_column("coupon", "string")
+                self.appender = writer("checkout")?;
+                self.appender.add_column("coupon", "string")
             }
             46 => {
                 // A writer that crashed before its commit.
-                for staged in writer("ingest")?.stage(vec![self.orders(0..3000, "placed")?])? {
+                for staged in self.appender.stage(vec![self.orders(0..3000, "placed")?])? {
                     if let deltalake::kernel::Action::Add(add) = staged {
                         set_file_time(&root.join(add.path), self.time_of(30))?;
                     }
                 }
-                writer("backfill")?.append(self.new_orders(version, 2500)?)
+                self.backfill(root, version, 2500)
             }
             BAD_COMMIT => {
                 writer("currency-fix")?.update("amount", "amount * 100", "region = 'emea' AND order_id % 50 = 26")
@@ -107,27 +110,44 @@ impl Shop {
             // Some of its rows then change in another cell, and a few in the same one.
             59 => writer("warehouse")?.update("status", "'delivered'", "region = 'emea' AND order_id % 200 = 26"),
             62 => writer("support")?.update("amount", "0", "region = 'emea' AND order_id % 5000 = 76"),
-            _ if version % 7 == 4 => writer("backfill")?.append(self.new_orders(version, 2500)?),
+            _ if version % 7 == 4 => self.backfill(root, version, 2500),
             _ => self.stream_batch(root, version),
         }
     }
 
-    /// Most commits are these. The `deltalake` crate would replay the log three times for each.
     fn stream_batch(&mut self, root: &Path, version: Version) -> Result<()> {
         const STREAM: &str = "orders-ingest";
-        let count = self.random.usize(250..700);
-        let orders = self.new_orders(version, count)?;
         let info = json!({
             "timestamp": self.time_of(version),
             "userName": "ingest",
             "operation": "STREAMING UPDATE",
             "operationParameters": { "outputMode": "Append", "queryId": STREAM, "epochId": version.to_string() },
         });
+        let count = self.random.usize(250..700);
+        self.append(root, version, count, info, Some(json!({ "txn": { "appId": STREAM, "version": version } })))
+    }
+
+    fn backfill(&mut self, root: &Path, version: Version, count: usize) -> Result<()> {
+        let info = json!({
+            "timestamp": self.time_of(version),
+            "userName": "backfill",
+            "operation": "WRITE",
+            "operationParameters": { "mode": "Append", "partitionBy": r#"["region"]"# },
+            "operationMetrics": { "numOutputRows": count.to_string() },
+        });
+        self.append(root, version, count, info, None)
+    }
+
+    /// Most commits are these. The `deltalake` crate would replay the log three times for each.
+    fn append(&mut self, root: &Path, version: Version, count: usize, info: Value, txn: Option<Value>) -> Result<()> {
+        let orders = self.new_orders(version, count)?;
         let mut lines = format!("{}\n", json!({ "commitInfo": info }));
-        for add in self.stream.stage(vec![orders])? {
+        for add in self.appender.stage(vec![orders])? {
             lines += &format!("{}\n", serde_json::to_string(&add)?);
         }
-        lines += &format!("{}\n", json!({ "txn": { "appId": STREAM, "version": version } }));
+        if let Some(txn) = txn {
+            lines += &format!("{txn}\n");
+        }
         Ok(std::fs::write(root.join(commit_path(version)), lines)?)
     }
 
