@@ -78,18 +78,27 @@ fn the_doctor_finds_bloat_and_says_what_a_vacuum_frees() {
 }
 
 #[test]
-fn an_inventory_of_sizes_measures_the_same_files_without_listing_the_live_ones() {
+fn an_inventory_measures_every_file_and_keeps_no_item_for_a_live_one() {
     let fixture = Fixture::people();
     fs::write(fixture.root.join("stray.parquet"), "never committed").unwrap();
-    let latest = fixture.table().latest().unwrap();
-    let [sizes, everything] =
-        [Depth::Sizes, Depth::Everything].map(|depth| Inventory::take(&latest, depth, &quiet()).unwrap());
-    let measured = |inventory: &Inventory| {
-        inventory.measured(0).map(|file| (file.path.to_owned(), file.class, file.size)).sorted().collect_vec()
-    };
-    assert_eq!(measured(&sizes), measured(&everything));
-    assert_eq!(measured(&sizes).len(), contents(&fixture.root).len());
-    assert!(sizes.items.iter().all(|item| item.role != Role::Live));
+    let inventory = Inventory::take(&fixture.table().latest().unwrap(), Depth::Everything, &quiet()).unwrap();
+    assert_eq!(inventory.measured(0).map(|file| file.path).unique().count(), contents(&fixture.root).len());
+    for file in inventory.measured(0) {
+        assert_eq!(file.size, fs::metadata(fixture.root.join(file.path)).unwrap().len(), "{}", file.path);
+    }
+    assert!(inventory.items.iter().all(|item| item.role != Role::Live));
+}
+
+#[test]
+fn the_doctor_looks_for_each_of_more_files_than_it_asks_about_at_once() {
+    let fixture = Fixture::empty();
+    let present = fixture.add("present.parquet", ID_NAME, "1,Ann");
+    let absent = (0..10_005).map(|nth| with(present.clone(), json!({ "path": format!("{nth}.parquet"), "size": 1 })));
+    let definition = [plain_protocol(), metadata(fields(ID_NAME), &[], json!({}))];
+    fixture.commit(definition.into_iter().chain(absent).chain([present.clone()]));
+    let findings = doctor::examine(&fixture.table(), &quiet()).unwrap();
+    assert_has(&message(&findings, "missing-file"), &["10,005 live files not on disk: 0.parquet"]);
+    assert_eq!(findings.iter().filter(|finding| finding.severity == doctor::Severity::Error).count(), 1);
 }
 
 fn with_stats(columns: &str, csv: &str, stats: Value) -> Fixture {

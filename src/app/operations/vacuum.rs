@@ -51,7 +51,7 @@ impl VacuumForm {
         let inventories = Arc::new(Inventories {
             runner,
             for_vacuum: vacuum::inventory_for(runner, table, progress)?,
-            for_chart: Inventory::take(&table.latest()?, Depth::Sizes, progress)?,
+            for_chart: Inventory::take(&table.latest()?, Depth::Everything, progress)?,
         });
         *self.inventories.lock() = Some(inventories.clone());
         Ok(inventories)

@@ -84,7 +84,7 @@ pub fn reach(cursor: &Cursor) -> Option<Step> {
 
 fn measure(table: &Arc<Table>, progress: &Progress) -> Result<Usage> {
     let latest = table.latest()?;
-    let inventory = Inventory::take(&latest, Depth::Sizes, progress)?;
+    let inventory = Inventory::take(&latest, Depth::Everything, progress)?;
     let cutoff = footprint::cutoff(&latest);
     let mut folders = HashMap::<String, Shares>::new();
     let mut labels = HashMap::new();

@@ -23,7 +23,7 @@ pub fn cutoff(latest: &Snapshot) -> i64 {
 
 impl Footprint {
     pub fn of(latest: &Snapshot, progress: &Progress) -> Result<Self> {
-        let inventory = Inventory::take(latest, Depth::Sizes, progress)?;
+        let inventory = Inventory::take(latest, Depth::Everything, progress)?;
         let cutoff = cutoff(latest);
         let live = latest.totals().into();
         let mut footprint = Self { live, shares: inventory.shares(cutoff), ..Self::default() };

@@ -2,7 +2,7 @@
 
 use super::{RunStep, lines};
 use crate::delta::Result;
-use crate::delta::analysis::inventory::{Depth, Inventory, Role};
+use crate::delta::analysis::inventory::{Class, Depth, Inventory};
 use crate::delta::diff::feed::Feed;
 use crate::delta::diff::row_diff::NetChange;
 use crate::delta::maintain::restore::Restore;
@@ -25,8 +25,8 @@ fn events(ids: std::ops::Range<u64>, kind: &str) -> Result<arrow::array::RecordB
 fn with_copies(context: &StepContext<'_>, name: &str) -> Result<StepResult> {
     let latest = context.table(name)?.latest()?;
     let copied = NetChange::between(latest.parent()?.as_ref(), &latest, context.progress)?.copied;
-    let items = Inventory::take(&latest, Depth::Everything, context.progress)?.items;
-    let on_disk = items.iter().filter(|item| matches!(item.role, Role::Live | Role::Removed)).count();
+    let shares = Inventory::take(&latest, Depth::Everything, context.progress)?.shares(i64::MIN);
+    let on_disk = shares.of(Class::Live).files + shares.of(Class::TimeTravel).files;
     Ok(context.result(name)?.with("copied", count(copied, "row")).with("on_disk", count(on_disk, "data file")))
 }
 

@@ -18,6 +18,8 @@ use crate::delta::{Error, ErrorKind, Progress, Result, Snapshot};
 use crate::words::{self, count};
 
 const OPENED_IN_BUCKET: usize = 8;
+/// The answer about a file takes about as much memory as its entry in the index.
+const ASKED_AT_ONCE: usize = 10_000;
 
 enum Trouble {
     Missing(String),
@@ -35,7 +37,7 @@ impl Findings {
         }
         progress.begin("Checking the files", files.len() as u64);
         let table = &latest.table;
-        let stats = table.survey(progress)?.stat_all(&files.iter().map(|file| &*file.path).collect_vec())?;
+        let survey = table.survey(progress)?;
         let stride = if table.store.is_remote() { files.len().div_ceil(OPENED_IN_BUCKET).max(1) } else { 1 };
         if stride > 1 {
             let message = format!(
@@ -47,10 +49,11 @@ impl Findings {
         }
         table.expect_files(files.iter().copied().step_by(stride), progress);
         let examiner = Examiner { store: &table.store, schema: schema.ok(), layouts: Mutex::default(), progress };
-        let examine = |(at, (file, stat)): (usize, (&&DataFile, _))| {
+        let examine = |at: usize, stat| {
+            let file = files[at];
             progress.advance(1)?;
             let absence = presence(file, stat);
-            if absence.is_some() || at % stride != 0 {
+            if absence.is_some() || !at.is_multiple_of(stride) {
                 return Ok(absence);
             }
             match examiner.examine(file) {
@@ -58,8 +61,12 @@ impl Findings {
                 trouble => Ok(trouble),
             }
         };
-        let examined = files.par_iter().zip(stats).enumerate().map(examine);
-        let troubles: Vec<Trouble> = examined.filter_map(Result::transpose).collect::<Result<_>>()?;
+        let mut troubles = Vec::new();
+        for (first, batch) in (0..).step_by(ASKED_AT_ONCE).zip(files.chunks(ASKED_AT_ONCE)) {
+            let stats = survey.stat_all(&batch.iter().map(|file| &*file.path).collect_vec())?;
+            let examined = stats.into_par_iter().enumerate().map(|(nth, stat)| examine(first + nth, stat));
+            troubles.append(&mut examined.filter_map(Result::transpose).collect::<Result<_>>()?);
+        }
 
         let mut missing = Vec::new();
         let mut wrong_size = Vec::new();

@@ -1,9 +1,10 @@
 //! What the log says about each path that it names.
 
 use std::borrow::Cow;
+use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use hashbrown::HashMap;
+use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
 use itertools::Itertools;
 
 use super::Role;
@@ -26,6 +27,10 @@ impl Claim {
         Self { role, until, deleted_at: None, file: None }
     }
 
+    fn live(file: FileId) -> Self {
+        Self { file: Some(file), ..Self::new(Role::Live, i64::MAX) }
+    }
+
     pub fn merged(self, other: Self) -> Self {
         Self {
             role: self.role.max(other.role),
@@ -41,33 +46,52 @@ struct Entry {
     was_listed: AtomicBool,
 }
 
-/// By logged path.
-pub struct Claims<'a>(HashMap<Cow<'a, str>, Entry>);
+struct LiveFile {
+    id: FileId,
+    was_listed: AtomicBool,
+}
+
+/// Each logged path is in `live` or in `others`, never in both.
+pub struct Claims<'a> {
+    index: &'a Index,
+    /// The live data files that nothing else names. Most paths are these, and they take an eighth of the memory here.
+    live: HashTable<LiveFile>,
+    hasher: DefaultHashBuilder,
+    others: HashMap<Cow<'a, str>, Entry>,
+}
 
 impl<'a> Claims<'a> {
     pub fn of(index: &'a Index) -> Result<Self> {
-        let mut claims = Self(HashMap::with_capacity(index.files.len()));
-        claims.add_data_files(index)?;
-        claims.add_removals(index)?;
+        let live = HashTable::with_capacity(index.files.len());
+        let mut claims = Self { index, live, hasher: DefaultHashBuilder::default(), others: HashMap::new() };
+        claims.add_data_files()?;
+        claims.add_removals()?;
         for (step, file) in index.change_files.iter() {
             claims.add(Cow::Borrowed(&file.path), Claim::new(Role::ChangeData, index.commits[*step].time));
         }
         Ok(claims)
     }
 
-    fn add_data_files(&mut self, index: &'a Index) -> Result<()> {
+    fn add_data_files(&mut self) -> Result<()> {
+        let index = self.index;
         for ((id, file), life) in index.files.numbered().zip(index.lives.iter()) {
-            let mut claim = match life.died() {
-                None => Claim::new(Role::Live, i64::MAX),
-                Some(step) => Claim::new(Role::Removed, index.commits[step].time),
+            let claim = match life.died() {
+                None => Claim::live(id),
+                Some(step) => Claim { file: Some(id), ..Claim::new(Role::Removed, index.commits[step].time) },
             };
-            claim.file = Some(id);
-            self.add_with_vector(&file.path, file.vector.as_deref(), claim)?;
+            if claim.role == Role::Live && file.vector.is_none() && !self.has(&file.path) {
+                let hash = |file: &LiveFile| self.hasher.hash_one(&*index.files[file.id].path);
+                let live = LiveFile { id, was_listed: AtomicBool::new(false) };
+                self.live.insert_unique(hash(&live), live, hash);
+            } else {
+                self.add_with_vector(&file.path, file.vector.as_deref(), claim)?;
+            }
         }
         Ok(())
     }
 
-    fn add_removals(&mut self, index: &'a Index) -> Result<()> {
+    fn add_removals(&mut self) -> Result<()> {
+        let index = self.index;
         for (step, removals) in &index.removals.iter().chunk_by(|(step, _)| *step) {
             let commit = &index.commits[step];
             let own_removes = commit.effect.map_or(0, |effect| effect.removes);
@@ -96,20 +120,39 @@ impl<'a> Claims<'a> {
         Ok(())
     }
 
-    fn add(&mut self, path: Cow<'a, str>, claim: Claim) {
-        let entry = self.0.entry(path).or_insert(Entry { claim, was_listed: AtomicBool::new(false) });
+    fn add(&mut self, path: Cow<'a, str>, mut claim: Claim) {
+        let has_path = |file: &LiveFile| *self.index.files[file.id].path == *path;
+        if let Ok(found) = self.live.find_entry(self.hasher.hash_one(&*path), has_path) {
+            claim = Claim::live(found.remove().0.id).merged(claim);
+        }
+        let entry = self.others.entry(path).or_insert(Entry { claim, was_listed: AtomicBool::new(false) });
         entry.claim = entry.claim.merged(claim);
+    }
+
+    fn find_live(&self, path: &str) -> Option<&LiveFile> {
+        self.live.find(self.hasher.hash_one(path), |file| *self.index.files[file.id].path == *path)
+    }
+
+    fn has(&self, path: &str) -> bool {
+        self.others.contains_key(path) || self.find_live(path).is_some()
     }
 
     /// Notes that the listing shows a plain file at this path, and gives the claim on it.
     pub fn mark_listed(&self, path: &str) -> Option<Claim> {
-        let entry = self.0.get(path)?;
+        if let Some(file) = self.find_live(path) {
+            file.was_listed.store(true, Relaxed);
+            return Some(Claim::live(file.id));
+        }
+        let entry = self.others.get(path)?;
         entry.was_listed.store(true, Relaxed);
         Some(entry.claim)
     }
 
     pub fn unlisted(&self) -> Vec<(&str, Claim)> {
-        let unlisted = self.0.iter().filter(|(_, entry)| !entry.was_listed.load(Relaxed));
-        unlisted.map(|(path, entry)| (&**path, entry.claim)).collect()
+        let live = self.live.iter().filter(|file| !file.was_listed.load(Relaxed));
+        let others = self.others.iter().filter(|(_, entry)| !entry.was_listed.load(Relaxed));
+        live.map(|file| (&*self.index.files[file.id].path, Claim::live(file.id)))
+            .chain(others.map(|(path, entry)| (&**path, entry.claim)))
+            .collect()
     }
 }

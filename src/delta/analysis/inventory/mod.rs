@@ -20,16 +20,14 @@ use walk::Walk;
 pub enum Depth {
     /// Only files that can expire, which saves asking the size of every live one.
     Expirable,
-    /// Everything, but of a live data file only the size, which saves most of the memory.
-    Sizes,
     Everything,
 }
 
 pub struct Inventory {
     pub snapshot: Snapshot,
-    /// By path.
+    /// By path, without the live data files.
     pub items: Vec<Item>,
-    /// The live data files that [`Depth::Sizes`] leaves out of `items`.
+    /// Most files are live, and the index has their paths already.
     live_sizes: Vec<(FileId, u64)>,
     /// Live files that are not where the log says.
     pub lost: Vec<String>,

@@ -19,6 +19,7 @@ const TABLE_MARKS: [&str; 3] = [LOG, "_spark_metadata", ".hoodie"];
 const FILES_PER_JOB: usize = 64;
 
 pub struct Walk<'a> {
+    snapshot: &'a Snapshot,
     survey: &'a Survey<'a>,
     claims: &'a Claims<'a>,
     /// `name=` for each partition column.
@@ -38,7 +39,7 @@ struct Folder {
 
 impl<'a> Walk<'a> {
     pub fn new(
-        snapshot: &Snapshot,
+        snapshot: &'a Snapshot,
         survey: &'a Survey<'a>,
         claims: &'a Claims<'a>,
         depth: Depth,
@@ -46,7 +47,7 @@ impl<'a> Walk<'a> {
     ) -> Self {
         let partition_prefixes = partition_prefixes(&snapshot.definition);
         let live_sizes = Mutex::default();
-        Self { survey, claims, partition_prefixes, depth, progress, exposed: OnceLock::new(), live_sizes }
+        Self { snapshot, survey, claims, partition_prefixes, depth, progress, exposed: OnceLock::new(), live_sizes }
     }
 
     /// `entries` are those of the table's own folder.
@@ -68,7 +69,7 @@ impl<'a> Walk<'a> {
         let mut to_list = Vec::new();
         for entry in subfolders {
             let fixed_role = folder.fixed_role.or_else(|| self.folder_role(&folder.path, &entry.name));
-            if fixed_role.is_none() || self.depth != Depth::Expirable {
+            if fixed_role.is_none() || self.depth == Depth::Everything {
                 to_list.push(Folder { path: store::join(&folder.path, &entry.name), fixed_role });
             }
         }
@@ -126,8 +127,10 @@ impl<'a> Walk<'a> {
         let Stat { size, modified } = entry.stat()?;
         let file = claim.and_then(|claim| claim.file);
         // A deletion vector has the id of its data file, so it stays an item, with a path of its own.
-        let is_live_data = role == Role::Live && entry.name.ends_with(".parquet");
-        if let Some(file) = file.filter(|_| is_live_data && self.depth == Depth::Sizes) {
+        if let Some(file) = file
+            && role == Role::Live
+            && *self.snapshot.file(file).path == *path
+        {
             self.live_sizes.lock().push((file, size));
             return None;
         }
