@@ -2,7 +2,9 @@
 
 use std::fs;
 
-use serde_json::json;
+use deltaglass::delta::table::agreement;
+use itertools::Itertools;
+use serde_json::{Value, json};
 
 use crate::support::*;
 
@@ -54,6 +56,27 @@ fn a_checkpoint_that_disagrees_with_the_commits_stops_all_maintenance() {
     assert_has(&refusal(&["revert", fixture.text(), "2", "--yes"]), &["disagree on other.parquet"]);
     assert_has(&run(&["doctor", fixture.text()]).out, &["broken-checkpoint"]);
     assert_eq!(contents(&fixture.root), before);
+}
+
+#[test]
+fn a_large_checkpoint_is_held_to_every_file_of_the_commits() {
+    let fixture = Fixture::defined(ID_NAME);
+    let model = fixture.add("model.parquet", ID_NAME, "1,Ann");
+    let adds = (0..5000).map(|nth| with(model.clone(), json!({ "path": format!("{nth}.parquet") }))).collect_vec();
+    let version = fixture.commit(adds.clone());
+    fixture.writer().checkpoint().unwrap();
+    let verdict = |adds: &[Value]| {
+        fs::write(fixture.log_file(version), adds.iter().join("\n")).unwrap();
+        agreement::check_newest_checkpoint(&fixture.table(), &quiet()).map_err(|error| error.message)
+    };
+    assert_eq!(verdict(&adds), Ok(()));
+    assert_has(&verdict(&adds[1..]).unwrap_err(), &["lists 5,000 files", "give 4999", "on 0.parquet"]);
+    assert_has(&verdict(&adds[..4999]).unwrap_err(), &["lists 5,000 files", "give 4999", "on 4999.parquet"]);
+    let with_one_more = [&adds[..], &[model]].concat();
+    assert_has(&verdict(&with_one_more).unwrap_err(), &["lists 5,000 files", "give 5001", "on model.parquet"]);
+    let mut with_vector = adds.clone();
+    with_vector[2500]["add"]["deletionVector"] = json!({ "storageType": "p", "pathOrInlineDv": "file:///v.bin", "offset": 1, "sizeInBytes": 34, "cardinality": 1 });
+    assert_has(&verdict(&with_vector).unwrap_err(), &["lists 5,000 files", "give 5000", "on 2500.parquet"]);
 }
 
 #[test]

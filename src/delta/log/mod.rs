@@ -13,6 +13,7 @@ pub mod lines;
 pub mod names;
 mod positions;
 pub mod raw;
+pub mod roll_call;
 mod scan;
 pub mod segment;
 pub mod stats;

@@ -1,8 +1,7 @@
 //! Other readers start from the newest checkpoint, and deltaglass from the commits. Both must give the same table.
 
-use hashbrown::HashMap;
-
 use crate::delta::log::checkpoint::{self, Columns};
+use crate::delta::log::roll_call::RollCall;
 use crate::delta::log::{DataFile, Step};
 use crate::delta::{Error, ErrorKind, Progress, Result, Table, error};
 use crate::words::count;
@@ -35,17 +34,19 @@ pub fn overrules_commits(table: &Table, step: Step) -> bool {
 
 /// Fails unless the checkpoint lists exactly the files of the step, each with the same deletion vector.
 pub fn compare(table: &Table, step: Step, parts: &[String], progress: &Progress) -> Result<()> {
-    let listed = checkpoint::read(&table.store, parts, Columns::Files, progress).map_err(advised)?.adds;
-    let mut unmatched: HashMap<&str, &DataFile> = listed.iter().map(|file| (&*file.path, file)).collect();
-    let listed_files = unmatched.len();
-    let mut differing = None;
-    for id in table.index.live(step) {
-        let file = &table.index.files[id];
-        if unmatched.remove(&*file.path).is_none_or(|listed| listed.vector != file.vector) {
-            differing = Some(&*file.path);
-        }
-    }
-    let Some(path) = differing.or(unmatched.keys().min().copied()) else { return Ok(()) };
+    let files = &table.index.files;
+    let mut live = RollCall::new(&table.index);
+    table.index.live(step).for_each(|id| live.insert(id));
+    // The files that agree are dropped as they are read, since they would take as much memory as the index.
+    let is_stray = |listed: &DataFile| {
+        let same = live.find(&listed.path).filter(|&id| files[id].vector == listed.vector);
+        same.inspect(|&id| live.tick(id)).is_none()
+    };
+    let read = checkpoint::read_sifted(&table.store, parts, Columns::Files, progress, is_stray);
+    let strays = read.map_err(advised)?.adds;
+    let unlisted = live.unticked().max().map(|id| &files[id].path);
+    let Some(path) = unlisted.or(strays.iter().map(|file| &file.path).min()) else { return Ok(()) };
+    let listed_files = table.index.live(step).count() - live.unticked().count() + strays.len();
     let cause = error!(
         Corrupt,
         "{} lists {} and the commits give {}: they disagree on {path}.",

@@ -1,15 +1,15 @@
 //! What the log says about each path that it names.
 
 use std::borrow::Cow;
-use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
+use hashbrown::HashMap;
 use itertools::Itertools;
 
 use super::Role;
 use crate::delta::Result;
 use crate::delta::log::deletion_vector::DeletionVector;
+use crate::delta::log::roll_call::RollCall;
 use crate::delta::log::{FileId, Index};
 
 /// A reason to keep a file.
@@ -46,24 +46,17 @@ struct Entry {
     was_listed: AtomicBool,
 }
 
-struct LiveFile {
-    id: FileId,
-    was_listed: AtomicBool,
-}
-
 /// Each logged path is in `live` or in `others`, never in both.
 pub struct Claims<'a> {
     index: &'a Index,
-    /// The live data files that nothing else names. Most paths are these, and they take an eighth of the memory here.
-    live: HashTable<LiveFile>,
-    hasher: DefaultHashBuilder,
+    /// The live data files that nothing else names. Most paths are these, and an entry takes ten times the memory.
+    live: RollCall<'a>,
     others: HashMap<Cow<'a, str>, Entry>,
 }
 
 impl<'a> Claims<'a> {
     pub fn of(index: &'a Index) -> Result<Self> {
-        let live = HashTable::with_capacity(index.files.len());
-        let mut claims = Self { index, live, hasher: DefaultHashBuilder::default(), others: HashMap::new() };
+        let mut claims = Self { index, live: RollCall::new(index), others: HashMap::new() };
         claims.add_data_files()?;
         claims.add_removals()?;
         for (step, file) in index.change_files.iter() {
@@ -79,10 +72,9 @@ impl<'a> Claims<'a> {
                 None => Claim::live(id),
                 Some(step) => Claim { file: Some(id), ..Claim::new(Role::Removed, index.commits[step].time) },
             };
-            if claim.role == Role::Live && file.vector.is_none() && !self.has(&file.path) {
-                let hash = |file: &LiveFile| self.hasher.hash_one(&*index.files[file.id].path);
-                let live = LiveFile { id, was_listed: AtomicBool::new(false) };
-                self.live.insert_unique(hash(&live), live, hash);
+            let is_named = self.others.contains_key(&*file.path) || self.live.find(&file.path).is_some();
+            if claim.role == Role::Live && file.vector.is_none() && !is_named {
+                self.live.insert(id);
             } else {
                 self.add_with_vector(&file.path, file.vector.as_deref(), claim)?;
             }
@@ -121,27 +113,18 @@ impl<'a> Claims<'a> {
     }
 
     fn add(&mut self, path: Cow<'a, str>, mut claim: Claim) {
-        let has_path = |file: &LiveFile| *self.index.files[file.id].path == *path;
-        if let Ok(found) = self.live.find_entry(self.hasher.hash_one(&*path), has_path) {
-            claim = Claim::live(found.remove().0.id).merged(claim);
+        if let Some(id) = self.live.remove(&path) {
+            claim = Claim::live(id).merged(claim);
         }
         let entry = self.others.entry(path).or_insert(Entry { claim, was_listed: AtomicBool::new(false) });
         entry.claim = entry.claim.merged(claim);
     }
 
-    fn find_live(&self, path: &str) -> Option<&LiveFile> {
-        self.live.find(self.hasher.hash_one(path), |file| *self.index.files[file.id].path == *path)
-    }
-
-    fn has(&self, path: &str) -> bool {
-        self.others.contains_key(path) || self.find_live(path).is_some()
-    }
-
     /// Notes that the listing shows a plain file at this path, and gives the claim on it.
     pub fn mark_listed(&self, path: &str) -> Option<Claim> {
-        if let Some(file) = self.find_live(path) {
-            file.was_listed.store(true, Relaxed);
-            return Some(Claim::live(file.id));
+        if let Some(id) = self.live.find(path) {
+            self.live.tick(id);
+            return Some(Claim::live(id));
         }
         let entry = self.others.get(path)?;
         entry.was_listed.store(true, Relaxed);
@@ -149,10 +132,8 @@ impl<'a> Claims<'a> {
     }
 
     pub fn unlisted(&self) -> Vec<(&str, Claim)> {
-        let live = self.live.iter().filter(|file| !file.was_listed.load(Relaxed));
+        let live = self.live.unticked().map(|id| (&*self.index.files[id].path, Claim::live(id)));
         let others = self.others.iter().filter(|(_, entry)| !entry.was_listed.load(Relaxed));
-        live.map(|file| (&*self.index.files[file.id].path, Claim::live(file.id)))
-            .chain(others.map(|(path, entry)| (&**path, entry.claim)))
-            .collect()
+        live.chain(others.map(|(path, entry)| (&**path, entry.claim))).collect()
     }
 }

@@ -7,7 +7,7 @@ use std::ops::ControlFlow;
 
 use arrow::array::{Array, StructArray};
 
-use super::actions::Actions;
+use super::actions::{Actions, DataFile};
 use super::lines::each_line;
 use super::names::LOG;
 use crate::delta::model::definition::Metadata;
@@ -94,11 +94,32 @@ pub fn contradicts(store: &Store, parts: &[String], replayed: &Metadata, progres
 
 /// Reads a checkpoint's parts and then their sidecars.
 pub fn read(store: &Store, parts: &[String], columns: Columns, progress: &Progress) -> Result<Actions> {
+    read_sifted(store, parts, columns, progress, |_| true)
+}
+
+/// Like [`read`], but holds on only to the files that pass `keep`, which sees each once, in no order.
+pub fn read_sifted(
+    store: &Store,
+    parts: &[String],
+    columns: Columns,
+    progress: &Progress,
+    keep: impl Fn(&DataFile) -> bool + Sync,
+) -> Result<Actions> {
+    let sift =
+        |actions: &mut Actions, first: usize| actions.adds.extract_if(first.., |file| !keep(file)).for_each(drop);
+    let take_in_batch = |actions: &mut Actions, rows: &StructArray| {
+        let first = actions.adds.len();
+        take_in(actions, rows).map(|()| sift(actions, first))
+    };
     each_file(store, parts, progress, |path, actions| {
         if path.ends_with(".json") {
-            return each_action(store, path, columns, progress, |line| actions.push(line, None));
+            return each_action(store, path, columns, progress, |line| {
+                let first = actions.adds.len();
+                actions.push(line, None).map(|()| sift(actions, first))
+            });
         }
-        for share in Projection::open(store, path, progress, |leaf| columns.includes(leaf))?.fold(progress, take_in)? {
+        let projection = Projection::open(store, path, progress, |leaf| columns.includes(leaf))?;
+        for share in projection.fold(progress, take_in_batch)? {
             actions.append(share);
         }
         Ok(())

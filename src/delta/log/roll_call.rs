@@ -1,0 +1,51 @@
+//! Ticks off an index's files against another list of paths, in a few bytes for each.
+
+use std::hash::BuildHasher;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use hashbrown::{DefaultHashBuilder, HashTable};
+
+use super::{FileId, Index};
+
+pub struct RollCall<'a> {
+    index: &'a Index,
+    by_path: HashTable<FileId>,
+    hasher: DefaultHashBuilder,
+    /// For each file of the index.
+    ticked: Vec<AtomicBool>,
+}
+
+impl<'a> RollCall<'a> {
+    /// With no file on it yet.
+    pub fn new(index: &'a Index) -> Self {
+        Self {
+            index,
+            by_path: HashTable::with_capacity(index.files.len()),
+            hasher: DefaultHashBuilder::default(),
+            ticked: index.files.iter().map(|_| AtomicBool::new(false)).collect(),
+        }
+    }
+
+    pub fn insert(&mut self, id: FileId) {
+        let hash = |id: &FileId| self.hasher.hash_one(&*self.index.files[*id].path);
+        self.by_path.insert_unique(hash(&id), id, hash);
+    }
+
+    pub fn remove(&mut self, path: &str) -> Option<FileId> {
+        let found = self.by_path.find_entry(self.hasher.hash_one(path), |&id| *self.index.files[id].path == *path);
+        Some(found.ok()?.remove().0)
+    }
+
+    pub fn find(&self, path: &str) -> Option<FileId> {
+        self.by_path.find(self.hasher.hash_one(path), |&id| *self.index.files[id].path == *path).copied()
+    }
+
+    pub fn tick(&self, id: FileId) {
+        self.ticked[id.position()].store(true, Relaxed);
+    }
+
+    /// In no order.
+    pub fn unticked(&self) -> impl Iterator<Item = FileId> {
+        self.by_path.iter().copied().filter(|id| !self.ticked[id.position()].load(Relaxed))
+    }
+}
