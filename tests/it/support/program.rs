@@ -11,7 +11,7 @@ pub struct Ran {
 }
 
 pub fn program(home: &std::path::Path) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_deltaglass"));
+    let mut command = Command::new(std::env::var_os("CARGO_BIN_EXE_deltaglass").expect("Cargo names the binary"));
     command.env("DELTAGLASS_HOME", home).env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY");
     command.env_remove("DELTAGLASS_DIALECT");
     // No test may reach the catalog or the cluster of whoever runs it.
