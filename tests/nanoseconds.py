@@ -16,6 +16,11 @@ from deltalake import DeltaTable, QueryBuilder, enable_nanosecond_timestamps, wr
 UTC = pa.timestamp("ns", "UTC")
 LOCAL = pa.timestamp("ns")
 TIMES = [0, 1, -1, 999, 1_700_000_000_123_456_789, 2**63 - 1, -(2**63) + 10**9]
+CONDITIONS = [
+    "seen > '1970-01-01T00:00:00.000000001Z'",
+    "local <= '1970-01-01 00:00:00.000000999'",
+    "seen BETWEEN '1969-12-31T23:59:59.999999999Z' AND '1970-01-01T00:00:00Z'",
+]
 JOBS = [["optimize"], ["optimize", "--zorder", "seen,inner.seen", "--target-size", "1kb"], ["checkpoint"]]
 
 
@@ -78,6 +83,10 @@ def check_job(binary: str, root: Path, job: list[str]) -> None:
     for time in TIMES:
         found = ask(root, f"SELECT 1 FROM t WHERE seen = '{text(time, 'Z')}'")
         assert found.num_rows == len(before) // 8, (job, time)
+    for condition in CONDITIONS:
+        query = f"SELECT count(*) AS n FROM t WHERE {condition}"
+        answer = subprocess.check_output([binary, "sql", root, query, "--dialect", "spark", "--format", "jsonl"])
+        assert [json.loads(answer)] == ask(root, query).to_pylist(), (job, condition)
     subprocess.run([binary, "doctor", root, "--deep"], check=True, capture_output=True)
 
 

@@ -1,9 +1,10 @@
-//! Tables with times in nanoseconds: read exactly, kept by optimize, and never compared as loose text.
+//! Tables with times in nanoseconds: read exactly, kept by optimize, and compared as times.
 
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Int64Array, RecordBatch, TimestampMicrosecondArray, TimestampNanosecondArray};
 use deltaglass::delta::expr::Dialect;
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -68,53 +69,62 @@ fn a_change_of_one_nanosecond_is_a_change() {
 }
 
 #[test]
-fn sql_answers_where_the_text_stands_for_the_time() {
+fn sql_compares_sorts_groups_and_joins_to_the_nanosecond() {
     let fixture = table();
-    let ids = |rest: &str| fixture.ask_in(Dialect::DataFusion, &format!("SELECT id FROM t {rest}")).unwrap();
-    assert_eq!(ids("ORDER BY seen"), "3 6 5 4 2 1");
-    assert_eq!(ids("WHERE seen > '1970-01-01T00:00:00.000000000Z' ORDER BY id"), "1 2");
-    assert_eq!(ids(&format!("WHERE seen IS NULL AND day = '{DAY}'")), "3");
-    assert_eq!(ids("WHERE CAST(seen AS STRING) LIKE '1969%'"), "5");
-    assert_eq!(ids("WHERE seen IN (SELECT seen FROM t@v1) ORDER BY id"), "1 2");
-    let added = "SELECT id FROM (SELECT * FROM t EXCEPT SELECT * FROM t@v1) ORDER BY id";
-    assert_eq!(fixture.ask_in(Dialect::DataFusion, added).unwrap(), "4 5 6");
-    let both = "SELECT count(*) FROM (SELECT seen FROM t UNION SELECT seen FROM t@v1)";
-    assert_eq!(fixture.ask_in(Dialect::DataFusion, both).unwrap(), "6");
-    let in_spark = fixture.ask_in(Dialect::Spark, "SELECT id FROM t WHERE CAST(seen AS STRING) LIKE '1969%'");
-    assert_eq!(in_spark.unwrap(), "5");
+    for (query, wanted) in [
+        ("SELECT id FROM t ORDER BY seen", "3 6 5 4 2 1"),
+        ("SELECT id FROM t WHERE seen IN (SELECT seen FROM t@v1) ORDER BY id", "1 2"),
+        ("SELECT id FROM (SELECT * FROM t EXCEPT SELECT * FROM t@v1) ORDER BY id", "4 5 6"),
+        ("SELECT count(*) FROM (SELECT seen FROM t UNION SELECT seen FROM t@v1)", "6"),
+        ("SELECT count(DISTINCT seen), min(seen) FROM t GROUP BY day", "5,1677-09-21T00:12:43.145224192Z"),
+        ("SELECT id FROM t JOIN (SELECT '1970-01-01 00:00:00' AS seen) USING (seen)", "4"),
+        ("SELECT id FROM t AS other (id, b, c) WHERE b > '1970' ORDER BY id", "1 2"),
+        ("SELECT max(day) FROM (SELECT seen AS day FROM t WHERE id = 2 UNION SELECT day FROM t)", &format!("{DAY}Z")),
+    ] {
+        assert_eq!(fixture.ask_in(Dialect::Spark, query).as_deref(), Ok(wanted), "{query}");
+    }
 }
 
 #[test]
-fn sql_refuses_where_the_text_could_mislead() {
+fn a_time_may_be_spelled_in_any_way_in_a_filter_and_a_query() {
     let fixture = table();
-    let conditions = [
-        "seen > '1970-01-01 00:00'",
-        "seen = '1970-01-01T00:00:00.000000000'",
-        "seen = TIMESTAMP '1970-01-01 00:00:00'",
-        "seen = day",
-        "CAST(seen AS TIMESTAMP) IS NULL",
-    ];
-    for condition in conditions {
-        assert_has(&refusal(&["rows", fixture.text(), "--where", condition]), &["nanoseconds"]);
-        for dialect in [Dialect::DataFusion, Dialect::Spark] {
-            let error = fixture.ask_in(dialect, &format!("SELECT id FROM t WHERE {condition}")).unwrap_err();
-            assert_has(&error.message, &["nanos"]);
-        }
-    }
-    for query in [
-        "SELECT * FROM (SELECT seen AS renamed FROM t) WHERE renamed > '1970'",
-        "SELECT * FROM t AS other (a, b, c) WHERE b > '1970'",
-        "SELECT (SELECT seen FROM t WHERE id = 2) > '1970'",
-        "SELECT '1970-01-01 00:00:00' IN (SELECT seen FROM t)",
-        "SELECT id FROM t WHERE '1970-01-01 00:00:00' > ANY (SELECT seen FROM t)",
-        "SELECT seen FROM t UNION SELECT day FROM t",
-        "SELECT TIMESTAMP '1970-01-01 00:00:00' UNION SELECT seen FROM t",
-        "SELECT seen FROM t INTERSECT SELECT '1970-01-01 00:00:00'",
-        "SELECT id FROM t JOIN (SELECT '1970-01-01 00:00:00' AS seen) AS other USING (seen)",
-        "SELECT id FROM t, (SELECT day AS seen FROM t@v1) AS other WHERE t.seen = other.seen",
+    for (condition, wanted) in [
+        ("seen > '1970-01-01T00:00:00.000000000Z'", "1 2"),
+        ("seen > '1970-01-01 00:00'", "1 2"),
+        ("seen = '1970-01-01 01:00:00.000000001+01:00'", "2"),
+        ("seen = TIMESTAMP '1970-01-01 00:00:00'", "4"),
+        ("seen < DATE '1970-01-01'", "5 6"),
+        ("seen BETWEEN '1969-12-31 23:59:59.999999999' AND '1970'", "4 5"),
+        ("seen IN ('1970-01-01', '1970-01-01 00:00:00.0000000010')", "2 4"),
+        ("seen < day AND seen < TIMESTAMP '9999-12-31'", "2 4 5 6"),
+        (&format!("seen IS NULL AND day = '{DAY}'"), "3"),
+        ("day = '1970-01-01 00:00:00.000000008'", ""),
+        ("CAST(seen AS STRING) LIKE '1969%'", "5"),
+        ("CAST(seen AS TIMESTAMP) = TIMESTAMP '1970-01-01'", "2 4"),
+        ("CAST(seen AS DATE) = '1969-12-31'", "5"),
     ] {
-        assert_has(&fixture.ask_in(Dialect::DataFusion, query).unwrap_err().message, &["nanoseconds"]);
-        assert!(fixture.ask_in(Dialect::Spark, query).is_err(), "{query}");
+        let query = format!("SELECT id FROM t WHERE {condition}");
+        assert_eq!(fixture.ask_in(Dialect::Spark, &query).as_deref(), Ok(wanted), "{query}");
+        let rows = output(&["rows", fixture.text(), "--where", condition, "--dialect", "spark", "--format", "csv"]);
+        assert_eq!(rows.lines().skip(1).map(|row| &row[..1]).join(" "), wanted, "{condition}");
+    }
+}
+
+#[test]
+fn sql_refuses_what_would_lose_a_nanosecond_or_work_on_the_text() {
+    let fixture = table();
+    for (condition, cause) in [
+        ("year(seen) = 1970", "`year` does not take a time in nanoseconds"),
+        ("seen + INTERVAL 1 DAY > day", "`+` does not take a time in nanoseconds"),
+        ("seen LIKE '1970%'", "`like` does not take a time in nanoseconds"),
+        ("seen = TIMESTAMP '1969-12-31 23:59:59.999999999'", "a TIMESTAMP ends at microseconds"),
+        ("seen > 0", "timestamp_nanos and int do not go together"),
+        ("seen = 'noon'", "not a valid timestamp_nanos"),
+        ("seen = '1970-01-01 00:00:00.0000000001'", "not a valid timestamp_nanos"),
+        ("seen < TIMESTAMP '+10000-01-01'", "not a valid timestamp_nanos"),
+    ] {
+        let error = fixture.ask_in(Dialect::Spark, &format!("SELECT id FROM t WHERE {condition}")).unwrap_err();
+        assert_has(&error.message, &[cause]);
     }
 }
 

@@ -1,7 +1,7 @@
 //! The Spark dialect without Spark. The values are those that the Spark judge confirms.
 
 use deltaglass::delta::ErrorKind;
-use deltaglass::delta::expr::Dialect;
+use deltaglass::delta::expr::{Dialect, spark};
 use deltaglass::delta::rows::filter::Filter;
 use itertools::Itertools;
 use serde_json::json;
@@ -79,7 +79,7 @@ fn what_is_missing_is_refused_by_name_and_what_spark_rejects_is_an_error() {
     check_refusals(
         &orders(),
         &[
-            ("SELECT approx_count_distinct(id) FROM t", "no function `approx_count_distinct`"),
+            ("SELECT approx_top_k(id) FROM t", "no function `approx_top_k`"),
             ("SELECT date_fromat(date, 'y') FROM t", "Did you mean `date_format`?"),
             ("SELECT window.start FROM t GROUP BY window(date, '1 day')", "no function `window`"),
             ("SELECT date_format(date, 'YYYY') FROM t", "`YYYY` in the pattern"),
@@ -94,6 +94,66 @@ fn what_is_missing_is_refused_by_name_and_what_spark_rejects_is_an_error() {
             ("SELECT lpad(user) FROM t", "Write lpad(string, int, string = ' ')"),
             ("DELETE FROM t", "read-only"),
             ("SELECT 1; DROP TABLE t", "exactly one query"),
+        ],
+    );
+}
+
+#[test]
+fn a_columns_name_in_double_quotes_is_ambiguous() {
+    let fixture = orders();
+    let hint = "Write `user` for the column, or 'user' for the string.";
+    check_refusals(
+        &fixture,
+        &[
+            (r#"SELECT count(*) FROM t WHERE "user" = 'ana'"#, hint),
+            (r#"SELECT count(DISTINCT "user") FROM t"#, hint),
+            (r#"SELECT count(*) FROM t GROUP BY "user""#, hint),
+            (r#"SELECT id FROM t WHERE user = "user""#, hint),
+            (r#"SELECT id FROM t WHERE EXISTS (SELECT 1 WHERE "user" = 'ana')"#, hint),
+            (r#"SELECT id FROM t WHERE "USER" = 'ana'"#, "ambiguous"),
+            (r#"SELECT id AS n FROM t ORDER BY "n""#, "ambiguous"),
+        ],
+    );
+    check(&fixture, &[(r#"SELECT "user", "a" "b""#, "user,ab"), (r#"SELECT count(*) FROM t WHERE user = "Qty""#, "0")]);
+    let filter = r#""user" = 'ana'"#;
+    assert_has(&refusal(&["rows", fixture.text(), "--dialect", "spark", "--where", filter]), &[hint]);
+    assert_has(&refusal(&["trace", fixture.text(), "--dialect", "spark", r#"max("user")"#]), &[hint]);
+}
+
+#[test]
+fn in_a_rule_from_the_log_double_quotes_make_a_string() {
+    let schema = orders().at(2).definition.schema().unwrap();
+    assert_eq!(spark::logged_condition(r#""user" = 'user'"#, &schema).unwrap().to_string(), "Boolean(true)");
+}
+
+#[test]
+fn a_recursion_runs_level_by_level_within_sparks_limits() {
+    let counting = |limit: &str, condition: &str, query: &str| {
+        format!("WITH RECURSIVE r(n) {limit} AS (SELECT 1 UNION ALL SELECT n + 1 FROM r {condition}) {query}")
+    };
+    let fixture = orders();
+    check(
+        &fixture,
+        &[
+            (&counting("", "WHERE n < 100", "SELECT sum(n) FROM r"), "5050"),
+            (&counting("", "", "SELECT * FROM r LIMIT 3"), "1 2 3"),
+            (&counting("", "JOIN t ON id = n", "SELECT a.n FROM r a JOIN r b ON a.n = b.n + 2 ORDER BY 1"), "3 4"),
+            (&counting("MAX RECURSION LEVEL 120", "WHERE n < 120", "SELECT max(n) FROM r"), "120"),
+            ("WITH RECURSIVE r AS (SELECT 1 UNION SELECT 1), s AS (SELECT * FROM r) SELECT * FROM s", "1"),
+            ("WITH recursive AS (SELECT 1) SELECT * FROM recursive", "1"),
+        ],
+    );
+    let whole = |definition: &str| format!("WITH RECURSIVE r(n) AS ({definition}) SELECT count(*) FROM r");
+    check_refusals(
+        &fixture,
+        &[
+            (&counting("", "WHERE n < 101", "SELECT sum(n) FROM r"), "deeper than 100 levels"),
+            (&counting("", ", range(2000)", "SELECT sum(n) FROM r"), "over a million rows"),
+            (&counting("", "GROUP BY n", "SELECT * FROM r"), "cannot read itself in an aggregate"),
+            (&counting("", "RIGHT JOIN t ON id = n", "SELECT * FROM r"), "cannot read itself in that side of a join"),
+            (&whole("SELECT 1 UNION SELECT n FROM r"), "UNION ALL, and not UNION"),
+            (&whole("SELECT n FROM r UNION ALL SELECT 1"), "only in the part after its UNION ALL"),
+            (&whole("SELECT 1 UNION ALL SELECT n + 1L FROM r"), "starts as int, and the recursion makes it bigint"),
         ],
     );
 }

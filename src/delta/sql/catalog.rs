@@ -1,20 +1,12 @@
-//! The tables of a query in the Spark dialect.
-
-use std::sync::Arc;
-
-use arrow::datatypes::SchemaRef;
-use deltalake::datafusion::catalog::streaming::StreamingTable;
-use deltalake::datafusion::execution::{SendableRecordBatchStream, TaskContext};
-use deltalake::datafusion::physical_plan::stream::RecordBatchReceiverStreamBuilder;
-use deltalake::datafusion::physical_plan::streaming::PartitionStream;
+//! The tables of a query.
 
 use super::finder::{Finder, take_version};
 use super::provider::FILE_COLUMN;
-use super::{describe, show};
+use super::{describe, produced, recursion, show};
 use crate::delta::diff::feed::Feed;
-use crate::delta::expr::spark::{Catalog, Listing, Source, Topic};
+use crate::delta::expr::spark::{Catalog, Listing, Recursion, Source, Topic};
 use crate::delta::model::time::{self, At};
-use crate::delta::{ErrorKind, Progress, Result, bail, error, guarded};
+use crate::delta::{Result, bail};
 
 impl Catalog for Finder<'_> {
     fn rows(&mut self, table: &[String], at: Option<At>) -> Result<Source> {
@@ -43,9 +35,10 @@ impl Catalog for Finder<'_> {
         }
         let first = self.snapshot(&table, step, Some(from))?;
         let last = self.snapshot(&table, step, Some(to).filter(|to| *to != At::Latest))?;
-        let changes = Changes { feed: Arc::new(Feed::through(&first, &last)?), progress: self.progress.clone() };
+        let feed = Feed::through(&first, &last)?;
+        let progress = self.progress.clone();
         Ok(Source {
-            provider: Arc::new(StreamingTable::try_new(changes.feed.schema.clone(), vec![Arc::new(changes)])?),
+            provider: produced::table(feed.schema.clone(), move |visit| feed.stream(&progress, visit))?,
             schema: Some(last.definition.readable_schema()?),
             file_column: None,
         })
@@ -66,36 +59,11 @@ impl Catalog for Finder<'_> {
             Topic::Properties { key } => show::properties(&table.snapshot(step)?, key.as_deref())?,
         })
     }
-}
 
-struct Changes {
-    feed: Arc<Feed>,
-    progress: Progress,
-}
-
-impl std::fmt::Debug for Changes {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.write_str("table_changes")
-    }
-}
-
-impl PartitionStream for Changes {
-    fn schema(&self) -> &SchemaRef {
-        &self.feed.schema
-    }
-
-    fn execute(&self, _: Arc<TaskContext>) -> SendableRecordBatchStream {
-        let mut stream = RecordBatchReceiverStreamBuilder::new(self.feed.schema.clone(), 2);
-        let feed = self.feed.clone();
+    fn recursion(&mut self, recursion: Recursion) -> Result<Source> {
         let progress = self.progress.clone();
-        let sender = stream.tx();
-        stream.spawn_blocking(move || {
-            let gone = |_| error!(ClosedPipe, "the query has all the rows it needs.");
-            match guarded(|| feed.stream(&progress, &mut |batch| sender.blocking_send(Ok(batch)).map_err(gone))) {
-                Err(error) if error.kind != ErrorKind::ClosedPipe => Err(error.into()),
-                _ => Ok(()),
-            }
-        });
-        stream.build()
+        let schema = recursion.level.schema();
+        let provider = produced::table(schema, move |visit| recursion::stream(&recursion, &progress, visit))?;
+        Ok(Source { provider, schema: None, file_column: None })
     }
 }

@@ -14,11 +14,16 @@ mod size;
 mod subqueries;
 mod typing;
 
+use std::sync::Arc;
+
+use arrow::datatypes::SchemaRef;
 use deltalake::datafusion::common::config::ConfigOptions;
 use deltalake::datafusion::common::tree_node::{Transformed, TreeNode};
 use deltalake::datafusion::common::{DFSchema, Result};
+use deltalake::datafusion::logical_expr::simplify::SimplifyContext;
 use deltalake::datafusion::logical_expr::{Expr, LogicalPlan};
 use deltalake::datafusion::optimizer::AnalyzerRule;
+use deltalake::datafusion::optimizer::simplify_expressions::ExprSimplifier;
 
 pub use casts::convert;
 pub use floats::canonical;
@@ -43,6 +48,13 @@ impl AnalyzerRule for Semantics {
 /// The same rules for a condition that stands alone.
 pub fn expression(expression: Expr, input: &DFSchema) -> Result<Expr> {
     exact::rewrite(typing::rewrite(expression, input)?, input)
+}
+
+/// The same, with its constants worked out.
+pub fn simplified(condition: Expr, columns: &SchemaRef) -> Result<Expr> {
+    let input = Arc::new(DFSchema::try_from(columns.clone())?);
+    let context = SimplifyContext::builder().with_schema(input.clone()).with_current_time().build();
+    ExprSimplifier::new(context).simplify(expression(condition, &input)?)
 }
 
 /// Rewrites each part of an expression, the innermost first.

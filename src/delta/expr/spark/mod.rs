@@ -5,6 +5,7 @@
 mod functions;
 mod kernel;
 mod plan;
+mod recursion;
 mod syntax;
 mod term;
 mod values;
@@ -14,7 +15,8 @@ use std::sync::Arc;
 use arrow::array::{Array, RecordBatch};
 use deltalake::datafusion::catalog::{MemTable, TableProvider};
 
-pub use plan::{condition, statement};
+pub use plan::{condition, logged_condition, statement};
+pub use recursion::Recursion;
 pub use syntax::{Listing, Topic, table_name};
 pub use values::Type;
 pub use values::display::float_text;
@@ -31,6 +33,9 @@ pub trait Catalog {
     fn changes(&mut self, table: &[String], from: At, to: At) -> Result<Source>;
 
     fn listing(&mut self, listing: &Listing) -> Result<Source>;
+
+    /// The rows of all its levels.
+    fn recursion(&mut self, recursion: Recursion) -> Result<Source>;
 }
 
 pub struct Source {

@@ -23,11 +23,13 @@ pub struct Term {
     pub name: Option<String>,
     /// Where it is a `char` column.
     pub char_length: Option<usize>,
+    /// Where it is a literal as it was typed, and not a constant that was worked out.
+    pub is_typed: bool,
 }
 
 impl Term {
     pub fn new(expr: Expr, kind: Type) -> Self {
-        Self { expr, kind, name: None, char_length: None }
+        Self { expr, kind, name: None, char_length: None, is_typed: false }
     }
 
     pub fn condition(expr: Expr) -> Self {

@@ -149,7 +149,7 @@ fn of_decimals(operation: Operation, mut call: Call) -> Result<Term> {
     for at in 0..2 {
         // A typed integer has only the digits that it shows.
         let (precision, scale) = match (call.kind(at), call.args[at].as_literal()) {
-            (Type::Short | Type::Int | Type::Long, Some(Value::Int(number))) => {
+            (Type::Short | Type::Int | Type::Long, Some(Value::Int(number))) if call.args[at].is_typed => {
                 (number.unsigned_abs().to_string().len() as i32, 0)
             }
             (kind, _) => decimals::shape(&kind).ok_or_else(|| unfit(&call))?,

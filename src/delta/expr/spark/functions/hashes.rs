@@ -16,6 +16,13 @@ pub fn add(library: &mut Library) {
     library.build("xxhash64(any, any...)", |call| of_row(call, Type::Long, xxhash_rust::xxh64::xxh64));
 }
 
+pub fn xxhash64_unless_null(value: Term) -> Result<Term> {
+    let kind = value.kind.clone();
+    require_ordered(&kind)?;
+    let hash = move |row: &[Value]| of_value(&row[0], &kind, SEED, xxhash_rust::xxh64::xxh64).cast_signed();
+    Ok(Call::new("xxhash64_unless_null", vec![value]).rows(Type::Long, hash))
+}
+
 fn of_row(call: Call, result: Type, hash: Hash) -> Result<Term> {
     let kinds = call.kinds();
     kinds.iter().try_for_each(require_ordered)?;

@@ -11,6 +11,7 @@ mod date_patterns;
 mod date_reading;
 mod dates;
 mod encodings;
+mod estimates;
 mod format_string;
 mod from_json;
 pub mod generators;
@@ -31,17 +32,23 @@ pub mod windows;
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
+use itertools::Itertools;
+
 use super::kernel::{Call, Outcome};
 use super::term::Term;
 use super::values::coercion::require_computable;
 use super::values::{Type, Value};
-use crate::delta::{Error, Result, error};
+use crate::delta::{Error, Result, bail, error};
 use crate::words;
 use aggregates::Aggregation;
 use signature::Signature;
 
 /// They do not look into their arguments, which may therefore be of any type.
 const INCURIOUS: [&str; 8] = ["isnull", "isnotnull", "typeof", "struct", "named_struct", "size", "[]", "count"];
+/// They only compare or pass on their arguments, which is all that can be done with a time in nanoseconds.
+const ORDINAL: &str = "= < <= > >= <=> equal_null between in when if case coalesce nvl ifnull nvl2 nullif greatest \
+    least min max min_by max_by first first_value any_value last last_value lag lead nth_value collect_list array_agg \
+    collect_set approx_count_distinct grouping grouping_id array element_at explode explode_outer inline";
 
 type Build = Arc<dyn Fn(Call) -> Result<Term> + Send + Sync>;
 
@@ -70,6 +77,7 @@ pub fn library() -> &'static Library {
             conditions::add,
             dates::add,
             encodings::add,
+            estimates::add,
             format_string::add,
             from_json::add,
             generators::add,
@@ -146,7 +154,6 @@ impl Library {
             return Ok(());
         }
         let hint = match (name, words::nearest(name, self.names())) {
-            ("approx_count_distinct", _) => "Use count(DISTINCT …), which is exact.".into(),
             ("window", _) => "Group by date_trunc('hour', …) or the like.".into(),
             (_, Some(near)) => format!("Did you mean `{near}`?"),
             (_, None) => "The manual's page on SQL lists what it lacks.".into(),
@@ -170,6 +177,14 @@ impl Library {
         self.require(name)?;
         if !INCURIOUS.contains(&name) {
             args.iter().try_for_each(|argument| require_computable(&argument.kind))?;
+            let has_nanos = |argument: &Term| argument.kind.find(Type::is_in_nanos).is_some();
+            if args.iter().any(has_nanos) && !ORDINAL.split(' ').contains(name) {
+                bail!(
+                    Unsupported,
+                    "`{name}` does not take a time in nanoseconds.",
+                    hint = "CAST(… AS TIMESTAMP) cuts it to microseconds, and CAST(… AS STRING) gives its text."
+                );
+            }
         }
         let forms = self.forms.get(name).map_or(&[][..], Vec::as_slice);
         let found: Vec<Type> = args.iter().map(|argument| argument.kind.clone()).collect();

@@ -64,8 +64,20 @@ impl Planner<'_> {
                 Form::Named(value, name) if call.name == "struct" => {
                     arguments.push(Term { name: Some(name.clone()), ..self.term(value, scope)? });
                 }
+                // In `status = "Paid"`, nobody means a column that is spelled `paid`.
+                Form::DoubleQuoted(text) if tests_column(call) && !scope.names().any(|name| name == text) => {
+                    arguments.push(Term::literal(text.as_str(), Type::String)?);
+                }
                 _ => arguments.push(self.term(argument, scope)?),
             }
+        }
+        let has_cut_time = call.arguments.iter().any(|argument| matches!(argument.form, Form::CutTimestamp(..)));
+        if has_cut_time && arguments.iter().any(|argument| argument.kind.is_in_nanos()) {
+            bail!(
+                Unsupported,
+                "a TIMESTAMP ends at microseconds, so this one would lose its nanoseconds.",
+                hint = "Write the time in quotes alone, without the word TIMESTAMP."
+            );
         }
         Ok(arguments)
     }
@@ -185,6 +197,11 @@ impl Planner<'_> {
         })?;
         Ok(Lambda { parameters, captured, body })
     }
+}
+
+fn tests_column(call: &Call) -> bool {
+    matches!(call.name.as_str(), "=" | "<=>" | "in" | "like" | "ilike")
+        && matches!(call.arguments.first().map(|first| &first.form), Some(Form::Name(_) | Form::Call(_)))
 }
 
 pub fn refuse_clauses(call: &Call) -> Result<()> {

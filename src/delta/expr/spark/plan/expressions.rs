@@ -2,14 +2,15 @@
 
 use deltalake::datafusion::logical_expr::{Expr, Operator};
 
-use super::Planner;
 use super::rows::Rows;
 use super::scope::Scope;
+use super::{Author, Planner};
 use crate::delta::expr::spark::functions::conditions::connect;
 use crate::delta::expr::spark::functions::structs::field;
 use crate::delta::expr::spark::syntax::{self, Call, Form};
 use crate::delta::expr::spark::term::Term;
-use crate::delta::expr::spark::values::Value;
+use crate::delta::expr::spark::values::{Type, Value};
+use crate::delta::model::schema::same_name;
 use crate::delta::{Result, bail, error};
 
 impl Planner<'_> {
@@ -20,7 +21,9 @@ impl Planner<'_> {
 
     fn unchecked_term(&mut self, form: &Form, scope: Scope<'_>) -> Result<Term> {
         match form {
-            Form::Literal(value, kind) => Term::literal(value.clone(), kind.clone()),
+            Form::Literal(value, kind) => Ok(Term { is_typed: true, ..Term::literal(value.clone(), kind.clone())? }),
+            Form::CutTimestamp(value, kind) => Term::literal(value.clone(), kind.clone()),
+            Form::DoubleQuoted(text) => self.double_quoted(text, scope),
             Form::Name(parts) => self.name(parts, scope),
             Form::Field(whole, name) => field(self.term(whole, scope)?, name),
             Form::Call(call) => self.call(call, scope),
@@ -48,6 +51,20 @@ impl Planner<'_> {
             return self.call(&Call { name, ..Call::default() }, scope);
         }
         Err(scope.unknown(parts))
+    }
+
+    /// Whoever comes from another engine means the column, and would get an answer about a constant.
+    fn double_quoted(&self, text: &str, scope: Scope<'_>) -> Result<Term> {
+        if self.author == Author::User && scope.names().any(|name| same_name(name, text)) {
+            let as_name = text.replace('`', "``");
+            let as_string = text.replace('\\', r"\\").replace('\'', r"\'");
+            bail!(
+                Invalid,
+                "\"{text}\" is ambiguous: it is a column's name, and in Spark SQL double quotes make a string.",
+                hint = "Write `{as_name}` for the column, or '{as_string}' for the string."
+            );
+        }
+        Term::literal(text, Type::String)
     }
 
     /// A term without aggregates or windows.

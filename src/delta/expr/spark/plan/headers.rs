@@ -36,7 +36,8 @@ fn is_column(expression: &Expr) -> bool {
 
 fn text(expression: &Expr, scope: Scope<'_>) -> String {
     match &expression.form {
-        Form::Literal(value, kind) => literal(value, kind),
+        Form::Literal(value, kind) | Form::CutTimestamp(value, kind) => literal(value, kind),
+        Form::DoubleQuoted(text) => text.clone(),
         Form::Name(parts) => {
             let is_parameter = scope.parameters.iter().any(|parameter| same_name(&parameter.name, &parts[0]));
             let tables = parts[..parts.len() - 1].iter().take_while(|part| scope.is_table(part)).count();

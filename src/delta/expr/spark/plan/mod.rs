@@ -1,6 +1,7 @@
 //! From a syntax tree to a plan. Every column in a plan has a name of its own, so only this module resolves names.
 
 mod calls;
+mod definitions;
 mod expressions;
 mod frames;
 mod grouping;
@@ -23,16 +24,19 @@ use hashbrown::HashSet;
 pub use calls::SESSION_FUNCTIONS;
 
 use super::Catalog;
-use super::syntax::{self, Definition};
+use super::syntax;
 use super::values::Type;
-use crate::delta::Result;
+use crate::delta::expr::semantics;
 use crate::delta::model::schema::Schema;
+use crate::delta::{Result, guarded};
+use definitions::Defined;
 use rows::{Attribute, Rows};
 use scope::Scope;
 
 struct Planner<'a> {
     /// A condition that stands alone has none.
     catalog: Option<&'a mut dyn Catalog>,
+    author: Author,
     /// The tables of the `WITH` clauses around, the innermost last.
     definitions: Vec<Defined>,
     names_given: usize,
@@ -44,9 +48,11 @@ struct Planner<'a> {
     now: i64,
 }
 
-struct Defined {
-    definition: Arc<Definition>,
-    is_used: bool,
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Author {
+    User,
+    /// The text comes from a table's log, and means what it means to Spark.
+    Log,
 }
 
 impl<'a> Planner<'a> {
@@ -54,6 +60,7 @@ impl<'a> Planner<'a> {
         let now = chrono::Utc::now().timestamp_micros();
         Self {
             catalog,
+            author: Author::User,
             definitions: Vec::new(),
             names_given: 0,
             scans: HashSet::new(),
@@ -101,11 +108,21 @@ fn unique(name: String, taken: &mut HashSet<String>) -> String {
 
 /// Over a table's columns, under their own names.
 pub fn condition(text: &str, schema: &Schema) -> Result<Expr> {
+    condition_by(Author::User, text, schema)
+}
+
+/// A constraint or the like, in which text in double quotes is always a string.
+pub fn logged_condition(text: &str, schema: &Schema) -> Result<Expr> {
+    guarded(|| Ok(semantics::simplified(condition_by(Author::Log, text, schema)?, &schema.arrow)?))
+}
+
+fn condition_by(author: Author, text: &str, schema: &Schema) -> Result<Expr> {
     let mut attributes = Vec::new();
     for column in &schema.columns {
         attributes.push(Attribute::of_column(column, ident(&column.name))?);
     }
     let input = EmptyRelation { produce_one_row: false, schema: Arc::new(DFSchema::try_from(schema.arrow.clone())?) };
     let rows = Rows::new(LogicalPlan::EmptyRelation(input), attributes);
-    Ok(Planner::new(None).row_condition(&syntax::condition(text)?, Scope::of(&rows, None), false)?.expr)
+    let mut planner = Planner { author, ..Planner::new(None) };
+    Ok(planner.row_condition(&syntax::condition(text)?, Scope::of(&rows, None), false)?.expr)
 }

@@ -1,24 +1,19 @@
-//! Whole queries: `WITH`, set operations and `LIMIT`.
-
-use std::sync::Arc;
+//! Whole queries: set operations and `LIMIT`.
 
 use deltalake::datafusion::logical_expr::{LogicalPlanBuilder, ident};
 
+use super::Planner;
 use super::rows::{Attribute, Rows, projection};
 use super::scope::Scope;
-use super::{Defined, Planner};
 use crate::delta::expr::spark::syntax::{Body, Query, SetOperator, SortKey};
 use crate::delta::expr::spark::term::Term;
 use crate::delta::expr::spark::values::coercion::{common, require_computable, require_ordered};
-use crate::delta::model::schema::same_name;
 use crate::delta::{Result, bail};
 
 impl Planner<'_> {
     pub fn query(&mut self, query: &Query, outer: Option<&Rows>) -> Result<Rows> {
         let before = self.definitions.len();
-        for definition in &query.with {
-            self.definitions.push(Defined { definition: Arc::new(definition.clone()), is_used: false });
-        }
+        self.define(query);
         let rows = self.body(&query.body, &query.order, outer)?;
         self.definitions.truncate(before);
         let limit = query.limit.as_ref().map(|limit| self.count(limit)).transpose()?;
@@ -31,23 +26,7 @@ impl Planner<'_> {
         Ok(rows)
     }
 
-    /// A table of a `WITH` clause is planned anew wherever it is named.
-    pub fn defined_table(&mut self, name: &str) -> Result<Option<Rows>> {
-        let is_named = |own: &Defined| own.definition.alias.name.as_ref().is_some_and(|own| same_name(own, name));
-        let Some(at) = self.definitions.iter().rposition(is_named) else { return Ok(None) };
-        let mut hidden = self.definitions.split_off(at);
-        let definition = hidden[0].definition.clone();
-        let was_used = std::mem::replace(&mut hidden[0].is_used, true);
-        let random_calls = self.random_calls;
-        let rows = self.query(&definition.query, None)?;
-        self.definitions.extend(hidden);
-        if was_used && self.random_calls > random_calls {
-            bail!(Unsupported, "`{name}` has random values, so it can be used only once.");
-        }
-        rows.named(&definition.alias).map(Some)
-    }
-
-    fn body(&mut self, body: &Body, order: &[SortKey], outer: Option<&Rows>) -> Result<Rows> {
+    pub fn body(&mut self, body: &Body, order: &[SortKey], outer: Option<&Rows>) -> Result<Rows> {
         let rows = match body {
             Body::Select(select) => return self.select(select, order, outer),
             Body::Nested(query) => self.query(query, outer)?,
@@ -64,7 +43,7 @@ impl Planner<'_> {
         self.project(rows.plan, rows.attributes, order)
     }
 
-    fn set_operation(
+    pub fn set_operation(
         &mut self,
         operator: SetOperator,
         keeps_duplicates: bool,

@@ -60,6 +60,12 @@ impl<'a> Scope<'a> {
         Error { message: format!("there is no column `{}`.", parts.join(".")), ..error }
     }
 
+    /// Of every column and alias that can be named here.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        let outer = self.outer.into_iter().flat_map(|outer| &outer.attributes);
+        self.rows.attributes.iter().chain(self.aliases).chain(outer).map(|attribute| attribute.name.as_str())
+    }
+
     pub fn is_table(&self, name: &str) -> bool {
         let attributes = self.rows.attributes.iter().chain(self.outer.into_iter().flat_map(|outer| &outer.attributes));
         attributes.flat_map(|attribute| &attribute.qualifier).any(|part| same_name(part, name))
@@ -140,7 +146,7 @@ pub fn lookup(attributes: &[Attribute], parts: &[String]) -> Result<Option<Term>
 
 /// `parts[at]` is the attribute's name.
 fn with_fields(attribute: &Attribute, parts: &[String], at: usize) -> Result<Term> {
-    let whole = Term { name: Some(parts[at].clone()), ..attribute.term.clone() };
+    let whole = Term { name: Some(parts[at].clone()), is_typed: false, ..attribute.term.clone() };
     parts[at + 1..].iter().try_fold(whole, |whole, name| field(whole, name))
 }
 

@@ -42,7 +42,7 @@ impl Planner<'_> {
         named.map_err(|error| error.at(relation.position))
     }
 
-    fn catalog(&mut self) -> Result<&mut dyn Catalog> {
+    pub fn catalog(&mut self) -> Result<&mut dyn Catalog> {
         match &mut self.catalog {
             Some(catalog) => Ok(*catalog),
             None => bail!(Unsupported, "a filter cannot read a table.", hint = "Use a whole query."),
@@ -85,7 +85,7 @@ impl Planner<'_> {
         }
     }
 
-    fn scan(&mut self, source: spark::Source, table: &[String]) -> Result<Rows> {
+    pub fn scan(&mut self, source: spark::Source, table: &[String]) -> Result<Rows> {
         let mut qualifier = table.to_vec();
         if let Some(last) = qualifier.last_mut() {
             last.truncate(last.rfind("@v").unwrap_or(last.len()));

@@ -5,14 +5,21 @@ use deltalake::datafusion::sql::sqlparser::tokenizer::Token;
 use super::Form;
 use super::tokens::Parser;
 use crate::delta::expr::spark::values::decimals::{self, Rounding, Written};
-use crate::delta::expr::spark::values::{Type, Value, casts, intervals};
+use crate::delta::expr::spark::values::{Type, Value, casts, intervals, nanos};
 use crate::delta::{Result, error};
 
 impl Parser {
     pub fn literal(&mut self) -> Result<Option<Form>> {
         let position = self.position();
+        if matches!(self.peek(0), Token::DoubleQuotedString(_)) && !self.sees_string(1) {
+            return Ok(Some(Form::DoubleQuoted(self.string()?)));
+        }
+        let is_cut = matches!(self.peek(1), Token::SingleQuotedString(text) if nanos::is_finer_than_micros(text));
         let found = self.typed_value().map_err(|error| error.at(position))?;
-        Ok(found.map(|(value, kind)| Form::Literal(value, kind)))
+        Ok(found.map(|(value, kind)| match is_cut && kind.is_timestamp() {
+            true => Form::CutTimestamp(value, kind),
+            false => Form::Literal(value, kind),
+        }))
     }
 
     fn typed_value(&mut self) -> Result<Option<(Value, Type)>> {

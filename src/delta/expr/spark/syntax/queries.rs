@@ -16,10 +16,7 @@ type Sets = Vec<Vec<usize>>;
 impl Parser {
     pub fn query(&mut self) -> Result<Query> {
         self.nested(|parser| {
-            if parser.sees("WITH RECURSIVE") {
-                return Err(parser.unsupported("WITH RECURSIVE"));
-            }
-            let with = parser.after("WITH", |parser| parser.list(Self::definition))?.unwrap_or_default();
+            let with = parser.after("WITH", Self::definitions)?.unwrap_or_default();
             let mut body = parser.set_operations(&["UNION", "EXCEPT", "MINUS"])?;
             let order = parser.order()?;
             if let Some(clause) = ["SORT BY", "CLUSTER BY", "DISTRIBUTE BY"].iter().find(|clause| parser.sees(clause)) {
@@ -33,12 +30,20 @@ impl Parser {
         })
     }
 
-    fn definition(&mut self) -> Result<Definition> {
+    fn definitions(&mut self) -> Result<Vec<Definition>> {
+        // A table may be called `recursive`.
+        let is_recursive = !self.sees_at(1, "AS") && !self.sees_at(1, "(") && self.take("RECURSIVE");
+        self.list(|parser| parser.definition(is_recursive))
+    }
+
+    fn definition(&mut self, is_recursive: bool) -> Result<Definition> {
         let name = Some(self.name()?);
         let columns =
             if self.sees("(") && !self.sees_at(1, "SELECT") { self.bracketed_list(Self::name)? } else { Vec::new() };
+        let has_limit = is_recursive && self.take("MAX RECURSION LEVEL");
+        let max_levels = if has_limit { Some(self.small_number()? as usize) } else { None };
         self.take("AS");
-        Ok(Definition { alias: Alias { name, columns }, query: self.bracketed(Self::query)? })
+        Ok(Definition { alias: Alias { name, columns }, query: self.bracketed(Self::query)?, is_recursive, max_levels })
     }
 
     /// `INTERSECT` binds more tightly than the others.

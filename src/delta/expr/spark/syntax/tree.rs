@@ -20,6 +20,10 @@ pub struct Expr {
 #[derive(Debug, Clone)]
 pub enum Form {
     Literal(Value, Type),
+    /// A literal that had more than six decimals, and has lost those as in Spark.
+    CutTimestamp(Value, Type),
+    /// Text in double quotes. Spark reads a string, and most other engines a column's name.
+    DoubleQuoted(String),
     /// A column, perhaps after its table and before its fields.
     Name(Vec<String>),
     Field(Box<Expr>, String),
@@ -102,6 +106,9 @@ pub struct Query {
 pub struct Definition {
     pub alias: Alias,
     pub query: Query,
+    /// Whether it may read itself.
+    pub is_recursive: bool,
+    pub max_levels: Option<usize>,
 }
 
 #[derive(Debug, Clone)]

@@ -62,7 +62,7 @@ impl Parser {
         })
     }
 
-    fn small_number(&mut self) -> Result<u32> {
+    pub fn small_number(&mut self) -> Result<u32> {
         let number = self.peek(0).to_string().parse().map_err(|_| self.expected("a whole number"))?;
         self.advance();
         Ok(number)

@@ -3,7 +3,7 @@
 use arrow::datatypes::{DataType, i256};
 
 use super::decimals::{self, Rounding, Written};
-use super::{Type, Unit, Value, display, intervals, times, variants};
+use super::{Type, Unit, Value, display, intervals, nanos, times, variants};
 use crate::delta::model::civil::SECOND_MICROS;
 use crate::delta::{Error, Result, error};
 use crate::words;
@@ -17,6 +17,7 @@ pub fn is_allowed(from: &Type, to: &Type) -> bool {
         _ if from == to => true,
         (Opaque(_, stored), _) => *stored == DataType::Utf8 && *to == String,
         (Null, _) | (_, String) => true,
+        (Nanos { .. }, other) | (other, Nanos { .. }) => other.is_datetime() || matches!(other, String | Nanos { .. }),
         (Variant, _) => variants::can_give(to),
         (_, Variant) => variants::can_hold(from),
         (Array(_), Array(_)) => is_allowed(&from.element(), &to.element()),
@@ -40,6 +41,7 @@ pub fn cast(value: &Value, from: &Type, to: &Type, is_try: bool) -> Result<Value
         (_, Type::Variant) => Some(variants::of_value(value, from)?),
         (Value::Bytes(bytes), Type::String) => return utf8(bytes),
         (_, Type::String) => Some(display::text(value, from).into()),
+        (_, Type::Nanos { has_zone }) => nanos::of_value(value, from, *has_zone),
         (Value::List(_) | Value::Map(_), _) => return cast_inside(value, from, to, is_try),
         (Value::Text(text), _) => parse(text, to),
         (Value::Float(number), _) => of_float(*number, to),

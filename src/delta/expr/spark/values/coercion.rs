@@ -9,6 +9,11 @@ pub fn wider(left: &Type, right: &Type) -> Option<Type> {
     match (left, right) {
         _ if left == right => Some(left.clone()),
         (Null, other) | (other, Null) => Some(other.clone()),
+        (Nanos { has_zone }, other) | (other, Nanos { has_zone }) => match other {
+            Timestamp | Nanos { .. } => Some(Nanos { has_zone: true }),
+            String | Date | TimestampNtz => Some(Nanos { has_zone: *has_zone }),
+            _ => None,
+        },
         (String, other) | (other, String) if other.is_integral() => Some(Long),
         (String, other) | (other, String) if other.is_numeric() => Some(Double),
         (String, other @ (Boolean | Binary | Date | Timestamp | TimestampNtz))

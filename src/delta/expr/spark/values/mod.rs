@@ -7,6 +7,7 @@ pub mod decimals;
 pub mod display;
 pub mod intervals;
 pub mod json;
+pub mod nanos;
 pub mod times;
 mod types;
 pub mod variants;
@@ -28,7 +29,7 @@ pub enum Value {
     Float(f64),
     /// Its digits, without the point.
     Decimal(i128),
-    /// Also a variant, as JSON.
+    /// Also a variant, as JSON, and a time in nanoseconds.
     Text(String),
     Bytes(Vec<u8>),
     /// An array's elements, or a struct's fields.

@@ -26,6 +26,10 @@ pub enum Type {
     Date,
     Timestamp,
     TimestampNtz,
+    /// A timestamp in nanoseconds, which only other engines write.
+    Nanos {
+        has_zone: bool,
+    },
     /// From its largest unit to its smallest.
     Interval(Unit, Unit),
     Variant,
@@ -91,6 +95,10 @@ impl Type {
         self.is_timestamp() || *self == Self::Date
     }
 
+    pub fn is_in_nanos(&self) -> bool {
+        matches!(self, Self::Nanos { .. })
+    }
+
     pub fn is_in_months(&self) -> bool {
         matches!(self, Self::Interval(Unit::Year | Unit::Month, _))
     }
@@ -136,7 +144,7 @@ impl Type {
             Self::Float => DataType::Float32,
             Self::Double => DataType::Float64,
             Self::Decimal(precision, scale) => DataType::Decimal128(*precision, scale.cast_signed()),
-            Self::String | Self::Variant => DataType::Utf8,
+            Self::String | Self::Variant | Self::Nanos { .. } => DataType::Utf8,
             Self::Binary => DataType::Binary,
             Self::Date => DataType::Date32,
             Self::Timestamp => utc_timestamp(),
@@ -193,7 +201,7 @@ impl Type {
             Kind::RowId | Kind::RowCommitVersion => Self::of_kind(&Kind::Simple(kind.arrow())),
             Kind::Variant | Kind::VariantBytes => Self::Variant,
             Kind::AsText(_) => Self::String,
-            Kind::Nanos(nanos) => Self::Opaque(nanos.name().into(), kind.arrow()),
+            Kind::Nanos(nanos) => Self::Nanos { has_zone: matches!(nanos.stored(), DataType::Timestamp(_, Some(_))) },
             Kind::Array(element) => Self::array(Self::of_kind(element)),
             Kind::Map(key, value) => Self::map(Self::of_kind(key), Self::of_kind(value)),
             Kind::Struct(columns) => {
@@ -224,6 +232,8 @@ impl fmt::Display for Type {
             Self::Short => out.write_str("smallint"),
             Self::Int => out.write_str("int"),
             Self::Long => out.write_str("bigint"),
+            Self::Nanos { has_zone: true } => out.write_str("timestamp_nanos"),
+            Self::Nanos { has_zone: false } => out.write_str("timestamp_nanos_ntz"),
             Self::Variant => out.write_str("variant"),
             Self::Interval(first, last) if first == last => write!(out, "interval {first}"),
             Self::Interval(first, last) => write!(out, "interval {first} to {last}"),

@@ -1,0 +1,223 @@
+//! The tables of a `WITH` clause, which may be recursive. Each is planned anew wherever it is named.
+
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::{Field, Schema};
+use deltalake::datafusion::catalog::TableProvider;
+use deltalake::datafusion::common::JoinType;
+use deltalake::datafusion::logical_expr::LogicalPlan;
+use itertools::Itertools;
+
+use super::Planner;
+use super::rows::{Attribute, Rows, projection};
+use crate::delta::expr::spark::syntax::{Body, Definition, Query, SetOperator};
+use crate::delta::expr::spark::values::Type;
+use crate::delta::expr::spark::values::coercion::wider;
+use crate::delta::expr::spark::{Recursion, Source};
+use crate::delta::model::schema::same_name;
+use crate::delta::{Error, Result, bail, error};
+
+/// Spark's default.
+const MAX_LEVELS: usize = 100;
+
+#[derive(Clone)]
+pub struct Defined {
+    definition: Arc<Definition>,
+    meaning: Meaning,
+}
+
+/// What a defined name stands for at one place.
+#[derive(Clone)]
+enum Meaning {
+    Whole {
+        is_used: bool,
+    },
+    /// The place is inside its own definition, and not after the `UNION ALL`.
+    Unfinished,
+    /// The place is after its own `UNION ALL`.
+    LastLevel(Level),
+    /// The place is inside another recursion, which runs apart from this one.
+    OutOfReach,
+}
+
+/// The rows that one round of a recursion has added.
+#[derive(Clone)]
+struct Level {
+    table: Arc<dyn TableProvider>,
+    /// Their names and types, as in the first part.
+    columns: Vec<(String, Type)>,
+}
+
+impl Planner<'_> {
+    pub fn define(&mut self, query: &Query) {
+        for definition in &query.with {
+            let definition = Arc::new(definition.clone());
+            self.definitions.push(Defined { definition, meaning: Meaning::Whole { is_used: false } });
+        }
+    }
+
+    pub fn defined_table(&mut self, name: &str) -> Result<Option<Rows>> {
+        let is_named = |own: &Defined| own.definition.alias.name.as_ref().is_some_and(|own| same_name(own, name));
+        let Some(at) = self.definitions.iter().rposition(is_named) else { return Ok(None) };
+        let Defined { definition, meaning } = self.definitions[at].clone();
+        let rows = match meaning {
+            Meaning::Whole { is_used } => {
+                let random_calls = self.random_calls;
+                let rows = self.whole(name, at)?;
+                if is_used && self.random_calls > random_calls {
+                    bail!(Unsupported, "`{name}` has random values, so it can be used only once.");
+                }
+                rows
+            }
+            Meaning::LastLevel(level) => self.level_scan(name, &level)?,
+            Meaning::Unfinished => bail!(
+                Invalid,
+                "`{name}` can read itself only in the part after its UNION ALL.",
+                hint = "Write {name} AS (first rows UNION ALL a query on {name})."
+            ),
+            Meaning::OutOfReach => return Err(misplaced(name, "another recursion")),
+        };
+        rows.named(&definition.alias).map(Some)
+    }
+
+    /// A definition sees only those before it, and perhaps itself.
+    fn whole(&mut self, name: &str, at: usize) -> Result<Rows> {
+        let mut hidden = self.definitions.split_off(at);
+        hidden[0].meaning = Meaning::Whole { is_used: true };
+        let definition = hidden[0].definition.clone();
+        let rows = if definition.is_recursive {
+            self.recursive(name, &definition)?
+        } else {
+            self.query(&definition.query, None)?
+        };
+        self.definitions.truncate(at);
+        self.definitions.extend(hidden);
+        Ok(rows)
+    }
+
+    fn recursive(&mut self, name: &str, definition: &Arc<Definition>) -> Result<Rows> {
+        let at = self.definitions.len();
+        self.definitions.push(Defined { definition: definition.clone(), meaning: Meaning::Unfinished });
+        let Some((first, step, keeps_duplicates)) = self.enter_union(&definition.query) else {
+            self.definitions.truncate(at + 1);
+            return self.query(&definition.query, None);
+        };
+        let around = self.definitions[..at].to_vec();
+        for outer in &mut self.definitions[..at] {
+            if matches!(outer.meaning, Meaning::LastLevel(_)) {
+                outer.meaning = Meaning::OutOfReach;
+            }
+        }
+        let first = self.body(first, &[], None)?.named(&definition.alias)?;
+        let level = Level::like(&first.attributes)?;
+        self.definitions[at].meaning = Meaning::LastLevel(level.clone());
+        let step = self.body(step, &[], None)?;
+        for (outer, before) in self.definitions.iter_mut().zip(around) {
+            if matches!(before.meaning, Meaning::LastLevel(_)) {
+                *outer = before;
+            }
+        }
+        if !Recursion::reads(&step.plan, &level.table) {
+            return self.set_operation(SetOperator::Union, keeps_duplicates, first, step);
+        }
+        if !keeps_duplicates {
+            bail!(Unsupported, "as in Spark, a recursion takes UNION ALL, and not UNION.");
+        }
+        if let Some(place) = forbidden_place(&step.plan, &level.table) {
+            return Err(misplaced(name, place));
+        }
+        let source = self.catalog()?.recursion(Recursion {
+            name: name.into(),
+            first: level.fitted(first)?,
+            step: level.fitted(step)?,
+            level: level.table.clone(),
+            max_levels: definition.max_levels.unwrap_or(MAX_LEVELS),
+        })?;
+        self.level_scan(name, &Level { table: source.provider, ..level })
+    }
+
+    /// The two parts of a query that is just a union, and whether it keeps duplicates. Its own tables are defined.
+    fn enter_union<'q>(&mut self, query: &'q Query) -> Option<(&'q Body, &'q Body, bool)> {
+        if !query.order.is_empty() || query.limit.is_some() || query.offset.is_some() {
+            return None;
+        }
+        self.define(query);
+        match &query.body {
+            Body::Nested(inner) => self.enter_union(inner),
+            Body::Set { operator: SetOperator::Union, keeps_duplicates, left, right } => {
+                Some((left, right, *keeps_duplicates))
+            }
+            _ => None,
+        }
+    }
+
+    fn level_scan(&mut self, name: &str, level: &Level) -> Result<Rows> {
+        let source = Source { provider: level.table.clone(), schema: None, file_column: None };
+        let mut rows = self.scan(source, &[name.into()])?;
+        for (attribute, (name, kind)) in rows.attributes.iter_mut().zip(&level.columns) {
+            attribute.name = name.clone();
+            attribute.term.kind = kind.clone();
+        }
+        Ok(rows)
+    }
+}
+
+impl Level {
+    fn like(attributes: &[Attribute]) -> Result<Self> {
+        let columns = attributes.iter().map(|own| (own.name.clone(), own.term.kind.clone())).collect_vec();
+        let field =
+            |(at, (name, kind)): (usize, &(String, Type))| Field::new(format!("{name}@{at}"), kind.arrow(), true);
+        let schema = Schema::new(columns.iter().enumerate().map(field).collect_vec());
+        Ok(Self { table: Source::of_batch(RecordBatch::new_empty(schema.into()))?.provider, columns })
+    }
+
+    /// One part's rows, in this level's columns.
+    fn fitted(&self, rows: Rows) -> Result<LogicalPlan> {
+        if rows.attributes.len() != self.columns.len() {
+            bail!(Invalid, "one side has {} columns, and the other {}.", self.columns.len(), rows.attributes.len());
+        }
+        let mut columns = Vec::new();
+        for (at, (Attribute { term, .. }, (name, kind))) in rows.attributes.into_iter().zip(&self.columns).enumerate() {
+            if wider(kind, &term.kind).as_ref() != Some(kind) {
+                bail!(
+                    Invalid,
+                    "`{name}` starts as {kind}, and the recursion makes it {}.",
+                    term.kind,
+                    hint = "Cast it in the part before UNION ALL."
+                );
+            }
+            columns.push(term.cast(kind)?.expr.alias(self.table.schema().field(at).name()));
+        }
+        projection(rows.plan, columns)
+    }
+}
+
+/// Spark refuses the steps that would have to see the rows of all levels at once.
+fn forbidden_place(plan: &LogicalPlan, level: &Arc<dyn TableProvider>) -> Option<&'static str> {
+    if !Recursion::reads(plan, level) {
+        return None;
+    }
+    match plan {
+        LogicalPlan::Aggregate(_) => Some("an aggregate"),
+        LogicalPlan::Window(_) => Some("a window"),
+        LogicalPlan::Sort(_) => Some("a sort"),
+        LogicalPlan::Join(join) if join.join_type != JoinType::Inner => {
+            let (kept, other) = match join.join_type {
+                JoinType::Full => return Some("a full join"),
+                JoinType::Right => (&join.right, &join.left),
+                _ => (&join.left, &join.right),
+            };
+            if Recursion::reads(other, level) { Some("that side of a join") } else { forbidden_place(kept, level) }
+        }
+        _ => plan.inputs().into_iter().find_map(|input| forbidden_place(input, level)),
+    }
+}
+
+fn misplaced(name: &str, place: &str) -> Error {
+    error!(
+        Unsupported,
+        "the recursion `{name}` cannot read itself in {place}.",
+        hint = "Do that in the query after it."
+    )
+}

@@ -1,0 +1,33 @@
+//! Times in nanoseconds, which Spark lacks. One is held as its text, whose nine decimals make it sort as the time does.
+
+use std::sync::LazyLock;
+
+use chrono::{DateTime, Datelike};
+use regex::Regex;
+
+use super::times::{self, fixed};
+use super::{Type, Value};
+
+/// From text, a date or a timestamp. `None` if it is no time, or if its text would not sort.
+pub fn of_value(value: &Value, from: &Type, has_zone: bool) -> Option<Value> {
+    let (micros, nanos) = match from {
+        Type::Date => (times::at(value.int(), 0)?, 0),
+        Type::Timestamp | Type::TimestampNtz => (value.int(), 0),
+        _ => (times::parse_timestamp(value.text(), has_zone)?, beyond_micros(value.text())?),
+    };
+    let time = DateTime::from_timestamp_micros(micros).filter(|time| (0..=9999).contains(&time.year()))?;
+    let zone = if has_zone { "Z" } else { "" };
+    Some(format!("{}{nanos:03}{zone}", time.format("%Y-%m-%dT%H:%M:%S%.6f")).into())
+}
+
+pub fn is_finer_than_micros(text: &str) -> bool {
+    beyond_micros(text) != Some(0)
+}
+
+/// The seventh to ninth decimals of a time's seconds. `None` if it is finer still.
+fn beyond_micros(text: &str) -> Option<u32> {
+    static DECIMALS: LazyLock<Regex> = LazyLock::new(|| fixed(r"\.[0-9]{6}([0-9]+)"));
+    let Some(parts) = DECIMALS.captures(text) else { return Some(0) };
+    let digits = parts[1].trim_end_matches('0');
+    if digits.len() > 3 { None } else { format!("{digits:0<3}").parse().ok() }
+}
