@@ -38,7 +38,7 @@ pub const OPERATIONS: [(Planner, &[&str]); 6] = [
 /// It swaps files, or with a condition writes one.
 fn revert(table: &Arc<Table>, condition: Option<&str>) -> Box<dyn Plan> {
     let filter = condition.and_then(|text| Condition::if_typed(text, Dialect::Spark));
-    let options = revert::Options { first: At::Version(2), filter, ..Default::default() };
+    let options = revert::Options { first: At::Version(2), key: Some(vec!["id".into()]), filter, ..Default::default() };
     Box::new(Revert::plan(table, &options, &quiet()).unwrap())
 }
 

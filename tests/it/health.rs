@@ -1,5 +1,7 @@
 //! Partitions, lookups and the doctor's findings on layout and on rows.
 
+mod diagnosis;
+
 use std::fs;
 
 use deltaglass::app::{Command, Tab};

@@ -76,7 +76,7 @@ fn storage_and_the_doctor_name_each_table() {
 fn a_table_that_fails_while_it_is_applied_leaves_the_rest_to_be_done() {
     let lake = lake();
     let tables = find_tables(&lake.path().into(), &quiet()).unwrap().tables;
-    let sweep = Sweep::plan(&tables, Chore::Optimize { target_size: None }, &quiet()).unwrap();
+    let sweep = Sweep::plan(&lake.path().into(), &tables, Chore::Optimize { target_size: None }, &quiet()).unwrap();
     assert_has(&sweep.headline(), &["6 files", "in 2 of 3 tables", "cannot be planned for 1"]);
     fs::remove_file(lake.path().join("a/d.parquet")).unwrap();
     sweep.apply(&quiet());

@@ -1,6 +1,16 @@
 //! Restore, vacuum, optimize and retention on tables with modern features.
 
+mod damage;
+mod full_disk;
+mod neighbours;
+mod races;
+
+use std::sync::Arc;
+
+use deltaglass::delta::Table;
+use deltaglass::delta::maintain::vacuum::{self, Vacuum};
 use deltaglass::delta::model::time;
+use deltaglass::delta::store::{Call, Phase, Store};
 use deltaglass::learn::vectors;
 use serde_json::json;
 
@@ -8,6 +18,20 @@ use crate::support::*;
 
 fn operations(fixture: &Fixture) -> Vec<String> {
     fixture.table().index.commits.iter().filter_map(|commit| commit.operation().map(String::from)).collect()
+}
+
+/// The table, with `meddle` run before and after each of its store's calls.
+fn watched(
+    fixture: &Fixture,
+    meddle: impl Fn(Call, Phase, &str) -> std::io::Result<()> + Send + Sync + 'static,
+) -> Arc<Table> {
+    Table::load(Store::new(&fixture.root).intercepted(Arc::new(meddle)), &quiet()).unwrap()
+}
+
+/// The paths that a vacuum would delete.
+fn doomed(table: &Arc<Table>, retention: Option<i64>) -> Vec<String> {
+    let plan = Vacuum::plan(&vacuum::inventory(table, &quiet()).unwrap(), retention, &quiet()).unwrap();
+    plan.doomed.into_iter().map(|file| file.path).collect()
 }
 
 #[test]

@@ -9,15 +9,14 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 #[test]
-fn while_a_live_file_is_lost_no_file_counts_as_never_committed() {
+fn while_a_live_file_is_lost_no_file_counts_as_unneeded() {
     let fixture = Fixture::people();
     fixture.commit([fixture.add("p=a b/f.parquet", ID_NAME, "6,Flo")]);
     fixture.add("orphan.parquet", ID_NAME, "9,Zed");
     fs::rename(fixture.root.join("p=a b"), fixture.root.join("p=a%20b")).unwrap();
     let ran = run(&["vacuum", fixture.text(), "--yes", "--json"]);
-    assert_has(&ran.err, &["lacks 1 file: p=a b/f.parquet", "keeps 2 files"]);
-    assert_eq!(ran.out.lines().count(), 1);
-    assert_has(&ran.out, &["\"a.parquet\"", "expired"]);
+    assert_has(&ran.err, &["lacks 1 file: p=a b/f.parquet", "may need 3 files"]);
+    assert_eq!(ran.out, "");
     assert!(fixture.root.join("p=a%20b/f.parquet").exists() && fixture.root.join("orphan.parquet").exists());
 }
 

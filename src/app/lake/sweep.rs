@@ -73,6 +73,7 @@ impl SweepForm {
             return Load { answer: Some(Ok(applied.clone())), busy: None };
         }
         let kind = self.kind;
+        let folder = self.folder.clone();
         let tables = self.tables.clone();
         self.task.get(jobs, self.setting.clone(), move |setting, progress| {
             let typed = if_typed(&setting);
@@ -80,7 +81,7 @@ impl SweepForm {
                 SweepKind::Vacuum => Chore::Vacuum { retention: typed.map(time::parse_interval).transpose()? },
                 SweepKind::Optimize => Chore::Optimize { target_size: typed.map(parse_size).transpose()? },
             };
-            Sweep::plan(&tables, chore, progress)
+            Sweep::plan(&folder, &tables, chore, progress)
         })
     }
 

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use super::OperationSpec;
 use super::form::{Field, Form, Input, PlanChart, Planned, if_typed, retention_text};
 use crate::app::cursor::Cursor;
-use crate::delta::analysis::inventory::{Depth, Inventory};
+use crate::delta::analysis::inventory::{Depth, Inventory, Neighbours};
 use crate::delta::maintain::Plan;
 use crate::delta::maintain::vacuum::{self, INTENT, Vacuum};
 use crate::delta::model::time;
@@ -48,11 +48,11 @@ impl VacuumForm {
         if let Some(known) = self.inventories.lock().as_ref().filter(|known| known.runner == runner) {
             return Ok(known.clone());
         }
-        let inventories = Arc::new(Inventories {
-            runner,
-            for_vacuum: vacuum::inventory_for(runner, table, progress)?,
-            for_chart: Inventory::take(&table.latest()?, Depth::Everything, progress)?,
-        });
+        let neighbours = Neighbours::default();
+        let for_vacuum = vacuum::inventory_among(&neighbours, runner, table, progress)?;
+        let mut for_chart = Inventory::take(&table.latest()?, Depth::Everything, progress)?;
+        for_chart.spare_borrowed(&neighbours, progress)?;
+        let inventories = Arc::new(Inventories { runner, for_vacuum, for_chart });
         *self.inventories.lock() = Some(inventories.clone());
         Ok(inventories)
     }

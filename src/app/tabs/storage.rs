@@ -10,7 +10,7 @@ use crate::app::cursor::Cursor;
 use crate::app::task::{Load, Same, Task};
 use crate::delta::analysis::doctor::{self, Finding};
 use crate::delta::analysis::footprint;
-use crate::delta::analysis::inventory::{Class, Depth, Inventory, Shares};
+use crate::delta::analysis::inventory::{Class, Shares};
 use crate::delta::log::Step;
 use crate::delta::log::names::LOG;
 use crate::delta::table::availability::State;
@@ -84,7 +84,7 @@ pub fn reach(cursor: &Cursor) -> Option<Step> {
 
 fn measure(table: &Arc<Table>, progress: &Progress) -> Result<Usage> {
     let latest = table.latest()?;
-    let inventory = Inventory::take(&latest, Depth::Everything, progress)?;
+    let inventory = footprint::inventory(&latest, progress)?;
     let cutoff = footprint::cutoff(&latest);
     let mut folders = HashMap::<String, Shares>::new();
     let mut labels = HashMap::new();

@@ -1,6 +1,6 @@
 //! How much room a table takes, and how much of it a vacuum would give back.
 
-use super::inventory::{Amount, Depth, Inventory, Shares};
+use super::inventory::{Amount, Depth, Inventory, Neighbours, Shares};
 use crate::delta::{Progress, Result, Snapshot};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -21,9 +21,23 @@ pub fn cutoff(latest: &Snapshot) -> i64 {
     latest.definition.file_retention().map_or(i64::MIN, |retention| now.saturating_sub(retention))
 }
 
+/// Of everything in the folder. The tables around it are read only if a file has expired, which one of them may need.
+pub fn inventory(latest: &Snapshot, progress: &Progress) -> Result<Inventory> {
+    let mut inventory = Inventory::take(latest, Depth::Everything, progress)?;
+    let cutoff = cutoff(latest);
+    if inventory.items.iter().any(|item| item.has_expired(cutoff)) {
+        inventory.spare_borrowed(&Neighbours::default(), progress)?;
+    }
+    Ok(inventory)
+}
+
 impl Footprint {
     pub fn of(latest: &Snapshot, progress: &Progress) -> Result<Self> {
-        let inventory = Inventory::take(latest, Depth::Everything, progress)?;
+        Ok(Self::of_inventory(&inventory(latest, progress)?))
+    }
+
+    pub fn of_inventory(inventory: &Inventory) -> Self {
+        let latest = &inventory.snapshot;
         let cutoff = cutoff(latest);
         let live = latest.totals().into();
         let mut footprint = Self { live, shares: inventory.shares(cutoff), ..Self::default() };
@@ -31,7 +45,7 @@ impl Footprint {
             let amount = if item.has_expired(cutoff) { &mut footprint.reclaimable } else { &mut footprint.waiting };
             amount.add_file(item.size);
         }
-        Ok(footprint)
+        footprint
     }
 
     pub fn disk_bytes(&self) -> u64 {

@@ -3,6 +3,7 @@
 pub mod actions;
 pub mod builder;
 pub mod checkpoint;
+pub mod checksum;
 mod chunked;
 mod clock;
 pub mod commit_file;
@@ -17,6 +18,7 @@ pub mod roll_call;
 mod scan;
 pub mod segment;
 pub mod stats;
+pub mod vacuums;
 
 pub use actions::DataFile;
 pub use index::{ActionSummary, Commit, Index, Totals};

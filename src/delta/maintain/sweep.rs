@@ -7,9 +7,11 @@ use rayon::prelude::*;
 use super::optimize::{self, Optimize};
 use super::vacuum::{self, Vacuum};
 use super::{Outcome, Plan, Summary};
-use crate::delta::analysis::inventory::Amount;
+use crate::delta::analysis::inventory::{Amount, Neighbours};
 use crate::delta::catalog::lakehouse::Listed;
+use crate::delta::store::Address;
 use crate::delta::write::company;
+use crate::delta::write::gate::Runner;
 use crate::delta::{Progress, Result, Table, guarded};
 use crate::words::{self, count};
 
@@ -50,11 +52,12 @@ pub struct Sweep {
 }
 
 impl TablePlan {
-    fn new(listed: &Listed, chore: Chore, progress: &Progress) -> Result<Self> {
+    fn new(listed: &Listed, chore: Chore, neighbours: &Neighbours, progress: &Progress) -> Result<Self> {
         let table = Table::at(listed.root.clone(), progress)?;
         let (plan, amount, is_forced): (Box<dyn Plan>, _, _) = match chore {
             Chore::Vacuum { retention } => {
-                let plan = Vacuum::plan(&vacuum::inventory(&table, progress)?, retention, progress)?;
+                let inventory = vacuum::inventory_among(neighbours, Runner::Here, &table, progress)?;
+                let plan = Vacuum::plan(&inventory, retention, progress)?;
                 let (amount, is_forced) = (vacuum::amount(plan.doomed.iter()), plan.is_forced());
                 (Box::new(plan), amount, is_forced)
             }
@@ -85,10 +88,12 @@ impl Row {
 }
 
 impl Sweep {
-    pub fn plan(tables: &[Listed], chore: Chore, progress: &Progress) -> Result<Self> {
+    /// `tables` are some or all of those in `folder`.
+    pub fn plan(folder: &Address, tables: &[Listed], chore: Chore, progress: &Progress) -> Result<Self> {
+        let neighbours = Neighbours::under(Some(folder.clone()));
         progress.begin("Planning each table", tables.len() as u64);
         let row = |listed: &Listed| {
-            let plan = guarded(|| TablePlan::new(listed, chore, &progress.silent()));
+            let plan = guarded(|| TablePlan::new(listed, chore, &neighbours, &progress.silent()));
             progress.advance(1)?;
             Ok(Row { name: listed.name.clone(), plan, outcome: OnceLock::new() })
         };

@@ -43,6 +43,12 @@ impl Store {
         Self { interceptor: Some(interceptor), ..self }
     }
 
+    /// Whether a write has failed because the disk, or the user's share of it, is full.
+    pub fn is_out_of_room(&self, error: &Error) -> bool {
+        let full = Error::from(io::Error::from(io::ErrorKind::StorageFull));
+        !self.is_remote() && error.kind == full.kind && error.hint == full.hint
+    }
+
     pub(super) fn call<T>(&self, call: Call, path: &str, work: impl FnOnce(&Path) -> io::Result<T>) -> Result<T> {
         let Address::Local(full) = self.locate(path) else {
             return Err(Error::internal(format_args!("{path} was taken for a file on a disk")));

@@ -8,6 +8,7 @@ mod blocks;
 mod cataloged;
 mod disk;
 pub mod footer;
+mod lock;
 mod object_file;
 mod paths;
 mod plan;
@@ -26,7 +27,8 @@ use rayon::prelude::*;
 pub use address::Address;
 pub use cataloged::{STAGED_COMMITS, not_a_table_name};
 pub use disk::{Call, Interceptor, Phase};
-pub use paths::{file_name, folder_of, is_absolute, is_remote, join, split};
+pub use lock::{Lock, Sharing};
+pub use paths::{bare_name, file_name, folder_of, is_absolute, is_remote, join, may_lead_out, split};
 pub use plan::Wanted;
 pub use reach::also_read;
 pub use reading::StoredFile;
@@ -129,6 +131,15 @@ impl Store {
             warnings: Warnings::default(),
             trusts_statistics: Arc::new(TRUSTS_STATISTICS.load(Relaxed).into()),
         }
+    }
+
+    /// For another table. One that is nested in this one is read with the same credentials.
+    pub fn of_neighbour(&self, address: &Address, progress: &Progress) -> Result<Self> {
+        let mut store = Self::of(address, progress)?;
+        if address.starts_with(self.root()) {
+            store.bucket.clone_from(&self.bucket);
+        }
+        Ok(store)
     }
 
     pub fn root(&self) -> &Address {

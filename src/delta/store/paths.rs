@@ -12,6 +12,11 @@ pub fn is_absolute(path: &str) -> bool {
     is_remote(path) || std::path::Path::new(path).has_root()
 }
 
+/// Whether a path can name a file outside the table's folder, links apart.
+pub fn may_lead_out(path: &str) -> bool {
+    is_absolute(path) || path.split('/').any(|part| part == "..")
+}
+
 pub fn join(folder: &str, name: &str) -> String {
     if folder.is_empty() { name.to_owned() } else { [folder, "/", name].concat() }
 }
@@ -31,4 +36,9 @@ pub fn folder_of(path: &str) -> &str {
 
 pub fn file_name(path: &str) -> &str {
     split(path).1
+}
+
+/// What every spelling of a path has in common.
+pub fn bare_name(path: &str) -> String {
+    file_name(path).to_lowercase()
 }

@@ -4,7 +4,7 @@ use hashbrown::{HashMap, HashSet};
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use crate::delta::log::{DataFile, FileId, Index, Step};
+use crate::delta::log::{DataFile, FileId, Index, Step, vacuums};
 use crate::delta::store::{self, EntryKind, Stat, Store};
 use crate::delta::{Error, ErrorKind, Progress, Result, Snapshot, Table, error};
 use crate::words;
@@ -42,6 +42,8 @@ pub struct Availability {
     /// Whether it says nothing of the files, because a bucket was not listed or has refused.
     pub is_unchecked: bool,
     broken: Vec<bool>,
+    /// For each step, whether it lacks a file that no vacuum in the log can have deleted.
+    unexplained: Vec<bool>,
 }
 
 impl Availability {
@@ -49,7 +51,12 @@ impl Availability {
         let Search { missing, trouble } = search(table, table.index.files.iter(), Look::Shared, progress)?;
         let missing: HashMap<FileId, String> = missing.into_iter().map(|(at, path)| (FileId::at(at), path)).collect();
         let is_unchecked = trouble.as_ref().is_some_and(Error::is_interruption);
-        Ok(Self { broken: steps_needing(&table.index, missing.keys().copied()), missing, trouble, is_unchecked })
+        let broken = steps_needing(&table.index, missing.keys().copied());
+        let vacuumed = vacuumed(table, missing.values());
+        let lost = missing.iter().filter(|(_, path)| !vacuumed.contains(path.as_str())).map(|(id, _)| *id);
+        let unexplained = steps_needing(&table.index, lost);
+        drop(vacuumed);
+        Ok(Self { missing, trouble, is_unchecked, broken, unexplained })
     }
 
     /// For a view that can do without. It is left unchecked where a bucket fails, or the table is huge.
@@ -81,6 +88,11 @@ impl Availability {
         }
     }
 
+    /// Whether the version lacks files, and the vacuums that the log records account for all of them.
+    pub fn is_vacuumed(&self, step: Step) -> bool {
+        self.broken.get(step.position()) == Some(&true) && self.unexplained.get(step.position()) == Some(&false)
+    }
+
     /// Fails, naming the files, if any that the version needs were missing.
     pub fn require(&self, snapshot: &Snapshot) -> Result<()> {
         if self.state(&snapshot.table, snapshot.step) == State::Readable {
@@ -88,6 +100,17 @@ impl Availability {
         }
         complain(snapshot, snapshot.file_ids().filter_map(|id| self.missing.get(&id)).collect())
     }
+}
+
+/// Those of the missing paths that a vacuum in the log can have deleted.
+fn vacuumed<'a>(table: &Table, missing: impl ExactSizeIterator<Item = &'a String>) -> HashSet<&'a str> {
+    if missing.len() == 0 {
+        return HashSet::new();
+    }
+    let runs = vacuums::runs(&table.index, table.store.now());
+    let mut standings = vacuums::standings(&table.index, missing.map(String::as_str));
+    standings.retain(|_, standing| runs.iter().rev().any(|run| run.explains(*standing)));
+    standings.into_keys().collect()
 }
 
 pub fn is_huge(table: &Table) -> bool {
@@ -142,11 +165,14 @@ fn complain(snapshot: &Snapshot, paths: Vec<&String>) -> Result<()> {
     let more = if paths.len() > 3 { ", …" } else { "" };
     let named = paths.iter().take(3).join(", ");
     let error = error!(Missing, "version {version} needs {count}: {named}{more}.");
+    let vacuumed = vacuumed(&snapshot.table, paths.iter().copied());
     Err(error.with_hint(if snapshot.step == snapshot.table.last_step() {
         "They were moved, or deleted while still in use. Put them back from a backup, or restore a version \
          without them."
-    } else {
+    } else if paths.iter().all(|path| vacuumed.contains(path.as_str())) {
         "Vacuum deletes the files of old versions. Use a later version, or put the files back from a backup."
+    } else {
+        "No vacuum in the log accounts for that. Put the files back from a backup, or use another version."
     }))
 }
 

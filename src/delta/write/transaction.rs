@@ -5,11 +5,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hashbrown::HashMap;
+use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::actions::Action;
+use super::actions::{Action, Add};
 use super::gate::{self, Intent, Runner};
 use super::{NewFiles, row_ids};
+use crate::delta::analysis::inventory::Arrivals;
+use crate::delta::log::actions::decode_path;
+use crate::delta::log::deletion_vector::DeletionVector;
 use crate::delta::log::names::{LOG, commit_path};
 use crate::delta::log::{DataFile, FileId, lines};
 use crate::delta::model::definition::{IN_COMMIT_TIMESTAMPS, plain_text};
@@ -39,6 +43,8 @@ pub struct Transaction {
     intent: Intent,
     /// Its `txnId`, by which it knows its own commit.
     id: String,
+    /// The time before it wrote its first file.
+    began: i64,
     pub files: NewFiles,
     pub actions: Vec<Action>,
     /// Without one, a change of rows conflicts with every other commit.
@@ -89,12 +95,13 @@ fn absence_from(snapshot: &Snapshot) -> impl Fn(&DataFile) -> bool {
 }
 
 impl Transaction {
-    /// `base` comes from [`Runner::admit`].
+    /// `base` comes from [`Runner::admit`]. Whoever brings files back must look for them after this, and before the commit.
     pub fn begin(base: &Snapshot, intent: Intent) -> Self {
         Self {
             base: base.clone(),
             intent,
             id: uuid::Uuid::new_v4().to_string(),
+            began: base.table.store.now(),
             files: NewFiles::new(&base.table.store),
             actions: Vec::new(),
             footprint: None,
@@ -104,6 +111,8 @@ impl Transaction {
     /// Commits after whatever others have committed meanwhile, unless that conflicts.
     pub fn commit(self, info: &CommitInfo, progress: &Progress) -> Result<Version> {
         self.files.store.prepare_to_write(progress)?;
+        let arrivals = self.arrivals()?;
+        let _locks = arrivals.lock(&self.files.store, progress)?;
         let mut table = look_again(&self.base, progress)?;
         if table.index.checkpoints != self.base.table.index.checkpoints {
             Runner::Here.admit(&table, self.intent, progress)?;
@@ -114,6 +123,7 @@ impl Transaction {
                 table = still_planned_for(&self.base, newer)?;
             }
             let latest = gate::check(&table, self.intent)?;
+            arrivals.check_log(&latest)?;
             self.check_conflicts(&latest, progress)?;
             progress.check()?;
             let version = latest.version() + 1;
@@ -125,6 +135,18 @@ impl Transaction {
             std::thread::sleep(Duration::from_millis(fastrand::u64(0..=attempt)));
         }
         Err(conflict("other writers have kept committing"))
+    }
+
+    fn arrivals(&self) -> Result<Arrivals> {
+        let mut paths = Vec::new();
+        for action in &self.actions {
+            let (Action::Add(Add { fields, .. }) | Action::ChangeData(fields)) = action else { continue };
+            paths.extend(fields.get("path").and_then(Value::as_str).map(|path| decode_path(path).into_owned()));
+            if let Some(vector) = fields.get("deletionVector").filter(|vector| !vector.is_null()) {
+                paths.extend(DeletionVector::deserialize(vector)?.path()?);
+            }
+        }
+        Ok(Arrivals { paths, planned_on: self.base.version(), written_since: self.began })
     }
 
     fn check_conflicts(&self, latest: &Snapshot, progress: &Progress) -> Result<()> {

@@ -124,15 +124,18 @@ impl Canvas<'_> {
     }
 
     fn unreadable(&self, session: &Session, options: &TimelineOptions<'_>, legend_start: f32) {
-        // No vacuum takes a file of the latest version.
-        let is_latest_whole = session.cursor.state(self.axis.table.last_step()) == State::Readable;
+        let is_vacuumed = |bucket: &Bucket| {
+            let steps = bucket.steps.start().through(*bucket.steps.end());
+            let mut incomplete = steps.filter(|&step| session.cursor.state(step) == State::DataMissing);
+            incomplete.all(|step| session.cursor.availability.is_vacuumed(step))
+        };
         let cause = |bucket: &&Bucket| {
             let next_lost = options.lost.get(options.lost.partition_point(|&step| step < *bucket.steps.start()));
             match bucket.state {
                 _ if next_lost.is_some_and(|step| bucket.steps.contains(step)) => {
                     Some(("This vacuum ends", self.palette.removed))
                 }
-                State::DataMissing if is_latest_whole => Some(("Vacuumed,", self.palette.dim)),
+                State::DataMissing if is_vacuumed(bucket) => Some(("Vacuumed,", self.palette.dim)),
                 State::DataMissing => Some(("Data missing,", self.palette.dim)),
                 State::LogOnly => Some(("Log only,", self.palette.dim)),
                 State::Readable => None,

@@ -16,6 +16,7 @@ pub fn class_color(class: Class, palette: &Palette) -> Color32 {
         Class::Expired => palette.removed,
         Class::NeverCommitted => palette.warning,
         Class::ChangeData => palette.change_data,
+        Class::Withheld => palette.link.gamma_multiply(0.5),
         Class::Log => palette.dim,
         Class::Other => palette.dim.gamma_multiply(0.5),
     }

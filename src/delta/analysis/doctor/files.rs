@@ -2,18 +2,19 @@
 
 use std::sync::Arc;
 
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 use itertools::Itertools;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::{Findings, Severity};
+use crate::delta::analysis::inventory::{Inventory, Role};
 use crate::delta::log::DataFile;
 use crate::delta::model::schema::Schema;
 use crate::delta::rows::file::{Access, FileReader, check_type};
 use crate::delta::rows::partition;
 use crate::delta::rows::ranges::RowRanges;
-use crate::delta::store::{Stat, Store};
+use crate::delta::store::{self, Stat, Store};
 use crate::delta::{Error, ErrorKind, Progress, Result, Snapshot};
 use crate::words::{self, count};
 
@@ -92,6 +93,23 @@ impl Findings {
             self.add(severity(first), "unreadable-rows", None, message);
         }
         Ok(())
+    }
+
+    /// Adds to the finding on missing files where they seem to be: a file of the same name and size is in the folder.
+    pub(super) fn misplaced_files(&mut self, inventory: &Inventory) {
+        let Some(finding) = self.0.iter_mut().find(|finding| finding.code == "missing-file") else { return };
+        let spare = inventory.items.iter().filter(|item| item.role == Role::Withheld && item.file.is_none());
+        let spare: HashMap<_, _> = spare.map(|item| ((store::bare_name(&item.path), item.size), &item.path)).collect();
+        let is_lost = |file: &&DataFile| inventory.lost.binary_search_by(|lost| (**lost).cmp(&file.path)).is_ok();
+        let lost = inventory.snapshot.files().filter(is_lost);
+        let found = lost.filter_map(|file| spare.get(&(store::bare_name(&file.path), file.size))).collect_vec();
+        if !found.is_empty() {
+            finding.message += &format!(
+                " But first look at {}: the name and the size are the same, so the folder may only be spelled \
+                 otherwise, or have moved.",
+                words::list(found)
+            );
+        }
     }
 
     fn broken_files(&mut self, code: &'static str, what: &str, named: &[String]) {

@@ -55,7 +55,12 @@ impl Findings {
             let retention = latest.definition.file_retention().map_or("unknown length".into(), words::span);
             message += &format!(" The retention of {retention} still keeps {}.", words::bytes(waiting.bytes));
         }
-        for (class, what) in [(Class::Log, "the log, which its writers clean up"), (Class::Other, "not the table's")] {
+        let causes = [
+            (Class::Withheld, "kept for a clone or a repair"),
+            (Class::Log, "the log, which its writers clean up"),
+            (Class::Other, "not the table's"),
+        ];
+        for (class, what) in causes {
             if shares.of(class).bytes > disk / 4 {
                 message += &format!(" {} is {what}.", words::bytes(shares.of(class).bytes));
             }

@@ -1,7 +1,9 @@
 //! Looks for what is broken, slow or risky in a table.
 
 mod checkpoints;
+mod commits;
 mod data;
+mod definition;
 mod files;
 mod layout;
 mod statistics;
@@ -10,7 +12,8 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::footprint::Footprint;
+use super::footprint::{self, Footprint};
+use super::inventory::Inventory;
 use crate::delta::log::Step;
 use crate::delta::model::time;
 use crate::delta::rows::file::check_type;
@@ -91,13 +94,18 @@ pub fn report(table: &Arc<Table>, progress: &Progress) -> Result<Report> {
     let mut findings = Findings::default();
     let mut footprint = None;
     findings.log(table);
+    findings.commits(table);
     findings.checkpoints(table, progress)?;
     findings.old_versions(table, progress)?;
     if let Ok(latest) = table.latest() {
         findings.definition(&latest);
         findings.files(&latest, progress)?;
-        match uninterrupted(Footprint::of(&latest, progress))? {
-            Ok(found) => findings.bloat(&latest, footprint.insert(found)),
+        match uninterrupted(footprint::inventory(&latest, progress))? {
+            Ok(inventory) => {
+                findings.misplaced_files(&inventory);
+                findings.checksum(&inventory);
+                findings.bloat(&latest, footprint.insert(Footprint::of_inventory(&inventory)));
+            }
             Err(error) => findings.add(Severity::Info, "unmeasured", None, words::sentence(&error.to_string())),
         }
         findings.layout(&latest);
@@ -147,37 +155,34 @@ impl Findings {
         let availability = Availability::check(table, progress)?;
         let steps =
             Step::FIRST.until(table.last_step()).filter(|&step| availability.state(table, step) == State::DataMissing);
-        let versions: Vec<_> = steps.map(|step| table.version(step)).collect();
-        if !versions.is_empty() {
+        let (vacuumed, lost): (Vec<Step>, Vec<Step>) = steps.partition(|&step| availability.is_vacuumed(step));
+        let versions = |steps: &[Step]| words::versions(steps.iter().map(|&step| table.version(step)));
+        if !vacuumed.is_empty() {
             let message = format!(
                 "The data of {} is no longer whole, which is normal after a vacuum. Time travel there fails.",
-                words::versions(versions)
+                versions(&vacuumed)
             );
             self.add(Severity::Info, "vacuumed-versions", None, message);
+        }
+        if !lost.is_empty() {
+            let message = format!(
+                "The data of {} is no longer whole, and no vacuum in the log accounts for that. The files were moved \
+                 or deleted by hand, by a lifecycle rule, or by an engine that logs no vacuums. Time travel there fails.",
+                versions(&lost)
+            );
+            self.add(Severity::Info, "lost-versions", None, message);
         }
         Ok(())
     }
 
-    fn definition(&mut self, latest: &Snapshot) {
-        match (latest.definition.file_retention(), latest.definition.log_retention()) {
-            (Ok(files), Ok(log)) if files > log => {
-                let files = words::span(files);
-                let log = words::span(log);
-                let message = format!(
-                    "Removed files are kept for {files}, but the log for only {log}. Time travel stops at {log}, and \
-                     older files take space for nothing."
-                );
-                self.add(Severity::Warning, "retention-mismatch", Some(Fix::Retention), message);
-            }
-            (files, log) => {
-                for error in [files.err(), log.err()].into_iter().flatten() {
-                    let message = format!(
-                        "{} Some engines fail on it and others silently use the default.",
-                        words::capitalized(&error.to_string())
-                    );
-                    self.add(Severity::Error, "bad-retention", Some(Fix::Retention), message);
-                }
-            }
+    fn checksum(&mut self, inventory: &Inventory) {
+        if let Some(disagreement) = &inventory.checksum_disagreement {
+            let message = format!(
+                "{disagreement} Either the log has lost actions, and the table their rows, or the checksum is left from \
+                 another history. Put the log back from a backup, or move the checksum aside if the log is right. \
+                 Until then, vacuum deletes nothing."
+            );
+            self.add(Severity::Error, "wrong-checksum", None, message);
         }
     }
 }

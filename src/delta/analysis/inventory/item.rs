@@ -14,6 +14,8 @@ pub enum Role {
     Unnamed,
     ChangeData,
     Removed,
+    /// Another table reads it, or a repair may need it.
+    Withheld,
     Live,
     Log,
     /// Hidden, a link, another table's, or not data at all.
@@ -27,6 +29,7 @@ pub enum Class {
     Expired,
     NeverCommitted,
     ChangeData,
+    Withheld,
     Log,
     Other,
 }
@@ -39,6 +42,7 @@ impl Class {
             Self::Expired => "expired",
             Self::NeverCommitted => "never committed",
             Self::ChangeData => "change data",
+            Self::Withheld => "kept for a clone or repair",
             Self::Log => "log",
             Self::Other => "other",
         }
@@ -62,7 +66,7 @@ pub struct Item {
 impl Item {
     /// Whether vacuum may delete it once it is old enough.
     pub fn can_expire(&self) -> bool {
-        self.role < Role::Live
+        self.role < Role::Withheld
     }
 
     pub fn has_expired(&self, cutoff: i64) -> bool {
@@ -76,6 +80,7 @@ impl Item {
             Role::Removed => Class::TimeTravel,
             Role::ChangeData => Class::ChangeData,
             Role::Unnamed => Class::NeverCommitted,
+            Role::Withheld => Class::Withheld,
             Role::Log => Class::Log,
             Role::Foreign => Class::Other,
         }

@@ -1,14 +1,21 @@
 //! Every file in a table's folder, and what the log says about it. Vacuum deletes only by this inventory.
 
+mod arrivals;
 mod claims;
+mod damage;
 mod item;
+mod loans;
+mod marks;
+mod neighbours;
 mod walk;
 
 use hashbrown::HashMap;
 use itertools::Itertools;
 use rayon::prelude::*;
 
+pub use arrivals::Arrivals;
 pub use item::{Amount, Class, Item, Role, Shares};
+pub use neighbours::Neighbours;
 
 use crate::delta::log::FileId;
 use crate::delta::store::{self, Target};
@@ -31,8 +38,18 @@ pub struct Inventory {
     live_sizes: Vec<(FileId, u64)>,
     /// Live files that are not where the log says.
     pub lost: Vec<String>,
-    /// Files that look unneeded, but may be one of the lost ones. They are [`Role::Foreign`].
-    pub withheld: usize,
+    /// How the log differs from its newest checksum. With [`Depth::Expirable`], that is asked only where it matters.
+    pub checksum_disagreement: Option<String>,
+    /// A sentence on what is wrong with the latest version. Every file that looks unneeded is then withheld.
+    pub damage: Option<String>,
+    /// The folders of the Delta tables inside this one.
+    nested_tables: Vec<String>,
+    /// Where clones were looked for.
+    pub neighbours: Neighbours,
+    /// The other tables for which files are withheld.
+    pub borrowers: Vec<String>,
+    /// The tables around this one whose logs cannot be read at all.
+    pub unread_neighbours: Vec<String>,
     /// Something that vacuum stays away from, and that Spark's would delete.
     pub exposed: Option<String>,
     /// Logged paths that reach an item by another spelling or through a link.
@@ -69,7 +86,12 @@ impl Inventory {
             items,
             live_sizes: walk.live_sizes.into_inner(),
             lost: Vec::new(),
-            withheld: 0,
+            checksum_disagreement: None,
+            damage: None,
+            nested_tables: walk.nested_tables.into_inner(),
+            neighbours: Neighbours::default(),
+            borrowers: Vec::new(),
+            unread_neighbours: Vec::new(),
             exposed: walk.exposed.into_inner(),
             aliases: HashMap::new(),
         };
@@ -86,6 +108,7 @@ impl Inventory {
             }
         }
         inventory.withhold_doubtful(&unresolved);
+        inventory.withhold_for_repair(&survey, depth, progress)?;
         Ok(inventory)
     }
 
@@ -113,16 +136,21 @@ impl Inventory {
         self.lost.sort();
         for item in self.items.iter_mut().filter(|item| item.can_expire()) {
             let namesake = by_name.get(store::file_name(&item.path));
-            let has_live_namesake = namesake.is_some_and(|claim| claim.role == Role::Live);
-            let may_be_lost_file = item.role == Role::Unnamed && !self.lost.is_empty();
-            if has_live_namesake || may_be_lost_file {
-                item.role = Role::Foreign;
-                self.withheld += 1;
+            if namesake.is_some_and(|claim| claim.role == Role::Live) {
+                item.role = Role::Withheld;
                 self.exposed.get_or_insert_with(|| item.path.clone());
             } else if let Some(claim) = namesake {
                 item.last_used = item.last_used.max(claim.until);
             }
         }
+    }
+
+    pub fn withheld(&self) -> Amount {
+        let mut amount = Amount::default();
+        for item in self.items.iter().filter(|item| item.role == Role::Withheld) {
+            amount.add_file(item.size);
+        }
+        amount
     }
 
     fn position_of(&self, path: &str) -> Option<usize> {

@@ -6,15 +6,13 @@ use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::claims::{Claim, Claims};
-use super::{Depth, Item, Role};
+use super::{Depth, Item, Role, marks};
 use crate::delta::log::FileId;
 use crate::delta::log::names::LOG;
 use crate::delta::model::definition::Definition;
 use crate::delta::store::{self, Entry, EntryKind, Stat, Survey};
 use crate::delta::{Progress, Result, Snapshot};
 
-/// A folder that holds one of these is a table of its own.
-const TABLE_MARKS: [&str; 3] = [LOG, "_spark_metadata", ".hoodie"];
 /// Sharing out fewer costs more than it saves, in a table of many small partitions.
 const FILES_PER_JOB: usize = 64;
 
@@ -29,12 +27,15 @@ pub struct Walk<'a> {
     /// The first path that vacuum stays away from, and that Spark's would delete.
     pub exposed: OnceLock<String>,
     pub live_sizes: Mutex<Vec<(FileId, u64)>>,
+    pub nested_tables: Mutex<Vec<String>>,
 }
 
 struct Folder {
     path: String,
     /// The role of everything inside, if vacuum must stay out.
     fixed_role: Option<Role>,
+    /// Whether another program writes data files there too, so that one which the log never named may be its own.
+    is_shared: bool,
 }
 
 impl<'a> Walk<'a> {
@@ -45,22 +46,31 @@ impl<'a> Walk<'a> {
         depth: Depth,
         progress: &'a Progress,
     ) -> Self {
-        let partition_prefixes = partition_prefixes(&snapshot.definition);
-        let live_sizes = Mutex::default();
-        Self { snapshot, survey, claims, partition_prefixes, depth, progress, exposed: OnceLock::new(), live_sizes }
+        Self {
+            snapshot,
+            survey,
+            claims,
+            partition_prefixes: partition_prefixes(&snapshot.definition),
+            depth,
+            progress,
+            exposed: OnceLock::new(),
+            live_sizes: Mutex::default(),
+            nested_tables: Mutex::default(),
+        }
     }
 
     /// `entries` are those of the table's own folder.
     pub fn items(&self, entries: Vec<Entry>) -> Result<Vec<Item>> {
-        self.items_under(Folder { path: String::new(), fixed_role: None }, entries)
+        // With UniForm, the other formats only describe this table's own files.
+        let other_formats = self.snapshot.definition.property("delta.universalFormat.enabledFormats");
+        let is_shared = marks::has_other_format(&entries) && other_formats.is_none_or(str::is_empty);
+        self.items_under(Folder { path: String::new(), fixed_role: None, is_shared }, entries)
     }
 
     fn items_under(&self, mut folder: Folder, mut entries: Vec<Entry>) -> Result<Vec<Item>> {
         self.progress.check()?;
-        let is_other_table = !folder.path.is_empty() && entries.iter().any(|entry| TABLE_MARKS.contains(&&*entry.name));
-        if is_other_table && folder.fixed_role.is_none() {
-            folder.fixed_role = Some(Role::Foreign);
-            self.expose(&folder.path);
+        if !folder.path.is_empty() {
+            self.read_marks(&mut folder, &entries);
         }
         let subfolders: Vec<Entry> = entries.extract_if(.., |entry| entry.kind == EntryKind::Folder).collect();
         let files = entries.into_par_iter().with_min_len(FILES_PER_JOB);
@@ -69,14 +79,33 @@ impl<'a> Walk<'a> {
         let mut to_list = Vec::new();
         for entry in subfolders {
             let fixed_role = folder.fixed_role.or_else(|| self.folder_role(&folder.path, &entry.name));
-            if fixed_role.is_none() || self.depth == Depth::Everything {
-                to_list.push(Folder { path: store::join(&folder.path, &entry.name), fixed_role });
+            // A folder that vacuum stays out of is listed too, since a clone may be in it.
+            if entry.name != LOG || self.depth == Depth::Everything {
+                let path = store::join(&folder.path, &entry.name);
+                to_list.push(Folder { path, fixed_role, is_shared: folder.is_shared });
             }
         }
         let inner: Vec<Vec<Item>> =
             to_list.into_par_iter().map(|inner| self.list_inner(inner)).collect::<Result<_>>()?;
         items.extend(inner.into_iter().flatten());
         Ok(items)
+    }
+
+    /// For any folder but the table's own.
+    fn read_marks(&self, folder: &mut Folder, entries: &[Entry]) {
+        if marks::has_folder(entries, LOG) {
+            self.nested_tables.lock().push(folder.path.clone());
+        }
+        if folder.fixed_role.is_none() && marks::is_table(entries) {
+            folder.fixed_role = Some(Role::Foreign);
+            self.expose(&folder.path);
+        }
+        // The partitions of a table that was converted from plain Parquet keep its marks.
+        folder.is_shared |= !self.is_partition(store::file_name(&folder.path)) && marks::is_dataset(entries);
+    }
+
+    fn is_partition(&self, name: &str) -> bool {
+        self.partition_prefixes.iter().any(|prefix| name.starts_with(prefix))
     }
 
     fn list_inner(&self, folder: Folder) -> Result<Vec<Item>> {
@@ -104,7 +133,7 @@ impl<'a> Walk<'a> {
                 self.expose(name);
                 Some(Role::Foreign)
             }
-            _ if self.partition_prefixes.iter().any(|prefix| name.starts_with(prefix)) => None,
+            _ if self.is_partition(name) => None,
             _ if is_hidden(name) => Some(Role::Foreign),
             _ => None,
         }
@@ -117,7 +146,7 @@ impl<'a> Walk<'a> {
     fn item(&self, folder: &Folder, entry: &Entry) -> Option<Item> {
         let path = store::join(&folder.path, &entry.name);
         let claim = if entry.kind == EntryKind::File { self.claims.mark_listed(&path) } else { None };
-        let role = file_role(entry, claim, folder.fixed_role);
+        let role = file_role(entry, claim, folder);
         if role == Role::Foreign && folder.fixed_role.is_none() && !is_hidden(&entry.name) {
             self.expose(&path);
         }
@@ -146,11 +175,11 @@ impl<'a> Walk<'a> {
     }
 }
 
-fn file_role(entry: &Entry, claim: Option<Claim>, fixed_role: Option<Role>) -> Role {
+fn file_role(entry: &Entry, claim: Option<Claim>, folder: &Folder) -> Role {
     if claim.is_some_and(|claim| claim.role == Role::Live) {
         return Role::Live;
     }
-    if let Some(role) = fixed_role {
+    if let Some(role) = folder.fixed_role {
         return role;
     }
     if entry.kind == EntryKind::Link || is_hidden(&entry.name) {
@@ -158,7 +187,7 @@ fn file_role(entry: &Entry, claim: Option<Claim>, fixed_role: Option<Role>) -> R
     }
     match claim {
         Some(claim) => claim.role,
-        None if looks_like_data(&entry.name) => Role::Unnamed,
+        None if looks_like_data(&entry.name) && !folder.is_shared => Role::Unnamed,
         None => Role::Foreign,
     }
 }

@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 use serde_json::Value;
 
+use crate::delta::analysis::inventory::Arrivals;
 use crate::delta::log::{FileId, raw};
 use crate::delta::maintain::FEW_FILES;
 use crate::delta::model::row_tracking::assigns_row_ids;
@@ -26,6 +27,17 @@ pub fn spot_check(target: &Snapshot, coming: &[FileId], progress: &Progress) -> 
         }
     }
     Ok(())
+}
+
+/// The commit checks this again. Here it spares the user a plan that cannot be applied, and covers one for Spark.
+pub fn check_vacuums(latest: &Snapshot, coming: &[FileId]) -> Result<()> {
+    let mut paths = Vec::new();
+    for file in coming.iter().map(|&id| latest.file(id)) {
+        paths.push(file.path.to_string());
+        paths.extend(file.vector_path());
+    }
+    let arrivals = Arrivals { paths, planned_on: latest.version(), written_since: latest.table.store.now() };
+    arrivals.check_log(latest).map_err(refusal)
 }
 
 /// Every file of the target must be there, and those that come back must open.

@@ -79,6 +79,7 @@ impl Restore {
         let protocol = restored_protocol(&latest.definition, &target.definition);
         runner.excuse(gate::check_protocol(&protocol, intent))?;
         checks::spot_check(&target, &coming, progress)?;
+        checks::check_vacuums(&latest, &coming)?;
         runner.excuse(checks::check_row_ids(&latest, &target, &coming))?;
         let Redefinition { actions, changes } = Redefinition::of(&latest, &target, protocol)?;
 
@@ -246,10 +247,9 @@ impl Plan for Restore {
     fn apply(&self, progress: &Progress) -> Result<Outcome> {
         self.runner.require_here()?;
         look_again(&self.latest, progress)?;
-        checks::check_files(&self.target, &self.coming, progress)?;
-        let actions = self.all_actions(progress)?;
         let mut transaction = Transaction::begin(&self.latest, self.intent);
-        transaction.actions = actions;
+        checks::check_files(&self.target, &self.coming, progress)?;
+        transaction.actions = self.all_actions(progress)?;
         let version = transaction.commit(&self.info, progress)?;
         Ok(Outcome {
             version: Some(version),

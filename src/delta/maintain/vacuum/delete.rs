@@ -4,63 +4,83 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hashbrown::HashSet;
-use serde_json::json;
 
-use super::{Doomed, INTENT, Vacuum, amount, inventory};
+use super::record::{Ending, Record};
+use super::{Doomed, Vacuum, amount, inventory_among};
+use crate::delta::log::names::LOG;
 use crate::delta::maintain::Outcome;
+use crate::delta::store::{Lock, Sharing, Store, bare_name};
 use crate::delta::table::Update;
-use crate::delta::write::{self, CommitInfo, Transaction};
-use crate::delta::{Progress, Result, Snapshot, Table, Version, store};
+use crate::delta::write;
+use crate::delta::write::gate::Runner;
+use crate::delta::{Error, Progress, Result, Snapshot, Table, Version, bail};
 
 /// Between looks at a commit that another writer has not finished.
 const PAUSE: Duration = Duration::from_millis(20);
 
 struct Deletion<'a> {
     plan: &'a Vacuum,
+    record: Record<'a>,
     /// The version by which the pending files are known to be unneeded.
     known: Snapshot,
     /// The last goes first.
     pending: Vec<Doomed>,
-    /// The names of the planned files, as [`name_of`] gives them.
+    /// The names of the planned files, as [`bare_name`] gives them.
     names: HashSet<String>,
     deleted: Vec<Doomed>,
+    ending: Ending,
 }
 
 pub fn apply(plan: &Vacuum, progress: &Progress) -> Result<Outcome> {
+    let store = &plan.latest.table.store;
+    // A clone's commit is in another log, so only this lock keeps one from bringing back a file of this table.
+    let _lock = lock(store, "")?;
     let mut deletion = Deletion {
         plan,
+        record: Record::new(plan),
         known: plan.latest.clone(),
         pending: plan.doomed.iter().rev().cloned().collect(),
-        names: plan.doomed.iter().map(|file| name_of(&file.path)).collect(),
+        names: plan.doomed.iter().map(|file| bare_name(&file.path)).collect(),
         deleted: Vec::new(),
+        ending: Ending::Failed,
     };
     deletion.take_inventory_again(progress)?;
     if deletion.pending.is_empty() {
         let message = "Nothing was deleted: the planned files are needed again, or already gone.".into();
         return Ok(Outcome { message, ..Outcome::default() });
     }
-    deletion.record_start(progress)?;
-    let deleting = deletion.delete(progress);
-    let ended = deletion.record_end(if deleting.is_ok() { "COMPLETED" } else { "FAILED" }, progress);
-    let done = amount(deletion.deleted.iter());
-    match deleting.and(ended) {
-        Ok(version) => {
-            let message = format!("Deleted {done}.");
-            Ok(Outcome { version: Some(version), message, deleted: deletion.deleted, ..Outcome::default() })
+    let (deleting, recorded) = match deletion.record.start(&deletion.known, amount(deletion.pending.iter()), progress) {
+        Ok(_) => (deletion.delete(progress), deletion.record_end(progress)),
+        Err(error) if store.is_out_of_room(&error) => {
+            // Until the log shows this vacuum, the lock is all that keeps a commit from adding one of its files.
+            let lock = lock(store, LOG)?;
+            if matches!(lock, Lock::Unsupported) {
+                return Err(error.context("the file system has no locks, so vacuum must commit before it deletes"));
+            }
+            (deletion.delete(progress), deletion.record_afterwards(progress))
         }
-        Err(error) => {
-            // A bulk delete that failed may have taken some of its files.
-            let least = if plan.latest.table.store.is_remote() { "at least " } else { "" };
-            let error = error.context(format_args!("vacuum stopped after deleting {least}{done}, none of them needed"));
-            Err(error.with_hint("Deal with the cause, then plan again to delete the rest."))
-        }
+        Err(error) => return Err(error),
+    };
+    deletion.outcome(deleting, recorded)
+}
+
+fn lock(store: &Store, folder: &str) -> Result<Lock> {
+    let lock = store.try_lock(folder, Sharing::Exclusive)?;
+    if matches!(lock, Lock::Busy) {
+        bail!(
+            Conflict,
+            "another vacuum of this table is running, or a commit that needs its files.",
+            hint = "Nothing was changed. Try again once it has ended."
+        );
     }
+    Ok(lock)
 }
 
 impl Deletion<'_> {
     /// Keeps those pending files that a fresh look at the log and the folder still finds unneeded.
     fn take_inventory_again(&mut self, progress: &Progress) -> Result<()> {
-        let fresh = inventory(&write::look_again(&self.known, progress)?, progress)?;
+        let table = write::look_again(&self.known, progress)?;
+        let fresh = inventory_among(&self.plan.neighbours, Runner::Here, &table, progress)?;
         if fresh.snapshot.definition.file_retention()? > self.plan.table_retention {
             return Err(write::conflict("the table's retention has been raised"));
         }
@@ -79,14 +99,20 @@ impl Deletion<'_> {
                 self.catch_up(&progress.silent())?;
                 continue;
             }
+            self.record.check_open()?;
             let batch = self.pending.split_off(self.pending.len().saturating_sub(store.deletes_at_once()));
             let paths: Vec<&str> = batch.iter().map(|file| &*file.path).collect();
-            store.delete(&paths, &store.winding_up(progress))?;
+            let sent = store.delete(&paths, &store.winding_up(progress));
+            if sent.is_err() && store.is_remote() {
+                self.ending = Ending::Unconfirmed;
+            }
+            sent?;
             tracing::debug!("deleted {}", paths.join(", "));
             let files = batch.len() as u64;
             self.deleted.extend(batch.into_iter().rev());
             progress.advance(files)?;
         }
+        self.ending = Ending::Completed;
         Ok(())
     }
 
@@ -109,7 +135,7 @@ impl Deletion<'_> {
         let new = &newer.index;
         let added = old.files.end().until(new.files.end()).map(|id| &new.files[id]);
         let changes = (old.change_files.len()..new.change_files.len()).map(|at| &new.change_files[at].1);
-        let is_planned = |path: &str| self.names.contains(&name_of(path));
+        let is_planned = |path: &str| self.names.contains(&bare_name(path));
         for file in added.chain(changes) {
             if is_planned(&file.path) || file.vector_path().is_some_and(|path| is_planned(&path)) {
                 return false;
@@ -118,34 +144,37 @@ impl Deletion<'_> {
         true
     }
 
-    fn record_start(&self, progress: &Progress) -> Result<Version> {
-        let info = CommitInfo {
-            operation: "VACUUM START",
-            parameters: json!({
-                "retentionCheckEnabled": !self.plan.is_forced(),
-                "defaultRetentionMillis": self.plan.table_retention,
-                "specifiedRetentionMillis": self.plan.retention,
-            }),
-            metrics: json!({
-                "numFilesToDelete": self.pending.len(),
-                "sizeOfDataToDelete": self.pending.iter().map(|file| file.size).sum::<u64>(),
-            }),
-        };
-        Transaction::begin(&self.known, INTENT).commit(&info, progress)
+    fn record_end(&self, progress: &Progress) -> Result<Version> {
+        self.record.end(&self.known, self.ending, self.deleted.len() as u64, progress)
     }
 
-    /// Not cancelled with the vacuum, since it is what tells others that the vacuum is over.
-    fn record_end(&self, status: &str, progress: &Progress) -> Result<Version> {
-        let info = CommitInfo {
-            operation: "VACUUM END",
-            parameters: json!({ "status": status }),
-            metrics: json!({ "numDeletedFiles": self.deleted.len() }),
-        };
-        Transaction::begin(&self.known, INTENT).commit(&info, &self.known.table.store.winding_up(progress))
+    /// Both commits, for a vacuum that had no room for its start.
+    fn record_afterwards(&self, progress: &Progress) -> Result<Version> {
+        let store = &self.known.table.store;
+        self.record.start(&self.known, amount(self.deleted.iter()), &store.winding_up(progress))?;
+        self.record_end(progress)
     }
-}
 
-/// What every spelling of a path has in common.
-fn name_of(path: &str) -> String {
-    store::file_name(path).to_lowercase()
+    fn outcome(self, deleting: Result<()>, recorded: Result<Version>) -> Result<Outcome> {
+        let store = &self.plan.latest.table.store;
+        let done = amount(self.deleted.iter());
+        let stopped = |error: Error| {
+            // A bulk delete that failed may have taken some of its files.
+            let least = if store.is_remote() { "at least " } else { "" };
+            let error = error.context(format_args!("vacuum stopped after deleting {least}{done}, none of them needed"));
+            error.with_hint("Deal with the cause, then plan again to delete the rest.")
+        };
+        deleting.map_err(stopped)?;
+        let mut outcome = Outcome { message: format!("Deleted {done}."), deleted: self.deleted, ..Outcome::default() };
+        match recorded {
+            Ok(version) => outcome.version = Some(version),
+            Err(error) if store.is_out_of_room(&error) => {
+                outcome
+                    .warnings
+                    .push("The disk is still too full for the commit that records the vacuum's end.".into());
+            }
+            Err(error) => return Err(stopped(error)),
+        }
+        Ok(outcome)
+    }
 }

@@ -1,6 +1,7 @@
 //! Deletes files that no version inside the retention needs.
 
 mod delete;
+mod record;
 mod spark;
 
 use std::sync::Arc;
@@ -10,7 +11,7 @@ use serde::Serialize;
 
 use super::spark_job::SparkJob;
 use super::{Outcome, Plan, Summary, has_manifest, manifest_warning};
-use crate::delta::analysis::inventory::{Amount, Depth, Inventory, Item, Role};
+use crate::delta::analysis::inventory::{Amount, Depth, Inventory, Item, Neighbours, Role};
 use crate::delta::log::Step;
 use crate::delta::model::protocol::Effect;
 use crate::delta::model::time;
@@ -64,6 +65,9 @@ pub struct Vacuum {
     pub next_expiry: Option<i64>,
     /// Files last used before this time go.
     pub cutoff: i64,
+    /// Files that look unneeded, and that another table reads or a repair may need.
+    pub withheld: Amount,
+    neighbours: Neighbours,
     /// What the folder gives cause for, whatever is deleted.
     warnings: Vec<String>,
     spark: spark::Statement,
@@ -75,7 +79,16 @@ pub fn inventory(table: &Arc<Table>, progress: &Progress) -> Result<Inventory> {
 }
 
 pub fn inventory_for(runner: Runner, table: &Arc<Table>, progress: &Progress) -> Result<Inventory> {
-    let inventory = Inventory::take(&runner.admit(table, INTENT, progress)?, Depth::Expirable, progress)?;
+    inventory_among(&Neighbours::default(), runner, table, progress)
+}
+
+pub fn inventory_among(
+    neighbours: &Neighbours,
+    runner: Runner,
+    table: &Arc<Table>,
+    progress: &Progress,
+) -> Result<Inventory> {
+    let mut inventory = Inventory::take(&runner.admit(table, INTENT, progress)?, Depth::Expirable, progress)?;
     if let Some(path) = inventory.lost.iter().find(|path| store::is_absolute(path)) {
         table.store.route(path).map_err(|error| INTENT.refusal(error))?;
         bail!(
@@ -85,6 +98,7 @@ pub fn inventory_for(runner: Runner, table: &Arc<Table>, progress: &Progress) ->
             hint = "Vacuum it where the log says that it is."
         );
     }
+    inventory.spare_borrowed(neighbours, progress).map_err(|error| INTENT.refusal(error))?;
     Ok(inventory)
 }
 
@@ -105,7 +119,9 @@ impl Vacuum {
             waiting: Amount::default(),
             next_expiry: None,
             cutoff,
-            warnings: Vec::new(),
+            withheld: inventory.withheld(),
+            neighbours: inventory.neighbours.clone(),
+            warnings: warnings_of(inventory),
             spark: spark::Statement::default(),
         };
         for item in &inventory.items {
@@ -118,15 +134,6 @@ impl Vacuum {
             }
         }
         plan.spark = spark::statement(&plan, inventory)?;
-        if !inventory.lost.is_empty() {
-            plan.warnings.push(format!(
-                "The latest version lacks {}: {}. A missing file may be in the folder under another spelling, so \
-                 nothing counts as never committed. That keeps {}.",
-                count(inventory.lost.len(), "file"),
-                words::list(&inventory.lost),
-                count(inventory.withheld, "file")
-            ));
-        }
         if plan.has_work() && has_manifest(latest, progress)? {
             plan.warnings.push(manifest_warning(table, "if it is stale, it may list files that this deletes"));
         }
@@ -140,6 +147,31 @@ impl Vacuum {
     pub fn lost_versions(&self) -> String {
         words::versions(self.lost.iter().map(|&step| self.latest.table.version(step)))
     }
+}
+
+/// Why files are withheld, and what could not be looked at.
+fn warnings_of(inventory: &Inventory) -> Vec<String> {
+    let mut warnings = Vec::new();
+    if let Some(damage) = &inventory.damage {
+        warnings.push(format!(
+            "{damage} A repair may need any file in the folder, so nothing is deleted until that is put right. The \
+             doctor says how."
+        ));
+    }
+    if !inventory.borrowers.is_empty() {
+        warnings.push(format!(
+            "This keeps {} for the sake of {}: a shallow clone reads its source's files where they are.",
+            count(inventory.withheld().files, "file"),
+            words::list(&inventory.borrowers)
+        ));
+    }
+    if !inventory.unread_neighbours.is_empty() {
+        warnings.push(format!(
+            "The log of {} cannot be read, so nothing is kept for it, even if it is a shallow clone of this table.",
+            words::list(&inventory.unread_neighbours)
+        ));
+    }
+    warnings
 }
 
 /// The versions that can be read now, and need a file that has expired.
@@ -182,8 +214,10 @@ impl Plan for Vacuum {
         let headline = match (self.has_work(), self.next_expiry) {
             (true, _) => format!("Vacuum will delete {}.", amount(self.doomed.iter())),
             (false, Some(_)) => format!("Nothing can be deleted yet: the retention of {retention} keeps {waiting}."),
-            (false, None) if !self.warnings.is_empty() => "Nothing can be proved unneeded.".into(),
-            (false, None) => "Nothing can be deleted: the latest version needs every data file in the folder.".into(),
+            (false, None) if self.withheld.files > 0 => {
+                format!("Nothing can be deleted: a clone or a repair may need {}.", self.withheld)
+            }
+            (false, None) => "Nothing can be deleted: the latest version needs all of the table's data files.".into(),
         };
         let by_reason = |reason| amount(self.doomed.iter().filter(move |file| file.reason == reason)).to_string();
         let mut notes = Vec::new();

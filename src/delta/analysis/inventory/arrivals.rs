@@ -1,0 +1,119 @@
+//! Keeps a commit from adding a file that a vacuum takes. docs/maintenance.md has the rules.
+//!
+//! The log orders the two. A vacuum reads every commit before its start and spares their files, and a commit after
+//! that start adds nothing that the vacuum could have on its list. Locks cover what the log cannot show.
+
+use std::path::PathBuf;
+
+use itertools::Itertools;
+
+use crate::delta::catalog::location;
+use crate::delta::log::names::LOG;
+use crate::delta::log::vacuums::{self, Run, Standing};
+use crate::delta::model::time;
+use crate::delta::store::{self, Lock, Sharing, Store};
+use crate::delta::{Error, Progress, Result, Snapshot, Version, bail, error};
+
+/// The data files, vectors and change files that a commit adds.
+pub struct Arrivals {
+    /// Decoded.
+    pub paths: Vec<String>,
+    /// The files were seen, or written, after this version was read.
+    pub planned_on: Version,
+    /// No new file is older than this.
+    pub written_since: i64,
+}
+
+impl Arrivals {
+    /// Fails if a vacuum that is open, or has been since the plan, can delete one of the files.
+    pub fn check_log(&self, latest: &Snapshot) -> Result<()> {
+        let table = &latest.table;
+        if self.paths.is_empty() {
+            return Ok(());
+        }
+        let now = table.store.now();
+        let is_since_plan = |step| table.version(step) > self.planned_on;
+        let mut runs = vacuums::runs(&table.index, now);
+        runs.retain(|run| self.written_since < run.open_until || is_since_plan(run.last_step));
+        if runs.is_empty() {
+            return Ok(());
+        }
+        let standings = vacuums::standings(&table.index, self.paths.iter().map(String::as_str));
+        // Of two vacuums, the one that stays open longer is the one to wait for.
+        runs.sort_by_key(|run| std::cmp::Reverse(run.open_until));
+        for run in &runs {
+            let is_at_risk = |path: &&String| match standings[path.as_str()] {
+                Standing::Live => false,
+                Standing::Removed { step, at } => step < run.step && run.reaches(at),
+                Standing::Unnamed => is_since_plan(run.step) && run.reaches(self.written_since),
+            };
+            if let Some(path) = self.paths.iter().find(is_at_risk) {
+                return Err(conflict_with(run, table.version(run.step), path, now));
+            }
+        }
+        Ok(())
+    }
+
+    /// On a disk, shuts out the vacuums that the table's log does not show, for as long as the locks are kept.
+    pub fn lock(&self, store: &Store, progress: &Progress) -> Result<Vec<Lock>> {
+        if self.paths.is_empty() || store.is_remote() {
+            return Ok(Vec::new());
+        }
+        // A vacuum with no room for its start holds the first. A vacuum of a clone's source holds one of the others.
+        let mut locks = vec![share(store, LOG)?];
+        for lender in self.lenders(store) {
+            locks.push(share(&Store::new(lender), "")?);
+        }
+        let paths = self.paths.iter().map(String::as_str).collect_vec();
+        for (path, found) in paths.iter().zip(store.stat_all(&paths, progress)?) {
+            if found?.is_none() {
+                bail!(
+                    Conflict,
+                    "{path} has been deleted since the plan was made.",
+                    hint = "Nothing was changed; plan again."
+                );
+            }
+        }
+        Ok(locks)
+    }
+
+    /// The tables on a disk that hold those of the files that are outside this one.
+    fn lenders(&self, store: &Store) -> Vec<PathBuf> {
+        let folders = self.paths.iter().filter(|path| store::may_lead_out(path)).map(|path| store::folder_of(path));
+        let lender = |folder: &str| {
+            let folder = dunce::canonicalize(store.locate(folder).as_path()?).ok()?;
+            Some(location::enclosing_folder(&folder)?.root.as_path()?.to_owned())
+        };
+        folders.unique().filter_map(lender).unique().collect()
+    }
+}
+
+fn share(store: &Store, folder: &str) -> Result<Lock> {
+    let lock = store.try_lock(folder, Sharing::Shared)?;
+    if matches!(lock, Lock::Busy) {
+        bail!(
+            Conflict,
+            "a vacuum of {} is running, and may delete files that this commit adds.",
+            store.root(),
+            hint = "Nothing was changed. Plan again once it has ended."
+        );
+    }
+    Ok(lock)
+}
+
+fn conflict_with(run: &Run, version: Version, path: &str, now: i64) -> Error {
+    if now >= run.open_until {
+        return error!(
+            Conflict,
+            "the vacuum that started in version {version} has run since the plan was made, and may have deleted {path}.",
+            hint = "Nothing was changed; plan again."
+        );
+    }
+    let limit = time::readable(run.open_until / 1000 * 1000);
+    error!(
+        Conflict,
+        "the vacuum that started in version {version} may still be running, and may delete {path}.",
+        hint =
+            "Nothing was changed. Plan again once it has ended. If it was killed, it counts as running until {limit}."
+    )
+}

@@ -1,0 +1,110 @@
+//! Whether the latest version is damaged. Any file that looks unneeded may then be what a repair needs.
+
+use itertools::Itertools;
+
+use super::{Depth, Inventory, Role};
+use crate::delta::log::names::LOG;
+use crate::delta::log::{DataFile, checksum};
+use crate::delta::store::{self, Survey, footer};
+use crate::delta::{ErrorKind, Progress, Result};
+use crate::words::{self, count};
+
+/// The answer about a file takes about as much memory as its entry in the index.
+const ASKED_AT_ONCE: usize = 10_000;
+
+impl Inventory {
+    /// Withholds every file that could expire, if the table is damaged.
+    pub(super) fn withhold_for_repair(&mut self, survey: &Survey<'_>, depth: Depth, progress: &Progress) -> Result<()> {
+        let has_spare_files = self.items.iter().any(|item| item.can_expire());
+        if depth == Depth::Everything || (has_spare_files && self.lost.is_empty()) {
+            self.checksum_disagreement = self.compare_with_checksum(depth, progress)?;
+        }
+        self.damage = if !self.lost.is_empty() {
+            Some(format!("The latest version lacks {}: {}.", count(self.lost.len(), "file"), words::list(&self.lost)))
+        } else if self.checksum_disagreement.is_some() {
+            self.checksum_disagreement.clone()
+        } else if has_spare_files {
+            self.first_cut_file(survey, depth, progress)?.map(|path| format!("The live file {path} is damaged."))
+        } else {
+            None
+        };
+        if self.damage.is_some() {
+            for item in self.items.iter_mut().filter(|item| item.can_expire()) {
+                item.role = Role::Withheld;
+                self.exposed.get_or_insert_with(|| item.path.clone());
+            }
+        }
+        Ok(())
+    }
+
+    fn compare_with_checksum(&self, depth: Depth, progress: &Progress) -> Result<Option<String>> {
+        let table = &self.snapshot.table;
+        let versions = match depth {
+            Depth::Expirable => checksum::list(&table.store, progress)?,
+            Depth::Everything => {
+                let in_log =
+                    self.items.iter().map(|item| store::split(&item.path)).filter(|(folder, _)| *folder == LOG);
+                in_log.filter_map(|(_, name)| checksum::version_of(name)).collect()
+            }
+        };
+        checksum::disagreement(&table.store, &table.index, versions, progress)
+    }
+
+    /// A live file or vector whose size shows that it was cut short, or overwritten with something else.
+    fn first_cut_file(&self, survey: &Survey<'_>, depth: Depth, progress: &Progress) -> Result<Option<String>> {
+        if depth == Depth::Everything {
+            for &(id, size) in &self.live_sizes {
+                let file = self.snapshot.file(id);
+                if self.is_cut(file, size, progress)? {
+                    return Ok(Some(file.path.to_string()));
+                }
+            }
+        }
+        for files in &self.snapshot.files().chunks(ASKED_AT_ONCE) {
+            let files = files.collect_vec();
+            let unmeasured = if depth == Depth::Expirable { &files[..] } else { &[] };
+            let stats = survey.stat_all(&unmeasured.iter().map(|file| &*file.path).collect_vec())?;
+            for (file, stat) in unmeasured.iter().zip(stats) {
+                if let Some(stat) = stat?
+                    && self.is_cut(file, stat.size, progress)?
+                {
+                    return Ok(Some(file.path.to_string()));
+                }
+            }
+            if let Some(path) = first_cut_vector(&files, survey)? {
+                return Ok(Some(path));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Some writers log a wrong size for a sound file, so the footer decides.
+    fn is_cut(&self, file: &DataFile, size: u64, progress: &Progress) -> Result<bool> {
+        if size == file.size {
+            return Ok(false);
+        }
+        let stored = self.snapshot.table.store.open(&file.path, progress);
+        match stored.and_then(|stored| footer::load(&stored, footer::PageIndex::None)) {
+            Ok(_) => Ok(false),
+            Err(error) if error.is_interruption() || error.kind == ErrorKind::Unavailable => Err(error),
+            Err(_) => Ok(true),
+        }
+    }
+}
+
+fn first_cut_vector(files: &[&DataFile], survey: &Survey<'_>) -> Result<Option<String>> {
+    let path_and_end = |file: &&DataFile| {
+        let vector = file.vector.as_ref()?;
+        // A vector lies between its size and its checksum, of four bytes each.
+        let end = vector.offset.unwrap_or(1).saturating_add(vector.size_in_bytes).saturating_add(8);
+        Some((file.vector_path()?, end))
+    };
+    let vectors = files.iter().filter_map(path_and_end).collect_vec();
+    let stats = survey.stat_all(&vectors.iter().map(|(path, _)| path.as_str()).collect_vec())?;
+    for ((path, end), stat) in vectors.into_iter().zip(stats) {
+        if stat?.is_some_and(|stat| stat.size < end) {
+            return Ok(Some(path));
+        }
+    }
+    Ok(None)
+}

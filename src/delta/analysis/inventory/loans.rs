@@ -1,0 +1,123 @@
+//! The files that a table reads outside its own folder, as a shallow clone does.
+
+use std::ops::ControlFlow;
+use std::sync::{Arc, LazyLock};
+use std::time::Instant;
+
+use hashbrown::HashMap;
+use parking_lot::Mutex;
+
+use crate::delta::log::actions::Actions;
+use crate::delta::log::commit_file::CommitFile;
+use crate::delta::log::names::commit_path;
+use crate::delta::log::{DataFile, lines};
+use crate::delta::store::{self, Address, Stat, Store};
+use crate::delta::{ErrorKind, Progress, Result, Table, Version};
+
+/// Each table of a folder asks about all the others, so a log is read once and not once for each of them.
+static KNOWN: LazyLock<Mutex<HashMap<Address, Reading>>> = LazyLock::new(Mutex::default);
+
+pub struct Loan {
+    /// Absolute, or a URL.
+    pub path: String,
+    /// The last time at which a version of the borrower needed it.
+    pub until: i64,
+}
+
+#[derive(Default)]
+pub struct Loans {
+    pub files: Vec<Loan>,
+    /// How long the borrower keeps a removed file for time travel.
+    pub retention: i64,
+}
+
+/// A table's loans, and how far its log had come.
+#[derive(Clone)]
+struct Reading {
+    loans: Arc<Loans>,
+    began: Instant,
+    version: Version,
+    commit_file: Stat,
+}
+
+impl Loans {
+    /// On a disk they are always up to date. Elsewhere, a table that had none since `since` is not asked again.
+    pub fn of(address: &Address, lender: &Store, since: Instant, progress: &Progress) -> Result<Arc<Self>> {
+        let known = KNOWN.lock().get(address).cloned();
+        let current = match known {
+            Some(known) if address.as_path().is_some() => {
+                known.brought_up_to_date(&Store::new(address.clone()), progress)?
+            }
+            known => known.filter(|known| known.loans.files.is_empty() && known.began >= since),
+        };
+        let reading = match current {
+            Some(reading) => reading,
+            None => Reading::of(lender.of_neighbour(address, progress)?, progress)?,
+        };
+        KNOWN.lock().insert(address.clone(), reading.clone());
+        Ok(reading.loans)
+    }
+
+    fn add(&mut self, store: &Store, file: &DataFile, until: i64) {
+        for path in [Some(&*file.path), file.vector_path().as_deref()].into_iter().flatten() {
+            if store::may_lead_out(path) {
+                self.files.push(Loan { path: store.locate(path).to_string(), until });
+            }
+        }
+    }
+
+    /// Takes in every `add` that can be made out in a commit, whatever is wrong with the log around it.
+    fn salvage(&mut self, store: &Store, version: Version, progress: &Progress) -> Result<()> {
+        let mut actions = Actions::default();
+        let read = lines::each_line(store, &commit_path(version), 0, progress, |_, line| {
+            let _ = actions.push(line, None);
+            Ok(ControlFlow::Continue(()))
+        });
+        actions.adds.iter().for_each(|file| self.add(store, file, i64::MAX));
+        match read {
+            Err(error) if !matches!(error.kind, ErrorKind::Missing | ErrorKind::Corrupt) => Err(error),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Reading {
+    fn of(store: Store, progress: &Progress) -> Result<Self> {
+        let began = Instant::now();
+        let table = Table::load(store, progress)?;
+        let index = &table.index;
+        let latest = table.commit(table.last_step());
+        let retention = latest.definition.as_ref().ok().and_then(|table| table.file_retention().ok());
+        // Of a table that awaits a repair, nobody knows which files it has done with.
+        let is_sound = retention.is_some();
+        let mut loans = Loans { files: Vec::new(), retention: retention.unwrap_or(0) };
+        for (file, life) in index.files.iter().zip(index.lives.iter()) {
+            let died = life.died().filter(|_| is_sound);
+            loans.add(&table.store, file, died.map_or(i64::MAX, |step| index.commits[step].time));
+        }
+        for commit in index.commits.iter().filter(|commit| !is_sound && commit.definition.is_err()) {
+            loans.salvage(&table.store, commit.version, progress)?;
+        }
+        Ok(Self { loans: loans.into(), began, version: latest.version, commit_file: latest.file })
+    }
+
+    /// `None` if the log must be read again. New commits that borrow nothing change nothing for a table without loans.
+    fn brought_up_to_date(mut self, store: &Store, progress: &Progress) -> Result<Option<Self>> {
+        if store.stat(&commit_path(self.version), progress)? != Some(self.commit_file) {
+            return Ok(None);
+        }
+        while store.stat(&commit_path(self.version + 1), progress)?.is_some() {
+            let CommitFile { stat, actions: Ok(actions) } = CommitFile::read(store, self.version + 1, progress)? else {
+                return Ok(None);
+            };
+            let mut new = Loans::default();
+            actions.adds.iter().for_each(|file| new.add(store, file, i64::MAX));
+            if !new.files.is_empty() || !self.loans.files.is_empty() {
+                return Ok(None);
+            }
+            self.version += 1;
+            self.commit_file = stat;
+        }
+        Ok(Some(self))
+    }
+}

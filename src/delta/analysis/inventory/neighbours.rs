@@ -1,0 +1,149 @@
+//! The tables around one, and the files of it that they read.
+
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+use hashbrown::HashMap;
+use itertools::Itertools;
+
+use super::loans::{Loan, Loans};
+use super::{Inventory, Role};
+use crate::delta::catalog::{lakehouse, location};
+use crate::delta::store::{self, Address, EntryKind, Store, Target};
+use crate::delta::{Error, ErrorKind, Progress, Result, Table};
+
+/// Where to look for a table's clones: in the table, on a disk beside it, and in any folder that the user gave.
+#[derive(Clone)]
+pub struct Neighbours {
+    folder: Option<Address>,
+    /// Those of the folder. They are searched for once, when a table first has something to delete.
+    tables: Arc<OnceLock<Vec<Address>>>,
+    since: Instant,
+}
+
+impl Default for Neighbours {
+    fn default() -> Self {
+        Self::under(None)
+    }
+}
+
+impl Neighbours {
+    /// `folder` is what the user gave, which may also be the table itself or a part of it.
+    pub fn under(folder: Option<Address>) -> Self {
+        Self { folder, tables: Arc::default(), since: Instant::now() }
+    }
+
+    fn of(&self, table: &Table, nested: &[String], progress: &Progress) -> Result<Vec<Address>> {
+        let own = [table.address(), table.root().clone()];
+        let mut found: Vec<Address> = nested.iter().map(|folder| table.store.locate(folder)).collect();
+        if let Some(root) = table.root().as_path() {
+            found.extend(beside(root, progress)?);
+        }
+        if let Some(folder) = self.folder.as_ref().filter(|folder| !own.iter().any(|own| folder.starts_with(own))) {
+            found.extend_from_slice(self.tables_in(folder, progress)?);
+        }
+        Ok(found.into_iter().filter(|address| !own.contains(address)).unique().collect())
+    }
+
+    fn tables_in(&self, folder: &Address, progress: &Progress) -> Result<&[Address]> {
+        if let Some(tables) = self.tables.get() {
+            return Ok(tables);
+        }
+        let found = lakehouse::find_tables(folder, progress)?.tables;
+        Ok(self.tables.get_or_init(|| found.into_iter().map(|listed| listed.root).collect()))
+    }
+}
+
+/// The tables in the same folder, and the one that this table is nested in.
+fn beside(root: &Path, progress: &Progress) -> Result<Vec<Address>> {
+    let root = dunce::canonicalize(root).map_err(|cause| Error::io("open", root, &cause))?;
+    let Some(parent) = root.parent() else { return Ok(Vec::new()) };
+    let mut found = Vec::from_iter(location::enclosing_folder(parent).map(|outer| outer.root));
+    let listed = Store::new(parent).list("", progress, |entry| {
+        let sibling = parent.join(&entry.name);
+        if entry.kind != EntryKind::File && location::is_table(&sibling) {
+            found.push(sibling.into());
+        }
+    });
+    match listed {
+        // A home folder's parent often may not be listed.
+        Err(error) if error.kind != ErrorKind::Denied => Err(error),
+        _ => Ok(found),
+    }
+}
+
+impl Inventory {
+    /// Keeps what another table reads. That takes reading the other tables' logs.
+    pub fn spare_borrowed(&mut self, neighbours: &Neighbours, progress: &Progress) -> Result<()> {
+        self.neighbours = neighbours.clone();
+        let mut by_name: HashMap<String, Vec<usize>> = HashMap::new();
+        for (at, item) in self.items.iter().enumerate().filter(|(_, item)| item.can_expire()) {
+            by_name.entry(store::bare_name(&item.path)).or_default().push(at);
+        }
+        if by_name.is_empty() {
+            return Ok(());
+        }
+        let quiet = progress.silent();
+        let addresses = neighbours.of(&self.snapshot.table, &self.nested_tables, &quiet)?;
+        progress.begin("Looking for clones", addresses.len() as u64);
+        for address in addresses {
+            match Loans::of(&address, &self.snapshot.table.store, neighbours.since, &quiet) {
+                Ok(loans) => self.lend(&address, &loans, &by_name, &quiet)?,
+                // Its log is empty, or it has just been deleted.
+                Err(error) if error.kind == ErrorKind::Missing => {}
+                // This failure may pass, and the table is then found to be a clone.
+                Err(error) if error.is_interruption() || error.kind == ErrorKind::Unavailable => {
+                    return Err(error.context(format_args!("cannot tell whether {address} reads this table's files")));
+                }
+                Err(_) => self.unread_neighbours.push(address.to_string()),
+            }
+            progress.advance(1)?;
+        }
+        Ok(())
+    }
+
+    /// `by_name` has the positions of the items that could expire.
+    fn lend(
+        &mut self,
+        borrower: &Address,
+        loans: &Loans,
+        by_name: &HashMap<String, Vec<usize>>,
+        progress: &Progress,
+    ) -> Result<()> {
+        let with_namesakes =
+            loans.files.iter().filter_map(|loan| Some((loan, by_name.get(&store::bare_name(&loan.path))?)));
+        let with_namesakes: Vec<(&Loan, &Vec<usize>)> = with_namesakes.collect();
+        if with_namesakes.is_empty() {
+            return Ok(());
+        }
+        let paths = with_namesakes.iter().map(|(loan, _)| &*loan.path).collect_vec();
+        let targets = self.snapshot.table.survey(progress)?.targets(&paths)?;
+        // A file that the borrower has removed stays for the longer of the two retentions.
+        let own_retention = self.snapshot.definition.file_retention().unwrap_or(0);
+        let extra_retention = loans.retention.saturating_sub(own_retention).max(0);
+        let mut is_borrower = false;
+        for ((loan, namesakes), target) in with_namesakes.into_iter().zip(targets) {
+            for &at in namesakes {
+                let item = &mut self.items[at];
+                let is_meant = match &target {
+                    Target::Inside(path) => *path == item.path,
+                    Target::Outside => false,
+                    // The clone may know this folder by another name, as through a mount.
+                    Target::Nowhere | Target::Abroad => true,
+                };
+                if is_meant && loan.until == i64::MAX {
+                    is_borrower = true;
+                    item.role = Role::Withheld;
+                    self.exposed.get_or_insert_with(|| item.path.clone());
+                } else if is_meant {
+                    item.last_used = item.last_used.max(loan.until.saturating_add(extra_retention));
+                }
+            }
+        }
+        if is_borrower {
+            self.borrowers.push(borrower.to_string());
+        }
+        Ok(())
+    }
+}

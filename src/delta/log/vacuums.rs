@@ -1,0 +1,139 @@
+//! The vacuums that a log records, and the files that each of them can have deleted.
+
+use hashbrown::HashMap;
+use serde_json::Value;
+
+use super::{Commit, Index, Step};
+use crate::delta::model::definition::plain_text;
+use crate::delta::model::time::{DAY, HOUR};
+
+pub const START: &str = "VACUUM START";
+pub const END: &str = "VACUUM END";
+/// The parameter by which our own start and end belong together, so that two vacuums at once cannot end each other.
+pub const ID: &str = "vacuumId";
+/// The parameter of an end that says that a bucket never confirmed the last delete, which may yet arrive.
+pub const UNCONFIRMED: &str = "lastDeleteUnconfirmed";
+
+/// A start without an end counts as a running vacuum for this long.
+pub const OPEN_FOR: i64 = DAY;
+/// A signed request is good for a quarter of an hour.
+const REQUEST_LIFE: i64 = HOUR / 4;
+/// The clocks of two writers may differ by this much.
+const CLOCK_MARGIN: i64 = HOUR;
+
+pub struct Run {
+    /// Of its start.
+    pub step: Step,
+    /// Of its end, or else of its start.
+    pub last_step: Step,
+    /// It may be deleting until this time.
+    pub open_until: i64,
+    started: i64,
+    /// `None` if the commit does not say.
+    retention: Option<i64>,
+    table_retention: i64,
+}
+
+/// What the log says of a path. A greater one is a later word on it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Standing {
+    Unnamed,
+    /// `at` is the earliest time by which any engine dates that removal.
+    Removed {
+        step: Step,
+        at: i64,
+    },
+    Live,
+}
+
+impl Run {
+    fn starting_at(step: Step, commit: &Commit, now: i64) -> Self {
+        let parameters = parameters_of(commit);
+        let millis = |key: &str| plain_text(&parameters[key]).parse::<i64>().ok();
+        // Spark forgets a removal after the table's retention, however long a one it is given.
+        let retentions = [millis("specifiedRetentionMillis"), millis("defaultRetentionMillis")];
+        let table_retention = commit.definition.as_ref().ok().and_then(|table| table.spark_file_retention().ok());
+        Self {
+            step,
+            last_step: step,
+            open_until: time_of(commit, now).saturating_add(OPEN_FOR),
+            started: commit.recorded_time().unwrap_or(commit.time),
+            retention: retentions.into_iter().flatten().min(),
+            table_retention: table_retention.unwrap_or(0),
+        }
+    }
+
+    /// Whether it can delete a file that nothing has needed since this time.
+    pub fn reaches(&self, unused_since: i64) -> bool {
+        let cutoff = self.started.saturating_sub(self.retention.unwrap_or(self.table_retention));
+        unused_since < cutoff.saturating_add(CLOCK_MARGIN)
+    }
+
+    /// Whether it can be the reason why a file is missing.
+    pub fn explains(&self, standing: Standing) -> bool {
+        match standing {
+            Standing::Removed { step, at } => step < self.step && (self.retention.is_none() || self.reaches(at)),
+            Standing::Unnamed | Standing::Live => false,
+        }
+    }
+}
+
+/// Oldest first. An end whose start is not in the log stands for its run.
+pub fn runs(index: &Index, now: i64) -> Vec<Run> {
+    let mut runs = Vec::new();
+    // Other engines give no id, so an end of theirs closes every start of theirs.
+    let mut open: HashMap<Option<String>, Vec<Run>> = HashMap::new();
+    for (step, commit) in index.commits.numbered() {
+        let Some(operation @ (START | END)) = commit.operation() else { continue };
+        let parameters = parameters_of(commit);
+        let id = parameters[ID].as_str().map(String::from);
+        if operation == START {
+            open.entry(id).or_default().push(Run::starting_at(step, commit, now));
+            continue;
+        }
+        let is_unconfirmed = plain_text(&parameters[UNCONFIRMED]) == "true";
+        let open_until = if is_unconfirmed { time_of(commit, now).saturating_add(REQUEST_LIFE) } else { i64::MIN };
+        let closed = open.remove(&id).unwrap_or_else(|| vec![Run::starting_at(step, commit, now)]);
+        runs.extend(closed.into_iter().map(|run| Run { last_step: step, open_until, ..run }));
+    }
+    runs.extend(open.into_values().flatten());
+    runs.sort_by_key(|run| run.step);
+    runs
+}
+
+fn parameters_of(commit: &Commit) -> Value {
+    commit.info_json()["operationParameters"].clone()
+}
+
+/// A time in the future would hold a start open for as long as the writer's clock is wrong.
+fn time_of(commit: &Commit, now: i64) -> i64 {
+    commit.recorded_time().filter(|&time| time <= now).unwrap_or(commit.file.modified)
+}
+
+/// The standing of each of these paths of data files and vectors in the latest version.
+pub fn standings<'a>(index: &Index, paths: impl Iterator<Item = &'a str>) -> HashMap<&'a str, Standing> {
+    let mut standings: HashMap<&str, Standing> = paths.map(|path| (path, Standing::Unnamed)).collect();
+    for (file, life) in index.files.iter().zip(index.lives.iter()) {
+        let standing = match life.died() {
+            None => Standing::Live,
+            Some(step) => Standing::Removed { step, at: index.commits[step].time },
+        };
+        for path in [Some(&*file.path), file.vector_path().as_deref()].into_iter().flatten() {
+            if let Some(known) = standings.get_mut(path) {
+                *known = standing.max(*known);
+            }
+        }
+    }
+    for (removed_in, removal) in index.removals.iter() {
+        let vector_path = removal.vector.as_ref().and_then(|vector| vector.path().ok()?);
+        for path in [Some(&*removal.path), vector_path.as_deref()].into_iter().flatten() {
+            if let Some(Standing::Removed { step, at }) = standings.get_mut(path)
+                && step == removed_in
+            {
+                // Spark takes a removal without a time for one of 1970.
+                *at = removal.deleted_at.unwrap_or(0).min(*at);
+            }
+        }
+    }
+    standings
+}

@@ -1,0 +1,92 @@
+//! What the doctor and the window say of a table that something has gone wrong with.
+
+use std::fs;
+
+use deltaglass::delta::analysis::doctor::{self, Finding};
+use deltaglass::delta::table::availability::Availability;
+use serde_json::json;
+
+use super::message;
+use crate::support::*;
+
+fn findings(fixture: &Fixture) -> Vec<Finding> {
+    doctor::examine(&fixture.table(), &quiet()).unwrap()
+}
+
+fn has(fixture: &Fixture, code: &str) -> bool {
+    findings(fixture).iter().any(|finding| finding.code == code)
+}
+
+#[test]
+fn a_missing_file_is_looked_for_under_other_spellings() {
+    let fixture = Fixture::people();
+    fixture.commit([fixture.add("p=a b/f.parquet", ID_NAME, "6,Flo")]);
+    fs::rename(fixture.root.join("p=a b"), fixture.root.join("p=a%20b")).unwrap();
+    assert_has(&message(&findings(&fixture), "missing-file"), &["p=a b/f.parquet", "look at p=a%20b/f.parquet"]);
+}
+
+#[test]
+fn a_remove_that_misses_is_reported_until_it_is_taken_back() {
+    let fixture = Fixture::people();
+    fixture.commit([remove("a.parquet", days_ago(1))]);
+    assert!(!has(&fixture, "missed-remove"));
+    fixture.commit([remove("x-d.parquet", days_ago(1)), fixture.add("f.parquet", ID_NAME, "4,Di")]);
+    assert_has(&message(&findings(&fixture), "missed-remove"), &["version 6", "1 remove", "x-d.parquet"]);
+    output(&["restore", fixture.text(), "--to", "5", "--yes"]);
+    assert!(!has(&fixture, "missed-remove"));
+}
+
+#[test]
+fn a_rearrangement_must_keep_the_count_of_rows() {
+    let fixture = Fixture::people();
+    output(&["optimize", fixture.text(), "--yes"]);
+    assert!(!has(&fixture, "rearrangement-changed-rows"));
+    fixture.commit([with(fixture.add("f.parquet", ID_NAME, "4,Di"), json!({ "dataChange": false }))]);
+    assert_has(&message(&findings(&fixture), "rearrangement-changed-rows"), &["version 6"]);
+}
+
+#[test]
+fn a_property_that_spark_does_not_read_is_named() {
+    let keys = [
+        ("deletedFileRetentionDuration", true),
+        ("delta.deletedFilesRetentionDuration", true),
+        ("delta.logretentionduration", true),
+        ("spark.databricks.delta.properties.defaults.logRetentionDuration", true),
+        ("delta.logRetentionDuration", false),
+        ("owner.retention", false),
+    ];
+    for (key, is_ignored) in keys {
+        let fixture = Fixture::people();
+        fixture.commit([metadata(fields(ID_NAME), &[], json!({ key: "interval 90 days" }))]);
+        let is_named = |finding: &Finding| finding.code == "ignored-property" && finding.message.contains(key);
+        assert_eq!(findings(&fixture).iter().any(is_named), is_ignored, "{key}");
+    }
+}
+
+#[test]
+fn partition_values_outlive_their_column() {
+    let fixture = super::by_city([(json!("Oslo"), 2), (json!("Lima"), 1)]);
+    assert!(!has(&fixture, "stray-partition-values"));
+    fixture.commit([metadata(fields("id long"), &[], json!({}))]);
+    assert_has(&message(&findings(&fixture), "stray-partition-values"), &["2 live files", "city"]);
+}
+
+#[test]
+fn only_a_vacuum_that_can_have_deleted_a_file_accounts_for_it() {
+    let fixture = Fixture::people();
+    fixture.commit([info("DELETE", days_ago(1)), remove("e.parquet", days_ago(1))]);
+    let by_hand = Fixture::people();
+    fs::remove_file(by_hand.root.join("a.parquet")).unwrap();
+    assert_has(&message(&findings(&by_hand), "lost-versions"), &["version 1", "no vacuum in the log"]);
+    assert!(!has(&by_hand, "vacuumed-versions"));
+    assert_has(&refusal(&["rows", by_hand.text(), "--at", "1"]), &["No vacuum in the log"]);
+
+    output(&["vacuum", fixture.text(), "--yes"]);
+    fs::remove_file(fixture.root.join("e.parquet")).unwrap();
+    assert_has(&message(&findings(&fixture), "vacuumed-versions"), &["of version 1 is", "normal after a vacuum"]);
+    assert_has(&message(&findings(&fixture), "lost-versions"), &["of version 4 is"]);
+    let table = fixture.table();
+    let availability = Availability::check(&table, &quiet()).unwrap();
+    let vacuumed = table.steps().filter(|&step| availability.is_vacuumed(step));
+    assert_eq!(Vec::from_iter(vacuumed.map(|step| table.version(step))), [1]);
+}

@@ -1,0 +1,70 @@
+//! Vacuum where there is no room for a commit.
+
+use std::io;
+use std::sync::{Arc, OnceLock};
+
+use deltaglass::delta::ErrorKind;
+use deltaglass::delta::store::{Call, Phase};
+
+use super::{operations, watched};
+use crate::faults::{BEFORE, OPERATIONS};
+use crate::support::*;
+
+#[test]
+fn vacuum_deletes_first_and_logs_afterwards() {
+    for (failing, cause) in [(Call::Create, io::ErrorKind::QuotaExceeded), (Call::Write, io::ErrorKind::StorageFull)] {
+        let fixture = Fixture::people();
+        let expired = fixture.root.join("a.parquet");
+        let full = move |call, _, _: &str| if call == failing && expired.exists() { Err(cause.into()) } else { Ok(()) };
+        let outcome = OPERATIONS[2].0(&watched(&fixture, full)).apply(&quiet()).unwrap();
+        assert_eq!((outcome.version, outcome.deleted.len(), outcome.warnings.len()), (Some(6), 1, 0));
+        assert_eq!(operations(&fixture)[5..], ["VACUUM START", "VACUUM END"]);
+        assert_eq!(fixture.actions(5, "commitInfo")[0]["operationMetrics"]["numFilesToDelete"], "1");
+        assert_eq!(contents(&fixture.root).len(), 10);
+    }
+}
+
+#[test]
+fn no_commit_adds_files_while_the_log_does_not_show_the_vacuum() {
+    for (planner, _) in [OPERATIONS[0], OPERATIONS[1], OPERATIONS[4]] {
+        let fixture = Fixture::people();
+        let plan = Arc::new(planner(&fixture.table()));
+        let meanwhile = Arc::new(OnceLock::new());
+        let outcome = meanwhile.clone();
+        let stays_full = move |call, phase, _: &str| {
+            if (call, phase) == (Call::Delete, Phase::Before) {
+                outcome.get_or_init(|| plan.apply(&quiet()).map(drop));
+            }
+            if call == Call::Write { Err(io::ErrorKind::StorageFull.into()) } else { Ok(()) }
+        };
+        let vacuumed = OPERATIONS[2].0(&watched(&fixture, stays_full)).apply(&quiet()).unwrap();
+        assert_has(&meanwhile.get().unwrap().clone().unwrap_err().message, &["a vacuum of", "is running"]);
+        assert_eq!((vacuumed.version, vacuumed.deleted.len()), (None, 1));
+        assert_has(&vacuumed.warnings[0], &["too full"]);
+        assert_eq!((fixture.table().latest_version(), fixture.rows()), (4, BEFORE.map(String::from).into()));
+    }
+}
+
+#[test]
+fn a_commit_looks_for_its_files_once_it_has_the_lock() {
+    let fixture = Fixture::people();
+    let expired = fixture.root.join("a.parquet");
+    let delete_at_lock = move |call, phase, path: &str| {
+        if (call, phase, path) == (Call::Open, Phase::Before, "_delta_log") {
+            std::fs::remove_file(&expired)
+        } else {
+            Ok(())
+        }
+    };
+    let error = OPERATIONS[0].0(&watched(&fixture, delete_at_lock)).apply(&quiet()).unwrap_err();
+    assert_eq!((error.kind, fixture.table().latest_version()), (ErrorKind::Conflict, 4));
+}
+
+#[test]
+fn any_other_failure_of_the_start_deletes_nothing() {
+    let fixture = Fixture::people();
+    let before = contents(&fixture.root);
+    let broken = |call, _, _: &str| if call == Call::Write { Err(io::ErrorKind::TimedOut.into()) } else { Ok(()) };
+    assert_eq!(OPERATIONS[2].0(&watched(&fixture, broken)).apply(&quiet()).unwrap_err().kind, ErrorKind::Unavailable);
+    assert_eq!(contents(&fixture.root), before);
+}

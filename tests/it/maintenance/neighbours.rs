@@ -1,0 +1,211 @@
+//! Vacuum leaves other tables whole: the clones that read its files, and the tables inside its folder.
+
+use std::fs;
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use deltaglass::delta::Table;
+use deltaglass::delta::analysis::footprint::Footprint;
+use deltaglass::delta::catalog::lakehouse::find_tables;
+use deltaglass::delta::log::names::commit_path;
+use deltaglass::delta::maintain::Plan;
+use deltaglass::delta::maintain::restore::Restore;
+use deltaglass::delta::maintain::sweep::{Chore, Sweep};
+use deltaglass::delta::model::time::At;
+use deltaglass::delta::store::{Address, Call, Phase};
+use deltaglass::learn::vectors;
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+use super::{doomed, watched};
+use crate::faults::OPERATIONS;
+use crate::support::bucket::{MemoryBucket, Reply, Request};
+use crate::support::*;
+
+const NONE: [&str; 0] = [];
+
+fn write_commit(root: &Path, version: u64, actions: &[Value]) {
+    fs::create_dir_all(root.join("_delta_log")).unwrap();
+    fs::write(root.join(commit_path(version)), actions.iter().join("\n")).unwrap();
+}
+
+fn url_of(path: &Path) -> String {
+    url::Url::from_file_path(path).unwrap().into()
+}
+
+/// Version 0 of a clone of version 1 of [`Fixture::people`], which calls its one file `path`.
+fn clone_actions(source: &Fixture, path: &str) -> Vec<Value> {
+    let add = with(json!({ "add": source.actions(1, "add")[0] }), json!({ "path": path }));
+    vec![info("CLONE", days_ago(25)), plain_protocol(), metadata(fields(ID_NAME), &[], json!({})), add]
+}
+
+/// Gives the path by which it reads the source's expired file.
+fn clone_at(source: &Fixture, root: &Path) -> String {
+    let path = url_of(&source.root.join("a.parquet"));
+    write_commit(root, 0, &clone_actions(source, &path));
+    path
+}
+
+fn removal(path: &str, days: i64) -> Vec<Value> {
+    vec![info("DELETE", days_ago(days)), json!({ "remove": { "path": path, "deletionTimestamp": days_ago(days) } })]
+}
+
+#[test]
+fn a_clone_beside_the_table_or_inside_it_keeps_its_files() {
+    for place in ["copy", "people/copies/2025", "people/_backup/copy"] {
+        let fixture = Fixture::people();
+        fixture.add("orphan.parquet", ID_NAME, "9,Zed");
+        clone_at(&fixture, &fixture.outside(place));
+        assert_eq!(Footprint::of(&fixture.at(4), &quiet()).unwrap().reclaimable.files, 1);
+        let ran = run(&["vacuum", fixture.text(), "--retain-hours", "0", "--force"]);
+        assert_has(&(ran.out + &ran.err), &["keeps 1 file for the sake of", "DRY RUN"]);
+        output(&["vacuum", fixture.text(), "--retain-hours", "0", "--force", "--yes"]);
+        assert!(fixture.root.join("a.parquet").exists() && !fixture.root.join("orphan.parquet").exists());
+    }
+}
+
+#[test]
+fn a_clone_is_known_however_it_spells_the_path() {
+    let spellings = [
+        ("../people/a.parquet", true),
+        ("../people/./x/../a.parquet", true),
+        ("dbfs:/mnt/lake/people/a.parquet", true),
+        ("../other/a.parquet", false),
+        ("a.parquet", false),
+    ];
+    for (path, is_kept) in spellings {
+        let fixture = Fixture::people();
+        fixture.add("../other/a.parquet", ID_NAME, "1,Ann");
+        write_commit(&fixture.outside("copy"), 0, &clone_actions(&fixture, path));
+        assert_eq!(doomed(&fixture.table(), None).is_empty(), is_kept, "{path}");
+    }
+}
+
+#[test]
+fn a_clones_vector_stays() {
+    let fixture = Fixture::defined(ID_NAME);
+    fixture.commit([protocol(&["deletionVectors"], &[]), fixture.add("a.parquet", ID_NAME, "1,Ann\n2,Bob\n3,Cy")]);
+    vectors::delete(&fixture.at(1), "id = 1", &quiet()).unwrap();
+    vectors::delete(&fixture.at(2), "id = 2", &quiet()).unwrap();
+    let vector = fixture.at(2).files().next().unwrap().vector_path().unwrap();
+    assert_eq!(doomed(&fixture.table(), Some(-60_000)), [&*vector]);
+    let mut actions = clone_actions(&fixture, &url_of(&fixture.root.join("a.parquet")));
+    let place = url_of(&fixture.root.join(vector));
+    actions[3]["add"]["deletionVector"] =
+        json!({ "storageType": "p", "pathOrInlineDv": place, "offset": 1, "sizeInBytes": 34, "cardinality": 1 });
+    write_commit(&fixture.outside("copy"), 0, &actions);
+    assert_eq!(doomed(&fixture.table(), Some(-60_000)), NONE);
+}
+
+#[test]
+fn a_file_that_the_clone_has_removed_stays_for_the_longer_retention() {
+    for (days, retention, is_kept) in [(1, "7 days", true), (10, "7 days", false), (10, "15 days", true)] {
+        let fixture = Fixture::people();
+        let copy = fixture.outside("copy");
+        let path = clone_at(&fixture, &copy);
+        assert_eq!(doomed(&fixture.table(), None), NONE);
+        let mut actions = removal(&path, days);
+        actions.push(metadata(fields(ID_NAME), &[], json!({ "delta.deletedFileRetentionDuration": retention })));
+        write_commit(&copy, 1, &actions);
+        assert_eq!(doomed(&fixture.table(), None).is_empty(), is_kept, "{days}, {retention}");
+    }
+}
+
+#[test]
+fn a_clone_whose_log_is_damaged_keeps_whatever_it_names() {
+    let fixture = Fixture::people();
+    let copy = fixture.outside("copy");
+    write_commit(&copy, 0, &clone_actions(&fixture, "own.parquet"));
+    fs::write(copy.join(commit_path(1)), r#"{"commitInfo":{"time"#).unwrap();
+    assert_eq!(doomed(&fixture.table(), None), ["a.parquet"]);
+    write_commit(&copy, 2, &clone_actions(&fixture, "../people/a.parquet")[3..]);
+    assert_eq!(doomed(&fixture.table(), None), NONE);
+}
+
+#[test]
+fn a_clone_that_is_made_after_the_plan_counts() {
+    let fixture = Fixture::people();
+    let plan = OPERATIONS[2].0(&fixture.table());
+    clone_at(&fixture, &fixture.outside("copy"));
+    assert_eq!(plan.apply(&quiet()).unwrap().deleted, []);
+}
+
+#[test]
+fn a_clone_cannot_bring_a_file_back_while_its_source_is_vacuumed() {
+    let fixture = Fixture::people();
+    let copy = fixture.outside("copy");
+    write_commit(&copy, 1, &removal(&clone_at(&fixture, &copy), 20));
+    let restore = Restore::plan(&Table::at(&copy, &quiet()).unwrap(), At::Version(0), &quiet()).unwrap();
+    let meanwhile = Arc::new(OnceLock::new());
+    let outcome = meanwhile.clone();
+    let race = move |call, phase, _: &str| {
+        if (call, phase) == (Call::Delete, Phase::Before) {
+            outcome.get_or_init(|| restore.apply(&quiet()).map(drop));
+        }
+        Ok(())
+    };
+    OPERATIONS[2].0(&watched(&fixture, race)).apply(&quiet()).unwrap();
+    assert_has(&meanwhile.get().unwrap().clone().unwrap_err().message, &["a vacuum of", "people is running"]);
+}
+
+/// What a vacuum of only the first table of a folder deletes.
+fn swept(folder: &Address) -> deltaglass::delta::Result<u64> {
+    let tables = find_tables(folder, &quiet()).unwrap().tables;
+    let mut sweep = Sweep::plan(folder, &tables[..1], Chore::Vacuum { retention: None }, &quiet()).unwrap();
+    sweep.rows.remove(0).plan.map(|planned| planned.amount.files)
+}
+
+#[test]
+fn every_table_of_the_given_folder_counts() {
+    let fixture = Fixture::people();
+    let lake = fixture.root.parent().unwrap();
+    assert_eq!(swept(&lake.into()), Ok(1));
+    clone_at(&fixture, &fixture.outside("sandbox/ann/copy"));
+    assert_eq!(swept(&lake.into()), Ok(0));
+}
+
+#[test]
+fn in_a_bucket_a_clone_counts_and_one_that_does_not_answer_stops_the_vacuum() {
+    let fixture = Fixture::people();
+    let bucket = MemoryBucket::new();
+    bucket.upload(&fixture.root, "lake/a");
+    let lake = Address::Remote(bucket.url.join("lake"));
+    assert_eq!(swept(&lake), Ok(1));
+    let path = format!("{}/lake/a/a.parquet", bucket.url).replace("s3:", "s3a:");
+    bucket.write(&format!("lake/b/{}", commit_path(0)), clone_actions(&fixture, &path).iter().join("\n"));
+    bucket.meddle(|requests, at, _| match &requests[at] {
+        Request::Get(key, _) if key.starts_with("lake/b/") => Reply::Failure,
+        _ => Reply::Usual,
+    });
+    assert_has(&swept(&lake).unwrap_err().message, &["cannot tell whether", "lake/b reads"]);
+    bucket.take_requests();
+    assert_eq!(swept(&lake), Ok(0));
+}
+
+#[test]
+fn vacuum_enters_no_table_of_another_format() {
+    let layouts: [(&str, &[&str]); 9] = [
+        ("archive/data/day=1", &["archive/metadata/00001-a.gz.metadata.json"]),
+        ("archive/day=1", &["archive/.hoodie/hoodie.properties"]),
+        ("archive/bucket-0", &["archive/schema/schema-0", "archive/snapshot/snapshot-1"]),
+        ("archive", &["archive/_spark_metadata/0"]),
+        ("archive/base_0000001", &["archive/base_0000001/_metadata_acid"]),
+        ("export/day=1", &["export/_SUCCESS"]),
+        ("export", &["export/_common_metadata"]),
+        ("data", &["metadata/v1.metadata.json"]),
+        ("day=1", &[".hoodie/hoodie.properties"]),
+    ];
+    for (folder, marks) in layouts {
+        let fixture = Fixture::people();
+        let data = format!("{folder}/part-0.parquet");
+        fixture.add(&data, ID_NAME, "9,Zed");
+        assert_eq!(doomed(&fixture.table(), None), ["a.parquet", &data]);
+        for mark in marks.iter().map(|mark| fixture.root.join(mark)) {
+            fs::create_dir_all(mark.parent().unwrap()).unwrap();
+            fs::write(mark, "{}").unwrap();
+        }
+        assert_eq!(doomed(&fixture.table(), None), ["a.parquet"], "{folder}");
+        let bucket = MemoryBucket::of(&fixture.root);
+        assert_eq!(doomed(&bucket.table(), None), ["a.parquet"], "{folder}");
+    }
+}
