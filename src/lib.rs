@@ -12,9 +12,15 @@ pub mod cli;
 #[doc(hidden)]
 pub mod delta;
 #[doc(hidden)]
+pub mod drafts;
+#[doc(hidden)]
+pub mod environment;
+#[doc(hidden)]
 pub mod learn;
 #[doc(hidden)]
 pub mod report;
+#[doc(hidden)]
+pub mod secrets;
 #[doc(hidden)]
 pub mod settings;
 #[doc(hidden)]

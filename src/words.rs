@@ -138,6 +138,15 @@ pub fn escaped(text: &str) -> Cow<'_, str> {
         .collect()
 }
 
+/// One argument of a command, as a shell reads it back.
+pub fn shell_word(text: &str) -> String {
+    if let Some(quoted) = shlex::try_quote(text).ok().filter(|_| !text.contains(is_control)) {
+        return quoted.into();
+    }
+    // Plain quotes cannot spell a control character, and showing one raw could end the line.
+    format!("$'{}'", text.as_bytes().escape_ascii())
+}
+
 /// At most `limit` characters, with an ellipsis where the rest was.
 pub fn clipped(text: &str, limit: usize) -> Cow<'_, str> {
     text.char_indices().nth(limit).map_or(text.into(), |(end, _)| format!("{}…", &text[..end]).into())

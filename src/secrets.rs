@@ -1,0 +1,78 @@
+//! Hides the passwords, signatures and tokens that a URL can carry, wherever it stands in a text.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+
+pub const HIDDEN: &str = "[secret]";
+
+/// In their URLs, the name before an `@` is a container or a table, and no login.
+const SCHEMES_WITHOUT_USERS: [&str; 6] = ["az", "abfs", "abfss", "wasb", "wasbs", "uc"];
+/// A parameter is a secret if its name ends with one of these.
+const SECRET_NAMES: &str = "sig|signature|token|secret|password|passwd|pwd|credentials?|key|keyid|key_id|auth|\
+    authorization|sas|jwt";
+
+fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("the patterns are fixed, and tested")
+}
+
+/// A quick test, which nearly every path and message fails.
+fn may_hold_secret(text: &str) -> bool {
+    static SIGN: LazyLock<Regex> = LazyLock::new(|| pattern(r"[@?;#&…]|%3[fF]"));
+    SIGN.is_match(text)
+}
+
+/// For a message or any other text, in which a space or a double quote ends a URL.
+pub fn hidden(text: &str) -> Cow<'_, str> {
+    static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r#"[^\s"]*(://|\?|%3[fF])[^\s"]*"#));
+    if !may_hold_secret(text) {
+        return text.into();
+    }
+    WORD.replace_all(text, |word: &Captures<'_>| hidden_in_url(&word[0]))
+}
+
+/// For a text that is one URL or path. Once it has been decoded, even its password may hold a space.
+pub fn hidden_in_url(url: &str) -> String {
+    without_parameters(&without_login(url)).into_owned()
+}
+
+/// For JSON, which stays valid. A string that holds no secret keeps its spelling.
+pub fn hidden_in_json(json: &str) -> Cow<'_, str> {
+    static STRING: LazyLock<Regex> = LazyLock::new(|| pattern(r#""([^"\\]|\\.)*""#));
+    // Some writers escape the very characters that mark a secret, as in `\u003d`.
+    if !may_hold_secret(json) && !json.contains("\\u") {
+        return json.into();
+    }
+    STRING.replace_all(json, |string: &Captures<'_>| {
+        let text: String = serde_json::from_str(&string[0]).unwrap_or_default();
+        let safe = hidden(&text);
+        if safe == text { string[0].to_owned() } else { serde_json::Value::from(safe).to_string() }
+    })
+}
+
+fn without_login(url: &str) -> Cow<'_, str> {
+    // An AWS secret key can hold a slash, so a password runs to the last `@`, or to where the text was clipped.
+    static LOGIN: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?s)(?<scheme>\w+)://(?:[^/?#;:\[]*:(?<password>.*)(?<end>[@…])|[^/?#;]+@)"));
+    static PORT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\d+[/?#;…]"));
+    LOGIN.replace_all(url, |found: &Captures<'_>| {
+        let scheme = &found["scheme"];
+        let lower = scheme.to_lowercase();
+        let is_public = match found.name("password") {
+            Some(rest) => !lower.starts_with("s3") && PORT.is_match(&url[rest.start()..]),
+            None => SCHEMES_WITHOUT_USERS.contains(&&*lower),
+        };
+        let end = found.name("end").map_or("@", |end| end.as_str());
+        if is_public { found[0].to_owned() } else { format!("{scheme}://{HIDDEN}{end}") }
+    })
+}
+
+fn without_parameters(url: &str) -> Cow<'_, str> {
+    // The value leaves out the punctuation of the sentence around it. A lone letter is a placeholder in a hint.
+    static PARAMETER: LazyLock<Regex> = LazyLock::new(|| {
+        let name = format!(r"(?<name>(?:[?&;#]|%3F|%26)[\w.-]*(?:{SECRET_NAMES})(?:=|%3D))");
+        pattern(&format!(r"(?i){name}[^&;#'`]+[^&;#'`.,:)\\]"))
+    });
+    PARAMETER.replace_all(url, format!("${{name}}{HIDDEN}"))
+}
