@@ -65,6 +65,14 @@ impl Cache {
         }
     }
 
+    pub fn remove(&self, name: &str) {
+        if let Err(cause) = fs::remove_file(self.place(name).1)
+            && cause.kind() != io::ErrorKind::NotFound
+        {
+            tracing::warn!("cannot delete from the cache in {}: {cause}", self.folder.display());
+        }
+    }
+
     fn write(&self, name: &str, content: &[u8]) -> io::Result<()> {
         let (shard, path) = self.place(name);
         let share = self.limit / SHARDS as u64;
@@ -98,7 +106,7 @@ impl Cache {
             let bytes = found.len().max(1).next_multiple_of(DISK_BLOCK);
             Some(Kept { used: found.modified().ok()?, bytes, path: entry.path() })
         };
-        Ok(entries.flatten().filter_map(kept).collect())
+        Ok(entries.flatten().filter(is_block).filter_map(kept).collect())
     }
 
     /// Deletes what was used longest ago, and gives the bytes that are left.
@@ -123,6 +131,12 @@ impl Cache {
         let trim = |shard| self.trim(shard, most_bytes / SHARDS as u64);
         (0..SHARDS).map(trim).sum::<io::Result<u64>>().map_err(|cause| Error::io("tidy", &self.folder, &cause))
     }
+}
+
+/// A folder called `cache` may hold someone else's files too, and those are never deleted.
+fn is_block(entry: &fs::DirEntry) -> bool {
+    let name = entry.file_name();
+    name.len() == 32 && name.as_encoded_bytes().iter().all(u8::is_ascii_hexdigit)
 }
 
 /// A log holds column names, and values in its statistics.

@@ -8,6 +8,7 @@ use regex::Regex;
 use super::transport::{Refusal, Silence};
 use super::{Cloud, ObjectUrl};
 use crate::delta::{Error, ErrorKind, error, plain};
+use crate::secrets::HIDDEN;
 
 const EXPIRED: [&str; 4] = ["ExpiredToken", "TokenRefreshRequired", "InvalidToken", "ExpiredAuthenticationToken"];
 const UNKNOWN_CREDENTIALS: [&str; 5] = [
@@ -150,7 +151,7 @@ pub fn of_library(failure: &(dyn StandardError + 'static), secrets: &[String]) -
         }
     }
     for secret in secrets {
-        text = text.replace(secret, "[secret]");
+        text = text.replace(secret, HIDDEN);
     }
     Error::new(ErrorKind::Unreachable, plain(&LABEL.replace_all(&text, "$url")))
 }

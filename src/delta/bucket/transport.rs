@@ -33,6 +33,7 @@ pub struct Traffic {
     skew: AtomicI64,
     has_met_cloud: AtomicBool,
     has_met_other_host: AtomicBool,
+    has_opaque_etags: AtomicBool,
 }
 
 impl Traffic {
@@ -53,6 +54,19 @@ impl Traffic {
     /// Whether the server is not known to be one of the three clouds themselves.
     pub fn is_custom_endpoint(&self) -> bool {
         self.has_met_other_host.load(Relaxed) || !self.has_met_cloud.load(Relaxed)
+    }
+
+    /// Whether an ETag that looks like the object's MD5 is known to be something else here.
+    pub fn has_opaque_etags(&self) -> bool {
+        self.has_opaque_etags.load(Relaxed)
+    }
+
+    /// On S3 an ETag is no MD5 under any encryption but the default one, nor in a directory bucket.
+    fn note_storage(&self, headers: &HeaderMap) {
+        let is_opaque = header(headers, "x-amz-server-side-encryption").is_some_and(|kind| kind != "AES256")
+            || headers.contains_key("x-amz-server-side-encryption-customer-algorithm")
+            || header(headers, "x-amz-storage-class") == Some("EXPRESS_ONEZONE");
+        self.has_opaque_etags.fetch_or(is_opaque, Relaxed);
     }
 
     fn note_request(&self, host: &str, bytes: u64) {
@@ -154,6 +168,7 @@ impl Transport {
         let patience = STALL + Duration::from_secs(sent / LEAST_BYTES_PER_SECOND);
         let (head, body) = timeout(patience, self.inner.execute(request)).await??.into_parts();
         self.traffic.note_date(&head.headers);
+        self.traffic.note_storage(&head.headers);
         let mut chunks = body.bytes_stream();
         let mut content = BytesMut::new();
         while let Some(chunk) = timeout(STALL, chunks.next()).await?.transpose()? {

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::delta::{Result, bail};
+use crate::secrets;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Cloud {
@@ -50,11 +51,11 @@ impl ObjectUrl {
             return Ok(None);
         };
         let (authority, key) = rest.split_once('/').unwrap_or((rest, ""));
-        let query = rest.split_once('?').map(|(_, query)| query.to_lowercase()).unwrap_or_default();
-        if query.contains("sig=") || query.contains("signature=") {
+        let query = rest.find('?').map_or("", |start| &rest[start..]);
+        if secrets::hidden_in_url(query) != query {
             bail!(
                 Invalid,
-                "the URL carries a signature, which would be shown and remembered with it.",
+                "the URL carries a signature or a token, which would be shown and remembered with it.",
                 hint = "Leave out everything from the `?`. On Azure, give that part as the SAS token."
             );
         }

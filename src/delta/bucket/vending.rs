@@ -8,7 +8,7 @@ use object_store::CredentialProvider;
 use tokio::sync::Mutex;
 
 use crate::delta::model::time;
-use crate::delta::{Result, error};
+use crate::delta::{Result, bail, error};
 
 /// Keys are renewed this long before they expire, or halfway through a shorter life.
 const MARGIN: i64 = 5 * 60_000;
@@ -26,6 +26,30 @@ pub enum Keys {
     Aws { id: String, secret: String, token: Option<String> },
     AzureSas(String),
     GoogleToken(String),
+}
+
+impl Keys {
+    fn check(&self) -> Result<()> {
+        match self {
+            Self::Aws { id, token, .. } => {
+                check_for_header(id, "the catalog")?;
+                check_for_header(token.as_deref().unwrap_or_default(), "the catalog")
+            }
+            Self::AzureSas(token) | Self::GoogleToken(token) => check_for_header(token, "the catalog"),
+        }
+    }
+}
+
+/// `object_store` panics on a key or a token that no header can hold.
+pub fn check_for_header(credential: &str, source: &str) -> Result<()> {
+    if credential.contains(char::is_control) {
+        bail!(
+            Unreachable,
+            "{source} gives a key or a token with a stray character, such as a line break.",
+            hint = "Correct it there."
+        );
+    }
+    Ok(())
 }
 
 #[derive(Clone)]
@@ -72,6 +96,7 @@ impl Lease {
             (Err(_), Some(held)) if is_valid(held) => held.grant.clone(),
             (Err(error), _) => return Err(error),
         };
+        grant.keys.check()?;
         let due = grant.expires.map_or(i64::MAX, |end| renewal_time(time::now(), end));
         Ok(current.insert(Held { grant, due }).grant.clone())
     }

@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader, Read};
 use std::ops::ControlFlow;
 
-use crate::delta::store::{Stat, Store};
+use crate::delta::store::{Stat, Store, StoredFile};
 use crate::delta::{Error, Progress, Result, bail};
 
 pub const MAX_LINE: u64 = 64 << 20;
@@ -14,9 +14,19 @@ pub fn each_line(
     path: &str,
     start: u64,
     progress: &Progress,
-    mut visit: impl FnMut(u64, &str) -> serde_json::Result<ControlFlow<()>>,
+    visit: impl FnMut(u64, &str) -> serde_json::Result<ControlFlow<()>>,
 ) -> Result<Stat> {
     let file = store.open(path, progress)?;
+    read_lines(store, path, &file, start, visit).inspect_err(|error| file.distrust_after(error))
+}
+
+fn read_lines(
+    store: &Store,
+    path: &str,
+    file: &StoredFile,
+    start: u64,
+    mut visit: impl FnMut(u64, &str) -> serde_json::Result<ControlFlow<()>>,
+) -> Result<Stat> {
     let mut reader = BufReader::with_capacity(file.stat.size.clamp(1, 64 << 10) as usize, file.reader_at(start));
     let mut joined = Vec::new();
     let mut offset = start;

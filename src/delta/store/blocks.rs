@@ -66,6 +66,10 @@ impl Blocks {
         self.0.lock().listed.get(url).cloned()
     }
 
+    pub fn discard(&self, url: &ObjectUrl) {
+        self.0.lock().files.remove(url);
+    }
+
     pub fn clear(&self) {
         *self.0.lock() = State::default();
     }

@@ -11,6 +11,7 @@ use crate::delta::bucket::{Bucket, ObjectUrl};
 use crate::delta::runtime::network;
 use crate::delta::unity::{Catalog, CatalogName, Ratified, Registered, is_loopback};
 use crate::delta::{Error, Progress, Remedy, Result, Version, bail, error};
+use crate::{secrets, words};
 
 /// It also holds commits that the catalog has rejected, so a listing of it proves nothing.
 pub const STAGED_COMMITS: &str = "_delta_log/_staged_commits";
@@ -81,10 +82,11 @@ impl Store {
 }
 
 pub fn not_a_table_name(folder: &CatalogName) -> Error {
+    let argument = words::shell_word(&folder.to_string());
     error!(
         Invalid,
         "{folder} is a folder of tables, and not a table.",
-        hint = "Write uc://catalog.schema.table. `deltaglass tables {folder}` lists them."
+        hint = "Write uc://catalog.schema.table. `deltaglass tables {argument}` lists them."
     )
 }
 
@@ -99,16 +101,17 @@ fn root_of(table: &Registered, progress: &Progress) -> Result<Address> {
         bail!(
             Unsupported,
             "its files are at {}, which deltaglass cannot reach.",
-            location.split('?').next().unwrap_or_default(),
+            secrets::hidden_in_url(location).split('?').next().unwrap_or_default(),
             hint = "Query it on Spark."
         );
     };
     // The same path on this machine may be another table.
     if !is_loopback(&network::wait(table.catalog.login(), progress)?.host) && !reach::is_allowed(&folder) {
+        let argument = words::shell_word(&folder.to_string());
         let error = error!(
             Unreachable,
             "its files are in {folder}, a folder on the catalog's machine.",
-            hint = "If this machine has the same folder, allow it with --also-read {folder}"
+            hint = "If this machine has the same folder, allow it with --also-read {argument}"
         );
         return Err(error.with_remedy(Remedy::AlsoRead(folder.to_string())));
     }

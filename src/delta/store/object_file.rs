@@ -109,6 +109,16 @@ impl ObjectFile {
         Self { plan: Some(plan.into()), ..self.clone() }
     }
 
+    /// Drops what is kept of the object, in memory and on disk, so that it is fetched again.
+    pub fn discard(&self) {
+        let Source { bucket, url, listed, blocks } = &*self.source;
+        blocks.discard(url);
+        if let Some(listed) = listed {
+            let starts = (0..listed.size).step_by(BLOCK_BYTES as usize);
+            bucket.evict(listed, starts.map(|start| log_block(start, listed)));
+        }
+    }
+
     fn request_all(&self, ranges: &[Range<u64>]) {
         for range in ranges {
             self.source.request(range.clone(), &self.progress);

@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use super::{Address, Store, is_absolute, is_remote};
 use crate::delta::bucket::ObjectUrl;
 use crate::delta::{Remedy, Result, bail, error};
+use crate::{secrets, words};
 
 static ALSO_READ: Mutex<Vec<Address>> = Mutex::new(Vec::new());
 
@@ -53,17 +54,18 @@ impl Store {
             Address::Local(_) | Address::Catalog(_) => bail!(
                 Unreachable,
                 "the log names {}, which deltaglass cannot follow.",
-                path.split('?').next().unwrap_or_default(),
+                secrets::hidden_in_url(path).split('?').next().unwrap_or_default(),
                 hint = "Use the engine that wrote the table."
             ),
         };
         if is_allowed(&address) {
             return Ok(address.as_url().cloned());
         }
+        let argument = words::shell_word(&place);
         let error = error!(
             Unreachable,
             "the log names {address}, which is {what}.",
-            hint = "If you trust the table, as with a shallow clone, allow that with --also-read {place}"
+            hint = "If you trust the table, as with a shallow clone, allow that with --also-read {argument}"
         );
         Err(error.with_remedy(Remedy::AlsoRead(place)))
     }

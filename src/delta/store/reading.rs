@@ -11,7 +11,7 @@ use parquet::file::reader::{ChunkReader, Length};
 use super::object_file::ObjectFile;
 use super::plan::{Plan, Wanted};
 use super::{Call, Stat, Store};
-use crate::delta::{Error, Progress, Result, guarded};
+use crate::delta::{Error, ErrorKind, Progress, Result, guarded};
 
 #[derive(Clone)]
 pub struct StoredFile {
@@ -83,10 +83,19 @@ impl StoredFile {
     /// Runs the Parquet decoder on this file. Its errors then name the file, and the true cause.
     pub fn decode<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         *self.open.failure.lock() = None;
-        guarded(work).map_err(|error| match &*self.open.failure.lock() {
+        let outcome = guarded(work).map_err(|error| match &*self.open.failure.lock() {
             Some(failure) => failure.clone(),
             None => error.of_decoder(self.open.store.locate(&self.open.path)),
-        })
+        });
+        outcome.inspect_err(|error| self.distrust_after(error))
+    }
+
+    /// What looks like damage in a bucket may be one bad reply, which must not be kept and read again.
+    pub fn distrust_after(&self, error: &Error) {
+        let is_about_bytes = matches!(error.kind, ErrorKind::Corrupt | ErrorKind::Unsupported | ErrorKind::OverLimit);
+        if is_about_bytes && let Content::InBucket(file) = &self.content {
+            file.discard();
+        }
     }
 
     pub fn reader_at(&self, offset: u64) -> PositionedReader {

@@ -11,7 +11,7 @@ use crate::delta::{Error, Result, absent_as_none, bail, error};
 use crate::words;
 
 fn path() -> PathBuf {
-    let usual = || dirs::home_dir().unwrap_or_default().join(".databrickscfg");
+    let usual = || dirs::home_dir().unwrap_or("~".into()).join(".databrickscfg");
     env::var_os("DATABRICKS_CONFIG_FILE").filter(|path| !path.is_empty()).map_or_else(usual, PathBuf::from)
 }
 

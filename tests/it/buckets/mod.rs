@@ -1,5 +1,6 @@
 //! Tables in a bucket that is in memory. `tests/clouds` has what needs a real server.
 
+mod bad_replies;
 mod budgets;
 mod reading;
 mod window;

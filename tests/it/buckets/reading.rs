@@ -143,7 +143,10 @@ fn a_log_reaches_another_bucket_or_a_local_file_only_with_leave() {
         for error in
             [rows_of(&table.latest().unwrap()).unwrap_err(), vacuum::inventory(&table, &quiet()).err().unwrap()]
         {
-            assert_has(&error.to_string(), &[&format!("--also-read {place}")]);
+            assert_has(
+                &error.to_string(),
+                &[&format!("--also-read {}", deltaglass::words::shell_word(&place.to_string()))],
+            );
         }
         let availability = Availability::check(&table, &quiet()).unwrap();
         assert_eq!(availability.state_name(&table, table.last_step()), "unchecked");

@@ -15,12 +15,13 @@ use futures::stream::BoxStream;
 use futures::{FutureExt, StreamExt, TryStreamExt};
 use hashbrown::HashMap;
 use itertools::Itertools;
+use md5::{Digest, Md5};
 use object_store::list::{PaginatedListOptions, PaginatedListResult, PaginatedListStore};
 use object_store::memory::InMemory;
 use object_store::path::Path;
 use object_store::{
-    CopyOptions, GetOptions, GetRange, GetResult, ListResult, MultipartUpload, ObjectMeta, ObjectStore, ObjectStoreExt,
-    PutMode, PutMultipartOptions, PutOptions, PutPayload, PutResult, Result,
+    CopyOptions, GetOptions, GetRange, GetResult, GetResultPayload, ListResult, MultipartUpload, ObjectMeta,
+    ObjectStore, ObjectStoreExt, PutMode, PutMultipartOptions, PutOptions, PutPayload, PutResult, Result,
 };
 use parking_lot::Mutex;
 
@@ -48,7 +49,12 @@ pub struct Quirks {
     pub ignores_conditions: bool,
     /// As OneLake does.
     pub lists_nothing_after_an_offset: bool,
+    /// As S3 has, for an object that was uploaded whole.
+    pub has_md5_etags: bool,
 }
+
+/// Changes the bytes of a reply about a key.
+type Garbler = Arc<dyn Fn(&str, &mut Vec<u8>) + Send + Sync>;
 
 #[derive(Clone)]
 pub struct MemoryBucket {
@@ -61,6 +67,7 @@ pub struct MemoryBucket {
 struct State {
     requests: Vec<Request>,
     meddler: Option<Meddler>,
+    garbler: Option<Garbler>,
     quirks: Quirks,
     /// Of the files that were copied from a disk.
     times: HashMap<Path, DateTime<Utc>>,
@@ -137,10 +144,15 @@ impl MemoryBucket {
         state.meddler = Some(Arc::new(meddler));
     }
 
+    pub fn garble(&self, garbler: impl Fn(&str, &mut Vec<u8>) + Send + Sync + 'static) {
+        self.state.lock().garbler = Some(Arc::new(garbler));
+    }
+
     /// Ends any meddling, and gives the requests since the last call or since it began.
     pub fn take_requests(&self) -> Vec<Request> {
         let mut state = self.state.lock();
         state.meddler = None;
+        state.garbler = None;
         std::mem::take(&mut state.requests)
     }
 
@@ -174,7 +186,12 @@ impl MemoryBucket {
 
     fn dated(&self, object: ObjectMeta) -> ObjectMeta {
         let last_modified = self.state.lock().times.get(&object.location).copied().unwrap_or(object.last_modified);
-        ObjectMeta { last_modified, ..object }
+        if !self.state.lock().quirks.has_md5_etags {
+            return ObjectMeta { last_modified, ..object };
+        }
+        let content = async { self.objects.get(&object.location).await?.bytes().await }.now_or_never();
+        let e_tag = Some(format!("{:x}", Md5::digest(content.unwrap().unwrap())));
+        ObjectMeta { last_modified, e_tag, ..object }
     }
 
     /// The last key first, since no order is promised.
@@ -232,7 +249,13 @@ impl ObjectStore for MemoryBucket {
             range => panic!("{key} is read with the range {range:?}, which Azure lacks or which may be huge"),
         };
         let reply = self.serve(request, self.objects.get_opts(key, options)).await?;
-        Ok(GetResult { meta: self.dated(reply.meta.clone()), ..reply })
+        let reply = GetResult { meta: self.dated(reply.meta.clone()), ..reply };
+        let Some(garbler) = self.state.lock().garbler.clone() else { return Ok(reply) };
+        let (meta, range, attributes) = (reply.meta.clone(), reply.range.clone(), reply.attributes.clone());
+        let mut content = reply.bytes().await?.to_vec();
+        garbler(key.as_ref(), &mut content);
+        let payload = GetResultPayload::Stream(futures::stream::iter([Ok(content.into())]).boxed());
+        Ok(GetResult { payload, meta, range, attributes })
     }
 
     fn delete_stream(&self, keys: BoxStream<'static, Result<Path>>) -> BoxStream<'static, Result<Path>> {

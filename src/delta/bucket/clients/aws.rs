@@ -16,7 +16,7 @@ use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Key, AwsCredential
 
 use super::{Client, Options, client_options, no_credentials, retries};
 use crate::delta::bucket::transport::Connector;
-use crate::delta::bucket::vending::{Keys, Lease};
+use crate::delta::bucket::vending::{Keys, Lease, check_for_header};
 use crate::delta::bucket::{Cloud, Connection, ObjectUrl, SignIn, errors};
 use crate::delta::runtime::network;
 use crate::delta::{Progress, Result, bail};
@@ -54,6 +54,7 @@ pub(super) async fn build(
     let profiles = load_profiles(connection.profile.clone()).await?;
     options.fill(Key::Endpoint, profiles.get("endpoint_url"));
     options.fill(Key::DefaultRegion, profiles.get("region"));
+    options.check_characters(&REGIONS)?;
     options.check_endpoints(&ENDPOINTS)?;
 
     let mut builder = AmazonS3Builder::new().with_client_options(client_options());
@@ -122,7 +123,12 @@ impl Profile {
             return Ok(known.clone());
         }
         match self.provider.provide_credentials().await {
-            Ok(fresh) => Ok(current.insert(fresh).clone()),
+            Ok(fresh) => {
+                let source = format!("the AWS profile `{}`", self.name);
+                check_for_header(fresh.access_key_id(), &source)?;
+                check_for_header(fresh.session_token().unwrap_or_default(), &source)?;
+                Ok(current.insert(fresh).clone())
+            }
             Err(CredentialsError::CredentialsNotLoaded(_)) => Err(no_credentials(Cloud::S3)),
             Err(cause) => {
                 let root = errors::causes(&cause).last().unwrap_or(&cause);

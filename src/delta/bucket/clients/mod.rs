@@ -17,7 +17,7 @@ use super::connection::is_secret;
 use super::transport::Connector;
 use super::vending::Lease;
 use super::{Cloud, Connection, ObjectUrl, Traffic, errors};
-use crate::delta::{Error, Result, error};
+use crate::delta::{Error, Result, bail, error};
 
 /// A shorter value is a setting such as `true`, and blanking it out would only garble a message.
 const SHORTEST_SECRET: usize = 6;
@@ -70,9 +70,9 @@ impl<K: FromStr + AsRef<str> + Copy + Eq + Hash> Options<K> {
         }
     }
 
-    /// Unless the option has a value already.
+    /// Unless the option has a value already. A file of variables that was saved on Windows ends each with a CR.
     fn fill(&mut self, key: K, value: Option<&str>) {
-        if let Some(value) = value.filter(|value| !value.is_empty()) {
+        if let Some(value) = value.map(str::trim).filter(|value| !value.is_empty()) {
             self.0.entry(key).or_insert_with(|| value.to_owned());
         }
     }
@@ -98,6 +98,27 @@ impl<K: FromStr + AsRef<str> + Copy + Eq + Hash> Options<K> {
         let objects = built.map_err(|cause| errors::of_library(&cause, &secrets).with_hint("Check the connection."))?;
         let values: Vec<&str> = places.iter().filter_map(|key| self.0.get(key)).map(String::as_str).collect();
         Ok(Client { objects: Arc::new(objects), server: values.join(" "), account: None, secrets })
+    }
+
+    /// `object_store` panics on a value that no header can hold, and on `host_parts` that no host's name can.
+    fn check_characters(&self, host_parts: &[K]) -> Result<()> {
+        for (key, value) in &self.0 {
+            let is_odd = if host_parts.contains(key) {
+                value.contains(|letter: char| !letter.is_ascii_alphanumeric() && !"-_.".contains(letter))
+            } else {
+                // A service account's key is JSON, of many lines.
+                value.contains(char::is_control) && !value.starts_with('{')
+            };
+            if is_odd {
+                bail!(
+                    Unreachable,
+                    "the value of {} holds a stray character, such as a line break.",
+                    key.as_ref(),
+                    hint = "Copy it again, into its variable or option."
+                );
+            }
+        }
+        Ok(())
     }
 
     /// `object_store` panics on an endpoint that is no URL.
