@@ -241,3 +241,31 @@ fn blame_calls_it_an_update_when_a_row_begins_or_ceases_to_match() {
          2,paid,20,update_preimage,2 2,open,20,update_postimage,2"
     );
 }
+
+#[test]
+fn a_trace_of_long_values_is_refused_at_its_limit_in_bytes() {
+    let fixture = Fixture::defined("s string");
+    fixture.commit([fixture.add("long.parquet", "s string", &"x".repeat(20_000_000))]);
+    for version in 0..16 {
+        fixture.commit([fixture.add(&format!("{version}.parquet"), "s string", "a")]);
+    }
+    for question in [&["count(*)", "--by", "s"][..], &["max(s)"]] {
+        assert_has(&refusal(&[&["trace", fixture.text()], question].concat()), &["over 256 MiB"]);
+    }
+}
+
+#[test]
+fn only_a_finished_trace_says_that_it_has_no_step() {
+    let fixture = Fixture::people();
+    let table = fixture.table();
+    let question = |measure: &str| Question { measure: measure.into(), ..Question::default() };
+    let mut trace = Trace::new(&table.latest().unwrap(), &question("count(*) * 0"), &quiet()).unwrap();
+    let availability = Availability::check(&table, &quiet()).unwrap();
+    let mut headlines = Vec::new();
+    let mut watch = |trace: &Trace| headlines.push(Curve::of(trace).unwrap().headline());
+    trace.extend(&table, table.steps(), &availability, &quiet(), &mut watch).unwrap();
+    assert_eq!(headlines[1], "Tracing count(*) * 0: 2 versions so far…");
+    assert_eq!(Curve::of(&trace).unwrap().headline(), "count(*) * 0 has no step in 5 versions.");
+    let filled = Curve::of(&new_trace(&table, &question("count(*) > 0"))).unwrap();
+    assert_has(&filled.headline(), &["except where the empty table was filled"]);
+}

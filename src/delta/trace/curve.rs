@@ -80,6 +80,10 @@ pub struct Curve {
     /// How it was computed.
     pub method: String,
     pub notes: Vec<String>,
+    /// Whether the trace was still running, so that a step may be yet to be found.
+    pub is_unfinished: bool,
+    /// Whether it moves where an empty table is filled, which `jumps` leaves out.
+    moves_when_filled: bool,
 }
 
 impl Curve {
@@ -90,6 +94,7 @@ impl Curve {
         };
         let mut jumps = Vec::new();
         let mut changes = HashMap::new();
+        let mut moves_when_filled = false;
         let mut reach: BTreeMap<Group, f64> = BTreeMap::new();
         let mut previous: Option<(Step, BTreeMap<Group, Value>)> = None;
         for (&step, answer) in &trace.answers {
@@ -115,6 +120,8 @@ impl Curve {
                     jumps.extend(found);
                     jumps.sort_by(|a, b| b.size.total_cmp(&a.size).then(b.step.cmp(&a.step)));
                     jumps.truncate(JUMPS);
+                } else {
+                    moves_when_filled |= !found.is_empty();
                 }
             }
             previous = Some((step, values));
@@ -144,6 +151,8 @@ impl Curve {
             changes,
             method: method(trace),
             notes: trace.left_out.notes(&trace.table),
+            is_unfinished: trace.is_unfinished,
+            moves_when_filled,
         })
     }
 
@@ -159,15 +168,23 @@ impl Curve {
 
     pub fn headline(&self) -> String {
         let measure = words::clipped(self.question.measure.trim(), 60);
-        let Some(jump) = self.jumps.first() else {
-            return format!("{measure} has no step in {}.", words::count(self.steps.len(), "version"));
-        };
+        let Some(jump) = self.jumps.first() else { return self.without_jump(&measure) };
         let subject = if jump.label.is_empty() { measure.into() } else { format!("{measure} for {}", jump.label) };
         let version = self.table.version(jump.step);
         if jump.from.next() != jump.step {
             return format!("{subject} {} between v{} and v{version}.", jump.verb(), self.table.version(jump.from));
         }
         format!("{subject} {} at v{version}: {}.", jump.verb(), commit_summary::credit(self.table.commit(jump.step)))
+    }
+
+    fn without_jump(&self, measure: &str) -> String {
+        let versions = words::count(self.steps.len(), "version");
+        if self.is_unfinished {
+            return format!("Tracing {measure}: {versions} so far…");
+        }
+        let readable = if self.notes.is_empty() { "" } else { " that could be traced" };
+        let exception = if self.moves_when_filled { ", except where the empty table was filled" } else { "" };
+        format!("{measure} has no step in {versions}{readable}{exception}.")
     }
 }
 

@@ -26,7 +26,7 @@ impl LeftOut {
         for step in steps {
             let cause = match availability.state(table, step) {
                 State::DataMissing => "data files were vacuumed or lost.",
-                State::LogOnly => "the log before is gone.",
+                State::LogOnly => "the log cannot rebuild the table there.",
                 State::Readable => {
                     readable.push(step);
                     continue;

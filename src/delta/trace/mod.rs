@@ -4,6 +4,7 @@ mod aggregation;
 pub mod bisect;
 pub mod curve;
 mod left_out;
+mod limits;
 mod logged;
 mod merge;
 mod partial;
@@ -12,7 +13,7 @@ mod question;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, Int64Array, RecordBatch, TimestampMicrosecondArray};
+use arrow::array::{ArrayRef, Int64Array, RecordBatch, TimestampMicrosecondArray, UInt32Array};
 use arrow::compute::{SortOptions, sort_to_indices, take_record_batch};
 use arrow::datatypes::{DataType, Field, SchemaRef};
 use deltalake::datafusion::common::tree_node::TreeNodeRecursion;
@@ -31,12 +32,9 @@ use crate::delta::rows::{Visit, batch_of, strict_cast};
 use crate::delta::table::availability::Availability;
 use crate::delta::types::{type_name, utc_timestamp};
 use crate::delta::{Progress, Result, Snapshot, Table, bail, guarded};
-use crate::words;
 use aggregation::Aggregation;
+use limits::{Held, MOST_GROUPS};
 use merge::Merger;
-
-const MOST_GROUPS: usize = 10_000;
-const MOST_VALUES: usize = 10_000_000;
 
 /// How a version stores the columns that a query reads. Where two agree, a file means the same to both.
 type Storage = (Mapping, Vec<Column>);
@@ -53,9 +51,11 @@ pub struct Trace {
     pub files_read: u64,
     /// How many versions took a query of their own.
     pub queries: u64,
+    /// Whether some of the versions that were asked for have not been looked at yet.
+    pub is_unfinished: bool,
     query: VersionQuery,
     read_columns: Vec<usize>,
-    values: usize,
+    held: Held,
     /// That of the newest versions.
     merger: Option<(Storage, Merger)>,
 }
@@ -85,9 +85,10 @@ impl Trace {
             left_out: LeftOut::default(),
             files_read: 0,
             queries: 0,
+            is_unfinished: true,
             read_columns: columns_read(&plan, &query.names)?,
             query,
-            values: 0,
+            held: Held::default(),
             merger: None,
         })
     }
@@ -115,6 +116,7 @@ impl Trace {
         watch: &mut dyn FnMut(&Self),
     ) -> Result<()> {
         self.table = table.clone();
+        self.is_unfinished = true;
         let mut pending = self.left_out.sift(table, steps, availability);
         self.answers.retain(|step, _| !self.left_out.is_unreadable(*step));
         pending.retain(|step| !self.answers.contains_key(step));
@@ -130,6 +132,7 @@ impl Trace {
             watch(self);
             progress.advance(1)?;
         }
+        self.is_unfinished = false;
         if self.answers.is_empty() { Err(self.left_out.as_error(table)) } else { Ok(()) }
     }
 
@@ -192,18 +195,10 @@ impl Trace {
     fn record(&mut self, step: Step, answer: Result<RecordBatch>) -> Result<()> {
         let answer = match answer.and_then(|answer| self.conformed(&answer)) {
             Ok(answer) => answer,
+            Err(error) if error == limits::too_large() => return Err(error),
             Err(error) => return self.left_out.add(step, error),
         };
-        self.values += answer.num_rows();
-        if answer.num_rows() > MOST_GROUPS || self.values > MOST_VALUES {
-            bail!(
-                OverLimit,
-                "a trace has at most {} groups in a version, and {} values in all.",
-                words::number(MOST_GROUPS as u64),
-                words::number(MOST_VALUES as u64),
-                hint = "Split by a column with fewer values, or add a filter."
-            );
-        }
+        self.held.add(&answer)?;
         self.answers.insert(step, answer);
         Ok(())
     }
@@ -223,10 +218,12 @@ impl Trace {
             }
         }
         let answer = batch_of(self.schema.clone(), columns, answer.num_rows())?;
-        if answer.num_columns() == 1 || answer.num_rows() <= 1 {
-            return Ok(answer);
-        }
-        Ok(take_record_batch(&answer, &sort_to_indices(answer.column(0), Some(SortOptions::default()), None)?)?)
+        let order = match answer.num_rows() {
+            rows @ 0..=1 => UInt32Array::from_value(0, rows),
+            _ => sort_to_indices(answer.column(0), Some(SortOptions::default()), None)?,
+        };
+        // The copy also lets go of the larger buffers that an answer may be a slice of.
+        Ok(take_record_batch(&answer, &order)?)
     }
 
     pub fn stream_schema(&self) -> SchemaRef {

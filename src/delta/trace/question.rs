@@ -6,6 +6,7 @@ use arrow::array::RecordBatch;
 use deltalake::datafusion::logical_expr::LogicalPlan;
 use deltalake::datafusion::prelude::DataFrame;
 
+use super::limits::Held;
 use crate::delta::expr::tokens::quoted_name;
 use crate::delta::expr::{self, Condition, Dialect};
 use crate::delta::log::Step;
@@ -94,7 +95,9 @@ impl VersionQuery {
         let query = Query::start(&self.text, &self.scope(table, step), &progress.silent())?;
         let schema = query.schema.clone();
         let mut batches = Vec::new();
+        let mut held = Held::default();
         query.stream(limit as u64, &mut |batch| {
+            held.add_slice(&batch)?;
             batches.push(batch);
             Ok(())
         })?;

@@ -40,7 +40,8 @@ fn round_up(wanted: f64) -> f64 {
 
 pub fn show(ui: &mut Ui, curve: &Curve, selected: Step, height: f32, scene: &mut Scene) {
     let Some([mut least, mut most]) = curve.heights() else {
-        return empty(ui, "There is nothing to draw.", "The measure gives no number at any version.");
+        let extent = if curve.is_unfinished { "the versions so far" } else { "any version" };
+        return empty(ui, "There is nothing to draw.", &format!("The measure gives no number at {extent}."));
     };
     let (whole, response) = ui.allocate_exact_size(vec2(ui.available_width(), height), Sense::click_and_drag());
     response.widget_info(|| WidgetInfo::labeled(Role::Image, true, "Chart of the trace"));

@@ -1,0 +1,55 @@
+//! How much a trace may hold, since it keeps the answer of every version in memory.
+
+use arrow::array::{Array, RecordBatch};
+
+use crate::delta::{Error, Result, bail, error};
+use crate::words;
+
+pub const MOST_GROUPS: usize = 10_000;
+const MOST_VALUES: usize = 10_000_000;
+const MOST_BYTES: usize = 256 << 20;
+
+#[derive(Default)]
+pub struct Held {
+    values: usize,
+    bytes: usize,
+}
+
+impl Held {
+    /// Fails if the answer takes the trace past a limit.
+    pub fn add(&mut self, answer: &RecordBatch) -> Result<()> {
+        self.values += answer.num_rows();
+        if answer.num_rows() > MOST_GROUPS || self.values > MOST_VALUES {
+            bail!(
+                OverLimit,
+                "a trace has at most {} groups in a version, and {} values in all.",
+                words::number(MOST_GROUPS as u64),
+                words::number(MOST_VALUES as u64),
+                hint = "Split by a column with fewer values, or add a filter."
+            );
+        }
+        self.add_bytes(answer.get_array_memory_size())
+    }
+
+    /// For a part of an answer, which shares its buffers with the other parts.
+    pub fn add_slice(&mut self, rows: &RecordBatch) -> Result<()> {
+        for column in rows.columns() {
+            self.add_bytes(column.to_data().get_slice_memory_size()?)?;
+        }
+        Ok(())
+    }
+
+    fn add_bytes(&mut self, bytes: usize) -> Result<()> {
+        self.bytes += bytes;
+        if self.bytes > MOST_BYTES { Err(too_large()) } else { Ok(()) }
+    }
+}
+
+pub fn too_large() -> Error {
+    error!(
+        OverLimit,
+        "the groups and values of the trace take over {} MiB, which is its limit.",
+        MOST_BYTES >> 20,
+        hint = "Split by a shorter value, such as left(name, 20), add a filter, or trace fewer versions."
+    )
+}
