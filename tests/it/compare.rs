@@ -1,5 +1,11 @@
 //! Comparing two tables.
 
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, ListArray, RecordBatch, StringArray};
+use arrow::buffer::OffsetBuffer;
+use arrow::datatypes::Field;
+use deltaglass::delta::rows::spool::Spool;
 use serde_json::json;
 
 use crate::support::*;
@@ -49,4 +55,20 @@ fn a_key_that_one_table_lacks_or_no_common_column_is_refused() {
         &["no column `note`", "such as `id`"],
     );
     assert_has(&refusal(&["compare", people.text(), other.text()]), &["no column in common"]);
+}
+
+#[test]
+fn rows_that_are_nested_deeply_come_back_from_a_temporary_file() {
+    // A map takes two of Arrow's levels, so the deepest column that is read has about 80.
+    let mut column: ArrayRef = Arc::new(StringArray::from(vec!["x".repeat(33 << 20)]));
+    for _ in 0..80 {
+        let element = Field::new_list_field(column.data_type().clone(), true);
+        column = Arc::new(ListArray::new(element.into(), OffsetBuffer::from_lengths([1]), column, None));
+    }
+    let batch = RecordBatch::try_from_iter([("deep", column)]).unwrap();
+    on_a_large_stack(|| {
+        let mut spool = Spool::new(batch.schema());
+        spool.push(batch.clone()).unwrap();
+        assert!(spool.whole().unwrap() == batch);
+    });
 }

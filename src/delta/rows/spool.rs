@@ -1,15 +1,15 @@
 //! Rows that were costly to find, kept in memory while they are few and in a temporary file after that.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io::{self, Cursor, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::compute::{concat_batches, interleave_record_batch};
 use arrow::datatypes::SchemaRef;
-use arrow::ipc::reader::StreamReader;
-use arrow::ipc::writer::StreamWriter;
+use arrow::ipc::reader::FileReaderBuilder;
+use arrow::ipc::writer::FileWriter;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
@@ -83,7 +83,7 @@ impl Spool {
             self.bytes += size as u64;
             Block::Held(batch)
         } else {
-            let mut writer = StreamWriter::try_new(Vec::with_capacity(size), &batch.schema())?;
+            let mut writer = FileWriter::try_new(Vec::with_capacity(size), &batch.schema())?;
             writer.write(&batch)?;
             let content = writer.into_inner()?;
             self.bytes += content.len() as u64;
@@ -117,7 +117,9 @@ impl Spool {
                 Block::Held(batch) => batch.clone(),
                 Block::Spilled(place) => {
                     let content = self.scratch.read(place)?;
-                    let batch = StreamReader::try_new(&content[..], None)?.next();
+                    // A stream's reader takes a schema of only 64 levels, and a map takes two. A file's can be told.
+                    let reader = FileReaderBuilder::new().with_max_footer_fb_depth(usize::MAX);
+                    let batch = reader.build(Cursor::new(content))?.next();
                     batch.ok_or_else(|| Error::internal("a temporary file was cut short."))??
                 }
             };
