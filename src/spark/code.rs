@@ -8,7 +8,7 @@ use crate::delta::analysis::stream::Verdict;
 use crate::delta::expr::tokens::quoted_name;
 use crate::delta::expr::{Condition, Dialect};
 use crate::delta::log::Step;
-use crate::delta::maintain::spark_job::age_caveat;
+use crate::delta::maintain::spark_job::{SUBSTITUTION, age_caveat, has_variable};
 use crate::delta::maintain::{spark_location, spark_name};
 use crate::delta::model::definition::CHANGE_FEED;
 use crate::delta::model::time::{self, At};
@@ -158,6 +158,11 @@ impl Reader<'_> {
         literal(&spark_location(self.table))
     }
 
+    /// `table_changes` and PySpark's `table` and `where` all hand their text to the parser, which substitutes.
+    fn has_variable(&self) -> bool {
+        has_variable(&spark_name(self.table)) || self.filter.as_deref().is_some_and(has_variable)
+    }
+
     fn spark_sql(&self) -> String {
         let name = spark_name(self.table);
         let source = match self.options.first() {
@@ -169,11 +174,17 @@ impl Reader<'_> {
             Some(_) => format!("{name} VERSION AS OF {}", self.version),
         };
         let filter = self.filter.as_ref().map(|filter| format!("\nWHERE {filter}"));
-        format!("SELECT * FROM {source}{};\n", filter.unwrap_or_default())
+        // The query comes last, since a notebook shows only the last statement's rows.
+        let setting = if self.has_variable() { format!("SET {SUBSTITUTION} = false;\n") } else { String::new() };
+        format!("{setting}SELECT * FROM {source}{};\n", filter.unwrap_or_default())
     }
 
     fn pyspark(&self) -> String {
-        let mut code = format!(
+        let mut code = String::new();
+        if self.has_variable() {
+            code += &format!("spark.conf.set(\"{SUBSTITUTION}\", \"false\")\n");
+        }
+        code += &format!(
             "df = (\n    spark.{}.format(\"delta\")\n",
             if self.request.stream { "readStream" } else { "read" }
         );

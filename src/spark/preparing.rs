@@ -5,18 +5,16 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 
 use super::connect::Session;
-use crate::delta::maintain::spark_job::set_statement;
+use crate::delta::maintain::spark_job::{SUBSTITUTION, has_variable, set_statement};
 use crate::delta::maintain::spark_name;
 use crate::delta::model::text::cell;
 use crate::delta::{Error, ErrorKind, Progress, Result, Table, Version, bail, error};
 
 /// Times in conditions and results are UTC here. Nothing is run unless Spark takes this.
 const TIME_ZONE: (&str, &str) = ("spark.sql.session.timeZone", "UTC");
-/// Or else `${…}` in a path or a column's name would be filled in.
-const SUBSTITUTION: (&str, &str) = ("spark.sql.variable.substitute", "false");
 
 pub fn common_settings() -> Vec<(String, String)> {
-    [TIME_ZONE, SUBSTITUTION].map(|(key, value)| (key.into(), value.into())).into()
+    [TIME_ZONE, (SUBSTITUTION, "false")].map(|(key, value)| (key.into(), value.into())).into()
 }
 
 /// Gives the keys that Spark has refused. A shared Databricks cluster takes only a few.
@@ -31,6 +29,18 @@ pub fn apply(session: &Arc<Session>, settings: &[(String, String)], progress: &P
         }
     }
     Ok(refused)
+}
+
+/// Fails if the cluster would fill in a `${…}` in one of these texts. `refused` is what [`apply`] has given.
+pub fn require_verbatim(refused: &[String], texts: &[String]) -> Result<()> {
+    if refused.iter().any(|key| key == SUBSTITUTION) && texts.iter().any(|text| has_variable(text)) {
+        bail!(
+            Unsupported,
+            "the cluster refuses to switch {SUBSTITUTION} off, so it would take the `${{` in the SQL for a variable.",
+            hint = "Use a cluster that takes this setting, or run it here."
+        );
+    }
+    Ok(())
 }
 
 /// Fails unless the table's name leads Spark to the same table. Gives its location, as Spark spells it.

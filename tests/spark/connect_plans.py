@@ -127,9 +127,33 @@ def another_table(table: Table) -> None:
     refused(table, ["is another table"], "sql", "SELECT * FROM t", "--spark")
 
 
+def variable_in_name(table: Table) -> None:
+    """Spark would take `sales${env}` for `sales`, which is there too."""
+    sales = replace(table, root=table.root / "sales")
+    create(sales, "TBLPROPERTIES ('delta.enableChangeDataFeed' = 'true')")
+    odd = replace(table, root=shutil.copytree(sales.root, table.root / "sales${env}"))
+
+    def paste(script: str) -> int:
+        """Gives the number of rows in the last statement's answer."""
+        with table.settings({"spark.sql.variable.substitute": "true"}):
+            return [len(table.spark.sql(statement).collect()) for statement in script.split(";\n") if statement][-1]
+
+    paste(odd.lines("restore", "--to", "1", "--json")[0]["sparkSql"])
+    same((odd.version(), sales.version()), (4, 3), "the versions after a copied RESTORE")
+    same(paste(odd.run("code", "--as", "spark-sql")), 2, "the rows of a copied query")
+    same(paste(odd.run("code", "--as", "spark-sql", "--feed", "--at", "4")), 4, "the rows of a copied feed")
+
+    wire = connect(odd)
+    apply(odd, "restore", "--to", "2")
+    wire.garbled = [b"SET spark.sql.variable"]
+    refused(odd, ["nothing was changed", "for a variable"], "restore", "--to", "1", "--spark", "--yes")
+    refused(odd, ["for a variable"], "sql", "SELECT * FROM t", "--spark")
+    same((odd.version(), sales.version()), (5, 3), "the versions after the runs on the cluster")
+
+
 CASES: dict[str, Case] = {
     f"connect_{case.__name__}": case
-    for case in (restore, revert, optimize, revert_of_variants, vacuum, moved_on, another_table)
+    for case in (restore, revert, optimize, revert_of_variants, vacuum, moved_on, another_table, variable_in_name)
 }
 PREVIEW = features.Feature(("feature.variantShredding-preview=supported",), cause="variantShredding-preview")
 CASES["connect_optimize_preview"] = partial(refused_here, PREVIEW)

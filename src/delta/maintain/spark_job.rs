@@ -9,6 +9,8 @@ use crate::words;
 
 /// The start of the names of Delta's settings in Spark.
 pub const DELTA_SETTINGS: &str = "spark.databricks.delta";
+/// Spark fills in `${…}` before it parses. No spelling of a name between backticks prevents that, but this setting does.
+pub const SUBSTITUTION: &str = "spark.sql.variable.substitute";
 
 pub struct SparkJob {
     /// The version that was planned on.
@@ -60,6 +62,20 @@ impl Promise {
 /// With no semicolon.
 pub fn set_statement((key, value): &(String, String)) -> String {
     format!("SET {key} = {value}")
+}
+
+/// Whether Spark would take a part of this SQL for a variable, and so perhaps mean another table or column.
+pub fn has_variable(sql: &str) -> bool {
+    sql.contains("${")
+}
+
+/// Statements with their semicolons, as they are safe to paste into a session that goes on afterwards.
+pub fn for_copying(script: &str) -> String {
+    let is_comment = script.lines().all(|line| line.starts_with("--"));
+    if is_comment || !has_variable(script) {
+        return script.to_owned();
+    }
+    format!("SET {SUBSTITUTION} = false;\n{script}\nRESET {SUBSTITUTION};")
 }
 
 /// Since Delta 4.1, Spark refuses a version older than the file retention, even if its files are there.

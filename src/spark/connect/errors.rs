@@ -7,7 +7,7 @@ use tonic::{Code, Status};
 use super::Cluster;
 use crate::delta::bucket::root_cause;
 use crate::delta::{Error, Remedy, error};
-use crate::words;
+use crate::{secrets, words};
 
 pub enum Failure {
     /// Spark has run the statement, or tried to, and says that it failed.
@@ -62,7 +62,7 @@ pub fn silence(cluster: &Cluster, cause: &str) -> Error {
 fn said(status: &Status, cluster: &Cluster) -> String {
     let mut text = status.source().map_or_else(|| status.message().to_owned(), root_cause);
     if let Some(token) = cluster.parameter("token").filter(|token| !token.is_empty()) {
-        text = text.replace(token, "[secret]");
+        text = text.replace(token, secrets::HIDDEN);
     }
     let ends = [";\n", "\n== SQL", "\n\n== SQL", "JVM stacktrace", "\n\tat "];
     let end = ends.iter().filter_map(|end| text.find(end)).min().unwrap_or(text.len());

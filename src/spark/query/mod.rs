@@ -11,6 +11,7 @@ use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 
 use super::connect::{Cluster, Execution, Session};
 use super::preparing;
+use crate::delta::maintain::spark_name;
 use crate::delta::rows::variants::variants_as_json;
 use crate::delta::rows::{Visit, batch_of};
 use crate::delta::sql::Scope;
@@ -30,17 +31,22 @@ impl SparkQuery {
         read_only::fenced(text)?;
         let bound = binding::bind(text, scope, progress)?;
         let session = Session::connect(cluster, progress)?;
-        preparing::apply(&session, &preparing::common_settings(), progress)?;
-        for table in &bound.tables {
-            preparing::locate(&session, table, progress)?;
-        }
+        let refused = preparing::apply(&session, &preparing::common_settings(), progress)?;
+        let mut set_up = Vec::new();
         if let Some(folder) = scope.catalog_folder().filter(|folder| !folder.parts().is_empty()) {
             // Databricks takes a lone name after `USE` for a schema.
             let verb = if folder.parts().len() == 1 { "SET CATALOG" } else { "USE" };
-            session.rows(&format!("{verb} {}", spelling::dotted_name(folder.parts())), progress)?;
+            set_up.push(format!("{verb} {}", spelling::dotted_name(folder.parts())));
         }
-        for view in &bound.views {
-            session.rows(view, progress)?;
+        set_up.extend(bound.views);
+        let mut texts = Vec::from_iter(bound.tables.iter().map(|table| spark_name(table)));
+        texts.extend(set_up.iter().chain([&bound.text]).cloned());
+        preparing::require_verbatim(&refused, &texts)?;
+        for table in &bound.tables {
+            preparing::locate(&session, table, progress)?;
+        }
+        for statement in &set_up {
+            session.rows(statement, progress)?;
         }
         progress.begin("Running on Spark", 0);
         let mut statement = read_only::fenced(&bound.text)?;

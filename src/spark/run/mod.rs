@@ -107,6 +107,7 @@ impl SparkRun {
         let base = &self.job.base;
         progress.begin("Checking the table on Spark", 0);
         let refused_settings = preparing::apply(session, &self.settings(), progress)?;
+        preparing::require_verbatim(&refused_settings, std::slice::from_ref(&self.job.statement))?;
         let location = preparing::locate(session, &base.table, progress)?;
         let mut prepared = Prepared { refused_settings, ..Prepared::default() };
         if let Promise::Deletes { files, endangered } = &self.job.promise {

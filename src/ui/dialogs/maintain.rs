@@ -11,6 +11,7 @@ use crate::app::jobs::Jobs;
 use crate::app::operations::Maintenance;
 use crate::app::operations::form::{Field, Input, PlanChart, Planned};
 use crate::app::task::{Load, Same};
+use crate::delta::maintain::spark_job::for_copying;
 use crate::ui::Scene;
 use crate::ui::grid::Grid;
 use crate::ui::grid::tools::{column_menu, tick};
@@ -200,7 +201,7 @@ fn buttons(ui: &mut Ui, maintenance: &mut Maintenance, load: &Load<Planned>, has
     } else if let Some(planned) = load.latest().filter(|planned| planned.commits)
         && ui.button("Copy as Spark SQL").clicked()
     {
-        ui.ctx().copy_text(planned.summary.spark_sql.clone());
+        ui.ctx().copy_text(for_copying(&planned.summary.spark_sql));
     }
     on_the_right(ui, |ui| {
         if let Some(planned) = load.latest().filter(|planned| planned.plan.has_work()) {

@@ -6,6 +6,7 @@ use super::cluster;
 use crate::app::cluster::ClusterForm;
 use crate::app::jobs::Jobs;
 use crate::app::operations::form::Planned;
+use crate::delta::maintain::spark_job::has_variable;
 use crate::ui::theme::{Face, colors};
 use crate::ui::widgets::controls::{callout, code_block};
 use crate::ui::widgets::ink::{dim, ink, section};
@@ -25,8 +26,10 @@ pub fn show(ui: &mut Ui, planned: &Planned, form: &mut ClusterForm, is_applying:
         }
     };
     let cluster = ui.add_enabled_ui(!is_applying, |ui| cluster::fields(ui, form, jobs)).inner;
+    // The statement can be selected and copied, so it is never shown without a setting that it depends on.
+    let statement = if has_variable(run.statement()) { run.script() } else { run.statement().to_owned() };
     let area = ScrollArea::vertical().id_salt("statement").max_height(STATEMENT_HEIGHT);
-    area.min_scrolled_height(STATEMENT_HEIGHT).show(ui, |ui| code_block(ui, run.statement()));
+    area.min_scrolled_height(STATEMENT_HEIGHT).show(ui, |ui| code_block(ui, &statement));
     let settings = run.set_statements();
     let title = format!("{} come first, in a session of their own", words::count(settings.lines().count(), "setting"));
     CollapsingHeader::new(title).id_salt("settings").show_unindented(ui, |ui| code_block(ui, &settings));
