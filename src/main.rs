@@ -1,12 +1,11 @@
 use std::process::ExitCode;
 
-use clap::Parser;
 use deltaglass::app::Launch;
-use deltaglass::cli::{self, Arguments, Next};
+use deltaglass::cli::{self, Arguments, Next, VerboseLines};
 use deltaglass::delta::{self, Result};
 use deltaglass::settings::Home;
 use deltaglass::signals::Signals;
-use deltaglass::{allocator, ui};
+use deltaglass::{allocator, environment, ui};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
@@ -15,10 +14,12 @@ use tracing_subscriber::prelude::*;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    let arguments = Arguments::parse();
+    // SAFETY: no thread has been started yet.
+    unsafe { environment::drop_empty_variables() };
+    let arguments = Arguments::of_process();
     if arguments.verbose {
         let ours = Targets::new().with_target("deltaglass", LevelFilter::DEBUG).with_default(LevelFilter::WARN);
-        let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_ansi(false);
+        let lines = tracing_subscriber::fmt::layer().with_writer(|| VerboseLines).with_ansi(false);
         tracing_subscriber::registry().with(lines).with(ours).init();
     }
     delta::start_pool();

@@ -134,6 +134,9 @@ impl SaveForm {
                     return Ok(format!("Saved {} in {}.", rows.write(format, &path, progress)?, path.display()));
                 }
                 Payload::Report(report) => report.save(&path, progress)?,
+                Payload::Picture(_) if export::extension(&path) != "png" => {
+                    bail!(Invalid, "{} is no name for a PNG picture.", path.display(), hint = "End it with .png.")
+                }
                 Payload::Picture(image) => export::save(&path, |mut out| {
                     image.write_to(&mut out, image::ImageFormat::Png).map_err(|cause| Error::internal(cause))?;
                     Ok(std::io::Write::flush(&mut out)?)

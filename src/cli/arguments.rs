@@ -5,10 +5,12 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand};
 
 use super::flags::{
-    Between, BucketFlags, Key, ListingArguments, Output, Span, Spark, Split, Style, Syntax, TableAt, WriteArguments,
+    Between, BucketFlags, Key, ListingArguments, OutputFlags, Span, Spark, Split, Style, Syntax, TableAt,
+    WriteArguments,
 };
 use crate::delta::model::file_size::parse_size;
 use crate::delta::model::time::{self, At};
+use crate::secrets;
 use crate::settings::parse_memory;
 use crate::spark::code::Language;
 
@@ -39,6 +41,21 @@ pub struct Arguments {
     pub buckets: BucketFlags,
     #[command(subcommand)]
     pub command: Option<Command>,
+}
+
+impl Arguments {
+    /// Exits after bad usage, and after `--help` or `--version`.
+    pub fn of_process() -> Self {
+        Self::try_parse().unwrap_or_else(|error| {
+            // clap repeats the argument that it refuses, which may be a URL with a password.
+            let text = error.to_string();
+            let safe = secrets::hidden(&text);
+            if error.use_stderr() && safe != text {
+                clap::Error::raw(error.kind(), safe.trim_start_matches("error: ")).exit()
+            }
+            error.exit()
+        })
+    }
 }
 
 #[derive(Debug, Subcommand)]
@@ -84,7 +101,7 @@ pub enum Command {
         #[command(flatten)]
         syntax: Syntax,
         #[command(flatten)]
-        output: Output,
+        output: OutputFlags,
     },
     /// Print the rows that two versions differ by
     Changes {
@@ -97,7 +114,7 @@ pub enum Command {
         #[arg(long, conflicts_with = "key")]
         feed: bool,
         #[command(flatten)]
-        output: Output,
+        output: OutputFlags,
     },
     /// Print each change to the rows that match, oldest first
     Blame {
@@ -110,7 +127,7 @@ pub enum Command {
         #[command(flatten)]
         syntax: Syntax,
         #[command(flatten)]
-        output: Output,
+        output: OutputFlags,
     },
     /// Print an aggregate at every version, oldest first
     Trace {
@@ -123,7 +140,7 @@ pub enum Command {
         #[command(flatten)]
         span: Span,
         #[command(flatten)]
-        output: Output,
+        output: OutputFlags,
     },
     /// Find the version where a condition begins to hold; exits 1 if it does not hold at the end
     Bisect {
@@ -153,7 +170,7 @@ pub enum Command {
         #[arg(long, conflicts_with_all = ["limit", "format", "file"])]
         json: bool,
         #[command(flatten)]
-        output: Output,
+        output: OutputFlags,
     },
     /// Write a page on the commits after FROM up to TO, or on one commit if they are the same
     Report {
@@ -186,7 +203,7 @@ pub enum Command {
         #[command(flatten)]
         syntax: Syntax,
         #[command(flatten)]
-        output: Output,
+        output: OutputFlags,
     },
     /// Make an earlier version the latest again
     Restore {
@@ -325,6 +342,29 @@ pub enum Command {
     },
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
+}
+
+impl Command {
+    /// Whether printing is all that it does, so that it may as well stop when nobody reads on.
+    ///
+    /// Any other command changes something, or gives a verdict by its exit status, and so runs to its end.
+    pub fn only_prints(&self) -> bool {
+        matches!(
+            self,
+            Self::History { .. }
+                | Self::Detail(_)
+                | Self::Files(_)
+                | Self::Partitions(_)
+                | Self::Diff { .. }
+                | Self::Rows { .. }
+                | Self::Changes { .. }
+                | Self::Blame { .. }
+                | Self::Trace { .. }
+                | Self::Compare { .. }
+                | Self::Sql { .. }
+                | Self::Log(_)
+        )
+    }
 }
 
 fn hours(text: &str) -> Result<i64, &'static str> {

@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
-use itertools::Itertools;
 use serde_json::Value;
 
 use super::flags::{Style, WriteArguments};
 use super::folders;
 use super::terminal::Terminal;
 use crate::delta::analysis::inventory::Amount;
+use crate::delta::expr::Dialect;
+use crate::delta::maintain::spark_job::for_copying;
 use crate::delta::maintain::{Outcome, Plan, Summary};
+use crate::delta::spelling::lexer::{Class, Lexeme, lexemes};
 use crate::delta::table::Need;
 use crate::delta::write::gate::{Intent, Runner};
 use crate::delta::{Error, Result, Table, bail};
@@ -133,7 +135,8 @@ impl<'a> Change<'a> {
             None => Some(plan.apply(&terminal.progress)?),
         };
         if let Some(outcome) = &outcome {
-            self.say(&outcome.message, terminal)?;
+            // The exit status will be 1, so the error must not let it seem that nothing happened.
+            self.say(&outcome.message, terminal).map_err(|error| error.with_hint(&outcome.message))?;
             outcome.warnings.iter().for_each(|warning| terminal.warn(warning));
             summary.warnings.extend(outcome.warnings.clone());
         } else if plan.has_work() && !yes && terminal.subject().is_none() {
@@ -142,14 +145,15 @@ impl<'a> Change<'a> {
         if let Some(mut figures) = figures.filter(|_| style.json) {
             figures["summary"] = summary.headline.into();
             figures["warnings"] = summary.warnings.into();
-            figures["sparkSql"] = on_spark.as_ref().map_or(summary.spark_sql, |(run, _)| run.script()).into();
+            figures["sparkSql"] =
+                on_spark.as_ref().map_or(for_copying(&summary.spark_sql), |(run, _)| run.script()).into();
             if let Some(cluster) = &self.cluster {
                 figures["cluster"] = cluster.to_string().into();
             }
             if let Some(version) = outcome.as_ref().and_then(|outcome| outcome.version) {
                 figures["version"] = version.into();
             }
-            terminal.json(&figures)?;
+            terminal.json_with_code(&figures, "sparkSql")?;
         }
         objection.filter(|_| yes).map_or(Ok(outcome), Err)
     }
@@ -193,7 +197,7 @@ impl<'a> Change<'a> {
             self.say(advice, terminal)?;
         }
         if !self.write.style.json && self.cluster.is_none() && !summary.spark_sql.is_empty() {
-            self.say(&format!("In Spark SQL: {}", one_line(&summary.spark_sql)), terminal)?;
+            terminal.line_of_code(&format!("In Spark SQL: {}", one_line(&for_copying(&summary.spark_sql))))?;
         }
         Ok(())
     }
@@ -218,5 +222,13 @@ fn one_line(sql: &str) -> String {
     if sql.lines().count() > SHOWN_SQL_LINES {
         return "a long statement, which --json gives as sparkSql.".into();
     }
-    sql.lines().map(str::trim).join(" ")
+    let parts = lexemes(sql, Dialect::Spark);
+    let is_code = !parts.iter().all(Lexeme::is_blank);
+    // On one line, a comment would swallow the statement after it. A break between quotes is part of a name.
+    let is_gap = |part: &Lexeme<'_>| part.class == Class::Space || is_code && part.class == Class::Comment;
+    let line: String = parts.iter().map(|part| if is_gap(part) { " " } else { part.text }).collect();
+    if is_code && line.contains(words::is_control) {
+        return "a statement with control characters, which --json gives as sparkSql.".into();
+    }
+    line.trim().to_owned()
 }

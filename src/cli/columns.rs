@@ -14,37 +14,41 @@ pub struct Heading<'a> {
     pub aligns_right: bool,
 }
 
-/// The rows are walked twice, so that a million need no memory.
-pub fn write_aligned<Row: AsRef<[String]>>(
-    out: &mut (impl Write + ?Sized),
-    headings: &[Heading<'_>],
-    rows: impl Iterator<Item = Row> + Clone,
-) -> io::Result<()> {
-    let names: Vec<String> = headings.iter().map(|heading| heading.name.to_owned()).collect();
-    let mut widths: Vec<usize> = names.iter().map(|name| printable(name).width()).collect();
-    for row in rows.clone() {
-        for (width, cell) in widths.iter_mut().zip(row.as_ref()) {
+/// It is shown every row before it writes any, so that a million rows need no memory.
+pub struct Layout<'a> {
+    headings: Vec<Heading<'a>>,
+    widths: Vec<usize>,
+}
+
+impl<'a> Layout<'a> {
+    pub fn new(headings: Vec<Heading<'a>>) -> Self {
+        let widths = headings.iter().map(|heading| printable(heading.name).width()).collect();
+        Self { headings, widths }
+    }
+
+    pub fn make_room_for(&mut self, row: &[String]) {
+        for (width, cell) in self.widths.iter_mut().zip(row) {
             *width = printable(cell).width().max(*width);
         }
     }
-    let mut line = String::new();
-    let mut write = |cells: &[String]| {
-        line.clear();
-        for (cell, width, heading) in izip!(cells, &widths, headings) {
+
+    pub fn write_headings(&self, out: &mut dyn Write) -> io::Result<()> {
+        self.write_row(out, &Vec::from_iter(self.headings.iter().map(|heading| heading.name.to_owned())))
+    }
+
+    /// A cell that was given no room pushes the later ones to the right.
+    pub fn write_row(&self, out: &mut dyn Write, row: &[String]) -> io::Result<()> {
+        let mut line = String::new();
+        for (cell, width, heading) in izip!(row, &self.widths, &self.headings) {
             let cell = printable(cell);
-            let spare = width - cell.width();
+            let spare = width.saturating_sub(cell.width());
             let (before, after) = if heading.aligns_right { (spare, GAP) } else { (0, spare + GAP) };
             line.extend(std::iter::repeat_n(' ', before));
             line.push_str(&cell);
             line.extend(std::iter::repeat_n(' ', after));
         }
         writeln!(out, "{}", line.trim_end())
-    };
-    write(&names)?;
-    for row in rows {
-        write(row.as_ref())?;
     }
-    Ok(())
 }
 
 #[cfg(test)]
@@ -54,13 +58,16 @@ mod tests {
     #[test]
     fn wide_and_control_characters_keep_the_columns_straight() {
         let rows = [["東京", "1"], ["a\nb", "200"], ["", "30"]].map(|row| row.map(String::from));
+        let mut layout =
+            Layout::new(vec![Heading { name: "at", aligns_right: false }, Heading { name: "n", aligns_right: true }]);
+        for row in &rows {
+            layout.make_room_for(row);
+        }
         let mut text = Vec::new();
-        write_aligned(
-            &mut text,
-            &[Heading { name: "at", aligns_right: false }, Heading { name: "n", aligns_right: true }],
-            rows.iter(),
-        )
-        .unwrap();
+        layout.write_headings(&mut text).unwrap();
+        for row in &rows {
+            layout.write_row(&mut text, row).unwrap();
+        }
         assert_eq!(String::from_utf8(text).unwrap(), "at      n\n東京    1\na\\nb  200\n       30\n");
     }
 }

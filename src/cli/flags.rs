@@ -151,8 +151,8 @@ pub struct WriteArguments {
 }
 
 #[derive(Debug, Args)]
-pub struct Output {
-    /// At most N rows [default: 20 in a table, otherwise all]
+pub struct OutputFlags {
+    /// At most N rows [default: 20 in a table that is printed, otherwise all]
     #[arg(long, value_name = "N")]
     pub limit: Option<u64>,
     /// [default: by the name given to --output, else table]
@@ -169,6 +169,8 @@ pub enum RowFormat {
     Csv,
     /// CSV in which no text can become a formula
     Spreadsheet,
+    /// One array of objects
+    Json,
     Jsonl,
     Parquet,
     /// An Arrow IPC stream

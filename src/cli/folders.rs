@@ -43,7 +43,7 @@ pub fn each_table<T>(
         terminal.set_subject(None);
         match outcome {
             Ok(result) => visited.results.push(result),
-            Err(error) if matches!(error.kind, ErrorKind::Cancelled | ErrorKind::ClosedPipe) => return Err(error),
+            Err(error) if error.kind == ErrorKind::Cancelled => return Err(error),
             Err(error) => {
                 terminal.note(&format!("error: {name}: {error}"));
                 visited.failed.push(name);

@@ -23,7 +23,7 @@ use crate::delta::unity::{Child, Kind};
 use crate::delta::{Result, Version};
 use crate::spark::code::{self, Language, Request};
 use crate::spark::switch::Switch;
-use crate::words;
+use crate::{secrets, words};
 
 pub fn known(count: Option<u64>) -> String {
     count.map_or("?".into(), words::number)
@@ -128,7 +128,7 @@ fn print_action(line: &str, explained: &Explained, style: Style, terminal: &mut 
     }
     terminal.line("")?;
     terminal.line(&format!("{}: {}", explained.kind, explained.sentence))?;
-    terminal.line(line)
+    terminal.line(&secrets::hidden_in_json(line))
 }
 
 pub fn tables(folder: &str, style: Style, terminal: &mut Terminal) -> Result<()> {

@@ -10,6 +10,7 @@ mod health;
 mod history;
 mod listings;
 mod maintain;
+mod output;
 mod rows;
 mod search;
 mod terminal;
@@ -25,14 +26,14 @@ use arguments::Command;
 use carry_out::Guard;
 use flags::{Between, TableAt};
 use terminal::Terminal;
-pub use terminal::report;
+pub use terminal::{VerboseLines, report};
 
 use crate::delta::catalog::location;
 use crate::delta::log::Step;
 use crate::delta::maintain::{optimize, revert};
 use crate::delta::model::time::At;
 use crate::delta::table::Need;
-use crate::delta::{Error, Result, STACK_BYTES, Snapshot, Table, guarded, sql, store};
+use crate::delta::{Error, ErrorKind, Result, STACK_BYTES, Snapshot, Table, guarded, sql, store};
 use crate::learn::demo;
 use crate::settings::Home;
 use crate::signals::Signals;
@@ -68,13 +69,19 @@ pub fn run(arguments: Arguments, home: &Home, signals: &Signals) -> Result<Next>
         }
     };
     let work = || {
-        let mut terminal = Terminal::new();
+        let mut terminal = Terminal::new(command.only_prints());
         let progress = terminal.progress.clone();
         signals.catch(move || progress.cancel())?;
         let next = guarded(|| dispatch(command, Guard { home, flag: arguments.read_only }, &mut terminal));
         let flushed = terminal.flush();
         terminal.give_warnings();
-        next.and_then(|next| flushed.map(|()| next).map_err(Error::from))
+        match next.and_then(|next| flushed.map(|()| next).map_err(Error::from)) {
+            // The reader has all that it wants, as with `| head`.
+            Err(error) if error.kind == ErrorKind::ClosedPipe && terminal.has_stopped_for_reader() => {
+                Ok(Next::Exit(ExitCode::SUCCESS))
+            }
+            next => next,
+        }
     };
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work)?;
@@ -98,22 +105,22 @@ fn dispatch(command: Command, guard: Guard<'_>, terminal: &mut Terminal) -> Resu
         Command::Checkpoint(write) => maintain::checkpoint(&write, guard, terminal)?,
         Command::Rows { version, offset, condition, syntax, output } => {
             let condition = condition.map(|text| syntax.condition(text));
-            rows::rows(&version, offset, condition.as_ref(), &output, terminal)?;
+            rows::rows(&version, offset, condition.as_ref(), &output.output()?, terminal)?;
         }
-        Command::Changes { between, feed: true, output, .. } => rows::feed(&between, &output, terminal)?,
-        Command::Changes { between, key, output, .. } => rows::changes(&between, &key, &output, terminal)?,
+        Command::Changes { between, feed: true, output, .. } => rows::feed(&between, &output.output()?, terminal)?,
+        Command::Changes { between, key, output, .. } => rows::changes(&between, &key, &output.output()?, terminal)?,
         Command::Blame { table, condition, key, syntax, output } => {
-            rows::blame(&table, &syntax.condition(condition), key.chosen(), &output, terminal)?
+            rows::blame(&table, &syntax.condition(condition), key.chosen(), &output.output()?, terminal)?
         }
         Command::Trace { table, measure, split, span, output } => {
-            search::trace(&table, &split.question(measure), &span, &output, terminal)?
+            search::trace(&table, &split.question(measure), &span, &output.output()?, terminal)?
         }
         Command::Bisect { table, condition, span, syntax, style } => {
             search::bisect(&table, &syntax.condition(condition), &span, style, terminal)?
         }
         Command::Compare { version, other, other_at, key, json, output } => {
             let other = TableAt { table: other, at: other_at };
-            rows::compare([&version, &other], &key, (!json).then_some(&output), terminal)?
+            rows::compare([&version, &other], &key, (!json).then_some(&output.output()?), terminal)?
         }
         Command::Report { between, key, measure, split, output } => {
             let question = measure.map(|measure| split.question(measure));
@@ -126,7 +133,7 @@ fn dispatch(command: Command, guard: Guard<'_>, terminal: &mut Terminal) -> Resu
         }
         Command::Sql { table, query, at, memory, spark, syntax, output } => {
             sql::memory::set_budget(memory);
-            rows::sql(&table, &query, at, syntax.dialect, spark.cluster()?, &output, terminal)?
+            rows::sql(&table, &query, at, syntax.dialect, spark.cluster()?, &output.output()?, terminal)?
         }
         Command::Restore { write, to, examine } => maintain::restore(&write, to, examine, guard, terminal)?,
         Command::Retention { write, log, files } => maintain::retention(&write, log, files, guard, terminal)?,

@@ -1,14 +1,9 @@
 //! The commands that print rows.
 
-use std::io::Write;
-
-use arrow::array::RecordBatch;
-use arrow::datatypes::SchemaRef;
-use clap::ValueEnum;
 use serde_json::json;
 
-use super::columns::{Heading, write_aligned};
-use super::flags::{Between, Output, RowFormat, TableAt};
+use super::flags::{Between, TableAt};
+use super::output::Output;
 use super::terminal::Terminal;
 use crate::delta::catalog::location;
 use crate::delta::diff::blame::{Blame, Gaps};
@@ -19,22 +14,16 @@ use crate::delta::diff::row_diff::NetChange;
 use crate::delta::diff::view::{ChangeView, Show};
 use crate::delta::diff::{key, tracked};
 use crate::delta::expr::{Condition, Dialect};
-use crate::delta::model::text::cell;
 use crate::delta::model::time::At;
-use crate::delta::rows::export::{self, Format, Sink};
+use crate::delta::rows::RowSource;
 use crate::delta::rows::pager::Pager;
-use crate::delta::rows::{RowSource, Visit};
 use crate::delta::sql::Scope;
 use crate::delta::table::Need;
 use crate::delta::table::availability::require_on_disk;
-use crate::delta::{ErrorKind, Result, bail, error};
+use crate::delta::{Result, bail};
 use crate::spark::connect::Cluster;
 use crate::spark::query::SparkQuery;
 use crate::spark::switch::Switch;
-use crate::words;
-
-const TABLE_ROWS: u64 = 20;
-const TABLE_CELL: usize = 80;
 
 pub fn rows(
     version: &TableAt,
@@ -160,87 +149,4 @@ pub fn sql(
         terminal.warn_later(warnings.clone());
     }
     output.print(query.schema.clone(), terminal, |visit| query.stream(output.rows_needed(), visit))
-}
-
-impl Output {
-    /// `None` is a table for people to read.
-    fn format(&self) -> Option<Format> {
-        let by_name = || RowFormat::from_str(self.file.as_ref()?.extension()?.to_str()?, true).ok();
-        match self.format.or_else(by_name)? {
-            RowFormat::Table => None,
-            RowFormat::Csv => Some(Format::Csv),
-            RowFormat::Spreadsheet => Some(Format::Spreadsheet),
-            RowFormat::Jsonl => Some(Format::Jsonl),
-            RowFormat::Parquet => Some(Format::Parquet),
-            RowFormat::Arrow => Some(Format::Arrow),
-        }
-    }
-
-    fn rows_shown(&self) -> u64 {
-        self.limit.unwrap_or(if self.format().is_none() { TABLE_ROWS } else { u64::MAX })
-    }
-
-    /// One more tells whether a table was cut short.
-    fn rows_needed(&self) -> u64 {
-        self.rows_shown().saturating_add(u64::from(self.limit.is_none()))
-    }
-
-    pub(super) fn print(
-        &self,
-        schema: SchemaRef,
-        terminal: &mut Terminal,
-        produce: impl FnOnce(Visit<'_>) -> Result<()>,
-    ) -> Result<()> {
-        let mut has_more = false;
-        let progress = terminal.progress.clone();
-        let write = |out: &mut (dyn Write + Send)| {
-            let mut sink = self.format().map(|format| Sink::new(format, schema.clone(), &mut *out)).transpose()?;
-            let mut left = self.rows_shown();
-            let mut held = Vec::new();
-            let produced = produce(&mut |batch| {
-                progress.check()?;
-                let wanted = batch.slice(0, left.min(batch.num_rows() as u64) as usize);
-                left -= wanted.num_rows() as u64;
-                has_more = wanted.num_rows() < batch.num_rows();
-                match &mut sink {
-                    Some(sink) => sink.write(&wanted)?,
-                    None => held.extend(table_cells(&wanted)?),
-                }
-                if has_more { Err(error!(Cancelled, "enough rows")) } else { Ok(()) }
-            });
-            let is_stopped_by_us = has_more && produced.as_ref().is_err_and(|error| error.kind == ErrorKind::Cancelled);
-            if !is_stopped_by_us {
-                produced?;
-            }
-            if sink.map(Sink::finish).transpose()?.is_none() {
-                let headings = schema
-                    .fields()
-                    .iter()
-                    .map(|field| Heading { name: field.name(), aligns_right: field.data_type().is_numeric() });
-                write_aligned(out, &Vec::from_iter(headings), held.iter())?;
-            }
-            Ok(out.flush()?)
-        };
-        match &self.file {
-            Some(path) => export::save(path, |mut out| write(&mut out))?,
-            None if terminal.is_screen && matches!(self.format(), Some(Format::Parquet | Format::Arrow)) => {
-                bail!(
-                    Invalid,
-                    "this format is not text, so it cannot go to a terminal.",
-                    hint = "Add --output FILE, or pipe it."
-                )
-            }
-            None => write(terminal)?,
-        }
-        if has_more && self.limit.is_none() {
-            terminal.note(&format!("These are the first {TABLE_ROWS} rows. For more, use --limit or --format."));
-        }
-        Ok(())
-    }
-}
-
-fn table_cells(batch: &RecordBatch) -> Result<Vec<Vec<String>>> {
-    let text =
-        |column, row| Ok(cell(column, row)?.map_or("null".into(), |text| words::clipped(&text, TABLE_CELL).into()));
-    (0..batch.num_rows()).map(|row| batch.columns().iter().map(|column| text(column, row)).collect()).collect()
 }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use super::flags::{Between, Output, Span, Style};
+use super::flags::{Between, Span, Style};
 use super::history;
+use super::output::Output;
 use super::terminal::Terminal;
 use crate::delta::expr::Condition;
 use crate::delta::log::Step;

@@ -1,4 +1,6 @@
 //! Standard output and error. Control characters from a table never reach a terminal raw.
+//!
+//! The secrets in URLs are hidden, except in what is written as bytes: rows and code must be exact.
 
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
@@ -9,16 +11,20 @@ use itertools::Itertools;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 use serde::Serialize;
+use serde_json::Value;
 
-use super::columns::{Heading, write_aligned};
-use crate::delta::{Error, ErrorKind, Progress, Remedy, Result, TextPosition, Warnings};
-use crate::words;
+use super::columns::{Heading, Layout};
+use crate::delta::{Error, Progress, Remedy, Result, TextPosition, Warnings, error};
+use crate::{secrets, words};
 
 const BUFFER: usize = 64 << 10;
 
 pub struct Terminal {
     pub progress: Progress,
     pub is_screen: bool,
+    /// Whether a closed pipe ends the command. If not, the rest of its output is dropped.
+    stops_when_unread: bool,
+    is_unread: bool,
     pending: Vec<u8>,
     bar: Option<ProgressBar>,
     warnings: Mutex<Vec<Warnings>>,
@@ -27,17 +33,23 @@ pub struct Terminal {
 }
 
 impl Terminal {
-    pub fn new() -> Self {
+    pub fn new(stops_when_unread: bool) -> Self {
         let progress = Progress::default();
         let bar = io::stderr().is_terminal().then(|| show_progress(progress.clone()));
         Self {
             progress,
             is_screen: io::stdout().is_terminal(),
+            stops_when_unread,
+            is_unread: false,
             pending: Vec::new(),
             bar,
             warnings: Mutex::default(),
             subject: None,
         }
+    }
+
+    pub fn has_stopped_for_reader(&self) -> bool {
+        self.stops_when_unread && self.is_unread
     }
 
     pub fn set_subject(&mut self, subject: Option<(String, usize)>) {
@@ -73,13 +85,25 @@ impl Terminal {
     }
 
     pub fn line(&mut self, text: &str) -> Result<()> {
+        self.line_of_code(&secrets::hidden(text))
+    }
+
+    /// Hiding a part of it would change what it does.
+    pub fn line_of_code(&mut self, text: &str) -> Result<()> {
         let line = self.subject.as_ref().map_or(text.into(), |(name, width)| format!("{name:width$}  {text}"));
         Ok(writeln!(self, "{}", words::printable(&line))?)
     }
 
     pub fn json(&mut self, value: &impl Serialize) -> Result<()> {
-        encode_line(&mut self.pending, self.subject.as_ref().map(|(name, _)| name.as_str()), value)?;
-        Ok(self.write_all(b"\n")?)
+        let line = encoded(self.subject(), value)?;
+        Ok(writeln!(self, "{}", secrets::hidden_in_json(&line))?)
+    }
+
+    /// The field `code` is printed exactly, since hiding a part of it would change what it does.
+    pub fn json_with_code(&mut self, value: &Value, code: &str) -> Result<()> {
+        let mut safe: Value = serde_json::from_str(&secrets::hidden_in_json(&encoded(self.subject(), value)?))?;
+        safe[code] = value[code].clone();
+        Ok(writeln!(self, "{safe}")?)
     }
 
     /// A JSON line for each item, encoded on every core.
@@ -88,7 +112,8 @@ impl Terminal {
         let encode = |items: &[T]| {
             let mut text = Vec::new();
             for item in items {
-                encode_line(&mut text, subject.as_deref(), &line(item))?;
+                let line = encoded(subject.as_deref(), &line(item))?;
+                text.extend_from_slice(secrets::hidden_in_json(&line).as_bytes());
                 text.push(b'\n');
             }
             Ok(text)
@@ -110,7 +135,16 @@ impl Terminal {
     ) -> Result<()> {
         let headings = headings
             .map(|heading| Heading { name: heading.trim_start_matches('>'), aligns_right: heading.starts_with('>') });
-        Ok(write_aligned(self, &headings, rows)?)
+        let rows = rows.map(|row| row.map(|cell| secrets::hidden(&cell).into_owned()));
+        let mut layout = Layout::new(headings.into());
+        for row in rows.clone() {
+            layout.make_room_for(&row);
+        }
+        layout.write_headings(self)?;
+        for row in rows {
+            layout.write_row(self, &row)?;
+        }
+        Ok(())
     }
 
     pub fn hide_progress(&mut self) {
@@ -129,14 +163,25 @@ impl Terminal {
     fn send(&mut self, end: usize) -> io::Result<()> {
         let content = &self.pending[..end];
         let sent = self.without_bar(|| {
+            let mut out = io::stdout();
             if self.is_screen {
-                io::stdout().write_all(words::escaped(&String::from_utf8_lossy(content)).as_bytes())
+                out.write_all(words::escaped(&String::from_utf8_lossy(content)).as_bytes())?;
             } else {
-                io::stdout().write_all(content)
+                out.write_all(content)?;
             }
+            out.flush()
         });
         self.pending.drain(..end);
-        sent
+        let Err(cause) = sent else { return Ok(()) };
+        if cause.kind() != io::ErrorKind::BrokenPipe {
+            return Err(io::Error::other(Error::io_at("write to", "standard output", &cause)));
+        }
+        self.is_unread = true;
+        if self.stops_when_unread {
+            Err(io::Error::other(error!(ClosedPipe, "nobody reads the output.")))
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -153,7 +198,7 @@ impl Write for Terminal {
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.send(self.pending.len()).and_then(|()| io::stdout().flush())
+        self.send(self.pending.len())
     }
 }
 
@@ -163,7 +208,7 @@ impl Drop for Terminal {
     }
 }
 
-fn encode_line<T: Serialize>(out: &mut Vec<u8>, table: Option<&str>, fields: &T) -> serde_json::Result<()> {
+fn encoded<T: Serialize>(table: Option<&str>, fields: &T) -> serde_json::Result<String> {
     #[derive(Serialize)]
     struct OfTable<'a, T> {
         table: &'a str,
@@ -171,8 +216,8 @@ fn encode_line<T: Serialize>(out: &mut Vec<u8>, table: Option<&str>, fields: &T)
         fields: &'a T,
     }
     match table {
-        Some(table) => serde_json::to_writer(out, &OfTable { table, fields }),
-        None => serde_json::to_writer(out, fields),
+        Some(table) => serde_json::to_string(&OfTable { table, fields }),
+        None => serde_json::to_string(fields),
     }
 }
 
@@ -193,14 +238,26 @@ fn show_progress(progress: Progress) -> ProgressBar {
 }
 
 fn to_standard_error(text: &str) {
-    // With standard error closed too, there is nobody left to tell.
-    let _ = writeln!(io::stderr(), "{}", words::printable(&text.replace('\n', " ")));
+    let line = format!("{}\n", words::printable(&secrets::hidden(&text.replace('\n', " "))));
+    // With standard error closed, there is nobody left to tell.
+    let _ = io::stderr().write_all(line.as_bytes());
+}
+
+/// Where `--verbose` goes. `tracing` writes each event with one call.
+pub struct VerboseLines;
+
+impl Write for VerboseLines {
+    fn write(&mut self, event: &[u8]) -> io::Result<usize> {
+        to_standard_error(String::from_utf8_lossy(event).trim_end());
+        Ok(event.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 pub fn report(error: &Error) -> ExitCode {
-    if error.kind == ErrorKind::ClosedPipe {
-        return ExitCode::SUCCESS;
-    }
     let place = error.position.map(|TextPosition { line, column }| format!(" (line {line}, column {column})"));
     to_standard_error(&format!("error: {}{}", error.message, place.unwrap_or_default()));
     if let Some(hint) = &error.hint {

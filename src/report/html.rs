@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::page::{Block, Cell, Page, mark_name};
+use super::page::{Block, Cell, Page, mark_name, shown};
 use crate::delta::log::Step;
 use crate::delta::model::quantity::Quantity;
 use crate::delta::trace::curve::Curve;
@@ -15,8 +15,7 @@ const HEIGHT: f64 = 220.0;
 const MARGIN: f64 = 110.0;
 
 fn escaped(text: &str) -> String {
-    let text = words::printable(text);
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+    shown(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }
 
 pub fn write(page: &Page) -> String {

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::page::{Block, Cell, Page, mark_name};
+use super::page::{Block, Cell, Page, mark_name, shown};
 use crate::delta::log::Step;
 use crate::delta::trace::curve::{Curve, Line};
 use crate::words;
@@ -10,21 +10,34 @@ use crate::words;
 const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 const CHART_WIDTH: usize = 60;
 
+/// A secret is hidden, and nothing is left that a renderer could take for the end of a line.
+fn one_line(text: &str) -> String {
+    words::escaped(&shown(text)).into()
+}
+
+fn prose(text: &str) -> String {
+    escaped(text, code)
+}
+
 /// Words that hold anything but plain prose go into code spans, which every renderer leaves as they are.
-fn escaped(text: &str) -> String {
-    let text = words::printable(text);
-    let is_plain = |word: &str| {
-        let inner = word.trim_end_matches(['.', ',', ':', ';']);
-        let is_number = inner.chars().all(|letter| letter.is_ascii_digit() || "+−.,:-".contains(letter));
-        let is_name = inner.chars().all(|letter| !letter.is_ascii_punctuation() || "()-_,'".contains(letter));
-        let has_emphasis =
-            inner.split(['(', ')', '-', ',', '\'']).any(|part| part.starts_with('_') || part.ends_with('_'));
-        inner.contains(|letter: char| !letter.is_ascii_punctuation()) && (is_number || is_name && !has_emphasis)
-    };
+fn escaped(text: &str, span: fn(&str) -> String) -> String {
+    let text = one_line(text);
     let runs = text.split(' ').chunk_by(|word| word.is_empty() || is_plain(word));
     runs.into_iter()
-        .map(|(is_plain, mut words)| if is_plain { words.join(" ") } else { code(&words.join(" ")) })
+        .map(|(is_plain, mut words)| if is_plain { words.join(" ") } else { span(&words.join(" ")) })
         .join(" ")
+}
+
+fn is_plain(word: &str) -> bool {
+    let inner = word.trim_end_matches(['.', ',', ':', ';']);
+    // `:100:` is an emoji.
+    let is_number =
+        !inner.starts_with(':') && inner.chars().all(|letter| letter.is_ascii_digit() || "+−.,:-".contains(letter));
+    let is_name = inner.chars().all(|letter| !letter.is_ascii_punctuation() || "()-_,'".contains(letter));
+    // An underscore is no emphasis only between letters or digits.
+    let mut runs = inner.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_');
+    let has_emphasis = runs.any(|run| run.starts_with('_') || run.ends_with('_'));
+    inner.contains(|letter: char| !letter.is_ascii_punctuation()) && (is_number || is_name && !has_emphasis)
 }
 
 fn fence(text: &str, least: usize) -> String {
@@ -34,31 +47,42 @@ fn fence(text: &str, least: usize) -> String {
 
 fn code(text: &str) -> String {
     let fence = fence(text, 1);
-    let padding = if text.starts_with(['`', ' ']) || text.ends_with(['`', ' ']) { " " } else { "" };
+    // A renderer strips a space from each end, unless there is nothing else.
+    let is_blank = text.trim_matches(' ').is_empty();
+    let padding = if !is_blank && (text.starts_with(['`', ' ']) || text.ends_with(['`', ' '])) { " " } else { "" };
     format!("{fence}{padding}{text}{padding}{fence}")
 }
 
+/// A bar ends a cell even inside a code span, unless a backslash comes before it.
+///
+/// Renderers disagree on a bar after two backslashes, so the span is closed between a text's own and the bar.
+fn code_in_cell(text: &str) -> String {
+    let spans = text.split_inclusive(r"\|").map(|part| match part.strip_suffix('|') {
+        Some(start) if start.ends_with('\\') => code(start) + "|",
+        _ => code(part),
+    });
+    spans.collect::<String>().replace('|', r"\|")
+}
+
 fn fenced(lines: &[String], language: &str) -> String {
-    let text = lines.iter().map(|line| words::printable(line)).join("\n");
+    let text = lines.iter().map(|line| one_line(line)).join("\n");
     let fence = fence(&text, 3);
     format!("{fence}{language}\n{text}\n{fence}")
 }
 
 pub fn write(page: &Page) -> String {
-    format!("# {}\n\n{}\n", escaped(&page.title), page.blocks.iter().map(block).join("\n\n"))
+    format!("# {}\n\n{}\n", prose(&page.title), page.blocks.iter().map(block).join("\n\n"))
 }
 
 fn block(block: &Block) -> String {
     match block {
         Block::Heading(text) => format!("## {text}"),
-        Block::Lead(text) => format!("**{}**", escaped(text)),
-        Block::Paragraph(text) => escaped(text),
+        Block::Lead(text) => format!("**{}**", prose(text)),
+        Block::Paragraph(text) => prose(text),
         Block::Table { headings, rows } => {
-            // A bar ends a cell even inside a code span.
-            let line =
-                |cells: Vec<String>| format!("| {} |", cells.iter().map(|cell| cell.replace('|', "\\|")).join(" | "));
+            let line = |cells: Vec<String>| format!("| {} |", cells.join(" | "));
             let head = [
-                line(headings.iter().map(|heading| escaped(heading)).collect()),
+                line(headings.iter().map(|heading| escaped(heading, code_in_cell)).collect()),
                 line(vec!["---".into(); headings.len()]),
             ];
             head.into_iter().chain(rows.iter().map(|row| line(row.iter().map(cell).collect()))).join("\n")
@@ -72,10 +96,10 @@ fn cell(cell: &Cell) -> String {
     let value = |value: &Option<String>| match value.as_deref() {
         None => "*null*".into(),
         Some("") => "“”".into(),
-        Some(text) => code(&words::printable(text)),
+        Some(text) => code_in_cell(&one_line(text)),
     };
     match cell {
-        Cell::Text(text) => escaped(text),
+        Cell::Text(text) => escaped(text, code_in_cell),
         Cell::Value(text) => value(text),
         Cell::Changed(old, new) => format!("{} → **{}**", value(old), value(new)),
         Cell::Mark(mark) => mark_name(*mark).into(),
@@ -104,10 +128,10 @@ mod tests {
     #[test]
     fn prose_stays_and_whatever_could_be_markup_becomes_code() {
         assert_eq!(
-            escaped("sum(net_amount) rose by 1,204.50 at v7: Update."),
+            prose("sum(net_amount) rose by 1,204.50 at v7: Update."),
             "sum(net_amount) rose by 1,204.50 at v7: Update."
         );
-        assert_eq!(escaped("by @ann, see www.a.b or <b>_x_</b>"), "by `@ann,` see `www.a.b` or `<b>_x_</b>`");
-        assert_eq!(escaped("# `a` [b](c)"), "``# `a` [b](c)``");
+        assert_eq!(prose("by @ann, see www.a.b or <b>_x_</b>"), "by `@ann,` see `www.a.b` or `<b>_x_</b>`");
+        assert_eq!(prose("# `a` [b](c)"), "``# `a` [b](c)``");
     }
 }

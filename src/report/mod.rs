@@ -68,8 +68,7 @@ impl Report {
 
     /// The file's extension chooses the format.
     pub fn save(&self, path: &Path, progress: &Progress) -> Result<()> {
-        let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-        let write = match &*extension {
+        let write = match &*export::extension(path) {
             "html" | "htm" => html::write,
             "md" | "markdown" => markdown::write,
             _ => bail!(Invalid, "{} names no format of a report.", path.display(), hint = "End it with .html or .md."),
@@ -188,14 +187,13 @@ impl Report {
         let root = table.address().to_string();
         let line = |command: &str, arguments: Vec<String>| {
             let words = ["deltaglass", command, &root].into_iter().chain(arguments.iter().map(String::as_str));
-            shlex::Quoter::new().allow_nul(true).join(words).unwrap_or_default()
+            words.map(words::shell_word).join(" ")
         };
-        let flag = |name: &str, value: Option<String>| value.map_or(Vec::new(), |value| vec![name.to_owned(), value]);
         let key = flag("--key", changes.map(|changes| changes.key_names().join(",")).filter(|key| !key.is_empty()));
         let [first, last] = [self.first(), self.to.step].map(|step| table.version(step).to_string());
         let mut commands = vec![line("log", flag("--at", Some(last.clone())))];
         if let Some(from) = &self.from {
-            commands.push(line("changes", [vec![from.version().to_string(), last.clone()], key.clone()].concat()));
+            commands.push(line("changes", [vec![from.version().to_string(), last.clone()], key].concat()));
         }
         if let Some(curve) = curve {
             let Question { measure, by, filter, dialect } = curve.question.clone();
@@ -212,9 +210,20 @@ impl Report {
         }
         if changes.is_some_and(|changes| changes.total() > 0) {
             let through = flag("--through", (first != last).then_some(last));
+            // A key that the report only suggested must not reach a write as if the user had given it.
+            let key = flag("--key", self.key.as_ref().map(|key| key.join(",")));
             commands.push(line("revert", [vec![first], through, key].concat()) + "    # only a plan, until --yes");
         }
         commands
+    }
+}
+
+fn flag(name: &str, value: Option<String>) -> Vec<String> {
+    match value {
+        None => Vec::new(),
+        // As a word of its own, it would be taken for a flag.
+        Some(value) if value.starts_with('-') => vec![format!("{name}={value}")],
+        Some(value) => vec![name.to_owned(), value],
     }
 }
 

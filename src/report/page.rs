@@ -3,6 +3,7 @@
 use crate::delta::log::Step;
 use crate::delta::rows::Mark;
 use crate::delta::trace::curve::Curve;
+use crate::{secrets, words};
 
 pub struct Page {
     pub title: String,
@@ -34,6 +35,11 @@ impl<T: ToString> From<T> for Cell {
     fn from(text: T) -> Self {
         Self::Text(text.to_string())
     }
+}
+
+/// A report is made to be passed on, so even a row's URL loses its secret.
+pub fn shown(text: &str) -> String {
+    words::printable(&secrets::hidden(text)).into()
 }
 
 pub fn mark_name(mark: Mark) -> &'static str {

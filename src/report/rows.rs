@@ -11,6 +11,7 @@ use crate::delta::diff::view::{ChangeView, Show};
 use crate::delta::model::text::cell;
 use crate::delta::rows::RowSource;
 use crate::delta::{Progress, Result};
+use crate::secrets;
 use crate::words::{self, count};
 
 const COUNTED_COLUMNS: usize = 100;
@@ -46,6 +47,8 @@ pub fn samples(changes: &Arc<Changes>) -> Result<Vec<Block>> {
             for (old, new) in before.columns().iter().zip(page.batch.columns()) {
                 let (old, new) = (cell(old, row)?, cell(new, row)?);
                 let is_changed = old != new;
+                // The part that differs could be a signature, cut off from the URL that shows it to be one.
+                let [old, new] = [old, new].map(|text| text.map(|text| secrets::hidden(&text).into_owned()));
                 let [old, new] = words::differing_parts([old, new], CELL_LIMIT);
                 cells.push(if is_changed { Cell::Changed(old, new) } else { Cell::Value(new) });
             }

@@ -61,3 +61,41 @@ fn an_optimize_gives_its_condition_as_spark_reads_it_or_no_statement() {
     assert_has(&sql("\"name\" = 'a'"), &["WHERE name = 'a';"]);
     assert!(sql("name ~ 'a'").starts_with("\"-- Spark may read"));
 }
+
+#[test]
+fn sql_for_a_name_with_a_variable_switches_substitution_off() {
+    const OFF: &str = "SET spark.sql.variable.substitute = false;";
+    let fixture = Fixture::named("sales${env}");
+    let feed = json!({ "delta.enableChangeDataFeed": "true" });
+    fixture.commit([protocol(&[], &["changeDataFeed"]), metadata(fields(ID_NAME), &[], feed)]);
+    fixture.commit([fixture.add("a.parquet", ID_NAME, "1,Ann"), fixture.add("b.parquet", ID_NAME, "2,Bob")]);
+    fixture.commit([fixture.add("c.parquet", ID_NAME, "3,Cy")]);
+    let plans: [&[&str]; 4] = [
+        &["restore", "--to", "1"],
+        &["optimize"],
+        &["retention", "--log", "60 days", "--files", "30 days"],
+        &["revert", "2", "--key", "id"],
+    ];
+    for plan in plans {
+        let printed = json_lines(&[&[plan[0], fixture.text(), "--json"], &plan[1..]].concat());
+        let sql = printed[0]["sparkSql"].as_str().unwrap();
+        assert!(sql.starts_with(OFF) && sql.ends_with("RESET spark.sql.variable.substitute;"), "{sql}");
+    }
+    assert_has(&output(&["optimize", fixture.text()]), &[&format!("In Spark SQL: {OFF} OPTIMIZE delta.`")]);
+    assert!(output(&["code", fixture.text(), "--as", "spark-sql"]).starts_with(OFF));
+    assert!(output(&["code", fixture.text(), "--as", "spark-sql", "--feed"]).starts_with(OFF));
+    assert_has(&output(&["code", fixture.text(), "--as", "pyspark"]), &[r#"substitute", "false")"#]);
+    assert_has(&refusal(&["code", fixture.text(), "--as", "plumber"]), &["for a substitution"]);
+}
+
+#[test]
+#[cfg(unix)]
+fn a_statement_on_one_line_names_the_same_table_or_is_left_out() {
+    let printed = |name: &str| {
+        let fixture = Fixture::named(name);
+        fixture.commit([plain_protocol(), metadata(fields(ID_NAME), &[], json!({}))]);
+        output(&["retention", fixture.text(), "--log", "60 days", "--files", "30 days"])
+    };
+    assert_has(&printed("a  -- b"), &["/a  -- b` SET TBLPROPERTIES"]);
+    assert_has(&printed("a\nb"), &["In Spark SQL: a statement with control characters"]);
+}

@@ -1,7 +1,11 @@
 //! Formats, exit statuses and the demo.
 
+mod closed_pipes;
+mod environment;
+mod output_files;
+mod secrets;
+
 use std::fs;
-use std::process::Stdio;
 
 use deltaglass::delta::Table;
 use deltaglass::delta::log::Step;
@@ -64,24 +68,6 @@ fn pages_never_overlap_and_a_table_says_when_it_is_cut_short() {
 }
 
 #[test]
-fn a_closed_pipe_ends_the_command_quietly() {
-    let fixture = Fixture::defined("id long");
-    fixture.commit([fixture.add("a.parquet", "id long", &"123456789\n".repeat(50_000))]);
-    for format in ["csv", "jsonl", "arrow"] {
-        let mut command = program(&fixture.outside("home"));
-        let mut child = command
-            .args(["rows", fixture.text(), "--format", format])
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()
-            .unwrap();
-        drop(child.stdout.take());
-        let ended = child.wait_with_output().unwrap();
-        assert_eq!((ended.status.code(), ended.stderr), (Some(0), Vec::new()));
-    }
-}
-
-#[test]
 fn plain_csv_is_faithful_and_a_spreadsheets_cannot_run() {
     let fixture = Fixture::defined(ID_NAME);
     fixture.commit([fixture.add("a.parquet", ID_NAME, "-1,=1+1\n2,")]);
@@ -137,4 +123,21 @@ fn an_error_has_its_hint_on_a_line_of_its_own_and_verbose_tells_what_was_read() 
     assert_eq!(ran.err, "error: there is no column `nmae`. (line 1, column 1)\nhint: Did you mean `name`?\n");
     assert_eq!(run(&["rows", fixture.text()]).err, "");
     assert_has(&run(&["rows", fixture.text(), "--verbose"]).err, &["00000000000000000004.json", "e.parquet"]);
+}
+
+#[test]
+fn a_path_as_spark_spells_it_opens_or_is_corrected() {
+    let fixture = Fixture::named("a`b");
+    fixture.commit([plain_protocol(), metadata(fields("id long"), &[], serde_json::json!({}))]);
+    let root = fixture.text();
+    let name = root.replace('`', "``");
+    for typed in [format!("delta.`{name}`"), format!(" DELTA.`{name}`;\n"), format!("`{name}`"), format!("“{root}”")]
+    {
+        assert_eq!(output(&["rows", &typed, "--format", "csv"]), "id\n");
+    }
+    #[cfg(unix)]
+    for pattern in ["*", "*/*.parquet", "_delta_log/*.json"] {
+        assert!(refusal(&["vacuum", &format!("{root}/{pattern}"), "--yes"]).ends_with(&format!("itself: {root}")));
+    }
+    assert_has(&refusal(&["rows", &format!("{root}@v0")]), &["--at 0"]);
 }

@@ -75,3 +75,27 @@ fn a_report_says_when_the_rows_are_gone_and_needs_a_known_format() {
     assert_has(&refusal(&["report", fixture.text(), "1", "2", "--output", path.to_str().unwrap()]), &[".html or .md"]);
     assert!(!path.exists());
 }
+
+#[test]
+fn no_bar_ends_a_cell_and_no_word_becomes_emphasis_or_an_emoji() {
+    let fixture = Fixture::empty();
+    let columns = r"id long, a\|<i> string, “_b_” long, :100: long";
+    fixture.commit([plain_protocol(), metadata(fields(columns), &[], json!({}))]);
+    fixture.commit([fixture.add("a.parquet", columns, "1,x\\\\|<b>|\\|,2,3\n2,y\u{2028}z,2,3")]);
+    let page = report(&fixture, ["1", "1"], "page.md");
+    assert_has(&page, &[r"| `a\`\|`<i>` | `“_b_”` | `:100:` |", r"| `x\\`\|`<b>\|\`\| |", r"`y\u2028z`"]);
+}
+
+#[test]
+#[cfg(unix)]
+fn a_command_in_a_report_reaches_its_table_through_a_shell_and_passes_on_no_guessed_key() {
+    let fixture = Fixture::named("a\n'$(b)' !c");
+    fixture.commit([plain_protocol(), metadata(fields(ID_NAME), &[], json!({}))]);
+    fixture.commit([fixture.add("a.parquet", ID_NAME, "1,Ann\n2,Bob")]);
+    fixture.commit([remove("a.parquet", 1), fixture.add("b.parquet", ID_NAME, "1,Ann\n2,Rob")]);
+    let page = report(&fixture, ["2", "2"], "page.md");
+    let revert = page.lines().find(|line| line.starts_with("deltaglass revert")).unwrap();
+    let script = revert.replacen("deltaglass", "printf '%s|'", 1);
+    let words = std::process::Command::new("bash").args(["-c", &script]).output().unwrap().stdout;
+    assert_eq!(String::from_utf8(words).unwrap(), format!("revert|{}|2|", fixture.text()));
+}

@@ -1,5 +1,6 @@
 //! From what a user types, drops or picks to a table's folder.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use futures::future;
@@ -8,7 +9,7 @@ use crate::delta::bucket::{Bucket, ObjectUrl, registry};
 use crate::delta::log::names::LOG;
 use crate::delta::runtime::network;
 use crate::delta::store::{self, Address};
-use crate::delta::{Error, Progress, Result, bail, error};
+use crate::delta::{Error, ErrorKind, Progress, Result, bail, error};
 
 /// A table's folder, and the file or partition folder inside it that the user pointed at.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -24,10 +25,19 @@ impl Location {
     }
 }
 
-/// Without the quotes or spaces that were pasted around it.
-fn unwrapped(text: &str) -> &str {
+/// Without the quotes or spaces that were pasted around it, or the ``delta.`…` `` of Spark SQL.
+fn unwrapped(text: &str) -> Cow<'_, str> {
+    const QUOTES: [(char, char); 4] = [('"', '"'), ('\'', '\''), ('“', '”'), ('‘', '’')];
     let text = text.trim();
-    ['"', '\''].iter().find_map(|&quote| text.strip_prefix(quote)?.strip_suffix(quote)).unwrap_or(text)
+    let text = QUOTES.iter().find_map(|&(open, close)| text.strip_prefix(open)?.strip_suffix(close)).unwrap_or(text);
+    let name = match text.split_once('.') {
+        Some((format, name)) if format.trim_matches('`').eq_ignore_ascii_case("delta") => name,
+        _ => text,
+    };
+    match name.trim_end_matches(';').strip_prefix('`').and_then(|rest| rest.strip_suffix('`')) {
+        Some(path) => path.replace("``", "`").into(),
+        None => text.into(),
+    }
 }
 
 /// Reads a typed path on this machine: a `file:` URL, `~`, or one pasted with quotes or spaces around it.
@@ -35,7 +45,7 @@ pub fn typed_path(text: &str) -> Result<PathBuf> {
     if Path::new(text).exists() {
         return Ok(text.into());
     }
-    let text = unwrapped(text);
+    let text = &*unwrapped(text);
     if text.is_empty() {
         bail!(Invalid, "no folder was given.", hint = "Give the folder that holds `_delta_log`.");
     }
@@ -63,7 +73,7 @@ pub fn typed_path(text: &str) -> Result<PathBuf> {
 
 /// A typed URL, or the absolute form of a typed path.
 pub fn typed_address(text: &str) -> Result<Address> {
-    match Address::of_url(unwrapped(text))? {
+    match Address::of_url(&unwrapped(text))? {
         Some(address) => Ok(address),
         None => existing_path(text).map(Address::Local),
     }
@@ -71,7 +81,7 @@ pub fn typed_address(text: &str) -> Result<Address> {
 
 /// Like [`typed_address`], for a place as a log spells it: links are not followed, and it need not exist.
 pub fn typed_place(text: &str) -> Result<Address> {
-    match Address::of_url(unwrapped(text))? {
+    match Address::of_url(&unwrapped(text))? {
         Some(address) => Ok(address),
         None => Ok(Address::Local(std::path::absolute(typed_path(text)?)?)),
     }
@@ -82,7 +92,26 @@ fn existing_path(text: &str) -> Result<PathBuf> {
     // A linked `_delta_log` belongs to the folder that holds the link.
     let table = path.ancestors().take(2).find(|part| part.ends_with(LOG)).and_then(Path::parent);
     let wanted = table.filter(|table| !table.as_os_str().is_empty() && path.exists()).unwrap_or(&path);
-    dunce::canonicalize(wanted).map_err(|cause| Error::io("open", &path, &cause))
+    dunce::canonicalize(wanted).map_err(|cause| {
+        let error = Error::io("open", &path, &cause);
+        match advice_on_spelling(&path).filter(|_| error.kind == ErrorKind::Missing) {
+            Some(advice) => error.with_hint(advice),
+            None => error,
+        }
+    })
+}
+
+/// For a path that is written as Spark reads one. It is not opened, since a pattern may mean only some of a folder.
+fn advice_on_spelling(path: &Path) -> Option<String> {
+    let is_plain = |folder: &&Path| !folder.to_string_lossy().contains(['*', '?', '[', '{']);
+    let folder = path.ancestors().find(is_plain)?;
+    if folder != path && folder.is_dir() {
+        let folder = enclosing_folder(folder).map_or(folder.into(), |table| table.root);
+        return Some(format!("A pattern is not expanded. Give the folder itself: {folder}"));
+    }
+    let (table, version) = path.to_str()?.rsplit_once("@v")?;
+    let is_version = version.parse::<u64>().is_ok() && is_table(Path::new(table));
+    is_version.then(|| format!("Give {table} and choose the version apart, as with --at {version}."))
 }
 
 pub fn is_table(folder: &Path) -> bool {

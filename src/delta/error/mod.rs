@@ -9,6 +9,8 @@ use std::{fmt, io};
 pub use foreign::plain;
 pub use panics::{POOL_THREAD, guarded};
 
+use crate::secrets;
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -81,12 +83,13 @@ impl fmt::Display for Error {
 }
 
 impl Error {
+    /// No error repeats the password or the token of a URL, whoever shows it.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), hint: None, position: None, remedy: None }
+        Self { kind, message: secrets::hidden(&message.into()).into(), hint: None, position: None, remedy: None }
     }
 
     pub fn with_hint(self, hint: impl Into<String>) -> Self {
-        Self { hint: Some(hint.into()), ..self }
+        Self { hint: Some(secrets::hidden(&hint.into()).into()), ..self }
     }
 
     pub fn with_remedy(self, remedy: Remedy) -> Self {
@@ -111,7 +114,7 @@ impl Error {
 
     /// Says what was being done. The kind and the hint stay.
     pub fn context(self, what: impl fmt::Display) -> Self {
-        Self { message: format!("{what}: {}", self.message), ..self }
+        Self { message: format!("{}: {}", secrets::hidden(&what.to_string()), self.message), ..self }
     }
 
     /// A fault of ours, which names the line that found it.

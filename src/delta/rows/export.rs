@@ -1,4 +1,4 @@
-//! Writes rows as CSV, JSON Lines, Parquet or an Arrow stream.
+//! Writes rows as CSV, JSON, JSON Lines, Parquet or an Arrow stream.
 
 use std::borrow::Cow;
 use std::fs::File;
@@ -15,22 +15,78 @@ use parquet::file::properties::WriterProperties;
 use super::RowSource;
 use crate::delta::catalog::location;
 use crate::delta::model::text::{Cells, Nulls};
-use crate::delta::{Error, Progress, Result, bail};
+use crate::delta::{Progress, Result, bail};
+use crate::drafts::{self, Readers};
 
 const ROW_GROUP_BYTES: usize = 96 << 20;
+/// They promise a format or a compression that is not written here.
+const FOREIGN_EXTENSIONS: &str = "avro br bz2 db doc docx duckdb feather gz gzip htm html jpeg jpg lz4 markdown md ods \
+    orc pdf png snappy sql sqlite tab tar tgz toml tsv xls xlsm xlsx xml xz yaml yml zip zst zstd";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Format {
     Csv,
     /// CSV in which no text can become a formula.
     Spreadsheet,
+    /// One array of objects.
+    Json,
     Jsonl,
     Parquet,
     Arrow,
 }
 
+impl Format {
+    pub fn named_by(path: &Path) -> Result<Self> {
+        let Some([usual, ..]) = formats_named_by(path) else {
+            bail!(
+                Invalid,
+                "{} names no format that rows are written in.",
+                path.display(),
+                hint = "End it with .csv, .json, .jsonl, .parquet, .arrows or .txt."
+            );
+        };
+        Ok(*usual)
+    }
+}
+
+/// In lower case, and empty if there is none.
+pub fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+/// What a file of this name may hold, the usual format first. `None` if the name promises nothing.
+fn formats_named_by(path: &Path) -> Option<&'static [Format]> {
+    match &*extension(path) {
+        "csv" => Some(&[Format::Csv, Format::Spreadsheet]),
+        "spreadsheet" => Some(&[Format::Spreadsheet]),
+        // Spark reads and writes JSON Lines under this name.
+        "json" => Some(&[Format::Json, Format::Jsonl]),
+        "jsonl" | "ndjson" => Some(&[Format::Jsonl]),
+        "parquet" | "pq" => Some(&[Format::Parquet]),
+        "arrow" | "arrows" => Some(&[Format::Arrow]),
+        "txt" => Some(&[Format::Csv, Format::Spreadsheet, Format::Json, Format::Jsonl]),
+        other => FOREIGN_EXTENSIONS.split(' ').any(|foreign| foreign == other).then_some(&[]),
+    }
+}
+
+/// Fails if the file's name promises another format. `None` is aligned text.
+pub fn check_name(path: &Path, format: Option<Format>) -> Result<()> {
+    let Some(named) = formats_named_by(path) else { return Ok(()) };
+    if format.is_some_and(|format| named.contains(&format)) {
+        return Ok(());
+    }
+    bail!(
+        Invalid,
+        "{} would not be the .{} file that its name says.",
+        path.display(),
+        extension(path),
+        hint = "Make the name and the format agree."
+    )
+}
+
 pub enum Sink<W: Write + Send> {
     Csv(W, Format),
+    Json { out: W, has_rows: bool },
     Jsonl(W),
     Parquet(Box<ArrowWriter<W>>),
     Arrow(Box<StreamWriter<W>>),
@@ -39,6 +95,10 @@ pub enum Sink<W: Write + Send> {
 impl<W: Write + Send> Sink<W> {
     pub fn new(format: Format, schema: SchemaRef, mut out: W) -> Result<Self> {
         Ok(match format {
+            Format::Json => {
+                out.write_all(b"[")?;
+                Self::Json { out, has_rows: false }
+            }
             Format::Jsonl => Self::Jsonl(out),
             Format::Arrow => Self::Arrow(Box::new(StreamWriter::try_new(out, &schema)?)),
             Format::Parquet => {
@@ -68,16 +128,14 @@ impl<W: Write + Send> Sink<W> {
             Self::Csv(out, format) => {
                 out.write_all(delimited(batch, ',', *format == Format::Spreadsheet)?.as_bytes())?
             }
-            Self::Jsonl(out) => {
-                let rows = StructArray::from(batch.clone());
-                let mut lines = String::new();
-                let cells = Cells::new(&rows, Nulls::Written)?;
-                for row in 0..batch.num_rows() {
-                    cells.json(row, &mut lines)?;
-                    lines.push('\n');
+            Self::Json { out, has_rows } => {
+                for object in json_lines(batch)?.lines() {
+                    let separator = if *has_rows { "," } else { "" };
+                    write!(out, "{separator}\n{object}")?;
+                    *has_rows = true;
                 }
-                out.write_all(lines.as_bytes())?;
             }
+            Self::Jsonl(out) => out.write_all(json_lines(batch)?.as_bytes())?,
         }
         Ok(())
     }
@@ -85,11 +143,27 @@ impl<W: Write + Send> Sink<W> {
     pub fn finish(self) -> Result<()> {
         let mut out = match self {
             Self::Csv(out, _) | Self::Jsonl(out) => out,
+            Self::Json { mut out, .. } => {
+                out.write_all(b"\n]\n")?;
+                out
+            }
             Self::Parquet(writer) => writer.into_inner()?,
             Self::Arrow(writer) => writer.into_inner()?,
         };
         Ok(out.flush()?)
     }
+}
+
+/// A line per row. JSON escapes any line break in a value.
+fn json_lines(batch: &RecordBatch) -> Result<String> {
+    let rows = StructArray::from(batch.clone());
+    let cells = Cells::new(&rows, Nulls::Written)?;
+    let mut lines = String::new();
+    for row in 0..batch.num_rows() {
+        cells.json(row, &mut lines)?;
+        lines.push('\n');
+    }
+    Ok(lines)
 }
 
 /// A line per row. Null is an empty field, and an empty string is `""`.
@@ -143,22 +217,10 @@ pub fn defused(text: &str) -> Cow<'_, str> {
 
 /// Makes a file appear whole or not at all, and never inside a table.
 pub fn save(path: &Path, write: impl FnOnce(BufWriter<&File>) -> Result<()>) -> Result<()> {
-    let failed = |cause: std::io::Error| Error::io("write", path, &cause);
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let folder = dunce::canonicalize(folder).map_err(failed)?;
-    if let Some(table) = location::enclosing_folder(&folder) {
+    if let Some(table) = location::enclosing_folder(&drafts::destination(path)?) {
         bail!(Denied, "{} is inside the table {}.", path.display(), table.root, hint = "Choose a place outside it.");
     }
-    if path.exists() && !path.is_file() {
-        bail!(Invalid, "{} is not an ordinary file.", path.display(), hint = "Choose another name.");
-    }
-    let draft = tempfile::Builder::new()
-        .prefix(".deltaglass-")
-        .make_in(folder, |name| File::create_new(name))
-        .map_err(failed)?;
-    write(BufWriter::new(draft.as_file()))?;
-    draft.as_file().sync_all().map_err(failed)?;
-    draft.persist(path).map(drop).map_err(|cause| failed(cause.error))
+    drafts::replace(path, Readers::Usual, |draft| write(BufWriter::new(draft)))
 }
 
 /// `columns` are positions in the source's stream. Gives the number of rows that it wrote.
@@ -169,6 +231,7 @@ pub fn export(
     path: &Path,
     progress: &Progress,
 ) -> Result<u64> {
+    check_name(path, Some(format))?;
     progress.begin("Exporting", source.stream_count());
     let mut rows = 0;
     save(path, |out| {

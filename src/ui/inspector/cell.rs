@@ -65,7 +65,9 @@ pub fn show(
             Some(tree) => {
                 json::tree(ui, tree, None, 0);
                 CollapsingHeader::new("As text").show(ui, |ui| {
-                    ink(value.text.value.as_deref().unwrap_or_default(), Face::MonoSmall, palette.dim).selectable(ui)
+                    Ink::default()
+                        .value(value.text.value.as_deref(), Face::MonoSmall, palette.dim, palette)
+                        .selectable(ui)
                 });
             }
             None if value.diff.is_some() => {
@@ -92,18 +94,18 @@ pub fn show(
 
 fn inner_changes(ui: &mut Ui, diff: &CellDiff) {
     let palette = colors(ui);
-    let removed = |text: Ink, old: &str| text.and(old, Face::Mono, palette.removed).struck();
+    let removed = |text: Ink, old: &str| text.and_data(old, Face::Mono, palette.removed).struck();
     match diff {
         CellDiff::Json(fields) => {
             for FieldChange { path, before, after } in fields {
                 let name = ink(&format!("{path}  "), Face::Body, palette.text);
                 let text = match (before, after) {
                     (Some(old), Some(new)) => {
-                        removed(name, old).and(" → ", Face::Mono, palette.text).and(new, Face::Mono, palette.added)
+                        removed(name, old).and(" → ", Face::Mono, palette.text).and_data(new, Face::Mono, palette.added)
                     }
                     (Some(old), None) => removed(name, old),
                     (None, new) => {
-                        name.and(&format!("+ {}", new.as_deref().unwrap_or_default()), Face::Mono, palette.added)
+                        name.and_data(&format!("+ {}", new.as_deref().unwrap_or_default()), Face::Mono, palette.added)
                     }
                 };
                 text.selectable(ui);
@@ -111,9 +113,9 @@ fn inner_changes(ui: &mut Ui, diff: &CellDiff) {
         }
         CellDiff::Text(parts) => {
             let add = |text: Ink, (tag, part): &(ChangeTag, String)| match tag {
-                ChangeTag::Equal => text.and(part, Face::Mono, palette.dim),
+                ChangeTag::Equal => text.and_data(part, Face::Mono, palette.dim),
                 ChangeTag::Delete => removed(text, part),
-                ChangeTag::Insert => text.and(part, Face::Mono, palette.added),
+                ChangeTag::Insert => text.and_data(part, Face::Mono, palette.added),
             };
             parts.iter().fold(Ink::default(), add).selectable(ui);
         }

@@ -13,6 +13,7 @@ use crate::delta::analysis::commit_summary;
 use crate::delta::analysis::stream::Verdict;
 use crate::delta::model::definition::plain_text;
 use crate::delta::table::availability::State;
+use crate::secrets;
 use crate::settings::Settings;
 use crate::ui::Scene;
 use crate::ui::tabs::changes::net_sum;
@@ -78,8 +79,11 @@ pub fn show(ui: &mut Ui, session: &mut Session, settings: &Settings, scene: &mut
         (Value::Object(fields), Some(raw)) => {
             other_fields(ui, fields, table, scene);
             if link(ui, "Copy the commitInfo").clicked() {
-                ui.ctx().copy_text(raw.into());
+                ui.ctx().copy_text(secrets::hidden_in_json(raw).into());
             }
+        }
+        _ if commit.effect.is_none() => {
+            dim(ui, "Its commit file was not read, so who made it is unknown.");
         }
         _ => {
             dim(ui, "It has no commitInfo, so it does not say who made it.");

@@ -10,6 +10,7 @@ use crate::delta::analysis::file_detail::FileDetail;
 use crate::delta::diff::files::FileEvent;
 use crate::delta::log::{FileId, Step};
 use crate::delta::store::file_name;
+use crate::secrets;
 use crate::ui::Scene;
 use crate::ui::tabs::files::short_path;
 use crate::ui::theme::{Face, colors};
@@ -29,7 +30,7 @@ pub fn show(ui: &mut Ui, session: &mut Session, id: FileId, scene: &mut Scene) {
     let table = &cursor.table;
     let file = &cursor.table.index.files[id];
     let life = cursor.table.index.lives[id];
-    super::title(ui, ink(&short_path(file_name(&file.path)), Face::Bold, palette.text), scene);
+    super::title(ui, ink(&short_path(file_name(&secrets::hidden_in_url(&file.path))), Face::Bold, palette.text), scene);
     events(ui, table, session.inspector.life(cursor, id).as_ref().map_or(&[], |life| &life.events), scene);
     fact(ui, "Size", &words::bytes(file.size));
     fact(ui, "Rows", &file.records.map_or("not in the log".into(), words::number));

@@ -20,6 +20,7 @@ use super::widgets::waiting::loaded;
 use crate::app::session::Session;
 use crate::app::{Command, Selection};
 use crate::settings::Settings;
+use crate::{secrets, words};
 
 pub fn show(ui: &mut Ui, session: &mut Session, settings: &Settings, scene: &mut Scene) {
     ui.ctx().allow_widget_id_changes_in(ui.clip_rect());
@@ -53,9 +54,10 @@ fn action(ui: &mut Ui, session: &mut Session, line: &Arc<str>, scene: &mut Scene
         section(ui, "Fields · hover for their meaning");
         json::tree(ui, value.get(&explained.kind).unwrap_or(value), Some(&explained.kind), 0);
         section(ui, "As written");
+        let line = secrets::hidden_in_json(line);
         if ui.button("Copy the line").clicked() {
             ui.ctx().copy_text(line.to_string());
         }
-        ink(&crate::words::clipped(line, 4000), Face::MonoSmall, colors(ui).dim).selectable(ui);
+        ink(&words::clipped(&line, 4000), Face::MonoSmall, colors(ui).dim).selectable(ui);
     });
 }

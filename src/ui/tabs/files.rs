@@ -34,7 +34,8 @@ pub fn change_color(change: FileChange, palette: &Palette) -> Color32 {
 
 /// `region=emea/part-00001-5a02….parquet`
 pub fn short_path(path: &str) -> String {
-    let (folder, name) = split(path);
+    let path = crate::secrets::hidden(path);
+    let (folder, name) = split(&path);
     let name = if name.len() > 30 {
         format!("{}.{}", words::clipped(name, 18), name.rsplit('.').next().unwrap_or_default())
     } else {

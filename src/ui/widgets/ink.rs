@@ -7,7 +7,7 @@ use super::bidi;
 use crate::app::sheet::CellText;
 use crate::delta::rows::Direction;
 use crate::ui::theme::{Face, Palette, colors};
-use crate::words;
+use crate::{secrets, words};
 
 /// No line is this wide, and no paragraph worth reading this long.
 const LONGEST: usize = 20_001;
@@ -47,7 +47,13 @@ pub fn sort_arrow(direction: Direction) -> &'static str {
 }
 
 impl Ink {
-    pub fn and(mut self, text: &str, face: Face, color: Color32) -> Self {
+    /// The secrets in URLs are hidden.
+    pub fn and(self, text: &str, face: Face, color: Color32) -> Self {
+        self.and_data(&secrets::hidden(&words::clipped(text, LONGEST)), face, color)
+    }
+
+    /// For a row's value, which is shown as it is.
+    pub fn and_data(mut self, text: &str, face: Face, color: Color32) -> Self {
         let format = TextFormat { valign: Align::Center, ..TextFormat::simple(face.font(), color) };
         self.0.append(&words::printable(&words::clipped(text, LONGEST)), 0.0, format);
         self
@@ -78,7 +84,7 @@ impl Ink {
         match value {
             None => self.and("null", face, faint).restyle(|format| format.italics = true),
             Some("") => self.and("“”", face, faint),
-            Some(text) => self.and(text, face, color),
+            Some(text) => self.and_data(text, face, color),
         }
     }
 

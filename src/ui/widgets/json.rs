@@ -8,7 +8,7 @@ use crate::app::exact_json::{has_branches, json_tree};
 use crate::delta::model::definition::plain_text;
 use crate::learn::glossary;
 use crate::ui::theme::{Face, colors};
-use crate::words;
+use crate::{secrets, words};
 
 const CHILDREN: usize = 200;
 /// Longer JSON inside a string would be slow to decode on every frame.
@@ -49,7 +49,11 @@ fn branch(ui: &mut Ui, name: &str, value: &Value, action: Option<&str>, depth: u
         explain(header.show(ui, |ui| tree(ui, value, action, depth + 1)).header_response);
         return;
     }
-    let text = (!value.is_null()).then(|| words::clipped(&plain_text(value), 600).into_owned());
+    let mut text = plain_text(value);
+    if action.is_some() {
+        text = secrets::hidden(&text).into();
+    }
+    let text = (!value.is_null()).then(|| words::clipped(&text, 600));
     let line = key.and("  ", Face::Mono, palette.dim).value(text.as_deref(), Face::Mono, palette.text, palette);
     let time = action.and(glossary::epoch_time(name, value));
     explain(line.selectable(ui));

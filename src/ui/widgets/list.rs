@@ -7,6 +7,7 @@ use egui::{Align, Id, Rangef, Rect, Response, Role, Sense, Ui, UiBuilder, Widget
 use super::focus::{self, Group};
 use super::ink::{ink, sort_arrow};
 use crate::delta::rows::{Direction, Sort};
+use crate::secrets;
 use crate::ui::theme::{Face, colors};
 
 const BAR: f32 = 11.0;
@@ -204,7 +205,7 @@ pub fn hotspot(
     is_chosen: bool,
 ) -> Response {
     let response = focus::interact(ui, ui.make_persistent_id(key), rect, Sense::CLICK, is_chosen);
-    response.widget_info(|| WidgetInfo::selected(Role::Button, true, is_chosen, name));
+    response.widget_info(|| WidgetInfo::selected(Role::Button, true, is_chosen, secrets::hidden(name)));
     response
 }
 

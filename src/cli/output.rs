@@ -1,0 +1,164 @@
+//! Rows on their way to standard output or to a file.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::SchemaRef;
+
+use super::columns::{Heading, Layout};
+use super::flags::{OutputFlags, RowFormat};
+use super::terminal::Terminal;
+use crate::delta::model::text::cell;
+use crate::delta::rows::Visit;
+use crate::delta::rows::export::{self, Format, Sink};
+use crate::delta::rows::spool::Spool;
+use crate::delta::{ErrorKind, Progress, Result, bail, error};
+use crate::words;
+
+const TABLE_ROWS: u64 = 20;
+const TABLE_CELL: usize = 80;
+
+pub struct Output {
+    /// `None` is a table for people to read.
+    format: Option<Format>,
+    limit: Option<u64>,
+    file: Option<PathBuf>,
+}
+
+impl OutputFlags {
+    /// Fails before any work is done if the file's name and its format disagree.
+    pub fn output(self) -> Result<Output> {
+        let Self { limit, format, file } = self;
+        let chosen = format.map(exported);
+        let format = match (&file, chosen) {
+            (None, chosen) => chosen.flatten(),
+            (Some(path), None | Some(None)) if is_for_aligned_text(path) => None,
+            (Some(path), None) => Some(Format::named_by(path)?),
+            (Some(path), Some(format)) => {
+                export::check_name(path, format)?;
+                format
+            }
+        };
+        Ok(Output { format, limit, file })
+    }
+}
+
+fn exported(format: RowFormat) -> Option<Format> {
+    match format {
+        RowFormat::Table => None,
+        RowFormat::Csv => Some(Format::Csv),
+        RowFormat::Spreadsheet => Some(Format::Spreadsheet),
+        RowFormat::Json => Some(Format::Json),
+        RowFormat::Jsonl => Some(Format::Jsonl),
+        RowFormat::Parquet => Some(Format::Parquet),
+        RowFormat::Arrow => Some(Format::Arrow),
+    }
+}
+
+fn is_for_aligned_text(path: &Path) -> bool {
+    ["txt", "table"].contains(&&*export::extension(path))
+}
+
+impl Output {
+    /// Only a table on standard output is cut short, in its rows and in its cells.
+    fn is_preview(&self) -> bool {
+        self.format.is_none() && self.file.is_none()
+    }
+
+    fn rows_shown(&self) -> u64 {
+        self.limit.unwrap_or(if self.is_preview() { TABLE_ROWS } else { u64::MAX })
+    }
+
+    /// One more tells whether a table was cut short.
+    pub fn rows_needed(&self) -> u64 {
+        self.rows_shown().saturating_add(u64::from(self.limit.is_none()))
+    }
+
+    pub fn print(
+        &self,
+        schema: SchemaRef,
+        terminal: &mut Terminal,
+        produce: impl FnOnce(Visit<'_>) -> Result<()>,
+    ) -> Result<()> {
+        if self.file.is_none() && terminal.is_screen && matches!(self.format, Some(Format::Parquet | Format::Arrow)) {
+            bail!(
+                Invalid,
+                "this format is not text, so it cannot go to a terminal.",
+                hint = "Add --output FILE, or pipe it."
+            );
+        }
+        let mut has_more = false;
+        let progress = terminal.progress.clone();
+        let write = |out: &mut (dyn Write + Send)| -> Result<()> {
+            if let Some(format) = self.format {
+                let mut sink = Sink::new(format, schema, out)?;
+                has_more = self.take_rows(produce, &progress, &mut |batch| sink.write(&batch))?;
+                return sink.finish();
+            }
+            let mut rows = Spool::new(schema.clone());
+            has_more = self.take_rows(produce, &progress, &mut |batch| rows.push(batch))?;
+            self.write_table(&schema, &rows, &progress, out)
+        };
+        match &self.file {
+            Some(path) => export::save(path, |mut out| write(&mut out))?,
+            None => write(terminal)?,
+        }
+        if has_more && self.limit.is_none() {
+            terminal.note(&format!("These are the first {TABLE_ROWS} rows. For more, use --limit or --format."));
+        }
+        Ok(())
+    }
+
+    /// Visits the rows up to the limit, and gives whether there were more.
+    fn take_rows(
+        &self,
+        produce: impl FnOnce(Visit<'_>) -> Result<()>,
+        progress: &Progress,
+        visit: Visit<'_>,
+    ) -> Result<bool> {
+        let mut left = self.rows_shown();
+        let mut has_more = false;
+        let produced = produce(&mut |batch| {
+            progress.check()?;
+            let wanted = batch.slice(0, left.min(batch.num_rows() as u64) as usize);
+            left -= wanted.num_rows() as u64;
+            let is_cut = wanted.num_rows() < batch.num_rows();
+            visit(wanted)?;
+            has_more = is_cut;
+            if has_more { Err(error!(Cancelled, "enough rows")) } else { Ok(()) }
+        });
+        match produced {
+            Err(error) if has_more && error.kind == ErrorKind::Cancelled => Ok(true),
+            produced => produced.map(|()| has_more),
+        }
+    }
+
+    /// The rows are walked twice, to measure the columns and then to print them.
+    fn write_table(&self, schema: &SchemaRef, rows: &Spool, progress: &Progress, out: &mut dyn Write) -> Result<()> {
+        let fields = schema.fields().iter();
+        let headings = fields.map(|field| Heading { name: field.name(), aligns_right: field.data_type().is_numeric() });
+        let mut layout = Layout::new(headings.collect());
+        for batch in rows.batches() {
+            progress.check()?;
+            // One long value must not pad every other row of a file.
+            for row in table_cells(&batch?, TABLE_CELL)? {
+                layout.make_room_for(&row);
+            }
+        }
+        layout.write_headings(out)?;
+        let longest = if self.is_preview() { TABLE_CELL } else { usize::MAX };
+        for batch in rows.batches() {
+            progress.check()?;
+            for row in table_cells(&batch?, longest)? {
+                layout.write_row(out, &row)?;
+            }
+        }
+        Ok(out.flush()?)
+    }
+}
+
+fn table_cells(batch: &RecordBatch, longest: usize) -> Result<Vec<Vec<String>>> {
+    let text = |column, row| Ok(cell(column, row)?.map_or("null".into(), |text| words::clipped(&text, longest).into()));
+    (0..batch.num_rows()).map(|row| batch.columns().iter().map(|column| text(column, row)).collect()).collect()
+}

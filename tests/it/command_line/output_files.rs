@@ -1,0 +1,110 @@
+//! `--output` writes what the file's name says, and leaves its permissions and links alone.
+
+use std::fs;
+
+use serde_json::Value;
+
+use crate::support::*;
+
+fn fifty_rows() -> Fixture {
+    let fixture = Fixture::defined(ID_NAME);
+    let rows = String::from_iter((0..50).map(|id| format!("{id},{}end\n", "x".repeat(100))));
+    fixture.commit([fixture.add("a.parquet", ID_NAME, &rows)]);
+    fixture
+}
+
+fn written(fixture: &Fixture, arguments: &[&str], name: &str) -> String {
+    let path = fixture.outside(name);
+    output(&[&[arguments[0], fixture.text(), "--output", path.to_str().unwrap()], &arguments[1..]].concat());
+    fs::read_to_string(path).unwrap()
+}
+
+#[test]
+fn a_file_gets_every_row_in_the_format_that_its_name_says() {
+    let fixture = fifty_rows();
+    for command in [&["rows"][..], &["changes", "0", "1"], &["sql", "SELECT * FROM t"]] {
+        let array: Vec<Value> = serde_json::from_str(&written(&fixture, command, "out.JSON")).unwrap();
+        assert_eq!(array.len(), 50);
+        assert_eq!(written(&fixture, command, "out.ndjson").matches("\n{\"id\"").count(), 49);
+        assert_eq!(written(&fixture, command, "out.txt").matches("end").count(), 50);
+    }
+    assert_eq!(written(&fixture, &["rows", "--at", "0"], "empty.json"), "[\n]\n");
+    assert_eq!(written(&fixture, &["rows", "--format", "table"], "out").lines().count(), 51);
+    assert!(written(&fixture, &["rows", "--format", "jsonl"], "lines.json").starts_with("{\"id\":0,"));
+    assert!(written(&fixture, &["rows", "--format", "csv"], "out.tmp").starts_with("id,name\n"));
+}
+
+#[test]
+fn a_name_that_says_nothing_or_something_else_is_refused() {
+    let fixture = fifty_rows();
+    let cases: [(&str, &[&str]); 7] = [
+        ("out", &[]),
+        ("out.xlsx", &[]),
+        ("out.csv.gz", &[]),
+        ("out.csv.gz", &["--format", "csv"]),
+        ("out.parquet", &["--format", "csv"]),
+        ("out.json", &["--format", "table"]),
+        ("out.txt", &["--format", "arrow"]),
+    ];
+    for (name, flags) in cases {
+        let path = fixture.outside(name);
+        assert_has(&refusal(&[&["rows", fixture.text(), "--output", path.to_str().unwrap()], flags].concat()), &[name]);
+        assert!(!path.exists());
+    }
+}
+
+#[cfg(unix)]
+mod on_unix {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+    use std::path::Path;
+
+    use deltaglass::drafts::{self, Readers};
+
+    use super::*;
+
+    fn mode(path: &Path) -> u32 {
+        path.metadata().unwrap().permissions().mode() & 0o777
+    }
+
+    #[test]
+    fn a_replaced_file_keeps_its_mode_and_its_draft_is_private() {
+        let fixture = Fixture::people();
+        for (command, name) in [(&["rows"][..], "rows.csv"), (&["report", "4", "4"], "page.md")] {
+            for wanted in [0o600, 0o640, 0o666] {
+                let path = fixture.outside(name);
+                fs::write(&path, "old").unwrap();
+                fs::set_permissions(&path, fs::Permissions::from_mode(wanted)).unwrap();
+                assert_has(&written(&fixture, command, name), &["Ed"]);
+                assert_eq!(mode(&path), wanted);
+            }
+        }
+        let replaced = drafts::replace(&fixture.outside("rows.csv"), Readers::Usual, |draft| {
+            assert_eq!(draft.metadata()?.permissions().mode() & 0o077, 0);
+            Ok(())
+        });
+        assert_eq!(replaced, Ok(()));
+    }
+
+    #[test]
+    fn a_link_is_written_through_unless_it_leads_into_a_table_or_in_a_circle() {
+        let fixture = Fixture::people();
+        let link = |target: &str, name: &str| symlink(target, fixture.outside(name)).unwrap();
+        link("real.csv", "near.csv");
+        link("near.csv", "far.csv");
+        // The first export makes the file, and the second replaces it.
+        for version in ["1", "4"] {
+            let rows = written(&fixture, &["rows", "--at", version], "far.csv");
+            assert_eq!(fs::read_to_string(fixture.outside("real.csv")).unwrap(), rows);
+            assert!(fixture.outside("far.csv").is_symlink() && fixture.outside("near.csv").is_symlink());
+        }
+
+        link("people/e.parquet", "data.parquet");
+        link("circle.csv", "circle.csv");
+        let before = contents(&fixture.root);
+        for (name, cause) in [("data.parquet", "inside the table"), ("circle.csv", "leads to no file")] {
+            let path = fixture.outside(name);
+            assert_has(&refusal(&["rows", fixture.text(), "--output", path.to_str().unwrap()]), &[cause]);
+        }
+        assert_eq!(contents(&fixture.root), before);
+    }
+}
