@@ -6,8 +6,9 @@ use serde_json::Value;
 use crate::delta::Table;
 use crate::delta::diff::definition::column_changes;
 use crate::delta::log::Step;
+use crate::delta::log::names::commit_path;
 use crate::delta::model::definition::Definition;
-use crate::delta::model::schema::Mapping;
+use crate::delta::model::schema::{Mapping, current_type_name};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Verdict {
@@ -19,6 +20,7 @@ pub enum Verdict {
     StopsAtSchemaChange,
     StopsAtNewTableId,
     Unknown,
+    Unreadable,
 }
 
 impl Verdict {
@@ -32,7 +34,9 @@ impl Verdict {
 
     /// What a stream does once it has been restarted with the commit's schema.
     pub fn of_files(table: &Table, step: Step) -> Self {
+        let is_unread = || table.index.unread.iter().any(|(path, _)| *path == commit_path(table.version(step)));
         match table.commit(step).effect {
+            None if is_unread() => Self::Unreadable,
             None => Self::Unknown,
             Some(effect) if effect.removes_data && effect.adds_data => Self::NeedsSkipChangeCommits,
             Some(effect) if effect.removes_data => Self::NeedsIgnoreDeletes,
@@ -43,7 +47,7 @@ impl Verdict {
     }
 
     pub fn breaks(self) -> bool {
-        !matches!(self, Self::Reads | Self::SkipsRearrangement | Self::NothingToRead | Self::Unknown)
+        !matches!(self, Self::Reads | Self::SkipsRearrangement | Self::NothingToRead | Self::Unknown | Self::Unreadable)
     }
 
     pub fn name(self) -> &'static str {
@@ -54,7 +58,7 @@ impl Verdict {
             Self::NeedsSkipChangeCommits => "needs skipChangeCommits",
             Self::StopsAtSchemaChange => "stops at schema change",
             Self::StopsAtNewTableId => "stops at new table id",
-            Self::Unknown => "unknown",
+            Self::Unknown | Self::Unreadable => "unknown",
         }
     }
 
@@ -74,6 +78,7 @@ impl Verdict {
                 "This commit gives the table another id. A stream stops here and needs a new checkpoint."
             }
             Self::Unknown => "The commit file is gone, so a stream cannot read this version.",
+            Self::Unreadable => "The commit file cannot be read, so what a stream does here is unknown.",
         }
     }
 }
@@ -125,6 +130,9 @@ fn reads_as(old: &Value, new: &Value) -> bool {
         let by_name: HashMap<_, &Value> = old.iter().map(|field| (names(field), field)).collect();
         let is_kept = |field: &Value| by_name.get(&names(field)).is_some_and(|old| reads_as(old, field));
         return old.len() == new.len() && new.iter().all(is_kept);
+    }
+    if let (Some(old), Some(new)) = (old.as_str(), new.as_str()) {
+        return current_type_name(old) == current_type_name(new);
     }
     if !old.is_object() || !new.is_object() {
         return old == new;

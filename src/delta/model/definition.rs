@@ -21,6 +21,9 @@ pub const APPEND_ONLY: &str = "delta.appendOnly";
 /// A metadata domain.
 pub const CLUSTERING: &str = "delta.clustering";
 
+/// Properties, each with an older name that counts where it is not set.
+const OLDER_NAMES: [(&str, &str); 2] =
+    [(CHANGE_FEED, "delta.enableChangeDataCapture"), (IN_COMMIT_TIMESTAMPS, "delta.enableInCommitTimestamps-preview")];
 const DEFAULT_FILE_RETENTION: i64 = 7 * time::DAY;
 
 #[derive(Debug, Clone)]
@@ -88,8 +91,11 @@ impl Definition {
     /// A property's value. Writers other than Spark log a key in whatever letter case it was typed.
     pub fn property(&self, key: &str) -> Option<&str> {
         let properties = &self.metadata.properties;
-        let in_any_case = || properties.iter().find(|(name, _)| name.eq_ignore_ascii_case(key)).map(|(_, value)| value);
-        properties.get(key).or_else(in_any_case).map(|value| value.trim())
+        let older = OLDER_NAMES.iter().filter(|(current, _)| *current == key).map(|(_, older)| *older);
+        let mut keys = [key].into_iter().chain(older);
+        let in_any_case = |key: &str| properties.iter().find(|(name, _)| name.eq_ignore_ascii_case(key));
+        let exact = keys.clone().find_map(|key| properties.get_key_value(key));
+        exact.or_else(|| keys.find_map(in_any_case)).map(|(_, value)| value.trim())
     }
 
     pub fn is_on(&self, key: &str) -> bool {

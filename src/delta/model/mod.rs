@@ -11,4 +11,5 @@ pub mod quantity;
 pub mod row_tracking;
 pub mod schema;
 pub mod text;
+mod text_types;
 pub mod time;

@@ -7,6 +7,7 @@ use arrow::datatypes::{DataType, Field, Fields, IntervalUnit, SchemaRef, TimeUni
 use serde_json::{Map, Value};
 
 use super::nanos::Nanos;
+use super::text_types::{self, COLLATIONS, DECLARED_TYPE, TextType};
 use crate::delta::types::{list_element, map_entries, simple_types, type_name, variant_fields};
 use crate::delta::{Error, Result, bail, error};
 use crate::words;
@@ -145,14 +146,17 @@ impl Column {
             (_, Some(physical)) if mapping == Mapping::Name || id.is_some() => physical,
             _ => bail!(Corrupt, "column mapping is on, but the schema does not say where column `{name}` is stored."),
         };
+        let kind = Kind::parse(&json["type"], mapping, depth)?;
+        let mut metadata = metadata.as_object().cloned().unwrap_or_default();
+        text_types::add_notes(name, &json["type"], &mut metadata);
         Ok(Self {
             name: name.to_owned(),
-            kind: Kind::parse(&json["type"], mapping, depth)?,
+            kind,
             nullable: json["nullable"] != false,
             is_partition: false,
             physical: Some(physical.to_owned()),
             id,
-            metadata: metadata.as_object().cloned().unwrap_or_default(),
+            metadata,
         })
     }
 
@@ -168,13 +172,31 @@ impl Column {
 
     /// Delta stores `char` and `varchar` as strings, and notes what they were.
     pub fn declared_type(&self) -> Option<&str> {
-        self.metadata.get("__CHAR_VARCHAR_TYPE_STRING")?.as_str()
+        self.metadata.get(DECLARED_TYPE)?.as_str()
+    }
+
+    /// One that is not the order of bytes, of its text or of its elements, keys or values.
+    pub fn collation(&self) -> Option<&str> {
+        let noted = self.metadata.get(COLLATIONS)?.as_object()?.values().filter_map(Value::as_str);
+        // A provider comes first, and a version may follow.
+        noted.map(|name| name.split('.').nth(1).unwrap_or(name)).find(|name| !text_types::is_binary(name))
     }
 }
 
 /// Always nullable: writers do not all honour `nullable: false`, and a diff pads missing columns.
 pub fn fields(columns: &[Column]) -> Fields {
     columns.iter().map(|column| Field::new(&column.name, column.kind.arrow(), true)).collect()
+}
+
+/// Today's name for a type that Spark also reads under another.
+pub fn current_type_name(name: &str) -> &str {
+    match name {
+        "null" => "void",
+        "timestamp_ltz" => "timestamp",
+        "decimal" => "decimal(10,0)",
+        _ if name.starts_with("string ") && TextType::parse(name).is_some_and(|text| text.is_plain()) => "string",
+        _ => name,
+    }
 }
 
 fn named_type(name: &str) -> Option<DataType> {
@@ -194,7 +216,7 @@ impl Kind {
         }
         let inner = |key: &str| Self::parse(&json[key], mapping, depth + 1).map(Box::new);
         Ok(match (json.as_str(), json["type"].as_str(), json["fields"].as_array()) {
-            (Some(name), ..) => Self::named(name),
+            (Some(name), ..) => Self::named(current_type_name(name)),
             (_, Some("struct"), Some(fields)) => Self::Struct(
                 fields.iter().map(|field| Column::parse(field, mapping, depth + 1)).collect::<Result<_>>()?,
             ),
@@ -217,6 +239,7 @@ impl Kind {
         let simple = simple_types().into_iter().find(|(known, _)| *known == name).map(|(_, data_type)| data_type);
         match simple.or_else(decimal) {
             Some(data_type) => Self::Simple(data_type),
+            None if TextType::parse(name).is_some() => Self::Simple(DataType::Utf8),
             None if name == "variant" => Self::Variant,
             None if let Some(nanos) = Nanos::named(name) => Self::Nanos(nanos),
             None => match named_type(name) {

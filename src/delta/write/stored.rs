@@ -138,11 +138,12 @@ fn with_shapes(node: &TypePtr, shapes: &mut dyn Iterator<Item = Option<&String>>
     Ok(Arc::new(leaf.build()?))
 }
 
-/// From `geometry(OGC:CRS84)` or `geography(OGC:CRS84, spherical)`.
+/// From `geometry(OGC:CRS84)`, `geography(OGC:CRS84, spherical)` or `geography(spherical)`.
 fn logical_type(shape: &str) -> Result<LogicalType> {
-    let mut parts = shape.split(['(', ',', ')']).map(str::trim).filter(|part| !part.is_empty());
+    let mut parts = shape.split(['(', ',', ')']).map(str::trim).filter(|part| !part.is_empty()).peekable();
     let is_geometry = parts.next() == Some("geometry");
-    let crs = parts.next().map(String::from);
+    let crs =
+        parts.next_if(|part| is_geometry || part.parse::<EdgeInterpolationAlgorithm>().is_err()).map(String::from);
     if is_geometry {
         return Ok(LogicalType::geometry(crs));
     }

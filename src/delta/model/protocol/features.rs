@@ -113,8 +113,15 @@ pub(super) const FEATURES: &[Feature] = &[
     feature("icebergWriterCompatV1", "Iceberg's writers can use the table too.").allows(SAME_ROWS, ICEBERG),
 ];
 
-/// A feature that deltaglass knows. The name that it had in preview means the same, unless that has an entry.
+/// The feature that an earlier name stands for.
+pub(super) fn current_name(name: &str) -> &str {
+    let name = name.strip_suffix("-preview").unwrap_or(name);
+    let renamed = [("geospatial-dev", "geospatial"), ("catalogOwned", "catalogManaged")];
+    renamed.into_iter().find(|(earlier, _)| earlier.eq_ignore_ascii_case(name)).map_or(name, |(_, current)| current)
+}
+
+/// In any letter case, as in Spark. An earlier name means the same as today's, unless it has an entry.
 pub fn known_feature(name: &str) -> Option<&'static Feature> {
-    let find = |name: &str| FEATURES.iter().find(|feature| feature.name == name);
-    find(name).or_else(|| find(name.strip_suffix("-preview")?))
+    let find = |name: &str| FEATURES.iter().find(|feature| feature.name.eq_ignore_ascii_case(name));
+    find(name).or_else(|| find(current_name(name)))
 }

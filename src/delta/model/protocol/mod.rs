@@ -6,8 +6,8 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use features::FEATURES;
 pub use features::{Effect, known_feature};
+use features::{FEATURES, current_name};
 
 use crate::delta::{Result, bail};
 use crate::words;
@@ -40,12 +40,11 @@ impl Protocol {
     }
 
     pub fn has(&self, name: &str) -> bool {
-        self.features().iter().any(|listed| listed.strip_suffix("-preview").unwrap_or(listed) == name)
+        self.features().iter().any(|listed| current_name(listed).eq_ignore_ascii_case(name))
     }
 
-    /// Its first name was `catalogOwned`.
     pub fn is_catalog_managed(&self) -> bool {
-        self.has("catalogManaged") || self.has("catalogOwned")
+        self.has("catalogManaged")
     }
 
     /// Set when the folder may not show the whole table.
@@ -63,7 +62,7 @@ impl Protocol {
     }
 
     pub fn maps_columns(&self) -> bool {
-        self.for_readers().contains("columnMapping")
+        self.for_readers().iter().any(|name| name.eq_ignore_ascii_case("columnMapping"))
     }
 
     pub fn check_readable(&self) -> Result<()> {
