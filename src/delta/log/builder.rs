@@ -77,7 +77,7 @@ impl<'a> Builder<'a> {
     }
 
     pub fn finish(mut self) -> (Index, Lookup) {
-        clock::settle(&mut self.index.commits, self.first_new);
+        clock::settle(&mut self.index.commits, self.first_new, self.store.now());
         (self.index, self.lookup)
     }
 
@@ -170,7 +170,18 @@ impl<'a> Builder<'a> {
         if let Some(file) = stat {
             let totals = self.totals;
             let files_end = self.index.files.end();
-            let commit = Commit { version, time: 0, file, info, effect, definition, totals, rebuilt_from, files_end };
+            let commit = Commit {
+                version,
+                time: 0,
+                has_fast_clock: false,
+                file,
+                info,
+                effect,
+                definition,
+                totals,
+                rebuilt_from,
+                files_end,
+            };
             self.index.commits.push(commit);
         }
         Ok(())

@@ -2,22 +2,96 @@
 
 use super::chunked::Chunked;
 use super::{Commit, Step};
+use crate::delta::model::time::CLOCK_TOLERANCE;
 
-/// Dates the commits from `first_new` on, and any earlier ones that they push back.
-pub fn settle(commits: &mut Chunked<Commit, Step>, first_new: Step) {
-    let last_recorded = Step::FIRST.until(first_new).rfind(|&step| commits[step].recorded_time().is_some());
-    let first = last_recorded.map_or(Step::FIRST, Step::next);
-    let end = commits.end();
+/// The most commits in a row that those after them can outvote.
+const LONGEST_RUN: usize = 100;
+
+type Commits = Chunked<Commit, Step>;
+
+/// Dates the commits from `first_new` on, and any earlier ones on which they shed new light.
+pub fn settle(commits: &mut Commits, first_new: Step, now: i64) {
+    let first = first_to_settle(commits, first_new);
+    find_fast_clocks(commits, first, now);
 
     // A file's modification time stays below the next recorded time.
     let mut ceiling = i64::MAX;
-    for step in first.until(end).rev() {
+    for step in first.until(commits.end()).rev() {
         let commit = &mut commits[step];
         ceiling = commit.recorded_time().unwrap_or(ceiling.saturating_sub(1));
         commit.time = commit.recorded_time().unwrap_or(commit.file.modified.min(ceiling));
     }
+    put_in_order(commits, first);
+}
 
-    for step in first.until(end) {
+/// New commits that are in order change nothing up to the last recorded time.
+fn first_to_settle(commits: &Commits, first_new: Step) -> Step {
+    let Some(last_recorded) = Step::FIRST.until(first_new).rfind(|&step| commits[step].recorded_time().is_some())
+    else {
+        return Step::FIRST;
+    };
+    let mut new_times = first_new.until(commits.end()).filter_map(|step| commits[step].claimed_time());
+    if new_times.any(|time| time < commits[last_recorded].time) { Step::FIRST } else { last_recorded.next() }
+}
+
+/// What a commit and its file say of when it was made.
+#[derive(Clone, Copy)]
+struct Stamps {
+    claimed: i64,
+    modified: i64,
+}
+
+impl Stamps {
+    fn of(commit: &Commit) -> Option<Self> {
+        Some(Self { claimed: commit.claimed_time()?, modified: commit.file.modified })
+    }
+
+    /// A file is written after its timestamp is taken, and a copy is later still.
+    fn is_ahead_of_file(self) -> bool {
+        is_far_after(self.claimed, self.modified)
+    }
+}
+
+fn is_far_after(one: i64, other: i64) -> bool {
+    one.saturating_sub(other) > CLOCK_TOLERANCE
+}
+
+/// Goes from the newest commit back, so that several in a row from one fast clock are all found.
+fn find_fast_clocks(commits: &mut Commits, first: Step, now: i64) {
+    let mut believed = Vec::new();
+    for step in first.until(commits.end()).rev() {
+        let Some(own) = Stamps::of(&commits[step]) else { continue };
+        let earlier = Step::FIRST.until(step).rev().filter_map(|earlier| commits[earlier].claimed_time());
+        let is_fast = commits[step].in_commit_time().is_none() && is_fast(own, earlier, &believed, now);
+        commits[step].has_fast_clock = is_fast;
+        if !is_fast {
+            believed.push(own);
+        }
+    }
+}
+
+/// `earlier` and `later` go back in the log. Being after the next commit proves nothing, since that may be slow.
+fn is_fast(own: Stamps, earlier: impl Iterator<Item = i64>, later: &[Stamps], now: i64) -> bool {
+    let is_in_future = is_far_after(own.claimed, now);
+    let Some(next) = later.last() else { return is_in_future && own.is_ahead_of_file() };
+    if !is_far_after(own.claimed, next.claimed) {
+        return false;
+    }
+    if is_in_future || (own.is_ahead_of_file() && !next.is_ahead_of_file()) {
+        return true;
+    }
+    let do_files_confirm = !is_far_after(own.modified, own.claimed) && !is_far_after(own.claimed, next.modified);
+    if do_files_confirm {
+        return false;
+    }
+    // After a copy, or where the same clock dated the file, the side with more commits is believed.
+    let allies = earlier.take(LONGEST_RUN).take_while(|&time| is_far_after(time, next.claimed)).count();
+    let opponents = later.iter().rev().take(LONGEST_RUN + 1).take_while(|it| is_far_after(own.claimed, it.claimed));
+    opponents.count() > allies + 1
+}
+
+fn put_in_order(commits: &mut Commits, first: Step) {
+    for step in first.until(commits.end()) {
         let Some(previous) = step.previous() else { continue };
         let after_previous = commits[previous].time.saturating_add(1);
         if commits[step].time >= after_previous {

@@ -98,6 +98,8 @@ pub struct Commit {
     pub version: Version,
     /// The time that deltaglass shows and searches by.
     pub time: i64,
+    /// Whether its own timestamp is too late to be true.
+    pub has_fast_clock: bool,
     /// Of the commit file, or of the checkpoint that stands in for it.
     pub file: Stat,
     pub info: Option<Arc<Info>>,
@@ -152,8 +154,13 @@ impl Commit {
         }
     }
 
-    pub fn recorded_time(&self) -> Option<i64> {
+    pub fn claimed_time(&self) -> Option<i64> {
         self.in_commit_time().or(self.info.as_ref()?.timestamp)
+    }
+
+    /// The claimed time, if it is believed.
+    pub fn recorded_time(&self) -> Option<i64> {
+        self.claimed_time().filter(|_| !self.has_fast_clock)
     }
 }
 

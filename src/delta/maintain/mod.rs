@@ -14,6 +14,7 @@ use itertools::Itertools;
 
 use crate::delta::expr::tokens::quoted_name;
 use crate::delta::log::Step;
+pub use crate::delta::table::spark_location;
 use crate::delta::{Progress, Result, Snapshot, Table, Version, spelling};
 use crate::words;
 use spark_job::SparkJob;
@@ -74,12 +75,6 @@ pub fn spark_name(table: &Table) -> String {
         Some(name) => spelling::dotted_name(name.parts()),
         None => format!("delta.{}", quoted_name(&spark_location(table))),
     }
-}
-
-/// The table's path or URL as Spark knows it, which on Azure includes the account.
-pub fn spark_location(table: &Table) -> String {
-    let full_url = table.root().as_url().zip(table.store.bucket()).and_then(|(url, bucket)| bucket.with_account(url));
-    full_url.unwrap_or_else(|| table.root().to_string())
 }
 
 /// Presto, Trino and Athena can read a table through a list of its files, which only Spark rewrites.

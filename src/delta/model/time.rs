@@ -9,6 +9,8 @@ use crate::delta::{Error, Result, Version, bail, error};
 
 pub const HOUR: i64 = 3_600_000;
 pub const DAY: i64 = 24 * HOUR;
+/// Clocks that differ by no more than this are both right.
+pub const CLOCK_TOLERANCE: i64 = 60_000;
 
 pub fn now() -> i64 {
     millis(SystemTime::now())

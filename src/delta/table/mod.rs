@@ -218,6 +218,7 @@ impl Table {
                 self.version(Step::FIRST)
             );
         };
+        self.check_not_postdated(step.next(), time)?;
         let mut spark_time = i64::MIN;
         let mut spark_version = None;
         for commit in self.index.commits.iter() {
@@ -233,6 +234,33 @@ impl Table {
         });
         Ok(Found { step, warning })
     }
+
+    /// In-commit timestamps only rise, so one from a fast clock dates all later commits too, and cannot be put right.
+    fn check_not_postdated(&self, first_after: Step, time: i64) -> Result<()> {
+        if first_after > self.last_step() {
+            return Ok(());
+        }
+        let commit = self.commit(first_after);
+        let now = self.store.now();
+        let present = now.saturating_add(time::CLOCK_TOLERANCE);
+        if commit.time > present && (commit.file.modified.min(now)..=present).contains(&time) {
+            bail!(
+                Invalid,
+                "version {} is dated {}, which is still to come, so the log cannot say what the table held at {}.",
+                commit.version,
+                time::readable(commit.time),
+                time::readable(time),
+                hint = "Its writer's clock was fast. Give a version instead of a time."
+            );
+        }
+        Ok(())
+    }
+}
+
+/// The table's path or URL as Spark knows it, which on Azure includes the account.
+pub fn spark_location(table: &Table) -> String {
+    let full_url = table.root().as_url().zip(table.store.bucket()).and_then(|(url, bucket)| bucket.with_account(url));
+    full_url.unwrap_or_else(|| table.root().to_string())
 }
 
 pub fn list_log(store: &Store, progress: &Progress) -> Result<LogListing> {
