@@ -1,5 +1,7 @@
 //! What deltaglass writes is what the protocol asks for. The Spark judge has Spark read it.
 
+mod bounds;
+
 use std::fs::{self, File};
 use std::sync::Arc;
 
@@ -124,15 +126,6 @@ fn a_new_file_has_sparks_calendar_mark_only_if_an_old_one_had() {
     let rows = RecordBatch::try_from_iter([("id", ids)]).unwrap();
     fixture.commit([fixture.add_marked("c.parquet", &rows, vec![mark("3.5.1")])]);
     assert_eq!(marks(optimized(&fixture)), [mark("3.1.0")]);
-}
-
-#[test]
-fn every_plan_that_outdates_a_manifest_says_so() {
-    let fixture = Fixture::people();
-    fs::create_dir(fixture.root.join("_symlink_format_manifest")).unwrap();
-    for command in [&["optimize"][..], &["restore", "--to", "1"], &["vacuum"]] {
-        assert_has(&run(&[command, &[fixture.text()]].concat()).err, &["GENERATE symlink_format_manifest"]);
-    }
 }
 
 #[test]

@@ -7,6 +7,7 @@ pub mod conform;
 pub mod export;
 pub mod file;
 pub mod filter;
+pub mod footer_bounds;
 mod lazy_dictionary;
 pub mod pager;
 pub mod partition;

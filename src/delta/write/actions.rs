@@ -1,11 +1,15 @@
 //! The actions that deltaglass commits. One that comes from the log keeps every field as it was spelled there.
 
+use std::sync::Arc;
+
 use itertools::Itertools;
 use serde_json::{Value, json};
 
 use crate::delta::log::FileId;
 use crate::delta::log::raw::RawAdd;
+use crate::delta::model::definition::{Definition, Metadata};
 use crate::delta::model::protocol::Protocol;
+use crate::delta::{Result, Snapshot};
 
 #[derive(Debug, Clone)]
 pub enum Action {
@@ -47,6 +51,23 @@ impl Remove {
         let members = format!(r#"{copied}"dataChange":{data_change},"extendedFileMetadata":{is_extended}"#);
         Self { file, members: members.into() }
     }
+}
+
+/// What the table is once the actions are committed on `base`.
+pub(super) fn definition_after(base: &Snapshot, actions: &[Action]) -> Result<Arc<Definition>> {
+    let mut definition = base.definition.clone();
+    for action in actions {
+        let (metadata, protocol) = match action {
+            Action::Metadata(json) => {
+                let metadata = Metadata::parse(&serde_json::value::to_raw_value(json)?)?;
+                (Arc::new(metadata), definition.protocol.clone())
+            }
+            Action::Protocol(protocol) => (definition.metadata.clone(), Arc::new(protocol.clone())),
+            _ => continue,
+        };
+        definition = Arc::new(Definition::new(metadata, protocol));
+    }
+    Ok(definition)
 }
 
 impl Action {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::indexed;
 use crate::delta::model::definition::{APPEND_ONLY, Definition};
 use crate::delta::model::protocol::{Effect, Protocol, known_feature};
 use crate::delta::model::row_tracking;
@@ -66,6 +67,9 @@ pub fn check(table: &Arc<Table>, intent: Intent) -> Result<Snapshot> {
     }
     for &effect in intent.effects {
         check_definition(&latest.definition, effect).map_err(|error| intent.refusal(error))?;
+    }
+    if intent.writes_files() {
+        indexed::check(&latest).map_err(|error| intent.refusal(error))?;
     }
     Ok(latest)
 }

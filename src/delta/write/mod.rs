@@ -4,6 +4,8 @@ pub mod actions;
 pub mod company;
 mod files;
 pub mod gate;
+pub mod indexed;
+pub mod manifest;
 pub mod partitions;
 mod row_ids;
 pub mod statistics;

@@ -7,34 +7,44 @@ use arrow::buffer::NullBuffer;
 use arrow::compute::{self, cast, concat};
 use arrow::datatypes::{ArrowNumericType, DataType};
 
+use super::indexed::Indexed;
 use crate::delta::Result;
+use crate::delta::model::definition::Definition;
 use crate::delta::model::schema::{Column, Kind};
 use crate::delta::model::text::{Cells, Nulls};
 
-const LONGEST_STRING: usize = 32;
+/// How many characters of a text its bounds may hold.
+pub fn prefix_length(definition: &Definition) -> usize {
+    definition.property("delta.dataSkippingStringPrefixLength").and_then(|length| length.parse().ok()).unwrap_or(32)
+}
 
 /// One top-level column, or one field of a struct.
+#[derive(Clone)]
 pub struct Statistic {
     name: String,
     fields: Option<Vec<Option<Statistic>>>,
+    prefix_length: usize,
     nulls: u64,
     /// The least and greatest value so far.
     bounds: Option<ArrayRef>,
 }
 
 impl Statistic {
-    /// `wanted` is asked about each leaf in turn.
-    pub fn new(column: &Column, wanted: &mut dyn FnMut() -> bool) -> Option<Self> {
+    /// `parents` are the physical names of the structs that it is in.
+    pub fn new(column: &Column, parents: &[&str], indexed: &Indexed, prefix_length: usize) -> Option<Self> {
         // None of these is in Spark's statistics.
         if column.is_partition || column.kind.is_void() || matches!(column.kind, Kind::Named(..)) {
             return None;
         }
+        let name = column.physical_name();
+        let path = [parents, &[name]].concat();
+        let of_field = |field| Self::new(field, &path, indexed, prefix_length);
         let fields = match &column.kind {
-            Kind::Struct(fields) => Some(fields.iter().map(|field| Self::new(field, wanted)).collect::<Vec<_>>()),
+            Kind::Struct(fields) => Some(fields.iter().map(of_field).collect::<Vec<_>>()),
             _ => None,
         };
-        let is_kept = fields.as_ref().map_or_else(wanted, |fields| fields.iter().any(Option::is_some));
-        is_kept.then(|| Self { name: column.physical_name().to_owned(), fields, nulls: 0, bounds: None })
+        let is_kept = fields.as_ref().map_or_else(|| indexed.has(&path), |fields| fields.iter().any(Option::is_some));
+        is_kept.then(|| Self { name: name.to_owned(), fields, prefix_length, nulls: 0, bounds: None })
     }
 
     pub fn observe(&mut self, values: &ArrayRef) -> Result<()> {
@@ -67,10 +77,11 @@ impl Statistic {
             Some(text)
         };
         match bounds.data_type() {
+            DataType::Utf8 if self.prefix_length == 0 => None,
             DataType::Utf8 => {
                 let whole = bounds.as_string::<i32>().value(end);
-                let mut start: String = whole.chars().take(LONGEST_STRING).collect();
-                match whole.chars().nth(LONGEST_STRING).filter(|_| end == 1) {
+                let mut start: String = whole.chars().take(self.prefix_length).collect();
+                match whole.chars().nth(self.prefix_length).filter(|_| end == 1) {
                     Some(char::MAX) => return None,
                     // As in Spark, a last character raises a shortened string above the whole one.
                     Some(_) => start.push(char::MAX),

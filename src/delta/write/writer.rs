@@ -13,6 +13,7 @@ use parquet::file::properties::WriterProperties;
 use rayon::prelude::*;
 use serde_json::Value;
 
+use super::indexed::Indexed;
 use super::statistics::{self, Statistic};
 use super::{NewFiles, stored};
 use crate::delta::diff::view::CHANGE_TYPE;
@@ -23,6 +24,7 @@ use crate::delta::model::definition::Definition;
 use crate::delta::model::row_tracking;
 use crate::delta::model::schema::{Column, Kind, Schema};
 use crate::delta::rows::calendar::SPARK_VERSION;
+use crate::delta::rows::footer_bounds;
 use crate::delta::rows::spool::gather;
 use crate::delta::store::{self, footer};
 use crate::delta::{Error, Progress, Result, Snapshot, bail};
@@ -53,7 +55,7 @@ pub fn codec(definition: &Definition) -> Result<Codec> {
         "snappy" => codec(Compression::SNAPPY, ".snappy"),
         "gzip" => codec(Compression::GZIP(Default::default()), ".gz"),
         "lz4" => codec(Compression::LZ4, ".lz4hadoop"),
-        "lz4_raw" => codec(Compression::LZ4_RAW, ".lz4raw"),
+        "lz4_raw" | "lz4raw" => codec(Compression::LZ4_RAW, ".lz4raw"),
         "zstd" => codec(Compression::ZSTD(Default::default()), ".zstd"),
         other => bail!(
             Unsupported,
@@ -69,9 +71,8 @@ pub struct Writer<'a> {
     logical_schema: Schema,
     /// The columns that a batch must hold.
     pub columns: Vec<usize>,
-    /// How many leaves get statistics, apart from the `featured` columns.
-    indexed: usize,
-    featured: Vec<usize>,
+    /// One for each of those, with nothing observed.
+    statistics: Vec<Option<Statistic>>,
     /// Those of row tracking, or the kind of change. They follow the table's in a batch, and get no statistics.
     extra: Vec<Column>,
     /// How a file's name starts.
@@ -102,41 +103,27 @@ pub struct Written {
 }
 
 impl<'a> Writer<'a> {
+    /// `featured` are the columns that files are ordered by.
     pub fn new(files: &'a NewFiles, definition: &Definition, featured: &[usize]) -> Result<Self> {
         let schema = stored::copying_schema(definition)?;
         let columns = stored::columns(definition, &schema);
         if columns.is_empty() {
             bail!(Unsupported, "the table has no column that a data file could hold.");
         }
-        let indexed = definition
-            .property("delta.dataSkippingNumIndexedCols")
-            .and_then(|count| count.parse::<i64>().ok())
-            .unwrap_or(32);
-        let named =
-            definition.property("delta.dataSkippingStatsColumns").into_iter().flat_map(|names| names.split(','));
-        let named = named.filter_map(|name| schema.find(name.split('.').next()?.trim().trim_matches('`')).ok());
-        let featured = named.chain(featured.iter().copied()).collect();
-        let indexed = usize::try_from(indexed).unwrap_or(usize::MAX);
+        let indexed = Indexed::of(definition)?.featuring(featured, &schema);
+        let prefix = statistics::prefix_length(definition);
+        let statistics = columns.iter().map(|&at| Statistic::new(&schema.columns[at], &[], &indexed, prefix)).collect();
         let mut extra = row_tracking::materialized(definition).map_or(Vec::new(), Vec::from);
         if definition.protocol.has("icebergCompatV3") {
             extra.iter_mut().zip(stored::ICEBERG_ROW_FIELD_IDS).for_each(|(column, id)| column.id = Some(id));
         }
-        Ok(Self {
-            files,
-            codec: codec(definition)?,
-            logical_schema: schema,
-            columns,
-            indexed,
-            featured,
-            extra,
-            stem: "part",
-        })
+        Ok(Self { files, codec: codec(definition)?, logical_schema: schema, columns, statistics, extra, stem: "part" })
     }
 
     /// For files of the change data feed, whose rows end with the kind of change.
     pub fn of_change_data(self) -> Self {
         let extra = vec![Column::plain(CHANGE_TYPE, Kind::Simple(DataType::Utf8))];
-        Self { extra, stem: "cdc", indexed: 0, featured: Vec::new(), ..self }
+        Self { extra, stem: "cdc", statistics: vec![None; self.columns.len()], ..self }
     }
 
     /// Bounds memory, on many cores and for many columns. Each file's columns are encoded in parallel anyway.
@@ -150,16 +137,11 @@ impl<'a> Writer<'a> {
         mut batches: impl Iterator<Item = Result<RecordBatch>> + Send,
         progress: &Progress,
     ) -> Result<Written> {
-        let columns = self.columns.iter().map(|&at| (at, &self.logical_schema.columns[at]));
-        let fields: Vec<FieldRef> =
-            columns.clone().map(|(_, column)| column).chain(&self.extra).map(stored::field).collect();
-        let mut leaves = 0..;
-        let mut wanted =
-            |at: usize| leaves.next().is_some_and(|leaf| leaf < self.indexed) || self.featured.contains(&at);
+        let columns = self.columns.iter().map(|&at| &self.logical_schema.columns[at]);
+        let fields: Vec<FieldRef> = columns.chain(&self.extra).map(stored::field).collect();
         let mut encoders = Vec::new();
-        for (at, column) in columns {
-            encoders.push(ColumnEncoder { leaves: Vec::new(), statistic: Statistic::new(column, &mut || wanted(at)) });
-        }
+        encoders
+            .extend(self.statistics.iter().cloned().map(|statistic| ColumnEncoder { leaves: Vec::new(), statistic }));
         encoders.extend(self.extra.iter().map(|_| ColumnEncoder { leaves: Vec::new(), statistic: None }));
 
         let name = format!("{}-00000-{}-c000{}.parquet", self.stem, uuid::Uuid::new_v4(), self.codec.suffix);
@@ -187,7 +169,7 @@ impl<'a> Writer<'a> {
         while !pending.is_empty() {
             for (leaf, &root) in factory.create_column_writers(file.flushed_row_groups().len())?.into_iter().zip(&roots)
             {
-                encoders[root].leaves.push(leaf);
+                encoders[root].leaves.push(LeafEncoder { writer: leaf, has_nan: false });
             }
             let first_row = rows;
             // Only growth counts: the encoders of a thousand columns reserve more than this before their first row.
@@ -207,8 +189,12 @@ impl<'a> Writer<'a> {
                 progress.advance(count)?;
             }
             let mut group = file.next_row_group()?;
-            for encoder in encoders.iter_mut().flat_map(|column| column.leaves.drain(..)) {
-                encoder.close()?.append_to_row_group(&mut group)?;
+            for leaf in encoders.iter_mut().flat_map(|column| column.leaves.drain(..)) {
+                let mut chunk = leaf.writer.close()?;
+                if leaf.has_nan {
+                    footer_bounds::drop_bounds(&mut chunk)?;
+                }
+                chunk.append_to_row_group(&mut group)?;
             }
             group.close()?;
         }
@@ -236,8 +222,13 @@ impl<'a> Writer<'a> {
 /// One top-level column of the file that is being written.
 struct ColumnEncoder {
     /// One for each of its Parquet columns, in the current row group.
-    leaves: Vec<ArrowColumnWriter>,
+    leaves: Vec<LeafEncoder>,
     statistic: Option<Statistic>,
+}
+
+struct LeafEncoder {
+    writer: ArrowColumnWriter,
+    has_nan: bool,
 }
 
 impl ColumnEncoder {
@@ -246,9 +237,12 @@ impl ColumnEncoder {
             if let Some(statistic) = &mut self.statistic {
                 statistic.observe(values)?;
             }
-            let values = make_array(stored::values(values.to_data(), field.data_type())?);
-            for (encoder, leaf) in self.leaves.iter_mut().zip(compute_leaves(field, &values)?) {
-                encoder.write(&leaf)?;
+            let values = stored::values(values.to_data(), field.data_type())?;
+            let nans = footer_bounds::nan_by_leaf(&values);
+            let leaves = compute_leaves(field, &make_array(values))?;
+            for (encoder, leaf, has_nan) in itertools::izip!(&mut self.leaves, leaves, nans) {
+                encoder.writer.write(&leaf)?;
+                encoder.has_nan |= has_nan;
             }
         }
         Ok(())
@@ -256,5 +250,5 @@ impl ColumnEncoder {
 }
 
 fn memory_size(encoders: &[ColumnEncoder]) -> usize {
-    encoders.iter().flat_map(|column| &column.leaves).map(ArrowColumnWriter::memory_size).sum()
+    encoders.iter().flat_map(|column| &column.leaves).map(|leaf| leaf.writer.memory_size()).sum()
 }

@@ -17,6 +17,7 @@ use super::typed::{self, Typed};
 use super::{Format, layout};
 use crate::delta::log::DataFile;
 use crate::delta::log::checkpoint::{self, Columns};
+use crate::delta::rows::footer_bounds::without_float_bounds;
 use crate::delta::store::Store;
 use crate::delta::write::writer::calendar_mark;
 use crate::delta::{Error, Progress, Result, Snapshot, error};
@@ -40,11 +41,12 @@ pub fn verified(latest: &Snapshot, actions: &[String], format: Format, progress:
 }
 
 fn encoded(latest: &Snapshot, actions: &[String], format: Format, progress: &Progress) -> Result<Vec<u8>> {
-    let typed = format.stats_as_struct.then(|| Typed::new(&*latest.definition.schema()?, actions)).transpose()?;
+    let typed = format.stats_as_struct.then(|| Typed::new(&latest.definition, actions)).transpose()?;
     let properties =
         WriterProperties::builder().set_compression(Compression::SNAPPY).set_key_value_metadata(Some(calendar_mark()));
-    let options = ArrowWriterOptions::new().with_properties(properties.build()).with_skip_arrow_metadata(true);
     let schema = batch(&actions[..1], format, typed.as_ref())?.schema();
+    let properties = without_float_bounds(properties, &schema)?.build();
+    let options = ArrowWriterOptions::new().with_properties(properties).with_skip_arrow_metadata(true);
     let mut writer = ArrowWriter::try_new_with_options(Vec::new(), schema, options)?;
     progress.begin("Writing the checkpoint", actions.len() as u64);
     for actions in actions.chunks(BATCH_ACTIONS) {

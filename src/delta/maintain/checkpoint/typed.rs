@@ -13,10 +13,11 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::delta::Result;
-use crate::delta::model::definition::plain_text;
+use crate::delta::model::definition::{Definition, plain_text};
 use crate::delta::model::partition::Partition;
-use crate::delta::model::schema::{Column, Kind, Schema};
+use crate::delta::model::schema::{Column, Kind};
 use crate::delta::rows::partition;
+use crate::delta::write::indexed::Indexed;
 use crate::delta::write::stored;
 
 pub const STATS: &str = "stats_parsed";
@@ -28,15 +29,19 @@ pub struct Typed {
 }
 
 impl Typed {
-    /// It has room for the columns that any of the actions has statistics for.
-    pub fn new(schema: &Schema, actions: &[String]) -> Result<Self> {
+    /// It has room for the columns that any of the actions has statistics for, unless the table leaves them out.
+    pub fn new(definition: &Definition, actions: &[String]) -> Result<Self> {
         let mut present = Value::Null;
         for action in actions {
             let action: Value = serde_json::from_str(action)?;
             let stats = serde_json::from_str(action["add"]["stats"].as_str().unwrap_or_default());
             merge_keys(&mut present, &stats.unwrap_or_default());
         }
-        let columns = schema.columns.iter().map(stored::copied).collect_vec();
+        if let Some(narrower) = Indexed::of(definition).ok().and_then(|indexed| indexed.narrowed(&present.to_string()))
+        {
+            present = serde_json::from_str(&narrower)?;
+        }
+        let columns = definition.schema()?.columns.iter().map(stored::copied).collect_vec();
         let mut stats =
             vec![Field::new("numRecords", DataType::Int64, true), Field::new("tightBounds", DataType::Boolean, true)];
         for (section, is_count) in [("minValues", false), ("maxValues", false), ("nullCount", true)] {

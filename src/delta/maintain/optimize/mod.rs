@@ -13,7 +13,7 @@ use serde_json::json;
 
 use super::curve::{Curve, Ranges, Shape};
 use super::spark_job::{DELTA_SETTINGS, Promise, SparkJob};
-use super::{Outcome, Plan, Summary, manifest_warning, spark_name};
+use super::{Outcome, Plan, Summary, spark_name};
 use crate::delta::expr::Condition;
 use crate::delta::log::{FileId, Totals};
 use crate::delta::model::field_path::FieldPath;
@@ -55,7 +55,8 @@ pub struct Optimize {
     /// Files left alone because they are already large or clustered, and because of their calendar.
     settled: usize,
     legacy: usize,
-    has_manifest: bool,
+    /// On the manifest, and on keys that get no statistics.
+    warnings: Vec<String>,
     runner: Runner,
 }
 
@@ -191,11 +192,7 @@ impl Plan for Optimize {
         if !self.has_work() {
             return summary;
         }
-        if self.has_manifest {
-            summary
-                .warnings
-                .push(manifest_warning(&self.latest.table, "it will list the old files, which a vacuum deletes"));
-        }
+        summary.warnings.extend(self.warnings.clone());
         let removed = self.removed();
         let added = self.expected_sizes().len() as u64;
         let before = self.latest.totals().files;

@@ -8,13 +8,14 @@ use itertools::Itertools;
 use super::{Group, INTENT, Optimize, Options, cubes, key};
 use crate::delta::log::{FileId, Totals};
 use crate::delta::maintain::curve::Shape;
-use crate::delta::maintain::{FEW_BYTES, FEW_FILES, has_manifest};
+use crate::delta::maintain::{FEW_BYTES, FEW_FILES};
 use crate::delta::model::field_path::FieldPath;
 use crate::delta::model::file_size::target_size;
 use crate::delta::model::row_tracking;
 use crate::delta::rows::filter::Filter;
 use crate::delta::write::gate::Runner;
-use crate::delta::write::{stored, writer};
+use crate::delta::write::indexed::Indexed;
+use crate::delta::write::{manifest, stored, writer};
 use crate::delta::{Progress, Result, Table, bail};
 use crate::words;
 
@@ -78,7 +79,7 @@ impl Optimize {
         let (shape, keys) = if clustering.is_empty() { (Shape::ZOrder, zorder) } else { (Shape::Hilbert, clustering) };
         let hidden = row_tracking::materialized(&latest.definition).into_iter().flatten();
         let mut plan = Self {
-            has_manifest: has_manifest(&latest, progress)?,
+            warnings: Vec::new(),
             schema: copying_schema.with_columns(hidden).into(),
             latest,
             options,
@@ -102,10 +103,29 @@ impl Optimize {
             partitions.entry(&file.partition).or_default().push(input);
         }
         plan.groups = partitions.into_values().flat_map(|files| plan.groups_of(files)).collect();
+        if !plan.groups.is_empty() {
+            plan.warnings = plan.foresee(progress)?;
+        }
         let inputs = plan.removed();
         // Only a curve needs more of a file than its footer.
         let is_small = inputs.files <= FEW_FILES as u64 && (plan.keys.is_empty() || inputs.bytes() <= FEW_BYTES);
         if is_small && !plan.is_examined { plan.examined(progress) } else { Ok(plan) }
+    }
+
+    fn foresee(&self, progress: &Progress) -> Result<Vec<String>> {
+        let latest = &self.latest;
+        let inputs: hashbrown::HashSet<FileId> = self.inputs().collect();
+        let staying = latest.file_ids().filter(|id| !inputs.contains(id)).map(|id| latest.file(id));
+        let mut warnings =
+            Vec::from_iter(manifest::foresee(self.runner, latest, &latest.definition, staying, progress)?);
+        let indexed = Indexed::of(&latest.definition)?;
+        for key in &self.keys {
+            if let Some(property) = indexed.forbidding(key) {
+                let name = key.name();
+                warnings.push(format!("{property} keeps `{name}` out of the log, so no lookup by it will skip files."));
+            }
+        }
+        Ok(warnings)
     }
 
     /// The files are of one partition.

@@ -1,0 +1,41 @@
+//! Parquet's bounds leave NaN out. To Spark it is the greatest number, so by them it would skip rows that match.
+
+use arrow::array::{ArrayData, Float32Array, Float64Array};
+use arrow::datatypes::{DataType, Schema};
+use parquet::arrow::ArrowSchemaConverter;
+use parquet::arrow::arrow_writer::ArrowColumnChunk;
+use parquet::basic::Type;
+use parquet::file::properties::{EnabledStatistics, WriterPropertiesBuilder};
+
+use crate::delta::Result;
+
+/// For each Parquet column of the values in turn, whether it may hold NaN.
+pub fn nan_by_leaf(values: &ArrayData) -> Vec<bool> {
+    match values.data_type() {
+        DataType::Float32 => vec![Float32Array::from(values.clone()).values().iter().any(|value| value.is_nan())],
+        DataType::Float64 => vec![Float64Array::from(values.clone()).values().iter().any(|value| value.is_nan())],
+        _ if values.child_data().is_empty() => vec![false],
+        _ => values.child_data().iter().flat_map(nan_by_leaf).collect(),
+    }
+}
+
+/// Those of the row group, and those of its pages.
+pub fn drop_bounds(chunk: &mut ArrowColumnChunk) -> Result<()> {
+    let closed = chunk.close_mut();
+    closed.metadata = closed.metadata.clone().into_builder().clear_statistics().build()?;
+    closed.column_index = None;
+    Ok(())
+}
+
+/// For a writer that does not look at its values.
+pub fn without_float_bounds(
+    mut properties: WriterPropertiesBuilder,
+    schema: &Schema,
+) -> Result<WriterPropertiesBuilder> {
+    for leaf in ArrowSchemaConverter::new().convert(schema)?.columns() {
+        if matches!(leaf.physical_type(), Type::FLOAT | Type::DOUBLE) {
+            properties = properties.set_column_statistics_enabled(leaf.path().clone(), EnabledStatistics::None);
+        }
+    }
+    Ok(properties)
+}
