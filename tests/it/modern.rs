@@ -1,5 +1,9 @@
 //! Optimize on tables with row tracking, clustering, vectors and materialized partitions, and the use of row ids.
 
+mod clocks;
+mod lookups;
+mod spellings;
+
 use deltaglass::delta::model::row_tracking;
 use deltaglass::delta::rows::file::{Access, FileReader};
 use deltaglass::learn::vectors;

@@ -12,6 +12,7 @@ use crate::delta::analysis::lookups::{Lookup, Lookups};
 use crate::delta::analysis::partitions::{PartitionFiles, Partitions, median};
 use crate::delta::expr::Dialect;
 use crate::delta::rows::{Direction, Sort};
+use crate::delta::write::indexed::Indexed;
 use crate::delta::{Progress, Result, Version, spelling, uninterrupted};
 use crate::words::{self, count};
 
@@ -57,6 +58,8 @@ pub struct ColumnsView {
     /// No order of the rows can make a lookup read fewer files than there are partitions.
     partitions: u64,
     is_clustered: bool,
+    /// `None` if the table's choice of statistics cannot be read.
+    indexed: Option<Indexed>,
 }
 
 impl LayoutTab {
@@ -138,6 +141,7 @@ impl ColumnsView {
             before,
             partitions: snapshot.files().map(|file| &file.partition).unique().count() as u64,
             is_clustered: !snapshot.clustering_paths().is_empty(),
+            indexed: Indexed::of(&snapshot.definition).ok(),
         };
         view.headline = view.headline(snapshot.version());
         Ok(view)
@@ -146,15 +150,16 @@ impl ColumnsView {
     fn headline(&self, version: Version) -> String {
         let files = count(self.lookups.files, "file");
         let stored = self.lookups.columns.iter().filter(|lookup| !lookup.field.leaf().is_partition);
-        let gain = |lookup: &Lookup| self.earlier(lookup).map_or(0, |(read, _)| read.saturating_sub(lookup.files_read));
-        let best = stored.clone().rev().max_by_key(|lookup| (gain(lookup), std::cmp::Reverse(lookup.files_read)));
+        let gain =
+            |lookup: &Lookup| self.earlier(lookup).map_or(0, |(read, _)| read.saturating_sub(lookup.most_files_read));
+        let best = stored.clone().rev().max_by_key(|lookup| (gain(lookup), std::cmp::Reverse(lookup.most_files_read)));
         let Some(best) = best.filter(|_| self.lookups.files > 1) else {
             return format!("Version {version} has {files}, so there is nothing to skip.");
         };
-        let start = format!("A lookup by {} reads {} of {files}", best.field.name(), words::number(best.files_read));
+        let start = format!("A lookup by {} reads {}", best.field.name(), self.most_read(best));
         match (self.earlier(best), &self.before) {
-            (Some((read, _)), Some((base, _))) if read > best.files_read => {
-                format!("{start}. In version {base} it read {}.", words::number(read))
+            (Some((read, _)), Some((base, _))) if read > best.most_files_read => {
+                format!("{start}. In version {base} it read up to {}.", words::number(read))
             }
             _ => match stored.filter(|lookup| self.would_gain(lookup)).count() {
                 0 => format!("{start}."),
@@ -163,16 +168,23 @@ impl ColumnsView {
         }
     }
 
-    /// The files that the same lookup read in the version that is compared with, and the files that it had.
+    /// `up to 2 of 9 files`
+    pub fn most_read(&self, lookup: &Lookup) -> String {
+        let about = if self.lookups.is_sampled() { "about " } else { "" };
+        format!("up to {about}{} of {}", words::number(lookup.most_files_read), count(self.lookups.files, "file"))
+    }
+
+    /// The most files that the same lookup read in the version that is compared with, and the files that it had.
     pub fn earlier(&self, lookup: &Lookup) -> Option<(u64, u64)> {
         let (_, before) = self.before.as_ref()?;
         let same = before.columns.iter().find(|other| other.field.name() == lookup.field.name())?;
-        Some((same.files_read, before.files))
+        Some((same.most_files_read, before.files))
     }
 
-    /// Whether a lookup reads most files, and a Z-order could at least halve that.
+    /// Whether a lookup of a mid-range value reads most files, and a Z-order could at least halve that.
     pub fn would_gain(&self, lookup: &Lookup) -> bool {
-        let can_be_ordered = !self.is_clustered && !lookup.field.leaf().is_partition;
+        let gets_bounds = self.indexed.as_ref().is_some_and(|indexed| indexed.forbidding(&lookup.field).is_none());
+        let can_be_ordered = gets_bounds && !self.is_clustered && !lookup.field.leaf().is_partition;
         can_be_ordered && 2 * lookup.files_read > self.lookups.files && lookup.files_read >= 2 * self.partitions.max(1)
     }
 }

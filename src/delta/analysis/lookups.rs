@@ -28,6 +28,8 @@ pub struct FileRange {
 #[derive(Debug, Clone)]
 pub struct Lookup {
     pub field: FieldPath,
+    /// For the value that the most ranges hold. The log cannot say whether it is rare or the commonest.
+    pub most_files_read: u64,
     /// On average, for the value in the middle of a row's file.
     pub files_read: u64,
     /// Files that give no range, and so are read by every lookup.
@@ -105,10 +107,15 @@ fn lookup(
         files.len().saturating_sub(spans.len() + stats.iter().zip(&files).filter(|&pair| is_all_null(pair)).count());
     let scale = all_files as f64 / files.len().max(1) as f64;
     // A lookup reads its own file, and the others in the sample stand for more.
-    let overlapping = overlap(&spans).map_or(0.0, |files| 1.0 + (files - 1.0) * scale);
+    let files_read = |overlap: Option<f64>| {
+        let overlapping = overlap.map_or(0.0, |files| 1.0 + (files - 1.0) * scale);
+        ((overlapping + without_range as f64 * scale).round() as u64).min(all_files as u64)
+    };
+    let overlaps = Overlaps::of(&spans);
     Ok(Lookup {
         field: field.clone(),
-        files_read: ((overlapping + without_range as f64 * scale).round() as u64).min(all_files as u64),
+        most_files_read: files_read(overlaps.most()),
+        files_read: files_read(overlaps.in_the_middle()),
         files_without_range: (without_range as f64 * scale).round() as u64,
         ranges: drawn(&spans),
     })
@@ -146,19 +153,37 @@ fn order(a: &Point<'_>, b: &Point<'_>) -> Ordering {
     a.partial_cmp(b).unwrap_or(Ordering::Equal)
 }
 
-/// How many spans hold the middle of a span, weighted by its rows.
-fn overlap(spans: &[Span<'_>]) -> Option<f64> {
-    let greatest = spans.iter().map(|span| &span.ends[1]).sorted_by(|a, b| order(a, b)).collect_vec();
-    let mut files = 0.0;
-    let mut rows = 0.0;
-    for span in spans {
-        let probe = middle(span);
-        let begun = spans.partition_point(|other| other.ends[0] <= probe);
-        let ended = greatest.partition_point(|&end| *end < probe);
-        files += begun.saturating_sub(ended).max(1) as f64 * span.rows as f64;
-        rows += span.rows as f64;
+/// Counts the spans that hold a value.
+struct Overlaps<'a> {
+    /// By their least value.
+    spans: &'a [Span<'a>],
+    /// Their greatest values, in order.
+    greatest: Vec<&'a Point<'a>>,
+}
+
+impl<'a> Overlaps<'a> {
+    fn of(spans: &'a [Span<'a>]) -> Self {
+        Self { spans, greatest: spans.iter().map(|span| &span.ends[1]).sorted_by(|a, b| order(a, b)).collect() }
     }
-    (rows > 0.0).then_some(files / rows)
+
+    /// `value` lies in one of the spans.
+    fn at(&self, value: &Point<'a>) -> f64 {
+        let begun = self.spans.partition_point(|span| span.ends[0] <= *value);
+        let ended = self.greatest.partition_point(|&end| end < value);
+        begun.saturating_sub(ended).max(1) as f64
+    }
+
+    /// The count rises only where a span starts.
+    fn most(&self) -> Option<f64> {
+        self.spans.iter().map(|span| self.at(&span.ends[0])).max_by(f64::total_cmp)
+    }
+
+    /// At the middle of each span, weighted by its rows.
+    fn in_the_middle(&self) -> Option<f64> {
+        let files: f64 = self.spans.iter().map(|span| self.at(&middle(span)) * span.rows as f64).sum();
+        let rows: f64 = self.spans.iter().map(|span| span.rows as f64).sum();
+        (rows > 0.0).then_some(files / rows)
+    }
 }
 
 fn middle<'a>(span: &Span<'a>) -> Point<'a> {

@@ -145,13 +145,13 @@ fn column(ui: &mut Ui, view: &ColumnsView, at: usize, rect: Rect, scene: &mut Sc
     let palette = colors(ui);
     let lookup = &view.lookups.columns[at];
     let name = lookup.field.name();
-    let reads = format!("Reads {} of {}", words::number(lookup.files_read), count(view.lookups.files, "file"));
+    let reads = format!("Reads {}", view.most_read(lookup));
     let response = list_row(ui, at, rect, &format!("Column {name}. {reads}"), false);
     if response.clicked() {
         scene.run(Command::Inspect(Selection::Column(lookup.field.path[0].name.clone())));
     }
     let is_wide = rect.width() > 640.0;
-    let widths = if is_wide { [-0.3, -0.7, 190.0, 76.0] } else { [-0.5, -0.5, 170.0, 0.0] };
+    let widths = if is_wide { [-0.3, -0.7, 240.0, 76.0] } else { [-0.5, -0.5, 200.0, 0.0] };
     let [title, chart, verdict, action] = cells(rect.shrink2(MARGIN + vec2(0.0, 5.0)), widths);
     let halves = |place: Rect| place.shrink2(vec2(0.0, 5.0)).split_top_bottom_at_fraction(0.5);
     let (upper, lower) = halves(title);
@@ -160,7 +160,7 @@ fn column(ui: &mut Ui, view: &ColumnsView, at: usize, rect: Rect, scene: &mut Sc
     let role = if leaf.is_partition { " · partition" } else { "" };
     ink(&format!("{}{role}", leaf.kind), Face::Small, palette.dim).paint(ui.painter(), lower, Align::Min);
 
-    let is_poor = 2 * lookup.files_read > view.lookups.files && lookup.files_read > 1;
+    let is_poor = 2 * lookup.most_files_read > view.lookups.files && lookup.most_files_read > 1;
     let color = if is_poor { palette.warning } else { palette.added };
     if let Some(values) = value_ranges(ui, chart, &lookup.ranges, color.gamma_multiply(0.8)) {
         response.on_hover_text_at_pointer(values);
@@ -181,13 +181,16 @@ fn remark(view: &ColumnsView, lookup: &Lookup) -> String {
         return format!("No range for {}", count(lookup.files_without_range, "file"));
     }
     let share = |read: u64, files: u64| read as f32 / files.max(1) as f32;
-    let now = share(lookup.files_read, view.lookups.files);
+    let now = share(lookup.most_files_read, view.lookups.files);
     match view.earlier(lookup).zip(view.before.as_ref()) {
         // An append moves both figures a little, which is no news.
         Some(((read, files), (version, _)))
-            if (share(read, files) - now).abs() > 0.1 || read > 2 * lookup.files_read =>
+            if (share(read, files) - now).abs() > 0.1 || read > 2 * lookup.most_files_read =>
         {
             format!("It was {} of {} in v{version}", words::number(read), words::number(files))
+        }
+        _ if lookup.most_files_read > 2 * lookup.files_read => {
+            format!("About {} for a mid-range value", words::number(lookup.files_read))
         }
         _ => String::new(),
     }

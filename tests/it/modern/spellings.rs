@@ -1,0 +1,104 @@
+//! The other names under which Spark reads a type, a property or a feature.
+
+use deltaglass::delta::analysis::stream::Verdict;
+use deltaglass::delta::log::Step;
+use deltaglass::delta::model::definition::CHANGE_FEED;
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+fn cities(kind: impl Into<Value>) -> Fixture {
+    let fixture = Fixture::empty();
+    let definition = metadata(vec![field("id", "long"), field("city", kind)], &[], json!({}));
+    fixture.commit([plain_protocol(), definition, fixture.add("a.parquet", "id long, city string", "1,Oslo\n2,OSLO")]);
+    fixture
+}
+
+fn list_of(element: &str) -> Value {
+    json!({ "type": "array", "elementType": element, "containsNull": true })
+}
+
+fn ask(fixture: &Fixture, query: &str) -> Ran {
+    run(&["sql", fixture.text(), query, "--format", "csv", "--dialect", "spark"])
+}
+
+#[test]
+fn an_older_name_of_a_type_is_that_type_and_no_change_of_schema() {
+    let pairs = [
+        ("null", "void"),
+        ("timestamp_ltz", "timestamp"),
+        ("decimal", "decimal(10,0)"),
+        ("string collate UTF8_BINARY", "string"),
+        ("string  collate utf8_binary", "string"),
+    ];
+    for (older, current) in pairs {
+        let columns = |kind| vec![field("plain", kind), field("list", list_of(kind))];
+        let fixture = Fixture::empty();
+        fixture.commit([plain_protocol(), metadata(columns(older), &[], json!({}))]);
+        fixture.commit([metadata(columns(current), &[], json!({}))]);
+        assert_eq!(fixture.at(0).definition.schema().unwrap(), fixture.at(1).definition.schema().unwrap());
+        assert_eq!(Verdict::of(&fixture.table(), Step::at(1)), Verdict::NothingToRead);
+    }
+}
+
+#[test]
+fn text_compares_as_its_type_says_or_not_at_all() {
+    let query = "SELECT id FROM t WHERE city = 'Oslo'";
+    for kind in ["string collate UTF8_BINARY", "varchar(9)", "char( 6 )"] {
+        assert_eq!(ask(&cities(kind), query).out, "id\n1\n", "{kind}");
+    }
+    assert_eq!(ask(&cities("char(6)"), "SELECT id FROM t WHERE city = 'Oslo  '").out, "id\n1\n");
+    for name in ["UTF8_LCASE", "UTF8_BINARY_RTRIM", "de_CI"] {
+        for kind in ["string", "varchar(9)"] {
+            let fixture = cities(format!("{kind} collate {name}"));
+            assert_eq!(fixture.rows(), ["1,Oslo", "2,OSLO"]);
+            assert_has(&ask(&fixture, query).err, &["error", &format!("collate {name}")]);
+        }
+    }
+}
+
+#[test]
+fn a_length_or_a_collation_is_noted_at_any_depth() {
+    let map = json!({ "type": "map", "keyType": "char(2)", "valueType": list_of("string collate UNICODE") });
+    let fixture = cities(json!({ "type": "struct", "fields": [field("n", "long"), field("m", map)] }));
+    let schema = fixture.at(0).definition.schema().unwrap();
+    let outer = &schema.columns[1];
+    assert_eq!(outer.declared_type(), Some("struct<`n`:long,`m`:map<char(2),array<string>>>"));
+    assert_eq!(outer.kind.children()[1].metadata["__COLLATIONS"], json!({ "m.value.element": "icu.UNICODE" }));
+    assert_eq!(outer.kind.children()[1].collation(), Some("UNICODE"));
+}
+
+#[test]
+fn the_feeds_older_property_counts_where_todays_is_not_set() {
+    let fixture = cities("string");
+    let columns = "id long, city string";
+    fixture.commit([metadata(fields(columns), &[], json!({ "delta.enableChangeDataCapture": "true" }))]);
+    let updated = fixture.add("b.parquet", columns, "1,Lima\n2,OSLO\n3,Rome");
+    fixture.commit([info("MERGE", days_ago(0)), remove("a.parquet", days_ago(0)), updated]);
+    output(&["revert", fixture.text(), "2", "--key", "id", "--where", "id = 1", "--yes"]);
+    assert_eq!(fixture.actions(3, "cdc").len(), 1);
+    let feed = ask(&fixture, "SELECT city FROM table_changes('t', 3) ORDER BY city");
+    assert_eq!(feed.out, "city\nLima\nOslo\n", "{}", feed.err);
+
+    let both = json!({ "delta.enableChangeDataCapture": "true", "delta.enableChangeDataFeed": "false" });
+    fixture.commit([metadata(fields(columns), &[], both)]);
+    assert!(!fixture.at(4).definition.is_on(CHANGE_FEED));
+}
+
+#[test]
+fn features_count_under_their_earlier_names_and_in_any_case() {
+    let fixture = Fixture::people();
+    fixture.commit([
+        json!({ "commitInfo": { "inCommitTimestamp": days_ago(1) } }),
+        protocol(&["geospatial-dev", "TimestampNTZ"], &["inCommitTimestamp-preview"]),
+        metadata(fields(ID_NAME), &[], json!({ "delta.enableInCommitTimestamps-preview": "true" })),
+    ]);
+    output(&["optimize", fixture.text(), "--yes"]);
+    assert!(fixture.actions(6, "commitInfo")[0]["inCommitTimestamp"].is_i64());
+
+    fixture.commit([protocol(&["catalogOwned-preview"], &[])]);
+    assert_has(&run(&["rows", fixture.text()]).err, &["A catalog manages this table"]);
+    assert_has(&refusal(&["vacuum", fixture.text()]), &["only its catalog"]);
+    fixture.commit([protocol(&["typeWidening-dev"], &[])]);
+    assert_has(&refusal(&["rows", fixture.text()]), &["typeWidening-dev"]);
+}
