@@ -13,6 +13,7 @@ use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
 
 use super::RowSource;
+use super::footer_bounds::without_float_bounds;
 use crate::delta::catalog::location;
 use crate::delta::model::text::{Cells, Nulls};
 use crate::delta::{Progress, Result, bail};
@@ -102,7 +103,8 @@ impl<W: Write + Send> Sink<W> {
             Format::Jsonl => Self::Jsonl(out),
             Format::Arrow => Self::Arrow(Box::new(StreamWriter::try_new(out, &schema)?)),
             Format::Parquet => {
-                let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
+                let properties = WriterProperties::builder().set_compression(Compression::SNAPPY);
+                let properties = without_float_bounds(properties, &schema)?.build();
                 Self::Parquet(Box::new(ArrowWriter::try_new(out, schema, Some(properties))?))
             }
             Format::Csv | Format::Spreadsheet => {

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use parquet::file::metadata::ParquetMetaDataReader;
 use serde_json::Value;
 
 use crate::support::*;
@@ -51,6 +52,18 @@ fn a_name_that_says_nothing_or_something_else_is_refused() {
         assert_has(&refusal(&[&["rows", fixture.text(), "--output", path.to_str().unwrap()], flags].concat()), &[name]);
         assert!(!path.exists());
     }
+}
+
+/// Bounds leave NaN out, so Spark would skip a row group whose only match for `x > 100` is NaN.
+#[test]
+fn a_parquet_file_has_no_bounds_for_floats() {
+    let fixture = Fixture::people();
+    let path = fixture.outside("out.parquet");
+    output(&["sql", fixture.text(), "SELECT id, CAST(id AS DOUBLE) AS x FROM t", "--output", path.to_str().unwrap()]);
+    let footer = ParquetMetaDataReader::new().parse_and_finish(&fs::File::open(path).unwrap()).unwrap();
+    let columns = footer.row_group(0).columns().iter();
+    let has_bounds = columns.map(|column| column.statistics().is_some_and(|it| it.max_bytes_opt().is_some()));
+    assert_eq!(Vec::from_iter(has_bounds), [true, false]);
 }
 
 #[cfg(unix)]
