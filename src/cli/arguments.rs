@@ -69,7 +69,7 @@ pub enum Command {
         /// List oldest first, then keep printing new commits
         #[arg(long)]
         follow: bool,
-        /// Look for vacuumed files even in a bucket that holds a huge number of them
+        /// Look for missing files even in a bucket that holds a huge number of them
         #[arg(long)]
         examine: bool,
         #[command(flatten)]

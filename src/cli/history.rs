@@ -46,8 +46,7 @@ pub fn print(
     if let Some(error) = &availability.trouble {
         terminal.warn(&format!("some files could not be looked for: {error}"));
     } else if availability.is_unchecked {
-        terminal
-            .note("The table has too many files to list unasked. Add --examine to see which versions are vacuumed.");
+        terminal.note("The table has too many files to list unasked. Add --examine to see which versions lack files.");
     }
     let mut steps: Vec<Step> = table.steps().rev().take(limit.unwrap_or(usize::MAX)).collect();
     if !follow {

@@ -5,7 +5,8 @@ use serde_json::json;
 use super::carry_out::{Change, Guard};
 use super::flags::{Style, WriteArguments};
 use super::terminal::Terminal;
-use crate::delta::analysis::inventory::Amount;
+use crate::delta::analysis::inventory::{Amount, Neighbours};
+use crate::delta::catalog::location;
 use crate::delta::maintain::Plan;
 use crate::delta::maintain::checkpoint::{self, Checkpoint};
 use crate::delta::maintain::optimize::{self, Optimize, Options};
@@ -145,19 +146,22 @@ pub fn vacuum(
     guard: Guard<'_>,
     terminal: &mut Terminal,
 ) -> Result<()> {
+    // A shallow clone anywhere in the folder may still need another table's files.
+    let neighbours = Neighbours::under(location::typed_address(&write.table).ok());
     Change::each(write, vacuum::INTENT, guard, terminal, |change, terminal| {
-        vacuum_one(change, retention, force, write.style, terminal)
+        vacuum_one(change, &neighbours, retention, force, write.style, terminal)
     })
 }
 
 fn vacuum_one(
     change: &Change<'_>,
+    neighbours: &Neighbours,
     retention: Option<i64>,
     force: bool,
     style: Style,
     terminal: &mut Terminal,
 ) -> Result<Amount> {
-    let inventory = vacuum::inventory_for(change.runner, &change.table, &terminal.progress)?;
+    let inventory = vacuum::inventory_among(neighbours, change.runner, &change.table, &terminal.progress)?;
     let plan = Vacuum::plan(&inventory, retention, &terminal.progress)?;
     if plan.is_forced() && !force {
         let asked = words::span(plan.retention);

@@ -75,7 +75,8 @@ fn missing() -> Error {
     error!(
         Missing,
         "it is not in the bucket.",
-        hint = "Vacuum deletes the files of old versions. Use a later version, or put the file back from a backup."
+        hint = "Vacuum may have deleted it, if the version is an old one. Use a later version, or put the file back \
+                from a backup."
     )
 }
 
