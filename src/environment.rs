@@ -1,19 +1,27 @@
-//! An empty variable counts as unset, for us and for every library that reads one.
+//! Mends the variables that scripts get wrong, for us and for every library that reads one.
 
 use std::env;
 
+/// Unsets each empty variable, and takes the CR off one that comes from a file with Windows line endings.
+///
 /// A script that expands an unset variable exports an empty one. As a path, that would mean the working folder.
 ///
 /// # Safety
 ///
 /// No other thread may be running, since one could be reading the environment.
-pub unsafe fn drop_empty_variables() {
+pub unsafe fn tidy_variables() {
     for (name, value) in env::vars_os() {
-        // Windows keeps variables of its own under names with `=`, which cannot be removed.
-        let can_be_removed = !name.is_empty() && !name.as_encoded_bytes().contains(&b'=');
-        if can_be_removed && value.as_encoded_bytes().trim_ascii().is_empty() {
+        let (Some(name), Some(value)) = (name.to_str(), value.to_str()) else { continue };
+        // Windows keeps variables of its own under names with `=`, which cannot be changed.
+        if name.is_empty() || name.contains('=') {
+            continue;
+        }
+        if value.trim().is_empty() {
             // SAFETY: the caller has promised that this is the only thread.
             unsafe { env::remove_var(name) };
+        } else if let Some(value) = value.strip_suffix('\r') {
+            // SAFETY: the caller has promised that this is the only thread.
+            unsafe { env::set_var(name, value) };
         }
     }
 }

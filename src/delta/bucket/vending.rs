@@ -40,9 +40,13 @@ impl Keys {
     }
 }
 
+pub fn fits_header(text: &str) -> bool {
+    text.chars().all(|letter| letter.is_ascii_graphic() || letter == ' ')
+}
+
 /// `object_store` panics on a key or a token that no header can hold.
 pub fn check_for_header(credential: &str, source: &str) -> Result<()> {
-    if credential.contains(char::is_control) {
+    if !fits_header(credential) {
         bail!(
             Unreachable,
             "{source} gives a key or a token with a stray character, such as a line break.",

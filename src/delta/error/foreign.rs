@@ -50,9 +50,6 @@ impl From<ArrowError> for Error {
         match cause {
             ArrowError::IoError(_, cause) => cause.into(),
             ArrowError::ExternalError(cause) => of_boxed(cause),
-            ArrowError::IpcError(text) | ArrowError::ParseError(text) if text.contains("DepthLimitReached") => {
-                too_deep_to_spill()
-            }
             ArrowError::CastError(text) | ArrowError::ParseError(text) => of_kind(ErrorKind::Invalid, &text),
             ArrowError::DivideByZero => of_kind(ErrorKind::Invalid, "division by zero"),
             ArrowError::ArithmeticOverflow(text) => of_kind(ErrorKind::Invalid, &text),
@@ -63,12 +60,6 @@ impl From<ArrowError> for Error {
             other => Self::internal(other),
         }
     }
-}
-
-/// DataFusion spills as an Arrow stream, whose reader takes a schema of at most 64 levels. A map takes two.
-fn too_deep_to_spill() -> Error {
-    Error::new(ErrorKind::OverLimit, "the rows do not fit in memory, and a column is nested too deeply to spill.")
-        .with_hint("Give the query more memory, as with --memory, or leave that column out.")
 }
 
 fn too_much_text() -> Error {

@@ -9,7 +9,7 @@ use crate::words;
 
 /// The start of the names of Delta's settings in Spark.
 pub const DELTA_SETTINGS: &str = "spark.databricks.delta";
-/// Spark fills in `${…}` before it parses. No spelling of a name between backticks prevents that, but this setting does.
+/// Spark fills in `${…}` before it parses, even between backticks. Only this setting prevents that.
 pub const SUBSTITUTION: &str = "spark.sql.variable.substitute";
 
 pub struct SparkJob {

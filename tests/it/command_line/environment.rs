@@ -35,9 +35,11 @@ fn a_line_ending_is_trimmed_from_a_credential_and_any_other_stray_character_is_n
     let fixture = Fixture::empty();
     for variable in ["AWS_SESSION_TOKEN", "AWS_ACCESS_KEY_ID", "AWS_REGION"] {
         assert_has(&said(with_bucket(&fixture).env(variable, "dummy\r")), &["access is denied"]);
-        let refusal = said(with_bucket(&fixture).env(variable, "hunter2\nx"));
-        assert_has(&refusal, &[&variable.to_lowercase(), "stray character"]);
-        assert!(!refusal.contains("hunter2"));
+        for value in ["hunter2\nx", "“hunter2”"] {
+            let refusal = said(with_bucket(&fixture).env(variable, value));
+            assert_has(&refusal, &[&variable.to_lowercase(), "stray character"]);
+            assert!(!refusal.contains("hunter2"));
+        }
     }
 }
 

@@ -54,7 +54,7 @@ pub(super) async fn build(
     let profiles = load_profiles(connection.profile.clone()).await?;
     options.fill(Key::Endpoint, profiles.get("endpoint_url"));
     options.fill(Key::DefaultRegion, profiles.get("region"));
-    options.check_characters(&REGIONS)?;
+    options.check_characters(&REGIONS, &[Key::AccessKeyId, Key::Token])?;
     options.check_endpoints(&ENDPOINTS)?;
 
     let mut builder = AmazonS3Builder::new().with_client_options(client_options());

@@ -30,7 +30,7 @@ pub(super) fn build(
     if !options.has_any(&CREDENTIALS) {
         options.fill(Key::AccessKey, env::var("AZURE_STORAGE_KEY").ok().as_deref());
     }
-    options.check_characters(&[Key::AccountName])?;
+    options.check_characters(&[Key::AccountName], &[Key::Token])?;
     options.check_endpoints(&[Key::Endpoint])?;
     let is_emulated = options.is_on(Key::UseEmulator);
     if !url.authority.contains('@') && !is_emulated && !options.has_any(&[Key::AccountName]) {

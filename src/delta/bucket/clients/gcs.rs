@@ -27,7 +27,7 @@ pub(super) fn build(
     if connection.sign_in == SignIn::Usual {
         options.fill(Key::ApplicationCredentials, gcloud_defaults().as_deref().and_then(|path| path.to_str()));
     }
-    options.check_characters(&[])?;
+    options.check_characters(&[], &[])?;
     options.check_endpoints(&[Key::BaseUrl])?;
 
     let mut builder = GoogleCloudStorageBuilder::new().with_client_options(client_options());

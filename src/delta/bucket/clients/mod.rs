@@ -15,7 +15,7 @@ use object_store::{BackoffConfig, ClientOptions, ObjectStore, RetryConfig};
 
 use super::connection::is_secret;
 use super::transport::Connector;
-use super::vending::Lease;
+use super::vending::{Lease, fits_header};
 use super::{Cloud, Connection, ObjectUrl, Traffic, errors};
 use crate::delta::{Error, Result, bail, error};
 
@@ -70,7 +70,7 @@ impl<K: FromStr + AsRef<str> + Copy + Eq + Hash> Options<K> {
         }
     }
 
-    /// Unless the option has a value already. A file of variables that was saved on Windows ends each with a CR.
+    /// Unless the option has a value already.
     fn fill(&mut self, key: K, value: Option<&str>) {
         if let Some(value) = value.map(str::trim).filter(|value| !value.is_empty()) {
             self.0.entry(key).or_insert_with(|| value.to_owned());
@@ -100,11 +100,13 @@ impl<K: FromStr + AsRef<str> + Copy + Eq + Hash> Options<K> {
         Ok(Client { objects: Arc::new(objects), server: values.join(" "), account: None, secrets })
     }
 
-    /// `object_store` panics on a value that no header can hold, and on `host_parts` that no host's name can.
-    fn check_characters(&self, host_parts: &[K]) -> Result<()> {
+    /// `object_store` panics on `host_parts` that no host's name can hold, and on `header_parts` that are not ASCII.
+    fn check_characters(&self, host_parts: &[K], header_parts: &[K]) -> Result<()> {
         for (key, value) in &self.0 {
             let is_odd = if host_parts.contains(key) {
                 value.contains(|letter: char| !letter.is_ascii_alphanumeric() && !"-_.".contains(letter))
+            } else if header_parts.contains(key) {
+                !fits_header(value)
             } else {
                 // A service account's key is JSON, of many lines.
                 value.contains(char::is_control) && !value.starts_with('{')
@@ -112,7 +114,7 @@ impl<K: FromStr + AsRef<str> + Copy + Eq + Hash> Options<K> {
             if is_odd {
                 bail!(
                     Unreachable,
-                    "the value of {} holds a stray character, such as a line break.",
+                    "the value of {} holds a stray character, such as a line break or a curly quote.",
                     key.as_ref(),
                     hint = "Copy it again, into its variable or option."
                 );
