@@ -36,7 +36,9 @@ pub fn segment(table: &Table, step: Step) -> String {
 
 /// Explains one line of a log file that belongs to the version at `step`.
 pub fn action(line: &str, table: &Table, step: Step) -> Explained {
-    let json: Value = serde_json::from_str(line).unwrap_or_default();
+    let Ok(json) = serde_json::from_str::<Value>(line) else {
+        return Explained { kind: "unreadable".into(), sentence: "This line is not a whole JSON object.".into() };
+    };
     let field = json.as_object().and_then(|fields| fields.iter().find(|(_, body)| !body.is_null()));
     let (kind, body) = match field {
         _ if json.get("tableSizeBytes").is_some() => ("checksum", &json),

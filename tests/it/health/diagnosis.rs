@@ -2,11 +2,13 @@
 
 use std::fs;
 
+use deltaglass::app::{Command, Tab};
 use deltaglass::delta::analysis::doctor::{self, Finding};
 use deltaglass::delta::table::availability::Availability;
 use serde_json::json;
 
 use super::message;
+use crate::support::driver::Driver;
 use crate::support::*;
 
 fn findings(fixture: &Fixture) -> Vec<Finding> {
@@ -89,4 +91,31 @@ fn only_a_vacuum_that_can_have_deleted_a_file_accounts_for_it() {
     let availability = Availability::check(&table, &quiet()).unwrap();
     let vacuumed = table.steps().filter(|&step| availability.is_vacuumed(step));
     assert_eq!(Vec::from_iter(vacuumed.map(|step| table.version(step))), [1]);
+}
+
+#[test]
+fn a_commit_that_is_cut_off_is_never_said_to_be_gone_or_to_lack_anything() {
+    let fixture = Fixture::people();
+    let content = fs::read(fixture.log_file(4)).unwrap();
+    fs::write(fixture.log_file(4), &content[..content.len() - 30]).unwrap();
+    let mut said = output(&["log", fixture.text()]);
+    assert_has(&said, &["The commit file cannot be read", "not a whole JSON object"]);
+    said += &run(&["doctor", fixture.text()]).out;
+
+    let mut driver = Driver::open(&fixture.root);
+    driver.run(Command::Show(Tab::Log));
+    driver.shows(&["The commit file cannot be read", "who made it is unknown"]);
+    said += &driver.text();
+    for falsehood in ["is gone", "has no commitInfo", "no such action"] {
+        assert!(!said.contains(falsehood), "{said}");
+    }
+}
+
+#[test]
+fn a_commit_from_a_fast_clock_is_named() {
+    let fixture = Fixture::people();
+    assert!(!has(&fixture, "fast-clock"));
+    fixture.commit([info("WRITE", days_ago(-400))]);
+    fixture.commit([info("WRITE", days_ago(0))]);
+    assert_has(&message(&findings(&fixture), "fast-clock"), &["version 5 is"]);
 }

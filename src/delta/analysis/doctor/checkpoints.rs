@@ -67,6 +67,15 @@ impl Findings {
 
     fn last_checkpoint(&mut self, table: &Table, pointed_at: Option<Version>) {
         let whole = &table.index.checkpoints.whole;
+        if let Some(version) = pointed_at.filter(|&version| version > table.latest_version()) {
+            let message = format!(
+                "_last_checkpoint names version {version}, and the log ends at {}. Unless a writer has just got that \
+                 far, the newest commits are lost. Put them back from a backup, or delete _last_checkpoint if the log is \
+                 right. Until then, vacuum deletes nothing.",
+                table.latest_version()
+            );
+            return self.add(Severity::Warning, "stale-last-checkpoint", None, message);
+        }
         let (severity, trouble) = match pointed_at {
             None => (Severity::Warning, "cannot be read".to_owned()),
             Some(version) if !whole.contains_key(&version) => {

@@ -56,7 +56,7 @@ impl Findings {
             message += &format!(" The retention of {retention} still keeps {}.", words::bytes(waiting.bytes));
         }
         let causes = [
-            (Class::Withheld, "kept for a clone or a repair"),
+            (Class::Withheld, "held back from vacuum, for a clone or a repair"),
             (Class::Log, "the log, which its writers clean up"),
             (Class::Other, "not the table's"),
         ];

@@ -138,7 +138,8 @@ impl Findings {
             self.add(Severity::Error, "cannot-rebuild", None, error.to_string());
         }
         let is_skewed = |commit: &&crate::delta::log::Commit| {
-            commit.in_commit_time().is_none() && commit.file.modified.abs_diff(commit.time) > time::HOUR as u64
+            let is_dated_by_info = commit.in_commit_time().is_none() && commit.recorded_time().is_some();
+            is_dated_by_info && commit.file.modified.abs_diff(commit.time) > time::HOUR as u64
         };
         let skewed = table.index.commits.iter().filter(is_skewed).count();
         if skewed > 0 {
@@ -148,6 +149,15 @@ impl Findings {
                 count(skewed, "commit")
             );
             self.add(Severity::Info, "file-times", None, message);
+        }
+        let fast = table.index.commits.iter().filter(|commit| commit.has_fast_clock);
+        let fast: Vec<_> = fast.map(|commit| commit.version).collect();
+        if !fast.is_empty() {
+            let message = format!(
+                "The timestamp of {} is too late to be true, as from a fast clock, so the time shown is an estimate.",
+                words::versions(fast)
+            );
+            self.add(Severity::Info, "fast-clock", None, message);
         }
     }
 
