@@ -15,7 +15,7 @@ fn while_a_live_file_is_lost_no_file_counts_as_unneeded() {
     fixture.add("orphan.parquet", ID_NAME, "9,Zed");
     fs::rename(fixture.root.join("p=a b"), fixture.root.join("p=a%20b")).unwrap();
     let ran = run(&["vacuum", fixture.text(), "--yes", "--json"]);
-    assert_has(&ran.err, &["lacks 1 file: p=a b/f.parquet", "may need 3 files"]);
+    assert_has(&ran.err, &["lacks 1 file: p=a b/f.parquet", "hold back 3 files"]);
     assert_eq!(ran.out, "");
     assert!(fixture.root.join("p=a%20b/f.parquet").exists() && fixture.root.join("orphan.parquet").exists());
 }

@@ -51,7 +51,7 @@ impl VacuumForm {
         let neighbours = Neighbours::default();
         let for_vacuum = vacuum::inventory_among(&neighbours, runner, table, progress)?;
         let mut for_chart = Inventory::take(&table.latest()?, Depth::Everything, progress)?;
-        for_chart.spare_borrowed(&neighbours, progress)?;
+        vacuum::spare_what_others_read(&mut for_chart, &neighbours, progress)?;
         let inventories = Arc::new(Inventories { runner, for_vacuum, for_chart });
         *self.inventories.lock() = Some(inventories.clone());
         Ok(inventories)

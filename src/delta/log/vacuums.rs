@@ -57,7 +57,7 @@ impl Run {
             step,
             last_step: step,
             open_until: time_of(commit, now).saturating_add(OPEN_FOR),
-            started: commit.recorded_time().unwrap_or(commit.time),
+            started: commit.claimed_time().unwrap_or(commit.time),
             retention: retentions.into_iter().flatten().min(),
             table_retention: table_retention.unwrap_or(0),
         }
@@ -107,7 +107,7 @@ fn parameters_of(commit: &Commit) -> Value {
 
 /// A time in the future would hold a start open for as long as the writer's clock is wrong.
 fn time_of(commit: &Commit, now: i64) -> i64 {
-    commit.recorded_time().filter(|&time| time <= now).unwrap_or(commit.file.modified)
+    commit.claimed_time().filter(|&time| time <= now).unwrap_or(commit.file.modified)
 }
 
 /// The standing of each of these paths of data files and vectors in the latest version.

@@ -10,7 +10,8 @@ use serde_json::{Map, Value, json};
 
 use super::actions::{Action, Add};
 use super::gate::{self, Intent, Runner};
-use super::{NewFiles, row_ids};
+use super::manifest::Manifest;
+use super::{NewFiles, indexed, row_ids};
 use crate::delta::analysis::inventory::Arrivals;
 use crate::delta::log::actions::decode_path;
 use crate::delta::log::deletion_vector::DeletionVector;
@@ -109,8 +110,10 @@ impl Transaction {
     }
 
     /// Commits after whatever others have committed meanwhile, unless that conflicts.
-    pub fn commit(self, info: &CommitInfo, progress: &Progress) -> Result<Version> {
+    pub fn commit(mut self, info: &CommitInfo, progress: &Progress) -> Result<Version> {
+        indexed::narrow_adds(&self.base, &mut self.actions)?;
         self.files.store.prepare_to_write(progress)?;
+        let manifest = Manifest::before_commit(&self.base, &self.actions, progress)?;
         let arrivals = self.arrivals()?;
         let _locks = arrivals.lock(&self.files.store, progress)?;
         let mut table = look_again(&self.base, progress)?;
@@ -130,7 +133,9 @@ impl Transaction {
             tracing::info!("committing {} as version {version}, txnId {}", info.operation, self.id);
             if let Attempt::Committed = self.publish(version, &self.content(&latest, info)?, progress)? {
                 self.files.keep();
-                return sync(&table, version);
+                let synced = sync(&table, version);
+                manifest.after_commit(&table, version, progress)?;
+                return synced;
             }
             std::thread::sleep(Duration::from_millis(fastrand::u64(0..=attempt)));
         }

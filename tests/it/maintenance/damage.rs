@@ -14,12 +14,12 @@ use crate::support::*;
 fn assert_held(fixture: &Fixture, cause: &str, code: &str) {
     let before = contents(&fixture.root);
     let ran = run(&["vacuum", fixture.text(), "--retain-hours", "0", "--force", "--yes"]);
-    assert_has(&ran.out, &["Nothing can be deleted: a clone or a repair may need"]);
+    assert_has(&ran.out, &["Nothing can be deleted: vacuum must hold back"]);
     assert_has(&ran.err, &[cause]);
     assert_eq!(contents(&fixture.root), before);
     assert_eq!(doomed(&MemoryBucket::of(&fixture.root).table(), Some(0)).len(), 0);
     assert_eq!(Footprint::of(&fixture.table().latest().unwrap(), &quiet()).unwrap().reclaimable.files, 0);
-    assert_has(&run(&["doctor", fixture.text()]).out, &[&format!("error    {code}")]);
+    assert_has(&run(&["doctor", fixture.text()]).out, &[&format!(" {code}: ")]);
 }
 
 fn cut_in_half(path: &std::path::Path) {
@@ -96,4 +96,14 @@ fn a_checksum_shows_that_the_last_commit_is_gone_but_not_one_that_has_just_lande
     assert_eq!(doomed(&stale, None), ["a.parquet"]);
     fs::remove_file(fixture.log_file(5)).unwrap();
     assert_held(&fixture, "The log ends at version 4", "wrong-checksum");
+}
+
+#[test]
+fn a_pointer_past_the_logs_end_shows_that_commits_are_gone() {
+    let fixture = Fixture::people();
+    fixture.writer().checkpoint().unwrap();
+    fs::remove_file(fixture.log_file(4).with_extension("checkpoint.parquet")).unwrap();
+    assert_eq!(doomed(&fixture.table(), None), ["a.parquet"]);
+    fs::remove_file(fixture.log_file(4)).unwrap();
+    assert_held(&fixture, "_last_checkpoint names version 4", "stale-last-checkpoint");
 }

@@ -52,13 +52,13 @@ fn removal(path: &str, days: i64) -> Vec<Value> {
 
 #[test]
 fn a_clone_beside_the_table_or_inside_it_keeps_its_files() {
-    for place in ["copy", "people/copies/2025", "people/_backup/copy"] {
+    for place in ["copy", "people/2025/copy", "people/_backup/copy"] {
         let fixture = Fixture::people();
         fixture.add("orphan.parquet", ID_NAME, "9,Zed");
         clone_at(&fixture, &fixture.outside(place));
         assert_eq!(Footprint::of(&fixture.at(4), &quiet()).unwrap().reclaimable.files, 1);
         let ran = run(&["vacuum", fixture.text(), "--retain-hours", "0", "--force"]);
-        assert_has(&(ran.out + &ran.err), &["keeps 1 file for the sake of", "DRY RUN"]);
+        assert_has(&(ran.out + &ran.err), &["copy stay, since a shallow clone", "Held back", "DRY RUN"]);
         output(&["vacuum", fixture.text(), "--retain-hours", "0", "--force", "--yes"]);
         assert!(fixture.root.join("a.parquet").exists() && !fixture.root.join("orphan.parquet").exists());
     }
@@ -162,6 +162,8 @@ fn every_table_of_the_given_folder_counts() {
     assert_eq!(swept(&lake.into()), Ok(1));
     clone_at(&fixture, &fixture.outside("sandbox/ann/copy"));
     assert_eq!(swept(&lake.into()), Ok(0));
+    output(&["vacuum", lake.to_str().unwrap(), "--yes"]);
+    assert!(fixture.root.join("a.parquet").exists());
 }
 
 #[test]
@@ -180,6 +182,17 @@ fn in_a_bucket_a_clone_counts_and_one_that_does_not_answer_stops_the_vacuum() {
     assert_has(&swept(&lake).unwrap_err().message, &["cannot tell whether", "lake/b reads"]);
     bucket.take_requests();
     assert_eq!(swept(&lake), Ok(0));
+}
+
+#[test]
+fn the_files_of_a_stale_symlink_manifest_stay() {
+    let fixture = Fixture::people();
+    fixture.add("orphan.parquet", ID_NAME, "9,Zed");
+    let folder = fixture.root.join("_symlink_format_manifest");
+    fs::create_dir(&folder).unwrap();
+    fs::write(folder.join("manifest"), url_of(&fixture.root.join("a.parquet")) + "\n").unwrap();
+    assert_eq!(doomed(&fixture.table(), None), ["orphan.parquet"]);
+    assert_has(&run(&["vacuum", fixture.text()]).err, &["manifest is out of date, and keeps 1 file"]);
 }
 
 #[test]

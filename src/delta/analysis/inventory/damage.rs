@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::{Depth, Inventory, Role};
 use crate::delta::log::names::LOG;
-use crate::delta::log::{DataFile, checksum};
+use crate::delta::log::{DataFile, checksum, folder};
 use crate::delta::store::{self, Survey, footer};
 use crate::delta::{ErrorKind, Progress, Result};
 use crate::words::{self, count};
@@ -24,7 +24,8 @@ impl Inventory {
         } else if self.checksum_disagreement.is_some() {
             self.checksum_disagreement.clone()
         } else if has_spare_files {
-            self.first_cut_file(survey, depth, progress)?.map(|path| format!("The live file {path} is damaged."))
+            let cut_file = self.first_cut_file(survey, depth, progress)?;
+            cut_file.map(|path| format!("The live file {path} is damaged.")).or(self.lost_commits(progress)?)
         } else {
             None
         };
@@ -48,6 +49,18 @@ impl Inventory {
             }
         };
         checksum::disagreement(&table.store, &table.index, versions, progress)
+    }
+
+    /// The files of commits that were deleted from the log's end look as if they had never been committed.
+    fn lost_commits(&self, progress: &Progress) -> Result<Option<String>> {
+        let table = &self.snapshot.table;
+        let latest = table.latest_version();
+        match folder::last_checkpoint(&table.store, progress)? {
+            Some(version) if version > latest && !table.has_commit(latest + 1, progress)? => {
+                Ok(Some(format!("The log ends at version {latest}, but _last_checkpoint names version {version}.")))
+            }
+            _ => Ok(None),
+        }
     }
 
     /// A live file or vector whose size shows that it was cut short, or overwritten with something else.

@@ -14,7 +14,7 @@ pub enum Role {
     Unnamed,
     ChangeData,
     Removed,
-    /// Another table reads it, or a repair may need it.
+    /// Another table or a manifest names it, or a repair may need it.
     Withheld,
     Live,
     Log,
@@ -42,7 +42,7 @@ impl Class {
             Self::Expired => "expired",
             Self::NeverCommitted => "never committed",
             Self::ChangeData => "change data",
-            Self::Withheld => "kept for a clone or repair",
+            Self::Withheld => "held back from vacuum",
             Self::Log => "log",
             Self::Other => "other",
         }

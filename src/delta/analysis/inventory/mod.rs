@@ -9,7 +9,7 @@ mod marks;
 mod neighbours;
 mod walk;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use itertools::Itertools;
 use rayon::prelude::*;
 
@@ -50,6 +50,8 @@ pub struct Inventory {
     pub borrowers: Vec<String>,
     /// The tables around this one whose logs cannot be read at all.
     pub unread_neighbours: Vec<String>,
+    /// How many files are withheld for a symlink manifest.
+    pub manifested: usize,
     /// Something that vacuum stays away from, and that Spark's would delete.
     pub exposed: Option<String>,
     /// Logged paths that reach an item by another spelling or through a link.
@@ -92,6 +94,7 @@ impl Inventory {
             neighbours: Neighbours::default(),
             borrowers: Vec::new(),
             unread_neighbours: Vec::new(),
+            manifested: 0,
             exposed: walk.exposed.into_inner(),
             aliases: HashMap::new(),
         };
@@ -142,6 +145,16 @@ impl Inventory {
             } else if let Some(claim) = namesake {
                 item.last_used = item.last_used.max(claim.until);
             }
+        }
+    }
+
+    /// Keeps the files that a symlink manifest lists, by their [`store::bare_name`].
+    pub fn spare_manifested(&mut self, names: &HashSet<String>) {
+        let is_listed = |item: &&mut Item| item.can_expire() && names.contains(&store::bare_name(&item.path));
+        for item in self.items.iter_mut().filter(is_listed) {
+            item.role = Role::Withheld;
+            self.manifested += 1;
+            self.exposed.get_or_insert_with(|| item.path.clone());
         }
     }
 

@@ -8,9 +8,7 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::spark_job::{Promise, SparkJob, age_caveat};
-use super::{
-    FEW_BYTES, FEW_FILES, Outcome, Plan, Summary, has_manifest, manifest_warning, spark_name, stream_position_note,
-};
+use super::{FEW_BYTES, FEW_FILES, Outcome, Plan, Summary, spark_name, stream_position_note};
 use crate::delta::diff::files::FileDiff;
 use crate::delta::diff::row_diff::NetChange;
 use crate::delta::log::{DataFile, FileId, Totals, raw};
@@ -20,7 +18,7 @@ use crate::delta::rows::RowSource;
 use crate::delta::store::footer;
 use crate::delta::write::actions::{Action, Remove};
 use crate::delta::write::gate::{self, Intent, Runner};
-use crate::delta::write::{CommitInfo, Transaction, look_again};
+use crate::delta::write::{CommitInfo, Transaction, look_again, manifest};
 use crate::delta::{Progress, Result, Snapshot, Table};
 use crate::words::{self, count};
 use definition::{Redefinition, restored_protocol};
@@ -102,9 +100,7 @@ impl Restore {
         let mut warnings = Vec::from_iter(found.warning);
         if !diff.is_empty() {
             warnings.push("Streams that read this table will see a change: they may stop, or repeat rows.".into());
-            if has_manifest(&latest, progress)? {
-                warnings.push(manifest_warning(table, "its readers will go on seeing the rows from before"));
-            }
+            warnings.extend(manifest::foresee(runner, &latest, &target.definition, target.files(), progress)?);
         }
         // Where files only come or only go, no row is merely copied.
         let counts = added.rows().zip(removed.rows()).filter(|_| going.is_empty() || coming.is_empty());

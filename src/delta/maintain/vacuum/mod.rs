@@ -10,13 +10,14 @@ use hashbrown::HashSet;
 use serde::Serialize;
 
 use super::spark_job::SparkJob;
-use super::{Outcome, Plan, Summary, has_manifest, manifest_warning};
+use super::{Outcome, Plan, Summary};
 use crate::delta::analysis::inventory::{Amount, Depth, Inventory, Item, Neighbours, Role};
 use crate::delta::log::Step;
 use crate::delta::model::protocol::Effect;
 use crate::delta::model::time;
 use crate::delta::table::availability::{Availability, State, steps_needing};
 use crate::delta::write::gate::{Intent, Runner};
+use crate::delta::write::manifest;
 use crate::delta::{Progress, Result, Snapshot, Table, bail, store};
 use crate::words::{self, count, span};
 pub use spark::DRY_RUN_LIMIT;
@@ -65,7 +66,7 @@ pub struct Vacuum {
     pub next_expiry: Option<i64>,
     /// Files last used before this time go.
     pub cutoff: i64,
-    /// Files that look unneeded, and that another table reads or a repair may need.
+    /// Files that look unneeded, and that others read or a repair may need.
     pub withheld: Amount,
     neighbours: Neighbours,
     /// What the folder gives cause for, whatever is deleted.
@@ -98,8 +99,18 @@ pub fn inventory_among(
             hint = "Vacuum it where the log says that it is."
         );
     }
-    inventory.spare_borrowed(neighbours, progress).map_err(|error| INTENT.refusal(error))?;
+    spare_what_others_read(&mut inventory, neighbours, progress).map_err(|error| INTENT.refusal(error))?;
     Ok(inventory)
+}
+
+/// Withholds the files that a clone reads, or the readers of a symlink manifest.
+pub fn spare_what_others_read(inventory: &mut Inventory, neighbours: &Neighbours, progress: &Progress) -> Result<()> {
+    inventory.spare_borrowed(neighbours, progress)?;
+    if inventory.items.iter().any(Item::can_expire) {
+        let names = manifest::listed_names(&inventory.snapshot.table.store, progress)?;
+        inventory.spare_manifested(&names);
+    }
+    Ok(())
 }
 
 impl Vacuum {
@@ -134,9 +145,6 @@ impl Vacuum {
             }
         }
         plan.spark = spark::statement(&plan, inventory)?;
-        if plan.has_work() && has_manifest(latest, progress)? {
-            plan.warnings.push(manifest_warning(table, "if it is stale, it may list files that this deletes"));
-        }
         Ok(plan)
     }
 
@@ -160,9 +168,15 @@ fn warnings_of(inventory: &Inventory) -> Vec<String> {
     }
     if !inventory.borrowers.is_empty() {
         warnings.push(format!(
-            "This keeps {} for the sake of {}: a shallow clone reads its source's files where they are.",
-            count(inventory.withheld().files, "file"),
+            "The files that are read by {} stay, since a shallow clone has no copy of its own.",
             words::list(&inventory.borrowers)
+        ));
+    }
+    if inventory.manifested > 0 {
+        warnings.push(format!(
+            "The symlink manifest is out of date, and keeps {} from going. Generate it again in Spark, or delete the \
+             folder _symlink_format_manifest.",
+            count(inventory.manifested, "file")
         ));
     }
     if !inventory.unread_neighbours.is_empty() {
@@ -215,7 +229,7 @@ impl Plan for Vacuum {
             (true, _) => format!("Vacuum will delete {}.", amount(self.doomed.iter())),
             (false, Some(_)) => format!("Nothing can be deleted yet: the retention of {retention} keeps {waiting}."),
             (false, None) if self.withheld.files > 0 => {
-                format!("Nothing can be deleted: a clone or a repair may need {}.", self.withheld)
+                format!("Nothing can be deleted: vacuum must hold back {}.", self.withheld)
             }
             (false, None) => "Nothing can be deleted: the latest version needs all of the table's data files.".into(),
         };
@@ -243,12 +257,15 @@ impl Plan for Vacuum {
                 span(self.table_retention)
             ));
         }
-        let figures = vec![
+        let mut figures = vec![
             ("Retention", retention),
             ("Expired", by_reason(Reason::Expired)),
             ("Never committed", by_reason(Reason::NeverCommitted)),
             ("Kept for now", waiting),
         ];
+        if self.withheld.files > 0 {
+            figures.push(("Held back", self.withheld.to_string()));
+        }
         Summary { headline, figures, notes, warnings, spark_sql: self.spark.script() }
     }
 
