@@ -76,11 +76,7 @@ pub struct Vacuum {
 
 /// The slow half of a plan, which does not depend on the retention.
 pub fn inventory(table: &Arc<Table>, progress: &Progress) -> Result<Inventory> {
-    inventory_for(Runner::Here, table, progress)
-}
-
-pub fn inventory_for(runner: Runner, table: &Arc<Table>, progress: &Progress) -> Result<Inventory> {
-    inventory_among(&Neighbours::default(), runner, table, progress)
+    inventory_among(&Neighbours::default(), Runner::Here, table, progress)
 }
 
 pub fn inventory_among(
