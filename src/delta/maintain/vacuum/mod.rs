@@ -240,7 +240,7 @@ impl Plan for Vacuum {
         if self.has_work() {
             notes.extend(self.spark.note());
         }
-        let mut warnings = self.warnings.clone();
+        let mut warnings = Vec::new();
         if !self.lost.is_empty() {
             warnings.push(format!(
                 "{} will no longer be readable. This cannot be undone.",
@@ -253,6 +253,8 @@ impl Plan for Vacuum {
                 span(self.table_retention)
             ));
         }
+        // What is lost comes first, where a dialog shows it without scrolling.
+        warnings.extend_from_slice(&self.warnings);
         let mut figures = vec![
             ("Retention", retention),
             ("Expired", by_reason(Reason::Expired)),
