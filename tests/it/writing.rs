@@ -1,6 +1,7 @@
 //! What deltaglass writes is what the protocol asks for. The Spark judge has Spark read it.
 
 mod bounds;
+mod manifests;
 
 use std::fs::{self, File};
 use std::sync::Arc;

@@ -170,8 +170,12 @@ impl ColumnsView {
 
     /// `up to 2 of 9 files`
     pub fn most_read(&self, lookup: &Lookup) -> String {
-        let about = if self.lookups.is_sampled() { "about " } else { "" };
-        format!("up to {about}{} of {}", words::number(lookup.most_files_read), count(self.lookups.files, "file"))
+        let lead = match lookup.most_files_read {
+            _ if self.lookups.is_sampled() => "up to about ",
+            0 | 1 => "",
+            _ => "up to ",
+        };
+        format!("{lead}{} of {}", words::number(lookup.most_files_read), count(self.lookups.files, "file"))
     }
 
     /// The most files that the same lookup read in the version that is compared with, and the files that it had.

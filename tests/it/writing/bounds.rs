@@ -129,6 +129,25 @@ fn a_mapped_column_is_chosen_by_its_logical_name() {
 }
 
 #[test]
+fn neither_an_order_nor_a_file_that_comes_back_brings_a_column_into_the_log() {
+    let fixture = Fixture::defined(ID_NAME);
+    let stats = r#"{"numRecords":1,"minValues":{"id":1.10,"name":"secret"},"nullCount":{"name":0},"tightBounds":true}"#;
+    fixture.commit([with(fixture.add("a.parquet", ID_NAME, "1,secret"), json!({ "stats": stats }))]);
+    fixture.commit([metadata(fields(ID_NAME), &[], json!({ "delta.dataSkippingStatsColumns": "id" }))]);
+    fixture.commit([info("DELETE", days_ago(1)), remove("a.parquet", days_ago(1))]);
+    let narrowed = r#"{"minValues":{"id":1.10},"nullCount":{},"numRecords":1,"tightBounds":true}"#;
+    output(&["revert", fixture.text(), "3", "--key", "id", "--yes"]);
+    assert_eq!(leaves(&logged(&fixture)["minValues"]), ["id"]);
+    fixture.commit([remove(committed(&fixture, "add")[0]["path"].as_str().unwrap(), days_ago(0))]);
+    output(&["restore", fixture.text(), "--to", "2", "--yes"]);
+    assert_eq!(committed(&fixture, "add")[0]["stats"], narrowed);
+
+    fixture.commit([fixture.add("b.parquet", ID_NAME, "2,secret too")]);
+    assert_has(&run(&["optimize", fixture.text(), "--zorder", "name", "--yes"]).err, &["keeps `name` out of the log"]);
+    assert_eq!(logged(&fixture)["maxValues"], json!({ "id": 2 }));
+}
+
+#[test]
 fn a_clustering_column_that_may_have_no_statistics_is_refused() {
     let fixture = Fixture::people();
     fixture.commit([
