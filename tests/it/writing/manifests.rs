@@ -54,7 +54,7 @@ fn every_change_of_the_files_rewrites_a_manifest_that_is_asked_for_or_current() 
         for command in [&["optimize"][..], &["revert", "4", "--key", "id"], &["restore", "--to", "1"]] {
             let ran = run(&[&command[..1], &[fixture.text(), "--yes"], &command[1..]].concat());
             assert_eq!(ran.status, 0, "{}", ran.err);
-            assert_has(&ran.err, &["manifest is rewritten"]);
+            assert_has(&ran.err, &["symlink manifest"]);
             assert_eq!(lists(&fixture), live_list(&fixture), "{command:?}");
         }
         output(&["restore", fixture.text(), "--to", "0", "--yes"]);

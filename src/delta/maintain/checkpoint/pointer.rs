@@ -1,4 +1,4 @@
-//! `_last_checkpoint`, the only file of a table that is ever replaced.
+//! `_last_checkpoint`, the only file of the log that is ever replaced.
 
 use serde_json::json;
 
