@@ -85,7 +85,7 @@ def check_job(binary: str, root: Path, job: list[str]) -> None:
         assert found.num_rows == len(before) // 8, (job, time)
     for condition in CONDITIONS:
         query = f"SELECT count(*) AS n FROM t WHERE {condition}"
-        answer = subprocess.check_output([binary, "sql", root, query, "--dialect", "spark", "--format", "jsonl"])
+        answer = subprocess.check_output([binary, "sql", root, query, "--format", "jsonl"])
         assert [json.loads(answer)] == ask(root, query).to_pylist(), (job, condition)
     subprocess.run([binary, "doctor", root, "--deep"], check=True, capture_output=True)
 

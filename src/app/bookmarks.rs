@@ -1,17 +1,17 @@
 //! The user's place in each open table, as `tabs.json` keeps it between runs.
 
-use std::collections::BTreeMap;
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
 use super::columns::ColumnChoices;
 use super::opening::Destination;
 use super::session::Session;
+use super::tabs::sql::FIRST_QUERY;
 use crate::delta::model::time::At;
 use crate::delta::rows::Sort;
 use crate::delta::{Result, Table, Version};
-use crate::settings::{FORMAT, read_json, write_json};
+use crate::settings::{FORMAT, Home, SavedQuery, files};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -35,7 +35,7 @@ pub struct Bookmark {
     base: Option<Version>,
     view: String,
     history_search: String,
-    pub query: String,
+    query: String,
     query_name: String,
     rows_filter: String,
     rows_sort: Option<Sort<String>>,
@@ -46,6 +46,19 @@ pub struct Bookmark {
     measure_filter: String,
     /// By view.
     columns: BTreeMap<String, ColumnChoices>,
+    /// The fields that an earlier release stored in DataFusion's SQL, and that the user has not run since.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    in_datafusion: BTreeSet<SqlField>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum SqlField {
+    Query,
+    RowsFilter,
+    ChangesFilter,
+    Measure,
+    MeasureFilter,
 }
 
 fn id_of(table: &Table) -> Option<String> {
@@ -64,8 +77,9 @@ impl Bookmarks {
     }
 
     /// Writes only what this window changed since `last`, since another window may have saved its own tabs.
-    pub fn save(&self, last: &Self, path: &Path) -> Result<()> {
-        let on_disk: Self = read_json(path)?;
+    pub fn save(&self, last: &Self, home: &Home) -> Result<()> {
+        let _lock = files::lock(&home.0)?;
+        let on_disk: Self = home.read_tabs()?;
         let mut merged = self.clone();
         for theirs in on_disk.tables {
             let is_same = |ours: &&Bookmark| ours.address == theirs.address;
@@ -76,7 +90,7 @@ impl Bookmarks {
                 _ => {}
             }
         }
-        write_json(path, &merged)
+        files::write_json(&home.tabs(), &merged)
     }
 }
 
@@ -90,8 +104,22 @@ impl Bookmark {
         self.version.is_some() || self.base.is_some()
     }
 
+    /// The text in the editor, unless it is the one that every tab starts with.
+    pub fn draft(&self) -> Option<SavedQuery> {
+        let is_datafusion = self.in_datafusion.contains(&SqlField::Query);
+        let draft = SavedQuery { is_datafusion, ..SavedQuery::unnamed(self.query.trim()) };
+        (draft.text != FIRST_QUERY).then_some(draft)
+    }
+
     pub fn update(&mut self, session: &Session) {
         let Session { cursor, tabs, .. } = session;
+        let marks = [
+            (SqlField::Query, tabs.sql.is_datafusion),
+            (SqlField::RowsFilter, tabs.rows.filter.is_datafusion),
+            (SqlField::ChangesFilter, tabs.changes.filter.is_datafusion),
+            (SqlField::Measure, tabs.trace.measure.is_datafusion),
+            (SqlField::MeasureFilter, tabs.trace.filter.is_datafusion),
+        ];
         let chosen = session.columns.iter().filter(|(_, choices)| **choices != ColumnChoices::default());
         *self = Self {
             address: std::mem::take(&mut self.address),
@@ -103,14 +131,15 @@ impl Bookmark {
             history_search: session.history.search.clone(),
             query: tabs.sql.text.clone(),
             query_name: tabs.sql.name.clone(),
-            rows_filter: tabs.rows.filter.entered.clone(),
+            rows_filter: tabs.rows.filter.kept(),
             rows_sort: tabs.rows.sort.clone(),
-            changes_filter: tabs.changes.filter.entered.clone(),
+            changes_filter: tabs.changes.filter.kept(),
             changes_sort: tabs.changes.sort.clone(),
-            measure: tabs.trace.measure.entered.clone(),
+            measure: tabs.trace.measure.kept(),
             measure_by: tabs.trace.by.clone(),
-            measure_filter: tabs.trace.filter.entered.clone(),
+            measure_filter: tabs.trace.filter.kept(),
             columns: chosen.map(|(tab, choices)| (tab.name().into(), choices.clone())).collect(),
+            in_datafusion: marks.into_iter().filter_map(|(field, is_marked)| is_marked.then_some(field)).collect(),
         };
     }
 
@@ -120,14 +149,17 @@ impl Bookmark {
         if !self.query.is_empty() {
             tabs.sql.text.clone_from(&self.query);
         }
+        let is_datafusion = |field| self.in_datafusion.contains(&field);
+        tabs.sql.is_datafusion = self.draft().is_some_and(|draft| draft.is_datafusion);
         tabs.sql.name.clone_from(&self.query_name);
-        tabs.rows.filter.set(&self.rows_filter);
+        tabs.rows.filter.restore(&self.rows_filter, is_datafusion(SqlField::RowsFilter));
         tabs.rows.sort.clone_from(&self.rows_sort);
-        tabs.changes.filter.set(&self.changes_filter);
+        tabs.changes.filter.restore(&self.changes_filter, is_datafusion(SqlField::ChangesFilter));
         tabs.changes.sort.clone_from(&self.changes_sort);
-        tabs.trace.measure.set(&self.measure);
+        tabs.trace.measure.restore(&self.measure, is_datafusion(SqlField::Measure));
         tabs.trace.by.clone_from(&self.measure_by);
-        tabs.trace.filter.set(&self.measure_filter);
+        tabs.trace.filter.restore(&self.measure_filter, is_datafusion(SqlField::MeasureFilter));
+        tabs.trace.wait_for_user();
         session.history.search.clone_from(&self.history_search);
         session.tab = self.view.parse().unwrap_or_default();
         for (view, choices) in &self.columns {

@@ -8,8 +8,8 @@ use super::session::Session;
 use super::sheet::Sheet;
 use super::{App, Tab};
 use crate::delta::bail;
-use crate::delta::expr::Dialect;
 use crate::delta::spelling::lexer::non_blank;
+use crate::settings::SavedQuery;
 
 #[derive(Clone)]
 pub struct CellFilter {
@@ -29,16 +29,16 @@ pub fn refusal(sheet: &Sheet, column: usize) -> Option<&'static str> {
 }
 
 /// Without the comments and semicolons at its end, which would swallow or cut off whatever follows.
-fn bare(sql: &str, dialect: Dialect) -> &str {
-    let end = non_blank(sql, dialect).iter().rfind(|lexeme| lexeme.text != ";").map_or(0, |last| last.span().end);
+fn bare(sql: &str) -> &str {
+    let end = non_blank(sql).iter().rfind(|lexeme| lexeme.text != ";").map_or(0, |last| last.span().end);
     sql[..end].trim()
 }
 
-fn both(filter: &str, condition: &str, dialect: Dialect) -> String {
-    let filter = bare(filter, dialect);
+fn both(filter: &str, condition: &str) -> String {
+    let filter = bare(filter);
     if filter.is_empty() {
         condition.into()
-    } else if non_blank(filter, dialect).iter().any(|lexeme| lexeme.is_among("OR XOR")) {
+    } else if non_blank(filter).iter().any(|lexeme| lexeme.is_among("OR XOR")) {
         format!("({filter}) AND {condition}")
     } else {
         format!("{filter} AND {condition}")
@@ -47,12 +47,12 @@ fn both(filter: &str, condition: &str, dialect: Dialect) -> String {
 
 impl Session {
     /// Whether the grid on screen has a filter, or a query that can be given one.
-    pub fn can_filter(&self, dialect: Dialect) -> bool {
+    pub fn can_filter(&self) -> bool {
         match self.tab {
             Tab::Rows => true,
             Tab::Changes => !self.tabs.changes.use_feed,
             Tab::Sql => self.tabs.sql.submitted.as_ref().is_some_and(|query| {
-                non_blank(&query.text, dialect).first().is_some_and(|first| first.is_among("SELECT WITH VALUES FROM"))
+                non_blank(&query.text).first().is_some_and(|first| first.is_among("SELECT WITH VALUES FROM"))
             }),
             _ => false,
         }
@@ -62,7 +62,6 @@ impl Session {
 impl App {
     pub(super) fn filter_by_cell(&mut self, CellFilter { sheet, row, column, excludes }: CellFilter) {
         let Some(session) = &mut self.session else { return };
-        let dialect = self.settings.dialect;
         let tab = session.tab;
         session.cell_filter = Some(self.jobs.start(move |progress| {
             let batch = sheet.source.page(row..row + 1, &[column], progress)?.batch;
@@ -70,7 +69,7 @@ impl App {
             if let Some(refusal) = refusal(&sheet, column).filter(|_| !pins[0].is_null()) {
                 bail!(Invalid, "{refusal}");
             }
-            Ok((tab, if excludes { pins[0].differs(dialect) } else { pins[0].equals(dialect) }))
+            Ok((tab, if excludes { pins[0].differs() } else { pins[0].equals() }))
         }));
     }
 
@@ -81,18 +80,17 @@ impl App {
             Some(Err(error)) => return self.complain(&error),
             Some(Ok(read)) => read,
         };
-        let dialect = self.settings.dialect;
         let tabs = &mut session.tabs;
         match tab {
             Tab::Sql => {
-                let Some(query) = tabs.sql.submitted.as_ref().map(|query| bare(&query.text, dialect)) else { return };
+                let Some(query) = tabs.sql.submitted.as_ref().map(|query| bare(&query.text)) else { return };
                 let text = format!("SELECT * FROM (\n{query}\n) AS result\nWHERE {condition}");
-                tabs.sql.open("", &text, dialect, &mut self.settings);
+                tabs.sql.open(SavedQuery::unnamed(&text), &mut self.settings);
             }
-            Tab::Changes => tabs.changes.filter.set(&both(&tabs.changes.filter.entered, &condition, dialect)),
+            Tab::Changes => tabs.changes.filter.set(&both(&tabs.changes.filter.entered, &condition)),
             _ => {
                 tabs.rows.file = None;
-                tabs.rows.filter.set(&both(&tabs.rows.filter.entered, &condition, dialect));
+                tabs.rows.filter.set(&both(&tabs.rows.filter.entered, &condition));
             }
         }
     }
@@ -104,7 +102,7 @@ mod tests {
 
     #[test]
     fn a_condition_narrows_any_filter() {
-        let narrowed = ["", "a > 1", "a = 1 or b = 2", "a = 'or' -- why"].map(|old| both(old, "c = 3", Dialect::Spark));
+        let narrowed = ["", "a > 1", "a = 1 or b = 2", "a = 'or' -- why"].map(|old| both(old, "c = 3"));
         assert_eq!(narrowed, ["c = 3", "a > 1 AND c = 3", "(a = 1 or b = 2) AND c = 3", "a = 'or' AND c = 3"]);
     }
 }

@@ -9,7 +9,6 @@ use super::operations::optimize::Preset;
 use super::operations::revert::Chosen;
 use super::sheet::Sheet;
 use super::{Operation, Tab};
-use crate::delta::expr::Dialect;
 use crate::delta::log::{FileId, Step};
 use crate::delta::store::Address;
 use crate::settings::Theme;
@@ -142,7 +141,6 @@ pub enum Command {
     Palette,
     Shortcuts,
     SetTheme(Theme),
-    SetDialect(Dialect),
     AskForQueryMemory,
     /// In bytes. Without them, the default.
     SetQueryMemory(Option<usize>),

@@ -16,7 +16,6 @@ use super::session::Session;
 use super::task::{Load, Task};
 use super::{App, Tab};
 use crate::delta::catalog::location;
-use crate::delta::expr::Dialect;
 use crate::delta::model::time::At;
 use crate::delta::rows::export::{self, Format};
 use crate::delta::{Error, bail};
@@ -154,8 +153,8 @@ pub struct CodeForm {
 }
 
 impl CodeForm {
-    pub fn new(session: &Session, dialect: Dialect) -> Self {
-        let filter = session.tabs.rows.condition(dialect).filter(|_| session.tab == Tab::Rows);
+    pub fn new(session: &Session) -> Self {
+        let filter = session.tabs.rows.condition().filter(|_| session.tab == Tab::Rows);
         let feed = session.tab == Tab::Changes && session.tabs.changes.use_feed;
         let request = Request { at: At::Version(session.cursor.version()), stream: false, feed, filter };
         Self { language: Language::SparkSql, request, task: Task::default() }

@@ -11,10 +11,8 @@ use super::operations::form::Form;
 use super::operations::{Maintenance, optimize, revert};
 use super::session::Session;
 use super::tabs::changes::chosen_key;
-use super::tabs::sql::ONLY_SPARK_SQL;
 use super::{App, Command, Operation, Picture, Selection, Tab, WindowRequest};
 use crate::delta::error;
-use crate::delta::expr::Dialect;
 use crate::delta::log::Step;
 use crate::delta::model::time::At;
 use crate::report;
@@ -29,7 +27,7 @@ impl Command {
             SetTheme(_) | ToggleLocalTime | ToggleReadOnly | ToggleTimeAxis | ToggleStreamBreaks => false,
             Connect(_) | UseConnection { .. } | ForgetConnection(_) | AlsoRead(_) | ClearCache => false,
             AskForCatalog | UseCatalog | ForgetCatalog | AskForCluster | UseCluster => false,
-            SetDialect(_) | AskForQueryMemory | SetQueryMemory(_) => false,
+            AskForQueryMemory | SetQueryMemory(_) => false,
             ShowLakehouse | Survey(_) | Sweep(_) | ApplyPlan => false,
             ShowTable(_) | NextTable | PreviousTable | CloseTable(_) | CloseOtherTables => false,
             ChooseLesson(_) | ToggleHistory | ToggleInspector => false,
@@ -70,7 +68,6 @@ impl App {
             NextTable | PreviousTable | CloseOtherTables if self.tables.is_empty() => "Open a table first.",
             ToggleReadOnly if self.launched_read_only => "deltaglass was started with --read-only.",
             ToggleWrites if !session?.cursor.table.store.is_remote() => "The table is not in a bucket.",
-            QueryOnSpark if self.settings.dialect != Dialect::Spark => ONLY_SPARK_SQL,
             GoOnLearning if self.lessons.is_none() => "Open the lessons first.",
             ShowLakehouse if self.lake.is_none() => "Open a folder of tables first.",
             _ if command.leads_to_write() && self.is_read_only() => "Read-only mode is on.",
@@ -92,6 +89,9 @@ impl App {
                 self.tell(reason);
             }
             return;
+        }
+        if command.leads_to_write() {
+            self.reread_settings();
         }
         if command.is_jump() {
             self.mark_place();
@@ -168,7 +168,7 @@ impl App {
 
             Maintain(operation) => self.start_maintenance(operation.spec().new_form),
             Revert(chosen) => self.start_maintenance(|cursor, settings| revert::form(cursor, settings, chosen)),
-            Optimize(preset) => self.start_maintenance(|cursor, settings| optimize::form(cursor, settings, preset)),
+            Optimize(preset) => self.start_maintenance(|cursor, _| optimize::form(cursor, preset)),
             Sweep(kind) => self.start_sweep(kind),
             ApplyPlan => self.apply_plan(),
             PlanAgain => self.in_maintenance(Maintenance::plan_again),
@@ -191,7 +191,6 @@ impl App {
             Palette => self.dialog = Some(Dialog::Palette { search: String::new(), chosen: 0 }),
             Shortcuts => self.dialog = Some(Dialog::Shortcuts),
             SetTheme(theme) => self.settings.theme = theme,
-            SetDialect(dialect) => self.settings.dialect = dialect,
             AskForQueryMemory => self.dialog = Some(Dialog::Memory(MemoryForm::new(self.settings.query_memory))),
             SetQueryMemory(bytes) => self.set_query_memory(bytes),
             ToggleLocalTime => self.settings.local_time = !self.settings.local_time,
@@ -299,13 +298,13 @@ impl App {
         };
         let trace = &session.tabs.trace;
         report.key = chosen_key(cursor, &self.settings);
-        report.question = trace.is_set_up().then(|| trace.question(self.settings.dialect));
+        report.question = trace.is_set_up().then(|| trace.question());
         self.dialog = Some(Dialog::Save(SaveForm::new(Payload::Report(report.into()), &session.file_name("report"))));
     }
 
     fn offer_code(&mut self) {
         let Some(session) = &self.session else { return };
-        self.dialog = Some(Dialog::Code(CodeForm::new(session, self.settings.dialect)));
+        self.dialog = Some(Dialog::Code(CodeForm::new(session)));
     }
 
     fn take_picture(&mut self, picture: Picture) {

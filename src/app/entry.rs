@@ -1,13 +1,13 @@
 //! A field whose text counts only once it is entered.
 
-use crate::delta::expr::{Condition, Dialect};
-
 #[derive(Default)]
 pub struct Entry {
     pub typed: String,
     pub entered: String,
     /// How often. Entering the same text again asks again.
     pub times: u64,
+    /// Whether the typed text was stored in DataFusion's SQL. It waits for the user to check it and enter it.
+    pub is_datafusion: bool,
 }
 
 impl Entry {
@@ -19,9 +19,23 @@ impl Entry {
     pub fn enter(&mut self) {
         self.entered = self.typed.trim().into();
         self.times += 1;
+        self.is_datafusion = false;
     }
 
-    pub fn condition(&self, dialect: Dialect) -> Option<Condition> {
-        Condition::if_typed(&self.entered, dialect)
+    /// Takes up the text of an earlier run.
+    pub fn restore(&mut self, text: &str, is_datafusion: bool) {
+        self.set(if is_datafusion { "" } else { text });
+        self.typed = text.into();
+        self.is_datafusion = is_datafusion;
+    }
+
+    /// What to keep for the next run.
+    pub fn kept(&self) -> String {
+        if self.is_datafusion { self.typed.clone() } else { self.entered.clone() }
+    }
+
+    /// `None` where nothing was entered.
+    pub fn condition(&self) -> Option<String> {
+        (!self.entered.is_empty()).then(|| self.entered.clone())
     }
 }

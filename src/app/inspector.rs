@@ -14,11 +14,10 @@ use super::trailing::Trailing;
 use crate::delta::analysis::explain::{self, Explained};
 use crate::delta::analysis::file_detail::{self, FileDetail};
 use crate::delta::diff::files::{self, FileEvent};
-use crate::delta::expr::Condition;
 use crate::delta::log::{FileId, Step};
+use crate::delta::rows::filter::Filter;
 use crate::delta::sql::profile::{self, Profile};
 use crate::delta::{Error, Progress, Result};
-use crate::spark::switch::Switch;
 use crate::words;
 
 /// The inspector shows this many characters of a cell.
@@ -51,7 +50,7 @@ pub struct Inspector {
     row: Task<(Same<Sheet>, u64, Vec<usize>), RowValues>,
     file: Task<(FileId, u64), FileDetail>,
     life: Task<(FileId, usize), FileLife>,
-    profile: Trailing<(String, Option<Condition>), Profile>,
+    profile: Trailing<(String, Option<String>), Profile>,
     value: Task<(Same<Sheet>, u64, usize), CellValue>,
     history: Task<(Same<Sheet>, u64, Vec<String>), RowHistory>,
     action: Task<Arc<str>, (Explained, Value)>,
@@ -89,13 +88,13 @@ impl Inspector {
         load.latest().filter(|life| life.id == id).cloned()
     }
 
-    pub fn profile(&mut self, cursor: &Cursor, column: &str, filter: Option<Condition>) -> Load<Profile> {
+    pub fn profile(&mut self, cursor: &Cursor, column: &str, filter: Option<String>) -> Load<Profile> {
         let at = cursor.clone();
         let key = (column.into(), filter);
         self.profile.get(cursor, None, key, move |(column, filter), progress| {
             let snapshot = at.snapshot()?;
             let schema = snapshot.definition.readable_schema()?;
-            let filter = filter.map(|filter| Switch::Window.filter(&filter, &schema)).transpose()?;
+            let filter = filter.map(|filter| Filter::parse(&filter, &schema)).transpose()?;
             profile::profile(&snapshot, filter.as_ref(), &schema.columns[schema.find(&column)?].name, progress)
         })
     }

@@ -57,7 +57,7 @@ use crate::delta::catalog::lakehouse::Lakehouse;
 use crate::delta::model::time::At;
 use crate::delta::store::Address;
 use crate::delta::{Error, ErrorKind, Remedy, Result};
-use crate::settings::{Home, Settings, read_or_replace, write_json};
+use crate::settings::{Home, Settings, files};
 use crate::{signals, words};
 
 pub struct Launch {
@@ -112,7 +112,7 @@ pub struct App {
     relisting: Option<Job<(Address, Lakehouse)>>,
     /// Ends only after the demo's own table is there, or has failed.
     writing_demo: Option<Job<()>>,
-    settings_saver: Saver<Settings>,
+    settings_saver: Saver<Settings, Settings>,
     bookmarks_saver: Saver<Bookmarks>,
 }
 
@@ -121,7 +121,7 @@ impl App {
         let saved = settings.as_ref().ok().map(|(settings, _)| settings.clone());
         let (settings, news) =
             settings.unwrap_or_else(|error| (Settings::cautious(), Some(format!("{error} Read-only mode is on."))));
-        let stored = read_or_replace(&launch.home.tabs(), Bookmarks::default());
+        let stored = files::or_replaced(launch.home.read_tabs(), &launch.home.tabs(), Bookmarks::default());
         let bookmarks_saver = Saver::new(stored.as_ref().ok().map(|(bookmarks, _)| bookmarks.clone()));
         let (bookmarks, tab_news) = stored.unwrap_or_else(|error| (Bookmarks::default(), Some(error.to_string())));
         let mut app = Self {
@@ -222,8 +222,7 @@ impl App {
             }
             self.warn(news);
         }
-        let dialect = self.settings.dialect;
-        self.in_session(|session| session.follow_trace(dialect));
+        self.in_session(Session::follow_trace);
         match finished(&mut self.picking) {
             Some(Ok(Some(path))) => self.run(Command::Open(path)),
             Some(Err(error)) => self.complain(&error),
@@ -249,18 +248,38 @@ impl App {
     }
 
     fn poll_saving(&mut self) {
-        if let Some(error) = self.settings_saver.failure().or(self.bookmarks_saver.failure()) {
+        match self.settings_saver.finished() {
+            Some(Ok(stored)) => self.take_shared_settings(&stored),
+            Some(Err(error)) => self.complain(&error),
+            None => {}
+        }
+        if let Some(Err(error)) = self.bookmarks_saver.finished() {
             self.complain(&error);
         }
     }
 
+    /// Takes in what other windows have saved, and keeps what the user has changed here since the save began.
+    fn take_shared_settings(&mut self, stored: &Settings) {
+        let Some(saved) = &mut self.settings_saver.saved else { return };
+        let sent = saved.clone();
+        saved.take_shared(stored);
+        let mut current = saved.clone();
+        current.replay(&sent, &self.settings);
+        self.settings = current;
+    }
+
+    /// Another window may have saved a query, or switched read-only mode on.
+    pub fn reread_settings(&mut self) {
+        self.settings_saver.is_due = true;
+    }
+
     /// Writes the settings and the tabs in the background, if they have changed.
     pub fn save(&mut self) {
-        let path = self.home.settings();
-        self.settings_saver.save(&self.jobs, &self.settings, move |_, settings| write_json(&path, settings));
-        let path = self.home.tabs();
+        let home = self.home.clone();
+        self.settings_saver.save(&self.jobs, &self.settings, move |last, settings| settings.save(last, &home));
+        let home = self.home.clone();
         let bookmarks = self.bookmarks();
-        self.bookmarks_saver.save(&self.jobs, &bookmarks, move |last, bookmarks| bookmarks.save(last, &path));
+        self.bookmarks_saver.save(&self.jobs, &bookmarks, move |last, bookmarks| bookmarks.save(last, &home));
     }
 
     /// Cancels all work. Waits until the user's place is on disk, and until whatever was writing has cleaned up.

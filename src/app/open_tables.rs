@@ -10,7 +10,6 @@ use super::lake::Lake;
 use super::lake::folder::FolderTree;
 use super::opening::Destination;
 use super::session::Session;
-use super::tabs::sql::FIRST_QUERY;
 use super::{App, Command};
 use crate::delta::catalog::lakehouse;
 use crate::delta::store::Address;
@@ -173,9 +172,8 @@ impl App {
             self.opening = None;
         }
         for table in self.tables.extract_if(.., |table| is_closed(table)) {
-            let draft = table.bookmark.query.trim();
-            if draft != FIRST_QUERY {
-                self.settings.remember_query(draft, self.settings.dialect);
+            if let Some(draft) = table.bookmark.draft() {
+                self.settings.remember_query(&draft);
             }
         }
     }

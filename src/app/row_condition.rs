@@ -2,9 +2,10 @@
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::DataType;
+use deltalake::datafusion::common::ScalarValue;
+use deltalake::datafusion::logical_expr::{Expr, ident, lit};
 use itertools::Itertools;
 
-use crate::delta::expr::Dialect;
 use crate::delta::model::text::cell;
 use crate::delta::types::type_name;
 use crate::delta::{Result, spelling};
@@ -13,7 +14,7 @@ use crate::delta::{Result, spelling};
 pub struct Pin {
     pub column: String,
     value: Option<String>,
-    data_type: DataType,
+    exact: ScalarValue,
 }
 
 /// Whether SQL can name a value of this type exactly.
@@ -25,7 +26,8 @@ impl Pin {
     /// One for each column of a row.
     pub fn all_of(batch: &RecordBatch, row: usize) -> Result<Vec<Self>> {
         let pins = batch.schema_ref().fields().iter().zip(batch.columns()).map(|(field, values)| {
-            Ok(Self { column: field.name().clone(), value: cell(values, row)?, data_type: field.data_type().clone() })
+            let exact = ScalarValue::try_from_array(values, row)?;
+            Ok(Self { column: field.name().clone(), value: cell(values, row)?, exact })
         });
         pins.collect()
     }
@@ -34,46 +36,52 @@ impl Pin {
         self.value.is_none()
     }
 
-    pub fn equals(&self, dialect: Dialect) -> String {
-        of_row(std::slice::from_ref(self), spelling::name, dialect)
+    pub fn equals(&self) -> String {
+        let name = spelling::name(&self.column);
+        match self.literal() {
+            Some(literal) => format!("{name} = {literal}"),
+            None => format!("{name} IS NULL"),
+        }
+    }
+
+    /// Finds this very value, whatever padding or collation SQL would compare it by.
+    pub fn exact_test(&self) -> Expr {
+        let column = ident(&self.column);
+        if self.is_null() { column.is_null() } else { column.eq(lit(self.exact.clone())) }
     }
 
     /// True for null too, unless that is the value.
-    pub fn differs(&self, dialect: Dialect) -> String {
+    pub fn differs(&self) -> String {
         let name = spelling::name(&self.column);
-        match self.literal(dialect) {
+        match self.literal() {
             Some(literal) => format!("({name} <> {literal} OR {name} IS NULL)"),
             None => format!("{name} IS NOT NULL"),
         }
     }
 
     /// `None` for null.
-    fn literal(&self, dialect: Dialect) -> Option<String> {
+    fn literal(&self) -> Option<String> {
         let value = self.value.as_ref()?;
-        Some(match &self.data_type {
+        Some(match &self.exact.data_type() {
             float if float.is_floating() => format!("CAST('{value}' AS {})", type_name(float)),
             bare if bare.is_numeric() || *bare == DataType::Boolean => value.clone(),
-            _ => spelling::text(value, dialect),
+            _ => spelling::text(value),
         })
     }
 }
 
-pub fn of_row(pins: &[Pin], quote_name: fn(&str) -> String, dialect: Dialect) -> String {
-    let test = |pin: &Pin| match pin.literal(dialect) {
-        Some(literal) => format!("{} = {literal}", quote_name(&pin.column)),
-        None => format!("{} IS NULL", quote_name(&pin.column)),
-    };
-    pins.iter().map(test).join(" AND ")
+pub fn of_row(pins: &[Pin]) -> String {
+    pins.iter().map(Pin::equals).join(" AND ")
 }
 
 /// For any of a batch's rows, by all its columns.
-pub fn of_rows(batch: &RecordBatch, dialect: Dialect) -> Result<String> {
+pub fn of_rows(batch: &RecordBatch) -> Result<String> {
     let rows: Vec<Vec<Pin>> = (0..batch.num_rows()).map(|row| Pin::all_of(batch, row)).try_collect()?;
-    let literals: Option<Vec<String>> = rows.iter().flatten().map(|pin| pin.literal(dialect)).collect();
+    let literals: Option<Vec<String>> = rows.iter().flatten().map(|pin| pin.literal()).collect();
     Ok(match (&batch.schema_ref().fields()[..], literals) {
         ([only], Some(literals)) => {
             format!("{} IN ({})", spelling::name(only.name()), literals.iter().unique().join(", "))
         }
-        _ => rows.iter().map(|pins| of_row(pins, spelling::name, dialect)).unique().join(" OR "),
+        _ => rows.iter().map(|pins| of_row(pins)).unique().join(" OR "),
     })
 }

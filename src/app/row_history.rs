@@ -2,21 +2,23 @@
 
 use std::sync::Arc;
 
+use deltalake::datafusion::logical_expr::utils::conjunction;
+use deltalake::datafusion::logical_expr::{Expr, ident, lit};
+
 use super::row_condition::{self, Pin};
 use super::sheet::{CellText, Patch, Sheet};
 use crate::delta::diff::blame::Blame;
 use crate::delta::diff::key;
 use crate::delta::diff::row_diff::NetChange;
 use crate::delta::diff::view::{ChangeView, Show};
-use crate::delta::expr::Dialect;
-use crate::delta::expr::tokens::quoted_name;
 use crate::delta::log::Step;
 use crate::delta::model::row_tracking::{self, ROW_ID};
+use crate::delta::model::schema::Schema;
 use crate::delta::rows::filter::Filter;
 use crate::delta::rows::pager::Pager;
 use crate::delta::rows::spool::Spool;
 use crate::delta::rows::{Mark, RowSource};
-use crate::delta::{Progress, Result, Snapshot, bail, spelling};
+use crate::delta::{Progress, Result, Snapshot, bail, expr};
 
 /// A key that is not unique can match many rows, and a history shows this many per commit.
 const ROWS_PER_EVENT: u64 = 3;
@@ -46,8 +48,8 @@ impl RowHistory {
     }
 
     /// A filter that finds the row.
-    pub fn condition(&self, dialect: Dialect) -> String {
-        row_condition::of_row(&self.pins, spelling::name, dialect)
+    pub fn condition(&self) -> String {
+        row_condition::of_row(&self.pins)
     }
 }
 
@@ -81,9 +83,12 @@ fn pins(snapshot: &Snapshot, sheet: &Sheet, row: u64, chosen: Vec<String>, progr
     Pin::all_of(&sheet.source.page(row..row + 1, &columns, progress)?.batch, 0)
 }
 
-/// It is for these very values, whatever padding or collation Spark would compare them by.
-fn exact(pins: &[Pin]) -> String {
-    row_condition::of_row(pins, quoted_name, Dialect::DataFusion)
+fn exact(pins: &[Pin]) -> Expr {
+    conjunction(pins.iter().map(Pin::exact_test)).unwrap_or(lit(true))
+}
+
+fn filter_of(test: Expr, schema: &Schema) -> Result<Filter> {
+    Filter::new(expr::semantics::simplified(test, &schema.arrow)?, schema)
 }
 
 /// `None` if the sheet does not know the row's place, and the pins do not find just one row in this version.
@@ -92,7 +97,7 @@ fn row_id(snapshot: &Snapshot, sheet: &Sheet, row: u64, pins: &[Pin], progress: 
         return pager.row_id(row, progress);
     }
     let schema = snapshot.definition.readable_schema()?;
-    let filter = Filter::parse(&exact(pins), Dialect::DataFusion, &schema)?;
+    let filter = filter_of(exact(pins), &schema)?;
     let files = filter.skip(&snapshot.table, &schema, snapshot.file_ids().collect(), progress)?.kept;
     let found = Pager::filtered(snapshot, &filter, &files, 2, progress)?;
     if found.count() == 1 { found.row_id(0, progress) } else { Ok(None) }
@@ -102,13 +107,12 @@ fn blame(snapshot: &Snapshot, pins: &[Pin], id: Option<i64>) -> Result<Blame> {
     let schema = snapshot.definition.readable_schema()?;
     let Some(id) = id else {
         let key = Vec::from_iter(pins.iter().map(|pin| pin.column.clone()));
-        return Blame::new(snapshot, Filter::parse(&exact(pins), Dialect::DataFusion, &schema)?, Some(&key));
+        return Blame::new(snapshot, filter_of(exact(pins), &schema)?, Some(&key));
     };
     let schema = Arc::new(schema.with_columns([row_tracking::row_id(&snapshot.definition)]));
     // Before the table tracked rows, only its values can find it.
-    let column = quoted_name(ROW_ID);
-    let condition = format!("{column} = {id} OR ({column} IS NULL AND {})", exact(pins));
-    let filter = Filter::parse(&condition, Dialect::DataFusion, &schema)?;
+    let test = ident(ROW_ID).eq(lit(id)).or(ident(ROW_ID).is_null().and(exact(pins)));
+    let filter = filter_of(test, &schema)?;
     Blame::in_columns(snapshot, schema, filter, Some(&[ROW_ID.into()]))
 }
 

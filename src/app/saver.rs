@@ -1,25 +1,29 @@
 //! Keeps one of deltaglass's own files up to date in the background.
 
 use super::jobs::{Job, Jobs, finished};
-use crate::delta::{Error, Result};
+use crate::delta::Result;
 
-pub struct Saver<T> {
-    /// As it is on disk. `None` if the file there must not be touched.
-    saved: Option<T>,
-    saving: Option<Job<()>>,
+/// Saving a `T` gives a `Reply`.
+pub struct Saver<T, Reply: Send + 'static = ()> {
+    /// As this window last read or wrote it. `None` if the file must not be touched.
+    pub saved: Option<T>,
+    /// Whether to go to the file even without a change, since another window may have made one.
+    pub is_due: bool,
+    saving: Option<Job<Reply>>,
 }
 
-impl<T: Clone + PartialEq + Send + 'static> Saver<T> {
+impl<T: Clone + PartialEq + Send + 'static, Reply: Send + 'static> Saver<T, Reply> {
     pub fn new(saved: Option<T>) -> Self {
-        Self { saved, saving: None }
+        Self { saved, is_due: false, saving: None }
     }
 
     /// Starts to write a value that has changed. `write` gets the last value and the new one.
-    pub fn save(&mut self, jobs: &Jobs, value: &T, write: impl FnOnce(&T, &T) -> Result<()> + Send + 'static) {
+    pub fn save(&mut self, jobs: &Jobs, value: &T, write: impl FnOnce(&T, &T) -> Result<Reply> + Send + 'static) {
         if self.saving.is_none()
             && let Some(saved) = &mut self.saved
-            && saved != value
+            && (saved != value || self.is_due)
         {
+            self.is_due = false;
             let last = std::mem::replace(saved, value.clone());
             let value = value.clone();
             self.saving = Some(jobs.start(move |_| write(&last, &value)));
@@ -31,9 +35,11 @@ impl<T: Clone + PartialEq + Send + 'static> Saver<T> {
     }
 
     /// After a failure, nothing more is written.
-    pub fn failure(&mut self) -> Option<Error> {
-        let error = finished(&mut self.saving)?.err()?;
-        self.saved = None;
-        Some(error)
+    pub fn finished(&mut self) -> Option<Result<Reply>> {
+        let outcome = finished(&mut self.saving)?;
+        if outcome.is_err() {
+            self.saved = None;
+        }
+        Some(outcome)
     }
 }

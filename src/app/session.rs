@@ -16,7 +16,6 @@ use super::sheet::Sheet;
 use super::tabs::Tabs;
 use super::task::{Same, Task};
 use super::{Operation, Selection, Tab};
-use crate::delta::expr::Dialect;
 use crate::delta::log::{FileId, Step};
 use crate::delta::model::time::At;
 use crate::delta::table::Update;
@@ -301,10 +300,10 @@ impl Session {
     }
 
     /// Keeps the measure up to date wherever it is drawn.
-    pub fn follow_trace(&mut self, dialect: Dialect) {
+    pub fn follow_trace(&mut self) {
         let trace = &mut self.tabs.trace;
         if self.follower.is_some() && (self.tab == Tab::Trace || trace.is_set_up()) {
-            trace.load(&self.cursor, dialect);
+            trace.load(&self.cursor);
         } else {
             trace.curve = None;
         }

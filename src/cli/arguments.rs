@@ -5,8 +5,7 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand};
 
 use super::flags::{
-    Between, BucketFlags, Key, ListingArguments, OutputFlags, Span, Spark, Split, Style, Syntax, TableAt,
-    WriteArguments,
+    Between, BucketFlags, Key, ListingArguments, OutputFlags, Span, Spark, Split, Style, TableAt, WriteArguments,
 };
 use crate::delta::model::file_size::parse_size;
 use crate::delta::model::time::{self, At};
@@ -99,8 +98,6 @@ pub enum Command {
         #[arg(long = "where", value_name = "SQL")]
         condition: Option<String>,
         #[command(flatten)]
-        syntax: Syntax,
-        #[command(flatten)]
         output: OutputFlags,
     },
     /// Print the rows that two versions differ by
@@ -125,8 +122,6 @@ pub enum Command {
         #[command(flatten)]
         key: Key,
         #[command(flatten)]
-        syntax: Syntax,
-        #[command(flatten)]
         output: OutputFlags,
     },
     /// Print an aggregate at every version, oldest first
@@ -150,8 +145,6 @@ pub enum Command {
         condition: String,
         #[command(flatten)]
         span: Span,
-        #[command(flatten)]
-        syntax: Syntax,
         #[command(flatten)]
         style: Style,
     },
@@ -201,8 +194,6 @@ pub enum Command {
         #[command(flatten)]
         spark: Spark,
         #[command(flatten)]
-        syntax: Syntax,
-        #[command(flatten)]
         output: OutputFlags,
     },
     /// Make an earlier version the latest again
@@ -231,8 +222,6 @@ pub enum Command {
         /// Only the changes whose old or new row passes this condition
         #[arg(long = "where", value_name = "SQL")]
         condition: Option<String>,
-        #[command(flatten)]
-        syntax: Syntax,
         /// Leave the rows that have changed again as they are, and revert the others
         #[arg(long)]
         skip_conflicts: bool,
@@ -255,8 +244,6 @@ pub enum Command {
         /// Only partitions that pass this condition
         #[arg(long = "where", value_name = "SQL")]
         condition: Option<String>,
-        #[command(flatten)]
-        syntax: Syntax,
         /// Keep rows that are close in these columns together
         #[arg(long, value_name = "COL,...", value_delimiter = ',')]
         zorder: Vec<String>,
@@ -312,8 +299,6 @@ pub enum Command {
         /// Only rows that pass this condition
         #[arg(long = "where", value_name = "SQL")]
         condition: Option<String>,
-        #[command(flatten)]
-        syntax: Syntax,
     },
     /// List the tables under a folder, or in a catalog
     Tables {

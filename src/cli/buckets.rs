@@ -10,14 +10,14 @@ use crate::delta::unity::{Catalog, CatalogConnection};
 use crate::delta::write::company;
 use crate::delta::write::gate::{Intent, Runner};
 use crate::delta::{Result, Table, bail, store};
-use crate::settings::{Home, Settings, write_json};
+use crate::settings::{Home, Settings};
 use crate::words;
 
 impl BucketFlags {
     /// They take the place of the saved connections, so that a script means the same on every machine.
     pub fn set_up(&self, home: &Home) -> Result<()> {
         // Whoever needs the settings for more says what is wrong with them.
-        let settings = Settings::read(&home.settings()).unwrap_or_default();
+        let settings = Settings::read(home).unwrap_or_default();
         registry::set_cache(home.cache(&settings));
         for place in &self.also_read {
             store::also_read(location::typed_place(place)?);
@@ -80,10 +80,11 @@ impl WriteArguments {
 }
 
 pub fn cache(home: &Home, clear: bool, limit: Option<u64>, style: Style, terminal: &mut Terminal) -> Result<()> {
-    let mut settings = Settings::read(&home.settings())?;
+    let mut settings = Settings::read(home)?;
     if limit.is_some() {
+        let last = settings.clone();
         settings.cache_limit = limit;
-        write_json(&home.settings(), &settings)?;
+        settings.save(&last, home)?;
     }
     let cache = home.cache(&settings);
     let bytes = cache.shrink_to(if clear { 0 } else { cache.limit })?;

@@ -8,7 +8,6 @@ use super::flags::{Style, WriteArguments};
 use super::folders;
 use super::terminal::Terminal;
 use crate::delta::analysis::inventory::Amount;
-use crate::delta::expr::Dialect;
 use crate::delta::maintain::spark_job::for_copying;
 use crate::delta::maintain::{Outcome, Plan, Summary};
 use crate::delta::spelling::lexer::{Class, Lexeme, lexemes};
@@ -35,7 +34,7 @@ impl Guard<'_> {
             bail!(Denied, "--read-only is on, so nothing was changed.", hint = "Leave it out to apply the plan.");
         }
         let path = self.home.settings();
-        match Settings::read(&path) {
+        match Settings::read(self.home) {
             Ok(settings) if settings.read_only => {
                 bail!(
                     Denied,
@@ -222,7 +221,7 @@ fn one_line(sql: &str) -> String {
     if sql.lines().count() > SHOWN_SQL_LINES {
         return "a long statement, which --json gives as sparkSql.".into();
     }
-    let parts = lexemes(sql, Dialect::Spark);
+    let parts = lexemes(sql);
     let is_code = !parts.iter().all(Lexeme::is_blank);
     // On one line, a comment would swallow the statement after it. A break between quotes is part of a name.
     let is_gap = |part: &Lexeme<'_>| part.class == Class::Space || is_code && part.class == Class::Comment;

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 
 use crate::delta::Result;
-use crate::delta::expr::{Condition, Dialect};
 use crate::delta::model::time::At;
 use crate::delta::trace::Question;
 use crate::delta::write::gate::Runner;
@@ -36,19 +35,6 @@ pub struct BucketFlags {
     /// Let a table's log name files in another bucket, or in a local folder if the table is in a bucket
     #[arg(long, global = true, value_name = "PLACE")]
     pub also_read: Vec<String>,
-}
-
-#[derive(Debug, Clone, Copy, Args)]
-pub struct Syntax {
-    /// Whose SQL is typed
-    #[arg(long, value_enum, default_value_t, env = "DELTAGLASS_DIALECT", hide_env_values = true, ignore_case = true)]
-    pub dialect: Dialect,
-}
-
-impl Syntax {
-    pub fn condition(self, text: String) -> Condition {
-        Condition { text, dialect: self.dialect }
-    }
 }
 
 #[derive(Debug, Args)]
@@ -105,13 +91,11 @@ pub struct Split {
     /// Measure only the rows that pass this condition
     #[arg(long = "where", value_name = "SQL", requires = "measure")]
     condition: Option<String>,
-    #[command(flatten)]
-    syntax: Syntax,
 }
 
 impl Split {
     pub fn question(self, measure: String) -> Question {
-        Question { measure, by: self.by, filter: self.condition, dialect: self.syntax.dialect }
+        Question { measure, by: self.by, filter: self.condition }
     }
 }
 

@@ -22,7 +22,6 @@ use crate::delta::table::{Need, latest_versions};
 use crate::delta::unity::{Child, Kind};
 use crate::delta::{Result, Version};
 use crate::spark::code::{self, Language, Request};
-use crate::spark::switch::Switch;
 use crate::{secrets, words};
 
 pub fn known(count: Option<u64>) -> String {
@@ -184,8 +183,5 @@ fn catalog_tables(
 
 pub fn code(table: &str, request: &Request, language: Language, terminal: &mut Terminal) -> Result<()> {
     let table = super::open(table, Need::Whole, terminal)?;
-    if let Some(condition) = &request.filter {
-        Switch::Flag.filter(condition, &*table.snapshot_at(request.at)?.definition.readable_schema()?)?;
-    }
     Ok(terminal.write_all(code::write(&table, request, language)?.as_bytes())?)
 }

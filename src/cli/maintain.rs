@@ -16,7 +16,6 @@ use crate::delta::maintain::revert::{self, Conflict, Revert};
 use crate::delta::maintain::vacuum::{self, Vacuum};
 use crate::delta::model::time::At;
 use crate::delta::{Result, bail, error};
-use crate::spark::switch::Switch;
 use crate::words;
 
 pub fn restore(write: &WriteArguments, to: At, examine: bool, guard: Guard<'_>, terminal: &mut Terminal) -> Result<()> {
@@ -47,7 +46,6 @@ pub fn revert(
 ) -> Result<()> {
     let change = Change::open(write, revert::INTENT, guard, terminal)?;
     let table = &change.table;
-    Switch::Flag.check(options.filter.as_ref(), table)?;
     let plan = Revert::plan_for(change.runner, table, options, &terminal.progress)?;
     let conflicts = plan.fates.conflicts;
     if !write.style.json && conflicts > 0 {
@@ -95,7 +93,6 @@ pub fn optimize(
 
 fn optimize_one(change: &Change<'_>, options: &Options, examine: bool, terminal: &mut Terminal) -> Result<Amount> {
     let table = &change.table;
-    Switch::Flag.check(options.filter.as_ref(), table)?;
     let mut plan = Optimize::plan_for(change.runner, table, options, &terminal.progress)?;
     if examine && !plan.is_examined {
         plan = plan.examined(&terminal.progress)?;

@@ -103,20 +103,19 @@ fn dispatch(command: Command, guard: Guard<'_>, terminal: &mut Terminal) -> Resu
         Command::Storage { table, style } => health::storage(&table, style, terminal)?,
         Command::Doctor { table, deep, style } => health::doctor(&table, deep, style, terminal)?,
         Command::Checkpoint(write) => maintain::checkpoint(&write, guard, terminal)?,
-        Command::Rows { version, offset, condition, syntax, output } => {
-            let condition = condition.map(|text| syntax.condition(text));
-            rows::rows(&version, offset, condition.as_ref(), &output.output()?, terminal)?;
+        Command::Rows { version, offset, condition, output } => {
+            rows::rows(&version, offset, condition.as_deref(), &output.output()?, terminal)?;
         }
         Command::Changes { between, feed: true, output, .. } => rows::feed(&between, &output.output()?, terminal)?,
         Command::Changes { between, key, output, .. } => rows::changes(&between, &key, &output.output()?, terminal)?,
-        Command::Blame { table, condition, key, syntax, output } => {
-            rows::blame(&table, &syntax.condition(condition), key.chosen(), &output.output()?, terminal)?
+        Command::Blame { table, condition, key, output } => {
+            rows::blame(&table, &condition, key.chosen(), &output.output()?, terminal)?
         }
         Command::Trace { table, measure, split, span, output } => {
             search::trace(&table, &split.question(measure), &span, &output.output()?, terminal)?
         }
-        Command::Bisect { table, condition, span, syntax, style } => {
-            search::bisect(&table, &syntax.condition(condition), &span, style, terminal)?
+        Command::Bisect { table, condition, span, style } => {
+            search::bisect(&table, &condition, &span, style, terminal)?
         }
         Command::Compare { version, other, other_at, key, json, output } => {
             let other = TableAt { table: other, at: other_at };
@@ -126,28 +125,25 @@ fn dispatch(command: Command, guard: Guard<'_>, terminal: &mut Terminal) -> Resu
             let question = measure.map(|measure| split.question(measure));
             search::report(&between, key.chosen(), question, &output, terminal)?
         }
-        Command::Revert { write, version, through, key, condition, syntax, skip_conflicts } => {
-            let filter = condition.map(|text| syntax.condition(text));
-            let options = revert::Options { first: version, through, key: key.chosen(), filter };
+        Command::Revert { write, version, through, key, condition, skip_conflicts } => {
+            let options = revert::Options { first: version, through, key: key.chosen(), filter: condition };
             maintain::revert(&write, &options, skip_conflicts, guard, terminal)?;
         }
-        Command::Sql { table, query, at, memory, spark, syntax, output } => {
+        Command::Sql { table, query, at, memory, spark, output } => {
             sql::memory::set_budget(memory);
-            rows::sql(&table, &query, at, syntax.dialect, spark.cluster()?, &output.output()?, terminal)?
+            rows::sql(&table, &query, at, spark.cluster()?, &output.output()?, terminal)?
         }
         Command::Restore { write, to, examine } => maintain::restore(&write, to, examine, guard, terminal)?,
         Command::Retention { write, log, files } => maintain::retention(&write, log, files, guard, terminal)?,
         Command::Vacuum { write, retain_hours, force } => {
             maintain::vacuum(&write, retain_hours, force, guard, terminal)?;
         }
-        Command::Optimize { write, condition, syntax, zorder, target_size, examine } => {
-            let filter = condition.map(|text| syntax.condition(text));
-            let options = optimize::Options { filter, zorder, target_size };
+        Command::Optimize { write, condition, zorder, target_size, examine } => {
+            let options = optimize::Options { filter: condition, zorder, target_size };
             maintain::optimize(&write, &options, examine, guard, terminal)?;
         }
-        Command::Code { version, language, stream, feed, condition, syntax } => {
-            let filter = condition.map(|text| syntax.condition(text));
-            let request = code::Request { at: version.at.unwrap_or_default(), stream, feed, filter };
+        Command::Code { version, language, stream, feed, condition } => {
+            let request = code::Request { at: version.at.unwrap_or_default(), stream, feed, filter: condition };
             listings::code(&version.table, &request, language, terminal)?;
         }
         Command::Cache { clear, limit, style } => buckets::cache(guard.home, clear, limit, style, terminal)?,

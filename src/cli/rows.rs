@@ -13,29 +13,28 @@ use crate::delta::diff::feed::Feed;
 use crate::delta::diff::row_diff::NetChange;
 use crate::delta::diff::view::{ChangeView, Show};
 use crate::delta::diff::{key, tracked};
-use crate::delta::expr::{Condition, Dialect};
 use crate::delta::model::time::At;
 use crate::delta::rows::RowSource;
+use crate::delta::rows::filter::Filter;
 use crate::delta::rows::pager::Pager;
-use crate::delta::sql::Scope;
+use crate::delta::sql::{Query, Scope};
 use crate::delta::table::Need;
 use crate::delta::table::availability::require_on_disk;
 use crate::delta::{Result, bail};
 use crate::spark::connect::Cluster;
 use crate::spark::query::SparkQuery;
-use crate::spark::switch::Switch;
 
 pub fn rows(
     version: &TableAt,
     offset: u64,
-    condition: Option<&Condition>,
+    condition: Option<&str>,
     output: &Output,
     terminal: &mut Terminal,
 ) -> Result<()> {
     let snapshot = version.snapshot(terminal)?;
     let progress = terminal.progress.clone();
     let schema = snapshot.definition.readable_schema()?;
-    let filter = condition.map(|condition| Switch::Flag.filter(condition, &schema)).transpose()?;
+    let filter = condition.map(|condition| Filter::parse(condition, &schema)).transpose()?;
     require_on_disk(&snapshot, snapshot.files(), &progress)?;
     let end = offset.saturating_add(output.rows_needed());
     let pager = match filter {
@@ -100,13 +99,13 @@ pub fn feed(between: &Between, output: &Output, terminal: &mut Terminal) -> Resu
 
 pub fn blame(
     table: &str,
-    condition: &Condition,
+    condition: &str,
     key: Option<Vec<String>>,
     output: &Output,
     terminal: &mut Terminal,
 ) -> Result<()> {
     let latest = super::open(table, Need::Whole, terminal)?.latest()?;
-    let filter = Switch::Flag.filter(condition, &*latest.definition.readable_schema()?)?;
+    let filter = Filter::parse(condition, &*latest.definition.readable_schema()?)?;
     let blame = Blame::new(&latest, filter, key.as_deref())?;
     let mut gaps = Gaps::default();
     let progress = terminal.progress.clone();
@@ -121,7 +120,6 @@ pub fn sql(
     place: &str,
     query: &str,
     at: Option<At>,
-    dialect: Dialect,
     cluster: Option<Cluster>,
     output: &Output,
     terminal: &mut Terminal,
@@ -130,7 +128,7 @@ pub fn sql(
     let scope = if location::enclosing_table(&address, &terminal.progress)?.is_some() {
         let table = super::open(place, Need::at(at.unwrap_or_default()), terminal)?;
         let step = super::find(&table, at.unwrap_or_default(), terminal)?;
-        Scope { open: Some((table, step)), dialect, ..Scope::default() }
+        Scope { open: Some((table, step)), ..Scope::default() }
     } else if at.is_some() {
         bail!(
             Invalid,
@@ -138,13 +136,13 @@ pub fn sql(
             hint = "Write VERSION AS OF after a table's name."
         );
     } else {
-        Scope { folder: Some(address), dialect, ..Scope::default() }
+        Scope { folder: Some(address), ..Scope::default() }
     };
     if let Some(cluster) = cluster {
         let query = SparkQuery::start(query, &scope, output.rows_needed(), &cluster, &terminal.progress)?;
         return output.print(query.schema.clone(), terminal, |visit| query.stream(visit));
     }
-    let query = Switch::Flag.query(query, &scope, &terminal.progress)?;
+    let query = Query::start(query, &scope, &terminal.progress)?;
     for warnings in &query.warnings {
         terminal.warn_later(warnings.clone());
     }

@@ -9,14 +9,12 @@ use super::flags::{Between, Span, Style};
 use super::history;
 use super::output::Output;
 use super::terminal::Terminal;
-use crate::delta::expr::Condition;
 use crate::delta::log::Step;
 use crate::delta::table::Need;
 use crate::delta::table::availability::Availability;
-use crate::delta::trace::{Question, bisect};
+use crate::delta::trace::{Question, Trace, bisect};
 use crate::delta::{Result, Snapshot, Table, bail};
 use crate::report::Report;
-use crate::spark::switch::Switch;
 use crate::words;
 
 impl Span {
@@ -36,7 +34,7 @@ pub fn trace(text: &str, question: &Question, span: &Span, output: &Output, term
     let table = super::open(text, Need::Whole, terminal)?;
     let (first, last) = span.ends(&table, terminal)?;
     let progress = terminal.progress.clone();
-    let mut trace = Switch::Flag.trace(&last, question, &progress)?;
+    let mut trace = Trace::new(&last, question, &progress)?;
     let availability = Availability::check(&table, &progress)?;
     trace.extend(&table, first.through(last.step), &availability, &progress, &mut |_| {})?;
     for note in trace.left_out.notes(&table) {
@@ -45,11 +43,11 @@ pub fn trace(text: &str, question: &Question, span: &Span, output: &Output, term
     output.print(trace.stream_schema(), terminal, |visit| trace.stream(visit))
 }
 
-pub fn bisect(text: &str, condition: &Condition, span: &Span, style: Style, terminal: &mut Terminal) -> Result<()> {
+pub fn bisect(text: &str, condition: &str, span: &Span, style: Style, terminal: &mut Terminal) -> Result<()> {
     let table = super::open(text, Need::Whole, terminal)?;
     let (first, last) = span.ends(&table, terminal)?;
     let availability = Availability::check(&table, &terminal.progress)?;
-    let search = Switch::Flag.search(&last, condition, &terminal.progress)?;
+    let search = bisect::plan(&last, condition, &terminal.progress)?;
     let found = bisect::bisect(first, &last, search, &availability, &terminal.progress)?;
     for warning in &found.warnings {
         terminal.warn(warning);

@@ -1,10 +1,14 @@
 //! Free play: one write to a sandbox table, as typed into a form.
 
+use deltalake::datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
+use deltalake::datafusion::logical_expr::utils::{conjunction, split_conjunction};
+use deltalake::datafusion::logical_expr::{BinaryExpr, Expr, binary_expr, lit};
+
 use super::sandbox::Sandbox;
 use super::sandbox_writer::{SandboxWriter, typed_rows};
-use crate::delta::expr::Dialect;
-use crate::delta::rows::filter::Filter;
-use crate::delta::{Result, Snapshot, bail};
+use crate::delta::expr::semantics::functions::{Function, as_written};
+use crate::delta::model::schema::Schema;
+use crate::delta::{Result, Snapshot, bail, expr};
 
 pub const COLUMN_TYPES: [&str; 5] = ["string", "long", "double", "boolean", "date"];
 
@@ -37,7 +41,7 @@ pub struct Play {
     pub rows: String,
     /// The column to set, to match on, or to add.
     pub column: String,
-    /// An SQL expression.
+    /// In Spark SQL, as is the condition.
     pub value: String,
     pub condition: String,
     /// A position in [`COLUMN_TYPES`].
@@ -49,8 +53,8 @@ impl Play {
         let mut writer = SandboxWriter::open(sandbox.admit_table(&latest.table)?)?;
         let schema = latest.definition.readable_schema()?;
         let name = self.column.trim();
-        let column = || schema.find(name).map(|at| &schema.columns[at].name);
-        let condition = || Filter::parse(&self.condition, Dialect::DataFusion, &schema).map(|_| &self.condition);
+        let column = || schema.find(name).map(|at| &schema.columns[at]);
+        let condition = || in_our_types(readable(&expr::condition(&self.condition, &schema)?), &schema);
         let rows = || match typed_rows(schema.arrow.clone(), &self.rows)? {
             rows if rows.num_rows() == 0 => {
                 bail!(Invalid, "there are no rows.", hint = "Type one per line, with commas between the values.")
@@ -59,9 +63,13 @@ impl Play {
         };
         match self.verb {
             Verb::Append => writer.append(rows()?),
-            Verb::Update => writer.update(column()?, &self.value, condition()?),
-            Verb::Delete => writer.delete(condition()?),
-            Verb::Merge => writer.upsert(rows()?, column()?),
+            Verb::Update => {
+                let column = column()?;
+                let value = in_our_types(expr::assignment(&self.value, column, &schema)?, &schema)?;
+                writer.update_planned(&column.name, value, condition()?)
+            }
+            Verb::Delete => writer.delete_planned(condition()?),
+            Verb::Merge => writer.upsert(rows()?, &column()?.name),
             Verb::AddColumn if column().is_ok() => {
                 bail!(Invalid, "there is already a column `{name}`.", hint = "Choose another name.")
             }
@@ -73,4 +81,33 @@ impl Play {
             Verb::AddColumn => writer.add_column(name, COLUMN_TYPES[self.column_type]),
         }
     }
+}
+
+/// The writer logs the condition, and the learner reads it there. So its outermost tests lose the barriers that keep
+/// the optimizer from merging them, which there can only turn a null into false.
+fn readable(condition: &Expr) -> Expr {
+    let plain = |test: &Expr| match as_written(test) {
+        Expr::BinaryExpr(BinaryExpr { left, op, right }) if !op.is_logic_operator() => {
+            binary_expr(as_written(left).clone(), *op, as_written(right).clone())
+        }
+        other => other.clone(),
+    };
+    conjunction(split_conjunction(condition).into_iter().map(plain)).unwrap_or(lit(true))
+}
+
+/// The writer reads text as views and partition values as dictionaries, which our functions do not take. So each
+/// column inside a call is cast to the type that the call was planned with.
+fn in_our_types(expression: Expr, schema: &Schema) -> Result<Expr> {
+    let cast_column = |part: Expr| {
+        let Expr::Column(column) = &part else { return Ok(Transformed::no(part)) };
+        let planned = schema.arrow.field_with_name(&column.name)?.data_type().clone();
+        Ok(Transformed::yes(Function::Cast(planned).call(vec![part])))
+    };
+    let rewritten = expression.transform_down(|part| match part {
+        Expr::ScalarFunction(_) => {
+            Ok(Transformed::new(part.transform_up(cast_column)?.data, true, TreeNodeRecursion::Jump))
+        }
+        other => Ok(Transformed::no(other)),
+    });
+    Ok(rewritten?.data)
 }

@@ -8,10 +8,12 @@ use serde::{Deserialize, Serialize};
 use super::lesson::Lesson;
 pub use super::step_context::{Attempt, StepResult};
 use super::step_context::{StepContext, one_line};
-use crate::delta::expr::Dialect;
 use crate::delta::sql::Scope;
 use crate::delta::{Error, Progress, Result, Table, absent_as_none, bail, error};
-use crate::settings::{FORMAT, read_json, write_json};
+use crate::settings::files::{read_json, write_json};
+
+/// Of the files that a lesson keeps beside its tables.
+pub(super) const FORMAT: u64 = 1;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Sandbox {
@@ -62,12 +64,12 @@ impl Sandbox {
     }
 
     pub fn record(&self, lesson: &Lesson) -> Result<Record> {
-        read_json(&self.record_path(lesson))
+        read_json(&self.record_path(lesson), FORMAT)
     }
 
     /// Asks the lesson's tables its question, and records the answer if the guess is that.
     pub fn check(&self, lesson: &Lesson, guess: &str, progress: &Progress) -> Result<()> {
-        let scope = Scope { folder: Some(self.folder(lesson).into()), dialect: Dialect::Spark, ..Scope::default() };
+        let scope = Scope { folder: Some(self.folder(lesson).into()), ..Scope::default() };
         let answer = one_line(&lesson.question.query, &scope, progress)?;
         // `1,200`, `'click'` and `9 rows` are answers too.
         let first_word = guess.split_whitespace().next().unwrap_or_default().replace(',', "");

@@ -5,17 +5,20 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
+use deltalake::datafusion::logical_expr::Expr;
 use deltalake::datafusion::prelude::SessionContext;
 use deltalake::kernel::transaction::{CommitBuilder, CommitProperties};
 use deltalake::kernel::{Action, StructField, Transaction};
+use deltalake::operations::delete::DeleteBuilder;
+use deltalake::operations::update::UpdateBuilder;
 use deltalake::operations::write::SchemaMode;
 use deltalake::protocol::{DeltaOperation, OutputMode, SaveMode};
 use deltalake::writer::{DeltaWriter, RecordBatchWriter};
 use deltalake::{DeltaTable, checkpoints};
 use serde_json::{Value, json};
 
-use crate::delta::expr::tokens::quoted_name;
 use crate::delta::model::schema::{Mapping, Schema};
+use crate::delta::spelling::quoted_name;
 use crate::delta::{Error, Result, block_on, error};
 
 /// A writer that stands at the version it last saw, as another process would.
@@ -119,14 +122,30 @@ impl SandboxWriter {
         self.write(rows, SaveMode::Overwrite, None)
     }
 
+    /// For the lessons' own statements, which the `deltalake` crate parses.
     pub fn update(&mut self, column: &str, value: &str, condition: &str) -> Result<()> {
-        let builder = self.table.clone().update().with_predicate(condition).with_update(quoted_name(column), value);
+        self.run_update(self.table.clone().update().with_predicate(condition).with_update(quoted_name(column), value))
+    }
+
+    /// For what a learner typed, which is planned as Spark SQL.
+    pub fn update_planned(&mut self, column: &str, value: Expr, condition: Expr) -> Result<()> {
+        self.run_update(self.table.clone().update().with_predicate(condition).with_update(quoted_name(column), value))
+    }
+
+    fn run_update(&mut self, builder: UpdateBuilder) -> Result<()> {
         self.table = block_on(builder.with_commit_properties(self.properties()).into_future())?.0;
         Ok(())
     }
 
     pub fn delete(&mut self, condition: &str) -> Result<()> {
-        let builder = self.table.clone().delete().with_predicate(condition);
+        self.run_delete(self.table.clone().delete().with_predicate(condition))
+    }
+
+    pub fn delete_planned(&mut self, condition: Expr) -> Result<()> {
+        self.run_delete(self.table.clone().delete().with_predicate(condition))
+    }
+
+    fn run_delete(&mut self, builder: DeleteBuilder) -> Result<()> {
         self.table = block_on(builder.with_commit_properties(self.properties()).into_future())?.0;
         Ok(())
     }

@@ -10,7 +10,6 @@ use serde::{Deserialize, Serialize};
 use super::listing;
 use super::sandbox::Sandbox;
 use super::sandbox_writer::SandboxWriter;
-use crate::delta::expr::Dialect;
 use crate::delta::maintain::Plan;
 use crate::delta::rows::export::delimited;
 use crate::delta::sql::{Query, Scope};
@@ -92,8 +91,7 @@ impl StepContext<'_> {
 
     pub fn ask(&self, name: &str, query: &str) -> Result<String> {
         let table = self.table(name)?;
-        let scope =
-            Scope { open: Some((table.clone(), table.last_step())), dialect: Dialect::Spark, ..Scope::default() };
+        let scope = Scope { open: Some((table.clone(), table.last_step())), ..Scope::default() };
         one_line(query, &scope, self.progress)
     }
 

@@ -7,11 +7,12 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::sandbox::FORMAT;
 use super::sandbox_writer::SandboxWriter;
 use crate::delta::analysis::stream::Verdict;
 use crate::delta::diff::row_diff::NetChange;
 use crate::delta::{Error, Progress, Result, Table, Version, absent_as_none};
-use crate::settings::{read_json, write_json};
+use crate::settings::files::{read_json, write_json};
 
 pub const STREAM: &str = "bronze-to-silver";
 
@@ -56,7 +57,7 @@ impl Stream {
     /// The last one that was planned, whether or not it ended.
     pub fn last_batch(&self) -> Result<Option<Batch>> {
         let last = numbers_in(&self.checkpoint.join("offsets"))?.into_iter().max();
-        last.map(|number| read_json(&self.offsets(number))).transpose()
+        last.map(|number| read_json(&self.offsets(number), FORMAT)).transpose()
     }
 
     /// The number of the last batch that reached the target.

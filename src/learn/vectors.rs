@@ -4,7 +4,6 @@ use std::io::Write;
 
 use serde_json::json;
 
-use crate::delta::expr::Dialect;
 use crate::delta::log::deletion_vector::MAGIC;
 use crate::delta::log::raw;
 use crate::delta::model::protocol::Effect;
@@ -19,7 +18,7 @@ use crate::delta::{Progress, Result, Snapshot};
 pub fn delete(latest: &Snapshot, condition: &str, progress: &Progress) -> Result<()> {
     let table = &latest.table;
     let schema = latest.definition.readable_schema()?;
-    let filter = Filter::parse(condition, Dialect::Spark, &schema)?;
+    let filter = Filter::parse(condition, &schema)?;
     let mut transaction = Transaction::begin(latest, Intent { verb: "delete from", effects: &[Effect::RemovesRows] });
     let mut deleted_rows = 0;
     for id in latest.file_ids() {

@@ -15,7 +15,6 @@ use crate::delta::analysis::commit_summary;
 use crate::delta::diff::changes::{Changes, NetSum};
 use crate::delta::diff::row_diff::NetChange;
 use crate::delta::diff::{key, tracked};
-use crate::delta::expr::Dialect;
 use crate::delta::log::Step;
 use crate::delta::model::definition::plain_text;
 use crate::delta::model::time;
@@ -196,7 +195,7 @@ impl Report {
             commands.push(line("changes", [vec![from.version().to_string(), last.clone()], key].concat()));
         }
         if let Some(curve) = curve {
-            let Question { measure, by, filter, dialect } = curve.question.clone();
+            let Question { measure, by, filter } = curve.question.clone();
             let version = |step: Option<&Step>| step.map(|&step| table.version(step).to_string());
             let arguments = [
                 vec![measure],
@@ -204,7 +203,6 @@ impl Report {
                 flag("--where", filter),
                 flag("--from", version(curve.steps.first())),
                 flag("--to", version(curve.steps.last())),
-                flag("--dialect", Some(dialect.name().to_lowercase())),
             ];
             commands.push(line("trace", arguments.concat()));
         }
@@ -233,5 +231,5 @@ fn default_question(changes: Option<&Changes>, net: &[NetSum]) -> Question {
             changes.changed_columns().into_iter().find(|&column| net.iter().any(|sum| sum.column == column))?;
         Some(format!("sum({})", spelling::name(changes.column_name(column))))
     });
-    Question { measure: updated.unwrap_or("count(*)".into()), dialect: Dialect::DataFusion, ..Question::default() }
+    Question { measure: updated.unwrap_or("count(*)".into()), ..Question::default() }
 }

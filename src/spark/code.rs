@@ -4,16 +4,16 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
+use super::polars;
 use crate::delta::analysis::stream::Verdict;
-use crate::delta::expr::tokens::quoted_name;
-use crate::delta::expr::{Condition, Dialect};
 use crate::delta::log::Step;
-use crate::delta::maintain::spark_job::{SUBSTITUTION, age_caveat, has_variable};
+use crate::delta::maintain::spark_job::{SUBSTITUTION, age_caveat, has_variable, set_statement};
 use crate::delta::maintain::{spark_location, spark_name};
 use crate::delta::model::definition::CHANGE_FEED;
 use crate::delta::model::time::{self, At};
+use crate::delta::spelling::quoted_name;
 use crate::delta::unity::{Catalog, CatalogName};
-use crate::delta::{Result, Snapshot, Table, Version, bail, error, spelling};
+use crate::delta::{Result, Snapshot, Table, Version, bail, spelling};
 use crate::words;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum, strum::VariantArray)]
@@ -46,7 +46,7 @@ pub struct Request {
     pub at: At,
     pub stream: bool,
     pub feed: bool,
-    pub filter: Option<Condition>,
+    pub filter: Option<String>,
 }
 
 /// A request as Spark's reader options.
@@ -55,8 +55,10 @@ struct Reader<'a> {
     request: &'a Request,
     version: Version,
     options: Vec<(&'static str, String)>,
-    /// In the SQL of the tool that the code is for.
+    /// In the language of the tool that the code is for.
     filter: Option<String>,
+    /// The setting that has Spark read the filter's times as deltaglass does.
+    zone: Option<(String, String)>,
     remark: Option<String>,
 }
 
@@ -73,7 +75,11 @@ pub fn write(table: &Arc<Table>, request: &Request, language: Language) -> Resul
     let snapshot = table.snapshot(found.step)?;
     let version = snapshot.version();
     let filter = request.filter.as_ref().map(|condition| spelled(condition, &snapshot, language)).transpose()?;
-    let mut reader = Reader { table, request, version, options: Vec::new(), filter, remark: None };
+    let zone = match &request.filter {
+        Some(condition) => spelling::zone_setting(condition, &*snapshot.definition.readable_schema()?)?,
+        None => None,
+    };
+    let mut reader = Reader { table, request, version, options: Vec::new(), filter, zone, remark: None };
     match request.at {
         _ if request.feed => reader.start_feed(found.step)?,
         _ if request.stream => reader.survive_history(),
@@ -97,24 +103,16 @@ pub fn write(table: &Arc<Table>, request: &Request, language: Language) -> Resul
     Ok(reader.remark.map(|remark| format!("{comment} {remark}\n")).unwrap_or_default() + &body)
 }
 
-fn spelled(condition: &Condition, snapshot: &Snapshot, language: Language) -> Result<String> {
+fn spelled(condition: &str, snapshot: &Snapshot, language: Language) -> Result<String> {
     let schema = snapshot.definition.readable_schema()?;
-    match (language, condition.dialect) {
-        (Language::Polars, Dialect::DataFusion) => Ok(condition.text.clone()),
-        // Polars quotes as DataFusion does, and has none of Spark's own functions.
-        (Language::Polars, Dialect::Spark) => spelling::reads_alike(condition, &schema).ok_or_else(|| {
-            error!(
-                Unsupported,
-                "Polars may read the condition differently from Spark.",
-                hint = "Use plain comparisons and single quotes, or write it in the DataFusion dialect."
-            )
-        }),
+    match language {
+        Language::Polars => polars::condition(condition, &schema),
         _ => spelling::for_spark(condition, &schema),
     }
 }
 
 /// A string literal that Python and YAML read alike.
-fn literal(text: &str) -> String {
+pub(super) fn literal(text: &str) -> String {
     words::escaped(&serde_json::Value::from(text).to_string()).into()
 }
 
@@ -163,26 +161,32 @@ impl Reader<'_> {
         has_variable(&spark_name(self.table)) || self.filter.as_deref().is_some_and(has_variable)
     }
 
+    /// What the session needs, to read the code as it is meant.
+    fn settings(&self) -> Vec<(String, String)> {
+        let substitution = self.has_variable().then(|| (SUBSTITUTION.into(), "false".into()));
+        substitution.into_iter().chain(self.zone.clone()).collect()
+    }
+
     fn spark_sql(&self) -> String {
         let name = spark_name(self.table);
         let source = match self.options.first() {
             None => name,
             Some(("readChangeFeed", _)) => {
-                format!("table_changes({}, {})", spelling::text(&name, Dialect::Spark), self.version)
+                format!("table_changes({}, {})", spelling::text(&name), self.version)
             }
             Some(("timestampAsOf", at)) => format!("{name} TIMESTAMP AS OF '{at}'"),
             Some(_) => format!("{name} VERSION AS OF {}", self.version),
         };
         let filter = self.filter.as_ref().map(|filter| format!("\nWHERE {filter}"));
         // The query comes last, since a notebook shows only the last statement's rows.
-        let setting = if self.has_variable() { format!("SET {SUBSTITUTION} = false;\n") } else { String::new() };
-        format!("{setting}SELECT * FROM {source}{};\n", filter.unwrap_or_default())
+        let settings: String = self.settings().iter().map(|setting| set_statement(setting) + ";\n").collect();
+        format!("{settings}SELECT * FROM {source}{};\n", filter.unwrap_or_default())
     }
 
     fn pyspark(&self) -> String {
         let mut code = String::new();
-        if self.has_variable() {
-            code += &format!("spark.conf.set(\"{SUBSTITUTION}\", \"false\")\n");
+        for (key, value) in self.settings() {
+            code += &format!("spark.conf.set(\"{key}\", \"{value}\")\n");
         }
         code += &format!(
             "df = (\n    spark.{}.format(\"delta\")\n",
@@ -199,7 +203,7 @@ impl Reader<'_> {
 
     fn polars(&self) -> Result<String> {
         let version = self.version;
-        let filter = self.filter.as_ref().map(|filter| format!(".filter(pl.sql_expr({}))", literal(filter)));
+        let filter = self.filter.as_ref().map(|filter| format!(".filter({filter})"));
         let filter = filter.unwrap_or_default();
         if self.table.store.follows_catalog() {
             bail!(Unsupported, "Polars cannot read a catalog-managed table.", hint = "Choose PySpark or Spark SQL.");
@@ -260,6 +264,8 @@ impl Reader<'_> {
         let mut extras = if self.options.is_empty() { String::new() } else { "      options:\n".into() };
         extras.extend(self.options.iter().map(|(name, value)| format!("        {name}: \"{value}\"\n")));
         extras.extend(self.filter.iter().map(|filter| format!("      where_clause: [{}]\n", literal(filter))));
+        let settings =
+            self.zone.as_ref().map(|(key, value)| format!("      spark_conf:\n        {key}: \"{value}\"\n"));
         Ok(format!(
             include_str!("../../assets/flowgroup.yaml.in"),
             id = id,
@@ -269,6 +275,7 @@ impl Reader<'_> {
             schema = part(schema),
             table = part(&table),
             extras = extras,
+            settings = settings.unwrap_or_default(),
             once = if self.request.stream { "" } else { "    once: true\n" },
         ))
     }

@@ -2,7 +2,7 @@
 
 pub mod code;
 pub mod connect;
+mod polars;
 mod preparing;
 pub mod query;
 pub mod run;
-pub mod switch;

@@ -5,7 +5,6 @@ use strum::{IntoStaticStr, VariantArray};
 
 use super::widgets::focus;
 use crate::app::{App, Command, Operation, Picture, Tab};
-use crate::delta::expr::Dialect;
 use crate::settings::Theme;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, VariantArray, IntoStaticStr)]
@@ -103,8 +102,6 @@ impl Menu {
                 add("Read-only mode", None, ToggleReadOnly);
             }
             Self::Sql => {
-                add("Use the Spark dialect", None, SetDialect(Dialect::Spark));
-                add("Use the DataFusion dialect", None, SetDialect(Dialect::DataFusion));
                 add("Run the query on Spark", None, QueryOnSpark);
                 add("Spark cluster…", None, AskForCluster);
                 add("Memory for queries…", None, AskForQueryMemory);
@@ -125,7 +122,6 @@ impl MenuEntry {
     pub fn caption(&self, app: &App) -> String {
         let is_on = match self.command {
             Command::SetTheme(theme) => app.settings.theme == theme,
-            Command::SetDialect(dialect) => app.settings.dialect == dialect,
             Command::ToggleWrites => app.bucket().is_some_and(|bucket| bucket.allows_writes()),
             Command::ToggleHistory => !app.settings.history_folded,
             Command::ToggleInspector => !app.settings.inspector_folded,

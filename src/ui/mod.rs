@@ -41,7 +41,7 @@ pub fn open_window(launch: Launch, signals: &Signals) -> Result<()> {
     if !has_display() {
         bail!(Unavailable, "there is no display to open a window on.", hint = "{INSTEAD}");
     }
-    let settings = Settings::read_or_set_aside(&launch.home.settings());
+    let settings = Settings::read_or_set_aside(&launch.home);
     let size = settings.as_ref().map_or(Settings::default().window, |(settings, _)| settings.window);
     let viewport = ViewportBuilder::default()
         .with_app_id("deltaglass")
@@ -110,6 +110,9 @@ impl Window {
             Theme::Light => egui::ThemePreference::Light,
         });
         app.poll();
+        if context.input(|input| input.events.contains(&egui::Event::WindowFocused(true))) {
+            app.reread_settings();
+        }
         commands::read_input(&context, app);
         let clock = Clock { is_local: app.settings.local_time };
         let revert_refusal = app.disabled_reason(&Command::Maintain(Operation::Revert));

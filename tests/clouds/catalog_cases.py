@@ -61,15 +61,14 @@ def lists_and_joins(schema: Schema) -> None:
     schema.refusal(["is a folder of tables"], "rows", f"uc://{schema.catalog}.sales")
     schema.refusal(["does not have it", "nope"], "rows", f"uc://{schema.catalog}.sales.nope")
 
-    for dialect in ("spark", "datafusion"):
-        for place, left, right in (
-            ("uc://", f"{schema.catalog}.sales.orders", f"{schema.catalog}.`hr-eu`.people"),
-            (f"uc://{schema.catalog}", "sales.orders VERSION AS OF 0", "`hr-eu`.people"),
-            (schema.url, "t", f"{schema.catalog.upper()}.`hr-eu`.people"),
-        ):
-            query = f"WITH w AS (SELECT id FROM {left}) SELECT name FROM w JOIN {right} USING (id) ORDER BY name"
-            rows = schema.lines("sql", place, query, "--dialect", dialect, "--format", "jsonl")
-            assert rows == [{"name": "Bob"}, {"name": "Cy"}], (dialect, place)
+    for place, left, right in (
+        ("uc://", f"{schema.catalog}.sales.orders", f"{schema.catalog}.`hr-eu`.people"),
+        (f"uc://{schema.catalog}", "sales.orders VERSION AS OF 0", "`hr-eu`.people"),
+        (schema.url, "t", f"{schema.catalog.upper()}.`hr-eu`.people"),
+    ):
+        query = f"WITH w AS (SELECT id FROM {left}) SELECT name FROM w JOIN {right} USING (id) ORDER BY name"
+        rows = schema.lines("sql", place, query, "--format", "jsonl")
+        assert rows == [{"name": "Bob"}, {"name": "Cy"}], place
 
 
 def writes(schema: Schema) -> None:

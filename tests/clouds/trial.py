@@ -49,6 +49,7 @@ class Trial:
         """Whatever it does, no secret may show, even in the log of --verbose."""
         command = [self.binary, "--verbose", *map(str, words)]
         done = subprocess.run(command, env=self.environment, capture_output=True, text=True, timeout=200, check=False)
+        assert "error: internal error" not in done.stderr, done.stderr[-1500:]
         for secret in self.secrets:
             assert secret not in done.stdout + done.stderr, f"{secret} shows: {done.stderr[-1500:]}"
         return done

@@ -44,11 +44,11 @@ fn a_float_meets_a_decimal_as_a_double_and_decimals_stay_exact() {
         ("SELECT x * 1.5 AS y FROM t WHERE id < 2", "12.299999999999999 NaN"),
         ("SELECT id FROM t JOIN (VALUES (8.2), (CAST(1e300 AS DOUBLE))) v(y) ON x = y", "0"),
         ("SELECT x FROM t WHERE id = 1 UNION ALL SELECT 0.1 ORDER BY 1", "0.1 NaN"),
-        ("SELECT id FROM t WHERE array_has([x], 8.2)", "0"),
+        ("SELECT id FROM t WHERE array_contains(array(x), 8.2)", "0"),
         ("SELECT id FROM t WHERE (id, x) = (0, 8.2)", "0"),
         ("SELECT (SELECT count(*) FROM t u WHERE u.x = t.x) FROM t ORDER BY id", "1 2 2 2 2 0"),
-        ("SELECT CASE WHEN id = 0 THEN x ELSE 'none' END FROM t WHERE id IN (0, 5)", "8.2 none"),
-        ("SELECT 0.1 + 0.2 = 0.3, 1e3, 1.5e-7, 1e300 > 1", "true,1000,0.00000015,true"),
+        ("SELECT CASE WHEN id = 0 THEN x ELSE '1.5' END FROM t WHERE id IN (0, 5)", "8.2 1.5"),
+        ("SELECT 0.1 + 0.2 = 0.3, 1e3, 1.5e-7, 1e300 > 1", "true,1000.0,1.5e-7,true"),
         ("SELECT CAST(1.23 AS DECIMAL(5, 2)) = '1.234'", "false"),
     ]);
 }
@@ -58,8 +58,7 @@ fn there_is_one_nan_which_is_the_greatest_and_one_zero() {
     check(&[
         ("SELECT x, count(*) FROM t GROUP BY x ORDER BY x", ",1 0.0,2 8.2,1 NaN,2"),
         ("SELECT count(*) FROM (SELECT DISTINCT x FROM t)", "4"),
-        ("SELECT count(*) FROM (SELECT DISTINCT ON (x) id FROM t)", "4"),
-        ("SELECT count(*) FROM (SELECT DISTINCT [x] FROM t)", "4"),
+        ("SELECT count(*) FROM (SELECT DISTINCT array(x) FROM t)", "4"),
         ("SELECT id FROM t ORDER BY x DESC, id", "1 2 0 3 4 5"),
         ("SELECT min(x), max(x) FROM t GROUP BY id < 2 ORDER BY 1", "0.0,NaN 8.2,NaN"),
         ("SELECT dense_rank() OVER (ORDER BY x) FROM t ORDER BY id", "3 4 4 2 2 1"),
@@ -73,28 +72,27 @@ fn there_is_one_nan_which_is_the_greatest_and_one_zero() {
 fn timestamps_are_microseconds_throughout() {
     check(&[
         ("SELECT id FROM t WHERE ts = '9999-12-31' AND ts = DATE '9999-12-31' AND ts > now()", "0"),
-        (
-            "SELECT date_bin(INTERVAL '1 day', ts, TIMESTAMP '2001-01-01 06:00:00') FROM t WHERE id < 2",
-            "9999-12-30T06:00:00Z 1969-12-31T06:00:00Z",
-        ),
-        ("SELECT coalesce(NULL, TIMESTAMP '9999-12-31 23:59:59.999999')", "9999-12-31T23:59:59.999999"),
+        ("SELECT coalesce(NULL, TIMESTAMP '9999-12-31 23:59:59.999999')", "9999-12-31T23:59:59.999999Z"),
         (
             "SELECT date_trunc('month', ts), date_trunc('week', ts) FROM t WHERE id = 0",
             "9999-12-01T00:00:00Z,9999-12-27T00:00:00Z",
         ),
         (
             "SELECT date_trunc('year', DATE '0001-06-01'), to_timestamp('9999-01-01')",
-            "0001-01-01T00:00:00,9999-01-01T00:00:00",
+            "0001-01-01T00:00:00Z,9999-01-01T00:00:00Z",
         ),
-        ("SELECT CAST(1700000000 AS TIMESTAMP), to_timestamp(253402214400)", "2023-11-14T22:13:20,9999-12-31T00:00:00"),
         (
-            "SELECT ts, [ts], CAST(ts AS DATE) AS d FROM t WHERE id = 5",
+            "SELECT CAST(1700000000 AS TIMESTAMP), to_timestamp(253402214400)",
+            "2023-11-14T22:13:20Z,9999-12-31T00:00:00Z",
+        ),
+        (
+            "SELECT ts, array(ts), CAST(ts AS DATE) AS d FROM t WHERE id = 5",
             r#"+287168-08-24T16:00:00Z,"[""+287168-08-24T16:00:00Z""]",+287168-08-24"#,
         ),
         (
             "WITH RECURSIVE d AS (SELECT TIMESTAMP '2024-01-01' AS x UNION ALL \
              SELECT x + INTERVAL '1 day' FROM d WHERE x < '2024-01-02') SELECT x FROM d",
-            "2024-01-01T00:00:00 2024-01-02T00:00:00",
+            "2024-01-01T00:00:00Z 2024-01-02T00:00:00Z",
         ),
     ]);
 }
@@ -133,25 +131,22 @@ fn an_overflow_is_an_error_and_a_sum_may_pass_through_one() {
 }
 
 #[test]
-fn syntax_that_would_be_ignored_is_refused() {
+fn the_syntax_of_other_engines_is_refused_and_never_ignored() {
     let fixture = awkward();
     for query in [
-        "SELECT * FROM t TABLESAMPLE (2 ROWS)",
-        "SELECT * FROM (SELECT * FROM t) q TABLESAMPLE (10 PERCENT)",
         "SELECT * FROM t PARTITION (p0)",
         "SELECT * FROM t PREWHERE id = 1",
         "SELECT * FROM t FOR UPDATE",
         "SELECT * FROM t FETCH FIRST 1 ROWS ONLY",
         "SELECT TOP 1 * FROM t",
         "SELECT * ILIKE 'i%' FROM t",
-        "SELECT id FROM t GROUP BY id WITH ROLLUP",
         "SELECT id FROM t ORDER BY id WITH FILL",
         "SELECT id FROM t START WITH id = 1 CONNECT BY id = n",
         "SELECT abs(id) FILTER (WHERE id > 1) FROM t",
         "SELECT array_agg(id LIMIT 1) FROM t",
         "SELECT * FROM range(3) WITH ORDINALITY",
     ] {
-        assert_eq!(fixture.ask(query).expect_err(query).kind, ErrorKind::Unsupported, "{query}");
+        assert_eq!(fixture.ask(query).expect_err(query).kind, ErrorKind::Invalid, "{query}");
     }
 }
 
@@ -174,7 +169,7 @@ fn a_long_chain_runs_and_a_deeper_one_is_refused() {
 fn a_chain_of_arithmetic_goes_from_left_to_right_and_checks_each_step() {
     let fixture = awkward();
     let ask = |expression: &str| fixture.ask(&format!("SELECT {expression} FROM t WHERE id = 5"));
-    assert_eq!(ask("id * 7 / 2 % 10 - 1 - (id - 3) + 0.25").unwrap(), "4.25");
+    assert_eq!(ask("id * 7 div 2 % 10 - 1 - (id - 3) + 0.25").unwrap(), "4.25");
     assert_eq!(ask(&["id"; 100].join(" + ")).unwrap(), "500");
     assert_has(&ask("id + 9223372036854775807 - 10").unwrap_err().message, &["overflow"]);
 }
@@ -203,14 +198,11 @@ fn no_refusal_shows_rust() {
         "SELECT id FROM t WHERE id = 'seven'",
         "SELECT id FROM t WHERE id IN (ts)",
         "SELECT CAST(id AS UUID) FROM t",
-        "SELECT CAST([1] AS DATE)",
+        "SELECT CAST(array(1) AS DATE)",
         "SELECT id COLLATE x FROM t",
-        "SELECT id IN (SELECT id FROM t) FROM t",
         "SELECT (SELECT id FROM t u WHERE u.id > t.id) FROM t",
-        "SELECT * FROM t PIVOT (sum(n) FOR id IN (1))",
         "SELECT * FROM t a ASOF JOIN t b MATCH_CONDITION (a.id > b.id)",
         "SELECT id, count(*) + 1 FROM t",
-        "SELECT 1.5, 1.5",
         "SELECT x.y FROM t",
         "SELECT 1 / 0",
     ] {

@@ -35,8 +35,7 @@ fn ask(catalog: &CannedCatalog, host: &str, arguments: &[&str]) -> String {
     let mut command = program(home.path());
     command.env("DATABRICKS_HOST", host).env("DATABRICKS_TOKEN", TOKEN).env("http_proxy", &catalog.url);
     let output =
-        command.env_remove("HTTP_PROXY").env_remove("no_proxy").env_remove("NO_PROXY").args(arguments).output();
-    let output = output.unwrap();
+        output_of(command.env_remove("HTTP_PROXY").env_remove("no_proxy").env_remove("NO_PROXY").args(arguments));
     String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
 }
 
@@ -129,8 +128,9 @@ fn the_window_connects_unfolds_joins_and_follows() {
     catalog.reply(COMMITS, 401, json!({}));
     driver.wait_for("Sign in or change the catalog…");
     driver.app().shut_down();
-    let path = driver.app().home.settings();
+    let home = driver.app().home.clone();
+    let path = home.settings();
     assert!(!fs::read_to_string(&path).unwrap().contains(TOKEN));
-    let saved = Settings::read(&path).unwrap();
+    let saved = Settings::read(&home).unwrap();
     assert_eq!((saved.catalog.unwrap().host, &*saved.recent[0]), (Some(catalog.url), "uc://main.sales.people"));
 }

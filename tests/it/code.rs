@@ -42,24 +42,31 @@ fn combinations_that_would_fail_are_refused() {
 #[test]
 fn a_condition_is_spelled_for_spark_or_refused() {
     let fixture = Fixture::people();
-    let code = |condition, dialect| {
-        run(&["code", fixture.text(), "--as", "spark-sql", "--where", condition, "--dialect", dialect])
-    };
-    assert_has(&code(r#""NAME" = 'a\''' OR id / 2 = 1"#, "datafusion").out, &[r"name = 'a\\\'' OR id div 2 = 1;"]);
-    assert_has(&code("concat(name, 'x') = 'x'", "datafusion").err, &["Spark may read `concat(name, 'x')`"]);
-    assert_has(&code("where id / 2 = 1 -- halves", "spark").out, &["\nWHERE id / 2 = 1;"]);
-    assert_has(&code("name = '${x}'", "spark").err, &["for a variable"]);
+    let code = |condition| run(&["code", fixture.text(), "--as", "spark-sql", "--where", condition]);
+    assert_has(&code("where id / 2 = 1 -- halves").out, &["\nWHERE id / 2 = 1;"]);
+    assert_has(&code("name = '${x}'").err, &["for a variable"]);
 }
 
 #[test]
-fn an_optimize_gives_its_condition_as_spark_reads_it_or_no_statement() {
+fn an_optimize_gives_its_condition_as_spark_reads_it() {
     let fixture = Fixture::empty();
     fixture.commit([plain_protocol(), metadata(fields(ID_NAME), &["name"], json!({}))]);
     let sql = |condition| {
         json_lines(&["optimize", fixture.text(), "--where", condition, "--json"])[0]["sparkSql"].to_string()
     };
-    assert_has(&sql("\"name\" = 'a'"), &["WHERE name = 'a';"]);
-    assert!(sql("name ~ 'a'").starts_with("\"-- Spark may read"));
+    assert_has(&sql("name = 'a' -- why"), &["WHERE name = 'a';"]);
+}
+
+#[test]
+fn a_condition_on_times_has_spark_read_them_in_utc() {
+    let fixture = Fixture::empty();
+    fixture.commit([plain_protocol(), metadata(fields("id long, day date, at timestamp"), &["at"], json!({}))]);
+    for language in ["spark-sql", "pyspark", "plumber"] {
+        let sets_zone =
+            |condition| output(&["code", fixture.text(), "--as", language, "--where", condition]).contains("timeZone");
+        let conditions = ["at > '2026-03-01'", "day = current_date", "day > '2026-03-01'"];
+        assert_eq!(conditions.map(sets_zone), [true, true, false], "{language}");
+    }
 }
 
 #[test]

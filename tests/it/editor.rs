@@ -1,6 +1,5 @@
 //! The SQL tab's editor, driven by clicks and keys.
 
-use deltaglass::delta::expr::Dialect;
 use deltaglass::learn::sandbox_writer::SandboxWriter;
 use deltaglass::settings::Settings;
 use egui::{Event, Key, Modifiers};
@@ -125,41 +124,24 @@ fn a_header_sorts_the_result_up_then_down_then_not() {
 }
 
 #[test]
-fn a_saved_query_comes_back_after_a_restart_in_its_own_dialect() {
+fn a_saved_query_comes_back_after_a_restart() {
     let fixture = Fixture::people();
     let mut driver = editor(&fixture.root);
-    driver.click("DataFusion dialect");
-    driver.fill("Query", "SELECT \"name\" FROM t WHERE id = 3");
+    driver.fill("Query", "SELECT `name` FROM t WHERE id = 3");
     driver.press(Modifiers::COMMAND, Key::S);
     write(&mut driver, "Third");
     driver.key(Key::Enter);
     assert!(!driver.is_enabled("Saved"));
-    driver.click("Spark dialect");
 
     let mut driver = Driver::launch(driver.home, Some(&fixture.root), false);
-    assert_eq!(driver.app().settings.dialect, Dialect::Spark);
     driver.key(Key::Num7);
     driver.click("Queries");
     driver.click("Saved query Third");
     assert_eq!(shown(&driver), ["Cy"]);
     driver.click("Queries");
     driver.click("Delete Third");
-    driver.shows(&["Earlier query SELECT \"name\""]);
-    let stored = Settings::read(&driver.home.path().join("settings.json")).unwrap();
-    assert_eq!((stored.dialect, stored.saved_queries), (Dialect::DataFusion, Vec::new()));
-}
-
-#[test]
-fn a_query_that_the_first_release_remembered_runs_as_it_did() {
-    let fixture = Fixture::people();
-    let home = tempfile::tempdir().unwrap();
-    std::fs::write(home.path().join("settings.json"), r#"{"format": 1, "queries": ["SELECT 7 / 2"]}"#).unwrap();
-    let mut driver = Driver::launch(home, Some(&fixture.root), false);
-    assert_eq!(driver.app().settings.dialect, Dialect::Spark);
-    driver.key(Key::Num7);
-    driver.click("Queries");
-    driver.click("Earlier query SELECT 7 / 2");
-    assert_eq!(shown(&driver), ["3"]);
+    driver.shows(&["Earlier query SELECT `name`"]);
+    assert_eq!(Settings::read(&driver.app().home).unwrap().saved_queries, []);
 }
 
 #[test]
@@ -175,4 +157,17 @@ fn explain_shows_operators_and_leaves_the_query_alone() {
     assert_eq!(query(&driver), "SELECT name FROM t ORDER BY id");
     run(&mut driver, "explain analyze SELECT name FROM t ORDER BY id");
     driver.shows(&["Plan with metrics", "3 rows · "]);
+}
+
+#[test]
+fn columns_with_one_header_sort_apart() {
+    let fixture = Fixture::people();
+    let mut driver = Driver::open(&fixture.root);
+    driver.key(Key::Num7);
+    driver.fill("Query", "SELECT id AS n, -id AS n FROM t");
+    driver.click("Run");
+    let second = driver.session().shown.as_ref().unwrap().names[1].clone();
+    driver.click(&format!("Column {second}"));
+    driver.click_cell(0);
+    assert_eq!(driver.copy(), "5");
 }

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
 use deltaglass::delta::analysis::doctor::{self, Severity};
-use deltaglass::delta::expr::{Condition, Dialect};
 use deltaglass::delta::maintain::Plan;
 use deltaglass::delta::maintain::checkpoint::Checkpoint;
 use deltaglass::delta::maintain::optimize::{Optimize, Options};
@@ -37,7 +36,7 @@ pub const OPERATIONS: [(Planner, &[&str]); 6] = [
 
 /// It swaps files, or with a condition writes one.
 fn revert(table: &Arc<Table>, condition: Option<&str>) -> Box<dyn Plan> {
-    let filter = condition.and_then(|text| Condition::if_typed(text, Dialect::Spark));
+    let filter = condition.map(String::from);
     let options = revert::Options { first: At::Version(2), key: Some(vec!["id".into()]), filter, ..Default::default() };
     Box::new(Revert::plan(table, &options, &quiet()).unwrap())
 }
@@ -104,7 +103,7 @@ fn a_fault_at_any_call_of_a_revert_that_rewrites_leaves_all_of_its_files_or_none
         fixture
     };
     let planner: Planner = |table| {
-        let filter = Condition::if_typed("id = 4", Dialect::Spark);
+        let filter = Some("id = 4".into());
         let options = revert::Options { first: At::Version(5), filter, ..Default::default() };
         Box::new(Revert::plan(table, &options, &quiet()).unwrap())
     };

@@ -1,6 +1,5 @@
 //! Skipping files never changes what a filter finds.
 
-use deltaglass::delta::expr::Dialect;
 use deltaglass::delta::log::FileId;
 use deltaglass::delta::maintain::Plan;
 use deltaglass::delta::maintain::optimize::{Optimize, Options};
@@ -57,7 +56,7 @@ fn filters_with_skipping_equal_filters_without() {
         let snapshot = &snapshots[round % 2];
         let schema = snapshot.definition.schema().unwrap();
         let all = snapshot.file_ids().collect_vec();
-        let filter = Filter::parse(&text, Dialect::DataFusion, &schema).unwrap();
+        let filter = Filter::parse(&text, &schema).unwrap();
         let skipping = filter.skip(&snapshot.table, &schema, all.clone(), &quiet()).unwrap();
         skipped = [skipped[0] + skipping.by_partition.len(), skipped[1] + skipping.by_statistics.len()];
         let found = |files: &[FileId]| {

@@ -2,7 +2,6 @@
 
 use deltaglass::delta::ErrorKind;
 use deltaglass::delta::analysis::explain;
-use deltaglass::delta::expr::{Dialect, tokens};
 use deltaglass::delta::log::Step;
 use deltaglass::delta::log::actions::Actions;
 use deltaglass::delta::log::names::LogName;
@@ -126,7 +125,8 @@ fn a_duration_or_size_that_parses_is_never_negative_or_shortened() {
 
 #[test]
 fn time_travel_sql_never_becomes_a_write() {
-    use deltalake::datafusion::sql::sqlparser::ast::Statement;
+    let fixture = Fixture::people();
+    let before = contents(&fixture.outside(""));
     let seeds = [
         "SELECT * FROM t VERSION AS OF 1",
         "select a from x.y for timestamp as of date '2026-03-01' b",
@@ -134,9 +134,11 @@ fn time_travel_sql_never_becomes_a_write() {
         "(DESC t); DROP TABLE t",
     ];
     for text in mutations(&seeds) {
-        let statement = tokens::read(&text).and_then(|words| tokens::translate(&words)).and_then(tokens::statement);
-        assert!(matches!(statement, Err(_) | Ok(Statement::Query(_) | Statement::Explain { .. })), "{text}");
+        if let Err(error) = fixture.ask(&text) {
+            assert_ne!(error.kind, ErrorKind::Internal, "{text}: {error}");
+        }
     }
+    assert_eq!(contents(&fixture.outside("")), before);
 }
 
 #[test]
@@ -152,7 +154,7 @@ fn spark_sql_gives_rows_or_an_error_of_the_users() {
     ];
     let mut answered = 0;
     for text in mutations(&seeds) {
-        match fixture.ask_in(Dialect::Spark, &text) {
+        match fixture.ask(&text) {
             Ok(_) => answered += 1,
             Err(error) => assert_ne!(error.kind, ErrorKind::Internal, "{text}: {error}"),
         }

@@ -207,8 +207,7 @@ fn reading_every_row_finds_damage_and_counts_each_broken_rule() {
 
 /// Sixteen files, in the order of `id` and `word`, with `x` spread over all.
 fn ordered_by_id() -> Fixture {
-    let expressions =
-        "value AS id, concat('w', lpad(CAST(value AS VARCHAR), 5, '0')) AS word, value * 7919 % 1000 AS x";
+    let expressions = "value AS id, concat('w', lpad(CAST(value AS STRING), 5, '0')) AS word, value * 7919 % 1000 AS x";
     let fixture = Fixture::split("id long, word string, x long", &generated(expressions, 8000), 500);
     let target = (fixture.at(1).totals().bytes() / 16).to_string();
     output(&["optimize", fixture.text(), "--zorder", "id", "--target-size", &target, "--yes"]);

@@ -25,7 +25,7 @@ fn thousands_of_columns_are_rewritten_as_one_row_group() {
 
 #[test]
 fn long_text_is_sorted_by_its_start_and_written_whole() {
-    let expressions = "concat(CAST(value % 2 AS VARCHAR), repeat('é', 500), CAST(value AS VARCHAR)) AS s";
+    let expressions = "concat(CAST(value % 2 AS STRING), repeat('é', 500), CAST(value AS STRING)) AS s";
     let fixture = Fixture::split("s string", &generated(expressions, 200), 50);
     let before = fixture.rows();
     output(&["optimize", fixture.text(), "--zorder", "s", "--target-size", "100", "--yes"]);

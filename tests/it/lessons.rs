@@ -163,6 +163,13 @@ fn free_play_writes_only_inside_the_sandbox() {
     play(Play { condition: "id = 5".into(), ..form(Verb::Delete, "", "") }).unwrap();
     play(form(Verb::AddColumn, "", "age")).unwrap();
     assert_eq!(fixture.rows(), ["3,Cyd,", "4,Dee,", "6,Flo,", "7,\"Gil, Jr\","]);
+    let update = |column: &str, value: &str, condition: &str| {
+        play(Play { value: value.into(), condition: condition.into(), ..form(Verb::Update, "", column) })
+    };
+    update("age", "id / 2 * 10", "id / 2 = 3.5 OR substr(name, -1) = \"o\"").unwrap();
+    update("name", "concat(name, \"!\")", "NAME = 'Dee' AND id IN (4, 5)").unwrap();
+    assert_eq!(fixture.rows(), ["3,Cyd,", "4,Dee!,", "6,Flo,30", "7,\"Gil, Jr\",35"]);
+    assert_has(&output(&["history", fixture.text(), "--limit", "1", "--json"]), &["name = 'Dee' AND"]);
     assert_has(
         &play(form(Verb::Append, "8,Hal", "")).unwrap_err().to_string(),
         &["row 1 has 2 values", "id, name and age"],

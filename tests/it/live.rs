@@ -69,13 +69,15 @@ fn history_follow_prints_new_commits() {
         .stdout(Stdio::piped())
         .spawn()
         .unwrap();
-    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
-    let first = lines.next().unwrap().unwrap();
+    let (sender, lines) = std::sync::mpsc::channel();
+    let pipe = BufReader::new(child.stdout.take().unwrap());
+    std::thread::spawn(move || pipe.lines().try_for_each(|line| sender.send(line.unwrap())));
+    let first = lines.recv_timeout(PATIENCE);
     fixture.commit([info("LATER", days_ago(0))]);
-    let second = lines.next().unwrap().unwrap();
+    let second = lines.recv_timeout(PATIENCE);
     child.kill().and_then(|()| child.wait()).unwrap();
-    assert_has(&first, &["\"version\":4"]);
-    assert_has(&second, &["\"version\":5", "LATER"]);
+    assert_has(&first.unwrap(), &["\"version\":4"]);
+    assert_has(&second.unwrap(), &["\"version\":5", "LATER"]);
 }
 
 #[test]
@@ -155,9 +157,7 @@ fn a_query_that_is_slower_than_the_writer_still_finishes() {
     // The cursor moves on before every frame, so no run of the query ends at the version that it began at.
     for _ in 0..5000 {
         let version = fixture.commit([info("WRITE", days_ago(0))]);
-        while driver.session().cursor.version() < version {
-            driver.harness.step();
-        }
+        driver.step_until("the next version", |driver| driver.session().cursor.version() >= version);
         if driver.session().shown.is_some() {
             return;
         }

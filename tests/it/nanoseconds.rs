@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Int64Array, RecordBatch, TimestampMicrosecondArray, TimestampNanosecondArray};
-use deltaglass::delta::expr::Dialect;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
@@ -81,7 +80,7 @@ fn sql_compares_sorts_groups_and_joins_to_the_nanosecond() {
         ("SELECT id FROM t AS other (id, b, c) WHERE b > '1970' ORDER BY id", "1 2"),
         ("SELECT max(day) FROM (SELECT seen AS day FROM t WHERE id = 2 UNION SELECT day FROM t)", &format!("{DAY}Z")),
     ] {
-        assert_eq!(fixture.ask_in(Dialect::Spark, query).as_deref(), Ok(wanted), "{query}");
+        assert_eq!(fixture.ask(query).as_deref(), Ok(wanted), "{query}");
     }
 }
 
@@ -104,8 +103,8 @@ fn a_time_may_be_spelled_in_any_way_in_a_filter_and_a_query() {
         ("CAST(seen AS DATE) = '1969-12-31'", "5"),
     ] {
         let query = format!("SELECT id FROM t WHERE {condition}");
-        assert_eq!(fixture.ask_in(Dialect::Spark, &query).as_deref(), Ok(wanted), "{query}");
-        let rows = output(&["rows", fixture.text(), "--where", condition, "--dialect", "spark", "--format", "csv"]);
+        assert_eq!(fixture.ask(&query).as_deref(), Ok(wanted), "{query}");
+        let rows = output(&["rows", fixture.text(), "--where", condition, "--format", "csv"]);
         assert_eq!(rows.lines().skip(1).map(|row| &row[..1]).join(" "), wanted, "{condition}");
     }
 }
@@ -123,7 +122,7 @@ fn sql_refuses_what_would_lose_a_nanosecond_or_work_on_the_text() {
         ("seen = '1970-01-01 00:00:00.0000000001'", "not a valid timestamp_nanos"),
         ("seen < TIMESTAMP '+10000-01-01'", "not a valid timestamp_nanos"),
     ] {
-        let error = fixture.ask_in(Dialect::Spark, &format!("SELECT id FROM t WHERE {condition}")).unwrap_err();
+        let error = fixture.ask(&format!("SELECT id FROM t WHERE {condition}")).unwrap_err();
         assert_has(&error.message, &[cause]);
     }
 }

@@ -141,6 +141,4 @@ fn the_window_shows_the_statement_and_the_cluster_and_saves_no_token() {
     driver.shows(&["does not answer", "Change the cluster…"]);
     driver.click("Run");
     driver.shows(&["3 rows at v5"]);
-    driver.click("DataFusion dialect");
-    assert!(!driver.is_enabled("Run on Spark"));
 }

@@ -71,7 +71,10 @@ fn intervals_and_shapes_read_compare_and_survive_what_may_be_done() {
         fixture.commit([fixture.add_batch(name, &rows)]);
     }
     output(&["optimize", fixture.text(), "--yes"]);
-    assert_eq!(fixture.ask("SELECT * FROM t WHERE age > INTERVAL '1 year'").unwrap(), "1 years 6 mons,PT1.5S");
+    assert_eq!(
+        fixture.ask("SELECT * FROM t WHERE age > INTERVAL '1 year'").unwrap(),
+        "INTERVAL '1-6' YEAR TO MONTH,INTERVAL '0 00:00:01.5' DAY TO SECOND"
+    );
     assert_eq!(output(&["changes", fixture.text(), "2", "3", "--format", "jsonl"]), "");
 
     let shapes = Fixture::empty();
@@ -93,7 +96,7 @@ fn columns_that_differ_only_in_case_stay_apart() {
     fixture.commit([metadata(fields("code long, CODE long"), &[], json!({})), fixture.add_batch("b.parquet", &both)]);
     assert_eq!(fixture.rows(), ["1,", "2,-2"]);
     assert_eq!(fixture.ask("SELECT CODE FROM t WHERE code = 2").unwrap(), "-2");
-    assert_has(&fixture.ask("SELECT Code FROM t").unwrap_err().message, &["could mean `code` or `CODE`"]);
+    assert_has(&fixture.ask("SELECT Code FROM t").unwrap_err().message, &["could mean `t.code` or `t.CODE`"]);
     assert_eq!(
         output(&["changes", fixture.text(), "1", "2", "--format", "csv"]),
         "code,CODE,_change_type\n2,-2,insert\n"

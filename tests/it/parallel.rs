@@ -32,7 +32,7 @@ fn rows_and_groups_keep_the_order_of_the_table() {
         "SELECT * FROM t",
         "SELECT id + 1, word FROM t WHERE k = 7 OR x > 99",
         "SELECT id FROM (SELECT * FROM t LIMIT 300 OFFSET 250) WHERE k < 3",
-        "SELECT id, unnest([k, id]) FROM t WHERE id % 50 = 0",
+        "SELECT id, explode(array(k, id)) FROM t WHERE id % 50 = 0",
         "SELECT DISTINCT word FROM t",
         "SELECT word, count(*), sum(id) FROM t WHERE word > 'w12' GROUP BY 1",
         "SELECT word, avg(k), max(x), count(k) FROM t WHERE x > 3 GROUP BY 1",
@@ -41,17 +41,17 @@ fn rows_and_groups_keep_the_order_of_the_table() {
         "SELECT first_value(id), last_value(id), string_agg(word, ''), array_agg(k), count(DISTINCT word) FROM t",
         "SELECT word, first_value(id), last_value(id), array_agg(id) FROM t GROUP BY 1 ORDER BY 1",
         "SELECT array_agg(k) FROM (SELECT k FROM t GROUP BY k)",
-        "SELECT id, row_number() OVER (), lag(k) OVER () FROM t",
+        "SELECT id, row_number() OVER (ORDER BY 1), lag(k) OVER (ORDER BY 1) FROM t",
         "SELECT id FROM t WHERE id > 790 UNION ALL SELECT k FROM t",
         "SELECT count(*), max(n) FROM (SELECT id % 300, count(*) AS n FROM t GROUP BY 1 HAVING count(*) > 2)",
         "SELECT id FROM t WHERE x = (SELECT min(x) FROM t)",
-        "WITH RECURSIVE r AS (SELECT 0 AS n UNION ALL SELECT id + 200 FROM r JOIN t ON id = n) SELECT * FROM r",
+        "WITH RECURSIVE r AS (SELECT 0L AS n UNION ALL SELECT id + 200 FROM r JOIN t ON id = n) SELECT * FROM r",
     ]);
 }
 
 #[test]
 fn every_kind_of_join_gives_the_same_rows() {
-    let kinds = ["", "LEFT", "RIGHT", "FULL", "LEFT SEMI", "LEFT ANTI", "RIGHT SEMI", "RIGHT ANTI"];
+    let kinds = ["", "LEFT", "RIGHT", "FULL", "LEFT SEMI", "LEFT ANTI"];
     let mut queries = Vec::new();
     for kind in kinds {
         // These give each batch's unmatched rows after its matched ones.

@@ -96,6 +96,6 @@ fn a_command_in_a_report_reaches_its_table_through_a_shell_and_passes_on_no_gues
     let page = report(&fixture, ["2", "2"], "page.md");
     let revert = page.lines().find(|line| line.starts_with("deltaglass revert")).unwrap();
     let script = revert.replacen("deltaglass", "printf '%s|'", 1);
-    let words = std::process::Command::new("bash").args(["-c", &script]).output().unwrap().stdout;
+    let words = output_of(std::process::Command::new("bash").args(["-c", &script])).stdout;
     assert_eq!(String::from_utf8(words).unwrap(), format!("revert|{}|2|", fixture.text()));
 }

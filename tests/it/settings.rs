@@ -4,8 +4,8 @@ use std::fs;
 
 use deltaglass::app::Command;
 use deltaglass::learn::sandbox_writer::{SandboxWriter, rows};
-use deltaglass::settings::{Settings, Theme, write_json};
-use serde_json::Value;
+use deltaglass::settings::{Home, SavedQuery, Settings, Theme};
+use serde_json::{Value, json};
 
 use crate::support::driver::Driver;
 use crate::support::*;
@@ -21,13 +21,23 @@ const TWO_STEPS_DONE: &str = r#"{"format": 1, "steps": [
     {"table": "people", "version": 2, "filter": null, "figures": {"added": "1 file", "files": "1 file",
         "people": "Alice 28, Bob 35, Carol 29", "removed": "1 file", "rows": "3 rows", "version": "2"}}]}"#;
 
+/// The first release had only DataFusion's SQL.
+fn upgraded() -> Value {
+    let mut settings: Value = FORMAT_1.parse().unwrap();
+    settings["format"] = 2.into();
+    settings["datafusion_queries"] = std::mem::replace(&mut settings["queries"], json!([]));
+    settings
+}
+
 #[test]
 fn format_1_settings_open_whole_also_from_a_windows_editor() {
     let home = tempfile::tempdir().unwrap();
     let path = home.path().join("settings.json");
     fs::write(&path, format!("\u{feff}{}", FORMAT_1.replace('\n', "\r\n"))).unwrap();
-    write_json(&path, &Settings::read(&path).unwrap()).unwrap();
-    assert_eq!(serde_json::from_slice::<Value>(&fs::read(path).unwrap()).unwrap(), FORMAT_1.parse::<Value>().unwrap());
+    assert_eq!(run_in(home.path(), &["cache", "--limit", "1kb"]).status, 0);
+    let mut wanted = upgraded();
+    wanted["cache_limit"] = 1024.into();
+    assert_eq!(serde_json::from_slice::<Value>(&fs::read(path).unwrap()).unwrap(), wanted);
     assert_has(&run_in(home.path(), &["vacuum", Fixture::people().text(), "--yes"]).err, &["error: read_only is set"]);
 }
 
@@ -50,7 +60,7 @@ fn the_first_releases_settings_and_half_done_lesson_open_whole() {
     driver.click("Run this step");
     driver.shows(&["leaves Bob 35, Carol 29.", "v3 · 2 rows"]);
 
-    assert_eq!(serde_json::to_value(&driver.app().settings).unwrap(), FORMAT_1.parse::<Value>().unwrap());
+    assert_eq!(serde_json::to_value(&driver.app().settings).unwrap(), upgraded());
     let progress: Value = fs::read_to_string(lesson.join("progress.json")).unwrap().parse().unwrap();
     assert_eq!(
         progress["steps"].as_array().unwrap()[..2],
@@ -68,7 +78,7 @@ fn a_damaged_or_newer_file_is_set_aside_and_the_window_starts() {
         driver.shows(&["settings.json cannot be used", "v4 · 3 rows"]);
         driver.run(Command::SetTheme(Theme::Light));
         assert!(contents(driver.home.path()).values().any(|content| content == text.as_bytes()));
-        let saved = Settings::read(&driver.home.path().join("settings.json")).unwrap();
+        let saved = Settings::read(&driver.app().home).unwrap();
         assert_eq!((saved.theme, saved.recent), (Theme::Light, vec![fixture.text().to_owned()]));
     }
 }
@@ -100,8 +110,85 @@ fn the_memory_for_queries_is_checked_and_remembered() {
     driver.enter("Memory", "3");
     driver.shows(&["at least 8 MiB"]);
     driver.enter("Memory", "3 GB");
-    assert_eq!(Settings::read(&driver.home.path().join("settings.json")).unwrap().query_memory, Some(3 << 30));
+    assert_eq!(Settings::read(&driver.app().home).unwrap().query_memory, Some(3 << 30));
     let with = |size| run(&["sql", fixture.text(), "SELECT name FROM t ORDER BY 1", "--memory", size]);
     assert_has(&with("64mb").out, &["Cy"]);
     assert_has(&with("1kb").err, &["at least 8 MiB"]);
+}
+
+fn save_query(driver: &mut Driver, name: &str, text: &str) {
+    driver.app().settings.save_query(SavedQuery { name: name.into(), ..SavedQuery::unnamed(text) });
+    driver.settle();
+}
+
+fn saved_texts(settings: &Settings) -> Vec<&str> {
+    settings.saved_queries.iter().map(|query| &*query.text).collect()
+}
+
+#[test]
+fn a_second_window_undoes_nothing_that_the_first_one_saved() {
+    let [one, other] = [Fixture::people(), Fixture::people()];
+    let mut first = Driver::open(&one.root);
+    save_query(&mut first, "gone", "SELECT 0");
+    let mut second = first.second_window(&other.root);
+    first.app().settings.delete_query("gone");
+    first.app().settings.keys.insert("a".into(), vec!["id".into()]);
+    save_query(&mut first, "mine", "SELECT 1");
+    save_query(&mut first, "both", "SELECT 2");
+    first.run(Command::ToggleReadOnly);
+    assert_eq!(run_in(first.home.path(), &["cache", "--limit", "1kb"]).status, 0);
+
+    save_query(&mut second, "both", "SELECT 3");
+    second.run(Command::SetTheme(Theme::Light));
+    assert!(second.app().is_read_only());
+    assert_eq!(saved_texts(&second.app().settings), ["SELECT 3", "SELECT 1"]);
+    second.app().shut_down();
+    first.run(Command::ToggleLocalTime);
+    first.app().shut_down();
+
+    let stored = Settings::read(&first.app().home).unwrap();
+    assert_eq!(saved_texts(&stored), ["SELECT 3", "SELECT 1"]);
+    assert_eq!(stored.queries, ["SELECT 2", "SELECT 0"]);
+    assert_eq!(stored.recent, [other.text(), one.text()]);
+    assert!(stored.read_only && stored.local_time && stored.keys.contains_key("a"));
+    assert_eq!((stored.theme, stored.cache_limit), (Theme::Light, Some(1024)));
+}
+
+#[test]
+fn read_only_mode_from_another_window_stops_a_write() {
+    let fixture = Fixture::people();
+    let before = contents(&fixture.root);
+    let mut first = Driver::open(&fixture.root);
+    let mut second = first.second_window(&fixture.root);
+    first.run(Command::ToggleReadOnly);
+    second.click("Vacuum…");
+    second.run(Command::ApplyPlan);
+    second.shows(&["Read-only mode is on."]);
+    assert_eq!(contents(&fixture.root), before);
+}
+
+#[test]
+fn saves_at_the_same_moment_all_count() {
+    let folder = tempfile::tempdir().unwrap();
+    let home = Home(folder.path().into());
+    std::thread::scope(|threads| {
+        for number in 0..8 {
+            let mut settings = Settings::default();
+            settings.save_query(SavedQuery { name: number.to_string(), ..SavedQuery::unnamed("SELECT 1") });
+            let home = &home;
+            threads.spawn(move || settings.save(&Settings::default(), home).unwrap());
+        }
+    });
+    assert_eq!(Settings::read(&home).unwrap().saved_queries.len(), 8);
+}
+
+#[cfg(unix)]
+#[test]
+fn settings_that_are_a_link_are_written_through() {
+    let home = tempfile::tempdir().unwrap();
+    let [real, link] = ["dotfiles.json", "settings.json"].map(|name| home.path().join(name));
+    fs::write(&real, FORMAT_1).unwrap();
+    std::os::unix::fs::symlink(&real, &link).unwrap();
+    assert_eq!(run_in(home.path(), &["cache", "--limit", "1kb"]).status, 0);
+    assert!(link.is_symlink() && fs::read_to_string(real).unwrap().contains("cache_limit"));
 }

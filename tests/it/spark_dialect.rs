@@ -1,7 +1,7 @@
 //! The Spark dialect without Spark. The values are those that the Spark judge confirms.
 
 use deltaglass::delta::ErrorKind;
-use deltaglass::delta::expr::{Dialect, spark};
+use deltaglass::delta::expr::spark;
 use deltaglass::delta::rows::filter::Filter;
 use itertools::Itertools;
 use serde_json::json;
@@ -27,14 +27,14 @@ fn orders() -> Fixture {
 #[track_caller]
 fn check(fixture: &Fixture, cases: &[(&str, &str)]) {
     for (query, wanted) in cases {
-        assert_eq!(fixture.ask_in(Dialect::Spark, query).as_deref(), Ok(*wanted), "{query}");
+        assert_eq!(fixture.ask(query).as_deref(), Ok(*wanted), "{query}");
     }
 }
 
 #[track_caller]
 fn check_refusals(fixture: &Fixture, cases: &[(&str, &str)]) {
     for (query, cause) in cases {
-        let error = fixture.ask_in(Dialect::Spark, query).unwrap_err();
+        let error = fixture.ask(query).unwrap_err();
         assert_ne!(error.kind, ErrorKind::Internal, "{error}");
         assert_has(&error.to_string(), &[cause]);
     }
@@ -66,12 +66,8 @@ fn operators_literals_and_functions_mean_what_they_mean_in_spark() {
 #[test]
 fn a_key_no_longer_orders_the_rows_that_are_unnested_from_it() {
     let fixture = orders();
-    for (dialect, rows) in
-        [(Dialect::Spark, "explode(collect_list(id))"), (Dialect::DataFusion, "unnest(array_agg(id))")]
-    {
-        let query = format!("SELECT t.user, {rows} AS v FROM t GROUP BY t.user ORDER BY 1, v DESC");
-        assert_eq!(fixture.ask_in(dialect, &query).as_deref(), Ok("ana,3 ana,1 bo,2"));
-    }
+    let query = "SELECT t.user, explode(collect_list(id)) AS v FROM t GROUP BY t.user ORDER BY 1, v DESC";
+    assert_eq!(fixture.ask(query).as_deref(), Ok("ana,3 ana,1 bo,2"));
 }
 
 #[test]
@@ -116,8 +112,8 @@ fn a_columns_name_in_double_quotes_is_ambiguous() {
     );
     check(&fixture, &[(r#"SELECT "user", "a" "b""#, "user,ab"), (r#"SELECT count(*) FROM t WHERE user = "Qty""#, "0")]);
     let filter = r#""user" = 'ana'"#;
-    assert_has(&refusal(&["rows", fixture.text(), "--dialect", "spark", "--where", filter]), &[hint]);
-    assert_has(&refusal(&["trace", fixture.text(), "--dialect", "spark", r#"max("user")"#]), &[hint]);
+    assert_has(&refusal(&["rows", fixture.text(), "--where", filter]), &[hint]);
+    assert_has(&refusal(&["trace", fixture.text(), r#"max("user")"#]), &[hint]);
 }
 
 #[test]
@@ -185,7 +181,7 @@ fn a_query_that_would_grow_without_bound_is_refused() {
 fn headers_read_as_sparks_and_never_repeat() {
     let fixture = orders();
     let query = "SELECT 7 / 2, ID, t.id, id, count(*) OVER () AS n, round(qty), CAST(qty AS STRING) FROM t";
-    let csv = output(&["sql", fixture.text(), query, "--dialect", "spark", "--format", "csv"]);
+    let csv = output(&["sql", fixture.text(), query, "--format", "csv"]);
     assert_eq!(csv.lines().next(), Some(r#"(7 / 2),ID,id,id_2,n,"round(qty, 0)",qty"#));
 }
 
@@ -195,7 +191,7 @@ fn a_filter_skips_files_through_sparks_casts_and_past_a_guarded_test() {
     let snapshot = fixture.at(2);
     let schema = snapshot.definition.schema().unwrap();
     for condition in ["date >= '2026-3-1'", "id = '3'", "id > 2.5 AND 1 / id > 0", "date > TIMESTAMP '2026-02-02'"] {
-        let filter = Filter::parse(condition, Dialect::Spark, &schema).unwrap();
+        let filter = Filter::parse(condition, &schema).unwrap();
         let kept = filter.skip(&snapshot.table, &schema, snapshot.file_ids().collect(), &quiet()).unwrap().kept;
         assert_eq!(kept.iter().map(|&id| &*snapshot.file(id).path).collect_vec(), ["b.parquet"], "{condition}");
     }

@@ -40,10 +40,7 @@ fn nothing_can_write() {
     for query in ["DELETE FROM t", "INSERT INTO t VALUES (1, 'a')", "DROP TABLE t", "SELECT * INTO u FROM t", &copy] {
         assert_has(&refusal(&["sql", fixture.text(), query]), &["SQL is read-only here"]);
     }
-    assert_has(
-        &refusal(&["sql", fixture.text(), &format!("EXPLAIN ANALYZE {copy}")]),
-        &["Unsupported SQL statement: COPY"],
-    );
+    assert_has(&refusal(&["sql", fixture.text(), &format!("EXPLAIN ANALYZE {copy}")]), &["SQL is read-only here"]);
     assert_has(&refusal(&["sql", fixture.text(), "SELECT 1; DROP TABLE t"]), &["give exactly one query"]);
     assert_eq!(contents(&fixture.outside("")), before);
 }

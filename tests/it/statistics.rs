@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use arrow::json::ReaderBuilder;
 use deltaglass::delta::Snapshot;
-use deltaglass::delta::expr::Dialect;
 use deltaglass::delta::rows::filter::Filter;
 use parquet::arrow::ArrowWriter;
 use serde_json::{Value, json};
@@ -71,7 +70,7 @@ fn only_a_checkpoint() -> Fixture {
 
 fn kept(snapshot: &Snapshot, condition: &str) -> deltaglass::delta::Result<String> {
     let schema = snapshot.definition.schema()?;
-    let filter = Filter::parse(condition, Dialect::default(), &schema)?;
+    let filter = Filter::parse(condition, &schema)?;
     let kept = filter.skip(&snapshot.table, &schema, snapshot.file_ids().collect(), &quiet())?.kept;
     Ok(Vec::from_iter(kept.into_iter().map(|id| &*snapshot.file(id).path)).join(", "))
 }

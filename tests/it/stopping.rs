@@ -40,12 +40,12 @@ fn a_signal_removes_a_half_written_export_or_data_file() {
     for (arguments, folder, signal) in jobs {
         let before = names(folder);
         let mut child = program(&fixture.outside("home")).args(arguments).arg(&fixture.root).spawn().unwrap();
-        while names(folder) == before {
+        wait_until("the first new file", || {
             assert!(child.try_wait().unwrap().is_none());
-            std::thread::yield_now();
-        }
-        std::process::Command::new("sh").args(["-c", &format!("kill -{signal} {}", child.id())]).status().unwrap();
-        assert_eq!(child.wait().unwrap().signal(), Some(signal));
+            names(folder) != before
+        });
+        output_of(std::process::Command::new("sh").args(["-c", &format!("kill -{signal} {}", child.id())]));
+        assert_eq!(finish(child).status.signal(), Some(signal));
         assert_eq!((names(folder), fixture.table().latest_version()), (before, 1));
     }
 }
@@ -57,9 +57,7 @@ fn quitting_waits_until_a_cancelled_optimize_has_cleaned_up() {
     let mut driver = Driver::open(&fixture.root);
     driver.run(Command::Maintain(Operation::Optimize));
     driver.node("Rewrite the files").click();
-    while names(&fixture.root) == before {
-        driver.harness.step();
-    }
+    driver.step_until("the first new file", |_| names(&fixture.root) != before);
     assert!(driver.app().dialog.as_ref().is_some_and(Dialog::is_writing));
     driver.app().shut_down();
     assert_eq!((names(&fixture.root), fixture.table().latest_version()), (before, 1));

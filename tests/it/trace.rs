@@ -4,7 +4,6 @@ use std::fs;
 use std::sync::Arc;
 
 use deltaglass::delta::Table;
-use deltaglass::delta::expr::Dialect;
 use deltaglass::delta::sql::{Query, Scope};
 use deltaglass::delta::store::{Call, Phase, Store};
 use deltaglass::delta::table::availability::Availability;
@@ -66,7 +65,6 @@ fn check_random_trace(seed: u64) -> bool {
     let measure = MEASURES[seed as usize % MEASURES.len()];
     let by = history.random.choice([None, None, Some("part"), Some("label")]).unwrap();
     let filter = history.random.choice([None, None, Some("part = 's 1'"), Some("id > 4 AND $a < 4")]).unwrap();
-    let dialect = history.random.choice([Dialect::Spark, Dialect::DataFusion]).unwrap();
     let spelled = |text: &str, names: &[&str]| {
         text.replace("$a", names[2]).replace("$l", names.get(LATE).unwrap_or(&"CAST(NULL AS BIGINT)"))
     };
@@ -75,7 +73,6 @@ fn check_random_trace(seed: u64) -> bool {
         measure: spelled(measure, &names),
         by: by.map(String::from),
         filter: filter.map(|filter| spelled(filter, &names)),
-        dialect,
     };
     let mut table = history.fixture.table();
     let mut trace = new_trace(&table, &question);
@@ -91,7 +88,7 @@ fn check_random_trace(seed: u64) -> bool {
         let key = by.map(|by| format!("{by}, ")).unwrap_or_default();
         let grouping = if by.is_some() { "GROUP BY 1" } else { "" };
         let text = format!("SELECT {key}{measure} FROM t WHERE {} {grouping}", filter.unwrap_or("true"));
-        let scope = Scope { open: Some((table.clone(), step)), dialect, ..Scope::default() };
+        let scope = Scope { open: Some((table.clone(), step)), ..Scope::default() };
         let wanted = Query::start(&spelled(&text, own_names), &scope, &quiet()).unwrap().spool().unwrap();
         let found = lines_of(&trace.answers[&step]).into_iter().sorted().collect_vec();
         assert_eq!(found, sorted_rows(&wanted).unwrap(), "seed {seed}, {step:?}: {question:?}");
@@ -169,10 +166,10 @@ fn an_older_type_gives_its_own_answer_or_none() {
     let fixture = Fixture::defined("n integer");
     fixture.commit([fixture.add("a.parquet", "n integer", "7")]);
     fixture.commit([protocol(&["typeWidening"], &[]), metadata(fields("n double"), &[], json!({}))]);
-    assert_eq!(values(&[fixture.text(), "max(n) / 2"]), [json!(null), json!(3.0), json!(3.5)]);
+    assert_eq!(values(&[fixture.text(), "length(string(max(n)))"]), [json!(null), json!(1), json!(3)]);
     fixture.commit([remove("a.parquet", 1), metadata(fields("n long"), &[], json!({}))]);
     assert_has(
-        &run(&["trace", fixture.text(), "max(n) / 2"]).err,
+        &run(&["trace", fixture.text(), "max(n)"]).err,
         &["Left out version 2: the answer there is a double"],
     );
 }
@@ -184,7 +181,6 @@ fn what_is_no_aggregate_or_no_condition_gets_an_example() {
         assert_has(&refusal(&["trace", fixture.text(), measure]), &["such as `sum(id)`"]);
     }
     assert_has(&refusal(&["trace", fixture.text(), "sum(id)", "--by", "nmae"]), &["Did you mean `name`?"]);
-    assert_has(&refusal(&["trace", fixture.text(), "count_if(id > 1)"]), &["--dialect spark"]);
     for condition in ["id > 3", "max(id)", "SELECT 1, 2"] {
         assert_has(&refusal(&["bisect", fixture.text(), condition]), &["`max(id) > 1000`"]);
     }

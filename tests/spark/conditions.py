@@ -18,55 +18,21 @@ ROWS = [
     r"4, 6, NULL, -1.5, NULL, '$\{x}É\tb', NULL, NULL, NULL, NULL, NULL, true, struct(NULL), NULL",
     "5, NULL, -1.25, NULL, 16777216, NULL, '', 0, NULL, NULL, NULL, false, struct(5), array('r')",
 ]
-TRANSLATED = [
-    '"name" = "order"',
-    r"name = 'a\b'",
-    "name = 'it''s'",
-    "name LIKE '${x}%'",
-    "name NOT LIKE '_t%'",
-    "n / 2 = 3",
-    "n / 2 * 2 = -6",
-    "n % 2 = -1",
-    "n * 2 > 100",
-    "id + 1e1 = 12",
-    '"a b" BETWEEN 2 AND 3',
+CONDITIONS = [
     "WHERE ID NOT IN (1, 2) -- a remark",
-    "d * 2 + 0.5 > 14.5",
-    "d = n",
+    r"name LIKE '$\{x}%'",
+    "d / 3 > 2.733333",
     "f = 8.2",
-    "f > 16777215.5",
-    "f = n",
-    "x = 8.2",
-    "x > 1000",
-    "x / 2 < 0",
+    "tags IS NULL",
     "day = '2026-03-01'",
-    "day IN (DATE '2026-03-02', '2026-02-28')",
+    "day < ts",
     "ts >= '2026-03-01'",
     "ts < DATE '2026-03-01'",
-    "ts > TIMESTAMP '2026-03-01 01:00:00'",
     "ts = '2026-03-01T03:00:00+01:00'",
+    "CAST(ts AS DATE) = '2026-03-01'",
+    "day = to_date(timestamp_seconds(1772330400))",
     "ntz BETWEEN '2026-03-01' AND '2026-03-01 12:00:00'",
-    "NOT paid OR id = 3 AND paid IS NULL",
-    "(id > 2) = paid",
-    "paid IS NOT TRUE",
-    "n IS DISTINCT FROM 7",
-    "s.k > 1",
-    "tags IS NULL",
-    "length(name) = 7 AND starts_with(upper(name), '$')",
-    "contains(lower(name), 'é')",
-]
-REFUSED = [
-    "tags[1] = 'p'",
-    "concat(name, \"order\") = ''",
-    "CAST(d AS INT) = 8",
-    r"name LIKE 'a\\b'",
-    "d / 3 > 2.733333",
-    "1 / x > 0",
-    "name ~ '^a'",
-    "day < ts",
-]
-AS_TYPED = [
-    'name = "name"',
+    'name = "it\'s"',
     r"name = 'a\\b'",
     r"name = 'it\'s' /* a remark */ OR `a b` = 3 -- another",
     "n / 2 = 3.5",
@@ -79,35 +45,30 @@ def fill(table: Table) -> None:
     table.sql("INSERT INTO $t " + " UNION ALL ".join(f"SELECT {row}" for row in ROWS))
 
 
-def check(table: Table, condition: str, dialect: str) -> None:
-    flags = ("--where", condition, "--dialect", dialect)
-    ours = sorted(row["id"] for row in table.lines("rows", *flags, "--format", "jsonl"))
-    query = table.run("code", "--as", "spark-sql", *flags)
-    same(sorted(row.id for row in table.spark.sql(query).select("id").collect()), ours, query)
-    # PySpark gets the same condition, so only Python's own quoting is left to judge.
-    if "\\" not in query and '"' not in query:
+def check(table: Table, condition: str) -> None:
+    ours = sorted(row["id"] for row in table.lines("rows", "--where", condition, "--format", "jsonl"))
+    # deltaglass reads a time in UTC, so the code must not depend on the zone that the session had.
+    elsewhere = {"spark.sql.session.timeZone": "America/Los_Angeles"}
+    script = table.run("code", "--as", "spark-sql", "--where", condition)
+    *settings, query = script.removesuffix(";\n").split(";\n")
+    with table.settings(elsewhere):
+        for setting in settings:
+            table.spark.sql(setting)
+        same(sorted(row.id for row in table.spark.sql(query).select("id").collect()), ours, script)
+    # PySpark gets the same condition, so only its setting and Python's own quoting are left to judge.
+    if not settings and "\\" not in query and '"' not in query:
         return
-    program = table.run("code", "--as", "pyspark", *flags)
+    program = table.run("code", "--as", "pyspark", "--where", condition)
     scope: dict[str, Any] = {"spark": table.spark}
-    exec(program, scope)  # noqa: S102
-    same(sorted(row.id for row in scope["df"].select("id").collect()), ours, program)
+    with table.settings(elsewhere):
+        exec(program, scope)  # noqa: S102
+        same(sorted(row.id for row in scope["df"].select("id").collect()), ours, program)
 
 
-def translated(table: Table) -> None:
+def copied(table: Table) -> None:
     fill(table)
-    # deltaglass reads a time in UTC, so the code must not depend on the session's zone.
-    with table.settings({"spark.sql.session.timeZone": "America/Los_Angeles"}):
-        for condition in TRANSLATED:
-            check(table, condition, "datafusion")
-    for condition in REFUSED:
-        refusal = table.attempt("code", "--as", "pyspark", "--where", condition).stderr
-        assert "Spark may read" in refusal, f"{condition}: {refusal}"
+    for condition in CONDITIONS:
+        check(table, condition)
 
 
-def as_typed(table: Table) -> None:
-    fill(table)
-    for condition in AS_TYPED:
-        check(table, condition, "spark")
-
-
-CASES: dict[str, Case] = {"conditions_translated": translated, "conditions_as_typed": as_typed}
+CASES: dict[str, Case] = {"conditions_copied": copied}

@@ -98,7 +98,9 @@ class Table:
 
     def attempt(self, command: str, *arguments: str) -> subprocess.CompletedProcess[str]:
         line = [str(self.binary), command, self.name or str(self.root), *arguments]
-        return subprocess.run(line, capture_output=True, text=True, env=self.environment(), timeout=120, check=False)
+        done = subprocess.run(line, capture_output=True, text=True, env=self.environment(), timeout=120, check=False)
+        assert "internal error" not in done.stderr, done.stderr
+        return done
 
     def run(self, command: str, *arguments: str) -> str:
         done = self.attempt(command, *arguments)

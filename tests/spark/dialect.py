@@ -123,7 +123,7 @@ def spark_answer(table: Table, query: str) -> Answer | str:
 
 
 def our_answer(table: Table, query: str) -> Answer | str:
-    line = [str(table.binary), "sql", str(table.root), "--dialect", "spark", "--format", "arrow", "--", query]
+    line = [str(table.binary), "sql", str(table.root), "--format", "arrow", "--", query]
     done = subprocess.run(line, capture_output=True, env=table.environment(), timeout=120, check=False)
     message = done.stderr.decode().partition("\n")[0]
     assert done.returncode in (0, 1) and "internal error" not in message, f"{query}: {message}"

@@ -1,4 +1,4 @@
-"""Queries that both dialects spell alike, on awkward values, must give Spark's answer."""
+"""Queries on awkward values must give Spark's answer."""
 
 import math
 import struct

@@ -5,15 +5,12 @@ use std::sync::Arc;
 use super::OperationSpec;
 use super::form::{Field, Form, Input, PlanChart, Planned, SizeBins, if_typed};
 use crate::app::cursor::Cursor;
-use crate::delta::expr::{Condition, Dialect};
 use crate::delta::maintain::optimize::{INTENT, Optimize, Options};
 use crate::delta::model::field_path::FieldPath;
 use crate::delta::model::file_size::parse_size;
 use crate::delta::write::gate::Runner;
 use crate::delta::write::stored;
 use crate::delta::{Progress, Result, Table, spelling};
-use crate::settings::Settings;
-use crate::spark::switch::Switch;
 use crate::words;
 
 pub const SPEC: OperationSpec = OperationSpec {
@@ -21,7 +18,7 @@ pub const SPEC: OperationSpec = OperationSpec {
     menu_label: "Optimize the table…",
     button: |_| Some("Optimize…".into()),
     disabled_reason: |_| None,
-    new_form: |cursor, settings| form(cursor, settings, Preset::default()),
+    new_form: |cursor, _| form(cursor, Preset::default()),
 };
 
 /// What the form starts with.
@@ -31,8 +28,8 @@ pub struct Preset {
     pub zorder: Vec<String>,
 }
 
-pub fn form(cursor: &Cursor, settings: &Settings, Preset { filter, zorder }: Preset) -> Box<dyn Form> {
-    let mut form = OptimizeForm { filter, zorder, dialect: settings.dialect, ..OptimizeForm::default() };
+pub fn form(cursor: &Cursor, Preset { filter, zorder }: Preset) -> Box<dyn Form> {
+    let mut form = OptimizeForm { filter, zorder, ..OptimizeForm::default() };
     if let Ok(latest) = cursor.table.latest() {
         form.first_partition_column = latest.definition.metadata.partition_columns.first().cloned();
         if let Some(schema) =
@@ -48,7 +45,6 @@ pub fn form(cursor: &Cursor, settings: &Settings, Preset { filter, zorder }: Pre
 struct OptimizeForm {
     target_size: String,
     filter: String,
-    dialect: Dialect,
     zorder: Vec<String>,
     first_partition_column: Option<String>,
     /// None for a clustered table.
@@ -64,11 +60,7 @@ impl Form for OptimizeForm {
         let input = Input::Text { text: &mut self.target_size, hint: "The table's setting".into(), width: 160.0 };
         let mut fields = vec![Field { label: "Target file size", input }];
         if let Some(column) = &self.first_partition_column {
-            let hint = format!(
-                "All, or {} SQL such as {} = …",
-                self.dialect.name(),
-                words::printable(&spelling::name(column))
-            );
+            let hint = format!("All, or a condition such as {} = …", words::printable(&spelling::name(column)));
             fields
                 .push(Field { label: "Partitions", input: Input::Text { text: &mut self.filter, hint, width: 380.0 } });
         }
@@ -81,11 +73,10 @@ impl Form for OptimizeForm {
 
     fn plan(&self, runner: Runner, table: &Arc<Table>, progress: &Progress) -> Result<Planned> {
         let options = Options {
-            filter: Condition::if_typed(&self.filter, self.dialect),
+            filter: if_typed(&self.filter).map(|text| text.trim().into()),
             zorder: self.zorder.clone(),
             target_size: if_typed(&self.target_size).map(parse_size).transpose()?,
         };
-        Switch::Window.check(options.filter.as_ref(), table)?;
         Ok(planned(Optimize::plan_for(runner, table, &options, progress)?))
     }
 }

@@ -6,14 +6,13 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::OperationSpec;
-use super::form::{Field, Form, Input, PlanChart, Planned};
+use super::form::{Field, Form, Input, PlanChart, Planned, if_typed};
 use crate::app::cursor::Cursor;
 use crate::app::row_condition;
 use crate::app::sheet::Sheet;
 use crate::app::tabs::changes::{RowDiff, chosen_key};
 use crate::delta::diff::definition::counterparts;
 use crate::delta::diff::view::{ChangeView, Show};
-use crate::delta::expr::{Condition, Dialect};
 use crate::delta::log::Step;
 use crate::delta::maintain::revert::{INTENT, Options, Revert};
 use crate::delta::model::time::At;
@@ -22,7 +21,6 @@ use crate::delta::rows::filter::Filter;
 use crate::delta::write::gate::Runner;
 use crate::delta::{Progress, Result, Table, Version, bail};
 use crate::settings::Settings;
-use crate::spark::switch::Switch;
 use crate::words::{self, count};
 
 const MOST_CHOSEN_ROWS: u64 = 200;
@@ -68,7 +66,6 @@ pub fn form(cursor: &Cursor, settings: &Settings, chosen: Chosen) -> Box<dyn For
         matches_whole_rows: key.as_ref().is_some_and(Vec::is_empty),
         key: key.unwrap_or_default(),
         chosen,
-        dialect: settings.dialect,
         columns,
     })
 }
@@ -80,7 +77,6 @@ struct RevertForm {
     /// What no key means: that, or the suggested one.
     matches_whole_rows: bool,
     chosen: Chosen,
-    dialect: Dialect,
     columns: Arc<[String]>,
 }
 
@@ -105,7 +101,7 @@ impl Form for RevertForm {
         let input = Input::Columns { chosen: &mut self.key, offered: &self.columns, when_empty };
         let mut fields = vec![Field { label: "Match rows on", input }];
         if let Chosen::Where(text) = &mut self.chosen {
-            let hint = format!("Any row, or {} SQL", self.dialect.name());
+            let hint = "Any row, or a condition such as id = 7".into();
             fields.push(Field { label: "Only rows where", input: Input::Text { text, hint, width: 460.0 } });
         }
         fields
@@ -113,10 +109,9 @@ impl Form for RevertForm {
 
     fn plan(&self, runner: Runner, table: &Arc<Table>, progress: &Progress) -> Result<Planned> {
         let filter = match &self.chosen {
-            Chosen::Where(text) => Condition::if_typed(text, self.dialect),
+            Chosen::Where(text) => if_typed(text).map(|text| text.trim().into()),
             Chosen::Rows { diff, sheet, rows } => Some(condition_of(diff, sheet, rows.clone(), table, progress)?),
         };
-        Switch::Window.check(filter.as_ref(), table)?;
         let [first, last] = self.versions.map(At::Version);
         let key = (self.matches_whole_rows || !self.key.is_empty()).then(|| self.key.clone());
         let options = Options { first, through: Some(last), key, filter };
@@ -141,7 +136,7 @@ fn condition_of(
     rows: Range<u64>,
     table: &Arc<Table>,
     progress: &Progress,
-) -> Result<Condition> {
+) -> Result<String> {
     let selected = rows.end - rows.start;
     if selected > MOST_CHOSEN_ROWS {
         bail!(
@@ -156,11 +151,10 @@ fn condition_of(
     let is_usable = |&column: &usize| {
         successors[column].is_some() && row_condition::can_pin(sheet.schema.field(column).data_type())
     };
-    let dialect = Dialect::Spark;
     let mut columns = diff.all.key.iter().copied().filter(is_usable).collect_vec();
     let picks = |columns: &[usize]| -> Result<u64> {
-        let text = row_condition::of_rows(&sheet.source.page(rows.clone(), columns, progress)?.batch, dialect)?;
-        Ok(diff.all.picked(&Filter::parse(&text, dialect, &then)?, progress)?.total())
+        let text = row_condition::of_rows(&sheet.source.page(rows.clone(), columns, progress)?.batch)?;
+        Ok(diff.all.picked(&Filter::parse(&text, &then)?, progress)?.total())
     };
     if columns.is_empty() || picks(&columns)? != selected {
         columns = then.all().into_iter().filter(is_usable).take(32).collect();
@@ -178,5 +172,5 @@ fn condition_of(
         sheet.schema.field(column).clone().with_name(name)
     });
     let renamed = batch_of(arrow::datatypes::Schema::new(fields.collect_vec()).into(), values, count)?;
-    Ok(Condition { text: row_condition::of_rows(&renamed, dialect)?, dialect })
+    Ok(row_condition::of_rows(&renamed)?)
 }

@@ -15,15 +15,14 @@ use crate::delta::diff::feed::Feed;
 use crate::delta::diff::row_diff::NetChange;
 use crate::delta::diff::view::{ChangeView, Show};
 use crate::delta::diff::{key, key_set, tracked};
-use crate::delta::expr::Condition;
 use crate::delta::log::Step;
 use crate::delta::model::schema::Schema;
 use crate::delta::rows::Sort;
+use crate::delta::rows::filter::Filter;
 use crate::delta::rows::spool::Spool;
 use crate::delta::table::Need;
 use crate::delta::{ErrorKind, Progress, Result, Snapshot, Table, bail};
 use crate::settings::Settings;
-use crate::spark::switch::Switch;
 
 /// Everything but the versions that decides which changes there are.
 #[derive(Clone, PartialEq)]
@@ -31,7 +30,7 @@ struct Question {
     /// The path of the other table, and how often it has been entered.
     other: Option<(String, u64)>,
     key: Option<Vec<String>>,
-    filter: Option<Condition>,
+    filter: Option<String>,
 }
 
 /// The costly half of a diff, which a change of key or filter can use again.
@@ -106,10 +105,7 @@ impl ChangesTab {
 
     pub fn load(&mut self, cursor: &Cursor, settings: &Settings) -> Load<RowDiff> {
         let other = self.other.as_ref().map(|other| (other.entered.clone(), other.times));
-        self.ask(
-            cursor,
-            Question { other, key: chosen_key(cursor, settings), filter: self.filter.condition(settings.dialect) },
-        )
+        self.ask(cursor, Question { other, key: chosen_key(cursor, settings), filter: self.filter.condition() })
     }
 
     /// The two versions' diff, whatever the tab is set to.
@@ -236,7 +232,7 @@ fn pair(cursor: &Cursor, source: &Source, question: Question, progress: &Progres
         }
     };
     let changes = match &question.filter {
-        Some(filter) => all.picked(&Switch::Window.filter(filter, &source.schema)?, progress)?.into(),
+        Some(filter) => all.picked(&Filter::parse(filter, &source.schema)?, progress)?.into(),
         None => all.clone(),
     };
     Ok(RowDiff { base, snapshot, other: source.other.clone(), changes, all, reason })

@@ -10,10 +10,9 @@ use crate::app::task::{Load, Same, Task};
 use crate::app::trailing::Trailing;
 use crate::delta::analysis::lookups::{Lookup, Lookups};
 use crate::delta::analysis::partitions::{PartitionFiles, Partitions, median};
-use crate::delta::expr::Dialect;
 use crate::delta::rows::{Direction, Sort};
 use crate::delta::write::indexed::Indexed;
-use crate::delta::{Progress, Result, Version, spelling, uninterrupted};
+use crate::delta::{Progress, Result, Version, uninterrupted};
 use crate::words::{self, count};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -120,11 +119,11 @@ impl PartitionsView {
     }
 
     /// Passes the rows of the partition in this row. `None` if SQL cannot name its values.
-    pub fn condition(&self, row: usize, dialect: Dialect) -> Option<String> {
+    pub fn condition(&self, row: usize) -> Option<String> {
         let values = &self.partitions.values;
         let can_name = values.columns().iter().all(|column| row_condition::can_pin(column.data_type()));
         let pins = Pin::all_of(values, self.order[row]).ok().filter(|_| can_name)?;
-        Some(row_condition::of_row(&pins, spelling::name, dialect))
+        Some(row_condition::of_row(&pins))
     }
 }
 

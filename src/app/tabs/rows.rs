@@ -7,14 +7,12 @@ use crate::app::entry::Entry;
 use crate::app::sheet::Sheet;
 use crate::app::task::Load;
 use crate::app::trailing::Trailing;
-use crate::delta::expr::{Condition, Dialect};
 use crate::delta::log::FileId;
 use crate::delta::rows::filter::{Filter, Skipping};
 use crate::delta::rows::pager::{FileRows, Pager};
 use crate::delta::rows::{RowSource, Sort};
 use crate::delta::table::availability::State;
 use crate::delta::{Progress, Result, sql};
-use crate::spark::switch::Switch;
 use crate::words::{self, count};
 
 pub struct RowsView {
@@ -27,7 +25,7 @@ pub struct RowsView {
 #[derive(Clone, PartialEq)]
 struct Question {
     state: State,
-    filter: Option<Condition>,
+    filter: Option<String>,
     sort: Option<Sort<String>>,
     file: Option<FileId>,
 }
@@ -45,14 +43,14 @@ impl RowsTab {
         Self { filter: self.filter, sort: self.sort, ..Self::default() }
     }
 
-    pub fn condition(&self, dialect: Dialect) -> Option<Condition> {
-        self.filter.condition(dialect)
+    pub fn condition(&self) -> Option<String> {
+        self.filter.condition()
     }
 
-    pub fn load(&mut self, cursor: &Cursor, dialect: Dialect) -> Load<RowsView> {
+    pub fn load(&mut self, cursor: &Cursor) -> Load<RowsView> {
         let key = Question {
             state: cursor.state(cursor.step),
-            filter: self.condition(dialect),
+            filter: self.condition(),
             sort: self.sort.clone(),
             file: self.file,
         };
@@ -81,14 +79,14 @@ fn one_file(cursor: &Cursor, id: FileId, progress: &Progress) -> Result<RowsView
 
 fn version(
     cursor: &Cursor,
-    filter: Option<Condition>,
+    filter: Option<String>,
     sort: Option<Sort<String>>,
     progress: &Progress,
 ) -> Result<RowsView> {
     let snapshot = cursor.snapshot()?;
     let schema = snapshot.definition.readable_schema()?;
     cursor.availability.require(&snapshot)?;
-    let filter = filter.map(|filter| Switch::Window.filter(&filter, &schema)).transpose()?;
+    let filter = filter.map(|filter| Filter::parse(&filter, &schema)).transpose()?;
     let skip = |filter: &Filter| filter.skip(&snapshot.table, &schema, snapshot.file_ids().collect(), progress);
     let skipping = filter.as_ref().map(skip).transpose()?;
     // A sort survives a step to a version that lacks its column.

@@ -11,15 +11,14 @@ use crate::app::jobs::Busy;
 use crate::app::sheet::Sheet;
 use crate::app::task::{Load, Same, Task};
 use crate::delta::diff::blame::Blame;
-use crate::delta::expr::{Condition, Dialect};
 use crate::delta::log::Step;
+use crate::delta::rows::filter::Filter;
 use crate::delta::rows::spool::Spool;
 use crate::delta::table::availability::Availability;
 use crate::delta::trace::bisect::{self, Bisection};
 use crate::delta::trace::curve::Curve;
 use crate::delta::trace::{Question, Trace};
 use crate::delta::{Progress, Result, Snapshot, Table};
-use crate::spark::switch::Switch;
 
 pub const ROWS: &str = "count(*)";
 /// A curve that is still growing is drawn again no sooner than this.
@@ -63,13 +62,15 @@ pub struct TraceTab {
     pub sheet: Option<Arc<Sheet>>,
     /// Set while the curve is still growing.
     pub busy: Option<Busy>,
+    /// The trace of an earlier run, and how often its fields had been entered when it was restored.
+    restored: Option<(Question, u64)>,
     asked: Option<Question>,
     task: Task<Key, Finished>,
     /// What has been computed, for when the table grows.
     kept: Arc<Mutex<Option<Trace>>>,
     growing: Arc<Mutex<Option<Arc<Curve>>>>,
-    search_task: Task<(Condition, u64), Bisection>,
-    blame_task: Task<(Condition, u64), RowChanges>,
+    search_task: Task<(String, u64), Bisection>,
+    blame_task: Task<(String, u64), RowChanges>,
 }
 
 /// The newest version that the log can rebuild.
@@ -79,8 +80,8 @@ fn newest(table: &Arc<Table>) -> Result<Snapshot> {
 
 impl TraceTab {
     pub(super) fn after_reload(self) -> Self {
-        let Self { measure, by, filter, search, blame, tip, .. } = self;
-        Self { measure, by, filter, search, blame, tip, ..Self::default() }
+        let Self { measure, by, filter, search, blame, tip, restored, .. } = self;
+        Self { measure, by, filter, search, blame, tip, restored, ..Self::default() }
     }
 
     pub fn set_up(&mut self, preset: &Preset) {
@@ -95,15 +96,42 @@ impl TraceTab {
         !["", ROWS].contains(&&*self.measure.entered) || self.by.is_some() || !self.filter.entered.is_empty()
     }
 
-    pub fn question(&self, dialect: Dialect) -> Question {
+    /// A trace may read every version, and take minutes or much money. So opening a table never starts one.
+    pub fn wait_for_user(&mut self) {
+        self.restored = self.is_set_up().then(|| self.as_entered());
+    }
+
+    fn as_entered(&self) -> (Question, u64) {
+        (self.question(), self.measure.times + self.filter.times)
+    }
+
+    pub fn is_datafusion(&self) -> bool {
+        self.measure.is_datafusion || self.filter.is_datafusion
+    }
+
+    pub fn is_waiting(&self) -> bool {
+        self.is_datafusion() || self.restored.as_ref().is_some_and(|restored| *restored == self.as_entered())
+    }
+
+    /// Starts a trace that is waiting, as its fields now read.
+    pub fn start(&mut self) {
+        self.measure.enter();
+        self.filter.enter();
+    }
+
+    pub fn question(&self) -> Question {
         let measure = if self.measure.entered.is_empty() { ROWS } else { &self.measure.entered };
         let filter = Some(self.filter.entered.clone()).filter(|filter| !filter.is_empty());
-        Question { measure: measure.into(), by: self.by.clone(), filter, dialect }
+        Question { measure: measure.into(), by: self.by.clone(), filter }
     }
 
     /// The curve so far is an answer too.
-    pub fn load(&mut self, cursor: &Cursor, dialect: Dialect) -> Load<Curve> {
-        let question = self.question(dialect);
+    pub fn load(&mut self, cursor: &Cursor) -> Load<Curve> {
+        if self.is_waiting() {
+            return Load { answer: None, busy: None };
+        }
+        self.restored = None;
+        let question = self.question();
         let key = (question.clone(), Same(cursor.table.clone()), Same(cursor.availability.clone()));
         let (kept, growing, jobs) = (self.kept.clone(), self.growing.clone(), cursor.jobs.clone());
         let work = move |(question, Same(table), Same(availability)): Key, progress: &Progress| {
@@ -131,42 +159,37 @@ impl TraceTab {
     }
 
     /// `None` until a condition is entered.
-    pub fn load_search(&mut self, cursor: &Cursor, dialect: Dialect) -> Option<Load<Bisection>> {
+    pub fn load_search(&mut self, cursor: &Cursor) -> Option<Load<Bisection>> {
         let at = cursor.clone();
         Some(self.search_task.get(
             &cursor.jobs,
-            (self.search.condition(dialect)?, self.search.times),
+            (self.search.condition()?, self.search.times),
             move |(condition, _), progress| {
                 let last = newest(&at.table)?;
-                let query = Switch::Window.search(&last, &condition, progress)?;
+                let query = bisect::plan(&last, &condition, progress)?;
                 bisect::bisect(Step::FIRST, &last, query, &at.availability, progress)
             },
         ))
     }
 
     /// `key` is the one that the user chose for this table, if any.
-    pub fn load_blame(
-        &mut self,
-        cursor: &Cursor,
-        dialect: Dialect,
-        key: Option<Vec<String>>,
-    ) -> Option<Load<RowChanges>> {
+    pub fn load_blame(&mut self, cursor: &Cursor, key: Option<Vec<String>>) -> Option<Load<RowChanges>> {
         let table = cursor.table.clone();
         Some(self.blame_task.get(
             &cursor.jobs,
-            (self.blame.condition(dialect)?, self.blame.times),
+            (self.blame.condition()?, self.blame.times),
             move |(condition, _), progress| {
                 let last = newest(&table)?;
                 let schema = last.definition.readable_schema()?;
                 let key = key.filter(|names| names.iter().all(|name| schema.find(name).is_ok()));
-                let blame = Blame::new(&last, Switch::Window.filter(&condition, &schema)?, key.as_deref())?;
+                let blame = Blame::new(&last, Filter::parse(&condition, &schema)?, key.as_deref())?;
                 let mut commits = Vec::new();
                 let gaps = blame.trace(progress, |event| {
                     commits.extend((event.changes.total() > 0).then(|| (event.step, event.changes.counts())));
                     Ok(())
                 })?;
                 commits.reverse();
-                Ok(RowChanges { condition: condition.text, commits, notes: gaps.notes() })
+                Ok(RowChanges { condition, commits, notes: gaps.notes() })
             },
         ))
     }
@@ -182,7 +205,7 @@ fn compute(
 ) -> Result<Finished> {
     let last = newest(table)?;
     let known = kept.lock().take().filter(|trace| trace.question == *question && trace.continues_to(&last));
-    let mut trace = known.map_or_else(|| Switch::Window.trace(&last, question, progress), Ok)?;
+    let mut trace = known.map_or_else(|| Trace::new(&last, question, progress), Ok)?;
     let mut next = Instant::now() + REDRAW_AFTER;
     let outcome = trace.extend(table, table.steps(), availability, progress, &mut |trace| {
         let started = Instant::now();

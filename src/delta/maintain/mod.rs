@@ -12,8 +12,8 @@ pub mod vacuum;
 
 use itertools::Itertools;
 
-use crate::delta::expr::tokens::quoted_name;
 use crate::delta::log::Step;
+use crate::delta::spelling::quoted_name;
 pub use crate::delta::table::spark_location;
 use crate::delta::{Progress, Result, Snapshot, Table, Version, spelling};
 use crate::words;

@@ -17,7 +17,6 @@ use super::ranges::RowRanges;
 use super::skipping::needles::Needle;
 use super::skipping::{files, zones};
 use super::{batch_of, partition};
-use crate::delta::expr::Dialect;
 use crate::delta::expr::semantics::functions::as_written;
 use crate::delta::log::{FileId, Totals};
 use crate::delta::model::schema::Schema;
@@ -42,8 +41,8 @@ pub struct Skipping {
 }
 
 impl Filter {
-    pub fn parse(text: &str, dialect: Dialect, schema: &Schema) -> Result<Self> {
-        Self::new(expr::condition(text, dialect, schema)?, schema)
+    pub fn parse(text: &str, schema: &Schema) -> Result<Self> {
+        Self::new(expr::condition(text, schema)?, schema)
     }
 
     pub fn new(expression: Expr, schema: &Schema) -> Result<Self> {

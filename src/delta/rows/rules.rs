@@ -9,11 +9,10 @@ use itertools::Itertools;
 use regex::Regex;
 use serde_json::Value;
 
-use crate::delta::expr::Dialect;
-use crate::delta::expr::tokens::quoted_name;
 use crate::delta::model::definition::Definition;
 use crate::delta::model::schema::{Column, Kind, Schema};
 use crate::delta::rows::filter::Filter;
+use crate::delta::spelling::quoted_name;
 use crate::delta::{Error, Result, error};
 use crate::words;
 
@@ -103,7 +102,7 @@ impl Rules {
     }
 
     fn add_condition(&mut self, name: String, condition: &str, schema: &Schema) {
-        match Filter::parse(condition, Dialect::Spark, schema) {
+        match Filter::parse(condition, schema) {
             Ok(filter) => self.rules.push(Rule { name, test: Test::Holds(filter, condition.to_owned()) }),
             Err(cause) => {
                 let error = unreadable(&name, condition);

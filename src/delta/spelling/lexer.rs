@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use crate::delta::expr::Dialect;
-
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Class {
     Word,
@@ -58,8 +56,7 @@ impl Lexeme<'_> {
 }
 
 /// Every byte of `sql` is in one lexeme.
-pub fn lexemes(sql: &str, dialect: Dialect) -> Vec<Lexeme<'_>> {
-    let is_spark = dialect == Dialect::Spark;
+pub fn lexemes(sql: &str) -> Vec<Lexeme<'_>> {
     let mut lexemes: Vec<Lexeme<'_>> = Vec::new();
     let mut start = 0;
     while let Some(first) = sql[start..].chars().next() {
@@ -68,8 +65,7 @@ pub fn lexemes(sql: &str, dialect: Dialect) -> Vec<Lexeme<'_>> {
         let is_raw = lexemes.last().is_some_and(|last| last.is_word("r"));
         let (class, length) = match first {
             '`' => (Class::QuotedName, quoted_length(rest, first, false)),
-            '"' if !is_spark => (Class::QuotedName, quoted_length(rest, first, false)),
-            '"' | '\'' => (Class::Text, quoted_length(rest, first, is_spark && !is_raw)),
+            '"' | '\'' => (Class::Text, quoted_length(rest, first, !is_raw)),
             '-' if rest.starts_with("--") => (Class::Comment, rest.find('\n')),
             '/' if rest.starts_with("/*") => (Class::Comment, comment_length(rest)),
             '0'..='9' => (Class::Number, run(|letter| is_in_word(letter) || letter == '.')),
@@ -85,8 +81,8 @@ pub fn lexemes(sql: &str, dialect: Dialect) -> Vec<Lexeme<'_>> {
 }
 
 /// The lexemes that are neither space nor comment.
-pub fn non_blank(sql: &str, dialect: Dialect) -> Vec<Lexeme<'_>> {
-    let mut found = lexemes(sql, dialect);
+pub fn non_blank(sql: &str) -> Vec<Lexeme<'_>> {
+    let mut found = lexemes(sql);
     found.retain(|lexeme| !lexeme.is_blank());
     found
 }
@@ -131,20 +127,19 @@ fn comment_length(rest: &str) -> Option<usize> {
 mod tests {
     use super::*;
 
-    fn cut(sql: &str, dialect: Dialect) -> Vec<(Class, &str)> {
-        lexemes(sql, dialect).iter().map(|lexeme| (lexeme.class, lexeme.text)).collect()
+    fn cut(sql: &str) -> Vec<(Class, &str)> {
+        lexemes(sql).iter().map(|lexeme| (lexeme.class, lexeme.text)).collect()
     }
 
     #[test]
-    fn quotes_end_where_the_dialect_says() {
-        assert_eq!(cut(r#"'a\'b'"c""#, Dialect::Spark), [(Class::Text, r"'a\'b'"), (Class::Text, r#""c""#)]);
-        assert_eq!(cut(r#"'a\'"c""#, Dialect::DataFusion), [(Class::Text, r"'a\'"), (Class::QuotedName, r#""c""#)]);
-        assert_eq!(cut(r"r'\'é", Dialect::Spark), [(Class::Word, "r"), (Class::Text, r"'\'"), (Class::Word, "é")]);
+    fn a_backslash_escapes_a_quote_except_in_raw_text() {
+        assert_eq!(cut(r#"'a\'b'"c""#), [(Class::Text, r"'a\'b'"), (Class::Text, r#""c""#)]);
+        assert_eq!(cut(r"r'\'é"), [(Class::Word, "r"), (Class::Text, r"'\'"), (Class::Word, "é")]);
     }
 
     #[test]
     fn comments_nest_and_an_open_name_runs_to_the_end() {
-        let found = lexemes("/* /* é */ */`a``b c", Dialect::Spark);
+        let found = lexemes("/* /* é */ */`a``b c");
         assert_eq!(found[0].text, "/* /* é */ */");
         assert_eq!((found[1].name().unwrap().as_str(), found[1].is_open), ("a`b c", true));
     }

@@ -1,13 +1,9 @@
 //! SQL as text: cutting it up while it is typed, quoting what goes into it, and spelling a condition for Spark.
 
+mod conditions;
 pub mod lexer;
-mod terms;
-mod to_spark;
 
-pub use to_spark::{bare, for_spark, reads_alike};
-
-use crate::delta::expr::Dialect;
-use crate::delta::expr::tokens::quoted_name;
+pub use conditions::{bare, for_spark, zone_setting};
 
 /// The words that give a query its shape. A parser's list would also take `name`, `id` and `status`.
 pub const KEYWORDS: &str = "SELECT FROM WHERE AND OR NOT AS GROUP BY ORDER LIMIT JOIN ON USING LEFT RIGHT INNER FULL \
@@ -24,12 +20,16 @@ pub fn is_keyword(word: &str) -> bool {
     KEYWORDS.split(' ').any(|keyword| keyword.eq_ignore_ascii_case(word))
 }
 
-/// A name as both dialects read it, with quotes only where it needs them.
+/// A name, with quotes only where it needs them.
 pub fn name(name: &str) -> String {
     let is_word = name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
         && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
     let is_taken = is_keyword(name) || BARE_FUNCTIONS.iter().any(|function| function.eq_ignore_ascii_case(name));
     if is_word && !is_taken { name.to_owned() } else { quoted_name(name) }
+}
+
+pub fn quoted_name(name: &str) -> String {
+    format!("`{}`", name.replace('`', "``"))
 }
 
 /// Such as `catalog.schema.table`.
@@ -38,11 +38,8 @@ pub fn dotted_name(parts: &[String]) -> String {
 }
 
 /// A string literal.
-pub fn text(text: &str, dialect: Dialect) -> String {
-    let inside = match dialect {
-        Dialect::DataFusion => text.replace('\'', "''"),
-        // Spark fills in `${name}` before it parses, also between quotes.
-        Dialect::Spark => text.replace('\\', r"\\").replace('\'', r"\'").replace("${", r"$\{"),
-    };
+pub fn text(text: &str) -> String {
+    // Spark fills in `${name}` before it parses, also between quotes.
+    let inside = text.replace('\\', r"\\").replace('\'', r"\'").replace("${", r"$\{");
     format!("'{inside}'")
 }

@@ -48,7 +48,7 @@ impl Bundled {
         if columns.len() < WIDE {
             return None;
         }
-        // Spark's dialect pads a `char` and spells an interval. The first stays, so that `*` is never one column.
+        // The planner pads a `char` and spells an interval. The first stays, so that `*` is never one column.
         let stays = |at: usize| match columns.get(at) {
             Some(column) => {
                 at == 0

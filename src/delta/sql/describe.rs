@@ -152,13 +152,3 @@ pub fn detail_batch(snapshot: &Snapshot) -> Result<RecordBatch> {
     let fields = detail(snapshot);
     batch(fields.keys().map(String::as_str), [fields.clone()].into_iter())
 }
-
-pub fn columns_batch(snapshot: &Snapshot) -> Result<RecordBatch> {
-    const NAMES: [&str; 3] = ["col_name", "data_type", "comment"];
-    let schema = snapshot.definition.schema()?;
-    let rows = schema.columns.iter().map(|column| {
-        let values = [json!(column.name), json!(column.kind.to_string()), json!(column.metadata.get("comment"))];
-        NAMES.map(String::from).into_iter().zip(values).collect()
-    });
-    batch(NAMES.into_iter(), rows)
-}

@@ -1,4 +1,4 @@
-//! From a name in a query to a table, in either dialect.
+//! From a name in a query to a table.
 
 use std::sync::Arc;
 
@@ -10,8 +10,6 @@ use super::provider::Provider;
 use crate::delta::catalog::lakehouse::{self, Listed};
 use crate::delta::catalog::location;
 use crate::delta::diff::align;
-use crate::delta::expr::Dialect;
-use crate::delta::expr::nanos::NanosColumns;
 use crate::delta::log::Step;
 use crate::delta::model::schema::{Column, Schema, same_name, unknown_name};
 use crate::delta::model::time::At;
@@ -26,7 +24,6 @@ pub struct Scope {
     pub open: Option<(Arc<Table>, Step)>,
     /// A folder of tables, which go by their folders' names.
     pub folder: Option<Address>,
-    pub dialect: Dialect,
     /// What the open table's columns are called, if not as at its step.
     pub names: Option<Arc<Schema>>,
 }
@@ -53,8 +50,6 @@ pub struct Finder<'a> {
     /// The query in lower case, if the columns that it does not name are to be bundled.
     named_in: Option<String>,
     pub has_bundled: bool,
-    /// Of the tables that were offered.
-    pub nanos: NanosColumns,
 }
 
 impl<'a> Finder<'a> {
@@ -67,7 +62,6 @@ impl<'a> Finder<'a> {
             warnings: Warnings::default(),
             named_in: None,
             has_bundled: false,
-            nanos: NanosColumns::default(),
         }
     }
 
@@ -77,7 +71,6 @@ impl<'a> Finder<'a> {
     }
 
     pub fn offer(&mut self, provider: Provider) -> Arc<dyn TableProvider> {
-        self.nanos.add(&provider.schema);
         // A quote in a name is typed otherwise.
         let is_named = |column: &Column, text: &str| {
             column.name.contains(['`', '"', '\'', '\\']) || text.contains(&column.name.to_lowercase())

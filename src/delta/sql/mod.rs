@@ -14,7 +14,6 @@ pub mod provider;
 mod recursion;
 mod scan;
 mod show;
-mod tables;
 
 use std::sync::Arc;
 
@@ -119,14 +118,6 @@ impl Query {
 /// A query as it was planned, before the optimizer.
 pub fn plan(text: &str, scope: &Scope, progress: &Progress) -> Result<DataFrame> {
     guarded(|| Ok(planning::plan(text, scope, &session()?, progress)?.frame))
-}
-
-/// Fails as [`Query::start`] does if the query cannot be planned, and runs nothing.
-pub fn check(text: &str, scope: &Scope, progress: &Progress) -> Result<()> {
-    guarded(|| {
-        plan(text, scope, progress)?.into_optimized_plan()?;
-        Ok(())
-    })
 }
 
 /// Of the table's columns, only `column` and the filter's can be named in it.

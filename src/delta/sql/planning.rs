@@ -1,15 +1,14 @@
-//! From a query's text to its plan, in either dialect.
+//! From a query's text to its plan.
 
 use deltalake::datafusion::logical_expr::LogicalPlan;
 use deltalake::datafusion::prelude::{DataFrame, SQLOptions, SessionContext};
-use deltalake::datafusion::sql::parser::Statement;
 use itertools::Itertools;
 
+use super::bundles;
 use super::finder::{Finder, Scope};
-use super::{bundles, tables};
-use crate::delta::expr::{Dialect, errors, spark};
+use crate::delta::expr::{errors, spark};
 use crate::delta::spelling::lexer::{self, Class};
-use crate::delta::{Progress, Result, Warnings, block_on};
+use crate::delta::{Progress, Result, Warnings};
 
 pub struct Planned {
     pub frame: DataFrame,
@@ -18,42 +17,28 @@ pub struct Planned {
 
 pub fn plan(text: &str, scope: &Scope, session: &SessionContext, progress: &Progress) -> Result<Planned> {
     let mut finder = Finder::new(scope, progress);
-    if may_bundle(text, scope.dialect) {
+    if may_bundle(text) {
         finder.bundle_all_but(Some(text));
     }
-    let mut plan = logical_plan(text, scope.dialect, &mut finder, session);
+    let mut plan = logical_plan(text, &mut finder);
     if finder.has_bundled && !plan.as_ref().is_ok_and(bundles::only_pass_through) {
         finder.bundle_all_but(None);
-        plan = logical_plan(text, scope.dialect, &mut finder, session);
+        plan = logical_plan(text, &mut finder);
     }
     Ok(Planned { frame: DataFrame::new(session.state(), plan?), warnings: finder.warnings() })
 }
 
-fn logical_plan(
-    text: &str,
-    dialect: Dialect,
-    finder: &mut Finder<'_>,
-    session: &SessionContext,
-) -> Result<LogicalPlan> {
-    let plan = match dialect {
-        Dialect::Spark => spark::statement(text, finder)?,
-        Dialect::DataFusion => {
-            let statement = Statement::Statement(Box::new(tables::bind(text, finder, session)?));
-            let plan = block_on(session.state().statement_to_plan(statement))?;
-            finder.nanos.check_plan(&plan)?;
-            plan
-        }
-    };
+fn logical_plan(text: &str, finder: &mut Finder<'_>) -> Result<LogicalPlan> {
+    let plan = spark::statement(text, finder)?;
     let read_only = SQLOptions::new().with_allow_ddl(false).with_allow_dml(false).with_allow_statements(false);
     read_only.verify_plan(&plan).map_err(|_| errors::read_only())?;
     Ok(plan)
 }
 
 /// A plan does not show that a column was meant by its position, or by being in both sides of a `NATURAL` join.
-fn may_bundle(text: &str, dialect: Dialect) -> bool {
-    let lexemes = lexer::lexemes(text, dialect)
-        .into_iter()
-        .filter(|lexeme| !lexeme.is_blank() && !matches!(lexeme.text, "(" | ")"));
+fn may_bundle(text: &str) -> bool {
+    let lexemes =
+        lexer::lexemes(text).into_iter().filter(|lexeme| !lexeme.is_blank() && !matches!(lexeme.text, "(" | ")"));
     let lexemes = lexemes.collect_vec();
     let mut keys =
         lexemes.iter().skip_while(|lexeme| !lexeme.is_word("by") && !lexeme.is_word("distinct")).tuple_windows();

@@ -1,4 +1,4 @@
-//! What `SHOW` and `DESCRIBE` give in the Spark dialect.
+//! What `SHOW` and `DESCRIBE` give.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;

@@ -7,7 +7,6 @@ use arrow::datatypes::DataType;
 
 use super::question::VersionQuery;
 use super::{LeftOut, Question, example_column};
-use crate::delta::expr::Condition;
 use crate::delta::log::Step;
 use crate::delta::spelling::lexer;
 use crate::delta::table::availability::Availability;
@@ -88,14 +87,14 @@ pub fn bisect(
 }
 
 /// The condition is an aggregate or a `SELECT`, in the columns of `last`.
-pub fn plan(last: &Snapshot, condition: &Condition, progress: &Progress) -> Result<VersionQuery> {
+pub fn plan(last: &Snapshot, condition: &str, progress: &Progress) -> Result<VersionQuery> {
     let names = last.definition.readable_schema()?;
     let example = example_column(&names).map_or("count(*) > 1000".into(), |column| format!("max({column}) > 1000"));
-    let lexemes = lexer::non_blank(&condition.text, condition.dialect);
+    let lexemes = lexer::non_blank(condition);
     let query = if lexemes.first().is_some_and(|first| first.is_among("SELECT WITH")) {
-        VersionQuery { text: condition.text.clone(), dialect: condition.dialect, names }
+        VersionQuery { text: condition.into(), names }
     } else {
-        let question = Question { measure: condition.text.clone(), dialect: condition.dialect, ..Question::default() };
+        let question = Question { measure: condition.into(), ..Question::default() };
         question.query(last, &example, progress)?
     };
     let cause = match &query.plan(last, progress)?.schema().fields()[..] {

@@ -7,10 +7,10 @@ use deltalake::datafusion::logical_expr::LogicalPlan;
 use deltalake::datafusion::prelude::DataFrame;
 
 use super::limits::Held;
-use crate::delta::expr::tokens::quoted_name;
-use crate::delta::expr::{self, Condition, Dialect};
+use crate::delta::expr;
 use crate::delta::log::Step;
 use crate::delta::model::schema::Schema;
+use crate::delta::spelling::quoted_name;
 use crate::delta::sql::{self, Query, Scope};
 use crate::delta::{Error, ErrorKind, Progress, Result, Snapshot, Table, bail, error, spelling};
 use crate::words;
@@ -22,14 +22,12 @@ pub struct Question {
     /// A column, a field or an expression.
     pub by: Option<String>,
     pub filter: Option<String>,
-    pub dialect: Dialect,
 }
 
 /// A query that can be put to any version, in the column names of one.
 #[derive(Clone)]
 pub struct VersionQuery {
     pub text: String,
-    pub dialect: Dialect,
     pub names: Arc<Schema>,
 }
 
@@ -39,13 +37,13 @@ impl Question {
         let names = last.definition.readable_schema()?;
         let mut source = "FROM t".to_owned();
         if let Some(filter) = &self.filter {
-            expr::condition(filter, self.dialect, &names)?;
-            source += &format!(" WHERE {}", spelling::bare(&Condition { text: filter.clone(), dialect: self.dialect }));
+            expr::condition(filter, &names)?;
+            source += &format!(" WHERE {}", spelling::bare(filter));
         }
         let measure = self.measure.trim().trim_end_matches(';');
         let advice = format!("Write one aggregate, such as `{example}`.");
         // A new line ends a comment in the measure.
-        let mut query = VersionQuery { text: format!("SELECT {measure}\n{source}"), dialect: self.dialect, names };
+        let mut query = VersionQuery { text: format!("SELECT {measure}\n{source}"), names };
         let plan = query.plan(last, progress).map_err(|error| advised(error, &advice))?;
         if !has_aggregate(&plan) || plan.schema().fields().len() != 1 {
             return Err(error!(Invalid, "`{}` is not one aggregate.", words::clipped(measure, 80)).with_hint(advice));
@@ -79,7 +77,7 @@ fn has_aggregate(plan: &LogicalPlan) -> bool {
 impl VersionQuery {
     fn scope(&self, table: &Arc<Table>, step: Step) -> Scope {
         let open = Some((table.clone(), step));
-        Scope { open, dialect: self.dialect, names: Some(self.names.clone()), folder: None }
+        Scope { open, names: Some(self.names.clone()), folder: None }
     }
 
     pub fn frame(&self, snapshot: &Snapshot, progress: &Progress) -> Result<DataFrame> {

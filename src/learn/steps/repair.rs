@@ -2,7 +2,6 @@
 
 use super::{RunStep, lines};
 use crate::delta::Result;
-use crate::delta::expr::{Condition, Dialect};
 use crate::delta::log::Step;
 use crate::delta::maintain::Plan;
 use crate::delta::maintain::revert::{Options, Revert};
@@ -23,8 +22,8 @@ fn with_total(context: &StepContext<'_>) -> Result<StepResult> {
 
 fn search(context: &StepContext<'_>) -> Result<Bisection> {
     let latest = context.table("sales")?.latest()?;
-    let condition = Condition { text: "max(amount) > 1000".into(), dialect: Dialect::Spark };
-    let query = bisect::plan(&latest, &condition, context.progress)?;
+    let condition = "max(amount) > 1000";
+    let query = bisect::plan(&latest, condition, context.progress)?;
     bisect::bisect(Step::FIRST, &latest, query, &Availability::default(), context.progress)
 }
 

@@ -6,7 +6,6 @@ use arrow::array::{Int64Array, RecordBatch};
 
 use super::{RunStep, lines};
 use crate::delta::Result;
-use crate::delta::expr::Dialect;
 use crate::delta::log::folder;
 use crate::delta::log::segment::LogSegment;
 use crate::delta::maintain::checkpoint::Checkpoint;
@@ -72,7 +71,7 @@ const CORNER: &str = "x < 100 AND y < 100";
 fn with_skipping(context: &StepContext<'_>) -> Result<StepResult> {
     let latest = context.table("points")?.latest()?;
     let schema = latest.definition.readable_schema()?;
-    let kept = Filter::parse(CORNER, Dialect::Spark, &schema)?
+    let kept = Filter::parse(CORNER, &schema)?
         .skip(&latest.table, &schema, latest.file_ids().collect(), context.progress)?
         .kept;
     Ok(StepResult { filter: Some(CORNER.into()), ..context.result("points")?.with("read", kept.len()) })

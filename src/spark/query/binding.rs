@@ -4,10 +4,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::references::{Reference, Use, references};
-use crate::delta::expr::Dialect;
-use crate::delta::expr::tokens::quoted_name;
 use crate::delta::maintain::spark_name;
 use crate::delta::model::schema::same_name;
+use crate::delta::spelling::quoted_name;
 use crate::delta::sql::{Finder, Scope, take_version};
 use crate::delta::{ErrorKind, Progress, Result, Snapshot, Table, bail, spelling};
 
@@ -70,7 +69,7 @@ impl Bound {
                 self.replace(&reference.span, &name);
             }
             (Use::Listing { .. }, _) => self.replace(&reference.span, &name),
-            (Use::Changes, _) => self.replace(&reference.span, &spelling::text(&name, Dialect::Spark)),
+            (Use::Changes, _) => self.replace(&reference.span, &spelling::text(&name)),
         }
         self.require(snapshot);
     }

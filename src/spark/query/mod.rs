@@ -26,7 +26,7 @@ pub struct SparkQuery {
 }
 
 impl SparkQuery {
-    /// The text is Spark SQL, whatever the scope's dialect. Only the first `limit` rows are wanted.
+    /// Only the first `limit` rows are wanted.
     pub fn start(text: &str, scope: &Scope, limit: u64, cluster: &Cluster, progress: &Progress) -> Result<Self> {
         read_only::fenced(text)?;
         let bound = binding::bind(text, scope, progress)?;

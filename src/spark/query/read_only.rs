@@ -1,7 +1,7 @@
 //! Makes sure that a statement can only read.
 
 use crate::delta::Result;
-use crate::delta::expr::{Dialect, errors};
+use crate::delta::expr::errors;
 use crate::delta::spelling::lexer::{Lexeme, non_blank};
 
 const QUERIES: &str = "SELECT WITH FROM VALUES TABLE";
@@ -13,7 +13,7 @@ const EXPLAIN_MODES: &str = "EXTENDED CODEGEN COST FORMATTED";
 /// `WITH … INSERT` and `FROM … INSERT` start as queries do. In Spark's grammar only a query can start with a bracket,
 /// so it is put in one, and nothing depends on our reading its comments and quotes as Spark does.
 pub fn fenced(text: &str) -> Result<String> {
-    let mut words = non_blank(text, Dialect::Spark);
+    let mut words = non_blank(text);
     while words.pop_if(|last| last.text == ";").is_some() {}
     let end = words.last().ok_or_else(errors::not_one_query)?.span().end;
     if words.iter().any(|word| word.text == ";") {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::delta::expr::{Dialect, spark};
+use crate::delta::expr::spark;
 use crate::delta::spelling::is_keyword;
 use crate::delta::spelling::lexer::{Class, Lexeme, non_blank};
 
@@ -45,7 +45,7 @@ struct Level {
 
 /// In the order of the text.
 pub fn references(text: &str) -> Vec<Reference> {
-    let words = non_blank(text, Dialect::Spark);
+    let words = non_blank(text);
     if let Some(listed) = listed(&words) {
         return vec![listed];
     }

@@ -13,7 +13,6 @@ use crate::app::tabs::changes::chosen_key;
 use crate::app::{Command, Selection};
 use crate::delta::Table;
 use crate::delta::analysis::commit_summary;
-use crate::delta::expr::Dialect;
 use crate::delta::rows::Mark;
 use crate::settings::Settings;
 use crate::ui::Scene;
@@ -87,7 +86,7 @@ pub fn show(
     if let Some(load) = session.inspector.history(cursor, sheet, row, key) {
         ui.add_space(10.0);
         ui.push_id("history", |ui| {
-            loaded(ui, scene, &load, |ui, scene, history| events(ui, history, &cursor.table, settings.dialect, scene))
+            loaded(ui, scene, &load, |ui, scene, history| events(ui, history, &cursor.table, scene))
         });
     }
 }
@@ -122,10 +121,9 @@ fn inner_changes(ui: &mut Ui, diff: &CellDiff) {
     }
 }
 
-fn events(ui: &mut Ui, history: &RowHistory, table: &Table, dialect: Dialect, scene: &mut Scene) {
+fn events(ui: &mut Ui, history: &RowHistory, table: &Table, scene: &mut Scene) {
     let palette = colors(ui);
-    ink(&format!("History of {}", words::clipped(&history.condition(dialect), 120)), Face::Bold, palette.text)
-        .selectable(ui);
+    ink(&format!("History of {}", words::clipped(&history.condition(), 120)), Face::Bold, palette.text).selectable(ui);
     for event in history.events.iter().take(LISTED) {
         let commit = table.commit(event.step);
         card(ui, palette.line, |ui| {

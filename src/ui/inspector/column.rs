@@ -3,7 +3,6 @@
 use egui::{Align, Ui, vec2};
 
 use crate::app::session::Session;
-use crate::delta::expr::Dialect;
 use crate::ui::Scene;
 use crate::ui::theme::{Face, colors, tint};
 use crate::ui::widgets::charts::histogram;
@@ -13,9 +12,9 @@ use crate::ui::widgets::list::cells;
 use crate::ui::widgets::waiting::loaded;
 use crate::words::{self, count};
 
-pub fn show(ui: &mut Ui, session: &mut Session, name: &str, dialect: Dialect, scene: &mut Scene) {
+pub fn show(ui: &mut Ui, session: &mut Session, name: &str, scene: &mut Scene) {
     let palette = colors(ui);
-    let filter = session.tabs.rows.condition(dialect);
+    let filter = session.tabs.rows.condition();
     super::title(ui, ink(name, Face::Bold, palette.text), scene);
     dim(
         ui,

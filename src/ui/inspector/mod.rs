@@ -27,7 +27,7 @@ pub fn show(ui: &mut Ui, session: &mut Session, settings: &Settings, scene: &mut
     match session.selection.clone() {
         Selection::Commit => commit::show(ui, session, settings, scene),
         Selection::File(id) => file::show(ui, session, id, scene),
-        Selection::Column(name) => column::show(ui, session, &name, settings.dialect, scene),
+        Selection::Column(name) => column::show(ui, session, &name, scene),
         Selection::Cell { sheet, row, column } => cell::show(ui, session, settings, &sheet, row, column, scene),
         Selection::Action(line) => action(ui, session, &line, scene),
     }

@@ -8,7 +8,7 @@ use crate::app::lessons::LessonsState;
 use crate::learn::play::{COLUMN_TYPES, Verb};
 use crate::ui::theme::{Face, colors};
 use crate::ui::widgets::controls::{choice, field, filled_button, wrapped_row};
-use crate::ui::widgets::ink::{dim, ink, section};
+use crate::ui::widgets::ink::{dim, section};
 use crate::ui::widgets::waiting::progress;
 
 pub fn show(ui: &mut Ui, lessons: &mut LessonsState, cursor: &Cursor) {
@@ -36,7 +36,6 @@ pub fn show(ui: &mut Ui, lessons: &mut LessonsState, cursor: &Cursor) {
     match play.verb {
         Verb::Update | Verb::Delete => {
             field(ui, &mut play.condition, "Condition", "Which rows, such as id = 7", width);
-            ink("The sandbox's writer reads DataFusion's SQL.", Face::Small, colors(ui).dim).wrap(ui);
         }
         Verb::AddColumn => wrapped_row(ui, |ui| {
             for (at, kind) in COLUMN_TYPES.into_iter().enumerate() {

@@ -24,6 +24,7 @@ use crate::ui::widgets::controls::{
     callout, chip, empty, entry_field, guarded_button, link, on_the_left, on_the_right, padded, row, wrapped_row,
 };
 use crate::ui::widgets::ink::{Ink, ink};
+use crate::ui::widgets::old_sql;
 use crate::ui::widgets::waiting::loaded;
 use crate::words::{self, count};
 
@@ -69,6 +70,7 @@ fn show(ui: &mut Ui, TabContext { session, settings, grid, .. }: TabContext<'_>,
                 });
             });
         });
+        old_sql::filter_notice(ui, &tab.filter);
     });
     loaded(ui, scene, &load, |ui, scene, diff| {
         padded(ui, |ui| {

@@ -7,7 +7,6 @@ use crate::app::operations::optimize::Preset;
 use crate::app::tabs::layout::{Aspect, ColumnsView, PartitionColumn, PartitionsView};
 use crate::app::{Command, Selection};
 use crate::delta::analysis::lookups::{Lookup, MOST_FILES};
-use crate::delta::expr::Dialect;
 use crate::delta::rows::Sort;
 use crate::ui::Scene;
 use crate::ui::theme::{Face, colors};
@@ -23,7 +22,7 @@ pub const SPEC: TabSpec = TabSpec { show, compares: true };
 
 const MARGIN: egui::Vec2 = vec2(14.0, 0.0);
 
-fn show(ui: &mut Ui, TabContext { session, settings, .. }: TabContext<'_>, scene: &mut Scene) {
+fn show(ui: &mut Ui, TabContext { session, .. }: TabContext<'_>, scene: &mut Scene) {
     let cursor = &session.cursor;
     let tab = &mut session.tabs.layout;
     let is_partitioned =
@@ -46,7 +45,7 @@ fn show(ui: &mut Ui, TabContext { session, settings, .. }: TabContext<'_>, scene
         Aspect::Partitions => {
             let load = tab.partitions(cursor);
             heading(ui, load.latest().map(|view| &view.headline), "Click one for its rows.", &mut tab.aspect);
-            loaded(ui, scene, &load, |ui, scene, view| partitions(ui, view, &mut tab.sort, settings.dialect, scene));
+            loaded(ui, scene, &load, |ui, scene, view| partitions(ui, view, &mut tab.sort, scene));
         }
         Aspect::Columns => {
             let load = tab.columns(cursor);
@@ -76,13 +75,7 @@ fn row_places(row: Rect, is_wide: bool) -> [Rect; 7] {
     [name, files, rows, size, bar, median, action]
 }
 
-fn partitions(
-    ui: &mut Ui,
-    view: &PartitionsView,
-    sort: &mut Sort<PartitionColumn>,
-    dialect: Dialect,
-    scene: &mut Scene,
-) {
+fn partitions(ui: &mut Ui, view: &PartitionsView, sort: &mut Sort<PartitionColumn>, scene: &mut Scene) {
     use PartitionColumn::*;
     let palette = colors(ui);
     let is_wide = ui.available_width() > 640.0;
@@ -119,7 +112,7 @@ fn partitions(
         ui.painter().rect_filled(filled.shrink2(vec2(0.0, 9.0)), 2, palette.added.gamma_multiply(0.6));
         let wants_optimize =
             partition.files.len() > 1 && row_link(ui, "Optimize…", action, &format!("Optimize {label}"));
-        if let Some(filter) = (wants_optimize || response.clicked()).then(|| view.condition(at, dialect)).flatten() {
+        if let Some(filter) = (wants_optimize || response.clicked()).then(|| view.condition(at)).flatten() {
             scene.run(if wants_optimize {
                 Command::Optimize(Preset { filter, zorder: Vec::new() })
             } else {

@@ -97,7 +97,7 @@ pub fn show(ui: &mut Ui, app: &mut App, grids: &mut HashMap<Tab, Grid>, scene: &
     ui.shrink_clip_rect(ui.max_rect());
     let tab = session.tab;
     let grid = grids.entry(tab).or_default();
-    grid.can_filter = session.can_filter(app.settings.dialect);
+    grid.can_filter = session.can_filter();
     if std::mem::take(&mut session.wants_find) {
         grid.open_find();
     }

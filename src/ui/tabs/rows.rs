@@ -11,16 +11,16 @@ use crate::ui::Scene;
 use crate::ui::grid::tools::sort_button;
 use crate::ui::theme::{Face, colors};
 use crate::ui::widgets::controls::{empty, entry_field, link, on_the_left, on_the_right, padded, row};
-use crate::ui::widgets::dialect::switch;
 use crate::ui::widgets::ink::ink;
 use crate::ui::widgets::list::{List, cells, list_row};
+use crate::ui::widgets::old_sql;
 use crate::ui::widgets::waiting::loaded;
 use crate::words::{self, count};
 
 pub const SPEC: TabSpec = TabSpec { show, compares: false };
 
-fn show(ui: &mut Ui, TabContext { session, settings, grid, .. }: TabContext<'_>, scene: &mut Scene) {
-    let load = session.tabs.rows.load(&session.cursor, settings.dialect);
+fn show(ui: &mut Ui, TabContext { session, grid, .. }: TabContext<'_>, scene: &mut Scene) {
+    let load = session.tabs.rows.load(&session.cursor);
     let cursor = &session.cursor;
     let tab = &mut session.tabs.rows;
     session.shown = load.current().map(|view| view.sheet.clone());
@@ -30,18 +30,14 @@ fn show(ui: &mut Ui, TabContext { session, settings, grid, .. }: TabContext<'_>,
             .answer
             .as_ref()
             .map_or("Reading the rows…", |answer| answer.as_ref().map_or(&failed, |view| &view.headline));
-        row(ui, |ui| {
-            on_the_right(ui, |ui| {
-                switch(ui, &mut settings.dialect);
-                on_the_left(ui, |ui| ink(text, Face::Headline, colors(ui).text).line(ui));
-            });
-        });
+        row(ui, |ui| ink(text, Face::Headline, colors(ui).text).line(ui));
         row(ui, |ui| {
             on_the_right(ui, |ui| {
                 ui.push_id("tools", |ui| load.latest().map(|view| grid.tools(ui, &view.sheet, scene)));
                 ui.push_id("source", |ui| on_the_left(ui, |ui| source(ui, tab, &cursor.table)));
             });
         });
+        old_sql::filter_notice(ui, &tab.filter);
         if let Some(skipping) = load.latest().and_then(|view| view.skipping.as_ref()) {
             skipped(ui, skipping, &cursor.table, scene);
         }

@@ -110,7 +110,7 @@ pub fn rest_of_row(ui: &Ui) -> f32 {
 /// A [`field`] whose text counts once it is entered, or emptied.
 pub fn entry_field(ui: &mut Ui, entry: &mut Entry, name: &str, hint: &str, width: f32) -> Response {
     let response = field(ui, &mut entry.typed, name, hint, width);
-    if entered(&response) || entry.typed.is_empty() && !entry.entered.is_empty() {
+    if entered(&response) || entry.typed.is_empty() && (entry.is_datafusion || !entry.entered.is_empty()) {
         entry.enter();
         ui.ctx().request_repaint();
     }

@@ -81,7 +81,7 @@ fn a_closed_tab_gives_way_to_the_last_one_and_leaves_its_draft() {
     settle_in(&mut driver);
     driver.click("Close the tab of people");
     assert_eq!(driver.session().cursor.table.name(), "orders");
-    assert_eq!(driver.app().settings.spark_queries, ["SELECT 'draft'"]);
+    assert_eq!(driver.app().settings.queries, ["SELECT 'draft'"]);
     assert!(!driver.restart(None).text().contains("Tab of people"));
 }
 

@@ -8,7 +8,6 @@ mod writing;
 
 use std::sync::{Arc, LazyLock};
 
-use deltaglass::delta::expr::Dialect;
 use deltaglass::delta::{Result, Table};
 use serde_json::json;
 
@@ -49,7 +48,7 @@ fn huge() -> bucket::MemoryBucket {
 }
 
 fn ask(table: &Arc<Table>, query: &str) -> Result<String> {
-    ask_table(table, Dialect::Spark, query)
+    ask_table(table, query)
 }
 
 fn is_get_of(request: &Request, ending: &str) -> bool {

@@ -21,7 +21,7 @@ use crate::support::*;
 /// The rows of each version, what each commit changed, and a trace.
 fn answers(table: &Arc<Table>, progress: &Progress) -> Result<Vec<Vec<String>>> {
     let mut answers = Vec::new();
-    let question = Question { measure: "sum(id)".into(), by: None, filter: None, dialect: Default::default() };
+    let question = Question { measure: "sum(id)".into(), by: None, filter: None };
     let availability = Availability::check(table, progress)?;
     let mut trace = Trace::new(&table.latest()?, &question, progress)?;
     trace.extend(table, table.steps(), &availability, progress, &mut |_| {})?;
@@ -165,9 +165,7 @@ fn a_job_asks_before_it_downloads_more_than_it_may() {
     bucket.take_requests();
     std::thread::scope(|threads| {
         let reader = threads.spawn(|| table.store.open("a.parquet", &progress).map(|file| file.stat.size));
-        while progress.allowance().question().is_none() {
-            std::thread::yield_now();
-        }
+        wait_until("the question", || progress.allowance().question().is_some());
         assert_eq!(bucket.take_requests(), []);
         progress.allowance().set_limit(None);
         assert!(reader.join().unwrap().unwrap() > 10);

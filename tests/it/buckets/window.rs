@@ -39,9 +39,10 @@ fn connect_browses_down_to_a_table_and_saves_no_secret() {
     assert_eq!(registry::bucket(&bucket.url).connection().get("aws_secret_access_key"), Some("dummy-secret"));
 
     driver.app().shut_down();
-    let path = driver.app().home.settings();
+    let home = driver.app().home.clone();
+    let path = home.settings();
     assert!(!std::fs::read_to_string(&path).unwrap().contains("dummy-"));
-    let saved = &Settings::read(&path).unwrap().connections[&bucket.url.bucket()];
+    let saved = &Settings::read(&home).unwrap().connections[&bucket.url.bucket()];
     assert_eq!((saved.get("aws_endpoint"), saved.allows_writes), (Some("http://127.0.0.1:9"), false));
 }
 
@@ -103,9 +104,7 @@ fn a_view_asks_before_it_reads_past_the_limit() {
     let mut driver = open(&bucket);
     driver.app().jobs.set_download_limit(10);
     driver.app().run(Command::Show(Tab::Rows));
-    while driver.app().jobs.question().is_none() {
-        driver.harness.step();
-    }
+    driver.step_until("the question", |driver| driver.app().jobs.question().is_some());
     driver.harness.run_steps(3);
     assert!(!bucket.take_requests().iter().any(|request| is_get_of(request, ".parquet")));
     driver.app().jobs.set_download_limit(u64::MAX);

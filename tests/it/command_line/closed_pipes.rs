@@ -10,7 +10,8 @@ fn status_unread(fixture: &Fixture, arguments: &[&str]) -> i32 {
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
     let mut command = program(&fixture.outside("home"));
-    command.args(arguments).stdout(writer.try_clone().unwrap()).stderr(writer).status().unwrap().code().unwrap()
+    command.args(arguments).stdout(writer.try_clone().unwrap()).stderr(writer);
+    finish(command.spawn().unwrap()).status.code().unwrap()
 }
 
 #[test]
@@ -22,7 +23,7 @@ fn a_listing_ends_quietly() {
         command.args(["rows", fixture.text(), "--format", format]).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = command.spawn().unwrap();
         drop(child.stdout.take());
-        let ended = child.wait_with_output().unwrap();
+        let ended = finish(child);
         assert_eq!((ended.status.code(), ended.stderr), (Some(0), Vec::new()), "{format}");
     }
 }
@@ -67,7 +68,9 @@ fn an_output_that_is_full_is_a_failure_and_changes_nothing() {
     let fixture = Fixture::people();
     let full = fs::File::options().write(true).open("/dev/full").unwrap();
     let mut command = program(&fixture.outside("home"));
-    let ended = command.args(["optimize", fixture.text(), "--yes"]).stdout(full).output().unwrap();
+    let ended = finish(
+        command.args(["optimize", fixture.text(), "--yes"]).stdout(full).stderr(Stdio::piped()).spawn().unwrap(),
+    );
     assert_eq!((ended.status.code(), fixture.table().latest_version()), (Some(1), 4));
     assert_has(&String::from_utf8_lossy(&ended.stderr), &["cannot write to standard output"]);
 }

@@ -27,7 +27,7 @@ fn with_bucket(fixture: &Fixture) -> Command {
 }
 
 fn said(command: &mut Command) -> String {
-    String::from_utf8(command.output().unwrap().stderr).unwrap()
+    String::from_utf8(output_of(command).stderr).unwrap()
 }
 
 #[test]
@@ -49,7 +49,7 @@ fn an_empty_variable_never_means_the_working_folder() {
     let fixture = Fixture::people();
     let mut command = program(&fixture.outside("home"));
     command.env("DELTAGLASS_HOME", "").env("XDG_DATA_HOME", fixture.outside("data")).current_dir(&fixture.root);
-    let printed = String::from_utf8(command.arg("cache").output().unwrap().stdout).unwrap();
+    let printed = String::from_utf8(output_of(command.arg("cache")).stdout).unwrap();
     assert_has(&printed, &[fixture.outside("data/deltaglass/cache").to_str().unwrap()]);
 
     // A checkpoint is drafted in a temporary folder, and nobody can make one in `/proc`.

@@ -19,7 +19,7 @@ fn list_of(element: &str) -> Value {
 }
 
 fn ask(fixture: &Fixture, query: &str) -> Ran {
-    run(&["sql", fixture.text(), query, "--format", "csv", "--dialect", "spark"])
+    run(&["sql", fixture.text(), query, "--format", "csv"])
 }
 
 #[test]

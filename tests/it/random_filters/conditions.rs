@@ -6,7 +6,7 @@ use std::rc::Rc;
 use fastrand::Rng;
 use itertools::Itertools;
 
-use super::values::{Column, DAY, Family, Value, exact};
+use super::values::{Column, DAY, Digits, Family, Value, exact};
 
 type OfRow = dyn Fn(&[Value]) -> Value;
 
@@ -15,10 +15,12 @@ pub struct Term {
     pub sql: String,
     pub value: Rc<OfRow>,
     is_float: bool,
+    /// Of an integer or a decimal.
+    digits: Option<Digits>,
 }
 
 fn term(sql: String, value: impl Fn(&[Value]) -> Value + 'static) -> Term {
-    Term { sql, value: Rc::new(value), is_float: false }
+    Term { sql, value: Rc::new(value), is_float: false, digits: None }
 }
 
 fn test(sql: String, outcome: impl Fn(&[Value]) -> Option<bool> + 'static) -> Term {
@@ -31,7 +33,8 @@ impl Term {
     }
 
     fn compare(&self, other: &Self, row: &[Value]) -> Option<Ordering> {
-        (self.value)(row).compare(&(other.value)(row))
+        let pair = unified(vec![self.clone(), other.clone()]);
+        (pair[0].value)(row).compare(&(pair[1].value)(row))
     }
 
     fn map(self, sql: String, is_float: bool, map: impl Fn(Value) -> Value + 'static) -> Self {
@@ -49,12 +52,15 @@ fn all(outcomes: [Option<bool>; 2]) -> Option<bool> {
     Some(!any(outcomes.map(|outcome| Some(!outcome?)))?)
 }
 
-/// Terms that take one type become doubles if any is a float.
+/// Terms that take one type become doubles if any is a float, and else decimals that Spark may have to round.
 fn unified(terms: Vec<Term>) -> Vec<Term> {
-    if !terms.iter().any(|term| term.is_float) {
-        return terms;
-    }
-    terms.into_iter().map(|term| term.clone().map(term.sql, true, |value| value.as_double())).collect()
+    let is_float = terms.iter().any(|term| term.is_float);
+    let digits = terms.iter().filter_map(|term| term.digits).reduce(Digits::wider).filter(|_| !is_float);
+    let convert = move |value: Value| match digits {
+        Some(digits) => value.rounded(digits.scale),
+        None => value.as_double(),
+    };
+    terms.into_iter().map(|term| Term { digits, ..term.clone().map(term.sql, is_float, convert) }).collect()
 }
 
 /// Drops the fraction, and gives null beyond the type's range.
@@ -167,6 +173,7 @@ impl Generator<'_> {
         let column = &self.columns[at];
         Term {
             is_float: matches!(column.kind, "float" | "double"),
+            digits: Digits::of_type(column.kind),
             ..term(column.name.into(), move |row| row[at].clone())
         }
     }
@@ -180,8 +187,10 @@ impl Generator<'_> {
         match (self.columns[at].family, self.random.u8(..14)) {
             (Family::Number, 0) => column.map(format!("CAST({sql} AS DOUBLE)"), true, |value| value.as_double()),
             (Family::Number, 1 | 2) => {
-                let (name, bits) = self.random.choice([("TINYINT", 8), ("INT", 32), ("BIGINT", 64)]).unwrap();
-                column.map(format!("TRY_CAST({sql} AS {name})"), false, move |value| try_integer(value, bits))
+                let (name, bits) = self.random.choice([("byte", 8), ("integer", 32), ("long", 64)]).unwrap();
+                let cast =
+                    column.map(format!("TRY_CAST({sql} AS {name})"), false, move |value| try_integer(value, bits));
+                Term { digits: Digits::of_type(name), ..cast }
             }
             (Family::Number, 3) if column.is_float => column.map(format!("(-{sql})"), true, of_float(|x| -x)),
             (Family::Number, 4) if column.is_float => column.map(format!("({sql} * 1.1)"), true, of_float(|x| x * 1.1)),
@@ -193,14 +202,13 @@ impl Generator<'_> {
                     _ => Value::Null,
                 })
             }
-            // The planner refuses `coalesce` of bytes and a bare NULL.
-            (family, 5) if family != Family::Binary => {
+            (_, 5) => {
                 let terms = unified(vec![column, self.other(at)]);
                 let sql = format!("coalesce({sql}, {})", terms[1].sql);
-                let is_float = terms[0].is_float;
+                let Term { is_float, digits, .. } = terms[0];
                 let first =
                     move |row: &[Value]| terms.iter().map(|term| (term.value)(row)).find(|value| *value != Value::Null);
-                Term { is_float, ..term(sql, move |row| first(row).unwrap_or(Value::Null)) }
+                Term { is_float, digits, ..term(sql, move |row| first(row).unwrap_or(Value::Null)) }
             }
             _ => column,
         }
@@ -218,7 +226,8 @@ impl Generator<'_> {
             (1 | 2, _) => column,
             (_, Some(sample)) => {
                 let value = sample.value.clone();
-                Term { is_float: column.is_float, ..term(sample.sql.clone(), move |_| value.clone()) }
+                let digits = column.digits.map(|_| Digits::of_literal(&sample.sql));
+                Term { is_float: column.is_float, digits, ..term(sample.sql.clone(), move |_| value.clone()) }
             }
         }
     }

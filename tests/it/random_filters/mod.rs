@@ -6,7 +6,6 @@ mod values;
 
 use arrow::array::{AsArray, RecordBatch};
 use arrow::datatypes::Int64Type;
-use deltaglass::delta::expr::Dialect;
 use deltaglass::delta::maintain::Plan;
 use deltaglass::delta::maintain::optimize::{Optimize, Options};
 use deltaglass::delta::rows::RowSource;
@@ -30,7 +29,7 @@ fn sorted_ids(batches: &[RecordBatch]) -> Vec<usize> {
 /// The ids that the Rows tab finds, and how many files it skips by statistics.
 fn by_filter(snapshot: &Snapshot, text: &str) -> Result<(Vec<usize>, usize)> {
     let schema = snapshot.definition.schema()?;
-    let filter = Filter::parse(text, Dialect::DataFusion, &schema)?;
+    let filter = Filter::parse(text, &schema)?;
     let skipping = filter.skip(&snapshot.table, &schema, snapshot.file_ids().collect(), &quiet())?;
     let pager = Pager::filtered(snapshot, &filter, &skipping.kept, u64::MAX, &quiet())?;
     Ok((sorted_ids(&[pager.page(0..pager.count(), &[0], &quiet())?.batch]), skipping.by_statistics.len()))

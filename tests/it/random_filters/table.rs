@@ -135,7 +135,7 @@ fn nested(path: &'static str, values: ArrayRef) -> (&'static str, ArrayRef) {
     let field = |name: &str| Arc::new(Field::new(name, values.data_type().clone(), true));
     match path {
         "nest.x" => ("nest", Arc::new(StructArray::from(vec![(field("x"), values.clone())]))),
-        "list[1]" => {
+        "list[0]" => {
             let offsets = OffsetBuffer::from_lengths([1; FILE_ROWS]);
             ("list", Arc::new(ListArray::new(field("element"), offsets, values.clone(), None)))
         }

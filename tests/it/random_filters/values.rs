@@ -51,7 +51,51 @@ pub fn exact(text: &str) -> i256 {
     i256::from_string(&format!("{whole}{fraction:0<SCALE$}")).unwrap()
 }
 
+/// Of a type, before and after the point.
+#[derive(Debug, Clone, Copy)]
+pub struct Digits {
+    whole: usize,
+    pub scale: usize,
+}
+
+impl Digits {
+    pub fn of_type(kind: &str) -> Option<Self> {
+        let (precision, scale) = match kind {
+            "byte" => ("3", "0"),
+            "short" => ("5", "0"),
+            "integer" => ("10", "0"),
+            "long" => ("20", "0"),
+            _ => kind.strip_prefix("decimal(")?.trim_end_matches(')').split_once(',')?,
+        };
+        let scale = scale.parse().unwrap();
+        Some(Self { whole: precision.parse::<usize>().unwrap() - scale, scale })
+    }
+
+    pub fn of_literal(text: &str) -> Self {
+        let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
+        let whole = match text.parse::<i64>() {
+            Ok(number) if i32::try_from(number).is_ok() => 10,
+            Ok(_) => 20,
+            Err(_) => whole.trim_start_matches(['-', '0']).len(),
+        };
+        Self { whole, scale: fraction.len() }
+    }
+
+    /// Past 38 digits, Spark gives up decimals.
+    pub fn wider(self, other: Self) -> Self {
+        let whole = self.whole.max(other.whole);
+        Self { whole, scale: self.scale.max(other.scale).min(38 - whole) }
+    }
+}
+
 impl Value {
+    /// A half goes away from zero.
+    pub fn rounded(self, scale: usize) -> Self {
+        let Self::Exact(number) = self else { return self };
+        let unit = i256::from(10).checked_pow((SCALE - scale) as u32).unwrap();
+        Self::Exact((number + number.signum() * (unit / i256::from(2))) / unit * unit)
+    }
+
     pub fn as_double(&self) -> Self {
         match self {
             Self::Exact(number) => Self::Float(format!("{number}e-{SCALE}").parse().unwrap()),
@@ -93,7 +137,7 @@ fn floats(name: &'static str, kind: &'static str, texts: &str) -> Column {
 
 fn texts(name: &'static str, texts: &[&str]) -> Column {
     let of =
-        |text: &&str| sample(Value::Bytes(text.as_bytes().into()), text, format!("'{}'", text.replace('\'', "''")));
+        |text: &&str| sample(Value::Bytes(text.as_bytes().into()), text, format!("'{}'", text.replace('\'', r"\'")));
     Column { name, kind: "string", family: Family::Text, samples: texts.iter().map(of).collect() }
 }
 
@@ -153,7 +197,7 @@ pub fn columns() -> Vec<Column> {
         Column { name: "flag", kind: "boolean", family: Family::Bool, samples: flags.into() },
         counts("born", "date", Family::Time, "DATE", &dates),
         counts("instant", "timestamp", Family::Time, "TIMESTAMP", &times),
-        counts("clock", "timestamp_ntz", Family::Time, "TIMESTAMP", &times),
+        counts("clock", "timestamp_ntz", Family::Time, "TIMESTAMP_NTZ", &times),
         counts("span", "interval day to second", Family::Span, "INTERVAL", &spans),
         counts(
             "age",
@@ -166,7 +210,7 @@ pub fn columns() -> Vec<Column> {
         exacts("p_number", "decimal(9,2)", "-0.01 8.20"),
         counts("p_day", "date", Family::Time, "DATE", &dates[4..6]),
         floats("nest.x", "double", "-0.0 8.2 -NaN"),
-        floats("list[1]", "double", "-0.0 8.2 -NaN"),
+        floats("list[0]", "double", "-0.0 8.2 -NaN"),
         exacts("pairs['k']", "long", "0 3"),
     ]
 }

@@ -1,7 +1,6 @@
 //! Seeded random reverts, held to a model in memory and read back by the `deltalake` crate.
 
 use deltaglass::delta::diff::feed::Feed;
-use deltaglass::delta::expr::{Condition, Dialect};
 use deltaglass::delta::maintain::Plan;
 use deltaglass::delta::maintain::revert::{Options, Revert};
 use deltaglass::delta::model::time::At;
@@ -170,7 +169,7 @@ fn revert_something(history: &mut History) -> ([u64; 4], bool) {
         first: At::Version(first as u64),
         through: Some(At::Version(last as u64)),
         key: Some(if has_key { vec!["id".into()] } else { Vec::new() }),
-        filter: threshold.map(|least| Condition { text: format!("{} > {least}", names[2]), dialect: Dialect::Spark }),
+        filter: threshold.map(|least| format!("{} > {least}", names[2])),
     };
     let versions = &history.versions;
     let width = history.names[last].len();

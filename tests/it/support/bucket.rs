@@ -168,7 +168,9 @@ impl MemoryBucket {
     }
 
     async fn pass(&self, position: usize, phase: Phase) -> Result<()> {
+        let started = std::time::Instant::now();
         loop {
+            assert!(started.elapsed() < super::PATIENCE, "a request was never let go");
             let meddling = {
                 let state = self.state.lock();
                 state.meddler.clone().map(|meddler| (meddler, state.requests.clone()))

@@ -12,8 +12,7 @@ use egui::{Key, Modifiers, Role};
 use egui_kittest::Harness;
 use egui_kittest::kittest::{NodeT, Queryable};
 
-/// Only a hang takes this long.
-const PATIENCE: Duration = Duration::from_secs(120);
+use super::PATIENCE;
 
 pub struct Driver {
     pub harness: Harness<'static, Window>,
@@ -39,7 +38,7 @@ impl Driver {
         let home = home.into();
         let open = table.map(|table| table.to_str().unwrap().into());
         let launch = Launch { home: Home(home.path().into()), open, at: Default::default(), read_only, is_demo: false };
-        let settings = Settings::read_or_set_aside(&launch.home.settings());
+        let settings = Settings::read_or_set_aside(&launch.home);
         let builder = Harness::builder().with_size([1440.0, 900.0]).with_step_dt(0.2);
         let mut driver =
             Self { harness: builder.build_eframe(|creation| Window::new(&creation.egui_ctx, launch, settings)), home };
@@ -69,6 +68,7 @@ impl Driver {
             std::thread::sleep(Duration::from_millis(if calm == 0 { 3 } else { 0 }));
             assert!(started.elapsed() < PATIENCE, "a job is stuck");
         }
+        super::assert_no_panic(&self.text());
     }
 
     /// For what the thread that follows the log brings.
@@ -80,6 +80,15 @@ impl Driver {
             std::thread::sleep(Duration::from_millis(10));
             self.settle();
         }
+    }
+
+    /// Draws frames while jobs may still run.
+    #[track_caller]
+    pub fn step_until(&mut self, what: &str, mut is_done: impl FnMut(&mut Self) -> bool) {
+        super::wait_until(what, || {
+            self.harness.step();
+            is_done(self)
+        });
     }
 
     /// Every name and label in the window.

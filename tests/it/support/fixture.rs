@@ -6,7 +6,6 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use arrow::array::RecordBatch;
-use deltaglass::delta::expr::Dialect;
 use deltaglass::delta::log::actions::encode_path;
 use deltaglass::delta::log::names::commit_path;
 use deltaglass::delta::model::time::{self, At};
@@ -87,14 +86,14 @@ pub fn paged(group_rows: usize, page_rows: usize) -> WriterPropertiesBuilder {
 }
 
 /// A query's rows as CSV, with spaces between them.
-pub fn ask_table(table: &Arc<Table>, dialect: Dialect, query: &str) -> Result<String> {
-    let scope = Scope { open: Some((table.clone(), table.last_step())), dialect, ..Scope::default() };
+pub fn ask_table(table: &Arc<Table>, query: &str) -> Result<String> {
+    let scope = Scope { open: Some((table.clone(), table.last_step())), ..Scope::default() };
     on_a_large_stack(|| Ok(lines_of(&Query::start(query, &scope, &quiet())?.spool()?.whole()?).join(" ")))
 }
 
 /// Some expressions of `value`, which counts from 0.
 pub fn generated(expressions: &str, rows: usize) -> RecordBatch {
-    let query = format!("SELECT {expressions} FROM range({rows})");
+    let query = format!("SELECT {expressions} FROM range({rows}) AS numbers(value)");
     on_a_large_stack(|| Query::start(&query, &Scope::default(), &quiet())?.spool()?.whole()).unwrap()
 }
 
@@ -229,11 +228,7 @@ impl Fixture {
     }
 
     pub fn ask(&self, query: &str) -> Result<String> {
-        self.ask_in(Dialect::DataFusion, query)
-    }
-
-    pub fn ask_in(&self, dialect: Dialect, query: &str) -> Result<String> {
-        ask_table(&self.table(), dialect, query)
+        ask_table(&self.table(), query)
     }
 
     /// Of the latest version.

@@ -4,6 +4,7 @@ pub mod driver;
 mod fixture;
 pub mod history;
 mod program;
+mod waiting;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -18,6 +19,7 @@ use deltalake::datafusion::prelude::SessionContext;
 pub use fixture::*;
 use futures::TryStreamExt;
 pub use program::*;
+pub use waiting::*;
 
 pub fn quiet() -> Progress {
     Progress::default()
@@ -92,4 +94,10 @@ pub fn assert_has(text: &str, parts: &[&str]) {
     for part in parts {
         assert!(text.contains(part), "`{part}` is not in: {text}");
     }
+}
+
+/// The program catches a panic, and reports it as an internal error.
+#[track_caller]
+pub fn assert_no_panic(said: &str) {
+    assert!(!said.contains("panicked") && !said.to_lowercase().contains("internal error"), "{said}");
 }

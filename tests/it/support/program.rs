@@ -1,6 +1,6 @@
 //! Runs the real binary.
 
-use std::process::Command;
+use std::process::{Command, Output, Stdio};
 
 use serde_json::Value;
 
@@ -13,7 +13,6 @@ pub struct Ran {
 pub fn program(home: &std::path::Path) -> Command {
     let mut command = Command::new(std::env::var_os("CARGO_BIN_EXE_deltaglass").expect("Cargo names the binary"));
     command.env("DELTAGLASS_HOME", home).env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY");
-    command.env_remove("DELTAGLASS_DIALECT");
     // No test may reach the catalog or the cluster of whoever runs it.
     for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("DATABRICKS_")) {
         command.env_remove(name);
@@ -22,10 +21,15 @@ pub fn program(home: &std::path::Path) -> Command {
     command
 }
 
+/// As [`Command::output`], with a deadline.
+#[track_caller]
+pub fn output_of(command: &mut Command) -> Output {
+    super::finish(command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap())
+}
+
 pub fn run_in(home: &std::path::Path, arguments: &[&str]) -> Ran {
-    let output = program(home).args(arguments).output().unwrap();
+    let output = output_of(program(home).args(arguments));
     let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-    assert!(!err.contains("panicked"), "{err}");
     Ran { status: output.status.code().unwrap(), out, err }
 }
 

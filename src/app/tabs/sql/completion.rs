@@ -6,7 +6,6 @@ use itertools::Itertools;
 
 use super::references::{Reference, table_references};
 use super::vocabulary::Vocabulary;
-use crate::delta::expr::Dialect;
 use crate::delta::model::schema::{Column, same_name};
 use crate::delta::spelling::lexer::{Class, Lexeme, lexemes};
 use crate::delta::spelling::{self, KEYWORDS, is_keyword};
@@ -72,8 +71,8 @@ impl Completion {
 }
 
 /// `caret` is in bytes. `None` where nothing fits, as in text or a comment.
-pub fn complete(text: &str, caret: usize, dialect: Dialect, vocabulary: &Vocabulary) -> Option<Completion> {
-    let mut before = lexemes(text.get(..caret)?, dialect);
+pub fn complete(text: &str, caret: usize, vocabulary: &Vocabulary) -> Option<Completion> {
+    let mut before = lexemes(text.get(..caret)?);
     if before.last().is_some_and(|last| last.class == Class::Number || (last.is_open && last.name().is_none())) {
         return None;
     }
@@ -81,7 +80,7 @@ pub fn complete(text: &str, caret: usize, dialect: Dialect, vocabulary: &Vocabul
     let mut span = word.map_or(caret..caret, |word| word.span());
     let mut typed = word.and_then(|word| word.name()).unwrap_or_default();
     // The rest of a word goes too, unless that is an open quote's, which runs to the end of the query.
-    let whole = lexemes(text, dialect).into_iter().find(|lexeme| Some(lexeme.start) == word.map(|word| word.start));
+    let whole = lexemes(text).into_iter().find(|lexeme| Some(lexeme.start) == word.map(|word| word.start));
     span.end = whole.filter(|whole| !whole.is_open).map_or(caret, |whole| whole.span().end);
 
     let mut qualifiers = Vec::new();
@@ -105,7 +104,7 @@ pub fn complete(text: &str, caret: usize, dialect: Dialect, vocabulary: &Vocabul
     } else if qualifiers.is_empty() && expects_keyword(&before) {
         keywords()
     } else {
-        values(&qualifiers, &table_references(text, dialect), vocabulary)
+        values(&qualifiers, &table_references(text), vocabulary)
     };
     if before.last().is_some_and(|last| last.class == Class::Symbol) && !expects_keyword(&before) {
         let is_opener = |label: &str| OPENERS.split(' ').any(|word| label.split(' ').next() == Some(word));

@@ -1,9 +1,8 @@
-//! Queries to start from, written for the open table and the dialect in force.
+//! Queries to start from, written for the open table.
 
 use arrow::datatypes::DataType;
 
 use crate::app::cursor::Cursor;
-use crate::delta::expr::Dialect;
 use crate::delta::model::definition::CHANGE_FEED;
 use crate::delta::model::schema::Kind;
 use crate::delta::spelling;
@@ -13,7 +12,7 @@ pub struct Example {
     pub text: String,
 }
 
-pub fn examples(cursor: &Cursor, dialect: Dialect) -> Vec<Example> {
+pub fn examples(cursor: &Cursor) -> Vec<Example> {
     let mut examples = Vec::new();
     let mut add = |title: &str, text: String| examples.push(Example { title: title.into(), text });
     let Ok(definition) = &cursor.table.commit(cursor.step).definition else { return examples };
@@ -30,10 +29,10 @@ pub fn examples(cursor: &Cursor, dialect: Dialect) -> Vec<Example> {
     }
     add("The commits", "DESCRIBE HISTORY t".into());
     add("The columns", "DESCRIBE t".into());
-    if dialect == Dialect::Spark && partition.is_some() {
+    if partition.is_some() {
         add("The partitions", "SHOW PARTITIONS t".into());
     }
-    if dialect == Dialect::Spark && definition.is_on(CHANGE_FEED) {
+    if definition.is_on(CHANGE_FEED) {
         let version = cursor.version();
         add("This version's feed", format!("SELECT * FROM table_changes('t', {version}, {version})"));
     }

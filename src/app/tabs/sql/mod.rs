@@ -16,21 +16,18 @@ use crate::app::jobs::{Busy, Jobs};
 use crate::app::sheet::Sheet;
 use crate::app::task::{Load, Same, Task};
 use crate::app::trailing::Trailing;
-use crate::delta::expr::Dialect;
 use crate::delta::rows::Sort;
 use crate::delta::rows::spool::Spool;
 use crate::delta::spelling::lexer::non_blank;
-use crate::delta::sql::Scope;
+use crate::delta::sql::{Query, Scope};
 use crate::delta::store::Address;
 use crate::delta::{Progress, Result, TextPosition, Version, Warnings};
-use crate::settings::Settings;
+use crate::settings::{SavedQuery, Settings};
 use crate::spark::connect::Cluster;
-use crate::spark::switch::Switch;
 use explain::Plan;
 use on_spark::OnSpark;
 use vocabulary::Vocabularies;
 
-pub const ONLY_SPARK_SQL: &str = "Switch to the Spark dialect first: a cluster knows no other.";
 pub const FIRST_QUERY: &str = "SELECT * FROM t LIMIT 100";
 const EXPLAIN: &str = "EXPLAIN ";
 
@@ -57,14 +54,17 @@ pub struct SqlTab {
     pub text: String,
     /// What the query is saved under, or will be.
     pub name: String,
+    /// Whether the text was stored in DataFusion's SQL, and the user has not run it since.
+    pub is_datafusion: bool,
     pub submitted: Option<Submission>,
     /// By one of [`Sheet::names`].
     pub sort: Option<Sort<String>>,
     pub wants_focus: bool,
     pub vocabularies: Vocabularies,
+    runs: u64,
     /// It stands in for the submission.
     on_spark: Option<OnSpark>,
-    task: Trailing<(Submission, Dialect), Answer>,
+    task: Trailing<Submission, Answer>,
     sorting: Task<(Same<Spool>, Sort<usize>), Sheet>,
 }
 
@@ -73,10 +73,12 @@ impl Default for SqlTab {
         Self {
             text: FIRST_QUERY.into(),
             name: String::new(),
+            is_datafusion: false,
             submitted: None,
             sort: None,
             wants_focus: false,
             vocabularies: Vocabularies::default(),
+            runs: 0,
             on_spark: None,
             task: Trailing::default(),
             sorting: Task::default(),
@@ -86,18 +88,24 @@ impl Default for SqlTab {
 
 impl SqlTab {
     pub(super) fn after_reload(self) -> Self {
-        let Self { text, name, submitted, sort, on_spark, .. } = self;
-        Self { text, name, submitted, sort, on_spark, ..Self::default() }
+        let Self { text, name, is_datafusion, submitted, sort, runs, on_spark, .. } = self;
+        Self { text, name, is_datafusion, submitted, sort, runs, on_spark, ..Self::default() }
+    }
+
+    /// What the editor holds, as it would be saved.
+    pub fn query(&self) -> SavedQuery {
+        SavedQuery { name: self.name.trim().into(), text: self.text.trim().into(), is_datafusion: self.is_datafusion }
     }
 
     pub fn submit(&mut self, settings: &mut Settings) {
-        settings.remember_query(self.text.trim(), settings.dialect);
+        self.is_datafusion = false;
+        settings.remember_query(&self.query());
         self.start(self.text.clone());
     }
 
     pub fn submit_to(&mut self, cluster: Cluster, cursor: &Cursor, folder: Option<Address>, settings: &mut Settings) {
         self.submit(settings);
-        let scope = scope(cursor, folder, Dialect::Spark);
+        let scope = scope(cursor, folder);
         self.on_spark = Some(OnSpark::start(self.text.clone(), scope, cursor.version(), cluster, &cursor.jobs));
     }
 
@@ -107,22 +115,27 @@ impl SqlTab {
     }
 
     /// Asks for the query's plan, and leaves its text alone.
-    pub fn explain(&mut self, dialect: Dialect) {
-        let verb = if is_explain(&self.text, dialect) { "" } else { EXPLAIN };
+    pub fn explain(&mut self) {
+        let verb = if is_explain(&self.text) { "" } else { EXPLAIN };
         self.start(format!("{verb}{}", self.text));
     }
 
-    /// Takes up a saved or earlier query, or an example, in the dialect that it was written in.
-    pub fn open(&mut self, name: &str, text: &str, dialect: Dialect, settings: &mut Settings) {
+    /// Takes up a saved or earlier query, or an example, and runs it if it is Spark SQL.
+    pub fn open(&mut self, query: SavedQuery, settings: &mut Settings) {
         // What is being replaced may never have been run.
-        if !self.text.trim().is_empty() && self.text != FIRST_QUERY {
-            settings.remember_query(self.text.trim(), settings.dialect);
+        if self.text != FIRST_QUERY {
+            settings.remember_query(&self.query());
         }
-        settings.dialect = dialect;
-        self.name = name.into();
-        self.text = text.into();
+        self.name = query.name;
+        self.text = query.text;
+        self.is_datafusion = query.is_datafusion;
         self.wants_focus = true;
-        self.start(text.into());
+        if self.is_datafusion {
+            self.submitted = None;
+            self.on_spark = None;
+        } else {
+            self.start(self.text.clone());
+        }
     }
 
     fn start(&mut self, text: String) {
@@ -130,8 +143,8 @@ impl SqlTab {
         if self.submitted.as_ref().is_none_or(|last| last.text != text) {
             self.sort = None;
         }
-        let run = self.submitted.as_ref().map_or(0, |last| last.run + 1);
-        self.submitted = Some(Submission { text, run });
+        self.runs += 1;
+        self.submitted = Some(Submission { text, run: self.runs });
     }
 
     /// Where a place in the query that ran is in the editor, unless the text has been edited since.
@@ -143,15 +156,14 @@ impl SqlTab {
     }
 
     /// `folder` holds the other tables that a query can name.
-    pub fn load(&mut self, cursor: &Cursor, folder: Option<Address>, settings: &Settings) -> Option<Load<Answer>> {
+    pub fn load(&mut self, cursor: &Cursor, folder: Option<Address>) -> Option<Load<Answer>> {
         if let Some(on_spark) = &mut self.on_spark {
             return Some(on_spark.load());
         }
-        let dialect = settings.dialect;
-        let scope = scope(cursor, folder, dialect);
+        let scope = scope(cursor, folder);
         let version = cursor.version();
-        let question = (self.submitted.clone()?, dialect);
-        Some(self.task.get_dated(cursor, question, move |(submission, _), progress| {
+        let question = self.submitted.clone()?;
+        Some(self.task.get_dated(cursor, question, move |submission, progress| {
             answer(&submission.text, &scope, version, progress)
         }))
     }
@@ -171,17 +183,17 @@ impl SqlTab {
     }
 }
 
-fn scope(cursor: &Cursor, folder: Option<Address>, dialect: Dialect) -> Scope {
-    Scope { open: Some((cursor.table.clone(), cursor.step)), folder, dialect, names: None }
+fn scope(cursor: &Cursor, folder: Option<Address>) -> Scope {
+    Scope { open: Some((cursor.table.clone(), cursor.step)), folder, names: None }
 }
 
 fn answer(text: &str, scope: &Scope, version: Version, progress: &Progress) -> Result<Answer> {
     let started = Instant::now();
-    let query = Switch::Window.query(text, scope, progress)?;
+    let query = Query::start(text, scope, progress)?;
     let warnings = query.warnings.clone();
     let rows = Arc::new(query.spool()?);
     let took = started.elapsed();
-    let plans = if is_explain(text, scope.dialect) { explain::plans(&rows.whole()?)? } else { Vec::new() };
+    let plans = if is_explain(text) { explain::plans(&rows.whole()?)? } else { Vec::new() };
     let sheet = Sheet::new(rows.clone(), None, Vec::new()).into();
     // The open table's own warnings stand above every tab.
     let shown = scope.open.as_ref().map(|(table, _)| table.store.warnings.all()).unwrap_or_default();
@@ -189,6 +201,6 @@ fn answer(text: &str, scope: &Scope, version: Version, progress: &Progress) -> R
     Ok(Answer { rows, sheet, plans, version, warnings, took, cluster: None })
 }
 
-fn is_explain(text: &str, dialect: Dialect) -> bool {
-    non_blank(text, dialect).first().is_some_and(|first| first.is_word("explain"))
+fn is_explain(text: &str) -> bool {
+    non_blank(text).first().is_some_and(|first| first.is_word("explain"))
 }

@@ -2,7 +2,6 @@
 
 use itertools::Itertools;
 
-use crate::delta::expr::Dialect;
 use crate::delta::model::schema::same_name;
 use crate::delta::spelling::is_keyword;
 use crate::delta::spelling::lexer::{Lexeme, non_blank};
@@ -21,8 +20,8 @@ impl Reference {
 }
 
 /// The tables after `FROM` and `JOIN`.
-pub fn table_references(text: &str, dialect: Dialect) -> Vec<Reference> {
-    let words = non_blank(text, dialect);
+pub fn table_references(text: &str) -> Vec<Reference> {
+    let words = non_blank(text);
     let starts = words.iter().positions(|word| word.is_word("from") || word.is_word("join"));
     starts.filter_map(|at| reference(&words[at + 1..])).collect()
 }

@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::references::table_references;
 use crate::app::cursor::Cursor;
 use crate::app::task::{Same, Task};
 use crate::delta::catalog::lakehouse::{self, Listed};
-use crate::delta::expr::Dialect;
+use crate::delta::expr::spark;
 use crate::delta::model::definition::Definition;
 use crate::delta::model::schema::{Schema, same_name};
 use crate::delta::store::Address;
@@ -30,7 +32,7 @@ pub struct Vocabulary {
 /// Each part has a task of its own, so that typing a table's name does not list the folder again.
 #[derive(Default)]
 pub struct Vocabularies {
-    functions: Task<Dialect, Vec<String>>,
+    functions: Task<(), Vec<String>>,
     listed: Task<(Option<Address>, u64), Vec<Listed>>,
     open_schema: Task<Same<Definition>, Arc<Schema>>,
     schemas: Task<Vec<Address>, Vec<(Address, Arc<Schema>)>>,
@@ -38,9 +40,11 @@ pub struct Vocabularies {
 
 impl Vocabularies {
     /// What is known so far. Whatever cannot be read is left out, and reported when the query runs.
-    pub fn load(&mut self, cursor: &Cursor, folder: Option<&Address>, text: &str, dialect: Dialect) -> Vocabulary {
+    pub fn load(&mut self, cursor: &Cursor, folder: Option<&Address>, text: &str) -> Vocabulary {
         let jobs = &cursor.jobs;
-        let functions = self.functions.get(jobs, dialect, |dialect, _| Ok(dialect.functions()));
+        let functions = self
+            .functions
+            .get(jobs, (), |(), _| Ok(spark::function_names().sorted().dedup().map(String::from).collect()));
         let key = (folder.cloned(), cursor.files_generation);
         let listed = self.listed.get_in_turn(jobs, key, |(folder, _), progress| match folder {
             Some(folder) => Ok(lakehouse::find_tables(&folder, progress)?.tables),
@@ -53,7 +57,7 @@ impl Vocabularies {
             load.latest().map(|schema| Arc::clone(&**schema))
         });
 
-        let references = table_references(text, dialect);
+        let references = table_references(text);
         let is_named = |table: &&Listed| references.iter().any(|reference| same_name(&reference.table, &table.name));
         let others = listed.iter().filter(is_named).filter(|table| table.root != cursor.table.address());
         let schemas = self.schemas.get(jobs, others.map(|table| table.root.clone()).collect(), schemas_of);

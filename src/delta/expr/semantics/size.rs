@@ -5,7 +5,7 @@ use deltalake::datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRe
 use deltalake::datafusion::logical_expr::utils::split_binary_owned;
 use deltalake::datafusion::logical_expr::{Expr, Operator, binary_expr};
 
-use crate::delta::expr::tokens::MAX_TOKENS;
+use crate::delta::expr::limits::MAX_TOKENS;
 use crate::delta::{Error, error};
 
 /// A chain up to this long keeps the shape in which it was written.

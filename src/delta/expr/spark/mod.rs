@@ -1,4 +1,4 @@
-//! The Spark dialect: from text to a DataFusion plan in which every name and type is settled as Spark 4 would.
+//! Spark SQL: from text to a DataFusion plan in which every name and type is settled as Spark 4 would.
 //!
 //! DataFusion's own planner has other rules, and no way to refuse what it would answer differently.
 
@@ -15,7 +15,7 @@ use std::sync::Arc;
 use arrow::array::{Array, RecordBatch};
 use deltalake::datafusion::catalog::{MemTable, TableProvider};
 
-pub use plan::{condition, logged_condition, statement};
+pub use plan::{assignment, condition, logged_condition, statement};
 pub use recursion::Recursion;
 pub use syntax::{Listing, Topic, table_name};
 pub use values::Type;

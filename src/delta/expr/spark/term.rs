@@ -10,9 +10,9 @@ use super::kernel::{self, Call};
 use super::values::coercion::{common, require_computable};
 use super::values::columns::{column_of, values_of};
 use super::values::{Type, Value, casts, decimals};
+use crate::delta::expr::limits::MAX_TOKENS;
+use crate::delta::expr::limits::{MAX_NESTING, too_nested};
 use crate::delta::expr::semantics::{self, is_arithmetic};
-use crate::delta::expr::syntax::{MAX_NESTING, too_nested};
-use crate::delta::expr::tokens::MAX_TOKENS;
 use crate::delta::{Result, bail, expr};
 
 #[derive(Debug, Clone)]

@@ -4,10 +4,10 @@ use hashbrown::HashMap;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use crate::delta::expr::tokens::quoted_name;
 use crate::delta::log::FileId;
 use crate::delta::log::raw::{self, RawAdd};
 use crate::delta::model::field_path::FieldPath;
+use crate::delta::spelling::quoted_name;
 use crate::delta::{Progress, Result, Snapshot};
 
 const PROVIDER: &str = "liquid";

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, AsArray, RecordBatch, StringArray};
 use itertools::Itertools;
 
-use crate::delta::expr::tokens::quoted_name;
 use crate::delta::maintain::curve::MAX_COLUMNS;
 use crate::delta::model::field_path::FieldPath;
 use crate::delta::model::schema::Schema;
+use crate::delta::spelling::quoted_name;
 use crate::delta::{Error, Result, Snapshot, bail};
 
 /// Text is sorted by its start, which keeps a sample small. Statistics hold far less of it.

@@ -14,7 +14,6 @@ use serde_json::json;
 use super::curve::{Curve, Ranges, Shape};
 use super::spark_job::{DELTA_SETTINGS, Promise, SparkJob};
 use super::{Outcome, Plan, Summary, spark_name};
-use crate::delta::expr::Condition;
 use crate::delta::log::{FileId, Totals};
 use crate::delta::model::field_path::FieldPath;
 use crate::delta::model::protocol::Effect;
@@ -29,7 +28,7 @@ pub const INTENT: Intent = Intent { verb: "optimize", effects: &[Effect::Rearran
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct Options {
     /// A condition on partition columns.
-    pub filter: Option<Condition>,
+    pub filter: Option<String>,
     pub zorder: Vec<String>,
     pub target_size: Option<u64>,
 }
@@ -254,6 +253,9 @@ impl Plan for Optimize {
         for bound in ["minFileSize", "maxFileSize"] {
             job.settings.push((format!("{DELTA_SETTINGS}.optimize.{bound}"), self.target.to_string()));
         }
+        if let Some(condition) = &self.options.filter {
+            job.settings.extend(spelling::zone_setting(condition, &*self.latest.definition.schema()?)?);
+        }
         job.caveats.push("Spark chooses and groups the files by its own rules, so its counts may differ.".into());
         Ok(job)
     }
@@ -265,7 +267,7 @@ impl Plan for Optimize {
     fn apply(&self, progress: &Progress) -> Result<Outcome> {
         self.runner.require_here()?;
         let parameters = json!({
-            "predicate": Vec::from_iter(self.options.filter.as_ref().map(|filter| &filter.text)),
+            "predicate": Vec::from_iter(&self.options.filter),
             "zOrderBy": self.options.zorder,
             "clusterBy": self.cluster_by(),
             "auto": false,

@@ -55,7 +55,7 @@ impl Optimize {
         }
         let mut files: Vec<FileId> = latest.file_ids().collect();
         if let Some(condition) = &options.filter {
-            let filter = Filter::parse(&condition.text, condition.dialect, &schema)?;
+            let filter = Filter::parse(condition, &schema)?;
             if let Some(column) =
                 filter.columns.iter().map(|&at| &schema.columns[at]).find(|column| !column.is_partition)
             {

@@ -18,7 +18,6 @@ use super::spark_job::SparkJob;
 use super::{Outcome, Plan, Summary, has_manifest};
 use crate::delta::diff::changes::{Changes, NetSum};
 use crate::delta::diff::key;
-use crate::delta::expr::Condition;
 use crate::delta::model::protocol::Effect;
 use crate::delta::model::time::At;
 use crate::delta::rows::filter::Filter;
@@ -45,7 +44,7 @@ pub struct Options {
     /// Without one, the suggested key. An empty one matches whole rows.
     pub key: Option<Vec<String>>,
     /// It picks the changes whose old or new row passes.
-    pub filter: Option<Condition>,
+    pub filter: Option<String>,
 }
 
 /// Applying it leaves the rows of its conflicts as they are. Whoever applies it must have the user's word for that.
@@ -57,7 +56,7 @@ pub struct Revert {
     /// The first of those that [`Self::fates`] counts.
     pub conflicts: Vec<Conflict>,
     pub layout: Layout,
-    filter: Option<Condition>,
+    filter: Option<String>,
     /// Where the key came from.
     key_reason: &'static str,
     /// Whether the commits changed any row of today's columns.
@@ -83,7 +82,7 @@ impl Revert {
         let last = table.find(options.through.unwrap_or(options.first))?;
         let commits = Commits::new(&latest, first.step, last.step)?;
         let schema = commits.now.schema.clone();
-        let parse = |filter: &Condition| Filter::parse(&filter.text, filter.dialect, &schema);
+        let parse = |filter: &String| Filter::parse(filter, &schema);
         let filter = options.filter.as_ref().map(parse).transpose()?;
         if let Some(names) = &options.key {
             check_key(names, &commits)?;

@@ -69,7 +69,7 @@ pub fn apply(plan: &Revert, progress: &Progress) -> Result<Version> {
             "version": version,
             "through": through,
             "key": plan.changes.key_names(),
-            "predicate": plan.filter.as_ref().map(|filter| &filter.text),
+            "predicate": plan.filter,
         }),
         metrics: json!({
             "numUpdatedRows": updated,

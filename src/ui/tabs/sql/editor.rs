@@ -10,14 +10,12 @@ use crate::app::tabs::sql::SqlTab;
 use crate::app::tabs::sql::completion::{Completion, complete};
 use crate::app::tabs::sql::vocabulary::Vocabulary;
 use crate::delta::TextPosition;
-use crate::delta::expr::Dialect;
 use crate::ui::theme::{Face, colors};
 
 const GUTTER: i8 = 42;
 
 pub struct Editor<'a> {
     pub vocabulary: &'a Vocabulary,
-    pub dialect: Dialect,
     pub fault: Option<TextPosition>,
     /// The least that it shows.
     pub lines: usize,
@@ -63,7 +61,7 @@ impl Editor<'_> {
     }
 
     fn completion(&self, text: &str, offer: Offer) -> Option<Completion> {
-        let completion = complete(text, offer.caret, self.dialect, self.vocabulary)?;
+        let completion = complete(text, offer.caret, self.vocabulary)?;
         (offer.was_asked_for || completion.is_helpful(text)).then_some(completion)
     }
 
@@ -87,7 +85,7 @@ impl Editor<'_> {
     fn text_field(&self, ui: &mut Ui, id: Id, text: &mut String, is_offering: bool) -> TextEditOutput {
         let palette = colors(ui);
         let mut layouter = |ui: &Ui, text: &dyn TextBuffer, width: f32| {
-            let mut job = highlight::layout(text.as_str(), self.dialect, self.fault, palette);
+            let mut job = highlight::layout(text.as_str(), self.fault, palette);
             job.wrap.max_width = width;
             ui.painter().layout_job(job)
         };

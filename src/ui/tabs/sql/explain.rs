@@ -4,7 +4,6 @@ use egui::{Color32, Margin, Pos2, ScrollArea, Shape, Stroke, Ui, pos2};
 
 use super::highlight::inked;
 use crate::app::tabs::sql::explain::{Operator, Plan};
-use crate::delta::expr::Dialect;
 use crate::ui::theme::{Face, Palette, colors};
 use crate::ui::widgets::controls::{card, chip, on_the_left, on_the_right, row};
 use crate::ui::widgets::ink::{Ink, dim, ink};
@@ -71,7 +70,7 @@ fn describe(ui: &mut Ui, operator: &Operator) {
         name = Ink::default();
     }
     if !operator.detail.is_empty() || operator.metrics.is_empty() {
-        inked(name, &operator.detail, MAX_DETAIL, Dialect::DataFusion, palette).selectable(ui);
+        inked(name, &operator.detail, MAX_DETAIL, palette).selectable(ui);
     }
 }
 

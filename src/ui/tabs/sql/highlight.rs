@@ -4,7 +4,6 @@ use egui::text::{LayoutJob, TextFormat};
 use egui::{Color32, Stroke};
 
 use crate::delta::TextPosition;
-use crate::delta::expr::Dialect;
 use crate::delta::spelling::is_keyword;
 use crate::delta::spelling::lexer::{Class, Lexeme, lexemes};
 use crate::ui::theme::{Face, Palette};
@@ -14,14 +13,14 @@ use crate::words;
 pub const LINE_HEIGHT: f32 = 19.0;
 
 /// For the editor. Underlines the lexeme at `fault`.
-pub fn layout(text: &str, dialect: Dialect, fault: Option<TextPosition>, palette: &Palette) -> LayoutJob {
+pub fn layout(text: &str, fault: Option<TextPosition>, palette: &Palette) -> LayoutJob {
     let fault = fault.map(|TextPosition { line, column }| {
         let start: usize = text.split_inclusive('\n').take((line as usize).saturating_sub(1)).map(str::len).sum();
         start + text[start..].chars().take((column as usize).saturating_sub(1)).map(char::len_utf8).sum::<usize>()
     });
     let format = |color| TextFormat { line_height: Some(LINE_HEIGHT), ..TextFormat::simple(Face::Code.font(), color) };
     let mut job = LayoutJob::default();
-    for lexeme in lexemes(text, dialect) {
+    for lexeme in lexemes(text) {
         let mut format = format(color(&lexeme, text, palette));
         if fault.is_some_and(|fault| lexeme.span().contains(&fault)) {
             format.underline = Stroke::new(2.0, palette.removed);
@@ -36,9 +35,9 @@ pub fn layout(text: &str, dialect: Dialect, fault: Option<TextPosition>, palette
 }
 
 /// Adds at most `limit` characters of SQL to a line of text.
-pub fn inked(mut line: Ink, sql: &str, limit: usize, dialect: Dialect, palette: &Palette) -> Ink {
+pub fn inked(mut line: Ink, sql: &str, limit: usize, palette: &Palette) -> Ink {
     let sql = words::clipped(sql, limit);
-    for lexeme in lexemes(&sql, dialect) {
+    for lexeme in lexemes(&sql) {
         let text = if lexeme.class == Class::Space { " " } else { lexeme.text };
         line = line.and(text, Face::Mono, color(&lexeme, &sql, palette));
     }

@@ -18,7 +18,7 @@ const PREVIEW: usize = 120;
 /// The strip above the editor.
 pub fn show(ui: &mut Ui, tab: &mut SqlTab, settings: &mut Settings) {
     let mut saves = ui.input_mut(|input| input.consume_key(Modifiers::COMMAND, Key::S));
-    let query = SavedQuery { name: tab.name.trim().into(), text: tab.text.trim().into(), dialect: settings.dialect };
+    let query = tab.query();
     on_the_right(ui, |ui| {
         ui.spacing_mut().button_padding = vec2(9.0, 3.0);
         let config = MenuConfig::new().close_behavior(PopupCloseBehavior::CloseOnClickOutside);
@@ -66,7 +66,7 @@ fn lists(ui: &mut Ui, tab: &mut SqlTab, settings: &mut Settings) {
         for (at, query) in saved.iter().enumerate() {
             let (_, rect) = ui.allocate_space(vec2(WIDTH, 44.0));
             group.item(at, || {
-                if entry(ui, rect, &format!("Saved query {}", query.name), query, settings) {
+                if entry(ui, rect, &format!("Saved query {}", query.name), query) {
                     picked = Some(query.clone());
                 }
                 if delete_button(ui, rect, &query.name) {
@@ -80,13 +80,13 @@ fn lists(ui: &mut Ui, tab: &mut SqlTab, settings: &mut Settings) {
         for (at, query) in earlier.into_iter().enumerate() {
             let (_, rect) = ui.allocate_space(vec2(WIDTH, 26.0));
             let name = format!("Earlier query {}", query.text);
-            if group.item(saved.len() + at, || entry(ui, rect, &name, &query, settings)) {
+            if group.item(saved.len() + at, || entry(ui, rect, &name, &query)) {
                 picked = Some(query);
             }
         }
     });
     if let Some(query) = picked {
-        tab.open(&query.name, &query.text, query.dialect, settings);
+        tab.open(query, settings);
         ui.close();
     }
 }
@@ -96,21 +96,21 @@ fn heading(ui: &mut Ui, title: &str) {
 }
 
 /// Gives whether it was clicked.
-fn entry(ui: &Ui, rect: Rect, name: &str, query: &SavedQuery, settings: &Settings) -> bool {
+fn entry(ui: &Ui, rect: Rect, name: &str, query: &SavedQuery) -> bool {
     let palette = colors(ui);
-    let mut response = list_row(ui, (name, query.dialect), rect, name, false);
-    let is_foreign = query.dialect != settings.dialect;
-    let [mut preview, tag, _] = cells(rect, [-1.0, if is_foreign { 80.0 } else { 0.0 }, 32.0]);
-    if is_foreign {
-        ink(query.dialect.name(), Face::Tiny, palette.warning).paint(ui.painter(), tag, Align::Max);
-        response = response.on_hover_text(format!("Switches the dialect to {}", query.dialect.name()));
+    let label = if query.is_datafusion { format!("{name}, in DataFusion's SQL") } else { name.into() };
+    let mut response = list_row(ui, &label, rect, &label, false);
+    let [mut preview, tag, _] = cells(rect, [-1.0, if query.is_datafusion { 80.0 } else { 0.0 }, 32.0]);
+    if query.is_datafusion {
+        ink("DataFusion", Face::Tiny, palette.warning).paint(ui.painter(), tag, Align::Max);
+        response = response.on_hover_text("It may mean something else in Spark SQL, so it opens without running.");
     }
     if !query.name.is_empty() {
         let (upper, lower) = preview.shrink2(vec2(0.0, 4.0)).split_top_bottom_at_fraction(0.5);
         ink(&query.name, Face::Bold, palette.text).paint(ui.painter(), upper, Align::Min);
         preview = lower;
     }
-    inked(Ink::default(), &query.text, PREVIEW, query.dialect, palette).paint(ui.painter(), preview, Align::Min);
+    inked(Ink::default(), &query.text, PREVIEW, palette).paint(ui.painter(), preview, Align::Min);
     response.clicked()
 }
 

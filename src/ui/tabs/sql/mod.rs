@@ -12,18 +12,17 @@ use egui::{Align, CornerRadius, Frame, Key, Margin, Modifiers, ScrollArea, Strok
 use super::{TabContext, TabSpec};
 use crate::app::Command;
 use crate::app::cursor::Cursor;
+use crate::app::tabs::sql::SqlTab;
 use crate::app::tabs::sql::examples::examples;
-use crate::app::tabs::sql::{ONLY_SPARK_SQL, SqlTab};
 use crate::delta::TextPosition;
-use crate::delta::expr::Dialect;
-use crate::settings::Settings;
+use crate::settings::{SavedQuery, Settings};
 use crate::ui::Scene;
 use crate::ui::theme::{Face, colors};
-use crate::ui::widgets::controls::{filled_button, guarded_button, on_the_left, on_the_right, padded, row};
-use crate::ui::widgets::dialect::switch;
+use crate::ui::widgets::controls::{filled_button, padded, row};
 use crate::ui::widgets::focus::Group;
 use crate::ui::widgets::ink::{Ink, dim, headline, ink, section};
 use crate::ui::widgets::list::{cells, list_row};
+use crate::ui::widgets::old_sql;
 use editor::Editor;
 
 pub const SPEC: TabSpec = TabSpec { show, compares: false };
@@ -36,17 +35,21 @@ fn show(ui: &mut Ui, TabContext { session, settings, grid, folder }: TabContext<
     if ui.input_mut(|input| input.consume_key(Modifiers::COMMAND, Key::Enter)) {
         tab.submit(settings);
     }
-    let vocabulary = tab.vocabularies.load(cursor, folder.as_ref(), &tab.text, settings.dialect);
-    let load = tab.load(cursor, folder, settings);
+    let vocabulary = tab.vocabularies.load(cursor, folder.as_ref(), &tab.text);
+    let load = tab.load(cursor, folder);
     let error = load.as_ref().filter(|load| load.busy.is_none()).and_then(|load| load.answer.as_ref()?.as_ref().err());
     let fault = error.and_then(|error| tab.place_in_text(error.position?));
     let lines = if ui.available_height() < 420.0 { 3 } else { 5 };
-    let editor = Editor { vocabulary: &vocabulary, dialect: settings.dialect, fault, lines };
+    let editor = Editor { vocabulary: &vocabulary, fault, lines };
     ui.add_space(4.0);
     padded(ui, |ui| panel(ui, &editor, tab, settings, scene));
     ui.add_space(4.0);
+    if tab.is_datafusion {
+        padded(ui, |ui| old_sql::notice(ui, "query", "run it"));
+    }
     match load {
         Some(load) => session.shown = results::show(ui, &load, tab, grid, &cursor.jobs, scene),
+        None if tab.is_datafusion => {}
         None => {
             ScrollArea::vertical().id_salt("start").show(ui, |ui| padded(ui, |ui| start(ui, cursor, tab, settings)));
         }
@@ -79,27 +82,23 @@ fn actions(ui: &mut Ui, fault: Option<TextPosition>, tab: &mut SqlTab, settings:
         tab.submit(settings);
         ui.ctx().request_repaint();
     }
-    let disabled_reason = (settings.dialect != Dialect::Spark).then_some(ONLY_SPARK_SQL);
     // In a narrow window it is only in the SQL menu.
-    if ui.available_width() > 345.0 && guarded_button(ui, "Run on Spark", disabled_reason) {
+    if ui.available_width() > 200.0 && ui.button("Run on Spark").clicked() {
         scene.run(Command::QueryOnSpark);
     }
     if ui.push_id("explain", |ui| ui.button("Explain")).inner.on_hover_text("Show how the query would run").clicked() {
-        tab.explain(settings.dialect);
+        tab.explain();
         ui.ctx().request_repaint();
     }
-    on_the_right(ui, |ui| {
-        switch(ui, &mut settings.dialect);
-        on_the_left(ui, |ui| match fault {
-            Some(TextPosition { line, column }) => {
-                ink(&format!("See line {line}, column {column}."), Face::Small, palette.removed).line(ui);
-            }
-            None if ui.available_width() > 250.0 => {
-                ink(&format!("{key}+Enter runs · Ctrl+Space completes"), Face::Small, palette.dim).line(ui);
-            }
-            None => {}
-        });
-    });
+    match fault {
+        Some(TextPosition { line, column }) => {
+            ink(&format!("See line {line}, column {column}."), Face::Small, palette.removed).line(ui);
+        }
+        None if ui.available_width() > 250.0 => {
+            ink(&format!("{key}+Enter runs · Ctrl+Space completes"), Face::Small, palette.dim).line(ui);
+        }
+        None => {}
+    }
 }
 
 /// Stands in for the result until a query has run.
@@ -110,19 +109,19 @@ fn start(ui: &mut Ui, cursor: &Cursor, tab: &mut SqlTab, settings: &mut Settings
     dim(ui, "The table goes by t and by its name, at the selected version. A query can only read.");
     section(ui, "Or start from an example");
     ui.spacing_mut().item_spacing.y = 0.0;
-    let examples = examples(cursor, settings.dialect);
+    let examples = examples(cursor);
     let mut group = Group::begin(ui, "examples", examples.len(), None);
     for (at, example) in examples.iter().enumerate() {
         let (_, rect) = ui.allocate_space(vec2(ui.available_width(), 30.0));
         let rect = rect.expand2(vec2(6.0, 0.0));
         let name = format!("Example: {}", example.title);
         if group.item(at, || list_row(ui, &example.title, rect, &name, false)).clicked() {
-            tab.open("", &example.text, settings.dialect, settings);
+            tab.open(SavedQuery::unnamed(&example.text), settings);
             ui.ctx().request_repaint();
         }
         let [title, sql] = cells(rect, [160.0, -1.0]);
         ink(&example.title, Face::Body, palette.text).paint(ui.painter(), title, Align::Min);
-        let preview = highlight::inked(Ink::default(), &example.text, 120, settings.dialect, palette);
+        let preview = highlight::inked(Ink::default(), &example.text, 120, palette);
         preview.paint(ui.painter(), sql, Align::Min);
     }
 }

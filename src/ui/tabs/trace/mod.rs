@@ -3,7 +3,7 @@
 mod chart;
 mod searches;
 
-use egui::{Align, Layout, Rect, ScrollArea, Stroke, Ui, vec2};
+use egui::{Align, Rect, ScrollArea, Stroke, Ui, vec2};
 
 use super::{TabContext, TabSpec};
 use crate::app::Command;
@@ -11,7 +11,6 @@ use crate::app::cursor::Cursor;
 use crate::app::tabs::changes::chosen_key;
 use crate::app::tabs::trace::{ROWS, TraceTab};
 use crate::delta::analysis::commit_summary;
-use crate::delta::expr::Dialect;
 use crate::delta::log::Step;
 use crate::delta::model::schema::Column;
 use crate::delta::trace::curve::Curve;
@@ -19,11 +18,11 @@ use crate::delta::{Table, spelling};
 use crate::ui::Scene;
 use crate::ui::grid::tools::column_popup;
 use crate::ui::theme::{Face, colors};
-use crate::ui::widgets::controls::{callout, chip, entry_field, on_the_right, padded, row, wrapped_row};
-use crate::ui::widgets::dialect::switch;
+use crate::ui::widgets::controls::{callout, chip, entry_field, filled_button, on_the_right, padded, row, wrapped_row};
 use crate::ui::widgets::focus::Group;
-use crate::ui::widgets::ink::{Ink, ink, section};
+use crate::ui::widgets::ink::{Ink, dim, ink, section};
 use crate::ui::widgets::list::{cells, list_row};
+use crate::ui::widgets::old_sql;
 use crate::ui::widgets::waiting::{loaded, progress};
 use crate::words;
 
@@ -64,7 +63,7 @@ fn is_flat(column: &Column) -> bool {
 fn show(ui: &mut Ui, TabContext { session, settings, .. }: TabContext<'_>, scene: &mut Scene) {
     let cursor = &session.cursor;
     let tab = &mut session.tabs.trace;
-    let load = tab.load(cursor, settings.dialect);
+    let load = tab.load(cursor);
     session.shown = tab.sheet.clone();
     let schema = cursor.table.newest_definition().and_then(|definition| definition.schema().ok());
     let columns = schema.as_ref().map_or(&[][..], |schema| &schema.columns);
@@ -76,31 +75,42 @@ fn show(ui: &mut Ui, TabContext { session, settings, .. }: TabContext<'_>, scene
                 callout(ui, colors(ui).link, tip);
             }
             let headline = match &load.answer {
+                None if tab.is_waiting() => "This trace is from your last visit.".into(),
                 None => "Tracing…".into(),
                 Some(Ok(curve)) => curve.headline(),
                 Some(Err(_)) => "This cannot be traced.".into(),
             };
-            heading(ui, &headline, &mut settings.dialect);
+            ink(&headline, Face::Headline, colors(ui).text).wrap(ui);
             question(ui, tab, columns, scene);
             presets(ui, tab, columns, load.current().map(|curve| &*curve.method));
             // The steps and the two searches stay in view where they can.
             let chart_height = (height - (ui.cursor().top() - top) - 290.0).clamp(150.0, 420.0);
             ui.push_id("curve", |ui| {
+                if tab.is_waiting() {
+                    return offer_to_start(ui, tab);
+                }
                 loaded(ui, scene, &load, |ui, scene, curve| {
                     chart::show(ui, curve, cursor.step, chart_height, scene);
                     steps(ui, curve, cursor, scene);
                 });
             });
-            searches::show(ui, tab, cursor, settings.dialect, chosen_key(cursor, settings), scene);
+            searches::show(ui, tab, cursor, chosen_key(cursor, settings), scene);
             ui.add_space(10.0);
         });
     });
 }
 
-fn heading(ui: &mut Ui, headline: &str, dialect: &mut Dialect) {
-    ui.with_layout(Layout::right_to_left(Align::Min), |ui| {
-        switch(ui, dialect);
-        ui.vertical(|ui| ink(headline, Face::Headline, colors(ui).text).wrap(ui));
+/// Stands in for the chart until the user asks for it.
+fn offer_to_start(ui: &mut Ui, tab: &mut TraceTab) {
+    if tab.is_datafusion() {
+        old_sql::notice(ui, "trace", "run it");
+    }
+    row(ui, |ui| {
+        if ui.add(filled_button(ui, "Run the trace", colors(ui).link)).clicked() {
+            tab.start();
+            ui.ctx().request_repaint();
+        }
+        dim(ui, "It may read every version, so it waits for you.");
     });
 }
 

@@ -6,7 +6,6 @@ use crate::app::Command;
 use crate::app::cursor::Cursor;
 use crate::app::entry::Entry;
 use crate::app::tabs::trace::{RowChanges, TraceTab};
-use crate::delta::expr::Dialect;
 use crate::delta::trace::example_column;
 use crate::ui::Scene;
 use crate::ui::theme::{Face, colors};
@@ -18,19 +17,12 @@ use crate::words::{self, count};
 
 const LABEL_WIDTH: f32 = 176.0;
 
-pub fn show(
-    ui: &mut Ui,
-    tab: &mut TraceTab,
-    cursor: &Cursor,
-    dialect: Dialect,
-    key: Option<Vec<String>>,
-    scene: &mut Scene,
-) {
+pub fn show(ui: &mut Ui, tab: &mut TraceTab, cursor: &Cursor, key: Option<Vec<String>>, scene: &mut Scene) {
     let schema = cursor.table.newest_definition().and_then(|definition| definition.schema().ok());
     let column = schema.and_then(|schema| example_column(&schema)).unwrap_or("amount".into());
     ui.add_space(10.0);
     search_field(ui, &mut tab.search, "First version where", &format!("max({column}) > 1000"), "Find");
-    if let Some(load) = tab.load_search(cursor, dialect) {
+    if let Some(load) = tab.load_search(cursor) {
         ui.push_id("first", |ui| {
             loaded(ui, scene, &load, |ui, scene, found| {
                 row(ui, |ui| {
@@ -47,7 +39,7 @@ pub fn show(
         reveal(ui, "first", &tab.search, load.busy.is_none());
     }
     search_field(ui, &mut tab.blame, "Who changed rows where", &format!("{column} > 1000"), "Blame");
-    if let Some(load) = tab.load_blame(cursor, dialect, key) {
+    if let Some(load) = tab.load_blame(cursor, key) {
         ui.push_id("blame", |ui| loaded(ui, scene, &load, |ui, scene, changes| commits(ui, changes, cursor, scene)));
         reveal(ui, "blame", &tab.blame, load.busy.is_none());
     }

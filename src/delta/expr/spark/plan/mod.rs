@@ -27,7 +27,7 @@ use super::Catalog;
 use super::syntax;
 use super::values::Type;
 use crate::delta::expr::semantics;
-use crate::delta::model::schema::Schema;
+use crate::delta::model::schema::{Column, Schema};
 use crate::delta::{Result, guarded};
 use definitions::Defined;
 use rows::{Attribute, Rows};
@@ -117,12 +117,23 @@ pub fn logged_condition(text: &str, schema: &Schema) -> Result<Expr> {
 }
 
 fn condition_by(author: Author, text: &str, schema: &Schema) -> Result<Expr> {
+    let rows = rows_of(schema)?;
+    let mut planner = Planner { author, ..Planner::new(None) };
+    Ok(planner.row_condition(&syntax::condition(text)?, Scope::of(&rows, None), false)?.expr)
+}
+
+/// A new value for one of a table's columns, in that column's type.
+pub fn assignment(text: &str, column: &Column, schema: &Schema) -> Result<Expr> {
+    let rows = rows_of(schema)?;
+    let value = Planner::new(None).row_term(&syntax::condition(text)?, Scope::of(&rows, None))?;
+    Ok(value.cast(&Type::of_column(column))?.expr)
+}
+
+fn rows_of(schema: &Schema) -> Result<Rows> {
     let mut attributes = Vec::new();
     for column in &schema.columns {
         attributes.push(Attribute::of_column(column, ident(&column.name))?);
     }
     let input = EmptyRelation { produce_one_row: false, schema: Arc::new(DFSchema::try_from(schema.arrow.clone())?) };
-    let rows = Rows::new(LogicalPlan::EmptyRelation(input), attributes);
-    let mut planner = Planner { author, ..Planner::new(None) };
-    Ok(planner.row_condition(&syntax::condition(text)?, Scope::of(&rows, None), false)?.expr)
+    Ok(Rows::new(LogicalPlan::EmptyRelation(input), attributes))
 }

@@ -4,7 +4,7 @@ use deltalake::datafusion::sql::sqlparser::tokenizer::Token;
 
 use super::tokens::Parser;
 use super::{Expr, Form};
-use crate::delta::expr::syntax::check_depth;
+use crate::delta::expr::limits::check_depth;
 use crate::delta::{Result, TextPosition};
 
 /// From the loosest to the tightest. Spaces separate the tokens of one operator.

@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use super::tokens::Parser;
 use super::{Alias, Body, Definition, Expr, Form, Grouping, Item, Query, Relation, Select, SetOperator, Source};
-use crate::delta::expr::syntax::check_depth;
+use crate::delta::expr::limits::check_depth;
 use crate::delta::{Result, error};
 
 /// Spark's own limit is about the same.

@@ -4,8 +4,8 @@ use deltalake::datafusion::common::JoinType;
 
 use super::tokens::Parser;
 use super::{Alias, Body, Expr, Form, Join, JoinCondition, Pivot, Query, Relation, Select, Source, Unpivot};
+use crate::delta::expr::limits::check_depth;
 use crate::delta::expr::spark::values::{Type, Value};
-use crate::delta::expr::syntax::check_depth;
 use crate::delta::{Result, TextPosition};
 
 const JOINS: [(&str, JoinType); 13] = [

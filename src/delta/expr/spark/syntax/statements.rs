@@ -6,7 +6,11 @@ use super::tokens::Parser;
 use super::{Listing, Statement, Topic};
 use crate::delta::Result;
 use crate::delta::expr::errors::{not_one_query, read_only};
-use crate::delta::expr::tokens::WRITES;
+
+const WRITES: [&str; 13] = [
+    "insert", "update", "delete", "merge", "create", "drop", "alter", "copy", "truncate", "set", "vacuum", "optimize",
+    "restore",
+];
 
 impl Parser {
     pub fn statement(&mut self) -> Result<Statement> {

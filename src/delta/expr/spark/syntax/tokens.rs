@@ -7,8 +7,8 @@ use deltalake::datafusion::sql::sqlparser::parser::ParserError;
 use deltalake::datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
 use regex::Regex;
 
+use crate::delta::expr::limits::check_length;
 use crate::delta::expr::spark::values::times::fixed;
-use crate::delta::expr::tokens::check_length;
 use crate::delta::{Error, Result, TextPosition, bail, error};
 
 const MAX_NESTING: usize = 50;

@@ -1,24 +1,25 @@
 //! Where deltaglass keeps its own files, and what it remembers between runs.
 
+pub mod files;
+mod merging;
+mod migrations;
+
 use std::collections::BTreeMap;
-use std::fs;
-use std::io::{self, Write};
 use std::ops::Not;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::delta::bucket::{Cache, Connection, DEFAULT_CACHE_LIMIT};
-use crate::delta::expr::Dialect;
 use crate::delta::model::file_size::parse_size;
-use crate::delta::model::time;
 use crate::delta::sql::memory::LEAST_BUDGET;
 use crate::delta::unity::CatalogConnection;
-use crate::delta::{Error, ErrorKind, Result, bail, error};
+use crate::delta::{Result, bail};
 
-pub const FORMAT: u64 = 1;
+/// Of the settings and the tabs.
+pub const FORMAT: u64 = 2;
 
 /// The folder of the settings, the demo, the sandbox and the cache.
 #[derive(Debug, Clone)]
@@ -49,6 +50,25 @@ impl Home {
     pub fn sandbox(&self) -> PathBuf {
         self.0.join("sandbox")
     }
+
+    /// The tabs in today's format. The window gives their type.
+    pub fn read_tabs<T: DeserializeOwned + Default>(&self) -> Result<T> {
+        // Another process upgrades the tabs before the settings, so they are read in the other order.
+        let settings = files::read_value(&self.settings(), FORMAT).ok().flatten();
+        let tabs = files::read_value(&self.tabs(), FORMAT)?;
+        files::typed(&self.tabs(), tabs.map(|tabs| migrations::upgraded_tabs(tabs, settings.as_ref())))
+    }
+
+    /// The settings of format 1 say which dialect the tabs are in, so the tabs are upgraded before those are replaced.
+    fn upgrade_tabs(&self) -> Result<()> {
+        match files::read_value(&self.tabs(), FORMAT) {
+            Ok(Some(tabs)) if migrations::is_format_1(&tabs) => {
+                files::write_json(&self.tabs(), &self.read_tabs::<Value>()?)
+            }
+            // The window reports tabs that cannot be read.
+            _ => Ok(()),
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -64,7 +84,15 @@ pub enum Theme {
 pub struct SavedQuery {
     pub name: String,
     pub text: String,
-    pub dialect: Dialect,
+    /// Whether an earlier release stored it in DataFusion's SQL. It then runs only when the user says so.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub is_datafusion: bool,
+}
+
+impl SavedQuery {
+    pub fn unnamed(text: &str) -> Self {
+        Self { name: String::new(), text: text.into(), is_datafusion: false }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -75,9 +103,6 @@ pub struct Settings {
     pub local_time: bool,
     pub read_only: bool,
     pub mark_stream_breaks: bool,
-    /// Of the SQL tab and the filters.
-    #[serde(skip_serializing_if = "is_spark")]
-    pub dialect: Dialect,
     /// In bytes. Without it, the machine's memory decides.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub query_memory: Option<usize>,
@@ -90,10 +115,10 @@ pub struct Settings {
     pub inspector_folded: bool,
     /// Newest first, as are the queries that were run.
     pub recent: Vec<String>,
-    /// In the DataFusion dialect, which is all that the first release had.
     pub queries: Vec<String>,
+    /// Those that earlier releases ran in DataFusion's SQL.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub spark_queries: Vec<String>,
+    pub datafusion_queries: Vec<String>,
     /// By name.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub saved_queries: Vec<SavedQuery>,
@@ -115,10 +140,6 @@ pub struct Settings {
     others: Map<String, Value>,
 }
 
-fn is_spark(dialect: &Dialect) -> bool {
-    *dialect == Dialect::Spark
-}
-
 impl Default for Settings {
     fn default() -> Self {
         Self {
@@ -127,7 +148,6 @@ impl Default for Settings {
             local_time: false,
             read_only: false,
             mark_stream_breaks: false,
-            dialect: Dialect::Spark,
             query_memory: None,
             window: [1440.0, 900.0],
             history_width: 300.0,
@@ -136,7 +156,7 @@ impl Default for Settings {
             inspector_folded: false,
             recent: Vec::new(),
             queries: Vec::new(),
-            spark_queries: Vec::new(),
+            datafusion_queries: Vec::new(),
             saved_queries: Vec::new(),
             keys: BTreeMap::new(),
             connections: BTreeMap::new(),
@@ -149,8 +169,22 @@ impl Default for Settings {
 }
 
 impl Settings {
-    pub fn read(path: &Path) -> Result<Self> {
-        read_json(path)
+    pub fn read(home: &Home) -> Result<Self> {
+        let path = home.settings();
+        files::typed(&path, files::read_value(&path, FORMAT)?.map(migrations::upgraded_settings))
+    }
+
+    /// Saves what has changed since `last`, beside whatever others have saved meanwhile. Gives what is then on disk.
+    pub fn save(&self, last: &Self, home: &Home) -> Result<Self> {
+        let _lock = if self == last { None } else { Some(files::lock(&home.0)?) };
+        // A file that was deleted must not take this window's queries with it.
+        let mut stored = if home.settings().exists() { Self::read(home)? } else { last.clone() };
+        if self != last {
+            stored.replay(last, self);
+            home.upgrade_tabs()?;
+            files::write_json(&home.settings(), &stored)?;
+        }
+        Ok(stored)
     }
 
     /// What applies while the file cannot be read: it may have been what switched read-only mode on.
@@ -159,27 +193,23 @@ impl Settings {
     }
 
     /// The text is news for the user.
-    pub fn read_or_set_aside(path: &Path) -> Result<(Self, Option<String>)> {
-        let (settings, news) = read_or_replace(path, Self::cautious())?;
+    pub fn read_or_set_aside(home: &Home) -> Result<(Self, Option<String>)> {
+        let (settings, news) = files::or_replaced(Self::read(home), &home.settings(), Self::cautious())?;
         Ok((settings, news.map(|news| news + " The defaults apply, with read-only mode on until you switch it off.")))
     }
 
-    pub fn remember_query(&mut self, text: &str, dialect: Dialect) {
-        match dialect {
-            _ if text.is_empty() => {}
-            Dialect::DataFusion => remember(&mut self.queries, text),
-            Dialect::Spark => remember(&mut self.spark_queries, text),
+    pub fn remember_query(&mut self, query: &SavedQuery) {
+        let earlier = if query.is_datafusion { &mut self.datafusion_queries } else { &mut self.queries };
+        if !query.text.is_empty() {
+            remember(earlier, &query.text);
         }
     }
 
-    /// Without names. Those of the dialect in force come first.
+    /// Those in Spark SQL come first.
     pub fn earlier_queries(&self) -> Vec<SavedQuery> {
-        let mut earlier = Vec::new();
-        for dialect in [self.dialect, self.dialect.other()] {
-            let texts = if dialect == Dialect::Spark { &self.spark_queries } else { &self.queries };
-            earlier.extend(texts.iter().map(|text| SavedQuery { name: String::new(), text: text.clone(), dialect }));
-        }
-        earlier
+        let marked = |text: &String| SavedQuery { is_datafusion: true, ..SavedQuery::unnamed(text) };
+        let current = self.queries.iter().map(|text| SavedQuery::unnamed(text));
+        current.chain(self.datafusion_queries.iter().map(marked)).collect()
     }
 
     pub fn save_query(&mut self, query: SavedQuery) {
@@ -192,7 +222,7 @@ impl Settings {
     pub fn delete_query(&mut self, name: &str) {
         if let Some(at) = self.saved_queries.iter().position(|saved| saved.name == name) {
             let deleted = self.saved_queries.remove(at);
-            self.remember_query(&deleted.text, deleted.dialect);
+            self.remember_query(&deleted);
         }
     }
 }
@@ -211,49 +241,4 @@ pub fn remember(list: &mut Vec<String>, item: &str) {
     list.retain(|known| known != item);
     list.insert(0, item.to_owned());
     list.truncate(20);
-}
-
-/// One of deltaglass's own files, or the default where there is none yet.
-pub fn read_json<T: DeserializeOwned + Default>(path: &Path) -> Result<T> {
-    let text = match fs::read_to_string(path) {
-        // A link that leads nowhere is a file that cannot be read, not one that was never written.
-        Err(cause) if cause.kind() == io::ErrorKind::NotFound && !path.is_symlink() => return Ok(T::default()),
-        read => read.map_err(|cause| Error::io("read", path, &cause))?,
-    };
-    let unusable = |cause: &dyn std::fmt::Display| error!(Corrupt, "{} cannot be used: {cause}.", path.display());
-    let json: Value = serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|cause| unusable(&cause))?;
-    if json["format"].as_u64().is_some_and(|format| format > FORMAT) {
-        return Err(unusable(&"a later release of deltaglass wrote it"));
-    }
-    serde_json::from_value(json).map_err(|cause| unusable(&cause))
-}
-
-/// A file that cannot be used is copied aside, so that saving never destroys it, and `fresh` takes its place. The
-/// text is news for the user.
-pub fn read_or_replace<T: DeserializeOwned + Serialize + Default>(
-    path: &Path,
-    fresh: T,
-) -> Result<(T, Option<String>)> {
-    let error = match read_json(path) {
-        Ok(stored) => return Ok((stored, None)),
-        Err(error) if error.kind == ErrorKind::Corrupt => error,
-        Err(error) => return Err(error),
-    };
-    let aside = path.with_extension(format!("set-aside-{}.json", time::now()));
-    fs::copy(path, &aside).map_err(|cause| Error::io("set aside", path, &cause))?;
-    write_json(path, &fresh)?;
-    Ok((fresh, Some(format!("{} It is now {}.", error.message, aside.display()))))
-}
-
-/// Replaces the file whole or not at all.
-pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
-    let write = || {
-        let folder = path.parent().unwrap_or(Path::new("."));
-        fs::create_dir_all(folder)?;
-        let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-        draft.write_all(&serde_json::to_vec_pretty(value)?)?;
-        draft.as_file().sync_all()?;
-        draft.persist(path).map(drop).map_err(|failed| failed.error)
-    };
-    write().map_err(|cause| Error::io("write", path, &cause))
 }
