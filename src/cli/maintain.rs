@@ -12,7 +12,7 @@ use crate::delta::maintain::checkpoint::{self, Checkpoint};
 use crate::delta::maintain::optimize::{self, Optimize, Options};
 use crate::delta::maintain::restore::{self, Restore};
 use crate::delta::maintain::retention::{self, Retention};
-use crate::delta::maintain::revert::{self, Conflict, Revert};
+use crate::delta::maintain::revert::{self, Conflict, KeyQuestion, Revert};
 use crate::delta::maintain::vacuum::{self, Vacuum};
 use crate::delta::model::time::At;
 use crate::delta::{Result, bail, error};
@@ -64,6 +64,7 @@ pub fn revert(
         "numUpdatedRows": updated,
         "numConflicts": conflicts,
         "key": plan.changes.key_names(),
+        "likelyKeys": plan.key_question.as_ref().map(|question| &question.likely_keys),
         "numRemovedFiles": plan.layout.removed.len(),
         "numRewrittenFiles": plan.layout.rewritten.len(),
         "conflicts": Vec::from_iter(plan.conflicts.iter().map(conflict)),
@@ -76,6 +77,7 @@ pub fn revert(
             hint = "Add --skip-conflicts to leave those rows as they are now, and revert the others."
         )
     });
+    let objection = plan.key_question.as_ref().map(KeyQuestion::refusal).or(objection);
     change.carry_out_unless(objection, &plan, Some(figures), terminal).map(drop)
 }
 

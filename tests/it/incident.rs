@@ -47,6 +47,10 @@ fn trace_the_jump_revert_it_and_undo_that() {
     driver.shows(&["3 rows updated", "revenue +5,940 in all"]);
 
     driver.click("Revert this commit…");
+    driver.shows(&["Choose the key that identifies a row, since some of the rows have changed", "It may be id."]);
+    driver.run(Command::ApplyPlan);
+    assert_eq!(fixture.rows(), before);
+    driver.click("Match on id");
     driver.shows(&[
         "2 rows get their old revenue back. The 3 later commits stay.",
         "id = 3: revenue is now 33, by v4 Update by support",
@@ -82,6 +86,8 @@ fn bisect_and_blame_lead_to_the_commit_and_its_rows() {
     driver.click("Changes of version 2");
     driver.shows(&["The filter matches 1 of 3 changes."]);
     driver.click("Revert what passes…");
+    driver.click("no key chosen");
+    driver.click("id");
     driver.shows(&["Nothing to revert: all that is left of version 2 is 1 conflict."]);
 }
 

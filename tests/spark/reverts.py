@@ -120,7 +120,8 @@ def whole_rows(table: Table) -> None:
     for arguments in (
         ["2", "--key", "id"],
         ["3", "--key", "id"],
-        ["3", "--key", ""],
+        ["2", "--key", ""],
+        ["3", "--key", "p"],
         ["4", "--key", "id"],
         ["3", "--through", "5", "--key", "id", "--where", "n < 3"],
         ["3", "--key", "id", "--where", "id = 2"],
@@ -129,5 +130,74 @@ def whole_rows(table: Table) -> None:
         table.run("restore", "--to", str(latest), "--yes")
 
 
+def wide(table: Table) -> None:
+    """So many columns that Spark would derive constraints for ever, some of them named as the MERGE's own aliases."""
+    names = ["t", "S", "side", "r", "picked", "old", "new", "net", "now", "sample", *(f"n{at}" for at in range(30))]
+    values = ", ".join(f"id + {at} AS {name}" for at, name in enumerate(names))
+    table.sql(f"CREATE TABLE $t USING delta AS SELECT id, {values} FROM range(4)")
+    rows = table.rows()
+    table.sql("UPDATE $t SET side = -1, old = -2 WHERE id < 2")
+    table.sql("DELETE FROM $t WHERE id = 3")
+    for key in ("id", ""):
+        revert_both_ways(table, "1", "--through", "2", "--key", key)
+        same(table.rows(), rows, f"the rows after a revert by {key!r}")
+        table.run("restore", "--to", "2", "--yes")
+
+
+def padding(table: Table) -> None:
+    """Spark pads a `char` value when it copies the row, which is no change."""
+    table.sql("CREATE TABLE $t (code CHAR(4), tags ARRAY<CHAR(3)>, n INT) USING delta")
+    table.sql("INSERT INTO $t SELECT /*+ COALESCE(1) */ concat('c', id), array('x'), id FROM range(3)")
+    table.sql("DELETE FROM $t WHERE n = 0")
+    table.sql("DELETE FROM $t WHERE n = 1")
+    revert_both_ways(table, "2", "--key", "code")
+    same(table.sql("SELECT n FROM $t ORDER BY n"), [(0,), (2,)], "the rows")
+
+
+def later_deletes(table: Table) -> None:
+    """The predicates as Spark records them. Each is meant for one more of the rows."""
+    values = "id, concat('user ', id, '@x') AS mail, date_add(DATE'2024-03-01', int(id)) AS day, id * 1.5 AS price"
+    table.sql(f"CREATE TABLE $t USING delta AS SELECT {values} FROM range(20)")
+    table.sql("DELETE FROM $t WHERE id < 7")
+    for condition in (
+        "id IN (0, 10)",
+        "mail = 'user 1@x' OR mail = 'user 11@x'",
+        "day IN ('2024-03-03', '2024-03-13') AND mail IS NOT NULL",
+        "id % 10 = 3",
+        "price = 6 OR price BETWEEN 20.9 AND 21.1",
+        "mail LIKE '%5@x'",
+    ):
+        table.sql(f"DELETE FROM $t WHERE {condition}")
+    [done] = table.lines("revert", "1", "--skip-conflicts", "--yes", "--json")
+    same(sorted(conflict["version"] for conflict in done["conflicts"]), [2, 3, 4, 5, 6, 7], f"the conflicts of {done}")
+    same(table.sql("SELECT id FROM $t WHERE id < 7"), [(6,)], "the rows that came back")
+
+
+def identity_after_replace(table: Table) -> None:
+    # Spark replaces only a table that its catalog knows.
+    definition = f"TABLE counted (id BIGINT GENERATED ALWAYS AS IDENTITY, n INT) USING delta LOCATION '{table.root}'"
+    table.sql(f"CREATE {definition}")
+    table.sql("INSERT INTO $t (n) VALUES (1), (2), (3)")
+    table.sql(f"CREATE OR REPLACE {definition}")
+    table.sql("DROP TABLE counted")
+    table.run("revert", "2", "--yes")
+    table.sql("INSERT INTO $t (n) VALUES (4), (5)")
+    same(table.sql("SELECT count(*), count(DISTINCT id) FROM $t"), [(5, 5)], "the rows and their ids")
+
+
+def by_row_ids(table: Table) -> None:
+    table.sql("CREATE TABLE $t (a INT, b INT) USING delta TBLPROPERTIES ('delta.enableRowTracking' = 'true')")
+    table.sql("INSERT INTO $t VALUES (1, 1), (1, 2), (2, 1)")
+    table.sql("UPDATE $t SET b = b * 100 WHERE a = 1")
+    table.sql("UPDATE $t SET a = 7 WHERE b = 200")
+    ids = table.rows(columns="_metadata.row_id")
+    table.run("revert", "2", "--yes")
+    same(sorted(table.sql("SELECT * FROM $t")), [(1, 1), (2, 1), (7, 2)], "the rows")
+    same(table.rows(columns="_metadata.row_id"), ids, "the row ids")
+
+
 CASES: dict[str, Case] = {f"revert_{name}": partial(with_feature, name) for name in CHOSEN}
-CASES["revert_whole_rows"] = whole_rows
+CASES |= {
+    f"revert_{case.__name__}": case
+    for case in (whole_rows, wide, padding, later_deletes, identity_after_replace, by_row_ids)
+}

@@ -144,6 +144,11 @@ impl Planned {
         }
     }
 
+    /// Whether the plan is a revert that cannot say what it would do until a key is chosen.
+    pub fn awaits_key(&self) -> bool {
+        matches!(&self.chart, Some(PlanChart::Reverted { plan, .. }) if plan.key_question.is_some())
+    }
+
     pub fn suggests_spark(&self) -> bool {
         self.on_spark.is_ok() && (self.refusal.is_some() || self.hazard.is_some() || self.size_warning.is_some())
     }

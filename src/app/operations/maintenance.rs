@@ -74,6 +74,7 @@ impl Maintenance {
             false => planned.refusal.is_none() && (planned.hazard.is_none() || self.is_sole_writer),
         };
         planned.plan.has_work()
+            && !planned.awaits_key()
             && has_consent
             && is_confirmed
             && self.table.store.may_write()

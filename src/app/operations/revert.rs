@@ -46,11 +46,18 @@ pub enum Chosen {
 }
 
 fn disabled_reason(cursor: &Cursor) -> Option<&'static str> {
-    let changes_data = |step| cursor.table.commit(step).effect.is_none_or(|did| did.changes_data());
     if cursor.pinned_base.is_some_and(|base| base >= cursor.step) {
         return Some("Compare with an earlier version, to revert the commits since.");
     }
-    (!first_commit(cursor).through(cursor.step).any(changes_data)).then_some("This commit changed no rows.")
+    let mut effects = first_commit(cursor).through(cursor.step).map(|step| cursor.table.commit(step).effect);
+    // Only reading them tells whether files that were rearranged still hold the same rows.
+    if effects.clone().any(|effect| effect.is_none_or(|did| did.adds + did.removes > 0)) {
+        return None;
+    }
+    if effects.any(|effect| effect.is_some_and(|did| did.sets_metadata)) {
+        return Some("This commit changed only the table's definition, which a restore can take back.");
+    }
+    Some("This commit changed no rows.")
 }
 
 fn first_commit(cursor: &Cursor) -> Step {
@@ -74,7 +81,7 @@ pub fn form(cursor: &Cursor, settings: &Settings, chosen: Chosen) -> Box<dyn For
 struct RevertForm {
     versions: [Version; 2],
     key: Vec<String>,
-    /// What no key means: that, or the suggested one.
+    /// What no key means: that, or that none is chosen yet.
     matches_whole_rows: bool,
     chosen: Chosen,
     columns: Arc<[String]>,
@@ -97,7 +104,7 @@ impl Form for RevertForm {
     }
 
     fn fields(&mut self) -> Vec<Field<'_>> {
-        let when_empty = if self.matches_whole_rows { "whole rows" } else { "the suggested key" };
+        let when_empty = if self.matches_whole_rows { "whole rows" } else { "no key chosen" };
         let input = Input::Columns { chosen: &mut self.key, offered: &self.columns, when_empty };
         let mut fields = vec![Field { label: "Match rows on", input }];
         if let Chosen::Where(text) = &mut self.chosen {
@@ -124,7 +131,11 @@ impl Form for RevertForm {
             1 => Some("Leave this row as it is now".into()),
             rows => Some(format!("Leave these {} rows as they are now", words::number(rows))),
         };
-        let planned = Planned::new(plan.clone(), format!("Revert {}", count(plan.changes.total(), "row")));
+        let verb = match plan.key_question {
+            Some(_) => "Revert".into(),
+            None => format!("Revert {}", count(plan.changes.total(), "row")),
+        };
+        let planned = Planned::new(plan.clone(), verb);
         Ok(Planned { consent, can_undo: true, chart: Some(PlanChart::Reverted { plan, sheets }), ..planned })
     }
 }

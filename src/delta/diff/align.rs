@@ -29,7 +29,7 @@ pub fn renamed(from: &Schema, to: &Schema) -> Schema {
 }
 
 /// For each column of `to`, the same one in `from`.
-fn sources<'a>(from: &'a [Column], to: &[Column], identity: Identity) -> Vec<Option<&'a Column>> {
+pub fn sources<'a>(from: &'a [Column], to: &[Column], identity: Identity) -> Vec<Option<&'a Column>> {
     let (stored, dropped) = match identity {
         Identity::Stored => (counterparts(to, from), Vec::new()),
         Identity::StoredOrNamed => {

@@ -59,7 +59,7 @@ impl Gaps {
         let causes = [
             (&self.vacuumed, "data files were vacuumed or lost"),
             (&self.retyped, "a column had another type"),
-            (&self.log_gone, "the log before is gone"),
+            (&self.log_gone, "the log cannot rebuild the table there"),
         ];
         let note = |(versions, cause): (&Vec<Version>, &str)| {
             format!("The trail breaks at {}: {cause}.", words::versions(versions.clone()))

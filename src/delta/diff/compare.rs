@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::align::{Identity, align};
 use super::cancel::unordered;
 use super::definition::column_changes;
+use super::equality::Equality;
 use super::files::FileDiff;
 use super::row_diff::{NetChange, sides};
 use crate::delta::model::schema::{Column, Kind, Schema};
@@ -61,7 +62,8 @@ impl Comparison {
             || all_rows(&self.from, &self.from_schema, progress),
             || all_rows(&self.to, &self.schema, progress),
         );
-        let [deleted, inserted] = unordered::cancel_spooled([old?, new?], progress)?.map(Arc::new);
+        let [deleted, inserted] =
+            unordered::cancel_spooled([old?, new?], &Equality::default(), progress)?.map(Arc::new);
         Ok(NetChange { deleted, inserted, copied: 0 })
     }
 }

@@ -55,7 +55,7 @@ impl Feed {
             if snapshot.commit().effect.is_none() || version > 0 && to.table.index.parent(snapshot.step).is_none() {
                 bail!(
                     Missing,
-                    "the log before version {version} is gone, so its feed cannot be read.",
+                    "the log does not give what version {version} changed, so its feed cannot be read.",
                     hint = "Start from a later version."
                 );
             }

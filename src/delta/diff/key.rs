@@ -3,13 +3,12 @@
 use arrow::array::RecordBatch;
 use arrow::datatypes::Schema;
 use hashbrown::HashSet;
-use itertools::Itertools;
 
 use super::changes::key_prints;
+use super::predicates::joined_columns;
 use super::row_diff::NetChange;
-use crate::delta::log::Step;
-use crate::delta::model::definition::plain_text;
-use crate::delta::model::schema::{find_name, same_name};
+use crate::delta::log::{Commit, Step};
+use crate::delta::model::schema::find_name;
 use crate::delta::rows::RowSource;
 use crate::delta::{Progress, Result, Table};
 
@@ -35,9 +34,11 @@ pub fn positions(key: &[String], schema: &Schema) -> Result<Vec<usize>> {
     key.iter().map(find).collect()
 }
 
-fn looks_like_id(name: &str) -> bool {
-    let name = name.to_lowercase();
-    name.ends_with("id") || name.ends_with("key")
+/// True of `order_id` and `orderId`, and not of `paid`.
+pub fn looks_like_id(name: &str) -> bool {
+    let lowered = name.to_lowercase();
+    let last_word = lowered.rsplit(['_', ' ', '-']).next().unwrap_or_default();
+    ["id", "key", "uuid", "guid"].contains(&last_word) || ["Id", "ID", "Key"].iter().any(|end| name.ends_with(end))
 }
 
 /// The chosen key, or else the suggested one, which may have no columns.
@@ -63,14 +64,8 @@ pub fn suggest(
     let schema = net_change.inserted.schema();
     let names: Vec<&str> = schema.fields().iter().map(|field| field.name().as_str()).collect();
     let merges = steps.rev().map(|step| table.commit(step)).filter(|commit| commit.operation() == Some("MERGE"));
-    for commit in merges.take(5) {
-        let parameters = &commit.info_json()["operationParameters"];
-        let mut conditions = ["mergePredicate", "predicate"]
-            .into_iter()
-            .map(|key| joined_columns(&plain_text(&parameters[key]), &names));
-        if let Some(columns) = conditions.find(|columns| !columns.is_empty()) {
-            return Ok(Some(Suggestion { columns, reason: "from the merge condition" }));
-        }
+    if let Some(columns) = merges.take(5).find_map(|commit| of_merge(commit, &names)) {
+        return Ok(Some(Suggestion { columns, reason: "from the merge condition" }));
     }
 
     let all: Vec<usize> = (0..names.len().min(COLUMNS_TRIED)).collect();
@@ -95,29 +90,12 @@ pub fn suggest(
     }))
 }
 
-/// The table's columns that a condition such as `(t.id#12L = s.id#40L)` equates with another column.
-fn joined_columns(condition: &str, names: &[&str]) -> Vec<String> {
-    let words = condition.replace("<=>", "=").replace('=', " = ");
-    let words: Vec<&str> = words.split([' ', '(', ')', '[', ']', ',']).filter(|word| !word.is_empty()).collect();
-    let column = |word: &str| {
-        let name = word.split('#').next()?.rsplit('.').next()?.trim_matches(['`', '"', '\\']);
-        names.iter().find(|known| same_name(known, name)).map(|&known| known.to_owned())
-    };
-    let is_column = |word: &str| {
-        word.contains(['#', '.']) && !word.starts_with(|first: char| first.is_ascii_digit() || first == '\'')
-    };
-    let joins = words.windows(3).filter(|three| three[1] == "=" && (is_column(three[2]) || column(three[2]).is_some()));
-    joins.filter_map(|three| column(three[0]).or_else(|| column(three[2]))).unique().collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn merge_conditions_of_spark_and_deltalake_give_the_key() {
-        let names = ["id", "Day", "region"];
-        assert_eq!(joined_columns(r#"["((id#12L = id#40L) AND (day#13 <=> d#41))"]"#, &names), ["id", "Day"]);
-        assert_eq!(joined_columns("t.id = s.id AND t.region = 'emea'", &names), ["id"]);
+/// The columns that a commit joined on, if it is a merge. `names` are the table's.
+pub fn of_merge(commit: &Commit, names: &[&str]) -> Option<Vec<String>> {
+    if commit.operation() != Some("MERGE") {
+        return None;
     }
+    let parameters = &commit.info_json()["operationParameters"];
+    let mut keys = ["mergePredicate", "predicate"].into_iter().map(|name| joined_columns(&parameters[name], names));
+    keys.find(|columns| !columns.is_empty())
 }

@@ -16,6 +16,7 @@ use rayon::prelude::*;
 
 use super::align::{Identity, align};
 use super::changes::{Changes, key_prints};
+use super::equality::Equality;
 use super::fingerprint;
 use crate::delta::log::FileId;
 use crate::delta::model::schema::{Column, Kind, Schema};
@@ -38,6 +39,7 @@ pub struct KeySet {
     pub columns: Vec<usize>,
     /// Every row with one of the keys passes it.
     pub filter: Option<Arc<Filter>>,
+    equality: Equality,
     /// A Bloom filter.
     bits: Vec<u64>,
 }
@@ -95,16 +97,19 @@ impl KeySet {
     pub fn of(
         schema: &Schema,
         columns: &[usize],
+        equality: &Equality,
         rows: u64,
         batches: impl Iterator<Item = Result<RecordBatch>>,
     ) -> Result<Self> {
         let bits = rows.saturating_mul(BITS_PER_KEY).clamp(1 << 16, MOST_BITS).next_power_of_two();
-        let mut keys = Self { columns: columns.to_vec(), filter: None, bits: vec![0; (bits / 64) as usize] };
-        let bounded = columns.iter().filter_map(|&at| Values::new(at, &schema.columns[at]));
+        let bits = vec![0; (bits / 64) as usize];
+        let mut keys = Self { columns: columns.to_vec(), filter: None, equality: equality.clone(), bits };
+        let exact = columns.iter().filter(|&&at| equality.compares_bytes(at));
+        let bounded = exact.filter_map(|&at| Values::new(at, &schema.columns[at]));
         let mut bounded = bounded.take(BOUNDED_COLUMNS).collect_vec();
         for batch in batches {
             let batch = batch?;
-            for print in key_prints(&batch, columns)? {
+            for print in equality.prints(&batch, columns)? {
                 for (word, bit) in keys.probes(print) {
                     keys.bits[word] |= bit;
                 }
@@ -125,7 +130,7 @@ impl KeySet {
     /// `keys` holds the key's columns.
     fn test(&self, keys: &RecordBatch) -> Result<BooleanArray> {
         let may_hold = |print: u128| self.probes(print).iter().all(|(word, bit)| self.bits[*word] & bit != 0);
-        Ok(fingerprint::of_rows(keys.columns(), keys.num_rows())?.into_iter().map(may_hold).collect())
+        Ok(self.equality.prints_of_projection(keys, &self.columns)?.into_iter().map(may_hold).collect())
     }
 
     /// The rows of a batch that may have one of the keys.
@@ -184,7 +189,7 @@ pub fn repeated_keys(base: &Snapshot, to: &Snapshot, changes: &Changes, progress
     if changes.key.is_empty() || !(1..=MOST_CHECKED_INSERTS).contains(&inserts) || schema.arrow != changes.schema {
         return Ok(None);
     }
-    let keys = KeySet::of(&wanted, &changes.key, inserts, changes.inserted.batches())?;
+    let keys = KeySet::of(&wanted, &changes.key, &Equality::default(), inserts, changes.inserted.batches())?;
     let mut files = Vec::new();
     // In a few portions, since the statistics of a whole large table take more memory than its index.
     for portion in base.file_ids().collect::<Vec<_>>().chunks((base.totals().files as usize / 8).max(25_000)) {

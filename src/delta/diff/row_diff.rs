@@ -6,6 +6,7 @@ use rayon::prelude::*;
 
 use super::align::{Identity, align};
 use super::cancel::{in_place, ordered, unordered};
+use super::equality::Equality;
 use super::files::{FileDiff, VectorChange};
 use crate::delta::log::FileId;
 use crate::delta::model::schema::Schema;
@@ -122,13 +123,24 @@ impl NetChange {
         let [deleted, inserted] = survivors(table, old, new, progress)?.map(Arc::new);
         Ok(Self { copied: arriving - inserted.count(), deleted, inserted })
     }
+
+    /// Without the rows that differ only in what `equality` ignores.
+    pub fn by(self, equality: &Equality, progress: &Progress) -> Result<Self> {
+        if (0..self.inserted.schema().fields().len()).all(|column| equality.compares_bytes(column)) {
+            return Ok(self);
+        }
+        let arriving = self.copied + self.inserted.count();
+        let sides = [self.deleted, self.inserted].map(Arc::unwrap_or_clone);
+        let [deleted, inserted] = unordered::cancel_spooled(sides, equality, progress)?.map(Arc::new);
+        Ok(Self { copied: arriving - inserted.count(), deleted, inserted })
+    }
 }
 
 /// The rows of each side that no row of the other is equal to.
 fn survivors(table: &Table, mut old: Side, mut new: Side, progress: &Progress) -> Result<[Spool; 2]> {
     if old.rows() > 0 && new.rows() > 0 {
         if let Some(left) = ordered::cancel(table, &old, &new, progress)? {
-            return unordered::cancel_spooled(left, progress);
+            return unordered::cancel_spooled(left, &Equality::default(), progress);
         }
         unordered::cancel(table, &mut old, &mut new, progress)?;
     }

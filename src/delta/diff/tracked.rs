@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::cancel::unordered;
 use super::changes::Changes;
+use super::equality::Equality;
 use super::files::FileDiff;
 use super::row_diff::{self, NetChange, sides};
 use crate::delta::model::row_tracking::{self, ROW_ID};
@@ -54,7 +55,7 @@ pub(super) fn changes_in(
     };
     // A row that only has a new id has not changed.
     let left = [without_ids(&paired.deleted)?, without_ids(&paired.inserted)?];
-    let [deleted, inserted] = unordered::cancel_spooled(left, progress)?.map(Arc::new);
+    let [deleted, inserted] = unordered::cancel_spooled(left, &Equality::default(), progress)?.map(Arc::new);
     let copied = paired.copied + paired.inserted.count() - inserted.count();
     Ok(Some(Changes { deleted, inserted, copied, is_by_row_id: true, ..changes }))
 }

@@ -9,6 +9,7 @@ use itertools::Itertools;
 use regex::Regex;
 use serde_json::Value;
 
+use crate::delta::expr::spark::logged_condition;
 use crate::delta::model::definition::Definition;
 use crate::delta::model::schema::{Column, Kind, Schema};
 use crate::delta::rows::filter::Filter;
@@ -20,14 +21,14 @@ const CONSTRAINT: &str = "delta.constraints.";
 
 #[derive(Default)]
 pub struct Rules {
-    rules: Vec<Rule>,
+    pub rules: Vec<Rule>,
     /// One for each rule that cannot be parsed, and so is not checked.
     pub unreadable: Vec<Error>,
 }
 
-struct Rule {
+pub struct Rule {
     /// Such as `the constraint positive`.
-    name: String,
+    pub name: String,
     test: Test,
 }
 
@@ -48,12 +49,6 @@ pub struct Breach {
 }
 
 impl Rules {
-    /// Fails, naming the rule, if one cannot be parsed.
-    pub fn of(definition: &Definition) -> Result<Self> {
-        let rules = Self::readable(definition)?;
-        rules.unreadable.first().cloned().map_or(Ok(rules), Err)
-    }
-
     pub fn readable(definition: &Definition) -> Result<Self> {
         let schema = definition.readable_schema()?;
         let mut rules = Self::default();
@@ -102,7 +97,7 @@ impl Rules {
     }
 
     fn add_condition(&mut self, name: String, condition: &str, schema: &Schema) {
-        match Filter::parse(condition, schema) {
+        match logged_condition(condition, schema).and_then(|condition| Filter::new(condition, schema)) {
             Ok(filter) => self.rules.push(Rule { name, test: Test::Holds(filter, condition.to_owned()) }),
             Err(cause) => {
                 let error = unreadable(&name, condition);
@@ -112,18 +107,6 @@ impl Rules {
         }
     }
 
-    /// `NOT NULL`, `the constraint positive`
-    pub fn names(&self) -> Vec<&str> {
-        let names =
-            self.rules.iter().map(|rule| if matches!(rule.test, Test::NotNull(_)) { "NOT NULL" } else { &rule.name });
-        names.unique().collect()
-    }
-
-    /// The first rule that is broken. `batch` has every column.
-    pub fn check(&self, batch: &RecordBatch) -> Result<Option<Breach>> {
-        self.breaches(batch).next().transpose()
-    }
-
     /// One for each rule that is broken, or that fails on these rows.
     pub fn breaches(&self, batch: &RecordBatch) -> impl Iterator<Item = Result<Breach>> {
         self.rules.iter().filter_map(|rule| rule.breach(batch).transpose())
@@ -131,7 +114,31 @@ impl Rules {
 }
 
 impl Rule {
-    fn breach(&self, batch: &RecordBatch) -> Result<Option<Breach>> {
+    /// `NOT NULL`, `the constraint positive`
+    pub fn short_name(&self) -> &str {
+        if matches!(self.test, Test::NotNull(_)) { "NOT NULL" } else { &self.name }
+    }
+
+    /// The columns that it reads.
+    pub fn columns(&self) -> &[usize] {
+        match &self.test {
+            Test::NotNull(path) | Test::Lengths(path, _) => &path[..1],
+            Test::Holds(filter, _) => &filter.columns,
+        }
+    }
+
+    /// Whether a rule of another version is worded as this one.
+    pub fn says_the_same(&self, other: &Self) -> bool {
+        match (&self.test, &other.test) {
+            (Test::NotNull(_), Test::NotNull(_)) => self.name == other.name,
+            (Test::Lengths(_, own), Test::Lengths(_, others)) => self.name == other.name && own == others,
+            (Test::Holds(_, own), Test::Holds(_, others)) => own == others,
+            _ => false,
+        }
+    }
+
+    /// `batch` has every column.
+    pub fn breach(&self, batch: &RecordBatch) -> Result<Option<Breach>> {
         let name = &self.name;
         let rows: Vec<usize> = match &self.test {
             Test::NotNull(path) => {
@@ -173,13 +180,29 @@ fn descend(batch: &RecordBatch, path: &[usize]) -> (ArrayRef, Option<NullBuffer>
     (values, parents)
 }
 
-/// From a type such as `map<string,varchar(5)>`. `None` if it has other strings than `kind`.
-fn declared_lengths(declared: &str, kind: &Kind) -> Option<Vec<Option<usize>>> {
+/// A `string`, `char` or `varchar` inside a declared type.
+pub struct DeclaredText {
+    pub length: Option<usize>,
+    pub is_padded: bool,
+}
+
+/// Those of a type such as `map<string,varchar(5)>`, in order.
+pub fn declared_texts(declared: &str) -> Vec<DeclaredText> {
     // A name is quoted, or has a colon after it.
     static WORDS: LazyLock<Option<Regex>> =
-        LazyLock::new(|| Regex::new(r"(?i)`[^`]*`|\w+\s*:|\b(?:(string)\b|(?:var)?char\((\d+)\))").ok());
-    let types = WORDS.as_ref()?.captures_iter(declared).filter(|word| word.get(1).or(word.get(2)).is_some());
-    let lengths = types.map(|word| word.get(2).and_then(|length| length.as_str().parse().ok())).collect_vec();
+        LazyLock::new(|| Regex::new(r"(?i)`[^`]*`|\w+\s*:|\b(?:(string)\b|(var)?char\((\d+)\))").ok());
+    let words = WORDS.iter().flat_map(|pattern| pattern.captures_iter(declared));
+    let mut texts = Vec::new();
+    for word in words.filter(|word| word.get(1).or(word.get(3)).is_some()) {
+        let length = word.get(3).and_then(|length| length.as_str().parse().ok());
+        texts.push(DeclaredText { length, is_padded: length.is_some() && word.get(2).is_none() });
+    }
+    texts
+}
+
+/// `None` if the declared type has other strings than `kind`.
+fn declared_lengths(declared: &str, kind: &Kind) -> Option<Vec<Option<usize>>> {
+    let lengths = declared_texts(declared).into_iter().map(|text| text.length).collect_vec();
     (lengths.len() == strings_in(&kind.arrow())).then_some(lengths)
 }
 

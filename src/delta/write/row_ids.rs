@@ -7,11 +7,27 @@ use serde_json::{Value, json};
 use super::actions::Action;
 use crate::delta::log::raw::RawAdd;
 use crate::delta::model::row_tracking::assigns_row_ids;
-use crate::delta::{Result, Snapshot, error};
+use crate::delta::{Error, Result, Snapshot, error};
 
 const DOMAIN: &str = "delta.rowTracking";
 const BASE_ROW_ID: &str = "baseRowId";
 const DEFAULT_VERSION: &str = "defaultRowCommitVersion";
+
+fn number(json: &str, field: &str) -> Option<i64> {
+    serde_json::from_str::<Value>(json).ok()?[field].as_i64()
+}
+
+fn unreadable() -> Error {
+    error!(Corrupt, "the highest row id in the domain {DOMAIN} cannot be read or raised.")
+}
+
+impl Snapshot {
+    /// The last that was handed out, or -1.
+    pub fn highest_row_id(&self) -> Result<i64> {
+        let mark = |configuration| number(configuration, "rowIdHighWaterMark").ok_or_else(unreadable);
+        self.domain(DOMAIN).map_or(Ok(-1), mark)
+    }
+}
 
 /// The actions of the commit after `latest`, in which each new file has its range of fresh ids.
 pub(super) fn assigned<'a>(actions: &'a [Action], latest: &Snapshot) -> Result<Cow<'a, [Action]>> {
@@ -20,12 +36,7 @@ pub(super) fn assigned<'a>(actions: &'a [Action], latest: &Snapshot) -> Result<C
     if !has_new_file || !assigns_row_ids(&latest.definition) {
         return Ok(actions.into());
     }
-    let number = |json: &str, field: &str| serde_json::from_str::<Value>(json).ok()?[field].as_i64();
-    let unreadable = || error!(Corrupt, "the highest row id in the domain {DOMAIN} cannot be read or raised.");
-    let mut highest = match latest.domain(DOMAIN) {
-        Some(configuration) => number(configuration, "rowIdHighWaterMark").ok_or_else(unreadable)?,
-        None => -1,
-    };
+    let mut highest = latest.highest_row_id()?;
     let mut actions = actions.to_vec();
     for action in &mut actions {
         if let Action::Add(add) = action

@@ -20,7 +20,7 @@ pub use orders::BAD_COMMIT;
 pub const MEASURE: &str = "sum(amount)";
 pub const SPLIT: &str = "region";
 pub const TIP: &str = "One bad update made a region's revenue jump. Try “See them in Changes” on the right, then \
-                       “Revert this commit…”. The good commits after it stay.";
+                       “Revert this commit…”, and match on order_id. The good commits after it stay.";
 
 /// Makes the folder, unless the sample tables do not belong there.
 pub fn check(folder: &Path) -> Result<()> {

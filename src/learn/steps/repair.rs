@@ -29,7 +29,8 @@ fn search(context: &StepContext<'_>) -> Result<Bisection> {
 
 fn plan(context: &StepContext<'_>) -> Result<Revert> {
     let table = context.table("sales")?;
-    let options = Options { first: At::Version(table.version(search(context)?.step)), ..Options::default() };
+    let first = At::Version(table.version(search(context)?.step));
+    let options = Options { first, key: Some(vec!["id".into()]), ..Options::default() };
     Revert::plan(&table, &options, context.progress)
 }
 

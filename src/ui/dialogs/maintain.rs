@@ -108,6 +108,7 @@ fn form_and_plan(
                 on_spark::suggestion(ui, planned);
             }
             if let Some(PlanChart::Reverted { plan, sheets }) = &planned.chart {
+                revert::key_choice(ui, plan, &mut *maintenance.form);
                 revert::rows(ui, plan, sheets, grid, jobs, scene);
             }
             ui.add_enabled_ui(!is_applying, |ui| consent(ui, planned, maintenance));
@@ -242,6 +243,7 @@ fn spark_button(ui: &mut Ui, planned: &Planned) -> Response {
 /// Why the plan cannot be applied yet.
 fn obstacle(planned: &Planned, maintenance: &Maintenance, has_runner: bool) -> String {
     match &planned.consent {
+        _ if planned.awaits_key() => "First choose a key.".into(),
         _ if !has_runner => "First name a cluster.".into(),
         _ if planned.refusal.is_some() && !maintenance.is_on_spark => "Only Spark can do this to this table.".into(),
         _ if maintenance.table.store.is_remote() => "First tick each box above.".into(),

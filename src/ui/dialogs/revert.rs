@@ -5,6 +5,7 @@ use std::sync::Arc;
 use egui::{Align, Rect, Sense, Stroke, Ui, UiBuilder, vec2};
 
 use crate::app::jobs::Jobs;
+use crate::app::operations::form::{Form, Input};
 use crate::app::sheet::Sheet;
 use crate::delta::maintain::revert::{Conflict, Revert, Trouble};
 use crate::ui::Scene;
@@ -20,6 +21,27 @@ const HEIGHT: f32 = 174.0;
 const ROW: f32 = 26.0;
 /// The row, the column, its three values, and the cause.
 const WIDTHS: [f32; 6] = [-0.2, -0.13, -0.12, -0.12, -0.12, -0.31];
+
+/// A button for each likely key, while the plan waits for one. It fills in the form's key.
+pub fn key_choice(ui: &mut Ui, plan: &Revert, form: &mut dyn Form) {
+    let Some(question) = &plan.key_question else { return };
+    wrapped_row(ui, |ui| {
+        for key in &question.likely_keys {
+            if !ui.button(words::printable(&words::clipped(&format!("Match on {}", words::list(key)), 60))).clicked() {
+                continue;
+            }
+            for field in form.fields() {
+                if let Input::Columns { chosen, .. } = field.input {
+                    chosen.clone_from(key);
+                }
+            }
+        }
+    });
+    dim(
+        ui,
+        "A key is the columns that no two rows share, and that no update changes. Choose any under “Match rows on”.",
+    );
+}
 
 pub fn rows(ui: &mut Ui, plan: &Revert, sheets: &[Arc<Sheet>; 3], grid: &mut Grid, jobs: &Jobs, scene: &mut Scene) {
     let conflicts = plan.fates.conflicts;
@@ -110,6 +132,8 @@ fn conflict(ui: &Ui, conflict: &Conflict, cause: &str, rect: Rect, at: usize) {
     };
     let now = match conflict.trouble {
         Trouble::NotFound => ink("not found", Face::Small, palette.warning),
+        Trouble::Erased(_) => ink("erased", Face::Small, palette.warning),
+        Trouble::Unpaired => ink("shares its key", Face::Small, palette.warning),
         _ => value(cell.and_then(|cell| cell.now.as_ref()), palette.warning),
     };
     let texts = [

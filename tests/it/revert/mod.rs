@@ -1,13 +1,19 @@
 //! Revert: each rule of its table, each duty, and other writers.
 
+mod columns;
+mod duties;
+mod keys;
+mod later_deletes;
 mod model;
 
 use std::fs;
 
+use arrow::array::RecordBatch;
 use deltaglass::delta::ErrorKind;
 use deltaglass::delta::maintain::Plan;
 use deltaglass::delta::maintain::revert::{Options, Revert};
 use deltaglass::delta::model::time::At;
+use deltaglass::learn::sandbox_writer;
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -16,12 +22,42 @@ const COLUMNS: &str = "id long, name string, age long";
 
 /// A version for each text, which overwrites the one before.
 fn overwritten(versions: &[&str]) -> Fixture {
-    let fixture = Fixture::defined(COLUMNS);
-    for (at, rows) in versions.iter().enumerate() {
-        let removal = at.checked_sub(1).map(|before| remove(&format!("{before}.parquet"), days_ago(1)));
-        let add = fixture.add(&format!("{at}.parquet"), COLUMNS, rows);
-        fixture.commit([info("UPDATE", days_ago(1)), add].into_iter().chain(removal));
+    history(COLUMNS, versions)
+}
+
+fn history(columns: &str, versions: &[&str]) -> Fixture {
+    let fixture = Fixture::defined(columns);
+    for rows in versions {
+        overwrite(&fixture, [info("UPDATE", days_ago(1))], columns, rows);
     }
+    fixture
+}
+
+/// Commits the actions, and one file in place of all others. `columns` are those that it stores.
+fn overwrite(fixture: &Fixture, actions: impl IntoIterator<Item = Value>, columns: &str, rows: &str) {
+    let batch = (!rows.is_empty()).then(|| sandbox_writer::rows(columns, rows).unwrap());
+    overwrite_with(fixture, actions, batch);
+}
+
+fn overwrite_with(fixture: &Fixture, actions: impl IntoIterator<Item = Value>, rows: Option<RecordBatch>) {
+    let latest = fixture.table().latest().unwrap();
+    let removals = latest.files().map(|file| remove(&file.path, days_ago(1)));
+    let add = rows.map(|rows| fixture.add_batch(&format!("{}.parquet", latest.version()), &rows));
+    fixture.commit(actions.into_iter().chain(removals).chain(add));
+}
+
+fn operation(name: &str, parameters: Value) -> Value {
+    json!({ "commitInfo": { "operation": name, "operationParameters": parameters } })
+}
+
+fn described(name: &str, kind: impl Into<Value>, metadata: Value) -> Value {
+    json!({ "name": name, "type": kind.into(), "nullable": true, "metadata": metadata })
+}
+
+/// Version 0, with those columns and writer features.
+fn declared(columns: Vec<Value>, features: &[&str]) -> Fixture {
+    let fixture = Fixture::empty();
+    fixture.commit([protocol(&[], features), metadata(columns, &[], json!({}))]);
     fixture
 }
 
@@ -58,8 +94,8 @@ fn cells_go_back_later_ones_stay_and_each_conflict_names_its_commit() {
         "1,Anne,0\n2,Bob,41\n3,Cy,50\n6,Flo,1\n7,Gus,2",
         "1,Anne,0\n2,Bobby,41\n3,Cy,50\n5,Eddy,70\n6,Flo,1\n7,Gus,3",
     ]);
-    assert_has(&refused(&fixture, &["2"]), &["3 conflicts", "--skip-conflicts"]);
-    let done = reverted(&fixture, &["2", "--skip-conflicts"]);
+    assert_has(&refused(&fixture, &["2", "--key", "id"]), &["3 conflicts", "--skip-conflicts"]);
+    let done = reverted(&fixture, &["2", "--key", "id", "--skip-conflicts"]);
     assert_eq!(fixture.rows(), ["1,Anne,30", "2,Bobby,41", "3,Cy,50", "4,Di,60", "5,Eddy,70", "7,Gus,3"]);
     let counts =
         ["numUpdatedRows", "numInsertedRows", "numDeletedRows", "numConflicts", "version"].map(|name| &done[name]);
@@ -136,6 +172,7 @@ fn rows_that_come_back_are_held_to_todays_rules() {
             ["id = 2", "the generated column age"],
         ),
         (constraint("length(name) = 3"), ["id = 2", "the constraint sane, `length(name) = 3`"]),
+        (constraint(r#"name <> "name" AND name <> "Bobby""#), ["id = 2", "would break the constraint sane"]),
         (constraint("no_such(age)"), ["the constraint sane", "cannot be checked"]),
     ] {
         let fixture = overwritten(&["1,Ann,30\n2,Bobby,\n3,Cyd,90", "3,Cyd,90"]);
@@ -166,31 +203,6 @@ fn an_append_only_table_takes_rows_back_even_where_files_could_be_swapped() {
     fixture.commit([metadata(fields(COLUMNS), &[], json!({ "delta.appendOnly": "true" }))]);
     reverted(&fixture, &["2"]);
     assert_eq!(fixture.rows(), ["1,Ann,30", "2,Bob,40"]);
-}
-
-#[test]
-fn a_column_of_another_type_is_refused_and_a_wider_one_is_not() {
-    let fixture = Fixture::defined("id long, age integer");
-    fixture.commit([fixture.add("a.parquet", "id long, age integer", "1,30")]);
-    fixture.commit([remove("a.parquet", 1)]);
-    fixture.commit([metadata(fields("id long, age string"), &[], json!({}))]);
-    assert_has(&refused(&fixture, &["2"]), &["the column age had another type"]);
-    fixture.commit([protocol(&["typeWidening"], &[]), metadata(fields("id long, age long"), &[], json!({}))]);
-    reverted(&fixture, &["2"]);
-    assert_eq!(fixture.rows(), ["1,30"]);
-}
-
-#[test]
-fn after_an_overwrite_of_the_schema_old_files_are_rewritten_and_lost_columns_named() {
-    let fixture = Fixture::defined("id integer, note string");
-    fixture.commit([fixture.add("a.parquet", "id integer, note string", "1,x")]);
-    let schema = |columns| metadata(fields(columns), &[], json!({}));
-    fixture.commit([schema(ID_NAME), remove("a.parquet", 1), fixture.add("b.parquet", ID_NAME, "2,Bob")]);
-    assert_has(&reverted(&fixture, &["2"])["warnings"].to_string(), &["Rows come back without note"]);
-    assert_eq!(fixture.rows(), ["1,"]);
-    assert!(fixture.at(3).files().all(|file| &*file.path != "a.parquet"), "Spark cannot read an int as a long");
-    fixture.commit([schema("other long")]);
-    assert_has(&refused(&fixture, &["2"]), &["none of the columns"]);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use deltaglass::delta::diff::feed::Feed;
 use deltaglass::delta::maintain::Plan;
-use deltaglass::delta::maintain::revert::{Options, Revert};
+use deltaglass::delta::maintain::revert::{Options, Revert, Trouble};
 use deltaglass::delta::model::time::At;
 use itertools::Itertools;
 
@@ -86,8 +86,14 @@ impl Model {
                 None => self.counts[3] += 1,
             };
         }
-        for row in new.iter().filter(|row| is_picked(row)) {
-            match take(row) {
+        let found = new.iter().filter(|row| is_picked(row)).map(&mut take).collect_vec();
+        let picked = found.len() + old.iter().filter(|row| is_picked(row)).count();
+        if !old.is_empty() && !new.is_empty() && (picked < old.len() + new.len() || found.contains(&None)) {
+            self.counts[3] += picked as u64;
+            return;
+        }
+        for now in found {
+            match now {
                 Some(now) => self.delete(&now),
                 None => self.counts[3] += 1,
             }
@@ -176,10 +182,18 @@ fn revert_something(history: &mut History) -> ([u64; 4], bool) {
     let mut model = Model::new(&versions[first - 1], &versions[last], &versions[latest], width);
     model.revert(has_key, |row| threshold.is_none() || row[2] > threshold);
 
-    let plan = Revert::plan(&history.fixture.table(), &options, &quiet()).unwrap();
+    let plan = match Revert::plan(&history.fixture.table(), &options, &quiet()) {
+        Err(error) if error.message.contains("renamed") => return ([0; 4], false),
+        plan => plan.unwrap(),
+    };
     let context = format!("{options:?} on {:?}", history.features);
+    if plan.key_question.is_some() {
+        let may_halve = model.counts[3] > 0 || threshold.is_some() || width < names.len();
+        assert!(!has_key && !model.deleted.is_empty() && !model.inserted.is_empty() && may_halve, "{context}");
+        return ([0; 4], false);
+    }
     assert_eq!([&plan.changes.counts()[..], &[plan.fates.conflicts]].concat(), model.counts, "{context}");
-    for conflict in &plan.conflicts {
+    for conflict in plan.conflicts.iter().filter(|conflict| conflict.trouble != Trouble::Unpaired) {
         let cause = conflict.cause.map(|step| step.position());
         assert!(cause.is_some_and(|cause| cause > last), "{context}: {} has the cause {cause:?}", conflict.row);
     }
@@ -209,12 +223,67 @@ fn revert_something(history: &mut History) -> ([u64; 4], bool) {
     (model.counts, !plan.layout.returning.is_empty())
 }
 
+/// With no key, the plan must come to what the true key does, or ask. Gives whether it asked, if it had work.
+fn revert_without_a_key(history: &mut History) -> Option<bool> {
+    let random = &mut history.random;
+    let latest = history.versions.len() - 1;
+    let first = random.usize(1..=latest);
+    let last = if random.u32(..4) == 0 { random.usize(first..=latest) } else { first };
+    let (column, least) = (2 * random.usize(..2), random.i64(1..30));
+    let has_condition = random.u32(..3) == 0;
+    let names = history.latest_names();
+    let condition = format!("{} > {least}", names[column]);
+    let options = Options {
+        first: At::Version(first as u64),
+        through: Some(At::Version(last as u64)),
+        key: None,
+        filter: has_condition.then_some(condition),
+    };
+    let versions = &history.versions;
+    let mut model = Model::new(&versions[first - 1], &versions[last], &versions[latest], history.names[last].len());
+    model.revert(true, |row| !has_condition || row[column] > Some(least));
+
+    let context = format!("{options:?} on {versions:?}");
+    let plan = match Revert::plan(&history.fixture.table(), &options, &quiet()) {
+        Err(error) if error.message.contains("renamed") => return None,
+        plan => plan.unwrap(),
+    };
+    if plan.key_question.is_some() {
+        let before = contents(&history.fixture.root);
+        assert_has(&plan.apply(&quiet()).unwrap_err().message, &["needs a key"]);
+        assert_eq!(contents(&history.fixture.root), before, "{context}");
+        return Some(true);
+    }
+    assert!(plan.fates.conflicts >= model.counts[3], "{context}: a conflict goes unnoticed");
+    let version = plan.has_work().then(|| plan.apply(&quiet()).unwrap().version.unwrap());
+    assert_eq!(history.fixture.rows(), lines(&model.rows, names.len()), "{context}");
+    std::fs::remove_file(history.fixture.log_file(version?)).unwrap();
+    Some(false)
+}
+
+fn seeds() -> u64 {
+    std::env::var("REVERT_SEEDS").map_or(16, |seeds| seeds.parse().unwrap())
+}
+
+#[test]
+fn random_reverts_without_a_key_are_right_or_change_nothing() {
+    let mut asked = Vec::new();
+    for seed in 0..seeds() {
+        let mut history = History::awkward(seed, 5);
+        for _ in 0..8 {
+            history.write_something();
+            asked.extend(on_a_large_stack(|| revert_without_a_key(&mut history)));
+        }
+    }
+    let questions = asked.iter().filter(|has_asked| **has_asked).count();
+    assert!(questions >= 5 && 2 * questions < asked.len(), "{questions} of {} plans asked for a key", asked.len());
+}
+
 #[test]
 fn random_reverts_agree_with_the_model_on_every_mix_of_features() {
-    let seeds = std::env::var("REVERT_SEEDS").map_or(16, |seeds| seeds.parse().unwrap());
     let mut totals = [0; 4];
     let mut swaps = 0;
-    for seed in 0..seeds {
+    for seed in 0..seeds() {
         let mut history = History::new(seed, 5);
         for _ in 0..8 {
             history.write_something();

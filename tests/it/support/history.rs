@@ -37,6 +37,8 @@ pub struct History {
     /// The columns' names at each version.
     pub names: Vec<Vec<&'static str>>,
     pub random: Rng,
+    /// If so, no two rows share the first column, and the others look more like a key than it does.
+    is_awkward: bool,
     files: Vec<LiveFile>,
     next_id: i64,
     written: usize,
@@ -54,12 +56,24 @@ pub fn line(row: &[Option<i64>]) -> String {
 impl History {
     /// The seed's lowest four bits choose the features.
     pub fn new(seed: u64, commits: usize) -> Self {
+        Self::of(seed, commits, false)
+    }
+
+    /// Its names and values mislead whoever guesses its key.
+    pub fn awkward(seed: u64, commits: usize) -> Self {
+        Self::of(seed, commits, true)
+    }
+
+    fn of(seed: u64, commits: usize, is_awkward: bool) -> Self {
+        let names =
+            if is_awkward { ["ticket", "part", "plan_id", "ownerKey"] } else { ["id", "part", "amount", "label"] };
         let [partitions, vectors, mapping, feed] = [0, 1, 2, 3].map(|bit| seed >> bit & 1 == 1);
         let mut history = Self {
             fixture: Fixture::empty(),
             features: Features { partitions, vectors, mapping, feed },
             versions: vec![Vec::new()],
-            names: vec![vec!["id", "part", "amount", "label"]],
+            names: vec![names.to_vec()],
+            is_awkward,
             random: Rng::with_seed(seed),
             files: Vec::new(),
             next_id: 0,
@@ -97,14 +111,14 @@ impl History {
     }
 
     fn value(&mut self) -> Option<i64> {
-        Some(self.random.i64(0..5)).filter(|value| *value > 0)
+        Some(self.random.i64(0..if self.is_awkward { 40 } else { 5 })).filter(|value| *value > 0)
     }
 
     pub fn write_something(&mut self) {
         self.names.push(self.latest_names().to_vec());
         let version = self.versions.len();
         let width = self.latest_names().len();
-        let (modulus, remainder) = (self.random.i64(2..5), self.random.i64(0..2));
+        let (modulus, remainder) = (self.random.i64(2..if self.is_awkward { 12 } else { 5 }), self.random.i64(0..2));
         let is_hit = move |row: &Row| row[0].unwrap_or(0) % modulus == remainder;
         let mut actions = match if version <= 2 { 0 } else { self.random.u32(..14) } {
             0..3 => {
@@ -112,14 +126,14 @@ impl History {
                 self.add(rows, true)
             }
             // A batch that is loaded again, in part with other values.
-            3 => {
+            3 if !self.is_awkward => {
                 let mut rows = self.versions[version - 1].iter().copied().filter(is_hit).take(3).collect_vec();
                 if let Some(row) = rows.first_mut() {
                     row[AMOUNT] = self.value();
                 }
                 self.add(rows, true)
             }
-            4..9 => {
+            3..9 => {
                 let (column, value) = (self.random.usize(1..width), self.value());
                 self.change(is_hit, |mut row| {
                     row[column] = value;

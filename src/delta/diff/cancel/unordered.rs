@@ -5,6 +5,7 @@ use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::tally::Tally;
+use crate::delta::diff::equality::Equality;
 use crate::delta::diff::fingerprint;
 use crate::delta::diff::row_diff::{Piece, Side};
 use crate::delta::rows::RowSource;
@@ -40,7 +41,7 @@ fn countable(old: u64, new: u64) -> Result<u32> {
 }
 
 /// The rows of each spool that no row of the other is equal to.
-pub fn cancel_spooled([old, new]: [Spool; 2], progress: &Progress) -> Result<[Spool; 2]> {
+pub fn cancel_spooled([old, new]: [Spool; 2], equality: &Equality, progress: &Progress) -> Result<[Spool; 2]> {
     if old.count() == 0 || new.count() == 0 {
         return Ok([old, new]);
     }
@@ -50,7 +51,7 @@ pub fn cancel_spooled([old, new]: [Spool; 2], progress: &Progress) -> Result<[Sp
     let mut feeder = tally.feeder();
     for batch in old.batches().chain(new.batches()) {
         let batch = batch?;
-        feeder.add(&fingerprint::of_rows(batch.columns(), batch.num_rows())?, row)?;
+        feeder.add(&equality.prints(&batch, &Vec::from_iter(0..batch.num_columns()))?, row)?;
         row += batch.num_rows() as u32;
         progress.check()?;
     }

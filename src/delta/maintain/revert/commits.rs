@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
-use hashbrown::HashSet;
 use itertools::Itertools;
 
-use crate::delta::diff::align::{Identity, absent, align};
-use crate::delta::diff::definition::counterparts;
+use super::columns::{Fit, Lineage, USE_RESTORE};
+use crate::delta::diff::equality::Equality;
 use crate::delta::diff::files::FileDiff;
 use crate::delta::diff::row_diff::{NetChange, sides};
 use crate::delta::log::Step;
-use crate::delta::model::schema::{Column, Kind, Schema};
+use crate::delta::model::row_tracking;
+use crate::delta::model::schema::{Column, Kind, Schema, same_name};
+use crate::delta::rows::RowSource;
 use crate::delta::table::availability::require_present;
 use crate::delta::{ErrorKind, Progress, Result, Snapshot, Table, Version, bail};
 use crate::words;
@@ -32,30 +33,29 @@ pub struct Commits {
     /// Today's columns that the table had after the commits. The others are no part of any comparison.
     pub compared: Vec<usize>,
     pub files: FileDiff,
+    /// Whether a cell has changed.
+    pub same_value: Equality,
+    /// Whether two rows have one key.
+    pub same_key: Equality,
+    lineage: Lineage,
 }
 
 impl Reading {
-    pub fn of(snapshot: Snapshot, today: &Schema) -> Result<Self> {
-        let own = snapshot.definition.readable_schema()?;
-        // Only a table that was replaced has kept no stored name.
-        let is_replaced = counterparts(&today.columns, &own.columns).iter().all(Option::is_none);
-        let (schema, _) = align(&own, today, if is_replaced { Identity::StoredOrNamed } else { Identity::Stored });
-        let differs = |(then, now): &(&Column, &Column)| then.kind.arrow() != now.kind.arrow() || is_cast(then);
-        if let Some((column, _)) = schema.columns.iter().zip(&today.columns).find(differs) {
-            bail!(
-                Unsupported,
-                "the column {} had another type at version {}, and a revert never changes the schema.",
-                column.name,
-                snapshot.version(),
-                hint = "Restore brings back a version with its schema."
-            );
-        }
-        Ok(Self { snapshot, schema: schema.into() })
+    /// Today's columns as that version has them, under its names.
+    pub fn own_columns(&self) -> Result<Vec<Option<Column>>> {
+        let own = self.snapshot.definition.readable_schema()?;
+        let find = |read: &Column| own.columns.iter().find(|own| own.physical == read.physical).cloned();
+        Ok(self.schema.columns.iter().map(find).collect())
     }
-}
 
-fn is_cast(column: &Column) -> bool {
-    column.kind.has(&|kind| matches!(kind, Kind::AsText(_)))
+    fn fit(&self) -> Result<Fit> {
+        Ok(Fit::of(&*self.snapshot.definition.readable_schema()?, &self.schema))
+    }
+
+    fn with_row_ids(&self) -> Self {
+        let schema = self.schema.with_columns([row_tracking::row_id(&self.snapshot.definition)]);
+        Self { snapshot: self.snapshot.clone(), schema: schema.into() }
+    }
 }
 
 impl Commits {
@@ -69,20 +69,18 @@ impl Commits {
         if parent.is_none() && table.version(first) > 0 {
             bail!(
                 Missing,
-                "the log before version {} is gone, so what that commit changed is unknown.",
+                "the log cannot rebuild the version before {}, so what that commit changed is unknown.",
                 table.version(first),
                 hint = "Revert a later commit."
             );
         }
         let today = latest.definition.readable_schema()?;
-        let after = Reading::of(table.snapshot(last)?, &today)?;
-        let compared = after.schema.columns.iter().positions(|column| column.physical.is_some()).collect_vec();
-        let mut before = parent.map(|parent| Reading::of(parent, &today)).transpose()?;
-        if let Some(Reading { schema, .. }) = &mut before {
-            let pairs = schema.columns.iter().zip(&after.schema.columns);
-            let columns = pairs.map(|(old, new)| if new.physical.is_some() { old.clone() } else { absent(old) });
-            *schema = Schema::new(columns.collect(), schema.mapping).into();
-        }
+        let lineage = Lineage::since(table, first);
+        let reading = |snapshot: Snapshot| -> Result<Reading> {
+            Ok(Reading { schema: lineage.schema_for(&snapshot, &today, latest.step)?.into(), snapshot })
+        };
+        let after = reading(table.snapshot(last)?)?;
+        let before = parent.map(reading).transpose()?;
         let shares_no_column =
             |reading: &Reading| reading.schema.columns.iter().all(|column| column.physical.is_none());
         if before.iter().chain([&after]).any(|reading| reading.snapshot.totals().files > 0 && shares_no_column(reading))
@@ -90,11 +88,44 @@ impl Commits {
             bail!(
                 Unsupported,
                 "the table has none of the columns that those rows had, and a revert never changes the schema.",
-                hint = "Restore brings back a version with its schema."
+                hint = "{USE_RESTORE}"
             );
         }
-        let files = FileDiff::between(&table.index, before.as_ref().map(|before| before.snapshot.step), last);
-        Ok(Self { first, before, after, now: Reading { snapshot: latest.clone(), schema: today }, compared, files })
+        let same_value = Equality::of_values(&[&after.schema, &today]);
+        Ok(Self {
+            compared: after.schema.columns.iter().positions(|column| column.physical.is_some()).collect(),
+            files: FileDiff::between(&table.index, before.as_ref().map(|before| before.snapshot.step), last),
+            same_key: same_value.of_keys(&today),
+            now: Reading { snapshot: latest.clone(), schema: today },
+            first,
+            before,
+            after,
+            same_value,
+            lineage,
+        })
+    }
+
+    /// The same, with each row's id as one more column.
+    pub fn with_row_ids(&self) -> Self {
+        Self {
+            before: self.before.as_ref().map(Reading::with_row_ids),
+            after: self.after.with_row_ids(),
+            now: self.now.with_row_ids(),
+            compared: [&self.compared[..], &[self.now.schema.columns.len()]].concat(),
+            ..self.clone()
+        }
+    }
+
+    pub fn has_row_ids(&self) -> bool {
+        self.now.schema.columns.last().is_some_and(|column| column.kind == Kind::RowId)
+    }
+
+    /// Of a version since the one before the commits.
+    pub fn reading(&self, snapshot: Snapshot) -> Result<Reading> {
+        let latest = &self.now.snapshot;
+        let schema = self.lineage.schema_for(&snapshot, &*latest.definition.readable_schema()?, latest.step)?;
+        let reading = Reading { snapshot, schema: schema.into() };
+        Ok(if self.has_row_ids() { reading.with_row_ids() } else { reading })
     }
 
     pub fn table(&self) -> &Arc<Table> {
@@ -107,6 +138,10 @@ impl Commits {
 
     pub fn steps(&self) -> impl DoubleEndedIterator<Item = Step> + use<> {
         self.first.through(self.last())
+    }
+
+    pub fn later_steps(&self) -> impl DoubleEndedIterator<Item = Step> + ExactSizeIterator + use<> {
+        self.last().next().through(self.now.snapshot.step)
     }
 
     pub fn versions(&self) -> [Version; 2] {
@@ -123,28 +158,17 @@ impl Commits {
         self.before.as_ref().unwrap_or(&self.after)
     }
 
-    /// The columns that the table had before the commits, and that no row can get back.
-    pub fn lost_columns(&self) -> Result<Vec<String>> {
-        let Some(before) = &self.before else { return Ok(Vec::new()) };
-        let kept: HashSet<&str> =
-            before.schema.columns.iter().filter_map(|column| column.physical.as_deref()).collect();
-        let own = before.snapshot.definition.readable_schema()?;
-        let lost = own.columns.iter().filter(|column| !kept.contains(column.physical_name()));
-        Ok(lost.map(|column| column.name.clone()).collect())
+    /// The columns that tell rows apart: the key, or else all that are compared.
+    pub fn identity<'a>(&'a self, key: &'a [usize]) -> &'a [usize] {
+        if key.is_empty() { &self.compared } else { key }
     }
 
-    /// Whether the log says that they changed no row.
-    pub fn only_rearrange(&self) -> bool {
-        let is_idle = |step| self.table().commit(step).effect.is_some_and(|did| !did.changes_data());
-        self.steps().all(is_idle)
-    }
-
+    /// Also of a commit that says it only rearranged rows, since a faulty one can lose or double them.
     pub fn net_change(&self, progress: &Progress) -> Result<NetChange> {
-        let files = if self.only_rearrange() { &FileDiff::default() } else { &self.files };
         let old = &self.old().snapshot;
         let new = &self.after.snapshot;
-        let on_disk = require_present(old, files.old().map(|id| old.file(id)), progress)
-            .and_then(|()| require_present(new, files.new_ones().map(|id| new.file(id)), progress));
+        let on_disk = require_present(old, self.files.old().map(|id| old.file(id)), progress)
+            .and_then(|()| require_present(new, self.files.new_ones().map(|id| new.file(id)), progress));
         on_disk.map_err(|error| match error.kind {
             ErrorKind::Missing => error
                 .context(format_args!("cannot revert {}, whose files were vacuumed or lost", self.name()))
@@ -152,6 +176,47 @@ impl Commits {
             _ => error,
         })?;
         let schemas = [self.old().schema.clone(), self.after.schema.clone()];
-        NetChange::of(self.table(), sides(self.table(), files, schemas, progress)?, progress)
+        let sides = sides(self.table(), &self.files, schemas, progress)?;
+        NetChange::of(self.table(), sides, progress)?.by(&self.same_value, progress)
+    }
+
+    /// Refuses where values would be lost with a column. Gives the columns that were dropped since.
+    pub fn check_columns(&self, net_change: &NetChange, progress: &Progress) -> Result<Vec<String>> {
+        let Some(before) = self.before.as_ref().filter(|before| before.snapshot.totals().files > 0) else {
+            return Ok(Vec::new());
+        };
+        let refuse = |cause: String| -> Result<Vec<String>> {
+            bail!(Unsupported, "{cause}, and a revert never changes the schema.", hint = "{USE_RESTORE}")
+        };
+        let name = self.name();
+        let own = before.snapshot.definition.readable_schema()?;
+        let afterwards = self.after.snapshot.definition.readable_schema()?;
+        let by_commits = Fit::of(&own, &self.lineage.schema_for(&before.snapshot, &afterwards, self.last())?);
+        if !by_commits.lost.is_empty() {
+            return refuse(format!("{name} dropped or replaced {}", words::list(by_commits.lost)));
+        }
+        if net_change.is_empty() && !by_commits.renamed.is_empty() {
+            return refuse(format!("{name} renamed {}", words::list(by_commits.renamed)));
+        }
+
+        let Fit { lost, absent, .. } = self.after.fit()?;
+        if lost.is_empty() {
+            return Ok(lost);
+        }
+        let names = words::list(&lost);
+        if net_change.is_empty() {
+            let in_own_columns = NetChange::between(Some(&before.snapshot), &self.after.snapshot, progress)?;
+            if !in_own_columns.by(&Equality::of_values(&[&afterwards]), progress)?.is_empty() {
+                return refuse(format!("all that {name} changed is in {names}, which a later commit took away"));
+            }
+        }
+        // The values may live on in the newer column, where nothing says which are the commits' own.
+        let has_successor = |new: &String| {
+            self.lineage.has_replacement_after(self.last()) || lost.iter().any(|old| same_name(old, new))
+        };
+        if net_change.deleted.count() > 0 && absent.iter().any(has_successor) {
+            return refuse(format!("a later commit replaced {names} by {}", words::list(absent)));
+        }
+        Ok(lost)
     }
 }

@@ -5,11 +5,9 @@ use hashbrown::HashMap;
 use itertools::Itertools;
 
 use super::commits::{Commits, Reading};
-use super::matching::Matcher;
 use crate::delta::analysis::commit_summary;
-use crate::delta::diff::changes::key_prints;
+use crate::delta::diff::equality::Equality;
 use crate::delta::diff::files::FileDiff;
-use crate::delta::diff::fingerprint::differing;
 use crate::delta::diff::key_set::KeySet;
 use crate::delta::log::{FileId, Step};
 use crate::delta::model::text::cell;
@@ -29,6 +27,10 @@ pub enum Trouble {
     BackDifferent,
     /// A row that is matched whole is not there as they left it.
     NotFound,
+    /// A row that they deleted matches the predicate of this later `DELETE`.
+    Erased(Step),
+    /// A row shares its key with others, one of which stays and may be the other half of its update.
+    Unpaired,
 }
 
 #[derive(Clone)]
@@ -69,19 +71,21 @@ pub fn row_name(row: &RecordBatch, key: &[usize]) -> Result<String> {
 
 impl Conflict {
     /// From the row before the commits, after them and now.
-    pub(super) fn new([old, new, now]: [Option<RecordBatch>; 3], matcher: &Matcher<'_>) -> Result<Self> {
+    pub(super) fn new(
+        trouble: Trouble,
+        [old, new, now]: [Option<RecordBatch>; 3],
+        commits: &Commits,
+        key: &[usize],
+    ) -> Result<Self> {
         let Some(subject) = new.clone().or(old.clone()) else { return Err(Error::internal("a conflict has no row.")) };
-        let trouble = match (&new, &now) {
-            (_, None) => Trouble::NotFound,
-            (None, _) => Trouble::BackDifferent,
-            _ => Trouble::Changed,
-        };
         let mut cells = Vec::new();
         let mut watched = Vec::new();
-        for &column in matcher.compared {
+        for &column in &commits.compared {
             // It is contested where each version of the row has a value of its own.
             let pairs = [&old, &new, &now].into_iter().flatten().tuple_combinations();
-            let differ = pairs.map(|(a, b): (_, _)| Ok(differing(a.column(column), b.column(column))?.value(0)));
+            let differ = pairs.map(|(a, b): (_, _)| {
+                Ok(commits.same_value.differing(column, a.column(column), b.column(column))?.value(0))
+            });
             let differ: Vec<bool> = differ.collect::<Result<_>>()?;
             if differ.is_empty() || differ.contains(&false) {
                 continue;
@@ -93,9 +97,10 @@ impl Conflict {
             watched.push(column);
         }
         if trouble == Trouble::NotFound {
-            watched = matcher.compared.to_vec();
+            watched.clone_from(&commits.compared);
         }
-        Ok(Self { row: row_name(&subject, matcher.key)?, trouble, cells, cause: None, subject, watched })
+        let cause = if let Trouble::Erased(step) = trouble { Some(step) } else { None };
+        Ok(Self { row: row_name(&subject, key)?, trouble, cells, cause, subject, watched })
     }
 
     /// `amount is now 52.40`
@@ -103,6 +108,8 @@ impl Conflict {
         let now = |cell: &ContestedCell| format!("{} is now {}", cell.column, cell.now.as_deref().unwrap_or_default());
         match self.trouble {
             Trouble::NotFound => "the row cannot be found as it was left".into(),
+            Trouble::Erased(_) => "a later DELETE would have erased the row".into(),
+            Trouble::Unpaired => "its key is not unique, and the other half of its update may stay".into(),
             Trouble::Changed => words::list(self.cells.iter().map(now)),
             Trouble::BackDifferent => format!("the row is back, and {}", words::list(self.cells.iter().map(now))),
         }
@@ -111,15 +118,19 @@ impl Conflict {
     /// `v58 Merge by hourly`
     pub fn cause_name(&self, table: &Table) -> String {
         let name = |step| format!("v{} {}", table.version(step), commit_summary::credit(table.commit(step)));
-        self.cause.map_or("a commit that cannot be read".into(), name)
+        self.cause.map_or(if self.lacks_cause() { "a commit that cannot be read" } else { "–" }.into(), name)
+    }
+
+    fn lacks_cause(&self) -> bool {
+        self.cause.is_none() && self.trouble != Trouble::Unpaired
     }
 
     /// The same for two sets of the key's rows unless they differ in what this conflict is about.
-    fn signature(&self, rows: &[RecordBatch]) -> Result<u128> {
-        let own = key_prints(&self.subject, &self.watched)?[0];
+    fn signature(&self, rows: &[RecordBatch], same_value: &Equality) -> Result<u128> {
+        let own = same_value.prints(&self.subject, &self.watched)?[0];
         let mut signature = 0_u128;
         for row in rows {
-            let print = key_prints(row, &self.watched)?[0];
+            let print = same_value.prints(row, &self.watched)?[0];
             if self.trouble != Trouble::NotFound || print == own {
                 signature = signature.wrapping_add(print);
             }
@@ -131,11 +142,11 @@ impl Conflict {
 /// Goes back from the latest commit until each conflict has its cause, or files are missing.
 pub fn find_causes(conflicts: &mut [Conflict], commits: &Commits, key: &[usize], progress: &Progress) -> Result<()> {
     let subjects = conflicts.iter().map(|conflict| Ok(conflict.subject.clone()));
-    let keys = KeySet::of(&commits.now.schema, key, conflicts.len() as u64, subjects)?;
-    let later = commits.last().next().through(commits.now.snapshot.step);
+    let keys = KeySet::of(&commits.now.schema, key, &commits.same_key, conflicts.len() as u64, subjects)?;
+    let later = commits.later_steps();
     progress.begin("Looking for the causes of the conflicts", later.len() as u64);
     for step in later.rev() {
-        if conflicts.iter().all(|conflict| conflict.cause.is_some()) {
+        if !conflicts.iter().any(Conflict::lacks_cause) {
             break;
         }
         progress.advance(1)?;
@@ -144,9 +155,11 @@ pub fn find_causes(conflicts: &mut [Conflict], commits: &Commits, key: &[usize],
             Err(error) if matches!(error.kind, ErrorKind::Missing | ErrorKind::Unsupported) => break,
             Err(error) => return Err(error),
         };
-        for conflict in conflicts.iter_mut().filter(|conflict| conflict.cause.is_none()) {
-            let print = key_prints(&conflict.subject, key)?[0];
-            let [old, new] = [&old, &new].map(|rows| conflict.signature(rows.get(&print).map_or(&[], Vec::as_slice)));
+        for conflict in conflicts.iter_mut().filter(|conflict| conflict.lacks_cause()) {
+            let print = commits.same_key.prints(&conflict.subject, key)?[0];
+            let signature =
+                |rows: &RowsByKey| conflict.signature(rows.get(&print).map_or(&[], Vec::as_slice), &commits.same_value);
+            let [old, new] = [&old, &new].map(signature);
             conflict.cause = (old? != new?).then_some(step);
         }
     }
@@ -162,17 +175,17 @@ fn touched_rows(step: Step, commits: &Commits, keys: &KeySet, progress: &Progres
     if snapshot.commit().effect.is_some_and(|effect| !effect.changes_data()) {
         return Ok(Default::default());
     }
-    let Some(parent) = snapshot.parent()? else { bail!(Missing, "the log before is gone.") };
+    let Some(parent) = snapshot.parent()? else { bail!(Missing, "the log cannot rebuild the version before.") };
     let diff = FileDiff::of(&parent, &snapshot);
     let rows = |snapshot, files: Vec<FileId>| {
-        let Reading { schema, .. } = Reading::of(snapshot, &commits.now.schema)?;
+        let Reading { schema, .. } = commits.reading(snapshot)?;
         let mut rows = RowsByKey::new();
         let files = keys.files(table, &schema, files, progress)?;
         table.expect(files.iter().copied(), progress);
         for id in files {
             let reader = FileReader::open(&table.store, &table.index.files[id], &schema, Access::Seek, progress)?;
             keys.find(&reader, &schema.all(), progress, |batch, _| {
-                for (row, print) in key_prints(&batch, &keys.columns)?.into_iter().enumerate() {
+                for (row, print) in commits.same_key.prints(&batch, &keys.columns)?.into_iter().enumerate() {
                     rows.entry(print).or_default().push(batch.slice(row, 1));
                 }
                 Ok(())

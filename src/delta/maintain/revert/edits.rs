@@ -1,24 +1,24 @@
 //! What a revert does to the table's rows, cell by cell.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use arrow::array::{BooleanArray, RecordBatch};
 use arrow::buffer::BooleanBuffer;
 use arrow::compute::filter_record_batch;
 use arrow::compute::kernels::zip::zip;
-use arrow::datatypes::SchemaRef;
 use itertools::{Itertools, izip};
 use roaring::RoaringTreemap;
 
-use super::conflicts::Conflict;
+use super::commits::Commits;
+use super::conflicts::{Conflict, Trouble};
 use super::gather::Portion;
 use super::matching::{Clash, Matcher, Update};
 use crate::delta::Result;
 use crate::delta::diff::changes::{BLOCK_ROWS, Changes, take};
-use crate::delta::diff::fingerprint::differing;
 use crate::delta::log::FileId;
-use crate::delta::rows::batch_of;
-use crate::delta::rows::spool::Spool;
+use crate::delta::rows::{RowSource, batch_of};
+use crate::delta::write::Footprint;
 
 /// So many conflicts are described. All are counted.
 pub const LISTED_CONFLICTS: usize = 1000;
@@ -28,14 +28,19 @@ pub const LISTED_CONFLICTS: usize = 1000;
 pub struct Fates {
     /// Updated rows that keep a newer value in another cell.
     pub changed_elsewhere: u64,
-    /// The columns of those cells.
-    pub newer_columns: Vec<bool>,
+    /// For each column, the updates that keep a newer value in it.
+    pub newer_cells: Vec<RoaringTreemap>,
     /// The columns that the commits' updates changed.
     pub updated_columns: Vec<bool>,
     /// The row is gone, or is back as it was.
     pub settled: u64,
+    pub gone: u64,
     pub conflicts: u64,
+    /// The conflicts with a later `DELETE`.
+    pub erased: u64,
     pub matched_whole: u64,
+    /// Changes that would have fared otherwise if they had been matched whole.
+    pub decided_by_key: u64,
 }
 
 /// Where the rows that go or change are.
@@ -47,58 +52,85 @@ pub struct Places {
 }
 
 pub struct Edits {
-    updates: Changes,
-    inserted: Spool,
-    deleted: Spool,
-    places: Places,
-    fates: Fates,
-    conflicts: Vec<Conflict>,
+    /// From the table as it is to the table afterwards.
+    pub changes: Changes,
+    pub places: Places,
+    pub fates: Fates,
+    /// The first of those that [`Self::fates`] counts.
+    pub conflicts: Vec<Conflict>,
+    pub footprint: Footprint,
+    /// Files of the version after the commits that are gone, so that their keys are unknown.
+    pub unread_files: usize,
+    /// What was matched, and on which key. These may have the row id as one more column.
+    pub commits: Commits,
+    pub key: Vec<usize>,
 }
 
 impl Edits {
-    pub fn new(schema: &SchemaRef, key: &[usize]) -> Self {
-        let none = vec![false; schema.fields().len()];
-        Self {
-            updates: Changes::new(schema.clone(), key.to_vec()),
-            inserted: Spool::new(schema.clone()),
-            deleted: Spool::new(schema.clone()),
+    pub fn new(commits: &Commits, key: &[usize]) -> Result<Self> {
+        let schema = commits.now.snapshot.definition.readable_schema()?;
+        let width = schema.columns.len();
+        let is_by_row_id = commits.has_row_ids();
+        let shown_key = if is_by_row_id { Vec::new() } else { key.to_vec() };
+        Ok(Self {
+            changes: Changes { is_by_row_id, ..Changes::new(schema.arrow.clone(), shown_key) },
             places: Places::default(),
-            fates: Fates { newer_columns: none.clone(), updated_columns: none, ..Fates::default() },
+            fates: Fates {
+                newer_cells: vec![RoaringTreemap::new(); width],
+                updated_columns: vec![false; width],
+                ..Fates::default()
+            },
             conflicts: Vec::new(),
-        }
+            footprint: Footprint { files: Vec::new(), filter: None },
+            unread_files: 0,
+            commits: commits.clone(),
+            key: key.to_vec(),
+        })
+    }
+
+    /// Some rows, in the table's own columns.
+    fn take(&self, batch: &RecordBatch, rows: &[u32]) -> Result<RecordBatch> {
+        take(&batch.project(&Vec::from_iter(0..self.changes.schema.fields().len()))?, rows)
     }
 
     pub fn add(&mut self, portion: &Portion, matcher: &Matcher<'_>) -> Result<()> {
         let mut verdicts = matcher.decide(portion)?;
         let now = portion.now.rows()?;
         self.fates.settled += verdicts.settled;
+        self.fates.gone += verdicts.gone;
         self.fates.matched_whole += verdicts.matched_whole;
+        self.fates.decided_by_key += verdicts.decided_by_key;
         for rows in verdicts.deletes.chunks(BLOCK_ROWS) {
-            self.deleted.push(take(&now, rows)?)?;
+            let rows = self.take(&now, rows)?;
+            Arc::make_mut(&mut self.changes.deleted).push(rows)?;
         }
         for &row in &verdicts.deletes {
             let (file, position) = portion.now.place(row);
             self.places.dropped.entry(file).or_default().insert(position);
         }
         for rows in verdicts.inserts.chunks(BLOCK_ROWS) {
-            self.inserted.push(take(&portion.old, rows)?)?;
+            let rows = self.take(&portion.old, rows)?;
+            Arc::make_mut(&mut self.changes.inserted).push(rows)?;
         }
         for updates in verdicts.updates.chunks(BLOCK_ROWS) {
             verdicts.clashes.extend(self.set_cells_back(updates, portion, &now)?);
         }
         verdicts.clashes.sort_by_key(|clash| (clash.new, clash.old));
         self.fates.conflicts += verdicts.clashes.len() as u64;
+        let is_erased = |clash: &&Clash| matches!(clash.trouble, Trouble::Erased(_));
+        self.fates.erased += verdicts.clashes.iter().filter(is_erased).count() as u64;
         for clash in verdicts.clashes.into_iter().take(LISTED_CONFLICTS - self.conflicts.len()) {
             let row = |rows: &RecordBatch, row: Option<u32>| row.map(|row| take(rows, &[row])).transpose();
             let rows = [row(&portion.old, clash.old)?, row(&portion.new, clash.new)?, row(&now, clash.now)?];
-            self.conflicts.push(Conflict::new(rows, matcher)?);
+            self.conflicts.push(Conflict::new(clash.trouble, rows, &self.commits, &self.changes.key)?);
         }
         Ok(())
     }
 
     /// Gives the updates in which a cell has a third value.
     fn set_cells_back(&mut self, updates: &[Update], portion: &Portion, now: &RecordBatch) -> Result<Vec<Clash>> {
-        let rows = |rows: &RecordBatch, row: fn(&Update) -> u32| take(rows, &updates.iter().map(row).collect_vec());
+        let rows =
+            |rows: &RecordBatch, row: fn(&Update) -> u32| self.take(rows, &updates.iter().map(row).collect_vec());
         let old = rows(&portion.old, |update| update.old)?;
         let new = rows(&portion.new, |update| update.new)?;
         let now = rows(now, |update| update.now)?;
@@ -107,6 +139,7 @@ impl Edits {
         let mut newer = Vec::new();
         let mut columns = Vec::new();
         for (column, (old, new, now)) in izip!(old.columns(), new.columns(), now.columns()).enumerate() {
+            let differing = |before, after| self.commits.same_value.differing(column, before, after);
             let was_changed = differing(old, new)?;
             let has_moved = differing(now, new)?;
             let is_not_back = &was_changed & &differing(now, old)?;
@@ -119,10 +152,10 @@ impl Edits {
 
         let is_set_back = &needs_work & &!&clashes;
         let mut keeps_newer = BooleanBuffer::new_unset(updates.len());
-        for (newer, is_named) in newer.iter().zip(&mut self.fates.newer_columns) {
-            let kept = newer & &is_set_back;
-            *is_named |= kept.count_set_bits() > 0;
-            keeps_newer = &keeps_newer | &kept;
+        for (newer, cells) in newer.iter().zip(&mut self.fates.newer_cells) {
+            let numbered = is_set_back.set_indices().zip(self.changes.after.count()..);
+            cells.extend(numbered.filter(|(at, _)| newer.value(*at)).map(|(_, update)| update));
+            keeps_newer = &keeps_newer | &(newer & &is_set_back);
         }
         self.fates.changed_elsewhere += keeps_newer.count_set_bits() as u64;
         self.fates.settled += (!&needs_work).count_set_bits() as u64;
@@ -132,15 +165,14 @@ impl Edits {
         }
         let reverted = batch_of(now.schema(), columns, updates.len())?;
         let is_set_back = BooleanArray::from(is_set_back);
-        self.updates
+        self.changes
             .add_updates(filter_record_batch(&now, &is_set_back)?, filter_record_batch(&reverted, &is_set_back)?)?;
-        let clash = |Update { old, new, now }| Clash { old: Some(old), new: Some(new), now: Some(now) };
+        let clash = |Update { old, new, now }| Clash {
+            trouble: Trouble::Changed,
+            old: Some(old),
+            new: Some(new),
+            now: Some(now),
+        };
         Ok(clashes.set_indices().map(|at| clash(updates[at])).collect())
-    }
-
-    /// With the edits as the row diff of the commit that makes them.
-    pub fn finish(self) -> (Changes, Places, Fates, Vec<Conflict>) {
-        let changes = Changes { inserted: self.inserted.into(), deleted: self.deleted.into(), ..self.updates };
-        (changes, self.places, self.fates, self.conflicts)
     }
 }

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::commits::{Commits, Reading};
-use crate::delta::diff::changes::key_prints;
+use crate::delta::diff::equality::Equality;
 use crate::delta::diff::key_set::KeySet;
 use crate::delta::diff::row_diff::NetChange;
 use crate::delta::log::FileId;
@@ -56,6 +56,7 @@ pub struct Gathered {
     /// Old, new, then and now, as in a [`Portion`].
     spools: [Spool; 4],
     key: Vec<usize>,
+    same_key: Equality,
     pub footprint: Footprint,
     /// Files of the version after the commits that are gone, so that their keys are unknown.
     pub unread_files: usize,
@@ -77,7 +78,8 @@ impl Gathered {
             let Some(filter) = filter else { return Ok(batch) };
             Ok(filter_record_batch(&batch, &filter.passes_rows(&batch)?)?)
         });
-        let keys = KeySet::of(&commits.now.schema, key, deleted.count() + inserted.count(), picked)?;
+        let rows = deleted.count() + inserted.count();
+        let keys = KeySet::of(&commits.now.schema, key, &commits.same_key, rows, picked)?;
         let sifted = |rows: &Spool| -> Result<Spool> {
             let mut kept = Spool::new(rows.schema());
             for batch in rows.batches() {
@@ -99,6 +101,7 @@ impl Gathered {
         Ok(Self {
             spools: [sifted(deleted)?, sifted(inserted)?, then, now],
             key: key.to_vec(),
+            same_key: commits.same_key.clone(),
             footprint: Footprint { files, filter: keys.filter },
             unread_files,
         })
@@ -109,7 +112,8 @@ impl Gathered {
         progress.begin("Matching the rows", (portions + self.spools.len()) as u64);
         let choose = |batch: &RecordBatch| {
             progress.check()?;
-            Ok(key_prints(batch, &self.key)?.into_iter().map(|print| (print >> 64) as usize % portions).collect())
+            let prints = self.same_key.prints(batch, &self.key)?;
+            Ok(prints.into_iter().map(|print| (print >> 64) as usize % portions).collect())
         };
         let mut dealt = Vec::new();
         for rows in self.spools {

@@ -7,9 +7,9 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::commits::{Commits, Reading};
-use super::edits::{Fates, Places};
+use super::edits::{Edits, Places};
+use super::row_ids;
 use crate::delta::diff::align::{Identity, align};
-use crate::delta::diff::changes::Changes;
 use crate::delta::diff::definition::{ColumnChange, Edit, column_changes};
 use crate::delta::log::FileId;
 use crate::delta::maintain::restore::checks;
@@ -64,14 +64,8 @@ impl Footer {
 
 impl Layout {
     /// `takes_all` says that no condition left a change out.
-    pub fn new(
-        commits: &Commits,
-        changes: &Changes,
-        places: &Places,
-        fates: &Fates,
-        takes_all: bool,
-        progress: &Progress,
-    ) -> Result<Self> {
+    pub fn new(commits: &Commits, edits: &Edits, takes_all: bool, progress: &Progress) -> Result<Self> {
+        let Edits { changes, places, fates, .. } = edits;
         let is_inverse = takes_all && fates.conflicts + fates.settled + fates.changed_elsewhere == 0;
         let swap = if is_inverse { Self::swap(commits, places, progress)? } else { None };
         let is_swap = swap.is_some();
@@ -125,6 +119,9 @@ impl Layout {
         let has_newer_columns = commits.compared.len() < commits.now.schema.columns.len();
         let going: HashSet<FileId> = removed.iter().copied().collect();
         if has_newer_columns && places.dropped.keys().any(|id| !going.contains(id)) {
+            return Ok(None);
+        }
+        if !row_ids::are_free(commits, &returning, progress)? {
             return Ok(None);
         }
         let adds = checks::check_row_ids(latest, before, &returning);

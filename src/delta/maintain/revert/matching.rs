@@ -3,10 +3,11 @@
 use arrow::array::{BooleanArray, RecordBatch};
 use hashbrown::HashMap;
 
+use super::conflicts::Trouble;
 use super::gather::Portion;
+use super::key_choice::Subject;
 use crate::delta::Result;
-use crate::delta::diff::changes::key_prints;
-use crate::delta::rows::filter::Filter;
+use crate::delta::log::Step;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Side {
@@ -38,6 +39,7 @@ pub struct Update {
 /// Rows of a [`Portion`], where it has them.
 #[derive(Clone, Copy)]
 pub struct Clash {
+    pub trouble: Trouble,
     pub old: Option<u32>,
     pub new: Option<u32>,
     pub now: Option<u32>,
@@ -56,13 +58,18 @@ pub struct Verdicts {
     pub settled: u64,
     /// Changes whose key is not unique, or that have none.
     pub matched_whole: u64,
+    /// Those of the settled ones whose row is gone.
+    pub gone: u64,
+    /// Changes that would have fared otherwise if they had been matched whole.
+    pub decided_by_key: u64,
+    /// For each old row, the later `DELETE` that would have erased it.
+    erasers: Vec<Option<Step>>,
 }
 
 pub struct Matcher<'a> {
+    pub subject: Subject<'a>,
     /// Empty to match whole rows.
     pub key: &'a [usize],
-    pub compared: &'a [usize],
-    pub filter: Option<&'a Filter>,
 }
 
 /// The rows that share a key.
@@ -91,7 +98,7 @@ impl Matcher<'_> {
         self.add_entries(&mut entries, Side::Now, &portion.now.rows()?)?;
         entries.sort_unstable_by_key(|entry| (entry.key, entry.side, entry.row));
 
-        let mut verdicts = Verdicts::default();
+        let mut verdicts = Verdicts { erasers: self.subject.deletes.erasers(&portion.old)?, ..Verdicts::default() };
         for rows in entries.chunk_by(|a, b| a.key == b.key).filter(|rows| rows.iter().any(|entry| entry.is_picked)) {
             let of = |side: Side| {
                 &rows[rows.partition_point(|entry| entry.side < side)..rows.partition_point(|entry| entry.side <= side)]
@@ -99,7 +106,9 @@ impl Matcher<'_> {
             let group = Group { old: of(Side::Old), new: of(Side::New), then: of(Side::Then), now: of(Side::Now) };
             let is_unique =
                 group.old.len().max(group.new.len()).max(group.now.len()) <= 1 && group.then.len() <= group.new.len();
-            if is_unique && !self.key.is_empty() {
+            // Even whole rows can be the same by a collation, and not in their bytes.
+            let is_respelled = matches!((group.old, group.now), ([old], [now]) if old.whole != now.whole);
+            if is_unique && (!self.key.is_empty() || is_respelled) {
                 verdicts.by_key(&group);
             } else {
                 verdicts.by_whole_rows(&group, portion);
@@ -113,10 +122,11 @@ impl Matcher<'_> {
     }
 
     fn add_entries(&self, entries: &mut Vec<Entry>, side: Side, rows: &RecordBatch) -> Result<()> {
-        let wholes = key_prints(rows, self.compared)?;
-        let keys = if self.key.is_empty() { wholes.clone() } else { key_prints(rows, self.key)? };
+        let commits = self.subject.commits;
+        let wholes = commits.same_value.prints(rows, &commits.compared)?;
+        let keys = commits.same_key.prints(rows, commits.identity(self.key))?;
         let is_change = side <= Side::New;
-        let picked = match self.filter.filter(|_| is_change && rows.num_rows() > 0) {
+        let picked = match self.subject.filter.filter(|_| is_change && rows.num_rows() > 0) {
             Some(filter) => filter.passes_rows(rows)?,
             None => BooleanArray::from(vec![is_change; rows.num_rows()]),
         };
@@ -129,15 +139,29 @@ impl Matcher<'_> {
 
 impl Verdicts {
     fn by_key(&mut self, group: &Group<'_>) {
-        match (group.old.first(), group.new.first(), group.now.first()) {
-            (Some(old), Some(new), Some(now)) => self.updates.push(Update { old: old.row, new: new.row, now: now.row }),
-            (Some(old), None, None) => self.inserts.push(old.row),
+        let (old, new, now) = (group.old.first(), group.new.first(), group.now.first());
+        let row = |entry: &Entry| entry.row;
+        let clash = |trouble| Clash { trouble, old: old.map(row), new: new.map(row), now: now.map(row) };
+        match (old, new, now) {
+            (Some(old), Some(new), Some(now)) => {
+                let is_as_left = now.whole == new.whole && self.erasers[old.row as usize].is_none();
+                self.decided_by_key += u64::from(!is_as_left && now.whole != old.whole);
+                self.updates.push(Update { old: old.row, new: new.row, now: now.row });
+            }
+            (Some(old), None, None) => match self.erasers[old.row as usize] {
+                Some(step) => self.clashes.push(clash(Trouble::Erased(step))),
+                None => self.inserts.push(old.row),
+            },
             (None, Some(new), Some(now)) if now.whole == new.whole => self.deletes.push(now.row),
             (Some(old), None, Some(now)) if now.whole == old.whole => self.settled += 1,
-            (_, _, None) => self.settled += 1,
-            (old, new, Some(now)) => {
-                let row = |entry: &Entry| entry.row;
-                self.clashes.push(Clash { old: old.map(row), new: new.map(row), now: Some(now.row) });
+            (_, _, None) => {
+                self.decided_by_key += 1;
+                self.settled += 1;
+                self.gone += 1;
+            }
+            (_, new, Some(_)) => {
+                self.decided_by_key += 1;
+                self.clashes.push(clash(if new.is_some() { Trouble::Changed } else { Trouble::BackDifferent }));
             }
         }
     }
@@ -165,19 +189,36 @@ impl Verdicts {
 
         if let ([old], [new]) = (group.old, group.new) {
             self.matched_whole += 1;
+            self.decided_by_key += u64::from(self.erasers[old.row as usize].is_some());
+            let (old_row, new_row) = (Some(old.row), Some(new.row));
             match take(new) {
                 Some(now) => self.updates.push(Update { old: old.row, new: new.row, now }),
-                None => self.clashes.push(Clash { old: Some(old.row), new: Some(new.row), now: None }),
+                None => self.clashes.push(Clash { trouble: Trouble::NotFound, old: old_row, new: new_row, now: None }),
             }
             return;
         }
-        for entry in group.old.iter().chain(group.new).filter(|entry| entry.is_picked) {
+        let changes = group.old.iter().chain(group.new);
+        let picked: Vec<(&Entry, Option<u32>)> =
+            changes.filter(|entry| entry.is_picked).map(|entry| (entry, take(entry))).collect();
+        let trouble = |&(entry, now): &(&Entry, Option<u32>)| match (entry.side, now) {
+            (_, Some(_)) => None,
+            (Side::New, None) => Some(Trouble::NotFound),
+            (_, None) => self.erasers[entry.row as usize].map(Trouble::Erased),
+        };
+        let troubles: Vec<Option<Trouble>> = picked.iter().map(trouble).collect();
+        // Any old row and any new one may be the halves of an update, so they are taken all together or not at all.
+        let takes_all = picked.len() == group.old.len() + group.new.len() && troubles.iter().all(Option::is_none);
+        let is_halved = !group.old.is_empty() && !group.new.is_empty() && !takes_all;
+        for ((entry, now), trouble) in picked.into_iter().zip(troubles) {
             self.matched_whole += 1;
-            match (entry.side, take(entry)) {
-                (Side::New, Some(now)) => self.deletes.push(now),
-                (Side::New, None) => self.clashes.push(Clash { old: None, new: Some(entry.row), now: None }),
-                (_, Some(_)) => self.settled += 1,
-                (_, None) => self.inserts.push(entry.row),
+            let on = |side: Side| (entry.side == side).then_some(entry.row);
+            match (trouble.or(is_halved.then_some(Trouble::Unpaired)), entry.side, now) {
+                (Some(trouble), ..) => {
+                    self.clashes.push(Clash { trouble, old: on(Side::Old), new: on(Side::New), now: None });
+                }
+                (None, Side::New, Some(now)) => self.deletes.push(now),
+                (None, _, Some(_)) => self.settled += 1,
+                (None, _, None) => self.inserts.push(entry.row),
             }
         }
     }

@@ -1,37 +1,47 @@
 //! Takes back one commit, or a run of them, and keeps what has happened since.
 
+mod checks;
+mod columns;
 mod commits;
 mod conflicts;
+mod doubts;
 mod edits;
 mod gather;
+mod identity;
+mod key_choice;
+mod later_deletes;
 mod layout;
+mod likely_keys;
 mod matching;
+mod proof;
 mod rewrite;
+mod row_ids;
 mod spark;
 mod summary;
 
 use std::sync::Arc;
 
 pub use conflicts::{Conflict, Trouble};
+pub use doubts::Doubt;
+pub use key_choice::KeyQuestion;
 
 use super::spark_job::SparkJob;
-use super::{Outcome, Plan, Summary, has_manifest};
+use super::{Outcome, Plan, Summary};
 use crate::delta::diff::changes::{Changes, NetSum};
 use crate::delta::diff::key;
 use crate::delta::model::protocol::Effect;
 use crate::delta::model::time::At;
+use crate::delta::rows::RowSource;
 use crate::delta::rows::filter::Filter;
-use crate::delta::rows::rules::Rules;
-use crate::delta::rows::{RowSource, Text};
-use crate::delta::write::Footprint;
 use crate::delta::write::gate::{Intent, Runner};
-use crate::delta::{Progress, Result, Table, bail, error};
-use crate::words;
+use crate::delta::write::{Footprint, manifest};
+use crate::delta::{Progress, Result, Table, error};
 use commits::Commits;
 use edits::{Edits, Fates, Places};
-use gather::Gathered;
+use identity::Mark;
+use key_choice::{Choice, Subject};
+use later_deletes::LaterDeletes;
 use layout::Layout;
-use matching::Matcher;
 
 /// The least that a revert does. A plan adds the effects that it turns out to have.
 pub const INTENT: Intent = Intent { verb: "revert", effects: &[Effect::RestoresFiles] };
@@ -41,7 +51,7 @@ pub struct Options {
     pub first: At,
     /// The last commit of a run.
     pub through: Option<At>,
-    /// Without one, the suggested key. An empty one matches whole rows.
+    /// Without one, a key that is proven or that makes no difference. An empty one matches whole rows.
     pub key: Option<Vec<String>>,
     /// It picks the changes whose old or new row passes.
     pub filter: Option<String>,
@@ -50,6 +60,8 @@ pub struct Options {
 /// Applying it leaves the rows of its conflicts as they are. Whoever applies it must have the user's word for that.
 pub struct Revert {
     pub commits: Commits,
+    /// While this is open, the plan has no changes and cannot be applied.
+    pub key_question: Option<KeyQuestion>,
     /// From the table as it is to the table afterwards.
     pub changes: Arc<Changes>,
     pub fates: Fates,
@@ -64,8 +76,8 @@ pub struct Revert {
     net: Vec<NetSum>,
     /// The rules that the new rows were held to.
     checked: Vec<String>,
+    marks: Vec<Mark>,
     warnings: Vec<String>,
-    has_manifest: bool,
     runner: Runner,
     places: Places,
     footprint: Footprint,
@@ -84,111 +96,80 @@ impl Revert {
         let schema = commits.now.schema.clone();
         let parse = |filter: &String| Filter::parse(filter, &schema);
         let filter = options.filter.as_ref().map(parse).transpose()?;
-        if let Some(names) = &options.key {
-            check_key(names, &commits)?;
-        }
+        let key = options.key.as_deref().map(|names| key_positions(names, &commits)).transpose()?;
 
-        let net_change = commits.net_change(progress)?;
-        let had_changes = !net_change.is_empty();
-        let suggestion = key::choose(options.key.as_deref(), table, commits.steps(), &net_change)?;
-        let mut key = key::positions(&suggestion.columns, &schema.arrow)?;
-        key.retain(|column| commits.compared.contains(column));
-        let matcher = Matcher { key: &key, compared: &commits.compared, filter: filter.as_ref() };
-        let identity = if key.is_empty() { &commits.compared } else { &key };
+        let net_change = &commits.net_change(progress)?;
+        let dropped_columns = commits.check_columns(net_change, progress)?;
+        let deletes = &LaterDeletes::of(&commits, &net_change.deleted, progress)?;
+        let subject = Subject { commits: &commits, net_change, filter: filter.as_ref(), deletes, progress };
+        let choice = if net_change.is_empty() { None } else { Some(subject.choose(key.as_deref(), runner)?) };
+        let (mut edits, key_reason, key_question) = match choice {
+            Some(Choice::Made(edits, reason)) => (*edits, reason, None),
+            Some(Choice::Open(question)) => (Edits::new(&commits, &[])?, "", Some(question)),
+            None => (Edits::new(&commits, &[])?, "", None),
+        };
+        conflicts::find_causes(&mut edits.conflicts, &edits.commits, edits.commits.identity(&edits.key), progress)?;
+
         let mut warnings = Vec::from_iter(first.warning.into_iter().chain(last.warning));
         warnings.dedup();
-        let mut edits = Edits::new(&schema.arrow, &key);
-        let mut footprint = Footprint { files: Vec::new(), filter: None };
-        if had_changes {
-            let gathered = Gathered::new(&commits, &net_change, identity, filter.as_ref(), progress)?;
-            drop(net_change);
-            footprint = gathered.footprint.clone();
-            warnings.extend(summary::unread_warning(gathered.unread_files, &commits));
-            gathered.each_portion(progress, |portion| edits.add(&portion, &matcher))?;
+        warnings.extend(summary::unread_warning(edits.unread_files, &commits));
+        if edits.changes.inserted.count() > 0 {
+            warnings.extend(deletes.warning(table));
         }
-        let (changes, places, fates, mut conflicts) = edits.finish();
-        conflicts::find_causes(&mut conflicts, &commits, identity, progress)?;
-
         let mut layout = Layout::default();
         let mut checked = Vec::new();
-        if changes.total() > 0 {
-            layout = Layout::new(&commits, &changes, &places, &fates, filter.is_none(), progress)?;
+        let mut marks = Vec::new();
+        if edits.changes.total() > 0 {
+            warnings.extend(summary::dropped_warning(&dropped_columns, &edits.changes));
+            layout = Layout::new(&commits, &edits, filter.is_none(), progress)?;
             runner.check(table, layout.intent())?;
-            let rules = check_rows(&commits, &changes, &layout, progress).map_err(|error| INTENT.refusal(error));
+            warnings.extend(manifest::foresee(runner, &latest, &latest.definition, latest.files(), progress)?);
+            let refusal = |error| INTENT.refusal(error);
+            if layout.writes_files() {
+                runner.excuse(checks::check_text(&commits).map_err(refusal))?;
+            }
+            let rules = checks::check_rules(&commits, &edits, progress).map_err(refusal);
             runner.excuse(rules.map(|names| checked = names))?;
+            marks = identity::marks(&commits, &edits.changes, &edits.places, progress).map_err(refusal)?;
         }
-        let lost = commits.lost_columns()?;
-        if changes.inserted.count() > 0 && !lost.is_empty() {
-            let lost = words::list(lost);
-            warnings.push(format!("Rows come back without {lost}, since a revert never changes the schema."));
-        }
+        let Edits { changes, places, fates, conflicts, footprint, .. } = edits;
         Ok(Self {
             net: changes.net(progress)?,
-            has_manifest: has_manifest(&latest, progress)?,
             changes: changes.into(),
             filter: options.filter.clone(),
-            key_reason: suggestion.reason,
+            had_changes: !net_change.is_empty(),
             commits,
+            key_question,
+            key_reason,
             fates,
             conflicts,
             layout,
-            had_changes,
             checked,
+            marks,
             warnings,
             runner,
             places,
             footprint,
         })
     }
+
+    fn require_key(&self) -> Result<()> {
+        self.key_question.as_ref().map_or(Ok(()), |question| Err(question.refusal()))
+    }
 }
 
-fn check_key(names: &[String], commits: &Commits) -> Result<()> {
+fn key_positions(names: &[String], commits: &Commits) -> Result<Vec<usize>> {
     let columns = key::positions(names, &commits.now.schema.arrow)?;
-    match columns.into_iter().find(|column| !commits.compared.contains(column)) {
-        Some(column) => Err(error!(
+    match columns.iter().find(|column| !commits.compared.contains(column)) {
+        Some(&column) => Err(error!(
             Invalid,
             "the table had no column {} at {}.",
             commits.now.schema.columns[column].name,
             commits.name(),
             hint = "Choose a key that it had then."
         )),
-        None => Ok(()),
+        None => Ok(columns),
     }
-}
-
-/// Holds the rows that come back or change to today's rules, and names those.
-fn check_rows(commits: &Commits, changes: &Changes, layout: &Layout, progress: &Progress) -> Result<Vec<String>> {
-    let warnings = commits.table().store.warnings.all();
-    let is_lossy = |name: &&String| warnings.contains(&Text::warning(name));
-    if let Some(name) = commits.now.schema.columns.iter().map(|column| &column.name).find(is_lossy)
-        && layout.writes_files()
-    {
-        bail!(
-            Unsupported,
-            "column `{name}` holds text that is not UTF-8, which deltaglass never rewrites.",
-            hint = "Use the engine that wrote it."
-        );
-    }
-    let [updated, inserted, _] = changes.counts();
-    if updated + inserted == 0 {
-        return Ok(Vec::new());
-    }
-    let rules = Rules::of(&commits.now.snapshot.definition)?;
-    progress.begin("Checking the rows", updated + inserted);
-    for batch in changes.after.batches().chain(changes.inserted.batches()) {
-        let batch = batch?;
-        if let Some(breach) = rules.check(&batch)? {
-            bail!(
-                Denied,
-                "the row with {} would break {}.",
-                conflicts::row_name(&batch.slice(breach.row, 1), &changes.key)?,
-                breach.rule,
-                hint = "Leave such rows out with a condition, or drop the rule first."
-            );
-        }
-        progress.advance(batch.num_rows() as u64)?;
-    }
-    Ok(rules.names().into_iter().map(String::from).collect())
 }
 
 impl Plan for Revert {
@@ -197,10 +178,11 @@ impl Plan for Revert {
     }
 
     fn has_work(&self) -> bool {
-        self.changes.total() > 0
+        self.changes.total() > 0 || self.key_question.is_some()
     }
 
     fn for_spark(&self) -> Result<SparkJob> {
+        self.require_key()?;
         spark::job(self)
     }
 
@@ -209,6 +191,7 @@ impl Plan for Revert {
     }
 
     fn apply(&self, progress: &Progress) -> Result<Outcome> {
+        self.require_key()?;
         self.runner.require_here()?;
         let version = rewrite::apply(self, progress)?;
         let message = format!("Reverted {} in version {version}. {}", self.commits.name(), self.changes.headline());

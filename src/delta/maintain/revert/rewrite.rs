@@ -9,7 +9,8 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use serde_json::json;
 
-use super::Revert;
+use super::later_deletes::is_delete;
+use super::{Revert, identity};
 use crate::delta::diff::view::{ChangeView, Show};
 use crate::delta::log::FileId;
 use crate::delta::log::raw::{self, RawAdd};
@@ -23,7 +24,7 @@ use crate::delta::table::availability::require_present;
 use crate::delta::write::actions::{Action, Add, Remove};
 use crate::delta::write::partitions::{Part, Partitions};
 use crate::delta::write::writer::{Origin, Writer, Written, folder_for};
-use crate::delta::write::{CommitInfo, NewFiles, Transaction, look_again};
+use crate::delta::write::{CommitInfo, NewFiles, Transaction, conflict, look_again};
 use crate::delta::{Error, Progress, Result, Snapshot, Version};
 
 const CHANGE_DATA: &str = "_change_data";
@@ -46,7 +47,11 @@ struct Rewrite<'a> {
 pub fn apply(plan: &Revert, progress: &Progress) -> Result<Version> {
     let latest = &plan.commits.now.snapshot;
     let layout = &plan.layout;
-    look_again(latest, progress)?;
+    let table = look_again(latest, progress)?;
+    let is_newer_delete = |step| table.version(step) > latest.version() && is_delete(&table, step);
+    if plan.changes.inserted.count() > 0 && table.steps().any(is_newer_delete) {
+        return Err(conflict("another writer has run a DELETE, which may be meant for a row that comes back,"));
+    }
     let rewrite = Rewrite::new(plan, progress)?;
     let mut transaction = Transaction::begin(latest, layout.intent());
     transaction.footprint = Some(plan.footprint.clone());
@@ -82,6 +87,7 @@ pub fn apply(plan: &Revert, progress: &Progress) -> Result<Version> {
         }),
     };
     let actions = &mut transaction.actions;
+    actions.extend(identity::metadata(latest, &plan.marks)?);
     actions.extend(layout.removed.iter().map(|id| Action::Remove(Remove::of(*id, &rewrite.adds[id], true))));
     actions.extend(layout.returning_adds.iter().cloned());
     actions.extend(written.into_iter().map(|file| Action::Add(Add { fields: file.add, data_change: true })));

@@ -5,13 +5,18 @@ use itertools::Itertools;
 use super::Revert;
 use super::commits::Reading;
 use crate::delta::diff::definition::column_changes;
+use crate::delta::diff::equality::is_collated;
 use crate::delta::maintain::spark_job::{Promise, SparkJob, age_caveat, set_statement};
 use crate::delta::maintain::spark_name;
-use crate::delta::model::schema::{Column, Kind};
+use crate::delta::model::schema::{Column, Kind, same_name};
+use crate::delta::rows::filter::Filter;
 use crate::delta::spelling::{self, name};
-use crate::delta::{Result, bail};
+use crate::delta::{Error, Result, error};
 
 const PADDING: &str = "spark.sql.readSideCharPadding";
+const CONSTRAINT_PROPAGATION: &str = "spark.sql.constraintPropagation.enabled";
+/// Spark derives a constraint from each subset of the columns that are grouped by, and hangs from about 20 of them.
+const MOST_PROPAGATED_COLUMNS: usize = 8;
 
 struct Merge<'a> {
     plan: &'a Revert,
@@ -19,6 +24,44 @@ struct Merge<'a> {
     /// The key, or else all the compared columns.
     identity: &'a [usize],
     has_whole_rows: bool,
+    aliases: Aliases,
+}
+
+/// The statement's own names that stand beside the table's columns. None is also the name of a column.
+struct Aliases {
+    target: String,
+    source: String,
+    side: String,
+    row: String,
+    picked: String,
+    old: String,
+    new: String,
+    is_whole: String,
+}
+
+impl Aliases {
+    fn beside(columns: &[Column]) -> Self {
+        let free = |alias: &str| {
+            let mut alias = alias.to_owned();
+            while columns.iter().any(|column| same_name(&column.name, &alias)) {
+                alias.push('_');
+            }
+            alias
+        };
+        let [target, source, side, row, picked, old, new, is_whole] =
+            ["t", "s", "side", "r", "picked", "old", "new", "is_whole"].map(free);
+        Self { target, source, side, row, picked, old, new, is_whole }
+    }
+
+    /// A row of the target, and the two of the source.
+    fn rows(&self) -> [String; 3] {
+        let Self { target, source, old, new, .. } = self;
+        [target.clone(), format!("{source}.{old}"), format!("{source}.{new}")]
+    }
+}
+
+fn no_merge(cause: &str) -> Error {
+    error!(Unsupported, "{cause}, so no MERGE does this.")
 }
 
 /// For a session that goes on afterwards.
@@ -31,30 +74,34 @@ pub fn script(plan: &Revert) -> Result<String> {
 
 pub fn job(plan: &Revert) -> Result<SparkJob> {
     let commits = &plan.commits;
-    let key = &plan.changes.key;
     let merge = Merge {
         plan,
         columns: &commits.now.schema.columns,
-        identity: if key.is_empty() { &commits.compared } else { key },
+        identity: commits.identity(&plan.changes.key),
         has_whole_rows: plan.fates.matched_whole > 0,
+        aliases: Aliases::beside(&commits.now.schema.columns),
     };
-    let key_of = |column: usize| merge.value("coalesce(s.new, s.old)", column);
-    let mut on = merge.identity.iter().map(|&at| format!("{} <=> {}", merge.value("t", at), key_of(at))).collect_vec();
-    if merge.has_whole_rows {
-        on.push(format!("(NOT s.is_whole OR s.new IS NOT NULL AND {})", merge.same("t", "s.new", &commits.compared)));
-    }
+    merge.check()?;
     let statement = format!(
-        "MERGE INTO {} AS t\nUSING (\n{}\n) AS s\nON {}\n{}",
+        "MERGE INTO {} AS {}\nUSING (\n{}\n) AS {}\nON {}\n{}",
         spark_name(commits.table()),
+        merge.aliases.target,
         merge.source()?,
-        on.join(" AND "),
+        merge.aliases.source,
+        merge.join_condition(),
         merge.clauses()?.join("\n")
     );
     let counts = (!merge.has_whole_rows).then(|| plan.changes.counts());
     let mut job = SparkJob::new(&commits.now.snapshot, statement, Promise::Reverts(counts));
     // Delta's MERGE fails on a condition that names a padded column of its target.
-    if merge.columns.iter().any(is_padded) {
+    if (0..merge.columns.len()).any(|column| merge.is_padded(column)) {
         job.settings.push((PADDING.into(), "false".into()));
+    }
+    if merge.columns.len() > MOST_PROPAGATED_COLUMNS {
+        job.settings.push((CONSTRAINT_PROPAGATION.into(), "false".into()));
+    }
+    if let Some(condition) = &plan.filter {
+        job.settings.extend(spelling::zone_setting(condition, &commits.now.schema)?);
     }
     job.caveats.extend(age_caveat(commits.table(), commits.old().snapshot.step));
     job.caveats.push("Spark works the rows out again by time travel, and rewrites the files that it chooses.".into());
@@ -65,43 +112,89 @@ pub fn job(plan: &Revert) -> Result<SparkJob> {
     Ok(job)
 }
 
-fn is_padded(column: &Column) -> bool {
-    let declared = column.declared_type().unwrap_or_default();
-    declared.replace("varchar(", "").contains("char(") || column.kind.children().iter().any(is_padded)
-}
-
 impl Merge<'_> {
-    /// A column of a row, in a form that Spark can compare and group by.
-    fn value(&self, row: &str, column: usize) -> String {
-        let column = &self.columns[column];
-        let value = format!("{row}.{}", name(&column.name));
-        if column.kind.has(&|kind| matches!(kind, Kind::Map(..) | Kind::Variant)) {
-            return format!("to_json(array({value}), map('timestampFormat', 'y-MM-dd HH:mm:ss.SSSSSSXXX'))");
-        }
-        value
+    fn is_padded(&self, column: usize) -> bool {
+        !self.plan.commits.same_value.compares_bytes(column)
     }
 
-    fn values(&self, row: &str, columns: &[usize]) -> String {
-        columns.iter().map(|&column| self.value(row, column)).join(", ")
+    /// Fails where the statement would not give the plan's rows.
+    fn check(&self) -> Result<()> {
+        let Revert { commits, changes, fates, .. } = self.plan;
+        if changes.is_by_row_id {
+            return Err(no_merge("the rows are matched by their ids").with_hint("Choose a key."));
+        }
+        if fates.erased > 0 {
+            let error = no_merge("a later DELETE would have erased some of the rows");
+            return Err(error.with_hint("Leave those out with a condition."));
+        }
+        if !self.plan.marks.is_empty() {
+            return Err(no_merge("the high-water mark of an identity column must move"));
+        }
+        let parse = |filter: &String| Filter::parse(filter, &commits.now.schema);
+        let filtered = self.plan.filter.as_ref().map(parse).transpose()?.map_or(Vec::new(), |filter| filter.columns);
+        for (at, column) in self.columns.iter().enumerate() {
+            if self.is_padded(at) && (filtered.contains(&at) || !commits.same_value.trims_every_text(at)) {
+                return Err(no_merge(&format!("Spark would count the padding in {}", column.name)));
+            }
+            let is_plain_key = changes.key.contains(&at) && !column.kind.arrow().is_nested();
+            if self.identity.contains(&at) && is_collated(column) && !is_plain_key {
+                return Err(no_merge(&format!("{} has a collation", column.name)).with_hint("Choose a key."));
+            }
+        }
+        Ok(())
+    }
+
+    /// A column of a row, in a form that Spark can compare and group by. Text keeps its collation.
+    fn key(&self, row: &str, at: usize) -> String {
+        let column = &self.columns[at];
+        let value = format!("{row}.{}", name(&column.name));
+        let json = format!("to_json(array({value}), map('timestampFormat', 'y-MM-dd HH:mm:ss.SSSSSSXXX'))");
+        let is_nested = column.kind.arrow().is_nested();
+        let is_unordered = column.kind.has(&|kind| matches!(kind, Kind::Map(..) | Kind::Variant));
+        match self.is_padded(at) {
+            true if is_nested => format!(r#"regexp_replace({json}, ' +"', '"')"#),
+            true => format!("rtrim({value})"),
+            false if is_unordered || is_nested && is_collated(column) => json,
+            false => value,
+        }
+    }
+
+    /// The same, but text is compared by its bytes, since a change of letter case is a change.
+    fn value(&self, row: &str, column: usize) -> String {
+        let value = self.key(row, column);
+        if is_collated(&self.columns[column]) { format!("CAST({value} AS BINARY)") } else { value }
+    }
+
+    fn keys(&self, row: &str) -> String {
+        self.identity.iter().map(|&column| self.key(row, column)).join(", ")
     }
 
     fn same(&self, row: &str, other: &str, columns: &[usize]) -> String {
         columns.iter().map(|&at| format!("{} <=> {}", self.value(row, at), self.value(other, at))).join(" AND ")
     }
 
+    fn join_condition(&self) -> String {
+        let [now, old, new] = &self.aliases.rows();
+        let either = format!("coalesce({new}, {old})");
+        let same_key = |&at: &usize| format!("{} <=> {}", self.key(now, at), self.key(&either, at));
+        let mut on = self.identity.iter().map(same_key).collect_vec();
+        if self.has_whole_rows {
+            let Aliases { source, is_whole, .. } = &self.aliases;
+            let unchanged = self.same(now, new, &self.plan.commits.compared);
+            on.push(format!("(NOT {source}.{is_whole} OR {new} IS NOT NULL AND {unchanged})"));
+        }
+        on.join(" AND ")
+    }
+
     /// One version's rows in today's columns. `side` is -1 before the commits, 1 after them, and 0 now.
     fn version(&self, reading: &Reading, side: i8) -> Result<String> {
         let version = reading.snapshot.version();
-        let own = reading.snapshot.definition.readable_schema()?;
         let mut columns = Vec::new();
-        for (read, today) in reading.schema.columns.iter().zip(self.columns) {
-            let source = own.columns.iter().find(|own| read.physical.is_some() && own.physical == read.physical);
-            if source.is_some_and(|source| !column_changes(source.kind.children(), today.kind.children()).is_empty()) {
-                bail!(
-                    Unsupported,
-                    "the fields of {} have changed since version {version}, so no MERGE does this.",
-                    today.name
-                );
+        for (source, today) in reading.own_columns()?.iter().zip(self.columns) {
+            let has_other_fields =
+                |source: &Column| !column_changes(source.kind.children(), today.kind.children()).is_empty();
+            if source.as_ref().is_some_and(has_other_fields) {
+                return Err(no_merge(&format!("the fields of {} have changed since version {version}", today.name)));
             }
             columns.push(match source {
                 Some(source) if source.name == today.name => name(&today.name),
@@ -110,68 +203,77 @@ impl Merge<'_> {
             });
         }
         let table = spark_name(&reading.snapshot.table);
-        Ok(format!("SELECT {side} AS _side, {} FROM {table} VERSION AS OF {version}", columns.join(", ")))
+        let alias = &self.aliases.side;
+        Ok(format!("SELECT {side} AS {alias}, {} FROM {table} VERSION AS OF {version}", columns.join(", ")))
     }
 
     fn source(&self) -> Result<String> {
         let commits = &self.plan.commits;
+        let Aliases { side, row, picked, old, new, is_whole, .. } = &self.aliases;
         let now = self.has_whole_rows.then_some((&commits.now, 0));
         let readings = commits.before.iter().map(|before| (before, -1)).chain([(&commits.after, 1)]).chain(now);
         let versions: Vec<String> = readings.map(|(reading, side)| self.version(reading, side)).try_collect()?;
-        let picked = match &self.plan.filter {
-            Some(filter) => format!("_side <> 0 AND ({})", spelling::for_spark(filter, &commits.now.schema)?),
+        let condition = match &self.plan.filter {
+            Some(filter) => format!("{side} <> 0 AND ({})", spelling::for_spark(filter, &commits.now.schema)?),
             None => "true".into(),
         };
         let all = self.columns.iter().map(|column| name(&column.name)).join(", ");
         let versions = versions.join("\n      UNION ALL ");
-        let whole = self.values("r", &commits.compared);
-        let key = self.values("r", self.identity);
+        let whole = commits.compared.iter().map(|&column| self.value(row, column)).join(", ");
+        let key = self.keys(row);
         let rows = format!(
-            "  WITH versions AS (\n    SELECT _side AS side, struct({all}) AS r, {picked} AS picked FROM (\n      \
-             {versions})),\n  copies AS (\n    SELECT first(IF(side = 0, NULL, r), true) AS r, sum(side) AS net, \
-             bool_or(picked) AS picked"
+            "  WITH versions AS (
+    SELECT {side}, struct({all}) AS {row}, {condition} AS {picked} FROM (
+      {versions})),
+  copies AS (
+    SELECT first(IF({side} = 0, NULL, {row}), true) AS {row}, sum({side}) AS net, bool_or({picked}) AS {picked}"
         );
-        let pairs = "SELECT first(IF(net < 0, r, NULL), true) AS old, first(IF(net > 0, r, NULL), true) AS new";
+        let pairs = format!(
+            "SELECT first(IF(net < 0, {row}, NULL), true) AS {old}, first(IF(net > 0, {row}, NULL), true) AS {new}"
+        );
         if !self.has_whole_rows {
             return Ok(format!(
                 "{rows}\n    FROM versions GROUP BY {whole})\n  {pairs}\n  FROM copies WHERE net <> 0 GROUP BY {key} \
-                 HAVING bool_or(picked)"
+                 HAVING bool_or({picked})"
             ));
         }
         let has_key = !self.plan.changes.key.is_empty();
         // MERGE cannot tell copies apart, so it deletes them all and inserts again those that stay.
         Ok(format!(
             "{rows},
-      count_if(side = 1) AS had, collect_list(IF(side = 0, r, NULL)) AS now, first(r) AS sample
+      count_if({side} = 1) AS had, collect_list(IF({side} = 0, {row}, NULL)) AS now, first({row}) AS sample
     FROM versions GROUP BY {whole}),
   counted AS (
     SELECT *, least(greatest(net, 0), greatest(size(now) - had + net, 0)) AS going FROM copies),
   keyed AS (
     SELECT *, sum(greatest(-net, 0)) OVER k AS olds, sum(greatest(net, 0)) OVER k AS news, sum(had) OVER k AS hads,
-      sum(size(now)) OVER k AS nows, sum(going) OVER k AS found, bool_or(picked AND net <> 0) OVER k AS any_picked
+      sum(size(now)) OVER k AS nows, sum(going) OVER k AS found, bool_or({picked} AND net <> 0) OVER k AS any_picked,
+      bool_and(coalesce({picked}, false) OR net = 0) OVER k AS all_picked
     FROM counted WINDOW k AS (PARTITION BY {sample_key})),
   changes AS (
     SELECT *, {has_key} AND greatest(olds, news, nows) <= 1 AND hads <= news AS is_unique,
       CASE WHEN net > 0 THEN 0 WHEN olds = 1 AND news = 1 THEN found
         ELSE greatest(-net - greatest(size(now) - had, 0), 0) END AS coming
-    FROM keyed WHERE net <> 0 AND IF(olds = 1 AND news = 1, any_picked, picked))
-  {pairs}, false AS is_whole
+    FROM keyed WHERE net <> 0 AND CASE WHEN olds = 1 AND news = 1 THEN any_picked
+      WHEN olds > 0 AND news > 0 THEN all_picked AND found = news ELSE {picked} END)
+  {pairs}, false AS {is_whole}
   FROM changes WHERE is_unique GROUP BY {key}
-  UNION ALL SELECT NULL, r, true FROM changes WHERE NOT is_unique AND going > 0
+  UNION ALL SELECT NULL, {row}, true FROM changes WHERE NOT is_unique AND going > 0
   UNION ALL SELECT explode(slice(now, 1, int(size(now) - going))), NULL, true
     FROM changes WHERE NOT is_unique AND going > 0
-  UNION ALL SELECT explode(array_repeat(r, int(coming))), NULL, true FROM changes WHERE NOT is_unique",
-            sample_key = self.values("sample", self.identity),
+  UNION ALL SELECT explode(array_repeat({row}, int(coming))), NULL, true FROM changes WHERE NOT is_unique",
+            sample_key = self.keys("sample"),
         ))
     }
 
     /// Only those that this plan needs, since a table can forbid the others.
     fn clauses(&self) -> Result<Vec<String>> {
         let [updated, inserted, deleted] = self.plan.changes.counts();
+        let [now, old, new] = &self.aliases.rows();
         let mut clauses = Vec::new();
         if deleted > 0 || self.has_whole_rows && updated > 0 {
-            let unchanged = self.same("t", "s.new", &self.plan.commits.compared);
-            clauses.push(format!("WHEN MATCHED AND s.old IS NULL AND {unchanged}\n  THEN DELETE"));
+            let unchanged = self.same(now, new, &self.plan.commits.compared);
+            clauses.push(format!("WHEN MATCHED AND {old} IS NULL AND {unchanged}\n  THEN DELETE"));
         }
         if updated > 0 {
             clauses.push(self.update_clause());
@@ -180,12 +282,12 @@ impl Merge<'_> {
             let is_generated =
                 |column: &&Column| column.metadata.get("delta.identity.allowExplicitInsert") == Some(&false.into());
             if let Some(column) = self.columns.iter().find(is_generated) {
-                bail!(Unsupported, "Spark cannot insert a row with its old {}, so no MERGE does this.", column.name);
+                return Err(no_merge(&format!("Spark cannot insert a row with its old {}", column.name)));
             }
             let names = self.columns.iter().map(|column| name(&column.name)).collect_vec();
-            let values = names.iter().map(|name| format!("s.old.{name}")).join(", ");
+            let values = names.iter().map(|name| format!("{old}.{name}")).join(", ");
             clauses.push(format!(
-                "WHEN NOT MATCHED AND s.new IS NULL\n  THEN INSERT ({}) VALUES ({values})",
+                "WHEN NOT MATCHED AND {new} IS NULL\n  THEN INSERT ({}) VALUES ({values})",
                 names.join(", ")
             ));
         }
@@ -193,19 +295,20 @@ impl Merge<'_> {
     }
 
     fn update_clause(&self) -> String {
+        let [now, old, new] = &self.aliases.rows();
         let updated = self.plan.fates.updated_columns.iter().positions(|is_updated| *is_updated).collect_vec();
         let test = |row: &str, other: &str, column: usize| self.same(row, other, &[column]);
-        let stayed = |column: usize| test("s.old", "s.new", column);
-        let is_back = |column: usize| format!("{} OR {}", stayed(column), test("t", "s.old", column));
+        let stayed = |column: usize| test(old, new, column);
+        let is_back = |column: usize| format!("{} OR {}", stayed(column), test(now, old, column));
         let has_no_third_value =
-            updated.iter().map(|&at| format!("({} OR {})", is_back(at), test("t", "s.new", at))).join("\n    AND ");
+            updated.iter().map(|&at| format!("({} OR {})", is_back(at), test(now, new, at))).join("\n    AND ");
         let are_back = updated.iter().map(|&at| format!("({})", is_back(at))).join(" AND ");
         let set = self.plan.changes.changed_columns().into_iter().map(|column| {
             let name = name(&self.columns[column].name);
-            format!("{name} = IF({}, t.{name}, s.old.{name})", stayed(column))
+            format!("{name} = IF({}, {now}.{name}, {old}.{name})", stayed(column))
         });
         format!(
-            "WHEN MATCHED AND s.old IS NOT NULL AND s.new IS NOT NULL\n    AND {has_no_third_value}\n    \
+            "WHEN MATCHED AND {old} IS NOT NULL AND {new} IS NOT NULL\n    AND {has_no_third_value}\n    \
              AND NOT ({are_back})\n  THEN UPDATE SET {}",
             set.collect_vec().join(",\n    ")
         )

@@ -3,8 +3,9 @@
 use itertools::Itertools;
 
 use super::commits::Commits;
-use super::{Revert, spark};
-use crate::delta::maintain::{Plan, Summary, manifest_warning, stream_position_note};
+use super::{KeyQuestion, Revert, identity, spark};
+use crate::delta::diff::changes::Changes;
+use crate::delta::maintain::{Plan, Summary, stream_position_note};
 use crate::words::{self, count};
 
 /// The net change of so many columns is given.
@@ -14,12 +15,15 @@ pub fn of(plan: &Revert) -> Summary {
     let commits = &plan.commits;
     let table = commits.table();
     let mut summary = Summary { headline: why_nothing(plan), warnings: plan.warnings.clone(), ..Summary::default() };
-    if !plan.had_changes {
-        summary.spark_sql = format!("-- {}", summary.headline);
+    if let Some(question) = &plan.key_question {
+        summary.headline = request(question);
+    }
+    if !plan.had_changes || plan.key_question.is_some() {
+        summary.spark_sql = format!("-- {}", words::printable(&summary.headline));
         return summary;
     }
     let key = plan.changes.key_names();
-    let matched_on = if key.is_empty() { "whole rows".into() } else { key.join(", ") };
+    let matched_on = plan.changes.matched_on().unwrap_or_else(|| "whole rows".into());
     summary.figures.push(("Matched on", format!("{matched_on}, {}", plan.key_reason)));
     if plan.fates.matched_whole > 0 && !key.is_empty() {
         let changes = count(plan.fates.matched_whole, "change");
@@ -43,7 +47,7 @@ pub fn of(plan: &Revert) -> Summary {
         summary.figures.push(("Checked", words::list(&plan.checked)));
     }
     if plan.fates.changed_elsewhere > 0 {
-        let newer = plan.fates.newer_columns.iter().positions(|is_newer| *is_newer);
+        let newer = plan.fates.newer_cells.iter().positions(|cells| !cells.is_empty());
         summary.notes.push(format!(
             "Only the cells that {} changed are touched. {} will keep a newer {}.",
             commits.name(),
@@ -55,14 +59,12 @@ pub fn of(plan: &Revert) -> Summary {
         let changes = count(plan.fates.settled, "change");
         summary.notes.push(format!("For {changes} there is nothing to do: the row is gone, or is back as it was."));
     }
+    summary.notes.extend(identity::note(&plan.changes, &plan.marks));
     summary.notes.extend(stream_position_note(table, commits.first, commits.last()));
     summary.notes.push("No file is deleted, so restoring the version before the revert undoes it.".into());
     if !plan.layout.removed.is_empty() {
         let option = if plan.layout.adds_files() { "skipChangeCommits" } else { "ignoreDeletes" };
         summary.warnings.push(format!("Streams that read this table will stop here unless {option} is on."));
-    }
-    if plan.has_manifest {
-        summary.warnings.push(manifest_warning(table, "its readers will go on seeing the rows from before"));
     }
     summary
 }
@@ -75,6 +77,18 @@ pub fn unread_warning(files: usize, commits: &Commits) -> Option<String> {
             count(files, "file")
         )
     })
+}
+
+/// `columns` were dropped after the commits.
+pub fn dropped_warning(columns: &[String], changes: &Changes) -> Option<String> {
+    let [updated, inserted, _] = changes.counts();
+    (updated + inserted > 0 && !columns.is_empty())
+        .then(|| format!("Rows come back without {}, which a later commit dropped.", words::list(columns)))
+}
+
+fn request(question: &KeyQuestion) -> String {
+    let request = format!("Choose the key that identifies a row, since {}.", question.cause());
+    if question.likely_keys.is_empty() { request } else { format!("{request} It may be {}.", question.likely_names()) }
 }
 
 fn why_nothing(plan: &Revert) -> String {

@@ -1,0 +1,159 @@
+//! Which column of an old version is which of today's, and what a revert cannot give back.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use crate::delta::diff::align::{Identity, align, sources};
+use crate::delta::diff::definition::{Edit, column_changes, counterparts};
+use crate::delta::diff::files::FileDiff;
+use crate::delta::log::Step;
+use crate::delta::model::schema::{Column, Kind, Mapping, Schema};
+use crate::delta::{Result, Snapshot, Table, bail};
+
+pub const USE_RESTORE: &str = "Restore brings back a version with its schema.";
+
+/// A commit that rewrote every file, and no longer stores some column where it was.
+#[derive(Clone)]
+struct Replacement {
+    step: Step,
+    before: Arc<Schema>,
+    after: Arc<Schema>,
+}
+
+/// A column keeps its stored name for life, except across a replacement, where it keeps its own name.
+#[derive(Clone)]
+pub struct Lineage(Vec<Replacement>);
+
+impl Lineage {
+    /// Of the commits from `first` on.
+    pub fn since(table: &Table, first: Step) -> Self {
+        let schema = |step| table.commit(step).definition.as_ref().ok()?.schema().ok();
+        let replacement = |step: Step| {
+            let parent = step.previous()?;
+            let (before, after) = (schema(parent)?, schema(step)?);
+            if Arc::ptr_eq(&before, &after) {
+                return None;
+            }
+            let drops =
+                column_changes(&before.columns, &after.columns).iter().any(|change| change.edit == Edit::Dropped);
+            let keeps_no_file = || {
+                FileDiff::between(&table.index, Some(parent), step).added.len() as u64
+                    == table.commit(step).totals.files
+            };
+            ((drops || is_unmapped(&before, &after)) && keeps_no_file()).then_some(Replacement { step, before, after })
+        };
+        Self(first.through(table.last_step()).filter_map(replacement).collect())
+    }
+
+    pub fn has_replacement_after(&self, step: Step) -> bool {
+        self.0.iter().any(|replacement| replacement.step > step)
+    }
+
+    /// Reads the files of `snapshot` into `wanted`, which are the columns of the later version at `step`.
+    pub fn schema_for(&self, snapshot: &Snapshot, wanted: &Schema, step: Step) -> Result<Schema> {
+        let mut columns = wanted.columns.clone();
+        let between = self.0.iter().filter(|replacement| snapshot.step < replacement.step && replacement.step <= step);
+        for Replacement { before, after, .. } in between.rev() {
+            let identity = if is_unmapped(before, after) { Identity::Named } else { Identity::StoredOrNamed };
+            store_as_before(&mut columns, &before.columns, &after.columns, identity);
+        }
+        let own = snapshot.definition.readable_schema()?;
+        let (schema, _) = align(&own, &Schema::new(columns, wanted.mapping), Identity::Stored);
+        let is_cast = |column: &Column| column.kind.has(&|kind| matches!(kind, Kind::AsText(_)));
+        let differs = |(then, now): &(&Column, &Column)| then.kind.arrow() != now.kind.arrow() || is_cast(then);
+        if let Some((column, _)) = schema.columns.iter().zip(&wanted.columns).find(differs) {
+            bail!(
+                Unsupported,
+                "the column {} had another type at version {}, and a revert never changes the schema.",
+                column.name,
+                snapshot.version(),
+                hint = "{USE_RESTORE}"
+            );
+        }
+        Ok(schema)
+    }
+}
+
+/// Removing column mapping stores each column under its own name, which another may have been stored under.
+fn is_unmapped(before: &Schema, after: &Schema) -> bool {
+    before.mapping != Mapping::None && after.mapping == Mapping::None
+}
+
+/// Gives `columns`, which are stored as in `after`, the stored names that they had in `before`.
+fn store_as_before(columns: &mut [Column], before: &[Column], after: &[Column], identity: Identity) {
+    let forebears = sources(before, after, identity);
+    let taken = forebears.iter().flatten().map(|old| old.physical_name()).collect_vec();
+    let places = counterparts(columns, after);
+    for (column, place) in columns.iter_mut().zip(places) {
+        match place.and_then(|at| Some((forebears[at]?, &after[at]))) {
+            Some((old, new)) => {
+                column.physical.clone_from(&old.physical);
+                store_fields_as_before(&mut column.kind, &old.kind, &new.kind, identity);
+            }
+            // It did not exist then, and no column is stored under the empty name.
+            None if taken.contains(&column.physical_name()) => column.physical = Some(String::new()),
+            None => {}
+        }
+    }
+}
+
+fn store_fields_as_before(kind: &mut Kind, before: &Kind, after: &Kind, identity: Identity) {
+    match (kind, before, after) {
+        (Kind::Struct(fields), Kind::Struct(old), Kind::Struct(new)) => store_as_before(fields, old, new, identity),
+        (Kind::Array(element), Kind::Array(old), Kind::Array(new)) => {
+            store_fields_as_before(element, old, new, identity);
+        }
+        (Kind::Map(key, value), Kind::Map(old_key, old_value), Kind::Map(new_key, new_value)) => {
+            store_fields_as_before(key, old_key, new_key, identity);
+            store_fields_as_before(value, old_value, new_value, identity);
+        }
+        _ => {}
+    }
+}
+
+/// How a version's own columns fare when it is read as another. Each has a dotted name.
+#[derive(Default)]
+pub struct Fit {
+    /// Its own, which are not read.
+    pub lost: Vec<String>,
+    /// The other's, which read as null.
+    pub absent: Vec<String>,
+    /// Its own, which are read under another name.
+    pub renamed: Vec<String>,
+}
+
+impl Fit {
+    pub fn of(own: &Schema, read: &Schema) -> Self {
+        let mut fit = Self::default();
+        fit.add(&own.columns, &read.columns, "");
+        fit
+    }
+
+    fn add(&mut self, own: &[Column], read: &[Column], prefix: &str) {
+        let dotted = |column: &Column| format!("{prefix}{}", column.name);
+        self.absent.extend(read.iter().filter(|column| column.physical.is_none()).map(dotted));
+        for column in own {
+            let Some(as_read) = read.iter().find(|read| read.physical == column.physical) else {
+                self.lost.push(dotted(column));
+                continue;
+            };
+            if as_read.name != column.name {
+                self.renamed.push(dotted(column));
+            }
+            self.add_fields(&column.kind, &as_read.kind, &format!("{}.", dotted(column)));
+        }
+    }
+
+    fn add_fields(&mut self, own: &Kind, read: &Kind, prefix: &str) {
+        match (own, read) {
+            (Kind::Struct(own), Kind::Struct(read)) => self.add(own, read, prefix),
+            (Kind::Array(own), Kind::Array(read)) => self.add_fields(own, read, prefix),
+            (Kind::Map(own_key, own_value), Kind::Map(key, value)) => {
+                self.add_fields(own_key, key, prefix);
+                self.add_fields(own_value, value, prefix);
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! Identity columns: a value that comes back must be free, and the table must never hand it out again.
+
+use arrow::array::{AsArray, RecordBatch};
+use arrow::datatypes::Int64Type;
+use itertools::Itertools;
+use roaring::RoaringTreemap;
+use serde_json::Value;
+
+use super::commits::{Commits, Reading};
+use super::edits::Places;
+use crate::delta::diff::changes::Changes;
+use crate::delta::diff::key_set::KeySet;
+use crate::delta::model::schema::Column;
+use crate::delta::rows::RowSource;
+use crate::delta::rows::file::{Access, FileReader};
+use crate::delta::write::actions::Action;
+use crate::delta::{Error, Progress, Result, Snapshot, bail, error};
+
+const HIGH_WATER_MARK: &str = "delta.identity.highWaterMark";
+
+/// A high-water mark that the revert moves on.
+pub struct Mark {
+    pub column: usize,
+    pub value: i64,
+}
+
+/// Refuses a value that two rows would have, and gives the marks that must move.
+pub fn marks(commits: &Commits, changes: &Changes, places: &Places, progress: &Progress) -> Result<Vec<Mark>> {
+    let mut marks = Vec::new();
+    for (at, column) in commits.now.schema.columns.iter().enumerate() {
+        let Some(step) = setting(column, "delta.identity.step").filter(|step| *step != 0) else { continue };
+        let values = returning_values(changes, at, &column.name)?;
+        if values.is_empty() {
+            continue;
+        }
+        check_free(commits, changes, places, at, &values, progress)?;
+        let signed = values.iter().map(u64::cast_signed);
+        let furthest = if step > 0 { signed.max() } else { signed.min() };
+        if let Some(value) = mark_beyond(column, step, furthest.unwrap_or_default())? {
+            marks.push(Mark { column: at, value });
+        }
+    }
+    Ok(marks)
+}
+
+fn setting(column: &Column, name: &str) -> Option<i64> {
+    column.metadata.get(name)?.as_i64()
+}
+
+fn values_of(batch: &RecordBatch, column: usize) -> impl Iterator<Item = Option<u64>> {
+    let values = batch.column(column).as_primitive_opt::<Int64Type>();
+    values.into_iter().flatten().map(|value| value.map(i64::cast_unsigned))
+}
+
+fn repeated(name: &str, value: u64) -> Error {
+    error!(
+        Denied,
+        "two rows would have {} in the identity column {name}.",
+        value.cast_signed(),
+        hint = "Leave that row out with a condition."
+    )
+}
+
+/// Those of the rows that come back, and of the updates that set the column back.
+fn returning_values(changes: &Changes, column: usize, name: &str) -> Result<RoaringTreemap> {
+    let mut values = RoaringTreemap::new();
+    let mut rows = 0..;
+    for batch in changes.after.batches().chain(changes.inserted.batches()) {
+        for (value, row) in values_of(&batch?, column).zip(&mut rows) {
+            if row < changes.after.count() && !changes.changed[column].contains(row) {
+                continue;
+            }
+            let Some(value) = value else {
+                bail!(Unsupported, "a row would come back with no value in the identity column {name}.");
+            };
+            if !values.insert(value) {
+                return Err(repeated(name, value));
+            }
+        }
+    }
+    Ok(values)
+}
+
+fn check_free(
+    commits: &Commits,
+    changes: &Changes,
+    places: &Places,
+    column: usize,
+    values: &RoaringTreemap,
+    progress: &Progress,
+) -> Result<()> {
+    let Reading { snapshot, schema } = &commits.now;
+    let taken = |value: u64| Err(repeated(&schema.columns[column].name, value));
+    let mut updates = 0..;
+    for batch in changes.after.batches() {
+        for (value, row) in values_of(&batch?, column).zip(&mut updates) {
+            if let Some(value) = value.filter(|&it| values.contains(it) && !changes.changed[column].contains(row)) {
+                return taken(value);
+            }
+        }
+    }
+    let rows = changes.after.batches().chain(changes.inserted.batches());
+    let keys = KeySet::of(schema, &[column], &commits.same_key, changes.total(), rows)?;
+    let files = keys.files(&snapshot.table, schema, snapshot.file_ids().collect(), progress)?;
+    progress.begin("Checking the identity values", files.len() as u64);
+    snapshot.table.expect(files.iter().copied(), progress);
+    for id in files {
+        let stays = |position: u64| places.dropped.get(&id).is_none_or(|dropped| !dropped.contains(position));
+        let reader = FileReader::open(&snapshot.table.store, snapshot.file(id), schema, Access::Seek, progress)?;
+        keys.find(&reader, &[column], progress, |batch, positions| {
+            let staying = values_of(&batch, 0).zip(positions.values()).filter(|(_, position)| stays(**position));
+            staying.filter_map(|(value, _)| value).find(|&value| values.contains(value)).map_or(Ok(()), &taken)
+        })?;
+        progress.advance(1)?;
+    }
+    Ok(())
+}
+
+/// The first value of the column's sequence that covers `furthest`. `None` if the table will never generate that.
+fn mark_beyond(column: &Column, step: i64, furthest: i64) -> Result<Option<i64>> {
+    let start = setting(column, "delta.identity.start").unwrap_or(1);
+    let [start, step, furthest] = [start, step, furthest].map(i128::from);
+    let ahead_of = |value: i128| (furthest - value) * step.signum();
+    let is_covered = setting(column, HIGH_WATER_MARK).is_some_and(|mark| ahead_of(mark.into()) <= 0);
+    if is_covered || ahead_of(start) < 0 {
+        return Ok(None);
+    }
+    let steps = (ahead_of(start) + step.abs() - 1) / step.abs();
+    let too_far = |_| error!(OverLimit, "the identity column {} cannot count beyond {furthest}.", column.name);
+    (start + steps * step).try_into().map(Some).map_err(too_far)
+}
+
+/// Today's metadata with those marks, if there are any.
+pub fn metadata(latest: &Snapshot, marks: &[Mark]) -> Result<Option<Action>> {
+    if marks.is_empty() {
+        return Ok(None);
+    }
+    let mut metadata: Value = serde_json::from_str(latest.definition.metadata.raw.get())?;
+    let mut schema: Value = serde_json::from_str(metadata["schemaString"].as_str().unwrap_or_default())?;
+    for Mark { column, value } in marks {
+        schema["fields"][column]["metadata"][HIGH_WATER_MARK] = (*value).into();
+    }
+    metadata["schemaString"] = schema.to_string().into();
+    Ok(Some(Action::Metadata(metadata)))
+}
+
+pub fn note(changes: &Changes, marks: &[Mark]) -> Option<String> {
+    let moves = marks.iter().map(|mark| format!("{} to {}", changes.column_name(mark.column), mark.value)).join(", ");
+    (!marks.is_empty()).then(|| format!("It moves the high-water mark of {moves}, so that no value is given twice."))
+}

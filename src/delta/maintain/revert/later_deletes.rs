@@ -1,0 +1,120 @@
+//! The `DELETE`s since the commits. A row that one of them would have erased must not come back.
+
+use arrow::array::RecordBatch;
+use hashbrown::HashSet;
+
+use super::commits::Commits;
+use crate::delta::analysis::commit_summary::{restore_target, revert_target};
+use crate::delta::diff::predicates;
+use crate::delta::error::uninterrupted;
+use crate::delta::log::Step;
+use crate::delta::model::definition::plain_text;
+use crate::delta::model::schema::{Column, Schema};
+use crate::delta::rows::RowSource;
+use crate::delta::rows::filter::Filter;
+use crate::delta::rows::spool::Spool;
+use crate::delta::{Progress, Result, Table, error};
+use crate::words;
+
+#[derive(Default)]
+pub struct LaterDeletes {
+    /// Those whose predicate matches one of the old rows, the latest first.
+    matching: Vec<(Step, Filter)>,
+    /// Those whose predicate is absent, or cannot be evaluated.
+    unknown: Vec<Step>,
+}
+
+impl LaterDeletes {
+    pub fn of(commits: &Commits, old_rows: &Spool, progress: &Progress) -> Result<Self> {
+        let mut deletes = Self::default();
+        if old_rows.count() == 0 {
+            return Ok(deletes);
+        }
+        for step in standing_deletes(commits) {
+            progress.check()?;
+            match uninterrupted(predicate_if_it_matches(commits, step, old_rows))? {
+                Ok(Some(predicate)) => deletes.matching.push((step, predicate)),
+                Ok(None) => {}
+                Err(_) => deletes.unknown.push(step),
+            }
+        }
+        Ok(deletes)
+    }
+
+    /// For each row, the last of them that matches it.
+    pub fn erasers(&self, rows: &RecordBatch) -> Result<Vec<Option<Step>>> {
+        let mut erasers = vec![None; rows.num_rows()];
+        for (step, predicate) in self.matching.iter().filter(|_| rows.num_rows() > 0) {
+            for row in predicate.passes_rows(rows)?.values().set_indices() {
+                erasers[row].get_or_insert(*step);
+            }
+        }
+        Ok(erasers)
+    }
+
+    /// For a plan that brings rows back.
+    pub fn warning(&self, table: &Table) -> Option<String> {
+        (!self.unknown.is_empty()).then(|| {
+            format!(
+                "The DELETE of {} has no predicate that can be evaluated, so a row that comes back may be one that it \
+                 was meant to erase.",
+                words::versions(self.unknown.iter().rev().map(|&step| table.version(step)))
+            )
+        })
+    }
+}
+
+pub fn is_delete(table: &Table, step: Step) -> bool {
+    table.commit(step).operation() == Some("DELETE")
+}
+
+/// Those that no restore or revert has taken back, the latest first.
+fn standing_deletes(commits: &Commits) -> Vec<Step> {
+    let table = commits.table();
+    let mut taken_back = HashSet::new();
+    let mut deletes = Vec::new();
+    for step in commits.later_steps().rev() {
+        if taken_back.contains(&step) {
+            continue;
+        }
+        if is_delete(table, step) {
+            deletes.push(step);
+        } else if let Some(target) = restore_target(table, step) {
+            taken_back.extend(target.next().until(step));
+        } else if let Some((first, last)) = wholly_reverted(table, step) {
+            taken_back.extend(first.through(last));
+        }
+    }
+    deletes
+}
+
+fn wholly_reverted(table: &Table, step: Step) -> Option<(Step, Step)> {
+    let first = revert_target(table, step)?;
+    let parameters = &table.commit(step).info_json()["operationParameters"];
+    let last = table.index.step_of(plain_text(&parameters["through"]).parse().ok()?)?;
+    parameters["predicate"].is_null().then_some((first, last))
+}
+
+fn predicate_if_it_matches(commits: &Commits, step: Step, rows: &Spool) -> Result<Option<Filter>> {
+    let table = commits.table();
+    let schema = named_as_at(commits, step)?;
+    let parameter = &table.commit(step).info_json()["operationParameters"]["predicate"];
+    let sql = predicates::as_sql(parameter, &schema).ok_or_else(|| error!(Unsupported, "it has no predicate."))?;
+    let predicate = Filter::parse(&sql, &schema)?;
+    let mut matches = false;
+    for batch in rows.batches() {
+        matches |= predicate.passes_rows(&batch?)?.true_count() > 0;
+    }
+    Ok(matches.then_some(predicate))
+}
+
+/// Today's columns under their names at that step. One that did not exist gets a name that no predicate has.
+fn named_as_at(commits: &Commits, step: Step) -> Result<Schema> {
+    let today = &commits.now.schema;
+    let mut columns = Vec::new();
+    for (column, then) in today.columns.iter().zip(commits.reading(commits.table().snapshot(step)?)?.own_columns()?) {
+        let name = then.map_or_else(|| format!("{} (added since)", column.name), |then| then.name);
+        columns.push(Column { name, ..column.clone() });
+    }
+    Ok(Schema::new(columns, today.mapping))
+}

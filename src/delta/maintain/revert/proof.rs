@@ -1,0 +1,93 @@
+//! The keys that the log vouches for: a merge's own, and row ids.
+
+use itertools::Itertools;
+
+use super::commits::{Commits, Reading};
+use crate::delta::diff::key;
+use crate::delta::error::absent_as_none;
+use crate::delta::log::Step;
+use crate::delta::model::definition::plain_text;
+use crate::delta::model::row_tracking;
+use crate::delta::rows::file::{Access, FileReader};
+use crate::delta::{Progress, Result};
+
+/// In a larger table, the fingerprints of the keys would take too much memory.
+const MOST_ROWS: u64 = 32_000_000;
+/// As Spark and `deltalake` name it, in a merge and in a delete.
+const DELETED_ROWS: [&str; 4] =
+    ["numTargetRowsDeleted", "num_target_rows_deleted", "numDeletedRows", "num_deleted_rows"];
+
+/// What the last merge among the commits joined on, in today's columns.
+pub fn merge_key(commits: &Commits) -> Option<Vec<usize>> {
+    let table = commits.table();
+    let step = commits.steps().rfind(|&step| table.commit(step).operation() == Some("MERGE"))?;
+    let reading = commits.reading(table.snapshot(step).ok()?).ok()?;
+    let own = reading.snapshot.definition.readable_schema().ok()?;
+    let names = own.columns.iter().map(|column| column.name.as_str()).collect_vec();
+    let today = reading.own_columns().ok()?;
+    let position = |name: &String| {
+        let at = today.iter().position(|column| column.as_ref().is_some_and(|column| column.name == *name));
+        at.filter(|at| commits.compared.contains(at))
+    };
+    key::of_merge(table.commit(step), &names)?.iter().map(position).collect()
+}
+
+/// How many rows the commits say that they deleted. Any other old row has become a new one.
+pub fn recorded_deletions(commits: &Commits) -> u64 {
+    let deleted = |step: Step| {
+        let metrics = &commits.table().commit(step).info_json()["operationMetrics"];
+        DELETED_ROWS.iter().find_map(|name| plain_text(&metrics[name]).parse().ok())
+    };
+    commits.steps().filter_map(deleted).fold(0, u64::saturating_add)
+}
+
+/// Whether no two rows share the key, before the commits, after them and now. False if that cannot be found out.
+pub fn is_unique_throughout(commits: &Commits, key: &[usize], progress: &Progress) -> Result<bool> {
+    for reading in [commits.old(), &commits.after, &commits.now].into_iter().unique_by(|it| it.snapshot.step) {
+        if absent_as_none(is_unique(commits, reading, key, progress))? != Some(true) {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+fn is_unique(commits: &Commits, reading: &Reading, key: &[usize], progress: &Progress) -> Result<bool> {
+    let Reading { snapshot, schema } = reading;
+    if snapshot.totals().rows() > Some(MOST_ROWS) {
+        return Ok(false);
+    }
+    progress.begin("Checking that the key is unique", snapshot.totals().files);
+    snapshot.table.expect(snapshot.file_ids(), progress);
+    // Half a fingerprint is enough, since a collision can only leave the key unproven.
+    let mut prints: Vec<u64> = Vec::new();
+    for file in snapshot.files() {
+        let reader = FileReader::open(&snapshot.table.store, file, schema, Access::Scan, progress)?;
+        for batch in reader.read(key, &reader.live()?)? {
+            prints.extend(commits.same_key.prints_of_projection(&batch?, key)?.into_iter().map(|print| print as u64));
+            if prints.len() as u64 > MOST_ROWS {
+                return Ok(false);
+            }
+            progress.check()?;
+        }
+        progress.advance(1)?;
+    }
+    prints.sort_unstable();
+    Ok(prints.iter().tuple_windows().all(|(one, next)| one != next))
+}
+
+/// Whether every row has had an id since before the commits.
+pub fn tracks_rows(commits: &Commits) -> bool {
+    let table = commits.table();
+    let is_tracked = |step| table.commit(step).definition.as_ref().is_ok_and(|it| row_tracking::is_enabled(it));
+    commits.old().snapshot.step.through(commits.now.snapshot.step).all(is_tracked)
+}
+
+/// Whether a row whose id is gone is gone itself. An overwrite gives the same rows new ids.
+pub fn has_kept_row_ids(commits: &Commits) -> bool {
+    let keeps_ids = |step: Step| {
+        let commit = commits.table().commit(step);
+        let replaces_rows = commit.effect.is_none_or(|did| did.adds_data && did.removes_data);
+        !replaces_rows || matches!(commit.operation(), Some("UPDATE" | "DELETE" | "MERGE"))
+    };
+    commits.later_steps().all(keeps_ids)
+}

@@ -1,0 +1,45 @@
+//! Whether files can come back with the row ids that they had.
+
+use arrow::array::AsArray;
+use arrow::datatypes::Int64Type;
+use itertools::Itertools;
+use roaring::RoaringTreemap;
+
+use super::commits::Commits;
+use crate::delta::diff::files::FileDiff;
+use crate::delta::log::FileId;
+use crate::delta::model::row_tracking::{assigns_row_ids, row_id};
+use crate::delta::model::schema::{Mapping, Schema};
+use crate::delta::rows::file::{Access, FileReader};
+use crate::delta::{Progress, Result, Snapshot};
+
+/// A restore since the commits can have brought those ids back, and a replacement can have started the count again.
+pub fn are_free(commits: &Commits, returning: &[FileId], progress: &Progress) -> Result<bool> {
+    let latest = &commits.now.snapshot;
+    if returning.is_empty() || !assigns_row_ids(&latest.definition) {
+        return Ok(true);
+    }
+    let returning = ids_in(latest, returning, progress)?;
+    if returning.max().map(u64::cast_signed) > Some(latest.highest_row_id()?) {
+        return Ok(false);
+    }
+    // The other files were live beside the returning ones, or go in their place.
+    let newer = FileDiff::of(&commits.after.snapshot, latest).new_ones().collect_vec();
+    Ok(returning.is_disjoint(&ids_in(latest, &newer, progress)?))
+}
+
+/// As today's table reads them.
+fn ids_in(latest: &Snapshot, files: &[FileId], progress: &Progress) -> Result<RoaringTreemap> {
+    let schema = Schema::new(vec![row_id(&latest.definition)], Mapping::None).into();
+    let mut ids = RoaringTreemap::new();
+    progress.begin("Checking the row ids", files.len() as u64);
+    latest.table.expect(files.iter().copied(), progress);
+    for &id in files {
+        let reader = FileReader::open(&latest.table.store, latest.file(id), &schema, Access::Scan, progress)?;
+        for batch in reader.read(&[0], &reader.live()?)? {
+            ids.extend(batch?.column(0).as_primitive::<Int64Type>().iter().flatten().map(i64::cast_unsigned));
+        }
+        progress.advance(1)?;
+    }
+    Ok(ids)
+}
