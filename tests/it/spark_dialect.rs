@@ -1,5 +1,7 @@
 //! The Spark dialect without Spark. The values are those that the Spark judge confirms.
 
+mod plans;
+
 use deltaglass::delta::ErrorKind;
 use deltaglass::delta::expr::spark;
 use deltaglass::delta::rows::filter::Filter;

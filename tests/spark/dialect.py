@@ -3,7 +3,6 @@
 import math
 import re
 import subprocess
-from collections import Counter
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from decimal import Decimal
@@ -158,31 +157,40 @@ def write_table(table: Table) -> None:
     table.spark.read.parquet(str(table.root)).localCheckpoint().createOrReplaceTempView("t")
 
 
+def refused_examples() -> set[str]:
+    """From dialect_refused.txt, as `name 1`, `name 2` and so on."""
+    lines = Path(__file__).with_name("dialect_refused.txt").read_text(encoding="utf-8").splitlines()
+    entries = [line.split() for line in lines if line and not line.startswith("#")]
+    return {f"{name} {number}" for name, *numbers in entries for number in numbers}
+
+
 def documented_examples(table: Table) -> None:
-    """Every query in the documentation of Spark's functions."""
+    """Every query in the documentation of Spark's functions is right, but for those that are listed as refused."""
     write_table(table)
-    examples: dict[str, None] = {}
+    examples: dict[str, str] = {}
     for (name,) in table.sql("SHOW FUNCTIONS"):
         text = "\n".join(line for (line,) in table.sql(f"DESCRIBE FUNCTION EXTENDED `{name}`"))
-        examples |= dict.fromkeys(re.findall(r"^\s*> (SELECT .*?);$", text, re.MULTILINE | re.DOTALL))
+        for number, query in enumerate(re.findall(r"^\s*> (SELECT .*?);$", text, re.MULTILINE | re.DOTALL), 1):
+            examples.setdefault(query, f"{name} {number}")
     manual = (Path(__file__).parents[2] / "docs/sql.md").read_text(encoding="utf-8")
-    listed = re.findall(r"`(\*?\w+\*?)`", manual.partition("These functions are missing")[2].partition("##")[0])
-    tally = Counter[str]()
+    missing = re.findall(r"`(\*?\w+\*?)`", manual.partition("These functions are missing")[2].partition("##")[0])
+    listed = refused_examples()
+    refused = set()
     wrong = []
-    for query in examples:
+    for query, label in examples.items():
         ours = our_answer(table, query)
         if isinstance(ours, str):
-            tally["refused"] += 1
+            refused.add(label)
+            if label not in listed:
+                wrong.append(f"{label}, {query}, was refused: {ours}")
             for name in re.findall(r"no function `(\w+)`", ours):
-                if not any(fnmatch(name, pattern) for pattern in listed):
+                if not any(fnmatch(name, pattern) for pattern in missing):
                     wrong.append(f"docs/sql.md does not list {name} as missing")
         elif fault := difference(ours, spark_answer(table, query)):
             wrong.append(f"{query} {fault}")
-        else:
-            tally["right"] += 1
-    print(f"{len(examples)} examples: {tally['right']} right, {tally['refused']} refused, {len(wrong)} wrong")
+    wrong += [f"{label} is not refused, so take it out of dialect_refused.txt" for label in sorted(listed - refused)]
+    print(f"{len(examples)} examples: {len(refused)} refused, {len(wrong)} faults")
     assert not wrong, "\n".join(wrong)
-    assert tally["right"] > tally["refused"], "too many are refused"
 
 
 def awkward_queries(table: Table) -> None:

@@ -307,3 +307,32 @@ md5(concat_ws('|', id, s, d, ts)), sha2(to_json(struct(*)), 256) IS NULL, lower(
 = SELECT 7 / 2, 'text', 1.50, NULL, DATE '2024-01-02', -K, K, t.g, st.a, st.a + 1, m['a'], CAST(k AS STRING), CAST(k + 1 AS DOUBLE), k IS NULL, k <> 1, k IN (1, 2), k > 1 AND b, s LIKE 'a%', s || 'x', CASE WHEN b THEN 1 ELSE 0 END, if(b, 1, 2), upper(s), round(y), substring(s, 2), date_format(day, 'yyyy'), sqrt(y), k BETWEEN 1 AND 2, coalesce(k, 0), transform(arr, v -> v + 1), k DIV 2, split(s, ','), extract(YEAR FROM day), try_cast(num AS INT) FROM t
 = SELECT count(*), count(DISTINCT g), sum(d), avg(k) FILTER (WHERE b), max(t.k), median(k), sum(k) / count(*) FROM t
 = SELECT row_number() OVER (ORDER BY id), sum(k) OVER (PARTITION BY g), rank() OVER (PARTITION BY g ORDER BY id DESC), sum(k) OVER (ORDER BY id), (SELECT 1) FROM t
+
+-- Estimates, also across the range in which Spark corrects their bias
+SELECT approx_count_distinct(g), approx_count_distinct(x), approx_count_distinct(f), approx_count_distinct(d), approx_count_distinct(wide), approx_count_distinct(s), approx_count_distinct(day), approx_count_distinct(ts), approx_count_distinct(arr), approx_count_distinct(st), approx_count_distinct(b), approx_count_distinct(NULL), approx_count_distinct(DISTINCT i) FILTER (WHERE b) FROM t
+approx_count_distinct(g) OVER (ORDER BY id), approx_count_distinct(g) OVER (ORDER BY id ROWS 2 PRECEDING), (SELECT approx_count_distinct(u.id) FROM t u WHERE u.g = t.g)
+SELECT a.id, approx_count_distinct(b.id + a.id * 10000), approx_count_distinct(string(b.id), 0.1), approx_count_distinct(b.id + a.id, 0.3), approx_count_distinct(b.id, 0.03) FROM range(1, 61) a JOIN range(3600) b ON b.id < a.id * a.id GROUP BY a.id
+SELECT approx_count_distinct(id), approx_count_distinct(id, 0.01), approx_count_distinct(id, 0.001), approx_count_distinct(string(id)), approx_count_distinct(id / 7) FROM range(50000)
+= SELECT approx_count_distinct(id) FROM t WHERE id > 8
+! SELECT approx_count_distinct(id, 0.4) FROM t
+
+-- Recursion
+WITH RECURSIVE r(n, path) AS (SELECT 1L, array(1L) UNION ALL SELECT id, concat(path, array(id)) FROM r JOIN t ON id IN (2 * n, 2 * n + 1)) SELECT * FROM r
+WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r WHERE n < 100) SELECT count(*) FROM r
+! WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r WHERE n < 101) SELECT count(*) FROM r
+! WITH RECURSIVE r(n) MAX RECURSION LEVEL 3 AS (SELECT 1 UNION ALL SELECT n + 1 FROM r WHERE n < 4) SELECT count(*) FROM r
+
+-- What DataFusion's own optimizer gets wrong
+SELECT a.id, b.id FROM t a JOIN t b ON a.k <=> b.k WHERE a.g = b.g
+SELECT a.id, b.id, c.id FROM t a JOIN t b ON a.g <=> b.g JOIN t c ON c.k = b.k
+row_number() OVER (ORDER BY id DESC), collect_list(id) OVER (ORDER BY id), listagg(g) OVER (ORDER BY id)
+(SELECT count(*) IS NULL FROM t u WHERE u.k = t.k), (SELECT 1 WHERE false) IS NULL, (SELECT max(u.id) FROM t u WHERE u.k < t.k), (SELECT collect_list(u.id) FROM t u WHERE u.id = t.k)
+k IN (SELECT k FROM t WHERE id > 3), k NOT IN (SELECT k FROM t WHERE id > 3), (g, k) NOT IN (SELECT g, k FROM t WHERE id > 5), 7 NOT IN (SELECT k FROM t)
+SELECT * FROM (SELECT count(*) AS n, 1 AS one FROM t) WHERE one = 2
+SELECT count(*), grouping_id() FROM t GROUP BY GROUPING SETS ((), ())
+SELECT count(*) FROM t WHERE id > 8 GROUP BY GROUPING SETS (())
+SELECT id + k, count(*), grouping(k + id) FROM t GROUP BY GROUPING SETS ((id + k), (k + id), ())
+SELECT id > k, id & k FROM t GROUP BY GROUPING SETS ((id > k, k & id), (k < id, id & k))
+SELECT 1.00 / CAST(3 AS INT), 1.00 / 3, 1.00 / (1 + 2), 1.00 / -(3), 1.00 * int(3), 1.00 + length('abc'), 3 AS a, 1.00 / a, 1.00 / coalesce(3), CAST(1e-30 AS DECIMAL(38, 38)) = 0, CAST(1e-30 AS DECIMAL(38, 38)) = int(0)
+SELECT v, from_json(v, 'a INT, _corrupt_record STRING, s STRUCT<p: INT>, r ARRAY<INT>') FROM VALUES ('oops'), ('{"a":1}'), ('{"a":"x","r":[1]}'), ('{"a":1,"s":{"p":true}}'), ('{"a":1,"r":[1,"x"]}'), ('[{"a":1}]'), ('null'), (''), ('7'), ('{"a":1,"_corrupt_record":"own"}'), ('{"a":1'), ('{"a":null,"z":[]}') AS u(v)
+! SELECT from_json('{}', '_corrupt_record INT')

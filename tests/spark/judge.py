@@ -17,6 +17,7 @@ import connect_queries
 import dialect
 import dialect_delta
 import features
+import formats
 import lessons
 import queries
 import readings
@@ -26,7 +27,7 @@ import upkeep
 from court import Case, Table, start_spark
 
 CASES: dict[str, Case] = {}
-for module in (features, upkeep, reverts, readings, queries, streams, conditions, dialect, dialect_delta):
+for module in (features, formats, upkeep, reverts, readings, queries, streams, conditions, dialect, dialect_delta):
     CASES |= module.CASES
 CASES |= lessons.CASES | connect_queries.CASES | connect_plans.CASES | connect_faults.CASES
 

@@ -46,6 +46,11 @@ impl From<DataFusionError> for Error {
             DataFusionError::ArrowError(inner, _) if matches!(**inner, ArrowError::OffsetOverflowError(_)) => {
                 ArrowError::OffsetOverflowError(0).into()
             }
+            DataFusionError::Execution(text) if text.contains("Nested table depth limit") => error!(
+                OverLimit,
+                "the rows do not fit in memory, and a column is nested too deeply to spill.",
+                hint = "Leave that column out, or raise the budget with --memory or in the settings."
+            ),
             // DataFusion also calls it internal when the arguments fit no form of a function or an operator.
             DataFusionError::Internal(text)
                 if !["coerc", "Signature", "requires"].iter().any(|sign| text.contains(sign)) =>

@@ -13,6 +13,7 @@ use crate::delta::model::definition::plain_text;
 use crate::delta::model::time;
 use crate::delta::types::{list_element, map_entries, utc_timestamp};
 use crate::delta::{Result, Snapshot, Table, Version};
+use crate::secrets;
 
 /// The columns that come straight from `commitInfo`, with their values as written.
 #[derive(Default, Serialize, Deserialize)]
@@ -50,7 +51,7 @@ impl<'a> HistoryRow<'a> {
 
     pub fn fields(&self) -> Map<String, Value> {
         let text = serde_json::to_string(self).unwrap_or_default();
-        serde_json::from_str(&text).unwrap_or_default()
+        serde_json::from_str(&secrets::hidden_in_json(&text)).unwrap_or_default()
     }
 }
 
@@ -116,7 +117,7 @@ fn column_type(name: &str) -> DataType {
 fn fitted(value: Value, data_type: &DataType) -> Value {
     match (data_type, value) {
         (_, Value::Null) => Value::Null,
-        (DataType::Utf8, value) => plain_text(&value).into(),
+        (DataType::Utf8, value) => secrets::hidden(&plain_text(&value)).into(),
         (DataType::Map(..), Value::Object(entries)) => {
             entries.into_iter().map(|(key, value)| (key, fitted(value, &DataType::Utf8))).collect()
         }

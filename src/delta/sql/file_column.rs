@@ -12,6 +12,7 @@ use crate::delta::rows::file::FileReader;
 use crate::delta::store::{Address, file_name};
 use crate::delta::types::utc_timestamp;
 use crate::delta::{Result, error};
+use crate::secrets;
 
 /// No table's column has this name, since no engine writes one with a NUL.
 pub const FILE_COLUMN: &str = "\0file";
@@ -32,7 +33,7 @@ pub fn field() -> Field {
 
 /// The column for the rows at some positions in a file.
 pub fn values(reader: &FileReader, positions: &ArrayRef) -> Result<ArrayRef> {
-    let uri = uri_of(&reader.location())?;
+    let uri = secrets::hidden_in_url(&uri_of(&reader.location())?);
     let positions = cast(positions, &DataType::Int64)?;
     let rows = positions.len();
     let modified = reader.stored.stat.modified.saturating_mul(1000);

@@ -7,6 +7,7 @@ mod execution;
 mod file_column;
 mod finder;
 pub mod memory;
+mod optimizer;
 mod planning;
 mod produced;
 pub mod profile;
@@ -42,6 +43,8 @@ fn session() -> Result<SessionContext> {
         .with_config(config())
         .with_runtime_env(execution::runtime()?)
         .with_default_features()
+        .with_optimizer_rules(optimizer::logical_rules())
+        .with_physical_optimizer_rules(optimizer::physical_rules())
         .with_analyzer_rules(vec![Arc::new(ResolveGroupingFunction::new()), Arc::new(semantics::Semantics)]);
     Ok(SessionContext::new_with_state(state.build()))
 }

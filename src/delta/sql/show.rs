@@ -12,6 +12,7 @@ use crate::delta::expr::spark::{self, Type};
 use crate::delta::model::schema::Column;
 use crate::delta::rows::partition;
 use crate::delta::{Result, Snapshot, bail, error};
+use crate::secrets;
 
 type Row = Vec<Option<String>>;
 
@@ -19,7 +20,7 @@ fn batch<'a>(names: impl IntoIterator<Item = &'a str>, rows: impl IntoIterator<I
     let rows: Vec<Row> = rows.into_iter().collect();
     let mut columns = Vec::new();
     for (at, name) in names.into_iter().enumerate() {
-        let cells: StringArray = rows.iter().map(|row| row[at].as_deref()).collect();
+        let cells: StringArray = rows.iter().map(|row| row[at].as_deref().map(secrets::hidden)).collect();
         columns.push((name, Arc::new(cells) as ArrayRef, true));
     }
     Ok(RecordBatch::try_from_iter_with_nullable(columns)?)

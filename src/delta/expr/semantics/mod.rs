@@ -1,6 +1,7 @@
 //! Where DataFusion's own rules would give a wrong answer, the rules that filters and queries follow instead.
 //!
-//! There are two passes. [`typing`] settles each expression's types, just ahead of DataFusion's coercion.
+//! A query's [`subqueries`] first become joins. Then there are two passes.
+//! [`typing`] settles each expression's types, just ahead of DataFusion's coercion.
 //! [`exact`] then swaps each operation that could go wrong for one of our [`functions`].
 
 mod aggregates;
@@ -40,6 +41,7 @@ impl AnalyzerRule for Semantics {
     }
 
     fn analyze(&self, plan: LogicalPlan, _: &ConfigOptions) -> Result<LogicalPlan> {
+        let plan = subqueries::as_joins(plan)?;
         let typed = plan.transform_up_with_subqueries(|node| plans::typed(node).map(Transformed::yes))?.data;
         Ok(typed.transform_up_with_subqueries(|node| plans::exact(node).map(Transformed::yes))?.data)
     }

@@ -15,8 +15,7 @@ use deltalake::datafusion::logical_expr::{
 use deltalake::datafusion::optimizer::analyzer::type_coercion::TypeCoercionRewriter;
 
 use super::exact::{self, make_canonical};
-use super::functions::Function;
-use super::{aggregates, each_child, subqueries, typing};
+use super::{aggregates, each_child, typing};
 
 pub fn typed(plan: LogicalPlan) -> Result<LogicalPlan> {
     let input = input_of(&plan)?;
@@ -43,8 +42,6 @@ pub fn exact(plan: LogicalPlan) -> Result<LogicalPlan> {
                 super::replace(key, |key| keeping_name(key, &mut |key| exact::canonical(key, &input)))?;
             }
         }
-        LogicalPlan::Filter(filter) => super::replace(&mut filter.predicate, subqueries::with_unknowns)?,
-        LogicalPlan::Unnest(unnest) => unnest.input = Arc::new(without_keys(LogicalPlan::clone(&unnest.input))?),
         LogicalPlan::Sort(sort) => {
             for key in &mut sort.expr {
                 make_canonical(&mut key.expr, &input)?;
@@ -65,7 +62,6 @@ pub fn exact(plan: LogicalPlan) -> Result<LogicalPlan> {
             }
         }
         LogicalPlan::Join(join) => {
-            join.filter = join.filter.take().map(subqueries::with_unknowns).transpose()?;
             for (left, right) in &mut join.on {
                 make_canonical(left, join.left.schema())?;
                 make_canonical(right, join.right.schema())?;
@@ -75,7 +71,6 @@ pub fn exact(plan: LogicalPlan) -> Result<LogicalPlan> {
     }
     match plan.recompute_schema()? {
         LogicalPlan::Join(join) if keeps_duplicates(&join) => counting_duplicates(join),
-        LogicalPlan::Filter(filter) => subqueries::with_bare_keys(filter),
         plan => aggregates::with_detours(plan, &input),
     }
 }
@@ -137,14 +132,6 @@ pub fn with_types(plan: LogicalPlan, types: &[DataType]) -> Result<LogicalPlan> 
 pub fn with_canonical_floats(plan: LogicalPlan) -> Result<LogicalPlan> {
     let schema = plan.schema().clone();
     with_columns(plan, |_, column| exact::canonical(column, &schema))
-}
-
-/// DataFusion believes that a key still tells rows apart after they are unnested, and drops the keys after it from a
-/// sort or a grouping.
-fn without_keys(plan: LogicalPlan) -> Result<LogicalPlan> {
-    let dependencies = plan.schema().functional_dependencies().iter();
-    let keys: Vec<usize> = dependencies.flat_map(|dependency| dependency.source_indices.clone()).collect();
-    with_columns(plan, |at, column| Ok(if keys.contains(&at) { Function::Barrier.call(vec![column]) } else { column }))
 }
 
 fn column_types(plan: &LogicalPlan) -> Vec<DataType> {

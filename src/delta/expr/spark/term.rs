@@ -75,6 +75,16 @@ impl Term {
         }
     }
 
+    /// The precision and scale that it has beside a decimal. A typed integer has only the digits that it shows.
+    pub fn decimal_shape(&self) -> Option<(i32, i32)> {
+        match (&self.kind, self.as_literal()) {
+            (Type::Short | Type::Int | Type::Long, Some(Value::Int(number))) if self.is_typed => {
+                Some((number.unsigned_abs().to_string().len() as i32, 0))
+            }
+            (kind, _) => decimals::shape(kind),
+        }
+    }
+
     pub fn contains(&self, test: impl Fn(&Expr) -> bool) -> bool {
         self.expr.exists(|part| Ok(test(part))).unwrap_or(false)
     }

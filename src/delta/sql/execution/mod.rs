@@ -26,7 +26,7 @@ use deltalake::datafusion::physical_plan::execute_stream;
 
 pub use distinct::has_distinct_calls;
 
-use super::memory;
+use super::{memory, optimizer};
 use crate::delta::{Result, block_on};
 use parallel::{Order, Rewriter};
 use sizing::Sizing;
@@ -55,7 +55,7 @@ pub fn start(mut state: SessionState, plan: &LogicalPlan, attempt: Attempt) -> R
     if has_distinct_calls(plan) && (attempt == Attempt::Frugal || sizing::may_outgrow(plan, budget)?) {
         state = SessionStateBuilder::new_from_existing(state).with_optimizer_rule(Arc::new(distinct::Split)).build();
     }
-    let plan = state.optimize(plan)?;
+    let plan = optimizer::with_null_safe_keys(state.optimize(plan)?)?;
     let sizing = Sizing::of(&plan, budget)?;
     let options = &mut state.config_mut().options_mut().execution;
     options.batch_size = ConfigNonZeroUsize::try_new(sizing.batch_rows)?;

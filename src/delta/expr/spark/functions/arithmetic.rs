@@ -147,13 +147,7 @@ pub fn of_integers(operation: Operation, left: i64, right: i64) -> Result<i64> {
 fn of_decimals(operation: Operation, mut call: Call) -> Result<Term> {
     let mut shapes = Vec::new();
     for at in 0..2 {
-        // A typed integer has only the digits that it shows.
-        let (precision, scale) = match (call.kind(at), call.args[at].as_literal()) {
-            (Type::Short | Type::Int | Type::Long, Some(Value::Int(number))) if call.args[at].is_typed => {
-                (number.unsigned_abs().to_string().len() as i32, 0)
-            }
-            (kind, _) => decimals::shape(&kind).ok_or_else(|| unfit(&call))?,
-        };
+        let (precision, scale) = call.args[at].decimal_shape().ok_or_else(|| unfit(&call))?;
         call.cast(at, &decimals::bounded(precision, scale))?;
         shapes.push((precision - scale, scale));
     }

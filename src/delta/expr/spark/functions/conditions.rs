@@ -8,7 +8,7 @@ use super::{Library, call, text};
 use crate::delta::expr::spark::kernel::Call;
 use crate::delta::expr::spark::term::{Term, is_subquery, unified};
 use crate::delta::expr::spark::values::coercion::require_ordered;
-use crate::delta::expr::spark::values::{Type, Value};
+use crate::delta::expr::spark::values::{Type, Value, decimals};
 use crate::delta::{Error, ErrorKind, Result, bail};
 
 pub fn add(library: &mut Library) {
@@ -20,7 +20,13 @@ pub fn add(library: &mut Library) {
         (">=(any, any)", Operator::GtEq),
         ("<=>|equal_null(any, any)", Operator::IsNotDistinctFrom),
     ] {
-        library.build(signature, move |call| {
+        library.build(signature, move |mut call| {
+            for (at, other) in [(0, 1), (1, 0)] {
+                if let (Type::Decimal(..), Some((precision, scale))) = (call.kind(other), call.args[at].decimal_shape())
+                {
+                    call.cast(at, &decimals::bounded(precision, scale))?;
+                }
+            }
             let mut operands = comparable(call.args)?;
             let right = operands.remove(1);
             Ok(Term::condition(binary_expr(operands.remove(0).expr, operator, right.expr)))

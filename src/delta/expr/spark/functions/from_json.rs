@@ -10,6 +10,9 @@ use crate::delta::expr::spark::values::{Member, Type, Value, casts, variants};
 use crate::delta::model::civil::SECOND_MICROS;
 use crate::delta::{Result, bail};
 
+/// A field of this name holds the text of a row that does not fit.
+const CORRUPT_RECORD: &str = "_corrupt_record";
+
 pub fn add(library: &mut Library) {
     library.build("from_json(string, string, any?)", from_json);
 }
@@ -28,22 +31,43 @@ fn from_json(call: Call) -> Result<Term> {
             hint = "Read it as a string inside a struct, and cast that."
         );
     }
+    let corrupt_at = kind.members().iter().position(|member| member.name == CORRUPT_RECORD);
+    if corrupt_at.is_some_and(|at| kind.members()[at].kind != Type::String) {
+        bail!(Invalid, "the field {CORRUPT_RECORD} must be a string.");
+    }
+    let others = Type::Struct(kind.members().iter().filter(|member| member.name != CORRUPT_RECORD).cloned().collect());
     Ok(call.rows(kind.clone(), move |row| {
         if row[0].text().trim_matches([' ', '\t', '\n', '\r']).is_empty() {
             return Value::Null;
         }
         let whole = Json::parse(row[0].text(), Grammar::Rows);
+        let is_sound = |whole: &Json<'_>| whole.shape != Shape::Null && fits(whole, &others);
+        let corrupt_record = corrupt_at.map(|at| (at, whole.as_ref().is_some_and(is_sound)));
         let read = whole.and_then(|whole| match (&whole.shape, &kind) {
             (Shape::Object(_), Type::Array(element)) if !element.members().is_empty() => {
                 Some(vec![read(&whole, element)?].into())
             }
             _ => read(&whole, &kind).filter(|value| !value.is_null()),
         });
-        match kind {
-            Type::Struct(ref members) => read.unwrap_or(vec![Value::Null; members.len()].into()),
-            _ => read.into(),
+        let Type::Struct(members) = &kind else { return read.into() };
+        let mut fields = if let Some(Value::List(fields)) = read { fields } else { vec![Value::Null; members.len()] };
+        if let Some((at, is_sound)) = corrupt_record {
+            fields[at] = if is_sound { Value::Null } else { row[0].clone() };
         }
+        fields.into()
     }))
+}
+
+/// Whether all of it can be read, at any depth.
+fn fits(json: &Json<'_>, kind: &Type) -> bool {
+    match (&json.shape, kind) {
+        (Shape::Array(items), Type::Array(element)) => items.iter().all(|item| fits(item, element)),
+        (Shape::Object(members), Type::Map(_, element)) => members.iter().all(|(_, item)| fits(item, element)),
+        (Shape::Object(members), Type::Struct(wanted)) => members.iter().all(|(key, item)| {
+            wanted.iter().filter(|wanted| wanted.name == *key).all(|wanted| fits(item, &wanted.kind))
+        }),
+        _ => read(json, kind).is_some(),
+    }
 }
 
 /// `None` where the value does not fit.

@@ -36,7 +36,15 @@ pub fn add(library: &mut Library) {
     library.build(":(variant, string)", variant_get);
     // Databricks also takes a path into a string.
     library.build(":(string, string)", |call| {
-        let path = parse_path(call.constant(1)?.text()).unwrap_or_default();
+        let typed = call.constant(1)?;
+        let Some(path) = parse_path(typed.text()).filter(|path| !path.iter().any(|step| matches!(step, Step::Each)))
+        else {
+            bail!(
+                Unsupported,
+                "after a colon, a path takes keys and indexes from 0 up, and not [*] or the like.",
+                hint = "get_json_object(…, '$.a[*].b') takes [*]."
+            );
+        };
         Ok(call.rows(Type::String, move |row| {
             let whole = Json::parse(row[0].text(), Grammar::Paths)?;
             plain_text(follow(&whole, &path, |key, wanted| key.eq_ignore_ascii_case(wanted))?)

@@ -6,10 +6,10 @@ use deltalake::datafusion::functions_aggregate::count::count;
 use deltalake::datafusion::logical_expr::{Aggregate, Expr, GroupingSet, LogicalPlan, cast, ident, lit};
 use itertools::Itertools;
 
-use super::Planner;
 use super::expressions::{is_aggregate, is_window, per_row};
 use super::rows::{Attribute, Rows, filtered, with_columns};
 use super::scope::{Scope, lookup};
+use super::{Planner, commuting};
 use crate::delta::expr::spark::syntax::{self, Form, Grouping};
 use crate::delta::expr::spark::term::{Term, is_subquery};
 use crate::delta::expr::spark::values::coercion::require_ordered;
@@ -71,17 +71,24 @@ impl Planner<'_> {
         later: &[Expr],
     ) -> Result<LogicalPlan> {
         let mut computed = Vec::new();
-        let mut keys = Vec::new();
+        let mut keys: Vec<(Expr, Expr)> = Vec::new();
+        let has_sets = groups.sets.is_some();
         for Term { expr, kind, .. } in groups.keys {
             require_ordered(&kind)?;
-            let column = match expr {
-                Expr::Column(_) => expr.clone(),
-                _ => self.column_for(expr.clone(), "key", &mut computed),
+            let column = match column_of(&keys, &expr, has_sets) {
+                Some(known) => known,
+                None if matches!(expr, Expr::Column(_)) => expr.clone(),
+                None => self.column_for(expr.clone(), "key", &mut computed),
             };
             keys.push((expr, column));
         }
+        let mut sets = groups.sets;
+        // DataFusion has no grouping sets without a key. One that is in all of them changes nothing.
+        if let Some(sets) = sets.as_mut().filter(|_| keys.is_empty()) {
+            keys.push((lit(true), self.column_for(lit(true), "key", &mut computed)));
+            sets.fill(vec![0]);
+        }
         let columns_of = |set: &Vec<usize>| set.iter().map(|&key| keys[key].1.clone()).unique().collect_vec();
-        let sets = groups.sets.filter(|_| !keys.is_empty());
         let sets = sets.map(|sets| GroupingSet::GroupingSets(sets.iter().map(columns_of).collect()));
         let bits = sets.as_ref().map(|sets| sets.distinct_expr().into_iter().cloned().collect());
         let group = match sets {
@@ -138,7 +145,7 @@ impl Planner<'_> {
 
 impl Aggregated<'_> {
     fn column_of(&self, expression: &Expr) -> Option<Expr> {
-        self.keys.iter().find(|(key, _)| key == expression).map(|(_, column)| column.clone())
+        column_of(&self.keys, expression, self.bits.is_some())
     }
 
     /// `grouping` and `grouping_id`: a bit for each of these keys, or for all, that a row's set leaves out.
@@ -170,6 +177,12 @@ impl Aggregated<'_> {
             hint = "Add it to GROUP BY, or use any_value({name})."
         )
     }
+}
+
+/// Spark takes `a + b` and `b + a` for one key. That changes an answer only where some sets leave the key out.
+fn column_of(keys: &[(Expr, Expr)], expression: &Expr, has_sets: bool) -> Option<Expr> {
+    let is_same = |key: &Expr| key == expression || (has_sets && commuting::are_same(key, expression));
+    keys.iter().find(|(key, _)| is_same(key)).map(|(_, column)| column.clone())
 }
 
 /// The output that a bare number stands for, in `GROUP BY` and `ORDER BY`.

@@ -1,6 +1,7 @@
 //! From a syntax tree to a plan. Every column in a plan has a name of its own, so only this module resolves names.
 
 mod calls;
+mod commuting;
 mod definitions;
 mod expressions;
 mod frames;

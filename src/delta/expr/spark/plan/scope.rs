@@ -150,7 +150,7 @@ fn with_fields(attribute: &Attribute, parts: &[String], at: usize) -> Result<Ter
     parts[at + 1..].iter().try_fold(whole, |whole, name| field(whole, name))
 }
 
-pub fn seen_from_inside(term: Term, outer: &Rows) -> Result<Term> {
+fn seen_from_inside(term: Term, outer: &Rows) -> Result<Term> {
     let referring = term.expr.transform_up(|part| match part {
         Expr::Column(column) => {
             let field = outer.plan.schema().field_from_column(&column)?.clone();

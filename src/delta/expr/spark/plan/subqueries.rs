@@ -1,17 +1,16 @@
-//! Subqueries inside expressions.
+//! Subqueries inside expressions. `semantics` turns them into joins.
 
 use std::sync::Arc;
 
 use deltalake::datafusion::common::Spans;
-use deltalake::datafusion::functions_aggregate::count::count;
+use deltalake::datafusion::functions::core::expr_fn::r#struct;
 use deltalake::datafusion::logical_expr::expr::{Exists, InSubquery};
-use deltalake::datafusion::logical_expr::utils::conjunction;
-use deltalake::datafusion::logical_expr::{Aggregate, Expr, LogicalPlan, Subquery, lit};
+use deltalake::datafusion::logical_expr::{Expr, LogicalPlan, Subquery, lit};
 
 use super::Planner;
 use super::grouping::Groups;
-use super::rows::{Attribute, Rows, filtered};
-use super::scope::{Scope, seen_from_inside};
+use super::rows::{Attribute, Rows, projection};
+use super::scope::Scope;
 use crate::delta::expr::spark::functions::aggregates::Aggregation;
 use crate::delta::expr::spark::functions::conditions::comparable;
 use crate::delta::expr::spark::kernel::Call;
@@ -28,13 +27,13 @@ impl Planner<'_> {
         };
         let kind = column.term.kind.clone();
         let mut rows = self.project(rows.plan, rows.attributes, Vec::new())?;
-        if !rows.plan.all_out_ref_exprs().is_empty() && rows.plan.max_rows() != Some(1) {
+        if !is_total(&rows.plan) {
             rows = self.only_row(rows)?;
         }
         Ok(Term::new(Expr::ScalarSubquery(subquery_of(rows.plan)), kind))
     }
 
-    /// DataFusion ties a subquery to the outer row only where it aggregates.
+    /// Always one row: a null where there is none, and an error where there are several.
     fn only_row(&mut self, rows: Rows) -> Result<Rows> {
         let value = rows.attributes[0].term.clone();
         let first =
@@ -58,7 +57,7 @@ impl Planner<'_> {
 
     pub fn exists(&mut self, query: &Query, scope: Scope<'_>) -> Result<Term> {
         let plan = self.query(query, Some(scope.rows))?.plan;
-        Ok(Term::condition(self.has_rows(plan, None, scope)?))
+        Ok(Term::condition(Expr::Exists(Exists { subquery: subquery_of(plan), negated: false })))
     }
 
     /// Outside a filter, Spark gives false where a null leaves the answer open.
@@ -87,39 +86,25 @@ impl Planner<'_> {
             column.term = sides.remove(1);
             *value = sides.remove(0);
         }
-        let Rows { plan, attributes: columns, .. } = self.project(plan, columns, Vec::new())?;
-        if let ([value], true) = (&values[..], scope.is_filter) {
-            return Ok(Term::condition(Expr::InSubquery(InSubquery::new(
-                Box::new(value.expr.clone()),
-                subquery_of(plan),
-                is_negated,
-            ))));
-        }
-        let mut equalities = Vec::new();
-        for (value, column) in values.iter().zip(&columns) {
-            equalities.push(column.term.expr.clone().eq(seen_from_inside(value.copy()?, scope.rows)?.expr));
-        }
-        Ok(Term::condition(match (&values[..], is_negated) {
-            (_, false) => self.has_rows(plan, conjunction(equalities), scope)?,
-            ([value], true) => {
-                let is_found = self.has_rows(plan.clone(), conjunction(equalities), scope)?;
-                let has_null = self.has_rows(plan.clone(), Some(columns[0].term.expr.clone().is_null()), scope)?;
-                let is_null = value.expr.clone().is_null().and(self.has_rows(plan, None, scope)?);
-                !is_found.or(has_null).or(is_null)
-            }
-            (_, true) => !self.has_rows(plan, conjunction(equalities.into_iter().map(Expr::is_not_false)), scope)?,
-        }))
+        let candidates = subquery_of(self.project_each(plan, columns)?);
+        let mut values: Vec<Expr> = values.into_iter().map(|value| value.expr).collect();
+        let tested = if values.len() == 1 { values.remove(0) } else { r#struct(values) };
+        let test = Expr::InSubquery(InSubquery::new(Box::new(tested), candidates, is_negated));
+        Ok(Term::condition(if scope.is_filter { test } else { test.is_true() }))
     }
 
-    /// DataFusion plans `EXISTS` only in a filter, and a count anywhere.
-    fn has_rows(&mut self, plan: LogicalPlan, condition: Option<Expr>, scope: Scope<'_>) -> Result<Expr> {
-        let plan = filtered(plan, condition)?;
-        if scope.is_filter {
-            return Ok(Expr::Exists(Exists { subquery: subquery_of(plan), negated: false }));
-        }
-        let rows = count(lit(1_i64)).alias(self.fresh_name("count"));
-        let counted = LogicalPlan::Aggregate(Aggregate::try_new(plan.into(), Vec::new(), vec![rows])?);
-        Ok(Expr::ScalarSubquery(subquery_of(counted)).gt(lit(0_i64)))
+    /// A column for each, even where two are the same.
+    fn project_each(&mut self, plan: LogicalPlan, columns: Vec<Attribute>) -> Result<LogicalPlan> {
+        projection(plan, columns.into_iter().map(|own| own.term.expr.alias(self.fresh_name(&own.name))).collect())
+    }
+}
+
+/// Whether it aggregates all its input into one row.
+fn is_total(plan: &LogicalPlan) -> bool {
+    match plan {
+        LogicalPlan::Projection(projection) => is_total(&projection.input),
+        LogicalPlan::Aggregate(aggregate) => aggregate.group_expr.is_empty(),
+        _ => false,
     }
 }
 

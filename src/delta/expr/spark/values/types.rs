@@ -183,9 +183,7 @@ impl Type {
 
     pub fn of_column(column: &Column) -> Self {
         let plain = Self::of_kind(&column.kind);
-        let collations = column.metadata.get("__COLLATIONS").and_then(|collations| collations.as_object());
-        let mut names = collations.into_iter().flatten().filter_map(|(_, name)| name.as_str()?.split('.').nth(1));
-        match (names.find(|name| *name != "UTF8_BINARY"), column.declared_type()) {
+        match (column.collation(), column.declared_type()) {
             (Some(name), _) => Self::Opaque(format!("{plain} collate {name}"), plain.arrow()),
             // Padding is honoured only for a whole column.
             (_, Some(declared)) if plain.is_nested() && declared.replace("varchar(", "").contains("char(") => {

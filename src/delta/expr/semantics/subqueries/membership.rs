@@ -1,0 +1,90 @@
+//! `IN (SELECT …)`, spelled out with `EXISTS`. It is null, and not false, where a null leaves it open.
+
+use std::sync::Arc;
+
+use deltalake::datafusion::common::{ExprSchema, Result, ScalarValue};
+use deltalake::datafusion::functions_aggregate::expr_fn::bool_or;
+use deltalake::datafusion::logical_expr::expr::{Exists, InSubquery};
+use deltalake::datafusion::logical_expr::{Expr, LogicalPlan, ident, lit, when};
+
+use super::Outer;
+use super::steps::{columns_of, filtered, subquery, total, with_columns};
+use crate::delta::expr::semantics::each_part;
+
+pub struct Membership {
+    is_found: Expr,
+    /// Whether a null might hide a match. It counts only where none is found.
+    is_open: Expr,
+    /// Whether `is_open` also holds wherever a match is found.
+    is_open_if_found: bool,
+    is_negated: bool,
+}
+
+impl Outer<'_> {
+    /// Several values come as the arguments of one call.
+    pub(super) fn membership(&mut self, test: InSubquery) -> Result<Membership> {
+        let candidates = Arc::unwrap_or_clone(test.subquery.subquery);
+        let columns = columns_of(&candidates);
+        let typed = match *test.expr {
+            Expr::ScalarFunction(row) if columns.len() > 1 => row.args,
+            only => vec![only],
+        };
+        let mut values = Vec::new();
+        let mut equalities = Vec::new();
+        for (value, column) in typed.into_iter().zip(&columns) {
+            let value = self.settled(value)?;
+            equalities.push(column.clone().eq(self.seen_from_inside(value.clone())?));
+            values.push(value);
+        }
+        let is_open = if let ([value], [column]) = (&values[..], &columns[..]) {
+            let call = bool_or(column.clone().is_null()).alias(self.names.fresh("has_null"));
+            let has_null = Expr::ScalarSubquery(subquery(total(candidates.clone(), call)?));
+            // It is null where there are no candidates, and then nothing is open.
+            has_null.clone().is_not_null().and(has_null.or(value.clone().is_null()))
+        } else {
+            exists(filtered(candidates.clone(), equalities.iter().cloned().map(Expr::is_not_false).collect())?)
+        };
+        let is_found = exists(filtered(candidates, equalities)?);
+        Ok(Membership { is_found, is_open, is_open_if_found: values.len() > 1, is_negated: test.negated })
+    }
+
+    /// The same value, in a form that can be worked out more than once.
+    fn settled(&mut self, value: Expr) -> Result<Expr> {
+        let value = self.rewrite(value)?;
+        if !value.is_volatile() {
+            return Ok(value);
+        }
+        let name = self.names.fresh("drawn");
+        self.rows = with_columns(self.rows.clone(), vec![value.alias(&name)])?;
+        Ok(ident(name))
+    }
+
+    fn seen_from_inside(&self, value: Expr) -> Result<Expr> {
+        each_part(value, |part| match part {
+            Expr::Column(column) => {
+                Ok(Expr::OuterReferenceColumn(self.rows.schema().field_from_column(&column)?.clone(), column))
+            }
+            other => Ok(other),
+        })
+    }
+}
+
+impl Membership {
+    pub fn outcome(self) -> Result<Expr> {
+        when(self.is_found, lit(!self.is_negated))
+            .when(self.is_open, lit(ScalarValue::Boolean(None)))
+            .otherwise(lit(self.is_negated))
+    }
+
+    pub fn is_true(self) -> Expr {
+        match self {
+            Self { is_negated: false, .. } => self.is_found,
+            Self { is_open_if_found: true, .. } => !self.is_open,
+            _ => (!self.is_found).and(!self.is_open),
+        }
+    }
+}
+
+fn exists(rows: LogicalPlan) -> Expr {
+    Expr::Exists(Exists { subquery: subquery(rows), negated: false })
+}

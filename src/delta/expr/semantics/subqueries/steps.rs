@@ -1,0 +1,65 @@
+//! Small steps of a plan. Every column has a name of its own, so none needs to be resolved.
+
+use std::cell::Cell;
+use std::sync::Arc;
+
+use deltalake::datafusion::common::{Column, DFSchema, JoinConstraint, JoinType, NullEquality, Result, Spans};
+use deltalake::datafusion::logical_expr::utils::conjunction;
+use deltalake::datafusion::logical_expr::{Aggregate, Expr, Filter, Join, LogicalPlan, Projection, Subquery, lit};
+
+#[derive(Default)]
+pub struct Names {
+    given: Cell<usize>,
+}
+
+impl Names {
+    /// The planner's own names have one `#`.
+    pub fn fresh(&self, stem: &str) -> String {
+        self.given.set(self.given.get() + 1);
+        format!("{stem}##{}", self.given.get())
+    }
+}
+
+pub fn columns_of(plan: &LogicalPlan) -> Vec<Expr> {
+    plan.schema().columns().into_iter().map(Expr::Column).collect()
+}
+
+/// Those of the rows around a plan that it reads.
+pub fn outer_columns(plan: &LogicalPlan) -> Vec<Column> {
+    let column = |reference| if let Expr::OuterReferenceColumn(_, column) = reference { Some(column) } else { None };
+    plan.all_out_ref_exprs().into_iter().filter_map(column).collect()
+}
+
+pub fn reads(plan: &LogicalPlan, outer: &DFSchema) -> bool {
+    outer_columns(plan).iter().any(|column| outer.has_column(column))
+}
+
+pub fn subquery(plan: LogicalPlan) -> Subquery {
+    Subquery { outer_ref_columns: plan.all_out_ref_exprs(), subquery: Arc::new(plan), spans: Spans::new() }
+}
+
+pub fn projected(input: LogicalPlan, columns: Vec<Expr>) -> Result<LogicalPlan> {
+    Ok(LogicalPlan::Projection(Projection::try_new(columns, Arc::new(input))?))
+}
+
+pub fn with_columns(input: LogicalPlan, more: Vec<Expr>) -> Result<LogicalPlan> {
+    let columns = [columns_of(&input), more].concat();
+    projected(input, columns)
+}
+
+pub fn filtered(input: LogicalPlan, tests: Vec<Expr>) -> Result<LogicalPlan> {
+    let Some(condition) = conjunction(tests) else { return Ok(input) };
+    Ok(LogicalPlan::Filter(Filter::try_new(condition, Arc::new(input))?))
+}
+
+/// One call over all rows.
+pub fn total(input: LogicalPlan, call: Expr) -> Result<LogicalPlan> {
+    Ok(LogicalPlan::Aggregate(Aggregate::try_new(Arc::new(input), Vec::new(), vec![call])?))
+}
+
+pub fn joined(left: LogicalPlan, right: LogicalPlan, kind: JoinType, condition: Option<Expr>) -> Result<LogicalPlan> {
+    let condition = condition.or((kind != JoinType::Inner).then(|| lit(true)));
+    let nulls = NullEquality::NullEqualsNothing;
+    let join = Join::try_new(left.into(), right.into(), Vec::new(), condition, kind, JoinConstraint::On, nulls, false)?;
+    Ok(LogicalPlan::Join(join))
+}

@@ -1,0 +1,94 @@
+//! The rules of DataFusion's optimizer that keep a query's answer. One that is not listed here does not run.
+//!
+//! `tests/random_queries.py` holds the list to another engine. A new release of DataFusion adds nothing to it.
+
+mod guards;
+mod join_keys;
+mod requirements;
+
+use std::sync::Arc;
+
+use deltalake::datafusion::common::Result;
+use deltalake::datafusion::common::tree_node::Transformed;
+use deltalake::datafusion::logical_expr::{Aggregate, Distinct, Expr, LogicalPlan};
+use deltalake::datafusion::optimizer::common_subexpr_eliminate::CommonSubexprEliminate;
+use deltalake::datafusion::optimizer::eliminate_filter::EliminateFilter;
+use deltalake::datafusion::optimizer::eliminate_limit::EliminateLimit;
+use deltalake::datafusion::optimizer::eliminate_outer_join::EliminateOuterJoin;
+use deltalake::datafusion::optimizer::optimize_unions::OptimizeUnions;
+use deltalake::datafusion::optimizer::propagate_empty_relation::PropagateEmptyRelation;
+use deltalake::datafusion::optimizer::push_down_limit::PushDownLimit;
+use deltalake::datafusion::optimizer::simplify_expressions::SimplifyExpressions;
+use deltalake::datafusion::optimizer::{ApplyOrder, OptimizerConfig, OptimizerRule};
+use deltalake::datafusion::physical_optimizer::PhysicalOptimizerRule;
+use deltalake::datafusion::physical_optimizer::combine_partial_final_agg::CombinePartialFinalAggregate;
+use deltalake::datafusion::physical_optimizer::ensure_coop::EnsureCooperative;
+use deltalake::datafusion::physical_optimizer::join_selection::JoinSelection;
+use deltalake::datafusion::physical_optimizer::limited_distinct_aggregation::LimitedDistinctAggregation;
+use deltalake::datafusion::physical_optimizer::projection_pushdown::ProjectionPushdown;
+use deltalake::datafusion::physical_optimizer::sanity_checker::SanityCheckPlan;
+
+pub use join_keys::with_null_safe_keys;
+
+type Rewritten = Result<Transformed<LogicalPlan>>;
+
+/// In the order in which they run.
+pub fn logical_rules() -> Vec<Arc<dyn OptimizerRule + Send + Sync>> {
+    let own = |name, order, rewrite| Arc::new(Rule { name, order, rewrite });
+    vec![
+        Arc::new(OptimizeUnions::new()),
+        Arc::new(SimplifyExpressions::new()),
+        own("distinct_as_grouping", Some(ApplyOrder::BottomUp), distinct_as_grouping),
+        own("join_keys", Some(ApplyOrder::BottomUp), join_keys::with_equal_keys),
+        Arc::new(EliminateFilter::new()),
+        own("eliminate_cross_join", None, guards::eliminate_cross_join),
+        Arc::new(EliminateLimit::new()),
+        Arc::new(PropagateEmptyRelation::new()),
+        Arc::new(EliminateOuterJoin::new()),
+        Arc::new(PushDownLimit::new()),
+        own("push_down_filter", Some(ApplyOrder::TopDown), guards::push_down_filter),
+        Arc::new(CommonSubexprEliminate::new()),
+        own("optimize_projections", None, guards::optimize_projections),
+    ]
+}
+
+pub fn physical_rules() -> Vec<Arc<dyn PhysicalOptimizerRule + Send + Sync>> {
+    vec![
+        Arc::new(JoinSelection::new()),
+        Arc::new(LimitedDistinctAggregation::new()),
+        Arc::new(requirements::Requirements),
+        Arc::new(CombinePartialFinalAggregate::new()),
+        Arc::new(ProjectionPushdown::new()),
+        Arc::new(EnsureCooperative::new()),
+        Arc::new(SanityCheckPlan::new()),
+    ]
+}
+
+#[derive(Debug)]
+struct Rule {
+    name: &'static str,
+    /// With none, it is given the whole plan.
+    order: Option<ApplyOrder>,
+    rewrite: fn(LogicalPlan, &dyn OptimizerConfig) -> Rewritten,
+}
+
+impl OptimizerRule for Rule {
+    fn name(&self) -> &str {
+        self.name
+    }
+
+    fn apply_order(&self) -> Option<ApplyOrder> {
+        self.order
+    }
+
+    fn rewrite(&self, plan: LogicalPlan, config: &dyn OptimizerConfig) -> Rewritten {
+        (self.rewrite)(plan, config)
+    }
+}
+
+/// DataFusion's rule drops a `DISTINCT` of columns that it takes for a key, which an outer join may have repeated.
+fn distinct_as_grouping(plan: LogicalPlan, _: &dyn OptimizerConfig) -> Rewritten {
+    let LogicalPlan::Distinct(Distinct::All(input)) = plan else { return Ok(Transformed::no(plan)) };
+    let keys = input.schema().columns().into_iter().map(Expr::Column).collect();
+    Ok(Transformed::yes(LogicalPlan::Aggregate(Aggregate::try_new(input, keys, Vec::new())?)))
+}

@@ -1,0 +1,51 @@
+//! Gives each step of a physical plan its rows in one partition, and in the order that it needs.
+//!
+//! DataFusion's rule also saves sorts: it moves them past other steps, drops some, and runs a window backwards, which
+//! turns `collect_list` around.
+
+use std::sync::Arc;
+
+use deltalake::datafusion::common::Result;
+use deltalake::datafusion::common::config::ConfigOptions;
+use deltalake::datafusion::common::tree_node::{Transformed, TreeNode};
+use deltalake::datafusion::physical_optimizer::PhysicalOptimizerRule;
+use deltalake::datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
+use deltalake::datafusion::physical_plan::execution_plan::replace_children_if_necessary;
+use deltalake::datafusion::physical_plan::sorts::sort::SortExec;
+use deltalake::datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
+
+type Plan = Arc<dyn ExecutionPlan>;
+
+#[derive(Debug)]
+pub struct Requirements;
+
+impl PhysicalOptimizerRule for Requirements {
+    fn name(&self) -> &str {
+        "requirements"
+    }
+
+    fn schema_check(&self) -> bool {
+        true
+    }
+
+    fn optimize(&self, plan: Plan, _: &ConfigOptions) -> Result<Plan> {
+        Ok(plan.transform_up(|step| Ok(Transformed::yes(in_one_partition(with_sorted_inputs(step)?))))?.data)
+    }
+}
+
+fn with_sorted_inputs(step: Plan) -> Result<Plan> {
+    let mut inputs = Vec::new();
+    for (input, order) in step.children().into_iter().zip(step.required_input_ordering()) {
+        inputs.push(match order.map(|order| order.into_single()) {
+            Some(order) if !input.equivalence_properties().ordering_satisfy_requirement(order.clone())? => {
+                Arc::new(SortExec::new(order.into(), input.clone()))
+            }
+            _ => input.clone(),
+        });
+    }
+    replace_children_if_necessary(step, inputs)
+}
+
+fn in_one_partition(step: Plan) -> Plan {
+    if step.output_partitioning().partition_count() > 1 { Arc::new(CoalescePartitionsExec::new(step)) } else { step }
+}
