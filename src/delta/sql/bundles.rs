@@ -168,7 +168,7 @@ pub fn only_pass_through(plan: &LogicalPlan) -> bool {
         _ => expression.column_refs().iter().all(|column| !column.name.starts_with(PREFIX)),
     };
     let walked = plan.apply_with_subqueries(|step| {
-        let compares_rows = matches!(step, Union(_) | Distinct(_) | RecursiveQuery(_) | Explain(_) | Analyze(_));
+        let compares_rows = matches!(step, Union(_) | Distinct(_) | Explain(_) | Analyze(_));
         let is_sound = !compares_rows && step.expressions().iter().all(|expression| is_harmless(expression, step));
         Ok(if is_sound { TreeNodeRecursion::Continue } else { TreeNodeRecursion::Stop })
     });

@@ -22,7 +22,6 @@ use arrow::datatypes::SchemaRef;
 use deltalake::datafusion::common::Column;
 use deltalake::datafusion::execution::{SendableRecordBatchStream, SessionStateBuilder};
 use deltalake::datafusion::logical_expr::Expr;
-use deltalake::datafusion::optimizer::analyzer::resolve_grouping_function::ResolveGroupingFunction;
 use deltalake::datafusion::prelude::{DataFrame, SessionContext};
 use futures::StreamExt;
 
@@ -45,7 +44,7 @@ fn session() -> Result<SessionContext> {
         .with_default_features()
         .with_optimizer_rules(optimizer::logical_rules())
         .with_physical_optimizer_rules(optimizer::physical_rules())
-        .with_analyzer_rules(vec![Arc::new(ResolveGroupingFunction::new()), Arc::new(semantics::Semantics)]);
+        .with_analyzer_rules(vec![Arc::new(semantics::Semantics)]);
     Ok(SessionContext::new_with_state(state.build()))
 }
 

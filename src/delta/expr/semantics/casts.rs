@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, Int64Array, PrimitiveArray};
+use arrow::array::{Array, ArrayRef, AsArray, PrimitiveArray};
 use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::DataType::{self, *};
 use arrow::datatypes::{
-    ArrowPrimitiveType, Date32Type, Decimal128Type, Float32Type, Float64Type, Int64Type, IntervalMonthDayNano,
-    IntervalMonthDayNanoType, IntervalUnit, TimeUnit, TimestampMicrosecondType,
+    ArrowPrimitiveType, Date32Type, Decimal128Type, Float32Type, Float64Type, Int64Type, TimeUnit,
+    TimestampMicrosecondType,
 };
 use arrow::util::display::FormatOptions;
 
-use crate::delta::model::civil::{self, DAY_MICROS, Moment, Zone};
+use crate::delta::model::civil::{DAY_MICROS, Zone};
 use crate::delta::model::text::cell;
 use crate::delta::types::type_name;
 use crate::delta::{Error, Result, bail};
@@ -25,16 +25,7 @@ pub fn convert(values: &ArrayRef, wanted: &DataType, is_lenient: bool) -> Result
     let row = (0..values.len()).find(|&row| values.is_valid(row) && converted.is_null(row)).unwrap_or(0);
     let value = crate::words::clipped(&cell(values, row)?.unwrap_or_default(), 60).into_owned();
     let name = type_name(wanted);
-    match (values.data_type(), wanted) {
-        (Interval(_), Duration(_)) => bail!(Invalid, "'{value}' has no fixed length.", hint = "Give it in days."),
-        (_, Timestamp(TimeUnit::Nanosecond, _)) if values.data_type().is_temporal() => {
-            bail!(Unsupported, "{value} is outside the years 1678 to 2261, to which this function is limited.")
-        }
-        (text, _) if text.is_string() => {
-            bail!(Invalid, "'{value}' is not a valid {name}.", hint = "TRY_CAST gives null for such a value.")
-        }
-        _ => bail!(Invalid, "{value} overflows the type {name}.", hint = "Use a wider type, or TRY_CAST to get null."),
-    }
+    bail!(Invalid, "{value} overflows the type {name}.", hint = "Use a wider type, or TRY_CAST to get null.")
 }
 
 fn lenient(values: &ArrayRef, wanted: &DataType, is_lenient: bool) -> Result<ArrayRef> {
@@ -60,14 +51,6 @@ fn lenient(values: &ArrayRef, wanted: &DataType, is_lenient: bool) -> Result<Arr
         {
             Ok(Arc::new(values.as_primitive::<TimestampMicrosecondType>().clone().with_timezone_opt(to.clone())))
         }
-        (Utf8, Timestamp(TimeUnit::Microsecond, zone)) if is_utc(zone) => {
-            with_far_years(values, wanted, Moment::micros)
-        }
-        (Utf8, Date32) => with_far_years(values, wanted, |moment| Some(moment.days)),
-        (Interval(IntervalUnit::MonthDayNano), Duration(TimeUnit::Microsecond)) => {
-            let intervals = values.as_primitive::<IntervalMonthDayNanoType>();
-            arrow_cast(&intervals.unary_opt::<_, Int64Type>(fixed_length), wanted, true)
-        }
         // Only there would a null hide a failure, as the check above counts the outermost nulls.
         (found, _) if found.is_nested() => arrow_cast(values, wanted, is_lenient),
         _ => arrow_cast(values, wanted, true),
@@ -91,27 +74,6 @@ where
     let digits = arrow_cast(decimals, &Utf8, true)?;
     let floats: PrimitiveArray<T> = digits.as_string::<i32>().iter().map(|text| text?.parse().ok()).collect();
     Ok(Arc::new(floats))
-}
-
-/// Arrow reads only years of four digits, and we also show others.
-fn with_far_years(texts: &ArrayRef, wanted: &DataType, count: fn(&Moment) -> Option<i64>) -> Result<ArrayRef> {
-    let near = arrow_cast(texts, wanted, true)?;
-    if near.null_count() == texts.null_count() {
-        return Ok(near);
-    }
-    let near = arrow_cast(&near, &Int64, true)?;
-    let both = near.as_primitive::<Int64Type>().iter().zip(texts.as_string::<i32>());
-    let counts: Int64Array = both.map(|(near, text)| near.or_else(|| count(&Moment::parse(text?)?))).collect();
-    let storage = if *wanted == Date32 { Int32 } else { Int64 };
-    arrow_cast(&arrow_cast(&counts, &storage, true)?, wanted, true)
-}
-
-/// Microseconds. Months have no fixed length.
-pub fn fixed_length(interval: IntervalMonthDayNano) -> Option<i64> {
-    if interval.months != 0 {
-        return None;
-    }
-    i64::from(interval.days).checked_mul(civil::DAY_MICROS)?.checked_add(interval.nanoseconds / 1000)
 }
 
 impl From<Error> for deltalake::datafusion::common::DataFusionError {

@@ -14,7 +14,6 @@ use deltalake::datafusion::logical_expr::{
 use deltalake::datafusion::physical_expr_common::datum::apply;
 use itertools::Itertools;
 
-use super::periods::Period;
 use super::{casts, floats};
 use crate::delta::error;
 use crate::delta::types::type_name;
@@ -25,13 +24,10 @@ pub enum Function {
     Barrier,
     Canonical,
     Cast(DataType),
-    TryCast(DataType),
     /// On integers or decimals, from left to right: a step for each argument after the first. An overflow is an error.
     ///
     /// A chain is one call, since DataFusion takes cubic time to plan calls inside calls.
     Arithmetic(Vec<ArithmeticStep>),
-    Negate,
-    Truncate(Period),
     /// An integer that sorts as a double should, and the way back.
     ToRank,
     FromRank,
@@ -57,10 +53,7 @@ impl Function {
             Self::Barrier => "as_written".into(),
             Self::Canonical => "canonical".into(),
             Self::Cast(wanted) => format!("cast_to<{wanted}>"),
-            Self::TryCast(wanted) => format!("try_cast_to<{wanted}>"),
             Self::Arithmetic(steps) => format!("checked<{}>", steps.iter().map(|step| step.operator).join(" ")),
-            Self::Negate => "checked_negation".into(),
-            Self::Truncate(period) => format!("truncate<{period:?}>"),
             Self::ToRank => "to_rank".into(),
             Self::FromRank => "from_rank".into(),
         };
@@ -86,9 +79,6 @@ impl Function {
             Self::Barrier | Self::Arithmetic(..) => values.clone(),
             Self::Canonical => floats::canonical(values)?,
             Self::Cast(wanted) => casts::convert(values, wanted, false)?,
-            Self::TryCast(wanted) => casts::convert(values, wanted, true)?,
-            Self::Negate => numeric::neg(values).map_err(|cause| overflow(cause.into(), values.data_type()))?,
-            Self::Truncate(period) => period.starts(values)?,
             Self::ToRank => floats::to_rank(values),
             Self::FromRank => floats::from_rank(values),
         })
@@ -114,8 +104,8 @@ impl ScalarUDFImpl for Call {
 
     fn return_type(&self, arguments: &[DataType]) -> Result<DataType> {
         Ok(match &self.function {
-            Function::Barrier | Function::Canonical | Function::Negate | Function::Truncate(_) => arguments[0].clone(),
-            Function::Cast(result) | Function::TryCast(result) => result.clone(),
+            Function::Barrier | Function::Canonical => arguments[0].clone(),
+            Function::Cast(result) => result.clone(),
             Function::Arithmetic(steps) => steps.last().map_or(&arguments[0], |step| &step.result).clone(),
             Function::ToRank => DataType::Int64,
             Function::FromRank => DataType::Float64,
@@ -124,8 +114,7 @@ impl ScalarUDFImpl for Call {
 
     fn return_field_from_args(&self, arguments: ReturnFieldArgs<'_>) -> Result<FieldRef> {
         let types: Vec<DataType> = arguments.arg_fields.iter().map(|field| field.data_type().clone()).collect();
-        let makes_nulls = matches!(self.function, Function::TryCast(_));
-        let is_nullable = makes_nulls || arguments.arg_fields.iter().any(|field| field.is_nullable());
+        let is_nullable = arguments.arg_fields.iter().any(|field| field.is_nullable());
         Ok(Arc::new(Field::new(&self.name, self.return_type(&types)?, is_nullable)))
     }
 

@@ -1,19 +1,16 @@
 //! Where DataFusion's own rules would give a wrong answer, the rules that filters and queries follow instead.
 //!
-//! A query's [`subqueries`] first become joins. Then there are two passes.
-//! [`typing`] settles each expression's types, just ahead of DataFusion's coercion.
-//! [`exact`] then swaps each operation that could go wrong for one of our [`functions`].
+//! A query's [`subqueries`] become joins. The planner has settled Spark's types, so DataFusion's coercion only fits
+//! them to its own functions. [`exact`] then swaps each operation that could go wrong for one of our [`functions`].
 
 mod aggregates;
 mod casts;
+mod chains;
 mod exact;
 mod floats;
 pub mod functions;
-mod periods;
 mod plans;
-mod size;
 mod subqueries;
-mod typing;
 
 use std::sync::Arc;
 
@@ -24,12 +21,12 @@ use deltalake::datafusion::common::{DFSchema, Result};
 use deltalake::datafusion::logical_expr::simplify::SimplifyContext;
 use deltalake::datafusion::logical_expr::{Expr, LogicalPlan};
 use deltalake::datafusion::optimizer::AnalyzerRule;
+use deltalake::datafusion::optimizer::analyzer::type_coercion::TypeCoercionRewriter;
 use deltalake::datafusion::optimizer::simplify_expressions::ExprSimplifier;
 
 pub use casts::convert;
+pub use exact::is_arithmetic;
 pub use floats::canonical;
-pub use size::too_long;
-pub use typing::{is_arithmetic, is_comparison};
 
 /// Takes the place of DataFusion's type coercion.
 #[derive(Debug)]
@@ -49,7 +46,11 @@ impl AnalyzerRule for Semantics {
 
 /// The same rules for a condition that stands alone.
 pub fn expression(expression: Expr, input: &DFSchema) -> Result<Expr> {
-    exact::rewrite(typing::rewrite(expression, input)?, input)
+    exact::rewrite(typed(expression, input)?, input)
+}
+
+fn typed(expression: Expr, input: &DFSchema) -> Result<Expr> {
+    Ok(chains::balanced(expression)?.rewrite(&mut TypeCoercionRewriter::new(input))?.data)
 }
 
 /// The same, with its constants worked out.

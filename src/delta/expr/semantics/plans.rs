@@ -2,34 +2,22 @@
 
 use std::sync::Arc;
 
-use arrow::datatypes::{DataType, Field};
-use deltalake::datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
+use deltalake::datafusion::common::tree_node::Transformed;
 use deltalake::datafusion::common::{DFSchema, NullEquality, Result};
 use deltalake::datafusion::functions_window::row_number::row_number;
 use deltalake::datafusion::logical_expr::expr_rewriter::NamePreserver;
 use deltalake::datafusion::logical_expr::utils::merge_schema;
 use deltalake::datafusion::logical_expr::{
-    Distinct, Expr, ExprFunctionExt, ExprSchemable, Join, JoinType, LogicalPlan, LogicalPlanBuilder, Projection,
-    RecursiveQuery, Union, Values, ident,
+    Distinct, Expr, ExprFunctionExt, Join, JoinType, LogicalPlan, LogicalPlanBuilder, Projection, ident,
 };
 use deltalake::datafusion::optimizer::analyzer::type_coercion::TypeCoercionRewriter;
 
 use super::exact::{self, make_canonical};
-use super::{aggregates, each_child, typing};
+use super::{aggregates, each_child};
 
 pub fn typed(plan: LogicalPlan) -> Result<LogicalPlan> {
     let input = input_of(&plan)?;
-    let mut plan = with_expressions(plan, |expression| typing::rewrite(expression, &input))?;
-    match &mut plan {
-        LogicalPlan::Filter(filter) => {
-            filter.predicate = filter.predicate.clone().cast_to(&DataType::Boolean, &input)?
-        }
-        LogicalPlan::Join(join) => unify_keys(join)?,
-        LogicalPlan::Union(union) => unify_inputs(union)?,
-        LogicalPlan::Values(values) => retype_values(values)?,
-        LogicalPlan::RecursiveQuery(query) => keep_work_types(query)?,
-        _ => {}
-    }
+    let plan = with_expressions(plan, |expression| super::typed(expression, &input))?;
     TypeCoercionRewriter::new(&input).coerce_plan(plan)?.recompute_schema()
 }
 
@@ -49,17 +37,6 @@ pub fn exact(plan: LogicalPlan) -> Result<LogicalPlan> {
         }
         LogicalPlan::Distinct(Distinct::All(rows)) => {
             *rows = Arc::new(with_canonical_floats(LogicalPlan::clone(rows))?)
-        }
-        LogicalPlan::Distinct(Distinct::On(distinct)) => {
-            let order = distinct.sort_expr.iter_mut().flatten().map(|key| &mut key.expr);
-            for key in distinct.on_expr.iter_mut().chain(order) {
-                super::replace(key, |key| exact::canonical(key.unalias(), &input))?;
-            }
-        }
-        LogicalPlan::RecursiveQuery(query) if query.is_distinct => {
-            for term in [&mut query.static_term, &mut query.recursive_term] {
-                *term = Arc::new(with_canonical_floats(LogicalPlan::clone(term))?);
-            }
         }
         LogicalPlan::Join(join) => {
             for (left, right) in &mut join.on {
@@ -121,99 +98,9 @@ pub fn with_columns(plan: LogicalPlan, mut rewrite: impl FnMut(usize, Expr) -> R
     Ok(LogicalPlan::Projection(Projection::try_new(columns, Arc::new(plan))?))
 }
 
-pub fn with_types(plan: LogicalPlan, types: &[DataType]) -> Result<LogicalPlan> {
-    let schema = plan.schema().clone();
-    with_columns(plan, |at, column| match types.get(at) {
-        Some(wanted) => column.cast_to(wanted, &schema),
-        None => Ok(column),
-    })
-}
-
-pub fn with_canonical_floats(plan: LogicalPlan) -> Result<LogicalPlan> {
+fn with_canonical_floats(plan: LogicalPlan) -> Result<LogicalPlan> {
     let schema = plan.schema().clone();
     with_columns(plan, |_, column| exact::canonical(column, &schema))
-}
-
-fn column_types(plan: &LogicalPlan) -> Vec<DataType> {
-    plan.schema().fields().iter().map(|field| field.data_type().clone()).collect()
-}
-
-fn unify_keys(join: &mut Join) -> Result<()> {
-    for (left, right) in &mut join.on {
-        if let Some(wanted) =
-            typing::unified(&[left.get_type(join.left.schema())?, right.get_type(join.right.schema())?])
-        {
-            *left = left.clone().cast_to(&wanted[0], join.left.schema())?;
-            *right = right.clone().cast_to(&wanted[1], join.right.schema())?;
-        }
-    }
-    Ok(())
-}
-
-fn unify_inputs(union: &mut Union) -> Result<()> {
-    let mut types: Vec<Vec<DataType>> = union.inputs.iter().map(|input| column_types(input)).collect();
-    for at in 0..types.iter().map(Vec::len).min().unwrap_or(0) {
-        let found: Vec<DataType> = types.iter().map(|types| types[at].clone()).collect();
-        // A union of text and anything else is text.
-        if found.iter().any(DataType::is_string) {
-            continue;
-        }
-        for (types, wanted) in types.iter_mut().zip(typing::unified(&found).unwrap_or_default()) {
-            types[at] = wanted;
-        }
-    }
-    for (input, types) in union.inputs.iter_mut().zip(types) {
-        *input = Arc::new(with_types(LogicalPlan::clone(input), &types)?);
-    }
-    Ok(())
-}
-
-/// The planner gave `VALUES` its types before its expressions were rewritten.
-fn retype_values(values: &mut Values) -> Result<()> {
-    let no_input = DFSchema::empty();
-    let mut fields = Vec::new();
-    for (at, (relation, field)) in values.schema.iter().enumerate() {
-        if values.values.len() > 1 {
-            for row in &mut values.values {
-                super::replace(&mut row[at], without_planners_cast)?;
-            }
-        }
-        typing::unify(values.values.iter_mut().map(|row| &mut row[at]).collect(), &no_input)?;
-        let mut field = Field::clone(field);
-        if let Some(first) = values.values.first() {
-            field.set_data_type(first[at].get_type(&no_input)?);
-        }
-        fields.push((relation.cloned(), Arc::new(field)));
-    }
-    values.schema = Arc::new(DFSchema::new_with_metadata(fields, Default::default())?);
-    Ok(())
-}
-
-/// Beside a decimal, the planner casts a float to a decimal of this many places.
-fn without_planners_cast(value: Expr) -> Result<Expr> {
-    let Expr::Cast(cast) = &value else { return Ok(value) };
-    match (cast.expr.get_type(&DFSchema::empty())?, cast.field.data_type()) {
-        (DataType::Float32, DataType::Decimal128(_, 7..)) | (DataType::Float64, DataType::Decimal128(_, 15..)) => {
-            Ok(*cast.expr.clone())
-        }
-        _ => Ok(value),
-    }
-}
-
-/// A recursive query reads its own rows from a table whose types the planner has fixed.
-fn keep_work_types(query: &mut RecursiveQuery) -> Result<()> {
-    let mut types = column_types(&query.static_term);
-    query.recursive_term.apply(|step| match step {
-        LogicalPlan::TableScan(scan) if scan.table_name.table() == query.name => {
-            types = column_types(step);
-            Ok(TreeNodeRecursion::Stop)
-        }
-        _ => Ok(TreeNodeRecursion::Continue),
-    })?;
-    for term in [&mut query.static_term, &mut query.recursive_term] {
-        *term = Arc::new(with_types(LogicalPlan::clone(term), &types)?);
-    }
-    Ok(())
 }
 
 /// Whether this is how the planner spells `EXCEPT ALL` or `INTERSECT ALL`.

@@ -120,7 +120,12 @@ impl Term {
                 Ok(TreeNodeRecursion::Continue)
             })?;
         }
-        Err(semantics::too_long())
+        bail!(
+            OverLimit,
+            "an expression has more than {MAX_TOKENS} terms once each BETWEEN and coalesce is written out, which is \
+             deltaglass's limit.",
+            hint = "Write coalesce(a, b, c) in place of one call inside another."
+        )
     }
 
     pub fn cast(self, to: &Type) -> Result<Self> {

@@ -103,10 +103,6 @@ impl Pruner<'_> {
             (_, Some((Function::Canonical, inner))) => mapped(self.bounds_of(inner)?, |values| canonical(values).ok()),
             (Expr::Cast(cast), _) => converted(self.bounds_of(&cast.expr)?, cast.field.data_type()),
             (_, Some((Function::Cast(wanted), inner))) => converted(self.bounds_of(inner)?, wanted),
-            (_, Some((Function::TryCast(wanted), inner))) => {
-                let bounds = converted(self.bounds_of(inner)?, wanted)?;
-                Some(Bounds { may_have_nulls: vec![true; self.zones], ..bounds })
-            }
             _ => None,
         }
     }

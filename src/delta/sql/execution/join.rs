@@ -23,8 +23,7 @@ use crate::delta::sql::scan::ScanExec;
 /// `plan` is a hash join, which keeps its left input in memory.
 pub fn rewrite(plan: Plan, order: Order) -> Result<Plan> {
     let Some(join) = plan.downcast_ref::<HashJoinExec>() else { return Ok(plan) };
-    // `NOT IN` has no other kind of join.
-    if join.null_aware || *join.partition_mode() != PartitionMode::CollectLeft {
+    if *join.partition_mode() != PartitionMode::CollectLeft {
         return Ok(plan);
     }
     let may_swap = order == Order::Unseen && plan.output_ordering().is_none() && plan.fetch().is_none();
