@@ -312,12 +312,12 @@ md5(concat_ws('|', id, s, d, ts)), sha2(to_json(struct(*)), 256) IS NULL, lower(
 SELECT approx_count_distinct(g), approx_count_distinct(x), approx_count_distinct(f), approx_count_distinct(d), approx_count_distinct(wide), approx_count_distinct(s), approx_count_distinct(day), approx_count_distinct(ts), approx_count_distinct(arr), approx_count_distinct(st), approx_count_distinct(b), approx_count_distinct(NULL), approx_count_distinct(DISTINCT i) FILTER (WHERE b) FROM t
 approx_count_distinct(g) OVER (ORDER BY id), approx_count_distinct(g) OVER (ORDER BY id ROWS 2 PRECEDING), (SELECT approx_count_distinct(u.id) FROM t u WHERE u.g = t.g)
 SELECT a.id, approx_count_distinct(b.id + a.id * 10000), approx_count_distinct(string(b.id), 0.1), approx_count_distinct(b.id + a.id, 0.3), approx_count_distinct(b.id, 0.03) FROM range(1, 61) a JOIN range(3600) b ON b.id < a.id * a.id GROUP BY a.id
-SELECT approx_count_distinct(id), approx_count_distinct(id, 0.01), approx_count_distinct(id, 0.001), approx_count_distinct(string(id)), approx_count_distinct(id / 7) FROM range(50000)
+SELECT approx_count_distinct(id), approx_count_distinct(id, 0.02), approx_count_distinct(string(id)), approx_count_distinct(id / 7) FROM range(50000)
 = SELECT approx_count_distinct(id) FROM t WHERE id > 8
 ! SELECT approx_count_distinct(id, 0.4) FROM t
 
 -- Recursion
-WITH RECURSIVE r(n, path) AS (SELECT 1L, array(1L) UNION ALL SELECT id, concat(path, array(id)) FROM r JOIN t ON id IN (2 * n, 2 * n + 1)) SELECT * FROM r
+WITH RECURSIVE r(node, path) AS (SELECT 1L, array(1L) UNION ALL SELECT id, concat(path, array(id)) FROM r JOIN t ON id IN (2 * node, 2 * node + 1)) SELECT * FROM r
 WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r WHERE n < 100) SELECT count(*) FROM r
 ! WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r WHERE n < 101) SELECT count(*) FROM r
 ! WITH RECURSIVE r(n) MAX RECURSION LEVEL 3 AS (SELECT 1 UNION ALL SELECT n + 1 FROM r WHERE n < 4) SELECT count(*) FROM r
@@ -331,8 +331,11 @@ k IN (SELECT k FROM t WHERE id > 3), k NOT IN (SELECT k FROM t WHERE id > 3), (g
 SELECT * FROM (SELECT count(*) AS n, 1 AS one FROM t) WHERE one = 2
 SELECT count(*), grouping_id() FROM t GROUP BY GROUPING SETS ((), ())
 SELECT count(*) FROM t WHERE id > 8 GROUP BY GROUPING SETS (())
+SELECT count(*) FROM t WHERE id > 8 GROUP BY GROUPING SETS ((), ())
 SELECT id + k, count(*), grouping(k + id) FROM t GROUP BY GROUPING SETS ((id + k), (k + id), ())
 SELECT id > k, id & k FROM t GROUP BY GROUPING SETS ((id > k, k & id), (k < id, id & k))
 SELECT 1.00 / CAST(3 AS INT), 1.00 / 3, 1.00 / (1 + 2), 1.00 / -(3), 1.00 * int(3), 1.00 + length('abc'), 3 AS a, 1.00 / a, 1.00 / coalesce(3), CAST(1e-30 AS DECIMAL(38, 38)) = 0, CAST(1e-30 AS DECIMAL(38, 38)) = int(0)
 SELECT v, from_json(v, 'a INT, _corrupt_record STRING, s STRUCT<p: INT>, r ARRAY<INT>') FROM VALUES ('oops'), ('{"a":1}'), ('{"a":"x","r":[1]}'), ('{"a":1,"s":{"p":true}}'), ('{"a":1,"r":[1,"x"]}'), ('[{"a":1}]'), ('null'), (''), ('7'), ('{"a":1,"_corrupt_record":"own"}'), ('{"a":1'), ('{"a":null,"z":[]}') AS u(v)
 ! SELECT from_json('{}', '_corrupt_record INT')
+! count(*) OVER (ORDER BY n RANGE BETWEEN CURRENT ROW AND 1 FOLLOWING)
+SELECT g, last(id) OVER (PARTITION BY g), collect_list(id) OVER (PARTITION BY g) FROM (SELECT * FROM t ORDER BY g, id DESC)

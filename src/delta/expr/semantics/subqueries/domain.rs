@@ -247,15 +247,49 @@ impl<'a> Domain<'a> {
         else {
             return Err(Error::internal("a limit is not a number.").into());
         };
-        let order = order_of(&limit.input);
-        let Keyed { plan, keys } = self.of_input(limit.input)?;
-        let columns = columns_of(&plan);
+        let mut order = order_of(&limit.input);
+        if !order.is_empty() && !ties_rows(&limit.input)? {
+            let cause = error!(
+                Unsupported,
+                "Spark ignores the ORDER BY before a subquery's LIMIT where its WHERE tests the outer row alone.",
+                hint = "Move that test out of the subquery."
+            );
+            return Err(cause.into());
+        }
+        let mut columns = columns_of(&limit.input);
+        // Where the order leaves it open, the first rows of the table are taken, as without an outer row.
+        let position = self.names.fresh("position");
+        let input = self.numbered(Arc::unwrap_or_clone(limit.input), &position)?;
+        if input.schema().has_column_with_unqualified_name(&position) {
+            order.push(ident(position).sort(true, true));
+        }
+        let Keyed { plan, keys } = self.keyed(input)?;
+        columns.extend(keys.clone());
         let name = self.names.fresh("place");
         let place = row_number().partition_by(keys.clone()).order_by(order).window_frame(WindowFrame::new(Some(true)));
         let numbered = Window::try_new(vec![place.build()?.alias(&name)], Arc::new(plan))?;
         let mut tests = vec![ident(&name).gt(lit(skip as u64))];
         tests.extend(fetch.map(|fetch| ident(&name).lt_eq(lit((skip + fetch) as u64))));
         Ok(Keyed { plan: projected(filtered(LogicalPlan::Window(numbered), tests)?, columns)?, keys })
+    }
+
+    /// The same rows. If they are only picked from others that read no outer row, they gain their position in those.
+    fn numbered(&self, plan: LogicalPlan, name: &str) -> Result<LogicalPlan> {
+        if !reads(&plan, self.outer.schema()) {
+            return Ok(LogicalPlan::Window(Window::try_new(vec![row_number().alias(name)], Arc::new(plan))?));
+        }
+        match plan {
+            LogicalPlan::Sort(sort) => self.numbered(Arc::unwrap_or_clone(sort.input), name),
+            LogicalPlan::Filter(filter) => {
+                filtered(self.numbered(Arc::unwrap_or_clone(filter.input), name)?, vec![filter.predicate])
+            }
+            LogicalPlan::Projection(mut projection) => {
+                let input = self.numbered(Arc::unwrap_or_clone(projection.input), name)?;
+                projection.expr.extend(input.schema().has_column_with_unqualified_name(name).then(|| ident(name)));
+                projected(input, projection.expr)
+            }
+            other => Ok(other),
+        }
     }
 
     fn of_union(&self, union: Union) -> Result<Keyed> {
@@ -319,6 +353,18 @@ fn equalities(condition: &Expr) -> Vec<(&Expr, &Expr)> {
         }
     }
     pairs
+}
+
+/// Whether a plan uses the outer row for more than tests that all its rows pass or fail together.
+fn ties_rows(plan: &LogicalPlan) -> Result<bool> {
+    plan.exists(|step| {
+        Ok(match step {
+            LogicalPlan::Filter(filter) => {
+                split_conjunction(&filter.predicate).iter().any(|test| test.contains_outer() && test.any_column_refs())
+            }
+            other => other.expressions().iter().any(Expr::contains_outer),
+        })
+    })
 }
 
 fn order_of(plan: &LogicalPlan) -> Vec<Sort> {

@@ -2,6 +2,7 @@
 
 use deltalake::datafusion::common::ScalarValue;
 use deltalake::datafusion::common::tree_node::{Transformed, TreeNode};
+use deltalake::datafusion::logical_expr::expr::{Sort, WindowFunctionParams};
 use deltalake::datafusion::logical_expr::{
     self, Expr, LogicalPlan, WindowFrame, WindowFrameBound, WindowFrameUnits, ident,
 };
@@ -9,13 +10,14 @@ use deltalake::datafusion::logical_expr::{
 use super::Planner;
 use super::calls::sort_key;
 use super::expressions::{is_window, refuse_windows};
+use super::rows::with_columns;
 use super::scope::Scope;
 use crate::delta::expr::spark::functions::windows::Window;
 use crate::delta::expr::spark::kernel::Call;
 use crate::delta::expr::spark::syntax::{self, Bound, Frame};
-use crate::delta::expr::spark::term::Term;
+use crate::delta::expr::spark::term::{Term, is_subquery};
 use crate::delta::expr::spark::values::coercion::require_ordered;
-use crate::delta::expr::spark::values::{Type, Unit};
+use crate::delta::expr::spark::values::{Type, Unit, Value, overflow};
 use crate::delta::model::civil::DAY_MICROS;
 use crate::delta::model::schema::{same_name, unknown_name};
 use crate::delta::{Result, bail};
@@ -32,7 +34,7 @@ impl Planner<'_> {
             keys.push(self.window_key(&key.value, scope)?);
         }
         let frame = match &window.frame {
-            Some(frame) => self.frame(frame, &mut keys)?,
+            Some(frame) => self.frame(frame, &mut keys, window.order.iter().all(|key| key.is_ascending))?,
             None => WindowFrame::new((!keys.is_empty()).then_some(false)),
         };
         let order = keys.into_iter().zip(&window.order).map(|(value, key)| sort_key(value, key));
@@ -47,7 +49,7 @@ impl Planner<'_> {
     }
 
     /// A range around a time is counted in its days or microseconds, so such a key becomes a number.
-    fn frame(&mut self, frame: &Frame, keys: &mut [Term]) -> Result<WindowFrame> {
+    fn frame(&mut self, frame: &Frame, keys: &mut [Term], is_ascending: bool) -> Result<WindowFrame> {
         if matches!(frame.start, Bound::Following(None)) || matches!(frame.end, Bound::Preceding(None)) {
             bail!(Invalid, "this frame ends before it starts.");
         }
@@ -61,7 +63,7 @@ impl Planner<'_> {
         match keys {
             [] => bail!(Invalid, "a RANGE frame needs an ORDER BY."),
             [key] if has_distance && (key.kind.is_datetime() || key.kind.is_integral()) => {
-                *key = Call::new("as_count", vec![key.clone()]).rows(Type::Long, |row| row[0].int());
+                *key = as_count(key.clone(), [&start, &end].map(|bound| reach(bound, is_ascending)));
             }
             _ => {}
         }
@@ -111,8 +113,14 @@ impl Planner<'_> {
         }
     }
 
-    /// Adds a column for each window function in `uses`, and puts the column in its place.
-    pub fn add_windows(&mut self, mut plan: LogicalPlan, uses: Vec<&mut Expr>) -> Result<LogicalPlan> {
+    /// Adds a column for each window function in `uses`, and puts the column in its place. A window without an
+    /// order of its own takes the rows in `row_order`, which is that of a sorted subquery.
+    pub fn add_windows(
+        &mut self,
+        mut plan: LogicalPlan,
+        uses: Vec<&mut Expr>,
+        row_order: &[Sort],
+    ) -> Result<LogicalPlan> {
         let mut calls = Vec::new();
         for expression in uses {
             let replaced = std::mem::take(expression).transform_up(|part| match is_window(&part) {
@@ -121,6 +129,21 @@ impl Planner<'_> {
             });
             *expression = replaced?.data;
         }
+        let mut columns = self.hoisted_subqueries(&mut calls)?;
+        for (call, _) in &mut calls {
+            let Expr::WindowFunction(call) = call else { continue };
+            let WindowFunctionParams { partition_by, order_by, .. } = &mut call.params;
+            if order_by.is_empty() {
+                *order_by = row_order.to_vec();
+            }
+            // A random key is drawn once, and not again for the sort and for the window.
+            let keys = partition_by.iter_mut().chain(order_by.iter_mut().map(|key| &mut key.expr));
+            for key in keys.filter(|key| key.is_volatile()) {
+                let name = self.fresh_name("drawn");
+                columns.push(std::mem::replace(key, ident(&name)).alias(name));
+            }
+        }
+        plan = with_columns(plan, columns)?;
         let keys = |call: &Expr| match call {
             Expr::WindowFunction(call) => (call.params.partition_by.clone(), call.params.order_by.clone()),
             _ => Default::default(),
@@ -133,6 +156,19 @@ impl Planner<'_> {
         Ok(plan)
     }
 
+    /// Puts a column in the place of each subquery inside these calls, and gives those columns.
+    pub fn hoisted_subqueries(&mut self, calls: &mut [(Expr, String)]) -> Result<Vec<Expr>> {
+        let mut subqueries = Vec::new();
+        for (call, _) in calls {
+            let hoisted = std::mem::take(call).transform_down(|part| match is_subquery(&part) {
+                true => Ok(Transformed::yes(self.column_for(part, "subquery", &mut subqueries))),
+                false => Ok(Transformed::no(part)),
+            });
+            *call = hoisted?.data;
+        }
+        Ok(subqueries.into_iter().map(|(subquery, name)| subquery.alias(name)).collect())
+    }
+
     /// The column that will hold a call's result. `calls` has each call once, with its column's name.
     pub fn column_for(&mut self, call: Expr, stem: &str, calls: &mut Vec<(Expr, String)>) -> Expr {
         if let Some((_, name)) = calls.iter().find(|(known, _)| *known == call) {
@@ -142,6 +178,27 @@ impl Planner<'_> {
         calls.push((call, name.clone()));
         ident(name)
     }
+}
+
+/// What a bound adds to the current row's key.
+fn reach(bound: &WindowFrameBound, is_ascending: bool) -> i64 {
+    let ahead = match bound {
+        WindowFrameBound::Preceding(ScalarValue::Int64(Some(distance))) => -distance,
+        WindowFrameBound::Following(ScalarValue::Int64(Some(distance))) => *distance,
+        _ => 0,
+    };
+    if is_ascending { ahead } else { -ahead }
+}
+
+/// As in Spark, the ends of each row's range must fit the key's type.
+fn as_count(key: Term, reaches: [i64; 2]) -> Term {
+    let kind = key.kind.clone();
+    Call::new(&format!("as_count{reaches:?}"), vec![key]).rows(Type::Long, move |row| -> Result<i64> {
+        for reach in reaches {
+            Value::Int(row[0].int().checked_add(reach).ok_or_else(|| overflow(&kind))?).fitted(&kind)?;
+        }
+        Ok(row[0].int())
+    })
 }
 
 /// The window itself, or the one that it names.

@@ -11,7 +11,7 @@ use super::rows::{Attribute, Rows, filtered, with_columns};
 use super::scope::{Scope, lookup};
 use super::{Planner, commuting};
 use crate::delta::expr::spark::syntax::{self, Form, Grouping};
-use crate::delta::expr::spark::term::{Term, is_subquery};
+use crate::delta::expr::spark::term::Term;
 use crate::delta::expr::spark::values::coercion::require_ordered;
 use crate::delta::expr::spark::values::{Type, Value};
 use crate::delta::{Error, Result, bail, error};
@@ -82,15 +82,20 @@ impl Planner<'_> {
             };
             keys.push((expr, column));
         }
-        let mut sets = groups.sets;
+        // Spark reads `GROUPING SETS (())` as no `GROUP BY` at all.
+        let mut sets = groups.sets.filter(|sets| !keys.is_empty() || sets.len() > 1);
         // DataFusion has no grouping sets without a key. One that is in all of them changes nothing.
         if let Some(sets) = sets.as_mut().filter(|_| keys.is_empty()) {
             keys.push((lit(true), self.column_for(lit(true), "key", &mut computed)));
             sets.fill(vec![0]);
         }
+        let is_in_a_set = |column: &Expr| sets.iter().flatten().flatten().any(|&at| keys[at].1 == *column);
+        if sets.is_some() && !keys.iter().all(|(_, column)| is_in_a_set(column)) {
+            bail!(Unsupported, "a key of GROUP BY that is in none of its GROUPING SETS is not supported.");
+        }
         let columns_of = |set: &Vec<usize>| set.iter().map(|&key| keys[key].1.clone()).unique().collect_vec();
         let sets = sets.map(|sets| GroupingSet::GroupingSets(sets.iter().map(columns_of).collect()));
-        let bits = sets.as_ref().map(|sets| sets.distinct_expr().into_iter().cloned().collect());
+        let bits = has_sets.then(|| sets.iter().flat_map(GroupingSet::distinct_expr).cloned().collect());
         let group = match sets {
             Some(sets) => vec![Expr::GroupingSet(sets)],
             None => columns_of(&(0..keys.len()).collect()),
@@ -100,21 +105,16 @@ impl Planner<'_> {
             *expression = self.after_aggregation(std::mem::take(expression), &mut aggregated)?;
         }
         let mut calls = aggregated.calls;
-        // DataFusion runs a subquery only in a projection or a filter.
-        for (call, _) in &mut calls {
-            let hoisted = std::mem::take(call).transform_down(|part| match is_subquery(&part) {
-                true => Ok(Transformed::yes(self.column_for(part, "subquery", &mut computed))),
-                false => Ok(Transformed::no(part)),
-            });
-            *call = hoisted?.data;
-        }
+        let subqueries = self.hoisted_subqueries(&mut calls)?;
         // Where no row is, Spark gives no grand total either.
-        let has_rows = aggregated.bits.map(|_| self.column_for(count(lit(1_i64)), "count", &mut calls).gt(lit(0_i64)));
+        let mut has_rows = matches!(group[..], [Expr::GroupingSet(_)])
+            .then(|| self.column_for(count(lit(1_i64)), "count", &mut calls).gt(lit(0_i64)));
+        // The rows are still read, so that an error in them shows.
         if calls.is_empty() && group.is_empty() {
-            self.column_for(count(lit(1_i64)), "count", &mut calls);
+            has_rows = Some(self.column_for(count(lit(1_i64)), "count", &mut calls).gt_eq(lit(0_i64)));
         }
         let named = |pairs: Vec<(Expr, String)>| pairs.into_iter().map(|(value, name)| value.alias(name)).collect();
-        let input = with_columns(rows.plan, named(computed))?;
+        let input = with_columns(rows.plan, [named(computed), subqueries].concat())?;
         filtered(LogicalPlan::Aggregate(Aggregate::try_new(input.into(), group, named(calls))?), has_rows)
     }
 

@@ -56,6 +56,7 @@ impl Planner<'_> {
         if order.is_empty() && keeps_order {
             clauses.order = rows.order.clone();
         }
+        let row_order = if is_grouped { Vec::new() } else { rows.order.clone() };
         let mut plan = if is_grouped {
             let generated: Vec<Expr> = clauses.generators.iter().map(Generator::column).collect();
             self.aggregate(rows, groups.unwrap_or_default(), clauses.uses(), &generated)?
@@ -68,7 +69,7 @@ impl Planner<'_> {
         for generator in std::mem::take(&mut clauses.generators) {
             plan = generator.apply(plan)?;
         }
-        plan = self.add_windows(plan, clauses.uses())?;
+        plan = self.add_windows(plan, clauses.uses(), &row_order)?;
         plan = filtered(plan, clauses.qualify)?;
         if select.is_distinct {
             return self.distinct(plan, clauses.outputs, clauses.order);
