@@ -65,6 +65,9 @@ pub fn add(library: &mut Library) {
         Aggregation { is_distinct: true, ..call.in_row_order() }.collected(&call.args[0])
     });
     library.aggregate("listagg|string_agg(string, string = NULL)", join_texts);
+    library.aggregate("listagg|string_agg(binary, any?)", |call| {
+        bail!(Unsupported, "{} of binary values is not supported.", call.name, hint = "Use hex on them.")
+    });
     library.aggregate("grouping(any)", |call| Ok(Term::new(call.grouping(), Type::Byte)));
     library.aggregate("grouping_id(any...)", |call| Ok(Term::new(call.grouping(), Type::Long)));
 }

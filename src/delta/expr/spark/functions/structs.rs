@@ -132,7 +132,13 @@ fn lookup(call: Call) -> Result<Term> {
 pub fn field(whole: Term, name: &str) -> Result<Term> {
     let holder = if matches!(whole.kind, Type::Array(_)) { whole.kind.element() } else { whole.kind.clone() };
     let found = match (&whole.kind, holder.members()) {
-        (Type::Map(..), _) => super::call("[]", vec![whole, Term::literal(name, Type::String)?])?,
+        (Type::Map(key, _), _) => {
+            // A name that is no number is an error even where there are no rows.
+            if key.is_numeric() {
+                Term::literal(name, Type::String)?.cast(key)?.constant()?;
+            }
+            super::call("[]", vec![whole, Term::literal(name, Type::String)?])?
+        }
         (Type::Variant, _) => {
             bail!(Invalid, "a variant has no field `{name}`.", hint = "Write a colon, as in `v:{name}`.")
         }

@@ -134,11 +134,13 @@ fn add_joins(library: &mut Library) {
             (!row[0].is_null()).then(|| texts.join(row[0].text()))
         }))
     });
-    library.define_with_nulls("elt(int, string, string...) string", |row| match row[0].int() {
-        _ if row[0].is_null() => Ok(Value::Null),
-        at @ 1.. if (at as usize) < row.len() => Ok(row[at as usize].clone()),
-        at => Err(arrays::out_of_bounds(at, row.len() - 1)),
-    });
+    for signature in ["elt(int, string, string...) string", "elt(integral, binary, binary...) binary"] {
+        library.define_with_nulls(signature, |row| match row[0].int() {
+            _ if row[0].is_null() => Ok(Value::Null),
+            at @ 1.. if (at as usize) < row.len() => Ok(row[at as usize].clone()),
+            at => Err(arrays::out_of_bounds(at, row.len() - 1)),
+        });
+    }
 }
 
 fn require_plain(call: &Call, kind: &Type) -> Result<()> {

@@ -80,6 +80,14 @@ impl<'a> Scope<'a> {
         let mut found = self.rows.attributes.iter().filter(is_meant).cloned().collect_vec();
         if found.is_empty() && !qualifier.is_empty() {
             let whole = self.find(qualifier)?.ok_or_else(|| self.unknown(qualifier))?;
+            let is_metadata = |own: &Attribute| own.visibility == Visibility::ByName && own.term.expr == whole.expr;
+            if self.rows.attributes.iter().any(is_metadata) {
+                bail!(
+                    Unsupported,
+                    "`_metadata.*` is not supported, since Spark's has more fields.",
+                    hint = "Name them, as in _metadata.file_path."
+                );
+            }
             for (at, member) in whole.kind.members().iter().enumerate() {
                 found.push(Attribute::new(&member.name, nth_field(whole.copy()?, at)));
             }

@@ -150,7 +150,7 @@ impl Planner<'_> {
         if let [key] = keys
             && let Form::Name(parts) = &key.value.form
             && parts.join(".").eq_ignore_ascii_case("all")
-            && scope.find(parts)?.is_none()
+            && (Scope { outer: None, ..scope }).find(parts)?.is_none()
         {
             return scope.aliases.iter().map(|output| sort_key(output.term.clone(), key)).collect();
         }

@@ -2,8 +2,8 @@
 
 use super::tokens::Parser;
 use super::{Bound, Call, Expr, Form, Frame, SortKey, Window};
-use crate::delta::Result;
 use crate::delta::expr::spark::values::Type;
+use crate::delta::{Result, error};
 
 /// Their first argument is a bare unit, when they have three.
 const WITH_UNIT: [(&str, &str); 7] = [
@@ -85,8 +85,10 @@ impl Parser {
         call.ignores_nulls = self.take("IGNORE NULLS");
         if let Some((_, name)) = WITH_UNIT.iter().find(|(alias, _)| *alias == call.name)
             && let [unit, _, _] = &mut call.arguments[..]
-            && let Form::Name(parts) = &unit.form
         {
+            let Form::Name(parts) = &unit.form else {
+                return Err(error!(Invalid, "the unit of {name} is a bare word, such as DAY.").at(unit.position));
+            };
             unit.form = Form::Literal(parts.join(".").to_uppercase().into(), Type::String);
             call.name = (*name).into();
         }
