@@ -72,7 +72,7 @@ pub struct Span {
 
 #[derive(Debug, Args)]
 pub struct Key {
-    /// The columns that identify a row, or "" to match whole rows [default: the suggested ones]
+    /// The columns that identify a row, or "" to match whole rows [default: the suggested ones, which a revert never guesses]
     #[arg(long = "key", value_name = "COL,...", value_delimiter = ',')]
     columns: Option<Vec<String>>,
 }

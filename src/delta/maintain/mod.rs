@@ -77,21 +77,6 @@ pub fn spark_name(table: &Table) -> String {
     }
 }
 
-/// Presto, Trino and Athena can read a table through a list of its files, which only Spark rewrites.
-fn has_manifest(latest: &Snapshot, progress: &Progress) -> Result<bool> {
-    let is_kept_up = latest.definition.is_on("delta.compatibility.symlinkFormatManifest.enabled");
-    Ok(is_kept_up || latest.table.store.has_folder("_symlink_format_manifest", progress)?)
-}
-
-/// `consequence` says what becomes of those who read by the manifest.
-fn manifest_warning(table: &Table, consequence: &str) -> String {
-    format!(
-        "The table has a symlink manifest, which deltaglass does not rewrite: {consequence}. \
-         In Spark, run GENERATE symlink_format_manifest FOR TABLE {}.",
-        spark_name(table)
-    )
-}
-
 /// For a plan that takes back these commits, if a streaming writer recorded its position in one.
 fn stream_position_note(table: &Table, first: Step, last: Step) -> Option<String> {
     let recorded = table.index.transactions.iter().filter(|(step, _)| (first..=last).contains(step));

@@ -230,8 +230,8 @@ impl PaginatedListStore for MemoryBucket {
 #[async_trait]
 impl ObjectStore for MemoryBucket {
     async fn put_opts(&self, key: &Path, content: PutPayload, mut options: PutOptions) -> Result<PutResult> {
-        // The pointer is only a hint.
-        if !key.as_ref().ends_with("_last_checkpoint") {
+        // The pointer is only a hint, and a symlink manifest is replaced by design.
+        if !matches!(key.filename(), Some("_last_checkpoint" | "manifest")) {
             assert_eq!(options.mode, PutMode::Create, "{key} is written with a plain PUT");
         }
         if self.state.lock().quirks.ignores_conditions {
