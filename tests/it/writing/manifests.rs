@@ -1,12 +1,18 @@
 //! No commit leaves a symlink manifest behind.
 
 use std::fs;
+use std::io::Read;
 
+use deltaglass::delta::maintain::Plan;
+use deltaglass::delta::maintain::optimize::{Optimize, Options};
+use deltaglass::delta::maintain::restore::Restore;
+use deltaglass::delta::model::time::At;
 use deltaglass::delta::write::gate::Runner;
 use deltaglass::delta::write::manifest;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
+use crate::support::bucket::MemoryBucket;
 use crate::support::*;
 
 const FOLDER: &str = "_symlink_format_manifest";
@@ -119,4 +125,27 @@ fn a_manifest_is_never_written_through_a_link() {
     std::os::unix::fs::symlink(fixture.outside("elsewhere"), fixture.root.join(FOLDER)).unwrap();
     assert_has(&refusal(&["optimize", fixture.text(), "--yes"]), &["is a link"]);
     assert!(contents(&fixture.outside("elsewhere")).is_empty());
+}
+
+#[test]
+fn a_manifest_in_a_bucket_keeps_its_scheme() {
+    let fixture = Fixture::people();
+    let bucket = MemoryBucket::of(&fixture.root).writable();
+    let root = bucket.store().root().to_string().replace("s3:", "s3a:");
+    let list = |names: &[&str]| names.iter().map(|name| format!("{root}/{name}\n")).join("");
+    let key = format!("{FOLDER}/manifest");
+    let original = list(&["c.parquet", "d.parquet", "e.parquet"]);
+    bucket.write(&format!("t/{key}"), original.clone());
+    let found = || {
+        let mut text = String::new();
+        let file = bucket.store().open(&key, &quiet()).unwrap();
+        file.reader_at(0).take(file.stat.size).read_to_string(&mut text).unwrap();
+        text
+    };
+    let table = bucket.table();
+    Optimize::plan(&table, &Options::default(), &quiet()).unwrap().apply(&quiet()).unwrap();
+    let table = table.current(&quiet()).unwrap();
+    assert_eq!(found(), list(&[&table.latest().unwrap().files().next().unwrap().path]));
+    Restore::plan(&table, At::Version(4), &quiet()).unwrap().apply(&quiet()).unwrap();
+    assert_eq!(found().lines().sorted().collect_vec(), original.lines().collect_vec());
 }
