@@ -168,10 +168,7 @@ fn an_older_type_gives_its_own_answer_or_none() {
     fixture.commit([protocol(&["typeWidening"], &[]), metadata(fields("n double"), &[], json!({}))]);
     assert_eq!(values(&[fixture.text(), "length(string(max(n)))"]), [json!(null), json!(1), json!(3)]);
     fixture.commit([remove("a.parquet", 1), metadata(fields("n long"), &[], json!({}))]);
-    assert_has(
-        &run(&["trace", fixture.text(), "max(n)"]).err,
-        &["Left out version 2: the answer there is a double"],
-    );
+    assert_has(&run(&["trace", fixture.text(), "max(n)"]).err, &["Left out version 2: the answer there is a double"]);
 }
 
 #[test]
