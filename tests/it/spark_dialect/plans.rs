@@ -100,6 +100,8 @@ fn windows_groupings_and_filters_stay_as_they_were_written() {
             ("SELECT count(*), grouping_id() FROM t WHERE id > 4 GROUP BY GROUPING SETS (())", "0,0"),
             ("SELECT DISTINCT last(id) OVER (PARTITION BY n) FROM (SELECT * FROM t ORDER BY id DESC) WHERE n = 7", "1"),
             ("SELECT sum(r) FROM (SELECT rank() OVER (PARTITION BY rand() < 2 ORDER BY rand()) AS r FROM t)", "10"),
+            ("SELECT c FROM (SELECT count(*) AS c FROM t) GROUP BY ROLLUP (c) ORDER BY c", " 4"),
+            ("SELECT c FROM (SELECT count(*) AS c FROM t) GROUP BY ROLLUP (c) ORDER BY c DESC", "4 "),
             ("SELECT id + n FROM t WHERE id = 1 GROUP BY GROUPING SETS ((id + n), (n + id))", "8 8"),
             ("SELECT count(*) FROM (SELECT count(*) AS c, 1 AS one FROM t) WHERE one = 2", "0"),
             ("SELECT count(*) FROM t HAVING rand() < 0", ""),

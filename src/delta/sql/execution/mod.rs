@@ -4,7 +4,7 @@
 //! cores in ways that keep the order wherever it can show.
 
 mod distinct;
-mod driver;
+pub mod driver;
 mod in_order;
 mod join;
 mod parallel;

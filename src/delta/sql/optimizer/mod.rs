@@ -24,7 +24,6 @@ use deltalake::datafusion::physical_optimizer::PhysicalOptimizerRule;
 use deltalake::datafusion::physical_optimizer::combine_partial_final_agg::CombinePartialFinalAggregate;
 use deltalake::datafusion::physical_optimizer::ensure_coop::EnsureCooperative;
 use deltalake::datafusion::physical_optimizer::join_selection::JoinSelection;
-use deltalake::datafusion::physical_optimizer::limited_distinct_aggregation::LimitedDistinctAggregation;
 use deltalake::datafusion::physical_optimizer::projection_pushdown::ProjectionPushdown;
 use deltalake::datafusion::physical_optimizer::sanity_checker::SanityCheckPlan;
 
@@ -55,7 +54,6 @@ pub fn logical_rules() -> Vec<Arc<dyn OptimizerRule + Send + Sync>> {
 pub fn physical_rules() -> Vec<Arc<dyn PhysicalOptimizerRule + Send + Sync>> {
     vec![
         Arc::new(JoinSelection::new()),
-        Arc::new(LimitedDistinctAggregation::new()),
         Arc::new(requirements::Requirements),
         Arc::new(CombinePartialFinalAggregate::new()),
         Arc::new(ProjectionPushdown::new()),

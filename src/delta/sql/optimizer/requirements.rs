@@ -8,13 +8,16 @@ use std::sync::Arc;
 use deltalake::datafusion::common::Result;
 use deltalake::datafusion::common::config::ConfigOptions;
 use deltalake::datafusion::common::tree_node::{Transformed, TreeNode};
+use deltalake::datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use deltalake::datafusion::physical_expr::EquivalenceProperties;
 use deltalake::datafusion::physical_optimizer::PhysicalOptimizerRule;
+use deltalake::datafusion::physical_plan::aggregates::AggregateExec;
 use deltalake::datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
 use deltalake::datafusion::physical_plan::execution_plan::replace_children_if_necessary;
 use deltalake::datafusion::physical_plan::sorts::sort::SortExec;
-use deltalake::datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
+use deltalake::datafusion::physical_plan::{ExecutionPlanProperties, PlanProperties};
 
-type Plan = Arc<dyn ExecutionPlan>;
+use crate::delta::sql::execution::driver::{Driver, Plan};
 
 #[derive(Debug)]
 pub struct Requirements;
@@ -29,7 +32,11 @@ impl PhysicalOptimizerRule for Requirements {
     }
 
     fn optimize(&self, plan: Plan, _: &ConfigOptions) -> Result<Plan> {
-        Ok(plan.transform_up(|step| Ok(Transformed::yes(in_one_partition(with_sorted_inputs(step)?))))?.data)
+        let fitted = plan.transform_up(|step| {
+            let step = without_false_order(with_sorted_inputs(step)?);
+            Ok(Transformed::yes(in_one_partition(step)))
+        });
+        Ok(fitted?.data)
     }
 }
 
@@ -48,4 +55,27 @@ fn with_sorted_inputs(step: Plan) -> Result<Plan> {
 
 fn in_one_partition(step: Plan) -> Plan {
     if step.output_partitioning().partition_count() > 1 { Arc::new(CoalescePartitionsExec::new(step)) } else { step }
+}
+
+/// DataFusion believes that a constant key is still constant where a grouping set makes it null, and skips its sort.
+fn without_false_order(step: Plan) -> Plan {
+    let has_sets = step.downcast_ref::<AggregateExec>().is_some_and(|aggregate| !aggregate.group_expr().is_single());
+    if has_sets { Unordered.over(step) } else { step }
+}
+
+/// The same rows, of which nothing is known.
+#[derive(Debug, Clone)]
+struct Unordered;
+
+impl Driver for Unordered {
+    const NAME: &str = "UnorderedExec";
+
+    fn properties(&self, input: &Plan) -> Arc<PlanProperties> {
+        let nothing = EquivalenceProperties::new(input.schema());
+        Arc::new(PlanProperties::clone(input.properties()).with_eq_properties(nothing))
+    }
+
+    fn run(&self, input: &Plan, partition: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
+        input.execute(partition, context)
+    }
 }
