@@ -15,7 +15,7 @@ use itertools::Itertools;
 use crate::delta::log::Step;
 use crate::delta::spelling::quoted_name;
 pub use crate::delta::table::spark_location;
-use crate::delta::{Progress, Result, Snapshot, Table, Version, spelling};
+use crate::delta::{Progress, Result, Table, Version, spelling};
 use crate::words;
 use spark_job::SparkJob;
 

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use arrow::datatypes::SchemaRef;
 use deltalake::datafusion::common::DFSchema;
 use deltalake::datafusion::common::tree_node::{Transformed, TreeNode};
-use deltalake::datafusion::execution::SessionStateBuilder;
 use deltalake::datafusion::logical_expr::expr_rewriter::unnormalize_cols;
 use deltalake::datafusion::logical_expr::utils::conjunction;
 use deltalake::datafusion::logical_expr::{Expr, LogicalPlan};
@@ -43,7 +42,7 @@ pub struct Call {
 impl Aggregation {
     /// `None` unless the query is mergeable calls straight over one scan of `schema`.
     pub fn of(frame: DataFrame, schema: &Schema) -> Result<Option<Self>> {
-        let plan = optimized(frame)?;
+        let plan = frame.into_optimized_plan()?;
         let outputs = plan.schema().columns().into_iter().map(Expr::Column).collect();
         let (outputs, LogicalPlan::Aggregate(aggregate)) = beneath_projections(outputs, &plan)? else {
             return Ok(None);
@@ -96,14 +95,6 @@ impl Call {
 fn physical(expressions: &[Expr], input: &DFSchema) -> Result<Vec<Arc<dyn PhysicalExpr>>> {
     let plan = |expression: &Expr| Ok(expr::planner().create_physical_expr(expression.clone(), input)?);
     expressions.iter().map(plan).collect()
-}
-
-/// A lone distinct call stays a call, where the optimizer would make it a second grouping.
-fn optimized(frame: DataFrame) -> Result<LogicalPlan> {
-    let (state, plan) = frame.into_parts();
-    let mut rules = state.optimizers().to_vec();
-    rules.retain(|rule| rule.name() != "single_distinct_aggregation_to_group_by");
-    Ok(SessionStateBuilder::new_from_existing(state).with_optimizer_rules(rules).build().optimize(&plan)?)
 }
 
 /// The first step under `plan` that is no projection or alias, and the expressions in terms of its columns.
