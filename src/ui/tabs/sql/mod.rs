@@ -78,6 +78,7 @@ fn panel(ui: &mut Ui, editor: &Editor<'_>, tab: &mut SqlTab, settings: &mut Sett
 fn actions(ui: &mut Ui, fault: Option<TextPosition>, tab: &mut SqlTab, settings: &mut Settings, scene: &mut Scene) {
     let palette = colors(ui);
     let key = ui.ctx().format_modifiers(Modifiers::COMMAND);
+    ui.take_available_width();
     if ui.add(filled_button(ui, "Run", palette.link)).on_hover_text(format!("{key}+Enter")).clicked() {
         tab.submit(settings);
         ui.ctx().request_repaint();

@@ -163,7 +163,7 @@ fn filter(ui: &mut Ui, tab: &mut TraceTab, scene: &mut Scene) {
 
 fn presets(ui: &mut Ui, tab: &mut TraceTab, columns: &[Column], method: Option<&str>) {
     wrapped_row(ui, |ui| {
-        let mut chosen = chip(ui, "Rows", ["", ROWS].contains(&&*tab.measure.entered)).clicked().then(|| ROWS.into());
+        let mut chosen = chip(ui, "Rows", ["", ROWS].contains(&&*tab.measure.kept())).clicked().then(|| ROWS.into());
         // Every preset ends with its column's name and a bracket.
         let start = tab.measure.entered.trim_end_matches([')', '`']);
         let named =
