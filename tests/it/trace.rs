@@ -165,9 +165,10 @@ fn versions_that_cannot_be_read_are_left_out_and_named() {
 fn an_older_type_gives_its_own_answer_or_none() {
     let fixture = Fixture::defined("n integer");
     fixture.commit([fixture.add("a.parquet", "n integer", "7")]);
-    fixture.commit([protocol(&["typeWidening"], &[]), metadata(fields("n double"), &[], json!({}))]);
+    let half = fixture.add("b.parquet", "n double", "7.5");
+    fixture.commit([protocol(&["typeWidening"], &[]), metadata(fields("n double"), &[], json!({})), half]);
     assert_eq!(values(&[fixture.text(), "length(string(max(n)))"]), [json!(null), json!(1), json!(3)]);
-    fixture.commit([remove("a.parquet", 1), metadata(fields("n long"), &[], json!({}))]);
+    fixture.commit([remove("a.parquet", 1), remove("b.parquet", 1), metadata(fields("n long"), &[], json!({}))]);
     assert_has(&run(&["trace", fixture.text(), "max(n)"]).err, &["Left out version 2: the answer there is a double"]);
 }
 

@@ -29,7 +29,7 @@ def legacy_calendar(zone: str, stored_as: str, table: Table) -> None:
     with table.settings(settings):
         table.sql(f"CREATE TABLE $t USING delta AS SELECT * FROM VALUES {values} AS v(id, day, at)")
     wanted = table.sql("SELECT id, unix_date(day), unix_micros(at) FROM $t ORDER BY id")
-    same(table.query('SELECT id, CAST(day AS INT), CAST("at" AS BIGINT) FROM t ORDER BY id'), wanted, "days and times")
+    same(table.query("SELECT id, unix_date(day), unix_micros(at) FROM t ORDER BY id"), wanted, "days and times")
 
 
 def vector_under_column_mapping(table: Table) -> None:

@@ -183,5 +183,5 @@ fn condition_of(
         sheet.schema.field(column).clone().with_name(name)
     });
     let renamed = batch_of(arrow::datatypes::Schema::new(fields.collect_vec()).into(), values, count)?;
-    Ok(row_condition::of_rows(&renamed)?)
+    row_condition::of_rows(&renamed)
 }

@@ -76,7 +76,7 @@ impl Membership {
             .otherwise(lit(self.is_negated))
     }
 
-    pub fn is_true(self) -> Expr {
+    pub fn into_filter(self) -> Expr {
         match self {
             Self { is_negated: false, .. } => self.is_found,
             Self { is_open_if_found: true, .. } => !self.is_open,

@@ -69,7 +69,7 @@ fn of_filter(condition: Expr, input: LogicalPlan, names: &Names) -> Result<Logic
     let mut tests = Vec::new();
     for test in others {
         let test = match test {
-            Expr::InSubquery(test) => outer.membership(test)?.is_true(),
+            Expr::InSubquery(test) => outer.membership(test)?.into_filter(),
             other => other,
         };
         for test in split_conjunction_owned(test) {
@@ -160,7 +160,7 @@ impl<'a> Outer<'a> {
                     self.rewrite(spelled_out)?
                 }
                 Expr::IsTrue(ref tested) if let Expr::InSubquery(test) = &**tested => {
-                    let spelled_out = self.membership(test.clone())?.is_true();
+                    let spelled_out = self.membership(test.clone())?.into_filter();
                     self.rewrite(spelled_out)?
                 }
                 other => return Ok(Transformed::no(other)),
