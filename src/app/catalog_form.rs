@@ -5,9 +5,11 @@ use std::sync::Arc;
 use super::dialog::Dialog;
 use super::jobs::Jobs;
 use super::lake::Lake;
+use super::opening::Destination;
 use super::task::{Load, Same, Task};
 use super::{App, Command};
 use crate::delta::runtime::network;
+use crate::delta::store::{self, Address};
 use crate::delta::unity::{self, Catalog, CatalogConnection, CatalogName, Secret};
 use crate::delta::{Result, bail};
 
@@ -123,6 +125,19 @@ impl App {
             self.close_catalog();
         }
         self.run(Command::Open(CatalogName::default().to_string()));
+    }
+
+    /// A table takes its credentials when it is opened, so it is opened afresh.
+    pub(super) fn use_own_credentials(&mut self, table: String) {
+        store::OWN_CREDENTIALS.give_for(Address::of(&table));
+        (self.notice, self.dialog) = (None, None);
+        self.open(move |_| Ok(table), Destination::default());
+    }
+
+    pub(super) fn accept_stale(&mut self, table: &str) {
+        store::STALE_ROWS.give_for(Address::of(table));
+        self.notice = None;
+        self.refresh();
     }
 
     pub(super) fn forget_catalog(&mut self) {

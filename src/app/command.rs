@@ -59,6 +59,10 @@ pub enum Command {
     ToggleWrites,
     /// Lets logs name files in this other bucket or folder.
     AlsoRead(String),
+    /// Opens this table of the catalog with the user's own cloud credentials.
+    UseOwnCredentials(String),
+    /// Shows the rows of the table in this folder, although its catalog may hold later commits.
+    AcceptStale(String),
     /// Of a huge table in a bucket.
     ListFiles,
     ClearCache,

@@ -163,7 +163,7 @@ impl ConnectForm {
         let cloud = self.service.cloud();
         let place = self.place.trim();
         let text = if place.contains("://") { place.into() } else { format!("{}://{place}", cloud.scheme()) };
-        let url = ObjectUrl::parse(&text)?.filter(|url| url.cloud == cloud);
+        let url = ObjectUrl::typed(&text)?.filter(|url| url.cloud == cloud);
         url.ok_or_else(|| {
             error!(Invalid, "that URL is not of {}.", self.service.name(), hint = "Give the bucket's name.")
         })

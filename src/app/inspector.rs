@@ -93,7 +93,7 @@ impl Inspector {
         let key = (column.into(), filter);
         self.profile.get(cursor, None, key, move |(column, filter), progress| {
             let snapshot = at.snapshot()?;
-            let schema = snapshot.definition.readable_schema()?;
+            let schema = snapshot.readable_schema()?;
             let filter = filter.map(|filter| Filter::parse(&filter, &schema)).transpose()?;
             profile::profile(&snapshot, filter.as_ref(), &schema.columns[schema.find(&column)?].name, progress)
         })

@@ -96,7 +96,7 @@ fn row_id(snapshot: &Snapshot, sheet: &Sheet, row: u64, pins: &[Pin], progress: 
     if let Some(pager) = &sheet.pager {
         return pager.row_id(row, progress);
     }
-    let schema = snapshot.definition.readable_schema()?;
+    let schema = snapshot.readable_schema()?;
     let filter = filter_of(exact(pins), &schema)?;
     let files = filter.skip(&snapshot.table, &schema, snapshot.file_ids().collect(), progress)?.kept;
     let found = Pager::filtered(snapshot, &filter, &files, 2, progress)?;
@@ -104,7 +104,7 @@ fn row_id(snapshot: &Snapshot, sheet: &Sheet, row: u64, pins: &[Pin], progress: 
 }
 
 fn blame(snapshot: &Snapshot, pins: &[Pin], id: Option<i64>) -> Result<Blame> {
-    let schema = snapshot.definition.readable_schema()?;
+    let schema = snapshot.readable_schema()?;
     let Some(id) = id else {
         let key = Vec::from_iter(pins.iter().map(|pin| pin.column.clone()));
         return Blame::new(snapshot, filter_of(exact(pins), &schema)?, Some(&key));

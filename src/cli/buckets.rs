@@ -22,6 +22,12 @@ impl BucketFlags {
         for place in &self.also_read {
             store::also_read(location::typed_place(place)?);
         }
+        if self.own_credentials {
+            store::OWN_CREDENTIALS.give_for_all();
+        }
+        if self.accept_stale {
+            store::STALE_ROWS.give_for_all();
+        }
         let named = self.profile.clone().map(|name| CatalogConnection { profile: Some(name), ..Default::default() });
         // The environment is what a script sets, so it comes before what the window has saved.
         let saved = settings.catalog.clone().filter(|_| !CatalogConnection::is_in_environment());
@@ -68,13 +74,25 @@ impl WriteArguments {
         if self.spark.runner() == Runner::Spark {
             return Ok(());
         }
-        let advice = "Run it there with --spark. Or stop every other writer, and add --sole-writer to say so.";
-        match company::hazard(table).filter(|_| intent.commits() && !self.sole_writer) {
-            Some(hazard) if self.yes => bail!(Denied, "nothing was changed. {hazard}", hint = "{advice}"),
-            Some(hazard) => terminal.warn(&format!("{hazard} {advice}")),
-            None => {}
+        if intent.commits()
+            && let Some(hazard) = company::hazard(table)
+        {
+            let is_safe_on_spark = company::hazard_on_spark(table).is_none();
+            let other_way = if is_safe_on_spark { " Or run it there with --spark." } else { "" };
+            self.require_sole_writer(&hazard, other_way, terminal)?;
         }
         bucket.set_allows_writes(self.yes);
+        Ok(())
+    }
+
+    /// Without `--yes`, it only warns.
+    pub(super) fn require_sole_writer(&self, hazard: &str, other_way: &str, terminal: &Terminal) -> Result<()> {
+        let advice = format!("Stop every other writer, and add --sole-writer to say so.{other_way}");
+        match (self.sole_writer, self.yes) {
+            (true, _) => {}
+            (false, true) => bail!(Denied, "nothing was changed. {hazard}", hint = "{advice}"),
+            (false, false) => terminal.warn(&format!("{hazard} {advice}")),
+        }
         Ok(())
     }
 }

@@ -122,6 +122,9 @@ impl<'a> Change<'a> {
         let mut summary = plan.summary();
         let cluster = self.cluster.as_ref().filter(|_| plan.has_work());
         let on_spark = cluster.map(|cluster| SparkRun::of(plan).map(|run| (run, cluster))).transpose()?;
+        if let Some(hazard) = on_spark.as_ref().and_then(|(run, _)| run.hazard.as_ref()) {
+            self.write.require_sole_writer(hazard, "", terminal)?;
+        }
         self.print(&summary, terminal)?;
         match (&on_spark, plan.size_warning()) {
             (Some((run, cluster)), _) => self.print_run(run, cluster, terminal)?,

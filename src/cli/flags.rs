@@ -35,6 +35,12 @@ pub struct BucketFlags {
     /// Let a table's log name files in another bucket, or in a local folder if the table is in a bucket
     #[arg(long, global = true, value_name = "PLACE")]
     pub also_read: Vec<String>,
+    /// Open a catalog's tables with your own cloud credentials, and not with the catalog's
+    #[arg(long, global = true)]
+    pub own_credentials: bool,
+    /// Read the rows of a catalog-managed table from its folder, which may lack the latest commits
+    #[arg(long, global = true)]
+    pub accept_stale: bool,
 }
 
 #[derive(Debug, Args)]
@@ -125,7 +131,7 @@ pub struct WriteArguments {
     /// Needed besides --yes for a table in a bucket
     #[arg(long, help_heading = "Buckets and catalogs")]
     pub allow_writes: bool,
-    /// Say that no other writer is running, which is needed on S3 where Spark or Databricks writes
+    /// Say that no other writer is running, which is needed on S3 where commits could overwrite each other
     #[arg(long, help_heading = "Buckets and catalogs")]
     pub sole_writer: bool,
     #[command(flatten)]

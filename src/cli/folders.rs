@@ -23,6 +23,10 @@ pub fn each_table<T>(
     terminal: &mut Terminal,
     mut visit: impl FnMut(Arc<Table>, &mut Terminal) -> Result<T>,
 ) -> Result<Visited<T>> {
+    let mut visit = |table: Arc<Table>, terminal: &mut Terminal| {
+        super::warn_of_staleness(&table, terminal);
+        visit(table, terminal)
+    };
     let mut visited = Visited { results: Vec::new(), is_folder: false, failed: Vec::new() };
     let tables = match Table::open(text, Need::Whole, &terminal.progress) {
         Ok(table) => {

@@ -38,9 +38,6 @@ pub fn storage(text: &str, style: Style, terminal: &mut Terminal) -> Result<()> 
         let footprint = Footprint::of(&table.latest()?, &terminal.progress)?;
         let name = terminal.subject().map_or_else(|| table.name(), String::from);
         let figures = [footprint.live.bytes, footprint.disk_bytes(), footprint.reclaimable.bytes, footprint.live.files];
-        if let Some(caveat) = table.caveat(table.last_step()) {
-            terminal.warn(caveat);
-        }
         if style.json {
             let [live, disk, reclaimable, files] = figures;
             terminal.json(&json!({

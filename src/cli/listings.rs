@@ -137,8 +137,13 @@ pub fn tables(folder: &str, style: Style, terminal: &mut Terminal) -> Result<()>
         terminal.warn(&error.to_string());
     }
     let roots = found.tables.iter().map(|table| &table.root);
-    let tables: Vec<_> =
-        found.tables.iter().zip(latest_versions(&Vec::from_iter(roots), &terminal.progress)?).collect();
+    let mut tables = Vec::new();
+    for (table, latest) in found.tables.iter().zip(latest_versions(&Vec::from_iter(roots), &terminal.progress)?) {
+        if let Some(caveat) = latest.caveat {
+            terminal.warn(&format!("{}: {caveat}", table.name));
+        }
+        tables.push((table, latest.version));
+    }
     if folder.as_catalog_name().is_some() {
         return catalog_tables(&folder, &tables, &found.others, style, terminal);
     }

@@ -168,13 +168,20 @@ fn dispatch(command: Command, guard: Guard<'_>, terminal: &mut Terminal) -> Resu
     Ok(Next::Exit(ExitCode::SUCCESS))
 }
 
-/// Opens a table for the rest of the process, and warns of damage in its log.
+/// Opens a table for the rest of the process, and warns of what its log lacks.
 fn open(text: &str, need: Need, terminal: &Terminal) -> Result<Arc<Table>> {
     let table = Table::open(text, need, &terminal.progress)?;
+    warn_of_staleness(&table, terminal);
     warn_of_damage(&table, terminal);
     // Freeing a large index piece by piece would only delay the exit.
     std::mem::forget(table.clone());
     Ok(table)
+}
+
+fn warn_of_staleness(table: &Table, terminal: &Terminal) {
+    if let Some(caveat) = table.caveat() {
+        terminal.warn(caveat);
+    }
 }
 
 fn warn_of_damage(table: &Table, terminal: &Terminal) {
@@ -193,11 +200,7 @@ fn find(table: &Table, at: At, terminal: &Terminal) -> Result<Step> {
 }
 
 fn snapshot(table: &Arc<Table>, at: At, terminal: &Terminal) -> Result<Snapshot> {
-    let snapshot = table.snapshot(find(table, at, terminal)?)?;
-    if let Some(caveat) = table.caveat(snapshot.step) {
-        terminal.warn(caveat);
-    }
-    Ok(snapshot)
+    table.snapshot(find(table, at, terminal)?)
 }
 
 impl TableAt {

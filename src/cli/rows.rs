@@ -18,9 +18,10 @@ use crate::delta::rows::RowSource;
 use crate::delta::rows::filter::Filter;
 use crate::delta::rows::pager::Pager;
 use crate::delta::sql::{Query, Scope};
+use crate::delta::store::Address;
 use crate::delta::table::Need;
 use crate::delta::table::availability::require_on_disk;
-use crate::delta::{Result, bail};
+use crate::delta::{Error, Remedy, Result, bail};
 use crate::spark::connect::Cluster;
 use crate::spark::query::SparkQuery;
 
@@ -33,7 +34,7 @@ pub fn rows(
 ) -> Result<()> {
     let snapshot = version.snapshot(terminal)?;
     let progress = terminal.progress.clone();
-    let schema = snapshot.definition.readable_schema()?;
+    let schema = snapshot.readable_schema()?;
     let filter = condition.map(|condition| Filter::parse(condition, &schema)).transpose()?;
     require_on_disk(&snapshot, snapshot.files(), &progress)?;
     let end = offset.saturating_add(output.rows_needed());
@@ -51,7 +52,7 @@ pub fn changes(between: &Between, key: &[String], output: &Output, terminal: &mu
     let (from, to) = between.snapshots(terminal)?;
     // An empty name asks for no pairing at all.
     let names = Vec::from_iter(key.iter().filter(|name| !name.trim().is_empty()).cloned());
-    key::positions(&names, &to.definition.readable_schema()?.arrow)?;
+    key::positions(&names, &to.readable_schema()?.arrow)?;
     let net_change = NetChange::between(Some(&from), &to, &terminal.progress)?;
     let by_row_id = if key.is_empty() { tracked::changes(&from, &to, &net_change, &terminal.progress)? } else { None };
     let changes = by_row_id.map_or_else(|| pair(&net_change, &names, terminal), Ok)?;
@@ -105,7 +106,7 @@ pub fn blame(
     terminal: &mut Terminal,
 ) -> Result<()> {
     let latest = super::open(table, Need::Whole, terminal)?.latest()?;
-    let filter = Filter::parse(condition, &*latest.definition.readable_schema()?)?;
+    let filter = Filter::parse(condition, &*latest.readable_schema()?)?;
     let blame = Blame::new(&latest, filter, key.as_deref())?;
     let mut gaps = Gaps::default();
     let progress = terminal.progress.clone();
@@ -126,9 +127,12 @@ pub fn sql(
 ) -> Result<()> {
     let address = location::typed_address(place)?;
     let scope = if location::enclosing_table(&address, &terminal.progress)?.is_some() {
-        let table = super::open(place, Need::at(at.unwrap_or_default()), terminal)?;
-        let step = super::find(&table, at.unwrap_or_default(), terminal)?;
-        Scope { open: Some((table, step)), ..Scope::default() }
+        let at = at.unwrap_or_default();
+        match super::open(place, Need::at(at), terminal) {
+            Ok(table) => Scope { open: Some((table.clone(), super::find(&table, at, terminal)?)), ..Scope::default() },
+            Err(error) if cluster.is_some() => scope_without_credentials(&address, at, error)?,
+            Err(error) => return Err(error),
+        }
     } else if at.is_some() {
         bail!(
             Invalid,
@@ -147,4 +151,17 @@ pub fn sql(
         terminal.warn_later(warnings.clone());
     }
     output.print(query.schema.clone(), terminal, |visit| query.stream(output.rows_needed(), visit))
+}
+
+/// A cluster can read a table for which the catalog gives this machine no credentials. Any other `error` stands.
+fn scope_without_credentials(address: &Address, at: At, error: Error) -> Result<Scope> {
+    let (Some(Remedy::UseOwnCredentials(_)), Some(name)) = (error.remedy.as_deref(), address.as_catalog_name()) else {
+        return Err(error);
+    };
+    let version = match at {
+        At::Latest => None,
+        At::Version(version) => Some(version),
+        At::Time(_) => return Err(error.with_hint("Leave --at out, and write TIMESTAMP AS OF after the table's name.")),
+    };
+    Ok(Scope { unopened: Some((name.clone(), version)), folder: address.parent(), ..Scope::default() })
 }

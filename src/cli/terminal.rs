@@ -263,8 +263,10 @@ pub fn report(error: &Error) -> ExitCode {
     if let Some(hint) = &error.hint {
         to_standard_error(&format!("hint: {hint}"));
     }
-    if error.remedy.as_deref() == Some(&Remedy::RunOnSpark) {
-        to_standard_error("hint: Add --spark to plan it here and run it on a cluster.");
+    match error.remedy.as_deref() {
+        Some(Remedy::RunOnSpark) => to_standard_error("hint: Add --spark to plan it here and run it on a cluster."),
+        Some(Remedy::AcceptStale(_)) => to_standard_error("hint: Or add --accept-stale to read the folder as it is."),
+        _ => {}
     }
     ExitCode::FAILURE
 }

@@ -79,7 +79,7 @@ impl Report {
     }
 
     fn page(&self, progress: &Progress) -> Result<Page> {
-        let mut blocks = Vec::new();
+        let mut blocks = Vec::from_iter(self.to.table.caveat().map(|caveat| Block::Lead(caveat.into())));
         let changes = match self.changes(progress) {
             Err(error) if error.kind == ErrorKind::Missing => {
                 blocks.push(Block::Lead(format!("The rows cannot be shown: {error}")));
@@ -111,7 +111,7 @@ impl Report {
     }
 
     fn changes(&self, progress: &Progress) -> Result<Changes> {
-        key::positions(self.key.as_deref().unwrap_or_default(), &self.to.definition.readable_schema()?.arrow)?;
+        key::positions(self.key.as_deref().unwrap_or_default(), &self.to.readable_schema()?.arrow)?;
         let net_change = NetChange::between(self.from.as_ref(), &self.to, progress)?;
         if let Some(from) = self.from.as_ref().filter(|_| self.key.is_none())
             && let Some(changes) = tracked::changes(from, &self.to, &net_change, progress)?

@@ -21,11 +21,11 @@ pub fn common_settings() -> Vec<(String, String)> {
 pub fn apply(session: &Arc<Session>, settings: &[(String, String)], progress: &Progress) -> Result<Vec<String>> {
     let mut refused = Vec::new();
     for setting in settings {
-        match session.rows(&set_statement(setting), progress) {
+        match session.set_up(&set_statement(setting), progress) {
             Err(error) if error.kind == ErrorKind::Invalid && setting.0 != TIME_ZONE.0 => {
                 refused.push(setting.0.clone())
             }
-            outcome => drop(outcome?),
+            outcome => outcome?,
         }
     }
     Ok(refused)

@@ -15,6 +15,7 @@ from pathlib import Path
 
 import catalog_cases
 import catalog_fault_cases
+import databricks_cases
 import managed_cases
 from running import fence_this_process, run_cases
 from servers import start_clouds
@@ -44,7 +45,7 @@ def main(binary: str, minio: str, azurite: str, jars: str, *prefixes: str) -> in
             cloud = name.split("_")[0]
             case(Schema(os.path.abspath(binary), unity, cloud if cloud in clouds else "s3", Path(scratch, name)))
 
-        every = catalog_cases.CASES + managed_cases.CASES + catalog_fault_cases.CASES
+        every = catalog_cases.CASES + managed_cases.CASES + catalog_fault_cases.CASES + databricks_cases.CASES
         cases: dict[str, Callable[[str], None]] = {case.__name__: partial(run, case) for case in every}
         return run_cases(cases, prefixes)
 

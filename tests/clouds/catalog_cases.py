@@ -116,11 +116,14 @@ def renews(schema: Schema) -> None:
 
 
 def finds_the_region(schema: Schema) -> None:
+    """Reading and writing each have a login of their own."""
     schema.append(1)
+    schema.append(2)
     schema.register()
     moved = Answer(301, headers={"x-amz-bucket-region": "eu-west-1"})
     schema.relay.set_hook(lambda request: None if "/eu-west-1/" in request.headers["authorization"] else moved)
-    assert schema.ids() == [1]
+    schema.output("optimize", schema.url, *APPLY)
+    assert schema.ids() == [1, 2]
 
 
 def takes_the_catalogs_endpoint(schema: Schema) -> None:

@@ -10,6 +10,8 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import aws_cases
+import azure_cases
 import credential_cases
 import fault_cases
 import table_cases
@@ -26,8 +28,9 @@ def main(binary: str, minio: str, azurite: str, *prefixes: str) -> int:
             case(Trial(os.path.abspath(binary), cloud, Path(scratch, name)))
 
         cases: dict[str, Callable[[str], None]] = {}
+        own_cases = {"s3": aws_cases.CASES, "azure": azure_cases.CASES, "gcs": []}
         for kind, cloud in clouds.items():
-            for case in table_cases.CASES + credential_cases.CASES[kind] + fault_cases.CASES[kind]:
+            for case in table_cases.CASES + credential_cases.CASES[kind] + fault_cases.CASES[kind] + own_cases[kind]:
                 cases[f"{kind}-{case.__name__}"] = partial(run, case, cloud)
         return run_cases(cases, prefixes)
 

@@ -41,7 +41,7 @@ def sso(trial: Trial) -> None:
     start = "http://127.0.0.1:9/start"
     profile = f"sso_start_url = {start}\nsso_region = us-east-1\nsso_account_id = 1\nsso_role_name = reader\n"
     trial.write(".aws/config", f"[profile work]\n{profile}")
-    trial.refusal(["profile `work`", "aws sso login"], "rows", trial.url, "--profile", "work")
+    trial.refusal(["profile `work`", "aws sso login --profile work"], "rows", trial.url, "--profile", "work")
 
     def portal(exchange: Exchange) -> Answer | None:
         if exchange.headers.get("x-amz-sso_bearer_token") == "dummy-token":
@@ -72,7 +72,7 @@ def expiry(trial: Trial) -> None:
         return refusal(400, "ExpiredToken", "<Token-0>dummy-token</Token-0>")
 
     trial.relay.set_hook(lapse)
-    trial.refusal(["expired", "aws sso login"], "rows", trial.url)
+    trial.refusal(["expired", "credential_process of the profile `default`"], "rows", trial.url)
     renews = True
     assert trial.ids() == [1]
 
@@ -118,13 +118,17 @@ def options_and_saved_connections(trial: Trial) -> None:
     trial.refusal(["no key, password"], "rows", f"s3://{KEY_ID}:{SECRET}@lake/t")
 
 
+def reading_sas() -> str:
+    reading = ContainerSasPermissions(read=True, list=True)
+    end = datetime.now(UTC) + timedelta(hours=1)
+    return str(generate_container_sas(ACCOUNT, "lake", ACCOUNT_KEY, permission=reading, expiry=end))
+
+
 def sas(trial: Trial) -> None:
     trial.append(1)
     trial.append(2)
     trial.forget("AZURE_STORAGE_ACCOUNT_KEY")
-    reading = ContainerSasPermissions(read=True, list=True)
-    end = datetime.now(UTC) + timedelta(hours=1)
-    token = generate_container_sas(ACCOUNT, "lake", ACCOUNT_KEY, permission=reading, expiry=end)
+    token = reading_sas()
     trial.environment["AZURE_STORAGE_SAS_TOKEN"] = token
     assert trial.ids() == [1, 2]
     trial.refusal(["denied", "nothing was changed"], "optimize", trial.url, *APPLY)
@@ -168,8 +172,17 @@ def gcloud(trial: Trial) -> None:
     trial.refusal(["client_id"], "rows", trial.url)
 
 
+def federation_is_refused_by_name(trial: Trial) -> None:
+    trial.forget("GOOGLE_SERVICE_ACCOUNT")
+    trial.environment["GOOGLE_BASE_URL"] = trial.relay.url
+    for kind, name in (("external_account", "workload identity"), ("impersonated_service_account", "impersonation")):
+        trial.environment["GOOGLE_APPLICATION_CREDENTIALS"] = str(trial.write("key.json", json.dumps({"type": kind})))
+        trial.refusal([name, "does not support"], "rows", trial.url)
+    assert trial.relay.seen == []
+
+
 CASES: dict[str, list[Case]] = {
     "s3": [profiles, sso, expiry, metadata_is_an_opt_in, public_bucket, options_and_saved_connections],
     "azure": [sas, azure_cli, spark_gets_the_account],
-    "gcs": [gcloud],
+    "gcs": [gcloud, federation_is_refused_by_name],
 }

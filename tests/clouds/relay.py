@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import ssl
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -40,11 +41,15 @@ def refusal(status: int, code: str, more: str = "") -> Answer:
 class Relay(ThreadingHTTPServer):
     request_queue_size = 256
 
-    def __init__(self, upstream: int, translate: Callable[[Exchange], None] = lambda _: None) -> None:
+    def __init__(
+        self, upstream: int, translate: Callable[[Exchange], None] = lambda _: None, tls: ssl.SSLContext | None = None
+    ) -> None:
         super().__init__(("127.0.0.1", 0), Handler)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True, do_handshake_on_connect=False)
         self.upstream = upstream
         self.translate = translate
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
         self.set_hook(lambda _: None)
         threading.Thread(target=self.serve_forever, daemon=True).start()
 

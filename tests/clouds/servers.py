@@ -7,7 +7,7 @@ import socket
 import subprocess
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -125,13 +125,16 @@ def azure(port: int) -> Cloud:
     return Cloud("az://lake", relay, options | {"AZURITE_BLOB_STORAGE_URL": relay.url}, "az://lake", options)
 
 
+def start_minio(minio: str, folder: Path) -> AbstractContextManager[int]:
+    root = {"MINIO_ROOT_USER": KEY_ID, "MINIO_ROOT_PASSWORD": SECRET, "MINIO_BROWSER": "off", "MINIO_UPDATE": "off"}
+    return server([minio, "server", "data", "--address", "127.0.0.1:{}", "--quiet"], root, folder)
+
+
 @contextmanager
 def start_clouds(minio: str, azurite: str, folder: Path) -> Iterator[dict[str, Cloud]]:
-    root = {"MINIO_ROOT_USER": KEY_ID, "MINIO_ROOT_PASSWORD": SECRET, "MINIO_BROWSER": "off", "MINIO_UPDATE": "off"}
     blobs = [azurite, "--blobHost", "127.0.0.1", "--blobPort", "{}", "--inMemoryPersistence", "--disableTelemetry"]
     with ExitStack() as stack:
-        objects = [minio, "server", "data", "--address", "127.0.0.1:{}", "--quiet"]
-        minio_port = stack.enter_context(server(objects, root, folder))
+        minio_port = stack.enter_context(start_minio(minio, folder))
         accounts = {"AZURITE_ACCOUNTS": f"{ACCOUNT}:{ACCOUNT_KEY}"}
         azurite_port = stack.enter_context(server([*blobs, "--skipApiVersionCheck", "--silent"], accounts, folder))
         yield {"s3": s3(minio_port), "azure": azure(azurite_port), "gcs": gcs(minio_port, folder)}

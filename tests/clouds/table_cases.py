@@ -101,6 +101,14 @@ def lost_reply(trial: Trial) -> None:
     assert lost and trial.peer().version() == 2 and trial.peer_ids() == [1, 2]
 
 
+def a_server_that_ignores_conditions_is_found_out(trial: Trial) -> None:
+    trial.append(1)
+    trial.append(2)
+    trial.relay.set_hook(lambda exchange: Answer(201, headers={"etag": '"1"'}) if exchange.method == "PUT" else None)
+    trial.refusal(["ignores conditional writes"], "optimize", trial.url, *APPLY)
+    assert all("probe" in exchange.path for exchange in trial.relay.seen if exchange.method == "PUT")
+
+
 def big_file(trial: Trial) -> None:
     """The new file is uploaded in parts."""
     noise = random.Random(0)
@@ -116,4 +124,12 @@ def big_file(trial: Trial) -> None:
     assert json.loads(trial.output("detail", trial.url, "--json"))["numFiles"] == 1
 
 
-CASES: list[Case] = [reads, long_log, maintenance, racing_commit, lost_reply, big_file]
+CASES: list[Case] = [
+    reads,
+    long_log,
+    maintenance,
+    racing_commit,
+    lost_reply,
+    a_server_that_ignores_conditions_is_found_out,
+    big_file,
+]

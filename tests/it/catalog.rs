@@ -33,7 +33,8 @@ fn stage(fixture: &Fixture, version: u64, name: &str) -> Value {
 fn ask(catalog: &CannedCatalog, host: &str, arguments: &[&str]) -> String {
     let home = tempfile::tempdir().unwrap();
     let mut command = program(home.path());
-    command.env("DATABRICKS_HOST", host).env("DATABRICKS_TOKEN", TOKEN).env("http_proxy", &catalog.url);
+    let token = if host == catalog.url { TOKEN } else { "" };
+    command.env("DATABRICKS_HOST", host).env("DATABRICKS_TOKEN", token).env("http_proxy", &catalog.url);
     let output =
         output_of(command.env_remove("HTTP_PROXY").env_remove("no_proxy").env_remove("NO_PROXY").args(arguments));
     String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
@@ -57,8 +58,54 @@ fn a_managed_table_has_the_commits_that_its_catalog_names_and_no_others() {
 }
 
 #[test]
+fn a_managed_tables_folder_gives_rows_only_when_asked_and_every_command_says_why() {
+    const CAVEAT: &str = "A catalog manages this table";
+    let fixture = managed_people();
+    stage(&fixture, 6, "Flo");
+    let (table, lake, report) = (fixture.text(), fixture.outside(""), fixture.outside("report.md"));
+    let (lake, other) = (lake.to_str().unwrap(), Fixture::people());
+    for command in [
+        &["rows", table][..],
+        &["sql", table, "SELECT count(*) FROM t"],
+        &["sql", lake, "SELECT max(id) FROM people"],
+        &["changes", table, "0", "5"],
+        &["blame", table, "--where", "id = 3"],
+        &["trace", table, "count(*)"],
+        &["bisect", table, "count(*) > 2"],
+        &["compare", other.text(), table],
+        &["report", table, "3", "5", "--output", report.to_str().unwrap()],
+    ] {
+        assert_has(&refusal(command), &["may be stale", "--accept-stale"]);
+        let accepted = run(&[command, &["--accept-stale"]].concat());
+        assert!(accepted.err.contains(CAVEAT) && !accepted.err.contains("error:"), "{command:?}: {}", accepted.err);
+    }
+    assert_has(&fs::read_to_string(&report).unwrap(), &[CAVEAT]);
+    for command in ["history", "detail", "files", "log", "partitions", "storage", "doctor"] {
+        let said = run(&[command, table]).err;
+        assert!(said.matches(CAVEAT).count() == 1 && !said.contains("error:"), "{command}: {said}");
+    }
+    assert_has(&run(&["tables", lake]).err, &["people: ", CAVEAT]);
+    // The catalog had no say in the versions before.
+    assert_has(&output(&["rows", table, "--at", "4"]), &["Cy"]);
+}
+
+#[test]
+fn the_window_shows_a_managed_tables_folder_once_that_is_accepted() {
+    let fixture = managed_people();
+    let mut driver = Driver::open(&fixture.root);
+    driver.run(Command::Show(Tab::Rows));
+    driver.shows(&["may be stale"]);
+    driver.click("Read the folder as it is");
+    driver.shows(&["Version 5 has 3 rows"]);
+    driver.click_cell(0);
+    assert_eq!(driver.copy(), "3");
+    driver.shows(&["A catalog manages this table"]);
+    assert!(managed_people().at(5).readable_schema().is_err());
+}
+
+#[test]
 fn a_folder_on_the_catalogs_machine_is_not_taken_for_ours() {
-    let catalog = CannedCatalog::start();
+    let catalog = CannedCatalog::start_without_logins();
     let fixture = Fixture::people();
     catalog.register("main.sales.people", &fixture);
     // The stand-in is the proxy too, so the name is never looked up.

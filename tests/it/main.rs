@@ -10,6 +10,7 @@ mod code;
 mod command_line;
 mod compare;
 mod editor;
+mod fabric;
 mod faults;
 mod field_cases;
 mod filters;

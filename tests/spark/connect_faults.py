@@ -62,12 +62,37 @@ def broken_write(table: Table) -> None:
     assert "ReattachExecute" in said and "although" not in said, said
 
 
+def undelivered_write(table: Table) -> None:
+    """Spark says that it has no such statement, so it is sent again, unless the table has moved on meanwhile."""
+    create(table)
+    wire = connect(table)
+    wire.on("SET spark.sql.session", lambda: Fate.SWALLOW)
+    same(ask(table, "SELECT count(*) FROM t"), [(6,)], "the answer, when the session's first call is lost")
+    wire.on("RESTORE TABLE", lambda: Fate.SWALLOW)
+    [line], _ = apply(table, "restore", "--to", "2")
+    same((line["version"], table.version(), wire.count("RESTORE TABLE")), (4, 4, 2), "versions, and statements sent")
+
+    def overtake() -> Fate:
+        table.sql("INSERT INTO $t VALUES (9, 'late')")
+        return Fate.SWALLOW
+
+    wire.on("RESTORE TABLE", overtake)
+    refused(table, ["moved on to version 5", "no commit from it"], *RESTORE)
+    same((table.version(), wire.count("RESTORE TABLE")), (5, 1), "the version, and statements sent")
+
+
 def lost_write(table: Table) -> None:
     create(table)
     wire = connect(table)
-    wire.on("RESTORE TABLE", lambda: Fate.SWALLOW)
+
+    def vanish_before() -> Fate:
+        wire.is_down = True
+        return Fate.SWALLOW
+
+    wire.on("RESTORE TABLE", vanish_before)
     refused(table, ["the outcome is unknown", "not sent again", "userMetadata deltaglass-"], *RESTORE)
     same((table.version(), wire.count("RESTORE TABLE")), (3, 1), "the version, and statements sent")
+    wire.is_down = False
 
     def vanish() -> Fate:
         wire.is_down = True
@@ -88,9 +113,20 @@ def refused_settings(table: Table) -> None:
     wire.garbled = [b"SET spark.databricks"]
     [line], said = apply(table, "restore", "--to", "1")
     assert line["version"] == 4 and "refused to set spark.databricks.delta.commitInfo.userMetadata" in said, said
+    vacuum = ("vacuum", "--retain-hours", "0", "--force", "--spark", "--yes")
+    refused(table, ["nothing was changed", "refuses to set", "retention"], *vacuum)
+    same(wire.count("VACUUM "), 0, "vacuums sent")
 
 
 CASES: dict[str, Case] = {
     f"connect_{case.__name__}": case
-    for case in (cancelled_query, cancelled_write, broken_query, broken_write, lost_write, refused_settings)
+    for case in (
+        cancelled_query,
+        cancelled_write,
+        broken_query,
+        broken_write,
+        undelivered_write,
+        lost_write,
+        refused_settings,
+    )
 }

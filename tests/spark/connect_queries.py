@@ -117,6 +117,13 @@ def catalog_names(table: Table) -> None:
             self.end_headers()
             self.wfile.write(body)
 
+        def do_POST(self) -> None:
+            """As Databricks answers a request for credentials, until external access is switched on."""
+            self.rfile.read(int(self.headers["content-length"]))
+            self.send_response_only(403)
+            self.send_header("content-length", "0")
+            self.end_headers()
+
     server = ThreadingHTTPServer(("127.0.0.1", 0), Catalog)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     wire = connect(table)
@@ -133,6 +140,12 @@ def catalog_names(table: Table) -> None:
         assert "spark_catalog.sales.orders" in code and eval("df.count()", scope) == 2, code
     apply(table, "restore", "--to", "1")
     same((wire.count("RESTORE TABLE spark_catalog.sales.orders "), len(table.rows())), (1, 2), "a restore by name")
+
+    info["storage_location"] = "s3://lake/orders"
+    table.variables["AWS_ENDPOINT_URL"] = "http://127.0.0.1:9"
+    refused(table, ["--own-credentials", "sql --spark"], "sql", "SELECT count(*) FROM t")
+    same(ask(table, "SELECT count(*) FROM t"), [(2,)], "a table that only the cluster can read")
+    same(ask(table, "SELECT count(*) FROM t JOIN sales.orders USING (id)", "--at", "3"), [(6,)], "its version 3")
 
 
 CASES: dict[str, Case] = {

@@ -150,7 +150,15 @@ impl Planned {
     }
 
     pub fn suggests_spark(&self) -> bool {
-        self.on_spark.is_ok() && (self.refusal.is_some() || self.hazard.is_some() || self.size_warning.is_some())
+        let is_safer = self.hazard.is_some() && self.hazard_on(Runner::Spark).is_none();
+        self.on_spark.is_ok() && (self.refusal.is_some() || is_safer || self.size_warning.is_some())
+    }
+
+    pub fn hazard_on(&self, runner: Runner) -> Option<&str> {
+        match runner {
+            Runner::Here => self.hazard.as_deref(),
+            Runner::Spark => self.on_spark.as_ref().ok()?.hazard.as_deref(),
+        }
     }
 }
 

@@ -66,13 +66,16 @@ impl Maintenance {
         if examined.busy.is_some() { load } else { examined }
     }
 
+    /// The one that the dialog shows the plan for.
+    pub fn runner(&self) -> Runner {
+        if self.is_on_spark { Runner::Spark } else { Runner::Here }
+    }
+
     pub fn can_apply(&self, planned: &Arc<Planned>) -> bool {
         let has_consent = planned.consent.is_none() || self.consented == Some(Same(planned.clone()));
         let is_confirmed = !planned.needs_name || self.typed_name.trim() == self.table.name().trim();
-        let is_safe = match self.is_on_spark {
-            true => planned.on_spark.is_ok(),
-            false => planned.refusal.is_none() && (planned.hazard.is_none() || self.is_sole_writer),
-        };
+        let can_run = if self.is_on_spark { planned.on_spark.is_ok() } else { planned.refusal.is_none() };
+        let is_safe = can_run && (planned.hazard_on(self.runner()).is_none() || self.is_sole_writer);
         planned.plan.has_work()
             && !planned.awaits_key()
             && has_consent

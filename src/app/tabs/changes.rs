@@ -203,7 +203,7 @@ fn read(cursor: &Cursor, other: Option<(String, u64)>, progress: &Progress) -> R
     let of = (cursor.base(), cursor.step, other.clone());
     let Some((path, _)) = other else {
         let net_change = NetChange::between(base_of(cursor)?.as_ref(), &snapshot, progress)?;
-        return Ok(Source { of, net_change, schema: snapshot.definition.readable_schema()?, other: None });
+        return Ok(Source { of, net_change, schema: snapshot.readable_schema()?, other: None });
     };
     let other = Table::open(&path, Need::Newest(1), progress)?.latest()?;
     let comparison = Comparison::of(&snapshot, &other)?;

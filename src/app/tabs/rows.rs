@@ -84,7 +84,7 @@ fn version(
     progress: &Progress,
 ) -> Result<RowsView> {
     let snapshot = cursor.snapshot()?;
-    let schema = snapshot.definition.readable_schema()?;
+    let schema = snapshot.readable_schema()?;
     cursor.availability.require(&snapshot)?;
     let filter = filter.map(|filter| Filter::parse(&filter, &schema)).transpose()?;
     let skip = |filter: &Filter| filter.skip(&snapshot.table, &schema, snapshot.file_ids().collect(), progress);

@@ -180,7 +180,7 @@ impl TraceTab {
             (self.blame.condition()?, self.blame.times),
             move |(condition, _), progress| {
                 let last = newest(&table)?;
-                let schema = last.definition.readable_schema()?;
+                let schema = last.readable_schema()?;
                 let key = key.filter(|names| names.iter().all(|name| schema.find(name).is_ok()));
                 let blame = Blame::new(&last, Filter::parse(&condition, &schema)?, key.as_deref())?;
                 let mut commits = Vec::new();

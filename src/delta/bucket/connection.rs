@@ -9,10 +9,15 @@ use object_store::azure::AzureConfigKey;
 use object_store::gcp::GoogleConfigKey;
 use serde::{Deserialize, Serialize};
 
+use super::Encryption;
 use crate::delta::{Result, bail};
 
+pub const ENCRYPTION: &str = "aws_server_side_encryption";
+pub const KMS_KEY: &str = "aws_sse_kms_key_id";
+pub const CUSTOMER_KEY: &str = "aws_sse_customer_key_base64";
+
 /// The endings of the options that say where and how, and not who. Any other is taken for a secret.
-const PUBLIC_OPTIONS: [&str; 15] = [
+const PUBLIC_OPTIONS: [&str; 19] = [
     "account_name",
     "allow_http",
     "application_credentials",
@@ -22,8 +27,12 @@ const PUBLIC_OPTIONS: [&str; 15] = [
     "endpoint_url_s3",
     "region",
     "request_payer",
+    "s3_express",
+    "server_side_encryption",
     "service_account",
     "skip_signature",
+    "sse_bucket_key_enabled",
+    "sse_kms_key_id",
     "tenant_id",
     "use_azure_cli",
     "use_emulator",
@@ -101,6 +110,17 @@ impl Connection {
     /// Secret ones too.
     pub fn options(&self) -> impl Iterator<Item = (&str, &str)> {
         self.options.iter().chain(&self.secrets.0).map(|(key, value)| (key.as_str(), value.as_str()))
+    }
+
+    /// A key that the user has given comes before the catalog's.
+    pub(super) fn encrypt_unless_keyed(&mut self, encryption: &Encryption) -> Result<()> {
+        if self.get(KMS_KEY).or(self.get(CUSTOMER_KEY)).is_some() {
+            return Ok(());
+        }
+        if self.get(ENCRYPTION).is_none() {
+            self.set(ENCRYPTION, &encryption.algorithm)?;
+        }
+        self.set(KMS_KEY, encryption.kms_key.as_deref().unwrap_or_default())
     }
 
     pub fn without_secrets(&self) -> Self {

@@ -5,28 +5,36 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::transport::{Refusal, Silence};
+use super::clients::Client;
+use super::refusal::Refusal;
+use super::transport::Silence;
 use super::{Cloud, ObjectUrl};
 use crate::delta::{Error, ErrorKind, error, plain};
 use crate::secrets::HIDDEN;
 
-const EXPIRED: [&str; 4] = ["ExpiredToken", "TokenRefreshRequired", "InvalidToken", "ExpiredAuthenticationToken"];
-const UNKNOWN_CREDENTIALS: [&str; 5] = [
+const EXPIRED: [&str; 3] = ["ExpiredToken", "TokenRefreshRequired", "ExpiredAuthenticationToken"];
+const UNKNOWN_CREDENTIALS: [&str; 6] = [
     "InvalidAccessKeyId",
     "SignatureDoesNotMatch",
     "AuthenticationFailed",
     "InvalidAuthenticationInfo",
+    "InvalidToken",
     "InvalidTokenId",
 ];
-const WRONG_REGION: [&str; 4] =
-    ["PermanentRedirect", "AuthorizationHeaderMalformed", "IllegalLocationConstraintException", "InvalidRegion"];
+const NO_BUCKET: [&str; 5] =
+    ["NoSuchBucket", "ContainerNotFound", "FilesystemNotFound", "WorkspaceNotFound", "InvalidBucketName"];
 
 pub fn causes<'a>(error: &'a (dyn StandardError + 'static)) -> impl Iterator<Item = &'a (dyn StandardError + 'static)> {
     std::iter::successors(Some(error), |&error| error.source())
 }
 
-fn find<T: StandardError + 'static>(failure: &object_store::Error) -> Option<&T> {
+pub fn find<T: StandardError + 'static>(failure: &object_store::Error) -> Option<&T> {
     causes(failure).find_map(|cause| cause.downcast_ref())
+}
+
+/// Takes a failure through `object_store`, so that [`find`] has it on the other side.
+pub fn wrapped(failure: impl StandardError + Send + Sync + 'static) -> object_store::Error {
+    object_store::Error::Generic { store: "deltaglass", source: Box::new(failure) }
 }
 
 /// Whether credentials that are looked up afresh may succeed.
@@ -34,19 +42,9 @@ pub fn is_about_credentials(failure: &object_store::Error) -> bool {
     find::<Error>(failure).is_some() || find::<Refusal>(failure).is_some_and(|it| matches!(it.status, 400 | 401 | 403))
 }
 
-/// Whether the server itself has turned the credentials down.
-pub fn is_denial(failure: &object_store::Error) -> bool {
-    let is_denial = |it: &Refusal| matches!(it.status, 401 | 403) || EXPIRED.contains(&&*it.code);
-    find::<Refusal>(failure).is_some_and(|it| is_denial(it) && it.code != "RequestTimeTooSkewed")
-}
-
 /// The bucket's region, if the server names it and the request was for another.
 pub fn right_region(failure: &object_store::Error) -> Option<&str> {
-    find::<Refusal>(failure).filter(|refusal| is_of_wrong_region(refusal))?.region.as_deref()
-}
-
-fn is_of_wrong_region(refusal: &Refusal) -> bool {
-    refusal.status == 301 || WRONG_REGION.contains(&&*refusal.code)
+    find::<Refusal>(failure).filter(|refusal| refusal.is_of_wrong_region())?.region.as_deref()
 }
 
 /// Whether the range that was asked for starts after the object's end.
@@ -54,78 +52,138 @@ pub fn is_past_end(failure: &object_store::Error) -> bool {
     find::<Refusal>(failure).is_some_and(|refusal| refusal.status == 416)
 }
 
-/// `secrets` are blanked out of whatever a library says.
-pub fn explain(failure: &object_store::Error, url: &ObjectUrl, secrets: &[String]) -> Error {
-    if let Some(ours) = find::<Error>(failure) {
-        ours.clone()
-    } else if let Some(refusal) = find::<Refusal>(failure) {
-        of_refusal(refusal, url)
-    } else if let Some(silence) = find::<Silence>(failure) {
-        error!(Unreachable, "{silence}.", hint = "Check that this machine is online, and the endpoint's address.")
-    } else {
-        match failure {
-            object_store::Error::NotFound { .. } => missing(),
-            object_store::Error::AlreadyExists { .. } => taken(),
-            other => of_library(other, secrets).with_hint(how_to_sign_in(url.cloud)),
-        }
+/// Whether the server may lack one of the request's parameters.
+pub fn is_about_parameters(failure: &object_store::Error) -> bool {
+    let codes = ["NotImplemented", "InvalidArgument", "InvalidRequest", "UnsupportedQueryParameter", "BadRequest"];
+    find::<Refusal>(failure).is_some_and(|refusal| refusal.status == 501 || codes.contains(&&*refusal.code))
+}
+
+pub fn is_missing(failure: &object_store::Error) -> bool {
+    match find::<Refusal>(failure) {
+        Some(refusal) => refusal.status == 404 && !NO_BUCKET.contains(&&*refusal.code),
+        None => matches!(failure, object_store::Error::NotFound { .. }),
     }
 }
 
-fn missing() -> Error {
-    error!(
-        Missing,
-        "it is not in the bucket.",
-        hint = "Vacuum may have deleted it, if the version is an old one. Use a later version, or put the file back \
-                from a backup."
-    )
+pub fn explain(failure: &object_store::Error, url: &ObjectUrl, client: &Client) -> Error {
+    if let Some(ours) = find::<Error>(failure) {
+        ours.clone()
+    } else if is_missing(failure) {
+        error!(
+            Missing,
+            "it is not in the bucket.",
+            hint = "Vacuum may have deleted it, if the version is an old one. Use a later version, or put the file \
+                    back from a backup."
+        )
+    } else if let Some(refusal) = find::<Refusal>(failure) {
+        of_storage(refusal, url).unwrap_or_else(|| of_access(refusal, &client.advice))
+    } else if let Some(silence) = find::<Silence>(failure) {
+        of_silence(silence)
+    } else if matches!(failure, object_store::Error::AlreadyExists { .. }) {
+        taken()
+    } else {
+        of_library(failure, &client.secrets).with_hint("Check the connection's endpoint and options.")
+    }
+}
+
+/// For a failure to get credentials, when no request has gone to the bucket. `advice` is for their source.
+pub fn of_sign_in(failure: &object_store::Error, advice: &str, secrets: &[String]) -> Error {
+    if let Some(ours) = find::<Error>(failure) {
+        return ours.clone();
+    }
+    let error = match (find::<Refusal>(failure), find::<Silence>(failure)) {
+        (Some(refusal), _) if refusal.may_pass() => of_overload(refusal),
+        (Some(refusal), _) => error!(Unreachable, "the login is refused ({refusal}).", hint = "{advice}"),
+        (None, Some(silence)) => of_silence(silence),
+        (None, None) => of_library(failure, secrets).with_hint(advice),
+    };
+    error.context("cannot sign in")
 }
 
 fn taken() -> Error {
     error!(Conflict, "it exists already.")
 }
 
-fn of_refusal(refusal: &Refusal, url: &ObjectUrl) -> Error {
-    let sign_in = how_to_sign_in(url.cloud);
-    match (refusal.status, refusal.code.as_str()) {
-        (_, "NoSuchBucket" | "ContainerNotFound" | "FilesystemNotFound" | "InvalidBucketName") => no_such_bucket(url),
-        (404, _) => missing(),
-        (409 | 412 | 304, _) => taken(),
-        _ if is_of_wrong_region(refusal) => {
-            let region = refusal.region.as_deref();
-            let place = region.map_or("another region".into(), |region| format!("the region {region}"));
-            let value = region.unwrap_or("REGION");
-            error!(
-                Unreachable,
-                "the bucket is in {place}.",
-                hint = "Set the connection's region, or AWS_REGION, or add --storage-option aws_region={value}."
-            )
+fn of_silence(silence: &Silence) -> Error {
+    error!(Unreachable, "{silence}.", hint = "Check that this machine is online, and the endpoint's address.")
+}
+
+fn of_overload(refusal: &Refusal) -> Error {
+    let trouble = if matches!(refusal.status, 429 | 503) { "is throttling requests" } else { "keeps failing" };
+    error!(Unreachable, "the server {trouble} ({refusal}).", hint = "Try again in a while.")
+}
+
+/// For a refusal that other credentials would meet too.
+fn of_storage(refusal: &Refusal, url: &ObjectUrl) -> Option<Error> {
+    let (cause, hint) = match &*refusal.code {
+        code if NO_BUCKET.contains(&code) => return Some(no_such_bucket(url)),
+        _ if refusal.is_taken() => return Some(taken()),
+        _ if refusal.is_of_wrong_region() => return Some(of_region(refusal.region.as_deref())),
+        _ if refusal.may_pass() => return Some(of_overload(refusal)),
+        _ if (300..400).contains(&refusal.status) => return Some(of_redirect(refusal)),
+        "RequestTimeTooSkewed" => ("this machine's clock is too far from the server's", "Set the clock."),
+        "BlobArchived" | "BlobBeingRehydrated" | "InvalidObjectState" => (
+            "it is in an archive tier, and cannot be read from there",
+            "Have it rehydrated or restored, which can take hours. Keep the table out of the lifecycle rule.",
+        ),
+        "BlobImmutableDueToPolicy" | "BlobImmutableDueToLegalHold" | "RetentionPolicyNotMet" => {
+            ("a retention policy or a legal hold protects it", "Ask whoever runs the storage.")
         }
-        (_, "RequestTimeTooSkewed") => {
-            error!(Unreachable, "this machine's clock is too far from the server's.", hint = "Set the clock.")
+        "LeaseIdMissing" => ("another program holds a lease on it", "Wait for that program, or break the lease."),
+        "AuthorizationFailure" => (
+            "the storage account does not let this request in",
+            "Check its firewall and private endpoints, and the scope of a SAS.",
+        ),
+        code if code.starts_with("KMS.") => {
+            ("its KMS key cannot be used", "Check the key's state, its region and its policy.")
         }
-        (_, code) if EXPIRED.contains(&code) => {
-            error!(Unreachable, "the credentials have expired ({refusal}).", hint = "{sign_in}")
-        }
-        (status, code) if status == 401 || UNKNOWN_CREDENTIALS.contains(&code) => {
-            error!(Unreachable, "access is denied: the credentials are wrong or old ({refusal}).", hint = "{sign_in}")
-        }
-        (403, _) => error!(
+        _ => return None,
+    };
+    Some(error!(Unreachable, "{cause} ({refusal}).", hint = "{hint}"))
+}
+
+/// `advice` is for the source of the credentials.
+fn of_access(refusal: &Refusal, advice: &str) -> Error {
+    let code = &*refusal.code;
+    let is_unknown = refusal.status == 401 || UNKNOWN_CREDENTIALS.contains(&code);
+    if EXPIRED.contains(&code) || is_unknown && refusal.message.to_lowercase().contains("expir") {
+        error!(Unreachable, "the credentials have expired ({refusal}).", hint = "{advice}")
+    } else if is_unknown {
+        error!(Unreachable, "access is denied: the credentials are wrong or old ({refusal}).", hint = "{advice}")
+    } else if refusal.status == 403 {
+        let role = if code == "AuthorizationPermissionMismatch" { ", as a Storage Blob Data role gives" } else { "" };
+        error!(
             Unreachable,
             "access is denied ({refusal}).",
-            hint = "Use credentials that have this permission on the table's prefix."
-        ),
-        (429 | 503, _) => {
-            error!(Unreachable, "the server is throttling requests ({refusal}).", hint = "Try again in a while.")
-        }
-        _ if refusal.may_pass() => {
-            error!(Unreachable, "the server keeps failing ({refusal}).", hint = "Try again in a while.")
-        }
-        _ => error!(
+            hint = "Use credentials that have this permission on the table's prefix{role}."
+        )
+    } else {
+        error!(
             Unreachable,
             "the server refuses the request ({refusal}).",
             hint = "Check the connection's endpoint and credentials."
-        ),
+        )
     }
+}
+
+fn of_region(region: Option<&str>) -> Error {
+    let place = region.map_or("another region".into(), |region| format!("the region {region}"));
+    let value = region.unwrap_or("REGION");
+    error!(
+        Unreachable,
+        "the bucket is in {place}.",
+        hint = "Check the endpoint, if one is set. Set the connection's region, or add --storage-option \
+                aws_region={value}."
+    )
+}
+
+fn of_redirect(refusal: &Refusal) -> Error {
+    let host = refusal.redirect.as_deref().unwrap_or("another address");
+    error!(
+        Unreachable,
+        "the server redirects to {host} ({refusal}), and credentials are not taken there.",
+        hint = "If that is the storage itself, give it as the endpoint. If it is a login page, check the proxy."
+    )
 }
 
 pub fn no_such_bucket(url: &ObjectUrl) -> Error {
@@ -133,14 +191,7 @@ pub fn no_such_bucket(url: &ObjectUrl) -> Error {
     error!(Unreachable, "there is no such {thing} as {}.", url.bucket(), hint = "Check its name, and the {owner}.")
 }
 
-pub fn how_to_sign_in(cloud: Cloud) -> &'static str {
-    match cloud {
-        Cloud::S3 => "Run `aws sso login`, choose a profile, or give AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.",
-        Cloud::Azure => "Run `az login`, or give AZURE_STORAGE_ACCOUNT_KEY or AZURE_STORAGE_SAS_TOKEN.",
-        Cloud::Gcs => "Run `gcloud auth application-default login`, or give GOOGLE_APPLICATION_CREDENTIALS.",
-    }
-}
-
+/// The `secrets` are blanked out of whatever a library says.
 pub fn of_library(failure: &(dyn StandardError + 'static), secrets: &[String]) -> Error {
     static LABEL: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"^Generic \w+ error: |(?<url>://[^\s?]*)\?\S*").expect("the pattern is fixed"));

@@ -1,8 +1,10 @@
 //! What lies under a prefix. Nothing here relies on the order in which a server lists it.
 
-use object_store::list::PaginatedListOptions;
+use std::sync::atomic::Ordering::Relaxed;
 
-use super::{Bucket, Object, Verb, errors};
+use object_store::list::{PaginatedListOptions, PaginatedListResult};
+
+use super::{Bucket, Client, Object, Verb, errors};
 use crate::delta::{ErrorKind, Result};
 
 /// What a table's files end with. Any other empty object is taken for the mark of a folder.
@@ -47,8 +49,8 @@ impl Bucket {
         let mut listing = Listing::default();
         for _ in 0..query.most_pages.unwrap_or(usize::MAX) {
             let (prefix, asked) = (prefix.as_deref(), &options);
-            let request = self.send(Verb::List, folder, |objects, _| async move {
-                objects.list_paginated(prefix, asked.clone()).await
+            let request = self.send(Verb::List, folder, |client, _| async move {
+                self.list_page(&client, prefix, asked.clone()).await
             });
             // An empty prefix is no error, so what is missing is the bucket.
             let page = request.await.map_err(|error| match error.kind {
@@ -68,6 +70,22 @@ impl Bucket {
         listing.folders.sort();
         listing.folders.dedup();
         Ok(listing)
+    }
+
+    /// S3 Express refuses to start after a key, and so lists everything.
+    async fn list_page(
+        &self,
+        client: &Client,
+        prefix: Option<&str>,
+        options: PaginatedListOptions,
+    ) -> object_store::Result<PaginatedListResult> {
+        if options.offset.is_some() && !self.lacks_offsets.load(Relaxed) {
+            match client.objects.list_paginated(prefix, options.clone()).await {
+                Err(failure) if errors::is_about_parameters(&failure) => self.lacks_offsets.store(true, Relaxed),
+                outcome => return outcome,
+            }
+        }
+        client.objects.list_paginated(prefix, PaginatedListOptions { offset: None, ..options }).await
     }
 }
 

@@ -1,12 +1,19 @@
 //! S3, Azure and GCS: connections, requests and their faults. Nothing here knows of tables.
 
+mod azure_host;
 mod cache;
 mod clients;
 mod connection;
+mod deleting;
 mod errors;
 mod listing;
+mod odd_keys;
+mod portal;
 mod reading;
+mod refusal;
 pub mod registry;
+mod tls;
+mod traffic;
 mod transport;
 mod url;
 mod vending;
@@ -24,21 +31,24 @@ use tokio::sync::{OnceCell, Semaphore};
 pub use self::url::{Cloud, ObjectUrl};
 pub use cache::{Cache, DEFAULT_CACHE_LIMIT};
 pub use clients::Objects;
-pub use clients::aws::profile_names;
+pub use clients::aws_profile::profile_names;
 pub use connection::{Connection, SignIn};
 pub use listing::{Listing, Query};
 pub use reading::Block;
-pub use transport::{Traffic, root_cause};
-pub use vending::{Access, Grant, Keys, Vendor};
+pub use tls::{root_cause, tls_fault};
+pub use traffic::Traffic;
+pub use vending::{Access, Encryption, Grant, Keys, Vendor};
 pub use writing::Upload;
 
 use crate::delta::{Error, ErrorKind, Remedy, Result, error};
-use clients::Client;
+use clients::{Client, Setup};
 use vending::Lease;
 
 pub const REQUESTS_AT_ONCE: usize = 64;
 /// Credentials that have just been looked up again will not have changed.
 const RENEWAL_PAUSE: Duration = Duration::from_secs(2);
+/// For one request: once for its credentials, and once for the region.
+const MOST_RENEWALS: usize = 2;
 
 /// A bucket on S3 or GCS, or a container on Azure.
 pub struct Bucket {
@@ -46,16 +56,13 @@ pub struct Bucket {
     pub url: ObjectUrl,
     pub traffic: Arc<Traffic>,
     login: Mutex<Arc<Login>>,
-    vending: Option<Vending>,
+    /// Only for a catalog's table. Reads never use it, so write access is asked for only to write.
+    writing_login: Option<Mutex<Arc<Login>>>,
+    vendor: Option<Arc<dyn Vendor>>,
     allows_writes: AtomicBool,
+    /// Set once the server has refused to start a listing after a key.
+    lacks_offsets: AtomicBool,
     permits: Semaphore,
-}
-
-/// What a bucket has besides, if its credentials come from a catalog.
-struct Vending {
-    vendor: Arc<dyn Vendor>,
-    /// Reads never use it, so write access is asked for only to write.
-    writing_login: Mutex<Arc<Login>>,
 }
 
 #[derive(Debug, Clone, Copy, strum::Display)]
@@ -80,7 +87,9 @@ impl Verb {
 #[derive(Default)]
 struct Login {
     connection: Connection,
-    client: OnceCell<Client>,
+    /// The bucket's, once S3 has said that it is another than the connection's.
+    region: Option<String>,
+    client: OnceCell<Arc<Client>>,
     /// When it took over from one whose credentials were refused.
     renewed: Option<Instant>,
     has_passed_probe: OnceCell<()>,
@@ -116,28 +125,39 @@ impl From<ObjectMeta> for Object {
 impl Bucket {
     /// Tables use the one in the [`registry`].
     pub fn new(url: &ObjectUrl, connection: Connection) -> Arc<Self> {
-        Self::with_vending(url, connection, None)
+        Arc::new(Self::of(url, connection))
     }
 
-    /// For one table of a catalog. Of the bucket's own connection, only what says where it is counts.
-    pub fn vended(url: &ObjectUrl, vendor: Arc<dyn Vendor>) -> Arc<Self> {
-        let mut connection = registry::bucket(url).connection().without_secrets();
-        connection.sign_in = SignIn::Typed;
-        connection.profile = None;
-        connection.allows_writes = false;
-        let vending = Vending { vendor, writing_login: Login::slot(connection.clone()) };
-        Self::with_vending(url, connection, Some(vending))
-    }
-
-    fn with_vending(url: &ObjectUrl, connection: Connection, vending: Option<Vending>) -> Arc<Self> {
-        Arc::new(Self {
+    fn of(url: &ObjectUrl, connection: Connection) -> Self {
+        Self {
             url: url.with_key(String::new()),
             traffic: Arc::default(),
             allows_writes: connection.allows_writes.into(),
             login: Login::slot(connection),
-            vending,
+            writing_login: None,
+            vendor: None,
+            lacks_offsets: AtomicBool::new(false),
             permits: Semaphore::new(REQUESTS_AT_ONCE),
-        })
+        }
+    }
+
+    /// For one table of a catalog. It takes the bucket's own connection, and the `vendor`'s credentials if there is one.
+    pub fn of_catalog(
+        url: &ObjectUrl,
+        vendor: Option<Arc<dyn Vendor>>,
+        encryption: Option<&Encryption>,
+    ) -> Result<Arc<Self>> {
+        let mut connection = registry::bucket(url).connection();
+        connection.allows_writes = false;
+        // For a catalog's table, `--profile` names the catalog's profile.
+        if vendor.is_some() || connection.profile == registry::fallback().profile {
+            connection.profile = None;
+        }
+        let mut for_writing = connection.clone();
+        if let Some(encryption) = encryption {
+            for_writing.encrypt_unless_keyed(encryption)?;
+        }
+        Ok(Arc::new(Self { writing_login: Some(Login::slot(for_writing)), vendor, ..Self::of(url, connection) }))
     }
 
     pub fn connection(&self) -> Connection {
@@ -162,56 +182,56 @@ impl Bucket {
 
     /// The `abfss://` form of a URL that names only an Azure container, once the account is known.
     pub fn with_account(&self, url: &ObjectUrl) -> Option<String> {
-        let account = self.login().client.get()?.account.clone().filter(|_| !url.authority.contains('@'))?;
-        Some(format!("abfss://{}@{account}.dfs.core.windows.net/{}", url.authority, url.key))
+        let client = self.login().client.get().filter(|_| url.azure_host().is_none())?.clone();
+        Some(format!("abfss://{}@{}/{}", url.authority, client.blobs.as_ref()?.host.named("dfs"), url.key))
     }
 
     fn slot(&self, access: Access) -> &Mutex<Arc<Login>> {
-        match (&self.vending, access) {
-            (Some(vending), Access::Write) => &vending.writing_login,
-            _ => &self.login,
-        }
+        self.writing_login.as_ref().filter(|_| access == Access::Write).unwrap_or(&self.login)
     }
 
     fn login(&self) -> Arc<Login> {
         self.login.lock().clone()
     }
 
-    async fn client<'a>(&self, login: &'a Login, access: Access) -> Result<&'a Client> {
+    async fn client(&self, login: &Login, access: Access) -> Result<Arc<Client>> {
         let build = || async {
-            let lease = self.vending.as_ref().map(|vending| Lease::new(vending.vendor.clone(), access));
-            match registry::stand_in(&self.url) {
-                Some(objects) => Ok(Client { objects, server: String::new(), account: None, secrets: Vec::new() }),
-                None => clients::build(&self.url, &login.connection, lease, &self.traffic).await,
+            if let Some(objects) = registry::stand_in(&self.url) {
+                return Ok(Arc::new(Client::new(objects)));
             }
+            let setup = Setup {
+                url: &self.url,
+                connection: &login.connection,
+                lease: self.vendor.clone().map(|vendor| Lease::new(vendor, access)),
+                region: login.region.as_deref(),
+                traffic: &self.traffic,
+            };
+            setup.build().await.map(Arc::new)
         };
-        login.client.get_or_try_init(build).await
+        login.client.get_or_try_init(build).await.cloned()
     }
 
-    /// A login that may succeed where this one was refused. It looks its credentials up afresh.
+    /// A login that may succeed where this one was refused: in the bucket's own region, or with fresh credentials.
     fn renewed(&self, refused: &Arc<Login>, access: Access, failure: &object_store::Error) -> Option<Arc<Login>> {
-        // A catalog names no region, so the server's word is taken for it.
-        let region = errors::right_region(failure).filter(|_| self.vending.is_some());
-        if region.is_none() && !errors::is_about_credentials(failure) {
+        let new_region = errors::right_region(failure).filter(|region| Some(*region) != refused.region.as_deref());
+        if new_region.is_none() && !errors::is_about_credentials(failure) {
             return None;
         }
         let mut current = self.slot(access).lock();
         if Arc::ptr_eq(&current, refused) {
-            if region.is_none() && refused.renewed.is_some_and(|at| at.elapsed() < RENEWAL_PAUSE) {
-                return None;
-            }
-            tracing::debug!("looking up the credentials for {} again", self.url);
-            let mut connection = refused.connection.clone();
-            if let Some(region) = region {
-                connection.set("aws_region", region).ok()?;
-            }
-            *current = Arc::new(Login { connection, renewed: Some(Instant::now()), ..Login::default() });
+            let (region, renewed) = match new_region {
+                Some(region) => (Some(region.to_owned()), refused.renewed),
+                None if refused.renewed.is_some_and(|at| at.elapsed() < RENEWAL_PAUSE) => return None,
+                None => (refused.region.clone(), Some(Instant::now())),
+            };
+            tracing::debug!("signing in to {} again", self.url);
+            *current = Arc::new(Login { connection: refused.connection.clone(), region, renewed, ..Login::default() });
         }
         Some(current.clone())
     }
 
-    /// Sends a request about a key. The client retries it, and this tries it once more with fresh credentials.
-    async fn send<T, F>(&self, verb: Verb, key: &str, request: impl Fn(Arc<dyn Objects>, Path) -> F) -> Result<T>
+    /// Sends a request about a key. The client retries it, and this tries it again with another login.
+    async fn send<T, F>(&self, verb: Verb, key: &str, request: impl Fn(Arc<Client>, Path) -> F) -> Result<T>
     where
         F: Future<Output = object_store::Result<T>>,
     {
@@ -219,26 +239,22 @@ impl Bucket {
             let path = path_of(key)?;
             let _permit = self.permits.acquire().await.map_err(|cause| Error::internal(cause))?;
             let access = verb.access();
-            let login = self.slot(access).lock().clone();
-            let mut outcome = request(self.client(&login, access).await?.objects.clone(), path.clone()).await;
-            if let Some(login) = outcome.as_ref().err().and_then(|failure| self.renewed(&login, access, failure)) {
-                outcome = request(self.client(&login, access).await?.objects.clone(), path).await;
+            let mut login = self.slot(access).lock().clone();
+            let mut renewals = 0;
+            loop {
+                let client = self.client(&login, access).await?;
+                let failure = match request(client.clone(), path.clone()).await {
+                    Ok(answer) => return Ok(answer),
+                    Err(failure) => failure,
+                };
+                match self.renewed(&login, access, &failure).filter(|_| renewals < MOST_RENEWALS) {
+                    Some(renewed) => login = renewed,
+                    None => return Err(errors::explain(&failure, &self.url, &client)),
+                }
+                renewals += 1;
             }
-            outcome.map_err(|failure| self.explain(&failure))
         };
         attempts.await.map_err(|error| self.in_context(error, verb, key))
-    }
-
-    fn explain(&self, failure: &object_store::Error) -> Error {
-        let login = self.login();
-        let error = errors::explain(failure, &self.url, login.client.get().map_or(&[], |client| &client.secrets));
-        if self.vending.is_some() && errors::is_denial(failure) {
-            return error.with_hint(
-                "The credentials are the catalog's. Check its storage credential, the storage's firewall and any \
-                 endpoint that is set here.",
-            );
-        }
-        error
     }
 
     fn in_context(&self, error: Error, verb: Verb, key: &str) -> Error {

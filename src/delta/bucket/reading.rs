@@ -30,7 +30,7 @@ impl Block {
 
 impl Bucket {
     pub async fn head(&self, key: &str) -> Result<Option<Object>> {
-        let found = self.send(Verb::Read, key, async |objects, path| objects.head(&path).await).await;
+        let found = self.send(Verb::Read, key, async |client, path| client.objects.head(&path).await).await;
         absent_as_none(found.map(Object::from))
     }
 
@@ -47,7 +47,8 @@ impl Bucket {
 
     async fn get_once(&self, key: &str, range: &Range<u64>, progress: &Progress) -> Result<Block> {
         network::spend(range.end - range.start, progress).await;
-        let request = self.send(Verb::Read, key, |objects, path| async move {
+        let request = self.send(Verb::Read, key, |client, path| async move {
+            let objects = &client.objects;
             match objects.get_opts(&path, GetOptions::new().with_range(Some(range.clone()))).await {
                 Ok(reply) => Ok(Block { object: reply.meta.clone().into(), content: reply.bytes().await? }),
                 Err(failure) if errors::is_past_end(&failure) => {
@@ -73,7 +74,7 @@ impl Bucket {
         let login = self.login();
         let client = self.client(&login, Access::Read).await;
         let client = client.map_err(|error| self.in_context(error, Verb::Read, key))?;
-        let Some((cache, name)) = registry::cache().zip(self.cached_name(client, object, &range)) else {
+        let Some((cache, name)) = registry::cache().zip(self.cached_name(&client, object, &range)) else {
             return self.get(key, range, progress).await;
         };
         let (reader, wanted) = (cache.clone(), name.clone());

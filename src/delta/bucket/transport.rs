@@ -2,126 +2,30 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use bytes::BytesMut;
+use bytes::{Bytes, BytesMut};
 use futures::StreamExt;
-use http::HeaderMap;
-use object_store::ClientOptions;
 use object_store::client::{
-    HttpClient, HttpConnector, HttpError, HttpErrorKind, HttpRequest, HttpResponse, HttpService, ReqwestConnector,
+    HttpClient, HttpConnector, HttpError, HttpErrorKind, HttpRequest, HttpResponse, HttpService,
 };
+use object_store::{ClientConfigKey, ClientOptions};
 use tokio::time::timeout;
 
-use crate::delta::model::time;
+use super::odd_keys::without_odd_keys;
+use super::refusal::{Refusal, header};
+use super::{Traffic, root_cause, tls_fault};
+use crate::delta::error;
 
 /// A reply may take any time, as long as it never pauses for this long.
 const STALL: Duration = Duration::from_secs(20);
 /// The slowest line on which an upload still succeeds.
 const LEAST_BYTES_PER_SECOND: u64 = 16 << 10;
-const CLOUD_HOSTS: [&str; 5] =
-    [".amazonaws.com", ".core.windows.net", ".fabric.microsoft.com", ".microsoftonline.com", ".googleapis.com"];
-
-/// What the exchanges with one bucket have shown.
-#[derive(Debug, Default)]
-pub struct Traffic {
-    requests: AtomicU64,
-    bytes: AtomicU64,
-    /// How far the server's clock is ahead of ours, in milliseconds.
-    skew: AtomicI64,
-    has_met_cloud: AtomicBool,
-    has_met_other_host: AtomicBool,
-    has_opaque_etags: AtomicBool,
-}
-
-impl Traffic {
-    /// Retries too.
-    pub fn requests(&self) -> u64 {
-        self.requests.load(Relaxed)
-    }
-
-    /// Sent and received.
-    pub fn bytes(&self) -> u64 {
-        self.bytes.load(Relaxed)
-    }
-
-    pub fn server_time(&self) -> i64 {
-        time::now().saturating_add(self.skew.load(Relaxed))
-    }
-
-    /// Whether the server is not known to be one of the three clouds themselves.
-    pub fn is_custom_endpoint(&self) -> bool {
-        self.has_met_other_host.load(Relaxed) || !self.has_met_cloud.load(Relaxed)
-    }
-
-    /// Whether an ETag that looks like the object's MD5 is known to be something else here.
-    pub fn has_opaque_etags(&self) -> bool {
-        self.has_opaque_etags.load(Relaxed)
-    }
-
-    /// On S3 an ETag is no MD5 under any encryption but the default one, nor in a directory bucket.
-    fn note_storage(&self, headers: &HeaderMap) {
-        let is_opaque = header(headers, "x-amz-server-side-encryption").is_some_and(|kind| kind != "AES256")
-            || headers.contains_key("x-amz-server-side-encryption-customer-algorithm")
-            || header(headers, "x-amz-storage-class") == Some("EXPRESS_ONEZONE");
-        self.has_opaque_etags.fetch_or(is_opaque, Relaxed);
-    }
-
-    fn note_request(&self, host: &str, bytes: u64) {
-        self.requests.fetch_add(1, Relaxed);
-        self.bytes.fetch_add(bytes, Relaxed);
-        let is_cloud = CLOUD_HOSTS.iter().any(|ending| host.ends_with(ending));
-        if is_cloud { &self.has_met_cloud } else { &self.has_met_other_host }.store(true, Relaxed);
-    }
-
-    fn note_date(&self, headers: &HeaderMap) {
-        let Some(Ok(date)) = header(headers, "date").map(chrono::DateTime::parse_from_rfc2822) else { return };
-        // The header has only whole seconds, so our own clock counts while it is within that second.
-        let second = date.timestamp_millis();
-        let ours = time::now();
-        self.skew.store(ours.clamp(second, second + 999) - ours, Relaxed);
-    }
-}
-
-/// A reply that is no success. Its text is dropped, since servers quote keys and signatures in it.
-#[derive(Debug)]
-pub struct Refusal {
-    pub status: u16,
-    /// Such as `NoSuchBucket`. It may be empty.
-    pub code: String,
-    /// Where the bucket is, if the server says.
-    pub region: Option<String>,
-}
-
-impl std::error::Error for Refusal {}
-
-impl fmt::Display for Refusal {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(format!("{} {}", self.status, self.code).trim_end())
-    }
-}
-
-impl Refusal {
-    fn of(status: u16, headers: &HeaderMap, body: &[u8]) -> Self {
-        let body = String::from_utf8_lossy(body);
-        let element = |name: &str| Some(body.split_once(&format!("<{name}>"))?.1.split_once('<')?.0);
-        let is_word = |text: &&str| {
-            (1..64).contains(&text.len()) && text.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '-')
-        };
-        let word = |text: Option<&str>| text.filter(is_word).map(str::to_owned);
-        Self {
-            status,
-            code: word(header(headers, "x-ms-error-code").or(element("Code"))).unwrap_or_default(),
-            region: word(element("Region")).or(word(header(headers, "x-amz-bucket-region"))),
-        }
-    }
-
-    pub fn may_pass(&self) -> bool {
-        matches!(self.status, 408 | 429 | 500 | 502..=504) || self.code == "RequestTimeout"
-    }
-}
+/// A shorter value is a setting such as `true`, and blanking it out would only garble a message.
+pub const SHORTEST_SECRET: usize = 6;
+/// `object_store` retries this kind, whatever the method. Each write of ours is conditional, or can be repeated.
+pub const RETRIED: HttpErrorKind = HttpErrorKind::Request;
 
 /// An exchange that broke off, or never began.
 #[derive(Debug)]
@@ -138,33 +42,46 @@ impl fmt::Display for Silence {
     }
 }
 
-fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
-    headers.get(name)?.to_str().ok()
+/// A bucket's requests and those of its login share one.
+#[derive(Clone)]
+pub struct Transport {
+    inner: HttpClient,
+    traffic: Arc<Traffic>,
+    /// Those of the connection, which no refusal may repeat.
+    secrets: Arc<[String]>,
+    allows_http: bool,
 }
 
-#[derive(Debug)]
-pub struct Connector(pub Arc<Traffic>);
-
-impl HttpConnector for Connector {
-    fn connect(&self, options: &ClientOptions) -> object_store::Result<HttpClient> {
-        let inner = ReqwestConnector::default().connect(options)?;
-        Ok(HttpClient::new(Transport { inner, traffic: self.0.clone() }))
+impl fmt::Debug for Transport {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("deltaglass's transport")
     }
 }
 
-#[derive(Debug)]
-struct Transport {
-    inner: HttpClient,
-    traffic: Arc<Traffic>,
+impl HttpConnector for Transport {
+    fn connect(&self, options: &ClientOptions) -> object_store::Result<HttpClient> {
+        let allows_http = options.get_config_value(&ClientConfigKey::AllowHttp).is_some_and(|value| is_on(&value));
+        Ok(HttpClient::new(Self { allows_http, ..self.clone() }))
+    }
+}
+
+/// As `object_store` reads a switch.
+pub fn is_on(value: &str) -> bool {
+    ["1", "true", "on", "yes", "y"].contains(&&*value.to_lowercase())
 }
 
 type Failure = Box<dyn std::error::Error + Send + Sync>;
 
 impl Transport {
+    pub fn new(http: reqwest::Client, traffic: Arc<Traffic>, secrets: Vec<String>) -> Self {
+        Self { inner: HttpClient::new(http), traffic, secrets: secrets.into(), allows_http: true }
+    }
+
     /// Takes the body too, so that a reply which breaks off is retried like any other. No request asks for much.
-    async fn exchange(&self, request: HttpRequest) -> Result<(http::response::Parts, BytesMut), Failure> {
+    async fn exchange(&self, request: HttpRequest) -> Result<(http::response::Parts, Bytes), Failure> {
         let sent = request.body().content_length() as u64;
-        self.traffic.note_request(request.uri().host().unwrap_or_default(), sent);
+        self.traffic.note_request();
+        self.traffic.note_bytes(sent);
         let patience = STALL + Duration::from_secs(sent / LEAST_BYTES_PER_SECOND);
         let (head, body) = timeout(patience, self.inner.execute(request)).await??.into_parts();
         self.traffic.note_date(&head.headers);
@@ -172,38 +89,56 @@ impl Transport {
         let mut chunks = body.bytes_stream();
         let mut content = BytesMut::new();
         while let Some(chunk) = timeout(STALL, chunks.next()).await?.transpose()? {
-            self.traffic.bytes.fetch_add(chunk.len() as u64, Relaxed);
+            self.traffic.note_bytes(chunk.len() as u64);
             content.extend_from_slice(&chunk);
         }
-        Ok((head, content))
+        Ok((head, content.freeze()))
     }
 }
 
 #[async_trait]
 impl HttpService for Transport {
     async fn call(&self, request: HttpRequest) -> Result<HttpResponse, HttpError> {
-        // `object_store` retries this kind, whatever the method. Each write of ours is conditional, or can be repeated.
-        const RETRIED: HttpErrorKind = HttpErrorKind::Request;
         let method = request.method().clone();
         let uri = request.uri().clone();
-        let outcome = self.exchange(request).await;
         // Neither the query nor what comes before an `@`, which may hold a secret.
         let host = uri.authority().and_then(|authority| authority.as_str().rsplit('@').next()).unwrap_or_default();
-        let (head, content) = outcome.map_err(|failure| {
+        if !self.allows_http && uri.scheme_str() != Some("https") {
+            let error = error!(Unreachable, "plain HTTP to {host} is not allowed.", hint = "Use an https endpoint.");
+            return Err(HttpError::new(HttpErrorKind::Unknown, error));
+        }
+        let mut secrets = proofs_in(&request);
+        let (head, content) = self.exchange(request).await.map_err(|failure| {
             let silence = Silence { host: host.to_owned(), cause: root_cause(&*failure) };
             tracing::debug!("{method} {}: {silence}", uri.path());
-            HttpError::new(RETRIED, silence)
+            match tls_fault(host, &silence.cause) {
+                Some(error) => HttpError::new(HttpErrorKind::Unknown, error),
+                None => HttpError::new(RETRIED, silence),
+            }
         })?;
         tracing::debug!("{method} {host}{}: {}, {} bytes", uri.path(), head.status.as_u16(), content.len());
         if head.status.is_success() {
-            return Ok(HttpResponse::from_parts(head, content.freeze().into()));
+            let content = without_odd_keys(uri.query().unwrap_or_default(), &content).map_or(content, Bytes::from);
+            return Ok(HttpResponse::from_parts(head, content.into()));
         }
-        let refusal = Refusal::of(head.status.as_u16(), &head.headers, &content);
+        secrets.extend_from_slice(&self.secrets);
+        let refusal = Refusal::of(head.status.as_u16(), &head.headers, &content, &secrets);
         Err(HttpError::new(if refusal.may_pass() { RETRIED } else { HttpErrorKind::Unknown }, refusal))
     }
 }
 
-pub fn root_cause(failure: &(dyn std::error::Error + 'static)) -> String {
-    let root = super::errors::causes(failure).last().unwrap_or(failure);
-    if root.is::<tokio::time::error::Elapsed>() { "it timed out".into() } else { root.to_string() }
+/// The signatures and tokens that a request carries.
+fn proofs_in(request: &HttpRequest) -> Vec<String> {
+    let value = |name| header(request.headers(), name);
+    // Each cloud puts the signature or the token last.
+    let signature = value("authorization").and_then(|text| text.trim_end_matches('=').rsplit([' ', '=', ':']).next());
+    let in_headers = [signature, value("x-amz-security-token"), value("x-amz-s3session-token")];
+    let mut proofs: Vec<String> = in_headers.into_iter().flatten().map(String::from).collect();
+    for (name, value) in url::form_urlencoded::parse(request.uri().query().unwrap_or_default().as_bytes()) {
+        if name == "sig" || name == "WebIdentityToken" {
+            proofs.push(value.into());
+        }
+    }
+    proofs.retain(|proof| proof.len() >= SHORTEST_SECRET);
+    proofs
 }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::azure_host::AzureHost;
 use crate::delta::{Result, bail};
 use crate::secrets;
 
@@ -22,13 +23,15 @@ impl Cloud {
     }
 }
 
-const SCHEMES: [(&str, Cloud); 7] = [
+const SCHEMES: [(&str, Cloud); 9] = [
     ("s3", Cloud::S3),
     ("s3a", Cloud::S3),
     ("s3n", Cloud::S3),
     ("az", Cloud::Azure),
     ("abfs", Cloud::Azure),
     ("abfss", Cloud::Azure),
+    ("wasb", Cloud::Azure),
+    ("wasbs", Cloud::Azure),
     ("gs", Cloud::Gcs),
 ];
 
@@ -51,14 +54,7 @@ impl ObjectUrl {
             return Ok(None);
         };
         let (authority, key) = rest.split_once('/').unwrap_or((rest, ""));
-        let query = rest.find('?').map_or("", |start| &rest[start..]);
-        if secrets::hidden_in_url(query) != query {
-            bail!(
-                Invalid,
-                "the URL carries a signature or a token, which would be shown and remembered with it.",
-                hint = "Leave out everything from the `?`. On Azure, give that part as the SAS token."
-            );
-        }
+        check_query(rest.find('?').map_or("", |start| &rest[start..]))?;
         let is_name = |name: &str| {
             name.starts_with(|first: char| first.is_ascii_alphanumeric() || first == '$')
                 && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "-._$".contains(letter))
@@ -69,6 +65,14 @@ impl ObjectUrl {
                 Invalid,
                 "the URL does not start with a bucket's name.",
                 hint = "Write it like {scheme}://bucket/path, with no key, password or port."
+            );
+        }
+        if let Some((_, host)) = authority.split_once('@').filter(|(_, host)| AzureHost::parse(host).is_none()) {
+            bail!(
+                Invalid,
+                "{host} is no host of Azure Storage or OneLake.",
+                hint = "Write it like ACCOUNT.dfs.core.windows.net. For another server, write az://CONTAINER/path \
+                        and give its endpoint."
             );
         }
         Ok(Some(Self { cloud, scheme, authority: authority.to_owned(), key: String::new() }.join(key)))
@@ -97,8 +101,15 @@ impl ObjectUrl {
 
     /// The last part of the key, or else the bucket's name.
     pub fn name(&self) -> &str {
-        let last = self.key.rsplit('/').next().filter(|last| !last.is_empty());
-        last.or(self.authority.split('@').next()).unwrap_or_default()
+        self.key.rsplit('/').next().filter(|last| !last.is_empty()).unwrap_or(self.bucket_name())
+    }
+
+    pub fn bucket_name(&self) -> &str {
+        self.authority.split('@').next().unwrap_or_default()
+    }
+
+    pub(super) fn azure_host(&self) -> Option<AzureHost> {
+        AzureHost::parse(self.authority.split_once('@')?.1)
     }
 
     /// The bucket's URL, the same for every spelling of the scheme.
@@ -108,7 +119,8 @@ impl ObjectUrl {
     }
 
     pub fn is_in_bucket_of(&self, other: &Self) -> bool {
-        self.cloud == other.cloud && self.authority == other.authority
+        let is_respelled = || self.bucket_name() == other.bucket_name() && self.azure_host() == other.azure_host();
+        self.cloud == other.cloud && (self.authority == other.authority || is_respelled())
     }
 
     /// The rest of the key, if it is `folder` or lies under it.
@@ -116,6 +128,18 @@ impl ObjectUrl {
         let rest = self.key.strip_prefix(&folder.key).filter(|_| self.is_in_bucket_of(folder))?;
         if folder.key.is_empty() || rest.is_empty() { Some(rest) } else { rest.strip_prefix('/') }
     }
+}
+
+/// `query` starts with its `?`.
+pub(super) fn check_query(query: &str) -> Result<()> {
+    if secrets::hidden_in_url(query) != query {
+        bail!(
+            Invalid,
+            "the URL carries a signature or a token, which would be shown and remembered with it.",
+            hint = "Leave out everything from the `?`. On Azure, give that part as the SAS token."
+        );
+    }
+    Ok(())
 }
 
 impl fmt::Display for ObjectUrl {
@@ -141,6 +165,18 @@ mod tests {
         assert_eq!(url("s3://lake/tt/x").inside(&url("s3://lake/t")), None);
         assert_eq!(url("gs://lake/t/x").inside(&url("s3://lake/t")), None);
         assert_eq!(url("abfs://c@a.dfs.core.windows.net").name(), "c");
+    }
+
+    #[test]
+    fn a_container_is_the_same_under_its_blob_and_dfs_hosts() {
+        let table = url("abfss://c@a.dfs.core.usgovcloudapi.net/t");
+        assert_eq!(url("wasbs://c@a.blob.core.usgovcloudapi.net/t/x").inside(&table), Some("x"));
+        for other in
+            ["wasbs://c@a.blob.core.windows.net/t/x", "abfss://c@b.dfs.core.usgovcloudapi.net/t/x", "az://c/t/x"]
+        {
+            assert_eq!(url(other).inside(&table), None);
+        }
+        assert!(ObjectUrl::parse("abfss://c@a.dfs.example.org/t").unwrap_err().message.contains("no host of Azure"));
     }
 
     #[test]

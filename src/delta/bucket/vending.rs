@@ -7,6 +7,7 @@ use async_trait::async_trait;
 use object_store::CredentialProvider;
 use tokio::sync::Mutex;
 
+use super::errors;
 use crate::delta::model::time;
 use crate::delta::{Result, bail, error};
 
@@ -25,6 +26,7 @@ pub enum Access {
 pub enum Keys {
     Aws { id: String, secret: String, token: Option<String> },
     AzureSas(String),
+    AzureToken(String),
     GoogleToken(String),
 }
 
@@ -35,7 +37,9 @@ impl Keys {
                 check_for_header(id, "the catalog")?;
                 check_for_header(token.as_deref().unwrap_or_default(), "the catalog")
             }
-            Self::AzureSas(token) | Self::GoogleToken(token) => check_for_header(token, "the catalog"),
+            Self::AzureSas(token) | Self::AzureToken(token) | Self::GoogleToken(token) => {
+                check_for_header(token, "the catalog")
+            }
         }
     }
 }
@@ -64,6 +68,14 @@ pub struct Grant {
     /// Only some catalogs say where a bucket is.
     pub endpoint: Option<String>,
     pub region: Option<String>,
+}
+
+/// How a catalog wants a table's new objects encrypted on S3.
+#[derive(Debug, Clone)]
+pub struct Encryption {
+    /// As the header `x-amz-server-side-encryption` names it.
+    pub algorithm: String,
+    pub kms_key: Option<String>,
 }
 
 #[async_trait]
@@ -140,7 +152,7 @@ impl<C: Send + Sync> CredentialProvider for Provider<C> {
             )
         };
         let found = self.lease.grant().await.and_then(|grant| (self.convert)(grant.keys).ok_or_else(misfit));
-        found.map(Arc::new).map_err(|error| object_store::Error::Generic { store: "catalog", source: error.into() })
+        found.map(Arc::new).map_err(errors::wrapped)
     }
 }
 

@@ -1,15 +1,14 @@
-//! Creating and deleting objects. Nothing is sent unless writes are allowed.
+//! Creating objects. Nothing is sent unless writes are allowed.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use futures::future::{self, BoxFuture};
-use futures::{StreamExt, stream};
+use futures::future::BoxFuture;
 use object_store::{MultipartUpload, ObjectStoreExt, PutMode};
 
-use super::{Bucket, Cloud, ObjectUrl, Verb, path_of};
+use super::{Access, Bucket, Client, ObjectUrl, Verb, errors};
 use crate::delta::runtime::network;
 use crate::delta::{Error, ErrorKind, Progress, Result, bail, error};
 
@@ -32,7 +31,7 @@ impl Bucket {
         over.with_grace(TIDYING)
     }
 
-    fn require_consent(&self) -> Result<()> {
+    pub(super) fn require_consent(&self) -> Result<()> {
         if !self.allows_writes() {
             bail!(
                 Denied,
@@ -44,15 +43,20 @@ impl Bucket {
         Ok(())
     }
 
-    fn cannot_write(&self, key: &str, failure: &object_store::Error) -> Error {
-        self.in_context(self.explain(failure), Verb::Write, key)
+    fn cannot_write(&self, key: &str, failure: &object_store::Error, client: &Client) -> Error {
+        self.in_context(errors::explain(failure, &self.url, client), Verb::Write, key)
     }
 
     /// Fails unless writes are allowed, and the server is known to refuse a second write of one key.
     pub async fn prepare_to_write(&self, table: &ObjectUrl) -> Result<()> {
         self.require_consent()?;
-        if self.traffic.is_custom_endpoint() {
-            self.login().has_passed_probe.get_or_try_init(|| self.probe(table)).await?;
+        let login = self.slot(Access::Write).lock().clone();
+        let client = self.client(&login, Access::Write).await;
+        let client =
+            client.map_err(|error| self.in_context(error, Verb::Write, &table.key).context("nothing was changed"))?;
+        // A host under a cloud's own domain can be anybody's server, so only the lack of an endpoint counts.
+        if client.has_endpoint {
+            login.has_passed_probe.get_or_try_init(|| self.probe(table)).await?;
         }
         Ok(())
     }
@@ -84,49 +88,25 @@ impl Bucket {
     pub async fn put(&self, key: &str, content: Bytes, mode: PutMode) -> Result<()> {
         self.require_consent()?;
         let (content, mode) = (&content, &mode);
-        let request = self.send(Verb::Write, key, |objects, path| async move {
-            objects.put_opts(&path, content.clone().into(), mode.clone().into()).await
+        let request = self.send(Verb::Write, key, |client, path| async move {
+            client.objects.put_opts(&path, content.clone().into(), mode.clone().into()).await
         });
         request.await.map(drop)
     }
 
-    /// For a key that nobody else would choose, so that whatever is there is ours.
+    /// For a key that nobody else would choose. What is there already comes from this call, whose reply was lost.
     async fn put_unique(&self, key: &str, content: Bytes) -> Result<()> {
+        let size = content.len() as u64;
         match self.put_if_absent(key, content).await {
-            Err(error) if error.kind == ErrorKind::Conflict => Ok(()),
-            outcome => outcome,
+            Err(error) if error.kind == ErrorKind::Conflict => {}
+            outcome => return outcome,
         }
-    }
-
-    /// How many keys [`Self::delete`] takes in one round trip.
-    pub fn deletes_at_once(&self) -> usize {
-        match self.url.cloud {
-            Cloud::S3 | Cloud::Azure => 250,
-            Cloud::Gcs => super::REQUESTS_AT_ONCE,
+        // A commit will name this file, so the server's word is not enough.
+        if self.head(key).await?.is_some_and(|object| object.size == size) {
+            return Ok(());
         }
-    }
-
-    /// A key that is not there counts as deleted.
-    pub async fn delete(&self, keys: &[String]) -> Result<()> {
-        self.require_consent()?;
-        // GCS has no bulk delete.
-        let per_request = if self.url.cloud == Cloud::Gcs { 1 } else { self.deletes_at_once() };
-        future::try_join_all(keys.chunks(per_request).map(|keys| self.delete_together(keys))).await.map(drop)
-    }
-
-    async fn delete_together(&self, keys: &[String]) -> Result<()> {
-        let paths = &keys.iter().map(|key| path_of(key)).collect::<Result<Vec<_>>>()?;
-        let request = self.send(Verb::Delete, &keys[0], |objects, _| async move {
-            let mut outcomes = objects.delete_stream(stream::iter(paths.clone()).map(Ok).boxed());
-            while let Some(outcome) = outcomes.next().await {
-                match outcome {
-                    Err(failure) if self.explain(&failure).kind != ErrorKind::Missing => return Err(failure),
-                    _ => {}
-                }
-            }
-            Ok(())
-        });
-        request.await
+        let error = error!(Unreachable, "the server says that it exists, and does not have it.", hint = "Try again.");
+        Err(self.in_context(error, Verb::Write, key))
     }
 }
 
@@ -136,9 +116,15 @@ pub struct Upload {
     key: String,
     pending: Vec<u8>,
     /// Only for an object of more than one part.
-    multipart: Option<Box<dyn MultipartUpload>>,
+    multipart: Option<Multipart>,
     sending: VecDeque<BoxFuture<'static, Result<()>>>,
     progress: Progress,
+}
+
+struct Multipart {
+    upload: Box<dyn MultipartUpload>,
+    /// The one that has begun it.
+    client: Arc<Client>,
 }
 
 impl Upload {
@@ -161,14 +147,15 @@ impl Upload {
             Some(multipart) => multipart,
             None => {
                 self.bucket.require_consent()?;
-                let begin =
-                    self.bucket.send(Verb::Write, &self.key, async |objects, path| objects.put_multipart(&path).await);
+                let begin = self.bucket.send(Verb::Write, &self.key, async |client, path| {
+                    Ok(Multipart { upload: client.objects.put_multipart(&path).await?, client })
+                });
                 self.multipart.insert(network::wait(begin, &self.progress)?)
             }
         };
-        let request = multipart.put_part(part.into());
-        let (bucket, key) = (self.bucket.clone(), self.key.clone());
-        let sent = async move { request.await.map_err(|failure| bucket.cannot_write(&key, &failure)) };
+        let request = multipart.upload.put_part(part.into());
+        let (bucket, key, client) = (self.bucket.clone(), self.key.clone(), multipart.client.clone());
+        let sent = async move { request.await.map_err(|failure| bucket.cannot_write(&key, &failure, &client)) };
         self.sending.push_back(network::start(sent, &self.progress));
         self.wait_until_sending(PARTS_AT_ONCE - 1)
     }
@@ -189,9 +176,9 @@ impl Upload {
         }
         self.send_part(last)?;
         self.wait_until_sending(0)?;
-        if let Some(multipart) = &mut self.multipart {
-            let failed = |failure| self.bucket.cannot_write(&self.key, &failure);
-            network::wait(async { multipart.complete().await.map_err(failed) }, &self.progress)?;
+        if let Some(Multipart { upload, client }) = &mut self.multipart {
+            let failed = |failure| self.bucket.cannot_write(&self.key, &failure, client);
+            network::wait(async { upload.complete().await.map_err(failed) }, &self.progress)?;
         }
         self.multipart = None;
         Ok(())
@@ -201,8 +188,9 @@ impl Upload {
 /// The parts of an unfinished upload cost money, and no listing shows them.
 impl Drop for Upload {
     fn drop(&mut self) {
-        let Some(multipart) = &mut self.multipart else { return };
-        let abort = async { multipart.abort().await.map_err(|failure| self.bucket.explain(&failure)) };
+        let Some(Multipart { upload, client }) = &mut self.multipart else { return };
+        let abort =
+            async { upload.abort().await.map_err(|failure| errors::explain(&failure, &self.bucket.url, client)) };
         if let Err(error) = network::wait(abort, &Bucket::clearing_up()) {
             tracing::warn!("cannot abort the upload of {}: {error}", self.key);
         }

@@ -73,7 +73,7 @@ pub fn typed_path(text: &str) -> Result<PathBuf> {
 
 /// A typed URL, or the absolute form of a typed path.
 pub fn typed_address(text: &str) -> Result<Address> {
-    match Address::of_url(&unwrapped(text))? {
+    match Address::of_typed_url(&unwrapped(text))? {
         Some(address) => Ok(address),
         None => existing_path(text).map(Address::Local),
     }
@@ -81,7 +81,7 @@ pub fn typed_address(text: &str) -> Result<Address> {
 
 /// Like [`typed_address`], for a place as a log spells it: links are not followed, and it need not exist.
 pub fn typed_place(text: &str) -> Result<Address> {
-    match Address::of_url(&unwrapped(text))? {
+    match Address::of_typed_url(&unwrapped(text))? {
         Some(address) => Ok(address),
         None => Ok(Address::Local(std::path::absolute(typed_path(text)?)?)),
     }

@@ -90,7 +90,7 @@ impl Readings {
 impl Blame {
     /// The filter and the rows use the columns of `snapshot`. Without a key, row ids or a suggested one pair them.
     pub fn new(snapshot: &Snapshot, filter: Filter, key: Option<&[String]>) -> Result<Self> {
-        Self::in_columns(snapshot, snapshot.definition.readable_schema()?, filter, key)
+        Self::in_columns(snapshot, snapshot.readable_schema()?, filter, key)
     }
 
     /// `columns` are those of `snapshot`, and may end with the row id.

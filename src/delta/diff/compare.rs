@@ -27,8 +27,8 @@ pub struct Comparison {
 impl Comparison {
     /// Reads no data file.
     pub fn of(from: &Snapshot, to: &Snapshot) -> Result<Self> {
-        let old = from.definition.readable_schema()?;
-        let new = to.definition.readable_schema()?;
+        let old = from.readable_schema()?;
+        let new = to.readable_schema()?;
         let (from_schema, schema) = align(&old, &new, Identity::Named);
         if schema.columns.is_empty() {
             bail!(

@@ -60,7 +60,7 @@ impl Feed {
                 );
             }
         }
-        let columns = to.definition.readable_schema()?;
+        let columns = to.readable_schema()?;
         let extra =
             [(CHANGE_TYPE, DataType::Utf8), (COMMIT_VERSION, DataType::Int64), ("_commit_timestamp", utc_timestamp())];
         let schema = with_fields(&columns.arrow, extra.map(|(name, data_type)| Field::new(name, data_type, true)));

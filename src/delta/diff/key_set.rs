@@ -184,8 +184,8 @@ impl KeySet {
 /// How many inserted rows have a key that `base` already had, in a row that stayed. `None` if that is not looked for.
 pub fn repeated_keys(base: &Snapshot, to: &Snapshot, changes: &Changes, progress: &Progress) -> Result<Option<u64>> {
     let inserts = changes.inserted.count();
-    let wanted = to.definition.readable_schema()?;
-    let schema = Arc::new(align(&*base.definition.readable_schema()?, &wanted, Identity::Stored).0);
+    let wanted = to.readable_schema()?;
+    let schema = Arc::new(align(&*base.readable_schema()?, &wanted, Identity::Stored).0);
     if changes.key.is_empty() || !(1..=MOST_CHECKED_INSERTS).contains(&inserts) || schema.arrow != changes.schema {
         return Ok(None);
     }

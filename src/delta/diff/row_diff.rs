@@ -70,7 +70,7 @@ impl Side {
 pub(super) fn schemas(from: &Snapshot, to: &Snapshot, diff: &FileDiff) -> Result<[Arc<Schema>; 2]> {
     let shares_files = diff.added.len() as u64 != to.totals().files;
     let identity = if shares_files { Identity::Stored } else { Identity::StoredOrNamed };
-    let (old, new) = align(&*from.definition.readable_schema()?, &*to.definition.readable_schema()?, identity);
+    let (old, new) = align(&*from.readable_schema()?, &*to.readable_schema()?, identity);
     Ok([old.into(), new.into()])
 }
 

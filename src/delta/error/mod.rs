@@ -62,6 +62,10 @@ pub enum Remedy {
     RunOnSpark,
     /// Let logs name files in this bucket or folder.
     AlsoRead(String),
+    /// Open this table of the catalog with the user's own cloud credentials.
+    UseOwnCredentials(String),
+    /// Read the rows of the table in this folder, although its catalog may hold later commits.
+    AcceptStale(String),
 }
 
 /// Both count from 1.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 pub use crate::delta::store::LOG;
-use crate::delta::store::{EntryKind, Store};
+use crate::delta::store::{EntryKind, STAGED_COMMITS, Store, file_name};
 use crate::delta::unity::Ratified;
 use crate::delta::{Progress, Result, Version};
 
@@ -86,6 +86,8 @@ pub struct LogListing {
     pub checkpoints: Checkpoints,
     /// Whether a catalog has said which commits count.
     pub is_ratified: bool,
+    /// Whether it has the folder in which commits wait for a catalog.
+    pub has_staging: bool,
 }
 
 impl LogListing {
@@ -121,7 +123,7 @@ impl LogListing {
         let mut listing = Self::default();
         let mut groups: BTreeMap<(Version, u64, String), Parts> = BTreeMap::new();
         store.list_after(LOG, after.as_deref(), progress, |entry| match LogName::parse(&entry.name) {
-            _ if entry.kind == EntryKind::Folder => {}
+            _ if entry.kind == EntryKind::Folder => listing.has_staging |= entry.name == file_name(STAGED_COMMITS),
             Some(LogName::Commit(version)) => listing.commits.push(version),
             Some(LogName::Checkpoint { version, parts }) => {
                 let group = if parts == 1 { entry.name.clone() } else { String::new() };

@@ -47,6 +47,10 @@ impl SparkJob {
 }
 
 impl Promise {
+    pub fn is_vacuum(&self) -> bool {
+        matches!(self, Self::Deletes { .. })
+    }
+
     /// As Spark names the commit that ends the job.
     pub fn operation(&self) -> &'static str {
         match self {

@@ -110,7 +110,7 @@ impl Pager {
     }
 
     fn empty(snapshot: &Snapshot) -> Result<Self> {
-        let schema = snapshot.definition.readable_schema()?;
+        let schema = snapshot.readable_schema()?;
         Ok(Self { snapshot: snapshot.clone(), schema, ends: Vec::new(), matches: Vec::new(), recent: Mutex::default() })
     }
 
@@ -223,7 +223,7 @@ pub struct FileRows {
 impl FileRows {
     /// The file is read with the schema of `snapshot`.
     pub fn open(snapshot: &Snapshot, id: FileId, progress: &Progress) -> Result<Self> {
-        let schema = snapshot.definition.readable_schema()?;
+        let schema = snapshot.readable_schema()?;
         let reader = FileReader::open(&snapshot.table.store, snapshot.file(id), &schema, Access::Seek, progress)?;
         Ok(Self { deleted: reader.deleted()?, reader })
     }

@@ -39,7 +39,7 @@ impl Catalog for Finder<'_> {
         let progress = self.progress.clone();
         Ok(Source {
             provider: produced::table(feed.schema.clone(), move |visit| feed.stream(&progress, visit))?,
-            schema: Some(last.definition.readable_schema()?),
+            schema: Some(last.readable_schema()?),
             file_column: None,
         })
     }

@@ -15,13 +15,15 @@ use crate::delta::model::schema::{Column, Schema, same_name, unknown_name};
 use crate::delta::model::time::At;
 use crate::delta::store::Address;
 use crate::delta::unity::CatalogName;
-use crate::delta::{Progress, Result, Snapshot, Table, Warnings, error};
+use crate::delta::{Progress, Result, Snapshot, Table, Version, Warnings, error};
 
 /// The tables that a query can name.
 #[derive(Clone, Default)]
 pub struct Scope {
     /// Goes by `t` and by its own name, at this step.
     pub open: Option<(Arc<Table>, Step)>,
+    /// Takes the open table's place in a query for Spark, if only Spark can read it. Without a version, the latest.
+    pub unopened: Option<(CatalogName, Option<Version>)>,
     /// A folder of tables, which go by their folders' names.
     pub folder: Option<Address>,
     /// What the open table's columns are called, if not as at its step.
@@ -151,7 +153,11 @@ impl<'a> Finder<'a> {
             return Ok(open);
         }
         if !self.opened.contains_key(&root) {
-            self.opened.insert(root.clone(), Table::newest(&root, self.progress)?);
+            let table = Table::newest(&root, self.progress)?;
+            if let Some(caveat) = table.caveat() {
+                self.warnings.add(format!("{name}: {caveat}"));
+            }
+            self.opened.insert(root.clone(), table);
         }
         let table = &self.opened[&root];
         // The catalog may know it by another spelling.
@@ -175,8 +181,7 @@ impl<'a> Finder<'a> {
     pub fn snapshot(&self, table: &Arc<Table>, step: Step, at: Option<At>) -> Result<Snapshot> {
         let found = at.map(|at| table.find(at)).transpose()?;
         let snapshot = table.snapshot(found.as_ref().map_or(step, |found| found.step))?;
-        let caveat = table.caveat(snapshot.step).map(Into::into);
-        for warning in found.and_then(|found| found.warning).into_iter().chain(caveat) {
+        if let Some(warning) = found.and_then(|found| found.warning) {
             self.warnings.add(warning);
         }
         Ok(snapshot)

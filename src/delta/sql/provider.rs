@@ -32,7 +32,7 @@ pub struct Provider {
 
 impl Provider {
     pub fn new(snapshot: &Snapshot, progress: &Progress) -> Result<Self> {
-        let schema = snapshot.definition.readable_schema()?;
+        let schema = snapshot.readable_schema()?;
         Ok(Self { snapshot: snapshot.clone(), offered: schema.arrow.clone(), schema, progress: progress.clone() })
     }
 

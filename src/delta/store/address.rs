@@ -16,8 +16,13 @@ pub enum Address {
 
 impl Address {
     /// `None` if the text has no scheme of a cloud or of the catalog.
-    pub fn of_url(text: &str) -> Result<Option<Self>> {
+    fn of_url(text: &str) -> Result<Option<Self>> {
         Ok(CatalogName::parse(text)?.map(Self::Catalog).or(ObjectUrl::parse(text)?.map(Self::Remote)))
+    }
+
+    /// `None` unless the text is a catalog's name, a bucket's URL, or a portal's address for one.
+    pub fn of_typed_url(text: &str) -> Result<Option<Self>> {
+        Ok(CatalogName::parse(text)?.map(Self::Catalog).or(ObjectUrl::typed(text)?.map(Self::Remote)))
     }
 
     /// The reverse of `to_string`. Any text that is no such URL is taken for a path.

@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use parking_lot::Mutex;
 use percent_encoding::percent_decode_str;
 
-use super::{Address, LOG, Store, reach};
-use crate::delta::bucket::{Bucket, ObjectUrl};
+use super::{Address, LOG, OWN_CREDENTIALS, Store, reach};
+use crate::delta::bucket::{Bucket, ObjectUrl, Vendor};
 use crate::delta::runtime::network;
 use crate::delta::unity::{Catalog, CatalogName, Ratified, Registered, is_loopback};
 use crate::delta::{Error, Progress, Remedy, Result, Version, bail, error};
@@ -33,7 +33,9 @@ impl Store {
         }
         let table = Arc::new(network::wait(Catalog::current().table(name), progress)?);
         let root = root_of(&table, progress).map_err(|error| error.context(format_args!("cannot open {name}")))?;
-        let bucket = root.as_url().map(|url| Bucket::vended(url, table.clone()));
+        let uses_own_credentials = OWN_CREDENTIALS.covers(&Address::Catalog(table.name.clone()));
+        let vendor = (!uses_own_credentials).then(|| table.clone() as Arc<dyn Vendor>);
+        let bucket = root.as_url().map(|url| Bucket::of_catalog(url, vendor, table.encryption.as_ref())).transpose()?;
         let cataloged = Cataloged { is_followed: table.is_managed.into(), ratified: Mutex::default(), table };
         Ok(Self { bucket, cataloged: Some(cataloged.into()), ..Self::new(root) })
     }
@@ -45,6 +47,14 @@ impl Store {
 
     pub fn catalog_name(&self) -> Option<&CatalogName> {
         Some(&self.cataloged.as_ref()?.table.name)
+    }
+
+    pub fn is_in_databricks_catalog(&self) -> bool {
+        self.cataloged.as_ref().is_some_and(|cataloged| cataloged.table.is_in_databricks)
+    }
+
+    pub fn is_kept_by_databricks(&self) -> bool {
+        self.cataloged.as_ref().is_some_and(|cataloged| cataloged.table.is_kept_by_databricks)
     }
 
     pub fn follows_catalog(&self) -> bool {

@@ -6,6 +6,7 @@ mod address;
 mod ahead;
 mod blocks;
 mod cataloged;
+mod consent;
 mod disk;
 pub mod footer;
 mod lock;
@@ -26,6 +27,7 @@ use rayon::prelude::*;
 
 pub use address::Address;
 pub use cataloged::{STAGED_COMMITS, not_a_table_name};
+pub use consent::{OWN_CREDENTIALS, STALE_ROWS};
 pub use disk::{Call, Interceptor, Phase};
 pub use lock::{Lock, Sharing};
 pub use paths::{bare_name, file_name, folder_of, is_absolute, is_remote, join, may_lead_out, split};

@@ -96,9 +96,9 @@ impl Table {
         self.newest_definition().is_some_and(|definition| definition.protocol.is_catalog_managed())
     }
 
-    /// Set when this step's protocol means that the folder may not show the whole table, and no catalog is asked.
-    pub fn caveat(&self, step: Step) -> Option<&'static str> {
-        self.commit(step).definition.as_ref().ok()?.protocol.caveat().filter(|_| !self.store.follows_catalog())
+    /// Set when the folder may not show the whole table, and no catalog is asked.
+    pub fn caveat(&self) -> Option<&'static str> {
+        self.newest_definition()?.protocol.caveat().filter(|_| !self.store.follows_catalog())
     }
 
     /// What it was opened by, and is remembered by: its name in the catalog, or else its folder.

@@ -133,10 +133,18 @@ fn list_end(store: &Store, need: Need, progress: &Progress) -> Result<Option<Log
     Ok(listing.checkpoints.whole.contains_key(&checkpoint).then_some(listing))
 }
 
-/// Of each table, if its log can be listed. No commit is read.
-pub fn latest_versions(roots: &[&Address], progress: &Progress) -> Result<Vec<Option<Version>>> {
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Latest {
+    /// `None` if the log cannot be listed.
+    pub version: Option<Version>,
+    /// The table's [caveat](Table::caveat).
+    pub caveat: Option<&'static str>,
+}
+
+/// Of each table. No commit is read, unless some wait for a catalog that is not asked.
+pub fn latest_versions(roots: &[&Address], progress: &Progress) -> Result<Vec<Latest>> {
     let latest = |root: &&Address| {
-        let version = latest_version(root, progress).ok().flatten();
+        let version = latest_version(root, progress).unwrap_or_default();
         progress.check().map(|()| version)
     };
     if roots.iter().all(|root| root.as_path().is_some()) {
@@ -145,11 +153,15 @@ pub fn latest_versions(roots: &[&Address], progress: &Progress) -> Result<Vec<Op
     network::side_by_side(roots, latest)?.into_iter().collect()
 }
 
-fn latest_version(root: &Address, progress: &Progress) -> Result<Option<Version>> {
+fn latest_version(root: &Address, progress: &Progress) -> Result<Latest> {
     let store = Store::of(root, progress)?;
     if let Some(ratified) = store.ask_catalog(progress)? {
-        return Ok(Some(ratified.latest));
+        return Ok(Latest { version: Some(ratified.latest), caveat: None });
     }
     let listing = list_end(&store, Need::Newest(1), progress)?.map_or_else(|| list_log(&store, progress), Ok)?;
-    Ok(listing.versions().last().map(|last| last.version))
+    if listing.has_staging {
+        let table = Table::load_for(store, Need::Newest(1), progress)?;
+        return Ok(Latest { version: Some(table.latest_version()), caveat: table.caveat() });
+    }
+    Ok(Latest { version: listing.versions().last().map(|last| last.version), caveat: None })
 }

@@ -8,7 +8,9 @@ use serde_json::Value;
 
 use crate::delta::log::{Commit, DataFile, FileId, Step, Totals};
 use crate::delta::model::definition::{CLUSTERING, Definition};
-use crate::delta::{Result, Table, Version};
+use crate::delta::model::schema::Schema;
+use crate::delta::store::STALE_ROWS;
+use crate::delta::{Remedy, Result, Table, Version, error};
 
 #[derive(Clone)]
 pub struct Snapshot {
@@ -31,6 +33,23 @@ impl Snapshot {
 
     pub fn version(&self) -> Version {
         self.commit().version
+    }
+
+    /// The schema to read its rows in. Fails if those may be stale, unless the user has accepted that.
+    pub fn readable_schema(&self) -> Result<Arc<Schema>> {
+        let schema = self.definition.readable_schema()?;
+        let address = self.table.address();
+        let may_be_stale = self.table.caveat().is_some() && self.definition.protocol.caveat().is_some();
+        if !may_be_stale || STALE_ROWS.covers(&address) {
+            return Ok(schema);
+        }
+        let error = error!(
+            Unsupported,
+            "the rows of {} may be stale, since its folder need not hold its latest commits.",
+            self.table.name(),
+            hint = "Read it through the catalog or the engine that manages it."
+        );
+        Err(error.with_remedy(Remedy::AcceptStale(address.to_string())))
     }
 
     /// The version before, if the log can rebuild it.

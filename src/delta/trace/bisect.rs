@@ -88,7 +88,7 @@ pub fn bisect(
 
 /// The condition is an aggregate or a `SELECT`, in the columns of `last`.
 pub fn plan(last: &Snapshot, condition: &str, progress: &Progress) -> Result<VersionQuery> {
-    let names = last.definition.readable_schema()?;
+    let names = last.readable_schema()?;
     let example = example_column(&names).map_or("count(*) > 1000".into(), |column| format!("max({column}) > 1000"));
     let lexemes = lexer::non_blank(condition);
     let query = if lexemes.first().is_some_and(|first| first.is_among("SELECT WITH")) {

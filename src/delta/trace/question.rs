@@ -34,7 +34,7 @@ pub struct VersionQuery {
 impl Question {
     /// It gives the group, if there is one, and then the value. `example` is an aggregate for the hints.
     pub(super) fn query(&self, last: &Snapshot, example: &str, progress: &Progress) -> Result<VersionQuery> {
-        let names = last.definition.readable_schema()?;
+        let names = last.readable_schema()?;
         let mut source = "FROM t".to_owned();
         if let Some(filter) = &self.filter {
             expr::condition(filter, &names)?;
@@ -77,7 +77,7 @@ fn has_aggregate(plan: &LogicalPlan) -> bool {
 impl VersionQuery {
     fn scope(&self, table: &Arc<Table>, step: Step) -> Scope {
         let open = Some((table.clone(), step));
-        Scope { open, names: Some(self.names.clone()), folder: None }
+        Scope { open, names: Some(self.names.clone()), ..Scope::default() }
     }
 
     pub fn frame(&self, snapshot: &Snapshot, progress: &Progress) -> Result<DataFrame> {

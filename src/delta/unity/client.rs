@@ -2,17 +2,19 @@
 
 use std::time::{Duration, Instant};
 
-use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
+use reqwest::header::{CONTENT_TYPE, HeaderMap};
 use reqwest::{Method, Url, redirect};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::connection::{Login, is_loopback};
-use super::errors::{self, Failure, Refusal};
+use super::errors::{self, Failure, Refusal, read_reply};
+use super::proof::Secret;
 use super::tokens::Tokens;
 use crate::delta::{Error, Result, error};
 
 const BASE: [&str; 3] = ["api", "2.1", "unity-catalog"];
+pub const WORKSPACE_HEADER: &str = "x-databricks-workspace-id";
 const STALL: Duration = Duration::from_secs(30);
 const FIRST_PAUSE: Duration = Duration::from_millis(200);
 /// How long a call is tried again: when the server fails or is gone, and when it asks for patience.
@@ -39,6 +41,8 @@ impl Client {
         if is_loopback(&login.host) {
             builder = builder.no_proxy();
         }
+        let workspace = login.workspace_id.as_ref().and_then(|id| WORKSPACE_HEADER.parse().ok().zip(id.parse().ok()));
+        let builder = builder.default_headers(HeaderMap::from_iter(workspace));
         let builder = builder.user_agent(concat!("deltaglass/", env!("CARGO_PKG_VERSION")));
         let http = builder.build().map_err(|cause| errors::of_silence(&login, &cause))?;
         Ok(Self { tokens: Tokens::new(&login, &http), login, http })
@@ -53,12 +57,24 @@ impl Client {
     }
 
     pub async fn send<T: DeserializeOwned>(&self, call: &Call) -> Result<T, Failure> {
+        let body = self.patiently(|| self.attempt(call)).await?;
+        serde_json::from_slice(&body).map_err(|_| Failure::Garbled)
+    }
+
+    pub async fn token(&self) -> Result<Option<Secret>> {
+        self.patiently(|| self.tokens.current()).await.map_err(|failure| failure.explained(&self.login, ""))
+    }
+
+    async fn patiently<T, F: Future<Output = Result<T, Failure>>>(
+        &self,
+        attempt: impl Fn() -> F,
+    ) -> Result<T, Failure> {
         let began = Instant::now();
         let mut pause = FIRST_PAUSE;
         let mut has_renewed = false;
         loop {
-            let failure = match self.attempt(call).await {
-                Ok(body) => return serde_json::from_slice(&body).map_err(|_| Failure::Garbled),
+            let failure = match attempt().await {
+                Ok(answer) => return Ok(answer),
                 Err(failure) => failure,
             };
             let (wait, patience) = match &failure {
@@ -71,9 +87,8 @@ impl Client {
                 Failure::Refused(Refusal { status: 429, retry_after, .. }) => {
                     (pause.max(retry_after.unwrap_or_default()), PATIENCE_WHEN_THROTTLED)
                 }
-                Failure::Refused(Refusal { status: 408 | 500 | 502..=504, .. }) | Failure::Silent(_) => {
-                    (pause, PATIENCE)
-                }
+                Failure::Refused(refusal) if refusal.may_pass() => (pause, PATIENCE),
+                Failure::Silent(_) => (pause, PATIENCE),
                 _ => return Err(failure),
             };
             if began.elapsed().saturating_add(wait) > patience {
@@ -86,7 +101,7 @@ impl Client {
 
     async fn attempt(&self, call: &Call) -> Result<bytes::Bytes, Failure> {
         let mut request = self.http.request(call.method.clone(), call.url.clone());
-        let token = self.tokens.current().await.map_err(Failure::Unsent)?;
+        let token = self.tokens.current().await?;
         if let Some(token) = &token {
             if !token.0.chars().all(|letter| letter.is_ascii_graphic()) {
                 return Err(Failure::Unsent(self.malformed_token()));
@@ -96,16 +111,7 @@ impl Client {
         if let Some(body) = &call.body {
             request = request.header(CONTENT_TYPE, "application/json").body(body.to_string());
         }
-        let reply = request.send().await.map_err(Failure::Silent)?;
-        let status = reply.status();
-        let retry_after = reply.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
-        let body = reply.bytes().await.map_err(Failure::Silent)?;
-        tracing::debug!("{} {}: {}, {} bytes", call.method, call.url.path(), status.as_u16(), body.len());
-        if status.is_success() {
-            return Ok(body);
-        }
-        let refusal = Refusal::of(status.as_u16(), &body, token.as_ref());
-        Err(Failure::Refused(Refusal { retry_after: retry_after.map(Duration::from_secs), ..refusal }))
+        read_reply(request, token.as_ref()).await
     }
 
     fn malformed_token(&self) -> Error {

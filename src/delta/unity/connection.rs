@@ -1,24 +1,15 @@
 //! Which server the catalog is, and who asks it. What is saved of that holds no secret.
 
-use std::{env, fmt};
+use std::env;
 
 use serde::{Deserialize, Serialize};
 use url::{Host, Url};
 
 use super::profiles;
+use super::proof::{Proof, Secret};
 use crate::delta::{Result, bail, error};
 
-/// Text that no message or log may show.
-#[derive(Clone, Default, PartialEq, Eq)]
-pub struct Secret(pub String);
-
-impl fmt::Debug for Secret {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str("[secret]")
-    }
-}
-
-/// With neither a host nor a profile, the environment names the catalog, or else the profile `DEFAULT`.
+/// With neither a host nor a profile, the environment names the catalog, or else the default profile.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct CatalogConnection {
@@ -31,20 +22,6 @@ pub struct CatalogConnection {
     pub token: Option<Secret>,
 }
 
-#[derive(Debug, Clone)]
-pub enum Proof {
-    /// An open-source server may ask for none.
-    Nothing,
-    Token(Secret),
-    /// A service principal's, which is traded for tokens.
-    ClientSecret {
-        id: String,
-        secret: Secret,
-    },
-    /// The Databricks CLI keeps a browser login, and is asked with these arguments.
-    Browser([String; 2]),
-}
-
 /// A host and its proof always come from one source, so that a token never goes to another server.
 #[derive(Debug, Clone)]
 pub struct Login {
@@ -53,6 +30,8 @@ pub struct Login {
     /// Follows "in", such as "the profile `dev`".
     pub source: String,
     pub cluster_id: Option<String>,
+    /// One host can serve all the workspaces of an account.
+    pub workspace_id: Option<String>,
 }
 
 impl CatalogConnection {
@@ -66,85 +45,117 @@ impl CatalogConnection {
 
     pub fn login(&self) -> Result<Login> {
         if let Some(host) = &self.host {
-            let proof = self.token.clone().map_or(Proof::Nothing, Proof::Token);
-            return Login::new(host, proof, "the connection".into(), None);
+            let typed = |field: &str| match field {
+                "host" => Some(host.clone()),
+                "token" => Some(self.token.clone()?.0),
+                _ => None,
+            };
+            return Login::of(typed, "the connection", None);
         }
         if let Some(name) = self.profile.clone().or_else(|| variable("config_profile")) {
             return from_profile(&name);
         }
         if variable("host").is_some() {
-            return from_fields(variable, None);
+            return Login::of(variable, "the environment", None);
         }
-        if profiles::profile_names()?.iter().all(|name| name != "DEFAULT") {
+        let Some(name) = profiles::default_name()? else {
             bail!(
                 Unreachable,
                 "no catalog is named.",
                 hint =
                     "Set DATABRICKS_HOST and DATABRICKS_TOKEN, or choose a profile of ~/.databrickscfg with --profile."
             );
-        }
-        from_profile("DEFAULT")
+        };
+        from_profile(&name)
     }
 }
 
 /// The variable that stands for a profile's field.
 fn variable(field: &str) -> Option<String> {
-    let value = env::var(format!("DATABRICKS_{}", field.to_uppercase())).ok()?;
-    Some(value.trim().to_owned()).filter(|value| !value.is_empty())
+    let name = match field {
+        "azure_client_secret" => "ARM_CLIENT_SECRET".into(),
+        "azure_use_msi" => "ARM_USE_MSI".into(),
+        "google_credentials" => "GOOGLE_CREDENTIALS".into(),
+        _ => format!("DATABRICKS_{}", field.to_uppercase()),
+    };
+    Some(env::var(name).ok()?.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
 fn from_profile(name: &str) -> Result<Login> {
     let fields = profiles::fields(name)?;
-    from_fields(|field| fields.get(field).cloned(), Some(name))
-}
-
-fn from_fields(get: impl Fn(&str) -> Option<String>, profile: Option<&str>) -> Result<Login> {
-    let source = profile.map_or("the environment".into(), |name| format!("the profile `{name}`"));
-    let Some(host) = get("host") else {
-        bail!(Unreachable, "{source} has no host.", hint = "Add a line such as `host = https://…`.");
-    };
-    let proof = match (get("auth_type").as_deref(), get("token"), get("client_id").zip(get("client_secret"))) {
-        (Some("databricks-cli"), ..) => {
-            let (flag, value) = profile.map_or(("--host", &*host), |name| ("--profile", name));
-            Proof::Browser([flag.into(), value.into()])
-        }
-        (None | Some("pat"), Some(token), _) => Proof::Token(Secret(token)),
-        (None | Some("oauth-m2m"), _, Some((id, secret))) => Proof::ClientSecret { id, secret: Secret(secret) },
-        (None | Some("pat" | "oauth-m2m"), ..) => Proof::Nothing,
-        (Some(other), ..) => bail!(
-            Unreachable,
-            "{source} signs in with {other}, which deltaglass cannot.",
-            hint = "Use a token, a client_id with its client_secret, or `databricks auth login`."
-        ),
-    };
-    Login::new(&host, proof, source, get("cluster_id").or_else(|| variable("cluster_id")))
+    // The variables that say where, and not who, complete a profile.
+    let completed = |field: &str| ["cluster_id", "workspace_id"].contains(&field).then(|| variable(field))?;
+    let get = |field: &str| fields.get(field).cloned().or_else(|| completed(field));
+    Login::of(get, &format!("the profile `{name}`"), Some(name))
 }
 
 impl Login {
-    /// `host` may be any address on the server, as a browser shows it.
-    fn new(host: &str, proof: Proof, source: String, cluster_id: Option<String>) -> Result<Self> {
-        let host = host.trim();
-        let text = if host.contains("://") { host.to_owned() } else { format!("https://{host}") };
-        let is_plain = |url: &Url| ["http", "https"].contains(&url.scheme()) && url.username().is_empty();
-        let origin = Url::parse(&text).ok().filter(is_plain).and_then(|url| url.join("/").ok());
-        let host = origin.ok_or_else(|| {
-            error!(
+    /// `get` gives a field of the `source`, by its name in a profile.
+    fn of(get: impl Fn(&str) -> Option<String>, source: &str, profile: Option<&str>) -> Result<Self> {
+        let Some(typed) = get("host") else {
+            bail!(Unreachable, "{source} has no host.", hint = "Add a line such as `host = https://…`.");
+        };
+        let (host, workspace_in_host) = read_host(&typed, source)?;
+        let address = host.origin().ascii_serialization();
+        let for_cli = profile.map_or(["--host", &address], |name| ["--profile", name]).map(String::from);
+        let is_exposed = host.scheme() == "http" && !is_loopback(&host);
+        let proof = match Proof::of(&get, source, for_cli)? {
+            Proof::BrowserIfAny(_) if is_exposed => Proof::Nothing,
+            Proof::Token(_) | Proof::ClientSecret { .. } | Proof::Browser(_) if is_exposed => bail!(
                 Unreachable,
-                "the host in {source} is no web address.",
-                hint = "Write it like https://NAME.cloud.databricks.com or http://localhost:8080."
-            )
-        })?;
-        Ok(Self { host, proof, source, cluster_id })
+                "the host in {source} is {address}, so the token would cross the network in the clear.",
+                hint = "Use https, or reach the server through a tunnel to localhost."
+            ),
+            proof => proof,
+        };
+        // The CLI writes `none` for a login to a whole account.
+        let workspace_id = get("workspace_id").filter(|id| id != "none").or(workspace_in_host);
+        if workspace_id.as_ref().is_some_and(|id| !id.chars().all(|it| it.is_ascii_alphanumeric() || it == '-')) {
+            bail!(Unreachable, "the workspace id in {source} holds an odd character.", hint = "Copy it again.");
+        }
+        Ok(Self { host, proof, source: source.into(), cluster_id: get("cluster_id"), workspace_id })
     }
 
     pub fn address(&self) -> String {
         self.host.origin().ascii_serialization()
     }
+
+    /// Whether the login alone shows that the server is Databricks.
+    pub fn is_for_databricks(&self) -> bool {
+        let domains = [
+            ".databricks.com",
+            ".databricks.us",
+            ".azuredatabricks.net",
+            ".databricks.azure.us",
+            ".databricks.azure.cn",
+        ];
+        let host = self.host.host_str().unwrap_or_default();
+        self.workspace_id.is_some() || domains.iter().any(|domain| host.ends_with(domain))
+    }
 }
 
-/// The server of a typed address, without whatever else was copied with it.
+/// The server and the workspace of any address on it, as a browser shows one.
+fn read_host(typed: &str, source: &str) -> Result<(Url, Option<String>)> {
+    let typed = typed.trim();
+    let text = if typed.contains("://") { typed.to_owned() } else { format!("https://{typed}") };
+    let is_plain = |url: &Url| ["http", "https"].contains(&url.scheme()) && url.username().is_empty();
+    let url = Url::parse(&text).ok().filter(is_plain);
+    let (origin, url) = url.and_then(|url| Some((url.join("/").ok()?, url))).ok_or_else(|| {
+        error!(
+            Unreachable,
+            "the host in {source} is no web address.",
+            hint = "Write it like https://NAME.cloud.databricks.com or http://localhost:8080."
+        )
+    })?;
+    let parameter = |wanted: &str| url.query_pairs().find(|(name, value)| name == wanted && !value.is_empty());
+    Ok((origin, parameter("w").or_else(|| parameter("o")).map(|(_, id)| id.into_owned())))
+}
+
+/// The server and the workspace of a typed address, without whatever else was copied with it.
 pub fn host_of(typed: &str) -> Result<String> {
-    Ok(Login::new(typed, Proof::Nothing, "the connection".into(), None)?.address())
+    let (host, workspace_id) = read_host(typed, "the connection")?;
+    let workspace = workspace_id.map_or(String::new(), |id| format!("/?w={id}"));
+    Ok(host.origin().ascii_serialization() + &workspace)
 }
 
 pub fn is_loopback(url: &Url) -> bool {
@@ -162,9 +173,21 @@ mod tests {
 
     #[test]
     fn a_host_is_read_as_people_copy_it() {
-        let address = |host: &str| Login::new(host, Proof::Nothing, String::new(), None).map(|login| login.address());
-        assert_eq!(address(" adb-1.example.net/explore/data?o=1#x").unwrap(), "https://adb-1.example.net");
-        assert_eq!(address("http://localhost:8080/api/2.1/unity-catalog/").unwrap(), "http://localhost:8080");
-        assert!(!address("https://me:hunter2@example.net").unwrap_err().to_string().contains("hunter2"));
+        assert_eq!(host_of(" adb-1.example.net/explore/data?o=1#x").unwrap(), "https://adb-1.example.net/?w=1");
+        assert_eq!(host_of("http://localhost:8080/api/2.1/unity-catalog/").unwrap(), "http://localhost:8080");
+        assert!(!host_of("https://me:hunter2@example.net").unwrap_err().to_string().contains("hunter2"));
+    }
+
+    #[test]
+    fn a_token_crosses_no_network_in_the_clear() {
+        let login = |host: &str, token: Option<&str>| {
+            let token = token.map(|token| Secret(token.into()));
+            CatalogConnection { profile: None, host: Some(host.into()), token }.login()
+        };
+        assert!(login("http://unity.example:8080", Some("t")).unwrap_err().message.contains("in the clear"));
+        assert!(matches!(login("http://unity.example:8080", None).unwrap().proof, Proof::Nothing));
+        for host in ["http://localhost:8080", "http://[::1]", "unity.example"] {
+            assert!(matches!(login(host, Some("t")).unwrap().proof, Proof::Token(_)), "{host}");
+        }
     }
 }

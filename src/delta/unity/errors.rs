@@ -2,10 +2,14 @@
 
 use std::time::Duration;
 
+use bytes::Bytes;
+use reqwest::RequestBuilder;
+use reqwest::header::RETRY_AFTER;
 use serde_json::Value;
 
-use super::connection::{Login, Proof, Secret};
-use crate::delta::bucket::root_cause;
+use super::connection::Login;
+use super::proof::{Proof, SUPPORTED, Secret};
+use crate::delta::bucket::{root_cause, tls_fault};
 use crate::delta::{Error, ErrorKind, Remedy, error};
 use crate::words;
 
@@ -26,18 +30,37 @@ pub struct Refusal {
     pub retry_after: Option<Duration>,
 }
 
+/// Sends a request once. A refusal never repeats the `secret` that it was sent with.
+pub async fn read_reply(request: RequestBuilder, secret: Option<&Secret>) -> Result<Bytes, Failure> {
+    let reply = request.send().await.map_err(Failure::Silent)?;
+    let (status, path) = (reply.status(), reply.url().path().to_owned());
+    let retry_after = reply.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+    let body = reply.bytes().await.map_err(Failure::Silent)?;
+    tracing::debug!("{path}: {}, {} bytes", status.as_u16(), body.len());
+    if status.is_success() {
+        return Ok(body);
+    }
+    let refusal = Refusal::of(status.as_u16(), &body, secret);
+    Err(Failure::Refused(Refusal { retry_after: retry_after.map(Duration::from_secs), ..refusal }))
+}
+
 impl Refusal {
-    pub fn of(status: u16, body: &[u8], token: Option<&Secret>) -> Self {
+    fn of(status: u16, body: &[u8], secret: Option<&Secret>) -> Self {
         let body: Value = serde_json::from_slice(body).unwrap_or_default();
-        // The Delta calls wrap theirs.
-        let text = |own: &str, wrapped: &str| {
-            let mut text = body[own].as_str().or(body["error"][wrapped].as_str()).unwrap_or_default().to_owned();
-            if let Some(token) = token.filter(|token| !token.0.is_empty()) {
-                text = text.replace(&token.0, "[secret]");
+        // The catalog's calls, its Delta calls and the token service each have their own fields.
+        let text = |places: [&str; 3]| {
+            let mut text = places.iter().find_map(|place| body.pointer(place)?.as_str()).unwrap_or_default().to_owned();
+            if let Some(secret) = secret.filter(|secret| !secret.0.is_empty()) {
+                text = text.replace(&secret.0, "[secret]");
             }
             words::printable(&words::clipped(text.trim_end_matches('.'), 400)).into_owned()
         };
-        Self { status, code: text("error_code", "type"), message: text("message", "message"), retry_after: None }
+        let code = text(["/error_code", "/error/type", "/error"]);
+        Self { status, code, message: text(["/message", "/error/message", "/error_description"]), retry_after: None }
+    }
+
+    pub fn may_pass(&self) -> bool {
+        matches!(self.status, 408 | 429 | 500 | 502..=504)
     }
 
     /// Databricks answers a wrong token with 400 or 403 too.
@@ -52,7 +75,7 @@ impl Refusal {
         self.status == 404 && kinds.iter().any(|kind| self.code.starts_with(kind))
     }
 
-    fn reason(&self) -> String {
+    pub fn reason(&self) -> String {
         if self.message.is_empty() { self.status.to_string() } else { format!("{}: {}", self.status, self.message) }
     }
 }
@@ -71,14 +94,15 @@ impl Failure {
 }
 
 pub fn of_silence(login: &Login, cause: &reqwest::Error) -> Error {
-    let source = &login.source;
-    error!(
-        Unreachable,
-        "the catalog at {} does not answer ({}).",
-        login.address(),
-        root_cause(cause),
-        hint = "Check that it runs, that this machine is online, and the host in {source}, with its http or https."
-    )
+    let (source, cause) = (&login.source, root_cause(cause));
+    let catalog = format!("the catalog at {}", login.address());
+    tls_fault(&catalog, &cause).unwrap_or_else(|| {
+        error!(
+            Unreachable,
+            "{catalog} does not answer ({cause}).",
+            hint = "Check that it runs, that this machine is online, and the host in {source}, with its http or https."
+        )
+    })
 }
 
 fn no_catalog(login: &Login, sign: &str) -> Error {
@@ -95,6 +119,10 @@ fn of_refusal(refusal: &Refusal, login: &Login, privileges: &str) -> Error {
     let reason = refusal.reason();
     let address = login.address();
     match refusal.status {
+        300..=403 if let Proof::Unsupported(name) = login.proof => {
+            let source = &login.source;
+            error!(Unreachable, "{source} signs in with {name}, which deltaglass cannot.", hint = "{SUPPORTED}")
+        }
         _ if refusal.is_about_token() => {
             let error = error!(Unreachable, "the catalog at {address} does not accept the login ({reason}).");
             error.with_hint(how_to_sign_in(login))
@@ -123,9 +151,13 @@ fn of_refusal(refusal: &Refusal, login: &Login, privileges: &str) -> Error {
 fn how_to_sign_in(login: &Login) -> String {
     let source = &login.source;
     match &login.proof {
-        Proof::Nothing => {
+        Proof::Nothing | Proof::Unsupported(_) => {
             format!("It needs a token, and {source} has none. Add one, or set DATABRICKS_HOST and DATABRICKS_TOKEN.")
         }
+        Proof::BrowserIfAny(arguments) => format!(
+            "It needs a token, and {source} has none. Add one, or run `databricks auth login {}`.",
+            arguments.join(" ")
+        ),
         Proof::Token(_) => format!("The token in {source} is wrong or has expired. Put a new one there."),
         Proof::ClientSecret { .. } => format!("Add the service principal in {source} to this workspace."),
         Proof::Browser(arguments) => format!("Run `databricks auth login {}`.", arguments.join(" ")),

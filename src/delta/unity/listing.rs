@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 
 use hashbrown::HashSet;
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::errors::Failure;
 use super::{Catalog, CatalogName};
 use crate::delta::Result;
+use crate::delta::bucket::Encryption;
 use crate::words;
 
 const TO_LIST: &str = "Ask its owner for USE CATALOG on the catalog, and USE SCHEMA on the schema.";
@@ -52,15 +54,37 @@ pub struct Info {
     comment: Option<String>,
     table_type: Option<String>,
     data_source_format: Option<String>,
+    #[serde(default)]
+    encryption_details: Value,
+    /// Only Databricks has metastores.
+    pub metastore_id: Option<String>,
 }
 
 impl Info {
+    pub fn encryption(&self) -> Option<Encryption> {
+        let details = &self.encryption_details["sse_encryption_details"];
+        let kms_key = details["aws_kms_key_arn"].as_str().map(String::from);
+        let algorithm = match details["algorithm"].as_str() {
+            Some("AWS_SSE_S3") => "AES256",
+            Some("AWS_SSE_KMS") => "aws:kms",
+            // One that is unknown stops a write, which must not go ahead without it.
+            Some(other) => other,
+            None => kms_key.as_ref().map(|_| "aws:kms")?,
+        };
+        Some(Encryption { algorithm: algorithm.into(), kms_key })
+    }
+
+    /// Whether the catalog, and not a user, has chosen its location.
+    pub fn is_in_catalogs_storage(&self) -> bool {
+        matches!(self.table_type.as_deref(), Some("MANAGED" | "MANAGED_SHALLOW_CLONE" | "STREAMING_TABLE"))
+    }
+
     pub fn table_kind(&self) -> Kind {
         let spelled = |name: &str| name.to_lowercase().replace('_', " ");
         let table_type = self.table_type.as_deref().unwrap_or("TABLE");
         match self.data_source_format.as_deref() {
             _ if table_type.ends_with("VIEW") => Kind::Other(spelled(table_type)),
-            Some("DELTA") => Kind::Delta,
+            Some("DELTA" | "DELTA_UNIFORM_ICEBERG" | "DELTA_UNIFORM_HUDI") => Kind::Delta,
             Some(format @ ("CSV" | "JSON" | "ORC")) => Kind::Other(format!("{format} table")),
             Some(format) => Kind::Other(format!("{} table", words::capitalized(&spelled(format)))),
             None if table_type.ends_with("TABLE") => Kind::Other(spelled(table_type)),

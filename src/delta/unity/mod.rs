@@ -7,6 +7,7 @@ mod errors;
 mod listing;
 mod name;
 mod profiles;
+mod proof;
 mod registered;
 mod tokens;
 
@@ -15,11 +16,13 @@ use std::sync::{Arc, LazyLock};
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
+pub use client::WORKSPACE_HEADER;
 pub use commits::Ratified;
-pub use connection::{CatalogConnection, Login, Secret, host_of, is_loopback};
+pub use connection::{CatalogConnection, Login, host_of, is_loopback};
 pub use listing::{Child, Kind};
 pub use name::CatalogName;
 pub use profiles::profile_names;
+pub use proof::Secret;
 pub use registered::Registered;
 
 use crate::delta::{Remedy, Result};
@@ -71,7 +74,7 @@ impl Catalog {
 
     /// What a request is sent with now, if the login has anything.
     pub async fn token(&self) -> Result<Option<Secret>> {
-        self.client().await?.tokens.current().await
+        self.client().await?.token().await
     }
 
     async fn client(&self) -> Result<Arc<Client>> {

@@ -10,6 +10,9 @@ use itertools::Itertools;
 use crate::delta::{Error, Result, absent_as_none, bail, error};
 use crate::words;
 
+/// The section with the settings of the Databricks CLI itself.
+const SETTINGS: &str = "__settings__";
+
 fn path() -> PathBuf {
     let usual = || dirs::home_dir().unwrap_or("~".into()).join(".databrickscfg");
     env::var_os("DATABRICKS_CONFIG_FILE").filter(|path| !path.is_empty()).map_or_else(usual, PathBuf::from)
@@ -31,9 +34,20 @@ fn read() -> Result<Ini> {
     })
 }
 
-/// Those that name a host.
+/// Those that name a host, with the default one first.
 pub fn profile_names() -> Result<Vec<String>> {
-    Ok(names_in(&read()?))
+    let mut names = names_in(&read()?);
+    let default = default_name()?;
+    names.sort_by_key(|name| Some(name) != default.as_ref());
+    Ok(names)
+}
+
+/// The one that `databricks auth switch` has chosen, or else `DEFAULT` if that names a host.
+pub fn default_name() -> Result<Option<String>> {
+    let file = read()?;
+    let mut settings = file.section_all(Some(SETTINGS)).flat_map(|fields| fields.iter());
+    let chosen = settings.find(|(key, name)| key.eq_ignore_ascii_case("default_profile") && !name.is_empty());
+    Ok(chosen.map(|(_, name)| name.to_owned()).or_else(|| names_in(&file).into_iter().find(|name| name == "DEFAULT")))
 }
 
 fn names_in(file: &Ini) -> Vec<String> {

@@ -11,8 +11,8 @@ use super::client::Call;
 use super::errors::Failure;
 use super::listing::{Info, Kind};
 use super::{Catalog, CatalogName, Login};
-use crate::delta::bucket::{Access, Grant, Keys, Vendor};
-use crate::delta::{Error, ErrorKind, Result, bail, error};
+use crate::delta::bucket::{Access, Encryption, Grant, Keys, Vendor};
+use crate::delta::{Error, ErrorKind, Remedy, Result, bail, error};
 
 pub const TO_READ: &str = "Ask its owner for SELECT on it, with USE SCHEMA and USE CATALOG above it.";
 const FROM_OUTSIDE: &str = "Databricks also needs external data access to be on for the metastore, and EXTERNAL USE \
@@ -26,6 +26,10 @@ pub struct Registered {
     pub location: String,
     /// Whether its properties say that the catalog decides which commits exist.
     pub is_managed: bool,
+    pub is_in_databricks: bool,
+    /// Whether it is one of the tables that only Databricks' own clusters may write.
+    pub is_kept_by_databricks: bool,
+    pub encryption: Option<Encryption>,
     pub(super) id: String,
     /// Whether the server has shown that it has only the older call for commits.
     pub(super) is_on_preview: AtomicBool,
@@ -39,7 +43,7 @@ impl Catalog {
             if info.as_ref().is_err_and(|error| error.kind == ErrorKind::Missing) && name.to_lowercase() != *name {
                 info = self.info(&name.to_lowercase()).await;
             }
-            self.registered(name, info?)
+            self.registered(name, info?, &self.login().await?)
         };
         found.await.map_err(|error| error.context(format_args!("cannot open {name}")))
     }
@@ -50,7 +54,7 @@ impl Catalog {
         info.map_err(|failure| failure.explained(&client.login, TO_READ))
     }
 
-    fn registered(self: &Arc<Self>, asked: &CatalogName, info: Info) -> Result<Registered> {
+    fn registered(self: &Arc<Self>, asked: &CatalogName, info: Info, login: &Login) -> Result<Registered> {
         if let Kind::Other(kind) = info.table_kind() {
             let article = if kind.to_lowercase().starts_with(['a', 'e', 'i', 'o']) { "an" } else { "a" };
             let schema = asked.parent().unwrap_or_default();
@@ -60,6 +64,9 @@ impl Catalog {
                 hint = "Spark can query it: use Run on Spark in a table's SQL tab, or `sql {schema} QUERY --spark`."
             );
         }
+        let encryption = info.encryption();
+        let is_in_databricks = login.is_for_databricks() || info.metastore_id.is_some();
+        let is_kept_by_databricks = is_in_databricks && info.is_in_catalogs_storage();
         let (Some(id), Some(location)) = (info.table_id, info.storage_location) else {
             bail!(Unsupported, "the catalog does not say where its files are.", hint = "Query it on Spark.");
         };
@@ -68,6 +75,9 @@ impl Catalog {
             catalog: self.clone(),
             name: spelled.and_then(|parts| CatalogName::new(parts).ok()).unwrap_or_else(|| asked.clone()),
             is_managed: info.properties.is_some_and(|all| MANAGED_MARKS.iter().any(|mark| all.contains_key(*mark))),
+            is_in_databricks,
+            is_kept_by_databricks,
+            encryption,
             location,
             id,
             is_on_preview: AtomicBool::new(false),
@@ -80,15 +90,25 @@ impl Registered {
         let client = self.catalog.client().await?;
         let body = json!({ "table_id": self.id, "operation": operation });
         let call = Call { method: Method::POST, body: Some(body), ..client.get(&["temporary-table-credentials"]) };
-        let reply: Value =
-            client.send(&call).await.map_err(|failure| self.explain(failure, &client.login, privileges))?;
-        grant_of(&reply).ok_or_else(|| {
-            error!(
-                Unreachable,
-                "the catalog's reply holds no keys.",
-                hint = "Give the catalog a storage credential for this location, or open the location itself."
-            )
-        })
+        match client.send::<Value>(&call).await {
+            Ok(reply) => grant_of(&reply).ok_or_else(|| {
+                self.with_other_ways(error!(
+                    Unreachable,
+                    "the catalog's reply holds no keys.",
+                    hint = "Give the catalog a storage credential for this location."
+                ))
+            }),
+            Err(Failure::Refused(refusal)) if matches!(refusal.status, 400 | 403) && !refusal.is_about_token() => {
+                Err(self.with_other_ways(self.explain(Failure::Refused(refusal), &client.login, privileges)))
+            }
+            Err(failure) => Err(self.explain(failure, &client.login, privileges)),
+        }
+    }
+
+    /// Databricks hands out no credentials until an administrator lets it.
+    fn with_other_ways(&self, refusal: Error) -> Error {
+        let ways = "Or use your own cloud credentials (--own-credentials), or query it on the cluster (sql --spark).";
+        refusal.with_further_hint(ways).with_remedy(Remedy::UseOwnCredentials(self.name.to_string()))
     }
 
     /// Once the table is open, a name that is gone says nothing of the files.
@@ -108,7 +128,7 @@ impl Registered {
 impl Vendor for Registered {
     async fn grant(&self, access: Access) -> Result<Grant> {
         let (operation, verb, privileges) = match access {
-            Access::Read => ("READ", "read", format!("{TO_READ} {FROM_OUTSIDE}")),
+            Access::Read => ("READ", "read", format!("Ask its owner for SELECT on it. {FROM_OUTSIDE}")),
             Access::Write => {
                 let advice = "It lets only its own clusters write a managed table: use Run on Spark, or --spark.";
                 ("READ_WRITE", "write", format!("Ask its owner for MODIFY on it. {FROM_OUTSIDE} {advice}"))
@@ -126,6 +146,8 @@ fn grant_of(reply: &Value) -> Option<Grant> {
         Keys::Aws { id, secret, token: text(&aws["session_token"]) }
     } else if let Some(sas) = text(&reply["azure_user_delegation_sas"]["sas_token"]) {
         Keys::AzureSas(sas)
+    } else if let Some(token) = text(&reply["azure_aad"]["aad_token"]) {
+        Keys::AzureToken(token)
     } else {
         Keys::GoogleToken(text(&reply["gcp_oauth_token"]["oauth_token"])?)
     };

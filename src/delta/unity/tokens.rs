@@ -6,8 +6,9 @@ use std::time::Duration;
 use serde::Deserialize;
 use tokio::sync::Mutex;
 
-use super::connection::{Login, Proof, Secret};
-use super::errors;
+use super::connection::Login;
+use super::errors::{Failure, read_reply};
+use super::proof::{Proof, Secret};
 use crate::delta::model::time;
 use crate::delta::{Error, Result, bail, error};
 use crate::words;
@@ -20,8 +21,8 @@ const CLI_PATIENCE: Duration = Duration::from_secs(60);
 pub struct Tokens {
     login: Login,
     http: reqwest::Client,
-    /// With the time until which it is used.
-    issued: Mutex<Option<(Secret, i64)>>,
+    /// The last answer, which may be that there is no token, with the time until which it holds.
+    issued: Mutex<Option<(Option<Secret>, i64)>>,
 }
 
 #[derive(Deserialize)]
@@ -36,47 +37,51 @@ impl Tokens {
         Self { login: login.clone(), http: http.clone(), issued: Mutex::default() }
     }
 
-    pub async fn current(&self) -> Result<Option<Secret>> {
+    /// The token service is asked once, if at all.
+    pub async fn current(&self) -> Result<Option<Secret>, Failure> {
         let mut issued = self.issued.lock().await;
         if let Some((token, _)) = issued.as_ref().filter(|(_, due)| time::now() < *due) {
-            return Ok(Some(token.clone()));
+            return Ok(token.clone());
         }
-        let Issued { access_token, expires_in } = match &self.login.proof {
-            Proof::Nothing => return Ok(None),
+        let (token, seconds) = match &self.login.proof {
+            Proof::Nothing | Proof::Unsupported(_) => return Ok(None),
             Proof::Token(token) => return Ok(Some(token.clone())),
-            Proof::ClientSecret { id, secret } => self.trade(id, secret).await?,
-            Proof::Browser(arguments) => Issued { expires_in: None, ..ask_cli(arguments.clone()).await? },
+            Proof::ClientSecret { id, secret } => {
+                let Issued { access_token, expires_in } = self.trade(id, secret).await?;
+                (Some(access_token), expires_in)
+            }
+            Proof::Browser(arguments) => (Some(ask_cli(arguments.clone()).await.map_err(Failure::Unsent)?), None),
+            Proof::BrowserIfAny(arguments) => (ask_cli(arguments.clone()).await.ok(), None),
         };
-        let life = expires_in.map_or(UNKNOWN_LIFE, |seconds| seconds.saturating_mul(1000));
+        let life = seconds.map_or(UNKNOWN_LIFE, |seconds| seconds.saturating_mul(1000));
         let due = time::now().saturating_add(life.saturating_sub(MARGIN));
-        Ok(Some(issued.insert((Secret(access_token), due)).0.clone()))
+        Ok(issued.insert((token.map(Secret), due)).0.clone())
     }
 
     /// For a token that was refused. Gives whether there may be another.
     pub async fn discard(&self) -> bool {
-        *self.issued.lock().await = None;
-        matches!(self.login.proof, Proof::ClientSecret { .. } | Proof::Browser(_))
+        self.issued.lock().await.take().is_some_and(|(token, _)| token.is_some())
     }
 
-    async fn trade(&self, id: &str, secret: &Secret) -> Result<Issued> {
+    async fn trade(&self, id: &str, secret: &Secret) -> Result<Issued, Failure> {
         let request = self.http.post(format!("{}/oidc/v1/token", self.login.address())).basic_auth(id, Some(&secret.0));
         let request = request.form(&[("grant_type", "client_credentials"), ("scope", "all-apis")]);
-        let silence = |cause| errors::of_silence(&self.login, &cause);
-        let reply = request.send().await.map_err(silence)?;
-        let status = reply.status().as_u16();
-        serde_json::from_slice(&reply.bytes().await.map_err(silence)?).map_err(|_| {
-            error!(
+        match read_reply(request, Some(secret)).await {
+            Ok(body) => serde_json::from_slice(&body).map_err(|_| Failure::Garbled),
+            Err(Failure::Refused(refusal)) if !refusal.may_pass() => Err(Failure::Unsent(error!(
                 Unreachable,
-                "{} gives no token for the service principal in {} ({status}).",
+                "{} gives no token for the service principal in {} ({}).",
                 self.login.address(),
                 self.login.source,
-                hint = "Check its client_id and client_secret."
-            )
-        })
+                refusal.reason(),
+                hint = "Check its client_id and client_secret. If the secret has expired, make a new one."
+            ))),
+            Err(failure) => Err(failure),
+        }
     }
 }
 
-async fn ask_cli(arguments: [String; 2]) -> Result<Issued> {
+async fn ask_cli(arguments: [String; 2]) -> Result<String> {
     let whose = arguments.join(" ");
     let run = move || Command::new("databricks").args(["auth", "token"]).args(arguments).stdin(Stdio::null()).output();
     let Ok(ran) = tokio::time::timeout(CLI_PATIENCE, tokio::task::spawn_blocking(run)).await else {
@@ -89,7 +94,7 @@ async fn ask_cli(arguments: [String; 2]) -> Result<Issued> {
             hint = "Install `databricks`, or use a token."
         )
     })?;
-    serde_json::from_slice(&output.stdout).map_err(|_| {
+    serde_json::from_slice(&output.stdout).map(|issued: Issued| issued.access_token).map_err(|_| {
         let complaint = String::from_utf8_lossy(&output.stderr);
         error!(
             Unreachable,

@@ -1,56 +1,133 @@
-//! Whether a table's other writers honour a conditional write. docs/buckets.md lists who is safe beside whom.
+//! A table's other writers, and what they make unsafe. docs/buckets.md lists who is safe beside whom.
 
-use crate::delta::Table;
 use crate::delta::bucket::Cloud;
 use crate::delta::log::Commit;
 use crate::delta::model::time::DAY;
+use crate::delta::{Result, Table, bail};
+use crate::words;
 
 /// A commit is recent if it is this young, or among this many of the newest that others made.
 const RECENT_AGE: i64 = 30 * DAY;
 const RECENT_COMMITS: usize = 20;
+/// Unity Catalog keeps its managed tables under a folder of this name.
+const UNITY_STORAGE: &str = "__unitystorage";
 
 /// Why a commit is safe only while no other writer runs, if that is so.
 pub fn hazard(table: &Table) -> Option<String> {
-    if table.root().as_url()?.cloud != Cloud::S3 {
-        return None;
-    }
-    let since = table.store.now().saturating_sub(RECENT_AGE);
-    let of_others = table.index.commits.iter().rev().map(|commit| (commit, Engine::of(commit)));
-    for (nth, (commit, engine)) in of_others.filter(|(_, engine)| *engine != Engine::Deltaglass).enumerate() {
-        let name = match engine {
-            _ if nth >= RECENT_COMMITS && commit.time < since => break,
-            Engine::Spark => "Spark",
-            Engine::Databricks => "Databricks",
-            Engine::Deltaglass | Engine::Other => continue,
+    rivals_on_s3(table).find_map(|(commit, engine)| {
+        let habit = match engine {
+            Engine::Deltaglass | Engine::ConditionalDeltaRs => return None,
+            Engine::Spark => "checks that a version is free and then writes it",
+            Engine::Databricks => "commits through a service of its own",
+            Engine::Other(_) => "is not known to commit with a conditional write",
         };
-        return Some(format!(
-            "{name} wrote version {}. On S3 it checks that a version is free and then writes it, so it can overwrite \
-             a commit that deltaglass makes at the same moment, and neither would notice.",
+        let name = engine.name();
+        Some(format!(
+            "{name} wrote version {}. On S3 it {habit}, so it can overwrite a commit that deltaglass makes at the \
+             same moment, and neither would notice.",
             commit.version
-        ));
-    }
-    None
+        ))
+    })
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// The same for a commit that Spark makes. The cluster is taken to be the one that writes the table.
+pub fn hazard_on_spark(table: &Table) -> Option<String> {
+    let (commit, engine) =
+        rivals_on_s3(table).find(|(_, engine)| !matches!(engine, Engine::Spark | Engine::Databricks))?;
+    Some(format!(
+        "{} wrote version {}. On S3, Spark can overwrite a commit that another engine makes at the same moment, and \
+         neither would notice.",
+        engine.name(),
+        commit.version
+    ))
+}
+
+/// None on another cloud, whose every writer is refused a version that is taken, nor where a catalog commits.
+fn rivals_on_s3(table: &Table) -> impl Iterator<Item = (&Commit, Engine)> {
+    let is_exposed = table.root().as_url().is_some_and(|url| url.cloud == Cloud::S3) && !table.store.follows_catalog();
+    is_exposed.then(|| recent_writers(table)).into_iter().flatten()
+}
+
+/// Fails for a table of Databricks. There a shallow clone leaves no trace but in the catalog, which its vacuum asks.
+pub fn check_clones_are_known(table: &Table) -> Result<()> {
+    let url = table.root().as_url();
+    // A folder on a disk that no catalog names is a copy.
+    if url.is_none() && table.store.catalog_name().is_none() {
+        return Ok(());
+    }
+    let sign = if table.store.is_in_databricks_catalog() {
+        "it is in Databricks' catalog".into()
+    } else if url.is_some_and(|url| url.key.split('/').any(|folder| folder == UNITY_STORAGE)) {
+        "it is in Unity Catalog's own storage".into()
+    } else if let Some((commit, _)) = recent_writers(table).find(|(_, engine)| *engine == Engine::Databricks) {
+        format!("Databricks wrote version {}", commit.version)
+    } else {
+        return Ok(());
+    };
+    bail!(
+        Unsupported,
+        "{sign}, and only the catalog knows which shallow clones read its files.",
+        hint = "Vacuum it on Databricks, which keeps those files."
+    )
+}
+
+/// Newest first, and without deltaglass.
+fn recent_writers(table: &Table) -> impl Iterator<Item = (&Commit, Engine)> {
+    let since = table.store.now().saturating_sub(RECENT_AGE);
+    let writers = table.index.commits.iter().rev().map(|commit| (commit, Engine::of(commit)));
+    let others = writers.filter(|(_, engine)| *engine != Engine::Deltaglass).enumerate();
+    others.take_while(move |(nth, (commit, _))| *nth < RECENT_COMMITS || commit.time >= since).map(|(_, found)| found)
+}
+
+#[derive(Clone, PartialEq, Eq)]
 enum Engine {
     Deltaglass,
+    /// From 1.0 on. Before, it locked with DynamoDB or wrote unguarded.
+    ConditionalDeltaRs,
     Spark,
     Databricks,
-    Other,
+    Other(String),
 }
 
 impl Engine {
-    fn of(commit: &Commit) -> Self {
-        let info = commit.info_json();
-        let has = |field: &str| !info[field].is_null();
-        match info["engineInfo"].as_str().map(str::to_lowercase) {
-            Some(name) if name.starts_with("deltaglass") => Self::Deltaglass,
-            Some(name) if name.contains("databricks") => Self::Databricks,
-            Some(name) if name.contains("spark") => Self::Spark,
-            // Before Delta 1.1, Spark did not name itself. delta-rs then gave a `clientVersion`.
-            None if has("isBlindAppend") && !has("clientVersion") => Self::Spark,
-            _ => Self::Other,
+    /// As a sentence starts with it.
+    fn name(&self) -> &str {
+        match self {
+            Self::Deltaglass => "deltaglass",
+            Self::ConditionalDeltaRs => "delta-rs",
+            Self::Spark => "Spark",
+            Self::Databricks => "Databricks",
+            Self::Other(name) => name,
         }
     }
+
+    fn of(commit: &Commit) -> Self {
+        let info = commit.info_json();
+        let Some(name) = info["engineInfo"].as_str().or(info["clientVersion"].as_str()) else {
+            return match info["clusterId"].as_str() {
+                Some(cluster) if cluster.starts_with("trino") => Self::Other("Trino".into()),
+                // Before Delta 1.1, Databricks was known only by these.
+                _ if info["notebook"]["notebookId"].is_string() || info["job"]["jobId"].is_string() => Self::Databricks,
+                _ => Self::Other("An engine that does not name itself".into()),
+            };
+        };
+        let lower = name.to_lowercase();
+        if lower.starts_with("deltaglass/") {
+            Self::Deltaglass
+        } else if delta_rs_major(&lower).is_some_and(|major| major >= 1) {
+            Self::ConditionalDeltaRs
+        } else if lower.contains("databricks") {
+            Self::Databricks
+        } else if lower.starts_with("apache-spark") {
+            Self::Spark
+        } else {
+            Self::Other(format!("The engine {}", words::printable(&words::clipped(name, 80))))
+        }
+    }
+}
+
+/// It names itself like `delta-rs:py-1.2.0`, `delta-rs:1.1.2` or `delta-rs.0.17.1`.
+fn delta_rs_major(name: &str) -> Option<u64> {
+    let version = name.strip_prefix("delta-rs")?.strip_prefix([':', '.'])?;
+    version.trim_start_matches("py-").split('.').next()?.parse().ok()
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::indexed;
+use super::{company, indexed};
 use crate::delta::model::definition::{APPEND_ONLY, Definition};
 use crate::delta::model::protocol::{Effect, Protocol, known_feature};
 use crate::delta::model::row_tracking;
@@ -46,7 +46,7 @@ impl Runner {
     /// Like [`check`]. Nobody can be given a plan from a log that may not be the whole of it.
     pub fn check(self, table: &Arc<Table>, intent: Intent) -> Result<()> {
         let checked = check(table, intent).map(drop);
-        let is_whole = table.index.faults.is_empty() && table.caveat(table.last_step()).is_none();
+        let is_whole = table.index.faults.is_empty() && table.caveat().is_none();
         if is_whole { self.excuse(checked) } else { checked }
     }
 
@@ -65,8 +65,16 @@ pub fn check(table: &Arc<Table>, intent: Intent) -> Result<Snapshot> {
     if table.store.follows_catalog() {
         return Err(intent.refusal(error!(Unsupported, "only its catalog may commit.", hint = "Use Spark for it.")));
     }
+    // The user's own cloud credentials could write where the catalog's may not.
+    if table.store.is_kept_by_databricks() {
+        let error = error!(Unsupported, "only Databricks may write its managed tables.", hint = "Use Spark for it.");
+        return Err(intent.refusal(error));
+    }
     for &effect in intent.effects {
         check_definition(&latest.definition, effect).map_err(|error| intent.refusal(error))?;
+    }
+    if intent.effects.contains(&Effect::DeletesFiles) {
+        company::check_clones_are_known(table).map_err(|error| intent.refusal(error))?;
     }
     if intent.writes_files() {
         indexed::check(&latest).map_err(|error| intent.refusal(error))?;

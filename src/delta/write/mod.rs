@@ -11,6 +11,7 @@ mod row_ids;
 pub mod statistics;
 pub mod stored;
 mod transaction;
+pub mod vorder;
 pub mod writer;
 
 pub use files::NewFiles;

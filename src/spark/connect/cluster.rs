@@ -6,13 +6,13 @@ use percent_encoding::percent_decode_str;
 use tonic::metadata::{AsciiMetadataKey, AsciiMetadataValue};
 use url::Url;
 
-use crate::delta::unity::{Catalog, Secret, is_loopback};
+use crate::delta::unity::{Catalog, Secret, WORKSPACE_HEADER, is_loopback};
 use crate::delta::{Error, Remedy, Result, bail, error};
 
 const DEFAULT_PORT: u16 = 15002;
 const CLUSTER_ID: &str = "x-databricks-cluster-id";
 /// The parameters that say where and how. Any other is taken for a secret.
-const PUBLIC: [&str; 4] = ["use_ssl", "user_id", "user_agent", CLUSTER_ID];
+const PUBLIC: [&str; 5] = ["use_ssl", "user_id", "user_agent", CLUSTER_ID, WORKSPACE_HEADER];
 /// Those that are not sent as headers. The session is always a new one, since it is changed and then released.
 const OWN: [&str; 5] = ["token", "use_ssl", "user_id", "user_agent", "session_id"];
 
@@ -44,8 +44,13 @@ impl Cluster {
             return Err(error.with_remedy(Remedy::ChooseCluster));
         };
         let mut cluster = Self::parse(&url, token)?;
-        let is_in_workspace = login.is_some_and(|login| login.host.origin() == cluster.origin.origin());
-        cluster.borrows_token = is_in_workspace && cluster.parameter("token").is_none();
+        let Some(login) = login.filter(|login| login.host.origin() == cluster.origin.origin()) else {
+            return Ok(cluster);
+        };
+        cluster.borrows_token = cluster.parameter("token").is_none();
+        if let Some(id) = login.workspace_id.filter(|_| cluster.parameter(WORKSPACE_HEADER).is_none()) {
+            cluster.parameters.push((WORKSPACE_HEADER.into(), Secret(id)));
+        }
         Ok(cluster)
     }
 

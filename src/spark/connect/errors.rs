@@ -5,7 +5,7 @@ use std::error::Error as _;
 use tonic::{Code, Status};
 
 use super::Cluster;
-use crate::delta::bucket::root_cause;
+use crate::delta::bucket::{root_cause, tls_fault};
 use crate::delta::{Error, Remedy, error};
 use crate::{secrets, words};
 
@@ -16,6 +16,9 @@ pub enum Failure {
     Refused(Error),
     /// The statement may still be running, and another call may reach it.
     Broken(Error),
+    /// Spark has no statement of that id in the session.
+    NoOperation(Error),
+    NoSession(Error),
 }
 
 impl Failure {
@@ -23,13 +26,21 @@ impl Failure {
         let said = said(status, cluster);
         // Only Spark's own errors come with details.
         if status.code() == Code::Internal && !status.details().is_empty() {
-            return match said.strip_prefix("[INVALID_") {
-                Some(rest) if rest.starts_with("CURSOR.DISCONNECTED") => Self::Broken(silence(cluster, &said)),
-                Some(rest) if rest.starts_with("HANDLE") || rest.starts_with("CURSOR") => Self::Refused(error!(
-                    Unreachable,
-                    "{cluster} no longer knows the run ({said}).",
-                    hint = "The cluster may have been restarted."
-                )),
+            let unknown = error!(
+                Unreachable,
+                "{cluster} no longer knows the run ({said}).",
+                hint = "The cluster may have been restarted."
+            );
+            return match said.strip_prefix('[').and_then(|rest| rest.split(']').next()).unwrap_or_default() {
+                // The second says that a call which seemed lost has arrived after all.
+                "INVALID_CURSOR.DISCONNECTED" | "INVALID_HANDLE.OPERATION_ALREADY_EXISTS" => {
+                    Self::Broken(silence(cluster, &said))
+                }
+                "INVALID_HANDLE.OPERATION_NOT_FOUND" => Self::NoOperation(unknown),
+                "INVALID_HANDLE.SESSION_NOT_FOUND" => Self::NoSession(unknown),
+                code if code.starts_with("INVALID_HANDLE") || code.starts_with("INVALID_CURSOR") => {
+                    Self::Refused(unknown)
+                }
                 _ => Self::Failed(error!(Invalid, "Spark says: {said}.")),
             };
         }
@@ -50,11 +61,13 @@ impl Failure {
 }
 
 pub fn silence(cluster: &Cluster, cause: &str) -> Error {
-    let error = error!(
-        Unreachable,
-        "{cluster} does not answer ({cause}).",
-        hint = "Check that Spark Connect is running there, and the URL's port and use_ssl."
-    );
+    let error = tls_fault(&cluster.to_string(), cause).unwrap_or_else(|| {
+        error!(
+            Unreachable,
+            "{cluster} does not answer ({cause}).",
+            hint = "Check that Spark Connect is running there, and the URL's port and use_ssl."
+        )
+    });
     error.with_remedy(Remedy::ChooseCluster)
 }
 

@@ -1,4 +1,4 @@
-//! One statement on a cluster. It is sent once; after that, its replies are only ever picked up again.
+//! One statement on a cluster. It is sent again only if Spark says that it never arrived, and under the same id.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -26,8 +26,13 @@ const SILENCE: Duration = Duration::from_secs(150);
 /// How long reattaching is tried, and the pause between two tries.
 const PATIENCE: Duration = Duration::from_secs(20);
 const PAUSE: Duration = Duration::from_millis(500);
+/// How long calls may stand and be cut with no sign of Spark. A proxy before a dead cluster does that too.
+const LONGEST_QUIET: Duration = Duration::from_secs(3600);
+const MOST_SENDS: usize = 3;
 /// How long a statement that was interrupted is given to end.
 const STOPPING: Duration = Duration::from_secs(4);
+
+type Precondition = Box<dyn Fn(&Progress) -> Result<()> + Send + Sync>;
 
 /// Dropping it stops the statement, unless that is out of reach.
 ///
@@ -35,8 +40,14 @@ const STOPPING: Duration = Duration::from_secs(4);
 pub struct Execution {
     session: Arc<Session>,
     id: String,
-    /// Taken when it is sent.
-    unsent: Option<String>,
+    sql: String,
+    /// Whether Spark may have it.
+    is_sent: bool,
+    sends: usize,
+    /// Whether Spark has shown that it has it.
+    has_arrived: bool,
+    /// Must pass before it is sent again.
+    precondition: Option<Precondition>,
     stream: Option<Streaming<ExecutePlanResponse>>,
     last_response: Option<String>,
     batches: VecDeque<RecordBatch>,
@@ -49,7 +60,11 @@ impl Execution {
         Self {
             session: session.clone(),
             id: uuid::Uuid::new_v4().to_string(),
-            unsent: Some(sql.to_owned()),
+            sql: sql.to_owned(),
+            is_sent: false,
+            sends: 0,
+            has_arrived: false,
+            precondition: None,
             stream: None,
             last_response: None,
             batches: VecDeque::new(),
@@ -57,13 +72,29 @@ impl Execution {
         }
     }
 
+    /// For a write. A cluster that has been restarted may have run a statement that it does not know.
+    pub fn resend_only_if(&mut self, precondition: impl Fn(&Progress) -> Result<()> + Send + Sync + 'static) {
+        self.precondition = Some(Box::new(precondition));
+    }
+
     /// `None` once Spark has said that the result is complete. Even an empty result has a batch.
     pub fn next(&mut self, progress: &Progress) -> Result<Option<RecordBatch>> {
         while self.batches.is_empty() && !self.has_ended {
-            let response = network::wait(self.response(progress), progress)?;
-            self.take_in(response, progress)?;
+            match network::wait(self.response(progress), progress)? {
+                Some(response) => self.take_in(response, progress)?,
+                None => self.prepare_to_resend(progress)?,
+            }
         }
         Ok(self.batches.pop_front())
+    }
+
+    fn prepare_to_resend(&mut self, progress: &Progress) -> Result<()> {
+        self.session.set_up_again(progress)?;
+        if let Some(precondition) = &self.precondition {
+            precondition(progress)?;
+        }
+        self.is_sent = false;
+        Ok(())
     }
 
     pub fn rest(&mut self, progress: &Progress) -> Result<Vec<RecordBatch>> {
@@ -72,7 +103,7 @@ impl Execution {
 
     /// Interrupts the statement, and waits a moment for it to end. Gives whether the cluster has heard of that.
     pub fn stop(&mut self) -> bool {
-        if self.unsent.is_some() || self.has_ended {
+        if !self.is_sent || self.has_ended {
             return true;
         }
         let interrupt = InterruptRequest {
@@ -92,6 +123,7 @@ impl Execution {
     }
 
     fn take_in(&mut self, response: ExecutePlanResponse, progress: &Progress) -> Result<()> {
+        self.has_arrived = true;
         if !response.server_side_session_id.is_empty() {
             self.session.id_on_server.get_or_init(|| response.server_side_session_id);
         }
@@ -116,30 +148,37 @@ impl Execution {
         Ok(())
     }
 
-    async fn response(&mut self, progress: &Progress) -> Result<ExecutePlanResponse> {
+    /// `None` if the statement has never arrived.
+    async fn response(&mut self, progress: &Progress) -> Result<Option<ExecutePlanResponse>> {
         let mut failing_since = None;
+        let mut heard = Instant::now();
         loop {
-            let is_first_call = self.unsent.is_some();
+            let is_first_call = !self.is_sent;
+            let connected = self.session.channel().await;
             let began = Instant::now();
-            let read = timeout(SILENCE, self.read()).await;
-            self.stream.take_if(|_| !matches!(read, Ok(Ok(Some(_)))));
+            let read = match connected {
+                Ok(_) => timeout(SILENCE, self.read()).await,
+                Err(failure) => Ok(Err(failure)),
+            };
+            // A call that has stood for a while was not turned away: the statement is only quiet.
+            let has_stood = read.is_ok() && began.elapsed() > PAUSE;
+            if has_stood {
+                failing_since = None;
+            }
+            let was_answered = self.stream.take_if(|_| !matches!(read, Ok(Ok(Some(_))))).is_some();
+            if has_stood && was_answered {
+                heard = Instant::now();
+            }
             let error = match read {
-                Ok(Ok(Some(response))) => return Ok(response),
-                // The stream stood, and the statement is only quiet.
-                Ok(Ok(None)) if began.elapsed() > PAUSE => {
-                    failing_since = None;
-                    continue;
-                }
+                Ok(Ok(Some(response))) => return Ok(Some(response)),
+                Ok(Ok(None)) if has_stood => continue,
                 Ok(Ok(None)) => silence(&self.session.cluster, "it ends each stream at once"),
-                Ok(Err(Failure::Failed(error))) => return Err(self.ended_with(error)),
-                Ok(Err(Failure::Refused(error))) if is_first_call => {
-                    return Err(self.ended_with(Error { kind: ErrorKind::Denied, ..error }));
-                }
-                Ok(Err(Failure::Refused(error))) => return Err(self.lost_with(error)),
                 Ok(Err(Failure::Broken(error))) => error,
+                Ok(Err(failure)) => return self.settle(failure, is_first_call).map(|()| None),
                 Err(_) => silence(&self.session.cluster, "it timed out"),
             };
-            if failing_since.get_or_insert_with(Instant::now).elapsed() >= PATIENCE {
+            if failing_since.get_or_insert_with(Instant::now).elapsed() >= PATIENCE || heard.elapsed() >= LONGEST_QUIET
+            {
                 return Err(self.lost_with(error));
             }
             progress.begin("Reattaching to Spark", 0);
@@ -148,14 +187,34 @@ impl Execution {
         }
     }
 
+    /// Ends the statement, unless it has never arrived and can be sent again.
+    fn settle(&mut self, failure: Failure, is_first_call: bool) -> Result<()> {
+        let may_resend = !is_first_call && !self.has_arrived && self.sends < MOST_SENDS;
+        match failure {
+            Failure::NoOperation(_) if may_resend => Ok(()),
+            // A session begins with the first call that arrives.
+            Failure::NoSession(_) if may_resend && self.session.id_on_server.get().is_none() => Ok(()),
+            Failure::Failed(error) => Err(self.ended_with(error)),
+            Failure::Refused(error) if is_first_call => {
+                Err(self.ended_with(Error { kind: ErrorKind::Denied, ..error }))
+            }
+            Failure::Refused(error)
+            | Failure::Broken(error)
+            | Failure::NoOperation(error)
+            | Failure::NoSession(error) => Err(self.lost_with(error)),
+        }
+    }
+
     /// `None` at the end of a stream.
     async fn read(&mut self) -> Result<Option<ExecutePlanResponse>, Failure> {
         let stream = match self.stream.take() {
             Some(stream) => stream,
-            None => match self.unsent.take() {
-                Some(sql) => self.session.call("ExecutePlan", self.request(sql)).await?,
-                None => self.session.call("ReattachExecute", self.reattachment()).await?,
-            },
+            None if self.is_sent => self.session.call("ReattachExecute", self.reattachment()).await?,
+            None => {
+                self.is_sent = true;
+                self.sends += 1;
+                self.session.call("ExecutePlan", self.request(self.sql.clone())).await?
+            }
         };
         self.stream.insert(stream).message().await.map_err(|status| Failure::of(&status, &self.session.cluster))
     }
@@ -197,7 +256,7 @@ impl Execution {
 
 impl Drop for Execution {
     fn drop(&mut self) {
-        if self.unsent.is_some() || self.session.is_lost.load(Relaxed) {
+        if !self.is_sent || self.session.is_lost.load(Relaxed) {
             return;
         }
         // Releasing a statement that still runs interrupts it.

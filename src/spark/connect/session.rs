@@ -38,6 +38,8 @@ pub struct Session {
     /// Set once a statement is out of reach. It is then left to finish.
     pub(super) is_lost: AtomicBool,
     channel: Mutex<Option<Channel>>,
+    /// The statements that have given it its settings and views.
+    set_up: Mutex<Vec<String>>,
 }
 
 impl Session {
@@ -50,12 +52,29 @@ impl Session {
             id_on_server: OnceLock::new(),
             is_lost: AtomicBool::new(false),
             channel: Mutex::new(Some(channel)),
+            set_up: Mutex::default(),
         }))
     }
 
     /// For a statement whose result is small.
     pub fn rows(self: &Arc<Self>, sql: &str, progress: &Progress) -> Result<Vec<RecordBatch>> {
         Execution::new(self, sql).rest(&progress.silent())
+    }
+
+    /// For a statement that changes only the session, and so can be repeated.
+    pub fn set_up(self: &Arc<Self>, sql: &str, progress: &Progress) -> Result<()> {
+        self.rows(sql, progress)?;
+        self.set_up.lock().push(sql.to_owned());
+        Ok(())
+    }
+
+    /// Spark 3.5 gives a session no id of its own, and after a restart starts a blank one under ours in silence.
+    pub(super) fn set_up_again(self: &Arc<Self>, progress: &Progress) -> Result<()> {
+        if self.id_on_server.get().is_some() {
+            return Ok(());
+        }
+        let statements = std::mem::take(&mut *self.set_up.lock());
+        statements.iter().try_for_each(|sql| self.set_up(sql, progress))
     }
 
     pub(super) fn user(&self) -> Option<UserContext> {
@@ -73,6 +92,16 @@ impl Session {
         *self.channel.lock() = None;
     }
 
+    /// The session's connection, which is made if there is none.
+    pub(super) async fn channel(&self) -> Result<Channel, Failure> {
+        let known = self.channel.lock().clone();
+        let channel = match known {
+            Some(channel) => channel,
+            None => connect(&self.cluster).await.map_err(Failure::Broken)?,
+        };
+        Ok(self.channel.lock().insert(channel).clone())
+    }
+
     /// Sends a message once. A reply of one message is a stream too.
     pub(super) async fn call<Q, R>(&self, method: &str, message: Q) -> Result<Streaming<R>, Failure>
     where
@@ -80,12 +109,7 @@ impl Session {
         R: Message + Default + 'static,
     {
         let request = self.request(message).await.map_err(Failure::Refused)?;
-        let known = self.channel.lock().clone();
-        let channel = match known {
-            Some(channel) => channel,
-            None => connect(&self.cluster).await.map_err(Failure::Broken)?,
-        };
-        *self.channel.lock() = Some(channel.clone());
+        let channel = self.channel().await?;
         let path = PathAndQuery::try_from(format!("{SERVICE}/{method}"));
         let path = path.map_err(|cause| Failure::Refused(Error::internal(cause)))?;
         let mut grpc = Grpc::new(channel).max_decoding_message_size(LARGEST_MESSAGE);

@@ -8,7 +8,8 @@ use crate::delta::maintain::spark_name;
 use crate::delta::model::schema::same_name;
 use crate::delta::spelling::quoted_name;
 use crate::delta::sql::{Finder, Scope, take_version};
-use crate::delta::{ErrorKind, Progress, Result, Snapshot, Table, bail, spelling};
+use crate::delta::unity::CatalogName;
+use crate::delta::{ErrorKind, Progress, Result, Snapshot, Table, Version, bail, spelling};
 
 #[derive(Default)]
 pub struct Bound {
@@ -25,13 +26,30 @@ pub fn bind(text: &str, scope: &Scope, progress: &Progress) -> Result<Bound> {
     // From the end, so that the earlier spans stay true.
     for mut reference in references(text).into_iter().rev() {
         let version = take_version(&mut reference.parts);
-        let Some(snapshot) = find(&reference.parts, scope, &mut finder)? else { continue };
-        if reference.used == (Use::Listing { is_history: false }) && snapshot.step != snapshot.table.last_step() {
-            bail!(Invalid, "Spark describes only the latest version.", hint = "Select that one, or run this here.");
+        if let Some((name, at)) = scope.unopened.as_ref().filter(|(name, _)| means(&reference.parts, name)) {
+            require_describable(&reference, at.is_none())?;
+            bound.refer(&reference, version, &spelling::dotted_name(name.parts()), *at);
+            continue;
         }
-        bound.refer(&reference, version, &snapshot);
+        let Some(snapshot) = find(&reference.parts, scope, &mut finder)? else { continue };
+        require_describable(&reference, snapshot.step == snapshot.table.last_step())?;
+        bound.refer(&reference, version, &spark_name(&snapshot.table), Some(snapshot.version()));
+        bound.require(&snapshot);
     }
     Ok(bound)
+}
+
+fn require_describable(reference: &Reference, is_latest: bool) -> Result<()> {
+    if reference.used == (Use::Listing { is_history: false }) && !is_latest {
+        bail!(Invalid, "Spark describes only the latest version.", hint = "Select that one, or run this here.");
+    }
+    Ok(())
+}
+
+/// Whether a query's name is `t`, or leads to this table from its schema.
+fn means(parts: &[String], table: &CatalogName) -> bool {
+    let named = table.parent().and_then(|schema| schema.resolve(parts));
+    same_name(&parts.join("."), "t") || named.is_some_and(|name| name.to_lowercase() == table.to_lowercase())
 }
 
 /// `None` for a name that is Spark's to look up.
@@ -53,42 +71,34 @@ fn find(parts: &[String], scope: &Scope, finder: &mut Finder<'_>) -> Result<Opti
 }
 
 impl Bound {
-    /// `version` is from `orders@v12`.
-    fn refer(&mut self, reference: &Reference, version: Option<u64>, snapshot: &Snapshot) {
-        let name = spark_name(&snapshot.table);
+    /// `version` is from `orders@v12`, and `selected` is what a plain name means. Spark knows the table as `name`.
+    fn refer(&mut self, reference: &Reference, version: Option<Version>, name: &str, selected: Option<Version>) {
+        let travel = version.or(selected).map_or(String::new(), |version| format!(" VERSION AS OF {version}"));
+        let rows = format!("{name}{travel}");
         let last = reference.parts.last().map_or("", String::as_str);
         let alias = |is_needed: bool| if is_needed { format!(" AS {}", quoted_name(last)) } else { String::new() };
         match (&reference.used, version) {
-            (Use::Rows { .. }, None) if reference.parts.len() == 1 => return self.add_view(last, snapshot),
-            (Use::Rows { needs_alias }, _) => {
-                let version = version.unwrap_or(snapshot.version());
-                self.replace(&reference.span, &format!("{name} VERSION AS OF {version}{}", alias(*needs_alias)));
-            }
+            (Use::Rows { .. }, None) if reference.parts.len() == 1 => self.add_view(last, &rows),
+            (Use::Rows { needs_alias }, _) => self.replace(&reference.span, &(rows + &alias(*needs_alias))),
             (Use::Travel { end, needs_alias }, _) => {
                 self.text.insert_str(*end, &alias(*needs_alias));
-                self.replace(&reference.span, &name);
+                self.replace(&reference.span, name);
             }
-            (Use::Listing { .. }, _) => self.replace(&reference.span, &name),
-            (Use::Changes, _) => self.replace(&reference.span, &spelling::text(&name)),
+            (Use::Listing { .. }, _) => self.replace(&reference.span, name),
+            (Use::Changes, _) => self.replace(&reference.span, &spelling::text(name)),
         }
-        self.require(snapshot);
     }
 
     fn replace(&mut self, span: &Range<usize>, text: &str) {
         self.text.replace_range(span.clone(), text);
     }
 
-    fn add_view(&mut self, name: &str, snapshot: &Snapshot) {
-        let view = format!(
-            "CREATE OR REPLACE TEMPORARY VIEW {} AS SELECT * FROM {} VERSION AS OF {}",
-            quoted_name(&name.to_lowercase()),
-            spark_name(&snapshot.table),
-            snapshot.version()
-        );
+    fn add_view(&mut self, name: &str, rows: &str) {
+        let view =
+            format!("CREATE OR REPLACE TEMPORARY VIEW {} AS SELECT * FROM {rows}", quoted_name(&name.to_lowercase()));
         if !self.views.contains(&view) {
             self.views.push(view);
         }
-        self.require(snapshot);
     }
 
     fn require(&mut self, snapshot: &Snapshot) {

@@ -46,7 +46,7 @@ impl SparkQuery {
             preparing::locate(&session, table, progress)?;
         }
         for statement in &set_up {
-            session.rows(statement, progress)?;
+            session.set_up(statement, progress)?;
         }
         progress.begin("Running on Spark", 0);
         let mut statement = read_only::fenced(&bound.text)?;

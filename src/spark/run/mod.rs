@@ -13,8 +13,8 @@ use super::preparing;
 use crate::delta::maintain::spark_job::{DELTA_SETTINGS, Promise, SparkJob, set_statement};
 use crate::delta::maintain::vacuum::Doomed;
 use crate::delta::maintain::{Outcome, Plan};
-use crate::delta::write::{conflict, look_again};
-use crate::delta::{Error, ErrorKind, Progress, Result, bail, error};
+use crate::delta::write::{company, conflict, look_again};
+use crate::delta::{Error, ErrorKind, Progress, Result, Snapshot, bail, error};
 use crate::words;
 use verdict::Aftermath;
 
@@ -25,6 +25,8 @@ pub struct SparkRun {
     job: SparkJob,
     /// The `userMetadata` of its commits, by which they are known even if the connection is lost.
     tag: String,
+    /// Why it is safe only while no other writer runs.
+    pub hazard: Option<String>,
 }
 
 /// What was found out before the statement was sent.
@@ -38,7 +40,10 @@ struct Prepared {
 impl SparkRun {
     pub fn of(plan: &dyn Plan) -> Result<Self> {
         let id = uuid::Uuid::new_v4().simple().to_string();
-        Ok(Self { job: plan.for_spark()?, tag: format!("deltaglass-{}", &id[..12]) })
+        let job = plan.for_spark()?;
+        // On S3, Spark records no vacuum in the log.
+        let hazard = if job.promise.is_vacuum() { None } else { company::hazard_on_spark(&job.base.table) };
+        Ok(Self { job, tag: format!("deltaglass-{}", &id[..12]), hazard })
     }
 
     fn tag_key() -> String {
@@ -75,13 +80,13 @@ impl SparkRun {
         caveats
     }
 
-    /// Like [`Plan::apply`]. The statement is sent at most once.
+    /// Like [`Plan::apply`]. The statement runs at most once.
     pub fn apply(&self, cluster: &Cluster, progress: &Progress) -> Result<Outcome> {
         let unchanged = |error: Error| match error.kind {
             ErrorKind::Conflict | ErrorKind::Cancelled => error,
             _ => error.context("nothing was changed"),
         };
-        self.require_unmoved(progress).map_err(unchanged)?;
+        require_unmoved(&self.job.base, progress).map_err(unchanged)?;
         let session = Session::connect(cluster, progress).map_err(unchanged)?;
         let prepared = self.prepare(&session, progress).map_err(unchanged)?;
         if prepared.doomed.as_ref().is_some_and(Vec::is_empty) {
@@ -92,6 +97,8 @@ impl SparkRun {
 
         progress.begin("Running on Spark", 0);
         let mut execution = Execution::new(&session, &self.job.statement);
+        let base = self.job.base.clone();
+        execution.resend_only_if(move |progress| require_unmoved(&base, progress));
         let mut ran = execution.rest(progress).map(drop);
         if ran.as_ref().is_err_and(|error| error.kind == ErrorKind::Cancelled) && !execution.stop() {
             ran = Err(error!(Unreachable, "{cluster} could not be told to stop."));
@@ -108,6 +115,7 @@ impl SparkRun {
         progress.begin("Checking the table on Spark", 0);
         let refused_settings = preparing::apply(session, &self.settings(), progress)?;
         preparing::require_verbatim(&refused_settings, std::slice::from_ref(&self.job.statement))?;
+        self.require_retention_settings(&refused_settings)?;
         let location = preparing::locate(session, &base.table, progress)?;
         let mut prepared = Prepared { refused_settings, ..Prepared::default() };
         if let Promise::Deletes { files, endangered } = &self.job.promise {
@@ -118,7 +126,7 @@ impl SparkRun {
         }
         let seen = preparing::latest_version(session, &base.table, progress)?;
         // Last, so that the least time passes before the statement.
-        self.require_unmoved(progress)?;
+        require_unmoved(base, progress)?;
         if seen != base.version() {
             bail!(
                 Conflict,
@@ -130,12 +138,24 @@ impl SparkRun {
         Ok(prepared)
     }
 
-    fn require_unmoved(&self, progress: &Progress) -> Result<()> {
-        let base = &self.job.base;
-        let latest = look_again(base, &progress.silent())?.latest_version();
-        if latest == base.version() {
+    /// A vacuum would go by the cluster's retention without them, and a dry run does not show all that follows.
+    fn require_retention_settings(&self, refused: &[String]) -> Result<()> {
+        let is_vacuum = self.job.promise.is_vacuum();
+        let Some((key, _)) = self.job.settings.iter().find(|(key, _)| is_vacuum && refused.contains(key)) else {
             return Ok(());
-        }
-        Err(conflict(&format!("the table has moved on to {}", words::versions([latest]))))
+        };
+        bail!(
+            Unsupported,
+            "the cluster refuses to set {key}, so its VACUUM would not keep to the plan's retention.",
+            hint = "Vacuum with the table's own retention, which `retention --files` changes."
+        )
     }
+}
+
+fn require_unmoved(base: &Snapshot, progress: &Progress) -> Result<()> {
+    let latest = look_again(base, &progress.silent())?.latest_version();
+    if latest == base.version() {
+        return Ok(());
+    }
+    Err(conflict(&format!("the table has moved on to {}", words::versions([latest]))))
 }

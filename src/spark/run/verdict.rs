@@ -53,10 +53,6 @@ impl Aftermath<'_> {
         !self.prepared.refused_settings.contains(&SparkRun::tag_key())
     }
 
-    fn is_vacuum(&self) -> bool {
-        matches!(self.run.job.promise, Promise::Deletes { .. })
-    }
-
     fn steps_since_plan(&self, table: &Table) -> Vec<Step> {
         table.steps().filter(|&step| table.version(step) > self.run.job.base.version()).collect()
     }
@@ -142,7 +138,7 @@ impl Aftermath<'_> {
             );
         }
         // On S3, Spark records no vacuum in the log.
-        if self.is_vacuum() {
+        if self.run.job.promise.is_vacuum() {
             return Ok(self.deletion());
         }
         Ok(Outcome { message: "Spark found nothing to do, and made no commit.".into(), ..Outcome::default() })
@@ -151,7 +147,7 @@ impl Aftermath<'_> {
     /// For a statement that did not succeed, and whose commit has not been found.
     fn failure(&self, error: Error, was_log_read: bool) -> Error {
         let mut state = match was_log_read && self.is_tagged() {
-            _ if self.is_vacuum() => "Some of the planned files may be gone.",
+            _ if self.run.job.promise.is_vacuum() => "Some of the planned files may be gone.",
             true => "The log has no commit from it.",
             false => "Look at the history before you plan again.",
         }
@@ -161,7 +157,7 @@ impl Aftermath<'_> {
                 if self.is_tagged() {
                     state += &format!(" A commit from it would have the userMetadata {}.", self.run.tag);
                 }
-                let hint = format!("The statement was not sent again, and Spark may still be running it. {state}");
+                let hint = format!("Spark may still be running the statement, so it was not sent again. {state}");
                 Error::new(error.kind, format!("the outcome is unknown: {}", error.message)).with_hint(hint)
             }
             ErrorKind::Cancelled => Error::new(error.kind, "cancelled, and Spark was told to stop.").with_hint(state),

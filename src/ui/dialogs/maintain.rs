@@ -50,8 +50,9 @@ pub fn show(
     // In a small window the plan scrolls, and its buttons stay in view.
     let mut room = ui.available_height() - FOOTER_HEIGHT;
     if maintenance.table.store.is_remote() {
-        let has_hazard = maintenance.load(jobs).latest().is_some_and(|planned| planned.hazard.is_some());
-        room -= LEAVE_HEIGHT + if has_hazard && !maintenance.is_on_spark { HAZARD_HEIGHT } else { 0.0 };
+        let runner = maintenance.runner();
+        let has_hazard = maintenance.load(jobs).latest().is_some_and(|planned| planned.hazard_on(runner).is_some());
+        room -= LEAVE_HEIGHT + if has_hazard { HAZARD_HEIGHT } else { 0.0 };
     }
     // Or else nothing would show that a warning lies below.
     ui.spacing_mut().scroll.dormant_handle_opacity = 0.7;
@@ -152,8 +153,10 @@ fn consent(ui: &mut Ui, planned: &Arc<Planned>, maintenance: &mut Maintenance) {
 fn bucket_consent(ui: &mut Ui, planned: &Planned, maintenance: &mut Maintenance, scene: &mut Scene) {
     let Some(scope) = maintenance.table.store.writing_scope() else { return };
     let mut allows_writes = maintenance.table.store.may_write();
-    if let Some(hazard) = planned.hazard.as_ref().filter(|_| !maintenance.is_on_spark) {
-        callout(ui, colors(ui).removed, &format!("{hazard} Run it on the cluster that writes the table."));
+    if let Some(hazard) = planned.hazard_on(maintenance.runner()) {
+        let is_safe_on_spark = planned.on_spark.as_ref().is_ok_and(|run| run.hazard.is_none());
+        let advice = if is_safe_on_spark { "Run it on Spark, or stop that writer." } else { "Stop that writer first." };
+        callout(ui, colors(ui).removed, &format!("{hazard} {advice}"));
         ui.checkbox(&mut maintenance.is_sole_writer, "No other writer is running on this table");
     }
     if ui.checkbox(&mut allows_writes, format!("Allow deltaglass to write to {scope}")).changed() {

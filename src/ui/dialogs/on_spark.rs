@@ -34,7 +34,7 @@ pub fn show(ui: &mut Ui, planned: &Planned, form: &mut ClusterForm, is_applying:
     let title = format!("{} come first, in a session of their own", words::count(settings.lines().count(), "setting"));
     CollapsingHeader::new(title).id_salt("settings").show_unindented(ui, |ui| code_block(ui, &settings));
     section(ui, "Keeping to the plan");
-    dim(ui, "Nothing is sent if the table has moved on, or if Spark sees another table. The statement is sent once.");
+    dim(ui, "Nothing is sent if the table has moved on, or if Spark sees another table. It never runs twice.");
     for caveat in run.caveats(cluster.as_deref()) {
         dim(ui, &caveat);
     }

@@ -147,8 +147,8 @@ fn consent(ui: &mut Ui, sweep: &Sweep, form: &mut SweepForm) {
     }
     if sweep.hazards() > 0 {
         let text = format!(
-            "Spark or Databricks writes {} of these on S3, and can overwrite a commit that deltaglass makes at the \
-             same moment.",
+            "In {} of these on S3, another writer can overwrite a commit that deltaglass makes at the same moment. \
+             A table's own plan names that writer.",
             words::number(sweep.hazards() as u64)
         );
         callout(ui, colors(ui).removed, &text);

@@ -67,7 +67,7 @@ pub fn show(ui: &mut Ui, app: &mut App, grids: &mut HashMap<Tab, Grid>, scene: &
     let Some(session) = &mut app.session else { return };
     strip(ui, session, scene);
     ui.add_space(8.0);
-    let caveat = session.cursor.table.caveat(session.cursor.step);
+    let caveat = session.cursor.table.caveat();
     // Both are mostly the same trouble, with one connection.
     if let Some(error) = session.trouble.as_ref().or(session.cursor.availability.trouble.as_ref()) {
         padded(ui, |ui| {

@@ -106,6 +106,10 @@ pub fn remedy_button(ui: &mut Ui, remedy: Option<&Remedy>, scene: &mut Scene) {
         Some(Remedy::ChooseCluster) => ("Change the cluster…".into(), Command::AskForCluster),
         Some(Remedy::Connect(url)) => ("Sign in or change the connection…".into(), Command::Connect(Some(url.clone()))),
         Some(Remedy::AlsoRead(place)) => (format!("Allow reading {place}"), Command::AlsoRead(place.clone())),
+        Some(Remedy::UseOwnCredentials(table)) => {
+            ("Use my own cloud credentials".into(), Command::UseOwnCredentials(table.clone()))
+        }
+        Some(Remedy::AcceptStale(table)) => ("Read the folder as it is".into(), Command::AcceptStale(table.clone())),
     };
     if ui.button(words::printable(&label)).clicked() {
         scene.run(command);

@@ -6,9 +6,10 @@ use deltaglass::delta::maintain::vacuum::{self, Vacuum};
 use deltaglass::delta::store::{self, Address, Phase};
 use deltaglass::delta::table::availability::require_present;
 use deltaglass::delta::write::company;
-use deltaglass::delta::{ErrorKind, Result};
+use deltaglass::delta::write::gate::Runner;
+use deltaglass::delta::{ErrorKind, Remedy, Result};
 use itertools::Itertools;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::faults::{BEFORE, CHECKPOINT, OPERATIONS};
 use crate::support::bucket::{MemoryBucket, Quirks, Reply, Request};
@@ -202,24 +203,69 @@ fn vacuum_keeps_a_file_however_the_log_spells_it_and_stays_out_of_what_is_not_da
     assert_eq!(vacuum_plan(&bucket).unwrap().doomed.iter().map(|file| &*file.path).collect_vec(), ["a.parquet"]);
 }
 
+/// Version 1 is the writer's, and every other is delta-rs's.
+fn written_by(writer: Value, later_commits: usize, age: i64) -> Fixture {
+    let fixture = Fixture::empty();
+    let by_delta_rs = |age| json!({ "commitInfo": { "engineInfo": "delta-rs:py-1.0.0", "timestamp": days_ago(age) } });
+    fixture.commit([by_delta_rs(40), plain_protocol(), metadata(fields(ID_NAME), &[], json!({}))]);
+    let mut commit = info("WRITE", days_ago(age));
+    commit["commitInfo"].as_object_mut().unwrap().extend(writer.as_object().unwrap().clone());
+    fixture.commit([commit]);
+    for _ in 0..later_commits {
+        fixture.commit([by_delta_rs(0)]);
+    }
+    fixture
+}
+
+fn hazardous_writer(fixture: &Fixture) -> Option<String> {
+    assert_eq!(company::hazard(&fixture.table()), None);
+    let hazard = company::hazard(&MemoryBucket::of(&fixture.root).table())?;
+    Some(hazard.split_once(" wrote version 1.").unwrap().0.to_owned())
+}
+
 #[test]
-fn only_a_recent_commit_by_spark_or_databricks_is_a_hazard() {
-    let hazard = |writer: serde_json::Value, later_commits: usize, age: i64| {
-        let fixture = Fixture::defined(ID_NAME);
-        let mut commit = info("WRITE", days_ago(age));
-        commit["commitInfo"].as_object_mut().unwrap().extend(writer.as_object().unwrap().clone());
-        fixture.commit([commit]);
-        for _ in 0..later_commits {
-            fixture.commit([info("WRITE", days_ago(0))]);
-        }
-        assert_eq!(company::hazard(&fixture.table()), None);
-        company::hazard(&MemoryBucket::of(&fixture.root).table()).map(|text| text.split('.').next().unwrap().to_owned())
-    };
+fn on_s3_only_a_writer_that_is_known_to_put_conditionally_is_no_hazard() {
+    for (writer, name) in [
+        (json!({ "engineInfo": "delta-rs:1.1.2", "isBlindAppend": true }), None),
+        (json!({ "clientVersion": "delta-rs.py-1.0.2" }), None),
+        (json!({ "engineInfo": "deltaglass/0.1.0" }), None),
+        (json!({ "clientVersion": "delta-rs.py-0.25.5" }), Some("The engine delta-rs.py-0.25.5")),
+        (json!({ "engineInfo": "Kernel-4.0.0/delta-rs:1.0" }), Some("The engine Kernel-4.0.0/delta-rs:1.0")),
+        (json!({ "engineInfo": "flink-engine/1.16.1" }), Some("The engine flink-engine/1.16.1")),
+        (json!({ "engineInfo": "Apache-Spark/3.5.1 Delta-Lake/3.2.0" }), Some("Spark")),
+        (json!({ "engineInfo": "Databricks-Runtime/16.4" }), Some("Databricks")),
+        (json!({ "clusterId": "trino-459-coordinator", "isBlindAppend": true }), Some("Trino")),
+        (json!({}), Some("An engine that does not name itself")),
+    ] {
+        assert_eq!(hazardous_writer(&written_by(writer, 0, 2)).as_deref(), name);
+    }
+}
+
+#[test]
+fn a_cluster_is_a_hazard_to_every_engine_but_its_own() {
+    let on_spark = |fixture: &Fixture| company::hazard_on_spark(&MemoryBucket::of(&fixture.root).table());
+    let spark = json!({ "engineInfo": "Apache-Spark/3.5.1 Delta-Lake/3.2.0" });
+    assert_has(&on_spark(&written_by(spark.clone(), 1, 2)).unwrap(), &["delta-rs wrote version 2"]);
+    let fixture = Fixture::empty();
+    fixture.commit([json!({ "commitInfo": spark }), plain_protocol(), metadata(fields(ID_NAME), &[], json!({}))]);
+    assert_eq!(on_spark(&fixture), None);
+}
+
+#[test]
+fn only_a_recent_writer_is_a_hazard() {
     let spark = || json!({ "engineInfo": "Apache-Spark/3.5.1 Delta-Lake/3.2.0" });
-    assert_eq!(hazard(spark(), 3, 39).unwrap(), "Spark wrote version 1");
-    assert_eq!(hazard(spark(), 25, 2).unwrap(), "Spark wrote version 1");
-    assert_eq!(hazard(spark(), 25, 39), None);
-    assert_eq!(hazard(json!({ "isBlindAppend": true }), 0, 2).unwrap(), "Spark wrote version 1");
-    assert_eq!(hazard(json!({ "engineInfo": "Databricks-Runtime/16.4" }), 0, 2).unwrap(), "Databricks wrote version 1");
-    assert_eq!(hazard(json!({ "engineInfo": "delta-rs:1.1.2", "isBlindAppend": true }), 0, 2), None);
+    for (later_commits, age, is_hazard) in [(3, 39, true), (25, 2, true), (25, 39, false)] {
+        assert_eq!(hazardous_writer(&written_by(spark(), later_commits, age)).is_some(), is_hazard);
+    }
+}
+
+#[test]
+fn what_databricks_writes_in_a_bucket_is_vacuumed_only_by_spark() {
+    let fixture = written_by(json!({ "engineInfo": "Databricks-Runtime/16.4" }), 1, 2);
+    let bucket = MemoryBucket::of(&fixture.root);
+    let refusal = vacuum_plan(&bucket).err().unwrap();
+    assert_has(&refusal.message, &["Databricks wrote version 1", "shallow clones"]);
+    assert_eq!(refusal.remedy.as_deref(), Some(&Remedy::RunOnSpark));
+    assert!(vacuum::inventory_among(&Default::default(), Runner::Spark, &bucket.table(), &quiet()).is_ok());
+    assert!(vacuum::inventory(&fixture.table(), &quiet()).is_ok());
 }

@@ -18,12 +18,21 @@ pub struct CannedCatalog {
     /// By the path after the API's base, with the names in its query.
     replies: Arc<Mutex<BTreeMap<String, (u16, Value)>>>,
     pub asked: Arc<Mutex<Vec<String>>>,
+    is_open_to_all: bool,
 }
 
 impl CannedCatalog {
     pub fn start() -> Self {
+        Self::default().listening()
+    }
+
+    pub fn start_without_logins() -> Self {
+        Self { is_open_to_all: true, ..Self::default() }.listening()
+    }
+
+    fn listening(self) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let catalog = Self { url: format!("http://{}", listener.local_addr().unwrap()), ..Self::default() };
+        let catalog = Self { url: format!("http://{}", listener.local_addr().unwrap()), ..self };
         let server = catalog.clone();
         std::thread::spawn(move || listener.incoming().flatten().for_each(|stream| server.serve(stream)));
         catalog
@@ -53,7 +62,7 @@ impl CannedCatalog {
         let mut path = url.path().trim_start_matches("/api/2.1/unity-catalog/").to_owned();
         path.extend(url.query_pairs().filter(|(key, _)| key.ends_with("_name")).map(|(_, name)| format!(" {name}")));
         let (status, body) = match self.replies.lock().get(&path) {
-            _ if !head.contains(&format!("authorization: Bearer {TOKEN}")) => (401, json!({})),
+            _ if !self.is_open_to_all && !head.contains(&format!("authorization: Bearer {TOKEN}")) => (401, json!({})),
             Some(reply) => reply.clone(),
             None => (404, json!({ "error_code": "TABLE_NOT_FOUND" })),
         };

@@ -184,7 +184,7 @@ impl SqlTab {
 }
 
 fn scope(cursor: &Cursor, folder: Option<Address>) -> Scope {
-    Scope { open: Some((cursor.table.clone(), cursor.step)), folder, names: None }
+    Scope { open: Some((cursor.table.clone(), cursor.step)), folder, ..Scope::default() }
 }
 
 fn answer(text: &str, scope: &Scope, version: Version, progress: &Progress) -> Result<Answer> {

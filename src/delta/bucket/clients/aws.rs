@@ -1,45 +1,85 @@
-//! S3 and its likes, with the profiles in `~/.aws`.
+//! S3 and its likes.
 
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
 
-use async_trait::async_trait;
-use aws_config::Region;
-use aws_config::profile::{ProfileFileCredentialsProvider, ProfileSet};
-use aws_config::provider_config::ProviderConfig;
-use aws_credential_types::Credentials;
-use aws_credential_types::provider::ProvideCredentials;
-use aws_credential_types::provider::error::CredentialsError;
-use itertools::Itertools;
-use object_store::CredentialProvider;
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Key, AwsCredential};
 
-use super::{Client, Options, client_options, no_credentials, retries};
-use crate::delta::bucket::transport::Connector;
-use crate::delta::bucket::vending::{Keys, Lease, check_for_header};
-use crate::delta::bucket::{Cloud, Connection, ObjectUrl, SignIn, errors};
-use crate::delta::runtime::network;
-use crate::delta::{Progress, Result, bail};
+use super::aws_profile::Profiles;
+use super::options::Options;
+use super::{
+    ADVICE_ON_CATALOG, ADVICE_ON_MACHINE, ADVICE_ON_NONE, Client, Explained, RETRIES, Setup, built, client_options,
+    no_credentials,
+};
+use crate::delta::Result;
+use crate::delta::bucket::connection::{CUSTOMER_KEY, ENCRYPTION, KMS_KEY};
+use crate::delta::bucket::vending::Keys;
+use crate::delta::bucket::{Cloud, SignIn};
 
+const KEYS: [Key; 2] = [Key::AccessKeyId, Key::SecretAccessKey];
 const CREDENTIALS: [Key; 5] =
     [Key::AccessKeyId, Key::SecretAccessKey, Key::Token, Key::WebIdentityTokenFile, Key::RoleArn];
 const ENDPOINTS: [Key; 2] = [Key::Endpoint, Key::S3Endpoint];
 const REGIONS: [Key; 2] = [Key::Region, Key::DefaultRegion];
-/// Credentials are renewed this long before they expire.
-const MARGIN: Duration = Duration::from_secs(120);
 
-pub(super) async fn build(
-    url: &ObjectUrl,
-    connection: &Connection,
-    lease: Option<Arc<Lease>>,
-    connector: Connector,
-) -> Result<Client> {
-    let mut options = Options::<Key>::given(connection);
-    let mut ignored = Vec::new();
-    if connection.profile.is_some() || lease.is_some() {
-        ignored.extend(CREDENTIALS);
+pub async fn build(setup: Setup<'_>) -> Result<Client> {
+    let profiles = Profiles::load(setup.connection.profile.clone()).await?;
+    let options = options(&setup, &profiles).await?;
+    let bundle = profiles.ca_bundle()?;
+    let transport = setup.transport(&options, bundle.iter().flat_map(|bundle| bundle.authorities.clone()).collect())?;
+
+    let mut builder = AmazonS3Builder::new().with_client_options(client_options());
+    for (key, value) in &options.0 {
+        builder = builder.with_config(*key, value);
     }
-    if let Some(lease) = &lease {
+    builder = builder.with_bucket_name(&setup.url.authority).with_retry(RETRIES).with_http_connector(transport);
+    let own_region = builder.get_config_value(&Key::Region).unwrap_or("us-east-1".into());
+    let has_endpoint = options.has_any(&ENDPOINTS);
+    builder = builder.with_region(setup.region.unwrap_or(&own_region));
+    if !has_endpoint {
+        builder = on_amazon(builder, &setup.url.authority, setup.region.unwrap_or(&own_region));
+    }
+
+    let advice = match (setup.lease, setup.connection.sign_in) {
+        (Some(lease), _) => {
+            builder = builder.with_skip_signature(false).with_credentials(lease.provider(vended));
+            ADVICE_ON_CATALOG.into()
+        }
+        (_, sign_in) if sign_in == SignIn::Anonymous || options.is_on(Key::SkipSignature) => {
+            builder = builder.with_skip_signature(true);
+            ADVICE_ON_NONE.into()
+        }
+        _ if Options::given(setup.connection).has_any(&KEYS) => {
+            "Check the access key, the secret key and any session token that you have given.".into()
+        }
+        _ if options.has_any(&KEYS) => "Check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN.".into(),
+        _ if options.has_any(&[Key::WebIdentityTokenFile]) && options.has_any(&[Key::RoleArn]) => {
+            "Check the token in AWS_WEB_IDENTITY_TOKEN_FILE, and that AWS_ROLE_ARN trusts it.".into()
+        }
+        (_, SignIn::InstanceMetadata) => ADVICE_ON_MACHINE.into(),
+        (_, SignIn::Typed) => return Err(no_credentials(Cloud::S3)),
+        _ => {
+            builder = builder.with_credentials(Arc::new(profiles.login(own_region, bundle.as_ref())?));
+            profiles.advice()
+        }
+    };
+    let credentials = Explained::new(built(builder.clone().build(), &options)?.credentials(), &advice, &options);
+    let objects = Arc::new(built(builder.with_credentials(credentials).build(), &options)?);
+    Ok(Client {
+        server: options.joined(&ENDPOINTS),
+        has_endpoint,
+        secrets: options.secrets(),
+        advice,
+        ..Client::new(objects)
+    })
+}
+
+async fn options(setup: &Setup<'_>, profiles: &Profiles) -> Result<Options<Key>> {
+    let mut options = Options::given(setup.connection);
+    let mut environment = Options::of_environment("AWS_");
+    if setup.connection.profile.is_some() || setup.lease.is_some() {
+        environment.remove(&CREDENTIALS);
+    }
+    if let Some(lease) = &setup.lease {
         let grant = lease.grant().await?;
         options.fill(Key::Endpoint, grant.endpoint.as_deref());
         options.fill(Key::Region, grant.region.as_deref());
@@ -47,35 +87,53 @@ pub(super) async fn build(
     // Half of one login must never be completed from another.
     for group in [&CREDENTIALS[..], &ENDPOINTS, &REGIONS] {
         if options.has_any(group) {
-            ignored.extend(group);
+            environment.remove(group);
         }
     }
-    options.fill_from_environment("AWS_", &ignored);
-    let profiles = load_profiles(connection.profile.clone()).await?;
-    options.fill(Key::Endpoint, profiles.get("endpoint_url"));
-    options.fill(Key::DefaultRegion, profiles.get("region"));
+    if profiles.ignores_endpoints() {
+        environment.remove(&ENDPOINTS);
+    } else if !options.has_any(&ENDPOINTS) {
+        environment.fill(Key::Endpoint, profiles.endpoint());
+    }
+    options.fill_from(&environment);
+    options.fill(Key::DefaultRegion, profiles.region());
+    name_encryption(&mut options);
     options.check_characters(&REGIONS, &[Key::AccessKeyId, Key::Token])?;
     options.check_endpoints(&ENDPOINTS)?;
+    Ok(options)
+}
 
-    let mut builder = AmazonS3Builder::new().with_client_options(client_options());
-    for (key, value) in &options.0 {
-        builder = builder.with_config(*key, value);
+/// `object_store` drops a key in silence unless it is also told the kind of encryption.
+fn name_encryption(options: &mut Options<Key>) {
+    let is_kms = options.named(ENCRYPTION).is_some_and(|kind| kind.starts_with("aws:kms"));
+    let kind = match (options.named(CUSTOMER_KEY), options.named(KMS_KEY)) {
+        (Some(_), _) => "sse-c",
+        (None, Some(_)) if !is_kms => "aws:kms",
+        _ => return,
+    };
+    options.0.extend(ENCRYPTION.parse().ok().map(|key| (key, kind.to_owned())));
+}
+
+/// Directory buckets and China's regions have hosts of their own.
+fn on_amazon(builder: AmazonS3Builder, bucket: &str, region: &str) -> AmazonS3Builder {
+    if let Some((_, zone)) = bucket.strip_suffix("--x-s3").and_then(|name| name.rsplit_once("--")) {
+        // Another region's host does not exist, so no reply would name the right one.
+        return builder.with_s3_express(true).with_region(region_of_zone(zone).unwrap_or(region.into()));
     }
-    let has_credentials = options.has_any(&[Key::AccessKeyId, Key::SecretAccessKey])
-        || options.has_any(&[Key::WebIdentityTokenFile]) && options.has_any(&[Key::RoleArn]);
-    match (lease, connection.sign_in) {
-        (Some(lease), _) => builder = builder.with_skip_signature(false).with_credentials(lease.provider(vended)),
-        (_, SignIn::Anonymous) => builder = builder.with_skip_signature(true),
-        _ if has_credentials || options.is_on(Key::SkipSignature) => {}
-        (_, SignIn::InstanceMetadata) => {}
-        (_, SignIn::Typed) => return Err(no_credentials(Cloud::S3)),
-        (_, SignIn::Usual) => {
-            let region = builder.get_config_value(&Key::Region).unwrap_or("us-east-1".into());
-            builder = builder.with_credentials(Arc::new(Profile::new(profiles.selected_profile(), region)));
-        }
+    if region.starts_with("cn-") {
+        let endpoint = format!("https://s3.{region}.amazonaws.com.cn");
+        return builder.with_endpoint(endpoint).with_virtual_hosted_style_request(false);
     }
-    let builder = builder.with_bucket_name(&url.authority).with_retry(retries()).with_http_connector(connector);
-    options.client(builder.build(), &ENDPOINTS)
+    builder
+}
+
+/// `usw2-az1` is in `us-west-2`.
+fn region_of_zone(zone: &str) -> Option<String> {
+    let (area, rest) = zone.split('-').next()?.split_at_checked(2)?;
+    let (initials, number) = rest.split_at(rest.find(|letter: char| letter.is_ascii_digit())?);
+    let direction =
+        |initial| ["north", "south", "east", "west", "central"].into_iter().find(|it| it.starts_with(initial));
+    Some(format!("{area}-{}-{number}", initials.chars().map(direction).collect::<Option<String>>()?))
 }
 
 fn vended(keys: Keys) -> Option<AwsCredential> {
@@ -83,73 +141,19 @@ fn vended(keys: Keys) -> Option<AwsCredential> {
     Some(AwsCredential { key_id: id, secret_key: secret, token })
 }
 
-pub fn profile_names(progress: &Progress) -> Result<Vec<String>> {
-    Ok(network::wait(load_profiles(None), progress)?.profiles().map(String::from).sorted().collect())
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-async fn load_profiles(chosen: Option<String>) -> Result<ProfileSet> {
-    let is_chosen = chosen.is_some();
-    let files = Default::default();
-    let loaded =
-        aws_config::profile::load(&Default::default(), &Default::default(), &files, chosen.map(Into::into)).await;
-    let profiles = loaded.map_err(|cause| errors::of_library(&cause, &[]).with_hint("Repair that file."))?;
-    let name = profiles.selected_profile();
-    if is_chosen && profiles.get_profile(name).is_none() {
-        bail!(Unreachable, "there is no AWS profile `{name}`.", hint = "`aws configure list-profiles` lists them.");
-    }
-    Ok(profiles)
-}
-
-/// A profile's keys, SSO login, role or `credential_process`.
-#[derive(Debug)]
-struct Profile {
-    name: String,
-    provider: ProfileFileCredentialsProvider,
-    current: tokio::sync::Mutex<Option<Credentials>>,
-}
-
-impl Profile {
-    fn new(name: &str, region: String) -> Self {
-        // With no region, the library would ask the instance metadata address for one.
-        let config = ProviderConfig::without_region().with_region(Some(Region::new(region)));
-        let provider = ProfileFileCredentialsProvider::builder().configure(&config).profile_name(name).build();
-        Self { name: name.to_owned(), provider, current: Default::default() }
-    }
-
-    async fn credentials(&self) -> Result<Credentials> {
-        let mut current = self.current.lock().await;
-        let lasts = |known: &&Credentials| known.expiry().is_none_or(|end| SystemTime::now() + MARGIN < end);
-        if let Some(known) = current.as_ref().filter(lasts) {
-            return Ok(known.clone());
-        }
-        match self.provider.provide_credentials().await {
-            Ok(fresh) => {
-                let source = format!("the AWS profile `{}`", self.name);
-                check_for_header(fresh.access_key_id(), &source)?;
-                check_for_header(fresh.session_token().unwrap_or_default(), &source)?;
-                Ok(current.insert(fresh).clone())
-            }
-            Err(CredentialsError::CredentialsNotLoaded(_)) => Err(no_credentials(Cloud::S3)),
-            Err(cause) => {
-                let root = errors::causes(&cause).last().unwrap_or(&cause);
-                let error = errors::of_library(root, &[]).with_hint(errors::how_to_sign_in(Cloud::S3));
-                Err(error.context(format_args!("the AWS profile `{}` gives no credentials", self.name)))
-            }
-        }
-    }
-}
-
-#[async_trait]
-impl CredentialProvider for Profile {
-    type Credential = AwsCredential;
-
-    async fn get_credential(&self) -> object_store::Result<Arc<AwsCredential>> {
-        let found = self.credentials().await;
-        let found = found.map_err(|error| object_store::Error::Generic { store: "S3", source: error.into() })?;
-        Ok(Arc::new(AwsCredential {
-            key_id: found.access_key_id().to_owned(),
-            secret_key: found.secret_access_key().to_owned(),
-            token: found.session_token().map(String::from),
-        }))
+    #[test]
+    fn a_directory_bucket_names_its_region() {
+        let place = |bucket| {
+            let builder = on_amazon(AmazonS3Builder::new().with_region("eu-west-1"), bucket, "eu-west-1");
+            [Key::Region, Key::S3Express].map(|key| builder.get_config_value(&key).unwrap())
+        };
+        assert_eq!(place("lake--usw2-az1--x-s3"), ["us-west-2", "true"]);
+        assert_eq!(place("a--b--apne1-az4--x-s3"), ["ap-northeast-1", "true"]);
+        assert_eq!(place("lake--usgw1-az1--x-s3"), ["eu-west-1", "true"]);
+        assert_eq!(place("lake"), ["eu-west-1", "false"]);
     }
 }

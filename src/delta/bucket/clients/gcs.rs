@@ -1,50 +1,93 @@
 //! Google Cloud Storage.
 
-use std::env;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::{env, fs};
 
 use object_store::StaticCredentialProvider;
 use object_store::gcp::{GcpCredential, GoogleCloudStorageBuilder, GoogleConfigKey as Key};
+use serde_json::Value;
 
-use super::{Client, Options, client_options, no_credentials, retries};
-use crate::delta::Result;
-use crate::delta::bucket::transport::Connector;
-use crate::delta::bucket::vending::{Keys, Lease};
-use crate::delta::bucket::{Cloud, Connection, ObjectUrl, SignIn};
+use super::options::Options;
+use super::{
+    ADVICE_ON_CATALOG, ADVICE_ON_MACHINE, ADVICE_ON_NONE, Client, Explained, RETRIES, Setup, built, client_options,
+    no_credentials,
+};
+use crate::delta::bucket::vending::Keys;
+use crate::delta::bucket::{Cloud, SignIn};
+use crate::delta::{Result, bail};
 
 const CREDENTIALS: [Key; 3] = [Key::ServiceAccount, Key::ServiceAccountKey, Key::ApplicationCredentials];
 
-pub(super) fn build(
-    url: &ObjectUrl,
-    connection: &Connection,
-    lease: Option<Arc<Lease>>,
-    connector: Connector,
-) -> Result<Client> {
-    let mut options = Options::<Key>::given(connection);
-    let is_given_credentials = options.has_any(&CREDENTIALS);
-    options.fill_from_environment("GOOGLE_", if is_given_credentials { &CREDENTIALS } else { &[] });
-    if connection.sign_in == SignIn::Usual {
+pub fn build(setup: Setup<'_>) -> Result<Client> {
+    let sign_in = setup.connection.sign_in;
+    let mut options = Options::given(setup.connection);
+    let mut environment = Options::of_environment("GOOGLE_");
+    if options.has_any(&CREDENTIALS) {
+        environment.remove(&CREDENTIALS);
+    }
+    options.fill_from(&environment);
+    if sign_in == SignIn::Usual {
         options.fill(Key::ApplicationCredentials, gcloud_defaults().as_deref().and_then(|path| path.to_str()));
     }
     options.check_characters(&[], &[])?;
     options.check_endpoints(&[Key::BaseUrl])?;
+    let key = key_of(&options);
+    let transport = setup.transport(&options, Vec::new())?;
 
     let mut builder = GoogleCloudStorageBuilder::new().with_client_options(client_options());
     for (key, value) in &options.0 {
         builder = builder.with_config(*key, value);
     }
-    if let Some(lease) = lease {
+    builder = builder.with_bucket_name(&setup.url.authority).with_retry(RETRIES).with_http_connector(transport);
+    let advice = if let Some(lease) = setup.lease {
         builder = builder.with_skip_signature(false).with_credentials(lease.provider(vended));
-    } else if connection.sign_in == SignIn::Anonymous || options.is_on(Key::SkipSignature) {
+        ADVICE_ON_CATALOG
+    } else if sign_in == SignIn::Anonymous || options.is_on(Key::SkipSignature) {
         // The client looks for credentials for a PUT even so, and would end at the metadata address.
         let none = StaticCredentialProvider::new(GcpCredential { bearer: String::new() });
         builder = builder.with_skip_signature(true).with_credentials(Arc::new(none));
-    } else if !options.has_any(&CREDENTIALS) && connection.sign_in != SignIn::InstanceMetadata {
+        ADVICE_ON_NONE
+    } else if options.has_any(&CREDENTIALS) {
+        advice_on_key(&key)?
+    } else if sign_in == SignIn::InstanceMetadata {
+        ADVICE_ON_MACHINE
+    } else {
         return Err(no_credentials(Cloud::Gcs));
-    }
-    let builder = builder.with_bucket_name(&url.authority).with_retry(retries()).with_http_connector(connector);
-    options.client(builder.build(), &[Key::BaseUrl, Key::ServiceAccount])
+    };
+    let credentials = Explained::new(built(builder.clone().build(), &options)?.credentials(), advice, &options);
+    let objects = Arc::new(built(builder.with_credentials(credentials).build(), &options)?);
+    Ok(Client {
+        server: options.joined(&[Key::BaseUrl, Key::ServiceAccount]),
+        has_endpoint: options.has_any(&[Key::BaseUrl]) || key["gcs_base_url"].is_string(),
+        secrets: options.secrets(),
+        advice: advice.into(),
+        ..Client::new(objects)
+    })
+}
+
+/// The JSON that `object_store` will sign in with. It says itself why one cannot be read.
+fn key_of(options: &Options<Key>) -> Value {
+    let in_file =
+        || fs::read_to_string(options.get(Key::ServiceAccount).or(options.get(Key::ApplicationCredentials))?).ok();
+    let text = options.get(Key::ServiceAccountKey).map(String::from).or_else(in_file);
+    serde_json::from_str(&text.unwrap_or_default()).unwrap_or_default()
+}
+
+/// Fails for a kind of login that `object_store` lacks.
+fn advice_on_key(key: &Value) -> Result<&'static str> {
+    let login = match key["type"].as_str() {
+        Some("authorized_user") => return Ok("Run `gcloud auth application-default login` again."),
+        Some("external_account") => "workload identity federation",
+        Some("external_account_authorized_user") => "workforce identity federation",
+        Some("impersonated_service_account") => "service account impersonation",
+        _ => return Ok("Check that the service account and its key still exist, or make a new key."),
+    };
+    bail!(
+        Unreachable,
+        "Google's credentials here use {login}, which deltaglass does not support.",
+        hint = "Use a service account's key, or `gcloud auth application-default login` as yourself."
+    )
 }
 
 fn vended(keys: Keys) -> Option<GcpCredential> {

@@ -1,5 +1,6 @@
 //! Turns actions into a Parquet checkpoint, and proves that it gives them back.
 
+use std::io::Write;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, RecordBatch, StructArray};
@@ -28,14 +29,15 @@ const ROW_GROUP_BYTES: usize = 64 << 20;
 
 /// The file's content, once it has been read back.
 pub fn verified(latest: &Snapshot, actions: &[String], format: Format, progress: &Progress) -> Result<Vec<u8>> {
-    const DRAFT: &str = "checkpoint.parquet";
     let content = encoded(latest, actions, format, progress)?;
     let unusable = |cause| Error::io("use a temporary file in", &std::env::temp_dir(), &cause);
-    let folder = tempfile::tempdir().map_err(unusable)?;
-    std::fs::write(folder.path().join(DRAFT), &content).map_err(unusable)?;
-    let store = Store::new(folder.path());
-    compare_actions(&store, DRAFT, actions, format, progress)?;
-    let files = checkpoint::read(&store, &[DRAFT.into()], Columns::Brief, progress)?.adds;
+    // Only its owner can read such a file. It holds each data file's least and greatest values.
+    let mut draft = tempfile::Builder::new().suffix(".checkpoint.parquet").tempfile().map_err(unusable)?;
+    draft.write_all(&content).map_err(unusable)?;
+    let store = Store::new(std::env::temp_dir());
+    let name = draft.path().file_name().unwrap_or_default().to_string_lossy().into_owned();
+    compare_actions(&store, &name, actions, format, progress)?;
+    let files = checkpoint::read(&store, &[name], Columns::Brief, progress)?.adds;
     compare_files(latest, &files, format)?;
     Ok(content)
 }

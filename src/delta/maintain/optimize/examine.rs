@@ -12,6 +12,7 @@ use crate::delta::maintain::curve::{Curve, Ranges};
 use crate::delta::model::field_path::FieldPath;
 use crate::delta::rows::file::{Access, FileReader};
 use crate::delta::rows::ranges::RowRanges;
+use crate::delta::write::vorder;
 use crate::delta::{Progress, Result};
 
 const SAMPLE_ROWS: u64 = 50_000;
@@ -31,12 +32,14 @@ impl Optimize {
                 group.outputs = curve.as_ref().map_or(1, Curve::files);
                 group.curve = curve.map(Arc::new);
             }
-            Ok((groups, legacy))
+            let has_vorder = !groups.is_empty() && usable.iter().any(|input| input.has_vorder_mark);
+            Ok((groups, legacy, has_vorder))
         };
         let mut plan = Self { groups: Vec::new(), is_examined: true, ..self.clone() };
-        for (groups, legacy) in self.groups.par_iter().map(examine).collect::<Result<Vec<_>>>()? {
+        for (groups, legacy, has_vorder) in self.groups.par_iter().map(examine).collect::<Result<Vec<_>>>()? {
             plan.groups.extend(groups);
             plan.legacy += legacy;
+            plan.has_vorder |= has_vorder;
         }
         plan.ranges = Arc::new(plan.measure_ranges(progress)?);
         Ok(plan)
@@ -57,7 +60,8 @@ impl Optimize {
             return Ok(None);
         }
         let rows = reader.rows.saturating_sub(reader.file.deleted_rows());
-        Ok(Some(Input { id, rows: Some(rows), has_calendar_mark: reader.calendar.is_marked }))
+        let has_vorder_mark = vorder::is_in_footer(&reader);
+        Ok(Some(Input { id, rows: Some(rows), has_calendar_mark: reader.calendar.is_marked, has_vorder_mark }))
     }
 
     fn learn_curve(&self, files: &[Input], outputs: usize, progress: &Progress) -> Result<Option<Curve>> {

@@ -20,6 +20,7 @@ use crate::delta::model::protocol::Effect;
 use crate::delta::model::row_tracking;
 use crate::delta::model::schema::{Kind, Schema};
 use crate::delta::write::gate::{Intent, Runner};
+use crate::delta::write::vorder;
 use crate::delta::{Progress, Result, Snapshot, spelling};
 use crate::words::{self, count};
 
@@ -54,6 +55,8 @@ pub struct Optimize {
     /// Files left alone because they are already large or clustered, and because of their calendar.
     settled: usize,
     legacy: usize,
+    /// Whether the log or a footer says that an input has V-Order.
+    has_vorder: bool,
     /// On the manifest, and on keys that get no statistics.
     warnings: Vec<String>,
     runner: Runner,
@@ -192,6 +195,7 @@ impl Plan for Optimize {
             return summary;
         }
         summary.warnings.extend(self.warnings.clone());
+        summary.warnings.extend(self.has_vorder.then(|| vorder::WARNING.into()));
         let removed = self.removed();
         let added = self.expected_sizes().len() as u64;
         let before = self.latest.totals().files;
@@ -280,6 +284,7 @@ impl Plan for Optimize {
         if plan.has_work() {
             outcome = rewrite::apply(&plan, parameters, progress)?;
         }
+        outcome.warnings.extend((plan.has_vorder && !self.has_vorder).then(|| vorder::WARNING.into()));
         if let Some(warning) = plan.legacy_warning(if plan.legacy == 1 { "was" } else { "were" }) {
             outcome.message += &format!(" {warning}");
         }

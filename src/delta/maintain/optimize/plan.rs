@@ -15,7 +15,7 @@ use crate::delta::model::row_tracking;
 use crate::delta::rows::filter::Filter;
 use crate::delta::write::gate::Runner;
 use crate::delta::write::indexed::Indexed;
-use crate::delta::write::{manifest, stored, writer};
+use crate::delta::write::{manifest, stored, vorder, writer};
 use crate::delta::{Progress, Result, Table, bail};
 use crate::words;
 
@@ -29,6 +29,7 @@ pub(super) struct Input {
     /// Without those that a vector deletes.
     pub rows: Option<u64>,
     pub has_calendar_mark: bool,
+    pub has_vorder_mark: bool,
 }
 
 impl Optimize {
@@ -94,17 +95,19 @@ impl Optimize {
             considered,
             settled: considered - files.len(),
             legacy: 0,
+            has_vorder: false,
         };
 
         let mut partitions: BTreeMap<_, Vec<Input>> = BTreeMap::new();
         for id in files {
             let file = &table.index.files[id];
-            let input = Input { id, rows: file.live_rows(), has_calendar_mark: false };
+            let input = Input { id, rows: file.live_rows(), has_calendar_mark: false, has_vorder_mark: false };
             partitions.entry(&file.partition).or_default().push(input);
         }
         plan.groups = partitions.into_values().flat_map(|files| plan.groups_of(files)).collect();
         if !plan.groups.is_empty() {
             plan.warnings = plan.foresee(progress)?;
+            plan.has_vorder = vorder::is_logged(&plan.latest, &plan.inputs().collect_vec(), progress)?;
         }
         let inputs = plan.removed();
         // Only a curve needs more of a file than its footer.

@@ -34,7 +34,7 @@ use crate::delta::model::time::At;
 use crate::delta::rows::RowSource;
 use crate::delta::rows::filter::Filter;
 use crate::delta::write::gate::{Intent, Runner};
-use crate::delta::write::{Footprint, manifest};
+use crate::delta::write::{Footprint, manifest, vorder};
 use crate::delta::{Progress, Result, Table, error};
 use commits::Commits;
 use edits::{Edits, Fates, Places};
@@ -124,6 +124,7 @@ impl Revert {
             layout = Layout::new(&commits, &edits, filter.is_none(), progress)?;
             runner.check(table, layout.intent())?;
             warnings.extend(manifest::foresee(runner, &latest, &latest.definition, latest.files(), progress)?);
+            warnings.extend(vorder::is_logged(&latest, &layout.rewritten, progress)?.then(|| vorder::WARNING.into()));
             let refusal = |error| INTENT.refusal(error);
             if layout.writes_files() {
                 runner.excuse(checks::check_text(&commits).map_err(refusal))?;

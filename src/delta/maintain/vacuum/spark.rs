@@ -17,6 +17,8 @@ pub struct Statement {
     sql: String,
     /// A file that the plan keeps, and that Spark's rules would let go.
     endangered: Option<String>,
+    /// The same, for a cluster that goes by the table's retention whatever `RETAIN` and the settings say.
+    endangered_at_worst: Option<String>,
 }
 
 impl Statement {
@@ -34,7 +36,7 @@ impl Statement {
     }
 
     pub fn job(&self, plan: &Vacuum) -> SparkJob {
-        let promise = Promise::Deletes { files: plan.doomed.clone(), endangered: self.endangered.clone() };
+        let promise = Promise::Deletes { files: plan.doomed.clone(), endangered: self.endangered_at_worst.clone() };
         let mut caveats = vec![
             "Spark's dry run comes first, and nothing is deleted if it names a file that the plan keeps. A file that \
              expires between the two runs can still go."
@@ -66,12 +68,14 @@ pub fn statement(plan: &Vacuum, inventory: &Inventory) -> Result<Statement> {
     let now = plan.cutoff.saturating_add(plan.retention);
     // Spark forgets a remove after the table's own retention, whatever RETAIN says.
     let forgotten_before = now.saturating_sub(retention.min(own_retention));
-    let spark_deletes =
-        |item: &Item| item.modified < now.saturating_sub(retention) && item.deleted_at.unwrap_or(0) < forgotten_before;
     let is_kept = |item: &Item| item.can_expire() && !item.has_expired(plan.cutoff);
-    let beyond_plan = match &inventory.exposed {
-        Some(path) => Some(path),
-        None => inventory.items.iter().find(|item| is_kept(item) && spark_deletes(item)).map(|item| &item.path),
+    let endangered_under = |retention: i64| {
+        let spark_deletes = |item: &Item| {
+            item.modified < now.saturating_sub(retention) && item.deleted_at.unwrap_or(0) < forgotten_before
+        };
+        let kept = inventory.items.iter().find(|item| is_kept(item) && spark_deletes(item));
+        inventory.exposed.as_ref().or(kept.map(|item| &item.path)).cloned()
     };
-    Ok(Statement { settings, sql, endangered: beyond_plan.cloned() })
+    let endangered_at_worst = endangered_under(retention.min(own_retention));
+    Ok(Statement { settings, sql, endangered: endangered_under(retention), endangered_at_worst })
 }
