@@ -15,7 +15,7 @@ from pyspark.sql import SparkSession
 TOKEN = "dummy-token-4711"
 
 
-def start_spark(jars: Path, scratch: Path) -> SparkSession:
+def start_spark(jars: Path, scratch: Path, more_settings: dict[str, str] | None = None) -> SparkSession:
     os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
     # PySpark would print each expected error with its whole stack.
     logging.disable(logging.ERROR)
@@ -47,7 +47,7 @@ def start_spark(jars: Path, scratch: Path) -> SparkSession:
         "spark.databricks.delta.snapshotPartitions": "1",
     }
     builder = SparkSession.Builder().master("local[1]")
-    for key, value in settings.items():
+    for key, value in (settings | (more_settings or {})).items():
         builder = builder.config(key, value)
     return builder.getOrCreate()
 
@@ -69,10 +69,12 @@ class Table:
     # What deltaglass is given in place of the root.
     name: str | None = None
     variables: dict[str, str] = field(default_factory=dict)
+    # What both are given in place of the root.
+    url: str | None = None
 
     def sql(self, statement: str) -> list[tuple[Any, ...]]:
         """Runs a statement in Spark, with `$t` for this table."""
-        rows = self.spark.sql(statement.replace("$t", f"delta.`{self.root}`")).collect()
+        rows = self.spark.sql(statement.replace("$t", f"delta.`{self.url or self.root}`")).collect()
         return [tuple(row) for row in rows]
 
     def rows(self, source: str = "$t", columns: str = "*") -> list[str]:
@@ -97,7 +99,7 @@ class Table:
         return own | {"DELTAGLASS_HOME": str(home), "DATABRICKS_CONFIG_FILE": str(home / "none")} | self.variables
 
     def attempt(self, command: str, *arguments: str) -> subprocess.CompletedProcess[str]:
-        line = [str(self.binary), command, self.name or str(self.root), *arguments]
+        line = [str(self.binary), command, self.name or self.url or str(self.root), *arguments]
         done = subprocess.run(line, capture_output=True, text=True, env=self.environment(), timeout=120, check=False)
         assert "internal error" not in done.stderr, done.stderr
         return done

@@ -1,14 +1,49 @@
-<!-- Names the Delta jars that the Spark judge runs with. Nothing is built from it. -->
+<!-- Names the jars for Delta and S3 that the Spark judge runs with. Nothing is built from it. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>deltaglass</groupId>
   <artifactId>spark-judge</artifactId>
   <version>1</version>
+  <properties>
+    <aws.version>2.59.7</aws.version>
+  </properties>
   <dependencies>
     <dependency>
       <groupId>io.delta</groupId>
       <artifactId>delta-spark_4.2_2.13</artifactId>
       <version>4.4.1</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.hadoop</groupId>
+      <artifactId>hadoop-aws</artifactId>
+      <version>3.5.0</version>
+      <!-- The bundle is the whole AWS SDK. The few parts of it that S3A needs follow. -->
+      <exclusions>
+        <exclusion>
+          <groupId>software.amazon.awssdk</groupId>
+          <artifactId>bundle</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>software.amazon.awssdk</groupId>
+      <artifactId>apache-client</artifactId>
+      <version>${aws.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>software.amazon.awssdk</groupId>
+      <artifactId>kms</artifactId>
+      <version>${aws.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>software.amazon.awssdk</groupId>
+      <artifactId>s3-transfer-manager</artifactId>
+      <version>${aws.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>software.amazon.awssdk</groupId>
+      <artifactId>sts</artifactId>
+      <version>${aws.version}</version>
     </dependency>
   </dependencies>
 </project>
