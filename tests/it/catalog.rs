@@ -97,6 +97,7 @@ fn the_window_shows_a_managed_tables_folder_once_that_is_accepted() {
     driver.shows(&["may be stale"]);
     driver.click("Read the folder as it is");
     driver.shows(&["Version 5 has 3 rows"]);
+    assert!(!driver.text().contains("may be stale"), "{}", driver.text());
     driver.click_cell(0);
     assert_eq!(driver.copy(), "3");
     driver.shows(&["A catalog manages this table"]);

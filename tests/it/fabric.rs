@@ -7,6 +7,10 @@ use crate::support::*;
 
 const COLUMNS: &str = "id long";
 
+fn marks() -> Vec<KeyValue> {
+    vec![KeyValue::new("com.microsoft.parquet.vorder.enabled".into(), "true".to_owned())]
+}
+
 fn warning(command: &str, fixture: &Fixture, more: &[&str]) -> String {
     run(&[&[command, fixture.text()], more].concat()).err
 }
@@ -14,10 +18,9 @@ fn warning(command: &str, fixture: &Fixture, more: &[&str]) -> String {
 #[test]
 fn a_plan_says_that_it_undoes_vorder_wherever_that_is_marked() {
     let rows = generated("value AS id", 2);
-    let mark = KeyValue::new("com.microsoft.parquet.vorder.enabled".into(), "true".to_owned());
     for place in ["nowhere", "tag", "footer", "property"] {
         let fixture = Fixture::defined(COLUMNS);
-        let marks = Vec::from_iter((place == "footer").then(|| mark.clone()));
+        let marks = if place == "footer" { marks() } else { Vec::new() };
         let tags = json!({ "tags": { "VORDER": (place == "tag").to_string() } });
         let properties = json!({ "delta.parquet.vorder.enabled": (place == "property").to_string() });
         fixture.commit([
@@ -37,4 +40,16 @@ fn a_revert_says_so_only_if_it_rewrites_such_a_file() {
     let first = fixture.commit([ordered("a.parquet", "1\n2")]).to_string();
     assert!(!warning("revert", &fixture, &[&first, "--key", "id"]).contains("V-Order"));
     assert_has(&warning("revert", &fixture, &[&first, "--key", "id", "--where", "id = 1"]), &["V-Order"]);
+}
+
+#[test]
+fn a_large_plan_finds_it_in_files_that_only_a_checkpoint_names() {
+    let fixture = Fixture::defined(COLUMNS);
+    let rows = generated("value AS id", 1);
+    let version = fixture.commit((0..100).map(|file| fixture.add_marked(&format!("{file}.parquet"), &rows, marks())));
+    output(&["checkpoint", fixture.text(), "--yes"]);
+    for version in 0..=version {
+        std::fs::remove_file(fixture.log_file(version)).unwrap();
+    }
+    assert_has(&warning("optimize", &fixture, &[]), &["V-Order"]);
 }

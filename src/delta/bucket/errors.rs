@@ -54,8 +54,7 @@ pub fn is_past_end(failure: &object_store::Error) -> bool {
 
 /// Whether the server may lack one of the request's parameters.
 pub fn is_about_parameters(failure: &object_store::Error) -> bool {
-    let codes = ["NotImplemented", "InvalidArgument", "InvalidRequest", "UnsupportedQueryParameter", "BadRequest"];
-    find::<Refusal>(failure).is_some_and(|refusal| refusal.status == 501 || codes.contains(&&*refusal.code))
+    find::<Refusal>(failure).is_some_and(|refusal| matches!(refusal.status, 400 | 501))
 }
 
 pub fn is_missing(failure: &object_store::Error) -> bool {

@@ -79,13 +79,18 @@ impl Bucket {
         prefix: Option<&str>,
         options: PaginatedListOptions,
     ) -> object_store::Result<PaginatedListResult> {
-        if options.offset.is_some() && !self.lacks_offsets.load(Relaxed) {
-            match client.objects.list_paginated(prefix, options.clone()).await {
-                Err(failure) if errors::is_about_parameters(&failure) => self.lacks_offsets.store(true, Relaxed),
-                outcome => return outcome,
-            }
+        let from_start = PaginatedListOptions { offset: None, ..options.clone() };
+        if options.offset.is_none() || self.lacks_offsets.load(Relaxed) {
+            return client.objects.list_paginated(prefix, from_start).await;
         }
-        client.objects.list_paginated(prefix, PaginatedListOptions { offset: None, ..options }).await
+        match client.objects.list_paginated(prefix, options).await {
+            Err(failure) if errors::is_about_parameters(&failure) => {
+                let page = client.objects.list_paginated(prefix, from_start).await?;
+                self.lacks_offsets.store(true, Relaxed);
+                Ok(page)
+            }
+            outcome => outcome,
+        }
     }
 }
 

@@ -25,7 +25,8 @@ impl ObjectUrl {
 
 fn of_web_address(address: &Url) -> Option<String> {
     static S3_HOST: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^(?:(?<bucket>.+)\.)?s3(?:[.-][a-z0-9-]+)*\.amazonaws\.com(?:\.cn)?$")
+        let region = r"[.-][a-z]{2}(?:-[a-z]+)+-\d";
+        Regex::new(&format!(r"^(?:(?<bucket>.+)\.)?s3(?:\.dualstack)?(?:{region})?\.amazonaws\.com(?:\.cn)?$"))
             .expect("the pattern is fixed")
     });
     let host = address.host_str()?;
@@ -74,7 +75,9 @@ mod tests {
         ] {
             assert_eq!(ObjectUrl::typed(&format!("https://{address}")).unwrap().unwrap().to_string(), url);
         }
-        assert_eq!(ObjectUrl::typed("https://a.blob.core.windows.net.example.org/c/t").unwrap(), None);
+        for host in ["a.blob.core.windows.net.example.org", "point-1.s3-accesspoint.us-east-1.amazonaws.com"] {
+            assert_eq!(ObjectUrl::typed(&format!("https://{host}/c/t")).unwrap(), None);
+        }
         let signed = ObjectUrl::typed("https://a.blob.core.windows.net/c/t?sv=1&sig=hunter2").unwrap_err().to_string();
         assert!(signed.contains("signature") && !signed.contains("hunter2"));
     }

@@ -100,7 +100,8 @@ impl Refusal {
 
     pub fn is_of_wrong_region(&self) -> bool {
         // The reply to a HEAD has no body, and so no code.
-        let names_region = self.region.is_some() && (self.status == 307 || self.status == 400 && self.code.is_empty());
+        let names_region =
+            self.region.is_some() && (matches!(self.status, 301 | 307) || self.status == 400 && self.code.is_empty());
         names_region || self.status == 301 && self.redirect.is_none() || WRONG_REGION.contains(&&*self.code)
     }
 }

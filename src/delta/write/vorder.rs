@@ -1,32 +1,48 @@
 //! V-Order is Microsoft Fabric's own way to lay out a Parquet file. No other engine can write it.
 
-use itertools::Itertools;
+use parquet::arrow::arrow_reader::ArrowReaderMetadata;
 
 use crate::delta::log::{FileId, raw};
-use crate::delta::rows::file::FileReader;
-use crate::delta::{Progress, Result, Snapshot};
+use crate::delta::store::footer::{self, PageIndex};
+use crate::delta::{Progress, Result, Snapshot, uninterrupted};
 
 pub const WARNING: &str = "This rewrites files that have Fabric's V-Order without it, so Direct Lake and Fabric's SQL \
     may read them more slowly. OPTIMIZE … VORDER in Fabric keeps it, or brings it back.";
 const PROPERTIES: [&str; 2] = ["delta.parquet.vorder.enabled", "delta.parquet.vorder.default"];
 const FOOTER_MARK: &str = "com.microsoft.parquet.vorder.enabled";
-/// Of more files, about this many are looked up, evenly spread.
-const SAMPLE: usize = 1000;
+/// A plan must be quick, so it looks at no more files than these.
+const MOST_TAGS: usize = 1000;
+const MOST_FOOTERS: usize = 8;
 
-/// Whether the log says that some of these files have it.
-pub fn is_logged(latest: &Snapshot, files: &[FileId], progress: &Progress) -> Result<bool> {
+/// Whether the table asks for it, or a sample of these files has it.
+pub fn is_found(latest: &Snapshot, files: &[FileId], progress: &Progress) -> Result<bool> {
     if !files.is_empty() && PROPERTIES.iter().any(|property| latest.definition.is_on(property)) {
         return Ok(true);
     }
-    let sample = files.iter().copied().step_by(files.len().div_ceil(SAMPLE).max(1)).collect_vec();
-    let mut is_tagged = false;
-    raw::each_add(&latest.table.store, &latest.table.index, &sample, &progress.silent(), |_, add| {
-        is_tagged |= add.get("tags").is_some_and(|tags| tags["VORDER"] == "true");
+    let (store, index) = (&latest.table.store, &latest.table.index);
+    // One tag in a checkpoint costs a read of all of it, and a footer says the same.
+    let is_in_commit = |&id: &FileId| index.commits[index.lives[id].born()].rebuilt_from.is_none();
+    let (in_commits, in_checkpoints): (Vec<_>, Vec<_>) = files.iter().copied().partition(is_in_commit);
+    let mut is_marked = false;
+    raw::each_add(store, index, &sample(&in_commits, MOST_TAGS), &progress.silent(), |_, add| {
+        is_marked |= add.get("tags").is_some_and(|tags| tags["VORDER"] == "true");
     })?;
-    Ok(is_tagged)
+    for id in sample(&in_checkpoints, MOST_FOOTERS) {
+        let file = latest.file(id);
+        let opened = store.open_sized(&file.path, Some(file.size), progress);
+        // A file that cannot be read is reported when it is to be rewritten.
+        let footer = uninterrupted(opened.and_then(|stored| footer::load(&stored, PageIndex::None)))?;
+        is_marked |= footer.is_ok_and(|footer| is_in_footer(&footer));
+    }
+    Ok(is_marked)
 }
 
-pub fn is_in_footer(reader: &FileReader) -> bool {
-    let mut marks = reader.footer.metadata().file_metadata().key_value_metadata().into_iter().flatten();
+pub fn is_in_footer(footer: &ArrowReaderMetadata) -> bool {
+    let mut marks = footer.metadata().file_metadata().key_value_metadata().into_iter().flatten();
     marks.any(|mark| mark.key == FOOTER_MARK && mark.value.as_deref() == Some("true"))
+}
+
+/// Evenly spread.
+fn sample(files: &[FileId], most: usize) -> Vec<FileId> {
+    files.iter().copied().step_by(files.len().div_ceil(most).max(1)).collect()
 }

@@ -76,16 +76,17 @@ fn key_of(options: &Options<Key>) -> Value {
 
 /// Fails for a kind of login that `object_store` lacks.
 fn advice_on_key(key: &Value) -> Result<&'static str> {
-    let login = match key["type"].as_str() {
-        Some("authorized_user") => return Ok("Run `gcloud auth application-default login` again."),
-        Some("external_account") => "workload identity federation",
-        Some("external_account_authorized_user") => "workforce identity federation",
-        Some("impersonated_service_account") => "service account impersonation",
+    let kind = key["type"].as_str().unwrap_or_default();
+    let login = match kind {
+        "authorized_user" => return Ok("Run `gcloud auth application-default login` again."),
+        "external_account" => "workload identity federation",
+        "external_account_authorized_user" => "workforce identity federation",
+        "impersonated_service_account" => "service account impersonation",
         _ => return Ok("Check that the service account and its key still exist, or make a new key."),
     };
     bail!(
         Unreachable,
-        "Google's credentials here use {login}, which deltaglass does not support.",
+        "Google's credentials here use {login} ({kind}), which deltaglass does not support.",
         hint = "Use a service account's key, or `gcloud auth application-default login` as yourself."
     )
 }

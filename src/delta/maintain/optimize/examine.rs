@@ -60,7 +60,7 @@ impl Optimize {
             return Ok(None);
         }
         let rows = reader.rows.saturating_sub(reader.file.deleted_rows());
-        let has_vorder_mark = vorder::is_in_footer(&reader);
+        let has_vorder_mark = vorder::is_in_footer(&reader.footer);
         Ok(Some(Input { id, rows: Some(rows), has_calendar_mark: reader.calendar.is_marked, has_vorder_mark }))
     }
 

@@ -107,7 +107,7 @@ impl Optimize {
         plan.groups = partitions.into_values().flat_map(|files| plan.groups_of(files)).collect();
         if !plan.groups.is_empty() {
             plan.warnings = plan.foresee(progress)?;
-            plan.has_vorder = vorder::is_logged(&plan.latest, &plan.inputs().collect_vec(), progress)?;
+            plan.has_vorder = vorder::is_found(&plan.latest, &plan.inputs().collect_vec(), progress)?;
         }
         let inputs = plan.removed();
         // Only a curve needs more of a file than its footer.

@@ -124,7 +124,7 @@ impl Revert {
             layout = Layout::new(&commits, &edits, filter.is_none(), progress)?;
             runner.check(table, layout.intent())?;
             warnings.extend(manifest::foresee(runner, &latest, &latest.definition, latest.files(), progress)?);
-            warnings.extend(vorder::is_logged(&latest, &layout.rewritten, progress)?.then(|| vorder::WARNING.into()));
+            warnings.extend(vorder::is_found(&latest, &layout.rewritten, progress)?.then(|| vorder::WARNING.into()));
             let refusal = |error| INTENT.refusal(error);
             if layout.writes_files() {
                 runner.excuse(checks::check_text(&commits).map_err(refusal))?;
