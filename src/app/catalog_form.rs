@@ -137,7 +137,7 @@ impl App {
     pub(super) fn accept_stale(&mut self, table: &str) {
         store::STALE_ROWS.give_for(Address::of(table));
         self.notice = None;
-        self.refresh();
+        self.jobs.retry_failed();
     }
 
     pub(super) fn forget_catalog(&mut self) {
