@@ -181,6 +181,8 @@ def a_profiles_bundle_is_trusted_for_its_role_too(trial: Trial) -> None:
     trial.write(".aws/config", keys + role)
     for profile in ("base", "role"):
         trial.refusal(["authority that this machine does not trust"], "rows", trial.url, "--profile", profile)
+    # As a Windows editor saves it.
+    authority.write_text(authority.read_text(), encoding="utf-8-sig", newline="\r\n")
     trial.write(".aws/config", f"{keys}{role}ca_bundle = ~/{authority.name}\n")
 
     def name_the_role(exchange: Exchange) -> Answer | None:

@@ -141,7 +141,7 @@ impl Bucket {
         }
     }
 
-    /// For one table of a catalog. It takes the bucket's own connection, and the `vendor`'s credentials if there is one.
+    /// For one table of a catalog. It takes the bucket's own connection, and any `vendor`'s credentials.
     pub fn of_catalog(
         url: &ObjectUrl,
         vendor: Option<Arc<dyn Vendor>>,

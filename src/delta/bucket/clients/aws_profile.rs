@@ -95,7 +95,8 @@ impl Profiles {
                 hint = "Name a PEM file of certificates in AWS_CA_BUNDLE, or in the profile's ca_bundle."
             )
         };
-        let pem = fs::read(&path).map_err(|cause| unusable(cause.to_string()))?;
+        let text = fs::read_to_string(&path).map_err(|cause| unusable(cause.to_string()))?;
+        let pem = text.trim_start_matches('\u{feff}').as_bytes().to_vec();
         let authorities = Certificate::from_pem_bundle(&pem).map_err(|cause| unusable(root_cause(&cause)))?;
         if authorities.is_empty() {
             return Err(unusable("it holds no certificate".into()));

@@ -137,13 +137,13 @@ fn advice_on_credentials(options: &Options<Key>) -> Result<Option<&'static str>>
     let has_application = has(Key::ClientId) && has(Key::AuthorityId);
     Ok(Some(if has(Key::Token) || has(Key::FabricSessionToken) {
         "Give a new token. One lasts for about an hour."
-    } else if has(Key::AccessKey) {
+    } else if has(Key::AccessKey) || options.is_on(Key::UseEmulator) && !has(Key::SasKey) {
         "Check the account's key, and that the account allows keys."
     } else if has_application && has(Key::FederatedTokenFile) {
         "Check the token in AZURE_FEDERATED_TOKEN_FILE, and the application's federated credential."
     } else if has_application && has(Key::ClientSecret) {
         "Check the client secret, and its client and tenant ids. If it has expired, make a new one in Entra ID."
-    } else if has(Key::SasKey) || options.is_on(Key::UseEmulator) {
+    } else if has(Key::SasKey) {
         "Check the SAS: its account, its container, its permissions and its dates."
     } else if has(Key::ClientSecret) || has(Key::FederatedTokenFile) {
         bail!(
