@@ -136,7 +136,9 @@ fn lesson(ui: &mut Ui, lessons: &mut LessonsState, at: usize, cursor: Option<&Cu
         scene.run(Command::ResetLesson);
     }
     let id = ui.make_persistent_id("steps shown");
-    if ui.data_mut(|data| std::mem::replace(data.get_temp_mut_or(id, 0), done.len())) < done.len()
+    // The timeline takes room from this panel, so the scroll waits until the step's table is open.
+    let shown = if cursor.is_some() { done.len() } else { 0 };
+    if ui.data_mut(|data| std::mem::replace(data.get_temp_mut_or(id, 0), shown)) < shown
         && let Some(newest) = newest
     {
         // As much of what follows as fits under the step's result.
