@@ -131,6 +131,8 @@ fn a_bucket_is_examined_and_written_to_only_when_the_user_says_so() {
     driver.run(Command::ApplyPlan);
     assert_eq!(bucket.table().latest_version(), 4);
     driver.click("Allow deltaglass to write");
+    assert!(!driver.is_enabled("Rewrite 3 files"));
+    driver.click("No other writer is running");
     driver.click("Rewrite 3 files");
     assert_eq!((bucket.table().latest_version(), bucket.store().may_write()), (5, false));
 }
