@@ -1,4 +1,4 @@
-//! Hides the passwords, signatures and tokens that a URL can carry, wherever it stands in a text.
+//! Hides the passwords, signatures and tokens that a URL or a reply can carry, wherever they stand in a text.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -30,6 +30,15 @@ pub fn hidden(text: &str) -> Cow<'_, str> {
         return text.into();
     }
     WORD.replace_all(text, |word: &Captures<'_>| hidden_in_url(&word[0]))
+}
+
+/// For a text that may repeat these very secrets, as a server's refusal can.
+pub fn without(text: &str, secrets: &[impl AsRef<str>]) -> String {
+    let mut text = text.to_owned();
+    for secret in secrets.iter().map(AsRef::as_ref).filter(|secret| !secret.is_empty()) {
+        text = text.replace(secret, HIDDEN);
+    }
+    text
 }
 
 /// For a text that is one URL or path. Once it has been decoded, even its password may hold a space.

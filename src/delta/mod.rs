@@ -26,3 +26,6 @@ pub use runtime::{Progress, STACK_BYTES, Warnings, block_on, start_pool};
 pub use table::{Snapshot, Table};
 
 pub type Version = u64;
+
+/// How deltaglass names itself to a server, and in a commit.
+pub const ENGINE_NAME: &str = concat!("deltaglass/", env!("CARGO_PKG_VERSION"));

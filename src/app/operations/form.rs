@@ -150,8 +150,12 @@ impl Planned {
     }
 
     pub fn suggests_spark(&self) -> bool {
-        let is_safer = self.hazard.is_some() && self.hazard_on(Runner::Spark).is_none();
-        self.on_spark.is_ok() && (self.refusal.is_some() || is_safer || self.size_warning.is_some())
+        let needs_cluster = self.refusal.is_some() || self.size_warning.is_some();
+        self.on_spark.is_ok() && needs_cluster || self.hazard.is_some() && self.is_safe_on_spark()
+    }
+
+    pub fn is_safe_on_spark(&self) -> bool {
+        self.on_spark.as_ref().is_ok_and(|run| run.hazard.is_none())
     }
 
     pub fn hazard_on(&self, runner: Runner) -> Option<&str> {

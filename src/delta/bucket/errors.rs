@@ -10,7 +10,7 @@ use super::refusal::Refusal;
 use super::transport::Silence;
 use super::{Cloud, ObjectUrl};
 use crate::delta::{Error, ErrorKind, error, plain};
-use crate::secrets::HIDDEN;
+use crate::secrets;
 
 const EXPIRED: [&str; 3] = ["ExpiredToken", "TokenRefreshRequired", "ExpiredAuthenticationToken"];
 const UNKNOWN_CREDENTIALS: [&str; 6] = [
@@ -201,8 +201,6 @@ pub fn of_library(failure: &(dyn StandardError + 'static), secrets: &[String]) -
             text = format!("{text}: {cause}");
         }
     }
-    for secret in secrets {
-        text = text.replace(secret, HIDDEN);
-    }
+    let text = secrets::without(&text, secrets);
     Error::new(ErrorKind::Unreachable, plain(&LABEL.replace_all(&text, "$url")))
 }

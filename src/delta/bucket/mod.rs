@@ -35,6 +35,7 @@ pub use clients::aws_profile::profile_names;
 pub use connection::{Connection, SignIn};
 pub use listing::{Listing, Query};
 pub use reading::Block;
+pub use refusal::is_transient;
 pub use tls::{root_cause, tls_fault};
 pub use traffic::Traffic;
 pub use vending::{Access, Encryption, Grant, Keys, Vendor};

@@ -15,19 +15,16 @@ const OF_AZURE: Entries = [("Blob", "Name"), ("BlobPrefix", "Name")];
 
 /// `None` unless a request with this query asks for a listing, and its reply has such a key.
 pub fn without_odd_keys(query: &str, reply: &[u8]) -> Option<String> {
-    let entries = query.split('&').find_map(|pair| match pair {
+    let [objects, folders] = query.split('&').find_map(|pair| match pair {
         "list-type=2" => Some(OF_S3),
         "comp=list" => Some(OF_AZURE),
         _ => None,
     })?;
-    let mut listing = str::from_utf8(reply).ok()?.to_owned();
-    for (entry, field) in entries {
-        listing = without_odd(&listing, entry, field);
-    }
+    let listing = without_odd(&without_odd(str::from_utf8(reply).ok()?, objects), folders);
     (listing.len() < reply.len()).then_some(listing)
 }
 
-fn without_odd(listing: &str, entry: &str, field: &str) -> String {
+fn without_odd(listing: &str, (entry, field): (&str, &str)) -> String {
     let (start, end) = (format!("<{entry}>"), format!("</{entry}>"));
     let mut kept = String::with_capacity(listing.len());
     for piece in listing.split_inclusive(&end) {

@@ -7,8 +7,7 @@ use http::HeaderMap;
 use regex::Regex;
 use serde_json::Value;
 
-use crate::secrets::HIDDEN;
-use crate::words;
+use crate::{secrets, words};
 
 const LONGEST_MESSAGE: usize = 300;
 /// With these, S3 has stored nothing and asks for the same request again.
@@ -83,7 +82,7 @@ impl Refusal {
 
     /// Whether the same request may succeed a moment later.
     pub fn may_pass(&self) -> bool {
-        matches!(self.status, 408 | 429 | 500 | 502..=504)
+        is_transient(self.status)
             || matches!(&*self.code, "RequestTimeout" | "OperationAborted")
             || self.status == 409 && CONFLICTS_THAT_PASS.contains(&&*self.code)
     }
@@ -104,6 +103,11 @@ impl Refusal {
             self.region.is_some() && (matches!(self.status, 301 | 307) || self.status == 400 && self.code.is_empty());
         names_region || self.status == 301 && self.redirect.is_none() || WRONG_REGION.contains(&&*self.code)
     }
+}
+
+/// Whether an HTTP status asks for the same request again, whichever service gives it.
+pub fn is_transient(status: u16) -> bool {
+    matches!(status, 408 | 429 | 500 | 502..=504)
 }
 
 pub fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
@@ -128,10 +132,7 @@ fn word(text: Option<&str>) -> Option<String> {
 
 /// Azure puts the request's id and time on further lines.
 fn sentence(message: &str, secrets: &[String]) -> String {
-    let mut text = message.to_owned();
-    for secret in secrets {
-        text = text.replace(secret, HIDDEN);
-    }
+    let text = secrets::without(message, secrets);
     let line = text.trim().lines().next().unwrap_or_default().trim_end_matches(['.', ' ']);
     words::printable(&words::clipped(line, LONGEST_MESSAGE)).into_owned()
 }

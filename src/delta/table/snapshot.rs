@@ -38,9 +38,8 @@ impl Snapshot {
     /// The schema to read its rows in. Fails if those may be stale, unless the user has accepted that.
     pub fn readable_schema(&self) -> Result<Arc<Schema>> {
         let schema = self.definition.readable_schema()?;
-        let address = self.table.address();
-        let may_be_stale = self.table.caveat().is_some() && self.definition.protocol.caveat().is_some();
-        if !may_be_stale || STALE_ROWS.covers(&address) {
+        let may_be_stale = self.definition.protocol.caveat().is_some() && self.table.caveat().is_some();
+        if !may_be_stale || STALE_ROWS.covers(&self.table.address()) {
             return Ok(schema);
         }
         let error = error!(
@@ -49,7 +48,7 @@ impl Snapshot {
             self.table.name(),
             hint = "Read it through the catalog or the engine that manages it."
         );
-        Err(error.with_remedy(Remedy::AcceptStale(address.to_string())))
+        Err(error.with_remedy(Remedy::AcceptStale(self.table.address().to_string())))
     }
 
     /// The version before, if the log can rebuild it.

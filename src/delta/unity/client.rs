@@ -11,7 +11,7 @@ use super::connection::{Login, is_loopback};
 use super::errors::{self, Failure, Refusal, read_reply};
 use super::proof::Secret;
 use super::tokens::Tokens;
-use crate::delta::{Error, Result, error};
+use crate::delta::{ENGINE_NAME, Error, Result, error};
 
 const BASE: [&str; 3] = ["api", "2.1", "unity-catalog"];
 pub const WORKSPACE_HEADER: &str = "x-databricks-workspace-id";
@@ -43,7 +43,7 @@ impl Client {
         }
         let workspace = login.workspace_id.as_ref().and_then(|id| WORKSPACE_HEADER.parse().ok().zip(id.parse().ok()));
         let builder = builder.default_headers(HeaderMap::from_iter(workspace));
-        let builder = builder.user_agent(concat!("deltaglass/", env!("CARGO_PKG_VERSION")));
+        let builder = builder.user_agent(ENGINE_NAME);
         let http = builder.build().map_err(|cause| errors::of_silence(&login, &cause))?;
         Ok(Self { tokens: Tokens::new(&login, &http), login, http })
     }

@@ -9,9 +9,9 @@ use serde_json::Value;
 
 use super::connection::Login;
 use super::proof::{Proof, SUPPORTED, Secret};
-use crate::delta::bucket::{root_cause, tls_fault};
+use crate::delta::bucket::{is_transient, root_cause, tls_fault};
 use crate::delta::{Error, ErrorKind, Remedy, error};
-use crate::words;
+use crate::{secrets, words};
 
 pub enum Failure {
     /// There was no token to send it with.
@@ -49,10 +49,8 @@ impl Refusal {
         let body: Value = serde_json::from_slice(body).unwrap_or_default();
         // The catalog's calls, its Delta calls and the token service each have their own fields.
         let text = |places: [&str; 3]| {
-            let mut text = places.iter().find_map(|place| body.pointer(place)?.as_str()).unwrap_or_default().to_owned();
-            if let Some(secret) = secret.filter(|secret| !secret.0.is_empty()) {
-                text = text.replace(&secret.0, "[secret]");
-            }
+            let text = places.iter().find_map(|place| body.pointer(place)?.as_str()).unwrap_or_default();
+            let text = secrets::without(text, secret.map(|secret| &secret.0).as_slice());
             words::printable(&words::clipped(text.trim_end_matches('.'), 400)).into_owned()
         };
         let code = text(["/error_code", "/error/type", "/error"]);
@@ -60,7 +58,7 @@ impl Refusal {
     }
 
     pub fn may_pass(&self) -> bool {
-        matches!(self.status, 408 | 429 | 500 | 502..=504)
+        is_transient(self.status)
     }
 
     /// Databricks answers a wrong token with 400 or 403 too.

@@ -36,18 +36,22 @@ fn read() -> Result<Ini> {
 
 /// Those that name a host, with the default one first.
 pub fn profile_names() -> Result<Vec<String>> {
-    let mut names = names_in(&read()?);
-    let default = default_name()?;
+    let file = read()?;
+    let mut names = names_in(&file);
+    let default = default_in(&file);
     names.sort_by_key(|name| Some(name) != default.as_ref());
     Ok(names)
 }
 
 /// The one that `databricks auth switch` has chosen, or else `DEFAULT` if that names a host.
 pub fn default_name() -> Result<Option<String>> {
-    let file = read()?;
+    Ok(default_in(&read()?))
+}
+
+fn default_in(file: &Ini) -> Option<String> {
     let mut settings = file.section_all(Some(SETTINGS)).flat_map(|fields| fields.iter());
     let chosen = settings.find(|(key, name)| key.eq_ignore_ascii_case("default_profile") && !name.is_empty());
-    Ok(chosen.map(|(_, name)| name.to_owned()).or_else(|| names_in(&file).into_iter().find(|name| name == "DEFAULT")))
+    chosen.map(|(_, name)| name.to_owned()).or_else(|| names_in(file).into_iter().find(|name| name == "DEFAULT"))
 }
 
 fn names_in(file: &Ini) -> Vec<String> {

@@ -22,7 +22,7 @@ use crate::delta::model::protocol::Effect;
 use crate::delta::model::row_tracking;
 use crate::delta::rows::filter::Filter;
 use crate::delta::table::Update;
-use crate::delta::{Error, ErrorKind, Progress, Result, Snapshot, Table, Version, bail, error};
+use crate::delta::{ENGINE_NAME, Error, ErrorKind, Progress, Result, Snapshot, Table, Version, bail, error};
 
 const ATTEMPTS: u64 = 100;
 /// How often a version is read to learn whose it is, before the outcome counts as unknown.
@@ -223,7 +223,7 @@ impl Transaction {
             "isolationLevel": "Serializable",
             "isBlindAppend": false,
             "operationMetrics": as_strings(&info.metrics),
-            "engineInfo": concat!("deltaglass/", env!("CARGO_PKG_VERSION")),
+            "engineInfo": ENGINE_NAME,
             "txnId": self.id,
         });
         if latest.definition.is_on(IN_COMMIT_TIMESTAMPS) && latest.definition.protocol.has("inCommitTimestamp") {

@@ -28,11 +28,14 @@ pub fn is_found(latest: &Snapshot, files: &[FileId], progress: &Progress) -> Res
         is_marked |= add.get("tags").is_some_and(|tags| tags["VORDER"] == "true");
     })?;
     for id in sample(&in_checkpoints, MOST_FOOTERS) {
+        if is_marked {
+            break;
+        }
         let file = latest.file(id);
         let opened = store.open_sized(&file.path, Some(file.size), progress);
         // A file that cannot be read is reported when it is to be rewritten.
         let footer = uninterrupted(opened.and_then(|stored| footer::load(&stored, PageIndex::None)))?;
-        is_marked |= footer.is_ok_and(|footer| is_in_footer(&footer));
+        is_marked = footer.is_ok_and(|footer| is_in_footer(&footer));
     }
     Ok(is_marked)
 }

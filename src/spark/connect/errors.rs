@@ -73,10 +73,8 @@ pub fn silence(cluster: &Cluster, cause: &str) -> Error {
 
 /// Without the plan, the query and the stack that Spark puts after its message.
 fn said(status: &Status, cluster: &Cluster) -> String {
-    let mut text = status.source().map_or_else(|| status.message().to_owned(), root_cause);
-    if let Some(token) = cluster.parameter("token").filter(|token| !token.is_empty()) {
-        text = text.replace(token, secrets::HIDDEN);
-    }
+    let text = status.source().map_or_else(|| status.message().to_owned(), root_cause);
+    let text = secrets::without(&text, cluster.parameter("token").as_slice());
     let ends = [";\n", "\n== SQL", "\n\n== SQL", "JVM stacktrace", "\n\tat "];
     let end = ends.iter().filter_map(|end| text.find(end)).min().unwrap_or(text.len());
     let line = text[..end].split_whitespace().collect::<Vec<_>>().join(" ");

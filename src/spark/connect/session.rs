@@ -20,7 +20,7 @@ use super::{Cluster, Execution};
 use crate::delta::bucket::root_cause;
 use crate::delta::runtime::network;
 use crate::delta::unity::Catalog;
-use crate::delta::{Error, Progress, Result, error};
+use crate::delta::{ENGINE_NAME, Error, Progress, Result, error};
 
 const SERVICE: &str = "/spark.connect.SparkConnectService";
 const CONNECTING: Duration = Duration::from_secs(10);
@@ -83,8 +83,7 @@ impl Session {
     }
 
     pub(super) fn client_type(&self) -> String {
-        let own = concat!("deltaglass/", env!("CARGO_PKG_VERSION"));
-        self.cluster.parameter("user_agent").map_or(own.into(), |agent| format!("{agent} {own}"))
+        self.cluster.parameter("user_agent").map_or(ENGINE_NAME.into(), |agent| format!("{agent} {ENGINE_NAME}"))
     }
 
     /// The next call makes a new connection.

@@ -154,8 +154,11 @@ fn bucket_consent(ui: &mut Ui, planned: &Planned, maintenance: &mut Maintenance,
     let Some(scope) = maintenance.table.store.writing_scope() else { return };
     let mut allows_writes = maintenance.table.store.may_write();
     if let Some(hazard) = planned.hazard_on(maintenance.runner()) {
-        let is_safe_on_spark = planned.on_spark.as_ref().is_ok_and(|run| run.hazard.is_none());
-        let advice = if is_safe_on_spark { "Run it on Spark, or stop that writer." } else { "Stop that writer first." };
+        let advice = if planned.is_safe_on_spark() {
+            "Run it on Spark, or stop that writer."
+        } else {
+            "Stop that writer first."
+        };
         callout(ui, colors(ui).removed, &format!("{hazard} {advice}"));
         ui.checkbox(&mut maintenance.is_sole_writer, "No other writer is running on this table");
     }

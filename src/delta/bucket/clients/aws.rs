@@ -34,9 +34,10 @@ pub async fn build(setup: Setup<'_>) -> Result<Client> {
     builder = builder.with_bucket_name(&setup.url.authority).with_retry(RETRIES).with_http_connector(transport);
     let own_region = builder.get_config_value(&Key::Region).unwrap_or("us-east-1".into());
     let has_endpoint = options.has_any(&ENDPOINTS);
-    builder = builder.with_region(setup.region.unwrap_or(&own_region));
+    let region = setup.region.unwrap_or(&own_region);
+    builder = builder.with_region(region);
     if !has_endpoint {
-        builder = on_amazon(builder, &setup.url.authority, setup.region.unwrap_or(&own_region));
+        builder = on_amazon(builder, &setup.url.authority, region);
     }
 
     let advice = match (setup.lease, setup.connection.sign_in) {

@@ -7,9 +7,9 @@ use std::time::Duration;
 use reqwest::{Certificate, NoProxy, Proxy, redirect};
 
 use super::options::{OptionKey, Options};
-use crate::delta::Result;
 use crate::delta::bucket::errors;
 use crate::delta::bucket::transport::is_on;
+use crate::delta::{ENGINE_NAME, Result};
 
 const CONNECTING: Duration = Duration::from_secs(5);
 
@@ -20,10 +20,9 @@ pub fn client<K: OptionKey>(options: &Options<K>, authorities: Vec<Certificate>)
 }
 
 fn build<K: OptionKey>(options: &Options<K>, mut authorities: Vec<Certificate>) -> reqwest::Result<reqwest::Client> {
-    let own_name = concat!("deltaglass/", env!("CARGO_PKG_VERSION"));
     let mut builder = reqwest::Client::builder()
         .redirect(redirect::Policy::none())
-        .user_agent(options.named("user_agent").unwrap_or(own_name))
+        .user_agent(options.named("user_agent").unwrap_or(ENGINE_NAME))
         .connect_timeout(CONNECTING)
         .danger_accept_invalid_certs(options.named("allow_invalid_certificates").is_some_and(is_on))
         // The clouds serve many connections faster than many streams of one.
