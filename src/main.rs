@@ -1,11 +1,11 @@
 use std::process::ExitCode;
 
 use deltaglass::app::Launch;
-use deltaglass::cli::{self, Arguments, Next, VerboseLines};
-use deltaglass::delta::{self, Result};
-use deltaglass::settings::Home;
-use deltaglass::signals::Signals;
-use deltaglass::{allocator, environment, ui};
+use deltaglass::{allocator, shell};
+use deltaglass_cli::{Arguments, Next, VerboseLines};
+use deltaglass_core::signals::Signals;
+use deltaglass_core::{Result, environment};
+use deltaglass_table::settings::Home;
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
@@ -22,9 +22,9 @@ fn main() -> ExitCode {
         let lines = tracing_subscriber::fmt::layer().with_writer(|| VerboseLines).with_ansi(false);
         tracing_subscriber::registry().with(lines).with(ours).init();
     }
-    delta::start_pool();
+    deltaglass_core::start_pool();
     let signals = Signals::default();
-    let status = run(arguments, &signals).unwrap_or_else(|error| cli::report(&error));
+    let status = run(arguments, &signals).unwrap_or_else(|error| deltaglass_cli::report(&error));
     signals.end_process();
     status
 }
@@ -32,13 +32,13 @@ fn main() -> ExitCode {
 fn run(arguments: Arguments, signals: &Signals) -> Result<ExitCode> {
     let home = Home::find();
     let read_only = arguments.read_only;
-    match cli::run(arguments, &home, signals)? {
+    match deltaglass_cli::run(arguments, &home, signals)? {
         Next::Exit(status) => Ok(status),
         Next::Window { open, at, is_demo } => {
             allocator::avoid_huge_pages();
             #[cfg(windows)]
             leave_own_console();
-            ui::open_window(Launch { home, open, at, read_only, is_demo }, signals)?;
+            shell::open_window(Launch { home, open, at, read_only, is_demo }, signals)?;
             Ok(ExitCode::SUCCESS)
         }
     }

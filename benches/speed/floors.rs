@@ -4,10 +4,11 @@ use std::fs::{self, File};
 use std::hint::black_box;
 use std::path::{Path, PathBuf};
 
-use deltaglass::delta::diff::files::FileDiff;
-use deltaglass::delta::log::Step;
-use deltaglass::delta::log::names::{LOG, commit_path};
-use deltaglass::delta::{Progress, Result, Table};
+use deltaglass_core::{Progress, Result};
+use deltaglass_query::diff::files::FileDiff;
+use deltaglass_table::Table;
+use deltaglass_table::log::Step;
+use deltaglass_table::log::names::{LOG, commit_path};
 use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 use parquet::file::metadata::PageIndexPolicy;
 use rayon::prelude::*;

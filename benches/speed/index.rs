@@ -5,11 +5,12 @@ use std::hint::black_box;
 use std::path::Path;
 use std::time::Instant;
 
-use deltaglass::app::tabs::files::{FileQuery, FileView};
-use deltaglass::delta::log::Step;
-use deltaglass::delta::log::names::{LOG, commit_path};
-use deltaglass::delta::table::Update;
-use deltaglass::delta::{Error, Progress, Result, Table};
+use deltaglass::views::files::{FileQuery, FileView};
+use deltaglass_core::{Error, Progress, Result};
+use deltaglass_table::Table;
+use deltaglass_table::log::Step;
+use deltaglass_table::log::names::{LOG, commit_path};
+use deltaglass_table::table::Update;
 use serde_json::json;
 
 use crate::{median, percentile};

@@ -8,7 +8,7 @@ use std::path::Path;
 use std::process::{Command, ExitCode};
 use std::time::{Duration, Instant};
 
-use deltaglass::delta::Result;
+use deltaglass_core::Result;
 
 const TABLES: [&str; 4] = ["long-log", "many-files", "big-rows", "wide"];
 
@@ -33,7 +33,7 @@ fn main() -> ExitCode {
     let mut parts = PARTS.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name));
     match parts.try_for_each(|(_, run)| run(Path::new(tables))) {
         Ok(()) => ExitCode::SUCCESS,
-        Err(error) => deltaglass::cli::report(&error),
+        Err(error) => deltaglass_cli::report(&error),
     }
 }
 
@@ -45,7 +45,7 @@ fn optimize(tables: &Path) -> Result<()> {
     if python.status()?.success() {
         Ok(())
     } else {
-        Err(deltaglass::delta::Error::internal("optimize.py failed. It needs `pip install deltalake`."))
+        Err(deltaglass_core::Error::internal("optimize.py failed. It needs `pip install deltalake`."))
     }
 }
 

@@ -4,13 +4,14 @@ use std::hint::black_box;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use deltaglass::app::session::Session;
-use deltaglass::app::{Command, Launch, Tab};
-use deltaglass::delta::log::Step;
-use deltaglass::delta::{Error, Result};
-use deltaglass::learn::sandbox_writer::{SandboxWriter, rows};
-use deltaglass::settings::{Home, Settings};
-use deltaglass::ui::Window;
+use deltaglass::app::{Command, Launch};
+use deltaglass::session::Session;
+use deltaglass::shell::Window;
+use deltaglass::views::Tab;
+use deltaglass_core::{Error, Result};
+use deltaglass_learn::sandbox_writer::{SandboxWriter, rows};
+use deltaglass_table::log::Step;
+use deltaglass_table::settings::{Home, Settings};
 use egui::{Context, Event, RawInput, Rect, pos2, vec2};
 use strum::VariantArray;
 

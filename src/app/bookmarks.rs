@@ -2,16 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use deltaglass_core::model::time::At;
+use deltaglass_core::{Result, Version};
+use deltaglass_query::rows::Sort;
+use deltaglass_table::Table;
+use deltaglass_table::settings::{FORMAT, Home, SavedQuery, files};
 use serde::{Deserialize, Serialize};
 
-use super::columns::ColumnChoices;
 use super::opening::Destination;
-use super::session::Session;
-use super::tabs::sql::FIRST_QUERY;
-use crate::delta::model::time::At;
-use crate::delta::rows::Sort;
-use crate::delta::{Result, Table, Version};
-use crate::settings::{FORMAT, Home, SavedQuery, files};
+use crate::grid::column_choices::ColumnChoices;
+use crate::session::Session;
+use crate::views::sql::FIRST_QUERY;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

@@ -3,15 +3,17 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::cell_filter::CellFilter;
-use super::lake::sweep::SweepKind;
-use super::operations::optimize::Preset;
-use super::operations::revert::Chosen;
-use super::sheet::Sheet;
-use super::{Operation, Tab};
-use crate::delta::log::{FileId, Step};
-use crate::delta::store::Address;
-use crate::settings::Theme;
+use deltaglass_table::log::{FileId, Step};
+use deltaglass_table::settings::Theme;
+use deltaglass_table::store::Address;
+
+use crate::grid::cell_filter::CellFilter;
+use crate::grid::sheet::Sheet;
+use crate::lake::batch::SweepKind;
+use crate::operations::Operation;
+use crate::operations::optimize::Preset;
+use crate::operations::revert::Chosen;
+use crate::views::Tab;
 
 /// What the inspector shows.
 #[derive(Clone, Default)]

@@ -1,22 +1,24 @@
 //! What each command does, and why one may not be available.
 
-use super::clock::Clock;
-use super::cursor::Cursor;
-use super::dialog::{CodeForm, Dialog, Payload, SaveForm};
-use super::export::Export;
-use super::lake::Lake;
-use super::memory::MemoryForm;
+use deltaglass_core::error;
+use deltaglass_core::model::time::At;
+use deltaglass_query::report;
+use deltaglass_table::log::Step;
+use deltaglass_table::settings::Settings;
+
 use super::opening::Destination;
-use super::operations::form::Form;
-use super::operations::{Maintenance, optimize, revert};
-use super::session::Session;
-use super::tabs::changes::chosen_key;
-use super::{App, Command, Operation, Picture, Selection, Tab, WindowRequest};
-use crate::delta::error;
-use crate::delta::log::Step;
-use crate::delta::model::time::At;
-use crate::report;
-use crate::settings::Settings;
+use super::{App, Command, Picture, Selection, WindowRequest};
+use crate::dialogs::memory::MemoryForm;
+use crate::dialogs::{CodeForm, Dialog, Payload, SaveForm};
+use crate::grid::export::Export;
+use crate::lake::Lake;
+use crate::operations::form::Form;
+use crate::operations::{Maintenance, Operation, optimize, revert};
+use crate::session::Session;
+use crate::session::cursor::Cursor;
+use crate::views::Tab;
+use crate::views::changes::chosen_key;
+use crate::widgets::clock::Clock;
 
 impl Command {
     fn needs_table(&self) -> bool {
@@ -205,7 +207,7 @@ impl App {
         }
     }
 
-    pub(super) fn in_session(&mut self, act: impl FnOnce(&mut Session)) {
+    pub fn in_session(&mut self, act: impl FnOnce(&mut Session)) {
         if let Some(session) = &mut self.session {
             act(session);
         }
@@ -227,7 +229,7 @@ impl App {
         self.in_maintenance(|maintenance| maintenance.apply(cluster, &jobs));
     }
 
-    pub(super) fn refresh(&mut self) {
+    pub fn refresh(&mut self) {
         match &mut self.lake {
             Some(Lake::Catalog(tree)) => tree.forget(),
             Some(Lake::Folder(tree)) if self.session.is_none() => tree.look_again(|_| true, &self.jobs),

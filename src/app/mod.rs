@@ -1,64 +1,32 @@
 //! The window's state, its commands and its background work. Nothing here draws.
 
 mod bookmarks;
-pub mod catalog_form;
-pub mod catalog_tree;
-pub mod cell_diff;
-pub mod cell_filter;
-pub mod clock;
-pub mod cluster;
-pub mod columns;
 mod command;
-pub mod connect;
-pub mod cursor;
-pub mod dialog;
 mod dispatch;
-pub mod entry;
-pub mod exact_json;
-pub mod export;
-pub mod find;
-mod follower;
-mod history;
-pub mod inspector;
-pub mod jobs;
-pub mod lake;
-pub mod lessons;
-pub mod memory;
 pub mod open_tables;
-mod opening;
-pub mod operations;
-pub mod overview;
-mod row_condition;
-pub mod row_history;
+pub mod opening;
 mod saver;
-pub mod session;
-pub mod sheet;
-pub mod tabs;
-pub mod task;
-mod trailing;
 
 use std::time::{Duration, Instant};
 
+use deltaglass_core::model::time::At;
+use deltaglass_core::{Error, ErrorKind, Remedy, Result, signals, words};
+use deltaglass_table::discovery::lakehouse::Lakehouse;
+use deltaglass_table::settings::{Home, Settings, files};
+use deltaglass_table::store::Address;
+
+use crate::connections::cluster::ClusterForm;
+use crate::dialogs::Dialog;
+use crate::jobs::{Job, Jobs, finished};
+use crate::lake::Lake;
+use crate::lessons::LessonsState;
+use crate::session::Session;
 use bookmarks::Bookmarks;
-use cluster::ClusterForm;
-pub use command::{Command, Picture, Selection};
-use dialog::Dialog;
-use jobs::{Job, Jobs, finished};
-use lake::Lake;
-use lessons::LessonsState;
 use open_tables::OpenTable;
 use opening::{Destination, Opening, Place};
-pub use operations::Operation;
 use saver::Saver;
-use session::Session;
-pub use tabs::Tab;
 
-use crate::delta::catalog::lakehouse::Lakehouse;
-use crate::delta::model::time::At;
-use crate::delta::store::Address;
-use crate::delta::{Error, ErrorKind, Remedy, Result};
-use crate::settings::{Home, Settings, files};
-use crate::{signals, words};
+pub use command::{Command, Picture, Selection};
 
 pub struct Launch {
     pub home: Home,
@@ -108,7 +76,7 @@ pub struct App {
     forward: Vec<Place>,
     picking: Option<Job<Option<String>>>,
     copying: Option<Job<String>>,
-    clearing: Option<Job<u64>>,
+    pub clearing: Option<Job<u64>>,
     relisting: Option<Job<(Address, Lakehouse)>>,
     /// Ends only after the demo's own table is there, or has failed.
     writing_demo: Option<Job<()>>,

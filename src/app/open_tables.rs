@@ -2,18 +2,18 @@
 
 use std::cmp::Reverse;
 
+use deltaglass_table::discovery::lakehouse;
+use deltaglass_table::settings::remember;
+use deltaglass_table::store::Address;
 use itertools::Itertools;
 
 use super::bookmarks::{Bookmark, Bookmarks};
-use super::jobs::finished;
-use super::lake::Lake;
-use super::lake::folder::FolderTree;
 use super::opening::Destination;
-use super::session::Session;
 use super::{App, Command};
-use crate::delta::catalog::lakehouse;
-use crate::delta::store::Address;
-use crate::settings::remember;
+use crate::jobs::finished;
+use crate::lake::Lake;
+use crate::lake::folder::FolderTree;
+use crate::session::Session;
 
 /// So many tables out of sight stay in memory. The others are read again when they are shown.
 const PARKED: usize = 5;
@@ -22,7 +22,7 @@ pub struct OpenTable {
     pub bookmark: Bookmark,
     /// A lesson's table, whose tab is not kept between runs.
     pub is_sandbox: bool,
-    pub(super) parked: Option<Session>,
+    pub parked: Option<Session>,
     /// Highest for the one that was shown last.
     turn: u64,
 }
@@ -41,7 +41,7 @@ impl OpenTable {
     }
 
     /// A query on Spark goes on out of sight.
-    pub(super) fn is_querying(&self) -> bool {
+    pub fn is_querying(&self) -> bool {
         self.parked.as_ref().is_some_and(Session::is_querying)
     }
 }
@@ -56,7 +56,7 @@ impl App {
     }
 
     /// The user's own table that was shown last.
-    pub(super) fn last_own_table(&self) -> Option<String> {
+    pub fn last_own_table(&self) -> Option<String> {
         let own = self.tables.iter().filter(|table| !table.is_sandbox);
         Some(own.max_by_key(|table| table.turn)?.bookmark.address.clone())
     }
@@ -69,7 +69,7 @@ impl App {
         }
     }
 
-    pub(super) fn bookmarks(&mut self) -> Bookmarks {
+    pub fn bookmarks(&mut self) -> Bookmarks {
         self.mark_session();
         let current = match &self.lake {
             Some(lake) if self.current.is_none() => Some(lake.address().to_string()),
@@ -80,7 +80,7 @@ impl App {
     }
 
     /// Takes the table off the screen, and keeps its tab.
-    pub(super) fn park(&mut self) {
+    pub fn park(&mut self) {
         self.mark_session();
         let position = self.current_position();
         self.current = None;
@@ -96,7 +96,7 @@ impl App {
     }
 
     /// Makes a table's tab the current one, and adds it if need be. Gives its position.
-    pub(super) fn enter_tab(&mut self, address: &Address) -> usize {
+    pub fn enter_tab(&mut self, address: &Address) -> usize {
         self.park();
         let text = address.to_string();
         let is_sandbox = self.lessons.as_ref().is_some_and(|lessons| lessons.holds(address));
@@ -127,7 +127,7 @@ impl App {
         }));
     }
 
-    pub(super) fn poll_relisting(&mut self) {
+    pub fn poll_relisting(&mut self) {
         match finished(&mut self.relisting) {
             Some(Ok((folder, found))) => {
                 let mut tree = FolderTree::new(folder, found, &self.jobs);
@@ -139,7 +139,7 @@ impl App {
         }
     }
 
-    pub(super) fn show_table(&mut self, address: &str) {
+    pub fn show_table(&mut self, address: &str) {
         if self.current.as_deref() == Some(address) && self.session.is_some() {
             self.opening = None;
             return;
@@ -159,14 +159,14 @@ impl App {
     }
 
     /// Shows the tab that lies so many to the right, going round.
-    pub(super) fn turn_tables(&mut self, by: isize) {
+    pub fn turn_tables(&mut self, by: isize) {
         let from = self.current_position().map_or(-by.max(0), |at| at as isize);
         let at = (from + by).rem_euclid(self.tables.len() as isize) as usize;
         self.run(Command::ShowTable(self.tables[at].bookmark.address.clone()));
     }
 
     /// Closes the tabs that pass a test, and shows nothing in their place. A draft stays among the earlier queries.
-    pub(super) fn close_tables(&mut self, is_closed: impl Fn(&OpenTable) -> bool) {
+    pub fn close_tables(&mut self, is_closed: impl Fn(&OpenTable) -> bool) {
         if self.current_position().is_some_and(|at| is_closed(&self.tables[at])) {
             self.park();
             self.opening = None;
@@ -179,7 +179,7 @@ impl App {
     }
 
     /// Without an address, closes what is on screen.
-    pub(super) fn close(&mut self, address: Option<String>) {
+    pub fn close(&mut self, address: Option<String>) {
         self.dialog = None;
         match address.or(self.current.clone()) {
             Some(address) => self.close_tables(|table| table.bookmark.address == address),
@@ -195,14 +195,14 @@ impl App {
         }
     }
 
-    pub(super) fn show_last_table(&mut self) {
+    pub fn show_last_table(&mut self) {
         if let Some(address) = self.last_own_table() {
             self.show_table(&address);
         }
     }
 
     /// For when the catalog changes, after which the same names are other tables.
-    pub(super) fn close_catalog(&mut self) {
+    pub fn close_catalog(&mut self) {
         self.close_tables(|table| table.address().as_catalog_name().is_some());
         self.lake.take_if(|lake| lake.address().as_catalog_name().is_some());
     }

@@ -3,27 +3,29 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use deltaglass_core::model::time::At;
+use deltaglass_core::runtime::network;
+use deltaglass_core::{Progress, Result, Version};
+use deltaglass_learn::demo;
+use deltaglass_table::Table;
+use deltaglass_table::discovery::lakehouse::{self, Lakehouse};
+use deltaglass_table::discovery::location;
+use deltaglass_table::log::FileId;
+use deltaglass_table::log::names::LogListing;
+use deltaglass_table::settings::remember;
+use deltaglass_table::store::{Address, Store};
+use deltaglass_table::table::Need;
+use deltaglass_table::unity::{Catalog, CatalogName, Child};
 use parking_lot::Mutex;
 
-use super::catalog_tree::CatalogTree;
-use super::jobs::{Job, finished};
-use super::lake::Lake;
-use super::lake::folder::FolderTree;
-use super::session::Session;
-use super::tabs::trace::Preset;
-use super::{App, Selection, Tab};
-use crate::delta::catalog::lakehouse::{self, Lakehouse};
-use crate::delta::catalog::location;
-use crate::delta::log::FileId;
-use crate::delta::log::names::LogListing;
-use crate::delta::model::time::At;
-use crate::delta::runtime::network;
-use crate::delta::store::{Address, Store};
-use crate::delta::table::Need;
-use crate::delta::unity::{Catalog, CatalogName, Child};
-use crate::delta::{Progress, Result, Table, Version};
-use crate::learn::demo;
-use crate::settings::remember;
+use super::{App, Selection};
+use crate::jobs::{Job, finished};
+use crate::lake::Lake;
+use crate::lake::catalog_tree::CatalogTree;
+use crate::lake::folder::FolderTree;
+use crate::session::Session;
+use crate::views::Tab;
+use crate::views::trace::Preset;
 
 /// A log this long shows its newest commits first.
 const LONG_LOG: usize = 2000;
@@ -109,7 +111,7 @@ fn read(
 
 impl App {
     /// `locate` gives the path, and runs in the background too.
-    pub(super) fn open(
+    pub fn open(
         &mut self,
         locate: impl FnOnce(&Progress) -> Result<String> + Send + 'static,
         destination: Destination,
@@ -129,7 +131,7 @@ impl App {
         self.opening = Some(Opening { job: Some(job), preview, destination });
     }
 
-    pub(super) fn open_demo(&mut self, folder: PathBuf) {
+    pub fn open_demo(&mut self, folder: PathBuf) {
         let (sender, written) = std::sync::mpsc::channel::<PathBuf>();
         // They wait for the table, so as not to slow it down.
         let lessons =
@@ -146,7 +148,7 @@ impl App {
         self.open(write, Destination::of_demo());
     }
 
-    pub(super) fn survey(&mut self, folder: Address) {
+    pub fn survey(&mut self, folder: Address) {
         let job = self.jobs.start(move |progress| {
             let found = lakehouse::find_tables(&folder, progress)?;
             Ok(Opened::Lake(folder, found))
@@ -154,7 +156,7 @@ impl App {
         self.opening = Some(Opening { job: Some(job), preview: Arc::default(), destination: Destination::default() });
     }
 
-    pub(super) fn poll_opening(&mut self) {
+    pub fn poll_opening(&mut self) {
         let Some(opening) = &mut self.opening else { return };
         let Some(outcome) = finished(&mut opening.job) else {
             let preview = opening.preview.lock().take();
@@ -212,7 +214,7 @@ impl App {
     }
 
     /// Keeps the tables beside this one, if they hold it. A catalog's table always has its catalog beside it.
-    pub(super) fn place_among_tables(&mut self, table: &Address) {
+    pub fn place_among_tables(&mut self, table: &Address) {
         self.lake.take_if(|lake| !lake.holds(table));
         if let Some(Lake::Folder(tree)) = &mut self.lake {
             tree.visited.insert(table.to_string());
@@ -226,7 +228,7 @@ impl App {
     }
 
     /// Shows a failure to find a version, or a warning that came with it.
-    pub(super) fn report(&mut self, found: Result<Option<String>>) {
+    pub fn report(&mut self, found: Result<Option<String>>) {
         if let Some(trouble) = found.unwrap_or_else(|error| Some(error.to_string())) {
             self.warn(&trouble);
         }
@@ -249,7 +251,7 @@ impl App {
     }
 
     /// Call before a jump, so that Back returns here.
-    pub(super) fn mark_place(&mut self) {
+    pub fn mark_place(&mut self) {
         if let Some(place) = self.place()
             && self.back.last() != Some(&place)
         {
@@ -259,7 +261,7 @@ impl App {
         self.forward.clear();
     }
 
-    pub(super) fn go_back(&mut self) {
+    pub fn go_back(&mut self) {
         let here = self.place();
         if let Some(place) = pop_other(&mut self.back, here.as_ref()) {
             self.forward.extend(here);
@@ -267,7 +269,7 @@ impl App {
         }
     }
 
-    pub(super) fn go_forward(&mut self) {
+    pub fn go_forward(&mut self) {
         let here = self.place();
         if let Some(place) = pop_other(&mut self.forward, here.as_ref()) {
             self.back.extend(here);
@@ -275,7 +277,7 @@ impl App {
         }
     }
 
-    pub(super) fn visit(&mut self, Place { root, destination }: Place) {
+    pub fn visit(&mut self, Place { root, destination }: Place) {
         if self.tables.iter().any(|table| table.is_parked() && table.address() == root) {
             self.show_table(&root.to_string());
         }

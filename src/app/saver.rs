@@ -1,7 +1,8 @@
 //! Keeps one of deltaglass's own files up to date in the background.
 
-use super::jobs::{Job, Jobs, finished};
-use crate::delta::Result;
+use deltaglass_core::Result;
+
+use crate::jobs::{Job, Jobs, finished};
 
 /// Saving a `T` gives a `Reply`.
 pub struct Saver<T, Reply: Send + 'static = ()> {

@@ -1,20 +1,20 @@
 //! The current view as code.
 
+use deltaglass_core::model::definition::CHANGE_FEED;
+use deltaglass_core::model::time::At;
+use deltaglass_maintain::spark::code::Language;
 use egui::Ui;
 use strum::VariantArray;
 
-use crate::app::cursor::Cursor;
-use crate::app::dialog::CodeForm;
-use crate::delta::model::definition::CHANGE_FEED;
-use crate::delta::model::time::At;
-use crate::spark::code::Language;
-use crate::ui::Scene;
-use crate::ui::theme::colors;
-use crate::ui::widgets::controls::{choice, code_block, filled_button, on_the_right, row, wrapped_row};
-use crate::ui::widgets::waiting::loaded;
+use super::CodeForm;
+use crate::session::cursor::Cursor;
+use crate::shell::Scene;
+use crate::widgets::controls::{choice, code_block, filled_button, on_the_right, row, wrapped_row};
+use crate::widgets::theme::colors;
+use crate::widgets::waiting::loaded;
 
 pub fn show(ui: &mut Ui, form: &mut CodeForm, cursor: &Cursor, scene: &mut Scene) {
-    super::title(ui, "Copy as code");
+    super::draw::title(ui, "Copy as code");
     wrapped_row(ui, |ui| {
         for &language in Language::VARIANTS {
             choice(ui, language.name(), &mut form.language, language);

@@ -1,28 +1,18 @@
 //! The one dialog that is open, over the rest of the window.
 
-mod catalog;
-mod cluster;
-mod code;
-mod connect;
-mod maintain;
-mod memory;
-mod on_spark;
-mod palette;
-mod plans;
-mod revert;
-mod save;
-mod sweep;
-
 use egui::{Align2, Color32, Context, Frame, Id, Modal, Response, ScrollArea, Ui, vec2};
 
-use super::grid::Grid;
-use super::theme::{Face, colors};
-use super::widgets::controls::{callout, entered, field, focus_all};
-use super::widgets::ink::{dim, ink};
-use super::widgets::waiting::remedy_button;
-use super::{Scene, start};
-use crate::app::dialog::Dialog;
+use super::{Dialog, code, memory, save};
 use crate::app::{App, Command};
+use crate::connections::{bucket, catalog, cluster};
+use crate::grid::Grid;
+use crate::lake::batch;
+use crate::operations;
+use crate::shell::{Scene, palette, start};
+use crate::widgets::controls::{callout, entered, field, focus_all};
+use crate::widgets::ink::{dim, ink};
+use crate::widgets::theme::{Face, colors};
+use crate::widgets::waiting::remedy_button;
 
 pub fn show(context: &Context, app: &mut App, grid: &mut Grid, scene: &mut Scene) {
     // Taken out, so that a dialog can use the rest of the state.
@@ -33,7 +23,7 @@ pub fn show(context: &Context, app: &mut App, grid: &mut Grid, scene: &mut Scene
     let is_wide = matches!(&dialog, Dialog::Maintain(maintenance) if maintenance.form.is_wide());
     let mut height = if is_wide || matches!(dialog, Dialog::Connect(_) | Dialog::Sweep(_)) { 780.0 } else { 640.0 };
     if is_wide && app.bucket().is_some() {
-        height += maintain::HAZARD_HEIGHT + maintain::LEAVE_HEIGHT;
+        height += operations::draw::HAZARD_HEIGHT + operations::draw::LEAVE_HEIGHT;
     }
     let top = (screen.height() - height).clamp(24.0, 200.0);
     let modal = Modal::new(id)
@@ -57,16 +47,18 @@ pub fn show(context: &Context, app: &mut App, grid: &mut Grid, scene: &mut Scene
                     remedy_button(ui, notice.remedy.as_ref(), scene);
                 }
             }
-            Dialog::Connect(form) => connect::show(ui, form, app, scene),
-            Dialog::Catalog(form) => catalog::show(ui, form, app, scene),
-            Dialog::Cluster { runs_query } => cluster::show(ui, &mut app.cluster, *runs_query, &app.jobs, scene),
+            Dialog::Connect(form) => bucket::draw::show(ui, form, app, scene),
+            Dialog::Catalog(form) => catalog::draw::show(ui, form, app, scene),
+            Dialog::Cluster { runs_query } => cluster::draw::show(ui, &mut app.cluster, *runs_query, &app.jobs, scene),
             Dialog::GoTo(text) => go_to(ui, text, app, scene),
             Dialog::Palette { search, chosen } => palette::commands(ui, search, chosen, app, scene),
             Dialog::Shortcuts => palette::shortcuts(ui),
-            Dialog::Maintain(maintenance) => maintain::show(ui, maintenance, &mut app.cluster, grid, &app.jobs, scene),
-            Dialog::Sweep(form) => sweep::show(ui, form, &app.jobs, scene),
+            Dialog::Maintain(maintenance) => {
+                operations::draw::show(ui, maintenance, &mut app.cluster, grid, &app.jobs, scene)
+            }
+            Dialog::Sweep(form) => batch::draw::show(ui, form, &app.jobs, scene),
             Dialog::Save(form) => save::show(ui, form, &app.jobs),
-            Dialog::Memory(form) => memory::show(ui, form, &app.jobs, scene),
+            Dialog::Memory(form) => memory::draw::show(ui, form, &app.jobs, scene),
             Dialog::Code(form) => {
                 if let Some(session) = &app.session {
                     code::show(ui, form, &session.cursor, scene);
@@ -82,12 +74,12 @@ pub fn show(context: &Context, app: &mut App, grid: &mut Grid, scene: &mut Scene
     }
 }
 
-fn title(ui: &mut Ui, text: &str) {
+pub fn title(ui: &mut Ui, text: &str) {
     ink(text, Face::Title, colors(ui).text).line(ui);
 }
 
 /// Gives a field the keyboard, unless another control has it.
-fn focus(field: &Response) {
+pub fn focus(field: &Response) {
     if field.ctx.memory(|memory| memory.focused().is_none())
         && !field.ctx.input(|input| input.key_pressed(egui::Key::Escape))
     {

@@ -1,26 +1,33 @@
 //! The dialogs, of which one is open at a time.
 
+pub mod code;
+pub mod draw;
+pub mod memory;
+pub mod save;
+
 use std::path::Path;
 use std::sync::Arc;
 
-use super::catalog_form::CatalogForm;
-use super::connect::ConnectForm;
-use super::cursor::Cursor;
-use super::export::Export;
-use super::jobs::{Job, Jobs, finished};
-use super::lake::Lake;
-use super::lake::sweep::SweepForm;
-use super::memory::MemoryForm;
-use super::operations::Maintenance;
-use super::session::Session;
-use super::task::{Load, Task};
-use super::{App, Tab};
-use crate::delta::catalog::location;
-use crate::delta::model::time::At;
-use crate::delta::rows::export::{self, Format};
-use crate::delta::{Error, bail};
-use crate::report::Report;
-use crate::spark::code::{self, Language, Request};
+use deltaglass_core::model::time::At;
+use deltaglass_core::{Error, bail};
+use deltaglass_maintain::spark::code::{Language, Request};
+use deltaglass_query::report::Report;
+use deltaglass_query::rows::export::{self, Format};
+use deltaglass_table::discovery::location;
+
+use crate::app::App;
+use crate::connections::bucket::ConnectForm;
+use crate::connections::catalog::CatalogForm;
+use crate::grid::export::Export;
+use crate::jobs::task::{Load, Task};
+use crate::jobs::{Job, Jobs, finished};
+use crate::lake::Lake;
+use crate::lake::batch::SweepForm;
+use crate::operations::Maintenance;
+use crate::session::Session;
+use crate::session::cursor::Cursor;
+use crate::views::Tab;
+use memory::MemoryForm;
 
 pub enum Dialog {
     Open,
@@ -166,13 +173,13 @@ impl CodeForm {
             self.request.stream = false;
         }
         self.task.get(&cursor.jobs, (self.language, self.request.clone()), move |(language, request), progress| {
-            code::write(&table.whole(progress)?, &request, language)
+            deltaglass_maintain::spark::code::write(&table.whole(progress)?, &request, language)
         })
     }
 }
 
 impl App {
-    pub(super) fn poll_dialog(&mut self) {
+    pub fn poll_dialog(&mut self) {
         match &mut self.dialog {
             Some(Dialog::Maintain(maintenance)) => {
                 let Some(outcome) = finished(&mut maintenance.applying) else { return };

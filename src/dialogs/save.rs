@@ -1,23 +1,23 @@
 //! Asks where to put exported rows or a picture.
 
+use deltaglass_core::words;
+use deltaglass_query::rows::export::Format;
 use egui::Ui;
 
-use crate::app::dialog::{FORMATS, Payload, SaveForm};
-use crate::app::jobs::Jobs;
-use crate::delta::rows::export::Format;
-use crate::ui::theme::colors;
-use crate::ui::widgets::controls::{chip, entered, field, filled_button, on_the_right, row, wrapped_row};
-use crate::ui::widgets::ink::dim;
-use crate::ui::widgets::waiting::{progress, trouble};
-use crate::words;
+use super::{FORMATS, Payload, SaveForm};
+use crate::jobs::Jobs;
+use crate::widgets::controls::{chip, entered, field, filled_button, on_the_right, row, wrapped_row};
+use crate::widgets::ink::dim;
+use crate::widgets::theme::colors;
+use crate::widgets::waiting::{progress, trouble};
 
 pub fn show(ui: &mut Ui, form: &mut SaveForm, jobs: &Jobs) {
     match &mut form.payload {
         Payload::Picture(image) => {
-            super::title(ui, &format!("Save a picture of {} × {}", image.width(), image.height()))
+            super::draw::title(ui, &format!("Save a picture of {} × {}", image.width(), image.height()))
         }
         Payload::Report(report) => {
-            super::title(ui, &format!("Report on {}", report.subject()));
+            super::draw::title(ui, &format!("Report on {}", report.subject()));
             wrapped_row(ui, |ui| {
                 for (name, extension) in [("HTML", "html"), ("Markdown", "md")] {
                     if chip(ui, name, form.path.ends_with(&format!(".{extension}"))).clicked() {
@@ -28,7 +28,7 @@ pub fn show(ui: &mut Ui, form: &mut SaveForm, jobs: &Jobs) {
             dim(ui, "One page with who, when, the counts, the trace, some of the rows, and the commands to see them.");
         }
         Payload::Rows(rows) => {
-            super::title(ui, &format!("Export {}", rows.size()));
+            super::draw::title(ui, &format!("Export {}", rows.size()));
             if let Some(remark) = rows.remark() {
                 dim(ui, &remark);
             }
@@ -60,7 +60,7 @@ pub fn show(ui: &mut Ui, form: &mut SaveForm, jobs: &Jobs) {
             }
             let path = field(ui, &mut form.path, "Save as", "Path of the new file", ui.available_width());
             let is_entered = entered(&path);
-            super::focus(&path);
+            super::draw::focus(&path);
             is_entered
         })
     });

@@ -1,15 +1,15 @@
 //! Paints the cells.
 
+use deltaglass_core::words;
+use deltaglass_query::rows::Mark;
 use egui::{Align, Stroke, StrokeKind, Ui, vec2};
 
 use super::columns::{PADDING, face_of};
 use super::selection::Cell;
+use super::sheet::Patch;
 use super::{Grid, Placed};
-use crate::app::sheet::Patch;
-use crate::delta::rows::Mark;
-use crate::ui::theme::{Face, colors, tint};
-use crate::ui::widgets::ink::{Ink, ink};
-use crate::words;
+use crate::widgets::ink::{Ink, ink};
+use crate::widgets::theme::{Face, colors, tint};
 
 pub fn paint(ui: &Ui, grid: &Grid, patch: &Patch, placed: &Placed, has_focus: bool) {
     let lanes = placed.lanes;

@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
-use super::jobs::{Job, finished};
+use deltaglass_core::bail;
+use deltaglass_sql::sql_text::lexer::non_blank;
+use deltaglass_table::settings::SavedQuery;
+
 use super::row_condition::{self, Pin};
-use super::session::Session;
 use super::sheet::Sheet;
-use super::{App, Tab};
-use crate::delta::bail;
-use crate::delta::spelling::lexer::non_blank;
-use crate::settings::SavedQuery;
+use crate::app::App;
+use crate::jobs::{Job, finished};
+use crate::session::Session;
+use crate::views::Tab;
 
 #[derive(Clone)]
 pub struct CellFilter {
@@ -60,7 +62,7 @@ impl Session {
 }
 
 impl App {
-    pub(super) fn filter_by_cell(&mut self, CellFilter { sheet, row, column, excludes }: CellFilter) {
+    pub fn filter_by_cell(&mut self, CellFilter { sheet, row, column, excludes }: CellFilter) {
         let Some(session) = &mut self.session else { return };
         let tab = session.tab;
         session.cell_filter = Some(self.jobs.start(move |progress| {
@@ -73,7 +75,7 @@ impl App {
         }));
     }
 
-    pub(super) fn poll_cell_filter(&mut self) {
+    pub fn poll_cell_filter(&mut self) {
         let Some(session) = &mut self.session else { return };
         let (tab, condition) = match finished(&mut session.cell_filter) {
             None => return,

@@ -7,10 +7,10 @@ use egui::Ui;
 use hashbrown::HashMap;
 use itertools::Itertools;
 
-use crate::app::columns::ColumnChoices;
-use crate::app::sheet::{CellText, Patch, Sheet};
-use crate::ui::theme::{Face, colors};
-use crate::ui::widgets::ink::{Ink, ink};
+use super::column_choices::ColumnChoices;
+use super::sheet::{CellText, Patch, Sheet};
+use crate::widgets::ink::{Ink, ink};
+use crate::widgets::theme::{Face, colors};
 
 pub const PADDING: f32 = 10.0;
 /// The arrow of a sort has room of its own, so that a long name cannot cut it off.

@@ -4,12 +4,13 @@ use std::cmp::Ordering;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::columns::ColumnChoices;
+use deltaglass_core::words::{self, count};
+use deltaglass_core::{Progress, Result, bail};
+use deltaglass_query::diff::view::CHANGE_TYPE;
+use deltaglass_query::rows::export::{self, Format};
+
+use super::column_choices::ColumnChoices;
 use super::sheet::Sheet;
-use crate::delta::diff::view::CHANGE_TYPE;
-use crate::delta::rows::export::{self, Format};
-use crate::delta::{Progress, Result, bail};
-use crate::words::{self, count};
 
 #[derive(Clone)]
 pub struct Export {

@@ -3,15 +3,15 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use deltaglass_core::model::text::{Cells, Nulls};
+use deltaglass_core::{Progress, Result, error};
+use deltaglass_query::rows::Page;
 use rayon::prelude::*;
 use regex::{Regex, RegexBuilder};
 
-use super::jobs::Jobs;
 use super::sheet::Sheet;
-use super::task::{Load, Same, Task};
-use crate::delta::model::text::{Cells, Nulls};
-use crate::delta::rows::Page;
-use crate::delta::{Progress, Result, error};
+use crate::jobs::Jobs;
+use crate::jobs::task::{Load, Same, Task};
 
 /// Blocks start small, since a match is often near, and grow until they take this much memory.
 const FIRST_BLOCK: u64 = 64;

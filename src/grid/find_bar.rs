@@ -2,22 +2,22 @@
 
 use std::sync::Arc;
 
+use deltaglass_core::words;
 use egui::{Button, Key, Ui};
 use regex::Regex;
 
 use super::Grid;
+use super::find::{self, Finder, Search, Spot};
 use super::selection::Cell;
-use crate::app::find::{self, Finder, Search, Spot};
-use crate::app::jobs::Jobs;
-use crate::app::sheet::Sheet;
-use crate::app::task::{Load, Same};
+use super::sheet::Sheet;
 use crate::app::{Command, Selection};
-use crate::ui::Scene;
-use crate::ui::theme::{Face, colors};
-use crate::ui::widgets::controls::{entered, field, focus_all, link, on_the_left, on_the_right, padded, row};
-use crate::ui::widgets::ink::ink;
-use crate::ui::widgets::waiting::progress;
-use crate::words;
+use crate::jobs::Jobs;
+use crate::jobs::task::{Load, Same};
+use crate::shell::Scene;
+use crate::widgets::controls::{entered, field, focus_all, link, on_the_left, on_the_right, padded, row};
+use crate::widgets::ink::ink;
+use crate::widgets::theme::{Face, colors};
+use crate::widgets::waiting::progress;
 
 #[derive(Default)]
 pub struct FindBar {
@@ -38,7 +38,7 @@ impl Grid {
         self.find.wants_focus = true;
     }
 
-    pub(super) fn find_bar(&mut self, ui: &mut Ui, sheet: &Arc<Sheet>, jobs: &Jobs, scene: &mut Scene) {
+    pub fn find_bar(&mut self, ui: &mut Ui, sheet: &Arc<Sheet>, jobs: &Jobs, scene: &mut Scene) {
         if !self.find.is_open {
             return;
         }

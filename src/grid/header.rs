@@ -1,17 +1,17 @@
 //! The columns' names and types, and what can be done with a column.
 
+use deltaglass_query::rows::{Direction, Sort};
 use egui::{Align, CursorIcon, Popup, Rect, Role, Sense, Stroke, Ui, WidgetInfo, vec2};
 
 use super::Placed;
 use super::columns::{ARROW, Columns, PADDING};
-use crate::app::sheet::Sheet;
+use super::sheet::Sheet;
 use crate::app::{Command, Selection};
-use crate::delta::rows::{Direction, Sort};
-use crate::ui::Scene;
-use crate::ui::theme::{Face, colors};
-use crate::ui::widgets::focus::one_stop;
-use crate::ui::widgets::ink::{ink, sort_arrow};
-use crate::ui::widgets::list::list_row;
+use crate::shell::Scene;
+use crate::widgets::focus::one_stop;
+use crate::widgets::ink::{ink, sort_arrow};
+use crate::widgets::list::list_row;
+use crate::widgets::theme::{Face, colors};
 
 pub fn show(
     ui: &Ui,

@@ -1,27 +1,33 @@
 //! The one grid of rows. It draws only what is on screen, so every row and column scrolls like the first.
 
 mod body;
+pub mod cell_filter;
+pub mod column_choices;
 mod columns;
-mod find;
+pub mod export;
+pub mod find;
+mod find_bar;
 mod header;
+pub mod row_condition;
 mod selection;
+pub mod sheet;
 pub mod tools;
 
 use std::sync::Arc;
 
+use deltaglass_query::rows::Sort;
 use egui::{Rect, Role, Sense, Ui, WidgetInfo};
 
-use super::Scene;
-use super::widgets::list::{Lanes, Scroll, scroll_bar};
-use super::widgets::waiting::loaded;
-use crate::app::columns::ColumnChoices;
-use crate::app::find::Spot;
-use crate::app::jobs::Jobs;
-use crate::app::sheet::{Patches, Sheet};
-use crate::delta::rows::Sort;
+use crate::jobs::Jobs;
+use crate::shell::Scene;
+use crate::widgets::list::{Lanes, Scroll, scroll_bar};
+use crate::widgets::waiting::loaded;
+use column_choices::ColumnChoices;
 use columns::{Columns, Layout};
-use find::FindBar;
+use find::Spot;
+use find_bar::FindBar;
 use selection::Span;
+use sheet::{Patches, Sheet};
 
 const ROW: f32 = 26.0;
 const HEADER: f32 = 42.0;
@@ -127,7 +133,7 @@ impl Grid {
     fn place(&self, sheet: &Sheet, rect: Rect) -> Placed {
         let lanes =
             Lanes { rect: rect.with_min_y((rect.top() + HEADER).min(rect.bottom())), count: sheet.rows, height: ROW };
-        let gutter = 22.0 + 6.7 * crate::words::number(sheet.rows.max(10)).len() as f32;
+        let gutter = 22.0 + 6.7 * deltaglass_core::words::number(sheet.rows.max(10)).len() as f32;
         Placed {
             lanes,
             layout: self.columns.layout(sheet, rect.width() - gutter),

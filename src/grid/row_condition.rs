@@ -2,13 +2,13 @@
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::DataType;
-use deltalake::datafusion::common::ScalarValue;
-use deltalake::datafusion::logical_expr::{Expr, ident, lit};
+use datafusion::common::ScalarValue;
+use datafusion::logical_expr::{Expr, ident, lit};
+use deltaglass_core::Result;
+use deltaglass_core::model::text::cell;
+use deltaglass_core::types::type_name;
+use deltaglass_sql::sql_text;
 use itertools::Itertools;
-
-use crate::delta::model::text::cell;
-use crate::delta::types::type_name;
-use crate::delta::{Result, spelling};
 
 /// A column, and the value that a row has in it.
 pub struct Pin {
@@ -37,7 +37,7 @@ impl Pin {
     }
 
     pub fn equals(&self) -> String {
-        let name = spelling::name(&self.column);
+        let name = sql_text::name(&self.column);
         match self.literal() {
             Some(literal) => format!("{name} = {literal}"),
             None => format!("{name} IS NULL"),
@@ -52,7 +52,7 @@ impl Pin {
 
     /// True for null too, unless that is the value.
     pub fn differs(&self) -> String {
-        let name = spelling::name(&self.column);
+        let name = sql_text::name(&self.column);
         match self.literal() {
             Some(literal) => format!("({name} <> {literal} OR {name} IS NULL)"),
             None => format!("{name} IS NOT NULL"),
@@ -65,7 +65,7 @@ impl Pin {
         Some(match &self.exact.data_type() {
             float if float.is_floating() => format!("CAST('{value}' AS {})", type_name(float)),
             bare if bare.is_numeric() || *bare == DataType::Boolean => value.clone(),
-            _ => spelling::text(value),
+            _ => sql_text::text(value),
         })
     }
 }
@@ -80,7 +80,7 @@ pub fn of_rows(batch: &RecordBatch) -> Result<String> {
     let literals: Option<Vec<String>> = rows.iter().flatten().map(|pin| pin.literal()).collect();
     Ok(match (&batch.schema_ref().fields()[..], literals) {
         ([only], Some(literals)) => {
-            format!("{} IN ({})", spelling::name(only.name()), literals.iter().unique().join(", "))
+            format!("{} IN ({})", sql_text::name(only.name()), literals.iter().unique().join(", "))
         }
         _ => rows.iter().map(|pins| of_row(pins)).unique().join(" OR "),
     })

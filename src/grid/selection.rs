@@ -3,17 +3,17 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use deltaglass_core::words;
 use egui::{Button, Event, Key, Modifiers, Pos2, Response, Ui, vec2};
 
+use super::cell_filter::{self, CellFilter};
+use super::sheet::{Patch, Sheet};
 use super::{Grid, Placed, ROW};
-use crate::app::cell_filter::{self, CellFilter};
-use crate::app::sheet::{Patch, Sheet};
 use crate::app::{Command, Selection};
-use crate::ui::Scene;
-use crate::ui::theme::{Face, colors};
-use crate::ui::widgets::focus;
-use crate::ui::widgets::ink::ink;
-use crate::words;
+use crate::shell::Scene;
+use crate::widgets::focus;
+use crate::widgets::ink::ink;
+use crate::widgets::theme::{Face, colors};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Cell {

@@ -5,19 +5,19 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
+use deltaglass_core::model::text::{Cells, Nulls};
+use deltaglass_core::types::type_name;
+use deltaglass_core::{Progress, Result, bail, words};
+use deltaglass_query::diff::changes::Changes;
+use deltaglass_query::diff::view::ChangeView;
+use deltaglass_query::rows::export::delimited;
+use deltaglass_query::rows::pager::Pager;
+use deltaglass_query::rows::{Mark, RowSource};
+use deltaglass_table::Snapshot;
 use hashbrown::HashSet;
 
-use super::jobs::Jobs;
-use super::task::{Load, Same, Task};
-use crate::delta::diff::changes::Changes;
-use crate::delta::diff::view::ChangeView;
-use crate::delta::model::text::{Cells, Nulls};
-use crate::delta::rows::export::delimited;
-use crate::delta::rows::pager::Pager;
-use crate::delta::rows::{Mark, RowSource};
-use crate::delta::types::type_name;
-use crate::delta::{Progress, Result, Snapshot, bail};
-use crate::words;
+use crate::jobs::Jobs;
+use crate::jobs::task::{Load, Same, Task};
 
 /// A cell shows this many characters. Copy and export give them all.
 pub const CELL_LIMIT: usize = 200;

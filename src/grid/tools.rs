@@ -3,16 +3,16 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use deltaglass_core::words;
+use deltaglass_query::rows::Sort;
 use egui::{Popup, PopupCloseBehavior, Response, ScrollArea, Ui};
 
 use super::Grid;
+use super::sheet::Sheet;
 use crate::app::Command;
-use crate::app::sheet::Sheet;
-use crate::delta::rows::Sort;
-use crate::ui::Scene;
-use crate::ui::widgets::controls::{entered, field};
-use crate::ui::widgets::ink::dim;
-use crate::words;
+use crate::shell::Scene;
+use crate::widgets::controls::{entered, field};
+use crate::widgets::ink::dim;
 
 /// A search through a table's columns shows this many.
 const LISTED: usize = 60;

@@ -1,20 +1,20 @@
 //! The list of commits, newest first.
 
+use deltaglass_core::words;
+use deltaglass_query::analysis::commit_summary;
+use deltaglass_table::log::{ActionSummary, Step};
+use deltaglass_table::table::availability::State;
 use egui::{Align, Frame, Margin, Rect, Ui, vec2};
 
-use super::Scene;
-use super::theme::{Face, Palette, colors};
-use super::widgets::controls::{empty, field};
-use super::widgets::focus;
-use super::widgets::ink::{Ink, ink};
-use super::widgets::list::{List, list_row};
 use crate::app::Command;
-use crate::app::session::Session;
-use crate::app::tabs::trace::ROWS;
-use crate::delta::analysis::commit_summary;
-use crate::delta::log::{ActionSummary, Step};
-use crate::delta::table::availability::State;
-use crate::words;
+use crate::session::Session;
+use crate::shell::Scene;
+use crate::views::trace::ROWS;
+use crate::widgets::controls::{empty, field};
+use crate::widgets::focus;
+use crate::widgets::ink::{Ink, ink};
+use crate::widgets::list::{List, list_row};
+use crate::widgets::theme::{Face, Palette, colors};
 
 pub fn show(ui: &mut Ui, session: &mut Session, marks_breaks: bool, scene: &mut Scene) {
     Frame::new().inner_margin(Margin::symmetric(14, 0)).show(ui, |ui| {

@@ -1,18 +1,21 @@
 //! Searches the history: operations, writers, dates, and whatever else a commit records.
 
+pub mod draw;
+
 use std::collections::HashSet;
 
+use deltaglass_core::model::definition::plain_text;
+use deltaglass_core::{Progress, Result};
+use deltaglass_query::analysis::commit_summary;
+use deltaglass_query::analysis::stream::Verdict;
+use deltaglass_table::Table;
+use deltaglass_table::log::Step;
 use rayon::prelude::*;
 use serde_json::Value;
 
-use super::clock::Clock;
-use super::cursor::Cursor;
-use super::task::{Load, Same, Task};
-use crate::delta::analysis::commit_summary;
-use crate::delta::analysis::stream::Verdict;
-use crate::delta::log::Step;
-use crate::delta::model::definition::plain_text;
-use crate::delta::{Progress, Result, Table};
+use crate::jobs::task::{Load, Same, Task};
+use crate::session::cursor::Cursor;
+use crate::widgets::clock::Clock;
 
 #[derive(Default)]
 pub struct History {

@@ -2,26 +2,26 @@
 
 use std::sync::Arc;
 
+use deltaglass_core::words;
+use deltaglass_query::analysis::commit_summary;
+use deltaglass_query::rows::Mark;
+use deltaglass_table::Table;
+use deltaglass_table::settings::Settings;
 use egui::{CollapsingHeader, Ui};
 use similar::ChangeTag;
 
-use crate::app::cell_diff::{CellDiff, FieldChange};
-use crate::app::row_history::RowHistory;
-use crate::app::session::Session;
-use crate::app::sheet::Sheet;
-use crate::app::tabs::changes::chosen_key;
+use super::cell_diff::{CellDiff, FieldChange};
+use super::row_history::RowHistory;
 use crate::app::{Command, Selection};
-use crate::delta::Table;
-use crate::delta::analysis::commit_summary;
-use crate::delta::rows::Mark;
-use crate::settings::Settings;
-use crate::ui::Scene;
-use crate::ui::theme::{Face, colors};
-use crate::ui::widgets::controls::{card, choice, link, version_link};
-use crate::ui::widgets::ink::{Ink, dim, ink, section};
-use crate::ui::widgets::json;
-use crate::ui::widgets::waiting::loaded;
-use crate::words;
+use crate::grid::sheet::Sheet;
+use crate::session::Session;
+use crate::shell::Scene;
+use crate::views::changes::chosen_key;
+use crate::widgets::controls::{card, choice, link, version_link};
+use crate::widgets::ink::{Ink, dim, ink, section};
+use crate::widgets::json;
+use crate::widgets::theme::{Face, colors};
+use crate::widgets::waiting::loaded;
 
 /// Of events, of the cells in one, and of the versions that copied the row.
 const LISTED: usize = 50;
@@ -46,7 +46,7 @@ pub fn show(
             palette.dim,
         )
     };
-    super::title(ui, heading, scene);
+    super::draw::title(ui, heading, scene);
     ui.horizontal(|ui| {
         choice(ui, "Cell", &mut session.inspector.shows_row, false);
         choice(ui, "Whole row", &mut session.inspector.shows_row, true);

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
+use deltaglass_core::words;
 use serde_json::{Map, Value};
 use similar::{ChangeTag, TextDiff};
 
 use super::exact_json::exact_json;
-use super::sheet::CELL_LIMIT;
-use crate::words;
+use crate::grid::sheet::CELL_LIMIT;
 
 /// Shorter values are read at a glance.
 const LONG_TEXT: usize = 40;

@@ -1,21 +1,21 @@
 //! A column's profile.
 
+use deltaglass_core::words::{self, count};
 use egui::{Align, Ui, vec2};
 
-use crate::app::session::Session;
-use crate::ui::Scene;
-use crate::ui::theme::{Face, colors, tint};
-use crate::ui::widgets::charts::histogram;
-use crate::ui::widgets::facts::fact;
-use crate::ui::widgets::ink::{Ink, dim, ink, section};
-use crate::ui::widgets::list::cells;
-use crate::ui::widgets::waiting::loaded;
-use crate::words::{self, count};
+use crate::session::Session;
+use crate::shell::Scene;
+use crate::widgets::charts::histogram;
+use crate::widgets::facts::fact;
+use crate::widgets::ink::{Ink, dim, ink, section};
+use crate::widgets::list::cells;
+use crate::widgets::theme::{Face, colors, tint};
+use crate::widgets::waiting::loaded;
 
 pub fn show(ui: &mut Ui, session: &mut Session, name: &str, scene: &mut Scene) {
     let palette = colors(ui);
     let filter = session.tabs.rows.condition();
-    super::title(ui, ink(name, Face::Bold, palette.text), scene);
+    super::draw::title(ui, ink(name, Face::Bold, palette.text), scene);
     dim(
         ui,
         &format!("{} rows of v{}", if filter.is_none() { "All" } else { "The filtered" }, session.cursor.version()),

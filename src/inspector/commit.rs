@@ -1,28 +1,30 @@
 //! The selected commit: who made it, what it did, and every field of its `commitInfo`.
 
+use deltaglass_core::model::definition::plain_text;
+use deltaglass_core::secrets;
+use deltaglass_core::words::count;
+use deltaglass_query::analysis::commit_summary;
+use deltaglass_query::analysis::stream::Verdict;
+use deltaglass_table::Table;
+use deltaglass_table::settings::Settings;
+use deltaglass_table::table::availability::State;
 use egui::{CollapsingHeader, Ui};
 use serde_json::{Map, Value};
 
-use crate::app::cursor::Cursor;
-use crate::app::exact_json::exact_json;
-use crate::app::session::Session;
-use crate::app::tabs::changes::ChangesTab;
-use crate::app::{Command, Operation, Tab};
-use crate::delta::Table;
-use crate::delta::analysis::commit_summary;
-use crate::delta::analysis::stream::Verdict;
-use crate::delta::model::definition::plain_text;
-use crate::delta::table::availability::State;
-use crate::secrets;
-use crate::settings::Settings;
-use crate::ui::Scene;
-use crate::ui::tabs::changes::net_sum;
-use crate::ui::theme::{Face, colors};
-use crate::ui::widgets::controls::{callout, card, guarded_button, link, version_link, wrapped_row};
-use crate::ui::widgets::facts::{fact, fact_with};
-use crate::ui::widgets::ink::{dim, ink, section};
-use crate::ui::widgets::waiting::loaded;
-use crate::words::count;
+use super::exact_json::exact_json;
+use crate::app::Command;
+use crate::operations::Operation;
+use crate::session::Session;
+use crate::session::cursor::Cursor;
+use crate::shell::Scene;
+use crate::views::Tab;
+use crate::views::changes::ChangesTab;
+use crate::views::changes::draw::net_sum;
+use crate::widgets::controls::{callout, card, guarded_button, link, version_link, wrapped_row};
+use crate::widgets::facts::{fact, fact_with};
+use crate::widgets::ink::{dim, ink, section};
+use crate::widgets::theme::{Face, colors};
+use crate::widgets::waiting::loaded;
 
 /// Who and what. They come first, in this order, and every other field by its name.
 const LEADING: [&str; 9] = [

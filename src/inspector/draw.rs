@@ -1,26 +1,21 @@
 //! The panel on the right: everything about what is selected.
 
-mod cell;
-mod column;
-mod commit;
-mod file;
-mod row;
-
 use std::sync::Arc;
 
+use deltaglass_core::{secrets, words};
+use deltaglass_table::settings::Settings;
 use egui::Ui;
 
-use super::Scene;
-use super::tabs::log::kind_color;
-use super::theme::{Face, colors};
-use super::widgets::controls::{on_the_left, on_the_right};
-use super::widgets::ink::{Ink, body, ink, section};
-use super::widgets::json;
-use super::widgets::waiting::loaded;
-use crate::app::session::Session;
+use super::{cell, column, commit, file};
 use crate::app::{Command, Selection};
-use crate::settings::Settings;
-use crate::{secrets, words};
+use crate::session::Session;
+use crate::shell::Scene;
+use crate::views::log::draw::kind_color;
+use crate::widgets::controls::{on_the_left, on_the_right};
+use crate::widgets::ink::{Ink, body, ink, section};
+use crate::widgets::json;
+use crate::widgets::theme::{Face, colors};
+use crate::widgets::waiting::loaded;
 
 pub fn show(ui: &mut Ui, session: &mut Session, settings: &Settings, scene: &mut Scene) {
     ui.ctx().allow_widget_id_changes_in(ui.clip_rect());
@@ -34,7 +29,7 @@ pub fn show(ui: &mut Ui, session: &mut Session, settings: &Settings, scene: &mut
 }
 
 /// A heading, with a button that goes back to the commit.
-fn title(ui: &mut Ui, text: Ink, scene: &mut Scene) {
+pub fn title(ui: &mut Ui, text: Ink, scene: &mut Scene) {
     ui.horizontal(|ui| {
         on_the_right(ui, |ui| {
             if ui.add(egui::Button::new("×").frame(false)).accessible_name("Back to the commit").clicked() {

@@ -1,24 +1,24 @@
 //! One data file: its life, its layout and its statistics.
 
+use deltaglass_core::secrets;
+use deltaglass_core::words::{self, count};
+use deltaglass_query::analysis::commit_summary;
+use deltaglass_query::analysis::file_detail::FileDetail;
+use deltaglass_query::diff::files::FileEvent;
+use deltaglass_table::Table;
+use deltaglass_table::log::{FileId, Step};
+use deltaglass_table::store::file_name;
 use egui::Ui;
 
 use crate::app::Command;
-use crate::app::session::Session;
-use crate::delta::Table;
-use crate::delta::analysis::commit_summary;
-use crate::delta::analysis::file_detail::FileDetail;
-use crate::delta::diff::files::FileEvent;
-use crate::delta::log::{FileId, Step};
-use crate::delta::store::file_name;
-use crate::secrets;
-use crate::ui::Scene;
-use crate::ui::tabs::files::short_path;
-use crate::ui::theme::{Face, colors};
-use crate::ui::widgets::controls::{version_link, wrapped_row};
-use crate::ui::widgets::facts::{fact, fact_with};
-use crate::ui::widgets::ink::{dim, ink, section};
-use crate::ui::widgets::waiting::{loaded, trouble};
-use crate::words::{self, count};
+use crate::session::Session;
+use crate::shell::Scene;
+use crate::views::files::draw::short_path;
+use crate::widgets::controls::{version_link, wrapped_row};
+use crate::widgets::facts::{fact, fact_with};
+use crate::widgets::ink::{dim, ink, section};
+use crate::widgets::theme::{Face, colors};
+use crate::widgets::waiting::{loaded, trouble};
 
 /// Of statistics, and of row groups.
 const LISTED: usize = 64;
@@ -30,7 +30,11 @@ pub fn show(ui: &mut Ui, session: &mut Session, id: FileId, scene: &mut Scene) {
     let table = &cursor.table;
     let file = &cursor.table.index.files[id];
     let life = cursor.table.index.lives[id];
-    super::title(ui, ink(&short_path(file_name(&secrets::hidden_in_url(&file.path))), Face::Bold, palette.text), scene);
+    super::draw::title(
+        ui,
+        ink(&short_path(file_name(&secrets::hidden_in_url(&file.path))), Face::Bold, palette.text),
+        scene,
+    );
     events(ui, table, session.inspector.life(cursor, id).as_ref().map_or(&[], |life| &life.events), scene);
     fact(ui, "Size", &words::bytes(file.size));
     fact(ui, "Rows", &file.records.map_or("not in the log".into(), words::number));

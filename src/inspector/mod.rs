@@ -1,24 +1,33 @@
 //! What the inspector needs to know about the selection.
 
+pub mod cell;
+pub mod cell_diff;
+pub mod column;
+pub mod commit;
+pub mod draw;
+pub mod exact_json;
+pub mod file;
+pub mod row;
+pub mod row_history;
+
 use std::sync::Arc;
 
+use deltaglass_core::{Error, Progress, Result, words};
+use deltaglass_query::analysis::explain::{self, Explained};
+use deltaglass_query::analysis::file_detail::{self, FileDetail};
+use deltaglass_query::diff::files::{self, FileEvent};
+use deltaglass_query::rows::filter::Filter;
+use deltaglass_query::sql::profile::{self, Profile};
+use deltaglass_table::log::{FileId, Step};
 use serde_json::Value;
 
-use super::cell_diff::CellDiff;
-use super::cursor::Cursor;
-use super::exact_json::{exact_json, json_tree};
-use super::row_history::RowHistory;
-use super::sheet::{CellText, Patch, Sheet};
-use super::task::{Load, Same, Task};
-use super::trailing::Trailing;
-use crate::delta::analysis::explain::{self, Explained};
-use crate::delta::analysis::file_detail::{self, FileDetail};
-use crate::delta::diff::files::{self, FileEvent};
-use crate::delta::log::{FileId, Step};
-use crate::delta::rows::filter::Filter;
-use crate::delta::sql::profile::{self, Profile};
-use crate::delta::{Error, Progress, Result};
-use crate::words;
+use crate::grid::sheet::{CellText, Patch, Sheet};
+use crate::jobs::task::{Load, Same, Task};
+use crate::jobs::trailing::Trailing;
+use crate::session::cursor::Cursor;
+use cell_diff::CellDiff;
+use exact_json::{exact_json, json_tree};
+use row_history::RowHistory;
 
 /// The inspector shows this many characters of a cell.
 const VALUE_LIMIT: usize = 20_000;

@@ -2,19 +2,19 @@
 
 use std::sync::Arc;
 
+use deltaglass_core::words::{self, count};
 use egui::{CollapsingHeader, Ui};
 
-use crate::app::inspector::CellValue;
-use crate::app::session::Session;
-use crate::app::sheet::{CellText, Sheet};
-use crate::ui::Scene;
-use crate::ui::theme::{Face, colors};
-use crate::ui::widgets::controls::field;
-use crate::ui::widgets::facts::fact_in;
-use crate::ui::widgets::ink::{Ink, dim, ink};
-use crate::ui::widgets::json;
-use crate::ui::widgets::waiting::loaded;
-use crate::words::{self, count};
+use super::CellValue;
+use crate::grid::sheet::{CellText, Sheet};
+use crate::session::Session;
+use crate::shell::Scene;
+use crate::widgets::controls::field;
+use crate::widgets::facts::fact_in;
+use crate::widgets::ink::{Ink, dim, ink};
+use crate::widgets::json;
+use crate::widgets::theme::{Face, colors};
+use crate::widgets::waiting::loaded;
 
 /// The search finds the others.
 const LISTED: usize = 200;

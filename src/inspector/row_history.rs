@@ -2,23 +2,25 @@
 
 use std::sync::Arc;
 
-use deltalake::datafusion::logical_expr::utils::conjunction;
-use deltalake::datafusion::logical_expr::{Expr, ident, lit};
+use datafusion::logical_expr::utils::conjunction;
+use datafusion::logical_expr::{Expr, ident, lit};
+use deltaglass_core::model::row_tracking::{self, ROW_ID};
+use deltaglass_core::model::schema::Schema;
+use deltaglass_core::{Progress, Result, bail};
+use deltaglass_query::diff::blame::Blame;
+use deltaglass_query::diff::key;
+use deltaglass_query::diff::row_diff::NetChange;
+use deltaglass_query::diff::view::{ChangeView, Show};
+use deltaglass_query::rows::filter::Filter;
+use deltaglass_query::rows::pager::Pager;
+use deltaglass_query::rows::spool::Spool;
+use deltaglass_query::rows::{Mark, RowSource};
+use deltaglass_sql::expr;
+use deltaglass_table::Snapshot;
+use deltaglass_table::log::Step;
 
-use super::row_condition::{self, Pin};
-use super::sheet::{CellText, Patch, Sheet};
-use crate::delta::diff::blame::Blame;
-use crate::delta::diff::key;
-use crate::delta::diff::row_diff::NetChange;
-use crate::delta::diff::view::{ChangeView, Show};
-use crate::delta::log::Step;
-use crate::delta::model::row_tracking::{self, ROW_ID};
-use crate::delta::model::schema::Schema;
-use crate::delta::rows::filter::Filter;
-use crate::delta::rows::pager::Pager;
-use crate::delta::rows::spool::Spool;
-use crate::delta::rows::{Mark, RowSource};
-use crate::delta::{Progress, Result, Snapshot, bail, expr};
+use crate::grid::row_condition::{self, Pin};
+use crate::grid::sheet::{CellText, Patch, Sheet};
 
 /// A key that is not unique can match many rows, and a history shows this many per commit.
 const ROWS_PER_EVENT: u64 = 3;
@@ -131,7 +133,7 @@ fn trace(snapshot: &Snapshot, pins: Vec<Pin>, id: Option<i64>, progress: &Progre
             sheet,
             rows.clone(),
             &Vec::from_iter(0..schema.fields().len()),
-            super::sheet::CELL_LIMIT,
+            crate::grid::sheet::CELL_LIMIT,
             progress,
         )?;
         events.extend(rows.filter_map(|row| {

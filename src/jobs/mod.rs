@@ -1,13 +1,16 @@
 //! Work off the UI thread.
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+pub mod task;
+pub mod trailing;
+
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Weak};
 use std::time::Instant;
 
+use deltaglass_core::{Progress, Result, guarded, runtime};
 use parking_lot::Mutex;
 use poll_promise::Promise;
-
-use crate::delta::{Progress, Result, guarded, runtime};
 
 /// A job asks before it downloads more than this.
 const DOWNLOAD_LIMIT: u64 = 1_000_000_000;
@@ -27,7 +30,7 @@ struct Shared {
 }
 
 /// Whether a task's running job is still of use to anyone.
-pub(super) struct Demand {
+pub struct Demand {
     progress: Progress,
     /// During this frame.
     was_asked: AtomicBool,
@@ -104,12 +107,12 @@ impl Jobs {
         self.0.retries.fetch_add(1, SeqCst);
     }
 
-    pub(super) fn retries(&self) -> u64 {
+    pub fn retries(&self) -> u64 {
         self.0.retries.load(SeqCst)
     }
 
     /// From now on, the job is cancelled at the end of a frame in which its demand was not renewed.
-    pub(super) fn demand_for<V: Send>(&self, job: &Job<V>) -> Arc<Demand> {
+    pub fn demand_for<V: Send>(&self, job: &Job<V>) -> Arc<Demand> {
         let progress = job.busy.progress.clone();
         let demand = Arc::new(Demand { progress, was_asked: true.into(), is_withdrawn: false.into() });
         self.0.demands.lock().push(Arc::downgrade(&demand));
@@ -149,7 +152,7 @@ impl Jobs {
 }
 
 impl<V: Send + 'static> Job<V> {
-    pub(super) fn outcome(&self) -> Option<Result<V>> {
+    pub fn outcome(&self) -> Option<Result<V>> {
         self.promise.ready()?.lock().take()
     }
 }

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::jobs::{Busy, Demand, Job, Jobs};
-use crate::delta::{Error, ErrorKind, Progress, Result};
+use deltaglass_core::{Error, ErrorKind, Progress, Result};
+
+use super::{Busy, Demand, Job, Jobs};
 
 /// What a view can show. While it is busy, the answer is to an earlier question.
 pub struct Load<V> {

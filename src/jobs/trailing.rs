@@ -1,9 +1,10 @@
 //! A task about the selected version, which on a live table can move faster than the work.
 
-use super::cursor::Cursor;
+use deltaglass_core::{Progress, Result};
+use deltaglass_table::log::Step;
+
 use super::task::{Load, Task};
-use crate::delta::log::Step;
-use crate::delta::{Progress, Result};
+use crate::session::cursor::Cursor;
 
 #[derive(Clone, PartialEq)]
 struct Key<Q> {

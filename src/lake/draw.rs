@@ -1,22 +1,17 @@
 //! The tables that are open together: a page on all of them, or a tree beside one. A catalog's is in `catalog.rs`.
 
-mod overview;
-mod tables;
-mod tree;
-
+use deltaglass_core::{Result, words};
+use deltaglass_table::store::Address;
 use egui::{Color32, Frame, Margin, Ui};
 
-use super::tabs::storage::severity_color;
-use super::theme::Palette;
-use super::widgets::controls::field;
-use super::{Scene, catalog};
-use crate::app::jobs::Jobs;
-use crate::app::lake::Lake;
-use crate::app::lake::brief::Brief;
+use super::summary::Brief;
+use super::{Lake, catalog_tree, overview, tables, tree};
 use crate::app::{App, Command};
-use crate::delta::Result;
-use crate::delta::store::Address;
-use crate::words;
+use crate::jobs::Jobs;
+use crate::shell::Scene;
+use crate::views::storage::draw::severity_color;
+use crate::widgets::controls::field;
+use crate::widgets::theme::Palette;
 
 const SCHEMAS: &str = "Search the open schemas";
 
@@ -30,10 +25,10 @@ pub fn page(ui: &mut Ui, app: &mut App, scene: &mut Scene) {
             tables::show(ui, folder, &shown, refusals, scene);
         }
         Some(Lake::Catalog(catalog)) => {
-            catalog::heading(ui, catalog, scene);
+            catalog_tree::draw::heading(ui, catalog, scene);
             ui.add_space(4.0);
             search(ui, &mut catalog.search, SCHEMAS, 20);
-            catalog::rows(ui, catalog, None, egui::vec2(14.0, 0.0), &app.jobs, scene);
+            catalog_tree::draw::rows(ui, catalog, None, egui::vec2(14.0, 0.0), &app.jobs, scene);
         }
         None => {}
     }
@@ -49,7 +44,7 @@ pub fn side(ui: &mut Ui, lake: &mut Lake, open: &Address, jobs: &Jobs, scene: &m
         }
         Lake::Catalog(catalog) => {
             search(ui, &mut catalog.search, SCHEMAS, 14);
-            catalog::rows(ui, catalog, Some(open), inset, jobs, scene);
+            catalog_tree::draw::rows(ui, catalog, Some(open), inset, jobs, scene);
         }
     }
 }
@@ -60,7 +55,7 @@ fn search(ui: &mut Ui, text: &mut String, hint: &str, margin: i8) {
 }
 
 /// A table's worst finding in words, and its colour.
-fn health(brief: Option<&Result<Brief>>, palette: &Palette) -> (String, Color32) {
+pub fn health(brief: Option<&Result<Brief>>, palette: &Palette) -> (String, Color32) {
     match brief {
         None => ("Looking…".into(), palette.dim),
         Some(Err(error)) => (words::sentence(&error.to_string()), palette.removed),

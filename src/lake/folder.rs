@@ -3,15 +3,15 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
+use deltaglass_core::runtime::network;
+use deltaglass_core::{Progress, Result, guarded};
+use deltaglass_query::rows::{Direction, Sort};
+use deltaglass_table::discovery::lakehouse::{Lakehouse, Listed};
+use deltaglass_table::store::Address;
 use itertools::Itertools;
 
-use super::brief::{self, Brief, Sums};
-use crate::app::jobs::{Job, Jobs};
-use crate::delta::catalog::lakehouse::{Lakehouse, Listed};
-use crate::delta::rows::{Direction, Sort};
-use crate::delta::runtime::network;
-use crate::delta::store::Address;
-use crate::delta::{Progress, Result, guarded};
+use super::summary::{self, Brief, Sums};
+use crate::jobs::{Job, Jobs};
 
 /// Every table's log is read before any is examined, so that a large table holds up no other's size.
 #[derive(Default)]
@@ -157,7 +157,7 @@ impl FolderTree {
             LakeColumn::Files => brief()?.live?.files.into(),
             LakeColumn::Changed => brief()?.changed.into(),
             LakeColumn::Finding => {
-                brief::severity(self.brief(table)?).map_or(i128::from(i8::MIN), |worst| -(worst as i128))
+                summary::severity(self.brief(table)?).map_or(i128::from(i8::MIN), |worst| -(worst as i128))
             }
         })
     }

@@ -1,15 +1,21 @@
 //! The tables that are open together: a folder's, or a catalog's.
 
-pub mod brief;
+pub mod batch;
+pub mod catalog_tree;
+pub mod draw;
 pub mod folder;
-pub mod sweep;
+pub mod overview;
+pub mod summary;
+pub mod tables;
+pub mod tree;
 
-use super::App;
-use super::catalog_tree::CatalogTree;
-use super::dialog::Dialog;
-use crate::delta::store::Address;
+use deltaglass_table::store::Address;
+
+use crate::app::App;
+use crate::dialogs::Dialog;
+use batch::{SweepForm, SweepKind};
+use catalog_tree::CatalogTree;
 use folder::FolderTree;
-use sweep::{SweepForm, SweepKind};
 
 pub enum Lake {
     Folder(Box<FolderTree>),
@@ -32,7 +38,7 @@ impl Lake {
 }
 
 impl App {
-    pub(super) fn show_lakehouse(&mut self) {
+    pub fn show_lakehouse(&mut self) {
         self.park();
         self.opening = None;
         self.dialog = None;
@@ -42,7 +48,7 @@ impl App {
         }
     }
 
-    pub(super) fn start_sweep(&mut self, kind: SweepKind) {
+    pub fn start_sweep(&mut self, kind: SweepKind) {
         let Some(Lake::Folder(tree)) = &self.lake else { return };
         let tables = tree.chosen.iter().map(|&at| tree.found.tables[at].clone()).collect();
         self.dialog = Some(Dialog::Sweep(SweepForm::new(kind, tree.folder.clone(), tables).into()));

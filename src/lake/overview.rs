@@ -1,18 +1,18 @@
 //! The top of a lakehouse's page: what it adds up to, and a treemap of its tables.
 
+use deltaglass_core::words::{self, count};
+use deltaglass_query::analysis::inventory::{Class, Shares};
 use egui::{Align, Rect, Stroke, StrokeKind, Ui, vec2};
 use itertools::Itertools;
 
+use super::folder::FolderTree;
 use crate::app::Command;
-use crate::app::jobs::Jobs;
-use crate::app::lake::folder::FolderTree;
-use crate::delta::analysis::inventory::{Class, Shares};
-use crate::ui::Scene;
-use crate::ui::theme::{Face, colors};
-use crate::ui::widgets::charts::{class_color, shares_tile, treemap};
-use crate::ui::widgets::controls::{callout, on_the_left, on_the_right, padded, row};
-use crate::ui::widgets::ink::ink;
-use crate::words::{self, count};
+use crate::jobs::Jobs;
+use crate::shell::Scene;
+use crate::widgets::charts::{class_color, shares_tile, treemap};
+use crate::widgets::controls::{callout, on_the_left, on_the_right, padded, row};
+use crate::widgets::ink::ink;
+use crate::widgets::theme::{Face, colors};
 
 /// Smaller tables are lumped together.
 const TILES: usize = 60;

@@ -1,10 +1,11 @@
 //! One table of a lakehouse in a few figures, and the sum of many.
 
-use crate::delta::analysis::doctor::{self, Finding, Severity};
-use crate::delta::analysis::footprint::Footprint;
-use crate::delta::analysis::inventory::Amount;
-use crate::delta::catalog::lakehouse::Listed;
-use crate::delta::{Progress, Result, Table, Version};
+use deltaglass_core::{Progress, Result, Version};
+use deltaglass_query::analysis::doctor::{self, Finding, Severity};
+use deltaglass_query::analysis::footprint::Footprint;
+use deltaglass_query::analysis::inventory::Amount;
+use deltaglass_table::Table;
+use deltaglass_table::discovery::lakehouse::Listed;
 
 pub struct Brief {
     pub version: Version,

@@ -1,19 +1,19 @@
 //! A lakehouse's tables as rows that can be sorted, and chosen for one plan.
 
+use deltaglass_core::words::{self, count};
 use egui::{Align, Rect, Role, Sense, Stroke, StrokeKind, Ui, WidgetInfo, vec2};
 
-use super::health;
+use super::batch::SweepKind;
+use super::draw::health;
+use super::folder::{FolderTree, LakeColumn};
+use super::summary::Sums;
 use crate::app::Command;
-use crate::app::lake::brief::Sums;
-use crate::app::lake::folder::{FolderTree, LakeColumn};
-use crate::app::lake::sweep::SweepKind;
-use crate::ui::Scene;
-use crate::ui::theme::{Face, colors};
-use crate::ui::widgets::controls::{empty, field, guarded_button, on_the_right, padded, row};
-use crate::ui::widgets::focus::{self, one_stop};
-use crate::ui::widgets::ink::ink;
-use crate::ui::widgets::list::{List, cells, list_row, sort_heading};
-use crate::words::{self, count};
+use crate::shell::Scene;
+use crate::widgets::controls::{empty, field, guarded_button, on_the_right, padded, row};
+use crate::widgets::focus::{self, one_stop};
+use crate::widgets::ink::ink;
+use crate::widgets::list::{List, cells, list_row, sort_heading};
+use crate::widgets::theme::{Face, colors};
 
 pub const SWEEPS: [(&str, SweepKind); 2] = [("Vacuum…", SweepKind::Vacuum), ("Optimize…", SweepKind::Optimize)];
 const ROW: f32 = 28.0;

@@ -1,17 +1,17 @@
 //! A folder of tables as a narrow tree, beside the one that is open.
 
+use deltaglass_core::words;
+use deltaglass_table::store::Address;
 use egui::{Align, Ui, Vec2};
 
-use super::health;
+use super::draw::health;
+use super::folder::{FolderTree, TreeLine};
 use crate::app::Command;
-use crate::app::lake::folder::{FolderTree, TreeLine};
-use crate::delta::store::Address;
-use crate::ui::Scene;
-use crate::ui::theme::{Face, colors};
-use crate::ui::widgets::controls::empty;
-use crate::ui::widgets::ink::ink;
-use crate::ui::widgets::list::{List, cells, list_row};
-use crate::words;
+use crate::shell::Scene;
+use crate::widgets::controls::empty;
+use crate::widgets::ink::ink;
+use crate::widgets::list::{List, cells, list_row};
+use crate::widgets::theme::{Face, colors};
 
 pub fn show(ui: &mut Ui, lake: &mut FolderTree, open: &Address, inset: Vec2, scene: &mut Scene) {
     let lines = lake.lines();

@@ -1,23 +1,20 @@
 //! The list of lessons, and one lesson's steps.
 
-mod play;
-mod question;
-
+use deltaglass_learn::lesson::{LESSONS, LessonStep};
+use deltaglass_learn::sandbox::StepResult;
 use egui::{Align, CollapsingHeader, Color32, Ui, vec2};
 
-use super::Scene;
-use super::theme::{Face, colors};
-use super::widgets::controls::{card, code_block, empty, filled_button, link, on_the_right, wrapped_row};
-use super::widgets::focus::Group;
-use super::widgets::ink::{Ink, dim, headline, ink};
-use super::widgets::list::{cells, list_row};
-use super::widgets::waiting::{progress, trouble};
+use super::{LessonsState, play, question};
 use crate::app::Command;
-use crate::app::cursor::Cursor;
-use crate::app::jobs::Jobs;
-use crate::app::lessons::LessonsState;
-use crate::learn::lesson::{LESSONS, LessonStep};
-use crate::learn::sandbox::StepResult;
+use crate::jobs::Jobs;
+use crate::session::cursor::Cursor;
+use crate::shell::Scene;
+use crate::widgets::controls::{card, code_block, empty, filled_button, link, on_the_right, wrapped_row};
+use crate::widgets::focus::Group;
+use crate::widgets::ink::{Ink, dim, headline, ink};
+use crate::widgets::list::{cells, list_row};
+use crate::widgets::theme::{Face, colors};
+use crate::widgets::waiting::{progress, trouble};
 
 pub fn show(ui: &mut Ui, lessons: &mut LessonsState, cursor: Option<&Cursor>, jobs: &Jobs, scene: &mut Scene) {
     match lessons.lesson {
@@ -41,7 +38,7 @@ pub fn empty_sandbox(ui: &mut Ui, lessons: &LessonsState) {
 }
 
 /// Text in which backticks set off code.
-fn prose(ui: &mut Ui, text: &str, color: Color32) {
+pub fn prose(ui: &mut Ui, text: &str, color: Color32) {
     let parts = text.split('`').zip([Face::Body, Face::Mono].into_iter().cycle());
     parts.fold(Ink::default(), |line, (part, face)| line.and(part, face, color)).wrap(ui);
 }

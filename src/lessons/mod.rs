@@ -1,20 +1,26 @@
 //! The lessons in the window: which one is open, and the step that is running.
 
+pub mod draw;
+pub mod play;
+pub mod question;
+
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::cursor::Cursor;
-use super::jobs::{Job, Jobs, finished};
-use super::opening::{Destination, Place};
-use super::session::Session;
-use super::tabs::trace::Preset;
-use super::{App, Tab};
-use crate::delta::model::time::At;
-use crate::delta::store::Address;
-use crate::delta::{Error, Progress, Result, Version};
-use crate::learn::lesson::{LESSONS, Lesson};
-use crate::learn::play::Play;
-use crate::learn::sandbox::{Attempt, Record, Sandbox, StepResult};
+use deltaglass_core::model::time::At;
+use deltaglass_core::{Error, Progress, Result, Version};
+use deltaglass_learn::lesson::{LESSONS, Lesson};
+use deltaglass_learn::play::Play;
+use deltaglass_learn::sandbox::{Attempt, Record, Sandbox, StepResult};
+use deltaglass_table::store::Address;
+
+use crate::app::App;
+use crate::app::opening::{Destination, Place};
+use crate::jobs::{Job, Jobs, finished};
+use crate::session::Session;
+use crate::session::cursor::Cursor;
+use crate::views::Tab;
+use crate::views::trace::Preset;
 
 pub struct Records {
     sandbox: Sandbox,
@@ -136,7 +142,7 @@ impl LessonsState {
 
 impl App {
     /// The user's tables wait in their tabs meanwhile, so that no lesson ever stands beside one.
-    pub(super) fn toggle_lessons(&mut self) {
+    pub fn toggle_lessons(&mut self) {
         if self.lessons.is_none() {
             self.park();
             self.opening = None;
@@ -149,13 +155,13 @@ impl App {
         }
     }
 
-    pub(super) fn end_lessons(&mut self) {
+    pub fn end_lessons(&mut self) {
         if self.lessons.take().is_some() {
             self.close_tables(|table| table.is_sandbox);
         }
     }
 
-    pub(super) fn choose_lesson(&mut self, lesson: Option<usize>) {
+    pub fn choose_lesson(&mut self, lesson: Option<usize>) {
         let Some(lessons) = &mut self.lessons else { return };
         lessons.choose(lesson);
         let last_step = lesson.and_then(|lesson| lessons.done(lesson).len().checked_sub(1));
@@ -166,7 +172,7 @@ impl App {
         }
     }
 
-    pub(super) fn poll_lessons(&mut self) {
+    pub fn poll_lessons(&mut self) {
         let Some(lessons) = &mut self.lessons else { return };
         let Some(outcome) = finished(&mut lessons.job) else { return };
         let advanced = lessons.advancing.take().filter(|&lesson| Some(lesson) == lessons.lesson);
@@ -181,7 +187,7 @@ impl App {
         }
     }
 
-    pub(super) fn show_lesson_step(&mut self, step: usize) {
+    pub fn show_lesson_step(&mut self, step: usize) {
         let place = |lessons: &LessonsState| {
             let lesson = lessons.lesson?;
             let result = lessons.done(lesson).get(step)?;
@@ -206,7 +212,7 @@ impl App {
         }
     }
 
-    pub(super) fn go_on_learning(&mut self) {
+    pub fn go_on_learning(&mut self) {
         let Some(lessons) = &mut self.lessons else { return };
         let next = match lessons.lesson {
             Some(at) if lessons.done(at).len() < LESSONS[at].steps.len() => return lessons.advance(&self.jobs),
@@ -217,7 +223,7 @@ impl App {
         }
     }
 
-    pub(super) fn reset_lesson(&mut self) {
+    pub fn reset_lesson(&mut self) {
         let Some(lessons) = self.lessons.as_mut().filter(|lessons| lessons.job.is_none()) else { return };
         let (Some(lesson), Some(folder)) = (lessons.lesson, lessons.folder()) else { return };
         lessons.choose(Some(lesson));

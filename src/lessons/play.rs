@@ -1,15 +1,15 @@
 //! The forms for free play.
 
+use deltaglass_learn::play::{COLUMN_TYPES, Verb};
 use egui::{TextEdit, Ui};
 use strum::VariantArray;
 
-use crate::app::cursor::Cursor;
-use crate::app::lessons::LessonsState;
-use crate::learn::play::{COLUMN_TYPES, Verb};
-use crate::ui::theme::{Face, colors};
-use crate::ui::widgets::controls::{choice, field, filled_button, wrapped_row};
-use crate::ui::widgets::ink::{dim, section};
-use crate::ui::widgets::waiting::progress;
+use super::LessonsState;
+use crate::session::cursor::Cursor;
+use crate::widgets::controls::{choice, field, filled_button, wrapped_row};
+use crate::widgets::ink::{dim, section};
+use crate::widgets::theme::{Face, colors};
+use crate::widgets::waiting::progress;
 
 pub fn show(ui: &mut Ui, lessons: &mut LessonsState, cursor: &Cursor) {
     section(ui, "Free play");

@@ -1,14 +1,14 @@
 //! The question that ends a lesson.
 
+use deltaglass_learn::lesson::LESSONS;
 use egui::Ui;
 
-use super::prose;
-use crate::app::jobs::Jobs;
-use crate::app::lessons::LessonsState;
-use crate::learn::lesson::LESSONS;
-use crate::ui::theme::{Face, colors};
-use crate::ui::widgets::controls::{card, code_block, entered, field, on_the_right, row};
-use crate::ui::widgets::ink::ink;
+use super::LessonsState;
+use super::draw::prose;
+use crate::jobs::Jobs;
+use crate::widgets::controls::{card, code_block, entered, field, on_the_right, row};
+use crate::widgets::ink::ink;
+use crate::widgets::theme::{Face, colors};
 
 pub fn show(ui: &mut Ui, lessons: &mut LessonsState, at: usize, jobs: &Jobs) {
     let palette = colors(ui);

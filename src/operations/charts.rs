@@ -1,20 +1,20 @@
 //! The charts in a vacuum's and an optimize's plan.
 
+use deltaglass_core::model::time;
+use deltaglass_core::words::{self, count};
+use deltaglass_maintain::Plan;
+use deltaglass_maintain::optimize::Optimize;
+use deltaglass_maintain::vacuum::{Reason, Vacuum};
+use deltaglass_query::analysis::inventory::{Amount, Class, Shares};
 use egui::{Align, Color32, Sense, Ui, vec2};
 use egui_extras::Column;
 
-use crate::app::operations::form::SizeBins;
-use crate::delta::analysis::inventory::{Amount, Class, Shares};
-use crate::delta::maintain::Plan;
-use crate::delta::maintain::optimize::Optimize;
-use crate::delta::maintain::vacuum::{Reason, Vacuum};
-use crate::delta::model::time;
-use crate::ui::theme::{Face, Palette, colors};
-use crate::ui::widgets::charts::{class_color, histogram, storage_bar, value_ranges};
-use crate::ui::widgets::ink::{ink, section};
-use crate::ui::widgets::list::{List, cells};
-use crate::ui::widgets::table::{number_cell, table, text_cell};
-use crate::words::{self, count};
+use super::form::SizeBins;
+use crate::widgets::charts::{class_color, histogram, storage_bar, value_ranges};
+use crate::widgets::ink::{ink, section};
+use crate::widgets::list::{List, cells};
+use crate::widgets::table::{number_cell, table, text_cell};
+use crate::widgets::theme::{Face, Palette, colors};
 
 pub fn deletions(ui: &mut Ui, plan: &Vacuum, shares: &Shares) {
     let palette = colors(ui);

@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use deltaglass_core::{Progress, Result};
+use deltaglass_maintain::checkpoint::{Checkpoint, INTENT};
+use deltaglass_maintain::write::gate::Runner;
+use deltaglass_table::Table;
+
 use super::OperationSpec;
 use super::form::{Field, Form, Planned};
-use crate::delta::maintain::checkpoint::{Checkpoint, INTENT};
-use crate::delta::write::gate::Runner;
-use crate::delta::{Progress, Result, Table};
 
 pub const SPEC: OperationSpec = OperationSpec {
     intent: INTENT,

@@ -2,25 +2,24 @@
 
 use std::sync::Arc;
 
+use deltaglass_core::words;
+use deltaglass_maintain::spark_job::for_copying;
 use egui::{Button, Response, ScrollArea, Ui};
 
-use super::{on_spark, plans, revert};
+use super::form::{Field, Input, PlanChart, Planned};
+use super::{Maintenance, charts, on_spark, revert};
 use crate::app::Command;
-use crate::app::cluster::ClusterForm;
-use crate::app::jobs::Jobs;
-use crate::app::operations::Maintenance;
-use crate::app::operations::form::{Field, Input, PlanChart, Planned};
-use crate::app::task::{Load, Same};
-use crate::delta::maintain::spark_job::for_copying;
-use crate::ui::Scene;
-use crate::ui::grid::Grid;
-use crate::ui::grid::tools::{column_menu, tick};
-use crate::ui::theme::{Face, colors};
-use crate::ui::widgets::controls::{callout, chip, field, filled_button, labelled, on_the_right, row};
-use crate::ui::widgets::facts::fact;
-use crate::ui::widgets::ink::{body, dim, ink};
-use crate::ui::widgets::waiting::{loaded, progress, trouble};
-use crate::words;
+use crate::connections::cluster::ClusterForm;
+use crate::grid::Grid;
+use crate::grid::tools::{column_menu, tick};
+use crate::jobs::Jobs;
+use crate::jobs::task::{Load, Same};
+use crate::shell::Scene;
+use crate::widgets::controls::{callout, chip, field, filled_button, labelled, on_the_right, row};
+use crate::widgets::facts::fact;
+use crate::widgets::ink::{body, dim, ink};
+use crate::widgets::theme::{Face, colors};
+use crate::widgets::waiting::{loaded, progress, trouble};
 
 const NOTES_HEIGHT: f32 = 220.0;
 /// The buttons, and the field for the table's name.
@@ -40,7 +39,7 @@ pub fn show(
 ) {
     let name = maintenance.table.name();
     let place = if maintenance.is_on_spark { ", on Spark" } else { "" };
-    super::title(ui, &(maintenance.form.title(&name) + place));
+    crate::dialogs::draw::title(ui, &(maintenance.form.title(&name) + place));
     if maintenance.outcome.is_some() {
         return result(ui, maintenance, jobs, scene);
     }
@@ -109,8 +108,8 @@ fn form_and_plan(
                 on_spark::suggestion(ui, planned);
             }
             if let Some(PlanChart::Reverted { plan, sheets }) = &planned.chart {
-                revert::key_choice(ui, plan, &mut *maintenance.form);
-                revert::rows(ui, plan, sheets, grid, jobs, scene);
+                revert::draw::key_choice(ui, plan, &mut *maintenance.form);
+                revert::draw::rows(ui, plan, sheets, grid, jobs, scene);
             }
             ui.add_enabled_ui(!is_applying, |ui| consent(ui, planned, maintenance));
             plan(ui, planned, is_applying);
@@ -119,7 +118,7 @@ fn form_and_plan(
     load
 }
 
-pub(super) fn form_field(ui: &mut Ui, Field { label, input }: Field<'_>) {
+pub fn form_field(ui: &mut Ui, Field { label, input }: Field<'_>) {
     labelled(ui, label, LABEL_WIDTH, |ui| match input {
         Input::Text { text, hint, width } => {
             field(ui, text, label, &hint, width);
@@ -176,10 +175,10 @@ fn plan(ui: &mut Ui, planned: &Planned, is_applying: bool) {
     };
     match &planned.chart {
         None | Some(PlanChart::Reverted { .. }) => figures(ui),
-        Some(PlanChart::Deletions { plan, shares }) => plans::deletions(ui, plan, shares),
+        Some(PlanChart::Deletions { plan, shares }) => charts::deletions(ui, plan, shares),
         Some(PlanChart::FileSizes { plan, before, after }) => {
             figures(ui);
-            plans::file_sizes(ui, plan, before, after);
+            charts::file_sizes(ui, plan, before, after);
         }
     }
     if planned.examine.is_some() && !is_applying {

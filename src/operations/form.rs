@@ -2,16 +2,18 @@
 
 use std::sync::Arc;
 
-use crate::app::sheet::Sheet;
-use crate::delta::analysis::inventory::Shares;
-use crate::delta::maintain::optimize::Optimize;
-use crate::delta::maintain::revert::Revert;
-use crate::delta::maintain::vacuum::Vacuum;
-use crate::delta::maintain::{Plan, Summary};
-use crate::delta::model::time;
-use crate::delta::write::gate::Runner;
-use crate::delta::{Error, Progress, Result, Table};
-use crate::spark::run::SparkRun;
+use deltaglass_core::model::time;
+use deltaglass_core::{Error, Progress, Result};
+use deltaglass_maintain::optimize::Optimize;
+use deltaglass_maintain::revert::Revert;
+use deltaglass_maintain::spark::run::SparkRun;
+use deltaglass_maintain::vacuum::Vacuum;
+use deltaglass_maintain::write::gate::Runner;
+use deltaglass_maintain::{Plan, Summary};
+use deltaglass_query::analysis::inventory::Shares;
+use deltaglass_table::Table;
+
+use crate::grid::sheet::Sheet;
 
 pub trait Form: CloneForm + Send + Sync {
     /// `table` is the table's name.
@@ -172,7 +174,7 @@ pub fn if_typed(text: &str) -> Option<&str> {
 }
 
 /// A table's retention as a field shows it, or `default` if it cannot be read.
-pub(super) fn retention_text(retention: Option<Result<i64>>, default: &str) -> String {
+pub fn retention_text(retention: Option<Result<i64>>, default: &str) -> String {
     match retention {
         Some(Ok(millis)) => time::interval(millis).replace("interval ", ""),
         _ => default.into(),

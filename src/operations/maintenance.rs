@@ -2,16 +2,18 @@
 
 use std::sync::Arc;
 
+use deltaglass_core::{Error, Progress, Remedy, Result};
+use deltaglass_maintain::Outcome;
+use deltaglass_maintain::spark::connect::Cluster;
+use deltaglass_maintain::write::concurrent_writers;
+use deltaglass_maintain::write::gate::Runner;
+use deltaglass_table::Table;
+use deltaglass_table::log::Step;
+
 use super::form::{Field, Form, PlanChart, Planned};
 use super::restore::RestoreForm;
-use crate::app::jobs::{Job, Jobs};
-use crate::app::task::{Load, Same, Task};
-use crate::delta::log::Step;
-use crate::delta::maintain::Outcome;
-use crate::delta::write::company;
-use crate::delta::write::gate::Runner;
-use crate::delta::{Error, Progress, Remedy, Result, Table};
-use crate::spark::connect::Cluster;
+use crate::jobs::task::{Load, Same, Task};
+use crate::jobs::{Job, Jobs};
 
 pub struct Maintenance {
     pub table: Arc<Table>,
@@ -87,7 +89,7 @@ impl Maintenance {
     }
 
     /// Applies the plan for the form as it stands, and never an older one.
-    pub(in crate::app) fn apply(&mut self, cluster: Option<Cluster>, jobs: &Jobs) {
+    pub fn apply(&mut self, cluster: Option<Cluster>, jobs: &Jobs) {
         let load = self.load(jobs);
         let Some(planned) = load.current().filter(|planned| self.can_apply(planned)).cloned() else { return };
         if self.is_on_spark != cluster.is_some() {
@@ -104,15 +106,15 @@ impl Maintenance {
         }));
     }
 
-    pub(in crate::app) fn has_written_checkpoint(&self) -> bool {
+    pub fn has_written_checkpoint(&self) -> bool {
         self.applied.as_ref().is_some_and(|planned| !planned.commits)
     }
 
-    pub(in crate::app) fn plan_again(&mut self) {
+    pub fn plan_again(&mut self) {
         *self = Self::new(self.table.clone(), self.form.boxed());
     }
 
-    pub(in crate::app) fn plan_undo(&mut self, jobs: &Jobs) {
+    pub fn plan_undo(&mut self, jobs: &Jobs) {
         let load = self.load(jobs);
         // Another writer may have committed between the plan and its commit.
         if let Some(Ok(Outcome { version: Some(version @ 1..), .. })) = self.outcome
@@ -129,9 +131,10 @@ fn plan(form: &dyn Form, table: &Arc<Table>, progress: &Progress) -> Result<Plan
         Err(refusal) if refusal.remedy.as_deref() == Some(&Remedy::RunOnSpark) => {
             Ok(Planned { refusal: Some(refusal), ..form.plan(Runner::Spark, table, progress)? })
         }
-        planned => {
-            planned.map(|planned| Planned { hazard: company::hazard(table).filter(|_| planned.commits), ..planned })
-        }
+        planned => planned.map(|planned| Planned {
+            hazard: concurrent_writers::hazard(table).filter(|_| planned.commits),
+            ..planned
+        }),
     }
 }
 

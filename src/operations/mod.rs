@@ -1,22 +1,25 @@
 //! The operations that change a table, as the window offers them. Each has a file with its form and its plan.
 
+pub mod charts;
 mod checkpoint;
+pub mod draw;
 pub mod form;
 mod maintenance;
+pub mod on_spark;
 pub mod optimize;
 mod restore;
 mod retention;
 pub mod revert;
 pub mod vacuum;
 
+use deltaglass_maintain::write::gate::Intent;
+use deltaglass_table::settings::Settings;
 use strum::VariantArray;
 
-pub use maintenance::Maintenance;
-
-use super::cursor::Cursor;
-use crate::delta::write::gate::Intent;
-use crate::settings::Settings;
+use crate::session::cursor::Cursor;
 use form::Form;
+
+pub use maintenance::Maintenance;
 
 /// In the order of the Table menu and the top bar.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, VariantArray)]

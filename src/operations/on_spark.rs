@@ -1,17 +1,16 @@
 //! A plan as Spark would run it: the cluster, the exact statement, and what cannot be promised.
 
+use deltaglass_core::words;
+use deltaglass_maintain::spark_job::has_variable;
 use egui::{CollapsingHeader, ScrollArea, Ui};
 
-use super::cluster;
-use crate::app::cluster::ClusterForm;
-use crate::app::jobs::Jobs;
-use crate::app::operations::form::Planned;
-use crate::delta::maintain::spark_job::has_variable;
-use crate::ui::theme::{Face, colors};
-use crate::ui::widgets::controls::{callout, code_block};
-use crate::ui::widgets::ink::{dim, ink, section};
-use crate::ui::widgets::waiting::trouble;
-use crate::words;
+use super::form::Planned;
+use crate::connections::cluster::{self, ClusterForm};
+use crate::jobs::Jobs;
+use crate::widgets::controls::{callout, code_block};
+use crate::widgets::ink::{dim, ink, section};
+use crate::widgets::theme::{Face, colors};
+use crate::widgets::waiting::trouble;
 
 const STATEMENT_HEIGHT: f32 = 170.0;
 
@@ -25,7 +24,7 @@ pub fn show(ui: &mut Ui, planned: &Planned, form: &mut ClusterForm, is_applying:
             return false;
         }
     };
-    let cluster = ui.add_enabled_ui(!is_applying, |ui| cluster::fields(ui, form, jobs)).inner;
+    let cluster = ui.add_enabled_ui(!is_applying, |ui| cluster::draw::fields(ui, form, jobs)).inner;
     // The statement can be selected and copied, so it is never shown without a setting that it depends on.
     let statement = if has_variable(run.statement()) { run.script() } else { run.statement().to_owned() };
     let area = ScrollArea::vertical().id_salt("statement").max_height(STATEMENT_HEIGHT);

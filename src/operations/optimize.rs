@@ -2,16 +2,18 @@
 
 use std::sync::Arc;
 
+use deltaglass_core::model::field_path::FieldPath;
+use deltaglass_core::model::file_size::parse_size;
+use deltaglass_core::{Progress, Result, words};
+use deltaglass_maintain::optimize::{INTENT, Optimize, Options};
+use deltaglass_maintain::write::gate::Runner;
+use deltaglass_maintain::write::stored;
+use deltaglass_sql::sql_text;
+use deltaglass_table::Table;
+
 use super::OperationSpec;
 use super::form::{Field, Form, Input, PlanChart, Planned, SizeBins, if_typed};
-use crate::app::cursor::Cursor;
-use crate::delta::maintain::optimize::{INTENT, Optimize, Options};
-use crate::delta::model::field_path::FieldPath;
-use crate::delta::model::file_size::parse_size;
-use crate::delta::write::gate::Runner;
-use crate::delta::write::stored;
-use crate::delta::{Progress, Result, Table, spelling};
-use crate::words;
+use crate::session::cursor::Cursor;
 
 pub const SPEC: OperationSpec = OperationSpec {
     intent: INTENT,
@@ -60,7 +62,7 @@ impl Form for OptimizeForm {
         let input = Input::Text { text: &mut self.target_size, hint: "The table's setting".into(), width: 160.0 };
         let mut fields = vec![Field { label: "Target file size", input }];
         if let Some(column) = &self.first_partition_column {
-            let hint = format!("All, or a condition such as {} = …", words::printable(&spelling::name(column)));
+            let hint = format!("All, or a condition such as {} = …", words::printable(&sql_text::name(column)));
             fields
                 .push(Field { label: "Partitions", input: Input::Text { text: &mut self.filter, hint, width: 380.0 } });
         }

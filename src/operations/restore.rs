@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
+use deltaglass_core::model::time::At;
+use deltaglass_core::{Progress, Result, Version};
+use deltaglass_maintain::restore::{INTENT, Restore};
+use deltaglass_maintain::write::gate::Runner;
+use deltaglass_table::Table;
+use deltaglass_table::settings::Settings;
+
 use super::OperationSpec;
 use super::form::{Field, Form, Planned};
-use crate::app::cursor::Cursor;
-use crate::delta::maintain::restore::{INTENT, Restore};
-use crate::delta::model::time::At;
-use crate::delta::write::gate::Runner;
-use crate::delta::{Progress, Result, Table, Version};
-use crate::settings::Settings;
+use crate::session::cursor::Cursor;
 
 pub const SPEC: OperationSpec =
     OperationSpec { intent: INTENT, menu_label: "Restore this version…", button, disabled_reason, new_form };
@@ -27,7 +29,7 @@ fn new_form(cursor: &Cursor, _: &Settings) -> Box<dyn Form> {
 }
 
 #[derive(Clone)]
-pub(super) struct RestoreForm {
+pub struct RestoreForm {
     pub version: Version,
 }
 

@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
+use deltaglass_core::model::time;
+use deltaglass_core::{Progress, Result};
+use deltaglass_maintain::retention::{INTENT, Retention};
+use deltaglass_maintain::write::gate::Runner;
+use deltaglass_table::Table;
+use deltaglass_table::settings::Settings;
+
 use super::OperationSpec;
 use super::form::{Field, Form, Input, Planned, retention_text};
-use crate::app::cursor::Cursor;
-use crate::delta::maintain::retention::{INTENT, Retention};
-use crate::delta::model::time;
-use crate::delta::write::gate::Runner;
-use crate::delta::{Progress, Result, Table};
-use crate::settings::Settings;
+use crate::session::cursor::Cursor;
 
 pub const SPEC: OperationSpec = OperationSpec {
     intent: INTENT,

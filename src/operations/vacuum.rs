@@ -2,18 +2,19 @@
 
 use std::sync::Arc;
 
+use deltaglass_core::model::time;
+use deltaglass_core::{Progress, Result};
+use deltaglass_maintain::Plan;
+use deltaglass_maintain::vacuum::{self, INTENT, Vacuum};
+use deltaglass_maintain::write::gate::Runner;
+use deltaglass_query::analysis::inventory::{Depth, Inventory, Neighbours};
+use deltaglass_table::Table;
+use deltaglass_table::settings::Settings;
 use parking_lot::Mutex;
 
 use super::OperationSpec;
 use super::form::{Field, Form, Input, PlanChart, Planned, if_typed, retention_text};
-use crate::app::cursor::Cursor;
-use crate::delta::analysis::inventory::{Depth, Inventory, Neighbours};
-use crate::delta::maintain::Plan;
-use crate::delta::maintain::vacuum::{self, INTENT, Vacuum};
-use crate::delta::model::time;
-use crate::delta::write::gate::Runner;
-use crate::delta::{Progress, Result, Table};
-use crate::settings::Settings;
+use crate::session::cursor::Cursor;
 
 pub const SPEC: OperationSpec = OperationSpec {
     intent: INTENT,

@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
-use super::jobs::Jobs;
-use crate::delta::log::Step;
-use crate::delta::table::availability::{Availability, State};
-use crate::delta::{Result, Snapshot, Table, Version};
+use deltaglass_core::{Result, Version};
+use deltaglass_table::log::Step;
+use deltaglass_table::table::availability::{Availability, State};
+use deltaglass_table::{Snapshot, Table};
+
+use crate::jobs::Jobs;
 
 /// The selected version, and the one that it is compared with.
 #[derive(Clone)]

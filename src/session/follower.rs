@@ -4,10 +4,12 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{Receiver, channel};
 
-use super::jobs::Jobs;
-use crate::delta::table::Update;
-use crate::delta::table::watch::{Watch, Wishes};
-use crate::delta::{Progress, Result, Table, guarded, runtime};
+use deltaglass_core::{Progress, Result, guarded, runtime};
+use deltaglass_table::Table;
+use deltaglass_table::table::Update;
+use deltaglass_table::table::watch::{Watch, Wishes};
+
+use crate::jobs::Jobs;
 
 pub struct Follower {
     updates: Receiver<Result<Update>>,

@@ -1,26 +1,33 @@
 //! One open table: the cursor that drives every tab, and each tab's state.
 
+pub mod cursor;
+pub mod follower;
+pub mod overview;
+
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::cell_filter;
-use super::columns::ColumnChoices;
-use super::cursor::Cursor;
-use super::follower::Follower;
-use super::history::History;
-use super::inspector::Inspector;
-use super::jobs::Jobs;
-use super::opening::Destination;
-use super::overview::Overview;
-use super::sheet::Sheet;
-use super::tabs::Tabs;
-use super::task::{Same, Task};
-use super::{Operation, Selection, Tab};
-use crate::delta::log::{FileId, Step};
-use crate::delta::model::time::At;
-use crate::delta::table::Update;
-use crate::delta::table::availability::{self, Availability};
-use crate::delta::{Error, Progress, Result, Table, Version};
+use deltaglass_core::model::time::At;
+use deltaglass_core::{Error, Progress, Result, Version};
+use deltaglass_table::Table;
+use deltaglass_table::log::{FileId, Step};
+use deltaglass_table::table::Update;
+use deltaglass_table::table::availability::{self, Availability};
+
+use crate::app::Selection;
+use crate::app::opening::Destination;
+use crate::grid::cell_filter;
+use crate::grid::column_choices::ColumnChoices;
+use crate::grid::sheet::Sheet;
+use crate::history::History;
+use crate::inspector::Inspector;
+use crate::jobs::Jobs;
+use crate::jobs::task::{Same, Task};
+use crate::operations::Operation;
+use crate::views::{Tab, Tabs};
+use cursor::Cursor;
+use follower::Follower;
+use overview::Overview;
 
 pub struct Session {
     pub cursor: Cursor,
@@ -39,7 +46,7 @@ pub struct Session {
     pub columns: HashMap<Tab, ColumnChoices>,
     /// Whether the grid on screen is to open its search.
     pub wants_find: bool,
-    pub(super) cell_filter: Option<cell_filter::Reading>,
+    pub cell_filter: Option<cell_filter::Reading>,
     pub inspector: Inspector,
     /// Whether the user has asked for the files to be listed, however many a bucket holds.
     lists_files: bool,
@@ -90,18 +97,18 @@ impl Session {
     }
 
     /// A table out of sight is not watched, since each look at a bucket costs money.
-    pub(super) fn suspend(&mut self) {
+    pub fn suspend(&mut self) {
         self.follower = None;
         self.trouble = None;
     }
 
-    pub(super) fn resume(&mut self) {
+    pub fn resume(&mut self) {
         self.follower = Some(Follower::new(self.cursor.table.clone(), self.cursor.jobs.clone()));
         self.look_for_commits();
         self.invalidate_files();
     }
 
-    pub(super) fn is_querying(&self) -> bool {
+    pub fn is_querying(&self) -> bool {
         self.tabs.sql.coming().is_some()
     }
 
@@ -115,7 +122,7 @@ impl Session {
         !self.lists_files && availability::is_huge(&self.cursor.table)
     }
 
-    pub(super) fn list_files(&mut self) {
+    pub fn list_files(&mut self) {
         self.lists_files = true;
         self.invalidate_files();
     }
@@ -126,7 +133,7 @@ impl Session {
         Some(follower.fraction().unwrap_or(0.0))
     }
 
-    pub(super) fn look_for_commits(&self) {
+    pub fn look_for_commits(&self) {
         if let Some(follower) = &self.follower {
             follower.ask_for_look();
         }
@@ -219,7 +226,7 @@ impl Session {
     }
 
     /// Gives a warning if Spark would have chosen another version.
-    pub(super) fn go_to(&mut self, destination: &Destination) -> Result<Option<String>> {
+    pub fn go_to(&mut self, destination: &Destination) -> Result<Option<String>> {
         let table = self.cursor.table.clone();
         let found = destination.at.map(|at| table.find(at)).transpose()?;
         if let Some(found) = &found {
@@ -240,7 +247,7 @@ impl Session {
         Ok(found.and_then(|found| found.warning))
     }
 
-    pub(super) fn select(&mut self, step: Step) {
+    pub fn select(&mut self, step: Step) {
         self.awaited = None;
         if step != self.cursor.step && step <= self.cursor.table.last_step() {
             self.cursor.moves += 1;
@@ -257,7 +264,7 @@ impl Session {
         }
     }
 
-    pub(super) fn show(&mut self, tab: Tab) {
+    pub fn show(&mut self, tab: Tab) {
         self.tabs.sql.wants_focus = tab == Tab::Sql;
         if self.tab != tab {
             self.tab = tab;
@@ -267,31 +274,31 @@ impl Session {
     }
 
     /// In the grid on screen, or else in the table's rows.
-    pub(super) fn find(&mut self) {
+    pub fn find(&mut self) {
         if self.shown.is_none() || self.tab == Tab::Trace {
             self.show(Tab::Rows);
         }
         self.wants_find = true;
     }
 
-    pub(super) fn select_older(&mut self) {
+    pub fn select_older(&mut self) {
         self.select(self.cursor.step.previous().unwrap_or(Step::FIRST));
     }
 
     /// Without a step, the version before.
-    pub(super) fn compare_with(&mut self, base: Option<Step>) {
+    pub fn compare_with(&mut self, base: Option<Step>) {
         self.cursor.pinned_base = base.filter(|&step| step <= self.cursor.table.last_step());
         self.tabs.changes.other = None;
     }
 
-    pub(super) fn compare_with_table(&mut self) {
+    pub fn compare_with_table(&mut self) {
         self.show(Tab::Changes);
         self.tabs.changes.use_feed = false;
         self.tabs.changes.other.get_or_insert_default();
     }
 
     /// What one commit did to the rows that pass a filter.
-    pub(super) fn show_changes(&mut self, step: Step, filter: &str) {
+    pub fn show_changes(&mut self, step: Step, filter: &str) {
         self.select(step);
         self.compare_with(None);
         self.show(Tab::Changes);
@@ -309,14 +316,14 @@ impl Session {
         }
     }
 
-    pub(super) fn show_rows(&mut self, filter: &str) {
+    pub fn show_rows(&mut self, filter: &str) {
         self.show(Tab::Rows);
         self.tabs.rows.file = None;
         self.tabs.rows.filter.set(filter);
     }
 
     /// Every answer may have relied on them, but for the doctor's.
-    pub(super) fn toggle_statistics(&mut self) {
+    pub fn toggle_statistics(&mut self) {
         let store = &self.cursor.table.store;
         store.set_trusts_statistics(!store.trusts_statistics());
         let storage = std::mem::take(&mut self.tabs.storage);
@@ -324,20 +331,20 @@ impl Session {
         self.inspector = Inspector::default();
     }
 
-    pub(super) fn show_rows_of(&mut self, id: FileId) {
+    pub fn show_rows_of(&mut self, id: FileId) {
         self.show(Tab::Rows);
         self.tabs.rows.file = Some(id);
         self.selection = Selection::File(id);
     }
 
-    pub(super) fn show_log_entry(&mut self, step: Step, id: FileId) {
+    pub fn show_log_entry(&mut self, step: Step, id: FileId) {
         self.select(step);
         self.show(Tab::Log);
         self.tabs.log.find_file(&self.cursor.table.index.files[id].path);
     }
 
     /// Why an operation cannot run on this table, or at this version.
-    pub(super) fn refusal(&self, operation: Operation) -> Option<String> {
+    pub fn refusal(&self, operation: Operation) -> Option<String> {
         match (operation.spec().disabled_reason)(&self.cursor) {
             Some(reason) => Some(reason.into()),
             None => self.overview.refusals.get(&operation).cloned(),

@@ -2,16 +2,17 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+
+use deltaglass_core::words;
+use deltaglass_maintain::write::gate::Runner;
+use deltaglass_query::analysis::commit_summary;
+use deltaglass_query::analysis::inventory::Amount;
+use deltaglass_query::analysis::stream::{Verdict, changes_schema};
+use deltaglass_table::Table;
+use deltaglass_table::log::Step;
 use strum::VariantArray;
 
-use super::Operation;
-use crate::delta::Table;
-use crate::delta::analysis::commit_summary;
-use crate::delta::analysis::inventory::Amount;
-use crate::delta::analysis::stream::{Verdict, changes_schema};
-use crate::delta::log::Step;
-use crate::delta::write::gate::Runner;
-use crate::words;
+use crate::operations::Operation;
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Bar {

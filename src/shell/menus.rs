@@ -1,11 +1,13 @@
 //! The one list of commands behind the menus, the palette, the shortcuts and their sheet.
 
+use deltaglass_table::settings::Theme;
 use egui::{Context, FocusDirection, Key, KeyboardShortcut, Modifiers};
 use strum::{IntoStaticStr, VariantArray};
 
-use super::widgets::focus;
-use crate::app::{App, Command, Operation, Picture, Tab};
-use crate::settings::Theme;
+use crate::app::{App, Command, Picture};
+use crate::operations::Operation;
+use crate::views::Tab;
+use crate::widgets::focus;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, VariantArray, IntoStaticStr)]
 pub enum Menu {
@@ -172,7 +174,7 @@ impl MenuEntry {
 }
 
 /// Runs the commands that keys and dropped files stand for.
-pub(super) fn read_input(context: &Context, app: &mut App) {
+pub fn read_input(context: &Context, app: &mut App) {
     if let Some(path) =
         context.input(|input| Some(input.raw.dropped_files.first()?.path().to_string_lossy().into_owned()))
     {

@@ -1,37 +1,30 @@
 //! Drawing: reads the state, and gives commands.
 
 mod capture;
-mod catalog;
-pub mod commands;
-mod dialogs;
-mod grid;
-mod history;
-mod inspector;
-mod lake;
-mod lessons;
-mod sides;
-mod start;
+pub mod menus;
+pub mod palette;
+mod side_panels;
+pub mod start;
 mod status;
 mod table_tabs;
-mod tabs;
-mod theme;
-mod timeline;
 mod top_bar;
-mod widgets;
 mod workspace;
 
 use std::collections::HashMap;
 
+use deltaglass_core::environment::has_display;
+use deltaglass_core::signals::Signals;
+use deltaglass_core::{Result, bail, error};
+use deltaglass_table::settings::{Settings, Theme};
 use egui::{Context, Rect, Ui, ViewportBuilder, ViewportCommand, ViewportId};
 
 use crate::allocator::Purging;
-use crate::app::clock::Clock;
-use crate::app::jobs::Jobs;
-use crate::app::{App, Command, Launch, Operation, Picture, WindowRequest};
-use crate::cli::has_display;
-use crate::delta::{Result, bail, error};
-use crate::settings::{Settings, Theme};
-use crate::signals::Signals;
+use crate::app::{App, Command, Launch, Picture, WindowRequest};
+use crate::dialogs;
+use crate::jobs::Jobs;
+use crate::operations::Operation;
+use crate::widgets::clock::Clock;
+use crate::widgets::theme;
 
 const SMALLEST: [f32; 2] = [900.0, 600.0];
 
@@ -62,19 +55,19 @@ pub fn open_window(launch: Launch, signals: &Signals) -> Result<()> {
 }
 
 /// What the views share during one frame.
-struct Scene {
-    commands: Vec<Command>,
-    clock: Clock,
+pub struct Scene {
+    pub commands: Vec<Command>,
+    pub clock: Clock,
     /// Where each picture is on screen.
-    pictures: HashMap<Picture, Rect>,
+    pub pictures: HashMap<Picture, Rect>,
     /// Why the selected commit cannot be reverted.
-    revert_refusal: Option<String>,
+    pub revert_refusal: Option<String>,
     /// Whether the arrows move in a grid, and not along the timeline.
-    grid_has_keys: bool,
+    pub grid_has_keys: bool,
 }
 
 impl Scene {
-    fn run(&mut self, command: Command) {
+    pub fn run(&mut self, command: Command) {
         self.commands.push(command);
     }
 }
@@ -113,7 +106,7 @@ impl Window {
         if context.input(|input| input.events.contains(&egui::Event::WindowFocused(true))) {
             app.reread_settings();
         }
-        commands::read_input(&context, app);
+        menus::read_input(&context, app);
         let clock = Clock { is_local: app.settings.local_time };
         let revert_refusal = app.disabled_reason(&Command::Maintain(Operation::Revert));
         let mut scene =
@@ -122,7 +115,7 @@ impl Window {
         let status_line = status::reserve(ui);
         workspace::show(ui, app, &mut self.views, &mut scene);
         status::show(ui, status_line, app, &mut scene);
-        dialogs::show(&context, app, &mut self.views.plan_grid, &mut scene);
+        dialogs::draw::show(&context, app, &mut self.views.plan_grid, &mut scene);
         status::notice(&context, app, &mut scene);
         if !scene.commands.is_empty() {
             context.request_repaint();
@@ -145,7 +138,8 @@ impl Window {
 
     fn keep_up_with_window(&mut self, context: &Context) {
         let name = self.app.session.as_ref().map(|session| session.cursor.table.name());
-        let title = name.map_or("deltaglass".into(), |name| format!("{} · deltaglass", crate::words::printable(&name)));
+        let title = name
+            .map_or("deltaglass".into(), |name| format!("{} · deltaglass", deltaglass_core::words::printable(&name)));
         if title != self.title {
             self.title.clone_from(&title);
             context.send_viewport_cmd(ViewportCommand::Title(title));

@@ -1,19 +1,19 @@
 //! The palette, which finds commands and tables, and the shortcut sheet.
 
+use deltaglass_table::store::Address;
 use egui::{Align, Key, Modifiers, Ui};
 use egui_extras::Column;
 use itertools::Itertools;
 
-use crate::app::lake::Lake;
+use super::Scene;
+use super::menus::{self, MenuEntry};
 use crate::app::{App, Command};
-use crate::delta::store::Address;
-use crate::ui::commands::MenuEntry;
-use crate::ui::theme::{Face, colors};
-use crate::ui::widgets::controls::{entered, field};
-use crate::ui::widgets::ink::{dim, ink};
-use crate::ui::widgets::list::{List, cells, list_row};
-use crate::ui::widgets::table::{table, text_cell};
-use crate::ui::{Scene, commands};
+use crate::lake::Lake;
+use crate::widgets::controls::{entered, field};
+use crate::widgets::ink::{dim, ink};
+use crate::widgets::list::{List, cells, list_row};
+use crate::widgets::table::{table, text_cell};
+use crate::widgets::theme::{Face, colors};
 
 /// More letters narrow the tables down.
 const TABLES: usize = 30;
@@ -58,7 +58,7 @@ fn tables(app: &App, wanted: &str) -> Vec<Choice> {
 
 /// Commands by their names, then tables, then commands by other words for them.
 fn choices(ui: &Ui, app: &App, wanted: &str) -> Vec<Choice> {
-    let mut entries = commands::entries();
+    let mut entries = menus::entries();
     entries.retain(|entry| has_all(&format!("{} {}", entry.label, entry.other_words()), wanted));
     let (named, others): (Vec<_>, Vec<_>) = entries.into_iter().partition(|entry| has_all(&entry.label, wanted));
     let choice = |entry: MenuEntry| Choice {
@@ -83,7 +83,7 @@ pub fn commands(ui: &mut Ui, search: &mut String, chosen: &mut usize, app: &App,
     {
         scene.run(choice.command.clone());
     }
-    super::focus(&typed);
+    crate::dialogs::draw::focus(&typed);
     if choices.is_empty() {
         dim(ui, "No command or table matches. Try open, undo or theme.");
     }
@@ -106,10 +106,10 @@ pub fn commands(ui: &mut Ui, search: &mut String, chosen: &mut usize, app: &App,
 }
 
 pub fn shortcuts(ui: &mut Ui) {
-    super::title(ui, "Keyboard shortcuts");
+    crate::dialogs::draw::title(ui, "Keyboard shortcuts");
     let palette = colors(ui);
     let control = ui.ctx().format_modifiers(Modifiers::COMMAND);
-    let listed = commands::entries()
+    let listed = menus::entries()
         .into_iter()
         .filter(|entry| entry.shortcut.is_some())
         .map(|entry| (entry.keys(ui.ctx()), entry.label));

@@ -1,17 +1,17 @@
 //! The ways to open a table: the first screen, and the body of the Open dialog.
 
+use deltaglass_table::store::Address;
+use deltaglass_table::unity::Catalog;
 use egui::{Align, ScrollArea, Ui, vec2};
 use itertools::Itertools;
 
 use super::Scene;
-use super::theme::{Face, colors};
-use super::widgets::controls::{entered, field, filled_button, on_the_right, row, wrapped_row};
-use super::widgets::focus::Group;
-use super::widgets::ink::{dim, ink, section};
-use super::widgets::list::{cells, list_row};
 use crate::app::{App, Command};
-use crate::delta::store::Address;
-use crate::delta::unity::Catalog;
+use crate::widgets::controls::{entered, field, filled_button, on_the_right, row, wrapped_row};
+use crate::widgets::focus::Group;
+use crate::widgets::ink::{dim, ink, section};
+use crate::widgets::list::{cells, list_row};
+use crate::widgets::theme::{Face, colors};
 
 const RECENT: usize = 7;
 

@@ -2,22 +2,22 @@
 
 use std::time::Duration;
 
+use deltaglass_core::Progress;
+use deltaglass_core::words::{self, count};
+use deltaglass_table::bucket::Bucket;
+use deltaglass_table::table::availability::State;
 use egui::{Align2, Area, Color32, Context, Frame, Id, Order, Panel, Rect, Stroke, StrokeKind, Ui, vec2};
 
 use super::Scene;
-use super::sides::{Side, within};
-use super::theme::{Face, colors};
-use super::widgets::controls::{filled_button, on_the_left, on_the_right};
-use super::widgets::ink::ink;
-use super::widgets::list::hotspot;
-use super::widgets::waiting::remedy_button;
-use crate::app::dialog::Dialog;
-use crate::app::session::Session;
+use super::side_panels::{Side, within};
 use crate::app::{App, Command};
-use crate::delta::Progress;
-use crate::delta::bucket::Bucket;
-use crate::delta::table::availability::State;
-use crate::words::{self, count};
+use crate::dialogs::Dialog;
+use crate::session::Session;
+use crate::widgets::controls::{filled_button, on_the_left, on_the_right};
+use crate::widgets::ink::ink;
+use crate::widgets::list::hotspot;
+use crate::widgets::theme::{Face, colors};
+use crate::widgets::waiting::remedy_button;
 
 const NOTICE_LIFE: Duration = Duration::from_secs(4);
 

@@ -1,16 +1,16 @@
 //! The open tables, as tabs in the top bar.
 
+use deltaglass_core::words;
+use deltaglass_table::store::Address;
 use egui::{Align, CornerRadius, Popup, Rect, Role, Sense, Stroke, StrokeKind, Ui, WidgetInfo, vec2};
 
 use super::Scene;
-use super::theme::{Face, colors};
-use super::widgets::controls::chip;
-use super::widgets::focus::Group;
-use super::widgets::ink::{Ink, ink};
-use super::widgets::list::hotspot;
 use crate::app::{App, Command};
-use crate::delta::store::Address;
-use crate::words;
+use crate::widgets::controls::chip;
+use crate::widgets::focus::Group;
+use crate::widgets::ink::{Ink, ink};
+use crate::widgets::list::hotspot;
+use crate::widgets::theme::{Face, colors};
 
 const HEIGHT: f32 = 30.0;
 const CLOSE: f32 = 22.0;

@@ -1,17 +1,17 @@
 //! The open tables and their totals, the operations' buttons, and the menus.
 
+use deltaglass_core::words;
+use deltaglass_table::store::Address;
 use egui::{Button, Frame, Margin, Panel, Ui};
 use strum::VariantArray;
 
-use super::theme::{Face, colors};
-use super::widgets::controls::{command_button, on_the_left, on_the_right, pill};
-use super::widgets::ink::ink;
-use super::{Scene, commands, table_tabs};
-use crate::app::Operation;
-use crate::app::session::Session;
+use super::{Scene, menus, table_tabs};
 use crate::app::{App, Command};
-use crate::delta::store::Address;
-use crate::words;
+use crate::operations::Operation;
+use crate::session::Session;
+use crate::widgets::controls::{command_button, on_the_left, on_the_right, pill};
+use crate::widgets::ink::ink;
+use crate::widgets::theme::{Face, colors};
 
 pub fn show(ui: &mut Ui, app: &App, scene: &mut Scene) {
     let frame = Frame::new().fill(colors(ui).panel).inner_margin(Margin::symmetric(14, 0));
@@ -46,7 +46,7 @@ pub fn show(ui: &mut Ui, app: &App, scene: &mut Scene) {
 fn menus(ui: &mut Ui, app: &App, scene: &mut Scene) {
     ui.set_min_width(120.0);
     ui.spacing_mut().button_padding = egui::vec2(8.0, 4.0);
-    for menu in commands::Menu::VARIANTS {
+    for menu in menus::Menu::VARIANTS {
         ui.menu_button(menu.name(), |ui| {
             ui.spacing_mut().button_padding = egui::vec2(8.0, 3.0);
             ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);

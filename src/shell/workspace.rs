@@ -4,15 +4,17 @@ use std::collections::HashMap;
 
 use egui::{Frame, Margin, Panel, Ui};
 
-use super::grid::Grid;
-use super::sides::{Side, SidePanel, within};
-use super::theme::colors;
-use super::timeline::{Timeline, TimelineOptions};
-use super::widgets::controls::{choice, empty, link, on_the_right, padded, row};
-use super::widgets::waiting::progress;
-use super::{Scene, history, inspector, lake, lessons, start, tabs};
-use crate::app::dialog::Dialog;
-use crate::app::{App, Command, Selection, Tab};
+use super::side_panels::{Side, SidePanel, within};
+use super::{Scene, start};
+use crate::app::{App, Command, Selection};
+use crate::dialogs::Dialog;
+use crate::grid::Grid;
+use crate::timeline::{Timeline, TimelineOptions};
+use crate::views::{self, Tab};
+use crate::widgets::controls::{choice, empty, link, on_the_right, padded, row};
+use crate::widgets::theme::colors;
+use crate::widgets::waiting::progress;
+use crate::{history, inspector, lake, lessons};
 
 /// What only drawing needs to remember.
 pub struct Views {
@@ -130,13 +132,13 @@ fn centre(ui: &mut Ui, app: &mut App, views: &mut Views, scene: &mut Scene) {
             ui.vertical_centered(|ui| ui.allocate_ui(egui::vec2(380.0, 40.0), |ui| progress(ui, &busy)));
         }
         (_, Some(table)) => {
-            ui.push_id(table.lineage, |ui| tabs::show(ui, app, &mut table.grids, scene));
+            ui.push_id(table.lineage, |ui| views::draw::show(ui, app, &mut table.grids, scene));
         }
         (Some(_), None) if app.lake.is_none() || app.current.is_some() => {}
         (_, None) => match (&app.current, &app.lessons, &app.lake) {
             (Some(address), ..) => not_open(ui, address, scene),
-            (None, Some(state), _) => lessons::empty_sandbox(ui, state),
-            (None, None, Some(_)) => lake::page(ui, app, scene),
+            (None, Some(state), _) => lessons::draw::empty_sandbox(ui, state),
+            (None, None, Some(_)) => lake::draw::page(ui, app, scene),
             (None, None, None) => start::show(ui, app, scene),
         },
     }
@@ -164,26 +166,26 @@ fn left_side(ui: &mut Ui, app: &mut App, views: &mut Views, scene: &mut Scene) {
             });
         });
         if views.shows_tables {
-            return lake::side(ui, found, &session.cursor.table.address(), &app.jobs, scene);
+            return lake::draw::side(ui, found, &session.cursor.table.address(), &app.jobs, scene);
         }
     }
-    history::show(ui, session, app.settings.mark_stream_breaks, scene);
+    history::draw::show(ui, session, app.settings.mark_stream_breaks, scene);
 }
 
 fn right_side(ui: &mut Ui, app: &mut App, scene: &mut Scene) {
     let session = app.session.as_mut().filter(|session| !session.is_preview());
     let Some(lessons) = &mut app.lessons else {
         if let Some(session) = session {
-            scrolled(ui, "inspector", |ui| inspector::show(ui, session, &app.settings, scene));
+            scrolled(ui, "inspector", |ui| inspector::draw::show(ui, session, &app.settings, scene));
         }
         return;
     };
     let cursor = session.as_ref().map(|session| session.cursor.clone());
     if let Some(session) = session.filter(|session| !matches!(session.selection, Selection::Commit)) {
         let lower = Panel::bottom("inspector under lesson").exact_size(ui.available_height() * 0.5).frame(Frame::new());
-        lower.show(ui, |ui| scrolled(ui, "inspector", |ui| inspector::show(ui, session, &app.settings, scene)));
+        lower.show(ui, |ui| scrolled(ui, "inspector", |ui| inspector::draw::show(ui, session, &app.settings, scene)));
     }
-    scrolled(ui, "lessons", |ui| lessons::show(ui, lessons, cursor.as_ref(), &app.jobs, scene));
+    scrolled(ui, "lessons", |ui| lessons::draw::show(ui, lessons, cursor.as_ref(), &app.jobs, scene));
 }
 
 fn scrolled(ui: &mut Ui, name: &str, add: impl FnOnce(&mut Ui)) {

@@ -2,14 +2,14 @@
 
 use std::ops::RangeInclusive;
 
+use deltaglass_table::Table;
+use deltaglass_table::log::Step;
+use deltaglass_table::table::availability::{Availability, State};
 use egui::Rangef;
 
-use crate::app::overview::{Bar, Overview};
-use crate::app::session::Session;
-use crate::app::task::Same;
-use crate::delta::Table;
-use crate::delta::log::Step;
-use crate::delta::table::availability::{Availability, State};
+use crate::jobs::task::Same;
+use crate::session::Session;
+use crate::session::overview::{Bar, Overview};
 
 /// Commits closer than this share a bar.
 pub const PITCH: f32 = 4.0;

@@ -3,9 +3,9 @@
 use egui::{Align, Color32, Painter, Rect};
 
 use super::layout::Bucket;
-use crate::app::overview::Bar;
-use crate::ui::theme::{Face, Palette};
-use crate::ui::widgets::ink::ink;
+use crate::session::overview::Bar;
+use crate::widgets::ink::ink;
+use crate::widgets::theme::{Face, Palette};
 
 pub struct Entry {
     mark: &'static str,

@@ -5,18 +5,18 @@ mod legend;
 mod paint;
 mod race;
 
+use deltaglass_core::words;
+use deltaglass_learn::sandbox::Attempt;
+use deltaglass_query::analysis::commit_summary;
+use deltaglass_table::log::Step;
+use deltaglass_table::table::availability::State;
 use egui::{CursorIcon, Rect, Response, Role, Sense, Stroke, StrokeKind, Ui, WidgetInfo, vec2};
 
-use super::Scene;
-use super::theme::{Face, colors};
-use super::widgets::ink::ink;
-use crate::app::session::Session;
 use crate::app::{Command, Picture};
-use crate::delta::analysis::commit_summary;
-use crate::delta::log::Step;
-use crate::delta::table::availability::State;
-use crate::learn::sandbox::Attempt;
-use crate::words;
+use crate::session::Session;
+use crate::shell::Scene;
+use crate::widgets::ink::ink;
+use crate::widgets::theme::{Face, colors};
 use layout::{Axis, Buckets};
 
 pub struct TimelineOptions<'a> {

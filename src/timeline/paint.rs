@@ -1,5 +1,10 @@
 //! Draws the timeline's layers.
 
+use deltaglass_core::model::time;
+use deltaglass_core::words;
+use deltaglass_query::trace::curve::Curve;
+use deltaglass_table::log::Step;
+use deltaglass_table::table::availability::State;
 use egui::epaint::QuadraticBezierShape;
 use egui::{Align, Color32, Painter, Rangef, Rect, Shape, Stroke, Ui, pos2, vec2};
 use itertools::Itertools;
@@ -7,17 +12,12 @@ use itertools::Itertools;
 use super::TimelineOptions;
 use super::layout::{Axis, Bucket, Buckets};
 use super::legend::{self, Entry};
-use crate::app::clock::Clock;
-use crate::app::overview::RestoreArc;
-use crate::app::session::Session;
-use crate::delta::log::Step;
-use crate::delta::model::time;
-use crate::delta::table::availability::State;
-use crate::delta::trace::curve::Curve;
-use crate::ui::theme::{Face, Palette, colors, tint};
-use crate::ui::widgets::charts::{diamond, hatch, staircase};
-use crate::ui::widgets::ink::ink;
-use crate::words;
+use crate::session::Session;
+use crate::session::overview::RestoreArc;
+use crate::widgets::charts::{diamond, hatch, staircase};
+use crate::widgets::clock::Clock;
+use crate::widgets::ink::ink;
+use crate::widgets::theme::{Face, Palette, colors, tint};
 
 struct Canvas<'a> {
     painter: Painter,

@@ -1,11 +1,11 @@
 //! A lesson's racing writers: an arrow for each, from the version that it read to the one that it wanted.
 
+use deltaglass_learn::sandbox::Attempt;
 use egui::{Align, Rect, Role, Sense, Stroke, Ui, WidgetInfo, pos2, vec2};
 
 use super::layout::Axis;
-use crate::learn::sandbox::Attempt;
-use crate::ui::theme::{Face, colors};
-use crate::ui::widgets::ink::ink;
+use crate::widgets::ink::ink;
+use crate::widgets::theme::{Face, colors};
 
 const LANE: f32 = 22.0;
 

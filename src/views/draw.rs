@@ -1,36 +1,25 @@
 //! The tab strip, and the view under it.
 
-pub mod changes;
-pub mod files;
-mod layout;
-pub mod log;
-mod log_segment;
-mod rows;
-mod sql;
-pub mod storage;
-mod table;
-mod tiles;
-mod trace;
-
 use std::collections::HashMap;
 
+use deltaglass_core::words;
+use deltaglass_table::log::Step;
+use deltaglass_table::settings::Settings;
+use deltaglass_table::store::Address;
 use egui::{Align, Stroke, Ui, UiBuilder, vec2};
 use strum::VariantArray;
 
-use super::Scene;
-use super::grid::Grid;
-use super::theme::{Face, colors};
-use super::widgets::controls::{callout, chip, link, on_the_left, on_the_right, padded, row};
-use super::widgets::focus::Group;
-use super::widgets::ink::ink;
-use super::widgets::list::hotspot;
-use super::widgets::waiting::remedy_button;
-use crate::app::session::Session;
-use crate::app::{App, Command, Tab};
-use crate::delta::log::Step;
-use crate::delta::store::Address;
-use crate::settings::Settings;
-use crate::words;
+use super::{Tab, changes, files, layout, log, rows, sql, storage, table, trace};
+use crate::app::{App, Command};
+use crate::grid::Grid;
+use crate::session::Session;
+use crate::shell::Scene;
+use crate::widgets::controls::{callout, chip, link, on_the_left, on_the_right, padded, row};
+use crate::widgets::focus::Group;
+use crate::widgets::ink::ink;
+use crate::widgets::list::hotspot;
+use crate::widgets::theme::{Face, colors};
+use crate::widgets::waiting::remedy_button;
 
 /// What a tab draws from.
 pub struct TabContext<'a> {
@@ -43,22 +32,22 @@ pub struct TabContext<'a> {
 }
 
 pub struct TabSpec {
-    show: fn(&mut Ui, TabContext<'_>, &mut Scene),
+    pub show: fn(&mut Ui, TabContext<'_>, &mut Scene),
     /// Whether it compares two versions, so that the strip offers a choice of the other.
-    compares: bool,
+    pub compares: bool,
 }
 
 fn spec(tab: Tab) -> TabSpec {
     match tab {
-        Tab::Files => files::SPEC,
-        Tab::Rows => rows::SPEC,
-        Tab::Changes => changes::SPEC,
-        Tab::Log => log::SPEC,
-        Tab::Table => table::SPEC,
-        Tab::Storage => storage::SPEC,
-        Tab::Sql => sql::SPEC,
-        Tab::Trace => trace::SPEC,
-        Tab::Layout => layout::SPEC,
+        Tab::Files => files::draw::SPEC,
+        Tab::Rows => rows::draw::SPEC,
+        Tab::Changes => changes::draw::SPEC,
+        Tab::Log => log::draw::SPEC,
+        Tab::Table => table::draw::SPEC,
+        Tab::Storage => storage::draw::SPEC,
+        Tab::Sql => sql::draw::SPEC,
+        Tab::Trace => trace::draw::SPEC,
+        Tab::Layout => layout::draw::SPEC,
     }
 }
 
@@ -166,7 +155,7 @@ fn comparison(ui: &mut Ui, session: &Session, scene: &mut Scene) {
     let label = if has_other { "a table ▾" } else { &label };
     egui::Popup::menu(&chip(ui, label, has_other || cursor.pinned_base.is_some())).show(|ui| {
         ui.spacing_mut().button_padding = vec2(8.0, 3.0);
-        let oldest = crate::app::tabs::storage::reach(cursor);
+        let oldest = super::storage::reach(cursor);
         for (label, base) in
             [("The previous version", None), ("The oldest readable", oldest), ("The latest", Some(table.last_step()))]
         {

@@ -1,6 +1,7 @@
 //! The tabs, and the state and background work of each. `ui/tabs` draws them, from files of the same names.
 
 pub mod changes;
+pub mod draw;
 pub mod files;
 pub mod layout;
 pub mod log;

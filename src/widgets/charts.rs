@@ -1,13 +1,13 @@
 //! Small pictures of numbers.
 
+use deltaglass_core::words;
+use deltaglass_query::analysis::inventory::{Class, Shares};
+use deltaglass_query::analysis::lookups::{DRAWN_FILES, FileRange};
 use egui::{Align, Color32, Painter, Pos2, Rect, Response, Role, Sense, Shape, Stroke, Ui, WidgetInfo, pos2, vec2};
 use itertools::Itertools;
 
 use super::ink::ink;
-use crate::delta::analysis::inventory::{Class, Shares};
-use crate::delta::analysis::lookups::{DRAWN_FILES, FileRange};
-use crate::ui::theme::{Face, Palette, colors};
-use crate::words;
+use super::theme::{Face, Palette, colors};
 
 pub fn class_color(class: Class, palette: &Palette) -> Color32 {
     match class {

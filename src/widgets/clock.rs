@@ -3,10 +3,9 @@
 use std::ops::Range;
 
 use chrono::{Datelike, Local, Month, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta};
-
-use crate::delta::Table;
-use crate::delta::log::Step;
-use crate::delta::model::time;
+use deltaglass_core::model::time;
+use deltaglass_table::Table;
+use deltaglass_table::log::Step;
 
 /// The zone that commit times are shown in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

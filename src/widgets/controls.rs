@@ -1,16 +1,16 @@
 //! Buttons, fields, pills and cards in the product's look.
 
+use deltaglass_core::words;
+use deltaglass_table::Table;
+use deltaglass_table::log::Step;
 use egui::text::{CCursor, CCursorRange};
 use egui::{Align, Button, Color32, Frame, Key, Layout, Margin, Response, RichText, Stroke, TextEdit, Ui, vec2};
 
+use super::entry::Entry;
 use super::ink::{Ink, dim, headline, ink};
-use crate::app::entry::Entry;
+use super::theme::{Face, colors, tint};
 use crate::app::{App, Command};
-use crate::delta::Table;
-use crate::delta::log::Step;
-use crate::ui::Scene;
-use crate::ui::theme::{Face, colors, tint};
-use crate::words;
+use crate::shell::Scene;
 
 /// The height of a row of controls.
 pub const CONTROL: f32 = 28.0;

@@ -4,7 +4,7 @@ use egui::Ui;
 
 use super::controls::on_the_right;
 use super::ink::{Ink, ink};
-use crate::ui::theme::{Face, colors};
+use super::theme::{Face, colors};
 
 pub fn fact_with(ui: &mut Ui, name: &str, add_value: impl FnOnce(&mut Ui)) {
     ui.horizontal(|ui| {
@@ -15,7 +15,7 @@ pub fn fact_with(ui: &mut Ui, name: &str, add_value: impl FnOnce(&mut Ui)) {
 
 pub fn fact(ui: &mut Ui, name: &str, value: &str) {
     let color = colors(ui).text;
-    fact_in(ui, name, |face| ink(&crate::words::clipped(value, 1200), face, color));
+    fact_in(ui, name, |face| ink(&deltaglass_core::words::clipped(value, 1200), face, color));
 }
 
 /// A value too long for the line goes under its name, in a smaller face.

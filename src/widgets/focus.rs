@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use egui::{Context, EventFilter, FocusDirection, Id, Key, Modifiers, Rect, Response, Sense, Stroke, StrokeKind, Ui};
 
-use crate::ui::theme::colors;
+use super::theme::colors;
 
 /// How many items Page Up and Page Down pass.
 const PAGE: usize = 10;

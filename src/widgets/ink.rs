@@ -1,13 +1,13 @@
 //! A line or paragraph in several faces and colours. All text from a table is drawn through it.
 
+use deltaglass_core::{secrets, words};
+use deltaglass_query::rows::Direction;
 use egui::text::{LayoutJob, TextFormat, TextWrapping};
 use egui::{Align, Color32, Label, Painter, Rect, Response, Role, Sense, Stroke, Ui, WidgetInfo, pos2};
 
 use super::bidi;
-use crate::app::sheet::CellText;
-use crate::delta::rows::Direction;
-use crate::ui::theme::{Face, Palette, colors};
-use crate::{secrets, words};
+use super::theme::{Face, Palette, colors};
+use crate::grid::sheet::CellText;
 
 /// No line is this wide, and no paragraph worth reading this long.
 const LONGEST: usize = 20_001;

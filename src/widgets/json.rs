@@ -1,14 +1,14 @@
 //! JSON as a tree that folds.
 
+use deltaglass_core::model::definition::plain_text;
+use deltaglass_core::{secrets, words};
+use deltaglass_learn::glossary;
 use egui::{CollapsingHeader, Response, Ui};
 use serde_json::Value;
 
 use super::ink::{dim, ink};
-use crate::app::exact_json::{has_branches, json_tree};
-use crate::delta::model::definition::plain_text;
-use crate::learn::glossary;
-use crate::ui::theme::{Face, colors};
-use crate::{secrets, words};
+use super::theme::{Face, colors};
+use crate::inspector::exact_json::{has_branches, json_tree};
 
 const CHILDREN: usize = 200;
 /// Longer JSON inside a string would be slow to decode on every frame.

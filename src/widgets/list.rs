@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
+use deltaglass_core::secrets;
+use deltaglass_query::rows::{Direction, Sort};
 use egui::{Align, Id, Rangef, Rect, Response, Role, Sense, Ui, UiBuilder, WidgetInfo, pos2, vec2};
 
 use super::focus::{self, Group};
 use super::ink::{ink, sort_arrow};
-use crate::delta::rows::{Direction, Sort};
-use crate::secrets;
-use crate::ui::theme::{Face, colors};
+use super::theme::{Face, colors};
 
 const BAR: f32 = 11.0;
 

@@ -2,7 +2,9 @@
 
 mod bidi;
 pub mod charts;
+pub mod clock;
 pub mod controls;
+pub mod entry;
 pub mod facts;
 pub mod focus;
 pub mod ink;
@@ -10,4 +12,5 @@ pub mod json;
 pub mod list;
 pub mod old_sql;
 pub mod table;
+pub mod theme;
 pub mod waiting;

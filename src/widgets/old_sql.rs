@@ -3,8 +3,8 @@
 use egui::Ui;
 
 use super::controls::callout;
-use crate::app::entry::Entry;
-use crate::ui::theme::colors;
+use super::entry::Entry;
+use super::theme::colors;
 
 /// `subject` is what holds the SQL, and `next` what the user does after checking it.
 pub fn notice(ui: &mut Ui, subject: &str, next: &str) {

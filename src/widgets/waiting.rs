@@ -3,17 +3,16 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use deltaglass_core::{Error, ErrorKind, Remedy, words};
 use egui::{Align, Frame, Layout, ProgressBar, Rect, Ui, UiBuilder, vec2};
 
 use super::controls::{callout, on_the_left, on_the_right, row};
 use super::ink::ink;
+use super::theme::{Face, colors};
 use crate::app::Command;
-use crate::app::jobs::Busy;
-use crate::app::task::Load;
-use crate::delta::{Error, ErrorKind, Remedy};
-use crate::ui::Scene;
-use crate::ui::theme::{Face, colors};
-use crate::words;
+use crate::jobs::Busy;
+use crate::jobs::task::Load;
+use crate::shell::Scene;
 
 /// An answer that comes within a few frames replaces the old one without a flicker.
 const DIM_AFTER: Duration = Duration::from_millis(60);

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from relay import Answer, Exchange, Relay, refusal
 from servers import KEY_ID, SECRET, s3_client
-from trial import APPLY, Case, Trial
+from cloud_table import APPLY, Case, Trial
 
 KMS_KEY = "arn:aws:kms:us-east-1:000000000000:key/dummy"
 KMS_HEADER = "x-amz-server-side-encryption-aws-kms-key-id"

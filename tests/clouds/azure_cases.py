@@ -4,7 +4,7 @@ from aws_cases import VACUUM, with_two_files, with_two_unneeded_files
 from credential_cases import reading_sas
 from relay import Answer, Exchange, refusal, reply
 from servers import ACCOUNT
-from trial import APPLY, Case, Trial
+from cloud_table import APPLY, Case, Trial
 
 SAS = "sv=1&sig=dummy-signature"
 

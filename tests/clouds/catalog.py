@@ -17,7 +17,7 @@ import catalog_cases
 import catalog_fault_cases
 import databricks_cases
 import managed_cases
-from running import fence_this_process, run_cases
+from runner import fence_this_process, run_cases
 from servers import start_clouds
 from unity import Case, Schema, start_unity
 

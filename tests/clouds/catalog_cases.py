@@ -12,7 +12,7 @@ from azure.storage.blob import ContainerSasPermissions, generate_container_sas
 from deltalake import write_deltalake
 from relay import Answer, Exchange, refusal
 from servers import ACCOUNT, ACCOUNT_KEY
-from trial import APPLY
+from cloud_table import APPLY
 from unity import Case, Schema, temporary_keys
 
 FEED = {"delta.enableChangeDataFeed": "true"}

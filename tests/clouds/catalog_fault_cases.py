@@ -5,7 +5,7 @@ import json
 import time
 
 from relay import Answer, Exchange, reply
-from trial import APPLY
+from cloud_table import APPLY
 from unity import Case, Schema, failure
 
 

@@ -15,9 +15,9 @@ import azure_cases
 import credential_cases
 import fault_cases
 import table_cases
-from running import fence_this_process, run_cases
+from runner import fence_this_process, run_cases
 from servers import Cloud, start_clouds
-from trial import Case, Trial
+from cloud_table import Case, Trial
 
 
 def main(binary: str, minio: str, azurite: str, *prefixes: str) -> int:

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from azure.storage.blob import ContainerSasPermissions, generate_container_sas
 from relay import Answer, Exchange, refusal, reply
 from servers import ACCOUNT, ACCOUNT_KEY, KEY_ID, SECRET
-from trial import APPLY, Case, Trial
+from cloud_table import APPLY, Case, Trial
 
 AWS_KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
 

@@ -7,7 +7,7 @@ from aws_cases import KMS_KEY, VACUUM, keys_of, keys_written_with
 from catalog_fault_cases import ready
 from relay import Answer, Exchange, reply
 from servers import KEY_ID, SECRET
-from trial import APPLY
+from cloud_table import APPLY
 from unity import Case, Schema, failure
 
 OWN_KEYS = {"AWS_ACCESS_KEY_ID": KEY_ID, "AWS_SECRET_ACCESS_KEY": SECRET}

@@ -9,7 +9,7 @@ from email.utils import formatdate
 
 from relay import Answer, Exchange, refusal
 from servers import s3_client
-from trial import Case, Trial
+from cloud_table import Case, Trial
 
 
 def each_fault_has_its_words(trial: Trial) -> None:

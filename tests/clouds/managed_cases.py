@@ -7,7 +7,7 @@ from typing import Any
 
 from relay import Answer, Exchange, reply
 from servers import s3_client
-from trial import APPLY
+from cloud_table import APPLY
 from unity import ID, Case, Schema, failure
 
 

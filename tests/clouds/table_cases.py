@@ -7,7 +7,7 @@ import time
 import pyarrow as pa
 from deltalake import write_deltalake
 from relay import Answer, Exchange
-from trial import APPLY, Case, Trial
+from cloud_table import APPLY, Case, Trial
 
 
 def reads(trial: Trial) -> None:

@@ -13,7 +13,7 @@ import boto3
 from botocore.config import Config
 from relay import Answer, Exchange, Relay, reply
 from servers import FENCE, KEY_ID, SECRET, Cloud, server
-from trial import Trial
+from cloud_table import Trial
 
 BASE = "/api/2.1/unity-catalog"
 ID = {"name": "id", "type": "long", "nullable": True, "metadata": {}}

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Float64Array, Int64Array, RecordBatch, TimestampMicrosecondArray};
-use deltaglass::delta::ErrorKind;
+use deltaglass_core::ErrorKind;
 use itertools::Itertools;
 
 use crate::support::*;

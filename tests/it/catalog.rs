@@ -2,8 +2,10 @@
 
 use std::fs;
 
-use deltaglass::app::{Command, Operation, Tab};
-use deltaglass::settings::Settings;
+use deltaglass::app::Command;
+use deltaglass::operations::Operation;
+use deltaglass::views::Tab;
+use deltaglass_table::settings::Settings;
 use egui::Key;
 use serde_json::{Value, json};
 

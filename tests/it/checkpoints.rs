@@ -3,15 +3,15 @@
 use std::fs;
 
 use deltaglass::app::Command;
-use deltaglass::app::Tab;
-use deltaglass::delta::ErrorKind;
-use deltaglass::delta::log::folder;
-use deltaglass::delta::maintain::Plan;
-use deltaglass::delta::maintain::checkpoint::Checkpoint;
-use deltaglass::learn::vectors;
+use deltaglass::views::Tab;
+use deltaglass_core::ErrorKind;
+use deltaglass_learn::vectors;
+use deltaglass_maintain::Plan;
+use deltaglass_maintain::checkpoint::Checkpoint;
+use deltaglass_table::log::folder;
 use serde_json::{Value, json};
 
-use crate::modern::{tracked, tracked_rows};
+use crate::optimize_features::{tracked, tracked_rows};
 use crate::support::driver::Driver;
 use crate::support::*;
 

@@ -7,9 +7,9 @@ mod secrets;
 
 use std::fs;
 
-use deltaglass::delta::Table;
-use deltaglass::delta::log::Step;
-use deltaglass::delta::table::availability::{Availability, State};
+use deltaglass_table::Table;
+use deltaglass_table::log::Step;
+use deltaglass_table::table::availability::{Availability, State};
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 
 use crate::support::*;

@@ -2,22 +2,24 @@
 
 use std::io;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
-use deltaglass::delta::analysis::doctor::{self, Severity};
-use deltaglass::delta::maintain::Plan;
-use deltaglass::delta::maintain::checkpoint::Checkpoint;
-use deltaglass::delta::maintain::optimize::{Optimize, Options};
-use deltaglass::delta::maintain::restore::Restore;
-use deltaglass::delta::maintain::retention::Retention;
-use deltaglass::delta::maintain::revert::{self, Revert};
-use deltaglass::delta::maintain::vacuum::{self, Vacuum};
-use deltaglass::delta::model::time::{At, DAY};
-use deltaglass::delta::store::{Call, Phase, Store};
-use deltaglass::delta::table::availability::require_on_disk;
-use deltaglass::delta::{ErrorKind, Result, Table};
+use deltaglass_core::model::time::{At, DAY};
+use deltaglass_core::{ErrorKind, Result};
+use deltaglass_maintain::Plan;
+use deltaglass_maintain::checkpoint::Checkpoint;
+use deltaglass_maintain::optimize::{Optimize, Options};
+use deltaglass_maintain::restore::Restore;
+use deltaglass_maintain::retention::Retention;
+use deltaglass_maintain::revert::{self, Revert};
+use deltaglass_maintain::vacuum::{self, Vacuum};
+use deltaglass_query::analysis::doctor::{self, Severity};
+use deltaglass_table::Table;
+use deltaglass_table::store::{Call, Phase, Store};
+use deltaglass_table::table::availability::require_on_disk;
 
-use crate::modern::{tracked, tracked_rows};
+use crate::optimize_features::{tracked, tracked_rows};
 use crate::support::*;
 
 pub const BEFORE: [&str; 3] = ["3,Cy", "4,Di", "5,Ed"];
@@ -128,7 +130,7 @@ fn a_fault_at_any_call_of_a_clustering_with_row_ids_keeps_every_row_and_id() {
             features,
             domain("delta.clustering", serde_json::json!({ "clusteringColumns": [["id"], ["name"]] })),
         ]);
-        deltaglass::learn::vectors::delete(&fixture.at(3), "id = 1", &quiet()).unwrap();
+        deltaglass_learn::vectors::delete(&fixture.at(3), "id = 1", &quiet()).unwrap();
         fixture
     };
     let planner: Planner = |table| {

@@ -3,15 +3,15 @@
 use std::fs;
 use std::sync::Arc;
 
-use deltaglass::delta::analysis::stream::Verdict;
-use deltaglass::delta::analysis::{doctor, file_detail};
-use deltaglass::delta::log::{FileId, Step};
-use deltaglass::delta::maintain::Plan;
-use deltaglass::delta::maintain::optimize::{Optimize, Options};
-use deltaglass::delta::model::time::{self, At};
-use deltaglass::delta::rows::RowSource;
-use deltaglass::delta::rows::pager::Pager;
-use deltaglass::learn::vectors;
+use deltaglass_core::model::time::{self, At};
+use deltaglass_learn::vectors;
+use deltaglass_maintain::Plan;
+use deltaglass_maintain::optimize::{Optimize, Options};
+use deltaglass_query::analysis::stream::Verdict;
+use deltaglass_query::analysis::{doctor, file_detail};
+use deltaglass_query::rows::RowSource;
+use deltaglass_query::rows::pager::Pager;
+use deltaglass_table::log::{FileId, Step};
 use parquet::data_type::{Int96, Int96Type};
 use serde_json::{Value, json};
 

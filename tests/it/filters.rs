@@ -1,11 +1,11 @@
 //! Skipping files never changes what a filter finds.
 
-use deltaglass::delta::log::FileId;
-use deltaglass::delta::maintain::Plan;
-use deltaglass::delta::maintain::optimize::{Optimize, Options};
-use deltaglass::delta::rows::filter::Filter;
-use deltaglass::delta::rows::pager::Pager;
-use deltaglass::learn::sandbox_writer::{SandboxWriter, rows};
+use deltaglass_learn::sandbox_writer::{SandboxWriter, rows};
+use deltaglass_maintain::Plan;
+use deltaglass_maintain::optimize::{Optimize, Options};
+use deltaglass_query::rows::filter::Filter;
+use deltaglass_query::rows::pager::Pager;
+use deltaglass_table::log::FileId;
 use itertools::Itertools;
 
 use crate::support::*;

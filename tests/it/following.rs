@@ -4,7 +4,7 @@ use std::fs;
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
-use deltaglass::delta::table::{Table, Update, list_log};
+use deltaglass_table::table::{Table, Update, list_log};
 use egui::Key;
 
 use crate::support::driver::Driver;

@@ -1,13 +1,13 @@
 //! Seeded mutation of valid inputs to each parser written here. `FUZZ_ROUNDS` asks for a longer run.
 
-use deltaglass::delta::ErrorKind;
-use deltaglass::delta::analysis::explain;
-use deltaglass::delta::log::Step;
-use deltaglass::delta::log::actions::Actions;
-use deltaglass::delta::log::names::LogName;
-use deltaglass::delta::model::file_size::parse_size;
-use deltaglass::delta::model::time::{self, At};
-use deltaglass::delta::store::Store;
+use deltaglass_core::ErrorKind;
+use deltaglass_core::model::file_size::parse_size;
+use deltaglass_core::model::time::{self, At};
+use deltaglass_query::analysis::explain;
+use deltaglass_table::log::Step;
+use deltaglass_table::log::actions::Actions;
+use deltaglass_table::log::names::LogName;
+use deltaglass_table::store::Store;
 use serde_json::json;
 
 use crate::support::*;

@@ -4,11 +4,12 @@ mod diagnosis;
 
 use std::fs;
 
-use deltaglass::app::{Command, Tab};
-use deltaglass::delta::analysis::doctor::{self, Finding};
-use deltaglass::delta::analysis::inventory::{Depth, Inventory, Role};
-use deltaglass::delta::analysis::lookups::Lookups;
-use deltaglass::learn::vectors;
+use deltaglass::app::Command;
+use deltaglass::views::Tab;
+use deltaglass_learn::vectors;
+use deltaglass_query::analysis::doctor::{self, Finding};
+use deltaglass_query::analysis::inventory::{Depth, Inventory, Role};
+use deltaglass_query::analysis::lookups::Lookups;
 use itertools::Itertools;
 use serde_json::{Value, json};
 

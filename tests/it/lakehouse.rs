@@ -4,9 +4,9 @@ use std::fs;
 use std::path::Path;
 
 use deltaglass::app::Command;
-use deltaglass::delta::Table;
-use deltaglass::delta::catalog::lakehouse::find_tables;
-use deltaglass::delta::maintain::sweep::{Chore, Sweep};
+use deltaglass_maintain::batch::{Chore, Sweep};
+use deltaglass_table::Table;
+use deltaglass_table::discovery::lakehouse::find_tables;
 use itertools::Itertools;
 use serde_json::Value;
 

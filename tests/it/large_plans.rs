@@ -2,16 +2,18 @@
 
 use std::fs;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
 
-use deltaglass::app::{Command, Operation};
-use deltaglass::delta::Table;
-use deltaglass::delta::maintain::Plan;
-use deltaglass::delta::maintain::optimize::{Optimize, Options};
-use deltaglass::delta::maintain::restore::Restore;
-use deltaglass::delta::model::time::At;
-use deltaglass::delta::store::{Call, Store};
-use deltaglass::learn::sandbox_writer::rows;
+use deltaglass::app::Command;
+use deltaglass::operations::Operation;
+use deltaglass_core::model::time::At;
+use deltaglass_learn::sandbox_writer::rows;
+use deltaglass_maintain::Plan;
+use deltaglass_maintain::optimize::{Optimize, Options};
+use deltaglass_maintain::restore::Restore;
+use deltaglass_table::Table;
+use deltaglass_table::store::{Call, Store};
 use parquet::file::metadata::KeyValue;
 
 use crate::support::driver::Driver;

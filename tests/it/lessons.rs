@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
-use deltaglass::app::Tab;
-use deltaglass::delta::{Error, Table};
-use deltaglass::learn::lesson::LESSONS;
-use deltaglass::learn::play::{Play, Verb};
-use deltaglass::learn::sandbox::Sandbox;
-use deltaglass::learn::sandbox_writer::{SandboxWriter, rows};
-use deltaglass::learn::stream_copy::{STREAM, Stream};
+use deltaglass::views::Tab;
+use deltaglass_core::Error;
+use deltaglass_learn::lesson::LESSONS;
+use deltaglass_learn::play::{Play, Verb};
+use deltaglass_learn::sandbox::Sandbox;
+use deltaglass_learn::sandbox_writer::{SandboxWriter, rows};
+use deltaglass_learn::stream_copy::{STREAM, Stream};
+use deltaglass_table::Table;
 
 use crate::support::*;
 

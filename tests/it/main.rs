@@ -1,15 +1,11 @@
 //! One binary, since each one links the whole stack.
 
-mod all_day;
-mod answers;
 mod bad_input;
 mod buckets;
 mod catalog;
 mod checkpoints;
-mod code;
 mod command_line;
 mod compare;
-mod editor;
 mod fabric;
 mod faults;
 mod field_cases;
@@ -17,21 +13,15 @@ mod filters;
 mod fuzz;
 mod health;
 mod heavy_rows;
-mod incident;
 mod lakehouse;
 mod large_plans;
-mod layout;
 mod lessons;
-mod live;
 mod maintenance;
-mod modern;
 mod monkey;
 mod nanoseconds;
 mod on_spark;
 mod one_dialect;
-mod ordinary;
 mod parallel;
-mod proof;
 mod properties;
 mod random_filters;
 mod report;
@@ -40,6 +30,11 @@ mod row_diff;
 mod settings;
 mod skipping;
 // Windows spells paths and the program's name in another way.
+mod awkward_queries;
+mod following;
+mod generated_code;
+mod optimize_features;
+mod other_writers;
 #[cfg(unix)]
 mod snapshots;
 mod spark_dialect;

@@ -2,16 +2,17 @@
 
 mod damage;
 mod full_disk;
+mod needed_files;
 mod neighbours;
 mod races;
 
 use std::sync::Arc;
 
-use deltaglass::delta::Table;
-use deltaglass::delta::maintain::vacuum::{self, Vacuum};
-use deltaglass::delta::model::time;
-use deltaglass::delta::store::{Call, Phase, Store};
-use deltaglass::learn::vectors;
+use deltaglass_core::model::time;
+use deltaglass_learn::vectors;
+use deltaglass_maintain::vacuum::{self, Vacuum};
+use deltaglass_table::Table;
+use deltaglass_table::store::{Call, Phase, Store};
 use serde_json::json;
 
 use crate::support::*;

@@ -1,8 +1,9 @@
 //! Random commands, keys and clicks, while a writer commits and files vanish.
 
-use deltaglass::app::{Command, Tab};
-use deltaglass::delta::ErrorKind;
-use deltaglass::ui::commands::entries;
+use deltaglass::app::Command;
+use deltaglass::shell::menus::entries;
+use deltaglass::views::Tab;
+use deltaglass_core::ErrorKind;
 use egui::{Event, Key, Modifiers, PointerButton, pos2, vec2};
 use egui_kittest::kittest::Queryable;
 
@@ -58,7 +59,7 @@ fn act(driver: &mut Driver, random: &mut fastrand::Rng) {
     driver.harness.step();
     // The Export dialog, the menus and the folder links all lead out of the test's folders.
     driver.app().opening = None;
-    use deltaglass::app::dialog::Dialog;
+    use deltaglass::dialogs::Dialog;
     driver.app().dialog.take_if(|dialog| {
         matches!(dialog, Dialog::Open | Dialog::Connect(_) | Dialog::Save(_) | Dialog::Palette { .. })
             || matches!(dialog, Dialog::Catalog(_) | Dialog::Cluster { .. })

@@ -1,15 +1,17 @@
 //! Plans for Spark, as far as they go without a cluster. The Spark judge runs them on a real one.
 
-use deltaglass::app::{Command, Operation, Tab};
-use deltaglass::delta::ErrorKind;
-use deltaglass::delta::maintain::Plan;
-use deltaglass::delta::maintain::optimize::{Optimize, Options};
-use deltaglass::delta::maintain::restore::Restore;
-use deltaglass::delta::maintain::vacuum::{Doomed, Reason};
-use deltaglass::delta::model::time::At;
-use deltaglass::delta::write::gate::Runner;
-use deltaglass::spark::connect::Cluster;
-use deltaglass::spark::run::{SparkRun, dry_run};
+use deltaglass::app::Command;
+use deltaglass::operations::Operation;
+use deltaglass::views::Tab;
+use deltaglass_core::ErrorKind;
+use deltaglass_core::model::time::At;
+use deltaglass_maintain::Plan;
+use deltaglass_maintain::optimize::{Optimize, Options};
+use deltaglass_maintain::restore::Restore;
+use deltaglass_maintain::spark::connect::Cluster;
+use deltaglass_maintain::spark::run::{SparkRun, dry_run};
+use deltaglass_maintain::vacuum::{Doomed, Reason};
+use deltaglass_maintain::write::gate::Runner;
 use serde_json::json;
 
 use crate::support::driver::Driver;

@@ -3,9 +3,9 @@
 use std::fs;
 
 use deltaglass::app::Command;
-use deltaglass::app::tabs::sql::examples::examples;
-use deltaglass::delta::model::definition::CHANGE_FEED;
-use deltaglass::learn::sandbox_writer::{SandboxWriter, rows};
+use deltaglass::views::sql::examples::examples;
+use deltaglass_core::model::definition::CHANGE_FEED;
+use deltaglass_learn::sandbox_writer::{SandboxWriter, rows};
 use egui::{Key, Modifiers};
 use serde_json::{Value, json};
 

@@ -4,9 +4,9 @@ mod clocks;
 mod lookups;
 mod spellings;
 
-use deltaglass::delta::model::row_tracking;
-use deltaglass::delta::rows::file::{Access, FileReader};
-use deltaglass::learn::vectors;
+use deltaglass_core::model::row_tracking;
+use deltaglass_learn::vectors;
+use deltaglass_query::rows::file::{Access, FileReader};
 use egui::Key;
 use itertools::Itertools;
 use serde_json::{Value, json};

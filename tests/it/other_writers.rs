@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use arrow::array::*;
 use arrow::datatypes::Int32Type;
-use deltaglass::delta::rows::RowSource;
-use deltaglass::delta::rows::pager::Pager;
+use deltaglass_query::rows::RowSource;
+use deltaglass_query::rows::pager::Pager;
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_writer::ArrowWriterOptions;
 use parquet::file::metadata::KeyValue;

@@ -2,9 +2,9 @@
 
 use std::fs;
 
-use deltaglass::delta::rows::{Direction, RowSource};
-use deltaglass::delta::sql::sorted;
-use deltaglass::learn::vectors;
+use deltaglass_learn::vectors;
+use deltaglass_query::rows::{Direction, RowSource};
+use deltaglass_query::sql::sorted;
 use serde_json::json;
 
 use crate::support::*;

@@ -2,18 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use deltaglass::delta::diff::changes::Changes;
-use deltaglass::delta::diff::feed::Feed;
-use deltaglass::delta::diff::row_diff::NetChange;
-use deltaglass::delta::log::Step;
-use deltaglass::delta::maintain::Plan;
-use deltaglass::delta::maintain::optimize::{Optimize, Options};
-use deltaglass::delta::maintain::restore::Restore;
-use deltaglass::delta::maintain::vacuum::{self, Vacuum};
-use deltaglass::delta::model::definition::CHANGE_FEED;
-use deltaglass::delta::model::time::{self, At};
-use deltaglass::delta::{Table, block_on};
-use deltaglass::learn::sandbox_writer::{SandboxWriter, rows};
+use deltaglass_core::block_on;
+use deltaglass_core::model::definition::CHANGE_FEED;
+use deltaglass_core::model::time::{self, At};
+use deltaglass_learn::sandbox_writer::{SandboxWriter, rows};
+use deltaglass_maintain::Plan;
+use deltaglass_maintain::optimize::{Optimize, Options};
+use deltaglass_maintain::restore::Restore;
+use deltaglass_maintain::vacuum::{self, Vacuum};
+use deltaglass_query::diff::changes::Changes;
+use deltaglass_query::diff::feed::Feed;
+use deltaglass_query::diff::row_diff::NetChange;
+use deltaglass_table::Table;
+use deltaglass_table::log::Step;
 use fastrand::Rng;
 use itertools::Itertools;
 

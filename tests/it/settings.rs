@@ -3,8 +3,8 @@
 use std::fs;
 
 use deltaglass::app::Command;
-use deltaglass::learn::sandbox_writer::{SandboxWriter, rows};
-use deltaglass::settings::{Home, SavedQuery, Settings, Theme};
+use deltaglass_learn::sandbox_writer::{SandboxWriter, rows};
+use deltaglass_table::settings::{Home, SavedQuery, Settings, Theme};
 use serde_json::{Value, json};
 
 use crate::support::driver::Driver;

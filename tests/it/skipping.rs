@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, BinaryArray, Date32Array, Float32Array, RecordBatch, UInt32Array};
-use deltaglass::learn::vectors;
+use deltaglass_learn::vectors;
 use parquet::file::metadata::{KeyValue, PageIndexPolicy, ParquetMetaDataReader};
 use parquet::file::properties::{EnabledStatistics, WriterPropertiesBuilder};
 use serde_json::json;

@@ -1,6 +1,6 @@
 //! The command line's text, word for word. `INSTA_UPDATE=always cargo test snapshots` accepts a change.
 
-use deltaglass::delta::model::time::{self, DAY};
+use deltaglass_core::model::time::{self, DAY};
 use insta::assert_snapshot;
 use serde_json::json;
 

@@ -2,9 +2,9 @@
 
 mod plans;
 
-use deltaglass::delta::ErrorKind;
-use deltaglass::delta::expr::spark;
-use deltaglass::delta::rows::filter::Filter;
+use deltaglass_core::ErrorKind;
+use deltaglass_query::rows::filter::Filter;
+use deltaglass_sql::expr::spark;
 use itertools::Itertools;
 use serde_json::json;
 

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use deltaglass::delta::model::time;
+use deltaglass_core::model::time;
 
 use crate::support::*;
 

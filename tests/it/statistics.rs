@@ -4,8 +4,8 @@ use std::fs::{self, File};
 use std::sync::Arc;
 
 use arrow::json::ReaderBuilder;
-use deltaglass::delta::Snapshot;
-use deltaglass::delta::rows::filter::Filter;
+use deltaglass_query::rows::filter::Filter;
+use deltaglass_table::Snapshot;
 use parquet::arrow::ArrowWriter;
 use serde_json::{Value, json};
 
@@ -68,7 +68,7 @@ fn only_a_checkpoint() -> Fixture {
     fixture
 }
 
-fn kept(snapshot: &Snapshot, condition: &str) -> deltaglass::delta::Result<String> {
+fn kept(snapshot: &Snapshot, condition: &str) -> deltaglass_core::Result<String> {
     let schema = snapshot.definition.schema()?;
     let filter = Filter::parse(condition, &schema)?;
     let kept = filter.skip(&snapshot.table, &schema, snapshot.file_ids().collect(), &quiet())?.kept;

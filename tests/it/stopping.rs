@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Int64Array, RecordBatch};
 use deltaglass::app::Command;
-use deltaglass::app::Operation;
-use deltaglass::app::dialog::Dialog;
+use deltaglass::dialogs::Dialog;
+use deltaglass::operations::Operation;
 
 use crate::support::driver::Driver;
 use crate::support::*;

@@ -7,11 +7,11 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, BinaryArray, Int64Array, RecordBatch, StringArray, StructArray};
 use arrow::buffer::NullBuffer;
 use arrow::datatypes::{DataType, Field, Fields, Schema};
-use deltaglass::delta::ErrorKind;
-use deltaglass::delta::maintain::Plan;
-use deltaglass::delta::maintain::optimize::{Optimize, Options};
-use deltaglass::delta::maintain::vacuum::{self, Vacuum};
-use deltaglass::delta::types::map_entries;
+use deltaglass_core::ErrorKind;
+use deltaglass_core::types::map_entries;
+use deltaglass_maintain::Plan;
+use deltaglass_maintain::optimize::{Optimize, Options};
+use deltaglass_maintain::vacuum::{self, Vacuum};
 use parquet::arrow::PARQUET_FIELD_ID_META_KEY;
 use serde_json::{Value, json};
 

@@ -3,12 +3,12 @@
 use std::fs;
 use std::sync::Arc;
 
-use deltaglass::delta::Table;
-use deltaglass::delta::sql::{Query, Scope};
-use deltaglass::delta::store::{Call, Phase, Store};
-use deltaglass::delta::table::availability::Availability;
-use deltaglass::delta::trace::curve::Curve;
-use deltaglass::delta::trace::{Question, Trace};
+use deltaglass_query::sql::{Query, Scope};
+use deltaglass_query::trace::curve::Curve;
+use deltaglass_query::trace::{Question, Trace};
+use deltaglass_table::Table;
+use deltaglass_table::store::{Call, Phase, Store};
+use deltaglass_table::table::availability::Availability;
 use itertools::Itertools;
 use parking_lot::Mutex;
 use serde_json::{Value, json};

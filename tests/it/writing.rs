@@ -7,11 +7,11 @@ use std::fs::{self, File};
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Int64Array, RecordBatch};
-use deltaglass::delta::ErrorKind;
-use deltaglass::delta::analysis::stream::Verdict;
-use deltaglass::delta::log::Step;
-use deltaglass::delta::model::protocol::Effect;
-use deltaglass::delta::write::gate::{self, Intent};
+use deltaglass_core::ErrorKind;
+use deltaglass_core::model::protocol::Effect;
+use deltaglass_maintain::write::gate::{self, Intent};
+use deltaglass_query::analysis::stream::Verdict;
+use deltaglass_table::log::Step;
 use parquet::file::metadata::{KeyValue, ParquetMetaData, ParquetMetaDataReader};
 use serde_json::{Value, json};
 
@@ -94,7 +94,7 @@ fn typed_bounds_get_their_zone() {
     let typed =
         r#"{"minValues":{"at":"2024-06-01T12:00:00","blob":"00","clock":"2024-06-01T12:00:00"},"numRecords":1}"#;
     assert_eq!(
-        deltaglass::delta::log::stats::from_typed(serde_json::from_str(typed).unwrap(), &schema).unwrap(),
+        deltaglass_table::log::stats::from_typed(serde_json::from_str(typed).unwrap(), &schema).unwrap(),
         r#"{"minValues":{"at":"2024-06-01T12:00:00Z","clock":"2024-06-01T12:00:00"},"numRecords":1}"#
     );
 }

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from court import Case, Table, same
+from local_spark import Case, Table, same
 
 OLD_TIMES = [
     "0001-01-01 00:00:00",

@@ -8,8 +8,8 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from court import TOKEN, Table, connect_port
-from wire import Wire
+from local_spark import TOKEN, Table, connect_port
+from tcp_proxy import Wire
 
 
 def connect(table: Table, tls: ssl.SSLContext | None = None) -> Wire:

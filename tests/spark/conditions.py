@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from court import Case, Table, same
+from local_spark import Case, Table, same
 
 COLUMNS = (
     "id BIGINT, n INT, d DECIMAL(10, 2), x DOUBLE, f FLOAT, name STRING, `order` STRING, `a b` INT, day DATE, "

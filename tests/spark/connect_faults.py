@@ -4,8 +4,8 @@ import threading
 from contextlib import suppress
 
 from cluster import active_jobs, apply, ask, cancel_when, connect, create, refused, wait_until
-from court import Case, Table, same
-from wire import Fate
+from local_spark import Case, Table, same
+from tcp_proxy import Fate
 
 ENDLESS = "SELECT max(hash(id)) FROM range(100000000000000)"
 RESTORE = ("restore", "--to", "1", "--spark", "--yes")

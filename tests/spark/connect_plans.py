@@ -7,8 +7,8 @@ from functools import partial
 
 import features
 from cluster import apply, connect, create, refused
-from court import Case, Table, same
-from wire import Fate
+from local_spark import Case, Table, same
+from tcp_proxy import Fate
 
 EVERYTHING = ("--retain-hours", "0", "--force")
 

@@ -9,8 +9,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import features
 from cluster import apply, ask, connect, create, refused
-from court import TOKEN, Case, Table, same
-from wire import Wire
+from local_spark import TOKEN, Case, Table, same
+from tcp_proxy import Wire
 
 
 def versions(table: Table) -> None:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-from court import Case, Table
+from local_spark import Case, Table
 from deltalake import write_deltalake
 from pyspark.sql import functions
 

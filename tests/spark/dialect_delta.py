@@ -1,6 +1,6 @@
 """The parts of the Spark dialect that depend on a Delta table, on tables that Spark wrote."""
 
-from court import Case, Table, same
+from local_spark import Case, Table, same
 from dialect import Answer, difference, our_answer, spark_answer
 
 

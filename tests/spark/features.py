@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from urllib.parse import unquote, urlparse
 
-from court import Case, Table, same
+from local_spark import Case, Table, same
 
 # Each type with awkward values, for the rows whose id is 0, 1 and 2 beyond a multiple of three.
 TYPES = {

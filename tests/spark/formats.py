@@ -4,9 +4,9 @@ import json
 from pathlib import Path
 from typing import Any
 
-from court import Case, Table, same
+from local_spark import Case, Table, same
 from features import TYPED_STATISTICS, from_new_checkpoint
-from upkeep import create, last_adds
+from optimize_features import create, last_adds
 
 FLOATS = "id BIGINT, d DOUBLE, f FLOAT, nest STRUCT<d: DOUBLE, inner: STRUCT<f: FLOAT>>"
 FLOAT_FIELDS = ("d", "f", "nest.d", "nest.inner.f")

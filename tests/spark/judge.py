@@ -20,14 +20,14 @@ import features
 import formats
 import lessons
 import queries
-import readings
+import awkward_values
 import reverts
 import streams
-import upkeep
-from court import Case, Table, start_spark
+import optimize_features
+from local_spark import Case, Table, start_spark
 
 CASES: dict[str, Case] = {}
-for module in (features, formats, upkeep, reverts, readings, queries, streams, conditions, dialect, dialect_delta):
+for module in (features, formats, optimize_features, reverts, awkward_values, queries, streams, conditions, dialect, dialect_delta):
     CASES |= module.CASES
 CASES |= lessons.CASES | connect_queries.CASES | connect_plans.CASES | connect_faults.CASES
 

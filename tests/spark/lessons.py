@@ -13,9 +13,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from court import Case, Table, same
+from local_spark import Case, Table, same
 
-LESSONS = Path(__file__).resolve().parents[2] / "assets/lessons"
+LESSONS = Path(__file__).resolve().parents[2] / "crates/learn/assets/lessons"
 FENCE = re.compile(r"```(\w+)[^\n]*\n(.*?)```", re.DOTALL)
 CHECK = "spark.databricks.delta.retentionDurationCheck.enabled"
 

@@ -12,11 +12,11 @@ from pathlib import Path
 
 import pyarrow as pa
 from cluster import apply, ask, connect, create, refused
-from court import Table, same, start_spark
+from local_spark import Table, same, start_spark
 from deltalake import write_deltalake
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "clouds"))
-from running import fence_this_process, run_cases
+from runner import fence_this_process, run_cases
 from servers import KEY_ID, SECRET, s3_client, s3_options, start_minio
 
 HERE = ("--yes", "--allow-writes", "--sole-writer")

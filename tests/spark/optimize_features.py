@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import unquote
 
 import pyarrow.parquet as pq
-from court import Case, Table, same
+from local_spark import Case, Table, same
 from features import TRACKED, TYPED_STATISTICS, from_new_checkpoint
 
 

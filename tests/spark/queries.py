@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from decimal import Decimal
 
 import pyarrow as pa
-from court import Case, Table
+from local_spark import Case, Table
 from deltalake import write_deltalake
 from pyspark.errors import ArithmeticException
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from functools import partial
 
-from court import Case, Table, same
+from local_spark import Case, Table, same
 from features import DELETE, FEATURES, UPDATE, Feature, check_export, create, insert
 
 BAD = """MERGE INTO $t AS t USING (SELECT * FROM VALUES (0), (2), (3), (5) AS s(id)) AS s ON t.id = s.id

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from court import Case, Table, same
+from local_spark import Case, Table, same
 from pyspark.errors import StreamingQueryException
 
 Change = Callable[[Table], object]

@@ -2,22 +2,22 @@
 
 use std::sync::Arc;
 
+use deltaglass_core::{Error, Result, bail, words};
+use deltaglass_maintain::spark::connect::Cluster;
+use deltaglass_maintain::spark::run::SparkRun;
+use deltaglass_maintain::spark_job::for_copying;
+use deltaglass_maintain::write::gate::{Intent, Runner};
+use deltaglass_maintain::{Outcome, Plan, Summary};
+use deltaglass_query::analysis::inventory::Amount;
+use deltaglass_sql::sql_text::lexer::{Class, Lexeme, lexemes};
+use deltaglass_table::Table;
+use deltaglass_table::settings::{Home, Settings};
+use deltaglass_table::table::Need;
 use serde_json::Value;
 
-use super::flags::{Style, WriteArguments};
-use super::folders;
-use super::terminal::Terminal;
-use crate::delta::analysis::inventory::Amount;
-use crate::delta::maintain::spark_job::for_copying;
-use crate::delta::maintain::{Outcome, Plan, Summary};
-use crate::delta::spelling::lexer::{Class, Lexeme, lexemes};
-use crate::delta::table::Need;
-use crate::delta::write::gate::{Intent, Runner};
-use crate::delta::{Error, Result, Table, bail};
-use crate::settings::{Home, Settings};
-use crate::spark::connect::Cluster;
-use crate::spark::run::SparkRun;
-use crate::words;
+use crate::flags::{Style, WriteArguments};
+use crate::folders;
+use crate::terminal::Terminal;
 
 const SHOWN_SQL_LINES: usize = 10;
 
@@ -64,7 +64,7 @@ pub struct Change<'a> {
 impl<'a> Change<'a> {
     pub fn open(write: &'a WriteArguments, intent: Intent, guard: Guard<'a>, terminal: &Terminal) -> Result<Self> {
         let cluster = write.spark.cluster()?;
-        let table = super::open(&write.table, Need::Whole, terminal)?;
+        let table = crate::open(&write.table, Need::Whole, terminal)?;
         write.allow(&table, intent, terminal)?;
         Ok(Self { table, runner: write.spark.runner(), cluster, write, guard })
     }
@@ -80,7 +80,7 @@ impl<'a> Change<'a> {
         let cluster = write.spark.cluster()?;
         let mut is_remote = false;
         let visited = folders::each_table(&write.table, terminal, |table, terminal| {
-            super::warn_of_damage(&table, terminal);
+            crate::warn_of_damage(&table, terminal);
             write.allow(&table, intent, terminal)?;
             is_remote |= table.store.is_remote();
             change(&Self { table, runner: write.spark.runner(), cluster: cluster.clone(), write, guard }, terminal)

@@ -2,16 +2,18 @@
 
 use std::path::PathBuf;
 
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Parser, Subcommand};
+use deltaglass_core::model::file_size::parse_size;
+use deltaglass_core::model::time::{self, At};
+use deltaglass_core::secrets;
+use deltaglass_maintain::spark::code::Language;
+use deltaglass_table::settings::parse_memory;
+use strum::VariantArray;
 
-use super::flags::{
+use crate::flags::{
     Between, BucketFlags, Key, ListingArguments, OutputFlags, Span, Spark, Split, Style, TableAt, WriteArguments,
 };
-use crate::delta::model::file_size::parse_size;
-use crate::delta::model::time::{self, At};
-use crate::secrets;
-use crate::settings::parse_memory;
-use crate::spark::code::Language;
 
 /// A desktop explorer for Delta Lake tables.
 ///
@@ -288,7 +290,7 @@ pub enum Command {
     Code {
         #[command(flatten)]
         version: TableAt,
-        #[arg(long = "as", value_name = "LANGUAGE")]
+        #[arg(long = "as", value_name = "LANGUAGE", value_parser = languages())]
         language: Language,
         /// Read it as a stream, with the option that its history needs
         #[arg(long, conflicts_with = "at")]
@@ -355,4 +357,12 @@ impl Command {
 fn hours(text: &str) -> Result<i64, &'static str> {
     let hours = text.trim().parse::<f64>().ok().filter(|hours| hours.is_finite() && *hours >= 0.0);
     hours.map(|hours| (hours * time::HOUR as f64).ceil() as i64).ok_or("give a number of hours, such as 168")
+}
+
+fn languages() -> impl TypedValueParser<Value = Language> {
+    let values = Language::VARIANTS.iter().map(|language| {
+        let value = PossibleValue::new(<&str>::from(language));
+        if *language == Language::Plumber { value.help("A Lakehouse Plumber flowgroup") } else { value }
+    });
+    PossibleValuesParser::new(values).try_map(|name| name.parse::<Language>())
 }

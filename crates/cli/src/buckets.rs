@@ -1,17 +1,17 @@
 //! How buckets and the catalog are reached in this run, and the `cache` command.
 
+use deltaglass_core::{Result, bail, words};
+use deltaglass_maintain::write::concurrent_writers;
+use deltaglass_maintain::write::gate::{Intent, Runner};
+use deltaglass_table::bucket::{Connection, ObjectUrl, SignIn, registry};
+use deltaglass_table::discovery::location;
+use deltaglass_table::settings::{Home, Settings};
+use deltaglass_table::unity::{Catalog, CatalogConnection};
+use deltaglass_table::{Table, store};
 use serde_json::json;
 
-use super::flags::{BucketFlags, Style, WriteArguments};
-use super::terminal::Terminal;
-use crate::delta::bucket::{Connection, ObjectUrl, SignIn, registry};
-use crate::delta::catalog::location;
-use crate::delta::unity::{Catalog, CatalogConnection};
-use crate::delta::write::company;
-use crate::delta::write::gate::{Intent, Runner};
-use crate::delta::{Result, Table, bail, store};
-use crate::settings::{Home, Settings};
-use crate::words;
+use crate::flags::{BucketFlags, Style, WriteArguments};
+use crate::terminal::Terminal;
 
 impl BucketFlags {
     /// They take the place of the saved connections, so that a script means the same on every machine.
@@ -75,9 +75,9 @@ impl WriteArguments {
             return Ok(());
         }
         if intent.commits()
-            && let Some(hazard) = company::hazard(table)
+            && let Some(hazard) = concurrent_writers::hazard(table)
         {
-            let is_safe_on_spark = company::hazard_on_spark(table).is_none();
+            let is_safe_on_spark = concurrent_writers::hazard_on_spark(table).is_none();
             let other_way = if is_safe_on_spark { " Or run it there with --spark." } else { "" };
             self.require_sole_writer(&hazard, other_way, terminal)?;
         }

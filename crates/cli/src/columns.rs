@@ -2,10 +2,9 @@
 
 use std::io::{self, Write};
 
+use deltaglass_core::words::printable;
 use itertools::izip;
 use unicode_width::UnicodeWidthStr;
-
-use crate::words::printable;
 
 const GAP: usize = 2;
 

@@ -3,12 +3,11 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-
-use crate::delta::Result;
-use crate::delta::model::time::At;
-use crate::delta::trace::Question;
-use crate::delta::write::gate::Runner;
-use crate::spark::connect::Cluster;
+use deltaglass_core::Result;
+use deltaglass_core::model::time::At;
+use deltaglass_maintain::spark::connect::Cluster;
+use deltaglass_maintain::write::gate::Runner;
+use deltaglass_query::trace::Question;
 
 #[derive(Debug, Clone, Copy, Args)]
 pub struct Style {

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use super::terminal::Terminal;
-use crate::delta::catalog::lakehouse::{self, Listed};
-use crate::delta::catalog::location;
-use crate::delta::table::Need;
-use crate::delta::{Error, ErrorKind, Result, Table, error, guarded};
-use crate::words;
+use deltaglass_core::{Error, ErrorKind, Result, error, guarded, words};
+use deltaglass_table::Table;
+use deltaglass_table::discovery::lakehouse::{self, Listed};
+use deltaglass_table::discovery::location;
+use deltaglass_table::table::Need;
+
+use crate::terminal::Terminal;
 
 /// What a command gave for each table on which it did not fail.
 pub struct Visited<T> {
@@ -24,7 +25,7 @@ pub fn each_table<T>(
     mut visit: impl FnMut(Arc<Table>, &mut Terminal) -> Result<T>,
 ) -> Result<Visited<T>> {
     let mut visit = |table: Arc<Table>, terminal: &mut Terminal| {
-        super::warn_of_staleness(&table, terminal);
+        crate::warn_of_staleness(&table, terminal);
         visit(table, terminal)
     };
     let mut visited = Visited { results: Vec::new(), is_folder: false, failed: Vec::new() };

@@ -1,16 +1,16 @@
 //! The commands that say how healthy a table or a folder of them is.
 
+use deltaglass_core::{Result, bail, words};
+use deltaglass_query::analysis::doctor::{self, Finding, Fix, Severity};
+use deltaglass_query::analysis::footprint::Footprint;
+use deltaglass_query::analysis::partitions::{PartitionFiles, Partitions};
+use deltaglass_table::Table;
 use serde_json::json;
 
-use super::flags::{ListingArguments, Style};
-use super::folders::each_table;
-use super::listings::{known, partition_json};
-use super::terminal::Terminal;
-use crate::delta::analysis::doctor::{self, Finding, Fix, Severity};
-use crate::delta::analysis::footprint::Footprint;
-use crate::delta::analysis::partitions::{PartitionFiles, Partitions};
-use crate::delta::{Result, Table, bail};
-use crate::words;
+use crate::flags::{ListingArguments, Style};
+use crate::folders::each_table;
+use crate::listings::{known, partition_json};
+use crate::terminal::Terminal;
 
 pub fn partitions(listing: &ListingArguments, terminal: &mut Terminal) -> Result<()> {
     let snapshot = listing.version.snapshot(terminal)?;

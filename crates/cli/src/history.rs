@@ -2,20 +2,20 @@
 
 use std::io::Write;
 
+use deltaglass_core::model::time;
+use deltaglass_core::{ErrorKind, Result, words};
+use deltaglass_query::analysis::stream::Verdict;
+use deltaglass_query::sql::describe::HistoryRow;
+use deltaglass_table::Table;
+use deltaglass_table::log::Step;
+use deltaglass_table::table::availability::{Availability, State};
+use deltaglass_table::table::watch::Watch;
+use deltaglass_table::table::{Need, Update};
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use super::flags::Style;
-use super::terminal::Terminal;
-use crate::delta::analysis::stream::Verdict;
-use crate::delta::log::Step;
-use crate::delta::model::time;
-use crate::delta::sql::describe::HistoryRow;
-use crate::delta::table::availability::{Availability, State};
-use crate::delta::table::watch::Watch;
-use crate::delta::table::{Need, Update};
-use crate::delta::{ErrorKind, Result, Table};
-use crate::words;
+use crate::flags::Style;
+use crate::terminal::Terminal;
 
 #[derive(Serialize)]
 pub struct Line<'a> {
@@ -41,7 +41,7 @@ pub fn print(
     // A commit is described by how it differs from the one before.
     let need =
         limit.filter(|_| !follow).map_or(Need::WholeAndFiles, |limit| Need::Newest((limit as u64).saturating_add(1)));
-    let mut table = super::open(text, need, terminal)?;
+    let mut table = crate::open(text, need, terminal)?;
     let availability = Availability::glance(&table, examine, &terminal.progress)?;
     if let Some(error) = &availability.trouble {
         terminal.warn(&format!("some files could not be looked for: {error}"));

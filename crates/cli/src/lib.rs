@@ -1,8 +1,8 @@
 //! The commands: each calls the library and prints.
 
+mod apply;
 mod arguments;
 mod buckets;
-mod carry_out;
 mod columns;
 mod flags;
 mod folders;
@@ -20,24 +20,27 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use clap::CommandFactory;
+use deltaglass_core::environment::has_display;
+use deltaglass_core::model::time::At;
+use deltaglass_core::signals::Signals;
+use deltaglass_core::{Error, ErrorKind, Result, STACK_BYTES, guarded};
+use deltaglass_learn::demo;
+use deltaglass_maintain::spark::code;
+use deltaglass_maintain::{optimize, revert};
+use deltaglass_query::sql;
+use deltaglass_table::discovery::location;
+use deltaglass_table::log::Step;
+use deltaglass_table::settings::Home;
+use deltaglass_table::table::Need;
+use deltaglass_table::{Snapshot, Table, store};
 
-pub use arguments::Arguments;
+use apply::Guard;
 use arguments::Command;
-use carry_out::Guard;
 use flags::{Between, TableAt};
 use terminal::Terminal;
-pub use terminal::{VerboseLines, report};
 
-use crate::delta::catalog::location;
-use crate::delta::log::Step;
-use crate::delta::maintain::{optimize, revert};
-use crate::delta::model::time::At;
-use crate::delta::table::Need;
-use crate::delta::{Error, ErrorKind, Result, STACK_BYTES, Snapshot, Table, guarded, sql, store};
-use crate::learn::demo;
-use crate::settings::Home;
-use crate::signals::Signals;
-use crate::spark::code;
+pub use arguments::Arguments;
+pub use terminal::{VerboseLines, report};
 
 pub enum Next {
     Exit(ExitCode),
@@ -47,12 +50,6 @@ pub enum Next {
         at: Option<At>,
         is_demo: bool,
     },
-}
-
-/// Only Linux and its kin can be without one.
-pub fn has_display() -> bool {
-    let is_set = |name: &&str| std::env::var_os(name).is_some_and(|value| !value.is_empty());
-    !cfg!(unix) || cfg!(target_os = "macos") || ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(is_set)
 }
 
 pub fn run(arguments: Arguments, home: &Home, signals: &Signals) -> Result<Next> {

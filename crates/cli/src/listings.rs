@@ -2,27 +2,26 @@
 
 use std::io::Write;
 
+use deltaglass_core::model::definition::{Definition, plain_text};
+use deltaglass_core::model::partition::Partition;
+use deltaglass_core::{Result, Version, secrets, words};
+use deltaglass_maintain::spark::code::{self, Language, Request};
+use deltaglass_query::analysis::explain::{self, Explained};
+use deltaglass_query::analysis::stream::Verdict;
+use deltaglass_query::diff::files::FileDiff;
+use deltaglass_query::sql::describe;
+use deltaglass_table::discovery::lakehouse::{self, Listed};
+use deltaglass_table::discovery::location;
+use deltaglass_table::log::{FileId, folder};
+use deltaglass_table::store::Address;
+use deltaglass_table::table::{Need, latest_versions};
+use deltaglass_table::unity::{Child, Kind};
 use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
-use super::flags::{Between, ListingArguments, Style};
-use super::terminal::Terminal;
-use crate::delta::analysis::explain::{self, Explained};
-use crate::delta::analysis::stream::Verdict;
-use crate::delta::catalog::lakehouse::Listed;
-use crate::delta::catalog::{lakehouse, location};
-use crate::delta::diff::files::FileDiff;
-use crate::delta::log::{FileId, folder};
-use crate::delta::model::definition::{Definition, plain_text};
-use crate::delta::model::partition::Partition;
-use crate::delta::sql::describe;
-use crate::delta::store::Address;
-use crate::delta::table::{Need, latest_versions};
-use crate::delta::unity::{Child, Kind};
-use crate::delta::{Result, Version};
-use crate::spark::code::{self, Language, Request};
-use crate::{secrets, words};
+use crate::flags::{Between, ListingArguments, Style};
+use crate::terminal::Terminal;
 
 pub fn known(count: Option<u64>) -> String {
     count.map_or("?".into(), words::number)
@@ -95,8 +94,8 @@ pub fn diff(between: &Between, style: Style, terminal: &mut Terminal) -> Result<
 }
 
 pub fn log(listing: &ListingArguments, terminal: &mut Terminal) -> Result<()> {
-    let table = super::open(&listing.version.table, Need::Whole, terminal)?;
-    let step = super::find(&table, listing.version.at.unwrap_or_default(), terminal)?;
+    let table = crate::open(&listing.version.table, Need::Whole, terminal)?;
+    let step = crate::find(&table, listing.version.at.unwrap_or_default(), terminal)?;
     if !listing.style.json {
         terminal.line(&explain::segment(&table, step))?;
         terminal.line(Verdict::of(&table, step).sentence())?;
@@ -187,6 +186,6 @@ fn catalog_tables(
 }
 
 pub fn code(table: &str, request: &Request, language: Language, terminal: &mut Terminal) -> Result<()> {
-    let table = super::open(table, Need::Whole, terminal)?;
+    let table = crate::open(table, Need::Whole, terminal)?;
     Ok(terminal.write_all(code::write(&table, request, language)?.as_bytes())?)
 }

@@ -1,22 +1,21 @@
 //! The commands that change a table: each prints its plan, and applies it only with `--yes`.
 
+use deltaglass_core::model::time::At;
+use deltaglass_core::{Result, bail, error, words};
+use deltaglass_maintain::Plan;
+use deltaglass_maintain::checkpoint::{self, Checkpoint};
+use deltaglass_maintain::optimize::{self, Optimize, Options};
+use deltaglass_maintain::restore::{self, Restore};
+use deltaglass_maintain::retention::{self, Retention};
+use deltaglass_maintain::revert::{self, Conflict, KeyQuestion, Revert};
+use deltaglass_maintain::vacuum::{self, Vacuum};
+use deltaglass_query::analysis::inventory::{Amount, Neighbours};
+use deltaglass_table::discovery::location;
 use serde_json::json;
 
-use super::carry_out::{Change, Guard};
-use super::flags::{Style, WriteArguments};
-use super::terminal::Terminal;
-use crate::delta::analysis::inventory::{Amount, Neighbours};
-use crate::delta::catalog::location;
-use crate::delta::maintain::Plan;
-use crate::delta::maintain::checkpoint::{self, Checkpoint};
-use crate::delta::maintain::optimize::{self, Optimize, Options};
-use crate::delta::maintain::restore::{self, Restore};
-use crate::delta::maintain::retention::{self, Retention};
-use crate::delta::maintain::revert::{self, Conflict, KeyQuestion, Revert};
-use crate::delta::maintain::vacuum::{self, Vacuum};
-use crate::delta::model::time::At;
-use crate::delta::{Result, bail, error};
-use crate::words;
+use crate::apply::{Change, Guard};
+use crate::flags::{Style, WriteArguments};
+use crate::terminal::Terminal;
 
 pub fn restore(write: &WriteArguments, to: At, examine: bool, guard: Guard<'_>, terminal: &mut Terminal) -> Result<()> {
     let change = Change::open(write, restore::INTENT, guard, terminal)?;

@@ -5,16 +5,15 @@ use std::path::{Path, PathBuf};
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
+use deltaglass_core::model::text::cell;
+use deltaglass_core::{ErrorKind, Progress, Result, bail, error, words};
+use deltaglass_query::rows::Visit;
+use deltaglass_query::rows::export::{self, Format, Sink};
+use deltaglass_query::rows::spool::Spool;
 
-use super::columns::{Heading, Layout};
-use super::flags::{OutputFlags, RowFormat};
-use super::terminal::Terminal;
-use crate::delta::model::text::cell;
-use crate::delta::rows::Visit;
-use crate::delta::rows::export::{self, Format, Sink};
-use crate::delta::rows::spool::Spool;
-use crate::delta::{ErrorKind, Progress, Result, bail, error};
-use crate::words;
+use crate::columns::{Heading, Layout};
+use crate::flags::{OutputFlags, RowFormat};
+use crate::terminal::Terminal;
 
 const TABLE_ROWS: u64 = 20;
 const TABLE_CELL: usize = 80;

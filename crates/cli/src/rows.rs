@@ -1,29 +1,29 @@
 //! The commands that print rows.
 
+use deltaglass_core::model::time::At;
+use deltaglass_core::{Error, Remedy, Result, bail};
+use deltaglass_maintain::spark::connect::Cluster;
+use deltaglass_maintain::spark::query::SparkQuery;
+use deltaglass_query::diff::blame::{Blame, Gaps};
+use deltaglass_query::diff::changes::Changes;
+use deltaglass_query::diff::compare::Comparison;
+use deltaglass_query::diff::feed::Feed;
+use deltaglass_query::diff::row_diff::NetChange;
+use deltaglass_query::diff::view::{ChangeView, Show};
+use deltaglass_query::diff::{key, tracked};
+use deltaglass_query::rows::RowSource;
+use deltaglass_query::rows::filter::Filter;
+use deltaglass_query::rows::pager::Pager;
+use deltaglass_query::sql::{Query, Scope};
+use deltaglass_table::discovery::location;
+use deltaglass_table::store::Address;
+use deltaglass_table::table::Need;
+use deltaglass_table::table::availability::require_on_disk;
 use serde_json::json;
 
-use super::flags::{Between, TableAt};
-use super::output::Output;
-use super::terminal::Terminal;
-use crate::delta::catalog::location;
-use crate::delta::diff::blame::{Blame, Gaps};
-use crate::delta::diff::changes::Changes;
-use crate::delta::diff::compare::Comparison;
-use crate::delta::diff::feed::Feed;
-use crate::delta::diff::row_diff::NetChange;
-use crate::delta::diff::view::{ChangeView, Show};
-use crate::delta::diff::{key, tracked};
-use crate::delta::model::time::At;
-use crate::delta::rows::RowSource;
-use crate::delta::rows::filter::Filter;
-use crate::delta::rows::pager::Pager;
-use crate::delta::sql::{Query, Scope};
-use crate::delta::store::Address;
-use crate::delta::table::Need;
-use crate::delta::table::availability::require_on_disk;
-use crate::delta::{Error, Remedy, Result, bail};
-use crate::spark::connect::Cluster;
-use crate::spark::query::SparkQuery;
+use crate::flags::{Between, TableAt};
+use crate::output::Output;
+use crate::terminal::Terminal;
 
 pub fn rows(
     version: &TableAt,
@@ -105,7 +105,7 @@ pub fn blame(
     output: &Output,
     terminal: &mut Terminal,
 ) -> Result<()> {
-    let latest = super::open(table, Need::Whole, terminal)?.latest()?;
+    let latest = crate::open(table, Need::Whole, terminal)?.latest()?;
     let filter = Filter::parse(condition, &*latest.readable_schema()?)?;
     let blame = Blame::new(&latest, filter, key.as_deref())?;
     let mut gaps = Gaps::default();
@@ -128,8 +128,8 @@ pub fn sql(
     let address = location::typed_address(place)?;
     let scope = if location::enclosing_table(&address, &terminal.progress)?.is_some() {
         let at = at.unwrap_or_default();
-        match super::open(place, Need::at(at), terminal) {
-            Ok(table) => Scope { open: Some((table.clone(), super::find(&table, at, terminal)?)), ..Scope::default() },
+        match crate::open(place, Need::at(at), terminal) {
+            Ok(table) => Scope { open: Some((table.clone(), crate::find(&table, at, terminal)?)), ..Scope::default() },
             Err(error) if cluster.is_some() => scope_without_credentials(&address, at, error)?,
             Err(error) => return Err(error),
         }

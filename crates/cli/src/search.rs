@@ -3,25 +3,25 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use deltaglass_core::{Result, bail, words};
+use deltaglass_query::report::Report;
+use deltaglass_query::trace::{Question, Trace, bisect};
+use deltaglass_table::log::Step;
+use deltaglass_table::table::Need;
+use deltaglass_table::table::availability::Availability;
+use deltaglass_table::{Snapshot, Table};
 use serde_json::json;
 
-use super::flags::{Between, Span, Style};
-use super::history;
-use super::output::Output;
-use super::terminal::Terminal;
-use crate::delta::log::Step;
-use crate::delta::table::Need;
-use crate::delta::table::availability::Availability;
-use crate::delta::trace::{Question, Trace, bisect};
-use crate::delta::{Result, Snapshot, Table, bail};
-use crate::report::Report;
-use crate::words;
+use crate::flags::{Between, Span, Style};
+use crate::history;
+use crate::output::Output;
+use crate::terminal::Terminal;
 
 impl Span {
     /// The first step, and the last version, whose columns the SQL uses.
     fn ends(&self, table: &Arc<Table>, terminal: &Terminal) -> Result<(Step, Snapshot)> {
-        let first = self.from.map_or(Ok(Step::FIRST), |at| super::find(table, at, terminal))?;
-        let last = super::snapshot(table, self.to.unwrap_or_default(), terminal)?;
+        let first = self.from.map_or(Ok(Step::FIRST), |at| crate::find(table, at, terminal))?;
+        let last = crate::snapshot(table, self.to.unwrap_or_default(), terminal)?;
         if first > last.step {
             let [from, to] = [first, last.step].map(|step| table.version(step));
             bail!(Invalid, "--from is version {from}, which is after {to}.", hint = "Swap --from and --to.");
@@ -31,7 +31,7 @@ impl Span {
 }
 
 pub fn trace(text: &str, question: &Question, span: &Span, output: &Output, terminal: &mut Terminal) -> Result<()> {
-    let table = super::open(text, Need::Whole, terminal)?;
+    let table = crate::open(text, Need::Whole, terminal)?;
     let (first, last) = span.ends(&table, terminal)?;
     let progress = terminal.progress.clone();
     let mut trace = Trace::new(&last, question, &progress)?;
@@ -44,7 +44,7 @@ pub fn trace(text: &str, question: &Question, span: &Span, output: &Output, term
 }
 
 pub fn bisect(text: &str, condition: &str, span: &Span, style: Style, terminal: &mut Terminal) -> Result<()> {
-    let table = super::open(text, Need::Whole, terminal)?;
+    let table = crate::open(text, Need::Whole, terminal)?;
     let (first, last) = span.ends(&table, terminal)?;
     let availability = Availability::check(&table, &terminal.progress)?;
     let search = bisect::plan(&last, condition, &terminal.progress)?;

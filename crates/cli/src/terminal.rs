@@ -6,6 +6,7 @@ use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 use std::time::Duration;
 
+use deltaglass_core::{Error, Progress, Remedy, Result, TextPosition, Warnings, error, secrets, words};
 use indicatif::{ProgressBar, ProgressStyle};
 use itertools::Itertools;
 use parking_lot::Mutex;
@@ -13,9 +14,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::columns::{Heading, Layout};
-use crate::delta::{Error, Progress, Remedy, Result, TextPosition, Warnings, error};
-use crate::{secrets, words};
+use crate::columns::{Heading, Layout};
 
 const BUFFER: usize = 64 << 10;
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
-use crate::delta::{Error, Result, absent_as_none, bail};
+use crate::{Error, Result, absent_as_none, bail};
 
 /// Linux follows no more links than this either.
 const MOST_LINKS: usize = 40;

@@ -1,29 +1,19 @@
-//! Everything about tables. No drawing and no printing.
+//! What every other crate builds on: the error type, the model of a table, thread pools, and numbers as words.
 
-pub mod analysis;
-pub mod bucket;
-pub mod catalog;
-pub mod diff;
+pub mod drafts;
+pub mod environment;
 mod error;
-pub mod expr;
-pub mod log;
-pub mod maintain;
 pub mod model;
-pub mod rows;
 pub mod runtime;
-pub mod spelling;
-pub mod sql;
-pub mod store;
-pub mod table;
-pub mod trace;
+pub mod secrets;
+pub mod signals;
 pub mod types;
-pub mod unity;
-pub mod write;
+pub mod words;
 
-pub use error::{Error, ErrorKind, Remedy, Result, TextPosition, absent_as_none, guarded, plain, uninterrupted};
-pub(crate) use error::{bail, error};
+pub use error::{
+    Error, ErrorKind, Remedy, Result, TextPosition, absent_as_none, guarded, is_out_of_memory, plain, uninterrupted,
+};
 pub use runtime::{Progress, STACK_BYTES, Warnings, block_on, start_pool};
-pub use table::{Snapshot, Table};
 
 pub type Version = u64;
 

@@ -1,13 +1,14 @@
 //! Ctrl-C and SIGTERM ask the work to stop and clean up. A second one, or a long wait, ends the process at once.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::time::Duration;
 
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::{flag, low_level};
 
-use crate::delta::Result;
+use crate::Result;
 
 const PAUSE: Duration = Duration::from_millis(50);
 /// How long cleaning up may take.

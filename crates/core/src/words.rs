@@ -5,7 +5,9 @@ use std::ops::RangeInclusive;
 
 /// `1,234,567`
 pub fn number(value: u64) -> String {
-    indicatif::HumanCount(value).to_string()
+    let digits = value.to_string();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    groups.join(",")
 }
 
 /// `+1,204`, `−3`

@@ -1,11 +1,10 @@
 //! What each field of an action means, and the values that are stored in disguise.
 
+use deltaglass_core::model::time;
 use serde_json::Value;
 
-use crate::delta::model::time;
-
 /// A line per field: its name, or `action.name`, then a colon and its meaning.
-const FIELDS: &str = include_str!("../../assets/fields.txt");
+const FIELDS: &str = include_str!("../assets/fields.txt");
 
 pub fn meaning(action: &str, field: &str) -> Option<&'static str> {
     let find = |wanted: &str| FIELDS.lines().find_map(|line| line.strip_prefix(wanted)?.strip_prefix(": "));

@@ -6,11 +6,11 @@
 
 use std::sync::LazyLock;
 
+use deltaglass_core::Result;
 use itertools::Itertools;
 
-use super::step_context::{StepContext, StepResult};
-use super::steps::{self, RunStep};
-use crate::delta::Result;
+use crate::step_context::{StepContext, StepResult};
+use crate::steps::{self, RunStep};
 
 pub struct Lesson {
     /// Its folder in the sandbox.
@@ -55,7 +55,7 @@ pub struct LessonStep {
 
 macro_rules! lessons {
     ($($name:literal => $actions:expr,)*) => {
-        vec![$(Lesson::parse($name, include_str!(concat!("../../assets/lessons/", $name, ".md")), $actions)),*]
+        vec![$(Lesson::parse($name, include_str!(concat!("../assets/lessons/", $name, ".md")), $actions)),*]
     };
 }
 

@@ -3,8 +3,7 @@
 use std::fs::{self, DirEntry};
 use std::path::Path;
 
-use crate::delta::{Error, Result};
-use crate::words;
+use deltaglass_core::{Error, Result, words};
 
 /// A lesson's panel is narrow.
 const LONGEST_NAME: usize = 25;

@@ -1,14 +1,16 @@
 //! Free play: one write to a sandbox table, as typed into a form.
 
-use deltalake::datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
-use deltalake::datafusion::logical_expr::utils::{conjunction, split_conjunction};
-use deltalake::datafusion::logical_expr::{BinaryExpr, Expr, binary_expr, lit};
+use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
+use datafusion::logical_expr::utils::{conjunction, split_conjunction};
+use datafusion::logical_expr::{BinaryExpr, Expr, binary_expr, lit};
+use deltaglass_core::model::schema::Schema;
+use deltaglass_core::{Result, bail};
+use deltaglass_sql::expr;
+use deltaglass_sql::expr::semantics::functions::{Function, as_written};
+use deltaglass_table::Snapshot;
 
-use super::sandbox::Sandbox;
-use super::sandbox_writer::{SandboxWriter, typed_rows};
-use crate::delta::expr::semantics::functions::{Function, as_written};
-use crate::delta::model::schema::Schema;
-use crate::delta::{Result, Snapshot, bail, expr};
+use crate::sandbox::Sandbox;
+use crate::sandbox_writer::{SandboxWriter, typed_rows};
 
 pub const COLUMN_TYPES: [&str; 5] = ["string", "long", "double", "boolean", "date"];
 

@@ -3,14 +3,16 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use deltaglass_core::{Error, Progress, Result, absent_as_none, bail, error};
+use deltaglass_query::sql::Scope;
+use deltaglass_table::Table;
+use deltaglass_table::settings::files::{read_json, write_json};
 use serde::{Deserialize, Serialize};
 
-use super::lesson::Lesson;
-pub use super::step_context::{Attempt, StepResult};
-use super::step_context::{StepContext, one_line};
-use crate::delta::sql::Scope;
-use crate::delta::{Error, Progress, Result, Table, absent_as_none, bail, error};
-use crate::settings::files::{read_json, write_json};
+use crate::lesson::Lesson;
+use crate::step_context::{StepContext, one_line};
+
+pub use crate::step_context::{Attempt, StepResult};
 
 /// Of the files that a lesson keeps beside its tables.
 pub(super) const FORMAT: u64 = 1;

@@ -5,8 +5,11 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
-use deltalake::datafusion::logical_expr::Expr;
-use deltalake::datafusion::prelude::SessionContext;
+use datafusion::logical_expr::Expr;
+use datafusion::prelude::SessionContext;
+use deltaglass_core::model::schema::{Mapping, Schema};
+use deltaglass_core::{Error, ErrorKind, Result, block_on, error, plain};
+use deltaglass_sql::sql_text::quoted_name;
 use deltalake::kernel::transaction::{CommitBuilder, CommitProperties};
 use deltalake::kernel::{Action, StructField, Transaction};
 use deltalake::operations::delete::DeleteBuilder;
@@ -14,17 +17,22 @@ use deltalake::operations::update::UpdateBuilder;
 use deltalake::operations::write::SchemaMode;
 use deltalake::protocol::{DeltaOperation, OutputMode, SaveMode};
 use deltalake::writer::{DeltaWriter, RecordBatchWriter};
-use deltalake::{DeltaTable, checkpoints};
+use deltalake::{DeltaTable, DeltaTableError, checkpoints};
 use serde_json::{Value, json};
-
-use crate::delta::model::schema::{Mapping, Schema};
-use crate::delta::spelling::quoted_name;
-use crate::delta::{Error, Result, block_on, error};
 
 /// A writer that stands at the version it last saw, as another process would.
 pub struct SandboxWriter {
     table: DeltaTable,
     user: Option<&'static str>,
+}
+
+/// Only the sandbox writes through deltalake, so its errors are refusals of what the learner asked for.
+fn refusal(cause: DeltaTableError) -> Error {
+    Error::new(ErrorKind::Invalid, plain(&cause.to_string()))
+}
+
+fn run<T>(operation: impl IntoFuture<Output = Result<T, DeltaTableError>>) -> Result<T> {
+    block_on(operation.into_future()).map_err(refusal)
 }
 
 fn url(root: &Path) -> Result<url::Url> {
@@ -49,7 +57,7 @@ pub fn rows(columns: &str, text: &str) -> Result<RecordBatch> {
 
 /// Spaces around a value are dropped, and an empty one is null.
 pub fn typed_rows(schema: SchemaRef, text: &str) -> Result<RecordBatch> {
-    let names = crate::words::list(schema.fields().iter().map(|field| field.name()));
+    let names = deltaglass_core::words::list(schema.fields().iter().map(|field| field.name()));
     let unfit =
         |cause: String| error!(Invalid, "{cause}.", hint = "Give one row per line, with {names} between commas.");
     let mut reader = csv::ReaderBuilder::new()
@@ -60,12 +68,16 @@ pub fn typed_rows(schema: SchemaRef, text: &str) -> Result<RecordBatch> {
     let records: Vec<csv::StringRecord> =
         reader.records().collect::<Result<_, _>>().map_err(|cause| unfit(cause.to_string()))?;
     if let Some(row) = records.iter().position(|record| record.len() != schema.fields().len()) {
-        return Err(unfit(format!("row {} has {}", row + 1, crate::words::count(records[row].len(), "value"))));
+        return Err(unfit(format!(
+            "row {} has {}",
+            row + 1,
+            deltaglass_core::words::count(records[row].len(), "value")
+        )));
     }
     let column = |(at, field): (usize, &arrow::datatypes::FieldRef)| {
         let texts: arrow::array::StringArray =
             records.iter().map(|record| Some(&record[at]).filter(|text| !text.is_empty())).collect();
-        crate::delta::rows::strict_cast(&texts, field.data_type())
+        deltaglass_query::rows::strict_cast(&texts, field.data_type())
             .map_err(|cause| unfit(format!("in {}: {cause}", field.name())))
     };
     let columns = schema.fields().iter().enumerate().map(column).collect::<Result<_>>()?;
@@ -76,16 +88,16 @@ impl SandboxWriter {
     /// Makes version 0, with no rows.
     pub fn create(root: &Path, columns: &str, partitions: &[&str], properties: &[(&str, &str)]) -> Result<Self> {
         std::fs::create_dir_all(root).map_err(|cause| Error::io("create", root, &cause))?;
-        let mut writer = Self { table: block_on(DeltaTable::try_from_url(url(root)?))?, user: None };
+        let mut writer = Self { table: run(DeltaTable::try_from_url(url(root)?))?, user: None };
         let columns: Vec<StructField> = serde_json::from_value(fields(columns).into())?;
         let builder = writer.table.create().with_columns(columns).with_partition_columns(partitions.to_vec());
         let builder = builder.with_configuration(properties.iter().map(|&(key, value)| (key, Some(value))));
-        writer.table = block_on(builder.with_commit_properties(writer.properties()).into_future())?;
+        writer.table = run(builder.with_commit_properties(writer.properties()))?;
         Ok(writer)
     }
 
     pub fn open(root: &Path) -> Result<Self> {
-        Ok(Self { table: block_on(deltalake::open_table(url(root)?))?, user: None })
+        Ok(Self { table: run(deltalake::open_table(url(root)?))?, user: None })
     }
 
     pub fn by(self, user: &'static str) -> Self {
@@ -106,7 +118,7 @@ impl SandboxWriter {
         if let Some(mode) = schema {
             builder = builder.with_schema_mode(mode);
         }
-        self.table = block_on(builder.into_future())?;
+        self.table = run(builder)?;
         Ok(())
     }
 
@@ -133,7 +145,7 @@ impl SandboxWriter {
     }
 
     fn run_update(&mut self, builder: UpdateBuilder) -> Result<()> {
-        self.table = block_on(builder.with_commit_properties(self.properties()).into_future())?.0;
+        self.table = run(builder.with_commit_properties(self.properties()))?.0;
         Ok(())
     }
 
@@ -146,7 +158,7 @@ impl SandboxWriter {
     }
 
     fn run_delete(&mut self, builder: DeleteBuilder) -> Result<()> {
-        self.table = block_on(builder.with_commit_properties(self.properties()).into_future())?.0;
+        self.table = run(builder.with_commit_properties(self.properties()))?.0;
         Ok(())
     }
 
@@ -164,36 +176,38 @@ impl SandboxWriter {
             .merge(rows, key)?
             .when_matched_update(|update| {
                 names.iter().fold(update, |update, name| update.update(name.clone(), format!("s.{name}")))
-            })?
+            })
+            .map_err(refusal)?
             .when_not_matched_insert(|insert| {
                 names.iter().fold(insert, |insert, name| insert.set(name.clone(), format!("s.{name}")))
-            })?;
-        self.table = block_on(builder.into_future())?.0;
+            })
+            .map_err(refusal)?;
+        self.table = run(builder)?.0;
         Ok(())
     }
 
     pub fn delete_matching(&mut self, rows: RecordBatch, key: &str) -> Result<()> {
-        self.table = block_on(self.merge(rows, key)?.when_matched_delete(|delete| delete)?.into_future())?.0;
+        self.table = run(self.merge(rows, key)?.when_matched_delete(|delete| delete).map_err(refusal)?)?.0;
         Ok(())
     }
 
     pub fn add_column(&mut self, name: &str, kind: &str) -> Result<()> {
         let builder = self.table.clone().add_columns().with_fields([serde_json::from_value(field(name, kind))?]);
-        self.table = block_on(builder.with_commit_properties(self.properties()).into_future())?;
+        self.table = run(builder.with_commit_properties(self.properties()))?;
         Ok(())
     }
 
     pub fn checkpoint(&self) -> Result<()> {
-        Ok(block_on(checkpoints::create_checkpoint(&self.table, None))?)
+        run(checkpoints::create_checkpoint(&self.table, None))
     }
 
     /// Writes data files that no commit names yet.
     pub fn stage(&self, batches: Vec<RecordBatch>) -> Result<Vec<Action>> {
-        let mut writer = RecordBatchWriter::for_table(&self.table)?;
+        let mut writer = RecordBatchWriter::for_table(&self.table).map_err(refusal)?;
         for batch in batches {
-            block_on(writer.write(batch))?;
+            run(writer.write(batch))?;
         }
-        Ok(block_on(writer.flush())?.into_iter().map(Action::Add).collect())
+        Ok(run(writer.flush())?.into_iter().map(Action::Add).collect())
     }
 
     /// Commits staged files together with the stream's position, as Spark's streaming sink does.
@@ -205,9 +219,12 @@ impl SandboxWriter {
         };
         let builder =
             CommitBuilder::from(self.properties().with_application_transaction(Transaction::new(stream, batch)));
-        let commit =
-            builder.with_actions(staged).build(Some(self.table.snapshot()?), self.table.log_store(), operation);
-        block_on(commit.into_future())?;
-        Ok(block_on(self.table.update_state())?)
+        let commit = builder.with_actions(staged).build(
+            Some(self.table.snapshot().map_err(refusal)?),
+            self.table.log_store(),
+            operation,
+        );
+        run(commit)?;
+        run(self.table.update_state())
     }
 }

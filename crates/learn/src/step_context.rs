@@ -5,16 +5,17 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use deltaglass_core::words::count;
+use deltaglass_core::{Error, Progress, Result, Version, bail};
+use deltaglass_maintain::Plan;
+use deltaglass_query::rows::export::delimited;
+use deltaglass_query::sql::{Query, Scope};
+use deltaglass_table::Table;
 use serde::{Deserialize, Serialize};
 
-use super::listing;
-use super::sandbox::Sandbox;
-use super::sandbox_writer::SandboxWriter;
-use crate::delta::maintain::Plan;
-use crate::delta::rows::export::delimited;
-use crate::delta::sql::{Query, Scope};
-use crate::delta::{Error, Progress, Result, Table, Version, bail};
-use crate::words::count;
+use crate::listing;
+use crate::sandbox::Sandbox;
+use crate::sandbox_writer::SandboxWriter;
 
 pub struct StepContext<'a> {
     pub sandbox: &'a Sandbox,

@@ -5,14 +5,15 @@
 
 use std::path::{Path, PathBuf};
 
+use deltaglass_core::{Error, Progress, Result, Version, absent_as_none};
+use deltaglass_query::analysis::stream::Verdict;
+use deltaglass_query::diff::row_diff::NetChange;
+use deltaglass_table::Table;
+use deltaglass_table::settings::files::{read_json, write_json};
 use serde::{Deserialize, Serialize};
 
-use super::sandbox::FORMAT;
-use super::sandbox_writer::SandboxWriter;
-use crate::delta::analysis::stream::Verdict;
-use crate::delta::diff::row_diff::NetChange;
-use crate::delta::{Error, Progress, Result, Table, Version, absent_as_none};
-use crate::settings::files::{read_json, write_json};
+use crate::sandbox::FORMAT;
+use crate::sandbox_writer::SandboxWriter;
 
 pub const STREAM: &str = "bronze-to-silver";
 

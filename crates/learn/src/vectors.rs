@@ -2,17 +2,17 @@
 
 use std::io::Write;
 
+use deltaglass_core::model::protocol::Effect;
+use deltaglass_core::{Progress, Result};
+use deltaglass_maintain::write::actions::{Action, Add, Remove};
+use deltaglass_maintain::write::gate::Intent;
+use deltaglass_maintain::write::{CommitInfo, Transaction};
+use deltaglass_query::rows::file::{Access, FileReader};
+use deltaglass_query::rows::filter::Filter;
+use deltaglass_table::Snapshot;
+use deltaglass_table::log::deletion_vector::MAGIC;
+use deltaglass_table::log::raw;
 use serde_json::json;
-
-use crate::delta::log::deletion_vector::MAGIC;
-use crate::delta::log::raw;
-use crate::delta::model::protocol::Effect;
-use crate::delta::rows::file::{Access, FileReader};
-use crate::delta::rows::filter::Filter;
-use crate::delta::write::actions::{Action, Add, Remove};
-use crate::delta::write::gate::Intent;
-use crate::delta::write::{CommitInfo, Transaction};
-use crate::delta::{Progress, Result, Snapshot};
 
 /// The table must have the `deletionVectors` feature.
 pub fn delete(latest: &Snapshot, condition: &str, progress: &Progress) -> Result<()> {

@@ -2,18 +2,19 @@
 
 use std::sync::{Arc, OnceLock};
 
+use deltaglass_core::words::{self, count};
+use deltaglass_core::{Progress, Result, guarded};
+use deltaglass_query::analysis::inventory::{Amount, Neighbours};
+use deltaglass_table::Table;
+use deltaglass_table::discovery::lakehouse::Listed;
+use deltaglass_table::store::Address;
 use rayon::prelude::*;
 
-use super::optimize::{self, Optimize};
-use super::vacuum::{self, Vacuum};
-use super::{Outcome, Plan, Summary};
-use crate::delta::analysis::inventory::{Amount, Neighbours};
-use crate::delta::catalog::lakehouse::Listed;
-use crate::delta::store::Address;
-use crate::delta::write::company;
-use crate::delta::write::gate::Runner;
-use crate::delta::{Progress, Result, Table, guarded};
-use crate::words::{self, count};
+use crate::optimize::{self, Optimize};
+use crate::vacuum::{self, Vacuum};
+use crate::write::concurrent_writers;
+use crate::write::gate::Runner;
+use crate::{Outcome, Plan, Summary};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Chore {
@@ -67,7 +68,7 @@ impl TablePlan {
                 (Box::new(plan), amount, false)
             }
         };
-        Ok(Self { summary: plan.summary(), hazard: company::hazard(&table), table, plan, amount, is_forced })
+        Ok(Self { summary: plan.summary(), hazard: concurrent_writers::hazard(&table), table, plan, amount, is_forced })
     }
 
     /// The user has allowed this one write to a bucket, so the leave ends with it.

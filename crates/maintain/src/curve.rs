@@ -3,14 +3,14 @@
 use arrow::array::{Array, ArrayRef, RecordBatch, StringArray, UInt32Array};
 use arrow::compute::{self, cast, concat, concat_batches, take};
 use arrow::row::{RowConverter, Rows, SortField};
+use deltaglass_core::Result;
+use deltaglass_core::model::text::cell;
+use deltaglass_query::analysis::lookups::FileRange;
+use deltaglass_query::sql::profile::finite_numbers;
+use deltaglass_table::log::stats::ColumnStats;
 use itertools::Itertools;
 
-use crate::delta::Result;
-use crate::delta::analysis::lookups::FileRange;
-use crate::delta::log::stats::ColumnStats;
-use crate::delta::model::text::cell;
-use crate::delta::sql::profile::finite_numbers;
-use crate::delta::write::statistics;
+use crate::write::statistics;
 
 pub const MAX_COLUMNS: usize = 16;
 

@@ -1,23 +1,26 @@
 //! The only code that changes a user's table. Each operation is a plan, and an apply that takes nothing else.
 
+pub mod batch;
 pub mod checkpoint;
 pub mod curve;
 pub mod optimize;
 pub mod restore;
 pub mod retention;
 pub mod revert;
+pub mod spark;
 pub mod spark_job;
-pub mod sweep;
 pub mod vacuum;
+pub mod write;
 
+use deltaglass_core::{Progress, Result, Version, words};
+use deltaglass_sql::sql_text::{self, quoted_name};
+use deltaglass_table::Table;
+use deltaglass_table::log::Step;
 use itertools::Itertools;
 
-use crate::delta::log::Step;
-use crate::delta::spelling::quoted_name;
-pub use crate::delta::table::spark_location;
-use crate::delta::{Progress, Result, Table, Version, spelling};
-use crate::words;
 use spark_job::SparkJob;
+
+pub use deltaglass_table::table::spark_location;
 
 /// A plan comes from the log alone. Only up to this many files and bytes does it also examine them unasked.
 const FEW_FILES: usize = 64;
@@ -72,7 +75,7 @@ pub trait Plan: Send + Sync {
 /// How Spark SQL names a table: as its catalog does, or else by its path.
 pub fn spark_name(table: &Table) -> String {
     match table.store.catalog_name() {
-        Some(name) => spelling::dotted_name(name.parts()),
+        Some(name) => sql_text::dotted_name(name.parts()),
         None => format!("delta.{}", quoted_name(&spark_location(table))),
     }
 }

@@ -2,18 +2,19 @@
 
 use std::sync::Arc;
 
+use deltaglass_core::model::definition::{FILE_RETENTION, LOG_RETENTION};
+use deltaglass_core::model::protocol::Effect;
+use deltaglass_core::model::time;
+use deltaglass_core::words::span;
+use deltaglass_core::{Progress, Result, bail};
+use deltaglass_table::{Snapshot, Table};
 use serde_json::{Value, json};
 
-use super::spark_job::{Promise, SparkJob};
-use super::{Outcome, Plan, Summary, spark_name};
-use crate::delta::model::definition::{FILE_RETENTION, LOG_RETENTION};
-use crate::delta::model::protocol::Effect;
-use crate::delta::model::time;
-use crate::delta::write::actions::Action;
-use crate::delta::write::gate::{Intent, Runner};
-use crate::delta::write::{CommitInfo, Transaction};
-use crate::delta::{Progress, Result, Snapshot, Table, bail};
-use crate::words::span;
+use crate::spark_job::{Promise, SparkJob};
+use crate::write::actions::Action;
+use crate::write::gate::{Intent, Runner};
+use crate::write::{CommitInfo, Transaction};
+use crate::{Outcome, Plan, Summary, spark_name};
 
 pub const INTENT: Intent = Intent { verb: "change the retention of", effects: &[Effect::SetsProperties] };
 

@@ -1,11 +1,12 @@
 //! A plan as Spark would carry it out.
 
-use super::vacuum::Doomed;
-use crate::delta::log::Step;
-use crate::delta::model::definition::FILE_RETENTION;
-use crate::delta::model::time;
-use crate::delta::{Snapshot, Table};
-use crate::words;
+use deltaglass_core::model::definition::FILE_RETENTION;
+use deltaglass_core::model::time;
+use deltaglass_core::words;
+use deltaglass_table::log::Step;
+use deltaglass_table::{Snapshot, Table};
+
+use crate::vacuum::Doomed;
 
 /// The start of the names of Delta's settings in Spark.
 pub const DELTA_SETTINGS: &str = "spark.databricks.delta";

@@ -1,27 +1,27 @@
 //! A connection's form, and the folders that it reaches.
 
+use deltaglass_core::words;
+use deltaglass_table::bucket::{Cloud, ObjectUrl, SignIn};
 use egui::{Align, Ui};
 use strum::VariantArray;
 
-use crate::app::connect::{Browsed, ConnectForm, OptionField, Service};
+use super::{Browsed, ConnectForm, OptionField, Service};
 use crate::app::{App, Command};
-use crate::delta::bucket::{Cloud, ObjectUrl, SignIn};
-use crate::ui::Scene;
-use crate::ui::theme::{Face, colors};
-use crate::ui::widgets::controls::{
+use crate::shell::Scene;
+use crate::widgets::controls::{
     callout, choice, entered, field, filled_button, labelled, on_the_right, rest_of_row, row, secret_field,
 };
-use crate::ui::widgets::ink::{dim, ink};
-use crate::ui::widgets::list::{List, cells, list_row};
-use crate::ui::widgets::waiting::{progress, trouble};
-use crate::words;
+use crate::widgets::ink::{dim, ink};
+use crate::widgets::list::{List, cells, list_row};
+use crate::widgets::theme::{Face, colors};
+use crate::widgets::waiting::{progress, trouble};
 
-pub(super) const LABEL_WIDTH: f32 = 100.0;
+pub const LABEL_WIDTH: f32 = 100.0;
 const ROW_HEIGHT: f32 = 26.0;
 const SHOWN_ROWS: usize = 7;
 
 pub fn show(ui: &mut Ui, form: &mut ConnectForm, app: &App, scene: &mut Scene) {
-    super::title(ui, "Connect to a bucket");
+    crate::dialogs::draw::title(ui, "Connect to a bucket");
     let mut is_entered = place(ui, form);
     is_entered |= sign_in(ui, form, app);
     labelled(ui, "", LABEL_WIDTH, |ui| {
@@ -65,7 +65,7 @@ fn place(ui: &mut Ui, form: &mut ConnectForm) -> bool {
     let bucket = labelled(ui, label, LABEL_WIDTH, |ui| field(ui, &mut form.place, label, hint, rest_of_row(ui)));
     let is_entered = entered(&bucket);
     if form.place.is_empty() {
-        super::focus(&bucket);
+        crate::dialogs::draw::focus(&bucket);
     }
     option_fields(ui, form.service.places(), form) || is_entered
 }
@@ -117,7 +117,7 @@ fn sign_in(ui: &mut Ui, form: &mut ConnectForm, app: &App) -> bool {
 }
 
 /// Under a field.
-pub(super) fn remark(ui: &mut Ui, text: &str) {
+pub fn remark(ui: &mut Ui, text: &str) {
     labelled(ui, "", LABEL_WIDTH, |ui| ink(text, Face::Small, colors(ui).dim).line(ui));
 }
 
@@ -129,7 +129,7 @@ fn profile(ui: &mut Ui, form: &mut ConnectForm, app: &App) {
 }
 
 /// With a label for it, an empty name can be chosen too.
-pub(super) fn profile_menu(ui: &mut Ui, profile: &mut String, names: &[String], automatic: Option<&str>) {
+pub fn profile_menu(ui: &mut Ui, profile: &mut String, names: &[String], automatic: Option<&str>) {
     let chosen = if profile.is_empty() { automatic.unwrap_or_default() } else { &*profile };
     let menu = egui::ComboBox::from_id_salt("profile").width(260.0).selected_text(words::printable(chosen));
     let menu = menu.show_ui(ui, |ui| {

@@ -1,21 +1,24 @@
 //! The Connect dialog: a connection's fields, a trial of it, and its folders to browse.
 
+pub mod draw;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use deltaglass_core::runtime::network;
+use deltaglass_core::{Progress, Result, bail, error};
+use deltaglass_table::bucket::{self, Bucket, Cloud, Connection, ObjectUrl, SignIn, registry};
+use deltaglass_table::discovery::browsing::{self, Look};
+use deltaglass_table::discovery::location;
+use deltaglass_table::log::names::LOG;
+use deltaglass_table::store;
 use futures::future;
 use strum::VariantArray;
 
-use super::dialog::Dialog;
-use super::jobs::Jobs;
-use super::task::{Load, Same, Task};
-use super::{App, Command};
-use crate::delta::bucket::{self, Bucket, Cloud, Connection, ObjectUrl, SignIn, registry};
-use crate::delta::catalog::browsing::{self, Look};
-use crate::delta::catalog::location;
-use crate::delta::log::names::LOG;
-use crate::delta::runtime::network;
-use crate::delta::{Progress, Result, bail, error, store};
+use crate::app::{App, Command};
+use crate::dialogs::Dialog;
+use crate::jobs::Jobs;
+use crate::jobs::task::{Load, Same, Task};
 
 /// Telling a table from a folder costs a request, so only this many are marked.
 const MARKED_FOLDERS: usize = 64;
@@ -240,7 +243,7 @@ impl App {
         self.session.as_ref()?.cursor.table.root().as_url()
     }
 
-    pub(super) fn offer_connection(&mut self, url: Option<&str>) {
+    pub fn offer_connection(&mut self, url: Option<&str>) {
         let table = url.map(|url| url.split(&format!("/{LOG}")).next().unwrap_or(url));
         let url = table.and_then(|table| ObjectUrl::parse(table).ok()?);
         let url = url.map(|url| self.open_url().filter(|open| url.inside(open).is_some()).cloned().unwrap_or(url));
@@ -250,7 +253,7 @@ impl App {
         self.dialog = Some(Dialog::Connect(form.into()));
     }
 
-    pub(super) fn use_connection(&mut self, opens: bool) {
+    pub fn use_connection(&mut self, opens: bool) {
         let Some(Dialog::Connect(form)) = &self.dialog else { return };
         let (Ok(url), Ok(connection)) = (form.url(), form.connection()) else { return };
         self.settings.connections.insert(url.bucket(), connection.without_secrets());
@@ -264,7 +267,7 @@ impl App {
         if opens { self.run(Command::Open(url.to_string())) } else { self.refresh() }
     }
 
-    pub(super) fn forget_connection(&mut self, bucket: &str) {
+    pub fn forget_connection(&mut self, bucket: &str) {
         self.settings.connections.remove(bucket);
         if let Ok(Some(url)) = ObjectUrl::parse(bucket) {
             registry::bucket(&url).reconnect(registry::fallback());
@@ -272,7 +275,7 @@ impl App {
         self.dialog = None;
     }
 
-    pub(super) fn toggle_writes(&mut self) {
+    pub fn toggle_writes(&mut self) {
         let Some(bucket) = self.bucket() else { return };
         bucket.set_allows_writes(!bucket.allows_writes());
         // A catalog's table has a bucket of its own, and the leave is for that table alone.
@@ -281,12 +284,12 @@ impl App {
         }
     }
 
-    pub(super) fn clear_cache(&mut self) {
+    pub fn clear_cache(&mut self) {
         let cache = self.home.cache(&self.settings);
         self.clearing = Some(self.jobs.start(move |_| cache.shrink_to(0)));
     }
 
-    pub(super) fn also_read(&mut self, place: &str) {
+    pub fn also_read(&mut self, place: &str) {
         self.notice = None;
         store::also_read(store::Address::of(place));
         self.refresh();

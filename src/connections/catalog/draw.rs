@@ -1,21 +1,21 @@
 //! The form of the connection to a Unity Catalog.
 
+use deltaglass_core::words;
 use egui::Ui;
 
-use super::connect::{LABEL_WIDTH, profile_menu, remark};
-use crate::app::catalog_form::{CatalogForm, Reached, Source};
+use super::{CatalogForm, Reached, Source};
 use crate::app::{App, Command};
-use crate::ui::Scene;
-use crate::ui::theme::{Face, colors};
-use crate::ui::widgets::controls::{
+use crate::connections::bucket::draw::{LABEL_WIDTH, profile_menu, remark};
+use crate::shell::Scene;
+use crate::widgets::controls::{
     choice, entered, field, filled_button, labelled, on_the_right, rest_of_row, row, secret_field,
 };
-use crate::ui::widgets::ink::{dim, ink};
-use crate::ui::widgets::waiting::{progress, trouble};
-use crate::words;
+use crate::widgets::ink::{dim, ink};
+use crate::widgets::theme::{Face, colors};
+use crate::widgets::waiting::{progress, trouble};
 
 pub fn show(ui: &mut Ui, form: &mut CatalogForm, app: &App, scene: &mut Scene) {
-    super::title(ui, "Connect to a Unity Catalog");
+    crate::dialogs::draw::title(ui, "Connect to a Unity Catalog");
     dim(ui, "A Databricks workspace, or an open-source server. Its tables then open as uc://catalog.schema.table.");
     labelled(ui, "Sign in with", LABEL_WIDTH, |ui| {
         choice(ui, "Databricks profile", &mut form.source, Source::Profile);
@@ -87,7 +87,7 @@ fn url_and_token(ui: &mut Ui, form: &mut CatalogForm) -> bool {
     remark(ui, "The token is never saved, and lasts until you quit.");
     let is_entered = entered(&url) || entered(&token);
     if form.host.is_empty() {
-        super::focus(&url);
+        crate::dialogs::draw::focus(&url);
     }
     is_entered
 }

@@ -1,17 +1,20 @@
 //! The dialog that connects to a catalog: its fields, and a trial of them.
 
+pub mod draw;
+
 use std::sync::Arc;
 
-use super::dialog::Dialog;
-use super::jobs::Jobs;
-use super::lake::Lake;
-use super::opening::Destination;
-use super::task::{Load, Same, Task};
-use super::{App, Command};
-use crate::delta::runtime::network;
-use crate::delta::store::{self, Address};
-use crate::delta::unity::{self, Catalog, CatalogConnection, CatalogName, Secret};
-use crate::delta::{Result, bail};
+use deltaglass_core::runtime::network;
+use deltaglass_core::{Result, bail};
+use deltaglass_table::store::{self, Address};
+use deltaglass_table::unity::{self, Catalog, CatalogConnection, CatalogName, Secret};
+
+use crate::app::opening::Destination;
+use crate::app::{App, Command};
+use crate::dialogs::Dialog;
+use crate::jobs::Jobs;
+use crate::jobs::task::{Load, Same, Task};
+use crate::lake::Lake;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Source {
@@ -102,13 +105,13 @@ impl App {
         matches!(self.lake, Some(Lake::Catalog(_)))
     }
 
-    pub(super) fn offer_catalog(&mut self) {
+    pub fn offer_catalog(&mut self) {
         self.notice = None;
         self.dialog = Some(Dialog::Catalog(CatalogForm::new(Catalog::current().connection()).into()));
     }
 
     /// What is open of the same server stays, as after a token has expired.
-    pub(super) fn use_catalog(&mut self) {
+    pub fn use_catalog(&mut self) {
         let Some(Dialog::Catalog(form)) = &self.dialog else { return };
         let Ok(connection) = form.connection() else { return };
         let catalog = Catalog::current();
@@ -128,19 +131,19 @@ impl App {
     }
 
     /// A table takes its credentials when it is opened, so it is opened afresh.
-    pub(super) fn use_own_credentials(&mut self, table: String) {
+    pub fn use_own_credentials(&mut self, table: String) {
         store::OWN_CREDENTIALS.give_for(Address::of(&table));
         (self.notice, self.dialog) = (None, None);
         self.open(move |_| Ok(table), Destination::default());
     }
 
-    pub(super) fn accept_stale(&mut self, table: &str) {
+    pub fn accept_stale(&mut self, table: &str) {
         store::STALE_ROWS.give_for(Address::of(table));
         self.notice = None;
         self.jobs.retry_failed();
     }
 
-    pub(super) fn forget_catalog(&mut self) {
+    pub fn forget_catalog(&mut self) {
         self.settings.catalog = None;
         self.close_catalog();
         if self.current.is_none() && self.lake.is_none() {

@@ -2,21 +2,21 @@
 
 use std::sync::Arc;
 
+use deltaglass_core::words;
+use deltaglass_maintain::spark::connect::Cluster;
 use egui::Ui;
 
-use super::connect::LABEL_WIDTH;
+use super::ClusterForm;
 use crate::app::Command;
-use crate::app::cluster::ClusterForm;
-use crate::app::jobs::Jobs;
-use crate::spark::connect::Cluster;
-use crate::ui::Scene;
-use crate::ui::theme::{Face, colors};
-use crate::ui::widgets::controls::{field, filled_button, labelled, on_the_right, rest_of_row, row, secret_field};
-use crate::ui::widgets::ink::{dim, ink};
-use crate::words;
+use crate::connections::bucket::draw::LABEL_WIDTH;
+use crate::jobs::Jobs;
+use crate::shell::Scene;
+use crate::widgets::controls::{field, filled_button, labelled, on_the_right, rest_of_row, row, secret_field};
+use crate::widgets::ink::{dim, ink};
+use crate::widgets::theme::{Face, colors};
 
 pub fn show(ui: &mut Ui, form: &mut ClusterForm, runs_query: bool, jobs: &Jobs, scene: &mut Scene) {
-    super::title(ui, if runs_query { "Run the query on Spark" } else { "Spark cluster" });
+    crate::dialogs::draw::title(ui, if runs_query { "Run the query on Spark" } else { "Spark cluster" });
     dim(ui, "Any cluster with Spark Connect and Delta Lake, or one on Databricks. It must be able to reach the table.");
     let cluster = fields(ui, form, jobs);
     ui.add_space(4.0);

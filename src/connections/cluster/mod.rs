@@ -1,11 +1,15 @@
 //! The Spark cluster that plans and queries are run on.
 
-use super::dialog::Dialog;
-use super::jobs::Jobs;
-use super::task::{Load, Task};
-use super::{App, Tab};
-use crate::delta::unity::Secret;
-use crate::spark::connect::Cluster;
+pub mod draw;
+
+use deltaglass_maintain::spark::connect::Cluster;
+use deltaglass_table::unity::Secret;
+
+use crate::app::App;
+use crate::dialogs::Dialog;
+use crate::jobs::Jobs;
+use crate::jobs::task::{Load, Task};
+use crate::views::Tab;
 
 #[derive(Default)]
 pub struct ClusterForm {
@@ -28,7 +32,7 @@ impl ClusterForm {
         self.task.get(jobs, key, |(url, token), _| Cluster::choose(&url, Some(token).filter(|it| !it.0.is_empty())))
     }
 
-    pub(super) fn forget(&mut self) {
+    pub fn forget(&mut self) {
         self.chosen = None;
         self.task = Task::default();
     }
@@ -36,13 +40,13 @@ impl ClusterForm {
 
 impl App {
     /// Remembers the cluster that the form shows, if it shows one.
-    pub(super) fn choose_cluster(&mut self) -> Option<Cluster> {
+    pub fn choose_cluster(&mut self) -> Option<Cluster> {
         let cluster = Cluster::clone(self.cluster.load(&self.jobs).current()?);
         self.settings.cluster = if self.cluster.url.trim().is_empty() { String::new() } else { cluster.to_string() };
         Some(self.cluster.chosen.insert(cluster).clone())
     }
 
-    pub(super) fn use_cluster(&mut self) {
+    pub fn use_cluster(&mut self) {
         let Some(Dialog::Cluster { runs_query }) = self.dialog else { return };
         if self.choose_cluster().is_some() {
             self.dialog = None;
@@ -53,7 +57,7 @@ impl App {
     }
 
     /// The first time, it shows the cluster and asks.
-    pub(super) fn query_on_spark(&mut self) {
+    pub fn query_on_spark(&mut self) {
         let Some(cluster) = self.cluster.chosen.clone() else {
             self.dialog = Some(Dialog::Cluster { runs_query: true });
             return;

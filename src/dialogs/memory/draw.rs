@@ -2,17 +2,17 @@
 
 use egui::Ui;
 
+use super::MemoryForm;
 use crate::app::Command;
-use crate::app::jobs::Jobs;
-use crate::app::memory::MemoryForm;
-use crate::ui::Scene;
-use crate::ui::theme::colors;
-use crate::ui::widgets::controls::{choice, entered, field, filled_button, on_the_right, row, wrapped_row};
-use crate::ui::widgets::ink::dim;
-use crate::ui::widgets::waiting::trouble;
+use crate::jobs::Jobs;
+use crate::shell::Scene;
+use crate::widgets::controls::{choice, entered, field, filled_button, on_the_right, row, wrapped_row};
+use crate::widgets::ink::dim;
+use crate::widgets::theme::colors;
+use crate::widgets::waiting::trouble;
 
 pub fn show(ui: &mut Ui, form: &mut MemoryForm, jobs: &Jobs, scene: &mut Scene) {
-    super::title(ui, "Memory for queries");
+    crate::dialogs::draw::title(ui, "Memory for queries");
     let default = form.default_budget(jobs).map(|bytes| format!(", {:.1} GiB", bytes as f64 / f64::from(1 << 30)));
     let text = format!(
         "Past this, a query's sorts, joins and groups spill to the temporary folder. Automatic is a quarter of this \
@@ -33,7 +33,7 @@ pub fn show(ui: &mut Ui, form: &mut MemoryForm, jobs: &Jobs, scene: &mut Scene) 
         trouble(ui, error);
     }
     let is_entered = entered(&typed);
-    super::focus(&typed);
+    crate::dialogs::draw::focus(&typed);
     row(ui, |ui| {
         on_the_right(ui, |ui| {
             let is_clicked = ui.add_enabled(chosen.is_ok(), filled_button(ui, "Set", colors(ui).link)).clicked();

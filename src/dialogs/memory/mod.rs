@@ -1,11 +1,14 @@
 //! The setting for how much memory a query may hold.
 
-use super::App;
-use super::jobs::Jobs;
-use super::task::Task;
-use crate::delta::Result;
-use crate::delta::sql::memory;
-use crate::settings::parse_memory;
+pub mod draw;
+
+use deltaglass_core::Result;
+use deltaglass_query::sql::memory;
+use deltaglass_table::settings::parse_memory;
+
+use crate::app::App;
+use crate::jobs::Jobs;
+use crate::jobs::task::Task;
 
 #[derive(Default)]
 pub struct MemoryForm {
@@ -30,7 +33,7 @@ impl MemoryForm {
 }
 
 impl App {
-    pub(super) fn set_query_memory(&mut self, bytes: Option<usize>) {
+    pub fn set_query_memory(&mut self, bytes: Option<usize>) {
         self.settings.query_memory = bytes;
         memory::set_budget(bytes);
         self.dialog = None;

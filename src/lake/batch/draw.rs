@@ -1,25 +1,25 @@
 //! The one plan of a vacuum or an optimize of many tables, with a row for each.
 
+use deltaglass_core::Error;
+use deltaglass_core::words::{self, count};
+use deltaglass_maintain::batch::{Row, Sweep};
 use egui::{Align, Color32, Rect, Sense, Ui};
 
-use super::maintain::form_field;
+use super::{SweepForm, SweepKind};
 use crate::app::Command;
-use crate::app::jobs::Jobs;
-use crate::app::lake::sweep::{SweepForm, SweepKind};
-use crate::delta::Error;
-use crate::delta::maintain::sweep::{Row, Sweep};
-use crate::ui::Scene;
-use crate::ui::theme::{Face, Palette, colors};
-use crate::ui::widgets::controls::{CONTROL, callout, field, filled_button, on_the_right, row};
-use crate::ui::widgets::ink::{body, dim, ink};
-use crate::ui::widgets::list::{List, cells};
-use crate::ui::widgets::waiting::{loaded, progress};
-use crate::words::{self, count};
+use crate::jobs::Jobs;
+use crate::operations::draw::form_field;
+use crate::shell::Scene;
+use crate::widgets::controls::{CONTROL, callout, field, filled_button, on_the_right, row};
+use crate::widgets::ink::{body, dim, ink};
+use crate::widgets::list::{List, cells};
+use crate::widgets::theme::{Face, Palette, colors};
+use crate::widgets::waiting::{loaded, progress};
 
 const ROW: f32 = 24.0;
 
 pub fn show(ui: &mut Ui, form: &mut SweepForm, jobs: &Jobs, scene: &mut Scene) {
-    super::title(ui, &format!("{:?} {}", form.kind, count(form.tables.len(), "table")));
+    crate::dialogs::draw::title(ui, &format!("{:?} {}", form.kind, count(form.tables.len(), "table")));
     let is_planning = form.applied.is_none();
     if is_planning {
         dim(ui, "This is a plan. Nothing has been changed yet.");

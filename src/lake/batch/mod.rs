@@ -1,16 +1,19 @@
 //! One vacuum or optimize of the chosen tables: its form, its plan, and the plan being applied.
 
+pub mod draw;
+
 use std::sync::Arc;
 
-use crate::app::jobs::{Job, Jobs};
-use crate::app::operations::form::{Field, Input, if_typed};
-use crate::app::operations::vacuum::CHOICES;
-use crate::app::task::{Load, Task};
-use crate::delta::catalog::lakehouse::Listed;
-use crate::delta::maintain::sweep::{Chore, Sweep};
-use crate::delta::model::file_size::parse_size;
-use crate::delta::model::time;
-use crate::delta::store::Address;
+use deltaglass_core::model::file_size::parse_size;
+use deltaglass_core::model::time;
+use deltaglass_maintain::batch::{Chore, Sweep};
+use deltaglass_table::discovery::lakehouse::Listed;
+use deltaglass_table::store::Address;
+
+use crate::jobs::task::{Load, Task};
+use crate::jobs::{Job, Jobs};
+use crate::operations::form::{Field, Input, if_typed};
+use crate::operations::vacuum::CHOICES;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum SweepKind {
@@ -95,7 +98,7 @@ impl SweepForm {
     }
 
     /// Applies the plan for the form as it stands, and never an older one.
-    pub(in crate::app) fn apply(&mut self, jobs: &Jobs) {
+    pub fn apply(&mut self, jobs: &Jobs) {
         let load = self.load(jobs);
         let is_allowed = |sweep: &&Arc<Sweep>| self.applied.is_none() && self.obstacle(sweep).is_none();
         let Some(sweep) = load.current().filter(is_allowed).cloned() else { return };

@@ -1,19 +1,18 @@
 //! Catalogs, schemas and tables as a tree.
 
+use deltaglass_core::{Error, words};
+use deltaglass_table::store::Address;
+use deltaglass_table::unity::{Catalog, Child, Kind};
 use egui::{Align, Rect, Response, Ui, Vec2};
 
-use super::Scene;
-use super::theme::{Face, colors};
-use super::widgets::controls::{on_the_left, on_the_right, padded, row};
-use super::widgets::ink::{dim, ink};
-use super::widgets::list::{List, cells, list_row, row_link};
+use super::{CatalogLine, CatalogTree};
 use crate::app::Command;
-use crate::app::catalog_tree::{CatalogLine, CatalogTree};
-use crate::app::jobs::Jobs;
-use crate::delta::Error;
-use crate::delta::store::Address;
-use crate::delta::unity::{Catalog, Child, Kind};
-use crate::words;
+use crate::jobs::Jobs;
+use crate::shell::Scene;
+use crate::widgets::controls::{on_the_left, on_the_right, padded, row};
+use crate::widgets::ink::{dim, ink};
+use crate::widgets::list::{List, cells, list_row, row_link};
+use crate::widgets::theme::{Face, colors};
 
 pub fn heading(ui: &mut Ui, tree: &CatalogTree, scene: &mut Scene) {
     let title = match tree.top.parts().len() {

@@ -1,13 +1,16 @@
 //! Catalogs, schemas and tables as a tree. Each is listed when it is unfolded.
 
+pub mod draw;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::jobs::Jobs;
-use super::task::Task;
-use crate::delta::Error;
-use crate::delta::runtime::network;
-use crate::delta::unity::{Catalog, CatalogName, Child};
+use deltaglass_core::Error;
+use deltaglass_core::runtime::network;
+use deltaglass_table::unity::{Catalog, CatalogName, Child};
+
+use crate::jobs::Jobs;
+use crate::jobs::task::Task;
 
 pub enum CatalogLine {
     /// One of a listing, by its position.

@@ -2,20 +2,20 @@
 
 use std::sync::Arc;
 
+use deltaglass_core::words::{self, count};
+use deltaglass_maintain::revert::{Conflict, Revert, Trouble};
 use egui::{Align, Rect, Sense, Stroke, Ui, UiBuilder, vec2};
 
-use crate::app::jobs::Jobs;
-use crate::app::operations::form::{Form, Input};
-use crate::app::sheet::Sheet;
-use crate::delta::maintain::revert::{Conflict, Revert, Trouble};
-use crate::ui::Scene;
-use crate::ui::grid::Grid;
-use crate::ui::theme::{Face, colors};
-use crate::ui::widgets::charts::stack;
-use crate::ui::widgets::controls::{chip, wrapped_row};
-use crate::ui::widgets::ink::{Ink, dim, ink};
-use crate::ui::widgets::list::{List, cells};
-use crate::words::{self, count};
+use crate::grid::Grid;
+use crate::grid::sheet::Sheet;
+use crate::jobs::Jobs;
+use crate::operations::form::{Form, Input};
+use crate::shell::Scene;
+use crate::widgets::charts::stack;
+use crate::widgets::controls::{chip, wrapped_row};
+use crate::widgets::ink::{Ink, dim, ink};
+use crate::widgets::list::{List, cells};
+use crate::widgets::theme::{Face, colors};
 
 const HEIGHT: f32 = 174.0;
 const ROW: f32 = 26.0;

@@ -1,27 +1,30 @@
 //! Revert, of the selected commit or of those since the version that it is compared with.
 
+pub mod draw;
+
 use std::ops::Range;
 use std::sync::Arc;
 
+use deltaglass_core::model::time::At;
+use deltaglass_core::words::{self, count};
+use deltaglass_core::{Progress, Result, Version, bail};
+use deltaglass_maintain::revert::{INTENT, Options, Revert};
+use deltaglass_maintain::write::gate::Runner;
+use deltaglass_query::diff::definition::counterparts;
+use deltaglass_query::diff::view::{ChangeView, Show};
+use deltaglass_query::rows::batch_of;
+use deltaglass_query::rows::filter::Filter;
+use deltaglass_table::Table;
+use deltaglass_table::log::Step;
+use deltaglass_table::settings::Settings;
 use itertools::Itertools;
 
 use super::OperationSpec;
 use super::form::{Field, Form, Input, PlanChart, Planned, if_typed};
-use crate::app::cursor::Cursor;
-use crate::app::row_condition;
-use crate::app::sheet::Sheet;
-use crate::app::tabs::changes::{RowDiff, chosen_key};
-use crate::delta::diff::definition::counterparts;
-use crate::delta::diff::view::{ChangeView, Show};
-use crate::delta::log::Step;
-use crate::delta::maintain::revert::{INTENT, Options, Revert};
-use crate::delta::model::time::At;
-use crate::delta::rows::batch_of;
-use crate::delta::rows::filter::Filter;
-use crate::delta::write::gate::Runner;
-use crate::delta::{Progress, Result, Table, Version, bail};
-use crate::settings::Settings;
-use crate::words::{self, count};
+use crate::grid::row_condition;
+use crate::grid::sheet::Sheet;
+use crate::session::cursor::Cursor;
+use crate::views::changes::{RowDiff, chosen_key};
 
 const MOST_CHOSEN_ROWS: u64 = 200;
 

@@ -2,31 +2,31 @@
 
 use std::sync::Arc;
 
+use deltaglass_core::model::definition::CHANGE_FEED;
+use deltaglass_core::words::{self, count};
+use deltaglass_query::diff::changes::{Changes, NetSum};
+use deltaglass_query::diff::view::Show;
+use deltaglass_table::settings::Settings;
 use egui::Ui;
 
-use super::{TabContext, TabSpec};
+use super::{ChangesTab, RowDiff, key_slot};
 use crate::app::Command;
-use crate::app::cursor::Cursor;
-use crate::app::entry::Entry;
-use crate::app::operations::revert::Chosen;
-use crate::app::sheet::Sheet;
-use crate::app::tabs::changes::{ChangesTab, RowDiff, key_slot};
-use crate::app::task::Load;
-use crate::delta::diff::changes::{Changes, NetSum};
-use crate::delta::diff::view::Show;
-use crate::delta::model::definition::CHANGE_FEED;
-use crate::settings::Settings;
-use crate::ui::Scene;
-use crate::ui::grid::Grid;
-use crate::ui::grid::tools::{column_menu, sort_button, tick};
-use crate::ui::theme::{Face, Palette, colors};
-use crate::ui::widgets::controls::{
+use crate::grid::Grid;
+use crate::grid::sheet::Sheet;
+use crate::grid::tools::{column_menu, sort_button, tick};
+use crate::jobs::task::Load;
+use crate::operations::revert::Chosen;
+use crate::session::cursor::Cursor;
+use crate::shell::Scene;
+use crate::views::draw::{TabContext, TabSpec};
+use crate::widgets::controls::{
     callout, chip, empty, entry_field, guarded_button, link, on_the_left, on_the_right, padded, row, wrapped_row,
 };
-use crate::ui::widgets::ink::{Ink, ink};
-use crate::ui::widgets::old_sql;
-use crate::ui::widgets::waiting::loaded;
-use crate::words::{self, count};
+use crate::widgets::entry::Entry;
+use crate::widgets::ink::{Ink, ink};
+use crate::widgets::old_sql;
+use crate::widgets::theme::{Face, Palette, colors};
+use crate::widgets::waiting::loaded;
 
 /// The columns that changed most get a chip.
 const CHIPS: usize = 8;

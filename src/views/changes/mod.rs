@@ -1,28 +1,31 @@
 //! The Changes tab: the row diff of the two versions or of two tables, or the change data feed.
 
+pub mod draw;
+
 use std::sync::Arc;
 
+use deltaglass_core::model::schema::Schema;
+use deltaglass_core::{ErrorKind, Progress, Result, bail};
+use deltaglass_query::diff::changes::{Changes, NetSum};
+use deltaglass_query::diff::compare::Comparison;
+use deltaglass_query::diff::feed::Feed;
+use deltaglass_query::diff::row_diff::NetChange;
+use deltaglass_query::diff::view::{ChangeView, Show};
+use deltaglass_query::diff::{key, key_set, tracked};
+use deltaglass_query::rows::Sort;
+use deltaglass_query::rows::filter::Filter;
+use deltaglass_query::rows::spool::Spool;
+use deltaglass_table::log::Step;
+use deltaglass_table::settings::Settings;
+use deltaglass_table::table::Need;
+use deltaglass_table::{Snapshot, Table};
 use parking_lot::Mutex;
 
-use crate::app::cursor::Cursor;
-use crate::app::entry::Entry;
-use crate::app::sheet::Sheet;
-use crate::app::task::{Load, Same, Task};
-use crate::app::trailing::Trailing;
-use crate::delta::diff::changes::{Changes, NetSum};
-use crate::delta::diff::compare::Comparison;
-use crate::delta::diff::feed::Feed;
-use crate::delta::diff::row_diff::NetChange;
-use crate::delta::diff::view::{ChangeView, Show};
-use crate::delta::diff::{key, key_set, tracked};
-use crate::delta::log::Step;
-use crate::delta::model::schema::Schema;
-use crate::delta::rows::Sort;
-use crate::delta::rows::filter::Filter;
-use crate::delta::rows::spool::Spool;
-use crate::delta::table::Need;
-use crate::delta::{ErrorKind, Progress, Result, Snapshot, Table, bail};
-use crate::settings::Settings;
+use crate::grid::sheet::Sheet;
+use crate::jobs::task::{Load, Same, Task};
+use crate::jobs::trailing::Trailing;
+use crate::session::cursor::Cursor;
+use crate::widgets::entry::Entry;
 
 /// Everything but the versions that decides which changes there are.
 #[derive(Clone, PartialEq)]
@@ -99,7 +102,7 @@ impl RowDiff {
 }
 
 impl ChangesTab {
-    pub(super) fn after_reload(self) -> Self {
+    pub fn after_reload(self) -> Self {
         Self { use_feed: self.use_feed, filter: self.filter, sort: self.sort, other: self.other, ..Self::default() }
     }
 

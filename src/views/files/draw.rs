@@ -1,22 +1,22 @@
 //! The Files tab: a sentence, the tiles, then the list.
 
+use deltaglass_core::words::{self, count};
+use deltaglass_query::analysis::commit_summary;
+use deltaglass_table::log::{FileId, Step};
+use deltaglass_table::store::split;
 use egui::{Align, Color32, Rect, Response, Stroke, Ui, vec2};
 
-use super::{TabContext, TabSpec, tiles};
-use crate::app::tabs::changes::RowDiff;
-use crate::app::tabs::files::{FileChange, FileColumn, FileView, FilesTab};
+use super::{FileChange, FileColumn, FileView, FilesTab, tiles};
 use crate::app::{Command, Picture, Selection};
-use crate::delta::analysis::commit_summary;
-use crate::delta::log::{FileId, Step};
-use crate::delta::store::split;
-use crate::ui::Scene;
-use crate::ui::theme::{Face, Palette, colors};
-use crate::ui::widgets::controls::{chip, empty, field, on_the_left, on_the_right, padded, row};
-use crate::ui::widgets::focus::one_stop;
-use crate::ui::widgets::ink::{dim, headline, ink};
-use crate::ui::widgets::list::{List, cells, list_row, sort_heading};
-use crate::ui::widgets::waiting::loaded;
-use crate::words::{self, count};
+use crate::shell::Scene;
+use crate::views::changes::RowDiff;
+use crate::views::draw::{TabContext, TabSpec};
+use crate::widgets::controls::{chip, empty, field, on_the_left, on_the_right, padded, row};
+use crate::widgets::focus::one_stop;
+use crate::widgets::ink::{dim, headline, ink};
+use crate::widgets::list::{List, cells, list_row, sort_heading};
+use crate::widgets::theme::{Face, Palette, colors};
+use crate::widgets::waiting::loaded;
 
 /// Up to this size, the rows are compared unasked, so that the sentence can count them.
 const EAGER_BYTES: u64 = 64 << 20;
@@ -34,14 +34,14 @@ pub fn change_color(change: FileChange, palette: &Palette) -> Color32 {
 
 /// `region=emea/part-00001-5a02….parquet`
 pub fn short_path(path: &str) -> String {
-    let path = crate::secrets::hidden(path);
+    let path = deltaglass_core::secrets::hidden(path);
     let (folder, name) = split(&path);
     let name = if name.len() > 30 {
         format!("{}.{}", words::clipped(name, 18), name.rsplit('.').next().unwrap_or_default())
     } else {
         name.into()
     };
-    crate::delta::store::join(folder, &name)
+    deltaglass_table::store::join(folder, &name)
 }
 
 /// A click selects the file, and a double click opens its rows.
@@ -101,7 +101,7 @@ fn sentence(view: &FileView, rows: Option<&RowDiff>) -> String {
         }
         _ => commit_summary::title(snapshot.commit()).replace("Write · append", "Append").replace("Write · o", "O"),
     };
-    let with_rows = |totals: crate::delta::log::Totals| {
+    let with_rows = |totals: deltaglass_table::log::Totals| {
         totals.rows().map(|rows| format!(" with {}", count(rows, "row"))).unwrap_or_default()
     };
     let purpose = rows.map_or(String::new(), |rows| {

@@ -1,17 +1,21 @@
 //! The Files tab: what two versions differ by, as tiles and as a list.
 
+pub mod draw;
+pub mod tiles;
+
 use std::sync::Arc;
 
+use deltaglass_core::Result;
+use deltaglass_core::model::partition::Partition;
+use deltaglass_query::diff::files::FileDiff;
+use deltaglass_query::rows::{Direction, Sort};
+use deltaglass_table::Snapshot;
+use deltaglass_table::log::{FileId, Index, Step, Totals};
 use hashbrown::{HashMap, HashSet};
 
-use crate::app::cursor::Cursor;
-use crate::app::task::Load;
-use crate::app::trailing::Trailing;
-use crate::delta::diff::files::FileDiff;
-use crate::delta::log::{FileId, Index, Step, Totals};
-use crate::delta::model::partition::Partition;
-use crate::delta::rows::{Direction, Sort};
-use crate::delta::{Result, Snapshot};
+use crate::jobs::task::Load;
+use crate::jobs::trailing::Trailing;
+use crate::session::cursor::Cursor;
 
 /// More tiles than this in one lane would be too thin to see.
 const LANE_TILES: usize = 48;
@@ -102,7 +106,7 @@ pub struct FilesTab {
 }
 
 impl FilesTab {
-    pub(super) fn after_reload(self) -> Self {
+    pub fn after_reload(self) -> Self {
         Self { search: self.search, ..Self::default() }
     }
 

@@ -1,16 +1,16 @@
 //! Files as tiles sized by their bytes: a row per partition, a column per kind of change.
 
+use deltaglass_core::words::{self, count};
+use deltaglass_table::log::FileId;
 use egui::{Align, Color32, Rect, Stroke, StrokeKind, Ui, vec2};
 use itertools::Itertools;
 
-use super::files::{act_on, change_color};
-use crate::app::tabs::files::{FileChange, FileView, Lane};
-use crate::delta::log::FileId;
-use crate::ui::Scene;
-use crate::ui::theme::{Face, colors, tint};
-use crate::ui::widgets::ink::ink;
-use crate::ui::widgets::list::{List, hotspot};
-use crate::words::{self, count};
+use super::draw::{act_on, change_color};
+use super::{FileChange, FileView, Lane};
+use crate::shell::Scene;
+use crate::widgets::ink::ink;
+use crate::widgets::list::{List, hotspot};
+use crate::widgets::theme::{Face, colors, tint};
 
 const HEIGHT: f32 = 42.0;
 const THINNEST: f32 = 11.0;

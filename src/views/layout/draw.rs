@@ -1,22 +1,22 @@
 //! The Layout tab.
 
+use deltaglass_core::words::{self, count};
+use deltaglass_query::analysis::lookups::{Lookup, MOST_FILES};
+use deltaglass_query::rows::Sort;
 use egui::{Align, Rect, Stroke, Ui, vec2};
 
-use super::{TabContext, TabSpec};
-use crate::app::operations::optimize::Preset;
-use crate::app::tabs::layout::{Aspect, ColumnsView, PartitionColumn, PartitionsView};
+use super::{Aspect, ColumnsView, PartitionColumn, PartitionsView};
 use crate::app::{Command, Selection};
-use crate::delta::analysis::lookups::{Lookup, MOST_FILES};
-use crate::delta::rows::Sort;
-use crate::ui::Scene;
-use crate::ui::theme::{Face, colors};
-use crate::ui::widgets::charts::value_ranges;
-use crate::ui::widgets::controls::{chip, padded, row};
-use crate::ui::widgets::focus::one_stop;
-use crate::ui::widgets::ink::{headline, ink};
-use crate::ui::widgets::list::{List, cells, list_row, row_link, sort_heading};
-use crate::ui::widgets::waiting::loaded;
-use crate::words::{self, count};
+use crate::operations::optimize::Preset;
+use crate::shell::Scene;
+use crate::views::draw::{TabContext, TabSpec};
+use crate::widgets::charts::value_ranges;
+use crate::widgets::controls::{chip, padded, row};
+use crate::widgets::focus::one_stop;
+use crate::widgets::ink::{headline, ink};
+use crate::widgets::list::{List, cells, list_row, row_link, sort_heading};
+use crate::widgets::theme::{Face, colors};
+use crate::widgets::waiting::loaded;
 
 pub const SPEC: TabSpec = TabSpec { show, compares: true };
 

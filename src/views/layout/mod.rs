@@ -1,19 +1,21 @@
 //! The Layout tab: a version's partitions, and how many files a lookup in each column reads.
 
+pub mod draw;
+
 use std::sync::Arc;
 
+use deltaglass_core::words::{self, count};
+use deltaglass_core::{Progress, Result, Version, uninterrupted};
+use deltaglass_maintain::write::indexed::Indexed;
+use deltaglass_query::analysis::lookups::{Lookup, Lookups};
+use deltaglass_query::analysis::partitions::{PartitionFiles, Partitions, median};
+use deltaglass_query::rows::{Direction, Sort};
 use itertools::Itertools;
 
-use crate::app::cursor::Cursor;
-use crate::app::row_condition::{self, Pin};
-use crate::app::task::{Load, Same, Task};
-use crate::app::trailing::Trailing;
-use crate::delta::analysis::lookups::{Lookup, Lookups};
-use crate::delta::analysis::partitions::{PartitionFiles, Partitions, median};
-use crate::delta::rows::{Direction, Sort};
-use crate::delta::write::indexed::Indexed;
-use crate::delta::{Progress, Result, Version, uninterrupted};
-use crate::words::{self, count};
+use crate::grid::row_condition::{self, Pin};
+use crate::jobs::task::{Load, Same, Task};
+use crate::jobs::trailing::Trailing;
+use crate::session::cursor::Cursor;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Aspect {
@@ -62,7 +64,7 @@ pub struct ColumnsView {
 }
 
 impl LayoutTab {
-    pub(super) fn after_reload(self) -> Self {
+    pub fn after_reload(self) -> Self {
         Self { aspect: self.aspect, sort: self.sort, ..Self::default() }
     }
 

@@ -2,22 +2,22 @@
 
 use std::sync::Arc;
 
+use deltaglass_core::words::{self, count};
+use deltaglass_query::analysis::explain;
+use deltaglass_query::analysis::stream::Verdict;
+use deltaglass_table::log::names::LOG;
 use egui::{Align, Color32, Rect, Stroke, StrokeKind, Ui, vec2};
 
-use super::{TabContext, TabSpec, log_segment};
-use crate::app::session::Session;
-use crate::app::tabs::log::{ActionLines, Card, LogSource};
+use super::{ActionLines, Card, LogSource, segment};
 use crate::app::{Command, Selection};
-use crate::delta::analysis::explain;
-use crate::delta::analysis::stream::Verdict;
-use crate::delta::log::names::LOG;
-use crate::ui::Scene;
-use crate::ui::theme::{Face, Palette, colors};
-use crate::ui::widgets::controls::{choice, empty, field, on_the_left, on_the_right, padded, row};
-use crate::ui::widgets::ink::ink;
-use crate::ui::widgets::list::{List, cells, hotspot, list_row};
-use crate::ui::widgets::waiting::{loaded, renewed};
-use crate::words::{self, count};
+use crate::session::Session;
+use crate::shell::Scene;
+use crate::views::draw::{TabContext, TabSpec};
+use crate::widgets::controls::{choice, empty, field, on_the_left, on_the_right, padded, row};
+use crate::widgets::ink::ink;
+use crate::widgets::list::{List, cells, hotspot, list_row};
+use crate::widgets::theme::{Face, Palette, colors};
+use crate::widgets::waiting::{loaded, renewed};
 
 pub fn kind_color(kind: &str, palette: &Palette) -> Color32 {
     match kind {
@@ -39,7 +39,7 @@ fn show(ui: &mut Ui, TabContext { session, .. }: TabContext<'_>, scene: &mut Sce
         ink(&explain::segment(&cursor.table, cursor.step), Face::Headline, palette.text).line(ui);
         let verdict = Verdict::of(&cursor.table, cursor.step);
         ink(verdict.sentence(), Face::Body, if verdict.breaks() { palette.warning } else { palette.dim }).line(ui);
-        ui.push_id("segment", |ui| log_segment::show(ui, &mut session.tabs.log, cursor, scene));
+        ui.push_id("segment", |ui| segment::show(ui, &mut session.tabs.log, cursor, scene));
         let load = (!session.tabs.log.shows_folder).then(|| session.tabs.log.actions(cursor));
         row(ui, |ui| {
             on_the_right(ui, |ui| {
@@ -65,7 +65,7 @@ fn show(ui: &mut Ui, TabContext { session, .. }: TabContext<'_>, scene: &mut Sce
 }
 
 fn tally(actions: &ActionLines) -> String {
-    let name = log_segment::short_name(&actions.path);
+    let name = segment::short_name(&actions.path);
     match actions.shown() {
         shown if actions.is_cut_short => format!("The first {} in {name}. Search for others.", count(shown, "action")),
         shown if shown < actions.total => {
@@ -124,7 +124,7 @@ fn folder(ui: &mut Ui, session: &mut Session, scene: &mut Scene) {
     let tab = &mut session.tabs.log;
     let palette = colors(ui);
     renewed(ui, scene, tab.folder(cursor), |ui, scene, files| {
-        let own = crate::delta::log::names::commit_path(cursor.version());
+        let own = deltaglass_table::log::names::commit_path(cursor.version());
         let own = cursor.table.store.staged_path(&own).unwrap_or(own);
         let chosen = files.binary_search_by(|file| file.path.cmp(&own)).ok();
         List { chosen, ..List::new("folder", files.len(), 27.0) }.show(

@@ -1,21 +1,24 @@
 //! The Log tab: the actions of one log file, the folder, and a replay.
 
+pub mod draw;
+pub mod segment;
+
 use std::ops::Range;
 use std::sync::Arc;
 
+use deltaglass_core::{Progress, Result, words};
+use deltaglass_query::analysis::explain::{self, Explained};
+use deltaglass_table::Table;
+use deltaglass_table::log::Step;
+use deltaglass_table::log::folder::{self, LogFile};
+use deltaglass_table::log::segment::LogSegment;
+use deltaglass_table::store::file_name;
 use itertools::Itertools;
 
 use super::files::{FileQuery, FileView};
-use crate::app::cursor::Cursor;
-use crate::app::exact_json::exact_json;
-use crate::app::task::{Load, Same, Task};
-use crate::delta::analysis::explain::{self, Explained};
-use crate::delta::log::Step;
-use crate::delta::log::folder::{self, LogFile};
-use crate::delta::log::segment::LogSegment;
-use crate::delta::store::file_name;
-use crate::delta::{Progress, Result, Table};
-use crate::words;
+use crate::inspector::exact_json::exact_json;
+use crate::jobs::task::{Load, Same, Task};
+use crate::session::cursor::Cursor;
 
 /// How much of one log file is held for scrolling and search.
 const HELD_BYTES: usize = 128 << 20;

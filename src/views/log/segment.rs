@@ -1,21 +1,21 @@
 //! The log files that build a version, and a replay of them.
 
+use deltaglass_core::words::{self, count};
+use deltaglass_table::log::Step;
+use deltaglass_table::log::names::commit_path;
+use deltaglass_table::log::segment::LogSegment;
+use deltaglass_table::store::file_name;
 use egui::{Button, Rect, Sense, Stroke, Ui, WidgetText, vec2};
 
-use super::files::change_color;
-use crate::app::cursor::Cursor;
-use crate::app::tabs::files::{FileChange, FileView};
-use crate::app::tabs::log::{LogSource, LogTab};
-use crate::delta::log::Step;
-use crate::delta::log::names::commit_path;
-use crate::delta::log::segment::LogSegment;
-use crate::delta::store::file_name;
-use crate::ui::Scene;
-use crate::ui::theme::{Face, colors};
-use crate::ui::widgets::controls::{card, on_the_left, on_the_right, row};
-use crate::ui::widgets::ink::ink;
-use crate::ui::widgets::waiting::renewed;
-use crate::words::{self, count};
+use super::{LogSource, LogTab};
+use crate::session::cursor::Cursor;
+use crate::shell::Scene;
+use crate::views::files::draw::change_color;
+use crate::views::files::{FileChange, FileView};
+use crate::widgets::controls::{card, on_the_left, on_the_right, row};
+use crate::widgets::ink::ink;
+use crate::widgets::theme::{Face, colors};
+use crate::widgets::waiting::renewed;
 
 const SECONDS_PER_STEP: f64 = 0.9;
 const SQUARE: f32 = 16.0;

@@ -1,21 +1,21 @@
 //! The Rows tab.
 
+use deltaglass_core::words::{self, count};
+use deltaglass_query::rows::filter::Skipping;
+use deltaglass_table::Table;
 use egui::{Align, Popup, PopupCloseBehavior, Ui};
 
-use super::files::{act_on, short_path};
-use super::{TabContext, TabSpec};
-use crate::app::tabs::rows::RowsTab;
-use crate::delta::Table;
-use crate::delta::rows::filter::Skipping;
-use crate::ui::Scene;
-use crate::ui::grid::tools::sort_button;
-use crate::ui::theme::{Face, colors};
-use crate::ui::widgets::controls::{empty, entry_field, link, on_the_left, on_the_right, padded, row};
-use crate::ui::widgets::ink::ink;
-use crate::ui::widgets::list::{List, cells, list_row};
-use crate::ui::widgets::old_sql;
-use crate::ui::widgets::waiting::loaded;
-use crate::words::{self, count};
+use super::RowsTab;
+use crate::grid::tools::sort_button;
+use crate::shell::Scene;
+use crate::views::draw::{TabContext, TabSpec};
+use crate::views::files::draw::{act_on, short_path};
+use crate::widgets::controls::{empty, entry_field, link, on_the_left, on_the_right, padded, row};
+use crate::widgets::ink::ink;
+use crate::widgets::list::{List, cells, list_row};
+use crate::widgets::old_sql;
+use crate::widgets::theme::{Face, colors};
+use crate::widgets::waiting::loaded;
 
 pub const SPEC: TabSpec = TabSpec { show, compares: false };
 

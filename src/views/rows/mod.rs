@@ -1,19 +1,23 @@
 //! The Rows tab: a version, filtered and sorted, or one file.
 
+pub mod draw;
+
 use std::sync::Arc;
 
-use crate::app::cursor::Cursor;
-use crate::app::entry::Entry;
-use crate::app::sheet::Sheet;
-use crate::app::task::Load;
-use crate::app::trailing::Trailing;
-use crate::delta::log::FileId;
-use crate::delta::rows::filter::{Filter, Skipping};
-use crate::delta::rows::pager::{FileRows, Pager};
-use crate::delta::rows::{RowSource, Sort};
-use crate::delta::table::availability::State;
-use crate::delta::{Progress, Result, sql};
-use crate::words::{self, count};
+use deltaglass_core::words::{self, count};
+use deltaglass_core::{Progress, Result};
+use deltaglass_query::rows::filter::{Filter, Skipping};
+use deltaglass_query::rows::pager::{FileRows, Pager};
+use deltaglass_query::rows::{RowSource, Sort};
+use deltaglass_query::sql;
+use deltaglass_table::log::FileId;
+use deltaglass_table::table::availability::State;
+
+use crate::grid::sheet::Sheet;
+use crate::jobs::task::Load;
+use crate::jobs::trailing::Trailing;
+use crate::session::cursor::Cursor;
+use crate::widgets::entry::Entry;
 
 pub struct RowsView {
     pub headline: String,
@@ -39,7 +43,7 @@ pub struct RowsTab {
 }
 
 impl RowsTab {
-    pub(super) fn after_reload(self) -> Self {
+    pub fn after_reload(self) -> Self {
         Self { filter: self.filter, sort: self.sort, ..Self::default() }
     }
 

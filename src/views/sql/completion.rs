@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
+use deltaglass_core::model::schema::{Column, same_name};
+use deltaglass_sql::sql_text::lexer::{Class, Lexeme, lexemes};
+use deltaglass_sql::sql_text::{self, KEYWORDS, is_keyword};
 use itertools::Itertools;
 
 use super::references::{Reference, table_references};
 use super::vocabulary::Vocabulary;
-use crate::delta::model::schema::{Column, same_name};
-use crate::delta::spelling::lexer::{Class, Lexeme, lexemes};
-use crate::delta::spelling::{self, KEYWORDS, is_keyword};
 
 const MAX_SUGGESTIONS: usize = 200;
 const BEFORE_TABLE: [&str; 9] =
@@ -59,8 +59,8 @@ impl Completion {
         let label = &suggestion.label;
         let has_bracket = text[self.span.end..].starts_with('(');
         let (before_caret, after_caret) = match suggestion.role {
-            Role::Table => (label.split('.').map(spelling::name).join("."), ""),
-            Role::Column => (spelling::name(label), ""),
+            Role::Table => (label.split('.').map(sql_text::name).join("."), ""),
+            Role::Column => (sql_text::name(label), ""),
             Role::Function if !has_bracket => (format!("{label}("), ")"),
             Role::Function => (label.clone(), ""),
             Role::Keyword => (format!("{label} "), ""),

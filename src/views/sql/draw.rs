@@ -1,29 +1,22 @@
 //! The SQL tab: an editor over its result.
 
-mod editor;
-mod explain;
-mod highlight;
-mod library;
-mod results;
-mod suggestions;
-
+use deltaglass_core::TextPosition;
+use deltaglass_table::settings::{SavedQuery, Settings};
 use egui::{Align, CornerRadius, Frame, Key, Margin, Modifiers, ScrollArea, Stroke, Ui, vec2};
 
-use super::{TabContext, TabSpec};
+use super::editor::Editor;
+use super::examples::examples;
+use super::{SqlTab, highlight, library, results};
 use crate::app::Command;
-use crate::app::cursor::Cursor;
-use crate::app::tabs::sql::SqlTab;
-use crate::app::tabs::sql::examples::examples;
-use crate::delta::TextPosition;
-use crate::settings::{SavedQuery, Settings};
-use crate::ui::Scene;
-use crate::ui::theme::{Face, colors};
-use crate::ui::widgets::controls::{filled_button, padded, row};
-use crate::ui::widgets::focus::Group;
-use crate::ui::widgets::ink::{Ink, dim, headline, ink, section};
-use crate::ui::widgets::list::{cells, list_row};
-use crate::ui::widgets::old_sql;
-use editor::Editor;
+use crate::session::cursor::Cursor;
+use crate::shell::Scene;
+use crate::views::draw::{TabContext, TabSpec};
+use crate::widgets::controls::{filled_button, padded, row};
+use crate::widgets::focus::Group;
+use crate::widgets::ink::{Ink, dim, headline, ink, section};
+use crate::widgets::list::{cells, list_row};
+use crate::widgets::old_sql;
+use crate::widgets::theme::{Face, colors};
 
 pub const SPEC: TabSpec = TabSpec { show, compares: false };
 

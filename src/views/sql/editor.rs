@@ -1,16 +1,15 @@
 //! The query's text, with line numbers and completion.
 
+use deltaglass_core::TextPosition;
 use egui::text::{CCursor, CCursorRange};
 use egui::widgets::text_edit::TextEditOutput;
 use egui::{Align2, Event, EventFilter, Frame, Id, Key, Margin, Modifiers, Rect, TextBuffer, TextEdit, Ui, pos2, vec2};
 
+use super::completion::{Completion, complete};
 use super::highlight::{self, LINE_HEIGHT};
-use super::suggestions;
-use crate::app::tabs::sql::SqlTab;
-use crate::app::tabs::sql::completion::{Completion, complete};
-use crate::app::tabs::sql::vocabulary::Vocabulary;
-use crate::delta::TextPosition;
-use crate::ui::theme::{Face, colors};
+use super::vocabulary::Vocabulary;
+use super::{SqlTab, suggestions};
+use crate::widgets::theme::{Face, colors};
 
 const GUTTER: i8 = 42;
 

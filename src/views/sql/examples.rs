@@ -1,11 +1,11 @@
 //! Queries to start from, written for the open table.
 
 use arrow::datatypes::DataType;
+use deltaglass_core::model::definition::CHANGE_FEED;
+use deltaglass_core::model::schema::Kind;
+use deltaglass_sql::sql_text;
 
-use crate::app::cursor::Cursor;
-use crate::delta::model::definition::CHANGE_FEED;
-use crate::delta::model::schema::Kind;
-use crate::delta::spelling;
+use crate::session::cursor::Cursor;
 
 pub struct Example {
     pub title: String,
@@ -20,7 +20,7 @@ pub fn examples(cursor: &Cursor) -> Vec<Example> {
     let partition = schema.columns.iter().find(|column| column.is_partition);
     let text = schema.columns.iter().find(|column| column.kind == Kind::Simple(DataType::Utf8));
     if let Some(column) = partition.or(text) {
-        let name = spelling::name(&column.name);
+        let name = sql_text::name(&column.name);
         let query = format!("SELECT {name}, count(*)\nFROM t\nGROUP BY 1\nORDER BY 2 DESC");
         add(&format!("Rows by {}", column.name), query);
     }

@@ -3,11 +3,9 @@
 use std::sync::LazyLock;
 
 use arrow::array::RecordBatch;
+use deltaglass_core::model::text::cell;
+use deltaglass_core::{Result, words};
 use regex::Regex;
-
-use crate::delta::Result;
-use crate::delta::model::text::cell;
-use crate::words;
 
 /// What `EXPLAIN VERBOSE` gives for a rule that changed nothing.
 const UNCHANGED: &str = "SAME TEXT AS ABOVE";

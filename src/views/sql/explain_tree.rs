@@ -2,11 +2,11 @@
 
 use egui::{Color32, Margin, Pos2, ScrollArea, Shape, Stroke, Ui, pos2};
 
+use super::explain::{Operator, Plan};
 use super::highlight::inked;
-use crate::app::tabs::sql::explain::{Operator, Plan};
-use crate::ui::theme::{Face, Palette, colors};
-use crate::ui::widgets::controls::{card, chip, on_the_left, on_the_right, row};
-use crate::ui::widgets::ink::{Ink, dim, ink};
+use crate::widgets::controls::{card, chip, on_the_left, on_the_right, row};
+use crate::widgets::ink::{Ink, dim, ink};
+use crate::widgets::theme::{Face, Palette, colors};
 
 const INDENT: f32 = 18.0;
 /// Deeper operators stand at this depth, so that their text keeps some room.

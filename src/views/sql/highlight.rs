@@ -1,14 +1,13 @@
 //! Colours SQL that may not parse yet.
 
+use deltaglass_core::{TextPosition, words};
+use deltaglass_sql::sql_text::is_keyword;
+use deltaglass_sql::sql_text::lexer::{Class, Lexeme, lexemes};
 use egui::text::{LayoutJob, TextFormat};
 use egui::{Color32, Stroke};
 
-use crate::delta::TextPosition;
-use crate::delta::spelling::is_keyword;
-use crate::delta::spelling::lexer::{Class, Lexeme, lexemes};
-use crate::ui::theme::{Face, Palette};
-use crate::ui::widgets::ink::Ink;
-use crate::words;
+use crate::widgets::ink::Ink;
+use crate::widgets::theme::{Face, Palette};
 
 pub const LINE_HEIGHT: f32 = 19.0;
 

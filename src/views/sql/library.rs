@@ -1,16 +1,16 @@
 //! Naming and saving the query, and the lists of those that were saved or run.
 
+use deltaglass_table::settings::{SavedQuery, Settings};
 use egui::containers::menu::{MenuButton, MenuConfig};
 use egui::{Align, Button, Frame, Key, Modifiers, PopupCloseBehavior, Rect, ScrollArea, TextEdit, Ui, vec2};
 
+use super::SqlTab;
 use super::highlight::inked;
-use crate::app::tabs::sql::SqlTab;
-use crate::settings::{SavedQuery, Settings};
-use crate::ui::theme::{Face, colors};
-use crate::ui::widgets::controls::{entered, on_the_left, on_the_right};
-use crate::ui::widgets::focus::Group;
-use crate::ui::widgets::ink::{Ink, ink, section};
-use crate::ui::widgets::list::{cells, hotspot, list_row};
+use crate::widgets::controls::{entered, on_the_left, on_the_right};
+use crate::widgets::focus::Group;
+use crate::widgets::ink::{Ink, ink, section};
+use crate::widgets::list::{cells, hotspot, list_row};
+use crate::widgets::theme::{Face, colors};
 
 const WIDTH: f32 = 520.0;
 const PREVIEW: usize = 120;

@@ -1,29 +1,37 @@
 //! The SQL tab: a query, run at the selected version.
 
 pub mod completion;
+pub mod draw;
+pub mod editor;
 pub mod examples;
 pub mod explain;
+pub mod explain_tree;
+pub mod highlight;
+pub mod library;
 mod on_spark;
 mod references;
+pub mod results;
 mod sorting;
+pub mod suggestions;
 pub mod vocabulary;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::app::cursor::Cursor;
-use crate::app::jobs::{Busy, Jobs};
-use crate::app::sheet::Sheet;
-use crate::app::task::{Load, Same, Task};
-use crate::app::trailing::Trailing;
-use crate::delta::rows::Sort;
-use crate::delta::rows::spool::Spool;
-use crate::delta::spelling::lexer::non_blank;
-use crate::delta::sql::{Query, Scope};
-use crate::delta::store::Address;
-use crate::delta::{Progress, Result, TextPosition, Version, Warnings};
-use crate::settings::{SavedQuery, Settings};
-use crate::spark::connect::Cluster;
+use deltaglass_core::{Progress, Result, TextPosition, Version, Warnings};
+use deltaglass_maintain::spark::connect::Cluster;
+use deltaglass_query::rows::Sort;
+use deltaglass_query::rows::spool::Spool;
+use deltaglass_query::sql::{Query, Scope};
+use deltaglass_sql::sql_text::lexer::non_blank;
+use deltaglass_table::settings::{SavedQuery, Settings};
+use deltaglass_table::store::Address;
+
+use crate::grid::sheet::Sheet;
+use crate::jobs::task::{Load, Same, Task};
+use crate::jobs::trailing::Trailing;
+use crate::jobs::{Busy, Jobs};
+use crate::session::cursor::Cursor;
 use explain::Plan;
 use on_spark::OnSpark;
 use vocabulary::Vocabularies;
@@ -87,7 +95,7 @@ impl Default for SqlTab {
 }
 
 impl SqlTab {
-    pub(super) fn after_reload(self) -> Self {
+    pub fn after_reload(self) -> Self {
         let Self { text, name, is_datafusion, submitted, sort, runs, on_spark, .. } = self;
         Self { text, name, is_datafusion, submitted, sort, runs, on_spark, ..Self::default() }
     }

@@ -3,19 +3,18 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use deltaglass_core::{Error, ErrorKind, Result, Version, words};
+use deltaglass_maintain::spark::connect::Cluster;
+use deltaglass_maintain::spark::query::SparkQuery;
+use deltaglass_query::rows::RowSource;
+use deltaglass_query::rows::spool::Spool;
+use deltaglass_query::sql::Scope;
 use parking_lot::Mutex;
 
 use super::Answer;
-use crate::app::jobs::{Busy, Job, Jobs, finished};
-use crate::app::sheet::Sheet;
-use crate::app::task::Load;
-use crate::delta::rows::RowSource;
-use crate::delta::rows::spool::Spool;
-use crate::delta::sql::Scope;
-use crate::delta::{Error, ErrorKind, Result, Version};
-use crate::spark::connect::Cluster;
-use crate::spark::query::SparkQuery;
-use crate::words;
+use crate::grid::sheet::Sheet;
+use crate::jobs::task::Load;
+use crate::jobs::{Busy, Job, Jobs, finished};
 
 /// How often the grid is given the rows so far.
 const PACE: Duration = Duration::from_millis(400);

@@ -1,10 +1,9 @@
 //! The tables that a query reads, found in text that may not parse yet.
 
+use deltaglass_core::model::schema::same_name;
+use deltaglass_sql::sql_text::is_keyword;
+use deltaglass_sql::sql_text::lexer::{Lexeme, non_blank};
 use itertools::Itertools;
-
-use crate::delta::model::schema::same_name;
-use crate::delta::spelling::is_keyword;
-use crate::delta::spelling::lexer::{Lexeme, non_blank};
 
 pub struct Reference {
     /// With its folders, joined by dots.

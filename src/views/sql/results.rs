@@ -2,21 +2,20 @@
 
 use std::sync::Arc;
 
+use deltaglass_core::words::{self, count};
 use egui::Ui;
 
-use super::explain;
-use crate::app::jobs::Jobs;
-use crate::app::sheet::Sheet;
-use crate::app::tabs::sql::{Answer, SqlTab};
-use crate::app::task::Load;
-use crate::ui::Scene;
-use crate::ui::grid::Grid;
-use crate::ui::grid::tools::sort_button;
-use crate::ui::theme::{Face, colors};
-use crate::ui::widgets::controls::{callout, on_the_left, on_the_right, padded, row};
-use crate::ui::widgets::ink::ink;
-use crate::ui::widgets::waiting::{loaded, progress};
-use crate::words::{self, count};
+use super::{Answer, SqlTab, explain_tree};
+use crate::grid::Grid;
+use crate::grid::sheet::Sheet;
+use crate::grid::tools::sort_button;
+use crate::jobs::Jobs;
+use crate::jobs::task::Load;
+use crate::shell::Scene;
+use crate::widgets::controls::{callout, on_the_left, on_the_right, padded, row};
+use crate::widgets::ink::ink;
+use crate::widgets::theme::{Face, colors};
+use crate::widgets::waiting::{loaded, progress};
 
 /// Gives the rows that are on screen, for an export.
 pub fn show(
@@ -40,7 +39,7 @@ pub fn show(
         });
         if !answer.plans.is_empty() {
             shown = Some(answer.sheet.clone());
-            return explain::show(ui, &answer.plans);
+            return explain_tree::show(ui, &answer.plans);
         }
         let sorted = tab.sorted(answer, jobs);
         shown = sorted.current().cloned();

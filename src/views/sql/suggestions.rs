@@ -2,10 +2,10 @@
 
 use egui::{Align, Area, Frame, Id, Order, Pos2, Rect, Ui, vec2};
 
-use crate::app::tabs::sql::completion::{Completion, Role, Suggestion};
-use crate::ui::theme::{Face, colors, tint};
-use crate::ui::widgets::ink::ink;
-use crate::ui::widgets::list::{List, cells, list_row};
+use super::completion::{Completion, Role, Suggestion};
+use crate::widgets::ink::ink;
+use crate::widgets::list::{List, cells, list_row};
+use crate::widgets::theme::{Face, colors, tint};
 
 const WIDTH: f32 = 360.0;
 const ROW: f32 = 24.0;

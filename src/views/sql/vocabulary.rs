@@ -2,17 +2,18 @@
 
 use std::sync::Arc;
 
+use deltaglass_core::model::definition::Definition;
+use deltaglass_core::model::schema::{Schema, same_name};
+use deltaglass_core::{Progress, Result};
+use deltaglass_sql::expr::spark;
+use deltaglass_table::Table;
+use deltaglass_table::discovery::lakehouse::{self, Listed};
+use deltaglass_table::store::Address;
 use itertools::Itertools;
 
 use super::references::table_references;
-use crate::app::cursor::Cursor;
-use crate::app::task::{Same, Task};
-use crate::delta::catalog::lakehouse::{self, Listed};
-use crate::delta::expr::spark;
-use crate::delta::model::definition::Definition;
-use crate::delta::model::schema::{Schema, same_name};
-use crate::delta::store::Address;
-use crate::delta::{Progress, Result, Table};
+use crate::jobs::task::{Same, Task};
+use crate::session::cursor::Cursor;
 
 #[derive(Clone)]
 pub struct KnownTable {

@@ -1,25 +1,25 @@
 //! The Storage tab, with the doctor.
 
+use deltaglass_core::model::time;
+use deltaglass_core::words::{self, count};
+use deltaglass_query::analysis::doctor::{Finding, Fix, Severity};
+use deltaglass_query::analysis::inventory::{Amount, Class};
+use deltaglass_table::log::Step;
 use egui::{Align, Color32, ScrollArea, Stroke, Ui, pos2, vec2};
 
-use super::{TabContext, TabSpec};
+use super::{Plot, Usage, reach};
 use crate::app::Command;
-use crate::app::Operation;
-use crate::app::overview::Bar;
-use crate::app::session::Session;
-use crate::app::tabs::storage::{Plot, Usage, reach};
-use crate::app::task::Same;
-use crate::delta::analysis::doctor::{Finding, Fix, Severity};
-use crate::delta::analysis::inventory::{Amount, Class};
-use crate::delta::log::Step;
-use crate::delta::model::time;
-use crate::ui::Scene;
-use crate::ui::theme::{Face, Palette, colors};
-use crate::ui::widgets::charts::{class_color, shares_tile, storage_bar, treemap};
-use crate::ui::widgets::controls::{card, empty, link, padded, version_link, wrapped_row};
-use crate::ui::widgets::ink::{dim, headline, ink, section};
-use crate::ui::widgets::waiting::{loaded, renewed};
-use crate::words::{self, count};
+use crate::jobs::task::Same;
+use crate::operations::Operation;
+use crate::session::Session;
+use crate::session::overview::Bar;
+use crate::shell::Scene;
+use crate::views::draw::{TabContext, TabSpec};
+use crate::widgets::charts::{class_color, shares_tile, storage_bar, treemap};
+use crate::widgets::controls::{card, empty, link, padded, version_link, wrapped_row};
+use crate::widgets::ink::{dim, headline, ink, section};
+use crate::widgets::theme::{Face, Palette, colors};
+use crate::widgets::waiting::{loaded, renewed};
 
 pub fn severity_color(severity: Severity, palette: &Palette) -> Color32 {
     match severity {

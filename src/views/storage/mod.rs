@@ -1,21 +1,23 @@
 //! The Storage tab: where the folder's bytes are, and the doctor's findings.
 
+pub mod draw;
+
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use deltaglass_core::{Progress, Result, words};
+use deltaglass_query::analysis::doctor::{self, Finding};
+use deltaglass_query::analysis::footprint;
+use deltaglass_query::analysis::inventory::{Class, Shares};
+use deltaglass_table::log::Step;
+use deltaglass_table::log::names::LOG;
+use deltaglass_table::table::availability::State;
+use deltaglass_table::{Table, store};
 use parking_lot::Mutex;
 use strum::VariantArray;
 
-use crate::app::cursor::Cursor;
-use crate::app::task::{Load, Same, Task};
-use crate::delta::analysis::doctor::{self, Finding};
-use crate::delta::analysis::footprint;
-use crate::delta::analysis::inventory::{Class, Shares};
-use crate::delta::log::Step;
-use crate::delta::log::names::LOG;
-use crate::delta::table::availability::State;
-use crate::delta::{Progress, Result, Table, store};
-use crate::words;
+use crate::jobs::task::{Load, Same, Task};
+use crate::session::cursor::Cursor;
 
 /// The treemap lumps smaller folders together.
 const PLOTS: usize = 120;

@@ -1,21 +1,21 @@
 //! The Table tab.
 
+use deltaglass_core::model::protocol::known_feature;
+use deltaglass_core::words;
+use deltaglass_query::diff::definition::Edit;
 use egui::{Align, ScrollArea, Ui};
 
-use super::{TabContext, TabSpec};
+use super::{Branch, TableTab, TableView};
 use crate::app::Command;
-use crate::app::Operation;
-use crate::app::tabs::table::{Branch, TableTab, TableView};
-use crate::delta::diff::definition::Edit;
-use crate::delta::model::protocol::known_feature;
-use crate::ui::Scene;
-use crate::ui::theme::{Face, colors, tint};
-use crate::ui::widgets::controls::{link, padded, version_link};
-use crate::ui::widgets::facts::{fact, fact_with};
-use crate::ui::widgets::ink::{Ink, dim, headline, ink, section};
-use crate::ui::widgets::list::{List, cells, list_row};
-use crate::ui::widgets::waiting::{loaded, trouble};
-use crate::words;
+use crate::operations::Operation;
+use crate::shell::Scene;
+use crate::views::draw::{TabContext, TabSpec};
+use crate::widgets::controls::{link, padded, version_link};
+use crate::widgets::facts::{fact, fact_with};
+use crate::widgets::ink::{Ink, dim, headline, ink, section};
+use crate::widgets::list::{List, cells, list_row};
+use crate::widgets::theme::{Face, colors, tint};
+use crate::widgets::waiting::{loaded, trouble};
 
 /// Of properties and of writers.
 const LISTED: usize = 100;

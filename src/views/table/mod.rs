@@ -1,17 +1,21 @@
 //! The Table tab: a version's details, schema, properties, features and writers.
 
+pub mod draw;
+
 use std::collections::BTreeSet;
 
-use crate::app::cursor::Cursor;
-use crate::app::task::Load;
-use crate::app::trailing::Trailing;
-use crate::delta::diff::definition::{ColumnChange, Edit, column_changes, property_changes};
-use crate::delta::model::definition::plain_text;
-use crate::delta::model::schema::Column;
-use crate::delta::sql::describe;
-use crate::delta::table::WriterPosition;
-use crate::delta::{Result, Snapshot};
-use crate::words::{self, count};
+use deltaglass_core::Result;
+use deltaglass_core::model::definition::plain_text;
+use deltaglass_core::model::schema::Column;
+use deltaglass_core::words::{self, count};
+use deltaglass_query::diff::definition::{ColumnChange, Edit, column_changes, property_changes};
+use deltaglass_query::sql::describe;
+use deltaglass_table::Snapshot;
+use deltaglass_table::table::WriterPosition;
+
+use crate::jobs::task::Load;
+use crate::jobs::trailing::Trailing;
+use crate::session::cursor::Cursor;
 
 /// One line of the schema's tree.
 pub struct Branch {

@@ -1,19 +1,19 @@
 //! The lines of a trace.
 
+use deltaglass_core::model::quantity::Quantity;
+use deltaglass_query::trace::curve::Curve;
+use deltaglass_table::log::Step;
 use egui::{
     Align, Color32, CursorIcon, Pos2, Rangef, Rect, Response, Role, Sense, Shape, Stroke, Ui, WidgetInfo, pos2, vec2,
 };
 use itertools::Itertools;
 
 use crate::app::Command;
-use crate::delta::log::Step;
-use crate::delta::model::quantity::Quantity;
-use crate::delta::trace::curve::Curve;
-use crate::ui::Scene;
-use crate::ui::theme::{Face, Palette, colors};
-use crate::ui::widgets::charts::staircase;
-use crate::ui::widgets::controls::empty;
-use crate::ui::widgets::ink::ink;
+use crate::shell::Scene;
+use crate::widgets::charts::staircase;
+use crate::widgets::controls::empty;
+use crate::widgets::ink::ink;
+use crate::widgets::theme::{Face, Palette, colors};
 
 const LABEL_HEIGHT: f32 = 14.0;
 
@@ -161,7 +161,7 @@ impl Plot<'_> {
         }
         response.on_hover_cursor(CursorIcon::PointingHand).on_hover_ui_at_pointer(|ui| {
             let version = ink(&format!("v{} ", curve.table.version(step)), Face::Bold, palette.link);
-            version.followed_by(super::commit_name(ui, &curve.table, step)).word(ui);
+            version.followed_by(super::draw::commit_name(ui, &curve.table, step)).word(ui);
             for (nth, line) in curve.lines.iter().enumerate() {
                 let value = &line.values[at];
                 let before = at.checked_sub(1).map(|before| &line.values[before]).filter(|before| *before != value);

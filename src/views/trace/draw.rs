@@ -1,30 +1,28 @@
 //! The Trace tab.
 
-mod chart;
-mod searches;
-
+use deltaglass_core::model::schema::Column;
+use deltaglass_core::words;
+use deltaglass_query::analysis::commit_summary;
+use deltaglass_query::trace::curve::Curve;
+use deltaglass_sql::sql_text;
+use deltaglass_table::Table;
+use deltaglass_table::log::Step;
 use egui::{Align, Rect, ScrollArea, Stroke, Ui, vec2};
 
-use super::{TabContext, TabSpec};
+use super::{ROWS, TraceTab, chart, searches};
 use crate::app::Command;
-use crate::app::cursor::Cursor;
-use crate::app::tabs::changes::chosen_key;
-use crate::app::tabs::trace::{ROWS, TraceTab};
-use crate::delta::analysis::commit_summary;
-use crate::delta::log::Step;
-use crate::delta::model::schema::Column;
-use crate::delta::trace::curve::Curve;
-use crate::delta::{Table, spelling};
-use crate::ui::Scene;
-use crate::ui::grid::tools::column_popup;
-use crate::ui::theme::{Face, colors};
-use crate::ui::widgets::controls::{callout, chip, entry_field, filled_button, on_the_right, padded, row, wrapped_row};
-use crate::ui::widgets::focus::Group;
-use crate::ui::widgets::ink::{Ink, dim, ink, section};
-use crate::ui::widgets::list::{cells, list_row};
-use crate::ui::widgets::old_sql;
-use crate::ui::widgets::waiting::{loaded, progress};
-use crate::words;
+use crate::grid::tools::column_popup;
+use crate::session::cursor::Cursor;
+use crate::shell::Scene;
+use crate::views::changes::chosen_key;
+use crate::views::draw::{TabContext, TabSpec};
+use crate::widgets::controls::{callout, chip, entry_field, filled_button, on_the_right, padded, row, wrapped_row};
+use crate::widgets::focus::Group;
+use crate::widgets::ink::{Ink, dim, ink, section};
+use crate::widgets::list::{cells, list_row};
+use crate::widgets::old_sql;
+use crate::widgets::theme::{Face, colors};
+use crate::widgets::waiting::{loaded, progress};
 
 /// How many of the largest steps are listed.
 const STEPS: usize = 3;
@@ -169,14 +167,14 @@ fn presets(ui: &mut Ui, tab: &mut TraceTab, columns: &[Column], method: Option<&
         let named =
             columns.iter().filter(|column| start.ends_with(&column.name)).max_by_key(|column| column.name.len());
         for Preset { label, suits, measure } in PRESETS {
-            let is_chosen = named.is_some_and(|column| measure(&spelling::name(&column.name)) == tab.measure.entered);
+            let is_chosen = named.is_some_and(|column| measure(&sql_text::name(&column.name)) == tab.measure.entered);
             let button = chip(ui, label, is_chosen);
             column_popup(
                 &button,
                 columns.iter().filter(|column| suits(column)).map(|column| &column.name),
                 |ui, name, label| {
                     if ui.button(label).clicked() {
-                        chosen = Some(measure(&spelling::name(name)));
+                        chosen = Some(measure(&sql_text::name(name)));
                         ui.close();
                     }
                 },
@@ -198,7 +196,7 @@ fn presets(ui: &mut Ui, tab: &mut TraceTab, columns: &[Column], method: Option<&
 }
 
 /// `Update · billing`
-fn commit_name(ui: &Ui, table: &Table, step: Step) -> Ink {
+pub fn commit_name(ui: &Ui, table: &Table, step: Step) -> Ink {
     let commit = table.commit(step);
     let user = commit.user().map(|user| format!(" · {user}")).unwrap_or_default();
     ink(&commit_summary::title(commit), Face::Body, colors(ui).text).and(&user, Face::Body, colors(ui).dim)

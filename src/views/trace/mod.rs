@@ -1,24 +1,29 @@
 //! The Trace tab: a measure over the versions, the first version where a condition holds, and blame by a condition.
 
+pub mod chart;
+pub mod draw;
+pub mod searches;
+
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use deltaglass_core::{Progress, Result};
+use deltaglass_query::diff::blame::Blame;
+use deltaglass_query::rows::filter::Filter;
+use deltaglass_query::rows::spool::Spool;
+use deltaglass_query::trace::bisect::{self, Bisection};
+use deltaglass_query::trace::curve::Curve;
+use deltaglass_query::trace::{Question, Trace};
+use deltaglass_table::log::Step;
+use deltaglass_table::table::availability::Availability;
+use deltaglass_table::{Snapshot, Table};
 use parking_lot::Mutex;
 
-use crate::app::cursor::Cursor;
-use crate::app::entry::Entry;
-use crate::app::jobs::Busy;
-use crate::app::sheet::Sheet;
-use crate::app::task::{Load, Same, Task};
-use crate::delta::diff::blame::Blame;
-use crate::delta::log::Step;
-use crate::delta::rows::filter::Filter;
-use crate::delta::rows::spool::Spool;
-use crate::delta::table::availability::Availability;
-use crate::delta::trace::bisect::{self, Bisection};
-use crate::delta::trace::curve::Curve;
-use crate::delta::trace::{Question, Trace};
-use crate::delta::{Progress, Result, Snapshot, Table};
+use crate::grid::sheet::Sheet;
+use crate::jobs::Busy;
+use crate::jobs::task::{Load, Same, Task};
+use crate::session::cursor::Cursor;
+use crate::widgets::entry::Entry;
 
 pub const ROWS: &str = "count(*)";
 /// A curve that is still growing is drawn again no sooner than this.
@@ -79,7 +84,7 @@ fn newest(table: &Arc<Table>) -> Result<Snapshot> {
 }
 
 impl TraceTab {
-    pub(super) fn after_reload(self) -> Self {
+    pub fn after_reload(self) -> Self {
         let Self { measure, by, filter, search, blame, tip, restored, .. } = self;
         Self { measure, by, filter, search, blame, tip, restored, ..Self::default() }
     }

@@ -1,19 +1,19 @@
 //! The two searches under a trace: the first version where a condition holds, and who changed some rows.
 
+use deltaglass_core::words::{self, count};
+use deltaglass_query::trace::example_column;
 use egui::{Align, Ui};
 
+use super::{RowChanges, TraceTab};
 use crate::app::Command;
-use crate::app::cursor::Cursor;
-use crate::app::entry::Entry;
-use crate::app::tabs::trace::{RowChanges, TraceTab};
-use crate::delta::trace::example_column;
-use crate::ui::Scene;
-use crate::ui::theme::{Face, colors};
-use crate::ui::widgets::controls::{entry_field, on_the_right, row, version_link};
-use crate::ui::widgets::ink::{Ink, dim, ink};
-use crate::ui::widgets::list::{List, cells, list_row};
-use crate::ui::widgets::waiting::loaded;
-use crate::words::{self, count};
+use crate::session::cursor::Cursor;
+use crate::shell::Scene;
+use crate::widgets::controls::{entry_field, on_the_right, row, version_link};
+use crate::widgets::entry::Entry;
+use crate::widgets::ink::{Ink, dim, ink};
+use crate::widgets::list::{List, cells, list_row};
+use crate::widgets::theme::{Face, colors};
+use crate::widgets::waiting::loaded;
 
 const LABEL_WIDTH: f32 = 176.0;
 
@@ -29,7 +29,7 @@ pub fn show(ui: &mut Ui, tab: &mut TraceTab, cursor: &Cursor, key: Option<Vec<St
                     ui.add_space(LABEL_WIDTH + 8.0);
                     version_link(ui, &cursor.table, found.step, "", scene);
                     let checked = format!("   {} checked", count(found.checked, "version"));
-                    super::commit_name(ui, &cursor.table, found.step)
+                    super::draw::commit_name(ui, &cursor.table, found.step)
                         .and(&checked, Face::Small, colors(ui).dim)
                         .line(ui);
                 });
@@ -95,7 +95,7 @@ fn commits(ui: &mut Ui, changes: &RowChanges, cursor: &Cursor, scene: &mut Scene
         }
         let [version, title, time, rows] = cells(rect, [70.0, -0.5, 130.0, -0.5]);
         ink(&format!("v{}", commit.version), Face::Body, palette.link).paint(ui.painter(), version, Align::Min);
-        super::commit_name(ui, &cursor.table, step).paint(ui.painter(), title, Align::Min);
+        super::draw::commit_name(ui, &cursor.table, step).paint(ui.painter(), title, Align::Min);
         ink(&scene.clock.short(commit.time), Face::Small, palette.dim).paint(ui.painter(), time, Align::Min);
         effect.paint(ui.painter(), rows, Align::Max);
     });

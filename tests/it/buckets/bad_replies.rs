@@ -1,8 +1,10 @@
 //! A reply with the wrong bytes fails at most the read that met it.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
-use deltaglass::delta::{ErrorKind, Result, Table};
+use deltaglass_core::{ErrorKind, Result};
+use deltaglass_table::Table;
 
 use crate::support::bucket::{MemoryBucket, Quirks};
 use crate::support::*;

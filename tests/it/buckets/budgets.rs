@@ -1,18 +1,20 @@
 //! How many requests each job may take.
 
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 
-use deltaglass::delta::analysis::doctor;
-use deltaglass::delta::analysis::inventory::{Depth, Inventory};
-use deltaglass::delta::maintain::vacuum::{self, Vacuum};
-use deltaglass::delta::model::time::At;
-use deltaglass::delta::rows::RowSource;
-use deltaglass::delta::rows::pager::Pager;
-use deltaglass::delta::store::Phase;
-use deltaglass::delta::table::availability::Availability;
-use deltaglass::delta::table::watch::Watch;
-use deltaglass::delta::table::{Need, Update};
-use deltaglass::delta::{Progress, Table};
+use deltaglass_core::Progress;
+use deltaglass_core::model::time::At;
+use deltaglass_maintain::vacuum::{self, Vacuum};
+use deltaglass_query::analysis::doctor;
+use deltaglass_query::analysis::inventory::{Depth, Inventory};
+use deltaglass_query::rows::RowSource;
+use deltaglass_query::rows::pager::Pager;
+use deltaglass_table::Table;
+use deltaglass_table::store::Phase;
+use deltaglass_table::table::availability::Availability;
+use deltaglass_table::table::watch::Watch;
+use deltaglass_table::table::{Need, Update};
 use itertools::Itertools;
 use parquet::file::properties::WriterProperties;
 

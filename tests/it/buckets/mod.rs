@@ -8,7 +8,8 @@ mod writing;
 
 use std::sync::{Arc, LazyLock};
 
-use deltaglass::delta::{Result, Table};
+use deltaglass_core::Result;
+use deltaglass_table::Table;
 use serde_json::json;
 
 use crate::support::bucket::Request;

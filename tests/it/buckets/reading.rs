@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
-use deltaglass::delta::analysis::doctor;
-use deltaglass::delta::catalog::{lakehouse, location};
-use deltaglass::delta::diff::row_diff::NetChange;
-use deltaglass::delta::maintain::vacuum;
-use deltaglass::delta::store::{self, Address, Phase};
-use deltaglass::delta::table::availability::Availability;
-use deltaglass::delta::table::{Need, Update};
-use deltaglass::delta::trace::{Question, Trace};
-use deltaglass::delta::{ErrorKind, Progress, Result, Table};
+use deltaglass_core::{ErrorKind, Progress, Result};
+use deltaglass_maintain::vacuum;
+use deltaglass_query::analysis::doctor;
+use deltaglass_query::diff::row_diff::NetChange;
+use deltaglass_query::trace::{Question, Trace};
+use deltaglass_table::Table;
+use deltaglass_table::discovery::{lakehouse, location};
+use deltaglass_table::store::{self, Address, Phase};
+use deltaglass_table::table::availability::Availability;
+use deltaglass_table::table::{Need, Update};
 use itertools::Itertools;
 
 use super::{ask, is_get_of};
@@ -57,7 +58,7 @@ fn a_failed_request_is_never_taken_for_damage_or_a_vacuum() {
         assert!(table.index.faults.is_empty());
         let findings = doctor::examine(&table, &quiet())?.into_iter().map(|finding| finding.code).collect_vec();
         table.store.forget();
-        Ok::<_, deltaglass::delta::Error>((findings, answers(&table, &quiet())?))
+        Ok::<_, deltaglass_core::Error>((findings, answers(&table, &quiet())?))
     };
     on_a_large_stack(|| {
         let sound = MemoryBucket::of(&fixture.root);
@@ -145,7 +146,7 @@ fn a_log_reaches_another_bucket_or_a_local_file_only_with_leave() {
         {
             assert_has(
                 &error.to_string(),
-                &[&format!("--also-read {}", deltaglass::words::shell_word(&place.to_string()))],
+                &[&format!("--also-read {}", deltaglass_core::words::shell_word(&place.to_string()))],
             );
         }
         let availability = Availability::check(&table, &quiet()).unwrap();

@@ -2,11 +2,14 @@
 
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 
-use deltaglass::app::{Command, Operation, Tab};
-use deltaglass::delta::bucket::registry;
-use deltaglass::settings::Settings;
+use deltaglass::app::Command;
+use deltaglass::operations::Operation;
+use deltaglass::views::Tab;
+use deltaglass_table::bucket::registry;
+use deltaglass_table::settings::Settings;
 use serde_json::json;
 
 use super::{huge, is_get_of, long_log};

@@ -1,13 +1,13 @@
 //! Maintenance in a bucket keeps the guarantees that it has on a disk.
 
-use deltaglass::delta::log::names::commit_path;
-use deltaglass::delta::maintain::Plan;
-use deltaglass::delta::maintain::vacuum::{self, Vacuum};
-use deltaglass::delta::store::{self, Address, Phase};
-use deltaglass::delta::table::availability::require_present;
-use deltaglass::delta::write::company;
-use deltaglass::delta::write::gate::Runner;
-use deltaglass::delta::{ErrorKind, Remedy, Result};
+use deltaglass_core::{ErrorKind, Remedy, Result};
+use deltaglass_maintain::Plan;
+use deltaglass_maintain::vacuum::{self, Vacuum};
+use deltaglass_maintain::write::concurrent_writers;
+use deltaglass_maintain::write::gate::Runner;
+use deltaglass_table::log::names::commit_path;
+use deltaglass_table::store::{self, Address, Phase};
+use deltaglass_table::table::availability::require_present;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
@@ -107,7 +107,7 @@ fn no_failed_request_leaves_part_of_a_checkpoint_or_a_pointer_to_none() {
         let has = |ending: &str| bucket.keys().iter().any(|key| key.ends_with(ending));
         assert_eq!(has(".checkpoint.parquet"), outcome.is_ok(), "request {failing}: {outcome:?}");
         assert!(outcome.is_ok() || !has("_last_checkpoint"));
-        deltaglass::delta::table::agreement::check_newest_checkpoint(&bucket.table(), &quiet()).unwrap();
+        deltaglass_table::table::agreement::check_newest_checkpoint(&bucket.table(), &quiet()).unwrap();
     }
 }
 
@@ -218,8 +218,8 @@ fn written_by(writer: Value, later_commits: usize, age: i64) -> Fixture {
 }
 
 fn hazardous_writer(fixture: &Fixture) -> Option<String> {
-    assert_eq!(company::hazard(&fixture.table()), None);
-    let hazard = company::hazard(&MemoryBucket::of(&fixture.root).table())?;
+    assert_eq!(concurrent_writers::hazard(&fixture.table()), None);
+    let hazard = concurrent_writers::hazard(&MemoryBucket::of(&fixture.root).table())?;
     Some(hazard.split_once(" wrote version 1.").unwrap().0.to_owned())
 }
 
@@ -243,7 +243,7 @@ fn on_s3_only_a_writer_that_is_known_to_put_conditionally_is_no_hazard() {
 
 #[test]
 fn a_cluster_is_a_hazard_to_every_engine_but_its_own() {
-    let on_spark = |fixture: &Fixture| company::hazard_on_spark(&MemoryBucket::of(&fixture.root).table());
+    let on_spark = |fixture: &Fixture| concurrent_writers::hazard_on_spark(&MemoryBucket::of(&fixture.root).table());
     let spark = json!({ "engineInfo": "Apache-Spark/3.5.1 Delta-Lake/3.2.0" });
     assert_has(&on_spark(&written_by(spark.clone(), 1, 2)).unwrap(), &["delta-rs wrote version 2"]);
     let fixture = Fixture::empty();

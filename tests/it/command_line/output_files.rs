@@ -71,7 +71,7 @@ mod on_unix {
     use std::os::unix::fs::{PermissionsExt, symlink};
     use std::path::Path;
 
-    use deltaglass::drafts::{self, Readers};
+    use deltaglass_core::drafts::{self, Readers};
 
     use super::*;
 

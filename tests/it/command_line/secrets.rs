@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use deltaglass::secrets::{hidden, hidden_in_json};
+use deltaglass_core::secrets::{hidden, hidden_in_json};
 use serde_json::json;
 
 use crate::support::driver::Driver;

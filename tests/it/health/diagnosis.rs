@@ -2,9 +2,10 @@
 
 use std::fs;
 
-use deltaglass::app::{Command, Tab};
-use deltaglass::delta::analysis::doctor::{self, Finding};
-use deltaglass::delta::table::availability::Availability;
+use deltaglass::app::Command;
+use deltaglass::views::Tab;
+use deltaglass_query::analysis::doctor::{self, Finding};
+use deltaglass_table::table::availability::Availability;
 use serde_json::json;
 
 use super::message;

@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use deltaglass::delta::analysis::footprint::Footprint;
-use deltaglass::learn::vectors;
+use deltaglass_learn::vectors;
+use deltaglass_query::analysis::footprint::Footprint;
 use serde_json::{Value, json};
 
 use super::doomed;

@@ -3,8 +3,8 @@
 use std::io;
 use std::sync::{Arc, OnceLock};
 
-use deltaglass::delta::ErrorKind;
-use deltaglass::delta::store::{Call, Phase};
+use deltaglass_core::ErrorKind;
+use deltaglass_table::store::{Call, Phase};
 
 use super::{operations, watched};
 use crate::faults::{BEFORE, OPERATIONS};

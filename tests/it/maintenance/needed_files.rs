@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use deltaglass::delta::table::agreement;
+use deltaglass_table::table::agreement;
 use itertools::Itertools;
 use serde_json::{Value, json};
 

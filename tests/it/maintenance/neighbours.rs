@@ -4,16 +4,16 @@ use std::fs;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use deltaglass::delta::Table;
-use deltaglass::delta::analysis::footprint::Footprint;
-use deltaglass::delta::catalog::lakehouse::find_tables;
-use deltaglass::delta::log::names::commit_path;
-use deltaglass::delta::maintain::Plan;
-use deltaglass::delta::maintain::restore::Restore;
-use deltaglass::delta::maintain::sweep::{Chore, Sweep};
-use deltaglass::delta::model::time::At;
-use deltaglass::delta::store::{Address, Call, Phase};
-use deltaglass::learn::vectors;
+use deltaglass_core::model::time::At;
+use deltaglass_learn::vectors;
+use deltaglass_maintain::Plan;
+use deltaglass_maintain::batch::{Chore, Sweep};
+use deltaglass_maintain::restore::Restore;
+use deltaglass_query::analysis::footprint::Footprint;
+use deltaglass_table::Table;
+use deltaglass_table::discovery::lakehouse::find_tables;
+use deltaglass_table::log::names::commit_path;
+use deltaglass_table::store::{Address, Call, Phase};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
@@ -149,7 +149,7 @@ fn a_clone_cannot_bring_a_file_back_while_its_source_is_vacuumed() {
 }
 
 /// What a vacuum of only the first table of a folder deletes.
-fn swept(folder: &Address) -> deltaglass::delta::Result<u64> {
+fn swept(folder: &Address) -> deltaglass_core::Result<u64> {
     let tables = find_tables(folder, &quiet()).unwrap().tables;
     let mut sweep = Sweep::plan(folder, &tables[..1], Chore::Vacuum { retention: None }, &quiet()).unwrap();
     sweep.rows.remove(0).plan.map(|planned| planned.amount.files)

@@ -1,17 +1,19 @@
 //! A vacuum beside a commit that adds files: one of them gives way, and the latest version stays whole.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::time::{Duration, Instant};
 
-use deltaglass::delta::maintain::Plan;
-use deltaglass::delta::maintain::restore::Restore;
-use deltaglass::delta::maintain::vacuum::{self, Vacuum};
-use deltaglass::delta::model::time::{self, At, DAY, HOUR};
-use deltaglass::delta::store::{Call, Phase};
-use deltaglass::delta::table::availability::require_present;
-use deltaglass::delta::{ErrorKind, Result, Table};
-use deltaglass::learn::vectors;
+use deltaglass_core::model::time::{self, At, DAY, HOUR};
+use deltaglass_core::{ErrorKind, Result};
+use deltaglass_learn::vectors;
+use deltaglass_maintain::Plan;
+use deltaglass_maintain::restore::Restore;
+use deltaglass_maintain::vacuum::{self, Vacuum};
+use deltaglass_table::Table;
+use deltaglass_table::store::{Call, Phase};
+use deltaglass_table::table::availability::require_present;
 use serde_json::{Value, json};
 
 use super::{operations, watched};

@@ -1,7 +1,7 @@
 //! The times of commits whose writers' clocks disagree.
 
-use deltaglass::delta::Table;
-use deltaglass::delta::model::time::{self, At, DAY};
+use deltaglass_core::model::time::{self, At, DAY};
+use deltaglass_table::Table;
 use itertools::Itertools;
 use serde_json::json;
 

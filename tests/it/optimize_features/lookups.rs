@@ -1,6 +1,7 @@
 //! What the Layout tab says of a lookup holds for every value.
 
-use deltaglass::app::{Command, Tab};
+use deltaglass::app::Command;
+use deltaglass::views::Tab;
 use serde_json::json;
 
 use crate::support::driver::Driver;

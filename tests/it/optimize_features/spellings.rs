@@ -1,8 +1,8 @@
 //! The other names under which Spark reads a type, a property or a feature.
 
-use deltaglass::delta::analysis::stream::Verdict;
-use deltaglass::delta::log::Step;
-use deltaglass::delta::model::definition::CHANGE_FEED;
+use deltaglass_core::model::definition::CHANGE_FEED;
+use deltaglass_query::analysis::stream::Verdict;
+use deltaglass_table::log::Step;
 use serde_json::{Value, json};
 
 use crate::support::*;

@@ -6,13 +6,14 @@ mod values;
 
 use arrow::array::{AsArray, RecordBatch};
 use arrow::datatypes::Int64Type;
-use deltaglass::delta::maintain::Plan;
-use deltaglass::delta::maintain::optimize::{Optimize, Options};
-use deltaglass::delta::rows::RowSource;
-use deltaglass::delta::rows::filter::Filter;
-use deltaglass::delta::rows::pager::Pager;
-use deltaglass::delta::sql::{Query, Scope};
-use deltaglass::delta::{Result, Snapshot};
+use deltaglass_core::Result;
+use deltaglass_maintain::Plan;
+use deltaglass_maintain::optimize::{Optimize, Options};
+use deltaglass_query::rows::RowSource;
+use deltaglass_query::rows::filter::Filter;
+use deltaglass_query::rows::pager::Pager;
+use deltaglass_query::sql::{Query, Scope};
+use deltaglass_table::Snapshot;
 use itertools::Itertools;
 
 use crate::support::*;

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::*;
-use crate::modern::{tracked, tracked_rows};
+use crate::optimize_features::{tracked, tracked_rows};
 
 fn counted(step: i64, mark: Option<i64>) -> Vec<Value> {
     let mut settings = json!({ "delta.identity.start": step, "delta.identity.step": step });

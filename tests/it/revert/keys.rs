@@ -1,7 +1,7 @@
 //! No write rests on a guessed key, and no update is taken back by half.
 
 use super::*;
-use crate::modern::{tracked, tracked_rows};
+use crate::optimize_features::{tracked, tracked_rows};
 
 /// It starts with the first rows, a merge gives the second, and updates give the others.
 fn merged(columns: &str, parameters: Value, versions: &[&str]) -> Fixture {

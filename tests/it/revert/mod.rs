@@ -9,11 +9,11 @@ mod model;
 use std::fs;
 
 use arrow::array::RecordBatch;
-use deltaglass::delta::ErrorKind;
-use deltaglass::delta::maintain::Plan;
-use deltaglass::delta::maintain::revert::{Options, Revert};
-use deltaglass::delta::model::time::At;
-use deltaglass::learn::sandbox_writer;
+use deltaglass_core::ErrorKind;
+use deltaglass_core::model::time::At;
+use deltaglass_learn::sandbox_writer;
+use deltaglass_maintain::Plan;
+use deltaglass_maintain::revert::{Options, Revert};
 use serde_json::{Value, json};
 
 use crate::support::*;

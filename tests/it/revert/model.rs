@@ -1,9 +1,9 @@
 //! Seeded random reverts, held to a model in memory and read back by the `deltalake` crate.
 
-use deltaglass::delta::diff::feed::Feed;
-use deltaglass::delta::maintain::Plan;
-use deltaglass::delta::maintain::revert::{Options, Revert, Trouble};
-use deltaglass::delta::model::time::At;
+use deltaglass_core::model::time::At;
+use deltaglass_maintain::Plan;
+use deltaglass_maintain::revert::{Options, Revert, Trouble};
+use deltaglass_query::diff::feed::Feed;
 use itertools::Itertools;
 
 use crate::support::history::{History, Row, line};

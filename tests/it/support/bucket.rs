@@ -8,9 +8,10 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use chrono::{DateTime, Utc};
-use deltaglass::delta::bucket::{Cache, DEFAULT_CACHE_LIMIT, ObjectUrl, registry};
-use deltaglass::delta::store::{Address, Phase, Store};
-use deltaglass::delta::{Table, block_on};
+use deltaglass_core::block_on;
+use deltaglass_table::Table;
+use deltaglass_table::bucket::{Cache, DEFAULT_CACHE_LIMIT, ObjectUrl, registry};
+use deltaglass_table::store::{Address, Phase, Store};
 use futures::stream::BoxStream;
 use futures::{FutureExt, StreamExt, TryStreamExt};
 use hashbrown::HashMap;

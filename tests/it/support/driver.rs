@@ -4,10 +4,10 @@ use std::path::Path;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use deltaglass::app::session::Session;
 use deltaglass::app::{App, Command, Launch};
-use deltaglass::settings::{Home, Settings};
-use deltaglass::ui::Window;
+use deltaglass::session::Session;
+use deltaglass::shell::Window;
+use deltaglass_table::settings::{Home, Settings};
 use egui::{Key, Modifiers, Role};
 use egui_kittest::Harness;
 use egui_kittest::kittest::{NodeT, Queryable};

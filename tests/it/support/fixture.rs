@@ -6,12 +6,13 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use arrow::array::RecordBatch;
-use deltaglass::delta::log::actions::encode_path;
-use deltaglass::delta::log::names::commit_path;
-use deltaglass::delta::model::time::{self, At};
-use deltaglass::delta::sql::{Query, Scope};
-use deltaglass::delta::{Result, Snapshot, Table};
-use deltaglass::learn::sandbox_writer::{SandboxWriter, rows};
+use deltaglass_core::Result;
+use deltaglass_core::model::time::{self, At};
+use deltaglass_learn::sandbox_writer::{SandboxWriter, rows};
+use deltaglass_query::sql::{Query, Scope};
+use deltaglass_table::log::actions::encode_path;
+use deltaglass_table::log::names::commit_path;
+use deltaglass_table::{Snapshot, Table};
 use parquet::arrow::ArrowWriter;
 use parquet::file::metadata::{KeyValue, ParquetMetaData, ParquetMetaDataReader};
 use parquet::file::properties::{WriterProperties, WriterPropertiesBuilder};
@@ -158,7 +159,7 @@ impl Fixture {
 
     pub fn commit(&self, actions: impl IntoIterator<Item = Value>) -> u64 {
         let listed =
-            deltaglass::delta::table::list_log(&deltaglass::delta::store::Store::new(&self.root), &super::quiet())
+            deltaglass_table::table::list_log(&deltaglass_table::store::Store::new(&self.root), &super::quiet())
                 .unwrap();
         let version = listed.commits.last().map_or(0, |last| last + 1);
         let draft = self.outside("draft");

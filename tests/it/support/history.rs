@@ -1,6 +1,6 @@
 //! Seeded random histories, written by hand beside a model of their rows.
 
-use deltaglass::delta::log::deletion_vector::MAGIC;
+use deltaglass_table::log::deletion_vector::MAGIC;
 use fastrand::Rng;
 use itertools::Itertools;
 use roaring::RoaringTreemap;

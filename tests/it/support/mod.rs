@@ -10,14 +10,16 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use arrow::array::RecordBatch;
-use deltaglass::delta::rows::RowSource;
-use deltaglass::delta::rows::export::delimited;
-use deltaglass::delta::rows::pager::Pager;
-use deltaglass::delta::{Progress, Result, Snapshot, block_on};
-use deltalake::datafusion::physical_plan::collect;
-use deltalake::datafusion::prelude::SessionContext;
-pub use fixture::*;
+use datafusion::physical_plan::collect;
+use datafusion::prelude::SessionContext;
+use deltaglass_core::{Progress, Result, block_on};
+use deltaglass_query::rows::RowSource;
+use deltaglass_query::rows::export::delimited;
+use deltaglass_query::rows::pager::Pager;
+use deltaglass_table::Snapshot;
 use futures::TryStreamExt;
+
+pub use fixture::*;
 pub use program::*;
 pub use waiting::*;
 
@@ -27,7 +29,7 @@ pub fn quiet() -> Progress {
 
 /// With the stack that the program gives to planning SQL.
 pub fn on_a_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
-    let thread = std::thread::Builder::new().stack_size(deltaglass::delta::STACK_BYTES);
+    let thread = std::thread::Builder::new().stack_size(deltaglass_core::STACK_BYTES);
     std::thread::scope(|threads| thread.spawn_scoped(threads, work).unwrap().join().unwrap())
 }
 

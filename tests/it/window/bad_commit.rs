@@ -1,8 +1,9 @@
 //! Finding a bad commit and undoing it, in the window.
 
-use deltaglass::app::{Command, Tab};
-use deltaglass::delta::log::Step;
-use deltaglass::learn::sandbox_writer::{self, SandboxWriter};
+use deltaglass::app::Command;
+use deltaglass::views::Tab;
+use deltaglass_learn::sandbox_writer::{self, SandboxWriter};
+use deltaglass_table::log::Step;
 use egui::{Key, Modifiers};
 
 use crate::support::driver::Driver;

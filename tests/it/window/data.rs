@@ -3,9 +3,9 @@
 use std::fs;
 
 use deltaglass::app::Command;
-use deltaglass::delta::sql::profile::profile;
-use deltaglass::learn::sandbox_writer::{SandboxWriter, rows};
-use deltaglass::learn::vectors;
+use deltaglass_learn::sandbox_writer::{SandboxWriter, rows};
+use deltaglass_learn::vectors;
+use deltaglass_query::sql::profile::profile;
 use egui::{Key, Modifiers};
 
 use crate::support::driver::Driver;

@@ -1,8 +1,8 @@
 //! What a commit records: in the list, the inspector, the search and `history --json`.
 
 use deltaglass::app::Command;
-use deltaglass::app::clock::Clock;
-use deltaglass::delta::model::time;
+use deltaglass::widgets::clock::Clock;
+use deltaglass_core::model::time;
 use egui::{Key, Modifiers};
 use serde_json::{Value, json};
 

@@ -1,6 +1,7 @@
 //! The window without a pointer.
 
-use deltaglass::app::{Command, Tab};
+use deltaglass::app::Command;
+use deltaglass::views::Tab;
 use egui::{Key, Modifiers};
 use egui_kittest::kittest::NodeT;
 use strum::VariantArray;

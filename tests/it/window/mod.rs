@@ -1,12 +1,21 @@
 //! The real window, driven by clicks and keys. The harness also fails on any control without a name.
 
+mod bad_commit;
+mod data;
+mod history;
+mod keyboard;
+mod places;
+mod sql_editor;
+
 use std::fs;
 
-use deltaglass::app::{Command, Operation, Tab};
-use deltaglass::delta::model::definition::CHANGE_FEED;
-use deltaglass::learn::sandbox_writer::{SandboxWriter, rows};
-use deltaglass::learn::vectors;
-use deltaglass::ui::commands::entries;
+use deltaglass::app::Command;
+use deltaglass::operations::Operation;
+use deltaglass::shell::menus::entries;
+use deltaglass::views::Tab;
+use deltaglass_core::model::definition::CHANGE_FEED;
+use deltaglass_learn::sandbox_writer::{SandboxWriter, rows};
+use deltaglass_learn::vectors;
 use egui::{Key, Modifiers};
 use egui_kittest::kittest::Queryable;
 use strum::VariantArray;

@@ -2,8 +2,9 @@
 
 use std::fs;
 
-use deltaglass::app::{Command, Tab};
-use deltaglass::learn::sandbox_writer::SandboxWriter;
+use deltaglass::app::Command;
+use deltaglass::views::Tab;
+use deltaglass_learn::sandbox_writer::SandboxWriter;
 use egui::{Key, Modifiers};
 
 use crate::support::driver::Driver;

@@ -1,7 +1,7 @@
 //! The SQL tab's editor, driven by clicks and keys.
 
-use deltaglass::learn::sandbox_writer::SandboxWriter;
-use deltaglass::settings::Settings;
+use deltaglass_learn::sandbox_writer::SandboxWriter;
+use deltaglass_table::settings::Settings;
 use egui::{Event, Key, Modifiers};
 use serde_json::json;
 

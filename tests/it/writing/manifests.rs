@@ -3,12 +3,12 @@
 use std::fs;
 use std::io::Read;
 
-use deltaglass::delta::maintain::Plan;
-use deltaglass::delta::maintain::optimize::{Optimize, Options};
-use deltaglass::delta::maintain::restore::Restore;
-use deltaglass::delta::model::time::At;
-use deltaglass::delta::write::gate::Runner;
-use deltaglass::delta::write::manifest;
+use deltaglass_core::model::time::At;
+use deltaglass_maintain::Plan;
+use deltaglass_maintain::optimize::{Optimize, Options};
+use deltaglass_maintain::restore::Restore;
+use deltaglass_maintain::write::gate::Runner;
+use deltaglass_maintain::write::manifest;
 use itertools::Itertools;
 use serde_json::{Value, json};
 

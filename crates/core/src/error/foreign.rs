@@ -9,7 +9,7 @@ use parquet::errors::ParquetError;
 use regex::{Captures, Regex};
 
 use super::{Error, ErrorKind};
-use crate::delta::types::type_name;
+use crate::types::type_name;
 
 /// One of our errors, which has been through a `Read` or a `Write`.
 pub fn ours(cause: &io::Error) -> Option<Error> {
@@ -96,13 +96,6 @@ impl From<serde_json::Error> for Error {
     #[track_caller]
     fn from(cause: serde_json::Error) -> Self {
         if cause.is_io() { io::Error::from(cause).into() } else { Self::internal(cause) }
-    }
-}
-
-/// Only the sandbox writes through deltalake, so this is a refusal of what the learner asked for.
-impl From<deltalake::DeltaTableError> for Error {
-    fn from(cause: deltalake::DeltaTableError) -> Self {
-        Self::new(ErrorKind::Invalid, plain(&cause.to_string()))
     }
 }
 

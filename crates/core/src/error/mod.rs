@@ -1,11 +1,13 @@
 //! The one error type: what went wrong, what kind of trouble that is, and what the user can do about it.
 
+mod datafusion;
 mod foreign;
 mod panics;
 
 use std::path::Path;
 use std::{fmt, io};
 
+pub use datafusion::is_out_of_memory;
 pub use foreign::plain;
 pub use panics::{POOL_THREAD, guarded};
 
@@ -185,22 +187,22 @@ pub fn uninterrupted<T>(outcome: Result<T>) -> Result<Result<T>> {
 }
 
 /// An [`Error`]: its kind, a message with its arguments, and perhaps a last argument `hint = "…"`.
+#[macro_export]
 macro_rules! error {
-    ($kind:ident, $($rest:tt)+) => { $crate::delta::error!(@read $kind [] $($rest)+) };
+    ($kind:ident, $($rest:tt)+) => { $crate::error!(@read $kind [] $($rest)+) };
     (@read $kind:ident [$($message:tt)+] , hint = $hint:literal $(,)?) => {
-        $crate::delta::error!(@read $kind [$($message)+]).with_hint(format!($hint))
+        $crate::error!(@read $kind [$($message)+]).with_hint(format!($hint))
     };
     (@read $kind:ident [$($message:tt)*] $next:tt $($rest:tt)*) => {
-        $crate::delta::error!(@read $kind [$($message)* $next] $($rest)*)
+        $crate::error!(@read $kind [$($message)* $next] $($rest)*)
     };
     (@read $kind:ident [$($message:tt)+]) => {
-        $crate::delta::Error::new($crate::delta::ErrorKind::$kind, format!($($message)+))
+        $crate::Error::new($crate::ErrorKind::$kind, format!($($message)+))
     };
 }
-pub(crate) use error;
 
 /// Returns an [`error!`].
+#[macro_export]
 macro_rules! bail {
-    ($($error:tt)+) => { return Err($crate::delta::error!($($error)+)) };
+    ($($error:tt)+) => { return Err($crate::error!($($error)+)) };
 }
-pub(crate) use bail;

@@ -11,7 +11,7 @@ use super::partition::Partition;
 use super::protocol::Protocol;
 use super::schema::{Mapping, Schema};
 use super::time;
-use crate::delta::{Error, ErrorKind, Result, bail};
+use crate::{Error, ErrorKind, Result, bail};
 
 pub const FILE_RETENTION: &str = "delta.deletedFileRetentionDuration";
 pub const LOG_RETENTION: &str = "delta.logRetentionDuration";

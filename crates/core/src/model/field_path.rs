@@ -5,7 +5,7 @@ use arrow::compute::{is_null, nullif};
 use itertools::Itertools;
 
 use super::schema::{Column, Kind, Schema, find_name};
-use crate::delta::{Result, bail, error};
+use crate::{Result, bail, error};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct FieldPath {

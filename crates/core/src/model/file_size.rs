@@ -1,7 +1,7 @@
 //! How large a table wants its data files.
 
 use super::definition::{Definition, unreadable_property};
-use crate::delta::{Result, bail};
+use crate::{Result, bail};
 
 pub const DEFAULT_TARGET: u64 = 256 << 20;
 

@@ -8,7 +8,7 @@ use arrow::compute::cast;
 use arrow::datatypes::{DataType, Decimal128Type, Float64Type, i256};
 use itertools::Itertools;
 
-use crate::delta::Result;
+use crate::Result;
 
 /// The digits of a float that survive a long sum.
 const FLOAT_DIGITS: i32 = 12;

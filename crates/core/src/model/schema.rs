@@ -8,9 +8,8 @@ use serde_json::{Map, Value};
 
 use super::nanos::Nanos;
 use super::text_types::{self, COLLATIONS, DECLARED_TYPE, TextType};
-use crate::delta::types::{list_element, map_entries, simple_types, type_name, variant_fields};
-use crate::delta::{Error, Result, bail, error};
-use crate::words;
+use crate::types::{list_element, map_entries, simple_types, type_name, variant_fields};
+use crate::{Error, Result, bail, error, words};
 
 pub const MAX_DEPTH: usize = 40;
 

@@ -10,8 +10,8 @@ use arrow::datatypes::{DataType, Date32Type, TimeUnit, TimestampMicrosecondType}
 use arrow::util::display::{ArrayFormatter, FormatOptions};
 
 use super::civil;
-use crate::delta::types::type_name;
-use crate::delta::{Result, bail};
+use crate::types::type_name;
+use crate::{Result, bail};
 
 /// What to do with a struct's null fields.
 #[derive(Clone, Copy, PartialEq, Eq)]

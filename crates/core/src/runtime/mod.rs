@@ -9,11 +9,11 @@ use std::sync::LazyLock;
 
 use tokio::runtime::{Builder, Runtime};
 
+use crate::error::POOL_THREAD;
+
 pub use allowance::Allowance;
 pub use progress::Progress;
 pub use warnings::Warnings;
-
-use super::error::POOL_THREAD;
 
 /// DataFusion's planner recurses deeply, and is built with little optimisation.
 pub const STACK_BYTES: usize = 64 << 20;

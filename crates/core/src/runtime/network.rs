@@ -10,8 +10,8 @@ use rayon::prelude::*;
 use tokio::runtime::{Builder, Runtime};
 
 use super::Progress;
-use crate::delta::error::POOL_THREAD;
-use crate::delta::{Error, Result};
+use crate::error::POOL_THREAD;
+use crate::{Error, Result};
 
 /// How soon a cancel is noticed.
 pub const GLANCE: Duration = Duration::from_millis(25);

@@ -1,13 +1,14 @@
 //! How far a long job has come, and the flag that stops it.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
 use super::Allowance;
-use crate::delta::{Result, error};
+use crate::{Result, error};
 
 #[derive(Debug, Clone, Default)]
 pub struct Progress {

@@ -4,11 +4,10 @@ use std::fs::{self, File};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
+use deltaglass_core::{Result, Version};
+use deltaglass_table::log::actions::decode_path;
+use deltaglass_table::log::names::commit_path;
 use serde_json::Value;
-
-use crate::delta::log::actions::decode_path;
-use crate::delta::log::names::commit_path;
-use crate::delta::{Result, Version};
 
 pub fn set_file_time(path: &Path, time: i64) -> Result<()> {
     let time = SystemTime::UNIX_EPOCH + Duration::from_millis(time.unsigned_abs());

@@ -7,12 +7,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use deltaglass_core::{Error, Progress, Result, STACK_BYTES, bail};
+use deltaglass_table::discovery::location;
 use rayon::prelude::*;
 
-use super::lesson::LESSONS;
-use super::sandbox::Sandbox;
-use crate::delta::catalog::location;
-use crate::delta::{Error, Progress, Result, STACK_BYTES, bail};
+use crate::lesson::LESSONS;
+use crate::sandbox::Sandbox;
 
 pub use orders::BAD_COMMIT;
 

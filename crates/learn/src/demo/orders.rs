@@ -3,19 +3,20 @@
 use std::path::Path;
 
 use arrow::array::RecordBatch;
+use deltaglass_core::model::time::{self, DAY, HOUR};
+use deltaglass_core::{Progress, Result, Version};
+use deltaglass_maintain::Plan;
+use deltaglass_maintain::checkpoint::Checkpoint;
+use deltaglass_maintain::optimize::{Optimize, Options};
+use deltaglass_maintain::vacuum::{self, Vacuum};
+use deltaglass_table::Table;
+use deltaglass_table::log::names::commit_path;
+use deltaglass_table::store::Store;
+use deltaglass_table::table::list_log;
 use serde_json::{Value, json};
 
 use super::backdate::{backdate, set_file_time};
-use crate::delta::log::names::commit_path;
-use crate::delta::maintain::Plan;
-use crate::delta::maintain::checkpoint::Checkpoint;
-use crate::delta::maintain::optimize::{Optimize, Options};
-use crate::delta::maintain::vacuum::{self, Vacuum};
-use crate::delta::model::time::{self, DAY, HOUR};
-use crate::delta::store::Store;
-use crate::delta::table::list_log;
-use crate::delta::{Progress, Result, Table, Version};
-use crate::learn::sandbox_writer::{SandboxWriter, rows};
+use crate::sandbox_writer::{SandboxWriter, rows};
 
 pub const COMMITS: u64 = 64;
 pub const BAD_COMMIT: Version = 57;

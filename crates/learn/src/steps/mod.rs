@@ -5,8 +5,9 @@ pub mod together;
 pub mod upkeep;
 pub mod writing;
 
-use super::step_context::{StepContext, StepResult};
-use crate::delta::Result;
+use deltaglass_core::Result;
+
+use crate::step_context::{StepContext, StepResult};
 
 pub type RunStep = fn(&StepContext<'_>) -> Result<StepResult>;
 

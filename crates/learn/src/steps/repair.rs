@@ -1,16 +1,17 @@
 //! The lesson on finding a bad commit, and taking back only that.
 
+use deltaglass_core::Result;
+use deltaglass_core::model::time::At;
+use deltaglass_core::words::count;
+use deltaglass_maintain::Plan;
+use deltaglass_maintain::revert::{Options, Revert};
+use deltaglass_query::trace::bisect::{self, Bisection};
+use deltaglass_table::log::Step;
+use deltaglass_table::table::availability::Availability;
+
 use super::{RunStep, lines};
-use crate::delta::Result;
-use crate::delta::log::Step;
-use crate::delta::maintain::Plan;
-use crate::delta::maintain::revert::{Options, Revert};
-use crate::delta::model::time::At;
-use crate::delta::table::availability::Availability;
-use crate::delta::trace::bisect::{self, Bisection};
-use crate::learn::sandbox_writer::rows;
-use crate::learn::step_context::{StepContext, StepResult};
-use crate::words::count;
+use crate::sandbox_writer::rows;
+use crate::step_context::{StepContext, StepResult};
 
 const SALES: &str = "id long, status string, amount long";
 const MEASURE: &str = "sum(amount)";
@@ -58,8 +59,9 @@ pub const BAD_COMMIT: &[RunStep] = &[
     |context| {
         let plan = plan(context)?;
         let conflicts = plan.conflicts.iter().map(|conflict| conflict.row.as_str());
-        let result =
-            with_total(context)?.with("plan", plan.summary().headline).with("conflict", crate::words::list(conflicts));
+        let result = with_total(context)?
+            .with("plan", plan.summary().headline)
+            .with("conflict", deltaglass_core::words::list(conflicts));
         Ok(StepResult { version: plan.commits.versions()[0], ..result })
     },
     |context| {

@@ -2,12 +2,13 @@
 
 use std::sync::mpsc::sync_channel;
 
+use deltaglass_core::words::count;
+use deltaglass_core::{Error, Result, Version};
+
 use super::{RunStep, lines};
-use crate::delta::{Error, Result, Version};
-use crate::learn::sandbox_writer::{SandboxWriter, rows};
-use crate::learn::step_context::{Attempt, StepContext, StepResult, refusal};
-use crate::learn::stream_copy::{Stream, StreamOptions};
-use crate::words::count;
+use crate::sandbox_writer::{SandboxWriter, rows};
+use crate::step_context::{Attempt, StepContext, StepResult, refusal};
+use crate::stream_copy::{Stream, StreamOptions};
 
 const TICKS: &str = "value long";
 
@@ -31,7 +32,8 @@ fn stream_and_count(context: &StepContext<'_>) -> Result<StepResult> {
     };
     let quiet = StepContext { progress: &context.progress.silent(), folder: context.folder.clone(), ..*context };
     let counts = std::thread::scope(|scope| {
-        let writer = std::thread::Builder::new().stack_size(crate::delta::STACK_BYTES).spawn_scoped(scope, stream)?;
+        let writer =
+            std::thread::Builder::new().stack_size(deltaglass_core::STACK_BYTES).spawn_scoped(scope, stream)?;
         let moments = seconds.into_iter().filter(|second| [7, 13].contains(second));
         let counts: Result<Vec<String>> = moments.map(|_| quiet.ask("ticks", "SELECT count(*) FROM t")).collect();
         writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(counts)
@@ -169,8 +171,9 @@ pub const RACE: &[RunStep] = &[
         let read = context.result("accounts")?.version;
         first.update("balance", "balance - 30", "id = 1")?;
         let error = refusal(second.update("balance", "balance - 80", "id = 1"))?;
-        let items = crate::delta::maintain::vacuum::inventory(&context.table("accounts")?, context.progress)?.items;
-        let orphans = items.iter().filter(|item| item.role == crate::delta::analysis::inventory::Role::Unnamed).count();
+        let items = deltaglass_maintain::vacuum::inventory(&context.table("accounts")?, context.progress)?.items;
+        let orphans =
+            items.iter().filter(|item| item.role == deltaglass_query::analysis::inventory::Role::Unnamed).count();
         Ok(with_race(context.result("accounts")?, read)
             .with("conflict", spark_name(&error)?)
             .with("error", gist(&error))

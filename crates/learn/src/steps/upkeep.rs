@@ -3,20 +3,20 @@
 use std::sync::Arc;
 
 use arrow::array::{Int64Array, RecordBatch};
+use deltaglass_core::Result;
+use deltaglass_core::model::time::DAY;
+use deltaglass_core::words::{self, count};
+use deltaglass_maintain::checkpoint::Checkpoint;
+use deltaglass_maintain::optimize::{Optimize, Options};
+use deltaglass_maintain::retention::Retention;
+use deltaglass_maintain::vacuum::{self, Vacuum};
+use deltaglass_query::rows::filter::Filter;
+use deltaglass_table::log::folder;
+use deltaglass_table::log::segment::LogSegment;
 
 use super::{RunStep, lines};
-use crate::delta::Result;
-use crate::delta::log::folder;
-use crate::delta::log::segment::LogSegment;
-use crate::delta::maintain::checkpoint::Checkpoint;
-use crate::delta::maintain::optimize::{Optimize, Options};
-use crate::delta::maintain::retention::Retention;
-use crate::delta::maintain::vacuum::{self, Vacuum};
-use crate::delta::model::time::DAY;
-use crate::delta::rows::filter::Filter;
-use crate::learn::sandbox_writer::{SandboxWriter, rows};
-use crate::learn::step_context::{StepContext, StepResult, refusal};
-use crate::words::{self, count};
+use crate::sandbox_writer::{SandboxWriter, rows};
+use crate::step_context::{StepContext, StepResult, refusal};
 
 const IDS: &str = "id long";
 
@@ -132,7 +132,7 @@ pub const VACUUM: &[RunStep] = &[
     },
     |context| {
         let plan = Retention::plan(&context.table("events")?, 30 * DAY, 30 * DAY, context.progress)?;
-        let reach = crate::delta::maintain::Plan::summary(&plan).headline;
+        let reach = deltaglass_maintain::Plan::summary(&plan).headline;
         context.apply(&plan)?;
         Ok(context.result("events")?.with("reach", reach))
     },

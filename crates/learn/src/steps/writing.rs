@@ -1,17 +1,18 @@
 //! The lessons on how one writer changes a table.
 
+use deltaglass_core::Result;
+use deltaglass_core::model::definition::CHANGE_FEED;
+use deltaglass_core::model::time::{self, At};
+use deltaglass_core::words::count;
+use deltaglass_maintain::restore::Restore;
+use deltaglass_query::analysis::inventory::{Class, Depth, Inventory};
+use deltaglass_query::diff::feed::Feed;
+use deltaglass_query::diff::row_diff::NetChange;
+
 use super::{RunStep, lines};
-use crate::delta::Result;
-use crate::delta::analysis::inventory::{Class, Depth, Inventory};
-use crate::delta::diff::feed::Feed;
-use crate::delta::diff::row_diff::NetChange;
-use crate::delta::maintain::restore::Restore;
-use crate::delta::model::definition::CHANGE_FEED;
-use crate::delta::model::time::{self, At};
-use crate::learn::sandbox_writer::{SandboxWriter, rows};
-use crate::learn::step_context::{StepContext, StepResult, refusal};
-use crate::learn::vectors;
-use crate::words::count;
+use crate::sandbox_writer::{SandboxWriter, rows};
+use crate::step_context::{StepContext, StepResult, refusal};
+use crate::vectors;
 
 const EVENTS: &str = "id long, kind string";
 const PEOPLE: &str = "name string, age long";

@@ -6,6 +6,12 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, AsArray, RecordBatch, StructArray};
 use arrow::datatypes::{DataType, Field, Schema};
 use arrow::json::ReaderBuilder;
+use deltaglass_core::{Error, Progress, Result, error, words};
+use deltaglass_query::rows::footer_bounds::without_float_bounds;
+use deltaglass_table::Snapshot;
+use deltaglass_table::log::DataFile;
+use deltaglass_table::log::checkpoint::{self, Columns};
+use deltaglass_table::store::Store;
 use hashbrown::HashMap;
 use itertools::Itertools;
 use parquet::arrow::ArrowWriter;
@@ -16,13 +22,7 @@ use serde_json::Value;
 
 use super::typed::{self, Typed};
 use super::{Format, layout};
-use crate::delta::log::DataFile;
-use crate::delta::log::checkpoint::{self, Columns};
-use crate::delta::rows::footer_bounds::without_float_bounds;
-use crate::delta::store::Store;
-use crate::delta::write::writer::calendar_mark;
-use crate::delta::{Error, Progress, Result, Snapshot, error};
-use crate::words;
+use crate::write::writer::calendar_mark;
 
 const BATCH_ACTIONS: usize = 4096;
 const ROW_GROUP_BYTES: usize = 64 << 20;

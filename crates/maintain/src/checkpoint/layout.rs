@@ -1,11 +1,11 @@
 //! The columns of a checkpoint, and an action as they can hold it.
 
 use arrow::datatypes::{DataType, Field, Fields};
+use deltaglass_core::model::definition::plain_text;
+use deltaglass_core::types;
 use serde_json::{Map, Value};
 
 use super::Format;
-use crate::delta::model::definition::plain_text;
-use crate::delta::types;
 
 fn record<const N: usize>(fields: [(&str, DataType); N]) -> Vec<Field> {
     fields.into_iter().map(|(name, data_type)| Field::new(name, data_type, true)).collect()

@@ -8,17 +8,19 @@ mod typed;
 
 use std::sync::Arc;
 
-use super::spark_job::SparkJob;
-use super::{Outcome, Plan, Summary};
-use crate::delta::log::names::LOG;
-use crate::delta::log::segment::LogSegment;
-use crate::delta::model::definition::Definition;
-use crate::delta::model::protocol::Effect;
-use crate::delta::table::agreement;
-use crate::delta::write::gate::{Intent, Runner};
-use crate::delta::write::look_again;
-use crate::delta::{Error, Progress, Result, Snapshot, Table, bail};
-use crate::words::{self, count};
+use deltaglass_core::model::definition::Definition;
+use deltaglass_core::model::protocol::Effect;
+use deltaglass_core::words::{self, count};
+use deltaglass_core::{Error, Progress, Result, bail};
+use deltaglass_table::log::names::LOG;
+use deltaglass_table::log::segment::LogSegment;
+use deltaglass_table::table::agreement;
+use deltaglass_table::{Snapshot, Table};
+
+use crate::spark_job::SparkJob;
+use crate::write::gate::{Intent, Runner};
+use crate::write::look_again;
+use crate::{Outcome, Plan, Summary};
 
 pub const INTENT: Intent = Intent { verb: "checkpoint", effects: &[Effect::Checkpoints] };
 

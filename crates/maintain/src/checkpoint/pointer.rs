@@ -1,10 +1,10 @@
 //! `_last_checkpoint`, the only file of the log that is ever replaced.
 
+use deltaglass_core::{Progress, Result};
+use deltaglass_table::Snapshot;
+use deltaglass_table::log::folder;
+use deltaglass_table::log::names::{LAST_CHECKPOINT, LOG};
 use serde_json::json;
-
-use crate::delta::log::folder;
-use crate::delta::log::names::{LAST_CHECKPOINT, LOG};
-use crate::delta::{Progress, Result, Snapshot};
 
 /// Spark keeps one beside each file on a disk, and takes a file that does not match it for damaged.
 const HADOOP_CHECKSUM: &str = "_delta_log/._last_checkpoint.crc";

@@ -3,19 +3,20 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use deltaglass_core::{Progress, Result, error};
+use deltaglass_query::analysis::footprint;
+use deltaglass_table::Snapshot;
+use deltaglass_table::log::actions::decode_path;
+use deltaglass_table::log::deletion_vector::DeletionVector;
+use deltaglass_table::log::names::commit_path;
+use deltaglass_table::log::segment::LogSegment;
+use deltaglass_table::log::{checkpoint, folder, raw};
 use hashbrown::HashSet;
 use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Format;
-use crate::delta::analysis::footprint;
-use crate::delta::log::actions::decode_path;
-use crate::delta::log::deletion_vector::DeletionVector;
-use crate::delta::log::names::commit_path;
-use crate::delta::log::segment::LogSegment;
-use crate::delta::log::{checkpoint, folder, raw};
-use crate::delta::{Progress, Result, Snapshot, error};
 
 /// A path, and where its deletion vector is.
 type LogicalFile = (String, Option<(String, String, Option<u64>)>);

@@ -7,18 +7,18 @@ use arrow::array::{ArrayRef, StringArray, StructArray};
 use arrow::buffer::NullBuffer;
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Field, Fields};
+use deltaglass_core::Result;
+use deltaglass_core::model::definition::{Definition, plain_text};
+use deltaglass_core::model::partition::Partition;
+use deltaglass_core::model::schema::{Column, Kind};
+use deltaglass_query::rows::partition;
 use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::delta::Result;
-use crate::delta::model::definition::{Definition, plain_text};
-use crate::delta::model::partition::Partition;
-use crate::delta::model::schema::{Column, Kind};
-use crate::delta::rows::partition;
-use crate::delta::write::indexed::Indexed;
-use crate::delta::write::stored;
+use crate::write::indexed::Indexed;
+use crate::write::stored;
 
 pub const STATS: &str = "stats_parsed";
 pub const PARTITION_VALUES: &str = "partitionValues_parsed";

@@ -1,14 +1,14 @@
 //! Liquid clustering. The files that one run clusters together are a cube, and carry its id in their tags.
 
+use deltaglass_core::model::field_path::FieldPath;
+use deltaglass_core::{Progress, Result};
+use deltaglass_sql::sql_text::quoted_name;
+use deltaglass_table::Snapshot;
+use deltaglass_table::log::FileId;
+use deltaglass_table::log::raw::{self, RawAdd};
 use hashbrown::HashMap;
 use itertools::Itertools;
 use serde_json::{Value, json};
-
-use crate::delta::log::FileId;
-use crate::delta::log::raw::{self, RawAdd};
-use crate::delta::model::field_path::FieldPath;
-use crate::delta::spelling::quoted_name;
-use crate::delta::{Progress, Result, Snapshot};
 
 const PROVIDER: &str = "liquid";
 const CUBE_ID: &str = "ZCUBE_ID";

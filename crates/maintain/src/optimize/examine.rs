@@ -2,18 +2,18 @@
 
 use std::sync::Arc;
 
+use deltaglass_core::model::field_path::FieldPath;
+use deltaglass_core::{Progress, Result};
+use deltaglass_query::rows::file::{Access, FileReader};
+use deltaglass_query::rows::ranges::RowRanges;
+use deltaglass_table::log::{FileId, stats};
 use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::plan::{Input, rows_of};
 use super::{Group, Optimize, key};
-use crate::delta::log::{FileId, stats};
-use crate::delta::maintain::curve::{Curve, Ranges};
-use crate::delta::model::field_path::FieldPath;
-use crate::delta::rows::file::{Access, FileReader};
-use crate::delta::rows::ranges::RowRanges;
-use crate::delta::write::vorder;
-use crate::delta::{Progress, Result};
+use crate::curve::{Curve, Ranges};
+use crate::write::vorder;
 
 const SAMPLE_ROWS: u64 = 50_000;
 

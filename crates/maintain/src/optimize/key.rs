@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, RecordBatch, StringArray};
+use deltaglass_core::model::field_path::FieldPath;
+use deltaglass_core::model::schema::Schema;
+use deltaglass_core::{Error, Result, bail};
+use deltaglass_sql::sql_text::quoted_name;
+use deltaglass_table::Snapshot;
 use itertools::Itertools;
 
-use crate::delta::maintain::curve::MAX_COLUMNS;
-use crate::delta::model::field_path::FieldPath;
-use crate::delta::model::schema::Schema;
-use crate::delta::spelling::quoted_name;
-use crate::delta::{Error, Result, Snapshot, bail};
+use crate::curve::MAX_COLUMNS;
 
 /// Text is sorted by its start, which keeps a sample small. Statistics hold far less of it.
 const TEXT_BYTES: usize = 256;

@@ -8,21 +8,23 @@ mod rewrite;
 
 use std::sync::Arc;
 
+use deltaglass_core::model::field_path::FieldPath;
+use deltaglass_core::model::protocol::Effect;
+use deltaglass_core::model::row_tracking;
+use deltaglass_core::model::schema::{Kind, Schema};
+use deltaglass_core::words::{self, count};
+use deltaglass_core::{Progress, Result};
+use deltaglass_sql::sql_text;
+use deltaglass_table::Snapshot;
+use deltaglass_table::log::{FileId, Totals};
 use itertools::Itertools;
 use serde_json::json;
 
-use super::curve::{Curve, Ranges, Shape};
-use super::spark_job::{DELTA_SETTINGS, Promise, SparkJob};
-use super::{Outcome, Plan, Summary, spark_name};
-use crate::delta::log::{FileId, Totals};
-use crate::delta::model::field_path::FieldPath;
-use crate::delta::model::protocol::Effect;
-use crate::delta::model::row_tracking;
-use crate::delta::model::schema::{Kind, Schema};
-use crate::delta::write::gate::{Intent, Runner};
-use crate::delta::write::vorder;
-use crate::delta::{Progress, Result, Snapshot, spelling};
-use crate::words::{self, count};
+use crate::curve::{Curve, Ranges, Shape};
+use crate::spark_job::{DELTA_SETTINGS, Promise, SparkJob};
+use crate::write::gate::{Intent, Runner};
+use crate::write::vorder;
+use crate::{Outcome, Plan, Summary, spark_name};
 
 pub const INTENT: Intent = Intent { verb: "optimize", effects: &[Effect::Rearranges] };
 
@@ -118,7 +120,7 @@ impl Optimize {
     fn statement(&self) -> Result<String> {
         let mut sql = format!("OPTIMIZE {}", spark_name(&self.latest.table));
         if let Some(condition) = &self.options.filter {
-            sql += &format!("\nWHERE {}", spelling::for_spark(condition, &*self.latest.definition.schema()?)?);
+            sql += &format!("\nWHERE {}", sql_text::for_spark(condition, &*self.latest.definition.schema()?)?);
         }
         if self.is_full {
             sql += " FULL";
@@ -258,7 +260,7 @@ impl Plan for Optimize {
             job.settings.push((format!("{DELTA_SETTINGS}.optimize.{bound}"), self.target.to_string()));
         }
         if let Some(condition) = &self.options.filter {
-            job.settings.extend(spelling::zone_setting(condition, &*self.latest.definition.schema()?)?);
+            job.settings.extend(sql_text::zone_setting(condition, &*self.latest.definition.schema()?)?);
         }
         job.caveats.push("Spark chooses and groups the files by its own rules, so its counts may differ.".into());
         Ok(job)

@@ -3,21 +3,21 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use deltaglass_core::model::field_path::FieldPath;
+use deltaglass_core::model::file_size::target_size;
+use deltaglass_core::model::row_tracking;
+use deltaglass_core::{Progress, Result, bail, words};
+use deltaglass_query::rows::filter::Filter;
+use deltaglass_table::Table;
+use deltaglass_table::log::{FileId, Totals};
 use itertools::Itertools;
 
 use super::{Group, INTENT, Optimize, Options, cubes, key};
-use crate::delta::log::{FileId, Totals};
-use crate::delta::maintain::curve::Shape;
-use crate::delta::maintain::{FEW_BYTES, FEW_FILES};
-use crate::delta::model::field_path::FieldPath;
-use crate::delta::model::file_size::target_size;
-use crate::delta::model::row_tracking;
-use crate::delta::rows::filter::Filter;
-use crate::delta::write::gate::Runner;
-use crate::delta::write::indexed::Indexed;
-use crate::delta::write::{manifest, stored, vorder, writer};
-use crate::delta::{Progress, Result, Table, bail};
-use crate::words;
+use crate::curve::Shape;
+use crate::write::gate::Runner;
+use crate::write::indexed::Indexed;
+use crate::write::{manifest, stored, vorder, writer};
+use crate::{FEW_BYTES, FEW_FILES};
 
 /// A curve cuts one partition into at most this many files.
 const MAX_FILES: u64 = 10_000;

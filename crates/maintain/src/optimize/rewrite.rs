@@ -1,21 +1,21 @@
 //! Writes the new files, and commits them in place of the old.
 
+use deltaglass_core::words::{self, count};
+use deltaglass_core::{Error, Progress, Result};
+use deltaglass_query::rows::{RowSource, spool};
+use deltaglass_table::log::FileId;
+use deltaglass_table::log::raw::{self, RawAdd};
 use hashbrown::HashMap;
 use itertools::{Either, Itertools};
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use super::{Group, INTENT, Optimize, cubes, key};
-use crate::delta::log::FileId;
-use crate::delta::log::raw::{self, RawAdd};
-use crate::delta::maintain::Outcome;
-use crate::delta::maintain::curve::Shape;
-use crate::delta::rows::{RowSource, spool};
-use crate::delta::write::actions::{Action, Add, Remove};
-use crate::delta::write::writer::{Origin, Writer, Written, folder_for};
-use crate::delta::write::{CommitInfo, Transaction};
-use crate::delta::{Error, Progress, Result};
-use crate::words::{self, count};
+use crate::Outcome;
+use crate::curve::Shape;
+use crate::write::actions::{Action, Add, Remove};
+use crate::write::writer::{Origin, Writer, Written, folder_for};
+use crate::write::{CommitInfo, Transaction};
 
 pub fn apply(plan: &Optimize, parameters: Value, progress: &Progress) -> Result<Outcome> {
     let table = &plan.latest.table;

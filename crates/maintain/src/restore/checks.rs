@@ -1,16 +1,17 @@
 //! What a restore needs of the files that it brings back.
 
+use deltaglass_core::model::row_tracking::assigns_row_ids;
+use deltaglass_core::{Error, Progress, Result, error};
+use deltaglass_query::analysis::inventory::Arrivals;
+use deltaglass_query::rows::file::{Access, FileReader};
+use deltaglass_table::Snapshot;
+use deltaglass_table::log::{FileId, raw};
+use deltaglass_table::table::availability::require_present;
 use rayon::prelude::*;
 use serde_json::Value;
 
-use crate::delta::analysis::inventory::Arrivals;
-use crate::delta::log::{FileId, raw};
-use crate::delta::maintain::FEW_FILES;
-use crate::delta::model::row_tracking::assigns_row_ids;
-use crate::delta::rows::file::{Access, FileReader};
-use crate::delta::table::availability::require_present;
-use crate::delta::write::actions::{Action, Add};
-use crate::delta::{Error, Progress, Result, Snapshot, error};
+use crate::FEW_FILES;
+use crate::write::actions::{Action, Add};
 
 fn refusal(cause: Error) -> Error {
     cause.context("cannot restore")

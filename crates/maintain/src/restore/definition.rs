@@ -1,15 +1,15 @@
 //! The protocol and metadata that a restore commits: the old version's, except what must never go back.
 
+use deltaglass_core::model::definition::{CLUSTERING, Definition, IN_COMMIT_TIMESTAMPS, Metadata};
+use deltaglass_core::model::protocol::Protocol;
+use deltaglass_core::model::row_tracking::{ROW_TRACKING, ROW_TRACKING_SUSPENDED, assigns_row_ids};
+use deltaglass_core::model::schema::{Column, same_name};
+use deltaglass_core::{Result, words};
+use deltaglass_query::diff::definition::{column_changes, property_changes};
+use deltaglass_table::Snapshot;
 use serde_json::{Value, json};
 
-use crate::delta::diff::definition::{column_changes, property_changes};
-use crate::delta::model::definition::{CLUSTERING, Definition, IN_COMMIT_TIMESTAMPS, Metadata};
-use crate::delta::model::protocol::Protocol;
-use crate::delta::model::row_tracking::{ROW_TRACKING, ROW_TRACKING_SUSPENDED, assigns_row_ids};
-use crate::delta::model::schema::{Column, same_name};
-use crate::delta::write::actions::Action;
-use crate::delta::{Result, Snapshot};
-use crate::words;
+use crate::write::actions::Action;
 
 const MAX_COLUMN_ID: &str = "delta.columnMapping.maxColumnId";
 const HIGH_WATER_MARK: &str = "delta.identity.highWaterMark";

@@ -5,22 +5,23 @@ mod definition;
 
 use std::sync::Arc;
 
+use deltaglass_core::model::protocol::Effect;
+use deltaglass_core::model::time::{self, At};
+use deltaglass_core::words::{self, count};
+use deltaglass_core::{Progress, Result};
+use deltaglass_query::diff::files::FileDiff;
+use deltaglass_query::diff::row_diff::NetChange;
+use deltaglass_query::rows::RowSource;
+use deltaglass_table::log::{DataFile, FileId, Totals, raw};
+use deltaglass_table::store::footer;
+use deltaglass_table::{Snapshot, Table};
 use serde_json::json;
 
-use super::spark_job::{Promise, SparkJob, age_caveat};
-use super::{FEW_BYTES, FEW_FILES, Outcome, Plan, Summary, spark_name, stream_position_note};
-use crate::delta::diff::files::FileDiff;
-use crate::delta::diff::row_diff::NetChange;
-use crate::delta::log::{DataFile, FileId, Totals, raw};
-use crate::delta::model::protocol::Effect;
-use crate::delta::model::time::{self, At};
-use crate::delta::rows::RowSource;
-use crate::delta::store::footer;
-use crate::delta::write::actions::{Action, Remove};
-use crate::delta::write::gate::{self, Intent, Runner};
-use crate::delta::write::{CommitInfo, Transaction, look_again, manifest};
-use crate::delta::{Progress, Result, Snapshot, Table};
-use crate::words::{self, count};
+use crate::spark_job::{Promise, SparkJob, age_caveat};
+use crate::write::actions::{Action, Remove};
+use crate::write::gate::{self, Intent, Runner};
+use crate::write::{CommitInfo, Transaction, look_again, manifest};
+use crate::{FEW_BYTES, FEW_FILES, Outcome, Plan, Summary, spark_name, stream_position_note};
 use definition::{Redefinition, restored_protocol};
 
 pub const INTENT: Intent = Intent { verb: "restore", effects: &[Effect::RestoresFiles] };

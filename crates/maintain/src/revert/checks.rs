@@ -2,16 +2,16 @@
 
 use arrow::array::BooleanArray;
 use arrow::compute::filter_record_batch;
+use deltaglass_core::{Progress, Result, bail};
+use deltaglass_query::rows::Text;
+use deltaglass_query::rows::rules::{Rule, Rules};
+use deltaglass_query::rows::spool::Spool;
 use itertools::Itertools;
 use roaring::RoaringTreemap;
 
 use super::commits::Commits;
 use super::conflicts;
 use super::edits::Edits;
-use crate::delta::rows::Text;
-use crate::delta::rows::rules::{Rule, Rules};
-use crate::delta::rows::spool::Spool;
-use crate::delta::{Progress, Result, bail};
 
 /// For a plan that writes files.
 pub fn check_text(commits: &Commits) -> Result<()> {

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
+use deltaglass_core::model::schema::{Column, Kind, Mapping, Schema};
+use deltaglass_core::{Result, bail};
+use deltaglass_query::diff::align::{Identity, align, sources};
+use deltaglass_query::diff::definition::{Edit, column_changes, counterparts};
+use deltaglass_query::diff::files::FileDiff;
+use deltaglass_table::log::Step;
+use deltaglass_table::{Snapshot, Table};
 use itertools::Itertools;
-
-use crate::delta::diff::align::{Identity, align, sources};
-use crate::delta::diff::definition::{Edit, column_changes, counterparts};
-use crate::delta::diff::files::FileDiff;
-use crate::delta::log::Step;
-use crate::delta::model::schema::{Column, Kind, Mapping, Schema};
-use crate::delta::{Result, Snapshot, Table, bail};
 
 pub const USE_RESTORE: &str = "Restore brings back a version with its schema.";
 

@@ -2,19 +2,19 @@
 
 use std::sync::Arc;
 
+use deltaglass_core::model::row_tracking;
+use deltaglass_core::model::schema::{Column, Kind, Schema, same_name};
+use deltaglass_core::{ErrorKind, Progress, Result, Version, bail, words};
+use deltaglass_query::diff::equality::Equality;
+use deltaglass_query::diff::files::FileDiff;
+use deltaglass_query::diff::row_diff::{NetChange, sides};
+use deltaglass_query::rows::RowSource;
+use deltaglass_table::log::Step;
+use deltaglass_table::table::availability::require_present;
+use deltaglass_table::{Snapshot, Table};
 use itertools::Itertools;
 
 use super::columns::{Fit, Lineage, USE_RESTORE};
-use crate::delta::diff::equality::Equality;
-use crate::delta::diff::files::FileDiff;
-use crate::delta::diff::row_diff::{NetChange, sides};
-use crate::delta::log::Step;
-use crate::delta::model::row_tracking;
-use crate::delta::model::schema::{Column, Kind, Schema, same_name};
-use crate::delta::rows::RowSource;
-use crate::delta::table::availability::require_present;
-use crate::delta::{ErrorKind, Progress, Result, Snapshot, Table, Version, bail};
-use crate::words;
 
 /// A version, and how its files read as today's columns.
 #[derive(Clone)]

@@ -1,19 +1,19 @@
 //! A change that cannot be taken back because its row has changed again, and the commit that did so.
 
 use arrow::array::RecordBatch;
+use deltaglass_core::model::text::cell;
+use deltaglass_core::{Error, ErrorKind, Progress, Result, bail, words};
+use deltaglass_query::analysis::commit_summary;
+use deltaglass_query::diff::equality::Equality;
+use deltaglass_query::diff::files::FileDiff;
+use deltaglass_query::diff::key_set::KeySet;
+use deltaglass_query::rows::file::{Access, FileReader};
+use deltaglass_table::Table;
+use deltaglass_table::log::{FileId, Step};
 use hashbrown::HashMap;
 use itertools::Itertools;
 
 use super::commits::{Commits, Reading};
-use crate::delta::analysis::commit_summary;
-use crate::delta::diff::equality::Equality;
-use crate::delta::diff::files::FileDiff;
-use crate::delta::diff::key_set::KeySet;
-use crate::delta::log::{FileId, Step};
-use crate::delta::model::text::cell;
-use crate::delta::rows::file::{Access, FileReader};
-use crate::delta::{Error, ErrorKind, Progress, Result, Table, bail};
-use crate::words;
 
 /// A row without a key is named by so many of its columns.
 const NAMING_COLUMNS: usize = 3;

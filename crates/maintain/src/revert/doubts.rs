@@ -1,5 +1,10 @@
 //! Whether the result of a revert depends on a key that is only likely.
 
+use deltaglass_core::Result;
+use deltaglass_query::diff::changes::Changes;
+use deltaglass_query::diff::row_diff::NetChange;
+use deltaglass_query::rows::RowSource;
+use deltaglass_query::rows::spool::Spool;
 use itertools::{EitherOrBoth, Itertools};
 
 use super::conflicts::Trouble;
@@ -7,11 +12,6 @@ use super::edits::Edits;
 use super::key_choice::Subject;
 use super::likely_keys::LikelyKeys;
 use super::matching::Matcher;
-use crate::delta::Result;
-use crate::delta::diff::changes::Changes;
-use crate::delta::diff::row_diff::NetChange;
-use crate::delta::rows::RowSource;
-use crate::delta::rows::spool::Spool;
 
 /// Why the result depends on the key.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -7,6 +7,10 @@ use arrow::array::{BooleanArray, RecordBatch};
 use arrow::buffer::BooleanBuffer;
 use arrow::compute::filter_record_batch;
 use arrow::compute::kernels::zip::zip;
+use deltaglass_core::Result;
+use deltaglass_query::diff::changes::{BLOCK_ROWS, Changes, take};
+use deltaglass_query::rows::{RowSource, batch_of};
+use deltaglass_table::log::FileId;
 use itertools::{Itertools, izip};
 use roaring::RoaringTreemap;
 
@@ -14,11 +18,7 @@ use super::commits::Commits;
 use super::conflicts::{Conflict, Trouble};
 use super::gather::Portion;
 use super::matching::{Clash, Matcher, Update};
-use crate::delta::Result;
-use crate::delta::diff::changes::{BLOCK_ROWS, Changes, take};
-use crate::delta::log::FileId;
-use crate::delta::rows::{RowSource, batch_of};
-use crate::delta::write::Footprint;
+use crate::write::Footprint;
 
 /// So many conflicts are described. All are counted.
 pub const LISTED_CONFLICTS: usize = 1000;

@@ -5,21 +5,21 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, AsArray, RecordBatch, UInt32Array};
 use arrow::compute::filter_record_batch;
 use arrow::datatypes::{DataType, Field, UInt32Type, UInt64Type};
+use deltaglass_core::{ErrorKind, Progress, Result, bail};
+use deltaglass_query::diff::equality::Equality;
+use deltaglass_query::diff::key_set::KeySet;
+use deltaglass_query::diff::row_diff::NetChange;
+use deltaglass_query::rows::file::{Access, FileReader};
+use deltaglass_query::rows::filter::Filter;
+use deltaglass_query::rows::spool::{self, Spool};
+use deltaglass_query::rows::{RowSource, batch_of, with_fields};
+use deltaglass_table::log::FileId;
+use deltaglass_table::table::availability::require_present;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::commits::{Commits, Reading};
-use crate::delta::diff::equality::Equality;
-use crate::delta::diff::key_set::KeySet;
-use crate::delta::diff::row_diff::NetChange;
-use crate::delta::log::FileId;
-use crate::delta::rows::file::{Access, FileReader};
-use crate::delta::rows::filter::Filter;
-use crate::delta::rows::spool::{self, Spool};
-use crate::delta::rows::{RowSource, batch_of, with_fields};
-use crate::delta::table::availability::require_present;
-use crate::delta::write::Footprint;
-use crate::delta::{ErrorKind, Progress, Result, bail};
+use crate::write::Footprint;
 
 const PORTION_BYTES: u64 = 64 << 20;
 /// Rows of one key cannot be divided.

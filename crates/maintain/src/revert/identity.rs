@@ -2,19 +2,20 @@
 
 use arrow::array::{AsArray, RecordBatch};
 use arrow::datatypes::Int64Type;
+use deltaglass_core::model::schema::Column;
+use deltaglass_core::{Error, Progress, Result, bail, error};
+use deltaglass_query::diff::changes::Changes;
+use deltaglass_query::diff::key_set::KeySet;
+use deltaglass_query::rows::RowSource;
+use deltaglass_query::rows::file::{Access, FileReader};
+use deltaglass_table::Snapshot;
 use itertools::Itertools;
 use roaring::RoaringTreemap;
 use serde_json::Value;
 
 use super::commits::{Commits, Reading};
 use super::edits::Places;
-use crate::delta::diff::changes::Changes;
-use crate::delta::diff::key_set::KeySet;
-use crate::delta::model::schema::Column;
-use crate::delta::rows::RowSource;
-use crate::delta::rows::file::{Access, FileReader};
-use crate::delta::write::actions::Action;
-use crate::delta::{Error, Progress, Result, Snapshot, bail, error};
+use crate::write::actions::Action;
 
 const HIGH_WATER_MARK: &str = "delta.identity.highWaterMark";
 

@@ -3,6 +3,11 @@
 //! A likely key is used where it makes no difference: whole rows, and every other likely key, give the same result.
 //! Elsewhere the key must be chosen, or the log must prove it.
 
+use deltaglass_core::{Error, Progress, Result, error, words};
+use deltaglass_query::diff::key;
+use deltaglass_query::diff::row_diff::NetChange;
+use deltaglass_query::rows::RowSource;
+use deltaglass_query::rows::filter::Filter;
 use itertools::Itertools;
 
 use super::commits::Commits;
@@ -12,14 +17,8 @@ use super::gather::Gathered;
 use super::later_deletes::LaterDeletes;
 use super::likely_keys::LikelyKeys;
 use super::matching::Matcher;
-use super::proof;
-use crate::delta::diff::key;
-use crate::delta::diff::row_diff::NetChange;
-use crate::delta::rows::RowSource;
-use crate::delta::rows::filter::Filter;
-use crate::delta::write::gate::Runner;
-use crate::delta::{Error, Progress, Result, error};
-use crate::words;
+use super::proven_keys;
+use crate::write::gate::Runner;
 
 const NAMED_KEYS: usize = 3;
 
@@ -84,7 +83,7 @@ impl Subject<'_> {
     /// An inserted row goes only if it is there as inserted, whatever the key.
     fn of_inserts(self) -> Result<Choice> {
         let commits = self.commits;
-        let merge_key = proof::merge_key(commits);
+        let merge_key = proven_keys::merge_key(commits);
         let suggestion = key::suggest(commits.table(), commits.steps(), self.net_change)?;
         let suggested = key::positions(&suggestion.map_or(Vec::new(), |it| it.columns), &commits.now.schema.arrow)?;
         let mut key = merge_key.clone().unwrap_or(suggested);
@@ -110,7 +109,7 @@ impl Subject<'_> {
 
     fn without_a_choice(self, runner: Runner) -> Result<Choice> {
         let mut likely = LikelyKeys::of(self.commits, self.net_change, self.progress)?;
-        let merge_key = proof::merge_key(self.commits);
+        let merge_key = proven_keys::merge_key(self.commits);
         if let Some(key) = &merge_key {
             likely.put_first(key.clone());
         }
@@ -158,7 +157,7 @@ impl Subject<'_> {
 
     /// `None` unless the ids pair every old row with a new one. A deleted row can be back under another id.
     fn by_row_ids(self) -> Result<Option<Edits>> {
-        if !self.may_hold_updates() || !proof::tracks_rows(self.commits) {
+        if !self.may_hold_updates() || !proven_keys::tracks_rows(self.commits) {
             return Ok(None);
         }
         let commits = &self.commits.with_row_ids();
@@ -168,15 +167,16 @@ impl Subject<'_> {
             return Ok(None);
         }
         let edits = subject.edits(&key)?;
-        let is_sure = edits.fates.matched_whole == 0 && (edits.fates.gone == 0 || proof::has_kept_row_ids(commits));
+        let is_sure =
+            edits.fates.matched_whole == 0 && (edits.fates.gone == 0 || proven_keys::has_kept_row_ids(commits));
         Ok(is_sure.then_some(edits))
     }
 
     /// A merge can change the very columns that it joins on, which shows as a delete that it did not record.
     fn is_proven(self, merge_key: &[usize]) -> Result<bool> {
         let [deleted, inserted] = self.unpaired(merge_key)?;
-        let kept_keys = inserted == 0 || deleted <= proof::recorded_deletions(self.commits);
-        Ok(kept_keys && proof::is_unique_throughout(self.commits, merge_key, self.progress)?)
+        let kept_keys = inserted == 0 || deleted <= proven_keys::recorded_deletions(self.commits);
+        Ok(kept_keys && proven_keys::is_unique_throughout(self.commits, merge_key, self.progress)?)
     }
 }
 

@@ -1,20 +1,19 @@
 //! The `DELETE`s since the commits. A row that one of them would have erased must not come back.
 
 use arrow::array::RecordBatch;
+use deltaglass_core::model::definition::plain_text;
+use deltaglass_core::model::schema::{Column, Schema};
+use deltaglass_core::{Progress, Result, error, uninterrupted, words};
+use deltaglass_query::analysis::commit_summary::{restore_target, revert_target};
+use deltaglass_query::diff::predicates;
+use deltaglass_query::rows::RowSource;
+use deltaglass_query::rows::filter::Filter;
+use deltaglass_query::rows::spool::Spool;
+use deltaglass_table::Table;
+use deltaglass_table::log::Step;
 use hashbrown::HashSet;
 
 use super::commits::Commits;
-use crate::delta::analysis::commit_summary::{restore_target, revert_target};
-use crate::delta::diff::predicates;
-use crate::delta::error::uninterrupted;
-use crate::delta::log::Step;
-use crate::delta::model::definition::plain_text;
-use crate::delta::model::schema::{Column, Schema};
-use crate::delta::rows::RowSource;
-use crate::delta::rows::filter::Filter;
-use crate::delta::rows::spool::Spool;
-use crate::delta::{Progress, Result, Table, error};
-use crate::words;
 
 #[derive(Default)]
 pub struct LaterDeletes {

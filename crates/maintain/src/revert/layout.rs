@@ -2,6 +2,16 @@
 
 use arrow::array::{Array, ArrayData, TimestampMicrosecondArray};
 use arrow::datatypes::DataType;
+use deltaglass_core::model::civil::{DAY_MICROS, DAYS_TO_1900};
+use deltaglass_core::model::definition::{APPEND_ONLY, CHANGE_FEED};
+use deltaglass_core::model::protocol::Effect;
+use deltaglass_core::model::schema::{Mapping, Schema};
+use deltaglass_core::{ErrorKind, Progress, Result, bail};
+use deltaglass_query::diff::align::{Identity, align};
+use deltaglass_query::diff::definition::{ColumnChange, Edit, column_changes};
+use deltaglass_query::rows::RowSource;
+use deltaglass_query::rows::file::{Access, FileReader};
+use deltaglass_table::log::FileId;
 use hashbrown::{HashMap, HashSet};
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -9,19 +19,9 @@ use rayon::prelude::*;
 use super::commits::{Commits, Reading};
 use super::edits::{Edits, Places};
 use super::row_ids;
-use crate::delta::diff::align::{Identity, align};
-use crate::delta::diff::definition::{ColumnChange, Edit, column_changes};
-use crate::delta::log::FileId;
-use crate::delta::maintain::restore::checks;
-use crate::delta::model::civil::{DAY_MICROS, DAYS_TO_1900};
-use crate::delta::model::definition::{APPEND_ONLY, CHANGE_FEED};
-use crate::delta::model::protocol::Effect;
-use crate::delta::model::schema::{Mapping, Schema};
-use crate::delta::rows::RowSource;
-use crate::delta::rows::file::{Access, FileReader};
-use crate::delta::write::actions::Action;
-use crate::delta::write::gate::Intent;
-use crate::delta::{ErrorKind, Progress, Result, bail};
+use crate::restore::checks;
+use crate::write::actions::Action;
+use crate::write::gate::Intent;
 
 #[derive(Default)]
 pub struct Layout {

@@ -3,17 +3,16 @@
 use std::cmp::Reverse;
 
 use arrow::datatypes::DataType;
+use deltaglass_core::{Progress, Result, absent_as_none};
+use deltaglass_query::diff::key::looks_like_id;
+use deltaglass_query::diff::row_diff::NetChange;
+use deltaglass_query::rows::RowSource;
+use deltaglass_query::rows::file::{Access, FileReader};
+use deltaglass_query::rows::spool::Spool;
 use hashbrown::HashSet;
 use itertools::Itertools;
 
 use super::commits::{Commits, Reading};
-use crate::delta::diff::key::looks_like_id;
-use crate::delta::diff::row_diff::NetChange;
-use crate::delta::error::absent_as_none;
-use crate::delta::rows::RowSource;
-use crate::delta::rows::file::{Access, FileReader};
-use crate::delta::rows::spool::Spool;
-use crate::delta::{Progress, Result};
 
 const SAMPLE_ROWS: usize = 20_000;
 const SAMPLE_FILES: usize = 8;

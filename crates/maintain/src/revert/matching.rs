@@ -1,13 +1,13 @@
 //! Decides, for the rows of one key, what taking their change back comes to.
 
 use arrow::array::{BooleanArray, RecordBatch};
+use deltaglass_core::Result;
+use deltaglass_table::log::Step;
 use hashbrown::HashMap;
 
 use super::conflicts::Trouble;
 use super::gather::Portion;
 use super::key_choice::Subject;
-use crate::delta::Result;
-use crate::delta::log::Step;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Side {

@@ -13,7 +13,7 @@ mod later_deletes;
 mod layout;
 mod likely_keys;
 mod matching;
-mod proof;
+mod proven_keys;
 mod rewrite;
 mod row_ids;
 mod spark;
@@ -21,27 +21,29 @@ mod summary;
 
 use std::sync::Arc;
 
-pub use conflicts::{Conflict, Trouble};
-pub use doubts::Doubt;
-pub use key_choice::KeyQuestion;
+use deltaglass_core::model::protocol::Effect;
+use deltaglass_core::model::time::At;
+use deltaglass_core::{Progress, Result, error};
+use deltaglass_query::diff::changes::{Changes, NetSum};
+use deltaglass_query::diff::key;
+use deltaglass_query::rows::RowSource;
+use deltaglass_query::rows::filter::Filter;
+use deltaglass_table::Table;
 
-use super::spark_job::SparkJob;
-use super::{Outcome, Plan, Summary};
-use crate::delta::diff::changes::{Changes, NetSum};
-use crate::delta::diff::key;
-use crate::delta::model::protocol::Effect;
-use crate::delta::model::time::At;
-use crate::delta::rows::RowSource;
-use crate::delta::rows::filter::Filter;
-use crate::delta::write::gate::{Intent, Runner};
-use crate::delta::write::{Footprint, manifest, vorder};
-use crate::delta::{Progress, Result, Table, error};
+use crate::spark_job::SparkJob;
+use crate::write::gate::{Intent, Runner};
+use crate::write::{Footprint, manifest, vorder};
+use crate::{Outcome, Plan, Summary};
 use commits::Commits;
 use edits::{Edits, Fates, Places};
 use identity::Mark;
 use key_choice::{Choice, Subject};
 use later_deletes::LaterDeletes;
 use layout::Layout;
+
+pub use conflicts::{Conflict, Trouble};
+pub use doubts::Doubt;
+pub use key_choice::KeyQuestion;
 
 /// The least that a revert does. A plan adds the effects that it turns out to have.
 pub const INTENT: Intent = Intent { verb: "revert", effects: &[Effect::RestoresFiles] };

@@ -1,15 +1,14 @@
 //! The keys that the log vouches for: a merge's own, and row ids.
 
+use deltaglass_core::model::definition::plain_text;
+use deltaglass_core::model::row_tracking;
+use deltaglass_core::{Progress, Result, absent_as_none};
+use deltaglass_query::diff::key;
+use deltaglass_query::rows::file::{Access, FileReader};
+use deltaglass_table::log::Step;
 use itertools::Itertools;
 
 use super::commits::{Commits, Reading};
-use crate::delta::diff::key;
-use crate::delta::error::absent_as_none;
-use crate::delta::log::Step;
-use crate::delta::model::definition::plain_text;
-use crate::delta::model::row_tracking;
-use crate::delta::rows::file::{Access, FileReader};
-use crate::delta::{Progress, Result};
 
 /// In a larger table, the fingerprints of the keys would take too much memory.
 const MOST_ROWS: u64 = 32_000_000;

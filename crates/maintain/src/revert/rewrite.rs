@@ -4,6 +4,18 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, Int64Array, RecordBatch, new_null_array};
 use arrow::datatypes::{DataType, Int64Type};
+use deltaglass_core::model::row_tracking;
+use deltaglass_core::model::schema::{Column, Schema};
+use deltaglass_core::{Error, Progress, Result, Version};
+use deltaglass_query::diff::view::{ChangeView, Show};
+use deltaglass_query::rows::file::{Access, Batches, FileReader};
+use deltaglass_query::rows::ranges::RowRanges;
+use deltaglass_query::rows::spool::Spool;
+use deltaglass_query::rows::{RowSource, batch_of};
+use deltaglass_table::Snapshot;
+use deltaglass_table::log::FileId;
+use deltaglass_table::log::raw::{self, RawAdd};
+use deltaglass_table::table::availability::require_present;
 use hashbrown::HashMap;
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -11,21 +23,10 @@ use serde_json::json;
 
 use super::later_deletes::is_delete;
 use super::{Revert, identity};
-use crate::delta::diff::view::{ChangeView, Show};
-use crate::delta::log::FileId;
-use crate::delta::log::raw::{self, RawAdd};
-use crate::delta::model::row_tracking;
-use crate::delta::model::schema::{Column, Schema};
-use crate::delta::rows::file::{Access, Batches, FileReader};
-use crate::delta::rows::ranges::RowRanges;
-use crate::delta::rows::spool::Spool;
-use crate::delta::rows::{RowSource, batch_of};
-use crate::delta::table::availability::require_present;
-use crate::delta::write::actions::{Action, Add, Remove};
-use crate::delta::write::partitions::{Part, Partitions};
-use crate::delta::write::writer::{Origin, Writer, Written, folder_for};
-use crate::delta::write::{CommitInfo, NewFiles, Transaction, conflict, look_again};
-use crate::delta::{Error, Progress, Result, Snapshot, Version};
+use crate::write::actions::{Action, Add, Remove};
+use crate::write::partitions::{Part, Partitions};
+use crate::write::writer::{Origin, Writer, Written, folder_for};
+use crate::write::{CommitInfo, NewFiles, Transaction, conflict, look_again};
 
 const CHANGE_DATA: &str = "_change_data";
 /// The rows of one new file take about this much in memory.

@@ -2,16 +2,18 @@
 
 use arrow::array::AsArray;
 use arrow::datatypes::Int64Type;
+use deltaglass_core::model::row_tracking::{assigns_row_ids, row_id};
+use deltaglass_core::model::schema::{Mapping, Schema};
+use deltaglass_core::{Progress, Result};
+use deltaglass_query::diff::files::FileDiff;
+use deltaglass_query::rows::file::{Access, FileReader};
+use deltaglass_table::Snapshot;
+use deltaglass_table::log::FileId;
 use itertools::Itertools;
 use roaring::RoaringTreemap;
 
 use super::commits::Commits;
-use crate::delta::diff::files::FileDiff;
-use crate::delta::log::FileId;
-use crate::delta::model::row_tracking::{assigns_row_ids, row_id};
-use crate::delta::model::schema::{Mapping, Schema};
-use crate::delta::rows::file::{Access, FileReader};
-use crate::delta::{Progress, Result, Snapshot};
+use crate::write::row_ids::highest_row_id;
 
 /// A restore since the commits can have brought those ids back, and a replacement can have started the count again.
 pub fn are_free(commits: &Commits, returning: &[FileId], progress: &Progress) -> Result<bool> {
@@ -20,7 +22,7 @@ pub fn are_free(commits: &Commits, returning: &[FileId], progress: &Progress) ->
         return Ok(true);
     }
     let returning = ids_in(latest, returning, progress)?;
-    if returning.max().map(u64::cast_signed) > Some(latest.highest_row_id()?) {
+    if returning.max().map(u64::cast_signed) > Some(highest_row_id(latest)?) {
         return Ok(false);
     }
     // The other files were live beside the returning ones, or go in their place.

@@ -1,17 +1,17 @@
 //! A revert as one Spark `MERGE`, which works out the same changes by time travel.
 
+use deltaglass_core::model::schema::{Column, Kind, same_name};
+use deltaglass_core::{Error, Result, error};
+use deltaglass_query::diff::definition::column_changes;
+use deltaglass_query::diff::equality::is_collated;
+use deltaglass_query::rows::filter::Filter;
+use deltaglass_sql::sql_text::{self, name};
 use itertools::Itertools;
 
 use super::Revert;
 use super::commits::Reading;
-use crate::delta::diff::definition::column_changes;
-use crate::delta::diff::equality::is_collated;
-use crate::delta::maintain::spark_job::{Promise, SparkJob, age_caveat, set_statement};
-use crate::delta::maintain::spark_name;
-use crate::delta::model::schema::{Column, Kind, same_name};
-use crate::delta::rows::filter::Filter;
-use crate::delta::spelling::{self, name};
-use crate::delta::{Error, Result, error};
+use crate::spark_job::{Promise, SparkJob, age_caveat, set_statement};
+use crate::spark_name;
 
 const PADDING: &str = "spark.sql.readSideCharPadding";
 const CONSTRAINT_PROPAGATION: &str = "spark.sql.constraintPropagation.enabled";
@@ -101,7 +101,7 @@ pub fn job(plan: &Revert) -> Result<SparkJob> {
         job.settings.push((CONSTRAINT_PROPAGATION.into(), "false".into()));
     }
     if let Some(condition) = &plan.filter {
-        job.settings.extend(spelling::zone_setting(condition, &commits.now.schema)?);
+        job.settings.extend(sql_text::zone_setting(condition, &commits.now.schema)?);
     }
     job.caveats.extend(age_caveat(commits.table(), commits.old().snapshot.step));
     job.caveats.push("Spark works the rows out again by time travel, and rewrites the files that it chooses.".into());
@@ -214,7 +214,7 @@ impl Merge<'_> {
         let readings = commits.before.iter().map(|before| (before, -1)).chain([(&commits.after, 1)]).chain(now);
         let versions: Vec<String> = readings.map(|(reading, side)| self.version(reading, side)).try_collect()?;
         let condition = match &self.plan.filter {
-            Some(filter) => format!("{side} <> 0 AND ({})", spelling::for_spark(filter, &commits.now.schema)?),
+            Some(filter) => format!("{side} <> 0 AND ({})", sql_text::for_spark(filter, &commits.now.schema)?),
             None => "true".into(),
         };
         let all = self.columns.iter().map(|column| name(&column.name)).join(", ");

@@ -1,12 +1,12 @@
 //! A revert's plan in words.
 
+use deltaglass_core::words::{self, count};
+use deltaglass_query::diff::changes::Changes;
 use itertools::Itertools;
 
 use super::commits::Commits;
 use super::{KeyQuestion, Revert, identity, spark};
-use crate::delta::diff::changes::Changes;
-use crate::delta::maintain::{Plan, Summary, stream_position_note};
-use crate::words::{self, count};
+use crate::{Plan, Summary, stream_position_note};
 
 /// The net change of so many columns is given.
 const SUMS: usize = 4;

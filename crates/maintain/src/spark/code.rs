@@ -2,26 +2,26 @@
 
 use std::sync::Arc;
 
+use deltaglass_core::model::definition::CHANGE_FEED;
+use deltaglass_core::model::time::{self, At};
+use deltaglass_core::{Result, Version, bail, words};
+use deltaglass_query::analysis::stream::Verdict;
+use deltaglass_sql::sql_text::{self, quoted_name};
+use deltaglass_table::log::Step;
+use deltaglass_table::unity::{Catalog, CatalogName};
+use deltaglass_table::{Snapshot, Table};
 use itertools::Itertools;
 
 use super::polars;
-use crate::delta::analysis::stream::Verdict;
-use crate::delta::log::Step;
-use crate::delta::maintain::spark_job::{SUBSTITUTION, age_caveat, has_variable, set_statement};
-use crate::delta::maintain::{spark_location, spark_name};
-use crate::delta::model::definition::CHANGE_FEED;
-use crate::delta::model::time::{self, At};
-use crate::delta::spelling::quoted_name;
-use crate::delta::unity::{Catalog, CatalogName};
-use crate::delta::{Result, Snapshot, Table, Version, bail, spelling};
-use crate::words;
+use crate::spark_job::{SUBSTITUTION, age_caveat, has_variable, set_statement};
+use crate::{spark_location, spark_name};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum, strum::VariantArray)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::VariantArray, strum::IntoStaticStr, strum::EnumString)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Language {
     SparkSql,
     Pyspark,
     Polars,
-    /// A Lakehouse Plumber flowgroup
     Plumber,
 }
 
@@ -76,7 +76,7 @@ pub fn write(table: &Arc<Table>, request: &Request, language: Language) -> Resul
     let version = snapshot.version();
     let filter = request.filter.as_ref().map(|condition| spelled(condition, &snapshot, language)).transpose()?;
     let zone = match &request.filter {
-        Some(condition) => spelling::zone_setting(condition, &*snapshot.definition.readable_schema()?)?,
+        Some(condition) => sql_text::zone_setting(condition, &*snapshot.definition.readable_schema()?)?,
         None => None,
     };
     let mut reader = Reader { table, request, version, options: Vec::new(), filter, zone, remark: None };
@@ -107,7 +107,7 @@ fn spelled(condition: &str, snapshot: &Snapshot, language: Language) -> Result<S
     let schema = snapshot.definition.readable_schema()?;
     match language {
         Language::Polars => polars::condition(condition, &schema),
-        _ => spelling::for_spark(condition, &schema),
+        _ => sql_text::for_spark(condition, &schema),
     }
 }
 
@@ -172,7 +172,7 @@ impl Reader<'_> {
         let source = match self.options.first() {
             None => name,
             Some(("readChangeFeed", _)) => {
-                format!("table_changes({}, {})", spelling::text(&name), self.version)
+                format!("table_changes({}, {})", sql_text::text(&name), self.version)
             }
             Some(("timestampAsOf", at)) => format!("{name} TIMESTAMP AS OF '{at}'"),
             Some(_) => format!("{name} VERSION AS OF {}", self.version),
@@ -267,7 +267,7 @@ impl Reader<'_> {
         let settings =
             self.zone.as_ref().map(|(key, value)| format!("      spark_conf:\n        {key}: \"{value}\"\n"));
         Ok(format!(
-            include_str!("../../assets/flowgroup.yaml.in"),
+            include_str!("flowgroup.yaml.in"),
             id = id,
             mode = mode,
             remark = remark,

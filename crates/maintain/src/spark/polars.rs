@@ -6,14 +6,15 @@
 use arrow::datatypes::{DataType, TimeUnit};
 use arrow::temporal_conversions::{date32_to_datetime, timestamp_us_to_datetime};
 use chrono::Datelike;
-use deltalake::datafusion::common::{DFSchema, ScalarValue};
-use deltalake::datafusion::logical_expr::expr::{Case, InList, Like, ScalarFunction};
-use deltalake::datafusion::logical_expr::{BinaryExpr, Expr, ExprSchemable, Operator};
+use datafusion::common::{DFSchema, ScalarValue};
+use datafusion::logical_expr::expr::{Case, InList, Like, ScalarFunction};
+use datafusion::logical_expr::{BinaryExpr, Expr, ExprSchemable, Operator};
+use deltaglass_core::model::schema::Schema;
+use deltaglass_core::{Result, error};
+use deltaglass_sql::expr;
 use itertools::Itertools;
 
 use super::code::literal;
-use crate::delta::model::schema::Schema;
-use crate::delta::{Result, error, expr};
 
 pub fn condition(text: &str, schema: &Schema) -> Result<String> {
     let planned = expr::spark::condition(text, schema)?;

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
+use deltaglass_core::model::text::cell;
+use deltaglass_core::{Error, ErrorKind, Progress, Result, Version, bail, error};
+use deltaglass_table::Table;
 
 use super::connect::Session;
-use crate::delta::maintain::spark_job::{SUBSTITUTION, has_variable, set_statement};
-use crate::delta::maintain::spark_name;
-use crate::delta::model::text::cell;
-use crate::delta::{Error, ErrorKind, Progress, Result, Table, Version, bail, error};
+use crate::spark_job::{SUBSTITUTION, has_variable, set_statement};
+use crate::spark_name;
 
 /// Times in conditions and results are UTC here. Nothing is run unless Spark takes this.
 const TIME_ZONE: (&str, &str) = ("spark.sql.session.timeZone", "UTC");

@@ -3,17 +3,17 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use deltaglass_core::{Error, Progress, Result, Version, bail};
+use deltaglass_table::log::names::LOG;
+use deltaglass_table::store::{Lock, Sharing, Store, bare_name};
+use deltaglass_table::table::Update;
+use deltaglass_table::{Snapshot, Table};
 use hashbrown::HashSet;
 
 use super::record::{Ending, Record};
 use super::{Doomed, Vacuum, amount, inventory_among};
-use crate::delta::log::names::LOG;
-use crate::delta::maintain::Outcome;
-use crate::delta::store::{Lock, Sharing, Store, bare_name};
-use crate::delta::table::Update;
-use crate::delta::write;
-use crate::delta::write::gate::Runner;
-use crate::delta::{Error, Progress, Result, Snapshot, Table, Version, bail};
+use crate::write::gate::Runner;
+use crate::{Outcome, write};
 
 /// Between looks at a commit that another writer has not finished.
 const PAUSE: Duration = Duration::from_millis(20);

@@ -6,20 +6,22 @@ mod spark;
 
 use std::sync::Arc;
 
+use deltaglass_core::model::protocol::Effect;
+use deltaglass_core::model::time;
+use deltaglass_core::words::{self, count, span};
+use deltaglass_core::{Progress, Result, bail};
+use deltaglass_query::analysis::inventory::{Amount, Depth, Inventory, Item, Neighbours, Role};
+use deltaglass_table::log::Step;
+use deltaglass_table::table::availability::{Availability, State, steps_needing};
+use deltaglass_table::{Snapshot, Table, store};
 use hashbrown::HashSet;
 use serde::Serialize;
 
-use super::spark_job::SparkJob;
-use super::{Outcome, Plan, Summary};
-use crate::delta::analysis::inventory::{Amount, Depth, Inventory, Item, Neighbours, Role};
-use crate::delta::log::Step;
-use crate::delta::model::protocol::Effect;
-use crate::delta::model::time;
-use crate::delta::table::availability::{Availability, State, steps_needing};
-use crate::delta::write::gate::{Intent, Runner};
-use crate::delta::write::manifest;
-use crate::delta::{Progress, Result, Snapshot, Table, bail, store};
-use crate::words::{self, count, span};
+use crate::spark_job::SparkJob;
+use crate::write::gate::{Intent, Runner};
+use crate::write::manifest;
+use crate::{Outcome, Plan, Summary};
+
 pub use spark::DRY_RUN_LIMIT;
 
 pub const INTENT: Intent = Intent { verb: "vacuum", effects: &[Effect::DeletesFiles] };

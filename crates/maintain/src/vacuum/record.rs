@@ -1,13 +1,14 @@
 //! The two commits by which a vacuum tells other writers that it is running.
 
+use deltaglass_core::model::time::HOUR;
+use deltaglass_core::{Progress, Result, Version, bail};
+use deltaglass_query::analysis::inventory::Amount;
+use deltaglass_table::Snapshot;
+use deltaglass_table::log::vacuums::{END, ID, OPEN_FOR, START, UNCONFIRMED};
 use serde_json::json;
 
 use super::{INTENT, Vacuum};
-use crate::delta::analysis::inventory::Amount;
-use crate::delta::log::vacuums::{END, ID, OPEN_FOR, START, UNCONFIRMED};
-use crate::delta::model::time::HOUR;
-use crate::delta::write::{CommitInfo, Transaction};
-use crate::delta::{Progress, Result, Snapshot, Version, bail};
+use crate::write::{CommitInfo, Transaction};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Ending {

@@ -1,12 +1,12 @@
 //! A vacuum as Spark SQL, which never deletes more than the plan does.
 
+use deltaglass_core::model::time;
+use deltaglass_core::{Result, words};
+use deltaglass_query::analysis::inventory::{Inventory, Item};
+
 use super::Vacuum;
-use crate::delta::Result;
-use crate::delta::analysis::inventory::{Inventory, Item};
-use crate::delta::maintain::spark_job::{DELTA_SETTINGS, Promise, SparkJob, set_statement};
-use crate::delta::maintain::spark_name;
-use crate::delta::model::time;
-use crate::words;
+use crate::spark_job::{DELTA_SETTINGS, Promise, SparkJob, set_statement};
+use crate::spark_name;
 
 /// Databricks lists no more files than this.
 pub const DRY_RUN_LIMIT: usize = 1000;

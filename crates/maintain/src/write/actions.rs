@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
+use deltaglass_core::Result;
+use deltaglass_core::model::definition::{Definition, Metadata};
+use deltaglass_core::model::protocol::Protocol;
+use deltaglass_table::Snapshot;
+use deltaglass_table::log::FileId;
+use deltaglass_table::log::raw::RawAdd;
 use itertools::Itertools;
 use serde_json::{Value, json};
-
-use crate::delta::log::FileId;
-use crate::delta::log::raw::RawAdd;
-use crate::delta::model::definition::{Definition, Metadata};
-use crate::delta::model::protocol::Protocol;
-use crate::delta::{Result, Snapshot};
 
 #[derive(Debug, Clone)]
 pub enum Action {

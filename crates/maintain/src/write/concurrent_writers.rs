@@ -1,10 +1,10 @@
 //! A table's other writers, and what they make unsafe. docs/buckets.md lists who is safe beside whom.
 
-use crate::delta::bucket::Cloud;
-use crate::delta::log::Commit;
-use crate::delta::model::time::DAY;
-use crate::delta::{Result, Table, bail};
-use crate::words;
+use deltaglass_core::model::time::DAY;
+use deltaglass_core::{Result, bail, words};
+use deltaglass_table::Table;
+use deltaglass_table::bucket::Cloud;
+use deltaglass_table::log::Commit;
 
 /// A commit is recent if it is this young, or among this many of the newest that others made.
 const RECENT_AGE: i64 = 30 * DAY;

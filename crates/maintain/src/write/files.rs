@@ -1,10 +1,9 @@
 //! The files that a transaction has written, which are deleted again unless a commit may name them.
 
+use deltaglass_core::{Progress, Result};
+use deltaglass_table::bucket::Bucket;
+use deltaglass_table::store::{NewFile, Store};
 use parking_lot::Mutex;
-
-use crate::delta::bucket::Bucket;
-use crate::delta::store::{NewFile, Store};
-use crate::delta::{Progress, Result};
 
 pub struct NewFiles {
     pub store: Store,

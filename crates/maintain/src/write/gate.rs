@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
-use super::{company, indexed};
-use crate::delta::model::definition::{APPEND_ONLY, Definition};
-use crate::delta::model::protocol::{Effect, Protocol, known_feature};
-use crate::delta::model::row_tracking;
-use crate::delta::model::schema::Kind;
-use crate::delta::table::agreement;
-use crate::delta::{Error, ErrorKind, Progress, Remedy, Result, Snapshot, Table, bail, error};
+use deltaglass_core::model::definition::{APPEND_ONLY, Definition};
+use deltaglass_core::model::protocol::{Effect, Protocol, known_feature};
+use deltaglass_core::model::row_tracking;
+use deltaglass_core::model::schema::Kind;
+use deltaglass_core::{Error, ErrorKind, Progress, Remedy, Result, bail, error};
+use deltaglass_table::table::agreement;
+use deltaglass_table::{Snapshot, Table};
+
+use super::{concurrent_writers, indexed};
 
 /// What an operation says of itself.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -74,7 +76,7 @@ pub fn check(table: &Arc<Table>, intent: Intent) -> Result<Snapshot> {
         check_definition(&latest.definition, effect).map_err(|error| intent.refusal(error))?;
     }
     if intent.effects.contains(&Effect::DeletesFiles) {
-        company::check_clones_are_known(table).map_err(|error| intent.refusal(error))?;
+        concurrent_writers::check_clones_are_known(table).map_err(|error| intent.refusal(error))?;
     }
     if intent.writes_files() {
         indexed::check(&latest).map_err(|error| intent.refusal(error))?;

@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use deltaglass_core::model::definition::{Definition, unreadable_property};
+use deltaglass_core::model::field_path::FieldPath;
+use deltaglass_core::model::schema::{Schema, same_name};
+use deltaglass_core::{Result, bail, error};
+use deltaglass_table::Snapshot;
 use hashbrown::HashSet;
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::actions::{Action, definition_after};
-use crate::delta::model::definition::{Definition, unreadable_property};
-use crate::delta::model::field_path::FieldPath;
-use crate::delta::model::schema::{Schema, same_name};
-use crate::delta::{Result, Snapshot, bail, error};
 
 const NAMES: &str = "delta.dataSkippingStatsColumns";
 const COUNT: &str = "delta.dataSkippingNumIndexedCols";

@@ -1,13 +1,13 @@
 //! What every change to a table goes through: the gate, new files, typed actions and the one transaction.
 
 pub mod actions;
-pub mod company;
+pub mod concurrent_writers;
 mod files;
 pub mod gate;
 pub mod indexed;
 pub mod manifest;
 pub mod partitions;
-mod row_ids;
+pub mod row_ids;
 pub mod statistics;
 pub mod stored;
 mod transaction;

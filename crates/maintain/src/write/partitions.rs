@@ -2,19 +2,20 @@
 
 use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::DataType;
+use deltaglass_core::model::schema::{Column, Kind, Schema};
+use deltaglass_core::model::text::cell;
+use deltaglass_core::{Result, bail};
+use deltaglass_query::diff::changes::key_prints;
+use deltaglass_query::diff::fingerprint;
+use deltaglass_query::rows::spool::{self, Spool};
+use deltaglass_query::rows::{RowSource, partition};
+use deltaglass_table::Snapshot;
+use deltaglass_table::log::FileId;
 use hashbrown::HashMap;
 use itertools::Itertools;
 use serde_json::{Map, Value};
 
 use super::writer::folder_for;
-use crate::delta::diff::changes::key_prints;
-use crate::delta::diff::fingerprint;
-use crate::delta::log::FileId;
-use crate::delta::model::schema::{Column, Kind, Schema};
-use crate::delta::model::text::cell;
-use crate::delta::rows::spool::{self, Spool};
-use crate::delta::rows::{RowSource, partition};
-use crate::delta::{Result, Snapshot, bail};
 
 pub struct Partitions {
     latest: Snapshot,

@@ -2,12 +2,13 @@
 
 use std::borrow::Cow;
 
+use deltaglass_core::model::row_tracking::assigns_row_ids;
+use deltaglass_core::{Error, Result, error};
+use deltaglass_table::Snapshot;
+use deltaglass_table::log::raw::RawAdd;
 use serde_json::{Value, json};
 
 use super::actions::Action;
-use crate::delta::log::raw::RawAdd;
-use crate::delta::model::row_tracking::assigns_row_ids;
-use crate::delta::{Error, Result, Snapshot, error};
 
 const DOMAIN: &str = "delta.rowTracking";
 const BASE_ROW_ID: &str = "baseRowId";
@@ -21,12 +22,10 @@ fn unreadable() -> Error {
     error!(Corrupt, "the highest row id in the domain {DOMAIN} cannot be read or raised.")
 }
 
-impl Snapshot {
-    /// The last that was handed out, or -1.
-    pub fn highest_row_id(&self) -> Result<i64> {
-        let mark = |configuration| number(configuration, "rowIdHighWaterMark").ok_or_else(unreadable);
-        self.domain(DOMAIN).map_or(Ok(-1), mark)
-    }
+/// The last row id that was handed out, or -1.
+pub fn highest_row_id(snapshot: &Snapshot) -> Result<i64> {
+    let mark = |configuration| number(configuration, "rowIdHighWaterMark").ok_or_else(unreadable);
+    snapshot.domain(DOMAIN).map_or(Ok(-1), mark)
 }
 
 /// The actions of the commit after `latest`, in which each new file has its range of fresh ids.
@@ -36,7 +35,7 @@ pub(super) fn assigned<'a>(actions: &'a [Action], latest: &Snapshot) -> Result<C
     if !has_new_file || !assigns_row_ids(&latest.definition) {
         return Ok(actions.into());
     }
-    let mut highest = latest.highest_row_id()?;
+    let mut highest = highest_row_id(latest)?;
     let mut actions = actions.to_vec();
     for action in &mut actions {
         if let Action::Add(add) = action

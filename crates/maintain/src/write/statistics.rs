@@ -6,12 +6,12 @@ use arrow::array::{Array, ArrayRef, AsArray, PrimitiveArray, StringArray, downca
 use arrow::buffer::NullBuffer;
 use arrow::compute::{self, cast, concat};
 use arrow::datatypes::{ArrowNumericType, DataType};
+use deltaglass_core::Result;
+use deltaglass_core::model::definition::Definition;
+use deltaglass_core::model::schema::{Column, Kind};
+use deltaglass_core::model::text::{Cells, Nulls};
 
 use super::indexed::Indexed;
-use crate::delta::Result;
-use crate::delta::model::definition::Definition;
-use crate::delta::model::schema::{Column, Kind};
-use crate::delta::model::text::{Cells, Nulls};
 
 /// How many characters of a text its bounds may hold.
 pub fn prefix_length(definition: &Definition) -> usize {

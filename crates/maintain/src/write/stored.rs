@@ -4,13 +4,12 @@ use std::sync::Arc;
 
 use arrow::array::ArrayData;
 use arrow::datatypes::{DataType, Field, FieldRef};
+use deltaglass_core::model::definition::Definition;
+use deltaglass_core::model::schema::{Column, Kind, Schema};
+use deltaglass_core::{Result, error, types};
 use parquet::arrow::{ArrowSchemaConverter, PARQUET_FIELD_ID_META_KEY};
 use parquet::basic::{EdgeInterpolationAlgorithm, LogicalType, Type as Physical};
 use parquet::schema::types::{SchemaDescriptor, Type, TypePtr};
-
-use crate::delta::model::definition::Definition;
-use crate::delta::model::schema::{Column, Kind, Schema};
-use crate::delta::{Result, error, types};
 
 /// Iceberg wants ids for the elements of arrays and the keys and values of maps too.
 const NESTED_IDS: &str = "delta.columnMapping.nested.ids";

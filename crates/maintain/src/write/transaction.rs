@@ -4,6 +4,18 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::Duration;
 
+use deltaglass_core::model::definition::{IN_COMMIT_TIMESTAMPS, plain_text};
+use deltaglass_core::model::protocol::Effect;
+use deltaglass_core::model::row_tracking;
+use deltaglass_core::{ENGINE_NAME, Error, ErrorKind, Progress, Result, Version, bail, error};
+use deltaglass_query::analysis::inventory::Arrivals;
+use deltaglass_query::rows::filter::Filter;
+use deltaglass_table::log::actions::decode_path;
+use deltaglass_table::log::deletion_vector::DeletionVector;
+use deltaglass_table::log::names::{LOG, commit_path};
+use deltaglass_table::log::{DataFile, FileId, lines};
+use deltaglass_table::table::Update;
+use deltaglass_table::{Snapshot, Table};
 use hashbrown::HashMap;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -12,17 +24,6 @@ use super::actions::{Action, Add};
 use super::gate::{self, Intent, Runner};
 use super::manifest::Manifest;
 use super::{NewFiles, indexed, row_ids};
-use crate::delta::analysis::inventory::Arrivals;
-use crate::delta::log::actions::decode_path;
-use crate::delta::log::deletion_vector::DeletionVector;
-use crate::delta::log::names::{LOG, commit_path};
-use crate::delta::log::{DataFile, FileId, lines};
-use crate::delta::model::definition::{IN_COMMIT_TIMESTAMPS, plain_text};
-use crate::delta::model::protocol::Effect;
-use crate::delta::model::row_tracking;
-use crate::delta::rows::filter::Filter;
-use crate::delta::table::Update;
-use crate::delta::{ENGINE_NAME, Error, ErrorKind, Progress, Result, Snapshot, Table, Version, bail, error};
 
 const ATTEMPTS: u64 = 100;
 /// How often a version is read to learn whose it is, before the outcome counts as unknown.

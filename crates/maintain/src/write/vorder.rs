@@ -1,10 +1,10 @@
 //! V-Order is Microsoft Fabric's own way to lay out a Parquet file. No other engine can write it.
 
+use deltaglass_core::{Progress, Result, uninterrupted};
+use deltaglass_table::Snapshot;
+use deltaglass_table::log::{FileId, raw};
+use deltaglass_table::store::footer::{self, PageIndex};
 use parquet::arrow::arrow_reader::ArrowReaderMetadata;
-
-use crate::delta::log::{FileId, raw};
-use crate::delta::store::footer::{self, PageIndex};
-use crate::delta::{Progress, Result, Snapshot, uninterrupted};
 
 pub const WARNING: &str = "This rewrites files that have Fabric's V-Order without it, so Direct Lake and Fabric's SQL \
     may read them more slowly. OPTIMIZE … VORDER in Fabric keeps it, or brings it back.";

@@ -1,10 +1,11 @@
 //! A commit in a few words, for the history list.
 
-use crate::delta::Table;
-use crate::delta::diff::definition::{Edit, column_changes};
-use crate::delta::log::{Commit, Step};
-use crate::delta::model::definition::plain_text;
-use crate::words;
+use deltaglass_core::model::definition::plain_text;
+use deltaglass_core::words;
+use deltaglass_table::Table;
+use deltaglass_table::log::{Commit, Step};
+
+use crate::diff::definition::{Edit, column_changes};
 
 /// `Merge`, `Write · append`
 pub fn title(commit: &Commit) -> String {

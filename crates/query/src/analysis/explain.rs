@@ -1,15 +1,15 @@
 //! A plain sentence for each action in the log, worked out from its values.
 
+use deltaglass_core::model::definition::{Metadata, plain_text};
+use deltaglass_core::model::protocol::Protocol;
+use deltaglass_core::model::time;
+use deltaglass_core::words::{self, count};
+use deltaglass_table::Table;
+use deltaglass_table::log::Step;
+use deltaglass_table::log::segment::LogSegment;
 use serde_json::Value;
 
-use crate::delta::Table;
-use crate::delta::diff::definition::{column_changes, property_changes};
-use crate::delta::log::Step;
-use crate::delta::log::segment::LogSegment;
-use crate::delta::model::definition::{Metadata, plain_text};
-use crate::delta::model::protocol::Protocol;
-use crate::delta::model::time;
-use crate::words::{self, count};
+use crate::diff::definition::{column_changes, property_changes};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Explained {

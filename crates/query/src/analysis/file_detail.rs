@@ -1,11 +1,11 @@
 //! What stays on disk until a view asks: a data file's statistics and layout.
 
+use deltaglass_core::{Progress, Result};
+use deltaglass_table::Table;
+use deltaglass_table::log::stats::{ColumnStats, FileStats};
+use deltaglass_table::log::{DataFile, FileId, raw};
+use deltaglass_table::store::footer;
 use parquet::file::metadata::RowGroupMetaData;
-
-use crate::delta::log::stats::{ColumnStats, FileStats};
-use crate::delta::log::{DataFile, FileId, raw};
-use crate::delta::store::footer;
-use crate::delta::{Progress, Result, Table};
 
 pub struct FileDetail {
     pub statistics: Vec<(String, ColumnStats)>,

@@ -1,7 +1,9 @@
 //! How much room a table takes, and how much of it a vacuum would give back.
 
+use deltaglass_core::{Progress, Result};
+use deltaglass_table::Snapshot;
+
 use super::inventory::{Amount, Depth, Inventory, Neighbours, Shares};
-use crate::delta::{Progress, Result, Snapshot};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Footprint {

@@ -5,13 +5,14 @@ use std::cmp::Ordering;
 use arrow::array::StringArray;
 use arrow::compute::cast;
 use arrow::datatypes::DataType;
+use deltaglass_core::model::field_path::FieldPath;
+use deltaglass_core::{Progress, Result};
+use deltaglass_table::Snapshot;
+use deltaglass_table::log::stats::{self, ColumnStats};
+use deltaglass_table::log::{DataFile, FileId};
 use itertools::Itertools;
 
-use crate::delta::log::stats::{self, ColumnStats};
-use crate::delta::log::{DataFile, FileId};
-use crate::delta::model::field_path::FieldPath;
-use crate::delta::sql::profile::finite_numbers;
-use crate::delta::{Progress, Result, Snapshot};
+use crate::sql::profile::finite_numbers;
 
 /// More files than this are sampled, since each one's statistics are read and held.
 pub const MOST_FILES: usize = 4000;

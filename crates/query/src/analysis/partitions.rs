@@ -3,15 +3,16 @@
 use arrow::array::RecordBatch;
 use arrow::compute::{SortColumn, SortOptions, lexsort_to_indices, partition, take_record_batch};
 use arrow::datatypes::SchemaRef;
+use deltaglass_core::model::partition::Partition;
+use deltaglass_core::{Progress, Result, uninterrupted};
+use deltaglass_table::Snapshot;
+use deltaglass_table::log::FileId;
 use hashbrown::HashMap;
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use crate::delta::log::FileId;
-use crate::delta::model::partition::Partition;
-use crate::delta::rows::file::{Access, FileReader};
-use crate::delta::rows::{self, batch_of};
-use crate::delta::{Progress, Result, Snapshot, uninterrupted};
+use crate::rows::file::{Access, FileReader};
+use crate::rows::{self, batch_of};
 
 #[derive(Debug, Clone)]
 pub struct PartitionFiles {

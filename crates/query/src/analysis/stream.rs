@@ -1,14 +1,14 @@
 //! What a Spark streaming reader does when it comes to a commit.
 
+use deltaglass_core::model::definition::Definition;
+use deltaglass_core::model::schema::{Mapping, current_type_name};
+use deltaglass_table::Table;
+use deltaglass_table::log::Step;
+use deltaglass_table::log::names::commit_path;
 use hashbrown::HashMap;
 use serde_json::Value;
 
-use crate::delta::Table;
-use crate::delta::diff::definition::column_changes;
-use crate::delta::log::Step;
-use crate::delta::log::names::commit_path;
-use crate::delta::model::definition::Definition;
-use crate::delta::model::schema::{Mapping, current_type_name};
+use crate::diff::definition::column_changes;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Verdict {

@@ -1,10 +1,10 @@
 //! Schemas that read the files of two versions into the same columns, so that their rows can be compared.
 
 use arrow::datatypes::DataType;
+use deltaglass_core::model::schema::{Column, Kind, Schema, same_name};
 use itertools::Itertools;
 
 use super::definition::counterparts;
-use crate::delta::model::schema::{Column, Kind, Schema, same_name};
 
 /// How to tell that two columns are the same one.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -4,6 +4,12 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Int64Array};
 use arrow::datatypes::{DataType, Field, SchemaRef};
+use deltaglass_core::model::definition::Definition;
+use deltaglass_core::model::row_tracking;
+use deltaglass_core::model::schema::{Column, Schema, same_name};
+use deltaglass_core::{ErrorKind, Progress, Result, Version, words};
+use deltaglass_table::log::{FileId, Step};
+use deltaglass_table::{Snapshot, Table};
 use hashbrown::HashMap;
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -15,15 +21,9 @@ use super::files::FileDiff;
 use super::row_diff::{NetChange, sides};
 use super::view::{CHANGE_TYPE, ChangeView, Show};
 use super::{key, tracked};
-use crate::delta::log::{FileId, Step};
-use crate::delta::model::definition::Definition;
-use crate::delta::model::row_tracking;
-use crate::delta::model::schema::{Column, Schema, same_name};
-use crate::delta::rows::file::Access;
-use crate::delta::rows::filter::Filter;
-use crate::delta::rows::{RowSource, Visit, batch_of, with_fields};
-use crate::delta::{ErrorKind, Progress, Result, Snapshot, Table, Version};
-use crate::words;
+use crate::rows::file::Access;
+use crate::rows::filter::Filter;
+use crate::rows::{RowSource, Visit, batch_of, with_fields};
 
 pub struct Blame {
     snapshot: Snapshot,

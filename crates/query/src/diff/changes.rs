@@ -6,16 +6,15 @@ use std::sync::Arc;
 use arrow::array::{RecordBatch, UInt32Array};
 use arrow::compute::{filter_record_batch, or, take_record_batch};
 use arrow::datatypes::SchemaRef;
+use deltaglass_core::model::quantity::Quantity;
+use deltaglass_core::{Progress, Result, words};
 use itertools::Itertools;
 use roaring::RoaringTreemap;
 
 use super::fingerprint;
-use crate::delta::model::quantity::Quantity;
-use crate::delta::rows::RowSource;
-use crate::delta::rows::filter::Filter;
-use crate::delta::rows::spool::Spool;
-use crate::delta::{Progress, Result};
-use crate::words;
+use crate::rows::RowSource;
+use crate::rows::filter::Filter;
+use crate::rows::spool::Spool;
 
 pub const BLOCK_ROWS: usize = 4096;
 

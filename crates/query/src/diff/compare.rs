@@ -2,17 +2,18 @@
 
 use std::sync::Arc;
 
+use deltaglass_core::model::schema::{Column, Kind, Schema};
+use deltaglass_core::{Progress, Result, bail, words};
+use deltaglass_table::Snapshot;
+use deltaglass_table::table::availability::require_on_disk;
+
 use super::align::{Identity, align};
-use super::cancel::unordered;
 use super::definition::column_changes;
 use super::equality::Equality;
 use super::files::FileDiff;
+use super::matching::unordered;
 use super::row_diff::{NetChange, sides};
-use crate::delta::model::schema::{Column, Kind, Schema};
-use crate::delta::rows::spool::Spool;
-use crate::delta::table::availability::require_on_disk;
-use crate::delta::{Progress, Result, Snapshot, bail};
-use crate::words;
+use crate::rows::spool::Spool;
 
 pub struct Comparison {
     /// The columns that both have, as the second table names them.

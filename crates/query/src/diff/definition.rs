@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use deltaglass_core::model::schema::Column;
 use hashbrown::{HashMap, HashSet};
 use itertools::Itertools;
-
-use crate::delta::model::schema::Column;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Edit {

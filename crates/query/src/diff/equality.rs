@@ -8,14 +8,13 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayData, ArrayRef, RecordBatch, StringArray, make_array};
 use arrow::buffer::BooleanBuffer;
 use arrow::datatypes::DataType;
+use deltaglass_core::model::schema::{Column, Kind, Schema};
+use deltaglass_core::{Error, Result, bail, words};
 use itertools::Itertools;
 use serde_json::Value;
 
 use super::fingerprint;
-use crate::delta::model::schema::{Column, Kind, Schema};
-use crate::delta::rows::rules::declared_texts;
-use crate::delta::{Error, Result, bail};
-use crate::words;
+use crate::rows::rules::declared_texts;
 
 /// The default compares bytes.
 #[derive(Clone, Default)]

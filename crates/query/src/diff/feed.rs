@@ -4,20 +4,21 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Int64Array, RecordBatch, StringArray, TimestampMicrosecondArray};
 use arrow::datatypes::{DataType, Field, SchemaRef};
+use deltaglass_core::model::definition::{CHANGE_FEED, plain_text};
+use deltaglass_core::model::schema::{Column, Kind, Schema};
+use deltaglass_core::types::utc_timestamp;
+use deltaglass_core::{Progress, Result, bail};
+use deltaglass_table::Snapshot;
+use deltaglass_table::log::Step;
+use deltaglass_table::table::availability::require_on_disk;
 use hashbrown::HashSet;
 
 use super::align::{Identity, align};
 use super::files::FileDiff;
 use super::row_diff::sides;
 use super::view::CHANGE_TYPE;
-use crate::delta::log::Step;
-use crate::delta::model::definition::{CHANGE_FEED, plain_text};
-use crate::delta::model::schema::{Column, Kind, Schema};
-use crate::delta::rows::file::{Access, FileReader};
-use crate::delta::rows::{Visit, batch_of, with_fields};
-use crate::delta::table::availability::require_on_disk;
-use crate::delta::types::utc_timestamp;
-use crate::delta::{Progress, Result, Snapshot, bail};
+use crate::rows::file::{Access, FileReader};
+use crate::rows::{Visit, batch_of, with_fields};
 
 pub const COMMIT_VERSION: &str = "_commit_version";
 

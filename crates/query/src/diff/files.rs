@@ -1,9 +1,8 @@
 //! The files that two versions differ by.
 
+use deltaglass_table::Snapshot;
+use deltaglass_table::log::{FileId, Index, Step};
 use hashbrown::HashMap;
-
-use crate::delta::Snapshot;
-use crate::delta::log::{FileId, Index, Step};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct FileDiff {

@@ -7,9 +7,8 @@ use arrow::array::{Array, ArrayRef, AsArray, BinaryViewArray, GenericByteArray, 
 use arrow::buffer::{BooleanBuffer, ScalarBuffer};
 use arrow::compute::kernels::cmp;
 use arrow::datatypes::*;
+use deltaglass_core::{Error, Result};
 use xxhash_rust::xxh3::xxh3_128;
-
-use crate::delta::{Error, Result};
 
 const SEED: u128 = 0x243f_6a88_85a3_08d3_1319_8a2e_0370_7344;
 const ODD: u128 = 0x2360_ed05_1fc6_5da4_4385_df64_9fcc_f645;

@@ -2,15 +2,16 @@
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::Schema;
+use deltaglass_core::model::schema::find_name;
+use deltaglass_core::{Progress, Result};
+use deltaglass_table::Table;
+use deltaglass_table::log::{Commit, Step};
 use hashbrown::HashSet;
 
 use super::changes::key_prints;
 use super::predicates::joined_columns;
 use super::row_diff::NetChange;
-use crate::delta::log::{Commit, Step};
-use crate::delta::model::schema::find_name;
-use crate::delta::rows::RowSource;
-use crate::delta::{Progress, Result, Table};
+use crate::rows::RowSource;
 
 const SAMPLE_ROWS: u64 = 20_000;
 const COLUMNS_TRIED: usize = 64;

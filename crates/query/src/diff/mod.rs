@@ -2,7 +2,6 @@
 
 pub mod align;
 pub mod blame;
-mod cancel;
 pub mod changes;
 pub mod compare;
 pub mod definition;
@@ -12,6 +11,7 @@ pub mod files;
 pub mod fingerprint;
 pub mod key;
 pub mod key_set;
+mod matching;
 mod pairing;
 pub mod predicates;
 pub mod row_diff;

@@ -1,14 +1,14 @@
 //! Pairs deleted and inserted rows that share a key into updates.
 
 use arrow::array::RecordBatch;
+use deltaglass_core::{Progress, Result};
 use hashbrown::HashMap;
 
 use super::changes::{BLOCK_ROWS, Changes, key_prints, take};
 use super::key;
 use super::row_diff::NetChange;
-use crate::delta::rows::RowSource;
-use crate::delta::rows::spool::{self, Spool};
-use crate::delta::{Progress, Result};
+use crate::rows::RowSource;
+use crate::rows::spool::{self, Spool};
 
 /// How much of both sides is paired at a time.
 const PORTION_BYTES: u64 = 96 << 20;

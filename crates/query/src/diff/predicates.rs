@@ -4,12 +4,11 @@
 
 use std::sync::LazyLock;
 
+use deltaglass_core::model::schema::{Kind, Schema, same_name};
+use deltaglass_sql::sql_text;
 use itertools::Itertools;
 use regex::{Captures, Regex};
 use serde_json::Value;
-
-use crate::delta::model::schema::{Kind, Schema, same_name};
-use crate::delta::spelling;
 
 /// Conditions that are longer, or nested more deeply, are not read.
 const MOST_BYTES: usize = 1 << 20;
@@ -149,7 +148,7 @@ fn plain(sql: &str) -> String {
     static NAME: LazyLock<Option<Regex>> =
         LazyLock::new(|| Regex::new(r#"'[^']*'|"([^"]*)"|spark_catalog\.\w+\.(?:\w+|`[^`]*`)\."#).ok());
     let respell = |found: &Captures<'_>| match found.get(1) {
-        Some(name) => spelling::name(name.as_str()),
+        Some(name) => sql_text::name(name.as_str()),
         None if found[0].starts_with('\'') => found[0].to_owned(),
         None => String::new(),
     };
@@ -205,13 +204,13 @@ fn term_as_sql(text: &str, schema: &Schema) -> Option<String> {
     if !has_attribute(text) {
         let constant = uncast(text);
         let is_computed = captures(&CALL, constant).is_some();
-        return (!is_computed).then(|| spelling::text(constant));
+        return (!is_computed).then(|| sql_text::text(constant));
     }
     let is_named = |name: &str| schema.columns.iter().any(|column| same_name(&column.name, name));
     if let Some([name]) = column_path(text, true).as_deref()
         && is_named(name)
     {
-        return Some(spelling::name(name));
+        return Some(sql_text::name(name));
     }
     // Beside a column of numbers, what looks like a number is one. Beside any other, it may be a text or a date.
     let pattern = ATTRIBUTE.as_ref()?;
@@ -223,5 +222,5 @@ fn term_as_sql(text: &str, schema: &Schema) -> Option<String> {
     if has_constants && !pattern.captures_iter(text).all(|found| is_number(&found[1])) {
         return None;
     }
-    Some(pattern.replace_all(text, |found: &Captures<'_>| spelling::name(&found[1])).into())
+    Some(pattern.replace_all(text, |found: &Captures<'_>| sql_text::name(&found[1])).into())
 }

@@ -2,20 +2,21 @@
 
 use std::sync::Arc;
 
+use deltaglass_core::model::schema::Schema;
+use deltaglass_core::{Progress, Result};
+use deltaglass_table::log::FileId;
+use deltaglass_table::table::availability::require_on_disk;
+use deltaglass_table::{Snapshot, Table};
 use rayon::prelude::*;
 
 use super::align::{Identity, align};
-use super::cancel::{in_place, ordered, unordered};
 use super::equality::Equality;
 use super::files::{FileDiff, VectorChange};
-use crate::delta::log::FileId;
-use crate::delta::model::schema::Schema;
-use crate::delta::rows::file::{Access, FileReader};
-use crate::delta::rows::ranges::RowRanges;
-use crate::delta::rows::spool::Spool;
-use crate::delta::rows::{RowSource, Visit};
-use crate::delta::table::availability::require_on_disk;
-use crate::delta::{Progress, Result, Snapshot, Table};
+use super::matching::{in_place, ordered, unordered};
+use crate::rows::file::{Access, FileReader};
+use crate::rows::ranges::RowRanges;
+use crate::rows::spool::Spool;
+use crate::rows::{RowSource, Visit};
 
 /// Some rows of some files, and the schema to read them with.
 pub struct Side {

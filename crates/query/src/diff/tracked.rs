@@ -2,16 +2,18 @@
 
 use std::sync::Arc;
 
-use super::cancel::unordered;
+use deltaglass_core::model::row_tracking::{self, ROW_ID};
+use deltaglass_core::model::schema::Schema;
+use deltaglass_core::{Progress, Result};
+use deltaglass_table::Snapshot;
+
 use super::changes::Changes;
 use super::equality::Equality;
 use super::files::FileDiff;
+use super::matching::unordered;
 use super::row_diff::{self, NetChange, sides};
-use crate::delta::model::row_tracking::{self, ROW_ID};
-use crate::delta::model::schema::Schema;
-use crate::delta::rows::RowSource;
-use crate::delta::rows::spool::Spool;
-use crate::delta::{Progress, Result, Snapshot};
+use crate::rows::RowSource;
+use crate::rows::spool::Spool;
 
 /// `None` unless the ids show an update. An overwrite gives every row a new id, and only a key can pair those.
 ///

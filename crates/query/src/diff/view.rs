@@ -8,12 +8,11 @@ use arrow::compute::{
     SortOptions, concat_batches, filter_record_batch, interleave_record_batch, sort_to_indices, take_record_batch,
 };
 use arrow::datatypes::{DataType, Field, SchemaRef};
+use deltaglass_core::{Progress, Result, bail, words};
 
 use super::changes::Changes;
-use crate::delta::rows::spool::Spool;
-use crate::delta::rows::{Direction, Mark, Page, RowSource, Sort, Visit, as_text, batch_of, overlap, with_fields};
-use crate::delta::{Progress, Result, bail};
-use crate::words;
+use crate::rows::spool::Spool;
+use crate::rows::{Direction, Mark, Page, RowSource, Sort, Visit, as_text, batch_of, overlap, with_fields};
 
 pub const CHANGE_TYPE: &str = "_change_type";
 

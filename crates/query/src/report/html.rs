@@ -1,14 +1,14 @@
 //! A report as one HTML file, which loads nothing and runs nothing.
 
+use deltaglass_core::model::quantity::Quantity;
+use deltaglass_core::words;
+use deltaglass_table::log::Step;
 use itertools::Itertools;
 
 use super::page::{Block, Cell, Page, mark_name, shown};
-use crate::delta::log::Step;
-use crate::delta::model::quantity::Quantity;
-use crate::delta::trace::curve::Curve;
-use crate::words;
+use crate::trace::curve::Curve;
 
-const STYLE: &str = include_str!("../../assets/report.css");
+const STYLE: &str = include_str!("style.css");
 const WIDTH: f64 = 860.0;
 const HEIGHT: f64 = 220.0;
 /// The room for labels, left and right of the lines.

@@ -1,11 +1,11 @@
 //! A report as Markdown, in which no text becomes markup, a link or a mention.
 
+use deltaglass_core::words;
+use deltaglass_table::log::Step;
 use itertools::Itertools;
 
 use super::page::{Block, Cell, Page, mark_name, shown};
-use crate::delta::log::Step;
-use crate::delta::trace::curve::{Curve, Line};
-use crate::words;
+use crate::trace::curve::{Curve, Line};
 
 const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 const CHART_WIDTH: usize = 60;

@@ -9,21 +9,23 @@ use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
+use deltaglass_core::model::definition::plain_text;
+use deltaglass_core::model::time;
+use deltaglass_core::words::{self, count};
+use deltaglass_core::{ErrorKind, Progress, Result, bail};
+use deltaglass_sql::sql_text;
+use deltaglass_table::Snapshot;
+use deltaglass_table::log::Step;
+use deltaglass_table::table::availability::Availability;
 use itertools::Itertools;
 
-use crate::delta::analysis::commit_summary;
-use crate::delta::diff::changes::{Changes, NetSum};
-use crate::delta::diff::row_diff::NetChange;
-use crate::delta::diff::{key, tracked};
-use crate::delta::log::Step;
-use crate::delta::model::definition::plain_text;
-use crate::delta::model::time;
-use crate::delta::rows::export;
-use crate::delta::table::availability::Availability;
-use crate::delta::trace::curve::Curve;
-use crate::delta::trace::{Question, Trace};
-use crate::delta::{ErrorKind, Progress, Result, Snapshot, bail, spelling};
-use crate::words::{self, count};
+use crate::analysis::commit_summary;
+use crate::diff::changes::{Changes, NetSum};
+use crate::diff::row_diff::NetChange;
+use crate::diff::{key, tracked};
+use crate::rows::export;
+use crate::trace::curve::Curve;
+use crate::trace::{Question, Trace};
 use page::{Block, Cell, Page};
 
 const COMMITS: usize = 100;
@@ -229,7 +231,7 @@ fn default_question(changes: Option<&Changes>, net: &[NetSum]) -> Question {
     let updated = changes.and_then(|changes| {
         let column =
             changes.changed_columns().into_iter().find(|&column| net.iter().any(|sum| sum.column == column))?;
-        Some(format!("sum({})", spelling::name(changes.column_name(column))))
+        Some(format!("sum({})", sql_text::name(changes.column_name(column))))
     });
     Question { measure: updated.unwrap_or("count(*)".into()), ..Question::default() }
 }

@@ -1,9 +1,10 @@
 //! A report's content, apart from how a format spells it. Every string is plain text.
 
-use crate::delta::log::Step;
-use crate::delta::rows::Mark;
-use crate::delta::trace::curve::Curve;
-use crate::{secrets, words};
+use deltaglass_core::{secrets, words};
+use deltaglass_table::log::Step;
+
+use crate::rows::Mark;
+use crate::trace::curve::Curve;
 
 pub struct Page {
     pub title: String,

@@ -2,17 +2,16 @@
 
 use std::sync::Arc;
 
+use deltaglass_core::model::text::cell;
+use deltaglass_core::words::{self, count};
+use deltaglass_core::{Progress, Result, secrets};
 use itertools::Itertools;
 
 use super::CELL_LIMIT;
 use super::page::{Block, Cell};
-use crate::delta::diff::changes::{Changes, NetSum};
-use crate::delta::diff::view::{ChangeView, Show};
-use crate::delta::model::text::cell;
-use crate::delta::rows::RowSource;
-use crate::delta::{Progress, Result};
-use crate::secrets;
-use crate::words::{self, count};
+use crate::diff::changes::{Changes, NetSum};
+use crate::diff::view::{ChangeView, Show};
+use crate::rows::RowSource;
 
 const COUNTED_COLUMNS: usize = 100;
 /// Of each kind of change.

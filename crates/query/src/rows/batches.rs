@@ -1,19 +1,19 @@
 //! The rows that a [`FileReader`] gives, in batches that stay small however long their values are.
 
-use rayon::prelude::*;
 use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, UInt32Array};
 use arrow::compute::take;
 use arrow::datatypes::{DataType, Schema, SchemaRef};
+use deltaglass_core::{Result, Warnings, bail};
 use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
+use rayon::prelude::*;
 
 use super::batch_of;
 use super::conform::{Conformer, Text};
 use super::file::{BATCH_BYTES, FileReader};
 use super::row_ids::RowIds;
-use crate::delta::{Result, Warnings, bail};
 
 /// Where a column's values come from.
 pub enum Source {

@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
+use deltaglass_table::store::Wanted;
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::page_index::offset_index::PageLocation;
 
 use super::file::FileReader;
 use super::ranges::RowRanges;
-use crate::delta::store::Wanted;
 
 /// About a dictionary and a page, which come before the first row of a chunk can be decoded.
 const LEAD_BYTES: u64 = 2 << 20;

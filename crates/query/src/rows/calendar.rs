@@ -2,9 +2,8 @@
 
 use chrono::TimeZone;
 use chrono_tz::OffsetComponents;
+use deltaglass_core::model::civil::{self, DAY_MICROS, DAYS_TO_1900, Zone};
 use parquet::file::metadata::FileMetaData;
-
-use crate::delta::model::civil::{self, DAY_MICROS, DAYS_TO_1900, Zone};
 
 pub const SPARK_VERSION: &str = "org.apache.spark.version";
 /// 1582-10-15, the first Gregorian day.

@@ -8,15 +8,15 @@ use arrow::compute::{CastOptions, cast, cast_with_options};
 use arrow::datatypes::{
     DataType, Date32Type, Field, Fields, TimeUnit, TimestampMicrosecondType, TimestampNanosecondType,
 };
+use deltaglass_core::model::schema::{self, Column, Kind, Mapping};
+use deltaglass_core::model::text::{Cells, Nulls};
+use deltaglass_core::{Error, Result, error, types};
+use deltaglass_table::store::footer::INT96_ZONE;
 use hashbrown::{HashMap, HashSet};
 use parquet::arrow::PARQUET_FIELD_ID_META_KEY;
 
 use super::calendar::{self, Calendar};
 use super::variants::{variants_as_bytes, variants_as_json};
-use crate::delta::model::schema::{self, Column, Kind, Mapping};
-use crate::delta::model::text::{Cells, Nulls};
-use crate::delta::store::footer::INT96_ZONE;
-use crate::delta::{Error, Result, error, types};
 
 /// Where each of a table's or a struct's columns is among a file's fields, if it is there.
 pub fn locate(columns: &[Column], fields: &Fields, mapping: Mapping) -> Vec<Option<usize>> {
@@ -198,7 +198,7 @@ fn widen(stored: &ArrayRef, wanted: &DataType) -> Result<ArrayRef> {
             return Ok(Arc::new(micros.with_timezone_opt(wanted_zone.clone())));
         }
         (Date32, Timestamp(_, None)) => {
-            let to_micros = |days: i32| i64::from(days).checked_mul(crate::delta::model::civil::DAY_MICROS);
+            let to_micros = |days: i32| i64::from(days).checked_mul(deltaglass_core::model::civil::DAY_MICROS);
             let too_far = || error!(Corrupt, "a date lies beyond the range of timestamps");
             let days = stored.as_primitive::<Date32Type>();
             return Ok(Arc::new(

@@ -8,16 +8,16 @@ use std::path::Path;
 use arrow::array::{RecordBatch, StructArray};
 use arrow::datatypes::{DataType, SchemaRef};
 use arrow::ipc::writer::StreamWriter;
+use deltaglass_core::drafts::{self, Readers};
+use deltaglass_core::model::text::{Cells, Nulls};
+use deltaglass_core::{Progress, Result, bail};
+use deltaglass_table::discovery::location;
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
 
 use super::RowSource;
 use super::footer_bounds::without_float_bounds;
-use crate::delta::catalog::location;
-use crate::delta::model::text::{Cells, Nulls};
-use crate::delta::{Progress, Result, bail};
-use crate::drafts::{self, Readers};
 
 const ROW_GROUP_BYTES: usize = 96 << 20;
 /// They promise a format or a compression that is not written here.

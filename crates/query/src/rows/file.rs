@@ -5,6 +5,11 @@ use std::sync::Arc;
 
 use arrow::array::new_null_array;
 use arrow::datatypes::{DataType, SchemaRef};
+use deltaglass_core::model::schema::{Column, Kind, Mapping, Schema};
+use deltaglass_core::{Error, Progress, Result, bail};
+use deltaglass_table::log::DataFile;
+use deltaglass_table::store::footer::{self, PageIndex};
+use deltaglass_table::store::{Address, Store, StoredFile};
 use hashbrown::HashSet;
 use itertools::{Itertools, izip};
 use parquet::arrow::PARQUET_FIELD_ID_META_KEY;
@@ -13,18 +18,14 @@ use parquet::basic::{Encoding, Type};
 use roaring::RoaringTreemap;
 
 use super::batches::Source;
-pub use super::batches::{Batches, without_views};
 use super::calendar::Calendar;
 use super::conform::locate;
 use super::lazy_dictionary::Groups;
 use super::ranges::RowRanges;
 use super::row_ids::RowIds;
 use super::{byte_ranges, overlap, partition};
-use crate::delta::log::DataFile;
-use crate::delta::model::schema::{Column, Kind, Mapping, Schema};
-use crate::delta::store::footer::{self, PageIndex};
-use crate::delta::store::{Address, Store, StoredFile};
-use crate::delta::{Error, Progress, Result, bail};
+
+pub use super::batches::{Batches, without_views};
 
 pub const BATCH_BYTES: usize = 16 << 20;
 

@@ -5,11 +5,17 @@ use std::sync::Arc;
 use arrow::array::{Array, AsArray, BooleanArray, RecordBatch};
 use arrow::buffer::BooleanBuffer;
 use arrow::compute::prep_null_mask_filter;
-use deltalake::datafusion::common::DFSchema;
-use deltalake::datafusion::logical_expr::utils::{conjunction, split_conjunction};
-use deltalake::datafusion::logical_expr::{BinaryExpr, Expr, Operator};
-use deltalake::datafusion::physical_expr;
-use deltalake::datafusion::physical_plan::PhysicalExpr;
+use datafusion::common::DFSchema;
+use datafusion::logical_expr::utils::{conjunction, split_conjunction};
+use datafusion::logical_expr::{BinaryExpr, Expr, Operator};
+use datafusion::physical_expr;
+use datafusion::physical_plan::PhysicalExpr;
+use deltaglass_core::model::schema::Schema;
+use deltaglass_core::{Progress, Result, guarded};
+use deltaglass_sql::expr;
+use deltaglass_sql::expr::semantics::functions::as_written;
+use deltaglass_table::Table;
+use deltaglass_table::log::{FileId, Totals};
 use itertools::Itertools;
 
 use super::file::FileReader;
@@ -17,10 +23,6 @@ use super::ranges::RowRanges;
 use super::skipping::needles::Needle;
 use super::skipping::{files, zones};
 use super::{batch_of, partition};
-use crate::delta::expr::semantics::functions::as_written;
-use crate::delta::log::{FileId, Totals};
-use crate::delta::model::schema::Schema;
-use crate::delta::{Progress, Result, Table, expr, guarded};
 
 pub struct Filter {
     pub expression: Expr,

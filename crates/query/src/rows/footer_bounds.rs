@@ -2,12 +2,11 @@
 
 use arrow::array::{ArrayData, Float32Array, Float64Array};
 use arrow::datatypes::{DataType, Schema};
+use deltaglass_core::Result;
 use parquet::arrow::ArrowSchemaConverter;
 use parquet::arrow::arrow_writer::ArrowColumnChunk;
 use parquet::basic::Type;
 use parquet::file::properties::{EnabledStatistics, WriterPropertiesBuilder};
-
-use crate::delta::Result;
 
 /// For each Parquet column of the values in turn, whether it may hold NaN.
 pub fn nan_by_leaf(values: &ArrayData) -> Vec<bool> {

@@ -5,14 +5,13 @@
 
 use std::sync::Arc;
 
+use deltaglass_table::store::StoredFile;
 use parquet::arrow::arrow_reader::RowGroups;
 use parquet::basic::Encoding;
 use parquet::column::page::{Page, PageIterator, PageMetadata, PageReader};
 use parquet::errors::Result;
 use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
 use parquet::file::serialized_reader::SerializedPageReader;
-
-use crate::delta::store::StoredFile;
 
 /// Some row groups of a file.
 #[derive(Clone)]

@@ -26,9 +26,8 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{Field, Schema, SchemaRef};
+use deltaglass_core::{Progress, Result};
 use serde::{Deserialize, Serialize};
-
-use super::{Progress, Result};
 
 pub use conform::{Text, as_text, strict_cast};
 

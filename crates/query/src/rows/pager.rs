@@ -7,6 +7,11 @@ use std::sync::Arc;
 use arrow::array::AsArray;
 use arrow::compute::concat_batches;
 use arrow::datatypes::{Int64Type, SchemaRef};
+use deltaglass_core::model::row_tracking;
+use deltaglass_core::model::schema::Schema;
+use deltaglass_core::{Progress, Result, error};
+use deltaglass_table::Snapshot;
+use deltaglass_table::log::FileId;
 use itertools::Itertools;
 use parking_lot::Mutex;
 use rayon::prelude::*;
@@ -17,10 +22,6 @@ use super::filter::Filter;
 use super::pieces::{self, Piece};
 use super::ranges::RowRanges;
 use super::{Mark, Page, RowSource, Visit, overlap};
-use crate::delta::log::FileId;
-use crate::delta::model::row_tracking;
-use crate::delta::model::schema::Schema;
-use crate::delta::{Progress, Result, Snapshot, error};
 
 const OPEN_FILES: usize = 4;
 

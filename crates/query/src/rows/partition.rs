@@ -4,14 +4,13 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Int64Array, StringArray, new_null_array};
 use arrow::datatypes::{DataType, TimeUnit};
+use deltaglass_core::model::civil::{DAY_MICROS, Moment, SECOND_MICROS};
+use deltaglass_core::model::partition::Partition;
+use deltaglass_core::model::schema::{Column, Kind};
+use deltaglass_core::{Result, bail, words};
 use percent_encoding::percent_decode_str;
 
 use super::conform::{as_text, strict_cast};
-use crate::delta::model::civil::{DAY_MICROS, Moment, SECOND_MICROS};
-use crate::delta::model::partition::Partition;
-use crate::delta::model::schema::{Column, Kind};
-use crate::delta::{Result, bail};
-use crate::words;
 
 /// A null's folder name, which some writers also log.
 const HIVE_NULL: &str = "__HIVE_DEFAULT_PARTITION__";

@@ -3,11 +3,13 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use deltaglass_core::model::schema::Schema;
+use deltaglass_core::{Progress, Result};
+use deltaglass_table::Snapshot;
+use deltaglass_table::log::{DataFile, FileId};
+
 use super::file::{Access, FileReader};
 use super::ranges::RowRanges;
-use crate::delta::log::{DataFile, FileId};
-use crate::delta::model::schema::Schema;
-use crate::delta::{Progress, Result, Snapshot};
 
 /// Most writers end a row group here too.
 const PIECE_ROWS: u64 = 1 << 20;

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, Int64Array};
 use arrow::datatypes::Int64Type;
+use deltaglass_core::model::row_tracking::FreshIds;
+use deltaglass_core::model::schema::Kind;
 
 use super::ranges::RowRanges;
-use crate::delta::model::row_tracking::FreshIds;
-use crate::delta::model::schema::Kind;
 
 pub struct RowIds {
     fresh: FreshIds,

@@ -5,17 +5,16 @@ use std::sync::LazyLock;
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
 use arrow::buffer::NullBuffer;
 use arrow::datatypes::DataType;
+use deltaglass_core::model::definition::Definition;
+use deltaglass_core::model::schema::{Column, Kind, Schema};
+use deltaglass_core::{Error, Result, error, words};
+use deltaglass_sql::expr::spark::logged_condition;
+use deltaglass_sql::sql_text::quoted_name;
 use itertools::Itertools;
 use regex::Regex;
 use serde_json::Value;
 
-use crate::delta::expr::spark::logged_condition;
-use crate::delta::model::definition::Definition;
-use crate::delta::model::schema::{Column, Kind, Schema};
-use crate::delta::rows::filter::Filter;
-use crate::delta::spelling::quoted_name;
-use crate::delta::{Error, Result, error};
-use crate::words;
+use super::filter::Filter;
 
 const CONSTRAINT: &str = "delta.constraints.";
 

@@ -6,14 +6,15 @@ use std::sync::Arc;
 use arrow::array::{RecordBatch, UInt64Array};
 use arrow::compute::filter_record_batch;
 use arrow::datatypes::{DataType, Field};
+use deltaglass_core::model::schema::Schema;
+use deltaglass_core::{Progress, Result};
+use deltaglass_table::Snapshot;
 use hashbrown::HashMap;
 
 use super::file::{BATCH_BYTES, Batches, FileReader};
 use super::filter::Filter;
 use super::pieces::Piece;
 use super::{batch_of, with_fields};
-use crate::delta::model::schema::Schema;
-use crate::delta::{Progress, Result, Snapshot};
 
 #[derive(Clone)]
 pub struct Scan {

@@ -10,11 +10,11 @@ use arrow::compute::{concat_batches, interleave_record_batch};
 use arrow::datatypes::SchemaRef;
 use arrow::ipc::reader::FileReaderBuilder;
 use arrow::ipc::writer::FileWriter;
+use deltaglass_core::{Error, Progress, Result};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::{Page, RowSource, Visit, overlap};
-use crate::delta::{Error, Progress, Result};
 
 const MEMORY: usize = 32 << 20;
 

@@ -7,13 +7,13 @@ use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, RecordBatch, Scalar, 
 use arrow::compute::kernels::cmp;
 use arrow::compute::{self, FilterBuilder, SortOptions, concat_batches, filter_record_batch};
 use arrow::datatypes::UInt64Type;
-use deltalake::datafusion::physical_plan::PhysicalExpr;
+use datafusion::physical_plan::PhysicalExpr;
+use deltaglass_core::Result;
 use rayon::prelude::*;
 
 use super::pieces::Piece;
 use super::ranges::RowRanges;
 use super::scan::Scan;
-use crate::delta::Result;
 
 /// Candidates that take more than this are too many, too long or too often tied to be worth a second read.
 const CANDIDATE_BYTES: usize = 1 << 20;

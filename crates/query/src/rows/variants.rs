@@ -5,12 +5,11 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, BinaryArray, StringArray, StructArray};
 use arrow::compute::cast;
 use arrow::datatypes::DataType;
+use deltaglass_core::{Result, types};
+use deltaglass_sql::expr::spark::float_text;
 use parquet_variant::Variant;
 use parquet_variant_compute::{VariantArray, unshred_variant};
 use parquet_variant_json::VariantToJson;
-
-use crate::delta::expr::spark::float_text;
-use crate::delta::{Result, types};
 
 /// What a variant that stores no value at all stands for.
 const ENCODED_NULL: &[u8] = &[0];

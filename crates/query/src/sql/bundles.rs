@@ -9,25 +9,25 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, AsArray, StructArray};
 use arrow::datatypes::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
 use async_trait::async_trait;
-use deltalake::datafusion::catalog::{Session, TableProvider};
-use deltalake::datafusion::common::Result as Planned;
-use deltalake::datafusion::common::tree_node::TreeNodeRecursion;
-use deltalake::datafusion::execution::SendableRecordBatchStream;
-use deltalake::datafusion::logical_expr::{
+use datafusion::catalog::{Session, TableProvider};
+use datafusion::common::Result as Planned;
+use datafusion::common::tree_node::TreeNodeRecursion;
+use datafusion::execution::SendableRecordBatchStream;
+use datafusion::logical_expr::{
     ColumnarValue, Expr, LogicalPlan, TableProviderFilterPushDown, TableType, Volatility, create_udf,
 };
-use deltalake::datafusion::physical_expr::ScalarFunctionExpr;
-use deltalake::datafusion::physical_plan::expressions::Column as Position;
-use deltalake::datafusion::physical_plan::projection::ProjectionExec;
-use deltalake::datafusion::physical_plan::stream::RecordBatchStreamAdapter;
-use deltalake::datafusion::physical_plan::{ExecutionPlan, PhysicalExpr};
+use datafusion::physical_expr::ScalarFunctionExpr;
+use datafusion::physical_plan::expressions::Column as Position;
+use datafusion::physical_plan::projection::ProjectionExec;
+use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
+use datafusion::physical_plan::{ExecutionPlan, PhysicalExpr};
+use deltaglass_core::model::schema::{Column, Kind};
+use deltaglass_sql::expr::spark::Type;
 use futures::StreamExt;
 use itertools::Itertools;
 
 use super::provider::Provider;
-use crate::delta::expr::spark::Type;
-use crate::delta::model::schema::{Column, Kind};
-use crate::delta::rows::batch_of;
+use crate::rows::batch_of;
 
 const PREFIX: &str = "\0columns ";
 /// A table with fewer columns is planned quickly as it is.

@@ -1,12 +1,13 @@
 //! The tables of a query.
 
+use deltaglass_core::model::time::{self, At};
+use deltaglass_core::{Result, bail};
+use deltaglass_sql::expr::spark::{Catalog, Listing, Recursion, Source, Topic};
+
 use super::finder::{Finder, take_version};
 use super::provider::FILE_COLUMN;
 use super::{describe, produced, recursion, show};
-use crate::delta::diff::feed::Feed;
-use crate::delta::expr::spark::{Catalog, Listing, Recursion, Source, Topic};
-use crate::delta::model::time::{self, At};
-use crate::delta::{Result, bail};
+use crate::diff::feed::Feed;
 
 impl Catalog for Finder<'_> {
     fn rows(&mut self, table: &[String], at: Option<At>) -> Result<Source> {

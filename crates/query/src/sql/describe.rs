@@ -4,16 +4,15 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::{DataType, Field, Schema};
+use deltaglass_core::model::definition::plain_text;
+use deltaglass_core::model::time;
+use deltaglass_core::types::{list_element, map_entries, utc_timestamp};
+use deltaglass_core::{Result, Version, secrets};
+use deltaglass_table::log::Commit;
+use deltaglass_table::{Snapshot, Table};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
-
-use crate::delta::log::Commit;
-use crate::delta::model::definition::plain_text;
-use crate::delta::model::time;
-use crate::delta::types::{list_element, map_entries, utc_timestamp};
-use crate::delta::{Result, Snapshot, Table, Version};
-use crate::secrets;
 
 /// The columns that come straight from `commitInfo`, with their values as written.
 #[derive(Default, Serialize, Deserialize)]

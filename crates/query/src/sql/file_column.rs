@@ -5,14 +5,13 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, Int64Array, StringArray, StructArray, TimestampMicrosecondArray};
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Field, Fields};
+use deltaglass_core::types::utc_timestamp;
+use deltaglass_core::{Result, error, secrets};
+use deltaglass_table::store::{Address, file_name};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use url::Url;
 
-use crate::delta::rows::file::FileReader;
-use crate::delta::store::{Address, file_name};
-use crate::delta::types::utc_timestamp;
-use crate::delta::{Result, error};
-use crate::secrets;
+use crate::rows::file::FileReader;
 
 /// No table's column has this name, since no engine writes one with a NUL.
 pub const FILE_COLUMN: &str = "\0file";

@@ -2,20 +2,21 @@
 
 use std::sync::Arc;
 
-use deltalake::datafusion::catalog::TableProvider;
+use datafusion::catalog::TableProvider;
+use deltaglass_core::model::schema::{Column, Schema, same_name, unknown_name};
+use deltaglass_core::model::time::At;
+use deltaglass_core::{Progress, Result, Version, Warnings, error};
+use deltaglass_table::discovery::lakehouse::{self, Listed};
+use deltaglass_table::discovery::location;
+use deltaglass_table::log::Step;
+use deltaglass_table::store::Address;
+use deltaglass_table::unity::CatalogName;
+use deltaglass_table::{Snapshot, Table};
 use hashbrown::HashMap;
 
 use super::bundles::Bundled;
 use super::provider::Provider;
-use crate::delta::catalog::lakehouse::{self, Listed};
-use crate::delta::catalog::location;
-use crate::delta::diff::align;
-use crate::delta::log::Step;
-use crate::delta::model::schema::{Column, Schema, same_name, unknown_name};
-use crate::delta::model::time::At;
-use crate::delta::store::Address;
-use crate::delta::unity::CatalogName;
-use crate::delta::{Progress, Result, Snapshot, Table, Version, Warnings, error};
+use crate::diff::align;
 
 /// The tables that a query can name.
 #[derive(Clone, Default)]

@@ -2,11 +2,9 @@
 
 use std::sync::LazyLock;
 
+use deltaglass_table::settings::LEAST_BUDGET;
 use parking_lot::Mutex;
 use sysinfo::{MemoryRefreshKind, System};
-
-/// With less, a query could not hold the few batches that it works on at once.
-pub const LEAST_BUDGET: usize = 8 << 20;
 
 static CHOSEN: Mutex<Option<usize>> = Mutex::new(None);
 

@@ -19,23 +19,23 @@ mod show;
 use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
-use deltalake::datafusion::common::Column;
-use deltalake::datafusion::execution::{SendableRecordBatchStream, SessionStateBuilder};
-use deltalake::datafusion::logical_expr::Expr;
-use deltalake::datafusion::prelude::{DataFrame, SessionContext};
+use datafusion::common::Column;
+use datafusion::execution::{SendableRecordBatchStream, SessionStateBuilder};
+use datafusion::logical_expr::Expr;
+use datafusion::prelude::{DataFrame, SessionContext};
+use deltaglass_core::{Progress, Result, Warnings, block_on, guarded};
+use deltaglass_sql::expr::{config, semantics};
+use deltaglass_table::Snapshot;
 use futures::StreamExt;
 
-pub use finder::{Finder, Scope, take_version};
-
-use super::expr::{config, errors, semantics};
-use super::rows::filter::Filter;
-use super::rows::spool::Spool;
-use super::rows::{Visit, batch_of};
-use super::{Progress, Result, Snapshot, Warnings, block_on, guarded};
-use crate::delta::rows::Direction;
+use crate::rows::filter::Filter;
+use crate::rows::spool::Spool;
+use crate::rows::{Direction, Visit, batch_of};
 use bundles::Bundled;
 use execution::Attempt;
 use provider::Provider;
+
+pub use finder::{Finder, Scope, take_version};
 
 fn session() -> Result<SessionContext> {
     let state = SessionStateBuilder::new()
@@ -71,7 +71,7 @@ impl Query {
         let attempt =
             |attempt| Self::running(bundles::opened(execution::start(state.clone(), &plan, attempt)?), progress);
         match attempt(Attempt::First) {
-            Err(error) if errors::is_out_of_memory(&error) && execution::has_distinct_calls(&plan) => {
+            Err(error) if deltaglass_core::is_out_of_memory(&error) && execution::has_distinct_calls(&plan) => {
                 attempt(Attempt::Frugal)
             }
             outcome => outcome,

@@ -1,14 +1,14 @@
 //! From a query's text to its plan.
 
-use deltalake::datafusion::logical_expr::LogicalPlan;
-use deltalake::datafusion::prelude::{DataFrame, SQLOptions, SessionContext};
+use datafusion::logical_expr::LogicalPlan;
+use datafusion::prelude::{DataFrame, SQLOptions, SessionContext};
+use deltaglass_core::{Progress, Result, Warnings};
+use deltaglass_sql::expr::{errors, spark};
+use deltaglass_sql::sql_text::lexer::{self, Class};
 use itertools::Itertools;
 
 use super::bundles;
 use super::finder::{Finder, Scope};
-use crate::delta::expr::{errors, spark};
-use crate::delta::spelling::lexer::{self, Class};
-use crate::delta::{Progress, Result, Warnings};
 
 pub struct Planned {
     pub frame: DataFrame,

@@ -4,14 +4,14 @@ use std::fmt;
 use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
-use deltalake::datafusion::catalog::TableProvider;
-use deltalake::datafusion::catalog::streaming::StreamingTable;
-use deltalake::datafusion::execution::{SendableRecordBatchStream, TaskContext};
-use deltalake::datafusion::physical_plan::stream::RecordBatchReceiverStreamBuilder;
-use deltalake::datafusion::physical_plan::streaming::PartitionStream;
+use datafusion::catalog::TableProvider;
+use datafusion::catalog::streaming::StreamingTable;
+use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::physical_plan::stream::RecordBatchReceiverStreamBuilder;
+use datafusion::physical_plan::streaming::PartitionStream;
+use deltaglass_core::{ErrorKind, Result, error, guarded};
 
-use crate::delta::rows::Visit;
-use crate::delta::{ErrorKind, Result, error, guarded};
+use crate::rows::Visit;
 
 type Produce = dyn Fn(Visit<'_>) -> Result<()> + Send + Sync;
 

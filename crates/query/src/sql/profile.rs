@@ -5,13 +5,14 @@ use std::num::NonZeroU64;
 use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Float64Type};
-use deltalake::datafusion::functions_aggregate::count::count_all;
+use datafusion::functions_aggregate::count::count_all;
+use deltaglass_core::model::quantity::Quantity;
+use deltaglass_core::model::text::cell;
+use deltaglass_core::{Progress, Result};
+use deltaglass_table::Snapshot;
 
 use super::{Query, frame, named};
-use crate::delta::model::quantity::Quantity;
-use crate::delta::model::text::cell;
-use crate::delta::rows::filter::Filter;
-use crate::delta::{Progress, Result, Snapshot};
+use crate::rows::filter::Filter;
 
 const TOP_VALUES: usize = 12;
 const BINS: usize = 24;

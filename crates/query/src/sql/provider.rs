@@ -5,21 +5,23 @@ use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
 use async_trait::async_trait;
-use deltalake::datafusion::catalog::{Session, TableProvider};
-use deltalake::datafusion::common::Result as Planned;
-use deltalake::datafusion::logical_expr::expr_rewriter::{unnormalize_col, unnormalize_cols};
-use deltalake::datafusion::logical_expr::utils::conjunction;
-use deltalake::datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableType};
-use deltalake::datafusion::physical_plan::ExecutionPlan;
+use datafusion::catalog::{Session, TableProvider};
+use datafusion::common::Result as Planned;
+use datafusion::logical_expr::expr_rewriter::{unnormalize_col, unnormalize_cols};
+use datafusion::logical_expr::utils::conjunction;
+use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableType};
+use datafusion::physical_plan::ExecutionPlan;
+use deltaglass_core::model::schema::Schema;
+use deltaglass_core::{Progress, Result};
+use deltaglass_table::Snapshot;
 
 use super::file_column;
-pub use super::file_column::FILE_COLUMN;
 use super::scan::ScanExec;
-use crate::delta::model::schema::Schema;
-use crate::delta::rows::filter::Filter;
-use crate::delta::rows::scan::Scan;
-use crate::delta::rows::with_fields;
-use crate::delta::{Progress, Result, Snapshot};
+use crate::rows::filter::Filter;
+use crate::rows::scan::Scan;
+use crate::rows::with_fields;
+
+pub use super::file_column::FILE_COLUMN;
 
 #[derive(Clone)]
 pub struct Provider {

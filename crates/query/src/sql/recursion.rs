@@ -1,12 +1,11 @@
 //! Runs `WITH RECURSIVE` as Spark does: each level is a query of its own, on the rows of the level before.
 
-use deltalake::datafusion::prelude::DataFrame;
+use datafusion::prelude::DataFrame;
+use deltaglass_core::{Progress, Result, bail, words};
+use deltaglass_sql::expr::spark::Recursion;
 
 use super::{Query, memory, session};
-use crate::delta::expr::spark::Recursion;
-use crate::delta::rows::{Visit, batch_of};
-use crate::delta::{Progress, Result, bail};
-use crate::words;
+use crate::rows::{Visit, batch_of};
 
 /// Spark's default.
 const MAX_ROWS: usize = 1_000_000;

@@ -6,27 +6,27 @@ use std::sync::Arc;
 
 use arrow::array::{AsArray, BinaryArray, BinaryViewArray, RecordBatch};
 use arrow::datatypes::{DataType, SchemaRef};
-use deltalake::datafusion::common::Result as Planned;
-use deltalake::datafusion::common::tree_node::TreeNodeRecursion;
-use deltalake::datafusion::execution::{SendableRecordBatchStream, TaskContext};
-use deltalake::datafusion::physical_expr::EquivalenceProperties;
-use deltalake::datafusion::physical_plan::coop::make_cooperative;
-use deltalake::datafusion::physical_plan::execution_plan::{Boundedness, EmissionType, SchedulingType};
-use deltalake::datafusion::physical_plan::stream::RecordBatchStreamAdapter;
-use deltalake::datafusion::physical_plan::{
+use datafusion::common::Result as Planned;
+use datafusion::common::tree_node::TreeNodeRecursion;
+use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::physical_expr::EquivalenceProperties;
+use datafusion::physical_plan::coop::make_cooperative;
+use datafusion::physical_plan::execution_plan::{Boundedness, EmissionType, SchedulingType};
+use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
+use datafusion::physical_plan::{
     DisplayAs, DisplayFormatType, ExecutionPlan, Partitioning, PhysicalExpr, PlanProperties,
 };
+use deltaglass_core::{Error, Result, guarded};
+use deltaglass_table::log::FileId;
+use deltaglass_table::table::availability::require_on_disk;
 use futures::{TryStreamExt, future, stream};
 use itertools::Itertools;
 
 use super::file_column::{self, FILE_COLUMN};
-use crate::delta::log::FileId;
-use crate::delta::rows::batch_of;
-use crate::delta::rows::file::FileReader;
-use crate::delta::rows::pieces::{self, Piece};
-use crate::delta::rows::scan::{Found, Scan};
-use crate::delta::table::availability::require_on_disk;
-use crate::delta::{Error, Result, guarded};
+use crate::rows::batch_of;
+use crate::rows::file::FileReader;
+use crate::rows::pieces::{self, Piece};
+use crate::rows::scan::{Found, Scan};
 
 /// Under a limit of at most this, one core has the rows before others could help.
 const SMALL_LIMIT: usize = 100_000;

@@ -4,15 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, BooleanArray, RecordBatch, StringArray};
+use deltaglass_core::model::schema::Column;
+use deltaglass_core::{Result, bail, error, secrets};
+use deltaglass_sql::expr::spark::{self, Type};
+use deltaglass_table::Snapshot;
 use itertools::Itertools;
 use regex::RegexBuilder;
 
 use super::describe::clustering_columns;
-use crate::delta::expr::spark::{self, Type};
-use crate::delta::model::schema::Column;
-use crate::delta::rows::partition;
-use crate::delta::{Result, Snapshot, bail, error};
-use crate::secrets;
+use crate::rows::partition;
 
 type Row = Vec<Option<String>>;
 

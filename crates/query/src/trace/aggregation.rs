@@ -3,18 +3,19 @@
 use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
-use deltalake::datafusion::common::DFSchema;
-use deltalake::datafusion::common::tree_node::{Transformed, TreeNode};
-use deltalake::datafusion::logical_expr::expr_rewriter::unnormalize_cols;
-use deltalake::datafusion::logical_expr::utils::conjunction;
-use deltalake::datafusion::logical_expr::{Expr, LogicalPlan};
-use deltalake::datafusion::physical_expr::aggregate::{AggregateExprBuilder, AggregateFunctionExpr};
-use deltalake::datafusion::physical_plan::PhysicalExpr;
-use deltalake::datafusion::prelude::DataFrame;
+use datafusion::common::DFSchema;
+use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::logical_expr::expr_rewriter::unnormalize_cols;
+use datafusion::logical_expr::utils::conjunction;
+use datafusion::logical_expr::{Expr, LogicalPlan};
+use datafusion::physical_expr::aggregate::{AggregateExprBuilder, AggregateFunctionExpr};
+use datafusion::physical_plan::PhysicalExpr;
+use datafusion::prelude::DataFrame;
+use deltaglass_core::Result;
+use deltaglass_core::model::schema::Schema;
+use deltaglass_sql::expr;
 
-use crate::delta::model::schema::Schema;
-use crate::delta::rows::filter::Filter;
-use crate::delta::{Result, expr};
+use crate::rows::filter::Filter;
 
 /// Their states are small or are sets, and the order of the rows does not matter to them.
 const MERGEABLE: [&str; 12] =

@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use arrow::array::{Array, AsArray};
 use arrow::datatypes::DataType;
+use deltaglass_core::types::type_name;
+use deltaglass_core::{Progress, Result, bail, error, words};
+use deltaglass_sql::sql_text::lexer;
+use deltaglass_table::log::Step;
+use deltaglass_table::table::availability::Availability;
+use deltaglass_table::{Snapshot, Table};
 
 use super::question::VersionQuery;
 use super::{LeftOut, Question, example_column};
-use crate::delta::log::Step;
-use crate::delta::spelling::lexer;
-use crate::delta::table::availability::Availability;
-use crate::delta::types::type_name;
-use crate::delta::{Progress, Result, Snapshot, Table, bail, error};
-use crate::words;
 
 #[derive(Debug, Clone)]
 pub struct Bisection {

@@ -4,17 +4,17 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use arrow::array::{AsArray, RecordBatch};
+use deltaglass_core::model::quantity::Quantity;
+use deltaglass_core::model::text::{Cells, Nulls};
+use deltaglass_core::{Result, words};
+use deltaglass_table::Table;
+use deltaglass_table::log::Step;
 use hashbrown::HashMap;
 use itertools::Itertools;
 
 use super::{Question, Trace};
-use crate::delta::analysis::commit_summary;
-use crate::delta::log::Step;
-use crate::delta::model::quantity::Quantity;
-use crate::delta::model::text::{Cells, Nulls};
-use crate::delta::sql::profile::finite_numbers;
-use crate::delta::{Result, Table};
-use crate::words;
+use crate::analysis::commit_summary;
+use crate::sql::profile::finite_numbers;
 
 const LINES: usize = 8;
 const JUMPS: usize = 5;

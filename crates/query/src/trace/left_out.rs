@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use deltaglass_core::{Error, ErrorKind, Result, words};
+use deltaglass_table::Table;
+use deltaglass_table::log::Step;
+use deltaglass_table::table::availability::{Availability, State};
 use itertools::Itertools;
-
-use crate::delta::log::Step;
-use crate::delta::table::availability::{Availability, State};
-use crate::delta::{Error, ErrorKind, Result, Table};
-use crate::words;
 
 /// Each of so many causes gets a sentence.
 const CAUSES: usize = 4;

@@ -1,9 +1,7 @@
 //! How much a trace may hold, since it keeps the answer of every version in memory.
 
 use arrow::array::{Array, RecordBatch};
-
-use crate::delta::{Error, Result, bail, error};
-use crate::words;
+use deltaglass_core::{Error, Result, bail, error, words};
 
 pub const MOST_GROUPS: usize = 10_000;
 const MOST_VALUES: usize = 10_000_000;

@@ -3,17 +3,17 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Int64Array, new_null_array};
-use deltalake::datafusion::physical_expr::utils::collect_columns;
-use deltalake::datafusion::physical_plan::expressions::{Column as Position, Literal};
+use datafusion::physical_expr::utils::collect_columns;
+use datafusion::physical_plan::expressions::{Column as Position, Literal};
+use deltaglass_core::model::schema::{Column, Kind};
+use deltaglass_core::{Progress, Result};
+use deltaglass_table::log::{FileId, stats};
 use hashbrown::HashMap;
 
 use super::aggregation::{Aggregation, Call};
 use super::partial::{Partial, evaluate};
-use crate::delta::log::{FileId, stats};
-use crate::delta::model::schema::{Column, Kind};
-use crate::delta::rows::scan::Scan;
-use crate::delta::rows::{batch_of, partition};
-use crate::delta::{Progress, Result};
+use crate::rows::scan::Scan;
+use crate::rows::{batch_of, partition};
 
 #[derive(Clone, Copy)]
 enum Counted<'a> {

@@ -7,6 +7,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
+use deltaglass_core::model::schema::Schema;
+use deltaglass_core::{ErrorKind, Progress, Result, bail, guarded};
+use deltaglass_table::Snapshot;
+use deltaglass_table::log::{FileId, Step};
 use hashbrown::{HashMap, HashSet};
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -14,11 +18,8 @@ use rayon::prelude::*;
 use super::aggregation::Aggregation;
 use super::logged::LoggedCounts;
 use super::partial::{Accumulators, Partial};
-use crate::delta::log::{FileId, Step};
-use crate::delta::model::schema::Schema;
-use crate::delta::rows::pieces::{self, Piece};
-use crate::delta::rows::scan::Scan;
-use crate::delta::{ErrorKind, Progress, Result, Snapshot, bail, guarded};
+use crate::rows::pieces::{self, Piece};
+use crate::rows::scan::Scan;
 
 /// A share ends once it has reached one of these. A later commit that takes one of its files has all read again.
 const SHARE_FILES: usize = 64;

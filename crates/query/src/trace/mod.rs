@@ -16,25 +16,26 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, Int64Array, RecordBatch, TimestampMicrosecondArray, UInt32Array};
 use arrow::compute::{SortOptions, sort_to_indices, take_record_batch};
 use arrow::datatypes::{DataType, Field, SchemaRef};
-use deltalake::datafusion::common::tree_node::TreeNodeRecursion;
-use deltalake::datafusion::logical_expr::LogicalPlan;
+use datafusion::common::tree_node::TreeNodeRecursion;
+use datafusion::logical_expr::LogicalPlan;
+use deltaglass_core::model::definition::Definition;
+use deltaglass_core::model::schema::{Column, Mapping, Schema};
+use deltaglass_core::types::{type_name, utc_timestamp};
+use deltaglass_core::{Progress, Result, bail, guarded};
+use deltaglass_table::log::Step;
+use deltaglass_table::table::availability::Availability;
+use deltaglass_table::{Snapshot, Table};
 use hashbrown::{HashMap, HashSet};
 use itertools::Itertools;
 
-pub use left_out::LeftOut;
-pub use question::{Question, VersionQuery, example_column};
-
-use crate::delta::diff::align;
-use crate::delta::log::Step;
-use crate::delta::model::definition::Definition;
-use crate::delta::model::schema::{Column, Mapping, Schema};
-use crate::delta::rows::{Visit, batch_of, strict_cast};
-use crate::delta::table::availability::Availability;
-use crate::delta::types::{type_name, utc_timestamp};
-use crate::delta::{Progress, Result, Snapshot, Table, bail, guarded};
+use crate::diff::align;
+use crate::rows::{Visit, batch_of, strict_cast};
 use aggregation::Aggregation;
 use limits::{Held, MOST_GROUPS};
 use merge::Merger;
+
+pub use left_out::LeftOut;
+pub use question::{Question, VersionQuery, example_column};
 
 /// How a version stores the columns that a query reads. Where two agree, a file means the same to both.
 type Storage = (Mapping, Vec<Column>);

@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, RecordBatch};
-use deltalake::datafusion::logical_expr::{EmitTo, GroupsAccumulator};
-use deltalake::datafusion::physical_expr::GroupsAccumulatorAdapter;
-use deltalake::datafusion::physical_plan::PhysicalExpr;
-use deltalake::datafusion::physical_plan::aggregates::group_values::{GroupValues, new_group_values};
-use deltalake::datafusion::physical_plan::aggregates::order::GroupOrdering;
+use datafusion::logical_expr::{EmitTo, GroupsAccumulator};
+use datafusion::physical_expr::GroupsAccumulatorAdapter;
+use datafusion::physical_plan::PhysicalExpr;
+use datafusion::physical_plan::aggregates::group_values::{GroupValues, new_group_values};
+use datafusion::physical_plan::aggregates::order::GroupOrdering;
+use deltaglass_core::{Result, bail};
 
 use super::aggregation::Aggregation;
-use crate::delta::rows::batch_of;
-use crate::delta::{Result, bail};
+use crate::rows::batch_of;
 
 /// A state is merged once for each version, so past this a query per version is the better way.
 const MOST_BYTES: usize = 4 << 20;

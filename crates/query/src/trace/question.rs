@@ -3,17 +3,17 @@
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
-use deltalake::datafusion::logical_expr::LogicalPlan;
-use deltalake::datafusion::prelude::DataFrame;
+use datafusion::logical_expr::LogicalPlan;
+use datafusion::prelude::DataFrame;
+use deltaglass_core::model::schema::Schema;
+use deltaglass_core::{Error, ErrorKind, Progress, Result, bail, error, words};
+use deltaglass_sql::expr;
+use deltaglass_sql::sql_text::{self, quoted_name};
+use deltaglass_table::log::Step;
+use deltaglass_table::{Snapshot, Table};
 
 use super::limits::Held;
-use crate::delta::expr;
-use crate::delta::log::Step;
-use crate::delta::model::schema::Schema;
-use crate::delta::spelling::quoted_name;
-use crate::delta::sql::{self, Query, Scope};
-use crate::delta::{Error, ErrorKind, Progress, Result, Snapshot, Table, bail, error, spelling};
-use crate::words;
+use crate::sql::{self, Query, Scope};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct Question {
@@ -38,7 +38,7 @@ impl Question {
         let mut source = "FROM t".to_owned();
         if let Some(filter) = &self.filter {
             expr::condition(filter, &names)?;
-            source += &format!(" WHERE {}", spelling::bare(filter));
+            source += &format!(" WHERE {}", sql_text::bare(filter));
         }
         let measure = self.measure.trim().trim_end_matches(';');
         let advice = format!("Write one aggregate, such as `{example}`.");
@@ -107,5 +107,5 @@ impl VersionQuery {
 pub fn example_column(schema: &Schema) -> Option<String> {
     let numbers = schema.columns.iter().filter(|column| column.kind.arrow().is_numeric());
     let best = numbers.min_by_key(|column| column.kind.arrow().is_integer())?;
-    Some(spelling::name(&best.name))
+    Some(sql_text::name(&best.name))
 }

@@ -1,14 +1,6 @@
-//! DataFusion's and the parser's errors, in this product's words and with their place in the query.
+//! Refusals of a statement as a whole.
 
-use arrow::error::ArrowError;
-use deltalake::datafusion::common::{DataFusionError, SchemaError};
-use deltalake::datafusion::sql::sqlparser::parser::ParserError;
-use deltalake::datafusion::sql::sqlparser::tokenizer::Location;
-
-use crate::delta::model::schema;
-use crate::delta::{Error, ErrorKind, TextPosition, error, plain};
-
-const OUT_OF_MEMORY: &str = "the query needs more memory than its budget, for a step that cannot spill.";
+use deltaglass_core::{Error, error};
 
 pub fn read_only() -> Error {
     error!(
@@ -20,88 +12,4 @@ pub fn read_only() -> Error {
 
 pub fn not_one_query() -> Error {
     error!(Invalid, "give exactly one query, such as `SELECT * FROM t LIMIT 10`.")
-}
-
-pub fn is_out_of_memory(error: &Error) -> bool {
-    error.message == OUT_OF_MEMORY
-}
-
-impl From<DataFusionError> for Error {
-    #[track_caller]
-    fn from(cause: DataFusionError) -> Self {
-        tracing::debug!("{cause}");
-        let start = cause.diagnostic().and_then(|diagnostic| diagnostic.span).map(|span| span.start);
-        let position =
-            start.filter(|start| start.line > 0).map(|start| TextPosition { line: start.line, column: start.column });
-        let root = cause.iter().next().unwrap_or(&cause).find_root();
-        if let Some(ours) = ours_in(root) {
-            return Self { position: ours.position.or(position), ..ours };
-        }
-        let error = match root {
-            DataFusionError::SchemaError(inner, _) => of_schema(inner),
-            DataFusionError::ResourcesExhausted(_) => Self::new(ErrorKind::OverLimit, OUT_OF_MEMORY)
-                .with_hint("Filter or select less, or raise the budget with --memory or in the settings."),
-            DataFusionError::NotImplemented(text) => Self::new(ErrorKind::Unsupported, plain(text)),
-            DataFusionError::IoError(cause) => Self::io("use a temporary file in", &std::env::temp_dir(), cause),
-            DataFusionError::ArrowError(inner, _) if matches!(**inner, ArrowError::OffsetOverflowError(_)) => {
-                ArrowError::OffsetOverflowError(0).into()
-            }
-            DataFusionError::Execution(text) if text.contains("Nested table depth limit") => error!(
-                OverLimit,
-                "the rows do not fit in memory, and a column is nested too deeply to spill.",
-                hint = "Leave that column out, or raise the budget with --memory or in the settings."
-            ),
-            // DataFusion also calls it internal when the arguments fit no form of a function or an operator.
-            DataFusionError::Internal(text)
-                if !["coerc", "Signature", "requires"].iter().any(|sign| text.contains(sign)) =>
-            {
-                Self::internal(text)
-            }
-            other => Self::new(ErrorKind::Invalid, plain(&other.message())),
-        };
-        Self { position, ..error }
-    }
-}
-
-/// One of our errors, which DataFusion or Arrow has only passed on.
-fn ours_in(cause: &(dyn std::error::Error + 'static)) -> Option<Error> {
-    if let Some(ours) = cause.downcast_ref::<Error>() {
-        return Some(ours.clone());
-    }
-    match cause.downcast_ref::<std::io::Error>() {
-        Some(wrapper) => ours_in(wrapper.get_ref()?),
-        None => ours_in(cause.source()?),
-    }
-}
-
-fn of_schema(cause: &SchemaError) -> Error {
-    match cause {
-        SchemaError::FieldNotFound { field, valid_fields } => {
-            let unknown = schema::find_name(&field.name, valid_fields.iter().map(|known| &*known.name)).err();
-            unknown.unwrap_or_else(|| error!(Invalid, "there is no column `{}` here.", field.flat_name()))
-        }
-        other => Error::new(ErrorKind::Invalid, plain(&other.to_string())),
-    }
-}
-
-impl From<ParserError> for Error {
-    fn from(cause: ParserError) -> Self {
-        let text = match cause {
-            ParserError::TokenizerError(text) | ParserError::ParserError(text) => text,
-            ParserError::RecursionLimitExceeded => {
-                return error!(OverLimit, "the SQL is nested more than 50 deep, which is deltaglass's limit.");
-            }
-        };
-        let (text, place) = text.rsplit_once(" at Line: ").unwrap_or((&text, ""));
-        let position = place
-            .split_once(", Column: ")
-            .and_then(|(line, column)| Some(TextPosition { line: line.parse().ok()?, column: column.parse().ok()? }));
-        Self { position, ..error!(Invalid, "the SQL does not parse. {}.", text.replace("found: EOF", "found the end")) }
-    }
-}
-
-impl From<Location> for TextPosition {
-    fn from(location: Location) -> Self {
-        Self { line: location.line, column: location.column }
-    }
 }

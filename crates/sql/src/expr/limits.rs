@@ -1,6 +1,6 @@
 //! How long and how deep SQL may be. Past these limits, planning would take minutes or run out of stack.
 
-use crate::delta::{Error, Result, bail, error};
+use deltaglass_core::{Error, Result, bail, error};
 
 pub const MAX_TOKENS: usize = 20_000;
 /// Each `OR`, `+` or `UNION` of a chain counts as a level.

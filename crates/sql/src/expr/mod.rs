@@ -7,12 +7,11 @@ pub mod spark;
 
 use std::sync::LazyLock;
 
-use deltalake::datafusion::execution::SessionState;
-use deltalake::datafusion::logical_expr::Expr;
-use deltalake::datafusion::prelude::{SessionConfig, SessionContext};
-
-use crate::delta::model::schema::{Column, Schema};
-use crate::delta::{Result, guarded};
+use datafusion::execution::SessionState;
+use datafusion::logical_expr::Expr;
+use datafusion::prelude::{SessionConfig, SessionContext};
+use deltaglass_core::model::schema::{Column, Schema};
+use deltaglass_core::{Result, guarded};
 
 pub fn config() -> SessionConfig {
     // One partition keeps rows in the table's order. A plan is shared among the cores once it is made.

@@ -1,11 +1,11 @@
 //! A typed condition, made fit to stand inside a statement or a piece of code.
 
 use arrow::datatypes::DataType;
+use deltaglass_core::model::schema::{Column, Kind, Schema};
+use deltaglass_core::{Result, bail};
 
 use super::lexer::{Class, lexemes};
-use crate::delta::expr;
-use crate::delta::model::schema::{Column, Kind, Schema};
-use crate::delta::{Result, bail};
+use crate::expr;
 
 /// Fails unless the condition can be planned here, and means the same to Spark.
 pub fn for_spark(condition: &str, schema: &Schema) -> Result<String> {

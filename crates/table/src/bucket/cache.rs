@@ -6,10 +6,9 @@ use std::path::PathBuf;
 use std::time::SystemTime;
 
 use bytes::Bytes;
+use deltaglass_core::{Error, Result};
 use parking_lot::Mutex;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
-
-use crate::delta::{Error, Result};
 
 pub const DEFAULT_CACHE_LIMIT: u64 = 1 << 30;
 /// Each has its share of the limit, so that a write need not measure the whole cache.

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
+use deltaglass_core::{Result, bail};
 use object_store::aws::AmazonS3ConfigKey;
 use object_store::azure::AzureConfigKey;
 use object_store::gcp::GoogleConfigKey;
 use serde::{Deserialize, Serialize};
 
 use super::Encryption;
-use crate::delta::{Result, bail};
 
 pub const ENCRYPTION: &str = "aws_server_side_encryption";
 pub const KMS_KEY: &str = "aws_sse_kms_key_id";

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use deltaglass_core::Result;
 use futures::{StreamExt, future, stream};
 use object_store::client::HttpError;
 use object_store::path::Path;
@@ -10,7 +11,6 @@ use super::clients::{Client, RETRIES};
 use super::refusal::Refusal;
 use super::transport::RETRIED;
 use super::{Bucket, Cloud, REQUESTS_AT_ONCE, Verb, errors, path_of};
-use crate::delta::Result;
 
 const KEYS_IN_BULK: usize = 250;
 

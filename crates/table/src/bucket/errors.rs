@@ -3,14 +3,13 @@
 use std::error::Error as StandardError;
 use std::sync::LazyLock;
 
+use deltaglass_core::{Error, ErrorKind, error, plain, secrets};
 use regex::Regex;
 
 use super::clients::Client;
 use super::refusal::Refusal;
 use super::transport::Silence;
 use super::{Cloud, ObjectUrl};
-use crate::delta::{Error, ErrorKind, error, plain};
-use crate::secrets;
 
 const EXPIRED: [&str; 3] = ["ExpiredToken", "TokenRefreshRequired", "ExpiredAuthenticationToken"];
 const UNKNOWN_CREDENTIALS: [&str; 6] = [

@@ -2,10 +2,10 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use deltaglass_core::{ErrorKind, Result};
 use object_store::list::{PaginatedListOptions, PaginatedListResult};
 
 use super::{Bucket, Client, Object, Verb, errors};
-use crate::delta::{ErrorKind, Result};
 
 /// What a table's files end with. Any other empty object is taken for the mark of a folder.
 const FILE_ENDINGS: [&str; 4] = [".parquet", ".json", ".bin", "/_last_checkpoint"];

@@ -20,15 +20,19 @@ mod vending;
 mod writing;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
+use deltaglass_core::{Error, ErrorKind, Remedy, Result, error};
 use object_store::ObjectMeta;
 use object_store::path::Path;
 use parking_lot::Mutex;
 use tokio::sync::{OnceCell, Semaphore};
 
-pub use self::url::{Cloud, ObjectUrl};
+use clients::{Client, Setup};
+use vending::Lease;
+
 pub use cache::{Cache, DEFAULT_CACHE_LIMIT};
 pub use clients::Objects;
 pub use clients::aws_profile::profile_names;
@@ -38,12 +42,9 @@ pub use reading::Block;
 pub use refusal::is_transient;
 pub use tls::{root_cause, tls_fault};
 pub use traffic::Traffic;
+pub use url::{Cloud, ObjectUrl};
 pub use vending::{Access, Encryption, Grant, Keys, Vendor};
 pub use writing::Upload;
-
-use crate::delta::{Error, ErrorKind, Remedy, Result, error};
-use clients::{Client, Setup};
-use vending::Lease;
 
 pub const REQUESTS_AT_ONCE: usize = 64;
 /// Credentials that have just been looked up again will not have changed.

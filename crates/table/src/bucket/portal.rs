@@ -2,13 +2,13 @@
 
 use std::sync::LazyLock;
 
+use deltaglass_core::Result;
 use percent_encoding::percent_decode_str;
 use regex::Regex;
 use url::Url;
 
 use super::ObjectUrl;
 use super::azure_host::AzureHost;
-use crate::delta::Result;
 
 impl ObjectUrl {
     /// Like [`Self::parse`], for what a user has typed or pasted. An address in a log is never read so.

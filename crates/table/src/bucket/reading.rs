@@ -3,12 +3,12 @@
 use std::ops::Range;
 
 use bytes::Bytes;
+use deltaglass_core::runtime::network;
+use deltaglass_core::{Error, Progress, Result, absent_as_none, error};
 use md5::{Digest, Md5};
 use object_store::{GetOptions, ObjectStoreExt};
 
 use super::{Access, Bucket, Client, Object, Verb, errors, registry};
-use crate::delta::runtime::network;
-use crate::delta::{Error, Progress, Result, absent_as_none, error};
 
 /// How often a range is asked for before replies of a wrong length are given up on.
 const TRIES: usize = 3;

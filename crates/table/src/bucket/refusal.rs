@@ -3,11 +3,10 @@
 use std::fmt;
 use std::sync::LazyLock;
 
+use deltaglass_core::{secrets, words};
 use http::HeaderMap;
 use regex::Regex;
 use serde_json::Value;
-
-use crate::{secrets, words};
 
 const LONGEST_MESSAGE: usize = 300;
 /// With these, S3 has stored nothing and asks for the same request again.

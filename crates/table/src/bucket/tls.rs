@@ -2,8 +2,9 @@
 
 use std::error::Error as StandardError;
 
+use deltaglass_core::{Error, error};
+
 use super::errors::causes;
-use crate::delta::{Error, error};
 
 pub fn root_cause(failure: &(dyn StandardError + 'static)) -> String {
     let root = causes(failure).last().unwrap_or(failure);

@@ -1,11 +1,12 @@
 //! What the exchanges with one bucket have shown.
 
-use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64};
 
+use deltaglass_core::model::time;
 use http::HeaderMap;
 
 use super::refusal::header;
-use crate::delta::model::time;
 
 #[derive(Debug, Default)]
 pub struct Traffic {

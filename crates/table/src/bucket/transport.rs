@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::{Bytes, BytesMut};
+use deltaglass_core::error;
 use futures::StreamExt;
 use object_store::client::{
     HttpClient, HttpConnector, HttpError, HttpErrorKind, HttpRequest, HttpResponse, HttpService,
@@ -16,7 +17,6 @@ use tokio::time::timeout;
 use super::odd_keys::without_odd_keys;
 use super::refusal::{Refusal, header};
 use super::{Traffic, root_cause, tls_fault};
-use crate::delta::error;
 
 /// A reply may take any time, as long as it never pauses for this long.
 const STALL: Duration = Duration::from_secs(20);

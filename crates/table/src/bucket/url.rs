@@ -2,9 +2,9 @@
 
 use std::fmt;
 
+use deltaglass_core::{Result, bail, secrets};
+
 use super::azure_host::AzureHost;
-use crate::delta::{Result, bail};
-use crate::secrets;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Cloud {

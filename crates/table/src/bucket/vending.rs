@@ -4,12 +4,12 @@ use std::fmt;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use deltaglass_core::model::time;
+use deltaglass_core::{Result, bail, error};
 use object_store::CredentialProvider;
 use tokio::sync::Mutex;
 
 use super::errors;
-use crate::delta::model::time;
-use crate::delta::{Result, bail, error};
 
 /// Keys are renewed this long before they expire, or halfway through a shorter life.
 const MARGIN: i64 = 5 * 60_000;

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
+use deltaglass_core::runtime::network;
+use deltaglass_core::{Error, ErrorKind, Progress, Result, bail, error};
 use futures::future::BoxFuture;
 use object_store::{MultipartUpload, ObjectStoreExt, PutMode};
 
 use super::{Access, Bucket, Client, ObjectUrl, Verb, errors};
-use crate::delta::runtime::network;
-use crate::delta::{Error, ErrorKind, Progress, Result, bail, error};
 
 /// Some servers need every part but the last to be of one size.
 const PART_BYTES: usize = 8 << 20;

@@ -1,9 +1,10 @@
 //! What one folder of a bucket is: a table, or a way to further folders.
 
+use deltaglass_core::{Error, Result, error};
+
 use super::location;
-use crate::delta::bucket::{Bucket, ObjectUrl, Query};
-use crate::delta::log::names::LOG;
-use crate::delta::{Error, Result, error};
+use crate::bucket::{Bucket, ObjectUrl, Query};
+use crate::log::names::LOG;
 
 /// A folder with more names than these hold is full of data, and not of tables.
 const MOST_PAGES: usize = 10;

@@ -2,16 +2,15 @@
 
 use std::path::Path;
 
+use deltaglass_core::runtime::network;
+use deltaglass_core::{Error, Progress, Result, error, words};
 use futures::{StreamExt, stream};
 use hashbrown::HashSet;
 
 use super::{browsing, location};
-use crate::delta::bucket::{ObjectUrl, REQUESTS_AT_ONCE, registry};
-use crate::delta::runtime::network;
-use crate::delta::store::Address;
-use crate::delta::unity::{Catalog, CatalogName, Child, Kind};
-use crate::delta::{Error, Progress, Result, error};
-use crate::words;
+use crate::bucket::{ObjectUrl, REQUESTS_AT_ONCE, registry};
+use crate::store::Address;
+use crate::unity::{Catalog, CatalogName, Child, Kind};
 
 /// A search of a bucket stops here, since each folder costs a request.
 const MOST_FOLDERS: usize = 5000;

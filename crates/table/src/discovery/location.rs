@@ -3,13 +3,13 @@
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
+use deltaglass_core::runtime::network;
+use deltaglass_core::{Error, ErrorKind, Progress, Result, bail, error};
 use futures::future;
 
-use crate::delta::bucket::{Bucket, ObjectUrl, registry};
-use crate::delta::log::names::LOG;
-use crate::delta::runtime::network;
-use crate::delta::store::{self, Address};
-use crate::delta::{Error, ErrorKind, Progress, Result, bail, error};
+use crate::bucket::{Bucket, ObjectUrl, registry};
+use crate::log::names::LOG;
+use crate::store::{self, Address};
 
 /// A table's folder, and the file or partition folder inside it that the user pointed at.
 #[derive(Debug, Clone, PartialEq, Eq)]

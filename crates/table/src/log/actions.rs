@@ -4,6 +4,10 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use deltaglass_core::model::definition::{Metadata, plain_text};
+use deltaglass_core::model::partition::Partition;
+use deltaglass_core::model::protocol::Protocol;
+use deltaglass_core::model::row_tracking::FreshIds;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
@@ -11,11 +15,7 @@ use serde_json::value::RawValue;
 
 use super::deletion_vector::DeletionVector;
 use super::scan::{self, Plain};
-use crate::delta::model::definition::{Metadata, plain_text};
-use crate::delta::model::partition::Partition;
-use crate::delta::model::protocol::Protocol;
-use crate::delta::model::row_tracking::FreshIds;
-use crate::delta::store::{Store, is_remote};
+use crate::store::{Store, is_remote};
 
 /// A Parquet file with the deletion vector that one action gave it.
 #[derive(Debug, Clone)]

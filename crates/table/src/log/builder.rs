@@ -3,6 +3,9 @@
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
+use deltaglass_core::model::definition::Definition;
+use deltaglass_core::model::partition::Partition;
+use deltaglass_core::{Error, Progress, Result, Version, error, uninterrupted, words};
 use hashbrown::hash_table::Entry;
 use hashbrown::{DefaultHashBuilder, HashSet, HashTable};
 use rayon::prelude::*;
@@ -13,11 +16,7 @@ use super::commit_file::CommitFile;
 use super::index::{ActionSummary, Commit, Index, Life, Totals};
 use super::names::{ListedVersion, Parts, commit_path};
 use super::{FileId, Step, clock};
-use crate::delta::model::definition::Definition;
-use crate::delta::model::partition::Partition;
-use crate::delta::store::{Stat, Store};
-use crate::delta::{Error, Progress, Result, Version, error, uninterrupted};
-use crate::words;
+use crate::store::{Stat, Store};
 
 /// Commits are parsed in parallel while the window before them is replayed. A window holds about this much.
 const WINDOW_BYTES: u64 = 2 << 20;

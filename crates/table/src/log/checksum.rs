@@ -1,15 +1,15 @@
 //! Compares the log with the checksums that its writers keep beside it, which show when it has lost something.
 
+use deltaglass_core::words::{self, count};
+use deltaglass_core::{ErrorKind, Progress, Result, Version};
 use serde::Deserialize;
 
 use super::actions::decode_path;
 use super::deletion_vector::DeletionVector;
+use super::file_set_check::RollCall;
 use super::names::{LOG, LogName, commit_path};
-use super::roll_call::RollCall;
 use super::{Index, Step, folder};
-use crate::delta::store::Store;
-use crate::delta::{ErrorKind, Progress, Result, Version};
-use crate::words::{self, count};
+use crate::store::Store;
 
 /// So many of the newest are tried, until one can be parsed.
 const TRIED: usize = 3;

@@ -1,8 +1,9 @@
 //! Gives each commit the time that it is shown and searched by. docs/features.md has the rules.
 
+use deltaglass_core::model::time::CLOCK_TOLERANCE;
+
 use super::chunked::Chunked;
 use super::{Commit, Step};
-use crate::delta::model::time::CLOCK_TOLERANCE;
 
 /// The most commits in a row that those after them can outvote.
 const LONGEST_RUN: usize = 100;

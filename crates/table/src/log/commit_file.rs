@@ -2,11 +2,12 @@
 
 use std::ops::ControlFlow;
 
+use deltaglass_core::{Error, Progress, Result, Version, uninterrupted};
+
 use super::actions::Actions;
 use super::lines;
 use super::names::commit_path;
-use crate::delta::store::{Stat, Store};
-use crate::delta::{Error, Progress, Result, Version, uninterrupted};
+use crate::store::{Stat, Store};
 
 pub struct CommitFile {
     pub stat: Stat,

@@ -2,12 +2,12 @@
 
 use std::io;
 
+use deltaglass_core::{Error, Progress, Result, bail, error};
 use roaring::RoaringTreemap;
 use serde::Deserialize;
 
 use super::actions::decode_path;
-use crate::delta::store::{self, Store};
-use crate::delta::{Error, Progress, Result, bail, error};
+use crate::store::{self, Store};
 
 pub const MAX_VECTOR_BYTES: u64 = 256 << 20;
 pub const MAGIC: u32 = 1_681_511_377;
@@ -99,5 +99,5 @@ impl DeletionVector {
 /// The protocol pads to whole groups of five, so the crate's own `#` tail notation does not apply.
 fn decode_z85(text: &str) -> Option<Vec<u8>> {
     let has_tail = text.as_bytes().chunks(5).any(|group| group.len() < 5 || group[0] == b'#');
-    if has_tail { None } else { crate::delta::guarded(|| Ok(z85::decode(text).ok())).ok()? }
+    if has_tail { None } else { deltaglass_core::guarded(|| Ok(z85::decode(text).ok())).ok()? }
 }

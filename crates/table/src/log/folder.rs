@@ -2,11 +2,12 @@
 
 use std::ops::ControlFlow;
 
+use deltaglass_core::{Progress, Result, Version, uninterrupted};
+
 use super::checkpoint::{self, Columns};
 use super::lines;
 use super::names::{LAST_CHECKPOINT, LOG, LogName};
-use crate::delta::store::{self, EntryKind, STAGED_COMMITS, Stat, Store};
-use crate::delta::{Progress, Result, Version, uninterrupted};
+use crate::store::{self, EntryKind, STAGED_COMMITS, Stat, Store};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct LogFile {

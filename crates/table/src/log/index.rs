@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
+use deltaglass_core::model::definition::{Definition, IN_COMMIT_TIMESTAMPS};
+use deltaglass_core::{Error, Version};
 use serde_json::Value;
 
 use super::actions::{Actions, DataFile, Domain, Info, Removal, SetTransaction};
 use super::chunked::Chunked;
 use super::names::{Checkpoints, Parts, commit_path};
 use super::{FileId, Step, stats};
-use crate::delta::model::definition::{Definition, IN_COMMIT_TIMESTAMPS};
-use crate::delta::store::Stat;
-use crate::delta::{Error, Version};
+use crate::store::Stat;
 
 /// Sums are wide, so that absurd figures in a log cannot overflow them.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

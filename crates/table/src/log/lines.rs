@@ -3,8 +3,9 @@
 use std::io::{BufRead, BufReader, Read};
 use std::ops::ControlFlow;
 
-use crate::delta::store::{Stat, Store, StoredFile};
-use crate::delta::{Error, Progress, Result, bail};
+use deltaglass_core::{Error, Progress, Result, bail};
+
+use crate::store::{Stat, Store, StoredFile};
 
 pub const MAX_LINE: u64 = 64 << 20;
 

@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
-pub use crate::delta::store::LOG;
-use crate::delta::store::{EntryKind, STAGED_COMMITS, Store, file_name};
-use crate::delta::unity::Ratified;
-use crate::delta::{Progress, Result, Version};
+use deltaglass_core::{Progress, Result, Version};
+
+use crate::store::{EntryKind, STAGED_COMMITS, Store, file_name};
+use crate::unity::Ratified;
+
+pub use crate::store::LOG;
 
 pub const LAST_CHECKPOINT: &str = "_delta_log/_last_checkpoint";
 

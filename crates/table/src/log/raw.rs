@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 
+use deltaglass_core::model::schema::Schema;
+use deltaglass_core::{Error, Progress, Result, error};
 use hashbrown::HashMap;
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -11,9 +13,7 @@ use serde_json::{Map, Value};
 use super::lines::each_line;
 use super::names::commit_path;
 use super::{FileId, Index, Step, checkpoint, stats};
-use crate::delta::model::schema::Schema;
-use crate::delta::store::Store;
-use crate::delta::{Error, Progress, Result, error};
+use crate::store::Store;
 
 /// An `add` as a commit would spell it.
 pub type RawAdd = Map<String, Value>;

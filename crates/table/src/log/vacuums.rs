@@ -1,11 +1,11 @@
 //! The vacuums that a log records, and the files that each of them can have deleted.
 
+use deltaglass_core::model::definition::plain_text;
+use deltaglass_core::model::time::{DAY, HOUR};
 use hashbrown::HashMap;
 use serde_json::Value;
 
 use super::{Commit, Index, Step};
-use crate::delta::model::definition::plain_text;
-use crate::delta::model::time::{DAY, HOUR};
 
 pub const START: &str = "VACUUM START";
 pub const END: &str = "VACUUM END";

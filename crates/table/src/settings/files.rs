@@ -5,13 +5,12 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::Path;
 
+use deltaglass_core::drafts::{self, Readers};
+use deltaglass_core::model::time;
+use deltaglass_core::{Error, ErrorKind, Result, error};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-
-use crate::delta::model::time;
-use crate::delta::{Error, ErrorKind, Result, error};
-use crate::drafts::{self, Readers};
 
 /// A file as JSON, or `None` where there is none yet. A file of a format after `newest_format` is refused.
 pub fn read_value(path: &Path, newest_format: u64) -> Result<Option<Value>> {

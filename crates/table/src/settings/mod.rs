@@ -8,16 +8,17 @@ use std::collections::BTreeMap;
 use std::ops::Not;
 use std::path::PathBuf;
 
+use deltaglass_core::model::file_size::parse_size;
+use deltaglass_core::{Result, bail};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::delta::bucket::{Cache, Connection, DEFAULT_CACHE_LIMIT};
-use crate::delta::model::file_size::parse_size;
-use crate::delta::sql::memory::LEAST_BUDGET;
-use crate::delta::unity::CatalogConnection;
-use crate::delta::{Result, bail};
+use crate::bucket::{Cache, Connection, DEFAULT_CACHE_LIMIT};
+use crate::unity::CatalogConnection;
 
+/// With less memory, a query could not hold the few batches that it works on at once.
+pub const LEAST_BUDGET: usize = 8 << 20;
 /// Of the settings and the tabs.
 pub const FORMAT: u64 = 2;
 

@@ -3,9 +3,10 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use crate::delta::Result;
-use crate::delta::bucket::ObjectUrl;
-use crate::delta::unity::CatalogName;
+use deltaglass_core::Result;
+
+use crate::bucket::ObjectUrl;
+use crate::unity::CatalogName;
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Address {

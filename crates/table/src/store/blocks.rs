@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+use deltaglass_core::Result;
 use futures::FutureExt;
 use futures::future::{BoxFuture, Shared};
 use hashbrown::HashMap;
 use parking_lot::Mutex;
 
-use crate::delta::Result;
-use crate::delta::bucket::{Block, Object, ObjectUrl};
+use crate::bucket::{Block, Object, ObjectUrl};
 
 /// For each open table.
 const MOST_BYTES: u64 = 192 << 20;

@@ -1,17 +1,17 @@
 //! A table that was opened by its name: where its files are, and which of its commits count.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
+use deltaglass_core::runtime::network;
+use deltaglass_core::{Error, Progress, Remedy, Result, Version, bail, error, secrets, words};
 use parking_lot::Mutex;
 use percent_encoding::percent_decode_str;
 
 use super::{Address, LOG, OWN_CREDENTIALS, Store, reach};
-use crate::delta::bucket::{Bucket, ObjectUrl, Vendor};
-use crate::delta::runtime::network;
-use crate::delta::unity::{Catalog, CatalogName, Ratified, Registered, is_loopback};
-use crate::delta::{Error, Progress, Remedy, Result, Version, bail, error};
-use crate::{secrets, words};
+use crate::bucket::{Bucket, ObjectUrl, Vendor};
+use crate::unity::{Catalog, CatalogName, Ratified, Registered, is_loopback};
 
 /// It also holds commits that the catalog has rejected, so a listing of it proves nothing.
 pub const STAGED_COMMITS: &str = "_delta_log/_staged_commits";

@@ -5,9 +5,10 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use deltaglass_core::model::time;
+use deltaglass_core::{Error, ErrorKind, Result, absent_as_none};
+
 use super::{Address, Entry, EntryKind, Found, Stat, Store};
-use crate::delta::model::time;
-use crate::delta::{Error, ErrorKind, Result, absent_as_none};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Call {

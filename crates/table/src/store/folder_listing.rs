@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use deltaglass_core::runtime::network::{self, GLANCE};
+use deltaglass_core::{Progress, Result, Version, absent_as_none};
 use futures::future::{self, BoxFuture};
 use hashbrown::HashMap;
 use itertools::Itertools;
@@ -10,9 +12,7 @@ use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::{Entry, LOG, Stat, Store, file_name, is_in_log, join, split};
-use crate::delta::bucket::{Bucket, Listing, ObjectUrl, Query};
-use crate::delta::runtime::network::{self, GLANCE};
-use crate::delta::{Progress, Result, Version, absent_as_none};
+use crate::bucket::{Bucket, Listing, ObjectUrl, Query};
 
 /// How long other views may share a listing.
 const SHELF_LIFE: Duration = Duration::from_secs(60);

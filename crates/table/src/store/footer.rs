@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, FieldRef, Fields, Schema, TimeUnit};
+use deltaglass_core::Result;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
 use parquet::arrow::{FieldLevels, ProjectionMask, parquet_to_arrow_field_levels};
 use parquet::basic::{ConvertedType, Type as Physical};
@@ -10,7 +11,6 @@ use parquet::file::metadata::PageIndexPolicy;
 use parquet::schema::types::{SchemaDescriptor, Type, TypePtr};
 
 use super::StoredFile;
-use crate::delta::Result;
 
 /// UTC, spelled so that a column read from INT96 can be told from others.
 pub const INT96_ZONE: &str = "+00:00";

@@ -4,8 +4,9 @@ use std::fs::File;
 use std::io;
 use std::path::Path;
 
+use deltaglass_core::Result;
+
 use super::{Call, Store};
-use crate::delta::Result;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Sharing {

@@ -3,44 +3,45 @@
 //! A call takes the job's [`Progress`] so that a wait for a bucket can be cancelled. A disk ignores it.
 
 mod address;
-mod ahead;
 mod blocks;
 mod cataloged;
 mod consent;
 mod disk;
+mod folder_listing;
 pub mod footer;
 mod lock;
 mod object_file;
 mod paths;
-mod plan;
+mod prefetch;
 mod reach;
+mod read_plan;
 mod reading;
-mod survey;
 mod writing;
 
 use std::fs;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
+use deltaglass_core::model::time;
+use deltaglass_core::runtime::network;
+use deltaglass_core::{Progress, Result, Warnings};
 use futures::{StreamExt, stream};
 use rayon::prelude::*;
+
+use crate::bucket::{Bucket, Object, ObjectUrl, Query, REQUESTS_AT_ONCE, registry};
 
 pub use address::Address;
 pub use cataloged::{STAGED_COMMITS, not_a_table_name};
 pub use consent::{OWN_CREDENTIALS, STALE_ROWS};
 pub use disk::{Call, Interceptor, Phase};
+pub use folder_listing::{Survey, Target};
 pub use lock::{Lock, Sharing};
 pub use paths::{bare_name, file_name, folder_of, is_absolute, is_remote, join, may_lead_out, split};
-pub use plan::Wanted;
 pub use reach::also_read;
+pub use read_plan::Wanted;
 pub use reading::StoredFile;
-pub use survey::{Survey, Target};
 pub use writing::NewFile;
-
-use crate::delta::bucket::{Bucket, Object, ObjectUrl, Query, REQUESTS_AT_ONCE, registry};
-use crate::delta::model::time;
-use crate::delta::runtime::network;
-use crate::delta::{Progress, Result, Warnings};
 
 pub const LOG: &str = "_delta_log";
 
@@ -69,8 +70,8 @@ pub struct Store {
 #[derive(Default)]
 struct Remembered {
     blocks: blocks::Blocks,
-    expected: ahead::Expected,
-    survey: survey::LastSurvey,
+    expected: prefetch::Expected,
+    survey: folder_listing::LastSurvey,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

@@ -4,13 +4,13 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use deltaglass_core::runtime::network;
+use deltaglass_core::{ErrorKind, Progress, Result, bail};
 
 use super::Stat;
 use super::blocks::{Arriving, Blocks};
-use super::plan::{BLOCK_BYTES, Plan};
-use crate::delta::bucket::{Block, Bucket, Object, ObjectUrl};
-use crate::delta::runtime::network;
-use crate::delta::{ErrorKind, Progress, Result, bail};
+use super::read_plan::{BLOCK_BYTES, Plan};
+use crate::bucket::{Block, Bucket, Object, ObjectUrl};
 
 /// Fetching this much takes about as long as one more round trip. So a file up to this size is fetched whole.
 const WORTH_A_REQUEST: u64 = 1 << 20;

@@ -1,15 +1,16 @@
 //! Opens files in a bucket ahead of the job that reads them, so that it does not wait for each in turn.
 
 use std::collections::VecDeque;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
+use deltaglass_core::Progress;
 use hashbrown::HashMap;
 use parking_lot::Mutex;
 
 use super::Store;
-use crate::delta::Progress;
-use crate::delta::bucket::REQUESTS_AT_ONCE;
+use crate::bucket::REQUESTS_AT_ONCE;
 
 const MOST_FILES: usize = 2 * REQUESTS_AT_ONCE;
 const MOST_BYTES: u64 = 32 << 20;

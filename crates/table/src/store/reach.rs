@@ -2,12 +2,11 @@
 
 use std::path::Component;
 
+use deltaglass_core::{Remedy, Result, bail, error, secrets, words};
 use parking_lot::Mutex;
 
 use super::{Address, Store, is_absolute, is_remote};
-use crate::delta::bucket::ObjectUrl;
-use crate::delta::{Remedy, Result, bail, error};
-use crate::{secrets, words};
+use crate::bucket::ObjectUrl;
 
 static ALSO_READ: Mutex<Vec<Address>> = Mutex::new(Vec::new());
 

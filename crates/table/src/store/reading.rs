@@ -5,13 +5,13 @@ use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::sync::Arc;
 
 use bytes::Bytes;
+use deltaglass_core::{Error, ErrorKind, Progress, Result, guarded};
 use parking_lot::Mutex;
 use parquet::file::reader::{ChunkReader, Length};
 
 use super::object_file::ObjectFile;
-use super::plan::{Plan, Wanted};
+use super::read_plan::{Plan, Wanted};
 use super::{Call, Stat, Store};
-use crate::delta::{Error, ErrorKind, Progress, Result, guarded};
 
 #[derive(Clone)]
 pub struct StoredFile {

@@ -5,12 +5,12 @@ use std::io::{self, Write};
 use std::path::{Component, Path};
 
 use bytes::Bytes;
+use deltaglass_core::runtime::network;
+use deltaglass_core::{Progress, Result, absent_as_none};
 use object_store::PutMode;
 
 use super::{Call, Stat, Store, folder_of, is_remote, join};
-use crate::delta::bucket::{Bucket, Upload};
-use crate::delta::runtime::network;
-use crate::delta::{Progress, Result, absent_as_none};
+use crate::bucket::{Bucket, Upload};
 
 impl Store {
     fn key_of(&self, path: &str) -> String {

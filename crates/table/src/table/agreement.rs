@@ -1,10 +1,12 @@
 //! Other readers start from the newest checkpoint, and deltaglass from the commits. Both must give the same table.
 
-use crate::delta::log::checkpoint::{self, Columns};
-use crate::delta::log::roll_call::RollCall;
-use crate::delta::log::{DataFile, Step};
-use crate::delta::{Error, ErrorKind, Progress, Result, Table, error};
-use crate::words::count;
+use deltaglass_core::words::count;
+use deltaglass_core::{Error, ErrorKind, Progress, Result, error};
+
+use crate::Table;
+use crate::log::checkpoint::{self, Columns};
+use crate::log::file_set_check::RollCall;
+use crate::log::{DataFile, Step};
 
 const ADVICE: &str = "Find out which of them is right, then repair the commits or move the checkpoint aside.";
 

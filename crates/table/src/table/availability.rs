@@ -1,13 +1,13 @@
 //! Which versions can still be read, given the files that are on disk.
 
+use deltaglass_core::{Error, ErrorKind, Progress, Result, error, words};
 use hashbrown::{HashMap, HashSet};
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use crate::delta::log::{DataFile, FileId, Index, Step, vacuums};
-use crate::delta::store::{self, EntryKind, Stat, Store};
-use crate::delta::{Error, ErrorKind, Progress, Result, Snapshot, Table, error};
-use crate::words;
+use crate::log::{DataFile, FileId, Index, Step, vacuums};
+use crate::store::{self, EntryKind, Stat, Store};
+use crate::{Snapshot, Table};
 
 /// With this few files wanted from a folder, asking about each beats listing it.
 const FEW: usize = 16;

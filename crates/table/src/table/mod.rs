@@ -2,7 +2,7 @@
 
 pub mod agreement;
 pub mod availability;
-mod part;
+mod partial;
 mod snapshot;
 mod update;
 pub mod watch;
@@ -10,21 +10,20 @@ pub mod watch;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use deltaglass_core::model::definition::Definition;
+use deltaglass_core::model::time::{self, At};
+use deltaglass_core::{Error, Progress, Result, Version, absent_as_none, bail, words};
 use parking_lot::Mutex;
 
-pub use part::{Need, latest_versions};
+use crate::discovery::location;
+use crate::log::builder::{Builder, Lookup};
+use crate::log::names::{LOG, LogListing};
+use crate::log::{Commit, DataFile, FileId, Index, Step};
+use crate::store::{Address, Store, Survey};
+
+pub use partial::{Need, latest_versions};
 pub use snapshot::{Snapshot, WriterPosition};
 pub use update::Update;
-
-use crate::delta::catalog::location;
-use crate::delta::log::builder::{Builder, Lookup};
-use crate::delta::log::names::{LOG, LogListing};
-use crate::delta::log::{Commit, DataFile, FileId, Index, Step};
-use crate::delta::model::definition::Definition;
-use crate::delta::model::time::{self, At};
-use crate::delta::store::{Address, Store, Survey};
-use crate::delta::{Error, Progress, Result, Version, absent_as_none, bail};
-use crate::words;
 
 pub struct Table {
     pub store: Store,

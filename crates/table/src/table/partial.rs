@@ -3,15 +3,15 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use deltaglass_core::model::time::At;
+use deltaglass_core::runtime::network;
+use deltaglass_core::{Progress, Result, Version, bail, uninterrupted};
 use rayon::prelude::*;
 
 use super::{Table, list_log};
-use crate::delta::log::names::LogListing;
-use crate::delta::log::{Step, folder};
-use crate::delta::model::time::At;
-use crate::delta::runtime::network;
-use crate::delta::store::{Address, Store};
-use crate::delta::{Progress, Result, Version, bail, uninterrupted};
+use crate::log::names::LogListing;
+use crate::log::{Step, folder};
+use crate::store::{Address, Store};
 
 /// Skipping fewer commits saves at most two round trips, and rows then keep the order that they have on a disk.
 const WORTH_SKIPPING: Version = 128;

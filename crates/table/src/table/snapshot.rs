@@ -3,14 +3,15 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use deltaglass_core::model::definition::{CLUSTERING, Definition};
+use deltaglass_core::model::schema::Schema;
+use deltaglass_core::{Remedy, Result, Version, error};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::delta::log::{Commit, DataFile, FileId, Step, Totals};
-use crate::delta::model::definition::{CLUSTERING, Definition};
-use crate::delta::model::schema::Schema;
-use crate::delta::store::STALE_ROWS;
-use crate::delta::{Remedy, Result, Table, Version, error};
+use crate::Table;
+use crate::log::{Commit, DataFile, FileId, Step, Totals};
+use crate::store::STALE_ROWS;
 
 #[derive(Clone)]
 pub struct Snapshot {

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
+use deltaglass_core::{ErrorKind, Progress, Result, Version, uninterrupted};
 use parking_lot::Mutex;
 
 use super::{Table, list_log};
-use crate::delta::log::builder::{Builder, Lookup};
-use crate::delta::log::commit_file::CommitFile;
-use crate::delta::log::names::{LogListing, commit_path};
-use crate::delta::log::{Commit, Index, Step};
-use crate::delta::{ErrorKind, Progress, Result, Version, uninterrupted};
+use crate::log::builder::{Builder, Lookup};
+use crate::log::commit_file::CommitFile;
+use crate::log::names::{LogListing, commit_path};
+use crate::log::{Commit, Index, Step};
 
 /// How long an unreadable newest commit is taken to be still in the writing.
 const WRITING_GRACE: i64 = 10_000;

@@ -1,16 +1,18 @@
 //! Follows a table while others write to it.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::time::{Duration, Instant};
 
+use deltaglass_core::{Progress, Result};
 use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
 use super::Update;
-use crate::delta::log::names::LOG;
-use crate::delta::store::{Address, Stat};
-use crate::delta::{Progress, Result, Table};
+use crate::Table;
+use crate::log::names::LOG;
+use crate::store::{Address, Stat};
 
 /// Network drives send no events.
 const POLL: Duration = Duration::from_millis(700);

@@ -2,16 +2,16 @@
 
 use std::time::{Duration, Instant};
 
+use deltaglass_core::{ENGINE_NAME, Error, Result, error};
 use reqwest::header::{CONTENT_TYPE, HeaderMap};
 use reqwest::{Method, Url, redirect};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::connection::{Login, is_loopback};
+use super::credentials::Secret;
 use super::errors::{self, Failure, Refusal, read_reply};
-use super::proof::Secret;
 use super::tokens::Tokens;
-use crate::delta::{ENGINE_NAME, Error, Result, error};
 
 const BASE: [&str; 3] = ["api", "2.1", "unity-catalog"];
 pub const WORKSPACE_HEADER: &str = "x-databricks-workspace-id";

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::Relaxed;
 
+use deltaglass_core::{Result, Version, bail, error};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -10,7 +11,6 @@ use super::Registered;
 use super::client::{Call, Client};
 use super::errors::{Failure, Refusal};
 use super::registered::TO_READ;
-use crate::delta::{Result, Version, bail, error};
 
 /// The catalog's word on a table, at one moment.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -2,12 +2,12 @@
 
 use std::env;
 
+use deltaglass_core::{Result, bail, error};
 use serde::{Deserialize, Serialize};
 use url::{Host, Url};
 
+use super::credentials::{Proof, Secret};
 use super::profiles;
-use super::proof::{Proof, Secret};
-use crate::delta::{Result, bail, error};
 
 /// With neither a host nor a profile, the environment names the catalog, or else the default profile.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]

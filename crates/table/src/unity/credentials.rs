@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::delta::{Result, bail};
+use deltaglass_core::{Result, bail};
 
 /// The fields that mean a login which deltaglass lacks, each with that login's name.
 const UNSUPPORTED: [(&str, &str); 6] = [

@@ -3,15 +3,14 @@
 use std::time::Duration;
 
 use bytes::Bytes;
+use deltaglass_core::{Error, ErrorKind, Remedy, error, secrets, words};
 use reqwest::RequestBuilder;
 use reqwest::header::RETRY_AFTER;
 use serde_json::Value;
 
 use super::connection::Login;
-use super::proof::{Proof, SUPPORTED, Secret};
-use crate::delta::bucket::{is_transient, root_cause, tls_fault};
-use crate::delta::{Error, ErrorKind, Remedy, error};
-use crate::{secrets, words};
+use super::credentials::{Proof, SUPPORTED, Secret};
+use crate::bucket::{is_transient, root_cause, tls_fault};
 
 pub enum Failure {
     /// There was no token to send it with.

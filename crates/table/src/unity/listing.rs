@@ -2,15 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use deltaglass_core::{Result, words};
 use hashbrown::HashSet;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::errors::Failure;
 use super::{Catalog, CatalogName};
-use crate::delta::Result;
-use crate::delta::bucket::Encryption;
-use crate::words;
+use crate::bucket::Encryption;
 
 const TO_LIST: &str = "Ask its owner for USE CATALOG on the catalog, and USE SCHEMA on the schema.";
 

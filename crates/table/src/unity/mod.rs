@@ -3,30 +3,30 @@
 mod client;
 mod commits;
 mod connection;
+mod credentials;
 mod errors;
 mod listing;
 mod name;
 mod profiles;
-mod proof;
 mod registered;
 mod tokens;
 
 use std::sync::{Arc, LazyLock};
 
+use deltaglass_core::{Remedy, Result};
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
+
+use client::Client;
 
 pub use client::WORKSPACE_HEADER;
 pub use commits::Ratified;
 pub use connection::{CatalogConnection, Login, host_of, is_loopback};
+pub use credentials::Secret;
 pub use listing::{Child, Kind};
 pub use name::CatalogName;
 pub use profiles::profile_names;
-pub use proof::Secret;
 pub use registered::Registered;
-
-use crate::delta::{Remedy, Result};
-use client::Client;
 
 static CURRENT: LazyLock<Arc<Catalog>> = LazyLock::new(|| Catalog::new(CatalogConnection::default()));
 

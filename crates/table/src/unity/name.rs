@@ -2,9 +2,8 @@
 
 use std::fmt;
 
+use deltaglass_core::{Result, bail};
 use itertools::Itertools;
-
-use crate::delta::{Result, bail};
 
 const SCHEME: &str = "uc://";
 

@@ -4,11 +4,9 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::{env, fs};
 
+use deltaglass_core::{Error, Result, absent_as_none, bail, error, words};
 use ini::{Ini, ParseOption};
 use itertools::Itertools;
-
-use crate::delta::{Error, Result, absent_as_none, bail, error};
-use crate::words;
 
 /// The section with the settings of the Databricks CLI itself.
 const SETTINGS: &str = "__settings__";

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use async_trait::async_trait;
+use deltaglass_core::{Error, ErrorKind, Remedy, Result, bail, error};
 use reqwest::Method;
 use serde_json::{Value, json};
 
@@ -11,8 +12,7 @@ use super::client::Call;
 use super::errors::Failure;
 use super::listing::{Info, Kind};
 use super::{Catalog, CatalogName, Login};
-use crate::delta::bucket::{Access, Encryption, Grant, Keys, Vendor};
-use crate::delta::{Error, ErrorKind, Remedy, Result, bail, error};
+use crate::bucket::{Access, Encryption, Grant, Keys, Vendor};
 
 pub const TO_READ: &str = "Ask its owner for SELECT on it, with USE SCHEMA and USE CATALOG above it.";
 const FROM_OUTSIDE: &str = "Databricks also needs external data access to be on for the metastore, and EXTERNAL USE \

@@ -3,15 +3,14 @@
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
+use deltaglass_core::model::time;
+use deltaglass_core::{Error, Result, bail, error, words};
 use serde::Deserialize;
 use tokio::sync::Mutex;
 
 use super::connection::Login;
+use super::credentials::{Proof, Secret};
 use super::errors::{Failure, read_reply};
-use super::proof::{Proof, Secret};
-use crate::delta::model::time;
-use crate::delta::{Error, Result, bail, error};
-use crate::words;
 
 const MARGIN: i64 = 60_000;
 /// The CLI hands out a token that it has kept, and is cheap to ask.

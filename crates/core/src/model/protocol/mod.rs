@@ -6,11 +6,10 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-pub use features::{Effect, known_feature};
+use crate::{Result, bail, words};
 use features::{FEATURES, current_name};
 
-use crate::delta::{Result, bail};
-use crate::words;
+pub use features::{Effect, known_feature};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -2,12 +2,11 @@
 
 use std::{env, fmt};
 
+use deltaglass_core::{Error, Remedy, Result, bail, error};
+use deltaglass_table::unity::{Catalog, Secret, WORKSPACE_HEADER, is_loopback};
 use percent_encoding::percent_decode_str;
 use tonic::metadata::{AsciiMetadataKey, AsciiMetadataValue};
 use url::Url;
-
-use crate::delta::unity::{Catalog, Secret, WORKSPACE_HEADER, is_loopback};
-use crate::delta::{Error, Remedy, Result, bail, error};
 
 const DEFAULT_PORT: u16 = 15002;
 const CLUSTER_ID: &str = "x-databricks-cluster-id";

@@ -2,12 +2,11 @@
 
 use std::error::Error as _;
 
+use deltaglass_core::{Error, Remedy, error, secrets, words};
+use deltaglass_table::bucket::{root_cause, tls_fault};
 use tonic::{Code, Status};
 
 use super::Cluster;
-use crate::delta::bucket::{root_cause, tls_fault};
-use crate::delta::{Error, Remedy, error};
-use crate::{secrets, words};
 
 pub enum Failure {
     /// Spark has run the statement, or tried to, and says that it failed.

@@ -7,6 +7,8 @@ use std::time::{Duration, Instant};
 
 use arrow::array::RecordBatch;
 use arrow::ipc::reader::StreamReader;
+use deltaglass_core::runtime::network;
+use deltaglass_core::{Error, ErrorKind, Progress, Result, error};
 use futures::FutureExt;
 use tokio::time::timeout;
 use tonic::Streaming;
@@ -18,8 +20,6 @@ use super::messages::{
     ReattachExecuteRequest, ReattachOptions, Relation, RelationCommon, ReleaseExecuteRequest, RequestOption, Sql,
     StageInfo,
 };
-use crate::delta::runtime::network;
-use crate::delta::{Error, ErrorKind, Progress, Result, error};
 
 /// Spark ends each stream after two minutes, so a longer silence is a dead connection.
 const SILENCE: Duration = Duration::from_secs(150);

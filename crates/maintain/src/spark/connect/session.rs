@@ -1,10 +1,15 @@
 //! A session of our own on a cluster, and the calls that are made in it.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use arrow::array::RecordBatch;
+use deltaglass_core::runtime::network;
+use deltaglass_core::{ENGINE_NAME, Error, Progress, Result, error};
+use deltaglass_table::bucket::root_cause;
+use deltaglass_table::unity::Catalog;
 use http::uri::PathAndQuery;
 use parking_lot::Mutex;
 use prost::Message;
@@ -17,10 +22,6 @@ use tonic_prost::ProstCodec;
 use super::errors::{Failure, silence};
 use super::messages::{ReleaseSessionRequest, UserContext};
 use super::{Cluster, Execution};
-use crate::delta::bucket::root_cause;
-use crate::delta::runtime::network;
-use crate::delta::unity::Catalog;
-use crate::delta::{ENGINE_NAME, Error, Progress, Result, error};
 
 const SERVICE: &str = "/spark.connect.SparkConnectService";
 const CONNECTING: Duration = Duration::from_secs(10);

@@ -3,13 +3,15 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use deltaglass_core::model::schema::same_name;
+use deltaglass_core::{ErrorKind, Progress, Result, Version, bail};
+use deltaglass_query::sql::{Finder, Scope, take_version};
+use deltaglass_sql::sql_text::{self, quoted_name};
+use deltaglass_table::unity::CatalogName;
+use deltaglass_table::{Snapshot, Table};
+
 use super::references::{Reference, Use, references};
-use crate::delta::maintain::spark_name;
-use crate::delta::model::schema::same_name;
-use crate::delta::spelling::quoted_name;
-use crate::delta::sql::{Finder, Scope, take_version};
-use crate::delta::unity::CatalogName;
-use crate::delta::{ErrorKind, Progress, Result, Snapshot, Table, Version, bail, spelling};
+use crate::spark_name;
 
 #[derive(Default)]
 pub struct Bound {
@@ -28,7 +30,7 @@ pub fn bind(text: &str, scope: &Scope, progress: &Progress) -> Result<Bound> {
         let version = take_version(&mut reference.parts);
         if let Some((name, at)) = scope.unopened.as_ref().filter(|(name, _)| means(&reference.parts, name)) {
             require_describable(&reference, at.is_none())?;
-            bound.refer(&reference, version, &spelling::dotted_name(name.parts()), *at);
+            bound.refer(&reference, version, &sql_text::dotted_name(name.parts()), *at);
             continue;
         }
         let Some(snapshot) = find(&reference.parts, scope, &mut finder)? else { continue };
@@ -85,7 +87,7 @@ impl Bound {
                 self.replace(&reference.span, name);
             }
             (Use::Listing { .. }, _) => self.replace(&reference.span, name),
-            (Use::Changes, _) => self.replace(&reference.span, &spelling::text(name)),
+            (Use::Changes, _) => self.replace(&reference.span, &sql_text::text(name)),
         }
     }
 

@@ -8,14 +8,15 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+use deltaglass_core::{Progress, Result, error};
+use deltaglass_query::rows::variants::variants_as_json;
+use deltaglass_query::rows::{Visit, batch_of};
+use deltaglass_query::sql::Scope;
+use deltaglass_sql::sql_text;
 
 use super::connect::{Cluster, Execution, Session};
 use super::preparing;
-use crate::delta::maintain::spark_name;
-use crate::delta::rows::variants::variants_as_json;
-use crate::delta::rows::{Visit, batch_of};
-use crate::delta::sql::Scope;
-use crate::delta::{Progress, Result, error, spelling};
+use crate::spark_name;
 
 /// A query that has its first rows ready. Dropping it stops it.
 pub struct SparkQuery {
@@ -36,7 +37,7 @@ impl SparkQuery {
         if let Some(folder) = scope.catalog_folder().filter(|folder| !folder.parts().is_empty()) {
             // Databricks takes a lone name after `USE` for a schema.
             let verb = if folder.parts().len() == 1 { "SET CATALOG" } else { "USE" };
-            set_up.push(format!("{verb} {}", spelling::dotted_name(folder.parts())));
+            set_up.push(format!("{verb} {}", sql_text::dotted_name(folder.parts())));
         }
         set_up.extend(bound.views);
         let mut texts = Vec::from_iter(bound.tables.iter().map(|table| spark_name(table)));

@@ -1,8 +1,8 @@
 //! Makes sure that a statement can only read.
 
-use crate::delta::Result;
-use crate::delta::expr::errors;
-use crate::delta::spelling::lexer::{Lexeme, non_blank};
+use deltaglass_core::Result;
+use deltaglass_sql::expr::errors;
+use deltaglass_sql::sql_text::lexer::{Lexeme, non_blank};
 
 const QUERIES: &str = "SELECT WITH FROM VALUES TABLE";
 const LISTINGS: &str = "DESCRIBE DESC SHOW";

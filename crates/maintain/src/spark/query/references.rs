@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use crate::delta::expr::spark;
-use crate::delta::spelling::is_keyword;
-use crate::delta::spelling::lexer::{Class, Lexeme, non_blank};
+use deltaglass_sql::expr::spark;
+use deltaglass_sql::sql_text::is_keyword;
+use deltaglass_sql::sql_text::lexer::{Class, Lexeme, non_blank};
 
 /// They end a `FROM` clause, after which a comma no longer leads to a table.
 const CLAUSES: &str = "WITH SELECT WHERE GROUP HAVING ORDER SORT CLUSTER DISTRIBUTE LIMIT OFFSET WINDOW QUALIFY \

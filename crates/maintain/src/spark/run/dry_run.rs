@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use deltaglass_core::{Error, Progress, Result, absent_as_none, error};
+use deltaglass_table::Snapshot;
+use deltaglass_table::store::{self, EntryKind, Store};
 use hashbrown::HashMap;
 
-use crate::delta::maintain::vacuum::{DRY_RUN_LIMIT, Doomed};
-use crate::delta::store::{self, EntryKind, Store};
-use crate::delta::{Error, Progress, Result, Snapshot, absent_as_none, error};
+use crate::vacuum::{DRY_RUN_LIMIT, Doomed};
 
 /// Gives the planned files that Spark would delete, unless its list may be cut short. Fails if it has any other.
 ///

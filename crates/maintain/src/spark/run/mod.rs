@@ -6,16 +6,16 @@ mod verdict;
 use std::sync::Arc;
 use std::time::Duration;
 
+use deltaglass_core::{Error, ErrorKind, Progress, Result, bail, error, words};
+use deltaglass_table::Snapshot;
 use itertools::Itertools;
 
 use super::connect::{Cluster, Execution, Session};
 use super::preparing;
-use crate::delta::maintain::spark_job::{DELTA_SETTINGS, Promise, SparkJob, set_statement};
-use crate::delta::maintain::vacuum::Doomed;
-use crate::delta::maintain::{Outcome, Plan};
-use crate::delta::write::{company, conflict, look_again};
-use crate::delta::{Error, ErrorKind, Progress, Result, Snapshot, bail, error};
-use crate::words;
+use crate::spark_job::{DELTA_SETTINGS, Promise, SparkJob, set_statement};
+use crate::vacuum::Doomed;
+use crate::write::{concurrent_writers, conflict, look_again};
+use crate::{Outcome, Plan};
 use verdict::Aftermath;
 
 /// How long after a cancel the log is still read, to learn what has come of the statement.
@@ -42,7 +42,7 @@ impl SparkRun {
         let id = uuid::Uuid::new_v4().simple().to_string();
         let job = plan.for_spark()?;
         // On S3, Spark records no vacuum in the log.
-        let hazard = if job.promise.is_vacuum() { None } else { company::hazard_on_spark(&job.base.table) };
+        let hazard = if job.promise.is_vacuum() { None } else { concurrent_writers::hazard_on_spark(&job.base.table) };
         Ok(Self { job, tag: format!("deltaglass-{}", &id[..12]), hazard })
     }
 

@@ -2,17 +2,19 @@
 
 use std::sync::Arc;
 
+use deltaglass_core::model::definition::plain_text;
+use deltaglass_core::words::{self, count};
+use deltaglass_core::{Error, ErrorKind, Progress, Result, bail};
+use deltaglass_query::diff::files::FileDiff;
+use deltaglass_table::Table;
+use deltaglass_table::log::Step;
+
 use super::{Prepared, SparkRun};
-use crate::delta::diff::files::FileDiff;
-use crate::delta::log::Step;
-use crate::delta::maintain::Outcome;
-use crate::delta::maintain::spark_job::Promise;
-use crate::delta::maintain::vacuum::amount;
-use crate::delta::model::definition::plain_text;
-use crate::delta::{Error, ErrorKind, Progress, Result, Table, bail};
+use crate::Outcome;
 use crate::spark::connect::Session;
 use crate::spark::preparing;
-use crate::words::{self, count};
+use crate::spark_job::Promise;
+use crate::vacuum::amount;
 
 const MERGE_METRICS: [&str; 3] = ["numTargetRowsUpdated", "numTargetRowsInserted", "numTargetRowsDeleted"];
 

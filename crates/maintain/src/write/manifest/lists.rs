@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use deltaglass_core::model::definition::Definition;
+use deltaglass_core::model::partition::Partition;
+use deltaglass_core::runtime::network;
+use deltaglass_core::{Progress, Result, bail};
+use deltaglass_table::store::{self, Address, EntryKind, Store};
+use deltaglass_table::table::spark_location;
+use deltaglass_table::{Snapshot, Table};
 use itertools::Itertools;
-
-use crate::delta::model::definition::Definition;
-use crate::delta::model::partition::Partition;
-use crate::delta::runtime::network;
-use crate::delta::store::{self, Address, EntryKind, Store};
-use crate::delta::table::spark_location;
-use crate::delta::{Progress, Result, Snapshot, Table, bail};
 
 pub const FOLDER: &str = "_symlink_format_manifest";
 const LIST: &str = "manifest";

@@ -4,17 +4,17 @@ mod lists;
 
 use std::sync::Arc;
 
+use deltaglass_core::model::definition::Definition;
+use deltaglass_core::model::schema::Mapping;
+use deltaglass_core::{Error, Progress, Result, Version, error, words};
+use deltaglass_table::log::actions::decode_path;
+use deltaglass_table::log::{DataFile, FileId};
+use deltaglass_table::store::{self, Store};
+use deltaglass_table::{Snapshot, Table};
 use hashbrown::HashSet;
 
 use super::actions::{self, Action};
 use super::gate::Runner;
-use crate::delta::log::actions::decode_path;
-use crate::delta::log::{DataFile, FileId};
-use crate::delta::model::definition::Definition;
-use crate::delta::model::schema::Mapping;
-use crate::delta::store::{self, Store};
-use crate::delta::{Error, Progress, Result, Snapshot, Table, Version, error};
-use crate::words;
 use lists::{FOLDER, Lists};
 
 const PROPERTY: &str = "delta.compatibility.symlinkFormatManifest.enabled";

@@ -1,12 +1,14 @@
 //! Whether the checkpoints are whole, recent, and agree with the commits.
 
+use deltaglass_core::words::count;
+use deltaglass_core::{Progress, Result, Version, uninterrupted};
+use deltaglass_table::Table;
+use deltaglass_table::log::names::{IncompleteCheckpoint, LAST_CHECKPOINT};
+use deltaglass_table::log::segment::LogSegment;
+use deltaglass_table::log::{Step, folder};
+use deltaglass_table::table::agreement;
+
 use super::{Findings, Fix, Severity};
-use crate::delta::log::names::{IncompleteCheckpoint, LAST_CHECKPOINT};
-use crate::delta::log::segment::LogSegment;
-use crate::delta::log::{Step, folder};
-use crate::delta::table::agreement;
-use crate::delta::{Progress, Result, Table, Version, uninterrupted};
-use crate::words::count;
 
 const LONG_TAIL: usize = 100;
 /// Readers use the newest checkpoint, and fall back on the one before.

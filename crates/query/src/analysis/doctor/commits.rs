@@ -1,13 +1,13 @@
 //! Commits that are well formed, and did not do what their writer meant.
 
+use deltaglass_core::words::{self, count};
+use deltaglass_table::Table;
+use deltaglass_table::log::Step;
 use hashbrown::HashSet;
 use itertools::Itertools;
 
 use super::{Findings, Severity};
-use crate::delta::Table;
-use crate::delta::analysis::commit_summary::{restore_target, revert_target};
-use crate::delta::log::Step;
-use crate::words::{self, count};
+use crate::analysis::commit_summary::{restore_target, revert_target};
 
 impl Findings {
     pub(super) fn commits(&mut self, table: &Table) {

@@ -3,19 +3,20 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use deltaglass_core::model::field_path::FieldPath;
+use deltaglass_core::model::schema::Schema;
+use deltaglass_core::words::{self, count};
+use deltaglass_core::{Error, ErrorKind, Progress, Result, uninterrupted};
+use deltaglass_table::Snapshot;
+use deltaglass_table::log::stats::{self, ColumnStats};
+use deltaglass_table::log::{DataFile, FileId};
 use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::statistics::Audit;
 use super::{Findings, Fix, Severity};
-use crate::delta::log::stats::{self, ColumnStats};
-use crate::delta::log::{DataFile, FileId};
-use crate::delta::model::field_path::FieldPath;
-use crate::delta::model::schema::Schema;
-use crate::delta::rows::file::{Access, FileReader, check_type};
-use crate::delta::rows::rules::Rules;
-use crate::delta::{Error, ErrorKind, Progress, Result, Snapshot, uninterrupted};
-use crate::words::{self, count};
+use crate::rows::file::{Access, FileReader, check_type};
+use crate::rows::rules::Rules;
 
 /// Bounds how many columns' statistics are held at once.
 const STATISTICS_AT_ONCE: usize = 1_000_000;

@@ -1,11 +1,11 @@
 //! Whether the table's properties and partition columns do what they seem to.
 
+use deltaglass_core::model::definition::{APPEND_ONLY, CHANGE_FEED, FILE_RETENTION, LOG_RETENTION};
+use deltaglass_core::words::{self, count};
+use deltaglass_table::Snapshot;
 use itertools::Itertools;
 
 use super::{Findings, Fix, Severity};
-use crate::delta::Snapshot;
-use crate::delta::model::definition::{APPEND_ONLY, CHANGE_FEED, FILE_RETENTION, LOG_RETENTION};
-use crate::words::{self, count};
 
 /// The properties on which people rely to keep their data, and that fail in silence under another name.
 const RELIED_ON: [&str; 7] = [

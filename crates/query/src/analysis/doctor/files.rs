@@ -2,21 +2,22 @@
 
 use std::sync::Arc;
 
+use deltaglass_core::model::schema::Schema;
+use deltaglass_core::words::{self, count};
+use deltaglass_core::{Error, ErrorKind, Progress, Result};
+use deltaglass_table::Snapshot;
+use deltaglass_table::log::DataFile;
+use deltaglass_table::store::{self, Stat, Store};
 use hashbrown::{HashMap, HashSet};
 use itertools::Itertools;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::{Findings, Severity};
-use crate::delta::analysis::inventory::{Inventory, Role};
-use crate::delta::log::DataFile;
-use crate::delta::model::schema::Schema;
-use crate::delta::rows::file::{Access, FileReader, check_type};
-use crate::delta::rows::partition;
-use crate::delta::rows::ranges::RowRanges;
-use crate::delta::store::{self, Stat, Store};
-use crate::delta::{Error, ErrorKind, Progress, Result, Snapshot};
-use crate::words::{self, count};
+use crate::analysis::inventory::{Inventory, Role};
+use crate::rows::file::{Access, FileReader, check_type};
+use crate::rows::partition;
+use crate::rows::ranges::RowRanges;
 
 const OPENED_IN_BUCKET: usize = 8;
 /// The answer about a file takes about as much memory as its entry in the index.

@@ -1,13 +1,14 @@
 //! Whether the table's files are laid out well, and its folder is no larger than it need be.
 
+use deltaglass_core::model::file_size;
+use deltaglass_core::words::{self, count};
+use deltaglass_table::Snapshot;
+use deltaglass_table::log::DataFile;
+
 use super::{Findings, Fix, Severity};
-use crate::delta::Snapshot;
-use crate::delta::analysis::footprint::Footprint;
-use crate::delta::analysis::inventory::Class;
-use crate::delta::analysis::partitions::{PartitionFiles, Partitions, median};
-use crate::delta::log::DataFile;
-use crate::delta::model::file_size;
-use crate::words::{self, count};
+use crate::analysis::footprint::Footprint;
+use crate::analysis::inventory::Class;
+use crate::analysis::partitions::{PartitionFiles, Partitions, median};
 
 const SMALL_FILES: usize = 50;
 const TINY_PARTITIONS: usize = 50;

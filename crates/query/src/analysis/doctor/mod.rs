@@ -10,16 +10,17 @@ mod statistics;
 
 use std::sync::Arc;
 
+use deltaglass_core::model::time;
+use deltaglass_core::words::{self, count};
+use deltaglass_core::{ErrorKind, Progress, Result, uninterrupted};
+use deltaglass_table::log::Step;
+use deltaglass_table::table::availability::{Availability, State};
+use deltaglass_table::{Snapshot, Table};
 use serde::Serialize;
 
 use super::footprint::{self, Footprint};
 use super::inventory::Inventory;
-use crate::delta::log::Step;
-use crate::delta::model::time;
-use crate::delta::rows::file::check_type;
-use crate::delta::table::availability::{Availability, State};
-use crate::delta::{ErrorKind, Progress, Result, Snapshot, Table, uninterrupted};
-use crate::words::{self, count};
+use crate::rows::file::check_type;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -137,7 +138,7 @@ impl Findings {
         {
             self.add(Severity::Error, "cannot-rebuild", None, error.to_string());
         }
-        let is_skewed = |commit: &&crate::delta::log::Commit| {
+        let is_skewed = |commit: &&deltaglass_table::log::Commit| {
             let is_dated_by_info = commit.in_commit_time().is_none() && commit.recorded_time().is_some();
             is_dated_by_info && commit.file.modified.abs_diff(commit.time) > time::HOUR as u64
         };

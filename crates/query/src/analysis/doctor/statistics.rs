@@ -4,14 +4,13 @@ use arrow::array::{Array, ArrayRef, AsArray, Scalar};
 use arrow::compute::cast;
 use arrow::compute::kernels::cmp::{gt, lt};
 use arrow::datatypes::{DataType, Float64Type};
+use deltaglass_core::model::field_path::FieldPath;
+use deltaglass_core::model::text::cell;
+use deltaglass_core::{Result, words};
+use deltaglass_table::log::DataFile;
+use deltaglass_table::log::stats::ColumnStats;
 
-use crate::delta::Result;
-use crate::delta::log::DataFile;
-use crate::delta::log::stats::ColumnStats;
-use crate::delta::model::field_path::FieldPath;
-use crate::delta::model::text::cell;
-use crate::delta::rows::skipping::bounds::Bounds;
-use crate::words;
+use crate::rows::skipping::bounds::Bounds;
 
 /// A float's bound may have been rounded, or a decimal's passed through a float.
 const TOLERANCE: f64 = 1e-6;

@@ -5,14 +5,14 @@
 
 use std::path::PathBuf;
 
+use deltaglass_core::model::time;
+use deltaglass_core::{Error, Progress, Result, Version, bail, error};
+use deltaglass_table::Snapshot;
+use deltaglass_table::discovery::location;
+use deltaglass_table::log::names::LOG;
+use deltaglass_table::log::vacuums::{self, Run, Standing};
+use deltaglass_table::store::{self, Lock, Sharing, Store};
 use itertools::Itertools;
-
-use crate::delta::catalog::location;
-use crate::delta::log::names::LOG;
-use crate::delta::log::vacuums::{self, Run, Standing};
-use crate::delta::model::time;
-use crate::delta::store::{self, Lock, Sharing, Store};
-use crate::delta::{Error, Progress, Result, Snapshot, Version, bail, error};
 
 /// The data files, vectors and change files that a commit adds.
 pub struct Arrivals {

@@ -1,16 +1,17 @@
 //! What the log says about each path that it names.
 
 use std::borrow::Cow;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
+use deltaglass_core::Result;
+use deltaglass_table::log::deletion_vector::DeletionVector;
+use deltaglass_table::log::file_set_check::RollCall;
+use deltaglass_table::log::{FileId, Index};
 use hashbrown::HashMap;
 use itertools::Itertools;
 
 use super::Role;
-use crate::delta::Result;
-use crate::delta::log::deletion_vector::DeletionVector;
-use crate::delta::log::roll_call::RollCall;
-use crate::delta::log::{FileId, Index};
 
 /// A reason to keep a file.
 #[derive(Clone, Copy)]

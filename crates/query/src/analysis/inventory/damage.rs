@@ -1,13 +1,13 @@
 //! Whether the latest version is damaged. Any file that looks unneeded may then be what a repair needs.
 
+use deltaglass_core::words::{self, count};
+use deltaglass_core::{ErrorKind, Progress, Result};
+use deltaglass_table::log::names::LOG;
+use deltaglass_table::log::{DataFile, checksum, folder};
+use deltaglass_table::store::{self, Survey, footer};
 use itertools::Itertools;
 
 use super::{Depth, Inventory, Role};
-use crate::delta::log::names::LOG;
-use crate::delta::log::{DataFile, checksum, folder};
-use crate::delta::store::{self, Survey, footer};
-use crate::delta::{ErrorKind, Progress, Result};
-use crate::words::{self, count};
 
 /// The answer about a file takes about as much memory as its entry in the index.
 const ASKED_AT_ONCE: usize = 10_000;

@@ -2,10 +2,9 @@
 
 use std::fmt;
 
+use deltaglass_core::words;
+use deltaglass_table::log::{FileId, Totals};
 use strum::VariantArray;
-
-use crate::delta::log::{FileId, Totals};
-use crate::words;
 
 /// Ordered so that the stronger reason to keep a file wins.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -4,15 +4,15 @@ use std::ops::ControlFlow;
 use std::sync::{Arc, LazyLock};
 use std::time::Instant;
 
+use deltaglass_core::{ErrorKind, Progress, Result, Version};
+use deltaglass_table::Table;
+use deltaglass_table::log::actions::Actions;
+use deltaglass_table::log::commit_file::CommitFile;
+use deltaglass_table::log::names::commit_path;
+use deltaglass_table::log::{DataFile, lines};
+use deltaglass_table::store::{self, Address, Stat, Store};
 use hashbrown::HashMap;
 use parking_lot::Mutex;
-
-use crate::delta::log::actions::Actions;
-use crate::delta::log::commit_file::CommitFile;
-use crate::delta::log::names::commit_path;
-use crate::delta::log::{DataFile, lines};
-use crate::delta::store::{self, Address, Stat, Store};
-use crate::delta::{ErrorKind, Progress, Result, Table, Version};
 
 /// Each table of a folder asks about all the others, so a log is read once and not once for each of them.
 static KNOWN: LazyLock<Mutex<HashMap<Address, Reading>>> = LazyLock::new(Mutex::default);

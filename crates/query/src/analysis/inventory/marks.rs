@@ -1,7 +1,7 @@
 //! How a folder shows that the data files in it are another table's or another program's.
 
-use crate::delta::log::names::LOG;
-use crate::delta::store::{Entry, EntryKind};
+use deltaglass_table::log::names::LOG;
+use deltaglass_table::store::{Entry, EntryKind};
 
 /// Whether the folder with these entries is a table, in any format.
 pub fn is_table(entries: &[Entry]) -> bool {

@@ -9,19 +9,20 @@ mod marks;
 mod neighbours;
 mod walk;
 
+use deltaglass_core::{Progress, Result};
+use deltaglass_table::Snapshot;
+use deltaglass_table::log::FileId;
+use deltaglass_table::store::{self, Target};
 use hashbrown::{HashMap, HashSet};
 use itertools::Itertools;
 use rayon::prelude::*;
 
+use claims::{Claim, Claims};
+use walk::Walk;
+
 pub use arrivals::Arrivals;
 pub use item::{Amount, Class, Item, Role, Shares};
 pub use neighbours::Neighbours;
-
-use crate::delta::log::FileId;
-use crate::delta::store::{self, Target};
-use crate::delta::{Progress, Result, Snapshot};
-use claims::{Claim, Claims};
-use walk::Walk;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Depth {

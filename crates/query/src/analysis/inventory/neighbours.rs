@@ -4,14 +4,15 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
+use deltaglass_core::{Error, ErrorKind, Progress, Result};
+use deltaglass_table::Table;
+use deltaglass_table::discovery::{lakehouse, location};
+use deltaglass_table::store::{self, Address, EntryKind, Store, Target};
 use hashbrown::HashMap;
 use itertools::Itertools;
 
 use super::loans::{Loan, Loans};
 use super::{Inventory, Role};
-use crate::delta::catalog::{lakehouse, location};
-use crate::delta::store::{self, Address, EntryKind, Store, Target};
-use crate::delta::{Error, ErrorKind, Progress, Result, Table};
 
 /// Where to look for a table's clones: in the table, on a disk beside it, and in any folder that the user gave.
 #[derive(Clone)]

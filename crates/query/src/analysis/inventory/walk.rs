@@ -2,16 +2,17 @@
 
 use std::sync::OnceLock;
 
+use deltaglass_core::model::definition::Definition;
+use deltaglass_core::{Progress, Result};
+use deltaglass_table::Snapshot;
+use deltaglass_table::log::FileId;
+use deltaglass_table::log::names::LOG;
+use deltaglass_table::store::{self, Entry, EntryKind, Stat, Survey};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::claims::{Claim, Claims};
 use super::{Depth, Item, Role, marks};
-use crate::delta::log::FileId;
-use crate::delta::log::names::LOG;
-use crate::delta::model::definition::Definition;
-use crate::delta::store::{self, Entry, EntryKind, Stat, Survey};
-use crate::delta::{Progress, Result, Snapshot};
 
 /// Sharing out fewer costs more than it saves, in a table of many small partitions.
 const FILES_PER_JOB: usize = 64;

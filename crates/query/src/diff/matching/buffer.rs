@@ -7,12 +7,12 @@ use arrow::array::RecordBatch;
 use arrow::buffer::BooleanBuffer;
 use arrow::compute::filter_record_batch;
 use arrow::datatypes::SchemaRef;
+use deltaglass_core::{Progress, Result, Warnings};
 use hashbrown::HashMap;
 
-use crate::delta::rows::RowSource;
-use crate::delta::rows::file::without_views;
-use crate::delta::rows::spool::Spool;
-use crate::delta::{Progress, Result, Warnings};
+use crate::rows::RowSource;
+use crate::rows::file::without_views;
+use crate::rows::spool::Spool;
 
 pub const OLD: usize = 0;
 pub const NEW: usize = 1;

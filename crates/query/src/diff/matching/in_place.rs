@@ -3,17 +3,18 @@
 use std::collections::VecDeque;
 
 use arrow::buffer::BooleanBuffer;
+use deltaglass_core::model::schema::Kind;
+use deltaglass_core::{Progress, Result};
+use deltaglass_table::Table;
+use deltaglass_table::store::{StoredFile, Wanted};
 use hashbrown::HashMap;
 use parquet::file::metadata::ColumnChunkMetaData;
 use rayon::prelude::*;
 
-use crate::delta::diff::fingerprint;
-use crate::delta::diff::row_diff::{Piece, Side};
-use crate::delta::model::schema::Kind;
-use crate::delta::rows::file::{Access, BATCH_BYTES, FileReader};
-use crate::delta::rows::ranges::RowRanges;
-use crate::delta::store::{StoredFile, Wanted};
-use crate::delta::{Progress, Result, Table};
+use crate::diff::fingerprint;
+use crate::diff::row_diff::{Piece, Side};
+use crate::rows::file::{Access, BATCH_BYTES, FileReader};
+use crate::rows::ranges::RowRanges;
 
 /// The positions of two equally long pieces, each in its side.
 struct Pair {

@@ -7,18 +7,19 @@ use std::sync::mpsc::{Receiver, sync_channel};
 use std::thread::Scope;
 
 use arrow::array::RecordBatch;
+use deltaglass_core::{Progress, Result};
+use deltaglass_table::Table;
+use deltaglass_table::log::FileId;
 use itertools::Either;
 use rayon::prelude::*;
 
 use super::buffer::{Buffer, NEW, OLD, Printed};
-use crate::delta::diff::fingerprint;
-use crate::delta::diff::row_diff::{Piece, Side};
-use crate::delta::log::FileId;
-use crate::delta::rows::RowSource;
-use crate::delta::rows::file::{Access, Batches, without_views};
-use crate::delta::rows::ranges::RowRanges;
-use crate::delta::rows::spool::Spool;
-use crate::delta::{Progress, Result, Table};
+use crate::diff::fingerprint;
+use crate::diff::row_diff::{Piece, Side};
+use crate::rows::RowSource;
+use crate::rows::file::{Access, Batches, without_views};
+use crate::rows::ranges::RowRanges;
+use crate::rows::spool::Spool;
 
 const MAX_OLD_FILES: usize = 256;
 const OPEN_FILES: usize = 16;

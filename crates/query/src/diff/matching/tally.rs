@@ -3,15 +3,16 @@
 //! Rows are numbered across both sides, the old side first.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use arrow::buffer::{BooleanBuffer, Buffer};
+use deltaglass_core::{Progress, Result};
 use hashbrown::HashTable;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
-use crate::delta::rows::spool::Scratch;
-use crate::delta::{Progress, Result};
+use crate::rows::spool::Scratch;
 
 const BUCKETS: usize = 512;
 /// A fingerprint and a row number.

@@ -1,18 +1,19 @@
 //! Cancels equal rows wherever they lie, as after a Z-order, by a tally of their fingerprints.
 
 use arrow::compute::filter_record_batch;
+use deltaglass_core::{Progress, Result, error};
+use deltaglass_table::Table;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::tally::Tally;
-use crate::delta::diff::equality::Equality;
-use crate::delta::diff::fingerprint;
-use crate::delta::diff::row_diff::{Piece, Side};
-use crate::delta::rows::RowSource;
-use crate::delta::rows::file::Access;
-use crate::delta::rows::ranges::RowRanges;
-use crate::delta::rows::spool::Spool;
-use crate::delta::{Progress, Result, Table, error};
+use crate::diff::equality::Equality;
+use crate::diff::fingerprint;
+use crate::diff::row_diff::{Piece, Side};
+use crate::rows::RowSource;
+use crate::rows::file::Access;
+use crate::rows::ranges::RowRanges;
+use crate::rows::spool::Spool;
 
 /// Rows in one unit of parallel work.
 const SHARE: u64 = 1 << 20;

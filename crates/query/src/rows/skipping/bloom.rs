@@ -3,14 +3,14 @@
 use std::cell::RefCell;
 
 use arrow::datatypes::{DataType, TimeUnit};
-use deltalake::datafusion::common::ScalarValue;
-use deltalake::datafusion::logical_expr::Expr;
+use datafusion::common::ScalarValue;
+use datafusion::logical_expr::Expr;
+use deltaglass_sql::expr::semantics::functions::as_written;
 use hashbrown::HashMap;
 use parquet::basic::Type as Physical;
 use parquet::bloom_filter::Sbbf;
 
 use super::leaf::Leaf;
-use crate::delta::expr::semantics::functions::as_written;
 
 /// Reads a filter only once the bounds have failed to rule out its row group.
 pub struct Blooms<'a> {

@@ -5,11 +5,10 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, Int64Array, StringArray, UInt32Array, new_null_array};
 use arrow::compute::{cast, take};
 use arrow::datatypes::{DataType, Date32Type, Float64Type, TimestampMicrosecondType};
-
-use crate::delta::Result;
-use crate::delta::log::DataFile;
-use crate::delta::log::stats::ColumnStats;
-use crate::delta::model::civil::{DAY_MICROS, DAYS_TO_1900, SECOND_MICROS};
+use deltaglass_core::Result;
+use deltaglass_core::model::civil::{DAY_MICROS, DAYS_TO_1900, SECOND_MICROS};
+use deltaglass_table::log::DataFile;
+use deltaglass_table::log::stats::ColumnStats;
 
 /// Writers cut strings short, and not all of them then mark the maximum.
 pub const UNCUT_STRING: usize = 30;

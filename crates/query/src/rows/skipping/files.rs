@@ -1,13 +1,14 @@
 //! Rules out files by the statistics in the log.
 
-use deltalake::datafusion::logical_expr::Expr;
+use datafusion::logical_expr::Expr;
+use deltaglass_core::model::schema::{Column, Kind, Schema};
+use deltaglass_core::{Progress, Result};
+use deltaglass_table::Table;
+use deltaglass_table::log::{DataFile, FileId, stats};
 
 use super::bounds::Bounds;
 use super::prune::Pruner;
-use crate::delta::log::{DataFile, FileId, stats};
-use crate::delta::model::schema::{Column, Kind, Schema};
-use crate::delta::rows::partition;
-use crate::delta::{Progress, Result, Table};
+use crate::rows::partition;
 
 /// For each file, whether it may hold a row that passes `condition`, which reads `columns`.
 pub fn may_match(

@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, StringArray, UInt64Array, new_null_array};
 use arrow::datatypes::{DataType, Field};
+use deltaglass_core::Result;
+use deltaglass_core::model::schema::{Column, Kind};
 use itertools::Itertools;
 use parquet::arrow::arrow_reader::statistics::StatisticsConverter;
 use parquet::basic::{ColumnOrder, Type as Physical};
 
 use super::bounds::{Bounds, UNCUT_STRING, lowered_floats};
-use crate::delta::Result;
-use crate::delta::model::schema::{Column, Kind};
-use crate::delta::rows::conform::Conformer;
-use crate::delta::rows::file::FileReader;
+use crate::rows::conform::Conformer;
+use crate::rows::file::FileReader;
 
 /// A column of a simple type, which the file stores as one.
 #[derive(Clone, Copy)]

@@ -1,11 +1,10 @@
 //! Rules out a batch whose text lacks what a `LIKE` needs. One search of all its bytes beats a search of each value.
 
 use arrow::array::{AsArray, RecordBatch};
-use deltalake::datafusion::logical_expr::Expr;
-use deltalake::datafusion::logical_expr::utils::split_conjunction;
+use datafusion::logical_expr::Expr;
+use datafusion::logical_expr::utils::split_conjunction;
+use deltaglass_sql::expr::semantics::functions::as_written;
 use memchr::memmem::Finder;
-
-use crate::delta::expr::semantics::functions::as_written;
 
 /// Text that a column holds in every row that passes.
 pub struct Needle {

@@ -4,15 +4,15 @@ use arrow::array::{Array, ArrayRef, BooleanArray, Datum, Scalar, StringArray};
 use arrow::compute::kernels::cmp;
 use arrow::datatypes::DataType;
 use arrow::error::ArrowError;
-use deltalake::datafusion::common::ScalarValue;
-use deltalake::datafusion::logical_expr::{BinaryExpr, Expr, Like, Operator};
+use datafusion::common::ScalarValue;
+use datafusion::logical_expr::{BinaryExpr, Expr, Like, Operator};
+use deltaglass_core::model::civil::Zone;
+use deltaglass_sql::expr::semantics::functions::{Function, as_written};
+use deltaglass_sql::expr::semantics::{canonical, convert};
 use hashbrown::HashMap;
 
 use super::bloom::Blooms;
 use super::bounds::Bounds;
-use crate::delta::expr::semantics::functions::{Function, as_written};
-use crate::delta::expr::semantics::{canonical, convert};
-use crate::delta::model::civil::Zone;
 
 /// A zone is some rows with statistics of their own: a file, a row group or a page.
 pub struct Pruner<'a> {

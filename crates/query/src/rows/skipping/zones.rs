@@ -2,16 +2,16 @@
 
 use std::ops::Range;
 
-use deltalake::datafusion::logical_expr::Expr;
+use datafusion::logical_expr::Expr;
+use deltaglass_core::{Result, guarded};
+use deltaglass_table::store::footer::{self, PageIndex};
 use itertools::Itertools;
 
 use super::bloom::Blooms;
 use super::leaf::Leaf;
 use super::prune::Pruner;
-use crate::delta::rows::file::FileReader;
-use crate::delta::rows::ranges::RowRanges;
-use crate::delta::store::footer::{self, PageIndex};
-use crate::delta::{Result, guarded};
+use crate::rows::file::FileReader;
+use crate::rows::ranges::RowRanges;
 
 /// A file with one row group of so few rows is read sooner than it is ruled out.
 const FEW_ROWS: u64 = 1000;

@@ -5,14 +5,14 @@
 
 use std::sync::Arc;
 
-use deltalake::datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
-use deltalake::datafusion::common::{Result, ScalarValue};
-use deltalake::datafusion::functions_aggregate::first_last::first_value;
-use deltalake::datafusion::logical_expr::expr::NullTreatment;
-use deltalake::datafusion::logical_expr::{
+use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
+use datafusion::common::{Result, ScalarValue};
+use datafusion::functions_aggregate::first_last::first_value;
+use datafusion::logical_expr::expr::NullTreatment;
+use datafusion::logical_expr::{
     Aggregate, Expr, ExprFunctionExt, LogicalPlan, LogicalPlanBuilder, Union, ident, lit, when,
 };
-use deltalake::datafusion::optimizer::{ApplyOrder, OptimizerConfig, OptimizerRule};
+use datafusion::optimizer::{ApplyOrder, OptimizerConfig, OptimizerRule};
 use itertools::Itertools;
 
 /// They ignore nulls, so a `FILTER` can become a null.

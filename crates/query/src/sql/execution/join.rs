@@ -4,21 +4,21 @@ use std::sync::Arc;
 
 use arrow::compute::SortOptions;
 use arrow::error::ArrowError;
-use deltalake::datafusion::common::{DataFusionError, JoinType, Result};
-use deltalake::datafusion::execution::{SendableRecordBatchStream, TaskContext};
-use deltalake::datafusion::physical_expr::projection::ProjectionExprs;
-use deltalake::datafusion::physical_expr::{LexOrdering, PhysicalSortExpr};
-use deltalake::datafusion::physical_plan::execution_plan::{replace_children_if_necessary, reset_plan_states};
-use deltalake::datafusion::physical_plan::joins::{HashJoinExec, PartitionMode, SortMergeJoinExec};
-use deltalake::datafusion::physical_plan::projection::ProjectionExec;
-use deltalake::datafusion::physical_plan::sorts::sort::SortExec;
-use deltalake::datafusion::physical_plan::{ExecutionPlanProperties, PhysicalExpr};
+use datafusion::common::{DataFusionError, JoinType, Result};
+use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::physical_expr::projection::ProjectionExprs;
+use datafusion::physical_expr::{LexOrdering, PhysicalSortExpr};
+use datafusion::physical_plan::execution_plan::{replace_children_if_necessary, reset_plan_states};
+use datafusion::physical_plan::joins::{HashJoinExec, PartitionMode, SortMergeJoinExec};
+use datafusion::physical_plan::projection::ProjectionExec;
+use datafusion::physical_plan::sorts::sort::SortExec;
+use datafusion::physical_plan::{ExecutionPlanProperties, PhysicalExpr};
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::driver::{Driver, Plan, sendable};
 use super::in_order::{gathered, partitions_of};
 use super::parallel::{Order, can_run_apart, limited};
-use crate::delta::sql::scan::ScanExec;
+use crate::sql::scan::ScanExec;
 
 /// `plan` is a hash join, which keeps its left input in memory.
 pub fn rewrite(plan: Plan, order: Order) -> Result<Plan> {

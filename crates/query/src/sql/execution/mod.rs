@@ -17,19 +17,19 @@ mod window;
 
 use std::sync::Arc;
 
-use deltalake::datafusion::common::config::ConfigNonZeroUsize;
-use deltalake::datafusion::execution::disk_manager::DiskManagerBuilder;
-use deltalake::datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
-use deltalake::datafusion::execution::{SendableRecordBatchStream, SessionState, SessionStateBuilder};
-use deltalake::datafusion::logical_expr::LogicalPlan;
-use deltalake::datafusion::physical_plan::execute_stream;
-
-pub use distinct::has_distinct_calls;
+use datafusion::common::config::ConfigNonZeroUsize;
+use datafusion::execution::disk_manager::DiskManagerBuilder;
+use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
+use datafusion::execution::{SendableRecordBatchStream, SessionState, SessionStateBuilder};
+use datafusion::logical_expr::LogicalPlan;
+use datafusion::physical_plan::execute_stream;
+use deltaglass_core::{Result, block_on};
 
 use super::{memory, optimizer};
-use crate::delta::{Result, block_on};
 use parallel::{Order, Rewriter};
 use sizing::Sizing;
+
+pub use distinct::has_distinct_calls;
 
 /// How many sorted runs are merged at once.
 const MERGED_RUNS: usize = 16;

@@ -5,28 +5,28 @@
 
 use std::sync::Arc;
 
-use deltalake::datafusion::common::Result;
-use deltalake::datafusion::common::tree_node::TreeNodeRecursion;
-use deltalake::datafusion::physical_expr_common::physical_expr::is_volatile;
-use deltalake::datafusion::physical_plan::aggregates::{AggregateExec, AggregateMode};
-use deltalake::datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
-use deltalake::datafusion::physical_plan::execution_plan::replace_children_if_necessary;
-use deltalake::datafusion::physical_plan::filter::FilterExec;
-use deltalake::datafusion::physical_plan::joins::HashJoinExec;
-use deltalake::datafusion::physical_plan::limit::{GlobalLimitExec, LocalLimitExec};
-use deltalake::datafusion::physical_plan::projection::ProjectionExec;
-use deltalake::datafusion::physical_plan::repartition::RepartitionExec;
-use deltalake::datafusion::physical_plan::sorts::sort::SortExec;
-use deltalake::datafusion::physical_plan::sorts::sort_preserving_merge::SortPreservingMergeExec;
-use deltalake::datafusion::physical_plan::windows::WindowAggExec;
-use deltalake::datafusion::physical_plan::{ExecutionPlan, InputOrderMode, Partitioning};
+use datafusion::common::Result;
+use datafusion::common::tree_node::TreeNodeRecursion;
+use datafusion::physical_expr_common::physical_expr::is_volatile;
+use datafusion::physical_plan::aggregates::{AggregateExec, AggregateMode};
+use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
+use datafusion::physical_plan::execution_plan::replace_children_if_necessary;
+use datafusion::physical_plan::filter::FilterExec;
+use datafusion::physical_plan::joins::HashJoinExec;
+use datafusion::physical_plan::limit::{GlobalLimitExec, LocalLimitExec};
+use datafusion::physical_plan::projection::ProjectionExec;
+use datafusion::physical_plan::repartition::RepartitionExec;
+use datafusion::physical_plan::sorts::sort::SortExec;
+use datafusion::physical_plan::sorts::sort_preserving_merge::SortPreservingMergeExec;
+use datafusion::physical_plan::windows::WindowAggExec;
+use datafusion::physical_plan::{ExecutionPlan, InputOrderMode, Partitioning};
 
 use super::driver::{Driver, Plan};
 use super::in_order::{gathered, partitions_of};
 use super::sizing::{Sizing, workers};
 use super::window::ByPartition;
 use super::{join, shortcuts, text_key};
-use crate::delta::sql::scan::ScanExec;
+use crate::sql::scan::ScanExec;
 
 /// Aggregates whose value does not depend on the order of the rows, but for a float's last digits.
 pub const ORDERLESS: [&str; 5] = ["count", "sum", "avg", "min", "max"];

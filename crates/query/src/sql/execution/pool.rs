@@ -4,8 +4,8 @@
 
 use std::fmt;
 
-use deltalake::datafusion::common::{DataFusionError, Result};
-use deltalake::datafusion::execution::memory_pool::{MemoryConsumer, MemoryLimit, MemoryPool, MemoryReservation};
+use datafusion::common::{DataFusionError, Result};
+use datafusion::execution::memory_pool::{MemoryConsumer, MemoryLimit, MemoryPool, MemoryReservation};
 use parking_lot::Mutex;
 
 /// A grouping keeps its keys in one array, and an array holds at most 2 GiB of text.

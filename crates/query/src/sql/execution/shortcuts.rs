@@ -2,30 +2,30 @@
 
 use std::sync::Arc;
 
-use deltalake::datafusion::common::{Result, ScalarValue};
-use deltalake::datafusion::physical_expr::projection::{ProjectionExpr, update_expr};
-use deltalake::datafusion::physical_expr::scalar_subquery::ScalarSubqueryExpr;
-use deltalake::datafusion::physical_expr::utils::{collect_columns, reassign_expr_columns};
-use deltalake::datafusion::physical_expr_common::physical_expr::is_volatile;
-use deltalake::datafusion::physical_plan::aggregates::{AggregateExec, AggregateMode};
-use deltalake::datafusion::physical_plan::execution_plan::replace_children_if_necessary;
-use deltalake::datafusion::physical_plan::expressions::{Literal, lit};
-use deltalake::datafusion::physical_plan::placeholder_row::PlaceholderRowExec;
-use deltalake::datafusion::physical_plan::projection::ProjectionExec;
-use deltalake::datafusion::physical_plan::sorts::sort::SortExec;
-use deltalake::datafusion::physical_plan::udaf::AggregateFunctionExpr;
-use deltalake::datafusion::physical_plan::{ExecutionPlan, PhysicalExpr};
+use datafusion::common::{Result, ScalarValue};
+use datafusion::physical_expr::projection::{ProjectionExpr, update_expr};
+use datafusion::physical_expr::scalar_subquery::ScalarSubqueryExpr;
+use datafusion::physical_expr::utils::{collect_columns, reassign_expr_columns};
+use datafusion::physical_expr_common::physical_expr::is_volatile;
+use datafusion::physical_plan::aggregates::{AggregateExec, AggregateMode};
+use datafusion::physical_plan::execution_plan::replace_children_if_necessary;
+use datafusion::physical_plan::expressions::{Literal, lit};
+use datafusion::physical_plan::placeholder_row::PlaceholderRowExec;
+use datafusion::physical_plan::projection::ProjectionExec;
+use datafusion::physical_plan::sorts::sort::SortExec;
+use datafusion::physical_plan::udaf::AggregateFunctionExpr;
+use datafusion::physical_plan::{ExecutionPlan, PhysicalExpr};
+use deltaglass_core::error;
+use deltaglass_table::log::FileId;
 use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::driver::Plan;
 use super::in_order::{gathered, partitions_of};
-use crate::delta::log::FileId;
-use crate::delta::rows::file::{Access, FileReader};
-use crate::delta::rows::scan::Scan;
-use crate::delta::rows::top::Top;
-use crate::delta::sql::scan::{ScanExec, Work};
-use crate::delta::{self, error};
+use crate::rows::file::{Access, FileReader};
+use crate::rows::scan::Scan;
+use crate::rows::top::Top;
+use crate::sql::scan::{ScanExec, Work};
 
 /// More rows than this lie on so many pages that reading the key first saves nothing.
 const MOST_TOP_ROWS: usize = 10_000;
@@ -62,7 +62,7 @@ fn counts_rows(call: &AggregateFunctionExpr) -> bool {
     call.fun().name() == "count" && !call.is_distinct() && call.expressions().iter().all(is_never_null)
 }
 
-fn live_rows(scan: &Scan, id: FileId) -> delta::Result<u64> {
+fn live_rows(scan: &Scan, id: FileId) -> deltaglass_core::Result<u64> {
     let file = scan.snapshot.file(id);
     if let Some(rows) = file.certain_rows(&scan.snapshot.table.store) {
         return Ok(rows);

@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use deltalake::datafusion::common::tree_node::TreeNodeRecursion;
-use deltalake::datafusion::datasource::source_as_provider;
-use deltalake::datafusion::logical_expr::LogicalPlan;
+use datafusion::common::tree_node::TreeNodeRecursion;
+use datafusion::datasource::source_as_provider;
+use datafusion::logical_expr::LogicalPlan;
+use deltaglass_core::Result;
+use deltaglass_table::log::DataFile;
 use itertools::Itertools;
 
-use crate::delta::Result;
-use crate::delta::log::DataFile;
-use crate::delta::rows::file::{Access, BATCH_BYTES, FileReader};
-use crate::delta::sql::bundles::Bundled;
-use crate::delta::sql::provider::Provider;
+use crate::rows::file::{Access, BATCH_BYTES, FileReader};
+use crate::sql::bundles::Bundled;
+use crate::sql::provider::Provider;
 
 const BATCH_ROWS: usize = 8192;
 /// The budget holds at least this many batches.

@@ -5,11 +5,11 @@ use std::pin::Pin;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use deltalake::datafusion::common::Result;
-use deltalake::datafusion::execution::{SpillFile, SpillWriter, TempFileFactory};
+use datafusion::common::Result;
+use datafusion::execution::{SpillFile, SpillWriter, TempFileFactory};
 use futures::Stream;
 
-use crate::delta::rows::spool::Scratch;
+use crate::rows::spool::Scratch;
 
 const BLOCK: u64 = 128 << 10;
 

@@ -9,23 +9,23 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, NullArray, RecordBatch};
 use arrow::compute::{SortColumn, concat, concat_batches};
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
-use deltalake::datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
-use deltalake::datafusion::common::utils::evaluate_partition_ranges;
-use deltalake::datafusion::common::{Result, ScalarValue};
-use deltalake::datafusion::execution::{SendableRecordBatchStream, TaskContext};
-use deltalake::datafusion::logical_expr::{Expr, LogicalPlan};
-use deltalake::datafusion::physical_expr::PhysicalSortExpr;
-use deltalake::datafusion::physical_expr::utils::collect_columns;
-use deltalake::datafusion::physical_plan::WindowExpr;
-use deltalake::datafusion::physical_plan::windows::WindowAggExec;
-use futures::stream::BoxStream;
-use futures::{StreamExt, TryStreamExt, stream};
+use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
+use datafusion::common::utils::evaluate_partition_ranges;
+use datafusion::common::{Result, ScalarValue};
+use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::logical_expr::{Expr, LogicalPlan};
+use datafusion::physical_expr::PhysicalSortExpr;
+use datafusion::physical_expr::utils::collect_columns;
+use datafusion::physical_plan::WindowExpr;
+use datafusion::physical_plan::windows::WindowAggExec;
+use deltaglass_core::Progress;
+use futures::stream::{self, BoxStream};
+use futures::{StreamExt, TryStreamExt};
 use itertools::Itertools;
 
 use super::driver::{Driver, Plan, sendable};
-use crate::delta::Progress;
-use crate::delta::rows::spool::Spool;
-use crate::delta::rows::{RowSource, batch_of};
+use crate::rows::spool::Spool;
+use crate::rows::{RowSource, batch_of};
 
 type Rows = BoxStream<'static, Result<RecordBatch>>;
 

@@ -2,16 +2,14 @@
 
 use std::sync::Arc;
 
-use deltalake::datafusion::common::tree_node::Transformed;
-use deltalake::datafusion::common::{DFSchema, FunctionalDependencies, JoinType, Result};
-use deltalake::datafusion::logical_expr::utils::{conjunction, split_conjunction_owned};
-use deltalake::datafusion::logical_expr::{
-    BinaryExpr, Expr, Filter, LogicalPlan, Operator, Projection, binary_expr, lit,
-};
-use deltalake::datafusion::optimizer::eliminate_cross_join::EliminateCrossJoin;
-use deltalake::datafusion::optimizer::optimize_projections::OptimizeProjections;
-use deltalake::datafusion::optimizer::push_down_filter::PushDownFilter;
-use deltalake::datafusion::optimizer::{OptimizerConfig, OptimizerRule};
+use datafusion::common::tree_node::Transformed;
+use datafusion::common::{DFSchema, FunctionalDependencies, JoinType, Result};
+use datafusion::logical_expr::utils::{conjunction, split_conjunction_owned};
+use datafusion::logical_expr::{BinaryExpr, Expr, Filter, LogicalPlan, Operator, Projection, binary_expr, lit};
+use datafusion::optimizer::eliminate_cross_join::EliminateCrossJoin;
+use datafusion::optimizer::optimize_projections::OptimizeProjections;
+use datafusion::optimizer::push_down_filter::PushDownFilter;
+use datafusion::optimizer::{OptimizerConfig, OptimizerRule};
 use itertools::Itertools;
 
 use super::Rewritten;

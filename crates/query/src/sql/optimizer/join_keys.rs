@@ -3,13 +3,11 @@
 //! A join has one rule for the nulls in all its keys, and DataFusion's optimizer mixes the keys of `=` and `<=>` under
 //! it. So `<=>` stays a test until the optimizer is done.
 
-use deltalake::datafusion::common::tree_node::Transformed;
-use deltalake::datafusion::common::{NullEquality, Result};
-use deltalake::datafusion::logical_expr::utils::{
-    can_hash, conjunction, find_valid_equijoin_key_pair, split_conjunction_owned,
-};
-use deltalake::datafusion::logical_expr::{Expr, ExprSchemable, Join, LogicalPlan, Operator};
-use deltalake::datafusion::optimizer::OptimizerConfig;
+use datafusion::common::tree_node::Transformed;
+use datafusion::common::{NullEquality, Result};
+use datafusion::logical_expr::utils::{can_hash, conjunction, find_valid_equijoin_key_pair, split_conjunction_owned};
+use datafusion::logical_expr::{Expr, ExprSchemable, Join, LogicalPlan, Operator};
+use datafusion::optimizer::OptimizerConfig;
 
 use super::Rewritten;
 

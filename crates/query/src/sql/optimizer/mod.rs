@@ -8,24 +8,24 @@ mod requirements;
 
 use std::sync::Arc;
 
-use deltalake::datafusion::common::Result;
-use deltalake::datafusion::common::tree_node::Transformed;
-use deltalake::datafusion::logical_expr::{Aggregate, Distinct, Expr, LogicalPlan};
-use deltalake::datafusion::optimizer::common_subexpr_eliminate::CommonSubexprEliminate;
-use deltalake::datafusion::optimizer::eliminate_filter::EliminateFilter;
-use deltalake::datafusion::optimizer::eliminate_limit::EliminateLimit;
-use deltalake::datafusion::optimizer::eliminate_outer_join::EliminateOuterJoin;
-use deltalake::datafusion::optimizer::optimize_unions::OptimizeUnions;
-use deltalake::datafusion::optimizer::propagate_empty_relation::PropagateEmptyRelation;
-use deltalake::datafusion::optimizer::push_down_limit::PushDownLimit;
-use deltalake::datafusion::optimizer::simplify_expressions::SimplifyExpressions;
-use deltalake::datafusion::optimizer::{ApplyOrder, OptimizerConfig, OptimizerRule};
-use deltalake::datafusion::physical_optimizer::PhysicalOptimizerRule;
-use deltalake::datafusion::physical_optimizer::combine_partial_final_agg::CombinePartialFinalAggregate;
-use deltalake::datafusion::physical_optimizer::ensure_coop::EnsureCooperative;
-use deltalake::datafusion::physical_optimizer::join_selection::JoinSelection;
-use deltalake::datafusion::physical_optimizer::projection_pushdown::ProjectionPushdown;
-use deltalake::datafusion::physical_optimizer::sanity_checker::SanityCheckPlan;
+use datafusion::common::Result;
+use datafusion::common::tree_node::Transformed;
+use datafusion::logical_expr::{Aggregate, Distinct, Expr, LogicalPlan};
+use datafusion::optimizer::common_subexpr_eliminate::CommonSubexprEliminate;
+use datafusion::optimizer::eliminate_filter::EliminateFilter;
+use datafusion::optimizer::eliminate_limit::EliminateLimit;
+use datafusion::optimizer::eliminate_outer_join::EliminateOuterJoin;
+use datafusion::optimizer::optimize_unions::OptimizeUnions;
+use datafusion::optimizer::propagate_empty_relation::PropagateEmptyRelation;
+use datafusion::optimizer::push_down_limit::PushDownLimit;
+use datafusion::optimizer::simplify_expressions::SimplifyExpressions;
+use datafusion::optimizer::{ApplyOrder, OptimizerConfig, OptimizerRule};
+use datafusion::physical_optimizer::PhysicalOptimizerRule;
+use datafusion::physical_optimizer::combine_partial_final_agg::CombinePartialFinalAggregate;
+use datafusion::physical_optimizer::ensure_coop::EnsureCooperative;
+use datafusion::physical_optimizer::join_selection::JoinSelection;
+use datafusion::physical_optimizer::projection_pushdown::ProjectionPushdown;
+use datafusion::physical_optimizer::sanity_checker::SanityCheckPlan;
 
 pub use join_keys::with_null_safe_keys;
 

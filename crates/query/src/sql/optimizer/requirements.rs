@@ -5,19 +5,19 @@
 
 use std::sync::Arc;
 
-use deltalake::datafusion::common::Result;
-use deltalake::datafusion::common::config::ConfigOptions;
-use deltalake::datafusion::common::tree_node::{Transformed, TreeNode};
-use deltalake::datafusion::execution::{SendableRecordBatchStream, TaskContext};
-use deltalake::datafusion::physical_expr::EquivalenceProperties;
-use deltalake::datafusion::physical_optimizer::PhysicalOptimizerRule;
-use deltalake::datafusion::physical_plan::aggregates::AggregateExec;
-use deltalake::datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
-use deltalake::datafusion::physical_plan::execution_plan::replace_children_if_necessary;
-use deltalake::datafusion::physical_plan::sorts::sort::SortExec;
-use deltalake::datafusion::physical_plan::{ExecutionPlanProperties, PlanProperties};
+use datafusion::common::Result;
+use datafusion::common::config::ConfigOptions;
+use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::physical_expr::EquivalenceProperties;
+use datafusion::physical_optimizer::PhysicalOptimizerRule;
+use datafusion::physical_plan::aggregates::AggregateExec;
+use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
+use datafusion::physical_plan::execution_plan::replace_children_if_necessary;
+use datafusion::physical_plan::sorts::sort::SortExec;
+use datafusion::physical_plan::{ExecutionPlanProperties, PlanProperties};
 
-use crate::delta::sql::execution::driver::{Driver, Plan};
+use crate::sql::execution::driver::{Driver, Plan};
 
 #[derive(Debug)]
 pub struct Requirements;

@@ -3,8 +3,8 @@
 //! DataFusion lets a sum wrap around, and loses its place in `min` and `max` at a NaN.
 
 use arrow::datatypes::DataType;
-use deltalake::datafusion::common::{DFSchema, Result};
-use deltalake::datafusion::logical_expr::{Expr, ExprSchemable, LogicalPlan};
+use datafusion::common::{DFSchema, Result};
+use datafusion::logical_expr::{Expr, ExprSchemable, LogicalPlan};
 
 use super::exact::converted;
 use super::functions::Function;

@@ -4,17 +4,16 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, PrimitiveArray};
 use arrow::compute::{CastOptions, cast_with_options};
-use arrow::datatypes::DataType::{self, *};
+use arrow::datatypes::DataType::*;
 use arrow::datatypes::{
-    ArrowPrimitiveType, Date32Type, Decimal128Type, Float32Type, Float64Type, Int64Type, TimeUnit,
+    ArrowPrimitiveType, DataType, Date32Type, Decimal128Type, Float32Type, Float64Type, Int64Type, TimeUnit,
     TimestampMicrosecondType,
 };
 use arrow::util::display::FormatOptions;
-
-use crate::delta::model::civil::{DAY_MICROS, Zone};
-use crate::delta::model::text::cell;
-use crate::delta::types::type_name;
-use crate::delta::{Error, Result, bail};
+use deltaglass_core::model::civil::{DAY_MICROS, Zone};
+use deltaglass_core::model::text::cell;
+use deltaglass_core::types::type_name;
+use deltaglass_core::{Result, bail};
 
 /// A value that does not fit becomes null if `is_lenient`, and is otherwise an error.
 pub fn convert(values: &ArrayRef, wanted: &DataType, is_lenient: bool) -> Result<ArrayRef> {
@@ -23,7 +22,7 @@ pub fn convert(values: &ArrayRef, wanted: &DataType, is_lenient: bool) -> Result
         return Ok(converted);
     }
     let row = (0..values.len()).find(|&row| values.is_valid(row) && converted.is_null(row)).unwrap_or(0);
-    let value = crate::words::clipped(&cell(values, row)?.unwrap_or_default(), 60).into_owned();
+    let value = deltaglass_core::words::clipped(&cell(values, row)?.unwrap_or_default(), 60).into_owned();
     let name = type_name(wanted);
     bail!(Invalid, "{value} overflows the type {name}.", hint = "Use a wider type, or TRY_CAST to get null.")
 }
@@ -74,10 +73,4 @@ where
     let digits = arrow_cast(decimals, &Utf8, true)?;
     let floats: PrimitiveArray<T> = digits.as_string::<i32>().iter().map(|text| text?.parse().ok()).collect();
     Ok(Arc::new(floats))
-}
-
-impl From<Error> for deltalake::datafusion::common::DataFusionError {
-    fn from(error: Error) -> Self {
-        Self::External(Box::new(error))
-    }
 }

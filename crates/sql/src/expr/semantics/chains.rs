@@ -1,9 +1,9 @@
 //! Keeps the time to plan an expression in proportion to its length.
 
-use deltalake::datafusion::common::Result;
-use deltalake::datafusion::common::tree_node::{Transformed, TreeNode};
-use deltalake::datafusion::logical_expr::utils::split_binary_owned;
-use deltalake::datafusion::logical_expr::{Expr, Operator, binary_expr};
+use datafusion::common::Result;
+use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::logical_expr::utils::split_binary_owned;
+use datafusion::logical_expr::{Expr, Operator, binary_expr};
 
 /// A chain up to this long keeps the shape in which it was written.
 const SHORT_CHAIN: usize = 16;

@@ -1,10 +1,10 @@
 //! Swaps each operation that DataFusion could get wrong, in an expression whose types are settled.
 
 use arrow::datatypes::DataType;
-use deltalake::datafusion::common::{DFSchema, Result};
-use deltalake::datafusion::logical_expr::binary::BinaryTypeCoercer;
-use deltalake::datafusion::logical_expr::expr::Sort;
-use deltalake::datafusion::logical_expr::{BinaryExpr, Expr, ExprSchemable, Operator};
+use datafusion::common::{DFSchema, Result};
+use datafusion::logical_expr::binary::BinaryTypeCoercer;
+use datafusion::logical_expr::expr::Sort;
+use datafusion::logical_expr::{BinaryExpr, Expr, ExprSchemable, Operator};
 
 use super::functions::{ArithmeticStep, Function};
 use super::{each_part, floats, replace};

@@ -6,17 +6,17 @@ use arrow::array::{ArrayRef, AsArray, Datum};
 use arrow::compute::kernels::numeric;
 use arrow::datatypes::{DataType, Decimal128Type, Decimal256Type, Field, FieldRef};
 use arrow::error::ArrowError;
-use deltalake::datafusion::common::{DataFusionError, Result, ScalarValue};
-use deltalake::datafusion::logical_expr::expr::ScalarFunction;
-use deltalake::datafusion::logical_expr::{
+use datafusion::common::{DataFusionError, Result, ScalarValue};
+use datafusion::logical_expr::expr::ScalarFunction;
+use datafusion::logical_expr::{
     ColumnarValue, Expr, Operator, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
 };
-use deltalake::datafusion::physical_expr_common::datum::apply;
+use datafusion::physical_expr_common::datum::apply;
+use deltaglass_core::error;
+use deltaglass_core::types::type_name;
 use itertools::Itertools;
 
 use super::{casts, floats};
-use crate::delta::error;
-use crate::delta::types::type_name;
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Function {

@@ -15,14 +15,14 @@ mod subqueries;
 use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
-use deltalake::datafusion::common::config::ConfigOptions;
-use deltalake::datafusion::common::tree_node::{Transformed, TreeNode};
-use deltalake::datafusion::common::{DFSchema, Result};
-use deltalake::datafusion::logical_expr::simplify::SimplifyContext;
-use deltalake::datafusion::logical_expr::{Expr, LogicalPlan};
-use deltalake::datafusion::optimizer::AnalyzerRule;
-use deltalake::datafusion::optimizer::analyzer::type_coercion::TypeCoercionRewriter;
-use deltalake::datafusion::optimizer::simplify_expressions::ExprSimplifier;
+use datafusion::common::config::ConfigOptions;
+use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::common::{DFSchema, Result};
+use datafusion::logical_expr::simplify::SimplifyContext;
+use datafusion::logical_expr::{Expr, LogicalPlan};
+use datafusion::optimizer::AnalyzerRule;
+use datafusion::optimizer::analyzer::type_coercion::TypeCoercionRewriter;
+use datafusion::optimizer::simplify_expressions::ExprSimplifier;
 
 pub use casts::convert;
 pub use exact::is_arithmetic;

@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use deltalake::datafusion::common::tree_node::Transformed;
-use deltalake::datafusion::common::{DFSchema, NullEquality, Result};
-use deltalake::datafusion::functions_window::row_number::row_number;
-use deltalake::datafusion::logical_expr::expr_rewriter::NamePreserver;
-use deltalake::datafusion::logical_expr::utils::merge_schema;
-use deltalake::datafusion::logical_expr::{
+use datafusion::common::tree_node::Transformed;
+use datafusion::common::{DFSchema, NullEquality, Result};
+use datafusion::functions_window::row_number::row_number;
+use datafusion::logical_expr::expr_rewriter::NamePreserver;
+use datafusion::logical_expr::utils::merge_schema;
+use datafusion::logical_expr::{
     Distinct, Expr, ExprFunctionExt, Join, JoinType, LogicalPlan, LogicalPlanBuilder, Projection, ident,
 };
-use deltalake::datafusion::optimizer::analyzer::type_coercion::TypeCoercionRewriter;
+use datafusion::optimizer::analyzer::type_coercion::TypeCoercionRewriter;
 
 use super::exact::{self, make_canonical};
 use super::{aggregates, each_child};

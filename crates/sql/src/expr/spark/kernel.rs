@@ -6,16 +6,16 @@ use std::sync::Arc;
 
 use arrow::array::ArrayRef;
 use arrow::datatypes::DataType;
-use deltalake::datafusion::common::{self, ScalarValue};
-use deltalake::datafusion::logical_expr::{
+use datafusion::common::{self, ScalarValue};
+use datafusion::logical_expr::{
     ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
 };
+use deltaglass_core::{ErrorKind, Result, bail};
 use itertools::Itertools;
 
 use super::term::Term;
 use super::values::columns::{column_of, values_of};
 use super::values::{Type, Value};
-use crate::delta::{ErrorKind, Result, bail};
 
 /// What one function may give for one batch of rows.
 const MAX_BYTES: usize = 1 << 30;

@@ -13,17 +13,16 @@ mod values;
 use std::sync::Arc;
 
 use arrow::array::{Array, RecordBatch};
-use deltalake::datafusion::catalog::{MemTable, TableProvider};
+use datafusion::catalog::{MemTable, TableProvider};
+use deltaglass_core::Result;
+use deltaglass_core::model::schema::Schema;
+use deltaglass_core::model::time::At;
 
 pub use plan::{assignment, condition, logged_condition, statement};
 pub use recursion::Recursion;
 pub use syntax::{Listing, Topic, table_name};
 pub use values::Type;
 pub use values::display::float_text;
-
-use crate::delta::Result;
-use crate::delta::model::schema::Schema;
-use crate::delta::model::time::At;
 
 /// Where a query's tables come from.
 pub trait Catalog {

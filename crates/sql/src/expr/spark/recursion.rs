@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
-use deltalake::datafusion::catalog::{MemTable, TableProvider};
-use deltalake::datafusion::common::tree_node::{Transformed, TreeNodeRecursion};
-use deltalake::datafusion::datasource::{provider_as_source, source_as_provider};
-use deltalake::datafusion::logical_expr::{LogicalPlan, TableScan};
-
-use crate::delta::Result;
+use datafusion::catalog::{MemTable, TableProvider};
+use datafusion::common::tree_node::{Transformed, TreeNodeRecursion};
+use datafusion::datasource::{provider_as_source, source_as_provider};
+use datafusion::logical_expr::{LogicalPlan, TableScan};
+use deltaglass_core::Result;
 
 #[derive(Debug)]
 pub struct Recursion {

@@ -2,18 +2,18 @@
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::Schema;
-use deltalake::datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
-use deltalake::datafusion::common::{DFSchema, ScalarValue};
-use deltalake::datafusion::logical_expr::{Cast, Expr, cast, lit};
+use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
+use datafusion::common::{DFSchema, ScalarValue};
+use datafusion::logical_expr::{Cast, Expr, cast, lit};
+use deltaglass_core::{Result, bail};
 
 use super::kernel::{self, Call};
 use super::values::coercion::{common, require_computable};
 use super::values::columns::{column_of, values_of};
 use super::values::{Type, Value, casts, decimals};
-use crate::delta::expr::limits::MAX_TOKENS;
-use crate::delta::expr::limits::{MAX_NESTING, too_nested};
-use crate::delta::expr::semantics::{self, is_arithmetic};
-use crate::delta::{Result, bail, expr};
+use crate::expr;
+use crate::expr::limits::{MAX_NESTING, MAX_TOKENS, too_nested};
+use crate::expr::semantics::{self, is_arithmetic};
 
 #[derive(Debug, Clone)]
 pub struct Term {

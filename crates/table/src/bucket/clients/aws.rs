@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use deltaglass_core::Result;
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Key, AwsCredential};
 
 use super::aws_profile::Profiles;
@@ -10,10 +11,9 @@ use super::{
     ADVICE_ON_CATALOG, ADVICE_ON_MACHINE, ADVICE_ON_NONE, Client, Explained, RETRIES, Setup, built, client_options,
     no_credentials,
 };
-use crate::delta::Result;
-use crate::delta::bucket::connection::{CUSTOMER_KEY, ENCRYPTION, KMS_KEY};
-use crate::delta::bucket::vending::Keys;
-use crate::delta::bucket::{Cloud, SignIn};
+use crate::bucket::connection::{CUSTOMER_KEY, ENCRYPTION, KMS_KEY};
+use crate::bucket::vending::Keys;
+use crate::bucket::{Cloud, SignIn};
 
 const KEYS: [Key; 2] = [Key::AccessKeyId, Key::SecretAccessKey];
 const CREDENTIALS: [Key; 5] =

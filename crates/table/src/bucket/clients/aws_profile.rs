@@ -16,18 +16,17 @@ use aws_runtime::env_config::property::PropertiesKey;
 use aws_smithy_http_client::proxy::ProxyConfig;
 use aws_smithy_http_client::tls::rustls_provider::CryptoMode;
 use aws_smithy_http_client::{Connector, tls};
+use deltaglass_core::runtime::network;
+use deltaglass_core::{Error, Progress, Result, bail, error, words};
 use itertools::Itertools;
 use object_store::CredentialProvider;
 use object_store::aws::AwsCredential;
 use reqwest::Certificate;
 
 use super::no_credentials;
-use crate::delta::bucket::transport::is_on;
-use crate::delta::bucket::vending::check_for_header;
-use crate::delta::bucket::{Cloud, errors, root_cause, tls_fault};
-use crate::delta::runtime::network;
-use crate::delta::{Error, Progress, Result, bail, error};
-use crate::words;
+use crate::bucket::transport::is_on;
+use crate::bucket::vending::check_for_header;
+use crate::bucket::{Cloud, errors, root_cause, tls_fault};
 
 /// Credentials are renewed this long before they expire.
 const MARGIN: Duration = Duration::from_secs(120);

@@ -5,6 +5,7 @@ use std::env;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use deltaglass_core::{Error, Result, bail};
 use object_store::CredentialProvider;
 use object_store::azure::{AzureConfigKey as Key, AzureCredential, AzureCredentialProvider, MicrosoftAzureBuilder};
 use object_store::client::HttpClient;
@@ -18,10 +19,9 @@ use super::{
     ADVICE_ON_CATALOG, ADVICE_ON_MACHINE, ADVICE_ON_NONE, Client, Explained, RETRIES, Setup, built, client_options,
     no_credentials,
 };
-use crate::delta::bucket::azure_host::AzureHost;
-use crate::delta::bucket::vending::Keys;
-use crate::delta::bucket::{Cloud, Connection, ObjectUrl, SignIn, registry};
-use crate::delta::{Error, Result, bail};
+use crate::bucket::azure_host::AzureHost;
+use crate::bucket::vending::Keys;
+use crate::bucket::{Cloud, Connection, ObjectUrl, SignIn, registry};
 
 const CREDENTIALS: [Key; 5] = [Key::AccessKey, Key::SasKey, Key::Token, Key::ClientSecret, Key::FederatedTokenFile];
 /// These are good for one account, and mean nothing or harm in another.

@@ -9,8 +9,8 @@ use object_store::client::{HttpClient, HttpRequestBody};
 use object_store::path::Path;
 use url::Url;
 
-use crate::delta::bucket::azure_host::AzureHost;
-use crate::delta::bucket::errors::wrapped;
+use crate::bucket::azure_host::AzureHost;
+use crate::bucket::errors::wrapped;
 
 pub struct Blobs {
     /// The account's host in its cloud, whatever endpoint stands in for that.

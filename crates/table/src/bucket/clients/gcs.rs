@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::{env, fs};
 
+use deltaglass_core::{Result, bail};
 use object_store::StaticCredentialProvider;
 use object_store::gcp::{GcpCredential, GoogleCloudStorageBuilder, GoogleConfigKey as Key};
 use serde_json::Value;
@@ -13,9 +14,8 @@ use super::{
     ADVICE_ON_CATALOG, ADVICE_ON_MACHINE, ADVICE_ON_NONE, Client, Explained, RETRIES, Setup, built, client_options,
     no_credentials,
 };
-use crate::delta::bucket::vending::Keys;
-use crate::delta::bucket::{Cloud, SignIn};
-use crate::delta::{Result, bail};
+use crate::bucket::vending::Keys;
+use crate::bucket::{Cloud, SignIn};
 
 const CREDENTIALS: [Key; 3] = [Key::ServiceAccount, Key::ServiceAccountKey, Key::ApplicationCredentials];
 

@@ -4,12 +4,12 @@
 
 use std::time::Duration;
 
+use deltaglass_core::{ENGINE_NAME, Result};
 use reqwest::{Certificate, NoProxy, Proxy, redirect};
 
 use super::options::{OptionKey, Options};
-use crate::delta::bucket::errors;
-use crate::delta::bucket::transport::is_on;
-use crate::delta::{ENGINE_NAME, Result};
+use crate::bucket::errors;
+use crate::bucket::transport::is_on;
 
 const CONNECTING: Duration = Duration::from_secs(5);
 

@@ -13,13 +13,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use deltaglass_core::{Error, Result, error};
 use object_store::list::PaginatedListStore;
 use object_store::{BackoffConfig, ClientOptions, CredentialProvider, ObjectStore, RetryConfig};
 
 use super::transport::Transport;
 use super::vending::Lease;
 use super::{Cloud, Connection, ObjectUrl, Traffic, errors};
-use crate::delta::{Error, Result, error};
 use options::{OptionKey, Options};
 
 /// Gives up after some ten seconds, where the default takes three minutes.

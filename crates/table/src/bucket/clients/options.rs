@@ -3,13 +3,13 @@
 use std::hash::Hash;
 use std::str::FromStr;
 
+use deltaglass_core::{Result, bail, error};
 use hashbrown::HashMap;
 
-use crate::delta::bucket::Connection;
-use crate::delta::bucket::connection::is_secret;
-use crate::delta::bucket::transport::{SHORTEST_SECRET, is_on};
-use crate::delta::bucket::vending::fits_header;
-use crate::delta::{Result, bail, error};
+use crate::bucket::Connection;
+use crate::bucket::connection::is_secret;
+use crate::bucket::transport::{SHORTEST_SECRET, is_on};
+use crate::bucket::vending::fits_header;
 
 /// The options of `object_store` for one cloud.
 pub trait OptionKey: FromStr + AsRef<str> + Copy + Eq + Hash {}

@@ -6,14 +6,14 @@ pub(super) mod shares;
 use std::ops::ControlFlow;
 
 use arrow::array::{Array, StructArray};
+use deltaglass_core::model::definition::Metadata;
+use deltaglass_core::model::text::{Cells, Nulls};
+use deltaglass_core::{Error, Progress, Result, error, uninterrupted};
 
 use super::actions::{Actions, DataFile};
 use super::lines::each_line;
 use super::names::LOG;
-use crate::delta::model::definition::Metadata;
-use crate::delta::model::text::{Cells, Nulls};
-use crate::delta::store::{self, Store};
-use crate::delta::{Error, Progress, Result, error, uninterrupted};
+use crate::store::{self, Store};
 use plain_adds::PlainAdds;
 use shares::Projection;
 

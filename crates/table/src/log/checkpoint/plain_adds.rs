@@ -3,10 +3,10 @@
 //! A row with anything unusual is left to be read as JSON, which decides what is valid and words every error.
 
 use arrow::array::{Array, AsArray, BooleanArray, Int64Array, StringArray, StringViewArray, StructArray};
+use deltaglass_core::model::text::{Cells, Nulls};
 
 use super::shares::field_at;
-use crate::delta::log::actions::{Counted, FileAction, Raw, records_in};
-use crate::delta::model::text::{Cells, Nulls};
+use crate::log::actions::{Counted, FileAction, Raw, records_in};
 
 pub struct PlainAdds<'a> {
     /// A plain row has all of these, and none of the others.

@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use arrow::array::{Array, AsArray, StructArray};
 use arrow::datatypes::{DataType, Field, FieldRef, Fields, Schema};
+use deltaglass_core::{Progress, Result};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder, RowSelection,
 };
 use rayon::prelude::*;
 
-use crate::delta::store::footer::{self, PageIndex};
-use crate::delta::store::{Store, StoredFile};
-use crate::delta::{Progress, Result};
+use crate::store::footer::{self, PageIndex};
+use crate::store::{Store, StoredFile};
 
 const LEAST_SHARE_ROWS: u64 = 4096;
 

@@ -2,13 +2,13 @@
 
 use std::collections::VecDeque;
 
+use deltaglass_core::model::schema::Column;
 use hashbrown::HashMap;
 use hashbrown::hash_map::Entry;
 use parking_lot::Mutex;
 
 use super::ColumnStats;
-use crate::delta::log::FileId;
-use crate::delta::model::schema::Column;
+use crate::log::FileId;
 
 /// Each takes about 60 bytes. The newest column stays, however many files it has.
 const MOST_ENTRIES: usize = 1 << 20;

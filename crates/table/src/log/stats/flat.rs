@@ -55,7 +55,7 @@ impl<'a> Sections<'a> {
 mod tests {
     use super::super::FileStats;
     use super::*;
-    use crate::delta::model::schema::{Column, Kind};
+    use deltaglass_core::model::schema::{Column, Kind};
 
     #[test]
     fn whatever_it_finds_a_whole_parse_finds_too() {

@@ -5,18 +5,18 @@ mod flat;
 mod reading;
 
 use arrow::datatypes::DataType;
+use deltaglass_core::model::schema::{Column, Kind, Schema};
+use deltaglass_core::{Progress, Result};
 use hashbrown::HashMap;
 use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-pub use cache::Cache;
-
 use super::raw::RawAdd;
 use super::{FileId, Index};
-use crate::delta::model::schema::{Column, Kind, Schema};
-use crate::delta::store::Store;
-use crate::delta::{Progress, Result};
+use crate::store::Store;
+
+pub use cache::Cache;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct ColumnStats {

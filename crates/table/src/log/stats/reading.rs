@@ -6,6 +6,9 @@ use std::ops::ControlFlow;
 use arrow::array::{Array, AsArray, StructArray};
 use arrow::buffer::NullBuffer;
 use arrow::datatypes::DataType;
+use deltaglass_core::model::schema::Column;
+use deltaglass_core::model::text::{Cells, Nulls};
+use deltaglass_core::{Progress, Result};
 use hashbrown::HashMap;
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -13,15 +16,12 @@ use serde::Deserialize;
 
 use super::flat::{Key, Sections};
 use super::{ColumnStats, FileStats};
-use crate::delta::log::actions::decode_path;
-use crate::delta::log::checkpoint::shares::{Projection, field_at};
-use crate::delta::log::lines::each_line;
-use crate::delta::log::names::commit_path;
-use crate::delta::log::{FileId, Index, checkpoint, raw};
-use crate::delta::model::schema::Column;
-use crate::delta::model::text::{Cells, Nulls};
-use crate::delta::store::Store;
-use crate::delta::{Progress, Result};
+use crate::log::actions::decode_path;
+use crate::log::checkpoint::shares::{Projection, field_at};
+use crate::log::lines::each_line;
+use crate::log::names::commit_path;
+use crate::log::{FileId, Index, checkpoint, raw};
+use crate::store::Store;
 
 /// Some files, each with an entry for each wanted column.
 pub type Found = Vec<(FileId, Vec<ColumnStats>)>;

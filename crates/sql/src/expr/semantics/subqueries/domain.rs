@@ -5,22 +5,22 @@
 
 use std::sync::Arc;
 
-use deltalake::datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
-use deltalake::datafusion::common::{JoinType, NullEquality, Result};
-use deltalake::datafusion::functions_window::row_number::row_number;
-use deltalake::datafusion::logical_expr::expr::Sort;
-use deltalake::datafusion::logical_expr::utils::{conjunction, split_conjunction};
-use deltalake::datafusion::logical_expr::{
+use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
+use datafusion::common::{JoinType, NullEquality, Result};
+use datafusion::functions_window::row_number::row_number;
+use datafusion::logical_expr::expr::Sort;
+use datafusion::logical_expr::utils::{conjunction, split_conjunction};
+use datafusion::logical_expr::{
     Aggregate, BinaryExpr, Distinct, Expr, ExprFunctionExt, ExprSchemable, FetchType, Filter, GroupingSet, Join, Limit,
     LogicalPlan, LogicalPlanBuilder, Operator, SkipType, Union, Window, WindowFrame, binary_expr, ident, lit, when,
 };
+use deltaglass_core::{Error, error};
 use itertools::Itertools;
 
 use super::seen_from_outside;
 use super::steps::{Names, columns_of, filtered, joined, projected, reads, with_columns};
-use crate::delta::expr::semantics::each_part;
-use crate::delta::expr::spark::Type;
-use crate::delta::{Error, error};
+use crate::expr::semantics::each_part;
+use crate::expr::spark::Type;
 
 pub struct Domain<'a> {
     outer: LogicalPlan,

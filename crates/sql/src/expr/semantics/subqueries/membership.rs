@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use deltalake::datafusion::common::{ExprSchema, Result, ScalarValue};
-use deltalake::datafusion::functions_aggregate::expr_fn::bool_or;
-use deltalake::datafusion::logical_expr::expr::{Exists, InSubquery};
-use deltalake::datafusion::logical_expr::{Expr, LogicalPlan, ident, lit, when};
+use datafusion::common::{ExprSchema, Result, ScalarValue};
+use datafusion::functions_aggregate::expr_fn::bool_or;
+use datafusion::logical_expr::expr::{Exists, InSubquery};
+use datafusion::logical_expr::{Expr, LogicalPlan, ident, lit, when};
 
 use super::Outer;
 use super::steps::{columns_of, filtered, subquery, total, with_columns};
-use crate::delta::expr::semantics::each_part;
+use crate::expr::semantics::each_part;
 
 pub struct Membership {
     is_found: Expr,

@@ -8,15 +8,15 @@ mod steps;
 
 use std::sync::Arc;
 
-use deltalake::datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
-use deltalake::datafusion::common::{Column, DFSchema, JoinType, Result};
-use deltalake::datafusion::functions_aggregate::count::count;
-use deltalake::datafusion::logical_expr::expr::Exists;
-use deltalake::datafusion::logical_expr::utils::{conjunction, split_conjunction_owned};
-use deltalake::datafusion::logical_expr::{Expr, Filter, Join, LogicalPlan, LogicalPlanBuilder, ident, lit};
+use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
+use datafusion::common::{Column, DFSchema, JoinType, Result};
+use datafusion::functions_aggregate::count::count;
+use datafusion::logical_expr::expr::Exists;
+use datafusion::logical_expr::utils::{conjunction, split_conjunction_owned};
+use datafusion::logical_expr::{Expr, Filter, Join, LogicalPlan, LogicalPlanBuilder, ident, lit};
+use deltaglass_core::error;
 use itertools::Itertools;
 
-use crate::delta::error;
 use domain::Domain;
 use steps::{Names, columns_of, filtered, joined, outer_columns, projected, reads, total, with_columns};
 

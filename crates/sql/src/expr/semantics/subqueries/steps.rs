@@ -3,9 +3,9 @@
 use std::cell::Cell;
 use std::sync::Arc;
 
-use deltalake::datafusion::common::{Column, DFSchema, JoinConstraint, JoinType, NullEquality, Result, Spans};
-use deltalake::datafusion::logical_expr::utils::conjunction;
-use deltalake::datafusion::logical_expr::{Aggregate, Expr, Filter, Join, LogicalPlan, Projection, Subquery, lit};
+use datafusion::common::{Column, DFSchema, JoinConstraint, JoinType, NullEquality, Result, Spans};
+use datafusion::logical_expr::utils::conjunction;
+use datafusion::logical_expr::{Aggregate, Expr, Filter, Join, LogicalPlan, Projection, Subquery, lit};
 
 #[derive(Default)]
 pub struct Names {

@@ -4,11 +4,12 @@ use std::cmp::Ordering;
 use std::sync::Arc;
 
 use arrow::datatypes::i256;
-use deltalake::datafusion::functions_aggregate::{
+use datafusion::functions_aggregate::{
     array_agg, average, bit_and_or_xor, bool_and_or, count, first_last, grouping, min_max, sum,
 };
-use deltalake::datafusion::logical_expr::expr::{AggregateFunction, NullTreatment, Sort};
-use deltalake::datafusion::logical_expr::{AggregateUDF, Expr, cast, lit};
+use datafusion::logical_expr::expr::{AggregateFunction, NullTreatment, Sort};
+use datafusion::logical_expr::{AggregateUDF, Expr, cast, lit};
+use deltaglass_core::{Error, Result, bail};
 use itertools::{Itertools, izip};
 
 use super::arithmetic::{Exact, Operation};
@@ -16,11 +17,10 @@ use super::conditions::extreme;
 use super::structs::struct_of;
 use super::windows::{self, Window};
 use super::{Body, Library, arrays, call, library};
-use crate::delta::expr::spark::kernel::Call;
-use crate::delta::expr::spark::term::Term;
-use crate::delta::expr::spark::values::coercion::require_ordered;
-use crate::delta::expr::spark::values::{Type, Value, decimals, overflow};
-use crate::delta::{Error, Result, bail};
+use crate::expr::spark::kernel::Call;
+use crate::expr::spark::term::Term;
+use crate::expr::spark::values::coercion::require_ordered;
+use crate::expr::spark::values::{Type, Value, decimals, overflow};
 
 /// They take `WITHIN GROUP (ORDER BY …)`.
 const ORDERED: [&str; 4] = ["listagg", "string_agg", "percentile_cont", "percentile_disc"];

@@ -1,14 +1,15 @@
 //! `+`, `-`, `*`, `/` and the remainders, on numbers.
 
+use Operation::*;
 use arrow::datatypes::i256;
-use deltalake::datafusion::logical_expr::{Operator, binary_expr};
+use datafusion::logical_expr::{Operator, binary_expr};
+use deltaglass_core::{Error, Result, error};
 
 use super::{Library, calendar};
-use crate::delta::expr::spark::kernel::Call;
-use crate::delta::expr::spark::term::{Term, unified};
-use crate::delta::expr::spark::values::decimals::{self, Rounding};
-use crate::delta::expr::spark::values::{Type, Value, overflow};
-use crate::delta::{Error, Result, error};
+use crate::expr::spark::kernel::Call;
+use crate::expr::spark::term::{Term, unified};
+use crate::expr::spark::values::decimals::{self, Rounding};
+use crate::expr::spark::values::{Type, Value, overflow};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Operation {
@@ -22,8 +23,6 @@ pub enum Operation {
     /// `pmod`
     Modulo,
 }
-
-use Operation::*;
 
 pub fn add(library: &mut Library) {
     for (signature, operation) in [

@@ -2,16 +2,16 @@
 
 use std::collections::BTreeSet;
 
+use deltaglass_core::{Error, Result, bail, error};
 use itertools::Itertools;
 
 use super::Library;
 use super::conditions::extreme;
 use super::sequences::sequence;
-use crate::delta::expr::spark::kernel::{Call, Outcome, check_bytes};
-use crate::delta::expr::spark::term::{Term, unified};
-use crate::delta::expr::spark::values::coercion::{common, require_ordered};
-use crate::delta::expr::spark::values::{Member, Type, Value};
-use crate::delta::{Error, Result, bail, error};
+use crate::expr::spark::kernel::{Call, Outcome, check_bytes};
+use crate::expr::spark::term::{Term, unified};
+use crate::expr::spark::values::coercion::{common, require_ordered};
+use crate::expr::spark::values::{Member, Type, Value};
 
 pub fn add(library: &mut Library) {
     library.build("array(any...)", |mut call| {
@@ -193,7 +193,7 @@ pub fn out_of_bounds(index: i64, length: usize) -> Error {
     error!(
         Invalid,
         "the index {index} is out of bounds for {}.",
-        crate::words::count(length, "element"),
+        deltaglass_core::words::count(length, "element"),
         hint = "get and try_element_at give null for it."
     )
 }

@@ -2,15 +2,15 @@
 
 use std::sync::{Arc, LazyLock};
 
-use deltalake::datafusion::functions::{crypto, math, string};
-use deltalake::datafusion::logical_expr::ScalarUDF;
+use datafusion::functions::{crypto, math, string};
+use datafusion::logical_expr::ScalarUDF;
+use deltaglass_core::{Error, Result, bail};
 
 use super::Library;
 use super::signature::Signature;
-use crate::delta::expr::spark::kernel::Call;
-use crate::delta::expr::spark::term::Term;
-use crate::delta::expr::spark::values::Type;
-use crate::delta::{Error, Result, bail};
+use crate::expr::spark::kernel::Call;
+use crate::expr::spark::term::Term;
+use crate::expr::spark::values::Type;
 
 /// Each goes by its first name in the Spark crate.
 const OF_SPARK: [&str; 20] = [

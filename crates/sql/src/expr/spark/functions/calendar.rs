@@ -1,14 +1,14 @@
 //! Arithmetic on dates, timestamps and intervals.
 
 use arrow::datatypes::i256;
+use deltaglass_core::Result;
+use deltaglass_core::model::civil::DAY_MICROS;
 
-use super::arithmetic::Operation::{self, *};
-use super::arithmetic::{Exact, by_zero, of_integers, unfit};
-use crate::delta::Result;
-use crate::delta::expr::spark::kernel::Call;
-use crate::delta::expr::spark::term::{Term, unified};
-use crate::delta::expr::spark::values::{Type, Unit, Value, decimals, overflow, times};
-use crate::delta::model::civil::DAY_MICROS;
+use super::arithmetic::Operation::*;
+use super::arithmetic::{Exact, Operation, by_zero, of_integers, unfit};
+use crate::expr::spark::kernel::Call;
+use crate::expr::spark::term::{Term, unified};
+use crate::expr::spark::values::{Type, Unit, Value, decimals, overflow, times};
 
 pub fn apply(operation: Operation, mut call: Call) -> Result<Term> {
     let is_interval = |kind: &Type| matches!(kind, Type::Interval(..));

@@ -5,19 +5,19 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions, UInt32Array};
 use arrow::compute::take;
 use arrow::datatypes::{Field, Schema, SchemaRef};
-use deltalake::datafusion::common::DFSchema;
-use deltalake::datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
-use deltalake::datafusion::logical_expr::{ColumnarValue, Expr, ident};
-use deltalake::datafusion::physical_plan::PhysicalExpr;
+use datafusion::common::DFSchema;
+use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
+use datafusion::logical_expr::{ColumnarValue, Expr, ident};
+use datafusion::physical_plan::PhysicalExpr;
+use deltaglass_core::{Result, bail};
 use itertools::Itertools;
 
 use super::lambdas::{Bind, Calls, Lambda};
-use crate::delta::expr::spark::kernel::{Call, check_bytes, each_row};
-use crate::delta::expr::spark::term::Term;
-use crate::delta::expr::spark::values::columns::{column_of, values_of};
-use crate::delta::expr::spark::values::{Type, Value};
-use crate::delta::expr::{self, semantics};
-use crate::delta::{Result, bail};
+use crate::expr::spark::kernel::{Call, check_bytes, each_row};
+use crate::expr::spark::term::Term;
+use crate::expr::spark::values::columns::{column_of, values_of};
+use crate::expr::spark::values::{Type, Value};
+use crate::expr::{self, semantics};
 
 /// A lambda that is ready to run. The columns that it captures are further arguments of its function's call.
 struct Closure {

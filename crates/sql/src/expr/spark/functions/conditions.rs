@@ -1,15 +1,15 @@
 //! Comparisons, logic, and the functions that choose among their arguments.
 
-use deltalake::datafusion::logical_expr::expr::Case;
-use deltalake::datafusion::logical_expr::{Expr, Operator, binary_expr, lit};
+use datafusion::logical_expr::expr::Case;
+use datafusion::logical_expr::{Expr, Operator, binary_expr, lit};
+use deltaglass_core::{Error, ErrorKind, Result, bail};
 use itertools::Itertools;
 
 use super::{Library, call, text};
-use crate::delta::expr::spark::kernel::Call;
-use crate::delta::expr::spark::term::{Term, is_subquery, unified};
-use crate::delta::expr::spark::values::coercion::require_ordered;
-use crate::delta::expr::spark::values::{Type, Value, decimals};
-use crate::delta::{Error, ErrorKind, Result, bail};
+use crate::expr::spark::kernel::Call;
+use crate::expr::spark::term::{Term, is_subquery, unified};
+use crate::expr::spark::values::coercion::require_ordered;
+use crate::expr::spark::values::{Type, Value, decimals};
 
 pub fn add(library: &mut Library) {
     for (signature, operator) in [

@@ -2,11 +2,11 @@
 
 use std::fmt::Write;
 
+use deltaglass_core::model::civil::{DAY_MICROS, Date, SECOND_MICROS};
+use deltaglass_core::{Result, bail};
 use itertools::Itertools;
 
-use crate::delta::expr::spark::values::times::{self, HOUR_MICROS, MINUTE_MICROS};
-use crate::delta::model::civil::{DAY_MICROS, Date, SECOND_MICROS};
-use crate::delta::{Result, bail};
+use crate::expr::spark::values::times::{self, HOUR_MICROS, MINUTE_MICROS};
 
 pub const MONTHS: [&str; 12] = [
     "January",

@@ -1,8 +1,9 @@
 //! Reads a time by a pattern.
 
+use deltaglass_core::model::civil::{self, Date, Zone};
+
 use super::date_patterns::{MONTHS, Part, Pattern};
-use crate::delta::expr::spark::values::times::{self};
-use crate::delta::model::civil::{self, Date, Zone};
+use crate::expr::spark::values::times;
 
 impl Pattern {
     /// What the pattern leaves out is that of 1970-01-01 00:00:00.

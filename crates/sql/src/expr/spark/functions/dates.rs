@@ -1,13 +1,14 @@
 //! Functions of dates, and the parts of times and intervals.
 
+use deltaglass_core::model::civil::{self, DAY_MICROS, Date, SECOND_MICROS};
+use deltaglass_core::{Result, bail, error};
+
 use super::date_patterns::{MONTHS, WEEKDAYS};
 use super::{Library, call};
-use crate::delta::expr::spark::kernel::Call;
-use crate::delta::expr::spark::term::Term;
-use crate::delta::expr::spark::values::times::{self, HOUR_MICROS, MINUTE_MICROS};
-use crate::delta::expr::spark::values::{Type, Unit, Value, intervals, overflow};
-use crate::delta::model::civil::{self, DAY_MICROS, Date, SECOND_MICROS};
-use crate::delta::{Result, bail, error};
+use crate::expr::spark::kernel::Call;
+use crate::expr::spark::term::Term;
+use crate::expr::spark::values::times::{self, HOUR_MICROS, MINUTE_MICROS};
+use crate::expr::spark::values::{Type, Unit, Value, intervals, overflow};
 
 pub fn add(library: &mut Library) {
     library.define("year(date) int", |row| date(&row[0]).year);

@@ -4,15 +4,14 @@ use std::sync::LazyLock;
 
 use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
+use deltaglass_core::{Result, bail, error, words};
 use itertools::Itertools;
 use regex::Regex;
 
 use super::Library;
-use crate::delta::expr::spark::kernel::Call;
-use crate::delta::expr::spark::term::Term;
-use crate::delta::expr::spark::values::{Type, Value, casts, times};
-use crate::delta::{Result, bail, error};
-use crate::words;
+use crate::expr::spark::kernel::Call;
+use crate::expr::spark::term::Term;
+use crate::expr::spark::values::{Type, Value, casts, times};
 
 const BASE64: GeneralPurpose = GeneralPurpose::new(
     &base64::alphabet::STANDARD,

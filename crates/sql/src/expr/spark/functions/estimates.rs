@@ -2,16 +2,16 @@
 
 use arrow::array::{ArrayRef, AsArray};
 use arrow::datatypes::{DataType, Field, FieldRef, Int64Type};
-use deltalake::datafusion::common::{self, ScalarValue};
-use deltalake::datafusion::logical_expr::function::{AccumulatorArgs, StateFieldsArgs};
-use deltalake::datafusion::logical_expr::{Accumulator, AggregateUDF, AggregateUDFImpl, Signature, Volatility};
+use datafusion::common::{self, ScalarValue};
+use datafusion::logical_expr::function::{AccumulatorArgs, StateFieldsArgs};
+use datafusion::logical_expr::{Accumulator, AggregateUDF, AggregateUDFImpl, Signature, Volatility};
+use deltaglass_core::{Result, bail};
 
 use super::aggregates::Aggregation;
 use super::{Library, hashes};
-use crate::delta::expr::spark::kernel::Call;
-use crate::delta::expr::spark::term::Term;
-use crate::delta::expr::spark::values::Type;
-use crate::delta::{Result, bail};
+use crate::expr::spark::kernel::Call;
+use crate::expr::spark::term::Term;
+use crate::expr::spark::values::Type;
 
 const DEFAULT_ERROR: f64 = 0.05;
 const LEAST_PRECISION: u32 = 4;

@@ -2,15 +2,15 @@
 
 use std::sync::LazyLock;
 
+use deltaglass_core::{Result, error};
 use regex::Regex;
 
 use super::Library;
 use super::math::with_commas;
-use crate::delta::expr::spark::kernel::{Call, check_bytes};
-use crate::delta::expr::spark::term::Term;
-use crate::delta::expr::spark::values::decimals::{self, Rounding, Written};
-use crate::delta::expr::spark::values::{Type, Value, display, times};
-use crate::delta::{Result, error};
+use crate::expr::spark::kernel::{Call, check_bytes};
+use crate::expr::spark::term::Term;
+use crate::expr::spark::values::decimals::{self, Rounding, Written};
+use crate::expr::spark::values::{Type, Value, display, times};
 
 pub fn add(library: &mut Library) {
     library.build("format_string|printf(string, any...)", format_string);

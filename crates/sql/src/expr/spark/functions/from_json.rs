@@ -1,14 +1,15 @@
 //! `from_json`. As in Spark's permissive mode, a field that does not fit is null, and the others stay.
 
+use deltaglass_core::model::civil::SECOND_MICROS;
+use deltaglass_core::{Result, bail};
+
 use super::Library;
 use super::json::{copied_number, refuse_options};
-use crate::delta::expr::spark::kernel::Call;
-use crate::delta::expr::spark::syntax;
-use crate::delta::expr::spark::term::Term;
-use crate::delta::expr::spark::values::json::{Grammar, Json, Shape};
-use crate::delta::expr::spark::values::{Member, Type, Value, casts, variants};
-use crate::delta::model::civil::SECOND_MICROS;
-use crate::delta::{Result, bail};
+use crate::expr::spark::kernel::Call;
+use crate::expr::spark::syntax;
+use crate::expr::spark::term::Term;
+use crate::expr::spark::values::json::{Grammar, Json, Shape};
+use crate::expr::spark::values::{Member, Type, Value, casts, variants};
 
 /// A field of this name holds the text of a row that does not fit.
 const CORRUPT_RECORD: &str = "_corrupt_record";

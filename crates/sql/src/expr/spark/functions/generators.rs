@@ -1,15 +1,15 @@
 //! Functions that give rows, such as `explode`. Each makes an array, which the plan then unnests.
 
+use deltaglass_core::{Error, Result, bail};
 use itertools::Itertools;
 
 use super::json::plain_text;
 use super::structs::struct_of;
 use super::{Body, Library, call, library};
-use crate::delta::expr::spark::kernel::Call;
-use crate::delta::expr::spark::term::Term;
-use crate::delta::expr::spark::values::json::{Grammar, Json, Shape};
-use crate::delta::expr::spark::values::{Member, Type, Value, variants};
-use crate::delta::{Error, Result, bail};
+use crate::expr::spark::kernel::Call;
+use crate::expr::spark::term::Term;
+use crate::expr::spark::values::json::{Grammar, Json, Shape};
+use crate::expr::spark::values::{Member, Type, Value, variants};
 
 pub struct Generated {
     /// An element for each row.

@@ -1,11 +1,12 @@
 //! `hash` and `xxhash64`. Each value is hashed with the hash so far as its seed.
 
+use deltaglass_core::Result;
+
 use super::Library;
-use crate::delta::Result;
-use crate::delta::expr::spark::kernel::Call;
-use crate::delta::expr::spark::term::Term;
-use crate::delta::expr::spark::values::coercion::require_ordered;
-use crate::delta::expr::spark::values::{Type, Value};
+use crate::expr::spark::kernel::Call;
+use crate::expr::spark::term::Term;
+use crate::expr::spark::values::coercion::require_ordered;
+use crate::expr::spark::values::{Type, Value};
 
 const SEED: u64 = 42;
 

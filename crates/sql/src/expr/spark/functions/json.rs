@@ -1,15 +1,15 @@
 //! Paths into JSON text and into variants, and values written as JSON.
 
+use deltaglass_core::{Result, bail, error};
 use itertools::Itertools;
 
 use super::Library;
 use super::date_patterns::Pattern;
-use crate::delta::expr::spark::kernel::{Call, Prepared};
-use crate::delta::expr::spark::syntax;
-use crate::delta::expr::spark::term::Term;
-use crate::delta::expr::spark::values::json::{self, Grammar, Json, Shape};
-use crate::delta::expr::spark::values::{Type, Value, casts, decimals, display, variants};
-use crate::delta::{Result, bail, error};
+use crate::expr::spark::kernel::{Call, Prepared};
+use crate::expr::spark::syntax;
+use crate::expr::spark::term::Term;
+use crate::expr::spark::values::json::{self, Grammar, Json, Shape};
+use crate::expr::spark::values::{Type, Value, casts, decimals, display, variants};
 
 pub fn add(library: &mut Library) {
     library.build("get_json_object(string, string)", |call| {

@@ -2,15 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use deltaglass_core::{Result, bail};
 use itertools::Itertools;
 
 use super::closures::{fold, mapped};
 use super::structs::{map_of, map_type};
-use crate::delta::expr::spark::kernel::{Call, check_bytes};
-use crate::delta::expr::spark::term::Term;
-use crate::delta::expr::spark::values::coercion::common;
-use crate::delta::expr::spark::values::{Type, Value};
-use crate::delta::{Result, bail};
+use crate::expr::spark::kernel::{Call, check_bytes};
+use crate::expr::spark::term::Term;
+use crate::expr::spark::values::coercion::common;
+use crate::expr::spark::values::{Type, Value};
 
 pub const NAMES: [&str; 11] = [
     "aggregate",

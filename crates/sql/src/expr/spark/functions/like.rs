@@ -2,13 +2,13 @@
 
 use arrow::array::StringArray;
 use arrow::compute::kernels::comparison;
-use deltalake::datafusion::logical_expr::lit;
+use datafusion::logical_expr::lit;
+use deltaglass_core::{Result, bail};
 
 use super::Library;
-use crate::delta::expr::spark::kernel::Call;
-use crate::delta::expr::spark::term::Term;
-use crate::delta::expr::spark::values::{Type, Value};
-use crate::delta::{Result, bail};
+use crate::expr::spark::kernel::Call;
+use crate::expr::spark::term::Term;
+use crate::expr::spark::values::{Type, Value};
 
 pub fn add(library: &mut Library) {
     library.build("like(string, string, string?)", like);

@@ -3,13 +3,13 @@
 use std::f64::consts;
 
 use arrow::datatypes::i256;
+use deltaglass_core::{Result, bail};
 
 use super::Library;
-use crate::delta::expr::spark::kernel::Call;
-use crate::delta::expr::spark::term::{Term, unified};
-use crate::delta::expr::spark::values::decimals::{self, Rounding, Written};
-use crate::delta::expr::spark::values::{Type, Value, display, overflow, times};
-use crate::delta::{Result, bail};
+use crate::expr::spark::kernel::Call;
+use crate::expr::spark::term::{Term, unified};
+use crate::expr::spark::values::decimals::{self, Rounding, Written};
+use crate::expr::spark::values::{Type, Value, display, overflow, times};
 
 pub fn add(library: &mut Library) {
     library.define("pi() double", |_| consts::PI);

@@ -32,14 +32,13 @@ pub mod windows;
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
+use deltaglass_core::{Error, Result, bail, error, words};
 use itertools::Itertools;
 
 use super::kernel::{Call, Outcome};
 use super::term::Term;
 use super::values::coercion::require_computable;
 use super::values::{Type, Value};
-use crate::delta::{Error, Result, bail, error};
-use crate::words;
 use aggregates::Aggregation;
 use signature::Signature;
 

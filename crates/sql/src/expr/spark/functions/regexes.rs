@@ -3,13 +3,13 @@
 use std::ops::Range;
 use std::str::Chars;
 
+use deltaglass_core::{Error, Result, bail, error};
 use fancy_regex::Regex;
 
 use super::{Library, structs};
-use crate::delta::expr::spark::kernel::{Call, Prepared};
-use crate::delta::expr::spark::term::Term;
-use crate::delta::expr::spark::values::{Type, Value};
-use crate::delta::{Error, Result, bail, error};
+use crate::expr::spark::kernel::{Call, Prepared};
+use crate::expr::spark::term::Term;
+use crate::expr::spark::values::{Type, Value};
 
 const LINE_ENDS: &str = r"\n\r\x{85}\x{2028}\x{2029}";
 

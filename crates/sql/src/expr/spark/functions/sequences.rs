@@ -1,11 +1,12 @@
 //! `sequence`, of integers, dates or timestamps.
 
-use crate::delta::expr::spark::kernel::{Call, check_bytes};
-use crate::delta::expr::spark::term::Term;
-use crate::delta::expr::spark::values::coercion::common;
-use crate::delta::expr::spark::values::{Type, Unit, Value, overflow, times};
-use crate::delta::model::civil::DAY_MICROS;
-use crate::delta::{Result, bail};
+use deltaglass_core::model::civil::DAY_MICROS;
+use deltaglass_core::{Result, bail};
+
+use crate::expr::spark::kernel::{Call, check_bytes};
+use crate::expr::spark::term::Term;
+use crate::expr::spark::values::coercion::common;
+use crate::expr::spark::values::{Type, Unit, Value, overflow, times};
 
 pub fn sequence(mut call: Call) -> Result<Term> {
     let is_of_numbers = call.kind(0).is_integral();

@@ -3,10 +3,11 @@
 //! A `|` separates its names. A parameter is a type, or one of `any`, `array`, `map`, `numeric`, `integral` and
 //! `datetime`. After it, `= 1` is a default, `?` makes it optional, and `...` stands for any number of them.
 
-use crate::delta::expr::spark::syntax::{self, Form};
-use crate::delta::expr::spark::term::Term;
-use crate::delta::expr::spark::values::{Type, coercion};
-use crate::delta::{Error, Result};
+use deltaglass_core::{Error, Result};
+
+use crate::expr::spark::syntax::{self, Form};
+use crate::expr::spark::term::Term;
+use crate::expr::spark::values::{Type, coercion};
 
 #[derive(Clone, Copy)]
 pub struct Signature {

@@ -1,16 +1,16 @@
 //! Aggregates of a distribution: spread, correlation, percentiles and the mode.
 
-use deltalake::datafusion::functions_aggregate::{covariance, variance};
+use datafusion::functions_aggregate::{covariance, variance};
+use deltaglass_core::{Result, bail};
 use itertools::Itertools;
 
 use super::aggregates::Aggregation;
 use super::arithmetic::by_zero;
 use super::{Library, call};
-use crate::delta::expr::spark::kernel::Call;
-use crate::delta::expr::spark::term::Term;
-use crate::delta::expr::spark::values::coercion::require_ordered;
-use crate::delta::expr::spark::values::{Type, Value};
-use crate::delta::{Result, bail};
+use crate::expr::spark::kernel::Call;
+use crate::expr::spark::term::Term;
+use crate::expr::spark::values::coercion::require_ordered;
+use crate::expr::spark::values::{Type, Value};
 
 pub fn add(library: &mut Library) {
     library.aggregate("variance|var_samp|var_pop(double)", |call| variance(&call, &call.args[0]));

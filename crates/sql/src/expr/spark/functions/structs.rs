@@ -5,17 +5,17 @@ use std::collections::BTreeSet;
 use arrow::array::{Array, AsArray};
 use arrow::compute::{is_null, nullif};
 use arrow::datatypes::DataType;
-use deltalake::datafusion::logical_expr::ColumnarValue;
+use datafusion::logical_expr::ColumnarValue;
+use deltaglass_core::model::schema::find_name;
+use deltaglass_core::{Error, Result, bail};
 use itertools::Itertools;
 
 use super::Library;
 use super::arrays::to_element;
-use crate::delta::expr::spark::kernel::Call;
-use crate::delta::expr::spark::term::{Term, unified};
-use crate::delta::expr::spark::values::coercion::{common, require_ordered};
-use crate::delta::expr::spark::values::{Member, Type, Value};
-use crate::delta::model::schema::find_name;
-use crate::delta::{Error, Result, bail};
+use crate::expr::spark::kernel::Call;
+use crate::expr::spark::term::{Term, unified};
+use crate::expr::spark::values::coercion::{common, require_ordered};
+use crate::expr::spark::values::{Member, Type, Value};
 
 pub fn add(library: &mut Library) {
     library.build("struct(any...)", |call| {
@@ -143,7 +143,7 @@ pub fn field(whole: Term, name: &str) -> Result<Term> {
             bail!(Invalid, "a variant has no field `{name}`.", hint = "Write a colon, as in `v:{name}`.")
         }
         (kind, []) => {
-            crate::delta::expr::spark::values::coercion::require_computable(kind)?;
+            crate::expr::spark::values::coercion::require_computable(kind)?;
             bail!(Invalid, "a value of type {kind} has no field `{name}`.")
         }
         (kind, members) => {

@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
+use deltaglass_core::{Result, bail};
 use itertools::Itertools;
 
 use super::{Library, arrays};
-use crate::delta::expr::spark::kernel::{Call, check_bytes};
-use crate::delta::expr::spark::term::Term;
-use crate::delta::expr::spark::values::{Type, Value};
-use crate::delta::{Result, bail};
+use crate::expr::spark::kernel::{Call, check_bytes};
+use crate::expr::spark::term::Term;
+use crate::expr::spark::values::{Type, Value};
 
 pub fn add(library: &mut Library) {
     library.define("length|len|char_length|character_length(string) int", |row| row[0].text().chars().count());

@@ -1,15 +1,16 @@
 //! Functions that make, move, read and write timestamps.
 
+use deltaglass_core::model::civil::{DAY_MICROS, Date, SECOND_MICROS};
+use deltaglass_core::{Result, bail, error};
+
 use super::arithmetic::{Operation, of_integers};
 use super::date_patterns::Pattern;
 use super::signature::Signature;
 use super::{Library, call, dates};
-use crate::delta::expr::spark::kernel::{Call, Prepared};
-use crate::delta::expr::spark::term::Term;
-use crate::delta::expr::spark::values::times::{self, HOUR_MICROS, MINUTE_MICROS};
-use crate::delta::expr::spark::values::{Type, Unit, Value, intervals, overflow};
-use crate::delta::model::civil::{DAY_MICROS, Date, SECOND_MICROS};
-use crate::delta::{Result, bail, error};
+use crate::expr::spark::kernel::{Call, Prepared};
+use crate::expr::spark::term::Term;
+use crate::expr::spark::values::times::{self, HOUR_MICROS, MINUTE_MICROS};
+use crate::expr::spark::values::{Type, Unit, Value, intervals, overflow};
 
 pub fn add(library: &mut Library) {
     library.define("unix_micros(timestamp) bigint", |row| row[0].int());
@@ -142,7 +143,7 @@ fn read(mut call: Call, kind: Type) -> Result<Term> {
     let heeds_zone = kind == Type::Timestamp;
     Ok(call.rows(kind, move |row| {
         pattern.get(&row[1])?.read(row[0].text(), heeds_zone).ok_or_else(|| {
-            let text = crate::words::clipped(row[0].text(), 60);
+            let text = deltaglass_core::words::clipped(row[0].text(), 60);
             error!(
                 Invalid,
                 "'{text}' does not fit the pattern '{}'.",

@@ -2,17 +2,17 @@
 
 use std::sync::Arc;
 
-use deltalake::datafusion::common::ScalarValue;
-use deltalake::datafusion::functions_window::{cume_dist, lead_lag, nth_value, ntile, rank, row_number};
-use deltalake::datafusion::logical_expr::expr::{NullTreatment, Sort, WindowFunction, WindowFunctionParams};
-use deltalake::datafusion::logical_expr::{Expr, WindowFrame, WindowFunctionDefinition, WindowUDF, lit};
+use datafusion::common::ScalarValue;
+use datafusion::functions_window::{cume_dist, lead_lag, nth_value, ntile, rank, row_number};
+use datafusion::logical_expr::expr::{NullTreatment, Sort, WindowFunction, WindowFunctionParams};
+use datafusion::logical_expr::{Expr, WindowFrame, WindowFunctionDefinition, WindowUDF, lit};
+use deltaglass_core::{Result, bail};
 
 use super::Library;
 use super::aggregates::Aggregation;
 use super::conditions::choose;
-use crate::delta::expr::spark::term::Term;
-use crate::delta::expr::spark::values::Type;
-use crate::delta::{Result, bail};
+use crate::expr::spark::term::Term;
+use crate::expr::spark::values::Type;
 
 #[derive(Clone)]
 pub struct Window {

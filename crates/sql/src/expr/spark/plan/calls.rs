@@ -1,23 +1,23 @@
 //! Calls, whose arguments may be stars and lambdas, and whose functions may aggregate.
 
-use deltalake::datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
-use deltalake::datafusion::logical_expr::expr::Sort;
-use deltalake::datafusion::logical_expr::{ExprSchemable, ident};
+use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
+use datafusion::logical_expr::expr::Sort;
+use datafusion::logical_expr::{ExprSchemable, ident};
+use deltaglass_core::{Result, bail};
 
 use super::Planner;
 use super::expressions::{is_aggregate, refuse_windows};
 use super::rows::Attribute;
 use super::scope::Scope;
-use crate::delta::expr::spark::functions::aggregates::{Aggregation, SortedBy};
-use crate::delta::expr::spark::functions::conditions::choose;
-use crate::delta::expr::spark::functions::lambdas::{self, Lambda};
-use crate::delta::expr::spark::functions::{self, library};
-use crate::delta::expr::spark::kernel;
-use crate::delta::expr::spark::syntax::{self, Call, Form, SortKey};
-use crate::delta::expr::spark::term::{Term, is_input};
-use crate::delta::expr::spark::values::Type;
-use crate::delta::expr::spark::values::coercion::{require_computable, require_ordered};
-use crate::delta::{Result, bail};
+use crate::expr::spark::functions::aggregates::{Aggregation, SortedBy};
+use crate::expr::spark::functions::conditions::choose;
+use crate::expr::spark::functions::lambdas::{self, Lambda};
+use crate::expr::spark::functions::{self, library};
+use crate::expr::spark::kernel;
+use crate::expr::spark::syntax::{self, Call, Form, SortKey};
+use crate::expr::spark::term::{Term, is_input};
+use crate::expr::spark::values::Type;
+use crate::expr::spark::values::coercion::{require_computable, require_ordered};
 
 /// They take no arguments, and depend on when and on what a query runs.
 pub const SESSION_FUNCTIONS: [&str; 6] =
@@ -170,7 +170,7 @@ impl Planner<'_> {
             bail!(Invalid, "a lambda is missing here.")
         };
         if names.len() > kinds.len() {
-            bail!(Invalid, "this lambda takes at most {}.", crate::words::count(kinds.len(), "parameter"));
+            bail!(Invalid, "this lambda takes at most {}.", deltaglass_core::words::count(kinds.len(), "parameter"));
         }
         let mut visible = scope.parameters.to_vec();
         for (name, kind) in names.iter().zip(kinds) {

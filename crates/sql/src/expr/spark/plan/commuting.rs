@@ -1,8 +1,8 @@
 //! Whether two expressions differ only in the order of operands that commute.
 
-use deltalake::datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
-use deltalake::datafusion::logical_expr::utils::split_binary;
-use deltalake::datafusion::logical_expr::{Expr, Operator};
+use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
+use datafusion::logical_expr::utils::split_binary;
+use datafusion::logical_expr::{Expr, Operator};
 use itertools::Itertools;
 
 /// Of our own kernels.

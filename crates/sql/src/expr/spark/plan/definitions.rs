@@ -4,19 +4,19 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::{Field, Schema};
-use deltalake::datafusion::catalog::TableProvider;
-use deltalake::datafusion::common::JoinType;
-use deltalake::datafusion::logical_expr::LogicalPlan;
+use datafusion::catalog::TableProvider;
+use datafusion::common::JoinType;
+use datafusion::logical_expr::LogicalPlan;
+use deltaglass_core::model::schema::same_name;
+use deltaglass_core::{Error, Result, bail, error};
 use itertools::Itertools;
 
 use super::Planner;
 use super::rows::{Attribute, Rows, projection};
-use crate::delta::expr::spark::syntax::{Body, Definition, Query, SetOperator};
-use crate::delta::expr::spark::values::Type;
-use crate::delta::expr::spark::values::coercion::wider;
-use crate::delta::expr::spark::{Recursion, Source};
-use crate::delta::model::schema::same_name;
-use crate::delta::{Error, Result, bail, error};
+use crate::expr::spark::syntax::{Body, Definition, Query, SetOperator};
+use crate::expr::spark::values::Type;
+use crate::expr::spark::values::coercion::wider;
+use crate::expr::spark::{Recursion, Source};
 
 /// Spark's default.
 const MAX_LEVELS: usize = 100;

@@ -1,17 +1,17 @@
 //! From an expression's syntax to a typed term.
 
-use deltalake::datafusion::logical_expr::{Expr, Operator};
+use datafusion::logical_expr::{Expr, Operator};
+use deltaglass_core::model::schema::same_name;
+use deltaglass_core::{Result, bail, error};
 
 use super::rows::Rows;
 use super::scope::Scope;
 use super::{Author, Planner};
-use crate::delta::expr::spark::functions::conditions::connect;
-use crate::delta::expr::spark::functions::structs::field;
-use crate::delta::expr::spark::syntax::{self, Call, Form};
-use crate::delta::expr::spark::term::Term;
-use crate::delta::expr::spark::values::{Type, Value};
-use crate::delta::model::schema::same_name;
-use crate::delta::{Result, bail, error};
+use crate::expr::spark::functions::conditions::connect;
+use crate::expr::spark::functions::structs::field;
+use crate::expr::spark::syntax::{self, Call, Form};
+use crate::expr::spark::term::Term;
+use crate::expr::spark::values::{Type, Value};
 
 impl Planner<'_> {
     pub fn term(&mut self, expression: &syntax::Expr, scope: Scope<'_>) -> Result<Term> {

@@ -1,26 +1,24 @@
 //! Windows and their frames, and the steps of a plan that work them out.
 
-use deltalake::datafusion::common::ScalarValue;
-use deltalake::datafusion::common::tree_node::{Transformed, TreeNode};
-use deltalake::datafusion::logical_expr::expr::{Sort, WindowFunctionParams};
-use deltalake::datafusion::logical_expr::{
-    self, Expr, LogicalPlan, WindowFrame, WindowFrameBound, WindowFrameUnits, ident,
-};
+use datafusion::common::ScalarValue;
+use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::logical_expr::expr::{Sort, WindowFunctionParams};
+use datafusion::logical_expr::{self, Expr, LogicalPlan, WindowFrame, WindowFrameBound, WindowFrameUnits, ident};
+use deltaglass_core::model::civil::DAY_MICROS;
+use deltaglass_core::model::schema::{same_name, unknown_name};
+use deltaglass_core::{Result, bail};
 
 use super::Planner;
 use super::calls::sort_key;
 use super::expressions::{is_window, refuse_windows};
 use super::rows::with_columns;
 use super::scope::Scope;
-use crate::delta::expr::spark::functions::windows::Window;
-use crate::delta::expr::spark::kernel::Call;
-use crate::delta::expr::spark::syntax::{self, Bound, Frame};
-use crate::delta::expr::spark::term::{Term, is_subquery};
-use crate::delta::expr::spark::values::coercion::require_ordered;
-use crate::delta::expr::spark::values::{Type, Unit, Value, overflow};
-use crate::delta::model::civil::DAY_MICROS;
-use crate::delta::model::schema::{same_name, unknown_name};
-use crate::delta::{Result, bail};
+use crate::expr::spark::functions::windows::Window;
+use crate::expr::spark::kernel::Call;
+use crate::expr::spark::syntax::{self, Bound, Frame};
+use crate::expr::spark::term::{Term, is_subquery};
+use crate::expr::spark::values::coercion::require_ordered;
+use crate::expr::spark::values::{Type, Unit, Value, overflow};
 
 impl Planner<'_> {
     pub fn window(&mut self, window: &syntax::Window, scope: Scope<'_>) -> Result<Window> {

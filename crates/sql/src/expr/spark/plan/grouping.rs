@@ -1,20 +1,20 @@
 //! `GROUP BY`: the step that aggregates, and the rule that nothing else is read after it.
 
 use arrow::datatypes::DataType;
-use deltalake::datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
-use deltalake::datafusion::functions_aggregate::count::count;
-use deltalake::datafusion::logical_expr::{Aggregate, Expr, GroupingSet, LogicalPlan, cast, ident, lit};
+use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
+use datafusion::functions_aggregate::count::count;
+use datafusion::logical_expr::{Aggregate, Expr, GroupingSet, LogicalPlan, cast, ident, lit};
+use deltaglass_core::{Error, Result, bail, error};
 use itertools::Itertools;
 
 use super::expressions::{is_aggregate, is_window, per_row};
 use super::rows::{Attribute, Rows, filtered, with_columns};
 use super::scope::{Scope, lookup};
 use super::{Planner, commuting};
-use crate::delta::expr::spark::syntax::{self, Form, Grouping};
-use crate::delta::expr::spark::term::Term;
-use crate::delta::expr::spark::values::coercion::require_ordered;
-use crate::delta::expr::spark::values::{Type, Value};
-use crate::delta::{Error, Result, bail, error};
+use crate::expr::spark::syntax::{self, Form, Grouping};
+use crate::expr::spark::term::Term;
+use crate::expr::spark::values::coercion::require_ordered;
+use crate::expr::spark::values::{Type, Value};
 
 #[derive(Default)]
 pub struct Groups {

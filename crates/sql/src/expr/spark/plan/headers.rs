@@ -1,16 +1,16 @@
 //! The name that Spark gives a column without an alias, such as `(7 / 2)` or `count(1)`.
 
+use deltaglass_core::model::schema::same_name;
 use itertools::Itertools;
 
 use super::calls::is_count_of_rows;
 use super::frames::defined;
 use super::rows::Attribute;
 use super::scope::Scope;
-use crate::delta::expr::spark::functions::library;
-use crate::delta::expr::spark::syntax::{self, Bound, Call, Expr, Form, SortKey, Window};
-use crate::delta::expr::spark::term::Term;
-use crate::delta::expr::spark::values::{Type, Value, display};
-use crate::delta::model::schema::same_name;
+use crate::expr::spark::functions::library;
+use crate::expr::spark::syntax::{self, Bound, Call, Expr, Form, SortKey, Window};
+use crate::expr::spark::term::Term;
+use crate::expr::spark::values::{Type, Value, display};
 
 const RANKINGS: [&str; 6] = ["row_number", "rank", "dense_rank", "percent_rank", "cume_dist", "ntile"];
 /// Spark writes these names in capitals.

@@ -1,16 +1,16 @@
 //! Joins, and the columns that they leave.
 
-use deltalake::datafusion::common::JoinType;
-use deltalake::datafusion::logical_expr::{Expr, LogicalPlanBuilder, lit};
+use datafusion::common::JoinType;
+use datafusion::logical_expr::{Expr, LogicalPlanBuilder, lit};
+use deltaglass_core::Result;
+use deltaglass_core::model::schema::same_name;
 
 use super::Planner;
 use super::rows::{Attribute, Rows, Visibility};
 use super::scope::{Scope, lookup};
-use crate::delta::Result;
-use crate::delta::expr::spark::functions::call;
-use crate::delta::expr::spark::functions::conditions::coalesce;
-use crate::delta::expr::spark::syntax::{Join, JoinCondition};
-use crate::delta::model::schema::same_name;
+use crate::expr::spark::functions::call;
+use crate::expr::spark::functions::conditions::coalesce;
+use crate::expr::spark::syntax::{Join, JoinCondition};
 
 impl Planner<'_> {
     pub fn join(&mut self, join: &Join, outer: Option<&Rows>) -> Result<Rows> {

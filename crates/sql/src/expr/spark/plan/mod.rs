@@ -18,21 +18,20 @@ mod tables;
 
 use std::sync::Arc;
 
-use deltalake::datafusion::common::DFSchema;
-use deltalake::datafusion::logical_expr::{EmptyRelation, Expr, LogicalPlan, LogicalPlanBuilder, ident};
+use datafusion::common::DFSchema;
+use datafusion::logical_expr::{EmptyRelation, Expr, LogicalPlan, LogicalPlanBuilder, ident};
+use deltaglass_core::model::schema::{Column, Schema};
+use deltaglass_core::{Result, guarded};
 use hashbrown::HashSet;
 
-pub use calls::SESSION_FUNCTIONS;
-
-use super::Catalog;
-use super::syntax;
 use super::values::Type;
-use crate::delta::expr::semantics;
-use crate::delta::model::schema::{Column, Schema};
-use crate::delta::{Result, guarded};
+use super::{Catalog, syntax};
+use crate::expr::semantics;
 use definitions::Defined;
 use rows::{Attribute, Rows};
 use scope::Scope;
+
+pub use calls::SESSION_FUNCTIONS;
 
 struct Planner<'a> {
     /// A condition that stands alone has none.
@@ -74,7 +73,7 @@ impl<'a> Planner<'a> {
     /// As in Spark's own plans, a number makes it unique.
     fn fresh_name(&mut self, stem: &str) -> String {
         self.names_given += 1;
-        format!("{}#{}", crate::words::clipped(stem, 40), self.names_given)
+        format!("{}#{}", deltaglass_core::words::clipped(stem, 40), self.names_given)
     }
 }
 

@@ -1,14 +1,14 @@
 //! Whole queries: set operations and `LIMIT`.
 
-use deltalake::datafusion::logical_expr::{LogicalPlanBuilder, ident};
+use datafusion::logical_expr::{LogicalPlanBuilder, ident};
+use deltaglass_core::{Result, bail};
 
 use super::Planner;
 use super::rows::{Attribute, Rows, projection};
 use super::scope::Scope;
-use crate::delta::expr::spark::syntax::{Body, Query, SetOperator, SortKey};
-use crate::delta::expr::spark::term::Term;
-use crate::delta::expr::spark::values::coercion::{common, require_computable, require_ordered};
-use crate::delta::{Result, bail};
+use crate::expr::spark::syntax::{Body, Query, SetOperator, SortKey};
+use crate::expr::spark::term::Term;
+use crate::expr::spark::values::coercion::{common, require_computable, require_ordered};
 
 impl Planner<'_> {
     pub fn query(&mut self, query: &Query, outer: Option<&Rows>) -> Result<Rows> {

@@ -1,8 +1,9 @@
 //! Rows from arrays, and between rows and columns: generators, `PIVOT` and `UNPIVOT`.
 
-use deltalake::datafusion::common::tree_node::{Transformed, TreeNode};
-use deltalake::datafusion::common::{Column, NullHandling, UnnestOptions};
-use deltalake::datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, ident, lit};
+use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::common::{Column, NullHandling, UnnestOptions};
+use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, ident, lit};
+use deltaglass_core::{Result, bail};
 use itertools::Itertools;
 
 use super::calls::refuse_clauses;
@@ -11,15 +12,14 @@ use super::grouping::Groups;
 use super::rows::{Attribute, Rows, filtered, with_columns};
 use super::scope::Scope;
 use super::{Planner, headers};
-use crate::delta::expr::spark::functions::aggregates::Aggregation;
-use crate::delta::expr::spark::functions::conditions::choose;
-use crate::delta::expr::spark::functions::generators::{Generated, generate};
-use crate::delta::expr::spark::functions::structs::{nth_field, struct_of};
-use crate::delta::expr::spark::functions::{call, library};
-use crate::delta::expr::spark::syntax::{Alias, Call, Item, Pivot, Unpivot};
-use crate::delta::expr::spark::term::Term;
-use crate::delta::expr::spark::values::Type;
-use crate::delta::{Result, bail};
+use crate::expr::spark::functions::aggregates::Aggregation;
+use crate::expr::spark::functions::conditions::choose;
+use crate::expr::spark::functions::generators::{Generated, generate};
+use crate::expr::spark::functions::structs::{nth_field, struct_of};
+use crate::expr::spark::functions::{call, library};
+use crate::expr::spark::syntax::{Alias, Call, Item, Pivot, Unpivot};
+use crate::expr::spark::term::Term;
+use crate::expr::spark::values::Type;
 
 /// A step that gives a row for each element of an array, with the element in a new column.
 pub struct Generator {

@@ -2,17 +2,17 @@
 
 use std::sync::Arc;
 
-use deltalake::datafusion::logical_expr::expr::Sort;
-use deltalake::datafusion::logical_expr::{self, Expr, Filter, LogicalPlan, LogicalPlanBuilder, Projection, ident};
+use datafusion::logical_expr::expr::Sort;
+use datafusion::logical_expr::{self, Expr, Filter, LogicalPlan, LogicalPlanBuilder, Projection, ident};
+use deltaglass_core::model::schema::Column;
+use deltaglass_core::{Result, bail};
 use hashbrown::HashMap;
 
 use super::Planner;
-use crate::delta::expr::spark::functions::text::padded;
-use crate::delta::expr::spark::syntax::Alias;
-use crate::delta::expr::spark::term::Term;
-use crate::delta::expr::spark::values::Type;
-use crate::delta::model::schema::Column;
-use crate::delta::{Result, bail};
+use crate::expr::spark::functions::text::padded;
+use crate::expr::spark::syntax::Alias;
+use crate::expr::spark::term::Term;
+use crate::expr::spark::values::Type;
 
 pub struct Rows {
     pub plan: LogicalPlan,

@@ -1,16 +1,16 @@
 //! What a name means at one place in a query.
 
-use deltalake::datafusion::common::ExprSchema;
-use deltalake::datafusion::common::tree_node::{Transformed, TreeNode};
-use deltalake::datafusion::logical_expr::Expr;
+use datafusion::common::ExprSchema;
+use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::logical_expr::Expr;
+use deltaglass_core::model::schema::{same_name, unknown_name};
+use deltaglass_core::{Error, Result, bail};
 use itertools::Itertools;
 
 use super::rows::{Attribute, Rows, Visibility};
-use crate::delta::expr::spark::functions::structs::{field, nth_field};
-use crate::delta::expr::spark::syntax::Window;
-use crate::delta::expr::spark::term::Term;
-use crate::delta::model::schema::{same_name, unknown_name};
-use crate::delta::{Error, Result, bail};
+use crate::expr::spark::functions::structs::{field, nth_field};
+use crate::expr::spark::syntax::Window;
+use crate::expr::spark::term::Term;
 
 #[derive(Clone, Copy)]
 pub struct Scope<'a> {

@@ -1,8 +1,9 @@
 //! One `SELECT`, with the `ORDER BY` that follows it.
 
-use deltalake::datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
-use deltalake::datafusion::logical_expr::expr::Sort;
-use deltalake::datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder};
+use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
+use datafusion::logical_expr::expr::Sort;
+use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder};
+use deltaglass_core::{Result, bail, error};
 
 use super::calls::sort_key;
 use super::expressions::{is_aggregate, is_window};
@@ -11,11 +12,10 @@ use super::reshaping::Generator;
 use super::rows::{Attribute, Rows, filtered};
 use super::scope::{Scope, lookup};
 use super::{Planner, headers};
-use crate::delta::expr::spark::functions::library;
-use crate::delta::expr::spark::syntax::{self, Form, Grouping, Item, Select, SortKey, Source};
-use crate::delta::expr::spark::term::Term;
-use crate::delta::expr::spark::values::coercion::require_ordered;
-use crate::delta::{Result, bail, error};
+use crate::expr::spark::functions::library;
+use crate::expr::spark::syntax::{self, Form, Grouping, Item, Select, SortKey, Source};
+use crate::expr::spark::term::Term;
+use crate::expr::spark::values::coercion::require_ordered;
 
 /// The clauses that are worked out after `WHERE`, in terms of the rows before them.
 #[derive(Default)]

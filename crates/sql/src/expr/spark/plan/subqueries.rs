@@ -2,22 +2,21 @@
 
 use std::sync::Arc;
 
-use deltalake::datafusion::common::Spans;
-use deltalake::datafusion::functions::core::expr_fn::r#struct;
-use deltalake::datafusion::logical_expr::expr::{Exists, InSubquery};
-use deltalake::datafusion::logical_expr::{Expr, LogicalPlan, Subquery, lit};
+use datafusion::common::Spans;
+use datafusion::functions::core::expr_fn::r#struct;
+use datafusion::logical_expr::expr::{Exists, InSubquery};
+use datafusion::logical_expr::{Expr, LogicalPlan, Subquery, lit};
+use deltaglass_core::{Result, bail, words};
 
 use super::Planner;
 use super::grouping::Groups;
 use super::rows::{Attribute, Rows, projection};
 use super::scope::Scope;
-use crate::delta::expr::spark::functions::aggregates::Aggregation;
-use crate::delta::expr::spark::functions::conditions::comparable;
-use crate::delta::expr::spark::kernel::Call;
-use crate::delta::expr::spark::syntax::{self, Form, Query};
-use crate::delta::expr::spark::term::Term;
-use crate::delta::{Result, bail};
-use crate::words;
+use crate::expr::spark::functions::aggregates::Aggregation;
+use crate::expr::spark::functions::conditions::comparable;
+use crate::expr::spark::kernel::Call;
+use crate::expr::spark::syntax::{self, Form, Query};
+use crate::expr::spark::term::Term;
 
 impl Planner<'_> {
     pub fn scalar_subquery(&mut self, query: &Query, scope: Scope<'_>) -> Result<Term> {

@@ -4,25 +4,25 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::{DataType, Field, Schema};
-use deltalake::datafusion::common::{Column, TableReference};
-use deltalake::datafusion::datasource::provider_as_source;
-use deltalake::datafusion::functions_table::generate_series::{GenSeriesArgs, GenerateSeriesTable};
-use deltalake::datafusion::logical_expr::{Expr, LogicalPlanBuilder};
+use datafusion::common::{Column, TableReference};
+use datafusion::datasource::provider_as_source;
+use datafusion::functions_table::generate_series::{GenSeriesArgs, GenerateSeriesTable};
+use datafusion::logical_expr::{Expr, LogicalPlanBuilder};
+use deltaglass_core::model::time::At;
+use deltaglass_core::{Result, bail, error};
 use hashbrown::HashMap;
 use itertools::Itertools;
 
 use super::rows::{Attribute, Rows, Visibility};
 use super::scope::Scope;
 use super::{Planner, unique};
-use crate::delta::expr::spark::functions::conditions::refuse_mixed_strings;
-use crate::delta::expr::spark::functions::library;
-use crate::delta::expr::spark::syntax::{self, Call, Form, Relation, Source};
-use crate::delta::expr::spark::term::{Term, unified};
-use crate::delta::expr::spark::values::columns::column_of;
-use crate::delta::expr::spark::values::{Type, Value};
-use crate::delta::expr::spark::{self, Catalog};
-use crate::delta::model::time::At;
-use crate::delta::{Result, bail, error};
+use crate::expr::spark::functions::conditions::refuse_mixed_strings;
+use crate::expr::spark::functions::library;
+use crate::expr::spark::syntax::{self, Call, Form, Relation, Source};
+use crate::expr::spark::term::{Term, unified};
+use crate::expr::spark::values::columns::column_of;
+use crate::expr::spark::values::{Type, Value};
+use crate::expr::spark::{self, Catalog};
 
 const MAX_RELATIONS: usize = 2000;
 

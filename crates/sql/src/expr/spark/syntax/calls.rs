@@ -1,9 +1,10 @@
 //! Calls of functions: their arguments, the few with keywords among those, and their windows.
 
+use deltaglass_core::{Result, error};
+
 use super::tokens::Parser;
 use super::{Bound, Call, Expr, Form, Frame, SortKey, Window};
-use crate::delta::expr::spark::values::Type;
-use crate::delta::{Result, error};
+use crate::expr::spark::values::Type;
 
 /// Their first argument is a bare unit, when they have three.
 const WITH_UNIT: [(&str, &str); 7] = [

@@ -1,11 +1,11 @@
 //! Operators, from the loosest to the tightest, and the values that they join.
 
-use deltalake::datafusion::sql::sqlparser::tokenizer::Token;
+use datafusion::sql::sqlparser::tokenizer::Token;
+use deltaglass_core::{Result, TextPosition};
 
 use super::tokens::Parser;
 use super::{Expr, Form};
-use crate::delta::expr::limits::check_depth;
-use crate::delta::{Result, TextPosition};
+use crate::expr::limits::check_depth;
 
 /// From the loosest to the tightest. Spaces separate the tokens of one operator.
 const LEVELS: [&[&str]; 7] = [

@@ -1,12 +1,12 @@
 //! Numbers, strings, dates and intervals as they are typed.
 
-use deltalake::datafusion::sql::sqlparser::tokenizer::Token;
+use datafusion::sql::sqlparser::tokenizer::Token;
+use deltaglass_core::{Result, error};
 
 use super::Form;
 use super::tokens::Parser;
-use crate::delta::expr::spark::values::decimals::{self, Rounding, Written};
-use crate::delta::expr::spark::values::{Type, Value, casts, intervals, nanos};
-use crate::delta::{Result, error};
+use crate::expr::spark::values::decimals::{self, Rounding, Written};
+use crate::expr::spark::values::{Type, Value, casts, intervals, nanos};
 
 impl Parser {
     pub fn literal(&mut self) -> Result<Option<Form>> {

@@ -15,8 +15,9 @@ mod types;
 
 pub use tree::*;
 
+use deltaglass_core::Result;
+
 use super::values::Type;
-use crate::delta::Result;
 use tokens::Parser;
 
 pub fn statement(text: &str) -> Result<Statement> {

@@ -1,12 +1,12 @@
 //! A query's clauses.
 
-use deltalake::datafusion::sql::sqlparser::tokenizer::Token;
+use datafusion::sql::sqlparser::tokenizer::Token;
+use deltaglass_core::{Result, error};
 use itertools::Itertools;
 
 use super::tokens::Parser;
 use super::{Alias, Body, Definition, Expr, Form, Grouping, Item, Query, Relation, Select, SetOperator, Source};
-use crate::delta::expr::limits::check_depth;
-use crate::delta::{Result, error};
+use crate::expr::limits::check_depth;
 
 /// Spark's own limit is about the same.
 const MAX_GROUPING_SETS: usize = 4096;
@@ -90,7 +90,7 @@ impl Parser {
         let is_distinct = self.take_any(&["DISTINCT", "ALL"]) == Some("DISTINCT");
         let items = self.list(Self::item)?;
         if self.sees("INTO") {
-            return Err(crate::delta::expr::errors::read_only());
+            return Err(crate::expr::errors::read_only());
         }
         let from = self.after("FROM", Self::from)?;
         let filter = self.after("WHERE", Self::expression)?;

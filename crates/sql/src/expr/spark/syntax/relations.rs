@@ -1,12 +1,12 @@
 //! The `FROM` clause.
 
-use deltalake::datafusion::common::JoinType;
+use datafusion::common::JoinType;
+use deltaglass_core::{Result, TextPosition};
 
 use super::tokens::Parser;
 use super::{Alias, Body, Expr, Form, Join, JoinCondition, Pivot, Query, Relation, Select, Source, Unpivot};
-use crate::delta::expr::limits::check_depth;
-use crate::delta::expr::spark::values::{Type, Value};
-use crate::delta::{Result, TextPosition};
+use crate::expr::limits::check_depth;
+use crate::expr::spark::values::{Type, Value};
 
 const JOINS: [(&str, JoinType); 13] = [
     ("JOIN", JoinType::Inner),

@@ -1,11 +1,11 @@
 //! Whole statements: queries, `EXPLAIN`, `SHOW` and `DESCRIBE`.
 
-use deltalake::datafusion::sql::sqlparser::tokenizer::Token;
+use datafusion::sql::sqlparser::tokenizer::Token;
+use deltaglass_core::Result;
 
 use super::tokens::Parser;
 use super::{Listing, Statement, Topic};
-use crate::delta::Result;
-use crate::delta::expr::errors::{not_one_query, read_only};
+use crate::expr::errors::{not_one_query, read_only};
 
 const WRITES: [&str; 13] = [
     "insert", "update", "delete", "merge", "create", "drop", "alter", "copy", "truncate", "set", "vacuum", "optimize",

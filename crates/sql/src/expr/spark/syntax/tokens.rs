@@ -2,14 +2,13 @@
 
 use std::sync::LazyLock;
 
-use deltalake::datafusion::sql::sqlparser::dialect::{DatabricksDialect, Dialect};
-use deltalake::datafusion::sql::sqlparser::parser::ParserError;
-use deltalake::datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
+use datafusion::sql::sqlparser::dialect::{DatabricksDialect, Dialect};
+use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer, TokenizerError};
+use deltaglass_core::{Error, Result, TextPosition, bail, error};
 use regex::Regex;
 
-use crate::delta::expr::limits::check_length;
-use crate::delta::expr::spark::values::times::fixed;
-use crate::delta::{Error, Result, TextPosition, bail, error};
+use crate::expr::limits::check_length;
+use crate::expr::spark::values::times::fixed;
 
 const MAX_NESTING: usize = 50;
 
@@ -91,6 +90,11 @@ fn refuse_variables(text: &str) -> Result<()> {
     }
 }
 
+fn unreadable(cause: TokenizerError) -> Error {
+    let position = TextPosition { line: cause.location.line, column: cause.location.column };
+    error!(Invalid, "the SQL does not parse. {}.", cause.message).at(position)
+}
+
 pub struct Parser {
     /// The last is the end.
     tokens: Vec<TokenWithSpan>,
@@ -103,7 +107,7 @@ impl Parser {
         refuse_variables(text)?;
         let mut tokenizer = Tokenizer::new(&Words, text.trim_start_matches('\u{feff}')).with_unescape(false);
         let mut tokens = Vec::new();
-        for token in tokenizer.tokenize_with_location().map_err(ParserError::from)? {
+        for token in tokenizer.tokenize_with_location().map_err(unreadable)? {
             match token.token {
                 Token::Whitespace(_) => {}
                 // It also closes `array<array<int>>`.
@@ -250,7 +254,10 @@ impl Parser {
     /// For every step of the grammar that can come back to itself.
     pub fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.nesting >= MAX_NESTING {
-            return Err(self.here(ParserError::RecursionLimitExceeded.into()));
+            return Err(self.here(error!(
+                OverLimit,
+                "the SQL is nested more than {MAX_NESTING} deep, which is deltaglass's limit."
+            )));
         }
         self.nesting += 1;
         let found = read(self);

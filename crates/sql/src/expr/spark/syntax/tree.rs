@@ -1,9 +1,9 @@
 //! What a query says, before its names and types are known.
 
-use deltalake::datafusion::common::JoinType;
+use datafusion::common::JoinType;
+use deltaglass_core::TextPosition;
 
-use crate::delta::TextPosition;
-use crate::delta::expr::spark::values::{Type, Value};
+use crate::expr::spark::values::{Type, Value};
 
 pub struct Statement {
     pub query: Query,

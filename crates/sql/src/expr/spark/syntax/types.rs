@@ -1,9 +1,10 @@
 //! The names of types.
 
+use deltaglass_core::{Result, error};
+
 use super::tokens::Parser;
-use crate::delta::expr::spark::values::decimals::MAX_PRECISION;
-use crate::delta::expr::spark::values::{Member, Type, Unit, intervals};
-use crate::delta::{Result, error};
+use crate::expr::spark::values::decimals::MAX_PRECISION;
+use crate::expr::spark::values::{Member, Type, Unit, intervals};
 
 impl Parser {
     pub fn data_type(&mut self) -> Result<Type> {

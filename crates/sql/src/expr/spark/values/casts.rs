@@ -1,12 +1,11 @@
 //! `CAST` in Spark's ANSI mode, one value at a time.
 
 use arrow::datatypes::{DataType, i256};
+use deltaglass_core::model::civil::SECOND_MICROS;
+use deltaglass_core::{Error, Result, error, words};
 
 use super::decimals::{self, Rounding, Written};
 use super::{Type, Unit, Value, display, intervals, nanos, times, variants};
-use crate::delta::model::civil::SECOND_MICROS;
-use crate::delta::{Error, Result, error};
-use crate::words;
 
 const MICRO_PLACES: i32 = 6;
 

@@ -1,7 +1,8 @@
 //! Which types meet in which, and what turns into what unasked, by Spark's ANSI rules.
 
+use deltaglass_core::{Result, bail, error};
+
 use super::{Member, Type, decimals};
-use crate::delta::{Result, bail, error};
 
 /// The type that holds the values of both.
 pub fn wider(left: &Type, right: &Type) -> Option<Type> {

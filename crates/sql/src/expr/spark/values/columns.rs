@@ -8,9 +8,9 @@ use arrow::array::{
 };
 use arrow::buffer::{NullBuffer, OffsetBuffer};
 use arrow::datatypes::*;
+use deltaglass_core::{Error, Result};
 
 use super::Value;
-use crate::delta::{Error, Result};
 
 pub fn values_of(column: &dyn Array) -> Result<Vec<Value>> {
     Ok(match column.data_type() {

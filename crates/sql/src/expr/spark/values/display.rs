@@ -1,9 +1,9 @@
 //! Values as the text that Spark casts them to.
 
+use deltaglass_core::model::civil;
 use itertools::Itertools;
 
 use super::{Type, Value, decimals, intervals, times, variants};
-use crate::delta::model::civil;
 
 pub fn text(value: &Value, kind: &Type) -> String {
     match (value, kind) {

@@ -14,9 +14,9 @@ pub mod variants;
 
 use std::cmp::Ordering;
 
-pub use types::{Member, Type, Unit};
+use deltaglass_core::{Error, Result, error};
 
-use crate::delta::{Error, Result, error};
+pub use types::{Member, Type, Unit};
 
 /// It has no type of its own: whoever holds one knows its [`Type`].
 #[derive(Debug, Clone, Default)]

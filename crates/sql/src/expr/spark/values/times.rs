@@ -3,10 +3,9 @@
 use std::sync::LazyLock;
 
 use chrono::{Offset, TimeZone};
+use deltaglass_core::model::civil::{self, DAY_MICROS, Date, SECOND_MICROS, Zone};
+use deltaglass_core::{Result, error};
 use regex::Regex;
-
-use crate::delta::model::civil::{self, DAY_MICROS, Date, SECOND_MICROS, Zone};
-use crate::delta::{Result, error};
 
 pub const MINUTE_MICROS: i64 = 60 * SECOND_MICROS;
 pub const HOUR_MICROS: i64 = 60 * MINUTE_MICROS;

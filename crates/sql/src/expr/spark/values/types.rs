@@ -3,11 +3,10 @@
 use std::fmt;
 
 use arrow::datatypes::{DataType, Field, IntervalUnit, TimeUnit};
+use deltaglass_core::model::schema::{Column, Kind};
+use deltaglass_core::types::{list_element, map_entries, type_name, utc_timestamp};
 use itertools::Itertools;
 use strum::{Display, EnumString};
-
-use crate::delta::model::schema::{Column, Kind};
-use crate::delta::types::{list_element, map_entries, type_name, utc_timestamp};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Type {

@@ -1,12 +1,11 @@
 //! Variants, which are held as their JSON text.
 
+use deltaglass_core::{Result, bail, error, words};
 use itertools::Itertools;
 
 use super::decimals::{self, Rounding, Written};
 use super::json::{self, Grammar, Json, Shape};
 use super::{Type, Value, casts, display};
-use crate::delta::{Result, bail, error};
-use crate::words;
 
 /// JSON would forget that a value was a date, for one, and then show it differently.
 pub fn can_hold(kind: &Type) -> bool {

@@ -1,4 +1,4 @@
-//! Mends the variables that scripts get wrong, for us and for every library that reads one.
+//! The environment variables of the process.
 
 use std::env;
 
@@ -24,4 +24,10 @@ pub unsafe fn tidy_variables() {
             unsafe { env::set_var(name, value) };
         }
     }
+}
+
+/// Whether a window can open. Only Linux and other Unix systems can be without a display.
+pub fn has_display() -> bool {
+    let is_set = |name: &&str| env::var_os(name).is_some_and(|value| !value.is_empty());
+    !cfg!(unix) || cfg!(target_os = "macos") || ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(is_set)
 }

@@ -1,0 +1,8 @@
+//! Everything that reads a table's rows: paging, queries, diffs, traces and the doctor. Nothing here writes to a table.
+
+pub mod analysis;
+pub mod diff;
+pub mod report;
+pub mod rows;
+pub mod sql;
+pub mod trace;
