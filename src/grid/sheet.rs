@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
+use deltaglass_core::model::schema::Kind;
 use deltaglass_core::model::text::{Cells, Nulls};
 use deltaglass_core::types::type_name;
 use deltaglass_core::{Progress, Result, bail, words};
@@ -31,6 +32,8 @@ pub struct Sheet {
     pub names: Vec<String>,
     /// What each header says under the column's name.
     pub captions: Vec<String>,
+    /// Which columns are variants, whose values are read as JSON text.
+    pub variants: Vec<bool>,
     /// The version that the rows belong to, unless a query made them.
     pub snapshot: Option<Snapshot>,
     /// Knows each row's file.
@@ -56,6 +59,8 @@ impl Sheet {
             column.map_or_else(|| type_name(field.data_type()), |column| column.kind.to_string()) + role
         };
         let captions = schema.fields().iter().enumerate().map(caption).collect();
+        let columns = own.iter().flat_map(|own| &own.columns);
+        let variants = columns.map(|column| matches!(column.kind, Kind::Variant)).collect();
         let names = unique_names(&schema);
         Self {
             rows: source.count(),
@@ -67,6 +72,7 @@ impl Sheet {
             schema,
             names,
             captions,
+            variants,
             key,
         }
     }
@@ -81,9 +87,8 @@ impl Sheet {
         self.names.iter().position(|own| own == name)
     }
 
-    /// Such a column is read as JSON text.
     pub fn is_variant(&self, column: usize) -> bool {
-        self.captions[column] == "variant"
+        self.variants.get(column) == Some(&true)
     }
 
     /// Tab-separated, for a spreadsheet.

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use chrono::{Datelike, Local, Month, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta};
+use chrono::{Datelike, Local, NaiveDate, NaiveDateTime, TimeDelta};
 use deltaglass_core::model::time;
+use deltaglass_core::model::typed_time::SpelledDate;
 use deltaglass_table::Table;
 use deltaglass_table::log::Step;
 
@@ -69,35 +70,5 @@ impl Clock {
         let mut instants = [local.earliest()?, local.latest()?].map(|instant| instant.timestamp_millis());
         instants.sort_unstable();
         Some(instants)
-    }
-}
-
-struct SpelledDate {
-    year: Option<i32>,
-    month: u32,
-    day: u32,
-    time: NaiveTime,
-    length: TimeDelta,
-}
-
-impl SpelledDate {
-    /// `Mar 1`, `Mar 1, 14:30:00` or `March 1 2026, 14:30`
-    fn parse(text: &str) -> Option<Self> {
-        let text = text.replace(',', " ");
-        let mut words = text.split_whitespace().peekable();
-        let month = words.next()?.parse::<Month>().ok()?.number_from_month();
-        let day = words.next()?.parse().ok()?;
-        let year = match words.next_if(|word| word.len() == 4 && !word.contains(':')) {
-            Some(year) => Some(year.parse().ok()?),
-            None => None,
-        };
-        let (time, length) = match words.next() {
-            None => (NaiveTime::MIN, TimeDelta::days(1)),
-            Some(word) => match NaiveTime::parse_from_str(word, "%T") {
-                Ok(time) => (time, TimeDelta::seconds(1)),
-                Err(_) => (NaiveTime::parse_from_str(word, "%R").ok()?, TimeDelta::minutes(1)),
-            },
-        };
-        words.next().is_none().then_some(Self { year, month, day, time, length })
     }
 }

@@ -107,7 +107,7 @@ fn only_the_exact_spelling_names_a_commit() {
 fn a_time_that_parses_survives_printing() {
     for text in mutations(&["2026-03-01", "2026-03-01 14:30:00.123", "2026-03-01T14:30:00+02:00", "v12"]) {
         if let Ok(At::Time(millis @ 0..253_402_300_799_999)) = text.parse() {
-            assert_eq!(time::parse(&time::rfc3339(millis)), Ok(millis), "{text}");
+            assert_eq!(deltaglass_core::model::typed_time::parse(&time::rfc3339(millis)), Ok(millis), "{text}");
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The command line's text, word for word. `INSTA_UPDATE=always cargo test snapshots` accepts a change.
 
-use deltaglass_core::model::time::{self, DAY};
+use deltaglass_core::model::time::DAY;
 use insta::assert_snapshot;
 use serde_json::json;
 
@@ -9,7 +9,7 @@ use crate::support::*;
 /// [`Fixture::people`], with every time fixed.
 fn people() -> Fixture {
     let fixture = Fixture::empty();
-    let day = |day: i64| time::parse("2024-03-01").unwrap() + day * DAY;
+    let day = |day: i64| deltaglass_core::model::typed_time::parse("2024-03-01").unwrap() + day * DAY;
     let commits = [
         vec![info("CREATE TABLE", day(0)), plain_protocol(), metadata(fields(ID_NAME), &[], json!({}))],
         vec![info("WRITE", day(1)), fixture.add("a.parquet", ID_NAME, "1,Ann\n2,Bob")],

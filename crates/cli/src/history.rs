@@ -55,7 +55,7 @@ pub fn print(
     steps.reverse();
     print_steps(&table, &steps, &availability, style, true, terminal)?;
     terminal.hide_progress();
-    let mut watch = Watch::new(table.clone());
+    let mut watch = Watch::new(table.clone(), Default::default());
     loop {
         terminal.flush()?;
         let newer = match watch.next(&terminal.progress) {

@@ -10,12 +10,15 @@ pub mod signals;
 pub mod types;
 pub mod words;
 
-pub use error::{
-    Error, ErrorKind, Remedy, Result, TextPosition, absent_as_none, guarded, is_out_of_memory, plain, uninterrupted,
-};
+pub use error::{Error, ErrorKind, Remedy, Result, TextPosition, absent_as_none, guarded, plain, uninterrupted};
 pub use runtime::{Progress, STACK_BYTES, Warnings, block_on, start_pool};
 
 pub type Version = u64;
 
 /// How deltaglass names itself to a server, and in a commit.
 pub const ENGINE_NAME: &str = concat!("deltaglass/", env!("CARGO_PKG_VERSION"));
+
+/// Compiles a pattern that stands in the source.
+pub fn fixed_regex(pattern: &str) -> regex::Regex {
+    regex::Regex::new(pattern).expect("the pattern is fixed, and tested")
+}

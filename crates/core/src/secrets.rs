@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
+use crate::fixed_regex;
+
 pub const HIDDEN: &str = "[secret]";
 
 /// In their URLs, the name before an `@` is a container or a table, and no login.
@@ -13,19 +15,15 @@ const SCHEMES_WITHOUT_USERS: [&str; 6] = ["az", "abfs", "abfss", "wasb", "wasbs"
 const SECRET_NAMES: &str = "sig|signature|token|secret|password|passwd|pwd|credentials?|key|keyid|key_id|auth|\
     authorization|sas|jwt";
 
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the patterns are fixed, and tested")
-}
-
 /// A quick test, which nearly every path and message fails.
 fn may_hold_secret(text: &str) -> bool {
-    static SIGN: LazyLock<Regex> = LazyLock::new(|| pattern(r"[@?;#&…]|%3[fF]"));
+    static SIGN: LazyLock<Regex> = LazyLock::new(|| fixed_regex(r"[@?;#&…]|%3[fF]"));
     SIGN.is_match(text)
 }
 
 /// For a message or any other text, in which a space or a double quote ends a URL.
 pub fn hidden(text: &str) -> Cow<'_, str> {
-    static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r#"[^\s"]*(://|\?|%3[fF])[^\s"]*"#));
+    static WORD: LazyLock<Regex> = LazyLock::new(|| fixed_regex(r#"[^\s"]*(://|\?|%3[fF])[^\s"]*"#));
     if !may_hold_secret(text) {
         return text.into();
     }
@@ -48,7 +46,7 @@ pub fn hidden_in_url(url: &str) -> String {
 
 /// For JSON, which stays valid. A string that holds no secret keeps its spelling.
 pub fn hidden_in_json(json: &str) -> Cow<'_, str> {
-    static STRING: LazyLock<Regex> = LazyLock::new(|| pattern(r#""([^"\\]|\\.)*""#));
+    static STRING: LazyLock<Regex> = LazyLock::new(|| fixed_regex(r#""([^"\\]|\\.)*""#));
     // Some writers escape the very characters that mark a secret, as in `\u003d`.
     if !may_hold_secret(json) && !json.contains("\\u") {
         return json.into();
@@ -63,8 +61,8 @@ pub fn hidden_in_json(json: &str) -> Cow<'_, str> {
 fn without_login(url: &str) -> Cow<'_, str> {
     // An AWS secret key can hold a slash, so a password runs to the last `@`, or to where the text was clipped.
     static LOGIN: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"(?s)(?<scheme>\w+)://(?:[^/?#;:\[]*:(?<password>.*)(?<end>[@…])|[^/?#;]+@)"));
-    static PORT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\d+[/?#;…]"));
+        LazyLock::new(|| fixed_regex(r"(?s)(?<scheme>\w+)://(?:[^/?#;:\[]*:(?<password>.*)(?<end>[@…])|[^/?#;]+@)"));
+    static PORT: LazyLock<Regex> = LazyLock::new(|| fixed_regex(r"^\d+[/?#;…]"));
     LOGIN.replace_all(url, |found: &Captures<'_>| {
         let scheme = &found["scheme"];
         let lower = scheme.to_lowercase();
@@ -81,7 +79,7 @@ fn without_parameters(url: &str) -> Cow<'_, str> {
     // The value leaves out the punctuation of the sentence around it. A lone letter is a placeholder in a hint.
     static PARAMETER: LazyLock<Regex> = LazyLock::new(|| {
         let name = format!(r"(?<name>(?:[?&;#]|%3F|%26)[\w.-]*(?:{SECRET_NAMES})(?:=|%3D))");
-        pattern(&format!(r"(?i){name}[^&;#'`]+[^&;#'`.,:)\\]"))
+        fixed_regex(&format!(r"(?i){name}[^&;#'`]+[^&;#'`.,:)\\]"))
     });
     PARAMETER.replace_all(url, format!("${{name}}{HIDDEN}"))
 }

@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use deltaglass_core::model::schema::{Column, same_name};
 use deltaglass_sql::sql_text::lexer::{Class, Lexeme, lexemes};
-use deltaglass_sql::sql_text::{self, KEYWORDS, is_keyword};
+use deltaglass_sql::sql_text::references::{Reference, references};
+use deltaglass_sql::sql_text::{self, is_keyword};
 use itertools::Itertools;
 
-use super::references::{Reference, table_references};
 use super::vocabulary::Vocabulary;
 
 const MAX_SUGGESTIONS: usize = 200;
@@ -104,7 +104,7 @@ pub fn complete(text: &str, caret: usize, vocabulary: &Vocabulary) -> Option<Com
     } else if qualifiers.is_empty() && expects_keyword(&before) {
         keywords()
     } else {
-        values(&qualifiers, &table_references(text), vocabulary)
+        values(&qualifiers, &references(text), vocabulary)
     };
     if before.last().is_some_and(|last| last.class == Class::Symbol) && !expects_keyword(&before) {
         let is_opener = |label: &str| OPENERS.split(' ').any(|word| label.split(' ').next() == Some(word));
@@ -159,7 +159,7 @@ fn tables(vocabulary: &Vocabulary) -> Vec<Suggestion> {
 
 fn keywords() -> Vec<Suggestion> {
     let starts_phrase = |word: &&str| PHRASES.iter().any(|phrase| phrase.split(' ').next() == Some(word));
-    let words = PHRASES.into_iter().chain(KEYWORDS.split(' ').filter(|word| !starts_phrase(word)));
+    let words = PHRASES.into_iter().chain(sql_text::keywords().filter(|word| !starts_phrase(word)));
     words.map(|word| Suggestion { role: Role::Keyword, label: word.into(), note: "keyword".into() }).collect()
 }
 
@@ -170,7 +170,7 @@ fn values(qualifiers: &[String], references: &[Reference], vocabulary: &Vocabula
         Some(reference) => (std::slice::from_ref(reference), &qualifiers[1..]),
         None => (references, qualifiers),
     };
-    let is_read = |name: &str| sources.iter().any(|source| same_name(&source.table, name));
+    let is_read = |name: &str| sources.iter().any(|source| same_name(&source.table(), name));
     let mut tables = vocabulary.tables.iter().filter(|table| is_read(&table.name)).collect_vec();
     // The list of values is typed before `FROM`.
     if tables.is_empty() {

@@ -9,7 +9,6 @@ pub mod explain_tree;
 pub mod highlight;
 pub mod library;
 mod on_spark;
-mod references;
 pub mod results;
 mod sorting;
 pub mod suggestions;

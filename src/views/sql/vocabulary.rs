@@ -6,12 +6,12 @@ use deltaglass_core::model::definition::Definition;
 use deltaglass_core::model::schema::{Schema, same_name};
 use deltaglass_core::{Progress, Result};
 use deltaglass_sql::expr::spark;
+use deltaglass_sql::sql_text::references::references;
 use deltaglass_table::Table;
 use deltaglass_table::discovery::lakehouse::{self, Listed};
 use deltaglass_table::store::Address;
 use itertools::Itertools;
 
-use super::references::table_references;
 use crate::jobs::task::{Same, Task};
 use crate::session::cursor::Cursor;
 
@@ -58,8 +58,8 @@ impl Vocabularies {
             load.latest().map(|schema| Arc::clone(&**schema))
         });
 
-        let references = table_references(text);
-        let is_named = |table: &&Listed| references.iter().any(|reference| same_name(&reference.table, &table.name));
+        let named = Vec::from_iter(references(text).iter().map(|reference| reference.table()));
+        let is_named = |table: &&Listed| named.iter().any(|name| same_name(name, &table.name));
         let others = listed.iter().filter(is_named).filter(|table| table.root != cursor.table.address());
         let schemas = self.schemas.get(jobs, others.map(|table| table.root.clone()).collect(), schemas_of);
         let schemas = schemas.latest().cloned().unwrap_or_default();

@@ -179,7 +179,7 @@ fn a_huge_table_is_listed_only_on_request() {
 #[test]
 fn watching_asks_only_for_the_next_version() {
     let bucket = MemoryBucket::of(&Fixture::people().root);
-    let mut watch = Watch::new(bucket.table());
+    let mut watch = Watch::new(bucket.table(), Default::default());
     let next = "t/_delta_log/00000000000000000005.json";
     let writer = bucket.clone();
     bucket.meddle(move |_, at, phase| {

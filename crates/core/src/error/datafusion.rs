@@ -6,12 +6,6 @@ use datafusion_common::{DataFusionError, SchemaError};
 use crate::model::schema;
 use crate::{Error, ErrorKind, TextPosition, error, plain};
 
-const OUT_OF_MEMORY: &str = "the query needs more memory than its budget, for a step that cannot spill.";
-
-pub fn is_out_of_memory(error: &Error) -> bool {
-    error.message == OUT_OF_MEMORY
-}
-
 impl From<DataFusionError> for Error {
     #[track_caller]
     fn from(cause: DataFusionError) -> Self {
@@ -25,8 +19,11 @@ impl From<DataFusionError> for Error {
         }
         let error = match root {
             DataFusionError::SchemaError(inner, _) => of_schema(inner),
-            DataFusionError::ResourcesExhausted(_) => Self::new(ErrorKind::OverLimit, OUT_OF_MEMORY)
-                .with_hint("Filter or select less, or raise the budget with --memory or in the settings."),
+            DataFusionError::ResourcesExhausted(_) => error!(
+                OutOfMemory,
+                "the query needs more memory than its budget, for a step that cannot spill.",
+                hint = "Filter or select less, or raise the budget with --memory or in the settings."
+            ),
             DataFusionError::NotImplemented(text) => Self::new(ErrorKind::Unsupported, plain(text)),
             DataFusionError::IoError(cause) => Self::io("use a temporary file in", &std::env::temp_dir(), cause),
             DataFusionError::ArrowError(inner, _) if matches!(**inner, ArrowError::OffsetOverflowError(_)) => {

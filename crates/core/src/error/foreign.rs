@@ -9,6 +9,7 @@ use parquet::errors::ParquetError;
 use regex::{Captures, Regex};
 
 use super::{Error, ErrorKind};
+use crate::fixed_regex;
 use crate::types::type_name;
 
 /// One of our errors, which has been through a `Read` or a `Write`.
@@ -99,27 +100,25 @@ impl From<serde_json::Error> for Error {
     }
 }
 
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the patterns are fixed, and tested")
-}
-
 /// A library's message as a sentence, with Delta's names for types and without dumps of Rust values.
 pub fn plain(text: &str) -> String {
     static LABEL: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
+        fixed_regex(
             r"^((Parquet|Arrow|Cast|Compute|Execution|Parser|External|(Parquet|Invalid) argument)( error)?: |NYI: |EOF: )+",
         )
     });
     static ASIDE: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r"(?s)^.*(?<gist>No function matches)|\s*(Candidate functions|This issue was likely|\n\s*backtrace).*")
+        fixed_regex(
+            r"(?s)^.*(?<gist>No function matches)|\s*(Candidate functions|This issue was likely|\n\s*backtrace).*",
+        )
     });
-    static DUMP: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b([A-Z]\w*) \{ ([^{}]|\{\})* \}"));
+    static DUMP: LazyLock<Regex> = LazyLock::new(|| fixed_regex(r"\b([A-Z]\w*) \{ ([^{}]|\{\})* \}"));
     static TYPE_WITH_DETAILS: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r"\b(Timestamp|Decimal(32|64|128|256)|Time(32|64)|Duration|Interval)\(([^()]|\([^()]*\))*\)")
+        fixed_regex(r"\b(Timestamp|Decimal(32|64|128|256)|Time(32|64)|Duration|Interval)\(([^()]|\([^()]*\))*\)")
     });
-    static WRAPPER: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b([A-Z][a-z]\w*)\(([^()]*)\)|\b[A-Z]\w*::"));
+    static WRAPPER: LazyLock<Regex> = LazyLock::new(|| fixed_regex(r"\b([A-Z][a-z]\w*)\(([^()]*)\)|\b[A-Z]\w*::"));
     static TYPE: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r"\b(U?Int(8|16|32|64)|Float(16|32|64)|(Large)?Utf8(View)?|BinaryView|Date(32|64))(Array|Type)?\b")
+        fixed_regex(r"\b(U?Int(8|16|32|64)|Float(16|32|64)|(Large)?Utf8(View)?|BinaryView|Date(32|64))(Array|Type)?\b")
     });
 
     let mut text = ASIDE.replace_all(&LABEL.replace(text, ""), "$gist").into_owned();

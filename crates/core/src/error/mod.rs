@@ -7,7 +7,6 @@ mod panics;
 use std::path::Path;
 use std::{fmt, io};
 
-pub use datafusion::is_out_of_memory;
 pub use foreign::plain;
 pub use panics::{POOL_THREAD, guarded};
 
@@ -30,6 +29,8 @@ pub enum ErrorKind {
     /// Sound, but deltaglass cannot do it.
     Unsupported,
     OverLimit,
+    /// A step of a query cannot spill, and does not fit in the memory budget.
+    OutOfMemory,
     /// A fault in deltaglass.
     Internal,
     /// Another writer committed first.
@@ -49,6 +50,8 @@ pub struct Error {
     /// In the user's SQL.
     pub position: Option<TextPosition>,
     pub remedy: Option<Box<Remedy>>,
+    /// What an internal error's message says after its place in the source.
+    pub internal_cause: Option<Box<str>>,
 }
 
 /// What the window can offer to do about an error.
@@ -91,7 +94,8 @@ impl fmt::Display for Error {
 impl Error {
     /// No error repeats the password or the token of a URL, whoever shows it.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: secrets::hidden(&message.into()).into(), hint: None, position: None, remedy: None }
+        let message = secrets::hidden(&message.into()).into();
+        Self { kind, message, hint: None, position: None, remedy: None, internal_cause: None }
     }
 
     pub fn with_hint(self, hint: impl Into<String>) -> Self {
@@ -135,8 +139,9 @@ impl Error {
         let source = parts.iter().rposition(|part| *part == "src").unwrap_or(0);
         let file = parts[source.saturating_sub(1)..].join("/");
         tracing::debug!("internal error at {file}:{}: {cause}", place.line());
-        let message = format!("internal error at {file}:{}: {}", place.line(), plain(&cause.to_string()));
-        Self::new(ErrorKind::Internal, message)
+        let cause = plain(&cause.to_string());
+        let error = Self::new(ErrorKind::Internal, format!("internal error at {file}:{}: {cause}", place.line()));
+        Self { internal_cause: Some(cause.into()), ..error }
             .with_hint("This is a fault in deltaglass. Run it again with --verbose, and report what it prints.")
     }
 
@@ -161,7 +166,7 @@ impl Error {
     pub fn of_decoder(self, file: impl fmt::Display) -> Self {
         match self.kind {
             ErrorKind::Internal => {
-                let cause = self.message.split_once(": ").map_or(&*self.message, |(_, cause)| cause);
+                let cause = self.internal_cause.as_deref().unwrap_or(&self.message);
                 Self::damaged(file, format_args!("it cannot be decoded as Parquet ({})", cause.trim_end_matches('.')))
             }
             ErrorKind::Corrupt if self.hint.is_none() => Self::damaged(file, self.message),

@@ -1,13 +1,11 @@
 //! Dates and times over the whole range that Delta stores, which is wider than chrono's.
 
-use std::sync::LazyLock;
-
-use chrono::{Datelike, NaiveDate, Offset, TimeZone};
-use chrono_tz::Tz;
-use regex::Regex;
+use chrono::{Datelike, NaiveDate};
 
 pub const SECOND_MICROS: i64 = 1_000_000;
-pub const DAY_MICROS: i64 = 86_400 * SECOND_MICROS;
+pub const MINUTE_MICROS: i64 = 60 * SECOND_MICROS;
+pub const HOUR_MICROS: i64 = 60 * MINUTE_MICROS;
+pub const DAY_MICROS: i64 = 24 * HOUR_MICROS;
 /// 1900-01-01. Before it, engines disagree on the calendar and on zones' offsets.
 pub const DAYS_TO_1900: i64 = -25_567;
 
@@ -50,102 +48,25 @@ pub fn time_text(micros: i64) -> String {
     format!("{}T{}", date_text(micros.div_euclid(DAY_MICROS)), clock.format("%H:%M:%S%.f"))
 }
 
-/// A date, and a time that may lie on another day once its zone is taken into account.
-pub struct Moment {
-    pub days: i64,
-    micros_of_day: i64,
+pub fn day_of(micros: i64) -> i64 {
+    micros.div_euclid(DAY_MICROS)
 }
 
-impl Moment {
-    /// A date, perhaps with a time, perhaps with a zone. The year may have a sign and more than four digits.
-    pub fn parse(text: &str) -> Option<Self> {
-        static FORM: LazyLock<Regex> = LazyLock::new(|| {
-            let form = r"^([+-]?\d{4,7})-(\d\d?)-(\d\d?)(?:[ Tt](\d\d?):(\d\d)(?::(\d\d)(?:\.(\d+))?)? ?(\S*))?$";
-            Regex::new(form).expect("the pattern is fixed, and tested")
-        });
-        let parts = FORM.captures(text.trim())?;
-        let part = |at: usize| parts.get(at).map_or("", |found| found.as_str());
-        let number = |at: usize| if part(at).is_empty() { Some(0) } else { part(at).parse::<u32>().ok() };
-        let days = days(part(1).parse().ok()?, number(2)?, number(3)?)?;
-        let fraction = format!("{:0<6.6}", part(7)).parse().ok()?;
-        let clock = chrono::NaiveTime::from_hms_micro_opt(number(4)?, number(5)?, number(6)?, fraction)?;
-        let local = (clock - chrono::NaiveTime::MIN).num_microseconds()?;
-        let offset = Zone::parse(part(8))?.offset_at(days, local);
-        Some(Self { days, micros_of_day: local - offset })
-    }
-
-    pub fn micros(&self) -> Option<i64> {
-        (i128::from(self.days) * i128::from(DAY_MICROS) + i128::from(self.micros_of_day)).try_into().ok()
-    }
+/// Monday is 0.
+pub fn weekday(days: i64) -> i64 {
+    (days + 3).rem_euclid(7)
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Zone {
-    /// Microseconds ahead of UTC.
-    Fixed(i64),
-    Region(Tz),
+pub fn at(days: i64, micros_of_day: i64) -> Option<i64> {
+    (i128::from(days) * i128::from(DAY_MICROS) + i128::from(micros_of_day)).try_into().ok()
 }
 
-impl Zone {
-    /// Nothing, `Z`, `+02:00`, `GMT+2` or `Europe/Oslo`.
-    pub fn parse(text: &str) -> Option<Self> {
-        let offset = text.trim_start_matches("UTC").trim_start_matches("GMT");
-        if matches!(offset, "" | "Z" | "z") {
-            return Some(Self::Fixed(0));
-        }
-        let Some(digits) = offset.strip_prefix(['+', '-']) else { return text.parse().ok().map(Self::Region) };
-        let digits = if digits.len() == 1 { format!("0{digits}") } else { digits.replace(':', "") };
-        let all: i64 = format!("{digits:0<6}").parse().ok().filter(|all| (0..=180_000).contains(all))?;
-        let micros = (all / 10_000 * 3600 + all / 100 % 100 * 60 + all % 100) * SECOND_MICROS;
-        Some(Self::Fixed(if offset.starts_with('-') { -micros } else { micros }))
-    }
-
-    /// For the zone of an Arrow timestamp, where none also counts.
-    pub fn is_utc(name: Option<&str>) -> bool {
-        Self::parse(name.unwrap_or_default()) == Some(Self::Fixed(0))
-    }
-
-    /// How far ahead of UTC a local time is, in microseconds.
-    pub fn offset_at(self, days: i64, micros_of_day: i64) -> i64 {
-        let region = match self {
-            Self::Fixed(micros) => return micros,
-            Self::Region(region) => region,
-        };
-        // No zone's rules change outside these days.
-        let micros = days.clamp(-100_000, 100_000) * DAY_MICROS + micros_of_day;
-        let local = chrono::DateTime::from_timestamp_micros(micros).unwrap_or_default().naive_utc();
-        // A time that a change of the clocks skipped goes by the offset before it.
-        let before = || region.offset_from_utc_datetime(&(local - chrono::TimeDelta::days(1)));
-        let offset = region.offset_from_local_datetime(&local).earliest().unwrap_or_else(before);
-        i64::from(offset.fix().local_minus_utc()) * SECOND_MICROS
-    }
+pub fn clock_micros(hour: i64, minute: i64, second: i64) -> Option<i64> {
+    let is_valid = (0..24).contains(&hour) && (0..60).contains(&minute) && (0..60).contains(&second);
+    is_valid.then(|| hour * HOUR_MICROS + minute * MINUTE_MICROS + second * SECOND_MICROS)
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_ends_of_time_read_back_as_they_are_written() {
-        assert_eq!(time_text(i64::MAX), "+294247-01-10T04:00:54.775807");
-        assert_eq!(time_text(i64::MIN), "-290308-12-21T19:59:05.224192");
-        assert_eq!(date_text(i32::MAX.into()), "+5881580-07-11");
-        assert_eq!(date_text(DAYS_TO_1900), "1900-01-01");
-        for micros in [i64::MIN, -62_198_755_200_000_000, -1, 0, 253_402_300_800_000_000, i64::MAX] {
-            assert_eq!(Moment::parse(&time_text(micros)).unwrap().micros(), Some(micros));
-        }
-    }
-
-    #[test]
-    fn every_spelling_of_a_zone_agrees() {
-        for zone in ["+02:00", "+0200", "+02", " GMT+2", " Europe/Oslo"] {
-            assert_eq!(
-                Moment::parse(&format!("2024-06-01 02:00{zone}")).unwrap().micros(),
-                Some(1_717_200_000_000_000)
-            );
-        }
-        for text in ["2023-02-29", "2024-01-01 24:00:00", "2024-01-01 00:00:00 Mars", "24-01-01"] {
-            assert!(Moment::parse(text).is_none(), "{text}");
-        }
-    }
+/// From the digits after a second's point.
+pub fn fraction_micros(digits: &str) -> Option<i64> {
+    format!("{digits:0<6.6}").parse().ok()
 }

@@ -3,8 +3,9 @@
 use std::str::FromStr;
 use std::time::SystemTime;
 
-use chrono::{DateTime, NaiveDate, NaiveDateTime, SecondsFormat, Utc};
+use chrono::{DateTime, SecondsFormat, Utc};
 
+use super::typed_time;
 use crate::{Error, Result, Version, bail, error};
 
 pub const HOUR: i64 = 3_600_000;
@@ -32,25 +33,6 @@ pub fn rfc3339(millis: i64) -> String {
 /// `2026-03-01 14:30:00 UTC`, with milliseconds if it has any.
 pub fn readable(millis: i64) -> String {
     utc(millis).format("%Y-%m-%d %H:%M:%S%.f UTC").to_string()
-}
-
-/// A date, a date and time, or RFC 3339; UTC unless it names a zone.
-pub fn parse(text: &str) -> Result<i64> {
-    let plain = text.trim().to_uppercase().replacen('T', " ", usize::from(text.trim().find(['T', 't']) == Some(10)));
-    let plain = plain.trim_end_matches("UTC").trim_end_matches('Z').trim_end();
-    let clock = ["%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%d %H:%M"].iter().find_map(|form| {
-        let zoned = DateTime::parse_from_str(plain, &format!("{form} %#z")).map(|time| time.naive_utc());
-        zoned.or_else(|_| NaiveDateTime::parse_from_str(plain, form)).ok()
-    });
-    let has_full_year = plain.find('-') == Some(4);
-    match clock.or_else(|| NaiveDate::from_str(plain).ok().map(NaiveDateTime::from)) {
-        Some(time) if has_full_year => Ok(time.and_utc().timestamp_millis()),
-        _ => bail!(
-            Invalid,
-            "`{text}` is not a time.",
-            hint = "Write 2026-03-01, 2026-03-01 14:30:00 or 2026-03-01T14:30:00+02:00."
-        ),
-    }
 }
 
 /// A Spark interval such as `interval 1 week 2 days`, in milliseconds. Months have no fixed length.
@@ -109,7 +91,7 @@ impl FromStr for At {
             return Ok(Self::Latest);
         }
         let version = text.strip_prefix(['v', 'V']).unwrap_or(text).parse().map(Self::Version);
-        version.or_else(|_| parse(text).map(Self::Time)).map_err(|_| {
+        version.or_else(|_| typed_time::parse(text).map(Self::Time)).map_err(|_| {
             error!(
                 Invalid,
                 "`{text}` is not a version or a time.",
@@ -122,17 +104,6 @@ impl FromStr for At {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn every_spelling_of_a_time_agrees() {
-        for text in ["2026-03-01 14:30:00", "2026-03-01t14:30z", "2026-03-01T16:30:00+02:00", "2026-03-01 14:30 UTC"] {
-            assert_eq!(parse(text), Ok(1_772_375_400_000), "{text}");
-        }
-        assert_eq!(parse("2026-03-01"), Ok(1_772_323_200_000));
-        for text in ["", "yesterday", "2026-13-01", "01-03-26", "03/01/2026"] {
-            assert!(parse(text).is_err(), "{text}");
-        }
-    }
 
     #[test]
     fn intervals_combine_units_in_any_case() {

@@ -1,10 +1,14 @@
 //! How much a job may download before it asks.
 
 use parking_lot::Mutex;
+use tokio::sync::Notify;
 
 /// Without a limit at first.
 #[derive(Debug, Default)]
-pub struct Allowance(Mutex<State>);
+pub struct Allowance {
+    state: Mutex<State>,
+    answered: Notify,
+}
 
 #[derive(Debug, Default)]
 struct State {
@@ -16,14 +20,26 @@ struct State {
 impl Allowance {
     /// In bytes, counted from the job's start. This also answers its question.
     pub fn set_limit(&self, limit: Option<u64>) {
-        let mut state = self.0.lock();
+        let mut state = self.state.lock();
         state.limit = limit;
         state.is_asking = false;
+        self.answered.notify_waiters();
+    }
+
+    /// Counts a download. Past the limit, it first waits for the user's answer.
+    pub async fn spend(&self, bytes: u64) {
+        loop {
+            let answered = self.answered.notified();
+            if self.try_spend(bytes) {
+                return;
+            }
+            answered.await;
+        }
     }
 
     /// Whether so many more bytes may be downloaded. If not, the job is now asking.
-    pub fn spend(&self, bytes: u64) -> bool {
-        let mut state = self.0.lock();
+    fn try_spend(&self, bytes: u64) -> bool {
+        let mut state = self.state.lock();
         let total = state.spent.saturating_add(bytes);
         state.is_asking |= state.limit.is_some_and(|limit| total > limit);
         if !state.is_asking {
@@ -34,13 +50,13 @@ impl Allowance {
 
     /// For an object that was shorter than the range asked for.
     pub fn refund(&self, bytes: u64) {
-        let mut state = self.0.lock();
+        let mut state = self.state.lock();
         state.spent = state.spent.saturating_sub(bytes);
     }
 
     /// The bytes spent so far, if the job is waiting to hear whether it may go on.
     pub fn question(&self) -> Option<u64> {
-        let state = self.0.lock();
+        let state = self.state.lock();
         state.is_asking.then_some(state.spent)
     }
 }

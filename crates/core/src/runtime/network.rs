@@ -1,8 +1,6 @@
 //! Requests have a runtime of their own, since the threads of the other one block while they wait for them.
 
-use std::pin::pin;
 use std::sync::LazyLock;
-use std::time::Duration;
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
@@ -13,8 +11,6 @@ use super::Progress;
 use crate::error::POOL_THREAD;
 use crate::{Error, Result};
 
-/// How soon a cancel is noticed.
-pub const GLANCE: Duration = Duration::from_millis(25);
 const WAITING_THREADS: usize = 16;
 
 static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
@@ -27,7 +23,7 @@ static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
 pub fn wait<T>(work: impl Future<Output = Result<T>>, progress: &Progress) -> Result<T> {
     let _context = RUNTIME.enter();
     // On a thread of the other runtime, tokio would otherwise make the work yield to a scheduler that is blocked.
-    futures::executor::block_on(tokio::task::unconstrained(until_cancelled(work, progress)))
+    futures::executor::block_on(tokio::task::unconstrained(progress.until_cancelled(work)))
 }
 
 /// Starts work that goes on whether or not anyone waits for it, until the job is cancelled.
@@ -36,15 +32,8 @@ pub fn start<T: Send + 'static>(
     progress: &Progress,
 ) -> BoxFuture<'static, Result<T>> {
     let progress = progress.clone();
-    let task = RUNTIME.spawn(async move { until_cancelled(work, &progress).await });
+    let task = RUNTIME.spawn(async move { progress.until_cancelled(work).await });
     task.map(|ended| ended.map_err(|cause| Error::internal(cause))?).boxed()
-}
-
-/// Counts a download. It waits first, if the job has to ask before it downloads more.
-pub async fn spend(bytes: u64, progress: &Progress) {
-    while !progress.allowance().spend(bytes) {
-        tokio::time::sleep(GLANCE).await;
-    }
 }
 
 /// For work that mostly waits for requests, and so is worth more threads than there are cores.
@@ -52,14 +41,4 @@ pub fn side_by_side<I: Sync, T: Send>(items: &[I], work: impl Fn(&I) -> T + Sync
     let pool = rayon::ThreadPoolBuilder::new().num_threads(items.len().clamp(1, WAITING_THREADS));
     let pool = pool.thread_name(|_| POOL_THREAD.into()).build().map_err(|cause| Error::internal(cause))?;
     Ok(pool.install(|| items.par_iter().with_max_len(1).map(work).collect()))
-}
-
-async fn until_cancelled<T>(work: impl Future<Output = Result<T>>, progress: &Progress) -> Result<T> {
-    let mut work = pin!(work);
-    loop {
-        progress.check()?;
-        if let Ok(outcome) = tokio::time::timeout(GLANCE, &mut work).await {
-            return outcome;
-        }
-    }
 }

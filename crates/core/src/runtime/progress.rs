@@ -1,11 +1,14 @@
-//! How far a long job has come, and the flag that stops it.
+//! How far a long job has come, and the token that cancels it.
 
+use std::pin::pin;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
+use futures::future::{Either, select};
 use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
 
 use super::Allowance;
 use crate::{Result, error};
@@ -20,6 +23,8 @@ pub struct Progress {
 
 #[derive(Debug, Default)]
 struct Job {
+    token: CancellationToken,
+    /// When the token was cancelled. Inner loops read this, since the token takes a lock.
     cancelled: OnceLock<Instant>,
     allowance: Allowance,
 }
@@ -55,6 +60,23 @@ impl Progress {
 
     pub fn cancel(&self) {
         self.job.cancelled.get_or_init(Instant::now);
+        self.job.token.cancel();
+    }
+
+    /// Runs `work` until it is done, or fails once the job is cancelled.
+    pub async fn until_cancelled<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        self.check()?;
+        let cancelled = async {
+            self.job.token.cancelled().await;
+            let passed = self.job.cancelled.get().map(Instant::elapsed).unwrap_or_default();
+            if passed < self.grace {
+                tokio::time::sleep(self.grace - passed).await;
+            }
+        };
+        match select(pin!(work), pin!(cancelled)).await {
+            Either::Left((outcome, _)) => outcome,
+            Either::Right(_) => Err(error!(Cancelled, "cancelled.")),
+        }
     }
 
     /// For an inner job, which is cancelled with this one but whose stages are not shown.

@@ -4,6 +4,7 @@
 
 use std::sync::LazyLock;
 
+use deltaglass_core::fixed_regex;
 use deltaglass_core::model::schema::{Kind, Schema, same_name};
 use deltaglass_sql::sql_text;
 use itertools::Itertools;
@@ -15,19 +16,15 @@ const MOST_BYTES: usize = 1 << 20;
 const MOST_DEPTH: usize = 200;
 const COMPARISONS: [&str; 7] = [" <=> ", " <= ", " >= ", " = ", " < ", " > ", " LIKE "];
 
-static ATTRIBUTE: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"(\w+)#\d+L?").ok());
-static CAST: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"(?is)^cast\((.*) as [\w(), ]+\)$").ok());
-static CALL: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"(?s)^(\w*)\((.*)\)$").ok());
+static ATTRIBUTE: LazyLock<Regex> = LazyLock::new(|| fixed_regex(r"(\w+)#\d+L?"));
+static CAST: LazyLock<Regex> = LazyLock::new(|| fixed_regex(r"(?is)^cast\((.*) as [\w(), ]+\)$"));
+static CALL: LazyLock<Regex> = LazyLock::new(|| fixed_regex(r"(?s)^(\w*)\((.*)\)$"));
 /// What these gave then, they do not give now.
-static MOMENTARY: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r"(?i)\b(current_(date|time\w*)\b|(now|today|curdate|rand\w*)\()").ok());
-
-fn captures<'a>(pattern: &Option<Regex>, text: &'a str) -> Option<Captures<'a>> {
-    pattern.as_ref()?.captures(text)
-}
+static MOMENTARY: LazyLock<Regex> =
+    LazyLock::new(|| fixed_regex(r"(?i)\b(current_(date|time\w*)\b|(now|today|curdate|rand\w*)\()"));
 
 fn has_attribute(text: &str) -> bool {
-    captures(&ATTRIBUTE, text).is_some()
+    ATTRIBUTE.is_match(text)
 }
 
 /// The conditions of a parameter, all of which held. Spark's is a list, as JSON inside a string.
@@ -71,7 +68,7 @@ fn unwrapped(text: &str) -> &str {
 }
 
 fn uncast(text: &str) -> &str {
-    captures(&CAST, text).and_then(|cast| cast.get(1)).map_or(text, |inside| inside.as_str())
+    CAST.captures(text).and_then(|cast| cast.get(1)).map_or(text, |inside| inside.as_str())
 }
 
 /// The table's columns that a merge's condition, such as `(id#12L = id#40L)`, equates with the source's.
@@ -134,7 +131,7 @@ fn column_path(text: &str, is_rendered: bool) -> Option<Vec<&str>> {
 pub fn as_sql(parameter: &Value, schema: &Schema) -> Option<String> {
     let mut parts = Vec::new();
     for condition in conditions(parameter)? {
-        if condition.trim().is_empty() || captures(&MOMENTARY, &condition).is_some() {
+        if condition.trim().is_empty() || MOMENTARY.is_match(&condition) {
             return None;
         }
         parts.push(if has_attribute(&condition) { rendered_as_sql(&condition, schema, 0)? } else { plain(&condition) });
@@ -145,14 +142,14 @@ pub fn as_sql(parameter: &Value, schema: &Schema) -> Option<String> {
 
 /// `deltalake` puts names in double quotes, and old versions of Spark put the table's name before them.
 fn plain(sql: &str) -> String {
-    static NAME: LazyLock<Option<Regex>> =
-        LazyLock::new(|| Regex::new(r#"'[^']*'|"([^"]*)"|spark_catalog\.\w+\.(?:\w+|`[^`]*`)\."#).ok());
+    static NAME: LazyLock<Regex> =
+        LazyLock::new(|| fixed_regex(r#"'[^']*'|"([^"]*)"|spark_catalog\.\w+\.(?:\w+|`[^`]*`)\."#));
     let respell = |found: &Captures<'_>| match found.get(1) {
         Some(name) => sql_text::name(name.as_str()),
         None if found[0].starts_with('\'') => found[0].to_owned(),
         None => String::new(),
     };
-    NAME.as_ref().map_or(sql.into(), |pattern| pattern.replace_all(sql, respell).into())
+    NAME.replace_all(sql, respell).into()
 }
 
 fn rendered_as_sql(text: &str, schema: &Schema, depth: usize) -> Option<String> {
@@ -192,7 +189,7 @@ fn test_as_sql(text: &str, schema: &Schema) -> Option<String> {
         let items: Option<Vec<_>> = items.into_iter().map(term).collect();
         return (!right.ends_with("more fields)")).then_some(format!("{} IN ({})", term(left)?, items?.join(", ")));
     }
-    let call = captures(&CALL, text);
+    let call = CALL.captures(text);
     let is_search = |call: &Captures<'_>| ["StartsWith", "EndsWith", "Contains", "RLIKE"].contains(&&call[1]);
     let Some(call) = call.filter(is_search) else { return term(text) };
     let (subject, sought) = call[2].split_once(", ")?;
@@ -203,7 +200,7 @@ fn test_as_sql(text: &str, schema: &Schema) -> Option<String> {
 fn term_as_sql(text: &str, schema: &Schema) -> Option<String> {
     if !has_attribute(text) {
         let constant = uncast(text);
-        let is_computed = captures(&CALL, constant).is_some();
+        let is_computed = CALL.is_match(constant);
         return (!is_computed).then(|| sql_text::text(constant));
     }
     let is_named = |name: &str| schema.columns.iter().any(|column| same_name(&column.name, name));
@@ -213,14 +210,13 @@ fn term_as_sql(text: &str, schema: &Schema) -> Option<String> {
         return Some(sql_text::name(name));
     }
     // Beside a column of numbers, what looks like a number is one. Beside any other, it may be a text or a date.
-    let pattern = ATTRIBUTE.as_ref()?;
     let is_number = |name: &str| {
         let column = schema.find(name).ok().map(|at| &schema.columns[at].kind);
         matches!(column, Some(Kind::Simple(data_type)) if data_type.is_numeric())
     };
     let has_constants = text.contains([',', ' ']) && uncast(text).contains([',', ' ']);
-    if has_constants && !pattern.captures_iter(text).all(|found| is_number(&found[1])) {
+    if has_constants && !ATTRIBUTE.captures_iter(text).all(|found| is_number(&found[1])) {
         return None;
     }
-    Some(pattern.replace_all(text, |found: &Captures<'_>| sql_text::name(&found[1])).into())
+    Some(ATTRIBUTE.replace_all(text, |found: &Captures<'_>| sql_text::name(&found[1])).into())
 }

@@ -2,7 +2,8 @@
 
 use chrono::TimeZone;
 use chrono_tz::OffsetComponents;
-use deltaglass_core::model::civil::{self, DAY_MICROS, DAYS_TO_1900, Zone};
+use deltaglass_core::model::civil::{self, DAY_MICROS, DAYS_TO_1900};
+use deltaglass_core::model::zone::Zone;
 use parquet::file::metadata::FileMetaData;
 
 pub const SPARK_VERSION: &str = "org.apache.spark.version";
@@ -25,7 +26,7 @@ impl Calendar {
         let entry = |key: &str| file.key_value_metadata().into_iter().flatten().find(|entry| entry.key == key);
         let value = |key: &str| entry(key)?.value.as_deref();
         let Some(version) = value(SPARK_VERSION) else {
-            return Self { is_marked: false, is_legacy: false, is_legacy_int96: false, zone: Some(Zone::Fixed(0)) };
+            return Self { is_marked: false, is_legacy: false, is_legacy_int96: false, zone: Some(Zone::UTC) };
         };
         let version: Vec<u32> = version.split('.').map_while(|part| part.parse().ok()).collect();
         let is_before = |other: &[u32]| !version.is_empty() && version[..] < *other;
@@ -33,7 +34,7 @@ impl Calendar {
             is_marked: true,
             is_legacy: is_before(&[3]) || entry("org.apache.spark.legacyDateTime").is_some(),
             is_legacy_int96: is_before(&[3, 1]) || entry("org.apache.spark.legacyINT96").is_some(),
-            zone: Zone::parse(value("org.apache.spark.timeZone").unwrap_or_default()),
+            zone: Zone::parse(value("org.apache.spark.timeZone").unwrap_or("UTC")).ok(),
         }
     }
 
@@ -46,7 +47,7 @@ impl Calendar {
         let local = micros.checked_add(standard_offset(zone))?;
         let days = rebase_days(local.div_euclid(DAY_MICROS))?;
         let clock = local.rem_euclid(DAY_MICROS);
-        days.checked_mul(DAY_MICROS)?.checked_add(clock - zone.offset_at(days, clock))
+        zone.to_utc(civil::at(days, clock)?)
     }
 }
 

@@ -1,12 +1,14 @@
 //! Typed values from the strings that the log gives for a file's partition, as any writer spells them.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Int64Array, StringArray, new_null_array};
 use arrow::datatypes::{DataType, TimeUnit};
-use deltaglass_core::model::civil::{DAY_MICROS, Moment, SECOND_MICROS};
+use deltaglass_core::model::civil::{DAY_MICROS, SECOND_MICROS};
 use deltaglass_core::model::partition::Partition;
 use deltaglass_core::model::schema::{Column, Kind};
+use deltaglass_core::model::spark_time::{Timestamp, parse_date};
 use deltaglass_core::{Result, bail, words};
 use percent_encoding::percent_decode_str;
 
@@ -53,8 +55,10 @@ fn parse(texts: &[Option<&str>], data_type: &DataType) -> Option<ArrayRef> {
     let counts = |count: fn(&str) -> Option<i64>| each::<_, Int64Array>(texts, count);
     let small_counts = |count| strict_cast(&counts(count)?, &DataType::Int32).ok();
     let untyped: ArrayRef = match data_type {
-        DataType::Date32 => small_counts(|text| Some(moment(text)?.days))?,
-        DataType::Timestamp(TimeUnit::Microsecond, _) => Arc::new(counts(|text| moment(text)?.micros())?),
+        DataType::Date32 => small_counts(|text| parse_date(&unescaped(text)))?,
+        DataType::Timestamp(TimeUnit::Microsecond, _) => {
+            Arc::new(counts(|text| Timestamp::parse(&unescaped(text))?.utc())?)
+        }
         DataType::Interval(_) => small_counts(interval)?,
         DataType::Duration(_) => Arc::new(counts(interval)?),
         DataType::Decimal128(_, scale) => Arc::new(each::<_, StringArray>(texts, |text| decimal(text, *scale))?),
@@ -69,8 +73,8 @@ fn each<T, A: FromIterator<Option<T>>>(texts: &[Option<&str>], read: impl Fn(&st
 }
 
 /// Old delta-rs logged a time as its folder spells it, with `%3A` for a colon.
-fn moment(text: &str) -> Option<Moment> {
-    Moment::parse(&percent_decode_str(text).decode_utf8().ok()?)
+fn unescaped(text: &str) -> Cow<'_, str> {
+    percent_decode_str(text).decode_utf8_lossy()
 }
 
 /// The plain digits of a decimal.

@@ -23,7 +23,7 @@ use datafusion::common::Column;
 use datafusion::execution::{SendableRecordBatchStream, SessionStateBuilder};
 use datafusion::logical_expr::Expr;
 use datafusion::prelude::{DataFrame, SessionContext};
-use deltaglass_core::{Progress, Result, Warnings, block_on, guarded};
+use deltaglass_core::{ErrorKind, Progress, Result, Warnings, block_on, guarded};
 use deltaglass_sql::expr::{config, semantics};
 use deltaglass_table::Snapshot;
 use futures::StreamExt;
@@ -71,7 +71,7 @@ impl Query {
         let attempt =
             |attempt| Self::running(bundles::opened(execution::start(state.clone(), &plan, attempt)?), progress);
         match attempt(Attempt::First) {
-            Err(error) if deltaglass_core::is_out_of_memory(&error) && execution::has_distinct_calls(&plan) => {
+            Err(error) if error.kind == ErrorKind::OutOfMemory && execution::has_distinct_calls(&plan) => {
                 attempt(Attempt::Frugal)
             }
             outcome => outcome,
@@ -86,13 +86,7 @@ impl Query {
     }
 
     fn next(&mut self) -> Result<Option<arrow::array::RecordBatch>> {
-        const PATIENCE: std::time::Duration = std::time::Duration::from_millis(50);
-        loop {
-            self.progress.check()?;
-            if let Ok(batch) = block_on(async { tokio::time::timeout(PATIENCE, self.rest.next()).await }) {
-                return Ok(batch.transpose()?);
-            }
-        }
+        block_on(self.progress.until_cancelled(async { Ok(self.rest.next().await.transpose()?) }))
     }
 
     /// Visits the first `limit` rows.

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use deltaglass_core::model::schema::Schema;
-use deltaglass_core::{ErrorKind, Progress, Result, bail, guarded};
+use deltaglass_core::{Error, ErrorKind, Progress, Result, bail, guarded};
 use deltaglass_table::Snapshot;
 use deltaglass_table::log::{FileId, Step};
 use hashbrown::{HashMap, HashSet};
@@ -149,7 +149,8 @@ fn cut(snapshot: &Snapshot, files: impl Iterator<Item = FileId>) -> Vec<Vec<File
 /// Passes on an error that ends the run. Any other belongs to the versions that it touches.
 fn unless_fatal<T>(outcome: Result<T>) -> Result<Result<T>> {
     match outcome {
-        Err(error) if error.is_interruption() || matches!(error.kind, ErrorKind::OverLimit | ErrorKind::Internal) => {
+        Err(error) if error.is_interruption() => Err(error),
+        Err(error @ Error { kind: ErrorKind::OverLimit | ErrorKind::OutOfMemory | ErrorKind::Internal, .. }) => {
             Err(error)
         }
         outcome => Ok(outcome),

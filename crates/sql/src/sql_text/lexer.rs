@@ -1,6 +1,11 @@
-//! Cuts SQL that may not parse yet into lexemes. A parser's tokenizer gives up at the first quote that is still open.
+//! Cuts SQL into lexemes, for the parser and the editor alike. It never fails, since the editor's text may be unfinished.
 
 use std::ops::Range;
+
+use super::is_keyword;
+
+/// `>>` is missing because it also closes `array<array<int>>`.
+const LONG_SYMBOLS: [&str; 11] = ["<=>", "<=", ">=", "<>", "!=", "==", "||", "->", "=>", "::", "<<"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Class {
@@ -63,15 +68,20 @@ pub fn lexemes(sql: &str) -> Vec<Lexeme<'_>> {
         let rest = &sql[start..];
         let run = |belongs: fn(char) -> bool| Some(rest.find(|letter| !belongs(letter)).unwrap_or(rest.len()));
         let is_raw = lexemes.last().is_some_and(|last| last.is_word("r"));
+        let follows_name = || lexemes.last().is_some_and(|last| last.name().is_some() && !is_keyword(last.text));
         let (class, length) = match first {
             '`' => (Class::QuotedName, quoted_length(rest, first, false)),
             '"' | '\'' => (Class::Text, quoted_length(rest, first, !is_raw)),
             '-' if rest.starts_with("--") => (Class::Comment, rest.find('\n')),
             '/' if rest.starts_with("/*") => (Class::Comment, comment_length(rest)),
-            '0'..='9' => (Class::Number, run(|letter| is_in_word(letter) || letter == '.')),
+            '0'..='9' => (Class::Number, Some(number_length(rest))),
+            '.' if starts_with_digit(&rest[1..]) && !follows_name() => (Class::Number, Some(number_length(rest))),
             _ if is_in_word(first) => (Class::Word, run(is_in_word)),
             _ if first.is_whitespace() => (Class::Space, run(char::is_whitespace)),
-            _ => (Class::Symbol, Some(first.len_utf8())),
+            _ => {
+                let symbol = LONG_SYMBOLS.iter().find(|symbol| rest.starts_with(**symbol));
+                (Class::Symbol, Some(symbol.map_or(first.len_utf8(), |symbol| symbol.len())))
+            }
         };
         let text = &rest[..length.unwrap_or(rest.len())];
         lexemes.push(Lexeme { class, text, start, is_open: length.is_none() });
@@ -89,6 +99,31 @@ pub fn non_blank(sql: &str) -> Vec<Lexeme<'_>> {
 
 fn is_in_word(letter: char) -> bool {
     letter.is_alphanumeric() || letter == '_'
+}
+
+fn starts_with_digit(text: &str) -> bool {
+    text.starts_with(|letter: char| letter.is_ascii_digit())
+}
+
+/// Splits `1.5e-3D` into its digits, `1.5e-3`, and whatever follows them.
+pub fn split_number(text: &str) -> (&str, &str) {
+    let is_digit = |letter: char| letter.is_ascii_digit();
+    let mut rest = text.trim_start_matches(is_digit);
+    if let Some(fraction) = rest.strip_prefix('.') {
+        rest = fraction.trim_start_matches(is_digit);
+    }
+    if let Some(exponent) = rest.strip_prefix(['e', 'E']) {
+        let unsigned = exponent.strip_prefix(['+', '-']).unwrap_or(exponent);
+        if starts_with_digit(unsigned) {
+            rest = unsigned.trim_start_matches(is_digit);
+        }
+    }
+    text.split_at(text.len() - rest.len())
+}
+
+/// The letters after a number, as in `10L`, belong to it.
+fn number_length(rest: &str) -> usize {
+    rest.len() - split_number(rest).1.trim_start_matches(is_in_word).len()
 }
 
 fn quoted_length(rest: &str, quote: char, has_escapes: bool) -> Option<usize> {
@@ -135,6 +170,13 @@ mod tests {
     fn a_backslash_escapes_a_quote_except_in_raw_text() {
         assert_eq!(cut(r#"'a\'b'"c""#), [(Class::Text, r"'a\'b'"), (Class::Text, r#""c""#)]);
         assert_eq!(cut(r"r'\'é"), [(Class::Word, "r"), (Class::Text, r"'\'"), (Class::Word, "é")]);
+    }
+
+    #[test]
+    fn numbers_and_operators_are_whole() {
+        let texts = |sql| Vec::from_iter(non_blank(sql).iter().map(|lexeme| lexeme.text));
+        assert_eq!(texts("1.5e-3D<=>.5-1e-x"), ["1.5e-3D", "<=>", ".5", "-", "1e", "-", "x"]);
+        assert_eq!(texts("db.1st >> a[0]._id"), ["db", ".", "1st", ">", ">", "a", "[", "0", "]", ".", "_id"]);
     }
 
     #[test]

@@ -1,24 +1,16 @@
 //! SQL as text: cutting it up while it is typed, quoting what goes into it, and spelling a condition for Spark.
 
 mod conditions;
+mod keywords;
 pub mod lexer;
+pub mod references;
 
 pub use conditions::{bare, for_spark, zone_setting};
-
-/// The words that give a query its shape. A parser's list would also take `name`, `id` and `status`.
-pub const KEYWORDS: &str = "SELECT FROM WHERE AND OR NOT AS GROUP BY ORDER LIMIT JOIN ON USING LEFT RIGHT INNER FULL \
-    OUTER CROSS SEMI ANTI NATURAL HAVING DISTINCT ALL ANY IN IS NULL TRUE FALSE LIKE ILIKE RLIKE BETWEEN EXISTS CASE \
-    WHEN THEN ELSE END CAST WITH UNION INTERSECT EXCEPT DESC ASC NULLS OFFSET OVER PARTITION WINDOW QUALIFY FILTER \
-    ROWS RANGE UNBOUNDED PRECEDING FOLLOWING INTERVAL VALUES LATERAL VIEW DIV OF EXPLAIN ANALYZE DESCRIBE HISTORY \
-    DETAIL EXTENDED SHOW TABLE TABLES PARTITIONS TBLPROPERTIES";
+pub use keywords::{Keyword, is_keyword, keywords};
 
 /// Without quotes, these call a function.
 const BARE_FUNCTIONS: [&str; 6] =
     ["user", "current_user", "session_user", "current_date", "current_time", "current_timestamp"];
-
-pub fn is_keyword(word: &str) -> bool {
-    KEYWORDS.split(' ').any(|keyword| keyword.eq_ignore_ascii_case(word))
-}
 
 /// A name, with quotes only where it needs them.
 pub fn name(name: &str) -> String {

@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use bytes::Bytes;
-use deltaglass_core::runtime::network;
 use deltaglass_core::{Error, Progress, Result, absent_as_none, error};
 use md5::{Digest, Md5};
 use object_store::{GetOptions, ObjectStoreExt};
@@ -46,7 +45,7 @@ impl Bucket {
     }
 
     async fn get_once(&self, key: &str, range: &Range<u64>, progress: &Progress) -> Result<Block> {
-        network::spend(range.end - range.start, progress).await;
+        progress.allowance().spend(range.end - range.start).await;
         let request = self.send(Verb::Read, key, |client, path| async move {
             let objects = &client.objects;
             match objects.get_opts(&path, GetOptions::new().with_range(Some(range.clone()))).await {

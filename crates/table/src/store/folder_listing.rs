@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use deltaglass_core::runtime::network::{self, GLANCE};
+use deltaglass_core::runtime::network;
 use deltaglass_core::{Progress, Result, Version, absent_as_none};
 use futures::future::{self, BoxFuture};
 use hashbrown::HashMap;
@@ -34,7 +34,7 @@ struct Tree {
 #[derive(Default)]
 pub struct LastSurvey {
     /// Whoever lists holds it, so that others wait and share the result.
-    turn: Mutex<()>,
+    turn: tokio::sync::Mutex<()>,
     taken: Mutex<Option<Taken>>,
     /// Of the table's own folder, and when it began.
     early_listing: Mutex<Option<(Instant, BoxFuture<'static, Result<Listing>>)>>,
@@ -94,12 +94,7 @@ impl Store {
             return Ok(Survey { store: self, tree: None, progress });
         };
         let last = &self.remembered.survey;
-        let _turn = loop {
-            progress.check()?;
-            if let Some(turn) = last.turn.try_lock_for(GLANCE) {
-                break turn;
-            }
-        };
+        let _turn = network::wait(async { Ok(last.turn.lock().await) }, progress)?;
         let is_recent = |taken: &&Taken| taken.version >= version && taken.began.elapsed() < SHELF_LIFE;
         let mut tree = last.taken.lock().as_ref().filter(is_recent).and_then(|taken| taken.tree.clone());
         if tree.is_none() {

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::time::{Duration, Instant};
 
+use deltaglass_core::runtime::network;
 use deltaglass_core::{Progress, Result};
 use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+use tokio::sync::Notify;
 
 use super::Update;
 use crate::Table;
@@ -16,8 +17,6 @@ use crate::store::{Address, Stat};
 
 /// Network drives send no events.
 const POLL: Duration = Duration::from_millis(700);
-/// How soon a cancel or a request to reload is noticed.
-const GLANCE: Duration = Duration::from_millis(100);
 /// Listing a long log is slow, so a busy table is listed only this often.
 const LISTING_PAUSE: Duration = Duration::from_secs(2);
 /// Each look at a bucket costs money, so a quiet table is asked less and less often.
@@ -27,38 +26,44 @@ const CHECK_PAUSE: Duration = Duration::from_secs(60);
 
 pub struct Watch {
     table: Arc<Table>,
-    event_sender: SyncSender<()>,
-    events: Receiver<()>,
     watcher: Option<RecommendedWatcher>,
     last_check: Instant,
     /// The log folder as it was when it was last listed.
     listed_folder: Option<Stat>,
     is_failing: bool,
     pause: Duration,
-    pub wishes: Arc<Wishes>,
+    requests: Arc<WatchRequests>,
 }
 
-/// Whoever sets one ends the pause.
+/// Lets another thread end a watch's pause.
 #[derive(Default)]
-pub struct Wishes {
+pub struct WatchRequests {
+    wake: Notify,
+    reload: AtomicBool,
+}
+
+impl WatchRequests {
+    pub fn look(&self) {
+        self.wake.notify_one();
+    }
+
     /// Has the whole log read again.
-    pub reload: AtomicBool,
-    pub look: AtomicBool,
+    pub fn reload(&self) {
+        self.reload.store(true, Relaxed);
+        self.look();
+    }
 }
 
 impl Watch {
-    pub fn new(table: Arc<Table>) -> Self {
-        let (event_sender, events) = sync_channel(1);
+    pub fn new(table: Arc<Table>, requests: Arc<WatchRequests>) -> Self {
         let mut watch = Self {
             pause: if table.is_partial { Duration::ZERO } else { POLL },
             table,
-            event_sender,
-            events,
             watcher: None,
             last_check: Instant::now(),
             listed_folder: None,
             is_failing: false,
-            wishes: Arc::default(),
+            requests,
         };
         watch.subscribe();
         watch
@@ -67,8 +72,8 @@ impl Watch {
     /// Polling covers for a watcher that cannot be set up.
     fn subscribe(&mut self) {
         let Address::Local(log) = self.table.store.locate(LOG) else { return };
-        let sender = self.event_sender.clone();
-        let wake = move |_| sender.try_send(()).unwrap_or_default();
+        let requests = self.requests.clone();
+        let wake = move |_| requests.look();
         self.watcher = None;
         let config = Config::default().with_event_kinds(EventKindMask::CORE);
         let Ok(mut watcher) = RecommendedWatcher::new(wake, config) else { return };
@@ -100,16 +105,12 @@ impl Watch {
     }
 
     fn wait(&self, progress: &Progress) -> Result<()> {
-        let started = Instant::now();
-        let is_nudged = || self.wishes.reload.load(Relaxed) || self.wishes.look.swap(false, Relaxed);
-        while started.elapsed() < self.pause && !is_nudged() && self.events.recv_timeout(GLANCE).is_err() {
-            progress.check()?;
-        }
-        progress.check()
+        let pause = async { Ok(tokio::time::timeout(self.pause, self.requests.wake.notified()).await) };
+        network::wait(pause, progress).map(drop)
     }
 
     fn look(&mut self, progress: &Progress) -> Result<Update> {
-        if self.wishes.reload.swap(false, Relaxed) {
+        if self.requests.reload.swap(false, Relaxed) {
             return self.table.reload(progress);
         }
         if self.table.is_partial {

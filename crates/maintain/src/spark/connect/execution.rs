@@ -136,7 +136,7 @@ impl Execution {
             progress.advance(sum(|stage| stage.num_completed_tasks))?;
         }
         if let Some(batch) = response.arrow_batch {
-            network::wait(network::spend(batch.data.len() as u64, progress).map(Ok), progress)?;
+            network::wait(progress.allowance().spend(batch.data.len() as u64).map(Ok), progress)?;
             let garbled = |cause| error!(Unreachable, "Spark's rows cannot be read as Arrow ({cause}).");
             let reader = StreamReader::try_new(&batch.data[..], None).map_err(garbled)?;
             let empty = RecordBatch::new_empty(reader.schema());

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use deltaglass_core::model::schema::same_name;
 use deltaglass_core::{ErrorKind, Progress, Result, Version, bail};
 use deltaglass_query::sql::{Finder, Scope, take_version};
+use deltaglass_sql::sql_text::references::{Reference, Use, references};
 use deltaglass_sql::sql_text::{self, quoted_name};
 use deltaglass_table::unity::CatalogName;
 use deltaglass_table::{Snapshot, Table};
 
-use super::references::{Reference, Use, references};
 use crate::spark_name;
 
 #[derive(Default)]

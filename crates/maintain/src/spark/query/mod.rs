@@ -2,7 +2,6 @@
 
 mod binding;
 mod read_only;
-mod references;
 
 use std::sync::Arc;
 

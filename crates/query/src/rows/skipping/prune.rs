@@ -6,7 +6,7 @@ use arrow::datatypes::DataType;
 use arrow::error::ArrowError;
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::{BinaryExpr, Expr, Like, Operator};
-use deltaglass_core::model::civil::Zone;
+use deltaglass_core::model::zone::Zone;
 use deltaglass_sql::expr::semantics::functions::{Function, as_written};
 use deltaglass_sql::expr::semantics::{canonical, convert};
 use hashbrown::HashMap;
@@ -123,7 +123,7 @@ fn mapped(bounds: Bounds, map: impl Fn(&ArrayRef) -> Option<ArrayRef>) -> Option
 fn converted(bounds: Bounds, wanted: &DataType) -> Option<Bounds> {
     let found = bounds.least.data_type();
     let is_on_one_clock = |data_type: &DataType| match data_type {
-        DataType::Timestamp(_, Some(zone)) => matches!(Zone::parse(zone), Some(Zone::Fixed(_))),
+        DataType::Timestamp(_, Some(zone)) => matches!(Zone::parse(zone), Ok(Zone::Fixed(_))),
         other => matches!(other, DataType::Timestamp(..) | DataType::Date32),
     };
     let keeps_order =

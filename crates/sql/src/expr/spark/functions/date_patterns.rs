@@ -2,11 +2,11 @@
 
 use std::fmt::Write;
 
-use deltaglass_core::model::civil::{DAY_MICROS, Date, SECOND_MICROS};
+use deltaglass_core::model::civil::{self, DAY_MICROS, Date, HOUR_MICROS, MINUTE_MICROS, SECOND_MICROS};
 use deltaglass_core::{Result, bail};
 use itertools::Itertools;
 
-use crate::expr::spark::values::times::{self, HOUR_MICROS, MINUTE_MICROS};
+use crate::expr::spark::values::times::{self};
 
 pub const MONTHS: [&str; 12] = [
     "January",
@@ -101,7 +101,7 @@ impl Pattern {
     }
 
     fn write_field(&self, letter: char, count: usize, micros: i64, out: &mut String) {
-        let days = times::day_of(micros);
+        let days = civil::day_of(micros);
         let date = Date::of(days);
         let clock = micros.rem_euclid(DAY_MICROS);
         let hour = clock / HOUR_MICROS;
@@ -112,7 +112,7 @@ impl Pattern {
         let number = match (letter, count) {
             ('G', _) => return out.push_str(if date.year > 0 { "AD" } else { "BC" }),
             ('M' | 'L', 3..) => return out.push_str(name(MONTHS[date.month as usize - 1])),
-            ('E', _) => return out.push_str(name(WEEKDAYS[times::weekday(days) as usize])),
+            ('E', _) => return out.push_str(name(WEEKDAYS[civil::weekday(days) as usize])),
             ('a', _) => return out.push_str(if hour < 12 { "AM" } else { "PM" }),
             ('Q' | 'q', 3) => return out.push_str(&format!("Q{quarter}")),
             ('S', _) => return out.push_str(&format!("{:06}000", clock % SECOND_MICROS)[..count]),

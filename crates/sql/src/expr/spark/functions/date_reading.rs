@@ -1,9 +1,9 @@
 //! Reads a time by a pattern.
 
-use deltaglass_core::model::civil::{self, Date, Zone};
+use deltaglass_core::model::civil::{self, Date};
+use deltaglass_core::model::zone::Zone;
 
 use super::date_patterns::{MONTHS, Part, Pattern};
-use crate::expr::spark::values::times;
 
 impl Pattern {
     /// What the pattern leaves out is that of 1970-01-01 00:00:00.
@@ -13,7 +13,7 @@ impl Pattern {
             return None;
         }
         let local = found.local()?;
-        found.zone.filter(|_| heeds_zone).map_or(Some(local), |zone| times::to_utc(local, zone))
+        found.zone.filter(|_| heeds_zone).map_or(Some(local), |zone| zone.to_utc(local))
     }
 
     /// Gives the rest of the text.
@@ -83,7 +83,7 @@ impl Found {
                     _ => count,
                 };
                 let (digits, rest) = text.split_at_checked(length).filter(|_| length <= digits)?;
-                (if letter == 'S' { times::fraction_micros(digits)? } else { digits.parse().ok()? }, rest)
+                (if letter == 'S' { civil::fraction_micros(digits)? } else { digits.parse().ok()? }, rest)
             }
         };
         let (letter, number) = match (letter, count) {
@@ -111,7 +111,7 @@ impl Found {
         let has_right_form = matches!(letter, 'V' | 'z')
             || length == 1
             || (name.starts_with(['+', '-']) && name.contains(':') == (length == 6));
-        self.zone = Some(times::zone(if name == "z" { "Z" } else { name }).ok().filter(|_| has_right_form)?);
+        self.zone = Some(Zone::parse(if name == "z" { "Z" } else { name }).ok().filter(|_| has_right_form)?);
         Some(rest)
     }
 
@@ -130,7 +130,7 @@ impl Found {
             Some(hour) => half.is_none_or(|half| half == hour / 12 * 12).then_some(hour)?,
             None => Some(self.get('K').unwrap_or(0)).filter(|hour| *hour < 12)? + half.unwrap_or(0),
         };
-        let clock = times::clock_micros(hour, self.get('m').unwrap_or(0), self.get('s').unwrap_or(0))?;
-        times::at(days, clock + self.get('S').unwrap_or(0))
+        let clock = civil::clock_micros(hour, self.get('m').unwrap_or(0), self.get('s').unwrap_or(0))?;
+        civil::at(days, clock + self.get('S').unwrap_or(0))
     }
 }

@@ -1,13 +1,13 @@
 //! Functions of dates, and the parts of times and intervals.
 
-use deltaglass_core::model::civil::{self, DAY_MICROS, Date, SECOND_MICROS};
+use deltaglass_core::model::civil::{self, DAY_MICROS, Date, HOUR_MICROS, MINUTE_MICROS, SECOND_MICROS};
 use deltaglass_core::{Result, bail, error};
 
 use super::date_patterns::{MONTHS, WEEKDAYS};
 use super::{Library, call};
 use crate::expr::spark::kernel::Call;
 use crate::expr::spark::term::Term;
-use crate::expr::spark::values::times::{self, HOUR_MICROS, MINUTE_MICROS};
+use crate::expr::spark::values::times::{self};
 use crate::expr::spark::values::{Type, Unit, Value, intervals, overflow};
 
 pub fn add(library: &mut Library) {
@@ -16,10 +16,10 @@ pub fn add(library: &mut Library) {
     library.define("month(date) int", |row| date(&row[0]).month);
     library.define("day|dayofmonth(date) int", |row| date(&row[0]).day);
     library.define("dayofyear(date) int", |row| times::day_of_year(row[0].int()));
-    library.define("dayofweek(date) int", |row| times::weekday(row[0].int() + 1) + 1);
-    library.define("weekday(date) int", |row| times::weekday(row[0].int()));
+    library.define("dayofweek(date) int", |row| civil::weekday(row[0].int() + 1) + 1);
+    library.define("weekday(date) int", |row| civil::weekday(row[0].int()));
     library.define("weekofyear(date) int", |row| (times::day_of_year(thursday(row[0].int())) + 6) / 7);
-    library.define("dayname(date) string", |row| &WEEKDAYS[times::weekday(row[0].int()) as usize][..3]);
+    library.define("dayname(date) string", |row| &WEEKDAYS[civil::weekday(row[0].int()) as usize][..3]);
     library.define("monthname(date) string", |row| &MONTHS[date(&row[0]).month as usize - 1][..3]);
     library.define("hour(datetime) int", |row| row[0].int().rem_euclid(DAY_MICROS) / HOUR_MICROS);
     library.define("minute(datetime) int", |row| row[0].int().rem_euclid(HOUR_MICROS) / MINUTE_MICROS);
@@ -50,7 +50,7 @@ fn date(days: &Value) -> Date {
 
 /// A week belongs to the year of its Thursday.
 fn thursday(days: i64) -> i64 {
-    days - times::weekday(days) + 3
+    days - civil::weekday(days) + 3
 }
 
 /// From the first three values.
@@ -71,7 +71,7 @@ fn add_days(mut call: Call, sign: i64) -> Result<Term> {
 fn next_day(days: i64, name: &str) -> Result<i64> {
     let is_named = |day: &&str| [&day[..2], &day[..3], day].iter().any(|form| form.eq_ignore_ascii_case(name));
     let Some(wanted) = WEEKDAYS.iter().position(is_named) else { bail!(Invalid, "'{name}' is not a day of the week.") };
-    Ok(days + 1 + (wanted as i64 - times::weekday(days + 1)).rem_euclid(7))
+    Ok(days + 1 + (wanted as i64 - civil::weekday(days + 1)).rem_euclid(7))
 }
 
 /// The first day of a year, a quarter, a month or a week. Spark gives null for a period that it does not know.
@@ -81,14 +81,14 @@ pub fn start_of(period: &str, days: i64) -> Option<i64> {
         "year" | "yyyy" | "yy" => civil::days(year, 1, 1),
         "quarter" => civil::days(year, (month - 1) / 3 * 3 + 1, 1),
         "month" | "mon" | "mm" => civil::days(year, month, 1),
-        "week" => Some(days - times::weekday(days)),
+        "week" => Some(days - civil::weekday(days)),
         _ => None,
     }
 }
 
 /// The days and the time count only where the dates are not the same day of their months, or both the last.
 fn months_between(row: &[Value]) -> f64 {
-    let [later, earlier] = [0, 1].map(|at| Date::of(times::day_of(row[at].int())));
+    let [later, earlier] = [0, 1].map(|at| Date::of(civil::day_of(row[at].int())));
     let months = ((later.year - earlier.year) * 12 + i64::from(later.month) - i64::from(earlier.month)) as f64;
     let is_last = |date: &Date| date.day == times::month_length(date.year, date.month);
     if later.day == earlier.day || (is_last(&later) && is_last(&earlier)) {
@@ -137,7 +137,7 @@ fn extract(mut whole: Call) -> Result<Term> {
         }
         "dayofweek_iso" | "dow_iso" => {
             whole.cast(1, &Type::Date)?;
-            Ok(whole.rows(Type::Int, |row| times::weekday(row[1].int()) + 1))
+            Ok(whole.rows(Type::Int, |row| civil::weekday(row[1].int()) + 1))
         }
         _ => call(name, vec![whole.args.remove(1)]),
     }

@@ -4,14 +4,14 @@ use std::sync::LazyLock;
 
 use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
-use deltaglass_core::{Result, bail, error, words};
+use deltaglass_core::{Result, bail, error, fixed_regex, words};
 use itertools::Itertools;
 use regex::Regex;
 
 use super::Library;
 use crate::expr::spark::kernel::Call;
 use crate::expr::spark::term::Term;
-use crate::expr::spark::values::{Type, Value, casts, times};
+use crate::expr::spark::values::{Type, Value, casts};
 
 const BASE64: GeneralPurpose = GeneralPurpose::new(
     &base64::alphabet::STANDARD,
@@ -59,19 +59,19 @@ fn require_utf8(charset: &Value) -> Result<()> {
 /// Each part is given as it is written. The `url` crate would normalise it.
 fn parse_url(row: &[Value]) -> Result<Option<String>> {
     static URL: LazyLock<Regex> = LazyLock::new(|| {
-        times::fixed(concat!(
+        fixed_regex(concat!(
             r"^(?:(?<PROTOCOL>[A-Za-z][A-Za-z0-9+.-]*):)?(?://(?<AUTHORITY>[^/?#]*))?",
             r"(?<FILE>(?<PATH>[^?#\[\]]*)(?:\?(?<QUERY>[^#]*))?)(?:#(?<REF>[^#]*))?$"
         ))
     });
     static SERVER: LazyLock<Regex> = LazyLock::new(|| {
-        times::fixed(concat!(
+        fixed_regex(concat!(
             r"^(?:(?<USERINFO>[^@]*)@)?(?<HOST>\[[0-9A-Fa-f:.]+\]|[0-9]{1,3}(?:\.[0-9]{1,3}){3}|[0-9A-Za-z-]+\.?",
             r"|(?:[0-9A-Za-z](?:[0-9A-Za-z-]*[0-9A-Za-z])?\.)+[A-Za-z](?:[0-9A-Za-z-]*[0-9A-Za-z])?\.?)(?::[0-9]*)?$"
         ))
     });
     static ILLEGAL: LazyLock<Regex> = LazyLock::new(|| {
-        times::fixed(r#"[\s\p{Cc}"<>\\^`{|}]|%[0-9A-Fa-f]?(?:[^0-9A-Fa-f]|$)|^(?:[^A-Za-z/?#][^/?#]*)?:"#)
+        fixed_regex(r#"[\s\p{Cc}"<>\\^`{|}]|%[0-9A-Fa-f]?(?:[^0-9A-Fa-f]|$)|^(?:[^A-Za-z/?#][^/?#]*)?:"#)
     });
     let text = row[0].text();
     let Some(url) = URL.captures(text).filter(|_| !ILLEGAL.is_match(text)) else {

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use deltaglass_core::{Result, error};
+use deltaglass_core::{Result, error, fixed_regex};
 use regex::Regex;
 
 use super::Library;
@@ -10,7 +10,7 @@ use super::math::with_commas;
 use crate::expr::spark::kernel::{Call, check_bytes};
 use crate::expr::spark::term::Term;
 use crate::expr::spark::values::decimals::{self, Rounding, Written};
-use crate::expr::spark::values::{Type, Value, display, times};
+use crate::expr::spark::values::{Type, Value, display};
 
 pub fn add(library: &mut Library) {
     library.build("format_string|printf(string, any...)", format_string);
@@ -30,7 +30,7 @@ fn format_string(call: Call) -> Result<Term> {
 
 fn fill(row: &[Value], kinds: &[Type]) -> Result<String> {
     static FORM: LazyLock<Regex> =
-        LazyLock::new(|| times::fixed(r"%(?:([1-9][0-9]?)\$)?([-+,0]*)([0-9]{0,9})(?:\.([0-9]{1,2}))?((?s:.)?)"));
+        LazyLock::new(|| fixed_regex(r"%(?:([1-9][0-9]?)\$)?([-+,0]*)([0-9]{0,9})(?:\.([0-9]{1,2}))?((?s:.)?)"));
     let pattern = row[0].text();
     let mut out = String::new();
     let mut copied = 0;

@@ -3,13 +3,14 @@
 use std::f64::consts;
 
 use arrow::datatypes::i256;
+use deltaglass_core::model::spark_time;
 use deltaglass_core::{Result, bail};
 
 use super::Library;
 use crate::expr::spark::kernel::Call;
 use crate::expr::spark::term::{Term, unified};
 use crate::expr::spark::values::decimals::{self, Rounding, Written};
-use crate::expr::spark::values::{Type, Value, display, overflow, times};
+use crate::expr::spark::values::{Type, Value, display, overflow};
 
 pub fn add(library: &mut Library) {
     library.define("pi() double", |_| consts::PI);
@@ -141,7 +142,7 @@ fn width_bucket(row: &[Value]) -> Option<i64> {
 
 /// A negative new base asks for a signed result.
 fn convert_base(text: &str, from: i64, to: i64) -> Result<Option<String>> {
-    let text = times::trimmed(text);
+    let text = spark_time::trimmed(text);
     if text.is_empty() || !(2..=36).contains(&from) || !(2..=36).contains(&to.abs()) {
         return Ok(None);
     }

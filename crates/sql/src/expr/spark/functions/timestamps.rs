@@ -1,6 +1,7 @@
 //! Functions that make, move, read and write timestamps.
 
-use deltaglass_core::model::civil::{DAY_MICROS, Date, SECOND_MICROS};
+use deltaglass_core::model::civil::{self, DAY_MICROS, Date, HOUR_MICROS, MINUTE_MICROS, SECOND_MICROS};
+use deltaglass_core::model::zone::Zone;
 use deltaglass_core::{Result, bail, error};
 
 use super::arithmetic::{Operation, of_integers};
@@ -9,7 +10,7 @@ use super::signature::Signature;
 use super::{Library, call, dates};
 use crate::expr::spark::kernel::{Call, Prepared};
 use crate::expr::spark::term::Term;
-use crate::expr::spark::values::times::{self, HOUR_MICROS, MINUTE_MICROS};
+use crate::expr::spark::values::times::{self};
 use crate::expr::spark::values::{Type, Unit, Value, intervals, overflow};
 
 pub fn add(library: &mut Library) {
@@ -111,8 +112,8 @@ fn product(left: i64, right: i64) -> Result<i64> {
 }
 
 fn rezoned(local: i64, from: &str, to: &str) -> Result<i64> {
-    let (from, to) = (times::zone(from)?, times::zone(to)?);
-    times::to_utc(local, from).and_then(|utc| times::from_utc(utc, to)).ok_or_else(|| overflow(&Type::Timestamp))
+    let (from, to) = (Zone::parse(from)?, Zone::parse(to)?);
+    from.to_utc(local).and_then(|utc| to.to_local(utc)).ok_or_else(|| overflow(&Type::Timestamp))
 }
 
 fn start_of(period: &str, micros: i64) -> Option<i64> {
@@ -123,7 +124,7 @@ fn start_of(period: &str, micros: i64) -> Option<i64> {
         "second" => SECOND_MICROS,
         "millisecond" => 1000,
         "microsecond" => 1,
-        _ => return times::at(dates::start_of(period, times::day_of(micros))?, 0),
+        _ => return civil::at(dates::start_of(period, civil::day_of(micros))?, 0),
     };
     micros.checked_sub(micros.rem_euclid(length))
 }
@@ -158,8 +159,8 @@ fn read(mut call: Call, kind: Type) -> Result<Term> {
 fn make_timestamp(row: &[Value]) -> Result<i64> {
     let days = dates::make_date(row)?;
     let micros = row[5].digits() as i64;
-    let minute = times::clock_micros(row[3].int(), row[4].int(), 0).filter(|_| (0..=MINUTE_MICROS).contains(&micros));
-    let Some(local) = minute.and_then(|minute| times::at(days, minute + micros)) else {
+    let minute = civil::clock_micros(row[3].int(), row[4].int(), 0).filter(|_| (0..=MINUTE_MICROS).contains(&micros));
+    let Some(local) = minute.and_then(|minute| civil::at(days, minute + micros)) else {
         bail!(
             Invalid,
             "make_timestamp was given a time that does not exist.",
@@ -206,13 +207,13 @@ impl Step {
         };
         // As in Java, the last day counts only once its time has come.
         let clock = |micros: i64| micros.rem_euclid(DAY_MICROS);
-        let mut last_day = times::day_of(end);
-        if last_day > times::day_of(start) && clock(end) < clock(start) {
+        let mut last_day = civil::day_of(end);
+        if last_day > civil::day_of(start) && clock(end) < clock(start) {
             last_day -= 1;
-        } else if last_day < times::day_of(start) && clock(end) > clock(start) {
+        } else if last_day < civil::day_of(start) && clock(end) > clock(start) {
             last_day += 1;
         }
         let ordinal = |date: Date| (date.year * 12 + i64::from(date.month)) * 32 + i64::from(date.day);
-        Ok((ordinal(Date::of(last_day)) - ordinal(Date::of(times::day_of(start)))) / 32 / length)
+        Ok((ordinal(Date::of(last_day)) - ordinal(Date::of(civil::day_of(start)))) / 32 / length)
     }
 }

@@ -1,11 +1,11 @@
 //! Operators, from the loosest to the tightest, and the values that they join.
 
-use datafusion::sql::sqlparser::tokenizer::Token;
 use deltaglass_core::{Result, TextPosition};
 
 use super::tokens::Parser;
 use super::{Expr, Form};
 use crate::expr::limits::check_depth;
+use crate::sql_text::lexer::Class;
 
 /// From the loosest to the tightest. Spaces separate the tokens of one operator.
 const LEVELS: [&[&str]; 7] = [
@@ -137,9 +137,9 @@ impl Parser {
     fn unary(&mut self) -> Result<Expr> {
         let position = self.position();
         let name = match self.peek(0) {
-            Token::Minus if !matches!(self.peek(1), Token::Number(..)) => "negative",
-            Token::Plus => "positive",
-            Token::Tilde => "~",
+            "-" if !self.is(1, Class::Number) => "negative",
+            "+" => "positive",
+            "~" => "~",
             _ => return self.postfix(),
         };
         self.advance();
@@ -175,8 +175,7 @@ impl Parser {
         let mut path = String::from("$");
         loop {
             if self.take("[") {
-                let step =
-                    if self.sees_string(0) { format!("'{}'", self.string()?) } else { self.advance().to_string() };
+                let step = if self.sees_string(0) { format!("'{}'", self.string()?) } else { self.advance() };
                 self.expect("]")?;
                 path += &format!("[{step}]");
             } else if path == "$" || self.take(".") {
@@ -200,7 +199,7 @@ impl Parser {
             self.star(Vec::new())?
         } else if self.word(0).is_some() && self.sees_at(1, "(") {
             return self.call();
-        } else if matches!(self.peek(0), Token::Word(_)) && !self.sees("FROM") && !self.sees("SELECT") {
+        } else if self.sees_name(0) && !self.sees("FROM") && !self.sees("SELECT") {
             let parts = self.dotted_name()?;
             if self.take(". *") { self.star(parts)? } else { Form::Name(parts) }
         } else {

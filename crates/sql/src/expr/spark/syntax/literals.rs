@@ -1,20 +1,20 @@
 //! Numbers, strings, dates and intervals as they are typed.
 
-use datafusion::sql::sqlparser::tokenizer::Token;
 use deltaglass_core::{Result, error};
 
 use super::Form;
 use super::tokens::Parser;
 use crate::expr::spark::values::decimals::{self, Rounding, Written};
 use crate::expr::spark::values::{Type, Value, casts, intervals, nanos};
+use crate::sql_text::lexer::{Class, split_number};
 
 impl Parser {
     pub fn literal(&mut self) -> Result<Option<Form>> {
         let position = self.position();
-        if matches!(self.peek(0), Token::DoubleQuotedString(_)) && !self.sees_string(1) {
+        if self.peek(0).starts_with('"') && !self.sees_string(1) {
             return Ok(Some(Form::DoubleQuoted(self.string()?)));
         }
-        let is_cut = matches!(self.peek(1), Token::SingleQuotedString(text) if nanos::is_finer_than_micros(text));
+        let is_cut = self.peek(1).starts_with('\'') && nanos::is_finer_than_micros(self.peek(1));
         let found = self.typed_value().map_err(|error| error.at(position))?;
         Ok(found.map(|(value, kind)| match is_cut && kind.is_timestamp() {
             true => Form::CutTimestamp(value, kind),
@@ -24,12 +24,12 @@ impl Parser {
 
     fn typed_value(&mut self) -> Result<Option<(Value, Type)>> {
         let sign = usize::from(self.sees("-"));
-        Ok(Some(if matches!(self.peek(sign), Token::Number(..)) {
+        Ok(Some(if self.is(sign, Class::Number) {
             self.number()?
         } else if self.sees_string(0) {
             (self.string()?.into(), Type::String)
-        } else if let Token::HexStringLiteral(digits) = self.peek(0).clone() {
-            self.advance();
+        } else if self.touches(1) && self.peek(1).starts_with('\'') && self.take("X") {
+            let digits = self.advance().trim_matches('\'').to_owned();
             let bytes = unhex(&digits).ok_or_else(|| error!(Invalid, "X'{digits}' is not hexadecimal."))?;
             (bytes.into(), Type::Binary)
         } else if let Some(word) = self.take_any(&["TRUE", "FALSE"]) {
@@ -51,12 +51,10 @@ impl Parser {
 
     fn number(&mut self) -> Result<(Value, Type)> {
         let sign = if self.take("-") { "-" } else { "" };
-        let Token::Number(digits, is_long) = self.advance() else { return Err(self.expected("a number")) };
+        let number = self.advance();
+        let (digits, suffix) = split_number(&number);
         let text = format!("{sign}{digits}");
-        let mut suffix = String::from(if is_long { "L" } else { "" });
-        if self.touches(0) && self.word(0).is_some() {
-            suffix += &self.name()?.to_uppercase();
-        }
+        let suffix = suffix.to_uppercase();
         let invalid = || error!(Invalid, "{text}{suffix} is not a number that its type can hold.");
         let kind = match suffix.as_str() {
             "" if text.parse::<i32>().is_ok() => Type::Int,
@@ -79,12 +77,11 @@ impl Parser {
     }
 
     fn sees_raw_string(&self, ahead: usize) -> bool {
-        self.sees_at(ahead, "R") && self.touches(ahead + 1) && self.sees_string(ahead + 1)
+        self.sees_at(ahead, "R") && self.touches(ahead + 1) && self.is(ahead + 1, Class::Text)
     }
 
     pub fn sees_string(&self, ahead: usize) -> bool {
-        matches!(self.peek(ahead), Token::SingleQuotedString(_) | Token::DoubleQuotedString(_))
-            || self.sees_raw_string(ahead)
+        self.is(ahead, Class::Text) || self.sees_raw_string(ahead)
     }
 
     /// Strings that follow each other are one.
@@ -95,12 +92,10 @@ impl Parser {
         let mut text = String::new();
         while self.sees_string(0) {
             let is_raw = self.take("R");
-            match self.advance() {
-                Token::SingleQuotedString(part) | Token::DoubleQuotedString(part) if is_raw => text += &part,
-                Token::SingleQuotedString(part) => text += &unescape(&part, '\''),
-                Token::DoubleQuotedString(part) => text += &unescape(&part, '"'),
-                _ => {}
-            }
+            let quoted = self.advance();
+            let quote = if quoted.starts_with('"') { '"' } else { '\'' };
+            let inside = &quoted[1..quoted.len() - 1];
+            if is_raw { text += inside } else { text += &unescape(inside, quote) }
         }
         Ok(text)
     }
@@ -113,7 +108,7 @@ impl Parser {
     /// Whether a number and a unit stand so far ahead.
     fn sees_amount(&self, ahead: usize) -> bool {
         let number = ahead + usize::from(self.sees_at(ahead, "-") || self.sees_at(ahead, "+"));
-        (matches!(self.peek(number), Token::Number(..)) || self.sees_string(number))
+        (self.is(number, Class::Number) || self.sees_string(number))
             && self.word(number + 1).and_then(intervals::named).is_some()
     }
 
@@ -126,7 +121,7 @@ impl Parser {
         // A sign after the first amount would start a subtraction.
         while self.sees_amount(0) {
             let is_negated = self.take_any(&["-", "+"]) == Some("-");
-            let amount = if self.sees_string(0) { self.string()? } else { self.advance().to_string() };
+            let amount = if self.sees_string(0) { self.string()? } else { self.advance() };
             if self.sees_at(1, "TO") {
                 let kind @ Type::Interval(first, last) = self.interval_type()? else { break };
                 let length = intervals::parse(&amount, first, last);

@@ -1,7 +1,7 @@
 //! Spark SQL's grammar.
 //!
-//! sqlparser splits the text into tokens. Its own grammar binds `||`, `DIV` and `IS DISTINCT FROM` otherwise than
-//! Spark's, and takes `user` for a function, so the tokens are read here.
+//! DataFusion's parser binds `||`, `DIV` and `IS DISTINCT FROM` otherwise than Spark's, and takes `user` for a
+//! function, so we have our own.
 
 mod calls;
 mod expressions;

@@ -1,6 +1,5 @@
 //! A query's clauses.
 
-use datafusion::sql::sqlparser::tokenizer::Token;
 use deltaglass_core::{Result, error};
 use itertools::Itertools;
 
@@ -209,9 +208,9 @@ impl Parser {
         let mut ahead = brackets;
         while open > 0 {
             match self.peek(ahead) {
-                Token::EOF => break,
-                Token::LParen => depth += 1,
-                Token::RParen => depth -= 1,
+                "" => break,
+                "(" => depth += 1,
+                ")" => depth -= 1,
                 _ => {}
             }
             ahead += 1;

@@ -1,6 +1,5 @@
 //! Whole statements: queries, `EXPLAIN`, `SHOW` and `DESCRIBE`.
 
-use datafusion::sql::sqlparser::tokenizer::Token;
 use deltaglass_core::Result;
 
 use super::tokens::Parser;
@@ -19,13 +18,13 @@ impl Parser {
         if WRITES.iter().any(|verb| self.sees(verb)) {
             return Err(read_only());
         }
-        if *self.peek(0) == Token::EOF {
+        if self.is_at_end(0) {
             return Err(not_one_query());
         }
         let query = self.query()?;
         let is_ended = self.sees(";");
         while self.take(";") {}
-        if is_ended && *self.peek(0) != Token::EOF {
+        if is_ended && !self.is_at_end(0) {
             return Err(not_one_query());
         }
         Ok(Statement { query, is_explain, is_analyze })
@@ -40,7 +39,7 @@ impl Parser {
 
     fn describe(&mut self) -> Result<Listing> {
         if let Some(other) = ["FUNCTION", "QUERY", "SELECT", "DATABASE", "SCHEMA"].iter().find(|other| self.sees(other))
-            && *self.peek(1) != Token::EOF
+            && !self.is_at_end(1)
         {
             return Err(self.unsupported(&format!("DESCRIBE {other}")));
         }
@@ -55,7 +54,7 @@ impl Parser {
 
     /// A table may be called `history`.
     fn take_before_name(&mut self, keywords: &[&'static str]) -> Option<&'static str> {
-        let has_name = matches!(self.peek(1), Token::Word(_)) || self.sees_string(1);
+        let has_name = self.sees_name(1) || self.sees_string(1);
         if has_name { self.take_any(keywords) } else { None }
     }
 
@@ -72,7 +71,7 @@ impl Parser {
             return Ok(Listing::Tables { pattern: has_pattern.then(|| self.string()).transpose()? });
         }
         let Some(what) = self.take_any(&["PARTITIONS", "TBLPROPERTIES", "COLUMNS IN", "COLUMNS FROM"]) else {
-            let error = self.unsupported(&format!("SHOW {}", self.peek(0).to_string().to_uppercase()));
+            let error = self.unsupported(&format!("SHOW {}", self.peek(0).to_uppercase()));
             return Err(error.with_hint("SHOW takes TABLES, COLUMNS, PARTITIONS and TBLPROPERTIES."));
         };
         let table = self.dotted_name()?;

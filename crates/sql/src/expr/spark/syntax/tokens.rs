@@ -2,82 +2,18 @@
 
 use std::sync::LazyLock;
 
-use datafusion::sql::sqlparser::dialect::{DatabricksDialect, Dialect};
-use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer, TokenizerError};
-use deltaglass_core::{Error, Result, TextPosition, bail, error};
+use deltaglass_core::{Error, Result, TextPosition, bail, error, fixed_regex};
 use regex::Regex;
 
 use crate::expr::limits::check_length;
-use crate::expr::spark::values::times::fixed;
+use crate::sql_text::Keyword;
+use crate::sql_text::lexer::{Class, Lexeme, lexemes};
 
 const MAX_NESTING: usize = 50;
 
-/// After a column or a table, these start a clause, and so are not its new name.
-const CLAUSES: [&str; 33] = [
-    "ANTI",
-    "CLUSTER",
-    "CROSS",
-    "DISTRIBUTE",
-    "EXCEPT",
-    "FOR",
-    "FROM",
-    "FULL",
-    "GROUP",
-    "HAVING",
-    "INNER",
-    "INTERSECT",
-    "INTO",
-    "JOIN",
-    "LATERAL",
-    "LEFT",
-    "LIMIT",
-    "MINUS",
-    "NATURAL",
-    "OFFSET",
-    "ON",
-    "ORDER",
-    "PIVOT",
-    "QUALIFY",
-    "RIGHT",
-    "SEMI",
-    "SORT",
-    "TABLESAMPLE",
-    "UNION",
-    "UNPIVOT",
-    "USING",
-    "WHERE",
-    "WINDOW",
-];
-
-/// The Databricks dialect's words, in which a backslash also escapes a quote.
-#[derive(Debug)]
-struct Words;
-
-impl Dialect for Words {
-    fn is_delimited_identifier_start(&self, letter: char) -> bool {
-        DatabricksDialect.is_delimited_identifier_start(letter)
-    }
-
-    fn is_identifier_start(&self, letter: char) -> bool {
-        DatabricksDialect.is_identifier_start(letter) || letter.is_alphabetic()
-    }
-
-    fn is_identifier_part(&self, letter: char) -> bool {
-        DatabricksDialect.is_identifier_part(letter) || letter.is_alphabetic()
-    }
-
-    fn supports_nested_comments(&self) -> bool {
-        DatabricksDialect.supports_nested_comments()
-    }
-
-    fn supports_string_literal_backslash_escape(&self) -> bool {
-        true
-    }
-}
-
 /// Spark replaces `${name}` with a setting before it reads the text, even inside a string.
 fn refuse_variables(text: &str) -> Result<()> {
-    static VARIABLE: LazyLock<Regex> = LazyLock::new(|| fixed(r"\$\{\S+?\}"));
+    static VARIABLE: LazyLock<Regex> = LazyLock::new(|| fixed_regex(r"\$\{\S+?\}"));
     match VARIABLE.find(text).map(|variable| variable.as_str()) {
         Some(variable) => {
             bail!(
@@ -90,14 +26,41 @@ fn refuse_variables(text: &str) -> Result<()> {
     }
 }
 
-fn unreadable(cause: TokenizerError) -> Error {
-    let position = TextPosition { line: cause.location.line, column: cause.location.column };
-    error!(Invalid, "the SQL does not parse. {}.", cause.message).at(position)
+struct Token {
+    class: Class,
+    /// As it was typed, with its quotes.
+    text: String,
+    position: TextPosition,
+    follows_space: bool,
+}
+
+fn require_closed(lexeme: &Lexeme<'_>) -> Result<()> {
+    let what = match lexeme.class {
+        Class::Text => "string literal",
+        Class::QuotedName => "name in backticks",
+        _ => "comment",
+    };
+    if lexeme.is_open && !lexeme.text.starts_with("--") {
+        bail!(Invalid, "the SQL does not parse. Unterminated {what}.");
+    }
+    Ok(())
+}
+
+fn position_after(mut position: TextPosition, text: &str) -> TextPosition {
+    for letter in text.chars() {
+        if letter == '\n' {
+            position = TextPosition { line: position.line + 1, column: 1 };
+        } else {
+            position.column += 1;
+        }
+    }
+    position
 }
 
 pub struct Parser {
-    /// The last is the end.
-    tokens: Vec<TokenWithSpan>,
+    tokens: Vec<Token>,
+    /// Where the last token ends.
+    end: TextPosition,
     next: usize,
     nesting: usize,
 }
@@ -105,68 +68,67 @@ pub struct Parser {
 impl Parser {
     pub fn read_all<T>(text: &str, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         refuse_variables(text)?;
-        let mut tokenizer = Tokenizer::new(&Words, text.trim_start_matches('\u{feff}')).with_unescape(false);
-        let mut tokens = Vec::new();
-        for token in tokenizer.tokenize_with_location().map_err(unreadable)? {
-            match token.token {
-                Token::Whitespace(_) => {}
-                // It also closes `array<array<int>>`.
-                Token::ShiftRight => {
-                    tokens.extend([Token::Gt, Token::Gt].map(|half| TokenWithSpan::new(half, token.span)))
-                }
-                _ => tokens.push(token),
+        let mut position = TextPosition { line: 1, column: 1 };
+        let mut parser = Self { tokens: Vec::new(), end: position, next: 0, nesting: 0 };
+        for lexeme in lexemes(text.trim_start_matches('\u{feff}')) {
+            require_closed(&lexeme).map_err(|error| error.at(position))?;
+            let end = position_after(position, lexeme.text);
+            if !lexeme.is_blank() {
+                let follows_space = position != parser.end;
+                parser.tokens.push(Token { class: lexeme.class, text: lexeme.text.into(), position, follows_space });
+                parser.end = end;
             }
+            position = end;
         }
-        check_length(tokens.len())?;
-        let mut end = tokens.last().cloned().unwrap_or_else(TokenWithSpan::new_eof);
-        end.token = Token::EOF;
-        end.span.start = end.span.end;
-        tokens.push(end);
-        let mut parser = Self { tokens, next: 0, nesting: 0 };
+        check_length(parser.tokens.len())?;
         let found = read(&mut parser)?;
-        if *parser.peek(0) == Token::EOF { Ok(found) } else { Err(parser.expected("the end")) }
+        if parser.is_at_end(0) { Ok(found) } else { Err(parser.expected("the end")) }
     }
 
-    fn spanned(&self, ahead: usize) -> &TokenWithSpan {
-        &self.tokens[(self.next + ahead).min(self.tokens.len() - 1)]
+    fn token(&self, ahead: usize) -> Option<&Token> {
+        self.tokens.get(self.next + ahead)
     }
 
-    pub fn peek(&self, ahead: usize) -> &Token {
-        &self.spanned(ahead).token
+    pub fn is_at_end(&self, ahead: usize) -> bool {
+        self.token(ahead).is_none()
     }
 
-    pub fn advance(&mut self) -> Token {
-        let token = self.peek(0).clone();
+    pub fn is(&self, ahead: usize, class: Class) -> bool {
+        self.token(ahead).is_some_and(|token| token.class == class)
+    }
+
+    /// The token as it was typed, or nothing at the end.
+    pub fn peek(&self, ahead: usize) -> &str {
+        self.token(ahead).map_or("", |token| &token.text)
+    }
+
+    pub fn advance(&mut self) -> String {
+        let text = self.peek(0).to_owned();
         self.next += 1;
-        token
+        text
     }
 
     pub fn position(&self) -> TextPosition {
-        let start = self.spanned(0).span.start;
-        TextPosition { line: start.line.max(1), column: start.column.max(1) }
+        self.token(0).map_or(self.end, |token| token.position)
     }
 
     /// Whether no space lies between this token and the one before it.
     pub fn touches(&self, ahead: usize) -> bool {
-        let before = self.tokens.get((self.next + ahead).wrapping_sub(1));
-        before.is_some_and(|before| before.span.end == self.spanned(ahead).span.start)
+        self.token(ahead).is_some_and(|token| !token.follows_space)
     }
 
     /// A word without backticks.
     pub fn word(&self, ahead: usize) -> Option<&str> {
-        match self.peek(ahead) {
-            Token::Word(word) if word.quote_style.is_none() => Some(&word.value),
-            _ => None,
-        }
+        self.is(ahead, Class::Word).then(|| self.peek(ahead))
+    }
+
+    pub fn sees_name(&self, ahead: usize) -> bool {
+        self.is(ahead, Class::Word) || self.is(ahead, Class::QuotedName)
     }
 
     /// Whether these keywords and symbols, which spaces separate, stand so far ahead.
     pub fn sees_at(&self, ahead: usize, wanted: &str) -> bool {
-        wanted.split(' ').enumerate().all(|(at, part)| match self.peek(ahead + at) {
-            Token::Word(word) => word.quote_style.is_none() && word.value.eq_ignore_ascii_case(part),
-            Token::EOF | Token::Number(..) | Token::SingleQuotedString(_) | Token::DoubleQuotedString(_) => false,
-            symbol => !part.starts_with(char::is_alphabetic) && symbol.to_string() == part,
-        })
+        wanted.split(' ').zip(ahead..).all(|(part, at)| self.peek(at).eq_ignore_ascii_case(part))
     }
 
     pub fn sees(&self, wanted: &str) -> bool {
@@ -190,7 +152,7 @@ impl Parser {
     }
 
     pub fn expected(&self, what: &str) -> Error {
-        let found = if *self.peek(0) == Token::EOF { "the end".into() } else { self.peek(0).to_string() };
+        let found = if self.is_at_end(0) { "the end" } else { self.peek(0) };
         self.here(error!(Invalid, "the SQL does not parse. Expected: {what}, found: {found}."))
     }
 
@@ -203,27 +165,30 @@ impl Parser {
     }
 
     pub fn name(&mut self) -> Result<String> {
-        let Token::Word(word) = self.peek(0) else { return Err(self.expected("a name")) };
-        let name = word.value.replace("``", "`");
-        self.next += 1;
-        Ok(name)
+        if !self.sees_name(0) {
+            return Err(self.expected("a name"));
+        }
+        let is_quoted = self.is(0, Class::QuotedName);
+        let name = self.advance();
+        Ok(if is_quoted { name[1..name.len() - 1].replace("``", "`") } else { name })
     }
 
     pub fn dotted_name(&mut self) -> Result<Vec<String>> {
         let mut parts = vec![self.name()?];
-        while matches!(self.peek(1), Token::Word(_)) && self.take(".") {
+        while self.sees_name(1) && self.take(".") {
             parts.push(self.name()?);
         }
         Ok(parts)
     }
 
+    /// Whether the next word starts a clause, and so cannot be an alias.
     pub fn sees_clause(&self) -> bool {
-        CLAUSES.iter().any(|clause| self.sees(clause))
+        matches!(Keyword::of(self.peek(0)), Some(Keyword::Clause | Keyword::From))
     }
 
     /// `AS name`, or the name alone.
     pub fn alias(&mut self) -> Result<Option<String>> {
-        let has_alias = self.take("AS") || (matches!(self.peek(0), Token::Word(_)) && !self.sees_clause());
+        let has_alias = self.take("AS") || (self.sees_name(0) && !self.sees_clause());
         has_alias.then(|| self.name()).transpose()
     }
 

@@ -64,7 +64,7 @@ impl Parser {
     }
 
     pub fn small_number(&mut self) -> Result<u32> {
-        let number = self.peek(0).to_string().parse().map_err(|_| self.expected("a whole number"))?;
+        let number = self.peek(0).parse().map_err(|_| self.expected("a whole number"))?;
         self.advance();
         Ok(number)
     }

@@ -1,7 +1,8 @@
 //! `CAST` in Spark's ANSI mode, one value at a time.
 
 use arrow::datatypes::{DataType, i256};
-use deltaglass_core::model::civil::SECOND_MICROS;
+use deltaglass_core::model::civil::{self, SECOND_MICROS};
+use deltaglass_core::model::spark_time;
 use deltaglass_core::{Error, Result, error, words};
 
 use super::decimals::{self, Rounding, Written};
@@ -91,7 +92,7 @@ fn cast_inside(value: &Value, from: &Type, to: &Type, is_try: bool) -> Result<Va
 }
 
 fn parse(text: &str, to: &Type) -> Option<Value> {
-    let trimmed = times::trimmed(text);
+    let trimmed = spark_time::trimmed(text);
     // Java reads a letter after a float as its type.
     let float = trimmed.strip_suffix(['d', 'D', 'f', 'F']).filter(|rest| !rest.ends_with(char::is_alphabetic));
     Some(match to {
@@ -104,7 +105,7 @@ fn parse(text: &str, to: &Type) -> Option<Value> {
         Type::Float => f64::from(float.unwrap_or(trimmed).parse::<f32>().ok()?).into(),
         Type::Double => float.unwrap_or(trimmed).parse::<f64>().ok()?.into(),
         Type::Decimal(_, scale) => Written::parse(trimmed)?.at_scale((*scale).into(), Rounding::HalfUp)?.into(),
-        Type::Date => times::parse_date(text)?.into(),
+        Type::Date => spark_time::parse_date(text)?.into(),
         Type::Timestamp | Type::TimestampNtz => times::parse_timestamp(text, *to == Type::Timestamp)?.into(),
         Type::Interval(first, last) => {
             let quoted = trimmed.split('\'').nth(1);
@@ -157,8 +158,8 @@ fn of_digits(digits: i128, scale: i32, to: &Type) -> Option<Value> {
 
 fn of_time(count: i64, from: &Type, to: &Type) -> Option<Value> {
     match (from, to) {
-        (Type::Date, _) => times::at(count, 0).map(Value::from),
-        (_, Type::Date) => Some(times::day_of(count).into()),
+        (Type::Date, _) => civil::at(count, 0).map(Value::from),
+        (_, Type::Date) => Some(civil::day_of(count).into()),
         (_, Type::Timestamp | Type::TimestampNtz) => Some(count.into()),
         _ if to.is_integral() => Some(count.div_euclid(SECOND_MICROS).into()),
         _ => of_float(count as f64 / SECOND_MICROS as f64, to),

@@ -2,11 +2,11 @@
 
 use std::fmt::Write;
 
-use deltaglass_core::model::civil::{DAY_MICROS, SECOND_MICROS};
+use deltaglass_core::model::civil::{DAY_MICROS, HOUR_MICROS, MINUTE_MICROS, SECOND_MICROS};
 use deltaglass_core::{Result, bail, error};
 
 use super::decimals::{self, Rounding, Written};
-use super::times::{HOUR_MICROS, MINUTE_MICROS};
+
 use super::{Type, Unit};
 
 const UNITS: [Unit; 6] = [Unit::Year, Unit::Month, Unit::Day, Unit::Hour, Unit::Minute, Unit::Second];

@@ -3,15 +3,17 @@
 use std::sync::LazyLock;
 
 use chrono::{DateTime, Datelike};
+use deltaglass_core::fixed_regex;
+use deltaglass_core::model::civil;
 use regex::Regex;
 
-use super::times::{self, fixed};
+use super::times;
 use super::{Type, Value};
 
 /// From text, a date or a timestamp. `None` if it is no time, or if its text would not sort.
 pub fn of_value(value: &Value, from: &Type, has_zone: bool) -> Option<Value> {
     let (micros, nanos) = match from {
-        Type::Date => (times::at(value.int(), 0)?, 0),
+        Type::Date => (civil::at(value.int(), 0)?, 0),
         Type::Timestamp | Type::TimestampNtz => (value.int(), 0),
         _ => (times::parse_timestamp(value.text(), has_zone)?, beyond_micros(value.text())?),
     };
@@ -26,7 +28,7 @@ pub fn is_finer_than_micros(text: &str) -> bool {
 
 /// The seventh to ninth decimals of a time's seconds. `None` if it is finer still.
 fn beyond_micros(text: &str) -> Option<u32> {
-    static DECIMALS: LazyLock<Regex> = LazyLock::new(|| fixed(r"\.[0-9]{6}([0-9]+)"));
+    static DECIMALS: LazyLock<Regex> = LazyLock::new(|| fixed_regex(r"\.[0-9]{6}([0-9]+)"));
     let Some(parts) = DECIMALS.captures(text) else { return Some(0) };
     let digits = parts[1].trim_end_matches('0');
     if digits.len() > 3 { None } else { format!("{digits:0<3}").parse().ok() }

@@ -1,16 +1,14 @@
-//! Where Spark SQL names a table. It goes by words alone, since a cluster's grammar is wider than ours.
+//! Where Spark SQL names a table. It goes by words alone, since the editor's text may be unfinished, and
+//! a cluster's grammar is wider than ours.
 
 use std::ops::Range;
 
-use deltaglass_sql::expr::spark;
-use deltaglass_sql::sql_text::is_keyword;
-use deltaglass_sql::sql_text::lexer::{Class, Lexeme, non_blank};
+use deltaglass_core::model::schema::same_name;
 
-/// They end a `FROM` clause, after which a comma no longer leads to a table.
-const CLAUSES: &str = "WITH SELECT WHERE GROUP HAVING ORDER SORT CLUSTER DISTRIBUTE LIMIT OFFSET WINDOW QUALIFY \
-    UNION INTERSECT EXCEPT MINUS VIEW VALUES";
-/// They can follow a table as an alias could, and are not among [`is_keyword`]'s.
-const NO_ALIASES: &str = "SORT CLUSTER DISTRIBUTE MINUS PIVOT UNPIVOT";
+use super::lexer::{Class, Lexeme, non_blank};
+use super::{Keyword, is_keyword};
+use crate::expr::spark;
+
 const LISTING_WORDS: &str = "DESCRIBE DESC SHOW TABLE HISTORY DETAIL EXTENDED FORMATTED PARTITIONS TBLPROPERTIES \
     COLUMNS CREATE IN FROM";
 
@@ -21,6 +19,21 @@ pub struct Reference {
     /// In bytes.
     pub span: Range<usize>,
     pub used: Use,
+    alias: Option<String>,
+}
+
+impl Reference {
+    /// The table's name with its folders, joined by dots, and without a version.
+    pub fn table(&self) -> String {
+        self.parts.join(".").split('@').next().unwrap_or_default().to_owned()
+    }
+
+    /// Whether `name` can stand before one of its columns.
+    pub fn goes_by(&self, name: &str) -> bool {
+        let table = self.table();
+        let own_name = table.rsplit('.').next().unwrap_or_default();
+        same_name(self.alias.as_deref().unwrap_or(own_name), name)
+    }
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -68,13 +81,19 @@ pub fn references(text: &str) -> Vec<Reference> {
             "(" => outer.push(std::mem::take(&mut level)),
             ")" => level = outer.pop().unwrap_or_default(),
             "," => expects_table = level.is_in_from,
-            _ if follows(".") => {}
+            // While a column is being typed, as in `SELECT o. FROM orders o`, a space follows the dot.
+            _ if follows(".") && words[at - 1].span().end == word.start => {}
             ">" if follows("|") => level.is_in_from = false,
             // A column in a join's condition may be called `offset` or `cluster`.
             _ if level.is_in_from && is_operand(&words, at) => {}
-            _ if word.is_among(CLAUSES) => level = Level { is_query: true, is_in_from: false },
+            _ if matches!(Keyword::of(word.text), Some(Keyword::Query | Keyword::Clause)) => {
+                level = Level { is_query: true, is_in_from: false }
+            }
             _ if word.is_word("join") || word.is_word("table") => expects_table = true,
-            _ if word.is_word("from") && (level.is_query || follows("(")) && !follows("DISTINCT") => {
+            _ if word.is_word("from")
+                && !follows("DISTINCT")
+                && (level.is_query || follows("(") || !has_closing_bracket(&words[at..])) =>
+            {
                 level = Level { is_query: true, is_in_from: true };
                 expects_table = true;
             }
@@ -84,8 +103,22 @@ pub fn references(text: &str) -> Vec<Reference> {
     found
 }
 
+/// Whether a bracket that opened before these words is closed among them.
+fn has_closing_bracket(words: &[Lexeme<'_>]) -> bool {
+    let mut depth = 0;
+    for word in words {
+        match word.text {
+            ")" if depth == 0 => return true,
+            ")" => depth -= 1,
+            "(" => depth += 1,
+            _ => {}
+        }
+    }
+    false
+}
+
 fn is_operand(words: &[Lexeme<'_>], at: usize) -> bool {
-    let operators = "= < > + - * / % | ON AND OR NOT BETWEEN LIKE WHEN THEN ELSE";
+    let operators = "= == <> != < <= > >= <=> << + - * / % | || ON AND OR NOT BETWEEN LIKE WHEN THEN ELSE";
     at > 0 && words[at - 1].is_among(operators) && !words[at].is_among("FROM JOIN SELECT")
 }
 
@@ -98,7 +131,7 @@ fn listed(words: &[Lexeme<'_>]) -> Option<Reference> {
     let start = words.iter().position(|word| !word.is_among(LISTING_WORDS)).map_or(last, |start| start.min(last));
     let (parts, length) = dotted_name(&words[start..])?;
     let used = Use::Listing { is_history: words[..start].iter().any(|word| word.is_word("history")) };
-    Some(Reference { parts, span: words[start].start..words[start + length - 1].span().end, used })
+    Some(Reference { parts, span: words[start].start..words[start + length - 1].span().end, used, alias: None })
 }
 
 /// With the number of its words.
@@ -123,27 +156,35 @@ fn relation(words: &[Lexeme<'_>], may_have_alias: bool) -> Option<Reference> {
         && table.class == Class::Text
     {
         let parts = spark::table_name(table.text.get(1..table.text.len() - 1)?).ok()?;
-        return Some(Reference { parts, span: table.span(), used: Use::Changes });
+        return Some(Reference { parts, span: table.span(), used: Use::Changes, alias: None });
     }
     let (parts, length) = dotted_name(words).filter(|_| !words[0].is_among("SELECT WITH FROM VALUES LATERAL TABLE"))?;
     let rest = &words[length..];
-    let needs_alias = |next: Option<&Lexeme<'_>>| {
-        let is_alias =
-            |next: &Lexeme<'_>| next.name().is_some() && !is_keyword(next.text) && !next.is_among(NO_ALIASES);
-        may_have_alias && !next.is_some_and(|next| next.is_word("as") || is_alias(next))
+    // Spark's grammar puts an alias after `TABLESAMPLE`.
+    let needs_alias = |after: &[Lexeme<'_>]| {
+        may_have_alias && alias(after).is_none() && !after.first().is_some_and(|next| next.is_among("AS TABLESAMPLE"))
     };
     let travel = if rest.first().is_some_and(|first| first.is_word("for")) { &rest[1..] } else { rest };
-    let used = match travel {
+    let (used, after) = match travel {
         [open, ..] if open.text == "(" => return None,
         [_, as_, of, to, after @ ..] if as_.is_word("as") && of.is_word("of") => {
             // Only after a literal is it plain where an alias would go.
             let is_literal = matches!(to.class, Class::Number | Class::Text)
                 && after.first().is_none_or(|next| next.name().is_some() || [")", ",", ";"].contains(&next.text));
-            Use::Travel { end: to.span().end, needs_alias: is_literal && needs_alias(after.first()) }
+            (Use::Travel { end: to.span().end, needs_alias: is_literal && needs_alias(after) }, after)
         }
-        _ => Use::Rows { needs_alias: needs_alias(rest.first()) },
+        _ => (Use::Rows { needs_alias: needs_alias(rest) }, rest),
     };
-    Some(Reference { parts, span: words[0].start..words[length - 1].span().end, used })
+    Some(Reference { parts, span: words[0].start..words[length - 1].span().end, used, alias: alias(after) })
+}
+
+/// The alias that these words, which follow a table, give it.
+fn alias(words: &[Lexeme<'_>]) -> Option<String> {
+    match words {
+        [first, name, ..] if first.is_word("as") => name.name(),
+        [name, ..] if !is_keyword(name.text) => name.name(),
+        _ => None,
+    }
 }
 
 #[cfg(test)]
@@ -165,6 +206,14 @@ mod tests {
         assert_eq!(named("SELECT * FROM table_changes('a.b', 1)"), ["'a.b'"]);
         assert_eq!(named("DESC HISTORY a.b LIMIT 1"), ["a.b"]);
         assert_eq!(named("DESCRIBE history;"), ["history"]);
+    }
+
+    #[test]
+    fn a_query_that_is_still_being_typed_names_its_tables() {
+        for text in ["SELECT o. FROM a.b@v1 o", "SELECT sum(o. FROM a.b VERSION AS OF 1 AS o"] {
+            let found = references(text).remove(0);
+            assert_eq!((found.table().as_str(), found.goes_by("O"), found.goes_by("b")), ("a.b", true, false));
+        }
     }
 
     #[test]

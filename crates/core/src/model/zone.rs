@@ -1,0 +1,86 @@
+//! Time zones, as Spark names and applies them.
+
+use std::sync::LazyLock;
+
+use chrono::{DateTime, Offset, TimeDelta, TimeZone};
+use chrono_tz::Tz;
+use regex::Regex;
+
+use super::civil::{self, DAY_MICROS, Date, HOUR_MICROS, SECOND_MICROS, day_of, weekday};
+use crate::{Result, error, fixed_regex};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Zone {
+    /// Microseconds ahead of UTC.
+    Fixed(i64),
+    Region(Tz),
+}
+
+impl Zone {
+    pub const UTC: Self = Self::Fixed(0);
+
+    /// Reads a region, an offset, or one of Java's short names.
+    pub fn parse(name: &str) -> Result<Self> {
+        static OFFSET: LazyLock<Regex> = LazyLock::new(|| {
+            fixed_regex(r"^(?:UTC|GMT|UT)?([+-])([0-9]{1,2})(?::([0-5]?[0-9])(?::([0-5][0-9]))?|([0-5][0-9]))?$")
+        });
+        let known = match name {
+            "Z" | "UT" | "UTC" | "GMT" => return Ok(Self::UTC),
+            "PST" => "America/Los_Angeles",
+            "MST" => "-07:00",
+            "CST" => "America/Chicago",
+            "EST" => "-05:00",
+            "IST" => "Asia/Kolkata",
+            "JST" => "Asia/Tokyo",
+            "CTT" => "Asia/Shanghai",
+            "AET" => "Australia/Sydney",
+            "ECT" => "Europe/Paris",
+            other => other,
+        };
+        let unknown = || error!(Invalid, "`{name}` is not a time zone.", hint = "Write 'Europe/Oslo' or '+02:00'.");
+        let Some(parts) = OFFSET.captures(known) else { return known.parse().map(Self::Region).map_err(|_| unknown()) };
+        let number = |at: usize| parts.get(at).and_then(|part| part.as_str().parse().ok()).unwrap_or(0);
+        let micros = civil::clock_micros(number(2), number(3) + number(5), number(4));
+        let micros = micros.filter(|micros| *micros <= 18 * HOUR_MICROS).ok_or_else(unknown)?;
+        Ok(Self::Fixed(if &parts[1] == "-" { -micros } else { micros }))
+    }
+
+    /// An Arrow timestamp with no zone counts as UTC too.
+    pub fn is_utc(name: Option<&str>) -> bool {
+        name.is_none_or(|name| Self::parse(name) == Ok(Self::UTC))
+    }
+
+    pub fn to_utc(self, local: i64) -> Option<i64> {
+        let region = match self {
+            Self::Fixed(offset) => return local.checked_sub(offset),
+            Self::Region(region) => region,
+        };
+        let twin = listed_twin(local)?;
+        // A time that a change of the clocks skipped goes by the offset before it.
+        let before = || region.offset_from_utc_datetime(&(twin - TimeDelta::days(1)));
+        let offset = region.offset_from_local_datetime(&twin).earliest().unwrap_or_else(before);
+        local.checked_sub(i64::from(offset.fix().local_minus_utc()) * SECOND_MICROS)
+    }
+
+    pub fn to_local(self, utc: i64) -> Option<i64> {
+        let region = match self {
+            Self::Fixed(offset) => return utc.checked_add(offset),
+            Self::Region(region) => region,
+        };
+        let offset = region.offset_from_utc_datetime(&listed_twin(utc)?);
+        utc.checked_add(i64::from(offset.fix().local_minus_utc()) * SECOND_MICROS)
+    }
+}
+
+/// The zones' changes are listed up to 2099, and Java carries their rules on. So a later time goes by one that has
+/// the same date and weekday.
+fn listed_twin(micros: i64) -> Option<chrono::NaiveDateTime> {
+    // No zone's rules change before this day.
+    let mut days = day_of(micros).max(-100_000);
+    let date = Date::of(days);
+    if date.year >= 2099 {
+        let mut twins = (2070..2099).filter_map(|year| civil::days(year, date.month, date.day));
+        days = twins.find(|twin| weekday(*twin) == weekday(days))?;
+    }
+    Some(DateTime::from_timestamp_micros(civil::at(days, micros.rem_euclid(DAY_MICROS))?)?.naive_utc())
+}
