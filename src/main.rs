@@ -5,6 +5,7 @@ use deltaglass::{allocator, shell};
 use deltaglass_cli::{Arguments, Next, VerboseLines};
 use deltaglass_core::signals::Signals;
 use deltaglass_core::{Result, environment};
+use deltaglass_table::Config;
 use deltaglass_table::settings::Home;
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
@@ -31,14 +32,15 @@ fn main() -> ExitCode {
 
 fn run(arguments: Arguments, signals: &Signals) -> Result<ExitCode> {
     let home = Home::find();
+    let config = Config::default();
     let read_only = arguments.read_only;
-    match deltaglass_cli::run(arguments, &home, signals)? {
+    match deltaglass_cli::run(arguments, &home, &config, signals)? {
         Next::Exit(status) => Ok(status),
         Next::Window { open, at, is_demo } => {
             allocator::avoid_huge_pages();
             #[cfg(windows)]
             leave_own_console();
-            shell::open_window(Launch { home, open, at, read_only, is_demo }, signals)?;
+            shell::open_window(Launch { home, config, open, at, read_only, is_demo }, signals)?;
             Ok(ExitCode::SUCCESS)
         }
     }

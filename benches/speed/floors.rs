@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use deltaglass_core::{Progress, Result};
 use deltaglass_query::diff::files::FileDiff;
+use deltaglass_table::Config;
 use deltaglass_table::Table;
 use deltaglass_table::log::Step;
 use deltaglass_table::log::names::{LOG, commit_path};
@@ -16,7 +17,7 @@ use rayon::prelude::*;
 use crate::median;
 
 pub fn all(tables: &Path) -> Result<()> {
-    let open = |name| Table::at(tables.join(name), &Progress::default());
+    let open = |name| Table::at(tables.join(name), &Config::default(), &Progress::default());
     let folder = |table: &Table| tables.join(table.name());
     let long_log = open("long-log")?;
     let many_files = open("many-files")?;

@@ -7,6 +7,7 @@ use std::time::Instant;
 
 use deltaglass::views::files::{FileQuery, FileView};
 use deltaglass_core::{Error, Progress, Result};
+use deltaglass_table::Config;
 use deltaglass_table::Table;
 use deltaglass_table::log::Step;
 use deltaglass_table::log::names::{LOG, commit_path};
@@ -18,7 +19,7 @@ use crate::{median, percentile};
 /// Ten versions spread over the history, each with all that the Files tab shows when it lists every file.
 pub fn scrub(tables: &Path) -> Result<()> {
     for name in ["long-log", "many-files"] {
-        let table = Table::at(tables.join(name), &Progress::default())?;
+        let table = Table::at(tables.join(name), &Config::default(), &Progress::default())?;
         let query = FileQuery { with_kept: true, ..FileQuery::default() };
         let time = median(9, || {
             for tenth in (1..=10).rev() {
@@ -39,7 +40,7 @@ pub fn extend(_: &Path) -> Result<()> {
         for version in 0..commits {
             append(folder.path(), version)?;
         }
-        let mut table = Table::at(folder.path(), &Progress::default())?;
+        let mut table = Table::at(folder.path(), &Config::default(), &Progress::default())?;
         let mut times = Vec::new();
         for version in commits..commits + 512 {
             append(folder.path(), version)?;

@@ -10,6 +10,7 @@ use deltaglass::shell::Window;
 use deltaglass::views::Tab;
 use deltaglass_core::{Error, Result};
 use deltaglass_learn::sandbox_writer::{SandboxWriter, rows};
+use deltaglass_table::Config;
 use deltaglass_table::log::Step;
 use deltaglass_table::settings::{Home, Settings};
 use egui::{Context, Event, RawInput, Rect, pos2, vec2};
@@ -33,8 +34,14 @@ impl Screen {
         let context = Context::default();
         let opened = Instant::now();
         let open = Some(table.to_string_lossy().into());
-        let launch =
-            Launch { home: Home(home.path().into()), open, at: Default::default(), read_only: true, is_demo: false };
+        let launch = Launch {
+            config: Config::default(),
+            home: Home(home.path().into()),
+            open,
+            at: Default::default(),
+            read_only: true,
+            is_demo: false,
+        };
         let window = Window::new(&context, launch, Ok((Settings::default(), None)));
         Ok(Self { context, window, opened, _home: home })
     }

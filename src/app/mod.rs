@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 
 use deltaglass_core::model::time::At;
 use deltaglass_core::{Error, ErrorKind, Remedy, Result, signals, words};
+use deltaglass_table::Config;
 use deltaglass_table::discovery::lakehouse::Lakehouse;
 use deltaglass_table::settings::{Home, Settings, files};
 use deltaglass_table::store::Address;
@@ -30,6 +31,7 @@ pub use command::{Command, Picture, Selection};
 
 pub struct Launch {
     pub home: Home,
+    pub config: Config,
     pub open: Option<String>,
     pub at: Option<At>,
     pub read_only: bool,

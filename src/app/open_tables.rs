@@ -121,8 +121,9 @@ impl App {
     /// Finds the tables around the one on screen again.
     fn relist(&mut self, folder: Option<Address>) {
         let Some(folder) = folder else { return };
+        let config = self.jobs.config().clone();
         self.relisting = Some(self.jobs.start(move |progress| {
-            let found = lakehouse::find_tables(&folder, progress)?;
+            let found = lakehouse::find_tables(&folder, &config, progress)?;
             Ok((folder, found))
         }));
     }

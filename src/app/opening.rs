@@ -7,6 +7,7 @@ use deltaglass_core::model::time::At;
 use deltaglass_core::runtime::network;
 use deltaglass_core::{Progress, Result, Version};
 use deltaglass_learn::demo;
+use deltaglass_table::Config;
 use deltaglass_table::Table;
 use deltaglass_table::discovery::lakehouse::{self, Lakehouse};
 use deltaglass_table::discovery::location;
@@ -15,7 +16,7 @@ use deltaglass_table::log::names::LogListing;
 use deltaglass_table::settings::remember;
 use deltaglass_table::store::{Address, Store};
 use deltaglass_table::table::Need;
-use deltaglass_table::unity::{Catalog, CatalogName, Child};
+use deltaglass_table::unity::{CatalogName, Child};
 use parking_lot::Mutex;
 
 use super::{App, Selection};
@@ -74,22 +75,23 @@ fn read(
     text: &str,
     wants_past: impl Fn(&Address) -> bool,
     show_preview: impl FnOnce(Arc<Table>),
+    config: &Config,
     progress: &Progress,
 ) -> Result<Opened> {
     let address = location::typed_address(text)?;
     if let Some(folder) = address.as_catalog_name().filter(|name| !name.is_table()) {
-        return Ok(Opened::Catalog(folder.clone(), network::wait(Catalog::current().children(folder), progress)?));
+        return Ok(Opened::Catalog(folder.clone(), network::wait(config.catalog.children(folder), progress)?));
     }
-    let Some(location::Location { root, inside }) = location::enclosing_table(&address, progress)? else {
+    let Some(location::Location { root, inside }) = location::enclosing_table(&address, config, progress)? else {
         let is_folder = address.as_path().is_none_or(Path::is_dir);
-        let found = if is_folder { lakehouse::find_tables(&address, progress)? } else { Lakehouse::default() };
+        let found = if is_folder { lakehouse::find_tables(&address, config, progress)? } else { Lakehouse::default() };
         return if found.tables.is_empty() {
             Err(location::not_a_table(&address))
         } else {
             Ok(Opened::Lake(address, found))
         };
     };
-    let store = Store::of(&root, progress)?;
+    let store = Store::of(&root, config, progress)?;
     let (long_log, shown) =
         if store.is_remote() { (PREVIEW_OF_BUCKET, PREVIEW_OF_BUCKET) } else { (LONG_LOG, PREVIEW) };
     let preview = |listing: &LogListing| {
@@ -127,7 +129,9 @@ impl App {
         let marked: Vec<Address> =
             self.tables.iter().filter(|table| table.bookmark.is_in_past()).map(|table| table.address()).collect();
         let wants_past = move |root: &Address| is_dated || marked.contains(root);
-        let job = self.jobs.start(move |progress| read(&locate(progress)?, wants_past, show_preview, progress));
+        let config = self.jobs.config().clone();
+        let job =
+            self.jobs.start(move |progress| read(&locate(progress)?, wants_past, show_preview, &config, progress));
         self.opening = Some(Opening { job: Some(job), preview, destination });
     }
 
@@ -149,8 +153,9 @@ impl App {
     }
 
     pub fn survey(&mut self, folder: Address) {
+        let config = self.jobs.config().clone();
         let job = self.jobs.start(move |progress| {
-            let found = lakehouse::find_tables(&folder, progress)?;
+            let found = lakehouse::find_tables(&folder, &config, progress)?;
             Ok(Opened::Lake(folder, found))
         });
         self.opening = Some(Opening { job: Some(job), preview: Arc::default(), destination: Destination::default() });

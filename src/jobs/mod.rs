@@ -9,6 +9,7 @@ use std::sync::{Arc, Weak};
 use std::time::Instant;
 
 use deltaglass_core::{Progress, Result, guarded, runtime};
+use deltaglass_table::Config;
 use parking_lot::Mutex;
 use poll_promise::Promise;
 
@@ -20,6 +21,7 @@ const DOWNLOAD_LIMIT: u64 = 1_000_000_000;
 pub struct Jobs(Arc<Shared>);
 
 struct Shared {
+    config: Config,
     wake: Box<dyn Fn() + Send + Sync>,
     started: AtomicU64,
     running: Mutex<Vec<Progress>>,
@@ -68,8 +70,9 @@ pub struct Job<V: Send + 'static> {
 }
 
 impl Jobs {
-    pub fn new(wake: impl Fn() + Send + Sync + 'static) -> Self {
+    pub fn new(config: Config, wake: impl Fn() + Send + Sync + 'static) -> Self {
         Self(Arc::new(Shared {
+            config,
             wake: Box::new(wake),
             started: 0.into(),
             running: Mutex::default(),
@@ -77,6 +80,11 @@ impl Jobs {
             retries: 0.into(),
             demands: Mutex::default(),
         }))
+    }
+
+    /// How the jobs reach tables.
+    pub fn config(&self) -> &Config {
+        &self.0.config
     }
 
     pub fn wake(&self) {

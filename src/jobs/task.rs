@@ -137,7 +137,7 @@ mod tests {
 
     #[test]
     fn a_new_question_cancels_the_old_one() {
-        let jobs = Jobs::new(|| {});
+        let jobs = Jobs::new(Default::default(), || {});
         let mut task = Task::default();
         task.get(&jobs, 1, |_, progress| {
             std::iter::repeat_with(|| progress.check()).find_map(Result::err).map_or(Ok(0), Err)
@@ -147,7 +147,7 @@ mod tests {
 
     #[test]
     fn work_that_no_view_asks_about_is_cancelled_and_starts_again_when_one_does() {
-        let jobs = Jobs::new(|| {});
+        let jobs = Jobs::new(Default::default(), || {});
         let mut task = Task::default();
         let endless = |_, progress: &Progress| {
             std::iter::repeat_with(|| progress.check()).find_map(Result::err).map_or(Ok(0), Err)
@@ -162,7 +162,7 @@ mod tests {
 
     #[test]
     fn a_panic_becomes_an_error_that_can_be_retried() {
-        let jobs = Jobs::new(|| {});
+        let jobs = Jobs::new(Default::default(), || {});
         let mut task = Task::<(), u8>::default();
         let error = settled(|| task.get(&jobs, (), |(), _| panic!("broken"))).unwrap_err();
         assert_eq!(error.kind, ErrorKind::Internal);

@@ -25,7 +25,7 @@ pub fn page(ui: &mut Ui, app: &mut App, scene: &mut Scene) {
             tables::show(ui, folder, &shown, refusals, scene);
         }
         Some(Lake::Catalog(catalog)) => {
-            catalog_tree::draw::heading(ui, catalog, scene);
+            catalog_tree::draw::heading(ui, catalog, &app.jobs, scene);
             ui.add_space(4.0);
             search(ui, &mut catalog.search, SCHEMAS, 20);
             catalog_tree::draw::rows(ui, catalog, None, egui::vec2(14.0, 0.0), &app.jobs, scene);

@@ -101,7 +101,8 @@ impl FolderTree {
             for is_examined in [false, examines].into_iter().dedup() {
                 let fill = |(listed, slot): &(Listed, Arc<Slot>)| -> Result<()> {
                     progress.check()?;
-                    slot.stage(is_examined).get_or_init(|| guarded(|| Brief::of(listed, is_examined, progress)));
+                    slot.stage(is_examined)
+                        .get_or_init(|| guarded(|| Brief::of(listed, is_examined, waker.config(), progress)));
                     waker.wake();
                     Ok(())
                 };

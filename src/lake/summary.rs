@@ -4,6 +4,7 @@ use deltaglass_core::{Progress, Result, Version};
 use deltaglass_query::analysis::doctor::{self, Finding, Severity};
 use deltaglass_query::analysis::footprint::Footprint;
 use deltaglass_query::analysis::inventory::Amount;
+use deltaglass_table::Config;
 use deltaglass_table::Table;
 use deltaglass_table::discovery::lakehouse::Listed;
 
@@ -18,11 +19,11 @@ pub struct Brief {
 }
 
 impl Brief {
-    pub fn of(listed: &Listed, is_examined: bool, progress: &Progress) -> Result<Self> {
+    pub fn of(listed: &Listed, is_examined: bool, config: &Config, progress: &Progress) -> Result<Self> {
         let table = if is_examined {
-            Table::at(listed.root.clone(), progress)?
+            Table::at(listed.root.clone(), config, progress)?
         } else {
-            Table::newest(&listed.root, progress)?
+            Table::newest(&listed.root, config, progress)?
         };
         let report = is_examined.then(|| doctor::report(&table, progress)).transpose()?;
         Ok(Self {

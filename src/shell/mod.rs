@@ -84,7 +84,8 @@ impl Window {
     pub fn new(context: &Context, launch: Launch, settings: Result<(Settings, Option<String>)>) -> Self {
         theme::install(context);
         let waker = context.clone();
-        let app = App::new(launch, Jobs::new(move || waker.request_repaint()), settings);
+        let jobs = Jobs::new(launch.config.clone(), move || waker.request_repaint());
+        let app = App::new(launch, jobs, settings);
         Self {
             app,
             views: Default::default(),

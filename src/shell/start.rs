@@ -1,7 +1,6 @@
 //! The ways to open a table: the first screen, and the body of the Open dialog.
 
 use deltaglass_table::store::Address;
-use deltaglass_table::unity::Catalog;
 use egui::{Align, ScrollArea, Ui, vec2};
 use itertools::Itertools;
 
@@ -111,7 +110,7 @@ pub fn ways_to_open(ui: &mut Ui, app: &mut App, scene: &mut Scene) -> egui::Resp
     let mut connections = Group::begin(ui, "connections", catalogs + app.settings.connections.len(), None);
     if app.settings.catalog.is_some() {
         // A flag or the environment may have taken the saved one's place.
-        let catalog = Catalog::current().connection();
+        let catalog = app.jobs.config().catalog.connection();
         let profile = catalog.profile.as_ref().map(|name| format!("profile {name}"));
         let detail = catalog.host.or(profile).unwrap_or("the environment".into());
         if connections.item(0, || entry(ui, "Connection uc://", "Unity Catalog", &detail)) {

@@ -103,7 +103,7 @@ fn the_demo_has_a_full_history_and_never_writes_over_anything() {
     let folder = tempfile::tempdir().unwrap();
     let write = || output(&["demo", folder.path().to_str().unwrap(), "--no-window"]);
     write();
-    let table = Table::at(folder.path().join("orders"), &quiet()).unwrap();
+    let table = Table::at(folder.path().join("orders"), config(), &quiet()).unwrap();
     let operations = String::from_iter(table.index.commits.iter().map(|commit| commit.operation().unwrap()));
     assert_has(&operations, &["WRITE", "STREAMING UPDATE", "MERGE", "DELETE", "ADD COLUMN", "OPTIMIZE", "VACUUM END"]);
     assert_eq!((table.step_count(), table.index.checkpoints.whole.len()), (64, 6));

@@ -56,7 +56,8 @@ fn apply_with(
     let intercept = move |call, moment, _: &str| {
         if armed.load(SeqCst) { meddle(counter.fetch_add(1, SeqCst), call, moment) } else { Ok(()) }
     };
-    let plan = planner(&Table::load(Store::new(&fixture.root).intercepted(Arc::new(intercept)), &quiet()).unwrap());
+    let plan =
+        planner(&Table::load(Store::new(&fixture.root, config()).intercepted(Arc::new(intercept)), &quiet()).unwrap());
     is_applying.store(true, SeqCst);
     (plan.apply(&quiet()).map(drop), calls.load(SeqCst))
 }
@@ -229,11 +230,12 @@ fn a_failed_read_gives_its_own_cause_and_never_other_rows() {
         let counter = calls.clone();
         let fail =
             move |_, _, _: &str| if counter.fetch_add(1, SeqCst) == failing { Err(cause.into()) } else { Ok(()) };
-        let rows = Table::load(Store::new(&fixture.root).intercepted(Arc::new(fail)), &quiet()).and_then(|table| {
-            let latest = table.latest()?;
-            require_on_disk(&latest, latest.files(), &quiet())?;
-            rows_of(&latest)
-        });
+        let rows =
+            Table::load(Store::new(&fixture.root, config()).intercepted(Arc::new(fail)), &quiet()).and_then(|table| {
+                let latest = table.latest()?;
+                require_on_disk(&latest, latest.files(), &quiet())?;
+                rows_of(&latest)
+            });
         (rows, calls.load(SeqCst))
     };
     let causes =

@@ -80,7 +80,7 @@ fn log_lines_parse_or_fail_and_always_get_a_sentence() {
         for vector in actions.adds.iter().flat_map(|file| &file.vector) {
             assert!(
                 vector
-                    .read(&Store::new(&fixture.root), "a", &quiet())
+                    .read(&Store::new(&fixture.root, config()), "a", &quiet())
                     .map_or(true, |rows| rows.len() == vector.cardinality)
             );
         }

@@ -37,7 +37,7 @@ fn tables_of(out: &str) -> Vec<String> {
 }
 
 fn files_and_rows(root: &Path) -> (u64, String) {
-    let latest = Table::at(root, &quiet()).unwrap().latest().unwrap();
+    let latest = Table::at(root, config(), &quiet()).unwrap().latest().unwrap();
     (latest.totals().files, rows_of(&latest).unwrap().join(" "))
 }
 
@@ -75,8 +75,9 @@ fn storage_and_the_doctor_name_each_table() {
 #[test]
 fn a_table_that_fails_while_it_is_applied_leaves_the_rest_to_be_done() {
     let lake = lake();
-    let tables = find_tables(&lake.path().into(), &quiet()).unwrap().tables;
-    let sweep = Sweep::plan(&lake.path().into(), &tables, Chore::Optimize { target_size: None }, &quiet()).unwrap();
+    let tables = find_tables(&lake.path().into(), config(), &quiet()).unwrap().tables;
+    let sweep =
+        Sweep::plan(&lake.path().into(), &tables, Chore::Optimize { target_size: None }, config(), &quiet()).unwrap();
     assert_has(&sweep.headline(), &["6 files", "in 2 of 3 tables", "cannot be planned for 1"]);
     fs::remove_file(lake.path().join("a/d.parquet")).unwrap();
     sweep.apply(&quiet());

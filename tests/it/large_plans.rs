@@ -41,7 +41,7 @@ fn a_large_plan_opens_no_data_file() {
         counter.fetch_add(usize::from(call == Call::Open && path.ends_with(".parquet")), SeqCst);
         Ok(())
     };
-    let table = Table::load(Store::new(&fixture.root).intercepted(Arc::new(count)), &quiet()).unwrap();
+    let table = Table::load(Store::new(&fixture.root, config()).intercepted(Arc::new(count)), &quiet()).unwrap();
     let restore = Restore::plan(&table, At::Version(1), &quiet()).unwrap();
     assert_has(&restore.summary().headline, &["brings back 200 files and removes 200"]);
     let options = Options { zorder: vec!["id".into()], target_size: Some(50_000), filter: None };

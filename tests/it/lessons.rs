@@ -88,7 +88,8 @@ fn every_lesson_bears_out_its_text() {
                 step.title
             );
             assert!(step.tab.parse::<Tab>().is_ok(), "{}", step.title);
-            let latest = Table::at(sandbox.folder(lesson).join(&result.table), &quiet()).unwrap().latest().unwrap();
+            let latest =
+                Table::at(sandbox.folder(lesson).join(&result.table), config(), &quiet()).unwrap().latest().unwrap();
             assert_eq!(rows_of(&latest).unwrap(), peer_rows(&latest));
         }
         assert!(lesson.question.tab.parse::<Tab>().is_ok(), "{}", lesson.name);

@@ -26,7 +26,7 @@ fn watched(
     fixture: &Fixture,
     meddle: impl Fn(Call, Phase, &str) -> std::io::Result<()> + Send + Sync + 'static,
 ) -> Arc<Table> {
-    Table::load(Store::new(&fixture.root).intercepted(Arc::new(meddle)), &quiet()).unwrap()
+    Table::load(Store::new(&fixture.root, config()).intercepted(Arc::new(meddle)), &quiet()).unwrap()
 }
 
 /// The paths that a vacuum would delete.

@@ -154,7 +154,7 @@ fn maintenance_leaves_every_version_inside_the_retention_as_it_was() {
                 }
                 _ => {
                     write_something(&fixture, &mut random);
-                    kept.insert(Table::at(&fixture.root, &quiet()).unwrap().latest_version(), fixture.rows());
+                    kept.insert(Table::at(&fixture.root, config(), &quiet()).unwrap().latest_version(), fixture.rows());
                     continue;
                 }
             };

@@ -88,7 +88,7 @@ fn check_random_trace(seed: u64) -> bool {
         let key = by.map(|by| format!("{by}, ")).unwrap_or_default();
         let grouping = if by.is_some() { "GROUP BY 1" } else { "" };
         let text = format!("SELECT {key}{measure} FROM t WHERE {} {grouping}", filter.unwrap_or("true"));
-        let scope = Scope { open: Some((table.clone(), step)), ..Scope::default() };
+        let scope = Scope::of_table(&table, step);
         let wanted = Query::start(&spelled(&text, own_names), &scope, &quiet()).unwrap().spool().unwrap();
         let found = lines_of(&trace.answers[&step]).into_iter().sorted().collect_vec();
         assert_eq!(found, sorted_rows(&wanted).unwrap(), "seed {seed}, {step:?}: {question:?}");
@@ -111,7 +111,7 @@ fn each_file_is_opened_once_also_as_the_table_grows_and_counts_open_none() {
     let fixture = counting(20);
     let opened = Arc::new(Mutex::new(Vec::new()));
     let record = opened.clone();
-    let store = Store::new(&fixture.root).intercepted(Arc::new(move |call, phase, path: &str| {
+    let store = Store::new(&fixture.root, config()).intercepted(Arc::new(move |call, phase, path: &str| {
         record.lock().extend(
             (call == Call::Open && phase == Phase::Before && path.ends_with("parquet")).then(|| path.to_owned()),
         );

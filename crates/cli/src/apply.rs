@@ -63,7 +63,7 @@ pub struct Change<'a> {
 
 impl<'a> Change<'a> {
     pub fn open(write: &'a WriteArguments, intent: Intent, guard: Guard<'a>, terminal: &Terminal) -> Result<Self> {
-        let cluster = write.spark.cluster()?;
+        let cluster = write.spark.cluster(&terminal.config)?;
         let table = crate::open(&write.table, Need::Whole, terminal)?;
         write.allow(&table, intent, terminal)?;
         Ok(Self { table, runner: write.spark.runner(), cluster, write, guard })
@@ -77,7 +77,7 @@ impl<'a> Change<'a> {
         terminal: &mut Terminal,
         change: impl Fn(&Self, &mut Terminal) -> Result<Amount>,
     ) -> Result<()> {
-        let cluster = write.spark.cluster()?;
+        let cluster = write.spark.cluster(&terminal.config)?;
         let mut is_remote = false;
         let visited = folders::each_table(&write.table, terminal, |table, terminal| {
             crate::warn_of_damage(&table, terminal);

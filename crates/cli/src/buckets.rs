@@ -3,11 +3,11 @@
 use deltaglass_core::{Result, bail, words};
 use deltaglass_maintain::write::concurrent_writers;
 use deltaglass_maintain::write::gate::{Intent, Runner};
-use deltaglass_table::bucket::{Connection, ObjectUrl, SignIn, registry};
+use deltaglass_table::bucket::{Connection, ObjectUrl, SignIn};
 use deltaglass_table::discovery::location;
 use deltaglass_table::settings::{Home, Settings};
-use deltaglass_table::unity::{Catalog, CatalogConnection};
-use deltaglass_table::{Table, store};
+use deltaglass_table::unity::CatalogConnection;
+use deltaglass_table::{Config, Table};
 use serde_json::json;
 
 use crate::flags::{BucketFlags, Style, WriteArguments};
@@ -15,31 +15,28 @@ use crate::terminal::Terminal;
 
 impl BucketFlags {
     /// They take the place of the saved connections, so that a script means the same on every machine.
-    pub fn set_up(&self, home: &Home) -> Result<()> {
+    pub fn set_up(&self, home: &Home, config: &Config) -> Result<()> {
         // Whoever needs the settings for more says what is wrong with them.
         let settings = Settings::read(home).unwrap_or_default();
-        registry::set_cache(home.cache(&settings));
+        config.buckets.set_cache(home.cache(&settings));
         for place in &self.also_read {
-            store::also_read(location::typed_place(place)?);
+            let place = location::typed_place(place)?;
+            config.options().also_read.push(place);
         }
-        if self.own_credentials {
-            store::OWN_CREDENTIALS.give_for_all();
-        }
-        if self.accept_stale {
-            store::STALE_ROWS.give_for_all();
-        }
+        config.options().own_credentials.has_all = self.own_credentials;
+        config.options().accept_stale.has_all = self.accept_stale;
         let named = self.profile.clone().map(|name| CatalogConnection { profile: Some(name), ..Default::default() });
         // The environment is what a script sets, so it comes before what the window has saved.
         let saved = settings.catalog.clone().filter(|_| !CatalogConnection::is_in_environment());
-        Catalog::current().reconnect(named.or(saved).unwrap_or_default());
+        config.catalog.reconnect(named.or(saved).unwrap_or_default());
         let connection = self.connection()?;
         if connection != Connection::default() {
-            registry::set_fallback(connection);
+            config.buckets.set_fallback(connection);
             return Ok(());
         }
         for (bucket, connection) in settings.connections {
             if let Ok(Some(url)) = ObjectUrl::parse(&bucket) {
-                registry::bucket(&url).reconnect(connection);
+                config.buckets.bucket(&url).reconnect(connection);
             }
         }
         Ok(())

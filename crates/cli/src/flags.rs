@@ -8,6 +8,7 @@ use deltaglass_core::model::time::At;
 use deltaglass_maintain::spark::connect::Cluster;
 use deltaglass_maintain::write::gate::Runner;
 use deltaglass_query::trace::Question;
+use deltaglass_table::Config;
 
 #[derive(Debug, Clone, Copy, Args)]
 pub struct Style {
@@ -116,8 +117,8 @@ impl Spark {
         if self.url.is_some() { Runner::Spark } else { Runner::Here }
     }
 
-    pub fn cluster(&self) -> Result<Option<Cluster>> {
-        self.url.as_ref().map(|url| Cluster::choose(url, None)).transpose()
+    pub fn cluster(&self, config: &Config) -> Result<Option<Cluster>> {
+        self.url.as_ref().map(|url| Cluster::choose(url, None, &config.catalog)).transpose()
     }
 }
 

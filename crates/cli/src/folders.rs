@@ -29,7 +29,7 @@ pub fn each_table<T>(
         visit(table, terminal)
     };
     let mut visited = Visited { results: Vec::new(), is_folder: false, failed: Vec::new() };
-    let tables = match Table::open(text, Need::Whole, &terminal.progress) {
+    let tables = match Table::open(text, Need::Whole, &terminal.config, &terminal.progress) {
         Ok(table) => {
             // Freeing a large index piece by piece would only delay the exit.
             std::mem::forget(table.clone());
@@ -42,7 +42,7 @@ pub fn each_table<T>(
     let width = tables.iter().map(|listed| listed.name.chars().count()).max().unwrap_or(0);
     for Listed { name, root } in tables {
         terminal.set_subject(Some((name.clone(), width)));
-        let outcome = guarded(|| visit(Table::at(root, &terminal.progress)?, terminal));
+        let outcome = guarded(|| visit(Table::at(root, &terminal.config, &terminal.progress)?, terminal));
         terminal.give_warnings();
         std::io::Write::flush(terminal)?;
         terminal.set_subject(None);
@@ -64,11 +64,11 @@ fn tables_instead(text: &str, error: Error, terminal: &Terminal) -> Result<Vec<L
         return Err(error);
     };
     if folder.as_path().is_some_and(|path| !path.is_dir())
-        || location::enclosing_table(&folder, &terminal.progress)?.is_some()
+        || location::enclosing_table(&folder, &terminal.config, &terminal.progress)?.is_some()
     {
         return Err(error);
     }
-    let found = lakehouse::find_tables(&folder, &terminal.progress)?;
+    let found = lakehouse::find_tables(&folder, &terminal.config, &terminal.progress)?;
     found.skipped.iter().for_each(|skipped| terminal.warn(&skipped.to_string()));
     if found.tables.is_empty() { Err(error) } else { Ok(found.tables) }
 }

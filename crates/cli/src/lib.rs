@@ -27,12 +27,12 @@ use deltaglass_core::{Error, ErrorKind, Result, STACK_BYTES, guarded};
 use deltaglass_learn::demo;
 use deltaglass_maintain::spark::code;
 use deltaglass_maintain::{optimize, revert};
-use deltaglass_query::sql;
+use deltaglass_table::Config;
 use deltaglass_table::discovery::location;
 use deltaglass_table::log::Step;
 use deltaglass_table::settings::Home;
 use deltaglass_table::table::Need;
-use deltaglass_table::{Snapshot, Table, store};
+use deltaglass_table::{Snapshot, Table};
 
 use apply::Guard;
 use arguments::Command;
@@ -52,11 +52,9 @@ pub enum Next {
     },
 }
 
-pub fn run(arguments: Arguments, home: &Home, signals: &Signals) -> Result<Next> {
-    arguments.buckets.set_up(home)?;
-    if arguments.ignore_statistics {
-        store::ignore_statistics();
-    }
+pub fn run(arguments: Arguments, home: &Home, config: &Config, signals: &Signals) -> Result<Next> {
+    arguments.buckets.set_up(home, config)?;
+    config.options().ignore_statistics = arguments.ignore_statistics;
     let command = match (arguments.command, arguments.table) {
         (None, open) => return Ok(Next::Window { open, at: arguments.at, is_demo: false }),
         (Some(command), None) => command,
@@ -66,7 +64,7 @@ pub fn run(arguments: Arguments, home: &Home, signals: &Signals) -> Result<Next>
         }
     };
     let work = || {
-        let mut terminal = Terminal::new(command.only_prints());
+        let mut terminal = Terminal::new(config.clone(), command.only_prints());
         let progress = terminal.progress.clone();
         signals.catch(move || progress.cancel())?;
         let next = guarded(|| dispatch(command, Guard { home, flag: arguments.read_only }, &mut terminal));
@@ -127,8 +125,8 @@ fn dispatch(command: Command, guard: Guard<'_>, terminal: &mut Terminal) -> Resu
             maintain::revert(&write, &options, skip_conflicts, guard, terminal)?;
         }
         Command::Sql { table, query, at, memory, spark, output } => {
-            sql::memory::set_budget(memory);
-            rows::sql(&table, &query, at, spark.cluster()?, &output.output()?, terminal)?
+            terminal.config.options().query_memory = memory;
+            rows::sql(&table, &query, at, spark.cluster(&terminal.config)?, &output.output()?, terminal)?
         }
         Command::Restore { write, to, examine } => maintain::restore(&write, to, examine, guard, terminal)?,
         Command::Retention { write, log, files } => maintain::retention(&write, log, files, guard, terminal)?,
@@ -167,7 +165,7 @@ fn dispatch(command: Command, guard: Guard<'_>, terminal: &mut Terminal) -> Resu
 
 /// Opens a table for the rest of the process, and warns of what its log lacks.
 fn open(text: &str, need: Need, terminal: &Terminal) -> Result<Arc<Table>> {
-    let table = Table::open(text, need, &terminal.progress)?;
+    let table = Table::open(text, need, &terminal.config, &terminal.progress)?;
     warn_of_staleness(&table, terminal);
     warn_of_damage(&table, terminal);
     // Freeing a large index piece by piece would only delay the exit.

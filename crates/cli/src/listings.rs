@@ -131,13 +131,15 @@ fn print_action(line: &str, explained: &Explained, style: Style, terminal: &mut 
 
 pub fn tables(folder: &str, style: Style, terminal: &mut Terminal) -> Result<()> {
     let folder = location::typed_address(folder)?;
-    let found = lakehouse::find_tables(&folder, &terminal.progress)?;
+    let found = lakehouse::find_tables(&folder, &terminal.config, &terminal.progress)?;
     for error in &found.skipped {
         terminal.warn(&error.to_string());
     }
     let roots = found.tables.iter().map(|table| &table.root);
     let mut tables = Vec::new();
-    for (table, latest) in found.tables.iter().zip(latest_versions(&Vec::from_iter(roots), &terminal.progress)?) {
+    for (table, latest) in
+        found.tables.iter().zip(latest_versions(&Vec::from_iter(roots), &terminal.config, &terminal.progress)?)
+    {
         if let Some(caveat) = latest.caveat {
             terminal.warn(&format!("{}: {caveat}", table.name));
         }

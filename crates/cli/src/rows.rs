@@ -15,6 +15,7 @@ use deltaglass_query::rows::RowSource;
 use deltaglass_query::rows::filter::Filter;
 use deltaglass_query::rows::pager::Pager;
 use deltaglass_query::sql::{Query, Scope};
+use deltaglass_table::Config;
 use deltaglass_table::discovery::location;
 use deltaglass_table::store::Address;
 use deltaglass_table::table::Need;
@@ -126,11 +127,11 @@ pub fn sql(
     terminal: &mut Terminal,
 ) -> Result<()> {
     let address = location::typed_address(place)?;
-    let scope = if location::enclosing_table(&address, &terminal.progress)?.is_some() {
+    let scope = if location::enclosing_table(&address, &terminal.config, &terminal.progress)?.is_some() {
         let at = at.unwrap_or_default();
         match crate::open(place, Need::at(at), terminal) {
-            Ok(table) => Scope { open: Some((table.clone(), crate::find(&table, at, terminal)?)), ..Scope::default() },
-            Err(error) if cluster.is_some() => scope_without_credentials(&address, at, error)?,
+            Ok(table) => Scope::of_table(&table, crate::find(&table, at, terminal)?),
+            Err(error) if cluster.is_some() => scope_without_credentials(&address, at, &terminal.config, error)?,
             Err(error) => return Err(error),
         }
     } else if at.is_some() {
@@ -140,7 +141,7 @@ pub fn sql(
             hint = "Write VERSION AS OF after a table's name."
         );
     } else {
-        Scope { folder: Some(address), ..Scope::default() }
+        Scope { folder: Some(address), ..Scope::new(&terminal.config) }
     };
     if let Some(cluster) = cluster {
         let query = SparkQuery::start(query, &scope, output.rows_needed(), &cluster, &terminal.progress)?;
@@ -154,7 +155,7 @@ pub fn sql(
 }
 
 /// A cluster can read a table for which the catalog gives this machine no credentials. Any other `error` stands.
-fn scope_without_credentials(address: &Address, at: At, error: Error) -> Result<Scope> {
+fn scope_without_credentials(address: &Address, at: At, config: &Config, error: Error) -> Result<Scope> {
     let (Some(Remedy::UseOwnCredentials(_)), Some(name)) = (error.remedy.as_deref(), address.as_catalog_name()) else {
         return Err(error);
     };
@@ -163,5 +164,5 @@ fn scope_without_credentials(address: &Address, at: At, error: Error) -> Result<
         At::Version(version) => Some(version),
         At::Time(_) => return Err(error.with_hint("Leave --at out, and write TIMESTAMP AS OF after the table's name.")),
     };
-    Ok(Scope { unopened: Some((name.clone(), version)), folder: address.parent(), ..Scope::default() })
+    Ok(Scope { unopened: Some((name.clone(), version)), folder: address.parent(), ..Scope::new(config) })
 }

@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use deltaglass_core::{Error, Progress, Remedy, Result, TextPosition, Warnings, error, secrets, words};
+use deltaglass_table::Config;
 use indicatif::{ProgressBar, ProgressStyle};
 use itertools::Itertools;
 use parking_lot::Mutex;
@@ -19,6 +20,7 @@ use crate::columns::{Heading, Layout};
 const BUFFER: usize = 64 << 10;
 
 pub struct Terminal {
+    pub config: Config,
     pub progress: Progress,
     pub is_screen: bool,
     /// Whether a closed pipe ends the command. If not, the rest of its output is dropped.
@@ -32,10 +34,11 @@ pub struct Terminal {
 }
 
 impl Terminal {
-    pub fn new(stops_when_unread: bool) -> Self {
+    pub fn new(config: Config, stops_when_unread: bool) -> Self {
         let progress = Progress::default();
         let bar = io::stderr().is_terminal().then(|| show_progress(progress.clone()));
         Self {
+            config,
             progress,
             is_screen: io::stdout().is_terminal(),
             stops_when_unread,

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use deltaglass_core::{Error, Progress, Result, absent_as_none, bail, error};
 use deltaglass_query::sql::Scope;
+use deltaglass_table::Config;
 use deltaglass_table::Table;
 use deltaglass_table::settings::files::{read_json, write_json};
 use serde::{Deserialize, Serialize};
@@ -71,7 +72,7 @@ impl Sandbox {
 
     /// Asks the lesson's tables its question, and records the answer if the guess is that.
     pub fn check(&self, lesson: &Lesson, guess: &str, progress: &Progress) -> Result<()> {
-        let scope = Scope { folder: Some(self.folder(lesson).into()), ..Scope::default() };
+        let scope = Scope { folder: Some(self.folder(lesson).into()), ..Scope::new(&Config::default()) };
         let answer = one_line(&lesson.question.query, &scope, progress)?;
         // `1,200`, `'click'` and `9 rows` are answers too.
         let first_word = guess.split_whitespace().next().unwrap_or_default().replace(',', "");

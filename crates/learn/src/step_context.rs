@@ -10,6 +10,7 @@ use deltaglass_core::{Error, Progress, Result, Version, bail};
 use deltaglass_maintain::Plan;
 use deltaglass_query::rows::export::delimited;
 use deltaglass_query::sql::{Query, Scope};
+use deltaglass_table::Config;
 use deltaglass_table::Table;
 use serde::{Deserialize, Serialize};
 
@@ -87,12 +88,12 @@ impl StepContext<'_> {
     }
 
     pub fn table(&self, name: &str) -> Result<Arc<Table>> {
-        Table::at(&self.path(name)?, self.progress)
+        Table::at(&self.path(name)?, &Config::default(), self.progress)
     }
 
     pub fn ask(&self, name: &str, query: &str) -> Result<String> {
         let table = self.table(name)?;
-        let scope = Scope { open: Some((table.clone(), table.last_step())), ..Scope::default() };
+        let scope = Scope::of_table(&table, table.last_step());
         one_line(query, &scope, self.progress)
     }
 

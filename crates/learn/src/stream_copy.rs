@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use deltaglass_core::{Error, Progress, Result, Version, absent_as_none};
 use deltaglass_query::analysis::stream::Verdict;
 use deltaglass_query::diff::row_diff::NetChange;
+use deltaglass_table::Config;
 use deltaglass_table::Table;
 use deltaglass_table::settings::files::{read_json, write_json};
 use serde::{Deserialize, Serialize};
@@ -63,7 +64,11 @@ impl Stream {
 
     /// The number of the last batch that reached the target.
     fn written(&self) -> Result<Option<i64>> {
-        Ok(Table::at(&self.target, &Progress::default())?.latest()?.writers().get(STREAM).map(|writer| writer.batch))
+        Ok(Table::at(&self.target, &Config::default(), &Progress::default())?
+            .latest()?
+            .writers()
+            .get(STREAM)
+            .map(|writer| writer.batch))
     }
 
     /// A sandbox of format 1 may have no such folder. Each of its batches has the number of the version that it read.
@@ -82,7 +87,7 @@ impl Stream {
         between_stages: &mut dyn FnMut() -> Result<()>,
     ) -> Result<Option<Version>> {
         let progress = Progress::default();
-        let source = Table::at(&self.source, &progress)?;
+        let source = Table::at(&self.source, &Config::default(), &progress)?;
         loop {
             let batch = match self.last_batch()? {
                 Some(unfinished) if !self.commits(unfinished.number).exists() => unfinished,

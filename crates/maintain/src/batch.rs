@@ -5,9 +5,9 @@ use std::sync::{Arc, OnceLock};
 use deltaglass_core::words::{self, count};
 use deltaglass_core::{Progress, Result, guarded};
 use deltaglass_query::analysis::inventory::{Amount, Neighbours};
-use deltaglass_table::Table;
 use deltaglass_table::discovery::lakehouse::Listed;
 use deltaglass_table::store::Address;
+use deltaglass_table::{Config, Table};
 use rayon::prelude::*;
 
 use crate::optimize::{self, Optimize};
@@ -53,8 +53,14 @@ pub struct Sweep {
 }
 
 impl TablePlan {
-    fn new(listed: &Listed, chore: Chore, neighbours: &Neighbours, progress: &Progress) -> Result<Self> {
-        let table = Table::at(listed.root.clone(), progress)?;
+    fn new(
+        listed: &Listed,
+        chore: Chore,
+        neighbours: &Neighbours,
+        config: &Config,
+        progress: &Progress,
+    ) -> Result<Self> {
+        let table = Table::at(listed.root.clone(), config, progress)?;
         let (plan, amount, is_forced): (Box<dyn Plan>, _, _) = match chore {
             Chore::Vacuum { retention } => {
                 let inventory = vacuum::inventory_among(neighbours, Runner::Here, &table, progress)?;
@@ -90,11 +96,17 @@ impl Row {
 
 impl Sweep {
     /// `tables` are some or all of those in `folder`.
-    pub fn plan(folder: &Address, tables: &[Listed], chore: Chore, progress: &Progress) -> Result<Self> {
+    pub fn plan(
+        folder: &Address,
+        tables: &[Listed],
+        chore: Chore,
+        config: &Config,
+        progress: &Progress,
+    ) -> Result<Self> {
         let neighbours = Neighbours::under(Some(folder.clone()));
         progress.begin("Planning each table", tables.len() as u64);
         let row = |listed: &Listed| {
-            let plan = guarded(|| TablePlan::new(listed, chore, &neighbours, &progress.silent()));
+            let plan = guarded(|| TablePlan::new(listed, chore, &neighbours, config, &progress.silent()));
             progress.advance(1)?;
             Ok(Row { name: listed.name.clone(), plan, outcome: OnceLock::new() })
         };

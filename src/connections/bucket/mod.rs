@@ -7,11 +7,11 @@ use std::sync::Arc;
 
 use deltaglass_core::runtime::network;
 use deltaglass_core::{Progress, Result, bail, error};
-use deltaglass_table::bucket::{self, Bucket, Cloud, Connection, ObjectUrl, SignIn, registry};
+use deltaglass_table::bucket::{self, Bucket, Cloud, Connection, ObjectUrl, Registry, SignIn};
 use deltaglass_table::discovery::browsing::{self, Look};
 use deltaglass_table::discovery::location;
 use deltaglass_table::log::names::LOG;
-use deltaglass_table::store;
+use deltaglass_table::store::Address;
 use futures::future;
 use strum::VariantArray;
 
@@ -121,11 +121,12 @@ pub struct ConnectForm {
     trial: Option<(Same<Bucket>, ObjectUrl)>,
     browsing: Task<(Same<Bucket>, ObjectUrl), Browsed>,
     profiles: Task<(), Vec<String>>,
+    registry: Arc<Registry>,
 }
 
 impl ConnectForm {
-    fn new(url: Option<&ObjectUrl>) -> Self {
-        let base = url.map_or_else(registry::fallback, |url| registry::bucket(url).connection());
+    fn new(url: Option<&ObjectUrl>, registry: Arc<Registry>) -> Self {
+        let base = url.map_or_else(|| registry.fallback(), |url| registry.bucket(url).connection());
         let fields = Service::VARIANTS.iter().flat_map(|service| service.places().iter().chain(service.keys()));
         let typed = fields.map(|field| (field.key, base.get(field.key).unwrap_or_default().into())).collect();
         let service = match url.map_or(Cloud::S3, |url| url.cloud) {
@@ -136,6 +137,7 @@ impl ConnectForm {
         };
         let has_keys = service.keys().iter().any(|field| base.get(field.key).is_some());
         Self {
+            registry,
             service,
             place: url.map(ObjectUrl::to_string).unwrap_or_default(),
             sign_in: if has_keys && base.sign_in == SignIn::Usual { SignIn::Typed } else { base.sign_in },
@@ -196,7 +198,7 @@ impl ConnectForm {
     pub fn test(&mut self) {
         let (Ok(url), Ok(connection)) = (self.url(), self.connection()) else { return };
         self.browsing = Task::default();
-        self.trial = Some((Same(Bucket::new(&url, connection)), url));
+        self.trial = Some((Same(Bucket::new(&url, connection, &self.registry)), url));
     }
 
     pub fn go_to(&mut self, folder: ObjectUrl) {
@@ -234,7 +236,7 @@ impl App {
     pub fn bucket(&self) -> Option<Arc<Bucket>> {
         match &self.session {
             Some(session) => session.cursor.table.store.bucket().cloned(),
-            None => self.lake.as_ref()?.address().as_url().map(registry::bucket),
+            None => self.lake.as_ref()?.address().as_url().map(|url| self.jobs.config().buckets.bucket(url)),
         }
     }
 
@@ -247,7 +249,7 @@ impl App {
         let table = url.map(|url| url.split(&format!("/{LOG}")).next().unwrap_or(url));
         let url = table.and_then(|table| ObjectUrl::parse(table).ok()?);
         let url = url.map(|url| self.open_url().filter(|open| url.inside(open).is_some()).cloned().unwrap_or(url));
-        let mut form = ConnectForm::new(url.as_ref());
+        let mut form = ConnectForm::new(url.as_ref(), self.jobs.config().buckets.clone());
         form.test();
         self.notice = None;
         self.dialog = Some(Dialog::Connect(form.into()));
@@ -257,7 +259,7 @@ impl App {
         let Some(Dialog::Connect(form)) = &self.dialog else { return };
         let (Ok(url), Ok(connection)) = (form.url(), form.connection()) else { return };
         self.settings.connections.insert(url.bucket(), connection.without_secrets());
-        registry::bucket(&url).reconnect(connection);
+        self.jobs.config().buckets.bucket(&url).reconnect(connection);
         self.dialog = None;
         let table = self.session.as_ref().map(|session| &session.cursor.table);
         // It takes the endpoint and the region when it is opened.
@@ -270,7 +272,8 @@ impl App {
     pub fn forget_connection(&mut self, bucket: &str) {
         self.settings.connections.remove(bucket);
         if let Ok(Some(url)) = ObjectUrl::parse(bucket) {
-            registry::bucket(&url).reconnect(registry::fallback());
+            let buckets = &self.jobs.config().buckets;
+            buckets.bucket(&url).reconnect(buckets.fallback());
         }
         self.dialog = None;
     }
@@ -291,7 +294,7 @@ impl App {
 
     pub fn also_read(&mut self, place: &str) {
         self.notice = None;
-        store::also_read(store::Address::of(place));
+        self.jobs.config().options().also_read.push(Address::of(place));
         self.refresh();
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use deltaglass_core::runtime::network;
 use deltaglass_core::{Result, bail};
-use deltaglass_table::store::{self, Address};
+use deltaglass_table::store::Address;
 use deltaglass_table::unity::{self, Catalog, CatalogConnection, CatalogName, Secret};
 
 use crate::app::opening::Destination;
@@ -107,14 +107,14 @@ impl App {
 
     pub fn offer_catalog(&mut self) {
         self.notice = None;
-        self.dialog = Some(Dialog::Catalog(CatalogForm::new(Catalog::current().connection()).into()));
+        self.dialog = Some(Dialog::Catalog(CatalogForm::new(self.jobs.config().catalog.connection()).into()));
     }
 
     /// What is open of the same server stays, as after a token has expired.
     pub fn use_catalog(&mut self) {
         let Some(Dialog::Catalog(form)) = &self.dialog else { return };
         let Ok(connection) = form.connection() else { return };
-        let catalog = Catalog::current();
+        let catalog = self.jobs.config().catalog.clone();
         let is_open = self.is_in_catalog();
         let is_same = connection.without_secrets() == catalog.connection().without_secrets();
         self.settings.catalog = Some(connection.without_secrets());
@@ -132,13 +132,13 @@ impl App {
 
     /// A table takes its credentials when it is opened, so it is opened afresh.
     pub fn use_own_credentials(&mut self, table: String) {
-        store::OWN_CREDENTIALS.give_for(Address::of(&table));
+        self.jobs.config().options().own_credentials.tables.push(Address::of(&table));
         (self.notice, self.dialog) = (None, None);
         self.open(move |_| Ok(table), Destination::default());
     }
 
     pub fn accept_stale(&mut self, table: &str) {
-        store::STALE_ROWS.give_for(Address::of(table));
+        self.jobs.config().options().accept_stale.tables.push(Address::of(table));
         self.notice = None;
         self.jobs.retry_failed();
     }
@@ -149,7 +149,7 @@ impl App {
         if self.current.is_none() && self.lake.is_none() {
             self.show_last_table();
         }
-        Catalog::current().reconnect(CatalogConnection::default());
+        self.jobs.config().catalog.reconnect(CatalogConnection::default());
         self.cluster.forget();
         self.dialog = None;
     }

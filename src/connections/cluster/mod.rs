@@ -29,7 +29,10 @@ impl ClusterForm {
     /// What the fields name. Nothing is sent.
     pub fn load(&mut self, jobs: &Jobs) -> Load<Cluster> {
         let key = (self.url.clone(), Secret(self.token.trim().into()));
-        self.task.get(jobs, key, |(url, token), _| Cluster::choose(&url, Some(token).filter(|it| !it.0.is_empty())))
+        let catalog = jobs.config().catalog.clone();
+        self.task.get(jobs, key, move |(url, token), _| {
+            Cluster::choose(&url, Some(token).filter(|token| !token.0.is_empty()), &catalog)
+        })
     }
 
     pub fn forget(&mut self) {

@@ -35,7 +35,7 @@ impl MemoryForm {
 impl App {
     pub fn set_query_memory(&mut self, bytes: Option<usize>) {
         self.settings.query_memory = bytes;
-        memory::set_budget(bytes);
+        self.jobs.config().options().query_memory = bytes;
         self.dialog = None;
         self.jobs.retry_failed();
     }

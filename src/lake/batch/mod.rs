@@ -76,6 +76,7 @@ impl SweepForm {
             return Load { answer: Some(Ok(applied.clone())), busy: None };
         }
         let kind = self.kind;
+        let config = jobs.config().clone();
         let folder = self.folder.clone();
         let tables = self.tables.clone();
         self.task.get(jobs, self.setting.clone(), move |setting, progress| {
@@ -84,7 +85,7 @@ impl SweepForm {
                 SweepKind::Vacuum => Chore::Vacuum { retention: typed.map(time::parse_interval).transpose()? },
                 SweepKind::Optimize => Chore::Optimize { target_size: typed.map(parse_size).transpose()? },
             };
-            Sweep::plan(&folder, &tables, chore, progress)
+            Sweep::plan(&folder, &tables, chore, &config, progress)
         })
     }
 

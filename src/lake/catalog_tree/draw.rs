@@ -2,7 +2,7 @@
 
 use deltaglass_core::{Error, words};
 use deltaglass_table::store::Address;
-use deltaglass_table::unity::{Catalog, Child, Kind};
+use deltaglass_table::unity::{Child, Kind};
 use egui::{Align, Rect, Response, Ui, Vec2};
 
 use super::{CatalogLine, CatalogTree};
@@ -14,7 +14,7 @@ use crate::widgets::ink::{dim, ink};
 use crate::widgets::list::{List, cells, list_row, row_link};
 use crate::widgets::theme::{Face, colors};
 
-pub fn heading(ui: &mut Ui, tree: &CatalogTree, scene: &mut Scene) {
+pub fn heading(ui: &mut Ui, tree: &CatalogTree, jobs: &Jobs, scene: &mut Scene) {
     let title = match tree.top.parts().len() {
         0 => "Unity Catalog".into(),
         1 => format!("The catalog {}", tree.top.dotted()),
@@ -37,7 +37,7 @@ pub fn heading(ui: &mut Ui, tree: &CatalogTree, scene: &mut Scene) {
                 on_the_left(ui, |ui| ink(&title, Face::Headline, colors(ui).text).line(ui));
             });
         });
-        let host = Catalog::current().host().map(|host| host + " · ").unwrap_or_default();
+        let host = jobs.config().catalog.host().map(|host| host + " · ").unwrap_or_default();
         dim(ui, &format!("{host}Open a table. Its SQL tab can join any other by its three-part name."));
     });
 }

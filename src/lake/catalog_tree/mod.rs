@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use deltaglass_core::Error;
 use deltaglass_core::runtime::network;
-use deltaglass_table::unity::{Catalog, CatalogName, Child};
+use deltaglass_table::unity::{CatalogName, Child};
 
 use crate::jobs::Jobs;
 use crate::jobs::task::Task;
@@ -63,7 +63,8 @@ impl CatalogTree {
 
     fn add_lines(&mut self, folder: &CatalogName, depth: usize, jobs: &Jobs, lines: &mut Vec<(usize, CatalogLine)>) {
         let listed = folder.clone();
-        let list = move |(), progress: &_| network::wait(Catalog::current().children(&listed), progress);
+        let catalog = jobs.config().catalog.clone();
+        let list = move |(), progress: &_| network::wait(catalog.children(&listed), progress);
         let answer = match self.first.clone().filter(|_| *folder == self.top) {
             Some(children) => Some(Ok(children)),
             None => {

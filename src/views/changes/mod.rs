@@ -208,7 +208,7 @@ fn read(cursor: &Cursor, other: Option<(String, u64)>, progress: &Progress) -> R
         let net_change = NetChange::between(base_of(cursor)?.as_ref(), &snapshot, progress)?;
         return Ok(Source { of, net_change, schema: snapshot.readable_schema()?, other: None });
     };
-    let other = Table::open(&path, Need::Newest(1), progress)?.latest()?;
+    let other = Table::open(&path, Need::Newest(1), cursor.jobs.config(), progress)?.latest()?;
     let comparison = Comparison::of(&snapshot, &other)?;
     let net_change = comparison.rows(progress)?;
     let name = format!("{} v{}", other.table.name(), other.version());

@@ -191,7 +191,7 @@ impl SqlTab {
 }
 
 fn scope(cursor: &Cursor, folder: Option<Address>) -> Scope {
-    Scope { open: Some((cursor.table.clone(), cursor.step)), folder, ..Scope::default() }
+    Scope { folder, ..Scope::of_table(&cursor.table, cursor.step) }
 }
 
 fn answer(text: &str, scope: &Scope, version: Version, progress: &Progress) -> Result<Answer> {

@@ -7,6 +7,7 @@ use deltaglass_core::model::schema::{Schema, same_name};
 use deltaglass_core::{Progress, Result};
 use deltaglass_sql::expr::spark;
 use deltaglass_sql::sql_text::references::references;
+use deltaglass_table::Config;
 use deltaglass_table::Table;
 use deltaglass_table::discovery::lakehouse::{self, Listed};
 use deltaglass_table::store::Address;
@@ -47,8 +48,9 @@ impl Vocabularies {
             .functions
             .get(jobs, (), |(), _| Ok(spark::function_names().sorted().dedup().map(String::from).collect()));
         let key = (folder.cloned(), cursor.files_generation);
-        let listed = self.listed.get_in_turn(jobs, key, |(folder, _), progress| match folder {
-            Some(folder) => Ok(lakehouse::find_tables(&folder, progress)?.tables),
+        let config = jobs.config().clone();
+        let listed = self.listed.get_in_turn(jobs, key, move |(folder, _), progress| match folder {
+            Some(folder) => Ok(lakehouse::find_tables(&folder, &config, progress)?.tables),
             None => Ok(Vec::new()),
         });
         let listed = listed.latest().cloned().unwrap_or_default();
@@ -61,7 +63,9 @@ impl Vocabularies {
         let named = Vec::from_iter(references(text).iter().map(|reference| reference.table()));
         let is_named = |table: &&Listed| named.iter().any(|name| same_name(name, &table.name));
         let others = listed.iter().filter(is_named).filter(|table| table.root != cursor.table.address());
-        let schemas = self.schemas.get(jobs, others.map(|table| table.root.clone()).collect(), schemas_of);
+        let roots = others.map(|table| table.root.clone()).collect();
+        let config = jobs.config().clone();
+        let schemas = self.schemas.get(jobs, roots, move |roots, progress| schemas_of(roots, &config, progress));
         let schemas = schemas.latest().cloned().unwrap_or_default();
 
         let open = |name: String| KnownTable { name, is_open: true, schema: open_schema.clone() };
@@ -75,10 +79,10 @@ impl Vocabularies {
     }
 }
 
-fn schemas_of(roots: Vec<Address>, progress: &Progress) -> Result<Vec<(Address, Arc<Schema>)>> {
+fn schemas_of(roots: Vec<Address>, config: &Config, progress: &Progress) -> Result<Vec<(Address, Arc<Schema>)>> {
     let mut schemas = Vec::new();
     for root in roots {
-        let schema = Table::newest(&root, progress).and_then(|table| table.latest()?.definition.schema());
+        let schema = Table::newest(&root, config, progress).and_then(|table| table.latest()?.definition.schema());
         progress.check()?;
         schemas.extend(schema.ok().map(|schema| (root, schema)));
     }

@@ -9,7 +9,7 @@ use deltaglass_query::diff::row_diff::NetChange;
 use deltaglass_query::trace::{Question, Trace};
 use deltaglass_table::Table;
 use deltaglass_table::discovery::{lakehouse, location};
-use deltaglass_table::store::{self, Address, Phase};
+use deltaglass_table::store::{Address, Phase};
 use deltaglass_table::table::availability::Availability;
 use deltaglass_table::table::{Need, Update};
 use itertools::Itertools;
@@ -82,7 +82,7 @@ fn a_failed_request_is_never_taken_for_damage_or_a_vacuum() {
 fn a_wait_for_any_request_ends_with_a_cancel() {
     let fixture = Fixture::people();
     let look = |bucket: &MemoryBucket, progress: &Progress| {
-        let table = Table::open(&bucket.url.join("t").to_string(), Need::Newest(1), progress)?;
+        let table = Table::open(&bucket.url.join("t").to_string(), Need::Newest(1), config(), progress)?;
         doctor::examine(&table, progress)
     };
     let sound = MemoryBucket::of(&fixture.root);
@@ -152,7 +152,7 @@ fn a_log_reaches_another_bucket_or_a_local_file_only_with_leave() {
         let availability = Availability::check(&table, &quiet()).unwrap();
         assert_eq!(availability.state_name(&table, table.last_step()), "unchecked");
         assert_eq!(other.take_requests(), []);
-        store::also_read(place);
+        config().options().also_read.push(place);
         assert_eq!(rows_of(&table.latest().unwrap()).unwrap(), ["1,Ann", "2,Bob"]);
     }
 }
@@ -185,13 +185,13 @@ fn tables_are_found_under_a_prefix_and_from_a_file_inside() {
         true if phase == Phase::Before => Reply::Failure,
         _ => Reply::Usual,
     });
-    let found = lakehouse::find_tables(&Address::Remote(bucket.url.join("lake")), &quiet()).unwrap();
+    let found = lakehouse::find_tables(&Address::Remote(bucket.url.join("lake")), config(), &quiet()).unwrap();
     assert_eq!(found.tables.iter().map(|table| &*table.name).collect_vec(), ["a b%20c", "sales.orders"]);
     assert_eq!(found.skipped.len(), 1);
-    assert_eq!(Table::at(found.tables[0].root.clone(), &quiet()).unwrap().latest_version(), 4);
+    assert_eq!(Table::at(found.tables[0].root.clone(), config(), &quiet()).unwrap().latest_version(), 4);
     for (inside, data) in [("d.parquet", Some("d.parquet")), ("_delta_log/", None), ("", None)] {
         let typed = format!(" \"{}/lakeside/{inside}\"", bucket.url);
-        let location = location::find_table(&typed, &quiet()).unwrap();
+        let location = location::find_table(&typed, config(), &quiet()).unwrap();
         assert_eq!((location.root.name().unwrap().as_str(), location.inside.as_deref()), ("lakeside", data));
     }
 }

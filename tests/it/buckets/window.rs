@@ -8,7 +8,6 @@ use std::sync::atomic::Ordering::SeqCst;
 use deltaglass::app::Command;
 use deltaglass::operations::Operation;
 use deltaglass::views::Tab;
-use deltaglass_table::bucket::registry;
 use deltaglass_table::settings::Settings;
 use serde_json::json;
 
@@ -39,7 +38,7 @@ fn connect_browses_down_to_a_table_and_saves_no_secret() {
     driver.click("Table people");
     driver.click("Open the table");
     driver.shows(&["v4 · 3 rows", "requests"]);
-    assert_eq!(registry::bucket(&bucket.url).connection().get("aws_secret_access_key"), Some("dummy-secret"));
+    assert_eq!(config().buckets.bucket(&bucket.url).connection().get("aws_secret_access_key"), Some("dummy-secret"));
 
     driver.app().shut_down();
     let home = driver.app().home.clone();

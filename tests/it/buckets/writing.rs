@@ -6,7 +6,7 @@ use deltaglass_maintain::vacuum::{self, Vacuum};
 use deltaglass_maintain::write::concurrent_writers;
 use deltaglass_maintain::write::gate::Runner;
 use deltaglass_table::log::names::commit_path;
-use deltaglass_table::store::{self, Address, Phase};
+use deltaglass_table::store::{Address, Phase};
 use deltaglass_table::table::availability::require_present;
 use itertools::Itertools;
 use serde_json::{Value, json};
@@ -179,7 +179,7 @@ fn vacuum_keeps_a_file_however_the_log_spells_it_and_stays_out_of_what_is_not_da
     let bucket = MemoryBucket::new();
     // Another name for the same storage, as a mount or an access point gives.
     let alias = MemoryBucket::new();
-    store::also_read(Address::Remote(alias.url.clone()));
+    config().options().also_read.push(Address::Remote(alias.url.clone()));
     let spark_url = bucket.url.to_string().replace("s3:", "s3a:");
     for (name, logged) in [
         ("f.parquet", format!("{spark_url}/t/f.parquet")),

@@ -135,7 +135,7 @@ fn a_clone_cannot_bring_a_file_back_while_its_source_is_vacuumed() {
     let fixture = Fixture::people();
     let copy = fixture.outside("copy");
     write_commit(&copy, 1, &removal(&clone_at(&fixture, &copy), 20));
-    let restore = Restore::plan(&Table::at(&copy, &quiet()).unwrap(), At::Version(0), &quiet()).unwrap();
+    let restore = Restore::plan(&Table::at(&copy, config(), &quiet()).unwrap(), At::Version(0), &quiet()).unwrap();
     let meanwhile = Arc::new(OnceLock::new());
     let outcome = meanwhile.clone();
     let race = move |call, phase, _: &str| {
@@ -150,8 +150,8 @@ fn a_clone_cannot_bring_a_file_back_while_its_source_is_vacuumed() {
 
 /// What a vacuum of only the first table of a folder deletes.
 fn swept(folder: &Address) -> deltaglass_core::Result<u64> {
-    let tables = find_tables(folder, &quiet()).unwrap().tables;
-    let mut sweep = Sweep::plan(folder, &tables[..1], Chore::Vacuum { retention: None }, &quiet()).unwrap();
+    let tables = find_tables(folder, config(), &quiet()).unwrap().tables;
+    let mut sweep = Sweep::plan(folder, &tables[..1], Chore::Vacuum { retention: None }, config(), &quiet()).unwrap();
     sweep.rows.remove(0).plan.map(|planned| planned.amount.files)
 }
 

@@ -80,7 +80,7 @@ fn a_vacuum_with_no_retention_never_takes_the_files_that_an_optimize_then_commit
         let vacuum = move || {
             // A new file must be older than the plan, by the clock's smallest step.
             std::thread::sleep(Duration::from_millis(2));
-            let inventory = vacuum::inventory(&Table::at(&root, &quiet())?, &quiet())?;
+            let inventory = vacuum::inventory(&Table::at(&root, config(), &quiet())?, &quiet())?;
             Vacuum::plan(&inventory, Some(0), &quiet())?.apply(&quiet()).map(drop)
         };
         if !interrupt_on_disk(OPTIMIZE, vacuum, &fixture, nth) {

@@ -10,7 +10,7 @@ use async_trait::async_trait;
 use chrono::{DateTime, Utc};
 use deltaglass_core::block_on;
 use deltaglass_table::Table;
-use deltaglass_table::bucket::{Cache, DEFAULT_CACHE_LIMIT, ObjectUrl, registry};
+use deltaglass_table::bucket::{Cache, DEFAULT_CACHE_LIMIT, ObjectUrl};
 use deltaglass_table::store::{Address, Phase, Store};
 use futures::stream::BoxStream;
 use futures::{FutureExt, StreamExt, TryStreamExt};
@@ -25,6 +25,8 @@ use object_store::{
     ObjectStore, ObjectStoreExt, PutMode, PutMultipartOptions, PutOptions, PutPayload, PutResult, Result,
 };
 use parking_lot::Mutex;
+
+use crate::support::config;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Request {
@@ -81,11 +83,11 @@ impl MemoryBucket {
         CACHE.call_once(|| {
             let cache = Cache::new(folder, DEFAULT_CACHE_LIMIT);
             cache.shrink_to(0).unwrap();
-            registry::set_cache(cache);
+            config().buckets.set_cache(cache);
         });
         let url = ObjectUrl::parse(&format!("s3://lake-{}", uuid::Uuid::new_v4().simple())).unwrap().unwrap();
         let bucket = Self { url, objects: Arc::default(), state: Arc::default() };
-        registry::set_stand_in(&bucket.url, Arc::new(bucket.clone()));
+        config().buckets.set_stand_in(&bucket.url, Arc::new(bucket.clone()));
         bucket
     }
 
@@ -97,7 +99,7 @@ impl MemoryBucket {
     }
 
     pub fn writable(self) -> Self {
-        registry::bucket(&self.url).set_allows_writes(true);
+        config().buckets.bucket(&self.url).set_allows_writes(true);
         self
     }
 
@@ -127,7 +129,7 @@ impl MemoryBucket {
     }
 
     pub fn store(&self) -> Store {
-        Store::new(Address::Remote(self.url.join("t")))
+        Store::new(Address::Remote(self.url.join("t")), config())
     }
 
     pub fn table(&self) -> Arc<Table> {

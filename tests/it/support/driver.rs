@@ -13,6 +13,7 @@ use egui_kittest::Harness;
 use egui_kittest::kittest::{NodeT, Queryable};
 
 use super::PATIENCE;
+use crate::support::config;
 
 pub struct Driver {
     pub harness: Harness<'static, Window>,
@@ -37,7 +38,14 @@ impl Driver {
     pub fn launch(home: impl Into<Rc<tempfile::TempDir>>, table: Option<&Path>, read_only: bool) -> Self {
         let home = home.into();
         let open = table.map(|table| table.to_str().unwrap().into());
-        let launch = Launch { home: Home(home.path().into()), open, at: Default::default(), read_only, is_demo: false };
+        let launch = Launch {
+            config: config().clone(),
+            home: Home(home.path().into()),
+            open,
+            at: Default::default(),
+            read_only,
+            is_demo: false,
+        };
         let settings = Settings::read_or_set_aside(&launch.home);
         let builder = Harness::builder().with_size([1440.0, 900.0]).with_step_dt(0.2);
         let mut driver =

@@ -19,6 +19,7 @@ use parquet::file::properties::{WriterProperties, WriterPropertiesBuilder};
 use serde_json::{Value, json};
 
 use super::{lines_of, on_a_large_stack, quiet, rows_of};
+use crate::support::config;
 
 pub const ID_NAME: &str = "id long, name string";
 
@@ -88,14 +89,14 @@ pub fn paged(group_rows: usize, page_rows: usize) -> WriterPropertiesBuilder {
 
 /// A query's rows as CSV, with spaces between them.
 pub fn ask_table(table: &Arc<Table>, query: &str) -> Result<String> {
-    let scope = Scope { open: Some((table.clone(), table.last_step())), ..Scope::default() };
+    let scope = Scope::of_table(table, table.last_step());
     on_a_large_stack(|| Ok(lines_of(&Query::start(query, &scope, &quiet())?.spool()?.whole()?).join(" ")))
 }
 
 /// Some expressions of `value`, which counts from 0.
 pub fn generated(expressions: &str, rows: usize) -> RecordBatch {
     let query = format!("SELECT {expressions} FROM range({rows}) AS numbers(value)");
-    on_a_large_stack(|| Query::start(&query, &Scope::default(), &quiet())?.spool()?.whole()).unwrap()
+    on_a_large_stack(|| Query::start(&query, &Scope::new(config()), &quiet())?.spool()?.whole()).unwrap()
 }
 
 impl Fixture {
@@ -158,9 +159,11 @@ impl Fixture {
     }
 
     pub fn commit(&self, actions: impl IntoIterator<Item = Value>) -> u64 {
-        let listed =
-            deltaglass_table::table::list_log(&deltaglass_table::store::Store::new(&self.root), &super::quiet())
-                .unwrap();
+        let listed = deltaglass_table::table::list_log(
+            &deltaglass_table::store::Store::new(&self.root, config()),
+            &super::quiet(),
+        )
+        .unwrap();
         let version = listed.commits.last().map_or(0, |last| last + 1);
         let draft = self.outside("draft");
         fs::write(&draft, actions.into_iter().map(|action| format!("{action}\n")).collect::<String>()).unwrap();
@@ -205,7 +208,7 @@ impl Fixture {
     }
 
     pub fn table(&self) -> Arc<Table> {
-        Table::at(&self.root, &quiet()).unwrap()
+        Table::at(&self.root, config(), &quiet()).unwrap()
     }
 
     pub fn at(&self, version: u64) -> Snapshot {
@@ -225,7 +228,7 @@ impl Fixture {
     }
 
     pub fn try_rows(&self) -> Result<Vec<String>> {
-        rows_of(&Table::at(&self.root, &quiet())?.latest()?)
+        rows_of(&Table::at(&self.root, config(), &quiet())?.latest()?)
     }
 
     pub fn ask(&self, query: &str) -> Result<String> {

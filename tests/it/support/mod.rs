@@ -8,6 +8,7 @@ mod waiting;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use arrow::array::RecordBatch;
 use datafusion::physical_plan::collect;
@@ -16,12 +17,18 @@ use deltaglass_core::{Progress, Result, block_on};
 use deltaglass_query::rows::RowSource;
 use deltaglass_query::rows::export::delimited;
 use deltaglass_query::rows::pager::Pager;
-use deltaglass_table::Snapshot;
+use deltaglass_table::{Config, Snapshot};
 use futures::TryStreamExt;
 
 pub use fixture::*;
 pub use program::*;
 pub use waiting::*;
+
+/// All tests share one, in which each bucket has a name of its own.
+pub fn config() -> &'static Config {
+    static CONFIG: LazyLock<Config> = LazyLock::new(Config::default);
+    &CONFIG
+}
 
 pub fn quiet() -> Progress {
     Progress::default()

@@ -9,6 +9,7 @@ use deltaglass_maintain::Plan;
 use deltaglass_maintain::checkpoint::Checkpoint;
 use deltaglass_maintain::optimize::{Optimize, Options};
 use deltaglass_maintain::vacuum::{self, Vacuum};
+use deltaglass_table::Config;
 use deltaglass_table::Table;
 use deltaglass_table::log::names::commit_path;
 use deltaglass_table::store::Store;
@@ -41,7 +42,8 @@ pub fn write(root: &Path, progress: &Progress) -> Result<()> {
         Shop { random: fastrand::Rng::with_seed(7), start, placed: Vec::new(), has_coupons: false, appender };
     let mut dated = 0;
     loop {
-        let latest = list_log(&Store::new(root), &Progress::default())?.commits.last().copied().unwrap_or(0);
+        let latest =
+            list_log(&Store::new(root, &Config::default()), &Progress::default())?.commits.last().copied().unwrap_or(0);
         for version in dated..=latest {
             backdate(root, version, shop.time_of(version) + shop.random.i64(0..3 * HOUR))?;
             progress.advance(1)?;
@@ -49,7 +51,7 @@ pub fn write(root: &Path, progress: &Progress) -> Result<()> {
         dated = latest + 1;
         if latest > 0 && latest % 10 == 0 {
             let silent = progress.silent();
-            Checkpoint::plan(&Table::at(root, &silent)?, &silent)?.apply(&silent)?;
+            Checkpoint::plan(&Table::at(root, &Config::default(), &silent)?, &silent)?.apply(&silent)?;
         }
         if dated >= COMMITS {
             return Ok(());
@@ -83,14 +85,16 @@ impl Shop {
             26 => {
                 let retention = time::now() - self.time_of(version) + 7 * DAY;
                 let plan = Vacuum::plan(
-                    &vacuum::inventory(&Table::at(root, progress)?, progress)?,
+                    &vacuum::inventory(&Table::at(root, &Config::default(), progress)?, progress)?,
                     Some(retention),
                     progress,
                 )?;
                 plan.apply(progress).map(drop)
             }
             32 => writer("privacy")?.delete("customer_id % 50 = 7"),
-            41 => Optimize::plan(&Table::at(root, progress)?, &Options::default(), progress)?.apply(progress).map(drop),
+            41 => Optimize::plan(&Table::at(root, &Config::default(), progress)?, &Options::default(), progress)?
+                .apply(progress)
+                .map(drop),
             44 => {
                 self.has_coupons = true;
                 self.appender = writer("checkout")?;

@@ -8,6 +8,7 @@ use arrow::datatypes::{DataType, Field, Schema};
 use arrow::json::ReaderBuilder;
 use deltaglass_core::{Error, Progress, Result, error, words};
 use deltaglass_query::rows::footer_bounds::without_float_bounds;
+use deltaglass_table::Config;
 use deltaglass_table::Snapshot;
 use deltaglass_table::log::DataFile;
 use deltaglass_table::log::checkpoint::{self, Columns};
@@ -34,7 +35,7 @@ pub fn verified(latest: &Snapshot, actions: &[String], format: Format, progress:
     // Only its owner can read such a file. It holds each data file's least and greatest values.
     let mut draft = tempfile::Builder::new().suffix(".checkpoint.parquet").tempfile().map_err(unusable)?;
     draft.write_all(&content).map_err(unusable)?;
-    let store = Store::new(std::env::temp_dir());
+    let store = Store::new(std::env::temp_dir(), &Config::default());
     let name = draft.path().file_name().unwrap_or_default().to_string_lossy().into_owned();
     compare_actions(&store, &name, actions, format, progress)?;
     let files = checkpoint::read(&store, &[name], Columns::Brief, progress)?.adds;

@@ -8,7 +8,7 @@ use deltaglass_core::{Result, Version, bail, words};
 use deltaglass_query::analysis::stream::Verdict;
 use deltaglass_sql::sql_text::{self, quoted_name};
 use deltaglass_table::log::Step;
-use deltaglass_table::unity::{Catalog, CatalogName};
+use deltaglass_table::unity::CatalogName;
 use deltaglass_table::{Snapshot, Table};
 use itertools::Itertools;
 
@@ -210,7 +210,7 @@ impl Reader<'_> {
         }
         let name = self.table.store.catalog_name();
         let path = name.map_or_else(|| self.path(), |name| literal(&name.to_string()));
-        let host = Catalog::current().host().filter(|_| name.is_some());
+        let host = self.table.store.config.catalog.host().filter(|_| name.is_some());
         let if_plain = |option| if host.as_ref().is_some_and(|host| host.starts_with("http:")) { option } else { "" };
         if self.request.feed {
             let plain = if_plain(", storage_options={\"unity_allow_http_url\": \"true\"}");

@@ -63,8 +63,9 @@ impl Catalog for Finder<'_> {
 
     fn recursion(&mut self, recursion: Recursion) -> Result<Source> {
         let progress = self.progress.clone();
+        let config = self.scope.config.clone();
         let schema = recursion.level.schema();
-        let provider = produced::table(schema, move |visit| recursion::stream(&recursion, &progress, visit))?;
+        let provider = produced::table(schema, move |visit| recursion::stream(&recursion, &config, &progress, visit))?;
         Ok(Source { provider, schema: None, file_column: None })
     }
 }

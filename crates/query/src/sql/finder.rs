@@ -11,7 +11,7 @@ use deltaglass_table::discovery::location;
 use deltaglass_table::log::Step;
 use deltaglass_table::store::Address;
 use deltaglass_table::unity::CatalogName;
-use deltaglass_table::{Snapshot, Table};
+use deltaglass_table::{Config, Snapshot, Table};
 use hashbrown::HashMap;
 
 use super::bundles::Bundled;
@@ -19,8 +19,9 @@ use super::provider::Provider;
 use crate::diff::align;
 
 /// The tables that a query can name.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Scope {
+    pub config: Config,
     /// Goes by `t` and by its own name, at this step.
     pub open: Option<(Arc<Table>, Step)>,
     /// Takes the open table's place in a query for Spark, if only Spark can read it. Without a version, the latest.
@@ -32,6 +33,15 @@ pub struct Scope {
 }
 
 impl Scope {
+    /// In it, a query can name a table only by its path.
+    pub fn new(config: &Config) -> Self {
+        Self { config: config.clone(), open: None, unopened: None, folder: None, names: None }
+    }
+
+    pub fn of_table(table: &Arc<Table>, step: Step) -> Self {
+        Self { open: Some((table.clone(), step)), ..Self::new(&table.store.config) }
+    }
+
     /// The open table, if it goes by this name.
     pub fn open_called(&self, name: &str) -> Option<&(Arc<Table>, Step)> {
         self.open.as_ref().filter(|(table, _)| same_name(name, "t") || same_name(name, &table.name()))
@@ -45,7 +55,7 @@ impl Scope {
 }
 
 pub struct Finder<'a> {
-    scope: &'a Scope,
+    pub scope: &'a Scope,
     pub progress: &'a Progress,
     opened: HashMap<Address, Arc<Table>>,
     listed: Option<Vec<Listed>>,
@@ -96,7 +106,7 @@ impl<'a> Finder<'a> {
     fn listed(&mut self) -> Result<Vec<Listed>> {
         let folder = self.scope.catalog_folder().map(Address::Catalog).or(self.scope.folder.clone());
         if let (None, Some(folder)) = (&self.listed, &folder) {
-            self.listed = Some(lakehouse::find_tables(folder, self.progress)?.tables);
+            self.listed = Some(lakehouse::find_tables(folder, &self.scope.config, self.progress)?.tables);
         }
         Ok(self.listed.clone().unwrap_or_default())
     }
@@ -131,7 +141,7 @@ impl<'a> Finder<'a> {
         let open = self.scope.open.as_ref();
         let root = match parts {
             [format, path] if same_name(format, "delta") && path.contains(['/', '\\']) => {
-                location::find_table(path, self.progress)?.root
+                location::find_table(path, &self.scope.config, self.progress)?.root
             }
             _ if let Some(folder) = self.scope.catalog_folder() => {
                 Address::Catalog(folder.resolve(parts).ok_or_else(|| {
@@ -154,7 +164,7 @@ impl<'a> Finder<'a> {
             return Ok(open);
         }
         if !self.opened.contains_key(&root) {
-            let table = Table::newest(&root, self.progress)?;
+            let table = Table::newest(&root, &self.scope.config, self.progress)?;
             if let Some(caveat) = table.caveat() {
                 self.warnings.add(format!("{name}: {caveat}"));
             }

@@ -2,11 +2,12 @@
 
 use std::sync::LazyLock;
 
+use deltaglass_table::Config;
 use deltaglass_table::settings::LEAST_BUDGET;
-use parking_lot::Mutex;
 use sysinfo::{MemoryRefreshKind, System};
 
-static CHOSEN: Mutex<Option<usize>> = Mutex::new(None);
+/// In bytes. A query's session carries it.
+pub struct Budget(pub usize);
 
 /// A quarter of the machine's memory, or of the container's.
 pub fn default_budget() -> usize {
@@ -22,12 +23,7 @@ pub fn default_budget() -> usize {
     usize::try_from(*BYTES / 4).unwrap_or(usize::MAX).max(LEAST_BUDGET)
 }
 
-/// Holds for each query that starts from now on. `None` goes back to the default.
-pub fn set_budget(bytes: Option<usize>) {
-    *CHOSEN.lock() = bytes;
-}
-
-pub fn budget() -> usize {
-    let chosen = *CHOSEN.lock();
+pub fn budget(config: &Config) -> usize {
+    let chosen = config.options().query_memory;
     chosen.unwrap_or_else(default_budget).max(LEAST_BUDGET)
 }

@@ -24,8 +24,8 @@ use datafusion::execution::{SendableRecordBatchStream, SessionStateBuilder};
 use datafusion::logical_expr::Expr;
 use datafusion::prelude::{DataFrame, SessionContext};
 use deltaglass_core::{ErrorKind, Progress, Result, Warnings, block_on, guarded};
-use deltaglass_sql::expr::{config, semantics};
-use deltaglass_table::Snapshot;
+use deltaglass_sql::expr::{self, semantics};
+use deltaglass_table::{Config, Snapshot};
 use futures::StreamExt;
 
 use crate::rows::filter::Filter;
@@ -37,10 +37,11 @@ use provider::Provider;
 
 pub use finder::{Finder, Scope, take_version};
 
-fn session() -> Result<SessionContext> {
+fn session(config: &Config) -> Result<SessionContext> {
+    let budget = memory::budget(config);
     let state = SessionStateBuilder::new()
-        .with_config(config())
-        .with_runtime_env(execution::runtime()?)
+        .with_config(expr::config().with_extension(Arc::new(memory::Budget(budget))))
+        .with_runtime_env(execution::runtime(budget)?)
         .with_default_features()
         .with_optimizer_rules(optimizer::logical_rules())
         .with_physical_optimizer_rules(optimizer::physical_rules())
@@ -61,7 +62,7 @@ pub struct Query {
 impl Query {
     pub fn start(text: &str, scope: &Scope, progress: &Progress) -> Result<Self> {
         guarded(|| {
-            let planned = planning::plan(text, scope, &session()?, progress)?;
+            let planned = planning::plan(text, scope, &session(&scope.config)?, progress)?;
             Ok(Self { warnings: planned.warnings, ..Self::of(planned.frame, progress)? })
         })
     }
@@ -113,7 +114,7 @@ impl Query {
 
 /// A query as it was planned, before the optimizer.
 pub fn plan(text: &str, scope: &Scope, progress: &Progress) -> Result<DataFrame> {
-    guarded(|| Ok(planning::plan(text, scope, &session()?, progress)?.frame))
+    guarded(|| Ok(planning::plan(text, scope, &session(&scope.config)?, progress)?.frame))
 }
 
 /// Of the table's columns, only `column` and the filter's can be named in it.
@@ -122,9 +123,10 @@ fn frame(snapshot: &Snapshot, filter: Option<&Filter>, column: &str, progress: &
     let tested = filter.map(|filter| filter.expression.column_refs()).unwrap_or_default();
     let bundled =
         Bundled::of(&provider, |own| own.name == column || tested.iter().any(|tested| tested.name == own.name));
+    let session = session(&snapshot.table.store.config)?;
     let frame = match bundled {
-        Some(bundled) => session()?.read_table(Arc::new(bundled))?,
-        None => session()?.read_table(Arc::new(provider))?,
+        Some(bundled) => session.read_table(Arc::new(bundled))?,
+        None => session.read_table(Arc::new(provider))?,
     };
     Ok(match filter {
         Some(filter) => frame.filter(filter.expression.clone())?,

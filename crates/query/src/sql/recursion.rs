@@ -3,6 +3,7 @@
 use datafusion::prelude::DataFrame;
 use deltaglass_core::{Progress, Result, bail, words};
 use deltaglass_sql::expr::spark::Recursion;
+use deltaglass_table::Config;
 
 use super::{Query, memory, session};
 use crate::rows::{Visit, batch_of};
@@ -10,9 +11,9 @@ use crate::rows::{Visit, batch_of};
 /// Spark's default.
 const MAX_ROWS: usize = 1_000_000;
 
-pub fn stream(recursion: &Recursion, progress: &Progress, visit: Visit<'_>) -> Result<()> {
+pub fn stream(recursion: &Recursion, config: &Config, progress: &Progress, visit: Visit<'_>) -> Result<()> {
     let Recursion { name, max_levels, .. } = recursion;
-    let state = session()?.state();
+    let state = session(config)?.state();
     let mut plan = recursion.first.clone();
     let mut rows = 0;
     for depth in 1.. {
@@ -37,7 +38,7 @@ pub fn stream(recursion: &Recursion, progress: &Progress, visit: Visit<'_>) -> R
             if rows > MAX_ROWS {
                 bail!(OverLimit, "the recursion `{name}` gives over a million rows, which is also Spark's limit.");
             }
-            if bytes > memory::budget() / 2 {
+            if bytes > memory::budget(config) / 2 {
                 bail!(
                     OverLimit,
                     "one level of the recursion `{name}` needs more memory than the query's budget.",

@@ -76,8 +76,7 @@ fn has_aggregate(plan: &LogicalPlan) -> bool {
 
 impl VersionQuery {
     fn scope(&self, table: &Arc<Table>, step: Step) -> Scope {
-        let open = Some((table.clone(), step));
-        Scope { open, names: Some(self.names.clone()), ..Scope::default() }
+        Scope { names: Some(self.names.clone()), ..Scope::of_table(table, step) }
     }
 
     pub fn frame(&self, snapshot: &Snapshot, progress: &Progress) -> Result<DataFrame> {

@@ -11,7 +11,7 @@ mod odd_keys;
 mod portal;
 mod reading;
 mod refusal;
-pub mod registry;
+mod registry;
 mod tls;
 mod traffic;
 mod transport;
@@ -31,6 +31,7 @@ use parking_lot::Mutex;
 use tokio::sync::{OnceCell, Semaphore};
 
 use clients::{Client, Setup};
+use registry::Shared;
 use vending::Lease;
 
 pub use cache::{Cache, DEFAULT_CACHE_LIMIT};
@@ -40,6 +41,7 @@ pub use connection::{Connection, SignIn};
 pub use listing::{Listing, Query};
 pub use reading::Block;
 pub use refusal::is_transient;
+pub use registry::Registry;
 pub use tls::{root_cause, tls_fault};
 pub use traffic::Traffic;
 pub use url::{Cloud, ObjectUrl};
@@ -65,6 +67,7 @@ pub struct Bucket {
     /// Set once the server has refused to start a listing after a key.
     lacks_offsets: AtomicBool,
     permits: Semaphore,
+    shared: Arc<Mutex<Shared>>,
 }
 
 #[derive(Debug, Clone, Copy, strum::Display)]
@@ -125,12 +128,12 @@ impl From<ObjectMeta> for Object {
 }
 
 impl Bucket {
-    /// Tables use the one in the [`registry`].
-    pub fn new(url: &ObjectUrl, connection: Connection) -> Arc<Self> {
-        Arc::new(Self::of(url, connection))
+    /// Makes a bucket that no table shares. Tables get theirs from [`Registry::bucket`].
+    pub fn new(url: &ObjectUrl, connection: Connection, registry: &Registry) -> Arc<Self> {
+        Arc::new(Self::of(url, connection, registry))
     }
 
-    fn of(url: &ObjectUrl, connection: Connection) -> Self {
+    fn of(url: &ObjectUrl, connection: Connection, registry: &Registry) -> Self {
         Self {
             url: url.with_key(String::new()),
             traffic: Arc::default(),
@@ -140,6 +143,7 @@ impl Bucket {
             vendor: None,
             lacks_offsets: AtomicBool::new(false),
             permits: Semaphore::new(REQUESTS_AT_ONCE),
+            shared: registry.shared.clone(),
         }
     }
 
@@ -148,18 +152,23 @@ impl Bucket {
         url: &ObjectUrl,
         vendor: Option<Arc<dyn Vendor>>,
         encryption: Option<&Encryption>,
+        registry: &Registry,
     ) -> Result<Arc<Self>> {
-        let mut connection = registry::bucket(url).connection();
+        let mut connection = registry.bucket(url).connection();
         connection.allows_writes = false;
         // For a catalog's table, `--profile` names the catalog's profile.
-        if vendor.is_some() || connection.profile == registry::fallback().profile {
+        if vendor.is_some() || connection.profile == registry.fallback().profile {
             connection.profile = None;
         }
         let mut for_writing = connection.clone();
         if let Some(encryption) = encryption {
             for_writing.encrypt_unless_keyed(encryption)?;
         }
-        Ok(Arc::new(Self { writing_login: Some(Login::slot(for_writing)), vendor, ..Self::of(url, connection) }))
+        Ok(Arc::new(Self {
+            writing_login: Some(Login::slot(for_writing)),
+            vendor,
+            ..Self::of(url, connection, registry)
+        }))
     }
 
     pub fn connection(&self) -> Connection {
@@ -196,9 +205,17 @@ impl Bucket {
         self.login.lock().clone()
     }
 
+    fn stand_in(&self) -> Option<Arc<dyn Objects>> {
+        self.shared.lock().stand_ins.get(&self.url.bucket()).cloned()
+    }
+
+    fn cache(&self) -> Option<Arc<Cache>> {
+        self.shared.lock().cache.clone()
+    }
+
     async fn client(&self, login: &Login, access: Access) -> Result<Arc<Client>> {
         let build = || async {
-            if let Some(objects) = registry::stand_in(&self.url) {
+            if let Some(objects) = self.stand_in() {
                 return Ok(Arc::new(Client::new(objects)));
             }
             let setup = Setup {
@@ -207,6 +224,7 @@ impl Bucket {
                 lease: self.vendor.clone().map(|vendor| Lease::new(vendor, access)),
                 region: login.region.as_deref(),
                 traffic: &self.traffic,
+                shared: &self.shared,
             };
             setup.build().await.map(Arc::new)
         };

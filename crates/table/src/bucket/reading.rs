@@ -7,7 +7,7 @@ use deltaglass_core::{Error, Progress, Result, absent_as_none, error};
 use md5::{Digest, Md5};
 use object_store::{GetOptions, ObjectStoreExt};
 
-use super::{Access, Bucket, Client, Object, Verb, errors, registry};
+use super::{Access, Bucket, Client, Object, Verb, errors};
 
 /// How often a range is asked for before replies of a wrong length are given up on.
 const TRIES: usize = 3;
@@ -73,7 +73,7 @@ impl Bucket {
         let login = self.login();
         let client = self.client(&login, Access::Read).await;
         let client = client.map_err(|error| self.in_context(error, Verb::Read, key))?;
-        let Some((cache, name)) = registry::cache().zip(self.cached_name(&client, object, &range)) else {
+        let Some((cache, name)) = self.cache().zip(self.cached_name(&client, object, &range)) else {
             return self.get(key, range, progress).await;
         };
         let (reader, wanted) = (cache.clone(), name.clone());
@@ -99,7 +99,7 @@ impl Bucket {
     /// Takes some blocks of a listed object out of the cache on disk.
     pub fn evict(&self, object: &Object, ranges: impl Iterator<Item = Range<u64>>) {
         let login = self.login();
-        let Some((cache, client)) = registry::cache().zip(login.client.get()) else { return };
+        let Some((cache, client)) = self.cache().zip(login.client.get()) else { return };
         for name in ranges.filter_map(|range| self.cached_name(client, object, &range)) {
             cache.remove(&name);
         }

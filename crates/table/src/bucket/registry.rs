@@ -1,50 +1,50 @@
-//! The buckets that this process knows, so that every table in one shares its connection and its counts.
+//! The known buckets, so that every table in one shares its connection and its counts.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 
 use super::{Bucket, Cache, Connection, ObjectUrl, Objects};
 
 #[derive(Default)]
-struct Registry {
-    /// For a bucket that has none of its own.
-    fallback: Connection,
-    cache: Option<Arc<Cache>>,
-    buckets: BTreeMap<String, Arc<Bucket>>,
-    stand_ins: BTreeMap<String, Arc<dyn Objects>>,
+pub struct Registry {
+    pub(super) shared: Arc<Mutex<Shared>>,
+    buckets: Mutex<BTreeMap<String, Arc<Bucket>>>,
 }
 
-static REGISTRY: LazyLock<Mutex<Registry>> = LazyLock::new(Mutex::default);
-
-pub fn set_fallback(connection: Connection) {
-    REGISTRY.lock().fallback = connection;
+/// What all the buckets of a registry have in common.
+#[derive(Default)]
+pub struct Shared {
+    /// The connection of a bucket that has none of its own.
+    pub fallback: Connection,
+    pub cache: Option<Arc<Cache>>,
+    pub stand_ins: BTreeMap<String, Arc<dyn Objects>>,
+    /// The Azure account to which each SAS was first sent.
+    pub sas_accounts: BTreeMap<String, String>,
 }
 
-pub fn fallback() -> Connection {
-    REGISTRY.lock().fallback.clone()
-}
+impl Registry {
+    pub fn set_fallback(&self, connection: Connection) {
+        self.shared.lock().fallback = connection;
+    }
 
-pub fn set_cache(cache: Cache) {
-    REGISTRY.lock().cache = Some(Arc::new(cache));
-}
+    pub fn fallback(&self) -> Connection {
+        self.shared.lock().fallback.clone()
+    }
 
-pub fn cache() -> Option<Arc<Cache>> {
-    REGISTRY.lock().cache.clone()
-}
+    pub fn set_cache(&self, cache: Cache) {
+        self.shared.lock().cache = Some(Arc::new(cache));
+    }
 
-/// Nothing is sent, and no credentials are looked for, until its first request.
-pub fn bucket(url: &ObjectUrl) -> Arc<Bucket> {
-    let Registry { buckets, fallback, .. } = &mut *REGISTRY.lock();
-    buckets.entry(url.bucket()).or_insert_with(|| Bucket::new(url, fallback.clone())).clone()
-}
+    /// Nothing is sent, and no credentials are looked for, until the bucket's first request.
+    pub fn bucket(&self, url: &ObjectUrl) -> Arc<Bucket> {
+        let mut buckets = self.buckets.lock();
+        buckets.entry(url.bucket()).or_insert_with(|| Bucket::new(url, self.fallback(), self)).clone()
+    }
 
-/// Has a bucket served by something other than a cloud. Tests give one that is in memory.
-pub fn set_stand_in(url: &ObjectUrl, objects: Arc<dyn Objects>) {
-    REGISTRY.lock().stand_ins.insert(url.bucket(), objects);
-}
-
-pub(super) fn stand_in(url: &ObjectUrl) -> Option<Arc<dyn Objects>> {
-    REGISTRY.lock().stand_ins.get(&url.bucket()).cloned()
+    /// Has a bucket served by something other than a cloud. Tests give one that is in memory.
+    pub fn set_stand_in(&self, url: &ObjectUrl, objects: Arc<dyn Objects>) {
+        self.shared.lock().stand_ins.insert(url.bucket(), objects);
+    }
 }

@@ -1,6 +1,7 @@
 //! Finds the tables under a folder.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use deltaglass_core::runtime::network;
 use deltaglass_core::{Error, Progress, Result, error, words};
@@ -8,7 +9,8 @@ use futures::{StreamExt, stream};
 use hashbrown::HashSet;
 
 use super::{browsing, location};
-use crate::bucket::{ObjectUrl, REQUESTS_AT_ONCE, registry};
+use crate::Config;
+use crate::bucket::{Bucket, ObjectUrl, REQUESTS_AT_ONCE};
 use crate::store::Address;
 use crate::unity::{Catalog, CatalogName, Child, Kind};
 
@@ -34,20 +36,19 @@ pub struct Lakehouse {
     pub skipped: Vec<Error>,
 }
 
-pub fn find_tables(folder: &Address, progress: &Progress) -> Result<Lakehouse> {
+pub fn find_tables(folder: &Address, config: &Config, progress: &Progress) -> Result<Lakehouse> {
     progress.begin("Looking for tables", 0);
     let mut found = match folder {
         Address::Local(path) => search_disk(path, progress)?,
-        Address::Remote(url) => network::wait(search_bucket(url), progress)?,
-        Address::Catalog(name) => network::wait(search_catalog(name), progress)?,
+        Address::Remote(url) => network::wait(search_bucket(&config.buckets.bucket(url), url), progress)?,
+        Address::Catalog(name) => network::wait(search_catalog(&config.catalog, name), progress)?,
     };
     found.tables.sort_by(|a, b| a.name.cmp(&b.name));
     Ok(found)
 }
 
 /// Its tables go by their three-part names.
-async fn search_catalog(top: &CatalogName) -> Result<Lakehouse> {
-    let catalog = Catalog::current();
+async fn search_catalog(catalog: &Arc<Catalog>, top: &CatalogName) -> Result<Lakehouse> {
     let mut found = Lakehouse::default();
     let mut children = if top.is_table() {
         vec![Child { name: catalog.table(top).await?.name, kind: Kind::Delta, comment: None, location: None }]
@@ -77,8 +78,7 @@ async fn search_catalog(top: &CatalogName) -> Result<Lakehouse> {
 }
 
 /// One depth at a time.
-async fn search_bucket(top: &ObjectUrl) -> Result<Lakehouse> {
-    let bucket = registry::bucket(top);
+async fn search_bucket(bucket: &Bucket, top: &ObjectUrl) -> Result<Lakehouse> {
     let mut found = Lakehouse::default();
     let mut searched = 0;
     let mut folders = vec![top.clone()];
@@ -91,7 +91,7 @@ async fn search_bucket(top: &ObjectUrl) -> Result<Lakehouse> {
             folders.truncate(MOST_FOLDERS - searched);
         }
         searched += folders.len();
-        let looks = stream::iter(&folders).map(|folder| browsing::look(&bucket, folder));
+        let looks = stream::iter(&folders).map(|folder| browsing::look(bucket, folder));
         let looks: Vec<_> = looks.buffered(REQUESTS_AT_ONCE).collect().await;
         let mut deeper = Vec::new();
         for (folder, look) in folders.into_iter().zip(looks) {

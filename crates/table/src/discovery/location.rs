@@ -7,7 +7,8 @@ use deltaglass_core::runtime::network;
 use deltaglass_core::{Error, ErrorKind, Progress, Result, bail, error};
 use futures::future;
 
-use crate::bucket::{Bucket, ObjectUrl, registry};
+use crate::Config;
+use crate::bucket::{Bucket, ObjectUrl};
 use crate::log::names::LOG;
 use crate::store::{self, Address};
 
@@ -129,31 +130,30 @@ pub fn enclosing_folder(path: &Path) -> Option<Location> {
     Some(Location::new(root.into(), &parts.join("/")))
 }
 
-async fn enclosing_prefix(url: &ObjectUrl) -> Result<Option<Location>> {
-    let bucket = registry::bucket(url);
+async fn enclosing_prefix(bucket: &Bucket, url: &ObjectUrl) -> Result<Option<Location>> {
     let location =
         |root: &ObjectUrl| Location::new(Address::Remote(root.clone()), url.inside(root).unwrap_or_default());
-    if is_table_in(&bucket, url).await? {
+    if is_table_in(bucket, url).await? {
         return Ok(Some(location(url)));
     }
     let above: Vec<ObjectUrl> = std::iter::successors(url.parent(), ObjectUrl::parent).collect();
-    let answers = future::join_all(above.iter().map(|folder| is_table_in(&bucket, folder))).await;
+    let answers = future::join_all(above.iter().map(|folder| is_table_in(bucket, folder))).await;
     // Credentials are often good for one prefix only.
     Ok(above.iter().zip(answers).find(|(_, answer)| *answer == Ok(true)).map(|(root, _)| location(root)))
 }
 
 /// The table that `address` is, or lies in.
-pub fn enclosing_table(address: &Address, progress: &Progress) -> Result<Option<Location>> {
+pub fn enclosing_table(address: &Address, config: &Config, progress: &Progress) -> Result<Option<Location>> {
     match address {
         Address::Local(path) => Ok(enclosing_folder(path)),
-        Address::Remote(url) => network::wait(enclosing_prefix(url), progress),
+        Address::Remote(url) => network::wait(enclosing_prefix(&config.buckets.bucket(url), url), progress),
         Address::Catalog(name) => Ok(name.is_table().then(|| Location::new(address.clone(), ""))),
     }
 }
 
-pub fn find_table(text: &str, progress: &Progress) -> Result<Location> {
+pub fn find_table(text: &str, config: &Config, progress: &Progress) -> Result<Location> {
     let address = typed_address(text)?;
-    enclosing_table(&address, progress)?.ok_or_else(|| not_a_table(&address))
+    enclosing_table(&address, config, progress)?.ok_or_else(|| not_a_table(&address))
 }
 
 pub fn not_a_table(address: &Address) -> Error {

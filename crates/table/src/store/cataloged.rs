@@ -9,9 +9,10 @@ use deltaglass_core::{Error, Progress, Remedy, Result, Version, bail, error, sec
 use parking_lot::Mutex;
 use percent_encoding::percent_decode_str;
 
-use super::{Address, LOG, OWN_CREDENTIALS, Store, reach};
+use super::{Address, LOG, Store};
+use crate::Config;
 use crate::bucket::{Bucket, ObjectUrl, Vendor};
-use crate::unity::{Catalog, CatalogName, Ratified, Registered, is_loopback};
+use crate::unity::{CatalogName, Ratified, Registered, is_loopback};
 
 /// It also holds commits that the catalog has rejected, so a listing of it proves nothing.
 pub const STAGED_COMMITS: &str = "_delta_log/_staged_commits";
@@ -26,18 +27,20 @@ pub struct Cataloged {
 
 impl Store {
     /// Asks the catalog where a table of it is. Any other address is taken as it is.
-    pub fn of(address: &Address, progress: &Progress) -> Result<Self> {
-        let Address::Catalog(name) = address else { return Ok(Self::new(address.clone())) };
+    pub fn of(address: &Address, config: &Config, progress: &Progress) -> Result<Self> {
+        let Address::Catalog(name) = address else { return Ok(Self::new(address.clone(), config)) };
         if !name.is_table() {
             return Err(not_a_table_name(name));
         }
-        let table = Arc::new(network::wait(Catalog::current().table(name), progress)?);
-        let root = root_of(&table, progress).map_err(|error| error.context(format_args!("cannot open {name}")))?;
-        let uses_own_credentials = OWN_CREDENTIALS.covers(&Address::Catalog(table.name.clone()));
+        let table = Arc::new(network::wait(config.catalog.table(name), progress)?);
+        let root =
+            root_of(&table, config, progress).map_err(|error| error.context(format_args!("cannot open {name}")))?;
+        let uses_own_credentials = config.options().own_credentials.contains(&Address::Catalog(table.name.clone()));
         let vendor = (!uses_own_credentials).then(|| table.clone() as Arc<dyn Vendor>);
-        let bucket = root.as_url().map(|url| Bucket::of_catalog(url, vendor, table.encryption.as_ref())).transpose()?;
+        let bucket_at = |url| Bucket::of_catalog(url, vendor, table.encryption.as_ref(), &config.buckets);
+        let bucket = root.as_url().map(bucket_at).transpose()?;
         let cataloged = Cataloged { is_followed: table.is_managed.into(), ratified: Mutex::default(), table };
-        Ok(Self { bucket, cataloged: Some(cataloged.into()), ..Self::new(root) })
+        Ok(Self { bucket, cataloged: Some(cataloged.into()), ..Self::new(root, config) })
     }
 
     /// What the table was opened by: its name in the catalog, or else its folder.
@@ -100,7 +103,7 @@ pub fn not_a_table_name(folder: &CatalogName) -> Error {
     )
 }
 
-fn root_of(table: &Registered, progress: &Progress) -> Result<Address> {
+fn root_of(table: &Registered, config: &Config, progress: &Progress) -> Result<Address> {
     let location = &table.location;
     if let Some(url) = ObjectUrl::parse(&percent_decode_str(location).decode_utf8_lossy())? {
         return Ok(Address::Remote(url));
@@ -116,7 +119,7 @@ fn root_of(table: &Registered, progress: &Progress) -> Result<Address> {
         );
     };
     // The same path on this machine may be another table.
-    if !is_loopback(&network::wait(table.catalog.login(), progress)?.host) && !reach::is_allowed(&folder) {
+    if !is_loopback(&network::wait(table.catalog.login(), progress)?.host) && !config.may_also_read(&folder) {
         let argument = words::shell_word(&folder.to_string());
         let error = error!(
             Unreachable,

@@ -5,7 +5,6 @@
 mod address;
 mod blocks;
 mod cataloged;
-mod consent;
 mod disk;
 mod folder_listing;
 pub mod footer;
@@ -29,31 +28,24 @@ use deltaglass_core::{Progress, Result, Warnings};
 use futures::{StreamExt, stream};
 use rayon::prelude::*;
 
-use crate::bucket::{Bucket, Object, ObjectUrl, Query, REQUESTS_AT_ONCE, registry};
+use crate::Config;
+use crate::bucket::{Bucket, Object, ObjectUrl, Query, REQUESTS_AT_ONCE};
 
 pub use address::Address;
 pub use cataloged::{STAGED_COMMITS, not_a_table_name};
-pub use consent::{OWN_CREDENTIALS, STALE_ROWS};
 pub use disk::{Call, Interceptor, Phase};
 pub use folder_listing::{Survey, Target};
 pub use lock::{Lock, Sharing};
 pub use paths::{bare_name, file_name, folder_of, is_absolute, is_remote, join, may_lead_out, split};
-pub use reach::also_read;
 pub use read_plan::Wanted;
 pub use reading::StoredFile;
 pub use writing::NewFile;
 
 pub const LOG: &str = "_delta_log";
 
-static TRUSTS_STATISTICS: AtomicBool = AtomicBool::new(true);
-
-/// For every table that is opened from now on.
-pub fn ignore_statistics() {
-    TRUSTS_STATISTICS.store(false, Relaxed);
-}
-
 #[derive(Clone)]
 pub struct Store {
+    pub config: Config,
     root: Arc<Address>,
     /// The one that the table is in, if any.
     bucket: Option<Arc<Bucket>>,
@@ -123,22 +115,24 @@ impl Entry {
 
 impl Store {
     /// For a folder. A name in a catalog needs [`Self::of`].
-    pub fn new(root: impl Into<Address>) -> Self {
+    pub fn new(root: impl Into<Address>, config: &Config) -> Self {
         let root = root.into();
+        let trusts_statistics = !config.options().ignore_statistics;
         Self {
-            bucket: root.as_url().map(registry::bucket),
+            config: config.clone(),
+            bucket: root.as_url().map(|url| config.buckets.bucket(url)),
             root: root.into(),
             cataloged: None,
             remembered: Arc::default(),
             interceptor: None,
             warnings: Warnings::default(),
-            trusts_statistics: Arc::new(TRUSTS_STATISTICS.load(Relaxed).into()),
+            trusts_statistics: Arc::new(trusts_statistics.into()),
         }
     }
 
     /// For another table. One that is nested in this one is read with the same credentials.
     pub fn of_neighbour(&self, address: &Address, progress: &Progress) -> Result<Self> {
-        let mut store = Self::of(address, progress)?;
+        let mut store = Self::of(address, &self.config, progress)?;
         if address.starts_with(self.root()) {
             store.bucket.clone_from(&self.bucket);
         }
@@ -155,7 +149,7 @@ impl Store {
 
     /// The table's own may have credentials that the registry's lacks.
     fn bucket_of(&self, url: &ObjectUrl) -> Arc<Bucket> {
-        self.bucket.clone().filter(|_| self.is_in_own_bucket(url)).unwrap_or_else(|| registry::bucket(url))
+        self.bucket.clone().filter(|_| self.is_in_own_bucket(url)).unwrap_or_else(|| self.config.buckets.bucket(url))
     }
 
     pub fn is_remote(&self) -> bool {

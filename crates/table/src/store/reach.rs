@@ -3,21 +3,9 @@
 use std::path::Component;
 
 use deltaglass_core::{Remedy, Result, bail, error, secrets, words};
-use parking_lot::Mutex;
 
 use super::{Address, Store, is_absolute, is_remote};
 use crate::bucket::ObjectUrl;
-
-static ALSO_READ: Mutex<Vec<Address>> = Mutex::new(Vec::new());
-
-/// Lets any log name files under this place, for the rest of the process.
-pub fn also_read(place: Address) {
-    ALSO_READ.lock().push(place);
-}
-
-pub(super) fn is_allowed(address: &Address) -> bool {
-    ALSO_READ.lock().iter().any(|allowed| address.starts_with(allowed))
-}
 
 impl Store {
     pub fn locate(&self, path: &str) -> Address {
@@ -57,7 +45,7 @@ impl Store {
                 hint = "Use the engine that wrote the table."
             ),
         };
-        if is_allowed(&address) {
+        if self.config.may_also_read(&address) {
             return Ok(address.as_url().cloned());
         }
         let argument = words::shell_word(&place);

@@ -15,6 +15,7 @@ use deltaglass_core::model::time::{self, At};
 use deltaglass_core::{Error, Progress, Result, Version, absent_as_none, bail, words};
 use parking_lot::Mutex;
 
+use crate::Config;
 use crate::discovery::location;
 use crate::log::builder::{Builder, Lookup};
 use crate::log::names::{LOG, LogListing};
@@ -44,18 +45,22 @@ pub struct Found {
 
 impl Table {
     /// Opens the table that a typed path or URL names.
-    pub fn open(text: &str, need: Need, progress: &Progress) -> Result<Arc<Self>> {
+    pub fn open(text: &str, need: Need, config: &Config, progress: &Progress) -> Result<Arc<Self>> {
         // A URL mostly names the table itself, and asking whether it does would cost a round trip.
         if let address @ Address::Remote(_) = location::typed_address(text)?
-            && let Some(table) = absent_as_none(Self::load_for(Store::new(address), need, progress))?
+            && let Some(table) = absent_as_none(Self::load_for(Store::new(address, config), need, progress))?
         {
             return Ok(table);
         }
-        Self::load_for(Store::of(&location::find_table(text, progress)?.root, progress)?, need, progress)
+        Self::load_for(
+            Store::of(&location::find_table(text, config, progress)?.root, config, progress)?,
+            need,
+            progress,
+        )
     }
 
-    pub fn at(root: impl Into<Address>, progress: &Progress) -> Result<Arc<Self>> {
-        Self::load(Store::of(&root.into(), progress)?, progress)
+    pub fn at(root: impl Into<Address>, config: &Config, progress: &Progress) -> Result<Arc<Self>> {
+        Self::load(Store::of(&root.into(), config, progress)?, progress)
     }
 
     pub fn load(store: Store, progress: &Progress) -> Result<Arc<Self>> {

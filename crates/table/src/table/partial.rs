@@ -9,6 +9,7 @@ use deltaglass_core::{Progress, Result, Version, bail, uninterrupted};
 use rayon::prelude::*;
 
 use super::{Table, list_log};
+use crate::Config;
 use crate::log::names::LogListing;
 use crate::log::{Step, folder};
 use crate::store::{Address, Store};
@@ -68,8 +69,8 @@ impl Table {
     }
 
     /// For its latest version. In a bucket it may have no other.
-    pub fn newest(root: &Address, progress: &Progress) -> Result<Arc<Self>> {
-        Self::load_for(Store::of(root, progress)?, Need::Newest(1), progress)
+    pub fn newest(root: &Address, config: &Config, progress: &Progress) -> Result<Arc<Self>> {
+        Self::load_for(Store::of(root, config, progress)?, Need::Newest(1), progress)
     }
 
     /// `watch` sees the first listing that shows the newest commits, before any is read.
@@ -142,9 +143,9 @@ pub struct Latest {
 }
 
 /// Of each table. No commit is read, unless some wait for a catalog that is not asked.
-pub fn latest_versions(roots: &[&Address], progress: &Progress) -> Result<Vec<Latest>> {
+pub fn latest_versions(roots: &[&Address], config: &Config, progress: &Progress) -> Result<Vec<Latest>> {
     let latest = |root: &&Address| {
-        let version = latest_version(root, progress).unwrap_or_default();
+        let version = latest_version(root, config, progress).unwrap_or_default();
         progress.check().map(|()| version)
     };
     if roots.iter().all(|root| root.as_path().is_some()) {
@@ -153,8 +154,8 @@ pub fn latest_versions(roots: &[&Address], progress: &Progress) -> Result<Vec<La
     network::side_by_side(roots, latest)?.into_iter().collect()
 }
 
-fn latest_version(root: &Address, progress: &Progress) -> Result<Latest> {
-    let store = Store::of(root, progress)?;
+fn latest_version(root: &Address, config: &Config, progress: &Progress) -> Result<Latest> {
+    let store = Store::of(root, config, progress)?;
     if let Some(ratified) = store.ask_catalog(progress)? {
         return Ok(Latest { version: Some(ratified.latest), caveat: None });
     }

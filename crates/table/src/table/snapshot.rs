@@ -11,7 +11,6 @@ use serde_json::Value;
 
 use crate::Table;
 use crate::log::{Commit, DataFile, FileId, Step, Totals};
-use crate::store::STALE_ROWS;
 
 #[derive(Clone)]
 pub struct Snapshot {
@@ -40,7 +39,7 @@ impl Snapshot {
     pub fn readable_schema(&self) -> Result<Arc<Schema>> {
         let schema = self.definition.readable_schema()?;
         let may_be_stale = self.definition.protocol.caveat().is_some() && self.table.caveat().is_some();
-        if !may_be_stale || STALE_ROWS.covers(&self.table.address()) {
+        if !may_be_stale || self.table.store.config.options().accept_stale.contains(&self.table.address()) {
             return Ok(schema);
         }
         let error = error!(

@@ -11,7 +11,7 @@ mod profiles;
 mod registered;
 mod tokens;
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use deltaglass_core::{Remedy, Result};
 use parking_lot::Mutex;
@@ -28,11 +28,11 @@ pub use name::CatalogName;
 pub use profiles::profile_names;
 pub use registered::Registered;
 
-static CURRENT: LazyLock<Arc<Catalog>> = LazyLock::new(|| Catalog::new(CatalogConnection::default()));
-
 /// One server. Nothing is read or sent until its first call.
+#[derive(Default)]
 pub struct Catalog(Mutex<Arc<Link>>);
 
+#[derive(Default)]
 struct Link {
     connection: CatalogConnection,
     client: OnceCell<Arc<Client>>,
@@ -47,11 +47,6 @@ impl Link {
 impl Catalog {
     pub fn new(connection: CatalogConnection) -> Arc<Self> {
         Arc::new(Self(Mutex::new(Link::new(connection))))
-    }
-
-    /// The one that `uc://` names.
-    pub fn current() -> Arc<Self> {
-        CURRENT.clone()
     }
 
     pub fn connection(&self) -> CatalogConnection {

@@ -1,5 +1,6 @@
 //! Which cluster to ask, from an `sc://` URL or from the Databricks login.
 
+use std::sync::Arc;
 use std::{env, fmt};
 
 use deltaglass_core::{Error, Remedy, Result, bail, error};
@@ -15,20 +16,20 @@ const PUBLIC: [&str; 5] = ["use_ssl", "user_id", "user_agent", CLUSTER_ID, WORKS
 /// Those that are not sent as headers. The session is always a new one, since it is changed and then released.
 const OWN: [&str; 5] = ["token", "use_ssl", "user_id", "user_agent", "session_id"];
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Clone)]
 pub struct Cluster {
     /// With `http` or `https`.
     pub(super) origin: Url,
     parameters: Vec<(String, Secret)>,
-    /// Whether it is in the catalog's workspace, and has no token of its own.
-    pub(super) borrows_token: bool,
+    /// The catalog whose token it uses, if it is in that workspace and has no token of its own.
+    pub(super) token_source: Option<Arc<Catalog>>,
 }
 
 impl Cluster {
     /// Without a `url`, `$SPARK_REMOTE`, or else the cluster of the Databricks login. It may read a file.
-    pub fn choose(url: &str, token: Option<Secret>) -> Result<Self> {
+    pub fn choose(url: &str, token: Option<Secret>, catalog: &Arc<Catalog>) -> Result<Self> {
         let given = [Some(url.to_owned()), env::var("SPARK_REMOTE").ok()];
-        let login = Catalog::current().connection().login().ok().filter(|login| login.host.scheme() == "https");
+        let login = catalog.connection().login().ok().filter(|login| login.host.scheme() == "https");
         let of_login = login.as_ref().and_then(|login| {
             let (host, port) = (login.host.host_str()?, login.host.port_or_known_default()?);
             Some(format!("sc://{host}:{port}/;use_ssl=true;{CLUSTER_ID}={}", login.cluster_id.as_ref()?))
@@ -46,7 +47,7 @@ impl Cluster {
         let Some(login) = login.filter(|login| login.host.origin() == cluster.origin.origin()) else {
             return Ok(cluster);
         };
-        cluster.borrows_token = cluster.parameter("token").is_none();
+        cluster.token_source = cluster.parameter("token").is_none().then(|| catalog.clone());
         if let Some(id) = login.workspace_id.filter(|_| cluster.parameter(WORKSPACE_HEADER).is_none()) {
             cluster.parameters.push((WORKSPACE_HEADER.into(), Secret(id)));
         }
@@ -78,7 +79,7 @@ impl Cluster {
             Url::parse(&format!("http://{}:{}", place.host_str()?, place.port().unwrap_or(DEFAULT_PORT))).ok()
         });
         let origin = origin.ok_or_else(|| malformed("has no plain host and port"))?;
-        Self { origin, parameters, borrows_token: false }.secured()
+        Self { origin, parameters, token_source: None }.secured()
     }
 
     /// As in Spark's own clients, a token asks for TLS, except on this machine.

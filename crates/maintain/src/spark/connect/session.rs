@@ -9,7 +9,6 @@ use arrow::array::RecordBatch;
 use deltaglass_core::runtime::network;
 use deltaglass_core::{ENGINE_NAME, Error, Progress, Result, error};
 use deltaglass_table::bucket::root_cause;
-use deltaglass_table::unity::Catalog;
 use http::uri::PathAndQuery;
 use parking_lot::Mutex;
 use prost::Message;
@@ -121,8 +120,8 @@ impl Session {
 
     async fn request<Q>(&self, message: Q) -> Result<Request<Q>> {
         let mut token = self.cluster.parameter("token").map(String::from);
-        if self.cluster.borrows_token {
-            token = Catalog::current().token().await?.map(|token| token.0);
+        if let Some(catalog) = &self.cluster.token_source {
+            token = catalog.token().await?.map(|token| token.0);
         }
         let bearer = token.map(|token| format!("Bearer {token}"));
         let mut request = Request::new(message);

@@ -62,7 +62,7 @@ impl Arrivals {
         // A vacuum with no room for its start holds the first. A vacuum of a clone's source holds one of the others.
         let mut locks = vec![share(store, LOG)?];
         for lender in self.lenders(store) {
-            locks.push(share(&Store::new(lender), "")?);
+            locks.push(share(&Store::new(lender, &store.config), "")?);
         }
         let paths = self.paths.iter().map(String::as_str).collect_vec();
         for (path, found) in paths.iter().zip(store.stat_all(&paths, progress)?) {

@@ -46,7 +46,7 @@ impl Loans {
         let known = KNOWN.lock().get(address).cloned();
         let current = match known {
             Some(known) if address.as_path().is_some() => {
-                known.brought_up_to_date(&Store::new(address.clone()), progress)?
+                known.brought_up_to_date(&Store::new(address.clone(), &lender.config), progress)?
             }
             known => known.filter(|known| known.loans.files.is_empty() && known.began >= since),
         };

@@ -5,9 +5,9 @@ use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use deltaglass_core::{Error, ErrorKind, Progress, Result};
-use deltaglass_table::Table;
 use deltaglass_table::discovery::{lakehouse, location};
 use deltaglass_table::store::{self, Address, EntryKind, Store, Target};
+use deltaglass_table::{Config, Table};
 use hashbrown::HashMap;
 use itertools::Itertools;
 
@@ -39,29 +39,29 @@ impl Neighbours {
         let own = [table.address(), table.root().clone()];
         let mut found: Vec<Address> = nested.iter().map(|folder| table.store.locate(folder)).collect();
         if let Some(root) = table.root().as_path() {
-            found.extend(beside(root, progress)?);
+            found.extend(beside(root, &table.store.config, progress)?);
         }
         if let Some(folder) = self.folder.as_ref().filter(|folder| !own.iter().any(|own| folder.starts_with(own))) {
-            found.extend_from_slice(self.tables_in(folder, progress)?);
+            found.extend_from_slice(self.tables_in(folder, &table.store.config, progress)?);
         }
         Ok(found.into_iter().filter(|address| !own.contains(address)).unique().collect())
     }
 
-    fn tables_in(&self, folder: &Address, progress: &Progress) -> Result<&[Address]> {
+    fn tables_in(&self, folder: &Address, config: &Config, progress: &Progress) -> Result<&[Address]> {
         if let Some(tables) = self.tables.get() {
             return Ok(tables);
         }
-        let found = lakehouse::find_tables(folder, progress)?.tables;
+        let found = lakehouse::find_tables(folder, config, progress)?.tables;
         Ok(self.tables.get_or_init(|| found.into_iter().map(|listed| listed.root).collect()))
     }
 }
 
 /// The tables in the same folder, and the one that this table is nested in.
-fn beside(root: &Path, progress: &Progress) -> Result<Vec<Address>> {
+fn beside(root: &Path, config: &Config, progress: &Progress) -> Result<Vec<Address>> {
     let root = dunce::canonicalize(root).map_err(|cause| Error::io("open", root, &cause))?;
     let Some(parent) = root.parent() else { return Ok(Vec::new()) };
     let mut found = Vec::from_iter(location::enclosing_folder(parent).map(|outer| outer.root));
-    let listed = Store::new(parent).list("", progress, |entry| {
+    let listed = Store::new(parent, config).list("", progress, |entry| {
         let sibling = parent.join(&entry.name);
         if entry.kind != EntryKind::File && location::is_table(&sibling) {
             found.push(sibling.into());

@@ -23,9 +23,10 @@ use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
 use datafusion::execution::{SendableRecordBatchStream, SessionState, SessionStateBuilder};
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::physical_plan::execute_stream;
-use deltaglass_core::{Result, block_on};
+use deltaglass_core::{Error, Result, block_on};
 
-use super::{memory, optimizer};
+use super::memory::Budget;
+use super::optimizer;
 use parallel::{Order, Rewriter};
 use sizing::Sizing;
 
@@ -35,11 +36,11 @@ pub use distinct::has_distinct_calls;
 const MERGED_RUNS: usize = 16;
 
 /// The memory and the temporary files of one query.
-pub fn runtime() -> Result<Arc<RuntimeEnv>> {
+pub fn runtime(budget: usize) -> Result<Arc<RuntimeEnv>> {
     let disk = DiskManagerBuilder::default()
         .with_temp_file_factory(Arc::new(spill::Spills))
         .with_max_spill_merge_fan_in(MERGED_RUNS);
-    let pool = Arc::new(pool::Pool::new(memory::budget()));
+    let pool = Arc::new(pool::Pool::new(budget));
     Ok(RuntimeEnvBuilder::new().with_memory_pool(pool).with_disk_manager_builder(disk).build_arc()?)
 }
 
@@ -51,7 +52,7 @@ pub enum Attempt {
 }
 
 pub fn start(mut state: SessionState, plan: &LogicalPlan, attempt: Attempt) -> Result<SendableRecordBatchStream> {
-    let budget = memory::budget();
+    let budget = state.config().get_extension::<Budget>().ok_or_else(|| Error::internal("a query has no budget."))?.0;
     if has_distinct_calls(plan) && (attempt == Attempt::Frugal || sizing::may_outgrow(plan, budget)?) {
         state = SessionStateBuilder::new_from_existing(state).with_optimizer_rule(Arc::new(distinct::Split)).build();
     }

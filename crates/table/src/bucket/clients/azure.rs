@@ -1,6 +1,5 @@
 //! Azure Blob Storage, ADLS Gen2 and OneLake.
 
-use std::collections::BTreeMap;
 use std::env;
 use std::sync::Arc;
 
@@ -9,7 +8,6 @@ use deltaglass_core::{Error, Result, bail};
 use object_store::CredentialProvider;
 use object_store::azure::{AzureConfigKey as Key, AzureCredential, AzureCredentialProvider, MicrosoftAzureBuilder};
 use object_store::client::HttpClient;
-use parking_lot::Mutex;
 use tokio::runtime::Handle;
 use url::Url;
 
@@ -21,7 +19,7 @@ use super::{
 };
 use crate::bucket::azure_host::AzureHost;
 use crate::bucket::vending::Keys;
-use crate::bucket::{Cloud, Connection, ObjectUrl, SignIn, registry};
+use crate::bucket::{Cloud, Connection, ObjectUrl, SignIn};
 
 const CREDENTIALS: [Key; 5] = [Key::AccessKey, Key::SasKey, Key::Token, Key::ClientSecret, Key::FederatedTokenFile];
 /// These are good for one account, and mean nothing or harm in another.
@@ -31,7 +29,7 @@ const EMULATED_ACCOUNT: &str = "devstoreaccount1";
 pub fn build(setup: Setup<'_>) -> Result<Client> {
     let (host, mut options) = account_and_options(setup.url, setup.connection)?;
     if setup.lease.is_none() && setup.connection.sign_in != SignIn::Anonymous {
-        keep_sas_to_one_account(&mut options, host.account(), setup.connection);
+        keep_sas_to_one_account(&mut options, host.account(), &setup);
     }
     let server = options.joined(&[Key::Endpoint, Key::AccountName, Key::UseEmulator]);
     let has_endpoint = options.has_any(&[Key::Endpoint]) || options.is_on(Key::UseEmulator);
@@ -121,12 +119,12 @@ fn host_of_endpoint(options: &Options<Key>) -> Option<AzureHost> {
 }
 
 /// Whoever gets a SAS can use it. One that was given for no bucket in particular goes to the first account alone.
-fn keep_sas_to_one_account(options: &mut Options<Key>, account: &str, connection: &Connection) {
-    static ACCOUNTS: Mutex<BTreeMap<String, String>> = Mutex::new(BTreeMap::new());
+fn keep_sas_to_one_account(options: &mut Options<Key>, account: &str, setup: &Setup<'_>) {
     let Some(sas) = options.get(Key::SasKey) else { return };
     let has_it = |connection: &Connection| connection.get(Key::SasKey.as_ref()) == Some(sas);
-    let is_for_this_bucket = has_it(connection) && !has_it(&registry::fallback());
-    if !is_for_this_bucket && ACCOUNTS.lock().entry(sas.to_owned()).or_insert(account.to_owned()) != account {
+    let mut shared = setup.shared.lock();
+    let is_for_this_bucket = has_it(setup.connection) && !has_it(&shared.fallback);
+    if !is_for_this_bucket && shared.sas_accounts.entry(sas.to_owned()).or_insert(account.to_owned()) != account {
         options.remove(&[Key::SasKey]);
     }
 }

@@ -16,7 +16,9 @@ use async_trait::async_trait;
 use deltaglass_core::{Error, Result, error};
 use object_store::list::PaginatedListStore;
 use object_store::{BackoffConfig, ClientOptions, CredentialProvider, ObjectStore, RetryConfig};
+use parking_lot::Mutex;
 
+use super::registry::Shared;
 use super::transport::Transport;
 use super::vending::Lease;
 use super::{Cloud, Connection, ObjectUrl, Traffic, errors};
@@ -69,6 +71,7 @@ pub struct Setup<'a> {
     /// Where S3 has said that the bucket is.
     pub region: Option<&'a str>,
     pub traffic: &'a Arc<Traffic>,
+    pub shared: &'a Mutex<Shared>,
 }
 
 impl Setup<'_> {
