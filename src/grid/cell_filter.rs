@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use deltaglass_core::bail;
+use deltaglass_query::rows::row_condition::{self, Pin};
 use deltaglass_sql::sql_text::lexer::non_blank;
 use deltaglass_table::settings::SavedQuery;
 
-use super::row_condition::{self, Pin};
 use super::sheet::Sheet;
 use crate::app::App;
 use crate::jobs::{Job, finished};

@@ -8,7 +8,6 @@ pub mod export;
 pub mod find;
 mod find_bar;
 mod header;
-pub mod row_condition;
 mod selection;
 pub mod sheet;
 pub mod tools;

@@ -123,7 +123,8 @@ fn inner_changes(ui: &mut Ui, diff: &CellDiff) {
 
 fn events(ui: &mut Ui, history: &RowHistory, table: &Table, scene: &mut Scene) {
     let palette = colors(ui);
-    ink(&format!("History of {}", words::clipped(&history.condition(), 120)), Face::Bold, palette.text).selectable(ui);
+    ink(&format!("History of {}", words::clipped(&history.condition.clone(), 120)), Face::Bold, palette.text)
+        .selectable(ui);
     for event in history.events.iter().take(LISTED) {
         let commit = table.commit(event.step);
         card(ui, palette.line, |ui| {

@@ -192,7 +192,7 @@ impl App {
             let lesson = lessons.lesson?;
             let result = lessons.done(lesson).get(step)?;
             let tab = &LESSONS[lesson].steps.get(step)?.tab;
-            let tab = tab.parse::<Tab>().ok();
+            let tab = Tab::named(tab);
             let destination = Destination {
                 at: Some(At::Version(result.version)),
                 base: None,

@@ -13,6 +13,7 @@ use super::form::{Field, Form, Planned};
 pub const SPEC: OperationSpec = OperationSpec {
     intent: INTENT,
     menu_label: "Write a checkpoint…",
+    synonyms: "",
     button: |_| None,
     disabled_reason: |_| None,
     new_form: |_, _| Box::new(CheckpointForm),
@@ -32,6 +33,6 @@ impl Form for CheckpointForm {
 
     fn plan(&self, _: Runner, table: &Arc<Table>, progress: &Progress) -> Result<Planned> {
         let plan = Arc::new(Checkpoint::plan(table, progress)?);
-        Ok(Planned { commits: false, ..Planned::new(plan, "Write the checkpoint") })
+        Ok(Planned::new(plan, "Write the checkpoint"))
     }
 }

@@ -3,11 +3,13 @@
 use std::sync::Arc;
 
 use deltaglass_core::words;
+use deltaglass_maintain::Summary;
+use deltaglass_maintain::consent::Consent;
 use deltaglass_maintain::spark_job::for_copying;
 use egui::{Button, Response, ScrollArea, Ui};
 
-use super::form::{Field, Input, PlanChart, Planned};
-use super::{Maintenance, charts, on_spark, revert};
+use super::form::{Field, Input, Planned};
+use super::{Maintenance, on_spark};
 use crate::app::Command;
 use crate::connections::cluster::ClusterForm;
 use crate::grid::Grid;
@@ -49,8 +51,9 @@ pub fn show(
     // In a small window the plan scrolls, and its buttons stay in view.
     let mut room = ui.available_height() - FOOTER_HEIGHT;
     if maintenance.table.store.is_remote() {
-        let runner = maintenance.runner();
-        let has_hazard = maintenance.load(jobs).latest().is_some_and(|planned| planned.hazard_on(runner).is_some());
+        let load = maintenance.load(jobs);
+        let needed = load.latest().map(|planned| maintenance.needed(planned)).unwrap_or_default();
+        let has_hazard = needed.iter().any(|consent| matches!(consent, Consent::SoleWriter { .. }));
         room -= LEAVE_HEIGHT + if has_hazard { HAZARD_HEIGHT } else { 0.0 };
     }
     // Or else nothing would show that a warning lies below.
@@ -65,7 +68,7 @@ pub fn show(
         let load = maintenance.load(jobs);
         loaded(ui, scene, &load, |ui, _, planned| {
             has_runner = on_spark::show(ui, planned, cluster, is_applying, jobs);
-            ui.add_enabled_ui(!is_applying, |ui| consent(ui, planned, maintenance));
+            ui.add_enabled_ui(!is_applying, |ui| skip_conflicts(ui, planned, maintenance));
         });
         load
     });
@@ -74,14 +77,8 @@ pub fn show(
     if let Some(job) = &maintenance.applying {
         return progress(ui, &job.busy);
     }
-    if let Some(planned) = load.latest().filter(|planned| planned.plan.has_work()) {
-        bucket_consent(ui, planned, maintenance, scene);
-    }
-    if load.latest().is_some_and(|planned| planned.needs_name) {
-        row(ui, |ui| {
-            body(ui, "To allow this, type the table's name");
-            field(ui, &mut maintenance.typed_name, "The table's name", &words::printable(&name), 220.0);
-        });
+    if let Some(planned) = load.latest() {
+        consents(ui, planned, maintenance, scene);
     }
     row(ui, |ui| buttons(ui, maintenance, &load, has_runner, scene));
 }
@@ -107,11 +104,8 @@ fn form_and_plan(
             if planned.plan.has_work() {
                 on_spark::suggestion(ui, planned);
             }
-            if let Some(PlanChart::Reverted { plan, sheets }) = &planned.chart {
-                revert::draw::key_choice(ui, plan, &mut *maintenance.form);
-                revert::draw::rows(ui, plan, sheets, grid, jobs, scene);
-            }
-            ui.add_enabled_ui(!is_applying, |ui| consent(ui, planned, maintenance));
+            planned.preview.rows(ui, &mut *maintenance.form, grid, jobs, scene);
+            ui.add_enabled_ui(!is_applying, |ui| skip_conflicts(ui, planned, maintenance));
             plan(ui, planned, is_applying);
         })
     });
@@ -140,47 +134,62 @@ pub fn form_field(ui: &mut Ui, Field { label, input }: Field<'_>) {
     });
 }
 
-fn consent(ui: &mut Ui, planned: &Arc<Planned>, maintenance: &mut Maintenance) {
-    let Some(label) = planned.consent.as_ref().filter(|_| planned.plan.has_work()) else { return };
-    let own = Some(Same(planned.clone()));
-    let mut is_ticked = maintenance.consented == own;
-    if ui.checkbox(&mut is_ticked, label).changed() {
-        maintenance.consented = own.filter(|_| is_ticked);
+fn skip_label(rows: u64) -> String {
+    match rows {
+        1 => "Leave this row as it is now".into(),
+        _ => format!("Leave these {} rows as they are now", words::number(rows)),
     }
 }
 
-fn bucket_consent(ui: &mut Ui, planned: &Planned, maintenance: &mut Maintenance, scene: &mut Scene) {
-    let Some(scope) = maintenance.table.store.writing_scope() else { return };
-    let mut allows_writes = maintenance.table.store.may_write();
-    if let Some(hazard) = planned.hazard_on(maintenance.runner()) {
-        let advice = if planned.is_safe_on_spark() {
-            "Run it on Spark, or stop that writer."
-        } else {
-            "Stop that writer first."
-        };
-        callout(ui, colors(ui).removed, &format!("{hazard} {advice}"));
-        ui.checkbox(&mut maintenance.is_sole_writer, "No other writer is running on this table");
+/// This consent stands beside the rows that it is about, and holds for one plan only.
+fn skip_conflicts(ui: &mut Ui, planned: &Arc<Planned>, maintenance: &mut Maintenance) {
+    let Some(Consent::SkipConflicts { rows }) = maintenance.needed(planned).last() else { return };
+    let mut is_ticked = maintenance.given(planned).skip_conflicts;
+    if ui.checkbox(&mut is_ticked, skip_label(*rows)).changed() {
+        maintenance.consented = is_ticked.then(|| Same(planned.clone()));
     }
-    if ui.checkbox(&mut allows_writes, format!("Allow deltaglass to write to {scope}")).changed() {
-        scene.run(Command::ToggleWrites);
+}
+
+/// These stand above the buttons, where they never scroll out of view.
+fn consents(ui: &mut Ui, planned: &Planned, maintenance: &mut Maintenance, scene: &mut Scene) {
+    let needed = maintenance.needed(planned);
+    let hazard = |consent: &&Consent| matches!(consent, Consent::SoleWriter { .. });
+    for consent in needed.iter().filter(hazard).chain(needed.iter().filter(|consent| !hazard(consent))) {
+        match consent {
+            Consent::SoleWriter { hazard, is_safe_on_spark } => {
+                let can_use_spark = *is_safe_on_spark && planned.on_spark.is_ok();
+                let advice =
+                    if can_use_spark { "Run it on Spark, or stop that writer." } else { "Stop that writer first." };
+                callout(ui, colors(ui).removed, &format!("{hazard} {advice}"));
+                ui.checkbox(&mut maintenance.is_sole_writer, "No other writer is running on this table");
+            }
+            Consent::BucketWrites { scope } => {
+                let mut allows_writes = maintenance.table.store.may_write();
+                if ui.checkbox(&mut allows_writes, format!("Allow deltaglass to write to {scope}")).changed() {
+                    scene.run(Command::ToggleWrites);
+                }
+            }
+            Consent::ShortRetention { .. } => {
+                let name = maintenance.table.name();
+                row(ui, |ui| {
+                    body(ui, "To allow this, type the table's name");
+                    field(ui, &mut maintenance.typed_name, "The table's name", &words::printable(&name), 220.0);
+                });
+            }
+            Consent::SkipConflicts { .. } => {}
+        }
+    }
+}
+
+pub fn figures(ui: &mut Ui, summary: &Summary) {
+    for (name, value) in &summary.figures {
+        fact(ui, name, value);
     }
 }
 
 fn plan(ui: &mut Ui, planned: &Planned, is_applying: bool) {
     let summary = &planned.summary;
-    let figures = |ui: &mut Ui| {
-        for (name, value) in &summary.figures {
-            fact(ui, name, value);
-        }
-    };
-    match &planned.chart {
-        None | Some(PlanChart::Reverted { .. }) => figures(ui),
-        Some(PlanChart::Deletions { plan, shares }) => charts::deletions(ui, plan, shares),
-        Some(PlanChart::FileSizes { plan, before, after }) => {
-            figures(ui);
-            charts::file_sizes(ui, plan, before, after);
-        }
-    }
+    planned.preview.figures(ui, summary);
     if planned.examine.is_some() && !is_applying {
         row(ui, |ui| {
             ui.spinner().accessible_name("Progress");
@@ -204,7 +213,7 @@ fn plan(ui: &mut Ui, planned: &Planned, is_applying: bool) {
 fn buttons(ui: &mut Ui, maintenance: &mut Maintenance, load: &Load<Planned>, has_runner: bool, scene: &mut Scene) {
     if maintenance.is_on_spark {
         maintenance.is_on_spark = !ui.button("Back to the plan").clicked();
-    } else if let Some(planned) = load.latest().filter(|planned| planned.commits)
+    } else if let Some(planned) = load.latest().filter(|planned| planned.commits())
         && ui.button("Copy as Spark SQL").clicked()
     {
         ui.ctx().copy_text(for_copying(&planned.summary.spark_sql));
@@ -216,7 +225,7 @@ fn buttons(ui: &mut Ui, maintenance: &mut Maintenance, load: &Load<Planned>, has
             if response.on_disabled_hover_text(obstacle(planned, maintenance, has_runner)).clicked() {
                 scene.run(Command::ApplyPlan);
             }
-            if !maintenance.is_on_spark && planned.commits {
+            if !maintenance.is_on_spark && planned.commits() {
                 maintenance.is_on_spark = spark_button(ui, planned).clicked();
             }
         }
@@ -246,14 +255,14 @@ fn spark_button(ui: &mut Ui, planned: &Planned) -> Response {
 }
 
 /// Why the plan cannot be applied yet.
-fn obstacle(planned: &Planned, maintenance: &Maintenance, has_runner: bool) -> String {
-    match &planned.consent {
-        _ if planned.awaits_key() => "First choose a key.".into(),
+fn obstacle(planned: &Arc<Planned>, maintenance: &Maintenance, has_runner: bool) -> String {
+    match maintenance.given(planned).first_missing(maintenance.needed(planned)) {
+        _ if planned.plan.open_question().is_some() => "First choose a key.".into(),
         _ if !has_runner => "First name a cluster.".into(),
         _ if planned.refusal.is_some() && !maintenance.is_on_spark => "Only Spark can do this to this table.".into(),
-        _ if maintenance.table.store.is_remote() => "First tick each box above.".into(),
-        Some(consent) => format!("First tick “{consent}”."),
-        None if planned.needs_name => "First type the table's name.".into(),
+        Some(Consent::BucketWrites { .. } | Consent::SoleWriter { .. }) => "First tick each box above.".into(),
+        Some(Consent::SkipConflicts { rows }) => format!("First tick “{}”.", skip_label(*rows)),
+        Some(Consent::ShortRetention { .. }) => "First type the table's name.".into(),
         None => "The plan is being made.".into(),
     }
 }

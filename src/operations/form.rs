@@ -4,16 +4,17 @@ use std::sync::Arc;
 
 use deltaglass_core::model::time;
 use deltaglass_core::{Error, Progress, Result};
-use deltaglass_maintain::optimize::Optimize;
-use deltaglass_maintain::revert::Revert;
+use deltaglass_maintain::consent::Consent;
 use deltaglass_maintain::spark::run::SparkRun;
-use deltaglass_maintain::vacuum::Vacuum;
 use deltaglass_maintain::write::gate::Runner;
 use deltaglass_maintain::{Plan, Summary};
-use deltaglass_query::analysis::inventory::Shares;
 use deltaglass_table::Table;
+use deltaglass_table::log::Step;
+use egui::Ui;
 
-use crate::grid::sheet::Sheet;
+use crate::grid::Grid;
+use crate::jobs::Jobs;
+use crate::shell::Scene;
 
 pub trait Form: CloneForm + Send + Sync {
     /// `table` is the table's name.
@@ -82,14 +83,8 @@ pub struct Planned {
     /// The label of the button that applies it.
     pub verb: String,
     pub cannot_be_undone: bool,
-    /// If not, it adds only a checkpoint to the log.
-    pub commits: bool,
-    /// Whether the user must type the table's name first.
-    pub needs_name: bool,
-    /// What the user must tick first.
-    pub consent: Option<String>,
-    /// Why the plan is safe only while no other writer runs.
-    pub hazard: Option<String>,
+    /// What the user must agree to, for applying it here.
+    pub consents: Vec<Consent>,
     /// Why only Spark can apply it.
     pub refusal: Option<Error>,
     /// Why it is a job for a cluster. Kept, because it sums over the plan's files.
@@ -97,7 +92,7 @@ pub struct Planned {
     pub on_spark: Result<Arc<SparkRun>>,
     /// By restoring the version before the one that it commits.
     pub can_undo: bool,
-    pub chart: Option<PlanChart>,
+    pub preview: Box<dyn Preview>,
     /// For a plan from the log alone. It is shown, and can be applied, while this runs.
     pub examine: Option<Examine>,
 }
@@ -105,26 +100,22 @@ pub struct Planned {
 /// Makes the same plan exact, by opening its files.
 pub type Examine = Box<dyn Fn(&Progress) -> Result<Planned> + Send + Sync>;
 
-pub enum PlanChart {
-    /// Stands in for the summary's figures.
-    Deletions {
-        plan: Arc<Vacuum>,
-        shares: Shares,
-    },
-    FileSizes {
-        plan: Arc<Optimize>,
-        before: Box<SizeBins>,
-        after: Box<SizeBins>,
-    },
-    Reverted {
-        plan: Arc<Revert>,
-        /// The rows that change, come back and go.
-        sheets: [Arc<Sheet>; 3],
-    },
+/// What an operation draws of its plan. By default, that is the summary's figures.
+pub trait Preview: Send + Sync {
+    /// Draws what the user should see before ticking a consent.
+    fn rows(&self, _: &mut Ui, _: &mut dyn Form, _: &mut Grid, _: &Jobs, _: &mut Scene) {}
+
+    fn figures(&self, ui: &mut Ui, summary: &Summary) {
+        super::draw::figures(ui, summary);
+    }
+
+    /// The steps of this table that applying the plan makes unreadable, ascending. The timeline marks them.
+    fn lost_steps(&self, _: &Table) -> &[Step] {
+        &[]
+    }
 }
 
-/// How many files there are in each power of two of size.
-pub type SizeBins = [u64; 64];
+impl Preview for () {}
 
 impl Planned {
     pub fn new(plan: Arc<dyn Plan>, verb: impl Into<String>) -> Self {
@@ -132,39 +123,26 @@ impl Planned {
             summary: plan.summary(),
             on_spark: SparkRun::of(&*plan).map(Arc::new),
             refusal: None,
+            consents: plan.consents(Runner::Here),
             size_warning: plan.size_warning(),
             plan,
             verb: verb.into(),
             cannot_be_undone: false,
-            commits: true,
-            needs_name: false,
-            consent: None,
-            hazard: None,
             can_undo: false,
-            chart: None,
+            preview: Box::new(()),
             examine: None,
         }
     }
 
-    /// Whether the plan is a revert that cannot say what it would do until a key is chosen.
-    pub fn awaits_key(&self) -> bool {
-        matches!(&self.chart, Some(PlanChart::Reverted { plan, .. }) if plan.key_question.is_some())
+    /// If not, the plan adds only a checkpoint to the log.
+    pub fn commits(&self) -> bool {
+        self.plan.intent().commits()
     }
 
     pub fn suggests_spark(&self) -> bool {
+        let is_safer = |consent: &Consent| matches!(consent, Consent::SoleWriter { is_safe_on_spark: true, .. });
         let needs_cluster = self.refusal.is_some() || self.size_warning.is_some();
-        self.on_spark.is_ok() && needs_cluster || self.hazard.is_some() && self.is_safe_on_spark()
-    }
-
-    pub fn is_safe_on_spark(&self) -> bool {
-        self.on_spark.as_ref().is_ok_and(|run| run.hazard.is_none())
-    }
-
-    pub fn hazard_on(&self, runner: Runner) -> Option<&str> {
-        match runner {
-            Runner::Here => self.hazard.as_deref(),
-            Runner::Spark => self.on_spark.as_ref().ok()?.hazard.as_deref(),
-        }
+        self.on_spark.is_ok() && (needs_cluster || self.consents.iter().any(is_safer))
     }
 }
 

@@ -4,13 +4,12 @@ use std::sync::Arc;
 
 use deltaglass_core::{Error, Progress, Remedy, Result};
 use deltaglass_maintain::Outcome;
+use deltaglass_maintain::consent::{Consent, Consents};
 use deltaglass_maintain::spark::connect::Cluster;
-use deltaglass_maintain::write::concurrent_writers;
 use deltaglass_maintain::write::gate::Runner;
 use deltaglass_table::Table;
-use deltaglass_table::log::Step;
 
-use super::form::{Field, Form, PlanChart, Planned};
+use super::form::{Field, Form, Planned};
 use super::restore::RestoreForm;
 use crate::jobs::task::{Load, Same, Task};
 use crate::jobs::{Job, Jobs};
@@ -63,27 +62,36 @@ impl Maintenance {
         let Some(planned) = load.current().filter(|planned| planned.examine.is_some()) else { return load };
         let examined = self.examination.get(jobs, Same(planned.clone()), |Same(planned), progress| {
             let examine = planned.examine.as_ref().ok_or_else(|| Error::internal("the plan is exact already."))?;
-            Ok(Planned { hazard: planned.hazard.clone(), refusal: planned.refusal.clone(), ..examine(progress)? })
+            Ok(Planned { refusal: planned.refusal.clone(), ..examine(progress)? })
         });
         if examined.busy.is_some() { load } else { examined }
     }
 
-    /// The one that the dialog shows the plan for.
-    pub fn runner(&self) -> Runner {
-        if self.is_on_spark { Runner::Spark } else { Runner::Here }
+    /// What the plan needs, here or on Spark as the dialog shows it.
+    pub fn needed<'a>(&self, planned: &'a Planned) -> &'a [Consent] {
+        match &planned.on_spark {
+            _ if !planned.plan.has_work() => &[],
+            Ok(run) if self.is_on_spark || planned.refusal.is_some() => &run.consents,
+            _ => &planned.consents,
+        }
+    }
+
+    /// What the user has ticked and typed.
+    pub fn given(&self, planned: &Arc<Planned>) -> Consents {
+        Consents {
+            bucket_writes: self.table.store.may_write(),
+            sole_writer: self.is_sole_writer,
+            short_retention: self.typed_name.trim() == self.table.name().trim(),
+            skip_conflicts: self.consented == Some(Same(planned.clone())),
+        }
     }
 
     pub fn can_apply(&self, planned: &Arc<Planned>) -> bool {
-        let has_consent = planned.consent.is_none() || self.consented == Some(Same(planned.clone()));
-        let is_confirmed = !planned.needs_name || self.typed_name.trim() == self.table.name().trim();
         let can_run = if self.is_on_spark { planned.on_spark.is_ok() } else { planned.refusal.is_none() };
-        let is_safe = can_run && (planned.hazard_on(self.runner()).is_none() || self.is_sole_writer);
-        planned.plan.has_work()
-            && !planned.awaits_key()
-            && has_consent
-            && is_confirmed
-            && self.table.store.may_write()
-            && is_safe
+        can_run
+            && planned.plan.has_work()
+            && planned.plan.open_question().is_none()
+            && self.given(planned).first_missing(self.needed(planned)).is_none()
             && self.applying.is_none()
             && self.outcome.is_none()
     }
@@ -96,18 +104,19 @@ impl Maintenance {
             return;
         }
         self.applied = Some(planned.clone());
+        let given = self.given(&planned);
         self.applying = Some(jobs.start(move |progress| {
             // The plan has said how much it reads.
             progress.allowance().set_limit(None);
             match cluster {
-                Some(cluster) => planned.on_spark.clone()?.apply(&cluster, progress),
-                None => planned.plan.apply(progress),
+                Some(cluster) => planned.on_spark.clone()?.apply(&cluster, given, progress),
+                None => planned.plan.apply(given, progress),
             }
         }));
     }
 
     pub fn has_written_checkpoint(&self) -> bool {
-        self.applied.as_ref().is_some_and(|planned| !planned.commits)
+        self.applied.as_ref().is_some_and(|planned| !planned.commits())
     }
 
     pub fn plan_again(&mut self) {
@@ -131,19 +140,6 @@ fn plan(form: &dyn Form, table: &Arc<Table>, progress: &Progress) -> Result<Plan
         Err(refusal) if refusal.remedy.as_deref() == Some(&Remedy::RunOnSpark) => {
             Ok(Planned { refusal: Some(refusal), ..form.plan(Runner::Spark, table, progress)? })
         }
-        planned => planned.map(|planned| Planned {
-            hazard: concurrent_writers::hazard(table).filter(|_| planned.commits),
-            ..planned
-        }),
-    }
-}
-
-impl Planned {
-    /// The steps of this table that applying the plan makes unreadable, ascending.
-    pub fn lost_steps(&self, table: &Table) -> &[Step] {
-        match &self.chart {
-            Some(PlanChart::Deletions { plan, .. }) if plan.latest.table.lineage == table.lineage => &plan.lost,
-            _ => &[],
-        }
+        planned => planned,
     }
 }

@@ -1,6 +1,5 @@
 //! The operations that change a table, as the window offers them. Each has a file with its form and its plan.
 
-pub mod charts;
 mod checkpoint;
 pub mod draw;
 pub mod form;
@@ -21,34 +20,40 @@ use form::Form;
 
 pub use maintenance::Maintenance;
 
-/// In the order of the Table menu and the top bar.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, VariantArray)]
-pub enum Operation {
-    Restore,
-    Revert,
-    Optimize,
-    Vacuum,
-    Retention,
-    Checkpoint,
+/// Makes the `Operation` enum from a list of variants, each with the module that has its `SPEC`.
+macro_rules! operations {
+    ($($variant:ident: $module:ident,)+) => {
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, VariantArray)]
+        pub enum Operation {
+            $($variant,)+
+        }
+
+        impl Operation {
+            pub fn spec(self) -> &'static OperationSpec {
+                match self {
+                    $(Self::$variant => &$module::SPEC,)+
+                }
+            }
+        }
+    };
 }
 
-impl Operation {
-    pub fn spec(self) -> &'static OperationSpec {
-        match self {
-            Self::Restore => &restore::SPEC,
-            Self::Revert => &revert::SPEC,
-            Self::Optimize => &optimize::SPEC,
-            Self::Vacuum => &vacuum::SPEC,
-            Self::Retention => &retention::SPEC,
-            Self::Checkpoint => &checkpoint::SPEC,
-        }
-    }
+// The Table menu and the top bar follow this order.
+operations! {
+    Restore: restore,
+    Revert: revert,
+    Optimize: optimize,
+    Vacuum: vacuum,
+    Retention: retention,
+    Checkpoint: checkpoint,
 }
 
 /// All that the rest of the window knows about an operation.
 pub struct OperationSpec {
     pub intent: Intent,
     pub menu_label: &'static str,
+    /// Other words by which the palette finds it.
+    pub synonyms: &'static str,
     /// The label of its button in the top bar, if it has one.
     pub button: fn(&Cursor) -> Option<String>,
     /// Why it makes no sense at the selected version.

@@ -13,8 +13,14 @@ use super::OperationSpec;
 use super::form::{Field, Form, Planned};
 use crate::session::cursor::Cursor;
 
-pub const SPEC: OperationSpec =
-    OperationSpec { intent: INTENT, menu_label: "Restore this version…", button, disabled_reason, new_form };
+pub const SPEC: OperationSpec = OperationSpec {
+    intent: INTENT,
+    menu_label: "Restore this version…",
+    synonyms: "undo rollback roll back reset recover time travel",
+    button,
+    disabled_reason,
+    new_form,
+};
 
 fn button(cursor: &Cursor) -> Option<String> {
     if cursor.is_latest() { Some("Restore…".into()) } else { Some(format!("Restore to v{}…", cursor.version())) }

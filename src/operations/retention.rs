@@ -16,6 +16,7 @@ use crate::session::cursor::Cursor;
 pub const SPEC: OperationSpec = OperationSpec {
     intent: INTENT,
     menu_label: "Change the retention…",
+    synonyms: "keep expire history time travel",
     button: |_| None,
     disabled_reason: |_| None,
     new_form,

@@ -73,7 +73,7 @@ impl Session {
                 files_generation: 0,
                 jobs: jobs.clone(),
             },
-            tab: Tab::default(),
+            tab: Tab::FIRST,
             selection: Selection::default(),
             overview: Arc::default(),
             shown: None,

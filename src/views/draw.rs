@@ -4,12 +4,10 @@ use std::collections::HashMap;
 
 use deltaglass_core::words;
 use deltaglass_table::log::Step;
-use deltaglass_table::settings::Settings;
-use deltaglass_table::store::Address;
 use egui::{Align, Stroke, Ui, UiBuilder, vec2};
 use strum::VariantArray;
 
-use super::{Tab, changes, files, layout, log, rows, sql, storage, table, trace};
+use super::{Tab, TabContext};
 use crate::app::{App, Command};
 use crate::grid::Grid;
 use crate::session::Session;
@@ -20,36 +18,6 @@ use crate::widgets::ink::ink;
 use crate::widgets::list::hotspot;
 use crate::widgets::theme::{Face, colors};
 use crate::widgets::waiting::remedy_button;
-
-/// What a tab draws from.
-pub struct TabContext<'a> {
-    pub session: &'a mut Session,
-    pub settings: &'a mut Settings,
-    /// The tab's own, if it has use for one.
-    pub grid: &'a mut Grid,
-    /// Holds the tables that the open one belongs with.
-    pub folder: Option<Address>,
-}
-
-pub struct TabSpec {
-    pub show: fn(&mut Ui, TabContext<'_>, &mut Scene),
-    /// Whether it compares two versions, so that the strip offers a choice of the other.
-    pub compares: bool,
-}
-
-fn spec(tab: Tab) -> TabSpec {
-    match tab {
-        Tab::Files => files::draw::SPEC,
-        Tab::Rows => rows::draw::SPEC,
-        Tab::Changes => changes::draw::SPEC,
-        Tab::Log => log::draw::SPEC,
-        Tab::Table => table::draw::SPEC,
-        Tab::Storage => storage::draw::SPEC,
-        Tab::Sql => sql::draw::SPEC,
-        Tab::Trace => trace::draw::SPEC,
-        Tab::Layout => layout::draw::SPEC,
-    }
-}
 
 pub fn show(ui: &mut Ui, app: &mut App, grids: &mut HashMap<Tab, Grid>, scene: &mut Scene) {
     let folder = app.folder_of_tables();
@@ -93,7 +61,7 @@ pub fn show(ui: &mut Ui, app: &mut App, grids: &mut HashMap<Tab, Grid>, scene: &
     // The session keeps them, for exports and the next run. The grid has them while it draws.
     *grid.choices() = session.columns.remove(&tab).unwrap_or_default();
     let context = TabContext { session, settings: &mut app.settings, grid, folder };
-    ui.push_id(tab.name(), |ui| (spec(tab).show)(ui, context, scene));
+    ui.push_id(tab.name(), |ui| (tab.spec().show)(ui, context, scene));
     session.columns.insert(tab, std::mem::take(grid.choices()));
 }
 
@@ -107,7 +75,7 @@ fn strip(ui: &mut Ui, session: &Session, scene: &mut Scene) {
         _ => (Face::Body, 22.0),
     };
     let mut inner = ui.new_child(UiBuilder::new().id_salt("strip").max_rect(band.shrink2(vec2(20.0 - gap / 2.0, 0.0))));
-    let compares = spec(session.tab).compares;
+    let compares = session.tab.spec().compares;
     let has_room =
         on_the_left(&mut inner, |ui| {
             ui.spacing_mut().item_spacing.x = 0.0;

@@ -1,4 +1,4 @@
-//! The tabs, and the state and background work of each. `ui/tabs` draws them, from files of the same names.
+//! The views of a table. Each has a folder with its state and its drawing, and a line in the list below.
 
 pub mod changes;
 pub mod draw;
@@ -11,56 +11,125 @@ pub mod storage;
 pub mod table;
 pub mod trace;
 
-use strum::{EnumString, IntoStaticStr, VariantArray};
+use std::collections::BTreeSet;
+use std::fmt::Debug;
 
-/// In the order of the tab strip, the View menu and the digit keys. Lessons name a tab in their text.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, VariantArray, IntoStaticStr, EnumString)]
-pub enum Tab {
-    #[default]
-    Files,
-    Rows,
-    Changes,
-    Log,
-    Table,
-    Storage,
-    #[strum(serialize = "SQL")]
-    Sql,
-    Trace,
-    Layout,
-}
+use deltaglass_table::settings::Settings;
+use deltaglass_table::store::Address;
+use egui::Ui;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use strum::VariantArray;
 
-impl Tab {
-    pub fn name(self) -> &'static str {
-        self.into()
+use crate::grid::Grid;
+use crate::session::Session;
+use crate::shell::Scene;
+
+pub trait ViewState: Default {
+    const SPEC: TabSpec;
+
+    /// What `tabs.json` keeps of the view between runs, or `()`. All views' fields share one JSON object.
+    type Saved: Debug + Clone + Default + PartialEq + Serialize + DeserializeOwned;
+
+    fn save(&self, _: &mut OldSql) -> Self::Saved {
+        Self::Saved::default()
+    }
+
+    fn restore(&mut self, _: &Self::Saved, _: &OldSql) {}
+
+    /// Keeps what the user typed when the log is read again. The old steps and file ids then mean nothing.
+    fn after_reload(self) -> Self {
+        Self::default()
     }
 }
 
-#[derive(Default)]
-pub struct Tabs {
-    pub files: files::FilesTab,
-    pub rows: rows::RowsTab,
-    pub changes: changes::ChangesTab,
-    pub log: log::LogTab,
-    pub table: table::TableTab,
-    pub storage: storage::StorageTab,
-    pub sql: sql::SqlTab,
-    pub trace: trace::TraceTab,
-    pub layout: layout::LayoutTab,
+/// The saved fields that an earlier release stored in DataFusion's SQL, and that the user has not run since.
+pub type OldSql = BTreeSet<String>;
+
+pub struct TabSpec {
+    /// Stored tabs and the lessons' texts name a view by it.
+    pub name: &'static str,
+    /// Other words by which the palette finds it.
+    pub synonyms: &'static str,
+    /// Whether it compares two versions, so that the strip offers a choice of the other.
+    pub compares: bool,
+    pub show: fn(&mut Ui, TabContext<'_>, &mut Scene),
 }
 
-impl Tabs {
-    /// For an index that was read again, in which the old steps and file ids mean nothing. What the user typed stays.
-    pub fn after_reload(self) -> Self {
-        Self {
-            files: self.files.after_reload(),
-            rows: self.rows.after_reload(),
-            changes: self.changes.after_reload(),
-            log: log::LogTab::default(),
-            table: table::TableTab::default(),
-            storage: storage::StorageTab::default(),
-            sql: self.sql.after_reload(),
-            trace: self.trace.after_reload(),
-            layout: self.layout.after_reload(),
+/// What a view draws from.
+pub struct TabContext<'a> {
+    pub session: &'a mut Session,
+    pub settings: &'a mut Settings,
+    /// Each view has its own grid, which it need not use.
+    pub grid: &'a mut Grid,
+    /// The folder that holds the open table and its neighbours.
+    pub folder: Option<Address>,
+}
+
+/// Makes the enum of views, the struct of their states, and the struct of what they save.
+macro_rules! views {
+    ($($variant:ident: $module:ident::$state:ident,)+) => {
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, VariantArray)]
+        pub enum Tab {
+            $($variant,)+
         }
+
+        impl Tab {
+            pub fn spec(self) -> &'static TabSpec {
+                match self {
+                    $(Self::$variant => &$module::$state::SPEC,)+
+                }
+            }
+        }
+
+        #[derive(Default)]
+        pub struct Tabs {
+            $(pub $module: $module::$state,)+
+        }
+
+        #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+        pub struct SavedViews {
+            $(#[serde(flatten)] pub $module: <$module::$state as ViewState>::Saved,)+
+        }
+
+        impl Tabs {
+            pub fn save(&self, old_sql: &mut OldSql) -> SavedViews {
+                SavedViews { $($module: self.$module.save(old_sql),)+ }
+            }
+
+            pub fn restore(&mut self, saved: &SavedViews, old_sql: &OldSql) {
+                $(self.$module.restore(&saved.$module, old_sql);)+
+            }
+
+            pub fn after_reload(self) -> Self {
+                Self { $($module: self.$module.after_reload(),)+ }
+            }
+        }
+    };
+}
+
+// The strip, the View menu and the digit keys follow this order.
+views! {
+    Files: files::FilesTab,
+    Rows: rows::RowsTab,
+    Changes: changes::ChangesTab,
+    Log: log::LogTab,
+    Table: table::TableTab,
+    Storage: storage::StorageTab,
+    Sql: sql::SqlTab,
+    Trace: trace::TraceTab,
+    Layout: layout::LayoutTab,
+}
+
+impl Tab {
+    /// The view that a table opens on.
+    pub const FIRST: Self = Self::VARIANTS[0];
+
+    pub fn name(self) -> &'static str {
+        self.spec().name
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::VARIANTS.iter().copied().find(|view| view.name() == name)
     }
 }

@@ -1,5 +1,7 @@
 //! A field whose text counts only once it is entered.
 
+use std::collections::BTreeSet;
+
 #[derive(Default)]
 pub struct Entry {
     pub typed: String,
@@ -29,9 +31,17 @@ impl Entry {
         self.is_datafusion = is_datafusion;
     }
 
-    /// What to keep for the next run.
+    /// The text that was entered, or that waits to be checked.
     pub fn kept(&self) -> String {
         if self.is_datafusion { self.typed.clone() } else { self.entered.clone() }
+    }
+
+    /// Gives the text to keep for the next run, in the field of this name.
+    pub fn save(&self, name: &str, old_sql: &mut BTreeSet<String>) -> String {
+        if self.is_datafusion {
+            old_sql.insert(name.into());
+        }
+        self.kept()
     }
 
     /// `None` where nothing was entered.

@@ -8,6 +8,7 @@ use deltaglass_core::ErrorKind;
 use deltaglass_learn::vectors;
 use deltaglass_maintain::Plan;
 use deltaglass_maintain::checkpoint::Checkpoint;
+use deltaglass_maintain::consent::Consents;
 use deltaglass_table::log::folder;
 use serde_json::{Value, json};
 
@@ -137,7 +138,7 @@ fn an_action_that_does_not_fit_or_a_table_made_again_publishes_nothing() {
     let plan = Checkpoint::plan(&fixture.table(), &quiet()).unwrap();
     fs::copy(Fixture::people().log_file(0), fixture.log_file(0)).unwrap();
     fs::write(fixture.log_file(0), fs::read_to_string(fixture.log_file(0)).unwrap().replace("1111-", "9999-")).unwrap();
-    assert_eq!(plan.apply(&quiet()).unwrap_err().kind, ErrorKind::Conflict);
+    assert_eq!(plan.apply(Consents::ALL, &quiet()).unwrap_err().kind, ErrorKind::Conflict);
     assert_eq!(contents(&fixture.root).len(), 1);
 }
 

@@ -9,6 +9,7 @@ use deltaglass_core::model::time::{At, DAY};
 use deltaglass_core::{ErrorKind, Result};
 use deltaglass_maintain::Plan;
 use deltaglass_maintain::checkpoint::Checkpoint;
+use deltaglass_maintain::consent::Consents;
 use deltaglass_maintain::optimize::{Optimize, Options};
 use deltaglass_maintain::restore::Restore;
 use deltaglass_maintain::retention::Retention;
@@ -59,7 +60,7 @@ fn apply_with(
     let plan =
         planner(&Table::load(Store::new(&fixture.root, config()).intercepted(Arc::new(intercept)), &quiet()).unwrap());
     is_applying.store(true, SeqCst);
-    (plan.apply(&quiet()).map(drop), calls.load(SeqCst))
+    (plan.apply(Consents::ALL, &quiet()).map(drop), calls.load(SeqCst))
 }
 
 /// Fails one call, or after a kill every call from that one on.
@@ -153,7 +154,7 @@ fn a_fault_at_any_call_of_a_clustering_with_row_ids_keeps_every_row_and_id() {
 fn a_fault_or_an_append_at_any_call_of_a_checkpoint_leaves_a_whole_one_or_none() {
     let prepared = || {
         let fixture = Fixture::people();
-        CHECKPOINT(&fixture.table()).apply(&quiet()).unwrap();
+        CHECKPOINT(&fixture.table()).apply(Consents::ALL, &quiet()).unwrap();
         fixture.commit([info("WRITE", days_ago(0))]);
         Arc::new(fixture)
     };
@@ -314,7 +315,7 @@ fn optimize_never_brings_back_rows_deleted_since_the_plan() {
     let plan = OPERATIONS[1].0(&fixture.table());
     fixture.commit([remove("d.parquet", days_ago(0))]);
     let before = contents(&fixture.root);
-    assert_eq!(plan.apply(&quiet()).unwrap_err().kind, ErrorKind::Conflict);
+    assert_eq!(plan.apply(Consents::ALL, &quiet()).unwrap_err().kind, ErrorKind::Conflict);
     assert_eq!(contents(&fixture.root), before);
 }
 
@@ -323,8 +324,8 @@ fn vacuum_spares_files_restored_or_orphaned_since_the_plan() {
     let fixture = Fixture::people();
     let plan = OPERATIONS[2].0(&fixture.table());
     fixture.add("unlisted.parquet", ID_NAME, "9,Zed");
-    OPERATIONS[0].0(&fixture.table()).apply(&quiet()).unwrap();
-    assert_eq!(plan.apply(&quiet()).unwrap().deleted, []);
+    OPERATIONS[0].0(&fixture.table()).apply(Consents::ALL, &quiet()).unwrap();
+    assert_eq!(plan.apply(Consents::ALL, &quiet()).unwrap().deleted, []);
     assert_eq!(fixture.rows(), ["1,Ann", "2,Bob"]);
     assert!(fixture.root.join("unlisted.parquet").exists());
 }
@@ -342,7 +343,7 @@ fn a_plan_never_applies_to_a_table_that_was_made_again() {
         std::fs::remove_dir_all(fixture.root.join("_delta_log")).unwrap();
         std::fs::rename(other.root.join("_delta_log"), fixture.root.join("_delta_log")).unwrap();
         let before = contents(&fixture.root);
-        let error = plan.apply(&quiet()).unwrap_err();
+        let error = plan.apply(Consents::ALL, &quiet()).unwrap_err();
         assert_eq!(error.kind, kind);
         assert_has(&error.message, &[cause]);
         assert_eq!(contents(&fixture.root), before);
@@ -357,7 +358,7 @@ fn a_cancelled_operation_changes_nothing() {
         let plan = planner(&fixture.table());
         let before = contents(&fixture.root);
         progress.cancel();
-        assert_eq!(plan.apply(&progress).unwrap_err().kind, ErrorKind::Cancelled);
+        assert_eq!(plan.apply(Consents::ALL, &progress).unwrap_err().kind, ErrorKind::Cancelled);
         assert_eq!(contents(&fixture.root), before);
     }
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use deltaglass_core::model::time::{self, At};
 use deltaglass_learn::vectors;
 use deltaglass_maintain::Plan;
+use deltaglass_maintain::consent::Consents;
 use deltaglass_maintain::optimize::{Optimize, Options};
 use deltaglass_query::analysis::stream::Verdict;
 use deltaglass_query::analysis::{doctor, file_detail};
@@ -201,7 +202,7 @@ fn the_year_9999_in_int96_survives_reading_and_optimize() {
         fixture.commit([fixture.adopt(name, 1)]);
     }
     assert_eq!(fixture.rows(), ["9999-12-31T00:00:00Z"; 2]);
-    Optimize::plan(&fixture.table(), &Options::default(), &quiet()).unwrap().apply(&quiet()).unwrap();
+    Optimize::plan(&fixture.table(), &Options::default(), &quiet()).unwrap().apply(Consents::ALL, &quiet()).unwrap();
     assert_eq!((fixture.rows(), fixture.at(3).totals().files), (vec!["9999-12-31T00:00:00Z".to_owned(); 2], 1));
 }
 

@@ -2,6 +2,7 @@
 
 use deltaglass_learn::sandbox_writer::{SandboxWriter, rows};
 use deltaglass_maintain::Plan;
+use deltaglass_maintain::consent::Consents;
 use deltaglass_maintain::optimize::{Optimize, Options};
 use deltaglass_query::rows::filter::Filter;
 use deltaglass_query::rows::pager::Pager;
@@ -32,7 +33,7 @@ fn filters_with_skipping_equal_filters_without() {
     }
     // So that our own statistics are tried too.
     let options = Options { zorder: vec!["s".into()], target_size: Some(3000), filter: None };
-    Optimize::plan(&fixture.table(), &options, &quiet()).unwrap().apply(&quiet()).unwrap();
+    Optimize::plan(&fixture.table(), &options, &quiet()).unwrap().apply(Consents::ALL, &quiet()).unwrap();
     let mut comparison = || {
         let column = random.usize(..5);
         let name = ["n", "x", "s", "at", "p"][column];

@@ -4,7 +4,9 @@ use std::fs;
 use std::path::Path;
 
 use deltaglass::app::Command;
-use deltaglass_maintain::batch::{Chore, Sweep};
+use deltaglass_maintain::batch::{Batch, Chore};
+use deltaglass_maintain::consent::Consents;
+use deltaglass_maintain::write::gate::Runner;
 use deltaglass_table::Table;
 use deltaglass_table::discovery::lakehouse::find_tables;
 use itertools::Itertools;
@@ -76,11 +78,16 @@ fn storage_and_the_doctor_name_each_table() {
 fn a_table_that_fails_while_it_is_applied_leaves_the_rest_to_be_done() {
     let lake = lake();
     let tables = find_tables(&lake.path().into(), config(), &quiet()).unwrap().tables;
-    let sweep =
-        Sweep::plan(&lake.path().into(), &tables, Chore::Optimize { target_size: None }, config(), &quiet()).unwrap();
+    let sweep = Batch::new(
+        Chore::Optimize { options: Default::default(), examine: false },
+        Runner::Here,
+        Some(lake.path().into()),
+    )
+    .plan_all(&tables, config(), &quiet())
+    .unwrap();
     assert_has(&sweep.headline(), &["6 files", "in 2 of 3 tables", "cannot be planned for 1"]);
     fs::remove_file(lake.path().join("a/d.parquet")).unwrap();
-    sweep.apply(&quiet());
+    sweep.apply(Consents::ALL, &quiet());
     assert_eq!(sweep.tally(), [1, 1, 0]);
     assert_eq!(files_and_rows(&lake.path().join("sales/c")).0, 1);
 }

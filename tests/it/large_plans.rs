@@ -10,6 +10,7 @@ use deltaglass::operations::Operation;
 use deltaglass_core::model::time::At;
 use deltaglass_learn::sandbox_writer::rows;
 use deltaglass_maintain::Plan;
+use deltaglass_maintain::consent::Consents;
 use deltaglass_maintain::optimize::{Optimize, Options};
 use deltaglass_maintain::restore::Restore;
 use deltaglass_table::Table;
@@ -50,7 +51,7 @@ fn a_large_plan_opens_no_data_file() {
     assert_eq!(opened.load(SeqCst), 0);
 
     let before = fixture.rows();
-    optimize.apply(&quiet()).unwrap();
+    optimize.apply(Consents::ALL, &quiet()).unwrap();
     assert!(opened.load(SeqCst) >= FILES);
     assert_eq!((fixture.rows(), fixture.at(3).totals().files), (before, optimize.expected_sizes().len() as u64));
 }
@@ -72,7 +73,7 @@ fn one_damaged_or_missing_file_among_many_stops_the_commit() {
             }
         }
         let plan = Optimize::plan(&fixture.table(), &Options::default(), &quiet()).unwrap();
-        assert_has(&plan.apply(&quiet()).unwrap_err().message, &["new2.parquet"]);
+        assert_has(&plan.apply(Consents::ALL, &quiet()).unwrap_err().message, &["new2.parquet"]);
         assert_eq!(contents(&fixture.root), before);
     }
 }
@@ -91,7 +92,10 @@ fn a_file_in_the_legacy_calendar_is_left_alone_although_the_plan_counted_it() {
     fixture.commit([fixture.add_marked("legacy.parquet", &rows(COLUMNS, "0,2026-03-01").unwrap(), vec![mark])]);
     let plan = Optimize::plan(&fixture.table(), &Options::default(), &quiet()).unwrap();
     assert_eq!(plan.removed().files, 201);
-    assert_has(&plan.apply(&quiet()).unwrap().message, &["Rewrote 200 files as 1", "1 file in Spark 2's calendar"]);
+    assert_has(
+        &plan.apply(Consents::ALL, &quiet()).unwrap().message,
+        &["Rewrote 200 files as 1", "1 file in Spark 2's calendar"],
+    );
     assert!(fixture.at(4).files().any(|file| &*file.path == "legacy.parquet"));
 }
 

@@ -87,12 +87,12 @@ fn every_lesson_bears_out_its_text() {
                 "{}",
                 step.title
             );
-            assert!(step.tab.parse::<Tab>().is_ok(), "{}", step.title);
+            assert!(Tab::named(&step.tab).is_some(), "{}", step.title);
             let latest =
                 Table::at(sandbox.folder(lesson).join(&result.table), config(), &quiet()).unwrap().latest().unwrap();
             assert_eq!(rows_of(&latest).unwrap(), peer_rows(&latest));
         }
-        assert!(lesson.question.tab.parse::<Tab>().is_ok(), "{}", lesson.name);
+        assert!(Tab::named(&lesson.question.tab).is_some(), "{}", lesson.name);
         for (guess, is_right) in [("8", false), (answer, true)] {
             sandbox.check(lesson, guess, &quiet()).unwrap();
             let record = Sandbox::at(folder.path()).unwrap().record(lesson).unwrap();

@@ -6,6 +6,7 @@ use deltaglass::views::Tab;
 use deltaglass_core::ErrorKind;
 use deltaglass_core::model::time::At;
 use deltaglass_maintain::Plan;
+use deltaglass_maintain::consent::Consents;
 use deltaglass_maintain::optimize::{Optimize, Options};
 use deltaglass_maintain::restore::Restore;
 use deltaglass_maintain::spark::connect::Cluster;
@@ -34,7 +35,7 @@ fn what_is_refused_here_is_planned_for_spark_and_never_applied_here() {
     assert_eq!((&plan["numRemovedFiles"], &plan["cluster"]), (&json!(3), &json!(NOWHERE)));
     assert_has(plan["sparkSql"].as_str().unwrap(), &["timeZone = UTC;", "maxFileSize = 1048576;", "\nOPTIMIZE delta."]);
     let plan = Optimize::plan_for(Runner::Spark, &fixture.table(), &Options::default(), &quiet()).unwrap();
-    assert_eq!(plan.apply(&quiet()).unwrap_err().kind, ErrorKind::Internal);
+    assert_eq!(plan.apply(Consents::ALL, &quiet()).unwrap_err().kind, ErrorKind::Internal);
     assert_eq!(contents(&fixture.root), before);
 }
 
@@ -57,9 +58,15 @@ fn a_table_that_has_moved_on_stops_the_run_before_any_connection() {
     let fixture = Fixture::people();
     let run = SparkRun::of(&Restore::plan(&fixture.table(), At::Version(1), &quiet()).unwrap()).unwrap();
     let cluster = Cluster::parse(NOWHERE, None).unwrap();
-    assert_has(&run.apply(&cluster, &quiet()).unwrap_err().to_string(), &["nothing was changed", "does not answer"]);
+    assert_has(
+        &run.apply(&cluster, Consents::ALL, &quiet()).unwrap_err().to_string(),
+        &["nothing was changed", "does not answer"],
+    );
     fixture.commit([info("WRITE", days_ago(0))]);
-    assert_has(&run.apply(&cluster, &quiet()).unwrap_err().to_string(), &["moved on to version 5", "plan again"]);
+    assert_has(
+        &run.apply(&cluster, Consents::ALL, &quiet()).unwrap_err().to_string(),
+        &["moved on to version 5", "plan again"],
+    );
 }
 
 #[test]

@@ -7,6 +7,7 @@ use deltaglass_core::model::definition::CHANGE_FEED;
 use deltaglass_core::model::time::{self, At};
 use deltaglass_learn::sandbox_writer::{SandboxWriter, rows};
 use deltaglass_maintain::Plan;
+use deltaglass_maintain::consent::Consents;
 use deltaglass_maintain::optimize::{Optimize, Options};
 use deltaglass_maintain::restore::Restore;
 use deltaglass_maintain::vacuum::{self, Vacuum};
@@ -158,7 +159,7 @@ fn maintenance_leaves_every_version_inside_the_retention_as_it_was() {
                     continue;
                 }
             };
-            let version = plan.has_work().then(|| plan.apply(&quiet()).unwrap().version).flatten();
+            let version = plan.has_work().then(|| plan.apply(Consents::ALL, &quiet()).unwrap().version).flatten();
             kept.extend(version.map(|version| (version, expected)));
         }
         for (version, rows) in kept {

@@ -10,6 +10,7 @@ use arrow::datatypes::{DataType, Field, Fields, Schema};
 use deltaglass_core::ErrorKind;
 use deltaglass_core::types::map_entries;
 use deltaglass_maintain::Plan;
+use deltaglass_maintain::consent::Consents;
 use deltaglass_maintain::optimize::{Optimize, Options};
 use deltaglass_maintain::vacuum::{self, Vacuum};
 use parquet::arrow::PARQUET_FIELD_ID_META_KEY;
@@ -114,7 +115,8 @@ fn vacuum_keeps_the_files_that_only_a_sidecar_names() {
         clean_up_log(&fixture);
         fixture.add("orphan.parquet", ID_NAME, "9,Zed");
         let inventory = vacuum::inventory(&fixture.table(), &quiet()).unwrap();
-        let deleted = Vacuum::plan(&inventory, Some(0), &quiet()).unwrap().apply(&quiet()).unwrap().deleted;
+        let deleted =
+            Vacuum::plan(&inventory, Some(0), &quiet()).unwrap().apply(Consents::ALL, &quiet()).unwrap().deleted;
         assert_eq!(Vec::from_iter(deleted.iter().map(|file| &file.path)), ["orphan.parquet"]);
         assert_eq!(fixture.rows(), ["1,Ann", "2,Bob", "3,Cy"]);
     }
@@ -241,7 +243,7 @@ fn mapping_by_id_ignores_the_names_in_a_file_and_survives_an_optimize() {
     const QUERY: &str = "SELECT id, name, home.city, age FROM t ORDER BY id";
     let fixture = mapped_by_id();
     assert_eq!(fixture.ask(QUERY).unwrap(), "1,Ann,Oslo, 2,Bob,Lima,");
-    Optimize::plan(&fixture.table(), &Options::default(), &quiet()).unwrap().apply(&quiet()).unwrap();
+    Optimize::plan(&fixture.table(), &Options::default(), &quiet()).unwrap().apply(Consents::ALL, &quiet()).unwrap();
     assert_eq!(fixture.at(1).totals().files, 1);
     assert_eq!(fixture.ask(QUERY).unwrap(), "1,Ann,Oslo, 2,Bob,Lima,");
     assert_eq!(peer_rows(&fixture.at(1)), fixture.rows());

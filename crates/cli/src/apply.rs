@@ -3,6 +3,8 @@
 use std::sync::Arc;
 
 use deltaglass_core::{Error, Result, bail, words};
+use deltaglass_maintain::batch::{Batch, Chore, TablePlan};
+use deltaglass_maintain::consent::{self, Consent, Consents};
 use deltaglass_maintain::spark::connect::Cluster;
 use deltaglass_maintain::spark::run::SparkRun;
 use deltaglass_maintain::spark_job::for_copying;
@@ -11,6 +13,7 @@ use deltaglass_maintain::{Outcome, Plan, Summary};
 use deltaglass_query::analysis::inventory::Amount;
 use deltaglass_sql::sql_text::lexer::{Class, Lexeme, lexemes};
 use deltaglass_table::Table;
+use deltaglass_table::discovery::location;
 use deltaglass_table::settings::{Home, Settings};
 use deltaglass_table::table::Need;
 use serde_json::Value;
@@ -56,6 +59,7 @@ impl Guard<'_> {
 pub struct Change<'a> {
     pub table: Arc<Table>,
     pub runner: Runner,
+    pub given: Consents,
     cluster: Option<Cluster>,
     write: &'a WriteArguments,
     guard: Guard<'a>,
@@ -65,25 +69,52 @@ impl<'a> Change<'a> {
     pub fn open(write: &'a WriteArguments, intent: Intent, guard: Guard<'a>, terminal: &Terminal) -> Result<Self> {
         let cluster = write.spark.cluster(&terminal.config)?;
         let table = crate::open(&write.table, Need::Whole, terminal)?;
-        write.allow(&table, intent, terminal)?;
-        Ok(Self { table, runner: write.spark.runner(), cluster, write, guard })
+        Self::new(table, intent, cluster, write, guard, terminal)
     }
 
-    /// For a table, or for each one of a folder. `change` gives the files that its plan deletes or rewrites.
+    /// With `--yes`, a missing consent fails here, before the plan has read anything.
+    fn new(
+        table: Arc<Table>,
+        intent: Intent,
+        cluster: Option<Cluster>,
+        write: &'a WriteArguments,
+        guard: Guard<'a>,
+        terminal: &Terminal,
+    ) -> Result<Self> {
+        let runner = write.spark.runner();
+        let given =
+            Consents { bucket_writes: write.allow_writes, sole_writer: write.sole_writer, ..Consents::default() };
+        let needed = consent::for_table(&table, intent, runner);
+        if write.yes {
+            given.require(&needed)?;
+        }
+        for consent in &needed {
+            if let Consent::SoleWriter { hazard, .. } = consent
+                && !given.sole_writer
+            {
+                terminal.warn(&format!("{hazard} {}", consent.refusal().hint.unwrap_or_default()));
+            }
+        }
+        Ok(Self { table, runner, given, cluster, write, guard })
+    }
+
+    /// Plans a table, or each one of a folder. `carry_out` gives the files that a plan deletes or rewrites.
     pub fn each(
         write: &'a WriteArguments,
-        intent: Intent,
+        operation: Chore,
         guard: Guard<'a>,
         terminal: &mut Terminal,
-        change: impl Fn(&Self, &mut Terminal) -> Result<Amount>,
+        carry_out: impl Fn(Self, &TablePlan, &mut Terminal) -> Result<Amount>,
     ) -> Result<()> {
         let cluster = write.spark.cluster(&terminal.config)?;
+        let batch = Batch::new(operation, write.spark.runner(), location::typed_address(&write.table).ok());
         let mut is_remote = false;
         let visited = folders::each_table(&write.table, terminal, |table, terminal| {
             crate::warn_of_damage(&table, terminal);
-            write.allow(&table, intent, terminal)?;
-            is_remote |= table.store.is_remote();
-            change(&Self { table, runner: write.spark.runner(), cluster: cluster.clone(), write, guard }, terminal)
+            let change = Self::new(table, batch.intent(), cluster.clone(), write, guard, terminal)?;
+            is_remote |= change.table.store.is_remote();
+            let plan = batch.plan(&change.table, &terminal.progress)?;
+            carry_out(change, &plan, terminal)
         })?;
         if visited.is_folder {
             let total = visited.results.iter().fold(Amount::default(), |sum, &amount| sum.plus(amount));
@@ -104,17 +135,8 @@ impl<'a> Change<'a> {
         figures: Option<Value>,
         terminal: &mut Terminal,
     ) -> Result<Option<Outcome>> {
-        self.carry_out_unless(None, plan, figures, terminal)
-    }
-
-    /// With an objection, the plan is only printed, and `--yes` fails.
-    pub fn carry_out_unless(
-        &self,
-        objection: Option<Error>,
-        plan: &dyn Plan,
-        figures: Option<Value>,
-        terminal: &mut Terminal,
-    ) -> Result<Option<Outcome>> {
+        // With an objection, the plan is only printed, and `--yes` fails.
+        let objection = plan.open_question().or(self.given.require(plan.own_consent().as_slice()).err());
         let WriteArguments { yes, style, .. } = *self.write;
         if yes {
             self.guard.allow()?;
@@ -122,9 +144,6 @@ impl<'a> Change<'a> {
         let mut summary = plan.summary();
         let cluster = self.cluster.as_ref().filter(|_| plan.has_work());
         let on_spark = cluster.map(|cluster| SparkRun::of(plan).map(|run| (run, cluster))).transpose()?;
-        if let Some(hazard) = on_spark.as_ref().and_then(|(run, _)| run.hazard.as_ref()) {
-            self.write.require_sole_writer(hazard, "", terminal)?;
-        }
         self.print(&summary, terminal)?;
         match (&on_spark, plan.size_warning()) {
             (Some((run, cluster)), _) => self.print_run(run, cluster, terminal)?,
@@ -133,8 +152,8 @@ impl<'a> Change<'a> {
         }
         let outcome = match &on_spark {
             _ if !yes || objection.is_some() || !plan.has_work() => None,
-            Some((run, cluster)) => Some(run.apply(cluster, &terminal.progress)?),
-            None => Some(plan.apply(&terminal.progress)?),
+            Some((run, cluster)) => Some(run.apply(cluster, self.given, &terminal.progress)?),
+            None => Some(plan.apply(self.given, &terminal.progress)?),
         };
         if let Some(outcome) = &outcome {
             // The exit status will be 1, so the error must not let it seem that nothing happened.

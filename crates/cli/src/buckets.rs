@@ -1,16 +1,14 @@
 //! How buckets and the catalog are reached in this run, and the `cache` command.
 
 use deltaglass_core::{Result, bail, words};
-use deltaglass_maintain::write::concurrent_writers;
-use deltaglass_maintain::write::gate::{Intent, Runner};
+use deltaglass_table::Config;
 use deltaglass_table::bucket::{Connection, ObjectUrl, SignIn};
 use deltaglass_table::discovery::location;
 use deltaglass_table::settings::{Home, Settings};
 use deltaglass_table::unity::CatalogConnection;
-use deltaglass_table::{Config, Table};
 use serde_json::json;
 
-use crate::flags::{BucketFlags, Style, WriteArguments};
+use crate::flags::{BucketFlags, Style};
 use crate::terminal::Terminal;
 
 impl BucketFlags {
@@ -58,39 +56,6 @@ impl BucketFlags {
             connection.set(key, value)?;
         }
         Ok(connection)
-    }
-}
-
-impl WriteArguments {
-    /// Gives leave to write to the table's bucket, which takes more than `--yes`.
-    pub(super) fn allow(&self, table: &Table, intent: Intent, terminal: &Terminal) -> Result<()> {
-        let Some((bucket, scope)) = table.store.bucket().zip(table.store.writing_scope()) else { return Ok(()) };
-        if self.yes && !self.allow_writes {
-            bail!(Denied, "writing to {scope} is off, so nothing was changed.", hint = "Add --allow-writes.");
-        }
-        if self.spark.runner() == Runner::Spark {
-            return Ok(());
-        }
-        if intent.commits()
-            && let Some(hazard) = concurrent_writers::hazard(table)
-        {
-            let is_safe_on_spark = concurrent_writers::hazard_on_spark(table).is_none();
-            let other_way = if is_safe_on_spark { " Or run it there with --spark." } else { "" };
-            self.require_sole_writer(&hazard, other_way, terminal)?;
-        }
-        bucket.set_allows_writes(self.yes);
-        Ok(())
-    }
-
-    /// Without `--yes`, it only warns.
-    pub(super) fn require_sole_writer(&self, hazard: &str, other_way: &str, terminal: &Terminal) -> Result<()> {
-        let advice = format!("Stop every other writer, and add --sole-writer to say so.{other_way}");
-        match (self.sole_writer, self.yes) {
-            (true, _) => {}
-            (false, true) => bail!(Denied, "nothing was changed. {hazard}", hint = "{advice}"),
-            (false, false) => terminal.warn(&format!("{hazard} {advice}")),
-        }
-        Ok(())
     }
 }
 

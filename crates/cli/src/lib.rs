@@ -25,6 +25,7 @@ use deltaglass_core::model::time::At;
 use deltaglass_core::signals::Signals;
 use deltaglass_core::{Error, ErrorKind, Result, STACK_BYTES, guarded};
 use deltaglass_learn::demo;
+use deltaglass_maintain::batch::Chore;
 use deltaglass_maintain::spark::code;
 use deltaglass_maintain::{optimize, revert};
 use deltaglass_table::Config;
@@ -131,11 +132,12 @@ fn dispatch(command: Command, guard: Guard<'_>, terminal: &mut Terminal) -> Resu
         Command::Restore { write, to, examine } => maintain::restore(&write, to, examine, guard, terminal)?,
         Command::Retention { write, log, files } => maintain::retention(&write, log, files, guard, terminal)?,
         Command::Vacuum { write, retain_hours, force } => {
-            maintain::vacuum(&write, retain_hours, force, guard, terminal)?;
+            maintain::batch(&write, Chore::Vacuum { retention: retain_hours }, force, guard, terminal)?;
         }
         Command::Optimize { write, condition, zorder, target_size, examine } => {
             let options = optimize::Options { filter: condition, zorder, target_size };
-            maintain::optimize(&write, &options, examine, guard, terminal)?;
+            let operation = Chore::Optimize { options, examine: examine || write.yes };
+            maintain::batch(&write, operation, false, guard, terminal)?;
         }
         Command::Code { version, language, stream, feed, condition } => {
             let request = code::Request { at: version.at.unwrap_or_default(), stream, feed, filter: condition };

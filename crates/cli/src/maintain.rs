@@ -1,16 +1,16 @@
 //! The commands that change a table: each prints its plan, and applies it only with `--yes`.
 
 use deltaglass_core::model::time::At;
-use deltaglass_core::{Result, bail, error, words};
+use deltaglass_core::{Result, words};
 use deltaglass_maintain::Plan;
+use deltaglass_maintain::batch::{Chore, TablePlan};
 use deltaglass_maintain::checkpoint::{self, Checkpoint};
-use deltaglass_maintain::optimize::{self, Optimize, Options};
+use deltaglass_maintain::optimize::Optimize;
 use deltaglass_maintain::restore::{self, Restore};
 use deltaglass_maintain::retention::{self, Retention};
-use deltaglass_maintain::revert::{self, Conflict, KeyQuestion, Revert};
+use deltaglass_maintain::revert::{self, Conflict, Revert};
 use deltaglass_maintain::vacuum::{self, Vacuum};
-use deltaglass_query::analysis::inventory::{Amount, Neighbours};
-use deltaglass_table::discovery::location;
+use deltaglass_query::analysis::inventory::Amount;
 use serde_json::json;
 
 use crate::apply::{Change, Guard};
@@ -43,7 +43,8 @@ pub fn revert(
     guard: Guard<'_>,
     terminal: &mut Terminal,
 ) -> Result<()> {
-    let change = Change::open(write, revert::INTENT, guard, terminal)?;
+    let mut change = Change::open(write, revert::INTENT, guard, terminal)?;
+    change.given.skip_conflicts = skips_conflicts;
     let table = &change.table;
     let plan = Revert::plan_for(change.runner, table, options, &terminal.progress)?;
     let conflicts = plan.fates.conflicts;
@@ -68,36 +69,27 @@ pub fn revert(
         "numRewrittenFiles": plan.layout.rewritten.len(),
         "conflicts": Vec::from_iter(plan.conflicts.iter().map(conflict)),
     });
-    let objection = (conflicts > 0 && !skips_conflicts).then(|| {
-        error!(
-            Conflict,
-            "the revert has {}, so nothing was changed.",
-            words::count(conflicts, "conflict"),
-            hint = "Add --skip-conflicts to leave those rows as they are now, and revert the others."
-        )
-    });
-    let objection = plan.key_question.as_ref().map(KeyQuestion::refusal).or(objection);
-    change.carry_out_unless(objection, &plan, Some(figures), terminal).map(drop)
+    change.carry_out(&plan, Some(figures), terminal).map(drop)
 }
 
-pub fn optimize(
+/// Vacuums or optimizes a table, or each table of a folder.
+pub fn batch(
     write: &WriteArguments,
-    options: &Options,
-    examine: bool,
+    operation: Chore,
+    force: bool,
     guard: Guard<'_>,
     terminal: &mut Terminal,
 ) -> Result<()> {
-    Change::each(write, optimize::INTENT, guard, terminal, |change, terminal| {
-        optimize_one(change, options, examine || write.yes, terminal)
+    Change::each(write, operation, guard, terminal, |mut change, plan, terminal| {
+        change.given.short_retention = force;
+        match plan {
+            TablePlan::Vacuum(plan) => vacuum(&change, plan, write.style, terminal),
+            TablePlan::Optimize(plan) => optimize(&change, plan, terminal),
+        }
     })
 }
 
-fn optimize_one(change: &Change<'_>, options: &Options, examine: bool, terminal: &mut Terminal) -> Result<Amount> {
-    let table = &change.table;
-    let mut plan = Optimize::plan_for(change.runner, table, options, &terminal.progress)?;
-    if examine && !plan.is_examined {
-        plan = plan.examined(&terminal.progress)?;
-    }
+fn optimize(change: &Change<'_>, plan: &Optimize, terminal: &mut Terminal) -> Result<Amount> {
     let figures = json!({
         "numRemovedFiles": plan.removed().files,
         "numRemovedBytes": plan.removed().bytes(),
@@ -107,7 +99,7 @@ fn optimize_one(change: &Change<'_>, options: &Options, examine: bool, terminal:
         "zOrderBy": plan.options.zorder,
         "clusterBy": plan.cluster_by(),
     });
-    change.carry_out(&plan, Some(figures), terminal)?;
+    change.carry_out(plan, Some(figures), terminal)?;
     Ok(plan.removed().into())
 }
 
@@ -137,48 +129,16 @@ pub fn retention(
     change.carry_out(&plan, Some(figures), terminal).map(drop)
 }
 
-pub fn vacuum(
-    write: &WriteArguments,
-    retention: Option<i64>,
-    force: bool,
-    guard: Guard<'_>,
-    terminal: &mut Terminal,
-) -> Result<()> {
-    // A shallow clone anywhere in the folder may still need another table's files.
-    let neighbours = Neighbours::under(location::typed_address(&write.table).ok());
-    Change::each(write, vacuum::INTENT, guard, terminal, |change, terminal| {
-        vacuum_one(change, &neighbours, retention, force, write.style, terminal)
-    })
-}
-
-fn vacuum_one(
-    change: &Change<'_>,
-    neighbours: &Neighbours,
-    retention: Option<i64>,
-    force: bool,
-    style: Style,
-    terminal: &mut Terminal,
-) -> Result<Amount> {
-    let inventory = vacuum::inventory_among(neighbours, change.runner, &change.table, &terminal.progress)?;
-    let plan = Vacuum::plan(&inventory, retention, &terminal.progress)?;
-    if plan.is_forced() && !force {
-        let asked = words::span(plan.retention);
-        let own = words::span(plan.table_retention);
-        bail!(
-            Denied,
-            "{asked} is shorter than the table's retention of {own}, so files that a running writer or query needs \
-             may go, and {} would become unreadable.",
-            plan.lost_versions(),
-            hint = "Add --force to allow it."
-        );
-    }
+fn vacuum(change: &Change<'_>, plan: &Vacuum, style: Style, terminal: &mut Terminal) -> Result<Amount> {
+    // Even the plan needs `--force`, so that a script cannot take its list of files for a safe one.
+    change.given.require(plan.own_consent().as_slice())?;
     if plan.has_work() && change.is_detailed(terminal) {
         let files =
             plan.doomed.iter().map(|file| [file.reason.name().into(), words::bytes(file.size), file.path.clone()]);
         terminal.table(["reason", ">size", "path"], files)?;
         terminal.line("")?;
     }
-    let outcome = change.carry_out(&plan, None, terminal)?;
+    let outcome = change.carry_out(plan, None, terminal)?;
     let files = outcome.as_ref().map_or(&plan.doomed, |outcome| &outcome.deleted);
     if style.json {
         terminal.json_lines(&Vec::from_iter(files), |&file| file)?;

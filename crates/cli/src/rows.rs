@@ -8,9 +8,10 @@ use deltaglass_query::diff::blame::{Blame, Gaps};
 use deltaglass_query::diff::changes::Changes;
 use deltaglass_query::diff::compare::Comparison;
 use deltaglass_query::diff::feed::Feed;
+use deltaglass_query::diff::key;
+use deltaglass_query::diff::pairing::{self, KeyChoice};
 use deltaglass_query::diff::row_diff::NetChange;
 use deltaglass_query::diff::view::{ChangeView, Show};
-use deltaglass_query::diff::{key, tracked};
 use deltaglass_query::rows::RowSource;
 use deltaglass_query::rows::filter::Filter;
 use deltaglass_query::rows::pager::Pager;
@@ -55,17 +56,16 @@ pub fn changes(between: &Between, key: &[String], output: &Output, terminal: &mu
     let names = Vec::from_iter(key.iter().filter(|name| !name.trim().is_empty()).cloned());
     key::positions(&names, &to.readable_schema()?.arrow)?;
     let net_change = NetChange::between(Some(&from), &to, &terminal.progress)?;
-    let by_row_id = if key.is_empty() { tracked::changes(&from, &to, &net_change, &terminal.progress)? } else { None };
-    let changes = by_row_id.map_or_else(|| pair(&net_change, &names, terminal), Ok)?;
+    let choice = if key.is_empty() { KeyChoice::RowIds } else { KeyChoice::Columns(&names) };
+    let changes = pairing::pair(Some(&from), &to, &net_change, choice, &terminal.progress)?.changes;
+    warn_of_ambiguity(&changes, terminal);
     print_changes(changes, output, terminal)
 }
 
-fn pair(net_change: &NetChange, key: &[String], terminal: &Terminal) -> Result<Changes> {
-    let changes = Changes::pair(net_change, key, &terminal.progress)?;
+fn warn_of_ambiguity(changes: &Changes, terminal: &Terminal) {
     if let Some(note) = &changes.ambiguity_note() {
         terminal.warn(note);
     }
-    Ok(changes)
 }
 
 fn print_changes(changes: Changes, output: &Output, terminal: &mut Terminal) -> Result<()> {
@@ -78,7 +78,8 @@ fn print_changes(changes: Changes, output: &Output, terminal: &mut Terminal) -> 
 pub fn compare(tables: [&TableAt; 2], key: &[String], output: Option<&Output>, terminal: &mut Terminal) -> Result<()> {
     let comparison = Comparison::of(&tables[0].snapshot(terminal)?, &tables[1].snapshot(terminal)?)?;
     key::positions(key, &comparison.schema.arrow)?;
-    let changes = pair(&comparison.rows(&terminal.progress)?, key, terminal)?;
+    let changes = Changes::pair(&comparison.rows(&terminal.progress)?, key, &terminal.progress)?;
+    warn_of_ambiguity(&changes, terminal);
     let Some(output) = output else {
         let [updated, inserted, deleted] = changes.counts();
         let schema_changes = comparison.schema_changes;

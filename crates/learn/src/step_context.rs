@@ -8,6 +8,7 @@ use std::time::Duration;
 use deltaglass_core::words::count;
 use deltaglass_core::{Error, Progress, Result, Version, bail};
 use deltaglass_maintain::Plan;
+use deltaglass_maintain::consent::Consents;
 use deltaglass_query::rows::export::delimited;
 use deltaglass_query::sql::{Query, Scope};
 use deltaglass_table::Config;
@@ -103,7 +104,7 @@ impl StepContext<'_> {
     }
 
     pub fn apply(&self, plan: &dyn Plan) -> Result<String> {
-        Ok(if plan.has_work() { plan.apply(self.progress)?.message } else { plan.summary().headline })
+        Ok(if plan.has_work() { plan.apply(Consents::ALL, self.progress)?.message } else { plan.summary().headline })
     }
 
     /// The latest version, with the figures that most steps want.

@@ -1,4 +1,4 @@
-//! One vacuum or optimize of many tables, with a plan and an outcome for each. A failure stops only its own table.
+//! A vacuum or an optimize of many tables, with a plan and an outcome for each. A failure stops only its own table.
 
 use std::sync::{Arc, OnceLock};
 
@@ -10,112 +10,127 @@ use deltaglass_table::store::Address;
 use deltaglass_table::{Config, Table};
 use rayon::prelude::*;
 
+use crate::consent::{Consent, Consents};
 use crate::optimize::{self, Optimize};
 use crate::vacuum::{self, Vacuum};
-use crate::write::concurrent_writers;
-use crate::write::gate::Runner;
+use crate::write::gate::{Intent, Runner};
 use crate::{Outcome, Plan, Summary};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Clone)]
 pub enum Chore {
     /// Without a retention, each table's own applies.
-    Vacuum {
-        retention: Option<i64>,
-    },
-    Optimize {
-        target_size: Option<u64>,
-    },
+    Vacuum { retention: Option<i64> },
+    /// With `examine`, each plan opens its files for exact figures.
+    Optimize { options: optimize::Options, examine: bool },
 }
 
-pub struct TablePlan {
-    pub table: Arc<Table>,
-    plan: Box<dyn Plan>,
+/// Plans the tables of a folder: one at a time for a terminal, which prints as it goes, or all at once for a dialog.
+pub struct Batch {
+    operation: Chore,
+    runner: Runner,
+    /// A shallow clone anywhere in the folder may still need another table's files.
+    neighbours: Neighbours,
+}
+
+pub enum TablePlan {
+    Vacuum(Box<Vacuum>),
+    Optimize(Box<Optimize>),
+}
+
+/// A table's plan, with what a dialog shows of it on every frame.
+pub struct Planned {
+    plan: TablePlan,
     pub summary: Summary,
-    /// The files that are deleted, or rewritten.
     pub amount: Amount,
-    /// Whether a vacuum's retention is shorter than the table's.
-    pub is_forced: bool,
-    /// Why it is safe only while no other writer runs.
-    pub hazard: Option<String>,
+    pub consents: Vec<Consent>,
 }
 
 pub struct Row {
     pub name: String,
-    pub plan: Result<TablePlan>,
-    /// Set once its turn is over, if it had work.
+    pub plan: Result<Planned>,
+    /// It is set once the table's turn is over, if the table had work.
     pub outcome: OnceLock<Result<Outcome>>,
 }
 
 pub struct Sweep {
-    pub chore: Chore,
-    /// Those with the most work first, then the refused ones, then those that need nothing.
+    operation: Chore,
+    /// The tables with the most work come first, then the refused ones, then those that need nothing.
     pub rows: Vec<Row>,
 }
 
-impl TablePlan {
-    fn new(
-        listed: &Listed,
-        chore: Chore,
-        neighbours: &Neighbours,
-        config: &Config,
-        progress: &Progress,
-    ) -> Result<Self> {
-        let table = Table::at(listed.root.clone(), config, progress)?;
-        let (plan, amount, is_forced): (Box<dyn Plan>, _, _) = match chore {
+impl Batch {
+    pub fn new(operation: Chore, runner: Runner, folder: Option<Address>) -> Self {
+        Self { operation, runner, neighbours: Neighbours::under(folder) }
+    }
+
+    pub fn intent(&self) -> Intent {
+        match self.operation {
+            Chore::Vacuum { .. } => vacuum::INTENT,
+            Chore::Optimize { .. } => optimize::INTENT,
+        }
+    }
+
+    pub fn plan(&self, table: &Arc<Table>, progress: &Progress) -> Result<TablePlan> {
+        match &self.operation {
             Chore::Vacuum { retention } => {
-                let inventory = vacuum::inventory_among(neighbours, Runner::Here, &table, progress)?;
-                let plan = Vacuum::plan(&inventory, retention, progress)?;
-                let (amount, is_forced) = (vacuum::amount(plan.doomed.iter()), plan.is_forced());
-                (Box::new(plan), amount, is_forced)
+                let inventory = vacuum::inventory_among(&self.neighbours, self.runner, table, progress)?;
+                Ok(TablePlan::Vacuum(Vacuum::plan(&inventory, *retention, progress)?.into()))
             }
-            Chore::Optimize { target_size } => {
-                let plan = Optimize::plan(&table, &optimize::Options { target_size, ..Default::default() }, progress)?;
-                let amount = plan.removed().into();
-                (Box::new(plan), amount, false)
+            Chore::Optimize { options, examine } => {
+                let mut plan = Optimize::plan_for(self.runner, table, options, progress)?;
+                if *examine && !plan.is_examined {
+                    plan = plan.examined(progress)?;
+                }
+                Ok(TablePlan::Optimize(plan.into()))
             }
-        };
-        Ok(Self { summary: plan.summary(), hazard: concurrent_writers::hazard(&table), table, plan, amount, is_forced })
+        }
     }
 
-    /// The user has allowed this one write to a bucket, so the leave ends with it.
-    fn apply(&self, progress: &Progress) -> Result<Outcome> {
-        let Some(bucket) = self.table.store.bucket() else { return self.plan.apply(progress) };
-        let allowed_writes = bucket.allows_writes();
-        bucket.set_allows_writes(true);
-        let outcome = guarded(|| self.plan.apply(progress));
-        bucket.set_allows_writes(allowed_writes);
-        outcome
-    }
-}
-
-impl Row {
-    pub fn work(&self) -> Option<&TablePlan> {
-        self.plan.as_ref().ok().filter(|planned| planned.plan.has_work())
-    }
-}
-
-impl Sweep {
-    /// `tables` are some or all of those in `folder`.
-    pub fn plan(
-        folder: &Address,
-        tables: &[Listed],
-        chore: Chore,
-        config: &Config,
-        progress: &Progress,
-    ) -> Result<Self> {
-        let neighbours = Neighbours::under(Some(folder.clone()));
+    /// `tables` are some or all of those in the folder.
+    pub fn plan_all(self, tables: &[Listed], config: &Config, progress: &Progress) -> Result<Sweep> {
         progress.begin("Planning each table", tables.len() as u64);
+        let plan = |listed: &Listed| {
+            let quiet = progress.silent();
+            let plan = self.plan(&Table::at(listed.root.clone(), config, &quiet)?, &quiet)?;
+            let (summary, consents) = (plan.as_plan().summary(), plan.as_plan().consents(self.runner));
+            Ok(Planned { summary, consents, amount: plan.amount(), plan })
+        };
         let row = |listed: &Listed| {
-            let plan = guarded(|| TablePlan::new(listed, chore, &neighbours, config, &progress.silent()));
+            let plan = guarded(|| plan(listed));
             progress.advance(1)?;
             Ok(Row { name: listed.name.clone(), plan, outcome: OnceLock::new() })
         };
         let mut rows: Vec<Row> = tables.par_iter().map(row).collect::<Result<_>>()?;
         rows.sort_by_key(|row| (std::cmp::Reverse(row.work().map(|planned| planned.amount.bytes)), row.plan.is_ok()));
-        Ok(Self { chore, rows })
+        Ok(Sweep { operation: self.operation, rows })
+    }
+}
+
+impl TablePlan {
+    pub fn as_plan(&self) -> &dyn Plan {
+        match self {
+            Self::Vacuum(plan) => &**plan,
+            Self::Optimize(plan) => &**plan,
+        }
     }
 
-    pub fn work(&self) -> impl Iterator<Item = &TablePlan> {
+    /// The files that the plan deletes or rewrites.
+    pub fn amount(&self) -> Amount {
+        match self {
+            Self::Vacuum(plan) => vacuum::amount(plan.doomed.iter()),
+            Self::Optimize(plan) => plan.removed().into(),
+        }
+    }
+}
+
+impl Row {
+    pub fn work(&self) -> Option<&Planned> {
+        self.plan.as_ref().ok().filter(|planned| planned.plan.as_plan().has_work())
+    }
+}
+
+impl Sweep {
+    pub fn work(&self) -> impl Iterator<Item = &Planned> {
         self.rows.iter().filter_map(Row::work)
     }
 
@@ -127,20 +142,13 @@ impl Sweep {
         self.rows.iter().filter(|row| row.plan.is_err()).count()
     }
 
-    pub fn is_forced(&self) -> bool {
-        self.work().any(|planned| planned.is_forced)
-    }
-
-    pub fn is_remote(&self) -> bool {
-        self.work().any(|planned| planned.table.store.is_remote())
-    }
-
-    pub fn hazards(&self) -> usize {
-        self.work().filter(|planned| planned.hazard.is_some()).count()
+    /// How many of the tables with work need such a consent.
+    pub fn needing(&self, is_meant: impl Fn(&Consent) -> bool) -> usize {
+        self.work().filter(|planned| planned.consents.iter().any(&is_meant)).count()
     }
 
     pub fn headline(&self) -> String {
-        let (name, verb) = match self.chore {
+        let (name, verb) = match self.operation {
             Chore::Vacuum { .. } => ("Vacuum", "delete"),
             Chore::Optimize { .. } => ("Optimize", "rewrite"),
         };
@@ -156,12 +164,12 @@ impl Sweep {
         text
     }
 
-    /// The caller has the user's word on each forced retention, hazard and write to a bucket. A cancel ends it early.
-    pub fn apply(&self, progress: &Progress) {
+    /// A cancel ends it early.
+    pub fn apply(&self, given: Consents, progress: &Progress) {
         progress.begin("Applying each table's plan", self.work().count() as u64);
         for row in &self.rows {
             let Some(planned) = row.work().filter(|_| progress.check().is_ok()) else { continue };
-            row.outcome.get_or_init(|| guarded(|| planned.apply(&progress.silent())));
+            row.outcome.get_or_init(|| guarded(|| planned.plan.as_plan().apply(given, &progress.silent())));
             // A cancel shows at the next table.
             let _ = progress.advance(1);
         }

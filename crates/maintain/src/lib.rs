@@ -1,7 +1,8 @@
-//! The only code that changes a user's table. Each operation is a plan, and an apply that takes nothing else.
+//! The only code that changes a user's table. Each operation is a [`Plan`], which is applied with the user's consent.
 
 pub mod batch;
 pub mod checkpoint;
+pub mod consent;
 pub mod curve;
 pub mod optimize;
 pub mod restore;
@@ -12,13 +13,15 @@ pub mod spark_job;
 pub mod vacuum;
 pub mod write;
 
-use deltaglass_core::{Progress, Result, Version, words};
+use deltaglass_core::{Error, Progress, Result, Version, guarded, words};
 use deltaglass_sql::sql_text::{self, quoted_name};
 use deltaglass_table::Table;
 use deltaglass_table::log::Step;
 use itertools::Itertools;
 
+use consent::{Consent, Consents};
 use spark_job::SparkJob;
+use write::gate::{Intent, Runner};
 
 pub use deltaglass_table::table::spark_location;
 
@@ -49,13 +52,52 @@ pub struct Outcome {
     pub deleted: Vec<vacuum::Doomed>,
 }
 
+/// Shows that a plan's consents have been checked. Only [`Plan::apply`] makes one.
+pub struct Permit(());
+
 pub trait Plan: Send + Sync {
+    fn table(&self) -> &Table;
+
+    fn intent(&self) -> Intent;
+
     fn summary(&self) -> Summary;
 
     /// If not, the headline says why.
     fn has_work(&self) -> bool;
 
-    fn apply(&self, progress: &Progress) -> Result<Outcome>;
+    /// What the user must decide before the plan can say what it would do.
+    fn open_question(&self) -> Option<Error> {
+        None
+    }
+
+    /// The consent that this plan needs besides those of its table.
+    fn own_consent(&self) -> Option<Consent> {
+        None
+    }
+
+    fn consents(&self, runner: Runner) -> Vec<Consent> {
+        let mut needed = consent::for_table(self.table(), self.intent(), runner);
+        needed.extend(self.own_consent());
+        needed
+    }
+
+    /// Changes the table, unless a question is open or a consent is missing.
+    fn apply(&self, given: Consents, progress: &Progress) -> Result<Outcome> {
+        if let Some(question) = self.open_question() {
+            return Err(question);
+        }
+        given.require(&self.consents(Runner::Here))?;
+        let Some(bucket) = self.table().store.bucket().filter(|bucket| !bucket.allows_writes()) else {
+            return self.write(Permit(()), progress);
+        };
+        // The consent is for this one plan, so the bucket refuses writes again afterwards.
+        bucket.set_allows_writes(true);
+        let outcome = guarded(|| self.write(Permit(()), progress));
+        bucket.set_allows_writes(false);
+        outcome
+    }
+
+    fn write(&self, permit: Permit, progress: &Progress) -> Result<Outcome>;
 
     /// Fails if no statement does the same.
     fn for_spark(&self) -> Result<SparkJob>;

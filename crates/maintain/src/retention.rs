@@ -14,7 +14,7 @@ use crate::spark_job::{Promise, SparkJob};
 use crate::write::actions::Action;
 use crate::write::gate::{Intent, Runner};
 use crate::write::{CommitInfo, Transaction};
-use crate::{Outcome, Plan, Summary, spark_name};
+use crate::{Outcome, Permit, Plan, Summary, spark_name};
 
 pub const INTENT: Intent = Intent { verb: "change the retention of", effects: &[Effect::SetsProperties] };
 
@@ -49,6 +49,14 @@ impl Retention {
 }
 
 impl Plan for Retention {
+    fn table(&self) -> &Table {
+        &self.latest.table
+    }
+
+    fn intent(&self) -> Intent {
+        INTENT
+    }
+
     fn summary(&self) -> Summary {
         let definition = &self.latest.definition;
         let change = |old: Result<i64>, new: i64| format!("{} → {}", old.map_or("unreadable".into(), span), span(new));
@@ -92,7 +100,7 @@ impl Plan for Retention {
         Ok(SparkJob::new(&self.latest, self.statement(), Promise::SetsProperties))
     }
 
-    fn apply(&self, progress: &Progress) -> Result<Outcome> {
+    fn write(&self, _: Permit, progress: &Progress) -> Result<Outcome> {
         let current = &self.latest.definition.metadata;
         let mut metadata = serde_json::from_str::<Value>(current.raw.get())?;
         let mut properties = current.properties.clone();

@@ -3,6 +3,7 @@
 use deltaglass_core::Error;
 use deltaglass_core::words::{self, count};
 use deltaglass_maintain::batch::{Row, Sweep};
+use deltaglass_maintain::consent::Consent;
 use egui::{Align, Color32, Rect, Sense, Ui};
 
 use super::{SweepForm, SweepKind};
@@ -17,6 +18,23 @@ use crate::widgets::theme::{Face, Palette, colors};
 use crate::widgets::waiting::{loaded, progress};
 
 const ROW: f32 = 24.0;
+
+/// How many of the tables need each consent.
+struct Needs {
+    bucket_writes: usize,
+    sole_writer: usize,
+    short_retention: usize,
+}
+
+impl Needs {
+    fn of(sweep: &Sweep) -> Self {
+        Self {
+            bucket_writes: sweep.needing(|consent| matches!(consent, Consent::BucketWrites { .. })),
+            sole_writer: sweep.needing(|consent| matches!(consent, Consent::SoleWriter { .. })),
+            short_retention: sweep.needing(|consent| matches!(consent, Consent::ShortRetention { .. })),
+        }
+    }
+}
 
 pub fn show(ui: &mut Ui, form: &mut SweepForm, jobs: &Jobs, scene: &mut Scene) {
     crate::dialogs::draw::title(ui, &format!("{:?} {}", form.kind, count(form.tables.len(), "table")));
@@ -33,14 +51,14 @@ pub fn show(ui: &mut Ui, form: &mut SweepForm, jobs: &Jobs, scene: &mut Scene) {
             } else {
                 verdict(ui, sweep);
             }
-            let consents =
-                usize::from(sweep.is_forced()) * 3 + usize::from(sweep.is_remote()) + sweep.hazards().min(1) * 3;
+            let needs = Needs::of(sweep);
+            let consents = needs.short_retention.min(1) * 3 + needs.bucket_writes.min(1) + needs.sole_writer.min(1) * 3;
             let footer = (CONTROL + 12.0) * (2 + if is_planning { consents } else { 0 }) as f32;
             let room = (ui.available_height() - footer).clamp(2.5 * ROW, 16.5 * ROW);
             List::new("sweep", sweep.rows.len(), ROW)
                 .show(ui, room, |ui, at, rect| line(ui, &sweep.rows[at], at, rect));
             if is_planning {
-                consent(ui, sweep, form);
+                consent(ui, sweep, &needs, form);
             }
         })
     });
@@ -125,15 +143,15 @@ fn line(ui: &mut Ui, row: &Row, at: usize, rect: Rect) {
     response.widget_info(|| egui::WidgetInfo::labeled(egui::Role::ListItem, true, &whole));
 }
 
-fn consent(ui: &mut Ui, sweep: &Sweep, form: &mut SweepForm) {
+fn consent(ui: &mut Ui, sweep: &Sweep, needs: &Needs, form: &mut SweepForm) {
     if form.kind == SweepKind::Optimize && sweep.work().next().is_some() {
         dim(ui, "No row changes. The old files stay for time travel until a vacuum, so the folders grow for now.");
     }
-    if form.kind == SweepKind::Vacuum && sweep.work().next().is_some() && !sweep.is_forced() {
+    if form.kind == SweepKind::Vacuum && sweep.work().next().is_some() && needs.short_retention == 0 {
         dim(ui, "This cannot be undone. Point at a row to read all of it.");
     }
-    if sweep.is_forced() {
-        let tables = count(sweep.work().filter(|planned| planned.is_forced).count(), "table");
+    if needs.short_retention > 0 {
+        let tables = count(needs.short_retention, "table");
         let text = format!(
             "This is shorter than the retention of {tables}. Files that a running writer or query needs may go, and \
              older versions will no longer be readable. This cannot be undone."
@@ -145,16 +163,16 @@ fn consent(ui: &mut Ui, sweep: &Sweep, form: &mut SweepForm) {
             field(ui, &mut form.typed_name, "The folder's name", &words::printable(&name), 220.0);
         });
     }
-    if sweep.hazards() > 0 {
+    if needs.sole_writer > 0 {
         let text = format!(
             "In {} of these on S3, another writer can overwrite a commit that deltaglass makes at the same moment. \
              A table's own plan names that writer.",
-            words::number(sweep.hazards() as u64)
+            words::number(needs.sole_writer as u64)
         );
         callout(ui, colors(ui).removed, &text);
         ui.checkbox(&mut form.is_sole_writer, "No other writer is running on these tables");
     }
-    if sweep.is_remote() {
+    if needs.bucket_writes > 0 {
         ui.checkbox(&mut form.allows_writes, "Allow deltaglass to write to these tables");
     }
 }

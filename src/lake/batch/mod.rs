@@ -6,7 +6,10 @@ use std::sync::Arc;
 
 use deltaglass_core::model::file_size::parse_size;
 use deltaglass_core::model::time;
-use deltaglass_maintain::batch::{Chore, Sweep};
+use deltaglass_maintain::batch::{Batch, Chore, Sweep};
+use deltaglass_maintain::consent::{Consent, Consents};
+use deltaglass_maintain::optimize::Options;
+use deltaglass_maintain::write::gate::Runner;
 use deltaglass_table::discovery::lakehouse::Listed;
 use deltaglass_table::store::Address;
 
@@ -83,19 +86,31 @@ impl SweepForm {
             let typed = if_typed(&setting);
             let chore = match kind {
                 SweepKind::Vacuum => Chore::Vacuum { retention: typed.map(time::parse_interval).transpose()? },
-                SweepKind::Optimize => Chore::Optimize { target_size: typed.map(parse_size).transpose()? },
+                SweepKind::Optimize => Chore::Optimize {
+                    options: Options { target_size: typed.map(parse_size).transpose()?, ..Options::default() },
+                    examine: false,
+                },
             };
-            Sweep::plan(&folder, &tables, chore, &config, progress)
+            Batch::new(chore, Runner::Here, Some(folder)).plan_all(&tables, &config, progress)
         })
+    }
+
+    fn given(&self) -> Consents {
+        Consents {
+            bucket_writes: self.allows_writes,
+            sole_writer: self.is_sole_writer,
+            short_retention: self.typed_name.trim() == self.folder_name().trim(),
+            skip_conflicts: false,
+        }
     }
 
     /// What the user must do before the plan can be applied.
     pub fn obstacle(&self, sweep: &Sweep) -> Option<&'static str> {
-        if sweep.is_forced() && self.typed_name.trim() != self.folder_name().trim() {
-            return Some("First type the folder's name.");
+        let given = self.given();
+        match sweep.work().find_map(|planned| given.first_missing(&planned.consents))? {
+            Consent::ShortRetention { .. } => Some("First type the folder's name."),
+            _ => Some("First tick each box above."),
         }
-        let lacks_leave = sweep.is_remote() && !self.allows_writes;
-        (lacks_leave || (sweep.hazards() > 0 && !self.is_sole_writer)).then_some("First tick each box above.")
     }
 
     /// Applies the plan for the form as it stands, and never an older one.
@@ -104,10 +119,11 @@ impl SweepForm {
         let is_allowed = |sweep: &&Arc<Sweep>| self.applied.is_none() && self.obstacle(sweep).is_none();
         let Some(sweep) = load.current().filter(is_allowed).cloned() else { return };
         self.applied = Some(sweep.clone());
+        let given = self.given();
         self.applying = Some(jobs.start(move |progress| {
             // The plan has said how much it reads.
             progress.allowance().set_limit(None);
-            sweep.apply(progress);
+            sweep.apply(given, progress);
             Ok(())
         }));
     }

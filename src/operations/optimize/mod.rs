@@ -1,5 +1,7 @@
 //! Optimize, of some partitions or all, with or without a Z-order.
 
+mod draw;
+
 use std::sync::Arc;
 
 use deltaglass_core::model::field_path::FieldPath;
@@ -12,12 +14,13 @@ use deltaglass_sql::sql_text;
 use deltaglass_table::Table;
 
 use super::OperationSpec;
-use super::form::{Field, Form, Input, PlanChart, Planned, SizeBins, if_typed};
+use super::form::{Field, Form, Input, Planned, if_typed};
 use crate::session::cursor::Cursor;
 
 pub const SPEC: OperationSpec = OperationSpec {
     intent: INTENT,
     menu_label: "Optimize the table…",
+    synonyms: "compact compaction merge small files zorder z-order cluster",
     button: |_| Some("Optimize…".into()),
     disabled_reason: |_| None,
     new_form: |cursor, _| form(cursor, Preset::default()),
@@ -85,19 +88,10 @@ impl Form for OptimizeForm {
 
 fn planned(plan: Optimize) -> Planned {
     let plan = Arc::new(plan);
-    let [before, after] = plan.sizes().map(binned);
-    let chart = PlanChart::FileSizes { plan: plan.clone(), before, after };
-    let mut shown = Planned { chart: Some(chart), ..Planned::new(plan.clone(), "Rewrite the files") };
+    let preview = Box::new(draw::FileSizes::of(plan.clone()));
+    let mut shown = Planned { preview, ..Planned::new(plan.clone(), "Rewrite the files") };
     if !plan.is_examined {
         shown.examine = Some(Box::new(move |progress| plan.examined(progress).map(planned)));
     }
     shown
-}
-
-fn binned(sizes: Vec<u64>) -> Box<SizeBins> {
-    let mut bins = Box::new([0; 64]);
-    for size in sizes {
-        bins[size.max(1).ilog2() as usize] += 1;
-    }
-    bins
 }

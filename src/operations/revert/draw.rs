@@ -9,7 +9,7 @@ use egui::{Align, Rect, Sense, Stroke, Ui, UiBuilder, vec2};
 use crate::grid::Grid;
 use crate::grid::sheet::Sheet;
 use crate::jobs::Jobs;
-use crate::operations::form::{Form, Input};
+use crate::operations::form::{Form, Input, Preview};
 use crate::shell::Scene;
 use crate::widgets::charts::stack;
 use crate::widgets::controls::{chip, wrapped_row};
@@ -22,8 +22,21 @@ const ROW: f32 = 26.0;
 /// The row, the column, its three values, and the cause.
 const WIDTHS: [f32; 6] = [-0.2, -0.13, -0.12, -0.12, -0.12, -0.31];
 
+pub struct RevertedRows {
+    pub plan: Arc<Revert>,
+    /// The rows that are set back, come back and go.
+    pub sheets: [Arc<Sheet>; 3],
+}
+
+impl Preview for RevertedRows {
+    fn rows(&self, ui: &mut Ui, form: &mut dyn Form, grid: &mut Grid, jobs: &Jobs, scene: &mut Scene) {
+        key_choice(ui, &self.plan, form);
+        rows(ui, &self.plan, &self.sheets, grid, jobs, scene);
+    }
+}
+
 /// A button for each likely key, while the plan waits for one. It fills in the form's key.
-pub fn key_choice(ui: &mut Ui, plan: &Revert, form: &mut dyn Form) {
+fn key_choice(ui: &mut Ui, plan: &Revert, form: &mut dyn Form) {
     let Some(question) = &plan.key_question else { return };
     wrapped_row(ui, |ui| {
         for key in &question.likely_keys {
@@ -43,7 +56,7 @@ pub fn key_choice(ui: &mut Ui, plan: &Revert, form: &mut dyn Form) {
     );
 }
 
-pub fn rows(ui: &mut Ui, plan: &Revert, sheets: &[Arc<Sheet>; 3], grid: &mut Grid, jobs: &Jobs, scene: &mut Scene) {
+fn rows(ui: &mut Ui, plan: &Revert, sheets: &[Arc<Sheet>; 3], grid: &mut Grid, jobs: &Jobs, scene: &mut Scene) {
     let conflicts = plan.fates.conflicts;
     if plan.changes.total() + conflicts == 0 {
         return;

@@ -6,31 +6,26 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use deltaglass_core::model::time::At;
-use deltaglass_core::words::{self, count};
-use deltaglass_core::{Progress, Result, Version, bail};
+use deltaglass_core::words::count;
+use deltaglass_core::{Progress, Result, Version};
 use deltaglass_maintain::revert::{INTENT, Options, Revert};
 use deltaglass_maintain::write::gate::Runner;
-use deltaglass_query::diff::definition::counterparts;
 use deltaglass_query::diff::view::{ChangeView, Show};
-use deltaglass_query::rows::batch_of;
-use deltaglass_query::rows::filter::Filter;
+use deltaglass_query::rows::row_condition;
 use deltaglass_table::Table;
 use deltaglass_table::log::Step;
 use deltaglass_table::settings::Settings;
-use itertools::Itertools;
 
 use super::OperationSpec;
-use super::form::{Field, Form, Input, PlanChart, Planned, if_typed};
-use crate::grid::row_condition;
+use super::form::{Field, Form, Input, Planned, if_typed};
 use crate::grid::sheet::Sheet;
 use crate::session::cursor::Cursor;
 use crate::views::changes::{RowDiff, chosen_key};
 
-const MOST_CHOSEN_ROWS: u64 = 200;
-
 pub const SPEC: OperationSpec = OperationSpec {
     intent: INTENT,
     menu_label: "Revert this commit…",
+    synonyms: "undo rollback roll back take back fix repair",
     button: |_| None,
     disabled_reason,
     new_form: |cursor, settings| form(cursor, settings, Chosen::Where(String::new())),
@@ -120,7 +115,14 @@ impl Form for RevertForm {
     fn plan(&self, runner: Runner, table: &Arc<Table>, progress: &Progress) -> Result<Planned> {
         let filter = match &self.chosen {
             Chosen::Where(text) => if_typed(text).map(|text| text.trim().into()),
-            Chosen::Rows { diff, sheet, rows } => Some(condition_of(diff, sheet, rows.clone(), table, progress)?),
+            Chosen::Rows { diff, sheet, rows } => Some(row_condition::of_changes(
+                &diff.all,
+                &diff.snapshot,
+                &*sheet.source,
+                rows.clone(),
+                &table.latest()?,
+                progress,
+            )?),
         };
         let [first, last] = self.versions.map(At::Version);
         let key = (self.matches_whole_rows || !self.key.is_empty()).then(|| self.key.clone());
@@ -129,62 +131,11 @@ impl Form for RevertForm {
 
         let sheet = |show| Sheet::of_changes(ChangeView::new(plan.changes.clone(), show), &plan.changes, None).into();
         let sheets = [Show::Updated, Show::Inserted, Show::Deleted].map(sheet);
-        let consent = match plan.fates.conflicts {
-            0 => None,
-            1 => Some("Leave this row as it is now".into()),
-            rows => Some(format!("Leave these {} rows as they are now", words::number(rows))),
-        };
         let verb = match plan.key_question {
             Some(_) => "Revert".into(),
             None => format!("Revert {}", count(plan.changes.total(), "row")),
         };
         let planned = Planned::new(plan.clone(), verb);
-        Ok(Planned { consent, can_undo: true, chart: Some(PlanChart::Reverted { plan, sheets }), ..planned })
+        Ok(Planned { can_undo: true, preview: Box::new(draw::RevertedRows { plan, sheets }), ..planned })
     }
-}
-
-/// By the key if that picks no other change, or else by every plain column. It uses today's names.
-fn condition_of(
-    diff: &RowDiff,
-    sheet: &Sheet,
-    rows: Range<u64>,
-    table: &Arc<Table>,
-    progress: &Progress,
-) -> Result<String> {
-    let selected = rows.end - rows.start;
-    if selected > MOST_CHOSEN_ROWS {
-        bail!(
-            OverLimit,
-            "at most {MOST_CHOSEN_ROWS} rows can be selected.",
-            hint = "Filter the changes, and revert those."
-        );
-    }
-    let then = diff.snapshot.definition.readable_schema()?;
-    let today = table.latest()?.definition.readable_schema()?;
-    let successors = counterparts(&then.columns, &today.columns);
-    let is_usable = |&column: &usize| {
-        successors[column].is_some() && row_condition::can_pin(sheet.schema.field(column).data_type())
-    };
-    let mut columns = diff.all.key.iter().copied().filter(is_usable).collect_vec();
-    let picks = |columns: &[usize]| -> Result<u64> {
-        let text = row_condition::of_rows(&sheet.source.page(rows.clone(), columns, progress)?.batch)?;
-        Ok(diff.all.picked(&Filter::parse(&text, &then)?, progress)?.total())
-    };
-    if columns.is_empty() || picks(&columns)? != selected {
-        columns = then.all().into_iter().filter(is_usable).take(32).collect();
-    }
-    if columns.is_empty() || picks(&columns)? != selected {
-        bail!(
-            Unsupported,
-            "no condition tells the selected rows from others of this commit.",
-            hint = "Select their copies too, or filter the changes and revert those."
-        );
-    }
-    let (_, values, count) = sheet.source.page(rows, &columns, progress)?.batch.into_parts();
-    let fields = columns.iter().map(|&column| {
-        let name = successors[column].map_or(&then.columns[column].name, |now| &today.columns[now].name);
-        sheet.schema.field(column).clone().with_name(name)
-    });
-    let renamed = batch_of(arrow::datatypes::Schema::new(fields.collect_vec()).into(), values, count)?;
-    row_condition::of_rows(&renamed)
 }

@@ -1,22 +1,40 @@
-//! The charts in a vacuum's and an optimize's plan.
+//! What a vacuum deletes and keeps, as a bar and a table.
+
+use std::sync::Arc;
 
 use deltaglass_core::model::time;
 use deltaglass_core::words::{self, count};
-use deltaglass_maintain::Plan;
-use deltaglass_maintain::optimize::Optimize;
 use deltaglass_maintain::vacuum::{Reason, Vacuum};
+use deltaglass_maintain::{Plan, Summary};
 use deltaglass_query::analysis::inventory::{Amount, Class, Shares};
-use egui::{Align, Color32, Sense, Ui, vec2};
+use deltaglass_table::Table;
+use deltaglass_table::log::Step;
+use egui::{Align, Color32, Ui};
 use egui_extras::Column;
 
-use super::form::SizeBins;
-use crate::widgets::charts::{class_color, histogram, storage_bar, value_ranges};
-use crate::widgets::ink::{ink, section};
+use crate::operations::form::Preview;
+use crate::widgets::charts::{class_color, storage_bar};
+use crate::widgets::ink::ink;
 use crate::widgets::list::{List, cells};
 use crate::widgets::table::{number_cell, table, text_cell};
 use crate::widgets::theme::{Face, Palette, colors};
 
-pub fn deletions(ui: &mut Ui, plan: &Vacuum, shares: &Shares) {
+pub struct Deletions {
+    pub plan: Arc<Vacuum>,
+    pub shares: Shares,
+}
+
+impl Preview for Deletions {
+    fn figures(&self, ui: &mut Ui, _: &Summary) {
+        deletions(ui, &self.plan, &self.shares);
+    }
+
+    fn lost_steps(&self, table: &Table) -> &[Step] {
+        if self.plan.latest.table.lineage == table.lineage { &self.plan.lost } else { &[] }
+    }
+}
+
+fn deletions(ui: &mut Ui, plan: &Vacuum, shares: &Shares) {
     let palette = colors(ui);
     storage_bar(ui, shares);
     let columns = [Column::exact(192.0), Column::exact(88.0), Column::exact(72.0), Column::remainder().clip(true)];
@@ -69,42 +87,4 @@ fn doomed_files(ui: &mut Ui, plan: &Vacuum) {
         ink(file.reason.name(), Face::Small, palette.dim).paint(ui.painter(), reason, Align::Min);
         ink(&words::bytes(file.size), Face::Small, palette.dim).paint(ui.painter(), size, Align::Min);
     });
-}
-
-pub fn file_sizes(ui: &mut Ui, plan: &Optimize, before: &SizeBins, after: &SizeBins) {
-    if !plan.has_work() {
-        return;
-    }
-    let palette = colors(ui);
-    let is_used = |&bin: &usize| before[bin] + after[bin] > 0;
-    let Some(first) = (0..63).find(is_used) else { return };
-    let last = (0..63).rfind(is_used).unwrap_or(first);
-    let bins = first.saturating_sub(1)..last + 2;
-    let edge = |bin: usize| words::bytes(1_u64 << bin.min(63));
-    let sides = [("before", palette.dim), ("after", palette.rearranged)];
-    ui.spacing_mut().item_spacing.x = 28.0;
-    ui.columns_const::<2, _>(|columns| {
-        for ((ui, counts), (when, color)) in columns.iter_mut().zip([before, after]).zip(sides) {
-            section(ui, &format!("File sizes {when}"));
-            histogram(ui, &counts[bins.clone()], color, [&edge(bins.start), &edge(bins.end)], |at| {
-                format!(
-                    "{} of {} to {}",
-                    count(counts[bins.start + at], "file"),
-                    edge(bins.start + at),
-                    edge(bins.start + at + 1)
-                )
-            });
-        }
-    });
-    for ranges in plan.ranges.iter().take(4) {
-        ui.columns_const::<2, _>(|columns| {
-            for ((ui, spans), (when, color)) in columns.iter_mut().zip([&ranges.before, &ranges.after]).zip(sides) {
-                ink(&format!("{} in each file, {when}", ranges.column), Face::Tiny, palette.dim).line(ui);
-                let (rect, response) = ui.allocate_exact_size(vec2(ui.available_width(), 48.0), Sense::hover());
-                if let Some(values) = value_ranges(ui, rect, spans, color) {
-                    response.on_hover_text_at_pointer(values);
-                }
-            }
-        });
-    }
 }

@@ -1,10 +1,11 @@
 //! Vacuum, with a retention that can be tried out.
 
+pub mod draw;
+
 use std::sync::Arc;
 
 use deltaglass_core::model::time;
 use deltaglass_core::{Progress, Result};
-use deltaglass_maintain::Plan;
 use deltaglass_maintain::vacuum::{self, INTENT, Vacuum};
 use deltaglass_maintain::write::gate::Runner;
 use deltaglass_query::analysis::inventory::{Depth, Inventory, Neighbours};
@@ -13,12 +14,13 @@ use deltaglass_table::settings::Settings;
 use parking_lot::Mutex;
 
 use super::OperationSpec;
-use super::form::{Field, Form, Input, PlanChart, Planned, if_typed, retention_text};
+use super::form::{Field, Form, Input, Planned, if_typed, retention_text};
 use crate::session::cursor::Cursor;
 
 pub const SPEC: OperationSpec = OperationSpec {
     intent: INTENT,
     menu_label: "Vacuum the table…",
+    synonyms: "clean cleanup delete purge prune free space",
     button: |_| Some("Vacuum…".into()),
     disabled_reason: |_| None,
     new_form,
@@ -79,8 +81,7 @@ impl Form for VacuumForm {
         let shares = inventories.for_chart.shares(plan.cutoff);
         Ok(Planned {
             cannot_be_undone: true,
-            needs_name: plan.is_forced() && plan.has_work(),
-            chart: Some(PlanChart::Deletions { plan: plan.clone(), shares }),
+            preview: Box::new(draw::Deletions { plan: plan.clone(), shares }),
             ..Planned::new(plan, verb)
         })
     }

@@ -18,7 +18,7 @@ use crate::jobs::task::Load;
 use crate::operations::revert::Chosen;
 use crate::session::cursor::Cursor;
 use crate::shell::Scene;
-use crate::views::draw::{TabContext, TabSpec};
+use crate::views::TabContext;
 use crate::widgets::controls::{
     callout, chip, empty, entry_field, guarded_button, link, on_the_left, on_the_right, padded, row, wrapped_row,
 };
@@ -33,9 +33,7 @@ const CHIPS: usize = 8;
 /// Of the tables that were open last, of the net sums, and of the differences in schema.
 const LISTED: usize = 4;
 
-pub const SPEC: TabSpec = TabSpec { show, compares: true };
-
-fn show(ui: &mut Ui, TabContext { session, settings, grid, .. }: TabContext<'_>, scene: &mut Scene) {
+pub fn show(ui: &mut Ui, TabContext { session, settings, grid, .. }: TabContext<'_>, scene: &mut Scene) {
     let cursor = &session.cursor;
     let tab = &mut session.tabs.changes;
     let has_feed =

@@ -9,9 +9,10 @@ use deltaglass_core::{ErrorKind, Progress, Result, bail};
 use deltaglass_query::diff::changes::{Changes, NetSum};
 use deltaglass_query::diff::compare::Comparison;
 use deltaglass_query::diff::feed::Feed;
+use deltaglass_query::diff::key_set;
+use deltaglass_query::diff::pairing::{self, KeyChoice, Paired};
 use deltaglass_query::diff::row_diff::NetChange;
 use deltaglass_query::diff::view::{ChangeView, Show};
-use deltaglass_query::diff::{key, key_set, tracked};
 use deltaglass_query::rows::Sort;
 use deltaglass_query::rows::filter::Filter;
 use deltaglass_query::rows::spool::Spool;
@@ -20,7 +21,9 @@ use deltaglass_table::settings::Settings;
 use deltaglass_table::table::Need;
 use deltaglass_table::{Snapshot, Table};
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
+use super::{OldSql, TabSpec, ViewState};
 use crate::grid::sheet::Sheet;
 use crate::jobs::task::{Load, Same, Task};
 use crate::jobs::trailing::Trailing;
@@ -101,11 +104,32 @@ impl RowDiff {
     }
 }
 
-impl ChangesTab {
-    pub fn after_reload(self) -> Self {
-        Self { use_feed: self.use_feed, filter: self.filter, sort: self.sort, other: self.other, ..Self::default() }
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Saved {
+    changes_filter: String,
+    changes_sort: Option<Sort<String>>,
+}
+
+impl ViewState for ChangesTab {
+    const SPEC: TabSpec = TabSpec { name: "Changes", synonyms: "diff", compares: true, show: draw::show };
+    type Saved = Saved;
+
+    fn save(&self, old_sql: &mut OldSql) -> Saved {
+        Saved { changes_filter: self.filter.save("changes_filter", old_sql), changes_sort: self.sort.clone() }
     }
 
+    fn restore(&mut self, saved: &Saved, old_sql: &OldSql) {
+        self.filter.restore(&saved.changes_filter, old_sql.contains("changes_filter"));
+        self.sort.clone_from(&saved.changes_sort);
+    }
+
+    fn after_reload(self) -> Self {
+        Self { use_feed: self.use_feed, filter: self.filter, sort: self.sort, other: self.other, ..Self::default() }
+    }
+}
+
+impl ChangesTab {
     pub fn load(&mut self, cursor: &Cursor, settings: &Settings) -> Load<RowDiff> {
         let other = self.other.as_ref().map(|other| (other.entered.clone(), other.times));
         self.ask(cursor, Question { other, key: chosen_key(cursor, settings), filter: self.filter.condition() })
@@ -219,21 +243,11 @@ fn read(cursor: &Cursor, other: Option<(String, u64)>, progress: &Progress) -> R
 fn pair(cursor: &Cursor, source: &Source, question: Question, progress: &Progress) -> Result<RowDiff> {
     let chosen = question.key.filter(|names| names.iter().all(|name| source.schema.find(name).is_ok()));
     let base = cursor.base().filter(|_| source.other.is_none());
-    let from = base.unwrap_or(Step::FIRST);
-    let commits = from.min(cursor.step).next().through(from.max(cursor.step));
     let base = base.map(|step| cursor.table.snapshot(step)).transpose()?;
     let snapshot = cursor.snapshot()?;
-    let by_row_id = match base.as_ref().filter(|_| chosen.is_none()) {
-        Some(base) => tracked::changes(base, &snapshot, &source.net_change, progress)?,
-        None => None,
-    };
-    let (all, reason) = match by_row_id {
-        Some(changes) => (Arc::new(changes), "which the table tracks"),
-        None => {
-            let key = key::choose(chosen.as_deref(), &cursor.table, commits, &source.net_change)?;
-            (Arc::new(Changes::pair(&source.net_change, &key.columns, progress)?), key.reason)
-        }
-    };
+    let choice = chosen.as_deref().map_or(KeyChoice::Automatic, KeyChoice::Columns);
+    let Paired { changes, reason } = pairing::pair(base.as_ref(), &snapshot, &source.net_change, choice, progress)?;
+    let all = Arc::new(changes);
     let changes = match &question.filter {
         Some(filter) => all.picked(&Filter::parse(filter, &source.schema)?, progress)?.into(),
         None => all.clone(),

@@ -9,8 +9,8 @@ use egui::{Align, Color32, Rect, Response, Stroke, Ui, vec2};
 use super::{FileChange, FileColumn, FileView, FilesTab, tiles};
 use crate::app::{Command, Picture, Selection};
 use crate::shell::Scene;
+use crate::views::TabContext;
 use crate::views::changes::RowDiff;
-use crate::views::draw::{TabContext, TabSpec};
 use crate::widgets::controls::{chip, empty, field, on_the_left, on_the_right, padded, row};
 use crate::widgets::focus::one_stop;
 use crate::widgets::ink::{dim, headline, ink};
@@ -53,9 +53,7 @@ pub fn act_on(response: &Response, id: FileId, scene: &mut Scene) {
     }
 }
 
-pub const SPEC: TabSpec = TabSpec { show, compares: true };
-
-fn show(ui: &mut Ui, TabContext { session, settings, .. }: TabContext<'_>, scene: &mut Scene) {
+pub fn show(ui: &mut Ui, TabContext { session, settings, .. }: TabContext<'_>, scene: &mut Scene) {
     let load = session.tabs.files.load(&session.cursor);
     let rewrites = |view: &FileView| view.totals(FileChange::Removed).files + view.totals(FileChange::Vector).files > 0;
     let eager_bytes = if session.cursor.table.store.is_remote() { EAGER_BYTES_IN_BUCKET } else { EAGER_BYTES };

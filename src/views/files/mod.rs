@@ -13,6 +13,7 @@ use deltaglass_table::Snapshot;
 use deltaglass_table::log::{FileId, Index, Step, Totals};
 use hashbrown::{HashMap, HashSet};
 
+use super::{TabSpec, ViewState};
 use crate::jobs::task::Load;
 use crate::jobs::trailing::Trailing;
 use crate::session::cursor::Cursor;
@@ -105,11 +106,16 @@ pub struct FilesTab {
     task: Trailing<FileQuery, FileView>,
 }
 
-impl FilesTab {
-    pub fn after_reload(self) -> Self {
+impl ViewState for FilesTab {
+    const SPEC: TabSpec = TabSpec { name: "Files", synonyms: "", compares: true, show: draw::show };
+    type Saved = ();
+
+    fn after_reload(self) -> Self {
         Self { search: self.search, ..Self::default() }
     }
+}
 
+impl FilesTab {
     pub fn load(&mut self, cursor: &Cursor) -> Load<FileView> {
         let query = FileQuery { search: self.search.trim().into(), with_kept: self.with_kept, sort: self.sort };
         let at = cursor.clone();

@@ -9,7 +9,7 @@ use super::{Aspect, ColumnsView, PartitionColumn, PartitionsView};
 use crate::app::{Command, Selection};
 use crate::operations::optimize::Preset;
 use crate::shell::Scene;
-use crate::views::draw::{TabContext, TabSpec};
+use crate::views::TabContext;
 use crate::widgets::charts::value_ranges;
 use crate::widgets::controls::{chip, padded, row};
 use crate::widgets::focus::one_stop;
@@ -18,11 +18,9 @@ use crate::widgets::list::{List, cells, list_row, row_link, sort_heading};
 use crate::widgets::theme::{Face, colors};
 use crate::widgets::waiting::loaded;
 
-pub const SPEC: TabSpec = TabSpec { show, compares: true };
-
 const MARGIN: egui::Vec2 = vec2(14.0, 0.0);
 
-fn show(ui: &mut Ui, TabContext { session, .. }: TabContext<'_>, scene: &mut Scene) {
+pub fn show(ui: &mut Ui, TabContext { session, .. }: TabContext<'_>, scene: &mut Scene) {
     let cursor = &session.cursor;
     let tab = &mut session.tabs.layout;
     let is_partitioned =

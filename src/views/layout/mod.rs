@@ -9,10 +9,11 @@ use deltaglass_core::{Progress, Result, Version, uninterrupted};
 use deltaglass_maintain::write::indexed::Indexed;
 use deltaglass_query::analysis::lookups::{Lookup, Lookups};
 use deltaglass_query::analysis::partitions::{PartitionFiles, Partitions, median};
+use deltaglass_query::rows::row_condition::{self, Pin};
 use deltaglass_query::rows::{Direction, Sort};
 use itertools::Itertools;
 
-use crate::grid::row_condition::{self, Pin};
+use super::{TabSpec, ViewState};
 use crate::jobs::task::{Load, Same, Task};
 use crate::jobs::trailing::Trailing;
 use crate::session::cursor::Cursor;
@@ -63,11 +64,16 @@ pub struct ColumnsView {
     indexed: Option<Indexed>,
 }
 
-impl LayoutTab {
-    pub fn after_reload(self) -> Self {
+impl ViewState for LayoutTab {
+    const SPEC: TabSpec = TabSpec { name: "Layout", synonyms: "partitions skipping", compares: true, show: draw::show };
+    type Saved = ();
+
+    fn after_reload(self) -> Self {
         Self { aspect: self.aspect, sort: self.sort, ..Self::default() }
     }
+}
 
+impl LayoutTab {
     pub fn partitions(&mut self, cursor: &Cursor) -> Load<PartitionsView> {
         let at = cursor.clone();
         let count = move |(), progress: &Progress| Partitions::of(&at.snapshot()?)?.counted(progress);

@@ -12,7 +12,7 @@ use super::{ActionLines, Card, LogSource, segment};
 use crate::app::{Command, Selection};
 use crate::session::Session;
 use crate::shell::Scene;
-use crate::views::draw::{TabContext, TabSpec};
+use crate::views::TabContext;
 use crate::widgets::controls::{choice, empty, field, on_the_left, on_the_right, padded, row};
 use crate::widgets::ink::ink;
 use crate::widgets::list::{List, cells, hotspot, list_row};
@@ -30,9 +30,7 @@ pub fn kind_color(kind: &str, palette: &Palette) -> Color32 {
     }
 }
 
-pub const SPEC: TabSpec = TabSpec { show, compares: false };
-
-fn show(ui: &mut Ui, TabContext { session, .. }: TabContext<'_>, scene: &mut Scene) {
+pub fn show(ui: &mut Ui, TabContext { session, .. }: TabContext<'_>, scene: &mut Scene) {
     padded(ui, |ui| {
         let cursor = &session.cursor;
         let palette = colors(ui);

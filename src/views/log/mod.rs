@@ -16,6 +16,7 @@ use deltaglass_table::store::file_name;
 use itertools::Itertools;
 
 use super::files::{FileQuery, FileView};
+use super::{TabSpec, ViewState};
 use crate::inspector::exact_json::exact_json;
 use crate::jobs::task::{Load, Same, Task};
 use crate::session::cursor::Cursor;
@@ -71,6 +72,11 @@ pub struct LogTab {
     cards: Task<(Same<ActionLines>, Range<usize>), Cards>,
     folder: Task<(Same<Table>, u64), Vec<LogFile>>,
     replayed: Task<(Option<Step>, Step), FileView>,
+}
+
+impl ViewState for LogTab {
+    const SPEC: TabSpec = TabSpec { name: "Log", synonyms: "", compares: false, show: draw::show };
+    type Saved = ();
 }
 
 impl LogTab {

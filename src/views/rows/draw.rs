@@ -8,7 +8,7 @@ use egui::{Align, Popup, PopupCloseBehavior, Ui};
 use super::RowsTab;
 use crate::grid::tools::sort_button;
 use crate::shell::Scene;
-use crate::views::draw::{TabContext, TabSpec};
+use crate::views::TabContext;
 use crate::views::files::draw::{act_on, short_path};
 use crate::widgets::controls::{empty, entry_field, link, on_the_left, on_the_right, padded, row};
 use crate::widgets::ink::ink;
@@ -17,9 +17,7 @@ use crate::widgets::old_sql;
 use crate::widgets::theme::{Face, colors};
 use crate::widgets::waiting::loaded;
 
-pub const SPEC: TabSpec = TabSpec { show, compares: false };
-
-fn show(ui: &mut Ui, TabContext { session, grid, .. }: TabContext<'_>, scene: &mut Scene) {
+pub fn show(ui: &mut Ui, TabContext { session, grid, .. }: TabContext<'_>, scene: &mut Scene) {
     let load = session.tabs.rows.load(&session.cursor);
     let cursor = &session.cursor;
     let tab = &mut session.tabs.rows;

@@ -12,7 +12,9 @@ use deltaglass_query::rows::{RowSource, Sort};
 use deltaglass_query::sql;
 use deltaglass_table::log::FileId;
 use deltaglass_table::table::availability::State;
+use serde::{Deserialize, Serialize};
 
+use super::{OldSql, TabSpec, ViewState};
 use crate::grid::sheet::Sheet;
 use crate::jobs::task::Load;
 use crate::jobs::trailing::Trailing;
@@ -42,11 +44,32 @@ pub struct RowsTab {
     task: Trailing<Question, RowsView>,
 }
 
-impl RowsTab {
-    pub fn after_reload(self) -> Self {
-        Self { filter: self.filter, sort: self.sort, ..Self::default() }
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Saved {
+    rows_filter: String,
+    rows_sort: Option<Sort<String>>,
+}
+
+impl ViewState for RowsTab {
+    const SPEC: TabSpec = TabSpec { name: "Rows", synonyms: "data preview filter", compares: false, show: draw::show };
+    type Saved = Saved;
+
+    fn save(&self, old_sql: &mut OldSql) -> Saved {
+        Saved { rows_filter: self.filter.save("rows_filter", old_sql), rows_sort: self.sort.clone() }
     }
 
+    fn restore(&mut self, saved: &Saved, old_sql: &OldSql) {
+        self.filter.restore(&saved.rows_filter, old_sql.contains("rows_filter"));
+        self.sort.clone_from(&saved.rows_sort);
+    }
+
+    fn after_reload(self) -> Self {
+        Self { filter: self.filter, sort: self.sort, ..Self::default() }
+    }
+}
+
+impl RowsTab {
     pub fn condition(&self) -> Option<String> {
         self.filter.condition()
     }

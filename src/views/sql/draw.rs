@@ -10,7 +10,7 @@ use super::{SqlTab, highlight, library, results};
 use crate::app::Command;
 use crate::session::cursor::Cursor;
 use crate::shell::Scene;
-use crate::views::draw::{TabContext, TabSpec};
+use crate::views::TabContext;
 use crate::widgets::controls::{filled_button, padded, row};
 use crate::widgets::focus::Group;
 use crate::widgets::ink::{Ink, dim, headline, ink, section};
@@ -18,11 +18,9 @@ use crate::widgets::list::{cells, list_row};
 use crate::widgets::old_sql;
 use crate::widgets::theme::{Face, colors};
 
-pub const SPEC: TabSpec = TabSpec { show, compares: false };
-
 const RADIUS: u8 = 8;
 
-fn show(ui: &mut Ui, TabContext { session, settings, grid, folder }: TabContext<'_>, scene: &mut Scene) {
+pub fn show(ui: &mut Ui, TabContext { session, settings, grid, folder }: TabContext<'_>, scene: &mut Scene) {
     let cursor = &session.cursor;
     let tab = &mut session.tabs.sql;
     if ui.input_mut(|input| input.consume_key(Modifiers::COMMAND, Key::Enter)) {

@@ -10,7 +10,6 @@ pub mod highlight;
 pub mod library;
 mod on_spark;
 pub mod results;
-mod sorting;
 pub mod suggestions;
 pub mod vocabulary;
 
@@ -19,13 +18,15 @@ use std::time::{Duration, Instant};
 
 use deltaglass_core::{Progress, Result, TextPosition, Version, Warnings};
 use deltaglass_maintain::spark::connect::Cluster;
-use deltaglass_query::rows::Sort;
 use deltaglass_query::rows::spool::Spool;
+use deltaglass_query::rows::{Sort, sorting};
 use deltaglass_query::sql::{Query, Scope};
 use deltaglass_sql::sql_text::lexer::non_blank;
 use deltaglass_table::settings::{SavedQuery, Settings};
 use deltaglass_table::store::Address;
+use serde::{Deserialize, Serialize};
 
+use super::{OldSql, TabSpec, ViewState};
 use crate::grid::sheet::Sheet;
 use crate::jobs::task::{Load, Same, Task};
 use crate::jobs::trailing::Trailing;
@@ -93,12 +94,47 @@ impl Default for SqlTab {
     }
 }
 
-impl SqlTab {
-    pub fn after_reload(self) -> Self {
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Saved {
+    query: String,
+    query_name: String,
+}
+
+impl Saved {
+    /// The text in the editor, unless it is the one that every table starts with.
+    pub fn draft(&self, old_sql: &OldSql) -> Option<SavedQuery> {
+        let draft = SavedQuery { is_datafusion: old_sql.contains("query"), ..SavedQuery::unnamed(self.query.trim()) };
+        (draft.text != FIRST_QUERY).then_some(draft)
+    }
+}
+
+impl ViewState for SqlTab {
+    const SPEC: TabSpec = TabSpec { name: "SQL", synonyms: "query select", compares: false, show: draw::show };
+    type Saved = Saved;
+
+    fn save(&self, old_sql: &mut OldSql) -> Saved {
+        if self.is_datafusion {
+            old_sql.insert("query".into());
+        }
+        Saved { query: self.text.clone(), query_name: self.name.clone() }
+    }
+
+    fn restore(&mut self, saved: &Saved, old_sql: &OldSql) {
+        if !saved.query.is_empty() {
+            self.text.clone_from(&saved.query);
+        }
+        self.is_datafusion = saved.draft(old_sql).is_some_and(|draft| draft.is_datafusion);
+        self.name.clone_from(&saved.query_name);
+    }
+
+    fn after_reload(self) -> Self {
         let Self { text, name, is_datafusion, submitted, sort, runs, on_spark, .. } = self;
         Self { text, name, is_datafusion, submitted, sort, runs, on_spark, ..Self::default() }
     }
+}
 
+impl SqlTab {
     /// What the editor holds, as it would be saved.
     pub fn query(&self) -> SavedQuery {
         SavedQuery { name: self.name.trim().into(), text: self.text.trim().into(), is_datafusion: self.is_datafusion }

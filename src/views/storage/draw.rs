@@ -14,7 +14,7 @@ use crate::operations::Operation;
 use crate::session::Session;
 use crate::session::overview::Bar;
 use crate::shell::Scene;
-use crate::views::draw::{TabContext, TabSpec};
+use crate::views::TabContext;
 use crate::widgets::charts::{class_color, shares_tile, storage_bar, treemap};
 use crate::widgets::controls::{card, empty, link, padded, version_link, wrapped_row};
 use crate::widgets::ink::{dim, headline, ink, section};
@@ -29,9 +29,7 @@ pub fn severity_color(severity: Severity, palette: &Palette) -> Color32 {
     }
 }
 
-pub const SPEC: TabSpec = TabSpec { show, compares: false };
-
-fn show(ui: &mut Ui, TabContext { session, .. }: TabContext<'_>, scene: &mut Scene) {
+pub fn show(ui: &mut Ui, TabContext { session, .. }: TabContext<'_>, scene: &mut Scene) {
     if session.awaits_listing() {
         return offer_listing(ui, session, scene);
     }

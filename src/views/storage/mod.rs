@@ -16,6 +16,7 @@ use deltaglass_table::{Table, store};
 use parking_lot::Mutex;
 use strum::VariantArray;
 
+use super::{TabSpec, ViewState};
 use crate::jobs::task::{Load, Same, Task};
 use crate::session::cursor::Cursor;
 
@@ -51,6 +52,12 @@ type Look = (Option<Same<Table>>, u64);
 
 fn look(cursor: &Cursor) -> Look {
     ((!cursor.table.store.is_remote()).then(|| Same(cursor.table.clone())), cursor.files_generation)
+}
+
+impl ViewState for StorageTab {
+    const SPEC: TabSpec =
+        TabSpec { name: "Storage", synonyms: "doctor health size", compares: false, show: draw::show };
+    type Saved = ();
 }
 
 impl StorageTab {

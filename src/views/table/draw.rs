@@ -9,7 +9,7 @@ use super::{Branch, TableTab, TableView};
 use crate::app::Command;
 use crate::operations::Operation;
 use crate::shell::Scene;
-use crate::views::draw::{TabContext, TabSpec};
+use crate::views::TabContext;
 use crate::widgets::controls::{link, padded, version_link};
 use crate::widgets::facts::{fact, fact_with};
 use crate::widgets::ink::{Ink, dim, headline, ink, section};
@@ -20,9 +20,7 @@ use crate::widgets::waiting::{loaded, trouble};
 /// Of properties and of writers.
 const LISTED: usize = 100;
 
-pub const SPEC: TabSpec = TabSpec { show, compares: true };
-
-fn show(ui: &mut Ui, TabContext { session, .. }: TabContext<'_>, scene: &mut Scene) {
+pub fn show(ui: &mut Ui, TabContext { session, .. }: TabContext<'_>, scene: &mut Scene) {
     let load = session.tabs.table.load(&session.cursor);
     ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
         padded(ui, |ui| {

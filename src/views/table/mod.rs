@@ -13,6 +13,7 @@ use deltaglass_query::sql::describe;
 use deltaglass_table::Snapshot;
 use deltaglass_table::table::WriterPosition;
 
+use super::{TabSpec, ViewState};
 use crate::jobs::task::Load;
 use crate::jobs::trailing::Trailing;
 use crate::session::cursor::Cursor;
@@ -42,6 +43,16 @@ pub struct TableTab {
     /// The paths of the structs that are folded.
     pub folded: BTreeSet<String>,
     task: Trailing<BTreeSet<String>, TableView>,
+}
+
+impl ViewState for TableTab {
+    const SPEC: TabSpec = TabSpec {
+        name: "Table",
+        synonyms: "schema columns properties describe detail",
+        compares: true,
+        show: draw::show,
+    };
+    type Saved = ();
 }
 
 impl TableTab {

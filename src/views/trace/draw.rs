@@ -14,8 +14,8 @@ use crate::app::Command;
 use crate::grid::tools::column_popup;
 use crate::session::cursor::Cursor;
 use crate::shell::Scene;
+use crate::views::TabContext;
 use crate::views::changes::chosen_key;
-use crate::views::draw::{TabContext, TabSpec};
 use crate::widgets::controls::{callout, chip, entry_field, filled_button, on_the_right, padded, row, wrapped_row};
 use crate::widgets::focus::Group;
 use crate::widgets::ink::{Ink, dim, ink, section};
@@ -29,8 +29,6 @@ const STEPS: usize = 3;
 const ROW: f32 = 28.0;
 /// Below this width, lines are broken in two and the steps lose their values.
 const NARROW: f32 = 600.0;
-
-pub const SPEC: TabSpec = TabSpec { show, compares: false };
 
 /// A measure of one column.
 struct Preset {
@@ -58,7 +56,7 @@ fn is_flat(column: &Column) -> bool {
     !column.kind.arrow().is_nested()
 }
 
-fn show(ui: &mut Ui, TabContext { session, settings, .. }: TabContext<'_>, scene: &mut Scene) {
+pub fn show(ui: &mut Ui, TabContext { session, settings, .. }: TabContext<'_>, scene: &mut Scene) {
     let cursor = &session.cursor;
     let tab = &mut session.tabs.trace;
     let load = tab.load(cursor);

@@ -18,7 +18,9 @@ use deltaglass_table::log::Step;
 use deltaglass_table::table::availability::Availability;
 use deltaglass_table::{Snapshot, Table};
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
+use super::{OldSql, TabSpec, ViewState};
 use crate::grid::sheet::Sheet;
 use crate::jobs::Busy;
 use crate::jobs::task::{Load, Same, Task};
@@ -83,12 +85,41 @@ fn newest(table: &Arc<Table>) -> Result<Snapshot> {
     table.snapshot(table.steps().rfind(|&step| table.commit(step).definition.is_ok()).unwrap_or(table.last_step()))
 }
 
-impl TraceTab {
-    pub fn after_reload(self) -> Self {
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Saved {
+    measure: String,
+    measure_by: Option<String>,
+    measure_filter: String,
+}
+
+impl ViewState for TraceTab {
+    const SPEC: TabSpec = TabSpec { name: "Trace", synonyms: "bisect blame chart", compares: false, show: draw::show };
+    type Saved = Saved;
+
+    fn save(&self, old_sql: &mut OldSql) -> Saved {
+        Saved {
+            measure: self.measure.save("measure", old_sql),
+            measure_by: self.by.clone(),
+            measure_filter: self.filter.save("measure_filter", old_sql),
+        }
+    }
+
+    fn restore(&mut self, saved: &Saved, old_sql: &OldSql) {
+        self.measure.restore(&saved.measure, old_sql.contains("measure"));
+        self.by.clone_from(&saved.measure_by);
+        self.filter.restore(&saved.measure_filter, old_sql.contains("measure_filter"));
+        // A trace may read every version, and take minutes or much money. So opening a table never starts one.
+        self.restored = self.is_set_up().then(|| self.as_entered());
+    }
+
+    fn after_reload(self) -> Self {
         let Self { measure, by, filter, search, blame, tip, restored, .. } = self;
         Self { measure, by, filter, search, blame, tip, restored, ..Self::default() }
     }
+}
 
+impl TraceTab {
     pub fn set_up(&mut self, preset: &Preset) {
         self.measure.set(&preset.measure);
         self.filter.set("");
@@ -99,11 +130,6 @@ impl TraceTab {
     /// Whether it measures more than the rows, which the timeline shows anyway.
     pub fn is_set_up(&self) -> bool {
         !["", ROWS].contains(&&*self.measure.entered) || self.by.is_some() || !self.filter.entered.is_empty()
-    }
-
-    /// A trace may read every version, and take minutes or much money. So opening a table never starts one.
-    pub fn wait_for_user(&mut self) {
-        self.restored = self.is_set_up().then(|| self.as_entered());
     }
 
     fn as_entered(&self) -> (Question, u64) {

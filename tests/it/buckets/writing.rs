@@ -2,6 +2,7 @@
 
 use deltaglass_core::{ErrorKind, Remedy, Result};
 use deltaglass_maintain::Plan;
+use deltaglass_maintain::consent::Consents;
 use deltaglass_maintain::vacuum::{self, Vacuum};
 use deltaglass_maintain::write::concurrent_writers;
 use deltaglass_maintain::write::gate::Runner;
@@ -36,17 +37,44 @@ fn vacuum_plan(bucket: &MemoryBucket) -> Result<Vacuum> {
 }
 
 #[test]
+fn a_plan_refuses_to_apply_without_each_consent_that_it_lists() {
+    let bucket = MemoryBucket::of(&Fixture::people().root);
+    bucket.write(&commit_key(5), r#"{"commitInfo":{"operation":"WRITE","engineInfo":"Apache-Spark/4.2.0"}}"#);
+    let plan = Vacuum::plan(&vacuum::inventory(&bucket.table(), &quiet()).unwrap(), Some(0), &quiet()).unwrap();
+    assert_eq!(plan.consents(Runner::Here).len(), 3);
+    // Spark commits nothing for a vacuum on S3, so no other writer can lose a commit to it.
+    assert_eq!(plan.consents(Runner::Spark).len(), 2);
+    let before = bucket.keys();
+    for (given, flag) in [
+        (Consents { bucket_writes: false, ..Consents::ALL }, "--allow-writes"),
+        (Consents { sole_writer: false, ..Consents::ALL }, "--sole-writer"),
+        (Consents { short_retention: false, ..Consents::ALL }, "--force"),
+    ] {
+        assert_has(&plan.apply(given, &quiet()).unwrap_err().to_string(), &[flag]);
+        assert_eq!(bucket.keys(), before);
+    }
+    assert!(!plan.apply(Consents::ALL, &quiet()).unwrap().deleted.is_empty());
+    assert!(!bucket.table().store.may_write());
+}
+
+#[test]
 fn nothing_is_written_without_consent_or_to_a_server_that_ignores_conditions() {
     let fixture = Fixture::people();
     for planner in OPERATIONS.map(|(planner, _)| planner).into_iter().chain([CHECKPOINT]) {
         let bucket = MemoryBucket::of(&fixture.root);
         let before = bucket.keys();
-        assert_has(&planner(&bucket.table()).apply(&quiet()).unwrap_err().to_string(), &["--allow-writes"]);
+        assert_has(
+            &planner(&bucket.table()).apply(Consents::default(), &quiet()).unwrap_err().to_string(),
+            &["--allow-writes"],
+        );
         assert!(!bucket.take_requests().iter().any(|request| matches!(request, Request::Put(_) | Request::Delete(_))));
 
         let bucket = bucket.writable();
         bucket.set_quirks(Quirks { ignores_conditions: true, ..Quirks::default() });
-        assert_has(&planner(&bucket.table()).apply(&quiet()).unwrap_err().to_string(), &["ignores conditional writes"]);
+        assert_has(
+            &planner(&bucket.table()).apply(Consents::ALL, &quiet()).unwrap_err().to_string(),
+            &["ignores conditional writes"],
+        );
         assert_eq!(bucket.keys(), before);
     }
 }
@@ -62,7 +90,7 @@ fn no_failed_request_or_lost_reply_loses_rows_or_commits_twice() {
             (bucket, plan)
         };
         let (bucket, plan) = start();
-        let last_version = plan.apply(&quiet()).unwrap().version.unwrap();
+        let last_version = plan.apply(Consents::ALL, &quiet()).unwrap().version.unwrap();
         let requests = bucket.take_requests().len();
         assert_eq!(latest_rows(&bucket), after);
         for (failing, phase, stays_down) in
@@ -73,7 +101,7 @@ fn no_failed_request_or_lost_reply_loses_rows_or_commits_twice() {
                 true => Reply::Failure,
                 false => Reply::Usual,
             });
-            let outcome = plan.apply(&quiet());
+            let outcome = plan.apply(Consents::ALL, &quiet());
             let rows = latest_rows(&bucket);
             let version = bucket.table().latest_version();
             let case = format!("request {failing}, {phase:?}, {stays_down}: {outcome:?}");
@@ -98,11 +126,11 @@ fn no_failed_request_leaves_part_of_a_checkpoint_or_a_pointer_to_none() {
         (bucket, plan)
     };
     let (bucket, plan) = start();
-    plan.apply(&quiet()).unwrap();
+    plan.apply(Consents::ALL, &quiet()).unwrap();
     for (failing, phase) in itertools::iproduct!(0..bucket.take_requests().len(), [Phase::Before, Phase::After]) {
         let (bucket, plan) = start();
         bucket.meddle(move |_, at, now| if (at, now) == (failing, phase) { Reply::Failure } else { Reply::Usual });
-        let outcome = plan.apply(&quiet());
+        let outcome = plan.apply(Consents::ALL, &quiet());
         assert_eq!(latest_rows(&bucket), BEFORE);
         let has = |ending: &str| bucket.keys().iter().any(|key| key.ends_with(ending));
         assert_eq!(has(".checkpoint.parquet"), outcome.is_ok(), "request {failing}: {outcome:?}");
@@ -117,7 +145,10 @@ fn new_files_stay_while_a_commit_that_names_them_may_yet_arrive() {
     let plan = OPERATIONS[1].0(&bucket.table());
     let before = bucket.keys().len();
     bucket.meddle(|requests, at, _| if is_commit(&requests[at]) { Reply::Failure } else { Reply::Usual });
-    assert_has(&plan.apply(&quiet()).unwrap_err().to_string(), &["version 5", "unknown", "No file was deleted"]);
+    assert_has(
+        &plan.apply(Consents::ALL, &quiet()).unwrap_err().to_string(),
+        &["version 5", "unknown", "No file was deleted"],
+    );
     assert_eq!(bucket.keys().len(), before + 1);
 }
 
@@ -137,7 +168,7 @@ fn a_writer_that_takes_the_version_first_is_never_overwritten() {
             }
             Reply::Usual
         });
-        match plan.apply(&quiet()) {
+        match plan.apply(Consents::ALL, &quiet()) {
             Ok(outcome) => assert_eq!(outcome.version, Some(6)),
             Err(error) => assert_eq!(error.kind, ErrorKind::Conflict),
         }
@@ -166,7 +197,7 @@ fn vacuum_deletes_in_bulk_and_looks_at_the_log_before_each() {
         }
         Reply::Usual
     });
-    assert_eq!(plan.apply(&quiet()).unwrap().deleted.len(), 601);
+    assert_eq!(plan.apply(Consents::ALL, &quiet()).unwrap().deleted.len(), 601);
     let requests = bucket.take_requests();
     let looks = requests.iter().tuple_windows().filter(|(_, next)| is_bulk(next)).map(|(look, _)| look.clone());
     assert_eq!(looks.collect_vec(), [6, 7, 7].map(|version| Request::Head(commit_key(version))));

@@ -4,6 +4,7 @@ use std::io;
 use std::sync::{Arc, OnceLock};
 
 use deltaglass_core::ErrorKind;
+use deltaglass_maintain::consent::Consents;
 use deltaglass_table::store::{Call, Phase};
 
 use super::{operations, watched};
@@ -16,7 +17,7 @@ fn vacuum_deletes_first_and_logs_afterwards() {
         let fixture = Fixture::people();
         let expired = fixture.root.join("a.parquet");
         let full = move |call, _, _: &str| if call == failing && expired.exists() { Err(cause.into()) } else { Ok(()) };
-        let outcome = OPERATIONS[2].0(&watched(&fixture, full)).apply(&quiet()).unwrap();
+        let outcome = OPERATIONS[2].0(&watched(&fixture, full)).apply(Consents::ALL, &quiet()).unwrap();
         assert_eq!((outcome.version, outcome.deleted.len(), outcome.warnings.len()), (Some(6), 1, 0));
         assert_eq!(operations(&fixture)[5..], ["VACUUM START", "VACUUM END"]);
         assert_eq!(fixture.actions(5, "commitInfo")[0]["operationMetrics"]["numFilesToDelete"], "1");
@@ -33,11 +34,11 @@ fn no_commit_adds_files_while_the_log_does_not_show_the_vacuum() {
         let outcome = meanwhile.clone();
         let stays_full = move |call, phase, _: &str| {
             if (call, phase) == (Call::Delete, Phase::Before) {
-                outcome.get_or_init(|| plan.apply(&quiet()).map(drop));
+                outcome.get_or_init(|| plan.apply(Consents::ALL, &quiet()).map(drop));
             }
             if call == Call::Write { Err(io::ErrorKind::StorageFull.into()) } else { Ok(()) }
         };
-        let vacuumed = OPERATIONS[2].0(&watched(&fixture, stays_full)).apply(&quiet()).unwrap();
+        let vacuumed = OPERATIONS[2].0(&watched(&fixture, stays_full)).apply(Consents::ALL, &quiet()).unwrap();
         assert_has(&meanwhile.get().unwrap().clone().unwrap_err().message, &["a vacuum of", "is running"]);
         assert_eq!((vacuumed.version, vacuumed.deleted.len()), (None, 1));
         assert_has(&vacuumed.warnings[0], &["too full"]);
@@ -56,7 +57,7 @@ fn a_commit_looks_for_its_files_once_it_has_the_lock() {
             Ok(())
         }
     };
-    let error = OPERATIONS[0].0(&watched(&fixture, delete_at_lock)).apply(&quiet()).unwrap_err();
+    let error = OPERATIONS[0].0(&watched(&fixture, delete_at_lock)).apply(Consents::ALL, &quiet()).unwrap_err();
     assert_eq!((error.kind, fixture.table().latest_version()), (ErrorKind::Conflict, 4));
 }
 
@@ -65,6 +66,9 @@ fn any_other_failure_of_the_start_deletes_nothing() {
     let fixture = Fixture::people();
     let before = contents(&fixture.root);
     let broken = |call, _, _: &str| if call == Call::Write { Err(io::ErrorKind::TimedOut.into()) } else { Ok(()) };
-    assert_eq!(OPERATIONS[2].0(&watched(&fixture, broken)).apply(&quiet()).unwrap_err().kind, ErrorKind::Unavailable);
+    assert_eq!(
+        OPERATIONS[2].0(&watched(&fixture, broken)).apply(Consents::ALL, &quiet()).unwrap_err().kind,
+        ErrorKind::Unavailable
+    );
     assert_eq!(contents(&fixture.root), before);
 }

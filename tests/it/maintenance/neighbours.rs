@@ -7,8 +7,10 @@ use std::sync::{Arc, OnceLock};
 use deltaglass_core::model::time::At;
 use deltaglass_learn::vectors;
 use deltaglass_maintain::Plan;
-use deltaglass_maintain::batch::{Chore, Sweep};
+use deltaglass_maintain::batch::{Batch, Chore};
+use deltaglass_maintain::consent::Consents;
 use deltaglass_maintain::restore::Restore;
+use deltaglass_maintain::write::gate::Runner;
 use deltaglass_query::analysis::footprint::Footprint;
 use deltaglass_table::Table;
 use deltaglass_table::discovery::lakehouse::find_tables;
@@ -127,7 +129,7 @@ fn a_clone_that_is_made_after_the_plan_counts() {
     let fixture = Fixture::people();
     let plan = OPERATIONS[2].0(&fixture.table());
     clone_at(&fixture, &fixture.outside("copy"));
-    assert_eq!(plan.apply(&quiet()).unwrap().deleted, []);
+    assert_eq!(plan.apply(Consents::ALL, &quiet()).unwrap().deleted, []);
 }
 
 #[test]
@@ -140,18 +142,20 @@ fn a_clone_cannot_bring_a_file_back_while_its_source_is_vacuumed() {
     let outcome = meanwhile.clone();
     let race = move |call, phase, _: &str| {
         if (call, phase) == (Call::Delete, Phase::Before) {
-            outcome.get_or_init(|| restore.apply(&quiet()).map(drop));
+            outcome.get_or_init(|| restore.apply(Consents::ALL, &quiet()).map(drop));
         }
         Ok(())
     };
-    OPERATIONS[2].0(&watched(&fixture, race)).apply(&quiet()).unwrap();
+    OPERATIONS[2].0(&watched(&fixture, race)).apply(Consents::ALL, &quiet()).unwrap();
     assert_has(&meanwhile.get().unwrap().clone().unwrap_err().message, &["a vacuum of", "people is running"]);
 }
 
 /// What a vacuum of only the first table of a folder deletes.
 fn swept(folder: &Address) -> deltaglass_core::Result<u64> {
     let tables = find_tables(folder, config(), &quiet()).unwrap().tables;
-    let mut sweep = Sweep::plan(folder, &tables[..1], Chore::Vacuum { retention: None }, config(), &quiet()).unwrap();
+    let mut sweep = Batch::new(Chore::Vacuum { retention: None }, Runner::Here, Some(folder.clone()))
+        .plan_all(&tables[..1], config(), &quiet())
+        .unwrap();
     sweep.rows.remove(0).plan.map(|planned| planned.amount.files)
 }
 

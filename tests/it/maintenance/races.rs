@@ -9,6 +9,7 @@ use deltaglass_core::model::time::{self, At, DAY, HOUR};
 use deltaglass_core::{ErrorKind, Result};
 use deltaglass_learn::vectors;
 use deltaglass_maintain::Plan;
+use deltaglass_maintain::consent::Consents;
 use deltaglass_maintain::restore::Restore;
 use deltaglass_maintain::vacuum::{self, Vacuum};
 use deltaglass_table::Table;
@@ -54,7 +55,7 @@ fn interrupt_on_disk(
         Ok(())
     }));
     calls.store(0, SeqCst);
-    let own = plan.apply(&quiet()).map(drop);
+    let own = plan.apply(Consents::ALL, &quiet()).map(drop);
     other.get().inspect(|other| assert_whole(&fixture.table(), [&own, other])).is_some()
 }
 
@@ -64,7 +65,7 @@ fn on_a_disk_neither_breaks_the_table_at_any_call_of_the_other() {
         for nth in 0.. {
             let fixture = Fixture::people();
             let second = second(&fixture.table());
-            if !interrupt_on_disk(first, move || second.apply(&quiet()).map(drop), &fixture, nth) {
+            if !interrupt_on_disk(first, move || second.apply(Consents::ALL, &quiet()).map(drop), &fixture, nth) {
                 assert!(nth > 10);
                 break;
             }
@@ -81,7 +82,7 @@ fn a_vacuum_with_no_retention_never_takes_the_files_that_an_optimize_then_commit
             // A new file must be older than the plan, by the clock's smallest step.
             std::thread::sleep(Duration::from_millis(2));
             let inventory = vacuum::inventory(&Table::at(&root, config(), &quiet())?, &quiet())?;
-            Vacuum::plan(&inventory, Some(0), &quiet())?.apply(&quiet()).map(drop)
+            Vacuum::plan(&inventory, Some(0), &quiet())?.apply(Consents::ALL, &quiet()).map(drop)
         };
         if !interrupt_on_disk(OPTIMIZE, vacuum, &fixture, nth) {
             break;
@@ -107,7 +108,7 @@ fn interrupt_in_bucket<T>(
         if is_due && *position.get_or_init(|| at) == at { Reply::Held } else { Reply::Usual }
     });
     std::thread::scope(|threads| {
-        let running = threads.spawn(|| first.apply(&quiet()).map(drop));
+        let running = threads.spawn(|| first.apply(Consents::ALL, &quiet()).map(drop));
         let deadline = Instant::now() + Duration::from_secs(60);
         while held.get().is_none() && !running.is_finished() && Instant::now() < deadline {
             std::thread::sleep(Duration::from_millis(1));
@@ -126,7 +127,7 @@ fn in_a_bucket_neither_breaks_the_table_at_any_request_of_the_other() {
         for nth in 0.. {
             let bucket = MemoryBucket::of(&fixture.root).writable();
             let [first, second] = [first, second].map(|planner| planner(&bucket.table()));
-            let meanwhile = || second.apply(&quiet()).map(drop);
+            let meanwhile = || second.apply(Consents::ALL, &quiet()).map(drop);
             let Some((own, other)) = interrupt_in_bucket(&bucket, &*first, move |_, at| at == nth, meanwhile) else {
                 assert!(nth > 4);
                 break;
@@ -148,7 +149,9 @@ fn the_end_of_one_vacuum_does_not_end_another() {
     let slow = VACUUM(&bucket.table());
     let mut quick = Vacuum::plan(&vacuum::inventory(&bucket.table(), &quiet()).unwrap(), None, &quiet()).unwrap();
     quick.doomed.retain(|file| file.path == "orphan.parquet");
-    let meanwhile = || (quick.apply(&quiet()).is_ok(), REVERT(&bucket.table()).apply(&quiet()).map(drop));
+    let meanwhile = || {
+        (quick.apply(Consents::ALL, &quiet()).is_ok(), REVERT(&bucket.table()).apply(Consents::ALL, &quiet()).map(drop))
+    };
     let (own, (has_ended, revert)) = interrupt_in_bucket(&bucket, &*slow, is_delete, meanwhile).unwrap();
     assert!(own.is_ok() && has_ended);
     assert_has(&revert.unwrap_err().message, &["started in version 5 may still be running", "a.parquet"]);
@@ -158,9 +161,9 @@ fn the_end_of_one_vacuum_does_not_end_another() {
 fn a_delete_that_a_bucket_never_confirmed_may_yet_arrive() {
     let bucket = MemoryBucket::of(&Fixture::people().root).writable();
     bucket.meddle(|requests, at, _| if is_delete(requests, at) { Reply::Failure } else { Reply::Usual });
-    assert_has(&VACUUM(&bucket.table()).apply(&quiet()).unwrap_err().message, &["vacuum stopped"]);
+    assert_has(&VACUUM(&bucket.table()).apply(Consents::ALL, &quiet()).unwrap_err().message, &["vacuum stopped"]);
     assert_eq!(bucket.table().latest_version(), 6);
-    assert_eq!(REVERT(&bucket.table()).apply(&quiet()).unwrap_err().kind, ErrorKind::Conflict);
+    assert_eq!(REVERT(&bucket.table()).apply(Consents::ALL, &quiet()).unwrap_err().kind, ErrorKind::Conflict);
 }
 
 #[test]
@@ -168,8 +171,8 @@ fn a_vacuum_that_has_failed_on_a_disk_holds_nothing_up() {
     let fixture = Fixture::people();
     let refuse =
         |call, _, _: &str| if call == Call::Delete { Err(std::io::ErrorKind::PermissionDenied.into()) } else { Ok(()) };
-    VACUUM(&watched(&fixture, refuse)).apply(&quiet()).unwrap_err();
-    RESTORE(&fixture.table()).apply(&quiet()).unwrap();
+    VACUUM(&watched(&fixture, refuse)).apply(Consents::ALL, &quiet()).unwrap_err();
+    RESTORE(&fixture.table()).apply(Consents::ALL, &quiet()).unwrap();
     assert_eq!(operations(&fixture)[5..], ["VACUUM START", "VACUUM END", "RESTORE"]);
 }
 
@@ -212,7 +215,7 @@ fn a_start_that_ends_after_the_plan_was_made_still_counts() {
     fixture.commit([start(0, week())]);
     let plan = REVERT(&fixture.table());
     fixture.commit([info("VACUUM END", time::now())]);
-    assert_has(&plan.apply(&quiet()).unwrap_err().message, &["has run since the plan was made"]);
+    assert_has(&plan.apply(Consents::ALL, &quiet()).unwrap_err().message, &["has run since the plan was made"]);
 }
 
 #[test]
@@ -223,7 +226,7 @@ fn an_open_start_stops_only_what_its_retention_reaches() {
         fixture.commit([start(0, parameters)]);
         assert_eq!(Restore::plan(&fixture.table(), At::Version(4), &quiet()).is_err(), is_refused);
         // Its list was made before these new files, and while these old ones were live.
-        OPTIMIZE(&fixture.table()).apply(&quiet()).unwrap();
+        OPTIMIZE(&fixture.table()).apply(Consents::ALL, &quiet()).unwrap();
         output(&["restore", fixture.text(), "--to", "5", "--yes"]);
     }
 }

@@ -8,6 +8,7 @@ use arrow::array::{AsArray, RecordBatch};
 use arrow::datatypes::Int64Type;
 use deltaglass_core::Result;
 use deltaglass_maintain::Plan;
+use deltaglass_maintain::consent::Consents;
 use deltaglass_maintain::optimize::{Optimize, Options};
 use deltaglass_query::rows::RowSource;
 use deltaglass_query::rows::filter::Filter;
@@ -48,7 +49,7 @@ fn check(seed: u64, is_optimized: bool) {
     let (fixture, rows) = table::write(&columns, &mut random);
     if is_optimized {
         let options = Options { zorder: vec!["big".into()], target_size: Some(15_000), filter: None };
-        Optimize::plan(&fixture.table(), &options, &quiet()).unwrap().apply(&quiet()).unwrap();
+        Optimize::plan(&fixture.table(), &options, &quiet()).unwrap().apply(Consents::ALL, &quiet()).unwrap();
     }
     let snapshot = fixture.table().latest().unwrap();
     let mut generator = Generator { columns: &columns, random };

@@ -1,5 +1,7 @@
 //! A row that a later `DELETE` would have erased does not come back.
 
+use deltaglass_maintain::consent::Consents;
+
 use super::*;
 
 const COLUMNS: &str = "id long, mail string, day date";
@@ -63,6 +65,6 @@ fn a_delete_since_the_plan_stops_it() {
     let fixture = erased_by("id = 9".into());
     let plan = plan(&fixture, 2);
     fixture.commit([operation("DELETE", json!({ "predicate": "id = 1" }))]);
-    assert_eq!(plan.apply(&quiet()).unwrap_err().kind, ErrorKind::Conflict);
+    assert_eq!(plan.apply(Consents::ALL, &quiet()).unwrap_err().kind, ErrorKind::Conflict);
     assert_eq!(ids(&fixture), "3");
 }

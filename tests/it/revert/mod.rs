@@ -13,6 +13,7 @@ use deltaglass_core::ErrorKind;
 use deltaglass_core::model::time::At;
 use deltaglass_learn::sandbox_writer;
 use deltaglass_maintain::Plan;
+use deltaglass_maintain::consent::Consents;
 use deltaglass_maintain::revert::{Options, Revert};
 use serde_json::{Value, json};
 
@@ -220,7 +221,7 @@ fn another_writer_stops_it_only_where_the_plan_could_have_changed() {
         let plan = plan(&fixture, 2);
         fixture.commit([rival(&fixture)]);
         let before = contents(&fixture.root);
-        match plan.apply(&quiet()) {
+        match plan.apply(Consents::ALL, &quiet()) {
             Ok(outcome) => {
                 assert!(goes_on && outcome.version == Some(5) && fixture.rows().contains(&"2,Bob,40".into()))
             }

@@ -2,6 +2,7 @@
 
 use deltaglass_core::model::time::At;
 use deltaglass_maintain::Plan;
+use deltaglass_maintain::consent::Consents;
 use deltaglass_maintain::revert::{Options, Revert, Trouble};
 use deltaglass_query::diff::feed::Feed;
 use itertools::Itertools;
@@ -200,7 +201,7 @@ fn revert_something(history: &mut History) -> ([u64; 4], bool) {
     if !plan.has_work() {
         return (model.counts, false);
     }
-    let version = plan.apply(&quiet()).unwrap().version.unwrap();
+    let version = plan.apply(Consents::ALL, &quiet()).unwrap().version.unwrap();
     let found = history.fixture.rows();
     // Of copies that differ only in a newer column, any may go.
     let leading = |rows: &[String]| rows.iter().map(|row| row.split(',').take(width).join(",")).sorted().collect_vec();
@@ -250,12 +251,12 @@ fn revert_without_a_key(history: &mut History) -> Option<bool> {
     };
     if plan.key_question.is_some() {
         let before = contents(&history.fixture.root);
-        assert_has(&plan.apply(&quiet()).unwrap_err().message, &["needs a key"]);
+        assert_has(&plan.apply(Consents::ALL, &quiet()).unwrap_err().message, &["needs a key"]);
         assert_eq!(contents(&history.fixture.root), before, "{context}");
         return Some(true);
     }
     assert!(plan.fates.conflicts >= model.counts[3], "{context}: a conflict goes unnoticed");
-    let version = plan.has_work().then(|| plan.apply(&quiet()).unwrap().version.unwrap());
+    let version = plan.has_work().then(|| plan.apply(Consents::ALL, &quiet()).unwrap().version.unwrap());
     assert_eq!(history.fixture.rows(), lines(&model.rows, names.len()), "{context}");
     std::fs::remove_file(history.fixture.log_file(version?)).unwrap();
     Some(false)

@@ -5,6 +5,7 @@ use std::io::Read;
 
 use deltaglass_core::model::time::At;
 use deltaglass_maintain::Plan;
+use deltaglass_maintain::consent::Consents;
 use deltaglass_maintain::optimize::{Optimize, Options};
 use deltaglass_maintain::restore::Restore;
 use deltaglass_maintain::write::gate::Runner;
@@ -143,9 +144,9 @@ fn a_manifest_in_a_bucket_keeps_its_scheme() {
         text
     };
     let table = bucket.table();
-    Optimize::plan(&table, &Options::default(), &quiet()).unwrap().apply(&quiet()).unwrap();
+    Optimize::plan(&table, &Options::default(), &quiet()).unwrap().apply(Consents::ALL, &quiet()).unwrap();
     let table = table.current(&quiet()).unwrap();
     assert_eq!(found(), list(&[&table.latest().unwrap().files().next().unwrap().path]));
-    Restore::plan(&table, At::Version(4), &quiet()).unwrap().apply(&quiet()).unwrap();
+    Restore::plan(&table, At::Version(4), &quiet()).unwrap().apply(Consents::ALL, &quiet()).unwrap();
     assert_eq!(found().lines().sorted().collect_vec(), original.lines().collect_vec());
 }

@@ -7,6 +7,7 @@ use deltaglass_core::model::time::{self, DAY, HOUR};
 use deltaglass_core::{Progress, Result, Version};
 use deltaglass_maintain::Plan;
 use deltaglass_maintain::checkpoint::Checkpoint;
+use deltaglass_maintain::consent::Consents;
 use deltaglass_maintain::optimize::{Optimize, Options};
 use deltaglass_maintain::vacuum::{self, Vacuum};
 use deltaglass_table::Config;
@@ -51,7 +52,7 @@ pub fn write(root: &Path, progress: &Progress) -> Result<()> {
         dated = latest + 1;
         if latest > 0 && latest % 10 == 0 {
             let silent = progress.silent();
-            Checkpoint::plan(&Table::at(root, &Config::default(), &silent)?, &silent)?.apply(&silent)?;
+            Checkpoint::plan(&Table::at(root, &Config::default(), &silent)?, &silent)?.apply(Consents::ALL, &silent)?;
         }
         if dated >= COMMITS {
             return Ok(());
@@ -89,11 +90,11 @@ impl Shop {
                     Some(retention),
                     progress,
                 )?;
-                plan.apply(progress).map(drop)
+                plan.apply(Consents::ALL, progress).map(drop)
             }
             32 => writer("privacy")?.delete("customer_id % 50 = 7"),
             41 => Optimize::plan(&Table::at(root, &Config::default(), progress)?, &Options::default(), progress)?
-                .apply(progress)
+                .apply(Consents::ALL, progress)
                 .map(drop),
             44 => {
                 self.has_coupons = true;

@@ -20,7 +20,7 @@ use deltaglass_table::{Snapshot, Table};
 use crate::spark_job::SparkJob;
 use crate::write::gate::{Intent, Runner};
 use crate::write::look_again;
-use crate::{Outcome, Plan, Summary};
+use crate::{Outcome, Permit, Plan, Summary};
 
 pub const INTENT: Intent = Intent { verb: "checkpoint", effects: &[Effect::Checkpoints] };
 
@@ -97,6 +97,14 @@ impl Checkpoint {
 }
 
 impl Plan for Checkpoint {
+    fn table(&self) -> &Table {
+        &self.latest.table
+    }
+
+    fn intent(&self) -> Intent {
+        INTENT
+    }
+
     fn summary(&self) -> Summary {
         let version = self.latest.version();
         if !self.has_work() {
@@ -131,7 +139,7 @@ impl Plan for Checkpoint {
         bail!(Unsupported, "Spark SQL has no statement that writes a checkpoint.", hint = "Write it here.")
     }
 
-    fn apply(&self, progress: &Progress) -> Result<Outcome> {
+    fn write(&self, _: Permit, progress: &Progress) -> Result<Outcome> {
         let store = &self.latest.table.store;
         store.prepare_to_write(progress)?;
         let actions = state::actions(&self.latest, self.format, progress)?;

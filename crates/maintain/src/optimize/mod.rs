@@ -15,8 +15,8 @@ use deltaglass_core::model::schema::{Kind, Schema};
 use deltaglass_core::words::{self, count};
 use deltaglass_core::{Progress, Result};
 use deltaglass_sql::sql_text;
-use deltaglass_table::Snapshot;
 use deltaglass_table::log::{FileId, Totals};
+use deltaglass_table::{Snapshot, Table};
 use itertools::Itertools;
 use serde_json::json;
 
@@ -24,7 +24,7 @@ use crate::curve::{Curve, Ranges, Shape};
 use crate::spark_job::{DELTA_SETTINGS, Promise, SparkJob};
 use crate::write::gate::{Intent, Runner};
 use crate::write::vorder;
-use crate::{Outcome, Plan, Summary, spark_name};
+use crate::{Outcome, Permit, Plan, Summary, spark_name};
 
 pub const INTENT: Intent = Intent { verb: "optimize", effects: &[Effect::Rearranges] };
 
@@ -182,6 +182,14 @@ impl Optimize {
 }
 
 impl Plan for Optimize {
+    fn table(&self) -> &Table {
+        &self.latest.table
+    }
+
+    fn intent(&self) -> Intent {
+        INTENT
+    }
+
     fn summary(&self) -> Summary {
         let spark_sql = self
             .statement()
@@ -270,7 +278,7 @@ impl Plan for Optimize {
         self.removed().bytes()
     }
 
-    fn apply(&self, progress: &Progress) -> Result<Outcome> {
+    fn write(&self, _: Permit, progress: &Progress) -> Result<Outcome> {
         self.runner.require_here()?;
         let parameters = json!({
             "predicate": Vec::from_iter(&self.options.filter),

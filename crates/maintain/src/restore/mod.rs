@@ -21,7 +21,7 @@ use crate::spark_job::{Promise, SparkJob, age_caveat};
 use crate::write::actions::{Action, Remove};
 use crate::write::gate::{self, Intent, Runner};
 use crate::write::{CommitInfo, Transaction, look_again, manifest};
-use crate::{FEW_BYTES, FEW_FILES, Outcome, Plan, Summary, spark_name, stream_position_note};
+use crate::{FEW_BYTES, FEW_FILES, Outcome, Permit, Plan, Summary, spark_name, stream_position_note};
 use definition::{Redefinition, restored_protocol};
 
 pub const INTENT: Intent = Intent { verb: "restore", effects: &[Effect::RestoresFiles] };
@@ -180,6 +180,14 @@ impl Restore {
 }
 
 impl Plan for Restore {
+    fn table(&self) -> &Table {
+        &self.latest.table
+    }
+
+    fn intent(&self) -> Intent {
+        INTENT
+    }
+
     fn summary(&self) -> Summary {
         let target = self.target.version();
         let next = self.latest.version() + 1;
@@ -241,7 +249,7 @@ impl Plan for Restore {
         Ok(job)
     }
 
-    fn apply(&self, progress: &Progress) -> Result<Outcome> {
+    fn write(&self, _: Permit, progress: &Progress) -> Result<Outcome> {
         self.runner.require_here()?;
         look_again(&self.latest, progress)?;
         let mut transaction = Transaction::begin(&self.latest, self.intent);

@@ -23,17 +23,18 @@ use std::sync::Arc;
 
 use deltaglass_core::model::protocol::Effect;
 use deltaglass_core::model::time::At;
-use deltaglass_core::{Progress, Result, error};
+use deltaglass_core::{Error, Progress, Result, error};
 use deltaglass_query::diff::changes::{Changes, NetSum};
 use deltaglass_query::diff::key;
 use deltaglass_query::rows::RowSource;
 use deltaglass_query::rows::filter::Filter;
 use deltaglass_table::Table;
 
+use crate::consent::Consent;
 use crate::spark_job::SparkJob;
 use crate::write::gate::{Intent, Runner};
 use crate::write::{Footprint, manifest, vorder};
-use crate::{Outcome, Plan, Summary};
+use crate::{Outcome, Permit, Plan, Summary};
 use commits::Commits;
 use edits::{Edits, Fates, Places};
 use identity::Mark;
@@ -59,7 +60,7 @@ pub struct Options {
     pub filter: Option<String>,
 }
 
-/// Applying it leaves the rows of its conflicts as they are. Whoever applies it must have the user's word for that.
+/// Applying it leaves the rows of its conflicts as they are.
 pub struct Revert {
     pub commits: Commits,
     /// While this is open, the plan has no changes and cannot be applied.
@@ -155,10 +156,6 @@ impl Revert {
             footprint,
         })
     }
-
-    fn require_key(&self) -> Result<()> {
-        self.key_question.as_ref().map_or(Ok(()), |question| Err(question.refusal()))
-    }
 }
 
 fn key_positions(names: &[String], commits: &Commits) -> Result<Vec<usize>> {
@@ -176,6 +173,22 @@ fn key_positions(names: &[String], commits: &Commits) -> Result<Vec<usize>> {
 }
 
 impl Plan for Revert {
+    fn table(&self) -> &Table {
+        self.commits.table()
+    }
+
+    fn intent(&self) -> Intent {
+        INTENT
+    }
+
+    fn open_question(&self) -> Option<Error> {
+        self.key_question.as_ref().map(KeyQuestion::refusal)
+    }
+
+    fn own_consent(&self) -> Option<Consent> {
+        (self.fates.conflicts > 0).then_some(Consent::SkipConflicts { rows: self.fates.conflicts })
+    }
+
     fn summary(&self) -> Summary {
         summary::of(self)
     }
@@ -185,16 +198,14 @@ impl Plan for Revert {
     }
 
     fn for_spark(&self) -> Result<SparkJob> {
-        self.require_key()?;
-        spark::job(self)
+        self.open_question().map_or_else(|| spark::job(self), Err)
     }
 
     fn rewritten_bytes(&self) -> u64 {
         self.commits.now.snapshot.totals_of(&self.layout.rewritten).bytes()
     }
 
-    fn apply(&self, progress: &Progress) -> Result<Outcome> {
-        self.require_key()?;
+    fn write(&self, _: Permit, progress: &Progress) -> Result<Outcome> {
         self.runner.require_here()?;
         let version = rewrite::apply(self, progress)?;
         let message = format!("Reverted {} in version {version}. {}", self.commits.name(), self.changes.headline());

@@ -17,10 +17,11 @@ use deltaglass_table::{Snapshot, Table, store};
 use hashbrown::HashSet;
 use serde::Serialize;
 
+use crate::consent::Consent;
 use crate::spark_job::SparkJob;
 use crate::write::gate::{Intent, Runner};
 use crate::write::manifest;
-use crate::{Outcome, Plan, Summary};
+use crate::{Outcome, Permit, Plan, Summary};
 
 pub use spark::DRY_RUN_LIMIT;
 
@@ -112,7 +113,7 @@ pub fn spare_what_others_read(inventory: &mut Inventory, neighbours: &Neighbours
 }
 
 impl Vacuum {
-    /// Without a `retention`, the table's own applies. A caller must confirm one that [`Self::is_forced`].
+    /// Without a `retention`, the table's own applies.
     pub fn plan(inventory: &Inventory, retention: Option<i64>, progress: &Progress) -> Result<Self> {
         let latest = &inventory.snapshot;
         let table = &inventory.snapshot.table;
@@ -220,6 +221,23 @@ pub fn amount<'a>(files: impl Iterator<Item = &'a Doomed>) -> Amount {
 }
 
 impl Plan for Vacuum {
+    fn table(&self) -> &Table {
+        &self.latest.table
+    }
+
+    fn intent(&self) -> Intent {
+        INTENT
+    }
+
+    fn own_consent(&self) -> Option<Consent> {
+        let Self { retention, table_retention, .. } = *self;
+        self.is_forced().then(|| Consent::ShortRetention {
+            retention,
+            table_retention,
+            lost_versions: self.lost_versions(),
+        })
+    }
+
     fn summary(&self) -> Summary {
         let retention = span(self.retention);
         let waiting = self.waiting.to_string();
@@ -277,7 +295,7 @@ impl Plan for Vacuum {
         Ok(self.spark.job(self))
     }
 
-    fn apply(&self, progress: &Progress) -> Result<Outcome> {
+    fn write(&self, _: Permit, progress: &Progress) -> Result<Outcome> {
         delete::apply(self, progress)
     }
 }

@@ -2,16 +2,60 @@
 
 use arrow::array::RecordBatch;
 use deltaglass_core::{Progress, Result};
+use deltaglass_table::Snapshot;
+use deltaglass_table::log::Step;
 use hashbrown::HashMap;
 
 use super::changes::{BLOCK_ROWS, Changes, key_prints, take};
-use super::key;
 use super::row_diff::NetChange;
+use super::{key, tracked};
 use crate::rows::RowSource;
 use crate::rows::spool::{self, Spool};
 
 /// How much of both sides is paired at a time.
 const PORTION_BYTES: u64 = 96 << 20;
+
+/// How the user wants old and new rows paired.
+#[derive(Clone, Copy)]
+pub enum KeyChoice<'a> {
+    /// By these columns. With none, no rows are paired.
+    Columns(&'a [String]),
+    /// By row ids if the table tracks them, and otherwise not at all.
+    RowIds,
+    /// By row ids if the table tracks them, and otherwise by a suggested key.
+    Automatic,
+}
+
+pub struct Paired {
+    pub changes: Changes,
+    /// Where the key came from.
+    pub reason: &'static str,
+}
+
+/// Pairs the `net_change` that leads to `to`. `from` is `None` for version 0, and for rows of another table.
+pub fn pair(
+    from: Option<&Snapshot>,
+    to: &Snapshot,
+    net_change: &NetChange,
+    choice: KeyChoice<'_>,
+    progress: &Progress,
+) -> Result<Paired> {
+    if let Some(from) = from
+        && !matches!(choice, KeyChoice::Columns(_))
+        && let Some(changes) = tracked::changes(from, to, net_change, progress)?
+    {
+        return Ok(Paired { changes, reason: "which the table tracks" });
+    }
+    let chosen = match choice {
+        KeyChoice::Columns(columns) => Some(columns),
+        KeyChoice::RowIds => Some(&[][..]),
+        KeyChoice::Automatic => None,
+    };
+    let start = from.map_or(Step::FIRST, |from| from.step);
+    let commits = start.min(to.step).next().through(start.max(to.step));
+    let key = key::choose(chosen, &to.table, commits, net_change)?;
+    Ok(Paired { changes: Changes::pair(net_change, &key.columns, progress)?, reason: key.reason })
+}
 
 /// How many old and new rows have one key.
 struct Holders {

@@ -21,8 +21,9 @@ use itertools::Itertools;
 
 use crate::analysis::commit_summary;
 use crate::diff::changes::{Changes, NetSum};
+use crate::diff::key;
+use crate::diff::pairing::{self, KeyChoice};
 use crate::diff::row_diff::NetChange;
-use crate::diff::{key, tracked};
 use crate::rows::export;
 use crate::trace::curve::Curve;
 use crate::trace::{Question, Trace};
@@ -115,13 +116,8 @@ impl Report {
     fn changes(&self, progress: &Progress) -> Result<Changes> {
         key::positions(self.key.as_deref().unwrap_or_default(), &self.to.readable_schema()?.arrow)?;
         let net_change = NetChange::between(self.from.as_ref(), &self.to, progress)?;
-        if let Some(from) = self.from.as_ref().filter(|_| self.key.is_none())
-            && let Some(changes) = tracked::changes(from, &self.to, &net_change, progress)?
-        {
-            return Ok(changes);
-        }
-        let key = key::choose(self.key.as_deref(), &self.to.table, self.first().through(self.to.step), &net_change)?;
-        Changes::pair(&net_change, &key.columns, progress)
+        let choice = self.key.as_deref().map_or(KeyChoice::Automatic, KeyChoice::Columns);
+        Ok(pairing::pair(self.from.as_ref(), &self.to, &net_change, choice, progress)?.changes)
     }
 
     fn commits(&self) -> Block {

@@ -1,14 +1,24 @@
-//! A condition that finds the rows which are selected in a grid.
+//! A condition that finds the rows that a user has selected.
+
+use std::ops::Range;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::DataType;
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::{Expr, ident, lit};
-use deltaglass_core::Result;
 use deltaglass_core::model::text::cell;
 use deltaglass_core::types::type_name;
+use deltaglass_core::{Progress, Result, bail};
 use deltaglass_sql::sql_text;
+use deltaglass_table::Snapshot;
 use itertools::Itertools;
+
+use super::filter::Filter;
+use super::{RowSource, batch_of};
+use crate::diff::changes::Changes;
+use crate::diff::definition::counterparts;
+
+const MOST_CHOSEN_ROWS: u64 = 200;
 
 /// A column, and the value that a row has in it.
 pub struct Pin {
@@ -84,4 +94,50 @@ pub fn of_rows(batch: &RecordBatch) -> Result<String> {
         }
         _ => rows.iter().map(|pins| of_row(pins)).unique().join(" OR "),
     })
+}
+
+/// Finds some of the `changes` that led to `snapshot`, which are these `rows` of a view of them. It goes by the key
+/// if that picks no other change, or else by every plain column, under the names in `latest`.
+pub fn of_changes(
+    changes: &Changes,
+    snapshot: &Snapshot,
+    view: &dyn RowSource,
+    rows: Range<u64>,
+    latest: &Snapshot,
+    progress: &Progress,
+) -> Result<String> {
+    let selected = rows.end - rows.start;
+    if selected > MOST_CHOSEN_ROWS {
+        bail!(
+            OverLimit,
+            "at most {MOST_CHOSEN_ROWS} rows can be selected.",
+            hint = "Filter the changes, and revert those."
+        );
+    }
+    let then = snapshot.definition.readable_schema()?;
+    let today = latest.definition.readable_schema()?;
+    let successors = counterparts(&then.columns, &today.columns);
+    let is_usable = |&column: &usize| successors[column].is_some() && can_pin(changes.schema.field(column).data_type());
+    let mut columns = changes.key.iter().copied().filter(is_usable).collect_vec();
+    let picks = |columns: &[usize]| -> Result<u64> {
+        let text = of_rows(&view.page(rows.clone(), columns, progress)?.batch)?;
+        Ok(changes.picked(&Filter::parse(&text, &then)?, progress)?.total())
+    };
+    if columns.is_empty() || picks(&columns)? != selected {
+        columns = then.all().into_iter().filter(is_usable).take(32).collect();
+    }
+    if columns.is_empty() || picks(&columns)? != selected {
+        bail!(
+            Unsupported,
+            "no condition tells the selected rows from others of this commit.",
+            hint = "Select their copies too, or filter the changes and revert those."
+        );
+    }
+    let (_, values, count) = view.page(rows, &columns, progress)?.batch.into_parts();
+    let fields = columns.iter().map(|&column| {
+        let name = successors[column].map_or(&then.columns[column].name, |now| &today.columns[now].name);
+        changes.schema.field(column).clone().with_name(name)
+    });
+    let renamed = batch_of(arrow::datatypes::Schema::new(fields.collect_vec()).into(), values, count)?;
+    of_rows(&renamed)
 }

@@ -3,11 +3,12 @@
 use arrow::array::{RecordBatch, make_comparator};
 use arrow::compute::{SortOptions, concat, interleave_record_batch};
 use deltaglass_core::{Progress, Result, bail, words};
-use deltaglass_query::rows::spool::Spool;
-use deltaglass_query::rows::{Direction, RowSource, Sort};
 use deltaglass_sql::expr::semantics::canonical;
 use itertools::Itertools;
 use rayon::prelude::*;
+
+use super::spool::Spool;
+use super::{Direction, RowSource, Sort};
 
 const MAX_BYTES: u64 = 500_000_000;
 const BLOCK_ROWS: usize = 4096;

@@ -12,9 +12,11 @@ use itertools::Itertools;
 
 use super::connect::{Cluster, Execution, Session};
 use super::preparing;
+use crate::consent::{Consent, Consents};
 use crate::spark_job::{DELTA_SETTINGS, Promise, SparkJob, set_statement};
 use crate::vacuum::Doomed;
-use crate::write::{concurrent_writers, conflict, look_again};
+use crate::write::gate::Runner;
+use crate::write::{conflict, look_again};
 use crate::{Outcome, Plan};
 use verdict::Aftermath;
 
@@ -25,8 +27,7 @@ pub struct SparkRun {
     job: SparkJob,
     /// The `userMetadata` of its commits, by which they are known even if the connection is lost.
     tag: String,
-    /// Why it is safe only while no other writer runs.
-    pub hazard: Option<String>,
+    pub consents: Vec<Consent>,
 }
 
 /// What was found out before the statement was sent.
@@ -41,9 +42,7 @@ impl SparkRun {
     pub fn of(plan: &dyn Plan) -> Result<Self> {
         let id = uuid::Uuid::new_v4().simple().to_string();
         let job = plan.for_spark()?;
-        // On S3, Spark records no vacuum in the log.
-        let hazard = if job.promise.is_vacuum() { None } else { concurrent_writers::hazard_on_spark(&job.base.table) };
-        Ok(Self { job, tag: format!("deltaglass-{}", &id[..12]), hazard })
+        Ok(Self { job, tag: format!("deltaglass-{}", &id[..12]), consents: plan.consents(Runner::Spark) })
     }
 
     fn tag_key() -> String {
@@ -81,7 +80,8 @@ impl SparkRun {
     }
 
     /// Like [`Plan::apply`]. The statement runs at most once.
-    pub fn apply(&self, cluster: &Cluster, progress: &Progress) -> Result<Outcome> {
+    pub fn apply(&self, cluster: &Cluster, given: Consents, progress: &Progress) -> Result<Outcome> {
+        given.require(&self.consents)?;
         let unchanged = |error: Error| match error.kind {
             ErrorKind::Conflict | ErrorKind::Cancelled => error,
             _ => error.context("nothing was changed"),

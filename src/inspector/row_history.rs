@@ -1,0 +1,66 @@
+//! What each commit did to the row that is selected in a grid, as text.
+
+use std::sync::Arc;
+
+use deltaglass_core::{Progress, Result};
+use deltaglass_query::diff::row_history::{self, SelectedRow};
+use deltaglass_query::diff::view::{ChangeView, Show};
+use deltaglass_query::rows::{Mark, RowSource};
+use deltaglass_table::Snapshot;
+use deltaglass_table::log::Step;
+
+use crate::grid::sheet::{CELL_LIMIT, CellText, Patch, Sheet};
+
+/// A key that is not unique can match many rows, and a history shows this many per commit.
+const ROWS_PER_EVENT: u64 = 3;
+
+/// What one commit did to one row.
+pub struct RowEvent {
+    pub step: Step,
+    pub mark: Mark,
+    pub cells: Vec<(String, CellText)>,
+}
+
+pub struct RowHistory {
+    /// A filter that finds the row.
+    pub condition: String,
+    /// Newest first.
+    pub events: Vec<RowEvent>,
+    pub copied_by: Vec<Step>,
+    pub notes: Vec<String>,
+}
+
+impl RowHistory {
+    /// `key` is the one that the user chose for this table, or empty.
+    pub fn of(snapshot: &Snapshot, sheet: &Sheet, row: u64, key: Vec<String>, progress: &Progress) -> Result<Self> {
+        let selected = SelectedRow { source: &*sheet.source, pager: sheet.pager.as_deref(), key: &sheet.key, row };
+        let (blame, condition) = row_history::follow(snapshot, &selected, &key, progress)?;
+        let mut events = Vec::new();
+        let mut copied_by = Vec::new();
+        let gaps = blame.trace(progress, |event| {
+            let view = ChangeView::new(event.changes, Show::All);
+            let rows = 0..view.count().min(ROWS_PER_EVENT);
+            let schema = view.schema();
+            if rows.is_empty() {
+                copied_by.push(event.step);
+            }
+            let sheet = Sheet::new(Arc::new(view), None, Vec::new()).into();
+            let patch =
+                Patch::read(sheet, rows.clone(), &Vec::from_iter(0..schema.fields().len()), CELL_LIMIT, progress)?;
+            events.extend(rows.filter_map(|row| {
+                let cells = patch
+                    .columns
+                    .iter()
+                    .map(|(at, cells)| (schema.field(*at).name().clone(), cells[row as usize].clone()));
+                Some(RowEvent {
+                    step: event.step,
+                    mark: patch.mark(row)?,
+                    cells: cells.filter(|(_, cell)| cell.before.is_some()).collect(),
+                })
+            }));
+            Ok(())
+        })?;
+        events.reverse();
+        Ok(Self { condition, events, copied_by, notes: gaps.notes() })
+    }
+}
