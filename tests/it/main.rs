@@ -33,6 +33,7 @@ mod skipping;
 mod awkward_queries;
 mod following;
 mod generated_code;
+mod manual;
 mod optimize_features;
 mod other_writers;
 #[cfg(unix)]
