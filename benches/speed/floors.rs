@@ -8,7 +8,7 @@ use deltaglass_core::{Progress, Result};
 use deltaglass_query::diff::files::FileDiff;
 use deltaglass_table::Config;
 use deltaglass_table::Table;
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use deltaglass_table::log::names::{LOG, commit_path};
 use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 use parquet::file::metadata::PageIndexPolicy;
@@ -31,14 +31,14 @@ pub fn all(tables: &Path) -> Result<()> {
     report("history", &|| read_log(&long_log).and_then(|()| list(&folder(&long_log))))?;
     report("open, file-diff", &|| read_log(&many_files))?;
     report("vacuum-plan", &|| read_log(&many_files).and_then(|()| list(&folder(&many_files))))?;
-    let rewritten = |step: Step| {
-        let diff = FileDiff::between(&big_rows.index, step.previous(), step);
+    let rewritten = |commit_index: CommitIndex| {
+        let diff = FileDiff::between(&big_rows.index, commit_index.previous(), commit_index);
         Vec::from_iter(
             diff.old().chain(diff.new_ones()).map(|id| folder(&big_rows).join(&*big_rows.index.files[id].path)),
         )
     };
-    let update = rewritten(big_rows.last_step().previous().unwrap_or_default());
-    let merge = rewritten(big_rows.last_step());
+    let update = rewritten(big_rows.last_index().previous().unwrap_or_default());
+    let merge = rewritten(big_rows.last_index());
     report("deep-page", &|| decode(&merge[merge.len() - 1], Some(100)))?;
     for (job, files) in [("row-diff-update", update), ("row-diff-merge", merge)] {
         report(&format!("{job}, read"), &|| read(&files))?;

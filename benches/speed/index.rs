@@ -5,11 +5,11 @@ use std::hint::black_box;
 use std::path::Path;
 use std::time::Instant;
 
-use deltaglass::views::files::{FileQuery, FileView};
+use deltaglass::views::files::{FileList, FileQuery};
 use deltaglass_core::{Error, Progress, Result};
 use deltaglass_table::Config;
 use deltaglass_table::Table;
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use deltaglass_table::log::names::{LOG, commit_path};
 use deltaglass_table::table::Update;
 use serde_json::json;
@@ -23,8 +23,8 @@ pub fn scrub(tables: &Path) -> Result<()> {
         let query = FileQuery { with_kept: true, ..FileQuery::default() };
         let time = median(9, || {
             for tenth in (1..=10).rev() {
-                let step = Step::at(table.last_step().position() * tenth / 11);
-                black_box(FileView::of(table.index.parent(step), table.snapshot(step)?, &query)?);
+                let commit_index = CommitIndex::at(table.last_index().position() * tenth / 11);
+                black_box(FileList::of(table.index.parent(commit_index), table.snapshot(commit_index)?, &query)?);
             }
             Ok(())
         })?;

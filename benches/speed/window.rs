@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 use deltaglass::app::{Command, Launch};
 use deltaglass::session::Session;
 use deltaglass::shell::Window;
-use deltaglass::views::Tab;
+use deltaglass::views::View;
 use deltaglass_core::{Error, Result};
 use deltaglass_learn::sandbox_writer::{SandboxWriter, rows};
 use deltaglass_table::Config;
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use deltaglass_table::settings::{Home, Settings};
 use egui::{Context, Event, RawInput, Rect, pos2, vec2};
 use strum::VariantArray;
@@ -85,7 +85,7 @@ impl Screen {
 }
 
 fn is_whole(session: &Session) -> bool {
-    !session.is_preview() && session.overview.bars.len() == session.cursor.table.step_count()
+    !session.is_preview() && session.overview.bars.len() == session.cursor.table.commit_count()
 }
 
 pub fn launch(tables: &Path) -> Result<()> {
@@ -112,8 +112,8 @@ pub fn frames(tables: &Path) -> Result<()> {
         let mut screen = Screen::open(&tables.join(name))?;
         screen.until(is_whole)?;
         let mut costs = Vec::new();
-        for &tab in Tab::VARIANTS {
-            costs.push(format!("{} {:.1?}", tab.name(), percentile(exercise(&mut screen, tab), 99)));
+        for &view in View::VARIANTS {
+            costs.push(format!("{} {:.1?}", view.name(), percentile(exercise(&mut screen, view), 99)));
         }
         costs.push(format!("search and whole row {:.1?}", percentile(look_at_data(&mut screen), 99)));
         println!("frames {name}, 99th percentile: {}", costs.join(", "));
@@ -154,17 +154,17 @@ pub fn lakehouse(_: &Path) -> Result<()> {
 }
 
 /// Scrubs from the first version to the latest, then scrolls the tab down and sideways.
-fn exercise(screen: &mut Screen, tab: Tab) -> Vec<Duration> {
+fn exercise(screen: &mut Screen, view: View) -> Vec<Duration> {
     let app = &mut screen.window.app;
-    app.run(Command::Show(tab));
+    app.run(Command::Show(view));
     if let Some(session) = &mut app.session {
-        session.tabs.sql.submit(&mut app.settings);
+        session.views.sql.submit(&mut app.settings);
     }
-    let last = app.session.as_ref().map_or(0, |session| session.cursor.table.last_step().position());
+    let last = app.session.as_ref().map_or(0, |session| session.cursor.table.last_index().position());
     screen.settle();
     let mut costs = Vec::new();
     for frame in 1..=FRAMES {
-        screen.window.app.run(Command::Scrub(Step::at(last * frame / FRAMES)));
+        screen.window.app.run(Command::Scrub(CommitIndex::at(last * frame / FRAMES)));
         costs.push(screen.frame(Vec::new()));
     }
     screen.settle();
@@ -174,7 +174,7 @@ fn exercise(screen: &mut Screen, tab: Tab) -> Vec<Duration> {
 
 /// Goes from match to match, with each one's whole row in the inspector.
 fn look_at_data(screen: &mut Screen) -> Vec<Duration> {
-    for command in [Command::Show(Tab::Rows), Command::Find, Command::InspectRow] {
+    for command in [Command::Show(View::Rows), Command::Find, Command::InspectRow] {
         screen.window.app.run(command);
         screen.settle();
     }

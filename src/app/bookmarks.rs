@@ -1,4 +1,4 @@
-//! The user's place in each open table, as `tabs.json` keeps it between runs.
+//! The user's place in each open table, as `views.json` keeps it between runs.
 
 use std::collections::BTreeMap;
 
@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::opening::Destination;
 use crate::grid::column_choices::ColumnChoices;
 use crate::session::Session;
-use crate::views::{OldSql, SavedViews, Tab};
+use crate::views::{OldSql, SavedViews, View};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -99,22 +99,22 @@ impl Bookmark {
             folder: self.folder.take(),
             id: id_of(&cursor.table),
             version: (!cursor.is_latest()).then(|| cursor.version()),
-            base: cursor.pinned_base.map(|step| cursor.table.version(step)),
-            view: session.tab.name().into(),
+            base: cursor.pinned_base.map(|commit_index| cursor.table.version(commit_index)),
+            view: session.view.name().into(),
             history_search: session.history.search.clone(),
-            views: session.tabs.save(&mut in_datafusion),
-            columns: chosen.map(|(tab, choices)| (tab.name().into(), choices.clone())).collect(),
+            views: session.views.save(&mut in_datafusion),
+            columns: chosen.map(|(view, choices)| (view.name().into(), choices.clone())).collect(),
             in_datafusion,
         };
     }
 
     /// Fails if the version has gone, and restores the rest even then.
     pub fn restore(&self, session: &mut Session) -> Result<Option<String>> {
-        session.tabs.restore(&self.views, &self.in_datafusion);
+        session.views.restore(&self.views, &self.in_datafusion);
         session.history.search.clone_from(&self.history_search);
-        session.tab = Tab::named(&self.view).unwrap_or(Tab::FIRST);
+        session.view = View::named(&self.view).unwrap_or(View::FIRST);
         for (view, choices) in &self.columns {
-            session.columns.extend(Tab::named(view).map(|tab| (tab, choices.clone())));
+            session.columns.extend(View::named(view).map(|view| (view, choices.clone())));
         }
         if self.is_in_past() && self.id != id_of(&session.cursor.table) {
             return Ok(Some("The table has been made again since you left it, so this is its latest version.".into()));

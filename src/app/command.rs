@@ -3,17 +3,17 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use deltaglass_table::log::{FileId, Step};
+use deltaglass_table::log::{CommitIndex, FileId};
 use deltaglass_table::settings::Theme;
 use deltaglass_table::store::Address;
 
 use crate::grid::cell_filter::CellFilter;
 use crate::grid::sheet::Sheet;
-use crate::lake::batch::SweepKind;
+use crate::lake::batch::BatchKind;
 use crate::operations::Operation;
 use crate::operations::optimize::Preset;
 use crate::operations::revert::Chosen;
-use crate::views::Tab;
+use crate::views::View;
 
 /// What the inspector shows.
 #[derive(Clone, Default)]
@@ -93,16 +93,16 @@ pub enum Command {
     /// A typed version or time.
     GoTo(String),
     /// A jump, which Back undoes.
-    Select(Step),
-    Scrub(Step),
+    Select(CommitIndex),
+    Scrub(CommitIndex),
     /// Without a step, the version before.
-    CompareWith(Option<Step>),
+    CompareWith(Option<CommitIndex>),
     /// Makes the selected version the one that others are compared with.
     PinBase,
     CompareWithTable,
-    Show(Tab),
+    Show(View),
     /// What a commit did to the rows that pass a filter, which may be empty.
-    ShowChanges(Step, String),
+    ShowChanges(CommitIndex, String),
     /// The rows that pass a filter.
     ShowRows(String),
     Inspect(Selection),
@@ -113,7 +113,7 @@ pub enum Command {
     FilterByCell(CellFilter),
     ShowRowsOf(FileId),
     /// The action that added or removed a file at this step.
-    ShowLogEntry(Step, FileId),
+    ShowLogEntry(CommitIndex, FileId),
     /// Opens an operation's form and plan.
     Maintain(Operation),
     /// Opens the plan of a revert, for some of the changes.
@@ -121,7 +121,7 @@ pub enum Command {
     /// Opens the plan of an optimize, for some partitions or with a Z-order.
     Optimize(Preset),
     /// Opens one plan for the tables that are chosen in the lakehouse.
-    Sweep(SweepKind),
+    MaintainFolder(BatchKind),
     /// Carries out the open plan, here or on Spark. Nothing else in the window changes a user's table.
     ApplyPlan,
     PlanAgain,

@@ -3,7 +3,7 @@
 use deltaglass_core::error;
 use deltaglass_core::model::time::At;
 use deltaglass_query::report;
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use deltaglass_table::settings::Settings;
 
 use super::opening::Destination;
@@ -16,7 +16,7 @@ use crate::operations::form::Form;
 use crate::operations::{Maintenance, Operation, optimize, revert};
 use crate::session::Session;
 use crate::session::cursor::Cursor;
-use crate::views::Tab;
+use crate::views::View;
 use crate::views::changes::chosen_key;
 use crate::widgets::clock::Clock;
 
@@ -30,7 +30,7 @@ impl Command {
             Connect(_) | UseConnection { .. } | ForgetConnection(_) | AlsoRead(_) | ClearCache => false,
             AskForCatalog | UseCatalog | ForgetCatalog | AskForCluster | UseCluster => false,
             AskForQueryMemory | SetQueryMemory(_) | UseOwnCredentials(_) | AcceptStale(_) => false,
-            ShowLakehouse | Survey(_) | Sweep(_) | ApplyPlan => false,
+            ShowLakehouse | Survey(_) | MaintainFolder(_) | ApplyPlan => false,
             ShowTable(_) | NextTable | PreviousTable | CloseTable(_) | CloseOtherTables => false,
             ChooseLesson(_) | ToggleHistory | ToggleInspector => false,
             InspectRow | Find | FilterByCell(_) => true,
@@ -52,7 +52,7 @@ impl Command {
 
     fn leads_to_write(&self) -> bool {
         use Command::*;
-        matches!(self, Maintain(_) | Revert(_) | Optimize(_) | Sweep(_) | ApplyPlan)
+        matches!(self, Maintain(_) | Revert(_) | Optimize(_) | MaintainFolder(_) | ApplyPlan)
     }
 }
 
@@ -76,7 +76,7 @@ impl App {
             Maintain(operation) => return session?.refusal(*operation),
             Revert(_) => return session?.refusal(Operation::Revert),
             Optimize(_) => return session?.refusal(Operation::Optimize),
-            Sweep(_) if !matches!(&self.lake, Some(Lake::Folder(tree)) if !tree.chosen.is_empty()) => {
+            MaintainFolder(_) if !matches!(&self.lake, Some(Lake::Folder(tree)) if !tree.chosen.is_empty()) => {
                 "First choose some tables of a folder."
             }
             Export if session?.shown.is_none() => "Show some rows first, in Rows, Changes, SQL or Trace.",
@@ -144,21 +144,21 @@ impl App {
             Forward => self.go_forward(),
 
             Older => self.in_session(Session::select_older),
-            Newer => self.in_session(|session| session.select(session.cursor.step.next())),
-            First => self.in_session(|session| session.select(Step::FIRST)),
-            Latest => self.in_session(|session| session.select(session.cursor.table.last_step())),
+            Newer => self.in_session(|session| session.select(session.cursor.commit_index.next())),
+            First => self.in_session(|session| session.select(CommitIndex::FIRST)),
+            Latest => self.in_session(|session| session.select(session.cursor.table.last_index())),
             AskForVersion => self.dialog = Some(Dialog::GoTo(String::new())),
             GoTo(text) => self.go_to_typed(&text),
-            Select(step) => self.in_session(|session| {
-                session.select(step);
+            Select(commit_index) => self.in_session(|session| {
+                session.select(commit_index);
                 session.selection = Selection::Commit;
             }),
-            Scrub(step) => self.in_session(|session| session.select(step)),
+            Scrub(commit_index) => self.in_session(|session| session.select(commit_index)),
             CompareWith(base) => self.in_session(|session| session.compare_with(base)),
-            PinBase => self.in_session(|session| session.compare_with(Some(session.cursor.step))),
+            PinBase => self.in_session(|session| session.compare_with(Some(session.cursor.commit_index))),
             CompareWithTable => self.in_session(Session::compare_with_table),
-            ShowChanges(step, filter) => self.in_session(|session| session.show_changes(step, &filter)),
-            Show(tab) => self.in_session(|session| session.show(tab)),
+            ShowChanges(commit_index, filter) => self.in_session(|session| session.show_changes(commit_index, &filter)),
+            Show(view) => self.in_session(|session| session.show(view)),
             ShowRows(filter) => self.in_session(|session| session.show_rows(&filter)),
             Inspect(selection) => self.in_session(|session| session.selection = selection),
             InspectRow => {
@@ -168,12 +168,12 @@ impl App {
             Find => self.in_session(Session::find),
             FilterByCell(filter) => self.filter_by_cell(filter),
             ShowRowsOf(id) => self.in_session(|session| session.show_rows_of(id)),
-            ShowLogEntry(step, id) => self.in_session(|session| session.show_log_entry(step, id)),
+            ShowLogEntry(commit_index, id) => self.in_session(|session| session.show_log_entry(commit_index, id)),
 
             Maintain(operation) => self.start_maintenance(operation.spec().new_form),
             Revert(chosen) => self.start_maintenance(|cursor, settings| revert::form(cursor, settings, chosen)),
             Optimize(preset) => self.start_maintenance(|cursor, _| optimize::form(cursor, preset)),
-            Sweep(kind) => self.start_sweep(kind),
+            MaintainFolder(kind) => self.start_batch(kind),
             ApplyPlan => self.apply_plan(),
             PlanAgain => self.in_maintenance(Maintenance::plan_again),
             PlanUndo => self.in_maintenance(|maintenance| maintenance.plan_undo(&jobs)),
@@ -220,7 +220,7 @@ impl App {
     }
 
     fn apply_plan(&mut self) {
-        if let Some(Dialog::Sweep(form)) = &mut self.dialog {
+        if let Some(Dialog::MaintainFolder(form)) = &mut self.dialog {
             return form.apply(&self.jobs);
         }
         let is_on_spark = matches!(&self.dialog, Some(Dialog::Maintain(maintenance)) if maintenance.is_on_spark);
@@ -259,7 +259,7 @@ impl App {
 
     fn go_to_typed(&mut self, text: &str) {
         let Some(session) = &mut self.session else { return };
-        let base = session.cursor.pinned_base.map(|step| session.cursor.table.version(step));
+        let base = session.cursor.pinned_base.map(|commit_index| session.cursor.table.version(commit_index));
         let listed = Clock { is_local: self.settings.local_time }.end_of(text, &session.cursor.table);
         let at = listed.map_or_else(|| text.parse(), |time| Ok(At::Time(time)));
         let found = at.and_then(|at| session.go_to(&Destination { at: Some(at), base, ..Destination::default() }));
@@ -278,7 +278,7 @@ impl App {
 
     fn toggle_read_only(&mut self) {
         self.settings.read_only = !self.settings.read_only;
-        if matches!(self.dialog, Some(Dialog::Maintain(_) | Dialog::Sweep(_))) {
+        if matches!(self.dialog, Some(Dialog::Maintain(_) | Dialog::MaintainFolder(_))) {
             self.dialog = None;
         }
     }
@@ -286,21 +286,22 @@ impl App {
     fn offer_export(&mut self) {
         let Some(session) = &self.session else { return };
         let Some(sheet) = session.shown.clone() else { return };
-        let name = session.file_name(session.tab.name());
-        let export = Export::of(sheet, &session.columns.get(&session.tab).cloned().unwrap_or_default());
+        let name = session.file_name(session.view.name());
+        let export = Export::of(sheet, &session.columns.get(&session.view).cloned().unwrap_or_default());
         self.dialog = Some(Dialog::Save(SaveForm::new(Payload::Rows(export), &name)));
     }
 
     fn offer_report(&mut self) {
         let Some(session) = &self.session else { return };
         let cursor = &session.cursor;
-        let base = cursor.pinned_base.unwrap_or(cursor.step);
-        let [from, to] = [base.min(cursor.step), base.max(cursor.step)].map(|step| cursor.table.snapshot(step));
+        let base = cursor.pinned_base.unwrap_or(cursor.commit_index);
+        let [from, to] = [base.min(cursor.commit_index), base.max(cursor.commit_index)]
+            .map(|commit_index| cursor.table.snapshot(commit_index));
         let mut report = match from.and_then(|from| report::Report::between(from, to?)) {
             Ok(report) => report,
             Err(error) => return self.complain(&error),
         };
-        let trace = &session.tabs.trace;
+        let trace = &session.views.trace;
         report.key = chosen_key(cursor, &self.settings);
         report.question = trace.is_set_up().then(|| trace.question());
         self.dialog = Some(Dialog::Save(SaveForm::new(Payload::Report(report.into()), &session.file_name("report"))));
@@ -313,7 +314,7 @@ impl App {
 
     fn take_picture(&mut self, picture: Picture) {
         if picture == Picture::Files {
-            self.in_session(|session| session.show(Tab::Files));
+            self.in_session(|session| session.show(View::Files));
         }
         self.requests.push(WindowRequest::Capture(picture));
     }

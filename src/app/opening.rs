@@ -15,7 +15,7 @@ use deltaglass_table::log::FileId;
 use deltaglass_table::log::names::LogListing;
 use deltaglass_table::settings::remember;
 use deltaglass_table::store::{Address, Store};
-use deltaglass_table::table::Need;
+use deltaglass_table::table::LogRange;
 use deltaglass_table::unity::{CatalogName, Child};
 use parking_lot::Mutex;
 
@@ -25,7 +25,7 @@ use crate::lake::Lake;
 use crate::lake::catalog_tree::CatalogTree;
 use crate::lake::folder::FolderTree;
 use crate::session::Session;
-use crate::views::Tab;
+use crate::views::View;
 use crate::views::trace::Preset;
 
 /// A log this long shows its newest commits first.
@@ -40,7 +40,7 @@ pub struct Destination {
     /// Without it, where the user left the table, or the latest version.
     pub at: Option<At>,
     pub base: Option<Version>,
-    pub tab: Option<Tab>,
+    pub view: Option<View>,
     pub filter: Option<String>,
     pub trace: Option<Preset>,
 }
@@ -48,7 +48,7 @@ pub struct Destination {
 impl Destination {
     fn of_demo() -> Self {
         let trace = Preset { measure: demo::MEASURE.into(), by: Some(demo::SPLIT.into()), tip: Some(demo::TIP) };
-        Self { at: Some(At::Version(demo::BAD_COMMIT)), tab: Some(Tab::Trace), trace: Some(trace), ..Self::default() }
+        Self { at: Some(At::Version(demo::BAD_COMMIT)), view: Some(View::Trace), trace: Some(trace), ..Self::default() }
     }
 }
 
@@ -103,7 +103,7 @@ fn read(
         Ok(())
     };
     // The latest version is shown beside the one before. The follower then reads the rest.
-    let need = if wants_past(&root) || inside.is_some() { Need::Whole } else { Need::Newest(2) };
+    let need = if wants_past(&root) || inside.is_some() { LogRange::Whole } else { LogRange::Newest(2) };
     let table = Table::load_watched(store.clone(), need, progress, preview)?;
     let files = &table.index.files;
     let file =
@@ -194,15 +194,15 @@ impl App {
                 let restored = self.tables[at].bookmark.restore(&mut session);
                 let mut destination = destination;
                 if inside.is_some() {
-                    destination.tab = Some(Tab::Files);
+                    destination.view = Some(View::Files);
                 }
                 if destination.at.is_none()
                     && let Some(id) = file
                 {
                     destination.at = Some(At::Version(table.version(table.index.lives[id].born())));
                 } else if let Some(inside) = inside {
-                    session.tabs.files.search = inside;
-                    session.tabs.files.with_kept = true;
+                    session.views.files.search = inside;
+                    session.views.files.with_kept = true;
                 }
                 let found = session.go_to(&destination);
                 session.selection = file.map_or(Selection::Commit, Selection::File);
@@ -245,11 +245,11 @@ impl App {
         };
         let table = &session.cursor.table;
         let cursor = &session.cursor;
-        let base = cursor.pinned_base.map(|step| table.version(step));
+        let base = cursor.pinned_base.map(|commit_index| table.version(commit_index));
         let destination = Destination {
             at: Some(At::Version(cursor.version())),
             base,
-            tab: Some(session.tab),
+            view: Some(session.view),
             ..Destination::default()
         };
         Some(Place { root: table.address(), destination })

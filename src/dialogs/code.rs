@@ -20,7 +20,7 @@ pub fn show(ui: &mut Ui, form: &mut CodeForm, cursor: &Cursor, scene: &mut Scene
             choice(ui, language.name(), &mut form.language, language);
         }
     });
-    let commit = cursor.table.commit(cursor.step);
+    let commit = cursor.table.commit(cursor.commit_index);
     let request = &mut form.request;
     wrapped_row(ui, |ui| {
         let moments =

@@ -21,7 +21,8 @@ pub fn show(context: &Context, app: &mut App, grid: &mut Grid, scene: &mut Scene
     let screen = context.content_rect();
     // Under the timeline where there is room, since a vacuum's plan shows there.
     let is_wide = matches!(&dialog, Dialog::Maintain(maintenance) if maintenance.form.is_wide());
-    let mut height = if is_wide || matches!(dialog, Dialog::Connect(_) | Dialog::Sweep(_)) { 780.0 } else { 640.0 };
+    let mut height =
+        if is_wide || matches!(dialog, Dialog::Connect(_) | Dialog::MaintainFolder(_)) { 780.0 } else { 640.0 };
     if is_wide && app.bucket().is_some() {
         height += operations::draw::HAZARD_HEIGHT + operations::draw::LEAVE_HEIGHT;
     }
@@ -32,7 +33,7 @@ pub fn show(context: &Context, app: &mut App, grid: &mut Grid, scene: &mut Scene
     let response = modal.frame(Frame::window(&context.global_style()).inner_margin(22)).show(context, |ui| {
         ui.set_width(match dialog {
             Dialog::GoTo(_) | Dialog::Memory(_) => 460.0,
-            Dialog::Sweep(_) | Dialog::Shortcuts => 760.0,
+            Dialog::MaintainFolder(_) | Dialog::Shortcuts => 760.0,
             _ if is_wide => 760.0,
             _ => 620.0,
         });
@@ -56,7 +57,7 @@ pub fn show(context: &Context, app: &mut App, grid: &mut Grid, scene: &mut Scene
             Dialog::Maintain(maintenance) => {
                 operations::draw::show(ui, maintenance, &mut app.cluster, grid, &app.jobs, scene)
             }
-            Dialog::Sweep(form) => batch::draw::show(ui, form, &app.jobs, scene),
+            Dialog::MaintainFolder(form) => batch::draw::show(ui, form, &app.jobs, scene),
             Dialog::Save(form) => save::show(ui, form, &app.jobs),
             Dialog::Memory(form) => memory::draw::show(ui, form, &app.jobs, scene),
             Dialog::Code(form) => {

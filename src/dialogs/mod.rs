@@ -22,11 +22,11 @@ use crate::grid::export::Export;
 use crate::jobs::task::{Load, Task};
 use crate::jobs::{Job, Jobs, finished};
 use crate::lake::Lake;
-use crate::lake::batch::SweepForm;
+use crate::lake::batch::BatchForm;
 use crate::operations::Maintenance;
 use crate::session::Session;
 use crate::session::cursor::Cursor;
-use crate::views::Tab;
+use crate::views::View;
 use memory::MemoryForm;
 
 pub enum Dialog {
@@ -44,7 +44,7 @@ pub enum Dialog {
     },
     Shortcuts,
     Maintain(Box<Maintenance>),
-    Sweep(Box<SweepForm>),
+    MaintainFolder(Box<BatchForm>),
     Save(SaveForm),
     Code(CodeForm),
     Memory(MemoryForm),
@@ -55,7 +55,7 @@ impl Dialog {
     pub fn is_writing(&self) -> bool {
         match self {
             Self::Maintain(maintenance) => maintenance.applying.is_some(),
-            Self::Sweep(form) => form.applying.is_some(),
+            Self::MaintainFolder(form) => form.applying.is_some(),
             Self::Save(form) => form.saving.is_some(),
             _ => false,
         }
@@ -161,8 +161,8 @@ pub struct CodeForm {
 
 impl CodeForm {
     pub fn new(session: &Session) -> Self {
-        let filter = session.tabs.rows.condition().filter(|_| session.tab == Tab::Rows);
-        let feed = session.tab == Tab::Changes && session.tabs.changes.use_feed;
+        let filter = session.views.rows.condition().filter(|_| session.view == View::Rows);
+        let feed = session.view == View::Changes && session.views.changes.use_feed;
         let request = Request { at: At::Version(session.cursor.version()), stream: false, feed, filter };
         Self { language: Language::SparkSql, request, task: Task::default() }
     }
@@ -192,11 +192,11 @@ impl App {
                         session.look_for_commits()
                     }
                     // It told what to try, and the user has.
-                    session.tabs.trace.tip = None;
+                    session.views.trace.tip = None;
                 }
                 maintenance.outcome = Some(outcome);
             }
-            Some(Dialog::Sweep(form)) => {
+            Some(Dialog::MaintainFolder(form)) => {
                 if finished(&mut form.applying).is_some()
                     && let Some(Lake::Folder(tree)) = &mut self.lake
                 {

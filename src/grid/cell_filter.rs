@@ -11,7 +11,7 @@ use super::sheet::Sheet;
 use crate::app::App;
 use crate::jobs::{Job, finished};
 use crate::session::Session;
-use crate::views::Tab;
+use crate::views::View;
 
 #[derive(Clone)]
 pub struct CellFilter {
@@ -22,7 +22,7 @@ pub struct CellFilter {
 }
 
 /// The grid may hold only the start of the value, so it is read again.
-pub type Reading = Job<(Tab, String)>;
+pub type Reading = Job<(View, String)>;
 
 /// Why a value of this column, other than null, cannot be named in a filter.
 pub fn refusal(sheet: &Sheet, column: usize) -> Option<&'static str> {
@@ -50,10 +50,10 @@ fn both(filter: &str, condition: &str) -> String {
 impl Session {
     /// Whether the grid on screen has a filter, or a query that can be given one.
     pub fn can_filter(&self) -> bool {
-        match self.tab {
-            Tab::Rows => true,
-            Tab::Changes => !self.tabs.changes.use_feed,
-            Tab::Sql => self.tabs.sql.submitted.as_ref().is_some_and(|query| {
+        match self.view {
+            View::Rows => true,
+            View::Changes => !self.views.changes.use_feed,
+            View::Sql => self.views.sql.submitted.as_ref().is_some_and(|query| {
                 non_blank(&query.text).first().is_some_and(|first| first.is_among("SELECT WITH VALUES FROM"))
             }),
             _ => false,
@@ -64,35 +64,35 @@ impl Session {
 impl App {
     pub fn filter_by_cell(&mut self, CellFilter { sheet, row, column, excludes }: CellFilter) {
         let Some(session) = &mut self.session else { return };
-        let tab = session.tab;
+        let view = session.view;
         session.cell_filter = Some(self.jobs.start(move |progress| {
             let batch = sheet.source.page(row..row + 1, &[column], progress)?.batch;
             let pins = Pin::all_of(&batch, 0)?;
             if let Some(refusal) = refusal(&sheet, column).filter(|_| !pins[0].is_null()) {
                 bail!(Invalid, "{refusal}");
             }
-            Ok((tab, if excludes { pins[0].differs() } else { pins[0].equals() }))
+            Ok((view, if excludes { pins[0].differs() } else { pins[0].equals() }))
         }));
     }
 
     pub fn poll_cell_filter(&mut self) {
         let Some(session) = &mut self.session else { return };
-        let (tab, condition) = match finished(&mut session.cell_filter) {
+        let (view, condition) = match finished(&mut session.cell_filter) {
             None => return,
             Some(Err(error)) => return self.complain(&error),
             Some(Ok(read)) => read,
         };
-        let tabs = &mut session.tabs;
-        match tab {
-            Tab::Sql => {
-                let Some(query) = tabs.sql.submitted.as_ref().map(|query| bare(&query.text)) else { return };
+        let views = &mut session.views;
+        match view {
+            View::Sql => {
+                let Some(query) = views.sql.submitted.as_ref().map(|query| bare(&query.text)) else { return };
                 let text = format!("SELECT * FROM (\n{query}\n) AS result\nWHERE {condition}");
-                tabs.sql.open(SavedQuery::unnamed(&text), &mut self.settings);
+                views.sql.open(SavedQuery::unnamed(&text), &mut self.settings);
             }
-            Tab::Changes => tabs.changes.filter.set(&both(&tabs.changes.filter.entered, &condition)),
+            View::Changes => views.changes.filter.set(&both(&views.changes.filter.entered, &condition)),
             _ => {
-                tabs.rows.file = None;
-                tabs.rows.filter.set(&both(&tabs.rows.filter.entered, &condition));
+                views.rows.file = None;
+                views.rows.filter.set(&both(&views.rows.filter.entered, &condition));
             }
         }
     }

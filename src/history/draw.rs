@@ -2,7 +2,7 @@
 
 use deltaglass_core::words;
 use deltaglass_query::analysis::commit_summary;
-use deltaglass_table::log::{ActionSummary, Step};
+use deltaglass_table::log::{ActionSummary, CommitIndex};
 use deltaglass_table::table::availability::State;
 use egui::{Align, Frame, Margin, Rect, Ui, vec2};
 
@@ -27,7 +27,7 @@ pub fn show(ui: &mut Ui, session: &mut Session, marks_breaks: bool, scene: &mut 
         )
     });
     let matches = session.history.matches(&session.cursor, scene.clock).and_then(|load| load.latest().cloned());
-    let count = matches.as_ref().map_or(session.cursor.table.step_count(), |steps| steps.len());
+    let count = matches.as_ref().map_or(session.cursor.table.commit_count(), |commit_indexes| commit_indexes.len());
     if count == 0 {
         return empty(
             ui,
@@ -36,39 +36,40 @@ pub fn show(ui: &mut Ui, session: &mut Session, marks_breaks: bool, scene: &mut 
         );
     }
     let position = match &matches {
-        Some(steps) => steps.binary_search(&session.cursor.step).ok(),
-        None => Some(session.cursor.step.position()),
+        Some(commit_indexes) => commit_indexes.binary_search(&session.cursor.commit_index).ok(),
+        None => Some(session.cursor.commit_index.position()),
     };
     let list = List { chosen: position.map(|position| count - 1 - position), ..List::new("commits", count, 62.0) };
     list.show(ui, ui.available_height(), |ui, at, rect| {
         let position = count - 1 - at;
-        let step = matches.as_ref().map_or(Step::at(position), |steps| steps[position]);
-        commit(ui, session, step, rect, marks_breaks, scene);
+        let commit_index =
+            matches.as_ref().map_or(CommitIndex::at(position), |commit_indexes| commit_indexes[position]);
+        commit(ui, session, commit_index, rect, marks_breaks, scene);
     });
 }
 
-fn commit(ui: &Ui, session: &Session, step: Step, rect: Rect, marks_breaks: bool, scene: &mut Scene) {
+fn commit(ui: &Ui, session: &Session, commit_index: CommitIndex, rect: Rect, marks_breaks: bool, scene: &mut Scene) {
     let cursor = &session.cursor;
     let palette = colors(ui);
     let painter = ui.painter();
-    let commit = cursor.table.commit(step);
-    let bar = session.overview.bar(step);
+    let commit = cursor.table.commit(commit_index);
+    let bar = session.overview.bar(commit_index);
     let title = commit_summary::title(commit);
-    let state = if session.is_preview() { State::Readable } else { cursor.state(step) };
+    let state = if session.is_preview() { State::Readable } else { cursor.state(commit_index) };
     let writer = commit_summary::writer(commit).unwrap_or_default();
     let label = format!("Version {}: {title}{}{writer}", commit.version, if writer.is_empty() { "" } else { " by " });
-    let response = list_row(ui, step, rect, &label, step == cursor.step);
+    let response = list_row(ui, commit_index, rect, &label, commit_index == cursor.commit_index);
     if response.clicked() {
         scene.run(if ui.input(|input| input.modifiers.shift) {
-            Command::CompareWith(Some(step))
+            Command::CompareWith(Some(commit_index))
         } else {
-            Command::Select(step)
+            Command::Select(commit_index)
         });
     } else if focus::is_reached(ui) {
-        scene.run(Command::Scrub(step));
+        scene.run(Command::Scrub(commit_index));
     }
-    if step == cursor.step || Some(step) == cursor.pinned_base {
-        let strength = if step == cursor.step { 1.0 } else { 0.45 };
+    if commit_index == cursor.commit_index || Some(commit_index) == cursor.pinned_base {
+        let strength = if commit_index == cursor.commit_index { 1.0 } else { 0.45 };
         painter.rect_filled(rect.with_max_x(rect.left() + 3.0), 0, palette.link.gamma_multiply(strength));
     }
     let gutter = 8.0 + 7.0 * (cursor.table.latest_version().max(10).ilog10() + 2) as f32;
@@ -95,7 +96,7 @@ fn commit(ui: &Ui, session: &Session, step: Step, rect: Rect, marks_breaks: bool
         name = name.and(" ▼", Face::Tiny, palette.removed);
     }
     let effect = match state {
-        State::Readable => ink(&commit_summary::effect(&cursor.table, step), Face::Small, palette.dim),
+        State::Readable => ink(&commit_summary::effect(&cursor.table, commit_index), Face::Small, palette.dim),
         State::DataMissing => ink("data missing", Face::Small, palette.warning),
         State::LogOnly => ink("log only", Face::Small, palette.warning),
     };
@@ -103,7 +104,7 @@ fn commit(ui: &Ui, session: &Session, step: Step, rect: Rect, marks_breaks: bool
     let writer = ink(&words::clipped(&writer, 80), Face::Small, palette.text.gamma_multiply(0.85));
     line(ui, first, name, files(commit.effect.unwrap_or_default(), palette));
     line(ui, second, writer, effect);
-    line(ui, third, time, measured(session, step, palette));
+    line(ui, third, time, measured(session, commit_index, palette));
 }
 
 /// The count on the right gives way, where it would leave the text on the left too little room.
@@ -132,10 +133,10 @@ fn files(effect: ActionSummary, palette: &Palette) -> Ink {
 }
 
 /// `+4.61M amount`: what the commit did to the measure of the Trace tab.
-fn measured(session: &Session, step: Step, palette: &Palette) -> Ink {
-    let Some(curve) = &session.tabs.trace.curve else { return Ink::default() };
-    let Some(change) = curve.changes.get(&step) else { return Ink::default() };
-    let is_largest = curve.jumps.first().is_some_and(|jump| jump.step == step);
+fn measured(session: &Session, commit_index: CommitIndex, palette: &Palette) -> Ink {
+    let Some(curve) = &session.views.trace.curve else { return Ink::default() };
+    let Some(change) = curve.changes.get(&commit_index) else { return Ink::default() };
+    let is_largest = curve.jumps.first().is_some_and(|jump| jump.commit_index == commit_index);
     let measure = curve.question.measure.as_str();
     let summed = measure.strip_prefix("sum(").and_then(|rest| rest.strip_suffix(')'));
     let unit = if measure == ROWS { "rows" } else { summed.unwrap_or(measure) };

@@ -9,7 +9,7 @@ use deltaglass_core::{Progress, Result};
 use deltaglass_query::analysis::commit_summary;
 use deltaglass_query::analysis::stream::Verdict;
 use deltaglass_table::Table;
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use rayon::prelude::*;
 use serde_json::Value;
 
@@ -20,12 +20,12 @@ use crate::widgets::clock::Clock;
 #[derive(Default)]
 pub struct History {
     pub search: String,
-    matches: Task<(String, Clock, Same<Table>), Vec<Step>>,
+    matches: Task<(String, Clock, Same<Table>), Vec<CommitIndex>>,
 }
 
 impl History {
     /// The steps that have every searched word, ascending. `None` without a search.
-    pub fn matches(&mut self, cursor: &Cursor, clock: Clock) -> Option<Load<Vec<Step>>> {
+    pub fn matches(&mut self, cursor: &Cursor, clock: Clock) -> Option<Load<Vec<CommitIndex>>> {
         let search = self.search.trim().to_lowercase();
         if search.is_empty() {
             return None;
@@ -37,19 +37,19 @@ impl History {
     }
 }
 
-fn matching(table: &Table, search: &str, clock: Clock, progress: &Progress) -> Result<Vec<Step>> {
+fn matching(table: &Table, search: &str, clock: Clock, progress: &Progress) -> Result<Vec<CommitIndex>> {
     let spans = clock.spans(search, table);
     if !spans.is_empty() {
         return Ok(table
-            .steps()
-            .filter(|&step| spans.iter().any(|span| span.contains(&table.commit(step).time)))
+            .commit_indexes()
+            .filter(|&commit_index| spans.iter().any(|span| span.contains(&table.commit(commit_index).time)))
             .collect());
     }
     // A merge records its updates and deletes too, but whoever types `update` wants that operation.
     let operations: HashSet<&str> = table.index.commits.iter().filter_map(|commit| commit.operation()).collect();
     let is_operation = |word: &str| operations.iter().any(|operation| operation.eq_ignore_ascii_case(word));
-    let is_match = |&step: &Step| {
-        let heading = heading(table, step, clock);
+    let is_match = |&commit_index: &CommitIndex| {
+        let heading = heading(table, commit_index, clock);
         let mut others = search.split_whitespace().filter(|word| !heading.contains(word)).peekable();
         if others.peek().is_none() {
             return true;
@@ -57,17 +57,17 @@ fn matching(table: &Table, search: &str, clock: Clock, progress: &Progress) -> R
         if progress.check().is_err() {
             return false;
         }
-        let info = table.commit(step).info_json();
+        let info = table.commit(commit_index).info_json();
         others.all(|word| !is_operation(word) && records(&info, word))
     };
-    let steps = Vec::from_iter(table.steps()).into_par_iter().filter(is_match).collect();
-    progress.check().map(|()| steps)
+    let commit_indexes = Vec::from_iter(table.commit_indexes()).into_par_iter().filter(is_match).collect();
+    progress.check().map(|()| commit_indexes)
 }
 
 /// What the list shows of a commit, in lower case.
-fn heading(table: &Table, step: Step, clock: Clock) -> String {
-    let commit = table.commit(step);
-    let verdict = Verdict::of(table, step);
+fn heading(table: &Table, commit_index: CommitIndex, clock: Clock) -> String {
+    let commit = table.commit(commit_index);
+    let verdict = Verdict::of(table, commit_index);
     let stream = if verdict.breaks() { format!("breaks streams {}", verdict.name()) } else { String::new() };
     let title = commit_summary::title(commit);
     let time = clock.format(commit.time, "%b %-d %F %T");

@@ -126,11 +126,11 @@ fn events(ui: &mut Ui, history: &RowHistory, table: &Table, scene: &mut Scene) {
     ink(&format!("History of {}", words::clipped(&history.condition.clone(), 120)), Face::Bold, palette.text)
         .selectable(ui);
     for event in history.events.iter().take(LISTED) {
-        let commit = table.commit(event.step);
+        let commit = table.commit(event.commit_index);
         card(ui, palette.line, |ui| {
             ui.spacing_mut().item_spacing = egui::vec2(5.0, 3.0);
             ui.horizontal(|ui| {
-                version_link(ui, table, event.step, "", scene);
+                version_link(ui, table, event.commit_index, "", scene);
                 ink(&commit_summary::title(commit), Face::Bold, palette.text).line(ui);
             });
             let user = commit.user().map(|user| format!(" · {user}")).unwrap_or_default();
@@ -159,8 +159,8 @@ fn events(ui: &mut Ui, history: &RowHistory, table: &Table, scene: &mut Scene) {
     if !history.copied_by.is_empty() {
         ui.horizontal_wrapped(|ui| {
             dim(ui, "Copied unchanged by");
-            for &step in history.copied_by.iter().rev().take(LISTED).rev() {
-                version_link(ui, table, step, "", scene);
+            for &commit_index in history.copied_by.iter().rev().take(LISTED).rev() {
+                version_link(ui, table, commit_index, "", scene);
             }
         });
     }

@@ -13,7 +13,7 @@ use crate::grid::sheet::CELL_LIMIT;
 const LONG_TEXT: usize = 40;
 /// Of the words that stay, so many are shown on each side of a change.
 const CONTEXT_WORDS: usize = 12;
-const MOST_PARTS: usize = 200;
+const MAX_PARTS: usize = 200;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum CellDiff {
@@ -45,7 +45,7 @@ impl CellDiff {
 
 fn add_fields(path: &str, before: Option<&Value>, after: Option<&Value>, fields: &mut Vec<FieldChange>) {
     match (before, after) {
-        _ if before == after || fields.len() >= MOST_PARTS => {}
+        _ if before == after || fields.len() >= MAX_PARTS => {}
         (Some(Value::Object(old)), Some(Value::Object(new))) => {
             let only_in = |own: &'_ Map<String, Value>, name: &&String| !own.contains_key(*name);
             for name in old.keys().chain(new.keys().filter(|name| only_in(old, name))) {
@@ -70,7 +70,7 @@ fn word_changes(before: &str, after: &str) -> Vec<(ChangeTag, String)> {
     let diff = TextDiff::configure().timeout(Duration::from_secs(1)).diff_words(before, after);
     let mut parts: Vec<(ChangeTag, String)> = Vec::new();
     // A space counts as a word.
-    for group in diff.grouped_ops(2 * CONTEXT_WORDS).iter().take(MOST_PARTS) {
+    for group in diff.grouped_ops(2 * CONTEXT_WORDS).iter().take(MAX_PARTS) {
         let mut changes = group.iter().flat_map(|operation| diff.iter_changes(operation)).peekable();
         if changes.peek().is_some_and(|first| first.tag() == ChangeTag::Equal && first.old_index() > Some(0)) {
             parts.push((ChangeTag::Equal, " … ".into()));

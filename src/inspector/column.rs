@@ -14,7 +14,7 @@ use crate::widgets::waiting::loaded;
 
 pub fn show(ui: &mut Ui, session: &mut Session, name: &str, scene: &mut Scene) {
     let palette = colors(ui);
-    let filter = session.tabs.rows.condition();
+    let filter = session.views.rows.condition();
     super::draw::title(ui, ink(name, Face::Bold, palette.text), scene);
     dim(
         ui,

@@ -17,8 +17,8 @@ use crate::operations::Operation;
 use crate::session::Session;
 use crate::session::cursor::Cursor;
 use crate::shell::Scene;
-use crate::views::Tab;
-use crate::views::changes::ChangesTab;
+use crate::views::View;
+use crate::views::changes::ChangesView;
 use crate::views::changes::draw::net_sum;
 use crate::widgets::controls::{callout, card, guarded_button, link, version_link, wrapped_row};
 use crate::widgets::facts::{fact, fact_with};
@@ -46,7 +46,7 @@ pub fn show(ui: &mut Ui, session: &mut Session, settings: &Settings, scene: &mut
     let cursor = &session.cursor;
     let palette = colors(ui);
     let table = &cursor.table;
-    let commit = table.commit(cursor.step);
+    let commit = table.commit(cursor.commit_index);
     ink(&format!("v{} ", commit.version), Face::Headline, palette.link)
         .and(&commit_summary::title(commit), Face::Headline, palette.text)
         .line(ui);
@@ -57,15 +57,15 @@ pub fn show(ui: &mut Ui, session: &mut Session, settings: &Settings, scene: &mut
     for (name, value) in take_leading(&mut info) {
         fact(ui, name, &plain_text(&value));
     }
-    if let Some(target) = commit_summary::restore_target(table, cursor.step) {
+    if let Some(target) = commit_summary::restore_target(table, cursor.commit_index) {
         fact_with(ui, "Goes back to", |ui| version_link(ui, table, target, "", scene));
     }
-    if let Some(target) = commit_summary::revert_target(table, cursor.step) {
+    if let Some(target) = commit_summary::revert_target(table, cursor.commit_index) {
         fact_with(ui, "Takes back", |ui| version_link(ui, table, target, "", scene));
     }
-    if session.tab == Tab::Trace {
+    if session.view == View::Trace {
         section(ui, "What it changed");
-        ui.push_id("changed", |ui| what_changed(ui, &mut session.tabs.changes, cursor, settings, scene));
+        ui.push_id("changed", |ui| what_changed(ui, &mut session.views.changes, cursor, settings, scene));
     }
     warnings(ui, cursor);
     wrapped_row(ui, |ui| {
@@ -104,7 +104,7 @@ fn take_leading(info: &mut Value) -> Vec<(&'static str, Value)> {
 
 fn warnings(ui: &mut Ui, cursor: &Cursor) {
     let palette = colors(ui);
-    match (&cursor.table.commit(cursor.step).definition, cursor.state(cursor.step)) {
+    match (&cursor.table.commit(cursor.commit_index).definition, cursor.state(cursor.commit_index)) {
         (Err(cause), _) => callout(ui, palette.warning, &format!("This version cannot be rebuilt: {cause}")),
         (_, State::DataMissing) => callout(
             ui,
@@ -113,7 +113,7 @@ fn warnings(ui: &mut Ui, cursor: &Cursor) {
         ),
         _ => {}
     }
-    let verdict = Verdict::of(&cursor.table, cursor.step);
+    let verdict = Verdict::of(&cursor.table, cursor.commit_index);
     ink(verdict.sentence(), Face::Small, if verdict.breaks() { palette.warning } else { palette.dim }).wrap(ui);
 }
 
@@ -146,23 +146,25 @@ fn other_fields(ui: &mut Ui, mut fields: Map<String, Value>, table: &Table, scen
 }
 
 fn entry(ui: &mut Ui, name: &str, value: &Value, table: &Table, scene: &mut Scene) {
-    match value.as_u64().and_then(|version| table.index.step_of(version)) {
-        Some(step) if name == "readVersion" => fact_with(ui, name, |ui| version_link(ui, table, step, "", scene)),
+    match value.as_u64().and_then(|version| table.index.index_of_version(version)) {
+        Some(commit_index) if name == "readVersion" => {
+            fact_with(ui, name, |ui| version_link(ui, table, commit_index, "", scene))
+        }
         _ => fact(ui, name, &plain_text(value)),
     }
 }
 
-fn what_changed(ui: &mut Ui, tab: &mut ChangesTab, cursor: &Cursor, settings: &Settings, scene: &mut Scene) {
+fn what_changed(ui: &mut Ui, view: &mut ChangesView, cursor: &Cursor, settings: &Settings, scene: &mut Scene) {
     let palette = colors(ui);
-    let load = tab.load_plain(cursor, settings);
+    let load = view.load_plain(cursor, settings);
     card(ui, palette.line, |ui| {
         loaded(ui, scene, &load, |ui, scene, diff| {
             ink(&diff.changes.headline(), Face::Bold, palette.text).wrap(ui);
-            for sum in tab.net(cursor, diff).iter().flat_map(|sums| sums.iter().take(SUMS)) {
+            for sum in view.net(cursor, diff).iter().flat_map(|sums| sums.iter().take(SUMS)) {
                 net_sum(sum, &diff.changes, palette).and(" in all", Face::Body, palette.dim).wrap(ui);
             }
             if diff.changes.total() > 0 && link(ui, "See them in Changes").clicked() {
-                scene.run(Command::ShowChanges(cursor.step, String::new()));
+                scene.run(Command::ShowChanges(cursor.commit_index, String::new()));
                 scene.run(Command::CompareWith(cursor.pinned_base));
             }
         });

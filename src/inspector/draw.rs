@@ -41,8 +41,8 @@ pub fn title(ui: &mut Ui, text: Ink, scene: &mut Scene) {
 }
 
 fn action(ui: &mut Ui, session: &mut Session, line: &Arc<str>, scene: &mut Scene) {
-    let step = session.tabs.log.source(&session.cursor).step;
-    loaded(ui, scene, &session.inspector.action(&session.cursor, step, line), |ui, scene, found| {
+    let commit_index = session.views.log.source(&session.cursor).commit_index;
+    loaded(ui, scene, &session.inspector.action(&session.cursor, commit_index, line), |ui, scene, found| {
         let (explained, value) = &**found;
         title(ui, ink(&explained.kind, Face::Bold, kind_color(&explained.kind, colors(ui))), scene);
         body(ui, &explained.sentence);

@@ -6,7 +6,7 @@ use deltaglass_query::analysis::commit_summary;
 use deltaglass_query::analysis::file_detail::FileDetail;
 use deltaglass_query::diff::files::FileEvent;
 use deltaglass_table::Table;
-use deltaglass_table::log::{FileId, Step};
+use deltaglass_table::log::{CommitIndex, FileId};
 use deltaglass_table::store::file_name;
 use egui::Ui;
 
@@ -51,10 +51,10 @@ pub fn show(ui: &mut Ui, session: &mut Session, id: FileId, scene: &mut Scene) {
         if ui.button("See its add").clicked() {
             scene.run(Command::ShowLogEntry(life.born(), id));
         }
-        if let Some(step) = life.died()
+        if let Some(commit_index) = life.died()
             && ui.button("See its remove").clicked()
         {
-            scene.run(Command::ShowLogEntry(step, id));
+            scene.run(Command::ShowLogEntry(commit_index, id));
         }
     });
     loaded(ui, scene, &session.inspector.file(cursor, id), |ui, _, detail| contents(ui, detail));
@@ -62,17 +62,17 @@ pub fn show(ui: &mut Ui, session: &mut Session, id: FileId, scene: &mut Scene) {
     ink(&file.path, Face::MonoSmall, palette.dim).selectable(ui);
 }
 
-fn events(ui: &mut Ui, table: &Table, events: &[(Step, FileEvent)], scene: &mut Scene) {
+fn events(ui: &mut Ui, table: &Table, events: &[(CommitIndex, FileEvent)], scene: &mut Scene) {
     let hidden = 1..events.len().saturating_sub(LATEST_EVENTS);
-    for (at, &(step, event)) in events.iter().enumerate() {
+    for (at, &(commit_index, event)) in events.iter().enumerate() {
         if !hidden.contains(&at) {
             let label = match event {
                 FileEvent::Added => "Added by",
                 FileEvent::NewVector => "New vector by",
                 FileEvent::Removed => "Removed by",
             };
-            let cause = commit_summary::title(table.commit(step));
-            fact_with(ui, label, |ui| version_link(ui, table, step, &words::clipped(&cause, 18), scene));
+            let cause = commit_summary::title(table.commit(commit_index));
+            fact_with(ui, label, |ui| version_link(ui, table, commit_index, &words::clipped(&cause, 18), scene));
         } else if at == hidden.start {
             fact(ui, "Then", &count(hidden.len(), "other change"));
         }

@@ -18,7 +18,7 @@ use deltaglass_query::analysis::file_detail::{self, FileDetail};
 use deltaglass_query::diff::files::{self, FileEvent};
 use deltaglass_query::rows::filter::Filter;
 use deltaglass_query::sql::profile::{self, Profile};
-use deltaglass_table::log::{FileId, Step};
+use deltaglass_table::log::{CommitIndex, FileId};
 use serde_json::Value;
 
 use crate::grid::sheet::{CellText, Patch, Sheet};
@@ -47,7 +47,7 @@ pub type RowValues = Vec<(String, CellValue)>;
 
 pub struct FileLife {
     id: FileId,
-    pub events: Vec<(Step, FileEvent)>,
+    pub events: Vec<(CommitIndex, FileEvent)>,
 }
 
 #[derive(Default)]
@@ -91,7 +91,7 @@ impl Inspector {
 
     pub fn life(&mut self, cursor: &Cursor, id: FileId) -> Option<Arc<FileLife>> {
         let table = cursor.table.clone();
-        let load = self.life.get_in_turn(&cursor.jobs, (id, table.step_count()), move |_, _| {
+        let load = self.life.get_in_turn(&cursor.jobs, (id, table.commit_count()), move |_, _| {
             Ok(FileLife { id, events: files::events_of(&table.index, id) })
         });
         load.latest().filter(|life| life.id == id).cloned()
@@ -137,11 +137,11 @@ impl Inspector {
         ))
     }
 
-    /// `step` is the version that the line belongs to.
-    pub fn action(&mut self, cursor: &Cursor, step: Step, line: &Arc<str>) -> Load<(Explained, Value)> {
+    /// `commit_index` is the version that the line belongs to.
+    pub fn action(&mut self, cursor: &Cursor, commit_index: CommitIndex, line: &Arc<str>) -> Load<(Explained, Value)> {
         let table = cursor.table.clone();
         self.action.get(&cursor.jobs, line.clone(), move |line, _| {
-            Ok((explain::action(&line, &table, step), exact_json(&line).unwrap_or_else(|| Value::from(&*line))))
+            Ok((explain::action(&line, &table, commit_index), exact_json(&line).unwrap_or_else(|| Value::from(&*line))))
         })
     }
 }

@@ -7,7 +7,7 @@ use deltaglass_query::diff::row_history::{self, SelectedRow};
 use deltaglass_query::diff::view::{ChangeView, Show};
 use deltaglass_query::rows::{Mark, RowSource};
 use deltaglass_table::Snapshot;
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 
 use crate::grid::sheet::{CELL_LIMIT, CellText, Patch, Sheet};
 
@@ -16,7 +16,7 @@ const ROWS_PER_EVENT: u64 = 3;
 
 /// What one commit did to one row.
 pub struct RowEvent {
-    pub step: Step,
+    pub commit_index: CommitIndex,
     pub mark: Mark,
     pub cells: Vec<(String, CellText)>,
 }
@@ -26,7 +26,7 @@ pub struct RowHistory {
     pub condition: String,
     /// Newest first.
     pub events: Vec<RowEvent>,
-    pub copied_by: Vec<Step>,
+    pub copied_by: Vec<CommitIndex>,
     pub notes: Vec<String>,
 }
 
@@ -42,7 +42,7 @@ impl RowHistory {
             let rows = 0..view.count().min(ROWS_PER_EVENT);
             let schema = view.schema();
             if rows.is_empty() {
-                copied_by.push(event.step);
+                copied_by.push(event.commit_index);
             }
             let sheet = Sheet::new(Arc::new(view), None, Vec::new()).into();
             let patch =
@@ -53,7 +53,7 @@ impl RowHistory {
                     .iter()
                     .map(|(at, cells)| (schema.field(*at).name().clone(), cells[row as usize].clone()));
                 Some(RowEvent {
-                    step: event.step,
+                    commit_index: event.commit_index,
                     mark: patch.mark(row)?,
                     cells: cells.filter(|(_, cell)| cell.before.is_some()).collect(),
                 })

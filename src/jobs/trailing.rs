@@ -1,7 +1,7 @@
 //! A task about the selected version, which on a live table can move faster than the work.
 
 use deltaglass_core::{Progress, Result};
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 
 use super::task::{Load, Task};
 use crate::session::cursor::Cursor;
@@ -9,15 +9,15 @@ use crate::session::cursor::Cursor;
 #[derive(Clone, PartialEq)]
 struct Key<Q> {
     question: Q,
-    base: Option<Step>,
-    step: Step,
+    base: Option<CommitIndex>,
+    commit_index: CommitIndex,
 }
 
 /// What only the user changes.
 #[derive(Clone, PartialEq)]
 struct Request<Q> {
     question: Q,
-    pinned_base: Option<Step>,
+    pinned_base: Option<CommitIndex>,
     moves: u64,
 }
 
@@ -40,12 +40,12 @@ impl<Q: PartialEq + Clone + Send + 'static, V: Send + 'static> Trailing<Q, V> {
     pub fn get(
         &mut self,
         cursor: &Cursor,
-        base: Option<Step>,
+        base: Option<CommitIndex>,
         question: Q,
         work: impl FnOnce(Q, &Progress) -> Result<V> + Send + 'static,
     ) -> Load<V> {
         let request = Request { question: question.clone(), pinned_base: cursor.pinned_base, moves: cursor.moves };
-        let key = Key { question, base, step: cursor.step };
+        let key = Key { question, base, commit_index: cursor.commit_index };
         let work = |key: Key<Q>, progress: &Progress| work(key.question, progress);
         let answers = self.task.answers();
         if self.request.as_ref() != Some(&request) {

@@ -4,7 +4,7 @@ use deltaglass_core::{Result, words};
 use deltaglass_table::store::Address;
 use egui::{Color32, Frame, Margin, Ui};
 
-use super::summary::Brief;
+use super::summary::TableSummary;
 use super::{Lake, catalog_tree, overview, tables, tree};
 use crate::app::{App, Command};
 use crate::jobs::Jobs;
@@ -17,7 +17,7 @@ const SCHEMAS: &str = "Search the open schemas";
 
 pub fn page(ui: &mut Ui, app: &mut App, scene: &mut Scene) {
     ui.add_space(18.0);
-    let refusals = tables::SWEEPS.map(|(_, kind)| app.disabled_reason(&Command::Sweep(kind)));
+    let refusals = tables::BATCH_BUTTONS.map(|(_, kind)| app.disabled_reason(&Command::MaintainFolder(kind)));
     match &mut app.lake {
         Some(Lake::Folder(folder)) => {
             let shown = folder.sorted();
@@ -55,15 +55,15 @@ fn search(ui: &mut Ui, text: &mut String, hint: &str, margin: i8) {
 }
 
 /// A table's worst finding in words, and its colour.
-pub fn health(brief: Option<&Result<Brief>>, palette: &Palette) -> (String, Color32) {
+pub fn health(brief: Option<&Result<TableSummary>>, palette: &Palette) -> (String, Color32) {
     match brief {
         None => ("Looking…".into(), palette.dim),
         Some(Err(error)) => (words::sentence(&error.to_string()), palette.removed),
-        Some(Ok(Brief { worst: Some(worst), .. })) => {
+        Some(Ok(TableSummary { worst: Some(worst), .. })) => {
             let kind = words::capitalized(&worst.code.replace('-', " "));
             (format!("{kind}: {}", worst.message), severity_color(worst.severity, palette))
         }
-        Some(Ok(Brief { is_examined: false, .. })) => ("Not examined yet.".into(), palette.dim),
+        Some(Ok(TableSummary { is_examined: false, .. })) => ("Not examined yet.".into(), palette.dim),
         Some(Ok(_)) => ("Nothing is wrong.".into(), palette.added),
     }
 }

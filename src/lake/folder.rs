@@ -10,18 +10,18 @@ use deltaglass_table::discovery::lakehouse::{Lakehouse, Listed};
 use deltaglass_table::store::Address;
 use itertools::Itertools;
 
-use super::summary::{self, Brief, Sums};
+use super::summary::{self, Sums, TableSummary};
 use crate::jobs::{Job, Jobs};
 
 /// Every table's log is read before any is examined, so that a large table holds up no other's size.
 #[derive(Default)]
 struct Slot {
-    from_log: OnceLock<Result<Brief>>,
-    examined: OnceLock<Result<Brief>>,
+    from_log: OnceLock<Result<TableSummary>>,
+    examined: OnceLock<Result<TableSummary>>,
 }
 
 impl Slot {
-    fn stage(&self, is_examined: bool) -> &OnceLock<Result<Brief>> {
+    fn stage(&self, is_examined: bool) -> &OnceLock<Result<TableSummary>> {
         if is_examined { &self.examined } else { &self.from_log }
     }
 }
@@ -102,7 +102,7 @@ impl FolderTree {
                 let fill = |(listed, slot): &(Listed, Arc<Slot>)| -> Result<()> {
                     progress.check()?;
                     slot.stage(is_examined)
-                        .get_or_init(|| guarded(|| Brief::of(listed, is_examined, waker.config(), progress)));
+                        .get_or_init(|| guarded(|| TableSummary::of(listed, is_examined, waker.config(), progress)));
                     waker.wake();
                     Ok(())
                 };
@@ -116,7 +116,7 @@ impl FolderTree {
         }));
     }
 
-    pub fn brief(&self, table: usize) -> Option<&Result<Brief>> {
+    pub fn brief(&self, table: usize) -> Option<&Result<TableSummary>> {
         let slot = &self.briefs[table];
         slot.examined.get().or(slot.from_log.get())
     }

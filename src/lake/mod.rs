@@ -13,7 +13,7 @@ use deltaglass_table::store::Address;
 
 use crate::app::App;
 use crate::dialogs::Dialog;
-use batch::{SweepForm, SweepKind};
+use batch::{BatchForm, BatchKind};
 use catalog_tree::CatalogTree;
 use folder::FolderTree;
 
@@ -48,9 +48,9 @@ impl App {
         }
     }
 
-    pub fn start_sweep(&mut self, kind: SweepKind) {
+    pub fn start_batch(&mut self, kind: BatchKind) {
         let Some(Lake::Folder(tree)) = &self.lake else { return };
         let tables = tree.chosen.iter().map(|&at| tree.found.tables[at].clone()).collect();
-        self.dialog = Some(Dialog::Sweep(SweepForm::new(kind, tree.folder.clone(), tables).into()));
+        self.dialog = Some(Dialog::MaintainFolder(BatchForm::new(kind, tree.folder.clone(), tables).into()));
     }
 }

@@ -8,7 +8,7 @@ use deltaglass_table::Config;
 use deltaglass_table::Table;
 use deltaglass_table::discovery::lakehouse::Listed;
 
-pub struct Brief {
+pub struct TableSummary {
     pub version: Version,
     pub live: Option<Amount>,
     pub changed: i64,
@@ -18,7 +18,7 @@ pub struct Brief {
     pub worst: Option<Finding>,
 }
 
-impl Brief {
+impl TableSummary {
     pub fn of(listed: &Listed, is_examined: bool, config: &Config, progress: &Progress) -> Result<Self> {
         let table = if is_examined {
             Table::at(listed.root.clone(), config, progress)?
@@ -29,7 +29,7 @@ impl Brief {
         Ok(Self {
             version: table.latest_version(),
             live: table.latest().ok().map(|latest| latest.totals().into()),
-            changed: table.commit(table.last_step()).time,
+            changed: table.commit(table.last_index()).time,
             is_examined,
             footprint: report.as_ref().and_then(|report| report.footprint),
             worst: report.and_then(|report| report.findings.into_iter().next()),
@@ -38,7 +38,7 @@ impl Brief {
 }
 
 /// A table that cannot be opened counts as an error.
-pub fn severity(brief: &Result<Brief>) -> Option<Severity> {
+pub fn severity(brief: &Result<TableSummary>) -> Option<Severity> {
     brief.as_ref().map_or(Some(Severity::Error), |brief| Some(brief.worst.as_ref()?.severity))
 }
 
@@ -58,7 +58,7 @@ pub struct Sums {
 }
 
 impl Sums {
-    pub fn add(&mut self, brief: &Result<Brief>) {
+    pub fn add(&mut self, brief: &Result<TableSummary>) {
         self.errors += usize::from(severity(brief) == Some(Severity::Error));
         self.warnings += usize::from(severity(brief) == Some(Severity::Warning));
         let Ok(brief) = brief else { return };

@@ -3,7 +3,7 @@
 use deltaglass_core::words::{self, count};
 use egui::{Align, Rect, Role, Sense, Stroke, StrokeKind, Ui, WidgetInfo, vec2};
 
-use super::batch::SweepKind;
+use super::batch::BatchKind;
 use super::draw::health;
 use super::folder::{FolderTree, LakeColumn};
 use super::summary::Sums;
@@ -15,7 +15,7 @@ use crate::widgets::ink::ink;
 use crate::widgets::list::{List, cells, list_row, sort_heading};
 use crate::widgets::theme::{Face, colors};
 
-pub const SWEEPS: [(&str, SweepKind); 2] = [("Vacuum…", SweepKind::Vacuum), ("Optimize…", SweepKind::Optimize)];
+pub const BATCH_BUTTONS: [(&str, BatchKind); 2] = [("Vacuum…", BatchKind::Vacuum), ("Optimize…", BatchKind::Optimize)];
 const ROW: f32 = 28.0;
 const HEADINGS: [(&str, LakeColumn, Align); 7] = [
     ("Table", LakeColumn::Name, Align::Min),
@@ -39,16 +39,16 @@ fn places(row: Rect) -> (Rect, [Rect; 7]) {
     (tick, [name, live, disk, reclaimable, files, changed, finding])
 }
 
-/// `refusals` say why each of the [`SWEEPS`] cannot be planned now.
+/// `refusals` say why each of the [`BATCH_BUTTONS`] cannot be planned now.
 pub fn show(ui: &mut Ui, lake: &mut FolderTree, shown: &[usize], refusals: [Option<String>; 2], scene: &mut Scene) {
     let palette = colors(ui);
     padded(ui, |ui| {
         row(ui, |ui| {
             field(ui, &mut lake.search, "Search tables", "Search tables", 260.0);
             on_the_right(ui, |ui| {
-                for ((label, kind), refusal) in SWEEPS.into_iter().zip(refusals) {
+                for ((label, kind), refusal) in BATCH_BUTTONS.into_iter().zip(refusals) {
                     if guarded_button(ui, label, refusal.as_deref()) {
-                        scene.run(Command::Sweep(kind));
+                        scene.run(Command::MaintainFolder(kind));
                     }
                 }
                 let chosen = match lake.chosen.len() {

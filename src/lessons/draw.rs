@@ -170,7 +170,7 @@ fn finished_step(ui: &mut Ui, step: &LessonStep, number: usize, result: &StepRes
         ink("On disk after this step", Face::Small, palette.dim).line(ui);
         code_block(ui, &result.listing.join("\n"));
     }
-    if link(ui, &format!("See {} v{} in {}", result.table.replace('/', "."), result.version, step.tab)).clicked() {
+    if link(ui, &format!("See {} v{} in {}", result.table.replace('/', "."), result.version, step.view)).clicked() {
         scene.run(Command::ShowLessonStep(number));
     }
 }

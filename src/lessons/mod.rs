@@ -19,7 +19,7 @@ use crate::app::opening::{Destination, Place};
 use crate::jobs::{Job, Jobs, finished};
 use crate::session::Session;
 use crate::session::cursor::Cursor;
-use crate::views::Tab;
+use crate::views::View;
 use crate::views::trace::Preset;
 
 pub struct Records {
@@ -191,12 +191,12 @@ impl App {
         let place = |lessons: &LessonsState| {
             let lesson = lessons.lesson?;
             let result = lessons.done(lesson).get(step)?;
-            let tab = &LESSONS[lesson].steps.get(step)?.tab;
-            let tab = Tab::named(tab);
+            let view = &LESSONS[lesson].steps.get(step)?.view;
+            let view = View::named(view);
             let destination = Destination {
                 at: Some(At::Version(result.version)),
                 base: None,
-                tab,
+                view,
                 filter: Some(result.filter.clone().unwrap_or_default()),
                 trace: result.measure.clone().map(|measure| Preset { measure, by: None, tip: None }),
             };

@@ -32,7 +32,7 @@ pub fn show(ui: &mut Ui, lessons: &mut LessonsState, at: usize, jobs: &Jobs) {
         });
         if lessons.has_missed() {
             ink("The table says otherwise.", Face::Body, palette.warning).wrap(ui);
-            prose(ui, &format!("Look in {}. {}", question.tab, question.hint), palette.dim);
+            prose(ui, &format!("Look in {}. {}", question.view, question.hint), palette.dim);
         }
     });
 }

@@ -9,7 +9,7 @@ use deltaglass_maintain::spark::run::SparkRun;
 use deltaglass_maintain::write::gate::Runner;
 use deltaglass_maintain::{Plan, Summary};
 use deltaglass_table::Table;
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use egui::Ui;
 
 use crate::grid::Grid;
@@ -110,7 +110,7 @@ pub trait Preview: Send + Sync {
     }
 
     /// The steps of this table that applying the plan makes unreadable, ascending. The timeline marks them.
-    fn lost_steps(&self, _: &Table) -> &[Step] {
+    fn lost_steps(&self, _: &Table) -> &[CommitIndex] {
         &[]
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use deltaglass_core::{Result, Version};
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use deltaglass_table::table::availability::{Availability, State};
 use deltaglass_table::{Snapshot, Table};
 
@@ -13,8 +13,8 @@ use crate::jobs::Jobs;
 #[derive(Clone)]
 pub struct Cursor {
     pub table: Arc<Table>,
-    pub step: Step,
-    pub pinned_base: Option<Step>,
+    pub commit_index: CommitIndex,
+    pub pinned_base: Option<CommitIndex>,
     /// How often the user, and not a new commit, has moved it.
     pub moves: u64,
     pub availability: Arc<Availability>,
@@ -25,26 +25,26 @@ pub struct Cursor {
 
 impl Cursor {
     pub fn version(&self) -> Version {
-        self.table.version(self.step)
+        self.table.version(self.commit_index)
     }
 
     pub fn is_latest(&self) -> bool {
-        self.step == self.table.last_step()
+        self.commit_index == self.table.last_index()
     }
 
-    pub fn base(&self) -> Option<Step> {
-        self.pinned_base.or_else(|| self.table.index.parent(self.step))
+    pub fn base(&self) -> Option<CommitIndex> {
+        self.pinned_base.or_else(|| self.table.index.parent(self.commit_index))
     }
 
-    pub fn state(&self, step: Step) -> State {
-        self.availability.state(&self.table, step)
+    pub fn state(&self, commit_index: CommitIndex) -> State {
+        self.availability.state(&self.table, commit_index)
     }
 
     pub fn snapshot(&self) -> Result<Snapshot> {
-        self.table.snapshot(self.step)
+        self.table.snapshot(self.commit_index)
     }
 
     pub fn base_snapshot(&self) -> Result<Option<Snapshot>> {
-        self.base().map(|step| self.table.snapshot(step)).transpose()
+        self.base().map(|commit_index| self.table.snapshot(commit_index)).transpose()
     }
 }

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use deltaglass_core::model::time::At;
 use deltaglass_core::{Error, Progress, Result, Version};
 use deltaglass_table::Table;
-use deltaglass_table::log::{FileId, Step};
+use deltaglass_table::log::{CommitIndex, FileId};
 use deltaglass_table::table::Update;
 use deltaglass_table::table::availability::{self, Availability};
 
@@ -24,14 +24,14 @@ use crate::inspector::Inspector;
 use crate::jobs::Jobs;
 use crate::jobs::task::{Same, Task};
 use crate::operations::Operation;
-use crate::views::{Tab, Tabs};
+use crate::views::{View, Views};
 use cursor::Cursor;
 use follower::Follower;
 use overview::Overview;
 
 pub struct Session {
     pub cursor: Cursor,
-    pub tab: Tab,
+    pub view: View,
     pub selection: Selection,
     pub overview: Arc<Overview>,
     /// The rows on screen, which Export takes.
@@ -41,9 +41,9 @@ pub struct Session {
     /// A version to go to as soon as the follower finds it.
     pub awaited: Option<Version>,
     pub history: History,
-    pub tabs: Tabs,
+    pub views: Views,
     /// Of each tab's grid.
-    pub columns: HashMap<Tab, ColumnChoices>,
+    pub columns: HashMap<View, ColumnChoices>,
     /// Whether the grid on screen is to open its search.
     pub wants_find: bool,
     pub cell_filter: Option<cell_filter::Reading>,
@@ -62,25 +62,25 @@ impl Session {
 
     /// The newest commits of a log that is still being read.
     pub fn preview(table: Arc<Table>, jobs: &Jobs) -> Self {
-        let step = table.last_step();
+        let commit_index = table.last_index();
         Self {
             cursor: Cursor {
                 table,
-                step,
+                commit_index,
                 pinned_base: None,
                 moves: 0,
                 availability: Arc::default(),
                 files_generation: 0,
                 jobs: jobs.clone(),
             },
-            tab: Tab::FIRST,
+            view: View::FIRST,
             selection: Selection::default(),
             overview: Arc::default(),
             shown: None,
             trouble: None,
             awaited: None,
             history: History::default(),
-            tabs: Tabs::default(),
+            views: Views::default(),
             columns: HashMap::new(),
             wants_find: false,
             cell_filter: None,
@@ -109,7 +109,7 @@ impl Session {
     }
 
     pub fn is_querying(&self) -> bool {
-        self.tabs.sql.coming().is_some()
+        self.views.sql.coming().is_some()
     }
 
     pub fn invalidate_files(&mut self) {
@@ -168,9 +168,9 @@ impl Session {
                 Ok(Update::Same) | Err(_) => self.invalidate_files(),
             }
         }
-        if let Some(step) = self.awaited.and_then(|version| self.cursor.table.index.step_of(version)) {
+        if let Some(commit_index) = self.awaited.and_then(|version| self.cursor.table.index.index_of_version(version)) {
             self.cursor.pinned_base = None;
-            self.select(step);
+            self.select(commit_index);
         }
         let jobs = &self.cursor.jobs;
         let table = self.cursor.table.clone();
@@ -190,19 +190,19 @@ impl Session {
     }
 
     fn extend(&mut self, table: Arc<Table>) {
-        let moves_files = |step| {
+        let moves_files = |commit_index| {
             table
-                .commit(step)
+                .commit(commit_index)
                 .operation()
                 .is_some_and(|name| name.starts_with("VACUUM") || ["RESTORE", "REVERT"].contains(&name))
         };
-        if self.cursor.table.last_step().next().through(table.last_step()).any(moves_files) {
+        if self.cursor.table.last_index().next().through(table.last_index()).any(moves_files) {
             self.invalidate_files();
         }
         let follows = self.cursor.is_latest();
         self.cursor.table = table;
         if follows && !self.cursor.is_latest() {
-            self.move_to(self.cursor.table.last_step());
+            self.move_to(self.cursor.table.last_index());
         }
     }
 
@@ -210,19 +210,20 @@ impl Session {
     fn replace(&mut self, table: Arc<Table>) {
         let old = std::mem::replace(self, Self::preview(table.clone(), &self.cursor.jobs.clone()));
         if old.cursor.table.is_continued_by(&table) {
-            let same_version = |step: Step| table.index.step_of(old.cursor.table.version(step));
+            let same_version =
+                |commit_index: CommitIndex| table.index.index_of_version(old.cursor.table.version(commit_index));
             if !old.cursor.is_latest() {
-                self.cursor.step = same_version(old.cursor.step).unwrap_or(self.cursor.step);
+                self.cursor.commit_index = same_version(old.cursor.commit_index).unwrap_or(self.cursor.commit_index);
             }
             self.cursor.pinned_base = old.cursor.pinned_base.and_then(same_version);
         }
         self.follower = old.follower;
         self.lists_files = old.lists_files;
-        self.tab = old.tab;
+        self.view = old.view;
         self.awaited = old.awaited;
         self.history.search = old.history.search;
         self.columns = old.columns;
-        self.tabs = old.tabs.after_reload();
+        self.views = old.views.after_reload();
     }
 
     /// Gives a warning if Spark would have chosen another version.
@@ -230,44 +231,46 @@ impl Session {
         let table = self.cursor.table.clone();
         let found = destination.at.map(|at| table.find(at)).transpose()?;
         if let Some(found) = &found {
-            self.select(found.step);
-            self.cursor.pinned_base =
-                destination.base.and_then(|version| table.find(At::Version(version)).ok()).map(|base| base.step);
+            self.select(found.commit_index);
+            self.cursor.pinned_base = destination
+                .base
+                .and_then(|version| table.find(At::Version(version)).ok())
+                .map(|base| base.commit_index);
         }
-        if let Some(tab) = destination.tab {
-            self.show(tab);
+        if let Some(view) = destination.view {
+            self.show(view);
         }
         if let Some(filter) = &destination.filter {
-            self.tabs.rows.filter.set(filter);
-            self.tabs.rows.file = None;
+            self.views.rows.filter.set(filter);
+            self.views.rows.file = None;
         }
         if let Some(preset) = &destination.trace {
-            self.tabs.trace.set_up(preset);
+            self.views.trace.set_up(preset);
         }
         Ok(found.and_then(|found| found.warning))
     }
 
-    pub fn select(&mut self, step: Step) {
+    pub fn select(&mut self, commit_index: CommitIndex) {
         self.awaited = None;
-        if step != self.cursor.step && step <= self.cursor.table.last_step() {
+        if commit_index != self.cursor.commit_index && commit_index <= self.cursor.table.last_index() {
             self.cursor.moves += 1;
-            self.move_to(step);
+            self.move_to(commit_index);
         }
     }
 
-    fn move_to(&mut self, step: Step) {
-        self.cursor.step = step;
-        self.tabs.log.leave_version();
-        self.tabs.rows.file = None;
+    fn move_to(&mut self, commit_index: CommitIndex) {
+        self.cursor.commit_index = commit_index;
+        self.views.log.leave_version();
+        self.views.rows.file = None;
         if !matches!(self.selection, Selection::Column(_)) {
             self.selection = Selection::Commit;
         }
     }
 
-    pub fn show(&mut self, tab: Tab) {
-        self.tabs.sql.wants_focus = tab == Tab::Sql;
-        if self.tab != tab {
-            self.tab = tab;
+    pub fn show(&mut self, view: View) {
+        self.views.sql.wants_focus = view == View::Sql;
+        if self.view != view {
+            self.view = view;
             self.selection = Selection::Commit;
             self.shown = None;
         }
@@ -275,41 +278,41 @@ impl Session {
 
     /// In the grid on screen, or else in the table's rows.
     pub fn find(&mut self) {
-        if self.shown.is_none() || self.tab == Tab::Trace {
-            self.show(Tab::Rows);
+        if self.shown.is_none() || self.view == View::Trace {
+            self.show(View::Rows);
         }
         self.wants_find = true;
     }
 
     pub fn select_older(&mut self) {
-        self.select(self.cursor.step.previous().unwrap_or(Step::FIRST));
+        self.select(self.cursor.commit_index.previous().unwrap_or(CommitIndex::FIRST));
     }
 
     /// Without a step, the version before.
-    pub fn compare_with(&mut self, base: Option<Step>) {
-        self.cursor.pinned_base = base.filter(|&step| step <= self.cursor.table.last_step());
-        self.tabs.changes.other = None;
+    pub fn compare_with(&mut self, base: Option<CommitIndex>) {
+        self.cursor.pinned_base = base.filter(|&commit_index| commit_index <= self.cursor.table.last_index());
+        self.views.changes.other = None;
     }
 
     pub fn compare_with_table(&mut self) {
-        self.show(Tab::Changes);
-        self.tabs.changes.use_feed = false;
-        self.tabs.changes.other.get_or_insert_default();
+        self.show(View::Changes);
+        self.views.changes.use_feed = false;
+        self.views.changes.other.get_or_insert_default();
     }
 
     /// What one commit did to the rows that pass a filter.
-    pub fn show_changes(&mut self, step: Step, filter: &str) {
-        self.select(step);
+    pub fn show_changes(&mut self, commit_index: CommitIndex, filter: &str) {
+        self.select(commit_index);
         self.compare_with(None);
-        self.show(Tab::Changes);
-        self.tabs.changes.use_feed = false;
-        self.tabs.changes.filter.set(filter);
+        self.show(View::Changes);
+        self.views.changes.use_feed = false;
+        self.views.changes.filter.set(filter);
     }
 
     /// Keeps the measure up to date wherever it is drawn.
     pub fn follow_trace(&mut self) {
-        let trace = &mut self.tabs.trace;
-        if self.follower.is_some() && (self.tab == Tab::Trace || trace.is_set_up()) {
+        let trace = &mut self.views.trace;
+        if self.follower.is_some() && (self.view == View::Trace || trace.is_set_up()) {
             trace.load(&self.cursor);
         } else {
             trace.curve = None;
@@ -317,30 +320,30 @@ impl Session {
     }
 
     pub fn show_rows(&mut self, filter: &str) {
-        self.show(Tab::Rows);
-        self.tabs.rows.file = None;
-        self.tabs.rows.filter.set(filter);
+        self.show(View::Rows);
+        self.views.rows.file = None;
+        self.views.rows.filter.set(filter);
     }
 
     /// Every answer may have relied on them, but for the doctor's.
     pub fn toggle_statistics(&mut self) {
         let store = &self.cursor.table.store;
         store.set_trusts_statistics(!store.trusts_statistics());
-        let storage = std::mem::take(&mut self.tabs.storage);
-        self.tabs = Tabs { storage, ..std::mem::take(&mut self.tabs).after_reload() };
+        let storage = std::mem::take(&mut self.views.storage);
+        self.views = Views { storage, ..std::mem::take(&mut self.views).after_reload() };
         self.inspector = Inspector::default();
     }
 
     pub fn show_rows_of(&mut self, id: FileId) {
-        self.show(Tab::Rows);
-        self.tabs.rows.file = Some(id);
+        self.show(View::Rows);
+        self.views.rows.file = Some(id);
         self.selection = Selection::File(id);
     }
 
-    pub fn show_log_entry(&mut self, step: Step, id: FileId) {
-        self.select(step);
-        self.show(Tab::Log);
-        self.tabs.log.find_file(&self.cursor.table.index.files[id].path);
+    pub fn show_log_entry(&mut self, commit_index: CommitIndex, id: FileId) {
+        self.select(commit_index);
+        self.show(View::Log);
+        self.views.log.find_file(&self.cursor.table.index.files[id].path);
     }
 
     /// Why an operation cannot run on this table, or at this version.

@@ -9,7 +9,7 @@ use deltaglass_query::analysis::commit_summary;
 use deltaglass_query::analysis::inventory::Amount;
 use deltaglass_query::analysis::stream::{Verdict, changes_schema};
 use deltaglass_table::Table;
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use strum::VariantArray;
 
 use crate::operations::Operation;
@@ -38,14 +38,14 @@ pub struct Overview {
 
 #[derive(Debug, Clone, Copy)]
 pub struct RestoreArc {
-    pub commit: Step,
-    pub target: Step,
+    pub commit: CommitIndex,
+    pub target: CommitIndex,
 }
 
 impl Overview {
     pub fn of(table: &Arc<Table>) -> Self {
-        let bar = |step: Step| {
-            let commit = table.commit(step);
+        let bar = |commit_index: CommitIndex| {
+            let commit = table.commit(commit_index);
             let effect = commit.effect.unwrap_or_default();
             let totals = commit.definition.is_ok().then_some(commit.totals);
             Bar {
@@ -55,13 +55,13 @@ impl Overview {
                 size: totals.map(Amount::from),
                 rearranges: effect.only_rearranges(),
                 has_checkpoint: table.index.checkpoints.whole.contains_key(&commit.version),
-                changes_schema: changes_schema(table, step),
+                changes_schema: changes_schema(table, commit_index),
                 changes_protocol: effect.sets_protocol && commit.version > 0,
-                breaks_streams: Verdict::of(table, step).breaks(),
+                breaks_streams: Verdict::of(table, commit_index).breaks(),
             }
         };
-        let mut overview = Self { bars: table.steps().map(bar).collect(), ..Self::default() };
-        for commit in table.steps() {
+        let mut overview = Self { bars: table.commit_indexes().map(bar).collect(), ..Self::default() };
+        for commit in table.commit_indexes() {
             if let Some(target) =
                 commit_summary::restore_target(table, commit).or_else(|| commit_summary::revert_target(table, commit))
             {
@@ -77,7 +77,7 @@ impl Overview {
     }
 
     /// Empty for a commit that is newer than the overview.
-    pub fn bar(&self, step: Step) -> Bar {
-        self.bars.get(step.position()).copied().unwrap_or_default()
+    pub fn bar(&self, commit_index: CommitIndex) -> Bar {
+        self.bars.get(commit_index.position()).copied().unwrap_or_default()
     }
 }

@@ -6,7 +6,7 @@ use strum::{IntoStaticStr, VariantArray};
 
 use crate::app::{App, Command, Picture};
 use crate::operations::Operation;
-use crate::views::Tab;
+use crate::views::View;
 use crate::widgets::focus;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, VariantArray, IntoStaticStr)]
@@ -81,9 +81,9 @@ impl Menu {
                 add("Compare with another table…", None, CompareWithTable);
             }
             Self::View => {
-                for (at, &tab) in Tab::VARIANTS.iter().enumerate() {
+                for (at, &view) in View::VARIANTS.iter().enumerate() {
                     let digit = Key::from_name(&(at + 1).to_string());
-                    add(&format!("Show {}", tab.name()), digit.and_then(bare), Show(tab));
+                    add(&format!("Show {}", view.name()), digit.and_then(bare), Show(view));
                 }
                 add("History panel", control(Key::B), ToggleHistory);
                 add("Inspector panel", control(Key::I), ToggleInspector);
@@ -149,7 +149,7 @@ impl MenuEntry {
             Export => "save download csv parquet json",
             Refresh => "refresh",
             CompareWith(_) | CompareWithTable | PinBase => "diff",
-            Show(tab) => tab.spec().synonyms,
+            Show(view) => view.spec().synonyms,
             Connect(_) => "s3 azure gcs cloud",
             ToggleHistory | ToggleInspector => "fold hide collapse sidebar",
             NextTable | PreviousTable | Close | CloseOtherTables => "tab",

@@ -74,7 +74,7 @@ impl Scene {
 
 pub struct Window {
     pub app: App,
-    views: workspace::Views,
+    panels: workspace::PanelState,
     capture: capture::Capture,
     purging: Purging,
     title: String,
@@ -88,7 +88,7 @@ impl Window {
         let app = App::new(launch, jobs, settings);
         Self {
             app,
-            views: Default::default(),
+            panels: Default::default(),
             capture: Default::default(),
             purging: Purging::default(),
             title: String::new(),
@@ -114,9 +114,9 @@ impl Window {
             Scene { commands: Vec::new(), clock, pictures: HashMap::new(), revert_refusal, grid_has_keys: false };
         top_bar::show(ui, app, &mut scene);
         let status_line = status::reserve(ui);
-        workspace::show(ui, app, &mut self.views, &mut scene);
+        workspace::show(ui, app, &mut self.panels, &mut scene);
         status::show(ui, status_line, app, &mut scene);
-        dialogs::draw::show(&context, app, &mut self.views.plan_grid, &mut scene);
+        dialogs::draw::show(&context, app, &mut self.panels.plan_grid, &mut scene);
         status::notice(&context, app, &mut scene);
         if !scene.commands.is_empty() {
             context.request_repaint();
@@ -149,7 +149,7 @@ impl Window {
             self.app.save();
         }
         // Saved with the next other change, or at the end, and not at each step of a resize.
-        self.views.window = (context.content_rect().size() * context.zoom_factor()).round().into();
+        self.panels.window = (context.content_rect().size() * context.zoom_factor()).round().into();
     }
 }
 
@@ -159,7 +159,7 @@ impl eframe::App for Window {
     }
 
     fn on_exit(&mut self, _: Option<&eframe::glow::Context>) {
-        self.app.settings.window = self.views.window;
+        self.app.settings.window = self.panels.window;
         self.app.shut_down();
     }
 }

@@ -45,12 +45,12 @@ pub fn show(ui: &mut Ui, place: Rect, app: &App, scene: &mut Scene) {
                 traffic(ui, &bucket, app.is_in_catalog(), scene);
             }
             let key = ui.ctx().format_modifiers(egui::Modifiers::COMMAND);
-            let steps = match session {
+            let commit_indexes = match session {
                 None => "",
                 Some(_) if scene.grid_has_keys => "Arrows move in the grid · Escape leaves it · ",
                 Some(_) => "← → step · Shift-click to compare · ",
             };
-            ink(&format!("{steps}{key}+K commands  ·"), Face::Small, palette.dim).word(ui);
+            ink(&format!("{commit_indexes}{key}+K commands  ·"), Face::Small, palette.dim).word(ui);
             if let Some(session) = session {
                 on_the_left(ui, |ui| {
                     fold_button(ui, Side::Left, app.settings.history_folded, scene);
@@ -103,9 +103,9 @@ fn traffic(ui: &mut Ui, bucket: &Bucket, is_of_catalog: bool, scene: &mut Scene)
 
 fn position(session: &Session) -> String {
     let cursor = &session.cursor;
-    let commit = session.cursor.table.commit(session.cursor.step);
+    let commit = session.cursor.table.commit(session.cursor.commit_index);
     let rows = commit.totals.rows().map_or("rows not counted in the log".into(), |rows| count(rows, "row"));
-    let content = match cursor.state(cursor.step) {
+    let content = match cursor.state(cursor.commit_index) {
         State::LogOnly => "cannot be rebuilt".into(),
         State::DataMissing => format!("{rows} · {}, some missing", count(commit.totals.files, "file")),
         State::Readable => format!("{rows} · {}", count(commit.totals.files, "file")),

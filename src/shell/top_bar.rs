@@ -107,13 +107,13 @@ fn identity(ui: &mut Ui, app: &App, session: &Session, scene: &mut Scene) {
             "New commits appear as they are made.".into(),
         ),
     };
-    let latest = table.commit(table.last_step());
+    let latest = table.commit(table.last_index());
     let totals = latest.definition.is_ok().then_some(latest.totals);
     let rows = totals
         .and_then(|totals| totals.rows())
         .map(|rows| if rows == 1 { "1 row".into() } else { words::compact(rows) + " rows" });
     let figures = [
-        (!table.is_partial).then(|| words::count(table.step_count(), "version")),
+        (!table.is_partial).then(|| words::count(table.commit_count(), "version")),
         rows,
         totals.map(|totals| words::bytes(totals.bytes())),
     ];

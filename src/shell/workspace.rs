@@ -10,14 +10,14 @@ use crate::app::{App, Command, Selection};
 use crate::dialogs::Dialog;
 use crate::grid::Grid;
 use crate::timeline::{Timeline, TimelineOptions};
-use crate::views::{self, Tab};
+use crate::views::{self, View};
 use crate::widgets::controls::{choice, empty, link, on_the_right, padded, row};
 use crate::widgets::theme::colors;
 use crate::widgets::waiting::progress;
 use crate::{history, inspector, lake, lessons};
 
 /// What only drawing needs to remember.
-pub struct Views {
+pub struct PanelState {
     /// By address, for the tables that are in memory.
     tables: HashMap<String, TableViews>,
     /// Of a plan that shows rows.
@@ -32,10 +32,10 @@ struct TableViews {
     lineage: u64,
     timeline: Timeline,
     /// Of the tabs that show rows.
-    grids: HashMap<Tab, Grid>,
+    grids: HashMap<View, Grid>,
 }
 
-impl Default for Views {
+impl Default for PanelState {
     fn default() -> Self {
         Self {
             tables: HashMap::new(),
@@ -47,7 +47,7 @@ impl Default for Views {
     }
 }
 
-impl Views {
+impl PanelState {
     fn forget_unloaded(&mut self, app: &App) {
         self.tables.retain(|address, _| {
             app.current.as_ref() == Some(address)
@@ -58,18 +58,18 @@ impl Views {
     /// They start afresh when the table's log is read again.
     fn of_current(&mut self, app: &App) -> Option<&mut TableViews> {
         let lineage = app.session.as_ref()?.cursor.table.lineage;
-        let views = self.tables.entry(app.current.clone()?).or_default();
-        if views.lineage != lineage {
-            *views = TableViews { lineage, ..TableViews::default() };
+        let panels = self.tables.entry(app.current.clone()?).or_default();
+        if panels.lineage != lineage {
+            *panels = TableViews { lineage, ..TableViews::default() };
         }
-        Some(views)
+        Some(panels)
     }
 }
 
 /// The panels are drawn from left to right, which is the order that Tab takes.
-pub fn show(ui: &mut Ui, app: &mut App, views: &mut Views, scene: &mut Scene) {
-    views.forget_unloaded(app);
-    if let Some(table) = views.of_current(app) {
+pub fn show(ui: &mut Ui, app: &mut App, panels: &mut PanelState, scene: &mut Scene) {
+    panels.forget_unloaded(app);
+    if let Some(table) = panels.of_current(app) {
         timeline(ui, app, &mut table.timeline, scene);
     }
     let lineage = app.session.as_ref().map(|session| session.cursor.table.lineage);
@@ -79,21 +79,21 @@ pub fn show(ui: &mut Ui, app: &mut App, views: &mut Views, scene: &mut Scene) {
     let left = has_history.then(|| SidePanel::take(Side::Left, app.settings.history_width, whole, &mut rest));
     let has_inspector = app.session.as_ref().is_some_and(|session| !session.is_preview());
     let right_width = match app.lessons {
-        Some(_) => Some(views.lessons_width),
+        Some(_) => Some(panels.lessons_width),
         None => (has_inspector && !app.settings.inspector_folded).then_some(app.settings.inspector_width),
     };
     let right = right_width.map(|width| SidePanel::take(Side::Right, width, whole, &mut rest));
 
     if let Some(left) = &left {
         left.show(ui, "history", |ui| {
-            ui.push_id(lineage, |ui| left_side(ui, app, views, scene));
+            ui.push_id(lineage, |ui| left_side(ui, app, panels, scene));
         });
     }
     ui.painter().rect_filled(rest, 0, colors(ui).background);
-    within(ui, "centre", rest, |ui| centre(ui, app, views, scene));
+    within(ui, "centre", rest, |ui| centre(ui, app, panels, scene));
     if let Some(right) = &right {
         right.show(ui, "inspector", |ui| right_side(ui, app, scene));
-        let width = if app.lessons.is_some() { &mut views.lessons_width } else { &mut app.settings.inspector_width };
+        let width = if app.lessons.is_some() { &mut panels.lessons_width } else { &mut app.settings.inspector_width };
         right.edge(ui, "inspector", width);
     }
     if let Some(left) = &left {
@@ -120,13 +120,13 @@ fn timeline(ui: &mut Ui, app: &mut App, timeline: &mut Timeline, scene: &mut Sce
     panel.show(ui, |ui| timeline.show(ui, session, &options, scene));
 }
 
-fn centre(ui: &mut Ui, app: &mut App, views: &mut Views, scene: &mut Scene) {
+fn centre(ui: &mut Ui, app: &mut App, panels: &mut PanelState, scene: &mut Scene) {
     let opening = app.opening.as_ref().and_then(|opening| opening.job.as_ref()).map(|job| job.busy.clone());
     let is_preview = app.session.as_ref().is_some_and(|session| session.is_preview());
     if app.opening.is_some() {
         ui.ctx().request_repaint_after_secs(0.1);
     }
-    match (opening, views.of_current(app)) {
+    match (opening, panels.of_current(app)) {
         (Some(busy), _) if busy.since.elapsed().as_millis() > 300 || is_preview => {
             empty(ui, "Opening…", "Nothing in a table is changed by opening it.");
             ui.vertical_centered(|ui| ui.allocate_ui(egui::vec2(380.0, 40.0), |ui| progress(ui, &busy)));
@@ -152,20 +152,20 @@ fn not_open(ui: &mut Ui, address: &str, scene: &mut Scene) {
     }
 }
 
-fn left_side(ui: &mut Ui, app: &mut App, views: &mut Views, scene: &mut Scene) {
+fn left_side(ui: &mut Ui, app: &mut App, panels: &mut PanelState, scene: &mut Scene) {
     let Some(session) = &mut app.session else { return };
     ui.add_space(10.0);
     if let Some(found) = &mut app.lake {
         padded(ui, |ui| {
             row(ui, |ui| {
-                choice(ui, "History", &mut views.shows_tables, false);
-                choice(ui, "Tables", &mut views.shows_tables, true);
+                choice(ui, "History", &mut panels.shows_tables, false);
+                choice(ui, "Tables", &mut panels.shows_tables, true);
                 if on_the_right(ui, |ui| link(ui, "All").on_hover_text("Show the page on all tables")).clicked() {
                     scene.run(Command::ShowLakehouse);
                 }
             });
         });
-        if views.shows_tables {
+        if panels.shows_tables {
             return lake::draw::side(ui, found, &session.cursor.table.address(), &app.jobs, scene);
         }
     }

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use deltaglass_table::Table;
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use deltaglass_table::table::availability::{Availability, State};
 use egui::Rangef;
 
@@ -25,8 +25,8 @@ pub struct Axis<'a> {
 impl<'a> Axis<'a> {
     pub fn whole(table: &'a Table, pixels: Rangef, by_time: bool) -> Self {
         let mut axis = Self { table, pixels, by_time, span: [0.0; 2] };
-        let first = axis.place_of(Step::FIRST);
-        let last = axis.place_of(table.last_step());
+        let first = axis.place_of(CommitIndex::FIRST);
+        let last = axis.place_of(table.last_index());
         axis.span = if by_time {
             let margin = ((last - first) * 0.01).max(first.abs() * 1e-12).max(1.0);
             [first - margin, last + margin]
@@ -37,8 +37,8 @@ impl<'a> Axis<'a> {
         axis
     }
 
-    pub fn place_of(&self, step: Step) -> f64 {
-        if self.by_time { self.table.commit(step).time as f64 } else { step.position() as f64 }
+    pub fn place_of(&self, commit_index: CommitIndex) -> f64 {
+        if self.by_time { self.table.commit(commit_index).time as f64 } else { commit_index.position() as f64 }
     }
 
     pub fn x_at(&self, place: f64) -> f32 {
@@ -46,8 +46,8 @@ impl<'a> Axis<'a> {
             + ((place - self.span[0]) / (self.span[1] - self.span[0])).clamp(-1.0, 2.0) as f32 * self.pixels.span()
     }
 
-    pub fn x_of(&self, step: Step) -> f32 {
-        self.x_at(self.place_of(step))
+    pub fn x_of(&self, commit_index: CommitIndex) -> f32 {
+        self.x_at(self.place_of(commit_index))
     }
 
     pub fn place_at(&self, x: f32) -> f64 {
@@ -55,18 +55,18 @@ impl<'a> Axis<'a> {
     }
 
     /// The first step that does not lie before a place.
-    fn step_from(&self, place: f64) -> Step {
+    fn step_from(&self, place: f64) -> CommitIndex {
         if self.by_time {
             self.table.index.commits.partition_point(|commit| (commit.time as f64) < place)
         } else {
-            Step::at((place.ceil() as usize).min(self.table.step_count()))
+            CommitIndex::at((place.ceil() as usize).min(self.table.commit_count()))
         }
     }
 
     /// The nearest step.
-    pub fn step_at(&self, x: f32) -> Step {
+    pub fn step_at(&self, x: f32) -> CommitIndex {
         let place = self.place_at(x);
-        let after = self.step_from(place).min(self.table.last_step());
+        let after = self.step_from(place).min(self.table.last_index());
         let before = after.previous().unwrap_or(after);
         if place - self.place_of(before) < self.place_of(after) - place { before } else { after }
     }
@@ -78,7 +78,7 @@ impl<'a> Axis<'a> {
 }
 
 pub struct Bucket {
-    pub steps: RangeInclusive<Step>,
+    pub commit_indexes: RangeInclusive<CommitIndex>,
     pub x: f32,
     /// The largest of its commits, with the marks of all and the last one's totals.
     pub bar: Bar,
@@ -105,16 +105,16 @@ impl Buckets {
         self.list.clear();
         let bars = &session.overview.bars;
         let mut first = axis.step_from(axis.span[0]);
-        let end = axis.step_from(axis.span[1]).min(Step::at(bars.len()));
+        let end = axis.step_from(axis.span[1]).min(CommitIndex::at(bars.len()));
         while first < end {
             let x = axis.x_of(first);
             let next = axis.step_from(axis.place_at(x + PITCH - 0.01)).clamp(first.next(), end);
             let last = next.previous().unwrap_or(first);
             // A sample stands for a crowd's state, since unreadable versions come in runs.
-            let states = [first, last].map(|step| session.cursor.state(step));
+            let states = [first, last].map(|commit_index| session.cursor.state(commit_index));
             let state = states.into_iter().find(|state| *state != State::Readable && !session.is_preview());
             let bar = bars[first.position()..next.position()].iter().copied().reduce(merge).unwrap_or_default();
-            self.list.push(Bucket { steps: first..=last, x, bar, state: state.unwrap_or(State::Readable) });
+            self.list.push(Bucket { commit_indexes: first..=last, x, bar, state: state.unwrap_or(State::Readable) });
             first = next;
         }
     }

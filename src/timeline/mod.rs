@@ -8,7 +8,7 @@ mod race;
 use deltaglass_core::words;
 use deltaglass_learn::sandbox::Attempt;
 use deltaglass_query::analysis::commit_summary;
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use deltaglass_table::table::availability::State;
 use egui::{CursorIcon, Rect, Response, Role, Sense, Stroke, StrokeKind, Ui, WidgetInfo, vec2};
 
@@ -23,7 +23,7 @@ pub struct TimelineOptions<'a> {
     pub by_time: bool,
     pub marks_breaks: bool,
     /// The steps that the vacuum being planned would make unreadable, ascending.
-    pub lost: &'a [Step],
+    pub lost: &'a [CommitIndex],
     /// Of a lesson in which writers race.
     pub attempts: Vec<Attempt>,
 }
@@ -38,7 +38,7 @@ struct Zoom {
 #[derive(Default)]
 pub struct Timeline {
     zoom: Option<Zoom>,
-    shown_step: Step,
+    shown_step: CommitIndex,
     buckets: Buckets,
 }
 
@@ -49,31 +49,31 @@ impl Timeline {
         let cursor = &session.cursor;
         response.widget_info(|| WidgetInfo::slider(true, cursor.version() as f64, "Timeline"));
         let mut axis = Axis::whole(&cursor.table, rect.shrink2(vec2(28.0, 0.0)).x_range(), options.by_time);
-        self.follow_wheel(ui, &response, &mut axis, cursor.step);
+        self.follow_wheel(ui, &response, &mut axis, cursor.commit_index);
         self.buckets.update(session, &axis);
         let legend = paint::all(ui, rect, session, &axis, &self.buckets, options, scene.clock);
         let place = rect.with_max_y(rect.top() + 19.0);
         let label = ui.interact(place, response.id.with("legend"), Sense::hover());
         label.widget_info(|| WidgetInfo::labeled(Role::Label, true, format!("Legend: {legend}")));
         race::show(ui, rect.shrink2(vec2(0.0, 22.0)), &axis, &options.attempts);
-        if let Some(step) = response.interact_pointer_pos().map(|pointer| axis.step_at(pointer.x)) {
+        if let Some(commit_index) = response.interact_pointer_pos().map(|pointer| axis.step_at(pointer.x)) {
             if ui.input(|input| input.modifiers.shift) {
-                if cursor.pinned_base != Some(step) {
-                    scene.run(Command::CompareWith(Some(step)));
+                if cursor.pinned_base != Some(commit_index) {
+                    scene.run(Command::CompareWith(Some(commit_index)));
                 }
-            } else if step != cursor.step {
+            } else if commit_index != cursor.commit_index {
                 scene.run(if ui.input(|input| input.pointer.any_pressed()) {
-                    Command::Select(step)
+                    Command::Select(commit_index)
                 } else {
-                    Command::Scrub(step)
+                    Command::Scrub(commit_index)
                 });
             }
         } else if let Some(pointer) = response.hover_pos() {
-            let step = axis.step_at(pointer.x);
+            let commit_index = axis.step_at(pointer.x);
             response
                 .clone()
                 .on_hover_cursor(CursorIcon::PointingHand)
-                .on_hover_ui_at_pointer(|ui| tooltip(ui, session, step, scene));
+                .on_hover_ui_at_pointer(|ui| tooltip(ui, session, commit_index, scene));
         }
         if response.double_clicked() {
             self.zoom = None;
@@ -93,11 +93,11 @@ impl Timeline {
     }
 
     /// Zooms and pans, and keeps a cursor that has moved in view.
-    fn follow_wheel(&mut self, ui: &Ui, response: &Response, axis: &mut Axis<'_>, step: Step) {
+    fn follow_wheel(&mut self, ui: &Ui, response: &Response, axis: &mut Axis<'_>, commit_index: CommitIndex) {
         let whole = axis.span;
         axis.span = self.zoom.filter(|zoom| zoom.by_time == axis.by_time).map_or(whole, |zoom| zoom.span);
         let [mut start, end] = axis.span;
-        let place = axis.place_of(step);
+        let place = axis.place_of(commit_index);
         let mut length = end - start;
         if let Some(pointer) = response.hover_pos() {
             let (wheel, pinch) = ui.input(|input| (input.smooth_scroll_delta, input.zoom_delta()));
@@ -107,10 +107,10 @@ impl Timeline {
             start = anchor - (anchor - start) * zoomed / length - f64::from(wheel.x / axis.pixels.span()) * zoomed;
             length = zoomed;
         }
-        if self.shown_step != step && !(start..=start + length).contains(&place) {
+        if self.shown_step != commit_index && !(start..=start + length).contains(&place) {
             start = place - length / 2.0;
         }
-        self.shown_step = step;
+        self.shown_step = commit_index;
         start = start.min(whole[1] - length).max(whole[0]);
         let is_zoomed = length < (whole[1] - whole[0]) * 0.999;
         self.zoom = is_zoomed.then_some(Zoom { span: [start, start + length], by_time: axis.by_time });
@@ -118,8 +118,8 @@ impl Timeline {
     }
 }
 
-fn tooltip(ui: &mut Ui, session: &Session, step: Step, scene: &Scene) {
-    let commit = session.cursor.table.commit(step);
+fn tooltip(ui: &mut Ui, session: &Session, commit_index: CommitIndex, scene: &Scene) {
+    let commit = session.cursor.table.commit(commit_index);
     let palette = colors(ui);
     ink(&format!("v{} ", commit.version), Face::Bold, palette.link)
         .and(&commit_summary::title(commit), Face::Bold, palette.text)
@@ -128,11 +128,11 @@ fn tooltip(ui: &mut Ui, session: &Session, step: Step, scene: &Scene) {
     if let Some(effect) = commit.effect.filter(|effect| effect.adds + effect.removes > 0) {
         ink(&format!("+{}  ", words::bytes(effect.added_bytes)), Face::Small, palette.added)
             .and(&format!("−{}  ", words::bytes(effect.removed_bytes)), Face::Small, palette.removed)
-            .and(&commit_summary::effect(&session.cursor.table, step), Face::Small, palette.text)
+            .and(&commit_summary::effect(&session.cursor.table, commit_index), Face::Small, palette.text)
             .word(ui);
     }
-    let bar = session.overview.bar(step);
-    let state = session.cursor.state(step);
+    let bar = session.overview.bar(commit_index);
+    let state = session.cursor.state(commit_index);
     let remarks = [
         (bar.has_checkpoint, "◆ Has a checkpoint"),
         (bar.changes_schema, "■ Changes the schema"),

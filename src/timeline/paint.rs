@@ -3,7 +3,7 @@
 use deltaglass_core::model::time;
 use deltaglass_core::words;
 use deltaglass_query::trace::curve::Curve;
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use deltaglass_table::table::availability::State;
 use egui::epaint::QuadraticBezierShape;
 use egui::{Align, Color32, Painter, Rangef, Rect, Shape, Stroke, Ui, pos2, vec2};
@@ -61,7 +61,7 @@ pub fn all(
     if !session.overview.restores.is_empty() {
         entries.push(Entry::new("∩", canvas.palette.link, "undoes"));
     }
-    entries.extend(match &session.tabs.trace.curve {
+    entries.extend(match &session.views.trace.curve {
         Some(curve) => canvas.measure(curve),
         None => canvas.live_rows(),
     });
@@ -79,7 +79,7 @@ impl Canvas<'_> {
     fn comparison(&self, session: &Session) {
         let Some(base) = session.cursor.base() else { return };
         let from = self.axis.x_of(base);
-        let to = self.axis.x_of(session.cursor.step);
+        let to = self.axis.x_of(session.cursor.commit_index);
         self.painter.rect_filled(
             Rect::from_x_y_ranges(from.min(to)..=from.max(to), self.plot),
             0,
@@ -125,14 +125,17 @@ impl Canvas<'_> {
 
     fn unreadable(&self, session: &Session, options: &TimelineOptions<'_>, legend_start: f32) {
         let is_vacuumed = |bucket: &Bucket| {
-            let steps = bucket.steps.start().through(*bucket.steps.end());
-            let mut incomplete = steps.filter(|&step| session.cursor.state(step) == State::DataMissing);
-            incomplete.all(|step| session.cursor.availability.is_vacuumed(step))
+            let commit_indexes = bucket.commit_indexes.start().through(*bucket.commit_indexes.end());
+            let mut incomplete =
+                commit_indexes.filter(|&commit_index| session.cursor.state(commit_index) == State::DataMissing);
+            incomplete.all(|commit_index| session.cursor.availability.is_vacuumed(commit_index))
         };
         let cause = |bucket: &&Bucket| {
-            let next_lost = options.lost.get(options.lost.partition_point(|&step| step < *bucket.steps.start()));
+            let next_lost = options
+                .lost
+                .get(options.lost.partition_point(|&commit_index| commit_index < *bucket.commit_indexes.start()));
             match bucket.state {
-                _ if next_lost.is_some_and(|step| bucket.steps.contains(step)) => {
+                _ if next_lost.is_some_and(|commit_index| bucket.commit_indexes.contains(commit_index)) => {
                     Some(("This vacuum ends", self.palette.removed))
                 }
                 State::DataMissing if is_vacuumed(bucket) => Some(("Vacuumed,", self.palette.dim)),
@@ -147,7 +150,8 @@ impl Canvas<'_> {
             let half = self.axis.slot() / 2.0;
             let area = Rect::from_x_y_ranges(first.x - half..=last.x + half, self.plot);
             hatch(&self.painter, area, color.gamma_multiply(if color == self.palette.dim { 0.2 } else { 0.6 }));
-            let [from, to] = [first.steps.start(), last.steps.end()].map(|&step| self.axis.table.version(step));
+            let [from, to] = [first.commit_indexes.start(), last.commit_indexes.end()]
+                .map(|&commit_index| self.axis.table.version(commit_index));
             let text = if from == to { format!("{words} v{from}") } else { format!("{words} v{from}–{to}") };
             let width = text.chars().count() as f32 * 6.0;
             let foot = Rangef::new(self.plot.max - 14.0, self.plot.max);
@@ -176,7 +180,7 @@ impl Canvas<'_> {
         let room = Rangef::new(self.ground - 8.0, self.plot.min + 3.0);
         let y =
             |height: f64| egui::lerp(room, if most > least { ((height - least) / (most - least)) as f32 } else { 0.5 });
-        let points = curve.points(line).map(|(step, height)| pos2(self.axis.x_of(step), y(height)));
+        let points = curve.points(line).map(|(commit_index, height)| pos2(self.axis.x_of(commit_index), y(height)));
         self.painter.line(staircase(points), Stroke::new(1.5, self.palette.warning));
         let measure = words::clipped(&curve.question.measure, 32);
         let name = if line.label.is_empty() {
@@ -228,7 +232,7 @@ impl Canvas<'_> {
 
     /// Gives the place of its label.
     fn cursor(&self, session: &Session) -> Rect {
-        let x = self.axis.x_of(session.cursor.step);
+        let x = self.axis.x_of(session.cursor.commit_index);
         let text = format!("v{}", session.cursor.version());
         self.painter.vline(x, self.plot.min..=self.labels.min, Stroke::new(2.0, self.palette.link));
         let half = 9.0 + 3.8 * text.len() as f32;
@@ -263,12 +267,12 @@ impl Canvas<'_> {
         };
         let places = (0..64).map(|tick| ((axis.span[0] / stride).ceil() + f64::from(tick)) * stride);
         for place in
-            places.take_while(|&place| place <= axis.span[1] && (axis.by_time || place < table.step_count() as f64))
+            places.take_while(|&place| place <= axis.span[1] && (axis.by_time || place < table.commit_count() as f64))
         {
             let text = if axis.by_time {
                 clock.format(place as i64, pattern)
             } else {
-                let commit = table.commit(Step::at(place as usize));
+                let commit = table.commit(CommitIndex::at(place as usize));
                 format!("v{} · {}", commit.version, clock.format(commit.time, pattern))
             };
             let half = text.len() as f32 * 3.2;

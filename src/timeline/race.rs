@@ -12,7 +12,7 @@ const LANE: f32 = 22.0;
 pub fn show(ui: &Ui, rect: Rect, axis: &Axis<'_>, attempts: &[Attempt]) {
     let palette = colors(ui);
     let painter = ui.painter();
-    let x_of = |version| axis.table.index.step_of(version).map(|step| axis.x_of(step));
+    let x_of = |version| axis.table.index.index_of_version(version).map(|commit_index| axis.x_of(commit_index));
     let right =
         attempts.iter().filter_map(|attempt| x_of(attempt.wrote.unwrap_or(attempt.read + 1))).fold(0.0, f32::max);
     for (lane, attempt) in attempts.iter().enumerate() {

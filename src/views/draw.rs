@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 
 use deltaglass_core::words;
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use egui::{Align, Stroke, Ui, UiBuilder, vec2};
 use strum::VariantArray;
 
-use super::{Tab, TabContext};
+use super::{View, ViewContext};
 use crate::app::{App, Command};
 use crate::grid::Grid;
 use crate::session::Session;
@@ -19,7 +19,7 @@ use crate::widgets::list::hotspot;
 use crate::widgets::theme::{Face, colors};
 use crate::widgets::waiting::remedy_button;
 
-pub fn show(ui: &mut Ui, app: &mut App, grids: &mut HashMap<Tab, Grid>, scene: &mut Scene) {
+pub fn show(ui: &mut Ui, app: &mut App, grids: &mut HashMap<View, Grid>, scene: &mut Scene) {
     let folder = app.folder_of_tables();
     let Some(session) = &mut app.session else { return };
     strip(ui, session, scene);
@@ -45,24 +45,24 @@ pub fn show(ui: &mut Ui, app: &mut App, grids: &mut HashMap<Tab, Grid>, scene: &
     }
     if let Some(fraction) = session.history_read() {
         ui.ctx().request_repaint_after_secs(0.2);
-        let first = session.cursor.table.version(Step::FIRST);
+        let first = session.cursor.table.version(CommitIndex::FIRST);
         let text =
             format!("Reading the commits before version {first}: {:.0}%. No view has them yet.", fraction * 100.0);
         padded(ui, |ui| callout(ui, colors(ui).link, &text));
     }
     session.shown = None;
     ui.shrink_clip_rect(ui.max_rect());
-    let tab = session.tab;
-    let grid = grids.entry(tab).or_default();
+    let view = session.view;
+    let grid = grids.entry(view).or_default();
     grid.can_filter = session.can_filter();
     if std::mem::take(&mut session.wants_find) {
         grid.open_find();
     }
     // The session keeps them, for exports and the next run. The grid has them while it draws.
-    *grid.choices() = session.columns.remove(&tab).unwrap_or_default();
-    let context = TabContext { session, settings: &mut app.settings, grid, folder };
-    ui.push_id(tab.name(), |ui| (tab.spec().show)(ui, context, scene));
-    session.columns.insert(tab, std::mem::take(grid.choices()));
+    *grid.choices() = session.columns.remove(&view).unwrap_or_default();
+    let context = ViewContext { session, settings: &mut app.settings, grid, folder };
+    ui.push_id(view.name(), |ui| (view.spec().show)(ui, context, scene));
+    session.columns.insert(view, std::mem::take(grid.choices()));
 }
 
 fn strip(ui: &mut Ui, session: &Session, scene: &mut Scene) {
@@ -75,17 +75,17 @@ fn strip(ui: &mut Ui, session: &Session, scene: &mut Scene) {
         _ => (Face::Body, 22.0),
     };
     let mut inner = ui.new_child(UiBuilder::new().id_salt("strip").max_rect(band.shrink2(vec2(20.0 - gap / 2.0, 0.0))));
-    let compares = session.tab.spec().compares;
+    let compares = session.view.spec().compares;
     let has_room =
         on_the_left(&mut inner, |ui| {
             ui.spacing_mut().item_spacing.x = 0.0;
             Group::begin(ui, "tabs", 1, None).item(0, || {
-                for &tab in Tab::VARIANTS {
-                    let width = ui.painter().layout_no_wrap(tab.name().into(), face.font(), palette.text).size().x;
+                for &view in View::VARIANTS {
+                    let width = ui.painter().layout_no_wrap(view.name().into(), face.font(), palette.text).size().x;
                     let (_, rect) = ui.allocate_space(vec2(width + gap, band.height()));
-                    let is_open = tab == session.tab;
-                    let response = hotspot(ui, tab.name(), rect, &format!("{} tab", tab.name()), is_open);
-                    ink(tab.name(), face, if is_open || response.hovered() { palette.text } else { palette.dim })
+                    let is_open = view == session.view;
+                    let response = hotspot(ui, view.name(), rect, &format!("{} tab", view.name()), is_open);
+                    ink(view.name(), face, if is_open || response.hovered() { palette.text } else { palette.dim })
                         .paint(ui.painter(), rect, Align::Center);
                     if is_open {
                         ui.painter().hline(
@@ -95,7 +95,7 @@ fn strip(ui: &mut Ui, session: &Session, scene: &mut Scene) {
                         );
                     }
                     if response.clicked() {
-                        scene.run(Command::Show(tab));
+                        scene.run(Command::Show(view));
                     }
                 }
             });
@@ -118,14 +118,15 @@ fn comparison(ui: &mut Ui, session: &Session, scene: &mut Scene) {
     let table = &session.cursor.table;
     ui.add_space(8.0);
     let previous = if ui.available_width() > 90.0 { "previous ▾" } else { "vs ▾" };
-    let label = cursor.pinned_base.map_or(previous.into(), |step| format!("v{} ▾", table.version(step)));
-    let has_other = session.tab == Tab::Changes && session.tabs.changes.other.is_some();
+    let label =
+        cursor.pinned_base.map_or(previous.into(), |commit_index| format!("v{} ▾", table.version(commit_index)));
+    let has_other = session.view == View::Changes && session.views.changes.other.is_some();
     let label = if has_other { "a table ▾" } else { &label };
     egui::Popup::menu(&chip(ui, label, has_other || cursor.pinned_base.is_some())).show(|ui| {
         ui.spacing_mut().button_padding = vec2(8.0, 3.0);
         let oldest = super::storage::reach(cursor);
         for (label, base) in
-            [("The previous version", None), ("The oldest readable", oldest), ("The latest", Some(table.last_step()))]
+            [("The previous version", None), ("The oldest readable", oldest), ("The latest", Some(table.last_index()))]
         {
             if ui.button(label).clicked() {
                 scene.run(Command::CompareWith(base));

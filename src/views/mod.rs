@@ -26,9 +26,9 @@ use crate::session::Session;
 use crate::shell::Scene;
 
 pub trait ViewState: Default {
-    const SPEC: TabSpec;
+    const SPEC: ViewSpec;
 
-    /// What `tabs.json` keeps of the view between runs, or `()`. All views' fields share one JSON object.
+    /// What `views.json` keeps of the view between runs, or `()`. All views' fields share one JSON object.
     type Saved: Debug + Clone + Default + PartialEq + Serialize + DeserializeOwned;
 
     fn save(&self, _: &mut OldSql) -> Self::Saved {
@@ -46,18 +46,18 @@ pub trait ViewState: Default {
 /// The saved fields that an earlier release stored in DataFusion's SQL, and that the user has not run since.
 pub type OldSql = BTreeSet<String>;
 
-pub struct TabSpec {
+pub struct ViewSpec {
     /// Stored tabs and the lessons' texts name a view by it.
     pub name: &'static str,
     /// Other words by which the palette finds it.
     pub synonyms: &'static str,
     /// Whether it compares two versions, so that the strip offers a choice of the other.
     pub compares: bool,
-    pub show: fn(&mut Ui, TabContext<'_>, &mut Scene),
+    pub show: fn(&mut Ui, ViewContext<'_>, &mut Scene),
 }
 
 /// What a view draws from.
-pub struct TabContext<'a> {
+pub struct ViewContext<'a> {
     pub session: &'a mut Session,
     pub settings: &'a mut Settings,
     /// Each view has its own grid, which it need not use.
@@ -70,12 +70,12 @@ pub struct TabContext<'a> {
 macro_rules! views {
     ($($variant:ident: $module:ident::$state:ident,)+) => {
         #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, VariantArray)]
-        pub enum Tab {
+        pub enum View {
             $($variant,)+
         }
 
-        impl Tab {
-            pub fn spec(self) -> &'static TabSpec {
+        impl View {
+            pub fn spec(self) -> &'static ViewSpec {
                 match self {
                     $(Self::$variant => &$module::$state::SPEC,)+
                 }
@@ -83,7 +83,7 @@ macro_rules! views {
         }
 
         #[derive(Default)]
-        pub struct Tabs {
+        pub struct Views {
             $(pub $module: $module::$state,)+
         }
 
@@ -92,7 +92,7 @@ macro_rules! views {
             $(#[serde(flatten)] pub $module: <$module::$state as ViewState>::Saved,)+
         }
 
-        impl Tabs {
+        impl Views {
             pub fn save(&self, old_sql: &mut OldSql) -> SavedViews {
                 SavedViews { $($module: self.$module.save(old_sql),)+ }
             }
@@ -110,18 +110,18 @@ macro_rules! views {
 
 // The strip, the View menu and the digit keys follow this order.
 views! {
-    Files: files::FilesTab,
-    Rows: rows::RowsTab,
-    Changes: changes::ChangesTab,
-    Log: log::LogTab,
-    Table: table::TableTab,
-    Storage: storage::StorageTab,
-    Sql: sql::SqlTab,
-    Trace: trace::TraceTab,
-    Layout: layout::LayoutTab,
+    Files: files::FilesView,
+    Rows: rows::RowsView,
+    Changes: changes::ChangesView,
+    Log: log::LogView,
+    Table: table::TableView,
+    Storage: storage::StorageView,
+    Sql: sql::SqlView,
+    Trace: trace::TraceView,
+    Layout: layout::LayoutView,
 }
 
-impl Tab {
+impl View {
     /// The view that a table opens on.
     pub const FIRST: Self = Self::VARIANTS[0];
 

@@ -6,7 +6,7 @@ use chrono::{Datelike, Local, NaiveDate, NaiveDateTime, TimeDelta};
 use deltaglass_core::model::time;
 use deltaglass_core::model::typed_time::SpelledDate;
 use deltaglass_table::Table;
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 
 /// The zone that commit times are shown in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -40,7 +40,8 @@ impl Clock {
     /// of the table's life, newest first. Any other text names none.
     pub fn spans(self, text: &str, table: &Table) -> Vec<Range<i64>> {
         let Some(date) = SpelledDate::parse(text) else { return Vec::new() };
-        let [first, last] = [Step::FIRST, table.last_step()].map(|step| table.commit(step).time);
+        let [first, last] =
+            [CommitIndex::FIRST, table.last_index()].map(|commit_index| table.commit(commit_index).time);
         let years = match date.year {
             Some(year) => year..=year,
             None => time::utc(first).year() - 1..=time::utc(last.max(time::now())).year() + 1,

@@ -2,7 +2,7 @@
 
 use deltaglass_core::words;
 use deltaglass_table::Table;
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use egui::text::{CCursor, CCursorRange};
 use egui::{Align, Button, Color32, Frame, Key, Layout, Margin, Response, RichText, Stroke, TextEdit, Ui, vec2};
 
@@ -137,9 +137,9 @@ pub fn link(ui: &mut Ui, text: &str) -> Response {
 }
 
 /// `v12`, with `more` after it, as a link to that version.
-pub fn version_link(ui: &mut Ui, table: &Table, step: Step, more: &str, scene: &mut Scene) {
-    if link(ui, format!("v{} {more}", table.version(step)).trim_end()).clicked() {
-        scene.run(Command::Select(step));
+pub fn version_link(ui: &mut Ui, table: &Table, commit_index: CommitIndex, more: &str, scene: &mut Scene) {
+    if link(ui, format!("v{} {more}", table.version(commit_index)).trim_end()).clicked() {
+        scene.run(Command::Select(commit_index));
     }
 }
 

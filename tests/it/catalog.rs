@@ -4,7 +4,7 @@ use std::fs;
 
 use deltaglass::app::Command;
 use deltaglass::operations::Operation;
-use deltaglass::views::Tab;
+use deltaglass::views::View;
 use deltaglass_table::settings::Settings;
 use egui::Key;
 use serde_json::{Value, json};
@@ -95,7 +95,7 @@ fn a_managed_tables_folder_gives_rows_only_when_asked_and_every_command_says_why
 fn the_window_shows_a_managed_tables_folder_once_that_is_accepted() {
     let fixture = managed_people();
     let mut driver = Driver::open(&fixture.root);
-    driver.run(Command::Show(Tab::Rows));
+    driver.run(Command::Show(View::Rows));
     driver.shows(&["may be stale"]);
     driver.click("Read the folder as it is");
     driver.shows(&["Version 5 has 3 rows"]);
@@ -164,7 +164,7 @@ fn the_window_connects_unfolds_joins_and_follows() {
     let staged = stage(&people, 6, "Flo");
     catalog.reply(COMMITS, 200, json!({ "latest-table-version": 6, "commits": [staged] }));
     driver.wait_for("v6 · 4 rows");
-    driver.run(Command::Show(Tab::Log));
+    driver.run(Command::Show(View::Log));
     driver.shows(&["6.Flo.json"]);
     driver.key(Key::Num7);
     driver.fill("Query", "SELECT id FROM main.sales.people EXCEPT SELECT id FROM hr.people");

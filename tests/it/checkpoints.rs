@@ -3,7 +3,7 @@
 use std::fs;
 
 use deltaglass::app::Command;
-use deltaglass::views::Tab;
+use deltaglass::views::View;
 use deltaglass_core::ErrorKind;
 use deltaglass_learn::vectors;
 use deltaglass_maintain::Plan;
@@ -149,7 +149,7 @@ fn the_doctors_long_tail_leads_to_its_fix() {
         fixture.commit([info("WRITE", days_ago(0))]);
     }
     let mut driver = Driver::open(&fixture.root);
-    driver.run(Command::Show(Tab::Storage));
+    driver.run(Command::Show(View::Storage));
     driver.node("Plan a checkpoint…").click_accesskit();
     driver.settle();
     driver.click("Write the checkpoint");

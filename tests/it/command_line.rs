@@ -8,7 +8,7 @@ mod secrets;
 use std::fs;
 
 use deltaglass_table::Table;
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use deltaglass_table::table::availability::{Availability, State};
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 
@@ -106,9 +106,12 @@ fn the_demo_has_a_full_history_and_never_writes_over_anything() {
     let table = Table::at(folder.path().join("orders"), config(), &quiet()).unwrap();
     let operations = String::from_iter(table.index.commits.iter().map(|commit| commit.operation().unwrap()));
     assert_has(&operations, &["WRITE", "STREAMING UPDATE", "MERGE", "DELETE", "ADD COLUMN", "OPTIMIZE", "VACUUM END"]);
-    assert_eq!((table.step_count(), table.index.checkpoints.whole.len()), (64, 6));
+    assert_eq!((table.commit_count(), table.index.checkpoints.whole.len()), (64, 6));
     let availability = Availability::check(&table, &quiet()).unwrap();
-    assert_eq!([1, 30].map(|step| availability.state(&table, Step::at(step))), [State::DataMissing, State::Readable]);
+    assert_eq!(
+        [1, 30].map(|commit_index| availability.state(&table, CommitIndex::at(commit_index))),
+        [State::DataMissing, State::Readable]
+    );
     assert_eq!(peer_rows(&table.latest().unwrap()).len() as u64, table.latest().unwrap().totals().rows().unwrap());
     assert_eq!(json_lines(&["tables", folder.path().to_str().unwrap(), "--json"]).len(), 16);
     let before = contents(folder.path());

@@ -17,7 +17,7 @@ use deltaglass_maintain::revert::{self, Revert};
 use deltaglass_maintain::vacuum::{self, Vacuum};
 use deltaglass_query::analysis::doctor::{self, Severity};
 use deltaglass_table::Table;
-use deltaglass_table::store::{Call, Phase, Store};
+use deltaglass_table::store::{Phase, Store, StoreCall};
 use deltaglass_table::table::availability::require_on_disk;
 
 use crate::optimize_features::{tracked, tracked_rows};
@@ -48,7 +48,7 @@ fn revert(table: &Arc<Table>, condition: Option<&str>) -> Box<dyn Plan> {
 fn apply_with(
     fixture: &Fixture,
     planner: Planner,
-    meddle: impl Fn(usize, Call, Phase) -> io::Result<()> + Send + Sync + 'static,
+    meddle: impl Fn(usize, StoreCall, Phase) -> io::Result<()> + Send + Sync + 'static,
 ) -> (Result<()>, usize) {
     let calls = Arc::new(AtomicUsize::new(0));
     let is_applying = Arc::new(AtomicBool::new(false));
@@ -64,7 +64,7 @@ fn apply_with(
 }
 
 /// Fails one call, or after a kill every call from that one on.
-fn full_disk(failing: usize, is_kill: bool) -> impl Fn(usize, Call, Phase) -> io::Result<()> {
+fn full_disk(failing: usize, is_kill: bool) -> impl Fn(usize, StoreCall, Phase) -> io::Result<()> {
     move |nth, _, _| {
         if nth == failing || is_kill && nth > failing { Err(io::ErrorKind::StorageFull.into()) } else { Ok(()) }
     }
@@ -201,7 +201,7 @@ fn a_commit_that_lands_and_reports_a_failure_counts_once_and_keeps_its_files() {
         let fixture = Fixture::people();
         let calm = Fixture::people();
         let lose_reply = move |_, call, moment| match (call, moment) {
-            (Call::Publish, Phase::After) => Err(failure.into()),
+            (StoreCall::Publish, Phase::After) => Err(failure.into()),
             _ => Ok(()),
         };
         apply_with(&fixture, planner, lose_reply).0.unwrap();
@@ -216,8 +216,8 @@ fn a_commit_whose_fate_cannot_be_read_keeps_its_files_and_says_so() {
     let fixture = Fixture::people();
     let is_cut_off = AtomicBool::new(false);
     let cut_off = move |_, call, moment| {
-        is_cut_off.fetch_or((call, moment) == (Call::Publish, Phase::After), SeqCst);
-        if is_cut_off.load(SeqCst) && call != Call::Delete { Err(io::ErrorKind::TimedOut.into()) } else { Ok(()) }
+        is_cut_off.fetch_or((call, moment) == (StoreCall::Publish, Phase::After), SeqCst);
+        if is_cut_off.load(SeqCst) && call != StoreCall::Delete { Err(io::ErrorKind::TimedOut.into()) } else { Ok(()) }
     };
     assert_has(&apply_with(&fixture, OPERATIONS[1].0, cut_off).0.unwrap_err().message, &["version 5", "unknown"]);
     assert_eq!((fixture.table().latest_version(), fixture.rows()), (5, BEFORE.map(String::from).into()));
@@ -255,8 +255,8 @@ fn vacuum_gets_through_beside_a_writer_that_commits_at_every_look() {
     let race = move |nth: usize, call, moment| {
         // Every listing is overtaken, and so is the first try at each commit.
         let is_first_try =
-            call == Call::Publish && rival.table().commit(rival.table().last_step()).operation() != Some("LATE");
-        if moment == Phase::Before && (call == Call::List || is_first_try) {
+            call == StoreCall::Publish && rival.table().commit(rival.table().last_index()).operation() != Some("LATE");
+        if moment == Phase::Before && (call == StoreCall::List || is_first_try) {
             rival.commit([info(if is_first_try { "LATE" } else { "WRITE" }, days_ago(0) + nth as i64)]);
         }
         Ok(())
@@ -272,7 +272,7 @@ fn a_read_only_folder_changes_nothing() {
         let fixture = Fixture::people();
         let before = contents(&fixture.root);
         let refuse = |_, call, _| {
-            if matches!(call, Call::List | Call::Stat | Call::Open | Call::Read) {
+            if matches!(call, StoreCall::List | StoreCall::Stat | StoreCall::Open | StoreCall::Read) {
                 Ok(())
             } else {
                 Err(io::ErrorKind::PermissionDenied.into())

@@ -12,7 +12,7 @@ use deltaglass_query::analysis::stream::Verdict;
 use deltaglass_query::analysis::{doctor, file_detail};
 use deltaglass_query::rows::RowSource;
 use deltaglass_query::rows::pager::Pager;
-use deltaglass_table::log::{FileId, Step};
+use deltaglass_table::log::{CommitIndex, FileId};
 use parquet::data_type::{Int96, Int96Type};
 use serde_json::{Value, json};
 
@@ -72,7 +72,7 @@ fn a_vacuumed_version_lists_its_files_but_not_its_rows() {
 fn a_copied_table_keeps_its_times_and_warns_where_spark_differs() {
     let fixture = Fixture::people();
     let found = fixture.table().find(At::Time(days_ago(15))).unwrap();
-    assert_eq!(found.step, Step::at(2));
+    assert_eq!(found.commit_index, CommitIndex::at(2));
     assert_eq!(found.warning.unwrap(), "Using version 2. Spark goes by file times and would find no version.");
     assert!(finding_codes(&fixture).contains(&"file-times"));
 }
@@ -80,10 +80,10 @@ fn a_copied_table_keeps_its_times_and_warns_where_spark_differs() {
 #[test]
 fn a_time_outside_the_history_is_the_latest_or_an_error() {
     let table = Fixture::people().table();
-    assert_eq!(table.find("2999-01-01".parse().unwrap()).unwrap().step, Step::at(4));
+    assert_eq!(table.find("2999-01-01".parse().unwrap()).unwrap().commit_index, CommitIndex::at(4));
     assert_has(
         &table.find("1999-01-01".parse().unwrap()).unwrap_err().to_string(),
-        &[&time::readable(table.commit(Step::FIRST).time)],
+        &[&time::readable(table.commit(CommitIndex::FIRST).time)],
     );
 }
 
@@ -314,7 +314,7 @@ fn a_stream_tells_appends_changes_and_rearrangements_apart() {
         SkipsRearrangement,
         StopsAtSchemaChange,
     ];
-    assert_eq!(Vec::from_iter(table.steps().map(|step| Verdict::of(&table, step))), expected);
+    assert_eq!(Vec::from_iter(table.commit_indexes().map(|commit_index| Verdict::of(&table, commit_index))), expected);
     assert_has(&run(&["restore", fixture.text(), "--to", "1"]).err, &["Streams", "repeat rows"]);
 }
 

@@ -4,7 +4,7 @@ use deltaglass_core::ErrorKind;
 use deltaglass_core::model::file_size::parse_size;
 use deltaglass_core::model::time::{self, At};
 use deltaglass_query::analysis::explain;
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use deltaglass_table::log::actions::Actions;
 use deltaglass_table::log::names::LogName;
 use deltaglass_table::store::Store;
@@ -84,7 +84,7 @@ fn log_lines_parse_or_fail_and_always_get_a_sentence() {
                     .map_or(true, |rows| rows.len() == vector.cardinality)
             );
         }
-        assert!(explain::action(&line, &table, Step::at(2)).sentence.ends_with('.'), "{line}");
+        assert!(explain::action(&line, &table, CommitIndex::at(2)).sentence.ends_with('.'), "{line}");
     }
     assert!(accepted > 100);
 }

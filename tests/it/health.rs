@@ -5,7 +5,7 @@ mod diagnosis;
 use std::fs;
 
 use deltaglass::app::Command;
-use deltaglass::views::Tab;
+use deltaglass::views::View;
 use deltaglass_learn::vectors;
 use deltaglass_query::analysis::doctor::{self, Finding};
 use deltaglass_query::analysis::inventory::{Depth, Inventory, Role};
@@ -74,8 +74,8 @@ fn the_doctor_finds_bloat_and_says_what_a_vacuum_frees() {
     }
     assert_has(&message(&deep(&fixture), "bloat"), &["times the table's", "A vacuum frees", "7 days still keeps"]);
     let line = json_lines(&["storage", fixture.text(), "--json"]).remove(0);
-    let doomed = json_lines(&["vacuum", fixture.text(), "--json"]);
-    assert_eq!(line["reclaimableBytes"], doomed.iter().map(|file| file["size"].as_u64().unwrap()).sum::<u64>());
+    let to_delete = json_lines(&["vacuum", fixture.text(), "--json"]);
+    assert_eq!(line["reclaimableBytes"], to_delete.iter().map(|file| file["size"].as_u64().unwrap()).sum::<u64>());
     assert_eq!(line["diskBytes"], contents(&fixture.root).values().map(Vec::len).sum::<usize>());
     assert_eq!((&line["files"], &line["name"]), (&json!(3), &json!("people")));
 }
@@ -131,12 +131,12 @@ fn wrong_statistics_are_found_and_a_filter_can_do_without_them() {
     let mut driver = Driver::open(&fixture.root);
     driver.run(Command::ShowRows("id = 50".into()));
     driver.shows(&["matches 0 rows", "Read 0 of 1 file, 0 B. Skipped 7"]);
-    driver.run(Command::Show(Tab::Storage));
+    driver.run(Command::Show(View::Storage));
     for label in ["Check every row", "Ignore the statistics in filters"] {
         driver.node(label).click_accesskit();
         driver.settle();
     }
-    driver.run(Command::Show(Tab::Rows));
+    driver.run(Command::Show(View::Rows));
     driver.shows(&["matches 1 row", "Statistics are ignored"]);
 }
 
@@ -230,7 +230,7 @@ fn a_lookup_reads_the_files_whose_ranges_hold_its_value() {
 fn the_layout_tab_shows_that_a_zorder_would_help_and_then_that_it_did() {
     let fixture = ordered_by_id();
     let mut driver = Driver::open(&fixture.root);
-    driver.run(Command::Show(Tab::Layout));
+    driver.run(Command::Show(View::Layout));
     driver.shows(&["Column x. Reads up to 16 of 16 files"]);
     assert!(!driver.text().contains("Z-order by id"));
     driver.click("Z-order by x");
@@ -245,7 +245,7 @@ fn the_layout_tab_shows_that_a_zorder_would_help_and_then_that_it_did() {
 fn a_partition_sorts_and_leads_to_its_rows_or_its_optimize() {
     let fixture = by_city([(json!("O'Hare"), 2), (Value::Null, 1), (json!("O'Hare"), 3), (json!("Lima"), 40)]);
     let mut driver = Driver::open(&fixture.root);
-    driver.run(Command::Show(Tab::Layout));
+    driver.run(Command::Show(View::Layout));
     driver.shows(&["Version 0 has 3 partitions by city"]);
     driver.click("Sort by Files");
     assert!(driver.node("Partition city=O'Hare").rect().top() < driver.node("Partition city=Lima").rect().top());

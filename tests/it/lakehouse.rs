@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use deltaglass::app::Command;
-use deltaglass_maintain::batch::{Batch, Chore};
+use deltaglass_maintain::batch::{Batch, BatchOperation};
 use deltaglass_maintain::consent::Consents;
 use deltaglass_maintain::write::gate::Runner;
 use deltaglass_table::Table;
@@ -79,7 +79,7 @@ fn a_table_that_fails_while_it_is_applied_leaves_the_rest_to_be_done() {
     let lake = lake();
     let tables = find_tables(&lake.path().into(), config(), &quiet()).unwrap().tables;
     let sweep = Batch::new(
-        Chore::Optimize { options: Default::default(), examine: false },
+        BatchOperation::Optimize { options: Default::default(), examine: false },
         Runner::Here,
         Some(lake.path().into()),
     )

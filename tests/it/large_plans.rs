@@ -14,7 +14,7 @@ use deltaglass_maintain::consent::Consents;
 use deltaglass_maintain::optimize::{Optimize, Options};
 use deltaglass_maintain::restore::Restore;
 use deltaglass_table::Table;
-use deltaglass_table::store::{Call, Store};
+use deltaglass_table::store::{Store, StoreCall};
 use parquet::file::metadata::KeyValue;
 
 use crate::support::driver::Driver;
@@ -39,7 +39,7 @@ fn a_large_plan_opens_no_data_file() {
     let opened = Arc::new(AtomicUsize::new(0));
     let counter = opened.clone();
     let count = move |call, _, path: &str| {
-        counter.fetch_add(usize::from(call == Call::Open && path.ends_with(".parquet")), SeqCst);
+        counter.fetch_add(usize::from(call == StoreCall::Open && path.ends_with(".parquet")), SeqCst);
         Ok(())
     };
     let table = Table::load(Store::new(&fixture.root, config()).intercepted(Arc::new(count)), &quiet()).unwrap();

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use deltaglass::views::Tab;
+use deltaglass::views::View;
 use deltaglass_core::Error;
 use deltaglass_learn::lesson::LESSONS;
 use deltaglass_learn::play::{Play, Verb};
@@ -87,12 +87,12 @@ fn every_lesson_bears_out_its_text() {
                 "{}",
                 step.title
             );
-            assert!(Tab::named(&step.tab).is_some(), "{}", step.title);
+            assert!(View::named(&step.view).is_some(), "{}", step.title);
             let latest =
                 Table::at(sandbox.folder(lesson).join(&result.table), config(), &quiet()).unwrap().latest().unwrap();
             assert_eq!(rows_of(&latest).unwrap(), peer_rows(&latest));
         }
-        assert!(Tab::named(&lesson.question.tab).is_some(), "{}", lesson.name);
+        assert!(View::named(&lesson.question.view).is_some(), "{}", lesson.name);
         for (guess, is_right) in [("8", false), (answer, true)] {
             sandbox.check(lesson, guess, &quiet()).unwrap();
             let record = Sandbox::at(folder.path()).unwrap().record(lesson).unwrap();

@@ -12,7 +12,7 @@ use deltaglass_core::model::time;
 use deltaglass_learn::vectors;
 use deltaglass_maintain::vacuum::{self, Vacuum};
 use deltaglass_table::Table;
-use deltaglass_table::store::{Call, Phase, Store};
+use deltaglass_table::store::{Phase, Store, StoreCall};
 use serde_json::json;
 
 use crate::support::*;
@@ -24,15 +24,15 @@ fn operations(fixture: &Fixture) -> Vec<String> {
 /// The table, with `meddle` run before and after each of its store's calls.
 fn watched(
     fixture: &Fixture,
-    meddle: impl Fn(Call, Phase, &str) -> std::io::Result<()> + Send + Sync + 'static,
+    meddle: impl Fn(StoreCall, Phase, &str) -> std::io::Result<()> + Send + Sync + 'static,
 ) -> Arc<Table> {
     Table::load(Store::new(&fixture.root, config()).intercepted(Arc::new(meddle)), &quiet()).unwrap()
 }
 
 /// The paths that a vacuum would delete.
-fn doomed(table: &Arc<Table>, retention: Option<i64>) -> Vec<String> {
+fn to_delete(table: &Arc<Table>, retention: Option<i64>) -> Vec<String> {
     let plan = Vacuum::plan(&vacuum::inventory(table, &quiet()).unwrap(), retention, &quiet()).unwrap();
-    plan.doomed.into_iter().map(|file| file.path).collect()
+    plan.to_delete.into_iter().map(|file| file.path).collect()
 }
 
 #[test]
@@ -113,9 +113,9 @@ fn vacuum_leaves_what_is_not_the_tables() {
     std::fs::create_dir(fixture.root.join("inner/_delta_log")).unwrap();
     std::fs::write(fixture.root.join("notes.txt"), "mine").unwrap();
     set_time(&fixture.root.join("notes.txt"), days_ago(99));
-    let doomed = json_lines(&["vacuum", fixture.text(), "--json"]);
+    let to_delete = json_lines(&["vacuum", fixture.text(), "--json"]);
     let pairs =
-        Vec::from_iter(doomed.iter().map(|line| (line["path"].as_str().unwrap(), line["reason"].as_str().unwrap())));
+        Vec::from_iter(to_delete.iter().map(|line| (line["path"].as_str().unwrap(), line["reason"].as_str().unwrap())));
     assert_eq!(pairs, [("a.parquet", "expired"), ("orphan.parquet", "never-committed")]);
 }
 

@@ -2,7 +2,7 @@
 
 use deltaglass::app::Command;
 use deltaglass::shell::menus::entries;
-use deltaglass::views::Tab;
+use deltaglass::views::View;
 use deltaglass_core::ErrorKind;
 use egui::{Event, Key, Modifiers, PointerButton, pos2, vec2};
 use egui_kittest::kittest::Queryable;
@@ -79,12 +79,12 @@ fn check(driver: &mut Driver, fixture: &Fixture) {
     {
         driver.run(Command::Open(fixture.text().into()));
     }
-    let rows = &mut driver.app().session.as_mut().unwrap().tabs.rows;
+    let rows = &mut driver.app().session.as_mut().unwrap().views.rows;
     rows.filter.set("");
     rows.file = None;
     // The test deletes files behind the window's back.
     driver.run(Command::Refresh);
-    driver.run(Command::Show(Tab::Rows));
+    driver.run(Command::Show(View::Rows));
     assert!(!driver.text().contains("Progress"), "a spinner is stuck");
     let version = driver.session().cursor.version();
     let session = driver.session();

@@ -2,7 +2,7 @@
 
 use deltaglass::app::Command;
 use deltaglass::operations::Operation;
-use deltaglass::views::Tab;
+use deltaglass::views::View;
 use deltaglass_core::ErrorKind;
 use deltaglass_core::model::time::At;
 use deltaglass_maintain::Plan;
@@ -11,7 +11,7 @@ use deltaglass_maintain::optimize::{Optimize, Options};
 use deltaglass_maintain::restore::Restore;
 use deltaglass_maintain::spark::connect::Cluster;
 use deltaglass_maintain::spark::run::{SparkRun, dry_run};
-use deltaglass_maintain::vacuum::{Doomed, Reason};
+use deltaglass_maintain::vacuum::{FileToDelete, Reason};
 use deltaglass_maintain::write::gate::Runner;
 use serde_json::json;
 
@@ -93,7 +93,8 @@ fn the_cluster_must_be_named_and_read_only_mode_holds() {
 fn a_dry_run_may_name_only_planned_files_and_folders() {
     let fixture = Fixture::people();
     std::fs::create_dir_all(fixture.root.join("p=1/q=2")).unwrap();
-    let planned = Vec::from_iter((0..1200).map(|at| Doomed { path: at.to_string(), size: 1, reason: Reason::Expired }));
+    let planned =
+        Vec::from_iter((0..1200).map(|at| FileToDelete { path: at.to_string(), size: 1, reason: Reason::Expired }));
     let compare = |listed: &[String], endangered| {
         let listed = Vec::from_iter(listed.iter().map(|path| format!("s3a://lake/{path}")));
         dry_run::compare(&fixture.at(4), "s3a://lake/t", &listed, &planned, endangered, &quiet())
@@ -145,7 +146,7 @@ fn the_window_shows_the_statement_and_the_cluster_and_saves_no_token() {
     assert_eq!((contents(&fixture.root), &*driver.app().settings.cluster), (before, NOWHERE));
 
     driver.click("Done");
-    driver.run(Command::Show(Tab::Sql));
+    driver.run(Command::Show(View::Sql));
     driver.click("Run on Spark");
     driver.shows(&["does not answer", "Change the cluster…"]);
     driver.click("Run");

@@ -25,11 +25,11 @@ fn partitioned() -> Fixture {
 /// A home of format 1, in which a tab on this table has SQL in every field.
 fn old_home(fixture: &Fixture, settings: Value) -> tempfile::TempDir {
     let home = tempfile::tempdir().unwrap();
-    let tab = json!({
+    let view = json!({
         "address": fixture.text(), "view": "Rows", "query": "SELECT 7 / 2", "query_name": "half",
         "rows_filter": "id / 2 = 2", "changes_filter": "id / 2 = 1", "measure": "max(id) / 2", "measure_filter": "id > 1",
     });
-    let tabs = json!({ "format": 1, "current": fixture.text(), "tables": [tab] });
+    let tabs = json!({ "format": 1, "current": fixture.text(), "tables": [view] });
     fs::write(home.path().join("tabs.json"), tabs.to_string()).unwrap();
     fs::write(home.path().join("settings.json"), settings.to_string()).unwrap();
     home
@@ -93,9 +93,9 @@ fn a_tab_in_the_old_dialect_keeps_its_sql_and_runs_none_of_it_until_asked() {
     assert!(driver.session().shown.is_none());
     driver.click("Trace tab");
     driver.shows(&["max(id) / 2", "id > 1", MARK]);
-    assert!(driver.session().tabs.trace.curve.is_none());
+    assert!(driver.session().views.trace.curve.is_none());
     driver.click("Run the trace");
-    assert_eq!(driver.session().tabs.trace.curve.as_ref().unwrap().question.measure, "max(id) / 2");
+    assert_eq!(driver.session().views.trace.curve.as_ref().unwrap().question.measure, "max(id) / 2");
 
     let mut driver = driver.restart(None);
     assert!(!driver.text().contains(MARK));
@@ -109,9 +109,9 @@ fn a_tab_in_spark_sql_is_not_marked_and_its_trace_still_waits() {
     let mut driver = Driver::launch(old_home(&fixture, json!({ "format": 1 })), None, false).restart(None);
     driver.shows(&["The filter matches 1 row"]);
     driver.click("Trace tab");
-    assert!(driver.session().tabs.trace.curve.is_none() && !driver.text().contains(MARK));
+    assert!(driver.session().views.trace.curve.is_none() && !driver.text().contains(MARK));
     driver.click("Run the trace");
-    assert!(driver.session().tabs.trace.curve.is_some());
+    assert!(driver.session().views.trace.curve.is_some());
 }
 
 #[test]

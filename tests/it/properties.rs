@@ -15,7 +15,7 @@ use deltaglass_query::diff::changes::Changes;
 use deltaglass_query::diff::feed::Feed;
 use deltaglass_query::diff::row_diff::NetChange;
 use deltaglass_table::Table;
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use fastrand::Rng;
 use itertools::Itertools;
 
@@ -91,7 +91,7 @@ fn applying_the_diff_of_any_two_versions_to_the_first_gives_the_second() {
     for seed in 4..7 {
         let fixture = history(seed, &[]);
         let table = fixture.table();
-        let snapshots = table.steps().map(|step| table.snapshot(step).unwrap()).collect_vec();
+        let snapshots = table.commit_indexes().map(|commit_index| table.snapshot(commit_index).unwrap()).collect_vec();
         for (from, to) in snapshots.iter().cartesian_product(&snapshots) {
             let key = if (from.version() + to.version()) % 2 == 0 { vec!["id".to_owned()] } else { Vec::new() };
             let changes =
@@ -149,7 +149,7 @@ fn maintenance_leaves_every_version_inside_the_retention_as_it_was() {
                     // The retention reaches every version that was still the latest at its start.
                     kept.retain(|&version, _| {
                         version == table.latest_version()
-                            || table.commit(Step::at(version as usize + 1)).time >= plan.cutoff
+                            || table.commit(CommitIndex::at(version as usize + 1)).time >= plan.cutoff
                     });
                     (Box::new(plan), before)
                 }

@@ -7,7 +7,7 @@ use deltaglass_query::sql::{Query, Scope};
 use deltaglass_query::trace::curve::Curve;
 use deltaglass_query::trace::{Question, Trace};
 use deltaglass_table::Table;
-use deltaglass_table::store::{Call, Phase, Store};
+use deltaglass_table::store::{Phase, Store, StoreCall};
 use deltaglass_table::table::availability::Availability;
 use itertools::Itertools;
 use parking_lot::Mutex;
@@ -41,7 +41,9 @@ fn new_trace(table: &Arc<Table>, question: &Question) -> Trace {
 }
 
 fn extend(trace: &mut Trace, table: &Arc<Table>) {
-    trace.extend(table, table.steps(), &Availability::check(table, &quiet()).unwrap(), &quiet(), &mut |_| {}).unwrap();
+    trace
+        .extend(table, table.commit_indexes(), &Availability::check(table, &quiet()).unwrap(), &quiet(), &mut |_| {})
+        .unwrap();
 }
 
 fn values(arguments: &[&str]) -> Vec<Value> {
@@ -83,15 +85,15 @@ fn check_random_trace(seed: u64) -> bool {
     table = table.current(&quiet()).unwrap();
     extend(&mut trace, &table);
 
-    for (step, own_names) in table.steps().zip(&history.names) {
+    for (commit_index, own_names) in table.commit_indexes().zip(&history.names) {
         let own_names = &own_names[..own_names.len().min(names.len())];
         let key = by.map(|by| format!("{by}, ")).unwrap_or_default();
         let grouping = if by.is_some() { "GROUP BY 1" } else { "" };
         let text = format!("SELECT {key}{measure} FROM t WHERE {} {grouping}", filter.unwrap_or("true"));
-        let scope = Scope::of_table(&table, step);
+        let scope = Scope::of_table(&table, commit_index);
         let wanted = Query::start(&spelled(&text, own_names), &scope, &quiet()).unwrap().spool().unwrap();
-        let found = lines_of(&trace.answers[&step]).into_iter().sorted().collect_vec();
-        assert_eq!(found, sorted_rows(&wanted).unwrap(), "seed {seed}, {step:?}: {question:?}");
+        let found = lines_of(&trace.answers[&commit_index]).into_iter().sorted().collect_vec();
+        assert_eq!(found, sorted_rows(&wanted).unwrap(), "seed {seed}, {commit_index:?}: {question:?}");
     }
     trace.queries == 0
 }
@@ -113,7 +115,7 @@ fn each_file_is_opened_once_also_as_the_table_grows_and_counts_open_none() {
     let record = opened.clone();
     let store = Store::new(&fixture.root, config()).intercepted(Arc::new(move |call, phase, path: &str| {
         record.lock().extend(
-            (call == Call::Open && phase == Phase::Before && path.ends_with("parquet")).then(|| path.to_owned()),
+            (call == StoreCall::Open && phase == Phase::Before && path.ends_with("parquet")).then(|| path.to_owned()),
         );
         Ok(())
     }));
@@ -257,7 +259,7 @@ fn only_a_finished_trace_says_that_it_has_no_step() {
     let availability = Availability::check(&table, &quiet()).unwrap();
     let mut headlines = Vec::new();
     let mut watch = |trace: &Trace| headlines.push(Curve::of(trace).unwrap().headline());
-    trace.extend(&table, table.steps(), &availability, &quiet(), &mut watch).unwrap();
+    trace.extend(&table, table.commit_indexes(), &availability, &quiet(), &mut watch).unwrap();
     assert_eq!(headlines[1], "Tracing count(*) * 0: 2 versions so far…");
     assert_eq!(Curve::of(&trace).unwrap().headline(), "count(*) * 0 has no step in 5 versions.");
     let filled = Curve::of(&new_trace(&table, &question("count(*) > 0"))).unwrap();

@@ -11,7 +11,7 @@ use deltaglass_core::ErrorKind;
 use deltaglass_core::model::protocol::Effect;
 use deltaglass_maintain::write::gate::{self, Intent};
 use deltaglass_query::analysis::stream::Verdict;
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use parquet::file::metadata::{KeyValue, ParquetMetaData, ParquetMetaDataReader};
 use serde_json::{Value, json};
 
@@ -141,7 +141,7 @@ fn a_stream_stops_where_nulls_become_allowed_or_the_id_changes() {
         }
         fixture.commit([plain_protocol(), metadata(before, &[], json!({}))]);
         fixture.commit([changed]);
-        Verdict::of(&fixture.table(), Step::at(1))
+        Verdict::of(&fixture.table(), CommitIndex::at(1))
     };
     assert_eq!(verdict(vec![list(false)], vec![list(true)], None), Verdict::StopsAtSchemaChange);
     assert_eq!(verdict(vec![list(true)], vec![list(false)], None), Verdict::NothingToRead);

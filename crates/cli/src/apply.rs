@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use deltaglass_core::{Error, Result, bail, words};
-use deltaglass_maintain::batch::{Batch, Chore, TablePlan};
+use deltaglass_maintain::batch::{Batch, BatchOperation, TablePlan};
 use deltaglass_maintain::consent::{self, Consent, Consents};
 use deltaglass_maintain::spark::connect::Cluster;
 use deltaglass_maintain::spark::run::SparkRun;
@@ -15,7 +15,7 @@ use deltaglass_sql::sql_text::lexer::{Class, Lexeme, lexemes};
 use deltaglass_table::Table;
 use deltaglass_table::discovery::location;
 use deltaglass_table::settings::{Home, Settings};
-use deltaglass_table::table::Need;
+use deltaglass_table::table::LogRange;
 use serde_json::Value;
 
 use crate::flags::{Style, WriteArguments};
@@ -68,7 +68,7 @@ pub struct Change<'a> {
 impl<'a> Change<'a> {
     pub fn open(write: &'a WriteArguments, intent: Intent, guard: Guard<'a>, terminal: &Terminal) -> Result<Self> {
         let cluster = write.spark.cluster(&terminal.config)?;
-        let table = crate::open(&write.table, Need::Whole, terminal)?;
+        let table = crate::open(&write.table, LogRange::Whole, terminal)?;
         Self::new(table, intent, cluster, write, guard, terminal)
     }
 
@@ -101,7 +101,7 @@ impl<'a> Change<'a> {
     /// Plans a table, or each one of a folder. `carry_out` gives the files that a plan deletes or rewrites.
     pub fn each(
         write: &'a WriteArguments,
-        operation: Chore,
+        operation: BatchOperation,
         guard: Guard<'a>,
         terminal: &mut Terminal,
         carry_out: impl Fn(Self, &TablePlan, &mut Terminal) -> Result<Amount>,

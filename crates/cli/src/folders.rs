@@ -6,7 +6,7 @@ use deltaglass_core::{Error, ErrorKind, Result, error, guarded, words};
 use deltaglass_table::Table;
 use deltaglass_table::discovery::lakehouse::{self, Listed};
 use deltaglass_table::discovery::location;
-use deltaglass_table::table::Need;
+use deltaglass_table::table::LogRange;
 
 use crate::terminal::Terminal;
 
@@ -29,7 +29,7 @@ pub fn each_table<T>(
         visit(table, terminal)
     };
     let mut visited = Visited { results: Vec::new(), is_folder: false, failed: Vec::new() };
-    let tables = match Table::open(text, Need::Whole, &terminal.config, &terminal.progress) {
+    let tables = match Table::open(text, LogRange::Whole, &terminal.config, &terminal.progress) {
         Ok(table) => {
             // Freeing a large index piece by piece would only delay the exit.
             std::mem::forget(table.clone());

@@ -7,10 +7,10 @@ use deltaglass_core::{ErrorKind, Result, words};
 use deltaglass_query::analysis::stream::Verdict;
 use deltaglass_query::sql::describe::HistoryRow;
 use deltaglass_table::Table;
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use deltaglass_table::table::availability::{Availability, State};
 use deltaglass_table::table::watch::Watch;
-use deltaglass_table::table::{Need, Update};
+use deltaglass_table::table::{LogRange, Update};
 use serde::Serialize;
 use serde_json::value::RawValue;
 
@@ -39,8 +39,9 @@ pub fn print(
     terminal: &mut Terminal,
 ) -> Result<()> {
     // A commit is described by how it differs from the one before.
-    let need =
-        limit.filter(|_| !follow).map_or(Need::WholeAndFiles, |limit| Need::Newest((limit as u64).saturating_add(1)));
+    let need = limit
+        .filter(|_| !follow)
+        .map_or(LogRange::WholeAndFiles, |limit| LogRange::Newest((limit as u64).saturating_add(1)));
     let mut table = crate::open(text, need, terminal)?;
     let availability = Availability::glance(&table, examine, &terminal.progress)?;
     if let Some(error) = &availability.trouble {
@@ -48,12 +49,12 @@ pub fn print(
     } else if availability.is_unchecked {
         terminal.note("The table has too many files to list unasked. Add --examine to see which versions lack files.");
     }
-    let mut steps: Vec<Step> = table.steps().rev().take(limit.unwrap_or(usize::MAX)).collect();
+    let mut commit_indexes: Vec<CommitIndex> = table.commit_indexes().rev().take(limit.unwrap_or(usize::MAX)).collect();
     if !follow {
-        return print_steps(&table, &steps, &availability, style, true, terminal);
+        return print_steps(&table, &commit_indexes, &availability, style, true, terminal);
     }
-    steps.reverse();
-    print_steps(&table, &steps, &availability, style, true, terminal)?;
+    commit_indexes.reverse();
+    print_steps(&table, &commit_indexes, &availability, style, true, terminal)?;
     terminal.hide_progress();
     let mut watch = Watch::new(table.clone(), Default::default());
     loop {
@@ -82,39 +83,41 @@ pub fn print(
 }
 
 /// The steps of `newer` that are new, or that could not be read before.
-fn unprinted(printed: &Table, newer: &Table) -> Vec<Step> {
+fn unprinted(printed: &Table, newer: &Table) -> Vec<CommitIndex> {
     if printed.lineage == newer.lineage {
-        return printed.last_step().next().through(newer.last_step()).collect();
+        return printed.last_index().next().through(newer.last_index()).collect();
     }
     let is_same_table = printed.is_continued_by(newer);
-    let is_news = |&step: &Step| match printed.index.step_of(newer.version(step)) {
-        Some(old) if is_same_table => printed.commit(old).effect.is_none() && newer.commit(step).effect.is_some(),
+    let is_news = |&commit_index: &CommitIndex| match printed.index.index_of_version(newer.version(commit_index)) {
+        Some(old) if is_same_table => {
+            printed.commit(old).effect.is_none() && newer.commit(commit_index).effect.is_some()
+        }
         _ => true,
     };
-    newer.steps().filter(is_news).collect()
+    newer.commit_indexes().filter(is_news).collect()
 }
 
-pub fn line<'a>(table: &'a Table, step: Step, availability: &Availability) -> Line<'a> {
+pub fn line<'a>(table: &'a Table, commit_index: CommitIndex, availability: &Availability) -> Line<'a> {
     Line {
-        row: HistoryRow::of(table.commit(step)),
-        adds: table.commit(step).effect.map(|effect| effect.adds),
-        removes: table.commit(step).effect.map(|effect| effect.removes),
-        state: availability.state_name(table, step),
-        stream: Verdict::of(table, step).name(),
-        info: table.commit(step).raw_info().and_then(|raw| serde_json::from_str(raw).ok()),
+        row: HistoryRow::of(table.commit(commit_index)),
+        adds: table.commit(commit_index).effect.map(|effect| effect.adds),
+        removes: table.commit(commit_index).effect.map(|effect| effect.removes),
+        state: availability.state_name(table, commit_index),
+        stream: Verdict::of(table, commit_index).name(),
+        info: table.commit(commit_index).raw_info().and_then(|raw| serde_json::from_str(raw).ok()),
     }
 }
 
 pub fn print_steps(
     table: &Table,
-    steps: &[Step],
+    commit_indexes: &[CommitIndex],
     availability: &Availability,
     style: Style,
     with_heading: bool,
     terminal: &mut Terminal,
 ) -> Result<()> {
     if style.json {
-        return terminal.json_lines(steps, |&step| line(table, step, availability));
+        return terminal.json_lines(commit_indexes, |&commit_index| line(table, commit_index, availability));
     }
     // Fixed widths, so that lines printed later still fit under the heading.
     let mut print = |[version, time, operation, files, rows, rest]: [&str; 6]| {
@@ -123,9 +126,9 @@ pub fn print_steps(
     if with_heading {
         print(["version", "time (UTC)", "operation", "files", "rows", "user"])?;
     }
-    for &step in steps {
-        let commit = table.commit(step);
-        let state = availability.state(table, step);
+    for &commit_index in commit_indexes {
+        let commit = table.commit(commit_index);
+        let state = availability.state(table, commit_index);
         let files = commit.effect.map(|effect| format!("+{} -{}", effect.adds, effect.removes));
         let rows = if state == State::LogOnly { None } else { commit.totals.rows().map(words::number) };
         let flag = if state == State::Readable { String::new() } else { format!(" [{}]", state.name()) };

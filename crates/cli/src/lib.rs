@@ -25,14 +25,14 @@ use deltaglass_core::model::time::At;
 use deltaglass_core::signals::Signals;
 use deltaglass_core::{Error, ErrorKind, Result, STACK_BYTES, guarded};
 use deltaglass_learn::demo;
-use deltaglass_maintain::batch::Chore;
+use deltaglass_maintain::batch::BatchOperation;
 use deltaglass_maintain::spark::code;
 use deltaglass_maintain::{optimize, revert};
 use deltaglass_table::Config;
 use deltaglass_table::discovery::location;
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use deltaglass_table::settings::Home;
-use deltaglass_table::table::Need;
+use deltaglass_table::table::LogRange;
 use deltaglass_table::{Snapshot, Table};
 
 use apply::Guard;
@@ -132,11 +132,11 @@ fn dispatch(command: Command, guard: Guard<'_>, terminal: &mut Terminal) -> Resu
         Command::Restore { write, to, examine } => maintain::restore(&write, to, examine, guard, terminal)?,
         Command::Retention { write, log, files } => maintain::retention(&write, log, files, guard, terminal)?,
         Command::Vacuum { write, retain_hours, force } => {
-            maintain::batch(&write, Chore::Vacuum { retention: retain_hours }, force, guard, terminal)?;
+            maintain::batch(&write, BatchOperation::Vacuum { retention: retain_hours }, force, guard, terminal)?;
         }
         Command::Optimize { write, condition, zorder, target_size, examine } => {
             let options = optimize::Options { filter: condition, zorder, target_size };
-            let operation = Chore::Optimize { options, examine: examine || write.yes };
+            let operation = BatchOperation::Optimize { options, examine: examine || write.yes };
             maintain::batch(&write, operation, false, guard, terminal)?;
         }
         Command::Code { version, language, stream, feed, condition } => {
@@ -166,7 +166,7 @@ fn dispatch(command: Command, guard: Guard<'_>, terminal: &mut Terminal) -> Resu
 }
 
 /// Opens a table for the rest of the process, and warns of what its log lacks.
-fn open(text: &str, need: Need, terminal: &Terminal) -> Result<Arc<Table>> {
+fn open(text: &str, need: LogRange, terminal: &Terminal) -> Result<Arc<Table>> {
     let table = Table::open(text, need, &terminal.config, &terminal.progress)?;
     warn_of_staleness(&table, terminal);
     warn_of_damage(&table, terminal);
@@ -188,12 +188,12 @@ fn warn_of_damage(table: &Table, terminal: &Terminal) {
     terminal.warn_later(table.store.warnings.clone());
 }
 
-fn find(table: &Table, at: At, terminal: &Terminal) -> Result<Step> {
+fn find(table: &Table, at: At, terminal: &Terminal) -> Result<CommitIndex> {
     let found = table.find(at)?;
     if let Some(warning) = &found.warning {
         terminal.warn(warning);
     }
-    Ok(found.step)
+    Ok(found.commit_index)
 }
 
 fn snapshot(table: &Arc<Table>, at: At, terminal: &Terminal) -> Result<Snapshot> {
@@ -203,16 +203,16 @@ fn snapshot(table: &Arc<Table>, at: At, terminal: &Terminal) -> Result<Snapshot>
 impl TableAt {
     fn snapshot(&self, terminal: &Terminal) -> Result<Snapshot> {
         let at = self.at.unwrap_or_default();
-        snapshot(&open(&self.table, Need::at(at), terminal)?, at, terminal)
+        snapshot(&open(&self.table, LogRange::at(at), terminal)?, at, terminal)
     }
 }
 
 impl Between {
     fn snapshots(&self, terminal: &Terminal) -> Result<(Snapshot, Snapshot)> {
-        self.snapshots_with(Need::between(self.from, self.to), terminal)
+        self.snapshots_with(LogRange::between(self.from, self.to), terminal)
     }
 
-    fn snapshots_with(&self, need: Need, terminal: &Terminal) -> Result<(Snapshot, Snapshot)> {
+    fn snapshots_with(&self, need: LogRange, terminal: &Terminal) -> Result<(Snapshot, Snapshot)> {
         let table = open(&self.table, need, terminal)?;
         Ok((snapshot(&table, self.from, terminal)?, snapshot(&table, self.to, terminal)?))
     }

@@ -14,7 +14,7 @@ use deltaglass_table::discovery::lakehouse::{self, Listed};
 use deltaglass_table::discovery::location;
 use deltaglass_table::log::{FileId, folder};
 use deltaglass_table::store::Address;
-use deltaglass_table::table::{Need, latest_versions};
+use deltaglass_table::table::{LogRange, latest_versions};
 use deltaglass_table::unity::{Child, Kind};
 use serde::Serialize;
 use serde_json::value::RawValue;
@@ -94,18 +94,18 @@ pub fn diff(between: &Between, style: Style, terminal: &mut Terminal) -> Result<
 }
 
 pub fn log(listing: &ListingArguments, terminal: &mut Terminal) -> Result<()> {
-    let table = crate::open(&listing.version.table, Need::Whole, terminal)?;
-    let step = crate::find(&table, listing.version.at.unwrap_or_default(), terminal)?;
+    let table = crate::open(&listing.version.table, LogRange::Whole, terminal)?;
+    let commit_index = crate::find(&table, listing.version.at.unwrap_or_default(), terminal)?;
     if !listing.style.json {
-        terminal.line(&explain::segment(&table, step))?;
-        terminal.line(Verdict::of(&table, step).sentence())?;
+        terminal.line(&explain::segment(&table, commit_index))?;
+        terminal.line(Verdict::of(&table, commit_index).sentence())?;
     }
-    for path in table.commit(step).sources() {
+    for path in table.commit(commit_index).sources() {
         let progress = terminal.progress.clone();
         let mut printed = Ok(());
         folder::each_action(&table.store, &path, &progress, |line| {
             if printed.is_ok() {
-                printed = print_action(line, &explain::action(line, &table, step), listing.style, terminal);
+                printed = print_action(line, &explain::action(line, &table, commit_index), listing.style, terminal);
             }
         })?;
         printed?;
@@ -188,6 +188,6 @@ fn catalog_tables(
 }
 
 pub fn code(table: &str, request: &Request, language: Language, terminal: &mut Terminal) -> Result<()> {
-    let table = crate::open(table, Need::Whole, terminal)?;
+    let table = crate::open(table, LogRange::Whole, terminal)?;
     Ok(terminal.write_all(code::write(&table, request, language)?.as_bytes())?)
 }

@@ -3,7 +3,7 @@
 use deltaglass_core::model::time::At;
 use deltaglass_core::{Result, words};
 use deltaglass_maintain::Plan;
-use deltaglass_maintain::batch::{Chore, TablePlan};
+use deltaglass_maintain::batch::{BatchOperation, TablePlan};
 use deltaglass_maintain::checkpoint::{self, Checkpoint};
 use deltaglass_maintain::optimize::Optimize;
 use deltaglass_maintain::restore::{self, Restore};
@@ -47,14 +47,14 @@ pub fn revert(
     change.given.skip_conflicts = skips_conflicts;
     let table = &change.table;
     let plan = Revert::plan_for(change.runner, table, options, &terminal.progress)?;
-    let conflicts = plan.fates.conflicts;
+    let conflicts = plan.counts.conflicts;
     if !write.style.json && conflicts > 0 {
         let row = |conflict: &Conflict| [conflict.row.clone(), conflict.description(), conflict.cause_name(table)];
         terminal.table(["row", "conflict", "changed again by"], plan.conflicts.iter().map(row))?;
         terminal.line("")?;
     }
     let conflict = |conflict: &Conflict| {
-        let cause = conflict.cause.map(|step| table.version(step));
+        let cause = conflict.cause.map(|commit_index| table.version(commit_index));
         json!({ "row": conflict.row, "description": conflict.description(), "version": cause })
     };
     let [updated, inserted, deleted] = plan.changes.counts();
@@ -75,7 +75,7 @@ pub fn revert(
 /// Vacuums or optimizes a table, or each table of a folder.
 pub fn batch(
     write: &WriteArguments,
-    operation: Chore,
+    operation: BatchOperation,
     force: bool,
     guard: Guard<'_>,
     terminal: &mut Terminal,
@@ -134,12 +134,12 @@ fn vacuum(change: &Change<'_>, plan: &Vacuum, style: Style, terminal: &mut Termi
     change.given.require(plan.own_consent().as_slice())?;
     if plan.has_work() && change.is_detailed(terminal) {
         let files =
-            plan.doomed.iter().map(|file| [file.reason.name().into(), words::bytes(file.size), file.path.clone()]);
+            plan.to_delete.iter().map(|file| [file.reason.name().into(), words::bytes(file.size), file.path.clone()]);
         terminal.table(["reason", ">size", "path"], files)?;
         terminal.line("")?;
     }
     let outcome = change.carry_out(plan, None, terminal)?;
-    let files = outcome.as_ref().map_or(&plan.doomed, |outcome| &outcome.deleted);
+    let files = outcome.as_ref().map_or(&plan.to_delete, |outcome| &outcome.deleted);
     if style.json {
         terminal.json_lines(&Vec::from_iter(files), |&file| file)?;
     }

@@ -19,7 +19,7 @@ use deltaglass_query::sql::{Query, Scope};
 use deltaglass_table::Config;
 use deltaglass_table::discovery::location;
 use deltaglass_table::store::Address;
-use deltaglass_table::table::Need;
+use deltaglass_table::table::LogRange;
 use deltaglass_table::table::availability::require_on_disk;
 use serde_json::json;
 
@@ -107,7 +107,7 @@ pub fn blame(
     output: &Output,
     terminal: &mut Terminal,
 ) -> Result<()> {
-    let latest = crate::open(table, Need::Whole, terminal)?.latest()?;
+    let latest = crate::open(table, LogRange::Whole, terminal)?.latest()?;
     let filter = Filter::parse(condition, &*latest.readable_schema()?)?;
     let blame = Blame::new(&latest, filter, key.as_deref())?;
     let mut gaps = Gaps::default();
@@ -130,7 +130,7 @@ pub fn sql(
     let address = location::typed_address(place)?;
     let scope = if location::enclosing_table(&address, &terminal.config, &terminal.progress)?.is_some() {
         let at = at.unwrap_or_default();
-        match crate::open(place, Need::at(at), terminal) {
+        match crate::open(place, LogRange::at(at), terminal) {
             Ok(table) => Scope::of_table(&table, crate::find(&table, at, terminal)?),
             Err(error) if cluster.is_some() => scope_without_credentials(&address, at, &terminal.config, error)?,
             Err(error) => return Err(error),

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use deltaglass_core::{Result, bail, words};
 use deltaglass_query::report::Report;
 use deltaglass_query::trace::{Question, Trace, bisect};
-use deltaglass_table::log::Step;
-use deltaglass_table::table::Need;
+use deltaglass_table::log::CommitIndex;
+use deltaglass_table::table::LogRange;
 use deltaglass_table::table::availability::Availability;
 use deltaglass_table::{Snapshot, Table};
 use serde_json::json;
@@ -19,11 +19,11 @@ use crate::terminal::Terminal;
 
 impl Span {
     /// The first step, and the last version, whose columns the SQL uses.
-    fn ends(&self, table: &Arc<Table>, terminal: &Terminal) -> Result<(Step, Snapshot)> {
-        let first = self.from.map_or(Ok(Step::FIRST), |at| crate::find(table, at, terminal))?;
+    fn ends(&self, table: &Arc<Table>, terminal: &Terminal) -> Result<(CommitIndex, Snapshot)> {
+        let first = self.from.map_or(Ok(CommitIndex::FIRST), |at| crate::find(table, at, terminal))?;
         let last = crate::snapshot(table, self.to.unwrap_or_default(), terminal)?;
-        if first > last.step {
-            let [from, to] = [first, last.step].map(|step| table.version(step));
+        if first > last.commit_index {
+            let [from, to] = [first, last.commit_index].map(|commit_index| table.version(commit_index));
             bail!(Invalid, "--from is version {from}, which is after {to}.", hint = "Swap --from and --to.");
         }
         Ok((first, last))
@@ -31,12 +31,12 @@ impl Span {
 }
 
 pub fn trace(text: &str, question: &Question, span: &Span, output: &Output, terminal: &mut Terminal) -> Result<()> {
-    let table = crate::open(text, Need::Whole, terminal)?;
+    let table = crate::open(text, LogRange::Whole, terminal)?;
     let (first, last) = span.ends(&table, terminal)?;
     let progress = terminal.progress.clone();
     let mut trace = Trace::new(&last, question, &progress)?;
     let availability = Availability::check(&table, &progress)?;
-    trace.extend(&table, first.through(last.step), &availability, &progress, &mut |_| {})?;
+    trace.extend(&table, first.through(last.commit_index), &availability, &progress, &mut |_| {})?;
     for note in trace.left_out.notes(&table) {
         terminal.warn(&note);
     }
@@ -44,7 +44,7 @@ pub fn trace(text: &str, question: &Question, span: &Span, output: &Output, term
 }
 
 pub fn bisect(text: &str, condition: &str, span: &Span, style: Style, terminal: &mut Terminal) -> Result<()> {
-    let table = crate::open(text, Need::Whole, terminal)?;
+    let table = crate::open(text, LogRange::Whole, terminal)?;
     let (first, last) = span.ends(&table, terminal)?;
     let availability = Availability::check(&table, &terminal.progress)?;
     let search = bisect::plan(&last, condition, &terminal.progress)?;
@@ -53,11 +53,11 @@ pub fn bisect(text: &str, condition: &str, span: &Span, style: Style, terminal: 
         terminal.warn(warning);
     }
     if style.json {
-        let mut line = serde_json::to_value(history::line(&table, found.step, &availability))?;
+        let mut line = serde_json::to_value(history::line(&table, found.commit_index, &availability))?;
         line["checked"] = json!(found.checked);
         return terminal.json(&line);
     }
-    history::print_steps(&table, &[found.step], &availability, style, true, terminal)?;
+    history::print_steps(&table, &[found.commit_index], &availability, style, true, terminal)?;
     terminal.line(&format!("Checked {}.", words::count(found.checked, "version")))
 }
 
@@ -68,7 +68,7 @@ pub fn report(
     path: &Path,
     terminal: &mut Terminal,
 ) -> Result<()> {
-    let (from, to) = between.snapshots_with(Need::Whole, terminal)?;
+    let (from, to) = between.snapshots_with(LogRange::Whole, terminal)?;
     let mut report = Report::between(from, to)?;
     report.key = key;
     report.question = question;

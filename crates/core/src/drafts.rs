@@ -9,7 +9,7 @@ use tempfile::NamedTempFile;
 use crate::{Error, Result, absent_as_none, bail};
 
 /// Linux follows no more links than this either.
-const MOST_LINKS: usize = 40;
+const MAX_LINKS: usize = 40;
 
 /// Who may read a file that did not exist before.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -26,7 +26,7 @@ pub fn destination(path: &Path) -> Result<PathBuf> {
         bail!(Invalid, "{} is not an ordinary file.", path.display(), hint = "Choose another name.");
     }
     let mut file = std::path::absolute(path).map_err(failed)?;
-    for _ in 0..MOST_LINKS {
+    for _ in 0..MAX_LINKS {
         let (Some(folder), Some(name)) = (file.parent(), file.file_name()) else { break };
         if !file.is_symlink() {
             return Ok(dunce::canonicalize(folder).map_err(failed)?.join(name));

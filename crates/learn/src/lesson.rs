@@ -24,7 +24,7 @@ pub struct Lesson {
 pub struct Question {
     pub text: String,
     pub query: String,
-    pub tab: String,
+    pub view: String,
     pub hint: String,
 }
 
@@ -40,7 +40,7 @@ struct Section {
     title: String,
     body: String,
     code: Vec<Code>,
-    tab: String,
+    view: String,
     result: String,
 }
 
@@ -48,7 +48,7 @@ pub struct LessonStep {
     pub title: String,
     pub body: String,
     pub code: Vec<Code>,
-    pub tab: String,
+    pub view: String,
     result: String,
     action: RunStep,
 }
@@ -89,12 +89,12 @@ impl Section {
             let (language, text) = fenced.split_once('\n').unwrap_or_default();
             Code { text: text.lines().join("\n"), is_setup: language.trim().ends_with("setup") }
         };
-        let (tab, result) = pieces[1..].last().and_then(|last| last.split_once(": ")).unwrap_or_default();
+        let (view, result) = pieces[1..].last().and_then(|last| last.split_once(": ")).unwrap_or_default();
         Self {
             title: paragraph(title.trim_start_matches('#')),
             body: paragraph(pieces[0]),
             code: pieces.iter().skip(1).step_by(2).map(code).collect(),
-            tab: paragraph(tab),
+            view: paragraph(view),
             result: paragraph(result),
         }
     }
@@ -105,13 +105,13 @@ impl Lesson {
         let mut sections = text.split("\n## ").map(Section::parse);
         let opening = sections.next().unwrap_or_default();
         let step = |(&action, section): (&RunStep, Section)| {
-            let Section { title, body, code, tab, result } = section;
-            LessonStep { title, body, code, tab, result, action }
+            let Section { title, body, code, view, result } = section;
+            LessonStep { title, body, code, view, result, action }
         };
         let steps = actions.iter().zip(&mut sections).map(step).collect();
-        let Section { body, code, tab, result, .. } = sections.next().unwrap_or_default();
+        let Section { body, code, view, result, .. } = sections.next().unwrap_or_default();
         let query = code.into_iter().map(|code| code.text).collect();
-        let question = Question { text: body, query, tab, hint: result };
+        let question = Question { text: body, query, view, hint: result };
         Self { name, title: opening.title, introduction: opening.body, steps, question }
     }
 }

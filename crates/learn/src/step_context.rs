@@ -94,7 +94,7 @@ impl StepContext<'_> {
 
     pub fn ask(&self, name: &str, query: &str) -> Result<String> {
         let table = self.table(name)?;
-        let scope = Scope::of_table(&table, table.last_step());
+        let scope = Scope::of_table(&table, table.last_index());
         one_line(query, &scope, self.progress)
     }
 

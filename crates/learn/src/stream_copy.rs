@@ -96,7 +96,9 @@ impl Stream {
                 None => Batch { number: 0, first: 0, last: source.latest_version() },
             };
             let mut rows = Vec::new();
-            for step in source.steps().filter(|&step| (batch.first..=batch.last).contains(&source.version(step))) {
+            for step in
+                source.commit_indexes().filter(|&step| (batch.first..=batch.last).contains(&source.version(step)))
+            {
                 match Verdict::of(&source, step) {
                     Verdict::Reads => {
                         let snapshot = source.snapshot(step)?;

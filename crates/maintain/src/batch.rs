@@ -17,7 +17,7 @@ use crate::write::gate::{Intent, Runner};
 use crate::{Outcome, Plan, Summary};
 
 #[derive(Clone)]
-pub enum Chore {
+pub enum BatchOperation {
     /// Without a retention, each table's own applies.
     Vacuum { retention: Option<i64> },
     /// With `examine`, each plan opens its files for exact figures.
@@ -26,7 +26,7 @@ pub enum Chore {
 
 /// Plans the tables of a folder: one at a time for a terminal, which prints as it goes, or all at once for a dialog.
 pub struct Batch {
-    operation: Chore,
+    operation: BatchOperation,
     runner: Runner,
     /// A shallow clone anywhere in the folder may still need another table's files.
     neighbours: Neighbours,
@@ -38,45 +38,45 @@ pub enum TablePlan {
 }
 
 /// A table's plan, with what a dialog shows of it on every frame.
-pub struct Planned {
+pub struct PlannedTable {
     plan: TablePlan,
     pub summary: Summary,
     pub amount: Amount,
     pub consents: Vec<Consent>,
 }
 
-pub struct Row {
+pub struct BatchRow {
     pub name: String,
-    pub plan: Result<Planned>,
+    pub plan: Result<PlannedTable>,
     /// It is set once the table's turn is over, if the table had work.
     pub outcome: OnceLock<Result<Outcome>>,
 }
 
-pub struct Sweep {
-    operation: Chore,
+pub struct BatchPlan {
+    operation: BatchOperation,
     /// The tables with the most work come first, then the refused ones, then those that need nothing.
-    pub rows: Vec<Row>,
+    pub rows: Vec<BatchRow>,
 }
 
 impl Batch {
-    pub fn new(operation: Chore, runner: Runner, folder: Option<Address>) -> Self {
+    pub fn new(operation: BatchOperation, runner: Runner, folder: Option<Address>) -> Self {
         Self { operation, runner, neighbours: Neighbours::under(folder) }
     }
 
     pub fn intent(&self) -> Intent {
         match self.operation {
-            Chore::Vacuum { .. } => vacuum::INTENT,
-            Chore::Optimize { .. } => optimize::INTENT,
+            BatchOperation::Vacuum { .. } => vacuum::INTENT,
+            BatchOperation::Optimize { .. } => optimize::INTENT,
         }
     }
 
     pub fn plan(&self, table: &Arc<Table>, progress: &Progress) -> Result<TablePlan> {
         match &self.operation {
-            Chore::Vacuum { retention } => {
+            BatchOperation::Vacuum { retention } => {
                 let inventory = vacuum::inventory_among(&self.neighbours, self.runner, table, progress)?;
                 Ok(TablePlan::Vacuum(Vacuum::plan(&inventory, *retention, progress)?.into()))
             }
-            Chore::Optimize { options, examine } => {
+            BatchOperation::Optimize { options, examine } => {
                 let mut plan = Optimize::plan_for(self.runner, table, options, progress)?;
                 if *examine && !plan.is_examined {
                     plan = plan.examined(progress)?;
@@ -87,22 +87,22 @@ impl Batch {
     }
 
     /// `tables` are some or all of those in the folder.
-    pub fn plan_all(self, tables: &[Listed], config: &Config, progress: &Progress) -> Result<Sweep> {
+    pub fn plan_all(self, tables: &[Listed], config: &Config, progress: &Progress) -> Result<BatchPlan> {
         progress.begin("Planning each table", tables.len() as u64);
         let plan = |listed: &Listed| {
             let quiet = progress.silent();
             let plan = self.plan(&Table::at(listed.root.clone(), config, &quiet)?, &quiet)?;
             let (summary, consents) = (plan.as_plan().summary(), plan.as_plan().consents(self.runner));
-            Ok(Planned { summary, consents, amount: plan.amount(), plan })
+            Ok(PlannedTable { summary, consents, amount: plan.amount(), plan })
         };
         let row = |listed: &Listed| {
             let plan = guarded(|| plan(listed));
             progress.advance(1)?;
-            Ok(Row { name: listed.name.clone(), plan, outcome: OnceLock::new() })
+            Ok(BatchRow { name: listed.name.clone(), plan, outcome: OnceLock::new() })
         };
-        let mut rows: Vec<Row> = tables.par_iter().map(row).collect::<Result<_>>()?;
+        let mut rows: Vec<BatchRow> = tables.par_iter().map(row).collect::<Result<_>>()?;
         rows.sort_by_key(|row| (std::cmp::Reverse(row.work().map(|planned| planned.amount.bytes)), row.plan.is_ok()));
-        Ok(Sweep { operation: self.operation, rows })
+        Ok(BatchPlan { operation: self.operation, rows })
     }
 }
 
@@ -117,21 +117,21 @@ impl TablePlan {
     /// The files that the plan deletes or rewrites.
     pub fn amount(&self) -> Amount {
         match self {
-            Self::Vacuum(plan) => vacuum::amount(plan.doomed.iter()),
+            Self::Vacuum(plan) => vacuum::amount(plan.to_delete.iter()),
             Self::Optimize(plan) => plan.removed().into(),
         }
     }
 }
 
-impl Row {
-    pub fn work(&self) -> Option<&Planned> {
+impl BatchRow {
+    pub fn work(&self) -> Option<&PlannedTable> {
         self.plan.as_ref().ok().filter(|planned| planned.plan.as_plan().has_work())
     }
 }
 
-impl Sweep {
-    pub fn work(&self) -> impl Iterator<Item = &Planned> {
-        self.rows.iter().filter_map(Row::work)
+impl BatchPlan {
+    pub fn work(&self) -> impl Iterator<Item = &PlannedTable> {
+        self.rows.iter().filter_map(BatchRow::work)
     }
 
     pub fn amount(&self) -> Amount {
@@ -149,8 +149,8 @@ impl Sweep {
 
     pub fn headline(&self) -> String {
         let (name, verb) = match self.operation {
-            Chore::Vacuum { .. } => ("Vacuum", "delete"),
-            Chore::Optimize { .. } => ("Optimize", "rewrite"),
+            BatchOperation::Vacuum { .. } => ("Vacuum", "delete"),
+            BatchOperation::Optimize { .. } => ("Optimize", "rewrite"),
         };
         let tables = count(self.rows.len(), "table");
         let mut text = match self.work().count() {

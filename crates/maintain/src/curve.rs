@@ -40,9 +40,10 @@ impl Curve {
         // One file needs no ranks, and a plan can hold a curve for each of thousands of partitions.
         let bits = if files > 1 { (64 / sample.num_columns() as u32).min(12) } else { 1 };
         let landmarks = sample.columns().iter().map(|column| {
-            let steps: UInt32Array = (1..1_usize << bits).map(|step| ((step * rows) >> bits) as u32).collect();
+            let commit_indexes: UInt32Array =
+                (1..1_usize << bits).map(|commit_index| ((commit_index * rows) >> bits) as u32).collect();
             let converter = RowConverter::new(vec![SortField::new(column.data_type().clone())])?;
-            let values = converter.convert_columns(&[take(&compute::sort(column, None)?, &steps, None)?])?;
+            let values = converter.convert_columns(&[take(&compute::sort(column, None)?, &commit_indexes, None)?])?;
             Ok((converter, values))
         });
         let mut curve =

@@ -16,7 +16,7 @@ pub mod write;
 use deltaglass_core::{Error, Progress, Result, Version, guarded, words};
 use deltaglass_sql::sql_text::{self, quoted_name};
 use deltaglass_table::Table;
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use itertools::Itertools;
 
 use consent::{Consent, Consents};
@@ -29,7 +29,7 @@ pub use deltaglass_table::table::spark_location;
 const FEW_FILES: usize = 64;
 const FEW_BYTES: u64 = 4 << 20;
 /// A plan that rewrites more is better run on a cluster.
-const MOST_BYTES_HERE: u64 = 50_000_000_000;
+const MAX_BYTES_HERE: u64 = 50_000_000_000;
 
 /// A plan in words. The dialog and the command line show the same one.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -49,7 +49,7 @@ pub struct Outcome {
     pub message: String,
     /// Where it has turned out otherwise than planned.
     pub warnings: Vec<String>,
-    pub deleted: Vec<vacuum::Doomed>,
+    pub deleted: Vec<vacuum::FileToDelete>,
 }
 
 /// Shows that a plan's consents have been checked. Only [`Plan::apply`] makes one.
@@ -110,7 +110,7 @@ pub trait Plan: Send + Sync {
     /// Set if that is a job for a cluster.
     fn size_warning(&self) -> Option<String> {
         let bytes = self.rewritten_bytes();
-        (bytes > MOST_BYTES_HERE).then(|| format!("This rewrites {}, all through this machine.", words::bytes(bytes)))
+        (bytes > MAX_BYTES_HERE).then(|| format!("This rewrites {}, all through this machine.", words::bytes(bytes)))
     }
 }
 
@@ -123,8 +123,8 @@ pub fn spark_name(table: &Table) -> String {
 }
 
 /// For a plan that takes back these commits, if a streaming writer recorded its position in one.
-fn stream_position_note(table: &Table, first: Step, last: Step) -> Option<String> {
-    let recorded = table.index.transactions.iter().filter(|(step, _)| (first..=last).contains(step));
+fn stream_position_note(table: &Table, first: CommitIndex, last: CommitIndex) -> Option<String> {
+    let recorded = table.index.transactions.iter().filter(|(commit_index, _)| (first..=last).contains(commit_index));
     let writers = recorded.map(|(_, transaction)| words::clipped(&transaction.app_id, 40)).unique().collect_vec();
     (!writers.is_empty()).then(|| {
         format!(

@@ -10,7 +10,7 @@ use deltaglass_core::{Progress, Result, bail};
 use deltaglass_table::{Snapshot, Table};
 use serde_json::{Value, json};
 
-use crate::spark_job::{Promise, SparkJob};
+use crate::spark_job::{ExpectedEffect, SparkJob};
 use crate::write::actions::Action;
 use crate::write::gate::{Intent, Runner};
 use crate::write::{CommitInfo, Transaction};
@@ -97,7 +97,7 @@ impl Plan for Retention {
     }
 
     fn for_spark(&self) -> Result<SparkJob> {
-        Ok(SparkJob::new(&self.latest, self.statement(), Promise::SetsProperties))
+        Ok(SparkJob::new(&self.latest, self.statement(), ExpectedEffect::SetsProperties))
     }
 
     fn write(&self, _: Permit, progress: &Progress) -> Result<Outcome> {

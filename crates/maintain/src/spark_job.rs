@@ -3,10 +3,10 @@
 use deltaglass_core::model::definition::FILE_RETENTION;
 use deltaglass_core::model::time;
 use deltaglass_core::words;
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use deltaglass_table::{Snapshot, Table};
 
-use crate::vacuum::Doomed;
+use crate::vacuum::FileToDelete;
 
 /// The start of the names of Delta's settings in Spark.
 pub const DELTA_SETTINGS: &str = "spark.databricks.delta";
@@ -20,13 +20,13 @@ pub struct SparkJob {
     pub settings: Vec<(String, String)>,
     /// With no semicolon.
     pub statement: String,
-    pub promise: Promise,
+    pub expected: ExpectedEffect,
     /// Where Spark may not keep to the plan.
     pub caveats: Vec<String>,
 }
 
 /// What the plan has said, as far as Spark can be held to it.
-pub enum Promise {
+pub enum ExpectedEffect {
     /// The table will hold this version's files.
     Restores(Snapshot),
     /// So many rows are updated, inserted and deleted. A `MERGE` of whole rows counts otherwise.
@@ -34,7 +34,7 @@ pub enum Promise {
     Rearranges,
     Deletes {
         /// No others.
-        files: Vec<Doomed>,
+        files: Vec<FileToDelete>,
         /// A file that the plan keeps, and that Spark's rules would let go.
         endangered: Option<String>,
     },
@@ -42,12 +42,12 @@ pub enum Promise {
 }
 
 impl SparkJob {
-    pub fn new(base: &Snapshot, statement: String, promise: Promise) -> Self {
-        Self { base: base.clone(), settings: Vec::new(), statement, promise, caveats: Vec::new() }
+    pub fn new(base: &Snapshot, statement: String, expected: ExpectedEffect) -> Self {
+        Self { base: base.clone(), settings: Vec::new(), statement, expected, caveats: Vec::new() }
     }
 }
 
-impl Promise {
+impl ExpectedEffect {
     pub fn is_vacuum(&self) -> bool {
         matches!(self, Self::Deletes { .. })
     }
@@ -84,11 +84,11 @@ pub fn for_copying(script: &str) -> String {
 }
 
 /// Since Delta 4.1, Spark refuses a version older than the file retention, even if its files are there.
-pub fn age_caveat(table: &Table, step: Step) -> Option<String> {
-    let commit = table.commit(step);
+pub fn age_caveat(table: &Table, commit_index: CommitIndex) -> Option<String> {
+    let commit = table.commit(commit_index);
     let retention = table.newest_definition()?.spark_file_retention().ok()?;
     let age = time::now().saturating_sub(commit.in_commit_time().unwrap_or(commit.file.modified));
-    if age <= retention || step == table.last_step() {
+    if age <= retention || commit_index == table.last_index() {
         return None;
     }
     Some(format!(

@@ -3,7 +3,7 @@
 use deltaglass_core::words;
 use egui::Ui;
 
-use super::{CatalogForm, Reached, Source};
+use super::{CatalogForm, CredentialSource, Reached};
 use crate::app::{App, Command};
 use crate::connections::bucket::draw::{LABEL_WIDTH, profile_menu, remark};
 use crate::shell::Scene;
@@ -18,19 +18,21 @@ pub fn show(ui: &mut Ui, form: &mut CatalogForm, app: &App, scene: &mut Scene) {
     crate::dialogs::draw::title(ui, "Connect to a Unity Catalog");
     dim(ui, "A Databricks workspace, or an open-source server. Its tables then open as uc://catalog.schema.table.");
     labelled(ui, "Sign in with", LABEL_WIDTH, |ui| {
-        choice(ui, "Databricks profile", &mut form.source, Source::Profile);
-        choice(ui, "Environment", &mut form.source, Source::Environment);
-        choice(ui, "URL and token", &mut form.source, Source::Typed);
+        choice(ui, "Databricks profile", &mut form.source, CredentialSource::Profile);
+        choice(ui, "Environment", &mut form.source, CredentialSource::Environment);
+        choice(ui, "URL and token", &mut form.source, CredentialSource::Typed);
     });
     let mut is_entered = false;
     match form.source {
-        Source::Profile => profile(ui, form, app),
-        Source::Environment => remark(ui, "Uses DATABRICKS_HOST, with DATABRICKS_TOKEN or a service principal."),
-        Source::Typed => is_entered = url_and_token(ui, form),
+        CredentialSource::Profile => profile(ui, form, app),
+        CredentialSource::Environment => {
+            remark(ui, "Uses DATABRICKS_HOST, with DATABRICKS_TOKEN or a service principal.")
+        }
+        CredentialSource::Typed => is_entered = url_and_token(ui, form),
     }
     let connection = form.connection();
     if let Some(error) =
-        connection.as_ref().err().filter(|_| form.source == Source::Typed && !form.host.trim().is_empty())
+        connection.as_ref().err().filter(|_| form.source == CredentialSource::Typed && !form.host.trim().is_empty())
     {
         trouble(ui, error);
     }

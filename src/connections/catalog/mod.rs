@@ -17,7 +17,7 @@ use crate::jobs::task::{Load, Same, Task};
 use crate::lake::Lake;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Source {
+pub enum CredentialSource {
     Profile,
     Environment,
     Typed,
@@ -30,7 +30,7 @@ pub struct Reached {
 }
 
 pub struct CatalogForm {
-    pub source: Source,
+    pub source: CredentialSource,
     pub profile: String,
     pub host: String,
     pub token: String,
@@ -43,9 +43,9 @@ pub struct CatalogForm {
 impl CatalogForm {
     fn new(connection: CatalogConnection) -> Self {
         let source = match (&connection.host, &connection.profile) {
-            (Some(_), _) => Source::Typed,
-            (None, None) if CatalogConnection::is_in_environment() => Source::Environment,
-            (None, _) => Source::Profile,
+            (Some(_), _) => CredentialSource::Typed,
+            (None, None) if CatalogConnection::is_in_environment() => CredentialSource::Environment,
+            (None, _) => CredentialSource::Profile,
         };
         Self {
             source,
@@ -71,10 +71,10 @@ impl CatalogForm {
         let typed = |text: &str| Some(text.trim().to_owned()).filter(|text| !text.is_empty());
         let mut connection = CatalogConnection::default();
         match self.source {
-            Source::Profile if self.profile.is_empty() => bail!(Invalid, "no profile is chosen."),
-            Source::Profile => connection.profile = Some(self.profile.clone()),
-            Source::Environment => {}
-            Source::Typed => {
+            CredentialSource::Profile if self.profile.is_empty() => bail!(Invalid, "no profile is chosen."),
+            CredentialSource::Profile => connection.profile = Some(self.profile.clone()),
+            CredentialSource::Environment => {}
+            CredentialSource::Typed => {
                 connection.host = Some(unity::host_of(&self.host)?);
                 connection.token = typed(&self.token).map(Secret);
             }

@@ -9,7 +9,7 @@ use crate::app::App;
 use crate::dialogs::Dialog;
 use crate::jobs::Jobs;
 use crate::jobs::task::{Load, Task};
-use crate::views::Tab;
+use crate::views::View;
 
 #[derive(Default)]
 pub struct ClusterForm {
@@ -67,7 +67,7 @@ impl App {
         };
         let folder = self.folder_of_tables();
         let Some(session) = &mut self.session else { return };
-        session.show(Tab::Sql);
-        session.tabs.sql.submit_to(cluster, &session.cursor, folder, &mut self.settings);
+        session.show(View::Sql);
+        session.views.sql.submit_to(cluster, &session.cursor, folder, &mut self.settings);
     }
 }

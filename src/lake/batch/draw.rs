@@ -2,11 +2,11 @@
 
 use deltaglass_core::Error;
 use deltaglass_core::words::{self, count};
-use deltaglass_maintain::batch::{Row, Sweep};
+use deltaglass_maintain::batch::{BatchPlan, BatchRow};
 use deltaglass_maintain::consent::Consent;
 use egui::{Align, Color32, Rect, Sense, Ui};
 
-use super::{SweepForm, SweepKind};
+use super::{BatchForm, BatchKind};
 use crate::app::Command;
 use crate::jobs::Jobs;
 use crate::operations::draw::form_field;
@@ -27,16 +27,16 @@ struct Needs {
 }
 
 impl Needs {
-    fn of(sweep: &Sweep) -> Self {
+    fn of(batch: &BatchPlan) -> Self {
         Self {
-            bucket_writes: sweep.needing(|consent| matches!(consent, Consent::BucketWrites { .. })),
-            sole_writer: sweep.needing(|consent| matches!(consent, Consent::SoleWriter { .. })),
-            short_retention: sweep.needing(|consent| matches!(consent, Consent::ShortRetention { .. })),
+            bucket_writes: batch.needing(|consent| matches!(consent, Consent::BucketWrites { .. })),
+            sole_writer: batch.needing(|consent| matches!(consent, Consent::SoleWriter { .. })),
+            short_retention: batch.needing(|consent| matches!(consent, Consent::ShortRetention { .. })),
         }
     }
 }
 
-pub fn show(ui: &mut Ui, form: &mut SweepForm, jobs: &Jobs, scene: &mut Scene) {
+pub fn show(ui: &mut Ui, form: &mut BatchForm, jobs: &Jobs, scene: &mut Scene) {
     crate::dialogs::draw::title(ui, &format!("{:?} {}", form.kind, count(form.tables.len(), "table")));
     let is_planning = form.applied.is_none();
     if is_planning {
@@ -45,20 +45,20 @@ pub fn show(ui: &mut Ui, form: &mut SweepForm, jobs: &Jobs, scene: &mut Scene) {
     }
     let load = form.load(jobs);
     ui.push_id("plan", |ui| {
-        loaded(ui, scene, &load, |ui, _, sweep| {
+        loaded(ui, scene, &load, |ui, _, batch| {
             if is_planning || form.applying.is_some() {
-                ink(&sweep.headline(), Face::Bold, colors(ui).text).wrap(ui);
+                ink(&batch.headline(), Face::Bold, colors(ui).text).wrap(ui);
             } else {
-                verdict(ui, sweep);
+                verdict(ui, batch);
             }
-            let needs = Needs::of(sweep);
+            let needs = Needs::of(batch);
             let consents = needs.short_retention.min(1) * 3 + needs.bucket_writes.min(1) + needs.sole_writer.min(1) * 3;
             let footer = (CONTROL + 12.0) * (2 + if is_planning { consents } else { 0 }) as f32;
             let room = (ui.available_height() - footer).clamp(2.5 * ROW, 16.5 * ROW);
-            List::new("sweep", sweep.rows.len(), ROW)
-                .show(ui, room, |ui, at, rect| line(ui, &sweep.rows[at], at, rect));
+            List::new("sweep", batch.rows.len(), ROW)
+                .show(ui, room, |ui, at, rect| line(ui, &batch.rows[at], at, rect));
             if is_planning {
-                consent(ui, sweep, &needs, form);
+                consent(ui, batch, &needs, form);
             }
         })
     });
@@ -67,9 +67,9 @@ pub fn show(ui: &mut Ui, form: &mut SweepForm, jobs: &Jobs, scene: &mut Scene) {
     }
     row(ui, |ui| {
         on_the_right(ui, |ui| {
-            if let Some(sweep) = load.latest().filter(|sweep| is_planning && sweep.work().next().is_some()) {
-                let obstacle = if load.busy.is_some() { Some("The plan is being made.") } else { form.obstacle(sweep) };
-                apply_button(ui, sweep, form.kind, obstacle, scene);
+            if let Some(batch) = load.latest().filter(|batch| is_planning && batch.work().next().is_some()) {
+                let obstacle = if load.busy.is_some() { Some("The plan is being made.") } else { form.obstacle(batch) };
+                apply_button(ui, batch, form.kind, obstacle, scene);
             }
             let close =
                 if is_planning { egui::Button::new("Close") } else { filled_button(ui, "Done", colors(ui).link) };
@@ -80,34 +80,34 @@ pub fn show(ui: &mut Ui, form: &mut SweepForm, jobs: &Jobs, scene: &mut Scene) {
     });
 }
 
-fn apply_button(ui: &mut Ui, sweep: &Sweep, kind: SweepKind, obstacle: Option<&str>, scene: &mut Scene) {
+fn apply_button(ui: &mut Ui, batch: &BatchPlan, kind: BatchKind, obstacle: Option<&str>, scene: &mut Scene) {
     let (verb, color) = match kind {
-        SweepKind::Vacuum => ("Delete", colors(ui).removed),
-        SweepKind::Optimize => ("Rewrite", colors(ui).link),
+        BatchKind::Vacuum => ("Delete", colors(ui).removed),
+        BatchKind::Optimize => ("Rewrite", colors(ui).link),
     };
-    let button = filled_button(ui, &format!("{verb} {}", sweep.amount()), color);
+    let button = filled_button(ui, &format!("{verb} {}", batch.amount()), color);
     if ui.add_enabled(obstacle.is_none(), button).on_disabled_hover_text(obstacle.unwrap_or_default()).clicked() {
         scene.run(Command::ApplyPlan);
     }
 }
 
-fn verdict(ui: &mut Ui, sweep: &Sweep) {
-    let [done, failed, left] = sweep.tally();
+fn verdict(ui: &mut Ui, batch: &BatchPlan) {
+    let [done, failed, left] = batch.tally();
     let mut text = format!("Done for {}.", count(done, "table"));
     if failed > 0 {
         text += &format!(" It failed for {}.", words::number(failed as u64));
     }
-    if sweep.refusals() > 0 {
-        text += &format!(" It could not be planned for {}.", words::number(sweep.refusals() as u64));
+    if batch.refusals() > 0 {
+        text += &format!(" It could not be planned for {}.", words::number(batch.refusals() as u64));
     }
     if left > 0 {
         text += &format!(" It was cancelled before the other {}.", words::number(left as u64));
     }
-    callout(ui, if failed + left + sweep.refusals() == 0 { colors(ui).added } else { colors(ui).warning }, &text);
+    callout(ui, if failed + left + batch.refusals() == 0 { colors(ui).added } else { colors(ui).warning }, &text);
 }
 
 /// A mark, its colour, and what is to be said of the table, the chief thing first.
-fn state(row: &Row, palette: &Palette) -> (&'static str, Color32, Vec<String>) {
+fn state(row: &BatchRow, palette: &Palette) -> (&'static str, Color32, Vec<String>) {
     let failure = |error: &Error| ("×", palette.removed, vec![words::sentence(&error.to_string())]);
     match (&row.plan, row.outcome.get()) {
         (Err(error), _) | (_, Some(Err(error))) => failure(error),
@@ -125,7 +125,7 @@ fn state(row: &Row, palette: &Palette) -> (&'static str, Color32, Vec<String>) {
     }
 }
 
-fn line(ui: &mut Ui, row: &Row, at: usize, rect: Rect) {
+fn line(ui: &mut Ui, row: &BatchRow, at: usize, rect: Rect) {
     let palette = colors(ui);
     let (mark, color, sentences) = state(row, palette);
     let [mark_place, name, text] = cells(rect, [24.0, -0.26, -0.74]);
@@ -143,11 +143,11 @@ fn line(ui: &mut Ui, row: &Row, at: usize, rect: Rect) {
     response.widget_info(|| egui::WidgetInfo::labeled(egui::Role::ListItem, true, &whole));
 }
 
-fn consent(ui: &mut Ui, sweep: &Sweep, needs: &Needs, form: &mut SweepForm) {
-    if form.kind == SweepKind::Optimize && sweep.work().next().is_some() {
+fn consent(ui: &mut Ui, batch: &BatchPlan, needs: &Needs, form: &mut BatchForm) {
+    if form.kind == BatchKind::Optimize && batch.work().next().is_some() {
         dim(ui, "No row changes. The old files stay for time travel until a vacuum, so the folders grow for now.");
     }
-    if form.kind == SweepKind::Vacuum && sweep.work().next().is_some() && needs.short_retention == 0 {
+    if form.kind == BatchKind::Vacuum && batch.work().next().is_some() && needs.short_retention == 0 {
         dim(ui, "This cannot be undone. Point at a row to read all of it.");
     }
     if needs.short_retention > 0 {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use deltaglass_core::model::file_size::parse_size;
 use deltaglass_core::model::time;
-use deltaglass_maintain::batch::{Batch, Chore, Sweep};
+use deltaglass_maintain::batch::{Batch, BatchOperation, BatchPlan};
 use deltaglass_maintain::consent::{Consent, Consents};
 use deltaglass_maintain::optimize::Options;
 use deltaglass_maintain::write::gate::Runner;
@@ -19,13 +19,13 @@ use crate::operations::form::{Field, Input, if_typed};
 use crate::operations::vacuum::CHOICES;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum SweepKind {
+pub enum BatchKind {
     Vacuum,
     Optimize,
 }
 
-pub struct SweepForm {
-    pub kind: SweepKind,
+pub struct BatchForm {
+    pub kind: BatchKind,
     pub folder: Address,
     pub tables: Arc<[Listed]>,
     /// The retention, or the target size. Empty for each table's own.
@@ -35,12 +35,12 @@ pub struct SweepForm {
     pub is_sole_writer: bool,
     pub applying: Option<Job<()>>,
     /// The plan that was confirmed.
-    pub applied: Option<Arc<Sweep>>,
-    task: Task<String, Sweep>,
+    pub applied: Option<Arc<BatchPlan>>,
+    task: Task<String, BatchPlan>,
 }
 
-impl SweepForm {
-    pub fn new(kind: SweepKind, folder: Address, tables: Arc<[Listed]>) -> Self {
+impl BatchForm {
+    pub fn new(kind: BatchKind, folder: Address, tables: Arc<[Listed]>) -> Self {
         Self {
             kind,
             folder,
@@ -58,11 +58,11 @@ impl SweepForm {
     pub fn field(&mut self) -> Field<'_> {
         let text = &mut self.setting;
         match self.kind {
-            SweepKind::Vacuum => Field {
+            BatchKind::Vacuum => Field {
                 label: "Keep history for",
                 input: Input::Duration { text, hint: "Each table's own", choices: CHOICES },
             },
-            SweepKind::Optimize => Field {
+            BatchKind::Optimize => Field {
                 label: "Target file size",
                 input: Input::Text { text, hint: "Each table's own".into(), width: 160.0 },
             },
@@ -74,7 +74,7 @@ impl SweepForm {
         self.folder.name().unwrap_or("tables".into())
     }
 
-    pub fn load(&mut self, jobs: &Jobs) -> Load<Sweep> {
+    pub fn load(&mut self, jobs: &Jobs) -> Load<BatchPlan> {
         if let Some(applied) = &self.applied {
             return Load { answer: Some(Ok(applied.clone())), busy: None };
         }
@@ -84,14 +84,14 @@ impl SweepForm {
         let tables = self.tables.clone();
         self.task.get(jobs, self.setting.clone(), move |setting, progress| {
             let typed = if_typed(&setting);
-            let chore = match kind {
-                SweepKind::Vacuum => Chore::Vacuum { retention: typed.map(time::parse_interval).transpose()? },
-                SweepKind::Optimize => Chore::Optimize {
+            let operation = match kind {
+                BatchKind::Vacuum => BatchOperation::Vacuum { retention: typed.map(time::parse_interval).transpose()? },
+                BatchKind::Optimize => BatchOperation::Optimize {
                     options: Options { target_size: typed.map(parse_size).transpose()?, ..Options::default() },
                     examine: false,
                 },
             };
-            Batch::new(chore, Runner::Here, Some(folder)).plan_all(&tables, &config, progress)
+            Batch::new(operation, Runner::Here, Some(folder)).plan_all(&tables, &config, progress)
         })
     }
 
@@ -105,9 +105,9 @@ impl SweepForm {
     }
 
     /// What the user must do before the plan can be applied.
-    pub fn obstacle(&self, sweep: &Sweep) -> Option<&'static str> {
+    pub fn obstacle(&self, batch: &BatchPlan) -> Option<&'static str> {
         let given = self.given();
-        match sweep.work().find_map(|planned| given.first_missing(&planned.consents))? {
+        match batch.work().find_map(|planned| given.first_missing(&planned.consents))? {
             Consent::ShortRetention { .. } => Some("First type the folder's name."),
             _ => Some("First tick each box above."),
         }
@@ -116,14 +116,14 @@ impl SweepForm {
     /// Applies the plan for the form as it stands, and never an older one.
     pub fn apply(&mut self, jobs: &Jobs) {
         let load = self.load(jobs);
-        let is_allowed = |sweep: &&Arc<Sweep>| self.applied.is_none() && self.obstacle(sweep).is_none();
-        let Some(sweep) = load.current().filter(is_allowed).cloned() else { return };
-        self.applied = Some(sweep.clone());
+        let is_allowed = |batch: &&Arc<BatchPlan>| self.applied.is_none() && self.obstacle(batch).is_none();
+        let Some(batch) = load.current().filter(is_allowed).cloned() else { return };
+        self.applied = Some(batch.clone());
         let given = self.given();
         self.applying = Some(jobs.start(move |progress| {
             // The plan has said how much it reads.
             progress.allowance().set_limit(None);
-            sweep.apply(given, progress);
+            batch.apply(given, progress);
             Ok(())
         }));
     }

@@ -57,11 +57,11 @@ fn key_choice(ui: &mut Ui, plan: &Revert, form: &mut dyn Form) {
 }
 
 fn rows(ui: &mut Ui, plan: &Revert, sheets: &[Arc<Sheet>; 3], grid: &mut Grid, jobs: &Jobs, scene: &mut Scene) {
-    let conflicts = plan.fates.conflicts;
+    let conflicts = plan.counts.conflicts;
     if plan.changes.total() + conflicts == 0 {
         return;
     }
-    fates(ui, plan);
+    counts_bar(ui, plan);
     let [updated, inserted, deleted] = plan.changes.counts();
     let lists = [
         (updated, format!("~ {} to set back", words::number(updated))),
@@ -88,14 +88,14 @@ fn rows(ui: &mut Ui, plan: &Revert, sheets: &[Arc<Sheet>; 3], grid: &mut Grid, j
     grid.show(&mut inner, sheet, jobs, None, scene);
 }
 
-fn fates(ui: &mut Ui, plan: &Revert) {
+fn counts_bar(ui: &mut Ui, plan: &Revert) {
     let palette = colors(ui);
-    let fates = &plan.fates;
+    let counts = &plan.counts;
     let parts = [
-        (plan.changes.total() - fates.changed_elsewhere, palette.added, "untouched since"),
-        (fates.changed_elsewhere, palette.link, "changed in other cells"),
-        (fates.settled, palette.dim, "gone or back already"),
-        (fates.conflicts, palette.warning, "changed again"),
+        (plan.changes.total() - counts.changed_elsewhere, palette.added, "untouched since"),
+        (counts.changed_elsewhere, palette.link, "changed in other cells"),
+        (counts.settled, palette.dim, "gone or back already"),
+        (counts.conflicts, palette.warning, "changed again"),
     ];
     let (rect, _) = ui.allocate_exact_size(vec2(ui.available_width(), 14.0), Sense::hover());
     stack(ui.painter(), rect, &parts.map(|(rows, color, _)| (rows, color)), 2.0);
@@ -121,7 +121,7 @@ fn conflict_list(ui: &mut Ui, plan: &Revert) {
     List::new("conflicts", plan.conflicts.len(), ROW).show(ui, HEIGHT - 28.0, |ui, at, rect| {
         conflict(ui, &plan.conflicts[at], &plan.conflicts[at].cause_name(plan.commits.table()), rect, at);
     });
-    if plan.fates.conflicts > plan.conflicts.len() as u64 {
+    if plan.counts.conflicts > plan.conflicts.len() as u64 {
         dim(ui, &format!("These are the first {}.", words::number(plan.conflicts.len() as u64)));
     }
 }

@@ -13,7 +13,7 @@ use deltaglass_maintain::write::gate::Runner;
 use deltaglass_query::diff::view::{ChangeView, Show};
 use deltaglass_query::rows::row_condition;
 use deltaglass_table::Table;
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use deltaglass_table::settings::Settings;
 
 use super::OperationSpec;
@@ -44,10 +44,11 @@ pub enum Chosen {
 }
 
 fn disabled_reason(cursor: &Cursor) -> Option<&'static str> {
-    if cursor.pinned_base.is_some_and(|base| base >= cursor.step) {
+    if cursor.pinned_base.is_some_and(|base| base >= cursor.commit_index) {
         return Some("Compare with an earlier version, to revert the commits since.");
     }
-    let mut effects = first_commit(cursor).through(cursor.step).map(|step| cursor.table.commit(step).effect);
+    let mut effects =
+        first_commit(cursor).through(cursor.commit_index).map(|commit_index| cursor.table.commit(commit_index).effect);
     // Only reading them tells whether files that were rearranged still hold the same rows.
     if effects.clone().any(|effect| effect.is_none_or(|did| did.adds + did.removes > 0)) {
         return None;
@@ -58,8 +59,8 @@ fn disabled_reason(cursor: &Cursor) -> Option<&'static str> {
     Some("This commit changed no rows.")
 }
 
-fn first_commit(cursor: &Cursor) -> Step {
-    cursor.pinned_base.map_or(cursor.step, Step::next)
+fn first_commit(cursor: &Cursor) -> CommitIndex {
+    cursor.pinned_base.map_or(cursor.commit_index, CommitIndex::next)
 }
 
 pub fn form(cursor: &Cursor, settings: &Settings, chosen: Chosen) -> Box<dyn Form> {
@@ -67,7 +68,7 @@ pub fn form(cursor: &Cursor, settings: &Settings, chosen: Chosen) -> Box<dyn For
     let columns: Arc<[String]> = schema.iter().flat_map(|schema| &schema.columns).map(|it| it.name.clone()).collect();
     let key = chosen_key(cursor, settings).filter(|key| key.iter().all(|name| columns.contains(name)));
     Box::new(RevertForm {
-        versions: [first_commit(cursor), cursor.step].map(|step| cursor.table.version(step)),
+        versions: [first_commit(cursor), cursor.commit_index].map(|commit_index| cursor.table.version(commit_index)),
         matches_whole_rows: key.as_ref().is_some_and(Vec::is_empty),
         key: key.unwrap_or_default(),
         chosen,

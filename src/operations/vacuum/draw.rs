@@ -8,7 +8,7 @@ use deltaglass_maintain::vacuum::{Reason, Vacuum};
 use deltaglass_maintain::{Plan, Summary};
 use deltaglass_query::analysis::inventory::{Amount, Class, Shares};
 use deltaglass_table::Table;
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use egui::{Align, Color32, Ui};
 use egui_extras::Column;
 
@@ -29,7 +29,7 @@ impl Preview for Deletions {
         deletions(ui, &self.plan, &self.shares);
     }
 
-    fn lost_steps(&self, table: &Table) -> &[Step] {
+    fn lost_steps(&self, table: &Table) -> &[CommitIndex] {
         if self.plan.latest.table.lineage == table.lineage { &self.plan.lost } else { &[] }
     }
 }
@@ -55,7 +55,7 @@ fn deletions(ui: &mut Ui, plan: &Vacuum, shares: &Shares) {
     });
     if plan.has_work() {
         let header =
-            egui::CollapsingHeader::new(format!("List the {}", count(plan.doomed.len(), "file"))).id_salt("doomed");
+            egui::CollapsingHeader::new(format!("List the {}", count(plan.to_delete.len(), "file"))).id_salt("doomed");
         header.show_unindented(ui, |ui| doomed_files(ui, plan));
     }
 }
@@ -64,10 +64,10 @@ fn fate_of(class: Class, amount: Amount, plan: &Vacuum, palette: &Palette) -> (S
     match (class, plan.next_expiry) {
         (Class::Expired, _) => ("Delete".into(), palette.removed),
         (Class::NeverCommitted, _) => {
-            match plan.doomed.iter().filter(|file| file.reason == Reason::NeverCommitted).count() as u64 {
+            match plan.to_delete.iter().filter(|file| file.reason == Reason::NeverCommitted).count() as u64 {
                 0 => ("Keep: a writer may still commit them".into(), palette.dim),
-                doomed if doomed == amount.files => ("Delete".into(), palette.removed),
-                doomed => (format!("Delete {doomed}; the rest are too new"), palette.removed),
+                to_delete if to_delete == amount.files => ("Delete".into(), palette.removed),
+                to_delete => (format!("Delete {to_delete}; the rest are too new"), palette.removed),
             }
         }
         (Class::TimeTravel, Some(at)) => {
@@ -79,8 +79,8 @@ fn fate_of(class: Class, amount: Amount, plan: &Vacuum, palette: &Palette) -> (S
 
 fn doomed_files(ui: &mut Ui, plan: &Vacuum) {
     let palette = colors(ui);
-    List::new("doomed", plan.doomed.len(), 20.0).show(ui, 150.0, |ui, at, rect| {
-        let file = &plan.doomed[at];
+    List::new("doomed", plan.to_delete.len(), 20.0).show(ui, 150.0, |ui, at, rect| {
+        let file = &plan.to_delete[at];
         let [path, reason, size] = cells(rect, [-1.0, 80.0, 70.0]);
         let color = if file.reason == Reason::Expired { palette.text } else { palette.warning };
         ink(&file.path, Face::MonoSmall, color).paint_whole(ui, path, Align::Min);

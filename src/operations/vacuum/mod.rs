@@ -77,7 +77,7 @@ impl Form for VacuumForm {
         let retention = if_typed(&self.retention).map(time::parse_interval).transpose()?;
         let inventories = self.inventories(runner, table, progress)?;
         let plan = Arc::new(Vacuum::plan(&inventories.for_vacuum, retention, progress)?);
-        let verb = format!("Delete {}", vacuum::amount(plan.doomed.iter()));
+        let verb = format!("Delete {}", vacuum::amount(plan.to_delete.iter()));
         let shares = inventories.for_chart.shares(plan.cutoff);
         Ok(Planned {
             cannot_be_undone: true,

@@ -9,7 +9,7 @@ use deltaglass_query::diff::view::Show;
 use deltaglass_table::settings::Settings;
 use egui::Ui;
 
-use super::{ChangesTab, RowDiff, key_slot};
+use super::{ChangesView, RowDiff, key_slot};
 use crate::app::Command;
 use crate::grid::Grid;
 use crate::grid::sheet::Sheet;
@@ -18,7 +18,7 @@ use crate::jobs::task::Load;
 use crate::operations::revert::Chosen;
 use crate::session::cursor::Cursor;
 use crate::shell::Scene;
-use crate::views::TabContext;
+use crate::views::ViewContext;
 use crate::widgets::controls::{
     callout, chip, empty, entry_field, guarded_button, link, on_the_left, on_the_right, padded, row, wrapped_row,
 };
@@ -33,49 +33,53 @@ const CHIPS: usize = 8;
 /// Of the tables that were open last, of the net sums, and of the differences in schema.
 const LISTED: usize = 4;
 
-pub fn show(ui: &mut Ui, TabContext { session, settings, grid, .. }: TabContext<'_>, scene: &mut Scene) {
+pub fn show(ui: &mut Ui, ViewContext { session, settings, grid, .. }: ViewContext<'_>, scene: &mut Scene) {
     let cursor = &session.cursor;
-    let tab = &mut session.tabs.changes;
-    let has_feed =
-        cursor.table.commit(cursor.step).definition.as_ref().is_ok_and(|definition| definition.is_on(CHANGE_FEED));
-    if let Some(other) = &mut tab.other {
+    let view = &mut session.views.changes;
+    let has_feed = cursor
+        .table
+        .commit(cursor.commit_index)
+        .definition
+        .as_ref()
+        .is_ok_and(|definition| definition.is_on(CHANGE_FEED));
+    if let Some(other) = &mut view.other {
         padded(ui, |ui| other_table(ui, other, cursor, settings, scene));
         if other.entered.is_empty() {
             return empty(ui, "Which table?", "Type its path. This version is compared with its latest one.");
         }
-    } else if has_feed || tab.use_feed {
-        padded(ui, |ui| ui.checkbox(&mut tab.use_feed, "Read the change data feed, commit by commit"));
+    } else if has_feed || view.use_feed {
+        padded(ui, |ui| ui.checkbox(&mut view.use_feed, "Read the change data feed, commit by commit"));
     }
-    if tab.use_feed {
-        let load = tab.load_feed(cursor);
+    if view.use_feed {
+        let load = view.load_feed(cursor);
         session.shown = load.current().cloned();
         return loaded(ui, scene, &load, |ui, scene, sheet| feed(ui, sheet, grid, cursor, scene));
     }
 
-    let load = tab.load(cursor, settings);
-    let sheet = load.latest().map(|diff| tab.sheet(cursor, diff));
+    let load = view.load(cursor, settings);
+    let sheet = load.latest().map(|diff| view.sheet(cursor, diff));
     let current = sheet.as_ref().and_then(Load::current).filter(|_| load.busy.is_none());
     session.shown = current.cloned();
     padded(ui, |ui| {
-        heading(ui, &load, current, &tab.filter, grid, scene);
+        heading(ui, &load, current, &view.filter, grid, scene);
         row(ui, |ui| {
             on_the_right(ui, |ui| {
                 ui.push_id("tools", |ui| sheet.iter().find_map(Load::latest).map(|sheet| grid.tools(ui, sheet, scene)));
                 on_the_left(ui, |ui| {
-                    sort_button(ui, &mut tab.sort);
+                    sort_button(ui, &mut view.sort);
                     let hint = "Filter by the old or the new row, such as amount > 100";
-                    entry_field(ui, &mut tab.filter, "Filter the changes", hint, ui.available_width());
+                    entry_field(ui, &mut view.filter, "Filter the changes", hint, ui.available_width());
                 });
             });
         });
-        old_sql::filter_notice(ui, &tab.filter);
+        old_sql::filter_notice(ui, &view.filter);
     });
     loaded(ui, scene, &load, |ui, scene, diff| {
         padded(ui, |ui| {
             if diff.all.total() > 0 {
-                chips(ui, diff, tab, grid, cursor, settings);
+                chips(ui, diff, view, grid, cursor, settings);
             }
-            remarks(ui, diff, tab, cursor);
+            remarks(ui, diff, view, cursor);
         });
         match (diff.changes.total(), &sheet) {
             (0, _) if diff.all.total() > 0 => empty(ui, "No change passes the filter.", "Change it, or empty it."),
@@ -88,7 +92,7 @@ pub fn show(ui: &mut Ui, TabContext { session, settings, grid, .. }: TabContext<
                 "Step with ← and →, or Shift-click a version to compare with it.",
             ),
             (_, Some(sheet)) => loaded(ui, scene, sheet, |ui, scene, sheet| {
-                grid.show(ui, sheet, &cursor.jobs, Some(&mut tab.sort), scene)
+                grid.show(ui, sheet, &cursor.jobs, Some(&mut view.sort), scene)
             }),
         }
     });
@@ -219,11 +223,11 @@ fn long_menu<T>(ui: &mut Ui, label: &str, items: &[T], mut show: impl FnMut(&mut
     });
 }
 
-fn remarks(ui: &mut Ui, diff: &Arc<RowDiff>, tab: &mut ChangesTab, cursor: &Cursor) {
+fn remarks(ui: &mut Ui, diff: &Arc<RowDiff>, view: &mut ChangesView, cursor: &Cursor) {
     let palette = colors(ui);
     if diff.changes.total() > 0 && diff.changes.schema.fields().iter().any(|field| field.data_type().is_numeric()) {
         // The line is there before its figures, so that the grid does not jump.
-        let sums = tab.net(cursor, diff);
+        let sums = view.net(cursor, diff);
         row(ui, |ui| net_change(ui, &diff.changes, sums.as_deref().map(Vec::as_slice)));
     }
     if let Some(other) = diff.other.as_ref().filter(|other| !other.schema_changes.is_empty()) {
@@ -238,7 +242,7 @@ fn remarks(ui: &mut Ui, diff: &Arc<RowDiff>, tab: &mut ChangesTab, cursor: &Curs
     if let Some(note) = &diff.all.ambiguity_note() {
         callout(ui, palette.warning, note);
     }
-    let rows = tab.repeated_keys(cursor, diff);
+    let rows = view.repeated_keys(cursor, diff);
     if rows > 0 {
         let key = words::list(diff.all.key_names());
         let text =
@@ -264,7 +268,14 @@ fn key_choice(ui: &mut Ui, diff: &RowDiff, cursor: &Cursor, settings: &mut Setti
     ui.add_space(8.0);
 }
 
-fn chips(ui: &mut Ui, diff: &RowDiff, tab: &mut ChangesTab, grid: &mut Grid, cursor: &Cursor, settings: &mut Settings) {
+fn chips(
+    ui: &mut Ui,
+    diff: &RowDiff,
+    view: &mut ChangesView,
+    grid: &mut Grid,
+    cursor: &Cursor,
+    settings: &mut Settings,
+) {
     let changes = &diff.changes;
     let names = if diff.other.is_some() {
         ["~ different", "+ extra", "− missing"]
@@ -283,15 +294,15 @@ fn chips(ui: &mut Ui, diff: &RowDiff, tab: &mut ChangesTab, grid: &mut Grid, cur
     wrapped_row(ui, |ui| {
         key_choice(ui, diff, cursor, settings);
         for (show, name, rows) in kinds.filter(|(_, _, rows)| *rows > 0).chain(columns.iter().copied().take(CHIPS)) {
-            if chip(ui, &format!("{} {}", words::clipped(name, 24), words::number(rows)), tab.show == show).clicked() {
-                choose(show, &mut tab.show);
+            if chip(ui, &format!("{} {}", words::clipped(name, 24), words::number(rows)), view.show == show).clicked() {
+                choose(show, &mut view.show);
             }
         }
         let Some(others) = columns.get(CHIPS..).filter(|others| !others.is_empty()) else { return };
         long_menu(ui, &format!("{} more ▾", others.len()), others, |ui, &(show, name, rows)| {
             let label = format!("{} {}", words::printable(name), words::number(rows));
-            if ui.selectable_label(tab.show == show, label).clicked() {
-                choose(show, &mut tab.show);
+            if ui.selectable_label(view.show == show, label).clicked() {
+                choose(show, &mut view.show);
             }
         });
     });

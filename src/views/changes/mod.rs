@@ -16,14 +16,14 @@ use deltaglass_query::diff::view::{ChangeView, Show};
 use deltaglass_query::rows::Sort;
 use deltaglass_query::rows::filter::Filter;
 use deltaglass_query::rows::spool::Spool;
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use deltaglass_table::settings::Settings;
-use deltaglass_table::table::Need;
+use deltaglass_table::table::LogRange;
 use deltaglass_table::{Snapshot, Table};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use super::{OldSql, TabSpec, ViewState};
+use super::{OldSql, ViewSpec, ViewState};
 use crate::grid::sheet::Sheet;
 use crate::jobs::task::{Load, Same, Task};
 use crate::jobs::trailing::Trailing;
@@ -41,7 +41,7 @@ struct Question {
 
 /// The costly half of a diff, which a change of key or filter can use again.
 struct Source {
-    of: (Option<Step>, Step, Option<(String, u64)>),
+    of: (Option<CommitIndex>, CommitIndex, Option<(String, u64)>),
     net_change: NetChange,
     schema: Arc<Schema>,
     other: Option<OtherTable>,
@@ -72,7 +72,7 @@ pub struct RowDiff {
 }
 
 #[derive(Default)]
-pub struct ChangesTab {
+pub struct ChangesView {
     pub use_feed: bool,
     pub show: Show,
     pub filter: Entry,
@@ -111,8 +111,8 @@ pub struct Saved {
     changes_sort: Option<Sort<String>>,
 }
 
-impl ViewState for ChangesTab {
-    const SPEC: TabSpec = TabSpec { name: "Changes", synonyms: "diff", compares: true, show: draw::show };
+impl ViewState for ChangesView {
+    const SPEC: ViewSpec = ViewSpec { name: "Changes", synonyms: "diff", compares: true, show: draw::show };
     type Saved = Saved;
 
     fn save(&self, old_sql: &mut OldSql) -> Saved {
@@ -129,7 +129,7 @@ impl ViewState for ChangesTab {
     }
 }
 
-impl ChangesTab {
+impl ChangesView {
     pub fn load(&mut self, cursor: &Cursor, settings: &Settings) -> Load<RowDiff> {
         let other = self.other.as_ref().map(|other| (other.entered.clone(), other.times));
         self.ask(cursor, Question { other, key: chosen_key(cursor, settings), filter: self.filter.condition() })
@@ -144,7 +144,8 @@ impl ChangesTab {
         let at = cursor.clone();
         let known = self.source.clone();
         self.diff.get(cursor, cursor.base(), question, move |question, progress| {
-            let reusable = known.lock().take().filter(|known| known.of == (at.base(), at.step, question.other.clone()));
+            let reusable =
+                known.lock().take().filter(|known| known.of == (at.base(), at.commit_index, question.other.clone()));
             let source = reusable.map_or_else(|| read(&at, question.other.clone(), progress).map(Arc::new), Ok)?;
             *known.lock() = Some(source.clone());
             pair(&at, &source, question, progress)
@@ -227,12 +228,12 @@ fn base_of(cursor: &Cursor) -> Result<Option<Snapshot>> {
 
 fn read(cursor: &Cursor, other: Option<(String, u64)>, progress: &Progress) -> Result<Source> {
     let snapshot = cursor.snapshot()?;
-    let of = (cursor.base(), cursor.step, other.clone());
+    let of = (cursor.base(), cursor.commit_index, other.clone());
     let Some((path, _)) = other else {
         let net_change = NetChange::between(base_of(cursor)?.as_ref(), &snapshot, progress)?;
         return Ok(Source { of, net_change, schema: snapshot.readable_schema()?, other: None });
     };
-    let other = Table::open(&path, Need::Newest(1), cursor.jobs.config(), progress)?.latest()?;
+    let other = Table::open(&path, LogRange::Newest(1), cursor.jobs.config(), progress)?.latest()?;
     let comparison = Comparison::of(&snapshot, &other)?;
     let net_change = comparison.rows(progress)?;
     let name = format!("{} v{}", other.table.name(), other.version());
@@ -243,7 +244,7 @@ fn read(cursor: &Cursor, other: Option<(String, u64)>, progress: &Progress) -> R
 fn pair(cursor: &Cursor, source: &Source, question: Question, progress: &Progress) -> Result<RowDiff> {
     let chosen = question.key.filter(|names| names.iter().all(|name| source.schema.find(name).is_ok()));
     let base = cursor.base().filter(|_| source.other.is_none());
-    let base = base.map(|step| cursor.table.snapshot(step)).transpose()?;
+    let base = base.map(|commit_index| cursor.table.snapshot(commit_index)).transpose()?;
     let snapshot = cursor.snapshot()?;
     let choice = chosen.as_deref().map_or(KeyChoice::Automatic, KeyChoice::Columns);
     let Paired { changes, reason } = pairing::pair(base.as_ref(), &snapshot, &source.net_change, choice, progress)?;

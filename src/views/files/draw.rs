@@ -2,14 +2,14 @@
 
 use deltaglass_core::words::{self, count};
 use deltaglass_query::analysis::commit_summary;
-use deltaglass_table::log::{FileId, Step};
+use deltaglass_table::log::{CommitIndex, FileId};
 use deltaglass_table::store::split;
 use egui::{Align, Color32, Rect, Response, Stroke, Ui, vec2};
 
-use super::{FileChange, FileColumn, FileView, FilesTab, tiles};
+use super::{FileChange, FileColumn, FileList, FilesView, tiles};
 use crate::app::{Command, Picture, Selection};
 use crate::shell::Scene;
-use crate::views::TabContext;
+use crate::views::ViewContext;
 use crate::views::changes::RowDiff;
 use crate::widgets::controls::{chip, empty, field, on_the_left, on_the_right, padded, row};
 use crate::widgets::focus::one_stop;
@@ -53,40 +53,41 @@ pub fn act_on(response: &Response, id: FileId, scene: &mut Scene) {
     }
 }
 
-pub fn show(ui: &mut Ui, TabContext { session, settings, .. }: TabContext<'_>, scene: &mut Scene) {
-    let load = session.tabs.files.load(&session.cursor);
-    let rewrites = |view: &FileView| view.totals(FileChange::Removed).files + view.totals(FileChange::Vector).files > 0;
+pub fn show(ui: &mut Ui, ViewContext { session, settings, .. }: ViewContext<'_>, scene: &mut Scene) {
+    let load = session.views.files.load(&session.cursor);
+    let rewrites =
+        |shown: &FileList| shown.totals(FileChange::Removed).files + shown.totals(FileChange::Vector).files > 0;
     let eager_bytes = if session.cursor.table.store.is_remote() { EAGER_BYTES_IN_BUCKET } else { EAGER_BYTES };
-    let is_cheap = load.current().is_some_and(|view| rewrites(view) && view.changed_bytes() <= eager_bytes);
+    let is_cheap = load.current().is_some_and(|shown| rewrites(shown) && shown.changed_bytes() <= eager_bytes);
     let rows =
-        if is_cheap { session.tabs.changes.load_plain(&session.cursor, settings).current().cloned() } else { None };
+        if is_cheap { session.views.changes.load_plain(&session.cursor, settings).current().cloned() } else { None };
     let chosen = if let Selection::File(id) = session.selection { Some(id) } else { None };
     padded(ui, |ui| {
-        loaded(ui, scene, &load, |ui, scene, view| {
+        loaded(ui, scene, &load, |ui, scene, shown| {
             let top = ui.cursor().top();
-            headline(ui, &sentence(view, rows.as_deref()));
-            figures(ui, view, rows.as_deref());
-            if view.groups.is_empty() {
+            headline(ui, &sentence(shown, rows.as_deref()));
+            figures(ui, shown, rows.as_deref());
+            if shown.groups.is_empty() {
                 return empty(
                     ui,
                     "This version has no files.",
                     "Press → for the next version, or see its commit in the Log tab.",
                 );
             }
-            tiles::show(ui, view, chosen, scene);
+            tiles::show(ui, shown, chosen, scene);
             let drawn = Rect::from_x_y_ranges(ui.max_rect().x_range(), top..=ui.cursor().top());
             scene.pictures.insert(Picture::Files, drawn.expand2(vec2(16.0, 6.0)));
             ui.add_space(6.0);
-            list_controls(ui, &mut session.tabs.files, view);
-            list(ui, &mut session.tabs.files, view, chosen, scene);
+            list_controls(ui, &mut session.views.files, shown);
+            list(ui, &mut session.views.files, shown, chosen, scene);
         });
     });
 }
 
-fn sentence(view: &FileView, rows: Option<&RowDiff>) -> String {
-    let snapshot = &view.snapshot;
-    let [removed, added, vectors, _] = view.totals;
-    let subject = match view.base {
+fn sentence(shown: &FileList, rows: Option<&RowDiff>) -> String {
+    let snapshot = &shown.snapshot;
+    let [removed, added, vectors, _] = shown.totals;
+    let subject = match shown.base {
         None if snapshot.version() > 0 => {
             return format!(
                 "The log starts again at version {}, with {}.",
@@ -94,7 +95,7 @@ fn sentence(view: &FileView, rows: Option<&RowDiff>) -> String {
                 count(added.files, "file")
             );
         }
-        Some(base) if snapshot.table.index.parent(snapshot.step) != Some(base) => {
+        Some(base) if snapshot.table.index.parent(snapshot.commit_index) != Some(base) => {
             format!("Going from v{} to v{}", snapshot.table.version(base), snapshot.version())
         }
         _ => commit_summary::title(snapshot.commit()).replace("Write · append", "Append").replace("Write · o", "O"),
@@ -125,13 +126,13 @@ fn sentence(view: &FileView, rows: Option<&RowDiff>) -> String {
     format!("{subject} {deed}.")
 }
 
-fn figures(ui: &mut Ui, view: &FileView, rows: Option<&RowDiff>) {
+fn figures(ui: &mut Ui, shown: &FileList, rows: Option<&RowDiff>) {
     let palette = colors(ui);
-    let table = &view.snapshot.table;
-    let from = view.base.map(|base| format!("v{} → ", table.version(base))).unwrap_or_default();
-    let mut line = ink(&format!("{from}v{}", view.snapshot.version()), Face::Body, palette.dim);
-    for change in FileChange::ALL.into_iter().filter(|&change| view.totals(change).files > 0) {
-        let totals = view.totals(change);
+    let table = &shown.snapshot.table;
+    let from = shown.base.map(|base| format!("v{} → ", table.version(base))).unwrap_or_default();
+    let mut line = ink(&format!("{from}v{}", shown.snapshot.version()), Face::Body, palette.dim);
+    for change in FileChange::ALL.into_iter().filter(|&change| shown.totals(change).files > 0) {
+        let totals = shown.totals(change);
         let text = match change {
             FileChange::Kept => format!("{} kept", words::number(totals.files)),
             _ => format!("{}{}, {}", change.sign(), count(totals.files, "file"), words::bytes(totals.bytes())),
@@ -144,28 +145,28 @@ fn figures(ui: &mut Ui, view: &FileView, rows: Option<&RowDiff>) {
     line.and(&copied.unwrap_or_default(), Face::Body, palette.dim).line(ui);
 }
 
-fn list_controls(ui: &mut Ui, tab: &mut FilesTab, view: &FileView) {
-    let has_changes = view.has_changes();
+fn list_controls(ui: &mut Ui, view: &mut FilesView, shown: &FileList) {
+    let has_changes = shown.has_changes();
     row(ui, |ui| {
         on_the_right(ui, |ui| {
-            field(ui, &mut tab.search, "Find a file", "Find a file", (ui.available_width() * 0.35).min(200.0));
+            field(ui, &mut view.search, "Find a file", "Find a file", (ui.available_width() * 0.35).min(200.0));
             on_the_left(ui, |ui| {
-                let shows_all = tab.with_kept || !has_changes || !tab.search.trim().is_empty();
+                let shows_all = view.with_kept || !has_changes || !view.search.trim().is_empty();
                 if has_changes && chip(ui, "Changed files", !shows_all).clicked() {
-                    tab.with_kept = false;
-                    tab.search = String::new();
+                    view.with_kept = false;
+                    view.search = String::new();
                 }
                 if chip(ui, "All files", shows_all).clicked() {
-                    tab.with_kept = true;
+                    view.with_kept = true;
                 }
             });
         });
     });
 }
 
-fn list(ui: &mut Ui, tab: &mut FilesTab, view: &FileView, chosen: Option<FileId>, scene: &mut Scene) {
+fn list(ui: &mut Ui, view: &mut FilesView, shown: &FileList, chosen: Option<FileId>, scene: &mut Scene) {
     let palette = colors(ui);
-    let table = &view.snapshot.table;
+    let table = &shown.snapshot.table;
     let widths =
         if ui.available_width() > 560.0 { [34.0, -0.62, 96.0, 84.0, -0.38] } else { [26.0, -1.0, 72.0, 68.0, 0.0] };
     let (_, band) = ui.allocate_space(vec2(ui.available_width(), 28.0));
@@ -185,16 +186,16 @@ fn list(ui: &mut Ui, tab: &mut FilesTab, view: &FileView, chosen: Option<FileId>
     one_stop(ui, "headings", || {
         for ((label, column), rect) in headings.into_iter().zip(columns(band)).filter(|(_, rect)| rect.is_positive()) {
             let align = if matches!(column, FileColumn::Rows | FileColumn::Size) { Align::Max } else { Align::Min };
-            sort_heading(ui, label, rect, align, column, &mut tab.sort, false);
+            sort_heading(ui, label, rect, align, column, &mut view.sort, false);
         }
     });
-    if view.list.is_empty() {
+    if shown.list.is_empty() {
         dim(ui, "No file's path has that text. Clear the search to see them all.");
         return;
     }
     ui.add_space(-6.0);
-    List::new("files", view.list.len(), 27.0).show(ui, ui.available_height() - 8.0, |ui, at, rect| {
-        let (change, id) = view.list[at];
+    List::new("files", shown.list.len(), 27.0).show(ui, ui.available_height() - 8.0, |ui, at, rect| {
+        let (change, id) = shown.list[at];
         let painter = ui.painter();
         let file = &table.index.files[id];
         let life = table.index.lives[id];
@@ -217,10 +218,12 @@ fn list(ui: &mut Ui, tab: &mut FilesTab, view: &FileView, chosen: Option<FileId>
             lifetime.left()..=lifetime.right() - 8.0,
             rect.center().y - 4.0..=rect.center().y + 4.0,
         );
-        let x = |step: Step| track.left() + (track.width() - 4.0) * step.position() as f32 / table.step_count() as f32;
+        let x = |commit_index: CommitIndex| {
+            track.left() + (track.width() - 4.0) * commit_index.position() as f32 / table.commit_count() as f32
+        };
         if track.is_positive() {
             let life =
-                track.with_min_x(x(life.born())).with_max_x(x(life.died().unwrap_or(table.last_step().next())) + 4.0);
+                track.with_min_x(x(life.born())).with_max_x(x(life.died().unwrap_or(table.last_index().next())) + 4.0);
             painter.rect_filled(track, 4, palette.raised);
             painter.rect_filled(life, 4, color);
         }

@@ -10,10 +10,10 @@ use deltaglass_core::model::partition::Partition;
 use deltaglass_query::diff::files::FileDiff;
 use deltaglass_query::rows::{Direction, Sort};
 use deltaglass_table::Snapshot;
-use deltaglass_table::log::{FileId, Index, Step, Totals};
+use deltaglass_table::log::{CommitIndex, FileId, Index, Totals};
 use hashbrown::{HashMap, HashSet};
 
-use super::{TabSpec, ViewState};
+use super::{ViewSpec, ViewState};
 use crate::jobs::task::Load;
 use crate::jobs::trailing::Trailing;
 use crate::session::cursor::Cursor;
@@ -80,9 +80,9 @@ impl Group {
     }
 }
 
-pub struct FileView {
+pub struct FileList {
     pub snapshot: Snapshot,
-    pub base: Option<Step>,
+    pub base: Option<CommitIndex>,
     pub totals: [Totals; 4],
     /// Partitions that changed come first.
     pub groups: Vec<Group>,
@@ -99,15 +99,15 @@ pub struct FileQuery {
 }
 
 #[derive(Default)]
-pub struct FilesTab {
+pub struct FilesView {
     pub search: String,
     pub with_kept: bool,
     pub sort: Sort<FileColumn>,
-    task: Trailing<FileQuery, FileView>,
+    task: Trailing<FileQuery, FileList>,
 }
 
-impl ViewState for FilesTab {
-    const SPEC: TabSpec = TabSpec { name: "Files", synonyms: "", compares: true, show: draw::show };
+impl ViewState for FilesView {
+    const SPEC: ViewSpec = ViewSpec { name: "Files", synonyms: "", compares: true, show: draw::show };
     type Saved = ();
 
     fn after_reload(self) -> Self {
@@ -115,21 +115,21 @@ impl ViewState for FilesTab {
     }
 }
 
-impl FilesTab {
-    pub fn load(&mut self, cursor: &Cursor) -> Load<FileView> {
+impl FilesView {
+    pub fn load(&mut self, cursor: &Cursor) -> Load<FileList> {
         let query = FileQuery { search: self.search.trim().into(), with_kept: self.with_kept, sort: self.sort };
         let at = cursor.clone();
         self.task.get(cursor, cursor.base(), query, move |query, _| {
-            FileView::of(at.base_snapshot()?.map(|base| base.step), at.snapshot()?, &query)
+            FileList::of(at.base_snapshot()?.map(|base| base.commit_index), at.snapshot()?, &query)
         })
     }
 }
 
-impl FileView {
-    pub fn of(base: Option<Step>, snapshot: Snapshot, query: &FileQuery) -> Result<Self> {
+impl FileList {
+    pub fn of(base: Option<CommitIndex>, snapshot: Snapshot, query: &FileQuery) -> Result<Self> {
         let table = snapshot.table.clone();
         let index = &table.index;
-        let diff = FileDiff::between(index, base, snapshot.step);
+        let diff = FileDiff::between(index, base, snapshot.commit_index);
         let mut files = Collector {
             index,
             search: &query.search,
@@ -160,9 +160,9 @@ impl FileView {
         let Collector { totals, mut groups, list, .. } = files;
         groups.sort_by(|a, b| (a.is_untouched(), &a.partition).cmp(&(b.is_untouched(), &b.partition)));
         let widest = groups.iter().flat_map(|group| &group.lanes).map(|lane| lane.bytes).max().unwrap_or(0);
-        let mut view = Self { snapshot, base, totals, groups, widest, list };
-        view.sort(query.sort);
-        Ok(view)
+        let mut shown = Self { snapshot, base, totals, groups, widest, list };
+        shown.sort(query.sort);
+        Ok(shown)
     }
 
     fn sort(&mut self, sort: Sort<FileColumn>) {

@@ -6,7 +6,7 @@ use egui::{Align, Color32, Rect, Stroke, StrokeKind, Ui, vec2};
 use itertools::Itertools;
 
 use super::draw::{act_on, change_color};
-use super::{FileChange, FileView, Lane};
+use super::{FileChange, FileList, Lane};
 use crate::shell::Scene;
 use crate::widgets::ink::ink;
 use crate::widgets::list::{List, hotspot};
@@ -18,10 +18,10 @@ const GAP: f32 = 3.0;
 /// The tile that stands for the files that do not fit.
 const REST: f32 = 76.0;
 
-pub fn show(ui: &mut Ui, view: &FileView, chosen: Option<FileId>, scene: &mut Scene) {
+pub fn show(ui: &mut Ui, shown: &FileList, chosen: Option<FileId>, scene: &mut Scene) {
     let palette = colors(ui);
-    let definition = &view.snapshot.definition;
-    let kinds: Vec<FileChange> = FileChange::ALL.into_iter().filter(|&change| view.totals(change).files > 0).collect();
+    let definition = &shown.snapshot.definition;
+    let kinds: Vec<FileChange> = FileChange::ALL.into_iter().filter(|&change| shown.totals(change).files > 0).collect();
     let labels =
         if definition.metadata.partition_columns.is_empty() { 0.0 } else { (ui.available_width() * 0.18).min(170.0) };
     let lane = |row: Rect, at: usize| {
@@ -36,8 +36,8 @@ pub fn show(ui: &mut Ui, view: &FileView, chosen: Option<FileId>, scene: &mut Sc
     ui.add_space(-6.0);
 
     let rows = ((ui.available_height() * 0.4) / HEIGHT).floor().max(1.0) + 0.45;
-    List::new("partitions", view.groups.len(), HEIGHT).show(ui, rows * HEIGHT, |ui, index, rect| {
-        let group = &view.groups[index];
+    List::new("partitions", shown.groups.len(), HEIGHT).show(ui, rows * HEIGHT, |ui, index, rect| {
+        let group = &shown.groups[index];
         let mut label = definition.partition_label(&group.partition);
         // Where the label is too long, the values say more than the names.
         if label.chars().count() as f32 * 7.3 > labels - 10.0 {
@@ -53,13 +53,13 @@ pub fn show(ui: &mut Ui, view: &FileView, chosen: Option<FileId>, scene: &mut Sc
             Align::Min,
         );
         for (at, &change) in kinds.iter().enumerate() {
-            Tiles { view, change, chosen }.show(ui, &group.lanes[change as usize], lane(rect, at), scene);
+            Tiles { shown, change, chosen }.show(ui, &group.lanes[change as usize], lane(rect, at), scene);
         }
     });
 }
 
 struct Tiles<'a> {
-    view: &'a FileView,
+    shown: &'a FileList,
     change: FileChange,
     chosen: Option<FileId>,
 }
@@ -74,8 +74,8 @@ impl Tiles<'_> {
         let color = change_color(self.change, colors(ui));
         let mut left = rect.left();
         for &id in shown {
-            let file = self.view.snapshot.file(id);
-            let width = THINNEST + spare * (file.size as f64 / self.view.widest.max(1) as f64) as f32;
+            let file = self.shown.snapshot.file(id);
+            let width = THINNEST + spare * (file.size as f64 / self.shown.widest.max(1) as f64) as f32;
             let tile = Rect::from_x_y_ranges(left..=left + width, rect.y_range());
             left += width + GAP;
             let response = hotspot(ui, id, tile, &format!("Tile of {}", file.path), self.chosen == Some(id));

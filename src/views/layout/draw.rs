@@ -1,15 +1,15 @@
 //! The Layout tab.
 
 use deltaglass_core::words::{self, count};
-use deltaglass_query::analysis::lookups::{Lookup, MOST_FILES};
+use deltaglass_query::analysis::lookups::{Lookup, MAX_FILES};
 use deltaglass_query::rows::Sort;
 use egui::{Align, Rect, Stroke, Ui, vec2};
 
-use super::{Aspect, ColumnsView, PartitionColumn, PartitionsView};
+use super::{Aspect, PartitionColumn, SortedColumns, SortedPartitions};
 use crate::app::{Command, Selection};
 use crate::operations::optimize::Preset;
 use crate::shell::Scene;
-use crate::views::TabContext;
+use crate::views::ViewContext;
 use crate::widgets::charts::value_ranges;
 use crate::widgets::controls::{chip, padded, row};
 use crate::widgets::focus::one_stop;
@@ -20,12 +20,12 @@ use crate::widgets::waiting::loaded;
 
 const MARGIN: egui::Vec2 = vec2(14.0, 0.0);
 
-pub fn show(ui: &mut Ui, TabContext { session, .. }: TabContext<'_>, scene: &mut Scene) {
+pub fn show(ui: &mut Ui, ViewContext { session, .. }: ViewContext<'_>, scene: &mut Scene) {
     let cursor = &session.cursor;
-    let tab = &mut session.tabs.layout;
+    let view = &mut session.views.layout;
     let is_partitioned =
         cursor.snapshot().is_ok_and(|snapshot| !snapshot.definition.metadata.partition_columns.is_empty());
-    let aspect = tab.aspect.unwrap_or(if is_partitioned { Aspect::Partitions } else { Aspect::Columns });
+    let aspect = view.aspect.unwrap_or(if is_partitioned { Aspect::Partitions } else { Aspect::Columns });
     let heading = |ui: &mut Ui, text: Option<&String>, advice: &str, chosen: &mut Option<Aspect>| {
         padded(ui, |ui| {
             headline(ui, text.map_or("The layout of the files", String::as_str));
@@ -41,17 +41,17 @@ pub fn show(ui: &mut Ui, TabContext { session, .. }: TabContext<'_>, scene: &mut
     };
     match aspect {
         Aspect::Partitions => {
-            let load = tab.partitions(cursor);
-            heading(ui, load.latest().map(|view| &view.headline), "Click one for its rows.", &mut tab.aspect);
-            loaded(ui, scene, &load, |ui, scene, view| partitions(ui, view, &mut tab.sort, scene));
+            let load = view.partitions(cursor);
+            heading(ui, load.latest().map(|shown| &shown.headline), "Click one for its rows.", &mut view.aspect);
+            loaded(ui, scene, &load, |ui, scene, shown| partitions(ui, shown, &mut view.sort, scene));
         }
         Aspect::Columns => {
-            let load = tab.columns(cursor);
-            let advice = load.latest().map_or(String::new(), |view| columns_advice(view));
-            heading(ui, load.latest().map(|view| &view.headline), &advice, &mut tab.aspect);
-            loaded(ui, scene, &load, |ui, scene, view| {
-                let list = List::new("columns", view.lookups.columns.len(), 58.0);
-                list.show(ui, ui.available_height() - 8.0, |ui, at, rect| column(ui, view, at, rect, scene));
+            let load = view.columns(cursor);
+            let advice = load.latest().map_or(String::new(), |shown| columns_advice(shown));
+            heading(ui, load.latest().map(|shown| &shown.headline), &advice, &mut view.aspect);
+            loaded(ui, scene, &load, |ui, scene, shown| {
+                let list = List::new("columns", shown.lookups.columns.len(), 58.0);
+                list.show(ui, ui.available_height() - 8.0, |ui, at, rect| column(ui, shown, at, rect, scene));
             });
         }
     }
@@ -73,7 +73,7 @@ fn row_places(row: Rect, is_wide: bool) -> [Rect; 7] {
     [name, files, rows, size, bar, median, action]
 }
 
-fn partitions(ui: &mut Ui, view: &PartitionsView, sort: &mut Sort<PartitionColumn>, scene: &mut Scene) {
+fn partitions(ui: &mut Ui, shown: &SortedPartitions, sort: &mut Sort<PartitionColumn>, scene: &mut Scene) {
     use PartitionColumn::*;
     let palette = colors(ui);
     let is_wide = ui.available_width() > 640.0;
@@ -90,10 +90,10 @@ fn partitions(ui: &mut Ui, view: &PartitionsView, sort: &mut Sort<PartitionColum
     });
     ui.add_space(-6.0);
     let height = if is_wide { 27.0 } else { 46.0 };
-    List::new("partitions", view.order.len(), height).show(ui, ui.available_height() - 8.0, |ui, at, rect| {
-        let partition = view.at(at);
-        let label = view.partitions.label(partition);
-        let response = list_row(ui, view.order[at], rect, &format!("Partition {label}"), false);
+    List::new("partitions", shown.order.len(), height).show(ui, ui.available_height() - 8.0, |ui, at, rect| {
+        let partition = shown.at(at);
+        let label = shown.partitions.label(partition);
+        let response = list_row(ui, shown.order[at], rect, &format!("Partition {label}"), false);
         let [name, files, rows, size, bar, median, action] = row_places(rect, is_wide);
         ink(&label, Face::Mono, palette.text).paint(ui.painter(), name, Align::Min);
         let figures = [
@@ -105,12 +105,12 @@ fn partitions(ui: &mut Ui, view: &PartitionsView, sort: &mut Sort<PartitionColum
         for (text, place) in figures {
             ink(&text, Face::Small, palette.text).paint(ui.painter(), place, Align::Max);
         }
-        let share = partition.bytes as f32 / view.most_bytes.max(1) as f32;
+        let share = partition.bytes as f32 / shown.most_bytes.max(1) as f32;
         let filled = bar.with_max_x(bar.left() + (bar.width() * share).max(1.0).min(bar.width()));
         ui.painter().rect_filled(filled.shrink2(vec2(0.0, 9.0)), 2, palette.added.gamma_multiply(0.6));
         let wants_optimize =
             partition.files.len() > 1 && row_link(ui, "Optimize…", action, &format!("Optimize {label}"));
-        if let Some(filter) = (wants_optimize || response.clicked()).then(|| view.condition(at)).flatten() {
+        if let Some(filter) = (wants_optimize || response.clicked()).then(|| shown.condition(at)).flatten() {
             scene.run(if wants_optimize {
                 Command::Optimize(Preset { filter, zorder: Vec::new() })
             } else {
@@ -120,23 +120,23 @@ fn partitions(ui: &mut Ui, view: &PartitionsView, sort: &mut Sort<PartitionColum
     });
 }
 
-fn columns_advice(view: &ColumnsView) -> String {
+fn columns_advice(shown: &SortedColumns) -> String {
     let mut advice =
         "A line is one file's range of values. The less they overlap, the fewer files are read.".to_owned();
-    if view.lookups.is_sampled() {
-        advice = format!("Estimated from {}. {advice}", count(MOST_FILES, "file"));
+    if shown.lookups.is_sampled() {
+        advice = format!("Estimated from {}. {advice}", count(MAX_FILES, "file"));
     }
-    if view.lookups.left_out > 0 {
-        advice = format!("Without the last {}. {advice}", count(view.lookups.left_out, "column"));
+    if shown.lookups.left_out > 0 {
+        advice = format!("Without the last {}. {advice}", count(shown.lookups.left_out, "column"));
     }
     advice
 }
 
-fn column(ui: &mut Ui, view: &ColumnsView, at: usize, rect: Rect, scene: &mut Scene) {
+fn column(ui: &mut Ui, shown: &SortedColumns, at: usize, rect: Rect, scene: &mut Scene) {
     let palette = colors(ui);
-    let lookup = &view.lookups.columns[at];
+    let lookup = &shown.lookups.columns[at];
     let name = lookup.field.name();
-    let reads = format!("Reads {}", view.most_read(lookup));
+    let reads = format!("Reads {}", shown.most_read(lookup));
     let response = list_row(ui, at, rect, &format!("Column {name}. {reads}"), false);
     if response.clicked() {
         scene.run(Command::Inspect(Selection::Column(lookup.field.path[0].name.clone())));
@@ -151,29 +151,29 @@ fn column(ui: &mut Ui, view: &ColumnsView, at: usize, rect: Rect, scene: &mut Sc
     let role = if leaf.is_partition { " · partition" } else { "" };
     ink(&format!("{}{role}", leaf.kind), Face::Small, palette.dim).paint(ui.painter(), lower, Align::Min);
 
-    let is_poor = 2 * lookup.most_files_read > view.lookups.files && lookup.most_files_read > 1;
+    let is_poor = 2 * lookup.most_files_read > shown.lookups.files && lookup.most_files_read > 1;
     let color = if is_poor { palette.warning } else { palette.added };
     if let Some(values) = value_ranges(ui, chart, &lookup.ranges, color.gamma_multiply(0.8)) {
         response.on_hover_text_at_pointer(values);
     }
     let (upper, lower) = halves(verdict);
     ink(&reads, Face::Body, color).paint(ui.painter(), upper, Align::Min);
-    let would_gain = view.would_gain(lookup);
+    let would_gain = shown.would_gain(lookup);
     if is_wide || !would_gain {
-        ink(&remark(view, lookup), Face::Small, palette.dim).paint(ui.painter(), lower, Align::Min);
+        ink(&remark(shown, lookup), Face::Small, palette.dim).paint(ui.painter(), lower, Align::Min);
     }
     if would_gain && row_link(ui, "Z-order…", if is_wide { action } else { lower }, &format!("Z-order by {name}")) {
         scene.run(Command::Optimize(Preset { filter: String::new(), zorder: vec![name] }));
     }
 }
 
-fn remark(view: &ColumnsView, lookup: &Lookup) -> String {
+fn remark(shown: &SortedColumns, lookup: &Lookup) -> String {
     if lookup.files_without_range > 0 {
         return format!("No range for {}", count(lookup.files_without_range, "file"));
     }
     let share = |read: u64, files: u64| read as f32 / files.max(1) as f32;
-    let now = share(lookup.most_files_read, view.lookups.files);
-    match view.earlier(lookup).zip(view.before.as_ref()) {
+    let now = share(lookup.most_files_read, shown.lookups.files);
+    match shown.earlier(lookup).zip(shown.before.as_ref()) {
         // An append moves both figures a little, which is no news.
         Some(((read, files), (version, _)))
             if (share(read, files) - now).abs() > 0.1 || read > 2 * lookup.most_files_read =>

@@ -13,7 +13,7 @@ use deltaglass_query::rows::row_condition::{self, Pin};
 use deltaglass_query::rows::{Direction, Sort};
 use itertools::Itertools;
 
-use super::{TabSpec, ViewState};
+use super::{ViewSpec, ViewState};
 use crate::jobs::task::{Load, Same, Task};
 use crate::jobs::trailing::Trailing;
 use crate::session::cursor::Cursor;
@@ -35,16 +35,16 @@ pub enum PartitionColumn {
 }
 
 #[derive(Default)]
-pub struct LayoutTab {
+pub struct LayoutView {
     /// Until one is chosen, it is the partitions of a table that has some.
     pub aspect: Option<Aspect>,
     pub sort: Sort<PartitionColumn>,
     partitions: Trailing<(), Partitions>,
-    sorted: Task<(Same<Partitions>, Sort<PartitionColumn>), PartitionsView>,
-    columns: Trailing<(), ColumnsView>,
+    sorted: Task<(Same<Partitions>, Sort<PartitionColumn>), SortedPartitions>,
+    columns: Trailing<(), SortedColumns>,
 }
 
-pub struct PartitionsView {
+pub struct SortedPartitions {
     pub headline: String,
     pub partitions: Arc<Partitions>,
     /// Positions in those.
@@ -52,7 +52,7 @@ pub struct PartitionsView {
     pub most_bytes: u64,
 }
 
-pub struct ColumnsView {
+pub struct SortedColumns {
     pub headline: String,
     pub lookups: Lookups,
     /// Of the version that is compared with.
@@ -64,8 +64,9 @@ pub struct ColumnsView {
     indexed: Option<Indexed>,
 }
 
-impl ViewState for LayoutTab {
-    const SPEC: TabSpec = TabSpec { name: "Layout", synonyms: "partitions skipping", compares: true, show: draw::show };
+impl ViewState for LayoutView {
+    const SPEC: ViewSpec =
+        ViewSpec { name: "Layout", synonyms: "partitions skipping", compares: true, show: draw::show };
     type Saved = ();
 
     fn after_reload(self) -> Self {
@@ -73,26 +74,26 @@ impl ViewState for LayoutTab {
     }
 }
 
-impl LayoutTab {
-    pub fn partitions(&mut self, cursor: &Cursor) -> Load<PartitionsView> {
+impl LayoutView {
+    pub fn partitions(&mut self, cursor: &Cursor) -> Load<SortedPartitions> {
         let at = cursor.clone();
         let count = move |(), progress: &Progress| Partitions::of(&at.snapshot()?)?.counted(progress);
         let load = self.partitions.get_dated(cursor, (), count);
         let Some(Ok(partitions)) = load.answer else {
             return Load { answer: load.answer.and_then(|answer| answer.err().map(Err)), busy: load.busy };
         };
-        let sort = |(Same(partitions), sort), _: &Progress| Ok(PartitionsView::new(partitions, sort));
+        let sort = |(Same(partitions), sort), _: &Progress| Ok(SortedPartitions::new(partitions, sort));
         let sorted = self.sorted.get(&cursor.jobs, (Same(partitions), self.sort), sort);
         Load { answer: sorted.answer, busy: load.busy.or(sorted.busy) }
     }
 
-    pub fn columns(&mut self, cursor: &Cursor) -> Load<ColumnsView> {
+    pub fn columns(&mut self, cursor: &Cursor) -> Load<SortedColumns> {
         let at = cursor.clone();
-        self.columns.get(cursor, cursor.base(), (), move |(), progress| ColumnsView::new(&at, progress))
+        self.columns.get(cursor, cursor.base(), (), move |(), progress| SortedColumns::new(&at, progress))
     }
 }
 
-impl PartitionsView {
+impl SortedPartitions {
     fn new(partitions: Arc<Partitions>, sort: Sort<PartitionColumn>) -> Self {
         let all = &partitions.all;
         let figure = |&at: &usize| match sort.column {
@@ -135,14 +136,14 @@ impl PartitionsView {
     }
 }
 
-impl ColumnsView {
+impl SortedColumns {
     fn new(cursor: &Cursor, progress: &Progress) -> Result<Self> {
         let snapshot = cursor.snapshot()?;
         let mut before = None;
         if let Ok(Some(base)) = cursor.base_snapshot() {
             before = uninterrupted(Lookups::of(&base, progress))?.ok().map(|lookups| (base.version(), lookups));
         }
-        let mut view = Self {
+        let mut shown = Self {
             headline: String::new(),
             lookups: Lookups::of(&snapshot, progress)?,
             before,
@@ -150,8 +151,8 @@ impl ColumnsView {
             is_clustered: !snapshot.clustering_paths().is_empty(),
             indexed: Indexed::of(&snapshot.definition).ok(),
         };
-        view.headline = view.headline(snapshot.version());
-        Ok(view)
+        shown.headline = shown.headline(snapshot.version());
+        Ok(shown)
     }
 
     fn headline(&self, version: Version) -> String {

@@ -12,7 +12,7 @@ use super::{ActionLines, Card, LogSource, segment};
 use crate::app::{Command, Selection};
 use crate::session::Session;
 use crate::shell::Scene;
-use crate::views::TabContext;
+use crate::views::ViewContext;
 use crate::widgets::controls::{choice, empty, field, on_the_left, on_the_right, padded, row};
 use crate::widgets::ink::ink;
 use crate::widgets::list::{List, cells, hotspot, list_row};
@@ -30,25 +30,25 @@ pub fn kind_color(kind: &str, palette: &Palette) -> Color32 {
     }
 }
 
-pub fn show(ui: &mut Ui, TabContext { session, .. }: TabContext<'_>, scene: &mut Scene) {
+pub fn show(ui: &mut Ui, ViewContext { session, .. }: ViewContext<'_>, scene: &mut Scene) {
     padded(ui, |ui| {
         let cursor = &session.cursor;
         let palette = colors(ui);
-        ink(&explain::segment(&cursor.table, cursor.step), Face::Headline, palette.text).line(ui);
-        let verdict = Verdict::of(&cursor.table, cursor.step);
+        ink(&explain::segment(&cursor.table, cursor.commit_index), Face::Headline, palette.text).line(ui);
+        let verdict = Verdict::of(&cursor.table, cursor.commit_index);
         ink(verdict.sentence(), Face::Body, if verdict.breaks() { palette.warning } else { palette.dim }).line(ui);
-        ui.push_id("segment", |ui| segment::show(ui, &mut session.tabs.log, cursor, scene));
-        let load = (!session.tabs.log.shows_folder).then(|| session.tabs.log.actions(cursor));
+        ui.push_id("segment", |ui| segment::show(ui, &mut session.views.log, cursor, scene));
+        let load = (!session.views.log.shows_folder).then(|| session.views.log.actions(cursor));
         row(ui, |ui| {
             on_the_right(ui, |ui| {
-                let tab = &mut session.tabs.log;
+                let view = &mut session.views.log;
                 let width = (ui.available_width() * 0.35).min(220.0);
-                if field(ui, &mut tab.search, "Search the actions", "Search the actions", width).changed() {
-                    tab.shows_folder = false;
+                if field(ui, &mut view.search, "Search the actions", "Search the actions", width).changed() {
+                    view.shows_folder = false;
                 }
                 on_the_left(ui, |ui| {
-                    choice(ui, "Actions", &mut tab.shows_folder, false);
-                    choice(ui, "_delta_log folder", &mut tab.shows_folder, true);
+                    choice(ui, "Actions", &mut view.shows_folder, false);
+                    choice(ui, "_delta_log folder", &mut view.shows_folder, true);
                     if let Some(actions) = load.as_ref().and_then(|load| load.latest()) {
                         ink(&tally(actions), Face::Small, palette.dim).line(ui);
                     }
@@ -79,7 +79,7 @@ fn cards(ui: &mut Ui, session: &mut Session, actions: &Arc<ActionLines>, scene: 
     }
     let height = ui.available_height() - 4.0;
     let list = List::new(&actions.path, actions.shown(), 68.0).place(ui, height);
-    let cards = session.tabs.log.cards(&session.cursor, actions, list.visible.clone()).latest().cloned();
+    let cards = session.views.log.cards(&session.cursor, actions, list.visible.clone()).latest().cloned();
     let right = if actions.shown() as f32 * 68.0 > height { 14.0 } else { 0.0 };
     list.draw(ui, |ui, at, rect| {
         let Some(found) = cards.as_ref().and_then(|cards| cards.cards.get(at.checked_sub(cards.first)?)) else {
@@ -119,9 +119,9 @@ fn card(ui: &Ui, at: usize, card: &Card, rect: Rect, is_chosen: bool) -> bool {
 
 fn folder(ui: &mut Ui, session: &mut Session, scene: &mut Scene) {
     let cursor = &session.cursor;
-    let tab = &mut session.tabs.log;
+    let view = &mut session.views.log;
     let palette = colors(ui);
-    renewed(ui, scene, tab.folder(cursor), |ui, scene, files| {
+    renewed(ui, scene, view.folder(cursor), |ui, scene, files| {
         let own = deltaglass_table::log::names::commit_path(cursor.version());
         let own = cursor.table.store.staged_path(&own).unwrap_or(own);
         let chosen = files.binary_search_by(|file| file.path.cmp(&own)).ok();
@@ -133,9 +133,12 @@ fn folder(ui: &mut Ui, session: &mut Session, scene: &mut Scene) {
                 let painter = ui.painter();
                 let name = file.path.strip_prefix(LOG).unwrap_or(&file.path).trim_start_matches('/');
                 if list_row(ui, at, rect, &format!("Log file {name}"), Some(at) == chosen).clicked() {
-                    let step = file.version.and_then(|version| cursor.table.index.step_of(version));
-                    tab.file = Some(LogSource { path: file.path.clone(), step: step.unwrap_or(cursor.step) });
-                    tab.shows_folder = false;
+                    let commit_index = file.version.and_then(|version| cursor.table.index.index_of_version(version));
+                    view.file = Some(LogSource {
+                        path: file.path.clone(),
+                        commit_index: commit_index.unwrap_or(cursor.commit_index),
+                    });
+                    view.shows_folder = false;
                 }
                 let [path, role, size, time] =
                     cells(rect, [-1.0, 130.0, 70.0, if rect.width() > 620.0 { 150.0 } else { 0.0 }]);

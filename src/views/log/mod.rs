@@ -9,14 +9,14 @@ use std::sync::Arc;
 use deltaglass_core::{Progress, Result, words};
 use deltaglass_query::analysis::explain::{self, Explained};
 use deltaglass_table::Table;
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use deltaglass_table::log::folder::{self, LogFile};
 use deltaglass_table::log::segment::LogSegment;
 use deltaglass_table::store::file_name;
 use itertools::Itertools;
 
-use super::files::{FileQuery, FileView};
-use super::{TabSpec, ViewState};
+use super::files::{FileList, FileQuery};
+use super::{ViewSpec, ViewState};
 use crate::inspector::exact_json::exact_json;
 use crate::jobs::task::{Load, Same, Task};
 use crate::session::cursor::Cursor;
@@ -26,7 +26,7 @@ const HELD_BYTES: usize = 128 << 20;
 
 pub struct ActionLines {
     pub path: String,
-    step: Step,
+    commit_index: CommitIndex,
     lines: Vec<Arc<str>>,
     /// Every line of the file, also those that the search or the limit left out.
     pub total: usize,
@@ -55,31 +55,31 @@ pub struct Cards {
 pub struct LogSource {
     pub path: String,
     /// The version that the file belongs to.
-    pub step: Step,
+    pub commit_index: CommitIndex,
 }
 
 #[derive(Default)]
-pub struct LogTab {
+pub struct LogView {
     pub search: String,
     pub shows_folder: bool,
     /// A log file other than the version's own commit.
     pub file: Option<LogSource>,
     /// The step that a replay has reached.
-    pub replay: Option<Step>,
+    pub replay: Option<CommitIndex>,
     /// The search came from a link, and ends with the version.
     is_linked: bool,
     actions: Task<(LogSource, String), ActionLines>,
     cards: Task<(Same<ActionLines>, Range<usize>), Cards>,
     folder: Task<(Same<Table>, u64), Vec<LogFile>>,
-    replayed: Task<(Option<Step>, Step), FileView>,
+    replayed: Task<(Option<CommitIndex>, CommitIndex), FileList>,
 }
 
-impl ViewState for LogTab {
-    const SPEC: TabSpec = TabSpec { name: "Log", synonyms: "", compares: false, show: draw::show };
+impl ViewState for LogView {
+    const SPEC: ViewSpec = ViewSpec { name: "Log", synonyms: "", compares: false, show: draw::show };
     type Saved = ();
 }
 
-impl LogTab {
+impl LogView {
     pub fn leave_version(&mut self) {
         self.file = None;
         self.replay = None;
@@ -102,8 +102,8 @@ impl LogTab {
     /// The file whose actions are shown.
     pub fn source(&self, cursor: &Cursor) -> LogSource {
         self.file.clone().unwrap_or_else(|| {
-            let path = cursor.table.commit(cursor.step).sources().swap_remove(0);
-            LogSource { path: cursor.table.store.staged_path(&path).unwrap_or(path), step: cursor.step }
+            let path = cursor.table.commit(cursor.commit_index).sources().swap_remove(0);
+            LogSource { path: cursor.table.store.staged_path(&path).unwrap_or(path), commit_index: cursor.commit_index }
         })
     }
 
@@ -120,7 +120,7 @@ impl LogTab {
         let table = cursor.table.clone();
         self.cards.get(&cursor.jobs, (Same(actions.clone()), rows), move |(Same(actions), rows), _| {
             let card = |line: &Arc<str>| {
-                let explained = explain::action(line, &table, actions.step);
+                let explained = explain::action(line, &table, actions.commit_index);
                 Card { line: line.clone(), preview: preview(line, &explained.kind), explained }
             };
             Ok(Cards { first: rows.start, cards: actions.lines[rows].iter().map(card).collect(), actions })
@@ -132,13 +132,13 @@ impl LogTab {
         self.folder.get_in_turn(&cursor.jobs, key, |(table, _), progress| folder::list(&table.0.store, progress))
     }
 
-    /// The files that join and leave as a replay reaches `step`. A checkpoint brings them all.
-    pub fn replayed(&mut self, cursor: &Cursor, step: Step) -> Load<FileView> {
+    /// The files that join and leave as a replay reaches `commit_index`. A checkpoint brings them all.
+    pub fn replayed(&mut self, cursor: &Cursor, commit_index: CommitIndex) -> Load<FileList> {
         let table = cursor.table.clone();
-        let is_commit = LogSegment::of(&table.index, cursor.step).commits.contains(&step);
-        let base = if is_commit { table.index.parent(step) } else { None };
-        self.replayed.get(&cursor.jobs, (base, step), move |(base, step), _| {
-            FileView::of(base, table.snapshot(step)?, &FileQuery { with_kept: true, ..FileQuery::default() })
+        let is_commit = LogSegment::of(&table.index, cursor.commit_index).commits.contains(&commit_index);
+        let base = if is_commit { table.index.parent(commit_index) } else { None };
+        self.replayed.get(&cursor.jobs, (base, commit_index), move |(base, commit_index), _| {
+            FileList::of(base, table.snapshot(commit_index)?, &FileQuery { with_kept: true, ..FileQuery::default() })
         })
     }
 }
@@ -152,7 +152,7 @@ fn preview(line: &str, kind: &str) -> String {
 }
 
 fn read(table: &Table, source: LogSource, search: &str, progress: &Progress) -> Result<ActionLines> {
-    let LogSource { path, step } = source;
+    let LogSource { path, commit_index } = source;
     let mut lines = Vec::new();
     let mut total = 0;
     let mut bytes = 0;
@@ -165,5 +165,5 @@ fn read(table: &Table, source: LogSource, search: &str, progress: &Progress) -> 
             lines.push(line.into());
         }
     })?;
-    Ok(ActionLines { path, step, lines, total, is_cut_short: bytes > HELD_BYTES })
+    Ok(ActionLines { path, commit_index, lines, total, is_cut_short: bytes > HELD_BYTES })
 }

@@ -1,17 +1,17 @@
 //! The log files that build a version, and a replay of them.
 
 use deltaglass_core::words::{self, count};
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use deltaglass_table::log::names::commit_path;
 use deltaglass_table::log::segment::LogSegment;
 use deltaglass_table::store::file_name;
 use egui::{Button, Rect, Sense, Stroke, Ui, WidgetText, vec2};
 
-use super::{LogSource, LogTab};
+use super::{LogSource, LogView};
 use crate::session::cursor::Cursor;
 use crate::shell::Scene;
 use crate::views::files::draw::change_color;
-use crate::views::files::{FileChange, FileView};
+use crate::views::files::{FileChange, FileList};
 use crate::widgets::controls::{card, on_the_left, on_the_right, row};
 use crate::widgets::ink::ink;
 use crate::widgets::theme::{Face, colors};
@@ -27,96 +27,104 @@ pub fn short_name(path: &str) -> String {
     words::clipped(&name[(name.len() - bare.len()).saturating_sub(usize::from(bare.starts_with('.')))..], 24).into()
 }
 
-pub fn show(ui: &mut Ui, tab: &mut LogTab, cursor: &Cursor, scene: &mut Scene) {
+pub fn show(ui: &mut Ui, view: &mut LogView, cursor: &Cursor, scene: &mut Scene) {
     let table = &cursor.table;
     let palette = colors(ui);
-    if table.commit(cursor.step).definition.is_err() {
+    if table.commit(cursor.commit_index).definition.is_err() {
         return;
     }
-    let segment = LogSegment::of(&table.index, cursor.step);
-    let first = segment.checkpoint.as_ref().map_or(Step::FIRST, |checkpoint| checkpoint.step);
-    let path = |step: Step| match &segment.checkpoint {
-        Some(checkpoint) if checkpoint.step == step => checkpoint.parts[0].clone(),
-        _ => commit_path(table.version(step)),
+    let segment = LogSegment::of(&table.index, cursor.commit_index);
+    let first = segment.checkpoint.as_ref().map_or(CommitIndex::FIRST, |checkpoint| checkpoint.commit_index);
+    let path = |commit_index: CommitIndex| match &segment.checkpoint {
+        Some(checkpoint) if checkpoint.commit_index == commit_index => checkpoint.parts[0].clone(),
+        _ => commit_path(table.version(commit_index)),
     };
     let clock = ui.make_persistent_id("replay clock");
     let now = ui.input(|input| input.time);
-    let go = |tab: &mut LogTab, step: Step, ui: &Ui| {
-        tab.replay = Some(step);
-        tab.file = Some(LogSource { path: path(step), step });
-        tab.shows_folder = false;
+    let go = |view: &mut LogView, commit_index: CommitIndex, ui: &Ui| {
+        view.replay = Some(commit_index);
+        view.file = Some(LogSource { path: path(commit_index), commit_index });
+        view.shows_folder = false;
         ui.data_mut(|data| data.insert_temp(clock, now));
     };
-    if let Some(step) = tab.replay.filter(|&step| step < cursor.step) {
+    if let Some(commit_index) = view.replay.filter(|&commit_index| commit_index < cursor.commit_index) {
         let left = ui.data(|data| data.get_temp(clock)).unwrap_or(0.0) + SECONDS_PER_STEP - now;
         if left <= 0.0 {
-            go(tab, step.next(), ui);
+            go(view, commit_index.next(), ui);
         }
         ui.ctx().request_repaint_after_secs(left.max(0.0) as f32);
     }
-    let open = tab.source(cursor);
+    let open = view.source(cursor);
     row(ui, |ui| {
         on_the_right(ui, |ui| {
-            if ui.button(if tab.replay.is_some() { "Stop" } else { "Replay" }).clicked() {
-                if tab.replay.is_some() {
-                    tab.replay = None;
-                    tab.file = None;
+            if ui.button(if view.replay.is_some() { "Stop" } else { "Replay" }).clicked() {
+                if view.replay.is_some() {
+                    view.replay = None;
+                    view.file = None;
                 } else {
-                    go(tab, first, ui);
+                    go(view, first, ui);
                 }
             }
             on_the_left(ui, |ui| {
                 ui.spacing_mut().item_spacing.x = 5.0;
-                let width = 80.0 + 7.3 * table.version(cursor.step).max(1).ilog10() as f32;
+                let width = 80.0 + 7.3 * table.version(cursor.commit_index).max(1).ilog10() as f32;
                 let reserved = 100.0 + if segment.checkpoint.is_some() { 230.0 } else { 110.0 };
                 let room = (((ui.available_width() - reserved) / (width + 16.0)) as usize).max(1);
-                let mut last = cursor.step;
-                if open.step > first {
-                    last = last.min(Step::at((open.step.position() + room / 2).max(first.position() + room)));
+                let mut last = cursor.commit_index;
+                if open.commit_index > first {
+                    last = last
+                        .min(CommitIndex::at((open.commit_index.position() + room / 2).max(first.position() + room)));
                 }
-                let start = Step::at(last.next().position().saturating_sub(room)).max(first.next());
-                for step in [first].into_iter().chain(start.through(last)) {
-                    if step > first {
-                        ink(if step == start && start > first.next() { "→ … →" } else { "→" }, Face::Body, palette.dim)
-                            .word(ui);
+                let start = CommitIndex::at(last.next().position().saturating_sub(room)).max(first.next());
+                for commit_index in [first].into_iter().chain(start.through(last)) {
+                    if commit_index > first {
+                        ink(
+                            if commit_index == start && start > first.next() { "→ … →" } else { "→" },
+                            Face::Body,
+                            palette.dim,
+                        )
+                        .word(ui);
                     }
-                    let is_checkpoint = step < segment.commits.start;
-                    let name = format!("{}{}", if is_checkpoint { "◆ " } else { "" }, short_name(&path(step)));
+                    let is_checkpoint = commit_index < segment.commits.start;
+                    let name = format!("{}{}", if is_checkpoint { "◆ " } else { "" }, short_name(&path(commit_index)));
                     let text = WidgetText::from(ink(
                         &name,
                         Face::Mono,
                         if is_checkpoint { palette.warning } else { palette.text },
                     ));
-                    let edge = Stroke::new(1.0, if path(step) == open.path { palette.link } else { palette.hovered });
+                    let edge =
+                        Stroke::new(1.0, if path(commit_index) == open.path { palette.link } else { palette.hovered });
                     if ui.add(Button::new(text).stroke(edge).truncate()).clicked() {
-                        tab.replay = None;
-                        tab.file = Some(LogSource { path: path(step), step });
-                        tab.shows_folder = false;
+                        view.replay = None;
+                        view.file = Some(LogSource { path: path(commit_index), commit_index });
+                        view.shows_folder = false;
                     }
                 }
                 if ui.available_width() < 50.0 {
                     return;
                 }
-                let lead = if last < cursor.step { "→ … = " } else { "= " };
+                let lead = if last < cursor.commit_index { "→ … = " } else { "= " };
                 ink(lead, Face::Body, palette.dim)
-                    .and(&count(table.commit(cursor.step).totals.files, "file"), Face::Bold, palette.text)
+                    .and(&count(table.commit(cursor.commit_index).totals.files, "file"), Face::Bold, palette.text)
                     .line(ui);
             });
         });
     });
-    if let Some(step) = tab.replay {
+    if let Some(commit_index) = view.replay {
         card(ui, palette.line, |ui| {
-            renewed(ui, scene, tab.replayed(cursor, step), |ui, _, view| live_set(ui, view, &path(view.snapshot.step)))
+            renewed(ui, scene, view.replayed(cursor, commit_index), |ui, _, shown| {
+                live_set(ui, shown, &path(shown.snapshot.commit_index))
+            })
         });
     }
 }
 
 /// A square per file, in the order that they joined.
-fn live_set(ui: &mut Ui, view: &FileView, source: &str) {
+fn live_set(ui: &mut Ui, shown: &FileList, source: &str) {
     let palette = colors(ui);
-    let files = |change| view.totals(change).files;
+    let files = |change| shown.totals(change).files;
     ink(
-        &format!("After {}: {} live. ", short_name(source), count(view.snapshot.totals().files, "file")),
+        &format!("After {}: {} live. ", short_name(source), count(shown.snapshot.totals().files, "file")),
         Face::Body,
         palette.text,
     )
@@ -125,7 +133,7 @@ fn live_set(ui: &mut Ui, view: &FileView, source: &str) {
     .line(ui);
     let (rect, _) = ui.allocate_exact_size(vec2(ui.available_width(), SQUARE * 3.0), Sense::hover());
     let across = ((rect.width() / SQUARE) as usize).max(1);
-    let mut shown: Vec<_> = view.list.iter().take(across * 3).collect();
+    let mut shown: Vec<_> = shown.list.iter().take(across * 3).collect();
     shown.sort_by_key(|(_, id)| *id);
     for (at, (change, _)) in shown.into_iter().enumerate() {
         let square = Rect::from_min_size(

@@ -5,10 +5,10 @@ use deltaglass_query::rows::filter::Skipping;
 use deltaglass_table::Table;
 use egui::{Align, Popup, PopupCloseBehavior, Ui};
 
-use super::RowsTab;
+use super::RowsView;
 use crate::grid::tools::sort_button;
 use crate::shell::Scene;
-use crate::views::TabContext;
+use crate::views::ViewContext;
 use crate::views::files::draw::{act_on, short_path};
 use crate::widgets::controls::{empty, entry_field, link, on_the_left, on_the_right, padded, row};
 use crate::widgets::ink::ink;
@@ -17,51 +17,51 @@ use crate::widgets::old_sql;
 use crate::widgets::theme::{Face, colors};
 use crate::widgets::waiting::loaded;
 
-pub fn show(ui: &mut Ui, TabContext { session, grid, .. }: TabContext<'_>, scene: &mut Scene) {
-    let load = session.tabs.rows.load(&session.cursor);
+pub fn show(ui: &mut Ui, ViewContext { session, grid, .. }: ViewContext<'_>, scene: &mut Scene) {
+    let load = session.views.rows.load(&session.cursor);
     let cursor = &session.cursor;
-    let tab = &mut session.tabs.rows;
-    session.shown = load.current().map(|view| view.sheet.clone());
+    let view = &mut session.views.rows;
+    session.shown = load.current().map(|shown| shown.sheet.clone());
     padded(ui, |ui| {
         let failed = format!("The rows of version {} cannot be shown.", cursor.version());
         let text = load
             .answer
             .as_ref()
-            .map_or("Reading the rows…", |answer| answer.as_ref().map_or(&failed, |view| &view.headline));
+            .map_or("Reading the rows…", |answer| answer.as_ref().map_or(&failed, |shown| &shown.headline));
         row(ui, |ui| ink(text, Face::Headline, colors(ui).text).line(ui));
         row(ui, |ui| {
             on_the_right(ui, |ui| {
-                ui.push_id("tools", |ui| load.latest().map(|view| grid.tools(ui, &view.sheet, scene)));
-                ui.push_id("source", |ui| on_the_left(ui, |ui| source(ui, tab, &cursor.table)));
+                ui.push_id("tools", |ui| load.latest().map(|shown| grid.tools(ui, &shown.sheet, scene)));
+                ui.push_id("source", |ui| on_the_left(ui, |ui| source(ui, view, &cursor.table)));
             });
         });
-        old_sql::filter_notice(ui, &tab.filter);
-        if let Some(skipping) = load.latest().and_then(|view| view.skipping.as_ref()) {
+        old_sql::filter_notice(ui, &view.filter);
+        if let Some(skipping) = load.latest().and_then(|shown| shown.skipping.as_ref()) {
             skipped(ui, skipping, &cursor.table, scene);
         }
     });
     ui.add_space(2.0);
-    loaded(ui, scene, &load, |ui, scene, view| match view.sheet.rows {
-        0 if view.skipping.is_some() => {
+    loaded(ui, scene, &load, |ui, scene, shown| match shown.sheet.rows {
+        0 if shown.skipping.is_some() => {
             empty(ui, "No row passes the filter.", "Change it, or step to another version.")
         }
         0 => empty(ui, "There are no rows here.", "Step to another version with ← and →."),
-        _ => grid.show(ui, &view.sheet, &cursor.jobs, tab.file.is_none().then_some(&mut tab.sort), scene),
+        _ => grid.show(ui, &shown.sheet, &cursor.jobs, view.file.is_none().then_some(&mut view.sort), scene),
     });
 }
 
 /// The filter, or the one file that is shown instead.
-fn source(ui: &mut Ui, tab: &mut RowsTab, table: &Table) {
-    if let Some(id) = tab.file {
+fn source(ui: &mut Ui, view: &mut RowsView, table: &Table) {
+    if let Some(id) = view.file {
         if ui.button("← Whole table").clicked() {
-            tab.file = None;
+            view.file = None;
         }
         ink(&short_path(&table.index.files[id].path), Face::Mono, colors(ui).dim).line(ui);
         return;
     }
-    sort_button(ui, &mut tab.sort);
+    sort_button(ui, &mut view.sort);
     let hint = "Filter, such as amount > 100 AND status = 'paid'";
-    entry_field(ui, &mut tab.filter, "Filter", hint, ui.available_width());
+    entry_field(ui, &mut view.filter, "Filter", hint, ui.available_width());
 }
 
 fn skipped(ui: &mut Ui, skipping: &Skipping, table: &Table, scene: &mut Scene) {

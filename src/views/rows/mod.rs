@@ -14,14 +14,14 @@ use deltaglass_table::log::FileId;
 use deltaglass_table::table::availability::State;
 use serde::{Deserialize, Serialize};
 
-use super::{OldSql, TabSpec, ViewState};
+use super::{OldSql, ViewSpec, ViewState};
 use crate::grid::sheet::Sheet;
 use crate::jobs::task::Load;
 use crate::jobs::trailing::Trailing;
 use crate::session::cursor::Cursor;
 use crate::widgets::entry::Entry;
 
-pub struct RowsView {
+pub struct LoadedRows {
     pub headline: String,
     pub sheet: Arc<Sheet>,
     pub skipping: Option<Skipping>,
@@ -37,11 +37,11 @@ struct Question {
 }
 
 #[derive(Default)]
-pub struct RowsTab {
+pub struct RowsView {
     pub filter: Entry,
     pub sort: Option<Sort<String>>,
     pub file: Option<FileId>,
-    task: Trailing<Question, RowsView>,
+    task: Trailing<Question, LoadedRows>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -51,8 +51,9 @@ pub struct Saved {
     rows_sort: Option<Sort<String>>,
 }
 
-impl ViewState for RowsTab {
-    const SPEC: TabSpec = TabSpec { name: "Rows", synonyms: "data preview filter", compares: false, show: draw::show };
+impl ViewState for RowsView {
+    const SPEC: ViewSpec =
+        ViewSpec { name: "Rows", synonyms: "data preview filter", compares: false, show: draw::show };
     type Saved = Saved;
 
     fn save(&self, old_sql: &mut OldSql) -> Saved {
@@ -69,14 +70,14 @@ impl ViewState for RowsTab {
     }
 }
 
-impl RowsTab {
+impl RowsView {
     pub fn condition(&self) -> Option<String> {
         self.filter.condition()
     }
 
-    pub fn load(&mut self, cursor: &Cursor) -> Load<RowsView> {
+    pub fn load(&mut self, cursor: &Cursor) -> Load<LoadedRows> {
         let key = Question {
-            state: cursor.state(cursor.step),
+            state: cursor.state(cursor.commit_index),
             filter: self.condition(),
             sort: self.sort.clone(),
             file: self.file,
@@ -89,9 +90,10 @@ impl RowsTab {
     }
 }
 
-fn one_file(cursor: &Cursor, id: FileId, progress: &Progress) -> Result<RowsView> {
+fn one_file(cursor: &Cursor, id: FileId, progress: &Progress) -> Result<LoadedRows> {
     let life = cursor.table.index.lives[id];
-    let snapshot = cursor.table.snapshot(if life.covers(cursor.step) { cursor.step } else { life.born() })?;
+    let snapshot =
+        cursor.table.snapshot(if life.covers(cursor.commit_index) { cursor.commit_index } else { life.born() })?;
     let rows = FileRows::open(&snapshot, id, progress)?;
     let headline = match snapshot.file(id).deleted_rows() {
         0 => format!("This file holds {}.", count(rows.count(), "row")),
@@ -101,7 +103,7 @@ fn one_file(cursor: &Cursor, id: FileId, progress: &Progress) -> Result<RowsView
             words::number(hidden)
         ),
     };
-    Ok(RowsView { headline, sheet: Sheet::new(Arc::new(rows), Some(&snapshot), Vec::new()).into(), skipping: None })
+    Ok(LoadedRows { headline, sheet: Sheet::new(Arc::new(rows), Some(&snapshot), Vec::new()).into(), skipping: None })
 }
 
 fn version(
@@ -109,7 +111,7 @@ fn version(
     filter: Option<String>,
     sort: Option<Sort<String>>,
     progress: &Progress,
-) -> Result<RowsView> {
+) -> Result<LoadedRows> {
     let snapshot = cursor.snapshot()?;
     let schema = snapshot.readable_schema()?;
     cursor.availability.require(&snapshot)?;
@@ -137,5 +139,5 @@ fn version(
         Some(_) => format!("The filter matches {rows} in version {version}."),
         None => format!("Version {version} has {rows} in {}.", count(schema.columns.len(), "column")),
     };
-    Ok(RowsView { headline, sheet: sheet.into(), skipping })
+    Ok(LoadedRows { headline, sheet: sheet.into(), skipping })
 }

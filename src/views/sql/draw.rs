@@ -6,11 +6,11 @@ use egui::{Align, CornerRadius, Frame, Key, Margin, Modifiers, ScrollArea, Strok
 
 use super::editor::Editor;
 use super::examples::examples;
-use super::{SqlTab, highlight, library, results};
+use super::{SqlView, highlight, library, results};
 use crate::app::Command;
 use crate::session::cursor::Cursor;
 use crate::shell::Scene;
-use crate::views::TabContext;
+use crate::views::ViewContext;
 use crate::widgets::controls::{filled_button, padded, row};
 use crate::widgets::focus::Group;
 use crate::widgets::ink::{Ink, dim, headline, ink, section};
@@ -20,35 +20,35 @@ use crate::widgets::theme::{Face, colors};
 
 const RADIUS: u8 = 8;
 
-pub fn show(ui: &mut Ui, TabContext { session, settings, grid, folder }: TabContext<'_>, scene: &mut Scene) {
+pub fn show(ui: &mut Ui, ViewContext { session, settings, grid, folder }: ViewContext<'_>, scene: &mut Scene) {
     let cursor = &session.cursor;
-    let tab = &mut session.tabs.sql;
+    let view = &mut session.views.sql;
     if ui.input_mut(|input| input.consume_key(Modifiers::COMMAND, Key::Enter)) {
-        tab.submit(settings);
+        view.submit(settings);
     }
-    let vocabulary = tab.vocabularies.load(cursor, folder.as_ref(), &tab.text);
-    let load = tab.load(cursor, folder);
+    let vocabulary = view.vocabularies.load(cursor, folder.as_ref(), &view.text);
+    let load = view.load(cursor, folder);
     let error = load.as_ref().filter(|load| load.busy.is_none()).and_then(|load| load.answer.as_ref()?.as_ref().err());
-    let fault = error.and_then(|error| tab.place_in_text(error.position?));
+    let fault = error.and_then(|error| view.place_in_text(error.position?));
     let lines = if ui.available_height() < 420.0 { 3 } else { 5 };
     let editor = Editor { vocabulary: &vocabulary, fault, lines };
     ui.add_space(4.0);
-    padded(ui, |ui| panel(ui, &editor, tab, settings, scene));
+    padded(ui, |ui| panel(ui, &editor, view, settings, scene));
     ui.add_space(4.0);
-    if tab.is_datafusion {
+    if view.is_datafusion {
         padded(ui, |ui| old_sql::notice(ui, "query", "run it"));
     }
     match load {
-        Some(load) => session.shown = results::show(ui, &load, tab, grid, &cursor.jobs, scene),
-        None if tab.is_datafusion => {}
+        Some(load) => session.shown = results::show(ui, &load, view, grid, &cursor.jobs, scene),
+        None if view.is_datafusion => {}
         None => {
-            ScrollArea::vertical().id_salt("start").show(ui, |ui| padded(ui, |ui| start(ui, cursor, tab, settings)));
+            ScrollArea::vertical().id_salt("start").show(ui, |ui| padded(ui, |ui| start(ui, cursor, view, settings)));
         }
     }
 }
 
 /// The editor, between its two strips.
-fn panel(ui: &mut Ui, editor: &Editor<'_>, tab: &mut SqlTab, settings: &mut Settings, scene: &mut Scene) {
+fn panel(ui: &mut Ui, editor: &Editor<'_>, view: &mut SqlView, settings: &mut Settings, scene: &mut Scene) {
     let palette = colors(ui);
     let tallest = (ui.available_height() * 0.35).max(80.0);
     let strip = Frame::new().fill(palette.panel).inner_margin(Margin::symmetric(12, 4));
@@ -57,21 +57,21 @@ fn panel(ui: &mut Ui, editor: &Editor<'_>, tab: &mut SqlTab, settings: &mut Sett
     let edge = Stroke::new(1.0, palette.line);
     Frame::new().stroke(edge).corner_radius(RADIUS).show(ui, |ui| {
         ui.spacing_mut().item_spacing.y = 0.0;
-        let top = top.show(ui, |ui| row(ui, |ui| library::show(ui, tab, settings))).response.rect;
-        ScrollArea::vertical().max_height(tallest).min_scrolled_height(tallest).show(ui, |ui| editor.show(ui, tab));
+        let top = top.show(ui, |ui| row(ui, |ui| library::show(ui, view, settings))).response.rect;
+        ScrollArea::vertical().max_height(tallest).min_scrolled_height(tallest).show(ui, |ui| editor.show(ui, view));
         let bottom = bottom.inner_margin(Margin::symmetric(12, 7));
-        let bottom = bottom.show(ui, |ui| row(ui, |ui| actions(ui, editor.fault, tab, settings, scene))).response.rect;
+        let bottom = bottom.show(ui, |ui| row(ui, |ui| actions(ui, editor.fault, view, settings, scene))).response.rect;
         ui.painter().hline(top.x_range(), top.bottom(), edge);
         ui.painter().hline(bottom.x_range(), bottom.top(), edge);
     });
 }
 
-fn actions(ui: &mut Ui, fault: Option<TextPosition>, tab: &mut SqlTab, settings: &mut Settings, scene: &mut Scene) {
+fn actions(ui: &mut Ui, fault: Option<TextPosition>, view: &mut SqlView, settings: &mut Settings, scene: &mut Scene) {
     let palette = colors(ui);
     let key = ui.ctx().format_modifiers(Modifiers::COMMAND);
     ui.take_available_width();
     if ui.add(filled_button(ui, "Run", palette.link)).on_hover_text(format!("{key}+Enter")).clicked() {
-        tab.submit(settings);
+        view.submit(settings);
         ui.ctx().request_repaint();
     }
     // In a narrow window it is only in the SQL menu.
@@ -79,7 +79,7 @@ fn actions(ui: &mut Ui, fault: Option<TextPosition>, tab: &mut SqlTab, settings:
         scene.run(Command::QueryOnSpark);
     }
     if ui.push_id("explain", |ui| ui.button("Explain")).inner.on_hover_text("Show how the query would run").clicked() {
-        tab.explain();
+        view.explain();
         ui.ctx().request_repaint();
     }
     match fault {
@@ -94,7 +94,7 @@ fn actions(ui: &mut Ui, fault: Option<TextPosition>, tab: &mut SqlTab, settings:
 }
 
 /// Stands in for the result until a query has run.
-fn start(ui: &mut Ui, cursor: &Cursor, tab: &mut SqlTab, settings: &mut Settings) {
+fn start(ui: &mut Ui, cursor: &Cursor, view: &mut SqlView, settings: &mut Settings) {
     let palette = colors(ui);
     ui.add_space(6.0);
     headline(ui, "Write a query, then run it.");
@@ -108,7 +108,7 @@ fn start(ui: &mut Ui, cursor: &Cursor, tab: &mut SqlTab, settings: &mut Settings
         let rect = rect.expand2(vec2(6.0, 0.0));
         let name = format!("Example: {}", example.title);
         if group.item(at, || list_row(ui, &example.title, rect, &name, false)).clicked() {
-            tab.open(SavedQuery::unnamed(&example.text), settings);
+            view.open(SavedQuery::unnamed(&example.text), settings);
             ui.ctx().request_repaint();
         }
         let [title, sql] = cells(rect, [160.0, -1.0]);

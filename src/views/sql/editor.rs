@@ -8,7 +8,7 @@ use egui::{Align2, Event, EventFilter, Frame, Id, Key, Margin, Modifiers, Rect, 
 use super::completion::{Completion, complete};
 use super::highlight::{self, LINE_HEIGHT};
 use super::vocabulary::Vocabulary;
-use super::{SqlTab, suggestions};
+use super::{SqlView, suggestions};
 use crate::widgets::theme::{Face, colors};
 
 const GUTTER: i8 = 42;
@@ -30,19 +30,19 @@ struct Offer {
 }
 
 impl Editor<'_> {
-    pub fn show(&self, ui: &mut Ui, tab: &mut SqlTab) {
+    pub fn show(&self, ui: &mut Ui, view: &mut SqlView) {
         let id = ui.make_persistent_id("query");
         let mut offer = ui.data(|data| data.get_temp::<Option<Offer>>(id)).flatten();
         if let Some(open) = offer {
-            offer = self.steer(ui, id, open, tab);
+            offer = self.steer(ui, id, open, view);
         }
         let has_focus = ui.memory(|memory| memory.has_focus(id));
         let is_asked_for = has_focus && ui.input_mut(|input| input.consume_key(Modifiers::CTRL, Key::Space));
-        let output = self.text_field(ui, id, &mut tab.text, offer.is_some());
+        let output = self.text_field(ui, id, &mut view.text, offer.is_some());
         self.number_lines(ui, &output);
 
         let caret = output.state.cursor.char_range().filter(|range| range.is_empty());
-        let caret = caret.map(|range| byte_at(&tab.text, range.primary));
+        let caret = caret.map(|range| byte_at(&view.text, range.primary));
         let is_typed = output.response.changed() && ui.input(|input| input.events.iter().any(is_typing));
         if is_asked_for || is_typed || (offer.is_some() && output.response.changed()) {
             let was_asked_for = is_asked_for || offer.is_some_and(|open| open.was_asked_for && !ends_word(ui));
@@ -50,11 +50,11 @@ impl Editor<'_> {
         }
         offer = offer.filter(|open| Some(open.caret) == caret);
         if let Some(open) = offer {
-            offer = self.suggest(ui, &output, open, tab);
+            offer = self.suggest(ui, &output, open, view);
         }
         ui.data_mut(|data| data.insert_temp(id, offer));
         // Only now, or the digit that opened the tab would be typed.
-        if std::mem::take(&mut tab.wants_focus) {
+        if std::mem::take(&mut view.wants_focus) {
             output.response.request_focus();
         }
     }
@@ -65,17 +65,17 @@ impl Editor<'_> {
     }
 
     /// Takes the keys that belong to an open list, before the text sees them.
-    fn steer(&self, ui: &Ui, id: Id, offer: Offer, tab: &mut SqlTab) -> Option<Offer> {
+    fn steer(&self, ui: &Ui, id: Id, offer: Offer, view: &mut SqlView) -> Option<Offer> {
         // Letters that came in the same frame have yet to narrow the list.
         if ui.input(|input| input.events.iter().any(is_typing)) {
             return Some(offer);
         }
-        let completion = self.completion(&tab.text, offer)?;
+        let completion = self.completion(&view.text, offer)?;
         let presses = |key| ui.input_mut(|input| input.count_and_consume_key(Modifiers::NONE, key));
         let count = completion.suggestions.len();
         let chosen = (offer.chosen + presses(Key::ArrowDown) + count - presses(Key::ArrowUp) % count) % count;
         if presses(Key::Enter) + presses(Key::Tab) > 0 {
-            accept(ui, id, &completion, chosen, &mut tab.text);
+            accept(ui, id, &completion, chosen, &mut view.text);
             return None;
         }
         (presses(Key::Escape) == 0).then_some(Offer { chosen, ..offer })
@@ -122,9 +122,9 @@ impl Editor<'_> {
     }
 
     /// Draws the list under the word, and takes a click on it.
-    fn suggest(&self, ui: &Ui, output: &TextEditOutput, offer: Offer, tab: &mut SqlTab) -> Option<Offer> {
-        let completion = self.completion(&tab.text, offer)?;
-        let start = CCursor::end_of_str(&tab.text[..completion.span.start]);
+    fn suggest(&self, ui: &Ui, output: &TextEditOutput, offer: Offer, view: &mut SqlView) -> Option<Offer> {
+        let completion = self.completion(&view.text, offer)?;
+        let start = CCursor::end_of_str(&view.text[..completion.span.start]);
         let word: Rect = output.galley.pos_from_cursor(start).translate(output.galley_pos.to_vec2());
         let id = output.response.id;
         let list = suggestions::show(ui, id.with("suggestions"), word.left_bottom(), &completion, offer.chosen);
@@ -133,7 +133,7 @@ impl Editor<'_> {
             output.response.request_focus();
         }
         if let Some(clicked) = list.clicked {
-            accept(ui, id, &completion, clicked, &mut tab.text);
+            accept(ui, id, &completion, clicked, &mut view.text);
             return None;
         }
         // The next key may come before the next frame.

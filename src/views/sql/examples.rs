@@ -15,7 +15,7 @@ pub struct Example {
 pub fn examples(cursor: &Cursor) -> Vec<Example> {
     let mut examples = Vec::new();
     let mut add = |title: &str, text: String| examples.push(Example { title: title.into(), text });
-    let Ok(definition) = &cursor.table.commit(cursor.step).definition else { return examples };
+    let Ok(definition) = &cursor.table.commit(cursor.commit_index).definition else { return examples };
     let Ok(schema) = definition.schema() else { return examples };
     let partition = schema.columns.iter().find(|column| column.is_partition);
     let text = schema.columns.iter().find(|column| column.kind == Kind::Simple(DataType::Utf8));
@@ -24,7 +24,9 @@ pub fn examples(cursor: &Cursor) -> Vec<Example> {
         let query = format!("SELECT {name}, count(*)\nFROM t\nGROUP BY 1\nORDER BY 2 DESC");
         add(&format!("Rows by {}", column.name), query);
     }
-    if let Some(before) = cursor.table.index.parent(cursor.step).map(|step| cursor.table.version(step)) {
+    if let Some(before) =
+        cursor.table.index.parent(cursor.commit_index).map(|commit_index| cursor.table.version(commit_index))
+    {
         add("The version before", format!("SELECT * FROM t VERSION AS OF {before} LIMIT 100"));
     }
     add("The commits", "DESCRIBE HISTORY t".into());

@@ -10,7 +10,7 @@ use regex::Regex;
 /// What `EXPLAIN VERBOSE` gives for a rule that changed nothing.
 const UNCHANGED: &str = "SAME TEXT AS ABOVE";
 
-pub struct Plan {
+pub struct ExplainedPlan {
     pub title: String,
     /// As the engine gave it.
     pub text: String,
@@ -29,14 +29,14 @@ pub struct Operator {
 }
 
 /// `batch` has the columns `plan_type` and `plan`.
-pub fn plans(batch: &RecordBatch) -> Result<Vec<Plan>> {
+pub fn plans(batch: &RecordBatch) -> Result<Vec<ExplainedPlan>> {
     let [kinds, texts] = batch.columns() else { return Ok(Vec::new()) };
     let mut plans = Vec::new();
     for row in 0..batch.num_rows() {
         let text = cell(texts, row)?.unwrap_or_default();
         if text != UNCHANGED {
             let title = words::capitalized(&cell(kinds, row)?.unwrap_or_default().replace('_', " ").to_lowercase());
-            plans.push(Plan { title, operators: text.lines().map(operator).collect(), text });
+            plans.push(ExplainedPlan { title, operators: text.lines().map(operator).collect(), text });
         }
     }
     Ok(plans)

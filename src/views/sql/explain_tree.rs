@@ -2,7 +2,7 @@
 
 use egui::{Color32, Margin, Pos2, ScrollArea, Shape, Stroke, Ui, pos2};
 
-use super::explain::{Operator, Plan};
+use super::explain::{ExplainedPlan, Operator};
 use super::highlight::inked;
 use crate::widgets::controls::{card, chip, on_the_left, on_the_right, row};
 use crate::widgets::ink::{Ink, dim, ink};
@@ -14,7 +14,7 @@ const MAX_DEPTH: usize = 16;
 const MAX_OPERATORS: usize = 300;
 const MAX_DETAIL: usize = 1000;
 
-pub fn show(ui: &mut Ui, plans: &[Plan]) {
+pub fn show(ui: &mut Ui, plans: &[ExplainedPlan]) {
     let margin = Margin { left: 20, right: 20, top: 2, bottom: 16 };
     ScrollArea::vertical().id_salt("plans").auto_shrink(false).content_margin(margin).show(ui, |ui| {
         ui.spacing_mut().item_spacing.y = 10.0;
@@ -24,7 +24,7 @@ pub fn show(ui: &mut Ui, plans: &[Plan]) {
     });
 }
 
-fn tree(ui: &mut Ui, plan: &Plan) {
+fn tree(ui: &mut Ui, plan: &ExplainedPlan) {
     let palette = colors(ui);
     ui.spacing_mut().item_spacing.y = 6.0;
     row(ui, |ui| {

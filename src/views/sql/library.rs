@@ -4,7 +4,7 @@ use deltaglass_table::settings::{SavedQuery, Settings};
 use egui::containers::menu::{MenuButton, MenuConfig};
 use egui::{Align, Button, Frame, Key, Modifiers, PopupCloseBehavior, Rect, ScrollArea, TextEdit, Ui, vec2};
 
-use super::SqlTab;
+use super::SqlView;
 use super::highlight::inked;
 use crate::widgets::controls::{entered, on_the_left, on_the_right};
 use crate::widgets::focus::Group;
@@ -16,13 +16,13 @@ const WIDTH: f32 = 520.0;
 const PREVIEW: usize = 120;
 
 /// The strip above the editor.
-pub fn show(ui: &mut Ui, tab: &mut SqlTab, settings: &mut Settings) {
+pub fn show(ui: &mut Ui, view: &mut SqlView, settings: &mut Settings) {
     let mut saves = ui.input_mut(|input| input.consume_key(Modifiers::COMMAND, Key::S));
-    let query = tab.query();
+    let query = view.query();
     on_the_right(ui, |ui| {
         ui.spacing_mut().button_padding = vec2(9.0, 3.0);
         let config = MenuConfig::new().close_behavior(PopupCloseBehavior::CloseOnClickOutside);
-        MenuButton::new("Queries ▾").config(config).ui(ui, |ui| lists(ui, tab, settings));
+        MenuButton::new("Queries ▾").config(config).ui(ui, |ui| lists(ui, view, settings));
         let namesake = settings.saved_queries.iter().find(|saved| saved.name == query.name);
         let is_saved = namesake == Some(&query);
         let label = match namesake {
@@ -35,20 +35,20 @@ pub fn show(ui: &mut Ui, tab: &mut SqlTab, settings: &mut Settings) {
 
         let id = ui.make_persistent_id("name");
         let hint = if ui.memory(|memory| memory.has_focus(id)) { "Type a name, then Enter" } else { "Untitled query" };
-        let field = TextEdit::singleline(&mut tab.name).id(id).font(Face::Bold.font()).frame(Frame::new());
+        let field = TextEdit::singleline(&mut view.name).id(id).font(Face::Bold.font()).frame(Frame::new());
         let field = field.hint_text(hint).desired_width(f32::INFINITY);
         let named = on_the_left(ui, |ui| ui.add(field).accessible_name("Query name"));
         if saves && query.name.is_empty() {
             named.request_focus();
         } else if (saves || entered(&named)) && !query.name.is_empty() && !query.text.is_empty() {
             settings.save_query(query);
-            tab.wants_focus = true;
+            view.wants_focus = true;
             ui.ctx().request_repaint();
         }
     });
 }
 
-fn lists(ui: &mut Ui, tab: &mut SqlTab, settings: &mut Settings) {
+fn lists(ui: &mut Ui, view: &mut SqlView, settings: &mut Settings) {
     ui.set_width(WIDTH);
     ui.spacing_mut().item_spacing.y = 2.0;
     let mut picked = None;
@@ -86,7 +86,7 @@ fn lists(ui: &mut Ui, tab: &mut SqlTab, settings: &mut Settings) {
         }
     });
     if let Some(query) = picked {
-        tab.open(query, settings);
+        view.open(query, settings);
         ui.close();
     }
 }

@@ -26,13 +26,13 @@ use deltaglass_table::settings::{SavedQuery, Settings};
 use deltaglass_table::store::Address;
 use serde::{Deserialize, Serialize};
 
-use super::{OldSql, TabSpec, ViewState};
+use super::{OldSql, ViewSpec, ViewState};
 use crate::grid::sheet::Sheet;
 use crate::jobs::task::{Load, Same, Task};
 use crate::jobs::trailing::Trailing;
 use crate::jobs::{Busy, Jobs};
 use crate::session::cursor::Cursor;
-use explain::Plan;
+use explain::ExplainedPlan;
 use on_spark::OnSpark;
 use vocabulary::Vocabularies;
 
@@ -43,7 +43,7 @@ pub struct Answer {
     rows: Arc<Spool>,
     pub sheet: Arc<Sheet>,
     /// Empty unless the query is an `EXPLAIN`.
-    pub plans: Vec<Plan>,
+    pub plans: Vec<ExplainedPlan>,
     pub version: Version,
     pub warnings: Vec<String>,
     pub took: Duration,
@@ -58,7 +58,7 @@ pub struct Submission {
     run: u64,
 }
 
-pub struct SqlTab {
+pub struct SqlView {
     pub text: String,
     /// What the query is saved under, or will be.
     pub name: String,
@@ -76,7 +76,7 @@ pub struct SqlTab {
     sorting: Task<(Same<Spool>, Sort<usize>), Sheet>,
 }
 
-impl Default for SqlTab {
+impl Default for SqlView {
     fn default() -> Self {
         Self {
             text: FIRST_QUERY.into(),
@@ -109,8 +109,8 @@ impl Saved {
     }
 }
 
-impl ViewState for SqlTab {
-    const SPEC: TabSpec = TabSpec { name: "SQL", synonyms: "query select", compares: false, show: draw::show };
+impl ViewState for SqlView {
+    const SPEC: ViewSpec = ViewSpec { name: "SQL", synonyms: "query select", compares: false, show: draw::show };
     type Saved = Saved;
 
     fn save(&self, old_sql: &mut OldSql) -> Saved {
@@ -134,7 +134,7 @@ impl ViewState for SqlTab {
     }
 }
 
-impl SqlTab {
+impl SqlView {
     /// What the editor holds, as it would be saved.
     pub fn query(&self) -> SavedQuery {
         SavedQuery { name: self.name.trim().into(), text: self.text.trim().into(), is_datafusion: self.is_datafusion }
@@ -227,7 +227,7 @@ impl SqlTab {
 }
 
 fn scope(cursor: &Cursor, folder: Option<Address>) -> Scope {
-    Scope { folder, ..Scope::of_table(&cursor.table, cursor.step) }
+    Scope { folder, ..Scope::of_table(&cursor.table, cursor.commit_index) }
 }
 
 fn answer(text: &str, scope: &Scope, version: Version, progress: &Progress) -> Result<Answer> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use deltaglass_core::words::{self, count};
 use egui::Ui;
 
-use super::{Answer, SqlTab, explain_tree};
+use super::{Answer, SqlView, explain_tree};
 use crate::grid::Grid;
 use crate::grid::sheet::Sheet;
 use crate::grid::tools::sort_button;
@@ -21,7 +21,7 @@ use crate::widgets::waiting::{loaded, progress};
 pub fn show(
     ui: &mut Ui,
     load: &Load<Answer>,
-    tab: &mut SqlTab,
+    view: &mut SqlView,
     grid: &mut Grid,
     jobs: &Jobs,
     scene: &mut Scene,
@@ -29,8 +29,8 @@ pub fn show(
     let mut shown = None;
     loaded(ui, scene, load, |ui, scene, answer| {
         padded(ui, |ui| {
-            row(ui, |ui| summary(ui, answer, tab, grid, scene));
-            if let Some(busy) = tab.coming() {
+            row(ui, |ui| summary(ui, answer, view, grid, scene));
+            if let Some(busy) = view.coming() {
                 progress(ui, busy);
             }
             for warning in &answer.warnings {
@@ -41,14 +41,14 @@ pub fn show(
             shown = Some(answer.sheet.clone());
             return explain_tree::show(ui, &answer.plans);
         }
-        let sorted = tab.sorted(answer, jobs);
+        let sorted = view.sorted(answer, jobs);
         shown = sorted.current().cloned();
-        loaded(ui, scene, &sorted, |ui, scene, sheet| grid.show(ui, sheet, jobs, Some(&mut tab.sort), scene));
+        loaded(ui, scene, &sorted, |ui, scene, sheet| grid.show(ui, sheet, jobs, Some(&mut view.sort), scene));
     });
-    shown.filter(|_| load.busy.is_none() && tab.coming().is_none())
+    shown.filter(|_| load.busy.is_none() && view.coming().is_none())
 }
 
-fn summary(ui: &mut Ui, answer: &Answer, tab: &mut SqlTab, grid: &mut Grid, scene: &mut Scene) {
+fn summary(ui: &mut Ui, answer: &Answer, view: &mut SqlView, grid: &mut Grid, scene: &mut Scene) {
     let palette = colors(ui);
     let version = answer.version;
     if !answer.plans.is_empty() {
@@ -56,7 +56,7 @@ fn summary(ui: &mut Ui, answer: &Answer, tab: &mut SqlTab, grid: &mut Grid, scen
         text.and("   Rows flow from the bottom up", Face::Small, palette.dim).line(ui);
         return;
     }
-    let so_far = if tab.coming().is_some() { " so far" } else { "" };
+    let so_far = if view.coming().is_some() { " so far" } else { "" };
     let text = format!("{}{so_far} at v{version}", count(answer.sheet.rows, "row"));
     let text = ink(&text, Face::Headline, palette.text);
     let place = answer.cluster.as_ref().map(|cluster| format!(" on {cluster}")).unwrap_or_default();
@@ -68,7 +68,7 @@ fn summary(ui: &mut Ui, answer: &Answer, tab: &mut SqlTab, grid: &mut Grid, scen
         if is_roomy {
             ui.push_id("go to", |ui| grid.row_finder(ui));
         }
-        ui.push_id("sort", |ui| sort_button(ui, &mut tab.sort));
+        ui.push_id("sort", |ui| sort_button(ui, &mut view.sort));
         ui.push_id("count", |ui| on_the_left(ui, |ui| text.line(ui)));
     });
 }

@@ -54,7 +54,7 @@ impl Vocabularies {
             None => Ok(Vec::new()),
         });
         let listed = listed.latest().cloned().unwrap_or_default();
-        let definition = cursor.table.commit(cursor.step).definition.clone().ok();
+        let definition = cursor.table.commit(cursor.commit_index).definition.clone().ok();
         let open_schema = definition.and_then(|definition| {
             let load = self.open_schema.get(jobs, Same(definition), |Same(definition), _| definition.schema());
             load.latest().map(|schema| Arc::clone(&**schema))

@@ -4,7 +4,7 @@ use deltaglass_core::model::time;
 use deltaglass_core::words::{self, count};
 use deltaglass_query::analysis::doctor::{Finding, Fix, Severity};
 use deltaglass_query::analysis::inventory::{Amount, Class};
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use egui::{Align, Color32, ScrollArea, Stroke, Ui, pos2, vec2};
 
 use super::{Plot, Usage, reach};
@@ -14,7 +14,7 @@ use crate::operations::Operation;
 use crate::session::Session;
 use crate::session::overview::Bar;
 use crate::shell::Scene;
-use crate::views::TabContext;
+use crate::views::ViewContext;
 use crate::widgets::charts::{class_color, shares_tile, storage_bar, treemap};
 use crate::widgets::controls::{card, empty, link, padded, version_link, wrapped_row};
 use crate::widgets::ink::{dim, headline, ink, section};
@@ -29,12 +29,12 @@ pub fn severity_color(severity: Severity, palette: &Palette) -> Color32 {
     }
 }
 
-pub fn show(ui: &mut Ui, TabContext { session, .. }: TabContext<'_>, scene: &mut Scene) {
+pub fn show(ui: &mut Ui, ViewContext { session, .. }: ViewContext<'_>, scene: &mut Scene) {
     if session.awaits_listing() {
         return offer_listing(ui, session, scene);
     }
-    let usage = session.tabs.storage.usage(&session.cursor);
-    let findings = session.tabs.storage.findings(&session.cursor);
+    let usage = session.views.storage.usage(&session.cursor);
+    let findings = session.views.storage.findings(&session.cursor);
     ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
         padded(ui, |ui| {
             renewed(ui, scene, usage, |ui, scene, usage| {
@@ -83,18 +83,19 @@ fn time_travel(ui: &mut Ui, session: &Session, usage: &Usage, scene: &mut Scene)
     let id = ui.make_persistent_id("reach");
     // Finding it walks the history, so it is kept for as long as these figures are.
     let key = (std::ptr::from_ref(usage).addr(), std::sync::Arc::as_ptr(&cursor.availability).addr());
-    let known = ui.data(|data| data.get_temp::<((usize, usize), Option<Step>)>(id)).filter(|(known, _)| *known == key);
+    let known =
+        ui.data(|data| data.get_temp::<((usize, usize), Option<CommitIndex>)>(id)).filter(|(known, _)| *known == key);
     let oldest = known.map_or_else(|| reach(cursor), |(_, oldest)| oldest);
     ui.data_mut(|data| data.insert_temp(id, (key, oldest)));
-    let Some(step) = oldest else {
+    let Some(commit_index) = oldest else {
         dim(ui, "The latest version cannot be read. The doctor says why.");
         return;
     };
     ui.horizontal_wrapped(|ui| {
-        let at = cursor.table.commit(step).time;
+        let at = cursor.table.commit(commit_index).time;
         ui.spacing_mut().item_spacing.x = 4.0;
         dim(ui, &format!("Time travel reaches back {}, to", words::span(time::now().saturating_sub(at))));
-        version_link(ui, &cursor.table, step, "", scene);
+        version_link(ui, &cursor.table, commit_index, "", scene);
         dim(ui, &format!("of {}.", scene.clock.full(at)));
     });
 }
@@ -133,20 +134,23 @@ fn growth(ui: &mut Ui, title: &str, session: &Session, value: fn(&Bar) -> Option
     let bars = &session.overview.bars;
     let samples = bars.len().min(rect.width() as usize / 3 + 2);
     let last = bars.len().saturating_sub(1);
-    let steps = (0..samples).map(|sample| sample * last / (samples - 1).max(1));
-    let values: Vec<(usize, u64)> = steps.filter_map(|step| Some((step, value(&bars[step])?))).collect();
+    let commit_indexes = (0..samples).map(|sample| sample * last / (samples - 1).max(1));
+    let values: Vec<(usize, u64)> =
+        commit_indexes.filter_map(|commit_index| Some((commit_index, value(&bars[commit_index])?))).collect();
     let most = values.iter().map(|(_, value)| *value).max().unwrap_or(0).max(1);
-    let point = |step: usize, value: u64| {
+    let point = |commit_index: usize, value: u64| {
         pos2(
-            rect.left() + rect.width() * step as f32 / last.max(1) as f32,
+            rect.left() + rect.width() * commit_index as f32 / last.max(1) as f32,
             rect.bottom() - (rect.height() - 22.0) * (value as f32 / most as f32).min(1.0),
         )
     };
     ui.painter().hline(rect.x_range(), rect.bottom(), Stroke::new(1.0, palette.line));
-    ui.painter()
-        .line(values.iter().map(|&(step, value)| point(step, value)).collect(), Stroke::new(1.5, palette.added));
-    if let Some(now) = bars.get(session.cursor.step.position()).and_then(value) {
-        ui.painter().circle_filled(point(session.cursor.step.position(), now), 3.5, palette.link);
+    ui.painter().line(
+        values.iter().map(|&(commit_index, value)| point(commit_index, value)).collect(),
+        Stroke::new(1.5, palette.added),
+    );
+    if let Some(now) = bars.get(session.cursor.commit_index.position()).and_then(value) {
+        ui.painter().circle_filled(point(session.cursor.commit_index.position(), now), 3.5, palette.link);
         ink(&format!("v{}: {}", session.cursor.version(), format(now)), Face::Small, palette.link)
             .and(&format!("   peak {}", format(most.max(now))), Face::Small, palette.dim)
             .paint(ui.painter(), rect.with_max_y(rect.top() + 14.0), Align::Min);
@@ -155,16 +159,16 @@ fn growth(ui: &mut Ui, title: &str, session: &Session, value: fn(&Bar) -> Option
 
 fn deep_doctor(ui: &mut Ui, session: &mut Session, scene: &mut Scene) {
     let table = session.cursor.table.clone();
-    if let Some(load) = session.tabs.storage.deep_findings(&session.cursor) {
-        let version = session.tabs.storage.deep.as_ref().map_or(0, |Same(read)| read.latest_version());
+    if let Some(load) = session.views.storage.deep_findings(&session.cursor) {
+        let version = session.views.storage.deep.as_ref().map_or(0, |Same(read)| read.latest_version());
         section(ui, &format!("In the rows of version {version}"));
         let all_well = "Every file can be read, and its rows keep to its statistics and the table's constraints.";
         loaded(ui, scene, &load, |ui, scene, findings| doctor(ui, findings, all_well, session, scene));
     }
-    let deep = &mut session.tabs.storage.deep;
+    let deep = &mut session.views.storage.deep;
     if deep.as_ref().is_none_or(|Same(read)| read.latest_version() != table.latest_version()) {
         wrapped_row(ui, |ui| {
-            let bytes = words::bytes(table.commit(table.last_step()).totals.bytes());
+            let bytes = words::bytes(table.commit(table.last_index()).totals.bytes());
             if ui.button("Check every row").clicked() {
                 *deep = Some(Same(table.clone()));
             }

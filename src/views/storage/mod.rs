@@ -9,14 +9,14 @@ use deltaglass_core::{Progress, Result, words};
 use deltaglass_query::analysis::doctor::{self, Finding};
 use deltaglass_query::analysis::footprint;
 use deltaglass_query::analysis::inventory::{Class, Shares};
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use deltaglass_table::log::names::LOG;
 use deltaglass_table::table::availability::State;
 use deltaglass_table::{Table, store};
 use parking_lot::Mutex;
 use strum::VariantArray;
 
-use super::{TabSpec, ViewState};
+use super::{ViewSpec, ViewState};
 use crate::jobs::task::{Load, Same, Task};
 use crate::session::cursor::Cursor;
 
@@ -37,7 +37,7 @@ pub struct Plot {
 }
 
 #[derive(Default)]
-pub struct StorageTab {
+pub struct StorageView {
     usage: Task<Look, Usage>,
     findings: Task<Look, Vec<Finding>>,
     /// The table whose every row the user has asked the doctor to read.
@@ -54,13 +54,13 @@ fn look(cursor: &Cursor) -> Look {
     ((!cursor.table.store.is_remote()).then(|| Same(cursor.table.clone())), cursor.files_generation)
 }
 
-impl ViewState for StorageTab {
-    const SPEC: TabSpec =
-        TabSpec { name: "Storage", synonyms: "doctor health size", compares: false, show: draw::show };
+impl ViewState for StorageView {
+    const SPEC: ViewSpec =
+        ViewSpec { name: "Storage", synonyms: "doctor health size", compares: false, show: draw::show };
     type Saved = ();
 }
 
-impl StorageTab {
+impl StorageView {
     pub fn usage(&mut self, cursor: &Cursor) -> Load<Usage> {
         let table = cursor.table.clone();
         let turn = self.turn.clone();
@@ -87,8 +87,8 @@ impl StorageTab {
 }
 
 /// The oldest step from which every later version can be read.
-pub fn reach(cursor: &Cursor) -> Option<Step> {
-    cursor.table.steps().rev().take_while(|&step| cursor.state(step) == State::Readable).last()
+pub fn reach(cursor: &Cursor) -> Option<CommitIndex> {
+    cursor.table.commit_indexes().rev().take_while(|&commit_index| cursor.state(commit_index) == State::Readable).last()
 }
 
 fn measure(table: &Arc<Table>, progress: &Progress) -> Result<Usage> {

@@ -5,11 +5,11 @@ use deltaglass_core::words;
 use deltaglass_query::diff::definition::Edit;
 use egui::{Align, ScrollArea, Ui};
 
-use super::{Branch, TableTab, TableView};
+use super::{Branch, TableDetails, TableView};
 use crate::app::Command;
 use crate::operations::Operation;
 use crate::shell::Scene;
-use crate::views::TabContext;
+use crate::views::ViewContext;
 use crate::widgets::controls::{link, padded, version_link};
 use crate::widgets::facts::{fact, fact_with};
 use crate::widgets::ink::{Ink, dim, headline, ink, section};
@@ -20,19 +20,19 @@ use crate::widgets::waiting::{loaded, trouble};
 /// Of properties and of writers.
 const LISTED: usize = 100;
 
-pub fn show(ui: &mut Ui, TabContext { session, .. }: TabContext<'_>, scene: &mut Scene) {
-    let load = session.tabs.table.load(&session.cursor);
+pub fn show(ui: &mut Ui, ViewContext { session, .. }: ViewContext<'_>, scene: &mut Scene) {
+    let load = session.views.table.load(&session.cursor);
     ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
         padded(ui, |ui| {
-            loaded(ui, scene, &load, |ui, scene, view| {
-                headline(ui, &view.headline);
-                match &view.changes[..] {
+            loaded(ui, scene, &load, |ui, scene, shown| {
+                headline(ui, &shown.headline);
+                match &shown.changes[..] {
                     [] => dim(ui, "Its schema, properties and protocol are those of the version it is compared with."),
                     changes => ink(&format!("It {}.", words::list(changes)), Face::Body, colors(ui).warning).wrap(ui),
                 };
                 section(ui, "Schema");
-                match &view.schema {
-                    Ok(branches) => schema(ui, branches, &mut session.tabs.table),
+                match &shown.schema {
+                    Ok(branches) => schema(ui, branches, &mut session.views.table),
                     Err(error) => trouble(ui, error),
                 }
                 if ui.available_width() > 640.0 {
@@ -40,12 +40,12 @@ pub fn show(ui: &mut Ui, TabContext { session, .. }: TabContext<'_>, scene: &mut
                     ui.columns_const(|[left, right]| {
                         left.spacing_mut().item_spacing.x = 8.0;
                         right.spacing_mut().item_spacing.x = 8.0;
-                        left.vertical(|ui| detail(ui, view));
-                        right.vertical(|ui| settings(ui, view, scene));
+                        left.vertical(|ui| detail(ui, shown));
+                        right.vertical(|ui| settings(ui, shown, scene));
                     });
                 } else {
-                    settings(ui, view, scene);
-                    detail(ui, view);
+                    settings(ui, shown, scene);
+                    detail(ui, shown);
                 }
                 ui.add_space(16.0);
             });
@@ -53,14 +53,14 @@ pub fn show(ui: &mut Ui, TabContext { session, .. }: TabContext<'_>, scene: &mut
     });
 }
 
-fn schema(ui: &mut Ui, branches: &[Branch], tab: &mut TableTab) {
+fn schema(ui: &mut Ui, branches: &[Branch], view: &mut TableView) {
     let palette = colors(ui);
     List::new("schema", branches.len(), 26.0).show(ui, 12.5 * 26.0, |ui, at, rect| {
         let branch = &branches[at];
         let painter = ui.painter();
         let response = list_row(ui, at, rect, &format!("Field {} {}", branch.path, branch.kind), false);
-        if response.clicked() && branch.has_children && !tab.folded.remove(&branch.path) {
-            tab.folded.insert(branch.path.clone());
+        if response.clicked() && branch.has_children && !view.folded.remove(&branch.path) {
+            view.folded.insert(branch.path.clone());
         }
         let describe = |edit: &Edit| match edit {
             Edit::Added => ("+ added  ".into(), palette.added),
@@ -75,7 +75,7 @@ fn schema(ui: &mut Ui, branches: &[Branch], tab: &mut TableTab) {
         let [name, kind, remarks] = cells(rect, [-0.34, -0.26, -0.4]);
         let arrow = if !branch.has_children {
             ""
-        } else if tab.folded.contains(&branch.path) {
+        } else if view.folded.contains(&branch.path) {
             "▸ "
         } else {
             "▾ "
@@ -93,15 +93,15 @@ fn schema(ui: &mut Ui, branches: &[Branch], tab: &mut TableTab) {
     });
 }
 
-fn detail(ui: &mut Ui, view: &TableView) {
+fn detail(ui: &mut Ui, shown: &TableDetails) {
     section(ui, "Describe detail");
-    for (name, value) in &view.detail {
+    for (name, value) in &shown.detail {
         fact(ui, name, value);
     }
 }
 
-fn settings(ui: &mut Ui, view: &TableView, scene: &mut Scene) {
-    let definition = &view.snapshot.definition;
+fn settings(ui: &mut Ui, shown: &TableDetails, scene: &mut Scene) {
+    let definition = &shown.snapshot.definition;
     let palette = colors(ui);
     section(ui, "Properties");
     for (name, value) in definition.metadata.properties.iter().take(LISTED) {
@@ -130,12 +130,12 @@ fn settings(ui: &mut Ui, view: &TableView, scene: &mut Scene) {
     if definition.protocol.features().is_empty() {
         dim(ui, "None.");
     }
-    if !view.writers.is_empty() {
+    if !shown.writers.is_empty() {
         section(ui, "Streaming writers");
     }
-    for (name, position) in view.writers.iter().take(LISTED) {
+    for (name, position) in shown.writers.iter().take(LISTED) {
         fact_with(ui, &words::clipped(name, 22), |ui| {
-            version_link(ui, &view.snapshot.table, position.recorded_at, "", scene);
+            version_link(ui, &shown.snapshot.table, position.recorded_at, "", scene);
             ink(&format!("txn version {}, in", position.batch), Face::Body, palette.text).line(ui);
         });
     }

@@ -13,7 +13,7 @@ use deltaglass_query::sql::describe;
 use deltaglass_table::Snapshot;
 use deltaglass_table::table::WriterPosition;
 
-use super::{TabSpec, ViewState};
+use super::{ViewSpec, ViewState};
 use crate::jobs::task::Load;
 use crate::jobs::trailing::Trailing;
 use crate::session::cursor::Cursor;
@@ -29,7 +29,7 @@ pub struct Branch {
     pub edits: Vec<Edit>,
 }
 
-pub struct TableView {
+pub struct TableDetails {
     pub snapshot: Snapshot,
     pub headline: String,
     pub changes: Vec<String>,
@@ -39,14 +39,14 @@ pub struct TableView {
 }
 
 #[derive(Default)]
-pub struct TableTab {
+pub struct TableView {
     /// The paths of the structs that are folded.
     pub folded: BTreeSet<String>,
-    task: Trailing<BTreeSet<String>, TableView>,
+    task: Trailing<BTreeSet<String>, TableDetails>,
 }
 
-impl ViewState for TableTab {
-    const SPEC: TabSpec = TabSpec {
+impl ViewState for TableView {
+    const SPEC: ViewSpec = ViewSpec {
         name: "Table",
         synonyms: "schema columns properties describe detail",
         compares: true,
@@ -55,8 +55,8 @@ impl ViewState for TableTab {
     type Saved = ();
 }
 
-impl TableTab {
-    pub fn load(&mut self, cursor: &Cursor) -> Load<TableView> {
+impl TableView {
+    pub fn load(&mut self, cursor: &Cursor) -> Load<TableDetails> {
         let at = cursor.clone();
         self.task.get(cursor, cursor.base(), self.folded.clone(), move |folded, _| {
             Ok(describe_version(at.base_snapshot().ok().flatten(), at.snapshot()?, &folded))
@@ -64,7 +64,7 @@ impl TableTab {
     }
 }
 
-fn describe_version(base: Option<Snapshot>, snapshot: Snapshot, folded: &BTreeSet<String>) -> TableView {
+fn describe_version(base: Option<Snapshot>, snapshot: Snapshot, folded: &BTreeSet<String>) -> TableDetails {
     let definition = &snapshot.definition;
     let schema = snapshot.definition.schema();
     let old_schema = base.as_ref().and_then(|base| base.definition.schema().ok());
@@ -93,7 +93,7 @@ fn describe_version(base: Option<Snapshot>, snapshot: Snapshot, folded: &BTreeSe
         (name, text)
     };
     let has_own_section = |name: &str| name == "properties" || name == "tableFeatures";
-    TableView {
+    TableDetails {
         headline: format!("Version {} has {columns} and {partitioning}.", snapshot.version()),
         changes: edits.iter().map(ToString::to_string).chain(properties).chain(protocol).collect(),
         detail: describe::detail(&snapshot).into_iter().filter(|(name, _)| !has_own_section(name)).map(shown).collect(),

@@ -2,7 +2,7 @@
 
 use deltaglass_core::model::quantity::Quantity;
 use deltaglass_query::trace::curve::Curve;
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use egui::{
     Align, Color32, CursorIcon, Pos2, Rangef, Rect, Response, Role, Sense, Shape, Stroke, Ui, WidgetInfo, pos2, vec2,
 };
@@ -21,7 +21,7 @@ struct Plot<'a> {
     curve: &'a Curve,
     rect: Rect,
     /// The positions of the steps at its edges.
-    steps: [f64; 2],
+    commit_indexes: [f64; 2],
     heights: [f64; 2],
     /// Between two lines of the grid.
     pitch: f64,
@@ -38,7 +38,7 @@ fn round_up(wanted: f64) -> f64 {
     [1.0, 2.0, 5.0].map(|times| times * decade).into_iter().find(|&round| round >= wanted).unwrap_or(10.0 * decade)
 }
 
-pub fn show(ui: &mut Ui, curve: &Curve, selected: Step, height: f32, scene: &mut Scene) {
+pub fn show(ui: &mut Ui, curve: &Curve, selected: CommitIndex, height: f32, scene: &mut Scene) {
     let Some([mut least, mut most]) = curve.heights() else {
         let extent = if curve.is_unfinished { "the versions so far" } else { "any version" };
         return empty(ui, "There is nothing to draw.", &format!("The measure gives no number at {extent}."));
@@ -53,11 +53,11 @@ pub fn show(ui: &mut Ui, curve: &Curve, selected: Step, height: f32, scene: &mut
         most = least + least.abs().max(1.0);
     }
     let pitch = round_up((most / 5.0 - least / 5.0).max(most.abs() * 1e-12));
-    let first = curve.steps.first().map_or(0, |step| step.position()) as f64;
+    let first = curve.commit_indexes.first().map_or(0, |commit_index| commit_index.position()) as f64;
     let plot = Plot {
         curve,
         rect: Rect::from_min_max(whole.min + vec2(58.0, 16.0), whole.max - vec2(14.0, 22.0)),
-        steps: [first, (curve.table.last_step().position() as f64).max(first + 1.0)],
+        commit_indexes: [first, (curve.table.last_index().position() as f64).max(first + 1.0)],
         heights: [(least / pitch).floor() * pitch, (most / pitch).ceil() * pitch],
         pitch,
     };
@@ -72,10 +72,11 @@ pub fn show(ui: &mut Ui, curve: &Curve, selected: Step, height: f32, scene: &mut
 }
 
 impl Plot<'_> {
-    fn x(&self, step: Step) -> f32 {
+    fn x(&self, commit_index: CommitIndex) -> f32 {
         egui::lerp(
             self.rect.x_range(),
-            ((step.position() as f64 - self.steps[0]) / (self.steps[1] - self.steps[0])) as f32,
+            ((commit_index.position() as f64 - self.commit_indexes[0])
+                / (self.commit_indexes[1] - self.commit_indexes[0])) as f32,
         )
     }
 
@@ -99,12 +100,16 @@ impl Plot<'_> {
                 ink(&label, Face::Tiny, palette.dim).paint(ui.painter(), place, Align::Max);
             }
         }
-        let stride =
-            round_up(((self.steps[1] - self.steps[0]) * 90.0 / f64::from(self.rect.width().max(90.0))).max(1.0));
-        let ticks = (self.steps[0] as usize).next_multiple_of(stride as usize)..self.curve.table.step_count();
-        for step in ticks.step_by(stride as usize).map(Step::at) {
-            let place = Rect::from_center_size(pos2(self.x(step), whole.bottom() - 9.0), vec2(80.0, LABEL_HEIGHT));
-            ink(&format!("v{}", self.curve.table.version(step)), Face::Tiny, palette.dim).paint(
+        let stride = round_up(
+            ((self.commit_indexes[1] - self.commit_indexes[0]) * 90.0 / f64::from(self.rect.width().max(90.0)))
+                .max(1.0),
+        );
+        let ticks =
+            (self.commit_indexes[0] as usize).next_multiple_of(stride as usize)..self.curve.table.commit_count();
+        for commit_index in ticks.step_by(stride as usize).map(CommitIndex::at) {
+            let place =
+                Rect::from_center_size(pos2(self.x(commit_index), whole.bottom() - 9.0), vec2(80.0, LABEL_HEIGHT));
+            ink(&format!("v{}", self.curve.table.version(commit_index)), Face::Tiny, palette.dim).paint(
                 ui.painter(),
                 place,
                 Align::Center,
@@ -116,7 +121,9 @@ impl Plot<'_> {
         let palette = colors(ui);
         let mut labels = Vec::new();
         for (at, line) in self.curve.lines.iter().enumerate().rev() {
-            let corners = staircase(self.curve.points(line).map(|(step, height)| pos2(self.x(step), self.y(height))));
+            let corners = staircase(
+                self.curve.points(line).map(|(commit_index, height)| pos2(self.x(commit_index), self.y(height))),
+            );
             let color = line_color(at, palette);
             if let Some(&end) = corners.last() {
                 ui.painter().circle_filled(end, 2.5, color);
@@ -136,32 +143,36 @@ impl Plot<'_> {
 
     /// The position among the curve's steps that is nearest to a point.
     fn nearest(&self, point: Pos2) -> usize {
-        let steps = &self.curve.steps;
-        let after = steps.partition_point(|&step| self.x(step) < point.x).min(steps.len() - 1);
+        let commit_indexes = &self.curve.commit_indexes;
+        let after = commit_indexes
+            .partition_point(|&commit_index| self.x(commit_index) < point.x)
+            .min(commit_indexes.len() - 1);
         let before = after.saturating_sub(1);
-        if point.x - self.x(steps[before]) < self.x(steps[after]) - point.x { before } else { after }
+        if point.x - self.x(commit_indexes[before]) < self.x(commit_indexes[after]) - point.x { before } else { after }
     }
 
-    fn follow_pointer(&self, ui: &Ui, response: Response, selected: Step, scene: &mut Scene) {
+    fn follow_pointer(&self, ui: &Ui, response: Response, selected: CommitIndex, scene: &mut Scene) {
         let curve = self.curve;
         let palette = colors(ui);
-        if let Some(step) = response.interact_pointer_pos().map(|pointer| curve.steps[self.nearest(pointer)]) {
+        if let Some(commit_index) =
+            response.interact_pointer_pos().map(|pointer| curve.commit_indexes[self.nearest(pointer)])
+        {
             let is_press = ui.input(|input| input.pointer.any_pressed());
-            if step != selected {
-                scene.run(if is_press { Command::Select(step) } else { Command::Scrub(step) });
+            if commit_index != selected {
+                scene.run(if is_press { Command::Select(commit_index) } else { Command::Scrub(commit_index) });
             }
             return;
         }
         let Some(at) = response.hover_pos().map(|pointer| self.nearest(pointer)) else { return };
-        let step = curve.steps[at];
+        let commit_index = curve.commit_indexes[at];
         for (nth, line) in curve.lines.iter().enumerate() {
             if let Some(height) = line.values[at].height {
-                ui.painter().circle_filled(pos2(self.x(step), self.y(height)), 3.5, line_color(nth, palette));
+                ui.painter().circle_filled(pos2(self.x(commit_index), self.y(height)), 3.5, line_color(nth, palette));
             }
         }
         response.on_hover_cursor(CursorIcon::PointingHand).on_hover_ui_at_pointer(|ui| {
-            let version = ink(&format!("v{} ", curve.table.version(step)), Face::Bold, palette.link);
-            version.followed_by(super::draw::commit_name(ui, &curve.table, step)).word(ui);
+            let version = ink(&format!("v{} ", curve.table.version(commit_index)), Face::Bold, palette.link);
+            version.followed_by(super::draw::commit_name(ui, &curve.table, commit_index)).word(ui);
             for (nth, line) in curve.lines.iter().enumerate() {
                 let value = &line.values[at];
                 let before = at.checked_sub(1).map(|before| &line.values[before]).filter(|before| *before != value);

@@ -6,15 +6,15 @@ use deltaglass_query::analysis::commit_summary;
 use deltaglass_query::trace::curve::Curve;
 use deltaglass_sql::sql_text;
 use deltaglass_table::Table;
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use egui::{Align, Rect, ScrollArea, Stroke, Ui, vec2};
 
-use super::{ROWS, TraceTab, chart, searches};
+use super::{ROWS, TraceView, chart, searches};
 use crate::app::Command;
 use crate::grid::tools::column_popup;
 use crate::session::cursor::Cursor;
 use crate::shell::Scene;
-use crate::views::TabContext;
+use crate::views::ViewContext;
 use crate::views::changes::chosen_key;
 use crate::widgets::controls::{callout, chip, entry_field, filled_button, on_the_right, padded, row, wrapped_row};
 use crate::widgets::focus::Group;
@@ -56,116 +56,116 @@ fn is_flat(column: &Column) -> bool {
     !column.kind.arrow().is_nested()
 }
 
-pub fn show(ui: &mut Ui, TabContext { session, settings, .. }: TabContext<'_>, scene: &mut Scene) {
+pub fn show(ui: &mut Ui, ViewContext { session, settings, .. }: ViewContext<'_>, scene: &mut Scene) {
     let cursor = &session.cursor;
-    let tab = &mut session.tabs.trace;
-    let load = tab.load(cursor);
-    session.shown = tab.sheet.clone();
+    let view = &mut session.views.trace;
+    let load = view.load(cursor);
+    session.shown = view.sheet.clone();
     let schema = cursor.table.newest_definition().and_then(|definition| definition.schema().ok());
     let columns = schema.as_ref().map_or(&[][..], |schema| &schema.columns);
     let height = ui.available_height();
     ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
         padded(ui, |ui| {
             let top = ui.cursor().top();
-            if let Some(tip) = tab.tip {
+            if let Some(tip) = view.tip {
                 callout(ui, colors(ui).link, tip);
             }
             let headline = match &load.answer {
-                None if tab.is_waiting() => "This trace is from your last visit.".into(),
+                None if view.is_waiting() => "This trace is from your last visit.".into(),
                 None => "Tracing…".into(),
                 Some(Ok(curve)) => curve.headline(),
                 Some(Err(_)) => "This cannot be traced.".into(),
             };
             ink(&headline, Face::Headline, colors(ui).text).wrap(ui);
-            question(ui, tab, columns, scene);
-            presets(ui, tab, columns, load.current().map(|curve| &*curve.method));
+            question(ui, view, columns, scene);
+            presets(ui, view, columns, load.current().map(|curve| &*curve.method));
             // The steps and the two searches stay in view where they can.
             let chart_height = (height - (ui.cursor().top() - top) - 290.0).clamp(150.0, 420.0);
             ui.push_id("curve", |ui| {
-                if tab.is_waiting() {
-                    return offer_to_start(ui, tab);
+                if view.is_waiting() {
+                    return offer_to_start(ui, view);
                 }
                 loaded(ui, scene, &load, |ui, scene, curve| {
-                    chart::show(ui, curve, cursor.step, chart_height, scene);
-                    steps(ui, curve, cursor, scene);
+                    chart::show(ui, curve, cursor.commit_index, chart_height, scene);
+                    commit_indexes(ui, curve, cursor, scene);
                 });
             });
-            searches::show(ui, tab, cursor, chosen_key(cursor, settings), scene);
+            searches::show(ui, view, cursor, chosen_key(cursor, settings), scene);
             ui.add_space(10.0);
         });
     });
 }
 
 /// Stands in for the chart until the user asks for it.
-fn offer_to_start(ui: &mut Ui, tab: &mut TraceTab) {
-    if tab.is_datafusion() {
+fn offer_to_start(ui: &mut Ui, view: &mut TraceView) {
+    if view.is_datafusion() {
         old_sql::notice(ui, "trace", "run it");
     }
     row(ui, |ui| {
         if ui.add(filled_button(ui, "Run the trace", colors(ui).link)).clicked() {
-            tab.start();
+            view.start();
             ui.ctx().request_repaint();
         }
         dim(ui, "It may read every version, so it waits for you.");
     });
 }
 
-fn question(ui: &mut Ui, tab: &mut TraceTab, columns: &[Column], scene: &mut Scene) {
-    let before = (tab.measure.times, tab.filter.times, tab.by.clone());
+fn question(ui: &mut Ui, view: &mut TraceView, columns: &[Column], scene: &mut Scene) {
+    let before = (view.measure.times, view.filter.times, view.by.clone());
     if ui.available_width() < NARROW {
-        row(ui, |ui| measure(ui, tab, columns, 0.5));
-        row(ui, |ui| filter(ui, tab, scene));
+        row(ui, |ui| measure(ui, view, columns, 0.5));
+        row(ui, |ui| filter(ui, view, scene));
     } else {
         row(ui, |ui| {
-            measure(ui, tab, columns, 0.34);
-            filter(ui, tab, scene);
+            measure(ui, view, columns, 0.34);
+            filter(ui, view, scene);
         });
     }
-    if before != (tab.measure.times, tab.filter.times, tab.by.clone()) {
-        tab.tip = None;
+    if before != (view.measure.times, view.filter.times, view.by.clone()) {
+        view.tip = None;
     }
 }
 
 /// The field takes that `share` of the row.
-fn measure(ui: &mut Ui, tab: &mut TraceTab, columns: &[Column], share: f32) {
-    entry_field(ui, &mut tab.measure, "Measure", "count(*), or any aggregate", ui.available_width() * share);
+fn measure(ui: &mut Ui, view: &mut TraceView, columns: &[Column], share: f32) {
+    entry_field(ui, &mut view.measure, "Measure", "count(*), or any aggregate", ui.available_width() * share);
     ink("by", Face::Body, colors(ui).dim).word(ui);
-    let label = words::printable(&words::clipped(tab.by.as_deref().unwrap_or("nothing"), 16)).into_owned();
+    let label = words::printable(&words::clipped(view.by.as_deref().unwrap_or("nothing"), 16)).into_owned();
     let button = ui.button(format!("{label} ▾")).accessible_name(format!("Split by {label}"));
     let names = columns.iter().filter(|column| is_flat(column)).map(|column| &column.name);
     column_popup(&button, names, |ui, name, label| {
-        let is_chosen = tab.by.as_ref() == Some(name);
+        let is_chosen = view.by.as_ref() == Some(name);
         if ui.selectable_label(is_chosen, label).clicked() {
-            tab.by = (!is_chosen).then(|| name.clone());
+            view.by = (!is_chosen).then(|| name.clone());
             ui.close();
         }
     });
     ui.push_id("no split", |ui| {
-        if tab.by.is_some() && ui.add(egui::Button::new("×").frame(false)).accessible_name("Do not split").clicked() {
-            tab.by = None;
+        if view.by.is_some() && ui.add(egui::Button::new("×").frame(false)).accessible_name("Do not split").clicked() {
+            view.by = None;
         }
     });
 }
 
-fn filter(ui: &mut Ui, tab: &mut TraceTab, scene: &mut Scene) {
+fn filter(ui: &mut Ui, view: &mut TraceView, scene: &mut Scene) {
     ink("where", Face::Body, colors(ui).dim).word(ui);
     on_the_right(ui, |ui| {
-        if ui.add_enabled(tab.sheet.is_some(), egui::Button::new("Export…")).clicked() {
+        if ui.add_enabled(view.sheet.is_some(), egui::Button::new("Export…")).clicked() {
             scene.run(Command::Export);
         }
-        entry_field(ui, &mut tab.filter, "Rows to measure", "any row", ui.available_width());
+        entry_field(ui, &mut view.filter, "Rows to measure", "any row", ui.available_width());
     });
 }
 
-fn presets(ui: &mut Ui, tab: &mut TraceTab, columns: &[Column], method: Option<&str>) {
+fn presets(ui: &mut Ui, view: &mut TraceView, columns: &[Column], method: Option<&str>) {
     wrapped_row(ui, |ui| {
-        let mut chosen = chip(ui, "Rows", ["", ROWS].contains(&&*tab.measure.kept())).clicked().then(|| ROWS.into());
+        let mut chosen = chip(ui, "Rows", ["", ROWS].contains(&&*view.measure.kept())).clicked().then(|| ROWS.into());
         // Every preset ends with its column's name and a bracket.
-        let start = tab.measure.entered.trim_end_matches([')', '`']);
+        let start = view.measure.entered.trim_end_matches([')', '`']);
         let named =
             columns.iter().filter(|column| start.ends_with(&column.name)).max_by_key(|column| column.name.len());
         for Preset { label, suits, measure } in PRESETS {
-            let is_chosen = named.is_some_and(|column| measure(&sql_text::name(&column.name)) == tab.measure.entered);
+            let is_chosen = named.is_some_and(|column| measure(&sql_text::name(&column.name)) == view.measure.entered);
             let button = chip(ui, label, is_chosen);
             column_popup(
                 &button,
@@ -179,13 +179,13 @@ fn presets(ui: &mut Ui, tab: &mut TraceTab, columns: &[Column], method: Option<&
             );
         }
         if let Some(measure) = chosen {
-            tab.measure.set(&measure);
-            tab.tip = None;
+            view.measure.set(&measure);
+            view.tip = None;
             ui.ctx().request_repaint();
         }
         let room = vec2(ui.available_size_before_wrap().x, 22.0);
         ui.allocate_ui(room, |ui| {
-            on_the_right(ui, |ui| match (&tab.busy, method) {
+            on_the_right(ui, |ui| match (&view.busy, method) {
                 (Some(busy), Some(_)) if busy.since.elapsed().as_millis() > 300 => progress(ui, busy),
                 _ => drop(ink(method.unwrap_or_default(), Face::Small, colors(ui).dim).line(ui)),
             });
@@ -194,13 +194,13 @@ fn presets(ui: &mut Ui, tab: &mut TraceTab, columns: &[Column], method: Option<&
 }
 
 /// `Update · billing`
-pub fn commit_name(ui: &Ui, table: &Table, step: Step) -> Ink {
-    let commit = table.commit(step);
+pub fn commit_name(ui: &Ui, table: &Table, commit_index: CommitIndex) -> Ink {
+    let commit = table.commit(commit_index);
     let user = commit.user().map(|user| format!(" · {user}")).unwrap_or_default();
     ink(&commit_summary::title(commit), Face::Body, colors(ui).text).and(&user, Face::Body, colors(ui).dim)
 }
 
-fn steps(ui: &mut Ui, curve: &Curve, cursor: &Cursor, scene: &mut Scene) {
+fn commit_indexes(ui: &mut Ui, curve: &Curve, cursor: &Cursor, scene: &mut Scene) {
     let palette = colors(ui);
     let mut notes = curve.notes.clone();
     if curve.groups > curve.lines.len() {
@@ -238,16 +238,19 @@ fn steps(ui: &mut Ui, curve: &Curve, cursor: &Cursor, scene: &mut Scene) {
     paint(ui, band(0), headings.map(|heading| ink(heading, Face::Small, palette.dim)));
     let mut group = Group::begin(ui, "steps", jumps.len(), None);
     for (at, jump) in jumps.iter().enumerate() {
-        let version = curve.table.version(jump.step);
+        let version = curve.table.version(jump.commit_index);
         let change = jump.change.map(|change| change.signed()).unwrap_or_default();
         let name = format!("Step at version {version}: {} {change}", jump.label);
-        if group.item(at, || list_row(ui, ("step", at), band(at + 1), &name, jump.step == cursor.step)).clicked() {
-            scene.run(Command::Select(jump.step));
+        if group
+            .item(at, || list_row(ui, ("step", at), band(at + 1), &name, jump.commit_index == cursor.commit_index))
+            .clicked()
+        {
+            scene.run(Command::Select(jump.commit_index));
         }
         let number = |text: &str, color| ink(text, Face::Mono, color);
         // Across versions that cannot be read, it is unknown which commit did it.
-        let commit = if jump.from.next() == jump.step {
-            commit_name(ui, &curve.table, jump.step)
+        let commit = if jump.from.next() == jump.commit_index {
+            commit_name(ui, &curve.table, jump.commit_index)
         } else {
             ink(&format!("some commit since v{}", curve.table.version(jump.from)), Face::Body, palette.dim)
         };

@@ -14,13 +14,13 @@ use deltaglass_query::rows::spool::Spool;
 use deltaglass_query::trace::bisect::{self, Bisection};
 use deltaglass_query::trace::curve::Curve;
 use deltaglass_query::trace::{Question, Trace};
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use deltaglass_table::table::availability::Availability;
 use deltaglass_table::{Snapshot, Table};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use super::{OldSql, TabSpec, ViewState};
+use super::{OldSql, ViewSpec, ViewState};
 use crate::grid::sheet::Sheet;
 use crate::jobs::Busy;
 use crate::jobs::task::{Load, Same, Task};
@@ -51,12 +51,12 @@ struct Finished {
 pub struct RowChanges {
     pub condition: String,
     /// Newest first, with the updated, inserted and deleted rows.
-    pub commits: Vec<(Step, [u64; 3])>,
+    pub commits: Vec<(CommitIndex, [u64; 3])>,
     pub notes: Vec<String>,
 }
 
 #[derive(Default)]
-pub struct TraceTab {
+pub struct TraceView {
     pub measure: Entry,
     pub by: Option<String>,
     pub filter: Entry,
@@ -82,7 +82,12 @@ pub struct TraceTab {
 
 /// The newest version that the log can rebuild.
 fn newest(table: &Arc<Table>) -> Result<Snapshot> {
-    table.snapshot(table.steps().rfind(|&step| table.commit(step).definition.is_ok()).unwrap_or(table.last_step()))
+    table.snapshot(
+        table
+            .commit_indexes()
+            .rfind(|&commit_index| table.commit(commit_index).definition.is_ok())
+            .unwrap_or(table.last_index()),
+    )
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -93,8 +98,9 @@ pub struct Saved {
     measure_filter: String,
 }
 
-impl ViewState for TraceTab {
-    const SPEC: TabSpec = TabSpec { name: "Trace", synonyms: "bisect blame chart", compares: false, show: draw::show };
+impl ViewState for TraceView {
+    const SPEC: ViewSpec =
+        ViewSpec { name: "Trace", synonyms: "bisect blame chart", compares: false, show: draw::show };
     type Saved = Saved;
 
     fn save(&self, old_sql: &mut OldSql) -> Saved {
@@ -119,7 +125,7 @@ impl ViewState for TraceTab {
     }
 }
 
-impl TraceTab {
+impl TraceView {
     pub fn set_up(&mut self, preset: &Preset) {
         self.measure.set(&preset.measure);
         self.filter.set("");
@@ -198,7 +204,7 @@ impl TraceTab {
             move |(condition, _), progress| {
                 let last = newest(&at.table)?;
                 let query = bisect::plan(&last, &condition, progress)?;
-                bisect::bisect(Step::FIRST, &last, query, &at.availability, progress)
+                bisect::bisect(CommitIndex::FIRST, &last, query, &at.availability, progress)
             },
         ))
     }
@@ -216,7 +222,7 @@ impl TraceTab {
                 let blame = Blame::new(&last, Filter::parse(&condition, &schema)?, key.as_deref())?;
                 let mut commits = Vec::new();
                 let gaps = blame.trace(progress, |event| {
-                    commits.extend((event.changes.total() > 0).then(|| (event.step, event.changes.counts())));
+                    commits.extend((event.changes.total() > 0).then(|| (event.commit_index, event.changes.counts())));
                     Ok(())
                 })?;
                 commits.reverse();
@@ -238,7 +244,7 @@ fn compute(
     let known = kept.lock().take().filter(|trace| trace.question == *question && trace.continues_to(&last));
     let mut trace = known.map_or_else(|| Trace::new(&last, question, progress), Ok)?;
     let mut next = Instant::now() + REDRAW_AFTER;
-    let outcome = trace.extend(table, table.steps(), availability, progress, &mut |trace| {
+    let outcome = trace.extend(table, table.commit_indexes(), availability, progress, &mut |trace| {
         let started = Instant::now();
         if started >= next
             && let Ok(curve) = Curve::of(trace)

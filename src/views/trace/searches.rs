@@ -4,7 +4,7 @@ use deltaglass_core::words::{self, count};
 use deltaglass_query::trace::example_column;
 use egui::{Align, Ui};
 
-use super::{RowChanges, TraceTab};
+use super::{RowChanges, TraceView};
 use crate::app::Command;
 use crate::session::cursor::Cursor;
 use crate::shell::Scene;
@@ -17,31 +17,31 @@ use crate::widgets::waiting::loaded;
 
 const LABEL_WIDTH: f32 = 176.0;
 
-pub fn show(ui: &mut Ui, tab: &mut TraceTab, cursor: &Cursor, key: Option<Vec<String>>, scene: &mut Scene) {
+pub fn show(ui: &mut Ui, view: &mut TraceView, cursor: &Cursor, key: Option<Vec<String>>, scene: &mut Scene) {
     let schema = cursor.table.newest_definition().and_then(|definition| definition.schema().ok());
     let column = schema.and_then(|schema| example_column(&schema)).unwrap_or("amount".into());
     ui.add_space(10.0);
-    search_field(ui, &mut tab.search, "First version where", &format!("max({column}) > 1000"), "Find");
-    if let Some(load) = tab.load_search(cursor) {
+    search_field(ui, &mut view.search, "First version where", &format!("max({column}) > 1000"), "Find");
+    if let Some(load) = view.load_search(cursor) {
         ui.push_id("first", |ui| {
             loaded(ui, scene, &load, |ui, scene, found| {
                 row(ui, |ui| {
                     ui.add_space(LABEL_WIDTH + 8.0);
-                    version_link(ui, &cursor.table, found.step, "", scene);
+                    version_link(ui, &cursor.table, found.commit_index, "", scene);
                     let checked = format!("   {} checked", count(found.checked, "version"));
-                    super::draw::commit_name(ui, &cursor.table, found.step)
+                    super::draw::commit_name(ui, &cursor.table, found.commit_index)
                         .and(&checked, Face::Small, colors(ui).dim)
                         .line(ui);
                 });
                 notes(ui, &found.warnings);
             });
         });
-        reveal(ui, "first", &tab.search, load.busy.is_none());
+        reveal(ui, "first", &view.search, load.busy.is_none());
     }
-    search_field(ui, &mut tab.blame, "Who changed rows where", &format!("{column} > 1000"), "Blame");
-    if let Some(load) = tab.load_blame(cursor, key) {
+    search_field(ui, &mut view.blame, "Who changed rows where", &format!("{column} > 1000"), "Blame");
+    if let Some(load) = view.load_blame(cursor, key) {
         ui.push_id("blame", |ui| loaded(ui, scene, &load, |ui, scene, changes| commits(ui, changes, cursor, scene)));
-        reveal(ui, "blame", &tab.blame, load.busy.is_none());
+        reveal(ui, "blame", &view.blame, load.busy.is_none());
     }
 }
 
@@ -82,20 +82,23 @@ fn commits(ui: &mut Ui, changes: &RowChanges, cursor: &Cursor, scene: &mut Scene
         dim(ui, "No commit changed such a row.");
     }
     List::new("commits", changes.commits.len(), 26.0).show(ui, 234.0, |ui, at, rect| {
-        let (step, counts) = changes.commits[at];
-        let commit = cursor.table.commit(step);
+        let (commit_index, counts) = changes.commits[at];
+        let commit = cursor.table.commit(commit_index);
         let mut effect = Ink::default();
         let kinds = [("updated", palette.warning), ("inserted", palette.added), ("deleted", palette.removed)];
         for (rows, (verb, color)) in counts.into_iter().zip(kinds).filter(|(rows, _)| *rows > 0) {
             effect = effect.and(&format!("  {} {verb}", words::number(rows)), Face::Body, color);
         }
         let name = format!("Changes of version {}:{}", commit.version, effect.text());
-        if list_row(ui, step, rect, &name, step == cursor.step).on_hover_text("Show these rows in Changes").clicked() {
-            scene.run(Command::ShowChanges(step, changes.condition.clone()));
+        if list_row(ui, commit_index, rect, &name, commit_index == cursor.commit_index)
+            .on_hover_text("Show these rows in Changes")
+            .clicked()
+        {
+            scene.run(Command::ShowChanges(commit_index, changes.condition.clone()));
         }
         let [version, title, time, rows] = cells(rect, [70.0, -0.5, 130.0, -0.5]);
         ink(&format!("v{}", commit.version), Face::Body, palette.link).paint(ui.painter(), version, Align::Min);
-        super::draw::commit_name(ui, &cursor.table, step).paint(ui.painter(), title, Align::Min);
+        super::draw::commit_name(ui, &cursor.table, commit_index).paint(ui.painter(), title, Align::Min);
         ink(&scene.clock.short(commit.time), Face::Small, palette.dim).paint(ui.painter(), time, Align::Min);
         effect.paint(ui.painter(), rows, Align::Max);
     });

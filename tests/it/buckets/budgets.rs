@@ -14,7 +14,7 @@ use deltaglass_table::Table;
 use deltaglass_table::store::Phase;
 use deltaglass_table::table::availability::Availability;
 use deltaglass_table::table::watch::Watch;
-use deltaglass_table::table::{Need, Update};
+use deltaglass_table::table::{LogRange, Update};
 use itertools::Itertools;
 use parquet::file::properties::WriterProperties;
 
@@ -32,24 +32,24 @@ fn assert_within(bucket: &MemoryBucket, budget: usize) -> Vec<Request> {
 #[test]
 fn a_version_needs_only_its_checkpoint_and_the_commits_after_it() {
     let bucket = long_log();
-    let newest = Table::load_for(bucket.store(), Need::Newest(1), &quiet()).unwrap();
+    let newest = Table::load_for(bucket.store(), LogRange::Newest(1), &quiet()).unwrap();
     assert_eq!(newest.latest().unwrap().totals().rows(), Some(300));
     assert_eq!(ask(&newest, "SELECT count(*) FROM t").unwrap(), "300");
     // `_last_checkpoint`, a listing, the checkpoint, and versions 280 to 300.
     assert_within(&bucket, 24);
 
-    let early = Table::load_for(bucket.store(), Need::at(At::Version(2)), &quiet()).unwrap();
+    let early = Table::load_for(bucket.store(), LogRange::at(At::Version(2)), &quiet()).unwrap();
     assert_within(&bucket, 4);
     assert_eq!(rows_of(&early.snapshot_at(At::Version(2)).unwrap()).unwrap(), ["1", "2"]);
 }
 
 #[test]
 fn a_table_that_was_read_in_part_reads_the_rest_when_a_query_needs_it() {
-    let newest = Table::load_for(long_log().store(), Need::Newest(1), &quiet()).unwrap();
+    let newest = Table::load_for(long_log().store(), LogRange::Newest(1), &quiet()).unwrap();
     assert!(newest.is_partial);
     assert_eq!(ask(&newest, "SELECT sum(id) FROM t VERSION AS OF 4").unwrap(), "10");
     assert_eq!(ask(&newest, "SELECT count(*) FROM (DESCRIBE HISTORY t)").unwrap(), "301");
-    assert_eq!(newest.current(&quiet()).unwrap().step_count(), 301);
+    assert_eq!(newest.current(&quiet()).unwrap().commit_count(), 301);
 }
 
 #[test]
@@ -63,7 +63,7 @@ fn the_newest_version_is_found_whatever_is_amiss_with_the_short_cut() {
     for spoil in spoilers {
         let bucket = long_log();
         spoil(&bucket);
-        let latest = Table::load_for(bucket.store(), Need::Newest(1), &quiet()).unwrap().latest().unwrap();
+        let latest = Table::load_for(bucket.store(), LogRange::Newest(1), &quiet()).unwrap().latest().unwrap();
         assert_eq!((latest.version(), latest.totals().rows()), (300, Some(300)));
     }
 }
@@ -157,7 +157,7 @@ fn a_listing_that_began_beside_the_log_counts_only_if_the_last_commit_is_older()
             is_listed.fetch_or(phase == Phase::After, SeqCst);
             Reply::Usual
         });
-        let table = Table::load_for(bucket.store(), Need::WholeAndFiles, &quiet()).unwrap();
+        let table = Table::load_for(bucket.store(), LogRange::WholeAndFiles, &quiet()).unwrap();
         assert_eq!(table.latest_version(), 4 + u64::from(has_new_commit));
         assert!(Availability::check(&table, &quiet()).unwrap().missing.is_empty());
         let is_listing = |request: &Request| *request == Request::List("t/".into());
@@ -170,7 +170,7 @@ fn a_huge_table_is_listed_only_on_request() {
     let bucket = huge();
     let table = bucket.table();
     bucket.take_requests();
-    let state = |lists| Availability::glance(&table, lists, &quiet()).unwrap().state_name(&table, table.last_step());
+    let state = |lists| Availability::glance(&table, lists, &quiet()).unwrap().state_name(&table, table.last_index());
     assert_eq!(state(false), "unchecked");
     assert_within(&bucket, 0);
     assert_eq!(state(true), "data-missing");

@@ -11,7 +11,7 @@ use deltaglass_table::Table;
 use deltaglass_table::discovery::{lakehouse, location};
 use deltaglass_table::store::{Address, Phase};
 use deltaglass_table::table::availability::Availability;
-use deltaglass_table::table::{Need, Update};
+use deltaglass_table::table::{LogRange, Update};
 use itertools::Itertools;
 
 use super::{ask, is_get_of};
@@ -25,13 +25,13 @@ fn answers(table: &Arc<Table>, progress: &Progress) -> Result<Vec<Vec<String>>> 
     let question = Question { measure: "sum(id)".into(), by: None, filter: None };
     let availability = Availability::check(table, progress)?;
     let mut trace = Trace::new(&table.latest()?, &question, progress)?;
-    trace.extend(table, table.steps(), &availability, progress, &mut |_| {})?;
+    trace.extend(table, table.commit_indexes(), &availability, progress, &mut |_| {})?;
     trace.stream(&mut |batch| {
         answers.push(lines_of(&batch.project(&[0, 2])?));
         Ok(())
     })?;
-    for step in table.steps() {
-        let snapshot = table.snapshot(step)?;
+    for commit_index in table.commit_indexes() {
+        let snapshot = table.snapshot(commit_index)?;
         let change = NetChange::between(snapshot.parent()?.as_ref(), &snapshot, progress)?;
         answers.extend([rows_of(&snapshot)?, sorted_rows(&*change.deleted)?, sorted_rows(&*change.inserted)?]);
     }
@@ -82,7 +82,7 @@ fn a_failed_request_is_never_taken_for_damage_or_a_vacuum() {
 fn a_wait_for_any_request_ends_with_a_cancel() {
     let fixture = Fixture::people();
     let look = |bucket: &MemoryBucket, progress: &Progress| {
-        let table = Table::open(&bucket.url.join("t").to_string(), Need::Newest(1), config(), progress)?;
+        let table = Table::open(&bucket.url.join("t").to_string(), LogRange::Newest(1), config(), progress)?;
         doctor::examine(&table, progress)
     };
     let sound = MemoryBucket::of(&fixture.root);
@@ -150,7 +150,7 @@ fn a_log_reaches_another_bucket_or_a_local_file_only_with_leave() {
             );
         }
         let availability = Availability::check(&table, &quiet()).unwrap();
-        assert_eq!(availability.state_name(&table, table.last_step()), "unchecked");
+        assert_eq!(availability.state_name(&table, table.last_index()), "unchecked");
         assert_eq!(other.take_requests(), []);
         config().options().also_read.push(place);
         assert_eq!(rows_of(&table.latest().unwrap()).unwrap(), ["1,Ann", "2,Bob"]);

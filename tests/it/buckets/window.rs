@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use deltaglass::app::Command;
 use deltaglass::operations::Operation;
-use deltaglass::views::Tab;
+use deltaglass::views::View;
 use deltaglass_table::settings::Settings;
 use serde_json::json;
 
@@ -53,7 +53,7 @@ fn the_latest_version_can_be_used_while_the_history_fills_in() {
     let bucket = long_log();
     bucket.meddle(|requests, at, _| if is_get_of(&requests[at], "0007.json") { Reply::Held } else { Reply::Usual });
     let mut driver = open(&bucket);
-    driver.run(Command::Show(Tab::Rows));
+    driver.run(Command::Show(View::Rows));
     driver.enter("Filter", "id < 3");
     driver.shows(&["Reading the commits before version 280", "The filter matches 2 rows in version 300."]);
     driver.run(Command::GoTo("5".into()));
@@ -92,7 +92,7 @@ fn signing_in_again_keeps_the_place() {
         false => Reply::Usual,
     });
     driver.run(Command::GoTo("1".into()));
-    driver.run(Command::Show(Tab::Rows));
+    driver.run(Command::Show(View::Rows));
     driver.enter("Filter", "id = 2");
     driver.click("Sign in or change");
     is_refused.store(false, SeqCst);
@@ -105,7 +105,7 @@ fn a_view_asks_before_it_reads_past_the_limit() {
     let bucket = MemoryBucket::of(&Fixture::people().root);
     let mut driver = open(&bucket);
     driver.app().jobs.set_download_limit(10);
-    driver.app().run(Command::Show(Tab::Rows));
+    driver.app().run(Command::Show(View::Rows));
     driver.step_until("the question", |driver| driver.app().jobs.question().is_some());
     driver.harness.run_steps(3);
     assert!(!bucket.take_requests().iter().any(|request| is_get_of(request, ".parquet")));
@@ -119,7 +119,7 @@ fn a_view_asks_before_it_reads_past_the_limit() {
 fn a_huge_table_is_not_listed_until_the_user_asks() {
     let bucket = huge();
     let mut driver = open(&bucket);
-    driver.run(Command::Show(Tab::Storage));
+    driver.run(Command::Show(View::Storage));
     let listing = Request::List("t/".into());
     assert!(!bucket.take_requests().contains(&listing));
     driver.click("List the files");

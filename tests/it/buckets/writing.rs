@@ -188,7 +188,7 @@ fn vacuum_deletes_in_bulk_and_looks_at_the_log_before_each() {
     }
     let bucket = MemoryBucket::of(&fixture.root).writable();
     let plan = vacuum_plan(&bucket).unwrap();
-    assert_eq!(plan.doomed.len(), 602);
+    assert_eq!(plan.to_delete.len(), 602);
     let is_bulk = |request: &Request| matches!(request, Request::Delete(keys) if keys.len() > 1);
     let rival = bucket.clone();
     bucket.meddle(move |requests, at, phase| {
@@ -231,7 +231,7 @@ fn vacuum_keeps_a_file_however_the_log_spells_it_and_stays_out_of_what_is_not_da
     bucket.upload(&fixture.root, "t");
     bucket.upload(&fixture.root, "t2");
     alias.upload(&fixture.root, "t");
-    assert_eq!(vacuum_plan(&bucket).unwrap().doomed.iter().map(|file| &*file.path).collect_vec(), ["a.parquet"]);
+    assert_eq!(vacuum_plan(&bucket).unwrap().to_delete.iter().map(|file| &*file.path).collect_vec(), ["a.parquet"]);
 }
 
 /// Version 1 is the writer's, and every other is delta-rs's.

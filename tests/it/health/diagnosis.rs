@@ -3,7 +3,7 @@
 use std::fs;
 
 use deltaglass::app::Command;
-use deltaglass::views::Tab;
+use deltaglass::views::View;
 use deltaglass_query::analysis::doctor::{self, Finding};
 use deltaglass_table::table::availability::Availability;
 use serde_json::json;
@@ -90,8 +90,8 @@ fn only_a_vacuum_that_can_have_deleted_a_file_accounts_for_it() {
     assert_has(&message(&findings(&fixture), "lost-versions"), &["of version 4 is"]);
     let table = fixture.table();
     let availability = Availability::check(&table, &quiet()).unwrap();
-    let vacuumed = table.steps().filter(|&step| availability.is_vacuumed(step));
-    assert_eq!(Vec::from_iter(vacuumed.map(|step| table.version(step))), [1]);
+    let vacuumed = table.commit_indexes().filter(|&commit_index| availability.is_vacuumed(commit_index));
+    assert_eq!(Vec::from_iter(vacuumed.map(|commit_index| table.version(commit_index))), [1]);
 }
 
 #[test]
@@ -104,7 +104,7 @@ fn a_commit_that_is_cut_off_is_never_said_to_be_gone_or_to_lack_anything() {
     said += &run(&["doctor", fixture.text()]).out;
 
     let mut driver = Driver::open(&fixture.root);
-    driver.run(Command::Show(Tab::Log));
+    driver.run(Command::Show(View::Log));
     driver.shows(&["The commit file cannot be read", "who made it is unknown"]);
     said += &driver.text();
     for falsehood in ["is gone", "has no commitInfo", "no such action"] {

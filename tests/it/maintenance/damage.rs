@@ -6,7 +6,7 @@ use deltaglass_learn::vectors;
 use deltaglass_query::analysis::footprint::Footprint;
 use serde_json::{Value, json};
 
-use super::doomed;
+use super::to_delete;
 use crate::support::bucket::MemoryBucket;
 use crate::support::*;
 
@@ -17,7 +17,7 @@ fn assert_held(fixture: &Fixture, cause: &str, code: &str) {
     assert_has(&ran.out, &["Nothing can be deleted: vacuum must hold back"]);
     assert_has(&ran.err, &[cause]);
     assert_eq!(contents(&fixture.root), before);
-    assert_eq!(doomed(&MemoryBucket::of(&fixture.root).table(), Some(0)).len(), 0);
+    assert_eq!(to_delete(&MemoryBucket::of(&fixture.root).table(), Some(0)).len(), 0);
     assert_eq!(Footprint::of(&fixture.table().latest().unwrap(), &quiet()).unwrap().reclaimable.files, 0);
     assert_has(&run(&["doctor", fixture.text()]).out, &[&format!(" {code}: ")]);
 }
@@ -35,14 +35,14 @@ fn a_live_file_that_is_missing_or_cut_keeps_every_other() {
     fs::remove_file(fixture.root.join("c.parquet")).unwrap();
     assert_held(&fixture, "lacks 1 file: c.parquet", "missing-file");
     fixture.commit([remove("c.parquet", days_ago(0))]);
-    assert_eq!(doomed(&fixture.table(), None), ["a.parquet"]);
+    assert_eq!(to_delete(&fixture.table(), None), ["a.parquet"]);
 }
 
 #[test]
 fn a_sound_file_whose_size_is_logged_wrongly_keeps_nothing() {
     let fixture = Fixture::people();
     fixture.commit([with(fixture.add("f.parquet", ID_NAME, "6,Flo"), json!({ "size": 1 }))]);
-    assert_eq!(doomed(&fixture.table(), None), ["a.parquet"]);
+    assert_eq!(to_delete(&fixture.table(), None), ["a.parquet"]);
 }
 
 #[test]
@@ -78,7 +78,7 @@ fn a_log_that_has_lost_an_add_disagrees_with_its_checksum_even_after_more_commit
             content["allFiles"] = Value::Null;
         }
         write_checksum(&fixture, 4, &content);
-        assert_eq!(doomed(&fixture.table(), None), ["a.parquet"]);
+        assert_eq!(to_delete(&fixture.table(), None), ["a.parquet"]);
         fs::write(fixture.log_file(4), info("WRITE", days_ago(9)).to_string()).unwrap();
         assert_held(&fixture, cause, "wrong-checksum");
         fixture.commit([fixture.add("f.parquet", ID_NAME, "6,Flo")]);
@@ -93,7 +93,7 @@ fn a_checksum_shows_that_the_last_commit_is_gone_but_not_one_that_has_just_lande
     let stale = fixture.table();
     fixture.commit([info("WRITE", days_ago(8))]);
     write_checksum(&fixture, 5, &checksum(&fixture, 5));
-    assert_eq!(doomed(&stale, None), ["a.parquet"]);
+    assert_eq!(to_delete(&stale, None), ["a.parquet"]);
     fs::remove_file(fixture.log_file(5)).unwrap();
     assert_held(&fixture, "The log ends at version 4", "wrong-checksum");
 }
@@ -103,7 +103,7 @@ fn a_pointer_past_the_logs_end_shows_that_commits_are_gone() {
     let fixture = Fixture::people();
     fixture.writer().checkpoint().unwrap();
     fs::remove_file(fixture.log_file(4).with_extension("checkpoint.parquet")).unwrap();
-    assert_eq!(doomed(&fixture.table(), None), ["a.parquet"]);
+    assert_eq!(to_delete(&fixture.table(), None), ["a.parquet"]);
     fs::remove_file(fixture.log_file(4)).unwrap();
     assert_held(&fixture, "_last_checkpoint names version 4", "stale-last-checkpoint");
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use deltaglass_core::ErrorKind;
 use deltaglass_maintain::consent::Consents;
-use deltaglass_table::store::{Call, Phase};
+use deltaglass_table::store::{Phase, StoreCall};
 
 use super::{operations, watched};
 use crate::faults::{BEFORE, OPERATIONS};
@@ -13,7 +13,9 @@ use crate::support::*;
 
 #[test]
 fn vacuum_deletes_first_and_logs_afterwards() {
-    for (failing, cause) in [(Call::Create, io::ErrorKind::QuotaExceeded), (Call::Write, io::ErrorKind::StorageFull)] {
+    for (failing, cause) in
+        [(StoreCall::Create, io::ErrorKind::QuotaExceeded), (StoreCall::Write, io::ErrorKind::StorageFull)]
+    {
         let fixture = Fixture::people();
         let expired = fixture.root.join("a.parquet");
         let full = move |call, _, _: &str| if call == failing && expired.exists() { Err(cause.into()) } else { Ok(()) };
@@ -33,10 +35,10 @@ fn no_commit_adds_files_while_the_log_does_not_show_the_vacuum() {
         let meanwhile = Arc::new(OnceLock::new());
         let outcome = meanwhile.clone();
         let stays_full = move |call, phase, _: &str| {
-            if (call, phase) == (Call::Delete, Phase::Before) {
+            if (call, phase) == (StoreCall::Delete, Phase::Before) {
                 outcome.get_or_init(|| plan.apply(Consents::ALL, &quiet()).map(drop));
             }
-            if call == Call::Write { Err(io::ErrorKind::StorageFull.into()) } else { Ok(()) }
+            if call == StoreCall::Write { Err(io::ErrorKind::StorageFull.into()) } else { Ok(()) }
         };
         let vacuumed = OPERATIONS[2].0(&watched(&fixture, stays_full)).apply(Consents::ALL, &quiet()).unwrap();
         assert_has(&meanwhile.get().unwrap().clone().unwrap_err().message, &["a vacuum of", "is running"]);
@@ -51,7 +53,7 @@ fn a_commit_looks_for_its_files_once_it_has_the_lock() {
     let fixture = Fixture::people();
     let expired = fixture.root.join("a.parquet");
     let delete_at_lock = move |call, phase, path: &str| {
-        if (call, phase, path) == (Call::Open, Phase::Before, "_delta_log") {
+        if (call, phase, path) == (StoreCall::Open, Phase::Before, "_delta_log") {
             std::fs::remove_file(&expired)
         } else {
             Ok(())
@@ -65,7 +67,7 @@ fn a_commit_looks_for_its_files_once_it_has_the_lock() {
 fn any_other_failure_of_the_start_deletes_nothing() {
     let fixture = Fixture::people();
     let before = contents(&fixture.root);
-    let broken = |call, _, _: &str| if call == Call::Write { Err(io::ErrorKind::TimedOut.into()) } else { Ok(()) };
+    let broken = |call, _, _: &str| if call == StoreCall::Write { Err(io::ErrorKind::TimedOut.into()) } else { Ok(()) };
     assert_eq!(
         OPERATIONS[2].0(&watched(&fixture, broken)).apply(Consents::ALL, &quiet()).unwrap_err().kind,
         ErrorKind::Unavailable

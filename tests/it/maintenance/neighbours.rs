@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use deltaglass_core::model::time::At;
 use deltaglass_learn::vectors;
 use deltaglass_maintain::Plan;
-use deltaglass_maintain::batch::{Batch, Chore};
+use deltaglass_maintain::batch::{Batch, BatchOperation};
 use deltaglass_maintain::consent::Consents;
 use deltaglass_maintain::restore::Restore;
 use deltaglass_maintain::write::gate::Runner;
@@ -15,11 +15,11 @@ use deltaglass_query::analysis::footprint::Footprint;
 use deltaglass_table::Table;
 use deltaglass_table::discovery::lakehouse::find_tables;
 use deltaglass_table::log::names::commit_path;
-use deltaglass_table::store::{Address, Call, Phase};
+use deltaglass_table::store::{Address, Phase, StoreCall};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::{doomed, watched};
+use super::{to_delete, watched};
 use crate::faults::OPERATIONS;
 use crate::support::bucket::{MemoryBucket, Reply, Request};
 use crate::support::*;
@@ -79,7 +79,7 @@ fn a_clone_is_known_however_it_spells_the_path() {
         let fixture = Fixture::people();
         fixture.add("../other/a.parquet", ID_NAME, "1,Ann");
         write_commit(&fixture.outside("copy"), 0, &clone_actions(&fixture, path));
-        assert_eq!(doomed(&fixture.table(), None).is_empty(), is_kept, "{path}");
+        assert_eq!(to_delete(&fixture.table(), None).is_empty(), is_kept, "{path}");
     }
 }
 
@@ -90,13 +90,13 @@ fn a_clones_vector_stays() {
     vectors::delete(&fixture.at(1), "id = 1", &quiet()).unwrap();
     vectors::delete(&fixture.at(2), "id = 2", &quiet()).unwrap();
     let vector = fixture.at(2).files().next().unwrap().vector_path().unwrap();
-    assert_eq!(doomed(&fixture.table(), Some(-60_000)), [&*vector]);
+    assert_eq!(to_delete(&fixture.table(), Some(-60_000)), [&*vector]);
     let mut actions = clone_actions(&fixture, &url_of(&fixture.root.join("a.parquet")));
     let place = url_of(&fixture.root.join(vector));
     actions[3]["add"]["deletionVector"] =
         json!({ "storageType": "p", "pathOrInlineDv": place, "offset": 1, "sizeInBytes": 34, "cardinality": 1 });
     write_commit(&fixture.outside("copy"), 0, &actions);
-    assert_eq!(doomed(&fixture.table(), Some(-60_000)), NONE);
+    assert_eq!(to_delete(&fixture.table(), Some(-60_000)), NONE);
 }
 
 #[test]
@@ -105,11 +105,11 @@ fn a_file_that_the_clone_has_removed_stays_for_the_longer_retention() {
         let fixture = Fixture::people();
         let copy = fixture.outside("copy");
         let path = clone_at(&fixture, &copy);
-        assert_eq!(doomed(&fixture.table(), None), NONE);
+        assert_eq!(to_delete(&fixture.table(), None), NONE);
         let mut actions = removal(&path, days);
         actions.push(metadata(fields(ID_NAME), &[], json!({ "delta.deletedFileRetentionDuration": retention })));
         write_commit(&copy, 1, &actions);
-        assert_eq!(doomed(&fixture.table(), None).is_empty(), is_kept, "{days}, {retention}");
+        assert_eq!(to_delete(&fixture.table(), None).is_empty(), is_kept, "{days}, {retention}");
     }
 }
 
@@ -119,9 +119,9 @@ fn a_clone_whose_log_is_damaged_keeps_whatever_it_names() {
     let copy = fixture.outside("copy");
     write_commit(&copy, 0, &clone_actions(&fixture, "own.parquet"));
     fs::write(copy.join(commit_path(1)), r#"{"commitInfo":{"time"#).unwrap();
-    assert_eq!(doomed(&fixture.table(), None), ["a.parquet"]);
+    assert_eq!(to_delete(&fixture.table(), None), ["a.parquet"]);
     write_commit(&copy, 2, &clone_actions(&fixture, "../people/a.parquet")[3..]);
-    assert_eq!(doomed(&fixture.table(), None), NONE);
+    assert_eq!(to_delete(&fixture.table(), None), NONE);
 }
 
 #[test]
@@ -141,7 +141,7 @@ fn a_clone_cannot_bring_a_file_back_while_its_source_is_vacuumed() {
     let meanwhile = Arc::new(OnceLock::new());
     let outcome = meanwhile.clone();
     let race = move |call, phase, _: &str| {
-        if (call, phase) == (Call::Delete, Phase::Before) {
+        if (call, phase) == (StoreCall::Delete, Phase::Before) {
             outcome.get_or_init(|| restore.apply(Consents::ALL, &quiet()).map(drop));
         }
         Ok(())
@@ -153,7 +153,7 @@ fn a_clone_cannot_bring_a_file_back_while_its_source_is_vacuumed() {
 /// What a vacuum of only the first table of a folder deletes.
 fn swept(folder: &Address) -> deltaglass_core::Result<u64> {
     let tables = find_tables(folder, config(), &quiet()).unwrap().tables;
-    let mut sweep = Batch::new(Chore::Vacuum { retention: None }, Runner::Here, Some(folder.clone()))
+    let mut sweep = Batch::new(BatchOperation::Vacuum { retention: None }, Runner::Here, Some(folder.clone()))
         .plan_all(&tables[..1], config(), &quiet())
         .unwrap();
     sweep.rows.remove(0).plan.map(|planned| planned.amount.files)
@@ -195,7 +195,7 @@ fn the_files_of_a_stale_symlink_manifest_stay() {
     let folder = fixture.root.join("_symlink_format_manifest");
     fs::create_dir(&folder).unwrap();
     fs::write(folder.join("manifest"), url_of(&fixture.root.join("a.parquet")) + "\n").unwrap();
-    assert_eq!(doomed(&fixture.table(), None), ["orphan.parquet"]);
+    assert_eq!(to_delete(&fixture.table(), None), ["orphan.parquet"]);
     assert_has(&run(&["vacuum", fixture.text()]).err, &["manifest is out of date, and keeps 1 file"]);
 }
 
@@ -216,13 +216,13 @@ fn vacuum_enters_no_table_of_another_format() {
         let fixture = Fixture::people();
         let data = format!("{folder}/part-0.parquet");
         fixture.add(&data, ID_NAME, "9,Zed");
-        assert_eq!(doomed(&fixture.table(), None), ["a.parquet", &data]);
+        assert_eq!(to_delete(&fixture.table(), None), ["a.parquet", &data]);
         for mark in marks.iter().map(|mark| fixture.root.join(mark)) {
             fs::create_dir_all(mark.parent().unwrap()).unwrap();
             fs::write(mark, "{}").unwrap();
         }
-        assert_eq!(doomed(&fixture.table(), None), ["a.parquet"], "{folder}");
+        assert_eq!(to_delete(&fixture.table(), None), ["a.parquet"], "{folder}");
         let bucket = MemoryBucket::of(&fixture.root);
-        assert_eq!(doomed(&bucket.table(), None), ["a.parquet"], "{folder}");
+        assert_eq!(to_delete(&bucket.table(), None), ["a.parquet"], "{folder}");
     }
 }

@@ -13,7 +13,7 @@ use deltaglass_maintain::consent::Consents;
 use deltaglass_maintain::restore::Restore;
 use deltaglass_maintain::vacuum::{self, Vacuum};
 use deltaglass_table::Table;
-use deltaglass_table::store::{Call, Phase};
+use deltaglass_table::store::{Phase, StoreCall};
 use deltaglass_table::table::availability::require_present;
 use serde_json::{Value, json};
 
@@ -148,7 +148,7 @@ fn the_end_of_one_vacuum_does_not_end_another() {
     let bucket = MemoryBucket::of(&fixture.root).writable();
     let slow = VACUUM(&bucket.table());
     let mut quick = Vacuum::plan(&vacuum::inventory(&bucket.table(), &quiet()).unwrap(), None, &quiet()).unwrap();
-    quick.doomed.retain(|file| file.path == "orphan.parquet");
+    quick.to_delete.retain(|file| file.path == "orphan.parquet");
     let meanwhile = || {
         (quick.apply(Consents::ALL, &quiet()).is_ok(), REVERT(&bucket.table()).apply(Consents::ALL, &quiet()).map(drop))
     };
@@ -169,8 +169,9 @@ fn a_delete_that_a_bucket_never_confirmed_may_yet_arrive() {
 #[test]
 fn a_vacuum_that_has_failed_on_a_disk_holds_nothing_up() {
     let fixture = Fixture::people();
-    let refuse =
-        |call, _, _: &str| if call == Call::Delete { Err(std::io::ErrorKind::PermissionDenied.into()) } else { Ok(()) };
+    let refuse = |call, _, _: &str| {
+        if call == StoreCall::Delete { Err(std::io::ErrorKind::PermissionDenied.into()) } else { Ok(()) }
+    };
     VACUUM(&watched(&fixture, refuse)).apply(Consents::ALL, &quiet()).unwrap_err();
     RESTORE(&fixture.table()).apply(Consents::ALL, &quiet()).unwrap();
     assert_eq!(operations(&fixture)[5..], ["VACUUM START", "VACUUM END", "RESTORE"]);

@@ -1,7 +1,7 @@
 //! What the Layout tab says of a lookup holds for every value.
 
 use deltaglass::app::Command;
-use deltaglass::views::Tab;
+use deltaglass::views::View;
 use serde_json::json;
 
 use crate::support::driver::Driver;
@@ -19,6 +19,6 @@ fn the_figure_is_that_of_the_value_in_the_most_files() {
         with(add, json!({ "stats": stats.to_string() }))
     }));
     let mut driver = Driver::open(&fixture.root);
-    driver.run(Command::Show(Tab::Layout));
+    driver.run(Command::Show(View::Layout));
     driver.shows(&["A lookup by amount reads up to 9 of 9 files", "Column amount. Reads up to 9 of 9 files"]);
 }

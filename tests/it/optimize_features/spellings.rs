@@ -2,7 +2,7 @@
 
 use deltaglass_core::model::definition::CHANGE_FEED;
 use deltaglass_query::analysis::stream::Verdict;
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -37,7 +37,7 @@ fn an_older_name_of_a_type_is_that_type_and_no_change_of_schema() {
         fixture.commit([plain_protocol(), metadata(columns(older), &[], json!({}))]);
         fixture.commit([metadata(columns(current), &[], json!({}))]);
         assert_eq!(fixture.at(0).definition.schema().unwrap(), fixture.at(1).definition.schema().unwrap());
-        assert_eq!(Verdict::of(&fixture.table(), Step::at(1)), Verdict::NothingToRead);
+        assert_eq!(Verdict::of(&fixture.table(), CommitIndex::at(1)), Verdict::NothingToRead);
     }
 }
 

@@ -38,7 +38,7 @@ fn by_filter(snapshot: &Snapshot, text: &str) -> Result<(Vec<usize>, usize)> {
 }
 
 fn by_query(snapshot: &Snapshot, text: &str) -> Result<Vec<usize>> {
-    let scope = Scope::of_table(&snapshot.table, snapshot.step);
+    let scope = Scope::of_table(&snapshot.table, snapshot.commit_index);
     let rows = Query::start(&format!("SELECT id FROM t WHERE {text}"), &scope, &quiet())?.spool()?;
     Ok(sorted_ids(&[rows.whole()?]))
 }

@@ -5,8 +5,8 @@ use itertools::Itertools;
 use super::*;
 use crate::optimize_features::{tracked, tracked_rows};
 
-fn counted(step: i64, mark: Option<i64>) -> Vec<Value> {
-    let mut settings = json!({ "delta.identity.start": step, "delta.identity.step": step });
+fn counted(commit_index: i64, mark: Option<i64>) -> Vec<Value> {
+    let mut settings = json!({ "delta.identity.start": commit_index, "delta.identity.step": commit_index });
     if let Some(mark) = mark {
         settings["delta.identity.highWaterMark"] = mark.into();
     }
@@ -20,10 +20,10 @@ fn mark(fixture: &Fixture) -> Value {
 
 #[test]
 fn the_high_water_mark_covers_the_values_that_come_back() {
-    for (step, rows, wanted) in [(1, "1,Ann\n3,Bob", 3), (-10, "-10,Ann\n-25,Bob", -30)] {
-        let fixture = declared(counted(step, Some(wanted)), &["identityColumns"]);
+    for (commit_index, rows, wanted) in [(1, "1,Ann\n3,Bob", 3), (-10, "-10,Ann\n-25,Bob", -30)] {
+        let fixture = declared(counted(commit_index, Some(wanted)), &["identityColumns"]);
         overwrite(&fixture, [], ID_NAME, rows);
-        overwrite(&fixture, [metadata(counted(step, None), &[], json!({}))], ID_NAME, "");
+        overwrite(&fixture, [metadata(counted(commit_index, None), &[], json!({}))], ID_NAME, "");
         reverted(&fixture, &["2"]);
         assert_eq!((fixture.rows().len(), mark(&fixture)), (2, wanted.into()));
     }

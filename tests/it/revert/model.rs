@@ -193,9 +193,9 @@ fn revert_something(history: &mut History) -> ([u64; 4], bool) {
         assert!(!has_key && !model.deleted.is_empty() && !model.inserted.is_empty() && may_halve, "{context}");
         return ([0; 4], false);
     }
-    assert_eq!([&plan.changes.counts()[..], &[plan.fates.conflicts]].concat(), model.counts, "{context}");
+    assert_eq!([&plan.changes.counts()[..], &[plan.counts.conflicts]].concat(), model.counts, "{context}");
     for conflict in plan.conflicts.iter().filter(|conflict| conflict.trouble != Trouble::Unpaired) {
-        let cause = conflict.cause.map(|step| step.position());
+        let cause = conflict.cause.map(|commit_index| commit_index.position());
         assert!(cause.is_some_and(|cause| cause > last), "{context}: {} has the cause {cause:?}", conflict.row);
     }
     if !plan.has_work() {
@@ -206,7 +206,7 @@ fn revert_something(history: &mut History) -> ([u64; 4], bool) {
     // Of copies that differ only in a newer column, any may go.
     let leading = |rows: &[String]| rows.iter().map(|row| row.split(',').take(width).join(",")).sorted().collect_vec();
     assert_eq!(leading(&found), lines(&model.rows, width), "{context}");
-    if plan.fates.matched_whole == 0 {
+    if plan.counts.matched_whole == 0 {
         assert_eq!(found, lines(&model.rows, names.len()), "{context}");
     }
     assert_eq!(peer_rows(&history.fixture.at(version)), found, "{context}");
@@ -216,7 +216,7 @@ fn revert_something(history: &mut History) -> ([u64; 4], bool) {
     let again = Revert::plan(&history.fixture.table(), &options, &quiet()).unwrap();
     // Of copies, a second revert cannot know that one has gone already.
     assert!(
-        plan.fates.matched_whole > 0 || !again.has_work(),
+        plan.counts.matched_whole > 0 || !again.has_work(),
         "{context}: a second time, {}",
         again.summary().headline
     );
@@ -255,7 +255,7 @@ fn revert_without_a_key(history: &mut History) -> Option<bool> {
         assert_eq!(contents(&history.fixture.root), before, "{context}");
         return Some(true);
     }
-    assert!(plan.fates.conflicts >= model.counts[3], "{context}: a conflict goes unnoticed");
+    assert!(plan.counts.conflicts >= model.counts[3], "{context}: a conflict goes unnoticed");
     let version = plan.has_work().then(|| plan.apply(Consents::ALL, &quiet()).unwrap().version.unwrap());
     assert_eq!(history.fixture.rows(), lines(&model.rows, names.len()), "{context}");
     std::fs::remove_file(history.fixture.log_file(version?)).unwrap();

@@ -89,7 +89,7 @@ pub fn paged(group_rows: usize, page_rows: usize) -> WriterPropertiesBuilder {
 
 /// A query's rows as CSV, with spaces between them.
 pub fn ask_table(table: &Arc<Table>, query: &str) -> Result<String> {
-    let scope = Scope::of_table(table, table.last_step());
+    let scope = Scope::of_table(table, table.last_index());
     on_a_large_stack(|| Ok(lines_of(&Query::start(query, &scope, &quiet())?.spool()?.whole()?).join(" ")))
 }
 

@@ -1,9 +1,9 @@
 //! Finding a bad commit and undoing it, in the window.
 
 use deltaglass::app::Command;
-use deltaglass::views::Tab;
+use deltaglass::views::View;
 use deltaglass_learn::sandbox_writer::{self, SandboxWriter};
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use egui::{Key, Modifiers};
 
 use crate::support::driver::Driver;
@@ -26,7 +26,7 @@ fn sales() -> Fixture {
 
 fn at_the_bad_commit(fixture: &Fixture) -> Driver {
     let mut driver = Driver::open(&fixture.root);
-    driver.run(Command::ShowChanges(Step::at(2), String::new()));
+    driver.run(Command::ShowChanges(CommitIndex::at(2), String::new()));
     driver
 }
 
@@ -77,7 +77,7 @@ fn trace_the_jump_revert_it_and_undo_that() {
 fn bisect_and_blame_lead_to_the_commit_and_its_rows() {
     let fixture = sales();
     let mut driver = Driver::open(&fixture.root);
-    driver.run(Command::Show(Tab::Trace));
+    driver.run(Command::Show(View::Trace));
     driver.enter("Measure", "revenue");
     driver.shows(&["`revenue` is not one aggregate", "such as `sum("]);
     driver.enter("First version where", "max(revenue) > 1500");

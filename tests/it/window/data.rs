@@ -100,7 +100,7 @@ fn a_cells_menu_keeps_or_excludes_exactly_its_value() {
             driver.open_cell_menu(row);
             driver.click(verb);
             assert_eq!(driver.session().shown.as_ref().map(|sheet| sheet.rows), Some(matches), "{verb} {value}");
-            driver.app().session.as_mut().unwrap().tabs.rows.filter.set("");
+            driver.app().session.as_mut().unwrap().views.rows.filter.set("");
             driver.settle();
         }
     }

@@ -1,7 +1,7 @@
 //! The window without a pointer.
 
 use deltaglass::app::Command;
-use deltaglass::views::Tab;
+use deltaglass::views::View;
 use egui::{Key, Modifiers};
 use egui_kittest::kittest::NodeT;
 use strum::VariantArray;
@@ -47,14 +47,14 @@ fn every_list_is_one_tab_stop() {
     let fixture = long_history();
     let mut driver = Driver::open(&fixture.root);
     driver.click("All files");
-    for &tab in Tab::VARIANTS {
-        driver.run(Command::Show(tab));
+    for &view in View::VARIANTS {
+        driver.run(Command::Show(view));
         let stops = stops(&mut driver);
         for kind in ["Version ", "Tile of", "Kept file", "Sort by", "Column ", "Example", "Field ", "Step at"] {
-            assert!(stops.iter().filter(|name| name.starts_with(kind)).count() <= 1, "{tab:?}: {stops:?}");
+            assert!(stops.iter().filter(|name| name.starts_with(kind)).count() <= 1, "{view:?}: {stops:?}");
         }
-        assert!(stops.len() < 35, "{tab:?}: {stops:?}");
-        if tab == Tab::Sql {
+        assert!(stops.len() < 35, "{view:?}: {stops:?}");
+        if view == View::Sql {
             assert!(stops.iter().position(|name| name == "Query").unwrap() < 15, "{stops:?}");
         }
     }
@@ -72,7 +72,7 @@ fn arrows_move_in_a_list_past_its_edge() {
     tab_to(&mut driver, "Files tab");
     driver.key(Key::ArrowRight);
     driver.key(Key::Enter);
-    assert_eq!((driver.session().tab, driver.session().cursor.version()), (Tab::Rows, 18));
+    assert_eq!((driver.session().view, driver.session().cursor.version()), (View::Rows, 18));
     driver.click("Version 15");
     driver.key(Key::ArrowDown);
     assert_eq!(driver.session().cursor.version(), 14);

@@ -12,7 +12,7 @@ use std::fs;
 use deltaglass::app::Command;
 use deltaglass::operations::Operation;
 use deltaglass::shell::menus::entries;
-use deltaglass::views::Tab;
+use deltaglass::views::View;
 use deltaglass_core::model::definition::CHANGE_FEED;
 use deltaglass_learn::sandbox_writer::{SandboxWriter, rows};
 use deltaglass_learn::vectors;
@@ -345,10 +345,10 @@ fn every_tab_and_operation_has_a_menu_entry_that_opens_it() {
     let fixture = Fixture::people();
     let mut driver = Driver::open(&fixture.root);
     driver.key(Key::ArrowLeft);
-    for &tab in Tab::VARIANTS {
-        let entry = entries().into_iter().find(|entry| entry.label == format!("Show {}", tab.name())).unwrap();
+    for &view in View::VARIANTS {
+        let entry = entries().into_iter().find(|entry| entry.label == format!("Show {}", view.name())).unwrap();
         driver.key(entry.shortcut.unwrap().logical_key);
-        assert_eq!(driver.session().tab, tab);
+        assert_eq!(driver.session().view, view);
         // The SQL editor takes the keyboard.
         driver.key(Key::Escape);
     }

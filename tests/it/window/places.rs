@@ -3,7 +3,7 @@
 use std::fs;
 
 use deltaglass::app::Command;
-use deltaglass::views::Tab;
+use deltaglass::views::View;
 use deltaglass_learn::sandbox_writer::SandboxWriter;
 use egui::{Key, Modifiers};
 
@@ -33,7 +33,7 @@ fn assert_settled_in(driver: &mut Driver) {
     assert!(!driver.text().contains("Column name"));
     driver.click_cell(0);
     assert_eq!(driver.copy(), "4");
-    assert_eq!(driver.session().tabs.sql.text, "SELECT 'draft'");
+    assert_eq!(driver.session().views.sql.text, "SELECT 'draft'");
 }
 
 #[test]
@@ -42,7 +42,7 @@ fn a_table_keeps_its_place_across_a_switch_and_a_restart() {
     let mut driver = Driver::open(&people.root);
     settle_in(&mut driver);
     driver.run(Command::Open(orders.text().into()));
-    assert_eq!((driver.session().tab, &*driver.session().tabs.rows.filter.entered), (Tab::Files, ""));
+    assert_eq!((driver.session().view, &*driver.session().views.rows.filter.entered), (View::Files, ""));
     people.commit([people.add("f.parquet", ID_NAME, "6,Flo")]);
     driver.click("Tab of people");
     driver.wait_for("6 versions");
@@ -98,7 +98,7 @@ fn a_table_that_has_gone_or_been_made_again_loses_no_draft() {
     SandboxWriter::create(&people.root, ID_NAME, &[], &[]).unwrap();
     driver.click("Try again");
     driver.shows(&["has been made again", "v0 · 0 rows"]);
-    assert_eq!(driver.session().tabs.sql.text, "SELECT 'draft'");
+    assert_eq!(driver.session().views.sql.text, "SELECT 'draft'");
 }
 
 #[test]

@@ -30,7 +30,7 @@ fn write(driver: &mut Driver, text: &str) {
 }
 
 fn query(driver: &Driver) -> &str {
-    &driver.session().tabs.sql.text
+    &driver.session().views.sql.text
 }
 
 fn run(driver: &mut Driver, text: &str) {

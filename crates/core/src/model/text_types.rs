@@ -56,9 +56,11 @@ fn note_collations(place: &str, logged_type: &Value, metadata: &mut Map<String, 
         noted.insert(place.to_owned(), format!("{provider}.{collation}").into());
         metadata.insert(COLLATIONS.into(), noted.into());
     }
-    for (key, step) in [("elementType", ".element"), ("keyType", ".key"), ("valueType", ".value"), ("sqlType", "")] {
+    for (key, commit_index) in
+        [("elementType", ".element"), ("keyType", ".key"), ("valueType", ".value"), ("sqlType", "")]
+    {
         if let Some(inner) = logged_type.get(key) {
-            note_collations(&format!("{place}{step}"), inner, metadata);
+            note_collations(&format!("{place}{commit_index}"), inner, metadata);
         }
     }
 }

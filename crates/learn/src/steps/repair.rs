@@ -6,7 +6,7 @@ use deltaglass_core::words::count;
 use deltaglass_maintain::Plan;
 use deltaglass_maintain::revert::{Options, Revert};
 use deltaglass_query::trace::bisect::{self, Bisection};
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use deltaglass_table::table::availability::Availability;
 
 use super::{RunStep, lines};
@@ -25,12 +25,12 @@ fn search(context: &StepContext<'_>) -> Result<Bisection> {
     let latest = context.table("sales")?.latest()?;
     let condition = "max(amount) > 1000";
     let query = bisect::plan(&latest, condition, context.progress)?;
-    bisect::bisect(Step::FIRST, &latest, query, &Availability::default(), context.progress)
+    bisect::bisect(CommitIndex::FIRST, &latest, query, &Availability::default(), context.progress)
 }
 
 fn plan(context: &StepContext<'_>) -> Result<Revert> {
     let table = context.table("sales")?;
-    let first = At::Version(table.version(search(context)?.step));
+    let first = At::Version(table.version(search(context)?.commit_index));
     let options = Options { first, key: Some(vec!["id".into()]), ..Options::default() };
     Revert::plan(&table, &options, context.progress)
 }
@@ -52,7 +52,7 @@ pub const BAD_COMMIT: &[RunStep] = &[
     },
     |context| {
         let found = search(context)?;
-        let version = context.table("sales")?.version(found.step);
+        let version = context.table("sales")?.version(found.commit_index);
         let result = with_total(context)?.with("found", version).with("checked", count(found.checked, "version"));
         Ok(StepResult { version, ..result })
     },

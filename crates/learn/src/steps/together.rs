@@ -95,8 +95,8 @@ fn crash_and_restart(context: &StepContext<'_>) -> Result<StepResult> {
     let before = context.result(SILVER)?.version;
     let stream = stream(context)?;
     stream.run(SKIPPING, &mut || context.progress.check())?;
-    let last_step = stream.commits(stream.last_batch()?.unwrap_or_default().number);
-    std::fs::remove_file(&last_step).map_err(|cause| Error::io("delete", &last_step, &cause))?;
+    let last_index = stream.commits(stream.last_batch()?.unwrap_or_default().number);
+    std::fs::remove_file(&last_index).map_err(|cause| Error::io("delete", &last_index, &cause))?;
     let result = copy_to_silver(context, SKIPPING)?;
     let times = count(result.version - before, "time");
     context.with_listing(result.with("times", times), CHECKPOINTS)

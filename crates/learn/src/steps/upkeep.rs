@@ -31,12 +31,12 @@ fn append_each(context: &StepContext<'_>, ids: std::ops::Range<u64>) -> Result<(
 /// Adds how many log files a reader opens.
 fn with_reading(context: &StepContext<'_>) -> Result<StepResult> {
     let table = context.table("events")?;
-    let segment = LogSegment::of(&table.index, table.last_step());
+    let segment = LogSegment::of(&table.index, table.last_index());
     let opened = segment.commit_count() + segment.checkpoint.map_or(0, |checkpoint| checkpoint.parts.len());
     Ok(context
         .result("events")?
         .with("opened", count(opened, "log file"))
-        .with("commits", count(table.step_count(), "commit")))
+        .with("commits", count(table.commit_count(), "commit")))
 }
 
 pub const CHECKPOINTS: &[RunStep] = &[
@@ -49,7 +49,7 @@ pub const CHECKPOINTS: &[RunStep] = &[
         context.apply(&Checkpoint::plan(&context.table("events")?, context.progress)?)?;
         let table = context.table("events")?;
         let mut actions = 0;
-        for part in LogSegment::of(&table.index, table.last_step())
+        for part in LogSegment::of(&table.index, table.last_index())
             .checkpoint
             .into_iter()
             .flat_map(|checkpoint| checkpoint.parts)

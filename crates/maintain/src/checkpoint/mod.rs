@@ -76,7 +76,7 @@ impl Checkpoint {
         let format = Format::of(&latest.definition);
         let id = if format.is_v2 { format!("{}.", uuid::Uuid::new_v4()) } else { String::new() };
         Ok(Self {
-            commits: LogSegment::of(&table.index, latest.step).commit_count(),
+            commits: LogSegment::of(&table.index, latest.commit_index).commit_count(),
             path: format!("{LOG}/{:020}.checkpoint.{id}parquet", latest.version()),
             latest,
             format,
@@ -88,7 +88,7 @@ impl Checkpoint {
         let table = &self.latest.table;
         let progress = &table.store.winding_up(progress);
         if let Err(failure) = table.store.put_if_absent(&self.path, content, progress) {
-            let found = agreement::compare(table, self.latest.step, std::slice::from_ref(&self.path), progress);
+            let found = agreement::compare(table, self.latest.commit_index, std::slice::from_ref(&self.path), progress);
             found.map_err(|_| failure)?;
         }
         let synced = table.store.sync_folder(LOG);

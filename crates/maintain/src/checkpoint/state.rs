@@ -85,14 +85,14 @@ impl Replay {
     /// Reads what other readers do: the last checkpoint, and the commits since.
     fn of(latest: &Snapshot, progress: &Progress) -> Result<Self> {
         let table = &latest.table;
-        let segment = LogSegment::of(&table.index, latest.step);
+        let segment = LogSegment::of(&table.index, latest.commit_index);
         let mut replay = Self::default();
         progress.begin("Replaying the log", segment.commit_count() as u64);
         if let Some(checkpoint) = &segment.checkpoint {
             checkpoint::watch(&table.store, &checkpoint.parts, progress, |_, line| replay.take(line))?;
         }
-        let steps = segment.commits.start.until(segment.commits.end);
-        let paths = steps.map(|step| commit_path(table.version(step))).collect_vec();
+        let commit_indexes = segment.commits.start.until(segment.commits.end);
+        let paths = commit_indexes.map(|commit_index| commit_path(table.version(commit_index))).collect_vec();
         table.store.expect_log(paths.iter().cloned(), progress);
         for path in &paths {
             folder::each_action(&table.store, path, progress, |line| replay.take(line))?;

@@ -21,7 +21,7 @@ use itertools::Itertools;
 use serde_json::json;
 
 use crate::curve::{Curve, Ranges, Shape};
-use crate::spark_job::{DELTA_SETTINGS, Promise, SparkJob};
+use crate::spark_job::{DELTA_SETTINGS, ExpectedEffect, SparkJob};
 use crate::write::gate::{Intent, Runner};
 use crate::write::vorder;
 use crate::{Outcome, Permit, Plan, Summary, spark_name};
@@ -263,7 +263,7 @@ impl Plan for Optimize {
     }
 
     fn for_spark(&self) -> Result<SparkJob> {
-        let mut job = SparkJob::new(&self.latest, self.statement()?, Promise::Rearranges);
+        let mut job = SparkJob::new(&self.latest, self.statement()?, ExpectedEffect::Rearranges);
         for bound in ["minFileSize", "maxFileSize"] {
             job.settings.push((format!("{DELTA_SETTINGS}.optimize.{bound}"), self.target.to_string()));
         }

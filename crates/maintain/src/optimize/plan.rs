@@ -40,7 +40,7 @@ impl Optimize {
     /// One for Spark comes from the log alone, and is never examined.
     pub fn plan_for(runner: Runner, table: &Arc<Table>, options: &Options, progress: &Progress) -> Result<Self> {
         let latest = runner.admit(table, INTENT, progress)?;
-        runner.excuse(writer::codec(&latest.definition).map(drop))?;
+        runner.defer_to_spark(writer::codec(&latest.definition).map(drop))?;
         let schema = latest.definition.readable_schema()?;
         let target = options.target_size.map_or_else(|| target_size(&latest.definition), Ok)?;
         let copying_schema = stored::copying_schema(&latest.definition)?;

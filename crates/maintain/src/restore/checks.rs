@@ -56,8 +56,12 @@ pub fn check_files(target: &Snapshot, coming: &[FileId], progress: &Progress) ->
 
 /// The counter starts again when row tracking is added again, so ids from before may be taken.
 pub fn check_row_ids(latest: &Snapshot, target: &Snapshot, coming: &[FileId]) -> Result<()> {
-    let lapsed = |step| latest.table.commit(step).definition.as_ref().is_ok_and(|table| !assigns_row_ids(table));
-    if !coming.is_empty() && assigns_row_ids(&latest.definition) && target.step.until(latest.step).any(lapsed) {
+    let lapsed =
+        |commit_index| latest.table.commit(commit_index).definition.as_ref().is_ok_and(|table| !assigns_row_ids(table));
+    if !coming.is_empty()
+        && assigns_row_ids(&latest.definition)
+        && target.commit_index.until(latest.commit_index).any(lapsed)
+    {
         return Err(no_row_ids(target));
     }
     Ok(())

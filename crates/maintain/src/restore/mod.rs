@@ -17,7 +17,7 @@ use deltaglass_table::store::footer;
 use deltaglass_table::{Snapshot, Table};
 use serde_json::json;
 
-use crate::spark_job::{Promise, SparkJob, age_caveat};
+use crate::spark_job::{ExpectedEffect, SparkJob, age_caveat};
 use crate::write::actions::{Action, Remove};
 use crate::write::gate::{self, Intent, Runner};
 use crate::write::{CommitInfo, Transaction, look_again, manifest};
@@ -67,7 +67,7 @@ impl Restore {
         let mut intent = INTENT;
         let latest = runner.admit(table, intent, progress)?;
         let found = table.find(to)?;
-        let target = table.snapshot(found.step)?;
+        let target = table.snapshot(found.commit_index)?;
         let diff = FileDiff::of(&latest, &target);
         let going: Vec<FileId> = diff.old().collect();
         let coming: Vec<FileId> = diff.new_ones().collect();
@@ -76,10 +76,10 @@ impl Restore {
             runner.check(table, intent)?;
         }
         let protocol = restored_protocol(&latest.definition, &target.definition);
-        runner.excuse(gate::check_protocol(&protocol, intent))?;
+        runner.defer_to_spark(gate::check_protocol(&protocol, intent))?;
         checks::spot_check(&target, &coming, progress)?;
         checks::check_vacuums(&latest, &coming)?;
-        runner.excuse(checks::check_row_ids(&latest, &target, &coming))?;
+        runner.defer_to_spark(checks::check_row_ids(&latest, &target, &coming))?;
         let Redefinition { actions, changes } = Redefinition::of(&latest, &target, protocol)?;
 
         let totals = |ids: &[FileId]| latest.totals_of(ids);
@@ -217,11 +217,19 @@ impl Plan for Restore {
         notes.push(format!(
             "It takes back {}, and becomes version {next}. No file is deleted, so restoring version {} undoes it.",
             words::versions(
-                self.target.step.next().through(self.latest.step).map(|step| self.latest.table.version(step))
+                self.target
+                    .commit_index
+                    .next()
+                    .through(self.latest.commit_index)
+                    .map(|commit_index| self.latest.table.version(commit_index))
             ),
             next - 1
         ));
-        notes.extend(stream_position_note(&self.latest.table, self.target.step.next(), self.latest.step));
+        notes.extend(stream_position_note(
+            &self.latest.table,
+            self.target.commit_index.next(),
+            self.latest.commit_index,
+        ));
         if !self.is_examined {
             notes.push("These figures are the log's. Each file is checked before anything is committed.".into());
         }
@@ -239,12 +247,12 @@ impl Plan for Restore {
     }
 
     fn has_work(&self) -> bool {
-        self.target.step != self.latest.step
+        self.target.commit_index != self.latest.commit_index
     }
 
     fn for_spark(&self) -> Result<SparkJob> {
-        let mut job = SparkJob::new(&self.latest, self.statement(), Promise::Restores(self.target.clone()));
-        job.caveats.extend(age_caveat(&self.target.table, self.target.step));
+        let mut job = SparkJob::new(&self.latest, self.statement(), ExpectedEffect::Restores(self.target.clone()));
+        job.caveats.extend(age_caveat(&self.target.table, self.target.commit_index));
         job.caveats.push("A commit that lands between the check and Spark's start is taken back too.".into());
         Ok(job)
     }

@@ -46,7 +46,7 @@ pub fn check_rules(commits: &Commits, edits: &Edits, progress: &Progress) -> Res
     };
 
     // A rule that cannot be parsed may read any column.
-    let are_whole = edits.fates.changed_elsewhere == 0 && commits.compared.iter().all(is_as_then);
+    let are_whole = edits.counts.changed_elsewhere == 0 && commits.compared.iter().all(is_as_then);
     for error in &today.unreadable {
         if !are_whole || !then.unreadable.iter().any(|old| old.message == error.message) {
             return Err(error.clone());
@@ -63,7 +63,7 @@ pub fn check_rules(commits: &Commits, edits: &Edits, progress: &Progress) -> Res
         let mut updates = in_any(&changes.changed);
         let mut inserts = RoaringTreemap::new();
         if is_old {
-            updates &= in_any(&edits.fates.newer_cells);
+            updates &= in_any(&edits.counts.newer_cells);
         } else {
             inserts.insert_range(0..inserted);
         }

@@ -7,7 +7,7 @@ use deltaglass_core::{Result, bail};
 use deltaglass_query::diff::align::{Identity, align, sources};
 use deltaglass_query::diff::definition::{Edit, column_changes, counterparts};
 use deltaglass_query::diff::files::FileDiff;
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use deltaglass_table::{Snapshot, Table};
 use itertools::Itertools;
 
@@ -16,7 +16,7 @@ pub const USE_RESTORE: &str = "Restore brings back a version with its schema.";
 /// A commit that rewrote every file, and no longer stores some column where it was.
 #[derive(Clone)]
 struct Replacement {
-    step: Step,
+    commit_index: CommitIndex,
     before: Arc<Schema>,
     after: Arc<Schema>,
 }
@@ -27,33 +27,39 @@ pub struct Lineage(Vec<Replacement>);
 
 impl Lineage {
     /// Of the commits from `first` on.
-    pub fn since(table: &Table, first: Step) -> Self {
-        let schema = |step| table.commit(step).definition.as_ref().ok()?.schema().ok();
-        let replacement = |step: Step| {
-            let parent = step.previous()?;
-            let (before, after) = (schema(parent)?, schema(step)?);
+    pub fn since(table: &Table, first: CommitIndex) -> Self {
+        let schema = |commit_index| table.commit(commit_index).definition.as_ref().ok()?.schema().ok();
+        let replacement = |commit_index: CommitIndex| {
+            let parent = commit_index.previous()?;
+            let (before, after) = (schema(parent)?, schema(commit_index)?);
             if Arc::ptr_eq(&before, &after) {
                 return None;
             }
             let drops =
                 column_changes(&before.columns, &after.columns).iter().any(|change| change.edit == Edit::Dropped);
             let keeps_no_file = || {
-                FileDiff::between(&table.index, Some(parent), step).added.len() as u64
-                    == table.commit(step).totals.files
+                FileDiff::between(&table.index, Some(parent), commit_index).added.len() as u64
+                    == table.commit(commit_index).totals.files
             };
-            ((drops || is_unmapped(&before, &after)) && keeps_no_file()).then_some(Replacement { step, before, after })
+            ((drops || is_unmapped(&before, &after)) && keeps_no_file()).then_some(Replacement {
+                commit_index,
+                before,
+                after,
+            })
         };
-        Self(first.through(table.last_step()).filter_map(replacement).collect())
+        Self(first.through(table.last_index()).filter_map(replacement).collect())
     }
 
-    pub fn has_replacement_after(&self, step: Step) -> bool {
-        self.0.iter().any(|replacement| replacement.step > step)
+    pub fn has_replacement_after(&self, commit_index: CommitIndex) -> bool {
+        self.0.iter().any(|replacement| replacement.commit_index > commit_index)
     }
 
-    /// Reads the files of `snapshot` into `wanted`, which are the columns of the later version at `step`.
-    pub fn schema_for(&self, snapshot: &Snapshot, wanted: &Schema, step: Step) -> Result<Schema> {
+    /// Reads the files of `snapshot` into `wanted`, which are the columns of the later version at `commit_index`.
+    pub fn schema_for(&self, snapshot: &Snapshot, wanted: &Schema, commit_index: CommitIndex) -> Result<Schema> {
         let mut columns = wanted.columns.clone();
-        let between = self.0.iter().filter(|replacement| snapshot.step < replacement.step && replacement.step <= step);
+        let between = self.0.iter().filter(|replacement| {
+            snapshot.commit_index < replacement.commit_index && replacement.commit_index <= commit_index
+        });
         for Replacement { before, after, .. } in between.rev() {
             let identity = if is_unmapped(before, after) { Identity::Named } else { Identity::StoredOrNamed };
             store_as_before(&mut columns, &before.columns, &after.columns, identity);

@@ -9,7 +9,7 @@ use deltaglass_query::diff::equality::Equality;
 use deltaglass_query::diff::files::FileDiff;
 use deltaglass_query::diff::row_diff::{NetChange, sides};
 use deltaglass_query::rows::RowSource;
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use deltaglass_table::table::availability::require_present;
 use deltaglass_table::{Snapshot, Table};
 use itertools::Itertools;
@@ -25,7 +25,7 @@ pub struct Reading {
 
 #[derive(Clone)]
 pub struct Commits {
-    pub first: Step,
+    pub first: CommitIndex,
     /// None before version 0.
     pub before: Option<Reading>,
     pub after: Reading,
@@ -59,10 +59,10 @@ impl Reading {
 }
 
 impl Commits {
-    pub fn new(latest: &Snapshot, first: Step, last: Step) -> Result<Self> {
+    pub fn new(latest: &Snapshot, first: CommitIndex, last: CommitIndex) -> Result<Self> {
         let table = &latest.table;
         if first > last {
-            let [first, last] = [first, last].map(|step| table.version(step));
+            let [first, last] = [first, last].map(|commit_index| table.version(commit_index));
             bail!(Invalid, "version {first} is after {last}.", hint = "Name the first commit, and then the last.");
         }
         let parent = table.snapshot(first)?.parent()?;
@@ -77,7 +77,7 @@ impl Commits {
         let today = latest.definition.readable_schema()?;
         let lineage = Lineage::since(table, first);
         let reading = |snapshot: Snapshot| -> Result<Reading> {
-            Ok(Reading { schema: lineage.schema_for(&snapshot, &today, latest.step)?.into(), snapshot })
+            Ok(Reading { schema: lineage.schema_for(&snapshot, &today, latest.commit_index)?.into(), snapshot })
         };
         let after = reading(table.snapshot(last)?)?;
         let before = parent.map(reading).transpose()?;
@@ -94,7 +94,7 @@ impl Commits {
         let same_value = Equality::of_values(&[&after.schema, &today]);
         Ok(Self {
             compared: after.schema.columns.iter().positions(|column| column.physical.is_some()).collect(),
-            files: FileDiff::between(&table.index, before.as_ref().map(|before| before.snapshot.step), last),
+            files: FileDiff::between(&table.index, before.as_ref().map(|before| before.snapshot.commit_index), last),
             same_key: same_value.of_keys(&today),
             now: Reading { snapshot: latest.clone(), schema: today },
             first,
@@ -123,7 +123,7 @@ impl Commits {
     /// Of a version since the one before the commits.
     pub fn reading(&self, snapshot: Snapshot) -> Result<Reading> {
         let latest = &self.now.snapshot;
-        let schema = self.lineage.schema_for(&snapshot, &*latest.definition.readable_schema()?, latest.step)?;
+        let schema = self.lineage.schema_for(&snapshot, &*latest.definition.readable_schema()?, latest.commit_index)?;
         let reading = Reading { snapshot, schema: schema.into() };
         Ok(if self.has_row_ids() { reading.with_row_ids() } else { reading })
     }
@@ -132,25 +132,25 @@ impl Commits {
         &self.now.snapshot.table
     }
 
-    pub fn last(&self) -> Step {
-        self.after.snapshot.step
+    pub fn last(&self) -> CommitIndex {
+        self.after.snapshot.commit_index
     }
 
-    pub fn steps(&self) -> impl DoubleEndedIterator<Item = Step> + use<> {
+    pub fn commit_indexes(&self) -> impl DoubleEndedIterator<Item = CommitIndex> + use<> {
         self.first.through(self.last())
     }
 
-    pub fn later_steps(&self) -> impl DoubleEndedIterator<Item = Step> + ExactSizeIterator + use<> {
-        self.last().next().through(self.now.snapshot.step)
+    pub fn later_steps(&self) -> impl DoubleEndedIterator<Item = CommitIndex> + ExactSizeIterator + use<> {
+        self.last().next().through(self.now.snapshot.commit_index)
     }
 
     pub fn versions(&self) -> [Version; 2] {
-        [self.first, self.last()].map(|step| self.table().version(step))
+        [self.first, self.last()].map(|commit_index| self.table().version(commit_index))
     }
 
     /// `version 47`, `versions 47 to 49`
     pub fn name(&self) -> String {
-        words::versions(self.steps().map(|step| self.table().version(step)))
+        words::versions(self.commit_indexes().map(|commit_index| self.table().version(commit_index)))
     }
 
     /// Reads the files that the commits removed. With no version before, they removed none.

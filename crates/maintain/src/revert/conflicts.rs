@@ -9,7 +9,7 @@ use deltaglass_query::diff::files::FileDiff;
 use deltaglass_query::diff::key_set::KeySet;
 use deltaglass_query::rows::file::{Access, FileReader};
 use deltaglass_table::Table;
-use deltaglass_table::log::{FileId, Step};
+use deltaglass_table::log::{CommitIndex, FileId};
 use hashbrown::HashMap;
 use itertools::Itertools;
 
@@ -28,7 +28,7 @@ pub enum Trouble {
     /// A row that is matched whole is not there as they left it.
     NotFound,
     /// A row that they deleted matches the predicate of this later `DELETE`.
-    Erased(Step),
+    Erased(CommitIndex),
     /// A row shares its key with others, one of which stays and may be the other half of its update.
     Unpaired,
 }
@@ -40,7 +40,7 @@ pub struct Conflict {
     pub trouble: Trouble,
     pub cells: Vec<ContestedCell>,
     /// The last commit that changed those cells, unless files that would tell are gone.
-    pub cause: Option<Step>,
+    pub cause: Option<CommitIndex>,
     /// The row as the commits left it, or else as they found it.
     subject: RecordBatch,
     /// A change in these columns of the key's rows is a cause.
@@ -99,7 +99,7 @@ impl Conflict {
         if trouble == Trouble::NotFound {
             watched.clone_from(&commits.compared);
         }
-        let cause = if let Trouble::Erased(step) = trouble { Some(step) } else { None };
+        let cause = if let Trouble::Erased(commit_index) = trouble { Some(commit_index) } else { None };
         Ok(Self { row: row_name(&subject, key)?, trouble, cells, cause, subject, watched })
     }
 
@@ -117,7 +117,9 @@ impl Conflict {
 
     /// `v58 Merge by hourly`
     pub fn cause_name(&self, table: &Table) -> String {
-        let name = |step| format!("v{} {}", table.version(step), commit_summary::credit(table.commit(step)));
+        let name = |commit_index| {
+            format!("v{} {}", table.version(commit_index), commit_summary::credit(table.commit(commit_index)))
+        };
         self.cause.map_or(if self.lacks_cause() { "a commit that cannot be read" } else { "–" }.into(), name)
     }
 
@@ -145,12 +147,12 @@ pub fn find_causes(conflicts: &mut [Conflict], commits: &Commits, key: &[usize],
     let keys = KeySet::of(&commits.now.schema, key, &commits.same_key, conflicts.len() as u64, subjects)?;
     let later = commits.later_steps();
     progress.begin("Looking for the causes of the conflicts", later.len() as u64);
-    for step in later.rev() {
+    for commit_index in later.rev() {
         if !conflicts.iter().any(Conflict::lacks_cause) {
             break;
         }
         progress.advance(1)?;
-        let [old, new] = match touched_rows(step, commits, &keys, &progress.silent()) {
+        let [old, new] = match touched_rows(commit_index, commits, &keys, &progress.silent()) {
             Ok(rows) => rows,
             Err(error) if matches!(error.kind, ErrorKind::Missing | ErrorKind::Unsupported) => break,
             Err(error) => return Err(error),
@@ -160,7 +162,7 @@ pub fn find_causes(conflicts: &mut [Conflict], commits: &Commits, key: &[usize],
             let signature =
                 |rows: &RowsByKey| conflict.signature(rows.get(&print).map_or(&[], Vec::as_slice), &commits.same_value);
             let [old, new] = [&old, &new].map(signature);
-            conflict.cause = (old? != new?).then_some(step);
+            conflict.cause = (old? != new?).then_some(commit_index);
         }
     }
     Ok(())
@@ -169,9 +171,14 @@ pub fn find_causes(conflicts: &mut [Conflict], commits: &Commits, key: &[usize],
 type RowsByKey = HashMap<u128, Vec<RecordBatch>>;
 
 /// The rows with those keys in the files that a commit removed, and in those that it added.
-fn touched_rows(step: Step, commits: &Commits, keys: &KeySet, progress: &Progress) -> Result<[RowsByKey; 2]> {
+fn touched_rows(
+    commit_index: CommitIndex,
+    commits: &Commits,
+    keys: &KeySet,
+    progress: &Progress,
+) -> Result<[RowsByKey; 2]> {
     let table = commits.table();
-    let snapshot = table.snapshot(step)?;
+    let snapshot = table.snapshot(commit_index)?;
     if snapshot.commit().effect.is_some_and(|effect| !effect.changes_data()) {
         return Ok(Default::default());
     }

@@ -26,13 +26,13 @@ impl Subject<'_> {
     /// Of edits that were made with the first of the likely keys.
     pub fn doubt(self, edits: &Edits, likely: &LikelyKeys) -> Result<Option<Doubt>> {
         if self.may_hold_updates() {
-            if edits.fates.decided_by_key + edits.fates.conflicts > 0 {
+            if edits.counts.decided_by_key + edits.counts.conflicts > 0 {
                 return Ok(Some(Doubt::ChangedSince));
             }
             if let Some(doubt) = self.doubt_about_updates(edits, likely)? {
                 return Ok(Some(doubt));
             }
-        } else if edits.fates.decided_by_key > 0 {
+        } else if edits.counts.decided_by_key > 0 {
             return Ok(Some(Doubt::MayBeBack));
         }
         for rival in likely.all.iter().skip(1) {
@@ -45,10 +45,10 @@ impl Subject<'_> {
 
     /// Without a key that is known, any old row and any new one may be the halves of an update.
     pub fn doubt_about_updates(self, edits: &Edits, likely: &LikelyKeys) -> Result<Option<Doubt>> {
-        if edits.fates.conflicts > 0 && edits.changes.total() > 0 {
+        if edits.counts.conflicts > 0 && edits.changes.total() > 0 {
             return Ok(Some(Doubt::ChangedSince));
         }
-        if edits.fates.changed_elsewhere > 0 || self.loses_newer_values(&edits.changes)? {
+        if edits.counts.changed_elsewhere > 0 || self.loses_newer_values(&edits.changes)? {
             return Ok(Some(Doubt::NewerColumns));
         }
         Ok(self.may_halve_an_update(likely)?.then_some(Doubt::HalvedByCondition))
@@ -96,7 +96,7 @@ impl Subject<'_> {
 
     /// Whether, by that key, a row that the commits deleted is back with other values.
     fn finds_a_row_back(self, key: &[usize]) -> Result<bool> {
-        let adds_files = |step| self.commits.table().commit(step).effect.is_none_or(|did| did.adds > 0);
+        let adds_files = |commit_index| self.commits.table().commit(commit_index).effect.is_none_or(|did| did.adds > 0);
         if !self.commits.later_steps().any(adds_files) || self.unpaired(key)?[0] == 0 {
             return Ok(false);
         }

@@ -25,7 +25,7 @@ pub const LISTED_CONFLICTS: usize = 1000;
 
 /// How the changes of the commits have fared since.
 #[derive(Debug, Clone, Default)]
-pub struct Fates {
+pub struct RevertCounts {
     /// Updated rows that keep a newer value in another cell.
     pub changed_elsewhere: u64,
     /// For each column, the updates that keep a newer value in it.
@@ -55,8 +55,8 @@ pub struct Edits {
     /// From the table as it is to the table afterwards.
     pub changes: Changes,
     pub places: Places,
-    pub fates: Fates,
-    /// The first of those that [`Self::fates`] counts.
+    pub counts: RevertCounts,
+    /// The first of those that [`Self::counts`] counts.
     pub conflicts: Vec<Conflict>,
     pub footprint: Footprint,
     /// Files of the version after the commits that are gone, so that their keys are unknown.
@@ -75,10 +75,10 @@ impl Edits {
         Ok(Self {
             changes: Changes { is_by_row_id, ..Changes::new(schema.arrow.clone(), shown_key) },
             places: Places::default(),
-            fates: Fates {
+            counts: RevertCounts {
                 newer_cells: vec![RoaringTreemap::new(); width],
                 updated_columns: vec![false; width],
-                ..Fates::default()
+                ..RevertCounts::default()
             },
             conflicts: Vec::new(),
             footprint: Footprint { files: Vec::new(), filter: None },
@@ -96,10 +96,10 @@ impl Edits {
     pub fn add(&mut self, portion: &Portion, matcher: &Matcher<'_>) -> Result<()> {
         let mut verdicts = matcher.decide(portion)?;
         let now = portion.now.rows()?;
-        self.fates.settled += verdicts.settled;
-        self.fates.gone += verdicts.gone;
-        self.fates.matched_whole += verdicts.matched_whole;
-        self.fates.decided_by_key += verdicts.decided_by_key;
+        self.counts.settled += verdicts.settled;
+        self.counts.gone += verdicts.gone;
+        self.counts.matched_whole += verdicts.matched_whole;
+        self.counts.decided_by_key += verdicts.decided_by_key;
         for rows in verdicts.deletes.chunks(BLOCK_ROWS) {
             let rows = self.take(&now, rows)?;
             Arc::make_mut(&mut self.changes.deleted).push(rows)?;
@@ -116,9 +116,9 @@ impl Edits {
             verdicts.clashes.extend(self.set_cells_back(updates, portion, &now)?);
         }
         verdicts.clashes.sort_by_key(|clash| (clash.new, clash.old));
-        self.fates.conflicts += verdicts.clashes.len() as u64;
+        self.counts.conflicts += verdicts.clashes.len() as u64;
         let is_erased = |clash: &&Clash| matches!(clash.trouble, Trouble::Erased(_));
-        self.fates.erased += verdicts.clashes.iter().filter(is_erased).count() as u64;
+        self.counts.erased += verdicts.clashes.iter().filter(is_erased).count() as u64;
         for clash in verdicts.clashes.into_iter().take(LISTED_CONFLICTS - self.conflicts.len()) {
             let row = |rows: &RecordBatch, row: Option<u32>| row.map(|row| take(rows, &[row])).transpose();
             let rows = [row(&portion.old, clash.old)?, row(&portion.new, clash.new)?, row(&now, clash.now)?];
@@ -146,19 +146,19 @@ impl Edits {
             clashes = &clashes | &(&is_not_back & &has_moved);
             needs_work = &needs_work | &is_not_back;
             newer.push(&has_moved & &!&was_changed);
-            self.fates.updated_columns[column] |= was_changed.count_set_bits() > 0;
+            self.counts.updated_columns[column] |= was_changed.count_set_bits() > 0;
             columns.push(zip(&BooleanArray::from(was_changed), old, now)?);
         }
 
         let is_set_back = &needs_work & &!&clashes;
         let mut keeps_newer = BooleanBuffer::new_unset(updates.len());
-        for (newer, cells) in newer.iter().zip(&mut self.fates.newer_cells) {
+        for (newer, cells) in newer.iter().zip(&mut self.counts.newer_cells) {
             let numbered = is_set_back.set_indices().zip(self.changes.after.count()..);
             cells.extend(numbered.filter(|(at, _)| newer.value(*at)).map(|(_, update)| update));
             keeps_newer = &keeps_newer | &(newer & &is_set_back);
         }
-        self.fates.changed_elsewhere += keeps_newer.count_set_bits() as u64;
-        self.fates.settled += (!&needs_work).count_set_bits() as u64;
+        self.counts.changed_elsewhere += keeps_newer.count_set_bits() as u64;
+        self.counts.settled += (!&needs_work).count_set_bits() as u64;
         for (file, position) in is_set_back.set_indices().map(|at| portion.now.place(updates[at].now)) {
             self.places.dropped.entry(file).or_default().insert(position);
             self.places.updated.push((file, position));

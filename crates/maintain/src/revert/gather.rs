@@ -23,7 +23,7 @@ use crate::write::Footprint;
 
 const PORTION_BYTES: u64 = 64 << 20;
 /// Rows of one key cannot be divided.
-const MOST_PORTION_BYTES: u64 = 384 << 20;
+const MAX_PORTION_BYTES: u64 = 384 << 20;
 /// What matching keeps for each row.
 const ENTRY_BYTES: u64 = 64;
 
@@ -125,7 +125,7 @@ impl Gathered {
             progress.advance(1)?;
         }
         for at in 0..portions {
-            if dealt.iter().map(|spools| weight(&spools[at])).sum::<u64>() > MOST_PORTION_BYTES {
+            if dealt.iter().map(|spools| weight(&spools[at])).sum::<u64>() > MAX_PORTION_BYTES {
                 bail!(
                     OverLimit,
                     "too many rows share one key to match them.",

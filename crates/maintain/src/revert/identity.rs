@@ -29,15 +29,18 @@ pub struct Mark {
 pub fn marks(commits: &Commits, changes: &Changes, places: &Places, progress: &Progress) -> Result<Vec<Mark>> {
     let mut marks = Vec::new();
     for (at, column) in commits.now.schema.columns.iter().enumerate() {
-        let Some(step) = setting(column, "delta.identity.step").filter(|step| *step != 0) else { continue };
+        let Some(commit_index) = setting(column, "delta.identity.step").filter(|commit_index| *commit_index != 0)
+        else {
+            continue;
+        };
         let values = returning_values(changes, at, &column.name)?;
         if values.is_empty() {
             continue;
         }
         check_free(commits, changes, places, at, &values, progress)?;
         let signed = values.iter().map(u64::cast_signed);
-        let furthest = if step > 0 { signed.max() } else { signed.min() };
-        if let Some(value) = mark_beyond(column, step, furthest.unwrap_or_default())? {
+        let furthest = if commit_index > 0 { signed.max() } else { signed.min() };
+        if let Some(value) = mark_beyond(column, commit_index, furthest.unwrap_or_default())? {
             marks.push(Mark { column: at, value });
         }
     }
@@ -118,17 +121,17 @@ fn check_free(
 }
 
 /// The first value of the column's sequence that covers `furthest`. `None` if the table will never generate that.
-fn mark_beyond(column: &Column, step: i64, furthest: i64) -> Result<Option<i64>> {
+fn mark_beyond(column: &Column, commit_index: i64, furthest: i64) -> Result<Option<i64>> {
     let start = setting(column, "delta.identity.start").unwrap_or(1);
-    let [start, step, furthest] = [start, step, furthest].map(i128::from);
-    let ahead_of = |value: i128| (furthest - value) * step.signum();
+    let [start, commit_index, furthest] = [start, commit_index, furthest].map(i128::from);
+    let ahead_of = |value: i128| (furthest - value) * commit_index.signum();
     let is_covered = setting(column, HIGH_WATER_MARK).is_some_and(|mark| ahead_of(mark.into()) <= 0);
     if is_covered || ahead_of(start) < 0 {
         return Ok(None);
     }
-    let steps = (ahead_of(start) + step.abs() - 1) / step.abs();
+    let commit_indexes = (ahead_of(start) + commit_index.abs() - 1) / commit_index.abs();
     let too_far = |_| error!(OverLimit, "the identity column {} cannot count beyond {furthest}.", column.name);
-    (start + steps * step).try_into().map(Some).map_err(too_far)
+    (start + commit_indexes * commit_index).try_into().map(Some).map_err(too_far)
 }
 
 /// Today's metadata with those marks, if there are any.

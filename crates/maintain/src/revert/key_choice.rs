@@ -84,12 +84,12 @@ impl Subject<'_> {
     fn of_inserts(self) -> Result<Choice> {
         let commits = self.commits;
         let merge_key = proven_keys::merge_key(commits);
-        let suggestion = key::suggest(commits.table(), commits.steps(), self.net_change)?;
+        let suggestion = key::suggest(commits.table(), commits.commit_indexes(), self.net_change)?;
         let suggested = key::positions(&suggestion.map_or(Vec::new(), |it| it.columns), &commits.now.schema.arrow)?;
         let mut key = merge_key.clone().unwrap_or(suggested);
         key.retain(|column| commits.compared.contains(column));
         let edits = self.edits(&key)?;
-        if key.is_empty() || edits.fates.decided_by_key == 0 {
+        if key.is_empty() || edits.counts.decided_by_key == 0 {
             return made_of_a_guess(edits);
         }
         if merge_key.is_some() && self.is_proven(&key)? {
@@ -121,7 +121,7 @@ impl Subject<'_> {
             return made(edits, "from the merge condition");
         }
         // A row that is matched whole would lose its id. No `MERGE` can match on row ids.
-        if (doubt.is_some() || edits.fates.matched_whole > 0)
+        if (doubt.is_some() || edits.counts.matched_whole > 0)
             && runner == Runner::Here
             && let Some(edits) = self.by_row_ids()?
         {
@@ -168,7 +168,7 @@ impl Subject<'_> {
         }
         let edits = subject.edits(&key)?;
         let is_sure =
-            edits.fates.matched_whole == 0 && (edits.fates.gone == 0 || proven_keys::has_kept_row_ids(commits));
+            edits.counts.matched_whole == 0 && (edits.counts.gone == 0 || proven_keys::has_kept_row_ids(commits));
         Ok(is_sure.then_some(edits))
     }
 

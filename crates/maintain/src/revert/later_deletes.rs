@@ -10,7 +10,7 @@ use deltaglass_query::rows::RowSource;
 use deltaglass_query::rows::filter::Filter;
 use deltaglass_query::rows::spool::Spool;
 use deltaglass_table::Table;
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use hashbrown::HashSet;
 
 use super::commits::Commits;
@@ -18,9 +18,9 @@ use super::commits::Commits;
 #[derive(Default)]
 pub struct LaterDeletes {
     /// Those whose predicate matches one of the old rows, the latest first.
-    matching: Vec<(Step, Filter)>,
+    matching: Vec<(CommitIndex, Filter)>,
     /// Those whose predicate is absent, or cannot be evaluated.
-    unknown: Vec<Step>,
+    unknown: Vec<CommitIndex>,
 }
 
 impl LaterDeletes {
@@ -29,23 +29,23 @@ impl LaterDeletes {
         if old_rows.count() == 0 {
             return Ok(deletes);
         }
-        for step in standing_deletes(commits) {
+        for commit_index in standing_deletes(commits) {
             progress.check()?;
-            match uninterrupted(predicate_if_it_matches(commits, step, old_rows))? {
-                Ok(Some(predicate)) => deletes.matching.push((step, predicate)),
+            match uninterrupted(predicate_if_it_matches(commits, commit_index, old_rows))? {
+                Ok(Some(predicate)) => deletes.matching.push((commit_index, predicate)),
                 Ok(None) => {}
-                Err(_) => deletes.unknown.push(step),
+                Err(_) => deletes.unknown.push(commit_index),
             }
         }
         Ok(deletes)
     }
 
     /// For each row, the last of them that matches it.
-    pub fn erasers(&self, rows: &RecordBatch) -> Result<Vec<Option<Step>>> {
+    pub fn erasers(&self, rows: &RecordBatch) -> Result<Vec<Option<CommitIndex>>> {
         let mut erasers = vec![None; rows.num_rows()];
-        for (step, predicate) in self.matching.iter().filter(|_| rows.num_rows() > 0) {
+        for (commit_index, predicate) in self.matching.iter().filter(|_| rows.num_rows() > 0) {
             for row in predicate.passes_rows(rows)?.values().set_indices() {
-                erasers[row].get_or_insert(*step);
+                erasers[row].get_or_insert(*commit_index);
             }
         }
         Ok(erasers)
@@ -57,47 +57,47 @@ impl LaterDeletes {
             format!(
                 "The DELETE of {} has no predicate that can be evaluated, so a row that comes back may be one that it \
                  was meant to erase.",
-                words::versions(self.unknown.iter().rev().map(|&step| table.version(step)))
+                words::versions(self.unknown.iter().rev().map(|&commit_index| table.version(commit_index)))
             )
         })
     }
 }
 
-pub fn is_delete(table: &Table, step: Step) -> bool {
-    table.commit(step).operation() == Some("DELETE")
+pub fn is_delete(table: &Table, commit_index: CommitIndex) -> bool {
+    table.commit(commit_index).operation() == Some("DELETE")
 }
 
 /// Those that no restore or revert has taken back, the latest first.
-fn standing_deletes(commits: &Commits) -> Vec<Step> {
+fn standing_deletes(commits: &Commits) -> Vec<CommitIndex> {
     let table = commits.table();
     let mut taken_back = HashSet::new();
     let mut deletes = Vec::new();
-    for step in commits.later_steps().rev() {
-        if taken_back.contains(&step) {
+    for commit_index in commits.later_steps().rev() {
+        if taken_back.contains(&commit_index) {
             continue;
         }
-        if is_delete(table, step) {
-            deletes.push(step);
-        } else if let Some(target) = restore_target(table, step) {
-            taken_back.extend(target.next().until(step));
-        } else if let Some((first, last)) = wholly_reverted(table, step) {
+        if is_delete(table, commit_index) {
+            deletes.push(commit_index);
+        } else if let Some(target) = restore_target(table, commit_index) {
+            taken_back.extend(target.next().until(commit_index));
+        } else if let Some((first, last)) = wholly_reverted(table, commit_index) {
             taken_back.extend(first.through(last));
         }
     }
     deletes
 }
 
-fn wholly_reverted(table: &Table, step: Step) -> Option<(Step, Step)> {
-    let first = revert_target(table, step)?;
-    let parameters = &table.commit(step).info_json()["operationParameters"];
-    let last = table.index.step_of(plain_text(&parameters["through"]).parse().ok()?)?;
+fn wholly_reverted(table: &Table, commit_index: CommitIndex) -> Option<(CommitIndex, CommitIndex)> {
+    let first = revert_target(table, commit_index)?;
+    let parameters = &table.commit(commit_index).info_json()["operationParameters"];
+    let last = table.index.index_of_version(plain_text(&parameters["through"]).parse().ok()?)?;
     parameters["predicate"].is_null().then_some((first, last))
 }
 
-fn predicate_if_it_matches(commits: &Commits, step: Step, rows: &Spool) -> Result<Option<Filter>> {
+fn predicate_if_it_matches(commits: &Commits, commit_index: CommitIndex, rows: &Spool) -> Result<Option<Filter>> {
     let table = commits.table();
-    let schema = named_as_at(commits, step)?;
-    let parameter = &table.commit(step).info_json()["operationParameters"]["predicate"];
+    let schema = named_as_at(commits, commit_index)?;
+    let parameter = &table.commit(commit_index).info_json()["operationParameters"]["predicate"];
     let sql = predicates::as_sql(parameter, &schema).ok_or_else(|| error!(Unsupported, "it has no predicate."))?;
     let predicate = Filter::parse(&sql, &schema)?;
     let mut matches = false;
@@ -108,10 +108,12 @@ fn predicate_if_it_matches(commits: &Commits, step: Step, rows: &Spool) -> Resul
 }
 
 /// Today's columns under their names at that step. One that did not exist gets a name that no predicate has.
-fn named_as_at(commits: &Commits, step: Step) -> Result<Schema> {
+fn named_as_at(commits: &Commits, commit_index: CommitIndex) -> Result<Schema> {
     let today = &commits.now.schema;
     let mut columns = Vec::new();
-    for (column, then) in today.columns.iter().zip(commits.reading(commits.table().snapshot(step)?)?.own_columns()?) {
+    for (column, then) in
+        today.columns.iter().zip(commits.reading(commits.table().snapshot(commit_index)?)?.own_columns()?)
+    {
         let name = then.map_or_else(|| format!("{} (added since)", column.name), |then| then.name);
         columns.push(Column { name, ..column.clone() });
     }

@@ -65,8 +65,8 @@ impl Footer {
 impl Layout {
     /// `takes_all` says that no condition left a change out.
     pub fn new(commits: &Commits, edits: &Edits, takes_all: bool, progress: &Progress) -> Result<Self> {
-        let Edits { changes, places, fates, .. } = edits;
-        let is_inverse = takes_all && fates.conflicts + fates.settled + fates.changed_elsewhere == 0;
+        let Edits { changes, places, counts, .. } = edits;
+        let is_inverse = takes_all && counts.conflicts + counts.settled + counts.changed_elsewhere == 0;
         let swap = if is_inverse { Self::swap(commits, places, progress)? } else { None };
         let is_swap = swap.is_some();
         let mut layout = swap.unwrap_or_else(|| Self {

@@ -17,8 +17,8 @@ use super::commits::{Commits, Reading};
 const SAMPLE_ROWS: usize = 20_000;
 const SAMPLE_FILES: usize = 8;
 const COLUMNS_TRIED: usize = 64;
-const MOST_KEYS: usize = 16;
-const MOST_KEY_COLUMNS: usize = 4;
+const MAX_KEYS: usize = 16;
+const MAX_KEY_COLUMNS: usize = 4;
 
 /// The better key sorts first.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -70,7 +70,7 @@ impl LikelyKeys {
             ranked.push((Rank { pairs: Reverse(pairs), has_repeats, width: key.len(), is_named_as_id }, key));
         }
         ranked.sort();
-        ranked.truncate(MOST_KEYS);
+        ranked.truncate(MAX_KEYS);
         let standing = |(rank, _): &(Rank, _)| (rank.pairs, rank.has_repeats);
         let leaders = ranked.chunk_by(|a, b| standing(a) == standing(b)).next().map_or(0, <[_]>::len);
         Ok(Self { all: ranked.into_iter().map(|(_, key)| key).collect(), leaders })
@@ -89,7 +89,7 @@ fn compound_key(columns: &[(usize, Vec<u128>)]) -> Option<Vec<usize>> {
     let is_unique = |columns: &&[(usize, Vec<u128>)]| {
         (0..rows).map(|row| columns.iter().map(|(_, values)| values[row]).collect_vec()).all_unique()
     };
-    let key = (2..=columns.len().min(MOST_KEY_COLUMNS)).map(|width| &columns[..width]).find(is_unique)?;
+    let key = (2..=columns.len().min(MAX_KEY_COLUMNS)).map(|width| &columns[..width]).find(is_unique)?;
     Some(key.iter().map(|(column, _)| *column).collect())
 }
 

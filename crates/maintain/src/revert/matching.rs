@@ -2,7 +2,7 @@
 
 use arrow::array::{BooleanArray, RecordBatch};
 use deltaglass_core::Result;
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use hashbrown::HashMap;
 
 use super::conflicts::Trouble;
@@ -63,7 +63,7 @@ pub struct Verdicts {
     /// Changes that would have fared otherwise if they had been matched whole.
     pub decided_by_key: u64,
     /// For each old row, the later `DELETE` that would have erased it.
-    erasers: Vec<Option<Step>>,
+    erasers: Vec<Option<CommitIndex>>,
 }
 
 pub struct Matcher<'a> {
@@ -149,7 +149,7 @@ impl Verdicts {
                 self.updates.push(Update { old: old.row, new: new.row, now: now.row });
             }
             (Some(old), None, None) => match self.erasers[old.row as usize] {
-                Some(step) => self.clashes.push(clash(Trouble::Erased(step))),
+                Some(commit_index) => self.clashes.push(clash(Trouble::Erased(commit_index))),
                 None => self.inserts.push(old.row),
             },
             (None, Some(new), Some(now)) if now.whole == new.whole => self.deletes.push(now.row),

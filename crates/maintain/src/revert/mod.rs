@@ -36,7 +36,7 @@ use crate::write::gate::{Intent, Runner};
 use crate::write::{Footprint, manifest, vorder};
 use crate::{Outcome, Permit, Plan, Summary};
 use commits::Commits;
-use edits::{Edits, Fates, Places};
+use edits::{Edits, Places, RevertCounts};
 use identity::Mark;
 use key_choice::{Choice, Subject};
 use later_deletes::LaterDeletes;
@@ -67,8 +67,8 @@ pub struct Revert {
     pub key_question: Option<KeyQuestion>,
     /// From the table as it is to the table afterwards.
     pub changes: Arc<Changes>,
-    pub fates: Fates,
-    /// The first of those that [`Self::fates`] counts.
+    pub counts: RevertCounts,
+    /// The first of those that [`Self::counts`] counts.
     pub conflicts: Vec<Conflict>,
     pub layout: Layout,
     filter: Option<String>,
@@ -95,7 +95,7 @@ impl Revert {
         let latest = runner.admit(table, INTENT, progress)?;
         let first = table.find(options.first)?;
         let last = table.find(options.through.unwrap_or(options.first))?;
-        let commits = Commits::new(&latest, first.step, last.step)?;
+        let commits = Commits::new(&latest, first.commit_index, last.commit_index)?;
         let schema = commits.now.schema.clone();
         let parse = |filter: &String| Filter::parse(filter, &schema);
         let filter = options.filter.as_ref().map(parse).transpose()?;
@@ -130,13 +130,13 @@ impl Revert {
             warnings.extend(vorder::is_found(&latest, &layout.rewritten, progress)?.then(|| vorder::WARNING.into()));
             let refusal = |error| INTENT.refusal(error);
             if layout.writes_files() {
-                runner.excuse(checks::check_text(&commits).map_err(refusal))?;
+                runner.defer_to_spark(checks::check_text(&commits).map_err(refusal))?;
             }
             let rules = checks::check_rules(&commits, &edits, progress).map_err(refusal);
-            runner.excuse(rules.map(|names| checked = names))?;
+            runner.defer_to_spark(rules.map(|names| checked = names))?;
             marks = identity::marks(&commits, &edits.changes, &edits.places, progress).map_err(refusal)?;
         }
-        let Edits { changes, places, fates, conflicts, footprint, .. } = edits;
+        let Edits { changes, places, counts, conflicts, footprint, .. } = edits;
         Ok(Self {
             net: changes.net(progress)?,
             changes: changes.into(),
@@ -145,7 +145,7 @@ impl Revert {
             commits,
             key_question,
             key_reason,
-            fates,
+            counts,
             conflicts,
             layout,
             checked,
@@ -186,7 +186,7 @@ impl Plan for Revert {
     }
 
     fn own_consent(&self) -> Option<Consent> {
-        (self.fates.conflicts > 0).then_some(Consent::SkipConflicts { rows: self.fates.conflicts })
+        (self.counts.conflicts > 0).then_some(Consent::SkipConflicts { rows: self.counts.conflicts })
     }
 
     fn summary(&self) -> Summary {

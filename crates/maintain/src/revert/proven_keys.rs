@@ -5,13 +5,13 @@ use deltaglass_core::model::row_tracking;
 use deltaglass_core::{Progress, Result, absent_as_none};
 use deltaglass_query::diff::key;
 use deltaglass_query::rows::file::{Access, FileReader};
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use itertools::Itertools;
 
 use super::commits::{Commits, Reading};
 
 /// In a larger table, the fingerprints of the keys would take too much memory.
-const MOST_ROWS: u64 = 32_000_000;
+const MAX_ROWS: u64 = 32_000_000;
 /// As Spark and `deltalake` name it, in a merge and in a delete.
 const DELETED_ROWS: [&str; 4] =
     ["numTargetRowsDeleted", "num_target_rows_deleted", "numDeletedRows", "num_deleted_rows"];
@@ -19,8 +19,9 @@ const DELETED_ROWS: [&str; 4] =
 /// What the last merge among the commits joined on, in today's columns.
 pub fn merge_key(commits: &Commits) -> Option<Vec<usize>> {
     let table = commits.table();
-    let step = commits.steps().rfind(|&step| table.commit(step).operation() == Some("MERGE"))?;
-    let reading = commits.reading(table.snapshot(step).ok()?).ok()?;
+    let commit_index =
+        commits.commit_indexes().rfind(|&commit_index| table.commit(commit_index).operation() == Some("MERGE"))?;
+    let reading = commits.reading(table.snapshot(commit_index).ok()?).ok()?;
     let own = reading.snapshot.definition.readable_schema().ok()?;
     let names = own.columns.iter().map(|column| column.name.as_str()).collect_vec();
     let today = reading.own_columns().ok()?;
@@ -28,21 +29,21 @@ pub fn merge_key(commits: &Commits) -> Option<Vec<usize>> {
         let at = today.iter().position(|column| column.as_ref().is_some_and(|column| column.name == *name));
         at.filter(|at| commits.compared.contains(at))
     };
-    key::of_merge(table.commit(step), &names)?.iter().map(position).collect()
+    key::of_merge(table.commit(commit_index), &names)?.iter().map(position).collect()
 }
 
 /// How many rows the commits say that they deleted. Any other old row has become a new one.
 pub fn recorded_deletions(commits: &Commits) -> u64 {
-    let deleted = |step: Step| {
-        let metrics = &commits.table().commit(step).info_json()["operationMetrics"];
+    let deleted = |commit_index: CommitIndex| {
+        let metrics = &commits.table().commit(commit_index).info_json()["operationMetrics"];
         DELETED_ROWS.iter().find_map(|name| plain_text(&metrics[name]).parse().ok())
     };
-    commits.steps().filter_map(deleted).fold(0, u64::saturating_add)
+    commits.commit_indexes().filter_map(deleted).fold(0, u64::saturating_add)
 }
 
 /// Whether no two rows share the key, before the commits, after them and now. False if that cannot be found out.
 pub fn is_unique_throughout(commits: &Commits, key: &[usize], progress: &Progress) -> Result<bool> {
-    for reading in [commits.old(), &commits.after, &commits.now].into_iter().unique_by(|it| it.snapshot.step) {
+    for reading in [commits.old(), &commits.after, &commits.now].into_iter().unique_by(|it| it.snapshot.commit_index) {
         if absent_as_none(is_unique(commits, reading, key, progress))? != Some(true) {
             return Ok(false);
         }
@@ -52,7 +53,7 @@ pub fn is_unique_throughout(commits: &Commits, key: &[usize], progress: &Progres
 
 fn is_unique(commits: &Commits, reading: &Reading, key: &[usize], progress: &Progress) -> Result<bool> {
     let Reading { snapshot, schema } = reading;
-    if snapshot.totals().rows() > Some(MOST_ROWS) {
+    if snapshot.totals().rows() > Some(MAX_ROWS) {
         return Ok(false);
     }
     progress.begin("Checking that the key is unique", snapshot.totals().files);
@@ -63,7 +64,7 @@ fn is_unique(commits: &Commits, reading: &Reading, key: &[usize], progress: &Pro
         let reader = FileReader::open(&snapshot.table.store, file, schema, Access::Scan, progress)?;
         for batch in reader.read(key, &reader.live()?)? {
             prints.extend(commits.same_key.prints_of_projection(&batch?, key)?.into_iter().map(|print| print as u64));
-            if prints.len() as u64 > MOST_ROWS {
+            if prints.len() as u64 > MAX_ROWS {
                 return Ok(false);
             }
             progress.check()?;
@@ -77,14 +78,15 @@ fn is_unique(commits: &Commits, reading: &Reading, key: &[usize], progress: &Pro
 /// Whether every row has had an id since before the commits.
 pub fn tracks_rows(commits: &Commits) -> bool {
     let table = commits.table();
-    let is_tracked = |step| table.commit(step).definition.as_ref().is_ok_and(|it| row_tracking::is_enabled(it));
-    commits.old().snapshot.step.through(commits.now.snapshot.step).all(is_tracked)
+    let is_tracked =
+        |commit_index| table.commit(commit_index).definition.as_ref().is_ok_and(|it| row_tracking::is_enabled(it));
+    commits.old().snapshot.commit_index.through(commits.now.snapshot.commit_index).all(is_tracked)
 }
 
 /// Whether a row whose id is gone is gone itself. An overwrite gives the same rows new ids.
 pub fn has_kept_row_ids(commits: &Commits) -> bool {
-    let keeps_ids = |step: Step| {
-        let commit = commits.table().commit(step);
+    let keeps_ids = |commit_index: CommitIndex| {
+        let commit = commits.table().commit(commit_index);
         let replaces_rows = commit.effect.is_none_or(|did| did.adds_data && did.removes_data);
         !replaces_rows || matches!(commit.operation(), Some("UPDATE" | "DELETE" | "MERGE"))
     };

@@ -49,8 +49,9 @@ pub fn apply(plan: &Revert, progress: &Progress) -> Result<Version> {
     let latest = &plan.commits.now.snapshot;
     let layout = &plan.layout;
     let table = look_again(latest, progress)?;
-    let is_newer_delete = |step| table.version(step) > latest.version() && is_delete(&table, step);
-    if plan.changes.inserted.count() > 0 && table.steps().any(is_newer_delete) {
+    let is_newer_delete =
+        |commit_index| table.version(commit_index) > latest.version() && is_delete(&table, commit_index);
+    if plan.changes.inserted.count() > 0 && table.commit_indexes().any(is_newer_delete) {
         return Err(conflict("another writer has run a DELETE, which may be meant for a row that comes back,"));
     }
     let rewrite = Rewrite::new(plan, progress)?;
@@ -81,7 +82,7 @@ pub fn apply(plan: &Revert, progress: &Progress) -> Result<Version> {
             "numUpdatedRows": updated,
             "numInsertedRows": inserted,
             "numDeletedRows": deleted,
-            "numConflicts": plan.fates.conflicts,
+            "numConflicts": plan.counts.conflicts,
             "numRemovedFiles": layout.removed.len(),
             "numAddedFiles": written.len() + layout.returning.len(),
             "numAddedChangeFiles": change_files.len(),

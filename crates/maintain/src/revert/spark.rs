@@ -10,13 +10,13 @@ use itertools::Itertools;
 
 use super::Revert;
 use super::commits::Reading;
-use crate::spark_job::{Promise, SparkJob, age_caveat, set_statement};
+use crate::spark_job::{ExpectedEffect, SparkJob, age_caveat, set_statement};
 use crate::spark_name;
 
 const PADDING: &str = "spark.sql.readSideCharPadding";
 const CONSTRAINT_PROPAGATION: &str = "spark.sql.constraintPropagation.enabled";
 /// Spark derives a constraint from each subset of the columns that are grouped by, and hangs from about 20 of them.
-const MOST_PROPAGATED_COLUMNS: usize = 8;
+const MAX_PROPAGATED_COLUMNS: usize = 8;
 
 struct Merge<'a> {
     plan: &'a Revert,
@@ -78,7 +78,7 @@ pub fn job(plan: &Revert) -> Result<SparkJob> {
         plan,
         columns: &commits.now.schema.columns,
         identity: commits.identity(&plan.changes.key),
-        has_whole_rows: plan.fates.matched_whole > 0,
+        has_whole_rows: plan.counts.matched_whole > 0,
         aliases: Aliases::beside(&commits.now.schema.columns),
     };
     merge.check()?;
@@ -92,18 +92,18 @@ pub fn job(plan: &Revert) -> Result<SparkJob> {
         merge.clauses()?.join("\n")
     );
     let counts = (!merge.has_whole_rows).then(|| plan.changes.counts());
-    let mut job = SparkJob::new(&commits.now.snapshot, statement, Promise::Reverts(counts));
+    let mut job = SparkJob::new(&commits.now.snapshot, statement, ExpectedEffect::Reverts(counts));
     // Delta's MERGE fails on a condition that names a padded column of its target.
     if (0..merge.columns.len()).any(|column| merge.is_padded(column)) {
         job.settings.push((PADDING.into(), "false".into()));
     }
-    if merge.columns.len() > MOST_PROPAGATED_COLUMNS {
+    if merge.columns.len() > MAX_PROPAGATED_COLUMNS {
         job.settings.push((CONSTRAINT_PROPAGATION.into(), "false".into()));
     }
     if let Some(condition) = &plan.filter {
         job.settings.extend(sql_text::zone_setting(condition, &commits.now.schema)?);
     }
-    job.caveats.extend(age_caveat(commits.table(), commits.old().snapshot.step));
+    job.caveats.extend(age_caveat(commits.table(), commits.old().snapshot.commit_index));
     job.caveats.push("Spark works the rows out again by time travel, and rewrites the files that it chooses.".into());
     if merge.has_whole_rows {
         job.caveats
@@ -119,11 +119,11 @@ impl Merge<'_> {
 
     /// Fails where the statement would not give the plan's rows.
     fn check(&self) -> Result<()> {
-        let Revert { commits, changes, fates, .. } = self.plan;
+        let Revert { commits, changes, counts, .. } = self.plan;
         if changes.is_by_row_id {
             return Err(no_merge("the rows are matched by their ids").with_hint("Choose a key."));
         }
-        if fates.erased > 0 {
+        if counts.erased > 0 {
             let error = no_merge("a later DELETE would have erased some of the rows");
             return Err(error.with_hint("Leave those out with a condition."));
         }
@@ -296,7 +296,7 @@ impl Merge<'_> {
 
     fn update_clause(&self) -> String {
         let [now, old, new] = &self.aliases.rows();
-        let updated = self.plan.fates.updated_columns.iter().positions(|is_updated| *is_updated).collect_vec();
+        let updated = self.plan.counts.updated_columns.iter().positions(|is_updated| *is_updated).collect_vec();
         let test = |row: &str, other: &str, column: usize| self.same(row, other, &[column]);
         let stayed = |column: usize| test(old, new, column);
         let is_back = |column: usize| format!("{} OR {}", stayed(column), test(now, old, column));

@@ -25,8 +25,8 @@ pub fn of(plan: &Revert) -> Summary {
     let key = plan.changes.key_names();
     let matched_on = plan.changes.matched_on().unwrap_or_else(|| "whole rows".into());
     summary.figures.push(("Matched on", format!("{matched_on}, {}", plan.key_reason)));
-    if plan.fates.matched_whole > 0 && !key.is_empty() {
-        let changes = count(plan.fates.matched_whole, "change");
+    if plan.counts.matched_whole > 0 && !key.is_empty() {
+        let changes = count(plan.counts.matched_whole, "change");
         summary.notes.push(format!("The key is not unique for {changes}, so those rows are matched whole."));
     }
     if !plan.has_work() {
@@ -46,17 +46,17 @@ pub fn of(plan: &Revert) -> Summary {
     if !plan.checked.is_empty() {
         summary.figures.push(("Checked", words::list(&plan.checked)));
     }
-    if plan.fates.changed_elsewhere > 0 {
-        let newer = plan.fates.newer_cells.iter().positions(|cells| !cells.is_empty());
+    if plan.counts.changed_elsewhere > 0 {
+        let newer = plan.counts.newer_cells.iter().positions(|cells| !cells.is_empty());
         summary.notes.push(format!(
             "Only the cells that {} changed are touched. {} will keep a newer {}.",
             commits.name(),
-            words::capitalized(&count(plan.fates.changed_elsewhere, "row")),
+            words::capitalized(&count(plan.counts.changed_elsewhere, "row")),
             newer.take(4).map(|column| plan.changes.column_name(column)).join(" or ")
         ));
     }
-    if plan.fates.settled > 0 {
-        let changes = count(plan.fates.settled, "change");
+    if plan.counts.settled > 0 {
+        let changes = count(plan.counts.settled, "change");
         summary.notes.push(format!("For {changes} there is nothing to do: the row is gone, or is back as it was."));
     }
     summary.notes.extend(identity::note(&plan.changes, &plan.marks));
@@ -96,7 +96,7 @@ fn why_nothing(plan: &Revert) -> String {
     if !plan.had_changes {
         return format!("{} changed no rows, so there is nothing to revert.", words::capitalized(&name));
     }
-    let cause = match (plan.fates.conflicts, plan.fates.settled) {
+    let cause = match (plan.counts.conflicts, plan.counts.settled) {
         (0, 0) => format!("no change of {name} passes the condition"),
         (0, _) => format!("the rows that {name} changed are gone, or are back as they were"),
         (conflicts, _) => format!("all that is left of {name} is {}", count(conflicts, "conflict")),
@@ -120,7 +120,7 @@ fn headline(plan: &Revert) -> String {
     let effect = words::list(
         clauses.map(|(rows, one, many)| format!("{} {}", count(rows, "row"), if rows == 1 { one } else { many })),
     );
-    match plan.commits.last().until(plan.commits.now.snapshot.step).len() {
+    match plan.commits.last().until(plan.commits.now.snapshot.commit_index).len() {
         0 => format!("{effect}."),
         1 => format!("{effect}. The later commit stays."),
         later => format!("{effect}. The {} stay.", count(later, "later commit")),

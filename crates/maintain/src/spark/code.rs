@@ -7,7 +7,7 @@ use deltaglass_core::model::time::{self, At};
 use deltaglass_core::{Result, Version, bail, words};
 use deltaglass_query::analysis::stream::Verdict;
 use deltaglass_sql::sql_text::{self, quoted_name};
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use deltaglass_table::unity::CatalogName;
 use deltaglass_table::{Snapshot, Table};
 use itertools::Itertools;
@@ -72,7 +72,7 @@ pub fn write(table: &Arc<Table>, request: &Request, language: Language) -> Resul
         );
     }
     let found = table.find(request.at)?;
-    let snapshot = table.snapshot(found.step)?;
+    let snapshot = table.snapshot(found.commit_index)?;
     let version = snapshot.version();
     let filter = request.filter.as_ref().map(|condition| spelled(condition, &snapshot, language)).transpose()?;
     let zone = match &request.filter {
@@ -81,17 +81,18 @@ pub fn write(table: &Arc<Table>, request: &Request, language: Language) -> Resul
     };
     let mut reader = Reader { table, request, version, options: Vec::new(), filter, zone, remark: None };
     match request.at {
-        _ if request.feed => reader.start_feed(found.step)?,
+        _ if request.feed => reader.start_feed(found.commit_index)?,
         _ if request.stream => reader.survive_history(),
         At::Latest => {}
         // Where Spark's clock would pick another version, only the number is right.
-        At::Time(at) if found.warning.is_none() && at <= table.commit(table.last_step()).time => {
+        At::Time(at) if found.warning.is_none() && at <= table.commit(table.last_index()).time => {
             reader.options.push(("timestampAsOf", time::rfc3339(at)));
         }
         _ => reader.options.push(("versionAsOf", version.to_string())),
     }
     if language != Language::Polars && !request.stream && !reader.options.is_empty() {
-        reader.remark = table.index.step_of(reader.version).and_then(|step| age_caveat(table, step));
+        reader.remark =
+            table.index.index_of_version(reader.version).and_then(|commit_index| age_caveat(table, commit_index));
     }
     let comment = if language == Language::SparkSql { "--" } else { "#" };
     let body = match language {
@@ -117,14 +118,15 @@ pub(super) fn literal(text: &str) -> String {
 }
 
 impl Reader<'_> {
-    fn start_feed(&mut self, step: Step) -> Result<()> {
-        let has_feed =
-            |step: &Step| self.table.commit(*step).definition.as_ref().is_ok_and(|table| table.is_on(CHANGE_FEED));
-        let earliest = self.table.steps().rev().take_while(has_feed).last();
+    fn start_feed(&mut self, commit_index: CommitIndex) -> Result<()> {
+        let has_feed = |commit_index: &CommitIndex| {
+            self.table.commit(*commit_index).definition.as_ref().is_ok_and(|table| table.is_on(CHANGE_FEED))
+        };
+        let earliest = self.table.commit_indexes().rev().take_while(has_feed).last();
         let start = if self.request.at == At::Latest {
             earliest
         } else {
-            earliest.filter(|&first| first <= step).and(Some(step))
+            earliest.filter(|&first| first <= commit_index).and(Some(commit_index))
         };
         let Some(start) = start else {
             bail!(
@@ -143,11 +145,16 @@ impl Reader<'_> {
         let needs =
             [(Verdict::NeedsSkipChangeCommits, "skipChangeCommits"), (Verdict::NeedsIgnoreDeletes, "ignoreDeletes")];
         let latest = |(verdict, option)| {
-            Some((self.table.steps().rfind(|&step| Verdict::of_files(self.table, step) == verdict)?, option))
+            Some((
+                self.table
+                    .commit_indexes()
+                    .rfind(|&commit_index| Verdict::of_files(self.table, commit_index) == verdict)?,
+                option,
+            ))
         };
-        if let Some((step, option)) = needs.into_iter().find_map(latest) {
+        if let Some((commit_index, option)) = needs.into_iter().find_map(latest) {
             self.options.push((option, "true".into()));
-            let version = self.table.version(step);
+            let version = self.table.version(commit_index);
             self.remark = Some(format!("A commit like version {version} stops a stream without {option}."));
         }
     }

@@ -11,7 +11,7 @@ use deltaglass_table::{Snapshot, Table};
 use hashbrown::HashSet;
 
 use super::record::{Ending, Record};
-use super::{Doomed, Vacuum, amount, inventory_among};
+use super::{FileToDelete, Vacuum, amount, inventory_among};
 use crate::write::gate::Runner;
 use crate::{Outcome, write};
 
@@ -24,10 +24,10 @@ struct Deletion<'a> {
     /// The version by which the pending files are known to be unneeded.
     known: Snapshot,
     /// The last goes first.
-    pending: Vec<Doomed>,
+    pending: Vec<FileToDelete>,
     /// The names of the planned files, as [`bare_name`] gives them.
     names: HashSet<String>,
-    deleted: Vec<Doomed>,
+    deleted: Vec<FileToDelete>,
     ending: Ending,
 }
 
@@ -39,8 +39,8 @@ pub fn apply(plan: &Vacuum, progress: &Progress) -> Result<Outcome> {
         plan,
         record: Record::new(plan),
         known: plan.latest.clone(),
-        pending: plan.doomed.iter().rev().cloned().collect(),
-        names: plan.doomed.iter().map(|file| bare_name(&file.path)).collect(),
+        pending: plan.to_delete.iter().rev().cloned().collect(),
+        names: plan.to_delete.iter().map(|file| bare_name(&file.path)).collect(),
         deleted: Vec::new(),
         ending: Ending::Failed,
     };

@@ -11,7 +11,7 @@ use deltaglass_core::model::time;
 use deltaglass_core::words::{self, count, span};
 use deltaglass_core::{Progress, Result, bail};
 use deltaglass_query::analysis::inventory::{Amount, Depth, Inventory, Item, Neighbours, Role};
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use deltaglass_table::table::availability::{Availability, State, steps_needing};
 use deltaglass_table::{Snapshot, Table, store};
 use hashbrown::HashSet;
@@ -44,13 +44,13 @@ impl Reason {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct Doomed {
+pub struct FileToDelete {
     pub path: String,
     pub size: u64,
     pub reason: Reason,
 }
 
-impl Doomed {
+impl FileToDelete {
     fn of(item: &Item) -> Self {
         let reason = if item.role == Role::Unnamed { Reason::NeverCommitted } else { Reason::Expired };
         Self { path: item.path.clone(), size: item.size, reason }
@@ -61,9 +61,9 @@ pub struct Vacuum {
     pub latest: Snapshot,
     pub retention: i64,
     pub table_retention: i64,
-    pub doomed: Vec<Doomed>,
+    pub to_delete: Vec<FileToDelete>,
     /// Versions that are readable now and will not be.
-    pub lost: Vec<Step>,
+    pub lost: Vec<CommitIndex>,
     /// Unneeded files that the retention keeps.
     pub waiting: Amount,
     pub next_expiry: Option<i64>,
@@ -124,7 +124,7 @@ impl Vacuum {
             latest: latest.clone(),
             retention,
             table_retention,
-            doomed: Vec::new(),
+            to_delete: Vec::new(),
             lost: steps_lost(inventory, cutoff, progress)?,
             waiting: Amount::default(),
             next_expiry: None,
@@ -136,7 +136,7 @@ impl Vacuum {
         };
         for item in &inventory.items {
             if item.has_expired(cutoff) {
-                plan.doomed.push(Doomed::of(item));
+                plan.to_delete.push(FileToDelete::of(item));
             } else if item.can_expire() {
                 plan.waiting.add_file(item.size);
                 let expiry = item.last_used.saturating_add(retention);
@@ -152,7 +152,7 @@ impl Vacuum {
     }
 
     pub fn lost_versions(&self) -> String {
-        words::versions(self.lost.iter().map(|&step| self.latest.table.version(step)))
+        words::versions(self.lost.iter().map(|&commit_index| self.latest.table.version(commit_index)))
     }
 }
 
@@ -188,11 +188,11 @@ fn warnings_of(inventory: &Inventory) -> Vec<String> {
 }
 
 /// The versions that can be read now, and need a file that has expired.
-fn steps_lost(inventory: &Inventory, cutoff: i64, progress: &Progress) -> Result<Vec<Step>> {
+fn steps_lost(inventory: &Inventory, cutoff: i64, progress: &Progress) -> Result<Vec<CommitIndex>> {
     let table = &inventory.snapshot.table;
     let expired = inventory.items.iter().filter(|item| item.has_expired(cutoff));
-    let doomed: HashSet<&str> = expired.map(|item| &*item.path).collect();
-    let is_doomed = |path: &str| doomed.contains(inventory.listed_path(path));
+    let to_delete: HashSet<&str> = expired.map(|item| &*item.path).collect();
+    let is_doomed = |path: &str| to_delete.contains(inventory.listed_path(path));
     let mut damaged = Vec::new();
     for (id, life) in table.index.lives.numbered() {
         if life.died().is_none() {
@@ -204,15 +204,16 @@ fn steps_lost(inventory: &Inventory, cutoff: i64, progress: &Progress) -> Result
         }
     }
     let is_needed = steps_needing(&table.index, damaged.into_iter());
-    let mut lost: Vec<Step> = table.steps().filter(|step| is_needed[step.position()]).collect();
+    let mut lost: Vec<CommitIndex> =
+        table.commit_indexes().filter(|commit_index| is_needed[commit_index.position()]).collect();
     if !lost.is_empty() {
         let availability = Availability::check(table, progress)?;
-        lost.retain(|&step| availability.state(table, step) == State::Readable);
+        lost.retain(|&commit_index| availability.state(table, commit_index) == State::Readable);
     }
     Ok(lost)
 }
 
-pub fn amount<'a>(files: impl Iterator<Item = &'a Doomed>) -> Amount {
+pub fn amount<'a>(files: impl Iterator<Item = &'a FileToDelete>) -> Amount {
     let mut amount = Amount::default();
     for file in files {
         amount.add_file(file.size);
@@ -242,14 +243,14 @@ impl Plan for Vacuum {
         let retention = span(self.retention);
         let waiting = self.waiting.to_string();
         let headline = match (self.has_work(), self.next_expiry) {
-            (true, _) => format!("Vacuum will delete {}.", amount(self.doomed.iter())),
+            (true, _) => format!("Vacuum will delete {}.", amount(self.to_delete.iter())),
             (false, Some(_)) => format!("Nothing can be deleted yet: the retention of {retention} keeps {waiting}."),
             (false, None) if self.withheld.files > 0 => {
                 format!("Nothing can be deleted: vacuum must hold back {}.", self.withheld)
             }
             (false, None) => "Nothing can be deleted: the latest version needs all of the table's data files.".into(),
         };
-        let by_reason = |reason| amount(self.doomed.iter().filter(move |file| file.reason == reason)).to_string();
+        let by_reason = |reason| amount(self.to_delete.iter().filter(move |file| file.reason == reason)).to_string();
         let mut notes = Vec::new();
         if let Some(at) = self.next_expiry {
             notes.push(format!("The next file expires at {}.", time::readable(at / 1000 * 1000)));
@@ -288,7 +289,7 @@ impl Plan for Vacuum {
     }
 
     fn has_work(&self) -> bool {
-        !self.doomed.is_empty()
+        !self.to_delete.is_empty()
     }
 
     fn for_spark(&self) -> Result<SparkJob> {

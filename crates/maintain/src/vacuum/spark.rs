@@ -5,7 +5,7 @@ use deltaglass_core::{Result, words};
 use deltaglass_query::analysis::inventory::{Inventory, Item};
 
 use super::Vacuum;
-use crate::spark_job::{DELTA_SETTINGS, Promise, SparkJob, set_statement};
+use crate::spark_job::{DELTA_SETTINGS, ExpectedEffect, SparkJob, set_statement};
 use crate::spark_name;
 
 /// Databricks lists no more files than this.
@@ -36,17 +36,18 @@ impl Statement {
     }
 
     pub fn job(&self, plan: &Vacuum) -> SparkJob {
-        let promise = Promise::Deletes { files: plan.doomed.clone(), endangered: self.endangered_at_worst.clone() };
+        let expected =
+            ExpectedEffect::Deletes { files: plan.to_delete.clone(), endangered: self.endangered_at_worst.clone() };
         let mut caveats = vec![
             "Spark's dry run comes first, and nothing is deleted if it names a file that the plan keeps. A file that \
              expires between the two runs can still go."
                 .into(),
         ];
-        if plan.doomed.len() >= DRY_RUN_LIMIT {
+        if plan.to_delete.len() >= DRY_RUN_LIMIT {
             let files = words::count(DRY_RUN_LIMIT, "file");
             caveats.push(format!("A dry run on Databricks lists only {files}, and the rest cannot be compared."));
         }
-        SparkJob { settings: self.settings.clone(), caveats, ..SparkJob::new(&plan.latest, self.sql.clone(), promise) }
+        SparkJob { settings: self.settings.clone(), caveats, ..SparkJob::new(&plan.latest, self.sql.clone(), expected) }
     }
 }
 

@@ -30,7 +30,7 @@ pub enum Runner {
 
 impl Runner {
     /// For a check of what deltaglass can write. Here, its refusal points to Spark.
-    pub fn excuse(self, checked: Result<()>) -> Result<()> {
+    pub fn defer_to_spark(self, checked: Result<()>) -> Result<()> {
         match checked {
             Err(error) if error.kind != ErrorKind::Unsupported => Err(error),
             Err(error) if self == Self::Here => Err(error.with_remedy(Remedy::RunOnSpark)),
@@ -49,7 +49,7 @@ impl Runner {
     pub fn check(self, table: &Arc<Table>, intent: Intent) -> Result<()> {
         let checked = check(table, intent).map(drop);
         let is_whole = table.index.faults.is_empty() && table.caveat().is_none();
-        if is_whole { self.excuse(checked) } else { checked }
+        if is_whole { self.defer_to_spark(checked) } else { checked }
     }
 
     pub fn require_here(self) -> Result<()> {

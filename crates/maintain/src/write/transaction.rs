@@ -79,8 +79,8 @@ pub fn look_again(base: &Snapshot, progress: &Progress) -> Result<Arc<Table>> {
 }
 
 fn still_planned_for(base: &Snapshot, table: Arc<Table>) -> Result<Arc<Table>> {
-    let is_same_commit = table.index.step_of(base.version()).is_none_or(|step| {
-        let commit = table.commit(step);
+    let is_same_commit = table.index.index_of_version(base.version()).is_none_or(|commit_index| {
+        let commit = table.commit(commit_index);
         commit.raw_info() == base.commit().raw_info() && commit.totals == base.totals()
     });
     if base.table.is_continued_by(&table) && is_same_commit {
@@ -201,7 +201,7 @@ impl Transaction {
             }
         }
         if latest.table.lineage == self.base.table.lineage {
-            removed.retain(|&id| !latest.table.index.lives[id].covers(latest.step));
+            removed.retain(|&id| !latest.table.index.lives[id].covers(latest.commit_index));
         }
         if removed.is_empty() {
             return None;

@@ -11,8 +11,8 @@ pub const WARNING: &str = "This rewrites files that have Fabric's V-Order withou
 const PROPERTIES: [&str; 2] = ["delta.parquet.vorder.enabled", "delta.parquet.vorder.default"];
 const FOOTER_MARK: &str = "com.microsoft.parquet.vorder.enabled";
 /// A plan must be quick, so it looks at no more files than these.
-const MOST_TAGS: usize = 1000;
-const MOST_FOOTERS: usize = 8;
+const MAX_TAGS: usize = 1000;
+const MAX_FOOTERS: usize = 8;
 
 /// Whether the table asks for it, or a sample of these files has it.
 pub fn is_found(latest: &Snapshot, files: &[FileId], progress: &Progress) -> Result<bool> {
@@ -24,10 +24,10 @@ pub fn is_found(latest: &Snapshot, files: &[FileId], progress: &Progress) -> Res
     let is_in_commit = |&id: &FileId| index.commits[index.lives[id].born()].rebuilt_from.is_none();
     let (in_commits, in_checkpoints): (Vec<_>, Vec<_>) = files.iter().copied().partition(is_in_commit);
     let mut is_marked = false;
-    raw::each_add(store, index, &sample(&in_commits, MOST_TAGS), &progress.silent(), |_, add| {
+    raw::each_add(store, index, &sample(&in_commits, MAX_TAGS), &progress.silent(), |_, add| {
         is_marked |= add.get("tags").is_some_and(|tags| tags["VORDER"] == "true");
     })?;
-    for id in sample(&in_checkpoints, MOST_FOOTERS) {
+    for id in sample(&in_checkpoints, MAX_FOOTERS) {
         if is_marked {
             break;
         }

@@ -34,7 +34,7 @@ const ROW_GROUP_BYTES: usize = 64 << 20;
 const ROW_GROUP_ROWS: u64 = 1 << 20;
 const PENDING_BYTES: usize = 8 << 20;
 /// Each takes over 70 KB however few its values, so the Parquet columns after these go without.
-const MOST_DICTIONARIES: usize = 2000;
+const MAX_DICTIONARIES: usize = 2000;
 
 /// Spark 3 refuses old dates in a file that names no Spark version. This is the first to count them as we do.
 pub fn calendar_mark() -> Vec<KeyValue> {
@@ -153,7 +153,7 @@ impl<'a> Writer<'a> {
         let mut properties = WriterProperties::builder()
             .set_compression(self.codec.compression)
             .set_key_value_metadata(origin.has_calendar_mark.then(calendar_mark));
-        for leaf in parquet_schema.columns().iter().skip(MOST_DICTIONARIES) {
+        for leaf in parquet_schema.columns().iter().skip(MAX_DICTIONARIES) {
             properties = properties.set_column_dictionary_enabled(leaf.path().clone(), false);
         }
         let options = ArrowWriterOptions::new()

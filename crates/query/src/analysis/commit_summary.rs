@@ -3,7 +3,7 @@
 use deltaglass_core::model::definition::plain_text;
 use deltaglass_core::words;
 use deltaglass_table::Table;
-use deltaglass_table::log::{Commit, Step};
+use deltaglass_table::log::{Commit, CommitIndex};
 
 use crate::diff::definition::{Edit, column_changes};
 
@@ -46,10 +46,10 @@ pub fn credit(commit: &Commit) -> String {
 }
 
 /// `+1,204 rows`, `+ coupon`, `31 files deleted`
-pub fn effect(table: &Table, step: Step) -> String {
-    let commit = table.commit(step);
+pub fn effect(table: &Table, commit_index: CommitIndex) -> String {
+    let commit = table.commit(commit_index);
     let Some(effect) = commit.effect else { return String::new() };
-    let parent = table.index.parent(step).map(|parent| table.commit(parent));
+    let parent = table.index.parent(commit_index).map(|parent| table.commit(parent));
     if effect.adds + effect.removes == 0 {
         let metric = commit.info_json()["operationMetrics"].get("numDeletedFiles").map(plain_text);
         if let Some(files) = metric.and_then(|text| text.parse::<u64>().ok()) {
@@ -85,16 +85,16 @@ fn first_column_change(before: &Commit, after: &Commit) -> Option<String> {
 }
 
 /// The step that a restore went back to.
-pub fn restore_target(table: &Table, step: Step) -> Option<Step> {
-    let commit = Some(table.commit(step)).filter(|commit| commit.operation() == Some("RESTORE"))?;
+pub fn restore_target(table: &Table, commit_index: CommitIndex) -> Option<CommitIndex> {
+    let commit = Some(table.commit(commit_index)).filter(|commit| commit.operation() == Some("RESTORE"))?;
     let parameters = &commit.info_json()["operationParameters"];
     let asked = |key: &str| plain_text(&parameters[key]).parse().ok().and_then(|at| table.find(at).ok());
-    Some(asked("version").or_else(|| asked("timestamp"))?.step).filter(|&target| target < step)
+    Some(asked("version").or_else(|| asked("timestamp"))?.commit_index).filter(|&target| target < commit_index)
 }
 
 /// The first step that a revert took back.
-pub fn revert_target(table: &Table, step: Step) -> Option<Step> {
-    let commit = Some(table.commit(step)).filter(|commit| commit.operation() == Some("REVERT"))?;
+pub fn revert_target(table: &Table, commit_index: CommitIndex) -> Option<CommitIndex> {
+    let commit = Some(table.commit(commit_index)).filter(|commit| commit.operation() == Some("REVERT"))?;
     let version = plain_text(&commit.info_json()["operationParameters"]["version"]).parse().ok()?;
-    table.index.step_of(version).filter(|&target| target < step)
+    table.index.index_of_version(version).filter(|&target| target < commit_index)
 }

@@ -5,7 +5,7 @@ use deltaglass_core::model::protocol::Protocol;
 use deltaglass_core::model::time;
 use deltaglass_core::words::{self, count};
 use deltaglass_table::Table;
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use deltaglass_table::log::segment::LogSegment;
 use serde_json::Value;
 
@@ -18,24 +18,26 @@ pub struct Explained {
 }
 
 /// How a reader builds the version.
-pub fn segment(table: &Table, step: Step) -> String {
-    let version = table.version(step);
-    let segment = LogSegment::of(&table.index, step);
+pub fn segment(table: &Table, commit_index: CommitIndex) -> String {
+    let version = table.version(commit_index);
+    let segment = LogSegment::of(&table.index, commit_index);
     let commits = count(segment.commit_count(), "commit");
     match segment.checkpoint {
-        _ if table.commit(step).definition.is_err() => format!("Version {version} cannot be rebuilt from this log."),
-        Some(checkpoint) if checkpoint.step == step => {
+        _ if table.commit(commit_index).definition.is_err() => {
+            format!("Version {version} cannot be rebuilt from this log.")
+        }
+        Some(checkpoint) if checkpoint.commit_index == commit_index => {
             format!("Version {version} has a checkpoint, so a reader needs no commits.")
         }
         Some(checkpoint) => {
-            format!("Version {version} is checkpoint {} plus {commits}.", table.version(checkpoint.step))
+            format!("Version {version} is checkpoint {} plus {commits}.", table.version(checkpoint.commit_index))
         }
         None => format!("Version {version} is {commits}, replayed in order."),
     }
 }
 
-/// Explains one line of a log file that belongs to the version at `step`.
-pub fn action(line: &str, table: &Table, step: Step) -> Explained {
+/// Explains one line of a log file that belongs to the version at `commit_index`.
+pub fn action(line: &str, table: &Table, commit_index: CommitIndex) -> Explained {
     let Ok(json) = serde_json::from_str::<Value>(line) else {
         return Explained { kind: "unreadable".into(), sentence: "This line is not a whole JSON object.".into() };
     };
@@ -52,9 +54,9 @@ pub fn action(line: &str, table: &Table, step: Step) -> Explained {
     let sentence = match kind {
         "commitInfo" => commit_info(body),
         "protocol" => protocol(body),
-        "metaData" => metadata(body, table, step),
+        "metaData" => metadata(body, table, commit_index),
         "add" => add(body),
-        "remove" => remove(body, table, step),
+        "remove" => remove(body, table, commit_index),
         "txn" => format!(
             "The writer {} has finished its batch {}. After a restart it skips up to there, so nothing is doubled.",
             text("appId"),
@@ -101,12 +103,12 @@ fn protocol(body: &Value) -> String {
     format!("Readers must support protocol {reader} and writers {writer}{features}.")
 }
 
-fn metadata(body: &Value, table: &Table, step: Step) -> String {
-    let definition = |step: Step| table.commit(step).definition.as_ref().ok();
+fn metadata(body: &Value, table: &Table, commit_index: CommitIndex) -> String {
+    let definition = |commit_index: CommitIndex| table.commit(commit_index).definition.as_ref().ok();
     let parsed = serde_json::value::to_raw_value(body).ok().and_then(|raw| Metadata::parse(&raw).ok());
     let changes = || {
-        let before = definition(table.index.parent(step)?)?;
-        let after = definition(step)?;
+        let before = definition(table.index.parent(commit_index)?)?;
+        let after = definition(commit_index)?;
         let columns = column_changes(&before.schema().ok()?.columns, &after.schema().ok()?.columns);
         let properties = property_changes(&before.metadata.properties, &after.metadata.properties);
         Some(Vec::from_iter(columns.iter().map(ToString::to_string).chain(properties))).filter(|all| !all.is_empty())
@@ -139,8 +141,9 @@ fn add(body: &Value) -> String {
     format!("A file of {} joins the table. {detail}", words::list(size))
 }
 
-fn remove(body: &Value, table: &Table, step: Step) -> String {
-    let retention = table.commit(step).definition.as_ref().ok().and_then(|definition| definition.file_retention().ok());
+fn remove(body: &Value, table: &Table, commit_index: CommitIndex) -> String {
+    let retention =
+        table.commit(commit_index).definition.as_ref().ok().and_then(|definition| definition.file_retention().ok());
     let expiry = body["deletionTimestamp"].as_i64().zip(retention).map(|(at, kept)| at.saturating_add(kept));
     let when = expiry.map(|at| time::utc(at).format(" after %b %-d, %Y").to_string()).unwrap_or_default();
     let what = if body["dataChange"] == false {

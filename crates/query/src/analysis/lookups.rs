@@ -15,8 +15,8 @@ use itertools::Itertools;
 use crate::sql::profile::finite_numbers;
 
 /// More files than this are sampled, since each one's statistics are read and held.
-pub const MOST_FILES: usize = 4000;
-const MOST_COLUMNS: usize = 64;
+pub const MAX_FILES: usize = 4000;
+const MAX_COLUMNS: usize = 64;
 pub const DRAWN_FILES: usize = 24;
 
 /// A file's least and greatest value, and where they lie between 0 and 1.
@@ -68,13 +68,13 @@ impl Lookups {
         let clustering = snapshot.clustering_paths();
         let is_clustered = |field: &FieldPath| clustering.iter().any(|names| field.is_stored_as(names));
         fields.sort_by_key(|field| !is_clustered(field));
-        let left_out = fields.drain(MOST_COLUMNS.min(fields.len())..).count();
+        let left_out = fields.drain(MAX_COLUMNS.min(fields.len())..).count();
 
         let mut ids = snapshot.file_ids().collect_vec();
         let all_files = ids.len();
         // At random, since a stride could fall in step with the partitions.
         fastrand::Rng::with_seed(0).shuffle(&mut ids);
-        ids.truncate(MOST_FILES);
+        ids.truncate(MAX_FILES);
         ids.sort_unstable();
         let paths = fields.iter().map(|field| &field.path[..]).collect_vec();
         let logged = stats::logged(&snapshot.table.store, &snapshot.table.index, &ids, &paths, progress)?;
@@ -83,7 +83,7 @@ impl Lookups {
     }
 
     pub fn is_sampled(&self) -> bool {
-        self.files > MOST_FILES as u64
+        self.files > MAX_FILES as u64
     }
 }
 

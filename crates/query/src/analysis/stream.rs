@@ -3,7 +3,7 @@
 use deltaglass_core::model::definition::Definition;
 use deltaglass_core::model::schema::{Mapping, current_type_name};
 use deltaglass_table::Table;
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use deltaglass_table::log::names::commit_path;
 use hashbrown::HashMap;
 use serde_json::Value;
@@ -24,18 +24,18 @@ pub enum Verdict {
 }
 
 impl Verdict {
-    pub fn of(table: &Table, step: Step) -> Self {
-        match redefinition(table, step) {
+    pub fn of(table: &Table, commit_index: CommitIndex) -> Self {
+        match redefinition(table, commit_index) {
             Some((old, new)) if old.metadata.id != new.metadata.id => Self::StopsAtNewTableId,
             Some((old, new)) if !is_read_compatible(old, new) => Self::StopsAtSchemaChange,
-            _ => Self::of_files(table, step),
+            _ => Self::of_files(table, commit_index),
         }
     }
 
     /// What a stream does once it has been restarted with the commit's schema.
-    pub fn of_files(table: &Table, step: Step) -> Self {
-        let is_unread = || table.index.unread.iter().any(|(path, _)| *path == commit_path(table.version(step)));
-        match table.commit(step).effect {
+    pub fn of_files(table: &Table, commit_index: CommitIndex) -> Self {
+        let is_unread = || table.index.unread.iter().any(|(path, _)| *path == commit_path(table.version(commit_index)));
+        match table.commit(commit_index).effect {
             None if is_unread() => Self::Unreadable,
             None => Self::Unknown,
             Some(effect) if effect.removes_data && effect.adds_data => Self::NeedsSkipChangeCommits,
@@ -84,18 +84,18 @@ impl Verdict {
 }
 
 /// The definitions before and after a commit that sets the metadata.
-fn redefinition(table: &Table, step: Step) -> Option<(&Definition, &Definition)> {
-    let commit = table.commit(step);
+fn redefinition(table: &Table, commit_index: CommitIndex) -> Option<(&Definition, &Definition)> {
+    let commit = table.commit(commit_index);
     if !commit.effect?.sets_metadata {
         return None;
     }
-    let before = table.commit(table.index.parent(step)?);
+    let before = table.commit(table.index.parent(commit_index)?);
     Some((before.definition.as_deref().ok()?, commit.definition.as_deref().ok()?))
 }
 
 /// Whether a commit changes the columns or the partitioning.
-pub fn changes_schema(table: &Table, step: Step) -> bool {
-    let Some((old, new)) = redefinition(table, step) else { return false };
+pub fn changes_schema(table: &Table, commit_index: CommitIndex) -> bool {
+    let Some((old, new)) = redefinition(table, commit_index) else { return false };
     if old.metadata.partition_columns != new.metadata.partition_columns {
         return true;
     }

@@ -8,7 +8,7 @@ use deltaglass_core::model::definition::Definition;
 use deltaglass_core::model::row_tracking;
 use deltaglass_core::model::schema::{Column, Schema, same_name};
 use deltaglass_core::{ErrorKind, Progress, Result, Version, words};
-use deltaglass_table::log::{FileId, Step};
+use deltaglass_table::log::{CommitIndex, FileId};
 use deltaglass_table::{Snapshot, Table};
 use hashbrown::HashMap;
 use itertools::Itertools;
@@ -36,7 +36,7 @@ pub struct Blame {
 
 /// What one commit did to the rows. With no changes, it only copied them.
 pub struct Event {
-    pub step: Step,
+    pub commit_index: CommitIndex,
     pub changes: Arc<Changes>,
 }
 
@@ -76,8 +76,8 @@ struct Readings {
 
 impl Readings {
     /// `None` where a column had another type.
-    fn at(&mut self, table: &Table, step: Step) -> Result<Option<Arc<Schema>>> {
-        let Ok(definition) = &table.commit(step).definition else { return Ok(None) };
+    fn at(&mut self, table: &Table, commit_index: CommitIndex) -> Result<Option<Arc<Schema>>> {
+        let Ok(definition) = &table.commit(commit_index).definition else { return Ok(None) };
         if !self.known.contains_key(&Arc::as_ptr(definition)) {
             let stored = definition.readable_schema()?.with_columns([row_tracking::row_id(definition)]);
             let (schema, _) = align(&stored, &self.wanted, Identity::Stored);
@@ -116,30 +116,33 @@ impl Blame {
         let mut gaps = Gaps::default();
         let touched = self.touched_files(progress)?;
         let mut readings = Readings { wanted: self.columns.clone(), known: HashMap::new() };
-        progress.begin("Searching the history", table.step_count() as u64);
-        for (step, Touched { gone, came }) in table.steps().zip(touched) {
+        progress.begin("Searching the history", table.commit_count() as u64);
+        for (commit_index, Touched { gone, came }) in table.commit_indexes().zip(touched) {
             progress.advance(1)?;
-            let version = table.version(step);
-            let parent = index.parent(step);
-            if table.commit(step).definition.is_err() || parent.is_none() && version > 0 {
+            let version = table.version(commit_index);
+            let parent = index.parent(commit_index);
+            if table.commit(commit_index).definition.is_err() || parent.is_none() && version > 0 {
                 gaps.log_gone.push(version);
                 continue;
             }
             let diff = FileDiff::pair(
                 index,
-                gone.into_iter().filter(|&id| index.lives[id].born() < step),
-                came.into_iter().filter(|&id| index.lives[id].covers(step)),
+                gone.into_iter().filter(|&id| index.lives[id].born() < commit_index),
+                came.into_iter().filter(|&id| index.lives[id].covers(commit_index)),
             );
             if diff.is_empty() {
                 continue;
             }
-            let (Some(before), Some(after)) = (readings.at(table, parent.unwrap_or(step))?, readings.at(table, step)?)
+            let (Some(before), Some(after)) =
+                (readings.at(table, parent.unwrap_or(commit_index))?, readings.at(table, commit_index)?)
             else {
                 gaps.retyped.push(version);
                 continue;
             };
-            match self.examine(step, &diff, [before, after], &quiet) {
-                Ok(changes) if changes.total() + changes.copied > 0 => visit(Event { step, changes: changes.into() })?,
+            match self.examine(commit_index, &diff, [before, after], &quiet) {
+                Ok(changes) if changes.total() + changes.copied > 0 => {
+                    visit(Event { commit_index, changes: changes.into() })?
+                }
                 Ok(_) => {}
                 Err(error) if error.kind == ErrorKind::Missing => gaps.vacuumed.push(version),
                 Err(error) => return Err(error),
@@ -153,11 +156,11 @@ impl Blame {
         let table = &self.snapshot.table;
         let may_match = self.may_match(progress)?;
         table.expect(table.index.lives.numbered().map(|(id, _)| id).filter(|id| may_match[id.position()]), progress);
-        let mut touched = vec![Touched::default(); table.step_count()];
+        let mut touched = vec![Touched::default(); table.commit_count()];
         for (id, life) in table.index.lives.numbered().filter(|(id, _)| may_match[id.position()]) {
             touched[life.born().position()].came.push(id);
-            if let Some(step) = life.died() {
-                touched[step.position()].gone.push(id);
+            if let Some(commit_index) = life.died() {
+                touched[commit_index.position()].gone.push(id);
             }
         }
         Ok(touched)
@@ -181,8 +184,8 @@ impl Blame {
         let filter = Filter::new(self.filter.expression.clone(), &tested)?;
         let mut readings = Readings { wanted: tested, known: HashMap::new() };
         let mut groups: Vec<(Arc<Schema>, Vec<FileId>)> = Vec::new();
-        for (step, lives) in &table.index.lives.numbered().chunk_by(|(_, life)| life.born()) {
-            let Some(schema) = readings.at(table, step)? else { continue };
+        for (commit_index, lives) in &table.index.lives.numbered().chunk_by(|(_, life)| life.born()) {
+            let Some(schema) = readings.at(table, commit_index)? else { continue };
             let files = lives.map(|(id, _)| id);
             match groups.iter_mut().rfind(|(known, _)| *known == schema) {
                 Some((_, known)) => known.extend(files),
@@ -200,7 +203,13 @@ impl Blame {
     }
 
     /// `diff` has only the files that can hold a matching row.
-    fn examine(&self, step: Step, diff: &FileDiff, schemas: [Arc<Schema>; 2], progress: &Progress) -> Result<Changes> {
+    fn examine(
+        &self,
+        commit_index: CommitIndex,
+        diff: &FileDiff,
+        schemas: [Arc<Schema>; 2],
+        progress: &Progress,
+    ) -> Result<Changes> {
         let table = &self.snapshot.table;
         let mut sides = sides(table, diff, schemas.clone(), progress)?;
         for side in &mut sides {
@@ -214,38 +223,48 @@ impl Blame {
         let by_pins = Changes::pair(&matching, self.chosen_key.as_ref().unwrap_or(&self.pinned), progress)?;
         if self.chosen_key.is_none()
             && by_pins.total() > 0
-            && let Some(changes) = self.by_row_id(step, schemas.clone(), progress)?
+            && let Some(changes) = self.by_row_id(commit_index, schemas.clone(), progress)?
         {
             return Ok(Changes { copied: by_pins.copied, ..changes });
         }
         // A row cannot begin or cease to match while its key stays, if the filter tests only the key.
-        let key = key::choose(self.chosen_key.as_deref(), table, [step].into_iter(), &matching)?.columns;
+        let key = key::choose(self.chosen_key.as_deref(), table, [commit_index].into_iter(), &matching)?.columns;
         let tests_only_key = self.filter.columns.iter().all(|&column| key.contains(&self.columns.columns[column].name));
         if by_pins.total() == 0 || tests_only_key && key == by_pins.key_names() {
             return Ok(by_pins);
         }
-        Ok(match self.among_all_changes(step, schemas, progress)? {
+        Ok(match self.among_all_changes(commit_index, schemas, progress)? {
             Some(changes) if changes.after.count() > 0 => Changes { copied: by_pins.copied, ..changes },
             _ => by_pins,
         })
     }
 
-    fn by_row_id(&self, step: Step, schemas: [Arc<Schema>; 2], progress: &Progress) -> Result<Option<Changes>> {
-        let after = self.snapshot.table.snapshot(step)?;
+    fn by_row_id(
+        &self,
+        commit_index: CommitIndex,
+        schemas: [Arc<Schema>; 2],
+        progress: &Progress,
+    ) -> Result<Option<Changes>> {
+        let after = self.snapshot.table.snapshot(commit_index)?;
         let Some(before) = after.parent()? else { return Ok(None) };
         let changes = tracked::changes_in([&before, &after], schemas, progress)?;
         changes.map(|changes| changes.picked(&self.filter, progress)).transpose()
     }
 
     /// Pairs all of a commit's rows first, since one half of an update may not match. `None` if it can have no update.
-    fn among_all_changes(&self, step: Step, schemas: [Arc<Schema>; 2], progress: &Progress) -> Result<Option<Changes>> {
+    fn among_all_changes(
+        &self,
+        commit_index: CommitIndex,
+        schemas: [Arc<Schema>; 2],
+        progress: &Progress,
+    ) -> Result<Option<Changes>> {
         let table = &self.snapshot.table;
-        let diff = FileDiff::between(&table.index, table.index.parent(step), step);
+        let diff = FileDiff::between(&table.index, table.index.parent(commit_index), commit_index);
         if diff.old().next().is_none() || diff.new_ones().next().is_none() {
             return Ok(None);
         }
         let net_change = NetChange::of(table, sides(table, &diff, schemas, progress)?, progress)?;
-        let key = key::choose(self.chosen_key.as_deref(), table, [step].into_iter(), &net_change)?;
+        let key = key::choose(self.chosen_key.as_deref(), table, [commit_index].into_iter(), &net_change)?;
         Changes::pair(&net_change, &key.columns, progress)?.picked(&self.filter, progress).map(Some)
     }
 
@@ -258,7 +277,7 @@ impl Blame {
     pub fn stream(&self, progress: &Progress, visit: Visit<'_>) -> Result<Gaps> {
         let schema = self.schema();
         self.trace(progress, |event| {
-            let version = self.snapshot.table.version(event.step) as i64;
+            let version = self.snapshot.table.version(event.commit_index) as i64;
             ChangeView::new(event.changes, Show::All).stream(0..u64::MAX, progress, &mut |batch| {
                 let versions: ArrayRef = Arc::new(Int64Array::from_value(version, batch.num_rows()));
                 visit(batch_of(schema.clone(), [batch.columns(), &[versions]].concat(), batch.num_rows())?)

@@ -70,7 +70,7 @@ impl Comparison {
 }
 
 fn all_rows(snapshot: &Snapshot, schema: &Arc<Schema>, progress: &Progress) -> Result<Spool> {
-    let diff = FileDiff::between(&snapshot.table.index, None, snapshot.step);
+    let diff = FileDiff::between(&snapshot.table.index, None, snapshot.commit_index);
     let [_, rows] = sides(&snapshot.table, &diff, [schema.clone(), schema.clone()], progress)?;
     rows.spool(&snapshot.table, progress)
 }

@@ -9,7 +9,7 @@ use deltaglass_core::model::schema::{Column, Kind, Schema};
 use deltaglass_core::types::utc_timestamp;
 use deltaglass_core::{Progress, Result, bail};
 use deltaglass_table::Snapshot;
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use deltaglass_table::table::availability::require_on_disk;
 use hashbrown::HashSet;
 
@@ -32,18 +32,20 @@ pub struct Feed {
 impl Feed {
     pub fn between(from: Option<&Snapshot>, to: &Snapshot) -> Result<Self> {
         from.map_or(Ok(()), |from| require_forwards(from, to))?;
-        Self::of_steps(from.map_or(to.step, |from| from.step.next()), to)
+        Self::of_steps(from.map_or(to.commit_index, |from| from.commit_index.next()), to)
     }
 
     /// With both ends included.
     pub fn through(first: &Snapshot, last: &Snapshot) -> Result<Self> {
         require_forwards(first, last)?;
-        Self::of_steps(first.step, last)
+        Self::of_steps(first.commit_index, last)
     }
 
-    fn of_steps(first: Step, to: &Snapshot) -> Result<Self> {
-        let commits: Vec<Snapshot> =
-            first.through(to.step).map(|step| to.table.snapshot(step)).collect::<Result<_>>()?;
+    fn of_steps(first: CommitIndex, to: &Snapshot) -> Result<Self> {
+        let commits: Vec<Snapshot> = first
+            .through(to.commit_index)
+            .map(|commit_index| to.table.snapshot(commit_index))
+            .collect::<Result<_>>()?;
         for snapshot in &commits {
             let version = snapshot.version();
             if !snapshot.definition.is_on(CHANGE_FEED) {
@@ -53,7 +55,9 @@ impl Feed {
                     hint = "Compare the versions without the feed."
                 );
             }
-            if snapshot.commit().effect.is_none() || version > 0 && to.table.index.parent(snapshot.step).is_none() {
+            if snapshot.commit().effect.is_none()
+                || version > 0 && to.table.index.parent(snapshot.commit_index).is_none()
+            {
                 bail!(
                     Missing,
                     "the log does not give what version {version} changed, so its feed cannot be read.",
@@ -105,7 +109,7 @@ impl Feed {
             Ok(schema)
         };
 
-        let change_files: Vec<_> = table.index.change_files_of(snapshot.step).collect();
+        let change_files: Vec<_> = table.index.change_files_of(snapshot.commit_index).collect();
         if !change_files.is_empty() {
             require_on_disk(snapshot, change_files.iter().copied(), progress)?;
             let Schema { mut columns, mapping, .. } = schema_of(snapshot)?;
@@ -128,10 +132,11 @@ impl Feed {
         if is_idle_merge || !commit.effect.is_some_and(|effect| effect.changes_data()) {
             return Ok(());
         }
-        let mut diff = FileDiff::between(&table.index, parent.as_ref().map(|parent| parent.step), snapshot.step);
+        let mut diff =
+            FileDiff::between(&table.index, parent.as_ref().map(|parent| parent.commit_index), snapshot.commit_index);
         // One commit can also rearrange other rows, and says so in those files' actions.
         let files = &table.index.files;
-        let rearranged = table.index.removals_of(snapshot.step).filter(|removal| !removal.data_change);
+        let rearranged = table.index.removals_of(snapshot.commit_index).filter(|removal| !removal.data_change);
         let rearranged: HashSet<&str> = rearranged.map(|removal| &*removal.path).collect();
         diff.removed.retain(|&id| !rearranged.contains(&*files[id].path));
         diff.added.retain(|&id| files[id].data_change || commit.rebuilt_from.is_some());
@@ -147,7 +152,7 @@ impl Feed {
 }
 
 fn require_forwards(from: &Snapshot, to: &Snapshot) -> Result<()> {
-    if from.step > to.step {
+    if from.commit_index > to.commit_index {
         bail!(
             Invalid,
             "the feed runs forwards, and version {} is after {}.",

@@ -1,7 +1,7 @@
 //! The files that two versions differ by.
 
 use deltaglass_table::Snapshot;
-use deltaglass_table::log::{FileId, Index, Step};
+use deltaglass_table::log::{CommitIndex, FileId, Index};
 use hashbrown::HashMap;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -20,11 +20,11 @@ pub struct VectorChange {
 
 impl FileDiff {
     pub fn of(from: &Snapshot, to: &Snapshot) -> Self {
-        Self::between(&to.table.index, Some(from.step), to.step)
+        Self::between(&to.table.index, Some(from.commit_index), to.commit_index)
     }
 
     /// With no `from`, every file counts as added.
-    pub fn between(index: &Index, from: Option<Step>, to: Step) -> Self {
+    pub fn between(index: &Index, from: Option<CommitIndex>, to: CommitIndex) -> Self {
         let Some(from) = from else { return Self { added: index.live(to).collect(), ..Self::default() } };
         Self::pair(index, index.live_only_in(from, to), index.live_only_in(to, from))
     }
@@ -71,7 +71,7 @@ pub enum FileEvent {
 }
 
 /// All that has happened to a file's path, oldest first. The log writes a new vector as a remove and an add.
-pub fn events_of(index: &Index, id: FileId) -> Vec<(Step, FileEvent)> {
+pub fn events_of(index: &Index, id: FileId) -> Vec<(CommitIndex, FileEvent)> {
     let path = &index.files[id].path;
     let mut events = Vec::new();
     let mut vector = None;
@@ -81,7 +81,7 @@ pub fn events_of(index: &Index, id: FileId) -> Vec<(Step, FileEvent)> {
             Some(_) if file.vector.as_ref() != vector => events.push((life.born(), FileEvent::NewVector)),
             Some(_) => {}
         }
-        events.extend(life.died().map(|step| (step, FileEvent::Removed)));
+        events.extend(life.died().map(|commit_index| (commit_index, FileEvent::Removed)));
         vector = file.vector.as_ref();
     }
     events

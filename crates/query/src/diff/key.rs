@@ -5,7 +5,7 @@ use arrow::datatypes::Schema;
 use deltaglass_core::model::schema::find_name;
 use deltaglass_core::{Progress, Result};
 use deltaglass_table::Table;
-use deltaglass_table::log::{Commit, Step};
+use deltaglass_table::log::{Commit, CommitIndex};
 use hashbrown::HashSet;
 
 use super::changes::key_prints;
@@ -46,25 +46,28 @@ pub fn looks_like_id(name: &str) -> bool {
 pub fn choose(
     chosen: Option<&[String]>,
     table: &Table,
-    steps: impl DoubleEndedIterator<Item = Step>,
+    commit_indexes: impl DoubleEndedIterator<Item = CommitIndex>,
     net_change: &NetChange,
 ) -> Result<Suggestion> {
     if let Some(columns) = chosen {
         return Ok(Suggestion { columns: columns.to_vec(), reason: "as you chose" });
     }
     let none = Suggestion { columns: Vec::new(), reason: "since no column looks like a key" };
-    Ok(suggest(table, steps, net_change)?.unwrap_or(none))
+    Ok(suggest(table, commit_indexes, net_change)?.unwrap_or(none))
 }
 
-/// `steps` are the commits whose merge conditions may help.
+/// `commit_indexes` are the commits whose merge conditions may help.
 pub fn suggest(
     table: &Table,
-    steps: impl DoubleEndedIterator<Item = Step>,
+    commit_indexes: impl DoubleEndedIterator<Item = CommitIndex>,
     net_change: &NetChange,
 ) -> Result<Option<Suggestion>> {
     let schema = net_change.inserted.schema();
     let names: Vec<&str> = schema.fields().iter().map(|field| field.name().as_str()).collect();
-    let merges = steps.rev().map(|step| table.commit(step)).filter(|commit| commit.operation() == Some("MERGE"));
+    let merges = commit_indexes
+        .rev()
+        .map(|commit_index| table.commit(commit_index))
+        .filter(|commit| commit.operation() == Some("MERGE"));
     if let Some(columns) = merges.take(5).find_map(|commit| of_merge(commit, &names)) {
         return Ok(Some(Suggestion { columns, reason: "from the merge condition" }));
     }

@@ -29,11 +29,11 @@ use crate::rows::ranges::RowRanges;
 
 /// With two probes, about one other key in 300 slips through.
 const BITS_PER_KEY: u64 = 32;
-const MOST_BITS: u64 = 1 << 30;
+const MAX_BITS: u64 = 1 << 30;
 /// Up to so many values of a column are listed. More are given as a range.
 const LISTED: usize = 64;
 const BOUNDED_COLUMNS: usize = 8;
-const MOST_CHECKED_INSERTS: u64 = 5_000_000;
+const MAX_CHECKED_INSERTS: u64 = 5_000_000;
 
 /// It may take a few other keys for its own, and never misses one.
 pub struct KeySet {
@@ -102,7 +102,7 @@ impl KeySet {
         rows: u64,
         batches: impl Iterator<Item = Result<RecordBatch>>,
     ) -> Result<Self> {
-        let bits = rows.saturating_mul(BITS_PER_KEY).clamp(1 << 16, MOST_BITS).next_power_of_two();
+        let bits = rows.saturating_mul(BITS_PER_KEY).clamp(1 << 16, MAX_BITS).next_power_of_two();
         let bits = vec![0; (bits / 64) as usize];
         let mut keys = Self { columns: columns.to_vec(), filter: None, equality: equality.clone(), bits };
         let exact = columns.iter().filter(|&&at| equality.compares_bytes(at));
@@ -187,7 +187,7 @@ pub fn repeated_keys(base: &Snapshot, to: &Snapshot, changes: &Changes, progress
     let inserts = changes.inserted.count();
     let wanted = to.readable_schema()?;
     let schema = Arc::new(align(&*base.readable_schema()?, &wanted, Identity::Stored).0);
-    if changes.key.is_empty() || !(1..=MOST_CHECKED_INSERTS).contains(&inserts) || schema.arrow != changes.schema {
+    if changes.key.is_empty() || !(1..=MAX_CHECKED_INSERTS).contains(&inserts) || schema.arrow != changes.schema {
         return Ok(None);
     }
     let keys = KeySet::of(&wanted, &changes.key, &Equality::default(), inserts, changes.inserted.batches())?;
@@ -198,10 +198,10 @@ pub fn repeated_keys(base: &Snapshot, to: &Snapshot, changes: &Changes, progress
     }
     progress.begin("Looking for the inserted keys", files.len() as u64);
     let holders = Mutex::new(hashbrown::HashMap::<u128, i64>::new());
-    let count = |prints: Vec<u128>, step: i64| {
+    let count = |prints: Vec<u128>, commit_index: i64| {
         let mut holders = holders.lock();
         for print in prints {
-            *holders.entry(print).or_default() += step;
+            *holders.entry(print).or_default() += commit_index;
         }
     };
     base.table.expect(files.iter().copied(), progress);

@@ -3,7 +3,7 @@
 use arrow::array::RecordBatch;
 use deltaglass_core::{Progress, Result};
 use deltaglass_table::Snapshot;
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use hashbrown::HashMap;
 
 use super::changes::{BLOCK_ROWS, Changes, key_prints, take};
@@ -51,8 +51,8 @@ pub fn pair(
         KeyChoice::RowIds => Some(&[][..]),
         KeyChoice::Automatic => None,
     };
-    let start = from.map_or(Step::FIRST, |from| from.step);
-    let commits = start.min(to.step).next().through(start.max(to.step));
+    let start = from.map_or(CommitIndex::FIRST, |from| from.commit_index);
+    let commits = start.min(to.commit_index).next().through(start.max(to.commit_index));
     let key = key::choose(chosen, &to.table, commits, net_change)?;
     Ok(Paired { changes: Changes::pair(net_change, &key.columns, progress)?, reason: key.reason })
 }

@@ -12,8 +12,8 @@ use regex::{Captures, Regex};
 use serde_json::Value;
 
 /// Conditions that are longer, or nested more deeply, are not read.
-const MOST_BYTES: usize = 1 << 20;
-const MOST_DEPTH: usize = 200;
+const MAX_BYTES: usize = 1 << 20;
+const MAX_DEPTH: usize = 200;
 const COMPARISONS: [&str; 7] = [" <=> ", " <= ", " >= ", " = ", " < ", " > ", " LIKE "];
 
 static ATTRIBUTE: LazyLock<Regex> = LazyLock::new(|| fixed_regex(r"(\w+)#\d+L?"));
@@ -30,7 +30,7 @@ fn has_attribute(text: &str) -> bool {
 /// The conditions of a parameter, all of which held. Spark's is a list, as JSON inside a string.
 fn conditions(parameter: &Value) -> Option<Vec<String>> {
     match parameter {
-        Value::String(text) if text.len() > MOST_BYTES => None,
+        Value::String(text) if text.len() > MAX_BYTES => None,
         Value::String(text) => Some(serde_json::from_str(text).unwrap_or_else(|_| vec![text.clone()])),
         other => serde_json::from_value(other.clone()).ok(),
     }
@@ -83,7 +83,7 @@ pub fn joined_columns(parameter: &Value, names: &[&str]) -> Vec<String> {
 
 fn add_conjuncts<'a>(text: &'a str, depth: usize, terms: &mut Vec<&'a str>) {
     let inside = unwrapped(text.trim());
-    if depth > MOST_DEPTH || split(inside, " OR ").len() > 1 {
+    if depth > MAX_DEPTH || split(inside, " OR ").len() > 1 {
         return;
     }
     match split(inside, " AND ")[..] {
@@ -153,7 +153,7 @@ fn plain(sql: &str) -> String {
 }
 
 fn rendered_as_sql(text: &str, schema: &Schema, depth: usize) -> Option<String> {
-    if depth > MOST_DEPTH {
+    if depth > MAX_DEPTH {
         return None;
     }
     let text = unwrapped(text);

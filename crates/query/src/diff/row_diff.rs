@@ -106,7 +106,7 @@ pub struct NetChange {
 impl NetChange {
     /// With no `from`, every row is inserted.
     pub fn between(from: Option<&Snapshot>, to: &Snapshot, progress: &Progress) -> Result<Self> {
-        let diff = FileDiff::between(&to.table.index, from.map(|from| from.step), to.step);
+        let diff = FileDiff::between(&to.table.index, from.map(|from| from.commit_index), to.commit_index);
         let from = from.unwrap_or(to);
         let schemas = schemas(from, to, &diff)?;
         require_on_disk(from, diff.old().map(|id| from.file(id)), progress)?;

@@ -62,7 +62,7 @@ fn pins(snapshot: &Snapshot, selected: &SelectedRow<'_>, chosen: &[String], prog
         sample.push(batch)?;
         let sample = Arc::new(sample);
         let net_change = NetChange { deleted: sample.clone(), inserted: sample, copied: 0 };
-        columns = key::suggest(&snapshot.table, snapshot.table.steps(), &net_change)?
+        columns = key::suggest(&snapshot.table, snapshot.table.commit_indexes(), &net_change)?
             .and_then(|found| places(&found.columns));
     }
     let columns = columns.unwrap_or_else(|| first_columns.into_iter().filter(is_plain).collect());

@@ -28,7 +28,7 @@ pub enum Show {
 }
 
 /// A sort holds the rows in memory.
-const MOST_SORTED_BYTES: u64 = 256 << 20;
+const MAX_SORTED_BYTES: u64 = 256 << 20;
 
 /// Updates, then inserts, then deletes, unless it is sorted.
 pub struct ChangeView {
@@ -45,8 +45,8 @@ impl ChangeView {
     /// By each row's newest value, nulls last.
     pub fn sorted(self, sort: Sort<usize>) -> Result<Self> {
         let Changes { before, after, inserted, deleted, .. } = &*self.changes;
-        if before.bytes() + after.bytes() + inserted.bytes() + deleted.bytes() > MOST_SORTED_BYTES {
-            let limit = words::bytes(MOST_SORTED_BYTES);
+        if before.bytes() + after.bytes() + inserted.bytes() + deleted.bytes() > MAX_SORTED_BYTES {
+            let limit = words::bytes(MAX_SORTED_BYTES);
             bail!(OverLimit, "at most {limit} of changes can be sorted.", hint = "Filter them first.");
         }
         let page = self.page(0..self.count(), &Vec::from_iter(0..self.changes.changed.len()), &Progress::default())?;

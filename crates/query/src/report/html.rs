@@ -2,7 +2,7 @@
 
 use deltaglass_core::model::quantity::Quantity;
 use deltaglass_core::words;
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use itertools::Itertools;
 
 use super::page::{Block, Cell, Page, mark_name, shown};
@@ -56,13 +56,16 @@ fn cell(cell: &Cell) -> String {
     }
 }
 
-fn chart(curve: &Curve, [first, last]: [Step; 2]) -> String {
-    let (Some([least, most]), Some(start), Some(end)) = (curve.heights(), curve.steps.first(), curve.steps.last())
+fn chart(curve: &Curve, [first, last]: [CommitIndex; 2]) -> String {
+    let (Some([least, most]), Some(start), Some(end)) =
+        (curve.heights(), curve.commit_indexes.first(), curve.commit_indexes.last())
     else {
         return String::new();
     };
-    let steps = (end.position() - start.position()).max(1) as f64;
-    let x = |step: Step| MARGIN + (WIDTH - 2.0 * MARGIN) * (step.position() as f64 - start.position() as f64) / steps;
+    let commit_indexes = (end.position() - start.position()).max(1) as f64;
+    let x = |commit_index: CommitIndex| {
+        MARGIN + (WIDTH - 2.0 * MARGIN) * (commit_index.position() as f64 - start.position() as f64) / commit_indexes
+    };
     let y = |height: f64| 14.0 + (HEIGHT - 44.0) * if most > least { (most - height) / (most - least) } else { 0.5 };
     let text = |x: f64, y: f64, anchor: &str, class: &str, text: &str| {
         format!("<text x=\"{x:.1}\" y=\"{y:.1}\" text-anchor=\"{anchor}\" class=\"{class}\">{}</text>", escaped(text))
@@ -71,7 +74,7 @@ fn chart(curve: &Curve, [first, last]: [Step; 2]) -> String {
     let mut shapes =
         vec![format!("<rect x=\"{:.1}\" y=\"4\" width=\"{width:.1}\" height=\"{}\"/>", x(first) - 3.0, HEIGHT - 26.0)];
     for (at, line) in curve.lines.iter().enumerate() {
-        let points = curve.points(line).map(|(step, height)| (x(step), y(height))).collect_vec();
+        let points = curve.points(line).map(|(commit_index, height)| (x(commit_index), y(height))).collect_vec();
         let (Some((left, top)), Some((right, level))) = (points.first(), points.last()) else { continue };
         let path = points.iter().map(|(x, y)| format!("H{x:.1}V{y:.1}")).join("");
         shapes.push(format!("<path class=\"line{at}\" d=\"M{left:.1} {top:.1}{path}\"/>"));
@@ -80,8 +83,14 @@ fn chart(curve: &Curve, [first, last]: [Step; 2]) -> String {
     for height in [least, most].into_iter().filter(|_| curve.is_numeric).dedup() {
         shapes.push(text(MARGIN - 8.0, y(height) + 4.0, "end", "", &Quantity::Float(height).to_string()));
     }
-    for step in [*start, last, *end].into_iter().dedup() {
-        shapes.push(text(x(step), HEIGHT - 6.0, "middle", "", &format!("v{}", curve.table.version(step))));
+    for commit_index in [*start, last, *end].into_iter().dedup() {
+        shapes.push(text(
+            x(commit_index),
+            HEIGHT - 6.0,
+            "middle",
+            "",
+            &format!("v{}", curve.table.version(commit_index)),
+        ));
     }
     format!(
         "<svg viewBox=\"0 0 {WIDTH} {HEIGHT}\" role=\"img\" aria-label=\"{}\">\n{}\n</svg>",

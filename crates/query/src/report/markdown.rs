@@ -1,7 +1,7 @@
 //! A report as Markdown, in which no text becomes markup, a link or a mention.
 
 use deltaglass_core::words;
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use itertools::Itertools;
 
 use super::page::{Block, Cell, Page, mark_name, shown};
@@ -110,8 +110,8 @@ fn cell(cell: &Cell) -> String {
 fn chart(curve: &Curve) -> Vec<String> {
     let [least, most] = curve.heights().unwrap_or_default();
     let bar = |height: f64| BARS[((height - least) / (most - least) * 7.0).round() as usize];
-    let version = |at: Option<&Step>| at.map_or(0, |&step| curve.table.version(step));
-    let [first, last] = [curve.steps.first(), curve.steps.last()].map(version);
+    let version = |at: Option<&CommitIndex>| at.map_or(0, |&commit_index| curve.table.version(commit_index));
+    let [first, last] = [curve.commit_indexes.first(), curve.commit_indexes.last()].map(version);
     let line = |line: &Line| {
         let runs = line.values.chunks(line.values.len().div_ceil(CHART_WIDTH).max(1));
         let bars: String =

@@ -15,7 +15,7 @@ use deltaglass_core::words::{self, count};
 use deltaglass_core::{ErrorKind, Progress, Result, bail};
 use deltaglass_sql::sql_text;
 use deltaglass_table::Snapshot;
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use deltaglass_table::table::availability::Availability;
 use itertools::Itertools;
 
@@ -59,13 +59,15 @@ impl Report {
         Ok(Self { from, to, key: None, question: None })
     }
 
-    fn first(&self) -> Step {
-        self.from.as_ref().map_or(self.to.step, |from| from.step.next())
+    fn first(&self) -> CommitIndex {
+        self.from.as_ref().map_or(self.to.commit_index, |from| from.commit_index.next())
     }
 
     /// `version 47`
     pub fn subject(&self) -> String {
-        words::versions(self.first().through(self.to.step).map(|step| self.to.table.version(step)))
+        words::versions(
+            self.first().through(self.to.commit_index).map(|commit_index| self.to.table.version(commit_index)),
+        )
     }
 
     /// The file's extension chooses the format.
@@ -92,7 +94,7 @@ impl Report {
         };
         blocks.extend(changes.as_ref().map(|changes| Block::Lead(changes.headline())));
         blocks.extend([Block::Heading("Who and when"), self.commits()]);
-        let unlisted = self.first().through(self.to.step).len().saturating_sub(COMMITS);
+        let unlisted = self.first().through(self.to.commit_index).len().saturating_sub(COMMITS);
         blocks.extend((unlisted > 0).then(|| Block::Paragraph(format!("And {}.", count(unlisted, "earlier commit")))));
         let mut net = Vec::new();
         if let Some(changes) = changes.as_ref().filter(|changes| changes.total() > 0) {
@@ -122,8 +124,8 @@ impl Report {
 
     fn commits(&self) -> Block {
         let table = &self.to.table;
-        let row = |step: Step| {
-            let commit = table.commit(step);
+        let row = |commit_index: CommitIndex| {
+            let commit = table.commit(commit_index);
             let parameters = &commit.info_json()["operationParameters"];
             let predicate = ["predicate", "mergePredicate"].into_iter().find_map(|name| parameters.get(name));
             let predicate = predicate.map(plain_text).filter(|text| text != "[]");
@@ -138,19 +140,22 @@ impl Report {
             ]
         };
         let headings = ["Version", "Time", "Operation", "By", "Predicate", "Files"].map(String::from).into();
-        Block::Table { headings, rows: self.first().through(self.to.step).rev().take(COMMITS).rev().map(row).collect() }
+        Block::Table {
+            headings,
+            rows: self.first().through(self.to.commit_index).rev().take(COMMITS).rev().map(row).collect(),
+        }
     }
 
     /// `None` if no version around can be read.
     fn curve(&self, question: &Question, progress: &Progress) -> Result<Option<Curve>> {
         let table = &self.to.table;
-        let first = Step::at(self.first().position().saturating_sub(CONTEXT));
-        let last = Step::at(self.to.step.position() + CONTEXT).min(table.last_step());
+        let first = CommitIndex::at(self.first().position().saturating_sub(CONTEXT));
+        let last = CommitIndex::at(self.to.commit_index.position() + CONTEXT).min(table.last_index());
         // A later commit may have renamed or dropped the column.
         let later = table.snapshot(last).and_then(|last| Trace::new(&last, question, progress));
         let (mut trace, last) = match later {
             Ok(trace) => (trace, last),
-            Err(_) => (Trace::new(&self.to, question, progress)?, self.to.step),
+            Err(_) => (Trace::new(&self.to, question, progress)?, self.to.commit_index),
         };
         let availability = Availability::glance(table, false, progress)?;
         match trace.extend(table, first.through(last), &availability, progress, &mut |_| {}) {
@@ -162,7 +167,7 @@ impl Report {
     fn trace(&self, curve: Curve) -> Vec<Block> {
         let table = &self.to.table;
         let rows = curve.jumps.iter().map(|jump| {
-            let commit = table.commit(jump.step);
+            let commit = table.commit(jump.commit_index);
             let change = jump.change.map(|change| change.signed()).unwrap_or_default();
             let group = curve.question.by.as_ref().map(|_| Cell::from(&jump.label));
             let own = [format!("v{}", commit.version), commit_summary::credit(commit)].map(Cell::from);
@@ -171,12 +176,12 @@ impl Report {
         });
         let headings =
             ["Version", "Commit"].into_iter().chain(curve.question.by.as_deref()).chain(["Before", "After", "Change"]);
-        let steps = Block::Table { headings: headings.map(String::from).collect(), rows: rows.collect() };
-        let steps = (!curve.jumps.is_empty()).then_some(steps);
+        let commit_indexes = Block::Table { headings: headings.map(String::from).collect(), rows: rows.collect() };
+        let commit_indexes = (!curve.jumps.is_empty()).then_some(commit_indexes);
         let notes = curve.notes.iter().cloned().map(Block::Paragraph).collect_vec();
         let headline = Block::Lead(curve.headline());
-        let chart = Block::Chart(curve.into(), [self.first(), self.to.step]);
-        [Block::Heading("Trace"), headline, chart].into_iter().chain(steps).chain(notes).collect()
+        let chart = Block::Chart(curve.into(), [self.first(), self.to.commit_index]);
+        [Block::Heading("Trace"), headline, chart].into_iter().chain(commit_indexes).chain(notes).collect()
     }
 
     fn commands(&self, changes: Option<&Changes>, curve: Option<&Curve>) -> Vec<String> {
@@ -187,20 +192,23 @@ impl Report {
             words.map(words::shell_word).join(" ")
         };
         let key = flag("--key", changes.map(|changes| changes.key_names().join(",")).filter(|key| !key.is_empty()));
-        let [first, last] = [self.first(), self.to.step].map(|step| table.version(step).to_string());
+        let [first, last] =
+            [self.first(), self.to.commit_index].map(|commit_index| table.version(commit_index).to_string());
         let mut commands = vec![line("log", flag("--at", Some(last.clone())))];
         if let Some(from) = &self.from {
             commands.push(line("changes", [vec![from.version().to_string(), last.clone()], key].concat()));
         }
         if let Some(curve) = curve {
             let Question { measure, by, filter } = curve.question.clone();
-            let version = |step: Option<&Step>| step.map(|&step| table.version(step).to_string());
+            let version = |commit_index: Option<&CommitIndex>| {
+                commit_index.map(|&commit_index| table.version(commit_index).to_string())
+            };
             let arguments = [
                 vec![measure],
                 flag("--by", by),
                 flag("--where", filter),
-                flag("--from", version(curve.steps.first())),
-                flag("--to", version(curve.steps.last())),
+                flag("--from", version(curve.commit_indexes.first())),
+                flag("--to", version(curve.commit_indexes.last())),
             ];
             commands.push(line("trace", arguments.concat()));
         }

@@ -1,7 +1,7 @@
 //! A report's content, apart from how a format spells it. Every string is plain text.
 
 use deltaglass_core::{secrets, words};
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 
 use crate::rows::Mark;
 use crate::trace::curve::Curve;
@@ -20,7 +20,7 @@ pub enum Block {
         rows: Vec<Vec<Cell>>,
     },
     /// With the steps that the report is about.
-    Chart(Box<Curve>, [Step; 2]),
+    Chart(Box<Curve>, [CommitIndex; 2]),
     Commands(Vec<String>),
 }
 

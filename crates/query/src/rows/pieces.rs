@@ -15,7 +15,7 @@ use super::ranges::RowRanges;
 const PIECE_ROWS: u64 = 1 << 20;
 const PIECE_BYTES: u64 = 128 << 20;
 /// No piece is cut smaller, whatever row count the log claims.
-const LEAST_PIECE_BYTES: u64 = 256 << 10;
+const MIN_PIECE_BYTES: u64 = 256 << 10;
 
 /// A morsel ends once it has reached one of these.
 const MORSEL_ROWS: u64 = PIECE_ROWS / 4;
@@ -61,11 +61,11 @@ pub fn of_files(snapshot: &Snapshot, files: &[FileId]) -> Vec<Piece> {
 
 /// The first row of each piece but the first.
 fn cuts(file: &DataFile) -> impl Iterator<Item = u64> + use<> {
-    const MOST_PIECES: u64 = 1024;
+    const MAX_PIECES: u64 = 1024;
     let rows = file.records.unwrap_or(0);
     let by_bytes = rows.div_ceil(file.size.div_ceil(PIECE_BYTES).max(1));
     let length = by_bytes.clamp(1, PIECE_ROWS);
-    let pieces = rows.div_ceil(length).min(file.size / LEAST_PIECE_BYTES).min(MOST_PIECES);
+    let pieces = rows.div_ceil(length).min(file.size / MIN_PIECE_BYTES).min(MAX_PIECES);
     (1..pieces).map(move |piece| piece * length)
 }
 

@@ -18,7 +18,7 @@ use super::{RowSource, batch_of};
 use crate::diff::changes::Changes;
 use crate::diff::definition::counterparts;
 
-const MOST_CHOSEN_ROWS: u64 = 200;
+const MAX_CHOSEN_ROWS: u64 = 200;
 
 /// A column, and the value that a row has in it.
 pub struct Pin {
@@ -107,10 +107,10 @@ pub fn of_changes(
     progress: &Progress,
 ) -> Result<String> {
     let selected = rows.end - rows.start;
-    if selected > MOST_CHOSEN_ROWS {
+    if selected > MAX_CHOSEN_ROWS {
         bail!(
             OverLimit,
-            "at most {MOST_CHOSEN_ROWS} rows can be selected.",
+            "at most {MAX_CHOSEN_ROWS} rows can be selected.",
             hint = "Filter the changes, and revert those."
         );
     }

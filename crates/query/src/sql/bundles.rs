@@ -158,7 +158,7 @@ fn opened_fields(fields: &Fields) -> Vec<FieldRef> {
 /// Whether a plan only hands its bundles on, so that it gives what it would without them.
 pub fn only_pass_through(plan: &LogicalPlan) -> bool {
     use LogicalPlan::*;
-    let is_harmless = |expression: &Expr, step: &LogicalPlan| match (expression, step) {
+    let is_harmless = |expression: &Expr, commit_index: &LogicalPlan| match (expression, commit_index) {
         (Expr::Column(_), Projection(_)) => true,
         (Expr::Alias(alias), Projection(_))
             if alias.expr.try_as_col().is_some_and(|column| column.name == alias.name) =>
@@ -167,9 +167,10 @@ pub fn only_pass_through(plan: &LogicalPlan) -> bool {
         }
         _ => expression.column_refs().iter().all(|column| !column.name.starts_with(PREFIX)),
     };
-    let walked = plan.apply_with_subqueries(|step| {
-        let compares_rows = matches!(step, Union(_) | Distinct(_) | Explain(_) | Analyze(_));
-        let is_sound = !compares_rows && step.expressions().iter().all(|expression| is_harmless(expression, step));
+    let walked = plan.apply_with_subqueries(|commit_index| {
+        let compares_rows = matches!(commit_index, Union(_) | Distinct(_) | Explain(_) | Analyze(_));
+        let is_sound =
+            !compares_rows && commit_index.expressions().iter().all(|expression| is_harmless(expression, commit_index));
         Ok(if is_sound { TreeNodeRecursion::Continue } else { TreeNodeRecursion::Stop })
     });
     matches!(walked, Ok(TreeNodeRecursion::Continue))

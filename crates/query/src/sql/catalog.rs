@@ -16,8 +16,8 @@ impl Catalog for Finder<'_> {
         if version.is_some() && at.is_some() {
             bail!(Invalid, "give a table only one version or time.");
         }
-        let (table, step) = self.find(&name, at.or(version).is_some())?;
-        let provider = self.provider(&table, step, at.or(version))?;
+        let (table, commit_index) = self.find(&name, at.or(version).is_some())?;
+        let provider = self.provider(&table, commit_index, at.or(version))?;
         Ok(Source {
             schema: Some(provider.schema.clone()),
             provider: self.offer(provider.with_file_column()),
@@ -26,7 +26,7 @@ impl Catalog for Finder<'_> {
     }
 
     fn changes(&mut self, table: &[String], mut from: At, to: At) -> Result<Source> {
-        let (table, step) = self.find(table, true)?;
+        let (table, commit_index) = self.find(table, true)?;
         // A feed starts with the first commit at or after a time.
         if let At::Time(start) = from {
             let Some(first) = table.index.commits.iter().find(|commit| commit.time >= start) else {
@@ -34,8 +34,8 @@ impl Catalog for Finder<'_> {
             };
             from = At::Version(first.version);
         }
-        let first = self.snapshot(&table, step, Some(from))?;
-        let last = self.snapshot(&table, step, Some(to).filter(|to| *to != At::Latest))?;
+        let first = self.snapshot(&table, commit_index, Some(from))?;
+        let last = self.snapshot(&table, commit_index, Some(to).filter(|to| *to != At::Latest))?;
         let feed = Feed::through(&first, &last)?;
         let progress = self.progress.clone();
         Ok(Source {
@@ -50,14 +50,14 @@ impl Catalog for Finder<'_> {
             Listing::Tables { pattern } => return Source::of_batch(show::tables(self.names()?, pattern.as_deref())?),
             Listing::Of { table, topic } => (table, topic),
         };
-        let (table, step) = self.find(name, matches!(topic, Topic::History))?;
+        let (table, commit_index) = self.find(name, matches!(topic, Topic::History))?;
         Source::of_batch(match topic {
             Topic::History => describe::history_batch(&table)?,
-            Topic::Detail => describe::detail_batch(&table.snapshot(step)?)?,
-            Topic::Columns { is_extended } => show::description(&table.snapshot(step)?, *is_extended)?,
-            Topic::ColumnNames => show::columns(&table.snapshot(step)?)?,
-            Topic::Partitions => show::partitions(&table.snapshot(step)?)?,
-            Topic::Properties { key } => show::properties(&table.snapshot(step)?, key.as_deref())?,
+            Topic::Detail => describe::detail_batch(&table.snapshot(commit_index)?)?,
+            Topic::Columns { is_extended } => show::description(&table.snapshot(commit_index)?, *is_extended)?,
+            Topic::ColumnNames => show::columns(&table.snapshot(commit_index)?)?,
+            Topic::Partitions => show::partitions(&table.snapshot(commit_index)?)?,
+            Topic::Properties { key } => show::properties(&table.snapshot(commit_index)?, key.as_deref())?,
         })
     }
 

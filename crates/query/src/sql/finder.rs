@@ -8,7 +8,7 @@ use deltaglass_core::model::time::At;
 use deltaglass_core::{Progress, Result, Version, Warnings, error};
 use deltaglass_table::discovery::lakehouse::{self, Listed};
 use deltaglass_table::discovery::location;
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use deltaglass_table::store::Address;
 use deltaglass_table::unity::CatalogName;
 use deltaglass_table::{Config, Snapshot, Table};
@@ -23,7 +23,7 @@ use crate::diff::align;
 pub struct Scope {
     pub config: Config,
     /// Goes by `t` and by its own name, at this step.
-    pub open: Option<(Arc<Table>, Step)>,
+    pub open: Option<(Arc<Table>, CommitIndex)>,
     /// Takes the open table's place in a query for Spark, if only Spark can read it. Without a version, the latest.
     pub unopened: Option<(CatalogName, Option<Version>)>,
     /// A folder of tables, which go by their folders' names.
@@ -38,12 +38,12 @@ impl Scope {
         Self { config: config.clone(), open: None, unopened: None, folder: None, names: None }
     }
 
-    pub fn of_table(table: &Arc<Table>, step: Step) -> Self {
-        Self { open: Some((table.clone(), step)), ..Self::new(&table.store.config) }
+    pub fn of_table(table: &Arc<Table>, commit_index: CommitIndex) -> Self {
+        Self { open: Some((table.clone(), commit_index)), ..Self::new(&table.store.config) }
     }
 
     /// The open table, if it goes by this name.
-    pub fn open_called(&self, name: &str) -> Option<&(Arc<Table>, Step)> {
+    pub fn open_called(&self, name: &str) -> Option<&(Arc<Table>, CommitIndex)> {
         self.open.as_ref().filter(|(table, _)| same_name(name, "t") || same_name(name, &table.name()))
     }
 
@@ -121,19 +121,19 @@ impl<'a> Finder<'a> {
     }
 
     /// With the step that its bare name means. Without `needs_history`, it may have no other step.
-    pub fn find(&mut self, parts: &[String], needs_history: bool) -> Result<(Arc<Table>, Step)> {
-        let (table, step) = self.find_part(parts)?;
+    pub fn find(&mut self, parts: &[String], needs_history: bool) -> Result<(Arc<Table>, CommitIndex)> {
+        let (table, commit_index) = self.find_part(parts)?;
         if !needs_history || !table.is_partial {
-            return Ok((table, step));
+            return Ok((table, commit_index));
         }
         let known = self.opened.get(&table.address()).unwrap_or(&table);
         let whole = known.whole(self.progress)?;
         self.opened.insert(table.address(), whole.clone());
-        let step = whole.find(At::Version(table.version(step)))?.step;
-        Ok((whole, step))
+        let commit_index = whole.find(At::Version(table.version(commit_index)))?.commit_index;
+        Ok((whole, commit_index))
     }
 
-    fn find_part(&mut self, parts: &[String]) -> Result<(Arc<Table>, Step)> {
+    fn find_part(&mut self, parts: &[String]) -> Result<(Arc<Table>, CommitIndex)> {
         let name = parts.join(".");
         if let Some(open) = self.scope.open_called(&name) {
             return Ok(open.clone());
@@ -172,12 +172,12 @@ impl<'a> Finder<'a> {
         }
         let table = &self.opened[&root];
         // The catalog may know it by another spelling.
-        Ok(open_at(&table.address()).unwrap_or_else(|| (table.clone(), table.last_step())))
+        Ok(open_at(&table.address()).unwrap_or_else(|| (table.clone(), table.last_index())))
     }
 
-    /// The rows at `at`, or else at `step`.
-    pub fn provider(&self, table: &Arc<Table>, step: Step, at: Option<At>) -> Result<Provider> {
-        let provider = Provider::new(&self.snapshot(table, step, at)?, self.progress)?;
+    /// The rows at `at`, or else at `commit_index`.
+    pub fn provider(&self, table: &Arc<Table>, commit_index: CommitIndex, at: Option<At>) -> Result<Provider> {
+        let provider = Provider::new(&self.snapshot(table, commit_index, at)?, self.progress)?;
         let is_open = self.scope.open.as_ref().is_some_and(|(open, _)| Arc::ptr_eq(open, table));
         match &self.scope.names {
             Some(names) if is_open && at.is_none() => {
@@ -188,10 +188,10 @@ impl<'a> Finder<'a> {
         }
     }
 
-    /// For reading rows: at `at`, or else at `step`.
-    pub fn snapshot(&self, table: &Arc<Table>, step: Step, at: Option<At>) -> Result<Snapshot> {
+    /// For reading rows: at `at`, or else at `commit_index`.
+    pub fn snapshot(&self, table: &Arc<Table>, commit_index: CommitIndex, at: Option<At>) -> Result<Snapshot> {
         let found = at.map(|at| table.find(at)).transpose()?;
-        let snapshot = table.snapshot(found.as_ref().map_or(step, |found| found.step))?;
+        let snapshot = table.snapshot(found.as_ref().map_or(commit_index, |found| found.commit_index))?;
         if let Some(warning) = found.and_then(|found| found.warning) {
             self.warnings.add(warning);
         }

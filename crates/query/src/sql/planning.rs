@@ -10,12 +10,12 @@ use itertools::Itertools;
 use super::bundles;
 use super::finder::{Finder, Scope};
 
-pub struct Planned {
+pub struct PlannedQuery {
     pub frame: DataFrame,
     pub warnings: Vec<Warnings>,
 }
 
-pub fn plan(text: &str, scope: &Scope, session: &SessionContext, progress: &Progress) -> Result<Planned> {
+pub fn plan(text: &str, scope: &Scope, session: &SessionContext, progress: &Progress) -> Result<PlannedQuery> {
     let mut finder = Finder::new(scope, progress);
     if may_bundle(text) {
         finder.bundle_all_but(Some(text));
@@ -25,7 +25,7 @@ pub fn plan(text: &str, scope: &Scope, session: &SessionContext, progress: &Prog
         finder.bundle_all_but(None);
         plan = logical_plan(text, &mut finder);
     }
-    Ok(Planned { frame: DataFrame::new(session.state(), plan?), warnings: finder.warnings() })
+    Ok(PlannedQuery { frame: DataFrame::new(session.state(), plan?), warnings: finder.warnings() })
 }
 
 fn logical_plan(text: &str, finder: &mut Finder<'_>) -> Result<LogicalPlan> {

@@ -27,7 +27,7 @@ pub struct Aggregation {
     pub rows_schema: SchemaRef,
     pub filter: Option<Arc<Filter>>,
     pub key: Option<Arc<dyn PhysicalExpr>>,
-    pub calls: Vec<Call>,
+    pub calls: Vec<AggregateCall>,
     /// The group, and then the calls' results.
     pub totals_schema: SchemaRef,
     /// The query's columns, in terms of those.
@@ -35,7 +35,7 @@ pub struct Aggregation {
     pub output_schema: SchemaRef,
 }
 
-pub struct Call {
+pub struct AggregateCall {
     pub function: Arc<AggregateFunctionExpr>,
     pub filter: Option<Arc<dyn PhysicalExpr>>,
 }
@@ -60,7 +60,7 @@ impl Aggregation {
         }
         let mut calls = Vec::new();
         for call in &inputs[keys..] {
-            let Some(call) = Call::of(call, &scan.projected_schema)? else { return Ok(None) };
+            let Some(call) = AggregateCall::of(call, &scan.projected_schema)? else { return Ok(None) };
             calls.push(call);
         }
         let filter = conjunction(unnormalize_cols(scan.filters.clone()));
@@ -77,7 +77,7 @@ impl Aggregation {
     }
 }
 
-impl Call {
+impl AggregateCall {
     fn of(call: &Expr, input: &DFSchema) -> Result<Option<Self>> {
         let Expr::AggregateFunction(call) = call.clone().unalias_nested().data else { return Ok(None) };
         if !MERGEABLE.contains(&call.func.name()) || !call.params.order_by.is_empty() {

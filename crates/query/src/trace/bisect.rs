@@ -7,7 +7,7 @@ use arrow::datatypes::DataType;
 use deltaglass_core::types::type_name;
 use deltaglass_core::{Progress, Result, bail, error, words};
 use deltaglass_sql::sql_text::lexer;
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use deltaglass_table::table::availability::Availability;
 use deltaglass_table::{Snapshot, Table};
 
@@ -17,7 +17,7 @@ use super::{LeftOut, Question, example_column};
 #[derive(Debug, Clone)]
 pub struct Bisection {
     /// The condition holds here, and not at the readable version before.
-    pub step: Step,
+    pub commit_index: CommitIndex,
     /// How many versions were queried.
     pub checked: u64,
     pub warnings: Vec<String>,
@@ -27,7 +27,7 @@ struct Search<'a> {
     table: &'a Arc<Table>,
     query: VersionQuery,
     /// Ascending, without those that have failed.
-    steps: Vec<Step>,
+    commit_indexes: Vec<CommitIndex>,
     left_out: LeftOut,
     checked: u64,
     progress: &'a Progress,
@@ -35,7 +35,7 @@ struct Search<'a> {
 
 /// `query` comes from [`plan`].
 pub fn bisect(
-    first: Step,
+    first: CommitIndex,
     last: &Snapshot,
     query: VersionQuery,
     availability: &Availability,
@@ -44,11 +44,11 @@ pub fn bisect(
     let table = &last.table;
     table.require_whole()?;
     let mut left_out = LeftOut::default();
-    let steps = left_out.sift(table, first.through(last.step), availability);
-    progress.begin("Halving the history", u64::from(steps.len().max(1).ilog2()) + 3);
-    let mut search = Search { table, query, steps, left_out, checked: 0, progress };
+    let commit_indexes = left_out.sift(table, first.through(last.commit_index), availability);
+    progress.begin("Halving the history", u64::from(commit_indexes.len().max(1).ilog2()) + 3);
+    let mut search = Search { table, query, commit_indexes, left_out, checked: 0, progress };
 
-    let (newest, holds) = search.at_end(|steps| steps.len().checked_sub(1))?;
+    let (newest, holds) = search.at_end(|commit_indexes| commit_indexes.len().checked_sub(1))?;
     if !holds {
         bail!(
             Invalid,
@@ -57,16 +57,16 @@ pub fn bisect(
             hint = "End the search at a version where it is true."
         );
     }
-    let (oldest, holds) = search.at_end(|steps| (!steps.is_empty()).then_some(0))?;
+    let (oldest, holds) = search.at_end(|commit_indexes| (!commit_indexes.is_empty()).then_some(0))?;
     if holds {
         let version = table.version(oldest);
         let mut warnings = search.left_out.notes(table);
         warnings.push(format!("The condition is true already at version {version}, the first that was searched."));
-        return Ok(Bisection { step: oldest, checked: search.checked, warnings });
+        return Ok(Bisection { commit_index: oldest, checked: search.checked, warnings });
     }
 
     let mut low = 0;
-    let mut high = search.steps.len() - 1;
+    let mut high = search.commit_indexes.len() - 1;
     while high - low > 1 {
         let middle = usize::midpoint(low, high);
         match search.holds(middle)? {
@@ -75,15 +75,15 @@ pub fn bisect(
             None => high -= 1,
         }
     }
-    let step = search.steps[high];
+    let commit_index = search.commit_indexes[high];
     let mut warnings = Vec::new();
-    let between = search.steps[low].next().until(step).map(|step| table.version(step));
+    let between = search.commit_indexes[low].next().until(commit_index).map(|commit_index| table.version(commit_index));
     // Other versions that were left out could not have changed the answer.
     if between.len() > 0 {
         warnings = search.left_out.notes(table);
         warnings.push(format!("It may have begun earlier, in {}, which cannot be read.", words::versions(between)));
     }
-    Ok(Bisection { step, checked: search.checked, warnings })
+    Ok(Bisection { commit_index, checked: search.checked, warnings })
 }
 
 /// The condition is an aggregate or a `SELECT`, in the columns of `last`.
@@ -107,10 +107,10 @@ pub fn plan(last: &Snapshot, condition: &str, progress: &Progress) -> Result<Ver
 
 impl Search<'_> {
     /// The answer at the first step that can be read, coming from the end that `pick` chooses.
-    fn at_end(&mut self, pick: fn(&[Step]) -> Option<usize>) -> Result<(Step, bool)> {
-        while let Some(at) = pick(&self.steps) {
+    fn at_end(&mut self, pick: fn(&[CommitIndex]) -> Option<usize>) -> Result<(CommitIndex, bool)> {
+        while let Some(at) = pick(&self.commit_indexes) {
             if let Some(holds) = self.holds(at)? {
-                return Ok((self.steps[at], holds));
+                return Ok((self.commit_indexes[at], holds));
             }
         }
         Err(self.left_out.as_error(self.table))
@@ -118,14 +118,14 @@ impl Search<'_> {
 
     /// `None` if the version cannot answer. It then leaves the list.
     fn holds(&mut self, at: usize) -> Result<Option<bool>> {
-        let step = self.steps[at];
+        let commit_index = self.commit_indexes[at];
         self.checked += 1;
         self.progress.advance(1)?;
-        match self.query.answer(self.table, step, 2, self.progress) {
+        match self.query.answer(self.table, commit_index, 2, self.progress) {
             Ok(answer) if answer.num_rows() > 1 => Err(error!(
                 Invalid,
                 "the condition gives several rows at version {}.",
-                self.table.version(step),
+                self.table.version(commit_index),
                 hint = "Make it one, as in `SELECT count(*) > 0 FROM t WHERE …`."
             )),
             Ok(answer) => {
@@ -133,8 +133,8 @@ impl Search<'_> {
                 Ok(Some(truth.is_some_and(|truth| truth.is_valid(0) && truth.value(0))))
             }
             Err(error) => {
-                self.left_out.add(step, error)?;
-                self.steps.remove(at);
+                self.left_out.add(commit_index, error)?;
+                self.commit_indexes.remove(at);
                 Ok(None)
             }
         }

@@ -8,7 +8,7 @@ use deltaglass_core::model::quantity::Quantity;
 use deltaglass_core::model::text::{Cells, Nulls};
 use deltaglass_core::{Result, words};
 use deltaglass_table::Table;
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use hashbrown::HashMap;
 use itertools::Itertools;
 
@@ -55,8 +55,8 @@ pub struct Line {
 /// A change from one answered version to the next.
 #[derive(Debug, Clone)]
 pub struct Jump {
-    pub from: Step,
-    pub step: Step,
+    pub from: CommitIndex,
+    pub commit_index: CommitIndex,
     group: Group,
     pub label: String,
     pub before: Value,
@@ -68,7 +68,7 @@ pub struct Jump {
 pub struct Curve {
     pub question: Question,
     pub table: Arc<Table>,
-    pub steps: Vec<Step>,
+    pub commit_indexes: Vec<CommitIndex>,
     /// Those of the groups that moved most, the furthest first.
     pub lines: Vec<Line>,
     pub groups: usize,
@@ -76,7 +76,7 @@ pub struct Curve {
     /// The largest first.
     pub jumps: Vec<Jump>,
     /// The largest change of any group at each step.
-    pub changes: HashMap<Step, Quantity>,
+    pub changes: HashMap<CommitIndex, Quantity>,
     /// How it was computed.
     pub method: String,
     pub notes: Vec<String>,
@@ -96,8 +96,8 @@ impl Curve {
         let mut changes = HashMap::new();
         let mut moves_when_filled = false;
         let mut reach: BTreeMap<Group, f64> = BTreeMap::new();
-        let mut previous: Option<(Step, BTreeMap<Group, Value>)> = None;
-        for (&step, answer) in &trace.answers {
+        let mut previous: Option<(CommitIndex, BTreeMap<Group, Value>)> = None;
+        for (&commit_index, answer) in &trace.answers {
             let values = values_of(answer)?;
             for group in values.keys() {
                 reach.entry(group.clone()).or_default();
@@ -108,23 +108,32 @@ impl Curve {
                     let [before, after] = [old, &values].map(|side| side.get(group).cloned().unwrap_or_default());
                     let Some((change, size)) = difference(&before, &after) else { continue };
                     let label = label(group);
-                    found.push(Jump { from: *from, step, group: group.clone(), label, before, after, change, size });
+                    found.push(Jump {
+                        from: *from,
+                        commit_index,
+                        group: group.clone(),
+                        label,
+                        before,
+                        after,
+                        change,
+                        size,
+                    });
                 }
                 let largest = found.iter().max_by(|a, b| a.size.total_cmp(&b.size));
-                changes.extend(largest.and_then(|jump| Some((step, jump.change?))));
+                changes.extend(largest.and_then(|jump| Some((commit_index, jump.change?))));
                 // Filling an empty table is nearly always the largest step, and never the one that is looked for.
                 if trace.table.commit(*from).totals.files > 0 {
                     for jump in &found {
                         reach.entry(jump.group.clone()).and_modify(|reach| *reach = reach.max(jump.size));
                     }
                     jumps.extend(found);
-                    jumps.sort_by(|a, b| b.size.total_cmp(&a.size).then(b.step.cmp(&a.step)));
+                    jumps.sort_by(|a, b| b.size.total_cmp(&a.size).then(b.commit_index.cmp(&a.commit_index)));
                     jumps.truncate(JUMPS);
                 } else {
                     moves_when_filled |= !found.is_empty();
                 }
             }
-            previous = Some((step, values));
+            previous = Some((commit_index, values));
         }
 
         let furthest = reach.iter().sorted_by(|a, b| b.1.total_cmp(a.1)).take(LINES);
@@ -143,7 +152,7 @@ impl Curve {
         Ok(Self {
             question: trace.question.clone(),
             table: trace.table.clone(),
-            steps: trace.answers.keys().copied().collect(),
+            commit_indexes: trace.answers.keys().copied().collect(),
             lines,
             groups: reach.len(),
             is_numeric: trace.schema.fields().last().is_some_and(|field| field.data_type().is_numeric()),
@@ -162,23 +171,30 @@ impl Curve {
     }
 
     /// A line's points, each with its step.
-    pub fn points<'a>(&'a self, line: &'a Line) -> impl Iterator<Item = (Step, f64)> + 'a {
-        self.steps.iter().zip(&line.values).filter_map(|(&step, value)| Some((step, value.height?)))
+    pub fn points<'a>(&'a self, line: &'a Line) -> impl Iterator<Item = (CommitIndex, f64)> + 'a {
+        self.commit_indexes
+            .iter()
+            .zip(&line.values)
+            .filter_map(|(&commit_index, value)| Some((commit_index, value.height?)))
     }
 
     pub fn headline(&self) -> String {
         let measure = words::clipped(self.question.measure.trim(), 60);
         let Some(jump) = self.jumps.first() else { return self.without_jump(&measure) };
         let subject = if jump.label.is_empty() { measure.into() } else { format!("{measure} for {}", jump.label) };
-        let version = self.table.version(jump.step);
-        if jump.from.next() != jump.step {
+        let version = self.table.version(jump.commit_index);
+        if jump.from.next() != jump.commit_index {
             return format!("{subject} {} between v{} and v{version}.", jump.verb(), self.table.version(jump.from));
         }
-        format!("{subject} {} at v{version}: {}.", jump.verb(), commit_summary::credit(self.table.commit(jump.step)))
+        format!(
+            "{subject} {} at v{version}: {}.",
+            jump.verb(),
+            commit_summary::credit(self.table.commit(jump.commit_index))
+        )
     }
 
     fn without_jump(&self, measure: &str) -> String {
-        let versions = words::count(self.steps.len(), "version");
+        let versions = words::count(self.commit_indexes.len(), "version");
         if self.is_unfinished {
             return format!("Tracing {measure}: {versions} so far…");
         }

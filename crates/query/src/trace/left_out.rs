@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use deltaglass_core::{Error, ErrorKind, Result, words};
 use deltaglass_table::Table;
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use deltaglass_table::table::availability::{Availability, State};
 use itertools::Itertools;
 
@@ -13,43 +13,48 @@ const CAUSES: usize = 4;
 
 #[derive(Debug, Clone, Default)]
 pub struct LeftOut {
-    unreadable: BTreeMap<Step, &'static str>,
-    failed: BTreeMap<Step, Error>,
+    unreadable: BTreeMap<CommitIndex, &'static str>,
+    failed: BTreeMap<CommitIndex, Error>,
 }
 
 impl LeftOut {
     /// Notes the steps whose log or files are gone, and gives the others that have not failed.
-    pub fn sift(&mut self, table: &Table, steps: impl Iterator<Item = Step>, availability: &Availability) -> Vec<Step> {
+    pub fn sift(
+        &mut self,
+        table: &Table,
+        commit_indexes: impl Iterator<Item = CommitIndex>,
+        availability: &Availability,
+    ) -> Vec<CommitIndex> {
         self.unreadable.clear();
         let mut readable = Vec::new();
-        for step in steps {
-            let cause = match availability.state(table, step) {
+        for commit_index in commit_indexes {
+            let cause = match availability.state(table, commit_index) {
                 State::DataMissing => "data files were vacuumed or lost.",
                 State::LogOnly => "the log cannot rebuild the table there.",
                 State::Readable => {
-                    readable.push(step);
+                    readable.push(commit_index);
                     continue;
                 }
             };
-            self.unreadable.insert(step, cause);
+            self.unreadable.insert(commit_index, cause);
         }
-        self.failed.retain(|step, _| !self.unreadable.contains_key(step));
-        readable.retain(|step| !self.failed.contains_key(step));
+        self.failed.retain(|commit_index, _| !self.unreadable.contains_key(commit_index));
+        readable.retain(|commit_index| !self.failed.contains_key(commit_index));
         readable
     }
 
     /// Fails with an error that is not about this version, and would only come again at the next.
-    pub fn add(&mut self, step: Step, error: Error) -> Result<()> {
+    pub fn add(&mut self, commit_index: CommitIndex, error: Error) -> Result<()> {
         use ErrorKind::*;
         if matches!(error.kind, Cancelled | Unreachable | Unavailable | Denied | Internal) {
             return Err(error);
         }
-        self.failed.insert(step, Error { position: None, ..error });
+        self.failed.insert(commit_index, Error { position: None, ..error });
         Ok(())
     }
 
-    pub fn is_unreadable(&self, step: Step) -> bool {
-        self.unreadable.contains_key(&step)
+    pub fn is_unreadable(&self, commit_index: CommitIndex) -> bool {
+        self.unreadable.contains_key(&commit_index)
     }
 
     /// For when no version is left.
@@ -65,8 +70,8 @@ impl LeftOut {
     }
 
     pub fn notes(&self, table: &Table) -> Vec<String> {
-        let unreadable = self.unreadable.iter().map(|(step, cause)| (*cause, table.version(*step)));
-        let failed = self.failed.iter().map(|(step, error)| (&*error.message, table.version(*step)));
+        let unreadable = self.unreadable.iter().map(|(commit_index, cause)| (*cause, table.version(*commit_index)));
+        let failed = self.failed.iter().map(|(commit_index, error)| (&*error.message, table.version(*commit_index)));
         let mut causes = unreadable.chain(failed).into_group_map().into_iter().collect_vec();
         causes.sort_by_key(|(_, versions)| versions[0]);
         if causes.len() > CAUSES + 1 {

@@ -3,9 +3,9 @@
 use arrow::array::{Array, RecordBatch};
 use deltaglass_core::{Error, Result, bail, error, words};
 
-pub const MOST_GROUPS: usize = 10_000;
-const MOST_VALUES: usize = 10_000_000;
-const MOST_BYTES: usize = 256 << 20;
+pub const MAX_GROUPS: usize = 10_000;
+const MAX_VALUES: usize = 10_000_000;
+const MAX_BYTES: usize = 256 << 20;
 
 #[derive(Default)]
 pub struct Held {
@@ -17,12 +17,12 @@ impl Held {
     /// Fails if the answer takes the trace past a limit.
     pub fn add(&mut self, answer: &RecordBatch) -> Result<()> {
         self.values += answer.num_rows();
-        if answer.num_rows() > MOST_GROUPS || self.values > MOST_VALUES {
+        if answer.num_rows() > MAX_GROUPS || self.values > MAX_VALUES {
             bail!(
                 OverLimit,
                 "a trace has at most {} groups in a version, and {} values in all.",
-                words::number(MOST_GROUPS as u64),
-                words::number(MOST_VALUES as u64),
+                words::number(MAX_GROUPS as u64),
+                words::number(MAX_VALUES as u64),
                 hint = "Split by a column with fewer values, or add a filter."
             );
         }
@@ -39,7 +39,7 @@ impl Held {
 
     fn add_bytes(&mut self, bytes: usize) -> Result<()> {
         self.bytes += bytes;
-        if self.bytes > MOST_BYTES { Err(too_large()) } else { Ok(()) }
+        if self.bytes > MAX_BYTES { Err(too_large()) } else { Ok(()) }
     }
 }
 
@@ -47,7 +47,7 @@ pub fn too_large() -> Error {
     error!(
         OverLimit,
         "the groups and values of the trace take over {} MiB, which is its limit.",
-        MOST_BYTES >> 20,
+        MAX_BYTES >> 20,
         hint = "Split by a shorter value, such as left(name, 20), add a filter, or trace fewer versions."
     )
 }

@@ -10,7 +10,7 @@ use deltaglass_core::{Progress, Result};
 use deltaglass_table::log::{FileId, stats};
 use hashbrown::HashMap;
 
-use super::aggregation::{Aggregation, Call};
+use super::aggregation::{AggregateCall, Aggregation};
 use super::partial::{Partial, evaluate};
 use crate::rows::scan::Scan;
 use crate::rows::{batch_of, partition};
@@ -26,7 +26,7 @@ enum Counted<'a> {
 #[derive(Default)]
 pub struct LoggedCounts(HashMap<FileId, Vec<i64>>);
 
-fn counted<'a>(call: &Call, scan: &'a Scan) -> Option<Counted<'a>> {
+fn counted<'a>(call: &AggregateCall, scan: &'a Scan) -> Option<Counted<'a>> {
     let is_plain_count = call.function.fun().name() == "count" && !call.function.is_distinct() && call.filter.is_none();
     let [argument] = &call.function.expressions()[..] else { return None };
     if !is_plain_count {

@@ -10,7 +10,7 @@ use arrow::array::RecordBatch;
 use deltaglass_core::model::schema::Schema;
 use deltaglass_core::{Error, ErrorKind, Progress, Result, bail, guarded};
 use deltaglass_table::Snapshot;
-use deltaglass_table::log::{FileId, Step};
+use deltaglass_table::log::{CommitIndex, FileId};
 use hashbrown::{HashMap, HashSet};
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -28,10 +28,10 @@ const SHARE_BYTES: u64 = 4 << 20;
 const READ_AHEAD: usize = 4;
 /// How many shares a bucket is told of at a time.
 const EXPECTED_SHARES: usize = 128;
-const MOST_HELD_BYTES: usize = 256 << 20;
+const MAX_HELD_BYTES: usize = 256 << 20;
 
 type Outcome = Result<Arc<Partial>>;
-pub type Answers<'a> = &'a mut dyn FnMut(Step, Result<RecordBatch>) -> Result<()>;
+pub type Answers<'a> = &'a mut dyn FnMut(CommitIndex, Result<RecordBatch>) -> Result<()>;
 
 struct Share {
     files: Vec<FileId>,
@@ -53,7 +53,7 @@ struct Run<'a> {
     aggregation: &'a Aggregation,
     scan: Scan,
     logged: LoggedCounts,
-    steps: &'a [Step],
+    commit_indexes: &'a [CommitIndex],
     /// By their first step.
     shares: Vec<Share>,
     /// How many of them have been read.
@@ -71,12 +71,20 @@ impl Merger {
     }
 
     /// Answers for each of the ascending steps, up to `last`. `OverLimit` says that merging does not pay.
-    pub fn run(&mut self, last: &Snapshot, steps: &[Step], progress: &Progress, answers: Answers<'_>) -> Result<()> {
+    pub fn run(
+        &mut self,
+        last: &Snapshot,
+        commit_indexes: &[CommitIndex],
+        progress: &Progress,
+        answers: Answers<'_>,
+    ) -> Result<()> {
         let table = &last.table;
         let span_of = |id: FileId| {
             let life = table.index.lives[id];
-            let end = life.died().map_or(steps.len(), |died| steps.partition_point(|&step| step < died));
-            steps.partition_point(|&step| step < life.born())..end
+            let end = life.died().map_or(commit_indexes.len(), |died| {
+                commit_indexes.partition_point(|&commit_index| commit_index < died)
+            });
+            commit_indexes.partition_point(|&commit_index| commit_index < life.born())..end
         };
         let mut shares = std::mem::take(&mut self.kept);
         shares.retain(|share| share.files.iter().map(|&id| span_of(id)).all_equal());
@@ -115,15 +123,15 @@ impl Merger {
             aggregation: &self.aggregation,
             scan,
             logged,
-            steps,
-            ending: ending.into_iter().filter(|(end, _)| *end < steps.len()).collect(),
+            commit_indexes,
+            ending: ending.into_iter().filter(|(end, _)| *end < commit_indexes.len()).collect(),
             shares,
             ready: 0,
             held_bytes: 0,
             files_read: 0,
             progress,
         };
-        run.halve(0..steps.len(), Ok(Arc::default()), &Vec::from_iter(0..run.shares.len()), answers)?;
+        run.halve(0..commit_indexes.len(), Ok(Arc::default()), &Vec::from_iter(0..run.shares.len()), answers)?;
         self.files_read += run.files_read;
         self.kept = run.shares.into_iter().filter(|share| matches!(share.partial, Some(Ok(_)))).collect();
         Ok(())
@@ -168,7 +176,7 @@ impl<'a> Run<'a> {
             for at in self.ending.remove(&range.end).unwrap_or_default() {
                 self.held_bytes -= bytes_of(&self.shares[at].partial.take());
             }
-            return answers(self.steps[range.start], unless_fatal(answer)?);
+            return answers(self.commit_indexes[range.start], unless_fatal(answer)?);
         }
         let mut merged = above;
         if !spanning.is_empty() {
@@ -210,7 +218,7 @@ impl<'a> Run<'a> {
                 }
                 self.held_bytes += bytes_of(&share.partial);
             }
-            if self.held_bytes > MOST_HELD_BYTES {
+            if self.held_bytes > MAX_HELD_BYTES {
                 bail!(OverLimit, "the measure is too large to keep for each file.");
             }
             self.progress.advance(next.len() as u64)?;

@@ -22,7 +22,7 @@ use deltaglass_core::model::definition::Definition;
 use deltaglass_core::model::schema::{Column, Mapping, Schema};
 use deltaglass_core::types::{type_name, utc_timestamp};
 use deltaglass_core::{Progress, Result, bail, guarded};
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use deltaglass_table::table::availability::Availability;
 use deltaglass_table::{Snapshot, Table};
 use hashbrown::{HashMap, HashSet};
@@ -31,7 +31,7 @@ use itertools::Itertools;
 use crate::diff::align;
 use crate::rows::{Visit, batch_of, strict_cast};
 use aggregation::Aggregation;
-use limits::{Held, MOST_GROUPS};
+use limits::{Held, MAX_GROUPS};
 use merge::Merger;
 
 pub use left_out::LeftOut;
@@ -46,7 +46,7 @@ pub struct Trace {
     /// The group, if there is one, and the value.
     schema: SchemaRef,
     /// In the order of the groups.
-    pub answers: BTreeMap<Step, RecordBatch>,
+    pub answers: BTreeMap<CommitIndex, RecordBatch>,
     pub left_out: LeftOut,
     /// Each was read once, for all the versions that have it.
     pub files_read: u64,
@@ -111,25 +111,25 @@ impl Trace {
     pub fn extend(
         &mut self,
         table: &Arc<Table>,
-        steps: impl Iterator<Item = Step>,
+        commit_indexes: impl Iterator<Item = CommitIndex>,
         availability: &Availability,
         progress: &Progress,
         watch: &mut dyn FnMut(&Self),
     ) -> Result<()> {
         self.table = table.clone();
         self.is_unfinished = true;
-        let mut pending = self.left_out.sift(table, steps, availability);
-        self.answers.retain(|step, _| !self.left_out.is_unreadable(*step));
-        pending.retain(|step| !self.answers.contains_key(step));
+        let mut pending = self.left_out.sift(table, commit_indexes, availability);
+        self.answers.retain(|commit_index, _| !self.left_out.is_unreadable(*commit_index));
+        pending.retain(|commit_index| !self.answers.contains_key(commit_index));
         let mut unmerged = Vec::new();
-        for (storage, steps) in self.eras(&pending)? {
-            unmerged.extend(self.merge(storage, &steps, progress, watch)?);
+        for (storage, commit_indexes) in self.eras(&pending)? {
+            unmerged.extend(self.merge(storage, &commit_indexes, progress, watch)?);
         }
         progress.begin("Querying each version", unmerged.len() as u64);
-        for step in coarse_to_fine(&unmerged) {
-            let answer = self.query.answer(table, step, MOST_GROUPS + 1, progress);
+        for commit_index in coarse_to_fine(&unmerged) {
+            let answer = self.query.answer(table, commit_index, MAX_GROUPS + 1, progress);
             self.queries += 1;
-            self.record(step, answer)?;
+            self.record(commit_index, answer)?;
             watch(self);
             progress.advance(1)?;
         }
@@ -138,19 +138,19 @@ impl Trace {
     }
 
     /// Runs of steps that store the query's columns alike.
-    fn eras(&mut self, steps: &[Step]) -> Result<Vec<(Storage, Vec<Step>)>> {
+    fn eras(&mut self, commit_indexes: &[CommitIndex]) -> Result<Vec<(Storage, Vec<CommitIndex>)>> {
         let mut known: HashMap<*const Definition, Result<Storage>> = HashMap::new();
-        let mut eras: Vec<(Storage, Vec<Step>)> = Vec::new();
-        for &step in steps {
-            let definition = self.table.snapshot(step)?.definition;
+        let mut eras: Vec<(Storage, Vec<CommitIndex>)> = Vec::new();
+        for &commit_index in commit_indexes {
+            let definition = self.table.snapshot(commit_index)?.definition;
             let storage = known.entry(Arc::as_ptr(&definition)).or_insert_with(|| {
                 let schema = align::renamed(&*definition.readable_schema()?, &self.query.names);
                 Ok((schema.mapping, self.read_columns.iter().map(|&at| as_stored(&schema.columns[at])).collect()))
             });
             match (storage, eras.last_mut()) {
-                (Err(error), _) => self.left_out.add(step, error.clone())?,
-                (Ok(storage), Some((last, steps))) if last == storage => steps.push(step),
-                (Ok(storage), _) => eras.push((storage.clone(), vec![step])),
+                (Err(error), _) => self.left_out.add(commit_index, error.clone())?,
+                (Ok(storage), Some((last, commit_indexes))) if last == storage => commit_indexes.push(commit_index),
+                (Ok(storage), _) => eras.push((storage.clone(), vec![commit_index])),
             }
         }
         Ok(eras)
@@ -160,18 +160,20 @@ impl Trace {
     fn merge(
         &mut self,
         storage: Storage,
-        steps: &[Step],
+        commit_indexes: &[CommitIndex],
         progress: &Progress,
         watch: &mut dyn FnMut(&Self),
-    ) -> Result<Vec<Step>> {
-        let last = self.table.snapshot(steps[steps.len() - 1])?;
+    ) -> Result<Vec<CommitIndex>> {
+        let last = self.table.snapshot(commit_indexes[commit_indexes.len() - 1])?;
         let kept = self.merger.take().filter(|(known, _)| *known == storage).map(|(_, merger)| merger);
-        let Some(mut merger) = kept.or_else(|| self.new_merger(&last, progress)) else { return Ok(steps.to_vec()) };
+        let Some(mut merger) = kept.or_else(|| self.new_merger(&last, progress)) else {
+            return Ok(commit_indexes.to_vec());
+        };
         let mut answered = 0;
         let mut refusal = None;
-        let outcome = merger.run(&last, steps, progress, &mut |step, answer| {
+        let outcome = merger.run(&last, commit_indexes, progress, &mut |commit_index, answer| {
             answered += 1;
-            self.record(step, answer).inspect_err(|error| refusal = Some(error.clone()))?;
+            self.record(commit_index, answer).inspect_err(|error| refusal = Some(error.clone()))?;
             watch(self);
             Ok(())
         });
@@ -182,7 +184,7 @@ impl Trace {
             (Err(error), _) if error.is_interruption() => return Err(error),
             (Err(error), _) => tracing::debug!("a query per version instead: {error}"),
         }
-        Ok(steps[answered..].to_vec())
+        Ok(commit_indexes[answered..].to_vec())
     }
 
     /// If planning fails here, the query of each version says why.
@@ -193,14 +195,14 @@ impl Trace {
         Some(Merger::new(aggregation, schema))
     }
 
-    fn record(&mut self, step: Step, answer: Result<RecordBatch>) -> Result<()> {
+    fn record(&mut self, commit_index: CommitIndex, answer: Result<RecordBatch>) -> Result<()> {
         let answer = match answer.and_then(|answer| self.conformed(&answer)) {
             Ok(answer) => answer,
             Err(error) if error == limits::too_large() => return Err(error),
-            Err(error) => return self.left_out.add(step, error),
+            Err(error) => return self.left_out.add(commit_index, error),
         };
         self.held.add(&answer)?;
-        self.answers.insert(step, answer);
+        self.answers.insert(commit_index, answer);
         Ok(())
     }
 
@@ -236,8 +238,8 @@ impl Trace {
     /// Oldest first.
     pub fn stream(&self, visit: Visit<'_>) -> Result<()> {
         let schema = self.stream_schema();
-        for (&step, answer) in &self.answers {
-            let commit = self.table.commit(step);
+        for (&commit_index, answer) in &self.answers {
+            let commit = self.table.commit(commit_index);
             let rows = answer.num_rows();
             let time = TimestampMicrosecondArray::from_value(commit.time.saturating_mul(1000), rows);
             let own: [ArrayRef; 2] =
@@ -257,8 +259,8 @@ fn as_stored(column: &Column) -> Column {
 
 fn columns_read(plan: &LogicalPlan, schema: &Schema) -> Result<Vec<usize>> {
     let mut names = HashSet::new();
-    plan.apply_with_subqueries(|step| {
-        if let LogicalPlan::TableScan(scan) = step {
+    plan.apply_with_subqueries(|commit_index| {
+        if let LogicalPlan::TableScan(scan) = commit_index {
             names.extend(scan.projected_schema.fields().iter().map(|field| field.name().clone()));
             names.extend(scan.filters.iter().flat_map(|filter| filter.column_refs()).map(|it| it.name.clone()));
         }
@@ -268,8 +270,8 @@ fn columns_read(plan: &LogicalPlan, schema: &Schema) -> Result<Vec<usize>> {
 }
 
 /// The ends, and then the middle of each gap, so that a curve sharpens.
-fn coarse_to_fine(steps: &[Step]) -> Vec<Step> {
-    let Some(last) = steps.len().checked_sub(1) else { return Vec::new() };
+fn coarse_to_fine(commit_indexes: &[CommitIndex]) -> Vec<CommitIndex> {
+    let Some(last) = commit_indexes.len().checked_sub(1) else { return Vec::new() };
     let mut order = [last, 0].into_iter().dedup().collect_vec();
     let mut gaps = VecDeque::from([(0, last)]);
     while let Some((low, high)) = gaps.pop_front() {
@@ -279,5 +281,5 @@ fn coarse_to_fine(steps: &[Step]) -> Vec<Step> {
             gaps.extend([(low, middle), (middle, high)]);
         }
     }
-    order.into_iter().map(|at| steps[at]).collect()
+    order.into_iter().map(|at| commit_indexes[at]).collect()
 }

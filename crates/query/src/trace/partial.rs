@@ -14,7 +14,7 @@ use super::aggregation::Aggregation;
 use crate::rows::batch_of;
 
 /// A state is merged once for each version, so past this a query per version is the better way.
-const MOST_BYTES: usize = 4 << 20;
+const MAX_BYTES: usize = 4 << 20;
 
 /// A row per group. Merging accepts a group twice.
 #[derive(Default)]
@@ -103,7 +103,7 @@ impl<'a> Accumulators<'a> {
 
     fn check_size(&self) -> Result<()> {
         let keys = self.keys.as_ref().map_or(0, |keys| keys.size());
-        if keys + self.calls.iter().map(|call| call.size()).sum::<usize>() > MOST_BYTES {
+        if keys + self.calls.iter().map(|call| call.size()).sum::<usize>() > MAX_BYTES {
             bail!(OverLimit, "the measure is too large to merge.");
         }
         Ok(())

@@ -9,7 +9,7 @@ use deltaglass_core::model::schema::Schema;
 use deltaglass_core::{Error, ErrorKind, Progress, Result, bail, error, words};
 use deltaglass_sql::expr;
 use deltaglass_sql::sql_text::{self, quoted_name};
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use deltaglass_table::{Snapshot, Table};
 
 use super::limits::Held;
@@ -75,12 +75,12 @@ fn has_aggregate(plan: &LogicalPlan) -> bool {
 }
 
 impl VersionQuery {
-    fn scope(&self, table: &Arc<Table>, step: Step) -> Scope {
-        Scope { names: Some(self.names.clone()), ..Scope::of_table(table, step) }
+    fn scope(&self, table: &Arc<Table>, commit_index: CommitIndex) -> Scope {
+        Scope { names: Some(self.names.clone()), ..Scope::of_table(table, commit_index) }
     }
 
     pub fn frame(&self, snapshot: &Snapshot, progress: &Progress) -> Result<DataFrame> {
-        sql::plan(&self.text, &self.scope(&snapshot.table, snapshot.step), progress)
+        sql::plan(&self.text, &self.scope(&snapshot.table, snapshot.commit_index), progress)
     }
 
     pub fn plan(&self, snapshot: &Snapshot, progress: &Progress) -> Result<LogicalPlan> {
@@ -88,8 +88,14 @@ impl VersionQuery {
     }
 
     /// The first `limit` rows of its answer at one version.
-    pub fn answer(&self, table: &Arc<Table>, step: Step, limit: usize, progress: &Progress) -> Result<RecordBatch> {
-        let query = Query::start(&self.text, &self.scope(table, step), &progress.silent())?;
+    pub fn answer(
+        &self,
+        table: &Arc<Table>,
+        commit_index: CommitIndex,
+        limit: usize,
+        progress: &Progress,
+    ) -> Result<RecordBatch> {
+        let query = Query::start(&self.text, &self.scope(table, commit_index), &progress.silent())?;
         let schema = query.schema.clone();
         let mut batches = Vec::new();
         let mut held = Held::default();

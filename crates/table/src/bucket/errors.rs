@@ -8,7 +8,7 @@ use regex::Regex;
 
 use super::clients::Client;
 use super::refusal::Refusal;
-use super::transport::Silence;
+use super::transport::TransportError;
 use super::{Cloud, ObjectUrl};
 
 const EXPIRED: [&str; 3] = ["ExpiredToken", "TokenRefreshRequired", "ExpiredAuthenticationToken"];
@@ -75,7 +75,7 @@ pub fn explain(failure: &object_store::Error, url: &ObjectUrl, client: &Client) 
         )
     } else if let Some(refusal) = find::<Refusal>(failure) {
         of_storage(refusal, url).unwrap_or_else(|| of_access(refusal, &client.advice))
-    } else if let Some(silence) = find::<Silence>(failure) {
+    } else if let Some(silence) = find::<TransportError>(failure) {
         of_silence(silence)
     } else if matches!(failure, object_store::Error::AlreadyExists { .. }) {
         taken()
@@ -89,7 +89,7 @@ pub fn of_sign_in(failure: &object_store::Error, advice: &str, secrets: &[String
     if let Some(ours) = find::<Error>(failure) {
         return ours.clone();
     }
-    let error = match (find::<Refusal>(failure), find::<Silence>(failure)) {
+    let error = match (find::<Refusal>(failure), find::<TransportError>(failure)) {
         (Some(refusal), _) if refusal.may_pass() => of_overload(refusal),
         (Some(refusal), _) => error!(Unreachable, "the login is refused ({refusal}).", hint = "{advice}"),
         (None, Some(silence)) => of_silence(silence),
@@ -102,7 +102,7 @@ fn taken() -> Error {
     error!(Conflict, "it exists already.")
 }
 
-fn of_silence(silence: &Silence) -> Error {
+fn of_silence(silence: &TransportError) -> Error {
     error!(Unreachable, "{silence}.", hint = "Check that this machine is online, and the endpoint's address.")
 }
 

@@ -52,7 +52,7 @@ pub const REQUESTS_AT_ONCE: usize = 64;
 /// Credentials that have just been looked up again will not have changed.
 const RENEWAL_PAUSE: Duration = Duration::from_secs(2);
 /// For one request: once for its credentials, and once for the region.
-const MOST_RENEWALS: usize = 2;
+const MAX_RENEWALS: usize = 2;
 
 /// A bucket on S3 or GCS, or a container on Azure.
 pub struct Bucket {
@@ -267,7 +267,7 @@ impl Bucket {
                     Ok(answer) => return Ok(answer),
                     Err(failure) => failure,
                 };
-                match self.renewed(&login, access, &failure).filter(|_| renewals < MOST_RENEWALS) {
+                match self.renewed(&login, access, &failure).filter(|_| renewals < MAX_RENEWALS) {
                     Some(renewed) => login = renewed,
                     None => return Err(errors::explain(&failure, &self.url, &client)),
                 }

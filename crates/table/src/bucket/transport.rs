@@ -21,7 +21,7 @@ use super::{Traffic, root_cause, tls_fault};
 /// A reply may take any time, as long as it never pauses for this long.
 const STALL: Duration = Duration::from_secs(20);
 /// The slowest line on which an upload still succeeds.
-const LEAST_BYTES_PER_SECOND: u64 = 16 << 10;
+const MIN_BYTES_PER_SECOND: u64 = 16 << 10;
 /// A shorter value is a setting such as `true`, and blanking it out would only garble a message.
 pub const SHORTEST_SECRET: usize = 6;
 /// `object_store` retries this kind, whatever the method. Each write of ours is conditional, or can be repeated.
@@ -29,14 +29,14 @@ pub const RETRIED: HttpErrorKind = HttpErrorKind::Request;
 
 /// An exchange that broke off, or never began.
 #[derive(Debug)]
-pub struct Silence {
+pub struct TransportError {
     pub host: String,
     pub cause: String,
 }
 
-impl std::error::Error for Silence {}
+impl std::error::Error for TransportError {}
 
-impl fmt::Display for Silence {
+impl fmt::Display for TransportError {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "{} does not answer ({})", self.host, self.cause)
     }
@@ -82,7 +82,7 @@ impl Transport {
         let sent = request.body().content_length() as u64;
         self.traffic.note_request();
         self.traffic.note_bytes(sent);
-        let patience = STALL + Duration::from_secs(sent / LEAST_BYTES_PER_SECOND);
+        let patience = STALL + Duration::from_secs(sent / MIN_BYTES_PER_SECOND);
         let (head, body) = timeout(patience, self.inner.execute(request)).await??.into_parts();
         self.traffic.note_date(&head.headers);
         self.traffic.note_storage(&head.headers);
@@ -109,7 +109,7 @@ impl HttpService for Transport {
         }
         let mut secrets = proofs_in(&request);
         let (head, content) = self.exchange(request).await.map_err(|failure| {
-            let silence = Silence { host: host.to_owned(), cause: root_cause(&*failure) };
+            let silence = TransportError { host: host.to_owned(), cause: root_cause(&*failure) };
             tracing::debug!("{method} {}: {silence}", uri.path());
             match tls_fault(host, &silence.cause) {
                 Some(error) => HttpError::new(HttpErrorKind::Unknown, error),

@@ -7,7 +7,7 @@ use crate::bucket::{Bucket, ObjectUrl, Query};
 use crate::log::names::LOG;
 
 /// A folder with more names than these hold is full of data, and not of tables.
-const MOST_PAGES: usize = 10;
+const MAX_PAGES: usize = 10;
 
 #[derive(Debug, Clone, Default)]
 pub struct Look {
@@ -27,7 +27,7 @@ pub async fn look(bucket: &Bucket, folder: &ObjectUrl) -> Result<Look> {
         return Ok(Look { is_table: true, ..Look::default() });
     }
     if listing.is_cut {
-        listing = bucket.list(&folder.key, pages(MOST_PAGES)).await?;
+        listing = bucket.list(&folder.key, pages(MAX_PAGES)).await?;
     }
     let limit = listing.is_cut.then(|| {
         error!(OverLimit, "{folder} holds too many names to list them all.", hint = "Give the URL of a folder in it.")

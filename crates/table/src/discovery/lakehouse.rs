@@ -15,7 +15,7 @@ use crate::store::Address;
 use crate::unity::{Catalog, CatalogName, Child, Kind};
 
 /// A search of a bucket stops here, since each folder costs a request.
-const MOST_FOLDERS: usize = 5000;
+const MAX_FOLDERS: usize = 5000;
 /// Databricks throttles a client that asks for much more.
 const LISTINGS_AT_ONCE: usize = 8;
 
@@ -83,12 +83,12 @@ async fn search_bucket(bucket: &Bucket, top: &ObjectUrl) -> Result<Lakehouse> {
     let mut searched = 0;
     let mut folders = vec![top.clone()];
     while !folders.is_empty() {
-        let is_last = searched + folders.len() > MOST_FOLDERS;
+        let is_last = searched + folders.len() > MAX_FOLDERS;
         if is_last {
-            let most = words::count(MOST_FOLDERS, "folder");
+            let most = words::count(MAX_FOLDERS, "folder");
             let cause = error!(OverLimit, "only {most} of {top} were searched.", hint = "Open a folder further down.");
             found.skipped.push(cause);
-            folders.truncate(MOST_FOLDERS - searched);
+            folders.truncate(MAX_FOLDERS - searched);
         }
         searched += folders.len();
         let looks = stream::iter(&folders).map(|folder| browsing::look(bucket, folder));

@@ -15,7 +15,7 @@ use super::checkpoint::{self, Columns};
 use super::commit_file::CommitFile;
 use super::index::{ActionSummary, Commit, Index, Life, Totals};
 use super::names::{ListedVersion, Parts, commit_path};
-use super::{FileId, Step, clock};
+use super::{CommitIndex, FileId, clock};
 use crate::store::{Stat, Store};
 
 /// Commits are parsed in parallel while the window before them is replayed. A window holds about this much.
@@ -65,7 +65,7 @@ pub struct Builder<'a> {
     index: Index,
     lookup: Lookup,
     totals: Totals,
-    first_new: Step,
+    first_new: CommitIndex,
 }
 
 impl<'a> Builder<'a> {
@@ -277,7 +277,7 @@ impl<'a> Builder<'a> {
 
     /// Returns the bytes of removed files whose `remove` gave no size.
     fn apply(&mut self, actions: Actions, can_rebuild: bool) -> u64 {
-        let step = self.index.commits.end();
+        let commit_index = self.index.commits.end();
         let mut unlogged_bytes = 0_u64;
         // Actions within a commit have no order, so removes go first.
         for removal in actions.removes {
@@ -294,7 +294,7 @@ impl<'a> Builder<'a> {
                 }
                 self.close(id);
             }
-            self.index.removals.push((step, removal));
+            self.index.removals.push((commit_index, removal));
         }
         if can_rebuild {
             self.lookup.live.reserve(actions.adds.len(), |live| live.path_hash);
@@ -303,13 +303,13 @@ impl<'a> Builder<'a> {
             }
         }
         for file in actions.change_files {
-            self.index.change_files.push((step, file));
+            self.index.change_files.push((commit_index, file));
         }
         for transaction in actions.transactions {
-            self.index.transactions.push((step, transaction));
+            self.index.transactions.push((commit_index, transaction));
         }
         for domain in actions.domains {
-            self.index.domains.push((step, domain));
+            self.index.domains.push((commit_index, domain));
         }
         unlogged_bytes
     }

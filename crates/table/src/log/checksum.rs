@@ -6,9 +6,9 @@ use serde::Deserialize;
 
 use super::actions::decode_path;
 use super::deletion_vector::DeletionVector;
-use super::file_set_check::RollCall;
+use super::file_set_check::FileSetCheck;
 use super::names::{LOG, LogName, commit_path};
-use super::{Index, Step, folder};
+use super::{CommitIndex, Index, folder};
 use crate::store::Store;
 
 /// So many of the newest are tried, until one can be parsed.
@@ -59,12 +59,14 @@ pub fn disagreement(
     {
         return Ok(Some(format!("The log ends at version {latest}, but has the checksum {}.", path_of(newest))));
     }
-    let is_rebuilt = |&step: &Step| index.commits[step].definition.is_ok();
-    for step in versions.iter().rev().filter_map(|&version| index.step_of(version)).filter(is_rebuilt).take(TRIED) {
-        let version = index.commits[step].version;
+    let is_rebuilt = |&commit_index: &CommitIndex| index.commits[commit_index].definition.is_ok();
+    for commit_index in
+        versions.iter().rev().filter_map(|&version| index.index_of_version(version)).filter(is_rebuilt).take(TRIED)
+    {
+        let version = index.commits[commit_index].version;
         let path = path_of(version);
         if let Some(checksum) = read(store, &path, progress)? {
-            let difference = difference(&checksum, index, step);
+            let difference = difference(&checksum, index, commit_index);
             return Ok(difference.map(|text| format!("Version {version} disagrees with its checksum: {path} {text}.")));
         }
     }
@@ -85,9 +87,9 @@ fn read(store: &Store, path: &str, progress: &Progress) -> Result<Option<Checksu
     }
 }
 
-fn difference(checksum: &Checksum, index: &Index, step: Step) -> Option<String> {
-    let totals = index.commits[step].totals;
-    let lacking = lacking(checksum.all_files.as_deref().unwrap_or_default(), index, step);
+fn difference(checksum: &Checksum, index: &Index, commit_index: CommitIndex) -> Option<String> {
+    let totals = index.commits[commit_index].totals;
+    let lacking = lacking(checksum.all_files.as_deref().unwrap_or_default(), index, commit_index);
     if !lacking.is_empty() {
         return Some(format!("lists {}, which the log lacks", words::list(lacking)));
     }
@@ -104,12 +106,12 @@ fn difference(checksum: &Checksum, index: &Index, step: Step) -> Option<String> 
 }
 
 /// The listed files that the version does not have, or has with another vector.
-fn lacking(listed: &[ListedFile], index: &Index, step: Step) -> Vec<String> {
+fn lacking(listed: &[ListedFile], index: &Index, commit_index: CommitIndex) -> Vec<String> {
     if listed.is_empty() {
         return Vec::new();
     }
-    let mut live = RollCall::new(index);
-    index.live(step).for_each(|id| live.insert(id));
+    let mut live = FileSetCheck::new(index);
+    index.live(commit_index).for_each(|id| live.insert(id));
     let mut lacking = Vec::new();
     for file in listed {
         let path = decode_path(&file.path);

@@ -3,22 +3,22 @@
 use deltaglass_core::model::time::CLOCK_TOLERANCE;
 
 use super::chunked::Chunked;
-use super::{Commit, Step};
+use super::{Commit, CommitIndex};
 
 /// The most commits in a row that those after them can outvote.
 const LONGEST_RUN: usize = 100;
 
-type Commits = Chunked<Commit, Step>;
+type Commits = Chunked<Commit, CommitIndex>;
 
 /// Dates the commits from `first_new` on, and any earlier ones on which they shed new light.
-pub fn settle(commits: &mut Commits, first_new: Step, now: i64) {
+pub fn settle(commits: &mut Commits, first_new: CommitIndex, now: i64) {
     let first = first_to_settle(commits, first_new);
     find_fast_clocks(commits, first, now);
 
     // A file's modification time stays below the next recorded time.
     let mut ceiling = i64::MAX;
-    for step in first.until(commits.end()).rev() {
-        let commit = &mut commits[step];
+    for commit_index in first.until(commits.end()).rev() {
+        let commit = &mut commits[commit_index];
         ceiling = commit.recorded_time().unwrap_or(ceiling.saturating_sub(1));
         commit.time = commit.recorded_time().unwrap_or(commit.file.modified.min(ceiling));
     }
@@ -26,13 +26,14 @@ pub fn settle(commits: &mut Commits, first_new: Step, now: i64) {
 }
 
 /// New commits that are in order change nothing up to the last recorded time.
-fn first_to_settle(commits: &Commits, first_new: Step) -> Step {
-    let Some(last_recorded) = Step::FIRST.until(first_new).rfind(|&step| commits[step].recorded_time().is_some())
+fn first_to_settle(commits: &Commits, first_new: CommitIndex) -> CommitIndex {
+    let Some(last_recorded) =
+        CommitIndex::FIRST.until(first_new).rfind(|&commit_index| commits[commit_index].recorded_time().is_some())
     else {
-        return Step::FIRST;
+        return CommitIndex::FIRST;
     };
-    let mut new_times = first_new.until(commits.end()).filter_map(|step| commits[step].claimed_time());
-    if new_times.any(|time| time < commits[last_recorded].time) { Step::FIRST } else { last_recorded.next() }
+    let mut new_times = first_new.until(commits.end()).filter_map(|commit_index| commits[commit_index].claimed_time());
+    if new_times.any(|time| time < commits[last_recorded].time) { CommitIndex::FIRST } else { last_recorded.next() }
 }
 
 /// What a commit and its file say of when it was made.
@@ -58,13 +59,14 @@ fn is_far_after(one: i64, other: i64) -> bool {
 }
 
 /// Goes from the newest commit back, so that several in a row from one fast clock are all found.
-fn find_fast_clocks(commits: &mut Commits, first: Step, now: i64) {
+fn find_fast_clocks(commits: &mut Commits, first: CommitIndex, now: i64) {
     let mut believed = Vec::new();
-    for step in first.until(commits.end()).rev() {
-        let Some(own) = Stamps::of(&commits[step]) else { continue };
-        let earlier = Step::FIRST.until(step).rev().filter_map(|earlier| commits[earlier].claimed_time());
-        let is_fast = commits[step].in_commit_time().is_none() && is_fast(own, earlier, &believed, now);
-        commits[step].has_fast_clock = is_fast;
+    for commit_index in first.until(commits.end()).rev() {
+        let Some(own) = Stamps::of(&commits[commit_index]) else { continue };
+        let earlier =
+            CommitIndex::FIRST.until(commit_index).rev().filter_map(|earlier| commits[earlier].claimed_time());
+        let is_fast = commits[commit_index].in_commit_time().is_none() && is_fast(own, earlier, &believed, now);
+        commits[commit_index].has_fast_clock = is_fast;
         if !is_fast {
             believed.push(own);
         }
@@ -91,19 +93,19 @@ fn is_fast(own: Stamps, earlier: impl Iterator<Item = i64>, later: &[Stamps], no
     opponents.count() > allies + 1
 }
 
-fn put_in_order(commits: &mut Commits, first: Step) {
-    for step in first.until(commits.end()) {
-        let Some(previous) = step.previous() else { continue };
+fn put_in_order(commits: &mut Commits, first: CommitIndex) {
+    for commit_index in first.until(commits.end()) {
+        let Some(previous) = commit_index.previous() else { continue };
         let after_previous = commits[previous].time.saturating_add(1);
-        if commits[step].time >= after_previous {
+        if commits[commit_index].time >= after_previous {
             continue;
         }
-        if commits[step].in_commit_time().is_none() {
-            commits[step].time = after_previous;
+        if commits[commit_index].in_commit_time().is_none() {
+            commits[commit_index].time = after_previous;
             continue;
         }
         // An in-commit timestamp never moves, so the versions before it give way.
-        for earlier in Step::FIRST.until(step).rev() {
+        for earlier in CommitIndex::FIRST.until(commit_index).rev() {
             let below_next = commits[earlier.next()].time.saturating_sub(1);
             if commits[earlier].time <= below_next || commits[earlier].in_commit_time().is_some() {
                 break;

@@ -7,7 +7,7 @@ use hashbrown::{DefaultHashBuilder, HashTable};
 
 use super::{FileId, Index};
 
-pub struct RollCall<'a> {
+pub struct FileSetCheck<'a> {
     index: &'a Index,
     by_path: HashTable<FileId>,
     hasher: DefaultHashBuilder,
@@ -15,7 +15,7 @@ pub struct RollCall<'a> {
     ticked: Vec<AtomicBool>,
 }
 
-impl<'a> RollCall<'a> {
+impl<'a> FileSetCheck<'a> {
     /// With no file on it yet.
     pub fn new(index: &'a Index) -> Self {
         Self {

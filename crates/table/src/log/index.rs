@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::actions::{Actions, DataFile, Domain, Info, Removal, SetTransaction};
 use super::chunked::Chunked;
 use super::names::{Checkpoints, Parts, commit_path};
-use super::{FileId, Step, stats};
+use super::{CommitIndex, FileId, stats};
 use crate::store::Stat;
 
 /// Sums are wide, so that absurd figures in a log cannot overflow them.
@@ -174,37 +174,37 @@ pub struct Life {
 impl Life {
     const STILL_LIVE: u32 = u32::MAX;
 
-    pub(super) fn starting_at(step: Step) -> Self {
-        Self { born: step.position() as u32, died: Self::STILL_LIVE }
+    pub(super) fn starting_at(commit_index: CommitIndex) -> Self {
+        Self { born: commit_index.position() as u32, died: Self::STILL_LIVE }
     }
 
-    pub(super) fn end_at(&mut self, step: Step) {
-        self.died = step.position() as u32;
+    pub(super) fn end_at(&mut self, commit_index: CommitIndex) {
+        self.died = commit_index.position() as u32;
     }
 
-    pub fn born(self) -> Step {
-        Step::at(self.born as usize)
+    pub fn born(self) -> CommitIndex {
+        CommitIndex::at(self.born as usize)
     }
 
-    pub fn died(self) -> Option<Step> {
-        if self.died == Self::STILL_LIVE { None } else { Some(Step::at(self.died as usize)) }
+    pub fn died(self) -> Option<CommitIndex> {
+        if self.died == Self::STILL_LIVE { None } else { Some(CommitIndex::at(self.died as usize)) }
     }
 
-    pub fn covers(self, step: Step) -> bool {
-        (self.born as usize..self.died as usize).contains(&step.position())
+    pub fn covers(self, commit_index: CommitIndex) -> bool {
+        (self.born as usize..self.died as usize).contains(&commit_index.position())
     }
 }
 
 #[derive(Debug, Clone, Default)]
 pub struct Index {
-    pub commits: Chunked<Commit, Step>,
+    pub commits: Chunked<Commit, CommitIndex>,
     /// One entry per `add`, in log order.
     pub files: Chunked<DataFile, FileId>,
     pub lives: Chunked<Life, FileId>,
-    pub removals: Chunked<(Step, Removal)>,
-    pub change_files: Chunked<(Step, DataFile)>,
-    pub transactions: Chunked<(Step, SetTransaction)>,
-    pub domains: Chunked<(Step, Domain)>,
+    pub removals: Chunked<(CommitIndex, Removal)>,
+    pub change_files: Chunked<(CommitIndex, DataFile)>,
+    pub transactions: Chunked<(CommitIndex, SetTransaction)>,
+    pub domains: Chunked<(CommitIndex, Domain)>,
     pub checkpoints: Arc<Checkpoints>,
     /// Gaps and damaged files, by the version that they belong to.
     pub faults: Chunked<(Version, Arc<Error>)>,
@@ -214,39 +214,39 @@ pub struct Index {
 }
 
 impl Index {
-    pub fn step_of(&self, version: Version) -> Option<Step> {
-        let step = self.commits.partition_point(|commit| commit.version < version);
-        (step < self.commits.end() && self.commits[step].version == version).then_some(step)
+    pub fn index_of_version(&self, version: Version) -> Option<CommitIndex> {
+        let commit_index = self.commits.partition_point(|commit| commit.version < version);
+        (commit_index < self.commits.end() && self.commits[commit_index].version == version).then_some(commit_index)
     }
 
     /// The files of a version, in log order.
-    pub fn live(&self, step: Step) -> impl Iterator<Item = FileId> + Clone {
-        let lives = self.lives.numbered().take(self.commits[step].files_end.position());
-        lives.filter(move |(_, life)| life.died as usize > step.position()).map(|(id, _)| id)
+    pub fn live(&self, commit_index: CommitIndex) -> impl Iterator<Item = FileId> + Clone {
+        let lives = self.lives.numbered().take(self.commits[commit_index].files_end.position());
+        lives.filter(move |(_, life)| life.died as usize > commit_index.position()).map(|(id, _)| id)
     }
 
-    /// The files that are live in `step` but not in `other`.
-    pub fn live_only_in(&self, step: Step, other: Step) -> impl Iterator<Item = FileId> {
-        let first = if other < step { self.commits[other].files_end } else { FileId::FIRST };
+    /// The files that are live in `commit_index` but not in `other`.
+    pub fn live_only_in(&self, commit_index: CommitIndex, other: CommitIndex) -> impl Iterator<Item = FileId> {
+        let first = if other < commit_index { self.commits[other].files_end } else { FileId::FIRST };
         first
-            .until(self.commits[step].files_end)
-            .filter(move |&id| self.lives[id].covers(step) && !self.lives[id].covers(other))
+            .until(self.commits[commit_index].files_end)
+            .filter(move |&id| self.lives[id].covers(commit_index) && !self.lives[id].covers(other))
     }
 
-    pub fn change_files_of(&self, step: Step) -> impl Iterator<Item = &DataFile> {
-        let bound = |step: Step| self.change_files.partition_point(|(at, _)| *at < step);
-        (bound(step)..bound(step.next())).map(|at| &self.change_files[at].1)
+    pub fn change_files_of(&self, commit_index: CommitIndex) -> impl Iterator<Item = &DataFile> {
+        let bound = |commit_index: CommitIndex| self.change_files.partition_point(|(at, _)| *at < commit_index);
+        (bound(commit_index)..bound(commit_index.next())).map(|at| &self.change_files[at].1)
     }
 
-    pub fn removals_of(&self, step: Step) -> impl Iterator<Item = &Removal> {
-        let bound = |step: Step| self.removals.partition_point(|(at, _)| *at < step);
-        (bound(step)..bound(step.next())).map(|at| &self.removals[at].1)
+    pub fn removals_of(&self, commit_index: CommitIndex) -> impl Iterator<Item = &Removal> {
+        let bound = |commit_index: CommitIndex| self.removals.partition_point(|(at, _)| *at < commit_index);
+        (bound(commit_index)..bound(commit_index.next())).map(|at| &self.removals[at].1)
     }
 
     /// The step before, if it is the version before and can be rebuilt.
-    pub fn parent(&self, step: Step) -> Option<Step> {
-        let parent = step.previous()?;
+    pub fn parent(&self, commit_index: CommitIndex) -> Option<CommitIndex> {
+        let parent = commit_index.previous()?;
         let before = &self.commits[parent];
-        (before.version + 1 == self.commits[step].version && before.definition.is_ok()).then_some(parent)
+        (before.version + 1 == self.commits[commit_index].version && before.definition.is_ok()).then_some(parent)
     }
 }

@@ -22,4 +22,4 @@ pub mod vacuums;
 
 pub use actions::DataFile;
 pub use index::{ActionSummary, Commit, Index, Totals};
-pub use positions::{FileId, Step};
+pub use positions::{CommitIndex, FileId};

@@ -4,9 +4,9 @@ use super::chunked::Position;
 
 /// A position in the history. Versions can have gaps and be huge; steps count from 0.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Step(usize);
+pub struct CommitIndex(usize);
 
-impl Step {
+impl CommitIndex {
     pub const FIRST: Self = Self(0);
 
     pub const fn at(position: usize) -> Self {
@@ -58,7 +58,7 @@ impl FileId {
     }
 }
 
-impl Position for Step {
+impl Position for CommitIndex {
     fn from_offset(offset: usize) -> Self {
         Self(offset)
     }

@@ -12,7 +12,7 @@ use serde_json::{Map, Value};
 
 use super::lines::each_line;
 use super::names::commit_path;
-use super::{FileId, Index, Step, checkpoint, stats};
+use super::{CommitIndex, FileId, Index, checkpoint, stats};
 use crate::store::Store;
 
 /// An `add` as a commit would spell it.
@@ -49,13 +49,13 @@ pub fn each_add(
     progress: &Progress,
     mut visit: impl FnMut(FileId, RawAdd),
 ) -> Result<()> {
-    let mut by_step: BTreeMap<Step, Vec<FileId>> = BTreeMap::new();
+    let mut by_step: BTreeMap<CommitIndex, Vec<FileId>> = BTreeMap::new();
     for &id in ids {
         by_step.entry(index.lives[id].born()).or_default().push(id);
     }
-    store.expect_log(by_step.keys().flat_map(|&step| index.commits[step].files_of_adds()), progress);
-    for (step, ids) in by_step {
-        let commit = &index.commits[step];
+    store.expect_log(by_step.keys().flat_map(|&commit_index| index.commits[commit_index].files_of_adds()), progress);
+    for (commit_index, ids) in by_step {
+        let commit = &index.commits[commit_index];
         let mut wanted: HashMap<&str, FileId> = ids.iter().map(|&id| (&*index.files[id].path, id)).collect();
         if let Some(parts) = &commit.rebuilt_from {
             let schema = commit.definition.as_ref().ok().and_then(|definition| definition.schema().ok());

@@ -3,29 +3,29 @@
 use std::ops::Range;
 
 use super::names::Parts;
-use super::{Index, Step};
+use super::{CommitIndex, Index};
 
 /// The newest checkpoint at or before a version, and the commits after it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct LogSegment {
     pub checkpoint: Option<Checkpoint>,
-    pub commits: Range<Step>,
+    pub commits: Range<CommitIndex>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Checkpoint {
-    pub step: Step,
+    pub commit_index: CommitIndex,
     pub parts: Parts,
 }
 
 impl LogSegment {
-    pub fn of(index: &Index, step: Step) -> Self {
-        let mut earlier = index.checkpoints.whole.range(..=index.commits[step].version).rev();
+    pub fn of(index: &Index, commit_index: CommitIndex) -> Self {
+        let mut earlier = index.checkpoints.whole.range(..=index.commits[commit_index].version).rev();
         let checkpoint = earlier.find_map(|(&version, alternatives)| {
-            Some(Checkpoint { step: index.step_of(version)?, parts: alternatives.first()?.clone() })
+            Some(Checkpoint { commit_index: index.index_of_version(version)?, parts: alternatives.first()?.clone() })
         });
-        let first_commit = checkpoint.as_ref().map_or(Step::FIRST, |checkpoint| checkpoint.step.next());
-        Self { checkpoint, commits: first_commit..step.next() }
+        let first_commit = checkpoint.as_ref().map_or(CommitIndex::FIRST, |checkpoint| checkpoint.commit_index.next());
+        Self { checkpoint, commits: first_commit..commit_index.next() }
     }
 
     pub fn commit_count(&self) -> usize {

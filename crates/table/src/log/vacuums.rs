@@ -5,7 +5,7 @@ use deltaglass_core::model::time::{DAY, HOUR};
 use hashbrown::HashMap;
 use serde_json::Value;
 
-use super::{Commit, Index, Step};
+use super::{Commit, CommitIndex, Index};
 
 pub const START: &str = "VACUUM START";
 pub const END: &str = "VACUUM END";
@@ -23,9 +23,9 @@ const CLOCK_MARGIN: i64 = HOUR;
 
 pub struct Run {
     /// Of its start.
-    pub step: Step,
+    pub commit_index: CommitIndex,
     /// Of its end, or else of its start.
-    pub last_step: Step,
+    pub last_index: CommitIndex,
     /// It may be deleting until this time.
     pub open_until: i64,
     started: i64,
@@ -40,22 +40,22 @@ pub enum Standing {
     Unnamed,
     /// `at` is the earliest time by which any engine dates that removal.
     Removed {
-        step: Step,
+        commit_index: CommitIndex,
         at: i64,
     },
     Live,
 }
 
 impl Run {
-    fn starting_at(step: Step, commit: &Commit, now: i64) -> Self {
+    fn starting_at(commit_index: CommitIndex, commit: &Commit, now: i64) -> Self {
         let parameters = parameters_of(commit);
         let millis = |key: &str| plain_text(&parameters[key]).parse::<i64>().ok();
         // Spark forgets a removal after the table's retention, however long a one it is given.
         let retentions = [millis("specifiedRetentionMillis"), millis("defaultRetentionMillis")];
         let table_retention = commit.definition.as_ref().ok().and_then(|table| table.spark_file_retention().ok());
         Self {
-            step,
-            last_step: step,
+            commit_index,
+            last_index: commit_index,
             open_until: time_of(commit, now).saturating_add(OPEN_FOR),
             started: commit.claimed_time().unwrap_or(commit.time),
             retention: retentions.into_iter().flatten().min(),
@@ -72,7 +72,9 @@ impl Run {
     /// Whether it can be the reason why a file is missing.
     pub fn explains(&self, standing: Standing) -> bool {
         match standing {
-            Standing::Removed { step, at } => step < self.step && (self.retention.is_none() || self.reaches(at)),
+            Standing::Removed { commit_index, at } => {
+                commit_index < self.commit_index && (self.retention.is_none() || self.reaches(at))
+            }
             Standing::Unnamed | Standing::Live => false,
         }
     }
@@ -83,21 +85,21 @@ pub fn runs(index: &Index, now: i64) -> Vec<Run> {
     let mut runs = Vec::new();
     // Other engines give no id, so an end of theirs closes every start of theirs.
     let mut open: HashMap<Option<String>, Vec<Run>> = HashMap::new();
-    for (step, commit) in index.commits.numbered() {
+    for (commit_index, commit) in index.commits.numbered() {
         let Some(operation @ (START | END)) = commit.operation() else { continue };
         let parameters = parameters_of(commit);
         let id = parameters[ID].as_str().map(String::from);
         if operation == START {
-            open.entry(id).or_default().push(Run::starting_at(step, commit, now));
+            open.entry(id).or_default().push(Run::starting_at(commit_index, commit, now));
             continue;
         }
         let is_unconfirmed = plain_text(&parameters[UNCONFIRMED]) == "true";
         let open_until = if is_unconfirmed { time_of(commit, now).saturating_add(REQUEST_LIFE) } else { i64::MIN };
-        let closed = open.remove(&id).unwrap_or_else(|| vec![Run::starting_at(step, commit, now)]);
-        runs.extend(closed.into_iter().map(|run| Run { last_step: step, open_until, ..run }));
+        let closed = open.remove(&id).unwrap_or_else(|| vec![Run::starting_at(commit_index, commit, now)]);
+        runs.extend(closed.into_iter().map(|run| Run { last_index: commit_index, open_until, ..run }));
     }
     runs.extend(open.into_values().flatten());
-    runs.sort_by_key(|run| run.step);
+    runs.sort_by_key(|run| run.commit_index);
     runs
 }
 
@@ -116,7 +118,7 @@ pub fn standings<'a>(index: &Index, paths: impl Iterator<Item = &'a str>) -> Has
     for (file, life) in index.files.iter().zip(index.lives.iter()) {
         let standing = match life.died() {
             None => Standing::Live,
-            Some(step) => Standing::Removed { step, at: index.commits[step].time },
+            Some(commit_index) => Standing::Removed { commit_index, at: index.commits[commit_index].time },
         };
         for path in [Some(&*file.path), file.vector_path().as_deref()].into_iter().flatten() {
             if let Some(known) = standings.get_mut(path) {
@@ -127,8 +129,8 @@ pub fn standings<'a>(index: &Index, paths: impl Iterator<Item = &'a str>) -> Has
     for (removed_in, removal) in index.removals.iter() {
         let vector_path = removal.vector.as_ref().and_then(|vector| vector.path().ok()?);
         for path in [Some(&*removal.path), vector_path.as_deref()].into_iter().flatten() {
-            if let Some(Standing::Removed { step, at }) = standings.get_mut(path)
-                && step == removed_in
+            if let Some(Standing::Removed { commit_index, at }) = standings.get_mut(path)
+                && commit_index == removed_in
             {
                 // Spark takes a removal without a time for one of 1970.
                 *at = removal.deleted_at.unwrap_or(0).min(*at);

@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use crate::bucket::{Block, Object, ObjectUrl};
 
 /// For each open table.
-const MOST_BYTES: u64 = 192 << 20;
+const MAX_BYTES: u64 = 192 << 20;
 /// About what a block's own records take.
 const OVERHEAD: u64 = 1024;
 
@@ -123,7 +123,7 @@ impl Blocks {
 impl State {
     /// Keeps the blocks that were used last.
     fn make_room(&mut self) {
-        if self.bytes <= MOST_BYTES {
+        if self.bytes <= MAX_BYTES {
             return;
         }
         let mut all = Vec::new();
@@ -135,7 +135,7 @@ impl State {
         self.bytes = 0;
         let mut oldest_kept = u64::MAX;
         while let Some((last_use, bytes)) = all.pop()
-            && self.bytes + bytes <= MOST_BYTES / 4 * 3
+            && self.bytes + bytes <= MAX_BYTES / 4 * 3
         {
             self.bytes += bytes;
             oldest_kept = last_use;

@@ -11,7 +11,7 @@ use deltaglass_core::{Error, ErrorKind, Result, absent_as_none};
 use super::{Address, Entry, EntryKind, Found, Stat, Store};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Call {
+pub enum StoreCall {
     List,
     Stat,
     Open,
@@ -31,7 +31,7 @@ pub enum Phase {
 }
 
 /// Runs around each call and may fail it. Tests use it to inject faults and races.
-pub type Interceptor = Arc<dyn Fn(Call, Phase, &str) -> io::Result<()> + Send + Sync>;
+pub type Interceptor = Arc<dyn Fn(StoreCall, Phase, &str) -> io::Result<()> + Send + Sync>;
 
 impl From<&fs::Metadata> for Stat {
     fn from(found: &fs::Metadata) -> Self {
@@ -50,27 +50,32 @@ impl Store {
         !self.is_remote() && error.kind == full.kind && error.hint == full.hint
     }
 
-    pub(super) fn call<T>(&self, call: Call, path: &str, work: impl FnOnce(&Path) -> io::Result<T>) -> Result<T> {
+    pub(super) fn call<T>(&self, call: StoreCall, path: &str, work: impl FnOnce(&Path) -> io::Result<T>) -> Result<T> {
         let Address::Local(full) = self.locate(path) else {
             return Err(Error::internal(format_args!("{path} was taken for a file on a disk")));
         };
         tracing::debug!("{call:?} {}", full.display());
         self.intercept(call, path, || work(&full)).map_err(|cause| {
             let verb = match call {
-                Call::List => "list",
-                Call::Stat | Call::Open | Call::Read => "read",
-                Call::Delete => "delete",
-                Call::Create | Call::Write | Call::Sync | Call::Publish => "write",
+                StoreCall::List => "list",
+                StoreCall::Stat | StoreCall::Open | StoreCall::Read => "read",
+                StoreCall::Delete => "delete",
+                StoreCall::Create | StoreCall::Write | StoreCall::Sync | StoreCall::Publish => "write",
             };
             let mut error = Error::io(verb, &full, &cause);
-            if call == Call::Publish && cause.kind() == io::ErrorKind::AlreadyExists {
+            if call == StoreCall::Publish && cause.kind() == io::ErrorKind::AlreadyExists {
                 error.kind = ErrorKind::Conflict;
             }
             error
         })
     }
 
-    pub(super) fn intercept<T>(&self, call: Call, path: &str, work: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+    pub(super) fn intercept<T>(
+        &self,
+        call: StoreCall,
+        path: &str,
+        work: impl FnOnce() -> io::Result<T>,
+    ) -> io::Result<T> {
         let Some(interceptor) = &self.interceptor else { return work() };
         interceptor(call, Phase::Before, path)?;
         let value = work()?;
@@ -80,12 +85,12 @@ impl Store {
 
     /// The path with links and dots resolved, if it exists.
     pub(super) fn resolve(&self, path: &str) -> Result<Option<PathBuf>> {
-        absent_as_none(self.call(Call::Stat, path, |full| dunce::canonicalize(full)))
+        absent_as_none(self.call(StoreCall::Stat, path, |full| dunce::canonicalize(full)))
     }
 
     /// Names that are not Unicode are left out: no log can name them.
     pub(super) fn list_on_disk(&self, folder: &str, mut visit: impl FnMut(Entry)) -> Result<()> {
-        self.call(Call::List, folder, |full| {
+        self.call(StoreCall::List, folder, |full| {
             for found in fs::read_dir(full)? {
                 let found = found?;
                 let (Ok(name), Ok(kind)) = (found.file_name().into_string(), found.file_type()) else { continue };
@@ -101,22 +106,24 @@ impl Store {
     }
 
     pub(super) fn stat_on_disk(&self, path: &str) -> Result<Option<Stat>> {
-        absent_as_none(self.call(Call::Stat, path, |full| Ok(Stat::from(&fs::metadata(full)?))))
+        absent_as_none(self.call(StoreCall::Stat, path, |full| Ok(Stat::from(&fs::metadata(full)?))))
     }
 
     pub(super) fn publish_on_disk(&self, path: &str, content: &[u8]) -> Result<()> {
         let draft = self.draft(path, content)?;
-        self.call(Call::Publish, path, |full| draft.persist_noclobber(full).map(drop).map_err(|failed| failed.error))
+        self.call(StoreCall::Publish, path, |full| {
+            draft.persist_noclobber(full).map(drop).map_err(|failed| failed.error)
+        })
     }
 
     pub(super) fn replace_on_disk(&self, path: &str, content: &[u8]) -> Result<()> {
         let draft = self.draft(path, content)?;
-        self.call(Call::Publish, path, |full| draft.persist(full).map(drop).map_err(|failed| failed.error))
+        self.call(StoreCall::Publish, path, |full| draft.persist(full).map(drop).map_err(|failed| failed.error))
     }
 
     /// A whole, hidden file beside `path`.
     fn draft(&self, path: &str, content: &[u8]) -> Result<tempfile::NamedTempFile> {
-        let mut draft = self.call(Call::Create, path, |full| {
+        let mut draft = self.call(StoreCall::Create, path, |full| {
             let folder = full.parent().unwrap_or(full);
             // A plain create, so that the file gets the same permissions as any other writer's.
             tempfile::Builder::new()
@@ -124,8 +131,8 @@ impl Store {
                 .suffix(".tmp")
                 .make_in(folder, |name| File::create_new(name))
         })?;
-        self.call(Call::Write, path, |_| draft.write_all(content))?;
-        self.call(Call::Sync, path, |_| draft.as_file().sync_all())?;
+        self.call(StoreCall::Write, path, |_| draft.write_all(content))?;
+        self.call(StoreCall::Sync, path, |_| draft.as_file().sync_all())?;
         Ok(draft)
     }
 }

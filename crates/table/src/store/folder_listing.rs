@@ -46,7 +46,7 @@ struct Taken {
     tree: Option<Arc<Tree>>,
 }
 
-pub struct Survey<'a> {
+pub struct FolderListing<'a> {
     store: &'a Store,
     tree: Option<Arc<Tree>>,
     progress: &'a Progress,
@@ -89,9 +89,9 @@ impl Store {
         committed: i64,
         expected_files: usize,
         progress: &'a Progress,
-    ) -> Result<Survey<'a>> {
+    ) -> Result<FolderListing<'a>> {
         let (Some(bucket), Some(root)) = (&self.bucket, self.root.as_url()) else {
-            return Ok(Survey { store: self, tree: None, progress });
+            return Ok(FolderListing { store: self, tree: None, progress });
         };
         let last = &self.remembered.survey;
         let _turn = network::wait(async { Ok(last.turn.lock().await) }, progress)?;
@@ -107,7 +107,7 @@ impl Store {
                 taken.tree.clone_from(&tree);
             }
         }
-        Ok(Survey { store: self, tree, progress })
+        Ok(FolderListing { store: self, tree, progress })
     }
 
     /// For when files may have come or gone without a commit, and before any write that depends on them.
@@ -159,7 +159,7 @@ impl Tree {
     }
 }
 
-impl Survey<'_> {
+impl FolderListing<'_> {
     /// What is directly inside a folder. One that is not there is empty.
     pub fn list(&self, folder: &str) -> Result<Vec<Entry>> {
         let mut entries = Vec::new();

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use deltaglass_core::Result;
 
-use super::{Call, Store};
+use super::{Store, StoreCall};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Sharing {
@@ -28,7 +28,7 @@ impl Store {
         if self.is_remote() {
             return Ok(Lock::Unsupported);
         }
-        self.call(Call::Open, folder, |full| lock(full, sharing))
+        self.call(StoreCall::Open, folder, |full| lock(full, sharing))
     }
 }
 

@@ -33,8 +33,8 @@ use crate::bucket::{Bucket, Object, ObjectUrl, Query, REQUESTS_AT_ONCE};
 
 pub use address::Address;
 pub use cataloged::{STAGED_COMMITS, not_a_table_name};
-pub use disk::{Call, Interceptor, Phase};
-pub use folder_listing::{Survey, Target};
+pub use disk::{Interceptor, Phase, StoreCall};
+pub use folder_listing::{FolderListing, Target};
 pub use lock::{Lock, Sharing};
 pub use paths::{bare_name, file_name, folder_of, is_absolute, is_remote, join, may_lead_out, split};
 pub use read_plan::Wanted;
@@ -258,14 +258,14 @@ impl Store {
     /// With the `size` that the log gives, one request fetches a Parquet footer. A wrong one costs only time.
     pub fn open_sized(&self, path: &str, size: Option<u64>, progress: &Progress) -> Result<StoredFile> {
         let Some(url) = self.route(path)? else {
-            return self.call(Call::Open, path, |full| StoredFile::on_disk(self, path, fs::File::open(full)?));
+            return self.call(StoreCall::Open, path, |full| StoredFile::on_disk(self, path, fs::File::open(full)?));
         };
         self.read_ahead_from(path, progress);
         Ok(StoredFile::in_bucket(self, path, self.source(url).open(size, progress)?))
     }
 
-    fn source(&self, url: ObjectUrl) -> object_file::Source {
-        object_file::Source::new(self.bucket_of(&url), url, &self.remembered.blocks)
+    fn source(&self, url: ObjectUrl) -> object_file::ObjectSource {
+        object_file::ObjectSource::new(self.bucket_of(&url), url, &self.remembered.blocks)
     }
 }
 

@@ -9,7 +9,7 @@ use deltaglass_core::{ErrorKind, Progress, Result, bail};
 
 use super::Stat;
 use super::blocks::{Arriving, Blocks};
-use super::read_plan::{BLOCK_BYTES, Plan};
+use super::read_plan::{BLOCK_BYTES, ReadPlan};
 use crate::bucket::{Block, Bucket, Object, ObjectUrl};
 
 /// Fetching this much takes about as long as one more round trip. So a file up to this size is fetched whole.
@@ -20,7 +20,7 @@ const TAIL_BYTES: u64 = 256 << 10;
 const LOG_BLOCKS_AHEAD: u64 = 4;
 
 #[derive(Clone)]
-pub struct Source {
+pub struct ObjectSource {
     bucket: Arc<Bucket>,
     url: ObjectUrl,
     /// Only of a log file. It is read in whole blocks, through the cache on disk.
@@ -28,7 +28,7 @@ pub struct Source {
     blocks: Blocks,
 }
 
-impl Source {
+impl ObjectSource {
     pub fn new(bucket: Arc<Bucket>, url: ObjectUrl, blocks: &Blocks) -> Self {
         Self { bucket, listed: blocks.listed(&url), url, blocks: blocks.clone() }
     }
@@ -95,23 +95,23 @@ fn log_block(offset: u64, file: &Object) -> Range<u64> {
 
 #[derive(Clone)]
 pub struct ObjectFile {
-    source: Arc<Source>,
+    source: Arc<ObjectSource>,
     pub stat: Stat,
-    plan: Option<Arc<Plan>>,
+    plan: Option<Arc<ReadPlan>>,
     /// Of the job that waits for its reads.
     pub progress: Progress,
 }
 
 impl ObjectFile {
     /// Starts on the plan at once.
-    pub fn following(&self, plan: Plan) -> Self {
+    pub fn following(&self, plan: ReadPlan) -> Self {
         self.request_all(plan.start());
         Self { plan: Some(plan.into()), ..self.clone() }
     }
 
     /// Drops what is kept of the object, in memory and on disk, so that it is fetched again.
     pub fn discard(&self) {
-        let Source { bucket, url, listed, blocks } = &*self.source;
+        let ObjectSource { bucket, url, listed, blocks } = &*self.source;
         blocks.discard(url);
         if let Some(listed) = listed {
             let starts = (0..listed.size).step_by(BLOCK_BYTES as usize);

@@ -12,11 +12,11 @@ use parking_lot::Mutex;
 use super::Store;
 use crate::bucket::REQUESTS_AT_ONCE;
 
-const MOST_FILES: usize = 2 * REQUESTS_AT_ONCE;
-const MOST_BYTES: u64 = 32 << 20;
+const MAX_FILES: usize = 2 * REQUESTS_AT_ONCE;
+const MAX_BYTES: u64 = 32 << 20;
 /// Each file that is opened lets this many more be fetched ahead. It starts with few, since a job may soon have enough.
 const PACE: usize = 16;
-const MOST_ORDERS: usize = 8;
+const MAX_ORDERS: usize = 8;
 
 #[derive(Default)]
 pub struct Expected(Mutex<VecDeque<Arc<Order>>>);
@@ -44,7 +44,7 @@ impl Store {
 
     /// Like [`Self::expect`], for log files that will all be read.
     pub fn expect_log(&self, paths: impl Iterator<Item = String>, progress: &Progress) {
-        self.add_order(paths.map(|path| (path.into(), None)), MOST_FILES, progress);
+        self.add_order(paths.map(|path| (path.into(), None)), MAX_FILES, progress);
     }
 
     fn add_order(&self, files: impl Iterator<Item = (Arc<str>, Option<u64>)>, reach: usize, progress: &Progress) {
@@ -62,7 +62,7 @@ impl Store {
             let mut orders = self.remembered.expected.0.lock();
             orders.retain(|order| order.progress.check().is_ok());
             orders.push_front(order.into());
-            orders.truncate(MOST_ORDERS);
+            orders.truncate(MAX_ORDERS);
         }
     }
 
@@ -71,11 +71,11 @@ impl Store {
         let is_its =
             |order: &&Arc<Order>| order.progress.is_of_same_job(progress) && order.positions.contains_key(path);
         let Some(order) = self.remembered.expected.0.lock().iter().find(is_its).cloned() else { return };
-        let reach = MOST_FILES.min(order.reach.fetch_add(PACE, Relaxed) + PACE);
+        let reach = MAX_FILES.min(order.reach.fetch_add(PACE, Relaxed) + PACE);
         let mut bytes = 0;
         for file in order.files[order.positions[path]..].iter().take(reach) {
             bytes += file.requested.get_or_init(|| self.request_opening(file, progress));
-            if bytes > MOST_BYTES {
+            if bytes > MAX_BYTES {
                 break;
             }
         }

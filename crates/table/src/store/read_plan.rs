@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// The most that one request asks for.
 pub const BLOCK_BYTES: u64 = 4 << 20;
-const LEAST_BLOCK_BYTES: u64 = 256 << 10;
+const MIN_BLOCK_BYTES: u64 = 256 << 10;
 /// Fetching a gap this short is cheaper than another request.
 const GAP_BYTES: u64 = 64 << 10;
 /// The most that is fetched ahead. It starts with less, since a reader may soon have enough.
@@ -18,7 +18,7 @@ pub struct Wanted {
     pub rows: Range<u64>,
 }
 
-pub struct Plan {
+pub struct ReadPlan {
     /// In the order in which they are needed.
     blocks: Vec<Range<u64>>,
     /// The bytes before each.
@@ -36,12 +36,12 @@ struct Piece {
     row: u64,
 }
 
-impl Plan {
+impl ReadPlan {
     pub fn new(wanted: &[Wanted], file_size: u64) -> Self {
         let first_row = wanted.iter().map(|wanted| wanted.rows.start).min().unwrap_or(0);
         // Every column has a block in hand at once.
         let columns = wanted.iter().filter(|wanted| wanted.rows.start == first_row).count() as u64;
-        let block_bytes = (AHEAD_BYTES / columns.max(1)).clamp(LEAST_BLOCK_BYTES, BLOCK_BYTES);
+        let block_bytes = (AHEAD_BYTES / columns.max(1)).clamp(MIN_BLOCK_BYTES, BLOCK_BYTES);
         let mut pieces = joined(cut(wanted, file_size, block_bytes), block_bytes);
         pieces.sort_by_key(|piece| piece.row);
         let first = pieces.partition_point(|piece| piece.row == first_row);
@@ -123,14 +123,14 @@ mod tests {
     #[test]
     fn neighbours_share_a_request() {
         let column = |at: u64| Wanted { bytes: at * 2000..at * 2000 + 1000, rows: 0..10 };
-        let plan = Plan::new(&[column(0), column(1), column(2), column(500)], MB);
+        let plan = ReadPlan::new(&[column(0), column(1), column(2), column(500)], MB);
         assert_eq!(plan.start(), [0..5000, 1_000_000..1_001_000]);
     }
 
     #[test]
     fn long_columns_are_fetched_side_by_side_and_only_as_they_are_read() {
         let column = |at: u64| Wanted { bytes: at * 400 * MB..(at + 1) * 400 * MB, rows: 0..1000 };
-        let plan = Plan::new(&[column(0), column(1)], 800 * MB);
+        let plan = ReadPlan::new(&[column(0), column(1)], 800 * MB);
         assert_eq!(plan.start(), [0..4 * MB, 400 * MB..404 * MB]);
         assert_eq!(plan.advance_to(400 * MB), []);
         assert_eq!(plan.advance_to(4 * MB)[..3], [4 * MB..8 * MB, 404 * MB..408 * MB, 8 * MB..12 * MB]);

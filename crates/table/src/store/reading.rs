@@ -10,8 +10,8 @@ use parking_lot::Mutex;
 use parquet::file::reader::{ChunkReader, Length};
 
 use super::object_file::ObjectFile;
-use super::read_plan::{Plan, Wanted};
-use super::{Call, Stat, Store};
+use super::read_plan::{ReadPlan, Wanted};
+use super::{Stat, Store, StoreCall};
 
 #[derive(Clone)]
 pub struct StoredFile {
@@ -77,7 +77,7 @@ impl StoredFile {
     /// The same file, for a reader of these ranges. A bucket is asked for them ahead; a disk needs no telling.
     pub fn planned(&self, wanted: impl FnOnce() -> Vec<Wanted>) -> Self {
         let Content::InBucket(file) = &self.content else { return self.clone() };
-        Self { content: Content::InBucket(file.following(Plan::new(&wanted(), self.stat.size))), ..self.clone() }
+        Self { content: Content::InBucket(file.following(ReadPlan::new(&wanted(), self.stat.size))), ..self.clone() }
     }
 
     /// Runs the Parquet decoder on this file. Its errors then name the file, and the true cause.
@@ -113,7 +113,7 @@ impl StoredFile {
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
         match &self.content {
             Content::OnDisk(handle) => {
-                self.open.store.intercept(Call::Read, &self.open.path, || handle.lock().read_at(offset, buffer))
+                self.open.store.intercept(StoreCall::Read, &self.open.path, || handle.lock().read_at(offset, buffer))
             }
             Content::InBucket(file) => {
                 let end = self.stat.size.min(offset + buffer.len() as u64);

@@ -9,7 +9,7 @@ use deltaglass_core::runtime::network;
 use deltaglass_core::{Progress, Result, absent_as_none};
 use object_store::PutMode;
 
-use super::{Call, Stat, Store, folder_of, is_remote, join};
+use super::{Stat, Store, StoreCall, folder_of, is_remote, join};
 use crate::bucket::{Bucket, Upload};
 
 impl Store {
@@ -57,7 +57,7 @@ impl Store {
     /// It may exist already. A bucket has no folders.
     pub fn create_folder(&self, path: &str) -> Result<()> {
         if !self.is_remote() {
-            self.call(Call::Create, path, |full| fs::create_dir_all(full))?;
+            self.call(StoreCall::Create, path, |full| fs::create_dir_all(full))?;
         }
         self.sync_folder(folder_of(path))
     }
@@ -66,7 +66,7 @@ impl Store {
     pub fn create(&self, path: &str, progress: &Progress) -> Result<NewFile> {
         let sink = match &self.bucket {
             Some(bucket) => Sink::InBucket(Upload::new(bucket.clone(), self.key_of(path), progress)),
-            None => Sink::OnDisk(self.call(Call::Create, path, |full| File::create_new(full))?),
+            None => Sink::OnDisk(self.call(StoreCall::Create, path, |full| File::create_new(full))?),
         };
         Ok(NewFile { store: self.clone(), path: path.to_owned(), size: 0, sink })
     }
@@ -89,7 +89,7 @@ impl Store {
             return Ok(());
         }
         // Windows cannot open a folder as a file, and journals renames itself.
-        self.call(Call::Sync, folder, |full| if cfg!(windows) { Ok(()) } else { File::open(full)?.sync_all() })
+        self.call(StoreCall::Sync, folder, |full| if cfg!(windows) { Ok(()) } else { File::open(full)?.sync_all() })
     }
 
     /// How many files [`Self::delete`] takes about as quickly as one.
@@ -105,7 +105,7 @@ impl Store {
             return network::wait(bucket.delete(&keys), progress);
         }
         for path in paths {
-            absent_as_none(self.call(Call::Delete, path, |full| fs::remove_file(full)))?;
+            absent_as_none(self.call(StoreCall::Delete, path, |full| fs::remove_file(full)))?;
         }
         Ok(())
     }
@@ -127,7 +127,7 @@ impl NewFile {
     /// Makes the file last.
     pub fn finish(self) -> Result<Stat> {
         match self.sink {
-            Sink::OnDisk(file) => self.store.call(Call::Sync, &self.path, |_| {
+            Sink::OnDisk(file) => self.store.call(StoreCall::Sync, &self.path, |_| {
                 file.sync_all()?;
                 Ok(Stat::from(&file.metadata()?))
             }),
@@ -139,7 +139,7 @@ impl NewFile {
 impl Write for NewFile {
     fn write(&mut self, content: &[u8]) -> io::Result<usize> {
         let written = match &mut self.sink {
-            Sink::OnDisk(file) => self.store.call(Call::Write, &self.path, |_| file.write(content)),
+            Sink::OnDisk(file) => self.store.call(StoreCall::Write, &self.path, |_| file.write(content)),
             Sink::InBucket(upload) => upload.write(content).map(|()| content.len()),
         };
         written.inspect(|bytes| self.size += *bytes as u64).map_err(io::Error::other)

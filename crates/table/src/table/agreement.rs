@@ -5,8 +5,8 @@ use deltaglass_core::{Error, ErrorKind, Progress, Result, error};
 
 use crate::Table;
 use crate::log::checkpoint::{self, Columns};
-use crate::log::file_set_check::RollCall;
-use crate::log::{DataFile, Step};
+use crate::log::file_set_check::FileSetCheck;
+use crate::log::{CommitIndex, DataFile};
 
 const ADVICE: &str = "Find out which of them is right, then repair the commits or move the checkpoint aside.";
 
@@ -14,31 +14,31 @@ const ADVICE: &str = "Find out which of them is right, then repair the commits o
 pub fn check_newest_checkpoint(table: &Table, progress: &Progress) -> Result<()> {
     let Some((&version, checkpoints)) = table.index.checkpoints.whole.last_key_value() else { return Ok(()) };
     // A checkpoint that is ahead of the index is checked once its commit has been read.
-    let Some(step) = table.index.step_of(version) else { return Ok(()) };
-    if overrules_commits(table, step) {
+    let Some(commit_index) = table.index.index_of_version(version) else { return Ok(()) };
+    if overrules_commits(table, commit_index) {
         let cause =
             error!(Corrupt, "the checkpoint of version {version} has another table id or schema than its commits.");
         return Err(cause.with_hint(ADVICE));
     }
     for parts in checkpoints {
-        if table.commit(step).rebuilt_from.as_deref() != Some(parts) {
-            compare(table, step, parts, progress)?;
+        if table.commit(commit_index).rebuilt_from.as_deref() != Some(parts) {
+            compare(table, commit_index, parts, progress)?;
         }
     }
     Ok(())
 }
 
 /// Whether the index follows a checkpoint although the commits up to it are whole.
-pub fn overrules_commits(table: &Table, step: Step) -> bool {
-    let commit = table.commit(step);
-    commit.rebuilt_from.is_some() && commit.effect.is_some() && table.index.parent(step).is_some()
+pub fn overrules_commits(table: &Table, commit_index: CommitIndex) -> bool {
+    let commit = table.commit(commit_index);
+    commit.rebuilt_from.is_some() && commit.effect.is_some() && table.index.parent(commit_index).is_some()
 }
 
 /// Fails unless the checkpoint lists exactly the files of the step, each with the same deletion vector.
-pub fn compare(table: &Table, step: Step, parts: &[String], progress: &Progress) -> Result<()> {
+pub fn compare(table: &Table, commit_index: CommitIndex, parts: &[String], progress: &Progress) -> Result<()> {
     let files = &table.index.files;
-    let mut live = RollCall::new(&table.index);
-    table.index.live(step).for_each(|id| live.insert(id));
+    let mut live = FileSetCheck::new(&table.index);
+    table.index.live(commit_index).for_each(|id| live.insert(id));
     // The files that agree are dropped as they are read, since they would take as much memory as the index.
     let is_stray = |listed: &DataFile| {
         let same = live.find(&listed.path).filter(|&id| files[id].vector == listed.vector);
@@ -48,13 +48,13 @@ pub fn compare(table: &Table, step: Step, parts: &[String], progress: &Progress)
     let strays = read.map_err(advised)?.adds;
     let unlisted = live.unticked().max().map(|id| &files[id].path);
     let Some(path) = unlisted.or(strays.iter().map(|file| &file.path).min()) else { return Ok(()) };
-    let listed_files = table.index.live(step).count() - live.unticked().count() + strays.len();
+    let listed_files = table.index.live(commit_index).count() - live.unticked().count() + strays.len();
     let cause = error!(
         Corrupt,
         "{} lists {} and the commits give {}: they disagree on {path}.",
         parts[0],
         count(listed_files, "file"),
-        table.commit(step).totals.files
+        table.commit(commit_index).totals.files
     );
     Err(cause.with_hint(ADVICE))
 }

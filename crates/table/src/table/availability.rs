@@ -5,7 +5,7 @@ use hashbrown::{HashMap, HashSet};
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use crate::log::{DataFile, FileId, Index, Step, vacuums};
+use crate::log::{CommitIndex, DataFile, FileId, Index, vacuums};
 use crate::store::{self, EntryKind, Stat, Store};
 use crate::{Snapshot, Table};
 
@@ -72,16 +72,16 @@ impl Availability {
     }
 
     /// Like the name of [`Self::state`], but does not call a version readable on trust.
-    pub fn state_name(&self, table: &Table, step: Step) -> &'static str {
-        match self.state(table, step) {
+    pub fn state_name(&self, table: &Table, commit_index: CommitIndex) -> &'static str {
+        match self.state(table, commit_index) {
             State::Readable if self.is_unchecked => "unchecked",
             state => state.name(),
         }
     }
 
     /// Steps newer than the check count as complete.
-    pub fn state(&self, table: &Table, step: Step) -> State {
-        match (table.commit(step).definition.is_ok(), self.broken.get(step.position())) {
+    pub fn state(&self, table: &Table, commit_index: CommitIndex) -> State {
+        match (table.commit(commit_index).definition.is_ok(), self.broken.get(commit_index.position())) {
             (false, _) => State::LogOnly,
             (true, Some(true)) => State::DataMissing,
             (true, _) => State::Readable,
@@ -89,13 +89,14 @@ impl Availability {
     }
 
     /// Whether the version lacks files, and the vacuums that the log records account for all of them.
-    pub fn is_vacuumed(&self, step: Step) -> bool {
-        self.broken.get(step.position()) == Some(&true) && self.unexplained.get(step.position()) == Some(&false)
+    pub fn is_vacuumed(&self, commit_index: CommitIndex) -> bool {
+        self.broken.get(commit_index.position()) == Some(&true)
+            && self.unexplained.get(commit_index.position()) == Some(&false)
     }
 
     /// Fails, naming the files, if any that the version needs were missing.
     pub fn require(&self, snapshot: &Snapshot) -> Result<()> {
-        if self.state(&snapshot.table, snapshot.step) == State::Readable {
+        if self.state(&snapshot.table, snapshot.commit_index) == State::Readable {
             return Ok(());
         }
         complain(snapshot, snapshot.file_ids().filter_map(|id| self.missing.get(&id)).collect())
@@ -166,7 +167,7 @@ fn complain(snapshot: &Snapshot, paths: Vec<&String>) -> Result<()> {
     let named = paths.iter().take(3).join(", ");
     let error = error!(Missing, "version {version} needs {count}: {named}{more}.");
     let vacuumed = vacuumed(&snapshot.table, paths.iter().copied());
-    Err(error.with_hint(if snapshot.step == snapshot.table.last_step() {
+    Err(error.with_hint(if snapshot.commit_index == snapshot.table.last_index() {
         "They were moved, or deleted while still in use. Put them back from a backup, or restore a version \
          without them."
     } else if paths.iter().all(|path| vacuumed.contains(path.as_str())) {

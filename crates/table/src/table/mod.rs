@@ -19,10 +19,10 @@ use crate::Config;
 use crate::discovery::location;
 use crate::log::builder::{Builder, Lookup};
 use crate::log::names::{LOG, LogListing};
-use crate::log::{Commit, DataFile, FileId, Index, Step};
-use crate::store::{Address, Store, Survey};
+use crate::log::{Commit, CommitIndex, DataFile, FileId, Index};
+use crate::store::{Address, FolderListing, Store};
 
-pub use partial::{Need, latest_versions};
+pub use partial::{LogRange, latest_versions};
 pub use snapshot::{Snapshot, WriterPosition};
 pub use update::Update;
 
@@ -39,13 +39,13 @@ pub struct Table {
 /// A version, and a warning if Spark would have chosen another.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Found {
-    pub step: Step,
+    pub commit_index: CommitIndex,
     pub warning: Option<String>,
 }
 
 impl Table {
     /// Opens the table that a typed path or URL names.
-    pub fn open(text: &str, need: Need, config: &Config, progress: &Progress) -> Result<Arc<Self>> {
+    pub fn open(text: &str, need: LogRange, config: &Config, progress: &Progress) -> Result<Arc<Self>> {
         // A URL mostly names the table itself, and asking whether it does would cost a round trip.
         if let address @ Address::Remote(_) = location::typed_address(text)?
             && let Some(table) = absent_as_none(Self::load_for(Store::new(address, config), need, progress))?
@@ -124,8 +124,8 @@ impl Table {
         self.index.files.len().max(self.index.removals.len()) + self.index.change_files.len()
     }
 
-    pub fn survey<'a>(&'a self, progress: &'a Progress) -> Result<Survey<'a>> {
-        let latest = self.commit(self.last_step());
+    pub fn survey<'a>(&'a self, progress: &'a Progress) -> Result<FolderListing<'a>> {
+        let latest = self.commit(self.last_index());
         self.store.survey(latest.version, latest.file.modified, self.known_files(), progress)
     }
 
@@ -142,32 +142,32 @@ impl Table {
         self.store.expect(files.flat_map(parts), progress);
     }
 
-    pub fn step_count(&self) -> usize {
+    pub fn commit_count(&self) -> usize {
         self.index.commits.len()
     }
 
-    pub fn steps(&self) -> impl DoubleEndedIterator<Item = Step> + Clone + use<> {
-        Step::FIRST.until(self.index.commits.end())
+    pub fn commit_indexes(&self) -> impl DoubleEndedIterator<Item = CommitIndex> + Clone + use<> {
+        CommitIndex::FIRST.until(self.index.commits.end())
     }
 
-    pub fn last_step(&self) -> Step {
-        Step::at(self.step_count() - 1)
+    pub fn last_index(&self) -> CommitIndex {
+        CommitIndex::at(self.commit_count() - 1)
     }
 
-    pub fn commit(&self, step: Step) -> &Commit {
-        &self.index.commits[step]
+    pub fn commit(&self, commit_index: CommitIndex) -> &Commit {
+        &self.index.commits[commit_index]
     }
 
-    pub fn version(&self, step: Step) -> Version {
-        self.commit(step).version
+    pub fn version(&self, commit_index: CommitIndex) -> Version {
+        self.commit(commit_index).version
     }
 
     pub fn latest_version(&self) -> Version {
-        self.version(self.last_step())
+        self.version(self.last_index())
     }
 
     pub fn latest(self: &Arc<Self>) -> Result<Snapshot> {
-        self.snapshot(self.last_step())
+        self.snapshot(self.last_index())
     }
 
     /// The newest definition that the log still gives.
@@ -175,14 +175,14 @@ impl Table {
         self.index.commits.iter().rev().find_map(|commit| commit.definition.as_ref().ok())
     }
 
-    pub fn snapshot(self: &Arc<Self>, step: Step) -> Result<Snapshot> {
-        match &self.commit(step).definition {
-            Ok(definition) => Ok(Snapshot { table: self.clone(), step, definition: definition.clone() }),
+    pub fn snapshot(self: &Arc<Self>, commit_index: CommitIndex) -> Result<Snapshot> {
+        match &self.commit(commit_index).definition {
+            Ok(definition) => Ok(Snapshot { table: self.clone(), commit_index, definition: definition.clone() }),
             Err(cause) => {
                 let sound = self.index.commits.iter().filter(|commit| commit.definition.is_ok());
                 let sound = words::versions(sound.map(|commit| commit.version));
-                let error =
-                    Error::clone(cause).context(format_args!("version {} cannot be rebuilt", self.version(step)));
+                let error = Error::clone(cause)
+                    .context(format_args!("version {} cannot be rebuilt", self.version(commit_index)));
                 let advice = cause.hint.as_deref().unwrap_or_default();
                 Err(error.with_hint(format!("{advice} The log can rebuild {sound}.").trim_start()))
             }
@@ -190,16 +190,16 @@ impl Table {
     }
 
     pub fn snapshot_at(self: &Arc<Self>, at: At) -> Result<Snapshot> {
-        self.snapshot(self.find(at)?.step)
+        self.snapshot(self.find(at)?.commit_index)
     }
 
     pub fn find(&self, at: At) -> Result<Found> {
         match at {
-            At::Latest => Ok(Found { step: self.last_step(), warning: None }),
+            At::Latest => Ok(Found { commit_index: self.last_index(), warning: None }),
             At::Time(time) => self.require_whole().and_then(|()| self.find_time(time)),
             At::Version(version) => {
-                let Some(step) = self.index.step_of(version) else {
-                    if version < self.version(Step::FIRST) {
+                let Some(commit_index) = self.index.index_of_version(version) else {
+                    if version < self.version(CommitIndex::FIRST) {
                         self.require_whole()?;
                     }
                     let known = words::versions(self.index.commits.iter().map(|commit| commit.version));
@@ -207,22 +207,22 @@ impl Table {
                     let cause = fault.map_or(".".into(), |(_, fault)| format!(": {fault}"));
                     bail!(Missing, "there is no version {version}{cause}", hint = "The log has {known}.");
                 };
-                Ok(Found { step, warning: None })
+                Ok(Found { commit_index, warning: None })
             }
         }
     }
 
     fn find_time(&self, time: i64) -> Result<Found> {
-        let Some(step) = self.index.commits.partition_point(|commit| commit.time <= time).previous() else {
+        let Some(commit_index) = self.index.commits.partition_point(|commit| commit.time <= time).previous() else {
             let asked = time::readable(time);
-            let first = time::readable(self.commit(Step::FIRST).time);
+            let first = time::readable(self.commit(CommitIndex::FIRST).time);
             bail!(
                 Invalid,
                 "{asked} is before the table's history, which starts at {first} with version {}.",
-                self.version(Step::FIRST)
+                self.version(CommitIndex::FIRST)
             );
         };
-        self.check_not_postdated(step.next(), time)?;
+        self.check_not_postdated(commit_index.next(), time)?;
         let mut spark_time = i64::MIN;
         let mut spark_version = None;
         for commit in self.index.commits.iter() {
@@ -231,17 +231,17 @@ impl Table {
                 spark_version = Some(commit.version);
             }
         }
-        let version = self.version(step);
+        let version = self.version(commit_index);
         let warning = (spark_version != Some(version)).then(|| {
             let choice = spark_version.map_or("find no version".into(), |other| format!("use version {other}"));
             format!("Using version {version}. Spark goes by file times and would {choice}.")
         });
-        Ok(Found { step, warning })
+        Ok(Found { commit_index, warning })
     }
 
     /// In-commit timestamps only rise, so one from a fast clock dates all later commits too, and cannot be put right.
-    fn check_not_postdated(&self, first_after: Step, time: i64) -> Result<()> {
-        if first_after > self.last_step() {
+    fn check_not_postdated(&self, first_after: CommitIndex, time: i64) -> Result<()> {
+        if first_after > self.last_index() {
             return Ok(());
         }
         let commit = self.commit(first_after);

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use super::{Table, list_log};
 use crate::Config;
 use crate::log::names::LogListing;
-use crate::log::{Step, folder};
+use crate::log::{CommitIndex, folder};
 use crate::store::{Address, Store};
 
 /// Skipping fewer commits saves at most two round trips, and rows then keep the order that they have on a disk.
@@ -20,7 +20,7 @@ const WORTH_SKIPPING: Version = 128;
 const LISTING_MARGIN: Version = 128;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Need {
+pub enum LogRange {
     Whole,
     /// The whole log, and then which of its files are there.
     WholeAndFiles,
@@ -30,7 +30,7 @@ pub enum Need {
     Versions(Version, Version),
 }
 
-impl Need {
+impl LogRange {
     pub fn at(at: At) -> Self {
         Self::between(at, at)
     }
@@ -64,23 +64,23 @@ impl Need {
 
 impl Table {
     /// A log on a disk is always read whole.
-    pub fn load_for(store: Store, need: Need, progress: &Progress) -> Result<Arc<Self>> {
+    pub fn load_for(store: Store, need: LogRange, progress: &Progress) -> Result<Arc<Self>> {
         Self::load_watched(store, need, progress, |_| Ok(()))
     }
 
     /// For its latest version. In a bucket it may have no other.
     pub fn newest(root: &Address, config: &Config, progress: &Progress) -> Result<Arc<Self>> {
-        Self::load_for(Store::of(root, config, progress)?, Need::Newest(1), progress)
+        Self::load_for(Store::of(root, config, progress)?, LogRange::Newest(1), progress)
     }
 
     /// `watch` sees the first listing that shows the newest commits, before any is read.
     pub fn load_watched(
         store: Store,
-        need: Need,
+        need: LogRange,
         progress: &Progress,
         watch: impl FnOnce(&LogListing) -> Result<()>,
     ) -> Result<Arc<Self>> {
-        if need == Need::WholeAndFiles {
+        if need == LogRange::WholeAndFiles {
             store.begin_survey(progress);
         }
         let mut watch = Some(watch);
@@ -100,17 +100,22 @@ impl Table {
     }
 
     /// `None` also if anything is amiss in that part. The whole log may make up for it, or else says what is wrong.
-    fn load_part(store: &Store, listing: &LogListing, need: Need, progress: &Progress) -> Result<Option<Arc<Self>>> {
+    fn load_part(
+        store: &Store,
+        listing: &LogListing,
+        need: LogRange,
+        progress: &Progress,
+    ) -> Result<Option<Arc<Self>>> {
         let Some(span) = need.span(listing).filter(|_| store.is_remote()) else { return Ok(None) };
         let part = uninterrupted(Self::from_listing(store.clone(), listing.only(span), progress))?;
-        let is_sound = |part: &Self| part.index.faults.is_empty() && part.commit(Step::FIRST).definition.is_ok();
+        let is_sound = |part: &Self| part.index.faults.is_empty() && part.commit(CommitIndex::FIRST).definition.is_ok();
         Ok(part.ok().filter(is_sound).map(|part| Arc::new(Self { is_partial: true, ..part })))
     }
 
     /// For an answer that would be wrong without the versions that were left unread.
     pub fn require_whole(&self) -> Result<()> {
         if self.is_partial {
-            let first = self.version(Step::FIRST);
+            let first = self.version(CommitIndex::FIRST);
             bail!(Unavailable, "the commits before version {first} have not been read yet.", hint = "Wait for them.");
         }
         Ok(())
@@ -123,8 +128,8 @@ impl Table {
 }
 
 /// The end of a long log, where `_last_checkpoint` says that it is.
-fn list_end(store: &Store, need: Need, progress: &Progress) -> Result<Option<LogListing>> {
-    let (true, Need::Newest(count)) = (store.is_remote(), need) else { return Ok(None) };
+fn list_end(store: &Store, need: LogRange, progress: &Progress) -> Result<Option<LogListing>> {
+    let (true, LogRange::Newest(count)) = (store.is_remote(), need) else { return Ok(None) };
     let Some(checkpoint) = folder::last_checkpoint(store, progress)? else { return Ok(None) };
     let first = checkpoint.saturating_sub(count.saturating_add(LISTING_MARGIN));
     if first == 0 {
@@ -159,9 +164,9 @@ fn latest_version(root: &Address, config: &Config, progress: &Progress) -> Resul
     if let Some(ratified) = store.ask_catalog(progress)? {
         return Ok(Latest { version: Some(ratified.latest), caveat: None });
     }
-    let listing = list_end(&store, Need::Newest(1), progress)?.map_or_else(|| list_log(&store, progress), Ok)?;
+    let listing = list_end(&store, LogRange::Newest(1), progress)?.map_or_else(|| list_log(&store, progress), Ok)?;
     if listing.has_staging {
-        let table = Table::load_for(store, Need::Newest(1), progress)?;
+        let table = Table::load_for(store, LogRange::Newest(1), progress)?;
         return Ok(Latest { version: Some(table.latest_version()), caveat: table.caveat() });
     }
     Ok(Latest { version: listing.versions().last().map(|last| last.version), caveat: None })

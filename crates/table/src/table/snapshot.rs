@@ -10,12 +10,12 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::Table;
-use crate::log::{Commit, DataFile, FileId, Step, Totals};
+use crate::log::{Commit, CommitIndex, DataFile, FileId, Totals};
 
 #[derive(Clone)]
 pub struct Snapshot {
     pub table: Arc<Table>,
-    pub step: Step,
+    pub commit_index: CommitIndex,
     pub definition: Arc<Definition>,
 }
 
@@ -23,12 +23,12 @@ pub struct Snapshot {
 pub struct WriterPosition {
     /// The `version` of its `txn` action.
     pub batch: i64,
-    pub recorded_at: Step,
+    pub recorded_at: CommitIndex,
 }
 
 impl Snapshot {
     pub fn commit(&self) -> &Commit {
-        self.table.commit(self.step)
+        self.table.commit(self.commit_index)
     }
 
     pub fn version(&self) -> Version {
@@ -53,7 +53,7 @@ impl Snapshot {
 
     /// The version before, if the log can rebuild it.
     pub fn parent(&self) -> Result<Option<Self>> {
-        self.table.index.parent(self.step).map(|step| self.table.snapshot(step)).transpose()
+        self.table.index.parent(self.commit_index).map(|commit_index| self.table.snapshot(commit_index)).transpose()
     }
 
     pub fn totals(&self) -> Totals {
@@ -65,7 +65,7 @@ impl Snapshot {
     }
 
     pub fn file_ids(&self) -> impl Iterator<Item = FileId> + Clone {
-        self.table.index.live(self.step)
+        self.table.index.live(self.commit_index)
     }
 
     pub fn file(&self, id: FileId) -> &DataFile {
@@ -79,7 +79,8 @@ impl Snapshot {
     /// The configuration of a metadata domain, unless it has been removed.
     pub fn domain(&self, name: &str) -> Option<&str> {
         let mut domains = self.table.index.domains.iter().rev();
-        let (_, found) = domains.find(|(step, domain)| *step <= self.step && domain.domain == name)?;
+        let (_, found) =
+            domains.find(|(commit_index, domain)| *commit_index <= self.commit_index && domain.domain == name)?;
         if found.removed { None } else { found.configuration.as_deref() }
     }
 
@@ -92,11 +93,14 @@ impl Snapshot {
     /// Each streaming writer's last `txn`, by its `appId`.
     pub fn writers(&self) -> BTreeMap<&str, WriterPosition> {
         let mut writers = BTreeMap::new();
-        for (step, transaction) in self.table.index.transactions.iter() {
-            if *step > self.step {
+        for (commit_index, transaction) in self.table.index.transactions.iter() {
+            if *commit_index > self.commit_index {
                 break;
             }
-            writers.insert(&*transaction.app_id, WriterPosition { batch: transaction.version, recorded_at: *step });
+            writers.insert(
+                &*transaction.app_id,
+                WriterPosition { batch: transaction.version, recorded_at: *commit_index },
+            );
         }
         writers
     }

@@ -9,7 +9,7 @@ use super::{Table, list_log};
 use crate::log::builder::{Builder, Lookup};
 use crate::log::commit_file::CommitFile;
 use crate::log::names::{LogListing, commit_path};
-use crate::log::{Commit, Index, Step};
+use crate::log::{Commit, CommitIndex, Index};
 
 /// How long an unreadable newest commit is taken to be still in the writing.
 const WRITING_GRACE: i64 = 10_000;
@@ -71,7 +71,7 @@ impl Table {
 
     /// Whether the file that the first or the last step was read from is no longer as it was.
     fn has_changed(&self, progress: &Progress) -> Result<bool> {
-        for commit in [Step::FIRST, self.last_step()].map(|step| self.commit(step)) {
+        for commit in [CommitIndex::FIRST, self.last_index()].map(|commit_index| self.commit(commit_index)) {
             let mut found = self.store.stat(&commit_path(commit.version), progress)?;
             if let (None, Some(parts)) = (found, &commit.rebuilt_from) {
                 found = self.store.stat(&parts[0], progress)?;
@@ -122,7 +122,8 @@ impl Table {
         };
         let known = &table.index;
         let listed = &listing.commits;
-        let is_unknown = |&version: &Version| version != table.latest_version() + 1 && known.step_of(version).is_none();
+        let is_unknown =
+            |&version: &Version| version != table.latest_version() + 1 && known.index_of_version(version).is_none();
         let has_gone = |commit: &Commit| {
             let is_lone_checkpoint = commit.effect.is_none() && listing.checkpoints.whole.contains_key(&commit.version);
             !is_lone_checkpoint && listed.binary_search(&commit.version).is_err()
@@ -163,7 +164,7 @@ impl Table {
             Some("Files were deleted from the log, so the table has been reloaded.")
         } else if !self.is_continued_by(&table) {
             Some("The table was deleted and made again, so it has been reloaded.")
-        } else if table.version(Step::FIRST) > self.version(Step::FIRST) {
+        } else if table.version(CommitIndex::FIRST) > self.version(CommitIndex::FIRST) {
             Some("The start of the log was cleaned up, so the table has been reloaded.")
         } else if table.index.faults.len() < self.index.faults.len() {
             Some("The log was repaired, so the table has been reloaded.")
@@ -177,7 +178,7 @@ impl Table {
     fn is_remnant_of(&self, older: &Self) -> bool {
         let was_read = |commit: &&Commit| commit.effect.is_some();
         let is_known = |commit: &Commit| {
-            let known = older.index.step_of(commit.version).map(|step| older.commit(step));
+            let known = older.index.index_of_version(commit.version).map(|commit_index| older.commit(commit_index));
             known.is_some_and(|known| was_read(&known) && known.file == commit.file)
         };
         let read = |table: &Self| table.index.commits.iter().filter(was_read).count();
@@ -189,7 +190,7 @@ impl Table {
         let was_read = |commit: &&Commit| commit.effect.is_some() || commit.definition.is_ok();
         let Some(last) = self.index.commits.iter().rev().find(was_read) else { return true };
         let id = |commit: &Commit| commit.definition.as_ref().ok().map(|definition| definition.metadata.id.clone());
-        match newer.index.step_of(last.version).map(|step| newer.commit(step)) {
+        match newer.index.index_of_version(last.version).map(|commit_index| newer.commit(commit_index)) {
             Some(same) => {
                 let has_other_id = id(same).zip(id(last)).is_some_and(|(new, old)| new != old);
                 let has_other_info =

@@ -28,7 +28,7 @@ pub struct Client {
 }
 
 /// No call changes anything in the catalog, so any can be repeated.
-pub struct Call {
+pub struct CatalogRequest {
     pub method: Method,
     pub url: Url,
     pub body: Option<Value>,
@@ -48,15 +48,15 @@ impl Client {
         Ok(Self { tokens: Tokens::new(&login, &http), login, http })
     }
 
-    pub fn get(&self, path: &[&str]) -> Call {
+    pub fn get(&self, path: &[&str]) -> CatalogRequest {
         let mut url = self.login.host.clone();
         if let Ok(mut segments) = url.path_segments_mut() {
             segments.clear().extend(BASE).extend(path);
         }
-        Call { method: Method::GET, url, body: None }
+        CatalogRequest { method: Method::GET, url, body: None }
     }
 
-    pub async fn send<T: DeserializeOwned>(&self, call: &Call) -> Result<T, Failure> {
+    pub async fn send<T: DeserializeOwned>(&self, call: &CatalogRequest) -> Result<T, Failure> {
         let body = self.patiently(|| self.attempt(call)).await?;
         serde_json::from_slice(&body).map_err(|_| Failure::Garbled)
     }
@@ -99,7 +99,7 @@ impl Client {
         }
     }
 
-    async fn attempt(&self, call: &Call) -> Result<bytes::Bytes, Failure> {
+    async fn attempt(&self, call: &CatalogRequest) -> Result<bytes::Bytes, Failure> {
         let mut request = self.http.request(call.method.clone(), call.url.clone());
         let token = self.tokens.current().await?;
         if let Some(token) = &token {

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::Registered;
-use super::client::{Call, Client};
+use super::client::{CatalogRequest, Client};
 use super::errors::{Failure, Refusal};
 use super::registered::TO_READ;
 
@@ -74,7 +74,7 @@ impl Registered {
         let mut start: Version = 0;
         loop {
             let body = json!({ "table_id": self.id, "table_uri": self.location, "start_version": start });
-            let call = Call { body: Some(body), ..client.get(&["delta", "preview", "commits"]) };
+            let call = CatalogRequest { body: Some(body), ..client.get(&["delta", "preview", "commits"]) };
             let reply: Reply = client.send(&call).await?;
             commits.extend(reply.commits.into_iter().flatten());
             let next = commits.iter().map(|commit| commit.version.saturating_add(1)).max().unwrap_or(start);

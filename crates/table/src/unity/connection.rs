@@ -6,7 +6,7 @@ use deltaglass_core::{Result, bail, error};
 use serde::{Deserialize, Serialize};
 use url::{Host, Url};
 
-use super::credentials::{Proof, Secret};
+use super::credentials::{Credentials, Secret};
 use super::profiles;
 
 /// With neither a host nor a profile, the environment names the catalog, or else the default profile.
@@ -26,7 +26,7 @@ pub struct CatalogConnection {
 #[derive(Debug, Clone)]
 pub struct Login {
     pub host: Url,
-    pub(super) proof: Proof,
+    pub(super) proof: Credentials,
     /// Follows "in", such as "the profile `dev`".
     pub source: String,
     pub cluster_id: Option<String>,
@@ -99,9 +99,9 @@ impl Login {
         let address = host.origin().ascii_serialization();
         let for_cli = profile.map_or(["--host", &address], |name| ["--profile", name]).map(String::from);
         let is_exposed = host.scheme() == "http" && !is_loopback(&host);
-        let proof = match Proof::of(&get, source, for_cli)? {
-            Proof::BrowserIfAny(_) if is_exposed => Proof::Nothing,
-            Proof::Token(_) | Proof::ClientSecret { .. } | Proof::Browser(_) if is_exposed => bail!(
+        let proof = match Credentials::of(&get, source, for_cli)? {
+            Credentials::BrowserIfAny(_) if is_exposed => Credentials::Nothing,
+            Credentials::Token(_) | Credentials::ClientSecret { .. } | Credentials::Browser(_) if is_exposed => bail!(
                 Unreachable,
                 "the host in {source} is {address}, so the token would cross the network in the clear.",
                 hint = "Use https, or reach the server through a tunnel to localhost."
@@ -185,9 +185,9 @@ mod tests {
             CatalogConnection { profile: None, host: Some(host.into()), token }.login()
         };
         assert!(login("http://unity.example:8080", Some("t")).unwrap_err().message.contains("in the clear"));
-        assert!(matches!(login("http://unity.example:8080", None).unwrap().proof, Proof::Nothing));
+        assert!(matches!(login("http://unity.example:8080", None).unwrap().proof, Credentials::Nothing));
         for host in ["http://localhost:8080", "http://[::1]", "unity.example"] {
-            assert!(matches!(login(host, Some("t")).unwrap().proof, Proof::Token(_)), "{host}");
+            assert!(matches!(login(host, Some("t")).unwrap().proof, Credentials::Token(_)), "{host}");
         }
     }
 }

@@ -25,7 +25,7 @@ impl fmt::Debug for Secret {
 }
 
 #[derive(Debug, Clone)]
-pub enum Proof {
+pub enum Credentials {
     /// An open-source server may ask for none.
     Nothing,
     Token(Secret),
@@ -44,7 +44,7 @@ pub enum Proof {
 
 pub const SUPPORTED: &str = "Use a token, a client_id with its client_secret, or `databricks auth login`.";
 
-impl Proof {
+impl Credentials {
     /// `get` gives a field of the `source`, and `for_cli` says to the CLI which login is meant.
     pub fn of(get: impl Fn(&str) -> Option<String>, source: &str, for_cli: [String; 2]) -> Result<Self> {
         Ok(match (get("auth_type").as_deref(), get("token"), get("client_id").zip(get("client_secret"))) {

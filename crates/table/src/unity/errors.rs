@@ -9,7 +9,7 @@ use reqwest::header::RETRY_AFTER;
 use serde_json::Value;
 
 use super::connection::Login;
-use super::credentials::{Proof, SUPPORTED, Secret};
+use super::credentials::{Credentials, SUPPORTED, Secret};
 use crate::bucket::{is_transient, root_cause, tls_fault};
 
 pub enum Failure {
@@ -116,7 +116,7 @@ fn of_refusal(refusal: &Refusal, login: &Login, privileges: &str) -> Error {
     let reason = refusal.reason();
     let address = login.address();
     match refusal.status {
-        300..=403 if let Proof::Unsupported(name) = login.proof => {
+        300..=403 if let Credentials::Unsupported(name) = login.proof => {
             let source = &login.source;
             error!(Unreachable, "{source} signs in with {name}, which deltaglass cannot.", hint = "{SUPPORTED}")
         }
@@ -148,15 +148,15 @@ fn of_refusal(refusal: &Refusal, login: &Login, privileges: &str) -> Error {
 fn how_to_sign_in(login: &Login) -> String {
     let source = &login.source;
     match &login.proof {
-        Proof::Nothing | Proof::Unsupported(_) => {
+        Credentials::Nothing | Credentials::Unsupported(_) => {
             format!("It needs a token, and {source} has none. Add one, or set DATABRICKS_HOST and DATABRICKS_TOKEN.")
         }
-        Proof::BrowserIfAny(arguments) => format!(
+        Credentials::BrowserIfAny(arguments) => format!(
             "It needs a token, and {source} has none. Add one, or run `databricks auth login {}`.",
             arguments.join(" ")
         ),
-        Proof::Token(_) => format!("The token in {source} is wrong or has expired. Put a new one there."),
-        Proof::ClientSecret { .. } => format!("Add the service principal in {source} to this workspace."),
-        Proof::Browser(arguments) => format!("Run `databricks auth login {}`.", arguments.join(" ")),
+        Credentials::Token(_) => format!("The token in {source} is wrong or has expired. Put a new one there."),
+        Credentials::ClientSecret { .. } => format!("Add the service principal in {source} to this workspace."),
+        Credentials::Browser(arguments) => format!("Run `databricks auth login {}`.", arguments.join(" ")),
     }
 }

@@ -8,7 +8,7 @@ use deltaglass_core::{Error, ErrorKind, Remedy, Result, bail, error};
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::client::Call;
+use super::client::CatalogRequest;
 use super::errors::Failure;
 use super::listing::{Info, Kind};
 use super::{Catalog, CatalogName, Login};
@@ -89,7 +89,8 @@ impl Registered {
     async fn ask_for(&self, operation: &str, privileges: &str) -> Result<Grant> {
         let client = self.catalog.client().await?;
         let body = json!({ "table_id": self.id, "operation": operation });
-        let call = Call { method: Method::POST, body: Some(body), ..client.get(&["temporary-table-credentials"]) };
+        let call =
+            CatalogRequest { method: Method::POST, body: Some(body), ..client.get(&["temporary-table-credentials"]) };
         match client.send::<Value>(&call).await {
             Ok(reply) => grant_of(&reply).ok_or_else(|| {
                 self.with_other_ways(error!(

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use tokio::sync::Mutex;
 
 use super::connection::Login;
-use super::credentials::{Proof, Secret};
+use super::credentials::{Credentials, Secret};
 use super::errors::{Failure, read_reply};
 
 const MARGIN: i64 = 60_000;
@@ -43,14 +43,14 @@ impl Tokens {
             return Ok(token.clone());
         }
         let (token, seconds) = match &self.login.proof {
-            Proof::Nothing | Proof::Unsupported(_) => return Ok(None),
-            Proof::Token(token) => return Ok(Some(token.clone())),
-            Proof::ClientSecret { id, secret } => {
+            Credentials::Nothing | Credentials::Unsupported(_) => return Ok(None),
+            Credentials::Token(token) => return Ok(Some(token.clone())),
+            Credentials::ClientSecret { id, secret } => {
                 let Issued { access_token, expires_in } = self.trade(id, secret).await?;
                 (Some(access_token), expires_in)
             }
-            Proof::Browser(arguments) => (Some(ask_cli(arguments.clone()).await.map_err(Failure::Unsent)?), None),
-            Proof::BrowserIfAny(arguments) => (ask_cli(arguments.clone()).await.ok(), None),
+            Credentials::Browser(arguments) => (Some(ask_cli(arguments.clone()).await.map_err(Failure::Unsent)?), None),
+            Credentials::BrowserIfAny(arguments) => (ask_cli(arguments.clone()).await.ok(), None),
         };
         let life = seconds.map_or(UNKNOWN_LIFE, |seconds| seconds.saturating_mul(1000));
         let due = time::now().saturating_add(life.saturating_sub(MARGIN));

@@ -28,7 +28,7 @@ const PATIENCE: Duration = Duration::from_secs(20);
 const PAUSE: Duration = Duration::from_millis(500);
 /// How long calls may stand and be cut with no sign of Spark. A proxy before a dead cluster does that too.
 const LONGEST_QUIET: Duration = Duration::from_secs(3600);
-const MOST_SENDS: usize = 3;
+const MAX_SENDS: usize = 3;
 /// How long a statement that was interrupted is given to end.
 const STOPPING: Duration = Duration::from_secs(4);
 
@@ -189,7 +189,7 @@ impl Execution {
 
     /// Ends the statement, unless it has never arrived and can be sent again.
     fn settle(&mut self, failure: Failure, is_first_call: bool) -> Result<()> {
-        let may_resend = !is_first_call && !self.has_arrived && self.sends < MOST_SENDS;
+        let may_resend = !is_first_call && !self.has_arrived && self.sends < MAX_SENDS;
         match failure {
             Failure::NoOperation(_) if may_resend => Ok(()),
             // A session begins with the first call that arrives.

@@ -34,7 +34,7 @@ pub fn bind(text: &str, scope: &Scope, progress: &Progress) -> Result<Bound> {
             continue;
         }
         let Some(snapshot) = find(&reference.parts, scope, &mut finder)? else { continue };
-        require_describable(&reference, snapshot.step == snapshot.table.last_step())?;
+        require_describable(&reference, snapshot.commit_index == snapshot.table.last_index())?;
         bound.refer(&reference, version, &spark_name(&snapshot.table), Some(snapshot.version()));
         bound.require(&snapshot);
     }
@@ -63,10 +63,10 @@ fn find(parts: &[String], scope: &Scope, finder: &mut Finder<'_>) -> Result<Opti
         let open = scope.open.as_ref().filter(|(table, _)| {
             named.is_some() && table.store.catalog_name().map(|name| name.to_lowercase()) == named
         });
-        return open.map(|(table, step)| table.snapshot(*step)).transpose();
+        return open.map(|(table, commit_index)| table.snapshot(*commit_index)).transpose();
     }
     match finder.find(parts, false) {
-        Ok((table, step)) => table.snapshot(step).map(Some),
+        Ok((table, commit_index)) => table.snapshot(commit_index).map(Some),
         Err(error) if is_path || error.kind == ErrorKind::Invalid => Ok(None),
         Err(error) => Err(error),
     }

@@ -7,7 +7,7 @@ use deltaglass_table::Snapshot;
 use deltaglass_table::store::{self, EntryKind, Store};
 use hashbrown::HashMap;
 
-use crate::vacuum::{DRY_RUN_LIMIT, Doomed};
+use crate::vacuum::{DRY_RUN_LIMIT, FileToDelete};
 
 /// Gives the planned files that Spark would delete, unless its list may be cut short. Fails if it has any other.
 ///
@@ -16,18 +16,18 @@ pub fn compare(
     base: &Snapshot,
     location: &str,
     listed: &[String],
-    planned: &[Doomed],
+    planned: &[FileToDelete],
     endangered: Option<&str>,
     progress: &Progress,
-) -> Result<Option<Vec<Doomed>>> {
-    let planned: HashMap<&str, &Doomed> = planned.iter().map(|file| (&*file.path, file)).collect();
+) -> Result<Option<Vec<FileToDelete>>> {
+    let planned: HashMap<&str, &FileToDelete> = planned.iter().map(|file| (&*file.path, file)).collect();
     let root = format!("{}/", location.trim_end_matches('/'));
-    let mut doomed = Vec::new();
+    let mut to_delete = Vec::new();
     let mut others: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
     for path in listed {
         let path = path.strip_prefix(&root).ok_or_else(|| beyond_plan(path))?.trim_end_matches('/');
         match planned.get(path) {
-            Some(&file) => doomed.push(file.clone()),
+            Some(&file) => to_delete.push(file.clone()),
             None => drop(others.entry(store::folder_of(path)).or_default().insert(store::file_name(path))),
         }
     }
@@ -35,7 +35,7 @@ pub fn compare(
         require_folders(&base.table.store, folder, names, progress)?;
     }
     if listed.len() != DRY_RUN_LIMIT {
-        return Ok(Some(doomed));
+        return Ok(Some(to_delete));
     }
     endangered.map_or(Ok(None), |path| Err(beyond_plan(path)))
 }

@@ -13,12 +13,12 @@ use itertools::Itertools;
 use super::connect::{Cluster, Execution, Session};
 use super::preparing;
 use crate::consent::{Consent, Consents};
-use crate::spark_job::{DELTA_SETTINGS, Promise, SparkJob, set_statement};
-use crate::vacuum::Doomed;
+use crate::spark_job::{DELTA_SETTINGS, ExpectedEffect, SparkJob, set_statement};
+use crate::vacuum::FileToDelete;
 use crate::write::gate::Runner;
 use crate::write::{conflict, look_again};
 use crate::{Outcome, Plan};
-use verdict::Aftermath;
+use verdict::CommitsSinceRun;
 
 /// How long after a cancel the log is still read, to learn what has come of the statement.
 const LAST_LOOK: Duration = Duration::from_secs(8);
@@ -35,7 +35,7 @@ pub struct SparkRun {
 struct Prepared {
     refused_settings: Vec<String>,
     /// Those that Spark's dry run has named. `None` if it may have left some out.
-    doomed: Option<Vec<Doomed>>,
+    to_delete: Option<Vec<FileToDelete>>,
 }
 
 impl SparkRun {
@@ -89,7 +89,7 @@ impl SparkRun {
         require_unmoved(&self.job.base, progress).map_err(unchanged)?;
         let session = Session::connect(cluster, progress).map_err(unchanged)?;
         let prepared = self.prepare(&session, progress).map_err(unchanged)?;
-        if prepared.doomed.as_ref().is_some_and(Vec::is_empty) {
+        if prepared.to_delete.as_ref().is_some_and(Vec::is_empty) {
             let message = "Nothing was deleted: by Spark's rules, none of the planned files has expired yet.".into();
             return Ok(Outcome { message, ..Outcome::default() });
         }
@@ -107,7 +107,7 @@ impl SparkRun {
         let last_look = progress.with_grace(LAST_LOOK);
         progress.begin("Looking for Spark's commit", 0);
         let table = look_again(&self.job.base, &last_look);
-        Aftermath { run: self, prepared, session: &session, progress: &last_look }.outcome(ran, table)
+        CommitsSinceRun { run: self, prepared, session: &session, progress: &last_look }.outcome(ran, table)
     }
 
     fn prepare(&self, session: &Arc<Session>, progress: &Progress) -> Result<Prepared> {
@@ -118,11 +118,11 @@ impl SparkRun {
         self.require_retention_settings(&refused_settings)?;
         let location = preparing::locate(session, &base.table, progress)?;
         let mut prepared = Prepared { refused_settings, ..Prepared::default() };
-        if let Promise::Deletes { files, endangered } = &self.job.promise {
+        if let ExpectedEffect::Deletes { files, endangered } = &self.job.expected {
             progress.begin("Comparing Spark's dry run", 0);
             let listed = session.rows(&format!("{} DRY RUN", self.job.statement), progress)?;
             let listed = preparing::texts(&listed, "path")?;
-            prepared.doomed = dry_run::compare(base, &location, &listed, files, endangered.as_deref(), progress)?;
+            prepared.to_delete = dry_run::compare(base, &location, &listed, files, endangered.as_deref(), progress)?;
         }
         let seen = preparing::latest_version(session, &base.table, progress)?;
         // Last, so that the least time passes before the statement.
@@ -140,7 +140,7 @@ impl SparkRun {
 
     /// A vacuum would go by the cluster's retention without them, and a dry run does not show all that follows.
     fn require_retention_settings(&self, refused: &[String]) -> Result<()> {
-        let is_vacuum = self.job.promise.is_vacuum();
+        let is_vacuum = self.job.expected.is_vacuum();
         let Some((key, _)) = self.job.settings.iter().find(|(key, _)| is_vacuum && refused.contains(key)) else {
             return Ok(());
         };

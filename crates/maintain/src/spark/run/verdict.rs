@@ -7,30 +7,30 @@ use deltaglass_core::words::{self, count};
 use deltaglass_core::{Error, ErrorKind, Progress, Result, bail};
 use deltaglass_query::diff::files::FileDiff;
 use deltaglass_table::Table;
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 
 use super::{Prepared, SparkRun};
 use crate::Outcome;
 use crate::spark::connect::Session;
 use crate::spark::preparing;
-use crate::spark_job::Promise;
+use crate::spark_job::ExpectedEffect;
 use crate::vacuum::amount;
 
 const MERGE_METRICS: [&str; 3] = ["numTargetRowsUpdated", "numTargetRowsInserted", "numTargetRowsDeleted"];
 
-pub struct Aftermath<'a> {
+pub struct CommitsSinceRun<'a> {
     pub run: &'a SparkRun,
     pub prepared: Prepared,
     pub session: &'a Arc<Session>,
     pub progress: &'a Progress,
 }
 
-impl Aftermath<'_> {
+impl CommitsSinceRun<'_> {
     /// `table` is as it was read after the statement.
     pub fn outcome(self, ran: Result<()>, table: Result<Arc<Table>>) -> Result<Outcome> {
         let found = table.as_ref().ok().and_then(|table| Some((table, self.own_commit(table, ran.is_ok())?)));
         let mut outcome = match (found, &ran, &table) {
-            (Some((table, step)), ..) => self.of_commit(table, step)?,
+            (Some((table, commit_index)), ..) => self.of_commit(table, commit_index)?,
             (None, Ok(()), Ok(table)) => self.without_commit(table)?,
             (None, Ok(()), Err(error)) => {
                 return Err(error.clone().context("Spark has run the statement, but the log cannot be read now"));
@@ -55,39 +55,44 @@ impl Aftermath<'_> {
         !self.prepared.refused_settings.contains(&SparkRun::tag_key())
     }
 
-    fn steps_since_plan(&self, table: &Table) -> Vec<Step> {
-        table.steps().filter(|&step| table.version(step) > self.run.job.base.version()).collect()
+    fn steps_since_plan(&self, table: &Table) -> Vec<CommitIndex> {
+        table
+            .commit_indexes()
+            .filter(|&commit_index| table.version(commit_index) > self.run.job.base.version())
+            .collect()
     }
 
-    fn has_tag(&self, table: &Table, step: Step) -> bool {
-        table.commit(step).info_json()["userMetadata"] == *self.run.tag
+    fn has_tag(&self, table: &Table, commit_index: CommitIndex) -> bool {
+        table.commit(commit_index).info_json()["userMetadata"] == *self.run.tag
     }
 
     /// The last of them. Without a tag, a commit of the right kind counts only if Spark has said that it succeeded.
-    fn own_commit(&self, table: &Table, has_succeeded: bool) -> Option<Step> {
-        self.steps_since_plan(table).into_iter().rfind(|&step| {
-            let commit = table.commit(step);
-            let is_ours = if self.is_tagged() { self.has_tag(table, step) } else { has_succeeded };
+    fn own_commit(&self, table: &Table, has_succeeded: bool) -> Option<CommitIndex> {
+        self.steps_since_plan(table).into_iter().rfind(|&commit_index| {
+            let commit = table.commit(commit_index);
+            let is_ours = if self.is_tagged() { self.has_tag(table, commit_index) } else { has_succeeded };
             let has_failed = commit.info_json()["operationParameters"]["status"] == "FAILED";
-            is_ours && !has_failed && commit.operation() == Some(self.run.job.promise.operation())
+            is_ours && !has_failed && commit.operation() == Some(self.run.job.expected.operation())
         })
     }
 
-    fn of_commit(&self, table: &Arc<Table>, step: Step) -> Result<Outcome> {
-        let version = table.version(step);
-        let metrics = table.commit(step).info_json()["operationMetrics"].clone();
+    fn of_commit(&self, table: &Arc<Table>, commit_index: CommitIndex) -> Result<Outcome> {
+        let version = table.version(commit_index);
+        let metrics = table.commit(commit_index).info_json()["operationMetrics"].clone();
         let metric = |name: &str| plain_text(&metrics[name]).parse::<u64>().ok();
         let counted = |name: &str, noun: &str| metric(name).map_or(format!("some {noun}s"), |found| count(found, noun));
         let mut outcome = Outcome { version: Some(version), ..Outcome::default() };
-        outcome.message = match &self.run.job.promise {
-            Promise::Restores(target) => {
-                let restored = table.index.step_of(target.version());
-                if restored.is_none_or(|restored| !FileDiff::between(&table.index, Some(restored), step).is_empty()) {
+        outcome.message = match &self.run.job.expected {
+            ExpectedEffect::Restores(target) => {
+                let restored = table.index.index_of_version(target.version());
+                if restored
+                    .is_none_or(|restored| !FileDiff::between(&table.index, Some(restored), commit_index).is_empty())
+                {
                     outcome.warnings.push(format!("Its files are not those of version {}.", target.version()));
                 }
                 format!("Spark restored version {} as version {version}.", target.version())
             }
-            Promise::Reverts(planned) => {
+            ExpectedEffect::Reverts(planned) => {
                 if let Some([updated, inserted, deleted]) =
                     planned.filter(|it| it.map(Some) != MERGE_METRICS.map(metric))
                 {
@@ -99,14 +104,14 @@ impl Aftermath<'_> {
                 let [updated, inserted, deleted] = MERGE_METRICS.map(|name| counted(name, "row"));
                 format!("Spark updated {updated}, inserted {inserted} and deleted {deleted}, in version {version}.")
             }
-            Promise::Rearranges => {
+            ExpectedEffect::Rearranges => {
                 let [removed, added] = ["numRemovedFiles", "numAddedFiles"].map(|name| counted(name, "file"));
                 format!("Spark rewrote {removed} as {added}, in version {version}.")
             }
-            Promise::Deletes { .. } => return Ok(Outcome { version: Some(version), ..self.deletion() }),
-            Promise::SetsProperties => format!("Spark set the retention in version {version}."),
+            ExpectedEffect::Deletes { .. } => return Ok(Outcome { version: Some(version), ..self.deletion() }),
+            ExpectedEffect::SetsProperties => format!("Spark set the retention in version {version}."),
         };
-        let is_foreign = |&earlier: &Step| earlier < step && !self.has_tag(table, earlier);
+        let is_foreign = |&earlier: &CommitIndex| earlier < commit_index && !self.has_tag(table, earlier);
         let between = self.steps_since_plan(table).into_iter().filter(is_foreign).map(|it| table.version(it));
         let between: Vec<_> = between.collect();
         if !between.is_empty() {
@@ -117,12 +122,12 @@ impl Aftermath<'_> {
     }
 
     fn deletion(&self) -> Outcome {
-        let Some(deleted) = self.prepared.doomed.clone() else {
+        let Some(deleted) = self.prepared.to_delete.clone() else {
             let message = "Spark vacuumed the table. Its dry run was cut short, so the files are not listed.".into();
             return Outcome { message, ..Outcome::default() };
         };
         let mut message = format!("Spark deleted {}.", amount(deleted.iter()));
-        if let Promise::Deletes { files, .. } = &self.run.job.promise
+        if let ExpectedEffect::Deletes { files, .. } = &self.run.job.expected
             && files.len() > deleted.len()
         {
             message += &format!(" Its rules keep {} of the plan.", count(files.len() - deleted.len(), "file"));
@@ -140,7 +145,7 @@ impl Aftermath<'_> {
             );
         }
         // On S3, Spark records no vacuum in the log.
-        if self.run.job.promise.is_vacuum() {
+        if self.run.job.expected.is_vacuum() {
             return Ok(self.deletion());
         }
         Ok(Outcome { message: "Spark found nothing to do, and made no commit.".into(), ..Outcome::default() })
@@ -149,7 +154,7 @@ impl Aftermath<'_> {
     /// For a statement that did not succeed, and whose commit has not been found.
     fn failure(&self, error: Error, was_log_read: bool) -> Error {
         let mut state = match was_log_read && self.is_tagged() {
-            _ if self.run.job.promise.is_vacuum() => "Some of the planned files may be gone.",
+            _ if self.run.job.expected.is_vacuum() => "Some of the planned files may be gone.",
             true => "The log has no commit from it.",
             false => "Look at the history before you plan again.",
         }

@@ -5,7 +5,7 @@ use deltaglass_core::{Progress, Result, Version, uninterrupted};
 use deltaglass_table::Table;
 use deltaglass_table::log::names::{IncompleteCheckpoint, LAST_CHECKPOINT};
 use deltaglass_table::log::segment::LogSegment;
-use deltaglass_table::log::{Step, folder};
+use deltaglass_table::log::{CommitIndex, folder};
 use deltaglass_table::table::agreement;
 
 use super::{Findings, Fix, Severity};
@@ -26,21 +26,24 @@ impl Findings {
             );
             self.add(Severity::Warning, "incomplete-checkpoint", None, message);
         }
-        if let Some(step) = table.steps().rfind(|&step| agreement::overrules_commits(table, step)) {
+        if let Some(commit_index) =
+            table.commit_indexes().rfind(|&commit_index| agreement::overrules_commits(table, commit_index))
+        {
             let message = format!(
                 "The checkpoint of version {} has another table id or schema than the commits before it. deltaglass \
                  follows the checkpoint, as other readers do. Check whether the log was edited, or mixed with \
                  another's.",
-                table.version(step)
+                table.version(commit_index)
             );
             self.add(Severity::Warning, "contradicting-checkpoint", None, message);
         }
         progress.begin("Reading checkpoints", 0);
         for (&version, parts) in checkpoints.whole.iter().rev().take(CHECKPOINTS_READ) {
-            let is_replayed =
-                |&step: &Step| table.commit(step).definition.is_ok() && table.commit(step).rebuilt_from.is_none();
-            let Some(step) = table.index.step_of(version).filter(is_replayed) else { continue };
-            let compared = agreement::compare(table, step, &parts[0], progress);
+            let is_replayed = |&commit_index: &CommitIndex| {
+                table.commit(commit_index).definition.is_ok() && table.commit(commit_index).rebuilt_from.is_none()
+            };
+            let Some(commit_index) = table.index.index_of_version(version).filter(is_replayed) else { continue };
+            let compared = agreement::compare(table, commit_index, &parts[0], progress);
             progress.check()?;
             if let Err(error) = uninterrupted(compared)? {
                 let message = format!(
@@ -55,7 +58,7 @@ impl Findings {
         if table.store.stat(LAST_CHECKPOINT, progress)?.is_some() {
             self.last_checkpoint(table, folder::last_checkpoint(&table.store, progress)?);
         }
-        let tail = LogSegment::of(&table.index, table.last_step()).commit_count();
+        let tail = LogSegment::of(&table.index, table.last_index()).commit_count();
         if tail > LONG_TAIL {
             let message = format!(
                 "Every reader replays {} since the last checkpoint. A new checkpoint ends that, and a lower \

@@ -2,7 +2,7 @@
 
 use deltaglass_core::words::{self, count};
 use deltaglass_table::Table;
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use hashbrown::HashSet;
 use itertools::Itertools;
 
@@ -13,20 +13,25 @@ impl Findings {
     pub(super) fn commits(&mut self, table: &Table) {
         let taken_back = taken_back(table);
         let mut missed = missed_removes(table);
-        missed.retain(|(step, _)| !taken_back[step.position()]);
-        let missing_steps = missed.iter().map(|(step, _)| *step).dedup().collect_vec();
+        missed.retain(|(commit_index, _)| !taken_back[commit_index.position()]);
+        let missing_steps = missed.iter().map(|(commit_index, _)| *commit_index).dedup().collect_vec();
         if let Some((_, path)) = missed.first() {
             let message = format!(
                 "In {}, {} named a file that the table never had, such as {path}. The files that were meant stayed, so \
                  rows may be doubled, or not deleted. Compare that version with the one before.",
-                words::versions(missing_steps.iter().map(|&step| table.version(step))),
+                words::versions(missing_steps.iter().map(|&commit_index| table.version(commit_index))),
                 count(missed.len(), "remove")
             );
             self.add(Severity::Warning, "missed-remove", None, message);
         }
-        let is_unreported = |step: &Step| !taken_back[step.position()] && missing_steps.binary_search(step).is_err();
-        let recounted = table.steps().filter(is_unreported).filter(|&step| changes_count_unannounced(table, step));
-        let versions = recounted.map(|step| table.version(step)).collect_vec();
+        let is_unreported = |commit_index: &CommitIndex| {
+            !taken_back[commit_index.position()] && missing_steps.binary_search(commit_index).is_err()
+        };
+        let recounted = table
+            .commit_indexes()
+            .filter(is_unreported)
+            .filter(|&commit_index| changes_count_unannounced(table, commit_index));
+        let versions = recounted.map(|commit_index| table.version(commit_index)).collect_vec();
         if !versions.is_empty() {
             let message = format!(
                 "The log's count of rows changes in {}, which should only rearrange them. Rows were doubled or lost \
@@ -40,12 +45,12 @@ impl Findings {
 
 /// For each step, whether a later restore or revert has undone it.
 fn taken_back(table: &Table) -> Vec<bool> {
-    let mut taken_back = vec![false; table.step_count()];
-    for step in table.steps() {
-        if let Some(target) = restore_target(table, step) {
-            taken_back[target.next().position()..step.position()].fill(true);
+    let mut taken_back = vec![false; table.commit_count()];
+    for commit_index in table.commit_indexes() {
+        if let Some(target) = restore_target(table, commit_index) {
+            taken_back[target.next().position()..commit_index.position()].fill(true);
         }
-        if let Some(target) = revert_target(table, step) {
+        if let Some(target) = revert_target(table, commit_index) {
             taken_back[target.position()] = true;
         }
     }
@@ -53,18 +58,18 @@ fn taken_back(table: &Table) -> Vec<bool> {
 }
 
 /// The removes of a path that the log never added. To remove a file twice does no harm.
-fn missed_removes(table: &Table) -> Vec<(Step, &str)> {
+fn missed_removes(table: &Table) -> Vec<(CommitIndex, &str)> {
     let index = &table.index;
-    let mut deaths = vec![0_u64; table.step_count()];
-    for step in index.lives.iter().filter_map(|life| life.died()) {
-        deaths[step.position()] += 1;
+    let mut deaths = vec![0_u64; table.commit_count()];
+    for commit_index in index.lives.iter().filter_map(|life| life.died()) {
+        deaths[commit_index.position()] += 1;
     }
     let mut suspects = Vec::new();
-    for (step, commit) in index.commits.numbered() {
+    for (commit_index, commit) in index.commits.numbered() {
         let removes = commit.effect.map_or(0, |effect| effect.removes);
         let is_replayed = commit.definition.is_ok() && commit.rebuilt_from.is_none();
-        if is_replayed && deaths[step.position()] < removes {
-            suspects.extend(index.removals_of(step).map(|removal| (step, &*removal.path)));
+        if is_replayed && deaths[commit_index.position()] < removes {
+            suspects.extend(index.removals_of(commit_index).map(|removal| (commit_index, &*removal.path)));
         }
     }
     if suspects.is_empty() {
@@ -75,20 +80,20 @@ fn missed_removes(table: &Table) -> Vec<(Step, &str)> {
         unknown.remove(&*file.path);
     }
     // A checkpoint's tombstones name files that the table had before the log that is left.
-    for (_, removal) in index.removals.iter().filter(|(step, _)| index.parent(*step).is_none()) {
+    for (_, removal) in index.removals.iter().filter(|(commit_index, _)| index.parent(*commit_index).is_none()) {
         unknown.remove(&*removal.path);
     }
     suspects.retain(|(_, path)| unknown.contains(path));
     suspects
 }
 
-fn changes_count_unannounced(table: &Table, step: Step) -> bool {
-    let commit = table.commit(step);
-    let Some(parent) = table.index.parent(step) else { return false };
+fn changes_count_unannounced(table: &Table, commit_index: CommitIndex) -> bool {
+    let commit = table.commit(commit_index);
+    let Some(parent) = table.index.parent(commit_index) else { return false };
     let counts = table.commit(parent).totals.rows().zip(commit.totals.rows());
     commit.definition.is_ok()
         && commit.effect.is_some_and(|effect| effect.only_rearranges())
         && counts.is_some_and(|(before, after)| before != after)
         // Beside a vector, writers disagree on what they count.
-        && table.index.removals_of(step).all(|removal| removal.vector.is_none())
+        && table.index.removals_of(commit_index).all(|removal| removal.vector.is_none())
 }

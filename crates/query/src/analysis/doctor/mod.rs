@@ -13,7 +13,7 @@ use std::sync::Arc;
 use deltaglass_core::model::time;
 use deltaglass_core::words::{self, count};
 use deltaglass_core::{ErrorKind, Progress, Result, uninterrupted};
-use deltaglass_table::log::Step;
+use deltaglass_table::log::CommitIndex;
 use deltaglass_table::table::availability::{Availability, State};
 use deltaglass_table::{Snapshot, Table};
 use serde::Serialize;
@@ -164,10 +164,14 @@ impl Findings {
 
     fn old_versions(&mut self, table: &Table, progress: &Progress) -> Result<()> {
         let availability = Availability::check(table, progress)?;
-        let steps =
-            Step::FIRST.until(table.last_step()).filter(|&step| availability.state(table, step) == State::DataMissing);
-        let (vacuumed, lost): (Vec<Step>, Vec<Step>) = steps.partition(|&step| availability.is_vacuumed(step));
-        let versions = |steps: &[Step]| words::versions(steps.iter().map(|&step| table.version(step)));
+        let commit_indexes = CommitIndex::FIRST
+            .until(table.last_index())
+            .filter(|&commit_index| availability.state(table, commit_index) == State::DataMissing);
+        let (vacuumed, lost): (Vec<CommitIndex>, Vec<CommitIndex>) =
+            commit_indexes.partition(|&commit_index| availability.is_vacuumed(commit_index));
+        let versions = |commit_indexes: &[CommitIndex]| {
+            words::versions(commit_indexes.iter().map(|&commit_index| table.version(commit_index)))
+        };
         if !vacuumed.is_empty() {
             let message = format!(
                 "The data of {} is no longer whole, which is normal after a vacuum. Time travel there fails.",

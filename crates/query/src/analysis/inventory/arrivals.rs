@@ -32,9 +32,9 @@ impl Arrivals {
             return Ok(());
         }
         let now = table.store.now();
-        let is_since_plan = |step| table.version(step) > self.planned_on;
+        let is_since_plan = |commit_index| table.version(commit_index) > self.planned_on;
         let mut runs = vacuums::runs(&table.index, now);
-        runs.retain(|run| self.written_since < run.open_until || is_since_plan(run.last_step));
+        runs.retain(|run| self.written_since < run.open_until || is_since_plan(run.last_index));
         if runs.is_empty() {
             return Ok(());
         }
@@ -44,11 +44,11 @@ impl Arrivals {
         for run in &runs {
             let is_at_risk = |path: &&String| match standings[path.as_str()] {
                 Standing::Live => false,
-                Standing::Removed { step, at } => step < run.step && run.reaches(at),
-                Standing::Unnamed => is_since_plan(run.step) && run.reaches(self.written_since),
+                Standing::Removed { commit_index, at } => commit_index < run.commit_index && run.reaches(at),
+                Standing::Unnamed => is_since_plan(run.commit_index) && run.reaches(self.written_since),
             };
             if let Some(path) = self.paths.iter().find(is_at_risk) {
-                return Err(conflict_with(run, table.version(run.step), path, now));
+                return Err(conflict_with(run, table.version(run.commit_index), path, now));
             }
         }
         Ok(())

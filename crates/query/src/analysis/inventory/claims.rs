@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use deltaglass_core::Result;
 use deltaglass_table::log::deletion_vector::DeletionVector;
-use deltaglass_table::log::file_set_check::RollCall;
+use deltaglass_table::log::file_set_check::FileSetCheck;
 use deltaglass_table::log::{FileId, Index};
 use hashbrown::HashMap;
 use itertools::Itertools;
@@ -51,17 +51,17 @@ struct Entry {
 pub struct Claims<'a> {
     index: &'a Index,
     /// The live data files that nothing else names. Most paths are these, and an entry takes ten times the memory.
-    live: RollCall<'a>,
+    live: FileSetCheck<'a>,
     others: HashMap<Cow<'a, str>, Entry>,
 }
 
 impl<'a> Claims<'a> {
     pub fn of(index: &'a Index) -> Result<Self> {
-        let mut claims = Self { index, live: RollCall::new(index), others: HashMap::new() };
+        let mut claims = Self { index, live: FileSetCheck::new(index), others: HashMap::new() };
         claims.add_data_files()?;
         claims.add_removals()?;
-        for (step, file) in index.change_files.iter() {
-            claims.add(Cow::Borrowed(&file.path), Claim::new(Role::ChangeData, index.commits[*step].time));
+        for (commit_index, file) in index.change_files.iter() {
+            claims.add(Cow::Borrowed(&file.path), Claim::new(Role::ChangeData, index.commits[*commit_index].time));
         }
         Ok(claims)
     }
@@ -71,7 +71,9 @@ impl<'a> Claims<'a> {
         for ((id, file), life) in index.files.numbered().zip(index.lives.iter()) {
             let claim = match life.died() {
                 None => Claim::live(id),
-                Some(step) => Claim { file: Some(id), ..Claim::new(Role::Removed, index.commits[step].time) },
+                Some(commit_index) => {
+                    Claim { file: Some(id), ..Claim::new(Role::Removed, index.commits[commit_index].time) }
+                }
             };
             let is_named = self.others.contains_key(&*file.path) || self.live.find(&file.path).is_some();
             if claim.role == Role::Live && file.vector.is_none() && !is_named {
@@ -85,8 +87,8 @@ impl<'a> Claims<'a> {
 
     fn add_removals(&mut self) -> Result<()> {
         let index = self.index;
-        for (step, removals) in &index.removals.iter().chunk_by(|(step, _)| *step) {
-            let commit = &index.commits[step];
+        for (commit_index, removals) in &index.removals.iter().chunk_by(|(commit_index, _)| *commit_index) {
+            let commit = &index.commits[commit_index];
             let own_removes = commit.effect.map_or(0, |effect| effect.removes);
             for (nth, (_, removal)) in (0..).zip(removals) {
                 // After a commit's own removes come the tombstones of its checkpoint, which are older than it.

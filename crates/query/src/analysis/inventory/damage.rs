@@ -4,7 +4,7 @@ use deltaglass_core::words::{self, count};
 use deltaglass_core::{ErrorKind, Progress, Result};
 use deltaglass_table::log::names::LOG;
 use deltaglass_table::log::{DataFile, checksum, folder};
-use deltaglass_table::store::{self, Survey, footer};
+use deltaglass_table::store::{self, FolderListing, footer};
 use itertools::Itertools;
 
 use super::{Depth, Inventory, Role};
@@ -14,7 +14,12 @@ const ASKED_AT_ONCE: usize = 10_000;
 
 impl Inventory {
     /// Withholds every file that could expire, if the table is damaged.
-    pub(super) fn withhold_for_repair(&mut self, survey: &Survey<'_>, depth: Depth, progress: &Progress) -> Result<()> {
+    pub(super) fn withhold_for_repair(
+        &mut self,
+        survey: &FolderListing<'_>,
+        depth: Depth,
+        progress: &Progress,
+    ) -> Result<()> {
         let has_spare_files = self.items.iter().any(|item| item.can_expire());
         if depth == Depth::Everything || (has_spare_files && self.lost.is_empty()) {
             self.checksum_disagreement = self.compare_with_checksum(depth, progress)?;
@@ -64,7 +69,7 @@ impl Inventory {
     }
 
     /// A live file or vector whose size shows that it was cut short, or overwritten with something else.
-    fn first_cut_file(&self, survey: &Survey<'_>, depth: Depth, progress: &Progress) -> Result<Option<String>> {
+    fn first_cut_file(&self, survey: &FolderListing<'_>, depth: Depth, progress: &Progress) -> Result<Option<String>> {
         if depth == Depth::Everything {
             for &(id, size) in &self.live_sizes {
                 let file = self.snapshot.file(id);
@@ -105,7 +110,7 @@ impl Inventory {
     }
 }
 
-fn first_cut_vector(files: &[&DataFile], survey: &Survey<'_>) -> Result<Option<String>> {
+fn first_cut_vector(files: &[&DataFile], survey: &FolderListing<'_>) -> Result<Option<String>> {
     let path_and_end = |file: &&DataFile| {
         let vector = file.vector.as_ref()?;
         // A vector lies between its size and its checksum, of four bytes each.

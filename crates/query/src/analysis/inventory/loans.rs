@@ -86,14 +86,14 @@ impl Reading {
         let began = Instant::now();
         let table = Table::load(store, progress)?;
         let index = &table.index;
-        let latest = table.commit(table.last_step());
+        let latest = table.commit(table.last_index());
         let retention = latest.definition.as_ref().ok().and_then(|table| table.file_retention().ok());
         // Of a table that awaits a repair, nobody knows which files it has done with.
         let is_sound = retention.is_some();
         let mut loans = Loans { files: Vec::new(), retention: retention.unwrap_or(0) };
         for (file, life) in index.files.iter().zip(index.lives.iter()) {
             let died = life.died().filter(|_| is_sound);
-            loans.add(&table.store, file, died.map_or(i64::MAX, |step| index.commits[step].time));
+            loans.add(&table.store, file, died.map_or(i64::MAX, |commit_index| index.commits[commit_index].time));
         }
         for commit in index.commits.iter().filter(|commit| !is_sound && commit.definition.is_err()) {
             loans.salvage(&table.store, commit.version, progress)?;

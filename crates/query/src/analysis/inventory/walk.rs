@@ -7,7 +7,7 @@ use deltaglass_core::{Progress, Result};
 use deltaglass_table::Snapshot;
 use deltaglass_table::log::FileId;
 use deltaglass_table::log::names::LOG;
-use deltaglass_table::store::{self, Entry, EntryKind, Stat, Survey};
+use deltaglass_table::store::{self, Entry, EntryKind, FolderListing, Stat};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
@@ -19,7 +19,7 @@ const FILES_PER_JOB: usize = 64;
 
 pub struct Walk<'a> {
     snapshot: &'a Snapshot,
-    survey: &'a Survey<'a>,
+    survey: &'a FolderListing<'a>,
     claims: &'a Claims<'a>,
     /// `name=` for each partition column.
     partition_prefixes: Vec<String>,
@@ -42,7 +42,7 @@ struct Folder {
 impl<'a> Walk<'a> {
     pub fn new(
         snapshot: &'a Snapshot,
-        survey: &'a Survey<'a>,
+        survey: &'a FolderListing<'a>,
         claims: &'a Claims<'a>,
         depth: Depth,
         progress: &'a Progress,

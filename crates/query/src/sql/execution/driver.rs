@@ -12,18 +12,23 @@ use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, PhysicalExpr, PlanProperties};
 use futures::Stream;
 
-pub type Plan = Arc<dyn ExecutionPlan>;
+pub type PhysicalPlan = Arc<dyn ExecutionPlan>;
 
 pub trait Driver: fmt::Debug + Clone + Send + Sync + 'static {
     const NAME: &str;
 
-    fn properties(&self, input: &Plan) -> Arc<PlanProperties> {
+    fn properties(&self, input: &PhysicalPlan) -> Arc<PlanProperties> {
         input.properties().clone()
     }
 
-    fn run(&self, input: &Plan, partition: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream>;
+    fn run(
+        &self,
+        input: &PhysicalPlan,
+        partition: usize,
+        context: Arc<TaskContext>,
+    ) -> Result<SendableRecordBatchStream>;
 
-    fn over(self, input: Plan) -> Plan {
+    fn over(self, input: PhysicalPlan) -> PhysicalPlan {
         Arc::new(Driven { properties: self.properties(&input), driver: self, input })
     }
 }
@@ -31,7 +36,7 @@ pub trait Driver: fmt::Debug + Clone + Send + Sync + 'static {
 #[derive(Debug)]
 pub struct Driven<D> {
     driver: D,
-    pub input: Plan,
+    pub input: PhysicalPlan,
     properties: Arc<PlanProperties>,
 }
 
@@ -46,11 +51,11 @@ impl<D: Driver> ExecutionPlan for Driven<D> {
         D::NAME
     }
 
-    fn children(&self) -> Vec<&Plan> {
+    fn children(&self) -> Vec<&PhysicalPlan> {
         vec![&self.input]
     }
 
-    fn with_new_children(self: Arc<Self>, mut children: Vec<Plan>) -> Result<Plan> {
+    fn with_new_children(self: Arc<Self>, mut children: Vec<PhysicalPlan>) -> Result<PhysicalPlan> {
         Ok(self.driver.clone().over(children.remove(0)))
     }
 

@@ -12,7 +12,7 @@ use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties, PlanProp
 use futures::{Stream, StreamExt, TryStreamExt, future, stream};
 use tokio::sync::Semaphore;
 
-use super::driver::{Driven, Driver, Plan, sendable};
+use super::driver::{Driven, Driver, PhysicalPlan, sendable};
 use super::sizing::workers;
 
 /// How far a partition may run ahead of its turn.
@@ -22,23 +22,23 @@ const AHEAD_KIB: usize = 16 << 10;
 pub struct InOrder;
 
 /// The same rows in one partition.
-pub fn gathered(plan: Plan) -> Plan {
+pub fn gathered(plan: PhysicalPlan) -> PhysicalPlan {
     if plan.output_partitioning().partition_count() > 1 { InOrder.over(plan) } else { plan }
 }
 
 /// The partitions that a plan gathers, if that is what it does.
-pub fn partitions_of(plan: &Plan) -> Option<&Plan> {
+pub fn partitions_of(plan: &PhysicalPlan) -> Option<&PhysicalPlan> {
     Some(&plan.downcast_ref::<Driven<InOrder>>()?.input)
 }
 
 impl Driver for InOrder {
     const NAME: &str = "InOrderExec";
 
-    fn properties(&self, input: &Plan) -> Arc<PlanProperties> {
+    fn properties(&self, input: &PhysicalPlan) -> Arc<PlanProperties> {
         CoalescePartitionsExec::new(input.clone()).properties().clone()
     }
 
-    fn run(&self, input: &Plan, _: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
+    fn run(&self, input: &PhysicalPlan, _: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
         let budget = match context.memory_pool().memory_limit() {
             MemoryLimit::Finite(budget) => budget,
             _ => usize::MAX,
@@ -55,7 +55,7 @@ impl Driver for InOrder {
 
 /// Runs a partition on a task of its own, which ends when the stream is dropped.
 fn spawn(
-    plan: Plan,
+    plan: PhysicalPlan,
     partition: usize,
     context: Arc<TaskContext>,
     ahead_kib: usize,

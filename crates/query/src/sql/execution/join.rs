@@ -15,13 +15,13 @@ use datafusion::physical_plan::sorts::sort::SortExec;
 use datafusion::physical_plan::{ExecutionPlanProperties, PhysicalExpr};
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::driver::{Driver, Plan, sendable};
+use super::driver::{Driver, PhysicalPlan, sendable};
 use super::in_order::{gathered, partitions_of};
 use super::parallel::{Order, can_run_apart, limited};
 use crate::sql::scan::ScanExec;
 
 /// `plan` is a hash join, which keeps its left input in memory.
-pub fn rewrite(plan: Plan, order: Order) -> Result<Plan> {
+pub fn rewrite(plan: PhysicalPlan, order: Order) -> Result<PhysicalPlan> {
     let Some(join) = plan.downcast_ref::<HashJoinExec>() else { return Ok(plan) };
     if *join.partition_mode() != PartitionMode::CollectLeft {
         return Ok(plan);
@@ -50,7 +50,7 @@ pub fn rewrite(plan: Plan, order: Order) -> Result<Plan> {
 }
 
 /// How much a plan reads.
-fn morsels(plan: &Plan) -> usize {
+fn morsels(plan: &PhysicalPlan) -> usize {
     match plan.downcast_ref::<ScanExec>() {
         Some(_) => plan.output_partitioning().partition_count(),
         None => plan.children().into_iter().map(morsels).sum(),
@@ -64,7 +64,12 @@ struct OrMerge;
 impl Driver for OrMerge {
     const NAME: &str = "OrMergeJoinExec";
 
-    fn run(&self, input: &Plan, partition: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
+    fn run(
+        &self,
+        input: &PhysicalPlan,
+        partition: usize,
+        context: Arc<TaskContext>,
+    ) -> Result<SendableRecordBatchStream> {
         let mut hashed = input.execute(partition, context.clone())?;
         let join = input.clone();
         let choose = async move {
@@ -95,11 +100,11 @@ fn is_too_large(cause: &DataFusionError) -> bool {
 }
 
 /// The same rows from sorted inputs, which can spill.
-fn merge_join(hashed: Plan) -> Result<Plan> {
+fn merge_join(hashed: PhysicalPlan) -> Result<PhysicalPlan> {
     let hashed = reset_plan_states(hashed)?;
     let Some(join) = hashed.downcast_ref::<HashJoinExec>() else { return Ok(hashed) };
     let (left_keys, right_keys) = join.on().iter().cloned().unzip();
-    let mut plan: Plan = Arc::new(SortMergeJoinExec::try_new(
+    let mut plan: PhysicalPlan = Arc::new(SortMergeJoinExec::try_new(
         sorted(join.left(), left_keys),
         sorted(join.right(), right_keys),
         join.on().to_vec(),
@@ -119,7 +124,7 @@ fn merge_join(hashed: Plan) -> Result<Plan> {
     Ok(limited(plan, hashed.fetch()))
 }
 
-fn sorted(plan: &Plan, keys: Vec<Arc<dyn PhysicalExpr>>) -> Plan {
+fn sorted(plan: &PhysicalPlan, keys: Vec<Arc<dyn PhysicalExpr>>) -> PhysicalPlan {
     let rows = gathered(plan.clone());
     match LexOrdering::new(keys.into_iter().map(PhysicalSortExpr::new_default)) {
         Some(order) => Arc::new(SortExec::new(order, rows)),

@@ -21,7 +21,7 @@ use datafusion::physical_plan::sorts::sort_preserving_merge::SortPreservingMerge
 use datafusion::physical_plan::windows::WindowAggExec;
 use datafusion::physical_plan::{ExecutionPlan, InputOrderMode, Partitioning};
 
-use super::driver::{Driver, Plan};
+use super::driver::{Driver, PhysicalPlan};
 use super::in_order::{gathered, partitions_of};
 use super::sizing::{Sizing, workers};
 use super::window::ByPartition;
@@ -49,7 +49,7 @@ pub struct Rewriter {
 }
 
 impl Rewriter {
-    pub fn rewrite(&self, plan: Plan, order: Order) -> Result<Plan> {
+    pub fn rewrite(&self, plan: PhysicalPlan, order: Order) -> Result<PhysicalPlan> {
         if let Some(scan) = plan.downcast_ref::<ScanExec>() {
             return Ok(gathered(Arc::new(scan.prepared()?)));
         }
@@ -85,7 +85,7 @@ impl Rewriter {
     }
 
     /// Aggregates each partition, and then their results in order.
-    fn aggregate(&self, whole: &AggregateExec, order: Order) -> Result<Option<Plan>> {
+    fn aggregate(&self, whole: &AggregateExec, order: Order) -> Result<Option<PhysicalPlan>> {
         let Some(partitions) = partitions_of(whole.input()) else { return Ok(None) };
         let is_plain = whole.limit_options().is_none() && *whole.input_order_mode() == InputOrderMode::Linear;
         if !is_plain || !can_run_apart(whole)? {
@@ -114,7 +114,7 @@ impl Rewriter {
         Ok(Some(gathered(Arc::new(stage(AggregateMode::FinalPartitioned, keys, dealt)?))))
     }
 
-    fn sort(&self, sort: &SortExec, order: Order) -> Result<Plan> {
+    fn sort(&self, sort: &SortExec, order: Order) -> Result<PhysicalPlan> {
         // The heap of a top-k cannot spill.
         if sort.fetch().is_some_and(|rows| rows.saturating_mul(self.sizing.row_bytes + 64) < self.sizing.budget / 16) {
             return shortcuts::top(sort);
@@ -130,7 +130,7 @@ impl Rewriter {
     }
 }
 
-fn input_order(plan: &Plan, order: Order) -> Order {
+fn input_order(plan: &PhysicalPlan, order: Order) -> Order {
     if let Some(aggregate) = plan.downcast_ref::<AggregateExec>() {
         let is_orderless = aggregate.aggr_expr().iter().all(|call| ORDERLESS.contains(&call.fun().name()));
         let is_linear = *aggregate.input_order_mode() == InputOrderMode::Linear;
@@ -158,7 +158,7 @@ pub fn can_run_apart(plan: &dyn ExecutionPlan) -> Result<bool> {
     Ok(plan.fetch().is_none() && plan.apply_expressions(stop_at_volatile)? != TreeNodeRecursion::Stop)
 }
 
-pub fn limited(plan: Plan, rows: Option<usize>) -> Plan {
+pub fn limited(plan: PhysicalPlan, rows: Option<usize>) -> PhysicalPlan {
     match rows {
         Some(rows) => Arc::new(LocalLimitExec::new(plan, rows)),
         None => plan,

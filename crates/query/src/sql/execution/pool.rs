@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 /// A grouping keeps its keys in one array, and an array holds at most 2 GiB of text.
 const GROUPING_BYTES: usize = (2 << 30) - (64 << 20);
 /// However many steps share the budget, each may have this fraction of it.
-const MOST_SHARES: usize = 16;
+const MAX_SHARES: usize = 16;
 
 #[derive(Debug)]
 pub struct Pool {
@@ -65,7 +65,7 @@ impl Pool {
             Need::Spillable if reservation.size() == 0 => true,
             Need::Spillable if wanted > GROUPING_BYTES && reservation.consumer().name().contains("Aggregate") => false,
             Need::Spillable => {
-                let share = self.budget / (2 * held.spilling_steps).clamp(2, MOST_SHARES);
+                let share = self.budget / (2 * held.spilling_steps).clamp(2, MAX_SHARES);
                 wanted <= share || held.total + more <= self.budget
             }
         }

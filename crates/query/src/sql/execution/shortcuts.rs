@@ -20,7 +20,7 @@ use deltaglass_table::log::FileId;
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::driver::Plan;
+use super::driver::PhysicalPlan;
 use super::in_order::{gathered, partitions_of};
 use crate::rows::file::{Access, FileReader};
 use crate::rows::scan::Scan;
@@ -28,10 +28,10 @@ use crate::rows::top::Top;
 use crate::sql::scan::{ScanExec, Work};
 
 /// More rows than this lie on so many pages that reading the key first saves nothing.
-const MOST_TOP_ROWS: usize = 10_000;
+const MAX_TOP_ROWS: usize = 10_000;
 
 /// The result of `count(*)` over whole files.
-pub fn count(aggregate: &AggregateExec) -> Result<Option<Plan>> {
+pub fn count(aggregate: &AggregateExec) -> Result<Option<PhysicalPlan>> {
     let input = partitions_of(aggregate.input()).unwrap_or(aggregate.input());
     let Some(ScanExec { scan, work: Some(work), .. }) = input.downcast_ref() else { return Ok(None) };
     let only_counts = *aggregate.mode() == AggregateMode::Single
@@ -72,8 +72,8 @@ fn live_rows(scan: &Scan, id: FileId) -> deltaglass_core::Result<u64> {
 }
 
 /// A sort with a limit, over only the rows that its first key does not rule out.
-pub fn top(sort: &SortExec) -> Result<Plan> {
-    let whole: Plan = Arc::new(sort.clone());
+pub fn top(sort: &SortExec) -> Result<PhysicalPlan> {
+    let whole: PhysicalPlan = Arc::new(sort.clone());
     let Some(partitions) = partitions_of(sort.input()) else { return Ok(whole) };
     match narrowed(partitions, sort.expr().first().expr.clone(), sort)? {
         Some(few) => replace_children_if_necessary(whole, vec![gathered(few)]),
@@ -82,14 +82,14 @@ pub fn top(sort: &SortExec) -> Result<Plan> {
 }
 
 /// `key` is the sort's first, in the terms of `plan`.
-fn narrowed(plan: &Plan, key: Arc<dyn PhysicalExpr>, sort: &SortExec) -> Result<Option<Plan>> {
+fn narrowed(plan: &PhysicalPlan, key: Arc<dyn PhysicalExpr>, sort: &SortExec) -> Result<Option<PhysicalPlan>> {
     if let Some(projection) = plan.downcast_ref::<ProjectionExec>() {
         let Some(key) = update_expr(&key, projection.expr(), true)? else { return Ok(None) };
         let input = narrowed(projection.input(), key, sort)?;
         return input.map(|input| replace_children_if_necessary(plan.clone(), vec![input])).transpose();
     }
     let Some(exec @ ScanExec { scan, work: Some(work), .. }) = plan.downcast_ref() else { return Ok(None) };
-    let Some(count @ 1..=MOST_TOP_ROWS) = sort.fetch() else { return Ok(None) };
+    let Some(count @ 1..=MAX_TOP_ROWS) = sort.fetch() else { return Ok(None) };
     let places = collect_columns(&key).iter().map(|column| column.index()).sorted().collect_vec();
     let key_type = key.data_type(&plan.schema())?;
     let is_simple = key_type.is_primitive() || key_type.is_string();

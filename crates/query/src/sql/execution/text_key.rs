@@ -22,7 +22,7 @@ use deltaglass_core::Warnings;
 use futures::{StreamExt, TryStreamExt, stream};
 use itertools::Itertools;
 
-use super::driver::{Driver, Plan, sendable};
+use super::driver::{Driver, PhysicalPlan, sendable};
 use super::parallel::ORDERLESS;
 use crate::rows::file::without_views;
 use crate::sql::scan::ScanExec;
@@ -33,7 +33,7 @@ const NULL_VIEW: u128 = u128::MAX;
 const NO_VIEW: u128 = u128::MAX - 1;
 
 /// Takes the place of a partial aggregate over a scan, if the scan's only text is the only key.
-pub fn replacing(partial: &AggregateExec) -> Option<Plan> {
+pub fn replacing(partial: &AggregateExec) -> Option<PhysicalPlan> {
     let exec = partial.input().downcast_ref::<ScanExec>()?;
     let input = exec.schema();
     let [(key, _)] = partial.group_expr().expr() else { return None };
@@ -75,11 +75,16 @@ struct ByTextKey {
 impl Driver for ByTextKey {
     const NAME: &str = "AggregateByTextExec";
 
-    fn properties(&self, _: &Plan) -> Arc<PlanProperties> {
+    fn properties(&self, _: &PhysicalPlan) -> Arc<PlanProperties> {
         self.properties.clone()
     }
 
-    fn run(&self, input: &Plan, partition: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
+    fn run(
+        &self,
+        input: &PhysicalPlan,
+        partition: usize,
+        context: Arc<TaskContext>,
+    ) -> Result<SendableRecordBatchStream> {
         let most_groups = context.session_config().batch_size();
         let mut groups = Groups {
             keys: new_group_values(self.key_schema.clone(), &GroupOrdering::None)?,

@@ -23,7 +23,7 @@ use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use itertools::Itertools;
 
-use super::driver::{Driver, Plan, sendable};
+use super::driver::{Driver, PhysicalPlan, sendable};
 use crate::rows::spool::Spool;
 use crate::rows::{RowSource, batch_of};
 
@@ -52,7 +52,12 @@ pub fn has_filters(plan: &LogicalPlan) -> Result<bool> {
 impl Driver for ByPartition {
     const NAME: &str = "ByPartitionExec";
 
-    fn run(&self, input: &Plan, partition: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
+    fn run(
+        &self,
+        input: &PhysicalPlan,
+        partition: usize,
+        context: Arc<TaskContext>,
+    ) -> Result<SendableRecordBatchStream> {
         let Some(window) = input.downcast_ref::<WindowAggExec>() else { return input.execute(partition, context) };
         let mut pending = Pending {
             functions: window.window_expr().to_vec(),

@@ -17,7 +17,7 @@ use datafusion::physical_plan::execution_plan::replace_children_if_necessary;
 use datafusion::physical_plan::sorts::sort::SortExec;
 use datafusion::physical_plan::{ExecutionPlanProperties, PlanProperties};
 
-use crate::sql::execution::driver::{Driver, Plan};
+use crate::sql::execution::driver::{Driver, PhysicalPlan};
 
 #[derive(Debug)]
 pub struct Requirements;
@@ -31,7 +31,7 @@ impl PhysicalOptimizerRule for Requirements {
         true
     }
 
-    fn optimize(&self, plan: Plan, _: &ConfigOptions) -> Result<Plan> {
+    fn optimize(&self, plan: PhysicalPlan, _: &ConfigOptions) -> Result<PhysicalPlan> {
         let fitted = plan.transform_up(|step| {
             let step = without_false_order(with_sorted_inputs(step)?);
             Ok(Transformed::yes(in_one_partition(step)))
@@ -40,7 +40,7 @@ impl PhysicalOptimizerRule for Requirements {
     }
 }
 
-fn with_sorted_inputs(step: Plan) -> Result<Plan> {
+fn with_sorted_inputs(step: PhysicalPlan) -> Result<PhysicalPlan> {
     let mut inputs = Vec::new();
     for (input, order) in step.children().into_iter().zip(step.required_input_ordering()) {
         inputs.push(match order.map(|order| order.into_single()) {
@@ -53,12 +53,12 @@ fn with_sorted_inputs(step: Plan) -> Result<Plan> {
     replace_children_if_necessary(step, inputs)
 }
 
-fn in_one_partition(step: Plan) -> Plan {
+fn in_one_partition(step: PhysicalPlan) -> PhysicalPlan {
     if step.output_partitioning().partition_count() > 1 { Arc::new(CoalescePartitionsExec::new(step)) } else { step }
 }
 
 /// DataFusion believes that a constant key is still constant where a grouping set makes it null, and skips its sort.
-fn without_false_order(step: Plan) -> Plan {
+fn without_false_order(step: PhysicalPlan) -> PhysicalPlan {
     let has_sets = step.downcast_ref::<AggregateExec>().is_some_and(|aggregate| !aggregate.group_expr().is_single());
     if has_sets { Unordered.over(step) } else { step }
 }
@@ -70,12 +70,17 @@ struct Unordered;
 impl Driver for Unordered {
     const NAME: &str = "UnorderedExec";
 
-    fn properties(&self, input: &Plan) -> Arc<PlanProperties> {
+    fn properties(&self, input: &PhysicalPlan) -> Arc<PlanProperties> {
         let nothing = EquivalenceProperties::new(input.schema());
         Arc::new(PlanProperties::clone(input.properties()).with_eq_properties(nothing))
     }
 
-    fn run(&self, input: &Plan, partition: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
+    fn run(
+        &self,
+        input: &PhysicalPlan,
+        partition: usize,
+        context: Arc<TaskContext>,
+    ) -> Result<SendableRecordBatchStream> {
         input.execute(partition, context)
     }
 }

@@ -15,7 +15,7 @@ use rayon::prelude::*;
 use crate::store::footer::{self, PageIndex};
 use crate::store::{Store, StoredFile};
 
-const LEAST_SHARE_ROWS: u64 = 4096;
+const MIN_SHARE_ROWS: u64 = 4096;
 
 /// Some columns of one checkpoint or sidecar file.
 pub struct Projection {
@@ -72,7 +72,7 @@ impl Projection {
         let mut shares = Vec::new();
         for (group, metadata) in groups.iter().enumerate() {
             let rows = metadata.num_rows().unsigned_abs();
-            let length = rows.div_ceil(cores).max(LEAST_SHARE_ROWS) as usize;
+            let length = rows.div_ceil(cores).max(MIN_SHARE_ROWS) as usize;
             let rows = rows as usize;
             shares.extend((0..rows).step_by(length).map(|start| (group, start..rows.min(start + length))));
         }

@@ -11,7 +11,7 @@ use super::ColumnStats;
 use crate::log::FileId;
 
 /// Each takes about 60 bytes. The newest column stays, however many files it has.
-const MOST_ENTRIES: usize = 1 << 20;
+const MAX_ENTRIES: usize = 1 << 20;
 
 /// Shared by the indexes of one lineage.
 #[derive(Debug, Default)]
@@ -76,7 +76,7 @@ impl Cache {
             kept.insert(file, stats);
         }
         columns.push_front(kept);
-        while columns.len() > 1 && columns.iter().map(|kept| kept.by_file.len()).sum::<usize>() > MOST_ENTRIES {
+        while columns.len() > 1 && columns.iter().map(|kept| kept.by_file.len()).sum::<usize>() > MAX_ENTRIES {
             columns.pop_back();
         }
     }

@@ -14,9 +14,9 @@ use crate::expr::spark::term::Term;
 use crate::expr::spark::values::Type;
 
 const DEFAULT_ERROR: f64 = 0.05;
-const LEAST_PRECISION: u32 = 4;
+const MIN_PRECISION: u32 = 4;
 /// A sketch then takes 4 MiB.
-const MOST_PRECISION: u32 = 22;
+const MAX_PRECISION: u32 = 22;
 
 pub fn add(library: &mut Library) {
     library.aggregate("approx_count_distinct(any, double?)", count_roughly);
@@ -28,7 +28,7 @@ fn count_roughly(call: Aggregation) -> Result<Term> {
         None => DEFAULT_ERROR,
     };
     let precision = (2.0 * (1.106 / error).ln() / 2_f64.ln()).ceil() as u32;
-    if !(LEAST_PRECISION..=MOST_PRECISION).contains(&precision) {
+    if !(MIN_PRECISION..=MAX_PRECISION).contains(&precision) {
         bail!(
             Invalid,
             "the relative error of approx_count_distinct must lie between 0.0006 and 0.39.",
@@ -99,7 +99,7 @@ impl Sketch {
 /// `None` for a precision at which Spark corrects nothing.
 fn bias(precision: u32, raw: f64) -> Option<f64> {
     let mut lines = include_str!("estimate_bias.txt").lines().filter(|line| !line.starts_with('#'));
-    let line = lines.nth((precision - LEAST_PRECISION) as usize)?;
+    let line = lines.nth((precision - MIN_PRECISION) as usize)?;
     let steps = line.split(", ").filter_map(|step| step.split_once(' '));
     let (_, bias) = steps.take_while(|(start, _)| start.parse().is_ok_and(|start: f64| start <= raw)).last()?;
     bias.parse().ok()

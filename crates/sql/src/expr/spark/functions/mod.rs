@@ -43,7 +43,7 @@ use aggregates::Aggregation;
 use signature::Signature;
 
 /// They do not look into their arguments, which may therefore be of any type.
-const INCURIOUS: [&str; 8] = ["isnull", "isnotnull", "typeof", "struct", "named_struct", "size", "[]", "count"];
+const ACCEPT_ANY_TYPE: [&str; 8] = ["isnull", "isnotnull", "typeof", "struct", "named_struct", "size", "[]", "count"];
 /// They only compare or pass on their arguments, which is all that can be done with a time in nanoseconds.
 const ORDINAL: &str = "= < <= > >= <=> equal_null between in when if case coalesce nvl ifnull nvl2 nullif greatest \
     least min max min_by max_by first first_value any_value last last_value lag lead nth_value collect_list array_agg \
@@ -174,7 +174,7 @@ impl Library {
     /// The form that takes the arguments as they are, or else the first that takes them converted.
     fn choose(&self, name: &str, args: Vec<Term>) -> Result<(Call, &Body)> {
         self.require(name)?;
-        if !INCURIOUS.contains(&name) {
+        if !ACCEPT_ANY_TYPE.contains(&name) {
             args.iter().try_for_each(|argument| require_computable(&argument.kind))?;
             let has_nanos = |argument: &Term| argument.kind.find(Type::is_in_nanos).is_some();
             if args.iter().any(has_nanos) && !ORDINAL.split(' ').contains(name) {

@@ -6,7 +6,7 @@ use super::Type;
 
 pub const MAX_PRECISION: u8 = 38;
 /// A result that would have too many digits gives up places after the point, down to this many.
-const LEAST_SCALE: i32 = 6;
+const MIN_SCALE: i32 = 6;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Rounding {
@@ -45,7 +45,7 @@ pub fn bounded(precision: i32, scale: i32) -> Type {
 /// The type of an arithmetic result that would need these digits.
 pub fn adjusted(precision: i32, scale: i32) -> Type {
     let excess = (precision - i32::from(MAX_PRECISION)).max(0);
-    bounded(precision, (scale - excess).max(scale.min(LEAST_SCALE)))
+    bounded(precision, (scale - excess).max(scale.min(MIN_SCALE)))
 }
 
 pub fn wider(left: &Type, right: &Type) -> Option<Type> {
