@@ -21,16 +21,16 @@ pub struct CellFilter {
     pub excludes: bool,
 }
 
-/// The grid may hold only the start of the value, so it is read again.
+/// The job that builds the condition. The grid may hold only the start of the value, so it is read again.
 pub type Reading = Job<(View, String)>;
 
-/// Why a value of this column, other than null, cannot be named in a filter.
+/// Says why a value of this column, other than null, cannot be named in a filter.
 pub fn refusal(sheet: &Sheet, column: usize) -> Option<&'static str> {
     let is_plain = row_condition::can_pin(sheet.schema.field(column).data_type()) && !sheet.is_variant(column);
     (!is_plain).then_some("A nested or binary value cannot be compared whole. Filter by a part of it.")
 }
 
-/// Without the comments and semicolons at its end, which would swallow or cut off whatever follows.
+/// Removes trailing comments and semicolons, which would swallow or cut off whatever follows.
 fn bare(sql: &str) -> &str {
     let end = non_blank(sql).iter().rfind(|lexeme| lexeme.text != ";").map_or(0, |last| last.span().end);
     sql[..end].trim()

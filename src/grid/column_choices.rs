@@ -1,4 +1,4 @@
-//! Which columns of a grid the user has hidden, pinned or resized. They go by name, so that they survive a step.
+//! The columns that the user has hidden, pinned or resized. They go by name, so that they survive a change of version.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,7 +11,7 @@ use super::sheet::Sheet;
 pub struct ColumnChoices {
     pub hidden: BTreeSet<String>,
     pub pinned: Vec<String>,
-    /// In points.
+    /// The widths are in points.
     pub widths: BTreeMap<String, f32>,
 }
 
@@ -21,7 +21,7 @@ impl ColumnChoices {
         shown.filter_map(|name| sheet.position(name)).collect()
     }
 
-    /// From left to right.
+    /// Returns the visible columns from left to right.
     pub fn shown_of(&self, sheet: &Sheet) -> Vec<usize> {
         let mut shown = self.pinned_of(sheet);
         for &column in &sheet.order {

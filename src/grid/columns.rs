@@ -1,4 +1,4 @@
-//! Where each column lies, and how wide its content is.
+//! Computes where each column lies, and how wide its content is.
 
 use std::sync::Arc;
 
@@ -15,16 +15,16 @@ use crate::widgets::theme::{Face, colors};
 pub const PADDING: f32 = 10.0;
 /// The arrow of a sort has room of its own, so that a long name cannot cut it off.
 pub const ARROW: f32 = 16.0;
-/// A column grows past this only into room that no other needs, or when it is asked to.
+/// A column grows past this only into room that no other needs, or when the user resizes it.
 const WIDEST: f32 = 400.0;
 const UNMEASURED: f32 = 110.0;
-/// Laying out every cell would cost more than drawing those on screen, so only the longest few are.
+/// Only the longest few cells are measured, since laying out all would cost more than drawing those on screen.
 const MEASURED_CELLS: usize = 3;
 
 #[derive(Default)]
 pub struct Columns {
     pub choices: ColumnChoices,
-    /// What the widest cell so far needs, by the column's name, so that a step does not make the columns jump.
+    /// The width of the widest cell so far, by column name, so that a change of version does not move the columns.
     needed: HashMap<String, Needed>,
     measured: Option<Arc<Patch>>,
 }
@@ -32,20 +32,20 @@ pub struct Columns {
 #[derive(Clone, Copy, Default)]
 struct Needed {
     points: f32,
-    /// Of the longest cell that has been measured.
+    /// The `rough_width` of the longest cell that has been measured.
     rough: usize,
 }
 
 pub struct Layout {
     /// Indexes in the schema, from left to right.
     pub order: Vec<usize>,
-    /// One more than there are columns.
+    /// There is one more edge than there are columns.
     pub edges: Vec<f32>,
     pub pinned: usize,
 }
 
 impl Layout {
-    /// The room at the end, to grab the last edge.
+    /// The room after the last column, which lets the user grab its edge.
     const END: f32 = 14.0;
 
     pub fn width(&self) -> f32 {
@@ -61,7 +61,7 @@ pub fn face_of(data_type: &DataType) -> Face {
     if data_type.is_string() { Face::Body } else { Face::Mono }
 }
 
-/// Enough to tell which cells are the longest.
+/// Estimates a width well enough to tell which cells are the longest.
 fn rough_width(cell: &CellText, face: Face) -> usize {
     let weight = |letter: char| match letter {
         '\u{1100}'.. => 6,
@@ -96,7 +96,7 @@ impl Columns {
         Layout { order, edges, pinned: self.choices.pinned_of(sheet).len() }
     }
 
-    /// Widens columns to fit what has come into view. Gives whether the patch was new.
+    /// Widens columns to fit what has come into view. Returns whether the cells were new.
     pub fn measure(&mut self, ui: &Ui, patch: &Arc<Patch>) -> bool {
         let sheet = &patch.sheet;
         match self.measured.replace(patch.clone()) {
@@ -130,7 +130,7 @@ impl Columns {
         self.choices.widths.insert(name.into(), width.round());
     }
 
-    /// However wide that is.
+    /// Fits a column to its content, however wide that is.
     pub fn fit(&mut self, name: &str) {
         match self.needed.get(name) {
             Some(&Needed { points, .. }) if points > WIDEST => self.resize(name, points),

@@ -1,4 +1,4 @@
-//! An export of a grid: its rows and its columns, as it shows them.
+//! Exports a grid's rows and columns as it shows them.
 
 use std::cmp::Ordering;
 use std::path::Path;
@@ -25,7 +25,7 @@ impl Export {
         Self { shown: choices.shown_of(&sheet), hidden: choices.hidden_of(&sheet), with_hidden: false, sheet }
     }
 
-    /// Those that only the file has, such as a change's type, come last.
+    /// The columns that only the file has, such as a change's type, come last.
     fn columns(&self) -> Vec<usize> {
         let mut columns = self.shown.clone();
         if self.with_hidden {
@@ -35,7 +35,7 @@ impl Export {
         columns
     }
 
-    /// `6 rows of 2 columns`
+    /// Formats the export's size, such as `6 rows of 2 columns`.
     pub fn size(&self) -> String {
         self.size_with(self.sheet.source.stream_count())
     }
@@ -44,13 +44,13 @@ impl Export {
         format!("{} of {}", count(rows, "row"), count(self.columns().len(), "column"))
     }
 
-    /// `email and phone`, if any are hidden.
+    /// Lists the hidden columns, if there are any, such as `email and phone`.
     pub fn hidden_names(&self) -> Option<String> {
         let names = self.hidden.iter().map(|&column| words::clipped(&self.sheet.names[column], 40));
         (!self.hidden.is_empty()).then(|| words::list(names))
     }
 
-    /// Why the file has another number of rows than the grid.
+    /// Says why the file has a different number of rows from the grid.
     pub fn remark(&self) -> Option<String> {
         let written = self.sheet.source.stream_count();
         match written.cmp(&self.sheet.rows) {
@@ -65,7 +65,7 @@ impl Export {
         }
     }
 
-    /// Gives the size of what it wrote.
+    /// Returns the size of what it wrote, in words.
     pub fn write(&self, format: Format, path: &Path, progress: &Progress) -> Result<String> {
         if self.shown.is_empty() && !self.with_hidden {
             bail!(Invalid, "every column is hidden.", hint = "Show one, or export the hidden ones too.");

@@ -1,7 +1,6 @@
 //! Finds the next cell of a sheet that holds some text, in any column.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use deltaglass_core::model::text::{Cells, Nulls};
 use deltaglass_core::{Progress, Result, error};
@@ -10,8 +9,7 @@ use rayon::prelude::*;
 use regex::{Regex, RegexBuilder};
 
 use super::sheet::Sheet;
-use crate::jobs::Jobs;
-use crate::jobs::task::{Load, Same, Task};
+use crate::jobs::task::Same;
 
 /// Blocks start small, since a match is often near, and grow until they take this much memory.
 const FIRST_BLOCK: u64 = 64;
@@ -25,29 +23,20 @@ pub struct Search {
     pub sheet: Same<Sheet>,
     pub text: String,
     pub columns: Vec<usize>,
-    /// Forwards the search starts here, and backwards just before. It goes round at the end.
+    /// A forward search starts here, and a backward one just before. Both wrap around at the end.
     pub from: Spot,
     pub backwards: bool,
 }
 
-#[derive(Default)]
-pub struct Finder(Task<Search, Option<Spot>>);
-
-impl Finder {
-    pub fn load(&mut self, jobs: &Jobs, search: &Search) -> Load<Option<Spot>> {
-        self.0.get(jobs, search.clone(), |search, progress| search.run(progress))
-    }
-}
-
-/// Matches the text as it is, in either case.
+/// Builds a pattern that matches the text literally, and ignores case.
 pub fn pattern(text: &str) -> Result<Regex> {
     let built = RegexBuilder::new(&regex::escape(text)).case_insensitive(true).build();
     built.map_err(|_| error!(OverLimit, "that text is too long to look for.", hint = "Type a part of it."))
 }
 
 impl Search {
-    fn run(&self, progress: &Progress) -> Result<Option<Spot>> {
-        let sheet: &Arc<Sheet> = &self.sheet.0;
+    pub fn run(&self, progress: &Progress) -> Result<Option<Spot>> {
+        let sheet = &self.sheet.0;
         let pattern = pattern(&self.text)?;
         let mut stretches = [self.from..(sheet.rows, 0), (0, 0)..self.from];
         if self.backwards {

@@ -7,12 +7,12 @@ use egui::{Button, Key, Ui};
 use regex::Regex;
 
 use super::Grid;
-use super::find::{self, Finder, Search, Spot};
+use super::find::{self, Search, Spot};
 use super::selection::Cell;
 use super::sheet::Sheet;
 use crate::app::{Command, Selection};
 use crate::jobs::Jobs;
-use crate::jobs::task::{Load, Same};
+use crate::jobs::task::{Load, Same, Task};
 use crate::shell::Scene;
 use crate::widgets::controls::{entered, field, focus_all, link, on_the_left, on_the_right, padded, row};
 use crate::widgets::ink::ink;
@@ -27,8 +27,8 @@ pub struct FindBar {
     /// Marks the matches that are on screen.
     pub pattern: Option<Regex>,
     search: Option<Search>,
-    finder: Finder,
-    /// Whether the selection has gone to the search's answer.
+    finder: Task<Search, Option<Spot>>,
+    /// Whether the selection has moved to the search's match.
     is_followed: bool,
 }
 
@@ -51,7 +51,7 @@ impl Grid {
                         self.close_find();
                     }
                     let Some(search) = self.find.search.clone() else { return };
-                    let load = self.find.finder.load(jobs, &search);
+                    let load = self.find.finder.get(jobs, search.clone(), |search, progress| search.run(progress));
                     on_the_left(ui, |ui| self.find_outcome(ui, &search, &load, scene));
                 });
             });
@@ -85,7 +85,7 @@ impl Grid {
         }
     }
 
-    /// Typing looks from the selected cell, and Enter from the one after it.
+    /// Typing searches from the selected cell, and Enter from the one after it.
     fn start_search(&mut self, sheet: &Arc<Sheet>, moves_on: bool, backwards: bool) {
         let text = self.find.text.trim();
         let choices = &self.columns.choices;
@@ -121,7 +121,8 @@ impl Grid {
         let column = search.columns[at];
         let name = &sheet.names[column];
         let shown_at = self.columns.choices.shown_of(sheet).iter().position(|&shown| shown == column);
-        if !std::mem::replace(&mut self.find.is_followed, true) {
+        if !self.find.is_followed {
+            self.find.is_followed = true;
             self.go(sheet, Cell { row, at: shown_at.unwrap_or(0) }, false);
             self.hidden_match = shown_at.is_none().then_some((row, at));
             self.wanted_row = Some(row);

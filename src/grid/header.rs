@@ -1,4 +1,4 @@
-//! The columns' names and types, and what can be done with a column.
+//! Draws the columns' names and types, with each column's menu.
 
 use deltaglass_query::rows::{Direction, Sort};
 use egui::{Align, CursorIcon, Popup, Rect, Role, Sense, Stroke, Ui, WidgetInfo, vec2};
@@ -49,7 +49,7 @@ fn names(
         }
         let response = list_row(ui, ("header", column), uncovered, &format!("Column {name}"), false);
         let popup = match sort.as_deref_mut() {
-            // Without a profile, the click is left for sorting.
+            // A column that has no profile to open sorts on a click.
             Some(sort) if !sheet.has_profiles => {
                 if response.clicked() {
                     *sort = next_sort(sort.take(), name);
@@ -72,21 +72,15 @@ fn names(
         let (upper, lower) = place.shrink2(vec2(PADDING, 4.0)).split_top_bottom_at_fraction(0.55);
         let align = if field.data_type().is_numeric() { Align::Max } else { Align::Min };
         let arrow_width = if arrow.is_empty() { 0.0 } else { ARROW };
-        let title = ink(field.name(), Face::Bold, palette.text).paint(
-            &painter,
-            upper.with_max_x(upper.right() - arrow_width),
-            align,
-        );
-        ink(arrow, Face::Bold, palette.link).paint(
-            &painter,
-            upper.with_min_x(title.right()).expand2(vec2(0.5, 0.0)),
-            Align::Min,
-        );
+        let title_place = upper.with_max_x(upper.right() - arrow_width);
+        let title = ink(field.name(), Face::Bold, palette.text).paint(&painter, title_place, align);
+        let arrow_place = upper.with_min_x(title.right()).expand2(vec2(0.5, 0.0));
+        ink(arrow, Face::Bold, palette.link).paint(&painter, arrow_place, Align::Min);
         ink(&sheet.captions[column], Face::Tiny, palette.dim).paint(&painter, lower, align);
     }
 }
 
-/// Dragging one resizes its column, and a double click fits it.
+/// Dragging a grip resizes its column, and a double click fits the column to its content.
 fn grips(ui: &Ui, columns: &mut Columns, sheet: &Sheet, placed: &Placed, band: Rect) {
     let palette = colors(ui);
     for at in placed.visible() {
@@ -111,7 +105,7 @@ fn grips(ui: &Ui, columns: &mut Columns, sheet: &Sheet, placed: &Placed, band: R
     }
 }
 
-/// Ascending, descending, and then as the rows came.
+/// Cycles through ascending, descending and unsorted.
 fn next_sort(sort: Option<Sort<String>>, name: &str) -> Option<Sort<String>> {
     let direction = match sort.filter(|sort| sort.column == name).map(|sort| sort.direction) {
         None => Direction::Ascending,

@@ -1,11 +1,11 @@
-//! The one grid of rows. It draws only what is on screen, so every row and column scrolls like the first.
+//! The grid of rows that all views use. It draws only what is on screen, so every row and column scrolls alike.
 
 mod body;
 pub mod cell_filter;
 pub mod column_choices;
 mod columns;
 pub mod export;
-pub mod find;
+mod find;
 mod find_bar;
 mod header;
 mod selection;
@@ -40,13 +40,13 @@ pub struct Grid {
     /// Whether a cell's menu offers to filter by it.
     pub can_filter: bool,
     find: FindBar,
-    /// Where the search stands, if that is in a hidden column.
+    /// The current match of the search, if it is in a hidden column.
     hidden_match: Option<Spot>,
     wants_focus: bool,
     selection: Option<Span>,
     wanted_row: Option<u64>,
     wanted_column: Option<String>,
-    /// It is kept in view while the columns before it get their widths, until the user scrolls.
+    /// This column is kept in view while the columns before it get their widths, until the user scrolls.
     revealed_column: Option<String>,
     typed_row: String,
 }
@@ -89,7 +89,8 @@ impl Grid {
         if is_same_sheet {
             load.busy = None;
         }
-        if load.latest().is_some_and(|patch| self.columns.measure(ui, patch)) {
+        let has_new_cells = load.latest().is_some_and(|patch| self.columns.measure(ui, patch));
+        if has_new_cells {
             self.wanted_column = self.wanted_column.take().or(self.revealed_column.take());
             ui.ctx().request_repaint();
         }
@@ -106,17 +107,10 @@ impl Grid {
                 self.select(ui, &response, patch, &placed, scene);
             }
             body::paint(ui, self, patch, &placed, response.has_focus());
-            header::show(
-                ui,
-                &mut self.columns,
-                &patch.sheet,
-                &placed,
-                rect.with_max_y(rect.top() + HEADER),
-                sort,
-                scene,
-            );
+            let band = rect.with_max_y(rect.top() + HEADER);
+            header::show(ui, &mut self.columns, &patch.sheet, &placed, band, sort, scene);
         });
-        // A damaged file must not trap the view on its rows.
+        // The scroll bar is drawn even after an error, so that a damaged file cannot trap the view on its rows.
         self.scroll.bar(ui, ui.make_persistent_id("rows bar"), placed.lanes);
         let room = rect.right() - placed.left;
         let total = placed.layout.width();
@@ -133,12 +127,8 @@ impl Grid {
         let lanes =
             Lanes { rect: rect.with_min_y((rect.top() + HEADER).min(rect.bottom())), count: sheet.rows, height: ROW };
         let gutter = 22.0 + 6.7 * deltaglass_core::words::number(sheet.rows.max(10)).len() as f32;
-        Placed {
-            lanes,
-            layout: self.columns.layout(sheet, rect.width() - gutter),
-            left: rect.left() + gutter,
-            scroll_x: self.scroll_x,
-        }
+        let layout = self.columns.layout(sheet, rect.width() - gutter);
+        Placed { lanes, layout, left: rect.left() + gutter, scroll_x: self.scroll_x }
     }
 
     fn scroll_sideways(&mut self, ui: &Ui, sheet: &Sheet, placed: &mut Placed) {
@@ -148,7 +138,8 @@ impl Grid {
             self.scroll_x -= wheel;
             self.revealed_column = None;
         }
-        let wanted = self.wanted_column.take().and_then(|name| sheet.position(self.revealed_column.insert(name)));
+        let wanted = self.wanted_column.as_ref().and_then(|name| sheet.position(name));
+        self.revealed_column = self.wanted_column.take().or(self.revealed_column.take());
         if let Some(at) = wanted.and_then(|column| placed.layout.order.iter().position(|&shown| shown == column)) {
             let edges = &placed.layout.edges;
             self.scroll_x =
@@ -160,7 +151,7 @@ impl Grid {
 }
 
 impl Placed {
-    /// The positions in the layout of the columns on screen, pinned ones last so that they lie on top.
+    /// Returns the layout positions of the columns on screen. Pinned ones come last, so that they lie on top.
     fn visible(&self) -> impl Iterator<Item = usize> {
         let layout = &self.layout;
         let room = self.lanes.rect.right() - self.left;
@@ -170,19 +161,17 @@ impl Placed {
         (first.max(layout.pinned)..end).chain(0..layout.pinned)
     }
 
-    /// Whole groups, so that a small scroll needs no new read.
+    /// Columns are read in whole groups, so that a small scroll needs no new read.
     fn columns_to_read(&self) -> Vec<usize> {
         const GROUP: usize = 8;
         let groups: std::collections::BTreeSet<usize> = self.visible().map(|at| at / GROUP).collect();
-        let mut columns: Vec<usize> = groups
-            .into_iter()
-            .flat_map(|group| self.layout.order.iter().copied().skip(group * GROUP).take(GROUP))
-            .collect();
+        let columns_of = |group: usize| self.layout.order.iter().copied().skip(group * GROUP).take(GROUP);
+        let mut columns: Vec<usize> = groups.into_iter().flat_map(columns_of).collect();
         columns.sort_unstable();
         columns
     }
 
-    /// A column's place across `band`, and the part of that which no pinned column covers.
+    /// Returns a column's place across `band`, and the part of that which no pinned column covers.
     fn column(&self, at: usize, band: Rect) -> (Rect, Rect) {
         let (shift, covered) =
             if at < self.layout.pinned { (0.0, 0.0) } else { (self.scroll_x, self.layout.pinned_width()) };

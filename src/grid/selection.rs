@@ -103,7 +103,7 @@ impl Grid {
         let row = self.scroll.row_at(pointer.y, placed.lanes);
         let is_under = |&at: &usize| placed.column(at, placed.lanes.rect).1.x_range().contains(pointer.x);
         let Some(at) = placed.visible().filter(is_under).last() else {
-            // Beside the cells, the whole row.
+            // A press beside the cells selects the whole row.
             self.go(sheet, Cell { row, at: placed.layout.order.len() - 1 }, is_shift || !is_press);
             return self.go(sheet, Cell { row, at: 0 }, true);
         };
@@ -147,7 +147,7 @@ impl Grid {
     }
 }
 
-/// With several cells selected, they go by the one that has the outline.
+/// With several cells selected, the buttons use the one that has the outline.
 fn filter_buttons(ui: &mut Ui, cell: &CellFilter, patch: &Patch, scene: &mut Scene) {
     let Some(text) = patch.cell(cell.row, cell.column) else { return };
     let refusal = cell_filter::refusal(&cell.sheet, cell.column).filter(|_| text.value.is_some());

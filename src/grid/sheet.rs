@@ -30,18 +30,18 @@ pub struct Sheet {
     pub rows: u64,
     /// The columns' names, numbered where a query repeats one.
     pub names: Vec<String>,
-    /// What each header says under the column's name.
+    /// The text under each column's name in the header.
     pub captions: Vec<String>,
-    /// Which columns are variants, whose values are read as JSON text.
+    /// Whether each column is a variant, whose values are read as JSON text.
     pub variants: Vec<bool>,
     /// The version that the rows belong to, unless a query made them.
     pub snapshot: Option<Snapshot>,
-    /// Knows each row's file.
+    /// The pager knows which file each row is from.
     pub pager: Option<Arc<Pager>>,
     pub key: Vec<String>,
     /// The columns from left to right.
     pub order: Vec<usize>,
-    /// Whether its columns are all of a version's, so that their headers open a profile.
+    /// Whether the columns are exactly a version's, so that their headers open a profile.
     pub has_profiles: bool,
 }
 
@@ -91,15 +91,11 @@ impl Sheet {
         self.variants.get(column) == Some(&true)
     }
 
-    /// Tab-separated, for a spreadsheet.
+    /// Returns the cells as tab-separated text, for a spreadsheet.
     pub fn copy(&self, rows: Range<u64>, columns: &[usize], progress: &Progress) -> Result<String> {
         if (rows.end - rows.start).saturating_mul(columns.len() as u64) > COPY_LIMIT {
-            bail!(
-                OverLimit,
-                "a copy holds at most {} cells.",
-                words::number(COPY_LIMIT),
-                hint = "Select fewer, or use Export."
-            );
+            let limit = words::number(COPY_LIMIT);
+            bail!(OverLimit, "a copy holds at most {limit} cells.", hint = "Select fewer, or use Export.");
         }
         let mut text = delimited(&self.source.page(rows, columns, progress)?.batch, '\t', true)?;
         text.pop();
@@ -122,7 +118,7 @@ fn unique_names(schema: &SchemaRef) -> Vec<String> {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct CellText {
-    /// `None` for null.
+    /// A null is `None`.
     pub value: Option<String>,
     /// The value before an update that changed it.
     pub before: Option<Option<String>>,

@@ -14,10 +14,10 @@ use crate::shell::Scene;
 use crate::widgets::controls::{entered, field};
 use crate::widgets::ink::dim;
 
-/// A search through a table's columns shows this many.
+/// A search through a table's columns lists at most this many.
 const LISTED: usize = 60;
 
-/// A menu that stays open, with a search over columns. `add` draws each one that matches.
+/// Draws a button whose menu stays open and searches the columns. `add` draws each column that matches.
 pub fn column_menu<'a>(
     ui: &mut Ui,
     label: &str,
@@ -27,7 +27,7 @@ pub fn column_menu<'a>(
     column_popup(&ui.button(format!("{} ▾", words::printable(&words::clipped(label, 32)))), names, add);
 }
 
-/// The menu of [`column_menu`], under any button.
+/// Opens the menu of [`column_menu`] under any button.
 pub fn column_popup<'a>(
     button: &Response,
     names: impl Iterator<Item = &'a String>,
@@ -43,20 +43,16 @@ pub fn column_popup<'a>(
             for name in found.iter().take(LISTED) {
                 add(ui, name, &words::printable(&words::clipped(name, 40)));
             }
-            match found.len() {
-                0 => {
-                    dim(ui, "No column matches.");
-                }
-                more if more > LISTED => {
-                    dim(ui, &format!("Type to search {} more.", more - LISTED));
-                }
-                _ => {}
+            if found.is_empty() {
+                dim(ui, "No column matches.");
+            } else if found.len() > LISTED {
+                dim(ui, &format!("Type to search {} more.", found.len() - LISTED));
             }
         });
     });
 }
 
-/// A box that adds a name to a list, or takes it out.
+/// Draws a checkbox that adds a name to a list or removes it. Returns whether the list changed.
 pub fn tick(ui: &mut Ui, list: &mut Vec<String>, name: &String, label: &str) -> bool {
     let mut is_listed = list.contains(name);
     let has_changed = ui.checkbox(&mut is_listed, label).changed();
@@ -69,7 +65,7 @@ pub fn tick(ui: &mut Ui, list: &mut Vec<String>, name: &String, label: &str) -> 
     has_changed
 }
 
-/// Names the sort, if there is one, and ends it.
+/// Draws a button that names the sort, if there is one, and clears it.
 pub fn sort_button(ui: &mut Ui, sort: &mut Option<Sort<String>>) {
     let Some(Sort { column, .. }) = sort else { return };
     if ui.button(format!("Sorted by {} ×", words::printable(&words::clipped(column, 14)))).clicked() {
@@ -78,7 +74,7 @@ pub fn sort_button(ui: &mut Ui, sort: &mut Option<Sort<String>>) {
 }
 
 impl Grid {
-    /// For a row that is filled from the right.
+    /// Draws the controls into a row that is filled from the right.
     pub fn tools(&mut self, ui: &mut Ui, sheet: &Sheet, scene: &mut Scene) {
         self.buttons(ui, sheet, scene);
         if ui.available_width() > 320.0 {

@@ -18,22 +18,14 @@ use crate::widgets::theme::{Face, Palette, colors};
 
 pub fn show(ui: &mut Ui, session: &mut Session, marks_breaks: bool, scene: &mut Scene) {
     Frame::new().inner_margin(Margin::symmetric(14, 0)).show(ui, |ui| {
-        field(
-            ui,
-            &mut session.history.search,
-            "Filter the history",
-            "Search user, predicate, job, date",
-            ui.available_width(),
-        )
+        let hint = "Search user, predicate, job, date";
+        field(ui, &mut session.history.search, "Filter the history", hint, ui.available_width())
     });
     let matches = session.history.matches(&session.cursor, scene.clock).and_then(|load| load.latest().cloned());
     let count = matches.as_ref().map_or(session.cursor.table.commit_count(), |commit_indexes| commit_indexes.len());
     if count == 0 {
-        return empty(
-            ui,
-            "No commit matches.",
-            "Try merge, a user, a column of a predicate, Mar 8, or breaks streams.",
-        );
+        let advice = "Try merge, a user, a column of a predicate, Mar 8, or breaks streams.";
+        return empty(ui, "No commit matches.", advice);
     }
     let position = match &matches {
         Some(commit_indexes) => commit_indexes.binary_search(&session.cursor.commit_index).ok(),
@@ -42,8 +34,7 @@ pub fn show(ui: &mut Ui, session: &mut Session, marks_breaks: bool, scene: &mut 
     let list = List { chosen: position.map(|position| count - 1 - position), ..List::new("commits", count, 62.0) };
     list.show(ui, ui.available_height(), |ui, at, rect| {
         let position = count - 1 - at;
-        let commit_index =
-            matches.as_ref().map_or(CommitIndex::at(position), |commit_indexes| commit_indexes[position]);
+        let commit_index = matches.as_ref().map_or(CommitIndex::at(position), |matches| matches[position]);
         commit(ui, session, commit_index, rect, marks_breaks, scene);
     });
 }
@@ -60,11 +51,8 @@ fn commit(ui: &Ui, session: &Session, commit_index: CommitIndex, rect: Rect, mar
     let label = format!("Version {}: {title}{}{writer}", commit.version, if writer.is_empty() { "" } else { " by " });
     let response = list_row(ui, commit_index, rect, &label, commit_index == cursor.commit_index);
     if response.clicked() {
-        scene.run(if ui.input(|input| input.modifiers.shift) {
-            Command::CompareWith(Some(commit_index))
-        } else {
-            Command::Select(commit_index)
-        });
+        let is_shift = ui.input(|input| input.modifiers.shift);
+        scene.run(if is_shift { Command::CompareWith(Some(commit_index)) } else { Command::Select(commit_index) });
     } else if focus::is_reached(ui) {
         scene.run(Command::Scrub(commit_index));
     }
@@ -78,11 +66,8 @@ fn commit(ui: &Ui, session: &Session, commit_index: CommitIndex, rect: Rect, mar
         let top = inner.top() + line * inner.height() / 3.0;
         Rect::from_x_y_ranges(inner.left() + gutter..=inner.right(), top..=top + inner.height() / 3.0)
     });
-    ink(&format!("v{}", commit.version), Face::MonoSmall, palette.dim).paint(
-        painter,
-        first.with_min_x(inner.left()),
-        Align::Min,
-    );
+    let version = ink(&format!("v{}", commit.version), Face::MonoSmall, palette.dim);
+    version.paint(painter, first.with_min_x(inner.left()), Align::Min);
     let color = match state {
         State::Readable if bar.rearranges => palette.rearranged,
         State::Readable => palette.text,
@@ -107,7 +92,7 @@ fn commit(ui: &Ui, session: &Session, commit_index: CommitIndex, rect: Rect, mar
     line(ui, third, time, measured(session, commit_index, palette));
 }
 
-/// The count on the right gives way, where it would leave the text on the left too little room.
+/// Omits the count on the right where it would leave too little room for the text on the left.
 fn line(ui: &Ui, mut place: Rect, text: Ink, count: Ink) {
     let needed = count.clone().width(ui) + 8.0;
     if place.width() - needed >= text.clone().width(ui).min(104.0) {
@@ -117,7 +102,7 @@ fn line(ui: &Ui, mut place: Rect, text: Ink, count: Ink) {
     text.paint_whole(ui, place, Align::Min);
 }
 
-/// `+3 −2 files`
+/// Formats the counts of added and removed files, such as `+3 −2 files`.
 fn files(effect: ActionSummary, palette: &Palette) -> Ink {
     let mut counts = Ink::default();
     for (sign, files, color) in [('+', effect.adds, palette.added), ('−', effect.removes, palette.removed)] {
@@ -132,7 +117,7 @@ fn files(effect: ActionSummary, palette: &Palette) -> Ink {
     }
 }
 
-/// `+4.61M amount`: what the commit did to the measure of the Trace tab.
+/// Formats what the commit did to the Trace view's measure, such as `+4.61M amount`.
 fn measured(session: &Session, commit_index: CommitIndex, palette: &Palette) -> Ink {
     let Some(curve) = &session.views.trace.curve else { return Ink::default() };
     let Some(change) = curve.changes.get(&commit_index) else { return Ink::default() };

@@ -24,7 +24,7 @@ pub struct History {
 }
 
 impl History {
-    /// The steps that have every searched word, ascending. `None` without a search.
+    /// Finds the commits that have every searched word, in ascending order. Returns `None` without a search.
     pub fn matches(&mut self, cursor: &Cursor, clock: Clock) -> Option<Load<Vec<CommitIndex>>> {
         let search = self.search.trim().to_lowercase();
         if search.is_empty() {
@@ -40,10 +40,8 @@ impl History {
 fn matching(table: &Table, search: &str, clock: Clock, progress: &Progress) -> Result<Vec<CommitIndex>> {
     let spans = clock.spans(search, table);
     if !spans.is_empty() {
-        return Ok(table
-            .commit_indexes()
-            .filter(|&commit_index| spans.iter().any(|span| span.contains(&table.commit(commit_index).time)))
-            .collect());
+        let is_within = |&index: &CommitIndex| spans.iter().any(|span| span.contains(&table.commit(index).time));
+        return Ok(table.commit_indexes().filter(is_within).collect());
     }
     // A merge records its updates and deletes too, but whoever types `update` wants that operation.
     let operations: HashSet<&str> = table.index.commits.iter().filter_map(|commit| commit.operation()).collect();
@@ -64,7 +62,7 @@ fn matching(table: &Table, search: &str, clock: Clock, progress: &Progress) -> R
     progress.check().map(|()| commit_indexes)
 }
 
-/// What the list shows of a commit, in lower case.
+/// Returns what the list shows of a commit, in lower case.
 fn heading(table: &Table, commit_index: CommitIndex, clock: Clock) -> String {
     let commit = table.commit(commit_index);
     let verdict = Verdict::of(table, commit_index);
@@ -74,7 +72,7 @@ fn heading(table: &Table, commit_index: CommitIndex, clock: Clock) -> String {
     format!("v{} {title} {} {time} {stream}", commit.version, commit.user().unwrap_or_default()).to_lowercase()
 }
 
-/// Whether a word is part of a text, all of a number, or all of a field's name.
+/// Whether a word is part of a string, all of a number, or all of a field's name.
 fn records(value: &Value, word: &str) -> bool {
     match value {
         Value::Object(fields) => {

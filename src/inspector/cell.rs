@@ -1,4 +1,4 @@
-//! A cell's whole value, and the history of its row.
+//! Draws a cell's whole value, and the history of its row.
 
 use std::sync::Arc;
 
@@ -23,7 +23,7 @@ use crate::widgets::json;
 use crate::widgets::theme::{Face, colors};
 use crate::widgets::waiting::loaded;
 
-/// Of events, of the cells in one, and of the versions that copied the row.
+/// The most events, cells of one event, or versions that copied the row, that are listed.
 const LISTED: usize = 50;
 
 pub fn show(
@@ -40,11 +40,8 @@ pub fn show(
     let heading = if session.inspector.shows_row {
         ink(&format!("Row {number}"), Face::Bold, palette.text)
     } else {
-        ink(sheet.schema.field(column).name(), Face::Bold, palette.text).and(
-            &format!("  row {number}"),
-            Face::Small,
-            palette.dim,
-        )
+        let name = ink(sheet.schema.field(column).name(), Face::Bold, palette.text);
+        name.and(&format!("  row {number}"), Face::Small, palette.dim)
     };
     super::draw::title(ui, heading, scene);
     ui.horizontal(|ui| {
@@ -60,17 +57,14 @@ pub fn show(
             inner_changes(ui, diff);
             section(ui, "The new value");
         }
+        let new_value = |face, color| Ink::default().value(value.text.value.as_deref(), face, color, palette);
         match &value.tree {
             Some(tree) => {
                 json::tree(ui, tree, None, 0);
-                CollapsingHeader::new("As text").show(ui, |ui| {
-                    Ink::default()
-                        .value(value.text.value.as_deref(), Face::MonoSmall, palette.dim, palette)
-                        .selectable(ui)
-                });
+                CollapsingHeader::new("As text").show(ui, |ui| new_value(Face::MonoSmall, palette.dim).selectable(ui));
             }
             None if value.diff.is_some() => {
-                Ink::default().value(value.text.value.as_deref(), Face::Mono, palette.text, palette).selectable(ui);
+                new_value(Face::Mono, palette.text).selectable(ui);
             }
             None => {
                 Ink::default().cell(&value.text, Face::Mono, palette).selectable(ui);
@@ -123,8 +117,7 @@ fn inner_changes(ui: &mut Ui, diff: &CellDiff) {
 
 fn events(ui: &mut Ui, history: &RowHistory, table: &Table, scene: &mut Scene) {
     let palette = colors(ui);
-    ink(&format!("History of {}", words::clipped(&history.condition.clone(), 120)), Face::Bold, palette.text)
-        .selectable(ui);
+    ink(&format!("History of {}", words::clipped(&history.condition, 120)), Face::Bold, palette.text).selectable(ui);
     for event in history.events.iter().take(LISTED) {
         let commit = table.commit(event.commit_index);
         card(ui, palette.line, |ui| {
@@ -144,10 +137,8 @@ fn events(ui: &mut Ui, history: &RowHistory, table: &Table, scene: &mut Scene) {
                 }
                 Mark::Updated => {
                     for (name, cell) in event.cells.iter().take(LISTED) {
-                        ink(name, Face::Body, palette.text)
-                            .and(" ", Face::Body, palette.text)
-                            .cell(cell, Face::Body, palette)
-                            .wrap(ui);
+                        let label = ink(name, Face::Body, palette.text).and(" ", Face::Body, palette.text);
+                        label.cell(cell, Face::Body, palette).wrap(ui);
                     }
                 }
             }

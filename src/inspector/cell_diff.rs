@@ -1,17 +1,17 @@
-//! What changed inside one long or nested value.
+//! Finds what changed inside one long or nested value.
 
 use std::time::Duration;
 
 use deltaglass_core::words;
-use serde_json::{Map, Value};
+use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
 
 use super::exact_json::exact_json;
 use crate::grid::sheet::CELL_LIMIT;
 
-/// Shorter values are read at a glance.
+/// A shorter value is easy to compare without a diff.
 const LONG_TEXT: usize = 40;
-/// Of the words that stay, so many are shown on each side of a change.
+/// This many unchanged words are shown on each side of a change.
 const CONTEXT_WORDS: usize = 12;
 const MAX_PARTS: usize = 200;
 
@@ -21,7 +21,7 @@ pub enum CellDiff {
     Text(Vec<(ChangeTag, String)>),
 }
 
-/// The values are JSON, and `None` where the field is not there.
+/// Each value is JSON text, or `None` where the field is absent.
 #[derive(Debug, PartialEq, Eq)]
 pub struct FieldChange {
     pub path: String,
@@ -47,8 +47,7 @@ fn add_fields(path: &str, before: Option<&Value>, after: Option<&Value>, fields:
     match (before, after) {
         _ if before == after || fields.len() >= MAX_PARTS => {}
         (Some(Value::Object(old)), Some(Value::Object(new))) => {
-            let only_in = |own: &'_ Map<String, Value>, name: &&String| !own.contains_key(*name);
-            for name in old.keys().chain(new.keys().filter(|name| only_in(old, name))) {
+            for name in old.keys().chain(new.keys().filter(|name| !old.contains_key(*name))) {
                 let inner = if path.is_empty() { name.clone() } else { format!("{path}.{name}") };
                 add_fields(&inner, old.get(name), new.get(name), fields);
             }
@@ -59,8 +58,8 @@ fn add_fields(path: &str, before: Option<&Value>, after: Option<&Value>, fields:
             }
         }
         _ => {
-            let [before, after] =
-                words::differing_parts([before, after].map(|it| it.map(Value::to_string)), CELL_LIMIT);
+            let texts = [before, after].map(|value| value.map(Value::to_string));
+            let [before, after] = words::differing_parts(texts, CELL_LIMIT);
             fields.push(FieldChange { path: path.into(), before, after });
         }
     }

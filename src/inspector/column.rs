@@ -1,4 +1,4 @@
-//! A column's profile.
+//! Draws a column's profile.
 
 use deltaglass_core::words::{self, count};
 use egui::{Align, Ui, vec2};
@@ -16,19 +16,16 @@ pub fn show(ui: &mut Ui, session: &mut Session, name: &str, scene: &mut Scene) {
     let palette = colors(ui);
     let filter = session.views.rows.condition();
     super::draw::title(ui, ink(name, Face::Bold, palette.text), scene);
-    dim(
-        ui,
-        &format!("{} rows of v{}", if filter.is_none() { "All" } else { "The filtered" }, session.cursor.version()),
-    );
+    let which = if filter.is_none() { "All" } else { "The filtered" };
+    dim(ui, &format!("{which} rows of v{}", session.cursor.version()));
     loaded(ui, scene, &session.inspector.profile(&session.cursor, name, filter), |ui, _, profile| {
         fact(ui, "Rows", &words::number(profile.rows));
         fact(ui, "Nulls", &words::number(profile.nulls));
         fact(ui, "Distinct", &profile.distinct.map_or("not counted".into(), words::number));
         let ends = [&profile.min, &profile.max].map(|end| end.as_deref().unwrap_or("none"));
         if profile.distinct.is_some() {
-            for (name, value) in ["Minimum", "Maximum"].into_iter().zip(ends) {
-                fact(ui, name, value);
-            }
+            fact(ui, "Minimum", ends[0]);
+            fact(ui, "Maximum", ends[1]);
         }
         if let Some((sum, mean)) = profile.sum.zip(profile.mean()) {
             fact(ui, "Sum", &sum.to_string());
@@ -42,17 +39,11 @@ pub fn show(ui: &mut Ui, session: &mut Session, name: &str, scene: &mut Scene) {
         section(ui, "Top values");
         for (value, rows) in &profile.top {
             let (_, rect) = ui.allocate_space(vec2(ui.available_width(), 20.0));
-            ui.painter().rect_filled(
-                rect.with_max_x(rect.left() + rect.width() * *rows as f32 / *most as f32),
-                3,
-                tint(palette.link),
-            );
+            let bar = rect.with_max_x(rect.left() + rect.width() * *rows as f32 / *most as f32);
+            ui.painter().rect_filled(bar, 3, tint(palette.link));
             let [name, number] = cells(rect, [-1.0, 84.0]);
-            Ink::default().value(Some(&words::clipped(value, 80)), Face::Small, palette.text, palette).paint(
-                ui.painter(),
-                name,
-                Align::Min,
-            );
+            let label = Ink::default().value(Some(&words::clipped(value, 80)), Face::Small, palette.text, palette);
+            label.paint(ui.painter(), name, Align::Min);
             ink(&words::number(*rows), Face::MonoSmall, palette.dim).paint(ui.painter(), number, Align::Max);
         }
     });

@@ -26,7 +26,7 @@ use crate::widgets::ink::{dim, ink, section};
 use crate::widgets::theme::{Face, colors};
 use crate::widgets::waiting::loaded;
 
-/// Who and what. They come first, in this order, and every other field by its name.
+/// These fields say who did what. They come first, in this order, and the others follow by name.
 const LEADING: [&str; 9] = [
     "/userName",
     "/userId",
@@ -106,18 +106,17 @@ fn warnings(ui: &mut Ui, cursor: &Cursor) {
     let palette = colors(ui);
     match (&cursor.table.commit(cursor.commit_index).definition, cursor.state(cursor.commit_index)) {
         (Err(cause), _) => callout(ui, palette.warning, &format!("This version cannot be rebuilt: {cause}")),
-        (_, State::DataMissing) => callout(
-            ui,
-            palette.warning,
-            "Some of this version's data files are gone. Its file list is known, but not its rows.",
-        ),
+        (_, State::DataMissing) => {
+            let text = "Some of this version's data files are gone. Its file list is known, but not its rows.";
+            callout(ui, palette.warning, text)
+        }
         _ => {}
     }
     let verdict = Verdict::of(&cursor.table, cursor.commit_index);
     ink(verdict.sentence(), Face::Small, if verdict.breaks() { palette.warning } else { palette.dim }).wrap(ui);
 }
 
-/// The parameters, the metrics, any other group of fields, and then the single ones.
+/// Draws the parameters, the metrics, any other group of fields, and then the single fields.
 fn other_fields(ui: &mut Ui, mut fields: Map<String, Value>, table: &Table, scene: &mut Scene) {
     let mut groups = Vec::new();
     for (name, title) in [("operationParameters", "Parameters"), ("operationMetrics", "Metrics")] {

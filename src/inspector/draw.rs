@@ -28,7 +28,7 @@ pub fn show(ui: &mut Ui, session: &mut Session, settings: &Settings, scene: &mut
     }
 }
 
-/// A heading, with a button that goes back to the commit.
+/// Draws a heading, with a button that goes back to the commit.
 pub fn title(ui: &mut Ui, text: Ink, scene: &mut Scene) {
     ui.horizontal(|ui| {
         on_the_right(ui, |ui| {

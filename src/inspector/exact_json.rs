@@ -1,4 +1,4 @@
-//! JSON in which a number that a float would round is kept as text.
+//! Parses JSON, and keeps as text any number that a float would round.
 
 use std::collections::HashMap;
 
@@ -11,7 +11,7 @@ pub fn exact_json(text: &str) -> Option<Value> {
     convert(serde_json::from_str(text).ok()?, 0)
 }
 
-/// Text that is a JSON object or list with something in it.
+/// Parses text that is a non-empty JSON object or array.
 pub fn json_tree(text: &str) -> Option<Value> {
     if !text.trim_start().starts_with(['{', '[']) {
         return None;

@@ -1,4 +1,4 @@
-//! One data file: its life, its layout and its statistics.
+//! Draws one data file's lifetime, layout and statistics.
 
 use deltaglass_core::secrets;
 use deltaglass_core::words::{self, count};
@@ -20,7 +20,7 @@ use crate::widgets::ink::{dim, ink, section};
 use crate::widgets::theme::{Face, colors};
 use crate::widgets::waiting::{loaded, trouble};
 
-/// Of statistics, and of row groups.
+/// The most statistics or row groups that are listed.
 const LISTED: usize = 64;
 const LATEST_EVENTS: usize = 6;
 
@@ -30,19 +30,13 @@ pub fn show(ui: &mut Ui, session: &mut Session, id: FileId, scene: &mut Scene) {
     let table = &cursor.table;
     let file = &cursor.table.index.files[id];
     let life = cursor.table.index.lives[id];
-    super::draw::title(
-        ui,
-        ink(&short_path(file_name(&secrets::hidden_in_url(&file.path))), Face::Bold, palette.text),
-        scene,
-    );
+    let name = short_path(file_name(&secrets::hidden_in_url(&file.path)));
+    super::draw::title(ui, ink(&name, Face::Bold, palette.text), scene);
     events(ui, table, session.inspector.life(cursor, id).as_ref().map_or(&[], |life| &life.events), scene);
     fact(ui, "Size", &words::bytes(file.size));
     fact(ui, "Rows", &file.records.map_or("not in the log".into(), words::number));
-    fact(
-        ui,
-        "Deletion vector",
-        &file.vector.as_ref().map_or("none".into(), |vector| format!("hides {}", count(vector.cardinality, "row"))),
-    );
+    let hides = file.vector.as_ref().map(|vector| format!("hides {}", count(vector.cardinality, "row")));
+    fact(ui, "Deletion vector", hides.as_deref().unwrap_or("none"));
     ui.add_space(4.0);
     wrapped_row(ui, |ui| {
         if ui.button("Show rows").clicked() {
@@ -99,11 +93,8 @@ fn contents(ui: &mut Ui, detail: &FileDetail) {
         Err(error) => trouble(ui, error),
         Ok(layout) => {
             for (at, group) in layout.row_groups.iter().enumerate().take(LISTED) {
-                fact(
-                    ui,
-                    &format!("{} of {}", at + 1, layout.row_groups.len()),
-                    &format!("{}, {}", count(group.rows, "row"), words::bytes(group.compressed_bytes)),
-                );
+                let size = format!("{}, {}", count(group.rows, "row"), words::bytes(group.compressed_bytes));
+                fact(ui, &format!("{} of {}", at + 1, layout.row_groups.len()), &size);
             }
             if let Some(writer) = &layout.written_by {
                 fact(ui, "Written by", writer);

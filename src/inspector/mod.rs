@@ -1,14 +1,14 @@
-//! What the inspector needs to know about the selection.
+//! Loads what the inspector shows about the selection.
 
-pub mod cell;
-pub mod cell_diff;
-pub mod column;
-pub mod commit;
+mod cell;
+mod cell_diff;
+mod column;
+mod commit;
 pub mod draw;
 pub mod exact_json;
-pub mod file;
-pub mod row;
-pub mod row_history;
+mod file;
+mod row;
+mod row_history;
 
 use std::sync::Arc;
 
@@ -31,14 +31,14 @@ use row_history::RowHistory;
 
 /// The inspector shows this many characters of a cell.
 const VALUE_LIMIT: usize = 20_000;
-/// It looks for the change in this many.
+/// The inspector looks for a change in this many characters of a cell.
 const DIFF_LIMIT: usize = 2_000_000;
 
 pub struct CellValue {
     pub text: CellText,
     /// The value as a tree, if it is nested or is JSON text.
     pub tree: Option<Value>,
-    /// What an update changed inside it.
+    /// The changes that an update made inside the value.
     pub diff: Option<CellDiff>,
 }
 
@@ -120,7 +120,7 @@ impl Inspector {
         })
     }
 
-    /// `key` is the one that the user chose for this table, if any.
+    /// `key` holds the key columns that the user chose for this table, or is empty.
     pub fn history(
         &mut self,
         cursor: &Cursor,
@@ -130,11 +130,10 @@ impl Inspector {
     ) -> Option<Load<RowHistory>> {
         let mut snapshot = sheet.snapshot.clone()?;
         snapshot.table = cursor.table.clone();
-        Some(self.history.get(
-            &cursor.jobs,
-            (Same(sheet.clone()), row, key),
-            move |(Same(sheet), row, key), progress| RowHistory::of(&snapshot, &sheet, row, key, progress),
-        ))
+        let wanted = (Same(sheet.clone()), row, key);
+        Some(self.history.get(&cursor.jobs, wanted, move |(Same(sheet), row, key), progress| {
+            RowHistory::of(&snapshot, &sheet, row, key, progress)
+        }))
     }
 
     /// `commit_index` is the version that the line belongs to.

@@ -1,4 +1,4 @@
-//! Every column of the selected row.
+//! Draws every column of the selected row.
 
 use std::sync::Arc;
 
@@ -16,9 +16,9 @@ use crate::widgets::json;
 use crate::widgets::theme::{Face, colors};
 use crate::widgets::waiting::loaded;
 
-/// The search finds the others.
+/// At most this many columns are listed. The search finds the others.
 const LISTED: usize = 200;
-/// Of a value. The cell's own view has it whole.
+/// A value is cut to this length here. The cell's own view shows more.
 const CHARACTERS: usize = 600;
 const LINE: f32 = 24.0;
 

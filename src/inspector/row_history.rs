@@ -1,4 +1,4 @@
-//! What each commit did to the row that is selected in a grid, as text.
+//! Finds what each commit did to the row that is selected in a grid.
 
 use std::sync::Arc;
 
@@ -24,14 +24,14 @@ pub struct RowEvent {
 pub struct RowHistory {
     /// A filter that finds the row.
     pub condition: String,
-    /// Newest first.
+    /// The newest event comes first.
     pub events: Vec<RowEvent>,
     pub copied_by: Vec<CommitIndex>,
     pub notes: Vec<String>,
 }
 
 impl RowHistory {
-    /// `key` is the one that the user chose for this table, or empty.
+    /// `key` holds the key columns that the user chose for this table, or is empty.
     pub fn of(snapshot: &Snapshot, sheet: &Sheet, row: u64, key: Vec<String>, progress: &Progress) -> Result<Self> {
         let selected = SelectedRow { source: &*sheet.source, pager: sheet.pager.as_deref(), key: &sheet.key, row };
         let (blame, condition) = row_history::follow(snapshot, &selected, &key, progress)?;
@@ -45,19 +45,15 @@ impl RowHistory {
                 copied_by.push(event.commit_index);
             }
             let sheet = Sheet::new(Arc::new(view), None, Vec::new()).into();
-            let patch =
-                Patch::read(sheet, rows.clone(), &Vec::from_iter(0..schema.fields().len()), CELL_LIMIT, progress)?;
-            events.extend(rows.filter_map(|row| {
-                let cells = patch
-                    .columns
-                    .iter()
-                    .map(|(at, cells)| (schema.field(*at).name().clone(), cells[row as usize].clone()));
-                Some(RowEvent {
-                    commit_index: event.commit_index,
-                    mark: patch.mark(row)?,
-                    cells: cells.filter(|(_, cell)| cell.before.is_some()).collect(),
-                })
-            }));
+            let columns = Vec::from_iter(0..schema.fields().len());
+            let patch = Patch::read(sheet, rows.clone(), &columns, CELL_LIMIT, progress)?;
+            for row in rows {
+                let Some(mark) = patch.mark(row) else { continue };
+                let cells = patch.columns.iter().map(|(at, cells)| (schema.field(*at).name(), &cells[row as usize]));
+                let changed = cells.filter(|(_, cell)| cell.before.is_some());
+                let cells = changed.map(|(name, cell)| (name.clone(), cell.clone())).collect();
+                events.push(RowEvent { commit_index: event.commit_index, mark, cells });
+            }
             Ok(())
         })?;
         events.reverse();

@@ -1,4 +1,4 @@
-//! Where each commit lies on the timeline.
+//! Computes where each commit lies on the timeline.
 
 use std::ops::RangeInclusive;
 
@@ -18,7 +18,7 @@ pub struct Axis<'a> {
     pub table: &'a Table,
     pub pixels: Rangef,
     pub by_time: bool,
-    /// In steps, or in milliseconds.
+    /// The ends are commit positions, or milliseconds if `by_time` is set.
     pub span: [f64; 2],
 }
 
@@ -54,7 +54,7 @@ impl<'a> Axis<'a> {
         self.span[0] + f64::from((x - self.pixels.min) / self.pixels.span()) * (self.span[1] - self.span[0])
     }
 
-    /// The first step that does not lie before a place.
+    /// Returns the first commit that does not lie before a place.
     fn step_from(&self, place: f64) -> CommitIndex {
         if self.by_time {
             self.table.index.commits.partition_point(|commit| (commit.time as f64) < place)
@@ -63,7 +63,6 @@ impl<'a> Axis<'a> {
         }
     }
 
-    /// The nearest step.
     pub fn step_at(&self, x: f32) -> CommitIndex {
         let place = self.place_at(x);
         let after = self.step_from(place).min(self.table.last_index());
@@ -71,7 +70,7 @@ impl<'a> Axis<'a> {
         if place - self.place_of(before) < self.place_of(after) - place { before } else { after }
     }
 
-    /// The room that one bar has.
+    /// Returns the width that one bar has.
     pub fn slot(&self) -> f32 {
         if self.by_time { 6.0 } else { (self.pixels.span() / (self.span[1] - self.span[0]) as f32).max(PITCH) }
     }
@@ -80,14 +79,14 @@ impl<'a> Axis<'a> {
 pub struct Bucket {
     pub commit_indexes: RangeInclusive<CommitIndex>,
     pub x: f32,
-    /// The largest of its commits, with the marks of all and the last one's totals.
+    /// The bar has the size of the largest commit, the marks of all, and the totals of the last.
     pub bar: Bar,
     pub state: State,
 }
 
 type Key = (Same<Overview>, Same<Availability>, [f64; 2], Rangef);
 
-/// Kept between frames, so that a frame costs the same on any log.
+/// The buckets are kept between frames, so that a frame costs the same on any log.
 #[derive(Default)]
 pub struct Buckets {
     key: Option<Key>,
@@ -110,7 +109,7 @@ impl Buckets {
             let x = axis.x_of(first);
             let next = axis.step_from(axis.place_at(x + PITCH - 0.01)).clamp(first.next(), end);
             let last = next.previous().unwrap_or(first);
-            // A sample stands for a crowd's state, since unreadable versions come in runs.
+            // The first and last commits stand for the bucket's state, since unreadable versions come in runs.
             let states = [first, last].map(|commit_index| session.cursor.state(commit_index));
             let state = states.into_iter().find(|state| *state != State::Readable && !session.is_preview());
             let bar = bars[first.position()..next.position()].iter().copied().reduce(merge).unwrap_or_default();

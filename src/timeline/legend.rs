@@ -39,15 +39,12 @@ pub fn of_bars(buckets: &[Bucket], marks_breaks: bool, palette: &Palette) -> Vec
     entries
 }
 
-/// Against the right end of `place`. Gives the left edge of what it took.
+/// Paints the legend against the right end of `place`, and returns the legend's left edge.
 pub fn paint(painter: &Painter, place: Rect, entries: &[Entry], palette: &Palette) -> f32 {
     let mut line = ink("", Face::Tiny, palette.dim);
     for Entry { mark, color, meaning } in entries {
-        line = line.and(&format!("  {mark}"), Face::MonoSmall, *color).and(
-            &format!(" {meaning}"),
-            Face::Tiny,
-            palette.dim,
-        );
+        line = line.and(&format!("  {mark}"), Face::MonoSmall, *color);
+        line = line.and(&format!(" {meaning}"), Face::Tiny, palette.dim);
     }
     line.paint(painter, place, Align::Max).left()
 }

@@ -1,4 +1,4 @@
-//! One bar per commit, or per few pixels where commits outnumber them.
+//! The timeline has one bar per commit, or per few pixels where commits outnumber pixels.
 
 mod layout;
 mod legend;
@@ -22,9 +22,9 @@ use layout::{Axis, Buckets};
 pub struct TimelineOptions<'a> {
     pub by_time: bool,
     pub marks_breaks: bool,
-    /// The steps that the vacuum being planned would make unreadable, ascending.
+    /// The commits that the planned vacuum would make unreadable, in ascending order.
     pub lost: &'a [CommitIndex],
-    /// Of a lesson in which writers race.
+    /// The commit attempts of a lesson in which writers race.
     pub attempts: Vec<Attempt>,
 }
 
@@ -51,7 +51,7 @@ impl Timeline {
         let mut axis = Axis::whole(&cursor.table, rect.shrink2(vec2(28.0, 0.0)).x_range(), options.by_time);
         self.follow_wheel(ui, &response, &mut axis, cursor.commit_index);
         self.buckets.update(session, &axis);
-        let legend = paint::all(ui, rect, session, &axis, &self.buckets, options, scene.clock);
+        let legend = paint::all(ui, rect, session, &axis, &self.buckets.list, options, scene.clock);
         let place = rect.with_max_y(rect.top() + 19.0);
         let label = ui.interact(place, response.id.with("legend"), Sense::hover());
         label.widget_info(|| WidgetInfo::labeled(Role::Label, true, format!("Legend: {legend}")));
@@ -62,18 +62,13 @@ impl Timeline {
                     scene.run(Command::CompareWith(Some(commit_index)));
                 }
             } else if commit_index != cursor.commit_index {
-                scene.run(if ui.input(|input| input.pointer.any_pressed()) {
-                    Command::Select(commit_index)
-                } else {
-                    Command::Scrub(commit_index)
-                });
+                let is_press = ui.input(|input| input.pointer.any_pressed());
+                scene.run(if is_press { Command::Select(commit_index) } else { Command::Scrub(commit_index) });
             }
         } else if let Some(pointer) = response.hover_pos() {
             let commit_index = axis.step_at(pointer.x);
-            response
-                .clone()
-                .on_hover_cursor(CursorIcon::PointingHand)
-                .on_hover_ui_at_pointer(|ui| tooltip(ui, session, commit_index, scene));
+            let response = response.clone().on_hover_cursor(CursorIcon::PointingHand);
+            response.on_hover_ui_at_pointer(|ui| tooltip(ui, session, commit_index, scene));
         }
         if response.double_clicked() {
             self.zoom = None;

@@ -10,10 +10,11 @@ use egui::{Align, Color32, Painter, Rangef, Rect, Shape, Stroke, Ui, pos2, vec2}
 use itertools::Itertools;
 
 use super::TimelineOptions;
-use super::layout::{Axis, Bucket, Buckets};
+use super::layout::{Axis, Bucket};
 use super::legend::{self, Entry};
 use crate::session::Session;
 use crate::session::overview::RestoreArc;
+use crate::views::trace::chart::round_up;
 use crate::widgets::charts::{diamond, hatch, staircase};
 use crate::widgets::clock::Clock;
 use crate::widgets::ink::ink;
@@ -24,20 +25,21 @@ struct Canvas<'a> {
     palette: &'static Palette,
     axis: &'a Axis<'a>,
     buckets: &'a [Bucket],
-    /// The bars' part of the height, and the line that they stand on.
+    /// The part of the height that the bars take.
     plot: Rangef,
+    /// The line that the bars stand on.
     ground: f32,
     legend: Rangef,
     labels: Rangef,
 }
 
-/// Gives the legend in words.
+/// Paints every layer, and returns the legend in words.
 pub fn all(
     ui: &Ui,
     rect: Rect,
     session: &Session,
     axis: &Axis<'_>,
-    buckets: &Buckets,
+    buckets: &[Bucket],
     options: &TimelineOptions<'_>,
     clock: Clock,
 ) -> String {
@@ -45,19 +47,11 @@ pub fn all(
     let plot = Rangef::new(legend.max, rect.bottom() - 32.0);
     let ground = (plot.min + plot.span() * 0.64).round();
     let labels = Rangef::new(rect.bottom() - 22.0, rect.bottom() - 4.0);
-    let canvas = Canvas {
-        painter: ui.painter_at(rect),
-        palette: colors(ui),
-        axis,
-        buckets: &buckets.list,
-        plot,
-        ground,
-        legend,
-        labels,
-    };
+    let canvas =
+        Canvas { painter: ui.painter_at(rect), palette: colors(ui), axis, buckets, plot, ground, legend, labels };
     canvas.comparison(session);
     canvas.bars();
-    let mut entries = legend::of_bars(&buckets.list, options.marks_breaks, canvas.palette);
+    let mut entries = legend::of_bars(buckets, options.marks_breaks, canvas.palette);
     if !session.overview.restores.is_empty() {
         entries.push(Entry::new("∩", canvas.palette.link, "undoes"));
     }
@@ -80,11 +74,8 @@ impl Canvas<'_> {
         let Some(base) = session.cursor.base() else { return };
         let from = self.axis.x_of(base);
         let to = self.axis.x_of(session.cursor.commit_index);
-        self.painter.rect_filled(
-            Rect::from_x_y_ranges(from.min(to)..=from.max(to), self.plot),
-            0,
-            tint(self.palette.link),
-        );
+        let range = Rect::from_x_y_ranges(from.min(to)..=from.max(to), self.plot);
+        self.painter.rect_filled(range, 0, tint(self.palette.link));
         let ends = [pos2(from, self.plot.min), pos2(from, self.plot.max)];
         self.painter.extend(Shape::dashed_line(&ends, Stroke::new(1.0, self.palette.link), 3.0, 3.0));
     }
@@ -96,7 +87,7 @@ impl Canvas<'_> {
         let half = (self.axis.slot() * 0.27).clamp(1.3, 9.0);
         let rounding = if half > 3.0 { 2.5 } else { 0.0 };
         for Bucket { x, bar, state, .. } in self.buckets {
-            // The root keeps a small commit visible beside a huge one.
+            // The square root keeps a small commit visible beside a huge one.
             let height = |bytes: u64, room: f32| 3.0 + (room - 3.0) * (bytes as f32 / most).sqrt();
             let draw = |from: f32, to: f32, color: Color32| {
                 let color = color.gamma_multiply(if *state == State::Readable { 1.0 } else { 0.4 });
@@ -111,11 +102,8 @@ impl Canvas<'_> {
                 draw(self.ground - height(bar.added, self.ground - self.plot.min - 6.0), self.ground, up);
             }
             if bar.removed > 0 {
-                draw(
-                    self.ground + 2.0,
-                    self.ground + 2.0 + height(bar.removed, self.plot.max - self.ground - 4.0),
-                    down,
-                );
+                let top = self.ground + 2.0;
+                draw(top, top + height(bar.removed, self.plot.max - self.ground - 4.0), down);
             }
             if bar.added == 0 && bar.removed == 0 {
                 draw(self.ground - 3.0, self.ground, palette.rearranged);
@@ -131,9 +119,7 @@ impl Canvas<'_> {
             incomplete.all(|commit_index| session.cursor.availability.is_vacuumed(commit_index))
         };
         let cause = |bucket: &&Bucket| {
-            let next_lost = options
-                .lost
-                .get(options.lost.partition_point(|&commit_index| commit_index < *bucket.commit_indexes.start()));
+            let next_lost = options.lost.get(options.lost.partition_point(|lost| lost < bucket.commit_indexes.start()));
             match bucket.state {
                 _ if next_lost.is_some_and(|commit_index| bucket.commit_indexes.contains(commit_index)) => {
                     Some(("This vacuum ends", self.palette.removed))
@@ -173,7 +159,7 @@ impl Canvas<'_> {
         Some(Entry::new("—", self.palette.dim, &format!("live rows, up to {}", words::compact(most))))
     }
 
-    /// The line of the trace that moved most.
+    /// Paints the line of the trace that moved most.
     fn measure(&self, curve: &Curve) -> Option<Entry> {
         let line = curve.lines.first()?;
         let [least, most] = line.heights?;
@@ -220,17 +206,13 @@ impl Canvas<'_> {
             let to = pos2(self.axis.x_of(target), self.ground - 14.0);
             let top = pos2((from.x + to.x) / 2.0, self.plot.min - (self.ground - self.plot.min) * 0.55);
             let stroke = Stroke::new(1.3, self.palette.link);
-            self.painter.add(QuadraticBezierShape::from_points_stroke(
-                [from, top, to],
-                false,
-                Color32::TRANSPARENT,
-                stroke,
-            ));
+            let arc = QuadraticBezierShape::from_points_stroke([from, top, to], false, Color32::TRANSPARENT, stroke);
+            self.painter.add(arc);
             self.painter.circle_filled(to, 3.0, self.palette.link);
         }
     }
 
-    /// Gives the place of its label.
+    /// Returns the place of the cursor's label.
     fn cursor(&self, session: &Session) -> Rect {
         let x = self.axis.x_of(session.cursor.commit_index);
         let text = format!("v{}", session.cursor.version());
@@ -246,12 +228,7 @@ impl Canvas<'_> {
         let axis = self.axis;
         let table = self.axis.table;
         let wanted = (axis.span[1] - axis.span[0]) * 130.0 / f64::from(axis.pixels.span().max(1.0));
-        let decade = 10_f64.powf(wanted.max(1.0).log10().floor());
-        let round = [1.0, 2.0, 5.0, 10.0]
-            .map(|times| times * decade)
-            .into_iter()
-            .find(|&stride| stride >= wanted)
-            .unwrap_or(decade);
+        let round = round_up(wanted.max(1.0));
         let lengths =
             [1000, 10_000, 60_000, 600_000, time::HOUR, 6 * time::HOUR, time::DAY, 2 * time::DAY, 7 * time::DAY]
                 .map(|millis| millis as f64);
@@ -278,11 +255,8 @@ impl Canvas<'_> {
             let half = text.len() as f32 * 3.2;
             let x = axis.x_at(place).max(axis.pixels.min - 20.0 + half).min(axis.pixels.max + 20.0 - half);
             if !Rangef::new(x - half, x + half).intersects(cursor.x_range()) {
-                ink(&text, Face::Tiny, self.palette.dim).paint(
-                    &self.painter,
-                    Rect::from_x_y_ranges(x - 80.0..=x + 80.0, self.labels),
-                    Align::Center,
-                );
+                let label = Rect::from_x_y_ranges(x - 80.0..=x + 80.0, self.labels);
+                ink(&text, Face::Tiny, self.palette.dim).paint(&self.painter, label, Align::Center);
             }
         }
     }

@@ -1,4 +1,4 @@
-//! A lesson's racing writers: an arrow for each, from the version that it read to the one that it wanted.
+//! Draws a lesson's racing writers: an arrow for each, from the version that it read to the one that it wanted.
 
 use deltaglass_learn::sandbox::Attempt;
 use egui::{Align, Rect, Role, Sense, Stroke, Ui, WidgetInfo, pos2, vec2};

@@ -1,4 +1,4 @@
-//! The tab strip, and the view under it.
+//! Draws the strip of view names, and the selected view under it.
 
 use std::collections::HashMap;
 
@@ -25,7 +25,7 @@ pub fn show(ui: &mut Ui, app: &mut App, grids: &mut HashMap<View, Grid>, scene: 
     strip(ui, session, scene);
     ui.add_space(8.0);
     let caveat = session.cursor.table.caveat();
-    // Both are mostly the same trouble, with one connection.
+    // Both errors usually come from the same connection, so only one is shown.
     if let Some(error) = session.trouble.as_ref().or(session.cursor.availability.trouble.as_ref()) {
         padded(ui, |ui| {
             callout(ui, colors(ui).warning, &words::sentence(&error.to_string()));
@@ -58,7 +58,7 @@ pub fn show(ui: &mut Ui, app: &mut App, grids: &mut HashMap<View, Grid>, scene: 
     if std::mem::take(&mut session.wants_find) {
         grid.open_find();
     }
-    // The session keeps them, for exports and the next run. The grid has them while it draws.
+    // The session keeps the column choices, for exports and the next run. The grid has them while it draws.
     *grid.choices() = session.columns.remove(&view).unwrap_or_default();
     let context = ViewContext { session, settings: &mut app.settings, grid, folder };
     ui.push_id(view.name(), |ui| (view.spec().show)(ui, context, scene));
@@ -76,36 +76,32 @@ fn strip(ui: &mut Ui, session: &Session, scene: &mut Scene) {
     };
     let mut inner = ui.new_child(UiBuilder::new().id_salt("strip").max_rect(band.shrink2(vec2(20.0 - gap / 2.0, 0.0))));
     let compares = session.view.spec().compares;
-    let has_room =
-        on_the_left(&mut inner, |ui| {
-            ui.spacing_mut().item_spacing.x = 0.0;
-            Group::begin(ui, "tabs", 1, None).item(0, || {
-                for &view in View::VARIANTS {
-                    let width = ui.painter().layout_no_wrap(view.name().into(), face.font(), palette.text).size().x;
-                    let (_, rect) = ui.allocate_space(vec2(width + gap, band.height()));
-                    let is_open = view == session.view;
-                    let response = hotspot(ui, view.name(), rect, &format!("{} tab", view.name()), is_open);
-                    ink(view.name(), face, if is_open || response.hovered() { palette.text } else { palette.dim })
-                        .paint(ui.painter(), rect, Align::Center);
-                    if is_open {
-                        ui.painter().hline(
-                            rect.x_range().shrink(gap / 2.0),
-                            rect.bottom() - 1.0,
-                            Stroke::new(2.0, palette.link),
-                        );
-                    }
-                    if response.clicked() {
-                        scene.run(Command::Show(view));
-                    }
+    let has_room = on_the_left(&mut inner, |ui| {
+        ui.spacing_mut().item_spacing.x = 0.0;
+        Group::begin(ui, "tabs", 1, None).item(0, || {
+            for &view in View::VARIANTS {
+                let width = ui.painter().layout_no_wrap(view.name().into(), face.font(), palette.text).size().x;
+                let (_, rect) = ui.allocate_space(vec2(width + gap, band.height()));
+                let is_open = view == session.view;
+                let response = hotspot(ui, view.name(), rect, &format!("{} tab", view.name()), is_open);
+                let color = if is_open || response.hovered() { palette.text } else { palette.dim };
+                ink(view.name(), face, color).paint(ui.painter(), rect, Align::Center);
+                if is_open {
+                    let underline = Stroke::new(2.0, palette.link);
+                    ui.painter().hline(rect.x_range().shrink(gap / 2.0), rect.bottom() - 1.0, underline);
                 }
-            });
-            ui.spacing_mut().item_spacing.x = 6.0;
-            let has_room = ui.available_width() > 56.0;
-            if compares && has_room {
-                on_the_right(ui, |ui| comparison(ui, session, scene));
+                if response.clicked() {
+                    scene.run(Command::Show(view));
+                }
             }
-            has_room
         });
+        ui.spacing_mut().item_spacing.x = 6.0;
+        let has_room = ui.available_width() > 56.0;
+        if compares && has_room {
+            on_the_right(ui, |ui| comparison(ui, session, scene));
+        }
+        has_room
+    });
     if compares && !has_room {
         ui.add_space(-4.0);
         padded(ui, |ui| row(ui, |ui| on_the_right(ui, |ui| comparison(ui, session, scene))));
@@ -118,8 +114,7 @@ fn comparison(ui: &mut Ui, session: &Session, scene: &mut Scene) {
     let table = &session.cursor.table;
     ui.add_space(8.0);
     let previous = if ui.available_width() > 90.0 { "previous ▾" } else { "vs ▾" };
-    let label =
-        cursor.pinned_base.map_or(previous.into(), |commit_index| format!("v{} ▾", table.version(commit_index)));
+    let label = cursor.pinned_base.map_or(previous.into(), |base| format!("v{} ▾", table.version(base)));
     let has_other = session.view == View::Changes && session.views.changes.other.is_some();
     let label = if has_other { "a table ▾" } else { &label };
     egui::Popup::menu(&chip(ui, label, has_other || cursor.pinned_base.is_some())).show(|ui| {

@@ -3,12 +3,12 @@
 pub mod changes;
 pub mod draw;
 pub mod files;
-pub mod layout;
+mod layout;
 pub mod log;
-pub mod rows;
+mod rows;
 pub mod sql;
 pub mod storage;
-pub mod table;
+mod table;
 pub mod trace;
 
 use std::collections::BTreeSet;
@@ -37,7 +37,7 @@ pub trait ViewState: Default {
 
     fn restore(&mut self, _: &Self::Saved, _: &OldSql) {}
 
-    /// Keeps what the user typed when the log is read again. The old steps and file ids then mean nothing.
+    /// Keeps what the user typed when the log is read again. The old commit indexes and file ids then mean nothing.
     fn after_reload(self) -> Self {
         Self::default()
     }
@@ -47,16 +47,15 @@ pub trait ViewState: Default {
 pub type OldSql = BTreeSet<String>;
 
 pub struct ViewSpec {
-    /// Stored tabs and the lessons' texts name a view by it.
+    /// Stored tabs and the lessons' texts refer to the view by this name.
     pub name: &'static str,
-    /// Other words by which the palette finds it.
+    /// Other words by which the command palette finds the view.
     pub synonyms: &'static str,
-    /// Whether it compares two versions, so that the strip offers a choice of the other.
+    /// Whether the view compares two versions, so that the strip offers a choice of the base.
     pub compares: bool,
     pub show: fn(&mut Ui, ViewContext<'_>, &mut Scene),
 }
 
-/// What a view draws from.
 pub struct ViewContext<'a> {
     pub session: &'a mut Session,
     pub settings: &'a mut Settings,

@@ -1,4 +1,4 @@
-//! The Changes tab.
+//! Draws the Changes view.
 
 use std::sync::Arc;
 
@@ -30,18 +30,14 @@ use crate::widgets::waiting::loaded;
 
 /// The columns that changed most get a chip.
 const CHIPS: usize = 8;
-/// Of the tables that were open last, of the net sums, and of the differences in schema.
+/// The most recent tables, net sums or schema differences that are listed.
 const LISTED: usize = 4;
 
 pub fn show(ui: &mut Ui, ViewContext { session, settings, grid, .. }: ViewContext<'_>, scene: &mut Scene) {
     let cursor = &session.cursor;
     let view = &mut session.views.changes;
-    let has_feed = cursor
-        .table
-        .commit(cursor.commit_index)
-        .definition
-        .as_ref()
-        .is_ok_and(|definition| definition.is_on(CHANGE_FEED));
+    let definition = cursor.table.commit(cursor.commit_index).definition.as_ref();
+    let has_feed = definition.is_ok_and(|definition| definition.is_on(CHANGE_FEED));
     if let Some(other) = &mut view.other {
         padded(ui, |ui| other_table(ui, other, cursor, settings, scene));
         if other.entered.is_empty() {
@@ -86,11 +82,10 @@ pub fn show(ui: &mut Ui, ViewContext { session, settings, grid, .. }: ViewContex
             (0, _) if diff.other.is_some() => {
                 empty(ui, "Both tables hold the same rows.", "That is, in the columns that both have.")
             }
-            (0, _) | (_, None) => empty(
-                ui,
-                "Both versions hold the same rows.",
-                "Step with ← and →, or Shift-click a version to compare with it.",
-            ),
+            (0, _) | (_, None) => {
+                let advice = "Step with ← and →, or Shift-click a version to compare with it.";
+                empty(ui, "Both versions hold the same rows.", advice)
+            }
             (_, Some(sheet)) => loaded(ui, scene, sheet, |ui, scene, sheet| {
                 grid.show(ui, sheet, &cursor.jobs, Some(&mut view.sort), scene)
             }),
@@ -135,7 +130,7 @@ fn other_table(ui: &mut Ui, other: &mut Entry, cursor: &Cursor, settings: &Setti
     }
 }
 
-/// The answer in a sentence, and the button that takes it back. `sheet` is there once it is up to date.
+/// Draws the headline and the revert buttons. `sheet` is `None` until it is up to date.
 fn heading(
     ui: &mut Ui,
     load: &Load<RowDiff>,
@@ -176,11 +171,8 @@ fn headline(diff: &RowDiff) -> String {
     let [different, extra, lacking] = diff.changes.counts().map(words::number);
     match &diff.other {
         _ if !Arc::ptr_eq(&diff.changes, &diff.all) => {
-            format!(
-                "The filter matches {} of {}.",
-                words::number(diff.changes.total()),
-                count(diff.all.total(), "change")
-            )
+            let matching = words::number(diff.changes.total());
+            format!("The filter matches {matching} of {}.", count(diff.all.total(), "change"))
         }
         Some(other) if diff.all.total() == 0 => format!("{} has the same rows.", other.name),
         Some(other) => format!("Rows in {}: {different} different, {extra} extra, {lacking} missing.", other.name),
@@ -188,7 +180,7 @@ fn headline(diff: &RowDiff) -> String {
     }
 }
 
-/// `amount +4,612.40`
+/// Formats a column's net change, such as `amount +4,612.40`.
 pub fn net_sum(sum: &NetSum, changes: &Changes, palette: &Palette) -> Ink {
     let name = format!("{} ", words::clipped(changes.column_name(sum.column), 24));
     ink(&name, Face::Body, palette.dim).and(&sum.change.signed(), Face::Body, palette.warning)
@@ -212,7 +204,7 @@ fn net_change(ui: &mut Ui, changes: &Changes, sums: Option<&[NetSum]>) {
     });
 }
 
-/// A chip that opens a list, which may have an item for each of a thousand columns.
+/// Draws a chip that opens a list, which may have an item for each of a thousand columns.
 fn long_menu<T>(ui: &mut Ui, label: &str, items: &[T], mut show: impl FnMut(&mut Ui, &T)) {
     egui::Popup::menu(&chip(ui, label, false)).show(|ui| {
         egui::ScrollArea::vertical().max_height(320.0).show_rows(ui, 18.0, items.len(), |ui, visible| {
@@ -226,18 +218,15 @@ fn long_menu<T>(ui: &mut Ui, label: &str, items: &[T], mut show: impl FnMut(&mut
 fn remarks(ui: &mut Ui, diff: &Arc<RowDiff>, view: &mut ChangesView, cursor: &Cursor) {
     let palette = colors(ui);
     if diff.changes.total() > 0 && diff.changes.schema.fields().iter().any(|field| field.data_type().is_numeric()) {
-        // The line is there before its figures, so that the grid does not jump.
+        // The line is drawn before its figures arrive, so that the grid does not jump.
         let sums = view.net(cursor, diff);
         row(ui, |ui| net_change(ui, &diff.changes, sums.as_deref().map(Vec::as_slice)));
     }
     if let Some(other) = diff.other.as_ref().filter(|other| !other.schema_changes.is_empty()) {
         let more = other.schema_changes.len().saturating_sub(LISTED);
         let more = (more > 0).then(|| format!("And {more} more, which deltaglass compare lists."));
-        callout(
-            ui,
-            palette.link,
-            &Vec::from_iter(other.schema_changes.iter().take(LISTED).cloned().chain(more)).join(" "),
-        );
+        let sentences = Vec::from_iter(other.schema_changes.iter().take(LISTED).cloned().chain(more));
+        callout(ui, palette.link, &sentences.join(" "));
     }
     if let Some(note) = &diff.all.ambiguity_note() {
         callout(ui, palette.warning, note);

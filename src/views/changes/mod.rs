@@ -1,4 +1,4 @@
-//! The Changes tab: the row diff of the two versions or of two tables, or the change data feed.
+//! The Changes view: the row diff of two versions or of two tables, or the change data feed.
 
 pub mod draw;
 
@@ -30,18 +30,24 @@ use crate::jobs::trailing::Trailing;
 use crate::session::cursor::Cursor;
 use crate::widgets::entry::Entry;
 
-/// Everything but the versions that decides which changes there are.
+/// The inputs of a diff, other than the versions.
 #[derive(Clone, PartialEq)]
 struct Question {
-    /// The path of the other table, and how often it has been entered.
-    other: Option<(String, u64)>,
+    other: Option<OtherPath>,
     key: Option<Vec<String>>,
     filter: Option<String>,
 }
 
+#[derive(Clone, PartialEq)]
+struct OtherPath {
+    path: String,
+    /// Entering the same path again reads the table again.
+    times_entered: u64,
+}
+
 /// The costly half of a diff, which a change of key or filter can use again.
 struct Source {
-    of: (Option<CommitIndex>, CommitIndex, Option<(String, u64)>),
+    of: (Option<CommitIndex>, CommitIndex, Option<OtherPath>),
     net_change: NetChange,
     schema: Arc<Schema>,
     other: Option<OtherTable>,
@@ -49,7 +55,7 @@ struct Source {
 
 #[derive(Clone)]
 pub struct OtherTable {
-    /// `staging v12`
+    /// The table's name and version, such as `staging v12`.
     pub name: String,
     pub schema_changes: Vec<String>,
 }
@@ -64,10 +70,10 @@ pub struct RowDiff {
     base: Option<Snapshot>,
     pub snapshot: Snapshot,
     pub other: Option<OtherTable>,
-    /// Those that pass the filter.
+    /// The changes that pass the filter.
     pub changes: Arc<Changes>,
     pub all: Arc<Changes>,
-    /// Where the key came from.
+    /// Tells the user where the key came from.
     pub reason: &'static str,
 }
 
@@ -88,12 +94,11 @@ pub struct ChangesView {
     feed: Trailing<(), Sheet>,
 }
 
-/// The name under which the settings keep a table's key.
+/// Returns the name under which the settings keep a table's key columns.
 pub fn key_slot(cursor: &Cursor) -> String {
     cursor.table.address().to_string()
 }
 
-/// The key that the user chose for this table, if any.
 pub fn chosen_key(cursor: &Cursor, settings: &Settings) -> Option<Vec<String>> {
     settings.keys.get(&key_slot(cursor)).cloned()
 }
@@ -131,11 +136,12 @@ impl ViewState for ChangesView {
 
 impl ChangesView {
     pub fn load(&mut self, cursor: &Cursor, settings: &Settings) -> Load<RowDiff> {
-        let other = self.other.as_ref().map(|other| (other.entered.clone(), other.times));
+        let other =
+            self.other.as_ref().map(|other| OtherPath { path: other.entered.clone(), times_entered: other.times });
         self.ask(cursor, Question { other, key: chosen_key(cursor, settings), filter: self.filter.condition() })
     }
 
-    /// The two versions' diff, whatever the tab is set to.
+    /// Loads the diff of the two versions, and ignores the view's filter and other table.
     pub fn load_plain(&mut self, cursor: &Cursor, settings: &Settings) -> Load<RowDiff> {
         self.ask(cursor, Question { other: None, key: chosen_key(cursor, settings), filter: None })
     }
@@ -165,7 +171,7 @@ impl ChangesView {
             self.show = Show::All;
         }
         let key = Same(diff.clone());
-        // A sort survives a step to a version that lacks its column.
+        // The sort is kept, but not applied, at a version that lacks its column.
         if let Some(Sort { column, direction }) = &self.sort
             && let Ok(column) = diff.changes.schema.index_of(column)
         {
@@ -187,12 +193,12 @@ impl ChangesView {
         load.current().cloned()
     }
 
-    /// Inserted rows whose key the table already had. Zero until they have been counted.
+    /// Counts the inserted rows whose key the table already had. Returns zero until the count is done.
     pub fn repeated_keys(&mut self, cursor: &Cursor, diff: &Arc<RowDiff>) -> u64 {
         let load = self.repeated_keys.get(&cursor.jobs, Same(diff.clone()), |Same(diff), progress| {
             let Some(base) = &diff.base else { return Ok(0) };
             match key_set::repeated_keys(base, &diff.snapshot, &diff.all, progress) {
-                // The diff needed only some of that version's files.
+                // The diff needed only some of the base version's files, so others may be gone.
                 Err(error) if error.kind == ErrorKind::Missing => Ok(0),
                 repeated => Ok(repeated?.unwrap_or(0)),
             }
@@ -226,10 +232,10 @@ fn base_of(cursor: &Cursor) -> Result<Option<Snapshot>> {
     }
 }
 
-fn read(cursor: &Cursor, other: Option<(String, u64)>, progress: &Progress) -> Result<Source> {
+fn read(cursor: &Cursor, other: Option<OtherPath>, progress: &Progress) -> Result<Source> {
     let snapshot = cursor.snapshot()?;
     let of = (cursor.base(), cursor.commit_index, other.clone());
-    let Some((path, _)) = other else {
+    let Some(OtherPath { path, .. }) = other else {
         let net_change = NetChange::between(base_of(cursor)?.as_ref(), &snapshot, progress)?;
         return Ok(Source { of, net_change, schema: snapshot.readable_schema()?, other: None });
     };

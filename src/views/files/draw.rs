@@ -1,8 +1,8 @@
-//! The Files tab: a sentence, the tiles, then the list.
+//! Draws the Files view: a sentence, the tiles, then the list.
 
 use deltaglass_core::words::{self, count};
 use deltaglass_query::analysis::commit_summary;
-use deltaglass_table::log::{CommitIndex, FileId};
+use deltaglass_table::log::{CommitIndex, FileId, Totals};
 use deltaglass_table::store::split;
 use egui::{Align, Color32, Rect, Response, Stroke, Ui, vec2};
 
@@ -18,9 +18,9 @@ use crate::widgets::list::{List, cells, list_row, sort_heading};
 use crate::widgets::theme::{Face, Palette, colors};
 use crate::widgets::waiting::loaded;
 
-/// Up to this size, the rows are compared unasked, so that the sentence can count them.
+/// Up to this size, the rows are compared automatically, so that the sentence can count them.
 const EAGER_BYTES: u64 = 64 << 20;
-/// Scrubbing must not run up a bill.
+/// A bucket has a lower limit, since scrubbing must not run up a bill.
 const EAGER_BYTES_IN_BUCKET: u64 = 4 << 20;
 
 pub fn change_color(change: FileChange, palette: &Palette) -> Color32 {
@@ -32,7 +32,7 @@ pub fn change_color(change: FileChange, palette: &Palette) -> Color32 {
     }
 }
 
-/// `region=emea/part-00001-5a02….parquet`
+/// Shortens a long file name, as in `region=emea/part-00001-5a02….parquet`.
 pub fn short_path(path: &str) -> String {
     let path = deltaglass_core::secrets::hidden(path);
     let (folder, name) = split(&path);
@@ -68,11 +68,8 @@ pub fn show(ui: &mut Ui, ViewContext { session, settings, .. }: ViewContext<'_>,
             headline(ui, &sentence(shown, rows.as_deref()));
             figures(ui, shown, rows.as_deref());
             if shown.groups.is_empty() {
-                return empty(
-                    ui,
-                    "This version has no files.",
-                    "Press → for the next version, or see its commit in the Log tab.",
-                );
+                let advice = "Press → for the next version, or see its commit in the Log tab.";
+                return empty(ui, "This version has no files.", advice);
             }
             tiles::show(ui, shown, chosen, scene);
             let drawn = Rect::from_x_y_ranges(ui.max_rect().x_range(), top..=ui.cursor().top());
@@ -89,31 +86,23 @@ fn sentence(shown: &FileList, rows: Option<&RowDiff>) -> String {
     let [removed, added, vectors, _] = shown.totals;
     let subject = match shown.base {
         None if snapshot.version() > 0 => {
-            return format!(
-                "The log starts again at version {}, with {}.",
-                snapshot.version(),
-                count(added.files, "file")
-            );
+            let files = count(added.files, "file");
+            return format!("The log starts again at version {}, with {files}.", snapshot.version());
         }
         Some(base) if snapshot.table.index.parent(snapshot.commit_index) != Some(base) => {
             format!("Going from v{} to v{}", snapshot.table.version(base), snapshot.version())
         }
         _ => commit_summary::title(snapshot.commit()).replace("Write · append", "Append").replace("Write · o", "O"),
     };
-    let with_rows = |totals: deltaglass_table::log::Totals| {
-        totals.rows().map(|rows| format!(" with {}", count(rows, "row"))).unwrap_or_default()
-    };
+    let with_rows =
+        |totals: Totals| totals.rows().map(|rows| format!(" with {}", count(rows, "row"))).unwrap_or_default();
     let purpose = rows.map_or(String::new(), |rows| {
-        let parts = ["change", "add", "delete"]
-            .into_iter()
-            .zip(rows.changes.counts())
-            .filter(|(_, rows)| *rows > 0)
-            .enumerate();
-        let parts: Vec<String> = parts
-            .map(|(at, (verb, rows))| {
-                format!("{verb} {}", if at == 0 { count(rows, "row") } else { words::number(rows) })
-            })
-            .collect();
+        let counts = ["change", "add", "delete"].into_iter().zip(rows.changes.counts());
+        let mut parts = Vec::new();
+        for (verb, rows) in counts.filter(|(_, rows)| *rows > 0) {
+            let amount = if parts.is_empty() { count(rows, "row") } else { words::number(rows) };
+            parts.push(format!("{verb} {amount}"));
+        }
         if parts.is_empty() { ", and no row changed".into() } else { format!(" to {}", words::list(parts)) }
     });
     let deed = match (removed.files, added.files, vectors.files) {
@@ -200,24 +189,16 @@ fn list(ui: &mut Ui, view: &mut FilesView, shown: &FileList, chosen: Option<File
         let file = &table.index.files[id];
         let life = table.index.lives[id];
         let color = change_color(change, palette);
-        act_on(
-            &list_row(ui, id, rect, &format!("{} file {}", change.name(), file.path), chosen == Some(id)),
-            id,
-            scene,
-        );
+        let name = format!("{} file {}", change.name(), file.path);
+        act_on(&list_row(ui, id, rect, &name, chosen == Some(id)), id, scene);
         let [sign, path, rows, size, lifetime] = columns(rect);
         ink(change.sign(), Face::Mono, color).paint(painter, sign, Align::Center);
         ink(&short_path(&file.path), Face::Mono, palette.text).paint(painter, path, Align::Min);
-        ink(&file.live_rows().map_or("?".into(), words::number), Face::Body, palette.text).paint(
-            painter,
-            rows,
-            Align::Max,
-        );
+        let live_rows = file.live_rows().map_or("?".into(), words::number);
+        ink(&live_rows, Face::Body, palette.text).paint(painter, rows, Align::Max);
         ink(&words::bytes(file.size), Face::Body, palette.text).paint(painter, size, Align::Max);
-        let track = Rect::from_x_y_ranges(
-            lifetime.left()..=lifetime.right() - 8.0,
-            rect.center().y - 4.0..=rect.center().y + 4.0,
-        );
+        let middle = rect.center().y;
+        let track = Rect::from_x_y_ranges(lifetime.left()..=lifetime.right() - 8.0, middle - 4.0..=middle + 4.0);
         let x = |commit_index: CommitIndex| {
             track.left() + (track.width() - 4.0) * commit_index.position() as f32 / table.commit_count() as f32
         };

@@ -1,7 +1,7 @@
-//! The Files tab: what two versions differ by, as tiles and as a list.
+//! The Files view: the files that two versions differ by, as tiles and as a list.
 
 pub mod draw;
-pub mod tiles;
+mod tiles;
 
 use std::sync::Arc;
 
@@ -200,7 +200,7 @@ impl FileList {
         &self.totals[..FileChange::Kept as usize]
     }
 
-    /// What a row diff of the two versions would have to read.
+    /// Returns the bytes that a row diff of the two versions would have to read.
     pub fn changed_bytes(&self) -> u64 {
         self.changed_totals().iter().map(Totals::bytes).fold(0, u64::saturating_add)
     }
@@ -213,7 +213,7 @@ struct Collector<'a> {
     lists_kept: bool,
     totals: [Totals; 4],
     groups: Vec<Group>,
-    /// Where each partition is in `groups`. The index holds each partition once.
+    /// The position of each partition in `groups`. Pointers serve as keys, since the index holds each partition once.
     places: HashMap<*const Partition, usize>,
     /// Neighbouring files usually share a partition, which saves looking it up.
     last_place: usize,

@@ -1,4 +1,4 @@
-//! Files as tiles sized by their bytes: a row per partition, a column per kind of change.
+//! Draws files as tiles sized by their bytes: a row per partition, a column per kind of change.
 
 use deltaglass_core::words::{self, count};
 use deltaglass_table::log::FileId;
@@ -15,7 +15,7 @@ use crate::widgets::theme::{Face, colors, tint};
 const HEIGHT: f32 = 42.0;
 const THINNEST: f32 = 11.0;
 const GAP: f32 = 3.0;
-/// The tile that stands for the files that do not fit.
+/// The width of the tile that stands for the files that do not fit.
 const REST: f32 = 76.0;
 
 pub fn show(ui: &mut Ui, shown: &FileList, chosen: Option<FileId>, scene: &mut Scene) {
@@ -41,17 +41,11 @@ pub fn show(ui: &mut Ui, shown: &FileList, chosen: Option<FileId>, scene: &mut S
         let mut label = definition.partition_label(&group.partition);
         // Where the label is too long, the values say more than the names.
         if label.chars().count() as f32 * 7.3 > labels - 10.0 {
-            label = definition
-                .partition_values(&group.partition)
-                .iter()
-                .map(|(_, value)| value.unwrap_or("null"))
-                .join("/");
+            let values = definition.partition_values(&group.partition);
+            label = values.iter().map(|(_, value)| value.unwrap_or("null")).join("/");
         }
-        ink(&label, Face::Mono, palette.text).paint(
-            ui.painter(),
-            rect.with_max_x(rect.left() + labels - 10.0),
-            Align::Min,
-        );
+        let place = rect.with_max_x(rect.left() + labels - 10.0);
+        ink(&label, Face::Mono, palette.text).paint(ui.painter(), place, Align::Min);
         for (at, &change) in kinds.iter().enumerate() {
             Tiles { shown, change, chosen }.show(ui, &group.lanes[change as usize], lane(rect, at), scene);
         }
@@ -68,8 +62,8 @@ impl Tiles<'_> {
     fn show(&self, ui: &Ui, lane: &Lane, rect: Rect, scene: &mut Scene) {
         let fitting = |room: f32| ((room / (THINNEST + GAP)) as usize).min(lane.tiles.len());
         let has_rest = (fitting(rect.width()) as u64) < lane.files;
-        let shown = &lane.tiles[..fitting(rect.width() - if has_rest { REST } else { 0.0 })];
         let room = rect.width() - if has_rest { REST } else { 0.0 };
+        let shown = &lane.tiles[..fitting(room)];
         let spare = (room - shown.len() as f32 * (THINNEST + GAP)).max(0.0);
         let color = change_color(self.change, colors(ui));
         let mut left = rect.left();
@@ -93,12 +87,7 @@ impl Tiles<'_> {
             response.on_hover_ui(|ui| {
                 ink(&file.path, Face::MonoSmall, colors(ui).text).wrap(ui);
                 let rows = file.live_rows().map_or("rows not counted".into(), |rows| count(rows, "row"));
-                ink(
-                    &format!("{}, {rows}. Double-click for its rows.", words::bytes(file.size)),
-                    Face::Small,
-                    colors(ui).dim,
-                )
-                .wrap(ui);
+                ink(&format!("{size}, {rows}. Double-click for its rows."), Face::Small, colors(ui).dim).wrap(ui);
             });
         }
         if has_rest {
@@ -108,15 +97,15 @@ impl Tiles<'_> {
     }
 }
 
-/// Gives whether the label fits.
+/// Returns whether the label fits. If it does not, only its sign is painted.
 fn paint(ui: &Ui, tile: Rect, color: Color32, edge: Stroke, label: &str) -> bool {
     ui.painter().rect(tile, 4, tint(color), edge, StrokeKind::Inside);
     let fits = tile.width() > label.chars().count() as f32 * 6.7 + 9.0;
-    match label.chars().next().filter(|sign| !sign.is_ascii_digit()) {
-        _ if fits => {
-            ink(label, Face::MonoSmall, color).paint(ui.painter(), tile.with_min_x(tile.left() + 7.0), Align::Min)
-        }
-        sign => ink(&String::from_iter(sign), Face::MonoSmall, color).paint(ui.painter(), tile, Align::Center),
-    };
+    if fits {
+        ink(label, Face::MonoSmall, color).paint(ui.painter(), tile.with_min_x(tile.left() + 7.0), Align::Min);
+    } else {
+        let sign = label.chars().next().filter(|sign| !sign.is_ascii_digit());
+        ink(&String::from_iter(sign), Face::MonoSmall, color).paint(ui.painter(), tile, Align::Center);
+    }
     fits
 }

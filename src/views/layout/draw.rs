@@ -1,11 +1,11 @@
-//! The Layout tab.
+//! Draws the Layout view.
 
 use deltaglass_core::words::{self, count};
 use deltaglass_query::analysis::lookups::{Lookup, MAX_FILES};
 use deltaglass_query::rows::Sort;
 use egui::{Align, Rect, Stroke, Ui, vec2};
 
-use super::{Aspect, PartitionColumn, SortedColumns, SortedPartitions};
+use super::{Aspect, BaseLookup, PartitionColumn, SortedColumns, SortedPartitions};
 use crate::app::{Command, Selection};
 use crate::operations::optimize::Preset;
 use crate::shell::Scene;
@@ -173,9 +173,9 @@ fn remark(shown: &SortedColumns, lookup: &Lookup) -> String {
     }
     let share = |read: u64, files: u64| read as f32 / files.max(1) as f32;
     let now = share(lookup.most_files_read, shown.lookups.files);
-    match shown.earlier(lookup).zip(shown.before.as_ref()) {
-        // An append moves both figures a little, which is no news.
-        Some(((read, files), (version, _)))
+    match shown.earlier(lookup) {
+        // An append moves both figures a little, which is not worth a remark.
+        Some(BaseLookup { version, most_files_read: read, files })
             if (share(read, files) - now).abs() > 0.1 || read > 2 * lookup.most_files_read =>
         {
             format!("It was {} of {} in v{version}", words::number(read), words::number(files))

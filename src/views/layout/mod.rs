@@ -1,6 +1,6 @@
-//! The Layout tab: a version's partitions, and how many files a lookup in each column reads.
+//! The Layout view: a version's partitions, and how many files a lookup in each column reads.
 
-pub mod draw;
+mod draw;
 
 use std::sync::Arc;
 
@@ -36,7 +36,7 @@ pub enum PartitionColumn {
 
 #[derive(Default)]
 pub struct LayoutView {
-    /// Until one is chosen, it is the partitions of a table that has some.
+    /// Until the user chooses, a partitioned table shows its partitions and any other its columns.
     pub aspect: Option<Aspect>,
     pub sort: Sort<PartitionColumn>,
     partitions: Trailing<(), Partitions>,
@@ -47,7 +47,7 @@ pub struct LayoutView {
 pub struct SortedPartitions {
     pub headline: String,
     pub partitions: Arc<Partitions>,
-    /// Positions in those.
+    /// Positions in `partitions.all`, in the order of the sort.
     pub order: Vec<usize>,
     pub most_bytes: u64,
 }
@@ -55,13 +55,20 @@ pub struct SortedPartitions {
 pub struct SortedColumns {
     pub headline: String,
     pub lookups: Lookups,
-    /// Of the version that is compared with.
+    /// The lookups of the base version.
     pub before: Option<(Version, Lookups)>,
     /// No order of the rows can make a lookup read fewer files than there are partitions.
     partitions: u64,
     is_clustered: bool,
-    /// `None` if the table's choice of statistics cannot be read.
+    /// This is `None` if the table's choice of columns with statistics cannot be read.
     indexed: Option<Indexed>,
+}
+
+/// The cost of a lookup in the base version.
+pub struct BaseLookup {
+    version: Version,
+    most_files_read: u64,
+    files: u64,
 }
 
 impl ViewState for LayoutView {
@@ -127,7 +134,7 @@ impl SortedPartitions {
         &self.partitions.all[self.order[row]]
     }
 
-    /// Passes the rows of the partition in this row. `None` if SQL cannot name its values.
+    /// Returns a filter for the partition in this row, or `None` if SQL cannot name its values.
     pub fn condition(&self, row: usize) -> Option<String> {
         let values = &self.partitions.values;
         let can_name = values.columns().iter().all(|column| row_condition::can_pin(column.data_type()));
@@ -158,16 +165,17 @@ impl SortedColumns {
     fn headline(&self, version: Version) -> String {
         let files = count(self.lookups.files, "file");
         let stored = self.lookups.columns.iter().filter(|lookup| !lookup.field.leaf().is_partition);
-        let gain =
-            |lookup: &Lookup| self.earlier(lookup).map_or(0, |(read, _)| read.saturating_sub(lookup.most_files_read));
+        let gain = |lookup: &Lookup| {
+            self.earlier(lookup).map_or(0, |base| base.most_files_read.saturating_sub(lookup.most_files_read))
+        };
         let best = stored.clone().rev().max_by_key(|lookup| (gain(lookup), std::cmp::Reverse(lookup.most_files_read)));
         let Some(best) = best.filter(|_| self.lookups.files > 1) else {
             return format!("Version {version} has {files}, so there is nothing to skip.");
         };
         let start = format!("A lookup by {} reads {}", best.field.name(), self.most_read(best));
-        match (self.earlier(best), &self.before) {
-            (Some((read, _)), Some((base, _))) if read > best.most_files_read => {
-                format!("{start}. In version {base} it read up to {}.", words::number(read))
+        match self.earlier(best) {
+            Some(base) if base.most_files_read > best.most_files_read => {
+                format!("{start}. In version {} it read up to {}.", base.version, words::number(base.most_files_read))
             }
             _ => match stored.filter(|lookup| self.would_gain(lookup)).count() {
                 0 => format!("{start}."),
@@ -176,7 +184,7 @@ impl SortedColumns {
         }
     }
 
-    /// `up to 2 of 9 files`
+    /// Formats the most files that a lookup reads, such as `up to 2 of 9 files`.
     pub fn most_read(&self, lookup: &Lookup) -> String {
         let lead = match lookup.most_files_read {
             _ if self.lookups.is_sampled() => "up to about ",
@@ -186,11 +194,10 @@ impl SortedColumns {
         format!("{lead}{} of {}", words::number(lookup.most_files_read), count(self.lookups.files, "file"))
     }
 
-    /// The most files that the same lookup read in the version that is compared with, and the files that it had.
-    pub fn earlier(&self, lookup: &Lookup) -> Option<(u64, u64)> {
-        let (_, before) = self.before.as_ref()?;
+    pub fn earlier(&self, lookup: &Lookup) -> Option<BaseLookup> {
+        let (version, before) = self.before.as_ref()?;
         let same = before.columns.iter().find(|other| other.field.name() == lookup.field.name())?;
-        Some((same.most_files_read, before.files))
+        Some(BaseLookup { version: *version, most_files_read: same.most_files_read, files: before.files })
     }
 
     /// Whether a lookup of a mid-range value reads most files, and a Z-order could at least halve that.

@@ -1,4 +1,4 @@
-//! The Log tab: a file's actions as cards, or the folder as it is on disk.
+//! Draws the Log view: a file's actions as cards, or the folder as it is on disk.
 
 use std::sync::Arc;
 
@@ -92,7 +92,7 @@ fn cards(ui: &mut Ui, session: &mut Session, actions: &Arc<ActionLines>, scene: 
     });
 }
 
-/// Gives whether it was clicked.
+/// Returns whether the card was clicked.
 fn card(ui: &Ui, at: usize, card: &Card, rect: Rect, is_chosen: bool) -> bool {
     let palette = colors(ui);
     let painter = ui.painter();
@@ -101,12 +101,8 @@ fn card(ui: &Ui, at: usize, card: &Card, rect: Rect, is_chosen: bool) -> bool {
     let fill = painter.add(egui::Shape::Noop);
     let response = hotspot(ui, at, rect, &format!("{}: {}", explained.kind, explained.sentence), is_chosen);
     painter.set(fill, egui::Shape::rect_filled(rect, 8, if is_chosen { palette.selected } else { palette.panel }));
-    painter.rect_stroke(
-        rect,
-        8,
-        Stroke::new(1.0, if response.hovered() { palette.hovered } else { palette.line }),
-        StrokeKind::Inside,
-    );
+    let edge = Stroke::new(1.0, if response.hovered() { palette.hovered } else { palette.line });
+    painter.rect_stroke(rect, 8, edge, StrokeKind::Inside);
     painter.with_clip_rect(rect.with_max_x(rect.left() + 3.5)).rect_filled(rect, 8, color);
     let (upper, lower) = rect.shrink2(vec2(16.0, 8.0)).split_top_bottom_at_fraction(0.5);
     ink(&explained.kind, Face::Mono, color)
@@ -125,36 +121,24 @@ fn folder(ui: &mut Ui, session: &mut Session, scene: &mut Scene) {
         let own = deltaglass_table::log::names::commit_path(cursor.version());
         let own = cursor.table.store.staged_path(&own).unwrap_or(own);
         let chosen = files.binary_search_by(|file| file.path.cmp(&own)).ok();
-        List { chosen, ..List::new("folder", files.len(), 27.0) }.show(
-            ui,
-            ui.available_height() - 8.0,
-            |ui, at, rect| {
-                let file = &files[at];
-                let painter = ui.painter();
-                let name = file.path.strip_prefix(LOG).unwrap_or(&file.path).trim_start_matches('/');
-                if list_row(ui, at, rect, &format!("Log file {name}"), Some(at) == chosen).clicked() {
-                    let commit_index = file.version.and_then(|version| cursor.table.index.index_of_version(version));
-                    view.file = Some(LogSource {
-                        path: file.path.clone(),
-                        commit_index: commit_index.unwrap_or(cursor.commit_index),
-                    });
-                    view.shows_folder = false;
-                }
-                let [path, role, size, time] =
-                    cells(rect, [-1.0, 130.0, 70.0, if rect.width() > 620.0 { 150.0 } else { 0.0 }]);
-                ink(name, Face::Mono, if file.role == "checkpoint" { palette.warning } else { palette.text }).paint(
-                    painter,
-                    path,
-                    Align::Min,
-                );
-                ink(file.role, Face::Small, palette.dim).paint(painter, role, Align::Min);
-                ink(&words::bytes(file.stat.size), Face::Small, palette.text).paint(painter, size, Align::Max);
-                ink(&scene.clock.short(file.stat.modified), Face::Small, palette.dim).paint(
-                    painter,
-                    time,
-                    Align::Center,
-                );
-            },
-        );
+        let list = List { chosen, ..List::new("folder", files.len(), 27.0) };
+        list.show(ui, ui.available_height() - 8.0, |ui, at, rect| {
+            let file = &files[at];
+            let painter = ui.painter();
+            let name = file.path.strip_prefix(LOG).unwrap_or(&file.path).trim_start_matches('/');
+            if list_row(ui, at, rect, &format!("Log file {name}"), Some(at) == chosen).clicked() {
+                let commit_index = file.version.and_then(|version| cursor.table.index.index_of_version(version));
+                let commit_index = commit_index.unwrap_or(cursor.commit_index);
+                view.file = Some(LogSource { path: file.path.clone(), commit_index });
+                view.shows_folder = false;
+            }
+            let time_width = if rect.width() > 620.0 { 150.0 } else { 0.0 };
+            let [path, role, size, time] = cells(rect, [-1.0, 130.0, 70.0, time_width]);
+            let color = if file.role == "checkpoint" { palette.warning } else { palette.text };
+            ink(name, Face::Mono, color).paint(painter, path, Align::Min);
+            ink(file.role, Face::Small, palette.dim).paint(painter, role, Align::Min);
+            ink(&words::bytes(file.stat.size), Face::Small, palette.text).paint(painter, size, Align::Max);
+            ink(&scene.clock.short(file.stat.modified), Face::Small, palette.dim).paint(painter, time, Align::Center);
+        });
     });
 }

@@ -1,7 +1,7 @@
-//! The Log tab: the actions of one log file, the folder, and a replay.
+//! The Log view: the actions of one log file, the folder, and a replay.
 
 pub mod draw;
-pub mod segment;
+mod segment;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -21,14 +21,14 @@ use crate::inspector::exact_json::exact_json;
 use crate::jobs::task::{Load, Same, Task};
 use crate::session::cursor::Cursor;
 
-/// How much of one log file is held for scrolling and search.
+/// At most this much of one log file is held for scrolling and search.
 const HELD_BYTES: usize = 128 << 20;
 
 pub struct ActionLines {
     pub path: String,
     commit_index: CommitIndex,
     lines: Vec<Arc<str>>,
-    /// Every line of the file, also those that the search or the limit left out.
+    /// The number of lines in the file, including those that the search or the limit left out.
     pub total: usize,
     pub is_cut_short: bool,
 }
@@ -46,7 +46,6 @@ pub struct Card {
 }
 
 pub struct Cards {
-    pub actions: Arc<ActionLines>,
     pub first: usize,
     pub cards: Vec<Card>,
 }
@@ -64,9 +63,9 @@ pub struct LogView {
     pub shows_folder: bool,
     /// A log file other than the version's own commit.
     pub file: Option<LogSource>,
-    /// The step that a replay has reached.
+    /// The commit that a replay has reached.
     pub replay: Option<CommitIndex>,
-    /// The search came from a link, and ends with the version.
+    /// Whether the search came from a link, and so is cleared when the version changes.
     is_linked: bool,
     actions: Task<(LogSource, String), ActionLines>,
     cards: Task<(Same<ActionLines>, Range<usize>), Cards>,
@@ -89,7 +88,7 @@ impl LogView {
     }
 
     pub fn find_file(&mut self, path: &str) {
-        // The log may spell other characters as escapes, so the search takes the longest plain stretch.
+        // The log may escape other characters, so the search takes the longest plain stretch.
         let stretches =
             file_name(path).split(|letter: char| !letter.is_ascii_alphanumeric() && !"-_.".contains(letter));
         self.search = stretches.max_by_key(|stretch| stretch.len()).unwrap_or_default().into();
@@ -99,7 +98,7 @@ impl LogView {
         self.is_linked = true;
     }
 
-    /// The file whose actions are shown.
+    /// Returns the file whose actions are shown.
     pub fn source(&self, cursor: &Cursor) -> LogSource {
         self.file.clone().unwrap_or_else(|| {
             let path = cursor.table.commit(cursor.commit_index).sources().swap_remove(0);
@@ -123,7 +122,7 @@ impl LogView {
                 let explained = explain::action(line, &table, actions.commit_index);
                 Card { line: line.clone(), preview: preview(line, &explained.kind), explained }
             };
-            Ok(Cards { first: rows.start, cards: actions.lines[rows].iter().map(card).collect(), actions })
+            Ok(Cards { first: rows.start, cards: actions.lines[rows].iter().map(card).collect() })
         })
     }
 
@@ -132,7 +131,7 @@ impl LogView {
         self.folder.get_in_turn(&cursor.jobs, key, |(table, _), progress| folder::list(&table.0.store, progress))
     }
 
-    /// The files that join and leave as a replay reaches `commit_index`. A checkpoint brings them all.
+    /// Lists the files that join and leave as a replay reaches `commit_index`. A checkpoint adds them all at once.
     pub fn replayed(&mut self, cursor: &Cursor, commit_index: CommitIndex) -> Load<FileList> {
         let table = cursor.table.clone();
         let is_commit = LogSegment::of(&table.index, cursor.commit_index).commits.contains(&commit_index);
@@ -143,7 +142,7 @@ impl LogView {
     }
 }
 
-/// An action's fields on one line, with long values cut so that more of them show.
+/// Formats an action's fields on one line, with long values cut so that more fields show.
 fn preview(line: &str, kind: &str) -> String {
     let json = exact_json(line).unwrap_or_default();
     let Some(fields) = json.get(kind).unwrap_or(&json).as_object() else { return words::clipped(line, 300).into() };

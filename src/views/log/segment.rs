@@ -20,7 +20,7 @@ use crate::widgets::waiting::renewed;
 const SECONDS_PER_STEP: f64 = 0.9;
 const SQUARE: f32 = 16.0;
 
-/// `54.json`
+/// Returns a log file's name without its leading zeros, such as `54.json`.
 pub fn short_name(path: &str) -> String {
     let name = file_name(path);
     let bare = name.trim_start_matches('0');
@@ -72,28 +72,21 @@ pub fn show(ui: &mut Ui, view: &mut LogView, cursor: &Cursor, scene: &mut Scene)
                 let room = (((ui.available_width() - reserved) / (width + 16.0)) as usize).max(1);
                 let mut last = cursor.commit_index;
                 if open.commit_index > first {
-                    last = last
-                        .min(CommitIndex::at((open.commit_index.position() + room / 2).max(first.position() + room)));
+                    let window_end = (open.commit_index.position() + room / 2).max(first.position() + room);
+                    last = last.min(CommitIndex::at(window_end));
                 }
                 let start = CommitIndex::at(last.next().position().saturating_sub(room)).max(first.next());
                 for commit_index in [first].into_iter().chain(start.through(last)) {
                     if commit_index > first {
-                        ink(
-                            if commit_index == start && start > first.next() { "→ … →" } else { "→" },
-                            Face::Body,
-                            palette.dim,
-                        )
-                        .word(ui);
+                        let arrow = if commit_index == start && start > first.next() { "→ … →" } else { "→" };
+                        ink(arrow, Face::Body, palette.dim).word(ui);
                     }
                     let is_checkpoint = commit_index < segment.commits.start;
                     let name = format!("{}{}", if is_checkpoint { "◆ " } else { "" }, short_name(&path(commit_index)));
-                    let text = WidgetText::from(ink(
-                        &name,
-                        Face::Mono,
-                        if is_checkpoint { palette.warning } else { palette.text },
-                    ));
-                    let edge =
-                        Stroke::new(1.0, if path(commit_index) == open.path { palette.link } else { palette.hovered });
+                    let color = if is_checkpoint { palette.warning } else { palette.text };
+                    let text = WidgetText::from(ink(&name, Face::Mono, color));
+                    let is_open = path(commit_index) == open.path;
+                    let edge = Stroke::new(1.0, if is_open { palette.link } else { palette.hovered });
                     if ui.add(Button::new(text).stroke(edge).truncate()).clicked() {
                         view.replay = None;
                         view.file = Some(LogSource { path: path(commit_index), commit_index });
@@ -119,27 +112,22 @@ pub fn show(ui: &mut Ui, view: &mut LogView, cursor: &Cursor, scene: &mut Scene)
     }
 }
 
-/// A square per file, in the order that they joined.
+/// Draws a square for each file, in the order in which the files were added.
 fn live_set(ui: &mut Ui, shown: &FileList, source: &str) {
     let palette = colors(ui);
     let files = |change| shown.totals(change).files;
-    ink(
-        &format!("After {}: {} live. ", short_name(source), count(shown.snapshot.totals().files, "file")),
-        Face::Body,
-        palette.text,
-    )
-    .and(&format!("+{} joined ", words::number(files(FileChange::Added))), Face::Body, palette.added)
-    .and(&format!("−{} left", words::number(files(FileChange::Removed))), Face::Body, palette.removed)
-    .line(ui);
+    let live = count(shown.snapshot.totals().files, "file");
+    ink(&format!("After {}: {live} live. ", short_name(source)), Face::Body, palette.text)
+        .and(&format!("+{} joined ", words::number(files(FileChange::Added))), Face::Body, palette.added)
+        .and(&format!("−{} left", words::number(files(FileChange::Removed))), Face::Body, palette.removed)
+        .line(ui);
     let (rect, _) = ui.allocate_exact_size(vec2(ui.available_width(), SQUARE * 3.0), Sense::hover());
     let across = ((rect.width() / SQUARE) as usize).max(1);
     let mut shown: Vec<_> = shown.list.iter().take(across * 3).collect();
     shown.sort_by_key(|(_, id)| *id);
     for (at, (change, _)) in shown.into_iter().enumerate() {
-        let square = Rect::from_min_size(
-            rect.min + vec2((at % across) as f32, (at / across) as f32) * SQUARE,
-            vec2(SQUARE - 3.0, SQUARE - 3.0),
-        );
+        let corner = rect.min + vec2((at % across) as f32, (at / across) as f32) * SQUARE;
+        let square = Rect::from_min_size(corner, vec2(SQUARE - 3.0, SQUARE - 3.0));
         let color = change_color(*change, palette);
         ui.painter().rect_filled(square, 3, color.gamma_multiply(if *change == FileChange::Kept { 0.45 } else { 1.0 }));
         ink(change.sign(), Face::MonoSmall, palette.background).paint(ui.painter(), square, egui::Align::Center);

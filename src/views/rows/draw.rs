@@ -1,4 +1,4 @@
-//! The Rows tab.
+//! Draws the Rows view.
 
 use deltaglass_core::words::{self, count};
 use deltaglass_query::rows::filter::Skipping;
@@ -24,10 +24,11 @@ pub fn show(ui: &mut Ui, ViewContext { session, grid, .. }: ViewContext<'_>, sce
     session.shown = load.current().map(|shown| shown.sheet.clone());
     padded(ui, |ui| {
         let failed = format!("The rows of version {} cannot be shown.", cursor.version());
-        let text = load
-            .answer
-            .as_ref()
-            .map_or("Reading the rows…", |answer| answer.as_ref().map_or(&failed, |shown| &shown.headline));
+        let text: &str = match &load.answer {
+            None => "Reading the rows…",
+            Some(Err(_)) => &failed,
+            Some(Ok(shown)) => &shown.headline,
+        };
         row(ui, |ui| ink(text, Face::Headline, colors(ui).text).line(ui));
         row(ui, |ui| {
             on_the_right(ui, |ui| {
@@ -50,7 +51,7 @@ pub fn show(ui: &mut Ui, ViewContext { session, grid, .. }: ViewContext<'_>, sce
     });
 }
 
-/// The filter, or the one file that is shown instead.
+/// Draws the filter, or the name of the one file that is shown instead.
 fn source(ui: &mut Ui, view: &mut RowsView, table: &Table) {
     if let Some(id) = view.file {
         if ui.button("← Whole table").clicked() {

@@ -1,6 +1,6 @@
-//! The Rows tab: a version, filtered and sorted, or one file.
+//! The Rows view: a version, filtered and sorted, or one file.
 
-pub mod draw;
+mod draw;
 
 use std::sync::Arc;
 
@@ -27,7 +27,7 @@ pub struct LoadedRows {
     pub skipping: Option<Skipping>,
 }
 
-/// Everything but the version that decides which rows are shown.
+/// The inputs that decide which rows are shown, other than the version.
 #[derive(Clone, PartialEq)]
 struct Question {
     state: State,
@@ -92,16 +92,13 @@ impl RowsView {
 
 fn one_file(cursor: &Cursor, id: FileId, progress: &Progress) -> Result<LoadedRows> {
     let life = cursor.table.index.lives[id];
-    let snapshot =
-        cursor.table.snapshot(if life.covers(cursor.commit_index) { cursor.commit_index } else { life.born() })?;
+    let commit_index = if life.covers(cursor.commit_index) { cursor.commit_index } else { life.born() };
+    let snapshot = cursor.table.snapshot(commit_index)?;
     let rows = FileRows::open(&snapshot, id, progress)?;
+    let held = count(rows.count(), "row");
     let headline = match snapshot.file(id).deleted_rows() {
-        0 => format!("This file holds {}.", count(rows.count(), "row")),
-        hidden => format!(
-            "This file holds {}, and a deletion vector hides {}.",
-            count(rows.count(), "row"),
-            words::number(hidden)
-        ),
+        0 => format!("This file holds {held}."),
+        hidden => format!("This file holds {held}, and a deletion vector hides {}.", words::number(hidden)),
     };
     Ok(LoadedRows { headline, sheet: Sheet::new(Arc::new(rows), Some(&snapshot), Vec::new()).into(), skipping: None })
 }
@@ -118,7 +115,7 @@ fn version(
     let filter = filter.map(|filter| Filter::parse(&filter, &schema)).transpose()?;
     let skip = |filter: &Filter| filter.skip(&snapshot.table, &schema, snapshot.file_ids().collect(), progress);
     let skipping = filter.as_ref().map(skip).transpose()?;
-    // A sort survives a step to a version that lacks its column.
+    // The sort is kept, but not applied, at a version that lacks its column.
     let sheet = match sort.filter(|sort| schema.find(&sort.column).is_ok()) {
         Some(Sort { column, direction }) => {
             let name = &schema.columns[schema.find(&column)?].name;

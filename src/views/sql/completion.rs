@@ -1,4 +1,4 @@
-//! What could be typed at the caret.
+//! Suggests what could be typed at the caret.
 
 use std::ops::Range;
 
@@ -17,11 +17,11 @@ const BEFORE_TABLE: [&str; 9] =
 const PHRASES: [&str; 5] = ["GROUP BY", "ORDER BY", "PARTITION BY", "VERSION AS OF", "TIMESTAMP AS OF"];
 /// The keywords that can follow a comma, a bracket or an operator.
 const OPENERS: &str = "CASE CAST NOT NULL TRUE FALSE DISTINCT INTERVAL EXISTS SELECT WITH PARTITION ORDER WHERE";
-/// Listed before the hundreds of other functions.
+/// These functions are listed before the hundreds of others.
 const COMMON: &str = "count sum avg min max coalesce concat round lower upper length substring date_format date_trunc \
     to_date year month explode row_number";
 
-/// In the order in which they are listed.
+/// Suggestions are listed in the order of these variants.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Role {
     Table,
@@ -34,27 +34,27 @@ pub enum Role {
 pub struct Suggestion {
     pub role: Role,
     pub label: String,
-    /// A column's type, or what kind of thing it is.
+    /// A column's type, or the name of the role.
     pub note: String,
 }
 
 pub struct Completion {
     /// The bytes that a suggestion replaces.
     pub span: Range<usize>,
-    /// What stands there, without quotes.
+    /// The text in `span`, without quotes.
     pub typed: String,
     pub suggestions: Vec<Suggestion>,
 }
 
 impl Completion {
-    /// Whether there is something to add, so that the list is worth opening unasked.
+    /// Whether there is something to add, so that the list is worth opening automatically.
     pub fn is_helpful(&self, text: &str) -> bool {
         let is_whole = self.suggestions.iter().any(|suggestion| same_name(&suggestion.label, &self.typed));
         let has_begun = !self.span.is_empty() || text[..self.span.start].ends_with('.');
         has_begun && !is_whole
     }
 
-    /// Gives the byte where the caret belongs.
+    /// Inserts the suggestion, and returns the byte offset where the caret belongs.
     pub fn accept(&self, suggestion: &Suggestion, text: &mut String) -> usize {
         let label = &suggestion.label;
         let has_bracket = text[self.span.end..].starts_with('(');
@@ -70,7 +70,7 @@ impl Completion {
     }
 }
 
-/// `caret` is in bytes. `None` where nothing fits, as in text or a comment.
+/// `caret` is a byte offset. Returns `None` where nothing fits, as in a string or a comment.
 pub fn complete(text: &str, caret: usize, vocabulary: &Vocabulary) -> Option<Completion> {
     let mut before = lexemes(text.get(..caret)?);
     if before.last().is_some_and(|last| last.class == Class::Number || (last.is_open && last.name().is_none())) {
@@ -79,7 +79,7 @@ pub fn complete(text: &str, caret: usize, vocabulary: &Vocabulary) -> Option<Com
     let word = before.pop_if(|last| last.name().is_some());
     let mut span = word.map_or(caret..caret, |word| word.span());
     let mut typed = word.and_then(|word| word.name()).unwrap_or_default();
-    // The rest of a word goes too, unless that is an open quote's, which runs to the end of the query.
+    // The rest of the word is replaced too, except in an unclosed quote, which runs to the end of the query.
     let whole = lexemes(text).into_iter().find(|lexeme| Some(lexeme.start) == word.map(|word| word.start));
     span.end = whole.filter(|whole| !whole.is_open).map_or(caret, |whole| whole.span().end);
 
@@ -118,7 +118,7 @@ pub fn complete(text: &str, caret: usize, vocabulary: &Vocabulary) -> Option<Com
     (!suggestions.is_empty()).then_some(Completion { span, typed, suggestions })
 }
 
-/// 0 if it starts with what was typed, and 1 if a later part of a table's or a column's name does.
+/// Returns 0 if the label starts with `wanted`, and 1 if a later part of a table's or a column's name does.
 fn distance(suggestion: &Suggestion, wanted: &str) -> Option<u8> {
     let label = suggestion.label.to_lowercase();
     if label.starts_with(wanted) {
@@ -130,7 +130,7 @@ fn distance(suggestion: &Suggestion, wanted: &str) -> Option<u8> {
 
 fn precedes_table(before: &[Lexeme<'_>]) -> bool {
     match before {
-        // `IS DISTINCT FROM a`, and `extract(year FROM a)`.
+        // No table follows the `FROM` of `IS DISTINCT FROM a` or `extract(year FROM a)`.
         [.., word, last] if word.is_word("distinct") && last.is_word("from") => false,
         [.., call, _, _, last] if call.is_word("extract") && last.is_word("from") => false,
         [.., last] => BEFORE_TABLE.iter().any(|word| last.is_word(word)),
@@ -138,7 +138,7 @@ fn precedes_table(before: &[Lexeme<'_>]) -> bool {
     }
 }
 
-/// At the start, and after a value or a table, where a name would be a new alias.
+/// A keyword is expected at the start, and after a value or a table, where a name would be a new alias.
 fn expects_keyword(before: &[Lexeme<'_>]) -> bool {
     match before {
         [] => true,
@@ -172,7 +172,7 @@ fn values(qualifiers: &[String], references: &[Reference], vocabulary: &Vocabula
     };
     let is_read = |name: &str| sources.iter().any(|source| same_name(&source.table(), name));
     let mut tables = vocabulary.tables.iter().filter(|table| is_read(&table.name)).collect_vec();
-    // The list of values is typed before `FROM`.
+    // The select list is typed before `FROM`, so the open table is assumed.
     if tables.is_empty() {
         tables.extend(vocabulary.tables.first());
     }

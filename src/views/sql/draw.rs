@@ -1,4 +1,4 @@
-//! The SQL tab: an editor over its result.
+//! Draws the SQL view: an editor over its result.
 
 use deltaglass_core::TextPosition;
 use deltaglass_table::settings::{SavedQuery, Settings};
@@ -47,7 +47,7 @@ pub fn show(ui: &mut Ui, ViewContext { session, settings, grid, folder }: ViewCo
     }
 }
 
-/// The editor, between its two strips.
+/// Draws the editor between its two toolbars.
 fn panel(ui: &mut Ui, editor: &Editor<'_>, view: &mut SqlView, settings: &mut Settings, scene: &mut Scene) {
     let palette = colors(ui);
     let tallest = (ui.available_height() * 0.35).max(80.0);
@@ -74,7 +74,7 @@ fn actions(ui: &mut Ui, fault: Option<TextPosition>, view: &mut SqlView, setting
         view.submit(settings);
         ui.ctx().request_repaint();
     }
-    // In a narrow window it is only in the SQL menu.
+    // A narrow window offers this command only in the SQL menu.
     if ui.available_width() > 200.0 && ui.button("Run on Spark").clicked() {
         scene.run(Command::QueryOnSpark);
     }
@@ -93,7 +93,7 @@ fn actions(ui: &mut Ui, fault: Option<TextPosition>, view: &mut SqlView, setting
     }
 }
 
-/// Stands in for the result until a query has run.
+/// Draws the examples that stand in for the result until a query has run.
 fn start(ui: &mut Ui, cursor: &Cursor, view: &mut SqlView, settings: &mut Settings) {
     let palette = colors(ui);
     ui.add_space(6.0);

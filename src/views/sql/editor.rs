@@ -1,4 +1,4 @@
-//! The query's text, with line numbers and completion.
+//! The query editor, with line numbers and completion.
 
 use deltaglass_core::TextPosition;
 use egui::text::{CCursor, CCursorRange};
@@ -16,14 +16,14 @@ const GUTTER: i8 = 42;
 pub struct Editor<'a> {
     pub vocabulary: &'a Vocabulary,
     pub fault: Option<TextPosition>,
-    /// The least that it shows.
+    /// The fewest lines that the editor shows.
     pub lines: usize,
 }
 
 /// The list of suggestions, while it is open.
 #[derive(Clone, Copy)]
 struct Offer {
-    /// In bytes. The list closes when the caret leaves.
+    /// The caret's byte offset. The list closes when the caret moves.
     caret: usize,
     chosen: usize,
     was_asked_for: bool,
@@ -53,7 +53,7 @@ impl Editor<'_> {
             offer = self.suggest(ui, &output, open, view);
         }
         ui.data_mut(|data| data.insert_temp(id, offer));
-        // Only now, or the digit that opened the tab would be typed.
+        // Focus is requested last, or the digit that opened the view would be typed into the query.
         if std::mem::take(&mut view.wants_focus) {
             output.response.request_focus();
         }
@@ -64,7 +64,7 @@ impl Editor<'_> {
         (offer.was_asked_for || completion.is_helpful(text)).then_some(completion)
     }
 
-    /// Takes the keys that belong to an open list, before the text sees them.
+    /// Consumes the keys that belong to an open list, before the text field sees them.
     fn steer(&self, ui: &Ui, id: Id, offer: Offer, view: &mut SqlView) -> Option<Offer> {
         // Letters that came in the same frame have yet to narrow the list.
         if ui.input(|input| input.events.iter().any(is_typing)) {
@@ -121,14 +121,14 @@ impl Editor<'_> {
         }
     }
 
-    /// Draws the list under the word, and takes a click on it.
+    /// Draws the list under the word, and handles a click on it.
     fn suggest(&self, ui: &Ui, output: &TextEditOutput, offer: Offer, view: &mut SqlView) -> Option<Offer> {
         let completion = self.completion(&view.text, offer)?;
         let start = CCursor::end_of_str(&view.text[..completion.span.start]);
         let word: Rect = output.galley.pos_from_cursor(start).translate(output.galley_pos.to_vec2());
         let id = output.response.id;
         let list = suggestions::show(ui, id.with("suggestions"), word.left_bottom(), &completion, offer.chosen);
-        // A press on the list takes the keyboard from the text.
+        // A press on the list takes the focus from the text field.
         if list.has_pointer {
             output.response.request_focus();
         }
@@ -136,7 +136,7 @@ impl Editor<'_> {
             accept(ui, id, &completion, clicked, &mut view.text);
             return None;
         }
-        // The next key may come before the next frame.
+        // The keys are locked at once, since the next one may come before the next frame.
         let keys = EventFilter { horizontal_arrows: true, vertical_arrows: true, tab: true, escape: true };
         ui.memory_mut(|memory| memory.set_focus_lock_filter(id, keys));
         ui.memory(|memory| memory.has_focus(id)).then_some(offer)

@@ -24,9 +24,8 @@ pub fn examples(cursor: &Cursor) -> Vec<Example> {
         let query = format!("SELECT {name}, count(*)\nFROM t\nGROUP BY 1\nORDER BY 2 DESC");
         add(&format!("Rows by {}", column.name), query);
     }
-    if let Some(before) =
-        cursor.table.index.parent(cursor.commit_index).map(|commit_index| cursor.table.version(commit_index))
-    {
+    if let Some(parent) = cursor.table.index.parent(cursor.commit_index) {
+        let before = cursor.table.version(parent);
         add("The version before", format!("SELECT * FROM t VERSION AS OF {before} LIMIT 100"));
     }
     add("The commits", "DESCRIBE HISTORY t".into());

@@ -1,4 +1,4 @@
-//! The rows of an `EXPLAIN`, as trees of operators.
+//! Parses the rows of an `EXPLAIN` into trees of operators.
 
 use std::sync::LazyLock;
 
@@ -7,21 +7,21 @@ use deltaglass_core::model::text::cell;
 use deltaglass_core::{Result, words};
 use regex::Regex;
 
-/// What `EXPLAIN VERBOSE` gives for a rule that changed nothing.
+/// `EXPLAIN VERBOSE` prints this for a rule that changed nothing.
 const UNCHANGED: &str = "SAME TEXT AS ABOVE";
 
 pub struct ExplainedPlan {
     pub title: String,
-    /// As the engine gave it.
+    /// The plan as the engine printed it.
     pub text: String,
-    /// Each takes the rows of those that are indented under it.
+    /// Each operator reads the rows of those that are indented under it.
     pub operators: Vec<Operator>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Operator {
     pub depth: usize,
-    /// Empty for a line that names no operator.
+    /// The name is empty for a line that names no operator.
     pub name: String,
     pub detail: String,
     /// The chief figures of an `EXPLAIN ANALYZE`.
@@ -42,15 +42,15 @@ pub fn plans(batch: &RecordBatch) -> Result<Vec<ExplainedPlan>> {
     Ok(plans)
 }
 
-/// From a line such as `  SortExec: expr=[id@0 ASC], metrics=[output_rows=3]`.
+/// Parses a line such as `  SortExec: expr=[id@0 ASC], metrics=[output_rows=3]`.
 fn operator(line: &str) -> Operator {
     let content = line.trim_start();
-    let (name, rest) =
-        content.split_at(content.find(|letter: char| !letter.is_ascii_alphabetic()).unwrap_or(content.len()));
+    let name_end = content.find(|letter: char| !letter.is_ascii_alphabetic()).unwrap_or(content.len());
+    let (name, rest) = content.split_at(name_end);
     if name.is_empty() {
         return Operator { depth: 0, name: String::new(), detail: line.into(), metrics: Vec::new() };
     }
-    // A join is logged as `Inner Join: …`.
+    // A logical plan prints a join as `Inner Join: …`.
     let (name, rest) =
         rest.strip_prefix(" Join:").map_or((name.to_owned(), rest), |rest| (format!("{name} Join"), rest));
     let (detail, metrics) = rest.rsplit_once(", metrics=[").unwrap_or((rest, ""));
@@ -62,7 +62,7 @@ fn operator(line: &str) -> Operator {
     }
 }
 
-/// Without what only the engine needs: the positions of columns, and the types of whole numbers and text.
+/// Removes what only the engine needs: the positions of columns, and the types of integers and strings.
 fn tidied(detail: &str) -> String {
     static NOISE: LazyLock<Result<Regex, regex::Error>> =
         LazyLock::new(|| Regex::new(r#"@\d+([ ,)\]]|$)|\bInt\d+\((-?\d+)\)|\bUtf8(?:View)?\(("[^"]*")\)"#));

@@ -1,4 +1,4 @@
-//! A query's plans, as trees.
+//! Draws a query's plans as trees.
 
 use egui::{Color32, Margin, Pos2, ScrollArea, Shape, Stroke, Ui, pos2};
 
@@ -35,7 +35,7 @@ fn tree(ui: &mut Ui, plan: &ExplainedPlan) {
             on_the_left(ui, |ui| ink(&plan.title, Face::Bold, palette.text).line(ui));
         });
     });
-    // The dot of the last operator at each depth.
+    // This stack holds the dot of the last operator at each depth.
     let mut dots: Vec<Pos2> = Vec::new();
     for operator in plan.operators.iter().take(MAX_OPERATORS) {
         if operator.name.is_empty() {
@@ -74,7 +74,7 @@ fn describe(ui: &mut Ui, operator: &Operator) {
     }
 }
 
-/// Reading, narrowing, combining and ordering each have a colour.
+/// Scanning, filtering, combining and sorting each have a colour.
 fn color_of(name: &str, palette: &Palette) -> Color32 {
     let is = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
     match () {

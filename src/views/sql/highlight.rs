@@ -11,7 +11,7 @@ use crate::widgets::theme::{Face, Palette};
 
 pub const LINE_HEIGHT: f32 = 19.0;
 
-/// For the editor. Underlines the lexeme at `fault`.
+/// Lays out the editor's text, and underlines the lexeme at `fault`.
 pub fn layout(text: &str, fault: Option<TextPosition>, palette: &Palette) -> LayoutJob {
     let fault = fault.map(|TextPosition { line, column }| {
         let start: usize = text.split_inclusive('\n').take((line as usize).saturating_sub(1)).map(str::len).sum();
@@ -55,7 +55,7 @@ fn color(lexeme: &Lexeme<'_>, sql: &str, palette: &Palette) -> Color32 {
     }
 }
 
-/// `version` and `timestamp` are also columns of the history.
+/// `version` and `timestamp` are keywords only before `AS OF`, since they are also columns of the history.
 fn starts_time_travel(rest: &str) -> bool {
     rest.get(..6).is_some_and(|next| next.eq_ignore_ascii_case(" as of"))
 }

@@ -1,4 +1,4 @@
-//! Naming and saving the query, and the lists of those that were saved or run.
+//! Names and saves the query, and lists the queries that were saved or run.
 
 use deltaglass_table::settings::{SavedQuery, Settings};
 use egui::containers::menu::{MenuButton, MenuConfig};
@@ -15,7 +15,7 @@ use crate::widgets::theme::{Face, colors};
 const WIDTH: f32 = 520.0;
 const PREVIEW: usize = 120;
 
-/// The strip above the editor.
+/// Draws the toolbar above the editor.
 pub fn show(ui: &mut Ui, view: &mut SqlView, settings: &mut Settings) {
     let mut saves = ui.input_mut(|input| input.consume_key(Modifiers::COMMAND, Key::S));
     let query = view.query();
@@ -95,7 +95,7 @@ fn heading(ui: &mut Ui, title: &str) {
     Frame::new().inner_margin(egui::Margin { left: 6, top: -4, bottom: 2, right: 0 }).show(ui, |ui| section(ui, title));
 }
 
-/// Gives whether it was clicked.
+/// Returns whether the entry was clicked.
 fn entry(ui: &Ui, rect: Rect, name: &str, query: &SavedQuery) -> bool {
     let palette = colors(ui);
     let label = if query.is_datafusion { format!("{name}, in DataFusion's SQL") } else { name.into() };

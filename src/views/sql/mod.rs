@@ -1,17 +1,17 @@
-//! The SQL tab: a query, run at the selected version.
+//! The SQL view: a query, run at the selected version.
 
-pub mod completion;
-pub mod draw;
-pub mod editor;
+mod completion;
+mod draw;
+mod editor;
 pub mod examples;
-pub mod explain;
-pub mod explain_tree;
-pub mod highlight;
-pub mod library;
+mod explain;
+mod explain_tree;
+mod highlight;
+mod library;
 mod on_spark;
-pub mod results;
-pub mod suggestions;
-pub mod vocabulary;
+mod results;
+mod suggestions;
+mod vocabulary;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -42,12 +42,12 @@ const EXPLAIN: &str = "EXPLAIN ";
 pub struct Answer {
     rows: Arc<Spool>,
     pub sheet: Arc<Sheet>,
-    /// Empty unless the query is an `EXPLAIN`.
+    /// Only an `EXPLAIN` has plans.
     pub plans: Vec<ExplainedPlan>,
     pub version: Version,
     pub warnings: Vec<String>,
     pub took: Duration,
-    /// Where it ran, if not here.
+    /// The Spark cluster that ran the query, if one did.
     pub cluster: Option<String>,
 }
 
@@ -60,17 +60,17 @@ pub struct Submission {
 
 pub struct SqlView {
     pub text: String,
-    /// What the query is saved under, or will be.
+    /// The name that the query is or will be saved under.
     pub name: String,
     /// Whether the text was stored in DataFusion's SQL, and the user has not run it since.
     pub is_datafusion: bool,
     pub submitted: Option<Submission>,
-    /// By one of [`Sheet::names`].
+    /// The column is one of [`Sheet::names`].
     pub sort: Option<Sort<String>>,
     pub wants_focus: bool,
     pub vocabularies: Vocabularies,
     runs: u64,
-    /// It stands in for the submission.
+    /// A query on Spark takes the place of `submitted`.
     on_spark: Option<OnSpark>,
     task: Trailing<Submission, Answer>,
     sorting: Task<(Same<Spool>, Sort<usize>), Sheet>,
@@ -102,7 +102,7 @@ pub struct Saved {
 }
 
 impl Saved {
-    /// The text in the editor, unless it is the one that every table starts with.
+    /// Returns the editor's text, unless it is the query that every table starts with.
     pub fn draft(&self, old_sql: &OldSql) -> Option<SavedQuery> {
         let draft = SavedQuery { is_datafusion: old_sql.contains("query"), ..SavedQuery::unnamed(self.query.trim()) };
         (draft.text != FIRST_QUERY).then_some(draft)
@@ -152,7 +152,7 @@ impl SqlView {
         self.on_spark = Some(OnSpark::start(self.text.clone(), scope, cursor.version(), cluster, &cursor.jobs));
     }
 
-    /// Set while a query on Spark has not ended.
+    /// Returns the progress of a query on Spark that has not ended.
     pub fn coming(&self) -> Option<&Busy> {
         self.on_spark.as_ref()?.coming()
     }
@@ -163,9 +163,9 @@ impl SqlView {
         self.start(format!("{verb}{}", self.text));
     }
 
-    /// Takes up a saved or earlier query, or an example, and runs it if it is Spark SQL.
+    /// Opens a saved or earlier query, or an example, and runs it if it is Spark SQL.
     pub fn open(&mut self, query: SavedQuery, settings: &mut Settings) {
-        // What is being replaced may never have been run.
+        // The text that is being replaced may never have been run, and must not be lost.
         if self.text != FIRST_QUERY {
             settings.remember_query(&self.query());
         }
@@ -190,7 +190,7 @@ impl SqlView {
         self.submitted = Some(Submission { text, run: self.runs });
     }
 
-    /// Where a place in the query that ran is in the editor, unless the text has been edited since.
+    /// Maps a position in the submitted query to the editor. Returns `None` if the text has been edited since.
     pub fn place_in_text(&self, TextPosition { line, column }: TextPosition) -> Option<TextPosition> {
         let verb =
             self.submitted.as_ref()?.text.strip_suffix(&self.text).filter(|verb| ["", EXPLAIN].contains(verb))?;
@@ -211,7 +211,7 @@ impl SqlView {
         }))
     }
 
-    /// The answer's rows in the order that was chosen. A sort survives an answer that lacks its column.
+    /// Sorts the answer's rows. The sort is kept, but not applied, when the answer lacks its column.
     pub fn sorted(&mut self, answer: &Answer, jobs: &Jobs) -> Load<Sheet> {
         let unsorted = Some(Ok(answer.sheet.clone()));
         let place = |sort: &Sort<String>| {
@@ -238,7 +238,7 @@ fn answer(text: &str, scope: &Scope, version: Version, progress: &Progress) -> R
     let took = started.elapsed();
     let plans = if is_explain(text) { explain::plans(&rows.whole()?)? } else { Vec::new() };
     let sheet = Sheet::new(rows.clone(), None, Vec::new()).into();
-    // The open table's own warnings stand above every tab.
+    // The open table's own warnings are already shown above every view.
     let shown = scope.open.as_ref().map(|(table, _)| table.store.warnings.all()).unwrap_or_default();
     let warnings = warnings.iter().flat_map(Warnings::all).filter(|warning| !shown.contains(warning)).collect();
     Ok(Answer { rows, sheet, plans, version, warnings, took, cluster: None })

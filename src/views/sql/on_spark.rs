@@ -44,7 +44,7 @@ impl OnSpark {
         Self { job: Some(job), so_far, failure: None }
     }
 
-    /// Once there are rows it is no longer busy, although more may be [`Self::coming`].
+    /// The load stops being busy at the first rows, although [`Self::coming`] may still report progress.
     pub fn load(&mut self) -> Load<Answer> {
         if let Some(outcome) = finished(&mut self.job) {
             self.failure = outcome.err();
@@ -58,7 +58,7 @@ impl OnSpark {
     }
 }
 
-/// Shows the rows so far now and then, and at the end. After a cancel they stay, with a warning.
+/// Shows the rows at intervals and at the end. A cancelled query keeps its rows, with a warning.
 fn receive(query: SparkQuery, show: impl Fn(&Spool, Vec<String>)) -> Result<()> {
     let mut rows = Spool::new(query.schema.clone());
     let mut shown: Option<Instant> = None;

@@ -1,4 +1,4 @@
-//! What a query gave: its rows, or its plans.
+//! Draws a query's result: its rows, or its plans.
 
 use std::sync::Arc;
 
@@ -17,7 +17,7 @@ use crate::widgets::ink::ink;
 use crate::widgets::theme::{Face, colors};
 use crate::widgets::waiting::{loaded, progress};
 
-/// Gives the rows that are on screen, for an export.
+/// Returns the rows that are on screen, for an export.
 pub fn show(
     ui: &mut Ui,
     load: &Load<Answer>,

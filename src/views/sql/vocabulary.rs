@@ -18,10 +18,10 @@ use crate::session::cursor::Cursor;
 
 #[derive(Clone)]
 pub struct KnownTable {
-    /// Its folders, joined by dots.
+    /// The table's folders, joined by dots.
     pub name: String,
     pub is_open: bool,
-    /// Of the open table, and of those that the query names.
+    /// The schema is read only for the open table and for those that the query names.
     pub schema: Option<Arc<Schema>>,
 }
 
@@ -41,12 +41,11 @@ pub struct Vocabularies {
 }
 
 impl Vocabularies {
-    /// What is known so far. Whatever cannot be read is left out, and reported when the query runs.
+    /// Returns what is known so far. Whatever cannot be read is left out, and reported when the query runs.
     pub fn load(&mut self, cursor: &Cursor, folder: Option<&Address>, text: &str) -> Vocabulary {
         let jobs = &cursor.jobs;
-        let functions = self
-            .functions
-            .get(jobs, (), |(), _| Ok(spark::function_names().sorted().dedup().map(String::from).collect()));
+        let names = || spark::function_names().sorted().dedup().map(String::from).collect::<Vec<_>>();
+        let functions = self.functions.get(jobs, (), move |(), _| Ok(names()));
         let key = (folder.cloned(), cursor.files_generation);
         let config = jobs.config().clone();
         let listed = self.listed.get_in_turn(jobs, key, move |(folder, _), progress| match folder {

@@ -1,4 +1,4 @@
-//! The Storage tab, with the doctor.
+//! Draws the Storage view, with the doctor's findings.
 
 use deltaglass_core::model::time;
 use deltaglass_core::words::{self, count};
@@ -81,7 +81,7 @@ fn offer_listing(ui: &mut Ui, session: &Session, scene: &mut Scene) {
 fn time_travel(ui: &mut Ui, session: &Session, usage: &Usage, scene: &mut Scene) {
     let cursor = &session.cursor;
     let id = ui.make_persistent_id("reach");
-    // Finding it walks the history, so it is kept for as long as these figures are.
+    // Finding the oldest readable version walks the history, so it is cached for as long as these figures last.
     let key = (std::ptr::from_ref(usage).addr(), std::sync::Arc::as_ptr(&cursor.availability).addr());
     let known =
         ui.data(|data| data.get_temp::<((usize, usize), Option<CommitIndex>)>(id)).filter(|(known, _)| *known == key);
@@ -126,7 +126,7 @@ fn plots(ui: &mut Ui, usage: &Usage) {
     }
 }
 
-/// Samples one version per few pixels.
+/// Draws a figure by version, and samples one version per few pixels.
 fn growth(ui: &mut Ui, title: &str, session: &Session, value: fn(&Bar) -> Option<u64>, format: fn(u64) -> String) {
     section(ui, title);
     let (_, rect) = ui.allocate_space(vec2(ui.available_width(), 84.0));
@@ -134,21 +134,17 @@ fn growth(ui: &mut Ui, title: &str, session: &Session, value: fn(&Bar) -> Option
     let bars = &session.overview.bars;
     let samples = bars.len().min(rect.width() as usize / 3 + 2);
     let last = bars.len().saturating_sub(1);
-    let commit_indexes = (0..samples).map(|sample| sample * last / (samples - 1).max(1));
-    let values: Vec<(usize, u64)> =
-        commit_indexes.filter_map(|commit_index| Some((commit_index, value(&bars[commit_index])?))).collect();
+    let positions = (0..samples).map(|sample| sample * last / (samples - 1).max(1));
+    let values: Vec<(usize, u64)> = positions.filter_map(|at| Some((at, value(&bars[at])?))).collect();
     let most = values.iter().map(|(_, value)| *value).max().unwrap_or(0).max(1);
-    let point = |commit_index: usize, value: u64| {
+    let point = |at: usize, value: u64| {
         pos2(
-            rect.left() + rect.width() * commit_index as f32 / last.max(1) as f32,
+            rect.left() + rect.width() * at as f32 / last.max(1) as f32,
             rect.bottom() - (rect.height() - 22.0) * (value as f32 / most as f32).min(1.0),
         )
     };
     ui.painter().hline(rect.x_range(), rect.bottom(), Stroke::new(1.0, palette.line));
-    ui.painter().line(
-        values.iter().map(|&(commit_index, value)| point(commit_index, value)).collect(),
-        Stroke::new(1.5, palette.added),
-    );
+    ui.painter().line(values.iter().map(|&(at, value)| point(at, value)).collect(), Stroke::new(1.5, palette.added));
     if let Some(now) = bars.get(session.cursor.commit_index.position()).and_then(value) {
         ui.painter().circle_filled(point(session.cursor.commit_index.position(), now), 3.5, palette.link);
         ink(&format!("v{}: {}", session.cursor.version(), format(now)), Face::Small, palette.link)

@@ -1,4 +1,4 @@
-//! The Storage tab: where the folder's bytes are, and the doctor's findings.
+//! The Storage view: where the folder's bytes are, and the doctor's findings.
 
 pub mod draw;
 
@@ -20,13 +20,13 @@ use super::{ViewSpec, ViewState};
 use crate::jobs::task::{Load, Same, Task};
 use crate::session::cursor::Cursor;
 
-/// The treemap lumps smaller folders together.
+/// The treemap shows this many folders, and lumps the smaller ones together.
 const PLOTS: usize = 120;
 
 pub struct Usage {
     pub headline: String,
     pub shares: Shares,
-    /// Largest first.
+    /// The largest comes first.
     pub plots: Vec<Plot>,
 }
 
@@ -47,7 +47,7 @@ pub struct StorageView {
     turn: Arc<Mutex<()>>,
 }
 
-/// A table on a disk is looked at again after each commit. One in a bucket is not, since that costs money.
+/// A local table is listed again after each commit. One in a bucket is not, since that costs money.
 type Look = (Option<Same<Table>>, u64);
 
 fn look(cursor: &Cursor) -> Look {
@@ -70,7 +70,7 @@ impl StorageView {
         })
     }
 
-    /// It is not repeated after a commit, since it reads the whole table.
+    /// This check is not repeated after a commit, since it reads the whole table.
     pub fn deep_findings(&mut self, cursor: &Cursor) -> Option<Load<Vec<Finding>>> {
         let examine = |Same(table): Same<Table>, progress: &Progress| doctor::examine_data(&table.latest()?, progress);
         Some(self.deep_findings.get(&cursor.jobs, self.deep.clone()?, examine))
@@ -86,7 +86,7 @@ impl StorageView {
     }
 }
 
-/// The oldest step from which every later version can be read.
+/// Returns the oldest commit from which every later version can be read.
 pub fn reach(cursor: &Cursor) -> Option<CommitIndex> {
     cursor.table.commit_indexes().rev().take_while(|&commit_index| cursor.state(commit_index) == State::Readable).last()
 }

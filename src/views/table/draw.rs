@@ -1,4 +1,4 @@
-//! The Table tab.
+//! Draws the Table view.
 
 use deltaglass_core::model::protocol::known_feature;
 use deltaglass_core::words;
@@ -17,7 +17,7 @@ use crate::widgets::list::{List, cells, list_row};
 use crate::widgets::theme::{Face, colors, tint};
 use crate::widgets::waiting::{loaded, trouble};
 
-/// Of properties and of writers.
+/// The most properties, features or writers that are listed.
 const LISTED: usize = 100;
 
 pub fn show(ui: &mut Ui, ViewContext { session, .. }: ViewContext<'_>, scene: &mut Scene) {
@@ -59,8 +59,11 @@ fn schema(ui: &mut Ui, branches: &[Branch], view: &mut TableView) {
         let branch = &branches[at];
         let painter = ui.painter();
         let response = list_row(ui, at, rect, &format!("Field {} {}", branch.path, branch.kind), false);
-        if response.clicked() && branch.has_children && !view.folded.remove(&branch.path) {
-            view.folded.insert(branch.path.clone());
+        if response.clicked() && branch.has_children {
+            let was_folded = view.folded.remove(&branch.path);
+            if !was_folded {
+                view.folded.insert(branch.path.clone());
+            }
         }
         let describe = |edit: &Edit| match edit {
             Edit::Added => ("+ added  ".into(), palette.added),
@@ -73,19 +76,11 @@ fn schema(ui: &mut Ui, branches: &[Branch], view: &mut TableView) {
             painter.rect_filled(rect, 0, tint(*color));
         }
         let [name, kind, remarks] = cells(rect, [-0.34, -0.26, -0.4]);
-        let arrow = if !branch.has_children {
-            ""
-        } else if view.folded.contains(&branch.path) {
-            "▸ "
-        } else {
-            "▾ "
-        };
+        let arrow = if view.folded.contains(&branch.path) { "▸ " } else { "▾ " };
+        let arrow = if branch.has_children { arrow } else { "" };
         let name = name.with_min_x(name.left() + branch.depth as f32 * 16.0);
-        ink(arrow, Face::Mono, palette.dim).and(&branch.name, Face::Body, palette.text).paint(
-            painter,
-            name,
-            Align::Min,
-        );
+        let label = ink(arrow, Face::Mono, palette.dim).and(&branch.name, Face::Body, palette.text);
+        label.paint(painter, name, Align::Min);
         ink(&branch.kind, Face::Mono, palette.link).paint_whole(ui, kind, Align::Min);
         let line = edits.iter().fold(Ink::default(), |line, (text, color)| line.and(text, Face::Small, *color));
         line.and(&words::clipped(&branch.remarks, 600), Face::Small, palette.dim).paint_whole(ui, remarks, Align::Min);
@@ -104,27 +99,22 @@ fn settings(ui: &mut Ui, shown: &TableDetails, scene: &mut Scene) {
     let definition = &shown.snapshot.definition;
     let palette = colors(ui);
     section(ui, "Properties");
-    for (name, value) in definition.metadata.properties.iter().take(LISTED) {
+    let properties = &definition.metadata.properties;
+    for (name, value) in properties.iter().take(LISTED) {
         fact(ui, name, value);
     }
-    match definition.metadata.properties.len() {
-        0 => {
-            dim(ui, "None is set, so the defaults apply.");
-        }
-        more if more > LISTED => {
-            dim(ui, &format!("And {} more, which the Log tab shows.", more - LISTED));
-        }
-        _ => {}
+    if properties.is_empty() {
+        dim(ui, "None is set, so the defaults apply.");
+    } else if properties.len() > LISTED {
+        dim(ui, &format!("And {} more, which the Log tab shows.", properties.len() - LISTED));
     }
     if link(ui, "Change the retention…").clicked() {
         scene.run(Command::Maintain(Operation::Retention));
     }
     section(ui, "Protocol features");
     for name in definition.protocol.features().into_iter().take(LISTED) {
-        let (meaning, color) = known_feature(name)
-            .map_or(("deltaglass does not know this feature.", palette.warning), |feature| {
-                (feature.meaning, palette.dim)
-            });
+        let unknown = ("deltaglass does not know this feature.", palette.warning);
+        let (meaning, color) = known_feature(name).map_or(unknown, |feature| (feature.meaning, palette.dim));
         ink(name, Face::Mono, palette.text).and("  ", Face::Small, color).and(meaning, Face::Small, color).wrap(ui);
     }
     if definition.protocol.features().is_empty() {

@@ -1,6 +1,6 @@
-//! The Table tab: a version's details, schema, properties, features and writers.
+//! The Table view: a version's details, schema, properties, features and writers.
 
-pub mod draw;
+mod draw;
 
 use std::collections::BTreeSet;
 
@@ -19,6 +19,7 @@ use crate::jobs::trailing::Trailing;
 use crate::session::cursor::Cursor;
 
 /// One line of the schema's tree.
+#[derive(Default)]
 pub struct Branch {
     pub path: String,
     pub name: String,
@@ -68,10 +69,8 @@ fn describe_version(base: Option<Snapshot>, snapshot: Snapshot, folded: &BTreeSe
     let definition = &snapshot.definition;
     let schema = snapshot.definition.schema();
     let old_schema = base.as_ref().and_then(|base| base.definition.schema().ok());
-    let edits = old_schema
-        .zip(schema.as_ref().ok())
-        .map(|(old, new)| column_changes(&old.columns, &new.columns))
-        .unwrap_or_default();
+    let schemas = old_schema.zip(schema.as_ref().ok());
+    let edits = schemas.map(|(old, new)| column_changes(&old.columns, &new.columns)).unwrap_or_default();
     let properties = base
         .iter()
         .flat_map(|base| property_changes(&base.definition.metadata.properties, &definition.metadata.properties));
@@ -103,11 +102,8 @@ fn describe_version(base: Option<Snapshot>, snapshot: Snapshot, folded: &BTreeSe
             branches.extend(edits.iter().filter(|change| change.edit == Edit::Dropped).map(|change| Branch {
                 path: change.path.clone(),
                 name: change.path.clone(),
-                depth: 0,
-                kind: String::new(),
-                has_children: false,
-                remarks: String::new(),
                 edits: vec![Edit::Dropped],
+                ..Branch::default()
             }));
             branches
         }),
@@ -136,17 +132,14 @@ fn add_branches(
             noted("comment", ""),
             (column.physical_name() != column.name).then(|| format!("stored as {}", column.physical_name())),
         ];
+        let own_changes = edits.iter().filter(|change| change.path == path && change.edit != Edit::Dropped);
         tree.push(Branch {
             name: column.name.clone(),
             depth,
             kind: column.kind.to_string(),
             has_children: !column.kind.children().is_empty(),
             remarks: remarks.into_iter().flatten().collect::<Vec<_>>().join(" · "),
-            edits: edits
-                .iter()
-                .filter(|change| change.path == path && change.edit != Edit::Dropped)
-                .map(|change| change.edit.clone())
-                .collect(),
+            edits: own_changes.map(|change| change.edit.clone()).collect(),
             path: path.clone(),
         });
         if !folded.contains(&path) {

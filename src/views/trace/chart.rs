@@ -1,4 +1,4 @@
-//! The lines of a trace.
+//! Draws the line chart of a trace.
 
 use deltaglass_core::model::quantity::Quantity;
 use deltaglass_query::trace::curve::Curve;
@@ -20,10 +20,10 @@ const LABEL_HEIGHT: f32 = 14.0;
 struct Plot<'a> {
     curve: &'a Curve,
     rect: Rect,
-    /// The positions of the steps at its edges.
+    /// The commit positions at the left and right edges.
     commit_indexes: [f64; 2],
     heights: [f64; 2],
-    /// Between two lines of the grid.
+    /// The difference in value between two grid lines.
     pitch: f64,
 }
 
@@ -32,8 +32,8 @@ fn line_color(line: usize, palette: &Palette) -> Color32 {
     [warning, rearranged, added, link, removed, change_data, text, dim][line % 8]
 }
 
-/// The least of 1, 2, 5, 10 and so on that is no less.
-fn round_up(wanted: f64) -> f64 {
+/// Rounds up to the next of 1, 2, 5, 10, 20 and so on.
+pub fn round_up(wanted: f64) -> f64 {
     let decade = 10_f64.powf(wanted.log10().floor());
     [1.0, 2.0, 5.0].map(|times| times * decade).into_iter().find(|&round| round >= wanted).unwrap_or(10.0 * decade)
 }
@@ -73,15 +73,12 @@ pub fn show(ui: &mut Ui, curve: &Curve, selected: CommitIndex, height: f32, scen
 
 impl Plot<'_> {
     fn x(&self, commit_index: CommitIndex) -> f32 {
-        egui::lerp(
-            self.rect.x_range(),
-            ((commit_index.position() as f64 - self.commit_indexes[0])
-                / (self.commit_indexes[1] - self.commit_indexes[0])) as f32,
-        )
+        let [first, last] = self.commit_indexes;
+        egui::lerp(self.rect.x_range(), ((commit_index.position() as f64 - first) / (last - first)) as f32)
     }
 
     fn y(&self, height: f64) -> f32 {
-        // Halves, since the whole span may be too large for a float.
+        // The values are halved, since the whole span may be too large for a float.
         let share = (height / 2.0 - self.heights[0] / 2.0) / (self.heights[1] / 2.0 - self.heights[0] / 2.0);
         self.rect.bottom() - self.rect.height() * if share.is_finite() { share as f32 } else { 0.5 }
     }
@@ -100,20 +97,14 @@ impl Plot<'_> {
                 ink(&label, Face::Tiny, palette.dim).paint(ui.painter(), place, Align::Max);
             }
         }
-        let stride = round_up(
-            ((self.commit_indexes[1] - self.commit_indexes[0]) * 90.0 / f64::from(self.rect.width().max(90.0)))
-                .max(1.0),
-        );
-        let ticks =
-            (self.commit_indexes[0] as usize).next_multiple_of(stride as usize)..self.curve.table.commit_count();
-        for commit_index in ticks.step_by(stride as usize).map(CommitIndex::at) {
-            let place =
-                Rect::from_center_size(pos2(self.x(commit_index), whole.bottom() - 9.0), vec2(80.0, LABEL_HEIGHT));
-            ink(&format!("v{}", self.curve.table.version(commit_index)), Face::Tiny, palette.dim).paint(
-                ui.painter(),
-                place,
-                Align::Center,
-            );
+        let [first, last] = self.commit_indexes;
+        let stride = round_up(((last - first) * 90.0 / f64::from(self.rect.width().max(90.0))).max(1.0)) as usize;
+        let ticks = (first as usize).next_multiple_of(stride)..self.curve.table.commit_count();
+        for commit_index in ticks.step_by(stride).map(CommitIndex::at) {
+            let center = pos2(self.x(commit_index), whole.bottom() - 9.0);
+            let place = Rect::from_center_size(center, vec2(80.0, LABEL_HEIGHT));
+            let label = format!("v{}", self.curve.table.version(commit_index));
+            ink(&label, Face::Tiny, palette.dim).paint(ui.painter(), place, Align::Center);
         }
     }
 
@@ -121,9 +112,8 @@ impl Plot<'_> {
         let palette = colors(ui);
         let mut labels = Vec::new();
         for (at, line) in self.curve.lines.iter().enumerate().rev() {
-            let corners = staircase(
-                self.curve.points(line).map(|(commit_index, height)| pos2(self.x(commit_index), self.y(height))),
-            );
+            let points = self.curve.points(line).map(|(index, height)| pos2(self.x(index), self.y(height)));
+            let corners = staircase(points);
             let color = line_color(at, palette);
             if let Some(&end) = corners.last() {
                 ui.painter().circle_filled(end, 2.5, color);
@@ -131,7 +121,7 @@ impl Plot<'_> {
             }
             ui.painter().line(corners, Stroke::new(1.8, color));
         }
-        // From the lowest up, each above its line and above the label before.
+        // Labels are placed from the lowest up, each above its line and above the label before.
         labels.sort_by(|a, b| b.0.y.total_cmp(&a.0.y));
         let mut floor = f32::INFINITY;
         for (end, label, color) in labels {
@@ -141,12 +131,10 @@ impl Plot<'_> {
         }
     }
 
-    /// The position among the curve's steps that is nearest to a point.
+    /// Returns the position in the curve of the commit that is nearest to a point.
     fn nearest(&self, point: Pos2) -> usize {
         let commit_indexes = &self.curve.commit_indexes;
-        let after = commit_indexes
-            .partition_point(|&commit_index| self.x(commit_index) < point.x)
-            .min(commit_indexes.len() - 1);
+        let after = commit_indexes.partition_point(|&index| self.x(index) < point.x).min(commit_indexes.len() - 1);
         let before = after.saturating_sub(1);
         if point.x - self.x(commit_indexes[before]) < self.x(commit_indexes[after]) - point.x { before } else { after }
     }
@@ -154,9 +142,8 @@ impl Plot<'_> {
     fn follow_pointer(&self, ui: &Ui, response: Response, selected: CommitIndex, scene: &mut Scene) {
         let curve = self.curve;
         let palette = colors(ui);
-        if let Some(commit_index) =
-            response.interact_pointer_pos().map(|pointer| curve.commit_indexes[self.nearest(pointer)])
-        {
+        if let Some(pointer) = response.interact_pointer_pos() {
+            let commit_index = curve.commit_indexes[self.nearest(pointer)];
             let is_press = ui.input(|input| input.pointer.any_pressed());
             if commit_index != selected {
                 scene.run(if is_press { Command::Select(commit_index) } else { Command::Scrub(commit_index) });

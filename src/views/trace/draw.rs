@@ -1,4 +1,4 @@
-//! The Trace tab.
+//! Draws the Trace view.
 
 use deltaglass_core::model::schema::Column;
 use deltaglass_core::words;
@@ -24,10 +24,10 @@ use crate::widgets::old_sql;
 use crate::widgets::theme::{Face, colors};
 use crate::widgets::waiting::{loaded, progress};
 
-/// How many of the largest steps are listed.
+/// The most jumps that are listed.
 const STEPS: usize = 3;
 const ROW: f32 = 28.0;
-/// Below this width, lines are broken in two and the steps lose their values.
+/// Below this width, the fields take two lines and the jumps lose their before and after values.
 const NARROW: f32 = 600.0;
 
 /// A measure of one column.
@@ -79,7 +79,7 @@ pub fn show(ui: &mut Ui, ViewContext { session, settings, .. }: ViewContext<'_>,
             ink(&headline, Face::Headline, colors(ui).text).wrap(ui);
             question(ui, view, columns, scene);
             presets(ui, view, columns, load.current().map(|curve| &*curve.method));
-            // The steps and the two searches stay in view where they can.
+            // The chart leaves room for the jumps and the two searches where it can.
             let chart_height = (height - (ui.cursor().top() - top) - 290.0).clamp(150.0, 420.0);
             ui.push_id("curve", |ui| {
                 if view.is_waiting() {
@@ -126,7 +126,7 @@ fn question(ui: &mut Ui, view: &mut TraceView, columns: &[Column], scene: &mut S
     }
 }
 
-/// The field takes that `share` of the row.
+/// The field takes the fraction `share` of the row's width.
 fn measure(ui: &mut Ui, view: &mut TraceView, columns: &[Column], share: f32) {
     entry_field(ui, &mut view.measure, "Measure", "count(*), or any aggregate", ui.available_width() * share);
     ink("by", Face::Body, colors(ui).dim).word(ui);
@@ -159,7 +159,8 @@ fn filter(ui: &mut Ui, view: &mut TraceView, scene: &mut Scene) {
 
 fn presets(ui: &mut Ui, view: &mut TraceView, columns: &[Column], method: Option<&str>) {
     wrapped_row(ui, |ui| {
-        let mut chosen = chip(ui, "Rows", ["", ROWS].contains(&&*view.measure.kept())).clicked().then(|| ROWS.into());
+        let is_row_count = ["", ROWS].contains(&&*view.measure.kept());
+        let mut chosen = chip(ui, "Rows", is_row_count).clicked().then(|| ROWS.into());
         // Every preset ends with its column's name and a bracket.
         let start = view.measure.entered.trim_end_matches([')', '`']);
         let named =
@@ -167,16 +168,13 @@ fn presets(ui: &mut Ui, view: &mut TraceView, columns: &[Column], method: Option
         for Preset { label, suits, measure } in PRESETS {
             let is_chosen = named.is_some_and(|column| measure(&sql_text::name(&column.name)) == view.measure.entered);
             let button = chip(ui, label, is_chosen);
-            column_popup(
-                &button,
-                columns.iter().filter(|column| suits(column)).map(|column| &column.name),
-                |ui, name, label| {
-                    if ui.button(label).clicked() {
-                        chosen = Some(measure(&sql_text::name(name)));
-                        ui.close();
-                    }
-                },
-            );
+            let names = columns.iter().filter(|column| suits(column)).map(|column| &column.name);
+            column_popup(&button, names, |ui, name, label| {
+                if ui.button(label).clicked() {
+                    chosen = Some(measure(&sql_text::name(name)));
+                    ui.close();
+                }
+            });
         }
         if let Some(measure) = chosen {
             view.measure.set(&measure);
@@ -193,7 +191,7 @@ fn presets(ui: &mut Ui, view: &mut TraceView, columns: &[Column], method: Option
     });
 }
 
-/// `Update · billing`
+/// Formats a commit's operation and user, such as `Update · billing`.
 pub fn commit_name(ui: &Ui, table: &Table, commit_index: CommitIndex) -> Ink {
     let commit = table.commit(commit_index);
     let user = commit.user().map(|user| format!(" · {user}")).unwrap_or_default();
@@ -204,11 +202,8 @@ fn commit_indexes(ui: &mut Ui, curve: &Curve, cursor: &Cursor, scene: &mut Scene
     let palette = colors(ui);
     let mut notes = curve.notes.clone();
     if curve.groups > curve.lines.len() {
-        notes.push(format!(
-            "These are the {} of {} that moved most.",
-            curve.lines.len(),
-            words::count(curve.groups, "group")
-        ));
+        let groups = words::count(curve.groups, "group");
+        notes.push(format!("These are the {} of {groups} that moved most.", curve.lines.len()));
     }
     for note in notes {
         ink(&note, Face::Small, palette.dim).line(ui);
@@ -241,10 +236,8 @@ fn commit_indexes(ui: &mut Ui, curve: &Curve, cursor: &Cursor, scene: &mut Scene
         let version = curve.table.version(jump.commit_index);
         let change = jump.change.map(|change| change.signed()).unwrap_or_default();
         let name = format!("Step at version {version}: {} {change}", jump.label);
-        if group
-            .item(at, || list_row(ui, ("step", at), band(at + 1), &name, jump.commit_index == cursor.commit_index))
-            .clicked()
-        {
+        let is_selected = jump.commit_index == cursor.commit_index;
+        if group.item(at, || list_row(ui, ("step", at), band(at + 1), &name, is_selected)).clicked() {
             scene.run(Command::Select(jump.commit_index));
         }
         let number = |text: &str, color| ink(text, Face::Mono, color);

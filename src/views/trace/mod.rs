@@ -1,8 +1,8 @@
-//! The Trace tab: a measure over the versions, the first version where a condition holds, and blame by a condition.
+//! The Trace view: a measure over the versions, the first version where a condition holds, and blame by a condition.
 
 pub mod chart;
-pub mod draw;
-pub mod searches;
+mod draw;
+mod searches;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -36,7 +36,7 @@ const REDRAW_AFTER: Duration = Duration::from_millis(100);
 pub struct Preset {
     pub measure: String,
     pub by: Option<String>,
-    /// What to try.
+    /// A hint about what to try.
     pub tip: Option<&'static str>,
 }
 
@@ -50,7 +50,7 @@ struct Finished {
 /// What each commit did to the rows that match.
 pub struct RowChanges {
     pub condition: String,
-    /// Newest first, with the updated, inserted and deleted rows.
+    /// The commits are newest first, each with its counts of updated, inserted and deleted rows.
     pub commits: Vec<(CommitIndex, [u64; 3])>,
     pub notes: Vec<String>,
 }
@@ -63,31 +63,27 @@ pub struct TraceView {
     pub search: Entry,
     pub blame: Entry,
     pub tip: Option<&'static str>,
-    /// It also runs along the timeline and down the history.
+    /// The timeline and the history show the curve too.
     pub curve: Option<Arc<Curve>>,
-    /// The values, once they are all there.
+    /// The curve's values, once they are complete.
     pub sheet: Option<Arc<Sheet>>,
-    /// Set while the curve is still growing.
+    /// The progress of a curve that is still growing.
     pub busy: Option<Busy>,
     /// The trace of an earlier run, and how often its fields had been entered when it was restored.
     restored: Option<(Question, u64)>,
     asked: Option<Question>,
     task: Task<Key, Finished>,
-    /// What has been computed, for when the table grows.
+    /// The values computed so far, which are reused when the table grows.
     kept: Arc<Mutex<Option<Trace>>>,
     growing: Arc<Mutex<Option<Arc<Curve>>>>,
     search_task: Task<(String, u64), Bisection>,
     blame_task: Task<(String, u64), RowChanges>,
 }
 
-/// The newest version that the log can rebuild.
+/// Returns the newest version that the log can rebuild.
 fn newest(table: &Arc<Table>) -> Result<Snapshot> {
-    table.snapshot(
-        table
-            .commit_indexes()
-            .rfind(|&commit_index| table.commit(commit_index).definition.is_ok())
-            .unwrap_or(table.last_index()),
-    )
+    let rebuildable = table.commit_indexes().rfind(|&index| table.commit(index).definition.is_ok());
+    table.snapshot(rebuildable.unwrap_or(table.last_index()))
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -133,7 +129,7 @@ impl TraceView {
         self.tip = preset.tip;
     }
 
-    /// Whether it measures more than the rows, which the timeline shows anyway.
+    /// Whether the trace is more than the row count, which the timeline shows anyway.
     pub fn is_set_up(&self) -> bool {
         !["", ROWS].contains(&&*self.measure.entered) || self.by.is_some() || !self.filter.entered.is_empty()
     }
@@ -150,7 +146,7 @@ impl TraceView {
         self.is_datafusion() || self.restored.as_ref().is_some_and(|restored| *restored == self.as_entered())
     }
 
-    /// Starts a trace that is waiting, as its fields now read.
+    /// Starts a waiting trace with the current text of its fields.
     pub fn start(&mut self) {
         self.measure.enter();
         self.filter.enter();
@@ -162,7 +158,7 @@ impl TraceView {
         Question { measure: measure.into(), by: self.by.clone(), filter }
     }
 
-    /// The curve so far is an answer too.
+    /// Returns the partial curve while the trace is still running.
     pub fn load(&mut self, cursor: &Cursor) -> Load<Curve> {
         if self.is_waiting() {
             return Load { answer: None, busy: None };
@@ -178,8 +174,9 @@ impl TraceView {
             };
             compute(&question, &table, &availability, &kept, show, progress)
         };
-        // A writer's commits let the work finish.
-        let load = if self.asked.replace(question.clone()).as_ref() == Some(&question) {
+        let previous = self.asked.replace(question.clone());
+        // A new commit lets the running work finish, and a new question cancels it.
+        let load = if previous.as_ref() == Some(&question) {
             self.task.get_in_turn(&cursor.jobs, key, work)
         } else {
             self.task.get(&cursor.jobs, key, work)
@@ -195,40 +192,34 @@ impl TraceView {
         load
     }
 
-    /// `None` until a condition is entered.
+    /// Returns `None` until a condition is entered.
     pub fn load_search(&mut self, cursor: &Cursor) -> Option<Load<Bisection>> {
         let at = cursor.clone();
-        Some(self.search_task.get(
-            &cursor.jobs,
-            (self.search.condition()?, self.search.times),
-            move |(condition, _), progress| {
-                let last = newest(&at.table)?;
-                let query = bisect::plan(&last, &condition, progress)?;
-                bisect::bisect(CommitIndex::FIRST, &last, query, &at.availability, progress)
-            },
-        ))
+        let entered = (self.search.condition()?, self.search.times);
+        Some(self.search_task.get(&cursor.jobs, entered, move |(condition, _), progress| {
+            let last = newest(&at.table)?;
+            let query = bisect::plan(&last, &condition, progress)?;
+            bisect::bisect(CommitIndex::FIRST, &last, query, &at.availability, progress)
+        }))
     }
 
-    /// `key` is the one that the user chose for this table, if any.
+    /// `key` holds the key columns that the user chose for this table, if any.
     pub fn load_blame(&mut self, cursor: &Cursor, key: Option<Vec<String>>) -> Option<Load<RowChanges>> {
         let table = cursor.table.clone();
-        Some(self.blame_task.get(
-            &cursor.jobs,
-            (self.blame.condition()?, self.blame.times),
-            move |(condition, _), progress| {
-                let last = newest(&table)?;
-                let schema = last.readable_schema()?;
-                let key = key.filter(|names| names.iter().all(|name| schema.find(name).is_ok()));
-                let blame = Blame::new(&last, Filter::parse(&condition, &schema)?, key.as_deref())?;
-                let mut commits = Vec::new();
-                let gaps = blame.trace(progress, |event| {
-                    commits.extend((event.changes.total() > 0).then(|| (event.commit_index, event.changes.counts())));
-                    Ok(())
-                })?;
-                commits.reverse();
-                Ok(RowChanges { condition, commits, notes: gaps.notes() })
-            },
-        ))
+        let entered = (self.blame.condition()?, self.blame.times);
+        Some(self.blame_task.get(&cursor.jobs, entered, move |(condition, _), progress| {
+            let last = newest(&table)?;
+            let schema = last.readable_schema()?;
+            let key = key.filter(|names| names.iter().all(|name| schema.find(name).is_ok()));
+            let blame = Blame::new(&last, Filter::parse(&condition, &schema)?, key.as_deref())?;
+            let mut commits = Vec::new();
+            let gaps = blame.trace(progress, |event| {
+                commits.extend((event.changes.total() > 0).then(|| (event.commit_index, event.changes.counts())));
+                Ok(())
+            })?;
+            commits.reverse();
+            Ok(RowChanges { condition, commits, notes: gaps.notes() })
+        }))
     }
 }
 

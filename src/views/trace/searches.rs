@@ -90,10 +90,8 @@ fn commits(ui: &mut Ui, changes: &RowChanges, cursor: &Cursor, scene: &mut Scene
             effect = effect.and(&format!("  {} {verb}", words::number(rows)), Face::Body, color);
         }
         let name = format!("Changes of version {}:{}", commit.version, effect.text());
-        if list_row(ui, commit_index, rect, &name, commit_index == cursor.commit_index)
-            .on_hover_text("Show these rows in Changes")
-            .clicked()
-        {
+        let response = list_row(ui, commit_index, rect, &name, commit_index == cursor.commit_index);
+        if response.on_hover_text("Show these rows in Changes").clicked() {
             scene.run(Command::ShowChanges(commit_index, changes.condition.clone()));
         }
         let [version, title, time, rows] = cells(rect, [70.0, -0.5, 130.0, -0.5]);
