@@ -18,9 +18,9 @@ use crate::{Outcome, Plan, Summary};
 
 #[derive(Clone)]
 pub enum BatchOperation {
-    /// Without a retention, each table's own applies.
+    /// A retention of `None` means each table's own.
     Vacuum { retention: Option<i64> },
-    /// With `examine`, each plan opens its files for exact figures.
+    /// If `examine` is set, each plan opens its files to get exact figures.
     Optimize { options: optimize::Options, examine: bool },
 }
 
@@ -37,7 +37,7 @@ pub enum TablePlan {
     Optimize(Box<Optimize>),
 }
 
-/// A table's plan, with what a dialog shows of it on every frame.
+/// A table's plan, with the figures that a dialog draws on every frame.
 pub struct PlannedTable {
     plan: TablePlan,
     pub summary: Summary,
@@ -48,7 +48,7 @@ pub struct PlannedTable {
 pub struct BatchRow {
     pub name: String,
     pub plan: Result<PlannedTable>,
-    /// It is set once the table's turn is over, if the table had work.
+    /// The outcome is set once the plan has been applied. A table with no work gets none.
     pub outcome: OnceLock<Result<Outcome>>,
 }
 
@@ -86,7 +86,6 @@ impl Batch {
         }
     }
 
-    /// `tables` are some or all of those in the folder.
     pub fn plan_all(self, tables: &[Listed], config: &Config, progress: &Progress) -> Result<BatchPlan> {
         progress.begin("Planning each table", tables.len() as u64);
         let plan = |listed: &Listed| {
@@ -142,7 +141,7 @@ impl BatchPlan {
         self.rows.iter().filter(|row| row.plan.is_err()).count()
     }
 
-    /// How many of the tables with work need such a consent.
+    /// Counts the tables with work that need a consent which `is_meant` accepts.
     pub fn needing(&self, is_meant: impl Fn(&Consent) -> bool) -> usize {
         self.work().filter(|planned| planned.consents.iter().any(&is_meant)).count()
     }
@@ -157,25 +156,24 @@ impl BatchPlan {
             0 => format!("{name} has nothing to {verb} in {tables}."),
             some => format!("{name} will {verb} {}, in {} of {tables}.", self.amount(), words::number(some as u64)),
         };
-        match self.refusals() {
-            0 => {}
-            refused => text += &format!(" It cannot be planned for {}.", words::number(refused as u64)),
+        if self.refusals() > 0 {
+            text += &format!(" It cannot be planned for {}.", words::number(self.refusals() as u64));
         }
         text
     }
 
-    /// A cancel ends it early.
+    /// Applies each table's plan in turn, until the user cancels.
     pub fn apply(&self, given: Consents, progress: &Progress) {
         progress.begin("Applying each table's plan", self.work().count() as u64);
         for row in &self.rows {
             let Some(planned) = row.work().filter(|_| progress.check().is_ok()) else { continue };
             row.outcome.get_or_init(|| guarded(|| planned.plan.as_plan().apply(given, &progress.silent())));
-            // A cancel shows at the next table.
+            // The check above catches a cancel at the next table.
             let _ = progress.advance(1);
         }
     }
 
-    /// How many tables were done, failed, and never had their turn.
+    /// Counts the tables that succeeded, that failed, and that were never started.
     pub fn tally(&self) -> [usize; 3] {
         let outcomes = || self.rows.iter().filter_map(|row| row.outcome.get());
         let failed = outcomes().filter(|outcome| outcome.is_err()).count();

@@ -13,13 +13,12 @@ pub enum Consent {
     BucketWrites { scope: String },
     /// The plan is safe only while no other writer runs, and `hazard` says why.
     SoleWriter { hazard: String, is_safe_on_spark: bool },
-    /// A vacuum keeps files for fewer milliseconds than the table asks.
+    /// A vacuum uses a shorter retention than the table's. Both are in milliseconds.
     ShortRetention { retention: i64, table_retention: i64, lost_versions: String },
     /// A revert leaves these rows as they are, since they have changed again.
     SkipConflicts { rows: u64 },
 }
 
-/// The consents that the user has given.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Consents {
     pub bucket_writes: bool,
@@ -28,7 +27,7 @@ pub struct Consents {
     pub skip_conflicts: bool,
 }
 
-/// The consents that follow from the table and the operation alone, and so are known before the plan is.
+/// Returns the consents that depend only on the table and the operation, and so are known before planning.
 pub fn for_table(table: &Table, intent: Intent, runner: Runner) -> Vec<Consent> {
     let Some(scope) = table.store.writing_scope() else { return Vec::new() };
     // On S3, Spark records no vacuum in the log, so it has no commit to lose.
@@ -47,7 +46,7 @@ pub fn for_table(table: &Table, intent: Intent, runner: Runner) -> Vec<Consent> 
 }
 
 impl Consent {
-    /// The hint names a flag, since the window lets no plan be applied that lacks a consent.
+    /// The hint names a flag, since the window never applies a plan that lacks a consent.
     pub fn refusal(&self) -> Error {
         match self {
             Self::BucketWrites { scope } => {
@@ -80,7 +79,7 @@ impl Consent {
 }
 
 impl Consents {
-    /// For a table that is not a user's, such as a lesson's.
+    /// Every consent, which suits only a table that is not the user's, such as a lesson's.
     pub const ALL: Self = Self { bucket_writes: true, sole_writer: true, short_retention: true, skip_conflicts: true };
 
     pub fn first_missing(self, needed: &[Consent]) -> Option<&Consent> {

@@ -1,4 +1,4 @@
-//! Shares rows out among files along a Z-order or Hilbert curve over their ranks, learned from a sample.
+//! Assigns rows to files along a Z-order or Hilbert curve over their ranks, which are learned from a sample.
 
 use arrow::array::{Array, ArrayRef, RecordBatch, StringArray, UInt32Array};
 use arrow::compute::{self, cast, concat, concat_batches, take};
@@ -17,18 +17,18 @@ pub const MAX_COLUMNS: usize = 16;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Shape {
     ZOrder,
-    /// It never jumps, so a stretch of it covers a tighter box.
+    /// A Hilbert curve never jumps, so a stretch of it covers a tighter box.
     Hilbert,
 }
 
 pub struct Curve {
     shape: Shape,
-    /// For each column, evenly spaced values of the sorted sample.
+    /// Evenly spaced values from the sorted sample of each column.
     landmarks: Vec<(RowConverter, Rows)>,
     bits: u32,
     /// The position on the curve at which each file but the first starts.
     cuts: Vec<u64>,
-    /// For each column, the least and greatest sampled value of each file.
+    /// The least and greatest sampled values, by column and then by file.
     pub expected: Vec<Vec<ArrayRef>>,
 }
 
@@ -40,10 +40,9 @@ impl Curve {
         // One file needs no ranks, and a plan can hold a curve for each of thousands of partitions.
         let bits = if files > 1 { (64 / sample.num_columns() as u32).min(12) } else { 1 };
         let landmarks = sample.columns().iter().map(|column| {
-            let commit_indexes: UInt32Array =
-                (1..1_usize << bits).map(|commit_index| ((commit_index * rows) >> bits) as u32).collect();
+            let picks: UInt32Array = (1..1_usize << bits).map(|nth| ((nth * rows) >> bits) as u32).collect();
             let converter = RowConverter::new(vec![SortField::new(column.data_type().clone())])?;
-            let values = converter.convert_columns(&[take(&compute::sort(column, None)?, &commit_indexes, None)?])?;
+            let values = converter.convert_columns(&[take(&compute::sort(column, None)?, &picks, None)?])?;
             Ok((converter, values))
         });
         let mut curve =
@@ -92,13 +91,9 @@ impl Curve {
         Ok(ranks.chunks_exact(width).map(interleaved).collect())
     }
 
-    /// The file that each row belongs in.
     pub fn files_for(&self, columns: &[ArrayRef]) -> Result<Vec<usize>> {
-        Ok(self
-            .positions(columns)?
-            .into_iter()
-            .map(|position| self.cuts.partition_point(|&cut| cut <= position))
-            .collect())
+        let file_at = |position: u64| self.cuts.partition_point(|&cut| cut <= position);
+        Ok(self.positions(columns)?.into_iter().map(file_at).collect())
     }
 }
 
@@ -107,7 +102,7 @@ fn transpose_for_hilbert(point: &mut [u16], bits: u32) {
     for bit in (1..bits).rev() {
         let lower = (1 << bit) - 1;
         for axis in 0..point.len() {
-            // With masks, since a branch here would be mispredicted half of the time.
+            // This uses masks, since a branch would be mispredicted half of the time.
             let is_set = 0_u16.wrapping_sub(point[axis] >> bit & 1);
             let exchanged = (point[0] ^ point[axis]) & lower & !is_set;
             point[0] ^= (lower & is_set) | exchanged;
@@ -122,7 +117,7 @@ fn transpose_for_hilbert(point: &mut [u16], bits: u32) {
     point.iter_mut().for_each(|rank| *rank ^= flipped);
 }
 
-/// The first bytes as a number, which settles nearly every comparison, and the rest.
+/// Splits a key into its first 16 bytes as a number, which decides nearly every comparison, and the rest.
 fn sort_key(bytes: &[u8]) -> (u128, &[u8]) {
     let (head, tail) = bytes.split_at(bytes.len().min(16));
     (head.iter().fold(0, |number, &byte| number << 8 | u128::from(byte)) << (8 * (16 - head.len()) % 128), tail)
@@ -132,7 +127,7 @@ fn sort_key(bytes: &[u8]) -> (u128, &[u8]) {
 pub struct Ranges {
     pub column: String,
     pub before: Vec<FileRange>,
-    /// Estimated from the sample.
+    /// These ranges are estimated from the sample.
     pub after: Vec<FileRange>,
 }
 
@@ -150,20 +145,16 @@ impl Ranges {
                 points[at] = Some(number);
             }
         } else {
-            points = compute::rank(&ends, None)?
-                .into_iter()
-                .enumerate()
-                .map(|(at, rank)| ends.is_valid(at).then_some(rank.into()))
-                .collect();
+            for (at, rank) in compute::rank(&ends, None)?.into_iter().enumerate() {
+                points[at] = ends.is_valid(at).then_some(rank.into());
+            }
         }
         let (least, greatest) = points.iter().flatten().copied().minmax().into_option().unwrap_or_default();
         for (file, pair) in points.chunks(2).enumerate() {
             let &[Some(low), Some(high)] = pair else { continue };
             let labels = [cell(&ends, 2 * file)?.unwrap_or_default(), cell(&ends, 2 * file + 1)?.unwrap_or_default()];
-            let span = FileRange {
-                labels,
-                ends: [low, high].map(|point| ((point - least) / (greatest - least).max(f64::MIN_POSITIVE)) as f32),
-            };
+            let scaled = |point: f64| ((point - least) / (greatest - least).max(f64::MIN_POSITIVE)) as f32;
+            let span = FileRange { labels, ends: [low, high].map(scaled) };
             if file < before.len() { ranges.before.push(span) } else { ranges.after.push(span) }
         }
         Ok(ranges)

@@ -25,7 +25,7 @@ use write::gate::{Intent, Runner};
 
 pub use deltaglass_table::table::spark_location;
 
-/// A plan comes from the log alone. Only up to this many files and bytes does it also examine them unasked.
+/// A plan is made from the log alone. It opens the data files unasked only up to this many files and bytes.
 const FEW_FILES: usize = 64;
 const FEW_BYTES: u64 = 4 << 20;
 /// A plan that rewrites more is better run on a cluster.
@@ -38,7 +38,7 @@ pub struct Summary {
     pub figures: Vec<(&'static str, String)>,
     pub notes: Vec<String>,
     pub warnings: Vec<String>,
-    /// Empty if Spark SQL has no such statement.
+    /// The SQL is empty if Spark has no such statement.
     pub spark_sql: String,
 }
 
@@ -47,7 +47,7 @@ pub struct Outcome {
     /// The last version committed.
     pub version: Option<Version>,
     pub message: String,
-    /// Where it has turned out otherwise than planned.
+    /// The ways in which the result differs from the plan.
     pub warnings: Vec<String>,
     pub deleted: Vec<vacuum::FileToDelete>,
 }
@@ -62,7 +62,7 @@ pub trait Plan: Send + Sync {
 
     fn summary(&self) -> Summary;
 
-    /// If not, the headline says why.
+    /// When there is no work, the summary's headline says why.
     fn has_work(&self) -> bool;
 
     /// What the user must decide before the plan can say what it would do.
@@ -99,22 +99,22 @@ pub trait Plan: Send + Sync {
 
     fn write(&self, permit: Permit, progress: &Progress) -> Result<Outcome>;
 
-    /// Fails if no statement does the same.
+    /// Fails if no Spark statement does the same.
     fn for_spark(&self) -> Result<SparkJob>;
 
-    /// Of the files that it reads in order to write them again.
+    /// The total size of the files that the plan reads and writes again.
     fn rewritten_bytes(&self) -> u64 {
         0
     }
 
-    /// Set if that is a job for a cluster.
+    /// Returns a warning if the rewrite is large enough for a cluster.
     fn size_warning(&self) -> Option<String> {
         let bytes = self.rewritten_bytes();
         (bytes > MAX_BYTES_HERE).then(|| format!("This rewrites {}, all through this machine.", words::bytes(bytes)))
     }
 }
 
-/// How Spark SQL names a table: as its catalog does, or else by its path.
+/// Returns the table's name in Spark SQL: its catalog name if it has one, or else its path.
 pub fn spark_name(table: &Table) -> String {
     match table.store.catalog_name() {
         Some(name) => sql_text::dotted_name(name.parts()),
@@ -122,14 +122,15 @@ pub fn spark_name(table: &Table) -> String {
     }
 }
 
-/// For a plan that takes back these commits, if a streaming writer recorded its position in one.
+/// Says why a plan has no Spark SQL, in place of the statement.
+fn sql_comment(error: &Error) -> String {
+    format!("-- {}", words::printable(&words::sentence(&error.to_string())))
+}
+
+/// Returns a note if a streaming writer recorded its position in one of the commits that a plan takes back.
 fn stream_position_note(table: &Table, first: CommitIndex, last: CommitIndex) -> Option<String> {
     let recorded = table.index.transactions.iter().filter(|(commit_index, _)| (first..=last).contains(commit_index));
     let writers = recorded.map(|(_, transaction)| words::clipped(&transaction.app_id, 40)).unique().collect_vec();
-    (!writers.is_empty()).then(|| {
-        format!(
-            "The txn of {} stays, so a batch that is taken back here is skipped if it is run again.",
-            words::list(writers)
-        )
-    })
+    let writers = (!writers.is_empty()).then(|| words::list(writers))?;
+    Some(format!("The txn of {writers} stays, so a batch that is taken back here is skipped if it is run again."))
 }

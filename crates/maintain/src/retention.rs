@@ -114,10 +114,7 @@ impl Plan for Retention {
         transaction.actions.push(Action::Metadata(metadata));
         let info = CommitInfo { operation: "SET TBLPROPERTIES", parameters, metrics: json!({}) };
         let version = transaction.commit(&info, progress)?;
-        Ok(Outcome {
-            version: Some(version),
-            message: format!("Set the retention in version {version}."),
-            ..Outcome::default()
-        })
+        let message = format!("Set the retention in version {version}.");
+        Ok(Outcome { version: Some(version), message, ..Outcome::default() })
     }
 }

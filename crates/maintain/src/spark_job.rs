@@ -8,34 +8,33 @@ use deltaglass_table::{Snapshot, Table};
 
 use crate::vacuum::FileToDelete;
 
-/// The start of the names of Delta's settings in Spark.
+/// The prefix of Delta's settings in Spark.
 pub const DELTA_SETTINGS: &str = "spark.databricks.delta";
 /// Spark fills in `${…}` before it parses, even between backticks. Only this setting prevents that.
 pub const SUBSTITUTION: &str = "spark.sql.variable.substitute";
 
 pub struct SparkJob {
-    /// The version that was planned on.
     pub base: Snapshot,
-    /// For the session, before the statement.
+    /// The session settings that are made before the statement.
     pub settings: Vec<(String, String)>,
-    /// With no semicolon.
+    /// The statement has no final semicolon.
     pub statement: String,
     pub expected: ExpectedEffect,
-    /// Where Spark may not keep to the plan.
+    /// The ways in which Spark may depart from the plan.
     pub caveats: Vec<String>,
 }
 
-/// What the plan has said, as far as Spark can be held to it.
+/// The plan's effect, as far as Spark's result can be checked against it.
 pub enum ExpectedEffect {
     /// The table will hold this version's files.
     Restores(Snapshot),
-    /// So many rows are updated, inserted and deleted. A `MERGE` of whole rows counts otherwise.
+    /// Counts of rows updated, inserted and deleted. They are `None` for whole rows, which `MERGE` counts otherwise.
     Reverts(Option<[u64; 3]>),
     Rearranges,
     Deletes {
-        /// No others.
+        /// Spark must delete no other files.
         files: Vec<FileToDelete>,
-        /// A file that the plan keeps, and that Spark's rules would let go.
+        /// A file that the plan keeps, and that Spark's rules would delete.
         endangered: Option<String>,
     },
     SetsProperties,
@@ -52,7 +51,7 @@ impl ExpectedEffect {
         matches!(self, Self::Deletes { .. })
     }
 
-    /// As Spark names the commit that ends the job.
+    /// The operation that Spark records in the commit that ends the job.
     pub fn operation(&self) -> &'static str {
         match self {
             Self::Restores(_) => "RESTORE",
@@ -64,7 +63,6 @@ impl ExpectedEffect {
     }
 }
 
-/// With no semicolon.
 pub fn set_statement((key, value): &(String, String)) -> String {
     format!("SET {key} = {value}")
 }
@@ -74,7 +72,7 @@ pub fn has_variable(sql: &str) -> bool {
     sql.contains("${")
 }
 
-/// Statements with their semicolons, as they are safe to paste into a session that goes on afterwards.
+/// Makes a script safe to paste into a session that goes on afterwards. Its statements must end in semicolons.
 pub fn for_copying(script: &str) -> String {
     let is_comment = script.lines().all(|line| line.starts_with("--"));
     if is_comment || !has_variable(script) {

@@ -8,11 +8,10 @@ use arrow::datatypes::{DataType, Field, Schema};
 use arrow::json::ReaderBuilder;
 use deltaglass_core::{Error, Progress, Result, error, words};
 use deltaglass_query::rows::footer_bounds::without_float_bounds;
-use deltaglass_table::Config;
-use deltaglass_table::Snapshot;
 use deltaglass_table::log::DataFile;
 use deltaglass_table::log::checkpoint::{self, Columns};
 use deltaglass_table::store::Store;
+use deltaglass_table::{Config, Snapshot};
 use hashbrown::HashMap;
 use itertools::Itertools;
 use parquet::arrow::ArrowWriter;
@@ -28,11 +27,11 @@ use crate::write::writer::calendar_mark;
 const BATCH_ACTIONS: usize = 4096;
 const ROW_GROUP_BYTES: usize = 64 << 20;
 
-/// The file's content, once it has been read back.
+/// Encodes the checkpoint, reads it back to verify it, and returns its bytes.
 pub fn verified(latest: &Snapshot, actions: &[String], format: Format, progress: &Progress) -> Result<Vec<u8>> {
     let content = encoded(latest, actions, format, progress)?;
     let unusable = |cause| Error::io("use a temporary file in", &std::env::temp_dir(), &cause);
-    // Only its owner can read such a file. It holds each data file's least and greatest values.
+    // Only its owner can read a temporary file. That matters, since it holds each data file's min and max values.
     let mut draft = tempfile::Builder::new().suffix(".checkpoint.parquet").tempfile().map_err(unusable)?;
     draft.write_all(&content).map_err(unusable)?;
     let store = Store::new(std::env::temp_dir(), &Config::default());
@@ -85,7 +84,6 @@ fn batch(lines: &[String], format: Format, typed: Option<&Typed>) -> Result<Reco
     Ok(RecordBatch::try_from_iter_with_nullable(named)?)
 }
 
-/// Row by row, and field by field.
 fn compare_actions(store: &Store, path: &str, actions: &[String], format: Format, progress: &Progress) -> Result<()> {
     let row_type = DataType::Struct(layout::columns(format));
     let mut expected = actions.iter();
@@ -105,7 +103,7 @@ fn compare_actions(store: &Store, path: &str, actions: &[String], format: Format
     differing.or(expected.next().map(String::as_str)).map_or(Ok(()), |action| Err(mismatch(action)))
 }
 
-/// With the index, which has come to the same files by another way.
+/// Compares the checkpoint's files with the log index, which found them independently.
 fn compare_files(latest: &Snapshot, found: &[DataFile], format: Format) -> Result<()> {
     let has_stats = format.stats_as_json || format.stats_as_struct;
     let by_path: HashMap<&str, &DataFile> = found.iter().map(|file| (&*file.path, file)).collect();

@@ -1,4 +1,4 @@
-//! The columns of a checkpoint, and an action as they can hold it.
+//! The schema of a checkpoint, and the conversion of an action to it.
 
 use arrow::datatypes::{DataType, Field, Fields};
 use deltaglass_core::model::definition::plain_text;
@@ -15,7 +15,7 @@ fn nested(fields: Vec<Field>) -> DataType {
     DataType::Struct(fields.into())
 }
 
-/// One for each kind of action, with `add` first. Typed statistics are left out.
+/// Returns one column for each kind of action, with `add` first. Typed statistics are left out.
 pub fn columns(format: Format) -> Fields {
     use DataType::{Boolean, Int32, Int64, Utf8};
     let texts = || DataType::List(types::list_element(Utf8));
@@ -76,7 +76,7 @@ pub fn columns(format: Format) -> Fields {
     actions.into()
 }
 
-/// Without nulls and the fields that the protocol does not know, and with text wherever a column holds text.
+/// Drops nulls and the fields that the protocol does not know, and makes text of any value in a text column.
 pub fn fitted(value: &Value, data_type: &DataType) -> Value {
     let text = |value: &Value| if value.is_null() { Value::Null } else { plain_text(value).into() };
     match (data_type, value) {

@@ -24,7 +24,6 @@ use crate::{Outcome, Permit, Plan, Summary};
 
 pub const INTENT: Intent = Intent { verb: "checkpoint", effects: &[Effect::Checkpoints] };
 
-/// The kind of checkpoint that a table's properties ask for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Format {
     pub is_v2: bool,
@@ -41,7 +40,7 @@ impl Format {
         Self {
             is_v2: wants_v2 && definition.protocol.has("v2Checkpoint"),
             stats_as_json,
-            // Statistics are left out only where the table says so of both forms.
+            // Statistics are left out only if the table switches off both forms.
             stats_as_struct: flag("delta.checkpoint.writeStatsAsStruct").unwrap_or(!stats_as_json),
         }
     }
@@ -63,15 +62,14 @@ impl Format {
 pub struct Checkpoint {
     pub latest: Snapshot,
     pub format: Format,
-    /// How many commits a reader replays now.
+    /// The number of commits that a reader must replay without this checkpoint.
     pub commits: usize,
-    /// Where it goes.
     pub path: String,
 }
 
 impl Checkpoint {
     pub fn plan(table: &Arc<Table>, progress: &Progress) -> Result<Self> {
-        // Spark SQL has no statement for it.
+        // Spark SQL cannot write a checkpoint, so a refusal must not suggest Spark.
         let latest = Runner::Here.admit(table, INTENT, progress).map_err(|error| Error { remedy: None, ..error })?;
         let format = Format::of(&latest.definition);
         let id = if format.is_v2 { format!("{}.", uuid::Uuid::new_v4()) } else { String::new() };
@@ -83,7 +81,7 @@ impl Checkpoint {
         })
     }
 
-    /// A call can take effect and still report a failure, and another writer can be first. Either way it is there.
+    /// A put can succeed but report a failure, or lose to another writer. Either way the checkpoint is there.
     fn publish(&self, content: &[u8], progress: &Progress) -> Result<()> {
         let table = &self.latest.table;
         let progress = &table.store.winding_up(progress);
@@ -111,11 +109,9 @@ impl Plan for Checkpoint {
             let headline = format!("Nothing to write: version {version} has a checkpoint.");
             return Summary { headline, ..Summary::default() };
         }
+        let commits = count(self.commits, "commit");
         Summary {
-            headline: format!(
-                "A checkpoint of version {version} will spare every reader {}.",
-                count(self.commits, "commit")
-            ),
+            headline: format!("A checkpoint of version {version} will spare every reader {commits}."),
             figures: vec![
                 ("Kind", self.format.name().into()),
                 ("Live files", words::number(self.latest.totals().files)),
@@ -149,15 +145,8 @@ impl Plan for Checkpoint {
         self.publish(&content, progress)?;
         let pointed = pointer::update(&self.latest, actions.len(), content.len(), &store.winding_up(progress));
         let stale = |error: Error| format!("Readers find it by listing, since _last_checkpoint may be stale: {error}");
-        Ok(Outcome {
-            message: format!(
-                "Wrote the checkpoint of version {}: {}, {}.",
-                self.latest.version(),
-                count(actions.len(), "action"),
-                words::bytes(content.len() as u64)
-            ),
-            warnings: pointed.err().map(stale).into_iter().collect(),
-            ..Outcome::default()
-        })
+        let size = format!("{}, {}", count(actions.len(), "action"), words::bytes(content.len() as u64));
+        let message = format!("Wrote the checkpoint of version {}: {size}.", self.latest.version());
+        Ok(Outcome { message, warnings: pointed.err().map(stale).into_iter().collect(), ..Outcome::default() })
     }
 }

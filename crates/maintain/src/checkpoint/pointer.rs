@@ -6,11 +6,11 @@ use deltaglass_table::log::folder;
 use deltaglass_table::log::names::{LAST_CHECKPOINT, LOG};
 use serde_json::json;
 
-/// Spark keeps one beside each file on a disk, and takes a file that does not match it for damaged.
+/// On a disk, Spark keeps a checksum beside each file, and treats a mismatch as damage.
 const HADOOP_CHECKSUM: &str = "_delta_log/._last_checkpoint.crc";
 const BYTES_PER_CHECKSUM: u32 = 512;
 
-/// Leaves it alone if it names a later version, so that a slow run does not send readers back.
+/// Keeps a pointer that names a later version, so that a slow run does not send readers back.
 pub fn update(latest: &Snapshot, actions: usize, bytes: usize, progress: &Progress) -> Result<()> {
     let store = &latest.table.store;
     if folder::last_checkpoint(store, progress)?.is_some_and(|version| version > latest.version()) {

@@ -1,9 +1,9 @@
-//! The actions that make up a version, each spelled as it was logged.
+//! The actions that make up a version, each exactly as it was logged.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use deltaglass_core::{Progress, Result, error};
+use deltaglass_core::{Progress, Result, bail};
 use deltaglass_query::analysis::footprint;
 use deltaglass_table::Snapshot;
 use deltaglass_table::log::actions::decode_path;
@@ -18,10 +18,10 @@ use serde_json::{Value, json};
 
 use super::Format;
 
-/// A path, and where its deletion vector is.
+/// A file's path, and the location of its deletion vector.
 type LogicalFile = (String, Option<(String, String, Option<u64>)>);
 
-/// The newest action on each key, of the kinds that the index does not keep whole.
+/// The newest action for each key, for the kinds of action that the index does not keep whole.
 #[derive(Default)]
 struct Replay {
     tombstones: BTreeMap<LogicalFile, Value>,
@@ -30,7 +30,7 @@ struct Replay {
     failure: Option<serde_json::Error>,
 }
 
-/// As the lines of a commit. They are text, which takes a fraction of the memory of parsed JSON.
+/// Returns the actions as JSON lines, since text takes a fraction of the memory of parsed JSON.
 pub fn actions(latest: &Snapshot, format: Format, progress: &Progress) -> Result<Vec<String>> {
     let table = &latest.table;
     let mut lines = Vec::new();
@@ -65,7 +65,7 @@ pub fn actions(latest: &Snapshot, format: Format, progress: &Progress) -> Result
     Ok(lines)
 }
 
-/// With the required fields that a careless writer has left out.
+/// Fills in the required fields that a careless writer has left out.
 fn completed(mut action: Value, defaults: Value) -> Value {
     for (field, default) in defaults.as_object().into_iter().flatten() {
         if action.is_object() && action[field].is_null() {
@@ -82,7 +82,7 @@ fn logical(path: &str, vector: &Option<Arc<DeletionVector>>) -> LogicalFile {
 }
 
 impl Replay {
-    /// Reads what other readers do: the last checkpoint, and the commits since.
+    /// Replays the last checkpoint and the commits since, as other readers do.
     fn of(latest: &Snapshot, progress: &Progress) -> Result<Self> {
         let table = &latest.table;
         let segment = LogSegment::of(&table.index, latest.commit_index);
@@ -98,12 +98,10 @@ impl Replay {
             folder::each_action(&table.store, path, progress, |line| replay.take(line))?;
             progress.advance(1)?;
         }
-        match replay.failure {
-            Some(cause) => {
-                Err(error!(Corrupt, "the log of {} holds an action that is not valid: {cause}.", table.name()))
-            }
-            None => Ok(replay),
+        if let Some(cause) = &replay.failure {
+            bail!(Corrupt, "the log of {} holds an action that is not valid: {cause}.", table.name());
         }
+        Ok(replay)
     }
 
     fn take(&mut self, line: &str) {

@@ -29,7 +29,7 @@ pub struct Typed {
 }
 
 impl Typed {
-    /// It has room for the columns that any of the actions has statistics for, unless the table leaves them out.
+    /// Includes each column that any action has statistics for, unless the table excludes it.
     pub fn new(definition: &Definition, actions: &[String]) -> Result<Self> {
         let mut present = Value::Null;
         for action in actions {
@@ -37,8 +37,8 @@ impl Typed {
             let stats = serde_json::from_str(action["add"]["stats"].as_str().unwrap_or_default());
             merge_keys(&mut present, &stats.unwrap_or_default());
         }
-        if let Some(narrower) = Indexed::of(definition).ok().and_then(|indexed| indexed.narrowed(&present.to_string()))
-        {
+        let narrower = Indexed::of(definition).ok().and_then(|indexed| indexed.narrowed(&present.to_string()));
+        if let Some(narrower) = narrower {
             present = serde_json::from_str(&narrower)?;
         }
         let columns = definition.schema()?.columns.iter().map(stored::copied).collect_vec();
@@ -52,7 +52,7 @@ impl Typed {
         Ok(Self { stats: DataType::Struct(stats.into()), partition_columns })
     }
 
-    /// The further fields of `add`, for some actions.
+    /// Builds the typed fields of `add` for these actions.
     pub fn fields(&self, actions: &[Value]) -> Result<Vec<(&'static str, ArrayRef)>> {
         let adds = actions.iter().map(|action| &action["add"]).collect_vec();
         let stats = adds.iter().map(|add| serde_json::from_str(add["stats"].as_str()?).ok()).collect_vec();
@@ -81,14 +81,14 @@ fn merge_keys(known: &mut Value, more: &Value) {
     }
 }
 
-/// `None` if no column is `present`.
+/// Returns `None` if no column is `present`.
 fn section_type(columns: &[Column], present: &Value, is_count: bool) -> Option<DataType> {
     let field = |column: &Column| {
         let inner = present.get(column.physical_name())?;
         let data_type = match &column.kind {
             Kind::Struct(fields) => section_type(fields, inner, is_count)?,
             _ if is_count => DataType::Int64,
-            // No two engines spell bytes alike.
+            // No two engines format binary bounds alike.
             Kind::Simple(DataType::Binary | DataType::Null) => return None,
             Kind::Simple(data_type) => data_type.clone(),
             _ => return None,
@@ -99,7 +99,7 @@ fn section_type(columns: &[Column], present: &Value, is_count: bool) -> Option<D
     (!fields.is_empty()).then_some(DataType::Struct(fields))
 }
 
-/// From text, so that decimals keep every digit. A figure that does not fit its type is left out.
+/// Casts from text, so that decimals keep every digit. A value that does not fit its type becomes null.
 fn typed(values: &[Option<&RawValue>], data_type: &DataType) -> Result<ArrayRef> {
     let DataType::Struct(fields) = data_type else {
         let text = |json: &RawValue| match json.get() {

@@ -13,17 +13,17 @@ use serde_json::{Value, json};
 const PROVIDER: &str = "liquid";
 const CUBE_ID: &str = "ZCUBE_ID";
 const CUBE_COLUMNS: &str = "ZCUBE_ZORDER_BY";
-/// As in Spark, a cube of so many full files is never clustered again.
+/// As in Spark, a cube the size of this many full files is never clustered again.
 const SEALED_FILES: u64 = 100;
 
 #[derive(Default)]
 pub struct Choice {
     pub files: Vec<FileId>,
-    /// Whether some were clustered by other columns, which Spark redoes only with `OPTIMIZE FULL`.
+    /// Whether some files were clustered by other columns, which Spark redoes only with `OPTIMIZE FULL`.
     pub is_full: bool,
 }
 
-/// As Spark spells them in a tag.
+/// Formats the column names as Spark writes them in a tag.
 pub fn column_names(keys: &[FieldPath]) -> Vec<String> {
     let spelled = |name: &str| {
         let is_word = name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
@@ -33,14 +33,13 @@ pub fn column_names(keys: &[FieldPath]) -> Vec<String> {
     keys.iter().map(|key| key.path.iter().map(|column| spelled(&column.name)).join(".")).collect()
 }
 
-/// The fields that mark an `add` as part of a new cube.
 pub fn new_cube(keys: &[FieldPath]) -> RawAdd {
     let tags =
         json!({ CUBE_ID: uuid::Uuid::new_v4().to_string(), CUBE_COLUMNS: json!(column_names(keys)).to_string() });
     RawAdd::from_iter([("tags".into(), tags), ("clusteringProvider".into(), PROVIDER.into())])
 }
 
-/// The files that are not clustered by `keys`, and the cubes that are small beside those.
+/// Chooses the files that are not clustered by `keys`, and the cubes that are small compared with those.
 pub fn choose(
     latest: &Snapshot,
     files: &[FileId],
@@ -57,7 +56,7 @@ pub fn choose(
         let columns = tag(CUBE_COLUMNS).and_then(|columns| serde_json::from_str::<Value>(columns).ok());
         match add.get("clusteringProvider").and_then(Value::as_str) {
             None => choice.files.push(id),
-            // The protocol leaves them to whoever clustered them.
+            // The protocol reserves these files for the provider that clustered them.
             Some(provider) if provider != PROVIDER => {}
             Some(_) if columns.is_some_and(|columns| columns != wanted) => {
                 choice.is_full = true;

@@ -1,4 +1,4 @@
-//! Settles a plan by what its files say: their rows, their calendars, and the curve to sort them along.
+//! Refines a plan by opening its files, for their row counts, their calendars and the curve to sort them along.
 
 use std::sync::Arc;
 
@@ -18,7 +18,7 @@ use crate::write::vorder;
 const SAMPLE_ROWS: u64 = 50_000;
 
 impl Optimize {
-    /// Opens each file. The result rewrites none that this plan does not.
+    /// Opens each file. The new plan never rewrites a file that this one would not.
     pub fn examined(&self, progress: &Progress) -> Result<Self> {
         progress.begin("Reading footers", self.inputs().count() as u64);
         self.latest.table.expect(self.inputs(), progress);
@@ -52,7 +52,7 @@ impl Optimize {
         Ok(reader)
     }
 
-    /// `None` for a file that must be left alone.
+    /// Returns `None` for a file that must be left alone.
     fn inspect(&self, id: FileId, progress: &Progress) -> Result<Option<Input>> {
         let reader = self.open(id, progress)?;
         progress.advance(1)?;
@@ -71,11 +71,9 @@ impl Optimize {
             let count = rows.unwrap_or(0);
             let reader = self.open(id, progress)?;
             let mut random = fastrand::Rng::with_seed(id.position() as u64);
-            // One row at random from each stretch, so that a pattern in the data cannot fool the sample.
-            let picked: RowRanges = (0..count)
-                .step_by(stride as usize)
-                .map(|start| start + random.u64(..stride.min(count - start)))
-                .collect();
+            // Each stride gives one random row, so that a pattern in the data cannot bias the sample.
+            let pick = |start: u64| start + random.u64(..stride.min(count - start));
+            let picked: RowRanges = (0..count).step_by(stride as usize).map(pick).collect();
             progress.check()?;
             let batches = reader.read(&columns, &reader.live()?.narrowed(&picked))?;
             batches.map(|batch| key::values(&self.keys, &batch?, &columns)).collect::<Result<Vec<_>>>()
@@ -89,13 +87,8 @@ impl Optimize {
             return Ok(Vec::new());
         }
         let paths = self.keys.iter().map(|key| &key.path[..]).collect_vec();
-        let logged = stats::of_files(
-            &self.latest.table.store,
-            &self.latest.table.index,
-            &self.inputs().collect_vec(),
-            &paths,
-            progress,
-        )?;
+        let table = &self.latest.table;
+        let logged = stats::of_files(&table.store, &table.index, &self.inputs().collect_vec(), &paths, progress)?;
         let of_column = |(at, key): (usize, &FieldPath)| {
             let after = self.groups.iter().flat_map(|group| &group.curve).flat_map(|curve| curve.expected[at].clone());
             Ranges::new(&key.name(), &logged[at], &after.collect_vec())

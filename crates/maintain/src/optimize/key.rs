@@ -12,14 +12,13 @@ use itertools::Itertools;
 
 use crate::curve::MAX_COLUMNS;
 
-/// Text is sorted by its start, which keeps a sample small. Statistics hold far less of it.
+/// Text is sorted by its first bytes, which keeps a sample small. Statistics hold far fewer.
 const TEXT_BYTES: usize = 256;
 
 pub fn of_zorder(names: &[String], schema: &Schema) -> Result<Vec<FieldPath>> {
     checked(names.iter().map(|name| FieldPath::parse(name.trim(), schema)).try_collect()?)
 }
 
-/// None unless the table is clustered.
 pub fn of_clustering(latest: &Snapshot, schema: &Schema) -> Result<Vec<FieldPath>> {
     if !latest.definition.protocol.has("clustering") {
         return Ok(Vec::new());
@@ -57,7 +56,7 @@ pub fn spark_name(key: &FieldPath) -> String {
     key.path.iter().map(|column| quoted_name(&column.name)).join(".")
 }
 
-/// The values of each key, from a batch that holds the table's `columns`.
+/// Extracts the values of each key from a batch that holds the table's `columns`.
 pub fn values(keys: &[FieldPath], batch: &RecordBatch, columns: &[usize]) -> Result<RecordBatch> {
     let mut named = Vec::new();
     for key in keys {

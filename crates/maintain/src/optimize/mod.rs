@@ -24,7 +24,7 @@ use crate::curve::{Curve, Ranges, Shape};
 use crate::spark_job::{DELTA_SETTINGS, ExpectedEffect, SparkJob};
 use crate::write::gate::{Intent, Runner};
 use crate::write::vorder;
-use crate::{Outcome, Permit, Plan, Summary, spark_name};
+use crate::{Outcome, Permit, Plan, Summary, spark_name, sql_comment};
 
 pub const INTENT: Intent = Intent { verb: "optimize", effects: &[Effect::Rearranges] };
 
@@ -44,22 +44,21 @@ pub struct Optimize {
     /// Whether the files have been opened. If not, that happens when the plan is applied.
     pub is_examined: bool,
     pub ranges: Arc<Vec<Ranges>>,
-    /// What rows are sorted by, and along which curve. Without any, files are only merged.
+    /// The columns that rows are sorted by. If there are none, files are only merged.
     keys: Vec<FieldPath>,
     shape: Shape,
     /// Whether files that were clustered by other columns are among the inputs.
     is_full: bool,
-    /// What the inputs are read in.
+    /// The schema that the input files are read with.
     schema: Arc<Schema>,
     groups: Vec<Group>,
-    /// Files that match the filter.
+    /// The number of files that match the filter.
     considered: usize,
-    /// Files left alone because they are already large or clustered, and because of their calendar.
+    /// Counts of files left alone: `settled` ones are large or clustered, and `legacy` ones use Spark 2's calendar.
     settled: usize,
     legacy: usize,
     /// Whether the log or a footer says that an input has V-Order.
     has_vorder: bool,
-    /// On the manifest, and on keys that get no statistics.
     warnings: Vec<String>,
     runner: Runner,
 }
@@ -68,11 +67,11 @@ pub struct Optimize {
 #[derive(Clone)]
 struct Group {
     files: Vec<FileId>,
-    /// Known once the plan is examined.
+    /// The row count may be unknown until the plan is examined.
     rows: Option<u64>,
     outputs: usize,
     curve: Option<Arc<Curve>>,
-    /// Whether any of them names a Spark version.
+    /// Whether the footer of any of the files names a Spark version.
     has_calendar_mark: bool,
 }
 
@@ -85,7 +84,6 @@ impl Optimize {
         Totals::of(self.inputs().map(|id| self.latest.file(id)))
     }
 
-    /// Labels of the partitions that are rewritten.
     pub fn partitions(&self) -> Vec<String> {
         let partitions = self.groups.iter().map(|group| &self.latest.file(group.files[0]).partition).dedup();
         partitions.map(|partition| self.latest.definition.partition_label(partition)).collect()
@@ -101,7 +99,7 @@ impl Optimize {
         (self.legacy > 0).then_some(text)
     }
 
-    /// The size of each new file, if rows compress as they do now.
+    /// Estimates the size of each new file, assuming that rows compress as well as before.
     pub fn expected_sizes(&self) -> Vec<u64> {
         let sizes = |group: &Group| {
             let files = group.outputs;
@@ -131,12 +129,11 @@ impl Optimize {
         Ok(sql)
     }
 
-    /// The table's own columns, if the plan clusters by them.
+    /// Returns the table's clustering columns, if the plan clusters by them.
     pub fn cluster_by(&self) -> Vec<String> {
         if self.shape == Shape::Hilbert { cubes::column_names(&self.keys) } else { Vec::new() }
     }
 
-    /// What the table's features add to the plan.
     fn feature_notes(&self) -> Vec<String> {
         let mut notes = Vec::new();
         let hidden = self.inputs().map(|id| self.latest.file(id).deleted_rows()).fold(0, u64::saturating_add);
@@ -191,10 +188,7 @@ impl Plan for Optimize {
     }
 
     fn summary(&self) -> Summary {
-        let spark_sql = self
-            .statement()
-            .map(|statement| statement + ";")
-            .unwrap_or_else(|error| format!("-- {}", words::printable(&words::sentence(&error.to_string()))));
+        let spark_sql = self.statement().map_or_else(|error| sql_comment(&error), |statement| statement + ";");
         let mut summary = Summary {
             headline: self.why_nothing(),
             warnings: self.legacy_warning("will be").into_iter().collect(),
@@ -209,17 +203,11 @@ impl Plan for Optimize {
         let removed = self.removed();
         let added = self.expected_sizes().len() as u64;
         let before = self.latest.totals().files;
-        summary.headline = format!(
-            "Optimize will rewrite {}, {}, as {}.",
-            count(removed.files, "file"),
-            words::bytes(removed.bytes()),
-            words::number(added)
-        );
+        let after = before - removed.files + added;
+        let inputs = format!("{}, {}", count(removed.files, "file"), words::bytes(removed.bytes()));
+        summary.headline = format!("Optimize will rewrite {inputs}, as {}.", words::number(added));
         summary.figures = vec![
-            (
-                "Files in the table",
-                format!("{} → {}", words::number(before), words::number(before - removed.files + added)),
-            ),
+            ("Files in the table", format!("{} → {}", words::number(before), words::number(after))),
             ("Rows rewritten", self.rows().map_or("unknown".into(), words::number)),
             ("Target size", words::bytes(self.target)),
         ];
@@ -234,10 +222,9 @@ impl Plan for Optimize {
             |share: Option<f32>| share.map_or("an unknown share".into(), |share| format!("{:.0}%", share * 100.0));
         for ranges in self.ranges.iter() {
             let [before, after] = ranges.coverage().map(percent);
-            summary.notes.push(format!(
-                "A file now spans {before} of the range of {}, and will span about {after}.",
-                ranges.column
-            ));
+            let name = &ranges.column;
+            let note = format!("A file now spans {before} of the range of {name}, and will span about {after}.");
+            summary.notes.push(note);
         }
         if !self.options.zorder.is_empty() && self.groups.iter().all(|group| group.outputs == 1) {
             summary.notes.push(

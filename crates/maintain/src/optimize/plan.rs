@@ -1,4 +1,4 @@
-//! Chooses the files to rewrite, from the log.
+//! Chooses the files to rewrite, using only the log.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -22,11 +22,10 @@ use crate::{FEW_BYTES, FEW_FILES};
 /// A curve cuts one partition into at most this many files.
 const MAX_FILES: u64 = 10_000;
 
-/// A file that may be rewritten, and what the log or its footer says.
 #[derive(Clone, Copy)]
 pub(super) struct Input {
     pub id: FileId,
-    /// Without those that a vector deletes.
+    /// The count excludes rows that a deletion vector hides.
     pub rows: Option<u64>,
     pub has_calendar_mark: bool,
     pub has_vorder_mark: bool,
@@ -37,7 +36,7 @@ impl Optimize {
         Self::plan_for(Runner::Here, table, options, progress)
     }
 
-    /// One for Spark comes from the log alone, and is never examined.
+    /// A plan for Spark is made from the log alone, and is never examined.
     pub fn plan_for(runner: Runner, table: &Arc<Table>, options: &Options, progress: &Progress) -> Result<Self> {
         let latest = runner.admit(table, INTENT, progress)?;
         runner.defer_to_spark(writer::codec(&latest.definition).map(drop))?;
@@ -57,9 +56,8 @@ impl Optimize {
         let mut files: Vec<FileId> = latest.file_ids().collect();
         if let Some(condition) = &options.filter {
             let filter = Filter::parse(condition, &schema)?;
-            if let Some(column) =
-                filter.columns.iter().map(|&at| &schema.columns[at]).find(|column| !column.is_partition)
-            {
+            let mut columns = filter.columns.iter().map(|&at| &schema.columns[at]);
+            if let Some(column) = columns.find(|column| !column.is_partition) {
                 bail!(
                     Invalid,
                     "optimize works on whole partitions, and `{}` is not a partition column.",
@@ -131,7 +129,7 @@ impl Optimize {
         Ok(warnings)
     }
 
-    /// The files are of one partition.
+    /// Groups the files of one partition.
     pub(super) fn groups_of(&self, files: Vec<Input>) -> Vec<Group> {
         if self.keys.is_empty() {
             return self.bins(files);
@@ -142,7 +140,7 @@ impl Optimize {
         if outputs > 1 || self.gains_as_one(&files) { vec![group_of(&files, outputs as usize)] } else { Vec::new() }
     }
 
-    /// A lone file is worth writing again only to be rid of its deletion vector.
+    /// A single file is worth rewriting only to drop its deletion vector.
     fn gains_as_one(&self, files: &[Input]) -> bool {
         files.len() > 1 || files.iter().any(|input| self.latest.file(input.id).deleted_rows() > 0)
     }

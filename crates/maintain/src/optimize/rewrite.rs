@@ -20,7 +20,7 @@ use crate::write::{CommitInfo, Transaction};
 pub fn apply(plan: &Optimize, parameters: Value, progress: &Progress) -> Result<Outcome> {
     let table = &plan.latest.table;
     let mut transaction = Transaction::begin(&plan.latest, INTENT);
-    // As the first file of each group spells them.
+    // Each group copies the partition values of its first file, exactly as they were logged.
     let mut partition_values: HashMap<FileId, Value> =
         plan.groups.iter().map(|group| (group.files[0], json!({}))).collect();
     raw::each_add(&table.store, &table.index, &plan.inputs().collect_vec(), progress, |id, add| {
@@ -33,13 +33,8 @@ pub fn apply(plan: &Optimize, parameters: Value, progress: &Progress) -> Result<
     let featured = plan.keys.iter().map(|key| key.column).collect_vec();
     let writer = Writer::new(&transaction.files, &plan.latest.definition, &featured)?;
     let passes = |group: &Group| if group.curve.is_some() { 2 } else { 1 };
-    progress.begin(
-        "Rewriting files",
-        plan.groups
-            .iter()
-            .map(|group| group.rows.unwrap_or(0).saturating_mul(passes(group)))
-            .fold(0, u64::saturating_add),
-    );
+    let work = plan.groups.iter().map(|group| group.rows.unwrap_or(0).saturating_mul(passes(group)));
+    progress.begin("Rewriting files", work.fold(0, u64::saturating_add));
     table.expect(plan.inputs(), progress);
     let mut written = Vec::new();
     for groups in plan.groups.chunks(writer.files_at_once()) {
@@ -101,10 +96,8 @@ fn rewrite(
             };
             let spools = spool::deal(batches, &plan.schema.arrow.project(&columns)?.into(), curve.files(), choose)?;
             for spools in spools.chunks(writer.files_at_once()) {
-                let write = spools
-                    .par_iter()
-                    .filter(|spool| spool.count() > 0)
-                    .map(|spool| writer.write(&origin, spool.batches(), progress));
+                let filled = spools.par_iter().filter(|spool| spool.count() > 0);
+                let write = filled.map(|spool| writer.write(&origin, spool.batches(), progress));
                 written.extend(write.collect::<Result<Vec<_>>>()?);
             }
         }

@@ -1,4 +1,4 @@
-//! What a restore needs of the files that it brings back.
+//! Checks on the files that a restore brings back.
 
 use deltaglass_core::model::row_tracking::assigns_row_ids;
 use deltaglass_core::{Error, Progress, Result, error};
@@ -17,7 +17,7 @@ fn refusal(cause: Error) -> Error {
     cause.context("cannot restore")
 }
 
-/// Looks for a few of the files, which is enough to find most versions that were vacuumed.
+/// Checks that a sample of the files exists, which is enough to detect most vacuumed versions.
 pub fn spot_check(target: &Snapshot, coming: &[FileId], progress: &Progress) -> Result<()> {
     let sample = coming.iter().step_by(coming.len().div_ceil(FEW_FILES).max(1));
     let paths: Vec<&str> = sample.map(|&id| &*target.file(id).path).collect();
@@ -30,7 +30,7 @@ pub fn spot_check(target: &Snapshot, coming: &[FileId], progress: &Progress) -> 
     Ok(())
 }
 
-/// The commit checks this again. Here it spares the user a plan that cannot be applied, and covers one for Spark.
+/// The commit repeats this check. Here it spares the user a plan that cannot be applied, and covers a plan for Spark.
 pub fn check_vacuums(latest: &Snapshot, coming: &[FileId]) -> Result<()> {
     let mut paths = Vec::new();
     for file in coming.iter().map(|&id| latest.file(id)) {
@@ -41,7 +41,7 @@ pub fn check_vacuums(latest: &Snapshot, coming: &[FileId]) -> Result<()> {
     arrivals.check_log(latest).map_err(refusal)
 }
 
-/// Every file of the target must be there, and those that come back must open.
+/// Checks that every file of the target exists, and that those which come back can be opened.
 pub fn check_files(target: &Snapshot, coming: &[FileId], progress: &Progress) -> Result<()> {
     require_present(target, target.files(), progress).map_err(refusal)?;
     let schema = target.definition.schema().map_err(refusal)?;
@@ -54,14 +54,12 @@ pub fn check_files(target: &Snapshot, coming: &[FileId], progress: &Progress) ->
     coming.par_iter().try_for_each(check).map_err(refusal)
 }
 
-/// The counter starts again when row tracking is added again, so ids from before may be taken.
+/// The row id counter restarts when row tracking is added again, so older ids may be in use.
 pub fn check_row_ids(latest: &Snapshot, target: &Snapshot, coming: &[FileId]) -> Result<()> {
     let lapsed =
         |commit_index| latest.table.commit(commit_index).definition.as_ref().is_ok_and(|table| !assigns_row_ids(table));
-    if !coming.is_empty()
-        && assigns_row_ids(&latest.definition)
-        && target.commit_index.until(latest.commit_index).any(lapsed)
-    {
+    let needs_ids = !coming.is_empty() && assigns_row_ids(&latest.definition);
+    if needs_ids && target.commit_index.until(latest.commit_index).any(lapsed) {
         return Err(no_row_ids(target));
     }
     Ok(())
@@ -76,7 +74,7 @@ fn no_row_ids(target: &Snapshot) -> Error {
     ))
 }
 
-/// The actions that bring files back, with row ids if and only if the table assigns them now.
+/// Builds the actions that bring files back. They have row ids if and only if the latest version assigns them.
 pub fn adds(latest: &Snapshot, target: &Snapshot, coming: &[FileId], progress: &Progress) -> Result<Vec<Action>> {
     let needs_ids = assigns_row_ids(&latest.definition);
     let mut actions = Vec::new();

@@ -14,11 +14,10 @@ use crate::write::actions::Action;
 const MAX_COLUMN_ID: &str = "delta.columnMapping.maxColumnId";
 const HIGH_WATER_MARK: &str = "delta.identity.highWaterMark";
 
-/// What a restore commits besides files.
 #[derive(Default)]
 pub struct Redefinition {
     pub actions: Vec<Action>,
-    /// The same in words. Each follows "It".
+    /// Descriptions of the actions, each of which completes a sentence that starts with "It".
     pub changes: Vec<String>,
 }
 
@@ -75,7 +74,7 @@ pub fn restored_protocol(now: &Definition, then: &Definition) -> Protocol {
     now.protocol.merged(&old)
 }
 
-/// Whether a property keeps today's value.
+/// Whether a property keeps its latest value through a restore.
 fn is_pinned(key: &str, now: &Definition) -> bool {
     let starts = |prefix: &str| key.to_lowercase().starts_with(&prefix.to_lowercase());
     let always = [
@@ -88,7 +87,7 @@ fn is_pinned(key: &str, now: &Definition) -> bool {
     always.into_iter().any(starts) || (starts("delta.enableRowTracking") && !assigns_row_ids(now))
 }
 
-/// The target's metadata, with the counters and switches that must never go back.
+/// Returns the target's metadata, but with the latest values of the counters and switches that must never go back.
 fn restored_metadata(latest: &Snapshot, target: &Snapshot) -> Result<Value> {
     let now = &latest.definition;
     let then = &target.definition;
@@ -116,12 +115,8 @@ fn restored_metadata(latest: &Snapshot, target: &Snapshot) -> Result<Value> {
     for (at, column) in old_columns.columns.iter().enumerate() {
         let Some(commit_index) = column.metadata.get("delta.identity.step").and_then(Value::as_i64) else { continue };
         let is_same = |new: &&Column| new.physical == column.physical || same_name(&new.name, &column.name);
-        let marks = new_columns
-            .columns
-            .iter()
-            .filter(is_same)
-            .chain([column])
-            .filter_map(|column| column.metadata.get(HIGH_WATER_MARK)?.as_i64());
+        let versions = new_columns.columns.iter().filter(is_same).chain([column]);
+        let marks = versions.filter_map(|column| column.metadata.get(HIGH_WATER_MARK)?.as_i64());
         let furthest = if commit_index < 0 { marks.min() } else { marks.max() };
         if furthest != column.metadata.get(HIGH_WATER_MARK).and_then(Value::as_i64) {
             let mut schema: Value = serde_json::from_str(metadata["schemaString"].as_str().unwrap_or_default())?;

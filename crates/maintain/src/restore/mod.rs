@@ -29,7 +29,7 @@ pub const INTENT: Intent = Intent { verb: "restore", effects: &[Effect::Restores
 /// Up to this size, an examination reads the files that differ, to count the rows that really change.
 const EXACT_BYTES: u64 = 512 << 20;
 
-/// Without the rows that are only copied.
+/// The rows that a restore changes. Rows that only move between files are not counted.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct RowCounts {
     pub restored: u64,
@@ -44,16 +44,15 @@ pub struct Restore {
     pub removed: Totals,
     /// Whether the files have been opened. Either way, they are when the plan is applied.
     pub is_examined: bool,
-    /// Where files both come and go, it is unknown until then, and where they are too large or cannot be read.
+    /// If files both come and go, only an examination counts the rows, and only if the files are small and readable.
     pub rows: Option<RowCounts>,
-    /// What happens to the schema, partitioning, properties and protocol.
     pub changes: Vec<String>,
     warnings: Vec<String>,
     runner: Runner,
     intent: Intent,
     going: Vec<FileId>,
     coming: Vec<FileId>,
-    /// Those that are not about files.
+    /// The actions that do not add or remove files.
     actions: Vec<Action>,
     info: CommitInfo,
 }
@@ -82,9 +81,8 @@ impl Restore {
         runner.defer_to_spark(checks::check_row_ids(&latest, &target, &coming))?;
         let Redefinition { actions, changes } = Redefinition::of(&latest, &target, protocol)?;
 
-        let totals = |ids: &[FileId]| latest.totals_of(ids);
-        let added = totals(&coming);
-        let removed = totals(&going);
+        let added = latest.totals_of(&coming);
+        let removed = latest.totals_of(&going);
         let timestamp = if let At::Time(at) = to { Some(time::rfc3339(at)) } else { None };
         let info = CommitInfo {
             operation: "RESTORE",
@@ -138,17 +136,15 @@ impl Restore {
         Ok(Self { is_examined: true, rows, ..self.clone() })
     }
 
-    /// Of the files that differ.
     fn bytes(&self) -> u64 {
         self.added.bytes().saturating_add(self.removed.bytes())
     }
 
-    /// Whether examining it takes no time to speak of.
+    /// Whether the plan is small enough to examine at once.
     fn is_small(&self, progress: &Progress) -> bool {
         let differing = self.going.iter().chain(&self.coming);
-        if self.target.totals().files.max(differing.clone().count() as u64) > FEW_FILES as u64
-            || self.bytes() > FEW_BYTES
-        {
+        let files = self.target.totals().files.max(differing.clone().count() as u64);
+        if files > FEW_FILES as u64 || self.bytes() > FEW_BYTES {
             return false;
         }
         self.latest.table.expect(differing.clone().copied(), progress);
@@ -207,29 +203,21 @@ impl Plan for Restore {
             Some(rows) => {
                 format!("brings back {} and takes away {}", count(rows.restored, "row"), words::number(rows.removed))
             }
-            None => format!(
-                "brings back {} and removes {}",
-                count(self.added.files, "file"),
-                words::number(self.removed.files)
-            ),
+            None => {
+                let added = count(self.added.files, "file");
+                format!("brings back {added} and removes {}", words::number(self.removed.files))
+            }
         };
         let mut notes: Vec<String> = self.changes.iter().map(|change| format!("It {change}.")).collect();
+        let table = &self.latest.table;
+        let first_undone = self.target.commit_index.next();
+        let undone = first_undone.through(self.latest.commit_index).map(|commit_index| table.version(commit_index));
         notes.push(format!(
             "It takes back {}, and becomes version {next}. No file is deleted, so restoring version {} undoes it.",
-            words::versions(
-                self.target
-                    .commit_index
-                    .next()
-                    .through(self.latest.commit_index)
-                    .map(|commit_index| self.latest.table.version(commit_index))
-            ),
+            words::versions(undone),
             next - 1
         ));
-        notes.extend(stream_position_note(
-            &self.latest.table,
-            self.target.commit_index.next(),
-            self.latest.commit_index,
-        ));
+        notes.extend(stream_position_note(table, first_undone, self.latest.commit_index));
         if !self.is_examined {
             notes.push("These figures are the log's. Each file is checked before anything is committed.".into());
         }
@@ -264,10 +252,7 @@ impl Plan for Restore {
         checks::check_files(&self.target, &self.coming, progress)?;
         transaction.actions = self.all_actions(progress)?;
         let version = transaction.commit(&self.info, progress)?;
-        Ok(Outcome {
-            version: Some(version),
-            message: format!("Restored version {} as version {version}.", self.target.version()),
-            ..Outcome::default()
-        })
+        let message = format!("Restored version {} as version {version}.", self.target.version());
+        Ok(Outcome { version: Some(version), message, ..Outcome::default() })
     }
 }

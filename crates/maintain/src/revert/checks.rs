@@ -1,4 +1,4 @@
-//! Holds the rows that a revert writes to the rules that they have not passed yet.
+//! Checks the rows that a revert writes against the table's rules that they have not passed yet.
 
 use arrow::array::BooleanArray;
 use arrow::compute::filter_record_batch;
@@ -13,7 +13,7 @@ use super::commits::Commits;
 use super::conflicts;
 use super::edits::Edits;
 
-/// For a plan that writes files.
+/// Refuses to write files if a column was found to hold text that is not UTF-8.
 pub fn check_text(commits: &Commits) -> Result<()> {
     let warnings = commits.table().store.warnings.all();
     let is_lossy = |name: &&String| warnings.contains(&Text::warning(name));
@@ -27,7 +27,7 @@ pub fn check_text(commits: &Commits) -> Result<()> {
     Ok(())
 }
 
-/// Names the rules that a row was held to.
+/// Checks the new rows, and returns the names of the rules that were checked.
 ///
 /// Values that stood together under the same rule have passed it already, in their writer's time zone, which may not
 /// be ours. So a rule is checked only if it is newer than the row, or where old cells meet newer ones.

@@ -1,4 +1,4 @@
-//! Which column of an old version is which of today's, and what a revert cannot give back.
+//! Maps an old version's columns to the latest ones, and finds what a revert cannot give back.
 
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ use itertools::Itertools;
 
 pub const USE_RESTORE: &str = "Restore brings back a version with its schema.";
 
-/// A commit that rewrote every file, and no longer stores some column where it was.
+/// A commit that rewrote every file, and dropped a column or changed its physical name.
 #[derive(Clone)]
 struct Replacement {
     commit_index: CommitIndex,
@@ -21,12 +21,11 @@ struct Replacement {
     after: Arc<Schema>,
 }
 
-/// A column keeps its stored name for life, except across a replacement, where it keeps its own name.
+/// A column keeps its physical name for life, except across a replacement, where it keeps its logical name.
 #[derive(Clone)]
 pub struct Lineage(Vec<Replacement>);
 
 impl Lineage {
-    /// Of the commits from `first` on.
     pub fn since(table: &Table, first: CommitIndex) -> Self {
         let schema = |commit_index| table.commit(commit_index).definition.as_ref().ok()?.schema().ok();
         let replacement = |commit_index: CommitIndex| {
@@ -37,15 +36,10 @@ impl Lineage {
             }
             let drops =
                 column_changes(&before.columns, &after.columns).iter().any(|change| change.edit == Edit::Dropped);
-            let keeps_no_file = || {
-                FileDiff::between(&table.index, Some(parent), commit_index).added.len() as u64
-                    == table.commit(commit_index).totals.files
-            };
-            ((drops || is_unmapped(&before, &after)) && keeps_no_file()).then_some(Replacement {
-                commit_index,
-                before,
-                after,
-            })
+            let added = || FileDiff::between(&table.index, Some(parent), commit_index).added.len() as u64;
+            let is_replacement =
+                (drops || is_unmapped(&before, &after)) && added() == table.commit(commit_index).totals.files;
+            is_replacement.then_some(Replacement { commit_index, before, after })
         };
         Self(first.through(table.last_index()).filter_map(replacement).collect())
     }
@@ -54,7 +48,7 @@ impl Lineage {
         self.0.iter().any(|replacement| replacement.commit_index > commit_index)
     }
 
-    /// Reads the files of `snapshot` into `wanted`, which are the columns of the later version at `commit_index`.
+    /// Returns the schema that reads the files of `snapshot` as `wanted`, the later schema at `commit_index`.
     pub fn schema_for(&self, snapshot: &Snapshot, wanted: &Schema, commit_index: CommitIndex) -> Result<Schema> {
         let mut columns = wanted.columns.clone();
         let between = self.0.iter().filter(|replacement| {
@@ -81,12 +75,12 @@ impl Lineage {
     }
 }
 
-/// Removing column mapping stores each column under its own name, which another may have been stored under.
+/// Removing column mapping stores each column under its logical name, which may have been another's physical name.
 fn is_unmapped(before: &Schema, after: &Schema) -> bool {
     before.mapping != Mapping::None && after.mapping == Mapping::None
 }
 
-/// Gives `columns`, which are stored as in `after`, the stored names that they had in `before`.
+/// Changes the physical names of `columns` from those in `after` to those in `before`.
 fn store_as_before(columns: &mut [Column], before: &[Column], after: &[Column], identity: Identity) {
     let forebears = sources(before, after, identity);
     let taken = forebears.iter().flatten().map(|old| old.physical_name()).collect_vec();
@@ -97,7 +91,7 @@ fn store_as_before(columns: &mut [Column], before: &[Column], after: &[Column], 
                 column.physical.clone_from(&old.physical);
                 store_fields_as_before(&mut column.kind, &old.kind, &new.kind, identity);
             }
-            // It did not exist then, and no column is stored under the empty name.
+            // The column did not exist then. No file has a column with the empty name, so it reads as null.
             None if taken.contains(&column.physical_name()) => column.physical = Some(String::new()),
             None => {}
         }
@@ -118,14 +112,14 @@ fn store_fields_as_before(kind: &mut Kind, before: &Kind, after: &Kind, identity
     }
 }
 
-/// How a version's own columns fare when it is read as another. Each has a dotted name.
+/// The columns that differ when a version is read with another version's schema, by their dotted names.
 #[derive(Default)]
 pub struct Fit {
-    /// Its own, which are not read.
+    /// The version's own columns that are not read.
     pub lost: Vec<String>,
-    /// The other's, which read as null.
+    /// The other version's columns that read as null.
     pub absent: Vec<String>,
-    /// Its own, which are read under another name.
+    /// The version's own columns that are read under another name.
     pub renamed: Vec<String>,
 }
 

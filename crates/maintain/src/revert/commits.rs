@@ -1,4 +1,4 @@
-//! The commits that are taken back, and what they did to the rows, in today's columns.
+//! The commits to revert, and what they did to the rows, in the latest version's columns.
 
 use std::sync::Arc;
 
@@ -16,7 +16,7 @@ use itertools::Itertools;
 
 use super::columns::{Fit, Lineage, USE_RESTORE};
 
-/// A version, and how its files read as today's columns.
+/// A version, with the schema that reads its files as the latest version's columns.
 #[derive(Clone)]
 pub struct Reading {
     pub snapshot: Snapshot,
@@ -26,22 +26,22 @@ pub struct Reading {
 #[derive(Clone)]
 pub struct Commits {
     pub first: CommitIndex,
-    /// None before version 0.
+    /// This is `None` if the first commit is version 0.
     pub before: Option<Reading>,
     pub after: Reading,
     pub now: Reading,
-    /// Today's columns that the table had after the commits. The others are no part of any comparison.
+    /// The latest columns that already existed after the commits. Comparisons ignore the others.
     pub compared: Vec<usize>,
     pub files: FileDiff,
-    /// Whether a cell has changed.
+    /// This equality decides whether a cell has changed.
     pub same_value: Equality,
-    /// Whether two rows have one key.
+    /// This equality decides whether two rows have the same key.
     pub same_key: Equality,
     lineage: Lineage,
 }
 
 impl Reading {
-    /// Today's columns as that version has them, under its names.
+    /// Returns this version's own definition of each of the latest columns.
     pub fn own_columns(&self) -> Result<Vec<Option<Column>>> {
         let own = self.snapshot.definition.readable_schema()?;
         let find = |read: &Column| own.columns.iter().find(|own| own.physical == read.physical).cloned();
@@ -105,7 +105,7 @@ impl Commits {
         })
     }
 
-    /// The same, with each row's id as one more column.
+    /// Appends each row's id as one more column.
     pub fn with_row_ids(&self) -> Self {
         Self {
             before: self.before.as_ref().map(Reading::with_row_ids),
@@ -120,7 +120,7 @@ impl Commits {
         self.now.schema.columns.last().is_some_and(|column| column.kind == Kind::RowId)
     }
 
-    /// Of a version since the one before the commits.
+    /// Aligns a version with the latest columns. It must be no older than the version before the commits.
     pub fn reading(&self, snapshot: Snapshot) -> Result<Reading> {
         let latest = &self.now.snapshot;
         let schema = self.lineage.schema_for(&snapshot, &*latest.definition.readable_schema()?, latest.commit_index)?;
@@ -148,12 +148,12 @@ impl Commits {
         [self.first, self.last()].map(|commit_index| self.table().version(commit_index))
     }
 
-    /// `version 47`, `versions 47 to 49`
+    /// Names the commits, as in `version 47` or `versions 47 to 49`.
     pub fn name(&self) -> String {
         words::versions(self.commit_indexes().map(|commit_index| self.table().version(commit_index)))
     }
 
-    /// Reads the files that the commits removed. With no version before, they removed none.
+    /// The version for reading the files that the commits removed. If there is no version before, they removed none.
     pub fn old(&self) -> &Reading {
         self.before.as_ref().unwrap_or(&self.after)
     }
@@ -163,7 +163,7 @@ impl Commits {
         if key.is_empty() { &self.compared } else { key }
     }
 
-    /// Also of a commit that says it only rearranged rows, since a faulty one can lose or double them.
+    /// Compares the rows even if a commit claims only to rearrange them, since a faulty one can lose or double rows.
     pub fn net_change(&self, progress: &Progress) -> Result<NetChange> {
         let old = &self.old().snapshot;
         let new = &self.after.snapshot;
@@ -180,7 +180,7 @@ impl Commits {
         NetChange::of(self.table(), sides, progress)?.by(&self.same_value, progress)
     }
 
-    /// Refuses where values would be lost with a column. Gives the columns that were dropped since.
+    /// Refuses if values would be lost with a column. Returns the columns that were dropped after the commits.
     pub fn check_columns(&self, net_change: &NetChange, progress: &Progress) -> Result<Vec<String>> {
         let Some(before) = self.before.as_ref().filter(|before| before.snapshot.totals().files > 0) else {
             return Ok(Vec::new());

@@ -15,7 +15,7 @@ use itertools::Itertools;
 
 use super::commits::{Commits, Reading};
 
-/// A row without a key is named by so many of its columns.
+/// A row without a key is named by this many of its columns.
 const NAMING_COLUMNS: usize = 3;
 const VALUE_LIMIT: usize = 200;
 
@@ -25,7 +25,7 @@ pub enum Trouble {
     Changed,
     /// A row that they deleted is back, with other values.
     BackDifferent,
-    /// A row that is matched whole is not there as they left it.
+    /// A row that is matched on all its columns is missing, or is not as the commits left it.
     NotFound,
     /// A row that they deleted matches the predicate of this later `DELETE`.
     Erased(CommitIndex),
@@ -35,19 +35,19 @@ pub enum Trouble {
 
 #[derive(Clone)]
 pub struct Conflict {
-    /// Such as `order_id = 1042`.
+    /// The row's name, such as `order_id = 1042`.
     pub row: String,
     pub trouble: Trouble,
     pub cells: Vec<ContestedCell>,
-    /// The last commit that changed those cells, unless files that would tell are gone.
+    /// The last commit that changed those cells. It is unknown if the files that would show it are gone.
     pub cause: Option<CommitIndex>,
     /// The row as the commits left it, or else as they found it.
     subject: RecordBatch,
-    /// A change in these columns of the key's rows is a cause.
+    /// A later commit is the cause if it changed these columns in a row with the same key.
     watched: Vec<usize>,
 }
 
-/// `None` where the row did not exist. Null is `null`.
+/// A cell's values as text. `None` means that the row did not exist, and a null is the text `null`.
 #[derive(Debug, Clone)]
 pub struct ContestedCell {
     pub column: String,
@@ -60,7 +60,7 @@ fn text(row: &RecordBatch, column: usize) -> Result<String> {
     Ok(cell(row.column(column), 0)?.map_or("null".into(), |text| words::clipped(&text, VALUE_LIMIT).into()))
 }
 
-/// `order_id = 1042, day = 2026-03-01`, for a batch of one row.
+/// Names the single row of a batch, as in `order_id = 1042, day = 2026-03-01`.
 pub fn row_name(row: &RecordBatch, key: &[usize]) -> Result<String> {
     let first_columns = Vec::from_iter((0..row.num_columns()).take(NAMING_COLUMNS));
     let term = |&column: &usize| Ok(format!("{} = {}", row.schema_ref().field(column).name(), text(row, column)?));
@@ -70,7 +70,7 @@ pub fn row_name(row: &RecordBatch, key: &[usize]) -> Result<String> {
 }
 
 impl Conflict {
-    /// From the row before the commits, after them and now.
+    /// Describes a conflict, given the row before the commits, after them and in the latest version.
     pub(super) fn new(
         trouble: Trouble,
         [old, new, now]: [Option<RecordBatch>; 3],
@@ -81,7 +81,7 @@ impl Conflict {
         let mut cells = Vec::new();
         let mut watched = Vec::new();
         for &column in &commits.compared {
-            // It is contested where each version of the row has a value of its own.
+            // A cell is contested if each version of the row has a different value in it.
             let pairs = [&old, &new, &now].into_iter().flatten().tuple_combinations();
             let differ = pairs.map(|(a, b): (_, _)| {
                 Ok(commits.same_value.differing(column, a.column(column), b.column(column))?.value(0))
@@ -103,7 +103,7 @@ impl Conflict {
         Ok(Self { row: row_name(&subject, key)?, trouble, cells, cause, subject, watched })
     }
 
-    /// `amount is now 52.40`
+    /// Says what is wrong, as in `amount is now 52.40`.
     pub fn description(&self) -> String {
         let now = |cell: &ContestedCell| format!("{} is now {}", cell.column, cell.now.as_deref().unwrap_or_default());
         match self.trouble {
@@ -115,7 +115,7 @@ impl Conflict {
         }
     }
 
-    /// `v58 Merge by hourly`
+    /// Names the commit that caused the conflict, as in `v58 Merge by hourly`.
     pub fn cause_name(&self, table: &Table) -> String {
         let name = |commit_index| {
             format!("v{} {}", table.version(commit_index), commit_summary::credit(table.commit(commit_index)))
@@ -127,7 +127,7 @@ impl Conflict {
         self.cause.is_none() && self.trouble != Trouble::Unpaired
     }
 
-    /// The same for two sets of the key's rows unless they differ in what this conflict is about.
+    /// Hashes the rows of a key. Two sets of rows hash alike unless they differ in what this conflict is about.
     fn signature(&self, rows: &[RecordBatch], same_value: &Equality) -> Result<u128> {
         let own = same_value.prints(&self.subject, &self.watched)?[0];
         let mut signature = 0_u128;
@@ -170,7 +170,7 @@ pub fn find_causes(conflicts: &mut [Conflict], commits: &Commits, key: &[usize],
 
 type RowsByKey = HashMap<u128, Vec<RecordBatch>>;
 
-/// The rows with those keys in the files that a commit removed, and in those that it added.
+/// Returns the rows with those keys in the files that a commit removed, and in those that it added.
 fn touched_rows(
     commit_index: CommitIndex,
     commits: &Commits,

@@ -1,4 +1,4 @@
-//! Whether the result of a revert depends on a key that is only likely.
+//! Decides whether the result of a revert depends on a key that is only a guess.
 
 use deltaglass_core::Result;
 use deltaglass_query::diff::changes::Changes;
@@ -13,7 +13,6 @@ use super::key_choice::Subject;
 use super::likely_keys::LikelyKeys;
 use super::matching::Matcher;
 
-/// Why the result depends on the key.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Doubt {
     ChangedSince,
@@ -23,7 +22,7 @@ pub enum Doubt {
 }
 
 impl Subject<'_> {
-    /// Of edits that were made with the first of the likely keys.
+    /// Returns the reason, if any, to doubt edits that were made with the first of the likely keys.
     pub fn doubt(self, edits: &Edits, likely: &LikelyKeys) -> Result<Option<Doubt>> {
         if self.may_hold_updates() {
             if edits.counts.decided_by_key + edits.counts.conflicts > 0 {
@@ -43,7 +42,7 @@ impl Subject<'_> {
         Ok(None)
     }
 
-    /// Without a key that is known, any old row and any new one may be the halves of an update.
+    /// Unless the key is known, any old row and any new one may be the halves of an update.
     pub fn doubt_about_updates(self, edits: &Edits, likely: &LikelyKeys) -> Result<Option<Doubt>> {
         if edits.counts.conflicts > 0 && edits.changes.total() > 0 {
             return Ok(Some(Doubt::ChangedSince));
@@ -69,7 +68,7 @@ impl Subject<'_> {
         Ok(false)
     }
 
-    /// It cannot if it takes all changes or none, or if no update has changed the columns that it reads.
+    /// A filter cannot split an update if it takes all changes or none, or if no update changed the columns it reads.
     fn may_halve_an_update(self, likely: &LikelyKeys) -> Result<bool> {
         let Some(filter) = self.filter else { return Ok(false) };
         let NetChange { deleted, inserted, .. } = self.net_change;
@@ -109,7 +108,7 @@ impl Subject<'_> {
         Ok(is_back)
     }
 
-    /// How many old rows and how many new ones are left when they are paired by those columns.
+    /// Counts the old rows and the new rows that are left over after pairing them by those columns.
     pub fn unpaired(self, columns: &[usize]) -> Result<[u64; 2]> {
         let old = self.sorted_prints(&self.net_change.deleted, columns, None)?;
         let new = self.sorted_prints(&self.net_change.inserted, columns, None)?;
@@ -117,7 +116,7 @@ impl Subject<'_> {
         Ok([old.len(), new.len()].map(|rows| (rows - pairs) as u64))
     }
 
-    /// Of all rows, or of those that the condition picks, or of the others.
+    /// Fingerprints all rows if `picked` is `None`, or else those for which the filter gives that answer.
     fn sorted_prints(self, rows: &Spool, columns: &[usize], picked: Option<bool>) -> Result<Vec<u64>> {
         let mut sorted = Vec::new();
         for batch in rows.batches() {

@@ -20,30 +20,30 @@ use super::gather::Portion;
 use super::matching::{Clash, Matcher, Update};
 use crate::write::Footprint;
 
-/// So many conflicts are described. All are counted.
-pub const LISTED_CONFLICTS: usize = 1000;
+/// Only this many conflicts are described, though all are counted.
+const LISTED_CONFLICTS: usize = 1000;
 
-/// How the changes of the commits have fared since.
+/// Counts of what has become of the commits' changes since.
 #[derive(Debug, Clone, Default)]
 pub struct RevertCounts {
     /// Updated rows that keep a newer value in another cell.
     pub changed_elsewhere: u64,
-    /// For each column, the updates that keep a newer value in it.
+    /// The numbers of the updates that keep a newer value, by column.
     pub newer_cells: Vec<RoaringTreemap>,
     /// The columns that the commits' updates changed.
     pub updated_columns: Vec<bool>,
-    /// The row is gone, or is back as it was.
+    /// Changes that need nothing, because the row is gone or is back as it was.
     pub settled: u64,
     pub gone: u64,
     pub conflicts: u64,
     /// The conflicts with a later `DELETE`.
     pub erased: u64,
     pub matched_whole: u64,
-    /// Changes that would have fared otherwise if they had been matched whole.
+    /// Changes that would have had another result if whole rows had been matched.
     pub decided_by_key: u64,
 }
 
-/// Where the rows that go or change are.
+/// The files and positions of the rows that are deleted or updated.
 #[derive(Default)]
 pub struct Places {
     pub dropped: BTreeMap<FileId, RoaringTreemap>,
@@ -52,16 +52,16 @@ pub struct Places {
 }
 
 pub struct Edits {
-    /// From the table as it is to the table afterwards.
+    /// The changes that the revert makes to the latest version.
     pub changes: Changes,
     pub places: Places,
     pub counts: RevertCounts,
-    /// The first of those that [`Self::counts`] counts.
+    /// The first `LISTED_CONFLICTS` conflicts.
     pub conflicts: Vec<Conflict>,
     pub footprint: Footprint,
-    /// Files of the version after the commits that are gone, so that their keys are unknown.
+    /// The number of missing files in the version after the commits. Their keys are unknown.
     pub unread_files: usize,
-    /// What was matched, and on which key. These may have the row id as one more column.
+    /// The commits and the key that were matched. Both may have the row id as one more column.
     pub commits: Commits,
     pub key: Vec<usize>,
 }
@@ -88,7 +88,7 @@ impl Edits {
         })
     }
 
-    /// Some rows, in the table's own columns.
+    /// Takes some rows of a batch, in the table's own columns.
     fn take(&self, batch: &RecordBatch, rows: &[u32]) -> Result<RecordBatch> {
         take(&batch.project(&Vec::from_iter(0..self.changes.schema.fields().len()))?, rows)
     }
@@ -127,7 +127,7 @@ impl Edits {
         Ok(())
     }
 
-    /// Gives the updates in which a cell has a third value.
+    /// Reverts the cells that the updates changed. Returns as conflicts the updates in which a cell has a third value.
     fn set_cells_back(&mut self, updates: &[Update], portion: &Portion, now: &RecordBatch) -> Result<Vec<Clash>> {
         let rows =
             |rows: &RecordBatch, row: fn(&Update) -> u32| self.take(rows, &updates.iter().map(row).collect_vec());
@@ -167,12 +167,8 @@ impl Edits {
         let is_set_back = BooleanArray::from(is_set_back);
         self.changes
             .add_updates(filter_record_batch(&now, &is_set_back)?, filter_record_batch(&reverted, &is_set_back)?)?;
-        let clash = |Update { old, new, now }| Clash {
-            trouble: Trouble::Changed,
-            old: Some(old),
-            new: Some(new),
-            now: Some(now),
-        };
+        let trouble = Trouble::Changed;
+        let clash = |Update { old, new, now }| Clash { trouble, old: Some(old), new: Some(new), now: Some(now) };
         Ok(clashes.set_indices().map(|at| clash(updates[at])).collect())
     }
 }

@@ -22,17 +22,17 @@ use super::commits::{Commits, Reading};
 use crate::write::Footprint;
 
 const PORTION_BYTES: u64 = 64 << 20;
-/// Rows of one key cannot be divided.
+/// The rows of one key cannot be divided, so a portion may grow up to this size.
 const MAX_PORTION_BYTES: u64 = 384 << 20;
-/// What matching keeps for each row.
+/// The memory that matching takes for each row.
 const ENTRY_BYTES: u64 = 64;
 
-/// All the rows of some keys.
+/// All the rows that belong to a subset of the keys.
 pub struct Portion {
-    /// Those that the commits took away, and those that they brought.
+    /// The rows that the commits removed, and the rows that they added.
     pub old: RecordBatch,
     pub new: RecordBatch,
-    /// The table's, after the commits and now.
+    /// The table's rows after the commits, and in the latest version.
     pub then: Located,
     pub now: Located,
 }
@@ -53,17 +53,17 @@ impl Located {
 }
 
 pub struct Gathered {
-    /// Old, new, then and now, as in a [`Portion`].
+    /// The old, new, then and now rows, as in a [`Portion`].
     spools: [Spool; 4],
     key: Vec<usize>,
     same_key: Equality,
     pub footprint: Footprint,
-    /// Files of the version after the commits that are gone, so that their keys are unknown.
+    /// The number of missing files in the version after the commits. Their keys are unknown.
     pub unread_files: usize,
 }
 
 impl Gathered {
-    /// For the keys of the changes that pass the filter.
+    /// Collects the rows for the keys of the changes that pass the filter.
     pub fn new(
         commits: &Commits,
         net_change: &NetChange,
@@ -144,7 +144,7 @@ fn weight(rows: &Spool) -> u64 {
     rows.bytes() + rows.count() * ENTRY_BYTES
 }
 
-/// The rows that may have one of the keys, and how many files were not there.
+/// Returns the rows that may have one of the keys, and the number of files that were missing.
 fn search(reading: &Reading, files: &[FileId], keys: &KeySet, progress: &Progress) -> Result<(Spool, usize)> {
     let Reading { snapshot, schema } = reading;
     let place = [Field::new("file", DataType::UInt32, false), Field::new("position", DataType::UInt64, false)];

@@ -19,13 +19,13 @@ use crate::write::actions::Action;
 
 const HIGH_WATER_MARK: &str = "delta.identity.highWaterMark";
 
-/// A high-water mark that the revert moves on.
+/// A high-water mark that the revert advances.
 pub struct Mark {
     pub column: usize,
     pub value: i64,
 }
 
-/// Refuses a value that two rows would have, and gives the marks that must move.
+/// Refuses a value that two rows would have, and returns the marks that must advance.
 pub fn marks(commits: &Commits, changes: &Changes, places: &Places, progress: &Progress) -> Result<Vec<Mark>> {
     let mut marks = Vec::new();
     for (at, column) in commits.now.schema.columns.iter().enumerate() {
@@ -65,7 +65,7 @@ fn repeated(name: &str, value: u64) -> Error {
     )
 }
 
-/// Those of the rows that come back, and of the updates that set the column back.
+/// Collects the column's values from the rows that come back, and from the updates that set it back.
 fn returning_values(changes: &Changes, column: usize, name: &str) -> Result<RoaringTreemap> {
     let mut values = RoaringTreemap::new();
     let mut rows = 0..;
@@ -120,7 +120,7 @@ fn check_free(
     Ok(())
 }
 
-/// The first value of the column's sequence that covers `furthest`. `None` if the table will never generate that.
+/// Returns the first value of the column's sequence that covers `furthest`, or `None` if the mark need not move.
 fn mark_beyond(column: &Column, commit_index: i64, furthest: i64) -> Result<Option<i64>> {
     let start = setting(column, "delta.identity.start").unwrap_or(1);
     let [start, commit_index, furthest] = [start, commit_index, furthest].map(i128::from);
@@ -134,7 +134,7 @@ fn mark_beyond(column: &Column, commit_index: i64, furthest: i64) -> Result<Opti
     (start + commit_indexes * commit_index).try_into().map(Some).map_err(too_far)
 }
 
-/// Today's metadata with those marks, if there are any.
+/// Returns the latest metadata with those marks, if there are any.
 pub fn metadata(latest: &Snapshot, marks: &[Mark]) -> Result<Option<Action>> {
     if marks.is_empty() {
         return Ok(None);

@@ -1,4 +1,4 @@
-//! Settles what rows are matched on, so that no write rests on a guess.
+//! Chooses the key that rows are matched on, so that no write rests on a guess.
 //!
 //! A likely key is used where it makes no difference: whole rows, and every other likely key, give the same result.
 //! Elsewhere the key must be chosen, or the log must prove it.
@@ -22,21 +22,19 @@ use crate::write::gate::Runner;
 
 const NAMED_KEYS: usize = 3;
 
-/// What a plan asks before it can say what it would do.
 #[derive(Debug, Clone)]
 pub struct KeyQuestion {
     pub doubt: Doubt,
-    /// The likeliest first.
+    /// The likeliest key comes first.
     pub likely_keys: Vec<Vec<String>>,
 }
 
 pub enum Choice {
-    /// With the reason for its key.
+    /// The edits, and the reason for their key.
     Made(Box<Edits>, &'static str),
     Open(KeyQuestion),
 }
 
-/// The changes of the commits, to be matched with today's rows.
 #[derive(Clone, Copy)]
 pub struct Subject<'a> {
     pub commits: &'a Commits,
@@ -47,7 +45,7 @@ pub struct Subject<'a> {
 }
 
 impl KeyQuestion {
-    /// Follows "since".
+    /// Completes a sentence that ends in "since".
     pub fn cause(&self) -> &'static str {
         match self.doubt {
             Doubt::ChangedSince => "some of the rows have changed again or are gone",
@@ -64,7 +62,7 @@ impl KeyQuestion {
         error.with_hint(format!("Choose the columns that identify a row{example}."))
     }
 
-    /// `id, or shop and day`
+    /// Lists the likely keys, as in `id, or shop and day`.
     pub fn likely_names(&self) -> String {
         self.likely_keys.iter().map(words::list).join(", or ")
     }
@@ -155,7 +153,7 @@ impl Subject<'_> {
         Ok(edits)
     }
 
-    /// `None` unless the ids pair every old row with a new one. A deleted row can be back under another id.
+    /// Returns `None` unless the ids pair every old row with a new one. A deleted row can be back under another id.
     fn by_row_ids(self) -> Result<Option<Edits>> {
         if !self.may_hold_updates() || !proven_keys::tracks_rows(self.commits) {
             return Ok(None);

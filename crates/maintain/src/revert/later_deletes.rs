@@ -17,9 +17,9 @@ use super::commits::Commits;
 
 #[derive(Default)]
 pub struct LaterDeletes {
-    /// Those whose predicate matches one of the old rows, the latest first.
+    /// The deletes whose predicate matches one of the old rows, newest first.
     matching: Vec<(CommitIndex, Filter)>,
-    /// Those whose predicate is absent, or cannot be evaluated.
+    /// The deletes whose predicate is absent or cannot be evaluated.
     unknown: Vec<CommitIndex>,
 }
 
@@ -40,7 +40,7 @@ impl LaterDeletes {
         Ok(deletes)
     }
 
-    /// For each row, the last of them that matches it.
+    /// Returns, for each row, the last `DELETE` that matches it.
     pub fn erasers(&self, rows: &RecordBatch) -> Result<Vec<Option<CommitIndex>>> {
         let mut erasers = vec![None; rows.num_rows()];
         for (commit_index, predicate) in self.matching.iter().filter(|_| rows.num_rows() > 0) {
@@ -51,7 +51,7 @@ impl LaterDeletes {
         Ok(erasers)
     }
 
-    /// For a plan that brings rows back.
+    /// Returns the warning for a plan that brings rows back, if a predicate is unknown.
     pub fn warning(&self, table: &Table) -> Option<String> {
         (!self.unknown.is_empty()).then(|| {
             format!(
@@ -67,7 +67,7 @@ pub fn is_delete(table: &Table, commit_index: CommitIndex) -> bool {
     table.commit(commit_index).operation() == Some("DELETE")
 }
 
-/// Those that no restore or revert has taken back, the latest first.
+/// Returns the deletes that no restore or revert has taken back, newest first.
 fn standing_deletes(commits: &Commits) -> Vec<CommitIndex> {
     let table = commits.table();
     let mut taken_back = HashSet::new();
@@ -107,13 +107,12 @@ fn predicate_if_it_matches(commits: &Commits, commit_index: CommitIndex, rows: &
     Ok(matches.then_some(predicate))
 }
 
-/// Today's columns under their names at that step. One that did not exist gets a name that no predicate has.
+/// Gives the latest columns their names at that commit. One that did not exist gets a name that no predicate has.
 fn named_as_at(commits: &Commits, commit_index: CommitIndex) -> Result<Schema> {
     let today = &commits.now.schema;
+    let own_columns = commits.reading(commits.table().snapshot(commit_index)?)?.own_columns()?;
     let mut columns = Vec::new();
-    for (column, then) in
-        today.columns.iter().zip(commits.reading(commits.table().snapshot(commit_index)?)?.own_columns()?)
-    {
+    for (column, then) in today.columns.iter().zip(own_columns) {
         let name = then.map_or_else(|| format!("{} (added since)", column.name), |then| then.name);
         columns.push(Column { name, ..column.clone() });
     }

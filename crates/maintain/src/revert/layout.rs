@@ -26,7 +26,7 @@ use crate::write::gate::Intent;
 #[derive(Default)]
 pub struct Layout {
     pub removed: Vec<FileId>,
-    /// Those of them whose other rows are copied to a new file.
+    /// The removed files whose other rows are copied to a new file.
     pub rewritten: Vec<FileId>,
     /// Files from before the commits, which come back as they are.
     pub returning: Vec<FileId>,
@@ -34,7 +34,7 @@ pub struct Layout {
     /// Whether the rows that come back or change get new files.
     pub writes_rows: bool,
     pub writes_change_data: bool,
-    /// Whether a file that rows come from names a Spark version, and whether one has Spark 2's calendar.
+    /// Whether any file that rows come from names a Spark version, and whether any uses Spark 2's calendar.
     pub(super) has_calendar_mark: bool,
     pub(super) has_legacy_calendar: bool,
 }
@@ -80,9 +80,8 @@ impl Layout {
                 places.dropped.iter().zip(&footers).filter(|((_, dropped), file)| dropped.len() < file.live_rows);
             layout.rewritten = kept.map(|((id, _), _)| *id).collect();
         }
-        for footer in
-            footers.iter().chain(&Footer::of_files(commits.old(), &commits.files.old().collect_vec(), progress)?)
-        {
+        let old_footers = Footer::of_files(commits.old(), &commits.files.old().collect_vec(), progress)?;
+        for footer in footers.iter().chain(&old_footers) {
             layout.has_calendar_mark |= footer.has_calendar_mark;
             layout.has_legacy_calendar |= footer.has_legacy_calendar;
         }
@@ -92,7 +91,7 @@ impl Layout {
         Ok(layout)
     }
 
-    /// If the commits' files are all still live, and today's table can read those that they replaced.
+    /// Swaps the commits' files for those that they replaced, if the former are all live and the latter still readable.
     fn swap(commits: &Commits, places: &Places, progress: &Progress) -> Result<Option<Self>> {
         let latest = &commits.now.snapshot;
         let live: HashMap<&str, FileId> = latest.file_ids().map(|id| (&*latest.file(id).path, id)).collect();
@@ -127,7 +126,7 @@ impl Layout {
         let adds = checks::check_row_ids(latest, before, &returning);
         match adds.and_then(|()| checks::adds(latest, before, &returning, progress)) {
             Ok(returning_adds) => Ok(Some(Self { removed, returning, returning_adds, ..Self::default() })),
-            // They are older than the row ids.
+            // The files are older than the table's row ids.
             Err(error) if error.kind == ErrorKind::Unsupported => Ok(None),
             Err(error) => Err(error),
         }
@@ -171,7 +170,7 @@ impl Layout {
     }
 }
 
-/// Whether a file from before the commits means the same under today's definition.
+/// Whether a file from before the commits means the same under the latest definition.
 fn reads_alike(commits: &Commits) -> Result<bool> {
     let [then, now] = [commits.old(), &commits.now].map(|reading| &reading.snapshot.definition);
     let own = then.readable_schema()?;

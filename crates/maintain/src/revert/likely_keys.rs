@@ -1,4 +1,4 @@
-//! The keys that a table may have, going by a sample of its rows. Each is a guess.
+//! Guesses the keys that a table may have, from a sample of its rows.
 
 use std::cmp::Reverse;
 
@@ -31,14 +31,14 @@ struct Rank {
 
 #[derive(Default)]
 pub struct LikelyKeys {
-    /// The likeliest first.
+    /// The likeliest key comes first.
     pub all: Vec<Vec<usize>>,
-    /// So many of them pair as many rows as the first, and are as unique.
+    /// The number of leading keys that pair as many rows as the first, and are as unique.
     pub leaders: usize,
 }
 
 impl LikelyKeys {
-    /// For commits that took rows away.
+    /// Guesses the keys for commits that removed rows.
     pub fn of(commits: &Commits, net_change: &NetChange, progress: &Progress) -> Result<Self> {
         let columns = &commits.now.schema.columns;
         let can_be_key = |&column: &usize| {
@@ -51,7 +51,7 @@ impl LikelyKeys {
         for (&column, values) in tried.iter().zip(sample(commits, &tried, progress)?) {
             let distinct = values.iter().unique().count();
             let is_unique = distinct == values.len();
-            // A key stays one where a batch was loaded twice.
+            // An id column still counts as a key if a batch was loaded twice.
             let is_id = looks_like_id(&columns[column].name) && 2 * distinct >= values.len();
             if is_unique || is_id {
                 keys.push((vec![column], !is_unique));
@@ -93,7 +93,7 @@ fn compound_key(columns: &[(usize, Vec<u128>)]) -> Option<Vec<usize>> {
     Some(key.iter().map(|(column, _)| *column).collect())
 }
 
-/// For each column, the fingerprints of some rows from before the commits. The files that they removed come first.
+/// Fingerprints each column in a sample of rows from before the commits, starting with the files that they removed.
 fn sample(commits: &Commits, columns: &[usize], progress: &Progress) -> Result<Vec<Vec<u128>>> {
     let Reading { snapshot, schema } = commits.old();
     let mut prints = vec![Vec::new(); columns.len()];

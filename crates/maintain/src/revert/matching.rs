@@ -1,4 +1,4 @@
-//! Decides, for the rows of one key, what taking their change back comes to.
+//! Decides what reverting means for the rows of each key.
 
 use arrow::array::{BooleanArray, RecordBatch};
 use deltaglass_core::Result;
@@ -20,15 +20,15 @@ enum Side {
 #[derive(Clone, Copy)]
 struct Entry {
     key: u128,
-    /// Of the compared columns.
+    /// The fingerprint of all the compared columns.
     whole: u128,
     side: Side,
     row: u32,
-    /// Whether it is a change that passes the filter.
+    /// Whether the row is a change that passes the filter.
     is_picked: bool,
 }
 
-/// Rows of a [`Portion`]: before and after the commits, and now.
+/// An updated row's positions in a [`Portion`]: before the commits, after them and in the latest version.
 #[derive(Clone, Copy)]
 pub struct Update {
     pub old: u32,
@@ -36,7 +36,7 @@ pub struct Update {
     pub now: u32,
 }
 
-/// Rows of a [`Portion`], where it has them.
+/// A conflicting row's positions in a [`Portion`], on each side where it exists.
 #[derive(Clone, Copy)]
 pub struct Clash {
     pub trouble: Trouble,
@@ -47,32 +47,31 @@ pub struct Clash {
 
 #[derive(Default)]
 pub struct Verdicts {
-    /// Rows of now.
+    /// Positions among the portion's `now` rows.
     pub deletes: Vec<u32>,
-    /// Old rows.
+    /// Positions among the portion's `old` rows.
     pub inserts: Vec<u32>,
-    /// Their cells have yet to be compared.
+    /// The cells of these rows have yet to be compared.
     pub updates: Vec<Update>,
     pub clashes: Vec<Clash>,
     /// Changes that need nothing: the row is gone, or back already.
     pub settled: u64,
     /// Changes whose key is not unique, or that have none.
     pub matched_whole: u64,
-    /// Those of the settled ones whose row is gone.
+    /// The settled changes whose row is gone.
     pub gone: u64,
-    /// Changes that would have fared otherwise if they had been matched whole.
+    /// Changes that would have had another result if whole rows had been matched.
     pub decided_by_key: u64,
-    /// For each old row, the later `DELETE` that would have erased it.
+    /// The later `DELETE`, if any, that would have erased each old row.
     erasers: Vec<Option<CommitIndex>>,
 }
 
 pub struct Matcher<'a> {
     pub subject: Subject<'a>,
-    /// Empty to match whole rows.
+    /// An empty key matches whole rows.
     pub key: &'a [usize],
 }
 
-/// The rows that share a key.
 struct Group<'a> {
     old: &'a [Entry],
     new: &'a [Entry],
@@ -80,12 +79,11 @@ struct Group<'a> {
     now: &'a [Entry],
 }
 
-/// The copies of one whole row.
 #[derive(Default)]
 struct Copies {
     then: usize,
     inserted: usize,
-    /// In the order of the table.
+    /// The latest version's copies, in the order of the table.
     now: Vec<u32>,
 }
 
@@ -166,7 +164,7 @@ impl Verdicts {
         }
     }
 
-    /// Copies that the table had apart from the commits are never taken for theirs.
+    /// Matches on all columns. Copies that the table had apart from the commits are never taken for the commits' own.
     fn by_whole_rows(&mut self, group: &Group<'_>, portion: &Portion) {
         let mut copies: HashMap<u128, Copies> = HashMap::new();
         for entry in group.old.iter().chain(group.new) {

@@ -52,32 +52,31 @@ pub const INTENT: Intent = Intent { verb: "revert", effects: &[Effect::RestoresF
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Options {
     pub first: At,
-    /// The last commit of a run.
+    /// The last commit, when a range is reverted.
     pub through: Option<At>,
-    /// Without one, a key that is proven or that makes no difference. An empty one matches whole rows.
+    /// `None` asks for a key that is proven or that makes no difference. An empty key matches whole rows.
     pub key: Option<Vec<String>>,
-    /// It picks the changes whose old or new row passes.
+    /// The filter picks the changes whose old or new row passes.
     pub filter: Option<String>,
 }
 
-/// Applying it leaves the rows of its conflicts as they are.
+/// A plan to revert commits. Applying it leaves conflicting rows as they are.
 pub struct Revert {
     pub commits: Commits,
     /// While this is open, the plan has no changes and cannot be applied.
     pub key_question: Option<KeyQuestion>,
-    /// From the table as it is to the table afterwards.
+    /// The changes that the revert makes to the latest version.
     pub changes: Arc<Changes>,
     pub counts: RevertCounts,
-    /// The first of those that [`Self::counts`] counts.
+    /// The first conflicts, of which [`Self::counts`] has the total.
     pub conflicts: Vec<Conflict>,
     pub layout: Layout,
     filter: Option<String>,
-    /// Where the key came from.
     key_reason: &'static str,
-    /// Whether the commits changed any row of today's columns.
+    /// Whether the commits changed any row in the latest columns.
     had_changes: bool,
     net: Vec<NetSum>,
-    /// The rules that the new rows were held to.
+    /// The names of the rules that the new rows were checked against.
     checked: Vec<String>,
     marks: Vec<Mark>,
     warnings: Vec<String>,
@@ -132,8 +131,10 @@ impl Revert {
             if layout.writes_files() {
                 runner.defer_to_spark(checks::check_text(&commits).map_err(refusal))?;
             }
-            let rules = checks::check_rules(&commits, &edits, progress).map_err(refusal);
-            runner.defer_to_spark(rules.map(|names| checked = names))?;
+            match checks::check_rules(&commits, &edits, progress) {
+                Ok(names) => checked = names,
+                Err(error) => runner.defer_to_spark(Err(refusal(error)))?,
+            }
             marks = identity::marks(&commits, &edits.changes, &edits.places, progress).map_err(refusal)?;
         }
         let Edits { changes, places, counts, conflicts, footprint, .. } = edits;

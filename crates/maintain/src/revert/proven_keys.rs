@@ -1,4 +1,4 @@
-//! The keys that the log vouches for: a merge's own, and row ids.
+//! The keys that the log proves: a merge's join columns, and row ids.
 
 use deltaglass_core::model::definition::plain_text;
 use deltaglass_core::model::row_tracking;
@@ -12,11 +12,11 @@ use super::commits::{Commits, Reading};
 
 /// In a larger table, the fingerprints of the keys would take too much memory.
 const MAX_ROWS: u64 = 32_000_000;
-/// As Spark and `deltalake` name it, in a merge and in a delete.
+/// The names that Spark and `deltalake` give this metric, in a merge and in a delete.
 const DELETED_ROWS: [&str; 4] =
     ["numTargetRowsDeleted", "num_target_rows_deleted", "numDeletedRows", "num_deleted_rows"];
 
-/// What the last merge among the commits joined on, in today's columns.
+/// Returns the columns that the last merge among the commits joined on, as positions in the latest schema.
 pub fn merge_key(commits: &Commits) -> Option<Vec<usize>> {
     let table = commits.table();
     let commit_index =
@@ -32,7 +32,7 @@ pub fn merge_key(commits: &Commits) -> Option<Vec<usize>> {
     key::of_merge(table.commit(commit_index), &names)?.iter().map(position).collect()
 }
 
-/// How many rows the commits say that they deleted. Any other old row has become a new one.
+/// Sums the deleted rows that the commits record. Any other old row was updated.
 pub fn recorded_deletions(commits: &Commits) -> u64 {
     let deleted = |commit_index: CommitIndex| {
         let metrics = &commits.table().commit(commit_index).info_json()["operationMetrics"];
@@ -41,7 +41,7 @@ pub fn recorded_deletions(commits: &Commits) -> u64 {
     commits.commit_indexes().filter_map(deleted).fold(0, u64::saturating_add)
 }
 
-/// Whether no two rows share the key, before the commits, after them and now. False if that cannot be found out.
+/// Whether the key is unique before the commits, after them and in the latest version. Unknown counts as false.
 pub fn is_unique_throughout(commits: &Commits, key: &[usize], progress: &Progress) -> Result<bool> {
     for reading in [commits.old(), &commits.after, &commits.now].into_iter().unique_by(|it| it.snapshot.commit_index) {
         if absent_as_none(is_unique(commits, reading, key, progress))? != Some(true) {

@@ -35,11 +35,10 @@ const FILE_BYTES: u64 = 512 << 20;
 struct Rewrite<'a> {
     plan: &'a Revert,
     latest: &'a Snapshot,
-    /// The columns of row tracking, if the table has them.
     hidden: Vec<Column>,
-    /// The table's columns, and then those.
+    /// The table's columns, followed by the hidden ones.
     schema: Arc<Schema>,
-    /// Of the files that go.
+    /// The `add` actions of the files that are removed.
     adds: HashMap<FileId, RawAdd>,
     partitions: Partitions,
     progress: &'a Progress,
@@ -131,25 +130,20 @@ impl<'a> Rewrite<'a> {
         Ok(written)
     }
 
-    /// A clustered table wants statistics for them in every file.
+    /// A clustered table needs statistics for these columns in every file.
     fn clustering_columns(&self) -> Vec<usize> {
         let position = |name: &String| self.schema.columns.iter().position(|column| name == column.physical_name());
         self.latest.clustering_paths().iter().filter_map(|path| position(path.first()?)).collect()
     }
 
     fn open(&self, id: FileId) -> Result<FileReader> {
-        let mut reader = FileReader::open(
-            &self.latest.table.store,
-            self.latest.file(id),
-            &self.schema,
-            Access::Seek,
-            self.progress,
-        )?;
+        let store = &self.latest.table.store;
+        let mut reader = FileReader::open(store, self.latest.file(id), &self.schema, Access::Seek, self.progress)?;
         reader.needs_exact_text = true;
         Ok(reader)
     }
 
-    /// Some columns of some rows of a file, and then their ids and commit versions if the table tracks rows.
+    /// Reads some columns of some rows, followed by their ids and commit versions if the table tracks rows.
     fn read(&self, reader: &FileReader, columns: &[usize], ranges: &RowRanges) -> Result<Batches> {
         reader.read(&columns.iter().copied().chain(self.width()..self.schema.columns.len()).collect_vec(), ranges)
     }
@@ -200,7 +194,6 @@ impl<'a> Rewrite<'a> {
         Ok(rows)
     }
 
-    /// The row id of each update, if the table tracks rows.
     fn updated_ids(&self) -> Result<Vec<Option<i64>>> {
         if self.hidden.is_empty() {
             return Ok(Vec::new());

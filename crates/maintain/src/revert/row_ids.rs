@@ -1,4 +1,4 @@
-//! Whether files can come back with the row ids that they had.
+//! Checks whether files can come back with the row ids that they had.
 
 use arrow::array::AsArray;
 use arrow::datatypes::Int64Type;
@@ -30,7 +30,7 @@ pub fn are_free(commits: &Commits, returning: &[FileId], progress: &Progress) ->
     Ok(returning.is_disjoint(&ids_in(latest, &newer, progress)?))
 }
 
-/// As today's table reads them.
+/// Collects the files' row ids, as the latest version reads them.
 fn ids_in(latest: &Snapshot, files: &[FileId], progress: &Progress) -> Result<RoaringTreemap> {
     let schema = Schema::new(vec![row_id(&latest.definition)], Mapping::None).into();
     let mut ids = RoaringTreemap::new();

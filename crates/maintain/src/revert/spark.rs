@@ -27,7 +27,7 @@ struct Merge<'a> {
     aliases: Aliases,
 }
 
-/// The statement's own names that stand beside the table's columns. None is also the name of a column.
+/// The names that the statement uses beside the table's columns. None is also the name of a column.
 struct Aliases {
     target: String,
     source: String,
@@ -53,7 +53,7 @@ impl Aliases {
         Self { target, source, side, row, picked, old, new, is_whole }
     }
 
-    /// A row of the target, and the two of the source.
+    /// Names the target's row, and the source's old and new rows.
     fn rows(&self) -> [String; 3] {
         let Self { target, source, old, new, .. } = self;
         [target.clone(), format!("{source}.{old}"), format!("{source}.{new}")]
@@ -64,7 +64,7 @@ fn no_merge(cause: &str) -> Error {
     error!(Unsupported, "{cause}, so no MERGE does this.")
 }
 
-/// For a session that goes on afterwards.
+/// Returns the statement between `SET`s and `RESET`s, for a session that goes on afterwards.
 pub fn script(plan: &Revert) -> Result<String> {
     let SparkJob { settings, statement, .. } = job(plan)?;
     let before = settings.iter().map(set_statement);
@@ -159,7 +159,7 @@ impl Merge<'_> {
         }
     }
 
-    /// The same, but text is compared by its bytes, since a change of letter case is a change.
+    /// Works like [`Self::key`], but compares text by its bytes, since a change of letter case is a change.
     fn value(&self, row: &str, column: usize) -> String {
         let value = self.key(row, column);
         if is_collated(&self.columns[column]) { format!("CAST({value} AS BINARY)") } else { value }
@@ -186,7 +186,7 @@ impl Merge<'_> {
         on.join(" AND ")
     }
 
-    /// One version's rows in today's columns. `side` is -1 before the commits, 1 after them, and 0 now.
+    /// Selects one version's rows in the latest columns. `side` is -1 before the commits, 1 after them, and 0 for now.
     fn version(&self, reading: &Reading, side: i8) -> Result<String> {
         let version = reading.snapshot.version();
         let mut columns = Vec::new();
@@ -266,7 +266,7 @@ impl Merge<'_> {
         ))
     }
 
-    /// Only those that this plan needs, since a table can forbid the others.
+    /// Returns only the clauses that this plan needs, since a table can forbid the others.
     fn clauses(&self) -> Result<Vec<String>> {
         let [updated, inserted, deleted] = self.plan.changes.counts();
         let [now, old, new] = &self.aliases.rows();

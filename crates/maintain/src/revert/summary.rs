@@ -6,9 +6,9 @@ use itertools::Itertools;
 
 use super::commits::Commits;
 use super::{KeyQuestion, Revert, identity, spark};
-use crate::{Plan, Summary, stream_position_note};
+use crate::{Plan, Summary, sql_comment, stream_position_note};
 
-/// The net change of so many columns is given.
+/// The summary gives the net change of at most this many columns.
 const SUMS: usize = 4;
 
 pub fn of(plan: &Revert) -> Summary {
@@ -35,8 +35,7 @@ pub fn of(plan: &Revert) -> Summary {
     }
 
     summary.headline = headline(plan);
-    summary.spark_sql = spark::script(plan)
-        .unwrap_or_else(|error| format!("-- {}", words::printable(&words::sentence(&error.to_string()))));
+    summary.spark_sql = spark::script(plan).unwrap_or_else(|error| sql_comment(&error));
     let sums = plan.net.iter().take(SUMS);
     let sums = sums.map(|sum| format!("{} {}", plan.changes.column_name(sum.column), sum.change.signed())).join(", ");
     if !sums.is_empty() {
@@ -70,16 +69,14 @@ pub fn of(plan: &Revert) -> Summary {
 }
 
 pub fn unread_warning(files: usize, commits: &Commits) -> Option<String> {
-    (files > 0).then(|| {
-        format!(
-            "Version {} lacks {} that may have held rows with the same keys, so such rows count as newer.",
-            commits.versions()[1],
-            count(files, "file")
-        )
-    })
+    let [_, last] = commits.versions();
+    let files = (files > 0).then(|| count(files, "file"))?;
+    Some(format!(
+        "Version {last} lacks {files} that may have held rows with the same keys, so such rows count as newer."
+    ))
 }
 
-/// `columns` were dropped after the commits.
+/// Warns that rows come back without `columns`, which were dropped after the commits.
 pub fn dropped_warning(columns: &[String], changes: &Changes) -> Option<String> {
     let [updated, inserted, _] = changes.counts();
     (updated + inserted > 0 && !columns.is_empty())

@@ -1,4 +1,4 @@
-//! The current view of a table as code for another tool.
+//! Writes code for another tool that reads the selected version of a table.
 
 use std::sync::Arc;
 
@@ -49,13 +49,12 @@ pub struct Request {
     pub filter: Option<String>,
 }
 
-/// A request as Spark's reader options.
 struct Reader<'a> {
     table: &'a Table,
     request: &'a Request,
     version: Version,
     options: Vec<(&'static str, String)>,
-    /// In the language of the tool that the code is for.
+    /// The filter is in the language of the tool that the code is for.
     filter: Option<String>,
     /// The setting that has Spark read the filter's times as deltaglass does.
     zone: Option<(String, String)>,
@@ -145,12 +144,8 @@ impl Reader<'_> {
         let needs =
             [(Verdict::NeedsSkipChangeCommits, "skipChangeCommits"), (Verdict::NeedsIgnoreDeletes, "ignoreDeletes")];
         let latest = |(verdict, option)| {
-            Some((
-                self.table
-                    .commit_indexes()
-                    .rfind(|&commit_index| Verdict::of_files(self.table, commit_index) == verdict)?,
-                option,
-            ))
+            let mut commit_indexes = self.table.commit_indexes();
+            Some((commit_indexes.rfind(|&at| Verdict::of_files(self.table, at) == verdict)?, option))
         };
         if let Some((commit_index, option)) = needs.into_iter().find_map(latest) {
             self.options.push((option, "true".into()));
@@ -168,7 +163,7 @@ impl Reader<'_> {
         has_variable(&spark_name(self.table)) || self.filter.as_deref().is_some_and(has_variable)
     }
 
-    /// What the session needs, to read the code as it is meant.
+    /// The session settings without which Spark would misread the code.
     fn settings(&self) -> Vec<(String, String)> {
         let substitution = self.has_variable().then(|| (SUBSTITUTION.into(), "false".into()));
         substitution.into_iter().chain(self.zone.clone()).collect()
@@ -195,10 +190,8 @@ impl Reader<'_> {
         for (key, value) in self.settings() {
             code += &format!("spark.conf.set(\"{key}\", \"{value}\")\n");
         }
-        code += &format!(
-            "df = (\n    spark.{}.format(\"delta\")\n",
-            if self.request.stream { "readStream" } else { "read" }
-        );
+        let read = if self.request.stream { "readStream" } else { "read" };
+        code += &format!("df = (\n    spark.{read}.format(\"delta\")\n");
         code.extend(self.options.iter().map(|(name, value)| format!("    .option(\"{name}\", \"{value}\")\n")));
         code += &match self.table.store.catalog_name() {
             Some(_) => format!("    .table({})\n", literal(&spark_name(self.table))),
@@ -228,10 +221,8 @@ impl Reader<'_> {
         }
         let pinned = |key: &str| if self.options.is_empty() { String::new() } else { format!(", {key}={version}") };
         let Some((name, host)) = name.zip(host.as_ref()) else {
-            return Ok(format!(
-                "import polars as pl\n\ndf = pl.scan_delta({path}{}){filter}.collect()\n",
-                pinned("version")
-            ));
+            let pin = pinned("version");
+            return Ok(format!("import polars as pl\n\ndf = pl.scan_delta({path}{pin}){filter}.collect()\n"));
         };
         let plain = if_plain(", require_https=False");
         Ok(format!(

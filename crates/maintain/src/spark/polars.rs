@@ -28,7 +28,7 @@ pub fn condition(text: &str, schema: &Schema) -> Result<String> {
     })
 }
 
-/// Its methods give `None` for whatever Polars may compute otherwise.
+/// Translates expressions. Its methods return `None` for anything that Polars may compute differently.
 struct Speller {
     input: DFSchema,
 }
@@ -51,10 +51,8 @@ impl Speller {
             Expr::BinaryExpr(binary) => self.binary(binary),
             Expr::InList(InList { expr, list, negated }) => {
                 let tested = self.operand(expr)?;
-                let tests: Vec<String> = list
-                    .iter()
-                    .map(|item| Some(format!("{tested} == {}", self.operand(item)?)))
-                    .collect::<Option<_>>()?;
+                let test = |item: &Expr| Some(format!("{tested} == {}", self.operand(item)?));
+                let tests: Vec<String> = list.iter().map(test).collect::<Option<_>>()?;
                 Some(format!("pl.any_horizontal({}){}", tests.join(", "), negation(*negated)))
             }
             Expr::Like(Like { negated, case_insensitive: false, expr, pattern, .. }) => {
@@ -67,7 +65,7 @@ impl Speller {
         }
     }
 
-    /// In brackets where it has an operator, since Python binds `&` before `==`.
+    /// Puts brackets around an expression that has an operator, since Python binds `&` before `==`.
     fn operand(&self, expression: &Expr) -> Option<String> {
         let code = self.expression(expression)?;
         Some(if matches!(expression, Expr::BinaryExpr(_)) { format!("({code})") } else { code })
@@ -150,7 +148,7 @@ fn constant(value: &ScalarValue) -> Option<String> {
             format!("pl.datetime({parts}, {}{zone})", micros.rem_euclid(1_000_000))
         }
         _ if value.data_type().is_integer() => format!("pl.lit({value}, {kind})"),
-        // Text keeps every digit of a decimal, and can spell NaN.
+        // Text keeps every digit of a decimal, and can express NaN.
         _ => {
             let text = arrow::util::display::array_value_to_string(&value.to_array().ok()?, 0).ok()?;
             format!("pl.lit({}).cast({kind})", literal(&text))
@@ -171,7 +169,7 @@ fn data_type(kind: &DataType) -> Option<String> {
     })
 }
 
-/// For a pattern of `LIKE` whose escape is a backslash.
+/// Translates a `LIKE` pattern whose escape is a backslash.
 fn regular_expression(pattern: &str) -> String {
     let parts = pattern.chars().batching(|letters| {
         Some(match letters.next()? {

@@ -11,14 +11,14 @@ use super::connect::Session;
 use crate::spark_job::{SUBSTITUTION, has_variable, set_statement};
 use crate::spark_name;
 
-/// Times in conditions and results are UTC here. Nothing is run unless Spark takes this.
+/// Times in conditions and results are UTC here. Nothing is run unless Spark accepts this setting.
 const TIME_ZONE: (&str, &str) = ("spark.sql.session.timeZone", "UTC");
 
 pub fn common_settings() -> Vec<(String, String)> {
     [TIME_ZONE, (SUBSTITUTION, "false")].map(|(key, value)| (key.into(), value.into())).into()
 }
 
-/// Gives the keys that Spark has refused. A shared Databricks cluster takes only a few.
+/// Sends the settings, and returns the keys that Spark refused. A shared Databricks cluster accepts only a few.
 pub fn apply(session: &Arc<Session>, settings: &[(String, String)], progress: &Progress) -> Result<Vec<String>> {
     let mut refused = Vec::new();
     for setting in settings {
@@ -32,7 +32,7 @@ pub fn apply(session: &Arc<Session>, settings: &[(String, String)], progress: &P
     Ok(refused)
 }
 
-/// Fails if the cluster would fill in a `${…}` in one of these texts. `refused` is what [`apply`] has given.
+/// Fails if the cluster would fill in a `${…}` in one of these texts. `refused` comes from [`apply`].
 pub fn require_verbatim(refused: &[String], texts: &[String]) -> Result<()> {
     if refused.iter().any(|key| key == SUBSTITUTION) && texts.iter().any(|text| has_variable(text)) {
         bail!(
@@ -44,7 +44,7 @@ pub fn require_verbatim(refused: &[String], texts: &[String]) -> Result<()> {
     Ok(())
 }
 
-/// Fails unless the table's name leads Spark to the same table. Gives its location, as Spark spells it.
+/// Fails unless the table's name leads Spark to the same table. Returns its location, as Spark writes it.
 pub fn locate(session: &Arc<Session>, table: &Table, progress: &Progress) -> Result<String> {
     let name = spark_name(table);
     let detail = session.rows(&format!("DESCRIBE DETAIL {name}"), progress).map_err(|error| match error.kind {
@@ -72,7 +72,6 @@ pub fn latest_version(session: &Arc<Session>, table: &Table, progress: &Progress
     first(&history, "version")?.parse().map_err(|_| lacking("version"))
 }
 
-/// A column of a result, as text.
 pub fn texts(batches: &[RecordBatch], column: &str) -> Result<Vec<String>> {
     let mut texts = Vec::new();
     for batch in batches {

@@ -1,4 +1,4 @@
-//! Carries a vacuum out, with an eye on the log: a restore can bring a planned file back at any moment.
+//! Deletes a vacuum's files while it watches the log, since a restore can bring a planned file back at any moment.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,7 +15,7 @@ use super::{FileToDelete, Vacuum, amount, inventory_among};
 use crate::write::gate::Runner;
 use crate::{Outcome, write};
 
-/// Between looks at a commit that another writer has not finished.
+/// The pause between polls of a commit that another writer has not finished.
 const PAUSE: Duration = Duration::from_millis(20);
 
 struct Deletion<'a> {
@@ -23,7 +23,7 @@ struct Deletion<'a> {
     record: Record<'a>,
     /// The version by which the pending files are known to be unneeded.
     known: Snapshot,
-    /// The last goes first.
+    /// Files are deleted from the end of this list.
     pending: Vec<FileToDelete>,
     /// The names of the planned files, as [`bare_name`] gives them.
     names: HashSet<String>,
@@ -77,7 +77,7 @@ fn lock(store: &Store, folder: &str) -> Result<Lock> {
 }
 
 impl Deletion<'_> {
-    /// Keeps those pending files that a fresh look at the log and the folder still finds unneeded.
+    /// Keeps the pending files that a fresh read of the log and the folder still finds unneeded.
     fn take_inventory_again(&mut self, progress: &Progress) -> Result<()> {
         let table = write::look_again(&self.known, progress)?;
         let fresh = inventory_among(&self.plan.neighbours, Runner::Here, &table, progress)?;
@@ -148,7 +148,7 @@ impl Deletion<'_> {
         self.record.end(&self.known, self.ending, self.deleted.len() as u64, progress)
     }
 
-    /// Both commits, for a vacuum that had no room for its start.
+    /// Makes both commits, for a vacuum that had no disk space to record its start.
     fn record_afterwards(&self, progress: &Progress) -> Result<Version> {
         let store = &self.known.table.store;
         self.record.start(&self.known, amount(self.deleted.iter()), &store.winding_up(progress))?;
@@ -169,9 +169,8 @@ impl Deletion<'_> {
         match recorded {
             Ok(version) => outcome.version = Some(version),
             Err(error) if store.is_out_of_room(&error) => {
-                outcome
-                    .warnings
-                    .push("The disk is still too full for the commit that records the vacuum's end.".into());
+                let warning = "The disk is still too full for the commit that records the vacuum's end.";
+                outcome.warnings.push(warning.into());
             }
             Err(error) => return Err(stopped(error)),
         }

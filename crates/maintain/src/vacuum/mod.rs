@@ -67,12 +67,12 @@ pub struct Vacuum {
     /// Unneeded files that the retention keeps.
     pub waiting: Amount,
     pub next_expiry: Option<i64>,
-    /// Files last used before this time go.
+    /// Files last used before this time are deleted.
     pub cutoff: i64,
     /// Files that look unneeded, and that others read or a repair may need.
     pub withheld: Amount,
     neighbours: Neighbours,
-    /// What the folder gives cause for, whatever is deleted.
+    /// Warnings about the folder, which hold whatever is deleted.
     warnings: Vec<String>,
     spark: spark::Statement,
 }
@@ -113,7 +113,7 @@ pub fn spare_what_others_read(inventory: &mut Inventory, neighbours: &Neighbours
 }
 
 impl Vacuum {
-    /// Without a `retention`, the table's own applies.
+    /// A `retention` of `None` means the table's own.
     pub fn plan(inventory: &Inventory, retention: Option<i64>, progress: &Progress) -> Result<Self> {
         let latest = &inventory.snapshot;
         let table = &inventory.snapshot.table;
@@ -156,7 +156,7 @@ impl Vacuum {
     }
 }
 
-/// Why files are withheld, and what could not be looked at.
+/// Explains why files are withheld, and what could not be read.
 fn warnings_of(inventory: &Inventory) -> Vec<String> {
     let mut warnings = Vec::new();
     if let Some(damage) = &inventory.damage {
@@ -232,11 +232,8 @@ impl Plan for Vacuum {
 
     fn own_consent(&self) -> Option<Consent> {
         let Self { retention, table_retention, .. } = *self;
-        self.is_forced().then(|| Consent::ShortRetention {
-            retention,
-            table_retention,
-            lost_versions: self.lost_versions(),
-        })
+        let lost_versions = self.is_forced().then(|| self.lost_versions())?;
+        Some(Consent::ShortRetention { retention, table_retention, lost_versions })
     }
 
     fn summary(&self) -> Summary {
@@ -263,10 +260,8 @@ impl Plan for Vacuum {
         }
         let mut warnings = Vec::new();
         if !self.lost.is_empty() {
-            warnings.push(format!(
-                "{} will no longer be readable. This cannot be undone.",
-                words::capitalized(&self.lost_versions())
-            ));
+            let lost = words::capitalized(&self.lost_versions());
+            warnings.push(format!("{lost} will no longer be readable. This cannot be undone."));
         }
         if self.is_forced() {
             warnings.push(format!(

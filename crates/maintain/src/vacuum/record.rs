@@ -21,7 +21,7 @@ pub enum Ending {
 pub struct Record<'a> {
     plan: &'a Vacuum,
     id: String,
-    /// No later than the time in its start.
+    /// This time is no later than the one in the start commit.
     began: i64,
 }
 
@@ -52,7 +52,7 @@ impl<'a> Record<'a> {
         Ok(())
     }
 
-    /// Not cancelled with the vacuum, since it is what tells others that the vacuum is over.
+    /// Commits the end even after a cancel, since that tells other writers that the vacuum is over.
     pub fn end(&self, base: &Snapshot, ending: Ending, deleted_files: u64, progress: &Progress) -> Result<Version> {
         let info = CommitInfo {
             operation: END,

@@ -15,14 +15,14 @@ pub const DRY_RUN_LIMIT: usize = 1000;
 pub struct Statement {
     settings: Vec<(String, String)>,
     sql: String,
-    /// A file that the plan keeps, and that Spark's rules would let go.
+    /// A file that the plan keeps, and that Spark's rules would delete.
     endangered: Option<String>,
-    /// The same, for a cluster that goes by the table's retention whatever `RETAIN` and the settings say.
+    /// A kept file that a cluster would delete under the table's retention, whatever `RETAIN` and the settings say.
     endangered_at_worst: Option<String>,
 }
 
 impl Statement {
-    /// For copying. Where Spark could delete more, it is only a dry run.
+    /// Returns the script for the user to copy. If Spark could delete more, it is only a dry run.
     pub fn script(&self) -> String {
         let settings: String = self.settings.iter().map(|setting| set_statement(setting) + ";\n").collect();
         format!("{settings}{}{};", self.sql, if self.endangered.is_some() { " DRY RUN" } else { "" })

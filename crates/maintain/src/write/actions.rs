@@ -1,4 +1,4 @@
-//! The actions that deltaglass commits. One that comes from the log keeps every field as it was spelled there.
+//! The actions that deltaglass commits. One that comes from the log keeps every field exactly as it was logged.
 
 use std::sync::Arc;
 
@@ -17,7 +17,6 @@ pub enum Action {
     Remove(Remove),
     /// A file of the change data feed, as the writer would add it.
     ChangeData(RawAdd),
-    /// The whole `metaData` object.
     Metadata(Value),
     Protocol(Protocol),
     Domain {
@@ -34,14 +33,14 @@ pub struct Add {
 
 #[derive(Debug, Clone)]
 pub struct Remove {
-    /// In the table that the transaction began on.
+    /// The id refers to the table that the transaction began on.
     pub file: FileId,
     /// Members of a JSON object, as text: there can be a million, and a map takes ten times the memory.
     members: Box<str>,
 }
 
 impl Remove {
-    /// Readers match a remove to its add by the path's exact spelling, so that is copied.
+    /// Readers match a remove to its add by the path's exact text, so that is copied.
     pub fn of(file: FileId, add: &RawAdd, data_change: bool) -> Self {
         const COPIED: [&str; 7] =
             ["path", "partitionValues", "size", "tags", "deletionVector", "baseRowId", "defaultRowCommitVersion"];
@@ -53,7 +52,7 @@ impl Remove {
     }
 }
 
-/// What the table is once the actions are committed on `base`.
+/// Returns the table's definition once the actions are committed on `base`.
 pub(super) fn definition_after(base: &Snapshot, actions: &[Action]) -> Result<Arc<Definition>> {
     let mut definition = base.definition.clone();
     for action in actions {

@@ -12,7 +12,7 @@ const RECENT_COMMITS: usize = 20;
 /// Unity Catalog keeps its managed tables under a folder of this name.
 const UNITY_STORAGE: &str = "__unitystorage";
 
-/// Why a commit is safe only while no other writer runs, if that is so.
+/// Returns the reason, if any, why a commit is safe only while no other writer runs.
 pub fn hazard(table: &Table) -> Option<String> {
     rivals_on_s3(table).find_map(|(commit, engine)| {
         let habit = match engine {
@@ -30,7 +30,7 @@ pub fn hazard(table: &Table) -> Option<String> {
     })
 }
 
-/// The same for a commit that Spark makes. The cluster is taken to be the one that writes the table.
+/// Works like [`hazard`] for a commit that Spark makes. The cluster is taken to be the one that writes the table.
 pub fn hazard_on_spark(table: &Table) -> Option<String> {
     let (commit, engine) =
         rivals_on_s3(table).find(|(_, engine)| !matches!(engine, Engine::Spark | Engine::Databricks))?;
@@ -42,13 +42,13 @@ pub fn hazard_on_spark(table: &Table) -> Option<String> {
     ))
 }
 
-/// None on another cloud, whose every writer is refused a version that is taken, nor where a catalog commits.
+/// Yields nothing where a catalog commits, or on another cloud, which refuses every writer a version that is taken.
 fn rivals_on_s3(table: &Table) -> impl Iterator<Item = (&Commit, Engine)> {
     let is_exposed = table.root().as_url().is_some_and(|url| url.cloud == Cloud::S3) && !table.store.follows_catalog();
     is_exposed.then(|| recent_writers(table)).into_iter().flatten()
 }
 
-/// Fails for a table of Databricks. There a shallow clone leaves no trace but in the catalog, which its vacuum asks.
+/// Fails for a Databricks table. A shallow clone there leaves a trace only in the catalog, which its own vacuum asks.
 pub fn check_clones_are_known(table: &Table) -> Result<()> {
     let url = table.root().as_url();
     // A folder on a disk that no catalog names is a copy.
@@ -71,7 +71,7 @@ pub fn check_clones_are_known(table: &Table) -> Result<()> {
     )
 }
 
-/// Newest first, and without deltaglass.
+/// Yields the recent commits of other engines, newest first.
 fn recent_writers(table: &Table) -> impl Iterator<Item = (&Commit, Engine)> {
     let since = table.store.now().saturating_sub(RECENT_AGE);
     let writers = table.index.commits.iter().rev().map(|commit| (commit, Engine::of(commit)));
@@ -82,7 +82,7 @@ fn recent_writers(table: &Table) -> impl Iterator<Item = (&Commit, Engine)> {
 #[derive(Clone, PartialEq, Eq)]
 enum Engine {
     Deltaglass,
-    /// From 1.0 on. Before, it locked with DynamoDB or wrote unguarded.
+    /// This is delta-rs from 1.0 on. Earlier versions locked with DynamoDB or wrote unguarded.
     ConditionalDeltaRs,
     Spark,
     Databricks,
@@ -90,7 +90,7 @@ enum Engine {
 }
 
 impl Engine {
-    /// As a sentence starts with it.
+    /// The name is fit to start a sentence.
     fn name(&self) -> &str {
         match self {
             Self::Deltaglass => "deltaglass",
@@ -126,7 +126,7 @@ impl Engine {
     }
 }
 
-/// It names itself like `delta-rs:py-1.2.0`, `delta-rs:1.1.2` or `delta-rs.0.17.1`.
+/// Parses the major version from `delta-rs:py-1.2.0`, `delta-rs:1.1.2` or `delta-rs.0.17.1`.
 fn delta_rs_major(name: &str) -> Option<u64> {
     let version = name.strip_prefix("delta-rs")?.strip_prefix([':', '.'])?;
     version.trim_start_matches("py-").split('.').next()?.parse().ok()

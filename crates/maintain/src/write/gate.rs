@@ -12,24 +12,23 @@ use deltaglass_table::{Snapshot, Table};
 
 use super::{concurrent_writers, indexed};
 
-/// What an operation says of itself.
+/// The name of an operation, and its effects on a table.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Intent {
-    /// Follows "cannot", and is followed by "this table".
+    /// The verb fits into "cannot … this table".
     pub verb: &'static str,
     pub effects: &'static [Effect],
 }
 
-/// Who is to carry a plan out.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Runner {
     Here,
-    /// It holds the table to its own rules, so the plan need not be one that deltaglass could apply.
+    /// Spark enforces the table's rules itself, so the plan need not be one that deltaglass could apply.
     Spark,
 }
 
 impl Runner {
-    /// For a check of what deltaglass can write. Here, its refusal points to Spark.
+    /// Drops an `Unsupported` error if Spark runs the plan. If deltaglass does, the error suggests Spark.
     pub fn defer_to_spark(self, checked: Result<()>) -> Result<()> {
         match checked {
             Err(error) if error.kind != ErrorKind::Unsupported => Err(error),
@@ -38,14 +37,14 @@ impl Runner {
         }
     }
 
-    /// The latest version, if the operation may build on it.
+    /// Returns the latest version, if the operation may build on it.
     pub fn admit(self, table: &Arc<Table>, intent: Intent, progress: &Progress) -> Result<Snapshot> {
         self.check(table, intent)?;
         agreement::check_newest_checkpoint(table, progress).map_err(|error| intent.refusal(error))?;
         table.latest()
     }
 
-    /// Like [`check`]. Nobody can be given a plan from a log that may not be the whole of it.
+    /// Works like [`check`], and defers to Spark only if the log is complete. A partial log allows no plan at all.
     pub fn check(self, table: &Arc<Table>, intent: Intent) -> Result<()> {
         let checked = check(table, intent).map(drop);
         let is_whole = table.index.faults.is_empty() && table.caveat().is_none();
@@ -105,7 +104,7 @@ pub fn check_protocol(protocol: &Protocol, intent: Intent) -> Result<()> {
     Ok(())
 }
 
-/// What the schema and the properties forbid, whatever the protocol lists.
+/// Checks what the schema and the properties forbid, whatever the protocol lists.
 fn check_definition(definition: &Definition, effect: Effect) -> Result<()> {
     let schema = definition.schema()?;
     let is_copied = |kind: &Kind| effect == Effect::Rearranges && matches!(kind, Kind::Variant | Kind::Nanos(_));

@@ -1,4 +1,4 @@
-//! Which columns a table lets into the statistics in its log. Bounds are real values, so one may be left out on purpose.
+//! The columns that get statistics in the log. Bounds are real values, so a table may leave a column out on purpose.
 
 use std::collections::BTreeMap;
 
@@ -47,7 +47,7 @@ impl Indexed {
         Ok(Self { paths: leaves.iter().map(physical_path).collect(), property })
     }
 
-    /// With the top-level columns that files are ordered by, unless the table has made its own choice.
+    /// Adds the top-level columns that files are ordered by, unless the table has made its own choice.
     pub fn featuring(mut self, columns: &[usize], schema: &Schema) -> Self {
         if self.property.is_none() {
             let leaves = FieldPath::leaves(schema);
@@ -60,12 +60,12 @@ impl Indexed {
         self.paths.contains(&Vec::from_iter(physical_path.iter().map(ToString::to_string)))
     }
 
-    /// The property by which a field may get no statistics, even where files are ordered by it.
+    /// Returns the property, if any, that denies a field statistics even when files are ordered by it.
     pub fn forbidding(&self, field: &FieldPath) -> Option<&'static str> {
         self.property.filter(|_| !self.paths.contains(&physical_path(field)))
     }
 
-    /// A file's statistics without the other columns. `None` if they have none of those, or are no JSON object.
+    /// Removes the other columns from a file's statistics. Returns `None` if there are none, or no JSON object.
     pub fn narrowed(&self, statistics: &str) -> Option<String> {
         self.property?;
         let mut sections: Members = serde_json::from_str(statistics).ok()?;
@@ -97,7 +97,7 @@ impl Indexed {
     }
 }
 
-/// `None` if it needs no change.
+/// Returns `None` if the section needs no change.
 fn narrowed_section(section: &RawValue, paths: &[&[String]]) -> Option<Box<RawValue>> {
     let mut kept = Members::new();
     let mut is_changed = false;
@@ -115,7 +115,7 @@ fn narrowed_section(section: &RawValue, paths: &[&[String]]) -> Option<Box<RawVa
     to_raw_value(&kept).ok().filter(|_| is_changed)
 }
 
-/// A file that comes back may have been added before the table left a column out.
+/// Removes excluded columns from the statistics, since a file that comes back may predate their exclusion.
 pub fn narrow_adds(base: &Snapshot, actions: &mut [Action]) -> Result<()> {
     if !actions.iter().any(|action| matches!(action, Action::Add(_))) {
         return Ok(());
@@ -134,7 +134,7 @@ pub fn narrow_adds(base: &Snapshot, actions: &mut [Action]) -> Result<()> {
     Ok(())
 }
 
-/// Whether new files can get the statistics that the table wants. The protocol demands them of clustering columns.
+/// Checks that new files can get the statistics that the table wants. The protocol demands them of clustering columns.
 pub(super) fn check(latest: &Snapshot) -> Result<()> {
     let indexed = Indexed::of(&latest.definition)?;
     if !latest.definition.protocol.has("clustering") {
@@ -165,7 +165,7 @@ fn is_within(field: &FieldPath, name: &[String]) -> bool {
     name.len() <= field.path.len() && name.iter().zip(&field.path).all(|(part, column)| same_name(part, &column.name))
 }
 
-/// The parts of each name in a list such as ``id, address.`post code` ``.
+/// Parses a list such as ``id, address.`post code` `` into the parts of each name.
 fn parse_names(list: &str) -> Result<Vec<Vec<String>>> {
     let mut names = Vec::new();
     for name in split_outside_quotes(list, ',')? {

@@ -1,4 +1,4 @@
-//! Sorts new rows into partitions, and spells each partition's values for the log.
+//! Sorts new rows into partitions, and formats each partition's values for the log.
 
 use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::DataType;
@@ -19,19 +19,17 @@ use super::writer::folder_for;
 
 pub struct Partitions {
     latest: Snapshot,
-    /// The partition columns, each with its position.
     columns: Vec<(usize, Column)>,
-    /// For each of them, how the log has spelled a value. A time without a zone must keep its spelling, since Spark
-    /// reads it in the session's zone.
+    /// The logged text of each value, by column. A time without a zone must keep its text, since Spark reads it in the
+    /// session's zone.
     spellings: Vec<HashMap<u128, Option<String>>>,
     /// A file of each partition that has been seen.
     files: HashMap<Vec<u128>, FileId>,
 }
 
-/// Rows that belong in one partition.
 pub struct Part {
     pub values: Value,
-    /// That of another file of the partition, or else the table's.
+    /// The folder of another file of the partition, or else the table's.
     pub folder: String,
     pub rows: Spool,
 }
@@ -45,15 +43,11 @@ impl Partitions {
         let schema = latest.definition.readable_schema()?;
         let columns =
             schema.columns.iter().cloned().enumerate().filter(|(_, column)| column.is_partition).collect_vec();
-        Ok(Self {
-            latest: latest.clone(),
-            spellings: vec![HashMap::new(); columns.len()],
-            columns,
-            files: HashMap::new(),
-        })
+        let spellings = vec![HashMap::new(); columns.len()];
+        Ok(Self { latest: latest.clone(), spellings, columns, files: HashMap::new() })
     }
 
-    /// Takes the spellings of some files, which `schema` reads into today's columns. Later ones win.
+    /// Records the partition values of some files, which `schema` reads as the latest columns. Later files win.
     pub fn learn(&mut self, schema: &Schema, files: &[FileId]) -> Result<()> {
         let partitions = files.iter().map(|&id| &*self.latest.table.index.files[id].partition);
         let mut keys = vec![Vec::new(); files.len()];
@@ -113,7 +107,7 @@ impl Partitions {
     }
 }
 
-/// A value that no file had as its partition, as the protocol spells it.
+/// Formats a partition value that no file has had, as the protocol prescribes.
 fn spelled(column: &Column, value: &ArrayRef) -> Result<Option<String>> {
     let Some(text) = cell(value, 0)? else { return Ok(None) };
     match &column.kind {

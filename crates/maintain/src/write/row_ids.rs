@@ -1,4 +1,4 @@
-//! Row tracking: fresh ids for new files.
+//! Assigns fresh row ids to new files, for row tracking.
 
 use std::borrow::Cow;
 
@@ -28,7 +28,7 @@ pub fn highest_row_id(snapshot: &Snapshot) -> Result<i64> {
     snapshot.domain(DOMAIN).map_or(Ok(-1), mark)
 }
 
-/// The actions of the commit after `latest`, in which each new file has its range of fresh ids.
+/// Returns the actions of the commit after `latest`, in which each new file has its range of fresh ids.
 pub(super) fn assigned<'a>(actions: &'a [Action], latest: &Snapshot) -> Result<Cow<'a, [Action]>> {
     let lacks_ids = |add: &RawAdd| add.get(BASE_ROW_ID).is_none_or(Value::is_null);
     let has_new_file = actions.iter().any(|action| matches!(action, Action::Add(add) if lacks_ids(&add.fields)));

@@ -18,21 +18,20 @@ pub fn prefix_length(definition: &Definition) -> usize {
     definition.property("delta.dataSkippingStringPrefixLength").and_then(|length| length.parse().ok()).unwrap_or(32)
 }
 
-/// One top-level column, or one field of a struct.
+/// The statistics of one top-level column, or of one field of a struct.
 #[derive(Clone)]
 pub struct Statistic {
     name: String,
     fields: Option<Vec<Option<Statistic>>>,
     prefix_length: usize,
     nulls: u64,
-    /// The least and greatest value so far.
     bounds: Option<ArrayRef>,
 }
 
 impl Statistic {
     /// `parents` are the physical names of the structs that it is in.
     pub fn new(column: &Column, parents: &[&str], indexed: &Indexed, prefix_length: usize) -> Option<Self> {
-        // None of these is in Spark's statistics.
+        // Spark keeps statistics for none of these.
         if column.is_partition || column.kind.is_void() || matches!(column.kind, Kind::Named(..)) {
             return None;
         }
@@ -68,7 +67,7 @@ impl Statistic {
         Ok(())
     }
 
-    /// The bound at position 0 or 1, as JSON.
+    /// Formats the lower bound (0) or the upper bound (1) as JSON.
     fn bound(&self, end: usize) -> Option<String> {
         let bounds = self.bounds.as_ref()?;
         let json = |values: &dyn Array, row: usize| {
@@ -108,7 +107,6 @@ fn extremes<T: ArrowNumericType>(values: &PrimitiveArray<T>) -> Option<ArrayRef>
     Some(Arc::new(both.with_data_type(values.data_type().clone())))
 }
 
-/// The least and the greatest value, for the types that have them.
 pub fn bounds(values: &ArrayRef) -> Option<ArrayRef> {
     downcast_primitive_array!(
         values => extremes(values),
@@ -120,7 +118,7 @@ pub fn bounds(values: &ArrayRef) -> Option<ArrayRef> {
     )
 }
 
-/// Built as text, so that decimals keep every digit.
+/// Builds the JSON as text, so that decimals keep every digit.
 fn object<'a>(statistics: impl Iterator<Item = &'a Statistic>, leaf: &dyn Fn(&Statistic) -> Option<String>) -> String {
     let entries = statistics.filter_map(|statistic| {
         let value = match &statistic.fields {

@@ -13,12 +13,12 @@ use parquet::schema::types::{SchemaDescriptor, Type, TypePtr};
 
 /// Iceberg wants ids for the elements of arrays and the keys and values of maps too.
 const NESTED_IDS: &str = "delta.columnMapping.nested.ids";
-/// Carries a shape's type from an Arrow field to its Parquet column.
+/// The metadata key that carries a geometry or geography type from an Arrow field to its Parquet column.
 const SHAPE: &str = "shape";
 /// The ids that Iceberg reserves for a row's id and its commit version.
 pub const ICEBERG_ROW_FIELD_IDS: [i64; 2] = [2_147_483_540, 2_147_483_539];
 
-/// The table's columns as rows are copied in them: a variant stays in its encoding, and nanoseconds a number.
+/// Returns the schema that rows are copied in: a variant stays in its encoding, and nanoseconds stay a number.
 pub fn copying_schema(definition: &Definition) -> Result<Schema> {
     let schema = definition.readable_schema()?;
     Ok(Schema::new(schema.columns.iter().map(copied).collect(), schema.mapping))
@@ -89,7 +89,7 @@ fn data_type(kind: &Kind, owner: &Column, path: &str) -> DataType {
     }
 }
 
-/// The same values under the type of their [`field`].
+/// Gives the same values the type of their [`field`].
 pub fn values(logical: ArrayData, wanted: &DataType) -> Result<ArrayData> {
     if logical.data_type() == wanted {
         return Ok(logical);
@@ -108,7 +108,7 @@ fn inner_fields(data_type: &DataType) -> &[FieldRef] {
     }
 }
 
-/// Arrow has no types for shapes, so theirs are set here.
+/// Arrow has no geometry or geography types, so they are set on the Parquet schema here.
 pub fn parquet_schema(schema: &arrow::datatypes::Schema) -> Result<SchemaDescriptor> {
     let mut shapes = Vec::new();
     schema.fields().iter().for_each(|field| shape_of_each_leaf(field, &mut shapes));
@@ -137,7 +137,7 @@ fn with_shapes(node: &TypePtr, shapes: &mut dyn Iterator<Item = Option<&String>>
     Ok(Arc::new(leaf.build()?))
 }
 
-/// From `geometry(OGC:CRS84)`, `geography(OGC:CRS84, spherical)` or `geography(spherical)`.
+/// Parses `geometry(OGC:CRS84)`, `geography(OGC:CRS84, spherical)` or `geography(spherical)`.
 fn logical_type(shape: &str) -> Result<LogicalType> {
     let mut parts = shape.split(['(', ',', ')']).map(str::trim).filter(|part| !part.is_empty()).peekable();
     let is_geometry = parts.next() == Some("geometry");

@@ -26,30 +26,28 @@ use super::manifest::Manifest;
 use super::{NewFiles, indexed, row_ids};
 
 const ATTEMPTS: u64 = 100;
-/// How often a version is read to learn whose it is, before the outcome counts as unknown.
+/// A version is read at most this many times to learn whose it is. After that, the outcome is unknown.
 const READS: usize = 3;
 
-/// What a commit says of itself.
 #[derive(Debug, Clone)]
 pub struct CommitInfo {
-    /// As Spark names it.
+    /// The operation has the name that Spark gives it.
     pub operation: &'static str,
     pub parameters: Value,
     pub metrics: Value,
 }
 
-/// Dropping it uncommitted deletes the files that it wrote.
+/// One commit and its new files. Dropping it uncommitted deletes the files.
 pub struct Transaction {
-    /// The version that was planned on.
     base: Snapshot,
     intent: Intent,
-    /// Its `txnId`, by which it knows its own commit.
+    /// The `txnId`, by which the transaction recognises its own commit.
     id: String,
-    /// The time before it wrote its first file.
+    /// A time before the first file was written.
     began: i64,
     pub files: NewFiles,
     pub actions: Vec<Action>,
-    /// Without one, a change of rows conflicts with every other commit.
+    /// If there is no footprint, a change of rows conflicts with every other commit.
     pub footprint: Option<Footprint>,
 }
 
@@ -58,13 +56,12 @@ pub struct Transaction {
 pub struct Footprint {
     /// The live files that were read.
     pub files: Vec<FileId>,
-    /// It passes every row that would have mattered. Without one, any row would have.
+    /// The filter passes every row that would have mattered. `None` means that any row would have.
     pub filter: Option<Arc<Filter>>,
 }
 
 enum Attempt {
     Committed,
-    /// Another writer has the version.
     Overtaken,
 }
 
@@ -72,7 +69,7 @@ pub fn conflict(what: &str) -> Error {
     error!(Conflict, "{what} since the plan was made.", hint = "Nothing was changed; plan again.")
 }
 
-/// The table as it is now, provided that it is still the one that was planned for.
+/// Reloads the table, and fails unless it is still the one that was planned for.
 pub fn look_again(base: &Snapshot, progress: &Progress) -> Result<Arc<Table>> {
     base.table.store.forget_survey();
     still_planned_for(base, base.table.current(progress)?)
@@ -97,7 +94,7 @@ fn absence_from(snapshot: &Snapshot) -> impl Fn(&DataFile) -> bool {
 }
 
 impl Transaction {
-    /// `base` comes from [`Runner::admit`]. Whoever brings files back must look for them after this, and before the commit.
+    /// `base` comes from [`Runner::admit`]. Files that come back must be checked between this call and the commit.
     pub fn begin(base: &Snapshot, intent: Intent) -> Self {
         Self {
             base: base.clone(),
@@ -160,7 +157,7 @@ impl Transaction {
         if latest.version() == base.version() || self.actions.is_empty() {
             return Ok(());
         }
-        // Its plan promised what the whole table would hold afterwards.
+        // A plan without a footprint promised what the whole table would hold afterwards.
         let changes_rows =
             |effect: &Effect| matches!(effect, Effect::RemovesRows | Effect::WritesRows | Effect::RestoresFiles);
         if self.footprint.is_none() && self.intent.effects.iter().any(changes_rows) {
@@ -172,16 +169,14 @@ impl Transaction {
         if let Some(file) = self.removed_by_others(latest) {
             return Err(conflict(&format!("another writer has changed {}", file.path)));
         }
-        match self.added_by_others(latest, progress)? {
-            Some(id) => {
-                let path = &latest.file(id).path;
-                Err(conflict(&format!("another writer has added {path}, which may hold one of the rows,")))
-            }
-            None => Ok(()),
+        if let Some(id) = self.added_by_others(latest, progress)? {
+            let path = &latest.file(id).path;
+            return Err(conflict(&format!("another writer has added {path}, which may hold one of the rows,")));
         }
+        Ok(())
     }
 
-    /// A new file that could hold a row of the footprint.
+    /// Finds a new file that could hold a row of the footprint.
     fn added_by_others(&self, latest: &Snapshot, progress: &Progress) -> Result<Option<FileId>> {
         let Some(footprint) = &self.footprint else { return Ok(None) };
         let is_new = absence_from(&self.base);
@@ -192,7 +187,7 @@ impl Transaction {
         Ok(added.first().copied())
     }
 
-    /// A file that this transaction has read or removes, and that is no longer live as it was.
+    /// Finds a file that this transaction has read or removes, and that another writer has removed or changed.
     fn removed_by_others(&self, latest: &Snapshot) -> Option<&DataFile> {
         let mut removed = self.footprint.as_ref().map_or(Vec::new(), |footprint| footprint.files.clone());
         for action in &self.actions {
@@ -210,7 +205,6 @@ impl Transaction {
         removed.into_iter().map(|id| self.base.file(id)).find(|file| is_gone(file))
     }
 
-    /// The text of the commit that follows `latest`.
     fn content(&self, latest: &Snapshot, info: &CommitInfo) -> Result<String> {
         if latest.version() >= i64::MAX.unsigned_abs() {
             bail!(OverLimit, "the table has run out of version numbers.");
@@ -244,7 +238,7 @@ impl Transaction {
         Ok(content)
     }
 
-    /// A call can take effect and still report a failure, so after one the log itself is asked.
+    /// A put can take effect and still report a failure, so after a failure the log itself is read.
     fn publish(&self, version: Version, content: &str, progress: &Progress) -> Result<Attempt> {
         let store = &self.files.store;
         let progress = &store.winding_up(progress);
@@ -276,7 +270,7 @@ impl Transaction {
             Ok(ControlFlow::Break(()))
         });
         match read {
-            // Ours would have appeared whole.
+            // Our commit would have appeared whole, so a damaged one is another writer's.
             Err(error) if matches!(error.kind, ErrorKind::Corrupt | ErrorKind::OverLimit) => Ok(false),
             read => read.map(|_| is_ours),
         }

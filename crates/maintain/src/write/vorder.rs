@@ -10,11 +10,11 @@ pub const WARNING: &str = "This rewrites files that have Fabric's V-Order withou
     may read them more slowly. OPTIMIZE … VORDER in Fabric keeps it, or brings it back.";
 const PROPERTIES: [&str; 2] = ["delta.parquet.vorder.enabled", "delta.parquet.vorder.default"];
 const FOOTER_MARK: &str = "com.microsoft.parquet.vorder.enabled";
-/// A plan must be quick, so it looks at no more files than these.
+/// A plan must be quick, so it reads the tags and the footers of at most this many files.
 const MAX_TAGS: usize = 1000;
 const MAX_FOOTERS: usize = 8;
 
-/// Whether the table asks for it, or a sample of these files has it.
+/// Whether the table asks for V-Order, or a sample of these files has it.
 pub fn is_found(latest: &Snapshot, files: &[FileId], progress: &Progress) -> Result<bool> {
     if !files.is_empty() && PROPERTIES.iter().any(|property| latest.definition.is_on(property)) {
         return Ok(true);
@@ -45,7 +45,6 @@ pub fn is_in_footer(footer: &ArrowReaderMetadata) -> bool {
     marks.any(|mark| mark.key == FOOTER_MARK && mark.value.as_deref() == Some("true"))
 }
 
-/// Evenly spread.
 fn sample(files: &[FileId], most: usize) -> Vec<FileId> {
     files.iter().copied().step_by(files.len().div_ceil(most).max(1)).collect()
 }

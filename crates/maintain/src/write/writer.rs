@@ -1,4 +1,4 @@
-//! Writes logical rows as one data file, under their physical names, and gives its `add` action.
+//! Writes logical rows as one data file, under their physical names, and returns its `add` action.
 
 use std::io::BufWriter;
 use std::sync::Arc;
@@ -33,10 +33,10 @@ use super::{NewFiles, stored};
 const ROW_GROUP_BYTES: usize = 64 << 20;
 const ROW_GROUP_ROWS: u64 = 1 << 20;
 const PENDING_BYTES: usize = 8 << 20;
-/// Each takes over 70 KB however few its values, so the Parquet columns after these go without.
+/// A dictionary takes over 70 KB however few its values, so only this many Parquet columns get one.
 const MAX_DICTIONARIES: usize = 2000;
 
-/// Spark 3 refuses old dates in a file that names no Spark version. This is the first to count them as we do.
+/// Spark 3 refuses old dates in a file that names no Spark version. 3.1.0 is the first to count them as we do.
 pub fn calendar_mark() -> Vec<KeyValue> {
     vec![KeyValue::new(SPARK_VERSION.into(), "3.1.0".to_owned())]
 }
@@ -72,25 +72,25 @@ pub struct Writer<'a> {
     logical_schema: Schema,
     /// The columns that a batch must hold.
     pub columns: Vec<usize>,
-    /// One for each of those, with nothing observed.
+    /// The empty statistics of each of those columns.
     statistics: Vec<Option<Statistic>>,
-    /// Those of row tracking, or the kind of change. They follow the table's in a batch, and get no statistics.
+    /// The row tracking columns, or the change type. They follow the table's in a batch, and get no statistics.
     extra: Vec<Column>,
-    /// How a file's name starts.
+    /// The start of each file's name.
     stem: &'static str,
 }
 
 /// What a new file takes over from those that it replaces.
 pub struct Origin {
-    /// It must exist.
+    /// The folder must exist.
     pub folder: String,
-    /// They are copied into the action as they are.
+    /// The values are copied into the action as they are.
     pub partition_values: Value,
     /// Whether to name a Spark version, which fixes how Spark reads old dates.
     pub has_calendar_mark: bool,
 }
 
-/// Beside an input file, if that is plainly inside the table. A file's place says nothing to readers.
+/// Returns an input file's folder, if that is plainly inside the table. A file's place means nothing to readers.
 pub fn folder_for(snapshot: &Snapshot, input: FileId) -> Result<String> {
     let store = &snapshot.table.store;
     let folder = store::folder_of(&snapshot.file(input).path);
@@ -121,7 +121,7 @@ impl<'a> Writer<'a> {
         Ok(Self { files, codec: codec(definition)?, logical_schema: schema, columns, statistics, extra, stem: "part" })
     }
 
-    /// For files of the change data feed, whose rows end with the kind of change.
+    /// Switches to files of the change data feed, whose rows end with the change type.
     pub fn of_change_data(self) -> Self {
         let extra = vec![Column::plain(CHANGE_TYPE, Kind::Simple(DataType::Utf8))];
         Self { extra, stem: "cdc", statistics: vec![None; self.columns.len()], ..self }
@@ -140,10 +140,9 @@ impl<'a> Writer<'a> {
     ) -> Result<Written> {
         let columns = self.columns.iter().map(|&at| &self.logical_schema.columns[at]);
         let fields: Vec<FieldRef> = columns.chain(&self.extra).map(stored::field).collect();
-        let mut encoders = Vec::new();
-        encoders
-            .extend(self.statistics.iter().cloned().map(|statistic| ColumnEncoder { leaves: Vec::new(), statistic }));
-        encoders.extend(self.extra.iter().map(|_| ColumnEncoder { leaves: Vec::new(), statistic: None }));
+        let statistics = self.statistics.iter().cloned().chain(self.extra.iter().map(|_| None));
+        let mut encoders: Vec<_> =
+            statistics.map(|statistic| ColumnEncoder { leaves: Vec::new(), statistic }).collect();
 
         let name = format!("{}-00000-{}-c000{}.parquet", self.stem, uuid::Uuid::new_v4(), self.codec.suffix);
         let path = store::join(&origin.folder, &name);
@@ -168,8 +167,8 @@ impl<'a> Writer<'a> {
         let mut rows = 0;
         let mut pending = gather(&mut batches, PENDING_BYTES)?;
         while !pending.is_empty() {
-            for (leaf, &root) in factory.create_column_writers(file.flushed_row_groups().len())?.into_iter().zip(&roots)
-            {
+            let leaves = factory.create_column_writers(file.flushed_row_groups().len())?;
+            for (leaf, &root) in leaves.into_iter().zip(&roots) {
                 encoders[root].leaves.push(LeafEncoder { writer: leaf, has_nan: false });
             }
             let first_row = rows;
@@ -202,7 +201,7 @@ impl<'a> Writer<'a> {
         let stat = file.into_inner()?.into_inner().map_err(|failed| failed.into_error())?.finish()?;
         self.files.store.sync_folder(&origin.folder)?;
 
-        // Counted from the finished file, not from what was handed to the encoder.
+        // The rows are counted in the finished file, and not in what was handed to the encoder.
         let finished = self.files.store.open_sized(&path, Some(stat.size), progress)?;
         let counted = footer::load(&finished, footer::PageIndex::None)?.metadata().file_metadata().num_rows();
         if u64::try_from(counted) != Ok(rows) {
@@ -220,9 +219,8 @@ impl<'a> Writer<'a> {
     }
 }
 
-/// One top-level column of the file that is being written.
 struct ColumnEncoder {
-    /// One for each of its Parquet columns, in the current row group.
+    /// The encoder of each of its Parquet columns, in the current row group.
     leaves: Vec<LeafEncoder>,
     statistic: Option<Statistic>,
 }

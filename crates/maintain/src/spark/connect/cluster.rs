@@ -1,4 +1,4 @@
-//! Which cluster to ask, from an `sc://` URL or from the Databricks login.
+//! Finds the cluster's address and credentials in an `sc://` URL or in the Databricks login.
 
 use std::sync::Arc;
 use std::{env, fmt};
@@ -11,22 +11,22 @@ use url::Url;
 
 const DEFAULT_PORT: u16 = 15002;
 const CLUSTER_ID: &str = "x-databricks-cluster-id";
-/// The parameters that say where and how. Any other is taken for a secret.
+/// The parameters that may be shown. Any other is treated as a secret.
 const PUBLIC: [&str; 5] = ["use_ssl", "user_id", "user_agent", CLUSTER_ID, WORKSPACE_HEADER];
-/// Those that are not sent as headers. The session is always a new one, since it is changed and then released.
+/// The parameters that are not sent as headers. The session is always new, since it is changed and then released.
 const OWN: [&str; 5] = ["token", "use_ssl", "user_id", "user_agent", "session_id"];
 
 #[derive(Clone)]
 pub struct Cluster {
-    /// With `http` or `https`.
+    /// The scheme is `http` or `https`.
     pub(super) origin: Url,
     parameters: Vec<(String, Secret)>,
-    /// The catalog whose token it uses, if it is in that workspace and has no token of its own.
+    /// The catalog that supplies the token, if the cluster is in its workspace and has no token of its own.
     pub(super) token_source: Option<Arc<Catalog>>,
 }
 
 impl Cluster {
-    /// Without a `url`, `$SPARK_REMOTE`, or else the cluster of the Databricks login. It may read a file.
+    /// Uses `url`, or else `$SPARK_REMOTE`, or else the cluster of the Databricks login. It may read a file.
     pub fn choose(url: &str, token: Option<Secret>, catalog: &Arc<Catalog>) -> Result<Self> {
         let given = [Some(url.to_owned()), env::var("SPARK_REMOTE").ok()];
         let login = catalog.connection().login().ok().filter(|login| login.host.scheme() == "https");
@@ -123,7 +123,7 @@ impl Cluster {
     }
 }
 
-/// Its URL, with no secret.
+/// Shows the URL without its secrets.
 impl fmt::Display for Cluster {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let value = |key| if key == "use_ssl" { self.uses_tls().then_some("true") } else { self.parameter(key) };

@@ -1,4 +1,4 @@
-//! What a failed call says about its statement.
+//! Classifies a failed call by what it says about its statement.
 
 use std::error::Error as _;
 
@@ -31,7 +31,7 @@ impl Failure {
                 hint = "The cluster may have been restarted."
             );
             return match said.strip_prefix('[').and_then(|rest| rest.split(']').next()).unwrap_or_default() {
-                // The second says that a call which seemed lost has arrived after all.
+                // The second code means that a call which seemed lost has arrived after all.
                 "INVALID_CURSOR.DISCONNECTED" | "INVALID_HANDLE.OPERATION_ALREADY_EXISTS" => {
                     Self::Broken(silence(cluster, &said))
                 }
@@ -70,7 +70,7 @@ pub fn silence(cluster: &Cluster, cause: &str) -> Error {
     error.with_remedy(Remedy::ChooseCluster)
 }
 
-/// Without the plan, the query and the stack that Spark puts after its message.
+/// Returns Spark's message without the plan, the query and the stack trace that follow it.
 fn said(status: &Status, cluster: &Cluster) -> String {
     let text = status.source().map_or_else(|| status.message().to_owned(), root_cause);
     let text = secrets::without(&text, cluster.parameter("token").as_slice());

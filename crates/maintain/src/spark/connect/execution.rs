@@ -23,30 +23,30 @@ use super::messages::{
 
 /// Spark ends each stream after two minutes, so a longer silence is a dead connection.
 const SILENCE: Duration = Duration::from_secs(150);
-/// How long reattaching is tried, and the pause between two tries.
+/// Reattaching is tried for this long, with the pause below between two tries.
 const PATIENCE: Duration = Duration::from_secs(20);
 const PAUSE: Duration = Duration::from_millis(500);
-/// How long calls may stand and be cut with no sign of Spark. A proxy before a dead cluster does that too.
+/// Calls may stay open and be cut for this long with no sign of Spark. A proxy before a dead cluster does that too.
 const LONGEST_QUIET: Duration = Duration::from_secs(3600);
 const MAX_SENDS: usize = 3;
-/// How long a statement that was interrupted is given to end.
+/// An interrupted statement is given this long to end.
 const STOPPING: Duration = Duration::from_secs(4);
 
 type Precondition = Box<dyn Fn(&Progress) -> Result<()> + Send + Sync>;
 
-/// Dropping it stops the statement, unless that is out of reach.
+/// A running statement. Dropping it stops the statement, unless that is out of reach.
 ///
 /// An [`ErrorKind::Unreachable`] error means that the statement may have run, or may still.
 pub struct Execution {
     session: Arc<Session>,
     id: String,
     sql: String,
-    /// Whether Spark may have it.
+    /// Whether Spark may have received the statement.
     is_sent: bool,
     sends: usize,
-    /// Whether Spark has shown that it has it.
+    /// Whether Spark has confirmed that it received the statement.
     has_arrived: bool,
-    /// Must pass before it is sent again.
+    /// The check that must pass before the statement is sent again.
     precondition: Option<Precondition>,
     stream: Option<Streaming<ExecutePlanResponse>>,
     last_response: Option<String>,
@@ -72,12 +72,12 @@ impl Execution {
         }
     }
 
-    /// For a write. A cluster that has been restarted may have run a statement that it does not know.
+    /// Guards a write, since a cluster that was restarted may have run a statement that it does not remember.
     pub fn resend_only_if(&mut self, precondition: impl Fn(&Progress) -> Result<()> + Send + Sync + 'static) {
         self.precondition = Some(Box::new(precondition));
     }
 
-    /// `None` once Spark has said that the result is complete. Even an empty result has a batch.
+    /// Returns `None` once Spark has said that the result is complete. Even an empty result has a batch.
     pub fn next(&mut self, progress: &Progress) -> Result<Option<RecordBatch>> {
         while self.batches.is_empty() && !self.has_ended {
             match network::wait(self.response(progress), progress)? {
@@ -101,7 +101,7 @@ impl Execution {
         std::iter::from_fn(|| self.next(progress).transpose()).collect()
     }
 
-    /// Interrupts the statement, and waits a moment for it to end. Gives whether the cluster has heard of that.
+    /// Interrupts the statement, and waits a moment for it to end. Returns whether the cluster got the interrupt.
     pub fn stop(&mut self) -> bool {
         if !self.is_sent || self.has_ended {
             return true;
@@ -148,7 +148,7 @@ impl Execution {
         Ok(())
     }
 
-    /// `None` if the statement has never arrived.
+    /// Returns `None` if the statement has never arrived.
     async fn response(&mut self, progress: &Progress) -> Result<Option<ExecutePlanResponse>> {
         let mut failing_since = None;
         let mut heard = Instant::now();
@@ -160,7 +160,7 @@ impl Execution {
                 Ok(_) => timeout(SILENCE, self.read()).await,
                 Err(failure) => Ok(Err(failure)),
             };
-            // A call that has stood for a while was not turned away: the statement is only quiet.
+            // A call that stayed open for a while was not rejected: the statement is only quiet.
             let has_stood = read.is_ok() && began.elapsed() > PAUSE;
             if has_stood {
                 failing_since = None;
@@ -177,8 +177,8 @@ impl Execution {
                 Ok(Err(failure)) => return self.settle(failure, is_first_call).map(|()| None),
                 Err(_) => silence(&self.session.cluster, "it timed out"),
             };
-            if failing_since.get_or_insert_with(Instant::now).elapsed() >= PATIENCE || heard.elapsed() >= LONGEST_QUIET
-            {
+            let failing_for = failing_since.get_or_insert_with(Instant::now).elapsed();
+            if failing_for >= PATIENCE || heard.elapsed() >= LONGEST_QUIET {
                 return Err(self.lost_with(error));
             }
             progress.begin("Reattaching to Spark", 0);
@@ -205,7 +205,7 @@ impl Execution {
         }
     }
 
-    /// `None` at the end of a stream.
+    /// Returns `None` at the end of a stream.
     async fn read(&mut self) -> Result<Option<ExecutePlanResponse>, Failure> {
         let stream = match self.stream.take() {
             Some(stream) => stream,
@@ -213,13 +213,14 @@ impl Execution {
             None => {
                 self.is_sent = true;
                 self.sends += 1;
-                self.session.call("ExecutePlan", self.request(self.sql.clone())).await?
+                self.session.call("ExecutePlan", self.request()).await?
             }
         };
         self.stream.insert(stream).message().await.map_err(|status| Failure::of(&status, &self.session.cluster))
     }
 
-    fn request(&self, query: String) -> ExecutePlanRequest {
+    fn request(&self) -> ExecutePlanRequest {
+        let query = self.sql.clone();
         let common = RelationCommon { plan_id: Some(fastrand::i64(0..)) };
         let options = ReattachOptions { reattachable: true };
         ExecutePlanRequest {

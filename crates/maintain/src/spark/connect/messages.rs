@@ -83,7 +83,7 @@ pub struct ExecutePlanResponse {
 
 #[derive(Clone, PartialEq, Message)]
 pub struct ArrowBatch {
-    /// An IPC stream of its own.
+    /// The data is a complete IPC stream.
     #[prost(bytes = "bytes", tag = "2")]
     pub data: Bytes,
 }

@@ -24,7 +24,7 @@ use super::{Cluster, Execution};
 
 const SERVICE: &str = "/spark.connect.SparkConnectService";
 const CONNECTING: Duration = Duration::from_secs(10);
-/// For a call that ends something, when the cluster may be gone.
+/// The timeout for a call that ends something, when the cluster may be gone.
 const PARTING: Duration = Duration::from_secs(2);
 /// One row can be far over tonic's 4 MB.
 const LARGEST_MESSAGE: usize = 1 << 30;
@@ -33,12 +33,12 @@ const LARGEST_MESSAGE: usize = 1 << 30;
 pub struct Session {
     pub cluster: Cluster,
     pub(super) id: String,
-    /// With it, a cluster that has lost the session says so, and does not go on without its settings.
+    /// Sending this id makes a cluster that has lost the session say so, and not go on without its settings.
     pub(super) id_on_server: OnceLock<String>,
-    /// Set once a statement is out of reach. It is then left to finish.
+    /// This is set once a statement is out of reach. The statement is then left to finish.
     pub(super) is_lost: AtomicBool,
     channel: Mutex<Option<Channel>>,
-    /// The statements that have given it its settings and views.
+    /// The statements that have given the session its settings and views.
     set_up: Mutex<Vec<String>>,
 }
 
@@ -56,19 +56,19 @@ impl Session {
         }))
     }
 
-    /// For a statement whose result is small.
+    /// Runs a statement whose result is small.
     pub fn rows(self: &Arc<Self>, sql: &str, progress: &Progress) -> Result<Vec<RecordBatch>> {
         Execution::new(self, sql).rest(&progress.silent())
     }
 
-    /// For a statement that changes only the session, and so can be repeated.
+    /// Runs a statement that changes only the session, and so can be repeated.
     pub fn set_up(self: &Arc<Self>, sql: &str, progress: &Progress) -> Result<()> {
         self.rows(sql, progress)?;
         self.set_up.lock().push(sql.to_owned());
         Ok(())
     }
 
-    /// Spark 3.5 gives a session no id of its own, and after a restart starts a blank one under ours in silence.
+    /// Spark 3.5 gives a session no id of its own, and after a restart silently starts a blank one under ours.
     pub(super) fn set_up_again(self: &Arc<Self>, progress: &Progress) -> Result<()> {
         if self.id_on_server.get().is_some() {
             return Ok(());
@@ -86,12 +86,11 @@ impl Session {
         self.cluster.parameter("user_agent").map_or(ENGINE_NAME.into(), |agent| format!("{agent} {ENGINE_NAME}"))
     }
 
-    /// The next call makes a new connection.
+    /// Drops the connection, so that the next call makes a new one.
     pub(super) fn disconnect(&self) {
         *self.channel.lock() = None;
     }
 
-    /// The session's connection, which is made if there is none.
     pub(super) async fn channel(&self) -> Result<Channel, Failure> {
         let known = self.channel.lock().clone();
         let channel = match known {
@@ -133,7 +132,7 @@ impl Session {
         Ok(request)
     }
 
-    /// For a call that ends something, and is made even after a cancel. Gives whether the cluster has taken it.
+    /// Makes a call that ends something, even after a cancel. Returns whether the cluster accepted it.
     pub(super) fn tell(&self, method: &str, message: impl Message + 'static) -> bool {
         let told = async { self.call::<_, ()>(method, message).await.ok()?.message().await.ok()? };
         let bounded = async { Ok(tokio::time::timeout(PARTING, told).await) };

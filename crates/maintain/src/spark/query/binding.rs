@@ -1,6 +1,5 @@
 //! Gives a query's names for local tables a meaning on the cluster. Every other name is left to Spark.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use deltaglass_core::model::schema::same_name;
@@ -18,14 +17,14 @@ pub struct Bound {
     pub text: String,
     /// Statements that make a temporary view of each plain name. A `WITH` then hides one as it should.
     pub views: Vec<String>,
-    /// Those that Spark must be shown to know.
+    /// The tables that Spark must be checked to know by the same id.
     pub tables: Vec<Arc<Table>>,
 }
 
 pub fn bind(text: &str, scope: &Scope, progress: &Progress) -> Result<Bound> {
     let mut finder = Finder::new(scope, progress);
     let mut bound = Bound { text: text.to_owned(), ..Bound::default() };
-    // From the end, so that the earlier spans stay true.
+    // Replacing from the end keeps the earlier spans valid.
     for mut reference in references(text).into_iter().rev() {
         let version = take_version(&mut reference.parts);
         if let Some((name, at)) = scope.unopened.as_ref().filter(|(name, _)| means(&reference.parts, name)) {
@@ -54,7 +53,7 @@ fn means(parts: &[String], table: &CatalogName) -> bool {
     same_name(&parts.join("."), "t") || named.is_some_and(|name| name.to_lowercase() == table.to_lowercase())
 }
 
-/// `None` for a name that is Spark's to look up.
+/// Returns `None` for a name that Spark should look up itself.
 fn find(parts: &[String], scope: &Scope, finder: &mut Finder<'_>) -> Result<Option<Snapshot>> {
     let is_path = matches!(parts, [format, _] if same_name(format, "delta"));
     if let Some(folder) = scope.catalog_folder().filter(|_| scope.open_called(&parts.join(".")).is_none()) {
@@ -79,20 +78,17 @@ impl Bound {
         let rows = format!("{name}{travel}");
         let last = reference.parts.last().map_or("", String::as_str);
         let alias = |is_needed: bool| if is_needed { format!(" AS {}", quoted_name(last)) } else { String::new() };
+        let span = reference.span.clone();
         match (&reference.used, version) {
             (Use::Rows { .. }, None) if reference.parts.len() == 1 => self.add_view(last, &rows),
-            (Use::Rows { needs_alias }, _) => self.replace(&reference.span, &(rows + &alias(*needs_alias))),
+            (Use::Rows { needs_alias }, _) => self.text.replace_range(span, &(rows + &alias(*needs_alias))),
             (Use::Travel { end, needs_alias }, _) => {
                 self.text.insert_str(*end, &alias(*needs_alias));
-                self.replace(&reference.span, name);
+                self.text.replace_range(span, name);
             }
-            (Use::Listing { .. }, _) => self.replace(&reference.span, name),
-            (Use::Changes, _) => self.replace(&reference.span, &sql_text::text(name)),
+            (Use::Listing { .. }, _) => self.text.replace_range(span, name),
+            (Use::Changes, _) => self.text.replace_range(span, &sql_text::text(name)),
         }
-    }
-
-    fn replace(&mut self, span: &Range<usize>, text: &str) {
-        self.text.replace_range(span.clone(), text);
     }
 
     fn add_view(&mut self, name: &str, rows: &str) {

@@ -26,7 +26,7 @@ pub struct SparkQuery {
 }
 
 impl SparkQuery {
-    /// Only the first `limit` rows are wanted.
+    /// Starts the query, and asks for only the first `limit` rows.
     pub fn start(text: &str, scope: &Scope, limit: u64, cluster: &Cluster, progress: &Progress) -> Result<Self> {
         read_only::fenced(text)?;
         let bound = binding::bind(text, scope, progress)?;
@@ -70,7 +70,7 @@ impl SparkQuery {
     }
 }
 
-/// With a variant column as JSON text, as a table's is.
+/// Converts each variant column to JSON text, as a table's is shown.
 fn readable(batch: RecordBatch) -> Result<RecordBatch> {
     let (schema, columns, rows) = batch.into_parts();
     let mut fields: Vec<Field> = Vec::new();

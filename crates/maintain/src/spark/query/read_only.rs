@@ -8,7 +8,7 @@ const QUERIES: &str = "SELECT WITH FROM VALUES TABLE";
 const LISTINGS: &str = "DESCRIBE DESC SHOW";
 const EXPLAIN_MODES: &str = "EXTENDED CODEGEN COST FORMATTED";
 
-/// The statement as it is sent.
+/// Returns the statement to send, or refuses one that could write.
 ///
 /// `WITH … INSERT` and `FROM … INSERT` start as queries do. In Spark's grammar only a query can start with a bracket,
 /// so it is put in one, and nothing depends on our reading its comments and quotes as Spark does.
@@ -38,7 +38,7 @@ pub fn fenced(text: &str) -> Result<String> {
     }
 }
 
-/// Only for a plainer message than Spark's syntax error.
+/// Detects common writes, only to give a plainer message than Spark's syntax error.
 fn writes(query: &[Lexeme<'_>]) -> bool {
     let pairs = [("insert", "into"), ("insert", "overwrite"), ("merge", "into")];
     query.windows(2).any(|two| pairs.iter().any(|(verb, next)| two[0].is_word(verb) && two[1].is_word(next)))

@@ -1,4 +1,4 @@
-//! Holds what Spark's `VACUUM` would delete to what the plan deletes.
+//! Checks that Spark's `VACUUM` would delete no more than the plan does.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,9 +9,9 @@ use hashbrown::HashMap;
 
 use crate::vacuum::{DRY_RUN_LIMIT, FileToDelete};
 
-/// Gives the planned files that Spark would delete, unless its list may be cut short. Fails if it has any other.
+/// Returns the planned files that Spark would delete, or `None` if its list may be cut short. Fails on any other file.
 ///
-/// `location` and `listed` are as Spark spells them.
+/// `location` and `listed` are as Spark writes them.
 pub fn compare(
     base: &Snapshot,
     location: &str,

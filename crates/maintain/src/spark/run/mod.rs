@@ -1,4 +1,4 @@
-//! Has Spark carry a plan out, and holds it to the plan before and after.
+//! Runs a plan on Spark, and checks the table against the plan before and after.
 
 pub mod dry_run;
 mod verdict;
@@ -20,7 +20,7 @@ use crate::write::{conflict, look_again};
 use crate::{Outcome, Plan};
 use verdict::CommitsSinceRun;
 
-/// How long after a cancel the log is still read, to learn what has come of the statement.
+/// After a cancel, the log is still read for this long, to learn the statement's outcome.
 const LAST_LOOK: Duration = Duration::from_secs(8);
 
 pub struct SparkRun {
@@ -30,11 +30,10 @@ pub struct SparkRun {
     pub consents: Vec<Consent>,
 }
 
-/// What was found out before the statement was sent.
 #[derive(Default)]
 struct Prepared {
     refused_settings: Vec<String>,
-    /// Those that Spark's dry run has named. `None` if it may have left some out.
+    /// The files that Spark's dry run named. It is `None` if the dry run may have left some out.
     to_delete: Option<Vec<FileToDelete>>,
 }
 
@@ -58,17 +57,17 @@ impl SparkRun {
         &self.job.statement
     }
 
-    /// The `SET` statements that come before it, in a session of their own.
+    /// The `SET` statements that come before the statement, in a session of their own.
     pub fn set_statements(&self) -> String {
         self.settings().iter().map(|setting| set_statement(setting) + ";").join("\n")
     }
 
-    /// All that is sent, but for the checks, which only read.
+    /// Everything that is sent, except for the checks, which only read.
     pub fn script(&self) -> String {
         format!("{}\n{};", self.set_statements(), self.statement())
     }
 
-    /// Where Spark may not keep to the plan.
+    /// Lists the ways in which Spark may depart from the plan.
     pub fn caveats(&self, cluster: Option<&Cluster>) -> Vec<String> {
         let mut caveats = self.job.caveats.clone();
         let table = &self.job.base.table;
@@ -79,7 +78,7 @@ impl SparkRun {
         caveats
     }
 
-    /// Like [`Plan::apply`]. The statement runs at most once.
+    /// Works like [`Plan::apply`]. The statement runs at most once.
     pub fn apply(&self, cluster: &Cluster, given: Consents, progress: &Progress) -> Result<Outcome> {
         given.require(&self.consents)?;
         let unchanged = |error: Error| match error.kind {
@@ -125,7 +124,7 @@ impl SparkRun {
             prepared.to_delete = dry_run::compare(base, &location, &listed, files, endangered.as_deref(), progress)?;
         }
         let seen = preparing::latest_version(session, &base.table, progress)?;
-        // Last, so that the least time passes before the statement.
+        // This check comes last, so that the least time passes before the statement.
         require_unmoved(base, progress)?;
         if seen != base.version() {
             bail!(
@@ -138,7 +137,7 @@ impl SparkRun {
         Ok(prepared)
     }
 
-    /// A vacuum would go by the cluster's retention without them, and a dry run does not show all that follows.
+    /// Without its settings a vacuum would use the cluster's retention, and a dry run does not show all the effects.
     fn require_retention_settings(&self, refused: &[String]) -> Result<()> {
         let is_vacuum = self.job.expected.is_vacuum();
         let Some((key, _)) = self.job.settings.iter().find(|(key, _)| is_vacuum && refused.contains(key)) else {

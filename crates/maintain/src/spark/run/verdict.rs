@@ -1,4 +1,4 @@
-//! What has come of a statement. The log has the last word, whatever the connection did.
+//! Works out a statement's outcome. The log decides, whatever the connection did.
 
 use std::sync::Arc;
 
@@ -56,17 +56,15 @@ impl CommitsSinceRun<'_> {
     }
 
     fn steps_since_plan(&self, table: &Table) -> Vec<CommitIndex> {
-        table
-            .commit_indexes()
-            .filter(|&commit_index| table.version(commit_index) > self.run.job.base.version())
-            .collect()
+        let planned_on = self.run.job.base.version();
+        table.commit_indexes().filter(|&commit_index| table.version(commit_index) > planned_on).collect()
     }
 
     fn has_tag(&self, table: &Table, commit_index: CommitIndex) -> bool {
         table.commit(commit_index).info_json()["userMetadata"] == *self.run.tag
     }
 
-    /// The last of them. Without a tag, a commit of the right kind counts only if Spark has said that it succeeded.
+    /// Finds the run's last commit. Without a tag, a commit of the right kind counts only if Spark reported success.
     fn own_commit(&self, table: &Table, has_succeeded: bool) -> Option<CommitIndex> {
         self.steps_since_plan(table).into_iter().rfind(|&commit_index| {
             let commit = table.commit(commit_index);
@@ -85,17 +83,15 @@ impl CommitsSinceRun<'_> {
         outcome.message = match &self.run.job.expected {
             ExpectedEffect::Restores(target) => {
                 let restored = table.index.index_of_version(target.version());
-                if restored
-                    .is_none_or(|restored| !FileDiff::between(&table.index, Some(restored), commit_index).is_empty())
-                {
+                let differs = |restored| !FileDiff::between(&table.index, Some(restored), commit_index).is_empty();
+                if restored.is_none_or(differs) {
                     outcome.warnings.push(format!("Its files are not those of version {}.", target.version()));
                 }
                 format!("Spark restored version {} as version {version}.", target.version())
             }
             ExpectedEffect::Reverts(planned) => {
-                if let Some([updated, inserted, deleted]) =
-                    planned.filter(|it| it.map(Some) != MERGE_METRICS.map(metric))
-                {
+                let missed = planned.filter(|counts| counts.map(Some) != MERGE_METRICS.map(metric));
+                if let Some([updated, inserted, deleted]) = missed {
                     outcome.warnings.push(format!(
                         "The plan was to update {}, insert {inserted} and delete {deleted}. Look at the changes.",
                         count(updated, "row")
@@ -151,7 +147,7 @@ impl CommitsSinceRun<'_> {
         Ok(Outcome { message: "Spark found nothing to do, and made no commit.".into(), ..Outcome::default() })
     }
 
-    /// For a statement that did not succeed, and whose commit has not been found.
+    /// Explains a statement that did not succeed, and whose commit was not found.
     fn failure(&self, error: Error, was_log_read: bool) -> Error {
         let mut state = match was_log_read && self.is_tagged() {
             _ if self.run.job.expected.is_vacuum() => "Some of the planned files may be gone.",

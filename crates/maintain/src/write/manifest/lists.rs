@@ -13,7 +13,7 @@ use itertools::Itertools;
 
 pub const FOLDER: &str = "_symlink_format_manifest";
 const LIST: &str = "manifest";
-/// Spark keeps one beside each list on a disk, and takes a list that does not match it for damaged.
+/// On a disk, Spark keeps a checksum beside each list, and treats a mismatch as damage.
 const HADOOP_CHECKSUM: &str = ".manifest.crc";
 
 /// The lines of each list, by the folder that it is in.
@@ -21,13 +21,12 @@ const HADOOP_CHECKSUM: &str = ".manifest.crc";
 pub struct Lists(BTreeMap<String, Vec<String>>);
 
 impl Lists {
-    /// As they are in the table's folder now.
     pub fn read(store: &Store, progress: &Progress) -> Result<Self> {
         if !store.has_folder(FOLDER, progress)? {
             return Ok(Self::default());
         }
         if store.is_remote() {
-            // What was fetched of a bucket is kept, since no other file of a table changes.
+            // The store caches what it fetched from a bucket, since no other file of a table changes.
             store.forget();
         }
         let mut lists = Self::default();
@@ -43,7 +42,7 @@ impl Lists {
         Ok(lists)
     }
 
-    /// As Spark would write them for a version. `root` is how they name the table's folder.
+    /// Builds the lists that Spark would write for a version. `root` is how they name the table's folder.
     pub fn of(snapshot: &Snapshot, root: &str) -> Self {
         let mut lists = Self::default();
         if snapshot.definition.metadata.partition_columns.is_empty() {
@@ -75,7 +74,7 @@ impl Lists {
             .map(|(folder, lines)| (folder, lines.iter().map(|line| store::file_name(line)).sorted().collect()))
     }
 
-    /// The table's folder as these lists spell it, since their readers may know only one of a cloud's schemes.
+    /// Returns the table's folder as these lists write it, since their readers may know only one of a cloud's schemes.
     pub fn root(&self, table: &Table) -> String {
         let Some(root) = table.root().as_url() else { return file_url(&table.root().to_string()) };
         let spelled_in = |line: &str| {
@@ -109,7 +108,7 @@ impl Lists {
 }
 
 struct Content {
-    /// `None` if the folder has no list.
+    /// This is `None` if the folder has no list.
     lines: Option<Vec<String>>,
     inner_folders: Vec<String>,
 }
@@ -144,7 +143,7 @@ fn read_folder(store: &Store, folder: &str, progress: &Progress) -> Result<Conte
     Ok(content)
 }
 
-/// Hadoop escapes nothing in it.
+/// Hadoop escapes nothing in a `file:` URL.
 fn file_url(path: &str) -> String {
     if cfg!(windows) { format!("file:/{}", path.replace('\\', "/")) } else { format!("file:{path}") }
 }
@@ -159,7 +158,7 @@ fn full_name(root: &str, path: &str) -> String {
     }
 }
 
-/// It goes by the partition's values, wherever its data files are.
+/// A list's folder is named after the partition's values, wherever its data files are.
 fn folder_of(definition: &Definition, partition: &Partition) -> String {
     let mut folder = FOLDER.to_owned();
     for (name, value) in definition.partition_values(partition) {

@@ -19,16 +19,16 @@ use lists::{FOLDER, Lists};
 
 const PROPERTY: &str = "delta.compatibility.symlinkFormatManifest.enabled";
 const GENERATE: &str = "In Spark, run GENERATE symlink_format_manifest for the table.";
-/// How often the manifest is written while other writers keep committing.
+/// The manifest is written at most this many times while other writers keep committing.
 const ATTEMPTS: usize = 5;
 
 /// What a change of the table's files means for its manifest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Manifest {
     Absent,
-    /// The table asks for that, or the manifest lists the latest version.
+    /// The table asks for a current manifest, or the manifest lists the latest version.
     Rewritten,
-    /// It was generated once, of an earlier version. Its readers may be meant to see that one.
+    /// The manifest was generated once, for an earlier version. Its readers may be meant to see that one.
     LeftAlone,
 }
 
@@ -59,7 +59,7 @@ impl Manifest {
         Ok(manifest)
     }
 
-    /// The table will have the `definition`, and these `files` among others.
+    /// Decides for a table that will have this `definition`, and these `files` among others.
     fn of<'a>(
         latest: &Snapshot,
         definition: &Definition,
@@ -98,7 +98,7 @@ impl Manifest {
     }
 }
 
-/// What a plan that changes the files says of the manifest. It fails as [`Manifest::before_commit`] would.
+/// Returns the manifest warning for a plan that changes files. It fails as [`Manifest::before_commit`] would.
 pub fn foresee<'a>(
     runner: Runner,
     latest: &Snapshot,
