@@ -25,7 +25,7 @@ pub struct ReadOptions {
     pub accept_stale: TableSet,
     /// These tables of the catalog are opened with the user's own cloud credentials, and not with the catalog's.
     pub own_credentials: TableSet,
-    /// It holds for the tables that are opened from now on.
+    /// A change applies only to the tables that are opened after it.
     pub ignore_statistics: bool,
     /// How many bytes a query may hold before it spills. `None` means the default.
     pub query_memory: Option<usize>,

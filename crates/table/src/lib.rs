@@ -11,3 +11,11 @@ pub mod unity;
 
 pub use config::Config;
 pub use table::{Snapshot, Table};
+
+/// Replaces a leading `~` with the user's home folder.
+fn expand_home(path: &str) -> std::path::PathBuf {
+    match (std::path::Path::new(path).strip_prefix("~"), dirs::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => path.into(),
+    }
+}

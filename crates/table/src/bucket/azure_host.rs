@@ -2,7 +2,7 @@
 
 use object_store::azure::authority_hosts::{AZURE_CHINA, AZURE_GOVERNMENT, AZURE_PUBLIC_CLOUD};
 
-/// Each domain with its sign-in service. Credentials go to no other, unless the user gives it as the endpoint.
+/// Each domain is paired with its sign-in service. Credentials go to no other, unless it is the user's endpoint.
 const DOMAINS: [(&str, &str); 5] = [
     ("core.windows.net", AZURE_PUBLIC_CLOUD),
     ("storage.azure.net", AZURE_PUBLIC_CLOUD),
@@ -11,7 +11,7 @@ const DOMAINS: [(&str, &str); 5] = [
     ("core.chinacloudapi.cn", AZURE_CHINA),
 ];
 
-/// It is the same whether the host says `dfs` or `blob`.
+/// The `dfs` and `blob` hosts of one account are equal.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct AzureHost {
     /// The account, and in some clouds a DNS zone after it.

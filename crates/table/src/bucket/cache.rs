@@ -11,9 +11,9 @@ use parking_lot::Mutex;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
 pub const DEFAULT_CACHE_LIMIT: u64 = 1 << 30;
-/// Each has its share of the limit, so that a write need not measure the whole cache.
+/// Each shard has its share of the limit, so that a write need not measure the whole cache.
 const SHARDS: usize = 16;
-/// What a file takes of a disk at least.
+/// A file takes at least this many bytes of a disk.
 const DISK_BLOCK: u64 = 4096;
 
 pub struct Cache {
@@ -82,7 +82,7 @@ impl Cache {
         let mut known = self.shards[shard].lock();
         let held = match known.take() {
             Some(held) if held + bytes <= share => held,
-            // Room for many, so that not every write measures it again.
+            // Making room for many blocks keeps the next writes from measuring the shard again.
             Some(_) => self.trim(shard, (share - bytes) / 8 * 7)?,
             None => {
                 private_folder().create(self.shard_folder(shard))?;
@@ -108,7 +108,7 @@ impl Cache {
         Ok(entries.flatten().filter(is_block).filter_map(kept).collect())
     }
 
-    /// Deletes what was used longest ago, and gives the bytes that are left.
+    /// Deletes the least recently used blocks, and returns the bytes that are left.
     fn trim(&self, shard: usize, most_bytes: u64) -> io::Result<u64> {
         let mut files = self.contents(shard)?;
         files.sort_by_key(|file| file.used);
@@ -125,7 +125,7 @@ impl Cache {
         Ok(held)
     }
 
-    /// Deletes files until at most so many bytes are left, and gives how many are.
+    /// Deletes blocks until at most `most_bytes` are left, and returns the bytes that are left.
     pub fn shrink_to(&self, most_bytes: u64) -> Result<u64> {
         let trim = |shard| self.trim(shard, most_bytes / SHARDS as u64);
         (0..SHARDS).map(trim).sum::<io::Result<u64>>().map_err(|cause| Error::io("tidy", &self.folder, &cause))

@@ -16,7 +16,7 @@ pub const ENCRYPTION: &str = "aws_server_side_encryption";
 pub const KMS_KEY: &str = "aws_sse_kms_key_id";
 pub const CUSTOMER_KEY: &str = "aws_sse_customer_key_base64";
 
-/// The endings of the options that say where and how, and not who. Any other is taken for a secret.
+/// The endings of the options that hold no credentials. Any other option is treated as a secret.
 const PUBLIC_OPTIONS: [&str; 19] = [
     "account_name",
     "allow_http",
@@ -42,13 +42,13 @@ const PUBLIC_OPTIONS: [&str; 19] = [
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum SignIn {
-    /// The options, then the environment, then what the cloud's own command-line tool keeps.
+    /// Tries the options, then the environment, then the login of the cloud's own command-line tool.
     #[default]
     Usual,
-    /// The options, then the environment.
+    /// Tries the options, then the environment.
     Typed,
     Anonymous,
-    /// The options, then the environment, then the machine's own identity.
+    /// Tries the options, then the environment, then the machine's own identity.
     InstanceMetadata,
 }
 
@@ -56,10 +56,10 @@ pub enum SignIn {
 #[serde(default)]
 pub struct Connection {
     pub sign_in: SignIn,
-    /// In `~/.aws`.
+    /// The name of a profile in `~/.aws`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub profile: Option<String>,
-    /// By the full names of `object_store`'s keys.
+    /// The keys are `object_store`'s full option names.
     options: BTreeMap<String, String>,
     #[serde(skip)]
     secrets: Secrets,
@@ -81,7 +81,7 @@ impl Connection {
         let key = key.trim().to_lowercase();
         let names = full_names(&key);
         if names.is_empty() {
-            // What is no name may be a secret that was pasted in the wrong place.
+            // Text that is not a name may be a secret that was pasted in the wrong place.
             let is_name = key.contains('_') && key.chars().all(|letter| letter.is_ascii_lowercase() || letter == '_');
             bail!(
                 Invalid,
@@ -107,7 +107,7 @@ impl Connection {
         self.options.get(key).or(self.secrets.0.get(key)).map(String::as_str)
     }
 
-    /// Secret ones too.
+    /// Includes the secret options.
     pub fn options(&self) -> impl Iterator<Item = (&str, &str)> {
         self.options.iter().chain(&self.secrets.0).map(|(key, value)| (key.as_str(), value.as_str()))
     }
@@ -128,7 +128,7 @@ impl Connection {
     }
 }
 
-/// An option has many spellings, and a short one such as `endpoint` can mean one in each cloud.
+/// An option has many aliases, and a short one such as `endpoint` can name an option of each cloud.
 fn full_names(key: &str) -> Vec<String> {
     fn full_name<K: FromStr + AsRef<str>>(key: &str) -> Option<String> {
         key.parse::<K>().ok().map(|key| key.as_ref().to_owned())

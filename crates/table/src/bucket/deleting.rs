@@ -50,7 +50,7 @@ async fn delete_patiently(client: Arc<Client>, mut pending: Vec<Path>) -> object
     }
 }
 
-/// Gives the keys that are worth another try, each with its failure.
+/// Returns the keys that are worth retrying, each with its failure.
 async fn attempt(client: &Client, paths: Vec<Path>) -> object_store::Result<Vec<(Path, object_store::Error)>> {
     let mut worth_retrying = Vec::new();
     if let Some(blobs) = &client.blobs {

@@ -31,7 +31,7 @@ pub fn find<T: StandardError + 'static>(failure: &object_store::Error) -> Option
     causes(failure).find_map(|cause| cause.downcast_ref())
 }
 
-/// Takes a failure through `object_store`, so that [`find`] has it on the other side.
+/// Wraps a failure so that it passes through `object_store`, and [`find`] can recover it.
 pub fn wrapped(failure: impl StandardError + Send + Sync + 'static) -> object_store::Error {
     object_store::Error::Generic { store: "deltaglass", source: Box::new(failure) }
 }
@@ -41,12 +41,11 @@ pub fn is_about_credentials(failure: &object_store::Error) -> bool {
     find::<Error>(failure).is_some() || find::<Refusal>(failure).is_some_and(|it| matches!(it.status, 400 | 401 | 403))
 }
 
-/// The bucket's region, if the server names it and the request was for another.
+/// Returns the bucket's region, if the server names it and the request was for another.
 pub fn right_region(failure: &object_store::Error) -> Option<&str> {
     find::<Refusal>(failure).filter(|refusal| refusal.is_of_wrong_region())?.region.as_deref()
 }
 
-/// Whether the range that was asked for starts after the object's end.
 pub fn is_past_end(failure: &object_store::Error) -> bool {
     find::<Refusal>(failure).is_some_and(|refusal| refusal.status == 416)
 }
@@ -84,7 +83,7 @@ pub fn explain(failure: &object_store::Error, url: &ObjectUrl, client: &Client) 
     }
 }
 
-/// For a failure to get credentials, when no request has gone to the bucket. `advice` is for their source.
+/// Explains a failure to get credentials, before any request to the bucket. `advice` is the hint for their source.
 pub fn of_sign_in(failure: &object_store::Error, advice: &str, secrets: &[String]) -> Error {
     if let Some(ours) = find::<Error>(failure) {
         return ours.clone();
@@ -111,7 +110,7 @@ fn of_overload(refusal: &Refusal) -> Error {
     error!(Unreachable, "the server {trouble} ({refusal}).", hint = "Try again in a while.")
 }
 
-/// For a refusal that other credentials would meet too.
+/// Explains a refusal that other credentials would meet too.
 fn of_storage(refusal: &Refusal, url: &ObjectUrl) -> Option<Error> {
     let (cause, hint) = match &*refusal.code {
         code if NO_BUCKET.contains(&code) => return Some(no_such_bucket(url)),
@@ -140,7 +139,6 @@ fn of_storage(refusal: &Refusal, url: &ObjectUrl) -> Option<Error> {
     Some(error!(Unreachable, "{cause} ({refusal}).", hint = "{hint}"))
 }
 
-/// `advice` is for the source of the credentials.
 fn of_access(refusal: &Refusal, advice: &str) -> Error {
     let code = &*refusal.code;
     let is_unknown = refusal.status == 401 || UNKNOWN_CREDENTIALS.contains(&code);

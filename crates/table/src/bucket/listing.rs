@@ -1,4 +1,4 @@
-//! What lies under a prefix. Nothing here relies on the order in which a server lists it.
+//! Lists what lies under a prefix. Nothing here relies on the order in which a server lists it.
 
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -7,7 +7,7 @@ use object_store::list::{PaginatedListOptions, PaginatedListResult};
 
 use super::{Bucket, Client, Object, Verb, errors};
 
-/// What a table's files end with. Any other empty object is taken for the mark of a folder.
+/// A table's files have these endings. Any other empty object is treated as a folder marker.
 const FILE_ENDINGS: [&str; 4] = [".parquet", ".json", ".bin", "/_last_checkpoint"];
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -23,7 +23,7 @@ pub struct Query<'a> {
 #[derive(Debug, Default)]
 pub struct Listing {
     pub objects: Vec<Object>,
-    /// Their whole keys.
+    /// Each folder is given by its whole key.
     pub folders: Vec<String>,
     /// Whether there were more pages than were asked for.
     pub is_cut: bool,

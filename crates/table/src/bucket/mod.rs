@@ -51,20 +51,20 @@ pub use writing::Upload;
 pub const REQUESTS_AT_ONCE: usize = 64;
 /// Credentials that have just been looked up again will not have changed.
 const RENEWAL_PAUSE: Duration = Duration::from_secs(2);
-/// For one request: once for its credentials, and once for the region.
+/// One request may sign in again twice: once for its credentials, and once for the region.
 const MAX_RENEWALS: usize = 2;
 
 /// A bucket on S3 or GCS, or a container on Azure.
 pub struct Bucket {
-    /// With no key.
+    /// The URL has an empty key.
     pub url: ObjectUrl,
     pub traffic: Arc<Traffic>,
     login: Mutex<Arc<Login>>,
-    /// Only for a catalog's table. Reads never use it, so write access is asked for only to write.
+    /// Only a catalog's table has one. Reads never use it, so write access is requested only for a write.
     writing_login: Option<Mutex<Arc<Login>>>,
     vendor: Option<Arc<dyn Vendor>>,
     allows_writes: AtomicBool,
-    /// Set once the server has refused to start a listing after a key.
+    /// Whether the server has refused to start a listing after a key.
     lacks_offsets: AtomicBool,
     permits: Semaphore,
     shared: Arc<Mutex<Shared>>,
@@ -92,10 +92,10 @@ impl Verb {
 #[derive(Default)]
 struct Login {
     connection: Connection,
-    /// The bucket's, once S3 has said that it is another than the connection's.
+    /// The bucket's region, once S3 has said that it differs from the connection's.
     region: Option<String>,
     client: OnceCell<Arc<Client>>,
-    /// When it took over from one whose credentials were refused.
+    /// The time at which this login replaced one whose credentials were refused.
     renewed: Option<Instant>,
     has_passed_probe: OnceCell<()>,
 }
@@ -110,7 +110,7 @@ impl Login {
 pub struct Object {
     pub key: String,
     pub size: u64,
-    /// Milliseconds since 1970, but whole seconds, since only a listing gives more.
+    /// The time is in milliseconds since 1970, cut to whole seconds, since only a listing is more precise.
     pub modified: i64,
     pub etag: Option<String>,
 }
@@ -147,7 +147,7 @@ impl Bucket {
         }
     }
 
-    /// For one table of a catalog. It takes the bucket's own connection, and any `vendor`'s credentials.
+    /// Makes the bucket of one catalog table, with the bucket's own connection and any `vendor`'s credentials.
     pub fn of_catalog(
         url: &ObjectUrl,
         vendor: Option<Arc<dyn Vendor>>,
@@ -191,7 +191,7 @@ impl Bucket {
         self.allows_writes.store(is_allowed, Relaxed);
     }
 
-    /// The `abfss://` form of a URL that names only an Azure container, once the account is known.
+    /// Returns the `abfss://` form of a URL that names only an Azure container, once the account is known.
     pub fn with_account(&self, url: &ObjectUrl) -> Option<String> {
         let client = self.login().client.get().filter(|_| url.azure_host().is_none())?.clone();
         Some(format!("abfss://{}@{}/{}", url.authority, client.blobs.as_ref()?.host.named("dfs"), url.key))
@@ -205,17 +205,14 @@ impl Bucket {
         self.login.lock().clone()
     }
 
-    fn stand_in(&self) -> Option<Arc<dyn Objects>> {
-        self.shared.lock().stand_ins.get(&self.url.bucket()).cloned()
-    }
-
     fn cache(&self) -> Option<Arc<Cache>> {
         self.shared.lock().cache.clone()
     }
 
     async fn client(&self, login: &Login, access: Access) -> Result<Arc<Client>> {
         let build = || async {
-            if let Some(objects) = self.stand_in() {
+            let stand_in = self.shared.lock().stand_ins.get(&self.url.bucket()).cloned();
+            if let Some(objects) = stand_in {
                 return Ok(Arc::new(Client::new(objects)));
             }
             let setup = Setup {
@@ -231,7 +228,7 @@ impl Bucket {
         login.client.get_or_try_init(build).await.cloned()
     }
 
-    /// A login that may succeed where this one was refused: in the bucket's own region, or with fresh credentials.
+    /// Returns a login that may succeed where this one was refused: in the right region, or with fresh credentials.
     fn renewed(&self, refused: &Arc<Login>, access: Access, failure: &object_store::Error) -> Option<Arc<Login>> {
         let new_region = errors::right_region(failure).filter(|region| Some(*region) != refused.region.as_deref());
         if new_region.is_none() && !errors::is_about_credentials(failure) {

@@ -7,13 +7,13 @@ use object_store::path::Path;
 
 use super::refusal::element;
 
-/// The elements of a listing that stand for an object or a folder, each with the one that holds its key.
+/// The XML elements of a listing for an object and for a folder, each with the child that holds its key.
 type Entries = [(&'static str, &'static str); 2];
 
 const OF_S3: Entries = [("Contents", "Key"), ("CommonPrefixes", "Prefix")];
 const OF_AZURE: Entries = [("Blob", "Name"), ("BlobPrefix", "Name")];
 
-/// `None` unless a request with this query asks for a listing, and its reply has such a key.
+/// Returns `None` unless the query asks for a listing, and the reply has such a key.
 pub fn without_odd_keys(query: &str, reply: &[u8]) -> Option<String> {
     let [objects, folders] = query.split('&').find_map(|pair| match pair {
         "list-type=2" => Some(OF_S3),

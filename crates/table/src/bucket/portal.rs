@@ -11,7 +11,7 @@ use super::ObjectUrl;
 use super::azure_host::AzureHost;
 
 impl ObjectUrl {
-    /// Like [`Self::parse`], for what a user has typed or pasted. An address in a log is never read so.
+    /// Works like [`Self::parse`], but also accepts a portal's address. It is for user input, and never for a log.
     pub fn typed(text: &str) -> Result<Option<Self>> {
         let web_address = Url::parse(text).ok().filter(|url| url.scheme() == "https");
         let Some((address, url)) = web_address.and_then(|address| of_web_address(&address).map(|url| (address, url)))

@@ -11,7 +11,7 @@ use super::{Access, Bucket, Client, Object, Verb, errors};
 
 /// How often a range is asked for before replies of a wrong length are given up on.
 const TRIES: usize = 3;
-/// It is part of every cached block's name. Blocks of format 1 were stored unchecked, and are never found.
+/// The format is part of every cached block's name, so the unchecked blocks of format 1 are never found.
 const CACHE_FORMAT: u32 = 2;
 
 /// A range of an object, cut short at the object's end.
@@ -67,7 +67,7 @@ impl Bucket {
         self.in_context(error!(Unreachable, "{fault}.").with_hint(hint), Verb::Read, key)
     }
 
-    /// Like [`Self::get`], through the cache on disk. `object` is as a listing has just shown it.
+    /// Works like [`Self::get`], through the disk cache. `object` must come from a recent listing.
     pub async fn get_cached(&self, object: &Object, range: Range<u64>, progress: &Progress) -> Result<Block> {
         let key = &object.key;
         let login = self.login();
@@ -96,7 +96,6 @@ impl Bucket {
         Ok(block)
     }
 
-    /// Takes some blocks of a listed object out of the cache on disk.
     pub fn evict(&self, object: &Object, ranges: impl Iterator<Item = Range<u64>>) {
         let login = self.login();
         let Some((cache, client)) = self.cache().zip(login.client.get()) else { return };

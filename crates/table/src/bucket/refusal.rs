@@ -1,4 +1,4 @@
-//! A reply that is no success, as each cloud and its sign-in service words one.
+//! Parses the error replies of each cloud and its sign-in service.
 
 use std::fmt;
 use std::sync::LazyLock;
@@ -14,14 +14,13 @@ const CONFLICTS_THAT_PASS: [&str; 3] = ["ConditionalRequestConflict", "Operation
 const WRONG_REGION: [&str; 4] =
     ["PermanentRedirect", "AuthorizationHeaderMalformed", "IllegalLocationConstraintException", "InvalidRegion"];
 
-/// Only its code and its sentence are kept, since servers quote keys and signatures in the rest.
+/// Only the code and the message are kept, since servers quote keys and signatures in the rest.
 #[derive(Debug, Default)]
 pub struct Refusal {
     pub status: u16,
-    /// Such as `NoSuchBucket`. Like the message, it may be empty.
+    /// An example is `NoSuchBucket`. The code and the message may be empty.
     pub code: String,
     pub message: String,
-    /// Where the bucket is, if the server says.
     pub region: Option<String>,
     /// The host that a redirect names.
     pub redirect: Option<String>,
@@ -79,7 +78,6 @@ impl Refusal {
         Some(Self { status, code: found["code"].into(), message: sentence(&found["message"], &[]), ..Self::default() })
     }
 
-    /// Whether the same request may succeed a moment later.
     pub fn may_pass(&self) -> bool {
         is_transient(self.status)
             || matches!(&*self.code, "RequestTimeout" | "OperationAborted")
@@ -88,7 +86,7 @@ impl Refusal {
 
     /// Whether a conditional write has found an object under its key.
     pub fn is_taken(&self) -> bool {
-        // Azure answers with the same two for a blob that is archived, immutable or leased.
+        // Azure also answers 409 or 412 for a blob that is archived, immutable or leased.
         match self.status {
             409 => self.code.ends_with("AlreadyExists"),
             412 => !self.code.starts_with("Lease"),
@@ -113,7 +111,7 @@ pub fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     headers.get(name)?.to_str().ok()
 }
 
-/// The text of the first element of that name, with its escapes.
+/// Returns the text of the first element of that name, still escaped.
 pub fn element<'a>(xml: &'a str, name: &str) -> Option<&'a str> {
     Some(xml.split_once(&format!("<{name}>"))?.1.split_once('<')?.0)
 }

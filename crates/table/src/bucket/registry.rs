@@ -1,4 +1,4 @@
-//! The known buckets, so that every table in one shares its connection and its counts.
+//! The known buckets, so that all the tables in one share its connection and its traffic counts.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -13,7 +13,6 @@ pub struct Registry {
     buckets: Mutex<BTreeMap<String, Arc<Bucket>>>,
 }
 
-/// What all the buckets of a registry have in common.
 #[derive(Default)]
 pub struct Shared {
     /// The connection of a bucket that has none of its own.
@@ -43,7 +42,7 @@ impl Registry {
         buckets.entry(url.bucket()).or_insert_with(|| Bucket::new(url, self.fallback(), self)).clone()
     }
 
-    /// Has a bucket served by something other than a cloud. Tests give one that is in memory.
+    /// Serves a bucket from something other than a cloud. Tests use an in-memory store.
     pub fn set_stand_in(&self, url: &ObjectUrl, objects: Arc<dyn Objects>) {
         self.shared.lock().stand_ins.insert(url.bucket(), objects);
     }

@@ -1,4 +1,4 @@
-//! What the exchanges with one bucket have shown.
+//! What the requests to one bucket have shown: their number and size, the server's clock, and its kind of ETag.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64};
@@ -18,12 +18,12 @@ pub struct Traffic {
 }
 
 impl Traffic {
-    /// Retries too.
+    /// The count includes retries.
     pub fn requests(&self) -> u64 {
         self.requests.load(Relaxed)
     }
 
-    /// Sent and received.
+    /// The count covers both directions.
     pub fn bytes(&self) -> u64 {
         self.bytes.load(Relaxed)
     }

@@ -1,4 +1,4 @@
-//! Every HTTP exchange passes through here, to be counted, timed out and, if it is refused, understood.
+//! Every HTTP exchange passes through here, to be counted and timed out, and to have any error reply parsed.
 
 use std::fmt;
 use std::sync::Arc;
@@ -20,7 +20,7 @@ use super::{Traffic, root_cause, tls_fault};
 
 /// A reply may take any time, as long as it never pauses for this long.
 const STALL: Duration = Duration::from_secs(20);
-/// The slowest line on which an upload still succeeds.
+/// An upload still succeeds on a connection that is this slow.
 const MIN_BYTES_PER_SECOND: u64 = 16 << 10;
 /// A shorter value is a setting such as `true`, and blanking it out would only garble a message.
 pub const SHORTEST_SECRET: usize = 6;
@@ -42,12 +42,12 @@ impl fmt::Display for TransportError {
     }
 }
 
-/// A bucket's requests and those of its login share one.
+/// A bucket's requests and those of its login share one transport.
 #[derive(Clone)]
 pub struct Transport {
     inner: HttpClient,
     traffic: Arc<Traffic>,
-    /// Those of the connection, which no refusal may repeat.
+    /// The connection's secrets, which no error message may repeat.
     secrets: Arc<[String]>,
     allows_http: bool,
 }
@@ -65,7 +65,7 @@ impl HttpConnector for Transport {
     }
 }
 
-/// As `object_store` reads a switch.
+/// Parses a boolean option as `object_store` does.
 pub fn is_on(value: &str) -> bool {
     ["1", "true", "on", "yes", "y"].contains(&&*value.to_lowercase())
 }
@@ -77,7 +77,7 @@ impl Transport {
         Self { inner: HttpClient::new(http), traffic, secrets: secrets.into(), allows_http: true }
     }
 
-    /// Takes the body too, so that a reply which breaks off is retried like any other. No request asks for much.
+    /// Reads the body too, so that a reply which breaks off is retried like any other. No request asks for much.
     async fn exchange(&self, request: HttpRequest) -> Result<(http::response::Parts, Bytes), Failure> {
         let sent = request.body().content_length() as u64;
         self.traffic.note_request();
@@ -101,7 +101,7 @@ impl HttpService for Transport {
     async fn call(&self, request: HttpRequest) -> Result<HttpResponse, HttpError> {
         let method = request.method().clone();
         let uri = request.uri().clone();
-        // Neither the query nor what comes before an `@`, which may hold a secret.
+        // The query and the part before an `@` are left out, since they may hold a secret.
         let host = uri.authority().and_then(|authority| authority.as_str().rsplit('@').next()).unwrap_or_default();
         if !self.allows_http && uri.scheme_str() != Some("https") {
             let error = error!(Unreachable, "plain HTTP to {host} is not allowed.", hint = "Use an https endpoint.");
@@ -127,7 +127,7 @@ impl HttpService for Transport {
     }
 }
 
-/// The signatures and tokens that a request carries.
+/// Returns the signatures and tokens that a request carries.
 fn proofs_in(request: &HttpRequest) -> Vec<String> {
     let value = |name| header(request.headers(), name);
     // Each cloud puts the signature or the token last.

@@ -38,16 +38,16 @@ const SCHEMES: [(&str, Cloud); 9] = [
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct ObjectUrl {
     pub cloud: Cloud,
-    /// As it was spelled, since other tools know only some of the spellings.
+    /// The scheme is kept as it was written, since other tools know only some of the aliases.
     scheme: &'static str,
     /// The bucket, or on Azure perhaps `container@account.dfs.core.windows.net`.
     pub authority: String,
-    /// With no escapes, no dots as parts, and no slash at either end.
+    /// The key has no escapes, no `.` or `..` parts, and no slash at either end.
     pub key: String,
 }
 
 impl ObjectUrl {
-    /// `None` if the text does not start with a cloud's scheme. No error repeats the text, which may hold a secret.
+    /// Returns `None` unless the text has a cloud's scheme. No error repeats the text, which may hold a secret.
     pub fn parse(text: &str) -> Result<Option<Self>> {
         let Some((typed, rest)) = text.split_once("://") else { return Ok(None) };
         let Some(&(scheme, cloud)) = SCHEMES.iter().find(|(scheme, _)| typed.eq_ignore_ascii_case(scheme)) else {
@@ -99,7 +99,7 @@ impl ObjectUrl {
         (!self.key.is_empty()).then(|| self.join(".."))
     }
 
-    /// The last part of the key, or else the bucket's name.
+    /// Returns the last part of the key, or else the bucket's name.
     pub fn name(&self) -> &str {
         self.key.rsplit('/').next().filter(|last| !last.is_empty()).unwrap_or(self.bucket_name())
     }
@@ -112,7 +112,7 @@ impl ObjectUrl {
         AzureHost::parse(self.authority.split_once('@')?.1)
     }
 
-    /// The bucket's URL, the same for every spelling of the scheme.
+    /// Returns the bucket's URL, which is the same for every alias of the scheme.
     pub fn bucket(&self) -> String {
         let scheme = if self.authority.contains('@') { "abfss" } else { self.cloud.scheme() };
         format!("{scheme}://{}", self.authority)
@@ -123,7 +123,7 @@ impl ObjectUrl {
         self.cloud == other.cloud && (self.authority == other.authority || is_respelled())
     }
 
-    /// The rest of the key, if it is `folder` or lies under it.
+    /// Returns the key relative to `folder`, if it is that folder or lies under it.
     pub fn inside(&self, folder: &Self) -> Option<&str> {
         let rest = self.key.strip_prefix(&folder.key).filter(|_| self.is_in_bucket_of(folder))?;
         if folder.key.is_empty() || rest.is_empty() { Some(rest) } else { rest.strip_prefix('/') }

@@ -13,7 +13,7 @@ use super::errors;
 
 /// Keys are renewed this long before they expire, or halfway through a shorter life.
 const MARGIN: i64 = 5 * 60_000;
-/// However soon keys are said to expire. The catalog's clock may be behind ours.
+/// Keys are used for this long however soon they are said to expire, since the catalog's clock may be behind ours.
 const SHORTEST_USE: i64 = 1000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -63,7 +63,7 @@ pub fn check_for_header(credential: &str, source: &str) -> Result<()> {
 #[derive(Clone)]
 pub struct Grant {
     pub keys: Keys,
-    /// Milliseconds since 1970.
+    /// The time is in milliseconds since 1970.
     pub expires: Option<i64>,
     /// Only some catalogs say where a bucket is.
     pub endpoint: Option<String>,
@@ -73,7 +73,7 @@ pub struct Grant {
 /// How a catalog wants a table's new objects encrypted on S3.
 #[derive(Debug, Clone)]
 pub struct Encryption {
-    /// As the header `x-amz-server-side-encryption` names it.
+    /// The value of the header `x-amz-server-side-encryption`.
     pub algorithm: String,
     pub kms_key: Option<String>,
 }
@@ -83,7 +83,7 @@ pub trait Vendor: Send + Sync {
     async fn grant(&self, access: Access) -> Result<Grant>;
 }
 
-/// Grants of one kind, each asked for before the last one expires.
+/// Holds the credentials for one kind of access, and renews them before they expire.
 pub struct Lease {
     vendor: Arc<dyn Vendor>,
     access: Access,

@@ -1,4 +1,4 @@
-//! Creating objects. Nothing is sent unless writes are allowed.
+//! Creates objects. Nothing is sent unless writes are allowed.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -19,12 +19,12 @@ const PARTS_AT_ONCE: usize = 4;
 const TIDYING: Duration = Duration::from_secs(2);
 
 impl Bucket {
-    /// For the requests that end a job's writes. They go on for a moment after `progress` is cancelled.
+    /// Lets the requests that end a job's writes go on for a moment after `progress` is cancelled.
     pub fn winding_up(progress: &Progress) -> Progress {
         progress.with_grace(TIDYING)
     }
 
-    /// For the requests that clear up after a failure, when the server may be gone.
+    /// Gives a moment to the requests that clean up after a failure, when the server may be gone.
     pub fn clearing_up() -> Progress {
         let over = Progress::default();
         over.cancel();
@@ -94,14 +94,14 @@ impl Bucket {
         request.await.map(drop)
     }
 
-    /// For a key that nobody else would choose. What is there already comes from this call, whose reply was lost.
+    /// Writes a key that nobody else would choose, so an existing object is from an attempt whose reply was lost.
     async fn put_unique(&self, key: &str, content: Bytes) -> Result<()> {
         let size = content.len() as u64;
         match self.put_if_absent(key, content).await {
             Err(error) if error.kind == ErrorKind::Conflict => {}
             outcome => return outcome,
         }
-        // A commit will name this file, so the server's word is not enough.
+        // A commit will name this file, so the server's claim that it exists is checked.
         if self.head(key).await?.is_some_and(|object| object.size == size) {
             return Ok(());
         }
@@ -115,7 +115,7 @@ pub struct Upload {
     bucket: Arc<Bucket>,
     key: String,
     pending: Vec<u8>,
-    /// Only for an object of more than one part.
+    /// Only an object of more than one part has this.
     multipart: Option<Multipart>,
     sending: VecDeque<BoxFuture<'static, Result<()>>>,
     progress: Progress,
@@ -123,7 +123,7 @@ pub struct Upload {
 
 struct Multipart {
     upload: Box<dyn MultipartUpload>,
-    /// The one that has begun it.
+    /// The client that began the upload.
     client: Arc<Client>,
 }
 

@@ -1,4 +1,4 @@
-//! What one folder of a bucket is: a table, or a way to further folders.
+//! Lists one folder of a bucket, which is either a table or holds further folders.
 
 use deltaglass_core::{Error, Result, error};
 
@@ -6,15 +6,15 @@ use super::location;
 use crate::bucket::{Bucket, ObjectUrl, Query};
 use crate::log::names::LOG;
 
-/// A folder with more names than these hold is full of data, and not of tables.
+/// A folder with more pages of names than this is full of data, and not of tables.
 const MAX_PAGES: usize = 10;
 
 #[derive(Debug, Clone, Default)]
 pub struct Look {
     pub is_table: bool,
-    /// By name. Those of a table are left out.
+    /// The folders are sorted by name. A table's are left out.
     pub folders: Vec<ObjectUrl>,
-    /// Why there may be more of them.
+    /// The reason why the list of folders is incomplete.
     pub limit: Option<Error>,
 }
 

@@ -21,18 +21,18 @@ const LISTINGS_AT_ONCE: usize = 8;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Listed {
-    /// Its folders, joined by dots.
+    /// The name is the table's relative path, with dots for slashes.
     pub name: String,
     pub root: Address,
 }
 
 #[derive(Debug, Clone, Default)]
 pub struct Lakehouse {
-    /// By name.
+    /// The tables are sorted by name.
     pub tables: Vec<Listed>,
     /// The views of a catalog, and its tables that are not Delta.
     pub others: Vec<Child>,
-    /// Folders that could not be read.
+    /// The errors of the folders that could not be read.
     pub skipped: Vec<Error>,
 }
 
@@ -47,7 +47,6 @@ pub fn find_tables(folder: &Address, config: &Config, progress: &Progress) -> Re
     Ok(found)
 }
 
-/// Its tables go by their three-part names.
 async fn search_catalog(catalog: &Arc<Catalog>, top: &CatalogName) -> Result<Lakehouse> {
     let mut found = Lakehouse::default();
     let mut children = if top.is_table() {
@@ -77,7 +76,7 @@ async fn search_catalog(catalog: &Arc<Catalog>, top: &CatalogName) -> Result<Lak
     Ok(found)
 }
 
-/// One depth at a time.
+/// Searches breadth first.
 async fn search_bucket(bucket: &Bucket, top: &ObjectUrl) -> Result<Lakehouse> {
     let mut found = Lakehouse::default();
     let mut searched = 0;
@@ -150,7 +149,7 @@ fn search_disk(folder: &Path, progress: &Progress) -> Result<Lakehouse> {
     Ok(found)
 }
 
-/// An archive made on a Mac has a shadow of every folder, `_delta_log` too, under `__MACOSX`. So has a Synology's disk.
+/// A Mac's archive has a shadow of every folder, `_delta_log` too, under `__MACOSX`. A Synology disk has one too.
 fn is_litter(name: &str) -> bool {
     name.starts_with('.') || ["__MACOSX", "@eaDir", "$RECYCLE.BIN"].contains(&name)
 }

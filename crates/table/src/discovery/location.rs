@@ -1,4 +1,4 @@
-//! From what a user types, drops or picks to a table's folder.
+//! Finds a table's folder from what a user types, drops or picks.
 
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
@@ -26,7 +26,7 @@ impl Location {
     }
 }
 
-/// Without the quotes or spaces that were pasted around it, or the ``delta.`…` `` of Spark SQL.
+/// Strips the quotes or spaces that were pasted around a path, or the ``delta.`…` `` of Spark SQL.
 fn unwrapped(text: &str) -> Cow<'_, str> {
     const QUOTES: [(char, char); 4] = [('"', '"'), ('\'', '\''), ('“', '”'), ('‘', '’')];
     let text = text.trim();
@@ -66,13 +66,10 @@ pub fn typed_path(text: &str) -> Result<PathBuf> {
         return path
             .ok_or_else(|| error!(Invalid, "{text} is not a local file URL.", hint = "Write it as file:///path."));
     }
-    Ok(match (Path::new(text).strip_prefix("~"), dirs::home_dir()) {
-        (Ok(rest), Some(home)) => home.join(rest),
-        _ => text.into(),
-    })
+    Ok(crate::expand_home(text))
 }
 
-/// A typed URL, or the absolute form of a typed path.
+/// Parses a typed URL, or makes a typed path absolute.
 pub fn typed_address(text: &str) -> Result<Address> {
     match Address::of_typed_url(&unwrapped(text))? {
         Some(address) => Ok(address),
@@ -80,7 +77,7 @@ pub fn typed_address(text: &str) -> Result<Address> {
     }
 }
 
-/// Like [`typed_address`], for a place as a log spells it: links are not followed, and it need not exist.
+/// Works like [`typed_address`], for a location as a log names it: links are not followed, and it need not exist.
 pub fn typed_place(text: &str) -> Result<Address> {
     match Address::of_typed_url(&unwrapped(text))? {
         Some(address) => Ok(address),
@@ -102,7 +99,7 @@ fn existing_path(text: &str) -> Result<PathBuf> {
     })
 }
 
-/// For a path that is written as Spark reads one. It is not opened, since a pattern may mean only some of a folder.
+/// Gives a hint for a path in Spark's glob or `@v` syntax. A glob is not opened, as it may mean part of a folder.
 fn advice_on_spelling(path: &Path) -> Option<String> {
     let is_plain = |folder: &&Path| !folder.to_string_lossy().contains(['*', '?', '[', '{']);
     let folder = path.ancestors().find(is_plain)?;
@@ -123,7 +120,6 @@ pub async fn is_table_in(bucket: &Bucket, folder: &ObjectUrl) -> Result<bool> {
     bucket.has_folder(&folder.join(LOG).key).await
 }
 
-/// The table that `path` is, or lies in.
 pub fn enclosing_folder(path: &Path) -> Option<Location> {
     let root = path.ancestors().find(|folder| is_table(folder))?;
     let parts: Vec<_> = path.strip_prefix(root).ok()?.iter().map(|part| part.to_string_lossy()).collect();
@@ -142,7 +138,7 @@ async fn enclosing_prefix(bucket: &Bucket, url: &ObjectUrl) -> Result<Option<Loc
     Ok(above.iter().zip(answers).find(|(_, answer)| *answer == Ok(true)).map(|(root, _)| location(root)))
 }
 
-/// The table that `address` is, or lies in.
+/// Returns the table that `address` is, or lies in.
 pub fn enclosing_table(address: &Address, config: &Config, progress: &Progress) -> Result<Option<Location>> {
     match address {
         Address::Local(path) => Ok(enclosing_folder(path)),

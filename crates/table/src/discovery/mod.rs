@@ -1,4 +1,4 @@
-//! From a path or a name to a table.
+//! Finds tables by path, URL or name.
 
 pub mod browsing;
 pub mod lakehouse;

@@ -20,16 +20,15 @@ use crate::store::{Store, is_remote};
 /// A Parquet file with the deletion vector that one action gave it.
 #[derive(Debug, Clone)]
 pub struct DataFile {
-    /// Decoded once; relative to the table, or absolute.
+    /// The path is percent-decoded once, and is either relative to the table or absolute.
     pub path: Arc<str>,
     pub size: u64,
-    /// Rows in the file, deleted ones included.
+    /// The count includes deleted rows.
     pub records: Option<u64>,
     pub partition: Arc<Partition>,
     pub vector: Option<Arc<DeletionVector>>,
-    /// Where its action starts in its commit file. `None` if it came from a checkpoint.
+    /// The byte offset of the action in its commit file, or `None` if it came from a checkpoint.
     pub offset: Option<u64>,
-    /// Not so if its rows were in the table already.
     pub data_change: bool,
     pub fresh_ids: Option<Box<FreshIds>>,
 }
@@ -39,7 +38,6 @@ impl DataFile {
         self.vector.as_ref().map_or(0, |vector| vector.cardinality)
     }
 
-    /// The file that holds its deletion vector, if there is one and the log names it properly.
     pub fn vector_path(&self) -> Option<String> {
         self.vector.as_ref()?.path().ok()?
     }
@@ -48,12 +46,12 @@ impl DataFile {
         self.records?.checked_sub(self.deleted_rows())
     }
 
-    /// Its live rows, where the log leaves no doubt. Beside a vector, writers disagree on what they count.
+    /// Returns the live rows if the log leaves no doubt. With a deletion vector, writers disagree on what they count.
     pub fn certain_rows(&self, store: &Store) -> Option<u64> {
         self.records.filter(|_| self.vector.is_none() && store.trusts_statistics())
     }
 
-    /// The logged count, if it does not fit a file of `rows`. Some writers leave out those that a vector deletes.
+    /// Returns the logged count if it does not fit a file of `rows`. Some writers leave deleted rows out of it.
     pub fn wrong_count(&self, rows: u64) -> Option<u64> {
         self.records.filter(|&logged| logged != rows && logged.saturating_add(self.deleted_rows()) != rows)
     }
@@ -120,7 +118,7 @@ impl Info {
     }
 }
 
-/// Everything in one commit or checkpoint.
+/// The actions of one commit or checkpoint.
 #[derive(Debug, Default)]
 pub struct Actions {
     pub info: Option<Info>,
@@ -134,7 +132,7 @@ pub struct Actions {
     pub transactions: Vec<SetTransaction>,
     pub domains: Vec<Domain>,
     pub sidecars: Vec<String>,
-    /// The last partition seen, as text and parsed: neighbouring files usually share it.
+    /// Neighbouring files usually share their partition values, so the last ones are cached under their JSON text.
     partition: Option<(String, Arc<Partition>)>,
 }
 
@@ -170,7 +168,6 @@ pub(super) struct FileAction<'a> {
     pub default_row_commit_version: Option<i64>,
 }
 
-/// The text of a JSON value.
 #[derive(Debug, PartialEq)]
 pub(super) struct Raw<'a>(pub &'a str);
 
@@ -187,7 +184,7 @@ pub(super) struct Counted {
 }
 
 impl Actions {
-    /// Takes in one line. `offset` is where it starts, if the file is a commit.
+    /// Parses one line. `offset` is where it starts, if the file is a commit.
     pub fn push(&mut self, text: &str, offset: Option<u64>) -> serde_json::Result<()> {
         match scan::file_action(text) {
             Some(Plain::Add(add)) => self.add(add, offset)?,
@@ -197,7 +194,7 @@ impl Actions {
         Ok(())
     }
 
-    /// Takes in the actions that follow these in the same file.
+    /// Appends the actions that follow these in the same file.
     pub(super) fn append(&mut self, later: Self) {
         self.info = self.info.take().or(later.info);
         self.metadata = later.metadata.or(self.metadata.take());
@@ -280,13 +277,13 @@ impl Actions {
     }
 }
 
-/// `numRecords` from statistics as a line has them, which is JSON inside a JSON string.
+/// Reads `numRecords` from the `stats` of a line, which are JSON inside a JSON string.
 fn record_count(Raw(stats): Raw<'_>) -> Option<u64> {
     let leading = stats.strip_prefix(r#""{\"numRecords\":"#).and_then(leading_count);
     leading.or_else(|| records_in(&serde_json::from_str::<String>(stats).ok()?))
 }
 
-/// `numRecords` from statistics. Nearly every writer puts it first.
+/// Nearly every writer puts `numRecords` first, so the rest is rarely parsed.
 pub(super) fn records_in(stats: &str) -> Option<u64> {
     let leading = stats.strip_prefix(r#"{"numRecords":"#).and_then(leading_count);
     leading.or_else(|| serde_json::from_str::<Counted>(stats).ok()?.num_records)
@@ -297,7 +294,7 @@ fn leading_count(json: &str) -> Option<u64> {
     json[..end].trim_ascii().parse().ok()
 }
 
-/// A logged URI, decoded once. `file:/a`, `file:///a` and `/a` all give `/a`.
+/// Percent-decodes a logged URI once. `file:/a`, `file:///a` and `/a` all give `/a`.
 pub fn decode_path(uri: &str) -> Cow<'_, str> {
     let path = match uri.strip_prefix("file:").filter(|rest| rest.starts_with('/')) {
         Some(rest) => {
@@ -315,7 +312,6 @@ pub fn decode_path(uri: &str) -> Cow<'_, str> {
     if is_remote(&decoded) && !is_remote(path) { format!("./{decoded}").into() } else { decoded }
 }
 
-/// A relative path as the log spells it.
 pub fn encode_path(path: &str) -> String {
     const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'=').remove(b'-').remove(b'_').remove(b'.');
     utf8_percent_encode(path, ESCAPED).to_string()

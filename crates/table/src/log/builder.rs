@@ -27,7 +27,7 @@ struct ReadCheckpoint {
     actions: Actions,
 }
 
-/// A version that is ready to be replayed. One that has only a checkpoint has no file.
+/// `file` is `None` for a version that has only a checkpoint.
 struct ParsedVersion {
     version: Version,
     file: Option<CommitFile>,
@@ -39,7 +39,7 @@ struct LiveFile {
     id: FileId,
 }
 
-/// What replay needs beyond the index. The newest index keeps it, so that the next commit costs little.
+/// The hash tables that replay needs. The newest index keeps them, so that the next commit costs little.
 #[derive(Default)]
 pub struct Lookup {
     hasher: DefaultHashBuilder,
@@ -94,15 +94,15 @@ impl<'a> Builder<'a> {
         while !parsed.is_empty() || !rest.is_empty() {
             let (window, later) = rest.split_at(window_length(&parsed).min(rest.len()));
             rest = later;
-            let (replayed, next) =
-                rayon::join(|| self.push_all(parsed), || window.par_iter().map(read).collect::<Result<Vec<_>>>());
+            let replay = || parsed.into_iter().try_for_each(|ParsedVersion { version, file }| self.push(version, file));
+            let (replayed, next) = rayon::join(replay, || window.par_iter().map(read).collect::<Result<Vec<_>>>());
             replayed?;
             parsed = next?;
         }
         Ok(())
     }
 
-    /// What replaying a version reads, if the log is sound.
+    /// Returns the log files that replaying a version reads, if the log is sound.
     fn files_of(&self, &ListedVersion { version, has_commit }: &ListedVersion, first: Version) -> Vec<String> {
         let mut files = Vec::from_iter(has_commit.then(|| commit_path(version)));
         let checkpoints = &self.index.checkpoints.whole;
@@ -110,13 +110,6 @@ impl<'a> Builder<'a> {
             files.extend(checkpoints.get(&version).into_iter().flat_map(|all| all[0].clone()));
         }
         files
-    }
-
-    fn push_all(&mut self, parsed: Vec<ParsedVersion>) -> Result<()> {
-        for ParsedVersion { version, file } in parsed {
-            self.push(version, file)?;
-        }
-        Ok(())
     }
 
     pub fn push(&mut self, version: Version, file: Option<CommitFile>) -> Result<()> {
@@ -186,7 +179,7 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
-    /// Notes a commit file that could not be read.
+    /// Records a fault if the commit file could not be read.
     fn actions_of(&mut self, version: Version, file: CommitFile) -> Result<Actions, Arc<Error>> {
         file.actions.map_err(|error| {
             let stat = if file.stat == Stat::default() { None } else { Some(file.stat) };
@@ -201,16 +194,16 @@ impl<'a> Builder<'a> {
         error
     }
 
-    /// The definition that a commit builds on: none for version 0.
+    /// Returns the definition that a commit builds on, or `None` for version 0.
     fn inherited(&mut self, version: Version) -> Result<Option<Arc<Definition>>, Arc<Error>> {
         match self.index.commits.last() {
             None if version == 0 => Ok(None),
-            None => Err(self.index.faults.last().map(|(_, damage)| damage.clone()).unwrap_or_else(|| {
-                Arc::new(error!(
-                    Missing,
-                    "the log before version {version} is gone, and no checkpoint stands in for it."
-                ))
-            })),
+            None if let Some((_, damage)) = self.index.faults.last() => Err(damage.clone()),
+            None => {
+                let error =
+                    error!(Missing, "the log before version {version} is gone, and no checkpoint stands in for it.");
+                Err(Arc::new(error))
+            }
             Some(last) if last.version + 1 == version => last.definition.clone().map(Some),
             Some(last) => {
                 let first = last.version + 1;
@@ -255,7 +248,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// The first usable checkpoint of a version, or the damage in the last one tried.
+    /// Returns the first usable checkpoint of a version, or the damage in the last one tried.
     fn read_checkpoint(&mut self, version: Version) -> Result<Option<Result<ReadCheckpoint, Arc<Error>>>> {
         let mut outcome = None;
         for parts in self.index.checkpoints.whole.get(&version).cloned().unwrap_or_default() {
@@ -348,7 +341,7 @@ impl<'a> Builder<'a> {
     }
 }
 
-/// How many commits to parse next, going by the size of the last ones.
+/// Chooses how many commits to parse next, from the size of the last ones.
 fn window_length(last: &[ParsedVersion]) -> usize {
     let largest = last.iter().filter_map(|parsed| Some(parsed.file.as_ref()?.stat.size)).max();
     let fitting = largest.map_or(0, |size| (WINDOW_BYTES / size.max(1)) as usize);

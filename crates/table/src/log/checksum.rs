@@ -11,7 +11,7 @@ use super::names::{LOG, LogName, commit_path};
 use super::{CommitIndex, Index, folder};
 use crate::store::Store;
 
-/// So many of the newest are tried, until one can be parsed.
+/// This many of the newest checksums are tried, until one can be parsed.
 const TRIED: usize = 3;
 
 #[derive(Deserialize)]
@@ -29,19 +29,18 @@ struct ListedFile {
     deletion_vector: Option<DeletionVector>,
 }
 
-/// The version of a checksum, from its name in the log's folder.
 pub fn version_of(name: &str) -> Option<Version> {
     if let LogName::Checksum(version) = LogName::parse(name)? { Some(version) } else { None }
 }
 
-/// The versions that have a checksum, in no order.
+/// Lists the versions that have a checksum, in no order.
 pub fn list(store: &Store, progress: &Progress) -> Result<Vec<Version>> {
     let mut versions = Vec::new();
     store.list(LOG, progress, |entry| versions.extend(version_of(&entry.name)))?;
     Ok(versions)
 }
 
-/// A sentence on how the newest checksum contradicts the log, if it does.
+/// Describes how the newest checksum contradicts the log, if it does.
 ///
 /// Not every writer keeps checksums, so the newest may be some versions old. What was lost by then is still lost.
 pub fn disagreement(
@@ -77,7 +76,7 @@ fn path_of(version: Version) -> String {
     format!("{LOG}/{version:020}.crc")
 }
 
-/// `None` if it is no checksum, which readers pass over too.
+/// Returns `None` for a file that is not a valid checksum, which other readers skip too.
 fn read(store: &Store, path: &str, progress: &Progress) -> Result<Option<Checksum>> {
     let mut text = String::new();
     match folder::each_action(store, path, progress, |line| text.push_str(line)) {
@@ -105,7 +104,7 @@ fn difference(checksum: &Checksum, index: &Index, commit_index: CommitIndex) -> 
     ))
 }
 
-/// The listed files that the version does not have, or has with another vector.
+/// Returns the listed files that the version does not have, or has with another deletion vector.
 fn lacking(listed: &[ListedFile], index: &Index, commit_index: CommitIndex) -> Vec<String> {
     if listed.is_empty() {
         return Vec::new();

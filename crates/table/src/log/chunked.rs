@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 const CHUNK: usize = 512;
 
-/// What a [`Chunked`] is indexed by.
 pub trait Position: Copy {
     fn from_offset(offset: usize) -> Self;
 
@@ -45,7 +44,6 @@ impl<T: Clone, P: Position> Chunked<T, P> {
         self.len() == 0
     }
 
-    /// The position that the next item will get.
     pub fn end(&self) -> P {
         P::from_offset(self.len())
     }
@@ -70,7 +68,7 @@ impl<T: Clone, P: Position> Chunked<T, P> {
         self.iter().enumerate().map(|(offset, item)| (P::from_offset(offset), item))
     }
 
-    /// The position after the leading items that pass a test, which must hold for a prefix.
+    /// Returns the position after the leading items that pass `test`, which must hold for a prefix.
     pub fn partition_point(&self, test: impl Fn(&T) -> bool) -> P {
         let chunk = self.full.partition_point(|chunk| test(&chunk[CHUNK - 1]));
         let items = self.full.get(chunk).map_or(&self.tail, |chunk| chunk);

@@ -5,12 +5,12 @@ use deltaglass_core::model::time::CLOCK_TOLERANCE;
 use super::chunked::Chunked;
 use super::{Commit, CommitIndex};
 
-/// The most commits in a row that those after them can outvote.
+/// The longest run of commits whose timestamps the commits after them can outvote.
 const LONGEST_RUN: usize = 100;
 
 type Commits = Chunked<Commit, CommitIndex>;
 
-/// Dates the commits from `first_new` on, and any earlier ones on which they shed new light.
+/// Dates the commits from `first_new` on, and any earlier ones whose times the new commits put in doubt.
 pub fn settle(commits: &mut Commits, first_new: CommitIndex, now: i64) {
     let first = first_to_settle(commits, first_new);
     find_fast_clocks(commits, first, now);
@@ -36,7 +36,7 @@ fn first_to_settle(commits: &Commits, first_new: CommitIndex) -> CommitIndex {
     if new_times.any(|time| time < commits[last_recorded].time) { CommitIndex::FIRST } else { last_recorded.next() }
 }
 
-/// What a commit and its file say of when it was made.
+/// A commit's own timestamp, and the modification time of its file.
 #[derive(Clone, Copy)]
 struct Stamps {
     claimed: i64,
@@ -73,7 +73,7 @@ fn find_fast_clocks(commits: &mut Commits, first: CommitIndex, now: i64) {
     }
 }
 
-/// `earlier` and `later` go back in the log. Being after the next commit proves nothing, since that may be slow.
+/// `earlier` and `later` are newest first. Being after the next commit proves nothing, since its clock may be slow.
 fn is_fast(own: Stamps, earlier: impl Iterator<Item = i64>, later: &[Stamps], now: i64) -> bool {
     let is_in_future = is_far_after(own.claimed, now);
     let Some(next) = later.last() else { return is_in_future && own.is_ahead_of_file() };

@@ -15,7 +15,7 @@ pub struct CommitFile {
 }
 
 impl CommitFile {
-    /// Fails only if it is interrupted.
+    /// Fails only if it is interrupted. Damage is reported in `actions`.
     pub fn read(store: &Store, version: Version, progress: &Progress) -> Result<Self> {
         let path = commit_path(version);
         let mut actions = Actions::default();

@@ -31,7 +31,7 @@ impl PartialEq for DeletionVector {
 }
 
 impl DeletionVector {
-    /// The file that holds it; `None` if it is in the log.
+    /// Returns the file that holds the vector, or `None` if it is inline.
     pub fn path(&self) -> Result<Option<String>> {
         let text = &self.path_or_inline_dv;
         let by_uuid = || {
@@ -49,7 +49,7 @@ impl DeletionVector {
         }
     }
 
-    /// The positions of the deleted rows of `data_path`.
+    /// Reads the positions of the deleted rows of `data_path`.
     pub fn read(&self, store: &Store, data_path: &str, progress: &Progress) -> Result<RoaringTreemap> {
         let size = self.size_in_bytes;
         if size > MAX_VECTOR_BYTES {
@@ -86,11 +86,8 @@ impl DeletionVector {
         let bitmap = content.strip_prefix(&MAGIC.to_le_bytes()).ok_or(io::Error::other("its format is unknown"))?;
         let rows = RoaringTreemap::deserialize_from(bitmap)?;
         if rows.len() != self.cardinality {
-            return Err(io::Error::other(format!(
-                "it lists {} rows, and the log says {}",
-                rows.len(),
-                self.cardinality
-            )));
+            let cause = format!("it lists {} rows, and the log says {}", rows.len(), self.cardinality);
+            return Err(io::Error::other(cause));
         }
         Ok(rows)
     }

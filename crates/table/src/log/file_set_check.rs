@@ -1,4 +1,4 @@
-//! Ticks off an index's files against another list of paths, in a few bytes for each.
+//! Compares an index's files with another list of paths, using a few bytes of memory per file.
 
 use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -11,12 +11,11 @@ pub struct FileSetCheck<'a> {
     index: &'a Index,
     by_path: HashTable<FileId>,
     hasher: DefaultHashBuilder,
-    /// For each file of the index.
     ticked: Vec<AtomicBool>,
 }
 
 impl<'a> FileSetCheck<'a> {
-    /// With no file on it yet.
+    /// The set starts empty.
     pub fn new(index: &'a Index) -> Self {
         Self {
             index,
@@ -44,7 +43,7 @@ impl<'a> FileSetCheck<'a> {
         self.ticked[id.position()].store(true, Relaxed);
     }
 
-    /// In no order.
+    /// The order is unspecified.
     pub fn unticked(&self) -> impl Iterator<Item = FileId> {
         self.by_path.iter().copied().filter(|id| !self.ticked[id.position()].load(Relaxed))
     }

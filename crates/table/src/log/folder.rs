@@ -11,14 +11,14 @@ use crate::store::{self, EntryKind, STAGED_COMMITS, Stat, Store};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct LogFile {
-    /// Relative to the table.
+    /// The path is relative to the table.
     pub path: String,
     pub stat: Stat,
     pub role: &'static str,
     pub version: Option<Version>,
 }
 
-/// Every file under `_delta_log`, by name. Where a catalog is followed, only the staged commits that it names.
+/// Lists every file under `_delta_log`, sorted by path. A followed catalog decides which staged commits are listed.
 pub fn list(store: &Store, progress: &Progress) -> Result<Vec<LogFile>> {
     let mut files = Vec::new();
     let ratified = store.ask_catalog(progress)?;
@@ -27,7 +27,9 @@ pub fn list(store: &Store, progress: &Progress) -> Result<Vec<LogFile>> {
         store.list(&folder, progress, |entry| {
             let path = store::join(&folder, &entry.name);
             if entry.kind == EntryKind::Folder {
-                folders.extend(Some(path).filter(|path| path != STAGED_COMMITS || ratified.is_none()));
+                if path != STAGED_COMMITS || ratified.is_none() {
+                    folders.push(path);
+                }
                 return;
             }
             let name = if folder == LOG { LogName::parse(&entry.name) } else { None };
@@ -58,7 +60,7 @@ pub fn list(store: &Store, progress: &Progress) -> Result<Vec<LogFile>> {
     Ok(files)
 }
 
-/// The JSON lines of a commit or other log file. A Parquet checkpoint's rows come as the lines they stand for.
+/// Visits the JSON lines of a log file. The rows of a Parquet checkpoint are converted to such lines.
 pub fn each_action(store: &Store, path: &str, progress: &Progress, mut visit: impl FnMut(&str)) -> Result<()> {
     if path.ends_with(".parquet") {
         return checkpoint::each_action(store, path, Columns::Full, progress, |line| {
@@ -73,7 +75,7 @@ pub fn each_action(store: &Store, path: &str, progress: &Progress, mut visit: im
     progress.check()
 }
 
-/// The version that `_last_checkpoint` names, if it is there and can be read. It is only a hint.
+/// Returns the version that `_last_checkpoint` names, if it can be read. The version is only a hint.
 pub fn last_checkpoint(store: &Store, progress: &Progress) -> Result<Option<Version>> {
     let mut text = String::new();
     let read = uninterrupted(each_action(store, LAST_CHECKPOINT, progress, |line| text.push_str(line)))?;

@@ -18,7 +18,7 @@ pub struct Totals {
     pub files: u64,
     bytes: u128,
     rows: u128,
-    /// Files whose row count the log does not give.
+    /// The number of files whose row count the log does not give.
     uncounted: u64,
 }
 
@@ -57,7 +57,6 @@ impl Totals {
     }
 }
 
-/// What one commit file's actions amount to.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct ActionSummary {
     pub adds: u64,
@@ -100,22 +99,22 @@ pub struct Commit {
     pub time: i64,
     /// Whether its own timestamp is too late to be true.
     pub has_fast_clock: bool,
-    /// Of the commit file, or of the checkpoint that stands in for it.
+    /// The size and time of the commit file, or of the checkpoint that stands in for it.
     pub file: Stat,
     pub info: Option<Arc<Info>>,
-    /// `None` without a readable commit file.
+    /// The summary is `None` without a readable commit file.
     pub effect: Option<ActionSummary>,
-    /// Or why the version cannot be rebuilt.
+    /// The error says why the version cannot be rebuilt.
     pub definition: Result<Arc<Definition>, Arc<Error>>,
     pub totals: Totals,
     /// The checkpoint that this version was read from, because the log before it is gone or says otherwise.
     pub rebuilt_from: Option<Arc<Parts>>,
-    /// Files with a lower id were added by this step or before.
+    /// Files with a lower id were added by this commit or an earlier one.
     pub(super) files_end: FileId,
 }
 
 impl Commit {
-    /// The paths that it was read from: its commit file, or the checkpoint that stands in for it.
+    /// Returns the path of the commit file, or the paths of the checkpoint that stands in for it.
     pub fn sources(&self) -> Parts {
         match &self.rebuilt_from {
             Some(parts) if self.effect.is_none() => parts.to_vec(),
@@ -123,7 +122,7 @@ impl Commit {
         }
     }
 
-    /// The paths that its files' actions were read from, but for sidecars.
+    /// Returns the log files that its `add` actions were read from, except sidecars.
     pub fn files_of_adds(&self) -> Parts {
         self.rebuilt_from.as_ref().map_or_else(|| vec![commit_path(self.version)], |parts| parts.to_vec())
     }
@@ -140,12 +139,12 @@ impl Commit {
         self.info.as_ref().map(|info| &*info.raw)
     }
 
-    /// The whole `commitInfo`, or null.
+    /// Returns null if the commit has no `commitInfo`.
     pub fn info_json(&self) -> Value {
-        self.info.as_ref().and_then(|info| serde_json::from_str(&info.raw).ok()).unwrap_or_default()
+        self.raw_info().and_then(|raw| serde_json::from_str(raw).ok()).unwrap_or_default()
     }
 
-    /// The in-commit timestamp, where the table has them switched on.
+    /// Returns the in-commit timestamp, if the table has them switched on.
     pub fn in_commit_time(&self) -> Option<i64> {
         let logged = self.info.as_ref()?.in_commit_timestamp?;
         match &self.definition {
@@ -158,13 +157,12 @@ impl Commit {
         self.in_commit_time().or(self.info.as_ref()?.timestamp)
     }
 
-    /// The claimed time, if it is believed.
     pub fn recorded_time(&self) -> Option<i64> {
         self.claimed_time().filter(|_| !self.has_fast_clock)
     }
 }
 
-/// The steps `born..died` in which a file was live.
+/// The commit indexes `born..died` in which a file was live.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Life {
     born: u32,
@@ -198,7 +196,7 @@ impl Life {
 #[derive(Debug, Clone, Default)]
 pub struct Index {
     pub commits: Chunked<Commit, CommitIndex>,
-    /// One entry per `add`, in log order.
+    /// There is one entry per `add`, in log order.
     pub files: Chunked<DataFile, FileId>,
     pub lives: Chunked<Life, FileId>,
     pub removals: Chunked<(CommitIndex, Removal)>,
@@ -208,7 +206,7 @@ pub struct Index {
     pub checkpoints: Arc<Checkpoints>,
     /// Gaps and damaged files, by the version that they belong to.
     pub faults: Chunked<(Version, Arc<Error>)>,
-    /// The log files that could not be read, as they were then.
+    /// The log files that could not be read, with the size and time that they had then.
     pub unread: Chunked<(String, Option<Stat>)>,
     pub statistics: Arc<stats::Cache>,
 }
@@ -219,13 +217,12 @@ impl Index {
         (commit_index < self.commits.end() && self.commits[commit_index].version == version).then_some(commit_index)
     }
 
-    /// The files of a version, in log order.
+    /// Returns the files of a version, in log order.
     pub fn live(&self, commit_index: CommitIndex) -> impl Iterator<Item = FileId> + Clone {
         let lives = self.lives.numbered().take(self.commits[commit_index].files_end.position());
         lives.filter(move |(_, life)| life.died as usize > commit_index.position()).map(|(id, _)| id)
     }
 
-    /// The files that are live in `commit_index` but not in `other`.
     pub fn live_only_in(&self, commit_index: CommitIndex, other: CommitIndex) -> impl Iterator<Item = FileId> {
         let first = if other < commit_index { self.commits[other].files_end } else { FileId::FIRST };
         first
@@ -243,7 +240,7 @@ impl Index {
         (bound(commit_index)..bound(commit_index.next())).map(|at| &self.removals[at].1)
     }
 
-    /// The step before, if it is the version before and can be rebuilt.
+    /// Returns the previous commit, if no gap separates the two and it can be rebuilt.
     pub fn parent(&self, commit_index: CommitIndex) -> Option<CommitIndex> {
         let parent = commit_index.previous()?;
         let before = &self.commits[parent];

@@ -45,12 +45,8 @@ fn read_lines(
         let length = line.len() as u64;
         let damaged = |cause: String| Error::damaged(store.locate(path), format!("line {number} {cause}"));
         if length > MAX_LINE {
-            bail!(
-                OverLimit,
-                "line {number} of {} is longer than deltaglass's limit of {} MiB.",
-                store.locate(path),
-                MAX_LINE >> 20
-            );
+            let file = store.locate(path);
+            bail!(OverLimit, "line {number} of {file} is longer than deltaglass's limit of {} MiB.", MAX_LINE >> 20);
         }
         let text = str::from_utf8(line).map_err(|_| damaged("is not UTF-8 text".into()))?;
         let text = text.trim_start_matches('\u{feff}').trim_ascii();

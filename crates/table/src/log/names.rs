@@ -29,8 +29,7 @@ pub enum LogName {
 }
 
 fn digits(text: &str, width: usize) -> Option<u64> {
-    let fits = text.len() == width && text.bytes().all(|byte| byte.is_ascii_digit());
-    if !fits {
+    if text.len() != width || !text.bytes().all(|byte| byte.is_ascii_digit()) {
         return None;
     }
     text.parse().ok().map(i64::unsigned_abs)
@@ -62,7 +61,7 @@ pub type Parts = Vec<String>;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Checkpoints {
-    /// A version can have several, each enough by itself.
+    /// A version can have several checkpoints, each of which is enough by itself.
     pub whole: BTreeMap<Version, Vec<Parts>>,
     pub incomplete: Vec<IncompleteCheckpoint>,
 }
@@ -83,12 +82,12 @@ pub struct ListedVersion {
 
 #[derive(Debug, Clone, Default)]
 pub struct LogListing {
-    /// Ascending.
+    /// The versions are in ascending order.
     pub commits: Vec<Version>,
     pub checkpoints: Checkpoints,
     /// Whether a catalog has said which commits count.
     pub is_ratified: bool,
-    /// Whether it has the folder in which commits wait for a catalog.
+    /// Whether the log has a `_staged_commits` folder, in which commits wait for a catalog.
     pub has_staging: bool,
 }
 
@@ -97,7 +96,7 @@ impl LogListing {
         Self::read_from(store, 0, progress)
     }
 
-    /// A bucket may leave out the versions before `first`, and some then leave out all.
+    /// A bucket may leave out the versions before `first`, and some servers then list nothing at all.
     pub fn read_from(store: &Store, first: Version, progress: &Progress) -> Result<Self> {
         // In this order, a commit that is published meanwhile shows in one or the other.
         let ratified = store.ask_catalog(progress)?;
@@ -111,7 +110,7 @@ impl LogListing {
     fn with(&self, ratified: &Ratified) -> Self {
         let mut listing = Self { is_ratified: true, ..self.only(0..=ratified.latest) };
         listing.commits.extend(ratified.unpublished.keys());
-        // If its file is missing, that must be said. The version before must not pass for the latest.
+        // A missing latest commit must be reported, or the version before would pass for the latest.
         if !listing.checkpoints.whole.contains_key(&ratified.latest) {
             listing.commits.push(ratified.latest);
         }
@@ -156,7 +155,7 @@ impl LogListing {
         part
     }
 
-    /// Ascending.
+    /// The result is in ascending order.
     pub fn versions(&self) -> Vec<ListedVersion> {
         let lone = self.checkpoints.whole.keys().filter(|version| self.commits.binary_search(version).is_err());
         let mut all: Vec<_> = self.commits.iter().map(|&version| ListedVersion { version, has_commit: true }).collect();

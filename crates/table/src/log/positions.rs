@@ -2,7 +2,7 @@
 
 use super::chunked::Position;
 
-/// A position in the history. Versions can have gaps and be huge; steps count from 0.
+/// A position in the history. Versions can have gaps and be huge, but commit indexes count up from 0.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct CommitIndex(usize);
 
@@ -13,7 +13,6 @@ impl CommitIndex {
         Self(position)
     }
 
-    /// How many steps come before it.
     pub const fn position(self) -> usize {
         self.0
     }
@@ -26,7 +25,6 @@ impl CommitIndex {
         self.0.checked_sub(1).map(Self)
     }
 
-    /// From this step up to `end`, without it.
     pub fn until(self, end: Self) -> impl DoubleEndedIterator<Item = Self> + ExactSizeIterator + Clone {
         (self.0..end.0).map(Self)
     }
@@ -47,12 +45,10 @@ impl FileId {
         Self(position as u32)
     }
 
-    /// How many `add` actions come before it.
     pub const fn position(self) -> usize {
         self.0 as usize
     }
 
-    /// From this id up to `end`, without it.
     pub fn until(self, end: Self) -> impl DoubleEndedIterator<Item = Self> + Clone {
         (self.0..end.0).map(Self)
     }

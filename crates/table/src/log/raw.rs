@@ -15,7 +15,7 @@ use super::names::commit_path;
 use super::{CommitIndex, FileId, Index, checkpoint, stats};
 use crate::store::Store;
 
-/// An `add` as a commit would spell it.
+/// An `add` action as a JSON commit would hold it.
 pub type RawAdd = Map<String, Value>;
 
 /// Without a `schema`, typed statistics are left out.
@@ -99,7 +99,7 @@ pub(super) fn gone(path: &str) -> Error {
     error!(Conflict, "the log no longer holds the action that added {path}.", hint = "Open the table again.")
 }
 
-/// The `add` of each file, in the order asked for.
+/// Reads the `add` of each file, in the order of `ids`.
 pub fn adds(store: &Store, index: &Index, ids: &[FileId], progress: &Progress) -> Result<Vec<RawAdd>> {
     let mut found = HashMap::new();
     each_add(store, index, ids, progress, |id, add| {

@@ -1,7 +1,7 @@
 //! A quick reader for the `add` and `remove` lines that make up nearly all of a log.
 //!
-//! serde_json stops at each escaped quote of the statistics. This takes only the plainest lines, and gives `None`
-//! for the rest, so serde_json still decides what is valid and words every error.
+//! serde_json stops at each escaped quote of the statistics. This accepts only the plainest lines and returns `None`
+//! for the rest, so serde_json still decides what is valid and reports every error.
 
 use super::actions::{FileAction, Raw};
 
@@ -50,14 +50,14 @@ fn once<T>(field: &mut Option<T>, value: T) -> Option<()> {
     field.replace(value).is_none().then_some(())
 }
 
-/// Eight bytes as one number. Past the end they are zero, which stops a string.
+/// Loads eight bytes as one number. Bytes past the end are zero, which stops a string.
 #[inline(always)]
 fn eight(bytes: &[u8], at: usize) -> u64 {
     let last_few = || bytes[at..].iter().rfold(0, |word, &byte| word << 8 | u64::from(byte));
     bytes[at..].first_chunk().map_or_else(last_few, |word| u64::from_le_bytes(*word))
 }
 
-/// The top bit of each byte that is a closing quote, a control character, or escaped though it is no quote.
+/// Sets the top bit of each byte that is a closing quote, a control character, or escaped though it is no quote.
 #[inline(always)]
 fn stops(before: u64, bytes: u64) -> u64 {
     let each = |byte: u8| u64::from_le_bytes([byte; 8]);
@@ -83,7 +83,7 @@ impl<'a> Scanner<'a> {
         (self.rest().first() == Some(&symbol)).then(|| self.at += 1)
     }
 
-    /// Python writes a space after each.
+    /// Python writes a space after each separator.
     fn separator(&mut self, symbol: u8) -> Option<()> {
         self.symbol(symbol).map(|()| self.symbol(b' ').unwrap_or_default())
     }
@@ -105,7 +105,7 @@ impl<'a> Scanner<'a> {
         if self.word("null").is_some() { Some(None) } else { self.number().map(Some) }
     }
 
-    /// A string with its quotes, whose only escapes are of quotes.
+    /// Reads a string, with its quotes, in which only quotes are escaped.
     #[inline(always)]
     fn quoted(&mut self) -> Option<&'a str> {
         let start = self.at;
@@ -126,7 +126,7 @@ impl<'a> Scanner<'a> {
         memchr::memchr(b'\\', text.as_bytes()).is_none().then(|| &text[1..text.len() - 1])
     }
 
-    /// One with an escaped quote names no field that is read.
+    /// A key is not unescaped, since one with an escaped quote names no field that is read.
     fn key(&mut self) -> Option<&'a str> {
         let key = self.quoted()?;
         self.separator(b':').map(|()| &key[1..key.len() - 1])

@@ -9,9 +9,9 @@ use super::{Commit, CommitIndex, Index};
 
 pub const START: &str = "VACUUM START";
 pub const END: &str = "VACUUM END";
-/// The parameter by which our own start and end belong together, so that two vacuums at once cannot end each other.
+/// This parameter pairs deltaglass's own start and end commits, so that concurrent vacuums cannot end each other.
 pub const ID: &str = "vacuumId";
-/// The parameter of an end that says that a bucket never confirmed the last delete, which may yet arrive.
+/// This parameter of an end commit says that a bucket never confirmed the last delete, which may yet arrive.
 pub const UNCONFIRMED: &str = "lastDeleteUnconfirmed";
 
 /// A start without an end counts as a running vacuum for this long.
@@ -22,19 +22,19 @@ const REQUEST_LIFE: i64 = HOUR / 4;
 const CLOCK_MARGIN: i64 = HOUR;
 
 pub struct Run {
-    /// Of its start.
+    /// The index of the start commit.
     pub commit_index: CommitIndex,
-    /// Of its end, or else of its start.
+    /// The index of the end commit, or of the start commit if there is no end.
     pub last_index: CommitIndex,
-    /// It may be deleting until this time.
+    /// The vacuum may be deleting until this time.
     pub open_until: i64,
     started: i64,
-    /// `None` if the commit does not say.
+    /// The retention is `None` if the commit does not record one.
     retention: Option<i64>,
     table_retention: i64,
 }
 
-/// What the log says of a path. A greater one is a later word on it.
+/// What the log says of a path. A greater value overrides a lesser one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Standing {
     Unnamed,
@@ -50,7 +50,7 @@ impl Run {
     fn starting_at(commit_index: CommitIndex, commit: &Commit, now: i64) -> Self {
         let parameters = parameters_of(commit);
         let millis = |key: &str| plain_text(&parameters[key]).parse::<i64>().ok();
-        // Spark forgets a removal after the table's retention, however long a one it is given.
+        // Spark forgets a removal after the table's retention, even if the vacuum is given a longer one.
         let retentions = [millis("specifiedRetentionMillis"), millis("defaultRetentionMillis")];
         let table_retention = commit.definition.as_ref().ok().and_then(|table| table.spark_file_retention().ok());
         Self {
@@ -80,7 +80,7 @@ impl Run {
     }
 }
 
-/// Oldest first. An end whose start is not in the log stands for its run.
+/// Returns the vacuums, oldest first. An end whose start is not in the log counts as a whole run.
 pub fn runs(index: &Index, now: i64) -> Vec<Run> {
     let mut runs = Vec::new();
     // Other engines give no id, so an end of theirs closes every start of theirs.
@@ -112,7 +112,7 @@ fn time_of(commit: &Commit, now: i64) -> i64 {
     commit.claimed_time().filter(|&time| time <= now).unwrap_or(commit.file.modified)
 }
 
-/// The standing of each of these paths of data files and vectors in the latest version.
+/// Returns the status, in the latest version, of each of these data files and deletion-vector files.
 pub fn standings<'a>(index: &Index, paths: impl Iterator<Item = &'a str>) -> HashMap<&'a str, Standing> {
     let mut standings: HashMap<&str, Standing> = paths.map(|path| (path, Standing::Unnamed)).collect();
     for (file, life) in index.files.iter().zip(index.lives.iter()) {
@@ -132,7 +132,7 @@ pub fn standings<'a>(index: &Index, paths: impl Iterator<Item = &'a str>) -> Has
             if let Some(Standing::Removed { commit_index, at }) = standings.get_mut(path)
                 && commit_index == removed_in
             {
-                // Spark takes a removal without a time for one of 1970.
+                // Spark dates a removal that has no time to 1970.
                 *at = removal.deleted_at.unwrap_or(0).min(*at);
             }
         }

@@ -12,7 +12,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-/// A file as JSON, or `None` where there is none yet. A file of a format after `newest_format` is refused.
+/// Returns `None` if there is no file yet. A file of a format after `newest_format` is refused.
 pub fn read_value(path: &Path, newest_format: u64) -> Result<Option<Value>> {
     let text = match fs::read_to_string(path) {
         // A link that leads nowhere is a file that cannot be read, not one that was never written.
@@ -27,7 +27,7 @@ pub fn read_value(path: &Path, newest_format: u64) -> Result<Option<Value>> {
     Ok(Some(json))
 }
 
-/// What [`read_value`] gave, in its own type. It is the default where there is no file.
+/// Deserializes the result of [`read_value`]. A missing file gives the default.
 pub fn typed<T: DeserializeOwned + Default>(path: &Path, json: Option<Value>) -> Result<T> {
     match json {
         Some(json) => serde_json::from_value(json).map_err(|cause| unusable(path, cause)),
@@ -44,7 +44,7 @@ fn unusable(path: &Path, cause: impl Display) -> Error {
 }
 
 /// Where `read` found the file unusable, it is copied aside, so that saving never destroys it, and `fresh` takes its
-/// place. The text is news for the user.
+/// place. The returned text is a notice for the user.
 pub fn or_replaced<T: Serialize>(read: Result<T>, path: &Path, fresh: T) -> Result<(T, Option<String>)> {
     let error = match read {
         Ok(stored) => return Ok((stored, None)),

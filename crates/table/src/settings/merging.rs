@@ -7,7 +7,7 @@ use super::{SavedQuery, Settings, remember};
 impl Settings {
     /// Makes the changes that lead from `before` to `after`, and leaves all else as it is.
     pub fn replay(&mut self, before: &Self, after: &Self) {
-        // Naming every field has the compiler ask for a new one.
+        // Every field is named, so that the compiler reports a new one that is not merged.
         let Self {
             format: _,
             theme,
@@ -62,8 +62,8 @@ impl Settings {
         }
     }
 
-    /// Takes the lists that windows share from the settings on disk. Each window keeps its own look, and only the
-    /// user's hand switches its read-only mode off.
+    /// Takes the lists that windows share from the settings on disk. Each window keeps its own appearance, and only
+    /// the user switches its read-only mode off.
     pub fn take_shared(&mut self, stored: &Self) {
         self.read_only |= stored.read_only;
         self.recent.clone_from(&stored.recent);
@@ -92,7 +92,7 @@ fn replay_map<T: Clone + PartialEq>(
     }
 }
 
-/// For a list that [`remember`] keeps. The items that were used since stand before those that kept their order.
+/// Merges a list that [`remember`] keeps. The items that were used since go before those that kept their order.
 fn replay_list(list: &mut Vec<String>, before: &[String], after: &[String]) {
     list.retain(|item| after.contains(item) || !before.contains(item));
     let mut older = before.iter().rev();

@@ -33,7 +33,7 @@ pub fn upgraded_settings(mut settings: Value) -> Value {
     settings
 }
 
-/// The tabs were in the dialect that the settings of format 1 name. Where those are gone, either is possible.
+/// The tabs were in the dialect that the settings of format 1 name. Without those settings, either is possible.
 pub fn upgraded_tabs(mut tabs: Value, settings: Option<&Value>) -> Value {
     if !is_format_1(&tabs) {
         return tabs;

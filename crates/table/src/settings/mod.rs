@@ -19,7 +19,7 @@ use crate::unity::CatalogConnection;
 
 /// With less memory, a query could not hold the few batches that it works on at once.
 pub const MIN_BUDGET: usize = 8 << 20;
-/// Of the settings and the tabs.
+/// The format version of the settings file and the tabs file.
 pub const FORMAT: u64 = 2;
 
 /// The folder of the settings, the demo, the sandbox and the cache.
@@ -52,7 +52,7 @@ impl Home {
         self.0.join("sandbox")
     }
 
-    /// The tabs in today's format. The window gives their type.
+    /// Reads the tabs, upgraded to the current format. The window supplies their type.
     pub fn read_tabs<T: DeserializeOwned + Default>(&self) -> Result<T> {
         // Another process upgrades the tabs before the settings, so they are read in the other order.
         let settings = files::read_value(&self.settings(), FORMAT).ok().flatten();
@@ -104,7 +104,7 @@ pub struct Settings {
     pub local_time: bool,
     pub read_only: bool,
     pub mark_stream_breaks: bool,
-    /// In bytes. Without it, the machine's memory decides.
+    /// The limit is in bytes. Without it, the machine's memory decides.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub query_memory: Option<usize>,
     pub window: [f32; 2],
@@ -114,18 +114,18 @@ pub struct Settings {
     pub history_folded: bool,
     #[serde(skip_serializing_if = "Not::not")]
     pub inspector_folded: bool,
-    /// Newest first, as are the queries that were run.
+    /// Recent tables and queries are listed newest first.
     pub recent: Vec<String>,
     pub queries: Vec<String>,
-    /// Those that earlier releases ran in DataFusion's SQL.
+    /// The queries that earlier releases ran in DataFusion's SQL.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub datafusion_queries: Vec<String>,
-    /// By name.
+    /// The queries are sorted by name.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub saved_queries: Vec<SavedQuery>,
-    /// The row diff's key, by table folder.
+    /// The row diff's key columns for each table folder.
     pub keys: BTreeMap<String, Vec<String>>,
-    /// By the bucket's URL.
+    /// The key is the bucket's URL.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub connections: BTreeMap<String, Connection>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -133,7 +133,7 @@ pub struct Settings {
     /// The URL of the Spark cluster, with no secret.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub cluster: String,
-    /// In bytes, for the logs of tables in buckets.
+    /// The limit, in bytes, on the cached logs of tables in buckets.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cache_limit: Option<u64>,
     /// Fields of a later release, which are written back as they are.
@@ -175,7 +175,7 @@ impl Settings {
         files::typed(&path, files::read_value(&path, FORMAT)?.map(migrations::upgraded_settings))
     }
 
-    /// Saves what has changed since `last`, beside whatever others have saved meanwhile. Gives what is then on disk.
+    /// Saves what has changed since `last`, merged with what others have saved. Returns what is then on disk.
     pub fn save(&self, last: &Self, home: &Home) -> Result<Self> {
         let _lock = if self == last { None } else { Some(files::lock(&home.0)?) };
         // A file that was deleted must not take this window's queries with it.
@@ -188,12 +188,12 @@ impl Settings {
         Ok(stored)
     }
 
-    /// What applies while the file cannot be read: it may have been what switched read-only mode on.
+    /// These settings apply while the file cannot be read, since it may have switched read-only mode on.
     pub fn cautious() -> Self {
         Self { read_only: true, ..Self::default() }
     }
 
-    /// The text is news for the user.
+    /// The returned text is a notice for the user.
     pub fn read_or_set_aside(home: &Home) -> Result<(Self, Option<String>)> {
         let (settings, news) = files::or_replaced(Self::read(home), &home.settings(), Self::cautious())?;
         Ok((settings, news.map(|news| news + " The defaults apply, with read-only mode on until you switch it off.")))
@@ -206,7 +206,7 @@ impl Settings {
         }
     }
 
-    /// Those in Spark SQL come first.
+    /// The queries in Spark SQL come first.
     pub fn earlier_queries(&self) -> Vec<SavedQuery> {
         let marked = |text: &String| SavedQuery { is_datafusion: true, ..SavedQuery::unnamed(text) };
         let current = self.queries.iter().map(|text| SavedQuery::unnamed(text));
@@ -219,7 +219,7 @@ impl Settings {
         self.saved_queries.sort_by_key(|saved| saved.name.to_lowercase());
     }
 
-    /// Its text stays among the earlier queries, so that a slip loses nothing.
+    /// The text stays among the earlier queries, so that a mistake loses nothing.
     pub fn delete_query(&mut self, name: &str) {
         if let Some(at) = self.saved_queries.iter().position(|saved| saved.name == name) {
             let deleted = self.saved_queries.remove(at);
@@ -228,7 +228,6 @@ impl Settings {
     }
 }
 
-/// The memory for a query, as it is typed.
 pub fn parse_memory(text: &str) -> Result<usize> {
     let bytes = usize::try_from(parse_size(text)?).unwrap_or(usize::MAX);
     if bytes < MIN_BUDGET {

@@ -16,19 +16,15 @@ pub enum Address {
 }
 
 impl Address {
-    /// `None` if the text has no scheme of a cloud or of the catalog.
-    fn of_url(text: &str) -> Result<Option<Self>> {
-        Ok(CatalogName::parse(text)?.map(Self::Catalog).or(ObjectUrl::parse(text)?.map(Self::Remote)))
-    }
-
-    /// `None` unless the text is a catalog's name, a bucket's URL, or a portal's address for one.
+    /// Returns `None` unless the text is a catalog's name, a bucket's URL, or a portal's address for one.
     pub fn of_typed_url(text: &str) -> Result<Option<Self>> {
         Ok(CatalogName::parse(text)?.map(Self::Catalog).or(ObjectUrl::typed(text)?.map(Self::Remote)))
     }
 
-    /// The reverse of `to_string`. Any text that is no such URL is taken for a path.
+    /// Reverses `to_string`. Any text that is not a catalog's name or a bucket's URL is treated as a path.
     pub fn of(text: &str) -> Self {
-        Self::of_url(text).ok().flatten().unwrap_or(text.into())
+        let name = CatalogName::parse(text).ok().flatten().map(Self::Catalog);
+        name.or_else(|| ObjectUrl::parse(text).ok()?.map(Self::Remote)).unwrap_or(text.into())
     }
 
     pub fn as_path(&self) -> Option<&Path> {
@@ -43,7 +39,7 @@ impl Address {
         if let Self::Catalog(name) = self { Some(name) } else { None }
     }
 
-    /// Its last part. The root of a disk has none.
+    /// Returns the last part. The root of a disk has none.
     pub fn name(&self) -> Option<String> {
         match self {
             Self::Local(path) => Some(path.file_name()?.to_string_lossy().into()),

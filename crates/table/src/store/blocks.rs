@@ -12,9 +12,9 @@ use parking_lot::Mutex;
 
 use crate::bucket::{Block, Object, ObjectUrl};
 
-/// For each open table.
+/// The limit applies to each open table.
 const MAX_BYTES: u64 = 192 << 20;
-/// About what a block's own records take.
+/// A block's bookkeeping takes about this many bytes.
 const OVERHEAD: u64 = 1024;
 
 pub type Arriving = Shared<BoxFuture<'static, Result<Block>>>;
@@ -25,9 +25,9 @@ pub struct Blocks(Arc<Mutex<State>>);
 #[derive(Default)]
 struct State {
     listed: HashMap<ObjectUrl, Object>,
-    /// By their starts. Those of one object never overlap.
+    /// Blocks are keyed by their start offsets. Those of one object never overlap.
     files: HashMap<ObjectUrl, BTreeMap<u64, Held>>,
-    /// At least what is held.
+    /// An upper bound on the bytes that are held.
     bytes: u64,
     uses: u64,
 }
@@ -50,7 +50,7 @@ impl Held {
 }
 
 impl Blocks {
-    /// Takes in what a listing says of an object, or that it is gone.
+    /// Records what a listing says of an object, or that it is gone.
     pub fn note(&self, url: ObjectUrl, object: Option<Object>) {
         let state = &mut *self.0.lock();
         if state.listed.get(&url) != object.as_ref() || object.is_none() {
@@ -74,7 +74,7 @@ impl Blocks {
         *self.0.lock() = State::default();
     }
 
-    /// The block that holds a byte or soon will, and where it starts.
+    /// Returns the start offset and the block, perhaps still loading, that holds a byte.
     pub fn find(&self, url: &ObjectUrl, offset: u64) -> Option<(u64, Arriving)> {
         let state = &mut *self.0.lock();
         let (&start, held) = state.files.get_mut(url)?.range_mut(..=offset).next_back()?;
@@ -83,7 +83,7 @@ impl Blocks {
         (offset < held.end && !held.has_failed()).then(|| (start, held.block.clone()))
     }
 
-    /// Has `fetch` start each part of a range that is lacking or has failed. Gives the block of its first byte.
+    /// Calls `fetch` for each part of a range that is absent or has failed. Returns the block of its first byte.
     pub fn request(
         &self,
         url: &ObjectUrl,
@@ -121,7 +121,7 @@ impl Blocks {
 }
 
 impl State {
-    /// Keeps the blocks that were used last.
+    /// Evicts the least recently used blocks.
     fn make_room(&mut self) {
         if self.bytes <= MAX_BYTES {
             return;

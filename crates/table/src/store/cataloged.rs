@@ -14,19 +14,19 @@ use crate::Config;
 use crate::bucket::{Bucket, ObjectUrl, Vendor};
 use crate::unity::{CatalogName, Ratified, Registered, is_loopback};
 
-/// It also holds commits that the catalog has rejected, so a listing of it proves nothing.
+/// This folder also holds commits that the catalog has rejected, so a listing of it proves nothing.
 pub const STAGED_COMMITS: &str = "_delta_log/_staged_commits";
 
 pub struct Cataloged {
     table: Arc<Registered>,
     /// Whether the catalog, and not the folder, decides which commits exist.
     is_followed: AtomicBool,
-    /// Its last answer.
+    /// The catalog's last answer.
     ratified: Mutex<Option<Ratified>>,
 }
 
 impl Store {
-    /// Asks the catalog where a table of it is. Any other address is taken as it is.
+    /// Asks the catalog for the location of a `uc://` table. Any other address is used as it is.
     pub fn of(address: &Address, config: &Config, progress: &Progress) -> Result<Self> {
         let Address::Catalog(name) = address else { return Ok(Self::new(address.clone(), config)) };
         if !name.is_table() {
@@ -43,7 +43,7 @@ impl Store {
         Ok(Self { bucket, cataloged: Some(cataloged.into()), ..Self::new(root, config) })
     }
 
-    /// What the table was opened by: its name in the catalog, or else its folder.
+    /// Returns what the table was opened by: its name in the catalog, or else its folder.
     pub fn address(&self) -> Address {
         self.catalog_name().map_or_else(|| self.root().clone(), |name| Address::Catalog(name.clone()))
     }
@@ -64,12 +64,14 @@ impl Store {
         self.cataloged.as_ref().is_some_and(|cataloged| cataloged.is_followed.load(Relaxed))
     }
 
-    /// For a log that says that its catalog manages it. Gives whether there is a catalog to follow.
+    /// Lets the catalog decide which commits exist. Returns `false` if the table was not opened through a catalog.
     pub fn follow_catalog(&self) -> bool {
-        self.cataloged.as_ref().inspect(|cataloged| cataloged.is_followed.store(true, Relaxed)).is_some()
+        let Some(cataloged) = &self.cataloged else { return false };
+        cataloged.is_followed.store(true, Relaxed);
+        true
     }
 
-    /// `None` unless the catalog is followed. From now on, an unpublished commit is read from its staged file.
+    /// Returns `None` unless the catalog is followed. Afterwards, an unpublished commit is read from its staged file.
     pub fn ask_catalog(&self, progress: &Progress) -> Result<Option<Ratified>> {
         let Some(cataloged) = self.cataloged.as_ref().filter(|_| self.follows_catalog()) else { return Ok(None) };
         let answer = network::wait(cataloged.table.commits(), progress)?;
@@ -81,12 +83,11 @@ impl Store {
         Ok(known.clone())
     }
 
-    /// The latest version by the catalog's last answer.
     pub fn ratified_version(&self) -> Option<Version> {
         Some(self.cataloged.as_ref()?.ratified.lock().as_ref()?.latest)
     }
 
-    /// The file that stands for `_delta_log/N.json` while that commit is unpublished.
+    /// Returns the file that stands for `_delta_log/N.json` while that commit is unpublished.
     pub fn staged_path(&self, path: &str) -> Option<String> {
         let cataloged = self.cataloged.as_ref()?;
         let version = path.strip_prefix(LOG)?.strip_prefix('/')?.strip_suffix(".json")?.parse().ok()?;

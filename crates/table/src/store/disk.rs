@@ -83,12 +83,12 @@ impl Store {
         Ok(value)
     }
 
-    /// The path with links and dots resolved, if it exists.
+    /// Returns the path with links and dots resolved, if it exists.
     pub(super) fn resolve(&self, path: &str) -> Result<Option<PathBuf>> {
         absent_as_none(self.call(StoreCall::Stat, path, |full| dunce::canonicalize(full)))
     }
 
-    /// Names that are not Unicode are left out: no log can name them.
+    /// Names that are not Unicode are left out, since no log can name them.
     pub(super) fn list_on_disk(&self, folder: &str, mut visit: impl FnMut(Entry)) -> Result<()> {
         self.call(StoreCall::List, folder, |full| {
             for found in fs::read_dir(full)? {
@@ -121,11 +121,11 @@ impl Store {
         self.call(StoreCall::Publish, path, |full| draft.persist(full).map(drop).map_err(|failed| failed.error))
     }
 
-    /// A whole, hidden file beside `path`.
+    /// Writes and syncs a hidden temporary file beside `path`.
     fn draft(&self, path: &str, content: &[u8]) -> Result<tempfile::NamedTempFile> {
         let mut draft = self.call(StoreCall::Create, path, |full| {
             let folder = full.parent().unwrap_or(full);
-            // A plain create, so that the file gets the same permissions as any other writer's.
+            // A plain create gives the file the same permissions as any other writer's.
             tempfile::Builder::new()
                 .prefix(".deltaglass-")
                 .suffix(".tmp")

@@ -1,4 +1,4 @@
-//! One look at everything in a table's folder. A bucket is listed once for it; a disk is asked as the look goes on.
+//! Lists everything in a table's folder. A bucket is listed once, up front, and a disk is read on demand.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -17,7 +17,7 @@ use crate::bucket::{Bucket, Listing, ObjectUrl, Query};
 /// How long other views may share a listing.
 const SHELF_LIFE: Duration = Duration::from_secs(60);
 const KEYS_PER_PAGE: usize = 1000;
-/// So many folders are listed side by side even where one flat listing would take fewer requests.
+/// Up to this many folders are listed concurrently, even where one flat listing would take fewer requests.
 const FEW_FOLDERS: usize = 4;
 /// A listing that starts before the table's size is known stops here.
 const EARLY_PAGES: usize = 5;
@@ -36,8 +36,13 @@ pub struct LastSurvey {
     /// Whoever lists holds it, so that others wait and share the result.
     turn: tokio::sync::Mutex<()>,
     taken: Mutex<Option<Taken>>,
-    /// Of the table's own folder, and when it began.
-    early_listing: Mutex<Option<(Instant, BoxFuture<'static, Result<Listing>>)>>,
+    early_listing: Mutex<Option<EarlyListing>>,
+}
+
+/// A listing of the table's top folder that runs while the log is being read.
+struct EarlyListing {
+    began: Instant,
+    listing: BoxFuture<'static, Result<Listing>>,
 }
 
 struct Taken {
@@ -52,29 +57,28 @@ pub struct FolderListing<'a> {
     progress: &'a Progress,
 }
 
-/// Where a logged path leads.
 pub enum Target {
     Nowhere,
-    /// To this path in the table's folder.
+    /// The path leads to this relative path in the table's folder.
     Inside(String),
     Outside,
-    /// To other storage, which may be the table's own under another name.
+    /// The path leads to other storage, which may be the table's own under another name.
     Abroad,
 }
 
 impl Store {
-    /// Starts on a survey of a bucket while the log is still being listed.
+    /// Starts to list a table's folder in a bucket while the log is still being listed.
     pub fn begin_survey(&self, progress: &Progress) {
         let (Some(bucket), Some(root)) = (self.bucket.clone(), self.root.as_url().cloned()) else { return };
         let query = Query { most_pages: Some(EARLY_PAGES), ..Query::default() };
         let began = Instant::now();
         let listing = network::start(async move { bucket.list(&root.key, query).await }, progress);
-        *self.remembered.survey.early_listing.lock() = Some((began, listing));
+        *self.remembered.survey.early_listing.lock() = Some(EarlyListing { began, listing });
     }
 
-    /// Unless it is incomplete, or began before the files of a commit of that time were sure to be there.
+    /// Returns `None` if the listing is incomplete, or began too early to show the files of a commit of that time.
     fn early_listing(&self, committed: i64, progress: &Progress) -> Option<Listing> {
-        let (began, listing) = self.remembered.survey.early_listing.lock().take()?;
+        let EarlyListing { began, listing } = self.remembered.survey.early_listing.lock().take()?;
         let began = self.now() - began.elapsed().as_millis() as i64;
         if committed > began - CLOCK_MARGIN {
             return None;
@@ -82,7 +86,7 @@ impl Store {
         network::wait(listing, progress).ok().filter(|listing| !listing.is_cut)
     }
 
-    /// It shows every file that the log names up to `version`, whose commit file has the time `committed`.
+    /// The listing shows every file that the log names up to `version`, whose commit file has the time `committed`.
     pub fn survey<'a>(
         &'a self,
         version: Version,
@@ -102,7 +106,7 @@ impl Store {
             progress.begin("Listing the table's files", 0);
             let top = self.early_listing(committed, progress);
             tree = Some(network::wait(list_all(bucket, root, top, expected_files), progress)?.into());
-            // Unless it has been forgotten meanwhile.
+            // The entry is gone if the listing was discarded meanwhile.
             if let Some(taken) = &mut *last.taken.lock() {
                 taken.tree.clone_from(&tree);
             }
@@ -110,14 +114,14 @@ impl Store {
         Ok(FolderListing { store: self, tree, progress })
     }
 
-    /// For when files may have come or gone without a commit, and before any write that depends on them.
+    /// Call this when files may have come or gone without a commit, and before any write that depends on them.
     pub fn forget_survey(&self) {
         *self.remembered.survey.taken.lock() = None;
         *self.remembered.survey.early_listing.lock() = None;
     }
 }
 
-/// All but the log, which a flat listing of the root would page through as well.
+/// Lists everything except the log, which a flat listing of the root would page through as well.
 async fn list_all(bucket: &Bucket, root: &ObjectUrl, top: Option<Listing>, expected_files: usize) -> Result<Tree> {
     let flat = Query { is_flat: true, ..Query::default() };
     let top = match top {
@@ -160,7 +164,7 @@ impl Tree {
 }
 
 impl FolderListing<'_> {
-    /// What is directly inside a folder. One that is not there is empty.
+    /// Lists what is directly inside a folder. A missing folder is empty.
     pub fn list(&self, folder: &str) -> Result<Vec<Entry>> {
         let mut entries = Vec::new();
         let Some(tree) = self.tree.as_ref().filter(|_| !is_in_log(folder)) else {
@@ -173,14 +177,14 @@ impl FolderListing<'_> {
         Ok(entries)
     }
 
-    /// How the listing of a bucket would spell a path, if it covers it.
+    /// Returns the path as the listing of a bucket would name it, if the listing covers it.
     fn listed_as(&self, path: &str) -> Option<String> {
         let address = self.store.locate(path);
         let inside = address.as_url()?.inside(self.store.root.as_url()?)?;
         (!is_in_log(inside)).then(|| inside.to_owned())
     }
 
-    /// Like [`Store::stat_all`]. Only the paths that lead out of the table cost a request.
+    /// Works like [`Store::stat_all`]. Only the paths that lead out of the table cost a request.
     pub fn stat_all(&self, paths: &[&str]) -> Result<Vec<Result<Option<Stat>>>> {
         let Some(tree) = &self.tree else { return self.store.stat_all(paths, self.progress) };
         let listed = paths.iter().map(|path| Some(tree.stat(&self.listed_as(path)?))).collect_vec();

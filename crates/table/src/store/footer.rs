@@ -12,7 +12,7 @@ use parquet::schema::types::{SchemaDescriptor, Type, TypePtr};
 
 use super::StoredFile;
 
-/// UTC, spelled so that a column read from INT96 can be told from others.
+/// This is UTC, written so that a column read from INT96 can be told from others.
 pub const INT96_ZONE: &str = "+00:00";
 
 /// A shredded part of a variant. Only its stored type says whether it is text or bytes, so it keeps that.
@@ -77,7 +77,7 @@ fn without_text(node: &TypePtr) -> Result<TypePtr> {
     Ok(Arc::new(Type::GroupType { basic_info: info.clone(), fields }))
 }
 
-/// The same fields with each leaf's type replaced, in the file's order.
+/// Replaces the type of each leaf, in the file's order.
 fn with_leaves(fields: &Fields, replace: &mut dyn FnMut(&DataType) -> DataType) -> Fields {
     fields.iter().map(|field| with_leaves_of(field, replace)).collect()
 }

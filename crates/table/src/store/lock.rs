@@ -14,10 +14,9 @@ pub enum Sharing {
     Exclusive,
 }
 
-/// What came of asking for a lock. One that is held ends when this is dropped.
+/// The outcome of asking for a lock. A held lock is released when this is dropped.
 pub enum Lock {
     Held(File),
-    /// Another process has it.
     Busy,
     /// A bucket has no locks, and neither has every file system.
     Unsupported,

@@ -47,14 +47,12 @@ pub const LOG: &str = "_delta_log";
 pub struct Store {
     pub config: Config,
     root: Arc<Address>,
-    /// The one that the table is in, if any.
     bucket: Option<Arc<Bucket>>,
     cataloged: Option<Arc<cataloged::Cataloged>>,
     remembered: Arc<Remembered>,
     interceptor: Option<Interceptor>,
-    /// Of everything read through this store and its clones.
+    /// The warnings of everything that is read through this store and its clones.
     pub warnings: Warnings,
-    /// Shared with its clones.
     trusts_statistics: Arc<AtomicBool>,
 }
 
@@ -69,7 +67,7 @@ struct Remembered {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Stat {
     pub size: u64,
-    /// Milliseconds since 1970.
+    /// The time is in milliseconds since 1970.
     pub modified: i64,
 }
 
@@ -98,13 +96,13 @@ enum Found {
 }
 
 impl Entry {
-    /// Without a `stat`, a folder.
+    /// An entry without a `stat` is a folder.
     fn in_bucket(name: &str, stat: Option<Stat>) -> Self {
         let kind = if stat.is_some() { EntryKind::File } else { EntryKind::Folder };
         Self { name: name.to_owned(), kind, found: Found::InBucket(stat.unwrap_or_default()) }
     }
 
-    /// Size and time, without following a link. `None` if the file has gone since it was listed.
+    /// Does not follow a link. Returns `None` if the file has gone since it was listed.
     pub fn stat(&self) -> Option<Stat> {
         match &self.found {
             Found::OnDisk(found) => found.metadata().ok().as_ref().map(Stat::from),
@@ -114,7 +112,7 @@ impl Entry {
 }
 
 impl Store {
-    /// For a folder. A name in a catalog needs [`Self::of`].
+    /// `root` must be a folder. A name in a catalog needs [`Self::of`].
     pub fn new(root: impl Into<Address>, config: &Config) -> Self {
         let root = root.into();
         let trusts_statistics = !config.options().ignore_statistics;
@@ -130,7 +128,7 @@ impl Store {
         }
     }
 
-    /// For another table. One that is nested in this one is read with the same credentials.
+    /// Makes the store of another table. A table that is nested in this one is read with the same credentials.
     pub fn of_neighbour(&self, address: &Address, progress: &Progress) -> Result<Self> {
         let mut store = Self::of(address, &self.config, progress)?;
         if address.starts_with(self.root()) {
@@ -147,7 +145,7 @@ impl Store {
         self.bucket.as_ref()
     }
 
-    /// The table's own may have credentials that the registry's lacks.
+    /// The table's own bucket may have credentials that the registry's lacks.
     fn bucket_of(&self, url: &ObjectUrl) -> Arc<Bucket> {
         self.bucket.clone().filter(|_| self.is_in_own_bucket(url)).unwrap_or_else(|| self.config.buckets.bucket(url))
     }
@@ -156,7 +154,7 @@ impl Store {
         self.bucket.is_some()
     }
 
-    /// If not, no count or bound of the log, and no bound of a footer, spares a read.
+    /// Without this trust, no count or bound in the log or in a footer is used to skip a read.
     pub fn trusts_statistics(&self) -> bool {
         self.trusts_statistics.load(Relaxed)
     }
@@ -165,12 +163,12 @@ impl Store {
         self.trusts_statistics.store(trusts, Relaxed);
     }
 
-    /// By the clock that dates the table's files.
+    /// Returns the time by the clock that dates the table's files.
     pub fn now(&self) -> i64 {
         self.bucket.as_ref().map_or_else(time::now, |bucket| bucket.traffic.server_time())
     }
 
-    /// For when the table may have been replaced.
+    /// Call this when the table may have been replaced.
     pub fn forget(&self) {
         self.remembered.blocks.clear();
         self.forget_survey();
@@ -181,7 +179,7 @@ impl Store {
         self.list_after(folder, None, progress, visit)
     }
 
-    /// Like [`Self::list`], but may leave out the names up to `after`. On OneLake it may leave out all.
+    /// Works like [`Self::list`], but may leave out the names up to `after`. On OneLake it may leave out all.
     pub fn list_after(
         &self,
         folder: &str,
@@ -203,7 +201,7 @@ impl Store {
         Ok(())
     }
 
-    /// Only a log file's size and ETag are kept, by which it is then found in the cache.
+    /// Records a log file's size and ETag, by which it is then found in the cache. Other files are ignored.
     fn note(&self, url: ObjectUrl, object: Option<Object>) {
         let inside = self.root.as_url().and_then(|root| url.inside(root));
         if inside.is_some_and(|path| is_in_log(path) && !path.ends_with(".crc")) {

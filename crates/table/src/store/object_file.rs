@@ -14,7 +14,7 @@ use crate::bucket::{Block, Bucket, Object, ObjectUrl};
 
 /// Fetching this much takes about as long as one more round trip. So a file up to this size is fetched whole.
 const WORTH_A_REQUEST: u64 = 1 << 20;
-/// It holds the footer and the page index of most files.
+/// A tail of this size holds the footer and the page index of most files.
 const TAIL_BYTES: u64 = 256 << 10;
 /// A log file is read from front to back.
 const LOG_BLOCKS_AHEAD: u64 = 4;
@@ -23,7 +23,7 @@ const LOG_BLOCKS_AHEAD: u64 = 4;
 pub struct ObjectSource {
     bucket: Arc<Bucket>,
     url: ObjectUrl,
-    /// Only of a log file. It is read in whole blocks, through the cache on disk.
+    /// Only a log file has this. Such a file is read in whole blocks, through the disk cache.
     listed: Option<Object>,
     blocks: Blocks,
 }
@@ -33,7 +33,7 @@ impl ObjectSource {
         Self { bucket, listed: blocks.listed(&url), url, blocks: blocks.clone() }
     }
 
-    /// What a reader needs first.
+    /// Returns the range that a reader needs first.
     pub fn opening(&self, logged_size: Option<u64>) -> Range<u64> {
         match (&self.listed, logged_size) {
             (Some(listed), _) if self.url.key.ends_with(".parquet") => log_block(listed.size.saturating_sub(1), listed),
@@ -44,7 +44,7 @@ impl ObjectSource {
         }
     }
 
-    /// Does not wait.
+    /// Starts to fetch a range, and does not wait for it.
     pub fn request(&self, range: Range<u64>, progress: &Progress) -> Option<(u64, Arriving)> {
         let fetch = |range| {
             let Self { bucket, url, listed, .. } = self.clone();
@@ -60,7 +60,7 @@ impl ObjectSource {
         self.blocks.request(&self.url, range, fetch)
     }
 
-    /// The block of the first byte of `range`, and where it starts. If there is none, all of `range` is fetched.
+    /// Returns the block that holds `offset`, and where it starts. If there is none, all of `range` is fetched.
     fn block(&self, offset: u64, range: Range<u64>, progress: &Progress) -> Result<(u64, Block)> {
         loop {
             let known = self.blocks.find(&self.url, offset);
@@ -69,7 +69,7 @@ impl ObjectSource {
             };
             let outcome = arriving.peek().cloned().unwrap_or_else(|| network::wait(arriving, progress));
             match outcome {
-                // Another job had asked for it.
+                // The cancelled request may have been another job's.
                 Err(error) if error.kind == ErrorKind::Cancelled => progress.check()?,
                 outcome => return Ok((start, outcome?)),
             }
@@ -98,12 +98,12 @@ pub struct ObjectFile {
     source: Arc<ObjectSource>,
     pub stat: Stat,
     plan: Option<Arc<ReadPlan>>,
-    /// Of the job that waits for its reads.
+    /// The progress of the job that waits for the reads.
     pub progress: Progress,
 }
 
 impl ObjectFile {
-    /// Starts on the plan at once.
+    /// Requests the plan's first blocks at once.
     pub fn following(&self, plan: ReadPlan) -> Self {
         self.request_all(plan.start());
         Self { plan: Some(plan.into()), ..self.clone() }
@@ -125,7 +125,7 @@ impl ObjectFile {
         }
     }
 
-    /// Some bytes from `offset` on, at least one. The caller means to read on to `end`, which is within the file.
+    /// Reads at least one byte from `offset` on. The caller means to read on to `end`, which is within the file.
     pub fn read(&self, offset: u64, end: u64) -> Result<Bytes> {
         let mut wanted = offset..end.clamp(offset + WORTH_A_REQUEST, offset + BLOCK_BYTES).min(self.stat.size);
         if let Some(listed) = &self.source.listed {

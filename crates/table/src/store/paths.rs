@@ -12,7 +12,7 @@ pub fn is_absolute(path: &str) -> bool {
     is_remote(path) || std::path::Path::new(path).has_root()
 }
 
-/// Whether a path can name a file outside the table's folder, links apart.
+/// Whether a path can name a file outside the table's folder, other than through a link.
 pub fn may_lead_out(path: &str) -> bool {
     is_absolute(path) || path.split('/').any(|part| part == "..")
 }
@@ -21,7 +21,7 @@ pub fn join(folder: &str, name: &str) -> String {
     if folder.is_empty() { name.to_owned() } else { [folder, "/", name].concat() }
 }
 
-/// A path's folder and name.
+/// Splits a path into its folder and its name.
 pub fn split(path: &str) -> (&str, &str) {
     match memchr::memrchr(b'/', path.as_bytes()) {
         Some(0) => ("/", &path[1..]),
@@ -38,7 +38,7 @@ pub fn file_name(path: &str) -> &str {
     split(path).1
 }
 
-/// What every spelling of a path has in common.
+/// Returns the part that every way of writing a path has in common.
 pub fn bare_name(path: &str) -> String {
     file_name(path).to_lowercase()
 }

@@ -14,7 +14,7 @@ use crate::bucket::REQUESTS_AT_ONCE;
 
 const MAX_FILES: usize = 2 * REQUESTS_AT_ONCE;
 const MAX_BYTES: u64 = 32 << 20;
-/// Each file that is opened lets this many more be fetched ahead. It starts with few, since a job may soon have enough.
+/// Each opened file lets this many more be prefetched. The window starts small, since a job may soon have enough.
 const PACE: usize = 16;
 const MAX_ORDERS: usize = 8;
 
@@ -32,7 +32,6 @@ struct Order {
 struct File {
     path: Arc<str>,
     size: Option<u64>,
-    /// The bytes that were requested of it.
     requested: OnceLock<u64>,
 }
 
@@ -42,7 +41,7 @@ impl Store {
         self.add_order(files, 0, progress);
     }
 
-    /// Like [`Self::expect`], for log files that will all be read.
+    /// Works like [`Self::expect`], for log files that will all be read.
     pub fn expect_log(&self, paths: impl Iterator<Item = String>, progress: &Progress) {
         self.add_order(paths.map(|path| (path.into(), None)), MAX_FILES, progress);
     }
@@ -81,7 +80,7 @@ impl Store {
         }
     }
 
-    /// Gives about how many bytes will come. Whatever is wrong with the file shows when it is opened.
+    /// Returns about how many bytes will come. Whatever is wrong with the file shows when it is opened.
     fn request_opening(&self, file: &File, progress: &Progress) -> u64 {
         let Ok(Some(url)) = self.route(&file.path) else { return 0 };
         let source = self.source(url);

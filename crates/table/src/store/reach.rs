@@ -24,9 +24,9 @@ impl Store {
         self.root.as_url().is_some_and(|root| url.is_in_bucket_of(root))
     }
 
-    /// The object that a path names, or `None` for a file on a disk.
+    /// Returns the object that a path names, or `None` for a file on a disk.
     ///
-    /// Whoever can write a log could otherwise have it spend the reader's credentials, or show their private files.
+    /// Without this check, a log's writer could have it use the reader's credentials, or show their private files.
     pub fn route(&self, path: &str) -> Result<Option<ObjectUrl>> {
         if !self.is_remote() && !is_remote(path) {
             return Ok(None);

@@ -3,12 +3,11 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-/// The most that one request asks for.
 pub const BLOCK_BYTES: u64 = 4 << 20;
 const MIN_BLOCK_BYTES: u64 = 256 << 10;
 /// Fetching a gap this short is cheaper than another request.
 const GAP_BYTES: u64 = 64 << 10;
-/// The most that is fetched ahead. It starts with less, since a reader may soon have enough.
+/// At most this much is fetched ahead. The window starts smaller, since a reader may soon have enough.
 const AHEAD_BYTES: u64 = 32 << 20;
 
 /// Some bytes of a file, which are read from front to back while the decoder passes some rows.
@@ -19,20 +18,20 @@ pub struct Wanted {
 }
 
 pub struct ReadPlan {
-    /// In the order in which they are needed.
+    /// The blocks are in the order in which they are needed.
     blocks: Vec<Range<u64>>,
-    /// The bytes before each.
+    /// The total bytes of the blocks before each one.
     preceding: Vec<u64>,
-    /// Their positions, in the file's order.
+    /// The indexes of the blocks, sorted by file offset.
     by_offset: Vec<usize>,
-    /// How many are needed for the first row.
+    /// The number of blocks that the first row needs.
     first: usize,
     requested: AtomicUsize,
 }
 
 struct Piece {
     bytes: Range<u64>,
-    /// The row at which it is needed.
+    /// The row at which the decoder needs these bytes.
     row: u64,
 }
 
@@ -57,12 +56,12 @@ impl ReadPlan {
         Self { blocks, preceding, by_offset, first, requested: 0.into() }
     }
 
-    /// The blocks to request before any is read.
+    /// Returns the blocks to request before any is read.
     pub fn start(&self) -> &[Range<u64>] {
         self.take_until(self.first.max(self.preceding.partition_point(|&bytes| bytes < BLOCK_BYTES)))
     }
 
-    /// The blocks to request, now that the reader has come to a byte.
+    /// Returns the blocks to request once the reader has reached `offset`.
     pub fn advance_to(&self, offset: u64) -> &[Range<u64>] {
         let following = self.by_offset.partition_point(|&at| self.blocks[at].start <= offset);
         let Some(at) = following.checked_sub(1).map(|place| self.by_offset[place]) else { return &[] };

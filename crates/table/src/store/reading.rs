@@ -35,7 +35,7 @@ enum Content {
 
 struct Handle {
     file: File,
-    /// Where the file stands, which saves a seek per sequential read.
+    /// Tracking the position saves a seek per sequential read.
     position: Option<u64>,
 }
 
@@ -65,7 +65,7 @@ impl StoredFile {
         Self::new(store, path, file.stat, Content::InBucket(file))
     }
 
-    /// The same file, for another job than the one that opened it.
+    /// Shares the open file with another job than the one that opened it.
     pub fn for_job(&self, progress: &Progress) -> Self {
         let mut content = self.content.clone();
         if let Content::InBucket(file) = &mut content {
@@ -74,7 +74,7 @@ impl StoredFile {
         Self::new(&self.open.store, &self.open.path, self.stat, content)
     }
 
-    /// The same file, for a reader of these ranges. A bucket is asked for them ahead; a disk needs no telling.
+    /// Returns the same file, set to prefetch these ranges if it is in a bucket.
     pub fn planned(&self, wanted: impl FnOnce() -> Vec<Wanted>) -> Self {
         let Content::InBucket(file) = &self.content else { return self.clone() };
         Self { content: Content::InBucket(file.following(ReadPlan::new(&wanted(), self.stat.size))), ..self.clone() }

@@ -24,15 +24,13 @@ impl Store {
             return Ok(false);
         }
         if self.is_remote() {
-            return Ok(self
-                .locate(folder)
-                .as_url()
-                .is_some_and(|url| folder.is_empty() || url.key == self.key_of(folder)));
+            let address = self.locate(folder);
+            return Ok(address.as_url().is_some_and(|url| folder.is_empty() || url.key == self.key_of(folder)));
         }
         Ok(self.resolve(folder)? == self.resolve("")?.map(|root| root.join(folder)))
     }
 
-    /// What leave to write is given for: a catalog's table, or else the whole bucket. A disk needs none.
+    /// Returns what write consent applies to: a catalog's table, or else the whole bucket. A disk needs no consent.
     pub fn writing_scope(&self) -> Option<String> {
         let bucket = self.bucket.as_ref()?;
         Some(self.catalog_name().map_or_else(|| bucket.url.to_string(), ToString::to_string))
@@ -49,12 +47,12 @@ impl Store {
         network::wait(bucket.prepare_to_write(root), &self.winding_up(progress))
     }
 
-    /// For what had better be finished after a cancel. A disk gets all the time that it needs, and a bucket a moment.
+    /// Lets work finish after a cancel. A disk gets all the time that it needs, and a bucket gets a moment.
     pub fn winding_up(&self, progress: &Progress) -> Progress {
         if self.is_remote() { Bucket::winding_up(progress) } else { Progress::default() }
     }
 
-    /// It may exist already. A bucket has no folders.
+    /// The folder may exist already. A bucket has no folders.
     pub fn create_folder(&self, path: &str) -> Result<()> {
         if !self.is_remote() {
             self.call(StoreCall::Create, path, |full| fs::create_dir_all(full))?;
@@ -78,7 +76,7 @@ impl Store {
         network::wait(bucket.put_if_absent(&self.key_of(path), Bytes::copy_from_slice(content)), progress)
     }
 
-    /// Like [`Self::put_if_absent`], but takes the place of a file of that name. It is only for a hint to readers.
+    /// Works like [`Self::put_if_absent`], but overwrites. Use it only for files that are mere hints to readers.
     pub fn replace(&self, path: &str, content: &[u8], progress: &Progress) -> Result<()> {
         let Some(bucket) = &self.bucket else { return self.replace_on_disk(path, content) };
         network::wait(bucket.put(&self.key_of(path), Bytes::copy_from_slice(content), PutMode::Overwrite), progress)
@@ -97,7 +95,7 @@ impl Store {
         self.bucket.as_ref().map_or(1, |bucket| bucket.deletes_at_once())
     }
 
-    /// After a failure, any of them may be gone.
+    /// After a failure, any of the files may be gone.
     pub fn delete(&self, paths: &[&str], progress: &Progress) -> Result<()> {
         if let Some(bucket) = &self.bucket {
             self.forget_survey();
@@ -124,7 +122,7 @@ enum Sink {
 }
 
 impl NewFile {
-    /// Makes the file last.
+    /// Makes the file durable.
     pub fn finish(self) -> Result<Stat> {
         match self.sink {
             Sink::OnDisk(file) => self.store.call(StoreCall::Sync, &self.path, |_| {
@@ -142,7 +140,9 @@ impl Write for NewFile {
             Sink::OnDisk(file) => self.store.call(StoreCall::Write, &self.path, |_| file.write(content)),
             Sink::InBucket(upload) => upload.write(content).map(|()| content.len()),
         };
-        written.inspect(|bytes| self.size += *bytes as u64).map_err(io::Error::other)
+        let written = written.map_err(io::Error::other)?;
+        self.size += written as u64;
+        Ok(written)
     }
 
     fn flush(&mut self) -> io::Result<()> {

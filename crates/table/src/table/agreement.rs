@@ -34,15 +34,16 @@ pub fn overrules_commits(table: &Table, commit_index: CommitIndex) -> bool {
     commit.rebuilt_from.is_some() && commit.effect.is_some() && table.index.parent(commit_index).is_some()
 }
 
-/// Fails unless the checkpoint lists exactly the files of the step, each with the same deletion vector.
+/// Fails unless the checkpoint lists exactly the files of the version, each with the same deletion vector.
 pub fn compare(table: &Table, commit_index: CommitIndex, parts: &[String], progress: &Progress) -> Result<()> {
     let files = &table.index.files;
     let mut live = FileSetCheck::new(&table.index);
     table.index.live(commit_index).for_each(|id| live.insert(id));
     // The files that agree are dropped as they are read, since they would take as much memory as the index.
     let is_stray = |listed: &DataFile| {
-        let same = live.find(&listed.path).filter(|&id| files[id].vector == listed.vector);
-        same.inspect(|&id| live.tick(id)).is_none()
+        let Some(id) = live.find(&listed.path).filter(|&id| files[id].vector == listed.vector) else { return true };
+        live.tick(id);
+        false
     };
     let read = checkpoint::read_sifted(&table.store, parts, Columns::Files, progress, is_stray);
     let strays = read.map_err(advised)?.adds;

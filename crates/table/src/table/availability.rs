@@ -37,12 +37,12 @@ impl State {
 pub struct Availability {
     /// The path that each incomplete file lacks: its own, or its vector's.
     pub missing: HashMap<FileId, String>,
-    /// Why some files could not be looked for. They do not count as missing.
+    /// The reason why some files could not be checked. They do not count as missing.
     pub trouble: Option<Error>,
-    /// Whether it says nothing of the files, because a bucket was not listed or has refused.
+    /// Whether nothing is known of the files, because a bucket was not listed or has refused.
     pub is_unchecked: bool,
     broken: Vec<bool>,
-    /// For each step, whether it lacks a file that no vacuum in the log can have deleted.
+    /// For each commit, whether it lacks a file that no vacuum in the log can have deleted.
     unexplained: Vec<bool>,
 }
 
@@ -59,7 +59,7 @@ impl Availability {
         Ok(Self { missing, trouble, is_unchecked, broken, unexplained })
     }
 
-    /// For a view that can do without. It is left unchecked where a bucket fails, or the table is huge.
+    /// Checks for a view that can do without the answer. A failing bucket or a huge table is left unchecked.
     pub fn glance(table: &Table, lists_huge_table: bool, progress: &Progress) -> Result<Self> {
         let unchecked = Self { is_unchecked: true, ..Self::default() };
         if is_huge(table) && !lists_huge_table {
@@ -71,7 +71,7 @@ impl Availability {
         }
     }
 
-    /// Like the name of [`Self::state`], but does not call a version readable on trust.
+    /// Names the [`Self::state`], but does not call an unchecked version readable.
     pub fn state_name(&self, table: &Table, commit_index: CommitIndex) -> &'static str {
         match self.state(table, commit_index) {
             State::Readable if self.is_unchecked => "unchecked",
@@ -79,7 +79,7 @@ impl Availability {
         }
     }
 
-    /// Steps newer than the check count as complete.
+    /// Commits that are newer than the check count as complete.
     pub fn state(&self, table: &Table, commit_index: CommitIndex) -> State {
         match (table.commit(commit_index).definition.is_ok(), self.broken.get(commit_index.position())) {
             (false, _) => State::LogOnly,
@@ -103,7 +103,7 @@ impl Availability {
     }
 }
 
-/// Those of the missing paths that a vacuum in the log can have deleted.
+/// Returns the missing paths that a vacuum in the log can have deleted.
 fn vacuumed<'a>(table: &Table, missing: impl ExactSizeIterator<Item = &'a String>) -> HashSet<&'a str> {
     if missing.len() == 0 {
         return HashSet::new();
@@ -118,7 +118,7 @@ pub fn is_huge(table: &Table) -> bool {
     table.store.is_remote() && table.known_files() > HUGE
 }
 
-/// For each step, whether any of these files is live in it.
+/// Returns, for each commit, whether any of these files is live in it.
 pub fn steps_needing(index: &Index, files: impl Iterator<Item = FileId>) -> Vec<bool> {
     let mut changes = vec![0_i64; index.commits.len() + 1];
     for life in files.map(|id| index.lives[id]) {
@@ -135,7 +135,7 @@ pub fn steps_needing(index: &Index, files: impl Iterator<Item = FileId>) -> Vec<
     is_needed
 }
 
-/// For a reader, so that it fails before it gives any rows. In a bucket, it is left to meet a missing file.
+/// Lets a reader fail before it returns any rows. A bucket is not checked, so a missing file fails the read itself.
 pub fn require_on_disk<'a>(
     snapshot: &Snapshot,
     files: impl Iterator<Item = &'a DataFile>,
@@ -179,7 +179,7 @@ fn complain(snapshot: &Snapshot, paths: Vec<&String>) -> Result<()> {
 
 #[derive(Default)]
 struct Search {
-    /// The position of each file whose data or vector is not on disk, with the missing path. Ascending.
+    /// The position and the missing path of each file whose data or deletion vector is gone, in ascending order.
     missing: Vec<(usize, String)>,
     trouble: Option<Error>,
 }
@@ -224,7 +224,7 @@ fn search_bucket(table: &Table, wanted: Vec<(usize, &str)>, look: Look, progress
     if look == Look::Fresh {
         table.store.forget_survey();
     }
-    // A page of a listing costs about as much as ten questions about a file, and shows a thousand.
+    // A page of a listing costs about as much as ten HEAD requests, and shows a thousand files.
     let are_few = look == Look::Fresh && paths.len() <= FEW.max(table.known_files() / 100);
     let found =
         if are_few { table.store.stat_all(&paths, progress)? } else { table.survey(progress)?.stat_all(&paths)? };
@@ -260,7 +260,7 @@ fn search_disk<'a>(
 fn search_folder(store: &Store, folder: &str, mut wanted: Vec<(usize, &str)>, progress: &Progress) -> Search {
     if wanted.len() > FEW {
         let mut unseen: HashSet<&str> = wanted.iter().map(|(_, path)| store::file_name(path)).collect();
-        // Only a short cut: whatever it fails to show is asked about below.
+        // The listing is only a short cut: whatever it fails to show is checked below.
         let _ = store.list(folder, progress, |entry| {
             if entry.kind == EntryKind::File {
                 unseen.remove(&*entry.name);
@@ -268,7 +268,7 @@ fn search_folder(store: &Store, folder: &str, mut wanted: Vec<(usize, &str)>, pr
         });
         wanted.retain(|(_, path)| unseen.contains(store::file_name(path)));
     }
-    // What is left may be a link, or spelled another way on a disk that ignores case.
+    // What is left may be a link, or differ in case on a disk that ignores case.
     let mut search = Search::default();
     for (at, path) in wanted {
         search.take_in(at, path, store.stat(path, progress));

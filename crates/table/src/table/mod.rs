@@ -29,7 +29,7 @@ pub use update::Update;
 pub struct Table {
     pub store: Store,
     pub index: Index,
-    /// Shared by a table and its extensions, in which steps and file ids mean the same.
+    /// A table and its extensions share a lineage, within which commit indexes and file ids mean the same.
     pub lineage: u64,
     /// Whether the log has versions that were left unread. Only a table in a bucket is ever opened so.
     pub is_partial: bool,
@@ -52,11 +52,8 @@ impl Table {
         {
             return Ok(table);
         }
-        Self::load_for(
-            Store::of(&location::find_table(text, config, progress)?.root, config, progress)?,
-            need,
-            progress,
-        )
+        let root = location::find_table(text, config, progress)?.root;
+        Self::load_for(Store::of(&root, config, progress)?, need, progress)
     }
 
     pub fn at(root: impl Into<Address>, config: &Config, progress: &Progress) -> Result<Arc<Self>> {
@@ -80,12 +77,8 @@ impl Table {
             if let Some((_, fault)) = index.faults.last() {
                 return Err(Error::clone(fault));
             }
-            bail!(
-                Missing,
-                "{} holds no commits.",
-                store.locate(LOG),
-                hint = "Write to the table first, or restore its log."
-            );
+            let log = store.locate(LOG);
+            bail!(Missing, "{log} holds no commits.", hint = "Write to the table first, or restore its log.");
         }
         let lineage = LINEAGES.fetch_add(1, Ordering::Relaxed);
         let table = Self { store, index, lineage, is_partial: false, lookup: Mutex::new(Some(lookup)) };
@@ -100,12 +93,11 @@ impl Table {
         self.newest_definition().is_some_and(|definition| definition.protocol.is_catalog_managed())
     }
 
-    /// Set when the folder may not show the whole table, and no catalog is asked.
+    /// Returns a warning if the folder may not show the whole table, and no catalog is followed.
     pub fn caveat(&self) -> Option<&'static str> {
         self.newest_definition()?.protocol.caveat().filter(|_| !self.store.follows_catalog())
     }
 
-    /// What it was opened by, and is remembered by: its name in the catalog, or else its folder.
     pub fn address(&self) -> Address {
         self.store.address()
     }
@@ -114,12 +106,11 @@ impl Table {
         self.store.root()
     }
 
-    /// The last part of its address.
     pub fn name(&self) -> String {
         self.address().name().unwrap_or("table".into())
     }
 
-    /// How many data files the log knows of, which is about how many the folder holds.
+    /// Returns how many data files the log knows of, which is about how many the folder holds.
     pub fn known_files(&self) -> usize {
         self.index.files.len().max(self.index.removals.len()) + self.index.change_files.len()
     }
@@ -170,7 +161,6 @@ impl Table {
         self.snapshot(self.last_index())
     }
 
-    /// The newest definition that the log still gives.
     pub fn newest_definition(&self) -> Option<&Arc<Definition>> {
         self.index.commits.iter().rev().find_map(|commit| commit.definition.as_ref().ok())
     }
@@ -261,7 +251,7 @@ impl Table {
     }
 }
 
-/// The table's path or URL as Spark knows it, which on Azure includes the account.
+/// Returns the table's path or URL as Spark knows it, which on Azure includes the account.
 pub fn spark_location(table: &Table) -> String {
     let full_url = table.root().as_url().zip(table.store.bucket()).and_then(|(url, bucket)| bucket.with_account(url));
     full_url.unwrap_or_else(|| table.root().to_string())

@@ -1,4 +1,4 @@
-//! Reads only as much of a log in a bucket as a question needs: a checkpoint, and the commits after it.
+//! Reads only as much of a log in a bucket as the caller needs: a checkpoint, and the commits after it.
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
@@ -22,11 +22,11 @@ const LISTING_MARGIN: Version = 128;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum LogRange {
     Whole,
-    /// The whole log, and then which of its files are there.
+    /// The whole log is needed, and then a listing of the table's files.
     WholeAndFiles,
-    /// So many versions.
+    /// This many of the newest versions are needed.
     Newest(u64),
-    /// The first and the last.
+    /// The versions from the first to the last are needed.
     Versions(Version, Version),
 }
 
@@ -43,7 +43,7 @@ impl LogRange {
         }
     }
 
-    /// From the checkpoint that the needed versions build on, if the listing has them all and that saves anything.
+    /// Returns the versions to read, starting at a checkpoint, or `None` if some are unlisted or nothing is saved.
     fn span(self, listing: &LogListing) -> Option<RangeInclusive<Version>> {
         let (first, last) = match self {
             Self::Whole | Self::WholeAndFiles => return None,
@@ -68,7 +68,7 @@ impl Table {
         Self::load_watched(store, need, progress, |_| Ok(()))
     }
 
-    /// For its latest version. In a bucket it may have no other.
+    /// Opens a table for its latest version. In a bucket, the other versions may be left unread.
     pub fn newest(root: &Address, config: &Config, progress: &Progress) -> Result<Arc<Self>> {
         Self::load_for(Store::of(root, config, progress)?, LogRange::Newest(1), progress)
     }
@@ -99,7 +99,7 @@ impl Table {
         }
     }
 
-    /// `None` also if anything is amiss in that part. The whole log may make up for it, or else says what is wrong.
+    /// Also returns `None` if the part is damaged. The whole log may make up for that, or else says what is wrong.
     fn load_part(
         store: &Store,
         listing: &LogListing,
@@ -112,7 +112,7 @@ impl Table {
         Ok(part.ok().filter(is_sound).map(|part| Arc::new(Self { is_partial: true, ..part })))
     }
 
-    /// For an answer that would be wrong without the versions that were left unread.
+    /// Guards an answer that would be wrong without the versions that were left unread.
     pub fn require_whole(&self) -> Result<()> {
         if self.is_partial {
             let first = self.version(CommitIndex::FIRST);
@@ -121,13 +121,12 @@ impl Table {
         Ok(())
     }
 
-    /// This table, or else all of it.
     pub fn whole(self: &Arc<Self>, progress: &Progress) -> Result<Arc<Self>> {
         if self.is_partial { Self::load(self.store.clone(), progress) } else { Ok(self.clone()) }
     }
 }
 
-/// The end of a long log, where `_last_checkpoint` says that it is.
+/// Lists only the end of a long log, around the version that `_last_checkpoint` names.
 fn list_end(store: &Store, need: LogRange, progress: &Progress) -> Result<Option<LogListing>> {
     let (true, LogRange::Newest(count)) = (store.is_remote(), need) else { return Ok(None) };
     let Some(checkpoint) = folder::last_checkpoint(store, progress)? else { return Ok(None) };
@@ -141,13 +140,13 @@ fn list_end(store: &Store, need: LogRange, progress: &Progress) -> Result<Option
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Latest {
-    /// `None` if the log cannot be listed.
+    /// The version is `None` if the log cannot be listed.
     pub version: Option<Version>,
     /// The table's [caveat](Table::caveat).
     pub caveat: Option<&'static str>,
 }
 
-/// Of each table. No commit is read, unless some wait for a catalog that is not asked.
+/// Reads no commit, unless a table has staged commits and its catalog is not followed.
 pub fn latest_versions(roots: &[&Address], config: &Config, progress: &Progress) -> Result<Vec<Latest>> {
     let latest = |root: &&Address| {
         let version = latest_version(root, config, progress).unwrap_or_default();

@@ -21,7 +21,7 @@ pub struct Snapshot {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct WriterPosition {
-    /// The `version` of its `txn` action.
+    /// The `version` of the writer's `txn` action.
     pub batch: i64,
     pub recorded_at: CommitIndex,
 }
@@ -35,7 +35,7 @@ impl Snapshot {
         self.commit().version
     }
 
-    /// The schema to read its rows in. Fails if those may be stale, unless the user has accepted that.
+    /// Returns the schema to read rows in. Fails if the rows may be stale, unless the user has accepted that.
     pub fn readable_schema(&self) -> Result<Arc<Schema>> {
         let schema = self.definition.readable_schema()?;
         let may_be_stale = self.definition.protocol.caveat().is_some() && self.table.caveat().is_some();
@@ -51,7 +51,7 @@ impl Snapshot {
         Err(error.with_remedy(Remedy::AcceptStale(self.table.address().to_string())))
     }
 
-    /// The version before, if the log can rebuild it.
+    /// Returns the version before, if the log can rebuild it.
     pub fn parent(&self) -> Result<Option<Self>> {
         self.table.index.parent(self.commit_index).map(|commit_index| self.table.snapshot(commit_index)).transpose()
     }
@@ -76,7 +76,6 @@ impl Snapshot {
         self.file_ids().map(|id| self.file(id))
     }
 
-    /// The configuration of a metadata domain, unless it has been removed.
     pub fn domain(&self, name: &str) -> Option<&str> {
         let mut domains = self.table.index.domains.iter().rev();
         let (_, found) =
@@ -84,23 +83,20 @@ impl Snapshot {
         if found.removed { None } else { found.configuration.as_deref() }
     }
 
-    /// The physical path of each clustering column.
     pub fn clustering_paths(&self) -> Vec<Vec<String>> {
         let domain: Value = serde_json::from_str(self.domain(CLUSTERING).unwrap_or_default()).unwrap_or_default();
         Vec::deserialize(&domain["clusteringColumns"]).unwrap_or_default()
     }
 
-    /// Each streaming writer's last `txn`, by its `appId`.
+    /// Returns each streaming writer's last `txn`, by its `appId`.
     pub fn writers(&self) -> BTreeMap<&str, WriterPosition> {
         let mut writers = BTreeMap::new();
         for (commit_index, transaction) in self.table.index.transactions.iter() {
             if *commit_index > self.commit_index {
                 break;
             }
-            writers.insert(
-                &*transaction.app_id,
-                WriterPosition { batch: transaction.version, recorded_at: *commit_index },
-            );
+            let position = WriterPosition { batch: transaction.version, recorded_at: *commit_index };
+            writers.insert(&*transaction.app_id, position);
         }
         writers
     }

@@ -1,4 +1,4 @@
-//! Takes in what has happened to a log since it was read.
+//! Brings a table up to date with its log.
 
 use std::sync::Arc;
 
@@ -11,21 +11,20 @@ use crate::log::commit_file::CommitFile;
 use crate::log::names::{LogListing, commit_path};
 use crate::log::{Commit, CommitIndex, Index};
 
-/// How long an unreadable newest commit is taken to be still in the writing.
+/// For this long, an unreadable newest commit is assumed to be still being written.
 const WRITING_GRACE: i64 = 10_000;
 /// Once this many new commits have been asked for one by one, a bucket is listed for the rest.
 const FEW_COMMITS: u64 = 4;
 
-/// What a second look at the log found.
 pub enum Update {
     Same,
     Extended(Arc<Table>),
-    /// The old index no longer fits. The sentence, if any, is news for the user.
+    /// The old index does not fit the log. The text, if any, is a notice for the user.
     Reloaded(Arc<Table>, Option<&'static str>),
 }
 
 impl Table {
-    /// Takes in the commits that follow the newest, at a cost that does not grow with the log.
+    /// Reads the commits that follow the newest, at a cost that does not grow with the log.
     pub fn extend(&self, progress: &Progress) -> Result<Update> {
         self.store.ask_catalog(progress)?;
         if self.has_changed(progress)? || self.may_be_repaired(progress)? {
@@ -69,7 +68,7 @@ impl Table {
         Ok(self.store.has_listed(&path) || self.store.stat(&path, progress)?.is_some())
     }
 
-    /// Whether the file that the first or the last step was read from is no longer as it was.
+    /// Whether the file that the first or the last commit was read from has changed.
     fn has_changed(&self, progress: &Progress) -> Result<bool> {
         for commit in [CommitIndex::FIRST, self.last_index()].map(|commit_index| self.commit(commit_index)) {
             let mut found = self.store.stat(&commit_path(commit.version), progress)?;
@@ -111,7 +110,7 @@ impl Table {
         Update::Extended(Arc::new(Self { store, index, lineage: self.lineage, is_partial: self.is_partial, lookup }))
     }
 
-    /// Like [`Self::extend`], but also lists the log, to notice new checkpoints, gaps and clean-up.
+    /// Works like [`Self::extend`], but also lists the log, to notice new checkpoints, gaps and clean-up.
     pub fn refresh(&self, progress: &Progress) -> Result<Update> {
         let listing = list_log(&self.store, progress)?;
         let update = self.extend(progress)?;
@@ -145,7 +144,7 @@ impl Table {
         Ok(table.extended(index, table.lookup.lock().take()))
     }
 
-    /// The table as it is now.
+    /// Returns the table as it is at this moment.
     pub fn current(self: &Arc<Self>, progress: &Progress) -> Result<Arc<Self>> {
         if self.is_partial {
             return self.whole(progress);

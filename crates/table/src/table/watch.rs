@@ -19,7 +19,7 @@ use crate::store::{Address, Stat};
 const POLL: Duration = Duration::from_millis(700);
 /// Listing a long log is slow, so a busy table is listed only this often.
 const LISTING_PAUSE: Duration = Duration::from_secs(2);
-/// Each look at a bucket costs money, so a quiet table is asked less and less often.
+/// Each poll of a bucket costs money, so a quiet table is polled less and less often.
 const LONGEST_PAUSE: Duration = Duration::from_secs(15);
 /// Asking for the next version does not show that a table in a bucket was replaced, so it is checked this often.
 const CHECK_PAUSE: Duration = Duration::from_secs(60);
@@ -28,7 +28,7 @@ pub struct Watch {
     table: Arc<Table>,
     watcher: Option<RecommendedWatcher>,
     last_check: Instant,
-    /// The log folder as it was when it was last listed.
+    /// The size and time of the log folder when it was last listed.
     listed_folder: Option<Stat>,
     is_failing: bool,
     pause: Duration,
@@ -47,7 +47,7 @@ impl WatchRequests {
         self.wake.notify_one();
     }
 
-    /// Has the whole log read again.
+    /// Asks the watch to read the whole log again.
     pub fn reload(&self) {
         self.reload.store(true, Relaxed);
         self.look();
@@ -82,7 +82,7 @@ impl Watch {
         }
     }
 
-    /// Waits for news. A table that cannot be read is reported once, and [`Update::Same`] says that it is back.
+    /// Waits for a change. A table that cannot be read is reported once, and [`Update::Same`] says that it is back.
     pub fn next(&mut self, progress: &Progress) -> Result<Update> {
         loop {
             self.wait(progress)?;
@@ -129,7 +129,7 @@ impl Watch {
         Ok(update)
     }
 
-    /// Whether each look is a request.
+    /// Whether each poll is a network request.
     fn is_far(&self) -> bool {
         self.table.store.is_remote() || self.table.store.follows_catalog()
     }

@@ -1,8 +1,8 @@
-//! One call to the catalog, tried again where that may help.
+//! Sends one request to the catalog, and retries it where that may help.
 
 use std::time::{Duration, Instant};
 
-use deltaglass_core::{ENGINE_NAME, Error, Result, error};
+use deltaglass_core::{ENGINE_NAME, Result, error};
 use reqwest::header::{CONTENT_TYPE, HeaderMap};
 use reqwest::{Method, Url, redirect};
 use serde::de::DeserializeOwned;
@@ -17,7 +17,7 @@ const BASE: [&str; 3] = ["api", "2.1", "unity-catalog"];
 pub const WORKSPACE_HEADER: &str = "x-databricks-workspace-id";
 const STALL: Duration = Duration::from_secs(30);
 const FIRST_PAUSE: Duration = Duration::from_millis(200);
-/// How long a call is tried again: when the server fails or is gone, and when it asks for patience.
+/// A request is retried for this long when the server fails or is gone, and for longer when it throttles.
 const PATIENCE: Duration = Duration::from_secs(4);
 const PATIENCE_WHEN_THROTTLED: Duration = Duration::from_secs(30);
 
@@ -36,7 +36,7 @@ pub struct CatalogRequest {
 
 impl Client {
     pub fn new(login: Login) -> Result<Self> {
-        // A workspace answers a stranger with a redirect to its login page.
+        // A workspace answers an unauthenticated request with a redirect to its login page.
         let mut builder = reqwest::Client::builder().redirect(redirect::Policy::none()).timeout(STALL);
         if is_loopback(&login.host) {
             builder = builder.no_proxy();
@@ -104,7 +104,9 @@ impl Client {
         let token = self.tokens.current().await?;
         if let Some(token) = &token {
             if !token.0.chars().all(|letter| letter.is_ascii_graphic()) {
-                return Err(Failure::Unsent(self.malformed_token()));
+                let source = &self.login.source;
+                let error = error!(Unreachable, "the token in {source} holds a space or an odd character.");
+                return Err(Failure::Unsent(error.with_hint("Copy it again.")));
             }
             request = request.bearer_auth(&token.0);
         }
@@ -112,10 +114,5 @@ impl Client {
             request = request.header(CONTENT_TYPE, "application/json").body(body.to_string());
         }
         read_reply(request, token.as_ref()).await
-    }
-
-    fn malformed_token(&self) -> Error {
-        let source = &self.login.source;
-        error!(Unreachable, "the token in {source} holds a space or an odd character.", hint = "Copy it again.")
     }
 }

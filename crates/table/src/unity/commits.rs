@@ -12,7 +12,7 @@ use super::client::{CatalogRequest, Client};
 use super::errors::{Failure, Refusal};
 use super::registered::TO_READ;
 
-/// The catalog's word on a table, at one moment.
+/// The commits that the catalog has ratified, at one moment.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Ratified {
     pub latest: Version,
@@ -20,7 +20,7 @@ pub struct Ratified {
     pub unpublished: BTreeMap<Version, String>,
 }
 
-/// Either call's reply. They spell the same fields differently.
+/// The reply of the v1 API or the preview API, which name the same fields differently.
 #[derive(Deserialize)]
 struct Reply {
     #[serde(alias = "latest-table-version")]
@@ -68,7 +68,7 @@ impl Registered {
         }
     }
 
-    /// This call gives only so many commits at a time.
+    /// The preview API returns the commits a page at a time.
     async fn ask_preview(&self, client: &Client) -> Result<Reply, Failure> {
         let mut commits: Vec<Staged> = Vec::new();
         let mut start: Version = 0;

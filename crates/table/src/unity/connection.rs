@@ -1,4 +1,4 @@
-//! Which server the catalog is, and who asks it. What is saved of that holds no secret.
+//! The catalog's server and login. A saved connection holds no secret.
 
 use std::env;
 
@@ -13,7 +13,7 @@ use super::profiles;
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct CatalogConnection {
-    /// In `~/.databrickscfg`.
+    /// The name of a profile in `~/.databrickscfg`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub profile: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -22,12 +22,12 @@ pub struct CatalogConnection {
     pub token: Option<Secret>,
 }
 
-/// A host and its proof always come from one source, so that a token never goes to another server.
+/// A host and its credentials always come from one source, so that a token never goes to another server.
 #[derive(Debug, Clone)]
 pub struct Login {
     pub host: Url,
     pub(super) proof: Credentials,
-    /// Follows "in", such as "the profile `dev`".
+    /// Messages put this after "in", as in "the profile `dev`".
     pub source: String,
     pub cluster_id: Option<String>,
     /// One host can serve all the workspaces of an account.
@@ -70,7 +70,7 @@ impl CatalogConnection {
     }
 }
 
-/// The variable that stands for a profile's field.
+/// Reads the environment variable that stands for a profile's field.
 fn variable(field: &str) -> Option<String> {
     let name = match field {
         "azure_client_secret" => "ARM_CLIENT_SECRET".into(),
@@ -83,7 +83,7 @@ fn variable(field: &str) -> Option<String> {
 
 fn from_profile(name: &str) -> Result<Login> {
     let fields = profiles::fields(name)?;
-    // The variables that say where, and not who, complete a profile.
+    // Environment variables may add a cluster or a workspace to a profile, but never credentials.
     let completed = |field: &str| ["cluster_id", "workspace_id"].contains(&field).then(|| variable(field))?;
     let get = |field: &str| fields.get(field).cloned().or_else(|| completed(field));
     Login::of(get, &format!("the profile `{name}`"), Some(name))
@@ -134,7 +134,7 @@ impl Login {
     }
 }
 
-/// The server and the workspace of any address on it, as a browser shows one.
+/// Extracts the server and the workspace id from any address that a browser shows for it.
 fn read_host(typed: &str, source: &str) -> Result<(Url, Option<String>)> {
     let typed = typed.trim();
     let text = if typed.contains("://") { typed.to_owned() } else { format!("https://{typed}") };
@@ -151,7 +151,7 @@ fn read_host(typed: &str, source: &str) -> Result<(Url, Option<String>)> {
     Ok((origin, parameter("w").or_else(|| parameter("o")).map(|(_, id)| id.into_owned())))
 }
 
-/// The server and the workspace of a typed address, without whatever else was copied with it.
+/// Keeps the server and the workspace of a typed address, and drops whatever else was copied with it.
 pub fn host_of(typed: &str) -> Result<String> {
     let (host, workspace_id) = read_host(typed, "the connection")?;
     let workspace = workspace_id.map_or(String::new(), |id| format!("/?w={id}"));

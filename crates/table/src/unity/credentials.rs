@@ -1,4 +1,4 @@
-//! What a login shows the catalog, chosen as Databricks' own tools choose it.
+//! The credentials that are sent to the catalog, chosen as Databricks' own tools choose them.
 
 use std::fmt;
 
@@ -26,17 +26,17 @@ impl fmt::Debug for Secret {
 
 #[derive(Debug, Clone)]
 pub enum Credentials {
-    /// An open-source server may ask for none.
+    /// An open-source server may need no credentials.
     Nothing,
     Token(Secret),
-    /// A service principal's, which is traded for tokens.
+    /// A service principal's secret, which is exchanged for tokens.
     ClientSecret {
         id: String,
         secret: Secret,
     },
     /// The Databricks CLI keeps a browser login, and is asked with these arguments.
     Browser([String; 2]),
-    /// For a lone host: the CLI's login if it has one, and else nothing.
+    /// A host without credentials uses the CLI's login, if the CLI has one.
     BrowserIfAny([String; 2]),
     /// Nothing is sent. Its variables may be meant for another tool, so it is named only if the catalog wants a login.
     Unsupported(&'static str),

@@ -13,17 +13,17 @@ use super::credentials::{Credentials, SUPPORTED, Secret};
 use crate::bucket::{is_transient, root_cause, tls_fault};
 
 pub enum Failure {
-    /// There was no token to send it with.
+    /// There was no token to send the request with.
     Unsent(Error),
     Silent(reqwest::Error),
     Refused(Refusal),
-    /// A success that is not what the API describes.
+    /// The request succeeded, but its reply is not what the API describes.
     Garbled,
 }
 
 pub struct Refusal {
     pub status: u16,
-    /// Such as `TABLE_NOT_FOUND`. Like the message, it is empty unless the reply is the catalog's own.
+    /// An example is `TABLE_NOT_FOUND`. The code and the message are empty unless the reply is the catalog's own.
     pub code: String,
     pub message: String,
     pub retry_after: Option<Duration>,

@@ -18,7 +18,7 @@ pub enum Kind {
     Catalog,
     Schema,
     Delta,
-    /// Such as "view" or "Parquet table".
+    /// Examples are "view" and "Parquet table".
     Other(String),
 }
 
@@ -66,7 +66,7 @@ impl Info {
         let algorithm = match details["algorithm"].as_str() {
             Some("AWS_SSE_S3") => "AES256",
             Some("AWS_SSE_KMS") => "aws:kms",
-            // One that is unknown stops a write, which must not go ahead without it.
+            // An unknown algorithm is kept, so that a write fails instead of going ahead unencrypted.
             Some(other) => other,
             None => kms_key.as_ref().map(|_| "aws:kms")?,
         };
@@ -100,7 +100,7 @@ struct Page {
 }
 
 impl Catalog {
-    /// By name. A table has none.
+    /// The children are sorted by name. A table has none.
     pub async fn children(&self, folder: &CatalogName) -> Result<Vec<Child>> {
         let Some(list) = ["catalogs", "schemas", "tables"].get(folder.parts().len()) else { return Ok(Vec::new()) };
         let mut infos = self.all_pages(list, folder).await.map_err(|it| it.context(format!("cannot list {folder}")))?;

@@ -58,7 +58,7 @@ impl Catalog {
         *self.0.lock() = Link::new(connection);
     }
 
-    /// Known from the first call on.
+    /// Returns `None` before the first request.
     pub fn host(&self) -> Option<String> {
         Some(self.0.lock().client.get()?.login.address())
     }
@@ -67,7 +67,6 @@ impl Catalog {
         Ok(self.client().await?.login.clone())
     }
 
-    /// What a request is sent with now, if the login has anything.
     pub async fn token(&self) -> Result<Option<Secret>> {
         self.client().await?.token().await
     }

@@ -7,12 +7,12 @@ use itertools::Itertools;
 
 const SCHEME: &str = "uc://";
 
-/// No part names the whole server, one a catalog, two a schema, and three a table.
+/// A name of zero parts is the whole server. One part names a catalog, two a schema, and three a table.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct CatalogName(Vec<String>);
 
 impl CatalogName {
-    /// `None` if the text has another scheme, or none.
+    /// Returns `None` unless the text starts with `uc://`.
     pub fn parse(text: &str) -> Result<Option<Self>> {
         let Some((_, rest)) =
             text.split_at_checked(SCHEME.len()).filter(|(start, _)| start.eq_ignore_ascii_case(SCHEME))
@@ -49,7 +49,6 @@ impl CatalogName {
         self.0.len() == 3
     }
 
-    /// Without the scheme.
     pub fn dotted(&self) -> String {
         self.0.join(".")
     }
@@ -74,7 +73,7 @@ impl CatalogName {
         Self(self.0.iter().map(|part| part.to_lowercase()).collect())
     }
 
-    /// The table that a query's name means in this folder, if the two make three parts.
+    /// Completes a table's name in a query from this folder, if the two make three parts.
     pub fn resolve(&self, parts: &[String]) -> Option<Self> {
         let implied = self.0.get(..3_usize.checked_sub(parts.len())?)?;
         Self::new(implied.iter().chain(parts).cloned().collect_vec()).ok()

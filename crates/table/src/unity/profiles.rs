@@ -32,7 +32,7 @@ fn read() -> Result<Ini> {
     })
 }
 
-/// Those that name a host, with the default one first.
+/// Lists the profiles that name a host, with the default one first.
 pub fn profile_names() -> Result<Vec<String>> {
     let file = read()?;
     let mut names = names_in(&file);
@@ -41,7 +41,7 @@ pub fn profile_names() -> Result<Vec<String>> {
     Ok(names)
 }
 
-/// The one that `databricks auth switch` has chosen, or else `DEFAULT` if that names a host.
+/// Returns the profile that `databricks auth switch` has chosen, or else `DEFAULT` if that names a host.
 pub fn default_name() -> Result<Option<String>> {
     Ok(default_in(&read()?))
 }
@@ -57,7 +57,7 @@ fn names_in(file: &Ini) -> Vec<String> {
     with_host.filter_map(|(name, _)| name.map(String::from)).unique().collect()
 }
 
-/// By their keys in lower case. As in Databricks' own tools, nothing is inherited from `DEFAULT`.
+/// The keys are in lower case. As in Databricks' own tools, nothing is inherited from `DEFAULT`.
 pub fn fields(profile: &str) -> Result<BTreeMap<String, String>> {
     let file = read()?;
     if file.section(Some(profile)).is_none() {

@@ -21,7 +21,7 @@ const MANAGED_MARKS: [&str; 2] = ["delta.feature.catalogManaged", "delta.feature
 
 pub struct Registered {
     pub catalog: Arc<Catalog>,
-    /// As the catalog spells it.
+    /// The name has the catalog's own capitalization.
     pub name: CatalogName,
     pub location: String,
     /// Whether its properties say that the catalog decides which commits exist.
@@ -31,7 +31,7 @@ pub struct Registered {
     pub is_kept_by_databricks: bool,
     pub encryption: Option<Encryption>,
     pub(super) id: String,
-    /// Whether the server has shown that it has only the older call for commits.
+    /// Whether the server has shown that it has only the preview API for commits.
     pub(super) is_on_preview: AtomicBool,
 }
 

@@ -20,14 +20,19 @@ const CLI_PATIENCE: Duration = Duration::from_secs(60);
 pub struct Tokens {
     login: Login,
     http: reqwest::Client,
-    /// The last answer, which may be that there is no token, with the time until which it holds.
-    issued: Mutex<Option<(Option<Secret>, i64)>>,
+    issued: Mutex<Option<CachedToken>>,
+}
+
+/// The last answer, which may be that there is no token.
+struct CachedToken {
+    token: Option<Secret>,
+    due: i64,
 }
 
 #[derive(Deserialize)]
 struct Issued {
     access_token: String,
-    /// In seconds. The CLI's counts from when it got the token, so it is not used.
+    /// The lifetime is in seconds. The CLI's counts from when it got the token, so that one is ignored.
     expires_in: Option<i64>,
 }
 
@@ -39,8 +44,8 @@ impl Tokens {
     /// The token service is asked once, if at all.
     pub async fn current(&self) -> Result<Option<Secret>, Failure> {
         let mut issued = self.issued.lock().await;
-        if let Some((token, _)) = issued.as_ref().filter(|(_, due)| time::now() < *due) {
-            return Ok(token.clone());
+        if let Some(cached) = issued.as_ref().filter(|cached| time::now() < cached.due) {
+            return Ok(cached.token.clone());
         }
         let (token, seconds) = match &self.login.proof {
             Credentials::Nothing | Credentials::Unsupported(_) => return Ok(None),
@@ -54,12 +59,13 @@ impl Tokens {
         };
         let life = seconds.map_or(UNKNOWN_LIFE, |seconds| seconds.saturating_mul(1000));
         let due = time::now().saturating_add(life.saturating_sub(MARGIN));
-        Ok(issued.insert((token.map(Secret), due)).0.clone())
+        Ok(issued.insert(CachedToken { token: token.map(Secret), due }).token.clone())
     }
 
-    /// For a token that was refused. Gives whether there may be another.
+    /// Drops a token that was refused, and returns whether there may be another.
     pub async fn discard(&self) -> bool {
-        self.issued.lock().await.take().is_some_and(|(token, _)| token.is_some())
+        let discarded = self.issued.lock().await.take();
+        discarded.is_some_and(|cached| cached.token.is_some())
     }
 
     async fn trade(&self, id: &str, secret: &Secret) -> Result<Issued, Failure> {

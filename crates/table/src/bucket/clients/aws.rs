@@ -1,4 +1,4 @@
-//! S3 and its likes.
+//! Builds the client for S3 and S3-compatible servers.
 
 use std::sync::Arc;
 

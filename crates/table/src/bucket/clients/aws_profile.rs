@@ -1,6 +1,5 @@
 //! The profiles in `~/.aws`: what the chosen one says of S3, and its login.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 use std::{env, fs};
@@ -44,7 +43,7 @@ pub struct CaBundle {
 }
 
 impl Profiles {
-    /// With none `chosen`, it is `$AWS_PROFILE` or the default one.
+    /// If no profile is `chosen`, `$AWS_PROFILE` or the default profile is used.
     pub async fn load(chosen: Option<String>) -> Result<Self> {
         let is_chosen = chosen.is_some();
         let files = Default::default();
@@ -58,7 +57,7 @@ impl Profiles {
         Ok(Self(profiles))
     }
 
-    /// As AWS's own tools read one: from its variable, or else from the profile.
+    /// Reads a setting as AWS's own tools do: from its environment variable, or else from the profile.
     fn setting(&self, name: &str) -> Option<String> {
         env::var(format!("AWS_{}", name.to_uppercase())).ok().or_else(|| self.0.get(name).map(String::from))
     }
@@ -67,7 +66,7 @@ impl Profiles {
         self.0.get("region")
     }
 
-    /// The one for S3 in a `[services]` section comes before the general one.
+    /// An S3 endpoint in a `[services]` section takes precedence over the general one.
     pub fn endpoint(&self) -> Option<&str> {
         let for_s3 = self.0.get("services").and_then(|section| {
             let key = PropertiesKey::builder().section_key("services").section_name(section);
@@ -82,10 +81,7 @@ impl Profiles {
 
     pub fn ca_bundle(&self) -> Result<Option<CaBundle>> {
         let Some(path) = self.setting("ca_bundle") else { return Ok(None) };
-        let path = match (path.strip_prefix("~/"), dirs::home_dir()) {
-            (Some(rest), Some(home)) => home.join(rest),
-            _ => PathBuf::from(path),
-        };
+        let path = crate::expand_home(&path);
         let unusable = |cause: String| {
             error!(
                 Unreachable,
@@ -103,7 +99,7 @@ impl Profiles {
         Ok(Some(CaBundle { pem, authorities }))
     }
 
-    /// The chosen profile, and then each one whose credentials the one before assumes its role with.
+    /// Returns the chosen profile, and then each `source_profile` in turn.
     fn chain(&self) -> impl Iterator<Item = &Profile> {
         let chosen = self.0.get_profile(self.0.selected_profile());
         let chain = std::iter::successors(chosen, |profile| self.0.get_profile(profile.get("source_profile")?));
@@ -111,7 +107,7 @@ impl Profiles {
         chain.take(self.0.profiles().count())
     }
 
-    /// What to do if the profile's credentials fail.
+    /// Returns the hint to show if the profile's credentials fail.
     pub fn advice(&self) -> String {
         let Some(source) = self.chain().last() else { return "Choose a profile, or give keys.".into() };
         let has = |setting| source.get(setting).is_some();
@@ -148,7 +144,7 @@ impl Profiles {
 }
 
 impl CaBundle {
-    /// For the calls to STS and SSO. But for the bundle, the client is the library's default one.
+    /// Makes the calls to STS and SSO trust the bundle. In all else, the client is the library's default one.
     fn trusted_by(&self, config: ProviderConfig) -> Result<ProviderConfig> {
         let trusted = tls::TrustStore::default().with_pem_certificate(self.pem.clone());
         let context = tls::TlsContext::builder().with_trust_store(trusted).build();

@@ -22,7 +22,7 @@ use crate::bucket::vending::Keys;
 use crate::bucket::{Cloud, Connection, ObjectUrl, SignIn};
 
 const CREDENTIALS: [Key; 5] = [Key::AccessKey, Key::SasKey, Key::Token, Key::ClientSecret, Key::FederatedTokenFile];
-/// These are good for one account, and mean nothing or harm in another.
+/// These options are valid for one account, and are useless or harmful in another.
 const OF_ONE_ACCOUNT: [Key; 3] = [Key::AccessKey, Key::SasKey, Key::Endpoint];
 const EMULATED_ACCOUNT: &str = "devstoreaccount1";
 
@@ -79,7 +79,7 @@ pub fn build(setup: Setup<'_>) -> Result<Client> {
 fn account_and_options(url: &ObjectUrl, connection: &Connection) -> Result<(AzureHost, Options<Key>)> {
     let mut options = Options::given(connection);
     let mut environment = Options::of_environment("AZURE_");
-    // The Azure CLI's names for them.
+    // These are the Azure CLI's names for the account and its key.
     environment.fill(Key::AccountName, env::var("AZURE_STORAGE_ACCOUNT").ok().as_deref());
     if !environment.has_any(&CREDENTIALS) {
         environment.fill(Key::AccessKey, env::var("AZURE_STORAGE_KEY").ok().as_deref());
@@ -129,7 +129,7 @@ fn keep_sas_to_one_account(options: &mut Options<Key>, account: &str, setup: &Se
     }
 }
 
-/// `None` if the options hold none. Of several, it is about those that `object_store` takes.
+/// Returns `None` if the options hold no credentials. Of several, the hint is about those that `object_store` uses.
 fn advice_on_credentials(options: &Options<Key>) -> Result<Option<&'static str>> {
     let has = |key| options.get(key).is_some();
     let has_application = has(Key::ClientId) && has(Key::AuthorityId);
@@ -160,7 +160,7 @@ fn advice_on_credentials(options: &Options<Key>) -> Result<Option<&'static str>>
     }))
 }
 
-/// As `object_store` finds it.
+/// Builds the URL in the same way as `object_store`.
 fn container_url(options: &Options<Key>, account: &str, container: &str) -> Result<Url> {
     let service = if options.is_on(Key::UseEmulator) {
         let emulator = env::var("AZURITE_BLOB_STORAGE_URL").unwrap_or("http://127.0.0.1:10000".into());

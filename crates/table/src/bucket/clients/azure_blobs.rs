@@ -16,13 +16,13 @@ pub struct Blobs {
     /// The account's host in its cloud, whatever endpoint stands in for that.
     pub host: AzureHost,
     pub(super) container: Url,
-    /// `None` for a public container.
+    /// A public container has no credentials.
     pub(super) credentials: Option<AzureCredentialProvider>,
     pub(super) http: HttpClient,
 }
 
 impl Blobs {
-    /// It is tried once.
+    /// The request is not retried.
     pub async fn delete(&self, path: &Path) -> object_store::Result<()> {
         let mut url = self.container.clone();
         if let Ok(mut segments) = url.path_segments_mut() {

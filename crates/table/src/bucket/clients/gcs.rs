@@ -66,7 +66,7 @@ pub fn build(setup: Setup<'_>) -> Result<Client> {
     })
 }
 
-/// The JSON that `object_store` will sign in with. It says itself why one cannot be read.
+/// Reads the JSON key that `object_store` will sign in with. The library itself reports a key that cannot be read.
 fn key_of(options: &Options<Key>) -> Value {
     let in_file =
         || fs::read_to_string(options.get(Key::ServiceAccount).or(options.get(Key::ApplicationCredentials))?).ok();
@@ -96,7 +96,7 @@ fn vended(keys: Keys) -> Option<GcpCredential> {
     Some(GcpCredential { bearer })
 }
 
-/// What `gcloud auth application-default login` has written.
+/// Finds the file that `gcloud auth application-default login` writes.
 fn gcloud_defaults() -> Option<PathBuf> {
     let parent = if cfg!(windows) { dirs::config_dir()? } else { dirs::home_dir()?.join(".config") };
     let folder = env::var_os("CLOUDSDK_CONFIG").map_or(parent.join("gcloud"), PathBuf::from);

@@ -1,6 +1,6 @@
 //! The HTTP client under a bucket's requests.
 //!
-//! `object_store`'s own follows redirects, which tells the next server the SAS in `Referer`, or the session token.
+//! `object_store`'s own client follows redirects, which leaks the SAS in `Referer`, or the session token.
 
 use std::time::Duration;
 

@@ -1,4 +1,4 @@
-//! Makes each cloud's `object_store` client. Left to itself, one with no credentials asks the metadata address.
+//! Builds each cloud's `object_store` client. By default, one without credentials would ask the metadata address.
 
 mod aws;
 pub mod aws_profile;
@@ -31,7 +31,7 @@ pub const RETRIES: RetryConfig = RetryConfig {
     retry_timeout: Duration::from_secs(30),
 };
 
-// What to do about credentials that are refused, for the sources that every cloud has.
+// These hints are for refused credentials from the sources that every cloud has.
 const ADVICE_ON_CATALOG: &str = "The credentials are the catalog's. Check its storage credential, the storage's \
     firewall and any endpoint that is set here.";
 const ADVICE_ON_NONE: &str = "No credentials were sent, and it is not public. Sign in, without --anonymous.";
@@ -45,30 +45,28 @@ pub struct Client {
     pub objects: Arc<dyn Objects>,
     /// Tells apart the servers that have a bucket of this name.
     pub server: String,
-    /// If not, the server is the cloud itself.
+    /// Without a custom endpoint, the server is the cloud itself.
     pub has_endpoint: bool,
-    /// On Azure.
+    /// Only Azure has this client.
     pub blobs: Option<azure_blobs::Blobs>,
     pub secrets: Vec<String>,
-    /// What to do if the credentials are refused, which depends on their source.
+    /// The hint to show if the credentials are refused, which depends on their source.
     pub advice: String,
 }
 
 impl Client {
-    /// For a server of which nothing is known.
     pub fn new(objects: Arc<dyn Objects>) -> Self {
         let (server, advice) = Default::default();
         Self { objects, server, has_endpoint: true, blobs: None, secrets: Vec::new(), advice }
     }
 }
 
-/// What a client is made of.
 pub struct Setup<'a> {
     pub url: &'a ObjectUrl,
     pub connection: &'a Connection,
-    /// With it, no other credentials are looked for.
+    /// With vended credentials, no others are looked for.
     pub lease: Option<Arc<Lease>>,
-    /// Where S3 has said that the bucket is.
+    /// The region in which S3 has said that the bucket is.
     pub region: Option<&'a str>,
     pub traffic: &'a Arc<Traffic>,
     pub shared: &'a Mutex<Shared>,
@@ -114,7 +112,7 @@ fn no_credentials(cloud: Cloud) -> Error {
 
 type Provider<C> = Arc<dyn CredentialProvider<Credential = C>>;
 
-/// Words the failures of a source of credentials. A sign-in service's 404 would otherwise pass for a missing file.
+/// Explains the failures of a source of credentials. A sign-in service's 404 would otherwise pass for a missing file.
 struct Explained<C> {
     source: Provider<C>,
     advice: String,

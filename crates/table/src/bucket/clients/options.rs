@@ -23,7 +23,6 @@ impl<K: OptionKey> Options<K> {
         Self(connection.options().filter_map(|(key, value)| Some((key.parse().ok()?, value.to_owned()))).collect())
     }
 
-    /// From the variables that start with `prefix`.
     pub fn of_environment(prefix: &str) -> Self {
         let mut options = Self(HashMap::new());
         for (name, value) in std::env::vars_os() {
@@ -36,7 +35,7 @@ impl<K: OptionKey> Options<K> {
         options
     }
 
-    /// Unless the option has a value already.
+    /// Sets the option unless it has a value already.
     pub fn fill(&mut self, key: K, value: Option<&str>) {
         if let Some(value) = value.map(str::trim).filter(|value| !value.is_empty()) {
             self.0.entry(key).or_insert_with(|| value.to_owned());
@@ -57,7 +56,7 @@ impl<K: OptionKey> Options<K> {
         self.0.get(&key).map(String::as_str)
     }
 
-    /// For the options that all clouds share, and those whose keys `object_store` does not export.
+    /// Reads an option that all clouds share, or one whose key `object_store` does not export.
     pub fn named(&self, name: &str) -> Option<&str> {
         self.get(name.parse().ok()?)
     }
@@ -70,7 +69,6 @@ impl<K: OptionKey> Options<K> {
         self.get(key).is_some_and(is_on)
     }
 
-    /// The values of some options, as one text.
     pub fn joined(&self, keys: &[K]) -> String {
         keys.iter().filter_map(|key| self.get(*key)).collect::<Vec<_>>().join(" ")
     }

@@ -20,12 +20,11 @@ use shares::Projection;
 /// Which columns of a Parquet checkpoint to decode.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Columns {
-    /// Only the table's id and schema.
     Identity,
     Sidecars,
-    /// Without any statistics.
+    /// All columns except the statistics.
     Files,
-    /// Without the typed copies of statistics, which the index does not need.
+    /// All columns except the typed copies of the statistics, which the index does not need.
     Brief,
     Full,
 }
@@ -42,7 +41,6 @@ impl Columns {
     }
 }
 
-/// Visits each action in one checkpoint or sidecar file.
 pub fn each_action(
     store: &Store,
     path: &str,
@@ -97,7 +95,7 @@ pub fn read(store: &Store, parts: &[String], columns: Columns, progress: &Progre
     read_sifted(store, parts, columns, progress, |_| true)
 }
 
-/// Like [`read`], but holds on only to the files that pass `keep`, which sees each once, in no order.
+/// Works like [`read`], but keeps only the files that pass `keep`, which sees each file once, in no order.
 pub fn read_sifted(
     store: &Store,
     parts: &[String],
@@ -139,7 +137,7 @@ fn take_in(actions: &mut Actions, rows: &StructArray) -> Result<()> {
     Ok(())
 }
 
-/// Shows each whole action of a checkpoint to `visit`, along with all actions up to it.
+/// Calls `visit` with all the actions so far and the JSON line of the latest, for each action of a checkpoint.
 pub fn watch(
     store: &Store,
     parts: &[String],
@@ -174,7 +172,6 @@ fn each_file(
     Ok(actions)
 }
 
-/// The paths of all the files that hold a checkpoint's actions.
 pub(super) fn with_sidecars(store: &Store, parts: &[String], progress: &Progress) -> Result<Vec<String>> {
     let mut actions = Actions::default();
     for path in parts {
@@ -183,7 +180,7 @@ pub(super) fn with_sidecars(store: &Store, parts: &[String], progress: &Progress
     Ok([parts, &sidecar_paths(store, &actions, progress)?].concat())
 }
 
-/// They are about to be read.
+/// Also starts to prefetch the sidecars, since they are about to be read.
 fn sidecar_paths(store: &Store, actions: &Actions, progress: &Progress) -> Result<Vec<String>> {
     let folder = format!("{LOG}/_sidecars");
     let in_folder = |name: &String| if store::is_absolute(name) { name.clone() } else { store::join(&folder, name) };

@@ -1,6 +1,6 @@
 //! Takes the `add` rows that make up nearly all of a checkpoint straight from its columns.
 //!
-//! A row with anything unusual is left to be read as JSON, which decides what is valid and words every error.
+//! A row with anything unusual is left to the JSON reader, which decides what is valid and reports every error.
 
 use arrow::array::{Array, AsArray, BooleanArray, Int64Array, StringArray, StringViewArray, StructArray};
 use deltaglass_core::model::text::{Cells, Nulls};
@@ -9,7 +9,7 @@ use super::shares::field_at;
 use crate::log::actions::{Counted, FileAction, Raw, records_in};
 
 pub struct PlainAdds<'a> {
-    /// A plain row has all of these, and none of the others.
+    /// A plain row has a value in every required column, and in no forbidden one.
     required: [&'a dyn Array; 3],
     forbidden: Vec<&'a dyn Array>,
     path: &'a StringArray,
@@ -17,14 +17,14 @@ pub struct PlainAdds<'a> {
     partition: Cells<'a>,
     data_change: &'a BooleanArray,
     stats: Option<&'a StringViewArray>,
-    /// `stats_parsed`, and its row count.
+    /// The `stats_parsed` column and its `numRecords` field.
     typed: Option<(&'a dyn Array, &'a Int64Array)>,
-    /// `baseRowId` and `defaultRowCommitVersion`.
+    /// The `baseRowId` and `defaultRowCommitVersion` columns.
     fresh_ids: [Option<&'a Int64Array>; 2],
 }
 
 impl<'a> PlainAdds<'a> {
-    /// `None` if the columns do not have their usual types.
+    /// Returns `None` if the columns do not have their usual types.
     pub fn of(rows: &'a StructArray) -> Option<Self> {
         let add = field_at(rows, ["add"])?.as_struct_opt()?;
         let field = |name| field_at(add, [name]);
@@ -59,7 +59,7 @@ impl<'a> PlainAdds<'a> {
         })
     }
 
-    /// `None` if the row is not plain. `partition` is room for the text of its partition values.
+    /// Returns `None` if the row is not plain. `partition` is a buffer for the JSON of its partition values.
     pub fn action<'b>(&'b self, row: usize, partition: &'b mut String) -> Option<FileAction<'b>> {
         let is_present = |column: &&dyn Array| column.is_valid(row);
         if !self.required.iter().all(is_present) || self.forbidden.iter().any(is_present) || self.partition.is_null(row)

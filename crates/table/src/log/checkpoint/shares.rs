@@ -17,6 +17,12 @@ use crate::store::{Store, StoredFile};
 
 const MIN_SHARE_ROWS: u64 = 4096;
 
+/// The rows of one row group that one thread decodes.
+struct Share {
+    group: usize,
+    rows: Range<usize>,
+}
+
 /// Some columns of one checkpoint or sidecar file.
 pub struct Projection {
     pub file: StoredFile,
@@ -47,13 +53,13 @@ impl Projection {
         Ok(self.builder().build()?)
     }
 
-    /// Cuts the rows into consecutive shares, and folds the batches of each into a value of its own.
+    /// Splits the rows into consecutive ranges, and folds the batches of each range into a value of its own.
     pub fn fold<T: Default + Send>(
         &self,
         progress: &Progress,
         take_in: impl Fn(&mut T, &StructArray) -> Result<()> + Sync,
     ) -> Result<Vec<T>> {
-        let fold_share = |(group, rows): &(usize, Range<usize>)| {
+        let fold_share = |Share { group, rows }: &Share| {
             let selection = RowSelection::from_consecutive_ranges([rows.clone()].into_iter(), rows.end);
             let mut value = T::default();
             for batch in self.builder().with_row_groups(vec![*group]).with_row_selection(selection).build()? {
@@ -65,8 +71,7 @@ impl Projection {
         self.file.decode(|| self.shares().par_iter().map(fold_share).collect::<Vec<_>>().into_iter().collect())
     }
 
-    /// Each is a row group, and some of its rows.
-    fn shares(&self) -> Vec<(usize, Range<usize>)> {
+    fn shares(&self) -> Vec<Share> {
         let groups = self.footer.metadata().row_groups();
         let cores = rayon::current_num_threads() as u64;
         let mut shares = Vec::new();
@@ -74,7 +79,8 @@ impl Projection {
             let rows = metadata.num_rows().unsigned_abs();
             let length = rows.div_ceil(cores).max(MIN_SHARE_ROWS) as usize;
             let rows = rows as usize;
-            shares.extend((0..rows).step_by(length).map(|start| (group, start..rows.min(start + length))));
+            let share = |start: usize| Share { group, rows: start..rows.min(start + length) };
+            shares.extend((0..rows).step_by(length).map(share));
         }
         shares
     }
@@ -90,7 +96,7 @@ fn with_stats_as_views(fields: &Fields) -> Fields {
     fields.iter().map(|field| Field::clone(field).with_data_type(retyped(field))).collect()
 }
 
-/// A field inside nested structs. Unless it is optional, it has a value even where one of those is null.
+/// Finds a field inside nested structs. A required field has a value even where a struct around it is null.
 pub fn field_at<'a, 'b>(row: &'a StructArray, path: impl IntoIterator<Item = &'b str>) -> Option<&'a dyn Array> {
     let mut found: &dyn Array = row;
     for name in path {

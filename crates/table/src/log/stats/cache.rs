@@ -10,10 +10,10 @@ use parking_lot::Mutex;
 use super::ColumnStats;
 use crate::log::FileId;
 
-/// Each takes about 60 bytes. The newest column stays, however many files it has.
+/// An entry takes about 60 bytes. The newest column stays, however many files it has.
 const MAX_ENTRIES: usize = 1 << 20;
 
-/// Shared by the indexes of one lineage.
+/// The indexes of one lineage share a cache.
 #[derive(Debug, Default)]
 pub struct Cache(Mutex<VecDeque<Kept>>);
 
@@ -21,14 +21,14 @@ pub struct Cache(Mutex<VecDeque<Kept>>);
 struct Kept {
     physical_path: Vec<String>,
     by_file: HashMap<FileId, Packed>,
-    /// Every minimum, each with its maximum after it. A string apiece would take twice the memory.
+    /// Each minimum is followed by its maximum. A separate string for each would take twice the memory.
     bounds: String,
 }
 
 #[derive(Debug, Clone, Copy)]
 struct Packed {
     start: usize,
-    /// Of the minimum and the maximum, where there is one.
+    /// The lengths of the minimum and the maximum.
     lengths: [Option<u16>; 2],
     nulls: Option<u64>,
 }

@@ -13,13 +13,13 @@ const SECTIONS: [&str; 3] = [",\"minValues\":", ",\"maxValues\":", ",\"nullCount
 pub struct Key(Finder<'static>);
 
 impl Key {
-    /// `None` for a name that writers may spell in several ways.
+    /// Returns `None` for a name that writers may escape in several ways.
     pub fn new(name: &str) -> Option<Self> {
         let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
         is_plain.then(|| Self(Finder::new(&format!("\"{name}\":")).into_owned()))
     }
 
-    /// `None` unless the key is certainly in the section, which starts at its brace.
+    /// Returns `None` unless the key is certainly in the section, which starts at its brace.
     fn value_in<'a>(&self, section: &'a str) -> Option<&'a RawValue> {
         let start = self.0.find(section.as_bytes())?;
         let before = &section.as_bytes()[..start];
@@ -35,7 +35,7 @@ impl Key {
 pub struct Sections<'a>([&'a str; 3]);
 
 impl<'a> Sections<'a> {
-    /// `None` unless the only objects inside are the three sections, in their usual order.
+    /// Returns `None` unless the only objects inside are the three sections, in their usual order.
     pub fn of(stats: &'a str) -> Option<Self> {
         let inside = stats.strip_prefix('{')?.strip_suffix('}')?;
         let mut braces = memchr::memchr_iter(b'{', inside.as_bytes());
@@ -44,7 +44,7 @@ impl<'a> Sections<'a> {
         (are_sections && braces.next().is_none()).then(|| Self(starts.map(|start| &inside[start..])))
     }
 
-    /// `None` leaves the column to a whole parse.
+    /// Returns `None` if only a full parse can find the column.
     pub fn column(&self, key: &Key) -> Option<ColumnStats> {
         let [min, max, nulls] = self.0.map(|section| key.value_in(section));
         Some(ColumnStats::of_json(Some(min?), Some(max?), Some(nulls?)))
@@ -74,11 +74,8 @@ mod tests {
             let text = format!(r#"{{"numRecords":3{},"tightBounds":true}}"#, sections.concat());
             for name in names {
                 let Some(quick) = Key::new(name).and_then(|key| Sections::of(&text)?.column(&key)) else { continue };
-                assert_eq!(
-                    quick,
-                    FileStats::parse(&text).column(&Column::plain(name, Kind::Variant)),
-                    "{name} in {text}"
-                );
+                let parsed = FileStats::parse(&text).column(&Column::plain(name, Kind::Variant));
+                assert_eq!(quick, parsed, "{name} in {text}");
                 found += 1;
             }
         }

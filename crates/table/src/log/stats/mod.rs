@@ -62,7 +62,6 @@ impl<'a> FileStats<'a> {
         ColumnStats::of_json(json(&self.min_values), json(&self.max_values), json(&self.null_count))
     }
 
-    /// The statistics of a struct's fields.
     fn inside(&self, column: &Column) -> Self {
         let inner = |values: &ByName<'a>| {
             let json = values.get(column.physical_name());
@@ -84,21 +83,18 @@ impl<'a> FileStats<'a> {
         }
     }
 
-    /// Every column that has statistics, nested ones under dotted names.
+    /// Returns every column that has statistics, with dotted names for nested ones.
     pub fn leaves(&self, columns: &[Column]) -> Vec<(String, ColumnStats)> {
         let of_column = |column: &Column| {
             let Kind::Struct(children) = &column.kind else { return vec![(column.name.clone(), self.column(column))] };
-            self.inside(column)
-                .leaves(children)
-                .into_iter()
-                .map(|(name, stats)| (format!("{}.{name}", column.name), stats))
-                .collect()
+            let leaves = self.inside(column).leaves(children);
+            leaves.into_iter().map(|(name, stats)| (format!("{}.{name}", column.name), stats)).collect()
         };
         columns.iter().flat_map(of_column).filter(|(_, stats)| *stats != ColumnStats::default()).collect()
     }
 }
 
-/// Like [`logged`], for whoever would act on them. They are all absent if the user does not trust them.
+/// Works like [`logged`], for callers that act on statistics. All are absent if the user does not trust them.
 pub fn of_files(
     store: &Store,
     index: &Index,
@@ -112,7 +108,7 @@ pub fn of_files(
     logged(store, index, files, columns, progress)
 }
 
-/// For each column or path to a field, its statistics in each file.
+/// Returns, for each column or path to a field, its statistics in each file.
 pub fn logged(
     store: &Store,
     index: &Index,
@@ -137,7 +133,7 @@ pub fn logged(
     Ok(all.into_iter().map(|column| column.into_iter().map(Option::unwrap_or_default).collect()).collect())
 }
 
-/// The JSON statistics for a checkpoint's typed ones. They stay text, so that decimals keep every digit.
+/// Converts a checkpoint's typed statistics to JSON ones. They stay text, so that decimals keep every digit.
 pub fn from_typed(typed: &RawValue, schema: &Schema) -> serde_json::Result<String> {
     let needs_care = |kind: &Kind| matches!(kind, Kind::Simple(DataType::Timestamp(_, Some(_)) | DataType::Binary));
     if !schema.has(&needs_care) {
@@ -160,12 +156,12 @@ fn respelled(bounds: &RawValue, columns: &[Column]) -> serde_json::Result<Box<Ra
         let Some(bound) = bounds.get_mut(column.physical_name()) else { continue };
         match &column.kind {
             Kind::Struct(fields) => *bound = respelled(bound, fields)?,
-            // Spark would read a bound that names no zone in its session's.
+            // Spark would read a bound without a time zone in the session's time zone.
             Kind::Simple(DataType::Timestamp(_, Some(_))) if !bound.get().ends_with("Z\"") => {
                 let Some(text) = bound.get().strip_suffix('"') else { continue };
                 *bound = RawValue::from_string(format!("{text}Z\""))?;
             }
-            // No two engines spell bytes alike.
+            // No two engines encode binary bounds alike.
             Kind::Simple(DataType::Binary) => {
                 bounds.remove(column.physical_name());
             }

@@ -23,7 +23,7 @@ use crate::log::names::commit_path;
 use crate::log::{FileId, Index, checkpoint, raw};
 use crate::store::Store;
 
-/// Some files, each with an entry for each wanted column.
+/// The statistics of each wanted column, for each file.
 pub type Found = Vec<(FileId, Vec<ColumnStats>)>;
 type ByPath<'a> = HashMap<&'a str, FileId>;
 
@@ -31,7 +31,7 @@ pub struct Reader<'a> {
     store: &'a Store,
     index: &'a Index,
     paths: &'a [&'a [Column]],
-    /// If each path is a column that can be searched for.
+    /// The keys are present only if every path is a top-level column that a text search can find.
     keys: Option<Vec<Key>>,
     progress: &'a Progress,
 }
@@ -61,12 +61,11 @@ impl<'a> Reader<'a> {
         match &commit.rebuilt_from {
             Some(parts) => {
                 for path in checkpoint::with_sidecars(self.store, parts, self.progress)? {
-                    let is_json = path.ends_with(".json");
-                    found.extend(if is_json {
-                        self.of_lines(&path, &[], &wanted)?
+                    if path.ends_with(".json") {
+                        found.extend(self.of_lines(&path, &[], &wanted)?);
                     } else {
-                        self.of_rows(&path, &wanted)?
-                    });
+                        found.extend(self.of_rows(&path, &wanted)?);
+                    }
                 }
             }
             None => {
@@ -158,7 +157,7 @@ struct TypedStats<'a>([Option<Section<'a>>; 3]);
 
 struct Section<'a> {
     values: Cells<'a>,
-    /// Of the structs around the values.
+    /// The combined null mask of the structs around the values.
     nulls: Option<NullBuffer>,
 }
 
@@ -171,7 +170,7 @@ impl<'a> TypedStats<'a> {
                 nulls = NullBuffer::union(nulls.as_ref(), values.nulls());
                 values = values.as_struct_opt()?.column_by_name(name)?;
             }
-            // No two engines spell bytes alike.
+            // No two engines encode binary bounds alike.
             if *values.data_type() == DataType::Binary {
                 return None;
             }
