@@ -1,4 +1,4 @@
-//! Refusals of a statement as a whole.
+//! Errors that refuse a whole statement.
 
 use deltaglass_core::{Error, error};
 

@@ -5,7 +5,7 @@ use deltaglass_core::{Error, Result, bail, error};
 pub const MAX_TOKENS: usize = 20_000;
 /// Each `OR`, `+` or `UNION` of a chain counts as a level.
 const MAX_DEPTH: usize = 1000;
-/// For casts, comparisons and the like on top of each other, which take cubic time to plan.
+/// Casts, comparisons and the like take cubic time to plan when they are nested.
 pub const MAX_NESTING: usize = 100;
 
 pub fn check_length(tokens: usize) -> Result<()> {

@@ -17,13 +17,13 @@ pub fn config() -> SessionConfig {
     // One partition keeps rows in the table's order. A plan is shared among the cores once it is made.
     let mut config = SessionConfig::new().with_target_partitions(1);
     let options = config.options_mut();
-    // No scan takes these, and a join would wait for all its partitions to build one.
+    // No scan accepts dynamic filters, and a join would wait for all its partitions to build one.
     options.optimizer.enable_join_dynamic_filter_pushdown = false;
     options.optimizer.enable_aggregate_dynamic_filter_pushdown = false;
     config
 }
 
-/// For planning expressions, which needs no tables.
+/// A session without tables, which plans single expressions.
 pub fn planner() -> &'static SessionState {
     static STATE: LazyLock<SessionState> = LazyLock::new(|| SessionContext::new_with_config(config()).state());
     &STATE
@@ -34,7 +34,6 @@ pub fn condition(text: &str, schema: &Schema) -> Result<Expr> {
     guarded(|| Ok(semantics::simplified(spark::condition(text, schema)?, &schema.arrow)?))
 }
 
-/// Parses the value that an `UPDATE` gives to a column.
 pub fn assignment(text: &str, column: &Column, schema: &Schema) -> Result<Expr> {
     guarded(|| Ok(semantics::simplified(spark::assignment(text, column, schema)?, &schema.arrow)?))
 }

@@ -1,4 +1,4 @@
-//! A typed condition, made fit to stand inside a statement or a piece of code.
+//! Prepares a user's condition to stand inside a statement or a piece of code.
 
 use arrow::datatypes::DataType;
 use deltaglass_core::model::schema::{Column, Kind, Schema};
@@ -28,7 +28,7 @@ pub fn zone_setting(condition: &str, schema: &Schema) -> Result<Option<(String, 
     let planned = expr::spark::condition(condition, schema)?;
     let is_named = |column: &&Column| planned.column_refs().iter().any(|named| named.name == column.name);
     let reads_times = schema.columns.iter().filter(is_named).any(|column| column.kind.has(&has_zone));
-    // A constant time is worked out while it is planned, so only its words are left to show it.
+    // A constant time is folded during planning, so only the words of the condition still show it.
     let words = lexemes(condition).into_iter().filter(|lexeme| lexeme.class == Class::Word);
     let names_times = words
         .map(|word| word.text.to_lowercase())
@@ -36,7 +36,7 @@ pub fn zone_setting(condition: &str, schema: &Schema) -> Result<Option<(String, 
     Ok((reads_times || names_times).then(|| ("spark.sql.session.timeZone".into(), "UTC".into())))
 }
 
-/// Without a leading `WHERE`, and without comments, which could swallow the code that follows.
+/// Strips a leading `WHERE`, and comments, which could swallow the code that follows.
 pub fn bare(condition: &str) -> String {
     let lexemes = lexemes(condition).into_iter().skip_while(|lexeme| lexeme.is_blank() || lexeme.is_word("where"));
     let sql: String = lexemes.map(|lexeme| if lexeme.class == Class::Comment { " " } else { lexeme.text }).collect();

@@ -2,11 +2,11 @@
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Keyword {
-    /// It starts a query, or the name of a `LATERAL VIEW`.
+    /// The keyword starts a query, or the name of a `LATERAL VIEW`.
     Query,
-    /// It starts a clause that follows `FROM`.
+    /// The keyword starts a clause that follows `FROM`.
     Clause,
-    /// It belongs to a `FROM` clause.
+    /// The keyword belongs to a `FROM` clause.
     From,
     Other,
 }

@@ -1,4 +1,4 @@
-//! Cuts SQL into lexemes, for the parser and the editor alike. It never fails, since the editor's text may be unfinished.
+//! Splits SQL into lexemes for the parser and the editor. It never fails, since the editor's text may be unfinished.
 
 use std::ops::Range;
 
@@ -22,7 +22,7 @@ pub enum Class {
 pub struct Lexeme<'a> {
     pub class: Class,
     pub text: &'a str,
-    /// In bytes.
+    /// The offset is in bytes.
     pub start: usize,
     /// Whether the SQL ends before this quote or comment does.
     pub is_open: bool,
@@ -41,12 +41,12 @@ impl Lexeme<'_> {
         self.class == Class::Word && self.text.eq_ignore_ascii_case(wanted)
     }
 
-    /// `list` is words and symbols with a space between each two.
+    /// `list` holds words and symbols that are separated by spaces.
     pub fn is_among(&self, list: &str) -> bool {
         self.class != Class::Text && list.split(' ').any(|listed| listed.eq_ignore_ascii_case(self.text))
     }
 
-    /// The name that it spells, without quotes.
+    /// Returns the identifier without its quotes.
     pub fn name(&self) -> Option<String> {
         match self.class {
             Class::Word => Some(self.text.to_owned()),
@@ -90,11 +90,8 @@ pub fn lexemes(sql: &str) -> Vec<Lexeme<'_>> {
     lexemes
 }
 
-/// The lexemes that are neither space nor comment.
 pub fn non_blank(sql: &str) -> Vec<Lexeme<'_>> {
-    let mut found = lexemes(sql);
-    found.retain(|lexeme| !lexeme.is_blank());
-    found
+    lexemes(sql).into_iter().filter(|lexeme| !lexeme.is_blank()).collect()
 }
 
 fn is_in_word(letter: char) -> bool {

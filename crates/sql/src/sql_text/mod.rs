@@ -1,4 +1,4 @@
-//! SQL as text: cutting it up while it is typed, quoting what goes into it, and spelling a condition for Spark.
+//! SQL as text: lexing it while it is typed, quoting what goes into it, and preparing a condition for Spark.
 
 mod conditions;
 mod keywords;
@@ -8,11 +8,11 @@ pub mod references;
 pub use conditions::{bare, for_spark, zone_setting};
 pub use keywords::{Keyword, is_keyword, keywords};
 
-/// Without quotes, these call a function.
+/// These names call a function unless they are quoted.
 const BARE_FUNCTIONS: [&str; 6] =
     ["user", "current_user", "session_user", "current_date", "current_time", "current_timestamp"];
 
-/// A name, with quotes only where it needs them.
+/// Quotes a name only if it needs quotes.
 pub fn name(name: &str) -> String {
     let is_word = name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
         && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
@@ -24,12 +24,11 @@ pub fn quoted_name(name: &str) -> String {
     format!("`{}`", name.replace('`', "``"))
 }
 
-/// Such as `catalog.schema.table`.
 pub fn dotted_name(parts: &[String]) -> String {
     parts.iter().map(|part| name(part)).collect::<Vec<_>>().join(".")
 }
 
-/// A string literal.
+/// Quotes text as a string literal.
 pub fn text(text: &str) -> String {
     // Spark fills in `${name}` before it parses, also between quotes.
     let inside = text.replace('\\', r"\\").replace('\'', r"\'").replace("${", r"$\{");

@@ -1,4 +1,4 @@
-//! Where Spark SQL names a table. It goes by words alone, since the editor's text may be unfinished, and
+//! Finds the tables that Spark SQL names. It reads only the words, since the editor's text may be unfinished, and
 //! a cluster's grammar is wider than ours.
 
 use std::ops::Range;
@@ -14,9 +14,9 @@ const LISTING_WORDS: &str = "DESCRIBE DESC SHOW TABLE HISTORY DETAIL EXTENDED FO
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Reference {
-    /// The last may end with `@v12`.
+    /// The last part may end with a version, such as `@v12`.
     pub parts: Vec<String>,
-    /// In bytes.
+    /// The span is in bytes.
     pub span: Range<usize>,
     pub used: Use,
     alias: Option<String>,
@@ -28,7 +28,7 @@ impl Reference {
         self.parts.join(".").split('@').next().unwrap_or_default().to_owned()
     }
 
-    /// Whether `name` can stand before one of its columns.
+    /// Whether `name` can qualify one of the table's columns.
     pub fn goes_by(&self, name: &str) -> bool {
         let table = self.table();
         let own_name = table.rsplit('.').next().unwrap_or_default();
@@ -38,25 +38,25 @@ impl Reference {
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Use {
-    /// With `needs_alias`, it has none and could be given one.
+    /// The table is read plainly. `needs_alias` says that it has no alias and could be given one.
     Rows { needs_alias: bool },
-    /// Followed by `VERSION AS OF` or the like, which reaches to `end`.
+    /// The table is followed by `VERSION AS OF` or the like, which reaches to `end`.
     Travel { end: usize, needs_alias: bool },
-    /// In `DESCRIBE` or `SHOW`.
+    /// The table is the subject of `DESCRIBE` or `SHOW`.
     Listing { is_history: bool },
-    /// The text that `table_changes` takes.
+    /// The table is named in the string that `table_changes` takes.
     Changes,
 }
 
-/// What is known of the words between two brackets.
+/// The state of the scan inside one pair of brackets.
 #[derive(Default, Clone, Copy)]
 struct Level {
-    /// If not, its `FROM` is that of a function such as `extract`.
+    /// Outside a query, a `FROM` belongs to a function such as `extract`.
     is_query: bool,
     is_in_from: bool,
 }
 
-/// In the order of the text.
+/// Lists the references in the order of the text.
 pub fn references(text: &str) -> Vec<Reference> {
     let words = non_blank(text);
     if let Some(listed) = listed(&words) {
@@ -122,7 +122,6 @@ fn is_operand(words: &[Lexeme<'_>], at: usize) -> bool {
     at > 0 && words[at - 1].is_among(operators) && !words[at].is_among("FROM JOIN SELECT")
 }
 
-/// The table of a `DESCRIBE` or a `SHOW`.
 fn listed(words: &[Lexeme<'_>]) -> Option<Reference> {
     words.first().filter(|first| first.is_among("DESCRIBE DESC SHOW"))?;
     words.get(1).filter(|second| !second.is_among("QUERY SELECT WITH FUNCTION FUNCTIONS TABLES"))?;
@@ -134,7 +133,7 @@ fn listed(words: &[Lexeme<'_>]) -> Option<Reference> {
     Some(Reference { parts, span: words[start].start..words[start + length - 1].span().end, used, alias: None })
 }
 
-/// With the number of its words.
+/// Returns the parts of the name, and the number of lexemes that it takes.
 fn dotted_name(words: &[Lexeme<'_>]) -> Option<(Vec<String>, usize)> {
     let mut parts = vec![words.first()?.name()?];
     let mut length = 1;
@@ -178,7 +177,6 @@ fn relation(words: &[Lexeme<'_>], may_have_alias: bool) -> Option<Reference> {
     Some(Reference { parts, span: words[0].start..words[length - 1].span().end, used, alias: alias(after) })
 }
 
-/// The alias that these words, which follow a table, give it.
 fn alias(words: &[Lexeme<'_>]) -> Option<String> {
     match words {
         [first, name, ..] if first.is_word("as") => name.name(),

@@ -1,6 +1,6 @@
-//! Aggregates that are worked out in another type, and then brought back to their own.
+//! Aggregates that are computed in another type, and then converted back.
 //!
-//! DataFusion lets a sum wrap around, and loses its place in `min` and `max` at a NaN.
+//! DataFusion lets a sum wrap around, and its `min` and `max` go wrong at a NaN.
 
 use arrow::datatypes::DataType;
 use datafusion::common::{DFSchema, Result};
@@ -10,7 +10,7 @@ use super::exact::converted;
 use super::functions::Function;
 use super::{plans, replace};
 
-/// `plan` is an aggregation or a window, whose last columns are its calls.
+/// The last columns of an aggregation or a window are its calls. Any other plan is returned unchanged.
 pub fn with_detours(mut plan: LogicalPlan, input: &DFSchema) -> Result<LogicalPlan> {
     let promised = plan.schema().clone();
     let calls = match &mut plan {
@@ -43,7 +43,7 @@ fn take_detour(call: &mut Expr, input: &DFSchema) -> Result<bool> {
         _ => return Ok(false),
     };
     let [value] = &mut arguments[..] else { return Ok(false) };
-    // Each has room for more rows than a table can have.
+    // Each wide type has room for the sum of more rows than a table can have.
     let wide = match (name, value.get_type(input)?) {
         ("sum", DataType::Int64 | DataType::UInt64) => DataType::Decimal128(28, 0),
         ("sum" | "avg", DataType::Decimal128(25.., scale)) => DataType::Decimal256(60, scale),

@@ -51,7 +51,7 @@ fn lenient(values: &ArrayRef, wanted: &DataType, is_lenient: bool) -> Result<Arr
         {
             Ok(Arc::new(values.as_primitive::<TimestampMicrosecondType>().clone().with_timezone_opt(to.clone())))
         }
-        // Only there would a null hide a failure, as the check above counts the outermost nulls.
+        // A null would hide a failure inside a nested value, since `convert` counts only the outermost nulls.
         (found, _) if found.is_nested() => arrow_cast(values, wanted, is_lenient),
         _ => arrow_cast(values, wanted, true),
     }
@@ -62,12 +62,12 @@ fn arrow_cast(values: &dyn Array, wanted: &DataType, safe: bool) -> Result<Array
     Ok(cast_with_options(values, wanted, &CastOptions { safe, format_options })?)
 }
 
-/// The float that the decimal's digits would be read as.
+/// Converts each decimal to the float that its digits would parse to.
 fn nearest_floats<T: ArrowPrimitiveType>(decimals: &ArrayRef) -> Result<ArrayRef>
 where
     T::Native: std::str::FromStr,
 {
-    // Arrow divides one float by another, which is exact while both are.
+    // Arrow divides one float by another, which rounds correctly as long as both are exact.
     if matches!((decimals.data_type(), T::DATA_TYPE), (Decimal128(..=15, 0..), Float64)) {
         return arrow_cast(decimals, &Float64, true);
     }

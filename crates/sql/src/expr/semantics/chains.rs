@@ -8,7 +8,7 @@ use datafusion::logical_expr::{Expr, Operator, binary_expr};
 /// A chain up to this long keeps the shape in which it was written.
 const SHORT_CHAIN: usize = 16;
 
-/// Regroups long chains of `AND` or `OR` as shallow trees, since each level works out the types below it again.
+/// Regroups long chains of `AND` or `OR` as shallow trees, since each level infers the types below it again.
 pub fn balanced(expression: Expr) -> Result<Expr> {
     let regroup = |part: Expr| match &part {
         Expr::BinaryExpr(binary) if binary.op.is_logic_operator() && chain_length(&part, binary.op) > SHORT_CHAIN => {

@@ -1,4 +1,4 @@
-//! Swaps each operation that DataFusion could get wrong, in an expression whose types are settled.
+//! Replaces each operation that DataFusion could get wrong, in an expression whose types are resolved.
 
 use arrow::datatypes::DataType;
 use datafusion::common::{DFSchema, Result};
@@ -9,7 +9,7 @@ use datafusion::logical_expr::{BinaryExpr, Expr, ExprSchemable, Operator};
 use super::functions::{ArithmeticStep, Function};
 use super::{each_part, floats, replace};
 
-/// They order their arguments.
+/// These aggregates compare their arguments.
 const ORDERING: [&str; 2] = ["min", "max"];
 
 pub fn rewrite(expression: Expr, input: &DFSchema) -> Result<Expr> {
@@ -62,7 +62,7 @@ fn compared_operands(expression: &mut Expr) -> Vec<&mut Expr> {
     operands
 }
 
-/// Gives floats, at any depth, one NaN and one zero.
+/// Normalises NaN and negative zero in floats at any depth.
 pub fn canonical(value: Expr, input: &DFSchema) -> Result<Expr> {
     if floats::are_in(&value.get_type(input)?) { Function::Canonical.of_value(value) } else { Ok(value) }
 }
@@ -71,7 +71,7 @@ pub fn make_canonical(value: &mut Expr, input: &DFSchema) -> Result<()> {
     replace(value, |value| canonical(value, input))
 }
 
-/// The optimizer moves a cast that it can see to the other side of a comparison, which is sound only for these.
+/// The optimizer moves a plain cast to the other side of a comparison, so a cast stays plain only if that is sound.
 pub fn converted(value: Expr, wanted: &DataType, input: &DFSchema) -> Result<Expr> {
     let found = value.get_type(input)?;
     let widens =
@@ -105,7 +105,7 @@ fn of_binary(mut binary: BinaryExpr, input: &DFSchema) -> Result<Expr> {
     Ok(Expr::BinaryExpr(binary))
 }
 
-/// One more step of the arithmetic on its left, or a first one.
+/// Appends a step to the arithmetic call on the left, or starts such a call.
 fn chained(left: Expr, step: ArithmeticStep, right: Expr) -> Expr {
     let mut steps = Vec::new();
     if let Some((Function::Arithmetic(earlier), _)) = Function::of(&left) {

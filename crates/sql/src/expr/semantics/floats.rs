@@ -48,15 +48,13 @@ fn flipped(bits: i64) -> i64 {
     if bits < 0 { bits ^ i64::MAX } else { bits }
 }
 
-/// `doubles` are canonical.
+/// Maps canonical doubles to integers that sort in the same order.
 pub fn to_rank(doubles: &ArrayRef) -> ArrayRef {
-    Arc::new(
-        doubles.as_primitive::<Float64Type>().unary::<_, Int64Type>(|value| flipped(value.to_bits().cast_signed())),
-    )
+    let rank = |value: f64| flipped(value.to_bits().cast_signed());
+    Arc::new(doubles.as_primitive::<Float64Type>().unary::<_, Int64Type>(rank))
 }
 
 pub fn from_rank(ranks: &ArrayRef) -> ArrayRef {
-    Arc::new(
-        ranks.as_primitive::<Int64Type>().unary::<_, Float64Type>(|rank| f64::from_bits(flipped(rank).cast_unsigned())),
-    )
+    let double = |rank: i64| f64::from_bits(flipped(rank).cast_unsigned());
+    Arc::new(ranks.as_primitive::<Int64Type>().unary::<_, Float64Type>(double))
 }

@@ -20,15 +20,15 @@ use super::{casts, floats};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Function {
-    /// Its argument, unchanged.
+    /// Returns its argument unchanged, and hides it from the simplifier.
     Barrier,
     Canonical,
     Cast(DataType),
-    /// On integers or decimals, from left to right: a step for each argument after the first. An overflow is an error.
+    /// Runs checked arithmetic on integers or decimals from left to right, with a step for each later argument.
     ///
     /// A chain is one call, since DataFusion takes cubic time to plan calls inside calls.
     Arithmetic(Vec<ArithmeticStep>),
-    /// An integer that sorts as a double should, and the way back.
+    /// Maps a double to an integer that sorts as the double should. `FromRank` is its inverse.
     ToRank,
     FromRank,
 }
@@ -42,7 +42,7 @@ pub struct ArithmeticStep {
 #[derive(Debug, PartialEq, Eq, Hash)]
 struct Call {
     function: Function,
-    /// DataFusion tells columns apart by their names, so it says all that `function` does.
+    /// DataFusion tells columns apart by their names, so the name must identify `function` fully.
     name: String,
     signature: Signature,
 }
@@ -61,7 +61,7 @@ impl Function {
         Expr::ScalarFunction(ScalarFunction::new_udf(Arc::new(ScalarUDF::new_from_impl(call)), arguments))
     }
 
-    /// A literal is worked out at once, so that one that does not fit is an error even on an empty table.
+    /// A literal is evaluated at once, so that one that does not fit is an error even on an empty table.
     pub fn of_value(self, value: Expr) -> Result<Expr> {
         let Expr::Literal(literal, _) = &value else { return Ok(self.call(vec![value])) };
         Ok(Expr::Literal(ScalarValue::try_from_array(&self.apply(&literal.to_array()?)?, 0)?, None))
@@ -85,7 +85,7 @@ impl Function {
     }
 }
 
-/// An expression without the barriers around it.
+/// Strips the barriers around an expression.
 pub fn as_written(mut expression: &Expr) -> &Expr {
     while let Some((Function::Barrier, inner)) = Function::of(expression) {
         expression = inner;

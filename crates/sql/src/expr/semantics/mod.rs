@@ -1,4 +1,4 @@
-//! Where DataFusion's own rules would give a wrong answer, the rules that filters and queries follow instead.
+//! The rules that filters and queries follow where DataFusion's own would give a wrong answer.
 //!
 //! A query's [`subqueries`] become joins. The planner has settled Spark's types, so DataFusion's coercion only fits
 //! them to its own functions. [`exact`] then swaps each operation that could go wrong for one of our [`functions`].
@@ -27,6 +27,7 @@ use datafusion::optimizer::simplify_expressions::ExprSimplifier;
 pub use casts::convert;
 pub use exact::is_arithmetic;
 pub use floats::canonical;
+pub(super) use subqueries::steps;
 
 /// Takes the place of DataFusion's type coercion.
 #[derive(Debug)]
@@ -44,7 +45,7 @@ impl AnalyzerRule for Semantics {
     }
 }
 
-/// The same rules for a condition that stands alone.
+/// Applies the rules of [`Semantics`] to a single expression.
 pub fn expression(expression: Expr, input: &DFSchema) -> Result<Expr> {
     exact::rewrite(typed(expression, input)?, input)
 }
@@ -53,7 +54,7 @@ fn typed(expression: Expr, input: &DFSchema) -> Result<Expr> {
     Ok(chains::balanced(expression)?.rewrite(&mut TypeCoercionRewriter::new(input))?.data)
 }
 
-/// The same, with its constants worked out.
+/// Applies [`expression`], and then folds constants.
 pub fn simplified(condition: Expr, columns: &SchemaRef) -> Result<Expr> {
     let input = Arc::new(DFSchema::try_from(columns.clone())?);
     let context = SimplifyContext::builder().with_schema(input.clone()).with_current_time().build();
@@ -63,10 +64,6 @@ pub fn simplified(condition: Expr, columns: &SchemaRef) -> Result<Expr> {
 /// Rewrites each part of an expression, the innermost first.
 fn each_part(expression: Expr, mut rewrite: impl FnMut(Expr) -> Result<Expr>) -> Result<Expr> {
     Ok(expression.transform_up(|part| rewrite(part).map(Transformed::yes))?.data)
-}
-
-fn each_child(expression: Expr, mut rewrite: impl FnMut(Expr) -> Result<Expr>) -> Result<Expr> {
-    Ok(expression.map_children(|child| rewrite(child).map(Transformed::yes))?.data)
 }
 
 fn replace(slot: &mut Expr, rewrite: impl FnOnce(Expr) -> Result<Expr>) -> Result<()> {

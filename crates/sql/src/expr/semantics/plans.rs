@@ -1,19 +1,20 @@
-//! The two passes for one step of a query's plan: its expressions, and what it compares without any.
+//! The two passes over one node of a plan: type coercion, and then the rewrites that make it exact.
 
 use std::sync::Arc;
 
-use datafusion::common::tree_node::Transformed;
+use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{DFSchema, NullEquality, Result};
 use datafusion::functions_window::row_number::row_number;
 use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::utils::merge_schema;
 use datafusion::logical_expr::{
-    Distinct, Expr, ExprFunctionExt, Join, JoinType, LogicalPlan, LogicalPlanBuilder, Projection, ident,
+    Distinct, Expr, ExprFunctionExt, Join, JoinType, LogicalPlan, LogicalPlanBuilder, ident,
 };
 use datafusion::optimizer::analyzer::type_coercion::TypeCoercionRewriter;
 
+use super::aggregates;
 use super::exact::{self, make_canonical};
-use super::{aggregates, each_child};
+use super::steps::projected;
 
 pub fn typed(plan: LogicalPlan) -> Result<LogicalPlan> {
     let input = input_of(&plan)?;
@@ -36,7 +37,8 @@ pub fn exact(plan: LogicalPlan) -> Result<LogicalPlan> {
             }
         }
         LogicalPlan::Distinct(Distinct::All(rows)) => {
-            *rows = Arc::new(with_canonical_floats(LogicalPlan::clone(rows))?)
+            let schema = rows.schema().clone();
+            *rows = Arc::new(with_columns(LogicalPlan::clone(rows), |_, column| exact::canonical(column, &schema))?);
         }
         LogicalPlan::Join(join) => {
             for (left, right) in &mut join.on {
@@ -62,7 +64,7 @@ fn input_of(plan: &LogicalPlan) -> Result<DFSchema> {
 }
 
 fn with_expressions(plan: LogicalPlan, mut rewrite: impl FnMut(Expr) -> Result<Expr>) -> Result<LogicalPlan> {
-    // It takes only bare columns.
+    // `Unnest` takes only bare columns.
     if matches!(plan, LogicalPlan::Unnest(_)) {
         return Ok(plan);
     }
@@ -77,16 +79,16 @@ fn with_expressions(plan: LogicalPlan, mut rewrite: impl FnMut(Expr) -> Result<E
     Ok(rewritten?.data)
 }
 
-/// Later steps find a column by its name, which is the text of its expression.
+/// Later nodes find a column by its name, which is the text of its expression.
 fn keeping_name(expression: Expr, rewrite: &mut dyn FnMut(Expr) -> Result<Expr>) -> Result<Expr> {
     if matches!(expression, Expr::GroupingSet(_)) {
-        return each_child(expression, |key| keeping_name(key, rewrite));
+        return Ok(expression.map_children(|key| keeping_name(key, rewrite).map(Transformed::yes))?.data);
     }
     let name = NamePreserver::new_for_projection().save(&expression);
     Ok(name.restore(rewrite(expression)?))
 }
 
-/// The same rows with each column rewritten, under its old name.
+/// Rewrites each column of a plan, and keeps its name.
 pub fn with_columns(plan: LogicalPlan, mut rewrite: impl FnMut(usize, Expr) -> Result<Expr>) -> Result<LogicalPlan> {
     let mut columns = Vec::new();
     for (at, column) in plan.schema().columns().into_iter().enumerate() {
@@ -95,15 +97,10 @@ pub fn with_columns(plan: LogicalPlan, mut rewrite: impl FnMut(usize, Expr) -> R
     if columns.iter().all(|column| matches!(column, Expr::Column(_))) {
         return Ok(plan);
     }
-    Ok(LogicalPlan::Projection(Projection::try_new(columns, Arc::new(plan))?))
+    projected(plan, columns)
 }
 
-fn with_canonical_floats(plan: LogicalPlan) -> Result<LogicalPlan> {
-    let schema = plan.schema().clone();
-    with_columns(plan, |_, column| exact::canonical(column, &schema))
-}
-
-/// Whether this is how the planner spells `EXCEPT ALL` or `INTERSECT ALL`.
+/// Whether the join implements `EXCEPT ALL` or `INTERSECT ALL`.
 fn keeps_duplicates(join: &Join) -> bool {
     matches!(join.join_type, JoinType::LeftSemi | JoinType::LeftAnti)
         && join.null_equality == NullEquality::NullEqualsNull
@@ -123,6 +120,5 @@ fn counting_duplicates(mut join: Join) -> Result<LogicalPlan> {
     join.left = numbered(&join.left, left_keys, LEFT_COPY)?;
     join.right = numbered(&join.right, right_keys, RIGHT_COPY)?;
     join.on.push((ident(LEFT_COPY), ident(RIGHT_COPY)));
-    let joined = LogicalPlan::Join(join).recompute_schema()?;
-    Ok(LogicalPlan::Projection(Projection::try_new(columns, Arc::new(joined))?))
+    projected(LogicalPlan::Join(join).recompute_schema()?, columns)
 }

@@ -17,7 +17,7 @@ use super::term::Term;
 use super::values::columns::{column_of, values_of};
 use super::values::{Type, Value};
 
-/// What one function may give for one batch of rows.
+/// The most that one function may produce for one batch of rows.
 const MAX_BYTES: usize = 1 << 30;
 
 /// A function's name and its arguments, on the way to becoming a [`Term`].
@@ -75,12 +75,12 @@ impl Call {
         self.args[at].required_constant(&format!("argument {} of {}", at + 1, self.name))
     }
 
-    /// A function called `try_…` gives null where its values are at fault.
+    /// A function called `try_…` gives null for invalid values.
     pub fn is_try(&self) -> bool {
         self.name.starts_with("try_")
     }
 
-    /// A null among the arguments makes the result null.
+    /// Runs `body` on each row. A null among the arguments makes the result null.
     pub fn rows<R: Outcome>(self, result: Type, body: impl Fn(&[Value]) -> R + Send + Sync + 'static) -> Term {
         let strict = move |row: &[Value]| match row.iter().any(Value::is_null) {
             true => Ok(Value::Null),
@@ -104,7 +104,7 @@ impl Call {
             Err(error) if is_try && error.kind == ErrorKind::Invalid => Ok(Value::Null),
             outcome => outcome,
         };
-        // An error waits for a row that needs the value.
+        // A call on literals is folded at once. If that fails, the error waits for a row that needs the value.
         if let Some(row) = self.args.iter().map(Term::as_literal).collect::<Option<Vec<Value>>>()
             && let Ok(literal) = fitted(&row).and_then(|value| Term::literal(value, result.clone()))
         {
@@ -121,7 +121,7 @@ impl Call {
     /// `lambdas` are the bodies that `run` holds, which tell one call from another.
     pub fn kernel(self, result: Type, may_fail: bool, lambdas: Vec<Expr>, run: OnColumns) -> Term {
         let kinds = self.kinds();
-        // The prefix keeps it from the rules that go by the names of DataFusion's functions.
+        // The prefix hides the call from optimizer rules that match the names of DataFusion's functions.
         let mut name = format!("spark_{}", self.name);
         // The optimizer takes calls of one name on the same arguments for the same call.
         if !lambdas.is_empty() {
@@ -233,7 +233,7 @@ impl ScalarUDFImpl for Kernel {
     }
 }
 
-/// A pattern or a path, made ready once where it is a constant, and otherwise for each row.
+/// A pattern or a path that is compiled once if it is a constant, and otherwise for each row.
 pub struct Prepared<T> {
     constant: Option<Arc<T>>,
     prepare: fn(&str) -> Result<T>,

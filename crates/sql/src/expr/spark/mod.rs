@@ -1,4 +1,4 @@
-//! Spark SQL: from text to a DataFusion plan in which every name and type is settled as Spark 4 would.
+//! Turns Spark SQL into a DataFusion plan in which every name and type is resolved as in Spark 4.
 //!
 //! DataFusion's own planner has other rules, and no way to refuse what it would answer differently.
 
@@ -24,7 +24,7 @@ pub use syntax::{Listing, Topic, table_name};
 pub use values::Type;
 pub use values::display::float_text;
 
-/// Where a query's tables come from.
+/// Resolves the tables that a query names.
 pub trait Catalog {
     fn rows(&mut self, table: &[String], at: Option<At>) -> Result<Source>;
 
@@ -33,13 +33,13 @@ pub trait Catalog {
 
     fn listing(&mut self, listing: &Listing) -> Result<Source>;
 
-    /// The rows of all its levels.
+    /// Gives the rows of all the recursion's levels.
     fn recursion(&mut self, recursion: Recursion) -> Result<Source>;
 }
 
 pub struct Source {
     pub provider: Arc<dyn TableProvider>,
-    /// For the provider's columns that are a Delta table's, it says more than Arrow's types do.
+    /// A Delta table's schema, which says more about the provider's columns than Arrow's types do.
     pub schema: Option<Arc<Schema>>,
     /// The provider's name for Spark's `_metadata`.
     pub file_column: Option<&'static str>,
@@ -56,7 +56,7 @@ pub fn function_names() -> impl Iterator<Item = &'static str> {
     functions::library().names().chain(plan::SESSION_FUNCTIONS)
 }
 
-/// A value as Spark casts it to a string.
+/// Formats each value as Spark casts it to a string.
 pub fn texts(column: &dyn Array) -> Result<Vec<Option<String>>> {
     let kind = Type::of_arrow(column.data_type());
     let text = |value: &values::Value| (!value.is_null()).then(|| values::display::text(value, &kind));

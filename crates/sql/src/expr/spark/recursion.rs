@@ -12,9 +12,8 @@ use deltaglass_core::Result;
 #[derive(Debug)]
 pub struct Recursion {
     pub name: String,
-    /// It gives the first level.
     pub first: LogicalPlan,
-    /// It gives the next level, until that is empty.
+    /// The step gives the next level, until a level is empty.
     pub step: LogicalPlan,
     /// An empty table, which stands in `step` for the level before.
     pub level: Arc<dyn TableProvider>,
@@ -30,7 +29,6 @@ impl Recursion {
         matches!(search, Ok(TreeNodeRecursion::Stop))
     }
 
-    /// The plan of the level that follows these rows.
     pub fn after(&self, rows: Vec<RecordBatch>) -> Result<LogicalPlan> {
         let source = provider_as_source(Arc::new(MemTable::try_new(self.level.schema(), vec![rows])?));
         let filled = self.step.clone().transform_up_with_subqueries(|step| match step {

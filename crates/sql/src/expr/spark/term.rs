@@ -1,10 +1,10 @@
 //! An expression that DataFusion can run, with the type that Spark gives it.
 
-use arrow::array::RecordBatch;
+use arrow::array::{RecordBatch, RecordBatchOptions};
 use arrow::datatypes::Schema;
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::common::{DFSchema, ScalarValue};
-use datafusion::logical_expr::{Cast, Expr, cast, lit};
+use datafusion::logical_expr::{Expr, cast, lit};
 use deltaglass_core::{Result, bail};
 
 use super::kernel::{self, Call};
@@ -19,11 +19,11 @@ use crate::expr::semantics::{self, is_arithmetic};
 pub struct Term {
     pub expr: Expr,
     pub kind: Type,
-    /// Where it is a column or a field, or has an alias.
+    /// The name is set for a column, a field or an alias.
     pub name: Option<String>,
-    /// Where it is a `char` column.
+    /// The length is set for a `char` column.
     pub char_length: Option<usize>,
-    /// Where it is a literal as it was typed, and not a constant that was worked out.
+    /// Whether the term is a literal in the SQL text, and not a constant that was computed.
     pub is_typed: bool,
 }
 
@@ -49,7 +49,7 @@ impl Term {
         values_of(&self.expr.as_literal()?.to_array().ok()?).ok()?.pop()
     }
 
-    /// Its value, if that is the same for every row.
+    /// Evaluates the term, if its value is the same for every row.
     pub fn constant(&self) -> Result<Option<Value>> {
         if let Some(value) = self.as_literal() {
             return Ok(Some(value));
@@ -59,11 +59,8 @@ impl Term {
         }
         let no_input = DFSchema::empty();
         let expression = semantics::expression(self.expr.clone(), &no_input)?;
-        let one_row = RecordBatch::try_new_with_options(
-            Schema::empty().into(),
-            Vec::new(),
-            &arrow::array::RecordBatchOptions::new().with_row_count(Some(1)),
-        )?;
+        let options = RecordBatchOptions::new().with_row_count(Some(1));
+        let one_row = RecordBatch::try_new_with_options(Schema::empty().into(), Vec::new(), &options)?;
         let outcome = expr::planner().create_physical_expr(expression, &no_input)?.evaluate(&one_row)?;
         Ok(values_of(&outcome.into_array(1)?)?.pop())
     }
@@ -75,7 +72,7 @@ impl Term {
         }
     }
 
-    /// The precision and scale that it has beside a decimal. A typed integer has only the digits that it shows.
+    /// The term's precision and scale beside a decimal. An integer literal has only the digits that it shows.
     pub fn decimal_shape(&self) -> Option<(i32, i32)> {
         match (&self.kind, self.as_literal()) {
             (Type::Short | Type::Int | Type::Long, Some(Value::Int(number))) if self.is_typed => {
@@ -89,7 +86,6 @@ impl Term {
         self.expr.exists(|part| Ok(test(part))).unwrap_or(false)
     }
 
-    /// Whether some row could make it raise an error.
     pub fn may_fail(&self) -> bool {
         self.contains(|part| match part {
             Expr::BinaryExpr(binary) => is_arithmetic(binary.op),
@@ -97,7 +93,7 @@ impl Term {
         })
     }
 
-    /// For a term that is used twice, and so worked out twice.
+    /// Clones a term that will be evaluated twice, and refuses a random one.
     pub fn copy(&self) -> Result<Self> {
         if self.expr.is_volatile() {
             bail!(Unsupported, "a random value would be drawn twice here.", hint = "Select it in a subquery first.");
@@ -145,19 +141,18 @@ impl Term {
             return Ok(Self::new(self.expr, to.clone()));
         }
         if self.expr.as_literal().is_none() && arrow_agrees(&from, to) && !(is_try && from == Type::Date) {
-            return Ok(Self::new(Expr::Cast(Cast::new(Box::new(self.expr), to.arrow())), to.clone()));
+            return Ok(Self::new(cast(self.expr, to.arrow()), to.clone()));
         }
         let call = Call::new(&format!("{}_to<{to}>", if is_try { "lenient_cast" } else { "cast" }), vec![self]);
         let wanted = to.clone();
         Ok(call.rows(to.clone(), move |row| casts::cast(&row[0], &from, &wanted, is_try)))
     }
 
-    /// For what DataFusion gives under a type that differs from ours only in its layout.
+    /// Wraps a result of DataFusion's whose type differs from ours only in its layout.
     pub fn adopted(expr: Expr, kind: Type) -> Self {
         Self::new(cast(expr, kind.arrow()), kind)
     }
 
-    /// For a `WHERE` and the like.
     pub fn into_condition(self) -> Result<Self> {
         if !matches!(self.kind, Type::Boolean | Type::Null) {
             bail!(
@@ -171,7 +166,7 @@ impl Term {
     }
 }
 
-/// Whether its value comes from the rows around an expression, and not from its operands.
+/// Whether a part's value comes from the rows around an expression, and not from its operands.
 pub fn is_input(part: &Expr) -> bool {
     matches!(
         part,
@@ -183,13 +178,13 @@ pub fn is_subquery(part: &Expr) -> bool {
     matches!(part, Expr::ScalarSubquery(_) | Expr::Exists(_) | Expr::InSubquery(_))
 }
 
-/// The same terms, in the one type that holds them all.
+/// Casts the terms to the one type that holds them all.
 pub fn unified(terms: Vec<Term>) -> Result<Vec<Term>> {
     let kind = common(terms.iter().map(|term| &term.kind))?;
     terms.into_iter().map(|term| term.cast(&kind)).collect()
 }
 
-/// Such casts run on whole columns, and files can be skipped through them.
+/// Whether Arrow's cast gives Spark's answer. Such casts run on whole columns, and files can be skipped through them.
 fn arrow_agrees(from: &Type, to: &Type) -> bool {
     if let (Some((precision, scale)), Some((wanted_precision, wanted_scale))) =
         (decimals::shape(from), decimals::shape(to))

@@ -1,6 +1,6 @@
-//! Works a subquery out for all outer rows at once, after Neumann and Kemper's "Unnesting Arbitrary Queries".
+//! Evaluates a subquery for all outer rows at once, after Neumann and Kemper's "Unnesting Arbitrary Queries".
 //!
-//! Its parameters are the values that it takes from an outer row, and their domain is the set of those. Each step of
+//! Its parameters are the values that it takes from an outer row, and their domain is the set of those. Each node of
 //! the subquery gets a key column for each parameter, and keeps the rows of different keys apart.
 
 use std::sync::Arc;
@@ -24,7 +24,7 @@ use crate::expr::spark::Type;
 
 pub struct Domain<'a> {
     outer: LogicalPlan,
-    /// As the subquery spells them.
+    /// The parameters hold outer references, as they do inside the subquery.
     parameters: Vec<Expr>,
     names: &'a Names,
 }
@@ -32,7 +32,7 @@ pub struct Domain<'a> {
 /// The rows that a plan gives for each value in the domain, and perhaps for other values too.
 pub struct Keyed {
     pub plan: LogicalPlan,
-    /// A column for each parameter.
+    /// There is one key column for each parameter.
     keys: Vec<Expr>,
 }
 
@@ -69,10 +69,8 @@ impl<'a> Domain<'a> {
         })?;
         let domain = Self { outer, parameters: parameters.into_iter().unique().collect(), names };
         for value in domain.outer_values()? {
-            if Type::of_arrow(&value.get_type(domain.outer.schema())?)
-                .find(|kind| matches!(kind, Type::Map(..)))
-                .is_some()
-            {
+            let kind = Type::of_arrow(&value.get_type(domain.outer.schema())?);
+            if kind.find(|kind| matches!(kind, Type::Map(..))).is_some() {
                 let cause = error!(
                     Unsupported,
                     "a subquery cannot use a map of the outer row here.",
@@ -84,12 +82,12 @@ impl<'a> Domain<'a> {
         Ok(domain)
     }
 
-    /// The parameters, as the outer rows spell them.
+    /// The parameters as expressions over the outer rows.
     pub fn outer_values(&self) -> Result<Vec<Expr>> {
         self.parameters.iter().map(|parameter| seen_from_outside(parameter.clone(), self.outer.schema())).collect()
     }
 
-    /// Each of `rows`, whose parameters are `values`, with the columns of the one row that `inner` gives for it.
+    /// Extends each of `rows`, whose parameters are `values`, with the one row that `inner` gives for it.
     pub fn beside(&self, rows: LogicalPlan, values: Vec<Expr>, inner: LogicalPlan) -> Result<LogicalPlan> {
         let mut columns = columns_of(&rows);
         let keyed = match inner {
@@ -146,7 +144,7 @@ impl<'a> Domain<'a> {
                     LogicalPlanBuilder::from(plan).unnest_columns_with_options(unnest.exec_columns, unnest.options);
                 Ok(Keyed { plan: unnested?.build()?, keys })
             }
-            // Whatever uses the order has its keys too.
+            // The sort can be dropped, since any node that uses the order has its own copy of the sort keys.
             LogicalPlan::Sort(sort) => self.of_input(sort.input),
             LogicalPlan::Window(window) => self.of_window(window),
             LogicalPlan::Limit(limit) => self.of_limit(limit),
@@ -160,7 +158,7 @@ impl<'a> Domain<'a> {
         self.keyed(Arc::unwrap_or_clone(input))
     }
 
-    /// The domain itself. It reads the outer rows once more.
+    /// Plans the domain itself, which reads the outer rows once more.
     fn values(&self) -> Result<Keyed> {
         if self.outer.exists(|step| Ok(step.expressions().iter().any(Expr::is_volatile)))? {
             let cause = error!(
@@ -175,7 +173,7 @@ impl<'a> Domain<'a> {
         Ok(Keyed { plan: LogicalPlan::Distinct(Distinct::All(Arc::new(values))), keys })
     }
 
-    /// The values under new names, and the columns of those names.
+    /// Returns the values under new aliases, and the columns of those names.
     fn as_keys(&self, values: Vec<Expr>) -> (Vec<Expr>, Vec<Expr>) {
         let named = |value: Expr| {
             let name = self.names.fresh("key");
@@ -184,7 +182,7 @@ impl<'a> Domain<'a> {
         values.into_iter().map(named).unzip()
     }
 
-    /// The same expressions, with keys in place of the parameters.
+    /// Replaces the parameters by their keys.
     fn bound(&self, expressions: impl IntoIterator<Item = Expr>, keys: &[Expr]) -> Result<Vec<Expr>> {
         let bind = |part: Expr| match self.parameters.iter().position(|parameter| *parameter == part) {
             Some(at) => Ok(Transformed::new(keys[at].clone(), true, TreeNodeRecursion::Jump)),
@@ -193,7 +191,7 @@ impl<'a> Domain<'a> {
         expressions.into_iter().map(|expression| Ok(expression.transform_down(bind)?.data)).collect()
     }
 
-    /// Where each parameter equals something of the row, that is its key, and the outer rows need not be read again.
+    /// If each parameter equals a value of the inner row, that value is its key, and the outer rows are not read again.
     fn of_filter(&self, filter: Filter) -> Result<Keyed> {
         let equalities = equalities(&filter.predicate);
         let equal_to = |parameter| Some(equalities.iter().find(|(side, _)| *side == parameter)?.1.clone());
@@ -210,7 +208,7 @@ impl<'a> Domain<'a> {
             split_conjunction(&filter.predicate).into_iter().cloned().partition(Expr::contains_outer);
         let (columns, keys) = self.as_keys(values);
         let rows = with_columns(filtered(LogicalPlan::clone(&filter.input), plain)?, columns)?;
-        // Each equality now holds unless its key is null.
+        // With the keys bound, each equality holds unless its key is null.
         Ok(Keyed { plan: filtered(rows, self.bound(tied, &keys)?)?, keys })
     }
 
@@ -257,7 +255,7 @@ impl<'a> Domain<'a> {
             return Err(cause.into());
         }
         let mut columns = columns_of(&limit.input);
-        // Where the order leaves it open, the first rows of the table are taken, as without an outer row.
+        // Ties are broken by the rows' position in the table, as they are in an uncorrelated query.
         let position = self.names.fresh("position");
         let input = self.numbered(Arc::unwrap_or_clone(limit.input), &position)?;
         if input.schema().has_column_with_unqualified_name(&position) {
@@ -273,7 +271,7 @@ impl<'a> Domain<'a> {
         Ok(Keyed { plan: projected(filtered(LogicalPlan::Window(numbered), tests)?, columns)?, keys })
     }
 
-    /// The same rows. If they are only picked from others that read no outer row, they gain their position in those.
+    /// Adds a column for each row's position, if the plan only filters and projects rows that are uncorrelated.
     fn numbered(&self, plan: LogicalPlan, name: &str) -> Result<LogicalPlan> {
         if !reads(&plan, self.outer.schema()) {
             return Ok(LogicalPlan::Window(Window::try_new(vec![row_number().alias(name)], Arc::new(plan))?));
@@ -319,7 +317,7 @@ impl<'a> Domain<'a> {
         let mut keys =
             if keys_left && join.join_type != JoinType::Right { left_keys.clone() } else { right_keys.clone() };
         let mut tests = self.bound(join.filter.take(), &keys)?;
-        // That is how `INTERSECT` and `EXCEPT` are planned.
+        // `INTERSECT` and `EXCEPT` are planned as joins in which nulls are equal.
         if join.null_equality == NullEquality::NullEqualsNull {
             join.on.extend(left_keys.iter().cloned().zip(right_keys.clone()));
         } else if let Some(right) = &right {
@@ -339,7 +337,7 @@ impl<'a> Domain<'a> {
     }
 }
 
-/// Each equality among a condition's parts that has a side of only the outer row, and one of only the inner row.
+/// Finds the equalities between the outer row alone and the inner row alone, and returns them as `(outer, inner)`.
 fn equalities(condition: &Expr) -> Vec<(&Expr, &Expr)> {
     let mut pairs = Vec::new();
     for part in split_conjunction(condition) {

@@ -1,15 +1,14 @@
-//! `IN (SELECT …)`, spelled out with `EXISTS`. It is null, and not false, where a null leaves it open.
+//! Rewrites `IN (SELECT …)` with `EXISTS`. The result is null, and not false, where a null might hide a match.
 
 use std::sync::Arc;
 
-use datafusion::common::{ExprSchema, Result, ScalarValue};
+use datafusion::common::{Result, ScalarValue};
 use datafusion::functions_aggregate::expr_fn::bool_or;
 use datafusion::logical_expr::expr::{Exists, InSubquery};
 use datafusion::logical_expr::{Expr, LogicalPlan, ident, lit, when};
 
 use super::Outer;
-use super::steps::{columns_of, filtered, subquery, total, with_columns};
-use crate::expr::semantics::each_part;
+use super::steps::{columns_of, filtered, seen_from_inside, subquery, total, with_columns};
 
 pub struct Membership {
     is_found: Expr,
@@ -21,7 +20,7 @@ pub struct Membership {
 }
 
 impl Outer<'_> {
-    /// Several values come as the arguments of one call.
+    /// The values of `(a, b) IN (…)` arrive as the arguments of one call.
     pub(super) fn membership(&mut self, test: InSubquery) -> Result<Membership> {
         let candidates = Arc::unwrap_or_clone(test.subquery.subquery);
         let columns = columns_of(&candidates);
@@ -33,22 +32,22 @@ impl Outer<'_> {
         let mut equalities = Vec::new();
         for (value, column) in typed.into_iter().zip(&columns) {
             let value = self.settled(value)?;
-            equalities.push(column.clone().eq(self.seen_from_inside(value.clone())?));
+            equalities.push(column.clone().eq(seen_from_inside(value.clone(), self.rows.schema())?));
             values.push(value);
         }
         let is_open = if let ([value], [column]) = (&values[..], &columns[..]) {
             let call = bool_or(column.clone().is_null()).alias(self.names.fresh("has_null"));
             let has_null = Expr::ScalarSubquery(subquery(total(candidates.clone(), call)?));
-            // It is null where there are no candidates, and then nothing is open.
+            // `has_null` is null where there are no candidates, and the result is then false.
             has_null.clone().is_not_null().and(has_null.or(value.clone().is_null()))
         } else {
-            exists(filtered(candidates.clone(), equalities.iter().cloned().map(Expr::is_not_false).collect())?)
+            exists(filtered(candidates.clone(), equalities.iter().cloned().map(Expr::is_not_false))?)
         };
         let is_found = exists(filtered(candidates, equalities)?);
         Ok(Membership { is_found, is_open, is_open_if_found: values.len() > 1, is_negated: test.negated })
     }
 
-    /// The same value, in a form that can be worked out more than once.
+    /// Stores a random value in a column, so that it can be read more than once.
     fn settled(&mut self, value: Expr) -> Result<Expr> {
         let value = self.rewrite(value)?;
         if !value.is_volatile() {
@@ -57,15 +56,6 @@ impl Outer<'_> {
         let name = self.names.fresh("drawn");
         self.rows = with_columns(self.rows.clone(), vec![value.alias(&name)])?;
         Ok(ident(name))
-    }
-
-    fn seen_from_inside(&self, value: Expr) -> Result<Expr> {
-        each_part(value, |part| match part {
-            Expr::Column(column) => {
-                Ok(Expr::OuterReferenceColumn(self.rows.schema().field_from_column(&column)?.clone(), column))
-            }
-            other => Ok(other),
-        })
     }
 }
 

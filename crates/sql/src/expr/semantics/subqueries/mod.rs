@@ -1,10 +1,10 @@
 //! Turns subqueries into joins. DataFusion's own rules for that lose counts, nulls, windows and offsets.
 //!
-//! What is left are subqueries of exactly one row that read no outer row, which DataFusion runs once.
+//! Only uncorrelated subqueries of exactly one row remain, and DataFusion runs each of those once.
 
 mod domain;
 mod membership;
-mod steps;
+pub mod steps;
 
 use std::sync::Arc;
 
@@ -43,7 +43,7 @@ fn has_subquery(expression: &Expr) -> bool {
     expression.exists(is_subquery).unwrap_or(false)
 }
 
-/// The step's subqueries have none of their own any more.
+/// The node's subqueries must already be free of subqueries of their own.
 fn of_step(step: LogicalPlan, names: &Names) -> Result<LogicalPlan> {
     let columns = columns_of(&step);
     let step = match step {
@@ -110,12 +110,12 @@ fn of_join(mut join: Join, names: &Names) -> Result<LogicalPlan> {
     LogicalPlan::Join(Join { left, right, filter, ..join }).recompute_schema()
 }
 
-/// The rows for which some subqueries are worked out.
+/// The outer rows, to which their subqueries are joined one by one.
 struct Outer<'a> {
-    /// As they were before any subquery was joined to them.
+    /// The rows as they were before any subquery was joined to them.
     source: LogicalPlan,
     rows: LogicalPlan,
-    /// The subqueries so far, each with what stands for its value.
+    /// Caches the expression that stands for each subquery that has been joined.
     values: Vec<(LogicalPlan, Expr)>,
     names: &'a Names,
 }
@@ -125,7 +125,7 @@ impl<'a> Outer<'a> {
         Self { source: rows.clone(), rows, values: Vec::new(), names }
     }
 
-    /// Drops the rows that fail a test, if a join can. Otherwise gives the test back, without its subqueries.
+    /// Applies a test as a semi or anti join if it can. Otherwise returns the test, without its subqueries.
     fn keep(&mut self, test: Expr) -> Result<Option<Expr>> {
         let (inner, kind) = match &test {
             Expr::Exists(Exists { subquery, negated }) if !outer_columns(&subquery.subquery).is_empty() => {
@@ -146,7 +146,7 @@ impl<'a> Outer<'a> {
         Ok(None)
     }
 
-    /// The same expression, which reads new columns of the rows in place of its subqueries.
+    /// Replaces the subqueries in an expression by new columns of the rows.
     fn rewrite(&mut self, expression: Expr) -> Result<Expr> {
         let rewritten = expression.transform_down(|part| {
             let replacement = match part {
@@ -178,7 +178,7 @@ impl<'a> Outer<'a> {
         Ok(self.value(counted)?.gt(lit(0_i64)))
     }
 
-    /// `inner` gives exactly one row, of one column.
+    /// `inner` must give exactly one row, of one column.
     fn value(&mut self, inner: LogicalPlan) -> Result<Expr> {
         if outer_columns(&inner).is_empty() {
             return Ok(Expr::ScalarSubquery(steps::subquery(inner)));
@@ -194,7 +194,7 @@ impl<'a> Outer<'a> {
         Ok(ident(name))
     }
 
-    /// The rows, each with the columns of the one row that `inner` gives for it.
+    /// Extends each row with the columns of the one row that `inner` gives for it.
     fn with_row_of(&self, inner: LogicalPlan) -> Result<LogicalPlan> {
         match inner {
             LogicalPlan::Projection(projection) => {

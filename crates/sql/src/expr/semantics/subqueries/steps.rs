@@ -1,11 +1,13 @@
-//! Small steps of a plan. Every column has a name of its own, so none needs to be resolved.
+//! Builds single nodes of a plan. Every column has a unique name, so none needs to be resolved.
 
 use std::cell::Cell;
 use std::sync::Arc;
 
-use datafusion::common::{Column, DFSchema, JoinConstraint, JoinType, NullEquality, Result, Spans};
+use datafusion::common::{Column, DFSchema, ExprSchema, JoinConstraint, JoinType, NullEquality, Result, Spans};
 use datafusion::logical_expr::utils::conjunction;
 use datafusion::logical_expr::{Aggregate, Expr, Filter, Join, LogicalPlan, Projection, Subquery, lit};
+
+use crate::expr::semantics::each_part;
 
 #[derive(Default)]
 pub struct Names {
@@ -13,7 +15,7 @@ pub struct Names {
 }
 
 impl Names {
-    /// The planner's own names have one `#`.
+    /// Two `#` keep these names apart from the planner's, which have one.
     pub fn fresh(&self, stem: &str) -> String {
         self.given.set(self.given.get() + 1);
         format!("{stem}##{}", self.given.get())
@@ -24,7 +26,6 @@ pub fn columns_of(plan: &LogicalPlan) -> Vec<Expr> {
     plan.schema().columns().into_iter().map(Expr::Column).collect()
 }
 
-/// Those of the rows around a plan that it reads.
 pub fn outer_columns(plan: &LogicalPlan) -> Vec<Column> {
     let column = |reference| if let Expr::OuterReferenceColumn(_, column) = reference { Some(column) } else { None };
     plan.all_out_ref_exprs().into_iter().filter_map(column).collect()
@@ -32,6 +33,13 @@ pub fn outer_columns(plan: &LogicalPlan) -> Vec<Column> {
 
 pub fn reads(plan: &LogicalPlan, outer: &DFSchema) -> bool {
     outer_columns(plan).iter().any(|column| outer.has_column(column))
+}
+
+pub fn seen_from_inside(expression: Expr, outer: &DFSchema) -> Result<Expr> {
+    each_part(expression, |part| match part {
+        Expr::Column(column) => Ok(Expr::OuterReferenceColumn(outer.field_from_column(&column)?.clone(), column)),
+        other => Ok(other),
+    })
 }
 
 pub fn subquery(plan: LogicalPlan) -> Subquery {
@@ -47,12 +55,11 @@ pub fn with_columns(input: LogicalPlan, more: Vec<Expr>) -> Result<LogicalPlan> 
     projected(input, columns)
 }
 
-pub fn filtered(input: LogicalPlan, tests: Vec<Expr>) -> Result<LogicalPlan> {
+pub fn filtered(input: LogicalPlan, tests: impl IntoIterator<Item = Expr>) -> Result<LogicalPlan> {
     let Some(condition) = conjunction(tests) else { return Ok(input) };
     Ok(LogicalPlan::Filter(Filter::try_new(condition, Arc::new(input))?))
 }
 
-/// One call over all rows.
 pub fn total(input: LogicalPlan, call: Expr) -> Result<LogicalPlan> {
     Ok(LogicalPlan::Aggregate(Aggregate::try_new(Arc::new(input), Vec::new(), vec![call])?))
 }

@@ -1,4 +1,4 @@
-//! Aggregates, over groups or windows. Each is some of DataFusion's, and perhaps a function of their results.
+//! Aggregates, over groups or windows. Each is built from DataFusion's, sometimes with a function of their results.
 
 use std::cmp::Ordering;
 use std::sync::Arc;
@@ -22,7 +22,7 @@ use crate::expr::spark::term::Term;
 use crate::expr::spark::values::coercion::require_ordered;
 use crate::expr::spark::values::{Type, Value, decimals, overflow};
 
-/// They take `WITHIN GROUP (ORDER BY …)`.
+/// These aggregates take `WITHIN GROUP (ORDER BY …)`.
 const ORDERED: [&str; 4] = ["listagg", "string_agg", "percentile_cont", "percentile_disc"];
 
 #[derive(Clone, Default)]
@@ -33,7 +33,7 @@ pub struct Aggregation {
     pub ignores_nulls: bool,
     pub filter: Option<Expr>,
     pub within_group: Vec<SortedBy>,
-    /// The order of a sorted subquery's rows, which `first` and `collect_list` go by.
+    /// The order of a sorted subquery's rows, which `first` and `collect_list` follow.
     pub row_order: Vec<Sort>,
     /// The order in which DataFusion is to take the rows.
     pub order: Vec<Sort>,
@@ -80,11 +80,8 @@ impl Aggregation {
         if !self.within_group.is_empty() && !ORDERED.contains(&self.name.as_str()) {
             bail!(Unsupported, "WITHIN GROUP is not supported for {}.", self.name);
         }
-        if self.ignores_nulls
-            && !["first", "last", "any_value", "lag", "lead", "nth_value"]
-                .iter()
-                .any(|name| self.name.starts_with(name))
-        {
+        let can_ignore_nulls = ["first", "last", "any_value", "lag", "lead", "nth_value"];
+        if self.ignores_nulls && !can_ignore_nulls.iter().any(|name| self.name.starts_with(name)) {
             bail!(Unsupported, "IGNORE NULLS is not supported for {}.", self.name);
         }
         if self.is_distinct {
@@ -103,12 +100,11 @@ impl Aggregation {
         Expr::AggregateFunction(AggregateFunction::new_udf(function, arguments, self.is_distinct, filter, order, nulls))
     }
 
-    /// For a function whose result has the type of its argument.
+    /// Applies a function to the first argument, whose type the result keeps.
     fn of_first(&self, function: Arc<AggregateUDF>) -> Term {
         Term::new(self.apply(function, vec![self.args[0].expr.clone()]), self.args[0].kind.clone())
     }
 
-    /// Of only the rows that pass a further condition.
     pub fn only(mut self, condition: Expr) -> Self {
         self.filter = self.filter.into_iter().chain([condition]).reduce(Expr::and);
         self
@@ -126,7 +122,7 @@ impl Aggregation {
         Term::new(self.apply(count::count_udaf(), vec![value]), Type::Long)
     }
 
-    /// The values that are not null, as an array.
+    /// Collects the values that are not null into an array.
     pub fn collected(&self, value: &Term) -> Result<Term> {
         let is_distinct = self.is_distinct;
         if is_distinct {
@@ -142,9 +138,9 @@ impl Aggregation {
         }))
     }
 
-    /// DataFusion takes the rows that leave a window off its total, which floats do not survive.
+    /// DataFusion subtracts the rows that leave a sliding frame from its total, which is inexact for floats.
     pub fn slides(&self) -> bool {
-        self.window.as_ref().is_some_and(Window::slides)
+        self.window.as_ref().is_some_and(|window| !window.frame.start_bound.is_unbounded())
     }
 
     fn sum(&self) -> Result<Term> {
@@ -170,7 +166,7 @@ impl Aggregation {
         Ok(Term::new(self.apply(sum::sum_udaf(), vec![value.expr]), kind))
     }
 
-    /// `value` in the row where `key` is least or greatest.
+    /// Gives `value` in the row where `key` is least or greatest.
     fn at_extreme(&self, value: &Term, key: &Term) -> Result<Term> {
         require_ordered(&key.kind)?;
         let is_least = self.name.starts_with("min");
@@ -188,14 +184,14 @@ impl Aggregation {
         Ok(Term::new(sorted.apply(first_last::first_value_udaf(), vec![value.expr.clone()]), value.kind.clone()))
     }
 
-    /// The plan of the grouping replaces it.
+    /// Builds a placeholder, which the planner of `GROUP BY` replaces.
     fn grouping(&self) -> Expr {
         let bits = self.apply(grouping::grouping_udaf(), self.args.iter().map(|key| key.expr.clone()).collect());
         cast(bits, if self.name == "grouping" { Type::Byte } else { Type::Long }.arrow())
     }
 }
 
-/// With several arguments, of the rows where none is null.
+/// With several arguments, `count` counts the rows where none is null.
 fn count_rows(mut call: Aggregation) -> Result<Term> {
     if let [only] = &call.args[..] {
         return Ok(call.count(only.expr.clone()));
@@ -247,14 +243,11 @@ fn first_or_last(mut call: Aggregation) -> Result<Term> {
     if call.window.is_some() {
         return windows::first_or_last(&call, is_last);
     }
-    Ok(call.in_row_order().of_first(if is_last {
-        first_last::last_value_udaf()
-    } else {
-        first_last::first_value_udaf()
-    }))
+    let function = if is_last { first_last::last_value_udaf() } else { first_last::first_value_udaf() };
+    Ok(call.in_row_order().of_first(function))
 }
 
-/// It sorts for itself: DataFusion would also sort the rows of the other aggregates.
+/// `listagg` sorts its own values, since DataFusion would also sort the rows of the other aggregates.
 fn join_texts(call: Aggregation) -> Result<Term> {
     let text = call.args[0].clone();
     let separator = call.args[1].required_constant("the separator")?.text().to_owned();

@@ -5,6 +5,7 @@ use arrow::datatypes::i256;
 use datafusion::logical_expr::{Operator, binary_expr};
 use deltaglass_core::{Error, Result, error};
 
+use super::arrays::to_array;
 use super::{Library, calendar};
 use crate::expr::spark::kernel::Call;
 use crate::expr::spark::term::{Term, unified};
@@ -17,10 +18,10 @@ pub enum Operation {
     Subtract,
     Multiply,
     Divide,
-    /// `div`
+    /// The operator `div`.
     Quotient,
     Remainder,
-    /// `pmod`
+    /// The function `pmod`.
     Modulo,
 }
 
@@ -43,18 +44,14 @@ pub fn add(library: &mut Library) {
     ] {
         library.build(signature, move |mut call| {
             call.args = unified(call.args)?;
-            let kind = call.kind(0);
-            Ok(call.rows(kind, move |row| match operator {
+            Ok(to_array(call, move |row| match operator {
                 Operator::BitwiseAnd => row[0].int() & row[1].int(),
                 Operator::BitwiseOr => row[0].int() | row[1].int(),
                 _ => row[0].int() ^ row[1].int(),
             }))
         });
     }
-    library.build("~(integral)", |call| {
-        let kind = call.kind(0);
-        Ok(call.rows(kind, |row| !row[0].int()))
-    });
+    library.build("~(integral)", |call| Ok(to_array(call, |row| !row[0].int())));
     library.build("negative|positive|abs(any)", sign_change);
     library.build("<<|>>|>>>|shiftleft|shiftright|shiftrightunsigned(numeric, int)", shift);
 }
@@ -186,7 +183,7 @@ impl Exact {
         self.digits.checked_mul(decimals::power_of_ten(scale - self.scale)?)
     }
 
-    /// The result's digits at `scale`. `None` on an overflow.
+    /// Returns the result's digits at `scale`, or `None` on an overflow.
     pub fn apply(&self, operation: Operation, other: &Self, scale: i32) -> Option<i128> {
         let common = self.scale.max(other.scale);
         let exact = match operation {

@@ -132,8 +132,7 @@ fn add_sets(library: &mut Library) {
     });
 }
 
-/// A function whose result has the type of its first argument.
-fn to_array<R: Outcome>(call: Call, body: impl Fn(&[Value]) -> R + Send + Sync + 'static) -> Term {
+pub fn to_array<R: Outcome>(call: Call, body: impl Fn(&[Value]) -> R + Send + Sync + 'static) -> Term {
     let kind = call.kind(0);
     call.rows(kind, body)
 }
@@ -198,9 +197,9 @@ pub fn out_of_bounds(index: i64, length: usize) -> Error {
     )
 }
 
-/// Where a position lies that counts from 1, or from the end if it is negative.
+/// Converts a position that counts from 1, or from the end if it is negative, to an index.
 pub fn place(length: usize, position: i64) -> Result<Option<usize>> {
-    // Not `Invalid`, which a `try_` function would forgive.
+    // The kind is not `Invalid`, which a `try_` function would turn into null.
     if position == 0 {
         bail!(Denied, "0 is not a position here.", hint = "The first is 1, and the last is -1.");
     }
@@ -215,7 +214,7 @@ fn slice(row: &[Value]) -> Result<Value> {
     Ok(items[start..].iter().take(length).cloned().collect())
 }
 
-/// A position beyond either end is reached with nulls.
+/// The array is padded with nulls up to a position beyond either end.
 fn insert(row: &[Value]) -> Result<Value> {
     if row[0].is_null() || row[1].is_null() {
         return Ok(Value::Null);

@@ -12,7 +12,7 @@ use crate::expr::spark::kernel::Call;
 use crate::expr::spark::term::Term;
 use crate::expr::spark::values::Type;
 
-/// Each goes by its first name in the Spark crate.
+/// The Spark crate knows each function by the first of its names.
 const OF_SPARK: [&str; 20] = [
     "bin(bigint) string",
     "bit_get|getbit(integral, int) tinyint",

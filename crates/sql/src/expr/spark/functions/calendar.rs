@@ -57,7 +57,7 @@ fn moved(operation: Operation, mut call: Call) -> Result<Term> {
     }))
 }
 
-/// Of two times, or of two intervals.
+/// Applies an operation to two times, or to two intervals.
 fn between(operation: Operation, mut call: Call) -> Result<Term> {
     let refusal = unfit(&call);
     call.args = unified(call.args).map_err(|_| refusal.clone())?;
@@ -73,7 +73,7 @@ fn between(operation: Operation, mut call: Call) -> Result<Term> {
     })
 }
 
-/// An interval times or by a number, rounded half up.
+/// Multiplies or divides an interval by a number, and rounds half up.
 fn scaled(operation: Operation, mut call: Call) -> Result<Term> {
     if matches!(call.kind(1), Type::Null | Type::String) {
         call.cast(1, &Type::Double)?;

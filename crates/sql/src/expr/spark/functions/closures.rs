@@ -22,14 +22,14 @@ use crate::expr::{self, semantics};
 /// A lambda that is ready to run. The columns that it captures are further arguments of its function's call.
 struct Closure {
     body: Arc<dyn PhysicalExpr>,
-    /// Its parameters, and then what it captures.
+    /// The input holds the parameters, and then the captured columns.
     input: SchemaRef,
     parameters: usize,
     first_captured: usize,
 }
 
 impl Closure {
-    /// Also gives the body, in terms of its own input.
+    /// Also returns the body, rewritten to read the closure's input.
     fn new(lambda: Lambda, call: &mut Call) -> Result<(Self, Expr)> {
         if lambda.body.expr.is_volatile() {
             bail!(Unsupported, "a random value inside a lambda is not supported.");
@@ -59,13 +59,12 @@ impl Closure {
         let rows = UInt32Array::from(rows);
         let mut columns: Vec<ArrayRef> = Vec::new();
         for (at, field) in self.input.fields().iter().enumerate() {
-            columns.push(
-                match at.checked_sub(self.parameters).map(|captured| &arguments[self.first_captured + captured]) {
-                    None => column_of(&calls.iter().map(|call| &call[at]).collect_vec(), field.data_type())?,
-                    Some(ColumnarValue::Array(column)) => take(column, &rows, None)?,
-                    Some(constant) => constant.to_array(calls.len())?,
-                },
-            );
+            let captured = at.checked_sub(self.parameters).map(|offset| &arguments[self.first_captured + offset]);
+            columns.push(match captured {
+                None => column_of(&calls.iter().map(|call| &call[at]).collect_vec(), field.data_type())?,
+                Some(ColumnarValue::Array(column)) => take(column, &rows, None)?,
+                Some(constant) => constant.to_array(calls.len())?,
+            });
         }
         let options = RecordBatchOptions::new().with_row_count(Some(calls.len()));
         let batch = RecordBatch::try_new_with_options(self.input.clone(), columns, &options)?;
@@ -101,18 +100,15 @@ pub fn mapped(
         let mut results = closure.run(&calls, owners, arguments)?.into_iter();
         let mut values = Vec::new();
         for (row, count) in inputs.iter().zip(counts) {
-            values.push(if row.is_null() {
-                Value::Null
-            } else {
-                finish(row.items(), results.by_ref().take(count).collect())?
-            });
+            let own_results = results.by_ref().take(count).collect();
+            values.push(if row.is_null() { Value::Null } else { finish(row.items(), own_results)? });
         }
         column_of(&Vec::from_iter(&values), &data_type)
     };
     Ok(call.kernel(result, may_fail, vec![body], Box::new(run)))
 }
 
-/// `aggregate`: one round for the first element of every array, one for the second, and so on.
+/// Runs `aggregate` in rounds: one for the first element of every array, one for the second, and so on.
 pub fn fold(mut call: Call, has_finish: bool, bind: Bind<'_>) -> Result<Term> {
     let state = call.kind(1);
     let merge = bind(0, &[state.clone(), call.kind(0).element()])?;

@@ -80,7 +80,7 @@ fn add_choices(library: &mut Library) {
     });
 }
 
-/// Elsewhere a string takes the type of the values beside it.
+/// `greatest`, `least` and `VALUES` do not coerce a string to the type of the values beside it.
 pub fn refuse_mixed_strings(values: &[Term], place: &str) -> Result<()> {
     let typed = values.iter().filter(|value| value.kind != Type::Null);
     if !typed.map(|value| value.kind == Type::String).all_equal() {
@@ -89,7 +89,7 @@ pub fn refuse_mixed_strings(values: &[Term], place: &str) -> Result<()> {
     Ok(())
 }
 
-/// Of the values that are not null. Among equals, the first.
+/// Finds the least or greatest value that is not null. Among equals, the first wins.
 pub fn extreme(values: &[Value], is_least: bool) -> Value {
     let present = values.iter().filter(|value| !value.is_null());
     if is_least { present.min() } else { present.rev().max() }.cloned().into()
@@ -99,7 +99,7 @@ fn raised(message: &Value) -> Result<Value> {
     Err(Error::new(ErrorKind::Invalid, format!("the query raised an error: {}", message.text())))
 }
 
-/// The operands of a comparison, in one type. Beside a `char` column, constants and other such columns are padded.
+/// Casts the operands of a comparison to one type. Beside a `char` column, constants and other such columns are padded.
 pub fn comparable(mut operands: Vec<Term>) -> Result<Vec<Term>> {
     if operands.iter().any(|operand| operand.char_length.is_some()) {
         let length = |operand: &Term| match operand.constant() {
@@ -128,14 +128,14 @@ fn membership(operands: Vec<Term>) -> Result<Term> {
     Ok(Term::condition(value.expr.in_list(list.into_iter().map(|item| item.expr).collect(), false)))
 }
 
-/// `AND` or `OR`. Spark stops at the first operand that decides, and DataFusion does not. So an operand that may
-/// fail is worked out only for the rows that the ones before it leave open, unless `stays_bare` says otherwise.
+/// Builds `AND` or `OR`. Spark short-circuits, and DataFusion does not. So an operand that may fail is evaluated only
+/// for the rows that the earlier ones leave undecided, unless `stays_bare` exempts it.
 pub fn connect(operator: Operator, operands: Vec<Term>, stays_bare: fn(&Expr) -> bool) -> Result<Term> {
     let decisive = operator == Operator::Or;
     let joined = |parts: Vec<Expr>| parts.into_iter().reduce(|left, right| binary_expr(left, operator, right));
     let mut eager = Vec::new();
     let mut lazy = Vec::new();
-    // The operands so far that can be worked out again.
+    // The guards are the earlier operands that are safe to evaluate twice.
     let mut guards = Vec::new();
     for operand in operands {
         let can_repeat =
@@ -155,7 +155,7 @@ pub fn connect(operator: Operator, operands: Vec<Term>, stays_bare: fn(&Expr) ->
     Ok(Term::condition(joined(eager).unwrap_or(lit(!decisive))))
 }
 
-/// Conditions and results in turn, and perhaps a last result.
+/// Builds a `CASE` from alternating conditions and results, and an optional last result for `ELSE`.
 pub fn choose(arguments: Vec<Term>) -> Result<Term> {
     let mut conditions = Vec::new();
     let mut results = Vec::new();
@@ -169,14 +169,14 @@ pub fn choose(arguments: Vec<Term>) -> Result<Term> {
     }
     let results = unified(results)?;
     let kind = results[0].kind.clone();
-    // The simplifier spells a plain CASE of booleans with AND and OR, which would work out every branch.
+    // The simplifier rewrites a plain CASE of booleans with AND and OR, which would evaluate every branch.
     let operand = (kind == Type::Boolean).then(|| Box::new(lit(true)));
     let mut results = results.into_iter().map(|result| Box::new(result.expr));
     let arms = conditions.into_iter().zip(results.by_ref()).collect();
     Ok(Term::new(Expr::Case(Case::new(operand, arms, results.next())), kind))
 }
 
-/// Values to compare an operand with, and results, in turn.
+/// Builds a `CASE operand WHEN …`. `arms` alternates between values to compare with and results.
 pub fn choose_by(comparison: &str, operand: &Term, mut arms: Vec<Term>) -> Result<Term> {
     for arm in arms.chunks_exact_mut(2) {
         arm[0] = call(comparison, vec![operand.copy()?, arm[0].clone()])?;

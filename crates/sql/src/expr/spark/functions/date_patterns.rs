@@ -1,4 +1,4 @@
-//! Patterns such as `yyyy-MM-dd HH:mm`, and writing times by them.
+//! Parses patterns such as `yyyy-MM-dd HH:mm`, and formats times by them.
 
 use std::fmt::Write;
 
@@ -6,7 +6,7 @@ use deltaglass_core::model::civil::{self, DAY_MICROS, Date, HOUR_MICROS, MINUTE_
 use deltaglass_core::{Result, bail};
 use itertools::Itertools;
 
-use crate::expr::spark::values::times::{self};
+use crate::expr::spark::values::times;
 
 pub const MONTHS: [&str; 12] = [
     "January",
@@ -28,7 +28,7 @@ pub struct Pattern(pub Vec<Part>);
 
 pub enum Part {
     Text(String),
-    /// A letter, so many times.
+    /// A letter, and how often it is repeated.
     Field(char, usize),
     Optional(Pattern),
 }
@@ -124,13 +124,9 @@ impl Pattern {
             ('y', 2) => year.abs() % 100,
             ('y', _) => {
                 let is_long = count >= 4 && year.to_string().len() > count;
-                out.push_str(if year < 0 {
-                    "-"
-                } else if is_long {
-                    "+"
-                } else {
-                    ""
-                });
+                if year < 0 || is_long {
+                    out.push(if year < 0 { '-' } else { '+' });
+                }
                 year.abs()
             }
             ('Q' | 'q', _) => quarter,

@@ -6,7 +6,7 @@ use deltaglass_core::model::zone::Zone;
 use super::date_patterns::{MONTHS, Part, Pattern};
 
 impl Pattern {
-    /// What the pattern leaves out is that of 1970-01-01 00:00:00.
+    /// The fields that the pattern leaves out are taken from 1970-01-01 00:00:00.
     pub fn read(&self, text: &str, heeds_zone: bool) -> Option<i64> {
         let mut found = Found::default();
         if !self.read_into(text, &mut found)?.is_empty() {
@@ -16,7 +16,7 @@ impl Pattern {
         found.zone.filter(|_| heeds_zone).map_or(Some(local), |zone| zone.to_utc(local))
     }
 
-    /// Gives the rest of the text.
+    /// Returns the rest of the text.
     fn read_into<'a>(&self, mut text: &'a str, found: &mut Found) -> Option<&'a str> {
         for (at, part) in self.0.iter().enumerate() {
             text = match part {
@@ -39,7 +39,7 @@ impl Pattern {
 }
 
 impl Part {
-    /// A number before such fields leaves them their digits.
+    /// A number of variable width must leave enough digits for the fields of fixed width that follow it.
     fn fixed_width(&self) -> Option<usize> {
         match self {
             Self::Field('y' | 'M' | 'L' | 'd' | 'H' | 'k' | 'K' | 'h' | 'm' | 's', 2) => Some(2),
@@ -55,7 +55,7 @@ fn without_prefix<'a>(text: &'a str, prefix: &str) -> Option<&'a str> {
 
 #[derive(Clone, Default)]
 struct Found {
-    /// By their letters.
+    /// Each number is stored under its pattern letter.
     numbers: Vec<(char, i64)>,
     zone: Option<Zone>,
 }

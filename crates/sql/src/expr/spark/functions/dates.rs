@@ -7,8 +7,7 @@ use super::date_patterns::{MONTHS, WEEKDAYS};
 use super::{Library, call};
 use crate::expr::spark::kernel::Call;
 use crate::expr::spark::term::Term;
-use crate::expr::spark::values::times::{self};
-use crate::expr::spark::values::{Type, Unit, Value, intervals, overflow};
+use crate::expr::spark::values::{Type, Unit, Value, intervals, overflow, times};
 
 pub fn add(library: &mut Library) {
     library.define("year(date) int", |row| date(&row[0]).year);
@@ -53,7 +52,6 @@ fn thursday(days: i64) -> i64 {
     days - civil::weekday(days) + 3
 }
 
-/// From the first three values.
 pub fn make_date(row: &[Value]) -> Result<i64> {
     let [year, month, day] = [0, 1, 2].map(|at| row[at].int());
     let days = || civil::days(year, month.try_into().ok()?, day.try_into().ok()?);

@@ -19,7 +19,7 @@ const BASE64: GeneralPurpose = GeneralPurpose::new(
         .with_decode_allow_trailing_bits(true)
         .with_decode_padding_mode(DecodePaddingMode::Indifferent),
 );
-/// Of one line of Base64 in MIME, which Spark writes.
+/// Spark writes MIME's Base64, in which each line encodes this many bytes.
 const LINE_BYTES: usize = 57;
 
 pub fn add(library: &mut Library) {
@@ -36,7 +36,7 @@ pub fn add(library: &mut Library) {
     library.define("parse_url|try_parse_url(string, string, string?) string", parse_url);
 }
 
-/// With two arguments it reads bytes as text. With more it is a `CASE` in which null equals null.
+/// With two arguments, `decode` reads bytes as text. With more, it is a `CASE` in which null equals null.
 fn decode(mut call: Call) -> Result<Term> {
     if call.args.len() == 2 {
         call.cast(0, &Type::Binary)?;
@@ -77,7 +77,7 @@ fn parse_url(row: &[Value]) -> Result<Option<String>> {
     let Some(url) = URL.captures(text).filter(|_| !ILLEGAL.is_match(text)) else {
         bail!(Invalid, "'{}' is not a URL.", words::clipped(text, 60), hint = "try_parse_url gives null for it.");
     };
-    // As in `mailto:a@b`.
+    // An opaque URL, such as `mailto:a@b`, has no path or query.
     let is_opaque = url.name("PROTOCOL").is_some() && url.name("AUTHORITY").is_none() && !url["PATH"].starts_with('/');
     let part = match row[1].text() {
         "PATH" | "FILE" | "QUERY" if is_opaque => None,

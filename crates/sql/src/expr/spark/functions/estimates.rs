@@ -15,7 +15,7 @@ use crate::expr::spark::values::Type;
 
 const DEFAULT_ERROR: f64 = 0.05;
 const MIN_PRECISION: u32 = 4;
-/// A sketch then takes 4 MiB.
+/// A sketch of this precision takes 4 MiB.
 const MAX_PRECISION: u32 = 22;
 
 pub fn add(library: &mut Library) {
@@ -56,9 +56,9 @@ fn count_roughly(call: Aggregation) -> Result<Term> {
 
 #[derive(Debug)]
 struct Sketch {
-    /// How many of a hash's bits choose its register.
+    /// The number of a hash's leading bits that choose its register.
     precision: u32,
-    /// Each has the latest place at which one of its hashes had its first 1, after those bits.
+    /// Each register holds the greatest position of the first 1 in the remaining bits of its hashes.
     registers: Vec<u8>,
 }
 
@@ -96,7 +96,7 @@ impl Sketch {
     }
 }
 
-/// `None` for a precision at which Spark corrects nothing.
+/// Returns `None` for a precision at which Spark corrects nothing.
 fn bias(precision: u32, raw: f64) -> Option<f64> {
     let mut lines = include_str!("estimate_bias.txt").lines().filter(|line| !line.starts_with('#'));
     let line = lines.nth((precision - MIN_PRECISION) as usize)?;

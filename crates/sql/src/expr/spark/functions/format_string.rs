@@ -7,13 +7,15 @@ use regex::Regex;
 
 use super::Library;
 use super::math::with_commas;
-use crate::expr::spark::kernel::{Call, check_bytes};
-use crate::expr::spark::term::Term;
+use crate::expr::spark::kernel::check_bytes;
 use crate::expr::spark::values::decimals::{self, Rounding, Written};
 use crate::expr::spark::values::{Type, Value, display};
 
 pub fn add(library: &mut Library) {
-    library.build("format_string|printf(string, any...)", format_string);
+    library.build("format_string|printf(string, any...)", |call| {
+        let kinds = call.kinds();
+        Ok(call.rows_with_nulls(Type::String, move |row| (!row[0].is_null()).then(|| fill(row, &kinds)).transpose()))
+    });
 }
 
 struct Conversion<'a> {
@@ -21,11 +23,6 @@ struct Conversion<'a> {
     width: usize,
     precision: Option<usize>,
     letter: &'a str,
-}
-
-fn format_string(call: Call) -> Result<Term> {
-    let kinds = call.kinds();
-    Ok(call.rows_with_nulls(Type::String, move |row| (!row[0].is_null()).then(|| fill(row, &kinds)).transpose()))
 }
 
 fn fill(row: &[Value], kinds: &[Type]) -> Result<String> {

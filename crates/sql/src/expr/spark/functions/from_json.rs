@@ -59,7 +59,7 @@ fn from_json(call: Call) -> Result<Term> {
     }))
 }
 
-/// Whether all of it can be read, at any depth.
+/// Whether the whole value can be read as `kind`, at any depth.
 fn fits(json: &Json<'_>, kind: &Type) -> bool {
     match (&json.shape, kind) {
         (Shape::Array(items), Type::Array(element)) => items.iter().all(|item| fits(item, element)),
@@ -71,7 +71,7 @@ fn fits(json: &Json<'_>, kind: &Type) -> bool {
     }
 }
 
-/// `None` where the value does not fit.
+/// Returns `None` where the value does not fit.
 fn read(json: &Json<'_>, kind: &Type) -> Option<Value> {
     let parse = |text: &str| casts::cast(&text.into(), &Type::String, kind, false).ok();
     match (&json.shape, kind) {
@@ -91,9 +91,8 @@ fn read(json: &Json<'_>, kind: &Type) -> Option<Value> {
         (Shape::Number, _) if kind.is_numeric() => parse(json.source),
         (Shape::Text(text), Type::Decimal(..)) => parse(&text.replace(',', "")),
         (Shape::Text(text), Type::Float | Type::Double) => {
-            ["NaN", "Infinity", "+Infinity", "-Infinity", "+INF", "-INF"]
-                .contains(&text.as_str())
-                .then(|| parse(text))?
+            let non_finite = ["NaN", "Infinity", "+Infinity", "-Infinity", "+INF", "-INF"];
+            if non_finite.contains(&text.as_str()) { parse(text) } else { None }
         }
         (Shape::Text(text), _) if kind.is_datetime() => parse(text),
         (Shape::Array(items), Type::Array(element)) => items.iter().map(|item| read(item, element)).collect(),
@@ -103,11 +102,8 @@ fn read(json: &Json<'_>, kind: &Type) -> Option<Value> {
         }
         (Shape::Object(members), Type::Struct(wanted)) => {
             let field = |wanted: &Member| {
-                members
-                    .iter()
-                    .rev()
-                    .filter(|(key, _)| *key == wanted.name)
-                    .find_map(|(_, item)| read(item, &wanted.kind))
+                let named = members.iter().filter(|(key, _)| *key == wanted.name);
+                named.rev().find_map(|(_, item)| read(item, &wanted.kind))
             };
             Some(wanted.iter().map(field).collect())
         }

@@ -12,7 +12,7 @@ use crate::expr::spark::values::json::{Grammar, Json, Shape};
 use crate::expr::spark::values::{Member, Type, Value, variants};
 
 pub struct Generated {
-    /// An element for each row.
+    /// Each element of the array becomes a row.
     pub array: Term,
     /// Whether the columns are the fields of an element, and not the element itself, which is then called `col`.
     pub has_fields: bool,
@@ -72,7 +72,7 @@ fn numbered(call: Call) -> Result<Generated> {
     Ok(rows(&name, array))
 }
 
-/// Deals its values into so many rows.
+/// Spreads the values over as many rows as the first argument says.
 fn stack(mut whole: Call) -> Result<Generated> {
     let count = whole.constant(0)?.int();
     if !(1..=10_000).contains(&count) {
@@ -118,11 +118,8 @@ fn variant_explode(call: Call) -> Result<Generated> {
             Shape::Object(members) => members.into_iter().map(|(key, item)| (Some(key), item)).collect(),
             _ => Vec::new(),
         };
-        Ok(parts
-            .into_iter()
-            .enumerate()
-            .map(|(at, (key, item))| vec![Value::from(at), key.into(), item.source.into()])
-            .collect())
+        let numbered = parts.into_iter().enumerate();
+        Ok(numbered.map(|(at, (key, item))| vec![Value::from(at), key.into(), item.source.into()]).collect())
     });
     Ok(rows(&name, array))
 }

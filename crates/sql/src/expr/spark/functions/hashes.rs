@@ -42,7 +42,7 @@ fn of_value(value: &Value, kind: &Type, seed: u64, hash: Hash) -> u64 {
         (Value::Float(number), Type::Float) => hash(&(canonical(*number) as f32).to_le_bytes(), seed),
         (Value::Float(number), _) => hash(&canonical(*number).to_le_bytes(), seed),
         (Value::Decimal(digits), Type::Decimal(..=18, _)) => hash(&(*digits as i64).to_le_bytes(), seed),
-        // Java's shortest bytes that keep the sign.
+        // Java hashes the fewest bytes that keep the sign.
         (Value::Decimal(digits), _) => {
             let unused_bits = if *digits < 0 { digits.leading_ones() } else { digits.leading_zeros() } - 1;
             hash(&digits.to_be_bytes()[unused_bits as usize / 8..], seed)

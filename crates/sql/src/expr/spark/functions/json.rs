@@ -55,11 +55,11 @@ pub fn add(library: &mut Library) {
 enum Step {
     Key(String),
     Index(usize),
-    /// `[*]`
+    /// The wildcard `[*]`.
     Each,
 }
 
-/// From `$.a[0]['b c']`.
+/// Parses a path such as `$.a[0]['b c']`.
 fn parse_path(path: &str) -> Option<Vec<Step>> {
     let mut rest = path.strip_prefix('$')?;
     let mut steps = Vec::new();
@@ -79,7 +79,7 @@ fn parse_path(path: &str) -> Option<Vec<Step>> {
     Some(steps)
 }
 
-/// Along keys and indexes. Of a repeated key, the first value that is not null counts.
+/// Follows keys and indexes. Where a key repeats, its first value that is not null counts.
 fn follow<'a, 'b>(mut json: &'a Json<'b>, path: &[Step], is_same: fn(&str, &str) -> bool) -> Option<&'a Json<'b>> {
     for step in path {
         json = match (step, &json.shape) {
@@ -104,7 +104,7 @@ pub fn copied_number(number: &Json<'_>) -> String {
     }
 }
 
-/// A string without its quotes, and anything else but null as JSON.
+/// Gives a string without its quotes, and anything else but null as JSON.
 pub fn plain_text(json: &Json<'_>) -> Option<String> {
     match &json.shape {
         Shape::Null => None,
@@ -201,10 +201,8 @@ fn write(value: &Value, kind: &Type, time: &Pattern) -> String {
             format!("{{{}}}", present.map(|(field, own)| member(&own.name, field, &own.kind)).join(","))
         }
         (Value::Map(entries), Type::Map(key_kind, value_kind)) => {
-            format!(
-                "{{{}}}",
-                entries.iter().map(|(key, value)| member(&display::text(key, key_kind), value, value_kind)).join(",")
-            )
+            let mut members = entries.iter().map(|(key, item)| member(&display::text(key, key_kind), item, value_kind));
+            format!("{{{}}}", members.join(","))
         }
         (Value::Int(micros), Type::Timestamp) => format!("\"{}Z\"", time.write(*micros)),
         (Value::Int(micros), Type::TimestampNtz) => format!("\"{}\"", time.write(*micros)),
@@ -218,7 +216,6 @@ fn write(value: &Value, kind: &Type, time: &Pattern) -> String {
 /// Java gives a very small decimal an exponent.
 fn java_decimal(digits: i128, scale: i32) -> String {
     let places = digits.unsigned_abs().to_string().len() as i32 - 1;
-
     if places - scale < -6 {
         format!("{}E{}", decimals::text(digits, places), places - scale)
     } else {

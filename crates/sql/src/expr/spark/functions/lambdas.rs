@@ -27,7 +27,7 @@ pub const NAMES: [&str; 11] = [
 ];
 
 pub struct Lambda {
-    /// As many as it names, of those that it was offered.
+    /// The parameters that the lambda names, which may be fewer than it was offered.
     pub parameters: Vec<Term>,
     /// The columns and aggregates around it that the body reads.
     pub captured: Vec<Term>,
@@ -139,7 +139,7 @@ fn all_pairs(row: &[Value]) -> Result<Calls> {
         .collect())
 }
 
-/// By insertion, with the answers to [`all_pairs`].
+/// Sorts by insertion. `orders` holds the lambda's results for [`all_pairs`].
 fn sorted(row: &[Value], orders: Vec<Value>) -> Result<Value> {
     if orders.contains(&Value::Null) {
         bail!(Invalid, "the lambda of array_sort gave null.");
@@ -156,7 +156,7 @@ fn passing<T: Clone>(items: &[T], results: &[Value]) -> Vec<T> {
     items.iter().zip(results).filter(|(_, passes)| passes.is_true()).map(|(item, _)| item.clone()).collect()
 }
 
-/// An `OR` if true decides, and else an `AND`.
+/// Combines the results with `OR` if `decisive` is true, and with `AND` otherwise.
 fn decided(results: &[Value], decisive: bool) -> Value {
     if results.contains(&decisive.into()) {
         decisive.into()

@@ -32,7 +32,7 @@ fn like(mut call: Call) -> Result<Term> {
     }))
 }
 
-/// The same pattern with a backslash as its escape.
+/// Rewrites a pattern to use a backslash as its escape character.
 fn with_backslashes(pattern: &str, escape: char) -> Result<String> {
     let mut out = String::new();
     let mut letters = pattern.chars();

@@ -77,7 +77,7 @@ fn power(base: f64, exponent: f64) -> f64 {
 }
 
 fn round(call: Call, rounding: Rounding) -> Result<Term> {
-    // Beyond these, no number has a digit.
+    // No number has a digit more than 400 places from its point.
     let places = call.constant(1)?.int().clamp(-400, 400) as i32;
     let scale = decimals::scale_of(&call.kind(0));
     let kind = match call.kind(0) {
@@ -125,7 +125,7 @@ fn to_whole(mut call: Call, rounding: Rounding) -> Result<Term> {
     round(call, rounding)
 }
 
-/// From 1, with 0 and one more for the values outside.
+/// Buckets count from 1. Values outside the range fall in bucket 0, or in the one after the last.
 fn width_bucket(row: &[Value]) -> Option<i64> {
     let [value, start, end] = [0, 1, 2].map(|at| row[at].float());
     let buckets = row[3].int();
@@ -179,7 +179,7 @@ fn format_number(call: Call) -> Result<Term> {
             Value::Float(number) if !number.is_finite() => {
                 return Some(display::float_text(number).replace("Infinity", "∞"));
             }
-            // A double has no digits past its shortest spelling, but it is rounded by its exact value.
+            // A double has no digits past its shortest text, but it is rounded by its exact value.
             Value::Float(number) if Written::of_double(number)?.scale > places => {
                 format!("{number:.*}", places as usize)
             }
@@ -194,7 +194,7 @@ fn format_number(call: Call) -> Result<Term> {
     }))
 }
 
-/// Between the thousands, and with zeros up to so many places.
+/// Adds thousands separators, and pads the fraction with zeros to `places`.
 pub fn with_commas(plain: &str, places: usize) -> String {
     let (whole, fraction) = plain.split_once('.').unwrap_or((plain, ""));
     let mut out = String::new();

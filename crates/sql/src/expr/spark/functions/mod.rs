@@ -42,9 +42,9 @@ use super::values::{Type, Value};
 use aggregates::Aggregation;
 use signature::Signature;
 
-/// They do not look into their arguments, which may therefore be of any type.
+/// These functions do not look into their arguments, which may therefore be of any type.
 const ACCEPT_ANY_TYPE: [&str; 8] = ["isnull", "isnotnull", "typeof", "struct", "named_struct", "size", "[]", "count"];
-/// They only compare or pass on their arguments, which is all that can be done with a time in nanoseconds.
+/// These functions only compare or pass on their arguments, which is all that a time in nanoseconds allows.
 const ORDINAL: &str = "= < <= > >= <=> equal_null between in when if case coalesce nvl ifnull nvl2 nullif greatest \
     least min max min_by max_by first first_value any_value last last_value lag lead nth_value collect_list array_agg \
     collect_set approx_count_distinct grouping grouping_id array element_at explode explode_outer inline";
@@ -54,14 +54,14 @@ type Build = Arc<dyn Fn(Call) -> Result<Term> + Send + Sync>;
 #[derive(Clone)]
 enum Body {
     Scalar(Build),
-    /// Also a window function.
+    /// An aggregate or a window function.
     Aggregate(fn(Aggregation) -> Result<Term>),
     Generator(fn(Call) -> Result<generators::Generated>),
 }
 
 #[derive(Default)]
 pub struct Library {
-    /// A name's forms, in the order in which they are tried.
+    /// Each name's overloads, in the order in which they are tried.
     forms: BTreeMap<&'static str, Vec<(Signature, Body)>>,
 }
 
@@ -98,7 +98,6 @@ pub fn library() -> &'static Library {
     &LIBRARY
 }
 
-/// Calls a scalar function or an operator.
 pub fn call(name: &str, args: Vec<Term>) -> Result<Term> {
     match library().choose(name, args)? {
         (call, Body::Scalar(build)) => build(call),
@@ -114,12 +113,12 @@ impl Library {
         }
     }
 
-    /// A function that works out its own result type. See [`Signature`] for the text.
+    /// Adds a function that computes its own result type. See [`Signature`] for the text.
     fn build(&mut self, signature: &'static str, build: impl Fn(Call) -> Result<Term> + Send + Sync + 'static) {
         self.insert(signature, &Body::Scalar(Arc::new(build)));
     }
 
-    /// A function of one row, whose result is null if an argument is.
+    /// Adds a function of one row, whose result is null if an argument is.
     fn define<R: Outcome + 'static>(&mut self, signature: &'static str, body: fn(&[Value]) -> R) {
         self.build(signature, move |call| Ok(call.rows(Signature::new(signature).result()?, body)));
     }
@@ -160,18 +159,18 @@ impl Library {
         Err(error!(Unsupported, "the Spark dialect has no function `{name}`.").with_hint(hint))
     }
 
-    /// Of the functions, without the operators.
+    /// Lists the functions, without the operators.
     pub fn names(&self) -> impl Iterator<Item = &'static str> {
         self.forms.keys().copied().filter(|name| name.starts_with(char::is_alphabetic)).chain(lambdas::NAMES)
     }
 
-    /// The values that a call with so many arguments is given for the rest, as they are typed.
+    /// The SQL text of the defaults for the arguments after the first `given`.
     pub fn defaults(&self, name: &str, given: usize) -> Vec<&'static str> {
         let form = self.forms.get(name).into_iter().flatten().find(|(signature, _)| signature.takes(given));
         form.map(|(signature, _)| signature.defaults(given)).unwrap_or_default()
     }
 
-    /// The form that takes the arguments as they are, or else the first that takes them converted.
+    /// Picks the overload that takes the arguments as they are, or else the first that takes them converted.
     fn choose(&self, name: &str, args: Vec<Term>) -> Result<(Call, &Body)> {
         self.require(name)?;
         if !ACCEPT_ANY_TYPE.contains(&name) {
@@ -189,8 +188,8 @@ impl Library {
         let found: Vec<Type> = args.iter().map(|argument| argument.kind.clone()).collect();
         let fitting = forms.iter().filter_map(|(signature, body)| Some((signature.wanted(&found)?, signature, body)));
         let Some((wanted, signature, body)) = fitting.min_by_key(|(wanted, ..)| *wanted != found) else {
-            let given = found.iter().map(Type::to_string).collect::<Vec<_>>().join(", ");
-            let usage = forms.iter().map(|(signature, _)| signature.usage(name)).collect::<Vec<_>>().join(" or ");
+            let given = found.iter().join(", ");
+            let usage = forms.iter().map(|(signature, _)| signature.usage(name)).join(" or ");
             let hint = if usage.is_empty() {
                 "It needs a lambda, such as `x -> x + 1`.".into()
             } else {

@@ -13,7 +13,7 @@ use crate::expr::spark::values::{Type, Value};
 
 const LINE_ENDS: &str = r"\n\r\x{85}\x{2028}\x{2029}";
 
-/// Where the whole match lies, and then each group.
+/// The range of the whole match, and then that of each group.
 type Match = Vec<Option<Range<usize>>>;
 
 pub fn add(library: &mut Library) {
@@ -191,7 +191,7 @@ fn translate(pattern: &str) -> Result<String> {
                 classes += 1;
                 out.push('[');
             }
-            // First in a class, it is a member.
+            // A `]` that comes first in a class is a member of it.
             ']' if classes > 0 && !out.ends_with('[') && !out.ends_with("[^") => {
                 classes -= 1;
                 out.push(']');
@@ -218,12 +218,12 @@ fn translate(pattern: &str) -> Result<String> {
     Ok(out)
 }
 
-/// It also matches before a last line ending.
+/// Java's `$` also matches before a last line ending.
 fn end_of_text() -> String {
     format!(r"(?:(?=(?:\r\n|[{LINE_ENDS}])?\z)(?!(?<=\r)\n))")
 }
 
-/// What follows a backslash. The error is an escape that is not supported.
+/// Translates what follows a backslash. The error holds an escape that is not supported.
 fn escape(letters: &mut Chars<'_>) -> Result<String, String> {
     let letter = letters.next().ok_or_else(String::new)?;
     let class = |members: &str| format!("[{}{members}]", if letter.is_ascii_uppercase() { "^" } else { "" });
@@ -255,7 +255,7 @@ fn escape(letters: &mut Chars<'_>) -> Result<String, String> {
     })
 }
 
-/// In this form, no character is special.
+/// Writes a character by its code, so that it has no special meaning.
 fn numbered(letter: char) -> String {
     format!(r"\x{{{:x}}}", u32::from(letter))
 }

@@ -49,7 +49,7 @@ impl Signature {
         self.parameters().into_iter().skip(given).map_while(|parameter| Some(parameter.split_once(" = ")?.1)).collect()
     }
 
-    /// The types that the arguments must be cast to, if this form takes them.
+    /// The types that the arguments must be cast to, if this overload takes them.
     pub fn wanted(&self, found: &[Type]) -> Option<Vec<Type>> {
         if !self.takes(found.len()) {
             return None;
@@ -59,12 +59,9 @@ impl Signature {
         found.iter().enumerate().map(|(at, found)| accept(parameter(at)?, found)).collect()
     }
 
-    /// Casts the arguments, and adds the defaults.
     pub fn complete(&self, arguments: Vec<Term>, wanted: &[Type]) -> Result<Vec<Term>> {
-        let mut complete = Vec::new();
-        for (argument, wanted) in arguments.into_iter().zip(wanted) {
-            complete.push(argument.cast(wanted)?);
-        }
+        let cast = arguments.into_iter().zip(wanted).map(|(argument, wanted)| argument.cast(wanted));
+        let mut complete = cast.collect::<Result<Vec<Term>>>()?;
         for default in self.defaults(complete.len()) {
             let Form::Literal(value, kind) = syntax::condition(default)?.form else {
                 return Err(Error::internal(format_args!("the default {default} is not a literal")));

@@ -80,10 +80,10 @@ fn correlation(call: Aggregation) -> Result<Term> {
     }))
 }
 
-/// The mean of a power of the distances from the mean.
+/// The central moment of the given order.
 fn moment(values: &[Value], power: i32) -> f64 {
     let count = values.len() as f64;
-    // Measured from one of them, equal values give exactly zero.
+    // With one of the values as the origin, equal values give exactly zero.
     let origin = values.first().map_or(0.0, Value::float);
     let mean = values.iter().map(|value| value.float() - origin).sum::<f64>() / count;
     values.iter().map(|value| (value.float() - origin - mean).powi(power)).sum::<f64>() / count
@@ -97,7 +97,7 @@ fn of_values(call: &Aggregation, body: fn(&[Value]) -> Option<f64>) -> Result<Te
     Ok(Call::new(&call.name, vec![call.collected(&call.args[0])?]).rows(Type::Double, move |row| body(row[0].items())))
 }
 
-/// The approximate ones are exact here, as Spark's are on few rows.
+/// Approximate percentiles are exact here, as Spark's are on few rows.
 fn percentile(call: &Aggregation, value: &Term, fractions: &Term, is_ascending: bool) -> Result<Term> {
     let is_approximate = call.name.contains("approx");
     if !(value.kind.is_numeric() || (is_approximate && value.kind.is_datetime())) {
@@ -133,7 +133,7 @@ fn percentile(call: &Aggregation, value: &Term, fractions: &Term, is_ascending: 
     }))
 }
 
-/// Among equally common values, the least. Spark promises that only when it is asked to.
+/// Among equally common values, the least wins. Spark promises that only when it is asked to.
 fn mode(call: Aggregation) -> Result<Term> {
     let value = &call.args[0];
     require_ordered(&value.kind)?;

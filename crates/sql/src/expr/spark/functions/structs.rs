@@ -11,10 +11,10 @@ use deltaglass_core::{Error, Result, bail};
 use itertools::Itertools;
 
 use super::Library;
-use super::arrays::to_element;
+use super::arrays::{to_array, to_element};
 use crate::expr::spark::kernel::Call;
 use crate::expr::spark::term::{Term, unified};
-use crate::expr::spark::values::coercion::{common, require_ordered};
+use crate::expr::spark::values::coercion::{common, require_computable, require_ordered};
 use crate::expr::spark::values::{Member, Type, Value};
 
 pub fn add(library: &mut Library) {
@@ -81,12 +81,10 @@ fn add_constructors(library: &mut Library) {
     });
     library.build("map_concat(map, map...)", |mut call| {
         call.args = unified(call.args)?;
-        let kind = call.kind(0);
-        Ok(call.rows(kind, |row| map_of(row.iter().flat_map(Value::entries).cloned().collect())))
+        Ok(to_array(call, |row| map_of(row.iter().flat_map(Value::entries).cloned().collect())))
     });
 }
 
-/// The first, third and so on, and the others.
 fn in_turn(call: Call) -> Result<(Vec<Term>, Vec<Term>)> {
     if !call.args.len().is_multiple_of(2) {
         bail!(Invalid, "{} takes an even number of arguments.", call.name);
@@ -128,7 +126,7 @@ fn lookup(call: Call) -> Result<Term> {
     Ok(to_element(with_key(call)?, |row| row[0].under(&row[1]).cloned()))
 }
 
-/// `whole.name`: a struct's field, that field of each element of an array, or a map's value.
+/// Resolves `whole.name` to a struct's field, that field of each element of an array, or a map's value.
 pub fn field(whole: Term, name: &str) -> Result<Term> {
     let holder = if matches!(whole.kind, Type::Array(_)) { whole.kind.element() } else { whole.kind.clone() };
     let found = match (&whole.kind, holder.members()) {
@@ -143,7 +141,7 @@ pub fn field(whole: Term, name: &str) -> Result<Term> {
             bail!(Invalid, "a variant has no field `{name}`.", hint = "Write a colon, as in `v:{name}`.")
         }
         (kind, []) => {
-            crate::expr::spark::values::coercion::require_computable(kind)?;
+            require_computable(kind)?;
             bail!(Invalid, "a value of type {kind} has no field `{name}`.")
         }
         (kind, members) => {

@@ -164,7 +164,7 @@ fn concat(mut call: Call) -> Result<Term> {
     Ok(call.rows(Type::String, |row| row.iter().map(Value::text).collect::<String>()))
 }
 
-/// With spaces, to at least the length of a `char` column.
+/// Pads text with spaces to the length of a `char` column.
 pub fn padded(text: Term, length: usize) -> Result<Term> {
     let call = Call::new("char_padding", vec![text.cast(&Type::String)?, Term::literal(length, Type::Long)?]);
     Ok(call.rows(Type::String, move |row| {
@@ -229,7 +229,7 @@ fn substring_index<'a>(text: &'a str, delimiter: &str, count: i64) -> &'a str {
     part.unwrap_or(text)
 }
 
-/// What is kept of the text, and what fills it up.
+/// Returns the part of the text that is kept, and its padding.
 fn pad(row: &[Value]) -> Result<(String, String)> {
     let length = row[1].int().max(0) as usize;
     check_bytes(length)?;
@@ -244,7 +244,7 @@ fn repeat(text: &str, times: i64) -> Result<String> {
     Ok(text.repeat(times))
 }
 
-/// A null keeps that kind of character.
+/// A null mark leaves that kind of character unmasked.
 fn mask(row: &[Value]) -> Result<Option<String>> {
     if row[1..].iter().any(|mark| !mark.is_null() && mark.text().chars().count() != 1) {
         bail!(Invalid, "each mark of mask must be one character.");

@@ -10,8 +10,7 @@ use super::signature::Signature;
 use super::{Library, call, dates};
 use crate::expr::spark::kernel::{Call, Prepared};
 use crate::expr::spark::term::Term;
-use crate::expr::spark::values::times::{self};
-use crate::expr::spark::values::{Type, Unit, Value, intervals, overflow};
+use crate::expr::spark::values::{Type, Unit, Value, intervals, overflow, times};
 
 pub fn add(library: &mut Library) {
     library.define("unix_micros(timestamp) bigint", |row| row[0].int());
@@ -129,7 +128,7 @@ fn start_of(period: &str, micros: i64) -> Option<i64> {
     micros.checked_sub(micros.rem_euclid(length))
 }
 
-/// By a pattern if there is one, and else as a cast does.
+/// Parses a time by the pattern if there is one, and otherwise as a cast does.
 fn read(mut call: Call, kind: Type) -> Result<Term> {
     let is_cast = call.args.len() == 1 || call.kind(0).is_datetime();
     let is_seconds = is_cast && kind == Type::Timestamp && call.kind(0).is_numeric();
@@ -199,7 +198,7 @@ impl Step {
         moved.ok_or_else(|| overflow(&Type::Timestamp))
     }
 
-    /// Of whole steps.
+    /// Counts the whole units between two times.
     fn count(self, start: i64, end: i64) -> Result<i64> {
         let length = match self {
             Self::Micros(length) => return Ok(of_integers(Operation::Subtract, end, start)? / length),

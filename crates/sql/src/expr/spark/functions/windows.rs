@@ -34,11 +34,6 @@ impl Window {
         };
         WindowFunction { fun, params }.into()
     }
-
-    /// Whether rows leave the frame as it moves.
-    pub fn slides(&self) -> bool {
-        !self.frame.start_bound.is_unbounded()
-    }
 }
 
 pub fn add(library: &mut Library) {
@@ -53,10 +48,8 @@ pub fn add(library: &mut Library) {
     library.aggregate("lag|lead(any, int = 1, any = NULL)", shifted);
     library.aggregate("nth_value(any, int)", |call| {
         let arguments = vec![call.args[0].expr.clone(), positive(&call, 1)?];
-        Ok(Term::new(
-            sorted_window(&call)?.apply(nth_value::nth_value_udwf().into(), arguments, &call),
-            call.args[0].kind.clone(),
-        ))
+        let value = sorted_window(&call)?.apply(nth_value::nth_value_udwf().into(), arguments, &call);
+        Ok(Term::new(value, call.args[0].kind.clone()))
     });
 }
 
@@ -77,7 +70,7 @@ fn sorted_window(call: &Aggregation) -> Result<&Window> {
     }
 }
 
-/// For the functions that ignore a frame.
+/// Applies a window function that ignores its frame.
 fn unframed(call: &Aggregation, function: Arc<WindowUDF>, arguments: Vec<Expr>) -> Result<Expr> {
     let window = Window { frame: WindowFrame::new(Some(true)), ..sorted_window(call)?.clone() };
     Ok(window.apply(function.into(), arguments, call))

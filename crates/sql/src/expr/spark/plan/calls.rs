@@ -19,7 +19,7 @@ use crate::expr::spark::term::{Term, is_input};
 use crate::expr::spark::values::Type;
 use crate::expr::spark::values::coercion::{require_computable, require_ordered};
 
-/// They take no arguments, and depend on when and on what a query runs.
+/// These functions take no arguments, and depend on when and on what a query runs.
 pub const SESSION_FUNCTIONS: [&str; 6] =
     ["curdate", "current_date", "current_timestamp", "input_file_name", "localtimestamp", "now"];
 
@@ -133,7 +133,7 @@ impl Planner<'_> {
             within_group.push(SortedBy { value, is_ascending: key.is_ascending, nulls_first: key.nulls_first });
         }
         let filter = call.filter.as_ref().map(|filter| self.row_condition(filter, inside, false)).transpose()?;
-        // DataFusion works out the arguments first, also for the rows that the filter drops.
+        // DataFusion evaluates the arguments first, even for the rows that the filter drops.
         for argument in args.iter_mut().filter(|argument| argument.may_fail() && argument.contains(is_input)) {
             if let Some(filter) = &filter {
                 *argument = choose(vec![filter.copy()?, argument.clone()])?;
@@ -187,10 +187,10 @@ impl Planner<'_> {
             if !parameters.iter().chain(&captured).any(|known| known.expr == *part) {
                 captured.push(match visible.iter().find(|outer| outer.term.expr == *part) {
                     Some(outer) => outer.term.clone(),
-                    None => Term::new(
-                        part.clone(),
-                        Type::Opaque("captured".into(), part.get_type(scope.rows.plan.schema())?),
-                    ),
+                    None => {
+                        let data_type = part.get_type(scope.rows.plan.schema())?;
+                        Term::new(part.clone(), Type::Opaque("captured".into(), data_type))
+                    }
                 });
             }
             Ok(TreeNodeRecursion::Jump)

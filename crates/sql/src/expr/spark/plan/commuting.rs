@@ -5,7 +5,7 @@ use datafusion::logical_expr::utils::split_binary;
 use datafusion::logical_expr::{Expr, Operator};
 use itertools::Itertools;
 
-/// Of our own kernels.
+/// These kernels of ours are commutative.
 const COMMUTING_CALLS: [&str; 7] =
     ["spark_+", "spark_*", "spark_&", "spark_|", "spark_^", "spark_greatest", "spark_least"];
 
@@ -16,7 +16,7 @@ pub fn are_same(left: &Expr, right: &Expr) -> bool {
         && spelling(left) == spelling(right)
 }
 
-/// Text in which such operands are sorted.
+/// Formats an expression with its commutative operands sorted.
 fn spelling(expression: &Expr) -> String {
     use Operator::{And, Eq, Gt, GtEq, IsNotDistinctFrom, Multiply, Or, Plus};
     let mut operands = Vec::new();

@@ -12,13 +12,14 @@ use deltaglass_core::{Error, Result, bail, error};
 use itertools::Itertools;
 
 use super::Planner;
-use super::rows::{Attribute, Rows, projection};
+use super::rows::{Attribute, Rows};
+use crate::expr::semantics::steps::projected;
 use crate::expr::spark::syntax::{Body, Definition, Query, SetOperator};
 use crate::expr::spark::values::Type;
 use crate::expr::spark::values::coercion::wider;
 use crate::expr::spark::{Recursion, Source};
 
-/// Spark's default.
+/// This is Spark's default.
 const MAX_LEVELS: usize = 100;
 
 #[derive(Clone)]
@@ -33,11 +34,11 @@ enum Meaning {
     Whole {
         is_used: bool,
     },
-    /// The place is inside its own definition, and not after the `UNION ALL`.
+    /// The name is used inside its own definition, and not after the `UNION ALL`.
     Unfinished,
-    /// The place is after its own `UNION ALL`.
+    /// The name is used after its own `UNION ALL`.
     LastLevel(Level),
-    /// The place is inside another recursion, which runs apart from this one.
+    /// The name is used inside another recursion, which runs apart from this one.
     OutOfReach,
 }
 
@@ -45,8 +46,14 @@ enum Meaning {
 #[derive(Clone)]
 struct Level {
     table: Arc<dyn TableProvider>,
-    /// Their names and types, as in the first part.
+    /// The columns have the names and types of the part before `UNION ALL`.
     columns: Vec<(String, Type)>,
+}
+
+struct UnionParts<'q> {
+    first: &'q Body,
+    step: &'q Body,
+    keeps_duplicates: bool,
 }
 
 impl Planner<'_> {
@@ -99,7 +106,7 @@ impl Planner<'_> {
     fn recursive(&mut self, name: &str, definition: &Arc<Definition>) -> Result<Rows> {
         let at = self.definitions.len();
         self.definitions.push(Defined { definition: definition.clone(), meaning: Meaning::Unfinished });
-        let Some((first, step, keeps_duplicates)) = self.enter_union(&definition.query) else {
+        let Some(UnionParts { first, step, keeps_duplicates }) = self.enter_union(&definition.query) else {
             self.definitions.truncate(at + 1);
             return self.query(&definition.query, None);
         };
@@ -137,8 +144,8 @@ impl Planner<'_> {
         self.level_scan(name, &Level { table: source.provider, ..level })
     }
 
-    /// The two parts of a query that is just a union, and whether it keeps duplicates. Its own tables are defined.
-    fn enter_union<'q>(&mut self, query: &'q Query) -> Option<(&'q Body, &'q Body, bool)> {
+    /// Splits a query that is only a union, and brings the tables of its own `WITH` into scope.
+    fn enter_union<'q>(&mut self, query: &'q Query) -> Option<UnionParts<'q>> {
         if !query.order.is_empty() || query.limit.is_some() || query.offset.is_some() {
             return None;
         }
@@ -146,7 +153,7 @@ impl Planner<'_> {
         match &query.body {
             Body::Nested(inner) => self.enter_union(inner),
             Body::Set { operator: SetOperator::Union, keeps_duplicates, left, right } => {
-                Some((left, right, *keeps_duplicates))
+                Some(UnionParts { first: left, step: right, keeps_duplicates: *keeps_duplicates })
             }
             _ => None,
         }
@@ -172,7 +179,7 @@ impl Level {
         Ok(Self { table: Source::of_batch(RecordBatch::new_empty(schema.into()))?.provider, columns })
     }
 
-    /// One part's rows, in this level's columns.
+    /// Casts and renames the columns of one side of the union to match this level.
     fn fitted(&self, rows: Rows) -> Result<LogicalPlan> {
         if rows.attributes.len() != self.columns.len() {
             bail!(Invalid, "one side has {} columns, and the other {}.", self.columns.len(), rows.attributes.len());
@@ -189,11 +196,11 @@ impl Level {
             }
             columns.push(term.cast(kind)?.expr.alias(self.table.schema().field(at).name()));
         }
-        projection(rows.plan, columns)
+        Ok(projected(rows.plan, columns)?)
     }
 }
 
-/// Spark refuses the steps that would have to see the rows of all levels at once.
+/// Spark refuses the operators that would have to see the rows of all levels at once.
 fn forbidden_place(plan: &LogicalPlan, level: &Arc<dyn TableProvider>) -> Option<&'static str> {
     if !Recursion::reads(plan, level) {
         return None;

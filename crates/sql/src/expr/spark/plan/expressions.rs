@@ -1,4 +1,4 @@
-//! From an expression's syntax to a typed term.
+//! Resolves an expression's syntax to a typed term.
 
 use datafusion::logical_expr::{Expr, Operator};
 use deltaglass_core::model::schema::same_name;
@@ -53,7 +53,7 @@ impl Planner<'_> {
         Err(scope.unknown(parts))
     }
 
-    /// Whoever comes from another engine means the column, and would get an answer about a constant.
+    /// Refuses a column's name in double quotes: users of other engines mean the column, and Spark reads a string.
     fn double_quoted(&self, text: &str, scope: Scope<'_>) -> Result<Term> {
         if self.author == Author::User && scope.names().any(|name| same_name(name, text)) {
             let as_name = text.replace('`', "``");
@@ -67,12 +67,12 @@ impl Planner<'_> {
         Term::literal(text, Type::String)
     }
 
-    /// A term without aggregates or windows.
+    /// Resolves a term that may hold no aggregate or window function.
     pub fn row_term(&mut self, expression: &syntax::Expr, scope: Scope<'_>) -> Result<Term> {
         per_row(self.term(expression, scope)?, expression)
     }
 
-    /// Where it may join tables, its equalities stay bare, so that they can be the join's keys.
+    /// With `may_join`, equalities of columns are left unguarded, so that they can be a join's keys.
     pub fn row_condition(&mut self, expression: &syntax::Expr, scope: Scope<'_>, may_join: bool) -> Result<Term> {
         let condition = match &expression.form {
             Form::Call(call) if may_join && call.name == "and" => {
@@ -97,7 +97,7 @@ impl Planner<'_> {
         self.row_term(expression, Scope::of(&Rows::unit()?, None))
     }
 
-    /// A whole number that is not negative, as `LIMIT` takes.
+    /// Evaluates a whole number that is not negative, such as the argument of `LIMIT`.
     pub fn count(&mut self, expression: &syntax::Expr) -> Result<usize> {
         let term = self.constant_term(expression)?;
         match term.constant()? {

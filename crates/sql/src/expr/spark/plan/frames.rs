@@ -1,4 +1,4 @@
-//! Windows and their frames, and the steps of a plan that work them out.
+//! Windows and their frames, and the nodes of a plan that compute them.
 
 use datafusion::common::ScalarValue;
 use datafusion::common::tree_node::{Transformed, TreeNode};
@@ -154,7 +154,7 @@ impl Planner<'_> {
         Ok(plan)
     }
 
-    /// Puts a column in the place of each subquery inside these calls, and gives those columns.
+    /// Replaces each subquery inside these calls by a column, and returns those columns.
     pub fn hoisted_subqueries(&mut self, calls: &mut [(Expr, String)]) -> Result<Vec<Expr>> {
         let mut subqueries = Vec::new();
         for (call, _) in calls {
@@ -178,7 +178,7 @@ impl Planner<'_> {
     }
 }
 
-/// What a bound adds to the current row's key.
+/// The offset that a bound adds to the current row's key.
 fn reach(bound: &WindowFrameBound, is_ascending: bool) -> i64 {
     let ahead = match bound {
         WindowFrameBound::Preceding(ScalarValue::Int64(Some(distance))) => -distance,
@@ -199,7 +199,7 @@ fn as_count(key: Term, reaches: [i64; 2]) -> Term {
     })
 }
 
-/// The window itself, or the one that it names.
+/// Follows a window's name, if it has one, to its definition.
 pub fn defined<'a>(
     mut window: &'a syntax::Window,
     windows: &'a [(String, syntax::Window)],

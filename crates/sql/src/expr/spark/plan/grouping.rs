@@ -1,4 +1,4 @@
-//! `GROUP BY`: the step that aggregates, and the rule that nothing else is read after it.
+//! `GROUP BY`: the node that aggregates, and the rule that only keys and aggregates are read after it.
 
 use arrow::datatypes::DataType;
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
@@ -8,9 +8,10 @@ use deltaglass_core::{Error, Result, bail, error};
 use itertools::Itertools;
 
 use super::expressions::{is_aggregate, is_window, per_row};
-use super::rows::{Attribute, Rows, filtered, with_columns};
+use super::rows::{Attribute, Rows, with_columns};
 use super::scope::{Scope, lookup};
 use super::{Planner, commuting};
+use crate::expr::semantics::steps::filtered;
 use crate::expr::spark::syntax::{self, Form, Grouping};
 use crate::expr::spark::term::Term;
 use crate::expr::spark::values::coercion::require_ordered;
@@ -19,19 +20,19 @@ use crate::expr::spark::values::{Type, Value};
 #[derive(Default)]
 pub struct Groups {
     pub keys: Vec<Term>,
-    /// Each lists positions in `keys`.
+    /// Each grouping set lists positions in `keys`.
     pub sets: Option<Vec<Vec<usize>>>,
 }
 
-/// What can be read after an aggregation.
+/// The columns that can be read after an aggregation.
 struct Aggregated<'a> {
     input: &'a [Attribute],
-    /// Each key, and its column.
+    /// Maps each key to the column that holds it.
     keys: Vec<(Expr, Expr)>,
     /// The keys' columns in the order of the bits that say which ones a grouping set leaves out.
     bits: Option<Vec<Expr>>,
     calls: Vec<(Expr, String)>,
-    /// Columns that later steps add.
+    /// Columns that later nodes add.
     later: &'a [Expr],
 }
 
@@ -106,7 +107,7 @@ impl Planner<'_> {
         }
         let mut calls = aggregated.calls;
         let subqueries = self.hoisted_subqueries(&mut calls)?;
-        // Where no row is, Spark gives no grand total either.
+        // Spark gives no grand total for an empty input.
         let mut has_rows = matches!(group[..], [Expr::GroupingSet(_)])
             .then(|| self.column_for(count(lit(1_i64)), "count", &mut calls).gt(lit(0_i64)));
         // The rows are still read, so that an error in them shows.
@@ -115,7 +116,7 @@ impl Planner<'_> {
         }
         let named = |pairs: Vec<(Expr, String)>| pairs.into_iter().map(|(value, name)| value.alias(name)).collect();
         let input = with_columns(rows.plan, [named(computed), subqueries].concat())?;
-        filtered(LogicalPlan::Aggregate(Aggregate::try_new(input.into(), group, named(calls))?), has_rows)
+        Ok(filtered(LogicalPlan::Aggregate(Aggregate::try_new(input.into(), group, named(calls))?), has_rows)?)
     }
 
     fn after_aggregation(&mut self, expression: Expr, aggregated: &mut Aggregated<'_>) -> Result<Expr> {
@@ -148,7 +149,7 @@ impl Aggregated<'_> {
         column_of(&self.keys, expression, self.bits.is_some())
     }
 
-    /// `grouping` and `grouping_id`: a bit for each of these keys, or for all, that a row's set leaves out.
+    /// Computes `grouping` or `grouping_id`: a bit for each of `keys`, or for all, that a row's set leaves out.
     fn left_out(&self, keys: &[Expr]) -> Result<Expr> {
         let Some(bits) = &self.bits else {
             bail!(Invalid, "grouping and grouping_id need ROLLUP, CUBE or GROUPING SETS.")

@@ -70,10 +70,8 @@ fn type_text(kind: &Type) -> String {
         Type::Array(element) => format!("ARRAY<{}>", type_text(element)),
         Type::Map(key, value) => format!("MAP<{}, {}>", type_text(key), type_text(value)),
         Type::Struct(members) => {
-            format!(
-                "STRUCT<{}>",
-                members.iter().map(|own| format!("{}: {}", own.name, type_text(&own.kind))).join(", ")
-            )
+            let mut fields = members.iter().map(|own| format!("{}: {}", own.name, type_text(&own.kind)));
+            format!("STRUCT<{}>", fields.join(", "))
         }
         other => other.to_string().to_uppercase(),
     }

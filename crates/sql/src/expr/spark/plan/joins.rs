@@ -51,10 +51,8 @@ impl Planner<'_> {
         if matches!(join.kind, JoinType::LeftSemi | JoinType::LeftAnti) {
             attributes.truncate(left_count);
         }
-        Ok(Rows::new(
-            LogicalPlanBuilder::from(left.plan).join_on(right.plan, join.kind, conditions)?.build()?,
-            attributes,
-        ))
+        let plan = LogicalPlanBuilder::from(left.plan).join_on(right.plan, join.kind, conditions)?.build()?;
+        Ok(Rows::new(plan, attributes))
     }
 }
 

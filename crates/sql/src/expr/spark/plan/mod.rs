@@ -1,4 +1,4 @@
-//! From a syntax tree to a plan. Every column in a plan has a name of its own, so only this module resolves names.
+//! Turns a syntax tree into a plan. Every column in a plan has a unique name, so only this module resolves names.
 
 mod calls;
 mod commuting;
@@ -33,23 +33,25 @@ use scope::Scope;
 
 pub use calls::SESSION_FUNCTIONS;
 
+#[derive(Default)]
 struct Planner<'a> {
-    /// A condition that stands alone has none.
+    /// A condition outside a query has no catalog.
     catalog: Option<&'a mut dyn Catalog>,
     author: Author,
-    /// The tables of the `WITH` clauses around, the innermost last.
+    /// The tables of the enclosing `WITH` clauses, the innermost last.
     definitions: Vec<Defined>,
     names_given: usize,
-    /// What each scan so far goes by.
+    /// The names that scans have been given so far.
     scans: HashSet<String>,
     relations: usize,
     random_calls: usize,
-    /// In microseconds. It is the same throughout a query.
+    /// The current time in microseconds, which is the same throughout a query.
     now: i64,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Author {
+    #[default]
     User,
     /// The text comes from a table's log, and means what it means to Spark.
     Log,
@@ -57,20 +59,10 @@ enum Author {
 
 impl<'a> Planner<'a> {
     fn new(catalog: Option<&'a mut dyn Catalog>) -> Self {
-        let now = chrono::Utc::now().timestamp_micros();
-        Self {
-            catalog,
-            author: Author::User,
-            definitions: Vec::new(),
-            names_given: 0,
-            scans: HashSet::new(),
-            relations: 0,
-            random_calls: 0,
-            now,
-        }
+        Self { catalog, now: chrono::Utc::now().timestamp_micros(), ..Self::default() }
     }
 
-    /// As in Spark's own plans, a number makes it unique.
+    /// A number makes the name unique, as in Spark's own plans.
     fn fresh_name(&mut self, stem: &str) -> String {
         self.names_given += 1;
         format!("{}#{}", deltaglass_core::words::clipped(stem, 40), self.names_given)
@@ -83,19 +75,18 @@ pub fn statement(text: &str, catalog: &mut dyn Catalog) -> Result<LogicalPlan> {
     let mut taken = HashSet::new();
     let mut columns = Vec::new();
     for Attribute { name, term, .. } in rows.attributes {
-        // Arrow would spell an interval otherwise.
+        // Arrow would format an interval differently.
         let term = if matches!(term.kind, Type::Interval(..)) { term.cast(&Type::String)? } else { term };
         // Spark lets a header repeat, but JSON and Parquet would lose a column.
         columns.push(term.expr.alias(unique(name, &mut taken)));
     }
-    let mut plan = LogicalPlanBuilder::from(rows::projection(rows.plan, columns)?);
+    let mut plan = LogicalPlanBuilder::from(semantics::steps::projected(rows.plan, columns)?);
     if statement.is_explain {
         plan = plan.explain(false, statement.is_analyze)?;
     }
     Ok(plan.build()?)
 }
 
-/// With a number, if the name is taken.
 fn unique(name: String, taken: &mut HashSet<String>) -> String {
     let mut candidate = name.clone();
     let mut copy = 1;
@@ -106,12 +97,12 @@ fn unique(name: String, taken: &mut HashSet<String>) -> String {
     candidate
 }
 
-/// Over a table's columns, under their own names.
+/// Plans a condition over a table's columns, which keep their own names.
 pub fn condition(text: &str, schema: &Schema) -> Result<Expr> {
     condition_by(Author::User, text, schema)
 }
 
-/// A constraint or the like, in which text in double quotes is always a string.
+/// Plans a condition from a table's log, such as a constraint, in which text in double quotes is always a string.
 pub fn logged_condition(text: &str, schema: &Schema) -> Result<Expr> {
     guarded(|| Ok(semantics::simplified(condition_by(Author::Log, text, schema)?, &schema.arrow)?))
 }
@@ -122,7 +113,7 @@ fn condition_by(author: Author, text: &str, schema: &Schema) -> Result<Expr> {
     Ok(planner.row_condition(&syntax::condition(text)?, Scope::of(&rows, None), false)?.expr)
 }
 
-/// A new value for one of a table's columns, in that column's type.
+/// Plans a new value for one of a table's columns, in that column's type.
 pub fn assignment(text: &str, column: &Column, schema: &Schema) -> Result<Expr> {
     let rows = rows_of(schema)?;
     let value = Planner::new(None).row_term(&syntax::condition(text)?, Scope::of(&rows, None))?;

@@ -4,8 +4,9 @@ use datafusion::logical_expr::{LogicalPlanBuilder, ident};
 use deltaglass_core::{Result, bail};
 
 use super::Planner;
-use super::rows::{Attribute, Rows, projection};
+use super::rows::{Attribute, Rows};
 use super::scope::Scope;
+use crate::expr::semantics::steps::projected;
 use crate::expr::spark::syntax::{Body, Query, SetOperator, SortKey};
 use crate::expr::spark::term::Term;
 use crate::expr::spark::values::coercion::{common, require_computable, require_ordered};
@@ -72,8 +73,8 @@ impl Planner<'_> {
             right_columns.push(other.term.cast(&kind)?.expr.alias(other_name));
             outputs.push(Attribute::new(own.name, Term::new(ident(name), kind)));
         }
-        let left = projection(left.plan, left_columns)?;
-        let right = projection(right.plan, right_columns)?;
+        let left = projected(left.plan, left_columns)?;
+        let right = projected(right.plan, right_columns)?;
         let plan = match operator {
             SetOperator::Union if keeps_duplicates => LogicalPlanBuilder::from(left).union(right)?.build()?,
             SetOperator::Union => LogicalPlanBuilder::from(left).union_distinct(right)?.build()?,

@@ -9,9 +9,10 @@ use itertools::Itertools;
 use super::calls::refuse_clauses;
 use super::expressions::{is_aggregate, refuse_windows};
 use super::grouping::Groups;
-use super::rows::{Attribute, Rows, filtered, with_columns};
+use super::rows::{Attribute, Rows, with_columns};
 use super::scope::Scope;
 use super::{Planner, headers};
+use crate::expr::semantics::steps::filtered;
 use crate::expr::spark::functions::aggregates::Aggregation;
 use crate::expr::spark::functions::conditions::choose;
 use crate::expr::spark::functions::generators::{Generated, generate};
@@ -21,7 +22,7 @@ use crate::expr::spark::syntax::{Alias, Call, Item, Pivot, Unpivot};
 use crate::expr::spark::term::Term;
 use crate::expr::spark::values::Type;
 
-/// A step that gives a row for each element of an array, with the element in a new column.
+/// A plan node that gives a row for each element of an array, with the element in a new column.
 pub struct Generator {
     pub array: Expr,
     name: String,
@@ -97,7 +98,7 @@ impl Planner<'_> {
         Ok(Rows::new(generator.apply(rows.plan)?, rows.attributes))
     }
 
-    /// It groups by every column that it does not use.
+    /// `PIVOT` groups by every column that it does not use.
     pub fn pivot(&mut self, pivot: &Pivot, outer: Option<&Rows>) -> Result<Rows> {
         let rows = self.relation(&pivot.input, outer)?;
         let scope = Scope::of(&rows, outer);
@@ -146,22 +147,19 @@ impl Planner<'_> {
         let mut named = Vec::new();
         for item in items {
             let term = self.term(&item.value, scope)?;
-            named.push(Attribute::new(
-                item.names.first().cloned().unwrap_or_else(|| headers::of(&item.value, scope)),
-                term,
-            ));
+            let name = item.names.first().cloned().unwrap_or_else(|| headers::of(&item.value, scope));
+            named.push(Attribute::new(name, term));
         }
         Ok(named)
     }
 }
 
-/// The listed columns that none of these terms reads.
 fn unused<'a>(rows: &Rows, terms: impl Iterator<Item = &'a Term> + Clone) -> Vec<Attribute> {
     let is_used = |own: &Attribute| terms.clone().any(|term| term.contains(|part| *part == own.term.expr));
     rows.attributes.iter().filter(|own| own.is_listed() && !is_used(own)).cloned().collect()
 }
 
-/// Each aggregate in a term, of only the rows that pass a condition.
+/// Restricts each aggregate in a term to the rows that pass a condition.
 fn restricted(term: Term, condition: &Expr) -> Result<Term> {
     let restricted = term.expr.transform_up(|mut part| {
         if let Expr::AggregateFunction(call) = &mut part {

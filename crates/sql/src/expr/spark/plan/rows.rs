@@ -1,14 +1,13 @@
 //! A plan, with the names and types under which SQL sees its columns.
 
-use std::sync::Arc;
-
 use datafusion::logical_expr::expr::Sort;
-use datafusion::logical_expr::{self, Expr, Filter, LogicalPlan, LogicalPlanBuilder, Projection, ident};
+use datafusion::logical_expr::{self, Expr, LogicalPlan, LogicalPlanBuilder, ident};
 use deltaglass_core::model::schema::Column;
 use deltaglass_core::{Result, bail};
 use hashbrown::HashMap;
 
 use super::Planner;
+use crate::expr::semantics::steps;
 use crate::expr::spark::functions::text::padded;
 use crate::expr::spark::syntax::Alias;
 use crate::expr::spark::term::Term;
@@ -17,7 +16,7 @@ use crate::expr::spark::values::Type;
 pub struct Rows {
     pub plan: LogicalPlan,
     pub attributes: Vec<Attribute>,
-    /// What an `ORDER BY` asked for. DataFusion drops a sort in a subquery, so it is made where the order is used.
+    /// The keys of an `ORDER BY`. DataFusion drops a sort in a subquery, so the sort is added where the order is used.
     pub order: Vec<Sort>,
     pub is_sorted: bool,
 }
@@ -25,9 +24,9 @@ pub struct Rows {
 #[derive(Debug, Clone)]
 pub struct Attribute {
     pub name: String,
-    /// Its table's name or alias.
+    /// The name or alias of the attribute's table.
     pub qualifier: Vec<String>,
-    /// Of the plan's columns. It is null where they all are, as after an outer join.
+    /// The term reads the plan's columns. It is null where they all are, as after an outer join.
     pub term: Term,
     pub visibility: Visibility,
 }
@@ -37,7 +36,7 @@ pub enum Visibility {
     Everywhere,
     /// One side's key in a join with `USING`.
     AfterItsTable,
-    /// `_metadata`, which `*` leaves out.
+    /// `*` leaves the attribute out, as it does `_metadata`.
     ByName,
 }
 
@@ -64,7 +63,6 @@ impl Rows {
         Self { plan, attributes, order: Vec::new(), is_sorted: false }
     }
 
-    /// One row of no columns.
     pub fn unit() -> Result<Self> {
         Ok(Self::new(LogicalPlanBuilder::empty(true).build()?, Vec::new()))
     }
@@ -113,23 +111,10 @@ impl Planner<'_> {
                 columns.push(std::mem::replace(value, ident(&name)).alias(name));
             }
         }
-        Ok(Rows { order, ..Rows::new(projection(input, columns)?, outputs) })
+        Ok(Rows { order, ..Rows::new(steps::projected(input, columns)?, outputs) })
     }
-}
-
-pub fn projection(input: LogicalPlan, columns: Vec<Expr>) -> Result<LogicalPlan> {
-    Ok(LogicalPlan::Projection(Projection::try_new(columns, Arc::new(input))?))
 }
 
 pub fn with_columns(input: LogicalPlan, more: Vec<Expr>) -> Result<LogicalPlan> {
-    if more.is_empty() {
-        return Ok(input);
-    }
-    let columns = input.schema().columns().into_iter().map(Expr::Column).chain(more).collect();
-    projection(input, columns)
-}
-
-pub fn filtered(input: LogicalPlan, condition: Option<Expr>) -> Result<LogicalPlan> {
-    let Some(condition) = condition else { return Ok(input) };
-    Ok(LogicalPlan::Filter(Filter::try_new(condition, Arc::new(input))?))
+    if more.is_empty() { Ok(input) } else { Ok(steps::with_columns(input, more)?) }
 }

@@ -1,13 +1,11 @@
-//! What a name means at one place in a query.
+//! Resolves names at one place in a query.
 
-use datafusion::common::ExprSchema;
-use datafusion::common::tree_node::{Transformed, TreeNode};
-use datafusion::logical_expr::Expr;
 use deltaglass_core::model::schema::{same_name, unknown_name};
 use deltaglass_core::{Error, Result, bail};
 use itertools::Itertools;
 
 use super::rows::{Attribute, Rows, Visibility};
+use crate::expr::semantics::steps::seen_from_inside;
 use crate::expr::spark::functions::structs::{field, nth_field};
 use crate::expr::spark::syntax::Window;
 use crate::expr::spark::term::Term;
@@ -15,13 +13,13 @@ use crate::expr::spark::term::Term;
 #[derive(Clone, Copy)]
 pub struct Scope<'a> {
     pub rows: &'a Rows,
-    /// Of the select list.
+    /// The outputs of the select list.
     pub aliases: &'a [Attribute],
-    /// As `ORDER BY` does. Elsewhere a column comes first.
+    /// Whether an alias wins over a column of the same name, as it does in `ORDER BY`.
     pub prefers_aliases: bool,
-    /// Whether it is in the condition of a `WHERE`, an `ON` or the like.
+    /// Whether the place is in the condition of a `WHERE`, an `ON` or the like.
     pub is_filter: bool,
-    /// Of the lambdas around, the innermost last.
+    /// The parameters of the enclosing lambdas, the innermost last.
     pub parameters: &'a [Attribute],
     pub windows: &'a [(String, Window)],
     /// The rows of the query around a subquery.
@@ -33,7 +31,6 @@ impl<'a> Scope<'a> {
         Self { rows, aliases: &[], prefers_aliases: false, is_filter: false, parameters: &[], windows: &[], outer }
     }
 
-    /// `None` where nothing has that name.
     pub fn find(&self, parts: &[String]) -> Result<Option<Term>> {
         if let Some(parameter) = self.parameters.iter().rfind(|parameter| same_name(&parameter.name, &parts[0])) {
             return with_fields(parameter, parts, 0).map(Some);
@@ -50,7 +47,8 @@ impl<'a> Scope<'a> {
             return alias.copy().map(Some);
         }
         let Some(outer) = self.outer else { return Ok(None) };
-        lookup(&outer.attributes, parts)?.map(|term| seen_from_inside(term, outer)).transpose()
+        let Some(term) = lookup(&outer.attributes, parts)? else { return Ok(None) };
+        Ok(Some(Term { expr: seen_from_inside(term.expr, outer.plan.schema())?, ..term }))
     }
 
     pub fn unknown(&self, parts: &[String]) -> Error {
@@ -60,7 +58,6 @@ impl<'a> Scope<'a> {
         Error { message: format!("there is no column `{}`.", parts.join(".")), ..error }
     }
 
-    /// Of every column and alias that can be named here.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         let outer = self.outer.into_iter().flat_map(|outer| &outer.attributes);
         self.rows.attributes.iter().chain(self.aliases).chain(outer).map(|attribute| attribute.name.as_str())
@@ -71,7 +68,7 @@ impl<'a> Scope<'a> {
         attributes.flat_map(|attribute| &attribute.qualifier).any(|part| same_name(part, name))
     }
 
-    /// `*`, `table.*` or `struct.*`.
+    /// Expands `*`, `table.*` or `struct.*`.
     pub fn star(&self, qualifier: &[String], except: &[String]) -> Result<Vec<Attribute>> {
         let is_meant = |attribute: &&Attribute| match qualifier {
             [] => attribute.is_listed(),
@@ -118,7 +115,7 @@ fn is_qualified_by(attribute: &Attribute, typed: &[String]) -> bool {
     typed.len() <= own.len() && own.iter().rev().zip(typed.iter().rev()).all(|(own, typed)| same_name(own, typed))
 }
 
-/// The longest start of `parts` that is a table comes first. The parts after the column are its fields.
+/// The longest prefix of `parts` that names a table is tried first. The parts after the column are its fields.
 pub fn lookup(attributes: &[Attribute], parts: &[String]) -> Result<Option<Term>> {
     for at in (0..parts.len()).rev() {
         let is_meant = |attribute: &&Attribute| {
@@ -130,7 +127,7 @@ pub fn lookup(attributes: &[Attribute], parts: &[String]) -> Result<Option<Term>
         if found.iter().any(|attribute| attribute.is_listed()) {
             found.retain(|attribute| attribute.visibility != Visibility::ByName);
         }
-        // One table's columns that differ only in case go by their exact spelling.
+        // Columns of one table that differ only in case are matched exactly.
         let is_one_table = found.iter().map(|attribute| &attribute.qualifier).all_equal();
         if is_one_table && found.iter().any(|attribute| attribute.name == parts[at]) {
             found.retain(|attribute| attribute.name == parts[at]);
@@ -156,15 +153,4 @@ pub fn lookup(attributes: &[Attribute], parts: &[String]) -> Result<Option<Term>
 fn with_fields(attribute: &Attribute, parts: &[String], at: usize) -> Result<Term> {
     let whole = Term { name: Some(parts[at].clone()), is_typed: false, ..attribute.term.clone() };
     parts[at + 1..].iter().try_fold(whole, |whole, name| field(whole, name))
-}
-
-fn seen_from_inside(term: Term, outer: &Rows) -> Result<Term> {
-    let referring = term.expr.transform_up(|part| match part {
-        Expr::Column(column) => {
-            let field = outer.plan.schema().field_from_column(&column)?.clone();
-            Ok(Transformed::yes(Expr::OuterReferenceColumn(field, column)))
-        }
-        other => Ok(Transformed::no(other)),
-    });
-    Ok(Term { expr: referring?.data, ..term })
 }

@@ -9,15 +9,16 @@ use super::calls::sort_key;
 use super::expressions::{is_aggregate, is_window};
 use super::grouping::{Groups, by_position};
 use super::reshaping::Generator;
-use super::rows::{Attribute, Rows, filtered};
+use super::rows::{Attribute, Rows};
 use super::scope::{Scope, lookup};
 use super::{Planner, headers};
+use crate::expr::semantics::steps::filtered;
 use crate::expr::spark::functions::library;
 use crate::expr::spark::syntax::{self, Form, Grouping, Item, Select, SortKey, Source};
 use crate::expr::spark::term::Term;
 use crate::expr::spark::values::coercion::require_ordered;
 
-/// The clauses that are worked out after `WHERE`, in terms of the rows before them.
+/// The clauses that are evaluated after `WHERE`, in terms of the rows before them.
 #[derive(Default)]
 struct Clauses {
     outputs: Vec<Attribute>,
@@ -128,7 +129,7 @@ impl Planner<'_> {
         Ok(())
     }
 
-    /// A column that is grouped by comes before an alias, and any other column after it.
+    /// In `HAVING`, a name means a grouping key first, then an alias, and then any other column.
     fn having(&mut self, having: &syntax::Expr, keys: &[Term], scope: Scope<'_>) -> Result<Expr> {
         let is_hidden = |output: &&Attribute| match lookup(&scope.rows.attributes, std::slice::from_ref(&output.name)) {
             Ok(Some(column)) => keys.iter().any(|key| key.expr == column.expr),
@@ -162,7 +163,7 @@ impl Planner<'_> {
         Ok(order)
     }
 
-    /// The order can use only what is selected.
+    /// With `DISTINCT`, `ORDER BY` can use only what is selected.
     fn distinct(&mut self, plan: LogicalPlan, outputs: Vec<Attribute>, mut order: Vec<Sort>) -> Result<Rows> {
         let values: Vec<Term> = outputs.iter().map(|output| output.term.clone()).collect();
         values.iter().try_for_each(|value| require_ordered(&value.kind))?;

@@ -1,17 +1,15 @@
 //! Subqueries inside expressions. `semantics` turns them into joins.
 
-use std::sync::Arc;
-
-use datafusion::common::Spans;
 use datafusion::functions::core::expr_fn::r#struct;
 use datafusion::logical_expr::expr::{Exists, InSubquery};
-use datafusion::logical_expr::{Expr, LogicalPlan, Subquery, lit};
+use datafusion::logical_expr::{Expr, LogicalPlan, lit};
 use deltaglass_core::{Result, bail, words};
 
 use super::Planner;
 use super::grouping::Groups;
-use super::rows::{Attribute, Rows, projection};
+use super::rows::{Attribute, Rows};
 use super::scope::Scope;
+use crate::expr::semantics::steps::{projected, subquery};
 use crate::expr::spark::functions::aggregates::Aggregation;
 use crate::expr::spark::functions::conditions::comparable;
 use crate::expr::spark::kernel::Call;
@@ -29,34 +27,28 @@ impl Planner<'_> {
         if !is_total(&rows.plan) {
             rows = self.only_row(rows)?;
         }
-        Ok(Term::new(Expr::ScalarSubquery(subquery_of(rows.plan)), kind))
+        Ok(Term::new(Expr::ScalarSubquery(subquery(rows.plan)), kind))
     }
 
-    /// Always one row: a null where there is none, and an error where there are several.
+    /// Reduces a subquery to one row. No rows give a null, and several give an error.
     fn only_row(&mut self, rows: Rows) -> Result<Rows> {
         let value = rows.attributes[0].term.clone();
         let first =
             Aggregation { name: "first".into(), args: vec![value.clone()], ..Aggregation::default() }.build()?;
-        let mut only = Call::new("only_value", vec![first, Aggregation::default().count(lit(1_i64))]).rows_with_nulls(
-            value.kind,
-            |row| {
-                if row[1].int() > 1 {
-                    bail!(
-                        Invalid,
-                        "a subquery that stands for a value gave more than one row.",
-                        hint = "Aggregate it."
-                    );
-                }
-                Ok(row[0].clone())
-            },
-        );
+        let count = Aggregation::default().count(lit(1_i64));
+        let mut only = Call::new("only_value", vec![first, count]).rows_with_nulls(value.kind, |row| {
+            if row[1].int() > 1 {
+                bail!(Invalid, "a subquery that stands for a value gave more than one row.", hint = "Aggregate it.");
+            }
+            Ok(row[0].clone())
+        });
         let plan = self.aggregate(rows, Groups::default(), vec![&mut only.expr], &[])?;
         self.project(plan, vec![Attribute::new("value", only)], Vec::new())
     }
 
     pub fn exists(&mut self, query: &Query, scope: Scope<'_>) -> Result<Term> {
         let plan = self.query(query, Some(scope.rows))?.plan;
-        Ok(Term::condition(Expr::Exists(Exists { subquery: subquery_of(plan), negated: false })))
+        Ok(Term::condition(Expr::Exists(Exists { subquery: subquery(plan), negated: false })))
     }
 
     /// Outside a filter, Spark gives false where a null leaves the answer open.
@@ -85,28 +77,20 @@ impl Planner<'_> {
             column.term = sides.remove(1);
             *value = sides.remove(0);
         }
-        let candidates = subquery_of(self.project_each(plan, columns)?);
+        // Each candidate gets a column of its own, even where two are the same.
+        let columns = columns.into_iter().map(|own| own.term.expr.alias(self.fresh_name(&own.name))).collect();
+        let candidates = subquery(projected(plan, columns)?);
         let mut values: Vec<Expr> = values.into_iter().map(|value| value.expr).collect();
         let tested = if values.len() == 1 { values.remove(0) } else { r#struct(values) };
         let test = Expr::InSubquery(InSubquery::new(Box::new(tested), candidates, is_negated));
         Ok(Term::condition(if scope.is_filter { test } else { test.is_true() }))
     }
-
-    /// A column for each, even where two are the same.
-    fn project_each(&mut self, plan: LogicalPlan, columns: Vec<Attribute>) -> Result<LogicalPlan> {
-        projection(plan, columns.into_iter().map(|own| own.term.expr.alias(self.fresh_name(&own.name))).collect())
-    }
 }
 
-/// Whether it aggregates all its input into one row.
 fn is_total(plan: &LogicalPlan) -> bool {
     match plan {
         LogicalPlan::Projection(projection) => is_total(&projection.input),
         LogicalPlan::Aggregate(aggregate) => aggregate.group_expr.is_empty(),
         _ => false,
     }
-}
-
-fn subquery_of(plan: LogicalPlan) -> Subquery {
-    Subquery { outer_ref_columns: plan.all_out_ref_exprs(), subquery: Arc::new(plan), spans: Spans::new() }
 }

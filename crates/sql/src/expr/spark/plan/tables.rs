@@ -14,7 +14,6 @@ use hashbrown::HashMap;
 use itertools::Itertools;
 
 use super::rows::{Attribute, Rows, Visibility};
-use super::scope::Scope;
 use super::{Planner, unique};
 use crate::expr::spark::functions::conditions::refuse_mixed_strings;
 use crate::expr::spark::functions::library;
@@ -181,7 +180,7 @@ impl Planner<'_> {
     fn range(&mut self, call: &Call) -> Result<Rows> {
         let mut numbers = Vec::new();
         for argument in &call.arguments {
-            match self.row_term(argument, Scope::of(&Rows::unit()?, None))?.cast(&Type::Long)?.constant()? {
+            match self.constant_term(argument)?.cast(&Type::Long)?.constant()? {
                 Some(Value::Int(number)) => numbers.push(number),
                 _ => bail!(Invalid, "range takes whole numbers."),
             }

@@ -1,4 +1,4 @@
-//! Calls of functions: their arguments, the few with keywords among those, and their windows.
+//! Parses function calls: their arguments, the keywords that a few take, and their windows.
 
 use deltaglass_core::{Result, error};
 
@@ -6,7 +6,7 @@ use super::tokens::Parser;
 use super::{Bound, Call, Expr, Form, Frame, SortKey, Window};
 use crate::expr::spark::values::Type;
 
-/// Their first argument is a bare unit, when they have three.
+/// Maps the functions whose first of three arguments is a bare unit to their canonical names.
 const WITH_UNIT: [(&str, &str); 7] = [
     ("timestampadd", "timestampadd"),
     ("dateadd", "timestampadd"),
@@ -17,7 +17,7 @@ const WITH_UNIT: [(&str, &str); 7] = [
     ("timediff", "timestampdiff"),
 ];
 
-/// Each casts to the type of its name.
+/// Each of these functions casts to the type of its name.
 const CASTS: [&str; 12] = [
     "boolean",
     "tinyint",
@@ -96,7 +96,7 @@ impl Parser {
         Ok(Form::Call(Box::new(call)))
     }
 
-    /// Arguments between which commas or these keywords stand.
+    /// Parses arguments that are separated by commas or by these keywords.
     fn separated(&mut self, keywords: &[&str]) -> Result<Vec<Expr>> {
         let mut arguments = vec![self.nested(Self::value)?];
         while self.take(",") || keywords.get(arguments.len() - 1).is_some_and(|keyword| self.take(keyword)) {

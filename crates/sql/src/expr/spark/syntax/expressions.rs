@@ -7,7 +7,7 @@ use super::{Expr, Form};
 use crate::expr::limits::check_depth;
 use crate::sql_text::lexer::Class;
 
-/// From the loosest to the tightest. Spaces separate the tokens of one operator.
+/// Binary operators by precedence, the loosest first. Spaces separate the tokens of one operator.
 const LEVELS: [&[&str]; 7] = [
     &["=", "==", "<=>", "<>", "<=", ">=", "<", ">"],
     &["|"],
@@ -23,7 +23,7 @@ impl Parser {
         self.nested(|parser| parser.chain("or", |parser| parser.chain("and", Self::negation)))
     }
 
-    /// One call for the whole chain.
+    /// Parses a whole chain of one operator into a single call.
     fn chain(&mut self, operator: &str, operand: fn(&mut Self) -> Result<Expr>) -> Result<Expr> {
         let position = self.position();
         let mut operands = vec![operand(self)?];
@@ -101,7 +101,7 @@ impl Parser {
         Ok(negated_if(is_negated, Expr::call(operator, arguments, position)))
     }
 
-    /// An expression without `AND`, `IN`, `IS` or the like.
+    /// Parses an expression without `AND`, `IN`, `IS` or the like.
     pub fn value(&mut self) -> Result<Expr> {
         self.binary(0)
     }
@@ -170,7 +170,7 @@ impl Parser {
         Ok(value)
     }
 
-    /// From `a.b[0]['c d']` to a path as `variant_get` takes it.
+    /// Turns `a.b[0]['c d']` into a path as `variant_get` takes it.
     fn json_path(&mut self) -> Result<String> {
         let mut path = String::from("$");
         loop {
@@ -222,7 +222,7 @@ impl Parser {
         Ok(if values.len() == 1 { values.remove(0) } else { Expr::call("struct", values, position) })
     }
 
-    /// A call of `when`: conditions and results in turn, and perhaps a last result.
+    /// Parses `CASE` into a call whose arguments alternate between tests and results, and may end with an `ELSE`.
     fn case(&mut self, position: TextPosition) -> Result<Expr> {
         let operand = if self.sees("WHEN") { None } else { Some(self.expression()?) };
         let name = if operand.is_some() { "case" } else { "when" };

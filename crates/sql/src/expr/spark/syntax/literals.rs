@@ -1,4 +1,4 @@
-//! Numbers, strings, dates and intervals as they are typed.
+//! Parses literal numbers, strings, dates and intervals.
 
 use deltaglass_core::{Result, error};
 
@@ -84,7 +84,7 @@ impl Parser {
         self.is(ahead, Class::Text) || self.sees_raw_string(ahead)
     }
 
-    /// Strings that follow each other are one.
+    /// Adjacent strings are concatenated.
     pub fn string(&mut self) -> Result<String> {
         if !self.sees_string(0) {
             return Err(self.expected("a string"));
@@ -105,7 +105,7 @@ impl Parser {
         self.sees("INTERVAL") && (self.sees_string(1) || self.sees_amount(1))
     }
 
-    /// Whether a number and a unit stand so far ahead.
+    /// Whether a number and a unit start `ahead` tokens from here.
     fn sees_amount(&self, ahead: usize) -> bool {
         let number = ahead + usize::from(self.sees_at(ahead, "-") || self.sees_at(ahead, "+"));
         (self.is(number, Class::Number) || self.sees_string(number))
@@ -142,7 +142,7 @@ fn unhex(digits: &str) -> Option<Vec<u8>> {
 }
 
 fn unescape(raw: &str, quote: char) -> String {
-    // `\u` gives half of a character beyond the first 65,536.
+    // `\u` can give half of a surrogate pair, so the text is collected as UTF-16.
     let mut units: Vec<u16> = Vec::new();
     let mut letters = raw.chars();
     while let Some(mut letter) = letters.next() {
@@ -164,7 +164,7 @@ fn unescape(raw: &str, quote: char) -> String {
                 'r' => '\r',
                 't' => '\t',
                 'Z' => '\u{1a}',
-                // These stay escaped, for LIKE.
+                // Wildcards stay escaped, for LIKE.
                 wildcard @ ('%' | '_') => {
                     units.push(b'\\'.into());
                     wildcard
@@ -177,7 +177,7 @@ fn unescape(raw: &str, quote: char) -> String {
     char::decode_utf16(units).map(|letter| letter.unwrap_or('?')).collect()
 }
 
-/// The code that follows a backslash, as in `u00e9` or `101`, and how many letters spell it.
+/// Parses a code after a backslash, such as `u00e9` or `101`. Returns the code and the length of its text.
 fn numbered_escape(text: &str) -> Option<(u32, usize)> {
     let (digits, radix) = match text.chars().next()? {
         'u' => (1..5, 16),

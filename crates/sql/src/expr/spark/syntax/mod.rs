@@ -24,7 +24,7 @@ pub fn statement(text: &str) -> Result<Statement> {
     Parser::read_all(text, Parser::statement)
 }
 
-/// A `WHERE` before it does no harm.
+/// A leading `WHERE` is skipped.
 pub fn condition(text: &str) -> Result<Expr> {
     Parser::read_all(text, |parser| {
         parser.take("WHERE");
@@ -32,7 +32,7 @@ pub fn condition(text: &str) -> Result<Expr> {
     })
 }
 
-/// A type such as `array<int>`, or the fields of a struct, as in `a INT, b STRING`.
+/// Parses a type such as `array<int>`, or the fields of a struct, as in `a INT, b STRING`.
 pub fn schema(text: &str) -> Result<Type> {
     Parser::read_all(text, Parser::data_type).or_else(|_| Parser::read_all(text, Parser::members).map(Type::Struct))
 }

@@ -147,7 +147,7 @@ impl Parser {
         Ok(if is_plain { Grouping::Keys(keys) } else { Grouping::Sets { keys, sets } })
     }
 
-    /// `ROLLUP`, `CUBE` or `GROUPING SETS`. It adds its keys to `keys`.
+    /// Parses `ROLLUP`, `CUBE` or `GROUPING SETS`, and adds its keys to `keys`.
     fn analytics(&mut self, keys: &mut Vec<Expr>) -> Result<Option<Sets>> {
         let Some(kind) = self.take_any(&["ROLLUP (", "CUBE (", "GROUPING SETS ("]) else { return Ok(None) };
         let parts = self.list(|parser| match parser.nested(|parser| parser.analytics(keys))? {
@@ -174,7 +174,7 @@ impl Parser {
         Ok((first..keys.len()).collect())
     }
 
-    /// Every choice among the parts for a cube, and else every start of them.
+    /// Gives every subset of the parts for a cube, and every prefix of them for a rollup.
     fn combinations(&self, parts: &[Vec<usize>], is_cube: bool) -> Result<Sets> {
         if !is_cube {
             return Ok((0..=parts.len()).rev().map(|length| parts[..length].concat()).collect());

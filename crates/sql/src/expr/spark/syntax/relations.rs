@@ -35,7 +35,8 @@ impl Parser {
             let mut alias = None;
             let source = if self.take(",") {
                 self.join(relation, JoinType::Inner, false)?
-            } else if let Some((_, kind)) = JOINS.iter().find(|(keywords, _)| self.take(keywords)) {
+            } else if let Some((keywords, kind)) = JOINS.iter().find(|(keywords, _)| self.sees(keywords)) {
+                self.take(keywords);
                 self.join(relation, *kind, is_natural)?
             } else if is_natural {
                 return Err(self.expected("JOIN"));
@@ -179,7 +180,7 @@ impl Parser {
     fn table(&mut self) -> Result<Source> {
         let position = self.position();
         let mut table = self.dotted_name()?;
-        // `orders@v12` is short for a version. The catalog knows it, as it may also stand inside backticks.
+        // `orders@v12` is short for a version. The catalog parses the suffix, which may also stand inside backticks.
         if self.take("@")
             && let Some(last) = table.last_mut()
         {
@@ -204,6 +205,6 @@ impl Parser {
 }
 
 fn all_of(input: Relation, filter: Option<Expr>, limit: Option<Expr>) -> Source {
-    let select = Select { filter, ..Select::all_of(input) };
-    Source::Query(Box::new(Query { limit, ..Query::of(Body::Select(Box::new(select))) }))
+    let body = Body::Select(Box::new(Select { filter, ..Select::all_of(input) }));
+    Source::Query(Box::new(Query { with: Vec::new(), body, order: Vec::new(), limit, offset: None }))
 }

@@ -1,4 +1,4 @@
-//! A place in a list of tokens, and the small steps that the grammar is written in.
+//! The parser's cursor in a list of tokens, and the small combinators that the grammar is written in.
 
 use std::sync::LazyLock;
 
@@ -14,21 +14,17 @@ const MAX_NESTING: usize = 50;
 /// Spark replaces `${name}` with a setting before it reads the text, even inside a string.
 fn refuse_variables(text: &str) -> Result<()> {
     static VARIABLE: LazyLock<Regex> = LazyLock::new(|| fixed_regex(r"\$\{\S+?\}"));
-    match VARIABLE.find(text).map(|variable| variable.as_str()) {
-        Some(variable) => {
-            bail!(
-                Unsupported,
-                "Spark takes {variable} for a variable, and those are not supported.",
-                hint = "Inside a string, $\\{{ gives that text."
-            )
-        }
-        None => Ok(()),
-    }
+    let Some(variable) = VARIABLE.find(text).map(|variable| variable.as_str()) else { return Ok(()) };
+    bail!(
+        Unsupported,
+        "Spark takes {variable} for a variable, and those are not supported.",
+        hint = "Inside a string, $\\{{ gives that text."
+    )
 }
 
 struct Token {
     class: Class,
-    /// As it was typed, with its quotes.
+    /// The text keeps its quotes.
     text: String,
     position: TextPosition,
     follows_space: bool,
@@ -59,7 +55,7 @@ fn position_after(mut position: TextPosition, text: &str) -> TextPosition {
 
 pub struct Parser {
     tokens: Vec<Token>,
-    /// Where the last token ends.
+    /// The position at which the last token ends.
     end: TextPosition,
     next: usize,
     nesting: usize,
@@ -97,7 +93,7 @@ impl Parser {
         self.token(ahead).is_some_and(|token| token.class == class)
     }
 
-    /// The token as it was typed, or nothing at the end.
+    /// Returns the token's text, or an empty string at the end.
     pub fn peek(&self, ahead: usize) -> &str {
         self.token(ahead).map_or("", |token| &token.text)
     }
@@ -117,7 +113,7 @@ impl Parser {
         self.token(ahead).is_some_and(|token| !token.follows_space)
     }
 
-    /// A word without backticks.
+    /// Returns the token if it is a word without backticks.
     pub fn word(&self, ahead: usize) -> Option<&str> {
         self.is(ahead, Class::Word).then(|| self.peek(ahead))
     }
@@ -126,7 +122,7 @@ impl Parser {
         self.is(ahead, Class::Word) || self.is(ahead, Class::QuotedName)
     }
 
-    /// Whether these keywords and symbols, which spaces separate, stand so far ahead.
+    /// Whether these keywords and symbols, which spaces separate, start `ahead` tokens from here.
     pub fn sees_at(&self, ahead: usize, wanted: &str) -> bool {
         wanted.split(' ').zip(ahead..).all(|(part, at)| self.peek(at).eq_ignore_ascii_case(part))
     }
@@ -144,7 +140,9 @@ impl Parser {
     }
 
     pub fn take_any(&mut self, choices: &[&'static str]) -> Option<&'static str> {
-        choices.iter().copied().find(|choice| self.take(choice))
+        let choice = choices.iter().copied().find(|choice| self.sees(choice))?;
+        self.take(choice);
+        Some(choice)
     }
 
     pub fn expect(&mut self, wanted: &str) -> Result<()> {
@@ -186,7 +184,7 @@ impl Parser {
         matches!(Keyword::of(self.peek(0)), Some(Keyword::Clause | Keyword::From))
     }
 
-    /// `AS name`, or the name alone.
+    /// Parses `AS name`, or the name alone.
     pub fn alias(&mut self) -> Result<Option<String>> {
         let has_alias = self.take("AS") || (self.sees_name(0) && !self.sees_clause());
         has_alias.then(|| self.name()).transpose()
@@ -211,18 +209,16 @@ impl Parser {
         self.bracketed(|parser| parser.list(item))
     }
 
-    /// Reads what follows a keyword, if the keyword is there.
     pub fn after<T>(&mut self, keyword: &str, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<Option<T>> {
         self.take(keyword).then(|| read(self)).transpose()
     }
 
-    /// For every step of the grammar that can come back to itself.
+    /// Limits the depth of nesting. Every recursive rule of the grammar must go through it.
     pub fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.nesting >= MAX_NESTING {
-            return Err(self.here(error!(
-                OverLimit,
-                "the SQL is nested more than {MAX_NESTING} deep, which is deltaglass's limit."
-            )));
+            let cause =
+                error!(OverLimit, "the SQL is nested more than {MAX_NESTING} deep, which is deltaglass's limit.");
+            return Err(self.here(cause));
         }
         self.nesting += 1;
         let found = read(self);

@@ -1,4 +1,4 @@
-//! What a query says, before its names and types are known.
+//! The syntax tree of a query, before its names and types are known.
 
 use datafusion::common::JoinType;
 use deltaglass_core::TextPosition;
@@ -31,7 +31,7 @@ pub enum Form {
         qualifier: Vec<String>,
         except: Vec<String>,
     },
-    /// Of a function, or of an operator such as `+`, `in` or `[]`.
+    /// A call of a function, or of an operator such as `+`, `in` or `[]`.
     Call(Box<Call>),
     Cast {
         value: Box<Expr>,
@@ -51,7 +51,7 @@ pub enum Form {
 
 #[derive(Debug, Clone, Default)]
 pub struct Call {
-    /// In lower case.
+    /// The name is in lower case.
     pub name: String,
     pub arguments: Vec<Expr>,
     pub is_distinct: bool,
@@ -70,7 +70,7 @@ pub struct SortKey {
 
 #[derive(Debug, Clone, Default)]
 pub struct Window {
-    /// Of a window that the `WINDOW` clause defines.
+    /// The name refers to a window that the `WINDOW` clause defines.
     pub name: Option<String>,
     pub partition: Vec<Expr>,
     pub order: Vec<SortKey>,
@@ -106,7 +106,6 @@ pub struct Query {
 pub struct Definition {
     pub alias: Alias,
     pub query: Query,
-    /// Whether it may read itself.
     pub is_recursive: bool,
     pub max_levels: Option<usize>,
 }
@@ -140,7 +139,7 @@ pub struct Select {
 #[derive(Debug, Clone)]
 pub struct Item {
     pub value: Expr,
-    /// A generator can take several.
+    /// A generator can take several names.
     pub names: Vec<String>,
 }
 
@@ -171,28 +170,18 @@ pub struct Alias {
 #[derive(Debug, Clone)]
 pub enum Source {
     Table(Vec<String>),
-    /// A table at a version or a time.
-    Travel {
-        table: Vec<String>,
-        to: Expr,
-        is_version: bool,
-    },
+    Travel { table: Vec<String>, to: Expr, is_version: bool },
     Listing(Listing),
     Query(Box<Query>),
     Values(Vec<Vec<Expr>>),
     Function(Box<Call>),
     Join(Box<Join>),
-    LateralView {
-        input: Box<Relation>,
-        generator: Expr,
-        alias: Alias,
-        is_outer: bool,
-    },
+    LateralView { input: Box<Relation>, generator: Expr, alias: Alias, is_outer: bool },
     Pivot(Box<Pivot>),
     Unpivot(Box<Unpivot>),
 }
 
-/// What `SHOW` and `DESCRIBE` ask for.
+/// The subject of a `SHOW` or a `DESCRIBE`.
 #[derive(Debug, Clone)]
 pub enum Listing {
     Tables { pattern: Option<String> },
@@ -252,14 +241,8 @@ impl Expr {
     }
 }
 
-impl Query {
-    pub fn of(body: Body) -> Self {
-        Self { with: Vec::new(), body, order: Vec::new(), limit: None, offset: None }
-    }
-}
-
 impl Select {
-    /// `SELECT *`
+    /// Builds `SELECT * FROM relation`.
     pub fn all_of(relation: Relation) -> Self {
         let star = Form::Star { qualifier: Vec::new(), except: Vec::new() };
         let items = vec![Item { value: Expr { form: star, position: relation.position }, names: Vec::new() }];

@@ -22,7 +22,7 @@ impl Parser {
             "decimal" | "dec" | "numeric" => self.decimal_type()?,
             "string" if self.sees("COLLATE") => return Err(self.unsupported("COLLATE")),
             "string" => Type::String,
-            // A cast to these neither pads nor cuts.
+            // A cast to these types neither pads nor truncates.
             "char" | "character" | "varchar" => {
                 self.bracketed(Self::small_number)?;
                 Type::String
@@ -81,7 +81,7 @@ impl Parser {
         Ok(Type::Decimal(precision as u8, scale as u8))
     }
 
-    /// `DAY`, or `DAY TO SECOND`.
+    /// Parses units such as `DAY`, or `DAY TO SECOND`.
     pub fn interval_type(&mut self) -> Result<Type> {
         let first = self.unit()?;
         let last = self.after("TO", Self::unit)?.unwrap_or(first);

@@ -37,7 +37,9 @@ pub fn is_allowed(from: &Type, to: &Type) -> bool {
 pub fn cast(value: &Value, from: &Type, to: &Type, is_try: bool) -> Result<Value> {
     let converted = match (value, to) {
         _ if value.is_null() || from == to => return Ok(value.clone()),
-        (Value::Text(json), _) if *from == Type::Variant => return variants::cast(json, to, is_try),
+        (Value::Text(json), _) if *from == Type::Variant => {
+            return variants::convert(&variants::read(json)?, to, is_try);
+        }
         (_, Type::Variant) => Some(variants::of_value(value, from)?),
         (Value::Bytes(bytes), Type::String) => return utf8(bytes),
         (_, Type::String) => Some(display::text(value, from).into()),
@@ -132,7 +134,6 @@ fn of_float(number: f64, to: &Type) -> Option<Value> {
     })
 }
 
-/// Of an integer or a decimal.
 fn of_digits(digits: i128, scale: i32, to: &Type) -> Option<Value> {
     let at_scale = |wanted, rounding| decimals::rescaled(i256::from_i128(digits), scale, wanted, rounding);
     let whole = |wanted, rounding| i64::try_from(at_scale(wanted, rounding)?).ok();
@@ -141,7 +142,7 @@ fn of_digits(digits: i128, scale: i32, to: &Type) -> Option<Value> {
         Type::Double => decimals::double(digits, scale).into(),
         Type::Float => f64::from(decimals::text(digits, scale).parse::<f32>().ok()?).into(),
         Type::Decimal(_, wanted) => at_scale((*wanted).into(), Rounding::HalfUp)?.into(),
-        // Spark stops at the ends of time, even in ANSI mode.
+        // Spark saturates at the limits of a timestamp, even in ANSI mode.
         Type::Timestamp if scale == 0 => i64::try_from(digits).ok()?.saturating_mul(SECOND_MICROS).into(),
         Type::Timestamp => whole(MICRO_PLACES, Rounding::TowardZero)?.into(),
         Type::Interval(_, Unit::Second) => whole(MICRO_PLACES, Rounding::HalfUp)?.into(),

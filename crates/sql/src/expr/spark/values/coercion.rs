@@ -1,10 +1,9 @@
-//! Which types meet in which, and what turns into what unasked, by Spark's ANSI rules.
+//! Type coercion and implicit casts, by Spark's ANSI rules.
 
 use deltaglass_core::{Result, bail, error};
 
 use super::{Member, Type, decimals};
 
-/// The type that holds the values of both.
 pub fn wider(left: &Type, right: &Type) -> Option<Type> {
     use Type::*;
     match (left, right) {
@@ -79,7 +78,7 @@ pub fn require_computable(kind: &Type) -> Result<()> {
     Ok(())
 }
 
-/// For whatever is compared, sorted or grouped.
+/// Refuses a type that cannot be compared, sorted or grouped.
 pub fn require_ordered(kind: &Type) -> Result<()> {
     require_computable(kind)?;
     if let Some(unordered) = kind.find(|kind| matches!(kind, Type::Map(..) | Type::Variant)) {

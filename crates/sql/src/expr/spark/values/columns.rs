@@ -1,4 +1,4 @@
-//! From Arrow's columns to single values, and back.
+//! Converts Arrow's columns to single values, and back.
 
 use std::sync::Arc;
 
@@ -74,7 +74,7 @@ where
     rows
 }
 
-/// The numbers among `values` fit their type.
+/// The numbers among `values` must already fit their type.
 pub fn column_of(values: &[&Value], data_type: &DataType) -> Result<ArrayRef> {
     let present = || values.iter().map(|&value| (!value.is_null()).then_some(value));
     let nulls = || Some(present().map(|value| value.is_some()).collect::<NullBuffer>());

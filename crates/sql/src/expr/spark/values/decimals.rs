@@ -60,7 +60,7 @@ pub fn power_of_ten(exponent: i32) -> Option<i256> {
     i256::from_i128(10).checked_pow(exponent.try_into().ok()?)
 }
 
-/// `None` on a division by zero.
+/// Returns `None` on a division by zero.
 pub fn divided(dividend: i256, divisor: i256, rounding: Rounding) -> Option<i256> {
     let quotient = dividend.checked_div(divisor)?;
     let rest = dividend.checked_rem(divisor)?.wrapping_abs();
@@ -78,7 +78,7 @@ pub fn divided(dividend: i256, divisor: i256, rounding: Rounding) -> Option<i256
     if goes_outward { quotient.checked_add(outward) } else { Some(quotient) }
 }
 
-/// The digits of the same number at another scale. `None` on an overflow.
+/// Converts digits to another scale. Returns `None` on an overflow.
 pub fn rescaled(digits: i256, from: i32, to: i32, rounding: Rounding) -> Option<i128> {
     if digits == i256::ZERO {
         return Some(0);
@@ -93,7 +93,7 @@ pub fn rescaled(digits: i256, from: i32, to: i32, rounding: Rounding) -> Option<
 pub struct Written {
     pub digits: i256,
     pub scale: i32,
-    /// Not counting zeros at the start.
+    /// Leading zeros do not count.
     pub precision: i32,
 }
 
@@ -119,7 +119,7 @@ impl Written {
         })
     }
 
-    /// The shortest digits that give this double back. `None` for NaN and the infinities.
+    /// Finds the shortest digits that give this double back. Returns `None` for NaN and the infinities.
     pub fn of_double(number: f64) -> Option<Self> {
         Self::parse(&format!("{number:e}"))
     }
@@ -144,7 +144,6 @@ pub fn text(digits: i128, scale: i32) -> String {
     if fraction.is_empty() { format!("{sign}{whole}") } else { format!("{sign}{whole}.{fraction}") }
 }
 
-/// The double nearest to a decimal.
 pub fn double(digits: i128, scale: i32) -> f64 {
     format!("{digits}e{}", -i64::from(scale)).parse().unwrap_or(f64::NAN)
 }

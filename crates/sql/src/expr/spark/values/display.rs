@@ -35,7 +35,7 @@ pub fn text(value: &Value, kind: &Type) -> String {
     }
 }
 
-/// As Java writes it: with a point, and with an exponent outside 0.001 to 10,000,000.
+/// Formats a float as Java does: with a point, and with an exponent outside 0.001 to 10,000,000.
 pub fn float_text<T: std::fmt::LowerExp + std::fmt::Debug + Into<f64> + Copy>(number: T) -> String {
     let wide: f64 = number.into();
     if !wide.is_finite() {

@@ -1,4 +1,4 @@
-//! Intervals, which count either months or microseconds, to and from text.
+//! Parses and formats intervals, which count either months or microseconds.
 
 use std::fmt::Write;
 
@@ -6,12 +6,11 @@ use deltaglass_core::model::civil::{DAY_MICROS, HOUR_MICROS, MINUTE_MICROS, SECO
 use deltaglass_core::{Result, bail, error};
 
 use super::decimals::{self, Rounding, Written};
-
 use super::{Type, Unit};
 
 const UNITS: [Unit; 6] = [Unit::Year, Unit::Month, Unit::Day, Unit::Hour, Unit::Minute, Unit::Second];
 
-/// In months, or in microseconds.
+/// The length is in months for a year or a month, and otherwise in microseconds.
 pub fn length(unit: Unit) -> i64 {
     match unit {
         Unit::Year => 12,
@@ -27,7 +26,7 @@ fn units(first: Unit, last: Unit) -> impl Iterator<Item = Unit> {
     UNITS.into_iter().filter(move |unit| (first..=last).contains(unit))
 }
 
-/// What stands before a unit that is not the first.
+/// The character that stands before a unit that is not the first.
 fn separator(unit: Unit) -> char {
     match unit {
         Unit::Month => '-',
@@ -54,7 +53,7 @@ pub fn text(total: i64, first: Unit, last: Unit) -> String {
     units.replacen("INTERVAL", &format!("INTERVAL '{text}'"), 1)
 }
 
-/// Text such as `1-2` or `-3 04:05`, whose units are given.
+/// Parses text such as `1-2` or `-3 04:05`, whose units are given.
 pub fn parse(text: &str, first: Unit, last: Unit) -> Option<i64> {
     let text = text.trim();
     let mut rest = text.strip_prefix(['+', '-']).unwrap_or(text);
@@ -78,7 +77,7 @@ pub fn parse(text: &str, first: Unit, last: Unit) -> Option<i64> {
     signed.try_into().ok().filter(|_| rest.is_empty())
 }
 
-/// So many times a length. Only seconds may have a fraction.
+/// Multiplies a unit's length by a number. Only seconds may have a fraction.
 fn amount(number: &str, length: i64) -> Option<i128> {
     let written = Written::parse(number).filter(|written| written.scale == 0 || length == SECOND_MICROS)?;
     decimals::rescaled(written.digits.checked_mul(length.into())?, written.scale, 0, Rounding::TowardZero)
@@ -98,7 +97,7 @@ pub fn named(word: &str) -> Option<(Unit, i64)> {
     })
 }
 
-/// From numbers and units in turn, as in `1 day 2 hours`.
+/// Parses alternating numbers and units, as in `1 day 2 hours`.
 pub fn parse_units(text: &str) -> Result<(i64, Type)> {
     let invalid = || error!(Invalid, "'{text}' is not a valid interval.", hint = "Write INTERVAL 1 DAY 2 HOURS.");
     let words: Vec<&str> = text.split_whitespace().skip_while(|word| word.eq_ignore_ascii_case("interval")).collect();

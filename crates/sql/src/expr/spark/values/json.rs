@@ -2,13 +2,13 @@
 
 use std::fmt::Write;
 
-/// Spark's own limit.
+/// This is Spark's own limit.
 const MAX_DEPTH: usize = 1000;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Json<'a> {
     pub shape: Shape<'a>,
-    /// As it was written.
+    /// The value's original text.
     pub source: &'a str,
 }
 
@@ -22,18 +22,18 @@ pub enum Shape<'a> {
     Object(Vec<(String, Json<'a>)>),
 }
 
-/// What a function takes besides standard JSON.
+/// The extensions to standard JSON that a function accepts.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Grammar {
     Standard,
-    /// Single quotes, and control characters inside strings.
+    /// Allows single quotes, and control characters inside strings.
     Paths,
-    /// Single quotes, `NaN` and `Infinity`.
+    /// Allows single quotes, `NaN` and `Infinity`.
     Rows,
 }
 
 impl<'a> Json<'a> {
-    /// The first value in the text. Spark ignores what follows it.
+    /// Parses the first value in the text. Spark ignores what follows it.
     pub fn parse(text: &'a str, grammar: Grammar) -> Option<Self> {
         Reader { rest: text, grammar }.value(0)
     }
@@ -42,7 +42,7 @@ impl<'a> Json<'a> {
         self.shape == Shape::Number && self.source.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-')
     }
 
-    /// Without spaces, and with each number as `number` spells it.
+    /// Writes the value without spaces, and formats each number with `number`.
     pub fn compact(&self, number: fn(&Json<'_>) -> String) -> String {
         let mut out = String::new();
         self.write(number, &mut out);
@@ -158,7 +158,7 @@ impl<'a> Reader<'a> {
         let mut letters = self.rest.chars();
         let quote =
             letters.next().filter(|&quote| quote == '"' || (quote == '\'' && self.grammar != Grammar::Standard))?;
-        // An escape gives half of a character beyond the first 65,536.
+        // An escape can give half of a surrogate pair, so the text is collected as UTF-16.
         let mut units = Vec::new();
         loop {
             let letter = match letters.next()? {

@@ -18,18 +18,18 @@ use deltaglass_core::{Error, Result, error};
 
 pub use types::{Member, Type, Unit};
 
-/// It has no type of its own: whoever holds one knows its [`Type`].
+/// A value without its type. Whoever holds one knows its [`Type`].
 #[derive(Debug, Clone, Default)]
 pub enum Value {
     #[default]
     Null,
     Bool(bool),
-    /// Also a date in days, a timestamp in microseconds, and an interval in months or microseconds.
+    /// An integer, a date in days, a timestamp in microseconds, or an interval in months or microseconds.
     Int(i64),
     Float(f64),
-    /// Its digits, without the point.
+    /// A decimal's digits, without the point.
     Decimal(i128),
-    /// Also a variant, as JSON, and a time in nanoseconds.
+    /// A string, a variant as JSON, or a time in nanoseconds.
     Text(String),
     Bytes(Vec<u8>),
     /// An array's elements, or a struct's fields.
@@ -37,7 +37,7 @@ pub enum Value {
     Map(Vec<(Value, Value)>),
 }
 
-/// Each of these gives an empty value for a null.
+/// Accessors such as `int` and `text` give zero or an empty value for a null.
 impl Value {
     pub fn is_null(&self) -> bool {
         matches!(self, Self::Null)
@@ -55,7 +55,6 @@ impl Value {
         if let Self::Float(number) = self { *number } else { 0.0 }
     }
 
-    /// Of a decimal or an integer.
     pub fn digits(&self) -> i128 {
         if let Self::Decimal(digits) = self { *digits } else { self.int().into() }
     }
@@ -64,7 +63,6 @@ impl Value {
         if let Self::Text(text) = self { text } else { "" }
     }
 
-    /// Of binary or text.
     pub fn bytes(&self) -> &[u8] {
         if let Self::Bytes(bytes) = self { bytes } else { self.text().as_bytes() }
     }
@@ -76,15 +74,12 @@ impl Value {
     pub fn entries(&self) -> &[(Value, Value)] {
         if let Self::Map(entries) = self { entries } else { &[] }
     }
-}
 
-impl Value {
-    /// What a map holds under a key.
     pub fn under(&self, key: &Value) -> Option<&Value> {
         self.entries().iter().find(|(own, _)| own == key).map(|(_, value)| value)
     }
 
-    /// Roughly the bytes that it takes.
+    /// Estimates the bytes that the value takes in memory.
     pub fn weight(&self) -> usize {
         let inside = match self {
             Self::List(items) => items.iter().map(Self::weight).sum(),
@@ -94,7 +89,7 @@ impl Value {
         size_of::<Self>() + inside
     }
 
-    /// The same number, if its type has room for it.
+    /// Checks that a number fits its type, and rounds a `float` to single precision.
     pub fn fitted(self, kind: &Type) -> Result<Self> {
         let fits = match (&self, kind) {
             (Self::Int(number), Type::Byte) => i8::try_from(*number).is_ok(),
@@ -118,7 +113,7 @@ pub fn overflow(kind: &Type) -> Error {
     )
 }
 
-/// As Spark sorts: null first, NaN last, and the two zeros together.
+/// Values sort as in Spark: null first, NaN last, and the two zeros together.
 impl Ord for Value {
     fn cmp(&self, other: &Self) -> Ordering {
         match (self, other) {

@@ -7,10 +7,9 @@ use deltaglass_core::fixed_regex;
 use deltaglass_core::model::civil;
 use regex::Regex;
 
-use super::times;
-use super::{Type, Value};
+use super::{Type, Value, times};
 
-/// From text, a date or a timestamp. `None` if it is no time, or if its text would not sort.
+/// Converts text, a date or a timestamp. Returns `None` if it is not a time, or if its text would not sort.
 pub fn of_value(value: &Value, from: &Type, has_zone: bool) -> Option<Value> {
     let (micros, nanos) = match from {
         Type::Date => (civil::at(value.int(), 0)?, 0),
@@ -26,7 +25,7 @@ pub fn is_finer_than_micros(text: &str) -> bool {
     beyond_micros(text) != Some(0)
 }
 
-/// The seventh to ninth decimals of a time's seconds. `None` if it is finer still.
+/// Parses the seventh to ninth decimals of a time's seconds. Returns `None` if the time is finer still.
 fn beyond_micros(text: &str) -> Option<u32> {
     static DECIMALS: LazyLock<Regex> = LazyLock::new(|| fixed_regex(r"\.[0-9]{6}([0-9]+)"));
     let Some(parts) = DECIMALS.captures(text) else { return Some(0) };

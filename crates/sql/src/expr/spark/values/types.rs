@@ -18,7 +18,7 @@ pub enum Type {
     Long,
     Float,
     Double,
-    /// Precision and scale.
+    /// The numbers are the precision and the scale.
     Decimal(u8, u8),
     String,
     Binary,
@@ -29,13 +29,13 @@ pub enum Type {
     Nanos {
         has_zone: bool,
     },
-    /// From its largest unit to its smallest.
+    /// An interval runs from its largest unit to its smallest.
     Interval(Unit, Unit),
     Variant,
     Array(Box<Type>),
     Map(Box<Type>, Box<Type>),
     Struct(Vec<Member>),
-    /// Can be selected, but not computed with: collated text, for one.
+    /// A type that can be selected but not computed with, such as collated text.
     Opaque(String, DataType),
 }
 
@@ -195,7 +195,7 @@ impl Type {
     fn of_kind(kind: &Kind) -> Self {
         match kind {
             Kind::Simple(data_type) => Self::of_arrow(data_type),
-            Kind::RowId | Kind::RowCommitVersion => Self::of_kind(&Kind::Simple(kind.arrow())),
+            Kind::RowId | Kind::RowCommitVersion => Self::of_arrow(&kind.arrow()),
             Kind::Variant | Kind::VariantBytes => Self::Variant,
             Kind::AsText(_) => Self::String,
             Kind::Nanos(nanos) => Self::Nanos { has_zone: matches!(nanos.stored(), DataType::Timestamp(_, Some(_))) },
@@ -216,7 +216,6 @@ impl Type {
         }
     }
 
-    /// The length of a `char` column.
     pub fn char_length(column: &Column) -> Option<usize> {
         column.declared_type()?.strip_prefix("char(")?.strip_suffix(')')?.parse().ok()
     }

@@ -7,7 +7,7 @@ use super::decimals::{self, Rounding, Written};
 use super::json::{self, Grammar, Json, Shape};
 use super::{Type, Value, casts, display};
 
-/// JSON would forget that a value was a date, for one, and then show it differently.
+/// A variant cannot hold a type such as a date, which JSON would forget and then show differently.
 pub fn can_hold(kind: &Type) -> bool {
     match kind {
         Type::Array(element) => can_hold(element),
@@ -82,16 +82,12 @@ fn number_text(json: &Json<'_>) -> String {
     if decimals::scale_of(&kind) > 0 { text.trim_end_matches('0').trim_end_matches('.').into() } else { text }
 }
 
-/// What a cast to a string gives: a string without its quotes, and anything else as JSON.
+/// Casts a variant to a string. A string loses its quotes, and anything else stays JSON.
 pub fn text(json: &str) -> String {
     match read(json).map(|json| json.shape) {
         Ok(Shape::Text(text)) => text,
         _ => json.into(),
     }
-}
-
-pub fn cast(json: &str, to: &Type, is_try: bool) -> Result<Value> {
-    convert(&read(json)?, to, is_try)
 }
 
 pub fn convert(json: &Json<'_>, to: &Type, is_try: bool) -> Result<Value> {
