@@ -5,13 +5,13 @@ use std::time::{Duration, Instant};
 use mimalloc::sys::mi_option_purge_delay;
 use parking_lot::Mutex;
 
-/// In milliseconds, where the default is a second. With none, a heavy query takes half as long again.
+/// The delay is in milliseconds, and defaults to a second. With none, a heavy query takes half as long again.
 const PURGE_DELAY: std::ffi::c_long = 10;
-/// A cursor that has rested this long is no longer being scrubbed.
+/// A scrub has ended once the cursor has rested this long.
 const REST: Duration = Duration::from_millis(300);
 const TIDYING_PAUSE: Duration = Duration::from_millis(250);
 
-/// Has freed memory given back at once during a scrub, which makes garbage faster than anything else.
+/// Gives freed memory back at once during a scrub, which makes garbage faster than anything else.
 #[derive(Default)]
 pub struct Purging {
     moves: u64,

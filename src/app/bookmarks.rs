@@ -26,18 +26,18 @@ pub struct Bookmarks {
 #[serde(default)]
 pub struct Bookmark {
     pub address: String,
-    /// The folder of tables that it was opened from, whose other tables its query may name.
+    /// The folder that the table was opened from. Its query may name the other tables there.
     pub folder: Option<String>,
-    /// The versions mean nothing in another table at the same address.
+    /// The table's id, since the versions mean nothing in another table at the same address.
     id: Option<String>,
-    /// `None` at the latest, which the cursor follows.
+    /// This is `None` at the latest version, so that the cursor follows new commits.
     version: Option<Version>,
     base: Option<Version>,
     view: String,
     history_search: String,
     #[serde(flatten)]
     views: SavedViews,
-    /// By view.
+    /// The key is the view's name.
     columns: BTreeMap<String, ColumnChoices>,
     #[serde(skip_serializing_if = "OldSql::is_empty")]
     in_datafusion: OldSql,
@@ -81,7 +81,7 @@ impl Bookmark {
         Self { address, ..Self::default() }
     }
 
-    /// Whether it names a version that the newest commits may not reach.
+    /// Whether the bookmark names a version that may be older than the newest commits.
     pub fn is_in_past(&self) -> bool {
         self.version.is_some() || self.base.is_some()
     }

@@ -42,22 +42,20 @@ pub enum Command {
     AskForPath,
     Browse,
     Open(String),
-    /// Opens the form of a new connection, or of the one that a URL is reached by.
+    /// Opens the form of a new connection, or of the connection that reaches this URL.
     Connect(Option<String>),
-    /// Takes the open form's connection into use, and then opens its folder or else goes on where the user is.
+    /// Saves and uses the open form's connection. With `opens`, it then opens the form's folder.
     UseConnection {
         opens: bool,
     },
     ForgetConnection(String),
     AskForCatalog,
-    /// Takes the open form's catalog into use.
     UseCatalog,
     ForgetCatalog,
     AskForCluster,
     UseCluster,
-    /// Runs the SQL tab's text on the cluster.
     QueryOnSpark,
-    /// To the open table's bucket.
+    /// Allows or forbids writes to the open table's bucket.
     ToggleWrites,
     /// Lets logs name files in this other bucket or folder.
     AlsoRead(String),
@@ -65,7 +63,7 @@ pub enum Command {
     UseOwnCredentials(String),
     /// Shows the rows of the table in this folder, although its catalog may hold later commits.
     AcceptStale(String),
-    /// Of a huge table in a bucket.
+    /// Lists the files of a huge table in a bucket.
     ListFiles,
     ClearCache,
     OpenDemo,
@@ -73,11 +71,10 @@ pub enum Command {
     ShowLakehouse,
     /// Opens a catalog or a schema as a lakehouse, which asks for each table's credentials.
     Survey(Address),
-    /// The tab of the table at this address.
     ShowTable(String),
     NextTable,
     PreviousTable,
-    /// What is on screen.
+    /// Closes the table or the lakehouse that is on screen.
     Close,
     CloseTable(String),
     CloseOtherTables,
@@ -90,29 +87,28 @@ pub enum Command {
     First,
     Latest,
     AskForVersion,
-    /// A typed version or time.
+    /// Goes to a typed version or time.
     GoTo(String),
-    /// A jump, which Back undoes.
+    /// Jumps to a commit. Back undoes this, but not a `Scrub`.
     Select(CommitIndex),
     Scrub(CommitIndex),
-    /// Without a step, the version before.
+    /// Compares with this commit, or with the previous version for `None`.
     CompareWith(Option<CommitIndex>),
     /// Makes the selected version the one that others are compared with.
     PinBase,
     CompareWithTable,
     Show(View),
-    /// What a commit did to the rows that pass a filter, which may be empty.
+    /// Shows what a commit did to the rows that pass a filter, which may be empty.
     ShowChanges(CommitIndex, String),
-    /// The rows that pass a filter.
+    /// Shows the rows that pass a filter.
     ShowRows(String),
     Inspect(Selection),
-    /// Shows the selected cell's whole row in the inspector.
     InspectRow,
     /// Opens the search of the grid.
     Find,
     FilterByCell(CellFilter),
     ShowRowsOf(FileId),
-    /// The action that added or removed a file at this step.
+    /// Shows the action that added or removed a file in this commit.
     ShowLogEntry(CommitIndex, FileId),
     /// Opens an operation's form and plan.
     Maintain(Operation),
@@ -137,7 +133,7 @@ pub enum Command {
         columns: Vec<usize>,
     },
     Learn,
-    /// Without a lesson, the list of them.
+    /// Opens a lesson, or the list of lessons for `None`.
     ChooseLesson(Option<usize>),
     /// Opens what a lesson's step points at.
     ShowLessonStep(usize),
@@ -148,11 +144,11 @@ pub enum Command {
     Shortcuts,
     SetTheme(Theme),
     AskForQueryMemory,
-    /// In bytes. Without them, the default.
+    /// Sets the budget in bytes, or the default for `None`.
     SetQueryMemory(Option<usize>),
     ToggleLocalTime,
     ToggleReadOnly,
-    /// Whether the open table's filters and queries rely on statistics.
+    /// Switches whether the open table's filters and queries rely on statistics.
     ToggleStatistics,
     ToggleTimeAxis,
     ToggleStreamBreaks,

@@ -42,7 +42,7 @@ impl Command {
         }
     }
 
-    /// Whether Back undoes it.
+    /// Whether Back undoes the command.
     fn is_jump(&self) -> bool {
         use Command::*;
         matches!(self, Open(_) | OpenDemo | Close | First | Latest | GoTo(_) | Select(_) | Show(_))
@@ -57,7 +57,6 @@ impl Command {
 }
 
 impl App {
-    /// Why a command cannot run now.
     pub fn disabled_reason(&self, command: &Command) -> Option<String> {
         use Command::*;
         let session = self.session.as_ref().filter(|session| !session.is_preview());
@@ -180,7 +179,7 @@ impl App {
 
             Export => self.offer_export(),
             Report => self.offer_report(),
-            CopyCode => self.offer_code(),
+            CopyCode => self.dialog = self.session.as_ref().map(CodeForm::new).map(Dialog::Code),
             SavePicture(picture) => self.take_picture(picture),
             CopyCells { sheet, rows, columns } => {
                 self.copying = Some(jobs.start(move |progress| sheet.copy(rows, &columns, progress)))
@@ -305,11 +304,6 @@ impl App {
         report.key = chosen_key(cursor, &self.settings);
         report.question = trace.is_set_up().then(|| trace.question());
         self.dialog = Some(Dialog::Save(SaveForm::new(Payload::Report(report.into()), &session.file_name("report"))));
-    }
-
-    fn offer_code(&mut self) {
-        let Some(session) = &self.session else { return };
-        self.dialog = Some(Dialog::Code(CodeForm::new(session)));
     }
 
     fn take_picture(&mut self, picture: Picture) {

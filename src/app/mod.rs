@@ -1,9 +1,9 @@
-//! The window's state, its commands and its background work. Nothing here draws.
+//! The application's state, the commands that change it, and the tabs that are kept between runs.
 
 mod bookmarks;
 mod command;
 mod dispatch;
-pub mod open_tables;
+mod open_tables;
 pub mod opening;
 mod saver;
 
@@ -41,7 +41,7 @@ pub struct Launch {
 
 pub struct Notice {
     pub text: String,
-    /// Stays until it is dismissed.
+    /// A warning or an error stays until it is dismissed.
     pub is_trouble: bool,
     pub remedy: Option<Remedy>,
     pub since: Instant,
@@ -70,7 +70,6 @@ pub struct App {
     pub dialog: Option<Dialog>,
     pub notice: Option<Notice>,
     pub requests: Vec<WindowRequest>,
-    /// What was last typed as a path to open.
     pub typed_path: String,
     pub time_axis: bool,
     launched_read_only: bool,
@@ -80,7 +79,7 @@ pub struct App {
     copying: Option<Job<String>>,
     pub clearing: Option<Job<u64>>,
     relisting: Option<Job<(Address, Lakehouse)>>,
-    /// Ends only after the demo's own table is there, or has failed.
+    /// This job ends only after the demo's own table has been written, or has failed.
     writing_demo: Option<Job<()>>,
     settings_saver: Saver<Settings, Settings>,
     bookmarks_saver: Saver<Bookmarks>,
@@ -179,7 +178,7 @@ impl App {
             Some(Notice { text: words::sentence(text), is_trouble: true, remedy: None, since: Instant::now() });
     }
 
-    /// Takes in whatever the background has finished.
+    /// Collects the results of finished jobs.
     pub fn poll(&mut self) {
         self.poll_opening();
         self.poll_relisting();
@@ -238,7 +237,7 @@ impl App {
         self.settings = current;
     }
 
-    /// Another window may have saved a query, or switched read-only mode on.
+    /// Schedules a reread, since another window may have saved a query or switched read-only mode on.
     pub fn reread_settings(&mut self) {
         self.settings_saver.is_due = true;
     }
@@ -254,7 +253,7 @@ impl App {
 
     /// Cancels all work. Waits until the user's place is on disk, and until whatever was writing has cleaned up.
     pub fn shut_down(&mut self) {
-        // The first turn may only wait for an earlier write.
+        // The first round may only wait for an earlier write.
         for _ in 0..2 {
             self.save();
             while self.settings_saver.is_saving() || self.bookmarks_saver.is_saving() {

@@ -15,15 +15,15 @@ use crate::lake::Lake;
 use crate::lake::folder::FolderTree;
 use crate::session::Session;
 
-/// So many tables out of sight stay in memory. The others are read again when they are shown.
+/// This many hidden tables stay in memory. The others are read again when they are shown.
 const PARKED: usize = 5;
 
 pub struct OpenTable {
     pub bookmark: Bookmark,
-    /// A lesson's table, whose tab is not kept between runs.
+    /// Whether this is a lesson's table, whose tab is not kept between runs.
     pub is_sandbox: bool,
     pub parked: Option<Session>,
-    /// Highest for the one that was shown last.
+    /// The table that was shown last has the highest number.
     turn: u64,
 }
 
@@ -40,7 +40,7 @@ impl OpenTable {
         self.parked.is_some()
     }
 
-    /// A query on Spark goes on out of sight.
+    /// A query on Spark keeps running while its table is hidden.
     pub fn is_querying(&self) -> bool {
         self.parked.as_ref().is_some_and(Session::is_querying)
     }
@@ -95,7 +95,7 @@ impl App {
         }
     }
 
-    /// Makes a table's tab the current one, and adds it if need be. Gives its position.
+    /// Makes a table's tab the current one, adding it if need be, and returns its position.
     pub fn enter_tab(&mut self, address: &Address) -> usize {
         self.park();
         let text = address.to_string();
@@ -118,7 +118,7 @@ impl App {
         at
     }
 
-    /// Finds the tables around the one on screen again.
+    /// Lists the folder around the table on screen again.
     fn relist(&mut self, folder: Option<Address>) {
         let Some(folder) = folder else { return };
         let config = self.jobs.config().clone();
@@ -159,7 +159,7 @@ impl App {
         }
     }
 
-    /// Shows the tab that lies so many to the right, going round.
+    /// Shows the tab that lies `by` places to the right, wrapping around at the ends.
     pub fn turn_tables(&mut self, by: isize) {
         let from = self.current_position().map_or(-by.max(0), |at| at as isize);
         let at = (from + by).rem_euclid(self.tables.len() as isize) as usize;
@@ -179,7 +179,7 @@ impl App {
         }
     }
 
-    /// Without an address, closes what is on screen.
+    /// Closes the tab at this address, or what is on screen for `None`.
     pub fn close(&mut self, address: Option<String>) {
         self.dialog = None;
         match address.or(self.current.clone()) {
@@ -190,8 +190,7 @@ impl App {
                 self.opening = None;
             }
         }
-        let shows_lake = self.lake.is_some() && self.current.is_none();
-        if self.current.is_none() && self.lessons.is_none() && !shows_lake {
+        if self.current.is_none() && self.lessons.is_none() && self.lake.is_none() {
             self.show_last_table();
         }
     }
@@ -202,7 +201,7 @@ impl App {
         }
     }
 
-    /// For when the catalog changes, after which the same names are other tables.
+    /// Closes the catalog's tables, because in another catalog the same names are other tables.
     pub fn close_catalog(&mut self) {
         self.close_tables(|table| table.address().as_catalog_name().is_some());
         self.lake.take_if(|lake| lake.address().as_catalog_name().is_some());

@@ -7,8 +7,6 @@ use deltaglass_core::model::time::At;
 use deltaglass_core::runtime::network;
 use deltaglass_core::{Progress, Result, Version};
 use deltaglass_learn::demo;
-use deltaglass_table::Config;
-use deltaglass_table::Table;
 use deltaglass_table::discovery::lakehouse::{self, Lakehouse};
 use deltaglass_table::discovery::location;
 use deltaglass_table::log::FileId;
@@ -17,6 +15,7 @@ use deltaglass_table::settings::remember;
 use deltaglass_table::store::{Address, Store};
 use deltaglass_table::table::LogRange;
 use deltaglass_table::unity::{CatalogName, Child};
+use deltaglass_table::{Config, Table};
 use parking_lot::Mutex;
 
 use super::{App, Selection};
@@ -25,19 +24,20 @@ use crate::lake::Lake;
 use crate::lake::catalog_tree::CatalogTree;
 use crate::lake::folder::FolderTree;
 use crate::session::Session;
+use crate::session::cursor::Cursor;
 use crate::views::View;
 use crate::views::trace::Preset;
 
 /// A log this long shows its newest commits first.
 const LONG_LOG: usize = 2000;
 const PREVIEW: usize = 200;
-/// One round of requests fetches this many.
+/// One round of requests fetches this many commits.
 const PREVIEW_OF_BUCKET: usize = 48;
 
 /// What to show of a table.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Destination {
-    /// Without it, where the user left the table, or the latest version.
+    /// `None` means where the user left the table, or else the latest version.
     pub at: Option<At>,
     pub base: Option<Version>,
     pub view: Option<View>,
@@ -85,11 +85,10 @@ fn read(
     let Some(location::Location { root, inside }) = location::enclosing_table(&address, config, progress)? else {
         let is_folder = address.as_path().is_none_or(Path::is_dir);
         let found = if is_folder { lakehouse::find_tables(&address, config, progress)? } else { Lakehouse::default() };
-        return if found.tables.is_empty() {
-            Err(location::not_a_table(&address))
-        } else {
-            Ok(Opened::Lake(address, found))
-        };
+        if found.tables.is_empty() {
+            return Err(location::not_a_table(&address));
+        }
+        return Ok(Opened::Lake(address, found));
     };
     let store = Store::of(&root, config, progress)?;
     let (long_log, shown) =
@@ -112,7 +111,7 @@ fn read(
 }
 
 impl App {
-    /// `locate` gives the path, and runs in the background too.
+    /// Opens the path that `locate` returns. `locate` runs in the background too.
     pub fn open(
         &mut self,
         locate: impl FnOnce(&Progress) -> Result<String> + Send + 'static,
@@ -137,7 +136,7 @@ impl App {
 
     pub fn open_demo(&mut self, folder: PathBuf) {
         let (sender, written) = std::sync::mpsc::channel::<PathBuf>();
-        // They wait for the table, so as not to slow it down.
+        // The lessons' tables wait for the demo's, so as not to slow it down.
         let lessons =
             move |progress: &Progress| written.recv().map_or(Ok(()), |folder| demo::write_lessons(&folder, progress));
         if self.writing_demo.is_none() {
@@ -171,7 +170,7 @@ impl App {
             }
             return;
         };
-        let destination = std::mem::take(&mut opening.destination);
+        let mut destination = std::mem::take(&mut opening.destination);
         self.opening = None;
         self.session.take_if(|session| session.is_preview());
         let opened = match outcome {
@@ -192,7 +191,6 @@ impl App {
                 self.tables[at].parked = None;
                 let mut session = Session::new(table.clone(), &self.jobs);
                 let restored = self.tables[at].bookmark.restore(&mut session);
-                let mut destination = destination;
                 if inside.is_some() {
                     destination.view = Some(View::Files);
                 }
@@ -218,7 +216,7 @@ impl App {
         self.lake = Some(lake);
     }
 
-    /// Keeps the tables beside this one, if they hold it. A catalog's table always has its catalog beside it.
+    /// Keeps the open lakehouse only if it holds this table. A catalog's table always has its catalog beside it.
     pub fn place_among_tables(&mut self, table: &Address) {
         self.lake.take_if(|lake| !lake.holds(table));
         if let Some(Lake::Folder(tree)) = &mut self.lake {
@@ -243,15 +241,10 @@ impl App {
         let Some(session) = &self.session else {
             return self.lake.as_ref().map(|lake| Place { root: lake.address(), destination: Destination::default() });
         };
-        let table = &session.cursor.table;
-        let cursor = &session.cursor;
-        let base = cursor.pinned_base.map(|commit_index| table.version(commit_index));
-        let destination = Destination {
-            at: Some(At::Version(cursor.version())),
-            base,
-            view: Some(session.view),
-            ..Destination::default()
-        };
+        let Cursor { table, pinned_base, .. } = &session.cursor;
+        let at = Some(At::Version(session.cursor.version()));
+        let base = pinned_base.map(|commit_index| table.version(commit_index));
+        let destination = Destination { at, base, view: Some(session.view), ..Destination::default() };
         Some(Place { root: table.address(), destination })
     }
 
@@ -300,12 +293,6 @@ impl App {
     }
 }
 
-/// Takes places off the end until one is not `here`.
 fn pop_other(places: &mut Vec<Place>, here: Option<&Place>) -> Option<Place> {
-    while let Some(place) = places.pop() {
-        if Some(&place) != here {
-            return Some(place);
-        }
-    }
-    None
+    std::iter::from_fn(|| places.pop()).find(|place| Some(place) != here)
 }

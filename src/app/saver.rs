@@ -4,11 +4,10 @@ use deltaglass_core::Result;
 
 use crate::jobs::{Job, Jobs, finished};
 
-/// Saving a `T` gives a `Reply`.
 pub struct Saver<T, Reply: Send + 'static = ()> {
-    /// As this window last read or wrote it. `None` if the file must not be touched.
+    /// The value that this window last read or wrote. It is `None` if the file must not be touched.
     pub saved: Option<T>,
-    /// Whether to go to the file even without a change, since another window may have made one.
+    /// Whether to save even without a change, since another window may have made one.
     pub is_due: bool,
     saving: Option<Job<Reply>>,
 }
@@ -35,7 +34,7 @@ impl<T: Clone + PartialEq + Send + 'static, Reply: Send + 'static> Saver<T, Repl
         self.saving.is_some()
     }
 
-    /// After a failure, nothing more is written.
+    /// Returns the result of a finished save. After a failure, nothing more is written.
     pub fn finished(&mut self) -> Option<Result<Reply>> {
         let outcome = finished(&mut self.saving)?;
         if outcome.is_err() {

@@ -1,4 +1,4 @@
-//! The current view as code.
+//! Draws the dialog that copies the current view as code.
 
 use deltaglass_core::model::definition::CHANGE_FEED;
 use deltaglass_core::model::time::At;
@@ -9,7 +9,7 @@ use strum::VariantArray;
 use super::CodeForm;
 use crate::session::cursor::Cursor;
 use crate::shell::Scene;
-use crate::widgets::controls::{choice, code_block, filled_button, on_the_right, row, wrapped_row};
+use crate::widgets::controls::{choice, code_block, filled_button, row_from_right, wrapped_row};
 use crate::widgets::theme::colors;
 use crate::widgets::waiting::loaded;
 
@@ -36,15 +36,13 @@ pub fn show(ui: &mut Ui, form: &mut CodeForm, cursor: &Cursor, scene: &mut Scene
     });
     let load = form.load(cursor);
     loaded(ui, scene, &load, |ui, _, code| code_block(ui, code));
-    row(ui, |ui| {
-        on_the_right(ui, |ui| {
-            let copies = ui.add_enabled(load.current().is_some(), filled_button(ui, "Copy", colors(ui).link)).clicked();
-            if copies && let Some(code) = load.current() {
-                ui.ctx().copy_text(code.to_string());
-            }
-            if ui.button("Close").clicked() || copies {
-                ui.close();
-            }
-        });
+    row_from_right(ui, |ui| {
+        let copies = ui.add_enabled(load.current().is_some(), filled_button(ui, "Copy", colors(ui).link)).clicked();
+        if copies && let Some(code) = load.current() {
+            ui.ctx().copy_text(code.to_string());
+        }
+        if ui.button("Close").clicked() || copies {
+            ui.close();
+        }
     });
 }

@@ -1,4 +1,4 @@
-//! The one dialog that is open, over the rest of the window.
+//! Draws the open dialog over the rest of the window.
 
 use egui::{Align2, Color32, Context, Frame, Id, Modal, Response, ScrollArea, Ui, vec2};
 
@@ -15,11 +15,11 @@ use crate::widgets::theme::{Face, colors};
 use crate::widgets::waiting::remedy_button;
 
 pub fn show(context: &Context, app: &mut App, grid: &mut Grid, scene: &mut Scene) {
-    // Taken out, so that a dialog can use the rest of the state.
+    // The dialog is taken out, so that it can borrow the rest of the state.
     let Some(mut dialog) = app.dialog.take() else { return };
     let id = Id::unique(("dialog", std::mem::discriminant(&dialog)));
     let screen = context.content_rect();
-    // Under the timeline where there is room, since a vacuum's plan shows there.
+    // The dialog sits under the timeline where there is room, since a vacuum's plan shows there.
     let is_wide = matches!(&dialog, Dialog::Maintain(maintenance) if maintenance.form.is_wide());
     let mut height =
         if is_wide || matches!(dialog, Dialog::Connect(_) | Dialog::MaintainFolder(_)) { 780.0 } else { 640.0 };
@@ -77,6 +77,12 @@ pub fn show(context: &Context, app: &mut App, grid: &mut Grid, scene: &mut Scene
 
 pub fn title(ui: &mut Ui, text: &str) {
     ink(text, Face::Title, colors(ui).text).line(ui);
+}
+
+pub fn close_button(ui: &mut Ui) {
+    if ui.button("Close").clicked() {
+        ui.close();
+    }
 }
 
 /// Gives a field the keyboard, unless another control has it.

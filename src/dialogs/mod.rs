@@ -1,9 +1,9 @@
-//! The dialogs, of which one is open at a time.
+//! The modal dialogs, of which one is open at a time, and the forms that save a file or copy code.
 
-pub mod code;
+mod code;
 pub mod draw;
 pub mod memory;
-pub mod save;
+mod save;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -33,15 +33,9 @@ pub enum Dialog {
     Open,
     Connect(Box<ConnectForm>),
     Catalog(Box<CatalogForm>),
-    /// Its fields are the app's.
-    Cluster {
-        runs_query: bool,
-    },
+    Cluster { runs_query: bool },
     GoTo(String),
-    Palette {
-        search: String,
-        chosen: usize,
-    },
+    Palette { search: String, chosen: usize },
     Shortcuts,
     Maintain(Box<Maintenance>),
     MaintainFolder(Box<BatchForm>),
@@ -51,7 +45,7 @@ pub enum Dialog {
 }
 
 impl Dialog {
-    /// While it is, the dialog stays open.
+    /// A dialog cannot be closed while it is writing.
     pub fn is_writing(&self) -> bool {
         match self {
             Self::Maintain(maintenance) => maintenance.applying.is_some(),
@@ -127,28 +121,24 @@ impl SaveForm {
         self.error = None;
         self.saving = Some(jobs.start(move |progress| {
             let path = location::typed_path(&typed)?;
+            let shown = path.display();
             if path.exists() && !replace {
-                bail!(
-                    Invalid,
-                    "{} already exists.",
-                    path.display(),
-                    hint = "Choose another name, or allow replacing it."
-                );
+                bail!(Invalid, "{shown} already exists.", hint = "Choose another name, or allow replacing it.");
             }
             match payload {
                 Payload::Rows(rows) => {
-                    return Ok(format!("Saved {} in {}.", rows.write(format, &path, progress)?, path.display()));
+                    return Ok(format!("Saved {} in {shown}.", rows.write(format, &path, progress)?));
                 }
                 Payload::Report(report) => report.save(&path, progress)?,
                 Payload::Picture(_) if export::extension(&path) != "png" => {
-                    bail!(Invalid, "{} is no name for a PNG picture.", path.display(), hint = "End it with .png.")
+                    bail!(Invalid, "{shown} is no name for a PNG picture.", hint = "End it with .png.")
                 }
                 Payload::Picture(image) => export::save(&path, |mut out| {
                     image.write_to(&mut out, image::ImageFormat::Png).map_err(|cause| Error::internal(cause))?;
                     Ok(std::io::Write::flush(&mut out)?)
                 })?,
             }
-            Ok(format!("Saved {}.", path.display()))
+            Ok(format!("Saved {shown}."))
         }));
     }
 }
@@ -191,7 +181,7 @@ impl App {
                     } else {
                         session.look_for_commits()
                     }
-                    // It told what to try, and the user has.
+                    // The demo's hint has been followed, so hide it.
                     session.views.trace.tip = None;
                 }
                 maintenance.outcome = Some(outcome);

@@ -1,4 +1,4 @@
-//! Asks where to put exported rows or a picture.
+//! Asks where to save exported rows, a report or a picture.
 
 use deltaglass_core::words;
 use deltaglass_query::rows::export::Format;
@@ -6,7 +6,7 @@ use egui::Ui;
 
 use super::{FORMATS, Payload, SaveForm};
 use crate::jobs::Jobs;
-use crate::widgets::controls::{chip, entered, field, filled_button, on_the_right, row, wrapped_row};
+use crate::widgets::controls::{chip, entered, field, filled_button, on_the_right, row, row_from_right, wrapped_row};
 use crate::widgets::ink::dim;
 use crate::widgets::theme::colors;
 use crate::widgets::waiting::{progress, trouble};
@@ -42,27 +42,21 @@ pub fn show(ui: &mut Ui, form: &mut SaveForm, jobs: &Jobs) {
                     }
                 }
             });
-            let is_guarded = form.format == Format::Spreadsheet;
-            dim(
-                ui,
-                if is_guarded {
-                    "Text that a spreadsheet would run as a formula gets an apostrophe before it."
-                } else {
-                    "Every value is written exactly."
-                },
-            );
+            let explanation = match form.format {
+                Format::Spreadsheet => "Text that a spreadsheet would run as a formula gets an apostrophe before it.",
+                _ => "Every value is written exactly.",
+            };
+            dim(ui, explanation);
         }
     }
-    let mut is_confirmed = row(ui, |ui| {
-        on_the_right(ui, |ui| {
-            if ui.button("Browse…").clicked() {
-                form.browse(jobs);
-            }
-            let path = field(ui, &mut form.path, "Save as", "Path of the new file", ui.available_width());
-            let is_entered = entered(&path);
-            super::draw::focus(&path);
-            is_entered
-        })
+    let mut is_confirmed = row_from_right(ui, |ui| {
+        if ui.button("Browse…").clicked() {
+            form.browse(jobs);
+        }
+        let path = field(ui, &mut form.path, "Save as", "Path of the new file", ui.available_width());
+        let is_entered = entered(&path);
+        super::draw::focus(&path);
+        is_entered
     });
     if let Some(error) = &form.error {
         trouble(ui, error);
@@ -73,12 +67,8 @@ pub fn show(ui: &mut Ui, form: &mut SaveForm, jobs: &Jobs) {
     row(ui, |ui| {
         ui.checkbox(&mut form.replace, "Replace a file of that name");
         on_the_right(ui, |ui| {
-            if ui.add(filled_button(ui, "Save", colors(ui).link)).clicked() {
-                is_confirmed = true;
-            }
-            if ui.button("Close").clicked() {
-                ui.close();
-            }
+            is_confirmed |= ui.add(filled_button(ui, "Save", colors(ui).link)).clicked();
+            super::draw::close_button(ui);
         });
     });
     if is_confirmed {

@@ -1,4 +1,4 @@
-//! Work off the UI thread.
+//! Runs work off the UI thread, and cancels it when nobody needs the result.
 
 pub mod task;
 pub mod trailing;
@@ -32,24 +32,24 @@ struct Shared {
 }
 
 /// Whether a task's running job is still of use to anyone.
-pub struct Demand {
+struct Demand {
     progress: Progress,
-    /// During this frame.
+    /// Whether a view has asked for the result during this frame.
     was_asked: AtomicBool,
     is_withdrawn: AtomicBool,
 }
 
 impl Demand {
     /// Keeps the job going for this frame.
-    pub fn renew(&self) {
+    fn renew(&self) {
         self.was_asked.store(true, SeqCst);
     }
 
-    pub fn is_withdrawn(&self) -> bool {
+    fn is_withdrawn(&self) -> bool {
         self.is_withdrawn.load(SeqCst)
     }
 
-    pub fn withdraw(&self) {
+    fn withdraw(&self) {
         self.is_withdrawn.store(true, SeqCst);
         self.progress.cancel();
     }
@@ -59,11 +59,11 @@ impl Demand {
 pub struct Busy {
     pub progress: Progress,
     pub since: Instant,
-    /// When the last answer to any question came, if one has come since.
+    /// When the task last answered for any key, if it has done so during this wait.
     pub answered: Option<Instant>,
 }
 
-/// Cancelled when dropped.
+/// Work in the background, which is cancelled when this is dropped.
 pub struct Job<V: Send + 'static> {
     promise: Promise<Mutex<Option<Result<V>>>>,
     pub busy: Busy,
@@ -82,7 +82,6 @@ impl Jobs {
         }))
     }
 
-    /// How the jobs reach tables.
     pub fn config(&self) -> &Config {
         &self.0.config
     }
@@ -99,14 +98,14 @@ impl Jobs {
         self.0.download_limit.store(bytes, SeqCst);
     }
 
-    /// A job that waits to hear whether it may download more, and the bytes that it has so far.
+    /// A job that waits for consent to download more, and the bytes that it has downloaded.
     pub fn question(&self) -> Option<(Progress, u64)> {
         let running = self.0.running.lock();
         let mut wanted = running.iter().filter(|job| job.check().is_ok());
         wanted.find_map(|job| Some((job.clone(), job.allowance().question()?)))
     }
 
-    /// How many jobs there have been. One that begins and ends between two looks at `are_idle` shows only here.
+    /// Counts the jobs ever started. A job that begins and ends between two calls of `are_idle` shows only here.
     pub fn started(&self) -> u64 {
         self.0.started.load(SeqCst)
     }
@@ -120,14 +119,14 @@ impl Jobs {
     }
 
     /// From now on, the job is cancelled at the end of a frame in which its demand was not renewed.
-    pub fn demand_for<V: Send>(&self, job: &Job<V>) -> Arc<Demand> {
+    fn demand_for<V: Send>(&self, job: &Job<V>) -> Arc<Demand> {
         let progress = job.busy.progress.clone();
         let demand = Arc::new(Demand { progress, was_asked: true.into(), is_withdrawn: false.into() });
         self.0.demands.lock().push(Arc::downgrade(&demand));
         demand
     }
 
-    /// Cancels the tasks that no view has asked about since the last call, such as those of a tab that was left.
+    /// Cancels the tasks that nothing has asked about since the last call, such as those of a view that was left.
     pub fn end_frame(&self) {
         let mut demands = self.0.demands.lock();
         demands.retain(|demand| demand.strong_count() > 0);
@@ -171,7 +170,7 @@ impl<V: Send + 'static> Drop for Job<V> {
     }
 }
 
-/// Empties the slot once its job has ended.
+/// Returns the result of a job that has ended, and empties its slot.
 pub fn finished<V: Send + 'static>(slot: &mut Option<Job<V>>) -> Option<Result<V>> {
     let outcome = slot.as_ref()?.outcome()?;
     *slot = None;

@@ -1,4 +1,4 @@
-//! A task answers one question at a time, so scrubbing never builds a queue.
+//! A task works on one key at a time and caches the result, so scrubbing never builds a queue.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -7,7 +7,7 @@ use deltaglass_core::{Error, ErrorKind, Progress, Result};
 
 use super::{Busy, Demand, Job, Jobs};
 
-/// What a view can show. While it is busy, the answer is to an earlier question.
+/// What a view can show. While the task is busy, the answer belongs to an earlier key.
 pub struct Load<V> {
     pub answer: Option<Result<Arc<V>>>,
     pub busy: Option<Busy>,
@@ -36,7 +36,7 @@ pub struct Task<K, V: Send + 'static> {
     answered: Option<Instant>,
     retries: u64,
     /// How many jobs have ended without having been withdrawn.
-    answers: u64,
+    pub(super) answers: u64,
 }
 
 impl<K, V: Send + 'static> Default for Task<K, V> {
@@ -46,7 +46,7 @@ impl<K, V: Send + 'static> Default for Task<K, V> {
 }
 
 impl<K: PartialEq + Clone + Send + 'static, V: Send + 'static> Task<K, V> {
-    /// The answer for `key`. Work on another key is cancelled first.
+    /// Returns the answer for `key`. Work on another key is cancelled first.
     pub fn get(
         &mut self,
         jobs: &Jobs,
@@ -57,10 +57,6 @@ impl<K: PartialEq + Clone + Send + 'static, V: Send + 'static> Task<K, V> {
             running.demand.withdraw();
         }
         self.get_in_turn(jobs, key, work)
-    }
-
-    pub fn answers(&self) -> u64 {
-        self.answers
     }
 
     fn take_outcome(&mut self) {
@@ -112,7 +108,7 @@ impl<K: PartialEq + Clone + Send + 'static, V: Send + 'static> Task<K, V> {
     }
 }
 
-/// A shared value as part of a key: equal only to itself.
+/// A shared value in a key, which is compared by pointer.
 pub struct Same<T>(pub Arc<T>);
 
 impl<T> Clone for Same<T> {
@@ -135,13 +131,17 @@ mod tests {
         std::iter::repeat_with(&mut ask).find(|load| load.busy.is_none()).unwrap().answer.unwrap()
     }
 
+    fn endless(_: i32, progress: &Progress) -> Result<i32> {
+        loop {
+            progress.check()?;
+        }
+    }
+
     #[test]
     fn a_new_question_cancels_the_old_one() {
         let jobs = Jobs::new(Default::default(), || {});
         let mut task = Task::default();
-        task.get(&jobs, 1, |_, progress| {
-            std::iter::repeat_with(|| progress.check()).find_map(Result::err).map_or(Ok(0), Err)
-        });
+        task.get(&jobs, 1, endless);
         assert_eq!(*settled(|| task.get(&jobs, 2, |key, _| Ok(key * 10))).unwrap(), 20);
     }
 
@@ -149,9 +149,6 @@ mod tests {
     fn work_that_no_view_asks_about_is_cancelled_and_starts_again_when_one_does() {
         let jobs = Jobs::new(Default::default(), || {});
         let mut task = Task::default();
-        let endless = |_, progress: &Progress| {
-            std::iter::repeat_with(|| progress.check()).find_map(Result::err).map_or(Ok(0), Err)
-        };
         let progress = task.get(&jobs, 1, endless).busy.unwrap().progress;
         jobs.end_frame();
         assert!(progress.check().is_ok());
@@ -166,7 +163,7 @@ mod tests {
         let mut task = Task::<(), u8>::default();
         let error = settled(|| task.get(&jobs, (), |(), _| panic!("broken"))).unwrap_err();
         assert_eq!(error.kind, ErrorKind::Internal);
-        assert!(error.message.starts_with("internal error at src/app/task.rs:") && error.message.ends_with("broken."));
+        assert!(error.message.starts_with("internal error at src/jobs/task.rs:") && error.message.ends_with("broken."));
         jobs.retry_failed();
         assert_eq!(*settled(|| task.get(&jobs, (), |(), _| Ok(7))).unwrap(), 7);
     }

@@ -13,7 +13,7 @@ struct Key<Q> {
     commit_index: CommitIndex,
 }
 
-/// What only the user changes.
+/// The part of a key that only the user changes.
 #[derive(Clone, PartialEq)]
 struct Request<Q> {
     question: Q,
@@ -21,11 +21,11 @@ struct Request<Q> {
     moves: u64,
 }
 
-/// The user's changes cancel its work. A writer's commits let it finish, and then it catches up.
+/// A task that the user's changes cancel. After a writer's commits it finishes its work, and then catches up.
 pub struct Trailing<Q, V: Send + 'static> {
     task: Task<Key<Q>, V>,
     request: Option<Request<Q>>,
-    /// Whether the last answer is to that request, be it for an earlier version.
+    /// Whether the last answer is to `request`, even if it is for an earlier version.
     is_answered: bool,
 }
 
@@ -47,7 +47,7 @@ impl<Q: PartialEq + Clone + Send + 'static, V: Send + 'static> Trailing<Q, V> {
         let request = Request { question: question.clone(), pinned_base: cursor.pinned_base, moves: cursor.moves };
         let key = Key { question, base, commit_index: cursor.commit_index };
         let work = |key: Key<Q>, progress: &Progress| work(key.question, progress);
-        let answers = self.task.answers();
+        let answers = self.task.answers;
         if self.request.as_ref() != Some(&request) {
             self.request = Some(request);
             let load = self.task.get(&cursor.jobs, key, work);
@@ -55,13 +55,13 @@ impl<Q: PartialEq + Clone + Send + 'static, V: Send + 'static> Trailing<Q, V> {
             return load;
         }
         let load = self.task.get_in_turn(&cursor.jobs, key, work);
-        if load.busy.is_none() || self.task.answers() > answers {
+        if load.busy.is_none() || self.task.answers > answers {
             self.is_answered = true;
         }
         load
     }
 
-    /// For an answer that names its version, and so can be used while the next is on its way.
+    /// Like [`Self::get`], for an answer that names its version and so can be used while the next is on its way.
     pub fn get_dated(
         &mut self,
         cursor: &Cursor,

@@ -1,4 +1,4 @@
-//! The tables that are open together: a page on all of them, or a tree beside one. A catalog's is in `catalog.rs`.
+//! Draws a lakehouse, either as a page of its own or as a tree beside an open table.
 
 use deltaglass_core::{Result, words};
 use deltaglass_table::store::Address;
@@ -34,7 +34,7 @@ pub fn page(ui: &mut Ui, app: &mut App, scene: &mut Scene) {
     }
 }
 
-/// The narrow tree beside an open table.
+/// Draws the narrow tree beside an open table.
 pub fn side(ui: &mut Ui, lake: &mut Lake, open: &Address, jobs: &Jobs, scene: &mut Scene) {
     let inset = egui::vec2(8.0, 0.0);
     match lake {

@@ -1,4 +1,4 @@
-//! A folder's tables, each summed up in the background: sorted, searched, chosen, or as a tree.
+//! A folder's tables, which are summarized in the background and can be sorted, searched and chosen.
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
@@ -44,7 +44,7 @@ pub enum TreeLine {
     Table(usize),
 }
 
-/// A table goes by its position in `found`.
+/// A folder of tables. Each table is identified by its position in `found`.
 pub struct FolderTree {
     pub folder: Address,
     pub found: Arc<Lakehouse>,
@@ -54,9 +54,9 @@ pub struct FolderTree {
     pub folded: BTreeSet<String>,
     /// The addresses of the tables that have been opened, and so may have changed.
     pub visited: BTreeSet<String>,
-    /// Away from a disk, listing every table's files costs money, so it waits to be asked for.
+    /// Whether every table's files are listed. That costs money in a bucket, so there the user must ask for it.
     pub examines: bool,
-    /// One per table, filled in as the job gets to it.
+    /// Each table has a slot, which the job fills when it gets there.
     briefs: Vec<Arc<Slot>>,
     filling: Option<Job<()>>,
 }
@@ -84,12 +84,12 @@ impl FolderTree {
         self.look_again(|_| false, jobs);
     }
 
-    /// Sums up the stale tables, and those that have not had their turn.
+    /// Summarizes the stale tables, and those that have no summary yet.
     pub fn look_again(&mut self, is_stale: impl Fn(&Listed) -> bool, jobs: &Jobs) {
         let mut waiting = Vec::new();
         for (listed, slot) in self.found.tables.iter().zip(&mut self.briefs) {
             if is_stale(listed) || slot.stage(self.examines).get().is_none() {
-                // A new slot, which the job that is being cancelled cannot fill.
+                // The slot is replaced, so that the job that is being cancelled cannot fill it.
                 *slot = Arc::default();
                 waiting.push((listed.clone(), slot.clone()));
             }
@@ -121,7 +121,7 @@ impl FolderTree {
         slot.examined.get().or(slot.from_log.get())
     }
 
-    /// How many tables have more to come.
+    /// Counts the tables whose summaries are not complete.
     pub fn unfinished(&self) -> usize {
         self.briefs.iter().filter(|slot| slot.stage(self.examines).get().is_none()).count()
     }
@@ -132,16 +132,14 @@ impl FolderTree {
         sums
     }
 
-    /// By name.
+    /// The tables whose names match the search.
     fn searched(&self) -> impl Iterator<Item = usize> {
         let search = self.search.trim().to_lowercase();
-        self.found
-            .tables
-            .iter()
-            .positions(move |table| search.is_empty() || table.name.to_lowercase().contains(&search))
+        let is_match = move |table: &Listed| search.is_empty() || table.name.to_lowercase().contains(&search);
+        self.found.tables.iter().positions(is_match)
     }
 
-    /// As they are searched and sorted. Unknown figures come last.
+    /// Returns the matching tables in the chosen order. Unknown figures come last.
     pub fn sorted(&self) -> Vec<usize> {
         let sign = if self.sort.direction == Direction::Ascending { 1 } else { -1 };
         let key = |&table: &usize| self.figure(table, self.sort.column).map_or(i128::MAX, |figure| sign * figure);
@@ -163,7 +161,7 @@ impl FolderTree {
         })
     }
 
-    /// The tree as it is searched and folded, each line with its depth.
+    /// Returns the visible lines of the tree, each with its depth.
     pub fn lines(&self) -> Vec<(usize, TreeLine)> {
         let mut lines = Vec::new();
         let mut previous = "";

@@ -1,13 +1,15 @@
-//! The tables that are open together: a folder's, or a catalog's.
+//! A lakehouse is a folder or a catalog of tables. It can be browsed, summarized and maintained as a whole.
 
 pub mod batch;
 pub mod catalog_tree;
 pub mod draw;
 pub mod folder;
-pub mod overview;
-pub mod summary;
-pub mod tables;
-pub mod tree;
+mod overview;
+mod summary;
+mod tables;
+mod tree;
+
+use std::collections::BTreeSet;
 
 use deltaglass_table::store::Address;
 
@@ -34,6 +36,13 @@ impl Lake {
     pub fn holds(&self, table: &Address) -> bool {
         table.starts_with(&self.address())
             || matches!(self, Self::Folder(tree) if tree.found.tables.iter().any(|listed| listed.root == *table))
+    }
+}
+
+fn toggle<T: Ord>(set: &mut BTreeSet<T>, item: T) {
+    let was_there = set.remove(&item);
+    if !was_there {
+        set.insert(item);
     }
 }
 

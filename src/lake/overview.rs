@@ -1,4 +1,4 @@
-//! The top of a lakehouse's page: what it adds up to, and a treemap of its tables.
+//! Draws the top of a lakehouse's page: its totals, and a treemap of its tables.
 
 use deltaglass_core::words::{self, count};
 use deltaglass_query::analysis::inventory::{Class, Shares};
@@ -10,32 +10,26 @@ use crate::app::Command;
 use crate::jobs::Jobs;
 use crate::shell::Scene;
 use crate::widgets::charts::{class_color, shares_tile, treemap};
-use crate::widgets::controls::{callout, on_the_left, on_the_right, padded, row};
+use crate::widgets::controls::{callout, on_the_left, padded, row_from_right};
 use crate::widgets::ink::ink;
 use crate::widgets::theme::{Face, colors};
 
-/// Smaller tables are lumped together.
+/// This many tables get a tile, and the smaller ones share one.
 const TILES: usize = 60;
 
-/// `shown` are the tables that the search leaves.
+/// `shown` holds the tables that match the search.
 pub fn show(ui: &mut Ui, lake: &mut FolderTree, shown: &[usize], jobs: &Jobs, scene: &mut Scene) {
     let palette = colors(ui);
     padded(ui, |ui| {
-        row(ui, |ui| {
-            on_the_right(ui, |ui| {
-                let cost = "Lists every table's files, which takes a request for each thousand.";
-                if !lake.examines && ui.button("Examine the tables").on_hover_text(cost).clicked() {
-                    lake.examine_all(jobs);
-                }
-                on_the_left(ui, |ui| ink(&headline(lake), Face::Headline, palette.text).line(ui));
-            });
+        row_from_right(ui, |ui| {
+            let cost = "Lists every table's files, which takes a request for each thousand.";
+            if !lake.examines && ui.button("Examine the tables").on_hover_text(cost).clicked() {
+                lake.examine_all(jobs);
+            }
+            on_the_left(ui, |ui| ink(&headline(lake), Face::Headline, palette.text).line(ui));
         });
-        ink(
-            &format!("{} · Open a table, and its SQL tab can join the others by name.", lake.folder),
-            Face::Body,
-            palette.dim,
-        )
-        .line(ui);
+        let advice = format!("{} · Open a table, and its SQL tab can join the others by name.", lake.folder);
+        ink(&advice, Face::Body, palette.dim).line(ui);
         if let Some(error) = lake.found.skipped.first() {
             let folders = count(lake.found.skipped.len(), "folder");
             let text = format!("{folders} could not be searched. {}", words::sentence(&error.to_string()));
@@ -66,7 +60,7 @@ fn headline(lake: &FolderTree) -> String {
     format!("{start}: {} on disk, {live} of it live.{freed}", words::bytes(sums.disk_bytes))
 }
 
-/// Only the live files of a table that has not been examined.
+/// For a table that has not been examined, only the live files are known.
 fn shares_of(lake: &FolderTree, table: usize) -> Option<Shares> {
     let brief = lake.brief(table)?.as_ref().ok()?;
     brief.footprint.map(|footprint| footprint.shares).or(Some(Shares::only(Class::Live, brief.live?)))

@@ -4,15 +4,14 @@ use deltaglass_core::{Progress, Result, Version};
 use deltaglass_query::analysis::doctor::{self, Finding, Severity};
 use deltaglass_query::analysis::footprint::Footprint;
 use deltaglass_query::analysis::inventory::Amount;
-use deltaglass_table::Config;
-use deltaglass_table::Table;
 use deltaglass_table::discovery::lakehouse::Listed;
+use deltaglass_table::{Config, Table};
 
 pub struct TableSummary {
     pub version: Version,
     pub live: Option<Amount>,
     pub changed: i64,
-    /// Whether its folder was listed, and the doctor has seen it.
+    /// Whether the table's folder has been listed and checked by the doctor.
     pub is_examined: bool,
     pub footprint: Option<Footprint>,
     pub worst: Option<Finding>,
@@ -42,13 +41,13 @@ pub fn severity(brief: &Result<TableSummary>) -> Option<Severity> {
     brief.as_ref().map_or(Some(Severity::Error), |brief| Some(brief.worst.as_ref()?.severity))
 }
 
-/// Of the tables that have been looked at.
+/// The totals of the tables that have a summary.
 #[derive(Debug, Default)]
 pub struct Sums {
-    /// How many of them the next figure covers.
+    /// The number of tables that `live` covers.
     pub readable: usize,
     pub live: Amount,
-    /// How many of them the next two figures cover.
+    /// The number of tables that `disk_bytes` and `reclaimable_bytes` cover.
     pub measured: usize,
     pub disk_bytes: u64,
     pub reclaimable_bytes: u64,

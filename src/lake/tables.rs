@@ -1,4 +1,4 @@
-//! A lakehouse's tables as rows that can be sorted, and chosen for one plan.
+//! Draws a lakehouse's tables as rows that can be sorted, and chosen for one plan.
 
 use deltaglass_core::words::{self, count};
 use egui::{Align, Rect, Role, Sense, Stroke, StrokeKind, Ui, WidgetInfo, vec2};
@@ -71,7 +71,7 @@ pub fn show(ui: &mut Ui, lake: &mut FolderTree, shown: &[usize], refusals: [Opti
     totals(ui, &lake.sums(shown), shown.len(), band, scene);
 }
 
-/// Whether it was clicked.
+/// Returns whether the box was clicked.
 fn tick_box(ui: &Ui, place: Rect, name: &str, is_ticked: bool) -> bool {
     let palette = colors(ui);
     let response = focus::interact(ui, ui.make_persistent_id(name), place, Sense::CLICK, false);
@@ -110,8 +110,8 @@ fn line(ui: &mut Ui, lake: &mut FolderTree, table: usize, rect: Rect, scene: &mu
         scene.run(Command::Open(listed.root.to_string()));
     }
     let (tick, [name, figures @ .., finding_place]) = places(rect);
-    if tick_box(ui, tick, &format!("Choose {}", listed.name), is_chosen) && !lake.chosen.remove(&table) {
-        lake.chosen.insert(table);
+    if tick_box(ui, tick, &format!("Choose {}", listed.name), is_chosen) {
+        super::toggle(&mut lake.chosen, table);
     }
     let (folders, own) = listed.name.split_at(listed.name.rfind('.').map_or(0, |dot| dot + 1));
     let mut text = ink(folders, Face::Body, palette.dim).and(own, Face::Bold, palette.text);
@@ -150,16 +150,12 @@ fn totals(ui: &Ui, sums: &Sums, tables: usize, band: Rect, scene: &Scene) {
     let (_, [name, figures @ .., finding]) = places(band);
     let covered =
         if sums.readable < tables { format!("{} of ", words::number(sums.readable as u64)) } else { String::new() };
-    ink(&format!("{covered}{}", count(tables, "table")), Face::Bold, palette.text).paint(
-        ui.painter(),
-        name,
-        Align::Min,
-    );
+    let label = format!("{covered}{}", count(tables, "table"));
+    ink(&label, Face::Bold, palette.text).paint(ui.painter(), name, Align::Min);
     paint_figures(ui, sums, Face::Bold, figures, scene);
     let mut text = ink("", Face::Small, palette.dim);
-    for (tables, what, color) in
-        [(sums.errors, "errors", palette.removed), (sums.warnings, "warnings", palette.warning)]
-    {
+    let findings = [(sums.errors, "errors", palette.removed), (sums.warnings, "warnings", palette.warning)];
+    for (tables, what, color) in findings {
         if tables > 0 {
             text =
                 text.and("●  ", Face::Tiny, color).and(&format!("{tables} with {what}    "), Face::Small, palette.text);

@@ -1,4 +1,4 @@
-//! A folder of tables as a narrow tree, beside the one that is open.
+//! Draws a folder of tables as a narrow tree, beside the table that is open.
 
 use deltaglass_core::words;
 use deltaglass_table::store::Address;
@@ -26,8 +26,8 @@ pub fn show(ui: &mut Ui, lake: &mut FolderTree, open: &Address, inset: Vec2, sce
         let last_part = |dotted: &'_ str| dotted.rsplit('.').next().unwrap_or_default().to_owned();
         match line {
             TreeLine::Folder(path) => {
-                if list_row(ui, path, rect, &format!("Folder {path}"), false).clicked() && !lake.folded.remove(path) {
-                    lake.folded.insert(path.clone());
+                if list_row(ui, path, rect, &format!("Folder {path}"), false).clicked() {
+                    super::toggle(&mut lake.folded, path.clone());
                 }
                 let arrow = ink(if lake.folded.contains(path) { "▸ " } else { "▾ " }, Face::Mono, palette.dim);
                 arrow.and(&last_part(path), Face::Body, palette.dim).paint(ui.painter(), name, Align::Min);

@@ -1,4 +1,4 @@
-//! The list of lessons, and one lesson's steps.
+//! Draws the list of lessons, and one lesson's steps.
 
 use deltaglass_learn::lesson::{LESSONS, LessonStep};
 use deltaglass_learn::sandbox::StepResult;
@@ -28,7 +28,7 @@ pub fn show(ui: &mut Ui, lessons: &mut LessonsState, cursor: Option<&Cursor>, jo
     }
 }
 
-/// Stands where the table will, until a step has made one.
+/// Fills the table's place until a step has made one.
 pub fn empty_sandbox(ui: &mut Ui, lessons: &LessonsState) {
     let Some(folder) = lessons.folder() else {
         return empty(ui, "Choose a lesson.", "Each has a sandbox of its own. Your tables wait in their tabs.");
@@ -37,7 +37,7 @@ pub fn empty_sandbox(ui: &mut Ui, lessons: &LessonsState) {
     ui.vertical_centered(|ui| ink(&folder.to_string_lossy(), Face::MonoSmall, colors(ui).dim).wrap(ui));
 }
 
-/// Text in which backticks set off code.
+/// Draws text in which backticks set off code.
 pub fn prose(ui: &mut Ui, text: &str, color: Color32) {
     let parts = text.split('`').zip([Face::Body, Face::Mono].into_iter().cycle());
     parts.fold(Ink::default(), |line, (part, face)| line.and(part, face, color)).wrap(ui);
@@ -138,7 +138,7 @@ fn lesson(ui: &mut Ui, lessons: &mut LessonsState, at: usize, cursor: Option<&Cu
     if ui.data_mut(|data| std::mem::replace(data.get_temp_mut_or(id, 0), shown)) < shown
         && let Some(newest) = newest
     {
-        // As much of what follows as fits under the step's result.
+        // Show as much of what follows as fits under the step's result.
         let top = newest.top().max(buttons.rect.bottom() - ui.clip_rect().height() + 32.0).min(newest.bottom() - 240.0);
         ui.scroll_to_rect(newest.with_min_y(top).with_max_y(top + 1.0), Some(Align::Min));
     }

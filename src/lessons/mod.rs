@@ -1,15 +1,15 @@
-//! The lessons in the window: which one is open, and the step that is running.
+//! The lessons, which run real operations on tables in a sandbox and show what each step did.
 
 pub mod draw;
-pub mod play;
-pub mod question;
+mod play;
+mod question;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
 use deltaglass_core::model::time::At;
 use deltaglass_core::{Error, Progress, Result, Version};
-use deltaglass_learn::lesson::{LESSONS, Lesson};
+use deltaglass_learn::lesson::LESSONS;
 use deltaglass_learn::play::Play;
 use deltaglass_learn::sandbox::{Attempt, Record, Sandbox, StepResult};
 use deltaglass_table::store::Address;
@@ -24,7 +24,7 @@ use crate::views::trace::Preset;
 
 pub struct Records {
     sandbox: Sandbox,
-    /// For each lesson.
+    /// The record of each lesson, in the order of `LESSONS`.
     pub done: Vec<Result<Record>>,
 }
 
@@ -35,7 +35,6 @@ pub struct LessonsState {
     pub job: Option<Job<Records>>,
     pub error: Option<Error>,
     pub play: Play,
-    /// What is typed as the answer to the lesson's question.
     pub guess: String,
     has_guessed: bool,
     /// How long a second of a lesson's stream lasts.
@@ -46,7 +45,6 @@ pub struct LessonsState {
 
 impl LessonsState {
     pub fn new(root: PathBuf, jobs: &Jobs) -> Self {
-        let second = Duration::from_secs(1);
         let mut lessons = Self {
             root,
             lesson: None,
@@ -56,7 +54,7 @@ impl LessonsState {
             play: Play::default(),
             guess: String::new(),
             has_guessed: false,
-            second,
+            second: Duration::from_secs(1),
             advancing: None,
         };
         lessons.start(jobs, |_, _| Ok(()));
@@ -87,7 +85,7 @@ impl LessonsState {
         self.record(lesson).map_or(&[], |record| &record.steps)
     }
 
-    /// Once the learner has found it.
+    /// Returns the answer to a lesson's question, once the learner has found it.
     pub fn answer(&self, lesson: usize) -> Option<&str> {
         self.record(lesson)?.answer.as_deref()
     }
@@ -104,7 +102,7 @@ impl LessonsState {
         self.has_guessed && self.job.is_none() && self.error.is_none()
     }
 
-    /// The race that a version of the open lesson's table is part of, if any.
+    /// The commit attempts of the race that a version of the open lesson's table is part of, if any.
     pub fn attempts(&self, version: Version) -> Vec<Attempt> {
         let steps = self.lesson.map_or(&[][..], |lesson| self.done(lesson));
         steps.iter().find(|step| step.version >= version).map(|step| step.attempts.clone()).unwrap_or_default()
@@ -123,14 +121,10 @@ impl LessonsState {
     }
 
     fn advance(&mut self, jobs: &Jobs) {
-        let Some(at) = self.lesson else { return };
-        if self.job.is_some() {
-            return;
-        }
-        let lesson: &'static Lesson = &LESSONS[at];
+        let Some(at) = self.lesson.filter(|_| self.job.is_none()) else { return };
         let second = self.second;
         self.advancing = Some(at);
-        self.start(jobs, move |sandbox, progress| sandbox.advance(lesson, second, progress).map(drop));
+        self.start(jobs, move |sandbox, progress| sandbox.advance(&LESSONS[at], second, progress).map(drop));
     }
 
     pub fn play(&mut self, cursor: &Cursor) {
@@ -141,7 +135,7 @@ impl LessonsState {
 }
 
 impl App {
-    /// The user's tables wait in their tabs meanwhile, so that no lesson ever stands beside one.
+    /// The user's tables stay hidden in their tabs during the lessons, so that no lesson appears beside one.
     pub fn toggle_lessons(&mut self) {
         if self.lessons.is_none() {
             self.park();
@@ -191,19 +185,15 @@ impl App {
         let place = |lessons: &LessonsState| {
             let lesson = lessons.lesson?;
             let result = lessons.done(lesson).get(step)?;
-            let view = &LESSONS[lesson].steps.get(step)?.view;
-            let view = View::named(view);
             let destination = Destination {
                 at: Some(At::Version(result.version)),
                 base: None,
-                view,
+                view: View::named(&LESSONS[lesson].steps.get(step)?.view),
                 filter: Some(result.filter.clone().unwrap_or_default()),
                 trace: result.measure.clone().map(|measure| Preset { measure, by: None, tip: None }),
             };
-            Some(Place {
-                root: result.table.split('/').fold(lessons.folder()?, |path, part| path.join(part)).into(),
-                destination,
-            })
+            let root = result.table.split('/').fold(lessons.folder()?, |path, part| path.join(part));
+            Some(Place { root: root.into(), destination })
         };
         if let Some(place) = self.lessons.as_ref().and_then(place) {
             self.mark_place();

@@ -1,4 +1,4 @@
-//! The forms for free play.
+//! Draws the forms with which the learner changes a sandbox table freely.
 
 use deltaglass_learn::play::{COLUMN_TYPES, Verb};
 use egui::{TextEdit, Ui};

@@ -1,4 +1,4 @@
-//! The question that ends a lesson.
+//! Draws the question that ends a lesson.
 
 use deltaglass_learn::lesson::LESSONS;
 use egui::Ui;
@@ -6,7 +6,7 @@ use egui::Ui;
 use super::LessonsState;
 use super::draw::prose;
 use crate::jobs::Jobs;
-use crate::widgets::controls::{card, code_block, entered, field, on_the_right, row};
+use crate::widgets::controls::{card, code_block, entered, field, row_from_right};
 use crate::widgets::ink::ink;
 use crate::widgets::theme::{Face, colors};
 
@@ -21,14 +21,12 @@ pub fn show(ui: &mut Ui, lessons: &mut LessonsState, at: usize, jobs: &Jobs) {
             ink(&format!("✓ Yes, {answer}. As a query:"), Face::Body, palette.added).wrap(ui);
             return code_block(ui, &question.query);
         }
-        row(ui, |ui| {
-            on_the_right(ui, |ui| {
-                let is_clicked = ui.button("Check").clicked();
-                let typed = field(ui, &mut lessons.guess, "Your answer", "Your answer", ui.available_width());
-                if (is_clicked || entered(&typed)) && !lessons.guess.trim().is_empty() {
-                    lessons.check_guess(jobs);
-                }
-            });
+        row_from_right(ui, |ui| {
+            let is_clicked = ui.button("Check").clicked();
+            let typed = field(ui, &mut lessons.guess, "Your answer", "Your answer", ui.available_width());
+            if (is_clicked || entered(&typed)) && !lessons.guess.trim().is_empty() {
+                lessons.check_guess(jobs);
+            }
         });
         if lessons.has_missed() {
             ink("The table says otherwise.", Face::Body, palette.warning).wrap(ui);

@@ -1,4 +1,4 @@
-//! A checkpoint of the latest version.
+//! The form that writes a checkpoint of the latest version.
 
 use std::sync::Arc;
 
@@ -8,7 +8,7 @@ use deltaglass_maintain::write::gate::Runner;
 use deltaglass_table::Table;
 
 use super::OperationSpec;
-use super::form::{Field, Form, Planned};
+use super::form::{Form, Planned};
 
 pub const SPEC: OperationSpec = OperationSpec {
     intent: INTENT,
@@ -25,10 +25,6 @@ struct CheckpointForm;
 impl Form for CheckpointForm {
     fn title(&self, table: &str) -> String {
         format!("Checkpoint {table}")
-    }
-
-    fn fields(&mut self) -> Vec<Field<'_>> {
-        Vec::new()
     }
 
     fn plan(&self, _: Runner, table: &Arc<Table>, progress: &Progress) -> Result<Planned> {

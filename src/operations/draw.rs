@@ -1,4 +1,4 @@
-//! The dialog of every operation: form, plan, confirmation, result.
+//! Draws the dialog of every operation: form, plan, confirmation and result.
 
 use std::sync::Arc;
 
@@ -17,16 +17,16 @@ use crate::grid::tools::{column_menu, tick};
 use crate::jobs::Jobs;
 use crate::jobs::task::{Load, Same};
 use crate::shell::Scene;
-use crate::widgets::controls::{callout, chip, field, filled_button, labelled, on_the_right, row};
+use crate::widgets::controls::{callout, chip, field, filled_button, labelled, on_the_right, row, row_from_right};
 use crate::widgets::facts::fact;
 use crate::widgets::ink::{body, dim, ink};
 use crate::widgets::theme::{Face, colors};
 use crate::widgets::waiting::{loaded, progress, trouble};
 
 const NOTES_HEIGHT: f32 = 220.0;
-/// The buttons, and the field for the table's name.
+/// The footer holds the buttons, and the field for the table's name.
 const FOOTER_HEIGHT: f32 = 80.0;
-/// What a table in a bucket adds to them: leave to write, and a hazard with its box.
+/// A table in a bucket adds the consent to write, and perhaps a hazard with its checkbox.
 pub const LEAVE_HEIGHT: f32 = 34.0;
 pub const HAZARD_HEIGHT: f32 = 96.0;
 const LABEL_WIDTH: f32 = 140.0;
@@ -56,7 +56,7 @@ pub fn show(
         let has_hazard = needed.iter().any(|consent| matches!(consent, Consent::SoleWriter { .. }));
         room -= LEAVE_HEIGHT + if has_hazard { HAZARD_HEIGHT } else { 0.0 };
     }
-    // Or else nothing would show that a warning lies below.
+    // The scroll bar stays visible, or nothing would show that a warning lies below.
     ui.spacing_mut().scroll.dormant_handle_opacity = 0.7;
     let area = ScrollArea::vertical().id_salt(("form", maintenance.is_on_spark));
     let mut has_runner = true;
@@ -150,7 +150,7 @@ fn skip_conflicts(ui: &mut Ui, planned: &Arc<Planned>, maintenance: &mut Mainten
     }
 }
 
-/// These stand above the buttons, where they never scroll out of view.
+/// The other consents stand above the buttons, where they never scroll out of view.
 fn consents(ui: &mut Ui, planned: &Planned, maintenance: &mut Maintenance, scene: &mut Scene) {
     let needed = maintenance.needed(planned);
     let hazard = |consent: &&Consent| matches!(consent, Consent::SoleWriter { .. });
@@ -209,7 +209,7 @@ fn plan(ui: &mut Ui, planned: &Planned, is_applying: bool) {
     }
 }
 
-/// Without `has_runner`, no cluster is named yet.
+/// `has_runner` is false while a run on Spark has no cluster.
 fn buttons(ui: &mut Ui, maintenance: &mut Maintenance, load: &Load<Planned>, has_runner: bool, scene: &mut Scene) {
     if maintenance.is_on_spark {
         maintenance.is_on_spark = !ui.button("Back to the plan").clicked();
@@ -229,9 +229,7 @@ fn buttons(ui: &mut Ui, maintenance: &mut Maintenance, load: &Load<Planned>, has
                 maintenance.is_on_spark = spark_button(ui, planned).clicked();
             }
         }
-        if ui.button("Close").clicked() {
-            ui.close();
-        }
+        crate::dialogs::draw::close_button(ui);
     });
 }
 
@@ -242,11 +240,11 @@ fn apply_button(ui: &mut Ui, planned: &Planned, maintenance: &Maintenance, is_re
         false if planned.suggests_spark() => Button::new(&planned.verb),
         false => filled_button(ui, &planned.verb, color),
     };
-    // Its own id, so that a second click or Enter on the way to Spark does not land on it.
+    // The button has its own id on Spark, so that a second click or Enter on the way there does not land on it.
     ui.push_id(maintenance.is_on_spark, |ui| ui.add_enabled(is_ready, button)).inner
 }
 
-/// It only shows the statement and the cluster.
+/// This button runs nothing. It only shows the statement and the cluster.
 fn spark_button(ui: &mut Ui, planned: &Planned) -> Response {
     const LABEL: &str = "Run on Spark…";
     let button = if planned.suggests_spark() { filled_button(ui, LABEL, colors(ui).link) } else { Button::new(LABEL) };
@@ -279,17 +277,15 @@ fn result(ui: &mut Ui, maintenance: &mut Maintenance, jobs: &Jobs, scene: &mut S
         Err(error) => trouble(ui, error),
     }
     ui.add_space(6.0);
-    row(ui, |ui| {
-        on_the_right(ui, |ui| {
-            if ui.add(filled_button(ui, "Done", colors(ui).link)).clicked() {
-                ui.close();
-            }
-            if outcome.is_ok() && can_undo && ui.button("Undo…").clicked() {
-                scene.run(Command::PlanUndo);
-            }
-            if outcome.is_err() && ui.button("Plan again").clicked() {
-                scene.run(Command::PlanAgain);
-            }
-        });
+    row_from_right(ui, |ui| {
+        if ui.add(filled_button(ui, "Done", colors(ui).link)).clicked() {
+            ui.close();
+        }
+        if outcome.is_ok() && can_undo && ui.button("Undo…").clicked() {
+            scene.run(Command::PlanUndo);
+        }
+        if outcome.is_err() && ui.button("Plan again").clicked() {
+            scene.run(Command::PlanAgain);
+        }
     });
 }

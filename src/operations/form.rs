@@ -17,15 +17,16 @@ use crate::jobs::Jobs;
 use crate::shell::Scene;
 
 pub trait Form: CloneForm + Send + Sync {
-    /// `table` is the table's name.
-    fn title(&self, table: &str) -> String;
+    fn title(&self, table_name: &str) -> String;
 
-    /// Whether its plan shows rows.
+    /// A form is wide if its plan shows rows.
     fn is_wide(&self) -> bool {
         false
     }
 
-    fn fields(&mut self) -> Vec<Field<'_>>;
+    fn fields(&mut self) -> Vec<Field<'_>> {
+        Vec::new()
+    }
 
     /// Runs in the background, and again whenever a field changes.
     fn plan(&self, runner: Runner, table: &Arc<Table>, progress: &Progress) -> Result<Planned>;
@@ -50,22 +51,9 @@ pub struct Field<'a> {
 }
 
 pub enum Input<'a> {
-    Text {
-        text: &'a mut String,
-        hint: String,
-        width: f32,
-    },
-    /// A length of time, with some to choose from.
-    Duration {
-        text: &'a mut String,
-        hint: &'static str,
-        choices: &'static [&'static str],
-    },
-    Columns {
-        chosen: &'a mut Vec<String>,
-        offered: &'a [String],
-        when_empty: &'static str,
-    },
+    Text { text: &'a mut String, hint: String, width: f32 },
+    Duration { text: &'a mut String, hint: &'static str, choices: &'static [&'static str] },
+    Columns { chosen: &'a mut Vec<String>, offered: &'a [String], when_empty: &'static str },
 }
 
 impl Field<'_> {
@@ -80,20 +68,20 @@ impl Field<'_> {
 pub struct Planned {
     pub plan: Arc<dyn Plan>,
     pub summary: Summary,
-    /// The label of the button that applies it.
+    /// The label of the button that applies the plan.
     pub verb: String,
     pub cannot_be_undone: bool,
-    /// What the user must agree to, for applying it here.
+    /// What the user must agree to before deltaglass applies the plan itself.
     pub consents: Vec<Consent>,
-    /// Why only Spark can apply it.
+    /// Why only Spark can apply the plan.
     pub refusal: Option<Error>,
-    /// Why it is a job for a cluster. Kept, because it sums over the plan's files.
+    /// Why the plan is a job for a cluster. This is cached, because it sums over the plan's files.
     pub size_warning: Option<String>,
     pub on_spark: Result<Arc<SparkRun>>,
-    /// By restoring the version before the one that it commits.
+    /// Whether restoring the version before the plan's commit undoes it.
     pub can_undo: bool,
     pub preview: Box<dyn Preview>,
-    /// For a plan from the log alone. It is shown, and can be applied, while this runs.
+    /// This is set for a plan that was made from the log alone, which is shown and can be applied while this runs.
     pub examine: Option<Examine>,
 }
 
@@ -109,7 +97,7 @@ pub trait Preview: Send + Sync {
         super::draw::figures(ui, summary);
     }
 
-    /// The steps of this table that applying the plan makes unreadable, ascending. The timeline marks them.
+    /// The commits of this table that applying the plan makes unreadable, ascending. The timeline marks them.
     fn lost_steps(&self, _: &Table) -> &[CommitIndex] {
         &[]
     }
@@ -134,7 +122,7 @@ impl Planned {
         }
     }
 
-    /// If not, the plan adds only a checkpoint to the log.
+    /// A plan that does not commit adds only a checkpoint to the log.
     pub fn commits(&self) -> bool {
         self.plan.intent().commits()
     }

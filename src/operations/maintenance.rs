@@ -18,14 +18,14 @@ pub struct Maintenance {
     pub table: Arc<Table>,
     pub form: Box<dyn Form>,
     pub typed_name: String,
-    /// The plan whose box has been ticked.
+    /// The plan for which the user has agreed to skip conflicts.
     pub consented: Option<Same<Planned>>,
     pub is_sole_writer: bool,
     /// Whether the dialog shows the plan as Spark would run it.
     pub is_on_spark: bool,
     pub applying: Option<Job<Outcome>>,
     pub outcome: Option<Result<Outcome>>,
-    /// Its key is the value of each field.
+    /// The key is the value of each field.
     task: Task<Vec<Vec<String>>, Planned>,
     examination: Task<Same<Planned>, Planned>,
     /// The plan that was confirmed.
@@ -67,7 +67,7 @@ impl Maintenance {
         if examined.busy.is_some() { load } else { examined }
     }
 
-    /// What the plan needs, here or on Spark as the dialog shows it.
+    /// The consents that the plan needs, here or on Spark as the dialog shows it.
     pub fn needed<'a>(&self, planned: &'a Planned) -> &'a [Consent] {
         match &planned.on_spark {
             _ if !planned.plan.has_work() => &[],
@@ -76,7 +76,7 @@ impl Maintenance {
         }
     }
 
-    /// What the user has ticked and typed.
+    /// The consents that the user has ticked or typed.
     pub fn given(&self, planned: &Arc<Planned>) -> Consents {
         Consents {
             bucket_writes: self.table.store.may_write(),
@@ -134,7 +134,7 @@ impl Maintenance {
     }
 }
 
-/// For deltaglass, or else for Spark if that may be able to.
+/// Plans for deltaglass, or for Spark if only Spark may be able to run the operation.
 fn plan(form: &dyn Form, table: &Arc<Table>, progress: &Progress) -> Result<Planned> {
     match form.plan(Runner::Here, table, progress) {
         Err(refusal) if refusal.remedy.as_deref() == Some(&Remedy::RunOnSpark) => {

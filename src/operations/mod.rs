@@ -4,7 +4,7 @@ mod checkpoint;
 pub mod draw;
 pub mod form;
 mod maintenance;
-pub mod on_spark;
+mod on_spark;
 pub mod optimize;
 mod restore;
 mod retention;
@@ -52,11 +52,11 @@ operations! {
 pub struct OperationSpec {
     pub intent: Intent,
     pub menu_label: &'static str,
-    /// Other words by which the palette finds it.
+    /// Other words by which the palette finds the operation.
     pub synonyms: &'static str,
     /// The label of its button in the top bar, if it has one.
     pub button: fn(&Cursor) -> Option<String>,
-    /// Why it makes no sense at the selected version.
+    /// Why the operation makes no sense at the selected version.
     pub disabled_reason: fn(&Cursor) -> Option<&'static str>,
     pub new_form: fn(&Cursor, &Settings) -> Box<dyn Form>,
 }

@@ -1,4 +1,4 @@
-//! A plan as Spark would run it: the cluster, the exact statement, and what cannot be promised.
+//! Draws a plan as Spark would run it: the cluster, the exact statement, and the caveats.
 
 use deltaglass_core::words;
 use deltaglass_maintain::spark_job::has_variable;
@@ -14,7 +14,7 @@ use crate::widgets::waiting::trouble;
 
 const STATEMENT_HEIGHT: f32 = 170.0;
 
-/// Gives whether a cluster is named.
+/// Returns whether a cluster is named.
 pub fn show(ui: &mut Ui, planned: &Planned, form: &mut ClusterForm, is_applying: bool, jobs: &Jobs) -> bool {
     ink(&planned.summary.headline, Face::Bold, colors(ui).text).wrap(ui);
     let run = match &planned.on_spark {
@@ -43,7 +43,7 @@ pub fn show(ui: &mut Ui, planned: &Planned, form: &mut ClusterForm, is_applying:
     cluster.is_some()
 }
 
-/// Why Spark is the better way, unless that is the hazard, which stands beside its box.
+/// Says why Spark is the better way. A hazard from another writer is shown beside its checkbox instead.
 pub fn suggestion(ui: &mut Ui, planned: &Planned) {
     let refusal = planned.refusal.as_ref().map(|refusal| words::sentence(&refusal.message));
     let Some(cause) = refusal.or_else(|| planned.size_warning.clone()) else { return };

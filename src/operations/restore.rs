@@ -1,4 +1,4 @@
-//! Restore, to the selected version.
+//! The form that restores the selected version.
 
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ use deltaglass_table::Table;
 use deltaglass_table::settings::Settings;
 
 use super::OperationSpec;
-use super::form::{Field, Form, Planned};
+use super::form::{Form, Planned};
 use crate::session::cursor::Cursor;
 
 pub const SPEC: OperationSpec = OperationSpec {
@@ -42,10 +42,6 @@ pub struct RestoreForm {
 impl Form for RestoreForm {
     fn title(&self, table: &str) -> String {
         format!("Restore {table} to v{}", self.version)
-    }
-
-    fn fields(&mut self) -> Vec<Field<'_>> {
-        Vec::new()
     }
 
     fn plan(&self, runner: Runner, table: &Arc<Table>, progress: &Progress) -> Result<Planned> {

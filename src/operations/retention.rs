@@ -1,4 +1,4 @@
-//! The two settings that decide how far back time travel reaches.
+//! The form for the two settings that decide how far back time travel reaches.
 
 use std::sync::Arc;
 
@@ -44,16 +44,9 @@ impl Form for RetentionForm {
     }
 
     fn fields(&mut self) -> Vec<Field<'_>> {
-        vec![
-            Field {
-                label: "Keep the log for",
-                input: Input::Duration { text: &mut self.log, hint: "30 days", choices: CHOICES },
-            },
-            Field {
-                label: "Keep old files for",
-                input: Input::Duration { text: &mut self.files, hint: "7 days", choices: CHOICES },
-            },
-        ]
+        let log = Input::Duration { text: &mut self.log, hint: "30 days", choices: CHOICES };
+        let files = Input::Duration { text: &mut self.files, hint: "7 days", choices: CHOICES };
+        vec![Field { label: "Keep the log for", input: log }, Field { label: "Keep old files for", input: files }]
     }
 
     fn plan(&self, runner: Runner, table: &Arc<Table>, progress: &Progress) -> Result<Planned> {

@@ -1,4 +1,4 @@
-//! The selected version, which drives every tab.
+//! The position in a table's history, which drives every view.
 
 use std::sync::Arc;
 
@@ -15,10 +15,10 @@ pub struct Cursor {
     pub table: Arc<Table>,
     pub commit_index: CommitIndex,
     pub pinned_base: Option<CommitIndex>,
-    /// How often the user, and not a new commit, has moved it.
+    /// Counts the user's moves. Following a new commit is not one.
     pub moves: u64,
     pub availability: Arc<Availability>,
-    /// Goes up whenever data files may have come or gone.
+    /// This goes up whenever data files may have come or gone.
     pub files_generation: u64,
     pub jobs: Jobs,
 }

@@ -13,7 +13,7 @@ use crate::jobs::Jobs;
 pub struct Follower {
     updates: Receiver<Result<Update>>,
     stop: Progress,
-    requests: Arc<WatchRequests>,
+    pub requests: Arc<WatchRequests>,
 }
 
 impl Follower {
@@ -22,7 +22,7 @@ impl Follower {
         let follower = Self { updates, stop: Progress::default(), requests: Arc::default() };
         let progress = follower.stop.clone();
         let requests = follower.requests.clone();
-        // Not one of the `jobs`, which would then never be idle.
+        // This is not started through `jobs`, which would then never be idle.
         runtime::tokio().spawn_blocking(move || {
             let mut watch = Watch::new(table, requests);
             loop {
@@ -40,17 +40,9 @@ impl Follower {
         self.updates.try_recv().ok()
     }
 
-    /// Of reading the rest of a log that was opened in part.
+    /// The progress of reading the rest of a log that was opened in part.
     pub fn fraction(&self) -> Option<f32> {
         self.stop.fraction()
-    }
-
-    pub fn ask_for_look(&self) {
-        self.requests.look();
-    }
-
-    pub fn ask_for_reload(&self) {
-        self.requests.reload();
     }
 }
 

@@ -1,7 +1,7 @@
-//! One open table: the cursor that drives every tab, and each tab's state.
+//! A session is one open table: the cursor that drives every view, and each view's state.
 
 pub mod cursor;
-pub mod follower;
+mod follower;
 pub mod overview;
 
 use std::collections::HashMap;
@@ -42,7 +42,6 @@ pub struct Session {
     pub awaited: Option<Version>,
     pub history: History,
     pub views: Views,
-    /// Of each tab's grid.
     pub columns: HashMap<View, ColumnChoices>,
     /// Whether the grid on screen is to open its search.
     pub wants_find: bool,
@@ -60,7 +59,7 @@ impl Session {
         Self { follower: Some(Follower::new(table.clone(), jobs.clone())), ..Self::preview(table, jobs) }
     }
 
-    /// The newest commits of a log that is still being read.
+    /// Makes a session on the newest commits of a log that is still being read.
     pub fn preview(table: Arc<Table>, jobs: &Jobs) -> Self {
         let commit_index = table.last_index();
         Self {
@@ -96,7 +95,7 @@ impl Session {
         self.follower.is_none()
     }
 
-    /// A table out of sight is not watched, since each look at a bucket costs money.
+    /// A hidden table is not watched, since each poll of a bucket costs money.
     pub fn suspend(&mut self) {
         self.follower = None;
         self.trouble = None;
@@ -117,7 +116,7 @@ impl Session {
         self.cursor.files_generation += 1;
     }
 
-    /// Whether listing the table's files would cost so much that it waits for the user's word.
+    /// Whether listing the table's files would cost so much that it waits for the user's confirmation.
     pub fn awaits_listing(&self) -> bool {
         !self.lists_files && availability::is_huge(&self.cursor.table)
     }
@@ -135,7 +134,7 @@ impl Session {
 
     pub fn look_for_commits(&self) {
         if let Some(follower) = &self.follower {
-            follower.ask_for_look();
+            follower.requests.look();
         }
     }
 
@@ -143,16 +142,16 @@ impl Session {
     pub fn reload(&mut self) {
         self.invalidate_files();
         if let Some(follower) = &self.follower {
-            follower.ask_for_reload();
+            follower.requests.reload();
         }
     }
 
-    /// `orders-v12-rows`
+    /// Returns a name such as `orders-v12-rows`.
     pub fn file_name(&self, what: &str) -> String {
         format!("{}-v{}-{}", self.cursor.table.name(), self.cursor.version(), what.to_lowercase())
     }
 
-    /// Takes in new commits, and gives any news for the user.
+    /// Takes in new commits, and returns any message for the user.
     pub fn poll(&mut self) -> Option<&'static str> {
         let mut news = None;
         while let Some(update) = self.follower.as_ref().and_then(Follower::next_update) {
@@ -181,9 +180,8 @@ impl Session {
         }
         let lists_files = self.lists_files;
         let check = move |_, progress: &Progress| Availability::glance(&table, lists_files, progress);
-        if let Some(availability) =
-            self.availability_task.get_in_turn(jobs, self.cursor.files_generation, check).latest()
-        {
+        let load = self.availability_task.get_in_turn(jobs, self.cursor.files_generation, check);
+        if let Some(availability) = load.latest() {
             self.cursor.availability = availability.clone();
         }
         news
@@ -191,10 +189,8 @@ impl Session {
 
     fn extend(&mut self, table: Arc<Table>) {
         let moves_files = |commit_index| {
-            table
-                .commit(commit_index)
-                .operation()
-                .is_some_and(|name| name.starts_with("VACUUM") || ["RESTORE", "REVERT"].contains(&name))
+            let operation = table.commit(commit_index).operation();
+            operation.is_some_and(|name| name.starts_with("VACUUM") || ["RESTORE", "REVERT"].contains(&name))
         };
         if self.cursor.table.last_index().next().through(table.last_index()).any(moves_files) {
             self.invalidate_files();
@@ -206,7 +202,7 @@ impl Session {
         }
     }
 
-    /// Starts afresh, since steps and file ids mean nothing in the new index. What the user typed stays.
+    /// Starts afresh, since commit indexes and file ids mean nothing in the new index. What the user typed stays.
     fn replace(&mut self, table: Arc<Table>) {
         let old = std::mem::replace(self, Self::preview(table.clone(), &self.cursor.jobs.clone()));
         if old.cursor.table.is_continued_by(&table) {
@@ -226,16 +222,14 @@ impl Session {
         self.views = old.views.after_reload();
     }
 
-    /// Gives a warning if Spark would have chosen another version.
+    /// Returns a warning if Spark would have chosen another version.
     pub fn go_to(&mut self, destination: &Destination) -> Result<Option<String>> {
         let table = self.cursor.table.clone();
         let found = destination.at.map(|at| table.find(at)).transpose()?;
         if let Some(found) = &found {
             self.select(found.commit_index);
-            self.cursor.pinned_base = destination
-                .base
-                .and_then(|version| table.find(At::Version(version)).ok())
-                .map(|base| base.commit_index);
+            let base = destination.base.and_then(|version| table.find(At::Version(version)).ok());
+            self.cursor.pinned_base = base.map(|base| base.commit_index);
         }
         if let Some(view) = destination.view {
             self.show(view);
@@ -276,7 +270,7 @@ impl Session {
         }
     }
 
-    /// In the grid on screen, or else in the table's rows.
+    /// Opens the search in the grid on screen, or else in the table's rows.
     pub fn find(&mut self) {
         if self.shown.is_none() || self.view == View::Trace {
             self.show(View::Rows);
@@ -288,7 +282,7 @@ impl Session {
         self.select(self.cursor.commit_index.previous().unwrap_or(CommitIndex::FIRST));
     }
 
-    /// Without a step, the version before.
+    /// `None` compares with the previous version.
     pub fn compare_with(&mut self, base: Option<CommitIndex>) {
         self.cursor.pinned_base = base.filter(|&commit_index| commit_index <= self.cursor.table.last_index());
         self.views.changes.other = None;
@@ -300,7 +294,6 @@ impl Session {
         self.views.changes.other.get_or_insert_default();
     }
 
-    /// What one commit did to the rows that pass a filter.
     pub fn show_changes(&mut self, commit_index: CommitIndex, filter: &str) {
         self.select(commit_index);
         self.compare_with(None);
@@ -309,7 +302,7 @@ impl Session {
         self.views.changes.filter.set(filter);
     }
 
-    /// Keeps the measure up to date wherever it is drawn.
+    /// Keeps the traced measure up to date wherever it is drawn.
     pub fn follow_trace(&mut self) {
         let trace = &mut self.views.trace;
         if self.follower.is_some() && (self.view == View::Trace || trace.is_set_up()) {
@@ -325,7 +318,7 @@ impl Session {
         self.views.rows.filter.set(filter);
     }
 
-    /// Every answer may have relied on them, but for the doctor's.
+    /// Every answer but the doctor's may have relied on statistics, so the others are dropped.
     pub fn toggle_statistics(&mut self) {
         let store = &self.cursor.table.store;
         store.set_trusts_statistics(!store.trusts_statistics());

@@ -1,4 +1,4 @@
-//! The whole history in brief, for the timeline and the history list.
+//! A summary of every commit, for the timeline and the history list.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -18,7 +18,7 @@ use crate::operations::Operation;
 pub struct Bar {
     pub added: u64,
     pub removed: u64,
-    /// The table's totals afterwards, where they are known.
+    /// The table's totals after the commit, where they are known.
     pub rows: Option<u64>,
     pub size: Option<Amount>,
     pub rearranges: bool,
@@ -62,9 +62,8 @@ impl Overview {
         };
         let mut overview = Self { bars: table.commit_indexes().map(bar).collect(), ..Self::default() };
         for commit in table.commit_indexes() {
-            if let Some(target) =
-                commit_summary::restore_target(table, commit).or_else(|| commit_summary::revert_target(table, commit))
-            {
+            let restored = commit_summary::restore_target(table, commit);
+            if let Some(target) = restored.or_else(|| commit_summary::revert_target(table, commit)) {
                 overview.restores.push(RestoreArc { commit, target });
             }
         }
@@ -76,7 +75,7 @@ impl Overview {
         overview
     }
 
-    /// Empty for a commit that is newer than the overview.
+    /// Returns an empty bar for a commit that is newer than the overview.
     pub fn bar(&self, commit_index: CommitIndex) -> Bar {
         self.bars.get(commit_index.position()).copied().unwrap_or_default()
     }

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use crate::app::{App, Picture};
 
-/// Frames to let pass, so that the menu has gone and the view has drawn.
+/// The capture waits this many frames, so that the menu has gone and the view has been drawn.
 const SETTLING: u8 = 12;
 
 type Taken = (Picture, Option<image::RgbaImage>);
@@ -50,14 +50,6 @@ impl Capture {
 fn crop(screen: &ColorImage, part: Rect) -> Option<image::RgbaImage> {
     let opaque = screen.pixels().iter().flat_map(|pixel| pixel.to_opaque().to_array()).collect();
     let whole = image::RgbaImage::from_raw(screen.width() as u32, screen.height() as u32, opaque)?;
-    Some(
-        image::imageops::crop_imm(
-            &whole,
-            part.min.x as u32,
-            part.min.y as u32,
-            part.width() as u32,
-            part.height() as u32,
-        )
-        .to_image(),
-    )
+    let [x, y, width, height] = [part.min.x, part.min.y, part.width(), part.height()].map(|pixels| pixels as u32);
+    Some(image::imageops::crop_imm(&whole, x, y, width, height).to_image())
 }

@@ -40,6 +40,7 @@ impl Menu {
         let bare = |key| Some(KeyboardShortcut::new(Modifiers::NONE, key));
         let control = |key| Some(KeyboardShortcut::new(Modifiers::COMMAND, key));
         let alt = |key| Some(KeyboardShortcut::new(Modifiers::ALT, key));
+        let tab_with = |modifiers| Some(KeyboardShortcut::new(modifiers, Key::Tab));
         let mut entries = Vec::new();
         let mut add =
             |label: &str, shortcut, command| entries.push(MenuEntry { label: label.into(), shortcut, command });
@@ -63,13 +64,9 @@ impl Menu {
                 add("Back", alt(Key::ArrowLeft), Back);
                 add("Forward", alt(Key::ArrowRight), Forward);
                 add("All tables of the folder", alt(Key::ArrowUp), ShowLakehouse);
-                // Before its twin, which would take the keys with Shift too.
-                add(
-                    "Previous table",
-                    Some(KeyboardShortcut::new(Modifiers::CTRL | Modifiers::SHIFT, Key::Tab)),
-                    PreviousTable,
-                );
-                add("Next table", Some(KeyboardShortcut::new(Modifiers::CTRL, Key::Tab)), NextTable);
+                // This comes before "Next table", whose shortcut would also match with Shift held.
+                add("Previous table", tab_with(Modifiers::CTRL | Modifiers::SHIFT), PreviousTable);
+                add("Next table", tab_with(Modifiers::CTRL), NextTable);
                 add("Find a value…", control(Key::F), Find);
                 add("Older version", bare(Key::ArrowLeft), Older);
                 add("Newer version", bare(Key::ArrowRight), Newer);
@@ -139,7 +136,6 @@ impl MenuEntry {
         format!("{}{}", self.label, if is_on { "  ✓" } else { "" })
     }
 
-    /// What else people call it, for the palette.
     pub fn other_words(&self) -> &'static str {
         use Command::*;
         match self.command {
@@ -166,9 +162,8 @@ impl MenuEntry {
 
 /// Runs the commands that keys and dropped files stand for.
 pub fn read_input(context: &Context, app: &mut App) {
-    if let Some(path) =
-        context.input(|input| Some(input.raw.dropped_files.first()?.path().to_string_lossy().into_owned()))
-    {
+    let dropped = context.input(|input| Some(input.raw.dropped_files.first()?.path().to_string_lossy().into_owned()));
+    if let Some(path) = dropped {
         app.run(Command::Open(path));
     }
     if context.input(|input| input.events.is_empty()) || app.dialog.is_some() || context.any_popup_open() {

@@ -1,4 +1,4 @@
-//! Drawing: reads the state, and gives commands.
+//! The native window and its frame: the top bar, the menus, the panels and the status line.
 
 mod capture;
 pub mod menus;
@@ -85,9 +85,8 @@ impl Window {
         theme::install(context);
         let waker = context.clone();
         let jobs = Jobs::new(launch.config.clone(), move || waker.request_repaint());
-        let app = App::new(launch, jobs, settings);
         Self {
-            app,
+            app: App::new(launch, jobs, settings),
             panels: Default::default(),
             capture: Default::default(),
             purging: Purging::default(),
@@ -148,7 +147,7 @@ impl Window {
         if !context.input(|input| input.pointer.any_down()) {
             self.app.save();
         }
-        // Saved with the next other change, or at the end, and not at each step of a resize.
+        // The size is saved on exit, and not at each step of a resize.
         self.panels.window = (context.content_rect().size() * context.zoom_factor()).round().into();
     }
 }

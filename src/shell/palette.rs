@@ -15,13 +15,13 @@ use crate::widgets::list::{List, cells, list_row};
 use crate::widgets::table::{table, text_cell};
 use crate::widgets::theme::{Face, colors};
 
-/// More letters narrow the tables down.
+/// The palette lists at most this many tables. Typing more narrows them down.
 const TABLES: usize = 30;
 
 struct Choice {
     name: String,
     caption: String,
-    /// Its keys, or where the table is.
+    /// A command's shortcut, or a table's address.
     hint: String,
     command: Command,
 }
@@ -31,7 +31,7 @@ fn has_all(text: &str, wanted: &str) -> bool {
     wanted.split_whitespace().all(|word| text.contains(word))
 }
 
-/// The open tables, then those of the folder, then the recent ones.
+/// Lists the open tables, then those of the folder, then the recent ones.
 fn tables(app: &App, wanted: &str) -> Vec<Choice> {
     let open = app.tables.iter().map(|table| table.address());
     let listed = match &app.lake {
@@ -56,7 +56,7 @@ fn tables(app: &App, wanted: &str) -> Vec<Choice> {
     choices.into_iter().unique_by(|choice| choice.hint.clone()).collect()
 }
 
-/// Commands by their names, then tables, then commands by other words for them.
+/// Lists the commands that match by name, then tables, then the commands that match by a synonym.
 fn choices(ui: &Ui, app: &App, wanted: &str) -> Vec<Choice> {
     let mut entries = menus::entries();
     entries.retain(|entry| has_all(&format!("{} {}", entry.label, entry.other_words()), wanted));
@@ -97,11 +97,8 @@ pub fn commands(ui: &mut Ui, search: &mut String, chosen: &mut usize, app: &App,
         let [label, hint] = cells(rect.with_max_x(rect.right() - 8.0), [-0.48, -0.52]);
         let color = if disabled_reason.is_some() { palette.dim } else { palette.text };
         ink(&choice.caption, Face::Body, color).paint(ui.painter(), label, Align::Min);
-        ink(disabled_reason.as_ref().unwrap_or(&choice.hint), Face::Small, palette.dim).paint_whole(
-            ui,
-            hint,
-            Align::Max,
-        );
+        let remark = disabled_reason.as_ref().unwrap_or(&choice.hint);
+        ink(remark, Face::Small, palette.dim).paint_whole(ui, hint, Align::Max);
     });
 }
 
@@ -109,10 +106,8 @@ pub fn shortcuts(ui: &mut Ui) {
     crate::dialogs::draw::title(ui, "Keyboard shortcuts");
     let palette = colors(ui);
     let control = ui.ctx().format_modifiers(Modifiers::COMMAND);
-    let listed = menus::entries()
-        .into_iter()
-        .filter(|entry| entry.shortcut.is_some())
-        .map(|entry| (entry.keys(ui.ctx()), entry.label));
+    let bound = menus::entries().into_iter().filter(|entry| entry.shortcut.is_some());
+    let listed = bound.map(|entry| (entry.keys(ui.ctx()), entry.label));
     let within_views = [
         (format!("{control}+C"), "Copy the selected cells"),
         ("Arrows".into(), "Move in a grid; Shift selects"),

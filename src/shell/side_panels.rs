@@ -40,7 +40,7 @@ impl SidePanel {
         within(ui, name, self.rect, add);
     }
 
-    /// Call last, so that it lies over both its neighbours.
+    /// Call this last, so that the edge lies over both its neighbours.
     pub fn edge(&self, ui: &Ui, name: &str, width: &mut f32) {
         let x = if self.side == Side::Left { self.rect.right() } else { self.rect.left() };
         let grip = Rect::from_x_y_ranges(x - 2.0..=x + 3.0, self.rect.y_range());
@@ -58,7 +58,7 @@ impl SidePanel {
     }
 }
 
-/// What is too large is clipped, and pushes nothing aside.
+/// Draws inside `rect`. What is too large is clipped, and pushes nothing aside.
 pub fn within(ui: &mut Ui, name: &str, rect: Rect, add: impl FnOnce(&mut Ui)) {
     let mut inner = ui.new_child(UiBuilder::new().scope_id(ui.make_persistent_id(name)).max_rect(rect));
     inner.shrink_clip_rect(rect);

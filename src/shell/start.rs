@@ -39,7 +39,7 @@ pub fn show(ui: &mut Ui, app: &mut App, scene: &mut Scene) {
     });
 }
 
-/// A few commits, as the timeline draws them.
+/// Draws a few commits, as the timeline does.
 fn logo(ui: &mut Ui) {
     let (_, rect) = ui.allocate_space(vec2(120.0, 56.0));
     let palette = colors(ui);
@@ -53,16 +53,13 @@ fn logo(ui: &mut Ui) {
         };
         ui.painter().rect_filled(egui::Rect::from_x_y_ranges(x..=x + 11.0, middle - up..=middle), 3, above);
         if down > 0.0 {
-            ui.painter().rect_filled(
-                egui::Rect::from_x_y_ranges(x..=x + 11.0, middle + 2.0..=middle + 2.0 + down),
-                3,
-                below,
-            );
+            let bar = egui::Rect::from_x_y_ranges(x..=x + 11.0, middle + 2.0..=middle + 2.0 + down);
+            ui.painter().rect_filled(bar, 3, below);
         }
     }
 }
 
-/// Gives the path's field.
+/// Returns the response of the path's field.
 pub fn ways_to_open(ui: &mut Ui, app: &mut App, scene: &mut Scene) -> egui::Response {
     let path = row(ui, |ui| {
         on_the_right(ui, |ui| {
@@ -70,13 +67,8 @@ pub fn ways_to_open(ui: &mut Ui, app: &mut App, scene: &mut Scene) -> egui::Resp
                 scene.run(Command::Browse);
             }
             let is_clicked = ui.button("Open").clicked();
-            let path = field(
-                ui,
-                &mut app.typed_path,
-                "Path",
-                "Path or URL of a table, or of a folder of tables",
-                ui.available_width(),
-            );
+            let hint = "Path or URL of a table, or of a folder of tables";
+            let path = field(ui, &mut app.typed_path, "Path", hint, ui.available_width());
             if is_clicked || entered(&path) {
                 scene.run(Command::Open(app.typed_path.clone()));
             }
@@ -128,7 +120,7 @@ pub fn ways_to_open(ui: &mut Ui, app: &mut App, scene: &mut Scene) -> egui::Resp
     path
 }
 
-/// A line of a list. Gives whether it was clicked.
+/// Draws a line of a list, and returns whether it was clicked.
 fn entry(ui: &mut Ui, label: &str, name: &str, detail: &str) -> bool {
     let (_, rect) = ui.allocate_space(vec2(ui.available_width(), 26.0));
     let is_clicked = list_row(ui, label, rect, label, false).clicked();

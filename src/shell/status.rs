@@ -45,12 +45,12 @@ pub fn show(ui: &mut Ui, place: Rect, app: &App, scene: &mut Scene) {
                 traffic(ui, &bucket, app.is_in_catalog(), scene);
             }
             let key = ui.ctx().format_modifiers(egui::Modifiers::COMMAND);
-            let commit_indexes = match session {
+            let key_hints = match session {
                 None => "",
                 Some(_) if scene.grid_has_keys => "Arrows move in the grid · Escape leaves it · ",
                 Some(_) => "← → step · Shift-click to compare · ",
             };
-            ink(&format!("{commit_indexes}{key}+K commands  ·"), Face::Small, palette.dim).word(ui);
+            ink(&format!("{key_hints}{key}+K commands  ·"), Face::Small, palette.dim).word(ui);
             if let Some(session) = session {
                 on_the_left(ui, |ui| {
                     fold_button(ui, Side::Left, app.settings.history_folded, scene);
@@ -61,7 +61,7 @@ pub fn show(ui: &mut Ui, place: Rect, app: &App, scene: &mut Scene) {
     });
 }
 
-/// A small window, with the side filled in while its panel shows.
+/// Draws an icon of a window, with one side filled in while that panel shows.
 fn fold_button(ui: &mut Ui, side: Side, is_folded: bool, scene: &mut Scene) {
     let (_, rect) = ui.allocate_space(vec2(24.0, 22.0));
     let (name, key, command) = match side {
@@ -74,13 +74,8 @@ fn fold_button(ui: &mut Ui, side: Side, is_folded: bool, scene: &mut Scene) {
     let window = Rect::from_center_size(rect.center(), vec2(16.0, 12.0));
     let (left, right) = window.split_left_right_at_fraction(if side == Side::Left { 0.38 } else { 0.62 });
     let fill = if is_folded { Color32::TRANSPARENT } else { color };
-    ui.painter().rect(
-        if side == Side::Left { left } else { right },
-        2,
-        fill,
-        Stroke::new(1.0, color),
-        StrokeKind::Inside,
-    );
+    let panel = if side == Side::Left { left } else { right };
+    ui.painter().rect(panel, 2, fill, Stroke::new(1.0, color), StrokeKind::Inside);
     ui.painter().rect_stroke(window, 2, Stroke::new(1.0, color), StrokeKind::Inside);
     let control = ui.ctx().format_modifiers(egui::Modifiers::COMMAND);
     if response.on_hover_text(format!("{label} ({control}+{key})")).clicked() {
@@ -103,7 +98,7 @@ fn traffic(ui: &mut Ui, bucket: &Bucket, is_of_catalog: bool, scene: &mut Scene)
 
 fn position(session: &Session) -> String {
     let cursor = &session.cursor;
-    let commit = session.cursor.table.commit(session.cursor.commit_index);
+    let commit = cursor.table.commit(cursor.commit_index);
     let rows = commit.totals.rows().map_or("rows not counted in the log".into(), |rows| count(rows, "row"));
     let content = match cursor.state(cursor.commit_index) {
         State::LogOnly => "cannot be rebuilt".into(),
@@ -117,7 +112,7 @@ fn position(session: &Session) -> String {
     format!("v{} · {content} · {place}", commit.version)
 }
 
-/// A box over the bottom of the window, and over any dialog.
+/// Draws a box over the bottom of the window, and over any dialog.
 fn floating<R>(context: &Context, name: &str, is_trouble: bool, add: impl FnOnce(&mut Ui) -> R) -> R {
     let area = Area::new(Id::unique(name)).anchor(Align2::CENTER_BOTTOM, vec2(0.0, -42.0)).order(Order::Tooltip);
     let shown = area.default_width(560.0).show(context, |ui| {
@@ -154,7 +149,7 @@ pub fn notice(context: &Context, app: &mut App, scene: &mut Scene) {
         return floating(context, "question", true, |ui| question(ui, &job, bytes));
     }
     app.notice.take_if(|notice| !notice.is_trouble && notice.since.elapsed() >= NOTICE_LIFE);
-    // These dialogs show it themselves.
+    // These dialogs show the notice themselves.
     if matches!(app.dialog, Some(Dialog::Open | Dialog::GoTo(_))) {
         return;
     }

@@ -15,10 +15,10 @@ use crate::widgets::theme::{Face, colors};
 const HEIGHT: f32 = 30.0;
 const CLOSE: f32 = 22.0;
 const GAP: f32 = 5.0;
-/// For the menu of the tabs that do not fit.
+/// The width of the menu for the tabs that do not fit.
 const MORE: f32 = 74.0;
 
-/// A table's name, and after it the nearest folder that tells it from its namesakes. A lesson's table always has one.
+/// A table's name, and the nearest folder that tells it from its namesakes. A lesson's table always shows a folder.
 fn title(ui: &Ui, addresses: &[Address], at: usize, is_current: bool, is_sandbox: bool) -> Ink {
     let palette = colors(ui);
     let names = |address: &Address| {

@@ -53,11 +53,8 @@ fn menus(ui: &mut Ui, app: &App, scene: &mut Scene) {
             for entry in menu.entries() {
                 let disabled_reason = app.disabled_reason(&entry.command);
                 let button = Button::new(entry.caption(app)).shortcut_text(entry.keys(ui.ctx()));
-                if ui
-                    .add_enabled(disabled_reason.is_none(), button)
-                    .on_disabled_hover_text(disabled_reason.unwrap_or_default())
-                    .clicked()
-                {
+                let response = ui.add_enabled(disabled_reason.is_none(), button);
+                if response.on_disabled_hover_text(disabled_reason.unwrap_or_default()).clicked() {
                     scene.run(entry.command);
                 }
             }
@@ -73,20 +70,13 @@ fn identity(ui: &mut Ui, app: &App, session: &Session, scene: &mut Scene) {
         ui.spacing_mut().item_spacing.x = 5.0;
         ui.add_space(4.0);
         let mut joints = ["in", if table.store.catalog_name().is_some() { "." } else { "/" }].into_iter();
-        for folder in std::iter::successors(table.address().parent(), Address::parent)
-            .take(2)
-            .collect::<Vec<_>>()
-            .into_iter()
-            .rev()
-        {
+        let folders: Vec<_> = std::iter::successors(table.address().parent(), Address::parent).take(2).collect();
+        for folder in folders.into_iter().rev() {
             let Some(name) = folder.name() else { continue };
             ink(joints.next().unwrap_or_default(), Face::Body, palette.dim).word(ui);
             let label = egui::WidgetText::from(ink(&words::clipped(&name, 16), Face::Body, palette.dim));
-            if ui
-                .add(Button::new(label).frame(false).sense(egui::Sense::CLICK))
-                .on_hover_text("Show the tables in this folder")
-                .clicked()
-            {
+            let button = Button::new(label).frame(false).sense(egui::Sense::CLICK);
+            if ui.add(button).on_hover_text("Show the tables in this folder").clicked() {
                 scene.run(Command::Open(folder.to_string()));
             }
         }
@@ -97,21 +87,15 @@ fn identity(ui: &mut Ui, app: &App, session: &Session, scene: &mut Scene) {
         return;
     }
     let plain = |text: &str| ink(text, Face::Small, palette.text);
-    let status: (_, String) = match &session.trouble {
-        Some(error) => (
-            ink("● ", Face::Tiny, palette.removed).and("Out of reach", Face::Small, palette.text),
-            words::sentence(&error.to_string()),
-        ),
-        None => (
-            ink("● ", Face::Tiny, palette.added).and("Watching", Face::Small, palette.text),
-            "New commits appear as they are made.".into(),
-        ),
+    let (color, state, hint) = match &session.trouble {
+        Some(error) => (palette.removed, "Out of reach", words::sentence(&error.to_string())),
+        None => (palette.added, "Watching", "New commits appear as they are made.".into()),
     };
+    let status = (ink("● ", Face::Tiny, color).and(state, Face::Small, palette.text), hint);
     let latest = table.commit(table.last_index());
     let totals = latest.definition.is_ok().then_some(latest.totals);
-    let rows = totals
-        .and_then(|totals| totals.rows())
-        .map(|rows| if rows == 1 { "1 row".into() } else { words::compact(rows) + " rows" });
+    let rows = totals.and_then(|totals| totals.rows());
+    let rows = rows.map(|rows| if rows == 1 { "1 row".into() } else { words::compact(rows) + " rows" });
     let figures = [
         (!table.is_partial).then(|| words::count(table.commit_count(), "version")),
         rows,

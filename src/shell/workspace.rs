@@ -18,9 +18,9 @@ use crate::{history, inspector, lake, lessons};
 
 /// What only drawing needs to remember.
 pub struct PanelState {
-    /// By address, for the tables that are in memory.
+    /// The state of each table that is in memory, by address.
     tables: HashMap<String, TableViews>,
-    /// Of a plan that shows rows.
+    /// The grid of a plan that shows rows.
     pub plan_grid: Grid,
     shows_tables: bool,
     lessons_width: f32,
@@ -31,7 +31,6 @@ pub struct PanelState {
 struct TableViews {
     lineage: u64,
     timeline: Timeline,
-    /// Of the tabs that show rows.
     grids: HashMap<View, Grid>,
 }
 
@@ -55,7 +54,7 @@ impl PanelState {
         });
     }
 
-    /// They start afresh when the table's log is read again.
+    /// Returns the current table's state, which starts afresh when its log is read again.
     fn of_current(&mut self, app: &App) -> Option<&mut TableViews> {
         let lineage = app.session.as_ref()?.cursor.table.lineage;
         let panels = self.tables.entry(app.current.clone()?).or_default();
@@ -144,7 +143,7 @@ fn centre(ui: &mut Ui, app: &mut App, panels: &mut PanelState, scene: &mut Scene
     }
 }
 
-/// A tab whose table could not be opened. The notice says why.
+/// Draws a tab whose table could not be opened. The notice says why.
 fn not_open(ui: &mut Ui, address: &str, scene: &mut Scene) {
     empty(ui, "This table could not be opened.", &format!("Its tab keeps your place in {address}"));
     if ui.vertical_centered(|ui| ui.button("Try again")).inner.clicked() {

@@ -8,12 +8,12 @@ use egui::{Painter, TextFormat};
 use unicode_bidi::{BidiClass, Direction, Level, ParagraphBidiInfo, bidi_class, get_base_direction};
 
 fn is_letter(letter: char) -> bool {
-    // The table is slow, and every arrow and dash in the window comes by here.
+    // The Unicode lookup is slow, and every arrow and dash in the window comes by here.
     let may_be = matches!(letter, '\u{590}'..='\u{8ff}' | '\u{200f}' | '\u{fb1d}'..);
     may_be && matches!(bidi_class(letter), BidiClass::R | BidiClass::AL)
 }
 
-/// The shaper would turn a run of these round, as it does their script's letters.
+/// The shaper would reverse a run of these digits, as it does their script's letters.
 fn is_arabic_digit(letter: char) -> bool {
     matches!(letter, '\u{660}'..='\u{66c}' | '\u{6f0}'..='\u{6f9}')
 }
@@ -29,13 +29,8 @@ pub fn starts_on_right(text: &str) -> bool {
 fn mirrored(letter: char) -> char {
     const PAIRS: [[char; 2]; 5] = [['(', ')'], ['[', ']'], ['{', '}'], ['<', '>'], ['«', '»']];
     match PAIRS.iter().find(|pair| pair.contains(&letter)) {
-        Some(&[open, close]) => {
-            if letter == open {
-                close
-            } else {
-                open
-            }
-        }
+        Some(&[open, close]) if letter == open => close,
+        Some(&[open, _]) => open,
         None => letter,
     }
 }
@@ -83,7 +78,7 @@ pub fn reordered(job: LayoutJob) -> LayoutJob {
         for (at, line) in text.split('\n').enumerate() {
             let line_break = (at > 0).then(|| "\n".to_owned());
             for piece in line_break.into_iter().chain(pieces(line, level)) {
-                // `append` would join them again.
+                // `append` would join the sections again.
                 let start = ByteIndex(visual.text.len());
                 visual.text += &piece;
                 visual.sections.push(LayoutSection::new(start..ByteIndex(visual.text.len()), format.clone()));

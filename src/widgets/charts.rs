@@ -1,4 +1,4 @@
-//! Small pictures of numbers.
+//! Small charts: bars, histograms, step lines and treemaps.
 
 use deltaglass_core::words;
 use deltaglass_query::analysis::inventory::{Class, Shares};
@@ -22,7 +22,7 @@ pub fn class_color(class: Class, palette: &Palette) -> Color32 {
     }
 }
 
-/// Parts side by side, each as wide as its share and never too thin to see.
+/// Draws parts side by side, each as wide as its share and never too thin to see.
 pub fn stack(painter: &Painter, rect: Rect, parts: &[(u64, Color32)], gap: f32) {
     let parts: Vec<_> = parts.iter().filter(|(size, _)| *size > 0).collect();
     let total = parts.iter().map(|(size, _)| *size as f32).sum::<f32>();
@@ -43,7 +43,7 @@ pub fn storage_bar(ui: &mut Ui, shares: &Shares) {
     stack(ui.painter(), rect, &parts, 2.0);
 }
 
-/// One piece of a treemap, split by what its files are for. Its tooltip has the figures.
+/// Draws one tile of a treemap, split by what its files are for. Its tooltip has the figures.
 pub fn shares_tile(ui: &Ui, place: Rect, label: &str, shares: &Shares) -> Response {
     let palette = colors(ui);
     let place = place.shrink(1.5);
@@ -74,7 +74,7 @@ pub fn shares_tile(ui: &Ui, place: Rect, label: &str, shares: &Shares) -> Respon
     })
 }
 
-/// A line per file, from its least value to its greatest. Gives the two values of the one under the pointer.
+/// Draws a line per file, from its minimum to its maximum. Returns the two values of the line under the pointer.
 pub fn value_ranges(ui: &Ui, rect: Rect, spans: &[FileRange], color: Color32) -> Option<String> {
     ui.painter().rect_filled(rect, 3, colors(ui).raised.gamma_multiply(0.5));
     let shown: Vec<&FileRange> = spans.iter().step_by(spans.len().div_ceil(DRAWN_FILES).max(1)).collect();
@@ -91,7 +91,7 @@ pub fn value_ranges(ui: &Ui, rect: Rect, spans: &[FileRange], color: Color32) ->
     pointed
 }
 
-/// Bars over a line, with a label under each end. `describe` gives a bar's tooltip.
+/// Draws bars over a line, with a label under each end. `describe` gives a bar's tooltip.
 pub fn histogram(ui: &mut Ui, counts: &[u64], color: Color32, ends: [&str; 2], describe: impl Fn(usize) -> String) {
     let (rect, response) = ui.allocate_exact_size(vec2(ui.available_width(), 78.0), Sense::hover());
     let (plot, labels) = rect.split_top_bottom_at_y(rect.bottom() - 18.0);
@@ -101,24 +101,20 @@ pub fn histogram(ui: &mut Ui, counts: &[u64], color: Color32, ends: [&str; 2], d
     for (at, &count) in counts.iter().enumerate().filter(|(_, count)| **count > 0) {
         let left = plot.left() + at as f32 * width;
         let height = (plot.height() * count as f32 / most as f32).max(2.0);
-        ui.painter().rect_filled(
-            Rect::from_x_y_ranges(left + 1.0..=left + width - 1.0, plot.bottom() - height..=plot.bottom()),
-            2,
-            color,
-        );
+        let bar = Rect::from_x_y_ranges(left + 1.0..=left + width - 1.0, plot.bottom() - height..=plot.bottom());
+        ui.painter().rect_filled(bar, 2, color);
     }
     ui.painter().hline(plot.x_range(), plot.bottom(), Stroke::new(1.0, palette.line));
     let (left, right) = labels.split_left_right_at_fraction(0.5);
     ink(ends[0], Face::Tiny, palette.dim).paint(ui.painter(), left, Align::Min);
     ink(ends[1], Face::Tiny, palette.dim).paint(ui.painter(), right, Align::Max);
-    if let Some(at) =
-        response.hover_pos().map(|pointer| ((pointer.x - plot.left()) / width) as usize).filter(|&at| at < counts.len())
-    {
+    let hovered = response.hover_pos().map(|pointer| ((pointer.x - plot.left()) / width) as usize);
+    if let Some(at) = hovered.filter(|&at| at < counts.len()) {
         response.on_hover_text_at_pointer(describe(at));
     }
 }
 
-/// A line that keeps each value until the next point. Of the points in one pixel, the extremes and the last stay.
+/// Returns the corners of a step line. Of the points in one pixel, only the extremes and the last stay.
 pub fn staircase(points: impl Iterator<Item = Pos2>) -> Vec<Pos2> {
     let mut corners: Vec<Pos2> = Vec::new();
     let mut points = points.peekable();
@@ -154,7 +150,7 @@ pub fn hatch(painter: &Painter, rect: Rect, color: Color32) {
     }
 }
 
-/// Shares out an area by halving it, which keeps the pieces near square. `sizes` descend.
+/// Shares out an area by halving it, which keeps the pieces near square. `sizes` must be in descending order.
 pub fn treemap(rect: Rect, sizes: &[u64]) -> Vec<Rect> {
     if sizes.len() <= 1 {
         return vec![rect; sizes.len()];

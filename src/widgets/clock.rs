@@ -1,4 +1,4 @@
-//! Commit times as the window spells them, and reads them back.
+//! Formats commit times for the window, and parses them back.
 
 use std::ops::Range;
 
@@ -15,18 +15,18 @@ pub struct Clock {
 }
 
 impl Clock {
-    /// `pattern` is chrono's.
+    /// `pattern` is in chrono's `strftime` syntax.
     pub fn format(self, millis: i64, pattern: &str) -> String {
         let instant = time::utc(millis);
         if self.is_local { instant.with_timezone(&Local).format(pattern) } else { instant.format(pattern) }.to_string()
     }
 
-    /// `2026-03-01 14:30:00.120 UTC`. With the milliseconds, it names its commit and not the one before.
+    /// Formats as `2026-03-01 14:30:00.120 UTC`. Without the milliseconds, the time would name the commit before.
     pub fn full(self, millis: i64) -> String {
         self.format(millis, if self.is_local { "%F %T%.f %:z" } else { "%F %T%.f UTC" })
     }
 
-    /// `Mar 1, 14:30:00`, or with its year if that is long past.
+    /// Formats as `Mar 1, 14:30:00`, or with the year for a time long past.
     pub fn short(self, millis: i64) -> String {
         let is_recent = time::now().abs_diff(millis) < 300 * time::DAY as u64;
         self.format(millis, if is_recent { "%b %-d, %T" } else { "%b %-d %Y, %R" })
@@ -53,7 +53,7 @@ impl Clock {
         years.rev().filter_map(span).collect()
     }
 
-    /// The last moment of the newest such span that has a commit, or else of the newest that has begun.
+    /// The last moment of the newest of [`Self::spans`] that has a commit, or else of the newest that has begun.
     pub fn end_of(self, text: &str, table: &Table) -> Option<i64> {
         let spans = self.spans(text, table);
         let commits_before = |moment: i64| table.index.commits.partition_point(|commit| commit.time < moment);

@@ -12,15 +12,14 @@ use super::theme::{Face, colors, tint};
 use crate::app::{App, Command};
 use crate::shell::Scene;
 
-/// The height of a row of controls.
 pub const CONTROL: f32 = 28.0;
 
-/// Controls side by side, centred on one line.
+/// Lays controls out side by side, centred on one line.
 pub fn row<R>(ui: &mut Ui, add: impl FnOnce(&mut Ui) -> R) -> R {
     ui.allocate_ui_with_layout(vec2(ui.available_width(), CONTROL), Layout::left_to_right(Align::Center), add).inner
 }
 
-/// Like [`row`], and goes on to a new line where it must.
+/// A [`row`] that goes on to a new line where it must.
 pub fn wrapped_row<R>(ui: &mut Ui, add: impl FnOnce(&mut Ui) -> R) -> R {
     let layout = Layout::left_to_right(Align::Center).with_main_wrap(true);
     ui.allocate_ui_with_layout(vec2(ui.available_width(), CONTROL), layout, add).inner
@@ -40,6 +39,11 @@ pub fn on_the_right<R>(ui: &mut Ui, add: impl FnOnce(&mut Ui) -> R) -> R {
     ui.with_layout(Layout::right_to_left(Align::Center), add).inner
 }
 
+/// A [`row`] that is filled from its right edge.
+pub fn row_from_right<R>(ui: &mut Ui, add: impl FnOnce(&mut Ui) -> R) -> R {
+    row(ui, |ui| on_the_right(ui, add))
+}
+
 /// Inside [`on_the_right`], fills what is left from the left edge.
 pub fn on_the_left<R>(ui: &mut Ui, add: impl FnOnce(&mut Ui) -> R) -> R {
     ui.with_layout(Layout::left_to_right(Align::Center), add).inner
@@ -51,14 +55,14 @@ pub fn filled_button<'a>(ui: &Ui, label: &str, color: Color32) -> Button<'a> {
         .stroke(Stroke::new(1.0, color))
 }
 
-/// Disabled, with the reason on hover, where the command cannot run.
+/// A button that is disabled, with the reason on hover, while its command cannot run.
 pub fn command_button(ui: &mut Ui, label: &str, command: Command, app: &App, scene: &mut Scene) {
     if guarded_button(ui, label, app.disabled_reason(&command).as_deref()) {
         scene.run(command);
     }
 }
 
-/// Whether it was clicked. With a reason, it is disabled and gives that on hover.
+/// Returns whether the button was clicked. A reason disables it, and shows on hover.
 pub fn guarded_button(ui: &mut Ui, label: &str, disabled_reason: Option<&str>) -> bool {
     let button = ui.add_enabled(disabled_reason.is_none(), Button::new(label));
     button.on_disabled_hover_text(disabled_reason.unwrap_or_default()).clicked()
@@ -136,7 +140,7 @@ pub fn link(ui: &mut Ui, text: &str) -> Response {
     ui.link(words::printable(text))
 }
 
-/// `v12`, with `more` after it, as a link to that version.
+/// Draws `v12`, with `more` after it, as a link to that version.
 pub fn version_link(ui: &mut Ui, table: &Table, commit_index: CommitIndex, more: &str, scene: &mut Scene) {
     if link(ui, format!("v{} {more}", table.version(commit_index)).trim_end()).clicked() {
         scene.run(Command::Select(commit_index));
@@ -166,7 +170,7 @@ pub fn code_block(ui: &mut Ui, code: &str) {
     });
 }
 
-/// What a view says when it has nothing to show, and what to do next.
+/// Says that a view has nothing to show, and what to do next.
 pub fn empty(ui: &mut Ui, title: &str, advice: &str) {
     ui.add_space((ui.available_height() * 0.25).min(120.0));
     ui.vertical_centered(|ui| {
@@ -176,7 +180,7 @@ pub fn empty(ui: &mut Ui, title: &str, advice: &str) {
     });
 }
 
-/// Content with the margin that the tabs use.
+/// Adds the margin that the views use.
 pub fn padded<R>(ui: &mut Ui, add: impl FnOnce(&mut Ui) -> R) -> R {
     Frame::new().inner_margin(Margin::symmetric(20, 0)).show(ui, add).inner
 }

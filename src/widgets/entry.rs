@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 pub struct Entry {
     pub typed: String,
     pub entered: String,
-    /// How often. Entering the same text again asks again.
+    /// Counts how often the text was entered, so that entering the same text runs it again.
     pub times: u64,
     /// Whether the typed text was stored in DataFusion's SQL. It waits for the user to check it and enter it.
     pub is_datafusion: bool,
@@ -24,7 +24,7 @@ impl Entry {
         self.is_datafusion = false;
     }
 
-    /// Takes up the text of an earlier run.
+    /// Restores the text of an earlier run.
     pub fn restore(&mut self, text: &str, is_datafusion: bool) {
         self.set(if is_datafusion { "" } else { text });
         self.typed = text.into();
@@ -36,7 +36,7 @@ impl Entry {
         if self.is_datafusion { self.typed.clone() } else { self.entered.clone() }
     }
 
-    /// Gives the text to keep for the next run, in the field of this name.
+    /// Returns the text to keep for the next run, and adds `name` to `old_sql` if the text is in DataFusion's SQL.
     pub fn save(&self, name: &str, old_sql: &mut BTreeSet<String>) -> String {
         if self.is_datafusion {
             old_sql.insert(name.into());
@@ -44,7 +44,7 @@ impl Entry {
         self.kept()
     }
 
-    /// `None` where nothing was entered.
+    /// Returns `None` if nothing was entered.
     pub fn condition(&self) -> Option<String> {
         (!self.entered.is_empty()).then(|| self.entered.clone())
     }

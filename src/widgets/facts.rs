@@ -1,4 +1,4 @@
-//! Names on the left, values on the right.
+//! Draws facts as lines, with the name on the left and the value on the right.
 
 use egui::Ui;
 

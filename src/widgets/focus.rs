@@ -15,7 +15,7 @@ const PAGE: usize = 10;
 struct Stop {
     item: usize,
     part: usize,
-    /// How many that item had.
+    /// The number of parts that the item had.
     parts: usize,
     widget: Option<Id>,
     chosen: Option<usize>,
@@ -69,7 +69,7 @@ pub fn are_arrows_taken(context: &Context) -> bool {
     owner.is_some() && owner == context.memory(|memory| memory.focused())
 }
 
-/// How often a key was pressed. egui then does not move the focus by it too.
+/// Counts and consumes the presses of a key, so that egui does not move the focus by it too.
 pub fn presses(context: &Context, key: Key) -> usize {
     let presses = context.input_mut(|input| input.count_and_consume_key(Modifiers::NONE, key));
     if presses > 0 {
@@ -79,7 +79,7 @@ pub fn presses(context: &Context, key: Key) -> usize {
 }
 
 impl Group {
-    /// Takes the keys, if it has the focus. The stop follows `chosen` whenever that changes.
+    /// Handles the keys if the group has the focus. The stop follows `chosen` whenever that changes.
     pub fn begin(ui: &Ui, name: &str, count: usize, chosen: Option<usize>) -> Self {
         let context = ui.ctx().clone();
         let id = ui.make_persistent_id((name, "stop"));
@@ -166,7 +166,7 @@ impl Drop for Group {
     }
 }
 
-/// A row of painted controls as one Tab stop.
+/// Makes a row of painted controls one Tab stop.
 pub fn one_stop<R>(ui: &Ui, name: &str, draw: impl FnOnce() -> R) -> R {
     Group::begin(ui, name, 1, None).item(0, draw)
 }

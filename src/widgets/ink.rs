@@ -9,9 +9,9 @@ use super::bidi;
 use super::theme::{Face, Palette, colors};
 use crate::grid::sheet::CellText;
 
-/// No line is this wide, and no paragraph worth reading this long.
+/// Text is cut at this length. No line is so wide, and no paragraph worth reading is so long.
 const LONGEST: usize = 20_001;
-/// In bytes.
+/// A text of up to this many bytes is first laid out uncut.
 const SHORT: usize = 40;
 
 #[derive(Default, Clone)]
@@ -38,7 +38,6 @@ pub fn section(ui: &mut Ui, title: &str) {
     ink(&title.to_uppercase(), Face::Tiny, colors(ui).dim).restyle(|format| format.extra_letter_spacing = 0.6).line(ui);
 }
 
-/// What follows the heading of the column that is sorted by.
 pub fn sort_arrow(direction: Direction) -> &'static str {
     match direction {
         Direction::Ascending => " ↑",
@@ -47,12 +46,12 @@ pub fn sort_arrow(direction: Direction) -> &'static str {
 }
 
 impl Ink {
-    /// The secrets in URLs are hidden.
+    /// Appends text, with the secrets in its URLs hidden.
     pub fn and(self, text: &str, face: Face, color: Color32) -> Self {
         self.and_data(&secrets::hidden(&words::clipped(text, LONGEST)), face, color)
     }
 
-    /// For a row's value, which is shown as it is.
+    /// Appends a row's value, in which nothing is hidden.
     pub fn and_data(mut self, text: &str, face: Face, color: Color32) -> Self {
         let format = TextFormat { valign: Align::Center, ..TextFormat::simple(face.font(), color) };
         self.0.append(&words::printable(&words::clipped(text, LONGEST)), 0.0, format);
@@ -66,7 +65,7 @@ impl Ink {
         self
     }
 
-    /// Changes the last part.
+    /// Changes the format of the last section.
     fn restyle(mut self, change: impl FnOnce(&mut TextFormat)) -> Self {
         if let Some(section) = self.0.sections.last_mut() {
             change(&mut section.format);
@@ -78,7 +77,7 @@ impl Ink {
         self.restyle(|format| format.strikethrough = Stroke::new(1.0, format.color))
     }
 
-    /// A cell's value, in which null and the empty string look unlike any text.
+    /// Appends a cell's value. Null and the empty string look unlike any text.
     pub fn value(self, value: Option<&str>, face: Face, color: Color32, palette: &Palette) -> Self {
         let faint = if color == palette.text { palette.dim } else { color };
         match value {
@@ -88,7 +87,7 @@ impl Ink {
         }
     }
 
-    /// The value, after the old one if it has changed.
+    /// Appends a cell's value, after the old one if it has changed.
     pub fn cell(self, cell: &CellText, face: Face, palette: &Palette) -> Self {
         let Some(before) = &cell.before else { return self.value(cell.value.as_deref(), face, palette.text, palette) };
         let before = self.value(before.as_deref(), face, palette.removed, palette).struck();
@@ -103,7 +102,7 @@ impl Ink {
         ui.painter().layout_job(bidi::reordered(self.0)).size().x
     }
 
-    /// One line, centred in the height of `rect` and cut to its width. Gives the place that it took.
+    /// Paints one line, centred in the height of `rect` and cut to its width. Returns the place that it took.
     pub fn paint(mut self, painter: &Painter, rect: Rect, align: Align) -> Rect {
         if bidi::is_needed(&self.0.text) && bidi::starts_on_right(&self.0.text) {
             self = self.cut_on_left(painter, rect.width());
@@ -123,7 +122,7 @@ impl Ink {
         place
     }
 
-    /// Right-to-left text loses its end before it is reordered. Afterwards, it would lose its start.
+    /// Right-to-left text is cut before it is reordered, since a later cut would take its start and not its end.
     fn cut_on_left(self, painter: &Painter, room: f32) -> Self {
         let fits = |text: &Self| painter.layout_job(bidi::reordered(text.0.clone())).size().x <= room;
         if fits(&self) {
@@ -134,7 +133,7 @@ impl Ink {
         self.until(ends[fitting.saturating_sub(1)])
     }
 
-    /// The text before a byte, and an ellipsis.
+    /// Returns the text before the byte `end`, and an ellipsis.
     fn until(&self, end: usize) -> Self {
         let mut job = LayoutJob::default();
         for section in self.0.sections.iter().filter(|section| section.byte_range.start.0 <= end) {
@@ -145,7 +144,7 @@ impl Ink {
         Self(job)
     }
 
-    /// Like [`Self::paint`]. A text that had to be cut is whole on hover, and any other has no tooltip.
+    /// Paints like [`Self::paint`], and shows the whole text on hover if it had to be cut.
     pub fn paint_whole(self, ui: &Ui, rect: Rect, align: Align) {
         if ui.rect_contains_pointer(rect) && self.clone().width(ui) > rect.width() {
             let response = ui.interact(rect, ui.make_persistent_id(("whole", self.text())), Sense::hover());
@@ -160,7 +159,7 @@ impl Ink {
         self.paragraph(ui, false)
     }
 
-    /// Wrapped, and can be selected and copied.
+    /// Adds a wrapped paragraph that can be selected and copied.
     pub fn selectable(self, ui: &mut Ui) -> Response {
         self.paragraph(ui, true)
     }
@@ -184,12 +183,12 @@ impl Ink {
         response
     }
 
-    /// Cut to the width there is, and whole on hover.
+    /// Adds a line that is cut to the available width, and is whole on hover.
     pub fn line(self, ui: &mut Ui) -> Response {
         ui.add(Label::new(self).truncate())
     }
 
-    /// Never broken or cut.
+    /// Adds a label that is never wrapped or cut.
     pub fn word(self, ui: &mut Ui) -> Response {
         ui.add(Label::new(self).extend())
     }

@@ -1,4 +1,4 @@
-//! JSON as a tree that folds.
+//! Draws JSON as a tree that folds.
 
 use deltaglass_core::model::definition::plain_text;
 use deltaglass_core::{secrets, words};

@@ -1,5 +1,7 @@
 //! Scrolls any number of rows. egui's own areas place rows in `f32`, which fails past 350,000 of them.
 
+use std::fmt::Debug;
+use std::hash::Hash;
 use std::ops::Range;
 
 use deltaglass_core::secrets;
@@ -38,10 +40,8 @@ impl Scroll {
         let total = self.hidden + rows;
         let whole = lanes.fitting().ceil();
         let end = Self { first: lanes.count.saturating_sub(whole as u64), hidden: whole - lanes.fitting() };
-        let moved = self
-            .first
-            .checked_add_signed(total.floor() as i64)
-            .map(|first| Self { first, hidden: total - total.floor() });
+        let first = self.first.checked_add_signed(total.floor() as i64);
+        let moved = first.map(|first| Self { first, hidden: total - total.floor() });
         *self = match moved {
             _ if (lanes.count as f64) <= lanes.fitting() => Self::default(),
             Some(moved) if (moved.first, moved.hidden) < (end.first, end.hidden) => moved,
@@ -50,7 +50,7 @@ impl Scroll {
         };
     }
 
-    /// Takes the wheel, and gives the rows that are on screen.
+    /// Applies the mouse wheel, and returns the rows that are on screen.
     pub fn visible(&mut self, ui: &Ui, lanes: Lanes) -> Range<u64> {
         let has_wheel = ui.rect_contains_pointer(lanes.rect) && lanes.count as f64 > lanes.fitting();
         let wheel =
@@ -70,7 +70,7 @@ impl Scroll {
         self.first.saturating_add_signed(rows as i64).min(lanes.count.saturating_sub(1))
     }
 
-    /// Scrolls as little as shows the row, or centres one that is far away.
+    /// Scrolls just enough to show the row, or centres it if it is far away.
     pub fn reveal(&mut self, row: u64, lanes: Lanes) {
         let ahead = (i128::from(row) - i128::from(self.first)) as f64 - self.hidden;
         let above = match ahead {
@@ -81,22 +81,19 @@ impl Scroll {
         self.shift(-above, lanes);
     }
 
-    /// Call after the rows, so that it lies over them.
+    /// Call this after drawing the rows, so that the bar lies over them.
     pub fn bar(&mut self, ui: &Ui, id: Id, lanes: Lanes) {
         let range = lanes.count as f64 - lanes.fitting();
         let track = Rect::from_x_y_ranges(lanes.rect.right() - BAR..=lanes.rect.right(), lanes.rect.y_range());
-        if let Some(share) =
-            scroll_bar(ui, id, track, (self.first as f64 + self.hidden) / range, lanes.fitting() / lanes.count as f64)
-        {
-            *self = Self {
-                first: if share >= 1.0 { lanes.count } else { (share * range) as u64 },
-                hidden: (share * range).fract(),
-            };
+        let position = (self.first as f64 + self.hidden) / range;
+        if let Some(share) = scroll_bar(ui, id, track, position, lanes.fitting() / lanes.count as f64) {
+            self.first = if share >= 1.0 { lanes.count } else { (share * range) as u64 };
+            self.hidden = (share * range).fract();
         }
     }
 }
 
-/// A bar along the longer side of `track`. `position` and `shown` are shares; a drag gives the new position.
+/// Draws a bar along the longer side of `track`. `position` and `shown` are fractions. A drag returns a new position.
 pub fn scroll_bar(ui: &Ui, id: Id, track: Rect, position: f64, shown: f64) -> Option<f64> {
     if shown >= 1.0 || !track.is_positive() {
         return None;
@@ -126,7 +123,7 @@ pub struct List<'a> {
     pub name: &'a str,
     pub count: usize,
     pub row_height: f32,
-    /// Brought into view whenever it changes.
+    /// This row is scrolled into view whenever it changes.
     pub chosen: Option<usize>,
     /// Whether a text field moves `chosen`, and so keeps the keyboard.
     pub is_steered: bool,
@@ -163,11 +160,8 @@ impl<'a> List<'a> {
             scroll.reveal(row as u64, lanes);
         }
         let visible = scroll.visible(ui, lanes);
-        group.keep_within(if self.is_steered {
-            self.count..self.count
-        } else {
-            visible.start as usize..visible.end as usize
-        });
+        let stops = if self.is_steered { self.count..self.count } else { visible.start as usize..visible.end as usize };
+        group.keep_within(stops);
         PlacedList { list: self, lanes, scroll, group, visible }
     }
 }
@@ -197,26 +191,14 @@ impl PlacedList<'_> {
 }
 
 /// Makes a painted area a named button.
-pub fn hotspot(
-    ui: &Ui,
-    key: impl std::hash::Hash + std::fmt::Debug,
-    rect: Rect,
-    name: &str,
-    is_chosen: bool,
-) -> Response {
+pub fn hotspot(ui: &Ui, key: impl Hash + Debug, rect: Rect, name: &str, is_chosen: bool) -> Response {
     let response = focus::interact(ui, ui.make_persistent_id(key), rect, Sense::CLICK, is_chosen);
     response.widget_info(|| WidgetInfo::selected(Role::Button, true, is_chosen, secrets::hidden(name)));
     response
 }
 
 /// A [`hotspot`] across a list, filled when it is chosen or under the pointer.
-pub fn list_row(
-    ui: &Ui,
-    key: impl std::hash::Hash + std::fmt::Debug,
-    rect: Rect,
-    name: &str,
-    is_chosen: bool,
-) -> Response {
+pub fn list_row(ui: &Ui, key: impl Hash + Debug, rect: Rect, name: &str, is_chosen: bool) -> Response {
     let fill = ui.painter().add(egui::Shape::Noop);
     let palette = colors(ui);
     let response = hotspot(ui, key, rect, name, is_chosen);
@@ -227,13 +209,13 @@ pub fn list_row(
     response
 }
 
-/// A link at the right end of `place`, over a [`list_row`]. Gives whether it was clicked.
+/// Draws a link at the right end of `place`, over a [`list_row`]. Returns whether it was clicked.
 pub fn row_link(ui: &Ui, label: &str, place: Rect, name: &str) -> bool {
     let text = ink(label, Face::Small, colors(ui).link).paint(ui.painter(), place, Align::Max);
     hotspot(ui, name, text.expand(4.0), name, false).on_hover_cursor(egui::CursorIcon::PointingHand).clicked()
 }
 
-/// A column's heading, which sorts by it. A second click turns the order round.
+/// Draws a heading that sorts by its column. A second click reverses the order.
 pub fn sort_heading<C: Copy + PartialEq>(
     ui: &Ui,
     label: &str,

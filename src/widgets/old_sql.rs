@@ -1,4 +1,4 @@
-//! The mark on SQL that an earlier release stored in DataFusion's dialect.
+//! Warns about SQL that an earlier release stored in DataFusion's dialect.
 
 use egui::Ui;
 

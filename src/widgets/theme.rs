@@ -10,7 +10,7 @@ use egui::{
 pub struct Palette {
     pub background: Color32,
     pub panel: Color32,
-    /// Buttons and pills.
+    /// The fill of buttons and pills.
     pub raised: Color32,
     pub hovered: Color32,
     pub line: Color32,
@@ -82,7 +82,7 @@ pub enum Face {
     Title,
     Mono,
     MonoSmall,
-    /// For what is being typed in the SQL editor.
+    /// The face of the SQL editor.
     Code,
 }
 

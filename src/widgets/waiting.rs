@@ -6,7 +6,7 @@ use std::time::Duration;
 use deltaglass_core::{Error, ErrorKind, Remedy, words};
 use egui::{Align, Frame, Layout, ProgressBar, Rect, Ui, UiBuilder, vec2};
 
-use super::controls::{callout, on_the_left, on_the_right, row};
+use super::controls::{callout, on_the_left, row, row_from_right};
 use super::ink::ink;
 use super::theme::{Face, colors};
 use crate::app::Command;
@@ -18,7 +18,7 @@ use crate::shell::Scene;
 const DIM_AFTER: Duration = Duration::from_millis(60);
 const PROGRESS_AFTER: Duration = Duration::from_millis(300);
 
-/// Draws the answer. An old one is dimmed, and gives no commands.
+/// Draws the answer. A stale one is dimmed, and gives no commands.
 pub fn loaded<V>(ui: &mut Ui, scene: &mut Scene, load: &Load<V>, draw: impl FnOnce(&mut Ui, &mut Scene, &Arc<V>)) {
     let place = ui.available_rect_before_wrap();
     let given = scene.commands.len();
@@ -48,7 +48,7 @@ pub fn loaded<V>(ui: &mut Ui, scene: &mut Scene, load: &Load<V>, draw: impl FnOn
     }
 }
 
-/// For answers that a live table keeps renewing: the last one stays as it is.
+/// Like [`loaded`], but never dims the last answer. It suits answers that a live table keeps renewing.
 pub fn renewed<V>(ui: &mut Ui, scene: &mut Scene, mut load: Load<V>, draw: impl FnOnce(&mut Ui, &mut Scene, &Arc<V>)) {
     if load.answer.is_some() {
         load.busy = None;
@@ -59,20 +59,18 @@ pub fn renewed<V>(ui: &mut Ui, scene: &mut Scene, mut load: Load<V>, draw: impl 
 pub fn progress(ui: &mut Ui, busy: &Busy) {
     ui.ctx().request_repaint_after(Duration::from_millis(100));
     let stage = Some(busy.progress.stage()).filter(|stage| !stage.is_empty()).unwrap_or("Working");
-    row(ui, |ui| {
-        on_the_right(ui, |ui| {
-            if ui.button("Cancel").clicked() {
-                busy.progress.cancel();
+    row_from_right(ui, |ui| {
+        if ui.button("Cancel").clicked() {
+            busy.progress.cancel();
+        }
+        match busy.progress.fraction() {
+            Some(fraction) => {
+                ui.add(ProgressBar::new(fraction).desired_width(70.0).desired_height(6.0).fill(colors(ui).link))
             }
-            match busy.progress.fraction() {
-                Some(fraction) => {
-                    ui.add(ProgressBar::new(fraction).desired_width(70.0).desired_height(6.0).fill(colors(ui).link))
-                }
-                None => ui.spinner(),
-            }
-            .accessible_name("Progress");
-            on_the_left(ui, |ui| ink(stage, Face::Small, colors(ui).text).line(ui));
-        });
+            None => ui.spinner(),
+        }
+        .accessible_name("Progress");
+        on_the_left(ui, |ui| ink(stage, Face::Small, colors(ui).text).line(ui));
     });
 }
 

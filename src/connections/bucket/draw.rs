@@ -1,4 +1,4 @@
-//! A connection's form, and the folders that it reaches.
+//! Draws a bucket connection's form, and the folders that it reaches.
 
 use deltaglass_core::words;
 use deltaglass_table::bucket::{Cloud, ObjectUrl, SignIn};
@@ -53,7 +53,7 @@ pub fn show(ui: &mut Ui, form: &mut ConnectForm, app: &App, scene: &mut Scene) {
     });
 }
 
-/// Whether Enter was pressed in one of its fields.
+/// Returns whether Enter was pressed in one of the fields.
 fn place(ui: &mut Ui, form: &mut ConnectForm) -> bool {
     labelled(ui, "Where", LABEL_WIDTH, |ui| {
         for &service in Service::VARIANTS {
@@ -93,7 +93,8 @@ fn sign_in(ui: &mut Ui, form: &mut ConnectForm, app: &App) -> bool {
         choice(ui, "Nothing: it is public", &mut form.sign_in, SignIn::Anonymous);
         choice(ui, "Instance metadata", &mut form.sign_in, SignIn::InstanceMetadata);
     });
-    let mut is_entered = false;
+    let keys = if form.sign_in == SignIn::Typed { form.service.keys() } else { &[] };
+    let is_entered = option_fields(ui, keys, form);
     let text = match (form.sign_in, form.service.cloud()) {
         (SignIn::Usual, Cloud::S3) => {
             profile(ui, form, app);
@@ -101,14 +102,8 @@ fn sign_in(ui: &mut Ui, form: &mut ConnectForm, app: &App) -> bool {
         }
         (SignIn::Usual, Cloud::Azure) => "Uses a key or a SAS from the environment, or else your `az login`.",
         (SignIn::Usual, Cloud::Gcs) => "Uses the environment's key file, or else gcloud's default credentials.",
-        (SignIn::Typed, cloud) => {
-            is_entered = option_fields(ui, form.service.keys(), form);
-            if cloud == Cloud::Gcs {
-                "Only the path is saved."
-            } else {
-                "They are never saved, and last until you quit."
-            }
-        }
+        (SignIn::Typed, Cloud::Gcs) => "Only the path is saved.",
+        (SignIn::Typed, _) => "They are never saved, and last until you quit.",
         (SignIn::Anonymous, _) => "No credentials are sent.",
         (SignIn::InstanceMetadata, _) => "Asks the cloud's metadata address for the role of this machine.",
     };
@@ -116,7 +111,7 @@ fn sign_in(ui: &mut Ui, form: &mut ConnectForm, app: &App) -> bool {
     is_entered
 }
 
-/// Under a field.
+/// Draws a line of small print under a field.
 pub fn remark(ui: &mut Ui, text: &str) {
     labelled(ui, "", LABEL_WIDTH, |ui| ink(text, Face::Small, colors(ui).dim).line(ui));
 }
@@ -128,7 +123,7 @@ fn profile(ui: &mut Ui, form: &mut ConnectForm, app: &App) {
     });
 }
 
-/// With a label for it, an empty name can be chosen too.
+/// If `automatic` gives a label for the empty name, that can be chosen too.
 pub fn profile_menu(ui: &mut Ui, profile: &mut String, names: &[String], automatic: Option<&str>) {
     let chosen = if profile.is_empty() { automatic.unwrap_or_default() } else { &*profile };
     let menu = egui::ComboBox::from_id_salt("profile").width(260.0).selected_text(words::printable(chosen));
@@ -183,7 +178,7 @@ fn folders(ui: &mut Ui, Browsed { folder, look, are_tables }: &Browsed, form: &m
 }
 
 fn buttons(ui: &mut Ui, url: Option<ObjectUrl>, is_table: bool, app: &App, scene: &mut Scene) {
-    if let Some(bucket) = url.as_ref().map(ObjectUrl::bucket).filter(|it| app.settings.connections.contains_key(it))
+    if let Some(bucket) = url.as_ref().map(ObjectUrl::bucket).filter(|name| app.settings.connections.contains_key(name))
         && ui.button("Forget").on_hover_text("Delete the saved connection").clicked()
     {
         scene.run(Command::ForgetConnection(bucket));
@@ -201,8 +196,6 @@ fn buttons(ui: &mut Ui, url: Option<ObjectUrl>, is_table: bool, app: &App, scene
         if !is_open && ui.add_enabled(url.is_some(), egui::Button::new("Save")).clicked() {
             scene.run(Command::UseConnection { opens: false });
         }
-        if ui.button("Close").clicked() {
-            ui.close();
-        }
+        crate::dialogs::draw::close_button(ui);
     });
 }

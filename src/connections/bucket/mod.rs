@@ -1,4 +1,4 @@
-//! The Connect dialog: a connection's fields, a trial of it, and its folders to browse.
+//! The dialog that sets up a connection to a bucket, tests it and browses its folders.
 
 pub mod draw;
 
@@ -78,7 +78,7 @@ impl Service {
         }
     }
 
-    /// Those that say where the bucket is.
+    /// The fields that say where the bucket is.
     pub fn places(self) -> &'static [OptionField] {
         match self {
             Self::Amazon => &[REGION],
@@ -88,7 +88,7 @@ impl Service {
         }
     }
 
-    /// Those for [`SignIn::Typed`].
+    /// The fields for [`SignIn::Typed`].
     pub fn keys(self) -> &'static [OptionField] {
         match self.cloud() {
             Cloud::S3 => &AWS_KEYS,
@@ -102,7 +102,7 @@ impl Service {
 pub struct Browsed {
     pub folder: ObjectUrl,
     pub look: Look,
-    /// For the first of its folders.
+    /// Whether each of the first `MARKED_FOLDERS` subfolders is a table.
     pub are_tables: Vec<bool>,
 }
 
@@ -113,11 +113,11 @@ pub struct ConnectForm {
     pub sign_in: SignIn,
     pub profile: String,
     pub allows_writes: bool,
-    /// By option.
+    /// The text of each field, by its storage option.
     typed: BTreeMap<&'static str, String>,
-    /// What the form was opened on. Its options that have no field are kept.
+    /// The connection that the form started from. Its options that have no field are kept.
     base: Connection,
-    /// The connection that is on trial, and the folder that is shown of it.
+    /// The connection that is being tested, and the folder that the dialog shows.
     trial: Option<(Same<Bucket>, ObjectUrl)>,
     browsing: Task<(Same<Bucket>, ObjectUrl), Browsed>,
     profiles: Task<(), Vec<String>>,
@@ -155,13 +155,10 @@ impl ConnectForm {
         self.typed.entry(field.key).or_default()
     }
 
-    /// Those in `~/.aws`. Whatever is wrong with its files is said when one is used.
+    /// The profiles in `~/.aws`. An error in its files is reported only when a profile is used.
     pub fn profiles(&mut self, jobs: &Jobs) -> Arc<Vec<String>> {
-        self.profiles
-            .get(jobs, (), |(), progress| bucket::profile_names(progress))
-            .latest()
-            .cloned()
-            .unwrap_or_default()
+        let load = self.profiles.get(jobs, (), |(), progress| bucket::profile_names(progress));
+        load.latest().cloned().unwrap_or_default()
     }
 
     pub fn url(&self) -> Result<ObjectUrl> {
@@ -183,7 +180,7 @@ impl ConnectForm {
         for field in self.service.places().iter().chain(keys) {
             connection.set(field.key, &self.typed[field.key])?;
         }
-        // Or else the keys for another server would be sent to Amazon.
+        // Without an endpoint, the keys for another server would be sent to Amazon.
         if self.service == Service::Compatible && connection.get(ENDPOINT.key).is_none() {
             bail!(Invalid, "the endpoint is missing.", hint = "Write it like https://host:9000.");
         }
@@ -208,17 +205,15 @@ impl ConnectForm {
         }
     }
 
-    /// `None` until the form has been tested as it now stands.
+    /// Returns `None` until the form has been tested with its current values.
     pub fn browsed(&mut self, jobs: &Jobs) -> Option<Load<Browsed>> {
         let typed = (self.url(), self.connection());
         if let Some((Same(bucket), _)) = &self.trial {
             bucket.set_allows_writes(self.allows_writes);
         }
         self.trial.take_if(|(Same(bucket), folder)| typed != (Ok(folder.clone()), Ok(bucket.connection())));
-        Some(
-            self.browsing
-                .get(jobs, self.trial.clone()?, |(Same(bucket), folder), progress| browse(&bucket, folder, progress)),
-        )
+        let trial = self.trial.clone()?;
+        Some(self.browsing.get(jobs, trial, |(Same(bucket), folder), progress| browse(&bucket, folder, progress)))
     }
 }
 
@@ -240,7 +235,7 @@ impl App {
         }
     }
 
-    /// That of the open table, if it is in a bucket.
+    /// The URL of the open table, if it is in a bucket.
     pub fn open_url(&self) -> Option<&ObjectUrl> {
         self.session.as_ref()?.cursor.table.root().as_url()
     }
@@ -262,7 +257,7 @@ impl App {
         self.jobs.config().buckets.bucket(&url).reconnect(connection);
         self.dialog = None;
         let table = self.session.as_ref().map(|session| &session.cursor.table);
-        // It takes the endpoint and the region when it is opened.
+        // A catalog's table takes the endpoint and the region when it is opened.
         if let Some(name) = table.and_then(|table| table.store.catalog_name()).filter(|_| !opens) {
             return self.run(Command::Open(name.to_string()));
         }
@@ -281,7 +276,7 @@ impl App {
     pub fn toggle_writes(&mut self) {
         let Some(bucket) = self.bucket() else { return };
         bucket.set_allows_writes(!bucket.allows_writes());
-        // A catalog's table has a bucket of its own, and the leave is for that table alone.
+        // A catalog's table has a bucket of its own, and the consent is for that table alone.
         if self.session.as_ref().is_none_or(|session| session.cursor.table.store.catalog_name().is_none()) {
             self.settings.connections.insert(bucket.url.bucket(), bucket.connection().without_secrets());
         }

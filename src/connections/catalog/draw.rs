@@ -1,4 +1,4 @@
-//! The form of the connection to a Unity Catalog.
+//! Draws the form of the connection to a Unity Catalog.
 
 use deltaglass_core::words;
 use egui::Ui;
@@ -31,9 +31,8 @@ pub fn show(ui: &mut Ui, form: &mut CatalogForm, app: &App, scene: &mut Scene) {
         CredentialSource::Typed => is_entered = url_and_token(ui, form),
     }
     let connection = form.connection();
-    if let Some(error) =
-        connection.as_ref().err().filter(|_| form.source == CredentialSource::Typed && !form.host.trim().is_empty())
-    {
+    let has_typed_host = form.source == CredentialSource::Typed && !form.host.trim().is_empty();
+    if has_typed_host && let Err(error) = &connection {
         trouble(ui, error);
     }
     if let Some(load) = form.reached(&app.jobs) {
@@ -58,9 +57,7 @@ pub fn show(ui: &mut Ui, form: &mut CatalogForm, app: &App, scene: &mut Scene) {
             if ui.add_enabled(connection.is_ok(), filled_button(ui, "Connect", colors(ui).link)).clicked() {
                 scene.run(Command::UseCatalog);
             }
-            if ui.button("Close").clicked() {
-                ui.close();
-            }
+            crate::dialogs::draw::close_button(ui);
         });
     });
 }
@@ -79,7 +76,7 @@ fn profile(ui: &mut Ui, form: &mut CatalogForm, app: &App) {
     }
 }
 
-/// Whether Enter was pressed in one of them.
+/// Returns whether Enter was pressed in either field.
 fn url_and_token(ui: &mut Ui, form: &mut CatalogForm) -> bool {
     let hint = "https://NAME.cloud.databricks.com, or http://localhost:8080";
     let url = labelled(ui, "URL", LABEL_WIDTH, |ui| field(ui, &mut form.host, "Catalog URL", hint, rest_of_row(ui)));

@@ -1,4 +1,4 @@
-//! The dialog that connects to a catalog: its fields, and a trial of them.
+//! The dialog that sets up a connection to a Unity Catalog, and tests it.
 
 pub mod draw;
 
@@ -23,7 +23,6 @@ pub enum CredentialSource {
     Typed,
 }
 
-/// What a trial has found.
 pub struct Reached {
     pub host: String,
     pub catalogs: Vec<String>,
@@ -34,7 +33,7 @@ pub struct CatalogForm {
     pub profile: String,
     pub host: String,
     pub token: String,
-    /// It has a client of its own, so that no open table is touched.
+    /// The catalog under test has a client of its own, so that no open table is touched.
     trial: Option<Same<Catalog>>,
     reaching: Task<Same<Catalog>, Reached>,
     profiles: Task<(), Vec<String>>,
@@ -58,7 +57,7 @@ impl CatalogForm {
         }
     }
 
-    /// Those in `~/.databrickscfg`. The first is chosen unless another is.
+    /// Lists the profiles in `~/.databrickscfg`, and chooses the first if none is chosen.
     pub fn profiles(&mut self, jobs: &Jobs) -> Option<Result<Arc<Vec<String>>>> {
         let load = self.profiles.get(jobs, (), |(), _| unity::profile_names());
         if let Some(first) = load.latest().and_then(|names| names.first()).filter(|_| self.profile.is_empty()) {
@@ -87,7 +86,7 @@ impl CatalogForm {
         self.trial = self.connection().ok().map(|connection| Same(Catalog::new(connection)));
     }
 
-    /// `None` until the form has been tested as it now stands.
+    /// Returns `None` until the form has been tested with its current values.
     pub fn reached(&mut self, jobs: &Jobs) -> Option<Load<Reached>> {
         let typed = self.connection();
         self.trial.take_if(|Same(catalog)| typed != Ok(catalog.connection()));
@@ -110,7 +109,7 @@ impl App {
         self.dialog = Some(Dialog::Catalog(CatalogForm::new(self.jobs.config().catalog.connection()).into()));
     }
 
-    /// What is open of the same server stays, as after a token has expired.
+    /// Tables of the same server stay open, as when an expired token is replaced.
     pub fn use_catalog(&mut self) {
         let Some(Dialog::Catalog(form)) = &self.dialog else { return };
         let Ok(connection) = form.connection() else { return };

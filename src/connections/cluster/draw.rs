@@ -1,4 +1,4 @@
-//! The fields that name a Spark cluster, and the dialog that has only them.
+//! Draws the fields that name a Spark cluster, and the dialog that has only them.
 
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ use crate::app::Command;
 use crate::connections::bucket::draw::LABEL_WIDTH;
 use crate::jobs::Jobs;
 use crate::shell::Scene;
-use crate::widgets::controls::{field, filled_button, labelled, on_the_right, rest_of_row, row, secret_field};
+use crate::widgets::controls::{field, filled_button, labelled, rest_of_row, row_from_right, secret_field};
 use crate::widgets::ink::{dim, ink};
 use crate::widgets::theme::{Face, colors};
 
@@ -20,22 +20,18 @@ pub fn show(ui: &mut Ui, form: &mut ClusterForm, runs_query: bool, jobs: &Jobs, 
     dim(ui, "Any cluster with Spark Connect and Delta Lake, or one on Databricks. It must be able to reach the table.");
     let cluster = fields(ui, form, jobs);
     ui.add_space(4.0);
-    row(ui, |ui| {
-        on_the_right(ui, |ui| {
-            let button = filled_button(ui, if runs_query { "Run there" } else { "Use it" }, colors(ui).link);
-            let is_entered =
-                ui.input(|input| input.key_pressed(egui::Key::Enter)) && ui.memory(|it| it.focused().is_none());
-            if ui.add_enabled(cluster.is_some(), button).clicked() || is_entered {
-                scene.run(Command::UseCluster);
-            }
-            if ui.button("Close").clicked() {
-                ui.close();
-            }
-        });
+    row_from_right(ui, |ui| {
+        let button = filled_button(ui, if runs_query { "Run there" } else { "Use it" }, colors(ui).link);
+        let is_entered =
+            ui.input(|input| input.key_pressed(egui::Key::Enter)) && ui.memory(|memory| memory.focused().is_none());
+        if ui.add_enabled(cluster.is_some(), button).clicked() || is_entered {
+            scene.run(Command::UseCluster);
+        }
+        crate::dialogs::draw::close_button(ui);
     });
 }
 
-/// Gives the cluster that they name.
+/// Returns the cluster that the fields name.
 pub fn fields(ui: &mut Ui, form: &mut ClusterForm, jobs: &Jobs) -> Option<Arc<Cluster>> {
     let hint = "sc://localhost:15002";
     labelled(ui, "Cluster", LABEL_WIDTH, |ui| field(ui, &mut form.url, "Cluster URL", hint, rest_of_row(ui)));

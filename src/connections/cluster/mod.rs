@@ -13,10 +13,10 @@ use crate::views::View;
 
 #[derive(Default)]
 pub struct ClusterForm {
-    /// Empty for the one that the environment or the Databricks login names.
+    /// An empty URL means the cluster that the environment or the Databricks login names.
     pub url: String,
     pub token: String,
-    /// The one that the user has last seen and run something on.
+    /// The cluster that the user last confirmed.
     chosen: Option<Cluster>,
     task: Task<(String, Secret), Cluster>,
 }
@@ -26,7 +26,7 @@ impl ClusterForm {
         Self { url: url.into(), ..Self::default() }
     }
 
-    /// What the fields name. Nothing is sent.
+    /// Resolves the fields to a cluster, without sending it anything.
     pub fn load(&mut self, jobs: &Jobs) -> Load<Cluster> {
         let key = (self.url.clone(), Secret(self.token.trim().into()));
         let catalog = jobs.config().catalog.clone();
@@ -59,7 +59,7 @@ impl App {
         }
     }
 
-    /// The first time, it shows the cluster and asks.
+    /// Runs the SQL view's query on Spark. The first time, it asks the user to confirm the cluster.
     pub fn query_on_spark(&mut self) {
         let Some(cluster) = self.cluster.chosen.clone() else {
             self.dialog = Some(Dialog::Cluster { runs_query: true });

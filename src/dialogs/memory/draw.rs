@@ -1,4 +1,4 @@
-//! How much memory a query may hold.
+//! Draws the dialog that sets how much memory a query may hold.
 
 use egui::Ui;
 
@@ -6,7 +6,7 @@ use super::MemoryForm;
 use crate::app::Command;
 use crate::jobs::Jobs;
 use crate::shell::Scene;
-use crate::widgets::controls::{choice, entered, field, filled_button, on_the_right, row, wrapped_row};
+use crate::widgets::controls::{choice, entered, field, filled_button, row_from_right, wrapped_row};
 use crate::widgets::ink::dim;
 use crate::widgets::theme::colors;
 use crate::widgets::waiting::trouble;
@@ -34,17 +34,13 @@ pub fn show(ui: &mut Ui, form: &mut MemoryForm, jobs: &Jobs, scene: &mut Scene) 
     }
     let is_entered = entered(&typed);
     crate::dialogs::draw::focus(&typed);
-    row(ui, |ui| {
-        on_the_right(ui, |ui| {
-            let is_clicked = ui.add_enabled(chosen.is_ok(), filled_button(ui, "Set", colors(ui).link)).clicked();
-            if let Ok(bytes) = chosen
-                && (is_clicked || is_entered)
-            {
-                scene.run(Command::SetQueryMemory(bytes));
-            }
-            if ui.button("Close").clicked() {
-                ui.close();
-            }
-        });
+    row_from_right(ui, |ui| {
+        let is_clicked = ui.add_enabled(chosen.is_ok(), filled_button(ui, "Set", colors(ui).link)).clicked();
+        if let Ok(bytes) = chosen
+            && (is_clicked || is_entered)
+        {
+            scene.run(Command::SetQueryMemory(bytes));
+        }
+        crate::dialogs::draw::close_button(ui);
     });
 }

@@ -12,7 +12,7 @@ use crate::jobs::task::Task;
 
 #[derive(Default)]
 pub struct MemoryForm {
-    /// Empty for the default.
+    /// An empty text means the default.
     pub typed: String,
     default: Task<(), usize>,
 }
@@ -26,7 +26,7 @@ impl MemoryForm {
         if self.typed.trim().is_empty() { Ok(None) } else { parse_memory(&self.typed).map(Some) }
     }
 
-    /// Finding it reads the system's files.
+    /// This runs as a job, because it reads the system's files.
     pub fn default_budget(&mut self, jobs: &Jobs) -> Option<usize> {
         self.default.get(jobs, (), |(), _| Ok(memory::default_budget())).latest().map(|bytes| **bytes)
     }

@@ -1,6 +1,5 @@
-//! The one plan of a vacuum or an optimize of many tables, with a row for each.
+//! Draws the plan of a vacuum or an optimize of many tables, with a row for each.
 
-use deltaglass_core::Error;
 use deltaglass_core::words::{self, count};
 use deltaglass_maintain::batch::{BatchPlan, BatchRow};
 use deltaglass_maintain::consent::Consent;
@@ -11,7 +10,7 @@ use crate::app::Command;
 use crate::jobs::Jobs;
 use crate::operations::draw::form_field;
 use crate::shell::Scene;
-use crate::widgets::controls::{CONTROL, callout, field, filled_button, on_the_right, row};
+use crate::widgets::controls::{CONTROL, callout, field, filled_button, row, row_from_right};
 use crate::widgets::ink::{body, dim, ink};
 use crate::widgets::list::{List, cells};
 use crate::widgets::theme::{Face, Palette, colors};
@@ -65,18 +64,15 @@ pub fn show(ui: &mut Ui, form: &mut BatchForm, jobs: &Jobs, scene: &mut Scene) {
     if let Some(job) = &form.applying {
         return progress(ui, &job.busy);
     }
-    row(ui, |ui| {
-        on_the_right(ui, |ui| {
-            if let Some(batch) = load.latest().filter(|batch| is_planning && batch.work().next().is_some()) {
-                let obstacle = if load.busy.is_some() { Some("The plan is being made.") } else { form.obstacle(batch) };
-                apply_button(ui, batch, form.kind, obstacle, scene);
-            }
-            let close =
-                if is_planning { egui::Button::new("Close") } else { filled_button(ui, "Done", colors(ui).link) };
-            if ui.push_id(is_planning, |ui| ui.add(close)).inner.clicked() {
-                ui.close();
-            }
-        });
+    row_from_right(ui, |ui| {
+        if let Some(batch) = load.latest().filter(|batch| is_planning && batch.work().next().is_some()) {
+            let obstacle = if load.busy.is_some() { Some("The plan is being made.") } else { form.obstacle(batch) };
+            apply_button(ui, batch, form.kind, obstacle, scene);
+        }
+        let close = if is_planning { egui::Button::new("Close") } else { filled_button(ui, "Done", colors(ui).link) };
+        if ui.push_id(is_planning, |ui| ui.add(close)).inner.clicked() {
+            ui.close();
+        }
     });
 }
 
@@ -106,11 +102,10 @@ fn verdict(ui: &mut Ui, batch: &BatchPlan) {
     callout(ui, if failed + left + batch.refusals() == 0 { colors(ui).added } else { colors(ui).warning }, &text);
 }
 
-/// A mark, its colour, and what is to be said of the table, the chief thing first.
+/// Returns a table's mark, its colour, and its sentences with the main one first.
 fn state(row: &BatchRow, palette: &Palette) -> (&'static str, Color32, Vec<String>) {
-    let failure = |error: &Error| ("×", palette.removed, vec![words::sentence(&error.to_string())]);
     match (&row.plan, row.outcome.get()) {
-        (Err(error), _) | (_, Some(Err(error))) => failure(error),
+        (Err(error), _) | (_, Some(Err(error))) => ("×", palette.removed, vec![words::sentence(&error.to_string())]),
         (_, Some(Ok(outcome))) => {
             ("✓", palette.added, [std::slice::from_ref(&outcome.message), &outcome.warnings].concat())
         }
@@ -133,11 +128,8 @@ fn line(ui: &mut Ui, row: &BatchRow, at: usize, rect: Rect) {
     ink(mark, Face::Small, color).paint(ui.painter(), mark_place.expand(4.0), Align::Center);
     ink(&row.name, Face::Bold, face_color).paint_whole(ui, name, Align::Min);
     let warnings = format!(" {}", sentences[1..].join(" "));
-    ink(&sentences[0], Face::Small, face_color).and(&warnings, Face::Small, palette.warning).paint_whole(
-        ui,
-        text,
-        Align::Min,
-    );
+    let message = ink(&sentences[0], Face::Small, face_color).and(&warnings, Face::Small, palette.warning);
+    message.paint_whole(ui, text, Align::Min);
     let whole = words::printable(&format!("{}: {}", row.name, sentences.join(" "))).into_owned();
     let response = ui.interact(rect, ui.make_persistent_id(at), Sense::hover());
     response.widget_info(|| egui::WidgetInfo::labeled(egui::Role::ListItem, true, &whole));

@@ -28,7 +28,7 @@ pub struct BatchForm {
     pub kind: BatchKind,
     pub folder: Address,
     pub tables: Arc<[Listed]>,
-    /// The retention, or the target size. Empty for each table's own.
+    /// The retention or the target size. An empty text means each table's own.
     setting: String,
     pub typed_name: String,
     pub allows_writes: bool,
@@ -57,16 +57,12 @@ impl BatchForm {
 
     pub fn field(&mut self) -> Field<'_> {
         let text = &mut self.setting;
-        match self.kind {
-            BatchKind::Vacuum => Field {
-                label: "Keep history for",
-                input: Input::Duration { text, hint: "Each table's own", choices: CHOICES },
-            },
-            BatchKind::Optimize => Field {
-                label: "Target file size",
-                input: Input::Text { text, hint: "Each table's own".into(), width: 160.0 },
-            },
-        }
+        let hint = "Each table's own";
+        let (label, input) = match self.kind {
+            BatchKind::Vacuum => ("Keep history for", Input::Duration { text, hint, choices: CHOICES }),
+            BatchKind::Optimize => ("Target file size", Input::Text { text, hint: hint.into(), width: 160.0 }),
+        };
+        Field { label, input }
     }
 
     /// What must be typed to allow a retention that is shorter than a table's.

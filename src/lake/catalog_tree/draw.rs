@@ -1,15 +1,15 @@
-//! Catalogs, schemas and tables as a tree.
+//! Draws catalogs, schemas and tables as a tree.
 
 use deltaglass_core::{Error, words};
 use deltaglass_table::store::Address;
-use deltaglass_table::unity::{Child, Kind};
-use egui::{Align, Rect, Response, Ui, Vec2};
+use deltaglass_table::unity::{CatalogName, Child, Kind};
+use egui::{Align, Rect, Ui, Vec2};
 
 use super::{CatalogLine, CatalogTree};
 use crate::app::Command;
 use crate::jobs::Jobs;
 use crate::shell::Scene;
-use crate::widgets::controls::{on_the_left, on_the_right, padded, row};
+use crate::widgets::controls::{on_the_left, padded, row_from_right};
 use crate::widgets::ink::{dim, ink};
 use crate::widgets::list::{List, cells, list_row, row_link};
 use crate::widgets::theme::{Face, colors};
@@ -21,21 +21,19 @@ pub fn heading(ui: &mut Ui, tree: &CatalogTree, jobs: &Jobs, scene: &mut Scene) 
         _ => format!("The schema {}", tree.top.dotted()),
     };
     padded(ui, |ui| {
-        row(ui, |ui| {
-            on_the_right(ui, |ui| {
-                if ui.button("Connection…").clicked() {
-                    scene.run(Command::AskForCatalog);
-                }
-                if !tree.top.parts().is_empty() && ui.button("Sizes and health…").clicked() {
-                    scene.run(Command::Survey(Address::Catalog(tree.top.clone())));
-                }
-                if let Some(parent) = tree.top.parent()
-                    && ui.button("↑ Up").clicked()
-                {
-                    scene.run(Command::Open(parent.to_string()));
-                }
-                on_the_left(ui, |ui| ink(&title, Face::Headline, colors(ui).text).line(ui));
-            });
+        row_from_right(ui, |ui| {
+            if ui.button("Connection…").clicked() {
+                scene.run(Command::AskForCatalog);
+            }
+            if !tree.top.parts().is_empty() && ui.button("Sizes and health…").clicked() {
+                scene.run(Command::Survey(Address::Catalog(tree.top.clone())));
+            }
+            if let Some(parent) = tree.top.parent()
+                && ui.button("↑ Up").clicked()
+            {
+                scene.run(Command::Open(parent.to_string()));
+            }
+            on_the_left(ui, |ui| ink(&title, Face::Headline, colors(ui).text).line(ui));
         });
         let host = jobs.config().catalog.host().map(|host| host + " · ").unwrap_or_default();
         dim(ui, &format!("{host}Open a table. Its SQL tab can join any other by its three-part name."));
@@ -57,8 +55,12 @@ pub fn rows(ui: &mut Ui, tree: &mut CatalogTree, open: Option<&Address>, inset: 
             CatalogLine::Child(listing, at) => {
                 let child = &listing[*at];
                 let is_open = open.and_then(Address::as_catalog_name) == Some(&child.name);
-                let response = choose(ui, child, rect, is_open, tree, scene);
-                // The wide page has a column for it.
+                let label = format!("{} {}", words::capitalized(child.kind.name()), child.name.dotted());
+                let response = list_row(ui, &child.name, rect, &label, is_open);
+                if response.clicked() {
+                    choose(&child.name, tree, scene);
+                }
+                // The wide page shows the detail in a column, so only the narrow tree needs a tooltip.
                 if let Some(detail) = child.comment.as_ref().or(child.location.as_ref()).filter(|_| open.is_some()) {
                     response.on_hover_text_at_pointer(words::printable(&words::clipped(detail, 300)));
                 }
@@ -89,26 +91,13 @@ fn failure(ui: &mut Ui, error: &Error, at: usize, [row, text]: [Rect; 2], scene:
     ink(&sentence, Face::Small, colors(ui).removed).paint_whole(ui, text, Align::Min);
 }
 
-fn choose(
-    ui: &mut Ui,
-    child: &Child,
-    rect: Rect,
-    is_open: bool,
-    tree: &mut CatalogTree,
-    scene: &mut Scene,
-) -> Response {
-    let name = &child.name;
-    let label = format!("{} {}", words::capitalized(child.kind.name()), name.dotted());
-    let response = list_row(ui, name, rect, &label, is_open);
-    if !response.clicked() {
-        return response;
-    }
+/// Opens a table, and folds or unfolds a catalog or a schema.
+fn choose(name: &CatalogName, tree: &mut CatalogTree, scene: &mut Scene) {
     if name.is_table() {
         scene.run(Command::Open(name.to_string()));
-    } else if !tree.unfolded.remove(name) {
-        tree.unfolded.insert(name.clone());
+    } else {
+        crate::lake::toggle(&mut tree.unfolded, name.clone());
     }
-    response
 }
 
 fn paint(ui: &Ui, child: &Child, [name, kind, detail]: [Rect; 3], is_unfolded: bool, is_wide: bool) {

@@ -13,7 +13,7 @@ use crate::jobs::Jobs;
 use crate::jobs::task::Task;
 
 pub enum CatalogLine {
-    /// One of a listing, by its position.
+    /// A listing, and the child's position in it.
     Child(Arc<Vec<Child>>, usize),
     Loading,
     Empty,
@@ -48,13 +48,13 @@ impl CatalogTree {
         self.unfolded.extend(std::iter::successors(table.parent(), CatalogName::parent));
     }
 
-    /// Has each folder listed again when it is next shown.
+    /// Drops the listings, so that each folder is listed again when it is next shown.
     pub fn forget(&mut self) {
         self.first = None;
         self.listings.clear();
     }
 
-    /// As it is unfolded, each line with its depth. The search is of the tables in the schemas that are.
+    /// Returns the visible lines, each with its depth. The search covers only the tables of unfolded schemas.
     pub fn lines(&mut self, jobs: &Jobs) -> Vec<(usize, CatalogLine)> {
         let mut lines = Vec::new();
         self.add_lines(&self.top.clone(), 0, jobs, &mut lines);

@@ -1,4 +1,4 @@
-//! The sizes and value ranges of the files, before and after an optimize.
+//! Draws the sizes and value ranges of the files, before and after an optimize.
 
 use std::sync::Arc;
 
@@ -60,12 +60,8 @@ fn file_sizes(ui: &mut Ui, plan: &Optimize, before: &SizeBins, after: &SizeBins)
         for ((ui, counts), (when, color)) in columns.iter_mut().zip([before, after]).zip(sides) {
             section(ui, &format!("File sizes {when}"));
             histogram(ui, &counts[bins.clone()], color, [&edge(bins.start), &edge(bins.end)], |at| {
-                format!(
-                    "{} of {} to {}",
-                    count(counts[bins.start + at], "file"),
-                    edge(bins.start + at),
-                    edge(bins.start + at + 1)
-                )
+                let bin = bins.start + at;
+                format!("{} of {} to {}", count(counts[bin], "file"), edge(bin), edge(bin + 1))
             });
         }
     });

@@ -1,4 +1,4 @@
-//! Optimize, of some partitions or all, with or without a Z-order.
+//! The form that optimizes some partitions or all, with or without a Z-order.
 
 mod draw;
 
@@ -52,7 +52,7 @@ struct OptimizeForm {
     filter: String,
     zorder: Vec<String>,
     first_partition_column: Option<String>,
-    /// None for a clustered table.
+    /// A clustered table offers no columns.
     zorder_choices: Arc<[String]>,
 }
 
@@ -66,8 +66,8 @@ impl Form for OptimizeForm {
         let mut fields = vec![Field { label: "Target file size", input }];
         if let Some(column) = &self.first_partition_column {
             let hint = format!("All, or a condition such as {} = …", words::printable(&sql_text::name(column)));
-            fields
-                .push(Field { label: "Partitions", input: Input::Text { text: &mut self.filter, hint, width: 380.0 } });
+            let input = Input::Text { text: &mut self.filter, hint, width: 380.0 };
+            fields.push(Field { label: "Partitions", input });
         }
         if !self.zorder_choices.is_empty() {
             let input = Input::Columns { chosen: &mut self.zorder, offered: &self.zorder_choices, when_empty: "none" };

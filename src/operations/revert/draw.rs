@@ -1,4 +1,4 @@
-//! The rows in a revert's plan: how each has fared since, what it becomes, and the conflicts.
+//! Draws the rows in a revert's plan: what has happened to each since, what it becomes, and the conflicts.
 
 use std::sync::Arc;
 
@@ -19,12 +19,12 @@ use crate::widgets::theme::{Face, colors};
 
 const HEIGHT: f32 = 174.0;
 const ROW: f32 = 26.0;
-/// The row, the column, its three values, and the cause.
+/// The cells hold the row, the column, its three values, and the cause.
 const WIDTHS: [f32; 6] = [-0.2, -0.13, -0.12, -0.12, -0.12, -0.31];
 
 pub struct RevertedRows {
     pub plan: Arc<Revert>,
-    /// The rows that are set back, come back and go.
+    /// The rows that the revert updates, inserts and deletes.
     pub sheets: [Arc<Sheet>; 3],
 }
 
@@ -35,7 +35,7 @@ impl Preview for RevertedRows {
     }
 }
 
-/// A button for each likely key, while the plan waits for one. It fills in the form's key.
+/// Draws a button for each likely key while the plan waits for one. A click fills in the form's key.
 fn key_choice(ui: &mut Ui, plan: &Revert, form: &mut dyn Form) {
     let Some(question) = &plan.key_question else { return };
     wrapped_row(ui, |ui| {
@@ -101,11 +101,8 @@ fn counts_bar(ui: &mut Ui, plan: &Revert) {
     stack(ui.painter(), rect, &parts.map(|(rows, color, _)| (rows, color)), 2.0);
     let mut legend = Ink::default();
     for (rows, color, fate) in parts.into_iter().filter(|(rows, ..)| *rows > 0) {
-        legend = legend.and("■ ", Face::Small, color).and(
-            &format!("{} {fate}     ", words::number(rows)),
-            Face::Small,
-            palette.dim,
-        );
+        let label = format!("{} {fate}     ", words::number(rows));
+        legend = legend.and("■ ", Face::Small, color).and(&label, Face::Small, palette.dim);
     }
     legend.line(ui);
 }

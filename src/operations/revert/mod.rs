@@ -1,6 +1,6 @@
-//! Revert, of the selected commit or of those since the version that it is compared with.
+//! The form that reverts the selected commit, or all commits since the version that it is compared with.
 
-pub mod draw;
+mod draw;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -31,16 +31,11 @@ pub const SPEC: OperationSpec = OperationSpec {
     new_form: |cursor, settings| form(cursor, settings, Chosen::Where(String::new())),
 };
 
-/// Which of the changes to take back.
+/// The changes to revert. An empty condition chooses all of them.
 #[derive(Clone)]
 pub enum Chosen {
-    /// All of them, if it is empty.
     Where(String),
-    Rows {
-        diff: Arc<RowDiff>,
-        sheet: Arc<Sheet>,
-        rows: Range<u64>,
-    },
+    Rows { diff: Arc<RowDiff>, sheet: Arc<Sheet>, rows: Range<u64> },
 }
 
 fn disabled_reason(cursor: &Cursor) -> Option<&'static str> {
@@ -65,7 +60,8 @@ fn first_commit(cursor: &Cursor) -> CommitIndex {
 
 pub fn form(cursor: &Cursor, settings: &Settings, chosen: Chosen) -> Box<dyn Form> {
     let schema = cursor.table.newest_definition().and_then(|definition| definition.schema().ok());
-    let columns: Arc<[String]> = schema.iter().flat_map(|schema| &schema.columns).map(|it| it.name.clone()).collect();
+    let columns: Arc<[String]> =
+        schema.iter().flat_map(|schema| &schema.columns).map(|column| column.name.clone()).collect();
     let key = chosen_key(cursor, settings).filter(|key| key.iter().all(|name| columns.contains(name)));
     Box::new(RevertForm {
         versions: [first_commit(cursor), cursor.commit_index].map(|commit_index| cursor.table.version(commit_index)),
@@ -80,7 +76,7 @@ pub fn form(cursor: &Cursor, settings: &Settings, chosen: Chosen) -> Box<dyn For
 struct RevertForm {
     versions: [Version; 2],
     key: Vec<String>,
-    /// What no key means: that, or that none is chosen yet.
+    /// Whether an empty `key` means matching whole rows. Otherwise it means that no key is chosen yet.
     matches_whole_rows: bool,
     chosen: Chosen,
     columns: Arc<[String]>,
@@ -116,14 +112,11 @@ impl Form for RevertForm {
     fn plan(&self, runner: Runner, table: &Arc<Table>, progress: &Progress) -> Result<Planned> {
         let filter = match &self.chosen {
             Chosen::Where(text) => if_typed(text).map(|text| text.trim().into()),
-            Chosen::Rows { diff, sheet, rows } => Some(row_condition::of_changes(
-                &diff.all,
-                &diff.snapshot,
-                &*sheet.source,
-                rows.clone(),
-                &table.latest()?,
-                progress,
-            )?),
+            Chosen::Rows { diff, sheet, rows } => {
+                let latest = table.latest()?;
+                let source = &*sheet.source;
+                Some(row_condition::of_changes(&diff.all, &diff.snapshot, source, rows.clone(), &latest, progress)?)
+            }
         };
         let [first, last] = self.versions.map(At::Version);
         let key = (self.matches_whole_rows || !self.key.is_empty()).then(|| self.key.clone());

@@ -1,4 +1,4 @@
-//! What a vacuum deletes and keeps, as a bar and a table.
+//! Draws what a vacuum deletes and keeps, as a bar and a table.
 
 use std::sync::Arc;
 

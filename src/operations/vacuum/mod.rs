@@ -1,6 +1,6 @@
-//! Vacuum, with a retention that can be tried out.
+//! The form that vacuums a table, in which different retentions can be tried out.
 
-pub mod draw;
+mod draw;
 
 use std::sync::Arc;
 
@@ -67,10 +67,8 @@ impl Form for VacuumForm {
     }
 
     fn fields(&mut self) -> Vec<Field<'_>> {
-        vec![Field {
-            label: "Keep history for",
-            input: Input::Duration { text: &mut self.retention, hint: "7 days", choices: CHOICES },
-        }]
+        let input = Input::Duration { text: &mut self.retention, hint: "7 days", choices: CHOICES };
+        vec![Field { label: "Keep history for", input }]
     }
 
     fn plan(&self, runner: Runner, table: &Arc<Table>, progress: &Progress) -> Result<Planned> {
@@ -79,11 +77,8 @@ impl Form for VacuumForm {
         let plan = Arc::new(Vacuum::plan(&inventories.for_vacuum, retention, progress)?);
         let verb = format!("Delete {}", vacuum::amount(plan.to_delete.iter()));
         let shares = inventories.for_chart.shares(plan.cutoff);
-        Ok(Planned {
-            cannot_be_undone: true,
-            preview: Box::new(draw::Deletions { plan: plan.clone(), shares }),
-            ..Planned::new(plan, verb)
-        })
+        let preview = Box::new(draw::Deletions { plan: plan.clone(), shares });
+        Ok(Planned { cannot_be_undone: true, preview, ..Planned::new(plan, verb) })
     }
 
     fn forget(&mut self) {
