@@ -13,7 +13,7 @@ from pathlib import Path
 
 
 def logged_kinds(commit: Path) -> list[str] | None:
-    """None for a damaged commit, which has nothing to explain."""
+    """Returns None for a damaged commit, which has nothing to explain."""
     try:
         actions = [json.loads(line) for line in commit.read_text().splitlines() if line.strip()]
     except ValueError:

@@ -1,4 +1,4 @@
-"""Holds times in nanoseconds to deltalake, the one engine that writes them.
+"""Checks timestamps in nanoseconds against deltalake, the one engine that writes them.
 
     nanoseconds.py BINARY
 """
@@ -48,7 +48,7 @@ def text(nanos: int | None, zone: str) -> str | None:
 
 
 def their_rows(root: Path) -> list[str]:
-    """As deltaglass should show them."""
+    """Returns deltalake's rows, formatted as deltaglass should show them."""
     found = ask(root, "SELECT * FROM t")
     counts = {"inner": pa.struct([("seen", pa.int64())]), "many": pa.list_(pa.int64())}
     found = found.cast(pa.schema([(name, counts.get(name, pa.int64())) for name in found.column_names]))
@@ -79,7 +79,7 @@ def check_job(binary: str, root: Path, job: list[str]) -> None:
     subprocess.run([binary, job[0], root, *job[1:], "--yes"], check=True, capture_output=True)
     assert set((root / "_delta_log").iterdir()) > log, job
     assert their_rows(root) == our_rows(binary, root) == before, job
-    # Its reader skips files by the statistics that deltaglass wrote.
+    # deltalake skips files by the statistics that deltaglass wrote.
     for time in TIMES:
         found = ask(root, f"SELECT 1 FROM t WHERE seen = '{text(time, 'Z')}'")
         assert found.num_rows == len(before) // 8, (job, time)

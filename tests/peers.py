@@ -58,7 +58,7 @@ REFUSED = ["n % 2 = -1", "d / 3 > 2.733333", "name RLIKE '^a'"]
 
 
 def make_table(root: Path) -> None:
-    """Two appends, then an update, with the change data feed on."""
+    """Writes two appends and an update, with the change data feed on."""
     settings = {"delta.enableChangeDataFeed": "true"}
     write_deltalake(root, pl.DataFrame({"id": [1, 2], "name": ["Ann", "Bob"]}), configuration=settings)
     write_deltalake(root, pl.DataFrame({"id": [3], "name": ["Cy"]}), mode="append")

@@ -1,4 +1,4 @@
-"""Holds random joins, subqueries, windows and groupings on tables full of nulls to SQLite.
+"""Checks random joins, subqueries, windows and groupings against SQLite, on tables full of nulls.
 
     random_queries.py BINARY [--count N] [--seed S]
 
@@ -31,13 +31,13 @@ TABLES: dict[str, tuple[pa.DataType, list[Row]]] = {
     "one": (pa.int32(), [(None, 1, 1)]),
     "empty": (pa.int64(), []),
 }
-# The one refusal that is right: Spark and SQLite disagree there.
+# Only this refusal is right, since Spark and SQLite disagree on such queries.
 SPARKS_FAULT = "Spark ignores the ORDER BY"
 CHOICE = re.compile("«([^«»¦]*)¦([^«»¦]*)»")
 
 
 def either(spark: str, sqlite: str) -> str:
-    """For what the two engines spell differently."""
+    """Holds both forms of SQL that the two engines write differently."""
     return f"«{spark}¦{sqlite}»"
 
 
@@ -147,7 +147,7 @@ class Writer:
         return f"{self.pick(*['ints', 'longs', 'doubles'] * 4, 'one', 'empty', values)} {alias}", columns_of(alias)
 
     def filtered(self, outer: list[str], depth: int) -> tuple[str, list[str]]:
-        """The FROM and WHERE clauses, and their columns."""
+        """Returns the FROM and WHERE clauses, and their columns."""
         source, columns = self.table(outer, depth)
         for _ in range(self.chance.choice([0, 0, 0, 1, 1, 2])):
             other, added = self.table(outer, depth - 1)
@@ -187,7 +187,7 @@ class Writer:
         return f"SELECT {self.select(values)} {source}{grouping}{having}"
 
     def windowed(self, outer: list[str], depth: int) -> str:
-        """Its rows differ, so that a total order leaves nothing open."""
+        """The window's rows are distinct, so that a total order has no ties."""
         rows = f"SELECT DISTINCT a, b, c FROM ({self.query(outer, depth - 1) if depth > 0 else self.plain(outer, 0)})"
         partition = self.pick("", "", "PARTITION BY a ", "PARTITION BY b, c ")
         values = [self.pick(*COLUMNS), self.window(partition), self.window(self.pick(partition, ""))]
@@ -265,7 +265,7 @@ class Writer:
 
 
 def write_tables(folder: Path) -> sqlite3.Connection:
-    """In two files each."""
+    """Writes each table to Delta, in two files, and to SQLite."""
     database = sqlite3.connect(":memory:")
     for name, (kind, rows) in TABLES.items():
         schema = pa.schema([(column, kind) for column in COLUMNS])
@@ -278,7 +278,7 @@ def write_tables(folder: Path) -> sqlite3.Connection:
 
 
 def answered(database: sqlite3.Connection, seed: int) -> Iterator[tuple[str, list[Row]]]:
-    """Queries in Spark SQL, with SQLite's rows. Most of those without rows are passed over."""
+    """Yields queries in Spark SQL, with SQLite's rows. Most queries without rows are skipped."""
     for number in count():
         query = Writer(f"{seed} {number}").statement()
         rows = database.execute(spelled(query, is_for_spark=False)).fetchall()

@@ -1,4 +1,4 @@
-//! The time just to read or decode the bytes that each job needs, on every core.
+//! Measures each job's lower bound: the time to read or decode its bytes on every core.
 
 use std::fs::{self, File};
 use std::hint::black_box;
@@ -51,7 +51,7 @@ fn read(files: &[PathBuf]) -> Result<()> {
     Ok(files.par_iter().try_for_each(|file| fs::read(file).map(|content| drop(black_box(content))))?)
 }
 
-/// A folder and those under it, apart from the log.
+/// Lists a folder recursively, apart from the log.
 fn list(folder: &Path) -> Result<()> {
     let mut folders = Vec::new();
     for entry in fs::read_dir(folder)? {
@@ -63,7 +63,7 @@ fn list(folder: &Path) -> Result<()> {
     folders.par_iter().try_for_each(|folder| list(folder))
 }
 
-/// Every row, or so many from the middle of the file.
+/// Decodes the whole file, or only `rows` rows from its middle.
 fn decode(file: &Path, rows: Option<usize>) -> Result<()> {
     let options = ArrowReaderOptions::new().with_offset_index_policy(PageIndexPolicy::Optional);
     let mut reader = ParquetRecordBatchReaderBuilder::try_new_with_options(File::open(file)?, options)?;

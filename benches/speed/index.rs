@@ -1,4 +1,4 @@
-//! Moving within an open table, and taking in a new commit.
+//! Times a move between the versions of an open table, and the indexing of a new commit.
 
 use std::fs;
 use std::hint::black_box;
@@ -16,7 +16,7 @@ use serde_json::json;
 
 use crate::{median, percentile};
 
-/// Ten versions spread over the history, each with all that the Files tab shows when it lists every file.
+/// Times the Files view's full listing at ten versions spread over the history.
 pub fn scrub(tables: &Path) -> Result<()> {
     for name in ["long-log", "many-files"] {
         let table = Table::at(tables.join(name), &Config::default(), &Progress::default())?;

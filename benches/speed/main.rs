@@ -1,4 +1,4 @@
-//! What a process timer cannot see. docs/performance.md says how to run it, and has the figures.
+//! Measures what timing the whole process cannot show. docs/performance.md has the instructions and the figures.
 
 mod floors;
 mod index;
@@ -37,7 +37,7 @@ fn main() -> ExitCode {
     }
 }
 
-/// The peer is Python's deltalake, since this build does not optimise the crate.
+/// Compares optimize with Python's deltalake, since this build compiles the Rust crate without optimisation.
 fn optimize(tables: &Path) -> Result<()> {
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/optimize.py");
     let mut python = Command::new("python3");

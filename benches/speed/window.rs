@@ -1,4 +1,4 @@
-//! The real window's layout and tessellation, without a display.
+//! Times the real window's layout and tessellation, without a display.
 
 use std::hint::black_box;
 use std::path::Path;
@@ -46,7 +46,7 @@ impl Screen {
         Ok(Self { context, window, opened, _home: home })
     }
 
-    /// Draws a frame, waits until the next is due, and gives the cost.
+    /// Draws a frame, waits until the next is due, and returns the time that drawing took.
     fn frame(&mut self, events: Vec<Event>) -> Duration {
         let input = RawInput {
             screen_rect: Some(Rect::from_min_size(pos2(0.0, 0.0), vec2(1440.0, 900.0))),
@@ -63,7 +63,7 @@ impl Screen {
         cost
     }
 
-    /// The time from launch to the frame in which the open table passes the test.
+    /// Draws frames until the open table passes `test`, and returns the time since launch.
     fn until(&mut self, test: impl Fn(&Session) -> bool) -> Result<Duration> {
         loop {
             let drawn = self.opened.elapsed() + self.frame(Vec::new());
@@ -121,7 +121,7 @@ pub fn frames(tables: &Path) -> Result<()> {
     Ok(())
 }
 
-/// A folder of 1,000 tables, each of two commits.
+/// Times opening and scrolling a folder of 1,000 tables, each of two commits.
 pub fn lakehouse(_: &Path) -> Result<()> {
     const COPIES: usize = 1000;
     let lake = tempfile::tempdir()?;
@@ -153,7 +153,7 @@ pub fn lakehouse(_: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Scrubs from the first version to the latest, then scrolls the tab down and sideways.
+/// Scrubs from the first version to the latest, then scrolls the view down and sideways.
 fn exercise(screen: &mut Screen, view: View) -> Vec<Duration> {
     let app = &mut screen.window.app;
     app.run(Command::Show(view));
@@ -172,7 +172,7 @@ fn exercise(screen: &mut Screen, view: View) -> Vec<Duration> {
     costs
 }
 
-/// Goes from match to match, with each one's whole row in the inspector.
+/// Steps through a search's matches, with each one's whole row in the inspector.
 fn look_at_data(screen: &mut Screen) -> Vec<Duration> {
     for command in [Command::Show(View::Rows), Command::Find, Command::InspectRow] {
         screen.window.app.run(command);

@@ -1,4 +1,4 @@
-"""What S3 is documented to do and MinIO does not. A hook of the relay plays that part."""
+"""Tests what S3 is documented to do and MinIO does not. A hook of the relay simulates it."""
 
 import json
 import ssl
@@ -38,7 +38,7 @@ def is_data_write(exchange: Exchange) -> bool:
 
 
 def keys_written_with(trial: Trial, *flags: object) -> set[str | None]:
-    """The KMS keys of an optimize's writes. MinIO has no KMS, so the relay takes them itself, and stores nothing."""
+    """Returns the KMS keys of an optimize's writes. MinIO has no KMS, so the relay answers them and stores nothing."""
     taken: set[str] = set()
 
     def take(exchange: Exchange) -> Answer | None:
@@ -75,7 +75,7 @@ def a_conflict_is_not_taken_for_a_stored_file(trial: Trial) -> None:
 
 
 def faulting(trial: Trial, code: str, times: int) -> Callable[[Exchange], Answer | None]:
-    """One file of a bulk delete fails so many times."""
+    """Returns a hook under which one file of a bulk delete fails `times` times."""
     key = next(key for key in keys_of(trial) if key.endswith(".parquet"))
     fault = f"<DeleteResult><Error><Key>{key}</Key><Code>{code}</Code><Message>No.</Message></Error></DeleteResult>"
     answers = [Answer(200, fault.encode())] * times
@@ -160,7 +160,7 @@ def a_machine_without_a_role_is_no_missing_table(trial: Trial) -> None:
 
 
 def with_tls(trial: Trial) -> tuple[Relay, Path]:
-    """Gives a relay, and the certificate of the private authority that has signed the relay's."""
+    """Returns a TLS relay, and the certificate of the private authority that signed the relay's own."""
     new = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-days", "2"]
     leaf = ["-addext", "subjectAltName=IP:127.0.0.1", "-addext", "basicConstraints=CA:FALSE"]
     for name, more in (("ca", []), ("leaf", ["-CA", "ca.pem", "-CAkey", "ca.key", *leaf])):
@@ -181,12 +181,12 @@ def a_profiles_bundle_is_trusted_for_its_role_too(trial: Trial) -> None:
     trial.write(".aws/config", keys + role)
     for profile in ("base", "role"):
         trial.refusal(["authority that this machine does not trust"], "rows", trial.url, "--profile", profile)
-    # As a Windows editor saves it.
+    # A Windows editor saves the file with a BOM and CRLF.
     authority.write_text(authority.read_text(), encoding="utf-8-sig", newline="\r\n")
     trial.write(".aws/config", f"{keys}{role}ca_bundle = ~/{authority.name}\n")
 
     def name_the_role(exchange: Exchange) -> Answer | None:
-        """MinIO leaves that out, and AWS's library needs it."""
+        """MinIO leaves the role's ARN out, and the AWS SDK needs it."""
         if exchange.method != "POST":
             return None
         body = relay.forward(exchange).body

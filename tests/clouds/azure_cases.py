@@ -1,4 +1,4 @@
-"""What Azure, OneLake and Entra ID are documented to do and Azurite does not."""
+"""Tests what Azure, OneLake and Entra ID are documented to do and Azurite does not."""
 
 from aws_cases import VACUUM, with_two_files, with_two_unneeded_files
 from credential_cases import reading_sas
@@ -10,7 +10,7 @@ SAS = "sv=1&sig=dummy-signature"
 
 
 def leave_the_emulator(trial: Trial) -> None:
-    """`object_store` then takes any credentials, and any account."""
+    """Outside emulator mode, `object_store` takes any credentials and any account."""
     trial.forget("AZURE_STORAGE_USE_EMULATOR")
     trial.environment["AZURE_STORAGE_ENDPOINT"] = f"{trial.relay.url}/{ACCOUNT}"
 
@@ -55,7 +55,7 @@ def a_409_keeps_its_cause(trial: Trial) -> None:
 
 
 def a_sas_goes_to_one_account(trial: Trial) -> None:
-    """No account is named beside it, so it is taken to be the first one's."""
+    """No account is named beside the SAS, so it is taken to belong to the first account that is opened."""
     trial.append(1)
     leave_the_emulator(trial)
     trial.forget("AZURE_STORAGE_ACCOUNT_KEY", "AZURE_STORAGE_ACCOUNT_NAME")

@@ -1,4 +1,4 @@
-"""Tables by their names, with the catalog's credentials. A case whose name starts with a cloud's is on that cloud."""
+"""Tests tables by name, with the catalog's credentials. A case whose name starts with a cloud's runs on that cloud."""
 
 import json
 import subprocess
@@ -45,7 +45,7 @@ def lists_and_joins(schema: Schema) -> None:
     schema.unity.call("POST", "/schemas", {"name": "hr-eu", "catalog_name": schema.catalog})
     schema.register("people", schema_name="hr-eu", storage_location=people.as_uri())
     schema.register("raw", data_source_format="PARQUET", storage_location=f"{schema.location}-raw")
-    # More than one of the server's pages.
+    # The views fill more than one page of the server's listing.
     view = {"table_type": "VIEW", "view_definition": "SELECT 1", "data_source_format": None, "storage_location": None}
     for number in range(105):
         schema.register(f"view{number:03}", **view)

@@ -1,4 +1,4 @@
-"""Logins, and a catalog that refuses, throttles or is gone."""
+"""Tests logins, and a catalog that refuses, throttles or is gone."""
 
 import base64
 import json
@@ -18,7 +18,7 @@ def ready(schema: Schema) -> None:
 def profiles(schema: Schema) -> None:
     ready(schema)
     host, token = schema.calls.url, schema.unity.token
-    # As a Windows editor saves it, with a URL from the browser.
+    # The file has a Windows editor's BOM and CRLF, and a URL copied from the browser.
     good = f"HOST = {host}/explore/data?o=1\r\ntoken={token} ; mine\r\n"
     schema.write(".databrickscfg", f"\ufeff; logins\r\n[DEFAULT]\r\n{good}[dev]\r\n{good}[bare]\r\nhost = {host}\r\n")
     # Neither the environment's token nor the default's goes to another profile's host.
@@ -37,7 +37,7 @@ def profiles(schema: Schema) -> None:
 
 
 def browser_login(schema: Schema) -> None:
-    """A stand-in for the Databricks CLI, whose first token is an old one."""
+    """A script stands in for the Databricks CLI, and its first token has expired."""
     ready(schema)
     schema.write(".databrickscfg", f"[web]\nhost = {schema.calls.url}\nauth_type = databricks-cli\n")
     schema.refusal(["Databricks CLI", "Install"], "rows", schema.url, "--profile", "web")
@@ -51,7 +51,7 @@ def browser_login(schema: Schema) -> None:
 
 
 def service_principal(schema: Schema) -> None:
-    """A stand-in for Databricks' token endpoint."""
+    """A hook stands in for Databricks' token endpoint."""
     ready(schema)
     proof = "Basic " + base64.b64encode(b"robot:dummy-token").decode()
 

@@ -38,7 +38,7 @@ class Trial:
             del self.environment[name]
 
     def write(self, name: str, text: str) -> Path:
-        """A file in the home folder, which can be run."""
+        """Writes an executable file in the home folder."""
         path = self.home / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
@@ -46,7 +46,7 @@ class Trial:
         return path
 
     def run(self, *words: object) -> subprocess.CompletedProcess[str]:
-        """Whatever it does, no secret may show, even in the log of --verbose."""
+        """Runs deltaglass, and asserts that no secret shows, even in the log of --verbose."""
         command = [self.binary, "--verbose", *map(str, words)]
         done = subprocess.run(command, env=self.environment, capture_output=True, text=True, timeout=200, check=False)
         assert "error: internal error" not in done.stderr, done.stderr[-1500:]

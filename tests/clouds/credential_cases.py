@@ -1,4 +1,4 @@
-"""Each place that credentials come from. Where no real service can be had, a hook of the relay stands in for it."""
+"""Tests each source of credentials. Where no real service can be had, a hook of the relay stands in for it."""
 
 import hashlib
 import json
@@ -56,7 +56,7 @@ def sso(trial: Trial) -> None:
 
 
 def expiry(trial: Trial) -> None:
-    """The first keys lapse in the middle of a command."""
+    """The first keys expire in the middle of a command."""
     trial.append(1)
     trial.forget(*AWS_KEYS)
     keys = {"Version": 1, "AccessKeyId": KEY_ID, "SecretAccessKey": SECRET}

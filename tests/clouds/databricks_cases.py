@@ -1,4 +1,4 @@
-"""Where Databricks differs from the open-source server, by its SDK. A hook changes the real server's replies."""
+"""Tests where Databricks, going by its SDK, differs from the open-source server. A hook edits the server's replies."""
 
 import json
 from typing import Any
@@ -14,7 +14,7 @@ OWN_KEYS = {"AWS_ACCESS_KEY_ID": KEY_ID, "AWS_SECRET_ACCESS_KEY": SECRET}
 
 
 def describe_with(schema: Schema, fields: dict[str, Any], credentials: Answer | None = None) -> None:
-    """The table has these fields too."""
+    """Adds `fields` to the catalog's description of the table."""
 
     def change(call: Exchange) -> Answer | None:
         if "/tables/" not in call.path:

@@ -1,4 +1,4 @@
-"""Faults of the network and of the server. They pass through one transport, so S3 mostly stands for all."""
+"""Tests faults of the network and of the server. They pass through one transport, so S3 mostly stands for all."""
 
 import json
 import stat

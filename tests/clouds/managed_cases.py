@@ -1,4 +1,4 @@
-"""Catalog-managed tables. deltalake writes and reads a plain twin, whose commits are then ratified by the server."""
+"""Tests catalog-managed tables. deltalake writes and reads a plain twin, whose commits the server then ratifies."""
 
 import json
 import time
@@ -32,7 +32,7 @@ class Managed:
         schema.unity.call("POST", f"{self.path}/tables", table | details | {"last-commit-timestamp-ms": 1})
 
     def mirror(self, version: int) -> list[dict[str, Any]]:
-        """The twin's commit, whose data files are copied over."""
+        """Copies the data files of one of the twin's commits, and returns its actions."""
         twin = self.schema.catalog
         content = self.s3.get_object(Bucket="lake", Key=f"{twin}/_delta_log/{version:020}.json")["Body"].read()
         actions = [json.loads(line) for line in content.splitlines()]
@@ -52,7 +52,7 @@ class Managed:
         self.schema.unity.call("POST", f"{self.path}/tables/orders", body)
 
     def commit(self) -> str:
-        """Ratifies the twin's latest version, beside a rival that was turned down. Gives its key."""
+        """Ratifies the twin's latest version, beside a rejected staged commit, and returns its key."""
         version = self.schema.peer().version()
         self.put(f"_staged_commits/{version:020}.{uuid.UUID(int=0)}.json", self.mirror(0)[:1])
         name = f"{version:020}.{uuid.uuid4()}.json"
@@ -133,7 +133,7 @@ def managed_is_followed(schema: Schema) -> None:
 
 
 def managed_on_an_older_server(schema: Schema) -> None:
-    """It has only the preview call, which gives one commit at a time. Its properties do not say who commits."""
+    """An older server has only the preview call, which gives one commit at a time, and lists no table properties."""
     with_three_commits(schema)
 
     def older(call: Exchange) -> Answer | None:

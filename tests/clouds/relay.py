@@ -13,7 +13,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 class Exchange:
     method: str
     path: str
-    # In lower case.
+    # The names are in lower case.
     headers: dict[str, str]
     body: bytes
 
@@ -23,7 +23,7 @@ class Answer:
     status: int
     body: bytes = b""
     headers: dict[str, str] = field(default_factory=dict)
-    # Sends only half of the body, and hangs up.
+    # The relay then sends only half of the body, and hangs up.
     breaks_off: bool = False
 
 
@@ -69,7 +69,7 @@ class Relay(ThreadingHTTPServer):
         return answer
 
     def handle_error(self, request: object, client_address: object) -> None:
-        """A client that has been cancelled hangs up."""
+        """Ignores errors, since a client that has been cancelled hangs up."""
 
 
 class Handler(BaseHTTPRequestHandler):

@@ -9,14 +9,14 @@ from servers import FENCE
 
 
 def fence_this_process() -> None:
-    """deltalake and the clouds' own clients run in it."""
+    """Keeps deltalake and the cloud SDKs, which run in this process, away from real credentials and endpoints."""
     for name in [name for name in os.environ if name.startswith(("AWS_", "AZURE_", "GOOGLE_", "DATABRICKS_"))]:
         del os.environ[name]
     os.environ |= FENCE
 
 
 def run_cases(cases: dict[str, Callable[[str], None]], prefixes: tuple[str, ...]) -> int:
-    """Each is given its name. Gives the exit status."""
+    """Calls each chosen case with its name, and returns the exit status."""
     results = []
     for name, case in cases.items():
         if not name.startswith(prefixes or ""):

@@ -1,4 +1,4 @@
-"""The three clouds on loopback: MinIO, Azurite, and MinIO behind a shim that speaks as GCS does."""
+"""Starts the three clouds on loopback: MinIO, Azurite, and MinIO behind a shim that speaks as GCS does."""
 
 import base64
 import json
@@ -39,15 +39,15 @@ class Cloud:
     # The bucket's URL.
     url: str
     relay: Relay
-    # What deltaglass is given.
+    # deltaglass runs with these variables.
     environment: dict[str, str]
-    # What deltalake is given. It cannot use a relay, since it holds this process's interpreter while it waits.
+    # deltalake gets this URL and these options. It cannot use a relay, since it holds the GIL while it waits.
     peer_url: str
     options: dict[str, str]
 
 
 def free_port() -> int:
-    """From below the range that the system hands out, so that nothing takes it while the server starts."""
+    """Picks a port below the ephemeral range, so that nothing takes it while the server starts."""
     for port in range(20000, 30000):
         with suppress(OSError), socket.create_server(("127.0.0.1", port)):
             return port
@@ -56,7 +56,7 @@ def free_port() -> int:
 
 @contextmanager
 def server(command: list[str], environment: dict[str, str], folder: Path) -> Iterator[int]:
-    """`{}` in the command stands for a free port."""
+    """Runs a server, and yields its port. `{}` in the command stands for that port."""
     port = free_port()
     environment = environment | {"PATH": os.environ["PATH"], "HOME": str(folder)}
     command = [word.replace("{}", str(port)) for word in command]

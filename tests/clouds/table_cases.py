@@ -1,4 +1,4 @@
-"""What must hold on every cloud. deltalake writes each table, and reads what deltaglass makes of it."""
+"""Tests what must hold on every cloud. deltalake writes each table, and reads what deltaglass makes of it."""
 
 import json
 import random

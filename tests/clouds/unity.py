@@ -1,4 +1,4 @@
-"""The open-source Unity Catalog server, with logins checked, and a case's schema in it."""
+"""Starts the open-source Unity Catalog server with authorization on, and gives each case a schema in it."""
 
 import json
 import shutil
@@ -27,7 +27,7 @@ class Unity:
     clouds: dict[str, Cloud]
 
     def call(self, method: str, path: str, body: object = None) -> Any:
-        """As the administrator, and unseen by a hook."""
+        """Calls the API as the administrator, bypassing any hook."""
         headers = {"authorization": f"Bearer {self.token}", "content-type": "application/json"}
         answer = self.relay.forward(Exchange(method, BASE + path, headers, json.dumps(body).encode() if body else b""))
         assert answer.status < 300, f"{path}: {answer.body!r}"
@@ -35,7 +35,7 @@ class Unity:
 
 
 def temporary_keys(s3: Cloud, actions: list[str]) -> dict[str, str]:
-    """MinIO's own, which it checks."""
+    """Gets temporary keys from MinIO, which enforces their policy."""
     keys = {"aws_access_key_id": KEY_ID, "aws_secret_access_key": SECRET}
     endpoint = s3.options["AWS_ENDPOINT_URL"]
     sts = boto3.client("sts", endpoint_url=endpoint, region_name="us-east-1", config=Config(proxies={}), **keys)
@@ -60,13 +60,13 @@ def start_unity(jars: Path, clouds: dict[str, Cloud], folder: Path) -> Iterator[
         "s3.region.0": "us-east-1",
         "s3.accessKey.0": keys["access_key_id"],
         "s3.secretKey.0": keys["secret_access_key"],
-        # With it, the server hands these keys out and does not call AWS.
+        # Given a session token, the server hands these keys out and does not call AWS.
         "s3.sessionToken.0": keys["session_token"],
     }
     (folder / "etc/conf").mkdir(parents=True)
     (folder / "etc/conf/server.properties").write_text("".join(f"{key}={text}\n" for key, text in settings.items()))
     java = [shutil.which("java") or "java", "-Xmx600m", "-cp", f"{jars.absolute()}/*"]
-    # It looks at the bucket itself before it takes a commit for published.
+    # The server checks the bucket itself before it accepts a commit as published.
     environment = FENCE | {"AWS_ENDPOINT_URL": clouds["s3"].options["AWS_ENDPOINT_URL"]}
     with server([*java, "io.unitycatalog.server.UnityCatalogServer", "--port", "{}"], environment, folder) as port:
         command = [*java, "io.unitycatalog.server.security.AdminTokenCommand"]
@@ -101,7 +101,7 @@ class Schema(Trial):
 
     @contextmanager
     def following(self) -> Iterator[Iterator[int]]:
-        """The versions that `history --follow` prints."""
+        """Yields the versions that `history --follow` prints."""
         command = ["timeout", "60", self.binary, "history", self.url, "--follow", "--json"]
         with subprocess.Popen(command, env=self.environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
             try:
@@ -110,11 +110,11 @@ class Schema(Trial):
                 process.terminate()
 
     def operations(self) -> list[str]:
-        """What credentials have been asked for."""
+        """Returns the operation of each request for credentials so far."""
         return [json.loads(call.body)["operation"] for call in self.calls.seen if call.path.endswith("credentials")]
 
     def answer(self, part: str, answer: Answer) -> None:
-        """In the server's place, for each call with this in its path."""
+        """Answers in the server's place for each call with `part` in its path."""
         self.calls.set_hook(lambda call: answer if part in call.path else None)
 
     def vend(self, credentials: Callable[[str], dict[str, Any]]) -> None:

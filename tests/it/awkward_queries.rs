@@ -1,4 +1,4 @@
-//! Queries on awkward values give the right answer, or are refused. The Spark judge holds more of them to Spark.
+//! Queries on awkward values give the right answer, or are refused. `tests/spark` compares more with Spark.
 
 use std::sync::Arc;
 

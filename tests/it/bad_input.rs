@@ -1,4 +1,4 @@
-//! Damage and absurd figures get a message that names the file and the cause.
+//! Damaged files and absurd sizes get a message that names the file and the cause.
 
 use std::fs;
 

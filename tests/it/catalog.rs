@@ -1,4 +1,4 @@
-//! Tables by their catalog names.
+//! Tests tables that are opened by their Unity Catalog names.
 
 use std::fs;
 
@@ -23,7 +23,7 @@ fn managed_people() -> Fixture {
     fixture
 }
 
-/// Gives the catalog's line for it.
+/// Writes a staged commit, and returns its entry for the catalog's list of commits.
 fn stage(fixture: &Fixture, version: u64, name: &str) -> Value {
     let file_name = format!("{version:020}.{name}.json");
     let add = fixture.add(&format!("{name}.parquet"), ID_NAME, &format!("{version},{name}"));
@@ -54,7 +54,7 @@ fn a_managed_table_has_the_commits_that_its_catalog_names_and_no_others() {
     let rows = ask(&catalog, &catalog.url, &["rows", "uc://main.sales.people", "--format", "csv"]);
     assert_eq!(rows, "id,name\n3,Cy\n4,Di\n5,Ed\n6,Flo\n");
 
-    // The version before must not pass for a latest one whose file is gone.
+    // When the latest commit's file is missing, the previous version must not be shown in its place.
     catalog.reply(COMMITS, 200, json!({ "latest-table-version": 8 }));
     assert_has(&ask(&catalog, &catalog.url, &["rows", "uc://main.sales.people"]), &["error:", "00000000000000000008"]);
 }
@@ -87,7 +87,7 @@ fn a_managed_tables_folder_gives_rows_only_when_asked_and_every_command_says_why
         assert!(said.matches(CAVEAT).count() == 1 && !said.contains("error:"), "{command}: {said}");
     }
     assert_has(&run(&["tables", lake]).err, &["people: ", CAVEAT]);
-    // The catalog had no say in the versions before.
+    // The catalog does not manage the versions before 5.
     assert_has(&output(&["rows", table, "--at", "4"]), &["Cy"]);
 }
 
@@ -111,7 +111,7 @@ fn a_folder_on_the_catalogs_machine_is_not_taken_for_ours() {
     let catalog = CannedCatalog::start_without_logins();
     let fixture = Fixture::people();
     catalog.register("main.sales.people", &fixture);
-    // The stand-in is the proxy too, so the name is never looked up.
+    // The mock catalog is the proxy too, so the name is never looked up.
     let far = "http://catalog.invalid";
     assert_has(&ask(&catalog, far, &["rows", "uc://main.sales.people"]), &["the catalog's machine", "--also-read"]);
     assert_has(&ask(&catalog, far, &["rows", "uc://main.sales.people", "--also-read", fixture.text()]), &["Cy"]);
@@ -125,7 +125,7 @@ fn a_local_table_asks_no_catalog() {
     assert_eq!(catalog.asked.lock().len(), 0);
 }
 
-/// The only test that sets this process's catalog.
+/// No other test may set the catalog of this process.
 #[test]
 fn the_window_connects_unfolds_joins_and_follows() {
     let catalog = CannedCatalog::start();

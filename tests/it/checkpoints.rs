@@ -16,7 +16,7 @@ use crate::optimize_features::{tracked, tracked_rows};
 use crate::support::driver::Driver;
 use crate::support::*;
 
-/// Writes one, deletes the commits before it, and gives its actions.
+/// Writes a checkpoint, deletes the commits before it, and returns its actions.
 fn checkpointed(fixture: &Fixture) -> Vec<Value> {
     let mut before = contents(&fixture.root);
     let plan = json_lines(&["checkpoint", fixture.text(), "--yes", "--json"]).remove(0);

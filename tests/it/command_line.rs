@@ -1,4 +1,4 @@
-//! Formats, exit statuses and the demo.
+//! Tests the command line's formats, exit statuses and demo.
 
 mod closed_pipes;
 mod environment;

@@ -1,4 +1,4 @@
-//! Comparing two tables.
+//! Tests the comparison of two tables.
 
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ use serde_json::json;
 
 use crate::support::*;
 
-/// Its columns are mapped, in another order and of other types, and one is new.
+/// Unlike [`Fixture::people`], this table has mapped columns in another order and of other types, and a new one.
 pub fn staging() -> Fixture {
     let fixture = Fixture::named("staging");
     let columns = vec![mapped("NAME", "string", 1), mapped("id", "integer", 2), mapped("note", "string", 3)];

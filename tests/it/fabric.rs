@@ -1,4 +1,4 @@
-//! Tables that Microsoft Fabric has written.
+//! Tests tables that Microsoft Fabric has written.
 
 use parquet::file::metadata::KeyValue;
 use serde_json::json;

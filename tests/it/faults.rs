@@ -27,24 +27,31 @@ pub const BEFORE: [&str; 3] = ["3,Cy", "4,Di", "5,Ed"];
 
 pub type Planner = fn(&Arc<Table>) -> Box<dyn Plan>;
 
-/// Each with the rows that it leaves.
+pub const RESTORE: Planner = |table| Box::new(Restore::plan(table, At::Version(1), &quiet()).unwrap());
+pub const OPTIMIZE: Planner = |table| Box::new(Optimize::plan(table, &Options::default(), &quiet()).unwrap());
+pub const VACUUM: Planner =
+    |table| Box::new(Vacuum::plan(&vacuum::inventory(table, &quiet()).unwrap(), None, &quiet()).unwrap());
+pub const REVERT: Planner = |table| revert(table, None);
+pub const CHECKPOINT: Planner = |table| Box::new(Checkpoint::plan(table, &quiet()).unwrap());
+
+/// Each operation is paired with the rows that it leaves in [`Fixture::people`].
 pub const OPERATIONS: [(Planner, &[&str]); 6] = [
-    (|table| Box::new(Restore::plan(table, At::Version(1), &quiet()).unwrap()), &["1,Ann", "2,Bob"]),
-    (|table| Box::new(Optimize::plan(table, &Options::default(), &quiet()).unwrap()), &BEFORE),
-    (|table| Box::new(Vacuum::plan(&vacuum::inventory(table, &quiet()).unwrap(), None, &quiet()).unwrap()), &BEFORE),
+    (RESTORE, &["1,Ann", "2,Bob"]),
+    (OPTIMIZE, &BEFORE),
+    (VACUUM, &BEFORE),
     (|table| Box::new(Retention::plan(table, 90 * DAY, 90 * DAY, &quiet()).unwrap()), &BEFORE),
-    (|table| revert(table, None), &["1,Ann", "2,Bob", "4,Di", "5,Ed"]),
+    (REVERT, &["1,Ann", "2,Bob", "4,Di", "5,Ed"]),
     (|table| revert(table, Some("id > 1")), &["2,Bob", "4,Di", "5,Ed"]),
 ];
 
-/// It swaps files, or with a condition writes one.
+/// Plans a revert of version 2. It only swaps files, unless a condition makes it write one.
 fn revert(table: &Arc<Table>, condition: Option<&str>) -> Box<dyn Plan> {
     let filter = condition.map(String::from);
     let options = revert::Options { first: At::Version(2), key: Some(vec!["id".into()]), filter, ..Default::default() };
     Box::new(Revert::plan(table, &options, &quiet()).unwrap())
 }
 
-/// Applies a plan, with `meddle` run before and after each store call. Gives the outcome and the number of calls.
+/// Applies a plan, with `meddle` run before and after each store call. Returns the outcome and the call count.
 fn apply_with(
     fixture: &Fixture,
     planner: Planner,
@@ -57,20 +64,17 @@ fn apply_with(
     let intercept = move |call, moment, _: &str| {
         if armed.load(SeqCst) { meddle(counter.fetch_add(1, SeqCst), call, moment) } else { Ok(()) }
     };
-    let plan =
-        planner(&Table::load(Store::new(&fixture.root, config()).intercepted(Arc::new(intercept)), &quiet()).unwrap());
+    let plan = planner(&fixture.intercepted(intercept));
     is_applying.store(true, SeqCst);
     (plan.apply(Consents::ALL, &quiet()).map(drop), calls.load(SeqCst))
 }
 
-/// Fails one call, or after a kill every call from that one on.
+/// Fails the call with the number `failing`. A kill also fails every later call.
 fn full_disk(failing: usize, is_kill: bool) -> impl Fn(usize, StoreCall, Phase) -> io::Result<()> {
     move |nth, _, _| {
         if nth == failing || is_kill && nth > failing { Err(io::ErrorKind::StorageFull.into()) } else { Ok(()) }
     }
 }
-
-pub const CHECKPOINT: Planner = |table| Box::new(Checkpoint::plan(table, &quiet()).unwrap());
 
 fn calls_of(planner: Planner) -> usize {
     apply_with(&Fixture::people(), planner, |_, _, _| Ok(())).1
@@ -219,7 +223,7 @@ fn a_commit_whose_fate_cannot_be_read_keeps_its_files_and_says_so() {
         is_cut_off.fetch_or((call, moment) == (StoreCall::Publish, Phase::After), SeqCst);
         if is_cut_off.load(SeqCst) && call != StoreCall::Delete { Err(io::ErrorKind::TimedOut.into()) } else { Ok(()) }
     };
-    assert_has(&apply_with(&fixture, OPERATIONS[1].0, cut_off).0.unwrap_err().message, &["version 5", "unknown"]);
+    assert_has(&apply_with(&fixture, OPTIMIZE, cut_off).0.unwrap_err().message, &["version 5", "unknown"]);
     assert_eq!((fixture.table().latest_version(), fixture.rows()), (5, BEFORE.map(String::from).into()));
 }
 
@@ -261,7 +265,7 @@ fn vacuum_gets_through_beside_a_writer_that_commits_at_every_look() {
         }
         Ok(())
     };
-    apply_with(&fixture, OPERATIONS[2].0, race).0.unwrap();
+    apply_with(&fixture, VACUUM, race).0.unwrap();
     assert!(!fixture.root.join("a.parquet").exists());
     assert_eq!(fixture.rows(), BEFORE);
 }
@@ -312,7 +316,7 @@ fn an_append_before_any_call_is_never_lost() {
 #[test]
 fn optimize_never_brings_back_rows_deleted_since_the_plan() {
     let fixture = Fixture::people();
-    let plan = OPERATIONS[1].0(&fixture.table());
+    let plan = OPTIMIZE(&fixture.table());
     fixture.commit([remove("d.parquet", days_ago(0))]);
     let before = contents(&fixture.root);
     assert_eq!(plan.apply(Consents::ALL, &quiet()).unwrap_err().kind, ErrorKind::Conflict);
@@ -322,9 +326,9 @@ fn optimize_never_brings_back_rows_deleted_since_the_plan() {
 #[test]
 fn vacuum_spares_files_restored_or_orphaned_since_the_plan() {
     let fixture = Fixture::people();
-    let plan = OPERATIONS[2].0(&fixture.table());
+    let plan = VACUUM(&fixture.table());
     fixture.add("unlisted.parquet", ID_NAME, "9,Zed");
-    OPERATIONS[0].0(&fixture.table()).apply(Consents::ALL, &quiet()).unwrap();
+    RESTORE(&fixture.table()).apply(Consents::ALL, &quiet()).unwrap();
     assert_eq!(plan.apply(Consents::ALL, &quiet()).unwrap().deleted, []);
     assert_eq!(fixture.rows(), ["1,Ann", "2,Bob"]);
     assert!(fixture.root.join("unlisted.parquet").exists());

@@ -1,4 +1,4 @@
-//! Inputs that other tools get wrong.
+//! Tests inputs that other Delta tools get wrong.
 
 use std::fs;
 use std::sync::Arc;
@@ -26,7 +26,7 @@ fn finding_codes(fixture: &Fixture) -> Vec<&'static str> {
     doctor::examine(&fixture.table(), &quiet()).unwrap().iter().map(|finding| finding.code).collect()
 }
 
-/// Versions 0 to 12, each but the first adding a row, with a checkpoint at 10.
+/// Versions 1 to 12 each add a row, and version 10 has a checkpoint.
 fn checkpointed() -> Fixture {
     let fixture = Fixture::defined("id long");
     for id in 1..=12 {
@@ -162,9 +162,7 @@ fn odd_characters_in_the_path_work_by_path_and_by_url() {
 fn partition_values_come_from_the_log_and_paths_are_decoded_once() {
     let fixture = Fixture::empty();
     let adds = [("p=A%2FA", "A/A"), ("p=B B", "B B"), ("p=50%25", "50%")].map(|(folder, value)| {
-        let mut add = fixture.add(&format!("{folder}/x.parquet"), "id long", "1");
-        add["add"]["partitionValues"] = json!({ "p": value });
-        add
+        with(fixture.add(&format!("{folder}/x.parquet"), "id long", "1"), json!({ "partitionValues": { "p": value } }))
     });
     fixture
         .commit([plain_protocol(), metadata(fields("id long, p string"), &["p"], json!({}))].into_iter().chain(adds));
@@ -283,9 +281,7 @@ fn vacuum_just_after_an_overwrite_says_what_retention_keeps() {
 fn optimize_with_one_file_per_partition_commits_nothing() {
     let fixture = Fixture::empty();
     let adds = ["x", "y"].map(|value| {
-        let mut add = fixture.add(&format!("p={value}/a.parquet"), "id long", "1");
-        add["add"]["partitionValues"] = json!({ "p": value });
-        add
+        with(fixture.add(&format!("p={value}/a.parquet"), "id long", "1"), json!({ "partitionValues": { "p": value } }))
     });
     fixture
         .commit([plain_protocol(), metadata(fields("id long, p string"), &["p"], json!({}))].into_iter().chain(adds));

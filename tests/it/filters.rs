@@ -31,7 +31,7 @@ fn filters_with_skipping_equal_filters_without() {
         let csv = (0..4).map(|_| values.iter().map(|choices| *random.choice(choices).unwrap()).join(",")).join("\n");
         writer.append(rows(COLUMNS, &csv).unwrap()).unwrap();
     }
-    // So that our own statistics are tried too.
+    // An optimize puts the statistics that deltaglass writes under test too.
     let options = Options { zorder: vec!["s".into()], target_size: Some(3000), filter: None };
     Optimize::plan(&fixture.table(), &options, &quiet()).unwrap().apply(Consents::ALL, &quiet()).unwrap();
     let mut comparison = || {

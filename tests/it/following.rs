@@ -1,4 +1,4 @@
-//! Following a table while others write to it.
+//! Tests following a table while others write to it.
 
 use std::fs;
 use std::io::{BufRead, BufReader};

@@ -1,4 +1,4 @@
-//! Seeded mutation of valid inputs to each parser written here. `FUZZ_ROUNDS` asks for a longer run.
+//! Feeds seeded mutations of valid inputs to each of our own parsers. Set `FUZZ_ROUNDS` for a longer run.
 
 use deltaglass_core::ErrorKind;
 use deltaglass_core::model::file_size::parse_size;

@@ -1,4 +1,4 @@
-//! Code for other tools. `tests/peers.py` runs it in those tools.
+//! Tests the code that deltaglass generates for other tools. `tests/peers.py` runs it in those tools.
 
 use serde_json::json;
 
@@ -38,7 +38,7 @@ fn combinations_that_would_fail_are_refused() {
     assert_has(&refusal(&["code", fixture.text(), "--as", "pyspark", "--feed"]), &["enableChangeDataFeed"]);
 }
 
-/// `tests/spark/conditions.py` runs many more in Spark.
+/// `tests/spark/conditions.py` runs many more conditions in Spark.
 #[test]
 fn a_condition_is_spelled_for_spark_or_refused() {
     let fixture = Fixture::people();

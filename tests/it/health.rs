@@ -1,4 +1,4 @@
-//! Partitions, lookups and the doctor's findings on layout and on rows.
+//! Tests partition summaries, lookup costs, and the doctor's findings on layout and on rows.
 
 mod diagnosis;
 
@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use crate::support::driver::Driver;
 use crate::support::*;
 
-/// A file for each value of `city`, with so many rows in it.
+/// Builds a table partitioned by `city`, with a file for each pair of city and row count.
 fn by_city(files: impl IntoIterator<Item = (Value, usize)>) -> Fixture {
     let fixture = Fixture::empty();
     let adds = files.into_iter().enumerate().map(|(at, (city, rows))| {
@@ -206,7 +206,7 @@ fn reading_every_row_finds_damage_and_counts_each_broken_rule() {
     );
 }
 
-/// Sixteen files, in the order of `id` and `word`, with `x` spread over all.
+/// The table's sixteen files are sorted by `id` and `word`, and `x` is spread over all of them.
 fn ordered_by_id() -> Fixture {
     let expressions = "value AS id, concat('w', lpad(CAST(value AS STRING), 5, '0')) AS word, value * 7919 % 1000 AS x";
     let fixture = Fixture::split("id long, word string, x long", &generated(expressions, 8000), 500);

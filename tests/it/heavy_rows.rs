@@ -1,4 +1,4 @@
-//! Optimize on rows that are far larger in memory than usual: many columns, long text and long lists.
+//! Tests optimize on rows that are far larger in memory than usual: many columns, long text and long lists.
 
 use std::sync::Arc;
 

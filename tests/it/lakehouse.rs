@@ -1,4 +1,4 @@
-//! Commands and plans for a whole folder of tables.
+//! Tests commands and plans for a whole folder of tables.
 
 use std::fs;
 use std::path::Path;
@@ -16,7 +16,7 @@ use crate::support::bucket::MemoryBucket;
 use crate::support::driver::Driver;
 use crate::support::*;
 
-/// `a` and `sales.c` are sound, `b` has a feature that nobody knows, and an archive has left its litter.
+/// `a` and `sales.c` are valid, `b` has an unknown feature, and `__MACOSX` is left over from a zip file.
 fn lake() -> tempfile::TempDir {
     let lake = tempfile::Builder::new().prefix("lake").tempdir().unwrap();
     fs::create_dir_all(lake.path().join("sales")).unwrap();

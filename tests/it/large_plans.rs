@@ -13,8 +13,7 @@ use deltaglass_maintain::Plan;
 use deltaglass_maintain::consent::Consents;
 use deltaglass_maintain::optimize::{Optimize, Options};
 use deltaglass_maintain::restore::Restore;
-use deltaglass_table::Table;
-use deltaglass_table::store::{Store, StoreCall};
+use deltaglass_table::store::StoreCall;
 use parquet::file::metadata::KeyValue;
 
 use crate::support::driver::Driver;
@@ -42,7 +41,7 @@ fn a_large_plan_opens_no_data_file() {
         counter.fetch_add(usize::from(call == StoreCall::Open && path.ends_with(".parquet")), SeqCst);
         Ok(())
     };
-    let table = Table::load(Store::new(&fixture.root, config()).intercepted(Arc::new(count)), &quiet()).unwrap();
+    let table = fixture.intercepted(count);
     let restore = Restore::plan(&table, At::Version(1), &quiet()).unwrap();
     assert_has(&restore.summary().headline, &["brings back 200 files and removes 200"]);
     let options = Options { zorder: vec!["id".into()], target_size: Some(50_000), filter: None };

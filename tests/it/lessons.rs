@@ -13,7 +13,7 @@ use deltaglass_table::Table;
 
 use crate::support::*;
 
-/// For each lesson and step, what its text must come to say.
+/// The phrases that the result of each step of each lesson must contain.
 const CLAIMS: [&[&[&str]]; 13] = [
     &[
         &["0 files and 0 rows"],
@@ -69,7 +69,7 @@ const CLAIMS: [&[&[&str]]; 13] = [
     ],
 ];
 
-/// To each lesson's question.
+/// The right answer to each lesson's question.
 const ANSWERS: [&str; 13] = ["9", "'Click'", "92", "3", "1", "9", "5", "7", "80", "100,000", "3", "150", "2300"];
 
 #[test]

@@ -1,5 +1,6 @@
-//! One binary, since each one links the whole stack.
+//! The integration tests share one binary, since each binary has to link every dependency.
 
+mod awkward_queries;
 mod bad_input;
 mod buckets;
 mod catalog;
@@ -10,17 +11,22 @@ mod fabric;
 mod faults;
 mod field_cases;
 mod filters;
+mod following;
 mod fuzz;
+mod generated_code;
 mod health;
 mod heavy_rows;
 mod lakehouse;
 mod large_plans;
 mod lessons;
 mod maintenance;
+mod manual;
 mod monkey;
 mod nanoseconds;
 mod on_spark;
 mod one_dialect;
+mod optimize_features;
+mod other_writers;
 mod parallel;
 mod properties;
 mod random_filters;
@@ -29,13 +35,7 @@ mod revert;
 mod row_diff;
 mod settings;
 mod skipping;
-// Windows spells paths and the program's name in another way.
-mod awkward_queries;
-mod following;
-mod generated_code;
-mod manual;
-mod optimize_features;
-mod other_writers;
+// Windows writes paths and the program's name differently.
 #[cfg(unix)]
 mod snapshots;
 mod spark_dialect;

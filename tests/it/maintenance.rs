@@ -1,4 +1,4 @@
-//! Restore, vacuum, optimize and retention on tables with modern features.
+//! Tests restore, vacuum, optimize and retention on tables with modern features.
 
 mod damage;
 mod full_disk;
@@ -12,21 +12,12 @@ use deltaglass_core::model::time;
 use deltaglass_learn::vectors;
 use deltaglass_maintain::vacuum::{self, Vacuum};
 use deltaglass_table::Table;
-use deltaglass_table::store::{Phase, Store, StoreCall};
 use serde_json::json;
 
 use crate::support::*;
 
 fn operations(fixture: &Fixture) -> Vec<String> {
     fixture.table().index.commits.iter().filter_map(|commit| commit.operation().map(String::from)).collect()
-}
-
-/// The table, with `meddle` run before and after each of its store's calls.
-fn watched(
-    fixture: &Fixture,
-    meddle: impl Fn(StoreCall, Phase, &str) -> std::io::Result<()> + Send + Sync + 'static,
-) -> Arc<Table> {
-    Table::load(Store::new(&fixture.root, config()).intercepted(Arc::new(meddle)), &quiet()).unwrap()
 }
 
 /// The paths that a vacuum would delete.

@@ -12,7 +12,7 @@ use regex::Regex;
 
 use crate::support::{output_of, program};
 
-/// What differs between two runs of the demo, and what stands for it on both sides of a comparison.
+/// Each pattern matches text that differs between runs of the demo, and is replaced on both sides of a comparison.
 const MASKS: [(&str, &str); 9] = [
     (r"\\+", "/"),
     (r#"([A-Z]:)?/[^`"]*/lake/"#, "LAKE/"),
@@ -63,7 +63,7 @@ fn examples(page: &Path) -> Vec<Example> {
     examples
 }
 
-/// Keeps the files' times, since vacuum and the doctor go by them.
+/// The copies keep their modification times, since vacuum and the doctor depend on them.
 fn copy_folder(from: &Path, to: &Path) {
     fs::create_dir(to).unwrap();
     for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
@@ -78,7 +78,7 @@ fn copy_folder(from: &Path, to: &Path) {
     }
 }
 
-/// The masked lines. A page shows standard error's lines where a terminal does, so they are moved to the end.
+/// Masks the lines, and moves standard error's to the end, since a page interleaves them as a terminal does.
 fn comparable(output: &str) -> Vec<String> {
     static PATTERNS: LazyLock<[(Regex, &str); MASKS.len()]> =
         LazyLock::new(|| MASKS.map(|(pattern, mask)| (Regex::new(pattern).unwrap(), mask)));
@@ -135,7 +135,7 @@ fn prose(page: &Path) -> String {
     Regex::new(r"(?ms)^```.*?^```").unwrap().replace_all(&read(page), "").into_owned()
 }
 
-/// The anchors of a page's headings, as GitHub spells them.
+/// The anchors of a page's headings, as GitHub forms them.
 fn anchors(page: &Path) -> Vec<String> {
     let anchor = |heading: &str| {
         let title = heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");

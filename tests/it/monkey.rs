@@ -1,4 +1,4 @@
-//! Random commands, keys and clicks, while a writer commits and files vanish.
+//! Sends the window random commands, keys and clicks, while a writer commits and files vanish.
 
 use deltaglass::app::Command;
 use deltaglass::shell::menus::entries;
@@ -25,7 +25,7 @@ const KEYS: [Key; 12] = [
     Key::Backspace,
 ];
 
-/// The monkey stays with its own table, reaches no bucket, and opens no dialog of the system's.
+/// The monkey stays with its own table, reaches no bucket, and opens no native dialog.
 fn is_allowed(command: &Command) -> bool {
     use Command::*;
     !matches!(command, AskForPath | OpenDemo | Close | Quit | Export | Report | SavePicture(_) | Learn | Palette)
@@ -70,7 +70,7 @@ fn act(driver: &mut Driver, random: &mut fastrand::Rng) {
     }
 }
 
-/// Whatever happened, the Rows tab must come to show the selected version, or say why it cannot.
+/// Whatever happened, the Rows view must end up showing the selected version, or saying why it cannot.
 fn check(driver: &mut Driver, fixture: &Fixture) {
     driver.settle();
     driver.app().dialog = None;

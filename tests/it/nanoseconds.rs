@@ -1,4 +1,4 @@
-//! Tables with times in nanoseconds: read exactly, kept by optimize, and compared as times.
+//! Timestamps in nanoseconds are read exactly, kept by optimize, and compared as times.
 
 use std::sync::Arc;
 
@@ -16,7 +16,7 @@ fn add(fixture: &Fixture, path: &str, ids: &[i64], times: ArrayRef) -> Value {
     with(fixture.add_batch(path, &batch), json!({ "partitionValues": { "day": "1970-01-01 00:00:00.000000007" } }))
 }
 
-/// The files name their zone otherwise than the schema does.
+/// The files write the time zone as `+00:00`, which differs from the schema's name for it.
 fn nanos(times: &[Option<i64>]) -> ArrayRef {
     Arc::new(TimestampNanosecondArray::from(times.to_vec()).with_timezone("+00:00"))
 }

@@ -1,4 +1,4 @@
-//! Plans for Spark, as far as they go without a cluster. The Spark judge runs them on a real one.
+//! Tests plans for Spark as far as they go without a cluster. `tests/spark` runs them on a real one.
 
 use deltaglass::app::Command;
 use deltaglass::operations::Operation;
@@ -103,7 +103,7 @@ fn a_dry_run_may_name_only_planned_files_and_folders() {
     for other in ["t/c.parquet", "t/p=1/unseen", "tt/7"] {
         assert_eq!(compare(&[other.into()], None).unwrap_err().kind, ErrorKind::Conflict, "{other}");
     }
-    // As Databricks cuts it.
+    // Databricks cuts a dry run's list off at 1,000 paths.
     let cut = Vec::from_iter((0..1000).map(|at| format!("t/{at}")));
     assert_eq!(compare(&cut, None), Ok(None));
     assert_has(&compare(&cut, Some("notes.txt")).unwrap_err().message, &["notes.txt"]);

@@ -1,4 +1,4 @@
-//! Everything that is typed is Spark SQL, and what was stored in DataFusion's waits until the user has checked it.
+//! All typed SQL is Spark SQL. Stored SQL in DataFusion's dialect does not run until the user has checked it.
 
 use std::fs;
 
@@ -14,7 +14,7 @@ use crate::support::*;
 
 const MARK: &str = "was written in DataFusion's SQL";
 
-/// By name, with a change data feed.
+/// The table is partitioned by `name`, and has a change data feed.
 fn partitioned() -> Fixture {
     let fixture = Fixture::empty();
     let mut writer = SandboxWriter::create(&fixture.root, ID_NAME, &["name"], &[(CHANGE_FEED, "true")]).unwrap();
@@ -22,7 +22,7 @@ fn partitioned() -> Fixture {
     fixture
 }
 
-/// A home of format 1, in which a tab on this table has SQL in every field.
+/// Writes a home folder of format 1, in which a tab on this table has SQL in every field.
 fn old_home(fixture: &Fixture, settings: Value) -> tempfile::TempDir {
     let home = tempfile::tempdir().unwrap();
     let view = json!({

@@ -1,4 +1,4 @@
-//! Optimize on tables with row tracking, clustering, vectors and materialized partitions, and the use of row ids.
+//! Tests row ids, and optimize with row tracking, clustering, deletion vectors and materialized partitions.
 
 mod clocks;
 mod lookups;
@@ -20,7 +20,7 @@ fn fresh(add: Value, base: i64, version: u64) -> Value {
     with(add, json!({ "baseRowId": base, "defaultRowCommitVersion": version }))
 }
 
-/// Ann and Bob have the ids 0 and 1, and Cy has 2.
+/// Ann and Bob have the row ids 0 and 1, and Cy has 2.
 pub fn tracked() -> Fixture {
     let fixture = Fixture::empty();
     let properties = json!({
@@ -36,7 +36,7 @@ pub fn tracked() -> Fixture {
     fixture
 }
 
-/// Each row with its id and its commit version.
+/// Returns each row with its row id and its row commit version.
 pub fn tracked_rows(fixture: &Fixture) -> Vec<String> {
     let latest = fixture.table().latest().unwrap();
     let hidden = row_tracking::materialized(&latest.definition).unwrap();
@@ -104,7 +104,7 @@ fn a_rows_history_follows_its_id_through_a_change_of_every_column() {
     driver.shows(&["name Rob → Bo", "id 2 → 7", "+ inserted"]);
 }
 
-/// Eight files of points that are spread evenly over a square.
+/// Builds a table clustered by `x` and `y`, with eight files of points that are spread evenly over a square.
 pub fn clustered(rows: usize) -> Fixture {
     let points = generated("value * 7919 % 1000 AS x, value * 104729 % 997 AS y, value AS id", rows);
     let fixture = Fixture::split("x long, y long, id long", &points, rows / 8);

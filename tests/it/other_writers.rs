@@ -1,4 +1,4 @@
-//! Tables that other engines write every day.
+//! Tests the quirks of tables that other engines write.
 
 use std::fs::File;
 use std::sync::Arc;
@@ -20,8 +20,7 @@ fn batch<const N: usize>(columns: [(&str, ArrayRef); N]) -> RecordBatch {
 
 fn partitioned(kind: &str, value: &str) -> Fixture {
     let fixture = Fixture::empty();
-    let mut add = fixture.add("a.parquet", "id long", "1");
-    add["add"]["partitionValues"] = json!({ "p": value });
+    let add = with(fixture.add("a.parquet", "id long", "1"), json!({ "partitionValues": { "p": value } }));
     fixture.commit([plain_protocol(), metadata(vec![field("id", "long"), field("p", kind)], &["p"], json!({})), add]);
     fixture
 }
@@ -106,7 +105,7 @@ fn columns_that_differ_only_in_case_stay_apart() {
 #[test]
 fn old_dates_in_the_legacy_calendar_read_as_in_spark() {
     let fixture = Fixture::defined("day date, at timestamp");
-    // What Spark stores for 0001-01-01 in Los Angeles.
+    // Spark stores these values for 0001-01-01 in Los Angeles.
     let rows = batch([
         ("day", Arc::new(Date32Array::from(vec![-719_164]))),
         ("at", Arc::new(TimestampMicrosecondArray::from(vec![-62_135_740_800_000_000]).with_timezone("UTC"))),

@@ -1,4 +1,4 @@
-//! A query that the cores share gives the rows that one core would, in the same order.
+//! A parallel query gives the rows that a serial one would, in the same order.
 
 use std::fs;
 
@@ -54,7 +54,7 @@ fn every_kind_of_join_gives_the_same_rows() {
     let kinds = ["", "LEFT", "RIGHT", "FULL", "LEFT SEMI", "LEFT ANTI"];
     let mut queries = Vec::new();
     for kind in kinds {
-        // These give each batch's unmatched rows after its matched ones.
+        // Right and full joins give each batch's unmatched rows after its matched ones.
         let order = if matches!(kind, "RIGHT" | "FULL") { "ORDER BY a.id, b.id" } else { "" };
         queries.push(format!("SELECT * FROM t a {kind} JOIN t b ON a.id = b.k * 40 AND a.x < b.x {order}"));
         let join = format!("t {kind} JOIN (VALUES (1, 'a'), (7, 'b'), (99, 'c')) v(n, letter) ON k = n");

@@ -1,4 +1,4 @@
-//! Seeded random histories, checked against the `deltalake` crate.
+//! Checks seeded random histories against the `deltalake` crate.
 
 use std::collections::BTreeMap;
 
@@ -14,7 +14,6 @@ use deltaglass_maintain::vacuum::{self, Vacuum};
 use deltaglass_query::diff::changes::Changes;
 use deltaglass_query::diff::feed::Feed;
 use deltaglass_query::diff::row_diff::NetChange;
-use deltaglass_table::Table;
 use deltaglass_table::log::CommitIndex;
 use fastrand::Rng;
 use itertools::Itertools;
@@ -155,7 +154,7 @@ fn maintenance_leaves_every_version_inside_the_retention_as_it_was() {
                 }
                 _ => {
                     write_something(&fixture, &mut random);
-                    kept.insert(Table::at(&fixture.root, config(), &quiet()).unwrap().latest_version(), fixture.rows());
+                    kept.insert(fixture.table().latest_version(), fixture.rows());
                     continue;
                 }
             };

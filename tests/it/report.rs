@@ -1,4 +1,4 @@
-//! Reports: what they hold, that their commands run, and that table text stays text.
+//! Tests what reports hold, that their commands run, and that table text stays text.
 
 use std::fs;
 
@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::support::*;
 
 const COLUMNS: &str = "id long, note string, amount long";
-/// The table's name, and how HTML spells it. Windows allows no angle brackets in one.
+/// The table's name, plain and escaped for HTML. Windows allows no angle brackets in a folder's name.
 const NAME: [&str; 2] = if cfg!(windows) { ["it's &b", "it's &amp;b"] } else { ["it's <b>", "it's &lt;b&gt;"] };
 
 fn incident() -> Fixture {

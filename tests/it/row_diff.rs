@@ -1,4 +1,4 @@
-//! `changes` and `blame`.
+//! Tests the `changes` and `blame` commands.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -10,7 +10,7 @@ use serde_json::json;
 
 use crate::support::*;
 
-/// Two versions, each one file.
+/// Builds a table whose version 1 replaces the columns and the one file of version 0.
 fn rewritten(columns: [&str; 2], rows: [&str; 2]) -> Fixture {
     let fixture = Fixture::empty();
     fixture.commit([
@@ -58,9 +58,7 @@ fn a_renamed_column_and_a_partition_move_pair_as_one_update() {
     let fixture = Fixture::empty();
     let mode = json!({ "delta.columnMapping.mode": "name" });
     let add = |path: &str, part: &str, rows: &str| {
-        let mut add = fixture.add(path, "col-1 long", rows);
-        add["add"]["partitionValues"] = json!({ "col-2": part });
-        add
+        with(fixture.add(path, "col-1 long", rows), json!({ "partitionValues": { "col-2": part } }))
     };
     let definition = |name| metadata(vec![mapped(name, "long", 1), mapped("p", "string", 2)], &["p"], mode.clone());
     fixture.commit([protocol(&["columnMapping"], &[]), definition("id"), add("a.parquet", "x", "1\n2")]);
@@ -89,7 +87,8 @@ fn blame_lists_each_change_and_says_where_the_trail_breaks() {
     assert_has(&blame().err, &["The trail breaks at versions 2 and 5", "vacuumed"]);
 }
 
-/// Rewrites `files` files as one, with rows dealt to `lanes` that lag by up to `reach`, and checks the diff against a plain count.
+/// Rewrites `files` files as one, and checks the diff against a plain count.
+/// Each row is dealt to one of `lanes`, which lag by up to `reach` rows.
 fn check_rewrite(files: usize, rows_each: usize, padding: usize, lanes: usize, reach: usize) {
     let fixture = Fixture::defined(ID_NAME);
     let mut random = fastrand::Rng::with_seed(files as u64);

@@ -1,4 +1,4 @@
-//! What users stored opens in later releases, and is never destroyed.
+//! Stored settings open in later releases, and are never destroyed.
 
 use std::fs;
 
@@ -21,7 +21,7 @@ const TWO_STEPS_DONE: &str = r#"{"format": 1, "steps": [
     {"table": "people", "version": 2, "filter": null, "figures": {"added": "1 file", "files": "1 file",
         "people": "Alice 28, Bob 35, Carol 29", "removed": "1 file", "rows": "3 rows", "version": "2"}}]}"#;
 
-/// The first release had only DataFusion's SQL.
+/// Returns [`FORMAT_1`] as it is after the migration. Its queries are in DataFusion's dialect.
 fn upgraded() -> Value {
     let mut settings: Value = FORMAT_1.parse().unwrap();
     settings["format"] = 2.into();

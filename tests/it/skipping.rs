@@ -13,7 +13,7 @@ use crate::support::*;
 
 const COLUMNS: &str = "id long, mixed integer, word string";
 
-/// One file of 4 row groups, each with 5 pages of 100 rows. Only `id` is sorted.
+/// The table has one file of 4 row groups, each with 5 pages of 100 rows. Only `id` is sorted.
 fn table(layout: WriterPropertiesBuilder) -> Fixture {
     let rows =
         generated("value AS id, CAST(value * 7 % 2000 AS int) AS mixed, 'w' || (value * 7 % 2000) AS word", 2000);
@@ -22,7 +22,7 @@ fn table(layout: WriterPropertiesBuilder) -> Fixture {
     fixture
 }
 
-/// Overwrites the values in the pages for which `is_ruined(row group, column, page)`.
+/// Overwrites the values in the pages for which `is_ruined(row group, column, page)` is true.
 fn ruin(fixture: &Fixture, is_ruined: impl Fn(usize, usize, usize) -> bool) {
     let path = fixture.root.join("a.parquet");
     let reader = ParquetMetaDataReader::new().with_offset_index_policy(PageIndexPolicy::Required);
@@ -41,7 +41,7 @@ fn ruin(fixture: &Fixture, is_ruined: impl Fn(usize, usize, usize) -> bool) {
     assert!(fixture.try_rows().is_err());
 }
 
-/// The rows that pass, which SQL and the pager agree on.
+/// Returns the rows that pass the condition, and asserts that SQL and the pager agree on them.
 fn passing(fixture: &Fixture, condition: &str) -> String {
     let by_query = fixture.ask(&format!("SELECT * FROM t WHERE {condition}")).unwrap();
     let by_pager = output(&["rows", fixture.text(), "--where", condition, "--format", "csv"]);

@@ -1,4 +1,4 @@
-//! The command line's text, word for word. `INSTA_UPDATE=always cargo test snapshots` accepts a change.
+//! Pins the command line's text. `INSTA_UPDATE=always cargo test snapshots` accepts a change.
 
 use deltaglass_core::model::time::DAY;
 use insta::assert_snapshot;
@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::support::*;
 
-/// [`Fixture::people`], with every time fixed.
+/// A table like [`Fixture::people`], in which every time is fixed.
 fn people() -> Fixture {
     let fixture = Fixture::empty();
     let day = |day: i64| deltaglass_core::model::typed_time::parse("2024-03-01").unwrap() + day * DAY;

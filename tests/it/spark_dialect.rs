@@ -1,4 +1,4 @@
-//! The Spark dialect without Spark. The values are those that the Spark judge confirms.
+//! Tests the Spark dialect without Spark. `tests/spark` confirms the expected values on a real one.
 
 mod plans;
 

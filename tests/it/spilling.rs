@@ -1,15 +1,15 @@
-//! Queries that outgrow the least budget give the answers that they give in memory.
+//! Queries that outgrow the smallest memory budget give the answers that they give in memory.
 
 use crate::support::*;
 
-/// About 10 MB in several tasks' worth of files.
+/// The table holds about 10 MB, in enough files for several tasks.
 fn many_rows() -> Fixture {
     let values =
         "value AS id, nullif(value * 7919 % 1000, 5) AS k, repeat('' || (10000 + value * 7919 % 3989), 500) AS note";
     Fixture::split("id long, k long, note string", &generated(values, 4000), 30)
 }
 
-/// About 16 MB in 80 rows.
+/// The table holds about 16 MB in 80 rows.
 fn long_rows() -> Fixture {
     let values = "value AS id, value % 7 AS k, repeat(lpad('' || (value * 13 % 79), 10, '.'), 20000) AS note";
     Fixture::split("id long, k long, note string", &generated(values, 80), 40)

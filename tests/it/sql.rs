@@ -1,4 +1,4 @@
-//! `sql`, on a table and on a folder of them.
+//! Tests the `sql` command on a table and on a folder of tables.
 
 use std::fs;
 

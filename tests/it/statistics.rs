@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-/// Enough for the cores to share.
+/// With this many files, the statistics are read in parallel.
 const FILES: usize = 9000;
 const CHECKPOINT: &str = "_delta_log/00000000000000000005.checkpoint.parquet";
 

@@ -11,7 +11,7 @@ use deltaglass::operations::Operation;
 use crate::support::driver::Driver;
 use crate::support::*;
 
-/// So many rows that no job on them ends by itself before it is stopped.
+/// The table has so many rows that no job on it ends before the test stops it.
 fn endless() -> Fixture {
     const ROWS: usize = 1_000_000;
     let fixture = Fixture::defined("id long");

@@ -1,4 +1,4 @@
-//! V2 checkpoints, variants and column mapping by id, on tables that are written here as the protocol spells them.
+//! Tests V2 checkpoints, variants and column mapping by id, on tables written by hand from the protocol.
 
 use std::collections::HashMap;
 use std::fs;
@@ -56,7 +56,7 @@ fn checkpoint_schema() -> Schema {
     ])
 }
 
-/// As Parquet or as JSON, by the path's ending. Gives the file's size.
+/// Writes Parquet or JSON, by the path's extension, and returns the file's size.
 fn write_actions(fixture: &Fixture, path: &str, actions: &[Value]) -> u64 {
     if path.ends_with(".json") {
         fs::write(fixture.root.join(path), String::from_iter(actions.iter().map(|action| format!("{action}\n"))))
@@ -137,10 +137,10 @@ const KEYS: &[u8] = &[0x01, 1, 0, 1, b'a'];
 const SEVEN: &[u8] = &[0x0c, 7];
 const HI: &[u8] = &[0x09, b'h', b'i'];
 const JSON_NULL: &[u8] = &[0x00];
-/// `{"a": true}`
+/// The encoding of `{"a": true}`.
 const OBJECT: &[u8] = &[0x02, 1, 0, 0, 1, 0x04];
 
-/// A file of rows with the ids from `first_id` on. `typed` is the shredded part, if it has one.
+/// Writes a file of variants with ids from `first_id` on. `typed` is the shredded part, if there is one.
 fn add_variants(
     fixture: &Fixture,
     first_id: i64,
@@ -209,7 +209,7 @@ fn with_id(name: &str, data_type: DataType, id: u64) -> Field {
     leaf(name, data_type).with_metadata(HashMap::from([(PARQUET_FIELD_ID_META_KEY.into(), id.to_string())]))
 }
 
-/// Its fields have each other's physical names and stand in another order, so only their ids can place them.
+/// Writes a file whose fields have each other's physical names and another order, so only their ids identify them.
 fn add_misnamed(fixture: &Fixture, id: i64, name: &str, city: &str) -> Value {
     let text = |value: &str| Arc::new(StringArray::from(vec![value])) as ArrayRef;
     let inner = Fields::from(vec![with_id("col-4", DataType::Utf8, 99), with_id("other", DataType::Utf8, 4)]);

@@ -1,4 +1,4 @@
-//! Trace, bisect and blame: held to a query per version, and on bad input.
+//! Tests trace, bisect and blame against a query per version, and on bad input.
 
 use std::fs;
 use std::sync::Arc;
@@ -7,7 +7,7 @@ use deltaglass_query::sql::{Query, Scope};
 use deltaglass_query::trace::curve::Curve;
 use deltaglass_query::trace::{Question, Trace};
 use deltaglass_table::Table;
-use deltaglass_table::store::{Phase, Store, StoreCall};
+use deltaglass_table::store::{Phase, StoreCall};
 use deltaglass_table::table::availability::Availability;
 use itertools::Itertools;
 use parking_lot::Mutex;
@@ -53,7 +53,7 @@ fn values(arguments: &[&str]) -> Vec<Value> {
         .collect()
 }
 
-/// Has the versions from 1 hold `1`, then `1, 2` and so on.
+/// Version `n` holds the ids 1 to `n`.
 fn counting(last: u64) -> Fixture {
     let fixture = Fixture::defined("id long");
     for id in 1..=last {
@@ -78,7 +78,7 @@ fn check_random_trace(seed: u64) -> bool {
     };
     let mut table = history.fixture.table();
     let mut trace = new_trace(&table, &question);
-    // It goes on from what it has, as on a live table.
+    // The trace is then extended over new commits, as on a live table.
     for _ in 0..4 {
         history.write_something();
     }
@@ -113,13 +113,12 @@ fn each_file_is_opened_once_also_as_the_table_grows_and_counts_open_none() {
     let fixture = counting(20);
     let opened = Arc::new(Mutex::new(Vec::new()));
     let record = opened.clone();
-    let store = Store::new(&fixture.root, config()).intercepted(Arc::new(move |call, phase, path: &str| {
-        record.lock().extend(
-            (call == StoreCall::Open && phase == Phase::Before && path.ends_with("parquet")).then(|| path.to_owned()),
-        );
+    let table = fixture.intercepted(move |call, phase, path| {
+        if call == StoreCall::Open && phase == Phase::Before && path.ends_with("parquet") {
+            record.lock().push(path.to_owned());
+        }
         Ok(())
-    }));
-    let table = Table::load(store, &quiet()).unwrap();
+    });
     let question = |measure: &str| Question { measure: measure.into(), ..Question::default() };
     on_a_large_stack(|| {
         new_trace(&table, &question("count(*)"));

@@ -1,9 +1,9 @@
-//! What deltaglass writes is what the protocol asks for. The Spark judge has Spark read it.
+//! What deltaglass writes is what the protocol asks for. `tests/spark` has Spark read it.
 
 mod bounds;
 mod manifests;
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Int64Array, RecordBatch};
@@ -18,8 +18,7 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 fn committed(fixture: &Fixture, kind: &str) -> Vec<Value> {
-    let text = fs::read_to_string(fixture.log_file(fixture.table().latest_version())).unwrap();
-    text.lines().filter_map(|line| line.parse::<Value>().unwrap().get(kind).cloned()).collect()
+    fixture.actions(fixture.table().latest_version(), kind)
 }
 
 fn optimized(fixture: &Fixture) -> ParquetMetaData {

@@ -1,4 +1,4 @@
-"""The judge's Spark as a cluster that deltaglass is pointed at, through a line that a case can tamper with."""
+"""Points deltaglass at the local Spark as a cluster, through a proxy that a case can tamper with."""
 
 import json
 import signal
@@ -30,7 +30,7 @@ def ask(table: Table, query: str, *flags: str) -> list[tuple[Any, ...]]:
 
 
 def apply(table: Table, command: str, *arguments: str) -> tuple[list[Any], str]:
-    """Gives the lines of JSON, and what was said."""
+    """Applies a plan on Spark, and returns the lines of JSON and standard error."""
     done = table.attempt(command, *arguments, "--spark", "--yes", "--json", "--verbose")
     assert done.returncode == 0, f"{command} on Spark: {done.stderr[-1500:]}"
     assert TOKEN not in done.stdout + done.stderr
@@ -52,7 +52,7 @@ def wait_until(condition: Callable[[], object], what: str) -> None:
 
 
 def cancel_when(table: Table, condition: Callable[[], object], command: str, *arguments: str) -> str:
-    """Presses Ctrl-C, and gives what is said then."""
+    """Presses Ctrl-C, and returns standard error."""
     line = [str(table.binary), command, str(table.root), *arguments]
     process = subprocess.Popen(line, env=table.environment(), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
     wait_until(lambda: condition() or process.poll() is not None, "the moment to cancel")

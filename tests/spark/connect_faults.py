@@ -1,4 +1,4 @@
-"""Cancels and broken connections, on a real Spark Connect server."""
+"""Tests cancels and broken connections on a real Spark Connect server."""
 
 import threading
 from contextlib import suppress
@@ -105,7 +105,7 @@ def lost_write(table: Table) -> None:
 
 
 def refused_settings(table: Table) -> None:
-    """As on a shared Databricks cluster."""
+    """A shared Databricks cluster refuses some settings."""
     create(table)
     wire = connect(table)
     wire.garbled = [b"SET spark.sql.session"]

@@ -1,4 +1,4 @@
-"""Each plan with `--spark`, on a real Spark Connect server."""
+"""Tests each plan with `--spark` on a real Spark Connect server."""
 
 import os
 import shutil
@@ -134,7 +134,7 @@ def variable_in_name(table: Table) -> None:
     odd = replace(table, root=shutil.copytree(sales.root, table.root / "sales${env}"))
 
     def paste(script: str) -> int:
-        """Gives the number of rows in the last statement's answer."""
+        """Runs a script in Spark, and returns the number of rows in the last statement's answer."""
         with table.settings({"spark.sql.variable.substitute": "true"}):
             return [len(table.spark.sql(statement).collect()) for statement in script.split(";\n") if statement][-1]
 

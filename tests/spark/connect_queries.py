@@ -1,4 +1,4 @@
-"""`sql --spark`, on a real Spark Connect server."""
+"""Tests `sql --spark` on a real Spark Connect server."""
 
 import json
 import ssl
@@ -32,7 +32,7 @@ def versions(table: Table) -> None:
 
 
 def folder(table: Table) -> None:
-    """A path that Spark must not take for anything but text."""
+    """The folder's name has quotes and a variable, which Spark must take as plain text."""
     orders = replace(table, root=table.root / "sales" / "orders")
     create(orders, "TBLPROPERTIES ('delta.enableChangeDataFeed' = 'true')")
     lake = replace(table, root=table.root.rename(table.root.with_name("it's a `${lake}`")))
@@ -71,7 +71,7 @@ def only_reads(table: Table) -> None:
 
 
 def certified(table: Table) -> ssl.SSLContext:
-    """A server's TLS, which deltaglass alone trusts."""
+    """Returns a server's TLS context, with a self-signed certificate that only deltaglass trusts."""
     key, certificate = (table.root.with_suffix(ending) for ending in (".key", ".pem"))
     names = ["-subj", "/CN=localhost", "-addext", "subjectAltName=DNS:localhost"]
     request = ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-addext", "basicConstraints=critical,CA:FALSE", *names]
@@ -118,7 +118,7 @@ def catalog_names(table: Table) -> None:
             self.wfile.write(body)
 
         def do_POST(self) -> None:
-            """As Databricks answers a request for credentials, until external access is switched on."""
+            """Refuses a request for credentials, as Databricks does until external access is switched on."""
             self.rfile.read(int(self.headers["content-length"]))
             self.send_response_only(403)
             self.send_header("content-length", "0")

@@ -74,7 +74,7 @@ class Answer:
 
 
 def type_name(kind: pa.DataType) -> str:
-    """Without the names and flags that only say how Arrow lays it out."""
+    """Names a type without the details of its layout in Arrow."""
     if pa.types.is_map(kind):
         return f"map<{type_name(kind.key_type)},{type_name(kind.item_type)}>"
     if pa.types.is_list(kind):
@@ -85,7 +85,7 @@ def type_name(kind: pa.DataType) -> str:
 
 
 def plain(cell: pa.Scalar) -> Any:
-    """Times are counts, since Python's end with the year 9999."""
+    """Converts a cell to a Python value. Times become counts, since Python's own end with the year 9999."""
     if not cell.is_valid:
         return None
     if pa.types.is_list(cell.type) or pa.types.is_map(cell.type):
@@ -158,7 +158,7 @@ def write_table(table: Table) -> None:
 
 
 def refused_examples() -> set[str]:
-    """From dialect_refused.txt, as `name 1`, `name 2` and so on."""
+    """Reads the entries of dialect_refused.txt, as `name 1`, `name 2` and so on."""
     lines = Path(__file__).with_name("dialect_refused.txt").read_text(encoding="utf-8").splitlines()
     entries = [line.split() for line in lines if line and not line.startswith("#")]
     return {f"{name} {number}" for name, *numbers in entries for number in numbers}
@@ -194,7 +194,7 @@ def documented_examples(table: Table) -> None:
 
 
 def awkward_queries(table: Table) -> None:
-    """The lines of dialect.sql, which explains itself."""
+    """Checks each line of dialect.sql, whose header explains the format."""
     write_table(table)
     wrong = []
     for line in Path(__file__).with_suffix(".sql").read_text(encoding="utf-8").splitlines():

@@ -1,4 +1,4 @@
-"""The parts of the Spark dialect that depend on a Delta table, on tables that Spark wrote."""
+"""Tests the parts of the Spark dialect that depend on a Delta table, on tables that Spark wrote."""
 
 from local_spark import Case, Table, same
 from dialect import Answer, difference, our_answer, spark_answer

@@ -9,7 +9,7 @@ from urllib.parse import unquote, urlparse
 
 from local_spark import Case, Table, same
 
-# Each type with awkward values, for the rows whose id is 0, 1 and 2 beyond a multiple of three.
+# Each type has three awkward values, and a row takes the one at `id % 3`.
 TYPES = {
     "tiny TINYINT": ["-128", "127", "NULL"],
     "big BIGINT": ["-9223372036854775808", "9223372036854775807", "0"],
@@ -38,18 +38,18 @@ UPDATE = "UPDATE $t SET name = 'changed' WHERE id = 4"
 
 @dataclass(frozen=True)
 class Feature:
-    # Settings without their `delta.`, as `key=value`.
+    # The table's properties, as `key=value` without the prefix `delta.`.
     properties: tuple[str, ...] = ()
     # Further columns, each with the expression of `id` that fills it, or None to leave that to Spark.
     columns: tuple[tuple[str, str | None], ...] = ()
     clause: str = ""
-    # What Spark does after the version that is restored.
+    # The statements that Spark runs after the version that is restored.
     changes: tuple[str, ...] = (DELETE, UPDATE)
     optimize: tuple[str, ...] = ()
     # The operations that must be refused, and a word of their message.
     refused: tuple[str, ...] = ()
     cause: str = ""
-    # What Spark must read back, and the part of it that deltaglass exports in the same types.
+    # The columns that Spark must read back, and those of them that deltaglass exports in the same types.
     shown: str = "*"
     exported: str = "*"
 
@@ -181,7 +181,7 @@ def vacuum(table: Table, feature: Feature) -> None:
 
 
 def from_new_checkpoint(table: Table) -> Table:
-    """Has deltaglass write a checkpoint, and gives a copy of the table whose log holds nothing older."""
+    """Has deltaglass write a checkpoint, and returns a copy of the table whose log holds nothing older."""
     version = table.version()
     log = table.root / "_delta_log"
     for sparks in (*log.glob(f"{version:020}.checkpoint.*"), *log.glob(f".{version:020}.checkpoint.*")):
@@ -237,7 +237,7 @@ def statistics(table: Table) -> None:
     create(table, feature)
     insert(table, feature, 0)
     insert(table, feature, 3)
-    # A file for each value, so that each is a bound.
+    # Each value gets a file of its own, so that each is a bound.
     applies(table, feature, "optimize", "--zorder", "big", "--target-size", "1")
     plain = [(column.split()[0], values) for column, values in types.items() if not column.startswith("nest")]
     with table.settings({"spark.sql.session.timeZone": "America/Los_Angeles"}):

@@ -1,4 +1,4 @@
-"""Spark finds every row by our bounds, reads our manifests, and agrees with us on older spellings."""
+"""Spark finds every row by our bounds, reads our manifests, and agrees on older type and property names."""
 
 import json
 from pathlib import Path

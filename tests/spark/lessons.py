@@ -1,4 +1,4 @@
-"""Runs the code that each lesson shows, and holds the sandbox's tables and answers to what Spark makes of it."""
+"""Runs the code that each lesson shows, in Spark, and compares the results with the sandbox's tables and answers."""
 
 import contextlib
 import io
@@ -62,12 +62,12 @@ class Learner:
                 self.spark.sql(statement).collect()
 
     def race(self, first: str, second: str) -> None:
-        """Each takes seconds between reading the table and committing."""
+        """Runs two statements at once. They overlap, since each takes seconds between its read and its commit."""
         with ThreadPoolExecutor() as pool:
             list(pool.map(self.spark.sql, (first, second)))
 
     def attempt(self, section: str) -> str:
-        """Runs a step, and gives its error if it has one."""
+        """Runs a step, and returns its error if it has one."""
         try:
             for language, code in FENCE.findall(section):
                 self.run(language, code)

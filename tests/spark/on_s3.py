@@ -1,4 +1,4 @@
-"""A real Spark on MinIO through s3a://. It reads what deltaglass writes there, and runs its plans.
+"""Runs a real Spark on MinIO through s3a://. It reads what deltaglass writes there, and runs its plans.
 
     on_s3.py BINARY JARS MINIO
 
@@ -24,7 +24,7 @@ EVERYTHING = ("--retain-hours", "0", "--force")
 
 
 def ids(table: Table) -> list[int]:
-    """Spark's, which must be deltaglass's too."""
+    """Returns the ids that Spark reads, and asserts that deltaglass reads the same."""
     query = "SELECT id FROM $t ORDER BY id"
     found = table.sql(query)
     same(table.query(query.replace("$t", "t")), found, "the ids")

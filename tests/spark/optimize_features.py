@@ -1,4 +1,4 @@
-"""Optimize and checkpoint on the features of today's tables, with Spark as the other writer."""
+"""Tests optimize and checkpoint on recent table features, with Spark as the other writer."""
 
 import json
 from pathlib import Path
@@ -25,7 +25,7 @@ def live_files(table: Table) -> list[Path]:
 
 
 def optimized(table: Table, shown: str, *flags: str) -> None:
-    """Optimize has work, after which Spark reads the same."""
+    """Runs an optimize that must have work, and asserts that Spark then reads the same rows."""
     rows = table.rows(columns=shown)
     assert "version" in table.lines("optimize", "--yes", "--json", *flags)[0], "optimize did nothing"
     same(table.rows(columns=shown), rows, "the rows after optimize")

@@ -13,7 +13,7 @@ REFUSED = {
     "variantType": "variant",
     "icebergCompatV2": "iceberg",
 }
-# Where Spark has no MERGE that could do it.
+# No MERGE in Spark can revert a table with these features.
 NO_MERGE = ("identityColumns",)
 TRACKED = ("enableRowTracking=true", "enableChangeDataFeed=true", "enableDeletionVectors=true")
 MORE = {
@@ -28,7 +28,7 @@ CHOSEN = {name: feature for name, feature in (FEATURES | MORE).items() if name !
 
 
 def feed_of(table: Table, version: int) -> list[tuple[str, str]]:
-    """Each row as JSON, with its kind of change."""
+    """Returns each row of a version's feed as JSON, with its kind of change."""
     feed = table.spark.read.format("delta").option("readChangeFeed", "true").option("startingVersion", version)
     rows = feed.option("endingVersion", version).load(str(table.root)).drop("_commit_version", "_commit_timestamp")
     columns = ", ".join(f"`{name}`" for name in rows.columns if name != "_change_type")
@@ -43,7 +43,7 @@ def check_feed(table: Table, before: list[str]) -> None:
 
 
 def revert_both_ways(table: Table, *arguments: str, has_merge: bool = True) -> list[str]:
-    """Runs the plan's MERGE and undoes it, then applies the plan. Gives the rows from before."""
+    """Runs the plan's MERGE and undoes it, then applies the plan. Returns the rows from before."""
     before = table.rows()
     version = table.version()
     merge = table.lines("revert", *arguments, "--json")[0]["sparkSql"]
@@ -102,7 +102,7 @@ def with_feature(name: str, table: Table) -> None:
 
 
 def whole_rows(table: Table) -> None:
-    """Copies, rows that move between partitions, conditions and runs, with and without a key."""
+    """Reverts duplicates, moves between partitions, conditions and version ranges, with and without a key."""
     properties = "TBLPROPERTIES ('delta.enableChangeDataFeed' = 'true')"
     columns = "id INT, p STRING, n INT, m MAP<STRING, INT>"
     table.sql(f"CREATE TABLE $t ({columns}) USING delta PARTITIONED BY (p) {properties}")
@@ -131,7 +131,7 @@ def whole_rows(table: Table) -> None:
 
 
 def wide(table: Table) -> None:
-    """So many columns that Spark would derive constraints for ever, some of them named as the MERGE's own aliases."""
+    """The table is so wide that Spark would derive constraints for ever. Some columns are named as MERGE aliases."""
     names = ["t", "S", "side", "r", "picked", "old", "new", "net", "now", "sample", *(f"n{at}" for at in range(30))]
     values = ", ".join(f"id + {at} AS {name}" for at, name in enumerate(names))
     table.sql(f"CREATE TABLE $t USING delta AS SELECT id, {values} FROM range(4)")
@@ -155,7 +155,7 @@ def padding(table: Table) -> None:
 
 
 def later_deletes(table: Table) -> None:
-    """The predicates as Spark records them. Each is meant for one more of the rows."""
+    """Uses DELETE predicates as Spark records them. Each one matches another of the rows that would come back."""
     values = "id, concat('user ', id, '@x') AS mail, date_add(DATE'2024-03-01', int(id)) AS day, id * 1.5 AS price"
     table.sql(f"CREATE TABLE $t USING delta AS SELECT {values} FROM range(20)")
     table.sql("DELETE FROM $t WHERE id < 7")

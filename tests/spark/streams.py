@@ -53,7 +53,7 @@ def edited(edit: Callable[[dict[str, Any]], None]) -> Change:
     return commit
 
 
-# Each with the properties that its table needs.
+# Each change is paired with the properties that its table needs.
 CHANGES: dict[str, tuple[Change, str]] = {
     "append": (spark("INSERT INTO $t (id, p) VALUES (9, 1)"), ""),
     "delete_partition": (spark("DELETE FROM $t WHERE p = 1"), ""),

@@ -1,4 +1,4 @@
-"""A line to a server on loopback, which can be listened to, cut, and given TLS."""
+"""A TCP proxy to a server on loopback, which can record traffic, break connections and add TLS."""
 
 import socket
 import ssl
@@ -24,12 +24,12 @@ class Wire:
         self.tls = tls
         self.listener = socket.create_server(("127.0.0.1", 0))
         self.port: int = self.listener.getsockname()[1]
-        # Sees each piece that the client sends.
+        # The hook decides what happens to each piece that the client sends.
         self.hook: Callable[[bytes], Fate] = lambda _: Fate.PASS
         # A connection breaks once it has brought the client this many bytes.
         self.reply_limit = float("inf")
         self.is_down = False
-        # Text that reaches the server as nonsense.
+        # These strings reach the server as question marks.
         self.garbled: list[bytes] = []
         self.sent = b""
         self.connections = 0

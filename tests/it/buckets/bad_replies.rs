@@ -13,7 +13,7 @@ const ROWS: [&str; 3] = ["3,Cy", "4,Di", "5,Ed"];
 const GARBLES: [fn(&mut Vec<u8>); 3] =
     [|content| content.truncate(50), |content| content.extend(b"{}\n"), |content| content.fill(b'x')];
 
-/// Its log starts at a checkpoint of version 3, so no file of it can be done without.
+/// The table's log starts at a checkpoint of version 3, so every log file is needed.
 fn bucket() -> MemoryBucket {
     let fixture = Fixture::people();
     let last = std::fs::read(fixture.log_file(4)).unwrap();

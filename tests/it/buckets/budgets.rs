@@ -1,4 +1,4 @@
-//! How many requests each job may take.
+//! Each job stays within a budget of requests.
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
@@ -18,7 +18,7 @@ use deltaglass_table::table::{LogRange, Update};
 use itertools::Itertools;
 use parquet::file::properties::WriterProperties;
 
-use super::{ask, huge, is_get_of, long_log};
+use super::{huge, is_get_of, long_log};
 use crate::support::bucket::{MemoryBucket, Quirks, Reply, Request};
 use crate::support::*;
 
@@ -34,8 +34,8 @@ fn a_version_needs_only_its_checkpoint_and_the_commits_after_it() {
     let bucket = long_log();
     let newest = Table::load_for(bucket.store(), LogRange::Newest(1), &quiet()).unwrap();
     assert_eq!(newest.latest().unwrap().totals().rows(), Some(300));
-    assert_eq!(ask(&newest, "SELECT count(*) FROM t").unwrap(), "300");
-    // `_last_checkpoint`, a listing, the checkpoint, and versions 280 to 300.
+    assert_eq!(ask_table(&newest, "SELECT count(*) FROM t").unwrap(), "300");
+    // The requests are for `_last_checkpoint`, a listing, the checkpoint, and versions 280 to 300.
     assert_within(&bucket, 24);
 
     let early = Table::load_for(bucket.store(), LogRange::at(At::Version(2)), &quiet()).unwrap();
@@ -47,8 +47,8 @@ fn a_version_needs_only_its_checkpoint_and_the_commits_after_it() {
 fn a_table_that_was_read_in_part_reads_the_rest_when_a_query_needs_it() {
     let newest = Table::load_for(long_log().store(), LogRange::Newest(1), &quiet()).unwrap();
     assert!(newest.is_partial);
-    assert_eq!(ask(&newest, "SELECT sum(id) FROM t VERSION AS OF 4").unwrap(), "10");
-    assert_eq!(ask(&newest, "SELECT count(*) FROM (DESCRIBE HISTORY t)").unwrap(), "301");
+    assert_eq!(ask_table(&newest, "SELECT sum(id) FROM t VERSION AS OF 4").unwrap(), "10");
+    assert_eq!(ask_table(&newest, "SELECT count(*) FROM (DESCRIBE HISTORY t)").unwrap(), "301");
     assert_eq!(newest.current(&quiet()).unwrap().commit_count(), 301);
 }
 
@@ -72,17 +72,17 @@ fn the_newest_version_is_found_whatever_is_amiss_with_the_short_cut() {
 fn a_log_is_fetched_once_and_then_comes_from_the_cache() {
     let bucket = long_log();
     let table = bucket.table();
-    assert_eq!(ask(&table, "SELECT id FROM t WHERE id = 123").unwrap(), "123");
+    assert_eq!(ask_table(&table, "SELECT id FROM t WHERE id = 123").unwrap(), "123");
     assert!(assert_within(&bucket, 304).iter().map(|request| format!("{request:?}")).all_unique());
 
-    assert_eq!(ask(&bucket.table(), "SELECT id FROM t WHERE id = 7").unwrap(), "7");
+    assert_eq!(ask_table(&bucket.table(), "SELECT id FROM t WHERE id = 7").unwrap(), "7");
     assert_within(&bucket, 2);
 }
 
 #[test]
 fn commits_and_data_files_are_fetched_many_at_once() {
     let bucket = long_log();
-    // No reply comes until so many requests of its kind are waiting.
+    // No reply comes until `count` requests of its kind are waiting.
     let together = |ending: &'static str, count: usize| {
         bucket.meddle(move |requests, at, _| {
             let sent = requests.iter().filter(|request| is_get_of(request, ending)).count();

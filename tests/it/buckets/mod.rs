@@ -1,4 +1,4 @@
-//! Tables in a bucket that is in memory. `tests/clouds` has what needs a real server.
+//! Tests tables in an in-memory bucket. `tests/clouds` has the tests that need a real server.
 
 mod bad_replies;
 mod budgets;
@@ -6,10 +6,8 @@ mod reading;
 mod window;
 mod writing;
 
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
-use deltaglass_core::Result;
-use deltaglass_table::Table;
 use serde_json::json;
 
 use crate::support::bucket::Request;
@@ -46,10 +44,6 @@ fn huge() -> bucket::MemoryBucket {
     let add = |at| json!({ "add": { "path": format!("{at}.parquet"), "size": 1, "dataChange": true } });
     fixture.commit((0..60_000).map(add));
     bucket::MemoryBucket::of(&fixture.root)
-}
-
-fn ask(table: &Arc<Table>, query: &str) -> Result<String> {
-    ask_table(table, query)
 }
 
 fn is_get_of(request: &Request, ending: &str) -> bool {

@@ -1,4 +1,4 @@
-//! A table in a bucket gives the answers that it gives on a disk, and a fault is never taken for one.
+//! A table in a bucket gives the answers that it gives on a disk, and a failed request never changes them.
 
 use std::sync::Arc;
 
@@ -14,12 +14,12 @@ use deltaglass_table::table::availability::Availability;
 use deltaglass_table::table::{LogRange, Update};
 use itertools::Itertools;
 
-use super::{ask, is_get_of};
+use super::is_get_of;
 use crate::support::bucket::{MemoryBucket, Reply};
 use crate::support::history::History;
 use crate::support::*;
 
-/// The rows of each version, what each commit changed, and a trace.
+/// Returns a trace, the rows of each version, and the rows that each commit changed.
 fn answers(table: &Arc<Table>, progress: &Progress) -> Result<Vec<Vec<String>>> {
     let mut answers = Vec::new();
     let question = Question { measure: "sum(id)".into(), by: None, filter: None };
@@ -65,7 +65,7 @@ fn a_failed_request_is_never_taken_for_damage_or_a_vacuum() {
         let truth = look(&sound).unwrap();
         for first_failure in 0..sound.take_requests().len() {
             let bucket = MemoryBucket::of(&fixture.root);
-            // What has failed once keeps failing, and all else works.
+            // A request that has failed keeps failing, and all others succeed.
             bucket.meddle(move |requests, at, _| match requests.get(first_failure) {
                 Some(failed) if at >= first_failure && *failed == requests[at] => Reply::Failure,
                 _ => Reply::Usual,
@@ -106,7 +106,7 @@ fn a_wait_for_any_request_ends_with_a_cancel() {
 fn a_missing_file_is_reported_when_it_is_met() {
     let bucket = MemoryBucket::of(&Fixture::people().root);
     bucket.remove("t/a.parquet");
-    let error = ask(&bucket.table(), "SELECT * FROM t VERSION AS OF 1").unwrap_err();
+    let error = ask_table(&bucket.table(), "SELECT * FROM t VERSION AS OF 1").unwrap_err();
     assert_eq!(error.kind, ErrorKind::Missing);
     assert_has(&error.to_string(), &["/t/a.parquet", "not in the bucket", "Vacuum"]);
 }

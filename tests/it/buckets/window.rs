@@ -1,4 +1,4 @@
-//! Buckets in the window.
+//! Tests the window on tables in a bucket.
 
 use std::path::Path;
 use std::sync::Arc;

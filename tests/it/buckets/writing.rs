@@ -12,7 +12,7 @@ use deltaglass_table::table::availability::require_present;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use crate::faults::{BEFORE, CHECKPOINT, OPERATIONS};
+use crate::faults::{BEFORE, CHECKPOINT, OPERATIONS, OPTIMIZE};
 use crate::support::bucket::{MemoryBucket, Quirks, Reply, Request};
 use crate::support::*;
 
@@ -24,7 +24,7 @@ fn commit_key(version: u64) -> String {
     format!("t/{}", commit_path(version))
 }
 
-/// Fails if any live file is missing.
+/// Panics if any live file is missing.
 fn latest_rows(bucket: &MemoryBucket) -> Vec<String> {
     bucket.take_requests();
     let latest = bucket.table().latest().unwrap();
@@ -142,7 +142,7 @@ fn no_failed_request_leaves_part_of_a_checkpoint_or_a_pointer_to_none() {
 #[test]
 fn new_files_stay_while_a_commit_that_names_them_may_yet_arrive() {
     let bucket = MemoryBucket::of(&Fixture::people().root).writable();
-    let plan = OPERATIONS[1].0(&bucket.table());
+    let plan = OPTIMIZE(&bucket.table());
     let before = bucket.keys().len();
     bucket.meddle(|requests, at, _| if is_commit(&requests[at]) { Reply::Failure } else { Reply::Usual });
     assert_has(
@@ -159,7 +159,7 @@ fn a_writer_that_takes_the_version_first_is_never_overwritten() {
     let removal = remove("d.parquet", days_ago(0)).to_string();
     for (theirs, rows, new_keys) in [(append, "3,Cy 4,Di 5,Ed 6,Flo", 3), (removal, "3,Cy 5,Ed", 1)] {
         let bucket = MemoryBucket::of(&fixture.root).writable();
-        let plan = OPERATIONS[1].0(&bucket.table());
+        let plan = OPTIMIZE(&bucket.table());
         let before = bucket.keys().len();
         let rival = bucket.clone();
         bucket.meddle(move |requests, at, phase| {
@@ -208,7 +208,7 @@ fn vacuum_deletes_in_bulk_and_looks_at_the_log_before_each() {
 fn vacuum_keeps_a_file_however_the_log_spells_it_and_stays_out_of_what_is_not_data() {
     let fixture = Fixture::people();
     let bucket = MemoryBucket::new();
-    // Another name for the same storage, as a mount or an access point gives.
+    // The alias is another name for the same storage, like a mount or an access point.
     let alias = MemoryBucket::new();
     config().options().also_read.push(Address::Remote(alias.url.clone()));
     let spark_url = bucket.url.to_string().replace("s3:", "s3a:");
@@ -234,7 +234,7 @@ fn vacuum_keeps_a_file_however_the_log_spells_it_and_stays_out_of_what_is_not_da
     assert_eq!(vacuum_plan(&bucket).unwrap().to_delete.iter().map(|file| &*file.path).collect_vec(), ["a.parquet"]);
 }
 
-/// Version 1 is the writer's, and every other is delta-rs's.
+/// Version 1 has `writer` in its commit info and is `age` days old. delta-rs wrote every other version.
 fn written_by(writer: Value, later_commits: usize, age: i64) -> Fixture {
     let fixture = Fixture::empty();
     let by_delta_rs = |age| json!({ "commitInfo": { "engineInfo": "delta-rs:py-1.0.0", "timestamp": days_ago(age) } });

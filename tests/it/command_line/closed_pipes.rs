@@ -1,11 +1,11 @@
-//! The exit status is true whoever reads the output.
+//! The exit status is correct even when nothing reads the output.
 
 use std::fs;
 use std::process::Stdio;
 
 use crate::support::*;
 
-/// As in `deltaglass … 2>&1 | head -1`, once `head` has gone.
+/// Runs a command into a closed pipe, like `deltaglass … 2>&1 | head -1` after `head` has exited.
 fn status_unread(fixture: &Fixture, arguments: &[&str]) -> i32 {
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);

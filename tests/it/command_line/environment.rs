@@ -1,4 +1,4 @@
-//! Variables that are empty, or that hold a stray character.
+//! Tests environment variables that are empty or hold a stray character.
 
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
@@ -7,7 +7,7 @@ use std::process::Command;
 
 use crate::support::*;
 
-/// With dummy keys, and a server on loopback that denies every request.
+/// Builds a command that reads a bucket with dummy keys, from a loopback server that denies every request.
 fn with_bucket(fixture: &Fixture) -> Command {
     let server = TcpListener::bind("127.0.0.1:0").unwrap();
     let endpoint = format!("http://{}", server.local_addr().unwrap());

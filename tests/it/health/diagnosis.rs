@@ -1,4 +1,4 @@
-//! What the doctor and the window say of a table that something has gone wrong with.
+//! Tests what the doctor and the window report about a damaged or misconfigured table.
 
 use std::fs;
 

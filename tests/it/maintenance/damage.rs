@@ -62,7 +62,7 @@ fn write_checksum(fixture: &Fixture, version: u64, content: &Value) {
     fs::write(fixture.log_file(version).with_extension("crc"), format!("{content:#}")).unwrap();
 }
 
-/// The right one for a version.
+/// Builds the correct content of a version's checksum file.
 fn checksum(fixture: &Fixture, version: u64) -> Value {
     let snapshot = fixture.at(version);
     let files = Vec::from_iter(snapshot.files().map(|file| json!({ "path": file.path })));

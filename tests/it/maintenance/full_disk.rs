@@ -1,4 +1,4 @@
-//! Vacuum where there is no room for a commit.
+//! Tests vacuum on a disk that has no room for a commit.
 
 use std::io;
 use std::sync::{Arc, OnceLock};
@@ -7,8 +7,8 @@ use deltaglass_core::ErrorKind;
 use deltaglass_maintain::consent::Consents;
 use deltaglass_table::store::{Phase, StoreCall};
 
-use super::{operations, watched};
-use crate::faults::{BEFORE, OPERATIONS};
+use super::operations;
+use crate::faults::{BEFORE, OPTIMIZE, RESTORE, REVERT, VACUUM};
 use crate::support::*;
 
 #[test]
@@ -19,7 +19,7 @@ fn vacuum_deletes_first_and_logs_afterwards() {
         let fixture = Fixture::people();
         let expired = fixture.root.join("a.parquet");
         let full = move |call, _, _: &str| if call == failing && expired.exists() { Err(cause.into()) } else { Ok(()) };
-        let outcome = OPERATIONS[2].0(&watched(&fixture, full)).apply(Consents::ALL, &quiet()).unwrap();
+        let outcome = VACUUM(&fixture.intercepted(full)).apply(Consents::ALL, &quiet()).unwrap();
         assert_eq!((outcome.version, outcome.deleted.len(), outcome.warnings.len()), (Some(6), 1, 0));
         assert_eq!(operations(&fixture)[5..], ["VACUUM START", "VACUUM END"]);
         assert_eq!(fixture.actions(5, "commitInfo")[0]["operationMetrics"]["numFilesToDelete"], "1");
@@ -29,7 +29,7 @@ fn vacuum_deletes_first_and_logs_afterwards() {
 
 #[test]
 fn no_commit_adds_files_while_the_log_does_not_show_the_vacuum() {
-    for (planner, _) in [OPERATIONS[0], OPERATIONS[1], OPERATIONS[4]] {
+    for planner in [RESTORE, OPTIMIZE, REVERT] {
         let fixture = Fixture::people();
         let plan = Arc::new(planner(&fixture.table()));
         let meanwhile = Arc::new(OnceLock::new());
@@ -40,7 +40,7 @@ fn no_commit_adds_files_while_the_log_does_not_show_the_vacuum() {
             }
             if call == StoreCall::Write { Err(io::ErrorKind::StorageFull.into()) } else { Ok(()) }
         };
-        let vacuumed = OPERATIONS[2].0(&watched(&fixture, stays_full)).apply(Consents::ALL, &quiet()).unwrap();
+        let vacuumed = VACUUM(&fixture.intercepted(stays_full)).apply(Consents::ALL, &quiet()).unwrap();
         assert_has(&meanwhile.get().unwrap().clone().unwrap_err().message, &["a vacuum of", "is running"]);
         assert_eq!((vacuumed.version, vacuumed.deleted.len()), (None, 1));
         assert_has(&vacuumed.warnings[0], &["too full"]);
@@ -59,7 +59,7 @@ fn a_commit_looks_for_its_files_once_it_has_the_lock() {
             Ok(())
         }
     };
-    let error = OPERATIONS[0].0(&watched(&fixture, delete_at_lock)).apply(Consents::ALL, &quiet()).unwrap_err();
+    let error = RESTORE(&fixture.intercepted(delete_at_lock)).apply(Consents::ALL, &quiet()).unwrap_err();
     assert_eq!((error.kind, fixture.table().latest_version()), (ErrorKind::Conflict, 4));
 }
 
@@ -69,7 +69,7 @@ fn any_other_failure_of_the_start_deletes_nothing() {
     let before = contents(&fixture.root);
     let broken = |call, _, _: &str| if call == StoreCall::Write { Err(io::ErrorKind::TimedOut.into()) } else { Ok(()) };
     assert_eq!(
-        OPERATIONS[2].0(&watched(&fixture, broken)).apply(Consents::ALL, &quiet()).unwrap_err().kind,
+        VACUUM(&fixture.intercepted(broken)).apply(Consents::ALL, &quiet()).unwrap_err().kind,
         ErrorKind::Unavailable
     );
     assert_eq!(contents(&fixture.root), before);

@@ -41,7 +41,7 @@ fn a_path_with_any_scheme_is_absolute() {
 fn a_checkpoint_that_disagrees_with_the_commits_stops_all_maintenance() {
     let fixture = Fixture::people();
     fixture.writer().checkpoint().unwrap();
-    // The same number of files, but not the same files.
+    // The commits give as many files as the checkpoint, but not the same ones.
     fs::write(fixture.log_file(3), format!("{}\n", fixture.add("other.parquet", ID_NAME, "4,Di"))).unwrap();
     let before = contents(&fixture.root);
     let commands: [&[&str]; 4] =

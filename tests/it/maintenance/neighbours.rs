@@ -19,8 +19,8 @@ use deltaglass_table::store::{Address, Phase, StoreCall};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::{to_delete, watched};
-use crate::faults::OPERATIONS;
+use super::to_delete;
+use crate::faults::VACUUM;
 use crate::support::bucket::{MemoryBucket, Reply, Request};
 use crate::support::*;
 
@@ -35,13 +35,13 @@ fn url_of(path: &Path) -> String {
     url::Url::from_file_path(path).unwrap().into()
 }
 
-/// Version 0 of a clone of version 1 of [`Fixture::people`], which calls its one file `path`.
+/// Builds the first commit of a shallow clone of version 1 of `source`. The clone refers to its one file as `path`.
 fn clone_actions(source: &Fixture, path: &str) -> Vec<Value> {
     let add = with(json!({ "add": source.actions(1, "add")[0] }), json!({ "path": path }));
     vec![info("CLONE", days_ago(25)), plain_protocol(), metadata(fields(ID_NAME), &[], json!({})), add]
 }
 
-/// Gives the path by which it reads the source's expired file.
+/// Writes a shallow clone at `root`, and returns the path by which it reads the source's expired file.
 fn clone_at(source: &Fixture, root: &Path) -> String {
     let path = url_of(&source.root.join("a.parquet"));
     write_commit(root, 0, &clone_actions(source, &path));
@@ -127,7 +127,7 @@ fn a_clone_whose_log_is_damaged_keeps_whatever_it_names() {
 #[test]
 fn a_clone_that_is_made_after_the_plan_counts() {
     let fixture = Fixture::people();
-    let plan = OPERATIONS[2].0(&fixture.table());
+    let plan = VACUUM(&fixture.table());
     clone_at(&fixture, &fixture.outside("copy"));
     assert_eq!(plan.apply(Consents::ALL, &quiet()).unwrap().deleted, []);
 }
@@ -146,11 +146,11 @@ fn a_clone_cannot_bring_a_file_back_while_its_source_is_vacuumed() {
         }
         Ok(())
     };
-    OPERATIONS[2].0(&watched(&fixture, race)).apply(Consents::ALL, &quiet()).unwrap();
+    VACUUM(&fixture.intercepted(race)).apply(Consents::ALL, &quiet()).unwrap();
     assert_has(&meanwhile.get().unwrap().clone().unwrap_err().message, &["a vacuum of", "people is running"]);
 }
 
-/// What a vacuum of only the first table of a folder deletes.
+/// Counts the files that a batch vacuum of only the folder's first table would delete.
 fn swept(folder: &Address) -> deltaglass_core::Result<u64> {
     let tables = find_tables(folder, config(), &quiet()).unwrap().tables;
     let mut sweep = Batch::new(BatchOperation::Vacuum { retention: None }, Runner::Here, Some(folder.clone()))

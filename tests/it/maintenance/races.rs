@@ -1,4 +1,4 @@
-//! A vacuum beside a commit that adds files: one of them gives way, and the latest version stays whole.
+//! When a vacuum races a commit that adds files, one of them gives way, and the latest version loses no file.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
@@ -17,17 +17,12 @@ use deltaglass_table::store::{Phase, StoreCall};
 use deltaglass_table::table::availability::require_present;
 use serde_json::{Value, json};
 
-use super::{operations, watched};
-use crate::faults::{BEFORE, OPERATIONS, Planner};
+use super::operations;
+use crate::faults::{BEFORE, OPTIMIZE, Planner, RESTORE, REVERT, VACUUM};
 use crate::support::bucket::{MemoryBucket, Reply, Request};
 use crate::support::*;
 
-const RESTORE: Planner = OPERATIONS[0].0;
-const OPTIMIZE: Planner = OPERATIONS[1].0;
-const VACUUM: Planner = OPERATIONS[2].0;
-const REVERT: Planner = OPERATIONS[4].0;
-
-/// The first is interrupted, and the second runs meanwhile.
+/// The first operation of each pair is paused while the second runs.
 const PAIRS: [(Planner, Planner); 5] =
     [(VACUUM, RESTORE), (VACUUM, REVERT), (RESTORE, VACUUM), (REVERT, VACUUM), (VACUUM, VACUUM)];
 
@@ -38,7 +33,7 @@ fn assert_whole(table: &Arc<Table>, outcomes: [&Result<()>; 2]) {
     assert!(outcomes.iter().any(|outcome| outcome.is_ok()), "{outcomes:?}");
 }
 
-/// Runs `second` before the nth call of `first`. Gives false if `first` makes fewer calls.
+/// Runs `second` before the nth call of `first`. Returns false if `first` makes fewer calls.
 fn interrupt_on_disk(
     first: Planner,
     second: impl Fn() -> Result<()> + Send + Sync + 'static,
@@ -48,7 +43,7 @@ fn interrupt_on_disk(
     let calls = Arc::new(AtomicUsize::new(usize::MAX / 2));
     let other = Arc::new(std::sync::OnceLock::new());
     let (counter, outcome) = (calls.clone(), other.clone());
-    let plan = first(&watched(fixture, move |_, phase, _| {
+    let plan = first(&fixture.intercepted(move |_, phase, _| {
         if phase == Phase::Before && counter.fetch_add(1, SeqCst) == nth {
             outcome.set(second()).unwrap();
         }
@@ -56,7 +51,9 @@ fn interrupt_on_disk(
     }));
     calls.store(0, SeqCst);
     let own = plan.apply(Consents::ALL, &quiet()).map(drop);
-    other.get().inspect(|other| assert_whole(&fixture.table(), [&own, other])).is_some()
+    let Some(other) = other.get() else { return false };
+    assert_whole(&fixture.table(), [&own, other]);
+    true
 }
 
 #[test]
@@ -91,7 +88,7 @@ fn a_vacuum_with_no_retention_never_takes_the_files_that_an_optimize_then_commit
     }
 }
 
-/// Holds the first request of `first` that `is_held`, and runs `meanwhile`. Gives `None` if there is no such request.
+/// Pauses `first` at the first request that passes `is_held`, and runs `meanwhile`. Returns `None` if none passes.
 fn interrupt_in_bucket<T>(
     bucket: &MemoryBucket,
     first: &dyn Plan,
@@ -172,7 +169,7 @@ fn a_vacuum_that_has_failed_on_a_disk_holds_nothing_up() {
     let refuse = |call, _, _: &str| {
         if call == StoreCall::Delete { Err(std::io::ErrorKind::PermissionDenied.into()) } else { Ok(()) }
     };
-    VACUUM(&watched(&fixture, refuse)).apply(Consents::ALL, &quiet()).unwrap_err();
+    VACUUM(&fixture.intercepted(refuse)).apply(Consents::ALL, &quiet()).unwrap_err();
     RESTORE(&fixture.table()).apply(Consents::ALL, &quiet()).unwrap();
     assert_eq!(operations(&fixture)[5..], ["VACUUM START", "VACUUM END", "RESTORE"]);
 }
@@ -226,7 +223,7 @@ fn an_open_start_stops_only_what_its_retention_reaches() {
         fixture.commit([info("DELETE", days_ago(1)), remove("e.parquet", days_ago(1))]);
         fixture.commit([start(0, parameters)]);
         assert_eq!(Restore::plan(&fixture.table(), At::Version(4), &quiet()).is_err(), is_refused);
-        // Its list was made before these new files, and while these old ones were live.
+        // The vacuum listed its files before the optimize wrote any, and while the ones that it replaces were live.
         OPTIMIZE(&fixture.table()).apply(Consents::ALL, &quiet()).unwrap();
         output(&["restore", fixture.text(), "--to", "5", "--yes"]);
     }

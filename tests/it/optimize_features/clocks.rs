@@ -1,4 +1,4 @@
-//! The times of commits whose writers' clocks disagree.
+//! Tests the times of commits whose writers' clocks disagree.
 
 use deltaglass_core::model::time::{self, At, DAY};
 use deltaglass_table::Table;
@@ -7,7 +7,8 @@ use serde_json::json;
 
 use crate::support::*;
 
-/// Commits with the day that each claims and that of its file, counted from 100 days ago. Gives each one's day.
+/// Writes a commit for each pair of recorded day and file modification day, and returns the days that they are given.
+/// Days are counted from 100 days ago.
 fn days(commits: &[(i64, i64)]) -> Vec<i64> {
     let start = days_ago(100) / 1000 * 1000;
     let fixture = Fixture::empty();

@@ -1,4 +1,4 @@
-//! What the Layout tab says of a lookup holds for every value.
+//! The Layout view's cost of a lookup is an upper bound for every value.
 
 use deltaglass::app::Command;
 use deltaglass::views::View;

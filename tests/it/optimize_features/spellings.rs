@@ -1,4 +1,4 @@
-//! The other names under which Spark reads a type, a property or a feature.
+//! Tests the aliases under which Spark reads a type, a property or a feature.
 
 use deltaglass_core::model::definition::CHANGE_FEED;
 use deltaglass_query::analysis::stream::Verdict;

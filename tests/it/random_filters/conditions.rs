@@ -1,4 +1,4 @@
-//! Random conditions, each as SQL and as a function of a row.
+//! Generates random conditions, each as SQL and as a function of a row.
 
 use std::cmp::Ordering;
 use std::rc::Rc;
@@ -15,7 +15,7 @@ pub struct Term {
     pub sql: String,
     pub value: Rc<OfRow>,
     is_float: bool,
-    /// Of an integer or a decimal.
+    /// Only an integer or a decimal has digits.
     digits: Option<Digits>,
 }
 
@@ -42,7 +42,7 @@ impl Term {
     }
 }
 
-/// SQL's `OR`, in which null is unknown.
+/// Evaluates SQL's three-valued `OR`.
 fn any(outcomes: impl IntoIterator<Item = Option<bool>>) -> Option<bool> {
     let outcomes = outcomes.into_iter().collect_vec();
     if outcomes.contains(&Some(true)) { Some(true) } else { outcomes.into_iter().try_fold(false, |_, outcome| outcome) }
@@ -52,7 +52,7 @@ fn all(outcomes: [Option<bool>; 2]) -> Option<bool> {
     Some(!any(outcomes.map(|outcome| Some(!outcome?)))?)
 }
 
-/// Terms that take one type become doubles if any is a float, and else decimals that Spark may have to round.
+/// Coerces terms to one type: double if any is a float, and otherwise a decimal that Spark may have to round.
 fn unified(terms: Vec<Term>) -> Vec<Term> {
     let is_float = terms.iter().any(|term| term.is_float);
     let digits = terms.iter().filter_map(|term| term.digits).reduce(Digits::wider).filter(|_| !is_float);
@@ -63,7 +63,7 @@ fn unified(terms: Vec<Term>) -> Vec<Term> {
     terms.into_iter().map(|term| Term { digits, ..term.clone().map(term.sql, is_float, convert) }).collect()
 }
 
-/// Drops the fraction, and gives null beyond the type's range.
+/// Drops the fraction, and returns null beyond the type's range.
 fn try_integer(value: Value, bits: u32) -> Value {
     let whole = match value {
         Value::Exact(number) => (number / exact("1")).to_i128(),
@@ -178,7 +178,7 @@ impl Generator<'_> {
         }
     }
 
-    /// A column, or an expression of it.
+    /// Picks a predicate's left side, which is the column or an expression of it.
     fn subject(&mut self, at: usize) -> Term {
         let column = self.column(at);
         let sql = column.sql.clone();
@@ -214,7 +214,7 @@ impl Generator<'_> {
         }
     }
 
-    /// What a column is compared with: mostly one of its own values, or else something of its family.
+    /// Picks what a column is compared with: mostly one of its own values, or else something of its type family.
     fn other(&mut self, mut at: usize) -> Term {
         if self.random.u8(..3) == 0 {
             let family = self.columns.iter().positions(|column| column.family == self.columns[at].family);

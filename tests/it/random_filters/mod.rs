@@ -1,4 +1,4 @@
-//! Thousands of random filters, held to an evaluation row by row that uses neither DataFusion nor Arrow's kernels.
+//! Checks thousands of random filters against a row-by-row evaluation that uses neither DataFusion nor Arrow's kernels.
 
 mod conditions;
 mod table;
@@ -28,7 +28,7 @@ fn sorted_ids(batches: &[RecordBatch]) -> Vec<usize> {
     ids.map(|&id| id as usize).sorted().collect()
 }
 
-/// The ids that the Rows tab finds, and how many files it skips by statistics.
+/// Returns the ids that the Rows view finds, and how many files it skips by statistics.
 fn by_filter(snapshot: &Snapshot, text: &str) -> Result<(Vec<usize>, usize)> {
     let schema = snapshot.definition.schema()?;
     let filter = Filter::parse(text, &schema)?;

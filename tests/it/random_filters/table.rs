@@ -14,7 +14,7 @@ use crate::support::*;
 const FILES: usize = 8;
 const FILE_ROWS: usize = 5;
 
-/// Gives each row's values, by id.
+/// Returns the table, and each row's values in the order of `id`.
 pub fn write(columns: &[Column], random: &mut Rng) -> (Fixture, Vec<Vec<Value>>) {
     let fixture = Fixture::empty();
     let (plain, nested) = columns.split_at(columns.len() - 3);
@@ -41,7 +41,7 @@ pub fn write(columns: &[Column], random: &mut Rng) -> (Fixture, Vec<Vec<Value>>)
     (fixture, rows)
 }
 
-/// Few values in a file, so that its statistics can rule it out. Two files share each partition.
+/// A file gets few distinct values, so that its statistics can rule it out. Two files share each partition.
 fn cells<'a>(column: &'a Column, file: usize, random: &mut Rng) -> Vec<Option<&'a Sample>> {
     if column.name.starts_with("p_") {
         return vec![column.samples.get((file / 2 + column.name.len()) % 3); FILE_ROWS];

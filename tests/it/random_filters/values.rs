@@ -1,4 +1,4 @@
-//! A column of every type with its extreme values, and what SQL says about them.
+//! Defines a column of every type with its extreme values, and how SQL compares them.
 
 use std::cmp::Ordering;
 
@@ -15,7 +15,7 @@ pub enum Value {
     Exact(i256),
     Float(f64),
     Bytes(Vec<u8>),
-    /// Microseconds since 1970, also for a date. Or an interval's microseconds or months.
+    /// A date or a timestamp counts microseconds since 1970. An interval counts microseconds or months.
     Count(i64),
 }
 
@@ -34,7 +34,7 @@ pub enum Family {
 #[derive(Clone)]
 pub struct Sample {
     pub value: Value,
-    /// As statistics and partition values spell it.
+    /// The value as statistics and partition values write it.
     pub text: String,
     pub sql: String,
 }
@@ -51,7 +51,7 @@ pub fn exact(text: &str) -> i256 {
     i256::from_string(&format!("{whole}{fraction:0<SCALE$}")).unwrap()
 }
 
-/// Of a type, before and after the point.
+/// The number of digits that a type has before and after the decimal point.
 #[derive(Debug, Clone, Copy)]
 pub struct Digits {
     whole: usize,
@@ -81,7 +81,7 @@ impl Digits {
         Self { whole, scale: fraction.len() }
     }
 
-    /// Past 38 digits, Spark gives up decimals.
+    /// Returns the common type. Past 38 digits, Spark reduces the scale.
     pub fn wider(self, other: Self) -> Self {
         let whole = self.whole.max(other.whole);
         Self { whole, scale: self.scale.max(other.scale).min(38 - whole) }
@@ -89,7 +89,7 @@ impl Digits {
 }
 
 impl Value {
-    /// A half goes away from zero.
+    /// Rounds half away from zero.
     pub fn rounded(self, scale: usize) -> Self {
         let Self::Exact(number) = self else { return self };
         let unit = i256::from(10).checked_pow((SCALE - scale) as u32).unwrap();
@@ -103,7 +103,7 @@ impl Value {
         }
     }
 
-    /// `None` if either is null.
+    /// Returns `None` if either value is null.
     pub fn compare(&self, other: &Self) -> Option<Ordering> {
         Some(match (self, other) {
             (Self::Null, _) | (_, Self::Null) => return None,

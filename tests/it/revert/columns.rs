@@ -1,4 +1,4 @@
-//! Columns that were retyped, dropped, renamed or replaced, and text that differs only in its bytes.
+//! Tests revert with retyped, dropped, renamed or replaced columns, and with text that differs only in its bytes.
 
 use std::sync::Arc;
 
@@ -6,7 +6,7 @@ use arrow::array::{ArrayRef, Int64Array, StringArray};
 
 use super::*;
 
-/// Each column with its id, which also gives its stored name.
+/// Builds a `metaData` action from each column's name, type and mapping id. The id also gives the physical name.
 fn mapping(columns: &[(&str, &str, u64)]) -> Value {
     let columns = columns.iter().map(|&(name, kind, id)| mapped(name, kind, id)).collect();
     metadata(columns, &[], json!({ "delta.columnMapping.mode": "name", "delta.columnMapping.maxColumnId": "9" }))
@@ -110,7 +110,7 @@ fn a_column_that_was_dropped_since_is_named_and_one_that_was_replaced_since_is_r
     assert_has(&refused(&fixture, &["2"]), &["a later commit replaced n by total"]);
 }
 
-/// Unlike other rows in these tests, they keep their spaces.
+/// Parses rows of `code` and `n`. Unlike other rows in these tests, they keep their spaces.
 fn codes(rows: &str) -> RecordBatch {
     let cells = rows.lines().map(|row| row.split_once(',').unwrap()).collect::<Vec<_>>();
     let codes = StringArray::from_iter_values(cells.iter().map(|(code, _)| code));

@@ -1,4 +1,4 @@
-//! Identity values, row ids, rules in another time zone, faulty compactions, and the `MERGE` for Spark.
+//! Tests revert with identity values, row ids, generated columns and faulty compactions, and its `MERGE` for Spark.
 
 use itertools::Itertools;
 
@@ -53,7 +53,7 @@ fn a_file_whose_row_ids_are_taken_is_rewritten() {
     assert_eq!(tracked_rows(&fixture), ["1,Ann,0,1", "2,Bob,1,1", "3,Cy,4,6", "3,Cyd,2,5"]);
 }
 
-/// `hour` stands for a column that its writer's time zone gave another value than UTC would.
+/// `hour` stands for a generated column that was computed in a time zone other than UTC.
 #[test]
 fn a_rule_is_checked_only_where_old_cells_meet_newer_ones() {
     let stored = "id long, at long, hour long, note string";

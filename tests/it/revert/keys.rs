@@ -1,9 +1,9 @@
-//! No write rests on a guessed key, and no update is taken back by half.
+//! A revert never writes on the basis of a guessed key, and never undoes half of an update.
 
 use super::*;
 use crate::optimize_features::{tracked, tracked_rows};
 
-/// It starts with the first rows, a merge gives the second, and updates give the others.
+/// The table starts with `versions[0]`. A merge gives `versions[1]`, and overwrites give the rest.
 fn merged(columns: &str, parameters: Value, versions: &[&str]) -> Fixture {
     let fixture = history(columns, &versions[..1]);
     overwrite(&fixture, [operation("MERGE", parameters)], columns, versions[1]);

@@ -1,4 +1,4 @@
-//! Revert: each rule of its table, each duty, and other writers.
+//! Tests how revert treats each kind of changed row, the table's constraints, and concurrent writers.
 
 mod columns;
 mod duties;
@@ -21,7 +21,7 @@ use crate::support::*;
 
 const COLUMNS: &str = "id long, name string, age long";
 
-/// A version for each text, which overwrites the one before.
+/// Builds a table with a version for each CSV text. Each version overwrites the one before.
 fn overwritten(versions: &[&str]) -> Fixture {
     history(COLUMNS, versions)
 }
@@ -34,7 +34,7 @@ fn history(columns: &str, versions: &[&str]) -> Fixture {
     fixture
 }
 
-/// Commits the actions, and one file in place of all others. `columns` are those that it stores.
+/// Commits the actions, and one file in place of all others. `columns` are those that the file stores.
 fn overwrite(fixture: &Fixture, actions: impl IntoIterator<Item = Value>, columns: &str, rows: &str) {
     let batch = (!rows.is_empty()).then(|| sandbox_writer::rows(columns, rows).unwrap());
     overwrite_with(fixture, actions, batch);
@@ -55,7 +55,7 @@ fn described(name: &str, kind: impl Into<Value>, metadata: Value) -> Value {
     json!({ "name": name, "type": kind.into(), "nullable": true, "metadata": metadata })
 }
 
-/// Version 0, with those columns and writer features.
+/// Builds an empty table with these columns and writer features.
 fn declared(columns: Vec<Value>, features: &[&str]) -> Fixture {
     let fixture = Fixture::empty();
     fixture.commit([protocol(&[], features), metadata(columns, &[], json!({}))]);
@@ -72,7 +72,7 @@ fn reverted(fixture: &Fixture, arguments: &[&str]) -> Value {
     json_lines(&[&["revert", fixture.text()], arguments, &["--yes", "--json"]].concat()).remove(0)
 }
 
-/// The message, after checking that nothing was written.
+/// Runs a revert that must fail and write nothing, and returns its message.
 #[track_caller]
 fn refused(fixture: &Fixture, arguments: &[&str]) -> String {
     let before = contents(&fixture.root);
@@ -81,10 +81,9 @@ fn refused(fixture: &Fixture, arguments: &[&str]) -> String {
     message
 }
 
-fn with_bounds(mut add: Value, rows: u64, [least, most]: [i64; 2]) -> Value {
+fn with_bounds(add: Value, rows: u64, [least, most]: [i64; 2]) -> Value {
     let stats = json!({ "numRecords": rows, "minValues": { "id": least }, "maxValues": { "id": most } });
-    add["add"]["stats"] = stats.to_string().into();
-    add
+    with(add, json!({ "stats": stats.to_string() }))
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Seeded random reverts, held to a model in memory and read back by the `deltalake` crate.
+//! Checks seeded random reverts against a model in memory, and reads them back with the `deltalake` crate.
 
 use deltaglass_core::model::time::At;
 use deltaglass_maintain::Plan;
@@ -10,15 +10,20 @@ use itertools::Itertools;
 use crate::support::history::{History, Row, line};
 use crate::support::*;
 
-/// One revert, on lists of rows.
+// These are the positions in `Model::counts`.
+const UPDATED: usize = 0;
+const INSERTED: usize = 1;
+const DELETED: usize = 2;
+const CONFLICTS: usize = 3;
+
+/// A reference implementation of one revert, on lists of rows.
 struct Model {
-    /// Without the columns that were added after the commits.
+    /// These rows lack the columns that were added after the reverted commits.
     deleted: Vec<Row>,
     inserted: Vec<Row>,
     after: Vec<Row>,
     width: usize,
     rows: Vec<Row>,
-    /// Updated, inserted and deleted rows, and conflicts.
     counts: [u64; 4],
 }
 
@@ -55,7 +60,7 @@ impl Model {
         }
     }
 
-    /// The table in the design.
+    /// Reverts the row of one key, given that row before the commits, after them, and at the latest version.
     fn by_key(&mut self, old: Option<&Row>, new: Option<&Row>, now: Option<&Row>) {
         let same = |a: &Row, b: &Row| a[..self.width] == b[..self.width];
         match (old, new, now) {
@@ -64,7 +69,7 @@ impl Model {
             (Some(old), None, Some(now)) if same(old, now) => {}
             (Some(old), Some(new), Some(now)) => self.set_back(old, new, now),
             (_, _, None) => {}
-            _ => self.counts[3] += 1,
+            _ => self.counts[CONFLICTS] += 1,
         }
     }
 
@@ -84,19 +89,19 @@ impl Model {
         if let ([old], [new]) = (old, new) {
             return match take(new) {
                 Some(now) => self.set_back(old, new, &now),
-                None => self.counts[3] += 1,
+                None => self.counts[CONFLICTS] += 1,
             };
         }
         let found = new.iter().filter(|row| is_picked(row)).map(&mut take).collect_vec();
         let picked = found.len() + old.iter().filter(|row| is_picked(row)).count();
         if !old.is_empty() && !new.is_empty() && (picked < old.len() + new.len() || found.contains(&None)) {
-            self.counts[3] += picked as u64;
+            self.counts[CONFLICTS] += picked as u64;
             return;
         }
         for now in found {
             match now {
                 Some(now) => self.delete(&now),
-                None => self.counts[3] += 1,
+                None => self.counts[CONFLICTS] += 1,
             }
         }
         for row in old.iter().filter(|row| is_picked(row)) {
@@ -110,22 +115,22 @@ impl Model {
         let mut reverted = *now;
         for cell in (0..self.width).filter(|&cell| old[cell] != new[cell]) {
             if now[cell] != old[cell] && now[cell] != new[cell] {
-                self.counts[3] += 1;
+                self.counts[CONFLICTS] += 1;
                 return;
             }
             reverted[cell] = old[cell];
         }
-        self.counts[0] += u64::from(reverted != *now);
+        self.counts[UPDATED] += u64::from(reverted != *now);
         self.rows = [without(&self.rows, &[*now]), vec![reverted]].concat();
     }
 
     fn insert(&mut self, row: &Row) {
-        self.counts[1] += 1;
+        self.counts[INSERTED] += 1;
         self.rows.push(*row);
     }
 
     fn delete(&mut self, row: &Row) {
-        self.counts[2] += 1;
+        self.counts[DELETED] += 1;
         self.rows = without(&self.rows, &[*row]);
     }
 }
@@ -163,7 +168,7 @@ fn check_feed(history: &History, version: u64, before: Vec<String>, after: &[Str
     }
 }
 
-/// Plans and applies one, and gives the model's counts and whether it only swapped files.
+/// Plans and applies a random revert. Returns the model's counts and whether it only swapped files.
 fn revert_something(history: &mut History) -> ([u64; 4], bool) {
     let random = &mut history.random;
     let latest = history.versions.len() - 1;
@@ -189,7 +194,7 @@ fn revert_something(history: &mut History) -> ([u64; 4], bool) {
     };
     let context = format!("{options:?} on {:?}", history.features);
     if plan.key_question.is_some() {
-        let may_halve = model.counts[3] > 0 || threshold.is_some() || width < names.len();
+        let may_halve = model.counts[CONFLICTS] > 0 || threshold.is_some() || width < names.len();
         assert!(!has_key && !model.deleted.is_empty() && !model.inserted.is_empty() && may_halve, "{context}");
         return ([0; 4], false);
     }
@@ -203,7 +208,7 @@ fn revert_something(history: &mut History) -> ([u64; 4], bool) {
     }
     let version = plan.apply(Consents::ALL, &quiet()).unwrap().version.unwrap();
     let found = history.fixture.rows();
-    // Of copies that differ only in a newer column, any may go.
+    // Any one of the duplicates that differ only in a newer column may be deleted.
     let leading = |rows: &[String]| rows.iter().map(|row| row.split(',').take(width).join(",")).sorted().collect_vec();
     assert_eq!(leading(&found), lines(&model.rows, width), "{context}");
     if plan.counts.matched_whole == 0 {
@@ -214,7 +219,7 @@ fn revert_something(history: &mut History) -> ([u64; 4], bool) {
         check_feed(history, version, lines(&versions[latest], names.len()), &found);
     }
     let again = Revert::plan(&history.fixture.table(), &options, &quiet()).unwrap();
-    // Of copies, a second revert cannot know that one has gone already.
+    // A second revert cannot know that one of several duplicates has been deleted already.
     assert!(
         plan.counts.matched_whole > 0 || !again.has_work(),
         "{context}: a second time, {}",
@@ -224,7 +229,8 @@ fn revert_something(history: &mut History) -> ([u64; 4], bool) {
     (model.counts, !plan.layout.returning.is_empty())
 }
 
-/// With no key, the plan must come to what the true key does, or ask. Gives whether it asked, if it had work.
+/// Without a key, the plan must give the true key's result or ask for one.
+/// Returns whether it asked, or `None` if it had no work.
 fn revert_without_a_key(history: &mut History) -> Option<bool> {
     let random = &mut history.random;
     let latest = history.versions.len() - 1;
@@ -255,7 +261,7 @@ fn revert_without_a_key(history: &mut History) -> Option<bool> {
         assert_eq!(contents(&history.fixture.root), before, "{context}");
         return Some(true);
     }
-    assert!(plan.counts.conflicts >= model.counts[3], "{context}: a conflict goes unnoticed");
+    assert!(plan.counts.conflicts >= model.counts[CONFLICTS], "{context}: a conflict goes unnoticed");
     let version = plan.has_work().then(|| plan.apply(Consents::ALL, &quiet()).unwrap().version.unwrap());
     assert_eq!(history.fixture.rows(), lines(&model.rows, names.len()), "{context}");
     std::fs::remove_file(history.fixture.log_file(version?)).unwrap();

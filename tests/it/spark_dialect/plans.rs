@@ -1,4 +1,4 @@
-//! Queries that DataFusion's own optimizer answers wrongly. `tests/random_queries.py` tries many more.
+//! Tests queries that DataFusion's own optimizer answers wrongly. `tests/random_queries.py` tries many more.
 
 use super::{check, check_refusals};
 use crate::support::*;

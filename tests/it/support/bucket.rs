@@ -1,4 +1,4 @@
-//! A bucket in memory that counts its requests, and can fail, hold up or spoil any of them.
+//! A bucket in memory that counts its requests, and can fail, delay or corrupt any of them.
 
 use std::fmt;
 use std::ops::Range;
@@ -40,19 +40,19 @@ pub enum Request {
 pub enum Reply {
     Usual,
     Failure,
-    /// The meddler is asked again in a moment.
+    /// The request waits, and the hook is called again in a moment.
     Held,
 }
 
-/// Is asked before a request takes effect and after, with all the requests so far and the position of this one.
+/// A hook that is called before and after a request takes effect, with all requests so far and this one's position.
 type Meddler = Arc<dyn Fn(&[Request], usize, Phase) -> Reply + Send + Sync>;
 
 #[derive(Clone, Copy, Default)]
 pub struct Quirks {
     pub ignores_conditions: bool,
-    /// As OneLake does.
+    /// OneLake has this quirk.
     pub lists_nothing_after_an_offset: bool,
-    /// As S3 has, for an object that was uploaded whole.
+    /// S3 gives such an ETag to an object that was uploaded in one part.
     pub has_md5_etags: bool,
 }
 
@@ -72,7 +72,7 @@ struct State {
     meddler: Option<Meddler>,
     garbler: Option<Garbler>,
     quirks: Quirks,
-    /// Of the files that were copied from a disk.
+    /// The modification times of the files that were copied from a disk.
     times: HashMap<Path, DateTime<Utc>>,
 }
 
@@ -91,7 +91,7 @@ impl MemoryBucket {
         bucket
     }
 
-    /// With a copy of a table at `t`.
+    /// Makes a bucket with a copy of a table under the prefix `t`.
     pub fn of(table: &Folder) -> Self {
         let bucket = Self::new();
         bucket.upload(table, "t");
@@ -113,7 +113,7 @@ impl MemoryBucket {
         }
     }
 
-    /// As another client, whose requests are not counted.
+    /// Writes as another client would, so the request is not counted.
     pub fn write(&self, key: &str, content: impl Into<PutPayload>) {
         let path = Path::parse(key).unwrap();
         self.state.lock().times.remove(&path);
@@ -140,7 +140,7 @@ impl MemoryBucket {
         self.state.lock().quirks = quirks;
     }
 
-    /// Starts counting afresh.
+    /// Sets the hook, and forgets the requests so far.
     pub fn meddle(&self, meddler: impl Fn(&[Request], usize, Phase) -> Reply + Send + Sync + 'static) {
         let mut state = self.state.lock();
         state.requests.clear();
@@ -151,7 +151,7 @@ impl MemoryBucket {
         self.state.lock().garbler = Some(Arc::new(garbler));
     }
 
-    /// Ends any meddling, and gives the requests since the last call or since it began.
+    /// Removes both hooks, and returns the requests since the last call or since [`Self::meddle`].
     pub fn take_requests(&self) -> Vec<Request> {
         let mut state = self.state.lock();
         state.meddler = None;
@@ -199,7 +199,7 @@ impl MemoryBucket {
         ObjectMeta { last_modified, e_tag, ..object }
     }
 
-    /// The last key first, since no order is promised.
+    /// Lists keys in reverse, since object stores promise no order.
     async fn page(&self, prefix: &str, options: PaginatedListOptions) -> Result<PaginatedListResult> {
         let prefix = Path::parse(prefix)?;
         let ListResult { mut common_prefixes, mut objects } = match options.delimiter {

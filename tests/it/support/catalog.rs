@@ -15,7 +15,7 @@ pub const TOKEN: &str = "dummy-token";
 #[derive(Clone, Default)]
 pub struct CannedCatalog {
     pub url: String,
-    /// By the path after the API's base, with the names in its query.
+    /// The key is the path after the API's base, followed by the names in its query.
     replies: Arc<Mutex<BTreeMap<String, (u16, Value)>>>,
     pub asked: Arc<Mutex<Vec<String>>>,
     is_open_to_all: bool,
@@ -42,7 +42,7 @@ impl CannedCatalog {
         self.replies.lock().insert(path.into(), (status, body));
     }
 
-    /// Gives its line for a listing.
+    /// Serves a table under `name`, and returns its entry for a listing.
     pub fn register(&self, name: &str, table: &Fixture) -> Value {
         let info = json!({
             "name": name.rsplit('.').next(),

@@ -62,7 +62,7 @@ impl Driver {
         self.harness.state().app.session.as_ref().unwrap()
     }
 
-    /// Draws frames until the background has nothing left to do.
+    /// Draws frames until no background job is left.
     pub fn settle(&mut self) {
         let started = Instant::now();
         let mut calm = 0;
@@ -79,7 +79,7 @@ impl Driver {
         super::assert_no_panic(&self.text());
     }
 
-    /// For what the thread that follows the log brings.
+    /// Waits for text that the thread following the log brings, which [`Self::settle`] does not wait for.
     #[track_caller]
     pub fn wait_for(&mut self, text: &str) {
         let started = Instant::now();
@@ -90,7 +90,7 @@ impl Driver {
         }
     }
 
-    /// Draws frames while jobs may still run.
+    /// Draws frames until `is_done`, without waiting for jobs.
     #[track_caller]
     pub fn step_until(&mut self, what: &str, mut is_done: impl FnMut(&mut Self) -> bool) {
         super::wait_until(what, || {
@@ -99,7 +99,7 @@ impl Driver {
         });
     }
 
-    /// Every name and label in the window.
+    /// Returns every label and value in the window, one per line.
     pub fn text(&self) -> String {
         let nodes =
             self.harness.root().children_recursive().filter(|node| node.accesskit_node().role() != Role::TextRun);
@@ -135,7 +135,7 @@ impl Driver {
         self.settle();
     }
 
-    /// The name of the control that has the keyboard.
+    /// The name of the control that has the keyboard focus.
     pub fn focused(&self) -> Option<String> {
         self.harness.root().children_recursive().find(|node| node.is_focused())?.accesskit_node().label()
     }
@@ -195,7 +195,7 @@ impl Driver {
         self.settle();
     }
 
-    /// Presses Ctrl+C, and gives what reaches the clipboard.
+    /// Presses Ctrl+C, and returns what reaches the clipboard.
     pub fn copy(&mut self) -> String {
         self.harness.event(egui::Event::Copy);
         let started = Instant::now();

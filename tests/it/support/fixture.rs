@@ -1,6 +1,7 @@
-//! Tables written by hand, action by action.
+//! Writes test tables by hand, action by action.
 
 use std::fs::{self, File};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -12,14 +13,15 @@ use deltaglass_learn::sandbox_writer::{SandboxWriter, rows};
 use deltaglass_query::sql::{Query, Scope};
 use deltaglass_table::log::actions::encode_path;
 use deltaglass_table::log::names::commit_path;
+use deltaglass_table::store::{Phase, Store, StoreCall};
+use deltaglass_table::table::list_log;
 use deltaglass_table::{Snapshot, Table};
 use parquet::arrow::ArrowWriter;
 use parquet::file::metadata::{KeyValue, ParquetMetaData, ParquetMetaDataReader};
 use parquet::file::properties::{WriterProperties, WriterPropertiesBuilder};
 use serde_json::{Value, json};
 
-use super::{lines_of, on_a_large_stack, quiet, rows_of};
-use crate::support::config;
+use super::{config, lines_of, on_a_large_stack, quiet, rows_of};
 
 pub const ID_NAME: &str = "id long, name string";
 
@@ -67,7 +69,7 @@ pub fn remove(path: &str, at: i64) -> Value {
     json!({ "remove": { "path": encode_path(path), "dataChange": true, "deletionTimestamp": at } })
 }
 
-/// The `add` with more fields, or other values in them.
+/// Sets more fields in an `add` action, or overrides them.
 pub fn with(mut add: Value, fields: Value) -> Value {
     add["add"].as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
     add
@@ -81,26 +83,26 @@ pub fn days_ago(days: i64) -> i64 {
     time::now() - days * time::DAY
 }
 
-/// Row groups and pages of so many rows each.
+/// Sets the number of rows in each row group and in each page.
 pub fn paged(group_rows: usize, page_rows: usize) -> WriterPropertiesBuilder {
     let groups = WriterProperties::builder().set_max_row_group_row_count(Some(group_rows));
     groups.set_data_page_row_count_limit(page_rows).set_write_batch_size(page_rows)
 }
 
-/// A query's rows as CSV, with spaces between them.
+/// Returns a query's rows as CSV, with spaces between the rows.
 pub fn ask_table(table: &Arc<Table>, query: &str) -> Result<String> {
     let scope = Scope::of_table(table, table.last_index());
     on_a_large_stack(|| Ok(lines_of(&Query::start(query, &scope, &quiet())?.spool()?.whole()?).join(" ")))
 }
 
-/// Some expressions of `value`, which counts from 0.
+/// Generates rows from SQL expressions of `value`, which counts from 0.
 pub fn generated(expressions: &str, rows: usize) -> RecordBatch {
     let query = format!("SELECT {expressions} FROM range({rows}) AS numbers(value)");
     on_a_large_stack(|| Query::start(&query, &Scope::new(config()), &quiet())?.spool()?.whole()).unwrap()
 }
 
 impl Fixture {
-    /// The rows in order, in files of `file_rows`.
+    /// Builds a table of the rows in order, with `file_rows` in each file.
     pub fn split(columns: &str, rows: &RecordBatch, file_rows: usize) -> Self {
         let fixture = Self::defined(columns);
         fixture.commit((0..rows.num_rows()).step_by(file_rows).map(|start| {
@@ -120,7 +122,7 @@ impl Fixture {
         Self::named("people")
     }
 
-    /// Version 0, with no rows, made 40 days ago.
+    /// Builds a table with only an empty version 0, made 40 days ago.
     pub fn defined(columns: &str) -> Self {
         let fixture = Self::empty();
         fixture.commit([
@@ -145,7 +147,7 @@ impl Fixture {
         fixture
     }
 
-    /// A place beside the table.
+    /// Returns a path beside the table's folder.
     pub fn outside(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }
@@ -159,11 +161,7 @@ impl Fixture {
     }
 
     pub fn commit(&self, actions: impl IntoIterator<Item = Value>) -> u64 {
-        let listed = deltaglass_table::table::list_log(
-            &deltaglass_table::store::Store::new(&self.root, config()),
-            &super::quiet(),
-        )
-        .unwrap();
+        let listed = list_log(&Store::new(&self.root, config()), &quiet()).unwrap();
         let version = listed.commits.last().map_or(0, |last| last + 1);
         let draft = self.outside("draft");
         fs::write(&draft, actions.into_iter().map(|action| format!("{action}\n")).collect::<String>()).unwrap();
@@ -171,12 +169,12 @@ impl Fixture {
         version
     }
 
-    /// Writes a data file that looks 40 days old, and gives its `add`.
+    /// Writes a data file that looks 40 days old, and returns its `add`.
     pub fn add_batch(&self, path: &str, batch: &RecordBatch) -> Value {
         self.add_marked(path, batch, Vec::new())
     }
 
-    /// The same, with entries in its footer.
+    /// Works like [`Self::add_batch`], and puts key-value metadata in the footer.
     pub fn add_marked(&self, path: &str, batch: &RecordBatch, marks: Vec<KeyValue>) -> Value {
         self.add_written(path, batch, WriterProperties::builder().set_key_value_metadata(Some(marks)))
     }
@@ -211,11 +209,19 @@ impl Fixture {
         Table::at(&self.root, config(), &quiet()).unwrap()
     }
 
+    /// Loads the table with a store that runs `hook` before and after each call.
+    pub fn intercepted(
+        &self,
+        hook: impl Fn(StoreCall, Phase, &str) -> io::Result<()> + Send + Sync + 'static,
+    ) -> Arc<Table> {
+        Table::load(Store::new(&self.root, config()).intercepted(Arc::new(hook)), &quiet()).unwrap()
+    }
+
     pub fn at(&self, version: u64) -> Snapshot {
         self.table().snapshot_at(At::Version(version)).unwrap()
     }
 
-    /// Of the newest file.
+    /// Reads the Parquet footer of the newest live file.
     pub fn latest_footer(&self) -> ParquetMetaData {
         let path = self.table().latest().unwrap().files().last().unwrap().path.clone();
         ParquetMetaDataReader::new().parse_and_finish(&File::open(self.root.join(&*path)).unwrap()).unwrap()
@@ -235,7 +241,7 @@ impl Fixture {
         ask_table(&self.table(), query)
     }
 
-    /// Of the latest version.
+    /// Returns the latest version's rows as sorted CSV lines.
     pub fn rows(&self) -> Vec<String> {
         self.try_rows().unwrap()
     }

@@ -1,4 +1,4 @@
-//! Seeded random histories, written by hand beside a model of their rows.
+//! Writes seeded random histories by hand, and keeps a model of their rows.
 
 use deltaglass_table::log::deletion_vector::MAGIC;
 use fastrand::Rng;
@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::*;
 
-/// `id`, `part`, `amount`, `label` and `late`, which is null until that column is added.
+/// The cells are `id`, `part`, `amount`, `label` and `late`. The last is null until its column is added.
 pub type Row = [Option<i64>; 5];
 pub const LATE: usize = 4;
 const PART: usize = 1;
@@ -37,14 +37,14 @@ pub struct History {
     /// The columns' names at each version.
     pub names: Vec<Vec<&'static str>>,
     pub random: Rng,
-    /// If so, no two rows share the first column, and the others look more like a key than it does.
+    /// In such a history no two rows share the first column, and the others look more like a key than it does.
     is_awkward: bool,
     files: Vec<LiveFile>,
     next_id: i64,
     written: usize,
 }
 
-/// As [`lines_of`] gives it.
+/// Formats a row as [`lines_of`] does.
 pub fn line(row: &[Option<i64>]) -> String {
     let cell = |(at, value): (usize, &Option<i64>)| match value {
         Some(value) if TYPES[at] == "string" => format!("s {value}"),
@@ -59,7 +59,7 @@ impl History {
         Self::of(seed, commits, false)
     }
 
-    /// Its names and values mislead whoever guesses its key.
+    /// Builds a history whose names and values mislead a guess at its key.
     pub fn awkward(seed: u64, commits: usize) -> Self {
         Self::of(seed, commits, true)
     }
@@ -125,7 +125,7 @@ impl History {
                 let rows = (0..self.random.usize(2..7)).map(|_| self.new_row(width)).collect_vec();
                 self.add(rows, true)
             }
-            // A batch that is loaded again, in part with other values.
+            // A batch is loaded again, in part with other values.
             3 if !self.is_awkward => {
                 let mut rows = self.versions[version - 1].iter().copied().filter(is_hit).take(3).collect_vec();
                 if let Some(row) = rows.first_mut() {
@@ -141,7 +141,7 @@ impl History {
                 })
             }
             9 | 10 => self.change(is_hit, |_| None),
-            // Rows of an earlier version, which may have gone since.
+            // Deleted rows of an earlier version are inserted again.
             11 => {
                 let earlier = self.versions[self.random.usize(..version)].clone();
                 let now = &self.versions[version - 1];
@@ -203,7 +203,7 @@ impl History {
         actions
     }
 
-    /// Replaces or deletes the rows that are hit, by a rewrite or by a vector.
+    /// Replaces or deletes the rows that are hit, by a rewrite or by a deletion vector.
     fn change(&mut self, is_hit: impl Fn(&Row) -> bool, replace: impl Fn(Row) -> Option<Row>) -> Vec<Value> {
         let uses_vectors = self.features.vectors && self.random.u32(..4) > 0;
         let mut actions = Vec::new();

@@ -24,17 +24,18 @@ pub use fixture::*;
 pub use program::*;
 pub use waiting::*;
 
-/// All tests share one, in which each bucket has a name of its own.
+/// All tests share one configuration, so each bucket needs a unique name.
 pub fn config() -> &'static Config {
     static CONFIG: LazyLock<Config> = LazyLock::new(Config::default);
     &CONFIG
 }
 
+/// Returns a progress handle that nothing displays.
 pub fn quiet() -> Progress {
     Progress::default()
 }
 
-/// With the stack that the program gives to planning SQL.
+/// Runs `work` on a stack as large as the one on which the program plans SQL.
 pub fn on_a_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     let thread = std::thread::Builder::new().stack_size(deltaglass_core::STACK_BYTES);
     std::thread::scope(|threads| thread.spawn_scoped(threads, work).unwrap().join().unwrap())
@@ -44,7 +45,7 @@ pub fn lines_of(batch: &RecordBatch) -> Vec<String> {
     delimited(batch, ',', false).unwrap().lines().map(String::from).collect()
 }
 
-/// Every row as a CSV line, sorted.
+/// Returns every row as a CSV line, sorted.
 pub fn sorted_rows(source: &dyn RowSource) -> Result<Vec<String>> {
     let mut lines = Vec::new();
     source.stream(0..source.count(), &quiet(), &mut |batch| {
@@ -63,7 +64,7 @@ pub fn peer(root: &Path, version: u64) -> deltalake::DeltaTable {
     block_on(deltalake::open_table_with_version(url::Url::from_directory_path(root).unwrap(), version)).unwrap()
 }
 
-/// The named columns of some batches as sorted CSV lines.
+/// Returns the named columns of some batches as sorted CSV lines.
 pub fn sorted_lines(batches: &[RecordBatch], names: &[&str]) -> Vec<String> {
     let chosen = |batch: &RecordBatch| {
         batch.project(&Vec::from_iter(names.iter().map(|name| batch.schema().index_of(name).unwrap()))).unwrap()

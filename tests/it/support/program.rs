@@ -21,7 +21,7 @@ pub fn program(home: &std::path::Path) -> Command {
     command
 }
 
-/// As [`Command::output`], with a deadline.
+/// Works like [`Command::output`], with a deadline.
 #[track_caller]
 pub fn output_of(command: &mut Command) -> Output {
     super::finish(command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap())
@@ -49,7 +49,7 @@ pub fn json_lines(arguments: &[&str]) -> Vec<Value> {
     output(arguments).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
-/// The `error:` line, and the `hint:` line after it.
+/// Runs a command that must fail, and returns its `error:` line and any `hint:` line.
 #[track_caller]
 pub fn refusal(arguments: &[&str]) -> String {
     let ran = run(arguments);

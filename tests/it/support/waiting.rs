@@ -23,7 +23,7 @@ fn happens_in_time(mut is_done: impl FnMut() -> bool) -> bool {
     true
 }
 
-/// Waits for a process and reads its pipes. It is killed at the deadline.
+/// Waits for a process and reads its pipes. The process is killed at the deadline.
 #[track_caller]
 pub fn finish(mut child: Child) -> Output {
     let (out, err) = (child.stdout.take(), child.stderr.take());

@@ -1,4 +1,4 @@
-//! Finding a bad commit and undoing it, in the window.
+//! Tests finding a bad commit and undoing it in the window.
 
 use deltaglass::app::Command;
 use deltaglass::views::View;

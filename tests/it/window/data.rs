@@ -1,4 +1,4 @@
-//! Finding, filtering, inspecting and exporting what a grid shows.
+//! Tests finding, filtering, inspecting and exporting what a grid shows.
 
 use std::fs;
 

@@ -1,4 +1,4 @@
-//! What a commit records: in the list, the inspector, the search and `history --json`.
+//! Tests how commit info shows in the list, the inspector, the search and `history --json`.
 
 use deltaglass::app::Command;
 use deltaglass::widgets::clock::Clock;

@@ -1,4 +1,4 @@
-//! The window without a pointer.
+//! Tests the window with the keyboard alone.
 
 use deltaglass::app::Command;
 use deltaglass::views::View;

@@ -1,4 +1,4 @@
-//! The real window, driven by clicks and keys. The harness also fails on any control without a name.
+//! Tests the real window by clicks and keys. The harness also fails on any control without a name.
 
 mod bad_commit;
 mod data;
@@ -349,7 +349,7 @@ fn every_tab_and_operation_has_a_menu_entry_that_opens_it() {
         let entry = entries().into_iter().find(|entry| entry.label == format!("Show {}", view.name())).unwrap();
         driver.key(entry.shortcut.unwrap().logical_key);
         assert_eq!(driver.session().view, view);
-        // The SQL editor takes the keyboard.
+        // The SQL editor takes the keyboard focus.
         driver.key(Key::Escape);
     }
     for operation in Operation::VARIANTS {

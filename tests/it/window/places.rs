@@ -1,4 +1,4 @@
-//! Each table keeps its place across a switch and a restart.
+//! Each tab keeps its version, view, filter and draft across a switch of tabs and a restart.
 
 use std::fs;
 

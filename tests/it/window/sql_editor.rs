@@ -1,4 +1,4 @@
-//! The SQL tab's editor, driven by clicks and keys.
+//! Tests the SQL view's editor by clicks and keys.
 
 use deltaglass_learn::sandbox_writer::SandboxWriter;
 use deltaglass_table::settings::Settings;
@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::support::driver::Driver;
 use crate::support::*;
 
-/// On the SQL tab, with no text.
+/// Opens the SQL view with an empty editor.
 fn editor(place: &std::path::Path) -> Driver {
     let mut driver = Driver::open(place);
     if driver.app().session.is_none() {
@@ -22,11 +22,6 @@ fn editor(place: &std::path::Path) -> Driver {
 fn clear(driver: &mut Driver) {
     driver.press(Modifiers::COMMAND, Key::A);
     driver.key(Key::Backspace);
-}
-
-fn write(driver: &mut Driver, text: &str) {
-    driver.harness.event(Event::Text(text.into()));
-    driver.settle();
 }
 
 fn query(driver: &Driver) -> &str {
@@ -51,7 +46,7 @@ fn the_editor_takes_the_keyboard_but_not_the_digit_that_opened_it() {
     let seven = Event::Key { key: Key::Num7, physical_key: None, pressed: true, repeat: false, modifiers };
     driver.harness.input_mut().events.extend([seven, Event::Text("7".into())]);
     driver.settle();
-    write(&mut driver, "5");
+    driver.type_text("5");
     assert_eq!(query(&driver), "SELECT * FROM t LIMIT 1005");
     driver.key(Key::Escape);
     driver.key(Key::ArrowLeft);
@@ -62,18 +57,18 @@ fn the_editor_takes_the_keyboard_but_not_the_digit_that_opened_it() {
 fn columns_functions_and_keywords_complete_by_key_and_by_click() {
     let fixture = Fixture::people();
     let mut driver = editor(&fixture.root);
-    write(&mut driver, "sel");
+    driver.type_text("sel");
     driver.key(Key::Tab);
-    write(&mut driver, "uppe");
+    driver.type_text("uppe");
     driver.click("Suggestion upper, function");
-    write(&mut driver, "na");
+    driver.type_text("na");
     driver.shows(&["Suggestion name, string"]);
     driver.key(Key::ArrowDown);
     driver.key(Key::ArrowUp);
     driver.key(Key::Enter);
     assert_eq!(query(&driver), "SELECT upper(name)");
     driver.key(Key::End);
-    write(&mut driver, " FROM p");
+    driver.type_text(" FROM p");
     driver.key(Key::Escape);
     assert!(!driver.text().contains("Suggestion"));
     driver.press(Modifiers::CTRL, Key::Space);
@@ -86,7 +81,7 @@ fn enter_starts_a_line_after_a_whole_word_an_alias_or_text() {
     let fixture = Fixture::people();
     let mut driver = editor(&fixture.root);
     for line in ["SELECT name", ", id AS n", "FROM t", "WHERE name = 'na", "' -- na"] {
-        write(&mut driver, line);
+        driver.type_text(line);
         driver.key(Key::Enter);
         assert!(query(&driver).ends_with(&format!("{line}\n")), "{}", query(&driver));
     }
@@ -100,7 +95,7 @@ fn other_tables_their_columns_and_fields_complete_with_the_quotes_that_they_need
     SandboxWriter::create(&fixture.outside("silver-2/orders"), "order long, amount long", &[], &[]).unwrap();
     let mut driver = editor(&fixture.outside(""));
     for typed in ["SELECT 'é' FROM t JOIN ord", " AS o ON o.or", " = t.body."] {
-        write(&mut driver, typed);
+        driver.type_text(typed);
         driver.key(Key::Tab);
     }
     assert_eq!(query(&driver), "SELECT 'é' FROM t JOIN `silver-2`.orders AS o ON o.`order` = t.body.`größe in cm`");
@@ -129,7 +124,7 @@ fn a_saved_query_comes_back_after_a_restart() {
     let mut driver = editor(&fixture.root);
     driver.fill("Query", "SELECT `name` FROM t WHERE id = 3");
     driver.press(Modifiers::COMMAND, Key::S);
-    write(&mut driver, "Third");
+    driver.type_text("Third");
     driver.key(Key::Enter);
     assert!(!driver.is_enabled("Saved"));
 

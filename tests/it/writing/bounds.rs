@@ -15,7 +15,7 @@ fn record(fields: Vec<Value>) -> Value {
     json!({ "type": "struct", "fields": fields })
 }
 
-/// The columns with bounds, which must be those whose pages have some.
+/// Returns the columns whose chunks have bounds, and asserts that exactly those have a page index.
 fn bounded(footer: &ParquetMetaData) -> Vec<String> {
     let mut names = Vec::new();
     for chunk in footer.row_group(0).columns() {
@@ -84,7 +84,7 @@ fn leaves(section: &Value) -> Vec<String> {
     members.flat_map(names).collect()
 }
 
-/// Two files that have only `id`.
+/// Builds a table of two files that store only `id`.
 fn two_files(columns: Vec<Value>, partitions: &[&str], properties: Value) -> Fixture {
     let fixture = Fixture::empty();
     fixture.commit([protocol(&["columnMapping"], &[]), metadata(columns, partitions, properties)]);

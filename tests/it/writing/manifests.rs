@@ -1,4 +1,4 @@
-//! No commit leaves a symlink manifest behind.
+//! No commit leaves a symlink manifest out of date.
 
 use std::fs;
 use std::io::Read;
