@@ -70,8 +70,7 @@ fn dropped_row_tracking_stays_dropped_and_old_ids_never_meet_new_ones() {
         writer_protocol(7, Some(&["rowTracking", "domainMetadata"])),
         metadata(fields(ID_NAME), &[], json!({ "delta.enableRowTracking": "true" })),
     ];
-    let mut add = fixture.add("a.parquet", ID_NAME, "1,Ann");
-    add["add"]["baseRowId"] = 0.into();
+    let add = with(fixture.add("a.parquet", ID_NAME, "1,Ann"), json!({ "baseRowId": 0 }));
     fixture.commit([&tracked[..], &[add]].concat());
     fixture.commit([
         writer_protocol(7, Some(&["domainMetadata"])),

@@ -218,8 +218,7 @@ fn vacuum_keeps_a_file_however_the_log_spells_it_and_stays_out_of_what_is_not_da
         ("h%.parquet", "h%25.parquet".into()),
         ("i.parquet", format!("{}/t/i.parquet", alias.url)),
     ] {
-        let mut add = fixture.add(name, ID_NAME, "6,Flo");
-        add["add"]["path"] = logged.into();
+        let add = with(fixture.add(name, ID_NAME, "6,Flo"), json!({ "path": logged }));
         fixture.commit([add]);
     }
     fixture.add("inner/x.parquet", ID_NAME, "7,Gus");

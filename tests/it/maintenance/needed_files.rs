@@ -24,8 +24,7 @@ fn while_a_live_file_is_lost_no_file_counts_as_unneeded() {
 fn a_path_with_any_scheme_is_absolute() {
     for place in ["wasb://box@account/t", "adl://lake/t", "oss://bucket/t", "viewfs:/t", "s3a://bucket/t"] {
         let fixture = Fixture::people();
-        let mut add = fixture.add("f.parquet", ID_NAME, "6,Flo");
-        add["add"]["path"] = format!("{place}/f.parquet").into();
+        let add = with(fixture.add("f.parquet", ID_NAME, "6,Flo"), json!({ "path": format!("{place}/f.parquet") }));
         fixture.commit([add]);
         let before = contents(&fixture.root);
         let cause = if place.starts_with("s3a") { "--also-read s3://bucket" } else { "cannot follow" };

@@ -12,8 +12,7 @@ use egui::{Key, Modifiers, Role};
 use egui_kittest::Harness;
 use egui_kittest::kittest::{NodeT, Queryable};
 
-use super::PATIENCE;
-use crate::support::config;
+use super::{PATIENCE, config};
 
 pub struct Driver {
     pub harness: Harness<'static, Window>,
