@@ -32,7 +32,7 @@ TABLES: dict[str, tuple[pa.DataType, list[Row]]] = {
     "empty": (pa.int64(), []),
 }
 # Only this refusal is right, since Spark and SQLite disagree on such queries.
-SPARKS_FAULT = "Spark ignores the ORDER BY"
+EXPECTED_REFUSAL = "Spark ignores the ORDER BY"
 CHOICE = re.compile("«([^«»¦]*)¦([^«»¦]*)»")
 
 
@@ -41,7 +41,7 @@ def either(spark: str, sqlite: str) -> str:
     return f"«{spark}¦{sqlite}»"
 
 
-def spelled(query: str, is_for_spark: bool) -> str:
+def in_dialect(query: str, is_for_spark: bool) -> str:
     while CHOICE.search(query):
         query = CHOICE.sub(r"\1" if is_for_spark else r"\2", query)
     return query
@@ -51,26 +51,26 @@ def columns_of(alias: str) -> list[str]:
     return [f"{alias}.{column}" for column in COLUMNS]
 
 
-class Writer:
+class QueryGenerator:
     """Every query gives the columns a, b and c. `outer` has the columns of the query around a subquery."""
 
     def __init__(self, seed: str) -> None:
-        self.chance = random.Random(seed)
+        self.rng = random.Random(seed)
         self.aliases = 0
 
     def pick(self, *choices: str) -> str:
-        return self.chance.choice(choices)
+        return self.rng.choice(choices)
 
     def sometimes(self, share: float, text: Callable[[], str]) -> str:
-        return text() if self.chance.random() < share else ""
+        return text() if self.rng.random() < share else ""
 
     def value(self, columns: list[str], depth: int = 0) -> str:
-        if depth > 0 and self.chance.random() < 0.3:
+        if depth > 0 and self.rng.random() < 0.3:
             return self.pick(
                 self.scalar(columns, depth - 1), f"CASE WHEN {self.on_subquery(columns, depth - 1)} THEN 1 ELSE 0 END"
             )
         column = self.pick(*columns)
-        if self.chance.random() < 0.7:
+        if self.rng.random() < 0.7:
             return column
         other = self.pick(*columns)
         return self.pick(
@@ -86,11 +86,11 @@ class Writer:
     def comparison(self, left: list[str], right: list[str]) -> str:
         operator = self.pick("=", "=", "=", either("<=>", "IS"), either("<=>", "IS"), "<", ">=", "<>")
         sides = [self.value(left), self.value(right)]
-        self.chance.shuffle(sides)
+        self.rng.shuffle(sides)
         return f"({sides[0]} {operator} {sides[1]})"
 
     def condition(self, columns: list[str], depth: int) -> str:
-        if depth > 0 and self.chance.random() < 0.6:
+        if depth > 0 and self.rng.random() < 0.6:
             test = self.on_subquery(columns, depth - 1)
         else:
             value = self.value(columns)
@@ -100,12 +100,12 @@ class Writer:
                 f"({value} IS {self.pick('', 'NOT ')}NULL)",
                 f"({value} {self.pick('', 'NOT ')}IN (1, {self.pick('2', '3', 'NULL')}))",
             )
-        if self.chance.random() < 0.3:
+        if self.rng.random() < 0.3:
             test = f"({test} {self.pick('AND', 'OR')} {self.condition(columns, depth - 1)})"
-        return f"(NOT {test})" if self.chance.random() < 0.15 else test
+        return f"(NOT {test})" if self.rng.random() < 0.15 else test
 
     def on_subquery(self, columns: list[str], depth: int) -> str:
-        inner = self.query(columns if self.chance.random() < 0.75 else [], depth)
+        inner = self.query(columns if self.rng.random() < 0.75 else [], depth)
         negation = self.pick("", "NOT ")
         return self.pick(
             f"({negation}EXISTS ({inner}))",
@@ -116,7 +116,7 @@ class Writer:
         )
 
     def scalar(self, columns: list[str], depth: int) -> str:
-        source, own = self.filtered(columns if self.chance.random() < 0.8 else [], depth)
+        source, own = self.filtered(columns if self.rng.random() < 0.8 else [], depth)
         first = f"ORDER BY v {self.direction()} LIMIT 1 OFFSET {self.pick('0', '1')}"
         return self.pick(
             f"(SELECT {self.aggregate(own)} {source})",
@@ -135,13 +135,13 @@ class Writer:
         return self.pick("ASC", "DESC", "ASC NULLS LAST", "DESC NULLS FIRST")
 
     def total_order(self, columns: list[str]) -> str:
-        return ", ".join(f"{column} {self.direction()}" for column in self.chance.sample(columns, len(columns)))
+        return ", ".join(f"{column} {self.direction()}" for column in self.rng.sample(columns, len(columns)))
 
     def table(self, outer: list[str], depth: int) -> tuple[str, list[str]]:
         self.aliases += 1
         alias = f"t{self.aliases}"
-        if depth > 0 and self.chance.random() < 0.5:
-            return f"({self.query(outer if self.chance.random() < 0.6 else [], depth - 1)}) {alias}", columns_of(alias)
+        if depth > 0 and self.rng.random() < 0.5:
+            return f"({self.query(outer if self.rng.random() < 0.6 else [], depth - 1)}) {alias}", columns_of(alias)
         names = either("col1 AS a, col2 AS b, col3 AS c", "column1 AS a, column2 AS b, column3 AS c")
         values = f"(SELECT {names} FROM (VALUES (1, NULL, 1), (2, 2, 0), (NULL, 1, 2)))"
         return f"{self.pick(*['ints', 'longs', 'doubles'] * 4, 'one', 'empty', values)} {alias}", columns_of(alias)
@@ -149,18 +149,18 @@ class Writer:
     def filtered(self, outer: list[str], depth: int) -> tuple[str, list[str]]:
         """Returns the FROM and WHERE clauses, and their columns."""
         source, columns = self.table(outer, depth)
-        for _ in range(self.chance.choice([0, 0, 0, 1, 1, 2])):
+        for _ in range(self.rng.choice([0, 0, 0, 1, 1, 2])):
             other, added = self.table(outer, depth - 1)
-            tests = [self.comparison(columns, added) for _ in range(self.chance.choice([1, 1, 2]))]
-            if self.chance.random() < 0.3:
-                tests.append(self.condition(self.chance.choice([columns, added, added + outer]), 0))
-            if depth > 0 and self.chance.random() < 0.15:
-                tests.append(self.on_subquery(self.chance.choice([columns, added]), 0))
+            tests = [self.comparison(columns, added) for _ in range(self.rng.choice([1, 1, 2]))]
+            if self.rng.random() < 0.3:
+                tests.append(self.condition(self.rng.choice([columns, added, added + outer]), 0))
+            if depth > 0 and self.rng.random() < 0.15:
+                tests.append(self.on_subquery(self.rng.choice([columns, added]), 0))
             kind = self.pick("JOIN", "JOIN", "LEFT JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN")
             source += f" {kind} {other} ON {self.pick(' AND ', ' AND ', ' AND ', ' OR ').join(tests)}"
             columns = columns + added
-        tests = [self.comparison(columns, outer) for _ in range(self.chance.choice([0, 1, 1, 1, 2]) if outer else 0)]
-        if self.chance.random() < 0.5:
+        tests = [self.comparison(columns, outer) for _ in range(self.rng.choice([0, 1, 1, 1, 2]) if outer else 0)]
+        if self.rng.random() < 0.5:
             tests.append(self.condition(columns, depth))
         where = f" WHERE {self.pick(' AND ', ' AND ', ' AND ', ' OR ').join(tests)}" if tests else ""
         return f"FROM {source}{where}", columns
@@ -168,7 +168,7 @@ class Writer:
     def query(self, outer: list[str], depth: int) -> str:
         forms = [self.plain] * 4 + [self.grouped] * 2 + [self.windowed] * 2
         forms += [self.limited, self.combined, self.semi_joined, self.rolled_up]
-        return self.chance.choice(forms)(outer, depth)
+        return self.rng.choice(forms)(outer, depth)
 
     def select(self, values: list[str]) -> str:
         return ", ".join(f"{value} AS {name}" for value, name in zip(values, COLUMNS))
@@ -180,7 +180,7 @@ class Writer:
 
     def grouped(self, outer: list[str], depth: int) -> str:
         source, columns = self.filtered(outer, depth)
-        keys = self.chance.sample(columns, self.chance.choice([0, 1, 1, 2]))
+        keys = self.rng.sample(columns, self.rng.choice([0, 1, 1, 2]))
         values = [*keys, self.aggregate(columns), self.pick("(1 + 1)", self.aggregate(columns)), "count(*)"]
         grouping = f" GROUP BY {', '.join(keys)}" if keys else ""
         having = self.sometimes(0.3, lambda: f" HAVING {self.condition([*keys, 'count(*)'], 0)}")
@@ -236,15 +236,15 @@ class Writer:
         test = self.comparison(columns, others) + self.sometimes(
             0.5, lambda: f" AND {self.condition(columns + others, 0)}"
         )
-        kind, negation = self.chance.choice([("SEMI", ""), ("ANTI", "NOT ")])
+        kind, negation = self.rng.choice([("SEMI", ""), ("ANTI", "NOT ")])
         join = either(f"{kind} JOIN {right} ON {test}", f"WHERE {negation}EXISTS (SELECT 1 FROM {right} WHERE {test})")
         return f"SELECT {self.select(columns)} FROM {left} {join}"
 
     def rolled_up(self, outer: list[str], depth: int) -> str:
         """SQLite has no grouping sets, so it gets a union."""
         source, columns = self.filtered(outer, depth - 1)
-        first, second = self.chance.sample(columns, 2)
-        sets = [[first, second], *self.chance.choices([[first], [second], [], [first, second]], k=2)]
+        first, second = self.rng.sample(columns, 2)
+        sets = [[first, second], *self.rng.choices([[first], [second], [], [first, second]], k=2)]
         total = self.aggregate(columns)
         listed = ", ".join(f"({', '.join(keys)})" for keys in sets)
         parts = []
@@ -258,9 +258,9 @@ class Writer:
         )
 
     def statement(self) -> str:
-        rows = self.query([], self.chance.choice([1, 2, 2]))
+        rows = self.query([], self.rng.choice([1, 2, 2]))
         test = self.sometimes(0.3, lambda: f" WHERE {self.condition(COLUMNS, 0)}")
-        selected = self.chance.sample(COLUMNS, self.chance.choice([1, 2, 3, 3]))
+        selected = self.rng.sample(COLUMNS, self.rng.choice([1, 2, 3, 3]))
         return f"SELECT {', '.join(selected)} FROM ({rows}){test} ORDER BY {self.total_order(selected)}"
 
 
@@ -280,10 +280,10 @@ def write_tables(folder: Path) -> sqlite3.Connection:
 def answered(database: sqlite3.Connection, seed: int) -> Iterator[tuple[str, list[Row]]]:
     """Yields queries in Spark SQL, with SQLite's rows. Most queries without rows are skipped."""
     for number in count():
-        query = Writer(f"{seed} {number}").statement()
-        rows = database.execute(spelled(query, is_for_spark=False)).fetchall()
+        query = QueryGenerator(f"{seed} {number}").statement()
+        rows = database.execute(in_dialect(query, is_for_spark=False)).fetchall()
         if rows or number % 8 == 0:
-            yield spelled(query, is_for_spark=True), rows
+            yield in_dialect(query, is_for_spark=True), rows
 
 
 def our_rows(binary: str, folder: str, query: str) -> list[Row] | str:
@@ -306,7 +306,7 @@ def main() -> int:
         for (query, theirs), ours in zip(
             cases, pool.map(lambda case: our_rows(options.binary, folder, case[0]), cases)
         ):
-            if ours != theirs and SPARKS_FAULT not in ours:
+            if ours != theirs and EXPECTED_REFUSAL not in ours:
                 failed += 1
                 print(f"FAIL {query}\n  gave   {ours}\n  SQLite {theirs}", flush=True)
     print(f"{len(cases) - failed} passed, {failed} failed")

@@ -17,9 +17,9 @@ import catalog_cases
 import catalog_fault_cases
 import databricks_cases
 import managed_cases
-from runner import fence_this_process, run_cases
+from runner import isolate_process, run_cases
 from servers import start_clouds
-from unity import Case, Schema, start_unity
+from unity import Case, UnitySchema, start_unity
 
 INSIDE = "DELTAGLASS_TEST_NAMESPACE"
 
@@ -34,7 +34,7 @@ def enter_namespace() -> None:
 
 def main(binary: str, minio: str, azurite: str, jars: str, *prefixes: str) -> int:
     enter_namespace()
-    fence_this_process()
+    isolate_process()
     with (
         tempfile.TemporaryDirectory() as scratch,
         start_clouds(minio, azurite, Path(scratch)) as clouds,
@@ -43,7 +43,7 @@ def main(binary: str, minio: str, azurite: str, jars: str, *prefixes: str) -> in
 
         def run(case: Case, name: str) -> None:
             cloud = name.split("_")[0]
-            case(Schema(os.path.abspath(binary), unity, cloud if cloud in clouds else "s3", Path(scratch, name)))
+            case(UnitySchema(os.path.abspath(binary), unity, cloud if cloud in clouds else "s3", Path(scratch, name)))
 
         every = catalog_cases.CASES + managed_cases.CASES + catalog_fault_cases.CASES + databricks_cases.CASES
         cases: dict[str, Callable[[str], None]] = {case.__name__: partial(run, case) for case in every}

@@ -10,16 +10,16 @@ from typing import Any
 import pyarrow as pa
 from azure.storage.blob import ContainerSasPermissions, generate_container_sas
 from deltalake import write_deltalake
-from relay import Answer, Exchange, refusal
+from relay import Response, Request, xml_error
 from servers import ACCOUNT, ACCOUNT_KEY
 from cloud_table import APPLY
-from unity import Case, Schema, temporary_keys
+from unity import Case, UnitySchema, temporary_keys
 
 FEED = {"delta.enableChangeDataFeed": "true"}
 READING = ["s3:GetObject", "s3:ListBucket"]
 
 
-def reads(schema: Schema) -> None:
+def reads(schema: UnitySchema) -> None:
     schema.append(1, 2, partition_by="part")
     schema.append(3)
     schema.register()
@@ -34,10 +34,10 @@ def reads(schema: Schema) -> None:
     schema.output("report", schema.url, 0, 1, "--output", report)
     assert schema.url in report.read_text()
     assert set(schema.operations()) == {"READ"}
-    schema.refusal(["no credentials were found"], "rows", schema.location)
+    schema.fails(["no credentials were found"], "rows", schema.location)
 
 
-def lists_and_joins(schema: Schema) -> None:
+def lists_and_joins(schema: UnitySchema) -> None:
     schema.append(1, 2, 3)
     schema.register()
     people = schema.home / "some people"
@@ -58,8 +58,8 @@ def lists_and_joins(schema: Schema) -> None:
     for name, kind in (("view000", "view"), ("raw", "Parquet table")):
         done = schema.run("rows", f"uc://{schema.catalog}.sales.{name}")
         assert done.returncode == 1 and f"it is a {kind}, and not a Delta table" in done.stderr
-    schema.refusal(["is a folder of tables"], "rows", f"uc://{schema.catalog}.sales")
-    schema.refusal(["does not have it", "nope"], "rows", f"uc://{schema.catalog}.sales.nope")
+    schema.fails(["is a folder of tables"], "rows", f"uc://{schema.catalog}.sales")
+    schema.fails(["does not have it", "nope"], "rows", f"uc://{schema.catalog}.sales.nope")
 
     for place, left, right in (
         ("uc://", f"{schema.catalog}.sales.orders", f"{schema.catalog}.`hr-eu`.people"),
@@ -71,14 +71,14 @@ def lists_and_joins(schema: Schema) -> None:
         assert rows == [{"name": "Bob"}, {"name": "Cy"}], place
 
 
-def writes(schema: Schema) -> None:
+def writes(schema: UnitySchema) -> None:
     schema.append(1)
     schema.append(2)
     schema.register()
     s3 = schema.cloud
-    schema.vend(lambda wish: {"aws_temp_credentials": temporary_keys(s3, READING if wish == "READ" else ["s3:*"])})
+    schema.vend(lambda access: {"aws_temp_credentials": temporary_keys(s3, READING if access == "READ" else ["s3:*"])})
     assert f"OPTIMIZE {schema.url[5:]};" in schema.output("optimize", schema.url)
-    schema.refusal([f"writing to {schema.url} is off"], "optimize", schema.url, "--yes")
+    schema.fails([f"writing to {schema.url} is off"], "optimize", schema.url, "--yes")
     assert set(schema.operations()) == {"READ"}
     schema.output("optimize", schema.url, *APPLY)
     assert schema.operations()[-2:] == ["READ", "READ_WRITE"]
@@ -87,7 +87,7 @@ def writes(schema: Schema) -> None:
     assert schema.peer_ids() == [1]
 
 
-def renews(schema: Schema) -> None:
+def renews(schema: UnitySchema) -> None:
     """Keys last three seconds, and the storage turns an expired one down."""
     schema.append(0)
     schema.register()
@@ -99,11 +99,11 @@ def renews(schema: Schema) -> None:
         ends[keys["session_token"]] = time.time() + 3
         return {"aws_temp_credentials": keys, "expiration_time": int(ends[keys["session_token"]] * 1000)}
 
-    def check(request: Exchange) -> Answer | None:
+    def check(request: Request) -> Response | None:
         if time.time() < ends[request.headers["x-amz-security-token"]]:
             return None
         late.append(request.path)
-        return refusal(400, "ExpiredToken")
+        return xml_error(400, "ExpiredToken")
 
     schema.vend(short_lived)
     schema.relay.set_hook(check)
@@ -115,18 +115,18 @@ def renews(schema: Schema) -> None:
     assert len(ends) > 1 and not late, (len(ends), late)
 
 
-def finds_the_region(schema: Schema) -> None:
+def finds_the_region(schema: UnitySchema) -> None:
     """Reading and writing each have a login of their own."""
     schema.append(1)
     schema.append(2)
     schema.register()
-    moved = Answer(301, headers={"x-amz-bucket-region": "eu-west-1"})
+    moved = Response(301, headers={"x-amz-bucket-region": "eu-west-1"})
     schema.relay.set_hook(lambda request: None if "/eu-west-1/" in request.headers["authorization"] else moved)
     schema.output("optimize", schema.url, *APPLY)
     assert schema.ids() == [1, 2]
 
 
-def takes_the_catalogs_endpoint(schema: Schema) -> None:
+def takes_the_catalogs_endpoint(schema: UnitySchema) -> None:
     schema.append(1)
     schema.register()
     place = {"s3_compatible": {"endpoint": schema.relay.url, "region": "us-east-1"}}
@@ -136,38 +136,38 @@ def takes_the_catalogs_endpoint(schema: Schema) -> None:
     assert schema.ids() == [1]
 
 
-def azure_sas(schema: Schema) -> None:
+def azure_sas(schema: UnitySchema) -> None:
     schema.append(1)
     schema.append(2)
     schema.register(storage_location=f"abfss://lake@{ACCOUNT}.dfs.core.windows.net/{schema.catalog}")
 
-    def sas(wish: str) -> dict[str, Any]:
-        rights = ContainerSasPermissions.from_string("rl" if wish == "READ" else "racwdl")
+    def sas(access: str) -> dict[str, Any]:
+        rights = ContainerSasPermissions.from_string("rl" if access == "READ" else "racwdl")
         expiry = datetime.now(UTC) + timedelta(hours=1)
         token = generate_container_sas(ACCOUNT, "lake", ACCOUNT_KEY, permission=rights, expiry=expiry)
         return {"azure_user_delegation_sas": {"sas_token": token}}
 
     schema.vend(sas)
     # For an emulator, object_store takes no credentials but the account's key.
-    schema.forget("AZURE_STORAGE_USE_EMULATOR")
+    schema.unset("AZURE_STORAGE_USE_EMULATOR")
     schema.environment["AZURE_STORAGE_ENDPOINT"] = f"{schema.relay.url}/{ACCOUNT}"
     assert schema.ids() == [1, 2]
     schema.output("restore", schema.url, "--to", 0, *APPLY)
     assert schema.peer_ids() == [1] and all("sig=" in request.path for request in schema.relay.seen)
 
 
-def gcs_token(schema: Schema) -> None:
+def gcs_token(schema: UnitySchema) -> None:
     schema.append(1)
     schema.register()
-    schema.forget("GOOGLE_SERVICE_ACCOUNT")
+    schema.unset("GOOGLE_SERVICE_ACCOUNT")
     schema.environment["GOOGLE_BASE_URL"] = schema.relay.url
     schema.vend(lambda _: {"gcp_oauth_token": {"oauth_token": "dummy-token"}})
-    denied = refusal(401, "AuthenticationRequired")
+    denied = xml_error(401, "AuthenticationRequired")
     schema.relay.set_hook(lambda request: None if request.headers["authorization"] == "Bearer dummy-token" else denied)
     assert schema.ids() == [1]
 
 
-def copied_code(schema: Schema) -> None:
+def copied_code(schema: UnitySchema) -> None:
     folder = schema.home / "folder"
     for number in (1, 2):
         write_deltalake(folder, pa.table({"id": [number]}), mode="append", configuration=FEED)

@@ -12,13 +12,13 @@ from typing import Any
 
 import pyarrow as pa
 from deltalake import DeltaTable, QueryBuilder, write_deltalake
-from servers import ACCOUNT_KEY, FENCE, SECRET, Cloud
+from servers import ACCOUNT_KEY, LOOPBACK_ENV, SECRET, Cloud
 
 APPLY = ("--yes", "--allow-writes")
 
 
 @dataclass
-class Trial:
+class CloudTable:
     binary: str
     cloud: Cloud
     home: Path
@@ -31,9 +31,9 @@ class Trial:
         self.url = f"{self.cloud.url}/{self.home.name}"
         self.peer_url = f"{self.cloud.peer_url}/{self.home.name}"
         own = {"PATH": f"{self.home}:{os.environ['PATH']}", "HOME": str(self.home), "DELTAGLASS_HOME": str(self.home)}
-        self.environment = FENCE | own | self.cloud.environment
+        self.environment = LOOPBACK_ENV | own | self.cloud.environment
 
-    def forget(self, *variables: str) -> None:
+    def unset(self, *variables: str) -> None:
         for name in variables:
             del self.environment[name]
 
@@ -65,11 +65,11 @@ class Trial:
     def ids(self, *flags: object) -> list[int]:
         return sorted(row["id"] for row in self.lines("rows", self.url, "--format", "jsonl", *flags))
 
-    def refusal(self, parts: list[str], *words: object) -> None:
+    def fails(self, parts: list[str], *words: object) -> None:
         done = self.run(*words)
-        said = done.stderr.rpartition("error: ")[2]
-        assert done.returncode == 1 and all(part in said for part in parts), f"{parts} are not in: {said[-800:]}"
-        assert not any(word in said.lower() for word in ("damaged", "vacuum deletes", "not a delta table")), said
+        message = done.stderr.rpartition("error: ")[2]
+        assert done.returncode == 1 and all(part in message for part in parts), f"{parts} are not in: {message[-800:]}"
+        assert not any(word in message.lower() for word in ("damaged", "vacuum deletes", "not a delta table")), message
 
     def cancel_when(self, is_waiting: Callable[[], bool], *words: str) -> None:
         process = subprocess.Popen([self.binary, *words], env=self.environment, stderr=subprocess.PIPE, text=True)
@@ -94,4 +94,4 @@ class Trial:
         return sorted(row["id"] for row in self.peer_rows("SELECT id FROM t WHERE id % 1 = 0", version))
 
 
-Case = Callable[[Trial], None]
+Case = Callable[[CloudTable], None]

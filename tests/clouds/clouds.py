@@ -15,17 +15,17 @@ import azure_cases
 import credential_cases
 import fault_cases
 import table_cases
-from runner import fence_this_process, run_cases
+from runner import isolate_process, run_cases
 from servers import Cloud, start_clouds
-from cloud_table import Case, Trial
+from cloud_table import Case, CloudTable
 
 
 def main(binary: str, minio: str, azurite: str, *prefixes: str) -> int:
-    fence_this_process()
+    isolate_process()
     with tempfile.TemporaryDirectory() as scratch, start_clouds(minio, azurite, Path(scratch)) as clouds:
 
         def run(case: Case, cloud: Cloud, name: str) -> None:
-            case(Trial(os.path.abspath(binary), cloud, Path(scratch, name)))
+            case(CloudTable(os.path.abspath(binary), cloud, Path(scratch, name)))
 
         cases: dict[str, Callable[[str], None]] = {}
         own_cases = {"s3": aws_cases.CASES, "azure": azure_cases.CASES, "gcs": []}

@@ -5,14 +5,14 @@ import time
 import uuid
 from typing import Any
 
-from relay import Answer, Exchange, reply
+from relay import Response, Request, reply
 from servers import s3_client
 from cloud_table import APPLY
-from unity import ID, Case, Schema, failure
+from unity import ID, Case, UnitySchema, failure
 
 
-class Managed:
-    def __init__(self, schema: Schema) -> None:
+class ManagedTable:
+    def __init__(self, schema: UnitySchema) -> None:
         self.schema = schema
         self.s3 = s3_client(schema.relay.upstream)
         self.path = f"/delta/v1/catalogs/{schema.catalog}/schemas/sales"
@@ -68,9 +68,9 @@ class Managed:
         self.s3.delete_object(Bucket="lake", Key=staged)
 
 
-def with_three_commits(schema: Schema) -> tuple[Managed, str]:
+def with_three_commits(schema: UnitySchema) -> tuple[ManagedTable, str]:
     """Version 1 is published, and 2 and 3 are not. The folder also has a 2 and a 4 that the catalog never took."""
-    table = Managed(schema)
+    table = ManagedTable(schema)
     schema.append(1, 2)
     table.publish(1, table.commit())
     schema.peer().delete("id = 1")
@@ -82,12 +82,12 @@ def with_three_commits(schema: Schema) -> tuple[Managed, str]:
     return table, last
 
 
-def check_versions(schema: Schema) -> None:
+def check_versions(schema: UnitySchema) -> None:
     assert [line["version"] for line in schema.lines("history", schema.url, "--json")] == [3, 2, 1, 0]
     assert schema.ids() == schema.peer_ids() == [0, 2, 3]
 
 
-def managed_reads(schema: Schema) -> None:
+def managed_reads(schema: UnitySchema) -> None:
     table, last = with_three_commits(schema)
     check_versions(schema)
     for version in range(3):
@@ -98,24 +98,24 @@ def managed_reads(schema: Schema) -> None:
     assert "add" in schema.output("log", schema.url) and "may hold commits" not in schema.run("rows", schema.url).stderr
     assert not any("prefix=" in request.path and "_staged" in request.path for request in schema.relay.seen)
     assert [line for line in schema.lines("doctor", schema.url, "--json") if line["severity"] == "error"] == []
-    schema.refusal(["no version 4"], "rows", schema.url, "--at", 4)
+    schema.fails(["no version 4"], "rows", schema.url, "--at", 4)
     table.s3.delete_object(Bucket="lake", Key=last)
     done = schema.run("rows", schema.url)
     assert done.returncode == 1 and last in done.stderr, done.stderr[-800:]
 
 
-def managed_is_never_written(schema: Schema) -> None:
+def managed_is_never_written(schema: UnitySchema) -> None:
     with_three_commits(schema)
     plans: list[tuple[object, ...]] = [("restore", "--to", 1), ("revert", 3), ("optimize",), ("vacuum",)]
     for command, *flags in [*plans, ("retention", "--log", "9 days", "--files", "8 days")]:
-        schema.refusal(["only its catalog", "--spark"], command, schema.url, *flags, *APPLY)
+        schema.fails(["only its catalog", "--spark"], command, schema.url, *flags, *APPLY)
     plan = schema.output("restore", schema.url, "--to", 1, "--spark", "sc://127.0.0.1:9")
     assert f"RESTORE TABLE {schema.url[5:]} TO VERSION AS OF 1" in plan and "becomes version 4" in plan
     assert set(schema.operations()) == {"READ"} and {request.method for request in schema.relay.seen} <= {"GET", "HEAD"}
 
 
-def managed_is_followed(schema: Schema) -> None:
-    table = Managed(schema)
+def managed_is_followed(schema: UnitySchema) -> None:
+    table = ManagedTable(schema)
     with schema.following() as versions:
         assert next(versions) == 0
         schema.append(1)
@@ -132,11 +132,11 @@ def managed_is_followed(schema: Schema) -> None:
         assert [next(versions), next(versions)] == [2, 3]
 
 
-def managed_on_an_older_server(schema: Schema) -> None:
+def managed_on_an_older_server(schema: UnitySchema) -> None:
     """An older server has only the preview call, which gives one commit at a time, and lists no table properties."""
     with_three_commits(schema)
 
-    def older(call: Exchange) -> Answer | None:
+    def older(call: Request) -> Response | None:
         if "/delta/v1/" in call.path:
             return failure(404, "NOT_FOUND", "no such endpoint")
         body = json.loads(schema.calls.forward(call).body)
@@ -149,16 +149,16 @@ def managed_on_an_older_server(schema: Schema) -> None:
     check_versions(schema)
 
 
-def managed_without_its_catalog(schema: Schema) -> None:
+def managed_without_its_catalog(schema: UnitySchema) -> None:
     with_three_commits(schema)
-    for answer, part in (
+    for response, part in (
         (failure(403, "PERMISSION_DENIED", "No."), "SELECT"),
         (reply({"commits": []}), "names no latest version"),
         (reply({"latest-table-version": 3, "metadata": {"table-uuid": "another"}}), "made again"),
         (reply({"latest-table-version": 3, "commits": [{"version": 3, "file-name": "../x"}]}), "no staged commit"),
     ):
-        schema.answer("/delta/", answer)
-        schema.refusal(["cannot learn which commits", part], "rows", schema.url)
+        schema.stub("/delta/", response)
+        schema.fails(["cannot learn which commits", part], "rows", schema.url)
 
 
 CASES: list[Case] = [

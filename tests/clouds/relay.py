@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 @dataclass
-class Exchange:
+class Request:
     method: str
     path: str
     # The names are in lower case.
@@ -19,7 +19,7 @@ class Exchange:
 
 
 @dataclass
-class Answer:
+class Response:
     status: int
     body: bytes = b""
     headers: dict[str, str] = field(default_factory=dict)
@@ -27,22 +27,22 @@ class Answer:
     breaks_off: bool = False
 
 
-Hook = Callable[[Exchange], Answer | None]
+Hook = Callable[[Request], Response | None]
 
 
-def reply(body: object, status: int = 200) -> Answer:
-    return Answer(status, json.dumps(body).encode())
+def reply(body: object, status: int = 200) -> Response:
+    return Response(status, json.dumps(body).encode())
 
 
-def refusal(status: int, code: str, more: str = "") -> Answer:
-    return Answer(status, f"<Error><Code>{code}</Code>{more}</Error>".encode())
+def xml_error(status: int, code: str, more: str = "") -> Response:
+    return Response(status, f"<Error><Code>{code}</Code>{more}</Error>".encode())
 
 
 class Relay(ThreadingHTTPServer):
     request_queue_size = 256
 
     def __init__(
-        self, upstream: int, translate: Callable[[Exchange], None] = lambda _: None, tls: ssl.SSLContext | None = None
+        self, upstream: int, translate: Callable[[Request], None] = lambda _: None, tls: ssl.SSLContext | None = None
     ) -> None:
         super().__init__(("127.0.0.1", 0), Handler)
         if tls:
@@ -55,18 +55,18 @@ class Relay(ThreadingHTTPServer):
 
     def set_hook(self, hook: Hook) -> None:
         self.hook = hook
-        self.seen: list[Exchange] = []
+        self.seen: list[Request] = []
 
-    def forward(self, exchange: Exchange) -> Answer:
-        self.translate(exchange)
+    def forward(self, request: Request) -> Response:
+        self.translate(request)
         server = http.client.HTTPConnection("127.0.0.1", self.upstream)
-        server.request(exchange.method, exchange.path, exchange.body or None, exchange.headers)
-        response = server.getresponse()
+        server.request(request.method, request.path, request.body or None, request.headers)
+        upstream = server.getresponse()
         dropped = ("transfer-encoding", "connection")
-        headers = {name.lower(): value for name, value in response.getheaders() if name.lower() not in dropped}
-        answer = Answer(response.status, response.read(), headers)
+        headers = {name.lower(): value for name, value in upstream.getheaders() if name.lower() not in dropped}
+        response = Response(upstream.status, upstream.read(), headers)
         server.close()
-        return answer
+        return response
 
     def handle_error(self, request: object, client_address: object) -> None:
         """Ignores errors, since a client that has been cancelled hangs up."""
@@ -79,15 +79,15 @@ class Handler(BaseHTTPRequestHandler):
 
     def serve(self) -> None:
         body = self.rfile.read(int(self.headers.get("content-length", 0)))
-        exchange = Exchange(self.command, self.path, {name.lower(): text for name, text in self.headers.items()}, body)
-        self.server.seen.append(exchange)
-        answer = self.server.hook(exchange) or self.server.forward(exchange)
-        self.send_response_only(answer.status)
-        for name, value in ({"content-length": str(len(answer.body))} | answer.headers).items():
+        request = Request(self.command, self.path, {name.lower(): text for name, text in self.headers.items()}, body)
+        self.server.seen.append(request)
+        response = self.server.hook(request) or self.server.forward(request)
+        self.send_response_only(response.status)
+        for name, value in ({"content-length": str(len(response.body))} | response.headers).items():
             self.send_header(name, value)
         self.end_headers()
-        self.close_connection = answer.breaks_off
+        self.close_connection = response.breaks_off
         if self.command != "HEAD":
-            self.wfile.write(answer.body[: len(answer.body) // 2] if answer.breaks_off else answer.body)
+            self.wfile.write(response.body[: len(response.body) // 2] if response.breaks_off else response.body)
 
     do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = serve

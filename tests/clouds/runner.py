@@ -5,14 +5,14 @@ import time
 import traceback
 from collections.abc import Callable
 
-from servers import FENCE
+from servers import LOOPBACK_ENV
 
 
-def fence_this_process() -> None:
+def isolate_process() -> None:
     """Keeps deltalake and the cloud SDKs, which run in this process, away from real credentials and endpoints."""
     for name in [name for name in os.environ if name.startswith(("AWS_", "AZURE_", "GOOGLE_", "DATABRICKS_"))]:
         del os.environ[name]
-    os.environ |= FENCE
+    os.environ |= LOOPBACK_ENV
 
 
 def run_cases(cases: dict[str, Callable[[str], None]], prefixes: tuple[str, ...]) -> int:

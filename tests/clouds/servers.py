@@ -15,7 +15,7 @@ from typing import Any
 import boto3
 from azure.storage.blob import BlobServiceClient
 from botocore.config import Config
-from relay import Exchange, Relay
+from relay import Request, Relay
 
 KEY_ID = "dummy-id"
 SECRET = "dummy-secret-4711"
@@ -23,7 +23,7 @@ ACCOUNT = "dummyaccount"
 ACCOUNT_KEY = base64.b64encode(SECRET.encode() * 2).decode()
 NOWHERE = "127.0.0.1:9"
 # Whatever a client falls back on leads to a closed port.
-FENCE = {
+LOOPBACK_ENV = {
     "AWS_ENDPOINT_URL": f"http://{NOWHERE}",
     "AWS_METADATA_ENDPOINT": f"http://{NOWHERE}",
     "AWS_EC2_METADATA_DISABLED": "true",
@@ -91,10 +91,10 @@ def s3(port: int) -> Cloud:
     return Cloud("s3://lake", relay, environment, "s3://lake", s3_options(port))
 
 
-def as_s3(exchange: Exchange) -> None:
-    exchange.headers.pop("authorization", None)
-    if exchange.headers.pop("x-goog-if-generation-match", None) == "0":
-        exchange.headers["if-none-match"] = "*"
+def as_s3(request: Request) -> None:
+    request.headers.pop("authorization", None)
+    if request.headers.pop("x-goog-if-generation-match", None) == "0":
+        request.headers["if-none-match"] = "*"
 
 
 def gcs(port: int, folder: Path) -> Cloud:

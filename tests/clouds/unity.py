@@ -11,9 +11,9 @@ from typing import Any
 
 import boto3
 from botocore.config import Config
-from relay import Answer, Exchange, Relay, reply
-from servers import FENCE, KEY_ID, SECRET, Cloud, server
-from cloud_table import Trial
+from relay import Response, Request, Relay, reply
+from servers import LOOPBACK_ENV, KEY_ID, SECRET, Cloud, server
+from cloud_table import CloudTable
 
 BASE = "/api/2.1/unity-catalog"
 ID = {"name": "id", "type": "long", "nullable": True, "metadata": {}}
@@ -29,9 +29,9 @@ class Unity:
     def call(self, method: str, path: str, body: object = None) -> Any:
         """Calls the API as the administrator, bypassing any hook."""
         headers = {"authorization": f"Bearer {self.token}", "content-type": "application/json"}
-        answer = self.relay.forward(Exchange(method, BASE + path, headers, json.dumps(body).encode() if body else b""))
-        assert answer.status < 300, f"{path}: {answer.body!r}"
-        return json.loads(answer.body) if answer.body.startswith(b"{") else None
+        response = self.relay.forward(Request(method, BASE + path, headers, json.dumps(body).encode() if body else b""))
+        assert response.status < 300, f"{path}: {response.body!r}"
+        return json.loads(response.body) if response.body.startswith(b"{") else None
 
 
 def temporary_keys(s3: Cloud, actions: list[str]) -> dict[str, str]:
@@ -67,17 +67,17 @@ def start_unity(jars: Path, clouds: dict[str, Cloud], folder: Path) -> Iterator[
     (folder / "etc/conf/server.properties").write_text("".join(f"{key}={text}\n" for key, text in settings.items()))
     java = [shutil.which("java") or "java", "-Xmx600m", "-cp", f"{jars.absolute()}/*"]
     # The server checks the bucket itself before it accepts a commit as published.
-    environment = FENCE | {"AWS_ENDPOINT_URL": clouds["s3"].options["AWS_ENDPOINT_URL"]}
+    environment = LOOPBACK_ENV | {"AWS_ENDPOINT_URL": clouds["s3"].options["AWS_ENDPOINT_URL"]}
     with server([*java, "io.unitycatalog.server.UnityCatalogServer", "--port", "{}"], environment, folder) as port:
         command = [*java, "io.unitycatalog.server.security.AdminTokenCommand"]
         yield Unity(Relay(port), subprocess.check_output(command, cwd=folder, text=True).strip(), clouds)
 
 
-def failure(status: int, code: str, message: str) -> Answer:
+def failure(status: int, code: str, message: str) -> Response:
     return reply({"error_code": code, "message": message}, status)
 
 
-class Schema(Trial):
+class UnitySchema(CloudTable):
     """A catalog of the case's own, with the schema `sales`. deltaglass has no credentials but the catalog's token."""
 
     def __init__(self, binary: str, unity: Unity, cloud: str, home: Path) -> None:
@@ -113,9 +113,9 @@ class Schema(Trial):
         """Returns the operation of each request for credentials so far."""
         return [json.loads(call.body)["operation"] for call in self.calls.seen if call.path.endswith("credentials")]
 
-    def answer(self, part: str, answer: Answer) -> None:
+    def stub(self, part: str, response: Response) -> None:
         """Answers in the server's place for each call with `part` in its path."""
-        self.calls.set_hook(lambda call: answer if part in call.path else None)
+        self.calls.set_hook(lambda call: response if part in call.path else None)
 
     def vend(self, credentials: Callable[[str], dict[str, Any]]) -> None:
         """Answers for the server, which has only one set of keys, and only for S3."""
@@ -125,4 +125,4 @@ class Schema(Trial):
         )
 
 
-Case = Callable[[Schema], None]
+Case = Callable[[UnitySchema], None]

@@ -9,13 +9,13 @@ from collections.abc import Callable
 from typing import Any
 
 from local_spark import TOKEN, Table, connect_port
-from tcp_proxy import Wire
+from tcp_proxy import TcpProxy
 
 
-def connect(table: Table, tls: ssl.SSLContext | None = None) -> Wire:
-    wire = Wire(connect_port(table.spark), tls)
-    table.variables["SPARK_REMOTE"] = f"sc://127.0.0.1:{wire.port}/;token={TOKEN}"
-    return wire
+def connect(table: Table, tls: ssl.SSLContext | None = None) -> TcpProxy:
+    proxy = TcpProxy(connect_port(table.spark), tls)
+    table.variables["SPARK_REMOTE"] = f"sc://127.0.0.1:{proxy.port}/;token={TOKEN}"
+    return proxy
 
 
 def create(table: Table, clause: str = "") -> None:
@@ -39,8 +39,8 @@ def apply(table: Table, command: str, *arguments: str) -> tuple[list[Any], str]:
 
 def refused(table: Table, parts: list[str], command: str, *arguments: str) -> None:
     done = table.attempt(command, *arguments)
-    said = done.stderr.rpartition("error: ")[2]
-    assert done.returncode == 1 and all(part in said for part in parts), f"{parts} are not in: {done.stderr[-1500:]}"
+    stderr = done.stderr.rpartition("error: ")[2]
+    assert done.returncode == 1 and all(part in stderr for part in parts), f"{parts} are not in: {done.stderr[-1500:]}"
     assert TOKEN not in done.stdout + done.stderr
 
 

@@ -8,22 +8,22 @@ from functools import partial
 import features
 from cluster import apply, connect, create, refused
 from local_spark import Case, Table, same
-from tcp_proxy import Fate
+from tcp_proxy import Delivery
 
-EVERYTHING = ("--retain-hours", "0", "--force")
+NO_RETENTION = ("--retain-hours", "0", "--force")
 
 
 def restore(table: Table) -> None:
     create(table)
-    wire = connect(table)
+    proxy = connect(table)
     old = table.rows("$t VERSION AS OF 1")
     plan = table.run("restore", "--to", "1", "--spark")
-    assert f"RESTORE TABLE delta.`{table.root}` TO VERSION AS OF 1;" in plan and f"127.0.0.1:{wire.port}" in plan, plan
+    assert f"RESTORE TABLE delta.`{table.root}` TO VERSION AS OF 1;" in plan and f"127.0.0.1:{proxy.port}" in plan, plan
     refused(table, ["--read-only"], "restore", "--to", "1", "--spark", "--yes", "--read-only")
-    same(wire.connections, 0, "connections for a plan, and in read-only mode")
+    same(proxy.connections, 0, "connections for a plan, and in read-only mode")
     [line], _ = apply(table, "restore", "--to", "1")
     same((line["version"], table.version(), table.rows()), (4, 4, old), "the version and the rows")
-    same([wire.count(statement) for statement in line["sparkSql"].removesuffix(";").split(";\n")], [1] * 4, "sent")
+    same([proxy.count(statement) for statement in line["sparkSql"].removesuffix(";").split(";\n")], [1] * 4, "sent")
     assert not any("not those" in warning or "refused" in warning for warning in line["warnings"]), line
     apply(table, "retention", "--log", "40 days", "--files", "10 days")
     same(dict(table.sql("SHOW TBLPROPERTIES $t"))["delta.logRetentionDuration"], "interval 40 days", "the retention")
@@ -35,9 +35,10 @@ def revert(table: Table) -> None:
     table.sql("UPDATE $t SET name = 'bad' WHERE id < 3")
     table.sql("UPDATE $t SET name = 'newer' WHERE id = 0")
     refused(table, ["1 conflict"], "revert", "4", "--key", "id", "--spark", "--yes")
-    [line], said = apply(table, "revert", "4", "--key", "id", "--skip-conflicts")
+    [line], stderr = apply(table, "revert", "4", "--key", "id", "--skip-conflicts")
     same(table.sql("SELECT name FROM $t WHERE id < 3 ORDER BY id"), [("newer",), ("row 1",), ("row 2",)], "the rows")
-    assert "Spark updated 2 rows, inserted 0 rows" in said and "The plan was" not in said and line["version"] == 6, said
+    assert "Spark updated 2 rows, inserted 0 rows" in stderr and "The plan was" not in stderr, stderr
+    assert line["version"] == 6, stderr
 
 
 def optimize(table: Table) -> None:
@@ -45,8 +46,8 @@ def optimize(table: Table) -> None:
     connect(table)
     rows = table.rows()
     size = max(line["size"] for line in table.lines("files", "--json"))
-    _, said = apply(table, "optimize", "--target-size", str(2 * size + 10))
-    assert "Spark rewrote 2 files as 1 file, in version 4" in said, said
+    _, stderr = apply(table, "optimize", "--target-size", str(2 * size + 10))
+    assert "Spark rewrote 2 files as 1 file, in version 4" in stderr, stderr
     apply(table, "optimize", "--zorder", "name")
     same((table.rows(), len(table.lines("files", "--json"))), (rows, 1), "the rows and the files")
 
@@ -80,35 +81,35 @@ def vacuum(table: Table) -> None:
     table.sql("INSERT INTO $t VALUES (1, 'a b%'), (2, 'é=/'), (3, 'c')")
     table.sql("DELETE FROM $t WHERE id < 3")
     (table.root / "p=empty").mkdir()
-    wire = connect(table)
-    planned = table.lines("vacuum", *EVERYTHING, "--json")
+    proxy = connect(table)
+    planned = table.lines("vacuum", *NO_RETENTION, "--json")
     notes = table.root / "notes.txt"
     notes.write_text("mine")
     os.utime(notes, (0, 0))
-    refused(table, ["would also delete notes.txt", "Nothing was deleted"], "vacuum", *EVERYTHING, "--spark", "--yes")
-    same((wire.count("VACUUM "), table.version()), (1, 2), "only the dry run")
+    refused(table, ["would also delete notes.txt", "Nothing was deleted"], "vacuum", *NO_RETENTION, "--spark", "--yes")
+    same((proxy.count("VACUUM "), table.version()), (1, 2), "only the dry run")
     assert all(path.exists() for path in [notes, *(table.root / line["path"] for line in planned)])
     notes.unlink()
-    deleted, said = apply(table, "vacuum", *EVERYTHING)
+    deleted, stderr = apply(table, "vacuum", *NO_RETENTION)
     same(sorted(deleted, key=str), sorted(planned, key=str), "what was deleted")
-    assert len(planned) == 2 and not any((table.root / line["path"]).exists() for line in planned), said
+    assert len(planned) == 2 and not any((table.root / line["path"]).exists() for line in planned), stderr
     same(table.sql("SELECT id FROM $t"), [(3,)], "the rows")
 
 
 def moved_on(table: Table) -> None:
     create(table)
-    wire = connect(table)
+    proxy = connect(table)
 
-    def commit() -> Fate:
+    def commit() -> Delivery:
         table.sql("INSERT INTO $t VALUES (9, 'late')")
-        return Fate.PASS
+        return Delivery.PASS
 
-    wire.on("DESCRIBE DETAIL", commit)
+    proxy.on("DESCRIBE DETAIL", commit)
     refused(table, ["moved on to version 4", "Nothing was changed"], "restore", "--to", "1", "--spark", "--yes")
-    same(wire.count("RESTORE TABLE"), 0, "statements sent")
-    wire.on("RESTORE TABLE", commit)
-    [line], said = apply(table, "restore", "--to", "1")
-    assert line["version"] == 6 and "Another writer committed version 5 first" in said, said
+    same(proxy.count("RESTORE TABLE"), 0, "statements sent")
+    proxy.on("RESTORE TABLE", commit)
+    [line], stderr = apply(table, "restore", "--to", "1")
+    assert line["version"] == 6 and "Another writer committed version 5 first" in stderr, stderr
 
 
 def another_table(table: Table) -> None:
@@ -116,14 +117,14 @@ def another_table(table: Table) -> None:
     other = replace(table, root=table.root.with_name("the_other"))
     create(table)
     create(other)
-    wire = connect(table)
+    proxy = connect(table)
 
-    def swap() -> Fate:
+    def swap() -> Delivery:
         shutil.rmtree(table.root)
         other.root.rename(table.root)
-        return Fate.PASS
+        return Delivery.PASS
 
-    wire.on("DESCRIBE DETAIL", swap)
+    proxy.on("DESCRIBE DETAIL", swap)
     refused(table, ["is another table"], "sql", "SELECT * FROM t", "--spark")
 
 
@@ -143,9 +144,9 @@ def variable_in_name(table: Table) -> None:
     same(paste(odd.run("code", "--as", "spark-sql")), 2, "the rows of a copied query")
     same(paste(odd.run("code", "--as", "spark-sql", "--feed", "--at", "4")), 4, "the rows of a copied feed")
 
-    wire = connect(odd)
+    proxy = connect(odd)
     apply(odd, "restore", "--to", "2")
-    wire.garbled = [b"SET spark.sql.variable"]
+    proxy.garbled = [b"SET spark.sql.variable"]
     refused(odd, ["nothing was changed", "for a variable"], "restore", "--to", "1", "--spark", "--yes")
     refused(odd, ["for a variable"], "sql", "SELECT * FROM t", "--spark")
     same((odd.version(), sales.version()), (5, 3), "the versions after the runs on the cluster")

@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import features
 from cluster import apply, ask, connect, create, refused
 from local_spark import TOKEN, Case, Table, same
-from tcp_proxy import Wire
+from tcp_proxy import TcpProxy
 
 
 def versions(table: Table) -> None:
@@ -70,7 +70,7 @@ def only_reads(table: Table) -> None:
     same(ask(table, "SELECT count(*) FROM t", "--read-only"), [(6,)], "a query in read-only mode")
 
 
-def certified(table: Table) -> ssl.SSLContext:
+def self_signed_tls(table: Table) -> ssl.SSLContext:
     """Returns a server's TLS context, with a self-signed certificate that only deltaglass trusts."""
     key, certificate = (table.root.with_suffix(ending) for ending in (".key", ".pem"))
     names = ["-subj", "/CN=localhost", "-addext", "subjectAltName=DNS:localhost"]
@@ -89,12 +89,12 @@ def logins(table: Table) -> None:
     plain = connect(table)
     for url, part in ((f"sc://127.0.0.1:{plain.port}/;token=wrong", "does not accept"), ("sc://127.0.0.1:9", "answer")):
         refused(table, [part], "sql", "SELECT 1", "--spark", url)
-    tls = certified(table)
+    tls = self_signed_tls(table)
     tls.set_alpn_protocols(["h2"])
-    wire = connect(table, tls)
+    proxy = connect(table, tls)
     del table.variables["SPARK_REMOTE"]
     profiles = table.root.with_suffix(".cfg")
-    profiles.write_text(f"[dev]\nhost = localhost:{wire.port}\ntoken = {TOKEN}\ncluster_id = 0101-abc\n")
+    profiles.write_text(f"[dev]\nhost = localhost:{proxy.port}\ntoken = {TOKEN}\ncluster_id = 0101-abc\n")
     table.variables["DATABRICKS_CONFIG_FILE"] = str(profiles)
     same(ask(table, "SELECT count(*) FROM t", "--profile", "dev"), [(6,)], "a profile's cluster, over TLS")
     del table.variables["SSL_CERT_FILE"]
@@ -126,8 +126,8 @@ def catalog_names(table: Table) -> None:
 
     server = ThreadingHTTPServer(("127.0.0.1", 0), Catalog)
     threading.Thread(target=server.serve_forever, daemon=True).start()
-    wire = connect(table)
-    table.variables["DATABRICKS_HOST"] = f"localhost:{Wire(server.server_port, certified(table)).port}"
+    proxy = connect(table)
+    table.variables["DATABRICKS_HOST"] = f"localhost:{TcpProxy(server.server_port, self_signed_tls(table)).port}"
     table.name = "uc://spark_catalog.sales.orders"
     query = "SELECT count(*) FROM spark_catalog.sales.orders JOIN large USING (id)"
     same(ask(table, query, "--at", "2"), [(1,)], "the table at version 2, with a view")
@@ -139,7 +139,7 @@ def catalog_names(table: Table) -> None:
         exec(code if language == "pyspark" else f"df = spark.sql({code!r})", scope)  # noqa: S102
         assert "spark_catalog.sales.orders" in code and eval("df.count()", scope) == 2, code
     apply(table, "restore", "--to", "1")
-    same((wire.count("RESTORE TABLE spark_catalog.sales.orders "), len(table.rows())), (1, 2), "a restore by name")
+    same((proxy.count("RESTORE TABLE spark_catalog.sales.orders "), len(table.rows())), (1, 2), "a restore by name")
 
     info["storage_location"] = "s3://lake/orders"
     table.variables["AWS_ENDPOINT_URL"] = "http://127.0.0.1:9"

@@ -175,8 +175,8 @@ def vacuum(table: Table, feature: Feature) -> None:
         table.sql(setting)
     listed = table.sql(statement.removesuffix(" DRY RUN") + " DRY RUN")
     table.sql("RESET spark.databricks.delta.retentionDurationCheck.enabled")
-    sparks = {Path(unquote(urlparse(path).path)) for (path,) in listed}
-    same({path for path in sparks - planned if path.is_file()}, set(), "what the copied VACUUM deletes beyond the plan")
+    theirs = {Path(unquote(urlparse(path).path)) for (path,) in listed}
+    same({path for path in theirs - planned if path.is_file()}, set(), "what the copied VACUUM deletes beyond the plan")
     applies(table, feature, "vacuum", *flags)
 
 
@@ -184,8 +184,8 @@ def from_new_checkpoint(table: Table) -> Table:
     """Has deltaglass write a checkpoint, and returns a copy of the table whose log holds nothing older."""
     version = table.version()
     log = table.root / "_delta_log"
-    for sparks in (*log.glob(f"{version:020}.checkpoint.*"), *log.glob(f".{version:020}.checkpoint.*")):
-        sparks.unlink()
+    for by_spark in (*log.glob(f"{version:020}.checkpoint.*"), *log.glob(f".{version:020}.checkpoint.*")):
+        by_spark.unlink()
     table.run("checkpoint", "--yes")
     copy = replace(table, root=table.root.with_name(f"{table.root.name}-at-{version}"))
     shutil.copytree(table.root, copy.root)

@@ -75,9 +75,9 @@ def chosen_statistics(table: Table) -> None:
     for key, value in (("NumIndexedCols", "3"), ("StatsColumns", "ID, Home.`a,b`")):
         table.sql(f"ALTER TABLE $t SET TBLPROPERTIES ('delta.dataSkipping{key}' = '{value}')")
         table.sql(f"INSERT INTO $t SELECT {row}")
-        sparks = logged()
+        by_spark = logged()
         table.run("optimize", "--yes")
-        same(logged(), sparks, f"the columns with statistics under {key}")
+        same(logged(), by_spark, f"the columns with statistics under {key}")
 
 
 def manifest(table: Table) -> None:

@@ -16,7 +16,7 @@ from typing import Any
 from local_spark import Case, Table, same
 
 LESSONS = Path(__file__).resolve().parents[2] / "crates/learn/assets/lessons"
-FENCE = re.compile(r"```(\w+)[^\n]*\n(.*?)```", re.DOTALL)
+CODE_BLOCK = re.compile(r"```(\w+)[^\n]*\n(.*?)```", re.DOTALL)
 CHECK = "spark.databricks.delta.retentionDurationCheck.enabled"
 
 # The steps that set out to fail, with a part of Spark's error.
@@ -31,11 +31,12 @@ FAILURES = {
 def sandbox(table: Table, lesson: str) -> Path:
     """The demo holds every lesson as it ends."""
     demo = table.root.parent / "lessons_demo"
-    subprocess.run([table.binary, "demo", demo, "--no-window"], env=table.environment(), check=True, capture_output=True)
+    command = [str(table.binary), "demo", str(demo), "--no-window"]
+    subprocess.run(command, env=table.environment(), check=True, capture_output=True)
     return demo / "lessons" / lesson
 
 
-class Learner:
+class Notebook:
     """Pastes code into one notebook."""
 
     def __init__(self, table: Table) -> None:
@@ -69,7 +70,7 @@ class Learner:
     def attempt(self, section: str) -> str:
         """Runs a step, and returns its error if it has one."""
         try:
-            for language, code in FENCE.findall(section):
+            for language, code in CODE_BLOCK.findall(section):
                 self.run(language, code)
         except Exception as error:
             return f"{type(error).__name__}: {error}"
@@ -89,31 +90,31 @@ def own_database(table: Table) -> Iterator[None]:
             spark.conf.unset(setting)
 
 
-def learn(lesson: str, table: Table) -> None:
+def replay(lesson: str, table: Table) -> None:
     *sections, question = (LESSONS / f"{lesson}.md").read_text().split("\n## ")[1:]
     folder = sandbox(table, lesson)
     results = json.loads((folder / "progress.json").read_text())["steps"]
-    learner = Learner(table)
+    notebook = Notebook(table)
     with own_database(table):
         for section, result in zip(sections, results, strict=True):
             title = section.splitlines()[0]
             if CHECK in section:
-                refusal = learner.attempt(section.replace("= false", "= true"))
+                refusal = notebook.attempt(section.replace("= false", "= true"))
                 assert "retention" in refusal, f"Spark's check did not refuse: {refusal}"
-            error = learner.attempt(section)
+            error = notebook.attempt(section)
             expected = FAILURES.get(title, "").format_map(result["figures"])
             assert expected in error and bool(error) == bool(expected), f"{title}: {error or 'no error'}"
             if lesson == "small_files":
-                points = learner.located("points").lines("detail", "--json")[0]
+                points = notebook.located("points").lines("detail", "--json")[0]
                 assert points["numFiles"] >= 4, f"{title}: {points['numFiles']} files show no skipping"
         if lesson == "stream":
-            return check_stream(learner.located("ticks"))
+            return check_stream(notebook.located("ticks"))
         if lesson == "race":
-            return check_race(learner.located("accounts"), replace(table, root=folder / "accounts"))
+            return check_race(notebook.located("accounts"), replace(table, root=folder / "accounts"))
         for path in sorted({result["table"] for result in results}):
-            theirs = learner.located(path.replace("/", "."))
+            theirs = notebook.located(path.replace("/", "."))
             same(replace(table, root=folder / path).rows(), theirs.rows(), f"the rows of {path}")
-        query = FENCE.findall(question)[0][1]
+        query = CODE_BLOCK.findall(question)[0][1]
         same(replace(table, root=folder).query(query), table.sql(query), "the answer")
 
 
@@ -132,4 +133,4 @@ def check_stream(ticks: Table) -> None:
     assert '"txn"' in (ticks.root / "_delta_log" / f"{ticks.version():020}.json").read_text()
 
 
-CASES: dict[str, Case] = {f"lesson_{path.stem}": partial(learn, path.stem) for path in sorted(LESSONS.glob("*.md"))}
+CASES: dict[str, Case] = {f"lesson_{path.stem}": partial(replay, path.stem) for path in sorted(LESSONS.glob("*.md"))}

@@ -16,11 +16,11 @@ from local_spark import Table, same, start_spark
 from deltalake import write_deltalake
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "clouds"))
-from runner import fence_this_process, run_cases
+from runner import isolate_process, run_cases
 from servers import KEY_ID, SECRET, s3_client, s3_options, start_minio
 
-HERE = ("--yes", "--allow-writes", "--sole-writer")
-EVERYTHING = ("--retain-hours", "0", "--force")
+APPLY = ("--yes", "--allow-writes", "--sole-writer")
+NO_RETENTION = ("--retain-hours", "0", "--force")
 
 
 def ids(table: Table) -> list[int]:
@@ -37,12 +37,12 @@ def reads_what_we_write(table: Table) -> None:
     table.sql("INSERT INTO $t VALUES (8, 'a b%=/é')")
     table.sql("DELETE FROM $t WHERE id = 6")
     refused(table, ["Spark wrote version 6", "--sole-writer"], "optimize", "--yes", "--allow-writes")
-    table.run("optimize", *HERE)
-    table.run("revert", "2", "--key", "id", *HERE)
-    table.run("checkpoint", *HERE)
+    table.run("optimize", *APPLY)
+    table.run("revert", "2", "--key", "id", *APPLY)
+    table.run("checkpoint", *APPLY)
     # An object's time has only whole seconds.
     time.sleep(2)
-    assert table.lines("vacuum", *EVERYTHING, "--json", *HERE)
+    assert table.lines("vacuum", *NO_RETENTION, "--json", *APPLY)
     same(ids(table), [0, 1, 4, 5, 7, 8], "the ids after our writes")
     table.sql("UPDATE $t SET id = 80 WHERE id = 8")
     same(ids(table), [0, 1, 4, 5, 7, 80], "the ids after Spark's next write")
@@ -57,10 +57,10 @@ def runs_our_plans(table: Table) -> None:
     apply(table, "restore", "--to", "2", "--allow-writes")
     apply(table, "optimize", "--allow-writes")
     time.sleep(2)
-    planned = table.lines("vacuum", *EVERYTHING, "--json")
-    deleted, _ = apply(table, "vacuum", *EVERYTHING, "--allow-writes")
+    planned = table.lines("vacuum", *NO_RETENTION, "--json")
+    deleted, _ = apply(table, "vacuum", *NO_RETENTION, "--allow-writes")
     assert planned and sorted(deleted, key=str) == sorted(planned, key=str), (planned, deleted)
-    same(table.lines("vacuum", *EVERYTHING, "--json"), [], "what is left to delete")
+    same(table.lines("vacuum", *NO_RETENTION, "--json"), [], "what is left to delete")
     same(ids(table), [0, 1, 2, 3], "the ids at the end")
     same(table.lines("history", "--json")[0]["operation"], "OPTIMIZE", "the last commit, since a vacuum makes none")
 
@@ -71,7 +71,7 @@ def runs_our_plans(table: Table) -> None:
 
 
 def main(binary: str, jars: str, minio: str) -> int:
-    fence_this_process()
+    isolate_process()
     with tempfile.TemporaryDirectory() as scratch, start_minio(minio, Path(scratch)) as port:
         s3_client(port).create_bucket(Bucket="lake")
         s3a = {
@@ -84,7 +84,7 @@ def main(binary: str, jars: str, minio: str) -> int:
             "secret.key": SECRET,
             "buffer.dir": scratch,
         }
-        spark = start_spark(Path(jars), Path(scratch), {f"spark.hadoop.fs.s3a.{key}": it for key, it in s3a.items()})
+        spark = start_spark(Path(jars), Path(scratch), {f"spark.hadoop.fs.s3a.{key}": s3a[key] for key in s3a})
         cases = {case.__name__: case for case in (reads_what_we_write, runs_our_plans)}
 
         def run(name: str) -> None:

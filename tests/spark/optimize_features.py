@@ -52,9 +52,9 @@ def clustering(table: Table) -> None:
     same(table.version(), version, "the version after Spark looked at our files")
     table.sql(f"INSERT INTO $t SELECT {values} FROM range(8000, 8010)")
     table.sql("OPTIMIZE $t")
-    sparks = last_adds(table)
+    by_spark = last_adds(table)
     same(table.sql("SELECT count(*), count(DISTINCT _metadata.row_id) FROM $t"), [(8010, 8010)], "rows and ids")
-    marks = [(add["tags"]["ZCUBE_ZORDER_BY"], add["clusteringProvider"]) for add in (ours[0], sparks[0])]
+    marks = [(add["tags"]["ZCUBE_ZORDER_BY"], add["clusteringProvider"]) for add in (ours[0], by_spark[0])]
     same(marks[0], marks[1], "the mark of a clustered file")
     same(table.lines("optimize", "--json", "--target-size", target)[0]["numRemovedFiles"], 0, "work on Spark's files")
 
@@ -80,10 +80,10 @@ def shredded_variants(table: Table) -> None:
     def read_here() -> list[Any]:
         return [(id, v and json.loads(v)) for id, v in sorted(table.query("SELECT id, v FROM t"))]
 
-    sparks = [(id, v and json.loads(v)) for id, v in sorted(table.sql("SELECT id, to_json(v) FROM $t"))]
-    same(read_here(), sparks, "the shredded variants as deltaglass reads them")
+    by_spark = [(id, v and json.loads(v)) for id, v in sorted(table.sql("SELECT id, to_json(v) FROM $t"))]
+    same(read_here(), by_spark, "the shredded variants as deltaglass reads them")
     optimized(table, "*, v IS NULL, is_variant_null(v), schema_of_variant(v), try_variant_get(v, '$.s', 'string')")
-    same(read_here(), sparks, "the rewritten variants as deltaglass reads them")
+    same(read_here(), by_spark, "the rewritten variants as deltaglass reads them")
     table.sql("UPDATE $t SET id = -1 WHERE try_variant_get(v, '$.a', 'int') = 1")
     same(table.sql("SELECT count(*) FROM $t WHERE id = -1"), [(3,)], "rows that Spark found by a field")
 

@@ -75,7 +75,7 @@ CHANGES: dict[str, tuple[Change, str]] = {
 }
 
 
-def meet(change: Change, properties: str, table: Table) -> None:
+def check_verdict(change: Change, properties: str, table: Table) -> None:
     clause = f"TBLPROPERTIES ({properties})" if properties else ""
     table.sql(f"CREATE TABLE $t (id INT NOT NULL, n INT, p BIGINT) USING delta PARTITIONED BY (p) {clause}")
     table.sql("INSERT INTO $t (id, p) VALUES (1, 1), (2, 1)")
@@ -99,4 +99,4 @@ def meet(change: Change, properties: str, table: Table) -> None:
     same(verdict, outcome, "the verdict")
 
 
-CASES: dict[str, Case] = {f"stream_{name}": partial(meet, *change) for name, change in CHANGES.items()}
+CASES: dict[str, Case] = {f"stream_{name}": partial(check_verdict, *change) for name, change in CHANGES.items()}
