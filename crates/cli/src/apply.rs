@@ -18,58 +18,59 @@ use deltaglass_table::settings::{Home, Settings};
 use deltaglass_table::table::LogRange;
 use serde_json::Value;
 
-use crate::flags::{Style, WriteArguments};
+use crate::flags::WriteArguments;
 use crate::folders;
 use crate::terminal::Terminal;
 
 const SHOWN_SQL_LINES: usize = 10;
 
-/// The two ways to switch changes off.
-#[derive(Clone, Copy)]
-pub struct Guard<'a> {
+/// A command that changes a table, with the two things that can forbid it: `--read-only` and the settings.
+pub struct WriteCommand<'a> {
+    pub flags: WriteArguments,
+    pub read_only: bool,
     pub home: &'a Home,
-    pub flag: bool,
 }
 
-impl Guard<'_> {
-    fn allow(self) -> Result<()> {
-        if self.flag {
+impl WriteCommand<'_> {
+    fn require_writable(&self) -> Result<()> {
+        if self.read_only {
             bail!(Denied, "--read-only is on, so nothing was changed.", hint = "Leave it out to apply the plan.");
         }
-        let path = self.home.settings();
-        match Settings::read(self.home) {
-            Ok(settings) if settings.read_only => {
-                bail!(
-                    Denied,
-                    "read_only is set in {}, so nothing was changed.",
-                    path.display(),
-                    hint = "Switch it off first."
-                )
-            }
-            Ok(_) => Ok(()),
-            Err(error) => {
-                let error = error.context("nothing was changed, since the settings may have read-only mode on");
-                Err(error.with_hint("Repair that file, or delete it."))
-            }
+        let settings = Settings::read(self.home).map_err(|error| {
+            let error = error.context("nothing was changed, since the settings may have read-only mode on");
+            error.with_hint("Repair that file, or delete it.")
+        })?;
+        if settings.read_only {
+            let path = self.home.settings().display().to_string();
+            bail!(Denied, "read_only is set in {path}, so nothing was changed.", hint = "Switch it off first.");
         }
+        Ok(())
+    }
+
+    /// With `--json`, prose goes to standard error, so that standard output holds only JSON.
+    fn say(&self, text: &str, terminal: &mut Terminal) -> Result<()> {
+        if self.flags.style.json {
+            terminal.note(text);
+            return Ok(());
+        }
+        terminal.line(text).and_then(|()| Ok(std::io::Write::flush(terminal)?))
     }
 }
 
-/// A command that changes a table, once that is open.
+/// A write command whose table is open.
 pub struct Change<'a> {
     pub table: Arc<Table>,
     pub runner: Runner,
     pub given: Consents,
     cluster: Option<Cluster>,
-    write: &'a WriteArguments,
-    guard: Guard<'a>,
+    write: &'a WriteCommand<'a>,
 }
 
 impl<'a> Change<'a> {
-    pub fn open(write: &'a WriteArguments, intent: Intent, guard: Guard<'a>, terminal: &Terminal) -> Result<Self> {
-        let cluster = write.spark.cluster(&terminal.config)?;
-        let table = crate::open(&write.table, LogRange::Whole, terminal)?;
-        Self::new(table, intent, cluster, write, guard, terminal)
+    pub fn open(write: &'a WriteCommand<'a>, intent: Intent, terminal: &Terminal) -> Result<Self> {
+        let cluster = write.flags.spark.cluster(&terminal.config)?;
+        let table = crate::open(&write.flags.table, LogRange::Whole, terminal)?;
+        Self::new(table, intent, cluster, write, terminal)
     }
 
     /// With `--yes`, a missing consent fails here, before the plan has read anything.
@@ -77,15 +78,14 @@ impl<'a> Change<'a> {
         table: Arc<Table>,
         intent: Intent,
         cluster: Option<Cluster>,
-        write: &'a WriteArguments,
-        guard: Guard<'a>,
+        write: &'a WriteCommand<'a>,
         terminal: &Terminal,
     ) -> Result<Self> {
-        let runner = write.spark.runner();
-        let given =
-            Consents { bucket_writes: write.allow_writes, sole_writer: write.sole_writer, ..Consents::default() };
+        let WriteArguments { yes, allow_writes, sole_writer, .. } = write.flags;
+        let runner = write.flags.spark.runner();
+        let given = Consents { bucket_writes: allow_writes, sole_writer, ..Consents::default() };
         let needed = consent::for_table(&table, intent, runner);
-        if write.yes {
+        if yes {
             given.require(&needed)?;
         }
         for consent in &needed {
@@ -95,23 +95,22 @@ impl<'a> Change<'a> {
                 terminal.warn(&format!("{hazard} {}", consent.refusal().hint.unwrap_or_default()));
             }
         }
-        Ok(Self { table, runner, given, cluster, write, guard })
+        Ok(Self { table, runner, given, cluster, write })
     }
 
-    /// Plans a table, or each one of a folder. `carry_out` gives the files that a plan deletes or rewrites.
+    /// Plans a table, or each table of a folder. `carry_out` returns the files that a plan deletes or rewrites.
     pub fn each(
-        write: &'a WriteArguments,
+        write: &'a WriteCommand<'a>,
         operation: BatchOperation,
-        guard: Guard<'a>,
         terminal: &mut Terminal,
         carry_out: impl Fn(Self, &TablePlan, &mut Terminal) -> Result<Amount>,
     ) -> Result<()> {
-        let cluster = write.spark.cluster(&terminal.config)?;
-        let batch = Batch::new(operation, write.spark.runner(), location::typed_address(&write.table).ok());
+        let cluster = write.flags.spark.cluster(&terminal.config)?;
+        let batch = Batch::new(operation, write.flags.spark.runner(), location::typed_address(&write.flags.table).ok());
         let mut is_remote = false;
-        let visited = folders::each_table(&write.table, terminal, |table, terminal| {
+        let visited = folders::each_table(&write.flags.table, terminal, |table, terminal| {
             crate::warn_of_damage(&table, terminal);
-            let change = Self::new(table, batch.intent(), cluster.clone(), write, guard, terminal)?;
+            let change = Self::new(table, batch.intent(), cluster.clone(), write, terminal)?;
             is_remote |= change.table.store.is_remote();
             let plan = batch.plan(&change.table, &terminal.progress)?;
             carry_out(change, &plan, terminal)
@@ -120,15 +119,15 @@ impl<'a> Change<'a> {
             let total = visited.results.iter().fold(Amount::default(), |sum, &amount| sum.plus(amount));
             let changed = visited.results.iter().filter(|amount| amount.files > 0).count() as u64;
             let tables = format!("{} of {}", words::number(changed), words::count(visited.tables(), "table"));
-            say(&format!("In all: {total}, in {tables}."), write.style, terminal)?;
-            if changed > 0 && !write.yes {
-                say(&how_to_apply(is_remote), write.style, terminal)?;
+            write.say(&format!("In all: {total}, in {tables}."), terminal)?;
+            if changed > 0 && !write.flags.yes {
+                write.say(&how_to_apply(is_remote), terminal)?;
             }
         }
         visited.finish()
     }
 
-    /// Under `--json`, prints the `figures`, if any, and the words go to standard error.
+    /// Prints the plan, and applies it with `--yes`. The `figures` are printed only with `--json`.
     pub fn carry_out(
         &self,
         plan: &dyn Plan,
@@ -137,9 +136,9 @@ impl<'a> Change<'a> {
     ) -> Result<Option<Outcome>> {
         // With an objection, the plan is only printed, and `--yes` fails.
         let objection = plan.open_question().or(self.given.require(plan.own_consent().as_slice()).err());
-        let WriteArguments { yes, style, .. } = *self.write;
+        let WriteArguments { yes, style, .. } = self.write.flags;
         if yes {
-            self.guard.allow()?;
+            self.write.require_writable()?;
         }
         let mut summary = plan.summary();
         let cluster = self.cluster.as_ref().filter(|_| plan.has_work());
@@ -157,10 +156,10 @@ impl<'a> Change<'a> {
         };
         if let Some(outcome) = &outcome {
             // The exit status will be 1, so the error must not let it seem that nothing happened.
-            self.say(&outcome.message, terminal).map_err(|error| error.with_hint(&outcome.message))?;
+            self.write.say(&outcome.message, terminal).map_err(|error| error.with_hint(&outcome.message))?;
             outcome.warnings.iter().for_each(|warning| terminal.warn(warning));
             summary.warnings.extend(outcome.warnings.clone());
-        } else if plan.has_work() && !yes && terminal.subject().is_none() {
+        } else if plan.has_work() && !yes && terminal.subject.is_none() {
             self.say_how_to_apply(&summary, objection.as_ref(), terminal)?;
         }
         if let Some(mut figures) = figures.filter(|_| style.json) {
@@ -179,23 +178,19 @@ impl<'a> Change<'a> {
         objection.filter(|_| yes).map_or(Ok(outcome), Err)
     }
 
-    fn say(&self, text: &str, terminal: &mut Terminal) -> Result<()> {
-        say(text, self.write.style, terminal)
-    }
-
-    /// A table of a folder gets one line.
+    /// Whether the whole plan is printed as text. Each table of a folder gets only one line.
     pub fn is_detailed(&self, terminal: &Terminal) -> bool {
-        !self.write.style.json && terminal.subject().is_none()
+        !self.write.flags.style.json && terminal.subject.is_none()
     }
 
     fn print(&self, summary: &Summary, terminal: &mut Terminal) -> Result<()> {
-        self.say(&summary.headline, terminal)?;
+        self.write.say(&summary.headline, terminal)?;
         if self.is_detailed(terminal) {
             for (name, value) in &summary.figures {
-                self.say(&format!("  {name:23} {value}"), terminal)?;
+                self.write.say(&format!("  {name:23} {value}"), terminal)?;
             }
             for note in &summary.notes {
-                self.say(note, terminal)?;
+                self.write.say(note, terminal)?;
             }
         }
         for warning in &summary.warnings {
@@ -205,32 +200,23 @@ impl<'a> Change<'a> {
     }
 
     fn print_run(&self, run: &SparkRun, cluster: &Cluster, terminal: &mut Terminal) -> Result<()> {
-        self.say(&format!("Spark runs this on {cluster}, unless the table has moved on:"), terminal)?;
+        self.write.say(&format!("Spark runs this on {cluster}, unless the table has moved on:"), terminal)?;
         for line in run.script().lines() {
-            self.say(&format!("  {line}"), terminal)?;
+            self.write.say(&format!("  {line}"), terminal)?;
         }
-        run.caveats(Some(cluster)).iter().try_for_each(|caveat| self.say(caveat, terminal))
+        run.caveats(Some(cluster)).iter().try_for_each(|caveat| self.write.say(caveat, terminal))
     }
 
     fn say_how_to_apply(&self, summary: &Summary, objection: Option<&Error>, terminal: &mut Terminal) -> Result<()> {
-        self.say(&how_to_apply(self.table.store.is_remote()), terminal)?;
+        self.write.say(&how_to_apply(self.table.store.is_remote()), terminal)?;
         if let Some(advice) = objection.and_then(|objection| objection.hint.as_ref()) {
-            self.say(advice, terminal)?;
+            self.write.say(advice, terminal)?;
         }
-        if !self.write.style.json && self.cluster.is_none() && !summary.spark_sql.is_empty() {
+        if !self.write.flags.style.json && self.cluster.is_none() && !summary.spark_sql.is_empty() {
             terminal.line_of_code(&format!("In Spark SQL: {}", one_line(&for_copying(&summary.spark_sql))))?;
         }
         Ok(())
     }
-}
-
-/// Under `--json`, words go to standard error.
-fn say(text: &str, style: Style, terminal: &mut Terminal) -> Result<()> {
-    if style.json {
-        terminal.note(text);
-        return Ok(());
-    }
-    terminal.line(text).and_then(|()| Ok(std::io::Write::flush(terminal)?))
 }
 
 fn how_to_apply(is_remote: bool) -> String {
@@ -238,7 +224,7 @@ fn how_to_apply(is_remote: bool) -> String {
     format!("Nothing has been changed. Add {flags} to apply this plan.")
 }
 
-/// A long statement would push the plan off the screen.
+/// Puts SQL on one line. A long statement is left out, since it would push the plan off the screen.
 fn one_line(sql: &str) -> String {
     if sql.lines().count() > SHOWN_SQL_LINES {
         return "a long statement, which --json gives as sparkSql.".into();

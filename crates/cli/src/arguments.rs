@@ -332,7 +332,7 @@ pub enum Command {
 }
 
 impl Command {
-    /// Whether printing is all that it does, so that it may as well stop when nobody reads on.
+    /// Whether the command only prints, and so may stop when its pipe is closed.
     ///
     /// Any other command changes something, or gives a verdict by its exit status, and so runs to its end.
     pub fn only_prints(&self) -> bool {

@@ -12,9 +12,9 @@ use crate::flags::{BucketFlags, Style};
 use crate::terminal::Terminal;
 
 impl BucketFlags {
-    /// They take the place of the saved connections, so that a script means the same on every machine.
+    /// Applies the flags. They replace the saved connections, so that a script means the same on every machine.
     pub fn set_up(&self, home: &Home, config: &Config) -> Result<()> {
-        // Whoever needs the settings for more says what is wrong with them.
+        // A command that depends on the settings reads them again, and reports the error.
         let settings = Settings::read(home).unwrap_or_default();
         config.buckets.set_cache(home.cache(&settings));
         for place in &self.also_read {
@@ -48,7 +48,7 @@ impl BucketFlags {
         } else if self.instance_metadata {
             connection.sign_in = SignIn::InstanceMetadata;
         }
-        // Not left to clap, whose message would repeat a secret.
+        // clap does not parse these, since its error would repeat a secret.
         for option in &self.storage_options {
             let Some((key, value)) = option.split_once('=') else {
                 bail!(Invalid, "a --storage-option has no `=`.", hint = "Write it as KEY=VALUE.");

@@ -13,7 +13,7 @@ pub struct Heading<'a> {
     pub aligns_right: bool,
 }
 
-/// It is shown every row before it writes any, so that a million rows need no memory.
+/// The widths of the columns. Rows are measured in one pass and written in another, so none is kept in memory.
 pub struct Layout<'a> {
     headings: Vec<Heading<'a>>,
     widths: Vec<usize>,
@@ -35,7 +35,7 @@ impl<'a> Layout<'a> {
         self.write_row(out, &Vec::from_iter(self.headings.iter().map(|heading| heading.name.to_owned())))
     }
 
-    /// A cell that was given no room pushes the later ones to the right.
+    /// A cell that is wider than its column pushes the later cells to the right.
     pub fn write_row(&self, out: &mut dyn Write, row: &[String]) -> io::Result<()> {
         let mut line = String::new();
         for (cell, width, heading) in izip!(row, &self.widths, &self.headings) {

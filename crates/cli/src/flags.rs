@@ -2,11 +2,13 @@
 
 use std::path::PathBuf;
 
+use clap::builder::PossibleValue;
 use clap::{Args, ValueEnum};
 use deltaglass_core::Result;
 use deltaglass_core::model::time::At;
 use deltaglass_maintain::spark::connect::Cluster;
 use deltaglass_maintain::write::gate::Runner;
+use deltaglass_query::rows::export::Format;
 use deltaglass_query::trace::Question;
 use deltaglass_table::Config;
 
@@ -153,16 +155,29 @@ pub struct OutputFlags {
     pub file: Option<PathBuf>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum RowFormat {
-    Table,
-    Csv,
-    /// CSV in which no text can become a formula
-    Spreadsheet,
-    /// One array of objects
-    Json,
-    Jsonl,
-    Parquet,
-    /// An Arrow IPC stream
-    Arrow,
+#[derive(Debug, Clone, Copy)]
+pub struct RowFormat {
+    name: &'static str,
+    /// `None` is a table for people to read.
+    pub export: Option<Format>,
+    help: Option<&'static str>,
+}
+
+impl ValueEnum for RowFormat {
+    fn value_variants<'a>() -> &'a [Self] {
+        const NO_FORMULAS: &str = "CSV in which no text can become a formula";
+        &[
+            Self { name: "table", export: None, help: None },
+            Self { name: "csv", export: Some(Format::Csv), help: None },
+            Self { name: "spreadsheet", export: Some(Format::Spreadsheet), help: Some(NO_FORMULAS) },
+            Self { name: "json", export: Some(Format::Json), help: Some("One array of objects") },
+            Self { name: "jsonl", export: Some(Format::Jsonl), help: None },
+            Self { name: "parquet", export: Some(Format::Parquet), help: None },
+            Self { name: "arrow", export: Some(Format::Arrow), help: Some("An Arrow IPC stream") },
+        ]
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        Some(PossibleValue::new(self.name).help(self.help))
+    }
 }

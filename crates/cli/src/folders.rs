@@ -10,15 +10,14 @@ use deltaglass_table::table::LogRange;
 
 use crate::terminal::Terminal;
 
-/// What a command gave for each table on which it did not fail.
+/// The results of a command, one for each table on which it succeeded.
 pub struct Visited<T> {
     pub results: Vec<T>,
     pub is_folder: bool,
-    /// The names of the other tables.
     failed: Vec<String>,
 }
 
-/// In a folder, whatever is printed meanwhile names its table, and a failure stops only that table.
+/// In a folder, each printed line names its table, and a failure stops only that table.
 pub fn each_table<T>(
     text: &str,
     terminal: &mut Terminal,
@@ -39,13 +38,13 @@ pub fn each_table<T>(
         Err(error) => tables_instead(text, error, terminal)?,
     };
     visited.is_folder = true;
-    let width = tables.iter().map(|listed| listed.name.chars().count()).max().unwrap_or(0);
+    terminal.subject_width = tables.iter().map(|listed| listed.name.chars().count()).max().unwrap_or(0);
     for Listed { name, root } in tables {
-        terminal.set_subject(Some((name.clone(), width)));
+        terminal.subject = Some(name.clone());
         let outcome = guarded(|| visit(Table::at(root, &terminal.config, &terminal.progress)?, terminal));
         terminal.give_warnings();
         std::io::Write::flush(terminal)?;
-        terminal.set_subject(None);
+        terminal.subject = None;
         match outcome {
             Ok(result) => visited.results.push(result),
             Err(error) if error.kind == ErrorKind::Cancelled => return Err(error),
@@ -58,7 +57,7 @@ pub fn each_table<T>(
     Ok(visited)
 }
 
-/// `error` says why `text` is no table, and stands unless that is a folder of them.
+/// Lists the tables in the folder `text`. If it is not a folder of tables, this returns the `error` from opening it.
 fn tables_instead(text: &str, error: Error, terminal: &Terminal) -> Result<Vec<Listed>> {
     let Some(folder) = location::typed_address(text).ok().filter(|_| !error.is_interruption()) else {
         return Err(error);
@@ -78,7 +77,6 @@ impl<T> Visited<T> {
         self.results.len() + self.failed.len()
     }
 
-    /// Fails if any table did.
     pub fn finish(&self) -> Result<()> {
         if self.failed.is_empty() {
             return Ok(());

@@ -36,7 +36,7 @@ pub fn partitions(listing: &ListingArguments, terminal: &mut Terminal) -> Result
 pub fn storage(text: &str, style: Style, terminal: &mut Terminal) -> Result<()> {
     let visited = each_table(text, terminal, |table, terminal| {
         let footprint = Footprint::of(&table.latest()?, &terminal.progress)?;
-        let name = terminal.subject().map_or_else(|| table.name(), String::from);
+        let name = terminal.subject.clone().unwrap_or_else(|| table.name());
         let figures = [footprint.live.bytes, footprint.disk_bytes(), footprint.reclaimable.bytes, footprint.live.files];
         if style.json {
             let [live, disk, reclaimable, files] = figures;
@@ -72,7 +72,6 @@ pub fn doctor(text: &str, is_deep: bool, style: Style, terminal: &mut Terminal) 
     visited?.finish()
 }
 
-/// Fails if one is an error.
 fn print_findings(table: &Table, findings: &[Finding], style: Style, terminal: &mut Terminal) -> Result<()> {
     for finding in findings {
         if style.json {

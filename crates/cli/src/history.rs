@@ -1,4 +1,4 @@
-//! `history`, once or as commits arrive.
+//! The `history` command, which lists the commits and can follow new ones.
 
 use std::io::Write;
 
@@ -25,7 +25,7 @@ pub struct Line<'a> {
     removes: Option<u64>,
     state: &'static str,
     stream: &'static str,
-    /// As it was written.
+    /// The action is printed exactly as it was logged.
     #[serde(rename = "commitInfo")]
     info: Option<&'a RawValue>,
 }
@@ -38,10 +38,11 @@ pub fn print(
     style: Style,
     terminal: &mut Terminal,
 ) -> Result<()> {
-    // A commit is described by how it differs from the one before.
-    let need = limit
-        .filter(|_| !follow)
-        .map_or(LogRange::WholeAndFiles, |limit| LogRange::Newest((limit as u64).saturating_add(1)));
+    // One extra commit is read, since a commit is described by how it differs from the one before.
+    let need = match limit {
+        Some(limit) if !follow => LogRange::Newest((limit as u64).saturating_add(1)),
+        _ => LogRange::WholeAndFiles,
+    };
     let mut table = crate::open(text, need, terminal)?;
     let availability = Availability::glance(&table, examine, &terminal.progress)?;
     if let Some(error) = &availability.trouble {
@@ -60,11 +61,9 @@ pub fn print(
     loop {
         terminal.flush()?;
         let newer = match watch.next(&terminal.progress) {
-            Ok(Update::Extended(newer)) => newer,
-            Ok(Update::Reloaded(newer, news)) => {
-                if let Some(news) = news {
-                    terminal.warn(news);
-                }
+            Ok(Update::Extended(newer) | Update::Reloaded(newer, None)) => newer,
+            Ok(Update::Reloaded(newer, Some(news))) => {
+                terminal.warn(news);
                 newer
             }
             Ok(Update::Same) => continue,
@@ -82,7 +81,7 @@ pub fn print(
     }
 }
 
-/// The steps of `newer` that are new, or that could not be read before.
+/// Returns the commits of `newer` that are new, or that could not be read before.
 fn unprinted(printed: &Table, newer: &Table) -> Vec<CommitIndex> {
     if printed.lineage == newer.lineage {
         return printed.last_index().next().through(newer.last_index()).collect();
@@ -98,13 +97,14 @@ fn unprinted(printed: &Table, newer: &Table) -> Vec<CommitIndex> {
 }
 
 pub fn line<'a>(table: &'a Table, commit_index: CommitIndex, availability: &Availability) -> Line<'a> {
+    let commit = table.commit(commit_index);
     Line {
-        row: HistoryRow::of(table.commit(commit_index)),
-        adds: table.commit(commit_index).effect.map(|effect| effect.adds),
-        removes: table.commit(commit_index).effect.map(|effect| effect.removes),
+        row: HistoryRow::of(commit),
+        adds: commit.effect.map(|effect| effect.adds),
+        removes: commit.effect.map(|effect| effect.removes),
         state: availability.state_name(table, commit_index),
         stream: Verdict::of(table, commit_index).name(),
-        info: table.commit(commit_index).raw_info().and_then(|raw| serde_json::from_str(raw).ok()),
+        info: commit.raw_info().and_then(|raw| serde_json::from_str(raw).ok()),
     }
 }
 
@@ -119,7 +119,7 @@ pub fn print_steps(
     if style.json {
         return terminal.json_lines(commit_indexes, |&commit_index| line(table, commit_index, availability));
     }
-    // Fixed widths, so that lines printed later still fit under the heading.
+    // The widths are fixed, so that lines printed later still fit under the heading.
     let mut print = |[version, time, operation, files, rows, rest]: [&str; 6]| {
         terminal.line(format!("{version:>7}  {time:19}  {operation:18}  {files:>11}  {rows:>13}  {rest}").trim_end())
     };

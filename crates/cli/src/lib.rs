@@ -28,16 +28,15 @@ use deltaglass_learn::demo;
 use deltaglass_maintain::batch::BatchOperation;
 use deltaglass_maintain::spark::code;
 use deltaglass_maintain::{optimize, revert};
-use deltaglass_table::Config;
 use deltaglass_table::discovery::location;
 use deltaglass_table::log::CommitIndex;
 use deltaglass_table::settings::Home;
 use deltaglass_table::table::LogRange;
-use deltaglass_table::{Snapshot, Table};
+use deltaglass_table::{Config, Snapshot, Table};
 
-use apply::Guard;
+use apply::WriteCommand;
 use arguments::Command;
-use flags::{Between, TableAt};
+use flags::{Between, TableAt, WriteArguments};
 use terminal::Terminal;
 
 pub use arguments::Arguments;
@@ -45,7 +44,7 @@ pub use terminal::{VerboseLines, report};
 
 pub enum Next {
     Exit(ExitCode),
-    /// For the demo, `open` is the folder to write it in.
+    /// When `is_demo` is set, `open` is the folder to write the sample tables in.
     Window {
         open: Option<String>,
         at: Option<At>,
@@ -68,12 +67,12 @@ pub fn run(arguments: Arguments, home: &Home, config: &Config, signals: &Signals
         let mut terminal = Terminal::new(config.clone(), command.only_prints());
         let progress = terminal.progress.clone();
         signals.catch(move || progress.cancel())?;
-        let next = guarded(|| dispatch(command, Guard { home, flag: arguments.read_only }, &mut terminal));
+        let next = guarded(|| dispatch(command, home, arguments.read_only, &mut terminal));
         let flushed = terminal.flush();
         terminal.give_warnings();
         match next.and_then(|next| flushed.map(|()| next).map_err(Error::from)) {
             // The reader has all that it wants, as with `| head`.
-            Err(error) if error.kind == ErrorKind::ClosedPipe && terminal.has_stopped_for_reader() => {
+            Err(error) if error.kind == ErrorKind::ClosedPipe && terminal.has_stopped_for_reader => {
                 Ok(Next::Exit(ExitCode::SUCCESS))
             }
             next => next,
@@ -85,7 +84,8 @@ pub fn run(arguments: Arguments, home: &Home, config: &Config, signals: &Signals
     })
 }
 
-fn dispatch(command: Command, guard: Guard<'_>, terminal: &mut Terminal) -> Result<Next> {
+fn dispatch(command: Command, home: &Home, read_only: bool, terminal: &mut Terminal) -> Result<Next> {
+    let writing = |flags: WriteArguments| WriteCommand { flags, read_only, home };
     match command {
         Command::History { table, limit, follow, examine, style } => {
             history::print(&table, limit, follow, examine, style, terminal)?
@@ -98,7 +98,7 @@ fn dispatch(command: Command, guard: Guard<'_>, terminal: &mut Terminal) -> Resu
         Command::Partitions(listing) => health::partitions(&listing, terminal)?,
         Command::Storage { table, style } => health::storage(&table, style, terminal)?,
         Command::Doctor { table, deep, style } => health::doctor(&table, deep, style, terminal)?,
-        Command::Checkpoint(write) => maintain::checkpoint(&write, guard, terminal)?,
+        Command::Checkpoint(write) => maintain::checkpoint(&writing(write), terminal)?,
         Command::Rows { version, offset, condition, output } => {
             rows::rows(&version, offset, condition.as_deref(), &output.output()?, terminal)?;
         }
@@ -123,31 +123,31 @@ fn dispatch(command: Command, guard: Guard<'_>, terminal: &mut Terminal) -> Resu
         }
         Command::Revert { write, version, through, key, condition, skip_conflicts } => {
             let options = revert::Options { first: version, through, key: key.chosen(), filter: condition };
-            maintain::revert(&write, &options, skip_conflicts, guard, terminal)?;
+            maintain::revert(&writing(write), &options, skip_conflicts, terminal)?;
         }
         Command::Sql { table, query, at, memory, spark, output } => {
             terminal.config.options().query_memory = memory;
             rows::sql(&table, &query, at, spark.cluster(&terminal.config)?, &output.output()?, terminal)?
         }
-        Command::Restore { write, to, examine } => maintain::restore(&write, to, examine, guard, terminal)?,
-        Command::Retention { write, log, files } => maintain::retention(&write, log, files, guard, terminal)?,
+        Command::Restore { write, to, examine } => maintain::restore(&writing(write), to, examine, terminal)?,
+        Command::Retention { write, log, files } => maintain::retention(&writing(write), log, files, terminal)?,
         Command::Vacuum { write, retain_hours, force } => {
-            maintain::batch(&write, BatchOperation::Vacuum { retention: retain_hours }, force, guard, terminal)?;
+            maintain::batch(&writing(write), BatchOperation::Vacuum { retention: retain_hours }, force, terminal)?;
         }
         Command::Optimize { write, condition, zorder, target_size, examine } => {
             let options = optimize::Options { filter: condition, zorder, target_size };
             let operation = BatchOperation::Optimize { options, examine: examine || write.yes };
-            maintain::batch(&write, operation, false, guard, terminal)?;
+            maintain::batch(&writing(write), operation, false, terminal)?;
         }
         Command::Code { version, language, stream, feed, condition } => {
             let request = code::Request { at: version.at.unwrap_or_default(), stream, feed, filter: condition };
             listings::code(&version.table, &request, language, terminal)?;
         }
-        Command::Cache { clear, limit, style } => buckets::cache(guard.home, clear, limit, style, terminal)?,
+        Command::Cache { clear, limit, style } => buckets::cache(home, clear, limit, style, terminal)?,
         Command::Demo { dir, no_window } => {
-            let folder = dir.as_deref().map_or_else(|| Ok(guard.home.demo()), location::typed_path)?;
+            let folder = dir.as_deref().map_or_else(|| Ok(home.demo()), location::typed_path)?;
             demo::check(&folder)?;
-            // A window appears at once, and writes them itself.
+            // With a window, the tables are written after it opens, so that it appears at once.
             if no_window || !has_display() {
                 demo::write(&folder, &terminal.progress)?;
             }

@@ -135,11 +135,10 @@ pub fn tables(folder: &str, style: Style, terminal: &mut Terminal) -> Result<()>
     for error in &found.skipped {
         terminal.warn(&error.to_string());
     }
-    let roots = found.tables.iter().map(|table| &table.root);
+    let roots = Vec::from_iter(found.tables.iter().map(|table| &table.root));
+    let versions = latest_versions(&roots, &terminal.config, &terminal.progress)?;
     let mut tables = Vec::new();
-    for (table, latest) in
-        found.tables.iter().zip(latest_versions(&Vec::from_iter(roots), &terminal.config, &terminal.progress)?)
-    {
+    for (table, latest) in found.tables.iter().zip(versions) {
         if let Some(caveat) = latest.caveat {
             terminal.warn(&format!("{}: {caveat}", table.name));
         }
@@ -161,7 +160,7 @@ pub fn tables(folder: &str, style: Style, terminal: &mut Terminal) -> Result<()>
     terminal.table(["name", ">version", "path"], lines)
 }
 
-/// Each with its kind, since a catalog also holds views and other formats.
+/// Prints each table with its kind, since a catalog also holds views and other formats.
 fn catalog_tables(
     folder: &Address,
     tables: &[(&Listed, Option<Version>)],

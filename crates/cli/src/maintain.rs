@@ -13,14 +13,14 @@ use deltaglass_maintain::vacuum::{self, Vacuum};
 use deltaglass_query::analysis::inventory::Amount;
 use serde_json::json;
 
-use crate::apply::{Change, Guard};
-use crate::flags::{Style, WriteArguments};
+use crate::apply::{Change, WriteCommand};
+use crate::flags::Style;
 use crate::terminal::Terminal;
 
-pub fn restore(write: &WriteArguments, to: At, examine: bool, guard: Guard<'_>, terminal: &mut Terminal) -> Result<()> {
-    let change = Change::open(write, restore::INTENT, guard, terminal)?;
+pub fn restore(write: &WriteCommand<'_>, to: At, examine: bool, terminal: &mut Terminal) -> Result<()> {
+    let change = Change::open(write, restore::INTENT, terminal)?;
     let mut plan = Restore::plan_for(change.runner, &change.table, to, &terminal.progress)?;
-    if (examine || write.yes) && !plan.is_examined {
+    if (examine || write.flags.yes) && !plan.is_examined {
         plan = plan.examined(&terminal.progress)?;
     }
     let figures = json!({
@@ -37,18 +37,17 @@ pub fn restore(write: &WriteArguments, to: At, examine: bool, guard: Guard<'_>, 
 }
 
 pub fn revert(
-    write: &WriteArguments,
+    write: &WriteCommand<'_>,
     options: &revert::Options,
     skips_conflicts: bool,
-    guard: Guard<'_>,
     terminal: &mut Terminal,
 ) -> Result<()> {
-    let mut change = Change::open(write, revert::INTENT, guard, terminal)?;
+    let mut change = Change::open(write, revert::INTENT, terminal)?;
     change.given.skip_conflicts = skips_conflicts;
     let table = &change.table;
     let plan = Revert::plan_for(change.runner, table, options, &terminal.progress)?;
     let conflicts = plan.counts.conflicts;
-    if !write.style.json && conflicts > 0 {
+    if !write.flags.style.json && conflicts > 0 {
         let row = |conflict: &Conflict| [conflict.row.clone(), conflict.description(), conflict.cause_name(table)];
         terminal.table(["row", "conflict", "changed again by"], plan.conflicts.iter().map(row))?;
         terminal.line("")?;
@@ -73,17 +72,11 @@ pub fn revert(
 }
 
 /// Vacuums or optimizes a table, or each table of a folder.
-pub fn batch(
-    write: &WriteArguments,
-    operation: BatchOperation,
-    force: bool,
-    guard: Guard<'_>,
-    terminal: &mut Terminal,
-) -> Result<()> {
-    Change::each(write, operation, guard, terminal, |mut change, plan, terminal| {
+pub fn batch(write: &WriteCommand<'_>, operation: BatchOperation, force: bool, terminal: &mut Terminal) -> Result<()> {
+    Change::each(write, operation, terminal, |mut change, plan, terminal| {
         change.given.short_retention = force;
         match plan {
-            TablePlan::Vacuum(plan) => vacuum(&change, plan, write.style, terminal),
+            TablePlan::Vacuum(plan) => vacuum(&change, plan, write.flags.style, terminal),
             TablePlan::Optimize(plan) => optimize(&change, plan, terminal),
         }
     })
@@ -103,8 +96,8 @@ fn optimize(change: &Change<'_>, plan: &Optimize, terminal: &mut Terminal) -> Re
     Ok(plan.removed().into())
 }
 
-pub fn checkpoint(write: &WriteArguments, guard: Guard<'_>, terminal: &mut Terminal) -> Result<()> {
-    let change = Change::open(write, checkpoint::INTENT, guard, terminal)?;
+pub fn checkpoint(write: &WriteCommand<'_>, terminal: &mut Terminal) -> Result<()> {
+    let change = Change::open(write, checkpoint::INTENT, terminal)?;
     let plan = Checkpoint::plan(&change.table, &terminal.progress)?;
     let figures = json!({
         "checkpointVersion": plan.latest.version(),
@@ -116,14 +109,8 @@ pub fn checkpoint(write: &WriteArguments, guard: Guard<'_>, terminal: &mut Termi
     change.carry_out(&plan, Some(figures), terminal).map(drop)
 }
 
-pub fn retention(
-    write: &WriteArguments,
-    log: i64,
-    files: i64,
-    guard: Guard<'_>,
-    terminal: &mut Terminal,
-) -> Result<()> {
-    let change = Change::open(write, retention::INTENT, guard, terminal)?;
+pub fn retention(write: &WriteCommand<'_>, log: i64, files: i64, terminal: &mut Terminal) -> Result<()> {
+    let change = Change::open(write, retention::INTENT, terminal)?;
     let plan = Retention::plan_for(change.runner, &change.table, log, files, &terminal.progress)?;
     let figures = json!({ "logRetentionMillis": log, "deletedFileRetentionMillis": files });
     change.carry_out(&plan, Some(figures), terminal).map(drop)

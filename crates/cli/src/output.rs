@@ -1,4 +1,4 @@
-//! Rows on their way to standard output or to a file.
+//! Writes rows to standard output or to a file.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -12,7 +12,7 @@ use deltaglass_query::rows::export::{self, Format, Sink};
 use deltaglass_query::rows::spool::Spool;
 
 use crate::columns::{Heading, Layout};
-use crate::flags::{OutputFlags, RowFormat};
+use crate::flags::OutputFlags;
 use crate::terminal::Terminal;
 
 const TABLE_ROWS: u64 = 20;
@@ -29,7 +29,7 @@ impl OutputFlags {
     /// Fails before any work is done if the file's name and its format disagree.
     pub fn output(self) -> Result<Output> {
         let Self { limit, format, file } = self;
-        let chosen = format.map(exported);
+        let chosen = format.map(|format| format.export);
         let format = match (&file, chosen) {
             (None, chosen) => chosen.flatten(),
             (Some(path), None | Some(None)) if is_for_aligned_text(path) => None,
@@ -40,18 +40,6 @@ impl OutputFlags {
             }
         };
         Ok(Output { format, limit, file })
-    }
-}
-
-fn exported(format: RowFormat) -> Option<Format> {
-    match format {
-        RowFormat::Table => None,
-        RowFormat::Csv => Some(Format::Csv),
-        RowFormat::Spreadsheet => Some(Format::Spreadsheet),
-        RowFormat::Json => Some(Format::Json),
-        RowFormat::Jsonl => Some(Format::Jsonl),
-        RowFormat::Parquet => Some(Format::Parquet),
-        RowFormat::Arrow => Some(Format::Arrow),
     }
 }
 
@@ -69,7 +57,7 @@ impl Output {
         self.limit.unwrap_or(if self.is_preview() { TABLE_ROWS } else { u64::MAX })
     }
 
-    /// One more tells whether a table was cut short.
+    /// Includes one extra row, which shows whether a preview was cut short.
     pub fn rows_needed(&self) -> u64 {
         self.rows_shown().saturating_add(u64::from(self.limit.is_none()))
     }
@@ -109,7 +97,7 @@ impl Output {
         Ok(())
     }
 
-    /// Visits the rows up to the limit, and gives whether there were more.
+    /// Visits the rows up to the limit, and returns whether there were more.
     fn take_rows(
         &self,
         produce: impl FnOnce(Visit<'_>) -> Result<()>,

@@ -74,7 +74,7 @@ fn print_changes(changes: Changes, output: &Output, terminal: &mut Terminal) -> 
     output.print(view.stream_schema(), terminal, |visit| view.stream(0..view.count(), &progress, visit))
 }
 
-/// Without an `output`, prints the counts as JSON.
+/// Prints only the counts, as JSON, if there is no `output`.
 pub fn compare(tables: [&TableAt; 2], key: &[String], output: Option<&Output>, terminal: &mut Terminal) -> Result<()> {
     let comparison = Comparison::of(&tables[0].snapshot(terminal)?, &tables[1].snapshot(terminal)?)?;
     key::positions(key, &comparison.schema.arrow)?;
@@ -155,7 +155,7 @@ pub fn sql(
     output.print(query.schema.clone(), terminal, |visit| query.stream(output.rows_needed(), visit))
 }
 
-/// A cluster can read a table for which the catalog gives this machine no credentials. Any other `error` stands.
+/// A cluster can read a table for which this machine gets no credentials. Any other `error` is returned.
 fn scope_without_credentials(address: &Address, at: At, config: &Config, error: Error) -> Result<Scope> {
     let (Some(Remedy::UseOwnCredentials(_)), Some(name)) = (error.remedy.as_deref(), address.as_catalog_name()) else {
         return Err(error);

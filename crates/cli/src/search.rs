@@ -18,7 +18,7 @@ use crate::output::Output;
 use crate::terminal::Terminal;
 
 impl Span {
-    /// The first step, and the last version, whose columns the SQL uses.
+    /// Resolves the first commit and the last snapshot, whose columns the SQL uses.
     fn ends(&self, table: &Arc<Table>, terminal: &Terminal) -> Result<(CommitIndex, Snapshot)> {
         let first = self.from.map_or(Ok(CommitIndex::FIRST), |at| crate::find(table, at, terminal))?;
         let last = crate::snapshot(table, self.to.unwrap_or_default(), terminal)?;

@@ -25,12 +25,13 @@ pub struct Terminal {
     pub is_screen: bool,
     /// Whether a closed pipe ends the command. If not, the rest of its output is dropped.
     stops_when_unread: bool,
-    is_unread: bool,
+    pub has_stopped_for_reader: bool,
     pending: Vec<u8>,
     bar: Option<ProgressBar>,
     warnings: Mutex<Vec<Warnings>>,
-    /// The table of a folder that is being spoken of, and the width of the longest name.
-    subject: Option<(String, usize)>,
+    /// While a command runs on a folder, each line starts with the name of the current table.
+    pub subject: Option<String>,
+    pub subject_width: usize,
 }
 
 impl Terminal {
@@ -42,31 +43,20 @@ impl Terminal {
             progress,
             is_screen: io::stdout().is_terminal(),
             stops_when_unread,
-            is_unread: false,
+            has_stopped_for_reader: false,
             pending: Vec::new(),
             bar,
             warnings: Mutex::default(),
             subject: None,
+            subject_width: 0,
         }
     }
 
-    pub fn has_stopped_for_reader(&self) -> bool {
-        self.stops_when_unread && self.is_unread
-    }
-
-    pub fn set_subject(&mut self, subject: Option<(String, usize)>) {
-        self.subject = subject;
-    }
-
-    pub fn subject(&self) -> Option<&str> {
-        self.subject.as_ref().map(|(name, _)| name.as_str())
-    }
-
     fn about_subject(&self, text: &str) -> String {
-        self.subject().map_or(text.into(), |name| format!("{name}: {text}"))
+        self.subject.as_ref().map_or(text.into(), |name| format!("{name}: {text}"))
     }
 
-    /// Says something on standard error.
+    /// Prints a line on standard error.
     pub fn note(&self, text: &str) {
         self.without_bar(|| to_standard_error(&self.about_subject(text)));
     }
@@ -75,7 +65,7 @@ impl Terminal {
         self.without_bar(|| to_standard_error(&format!("warning: {}", self.about_subject(text))));
     }
 
-    /// For warnings that may still grow as rows are read.
+    /// Registers warnings that may still grow as rows are read. `give_warnings` prints them.
     pub fn warn_later(&self, warnings: Warnings) {
         self.warnings.lock().push(warnings);
     }
@@ -90,27 +80,29 @@ impl Terminal {
         self.line_of_code(&secrets::hidden(text))
     }
 
-    /// Hiding a part of it would change what it does.
+    /// Prints a line without redacting it, since that would change what the code does.
     pub fn line_of_code(&mut self, text: &str) -> Result<()> {
-        let line = self.subject.as_ref().map_or(text.into(), |(name, width)| format!("{name:width$}  {text}"));
+        let width = self.subject_width;
+        let line = self.subject.as_ref().map_or(text.into(), |name| format!("{name:width$}  {text}"));
         Ok(writeln!(self, "{}", words::printable(&line))?)
     }
 
     pub fn json(&mut self, value: &impl Serialize) -> Result<()> {
-        let line = encoded(self.subject(), value)?;
+        let line = encoded(self.subject.as_deref(), value)?;
         Ok(writeln!(self, "{}", secrets::hidden_in_json(&line))?)
     }
 
-    /// The field `code` is printed exactly, since hiding a part of it would change what it does.
+    /// The field `code` is not redacted, since that would change what the code does.
     pub fn json_with_code(&mut self, value: &Value, code: &str) -> Result<()> {
-        let mut safe: Value = serde_json::from_str(&secrets::hidden_in_json(&encoded(self.subject(), value)?))?;
+        let line = encoded(self.subject.as_deref(), value)?;
+        let mut safe: Value = serde_json::from_str(&secrets::hidden_in_json(&line))?;
         safe[code] = value[code].clone();
         Ok(writeln!(self, "{safe}")?)
     }
 
-    /// A JSON line for each item, encoded on every core.
+    /// Prints a JSON line for each item, and encodes them in parallel.
     pub fn json_lines<T: Sync, L: Serialize>(&mut self, items: &[T], line: impl Fn(&T) -> L + Sync) -> Result<()> {
-        let subject = self.subject().map(String::from);
+        let subject = self.subject.clone();
         let encode = |items: &[T]| {
             let mut text = Vec::new();
             for item in items {
@@ -178,12 +170,11 @@ impl Terminal {
         if cause.kind() != io::ErrorKind::BrokenPipe {
             return Err(io::Error::other(Error::io_at("write to", "standard output", &cause)));
         }
-        self.is_unread = true;
-        if self.stops_when_unread {
-            Err(io::Error::other(error!(ClosedPipe, "nobody reads the output.")))
-        } else {
-            Ok(())
+        if !self.stops_when_unread {
+            return Ok(());
         }
+        self.has_stopped_for_reader = true;
+        Err(io::Error::other(error!(ClosedPipe, "nobody reads the output.")))
     }
 }
 
@@ -192,7 +183,7 @@ impl Write for Terminal {
         self.pending.extend_from_slice(content);
         if self.pending.len() >= BUFFER {
             self.progress.check().map_err(io::Error::other)?;
-            // Whole lines, so that no character is cut in two on its way to a screen.
+            // A screen gets whole lines, so that no character is cut in two.
             let whole_lines = || memchr::memrchr(b'\n', &self.pending).map_or(0, |last| last + 1);
             self.send(if self.is_screen { whole_lines() } else { self.pending.len() })?;
         }
@@ -245,7 +236,7 @@ fn to_standard_error(text: &str) {
     let _ = io::stderr().write_all(line.as_bytes());
 }
 
-/// Where `--verbose` goes. `tracing` writes each event with one call.
+/// The writer for `--verbose`. It relies on `tracing` to write each event with one call.
 pub struct VerboseLines;
 
 impl Write for VerboseLines {

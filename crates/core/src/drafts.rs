@@ -8,7 +8,7 @@ use tempfile::NamedTempFile;
 
 use crate::{Error, Result, absent_as_none, bail};
 
-/// Linux follows no more links than this either.
+/// Linux has the same limit on a chain of links.
 const MAX_LINKS: usize = 40;
 
 /// Who may read a file that did not exist before.
@@ -19,7 +19,7 @@ pub enum Readers {
     Usual,
 }
 
-/// The file that writing to `path` changes, with every link followed. It need not exist, but its folder must.
+/// Follows links to the file that writing to `path` changes. The file need not exist, but its folder must.
 pub fn destination(path: &Path) -> Result<PathBuf> {
     let failed = |cause: io::Error| Error::io("write", path, &cause);
     if path.exists() && !path.is_file() {
@@ -36,11 +36,11 @@ pub fn destination(path: &Path) -> Result<PathBuf> {
     bail!(Invalid, "{} leads to no file.", path.display(), hint = "Choose another name, or repair the link.")
 }
 
-/// Has `write` fill a draft, which then takes the file's place. A file that exists keeps its permissions.
+/// Lets `write` fill a temporary file, and renames that to `path`. A file that exists keeps its permissions.
 pub fn replace(path: &Path, readers: Readers, write: impl FnOnce(&File) -> Result<()>) -> Result<()> {
     let failed = |cause: io::Error| Error::io("write", path, &cause);
     let file = destination(path)?;
-    // A rename would replace even a file that its owner has made read-only, so the system is asked first.
+    // A rename would replace even a read-only file, so opening the file for writing checks the permission first.
     let old = absent_as_none(File::options().write(true).open(&file).map_err(failed))?;
     let draft = draft_beside(&file, if old.is_some() { Readers::Owner } else { readers }).map_err(failed)?;
     write(draft.as_file())?;
@@ -70,7 +70,7 @@ fn copy_permissions(old: &File, draft: &File) -> io::Result<()> {
     let _ = fchown(draft, Some(wanted.uid()), None);
     let has_group = found.gid() == wanted.gid() || fchown(draft, None, Some(wanted.gid())).is_ok();
     if !has_group {
-        // The old file's rights would now go to another group.
+        // The group's permissions are dropped, since they would go to another group.
         return draft.set_permissions(fs::Permissions::from_mode(wanted.mode() & 0o700));
     }
     #[cfg(target_os = "linux")]
@@ -88,7 +88,7 @@ fn copy_permissions(old: &File, draft: &File) -> io::Result<()> {
     draft.set_permissions(old.metadata()?.permissions())
 }
 
-/// Beside an ACL, the mode's group bits are only its mask. Copied alone, they would let the whole group in.
+/// With an ACL, the mode's group bits are only its mask. Copied alone, they would let the whole group in.
 #[cfg(target_os = "linux")]
 fn copy_access_list(old: &File, draft: &File) -> io::Result<()> {
     use std::os::fd::AsRawFd;

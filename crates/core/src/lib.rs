@@ -18,7 +18,6 @@ pub type Version = u64;
 /// How deltaglass names itself to a server, and in a commit.
 pub const ENGINE_NAME: &str = concat!("deltaglass/", env!("CARGO_PKG_VERSION"));
 
-/// Compiles a pattern that stands in the source.
 pub fn fixed_regex(pattern: &str) -> regex::Regex {
     regex::Regex::new(pattern).expect("the pattern is fixed, and tested")
 }

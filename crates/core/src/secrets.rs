@@ -1,4 +1,4 @@
-//! Hides the passwords, signatures and tokens that a URL or a reply can carry, wherever they stand in a text.
+//! Redacts the passwords, signatures and tokens that a URL or a server's reply can carry.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -9,19 +9,19 @@ use crate::fixed_regex;
 
 pub const HIDDEN: &str = "[secret]";
 
-/// In their URLs, the name before an `@` is a container or a table, and no login.
+/// In these schemes, the name before an `@` is a container or a table, not a login.
 const SCHEMES_WITHOUT_USERS: [&str; 6] = ["az", "abfs", "abfss", "wasb", "wasbs", "uc"];
 /// A parameter is a secret if its name ends with one of these.
 const SECRET_NAMES: &str = "sig|signature|token|secret|password|passwd|pwd|credentials?|key|keyid|key_id|auth|\
     authorization|sas|jwt";
 
-/// A quick test, which nearly every path and message fails.
+/// This cheap test lets nearly every path and message skip the slower patterns.
 fn may_hold_secret(text: &str) -> bool {
     static SIGN: LazyLock<Regex> = LazyLock::new(|| fixed_regex(r"[@?;#&…]|%3[fF]"));
     SIGN.is_match(text)
 }
 
-/// For a message or any other text, in which a space or a double quote ends a URL.
+/// Redacts the URLs in a message or other text, where a space or a double quote ends a URL.
 pub fn hidden(text: &str) -> Cow<'_, str> {
     static WORD: LazyLock<Regex> = LazyLock::new(|| fixed_regex(r#"[^\s"]*(://|\?|%3[fF])[^\s"]*"#));
     if !may_hold_secret(text) {
@@ -30,7 +30,7 @@ pub fn hidden(text: &str) -> Cow<'_, str> {
     WORD.replace_all(text, |word: &Captures<'_>| hidden_in_url(&word[0]))
 }
 
-/// For a text that may repeat these very secrets, as a server's refusal can.
+/// Redacts known secrets, which a server's error can repeat.
 pub fn without(text: &str, secrets: &[impl AsRef<str>]) -> String {
     let mut text = text.to_owned();
     for secret in secrets.iter().map(AsRef::as_ref).filter(|secret| !secret.is_empty()) {
@@ -39,12 +39,12 @@ pub fn without(text: &str, secrets: &[impl AsRef<str>]) -> String {
     text
 }
 
-/// For a text that is one URL or path. Once it has been decoded, even its password may hold a space.
+/// Redacts a text that is one URL or path. Once it has been decoded, even its password may hold a space.
 pub fn hidden_in_url(url: &str) -> String {
     without_parameters(&without_login(url)).into_owned()
 }
 
-/// For JSON, which stays valid. A string that holds no secret keeps its spelling.
+/// Redacts JSON and keeps it valid. A string that holds no secret keeps its exact escapes.
 pub fn hidden_in_json(json: &str) -> Cow<'_, str> {
     static STRING: LazyLock<Regex> = LazyLock::new(|| fixed_regex(r#""([^"\\]|\\.)*""#));
     // Some writers escape the very characters that mark a secret, as in `\u003d`.

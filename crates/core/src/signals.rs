@@ -11,17 +11,15 @@ use signal_hook::{flag, low_level};
 use crate::Result;
 
 const PAUSE: Duration = Duration::from_millis(50);
-/// How long cleaning up may take.
 pub const GRACE: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Default)]
 pub struct Signals {
-    /// The number of the signal that came, or 0.
+    /// The number of the signal that was received, or 0 for none.
     received: Arc<AtomicUsize>,
 }
 
 impl Signals {
-    /// Calls `stop` once a signal comes.
     pub fn catch(&self, stop: impl FnOnce() + Send + 'static) -> Result<()> {
         let is_stopping = Arc::new(AtomicBool::new(false));
         for signal in [SIGINT, SIGTERM] {
@@ -34,7 +32,7 @@ impl Signals {
                 std::thread::sleep(PAUSE);
             }
             stop();
-            // `timeout` and some terminals send one request twice, which is no second request.
+            // `timeout` and some terminals send a signal twice, which must not count as a second signal.
             std::thread::sleep(4 * PAUSE);
             is_stopping.store(true, SeqCst);
             std::thread::sleep(GRACE);
@@ -43,7 +41,7 @@ impl Signals {
         Ok(())
     }
 
-    /// If a signal came, dies of it, so that a shell knows to stop its script too.
+    /// Raises the received signal again, if there was one, so that a shell knows to stop its script too.
     pub fn end_process(&self) {
         let signal = self.received.load(SeqCst);
         if signal != 0 {

@@ -58,9 +58,7 @@ pub fn type_name(data_type: &DataType) -> String {
         DataType::List(element) => format!("array<{}>", type_name(element.data_type())),
         DataType::Utf8View | DataType::LargeUtf8 => "string".into(),
         DataType::Timestamp(_, zone) => if zone.is_some() { "timestamp" } else { "timestamp_ntz" }.into(),
-        _ => match simple_types().into_iter().find(|(_, known)| known == data_type) {
-            Some((name, _)) => name.into(),
-            None => data_type.to_string().to_lowercase(),
-        },
+        _ if let Some((name, _)) = simple_types().into_iter().find(|(_, known)| known == data_type) => name.into(),
+        _ => data_type.to_string().to_lowercase(),
     }
 }

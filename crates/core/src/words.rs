@@ -3,31 +3,31 @@
 use std::borrow::Cow;
 use std::ops::RangeInclusive;
 
-/// `1,234,567`
+/// Formats a number as `1,234,567`.
 pub fn number(value: u64) -> String {
     let digits = value.to_string();
     let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
     groups.join(",")
 }
 
-/// `+1,204`, `−3`
+/// Formats a change as `+1,204` or `−3`.
 pub fn signed(value: i128) -> String {
     let size = u64::try_from(value.unsigned_abs()).unwrap_or(u64::MAX);
     format!("{}{}", if value < 0 { '−' } else { '+' }, number(size))
 }
 
-/// `1 file`, `1,024 files`
+/// Formats a count as `1 file` or `1,024 files`.
 pub fn count(how_many: impl TryInto<u64>, noun: &str) -> String {
     let how_many = how_many.try_into().unwrap_or(u64::MAX);
     format!("{} {noun}{}", number(how_many), if how_many == 1 { "" } else { "s" })
 }
 
-/// `812 B`, `3.4 KB`, `241 MB`, in powers of 1,000.
+/// Formats a size as `812 B`, `3.4 KB` or `241 MB`, in powers of 1,000.
 pub fn bytes(size: u64) -> String {
     scaled(size, &[" B", " KB", " MB", " GB", " TB", " PB", " EB"])
 }
 
-/// `9,400`, `1.6 M`
+/// Formats a number as `9,400` or `1.6 M`.
 pub fn compact(value: u64) -> String {
     if value < 1_000_000 { number(value) } else { scaled(value, &["", " K", " M", " B", " T"]) }
 }
@@ -43,7 +43,7 @@ fn scaled(value: u64, units: &[&str]) -> String {
     format!("{value:.decimals$}{}", units[unit])
 }
 
-/// `7 days`, `5 hours`: a length of time in its largest whole unit.
+/// Formats a duration in its largest whole unit, as in `7 days` or `5 hours`.
 pub fn span(millis: i64) -> String {
     let millis = millis.max(0);
     let units = [(86_400_000, "day"), (3_600_000, "hour"), (60_000, "minute")];
@@ -52,7 +52,7 @@ pub fn span(millis: i64) -> String {
     count(millis / size, unit)
 }
 
-/// `a, b and c`, cut short after a handful.
+/// Formats a list as `a, b and c`, and cuts a long one short.
 pub fn list<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
     const SHOWN: usize = 6;
     let mut items = items.into_iter();
@@ -68,7 +68,7 @@ pub fn list<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
     }
 }
 
-/// Ascending numbers joined into runs.
+/// The numbers must be in ascending order.
 pub fn runs(numbers: impl IntoIterator<Item = u64>) -> Vec<RangeInclusive<u64>> {
     let mut runs: Vec<RangeInclusive<u64>> = Vec::new();
     for number in numbers {
@@ -80,7 +80,7 @@ pub fn runs(numbers: impl IntoIterator<Item = u64>) -> Vec<RangeInclusive<u64>> 
     runs
 }
 
-/// `version 3`, `versions 0 to 4 and 9`
+/// Formats versions as `version 3` or `versions 0 to 4 and 9`.
 pub fn versions(numbers: impl IntoIterator<Item = u64>) -> String {
     let runs = runs(numbers);
     let texts = runs.iter().map(|run| match (run.start(), run.end()) {
@@ -99,7 +99,7 @@ pub fn capitalized(text: &str) -> String {
     letters.next().map(|first| first.to_uppercase().chain(letters).collect()).unwrap_or_default()
 }
 
-/// An error's message as a sentence. One that starts with a file's name keeps its spelling.
+/// Capitalizes an error's message, unless it starts with a name, such as a file's.
 pub fn sentence(message: &str) -> String {
     let starts_with_word = message.split(' ').next().is_some_and(|word| word.chars().all(char::is_alphabetic));
     let text = clipped(message, 2000);
@@ -117,7 +117,7 @@ pub fn is_control(letter: char) -> bool {
     letter.is_control() || matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// Text with its control characters spelled out.
+/// Escapes control characters as Rust does.
 pub fn printable(text: &str) -> Cow<'_, str> {
     if !text.contains(is_control) {
         return text.into();
@@ -129,7 +129,7 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     safe.into()
 }
 
-/// Lines of text with other control characters as `\u001b`, which JSON, Python and YAML all read back.
+/// Escapes control characters other than newlines as `\u001b`, which JSON, Python and YAML all read back.
 pub fn escaped(text: &str) -> Cow<'_, str> {
     let is_unsafe = |letter: char| letter != '\n' && is_control(letter) || matches!(letter, '\u{2028}' | '\u{2029}');
     if !text.contains(is_unsafe) {
@@ -140,21 +140,20 @@ pub fn escaped(text: &str) -> Cow<'_, str> {
         .collect()
 }
 
-/// One argument of a command, as a shell reads it back.
 pub fn shell_word(text: &str) -> String {
     if let Some(quoted) = shlex::try_quote(text).ok().filter(|_| !text.contains(is_control)) {
         return quoted.into();
     }
-    // Plain quotes cannot spell a control character, and showing one raw could end the line.
+    // Plain quotes cannot escape a control character, and showing one raw could end the line.
     format!("$'{}'", text.as_bytes().escape_ascii())
 }
 
-/// At most `limit` characters, with an ellipsis where the rest was.
+/// Keeps at most `limit` characters, with an ellipsis in place of the rest.
 pub fn clipped(text: &str, limit: usize) -> Cow<'_, str> {
     text.char_indices().nth(limit).map_or(text.into(), |(end, _)| format!("{}…", &text[..end]).into())
 }
 
-/// Two values, each clipped to `limit` characters. Long ones lose most of the start and end that they share.
+/// Clips two values to `limit` characters each. Long ones lose most of the start and end that they share.
 pub fn differing_parts(values: [Option<String>; 2], limit: usize) -> [Option<String>; 2] {
     const CONTEXT: usize = 8;
     let clip = |text: &str| Some(clipped(text, limit).into_owned());
@@ -172,7 +171,7 @@ pub fn differing_parts(values: [Option<String>; 2], limit: usize) -> [Option<Str
     [old, new].map(|text| clip(&format!("{}{}{}", dots(start), &text[start..text.len() - end], dots(end))))
 }
 
-/// `1.5E-7` as `0.00000015`. `None` if the exponent is no number, or beyond what a decimal could hold.
+/// Rewrites `1.5E-7` as `0.00000015`. Returns `None` if the exponent is not a number, or is too large for a decimal.
 pub fn without_exponent(number: &str) -> Option<String> {
     let Some((mantissa, exponent)) = number.split_once(['e', 'E']) else { return Some(number.to_owned()) };
     let exponent: isize = exponent.parse().ok().filter(|exponent| (-80..=80).contains(exponent))?;

@@ -1,9 +1,9 @@
-//! What each field of an action means, and the values that are stored in disguise.
+//! Explains the fields of log actions, and decodes their timestamps.
 
 use deltaglass_core::model::time;
 use serde_json::Value;
 
-/// A line per field: its name, or `action.name`, then a colon and its meaning.
+/// Each line has a field's name, or `action.name`, then a colon and its meaning.
 const FIELDS: &str = include_str!("../assets/fields.txt");
 
 pub fn meaning(action: &str, field: &str) -> Option<&'static str> {
@@ -11,7 +11,7 @@ pub fn meaning(action: &str, field: &str) -> Option<&'static str> {
     find(&format!("{action}.{field}")).or_else(|| find(field))
 }
 
-/// A time that is stored as milliseconds since 1970.
+/// Formats the value if the field holds milliseconds since 1970.
 pub fn epoch_time(field: &str, value: &Value) -> Option<String> {
     const TIMES: [&str; 7] = [
         "timestamp",

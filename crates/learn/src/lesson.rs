@@ -1,7 +1,7 @@
 //! The lessons' texts, joined to the code of their steps.
 //!
 //! A text is a `#` title and an introduction, then for each step a `##` title, a paragraph, fenced code, and a
-//! last paragraph that starts with the tab to look at, as in `Files: `, and has `{figures}` from the table. Code
+//! last paragraph that starts with the view to look at, as in `Files: `, and has `{figures}` from the table. Code
 //! that is marked `setup` is folded away. The last `##` is a question, the query that answers it, and a hint.
 
 use std::sync::LazyLock;
@@ -13,7 +13,7 @@ use crate::step_context::{StepContext, StepResult};
 use crate::steps::{self, RunStep};
 
 pub struct Lesson {
-    /// Its folder in the sandbox.
+    /// The name of the lesson's folder in the sandbox.
     pub name: &'static str,
     pub title: String,
     pub introduction: String,
@@ -30,11 +30,11 @@ pub struct Question {
 
 pub struct Code {
     pub text: String,
-    /// Whether it only makes the data.
+    /// Whether the code only creates the sample data.
     pub is_setup: bool,
 }
 
-/// What stands under a `##`.
+/// The text under one `##` heading.
 #[derive(Default)]
 struct Section {
     title: String,
@@ -121,7 +121,7 @@ impl LessonStep {
         (self.action)(context)
     }
 
-    /// A step that an earlier release ran may lack a figure, and then the sentence with it is left out.
+    /// Fills in the figures. A stored result may lack one, and then its sentence is left out.
     pub fn result(&self, result: &StepResult) -> String {
         let mut text = String::new();
         for sentence in self.result.split_inclusive(". ") {

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use deltaglass_core::{Error, Result, words};
 
-/// A lesson's panel is narrow.
+/// Longer names are clipped, since a lesson's panel is narrow.
 const LONGEST_NAME: usize = 25;
 
 pub fn of(folder: &Path) -> Result<Vec<String>> {

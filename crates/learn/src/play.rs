@@ -14,36 +14,31 @@ use crate::sandbox_writer::{SandboxWriter, typed_rows};
 
 pub const COLUMN_TYPES: [&str; 5] = ["string", "long", "double", "boolean", "date"];
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, strum::VariantArray)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, strum::VariantArray, strum::IntoStaticStr)]
 pub enum Verb {
     #[default]
     Append,
     Update,
     Delete,
     Merge,
+    #[strum(serialize = "Add column")]
     AddColumn,
 }
 
 impl Verb {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Append => "Append",
-            Self::Update => "Update",
-            Self::Delete => "Delete",
-            Self::Merge => "Merge",
-            Self::AddColumn => "Add column",
-        }
+        self.into()
     }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Play {
     pub verb: Verb,
-    /// CSV, without a header.
+    /// The rows are CSV without a header.
     pub rows: String,
     /// The column to set, to match on, or to add.
     pub column: String,
-    /// In Spark SQL, as is the condition.
+    /// The value and the condition are in Spark SQL.
     pub value: String,
     pub condition: String,
     /// A position in [`COLUMN_TYPES`].
@@ -85,8 +80,8 @@ impl Play {
     }
 }
 
-/// The writer logs the condition, and the learner reads it there. So its outermost tests lose the barriers that keep
-/// the optimizer from merging them, which there can only turn a null into false.
+/// Removes the optimizer barriers around the top-level comparisons, since the learner reads the condition in the log.
+/// That is safe, because merging comparisons at the top level can only turn a null into false.
 fn readable(condition: &Expr) -> Expr {
     let plain = |test: &Expr| match as_written(test) {
         Expr::BinaryExpr(BinaryExpr { left, op, right }) if !op.is_logic_operator() => {

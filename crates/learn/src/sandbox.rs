@@ -5,9 +5,8 @@ use std::time::Duration;
 
 use deltaglass_core::{Error, Progress, Result, absent_as_none, bail, error};
 use deltaglass_query::sql::Scope;
-use deltaglass_table::Config;
-use deltaglass_table::Table;
 use deltaglass_table::settings::files::{read_json, write_json};
+use deltaglass_table::{Config, Table};
 use serde::{Deserialize, Serialize};
 
 use crate::lesson::Lesson;
@@ -15,7 +14,7 @@ use crate::step_context::{StepContext, one_line};
 
 pub use crate::step_context::{Attempt, StepResult};
 
-/// Of the files that a lesson keeps beside its tables.
+/// The format version of the files that a lesson keeps beside its tables.
 pub(super) const FORMAT: u64 = 1;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -26,15 +25,13 @@ pub struct Sandbox {
 #[derive(Default, Serialize, Deserialize)]
 pub struct Record {
     format: u64,
-    /// Those that have run.
     pub steps: Vec<StepResult>,
-    /// To the lesson's question, once the learner has found it.
+    /// The answer to the lesson's question, once the learner has found it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub answer: Option<String>,
 }
 
 impl Sandbox {
-    /// Creates the folder if need be.
     pub fn at(root: &Path) -> Result<Self> {
         let made = std::fs::create_dir_all(root).and_then(|()| dunce::canonicalize(root));
         made.map(|root| Self { root }).map_err(|cause| Error::io("create", root, &cause))
@@ -44,12 +41,12 @@ impl Sandbox {
         self.root.join(lesson.name)
     }
 
-    /// Whether a path with no links in it lies inside.
+    /// Whether a canonical path lies inside the sandbox.
     pub fn holds(&self, real: &Path) -> bool {
         real.starts_with(&self.root)
     }
 
-    /// Refuses a path that leads outside, by a link too.
+    /// Refuses a path that leads outside the sandbox, even through a link.
     pub fn admit<'a>(&self, path: &'a Path) -> Result<&'a Path> {
         if !path.ancestors().find_map(|part| dunce::canonicalize(part).ok()).is_some_and(|real| self.holds(&real)) {
             bail!(Denied, "{} is outside the sandbox, and lessons never change another table.", path.display());
@@ -70,7 +67,7 @@ impl Sandbox {
         read_json(&self.record_path(lesson), FORMAT)
     }
 
-    /// Asks the lesson's tables its question, and records the answer if the guess is that.
+    /// Runs the query of the lesson's question, and records the answer if the guess matches it.
     pub fn check(&self, lesson: &Lesson, guess: &str, progress: &Progress) -> Result<()> {
         let scope = Scope { folder: Some(self.folder(lesson).into()), ..Scope::new(&Config::default()) };
         let answer = one_line(&lesson.question.query, &scope, progress)?;

@@ -1,14 +1,14 @@
 //! Writes the sample and sandbox tables through the `deltalake` crate. It never touches a user's table.
 
 use std::path::Path;
-use std::sync::Arc;
 
-use arrow::array::RecordBatch;
-use arrow::datatypes::SchemaRef;
+use arrow::array::{RecordBatch, StringArray};
+use arrow::datatypes::{FieldRef, SchemaRef};
 use datafusion::logical_expr::Expr;
 use datafusion::prelude::SessionContext;
 use deltaglass_core::model::schema::{Mapping, Schema};
-use deltaglass_core::{Error, ErrorKind, Result, block_on, error, plain};
+use deltaglass_core::{Error, ErrorKind, Result, block_on, error, plain, words};
+use deltaglass_query::rows::strict_cast;
 use deltaglass_sql::sql_text::quoted_name;
 use deltalake::kernel::transaction::{CommitBuilder, CommitProperties};
 use deltalake::kernel::{Action, StructField, Transaction};
@@ -20,7 +20,7 @@ use deltalake::writer::{DeltaWriter, RecordBatchWriter};
 use deltalake::{DeltaTable, DeltaTableError, checkpoints};
 use serde_json::{Value, json};
 
-/// A writer that stands at the version it last saw, as another process would.
+/// A writer that stays at the version it last saw, as another process would.
 pub struct SandboxWriter {
     table: DeltaTable,
     user: Option<&'static str>,
@@ -44,12 +44,11 @@ fn field(name: &str, kind: &str) -> Value {
     json!({ "name": name, "type": kind, "nullable": true, "metadata": {} })
 }
 
-/// `id long, name string` as Delta fields.
 fn fields(columns: &str) -> Vec<Value> {
     columns.split(", ").filter_map(|column| column.split_once(' ')).map(|(name, kind)| field(name, kind)).collect()
 }
 
-/// Rows typed as CSV, for columns given as `id long, name string`.
+/// Parses CSV rows, for columns given as `id long, name string`.
 pub fn rows(columns: &str, text: &str) -> Result<RecordBatch> {
     let schema = json!({ "type": "struct", "fields": fields(columns) }).to_string();
     typed_rows(Schema::parse(&schema, &[], Mapping::None)?.arrow, text)
@@ -57,7 +56,7 @@ pub fn rows(columns: &str, text: &str) -> Result<RecordBatch> {
 
 /// Spaces around a value are dropped, and an empty one is null.
 pub fn typed_rows(schema: SchemaRef, text: &str) -> Result<RecordBatch> {
-    let names = deltaglass_core::words::list(schema.fields().iter().map(|field| field.name()));
+    let names = words::list(schema.fields().iter().map(|field| field.name()));
     let unfit =
         |cause: String| error!(Invalid, "{cause}.", hint = "Give one row per line, with {names} between commas.");
     let mut reader = csv::ReaderBuilder::new()
@@ -68,20 +67,15 @@ pub fn typed_rows(schema: SchemaRef, text: &str) -> Result<RecordBatch> {
     let records: Vec<csv::StringRecord> =
         reader.records().collect::<Result<_, _>>().map_err(|cause| unfit(cause.to_string()))?;
     if let Some(row) = records.iter().position(|record| record.len() != schema.fields().len()) {
-        return Err(unfit(format!(
-            "row {} has {}",
-            row + 1,
-            deltaglass_core::words::count(records[row].len(), "value")
-        )));
+        return Err(unfit(format!("row {} has {}", row + 1, words::count(records[row].len(), "value"))));
     }
-    let column = |(at, field): (usize, &arrow::datatypes::FieldRef)| {
-        let texts: arrow::array::StringArray =
+    let column = |(at, field): (usize, &FieldRef)| {
+        let texts: StringArray =
             records.iter().map(|record| Some(&record[at]).filter(|text| !text.is_empty())).collect();
-        deltaglass_query::rows::strict_cast(&texts, field.data_type())
-            .map_err(|cause| unfit(format!("in {}: {cause}", field.name())))
+        strict_cast(&texts, field.data_type()).map_err(|cause| unfit(format!("in {}: {cause}", field.name())))
     };
     let columns = schema.fields().iter().enumerate().map(column).collect::<Result<_>>()?;
-    Ok(RecordBatch::try_new(Arc::clone(&schema), columns)?)
+    Ok(RecordBatch::try_new(schema.clone(), columns)?)
 }
 
 impl SandboxWriter {
@@ -134,12 +128,12 @@ impl SandboxWriter {
         self.write(rows, SaveMode::Overwrite, None)
     }
 
-    /// For the lessons' own statements, which the `deltalake` crate parses.
+    /// Runs one of the lessons' own updates, which the `deltalake` crate parses.
     pub fn update(&mut self, column: &str, value: &str, condition: &str) -> Result<()> {
         self.run_update(self.table.clone().update().with_predicate(condition).with_update(quoted_name(column), value))
     }
 
-    /// For what a learner typed, which is planned as Spark SQL.
+    /// Runs an update that a learner typed, which has been planned as Spark SQL.
     pub fn update_planned(&mut self, column: &str, value: Expr, condition: Expr) -> Result<()> {
         self.run_update(self.table.clone().update().with_predicate(condition).with_update(quoted_name(column), value))
     }
@@ -169,7 +163,6 @@ impl SandboxWriter {
         Ok(builder.with_source_alias("s").with_target_alias("t").with_commit_properties(self.properties()))
     }
 
-    /// Updates the rows that match by `key`, and inserts the rest.
     pub fn upsert(&mut self, rows: RecordBatch, key: &str) -> Result<()> {
         let names: Vec<String> = rows.schema().fields().iter().map(|field| quoted_name(field.name())).collect();
         let builder = self
@@ -219,12 +212,8 @@ impl SandboxWriter {
         };
         let builder =
             CommitBuilder::from(self.properties().with_application_transaction(Transaction::new(stream, batch)));
-        let commit = builder.with_actions(staged).build(
-            Some(self.table.snapshot().map_err(refusal)?),
-            self.table.log_store(),
-            operation,
-        );
-        run(commit)?;
+        let snapshot = self.table.snapshot().map_err(refusal)?;
+        run(builder.with_actions(staged).build(Some(snapshot), self.table.log_store(), operation))?;
         run(self.table.update_state())
     }
 }

@@ -11,8 +11,7 @@ use deltaglass_maintain::Plan;
 use deltaglass_maintain::consent::Consents;
 use deltaglass_query::rows::export::delimited;
 use deltaglass_query::sql::{Query, Scope};
-use deltaglass_table::Config;
-use deltaglass_table::Table;
+use deltaglass_table::{Config, Table};
 use serde::{Deserialize, Serialize};
 
 use crate::listing;
@@ -22,19 +21,19 @@ use crate::sandbox_writer::SandboxWriter;
 pub struct StepContext<'a> {
     pub sandbox: &'a Sandbox,
     pub folder: PathBuf,
-    /// How long a second of a stream lasts.
+    /// How long one simulated second of a stream really lasts.
     pub second: Duration,
     pub progress: &'a Progress,
 }
 
-/// Where a step points, and what it measured.
+/// The version that a step shows, and the figures that it measured.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct StepResult {
-    /// Relative to the lesson's folder.
+    /// The table's path, relative to the lesson's folder.
     pub table: String,
     pub version: Version,
     pub filter: Option<String>,
-    /// What to trace.
+    /// The aggregate that the Trace view shows.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub measure: Option<String>,
     pub figures: BTreeMap<String, String>,
@@ -50,7 +49,7 @@ pub struct StepResult {
 pub struct Attempt {
     pub writer: String,
     pub read: Version,
-    /// `None` if it failed.
+    /// The version that it committed, or `None` if it failed.
     pub wrote: Option<Version>,
 }
 
@@ -98,7 +97,6 @@ impl StepContext<'_> {
         one_line(query, &scope, self.progress)
     }
 
-    /// Adds a folder's files to what a step shows.
     pub fn with_listing(&self, result: StepResult, folder: &str) -> Result<StepResult> {
         Ok(StepResult { listing: listing::of(&self.path(folder)?)?, ..result })
     }
@@ -107,7 +105,7 @@ impl StepContext<'_> {
         Ok(if plan.has_work() { plan.apply(Consents::ALL, self.progress)?.message } else { plan.summary().headline })
     }
 
-    /// The latest version, with the figures that most steps want.
+    /// Returns the latest version, with the figures that most steps show.
     pub fn result(&self, name: &str) -> Result<StepResult> {
         let latest = self.table(name)?.latest()?;
         let effect = latest.commit().effect.unwrap_or_default();
@@ -120,13 +118,13 @@ impl StepContext<'_> {
     }
 }
 
-/// A query's rows, as in `Alice 28, Bob 34`.
+/// Runs a query and formats its rows as in `Alice 28, Bob 34`.
 pub fn one_line(query: &str, scope: &Scope, progress: &Progress) -> Result<String> {
     let rows = Query::start(query, scope, progress)?.spool()?.whole()?;
     Ok(delimited(&rows, ' ', false)?.trim_end().replace('\n', ", "))
 }
 
-/// The first line of the error that a step sets out to show.
+/// Returns the first line of the error that a step expects.
 pub fn refusal<T>(outcome: Result<T>) -> Result<String> {
     match outcome {
         Ok(_) => bail!(

@@ -8,9 +8,8 @@ use std::path::{Path, PathBuf};
 use deltaglass_core::{Error, Progress, Result, Version, absent_as_none};
 use deltaglass_query::analysis::stream::Verdict;
 use deltaglass_query::diff::row_diff::NetChange;
-use deltaglass_table::Config;
-use deltaglass_table::Table;
 use deltaglass_table::settings::files::{read_json, write_json};
+use deltaglass_table::{Config, Table};
 use serde::{Deserialize, Serialize};
 
 use crate::sandbox::FORMAT;
@@ -56,29 +55,25 @@ impl Stream {
         self.checkpoint.join("commits").join(batch.to_string())
     }
 
-    /// The last one that was planned, whether or not it ended.
+    /// Returns the last batch that was planned, whether or not it finished.
     pub fn last_batch(&self) -> Result<Option<Batch>> {
         let last = numbers_in(&self.checkpoint.join("offsets"))?.into_iter().max();
         last.map(|number| read_json(&self.offsets(number), FORMAT)).transpose()
     }
 
-    /// The number of the last batch that reached the target.
     fn written(&self) -> Result<Option<i64>> {
-        Ok(Table::at(&self.target, &Config::default(), &Progress::default())?
-            .latest()?
-            .writers()
-            .get(STREAM)
-            .map(|writer| writer.batch))
+        let latest = Table::at(&self.target, &Config::default(), &Progress::default())?.latest()?;
+        Ok(latest.writers().get(STREAM).map(|writer| writer.batch))
     }
 
-    /// A sandbox of format 1 may have no such folder. Each of its batches has the number of the version that it read.
+    /// Rebuilds the checkpoint folder, which a sandbox of format 1 may lack. There, batch N read version N.
     pub fn adopt_unrecorded(&self) -> Result<()> {
         let (None, Some(number)) = (self.last_batch()?, self.written()?) else { return Ok(()) };
         write_json(&self.commits(number), &number)?;
         write_json(&self.offsets(number), &Batch { number, first: 0, last: number.unsigned_abs() })
     }
 
-    /// Copies the commits that it has not read, and gives the version that stopped it, if one did.
+    /// Copies the unread commits, and returns the version that stopped the stream, if one did.
     ///
     /// `between_stages` runs wherever the process could be killed, and stops the stream by failing.
     pub fn run(
@@ -96,9 +91,8 @@ impl Stream {
                 None => Batch { number: 0, first: 0, last: source.latest_version() },
             };
             let mut rows = Vec::new();
-            for step in
-                source.commit_indexes().filter(|&step| (batch.first..=batch.last).contains(&source.version(step)))
-            {
+            let versions = batch.first..=batch.last;
+            for step in source.commit_indexes().filter(|&step| versions.contains(&source.version(step))) {
                 match Verdict::of(&source, step) {
                     Verdict::Reads => {
                         let snapshot = source.snapshot(step)?;

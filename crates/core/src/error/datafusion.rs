@@ -1,4 +1,4 @@
-//! DataFusion's errors, in this product's words and with their place in the query.
+//! Converts DataFusion's errors to plain messages, with their position in the query.
 
 use arrow::error::ArrowError;
 use datafusion_common::{DataFusionError, SchemaError};
@@ -46,7 +46,6 @@ impl From<DataFusionError> for Error {
     }
 }
 
-/// One of our errors, which DataFusion or Arrow has only passed on.
 fn ours_in(cause: &(dyn std::error::Error + 'static)) -> Option<Error> {
     if let Some(ours) = cause.downcast_ref::<Error>() {
         return Some(ours.clone());

@@ -1,4 +1,4 @@
-//! The errors of the system and of our libraries, with their kind and in plain words.
+//! Converts the errors of the system and of libraries to a kind and a plain message.
 
 use std::io;
 use std::sync::LazyLock;
@@ -12,7 +12,6 @@ use super::{Error, ErrorKind};
 use crate::fixed_regex;
 use crate::types::type_name;
 
-/// One of our errors, which has been through a `Read` or a `Write`.
 pub fn ours(cause: &io::Error) -> Option<Error> {
     cause.get_ref()?.downcast_ref::<Error>().cloned()
 }
@@ -100,7 +99,7 @@ impl From<serde_json::Error> for Error {
     }
 }
 
-/// A library's message as a sentence, with Delta's names for types and without dumps of Rust values.
+/// Rewrites a library's message as a sentence, with Delta's names for types and without dumps of Rust values.
 pub fn plain(text: &str) -> String {
     static LABEL: LazyLock<Regex> = LazyLock::new(|| {
         fixed_regex(
@@ -135,7 +134,7 @@ pub fn plain(text: &str) -> String {
     format!("{}.", words.join(" ").trim_end_matches('.'))
 }
 
-/// `Some(3)` and `Int64(3)` are just 3.
+/// Turns `Some(3)` or `Int64(3)` into `3`.
 fn unwrapped(found: &Captures<'_>) -> String {
     let Some(inner) = found.get(2).map(|inner| inner.as_str()) else { return String::new() };
     match &found[1] {
@@ -148,7 +147,7 @@ fn unwrapped(found: &Captures<'_>) -> String {
 fn type_in_words(name: &str) -> String {
     match name.parse::<DataType>() {
         Ok(data_type) => type_name(&data_type),
-        // A decimal literal is spelled as its digits, precision and scale.
+        // DataFusion prints a decimal literal as its digits, precision and scale.
         Err(_) if name.starts_with("Decimal") => name.split(['(', ',']).nth(1).unwrap_or(name).to_owned(),
         Err(_) => name.split('(').next().unwrap_or(name).to_lowercase(),
     }

@@ -26,12 +26,11 @@ pub enum ErrorKind {
     /// A bucket, a catalog or a cluster has refused, or has not answered. That says nothing about the table.
     Unreachable,
     Corrupt,
-    /// Sound, but deltaglass cannot do it.
+    /// The request is valid, but deltaglass cannot do it.
     Unsupported,
     OverLimit,
     /// A step of a query cannot spill, and does not fit in the memory budget.
     OutOfMemory,
-    /// A fault in deltaglass.
     Internal,
     /// Another writer committed first.
     Conflict,
@@ -43,14 +42,12 @@ pub enum ErrorKind {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Error {
     pub kind: ErrorKind,
-    /// The cause.
     pub message: String,
-    /// What to do.
     pub hint: Option<String>,
-    /// In the user's SQL.
+    /// The position in the user's SQL.
     pub position: Option<TextPosition>,
     pub remedy: Option<Box<Remedy>>,
-    /// What an internal error's message says after its place in the source.
+    /// An internal error's message, without the source location.
     pub internal_cause: Option<Box<str>>,
 }
 
@@ -59,9 +56,7 @@ pub struct Error {
 pub enum Remedy {
     /// Change the connection to the bucket that this URL is in.
     Connect(String),
-    /// Change the connection to the catalog.
     ConnectCatalog,
-    /// Change the Spark cluster.
     ChooseCluster,
     /// Plan the same operation for Spark, which may be able to do it.
     RunOnSpark,
@@ -73,7 +68,7 @@ pub enum Remedy {
     AcceptStale(String),
 }
 
-/// Both count from 1.
+/// Lines and columns count from 1.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct TextPosition {
     pub line: u64,
@@ -92,7 +87,7 @@ impl fmt::Display for Error {
 }
 
 impl Error {
-    /// No error repeats the password or the token of a URL, whoever shows it.
+    /// Redacts the passwords and tokens of URLs, so that the error is safe to show anywhere.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         let message = secrets::hidden(&message.into()).into();
         Self { kind, message, hint: None, position: None, remedy: None, internal_cause: None }
@@ -106,18 +101,17 @@ impl Error {
         Self { remedy: Some(Box::new(remedy)), ..self }
     }
 
-    /// Whether the work was cut off from outside. Such an error ends a job, and is never recorded of a table.
+    /// Whether the work was cut off from outside. Such an error ends a job, and never counts as a fault of the table.
     pub fn is_interruption(&self) -> bool {
         matches!(self.kind, ErrorKind::Unreachable | ErrorKind::Cancelled)
     }
 
-    /// After the hint that it has.
     pub fn with_further_hint(self, advice: &str) -> Self {
         let hint = self.hint.as_ref().map_or(advice.to_owned(), |hint| format!("{hint} {advice}"));
         self.with_hint(hint)
     }
 
-    /// Places it in the user's SQL, unless it has a place there already.
+    /// Sets the position in the user's SQL, unless the error already has one.
     pub fn at(self, position: TextPosition) -> Self {
         Self { position: self.position.or(Some(position)), ..self }
     }
@@ -127,7 +121,7 @@ impl Error {
         Self { message: format!("{}: {}", secrets::hidden(&what.to_string()), self.message), ..self }
     }
 
-    /// A fault of ours, which names the line that found it.
+    /// Reports a bug in deltaglass, with the caller's source location.
     #[track_caller]
     pub fn internal(cause: impl fmt::Display) -> Self {
         Self::internal_at(std::panic::Location::caller(), cause)
@@ -150,10 +144,7 @@ impl Error {
     }
 
     pub fn io_at(verb: &str, place: impl fmt::Display, cause: &io::Error) -> Self {
-        match foreign::ours(cause) {
-            Some(error) => error,
-            None => foreign::of_system(cause).context(format_args!("cannot {verb} {place}")),
-        }
+        foreign::ours(cause).unwrap_or_else(|| foreign::of_system(cause).context(format_args!("cannot {verb} {place}")))
     }
 
     pub fn damaged(file: impl fmt::Display, cause: impl fmt::Display) -> Self {
@@ -162,7 +153,7 @@ impl Error {
             .with_hint("Restore it from a backup, or use another version.")
     }
 
-    /// For an error of the Parquet decoder, which fails or panics on a file that breaks the format.
+    /// Blames the file for an error of the Parquet decoder, which fails or panics on a malformed file.
     pub fn of_decoder(self, file: impl fmt::Display) -> Self {
         match self.kind {
             ErrorKind::Internal => {
@@ -183,7 +174,7 @@ pub fn absent_as_none<T>(outcome: Result<T>) -> Result<Option<T>> {
     }
 }
 
-/// Sets an [interruption](Error::is_interruption) apart from what was found out, which may be a failure too.
+/// Returns an [interruption](Error::is_interruption) as the outer error, and any other outcome inside `Ok`.
 pub fn uninterrupted<T>(outcome: Result<T>) -> Result<Result<T>> {
     match outcome {
         Err(error) if error.is_interruption() => Err(error),
@@ -191,7 +182,7 @@ pub fn uninterrupted<T>(outcome: Result<T>) -> Result<Result<T>> {
     }
 }
 
-/// An [`Error`]: its kind, a message with its arguments, and perhaps a last argument `hint = "…"`.
+/// Builds an [`Error`] from a kind, a message with its arguments, and an optional last argument `hint = "…"`.
 #[macro_export]
 macro_rules! error {
     ($kind:ident, $($rest:tt)+) => { $crate::error!(@read $kind [] $($rest)+) };
@@ -206,7 +197,6 @@ macro_rules! error {
     };
 }
 
-/// Returns an [`error!`].
 #[macro_export]
 macro_rules! bail {
     ($($error:tt)+) => { return Err($crate::error!($($error)+)) };

@@ -8,12 +8,12 @@ use parking_lot::Mutex;
 
 use super::{Error, Result};
 
-/// How the threads of the pools are named. Their panics reach whoever gave them the work.
+/// The name of every pool thread. A pool passes a panic on to its caller, so the hook does not print it.
 pub const POOL_THREAD: &str = "deltaglass-pool";
 
 thread_local!(static IS_GUARDED: Cell<bool> = const { Cell::new(false) });
 
-/// The text of the newest panic, and its error. Not per thread, since thread pools hand a panic to their caller.
+/// The newest panic's text maps to its error. This is global, since a pool hands a panic to another thread.
 static NEWEST: Mutex<Option<(String, Error)>> = Mutex::new(None);
 
 #[track_caller]

@@ -6,10 +6,10 @@ pub const SECOND_MICROS: i64 = 1_000_000;
 pub const MINUTE_MICROS: i64 = 60 * SECOND_MICROS;
 pub const HOUR_MICROS: i64 = 60 * MINUTE_MICROS;
 pub const DAY_MICROS: i64 = 24 * HOUR_MICROS;
-/// 1900-01-01. Before it, engines disagree on the calendar and on zones' offsets.
+/// Before 1900-01-01, engines disagree on the calendar and on the offsets of zones.
 pub const DAYS_TO_1900: i64 = -25_567;
 
-/// The Gregorian calendar repeats every 400 years, so any date has a twin that chrono knows.
+/// The Gregorian calendar repeats every 400 years, so any date has an equivalent inside chrono's range.
 const CYCLE_YEARS: i64 = 400;
 const CYCLE_DAYS: i64 = 146_097;
 
@@ -33,7 +33,7 @@ impl Date {
     }
 }
 
-/// As ISO 8601 spells it, with a sign outside the years 0 to 9999.
+/// Formats a date as ISO 8601, with a sign outside the years 0 to 9999.
 pub fn date_text(days: i64) -> String {
     let Date { year, month, day } = Date::of(days);
     if (0..=9999).contains(&year) {
@@ -66,7 +66,7 @@ pub fn clock_micros(hour: i64, minute: i64, second: i64) -> Option<i64> {
     is_valid.then(|| hour * HOUR_MICROS + minute * MINUTE_MICROS + second * SECOND_MICROS)
 }
 
-/// From the digits after a second's point.
+/// Converts the digits after a second's decimal point.
 pub fn fraction_micros(digits: &str) -> Option<i64> {
     format!("{digits:0<6.6}").parse().ok()
 }

@@ -18,10 +18,10 @@ pub const LOG_RETENTION: &str = "delta.logRetentionDuration";
 pub const IN_COMMIT_TIMESTAMPS: &str = "delta.enableInCommitTimestamps";
 pub const CHANGE_FEED: &str = "delta.enableChangeDataFeed";
 pub const APPEND_ONLY: &str = "delta.appendOnly";
-/// A metadata domain.
+/// This is the name of a metadata domain, not of a property.
 pub const CLUSTERING: &str = "delta.clustering";
 
-/// Properties, each with an older name that counts where it is not set.
+/// A property that is not set falls back on its older name.
 const OLDER_NAMES: [(&str, &str); 2] =
     [(CHANGE_FEED, "delta.enableChangeDataCapture"), (IN_COMMIT_TIMESTAMPS, "delta.enableInCommitTimestamps-preview")];
 const DEFAULT_FILE_RETENTION: i64 = 7 * time::DAY;
@@ -35,7 +35,7 @@ pub struct Metadata {
     pub schema_text: Option<String>,
     pub partition_columns: Vec<String>,
     pub properties: BTreeMap<String, String>,
-    /// As logged, so that a commit built from it loses no field.
+    /// The action is kept as it was logged, so that a commit built from it loses no field.
     pub raw: Box<RawValue>,
 }
 
@@ -71,7 +71,7 @@ pub fn unreadable_property(key: &str, cause: Error) -> Error {
     Error { kind: ErrorKind::Corrupt, ..cause.context(format_args!("the table property {key} cannot be read")) }
 }
 
-/// A JSON string without its quotes; anything else as JSON.
+/// Returns a JSON string without its quotes, and any other value as JSON.
 pub fn plain_text(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
@@ -88,7 +88,7 @@ impl Definition {
         Self { metadata, protocol, schema: OnceLock::new() }
     }
 
-    /// A property's value. Writers other than Spark log a key in whatever letter case it was typed.
+    /// Ignores the key's letter case, since writers other than Spark log a key as it was typed.
     pub fn property(&self, key: &str) -> Option<&str> {
         let properties = &self.metadata.properties;
         let older = OLDER_NAMES.iter().filter(|(current, _)| *current == key).map(|(_, older)| *older);
@@ -114,14 +114,13 @@ impl Definition {
         self.retention(LOG_RETENTION, 30 * time::DAY)
     }
 
-    /// Spark reads only a key's exact spelling. Under another, the longer of the two meanings is the safe one.
+    /// Spark ignores a key in another letter case. For such a key, the longer of its value and the default is safe.
     fn retention(&self, key: &str, default: i64) -> Result<i64> {
         let Some(text) = self.property(key) else { return Ok(default) };
         let length = time::parse_interval(text).map_err(|cause| unreadable_property(key, cause))?;
         Ok(if self.metadata.properties.contains_key(key) { length } else { length.max(default) })
     }
 
-    /// The retention of removed files as Spark sees it.
     pub fn spark_file_retention(&self) -> Result<i64> {
         if self.metadata.properties.contains_key(FILE_RETENTION) {
             self.file_retention()
@@ -134,7 +133,7 @@ impl Definition {
         self.schema.get_or_init(|| self.parse_schema().map(Arc::new)).clone()
     }
 
-    /// The schema, provided that deltaglass understands everything that decides what the rows are.
+    /// Returns the schema, or fails if the protocol has a reader feature that deltaglass does not support.
     pub fn readable_schema(&self) -> Result<Arc<Schema>> {
         self.protocol.check_readable()?;
         self.schema()
@@ -164,7 +163,7 @@ impl Definition {
         self.metadata.partition_columns.iter().map(|name| (name.as_str(), value(name))).collect()
     }
 
-    /// `region=emea/day=3`; empty for a table without partitions.
+    /// Returns a label such as `region=emea/day=3`, which is empty for an unpartitioned table.
     pub fn partition_label(&self, partition: &Partition) -> String {
         let parts = self.partition_values(partition).into_iter();
         parts.map(|(name, value)| format!("{name}={}", value.unwrap_or("null"))).collect::<Vec<_>>().join("/")

@@ -1,4 +1,4 @@
-//! A column, or a field inside a struct: what has statistics, and what files can be ordered by.
+//! The path to a column or to a struct's field. Statistics and sort orders refer to these.
 
 use arrow::array::{ArrayRef, AsArray};
 use arrow::compute::{is_null, nullif};
@@ -9,7 +9,7 @@ use crate::{Result, bail, error};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct FieldPath {
-    /// The top-level column.
+    /// The position of the top-level column.
     pub column: usize,
     /// The position of each struct field on the way down.
     fields: Vec<usize>,
@@ -33,7 +33,7 @@ impl FieldPath {
         child
     }
 
-    /// From a name such as `address.city`, in any letter case.
+    /// Parses a name such as `address.city`, in any letter case.
     pub fn parse(name: &str, schema: &Schema) -> Result<Self> {
         // A column's own name may have a dot in it.
         let parts: Vec<&str> = if schema.find(name).is_ok() { vec![name] } else { name.split('.').collect() };
@@ -47,7 +47,6 @@ impl FieldPath {
         Ok(field)
     }
 
-    /// From the names that data files have for it.
     pub fn of_physical(names: &[String], schema: &Schema) -> Result<Self> {
         let absent = || error!(Corrupt, "the log names `{}`, which is no field of the table.", names.join("."));
         Self::leaves(schema).into_iter().find(|field| field.is_stored_as(names)).ok_or_else(absent)
@@ -89,7 +88,7 @@ impl FieldPath {
         self.path.iter().map(|column| &column.name).join(".")
     }
 
-    /// Its values, given those of its top-level column.
+    /// Extracts the field's values from those of its top-level column.
     pub fn values(&self, column: &ArrayRef) -> Result<ArrayRef> {
         let mut values = column.clone();
         for &at in &self.fields {

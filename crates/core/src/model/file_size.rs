@@ -1,11 +1,11 @@
-//! How large a table wants its data files.
+//! The target size of a table's data files.
 
 use super::definition::{Definition, unreadable_property};
 use crate::{Result, bail};
 
 pub const DEFAULT_TARGET: u64 = 256 << 20;
 
-/// `268435456`, `128mb` or `1.5 GiB`. As in Spark, the units are powers of 1,024.
+/// Parses `268435456`, `128mb` or `1.5 GiB`. As in Spark, the units are powers of 1,024.
 pub fn parse_size(text: &str) -> Result<u64> {
     let lower = text.trim().to_lowercase();
     let (amount, unit) =

@@ -10,7 +10,7 @@ use itertools::Itertools;
 
 use crate::Result;
 
-/// The digits of a float that survive a long sum.
+/// A float keeps this many significant digits through a long sum.
 const FLOAT_DIGITS: i32 = 12;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -22,7 +22,7 @@ pub enum Quantity {
 impl Quantity {
     pub const ZERO: Self = Self::Exact { digits: i256::ZERO, scale: 0 };
 
-    /// A value for each row, which is `None` for null and for whatever is no number.
+    /// Returns a value for each row. It is `None` for a null, and in a column that is not numeric.
     pub fn each(values: &ArrayRef) -> Result<Vec<Option<Self>>> {
         let exact = |values: &ArrayRef, scale: i8| {
             let quantity = |digits: i128| Self::Exact { digits: i256::from_i128(digits), scale };
@@ -39,7 +39,7 @@ impl Quantity {
         })
     }
 
-    /// Both come from one column, or one is [`Self::ZERO`].
+    /// The two values must come from one column, unless one is [`Self::ZERO`].
     pub fn plus(self, other: Self) -> Self {
         match (self, other) {
             (Self::Exact { digits, scale }, Self::Exact { digits: more, scale: other_scale }) => {
@@ -91,17 +91,17 @@ impl Quantity {
         self.to_f64() == 0.0
     }
 
-    /// `+1,204.50`, `−3`
+    /// Formats the number with its sign, as in `+1,204.50` or `−3`.
     pub fn signed(self) -> String {
         if self.to_f64() > 0.0 { format!("+{self}") } else { self.to_string() }
     }
 
-    /// `+4.61M`
+    /// Formats the number with its sign and three digits, as in `+4.61M`.
     pub fn brief(self) -> String {
         format!("{}{}", if self.to_f64() > 0.0 { "+" } else { "" }, Self::rounded(self.to_f64()))
     }
 
-    /// To three digits, as in `−47.6K`.
+    /// Formats a number with three digits, as in `−47.6K`.
     pub fn rounded(number: f64) -> String {
         let units = [(1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "K")];
         let fits = |(size, _): &(f64, &str)| (0.9995 * size..1e15).contains(&number.abs());
@@ -109,7 +109,6 @@ impl Quantity {
         format!("{}{unit}", Self::Float(format!("{:.2e}", number / size).parse().unwrap_or(number)))
     }
 
-    /// Without a sign or separators.
     fn magnitude(self) -> String {
         match self {
             Self::Exact { digits, scale: 0 } => digits.wrapping_abs().to_string(),

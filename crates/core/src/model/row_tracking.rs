@@ -5,10 +5,10 @@ use super::schema::{Column, Kind};
 
 pub const ROW_TRACKING: &str = "rowTracking";
 pub const ROW_TRACKING_SUSPENDED: &str = "delta.rowTrackingSuspended";
-/// As Spark names it.
+/// This is Spark's name for the column.
 pub const ROW_ID: &str = "_metadata.row_id";
 
-/// What an `add` implies for the rows of its file.
+/// The default row id and commit version that an `add` gives the rows of its file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct FreshIds {
     pub base_row_id: i64,
@@ -29,12 +29,12 @@ fn stored_name(definition: &Definition, what: &str) -> Option<String> {
     definition.property(&format!("delta.rowTracking.materializedRow{what}ColumnName")).map(String::from)
 }
 
-/// It reads as null in a file that has no ids.
+/// Returns the row id column, which reads as null in a file that has no ids.
 pub fn row_id(definition: &Definition) -> Column {
     Column { physical: stored_name(definition, "Id"), ..Column::plain(ROW_ID, Kind::RowId) }
 }
 
-/// The id and the commit version, if new files must carry them.
+/// Returns the row id and commit version columns, if new files must store them.
 pub fn materialized(definition: &Definition) -> Option<[Column; 2]> {
     let id = Some(row_id(definition)).filter(|id| id.physical.is_some())?;
     let version = Column::plain(&stored_name(definition, "CommitVersion")?, Kind::RowCommitVersion);

@@ -23,13 +23,13 @@ pub enum Mapping {
 #[derive(Debug, Clone, PartialEq)]
 pub enum Kind {
     Simple(DataType),
-    /// A type that says more than its values do: an interval or a shape.
+    /// An interval or a geospatial type, whose name says more than its Arrow type does.
     Named(String, DataType),
-    /// Shown as JSON text.
+    /// A variant that is shown as JSON text.
     Variant,
     /// A variant in its binary encoding, unshredded, as it is copied to another file.
     VariantBytes,
-    /// A time in nanoseconds. Shown as text, since SQL counts time in microseconds.
+    /// A time in nanoseconds. It is shown as text, since SQL counts time in microseconds.
     Nanos(Nanos),
     /// The hidden columns of row tracking. Where a file stores no value, its `add` implies one.
     RowId,
@@ -37,7 +37,7 @@ pub enum Kind {
     Struct(Vec<Column>),
     Array(Box<Kind>),
     Map(Box<Kind>, Box<Kind>),
-    /// Read as the inner kind and shown as text, to compare it with a column of an unrelated type.
+    /// A value that is read as the inner type and shown as text, to compare it with a column of an unrelated type.
     AsText(Box<Kind>),
     Unknown(String),
 }
@@ -48,7 +48,7 @@ pub struct Column {
     pub kind: Kind,
     pub nullable: bool,
     pub is_partition: bool,
-    /// The name in data files, statistics and partition values. `None` reads as all nulls.
+    /// The name in data files, statistics and partition values. A column with `None` reads as all nulls.
     pub physical: Option<String>,
     pub id: Option<i64>,
     pub metadata: Map<String, Value>,
@@ -83,7 +83,7 @@ impl Schema {
         Ok(Self::new(columns, mapping))
     }
 
-    /// The position of a column named in any letter case.
+    /// Returns the position of a column, ignoring letter case.
     pub fn find(&self, name: &str) -> Result<usize> {
         find_name(name, self.columns.iter().map(|column| column.name.as_str()))
     }
@@ -101,7 +101,6 @@ impl Schema {
         self.all().into_iter().filter(|&index| !self.columns[index].is_partition).collect()
     }
 
-    /// Whether any column, at any depth, has a kind that passes the test.
     pub fn has(&self, test: &dyn Fn(&Kind) -> bool) -> bool {
         self.columns.iter().any(|column| column.kind.has(test))
     }
@@ -111,7 +110,7 @@ pub fn same_name(a: &str, b: &str) -> bool {
     a.eq_ignore_ascii_case(b) || (!a.is_ascii() && a.to_lowercase() == b.to_lowercase())
 }
 
-/// The position of `name`, preferring an exact match. The error suggests the nearest name.
+/// Returns the position of `name`, preferring an exact match. The error suggests the nearest name.
 pub fn find_name<'a>(name: &str, names: impl Iterator<Item = &'a str> + Clone) -> Result<usize> {
     if let Some(exact) = names.clone().position(|known| known == name) {
         return Ok(exact);
@@ -159,7 +158,7 @@ impl Column {
         })
     }
 
-    /// A column that is stored under its own name, whatever the table's mapping.
+    /// Makes a column that is stored under its own name, whatever the table's column mapping.
     pub fn plain(name: &str, kind: Kind) -> Self {
         let physical = Some(name.to_owned());
         Self { name: name.into(), kind, nullable: true, is_partition: false, physical, id: None, metadata: Map::new() }
@@ -169,12 +168,12 @@ impl Column {
         self.physical.as_deref().unwrap_or(&self.name)
     }
 
-    /// Delta stores `char` and `varchar` as strings, and notes what they were.
+    /// Delta stores `char` and `varchar` as strings, and keeps the declared type in the metadata.
     pub fn declared_type(&self) -> Option<&str> {
         self.metadata.get(DECLARED_TYPE)?.as_str()
     }
 
-    /// One that is not the order of bytes, of its text or of its elements, keys or values.
+    /// Returns a non-default collation of the column, or of its elements, keys or values.
     pub fn collation(&self) -> Option<&str> {
         let noted = self.metadata.get(COLLATIONS)?.as_object()?.values().filter_map(Value::as_str);
         // A provider comes first, and a version may follow.
@@ -182,12 +181,11 @@ impl Column {
     }
 }
 
-/// Always nullable: writers do not all honour `nullable: false`, and a diff pads missing columns.
+/// Every field is nullable, since some writers ignore `nullable: false`, and a diff pads missing columns.
 pub fn fields(columns: &[Column]) -> Fields {
     columns.iter().map(|column| Field::new(&column.name, column.kind.arrow(), true)).collect()
 }
 
-/// Today's name for a type that Spark also reads under another.
 pub fn current_type_name(name: &str) -> &str {
     match name {
         "null" => "void",
@@ -241,10 +239,8 @@ impl Kind {
             None if TextType::parse(name).is_some() => Self::Simple(DataType::Utf8),
             None if name == "variant" => Self::Variant,
             None if let Some(nanos) = Nanos::named(name) => Self::Nanos(nanos),
-            None => match named_type(name) {
-                Some(data_type) => Self::Named(name.to_owned(), data_type),
-                None => Self::Unknown(name.to_owned()),
-            },
+            None if let Some(data_type) = named_type(name) => Self::Named(name.to_owned(), data_type),
+            None => Self::Unknown(name.to_owned()),
         }
     }
 

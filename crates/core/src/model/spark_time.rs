@@ -8,12 +8,12 @@ use super::civil::{self, clock_micros, fraction_micros};
 use super::zone::Zone;
 use crate::fixed_regex;
 
-/// Without the spaces and control characters that Spark's casts ignore.
+/// Trims the spaces and control characters that Spark's casts ignore.
 pub fn trimmed(text: &str) -> &str {
     text.trim_matches(|letter: char| letter == ' ' || letter.is_ascii_control())
 }
 
-/// A year, perhaps a month, perhaps a day, and then anything after a space or a `T`.
+/// Parses a year with an optional month and day, as days since 1970. Text after a space or a `T` is ignored.
 pub fn parse_date(text: &str) -> Option<i64> {
     static FORM: LazyLock<Regex> =
         LazyLock::new(|| fixed_regex(r"^([+-]?[0-9]{4,7})(?:-([0-9]{1,2})(?:-([0-9]{1,2})(?s:[ T].*)?)?)?$"));
@@ -27,12 +27,12 @@ pub struct Timestamp {
     /// Microseconds since 1970, on the clock of its zone.
     pub local: i64,
     pub zone: Option<Zone>,
-    /// Java leaves seconds of zero out, and Spark's cast then takes no zone.
+    /// Java omits seconds that are zero, and Spark's cast then accepts no zone.
     pub has_seconds: bool,
 }
 
 impl Timestamp {
-    /// Reads a date that may stop after any part, with a time that may too.
+    /// Parses a date and a time. Each of them may omit its last parts.
     pub fn parse(text: &str) -> Option<Self> {
         static DATE: LazyLock<Regex> =
             LazyLock::new(|| fixed_regex(r"^[+-]?[0-9]{4,6}(?:-[0-9]{1,2}(?:-[0-9]{1,2}(?:[ T](.+))?)?)?$"));
@@ -77,10 +77,8 @@ mod tests {
     #[test]
     fn every_spelling_of_a_zone_agrees() {
         for zone in ["+02:00", "+0200", "+02", " GMT+2", " Europe/Oslo"] {
-            assert_eq!(
-                Timestamp::parse(&format!("2024-06-01 02:00{zone}")).unwrap().utc(),
-                Some(1_717_200_000_000_000)
-            );
+            let time = Timestamp::parse(&format!("2024-06-01 02:00{zone}")).unwrap();
+            assert_eq!(time.utc(), Some(1_717_200_000_000_000));
         }
         assert!(!Timestamp::parse("2024-06-01T02:00Z").unwrap().has_seconds);
         for text in ["2023-02-29", "2024-01-01 24:00:00", "2024-01-01 00:00:00 Mars", "24-01-01"] {

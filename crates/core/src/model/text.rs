@@ -13,7 +13,7 @@ use super::civil;
 use crate::types::type_name;
 use crate::{Result, bail};
 
-/// What to do with a struct's null fields.
+/// Whether JSON includes the null fields of a struct.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Nulls {
     Written,
@@ -27,10 +27,9 @@ pub struct Cells<'a> {
 
 enum Shape<'a> {
     Text(&'a arrow::array::StringArray),
-    /// Numbers and booleans.
     Bare(ArrayFormatter<'a>),
     Quoted(ArrayFormatter<'a>, &'a dyn Array),
-    /// Each field with its name as a JSON key.
+    /// Each field's name is already encoded as a JSON key.
     Struct(Vec<(String, Cells<'a>)>, Nulls),
     List(&'a [i32], Box<Cells<'a>>),
     Map(&'a [i32], Box<[Cells<'a>; 2]>),
@@ -54,10 +53,8 @@ impl<'a> Cells<'a> {
             }
             DataType::Map(..) => {
                 let map = array.as_map();
-                Shape::Map(
-                    map.value_offsets(),
-                    Box::new([Self::new(map.keys(), nulls)?, Self::new(map.values(), nulls)?]),
-                )
+                let entries = [Self::new(map.keys(), nulls)?, Self::new(map.values(), nulls)?];
+                Shape::Map(map.value_offsets(), Box::new(entries))
             }
             other if other.is_numeric() || *other == DataType::Boolean => {
                 Shape::Bare(ArrayFormatter::try_new(array, &FORMAT)?)
@@ -71,7 +68,7 @@ impl<'a> Cells<'a> {
         self.nulls.as_ref().is_some_and(|nulls| nulls.is_null(row))
     }
 
-    /// The value without quotes, nested ones as JSON; `None` for null.
+    /// Returns the value without quotes, or `None` for null. A nested value is JSON.
     pub fn text(&self, row: usize) -> Result<Option<String>> {
         if self.is_null(row) {
             return Ok(None);
@@ -123,7 +120,7 @@ impl<'a> Cells<'a> {
     }
 }
 
-/// A value that Arrow cannot spell is an error here. Arrow itself would put the error's text in its place.
+/// Fails on a value that Arrow cannot format. Arrow itself would put the error's text in its place.
 fn quoted_value(format: &ArrayFormatter<'_>, array: &dyn Array, row: usize) -> Result<String> {
     if let Some(text) = far_time(array, row) {
         return Ok(text);
@@ -139,7 +136,7 @@ fn quoted_value(format: &ArrayFormatter<'_>, array: &dyn Array, row: usize) -> R
     }
 }
 
-/// A date or a time that lies near or beyond the end of chrono's range, which Arrow's formatter uses.
+/// Formats a date or a time near or beyond the end of chrono's range, which limits Arrow's formatter.
 fn far_time(array: &dyn Array, row: usize) -> Option<String> {
     const FAR_DAYS: u64 = 200_000 * 365;
     match array.data_type() {
@@ -181,7 +178,6 @@ fn enclose<T>(
     Ok(())
 }
 
-/// One cell's text; `None` for null.
 pub fn cell(array: &dyn Array, row: usize) -> Result<Option<String>> {
     Cells::new(array, Nulls::Written)?.text(row)
 }

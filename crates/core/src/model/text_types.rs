@@ -1,4 +1,4 @@
-//! Text with a length or a collation. Spark mostly logs it as `string` with a note, but also reads it from the type.
+//! String types with a length or a collation. Spark logs these in column metadata, but also reads them in the type.
 
 use std::sync::LazyLock;
 
@@ -6,20 +6,20 @@ use itertools::Itertools;
 use regex::Regex;
 use serde_json::{Map, Value};
 
-/// The key of a column's note on its `char` and `varchar` types.
+/// The metadata key that holds a column's declared `char` or `varchar` type.
 pub const DECLARED_TYPE: &str = "__CHAR_VARCHAR_TYPE_STRING";
-/// The key of its note on collations, which has one such as `spark.UTF8_LCASE` for each place in the column.
+/// The metadata key that maps each path inside a column to a collation, such as `spark.UTF8_LCASE`.
 pub const COLLATIONS: &str = "__COLLATIONS";
 
 pub struct TextType<'a> {
-    /// `char(4)` or `varchar(4)`
+    /// The type with its length, such as `char(4)` or `varchar(4)`.
     limited: Option<String>,
-    /// Unless it is the order of bytes.
+    /// The default collation, which compares bytes, is `None`.
     collation: Option<&'a str>,
 }
 
 impl<'a> TextType<'a> {
-    /// From a name such as `varchar(9)` or `string collate UTF8_LCASE`.
+    /// Parses a name such as `varchar(9)` or `string collate UTF8_LCASE`.
     pub fn parse(name: &'a str) -> Option<Self> {
         static NAME: LazyLock<Option<Regex>> =
             LazyLock::new(|| Regex::new(r"^(?:string|(char|varchar)\(\s*(\d+)\s*\))(?:\s+collate\s+(\w+))?$").ok());
@@ -40,7 +40,7 @@ pub fn is_binary(collation: &str) -> bool {
     collation.eq_ignore_ascii_case("UTF8_BINARY")
 }
 
-/// Adds the notes for what a column's type spells out, so that nothing else need know both ways.
+/// Copies lengths and collations from a column's type to its metadata, so that other code looks in one place.
 pub fn add_notes(column: &str, logged_type: &Value, metadata: &mut Map<String, Value>) {
     if has_length(logged_type) {
         metadata.entry(DECLARED_TYPE).or_insert_with(|| declared(logged_type).into());
@@ -48,7 +48,7 @@ pub fn add_notes(column: &str, logged_type: &Value, metadata: &mut Map<String, V
     note_collations(column, logged_type, metadata);
 }
 
-/// The fields of a struct get notes of their own.
+/// This skips the fields of a struct, which have their own metadata.
 fn note_collations(place: &str, logged_type: &Value, metadata: &mut Map<String, Value>) {
     if let Some(collation) = logged_type.as_str().and_then(collation_in) {
         let provider = if collation.to_uppercase().starts_with("UTF8_") { "spark" } else { "icu" };
@@ -66,7 +66,7 @@ fn note_collations(place: &str, logged_type: &Value, metadata: &mut Map<String, 
 }
 
 fn collation_in(type_name: &str) -> Option<&str> {
-    // The test spares a wide table a search of each column's type.
+    // The substring test saves a regex search for each column of a wide table.
     if type_name.contains("collate") { TextType::parse(type_name)?.collation } else { None }
 }
 

@@ -10,7 +10,7 @@ use crate::{Error, Result, Version, bail, error};
 
 pub const HOUR: i64 = 3_600_000;
 pub const DAY: i64 = 24 * HOUR;
-/// Clocks that differ by no more than this are both right.
+/// Two clocks that differ by no more than this count as agreeing.
 pub const CLOCK_TOLERANCE: i64 = 60_000;
 
 pub fn now() -> i64 {
@@ -30,12 +30,12 @@ pub fn rfc3339(millis: i64) -> String {
     utc(millis).to_rfc3339_opts(SecondsFormat::Millis, true)
 }
 
-/// `2026-03-01 14:30:00 UTC`, with milliseconds if it has any.
+/// Formats a time as `2026-03-01 14:30:00 UTC`, with milliseconds if it has any.
 pub fn readable(millis: i64) -> String {
     utc(millis).format("%Y-%m-%d %H:%M:%S%.f UTC").to_string()
 }
 
-/// A Spark interval such as `interval 1 week 2 days`, in milliseconds. Months have no fixed length.
+/// Parses a Spark interval such as `interval 1 week 2 days` into milliseconds. Months vary, so they are refused.
 pub fn parse_interval(text: &str) -> Result<i64> {
     let lower = text.to_lowercase();
     let words: Vec<&str> = lower.split_whitespace().map(|word| word.trim_matches('\'')).collect();
@@ -53,10 +53,7 @@ pub fn parse_interval(text: &str) -> Result<i64> {
             _ => return None,
         };
         let is_number = amount.chars().all(|letter| letter.is_ascii_digit() || letter == '.');
-        if !is_number {
-            return None;
-        }
-        Some(amount.parse::<f64>().ok()? * size)
+        if is_number { Some(amount.parse::<f64>().ok()? * size) } else { None }
     };
     match words.chunks(2).map(part).sum::<Option<f64>>() {
         Some(total) if !words.is_empty() => Ok(total.ceil() as i64),
@@ -66,7 +63,7 @@ pub fn parse_interval(text: &str) -> Result<i64> {
     }
 }
 
-/// The interval that Spark and deltalake both read back as `millis`, rounded up to a second.
+/// Formats an interval that Spark and deltalake both read back as `millis`, rounded up to a second.
 pub fn interval(millis: i64) -> String {
     let units = [(DAY, "days"), (HOUR, "hours"), (60_000, "minutes")];
     let (size, unit) = units.into_iter().find(|(size, _)| millis % size == 0).unwrap_or((1000, "seconds"));

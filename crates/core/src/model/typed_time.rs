@@ -6,7 +6,7 @@ use chrono::{DateTime, Month, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta};
 
 use crate::{Result, bail};
 
-/// A date, a date and time, or RFC 3339; UTC unless it names a zone.
+/// Parses a date, a date and time, or RFC 3339. The time is in UTC unless it names a zone.
 pub fn parse(text: &str) -> Result<i64> {
     let plain = text.trim().to_uppercase().replacen('T', " ", usize::from(text.trim().find(['T', 't']) == Some(10)));
     let plain = plain.trim_end_matches("UTC").trim_end_matches('Z').trim_end();
@@ -35,16 +35,14 @@ pub struct SpelledDate {
 }
 
 impl SpelledDate {
-    /// `Mar 1`, `Mar 1, 14:30:00` or `March 1 2026, 14:30`
+    /// Parses `Mar 1`, `Mar 1, 14:30:00` or `March 1 2026, 14:30`.
     pub fn parse(text: &str) -> Option<Self> {
         let text = text.replace(',', " ");
         let mut words = text.split_whitespace().peekable();
         let month = words.next()?.parse::<Month>().ok()?.number_from_month();
         let day = words.next()?.parse().ok()?;
-        let year = match words.next_if(|word| word.len() == 4 && !word.contains(':')) {
-            Some(year) => Some(year.parse().ok()?),
-            None => None,
-        };
+        let year = words.next_if(|word| word.len() == 4 && !word.contains(':'));
+        let year: Option<i32> = year.map(str::parse).transpose().ok()?;
         let (time, length) = match words.next() {
             None => (NaiveTime::MIN, TimeDelta::days(1)),
             Some(word) => match NaiveTime::parse_from_str(word, "%T") {

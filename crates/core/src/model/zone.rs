@@ -11,7 +11,7 @@ use crate::{Result, error, fixed_regex};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Zone {
-    /// Microseconds ahead of UTC.
+    /// The offset is in microseconds ahead of UTC.
     Fixed(i64),
     Region(Tz),
 }
@@ -56,7 +56,7 @@ impl Zone {
             Self::Region(region) => region,
         };
         let twin = listed_twin(local)?;
-        // A time that a change of the clocks skipped goes by the offset before it.
+        // A local time in a daylight saving gap takes the offset from before the gap.
         let before = || region.offset_from_utc_datetime(&(twin - TimeDelta::days(1)));
         let offset = region.offset_from_local_datetime(&twin).earliest().unwrap_or_else(before);
         local.checked_sub(i64::from(offset.fix().local_minus_utc()) * SECOND_MICROS)
@@ -72,8 +72,8 @@ impl Zone {
     }
 }
 
-/// The zones' changes are listed up to 2099, and Java carries their rules on. So a later time goes by one that has
-/// the same date and weekday.
+/// chrono-tz lists transitions up to 2099, but Java applies the rules forever. So a later time borrows the offset of
+/// an earlier year in which its date falls on the same weekday.
 fn listed_twin(micros: i64) -> Option<chrono::NaiveDateTime> {
     // No zone's rules change before this day.
     let mut days = day_of(micros).max(-100_000);

@@ -1,9 +1,8 @@
-//! How much a job may download before it asks.
+//! How much a job may download before it asks for consent. A new job has no limit.
 
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-/// Without a limit at first.
 #[derive(Debug, Default)]
 pub struct Allowance {
     state: Mutex<State>,
@@ -18,7 +17,7 @@ struct State {
 }
 
 impl Allowance {
-    /// In bytes, counted from the job's start. This also answers its question.
+    /// Sets the limit in bytes, counted from the job's start, and wakes a job that is waiting for consent.
     pub fn set_limit(&self, limit: Option<u64>) {
         let mut state = self.state.lock();
         state.limit = limit;
@@ -37,7 +36,7 @@ impl Allowance {
         }
     }
 
-    /// Whether so many more bytes may be downloaded. If not, the job is now asking.
+    /// Counts the bytes if they fit the limit. Otherwise it marks the job as waiting for consent.
     fn try_spend(&self, bytes: u64) -> bool {
         let mut state = self.state.lock();
         let total = state.spent.saturating_add(bytes);
@@ -48,13 +47,13 @@ impl Allowance {
         !state.is_asking
     }
 
-    /// For an object that was shorter than the range asked for.
+    /// Gives bytes back when an object was shorter than the requested range.
     pub fn refund(&self, bytes: u64) {
         let mut state = self.state.lock();
         state.spent = state.spent.saturating_sub(bytes);
     }
 
-    /// The bytes spent so far, if the job is waiting to hear whether it may go on.
+    /// Returns the bytes downloaded so far, if the job is waiting for consent.
     pub fn question(&self) -> Option<u64> {
         let state = self.state.lock();
         state.is_asking.then_some(state.spent)

@@ -1,4 +1,4 @@
-//! Requests have a runtime of their own, since the threads of the other one block while they wait for them.
+//! Requests have their own runtime, since the main runtime's threads block while they wait for a request.
 
 use std::sync::LazyLock;
 
@@ -36,7 +36,7 @@ pub fn start<T: Send + 'static>(
     task.map(|ended| ended.map_err(|cause| Error::internal(cause))?).boxed()
 }
 
-/// For work that mostly waits for requests, and so is worth more threads than there are cores.
+/// Maps items in parallel on more threads than there are cores, which suits work that waits for requests.
 pub fn side_by_side<I: Sync, T: Send>(items: &[I], work: impl Fn(&I) -> T + Sync + Send) -> Result<Vec<T>> {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(items.len().clamp(1, WAITING_THREADS));
     let pool = pool.thread_name(|_| POOL_THREAD.into()).build().map_err(|cause| Error::internal(cause))?;

@@ -17,7 +17,7 @@ use crate::{Result, error};
 pub struct Progress {
     job: Arc<Job>,
     stage: Arc<Stage>,
-    /// How long it goes on after a cancel.
+    /// How long the work may continue after the job is cancelled.
     grace: Duration,
 }
 
@@ -37,7 +37,7 @@ struct Stage {
 }
 
 impl Progress {
-    /// Starts a stage of `total` units; 0 if the size is unknown.
+    /// Starts a stage of `total` units. A total of 0 means that the size is unknown.
     pub fn begin(&self, name: &'static str, total: u64) {
         tracing::debug!("{name}: {total}");
         *self.stage.name.lock() = name;
@@ -63,7 +63,6 @@ impl Progress {
         self.job.token.cancel();
     }
 
-    /// Runs `work` until it is done, or fails once the job is cancelled.
     pub async fn until_cancelled<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         self.check()?;
         let cancelled = async {
@@ -79,12 +78,12 @@ impl Progress {
         }
     }
 
-    /// For an inner job, which is cancelled with this one but whose stages are not shown.
+    /// Returns a handle for an inner job, which is cancelled with this one but whose stages are not shown.
     pub fn silent(&self) -> Self {
         Self { stage: Arc::default(), ..self.clone() }
     }
 
-    /// For an inner job that had better be finished, and is cancelled only some time after this one.
+    /// Returns a handle for an inner job that should finish, and so is cancelled only `grace` after this one.
     pub fn with_grace(&self, grace: Duration) -> Self {
         Self { grace, ..self.silent() }
     }

@@ -1,11 +1,11 @@
-//! What a reader met that did not stop it, and that the user should know.
+//! Problems that did not stop a read, but that the user should know of.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-/// Clones share one list, in which each sentence stands once.
+/// Clones share one set of warnings.
 #[derive(Debug, Clone, Default)]
 pub struct Warnings(Arc<Mutex<BTreeSet<String>>>);
 

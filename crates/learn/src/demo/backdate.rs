@@ -27,7 +27,7 @@ pub fn backdate(root: &Path, version: Version, time: i64) -> Result<()> {
                 *stamp = time.into();
             }
         }
-        // These name the draft's folder, and a retention counted from today.
+        // These parameters would reveal the temporary folder, and a retention counted from today.
         if let Some(Value::Object(parameters)) = action.pointer_mut("/commitInfo/operationParameters") {
             parameters.retain(|key, _| !["location", "metadata", "specifiedRetentionMillis"].contains(&key.as_str()));
         }

@@ -22,7 +22,7 @@ pub const SPLIT: &str = "region";
 pub const TIP: &str = "One bad update made a region's revenue jump. Try “See them in Changes” on the right, then \
                        “Revert this commit…”, and match on order_id. The good commits after it stay.";
 
-/// Makes the folder, unless the sample tables do not belong there.
+/// Creates the folder. Fails if it is inside a table, or if its `orders` is not a table.
 pub fn check(folder: &Path) -> Result<()> {
     let existing = std::path::absolute(folder)?.ancestors().find_map(|part| dunce::canonicalize(part).ok());
     if let Some(table) = existing.as_deref().and_then(location::enclosing_folder) {
@@ -47,7 +47,7 @@ pub fn write(folder: &Path, progress: &Progress) -> Result<()> {
     write_lessons(folder, progress)
 }
 
-/// Gives the table, which is all that the window waits for.
+/// Returns the path of the orders table, which is all that the window waits for.
 pub fn write_orders(folder: &Path, progress: &Progress) -> Result<PathBuf> {
     check(folder)?;
     let orders = folder.join("orders");

@@ -10,11 +10,10 @@ use deltaglass_maintain::checkpoint::Checkpoint;
 use deltaglass_maintain::consent::Consents;
 use deltaglass_maintain::optimize::{Optimize, Options};
 use deltaglass_maintain::vacuum::{self, Vacuum};
-use deltaglass_table::Config;
-use deltaglass_table::Table;
 use deltaglass_table::log::names::commit_path;
 use deltaglass_table::store::Store;
 use deltaglass_table::table::list_log;
+use deltaglass_table::{Config, Table};
 use serde_json::{Value, json};
 
 use super::backdate::{backdate, set_file_time};
@@ -68,13 +67,11 @@ impl Shop {
 
     fn commit(&mut self, root: &Path, version: Version, progress: &Progress) -> Result<()> {
         let writer = |user| SandboxWriter::open(root).map(|writer| writer.by(user));
+        let table = || Table::at(root, &Config::default(), progress);
         let newest = self.placed.len() as u64;
         match version {
             1 => self.backfill(root, version, 6000),
-            6 => {
-                let everything = self.orders(0..newest, "paid")?;
-                writer("backfill")?.overwrite(everything)
-            }
+            6 => writer("backfill")?.overwrite(self.orders(0..newest, "paid")?),
             14 => writer("billing")?.update("status", "'paid'", "status = 'placed' AND order_id % 3 = 0"),
             21 | 37 | 54 => {
                 let changed = (0..newest).filter(|id| id % 97 == version || id % 211 == 5).chain(newest..newest + 40);
@@ -85,24 +82,18 @@ impl Shop {
             }
             26 => {
                 let retention = time::now() - self.time_of(version) + 7 * DAY;
-                let plan = Vacuum::plan(
-                    &vacuum::inventory(&Table::at(root, &Config::default(), progress)?, progress)?,
-                    Some(retention),
-                    progress,
-                )?;
+                let plan = Vacuum::plan(&vacuum::inventory(&table()?, progress)?, Some(retention), progress)?;
                 plan.apply(Consents::ALL, progress).map(drop)
             }
             32 => writer("privacy")?.delete("customer_id % 50 = 7"),
-            41 => Optimize::plan(&Table::at(root, &Config::default(), progress)?, &Options::default(), progress)?
-                .apply(Consents::ALL, progress)
-                .map(drop),
+            41 => Optimize::plan(&table()?, &Options::default(), progress)?.apply(Consents::ALL, progress).map(drop),
             44 => {
                 self.has_coupons = true;
                 self.appender = writer("checkout")?;
                 self.appender.add_column("coupon", "string")
             }
             46 => {
-                // A writer that crashed before its commit.
+                // These files are left by a writer that crashed before its commit.
                 for staged in self.appender.stage(vec![self.orders(0..3000, "placed")?])? {
                     if let deltalake::kernel::Action::Add(add) = staged {
                         set_file_time(&root.join(add.path), self.time_of(30))?;
@@ -113,7 +104,7 @@ impl Shop {
             BAD_COMMIT => {
                 writer("currency-fix")?.update("amount", "amount * 100", "region = 'emea' AND order_id % 50 = 26")
             }
-            // Some of its rows then change in another cell, and a few in the same one.
+            // Some rows of the bad commit then change in another cell, and a few in the same one.
             59 => writer("warehouse")?.update("status", "'delivered'", "region = 'emea' AND order_id % 200 = 26"),
             62 => writer("support")?.update("amount", "0", "region = 'emea' AND order_id % 5000 = 76"),
             _ if version % 7 == 4 => self.backfill(root, version, 2500),
@@ -144,9 +135,12 @@ impl Shop {
         self.append(root, version, count, info, None)
     }
 
-    /// Most commits are these. The `deltalake` crate would replay the log three times for each.
+    /// Writes the commit file directly, since the `deltalake` crate would replay the log three times for each append.
     fn append(&mut self, root: &Path, version: Version, count: usize, info: Value, txn: Option<Value>) -> Result<()> {
-        let orders = self.new_orders(version, count)?;
+        let first = self.placed.len();
+        let until = self.time_of(version);
+        self.placed.extend((0..count as i64).map(|nth| until - PACE + nth * PACE / count as i64));
+        let orders = self.orders(first as u64..self.placed.len() as u64, "placed")?;
         let mut lines = format!("{}\n", json!({ "commitInfo": info }));
         for add in self.appender.stage(vec![orders])? {
             lines += &format!("{}\n", serde_json::to_string(&add)?);
@@ -155,13 +149,6 @@ impl Shop {
             lines += &format!("{txn}\n");
         }
         Ok(std::fs::write(root.join(commit_path(version)), lines)?)
-    }
-
-    fn new_orders(&mut self, version: Version, count: usize) -> Result<RecordBatch> {
-        let first = self.placed.len();
-        let until = self.time_of(version);
-        self.placed.extend((0..count as i64).map(|nth| until - PACE + nth * PACE / count as i64));
-        self.orders(first as u64..self.placed.len() as u64, "placed")
     }
 
     /// Everything about an order but its status follows from its id.
@@ -173,12 +160,10 @@ impl Shop {
             let customer = random.u32(1..4000);
             let placed = time::rfc3339(self.placed[id as usize] / 1000 * 1000);
             let is_recent = self.placed[id as usize] > self.time_of(44);
-            let coupon = if !self.has_coupons {
-                ""
-            } else if is_recent && id.is_multiple_of(6) {
-                ",SPRING10"
-            } else {
-                ","
+            let coupon = match self.has_coupons {
+                false => "",
+                true if is_recent && id.is_multiple_of(6) => ",SPRING10",
+                true => ",",
             };
             format!("{id},{status},{}.{:02},{region},{customer},{placed}{coupon}\n", cents / 100, cents % 100)
         };

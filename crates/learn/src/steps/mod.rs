@@ -11,7 +11,6 @@ use crate::step_context::{StepContext, StepResult};
 
 pub type RunStep = fn(&StepContext<'_>) -> Result<StepResult>;
 
-/// A CSV line for each number.
 fn lines(numbers: impl IntoIterator<Item = u64>, line: impl FnMut(u64) -> String) -> String {
     numbers.into_iter().map(line).collect::<Vec<_>>().join("\n")
 }

@@ -2,7 +2,7 @@
 
 use deltaglass_core::Result;
 use deltaglass_core::model::time::At;
-use deltaglass_core::words::count;
+use deltaglass_core::words::{count, list};
 use deltaglass_maintain::Plan;
 use deltaglass_maintain::revert::{Options, Revert};
 use deltaglass_query::trace::bisect::{self, Bisection};
@@ -59,9 +59,7 @@ pub const BAD_COMMIT: &[RunStep] = &[
     |context| {
         let plan = plan(context)?;
         let conflicts = plan.conflicts.iter().map(|conflict| conflict.row.as_str());
-        let result = with_total(context)?
-            .with("plan", plan.summary().headline)
-            .with("conflict", deltaglass_core::words::list(conflicts));
+        let result = with_total(context)?.with("plan", plan.summary().headline).with("conflict", list(conflicts));
         Ok(StepResult { version: plan.commits.versions()[0], ..result })
     },
     |context| {

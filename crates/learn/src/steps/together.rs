@@ -3,7 +3,8 @@
 use std::sync::mpsc::sync_channel;
 
 use deltaglass_core::words::count;
-use deltaglass_core::{Error, Result, Version};
+use deltaglass_core::{Error, Result, STACK_BYTES, Version};
+use deltaglass_query::analysis::inventory::Role;
 
 use super::{RunStep, lines};
 use crate::sandbox_writer::{SandboxWriter, rows};
@@ -32,17 +33,12 @@ fn stream_and_count(context: &StepContext<'_>) -> Result<StepResult> {
     };
     let quiet = StepContext { progress: &context.progress.silent(), folder: context.folder.clone(), ..*context };
     let counts = std::thread::scope(|scope| {
-        let writer =
-            std::thread::Builder::new().stack_size(deltaglass_core::STACK_BYTES).spawn_scoped(scope, stream)?;
+        let writer = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, stream)?;
         let moments = seconds.into_iter().filter(|second| [7, 13].contains(second));
         let counts: Result<Vec<String>> = moments.map(|_| quiet.ask("ticks", "SELECT count(*) FROM t")).collect();
         writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(counts)
     })?;
-    let mut result = context.result("ticks")?;
-    for (name, rows) in ["first", "second"].into_iter().zip(counts) {
-        result = result.with(name, rows);
-    }
-    Ok(result)
+    Ok(context.result("ticks")?.with("first", &counts[0]).with("second", &counts[1]))
 }
 
 pub const STREAM: &[RunStep] = &[
@@ -132,20 +128,19 @@ pub const BRONZE_TO_SILVER: &[RunStep] = &[
 
 const ACCOUNTS: &str = "id long, balance long";
 
-/// Spark's name for a conflict that the `deltalake` crate has reported.
 fn spark_name(error: &str) -> Result<&'static str> {
     let names = [("added new data", "ConcurrentAppendException"), ("deleted data", "ConcurrentDeleteReadException")];
     let name = names.into_iter().find(|(words, _)| error.contains(words));
     name.map(|(_, name)| name).ok_or_else(|| Error::internal(format!("the race ended in `{error}`.")))
 }
 
-/// The conflict itself, without the wrappers before it and the advice after.
+/// Extracts the conflict from an error, without the wrappers before it and the advice after it.
 fn gist(error: &str) -> &str {
     let cause = error.split(". ").next().unwrap_or(error);
     cause.rsplit(": ").next().unwrap_or(cause)
 }
 
-/// A always wins. B wrote the table's latest version, or nothing.
+/// Adds both writers' attempts. Writer A always wins, and B wrote either the latest version or nothing.
 fn with_race(result: StepResult, read: Version) -> StepResult {
     let attempt = |writer: &str, wrote| Attempt { writer: writer.into(), read, wrote };
     let retried = Some(result.version).filter(|&version| version > read + 1);
@@ -172,8 +167,7 @@ pub const RACE: &[RunStep] = &[
         first.update("balance", "balance - 30", "id = 1")?;
         let error = refusal(second.update("balance", "balance - 80", "id = 1"))?;
         let items = deltaglass_maintain::vacuum::inventory(&context.table("accounts")?, context.progress)?.items;
-        let orphans =
-            items.iter().filter(|item| item.role == deltaglass_query::analysis::inventory::Role::Unnamed).count();
+        let orphans = items.iter().filter(|item| item.role == Role::Unnamed).count();
         Ok(with_race(context.result("accounts")?, read)
             .with("conflict", spark_name(&error)?)
             .with("error", gist(&error))

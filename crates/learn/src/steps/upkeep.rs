@@ -28,15 +28,12 @@ fn append_each(context: &StepContext<'_>, ids: std::ops::Range<u64>) -> Result<(
     Ok(())
 }
 
-/// Adds how many log files a reader opens.
 fn with_reading(context: &StepContext<'_>) -> Result<StepResult> {
     let table = context.table("events")?;
     let segment = LogSegment::of(&table.index, table.last_index());
     let opened = segment.commit_count() + segment.checkpoint.map_or(0, |checkpoint| checkpoint.parts.len());
-    Ok(context
-        .result("events")?
-        .with("opened", count(opened, "log file"))
-        .with("commits", count(table.commit_count(), "commit")))
+    let commits = count(table.commit_count(), "commit");
+    Ok(context.result("events")?.with("opened", count(opened, "log file")).with("commits", commits))
 }
 
 pub const CHECKPOINTS: &[RunStep] = &[
@@ -49,11 +46,8 @@ pub const CHECKPOINTS: &[RunStep] = &[
         context.apply(&Checkpoint::plan(&context.table("events")?, context.progress)?)?;
         let table = context.table("events")?;
         let mut actions = 0;
-        for part in LogSegment::of(&table.index, table.last_index())
-            .checkpoint
-            .into_iter()
-            .flat_map(|checkpoint| checkpoint.parts)
-        {
+        let segment = LogSegment::of(&table.index, table.last_index());
+        for part in segment.checkpoint.into_iter().flat_map(|checkpoint| checkpoint.parts) {
             folder::each_action(&table.store, &part, context.progress, |_| actions += 1)?;
         }
         Ok(with_reading(context)?.with("actions", actions))
@@ -67,13 +61,11 @@ pub const CHECKPOINTS: &[RunStep] = &[
 const POINTS: &str = "x long, y long";
 const CORNER: &str = "x < 100 AND y < 100";
 
-/// Adds how many files a filter must read.
 fn with_skipping(context: &StepContext<'_>) -> Result<StepResult> {
     let latest = context.table("points")?.latest()?;
     let schema = latest.definition.readable_schema()?;
-    let kept = Filter::parse(CORNER, &schema)?
-        .skip(&latest.table, &schema, latest.file_ids().collect(), context.progress)?
-        .kept;
+    let filter = Filter::parse(CORNER, &schema)?;
+    let kept = filter.skip(&latest.table, &schema, latest.file_ids().collect(), context.progress)?.kept;
     Ok(StepResult { filter: Some(CORNER.into()), ..context.result("points")?.with("read", kept.len()) })
 }
 
@@ -99,7 +91,6 @@ pub const SMALL_FILES: &[RunStep] = &[
     |context| optimize(context, &["x", "y"]),
 ];
 
-/// Adds the bytes in the folder, and those of the latest version.
 fn with_sizes(context: &StepContext<'_>) -> Result<StepResult> {
     let table = context.table("events")?;
     let on_disk = vacuum::inventory(&table, context.progress)?.items.iter().map(|item| item.size).sum();
@@ -108,8 +99,8 @@ fn with_sizes(context: &StepContext<'_>) -> Result<StepResult> {
 }
 
 fn vacuum(context: &StepContext<'_>, retention: Option<i64>) -> Result<StepResult> {
-    let plan =
-        Vacuum::plan(&vacuum::inventory(&context.table("events")?, context.progress)?, retention, context.progress)?;
+    let inventory = vacuum::inventory(&context.table("events")?, context.progress)?;
+    let plan = Vacuum::plan(&inventory, retention, context.progress)?;
     let outcome = context.apply(&plan)?;
     Ok(with_sizes(context)?.with("outcome", outcome).with("lost", words::capitalized(&plan.lost_versions())))
 }

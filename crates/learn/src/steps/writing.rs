@@ -22,7 +22,6 @@ fn events(ids: std::ops::Range<u64>, kind: &str) -> Result<arrow::array::RecordB
     rows(EVENTS, &lines(ids, |id| format!("{id},{kind}")))
 }
 
-/// Adds what the last commit copied, and how many data files the folder holds.
 fn with_copies(context: &StepContext<'_>, name: &str) -> Result<StepResult> {
     let latest = context.table(name)?.latest()?;
     let copied = NetChange::between(latest.parent()?.as_ref(), &latest, context.progress)?.copied;
@@ -95,10 +94,8 @@ pub const TIME_TRAVEL: &[RunStep] = &[
         let table = context.table("people")?;
         let moment = table.snapshot_at(At::Version(2))?.commit().time - 1;
         let version = table.snapshot_at(At::Time(moment))?.version();
-        Ok(StepResult {
-            version,
-            ..context.result("people")?.with("time", time::readable(moment)).with("found", version)
-        })
+        let result = context.result("people")?.with("time", time::readable(moment)).with("found", version);
+        Ok(StepResult { version, ..result })
     },
     |context| {
         context.apply(&Restore::plan(&context.table("people")?, At::Version(1), context.progress)?)?;
@@ -134,12 +131,8 @@ pub const FEED_AND_VECTORS: &[RunStep] = &[
         Ok(with_copies(context, "with_feed")?.with("fed", count(fed, "row")))
     },
     |context| {
-        let mut writer = SandboxWriter::create(
-            &context.path("with_vectors")?,
-            EVENTS,
-            &[],
-            &[("delta.enableDeletionVectors", "true")],
-        )?;
+        let properties = [("delta.enableDeletionVectors", "true")];
+        let mut writer = SandboxWriter::create(&context.path("with_vectors")?, EVENTS, &[], &properties)?;
         writer.append(events(0..100, "click")?)?;
         context.result("with_vectors")
     },

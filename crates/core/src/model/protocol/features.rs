@@ -5,12 +5,12 @@ use Effect::*;
 /// Something that an operation does to a table.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Effect {
-    /// From the folder, which no version inside the retention notices.
+    /// Deletes files that no version inside the retention needs.
     DeletesFiles,
     /// Writes the same rows into other files.
     Rearranges,
     RemovesRows,
-    /// Whoever does so checks the table's rules, records the change data, and keeps row ids.
+    /// Writes new rows, and so must check constraints, record change data and keep row ids.
     WritesRows,
     /// Makes files of an earlier version live again, with that version's metadata.
     RestoresFiles,
@@ -29,17 +29,16 @@ const SAME_ROWS: &[Effect] = &[DeletesFiles, Rearranges, SetsProperties, Checkpo
 pub struct Feature {
     pub name: &'static str,
     pub meaning: &'static str,
-    /// Readers must understand it too, and deltaglass does.
     pub(super) is_read: bool,
     /// The writer version that implied it before features had names.
     pub(super) legacy_writer: Option<i64>,
     /// What deltaglass can do while keeping the feature's rules.
     pub allows: &'static [Effect],
-    /// Why it can do no more. Follows "which".
+    /// The reason why other operations are refused. In a message, it follows the word "which".
     pub obstacle: &'static str,
 }
 
-/// Until it says otherwise, a feature concerns only writers and allows nothing.
+/// Starts a feature that concerns only writers and allows no operation.
 const fn feature(name: &'static str, meaning: &'static str) -> Feature {
     Feature { name, meaning, is_read: false, legacy_writer: None, allows: &[], obstacle: "deltaglass cannot write" }
 }
@@ -113,14 +112,14 @@ pub(super) const FEATURES: &[Feature] = &[
     feature("icebergWriterCompatV1", "Iceberg's writers can use the table too.").allows(SAME_ROWS, ICEBERG),
 ];
 
-/// The feature that an earlier name stands for.
+/// Maps a feature's preview name or former name to its current name.
 pub(super) fn current_name(name: &str) -> &str {
     let name = name.strip_suffix("-preview").unwrap_or(name);
     let renamed = [("geospatial-dev", "geospatial"), ("catalogOwned", "catalogManaged")];
     renamed.into_iter().find(|(earlier, _)| earlier.eq_ignore_ascii_case(name)).map_or(name, |(_, current)| current)
 }
 
-/// In any letter case, as in Spark. An earlier name means the same as today's, unless it has an entry.
+/// Ignores letter case, as Spark does. A former name finds the current feature, unless it has its own entry.
 pub fn known_feature(name: &str) -> Option<&'static Feature> {
     let find = |name: &str| FEATURES.iter().find(|feature| feature.name.eq_ignore_ascii_case(name));
     find(name).or_else(|| find(current_name(name)))

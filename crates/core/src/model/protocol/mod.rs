@@ -24,7 +24,7 @@ pub struct Protocol {
 
 impl Protocol {
     fn for_readers(&self) -> BTreeSet<&str> {
-        // Writer version 5 alone does not imply it.
+        // Reader version 2 implies column mapping, but writer version 5 alone does not.
         let implied = (self.min_reader_version == 2).then_some("columnMapping");
         self.reader_features.iter().flatten().map(String::as_str).chain(implied).collect()
     }
@@ -46,7 +46,6 @@ impl Protocol {
         self.has("catalogManaged")
     }
 
-    /// Set when the folder may not show the whole table.
     pub fn caveat(&self) -> Option<&'static str> {
         if self.is_catalog_managed() {
             Some(
@@ -87,7 +86,7 @@ impl Protocol {
         Ok(())
     }
 
-    /// The least protocol that allows everything that either does.
+    /// Returns the lowest protocol that has the features of both.
     pub fn merged(&self, other: &Self) -> Self {
         let covers = self.min_reader_version >= other.min_reader_version
             && self.min_writer_version >= other.min_writer_version
