@@ -1,4 +1,4 @@
-//! A commit in a few words, for the history list.
+//! Summarizes a commit in a few words, for the history list.
 
 use deltaglass_core::model::definition::plain_text;
 use deltaglass_core::words;
@@ -7,7 +7,7 @@ use deltaglass_table::log::{Commit, CommitIndex};
 
 use crate::diff::definition::{Edit, column_changes};
 
-/// `Merge`, `Write · append`
+/// Returns a title such as `Merge` or `Write · append`.
 pub fn title(commit: &Commit) -> String {
     let Some(operation) = commit.operation() else {
         let kind = match (commit.effect, &commit.definition) {
@@ -27,7 +27,7 @@ pub fn title(commit: &Commit) -> String {
     name.replace("tblproperties", "properties")
 }
 
-/// Who or what wrote a commit: its user, or else its job, or else its engine.
+/// Returns the commit's user, falling back to its job and then to its engine.
 pub fn writer(commit: &Commit) -> Option<String> {
     if let Some(user) = commit.user() {
         return Some(user.into());
@@ -37,7 +37,7 @@ pub fn writer(commit: &Commit) -> Option<String> {
     fields.iter().find_map(|field| info.pointer(field)?.as_str()).map(String::from)
 }
 
-/// `Update by billing`
+/// Returns a text such as `Update by billing`.
 pub fn credit(commit: &Commit) -> String {
     match commit.user() {
         Some(user) => format!("{} by {}", title(commit), words::clipped(user, 40)),
@@ -45,7 +45,7 @@ pub fn credit(commit: &Commit) -> String {
     }
 }
 
-/// `+1,204 rows`, `+ coupon`, `31 files deleted`
+/// Returns a text such as `+1,204 rows`, `+ coupon` or `31 files deleted`.
 pub fn effect(table: &Table, commit_index: CommitIndex) -> String {
     let commit = table.commit(commit_index);
     let Some(effect) = commit.effect else { return String::new() };
@@ -84,7 +84,6 @@ fn first_column_change(before: &Commit, after: &Commit) -> Option<String> {
     Some(format!("{sign} {}", change.path))
 }
 
-/// The step that a restore went back to.
 pub fn restore_target(table: &Table, commit_index: CommitIndex) -> Option<CommitIndex> {
     let commit = Some(table.commit(commit_index)).filter(|commit| commit.operation() == Some("RESTORE"))?;
     let parameters = &commit.info_json()["operationParameters"];
@@ -92,7 +91,7 @@ pub fn restore_target(table: &Table, commit_index: CommitIndex) -> Option<Commit
     Some(asked("version").or_else(|| asked("timestamp"))?.commit_index).filter(|&target| target < commit_index)
 }
 
-/// The first step that a revert took back.
+/// Returns the first commit that a revert undid.
 pub fn revert_target(table: &Table, commit_index: CommitIndex) -> Option<CommitIndex> {
     let commit = Some(table.commit(commit_index)).filter(|commit| commit.operation() == Some("REVERT"))?;
     let version = plain_text(&commit.info_json()["operationParameters"]["version"]).parse().ok()?;

@@ -1,4 +1,4 @@
-//! A plain sentence for each action in the log, worked out from its values.
+//! Explains each action in the log with a plain sentence.
 
 use deltaglass_core::model::definition::{Metadata, plain_text};
 use deltaglass_core::model::protocol::Protocol;
@@ -17,7 +17,7 @@ pub struct Explained {
     pub sentence: String,
 }
 
-/// How a reader builds the version.
+/// Says how a reader builds the version.
 pub fn segment(table: &Table, commit_index: CommitIndex) -> String {
     let version = table.version(commit_index);
     let segment = LogSegment::of(&table.index, commit_index);

@@ -1,4 +1,4 @@
-//! What stays on disk until a view asks: a data file's statistics and layout.
+//! Reads a data file's statistics and Parquet layout, which the index does not keep in memory.
 
 use deltaglass_core::{Progress, Result};
 use deltaglass_table::Table;
@@ -9,7 +9,7 @@ use parquet::file::metadata::RowGroupMetaData;
 
 pub struct FileDetail {
     pub statistics: Vec<(String, ColumnStats)>,
-    /// Or why the file itself cannot be read.
+    /// This is an error if the data file itself cannot be read.
     pub layout: Result<ParquetLayout>,
 }
 

@@ -1,4 +1,4 @@
-//! How much room a table takes, and how much of it a vacuum would give back.
+//! Measures how much space a table takes, and how much of it a vacuum would free.
 
 use deltaglass_core::{Progress, Result};
 use deltaglass_table::Snapshot;
@@ -9,21 +9,20 @@ use super::inventory::{Amount, Depth, Inventory, Neighbours, Shares};
 pub struct Footprint {
     /// The latest version's files, as the log gives them.
     pub live: Amount,
-    /// Everything in the folder.
     pub shares: Shares,
-    /// What a vacuum at the table's own retention deletes now.
+    /// The files that a vacuum at the table's own retention would delete today.
     pub reclaimable: Amount,
-    /// What it would delete later.
+    /// The files that a vacuum will delete once the retention has passed.
     pub waiting: Amount,
 }
 
-/// Files that were last used before this have expired. With a retention that cannot be read, none has.
+/// Returns the time before which a file's last use makes it expired. If the retention is unreadable, nothing expires.
 pub fn cutoff(latest: &Snapshot) -> i64 {
     let now = latest.table.store.now();
     latest.definition.file_retention().map_or(i64::MIN, |retention| now.saturating_sub(retention))
 }
 
-/// Of everything in the folder. The tables around it are read only if a file has expired, which one of them may need.
+/// Lists the whole folder. Nearby tables are read only if a file has expired, since a clone may still need it.
 pub fn inventory(latest: &Snapshot, progress: &Progress) -> Result<Inventory> {
     let mut inventory = Inventory::take(latest, Depth::Everything, progress)?;
     let cutoff = cutoff(latest);

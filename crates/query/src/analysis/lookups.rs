@@ -1,4 +1,4 @@
-//! How well each column's statistics tell the files apart, and so how many files a lookup of one value reads.
+//! Estimates from each column's statistics how many files a lookup of one value reads.
 
 use std::cmp::Ordering;
 
@@ -29,24 +29,23 @@ pub struct FileRange {
 #[derive(Debug, Clone)]
 pub struct Lookup {
     pub field: FieldPath,
-    /// For the value that the most ranges hold. The log cannot say whether it is rare or the commonest.
+    /// The files read for the value that the most ranges hold. The log cannot say how common that value is.
     pub most_files_read: u64,
-    /// On average, for the value in the middle of a row's file.
+    /// The files read for the midpoint of a file's range, averaged over all rows.
     pub files_read: u64,
-    /// Files that give no range, and so are read by every lookup.
+    /// The number of files that have no range, and so are read by every lookup.
     pub files_without_range: u64,
-    /// Of some of the files, by their least value.
+    /// The ranges of a sample of the files, sorted by their least value.
     pub ranges: Vec<FileRange>,
 }
 
 pub struct Lookups {
     pub files: u64,
     pub columns: Vec<Lookup>,
-    /// Columns past the limit.
+    /// The number of columns beyond the limit.
     pub left_out: usize,
 }
 
-/// A value, as far as its order goes.
 #[derive(Clone, PartialEq, PartialOrd)]
 enum Point<'a> {
     Number(f64),
@@ -72,7 +71,7 @@ impl Lookups {
 
         let mut ids = snapshot.file_ids().collect_vec();
         let all_files = ids.len();
-        // At random, since a stride could fall in step with the partitions.
+        // The sample is random, since a fixed stride could coincide with the partitions.
         fastrand::Rng::with_seed(0).shuffle(&mut ids);
         ids.truncate(MAX_FILES);
         ids.sort_unstable();
@@ -87,7 +86,7 @@ impl Lookups {
     }
 }
 
-/// `ids` stand for `all_files`.
+/// `ids` are a sample of the table's `all_files` files.
 fn lookup(
     snapshot: &Snapshot,
     field: &FieldPath,
@@ -127,7 +126,7 @@ fn partition_stats(file: &DataFile, field: &FieldPath) -> ColumnStats {
     ColumnStats { min: value.clone(), max: value, nulls: None }
 }
 
-/// Of the files that have both bounds, by their least value.
+/// Returns the ranges of the files that have both bounds, sorted by their least value.
 fn spans<'a>(stats: &'a [ColumnStats], files: &[&DataFile], data_type: &DataType) -> Result<Vec<Span<'a>>> {
     let texts = stats.iter().flat_map(|stats| [stats.min.as_deref(), stats.max.as_deref()]).collect_vec();
     let mut points = vec![None; texts.len()];
@@ -156,9 +155,9 @@ fn order(a: &Point<'_>, b: &Point<'_>) -> Ordering {
 
 /// Counts the spans that hold a value.
 struct Overlaps<'a> {
-    /// By their least value.
+    /// The spans, sorted by their least value.
     spans: &'a [Span<'a>],
-    /// Their greatest values, in order.
+    /// The spans' greatest values, in ascending order.
     greatest: Vec<&'a Point<'a>>,
 }
 
@@ -179,7 +178,7 @@ impl<'a> Overlaps<'a> {
         self.spans.iter().map(|span| self.at(&span.ends[0])).max_by(f64::total_cmp)
     }
 
-    /// At the middle of each span, weighted by its rows.
+    /// Averages the count at the middle of each span, weighted by the span's rows.
     fn in_the_middle(&self) -> Option<f64> {
         let files: f64 = self.spans.iter().map(|span| self.at(&middle(span)) * span.rows as f64).sum();
         let rows: f64 = self.spans.iter().map(|span| span.rows as f64).sum();
@@ -210,7 +209,7 @@ fn drawn(spans: &[Span<'_>]) -> Vec<FileRange> {
         .into_option()
         .map_or(0, |(first, last)| first.bytes().zip(last.bytes()).take_while(|(a, b)| a == b).count());
     let number = |point: &Point<'_>| match point {
-        // Halved, so that the widest range has a finite length.
+        // Halving gives even the widest range a finite length.
         Point::Number(number) => *number / 2.0,
         Point::Text(text) => {
             text.bytes().skip(shared).take(6).rev().fold(0.0, |rest, byte| (f64::from(byte) + rest) / 256.0)

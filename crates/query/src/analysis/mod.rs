@@ -1,4 +1,4 @@
-//! What can be said about a table: its files, its health, and what its commits mean.
+//! Describes a table: its files, its health, and what its commits mean.
 
 pub mod commit_summary;
 pub mod doctor;

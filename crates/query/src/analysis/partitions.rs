@@ -16,24 +16,24 @@ use crate::rows::{self, batch_of};
 
 #[derive(Debug, Clone)]
 pub struct PartitionFiles {
-    /// In log order.
+    /// The files are in log order.
     pub files: Vec<FileId>,
     pub bytes: u64,
     pub median_bytes: u64,
-    /// `None` where the log does not count a file's rows, and its footer has not been read.
+    /// This is `None` if the log has no row count for a file whose footer has not been read.
     pub rows: Option<u64>,
 }
 
 pub struct Partitions {
     pub snapshot: Snapshot,
-    /// In the order of their values. A table without partition columns is one partition.
+    /// The partitions, sorted by value. A table without partition columns is one partition.
     pub all: Vec<PartitionFiles>,
-    /// A row for each of them, in the partition columns.
+    /// The typed partition values, with one row for each entry of `all`.
     pub values: RecordBatch,
 }
 
 impl Partitions {
-    /// From the log alone. Files that spell one value in several ways are of one partition.
+    /// Reads only the log. Files that write one value in different ways belong to one partition.
     pub fn of(snapshot: &Snapshot) -> Result<Self> {
         let mut by_spelling: HashMap<&Partition, Vec<FileId>> = HashMap::new();
         for id in snapshot.file_ids() {
@@ -71,17 +71,16 @@ impl Partitions {
             let reader = uninterrupted(FileReader::open(&snapshot.table.store, file, &schema, Access::Scan, progress))?;
             Ok(reader.ok().map(|reader| reader.rows.saturating_sub(file.deleted_rows())))
         };
-        self.all.par_iter_mut().filter(|partition| partition.rows.is_none()).try_for_each(
-            |partition| -> Result<()> {
-                let counts: Vec<Option<u64>> = partition.files.par_iter().map(rows_of).collect::<Result<_>>()?;
-                partition.rows = counts.into_iter().fold_options(0, u64::saturating_add);
-                Ok(())
-            },
-        )?;
+        let unknown = self.all.par_iter_mut().filter(|partition| partition.rows.is_none());
+        unknown.try_for_each(|partition| -> Result<()> {
+            let counts: Vec<Option<u64>> = partition.files.par_iter().map(rows_of).collect::<Result<_>>()?;
+            partition.rows = counts.into_iter().fold_options(0, u64::saturating_add);
+            Ok(())
+        })?;
         Ok(self)
     }
 
-    /// As its first file has them.
+    /// Returns the values as the log writes them for the partition's first file.
     pub fn logged_values(&self, partition: &PartitionFiles) -> &Partition {
         &self.snapshot.file(partition.files[0]).partition
     }
@@ -109,7 +108,7 @@ fn summed(snapshot: &Snapshot, mut files: Vec<FileId>) -> PartitionFiles {
     PartitionFiles { files, bytes: totals.bytes(), median_bytes, rows: totals.rows() }
 }
 
-/// Zero of no numbers.
+/// Returns zero if there are no numbers.
 pub fn median(numbers: impl Iterator<Item = u64>) -> u64 {
     let sorted = numbers.sorted_unstable().collect_vec();
     if sorted.is_empty() { 0 } else { sorted[(sorted.len() - 1) / 2].midpoint(sorted[sorted.len() / 2]) }

@@ -1,4 +1,4 @@
-//! What a Spark streaming reader does when it comes to a commit.
+//! Predicts what a Spark streaming reader does when it reaches a commit.
 
 use deltaglass_core::model::definition::Definition;
 use deltaglass_core::model::schema::{Mapping, current_type_name};
@@ -32,7 +32,7 @@ impl Verdict {
         }
     }
 
-    /// What a stream does once it has been restarted with the commit's schema.
+    /// Returns what a stream does once it has been restarted with the commit's schema.
     pub fn of_files(table: &Table, commit_index: CommitIndex) -> Self {
         let is_unread = || table.index.unread.iter().any(|(path, _)| *path == commit_path(table.version(commit_index)));
         match table.commit(commit_index).effect {
@@ -83,7 +83,6 @@ impl Verdict {
     }
 }
 
-/// The definitions before and after a commit that sets the metadata.
 fn redefinition(table: &Table, commit_index: CommitIndex) -> Option<(&Definition, &Definition)> {
     let commit = table.commit(commit_index);
     if !commit.effect?.sets_metadata {
@@ -93,7 +92,6 @@ fn redefinition(table: &Table, commit_index: CommitIndex) -> Option<(&Definition
     Some((before.definition.as_deref().ok()?, commit.definition.as_deref().ok()?))
 }
 
-/// Whether a commit changes the columns or the partitioning.
 pub fn changes_schema(table: &Table, commit_index: CommitIndex) -> bool {
     let Some((old, new)) = redefinition(table, commit_index) else { return false };
     if old.metadata.partition_columns != new.metadata.partition_columns {
@@ -120,7 +118,7 @@ fn is_read_compatible(old: &Definition, new: &Definition) -> bool {
     old.metadata.schema_text == new.metadata.schema_text || reads_as(&schema(old), &schema(new))
 }
 
-/// Spark minds neither order nor comments, nor that nulls become forbidden. It does mind that they become allowed.
+/// Spark ignores changes of order and comments, and nulls becoming forbidden. It stops if they become allowed.
 fn reads_as(old: &Value, new: &Value) -> bool {
     let allows_more = |flag: &str| old[flag] == false && new[flag] != false;
     if ["nullable", "containsNull", "valueContainsNull"].into_iter().any(allows_more) {
@@ -140,7 +138,6 @@ fn reads_as(old: &Value, new: &Value) -> bool {
     ["type", "elementType", "keyType", "valueType", "sqlType"].iter().all(|part| reads_as(&old[part], &new[part]))
 }
 
-/// A field's logical and physical name.
 fn names(field: &Value) -> [String; 2] {
     let name = field["name"].as_str().unwrap_or_default();
     let physical = field["metadata"]["delta.columnMapping.physicalName"].as_str().unwrap_or(name);

@@ -6,18 +6,18 @@ use itertools::Itertools;
 
 use super::definition::counterparts;
 
-/// How to tell that two columns are the same one.
+/// The rule for deciding that two columns are the same one.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Identity {
-    /// They are stored under one name, as they must be where the versions share a file.
+    /// The physical names are equal, as they must be where the versions share a file.
     Stored,
-    /// That, or failing that they are called the same, as after a table is replaced.
+    /// The physical names are equal or, failing that, the logical ones, as after a table is replaced.
     StoredOrNamed,
-    /// They are called the same, as in two tables. A column that only one side has is left out.
+    /// The logical names are equal, as in two tables. A column that only one side has is left out.
     Named,
 }
 
-/// Both results have the columns of `to`: one for the files of `from`, one for its own.
+/// Returns two schemas with the columns of `to`. The first reads the files of `from`, and the second those of `to`.
 pub fn align(from: &Schema, to: &Schema, identity: Identity) -> (Schema, Schema) {
     let (old, new) = columns(&from.columns, &to.columns, identity);
     (Schema::new(old, from.mapping), Schema::new(new, to.mapping))
@@ -28,7 +28,7 @@ pub fn renamed(from: &Schema, to: &Schema) -> Schema {
     Schema::new(renamed_columns(&from.columns, &to.columns), from.mapping)
 }
 
-/// For each column of `to`, the same one in `from`.
+/// Finds, for each column of `to`, the same column in `from`.
 pub fn sources<'a>(from: &'a [Column], to: &[Column], identity: Identity) -> Vec<Option<&'a Column>> {
     let (stored, dropped) = match identity {
         Identity::Stored => (counterparts(to, from), Vec::new()),
@@ -45,7 +45,7 @@ pub fn sources<'a>(from: &'a [Column], to: &[Column], identity: Identity) -> Vec
     to.iter().zip(stored).map(source).collect()
 }
 
-/// The column as a version that lacks it reads.
+/// Returns the column as a version that lacks it reads it, which is as all nulls.
 pub fn absent(column: &Column) -> Column {
     Column { physical: None, is_partition: false, ..column.clone() }
 }
@@ -109,7 +109,7 @@ fn kinds(from: &Kind, to: &Kind, identity: Identity) -> (Kind, Kind) {
 
 fn widens(narrow: &Kind, wide: &Kind) -> bool {
     use DataType::*;
-    // Digits before and after the point.
+    // This gives the number of digits before and after the decimal point.
     let digits = |data_type: &DataType| match data_type {
         Int8 => Some((3, 0)),
         Int16 => Some((5, 0)),

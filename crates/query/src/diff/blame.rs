@@ -18,7 +18,7 @@ use super::align::{Identity, align};
 use super::changes::Changes;
 use super::feed::COMMIT_VERSION;
 use super::files::FileDiff;
-use super::row_diff::{NetChange, sides};
+use super::row_diff::{NetChange, SchemaPair, sides};
 use super::view::{CHANGE_TYPE, ChangeView, Show};
 use super::{key, tracked};
 use crate::rows::file::Access;
@@ -34,7 +34,7 @@ pub struct Blame {
     chosen_key: Option<Vec<String>>,
 }
 
-/// What one commit did to the rows. With no changes, it only copied them.
+/// The effect of one commit on the rows. If there are no changes, the commit only copied them.
 pub struct Event {
     pub commit_index: CommitIndex,
     pub changes: Arc<Changes>,
@@ -68,14 +68,14 @@ impl Gaps {
     }
 }
 
-/// How to read the files of each definition into the wanted columns.
+/// A cache of the schemas that read each definition's files into the wanted columns.
 struct Readings {
     wanted: Arc<Schema>,
     known: HashMap<*const Definition, Option<Arc<Schema>>>,
 }
 
 impl Readings {
-    /// `None` where a column had another type.
+    /// Returns `None` where a column had another type.
     fn at(&mut self, table: &Table, commit_index: CommitIndex) -> Result<Option<Arc<Schema>>> {
         let Ok(definition) = &table.commit(commit_index).definition else { return Ok(None) };
         if !self.known.contains_key(&Arc::as_ptr(definition)) {
@@ -151,7 +151,7 @@ impl Blame {
         Ok(gaps)
     }
 
-    /// For each step, the files that it adds and removes and that can hold a matching row.
+    /// Returns, for each commit, the files that it adds and removes and that can hold a matching row.
     fn touched_files(&self, progress: &Progress) -> Result<Vec<Touched>> {
         let table = &self.snapshot.table;
         let may_match = self.may_match(progress)?;
@@ -207,7 +207,7 @@ impl Blame {
         &self,
         commit_index: CommitIndex,
         diff: &FileDiff,
-        schemas: [Arc<Schema>; 2],
+        schemas: SchemaPair,
         progress: &Progress,
     ) -> Result<Changes> {
         let table = &self.snapshot.table;
@@ -242,7 +242,7 @@ impl Blame {
     fn by_row_id(
         &self,
         commit_index: CommitIndex,
-        schemas: [Arc<Schema>; 2],
+        schemas: SchemaPair,
         progress: &Progress,
     ) -> Result<Option<Changes>> {
         let after = self.snapshot.table.snapshot(commit_index)?;
@@ -251,11 +251,11 @@ impl Blame {
         changes.map(|changes| changes.picked(&self.filter, progress)).transpose()
     }
 
-    /// Pairs all of a commit's rows first, since one half of an update may not match. `None` if it can have no update.
+    /// Pairs all of a commit's rows first, since half of an update may not match. Returns `None` if none can pair.
     fn among_all_changes(
         &self,
         commit_index: CommitIndex,
-        schemas: [Arc<Schema>; 2],
+        schemas: SchemaPair,
         progress: &Progress,
     ) -> Result<Option<Changes>> {
         let table = &self.snapshot.table;
@@ -273,7 +273,6 @@ impl Blame {
         with_fields(&self.columns.arrow, extra)
     }
 
-    /// The changes as rows of [`Self::schema`].
     pub fn stream(&self, progress: &Progress, visit: Visit<'_>) -> Result<Gaps> {
         let schema = self.schema();
         self.trace(progress, |event| {

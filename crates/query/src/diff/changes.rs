@@ -21,14 +21,13 @@ pub const BLOCK_ROWS: usize = 4096;
 pub struct Changes {
     pub schema: SchemaRef,
     pub key: Vec<usize>,
-    /// Whether row ids took the place of a key.
     pub is_by_row_id: bool,
     /// Row N of `before` became row N of `after`.
     pub before: Spool,
     pub after: Spool,
     pub inserted: Arc<Spool>,
     pub deleted: Arc<Spool>,
-    /// For each column, the updates that changed it.
+    /// The positions of the updates that changed each column.
     pub changed: Vec<RoaringTreemap>,
     /// Rows that stay inserts and deletes because their key is not unique.
     pub ambiguous: u64,
@@ -50,7 +49,6 @@ pub fn take(batch: &RecordBatch, rows: &[u32]) -> Result<RecordBatch> {
 }
 
 impl Changes {
-    /// With no rows yet.
     pub fn new(schema: SchemaRef, key: Vec<usize>) -> Self {
         Self {
             key,
@@ -75,7 +73,7 @@ impl Changes {
         self.after.push(after)
     }
 
-    /// The changes whose old or new row passes.
+    /// Returns the changes whose old or new row passes the filter.
     pub fn picked(&self, filter: &Filter, progress: &Progress) -> Result<Self> {
         let mut picked = Self { is_by_row_id: self.is_by_row_id, ..Self::new(self.schema.clone(), self.key.clone()) };
         progress.begin("Filtering the changes", self.total());
@@ -97,7 +95,7 @@ impl Changes {
         Ok(picked)
     }
 
-    /// By how much the sum of each numeric column changes, where it does. A key's sum means nothing.
+    /// Returns the nonzero changes in the sums of the numeric columns. Key columns are not summed.
     pub fn net(&self, progress: &Progress) -> Result<Vec<NetSum>> {
         let is_summed =
             |column: &usize| self.schema.field(*column).data_type().is_numeric() && !self.key.contains(column);
@@ -136,7 +134,6 @@ impl Changes {
         changed.sorted_by_key(|&column| Reverse(self.changed[column].len())).collect()
     }
 
-    /// The key, then the changed columns, then the others.
     pub fn column_order(&self) -> Vec<usize> {
         let changed = self.changed_columns();
         let leading = if changed.is_empty() { Vec::new() } else { [&self.key[..], &changed].concat() };
@@ -147,7 +144,7 @@ impl Changes {
         self.schema.field(column).name()
     }
 
-    /// Updated, inserted and deleted rows.
+    /// Returns the numbers of updated, inserted and deleted rows.
     pub fn counts(&self) -> [u64; 3] {
         [self.after.count(), self.inserted.count(), self.deleted.count()]
     }
@@ -172,7 +169,7 @@ impl Changes {
         self.key.iter().map(|&column| self.column_name(column).clone()).collect()
     }
 
-    /// `id and day`, `row ids`. `None` if rows are compared whole.
+    /// Returns a text such as `id and day` or `row ids`, or `None` if rows are compared whole.
     pub fn matched_on(&self) -> Option<String> {
         if self.is_by_row_id {
             Some("row ids".into())

@@ -1,4 +1,4 @@
-//! How two tables differ, in their columns and in their rows.
+//! Compares two tables, in their columns and in their rows.
 
 use std::sync::Arc;
 
@@ -21,7 +21,6 @@ pub struct Comparison {
     from_schema: Arc<Schema>,
     from: Snapshot,
     to: Snapshot,
-    /// A sentence for each way in which the second table's columns differ.
     pub schema_changes: Vec<String>,
 }
 
@@ -75,7 +74,7 @@ fn all_rows(snapshot: &Snapshot, schema: &Arc<Schema>, progress: &Progress) -> R
     rows.spool(&snapshot.table, progress)
 }
 
-/// Two tables store a column under unrelated names.
+/// Drops the physical names, since two tables store a column under unrelated ones.
 fn by_name(columns: &[Column]) -> Vec<Column> {
     fn kind_by_name(kind: &Kind) -> Kind {
         match kind {

@@ -1,4 +1,4 @@
-//! How the columns and properties of two versions differ.
+//! Compares the columns and properties of two versions.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -17,7 +17,7 @@ pub enum Edit {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ColumnChange {
-    /// Dotted, for a nested field.
+    /// A nested field's path is joined with dots.
     pub path: String,
     pub edit: Edit,
 }
@@ -34,7 +34,7 @@ impl fmt::Display for ColumnChange {
     }
 }
 
-/// For each column, the position of the one of `others` that is stored where it is.
+/// Finds, for each column, the position of the column in `others` that has its physical name.
 pub fn counterparts(columns: &[Column], others: &[Column]) -> Vec<Option<usize>> {
     let exact: HashMap<&str, usize> =
         others.iter().enumerate().rev().map(|(at, other)| (other.physical_name(), at)).collect();
@@ -77,7 +77,6 @@ pub fn column_changes(before: &[Column], after: &[Column]) -> Vec<ColumnChange> 
     changes
 }
 
-/// A phrase for each property that differs.
 pub fn property_changes(before: &BTreeMap<String, String>, after: &BTreeMap<String, String>) -> Vec<String> {
     let phrase = |key: &String| match (before.get(key), after.get(key)) {
         (old, new) if old == new => None,

@@ -1,4 +1,4 @@
-//! When a table counts two texts as the same although their bytes differ: `char` padding and collations.
+//! Compares texts as a table does, where `char` padding and collations make different bytes equal.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -19,11 +19,11 @@ use crate::rows::rules::declared_texts;
 /// The default compares bytes.
 #[derive(Clone, Default)]
 pub struct Equality {
-    /// For each column that needs it, the folding of each text inside it, in the order of its type.
+    /// Maps a column to the folding of each text inside it, in the order of its type. Byte-wise columns are absent.
     columns: BTreeMap<usize, Vec<Folding>>,
 }
 
-/// What is done to a text so that equal ones have the same bytes.
+/// The normalization that gives equal texts the same bytes.
 #[derive(Clone, Default, PartialEq)]
 struct Folding {
     trims: bool,
@@ -86,12 +86,12 @@ impl Equality {
         self.columns.get(&column).is_some_and(|foldings| foldings.iter().all(|folding| folding.trims))
     }
 
-    /// A fingerprint of some columns of each row. `batch` has every column.
+    /// Fingerprints some columns of each row. `batch` has every column.
     pub fn prints(&self, batch: &RecordBatch, columns: &[usize]) -> Result<Vec<u128>> {
         self.prints_of_projection(&batch.project(columns)?, columns)
     }
 
-    /// The same, for a batch that has only those columns.
+    /// Fingerprints each row of a batch that has only `columns`.
     pub fn prints_of_projection(&self, batch: &RecordBatch, columns: &[usize]) -> Result<Vec<u128>> {
         let mut folded = Vec::new();
         for ((&column, values), field) in columns.iter().zip(batch.columns()).zip(batch.schema_ref().fields()) {
@@ -101,7 +101,6 @@ impl Equality {
         fingerprint::of_rows(&folded, batch.num_rows())
     }
 
-    /// Which rows of two versions of a column hold different values.
     pub fn differing(&self, column: usize, before: &ArrayRef, after: &ArrayRef) -> Result<BooleanBuffer> {
         fingerprint::differing(&self.folded(column, before)?, &self.folded(column, after)?)
     }
@@ -114,7 +113,6 @@ impl Equality {
     }
 }
 
-/// Whether a text inside the column has a collation.
 pub fn is_collated(column: &Column) -> bool {
     leaves(column).iter().any(|leaf| leaf.collation.is_some())
 }
@@ -187,7 +185,7 @@ fn add_leaves(column: &Column, kind: &Kind, path: &str, found: &mut Vec<Leaf>) {
     }
 }
 
-/// The metadata has entries such as `"tags.element": "icu.UNICODE_CI"`, under a name that a rename may have left behind.
+/// The metadata has entries such as `"tags.element": "icu.UNICODE_CI"`, perhaps under the name from before a rename.
 fn collation(column: &Column, path: &str) -> Option<String> {
     let entries = column.metadata.get("__COLLATIONS").and_then(Value::as_object)?;
     let by_path = || entries.iter().find(|(key, _)| key.find('.').map_or("", |dot| &key[dot..]) == path);

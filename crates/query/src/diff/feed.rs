@@ -22,7 +22,6 @@ use crate::rows::{Visit, batch_of, with_fields};
 
 pub const COMMIT_VERSION: &str = "_commit_version";
 
-/// The versions after one, up to another.
 pub struct Feed {
     commits: Vec<Snapshot>,
     columns: Arc<Schema>,
@@ -35,17 +34,15 @@ impl Feed {
         Self::of_steps(from.map_or(to.commit_index, |from| from.commit_index.next()), to)
     }
 
-    /// With both ends included.
+    /// Includes the changes of `first`, unlike [`Self::between`].
     pub fn through(first: &Snapshot, last: &Snapshot) -> Result<Self> {
         require_forwards(first, last)?;
         Self::of_steps(first.commit_index, last)
     }
 
     fn of_steps(first: CommitIndex, to: &Snapshot) -> Result<Self> {
-        let commits: Vec<Snapshot> = first
-            .through(to.commit_index)
-            .map(|commit_index| to.table.snapshot(commit_index))
-            .collect::<Result<_>>()?;
+        let snapshots = first.through(to.commit_index).map(|commit_index| to.table.snapshot(commit_index));
+        let commits: Vec<Snapshot> = snapshots.collect::<Result<_>>()?;
         for snapshot in &commits {
             let version = snapshot.version();
             if !snapshot.definition.is_on(CHANGE_FEED) {
@@ -89,9 +86,8 @@ impl Feed {
             let mut columns = batch.columns().to_vec();
             columns.extend(change.map(|change| Arc::new(StringArray::new_repeated(change, rows)) as ArrayRef));
             columns.push(Arc::new(Int64Array::from_value(commit.version as i64, rows)));
-            columns.push(Arc::new(
-                TimestampMicrosecondArray::from_value(commit.time.saturating_mul(1000), rows).with_timezone("UTC"),
-            ));
+            let times = TimestampMicrosecondArray::from_value(commit.time.saturating_mul(1000), rows);
+            columns.push(Arc::new(times.with_timezone("UTC")));
             progress.check()?;
             visit(batch_of(self.schema.clone(), columns, rows)?)
         };
@@ -126,9 +122,8 @@ impl Feed {
         }
 
         let metrics = &commit.info_json()["operationMetrics"];
-        let is_idle_merge = ["Inserted", "Updated", "Deleted"]
-            .iter()
-            .all(|what| plain_text(&metrics[format!("numTargetRows{what}")]) == "0");
+        let is_zero = |what: &str| plain_text(&metrics[format!("numTargetRows{what}")]) == "0";
+        let is_idle_merge = ["Inserted", "Updated", "Deleted"].into_iter().all(is_zero);
         if is_idle_merge || !commit.effect.is_some_and(|effect| effect.changes_data()) {
             return Ok(());
         }

@@ -53,7 +53,7 @@ impl FileDiff {
         self.removed.is_empty() && self.added.is_empty() && self.vectors.is_empty()
     }
 
-    /// The files, each with its vector, that only the first version has.
+    /// The files, each with its deletion vector, that only the first version has.
     pub fn old(&self) -> impl Iterator<Item = FileId> + Clone {
         self.removed.iter().copied().chain(self.vectors.iter().map(|change| change.before))
     }
@@ -70,7 +70,7 @@ pub enum FileEvent {
     Removed,
 }
 
-/// All that has happened to a file's path, oldest first. The log writes a new vector as a remove and an add.
+/// Returns the history of a file's path, oldest first. The log writes a new deletion vector as a remove and an add.
 pub fn events_of(index: &Index, id: FileId) -> Vec<(CommitIndex, FileEvent)> {
     let path = &index.files[id].path;
     let mut events = Vec::new();

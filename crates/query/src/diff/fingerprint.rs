@@ -12,7 +12,7 @@ use xxhash_rust::xxh3::xxh3_128;
 
 const SEED: u128 = 0x243f_6a88_85a3_08d3_1319_8a2e_0370_7344;
 const ODD: u128 = 0x2360_ed05_1fc6_5da4_4385_df64_9fcc_f645;
-/// Outside the range of every number, 38-digit decimals included.
+/// This lies outside the range of every number, including 38-digit decimals.
 const NULL: u128 = 0x8000_0000_0000_0001_a409_3822_299f_31d0;
 
 #[inline(always)]
@@ -31,7 +31,7 @@ pub fn of_rows(columns: &[ArrayRef], rows: usize) -> Result<Vec<u128>> {
     for column in unpaired.iter().chain(&others) {
         absorb(&mut states, column)?;
     }
-    // A last round, so that every bit is fit to choose a bucket.
+    // A last round makes every bit fit to choose a bucket.
     for state in &mut states {
         *state = mix(*state, SEED);
     }
@@ -42,7 +42,7 @@ fn has_words(column: &ArrayRef) -> bool {
     matches!(column.data_type(), DataType::Int64 | DataType::Float64 | DataType::Timestamp(TimeUnit::Microsecond, _))
 }
 
-/// The 64 bits of each value, with one NaN, and zero for a null.
+/// Returns the 64 bits of each value. All NaNs have the same bits, and a null has zero.
 fn words(column: &ArrayRef) -> ScalarBuffer<u64> {
     let stored: ScalarBuffer<u64> = match column.data_type() {
         DataType::Float64 => {
@@ -61,7 +61,7 @@ fn float_bits(value: f64) -> u64 {
     if value.is_nan() { f64::NAN } else { value }.to_bits()
 }
 
-/// Two such columns take one round. A further one tells a null from a zero.
+/// Mixes two 64-bit columns in one round. A further round tells a null from a zero.
 fn absorb_pair(states: &mut [u128], low: &ArrayRef, high: &ArrayRef) {
     for ((state, &low), &high) in states.iter_mut().zip(&words(low)[..]).zip(&words(high)[..]) {
         *state = mix(*state, u128::from(low) | u128::from(high) << 64);
@@ -74,7 +74,7 @@ fn absorb_pair(states: &mut [u128], low: &ArrayRef, high: &ArrayRef) {
     }
 }
 
-/// Which rows of two columns of one type hold different values.
+/// Marks the rows in which two columns of one type hold different values.
 pub fn differing(before: &ArrayRef, after: &ArrayRef) -> Result<BooleanBuffer> {
     let data_type = after.data_type();
     if !data_type.is_nested() && !data_type.is_floating() {
@@ -170,21 +170,14 @@ fn absorb(states: &mut [u128], column: &ArrayRef) -> Result<()> {
         DataType::List(_) => {
             let list = column.as_list::<i32>();
             let items = of_rows(std::slice::from_ref(list.values()), list.values().len())?;
-            feed(
-                states,
-                column,
-                spans(list.value_offsets(), &items).map(|items| items.iter().copied().fold(SEED, mix)),
-            );
+            let lists = spans(list.value_offsets(), &items);
+            feed(states, column, lists.map(|items| items.iter().copied().fold(SEED, mix)));
         }
         DataType::Map(..) => {
             let map = column.as_map();
             let entries = of_rows(map.entries().columns(), map.entries().len())?;
-            feed(
-                states,
-                column,
-                spans(map.value_offsets(), &entries)
-                    .map(|entries| entries.iter().copied().fold(SEED, u128::wrapping_add)),
-            );
+            let maps = spans(map.value_offsets(), &entries);
+            feed(states, column, maps.map(|entries| entries.iter().copied().fold(SEED, u128::wrapping_add)));
         }
         other => return Err(Error::internal(format!("values of type {other} cannot be compared."))),
     }

@@ -22,7 +22,6 @@ pub struct Suggestion {
     pub reason: &'static str,
 }
 
-/// Where a key's columns are.
 pub fn positions(key: &[String], schema: &Schema) -> Result<Vec<usize>> {
     let names = schema.fields().iter().map(|field| field.name().as_str());
     let find = |name: &String| {
@@ -35,14 +34,14 @@ pub fn positions(key: &[String], schema: &Schema) -> Result<Vec<usize>> {
     key.iter().map(find).collect()
 }
 
-/// True of `order_id` and `orderId`, and not of `paid`.
+/// Returns true for `order_id` and `orderId`, but not for `paid`.
 pub fn looks_like_id(name: &str) -> bool {
     let lowered = name.to_lowercase();
     let last_word = lowered.rsplit(['_', ' ', '-']).next().unwrap_or_default();
     ["id", "key", "uuid", "guid"].contains(&last_word) || ["Id", "ID", "Key"].iter().any(|end| name.ends_with(end))
 }
 
-/// The chosen key, or else the suggested one, which may have no columns.
+/// Returns the chosen key, falling back to the suggested one, which may have no columns.
 pub fn choose(
     chosen: Option<&[String]>,
     table: &Table,
@@ -64,10 +63,8 @@ pub fn suggest(
 ) -> Result<Option<Suggestion>> {
     let schema = net_change.inserted.schema();
     let names: Vec<&str> = schema.fields().iter().map(|field| field.name().as_str()).collect();
-    let merges = commit_indexes
-        .rev()
-        .map(|commit_index| table.commit(commit_index))
-        .filter(|commit| commit.operation() == Some("MERGE"));
+    let newest_first = commit_indexes.rev().map(|commit_index| table.commit(commit_index));
+    let merges = newest_first.filter(|commit| commit.operation() == Some("MERGE"));
     if let Some(columns) = merges.take(5).find_map(|commit| of_merge(commit, &names)) {
         return Ok(Some(Suggestion { columns, reason: "from the merge condition" }));
     }

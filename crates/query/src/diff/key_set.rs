@@ -30,25 +30,24 @@ use crate::rows::ranges::RowRanges;
 /// With two probes, about one other key in 300 slips through.
 const BITS_PER_KEY: u64 = 32;
 const MAX_BITS: u64 = 1 << 30;
-/// Up to so many values of a column are listed. More are given as a range.
+/// Up to this many values of a column become an `IN` list. More become a range.
 const LISTED: usize = 64;
 const BOUNDED_COLUMNS: usize = 8;
 const MAX_CHECKED_INSERTS: u64 = 5_000_000;
 
-/// It may take a few other keys for its own, and never misses one.
+/// A set of keys that may have false positives, but has no false negatives.
 pub struct KeySet {
     pub columns: Vec<usize>,
-    /// Every row with one of the keys passes it.
+    /// Every row with one of the keys passes this filter.
     pub filter: Option<Arc<Filter>>,
     equality: Equality,
-    /// A Bloom filter.
+    /// The bits of a Bloom filter.
     bits: Vec<u64>,
 }
 
-/// The values that one column of the keys has.
 struct Values {
     column: usize,
-    /// Until there are too many.
+    /// The distinct values, or `None` once there are too many.
     listed: Option<HashSet<ScalarValue>>,
     least: MinAccumulator,
     greatest: MaxAccumulator,
@@ -56,7 +55,7 @@ struct Values {
 }
 
 impl Values {
-    /// `None` for a column that statistics cannot bound, or whose equal values may differ in their bits.
+    /// Returns `None` for a column that statistics cannot bound, or whose equal values may differ in their bits.
     fn new(at: usize, column: &Column) -> Option<Self> {
         let Kind::Simple(data_type) = &column.kind else { return None };
         if data_type.is_floating() || matches!(data_type, DataType::Binary | DataType::Null | DataType::Boolean) {
@@ -182,7 +181,7 @@ impl KeySet {
     }
 }
 
-/// How many inserted rows have a key that `base` already had, in a row that stayed. `None` if that is not looked for.
+/// Counts the inserted rows whose key a surviving row of `base` already had. Returns `None` if the check is skipped.
 pub fn repeated_keys(base: &Snapshot, to: &Snapshot, changes: &Changes, progress: &Progress) -> Result<Option<u64>> {
     let inserts = changes.inserted.count();
     let wanted = to.readable_schema()?;
@@ -192,7 +191,7 @@ pub fn repeated_keys(base: &Snapshot, to: &Snapshot, changes: &Changes, progress
     }
     let keys = KeySet::of(&wanted, &changes.key, &Equality::default(), inserts, changes.inserted.batches())?;
     let mut files = Vec::new();
-    // In a few portions, since the statistics of a whole large table take more memory than its index.
+    // Files are pruned in portions, since the statistics of a whole large table take more memory than its index.
     for portion in base.file_ids().collect::<Vec<_>>().chunks((base.totals().files as usize / 8).max(25_000)) {
         files.extend(keys.files(&base.table, &schema, portion.to_vec(), progress)?);
     }

@@ -1,4 +1,4 @@
-//! How two versions differ: in files, in definition and in rows.
+//! Compares two versions: their files, their definitions and their rows.
 
 pub mod align;
 pub mod blame;

@@ -12,23 +12,23 @@ use super::{key, tracked};
 use crate::rows::RowSource;
 use crate::rows::spool::{self, Spool};
 
-/// How much of both sides is paired at a time.
+/// The size of the rows, from both sides together, that are paired at a time.
 const PORTION_BYTES: u64 = 96 << 20;
 
-/// How the user wants old and new rows paired.
+/// The user's choice of how to pair old and new rows.
 #[derive(Clone, Copy)]
 pub enum KeyChoice<'a> {
-    /// By these columns. With none, no rows are paired.
+    /// Pairs by these columns. If there are none, no rows are paired.
     Columns(&'a [String]),
-    /// By row ids if the table tracks them, and otherwise not at all.
+    /// Pairs by row ids if the table tracks them, and otherwise not at all.
     RowIds,
-    /// By row ids if the table tracks them, and otherwise by a suggested key.
+    /// Pairs by row ids if the table tracks them, and otherwise by a suggested key.
     Automatic,
 }
 
 pub struct Paired {
     pub changes: Changes,
-    /// Where the key came from.
+    /// A phrase that tells the user where the key came from.
     pub reason: &'static str,
 }
 
@@ -57,11 +57,11 @@ pub fn pair(
     Ok(Paired { changes: Changes::pair(net_change, &key.columns, progress)?, reason: key.reason })
 }
 
-/// How many old and new rows have one key.
+/// The numbers of old and new rows that have one key.
 struct Holders {
     old: u32,
     new: u32,
-    /// The first of the old ones.
+    /// The position of the first old row.
     old_row: u32,
 }
 
@@ -87,23 +87,16 @@ impl Changes {
         let mut inserted = Spool::new(schema);
         let portions = (net_change.deleted.bytes() + net_change.inserted.bytes()).div_ceil(PORTION_BYTES) as usize;
         if portions <= 1 {
-            changes.pair_portion(
-                &net_change.deleted.whole()?,
-                &net_change.inserted.whole()?,
-                &mut deleted,
-                &mut inserted,
-            )?;
+            let old = net_change.deleted.whole()?;
+            let new = net_change.inserted.whole()?;
+            changes.pair_portion(&old, &new, &mut deleted, &mut inserted)?;
         } else {
-            progress.begin(
-                "Pairing rows by key",
-                net_change.deleted.count() + net_change.inserted.count() + portions as u64,
-            );
+            let rows = net_change.deleted.count() + net_change.inserted.count();
+            progress.begin("Pairing rows by key", rows + portions as u64);
             let by_key = |batch: &RecordBatch| {
                 progress.advance(batch.num_rows() as u64)?;
-                Ok(key_prints(batch, &changes.key)?
-                    .into_iter()
-                    .map(|print| (print >> 64) as usize % portions)
-                    .collect())
+                let prints = key_prints(batch, &changes.key)?;
+                Ok(prints.into_iter().map(|print| (print >> 64) as usize % portions).collect())
             };
             let deal = |side: &Spool| spool::deal(side.batches(), &side.schema(), portions, by_key);
             let (old, new) = rayon::join(|| deal(&net_change.deleted), || deal(&net_change.inserted));

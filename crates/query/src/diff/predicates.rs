@@ -19,7 +19,7 @@ const COMPARISONS: [&str; 7] = [" <=> ", " <= ", " >= ", " = ", " < ", " > ", " 
 static ATTRIBUTE: LazyLock<Regex> = LazyLock::new(|| fixed_regex(r"(\w+)#\d+L?"));
 static CAST: LazyLock<Regex> = LazyLock::new(|| fixed_regex(r"(?is)^cast\((.*) as [\w(), ]+\)$"));
 static CALL: LazyLock<Regex> = LazyLock::new(|| fixed_regex(r"(?s)^(\w*)\((.*)\)$"));
-/// What these gave then, they do not give now.
+/// Matches the functions whose result would differ if the condition ran again.
 static MOMENTARY: LazyLock<Regex> =
     LazyLock::new(|| fixed_regex(r"(?i)\b(current_(date|time\w*)\b|(now|today|curdate|rand\w*)\()"));
 
@@ -36,7 +36,7 @@ fn conditions(parameter: &Value) -> Option<Vec<String>> {
     }
 }
 
-/// The parts between the separators that lie outside all brackets, and in SQL outside all quotes.
+/// Splits at the separators that lie outside all brackets, and in SQL also outside all quotes.
 fn split<'a>(text: &'a str, separator: &str) -> Vec<&'a str> {
     let has_quotes = !has_attribute(text);
     let mut parts = Vec::new();
@@ -61,7 +61,7 @@ fn split<'a>(text: &'a str, separator: &str) -> Vec<&'a str> {
     parts
 }
 
-/// Without a pair of brackets around the whole of it.
+/// Strips a pair of brackets that encloses the whole text.
 fn unwrapped(text: &str) -> &str {
     let inside = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
     inside.filter(|inside| split(inside, ")").len() == 1).unwrap_or(text)
@@ -107,7 +107,7 @@ fn joined_column(term: &str, names: &[&str]) -> Option<String> {
     Some((*name).to_owned())
 }
 
-/// The parts of a name such as `t.id`. `None` for any other expression.
+/// Splits a name such as `t.id` into its parts. Returns `None` for any other expression.
 fn column_path(text: &str, is_rendered: bool) -> Option<Vec<&str>> {
     if is_rendered {
         let (name, number) = text.split_once('#')?;
@@ -127,7 +127,7 @@ fn column_path(text: &str, is_rendered: bool) -> Option<Vec<&str>> {
     names.collect::<Option<_>>().filter(|_| !is_constant)
 }
 
-/// A `DELETE`'s predicate as Spark SQL. `None` if there is none, or if its meaning is not certain.
+/// Converts a `DELETE`'s predicate to Spark SQL. Returns `None` if there is none, or if its meaning is not certain.
 pub fn as_sql(parameter: &Value, schema: &Schema) -> Option<String> {
     let mut parts = Vec::new();
     for condition in conditions(parameter)? {
@@ -171,7 +171,7 @@ fn rendered_as_sql(text: &str, schema: &Schema, depth: usize) -> Option<String> 
     test_as_sql(text, schema)
 }
 
-/// A comparison, a list or a call.
+/// Converts a comparison, an `IN` list or a call.
 fn test_as_sql(text: &str, schema: &Schema) -> Option<String> {
     let term = |text: &str| term_as_sql(text, schema);
     let halves = |operator: &'static str| {

@@ -18,6 +18,9 @@ use crate::rows::ranges::RowRanges;
 use crate::rows::spool::Spool;
 use crate::rows::{RowSource, Visit};
 
+/// The schemas that read the old and the new version's files into the same columns.
+pub type SchemaPair = [Arc<Schema>; 2];
+
 /// Some rows of some files, and the schema to read them with.
 pub struct Side {
     pub schema: Arc<Schema>,
@@ -49,9 +52,8 @@ impl Side {
     pub fn stream(&self, table: &Table, progress: &Progress, visit: Visit<'_>) -> Result<()> {
         self.expect(table, progress);
         for piece in self.filled_pieces() {
-            for batch in
-                self.open(table, piece.file, Access::Seek, progress)?.read(&self.schema.all(), &piece.ranges)?
-            {
+            let reader = self.open(table, piece.file, Access::Seek, progress)?;
+            for batch in reader.read(&self.schema.all(), &piece.ranges)? {
                 let batch = batch?;
                 progress.advance(batch.num_rows() as u64)?;
                 visit(batch)?;
@@ -67,16 +69,16 @@ impl Side {
     }
 }
 
-/// They read the files of both versions into the columns of `to`.
-pub(super) fn schemas(from: &Snapshot, to: &Snapshot, diff: &FileDiff) -> Result<[Arc<Schema>; 2]> {
+/// Returns the schemas that read the files of both versions into the columns of `to`.
+pub(super) fn schemas(from: &Snapshot, to: &Snapshot, diff: &FileDiff) -> Result<SchemaPair> {
     let shares_files = diff.added.len() as u64 != to.totals().files;
     let identity = if shares_files { Identity::Stored } else { Identity::StoredOrNamed };
     let (old, new) = align(&*from.readable_schema()?, &*to.readable_schema()?, identity);
     Ok([old.into(), new.into()])
 }
 
-/// The rows that a file diff takes away and brings, before any cancel out.
-pub fn sides(table: &Table, diff: &FileDiff, schemas: [Arc<Schema>; 2], progress: &Progress) -> Result<[Side; 2]> {
+/// Returns the rows that a file diff removes and adds, before equal rows are matched.
+pub fn sides(table: &Table, diff: &FileDiff, schemas: SchemaPair, progress: &Progress) -> Result<[Side; 2]> {
     let [mut old, mut new] = schemas.map(|schema| Side { schema, pieces: Vec::new() });
     table.expect(diff.old().chain(diff.new_ones()), progress);
     for (side, files) in [(&mut old, &diff.removed), (&mut new, &diff.added)] {
@@ -125,7 +127,7 @@ impl NetChange {
         Ok(Self { copied: arriving - inserted.count(), deleted, inserted })
     }
 
-    /// Without the rows that differ only in what `equality` ignores.
+    /// Drops the rows that differ only in what `equality` ignores.
     pub fn by(self, equality: &Equality, progress: &Progress) -> Result<Self> {
         if (0..self.inserted.schema().fields().len()).all(|column| equality.compares_bytes(column)) {
             return Ok(self);
@@ -137,7 +139,6 @@ impl NetChange {
     }
 }
 
-/// The rows of each side that no row of the other is equal to.
 fn survivors(table: &Table, mut old: Side, mut new: Side, progress: &Progress) -> Result<[Spool; 2]> {
     if old.rows() > 0 && new.rows() > 0 {
         if let Some(left) = ordered::cancel(table, &old, &new, progress)? {

@@ -29,7 +29,7 @@ pub struct SelectedRow<'a> {
     pub row: u64,
 }
 
-/// Gives the blame of that row alone, and a condition that finds it. `key` is the one that the user chose, or empty.
+/// Returns the blame of that row alone, and a condition that finds it. `key` is the user's choice, and may be empty.
 pub fn follow(
     snapshot: &Snapshot,
     selected: &SelectedRow<'_>,
@@ -42,7 +42,7 @@ pub fn follow(
     Ok((blame(snapshot, &pins, id)?, row_condition::of_row(&pins)))
 }
 
-/// What finds this row in any version: its key, or else all its plain values.
+/// Returns the values that find this row in any version: its key if it has one, and otherwise all its plain values.
 fn pins(snapshot: &Snapshot, selected: &SelectedRow<'_>, chosen: &[String], progress: &Progress) -> Result<Vec<Pin>> {
     let SelectedRow { source, key, row, .. } = *selected;
     let schema = source.schema();
@@ -80,7 +80,7 @@ fn filter_of(test: Expr, schema: &Schema) -> Result<Filter> {
     Filter::new(expr::semantics::simplified(test, &schema.arrow)?, schema)
 }
 
-/// `None` if the row's place is not known, and the pins do not find just one row in this version.
+/// Returns `None` if the row's position is unknown and the pins do not find exactly one row in this version.
 fn row_id(snapshot: &Snapshot, selected: &SelectedRow<'_>, pins: &[Pin], progress: &Progress) -> Result<Option<i64>> {
     if let Some(pager) = selected.pager {
         return pager.row_id(selected.row, progress);
@@ -99,7 +99,7 @@ fn blame(snapshot: &Snapshot, pins: &[Pin], id: Option<i64>) -> Result<Blame> {
         return Blame::new(snapshot, filter_of(exact(pins), &schema)?, Some(&key));
     };
     let schema = Arc::new(schema.with_columns([row_tracking::row_id(&snapshot.definition)]));
-    // Before the table tracked rows, only its values can find it.
+    // In versions from before row tracking, only its values can find the row.
     let test = ident(ROW_ID).eq(lit(id)).or(ident(ROW_ID).is_null().and(exact(pins)));
     let filter = filter_of(test, &schema)?;
     Blame::in_columns(snapshot, schema, filter, Some(&[ROW_ID.into()]))

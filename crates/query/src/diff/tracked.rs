@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use deltaglass_core::model::row_tracking::{self, ROW_ID};
-use deltaglass_core::model::schema::Schema;
 use deltaglass_core::{Progress, Result};
 use deltaglass_table::Snapshot;
 
@@ -11,13 +10,13 @@ use super::changes::Changes;
 use super::equality::Equality;
 use super::files::FileDiff;
 use super::matching::unordered;
-use super::row_diff::{self, NetChange, sides};
+use super::row_diff::{self, NetChange, SchemaPair, sides};
 use crate::rows::RowSource;
 use crate::rows::spool::Spool;
 
-/// `None` unless the ids show an update. An overwrite gives every row a new id, and only a key can pair those.
+/// Returns `None` unless the ids show an update. An overwrite gives every row a new id, so only a key can pair those.
 ///
-/// `net_change` is that of the two versions.
+/// `net_change` must be the change from `from` to `to`.
 pub fn changes(from: &Snapshot, to: &Snapshot, net_change: &NetChange, progress: &Progress) -> Result<Option<Changes>> {
     if net_change.deleted.count() == 0 || net_change.inserted.count() == 0 {
         return Ok(None);
@@ -25,12 +24,7 @@ pub fn changes(from: &Snapshot, to: &Snapshot, net_change: &NetChange, progress:
     changes_in([from, to], row_diff::schemas(from, to, &FileDiff::of(from, to))?, progress)
 }
 
-/// `schemas` read the two versions into the same columns.
-pub(super) fn changes_in(
-    versions: [&Snapshot; 2],
-    schemas: [Arc<Schema>; 2],
-    progress: &Progress,
-) -> Result<Option<Changes>> {
+pub fn changes_in(versions: [&Snapshot; 2], schemas: SchemaPair, progress: &Progress) -> Result<Option<Changes>> {
     let diff = FileDiff::of(versions[0], versions[1]);
     let is_tracked = versions.iter().all(|version| row_tracking::is_enabled(&version.definition));
     if !is_tracked || diff.old().next().is_none() || diff.new_ones().next().is_none() {

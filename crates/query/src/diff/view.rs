@@ -1,4 +1,4 @@
-//! Changes as rows: for a grid, with old and new values side by side, and for export, one image per row.
+//! Presents changes as rows. A grid gets old and new values side by side, and an export gets one image per row.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -30,7 +30,7 @@ pub enum Show {
 /// A sort holds the rows in memory.
 const MAX_SORTED_BYTES: u64 = 256 << 20;
 
-/// Updates, then inserts, then deletes, unless it is sorted.
+/// The changes as rows. Unless they are sorted, updates come first, then inserts, then deletes.
 pub struct ChangeView {
     changes: Arc<Changes>,
     show: Show,
@@ -42,7 +42,7 @@ impl ChangeView {
         Self { changes, show, sorted: None }
     }
 
-    /// By each row's newest value, nulls last.
+    /// Sorts by each row's newest value, with nulls last.
     pub fn sorted(self, sort: Sort<usize>) -> Result<Self> {
         let Changes { before, after, inserted, deleted, .. } = &*self.changes;
         if before.bytes() + after.bytes() + inserted.bytes() + deleted.bytes() > MAX_SORTED_BYTES {
@@ -64,7 +64,7 @@ impl ChangeView {
         Ok(Self { sorted: Some(sorted), ..self })
     }
 
-    /// Where the updates, inserts and deletes lie among the shown rows.
+    /// Returns the positions of the updates, the inserts and the deletes among the shown rows.
     fn sections(&self) -> [Range<u64>; 3] {
         let shown =
             |kind: Show, rows: &Spool| if self.show == kind || self.show == Show::All { rows.count() } else { 0 };
@@ -76,7 +76,6 @@ impl ChangeView {
         [0..updates, updates..inserts, inserts..inserts + shown(Show::Deleted, &self.changes.deleted)]
     }
 
-    /// Visits the rows' mark, old values and new values.
     fn each(
         &self,
         rows: Range<u64>,

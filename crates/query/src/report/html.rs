@@ -39,7 +39,7 @@ fn block(block: &Block) -> String {
             let rows = rows.iter().map(|row| format!("<tr>{}</tr>\n", row.iter().map(cell).join(""))).join("");
             format!("<div class=\"scroll\"><table>\n<tr>{headings}</tr>\n{rows}</table></div>")
         }
-        Block::Chart(curve, span) => chart(curve, *span),
+        Block::Chart { curve, highlighted } => chart(curve, *highlighted),
         Block::Commands(lines) => format!("<pre>{}</pre>", lines.iter().map(|line| escaped(line)).join("\n")),
     }
 }
@@ -84,13 +84,8 @@ fn chart(curve: &Curve, [first, last]: [CommitIndex; 2]) -> String {
         shapes.push(text(MARGIN - 8.0, y(height) + 4.0, "end", "", &Quantity::Float(height).to_string()));
     }
     for commit_index in [*start, last, *end].into_iter().dedup() {
-        shapes.push(text(
-            x(commit_index),
-            HEIGHT - 6.0,
-            "middle",
-            "",
-            &format!("v{}", curve.table.version(commit_index)),
-        ));
+        let label = format!("v{}", curve.table.version(commit_index));
+        shapes.push(text(x(commit_index), HEIGHT - 6.0, "middle", "", &label));
     }
     format!(
         "<svg viewBox=\"0 0 {WIDTH} {HEIGHT}\" role=\"img\" aria-label=\"{}\">\n{}\n</svg>",

@@ -10,7 +10,7 @@ use crate::trace::curve::{Curve, Line};
 const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 const CHART_WIDTH: usize = 60;
 
-/// A secret is hidden, and nothing is left that a renderer could take for the end of a line.
+/// Hides secrets, and escapes anything that a renderer could take for the end of a line.
 fn one_line(text: &str) -> String {
     words::escaped(&shown(text)).into()
 }
@@ -87,7 +87,7 @@ fn block(block: &Block) -> String {
             ];
             head.into_iter().chain(rows.iter().map(|row| line(row.iter().map(cell).collect()))).join("\n")
         }
-        Block::Chart(curve, _) => fenced(&chart(curve), "text"),
+        Block::Chart { curve, .. } => fenced(&chart(curve), "text"),
         Block::Commands(lines) => fenced(lines, "sh"),
     }
 }
@@ -106,7 +106,6 @@ fn cell(cell: &Cell) -> String {
     }
 }
 
-/// A line of bars for each group.
 fn chart(curve: &Curve) -> Vec<String> {
     let [least, most] = curve.heights().unwrap_or_default();
     let bar = |height: f64| BARS[((height - least) / (most - least) * 7.0).round() as usize];

@@ -31,7 +31,7 @@ use page::{Block, Cell, Page};
 
 const COMMITS: usize = 100;
 const CELL_LIMIT: usize = 160;
-/// The trace reaches so many versions before and after.
+/// The trace extends this many versions before and after the commits.
 const CONTEXT: usize = 50;
 
 #[derive(Clone)]
@@ -39,14 +39,14 @@ pub struct Report {
     /// The version before the commits. There is none before version 0.
     from: Option<Snapshot>,
     to: Snapshot,
-    /// Without one, the suggested key.
+    /// The key to pair rows by. The default is the suggested key.
     pub key: Option<Vec<String>>,
-    /// Without one, the sum of the column that changed, or else the count of rows.
+    /// The measure to trace. The default is the sum of a changed column if there is one, and otherwise the row count.
     pub question: Option<Question>,
 }
 
 impl Report {
-    /// On the commits after `from`, up to `to`. Where they are one version, on its commit.
+    /// Covers the commits after `from`, up to `to`. If both are the same version, it covers that version's commit.
     pub fn between(from: Snapshot, to: Snapshot) -> Result<Self> {
         let (first, last) = (from.version(), to.version());
         if first > last {
@@ -63,11 +63,10 @@ impl Report {
         self.from.as_ref().map_or(self.to.commit_index, |from| from.commit_index.next())
     }
 
-    /// `version 47`
+    /// Returns a text such as `version 47`.
     pub fn subject(&self) -> String {
-        words::versions(
-            self.first().through(self.to.commit_index).map(|commit_index| self.to.table.version(commit_index)),
-        )
+        let commits = self.first().through(self.to.commit_index);
+        words::versions(commits.map(|commit_index| self.to.table.version(commit_index)))
     }
 
     /// The file's extension chooses the format.
@@ -140,13 +139,11 @@ impl Report {
             ]
         };
         let headings = ["Version", "Time", "Operation", "By", "Predicate", "Files"].map(String::from).into();
-        Block::Table {
-            headings,
-            rows: self.first().through(self.to.commit_index).rev().take(COMMITS).rev().map(row).collect(),
-        }
+        let rows = self.first().through(self.to.commit_index).rev().take(COMMITS).rev().map(row).collect();
+        Block::Table { headings, rows }
     }
 
-    /// `None` if no version around can be read.
+    /// Returns `None` if no nearby version can be read.
     fn curve(&self, question: &Question, progress: &Progress) -> Result<Option<Curve>> {
         let table = &self.to.table;
         let first = CommitIndex::at(self.first().position().saturating_sub(CONTEXT));
@@ -180,7 +177,7 @@ impl Report {
         let commit_indexes = (!curve.jumps.is_empty()).then_some(commit_indexes);
         let notes = curve.notes.iter().cloned().map(Block::Paragraph).collect_vec();
         let headline = Block::Lead(curve.headline());
-        let chart = Block::Chart(curve.into(), [self.first(), self.to.commit_index]);
+        let chart = Block::Chart { curve: curve.into(), highlighted: [self.first(), self.to.commit_index] };
         [Block::Heading("Trace"), headline, chart].into_iter().chain(commit_indexes).chain(notes).collect()
     }
 
@@ -200,9 +197,7 @@ impl Report {
         }
         if let Some(curve) = curve {
             let Question { measure, by, filter } = curve.question.clone();
-            let version = |commit_index: Option<&CommitIndex>| {
-                commit_index.map(|&commit_index| table.version(commit_index).to_string())
-            };
+            let version = |end: Option<&CommitIndex>| end.map(|&commit_index| table.version(commit_index).to_string());
             let arguments = [
                 vec![measure],
                 flag("--by", by),
@@ -225,7 +220,7 @@ impl Report {
 fn flag(name: &str, value: Option<String>) -> Vec<String> {
     match value {
         None => Vec::new(),
-        // As a word of its own, it would be taken for a flag.
+        // As a separate argument, the value would be taken for a flag.
         Some(value) if value.starts_with('-') => vec![format!("{name}={value}")],
         Some(value) => vec![name.to_owned(), value],
     }

@@ -1,4 +1,4 @@
-//! A report's content, apart from how a format spells it. Every string is plain text.
+//! A report's content, independent of its format. Every string is plain text.
 
 use deltaglass_core::{secrets, words};
 use deltaglass_table::log::CommitIndex;
@@ -15,18 +15,14 @@ pub enum Block {
     Heading(&'static str),
     Lead(String),
     Paragraph(String),
-    Table {
-        headings: Vec<String>,
-        rows: Vec<Vec<Cell>>,
-    },
-    /// With the steps that the report is about.
-    Chart(Box<Curve>, [CommitIndex; 2]),
+    Table { headings: Vec<String>, rows: Vec<Vec<Cell>> },
+    Chart { curve: Box<Curve>, highlighted: [CommitIndex; 2] },
     Commands(Vec<String>),
 }
 
 pub enum Cell {
     Text(String),
-    /// `None` is null.
+    /// `None` stands for null.
     Value(Option<String>),
     Changed(Option<String>, Option<String>),
     Mark(Mark),

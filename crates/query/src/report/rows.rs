@@ -1,4 +1,4 @@
-//! The parts of a report that tell of rows: the counts, and some samples.
+//! The sections of a report that describe rows: the counts, and some samples.
 
 use std::sync::Arc;
 
@@ -14,7 +14,7 @@ use crate::diff::view::{ChangeView, Show};
 use crate::rows::RowSource;
 
 const COUNTED_COLUMNS: usize = 100;
-/// Of each kind of change.
+/// The report shows this many rows of each kind of change.
 const SAMPLE_ROWS: u64 = 10;
 const SAMPLE_COLUMNS: usize = 16;
 

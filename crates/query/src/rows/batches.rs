@@ -15,42 +15,26 @@ use super::conform::{Conformer, Text};
 use super::file::{BATCH_BYTES, FileReader};
 use super::row_ids::RowIds;
 
-/// Where a column's values come from.
+/// The origin of a column's values. `at` is a position in the decoded batch, and `column` one in the table's schema.
 pub enum Source {
-    /// A position in the decoded batch, and the column's index in the schema.
-    Stored {
-        at: usize,
-        column: usize,
-    },
+    Stored { at: usize, column: usize },
     Constant(ArrayRef),
 }
 
 pub struct Batches {
-    reader: FileReader,
-    /// Each gives some of the stored columns, in order, for the same rows.
-    decoders: Vec<ParquetRecordBatchReader>,
-    sources: Vec<Source>,
-    schema: SchemaRef,
-    batch_rows: usize,
-    left: u64,
-    /// Rows that have been decoded, and not yet given.
-    decoded: Option<RecordBatch>,
-    row_ids: Option<RowIds>,
+    pub(super) reader: FileReader,
+    /// Each decoder yields some of the stored columns, in order, for the same rows.
+    pub(super) decoders: Vec<ParquetRecordBatchReader>,
+    pub(super) sources: Vec<Source>,
+    pub(super) schema: SchemaRef,
+    pub(super) batch_rows: usize,
+    pub(super) left: u64,
+    /// Rows that have been decoded but not yet returned.
+    pub(super) decoded: Option<RecordBatch>,
+    pub(super) row_ids: Option<RowIds>,
 }
 
 impl Batches {
-    pub(super) fn new(
-        reader: FileReader,
-        decoders: Vec<ParquetRecordBatchReader>,
-        sources: Vec<Source>,
-        schema: SchemaRef,
-        batch_rows: usize,
-        rows: u64,
-        row_ids: Option<RowIds>,
-    ) -> Self {
-        Self { reader, decoders, sources, schema, batch_rows, left: rows, decoded: None, row_ids }
-    }
-
     fn decode(&mut self) -> Result<RecordBatch> {
         let batch = match &mut self.decoders[..] {
             [] => batch_of(Schema::empty().into(), Vec::new(), self.left.min(self.batch_rows as u64) as usize)?,
@@ -63,7 +47,7 @@ impl Batches {
         Ok(batch)
     }
 
-    /// How many of the first rows may be copied out of their views at once.
+    /// Returns how many of the first rows may be copied out of their views at once.
     fn fitting_rows(&self, decoded: &RecordBatch) -> usize {
         let bytes = |source: &Source, rows: usize| match source {
             Source::Stored { at, .. } => viewed_bytes(decoded.column(*at), 0..rows),

@@ -1,4 +1,4 @@
-//! Which bytes of a Parquet file hold some rows of some columns, so that a bucket can be asked for them together.
+//! Finds the bytes of a Parquet file that hold some rows and columns, so that they can be requested together.
 
 use std::ops::Range;
 
@@ -9,7 +9,7 @@ use parquet::file::page_index::offset_index::PageLocation;
 use super::file::FileReader;
 use super::ranges::RowRanges;
 
-/// About a dictionary and a page, which come before the first row of a chunk can be decoded.
+/// The approximate size of a dictionary and a page, which are needed before a chunk's first row can be decoded.
 const LEAD_BYTES: u64 = 2 << 20;
 
 /// `roots` are top-level fields of the file, ascending. What this leaves out is still read, only later.
@@ -37,7 +37,7 @@ pub fn wanted(reader: &FileReader, roots: &[usize], ranges: &RowRanges) -> Vec<W
     wanted
 }
 
-/// From the first to the last picked row among some rows.
+/// Returns the span from the first to the last selected row within `rows`.
 fn span_within(ranges: &RowRanges, rows: &Range<u64>) -> Option<Range<u64>> {
     let runs = ranges.runs();
     let first = runs.partition_point(|run| run.end <= rows.start);
@@ -57,7 +57,7 @@ fn of_pages(pages: &[PageLocation], group: &Range<u64>, ranges: &RowRanges) -> V
     wanted
 }
 
-/// With no index, the decoder walks the pages from the first up to the last picked row.
+/// With no page index, the decoder walks the pages from the first up to the last selected row.
 fn of_chunk(chunk: &ColumnChunkMetaData, group: &Range<u64>, picked: Range<u64>) -> Wanted {
     let (start, length) = chunk.byte_range();
     let share = (picked.end - group.start) as f64 / (group.end - group.start) as f64;

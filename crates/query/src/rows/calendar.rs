@@ -7,17 +7,17 @@ use deltaglass_core::model::zone::Zone;
 use parquet::file::metadata::FileMetaData;
 
 pub const SPARK_VERSION: &str = "org.apache.spark.version";
-/// 1582-10-15, the first Gregorian day.
+/// The first Gregorian day is 1582-10-15.
 const FIRST_GREGORIAN_DAY: i64 = -141_427;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Calendar {
     /// Whether the file names a Spark version. If not, a setting of Spark's session says how it reads old dates.
     pub is_marked: bool,
-    /// Of dates, and of timestamps stored as INT64.
+    /// Whether dates and INT64 timestamps use the legacy calendar.
     pub is_legacy: bool,
     pub is_legacy_int96: bool,
-    /// The writer's zone, or UTC where the file names none. `None` if it names one that is unknown.
+    /// The writer's zone. It is UTC if the file names none, and `None` if the file names an unknown one.
     zone: Option<Zone>,
 }
 

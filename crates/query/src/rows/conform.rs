@@ -18,13 +18,13 @@ use parquet::arrow::PARQUET_FIELD_ID_META_KEY;
 use super::calendar::{self, Calendar};
 use super::variants::{variants_as_bytes, variants_as_json};
 
-/// Where each of a table's or a struct's columns is among a file's fields, if it is there.
+/// Finds the position of each of a table's or a struct's columns among a file's fields.
 pub fn locate(columns: &[Column], fields: &Fields, mapping: Mapping) -> Vec<Option<usize>> {
     let numbered = fields.iter().enumerate().rev();
     let id_of = |field: &Field| field.metadata().get(PARQUET_FIELD_ID_META_KEY)?.parse().ok();
     let ids: HashMap<i64, usize> = numbered.clone().filter_map(|(at, field)| Some((id_of(field)?, at))).collect();
     let names: HashMap<&str, usize> = numbered.map(|(at, field)| (field.name().as_str(), at)).collect();
-    // A field that one column spells exactly is not also that of its twin in another letter case.
+    // A field whose name matches one column exactly must not also match another that differs only in letter case.
     let claimed: HashSet<&str> = columns.iter().filter_map(|column| column.physical.as_deref()).collect();
     let unclaimed = fields.iter().enumerate().rev().filter(|(_, field)| !claimed.contains(&**field.name()));
     let lowered: HashMap<String, usize> = unclaimed.map(|(at, field)| (field.name().to_lowercase(), at)).collect();
@@ -38,12 +38,10 @@ pub fn locate(columns: &[Column], fields: &Fields, mapping: Mapping) -> Vec<Opti
 
 pub struct Text {
     pub values: ArrayRef,
-    /// Whether bytes that are not UTF-8 have been replaced.
     pub is_lossy: bool,
 }
 
 impl Text {
-    /// Copies views of bytes into strings.
     pub fn decode(views: &ArrayRef) -> Result<Self> {
         let bytes = cast(views, &DataType::Binary)?;
         let bytes = bytes.as_binary::<i32>();
@@ -104,12 +102,8 @@ impl Conformer {
             (Kind::Array(element), DataType::List(_)) => {
                 let list = stored.as_list::<i32>();
                 let items = self.conform(&used_items(list.values(), list.offsets()), element)?;
-                Arc::new(ListArray::try_new(
-                    types::list_element(element.arrow()),
-                    from_zero(list.offsets()),
-                    items,
-                    nulls,
-                )?)
+                let field = types::list_element(element.arrow());
+                Arc::new(ListArray::try_new(field, from_zero(list.offsets()), items, nulls)?)
             }
             (Kind::Map(key, value), DataType::Map(..)) => {
                 let map = stored.as_map();
@@ -124,7 +118,7 @@ impl Conformer {
         })
     }
 
-    /// Dates and times in today's calendar, if the file has them in Spark's legacy one.
+    /// Converts dates and times to the proleptic Gregorian calendar, if the file has them in Spark's legacy one.
     fn rebased(&self, stored: &ArrayRef) -> Result<ArrayRef> {
         let calendar = &self.calendar;
         let unknown = || error!(Unsupported, "an old date cannot be converted from Spark's legacy calendar.");
@@ -150,7 +144,7 @@ impl Conformer {
 }
 
 /// A slice of a list still holds the items of all rows.
-fn used_items(items: &ArrayRef, offsets: &[i32]) -> ArrayRef {
+pub(super) fn used_items(items: &dyn Array, offsets: &[i32]) -> ArrayRef {
     let first = offsets[0] as usize;
     items.slice(first, offsets[offsets.len() - 1] as usize - first)
 }
@@ -201,9 +195,9 @@ fn widen(stored: &ArrayRef, wanted: &DataType) -> Result<ArrayRef> {
             let to_micros = |days: i32| i64::from(days).checked_mul(deltaglass_core::model::civil::DAY_MICROS);
             let too_far = || error!(Corrupt, "a date lies beyond the range of timestamps");
             let days = stored.as_primitive::<Date32Type>();
-            return Ok(Arc::new(
-                days.try_unary::<_, TimestampMicrosecondType, _>(|days| to_micros(days).ok_or_else(too_far))?,
-            ));
+            let micros =
+                days.try_unary::<_, TimestampMicrosecondType, _>(|days| to_micros(days).ok_or_else(too_far))?;
+            return Ok(Arc::new(micros));
         }
         (Float16 | Float32, Float32 | Float64) | (BinaryView | FixedSizeBinary(_), Binary) => true,
         (Decimal32(_, from) | Decimal64(_, from) | Decimal128(_, from) | Decimal256(_, from), Decimal128(_, to)) => {

@@ -20,7 +20,7 @@ use super::RowSource;
 use super::footer_bounds::without_float_bounds;
 
 const ROW_GROUP_BYTES: usize = 96 << 20;
-/// They promise a format or a compression that is not written here.
+/// These extensions promise a format or a compression that deltaglass does not write.
 const FOREIGN_EXTENSIONS: &str = "avro br bz2 db doc docx duckdb feather gz gzip htm html jpeg jpg lz4 markdown md ods \
     orc pdf png snappy sql sqlite tab tar tgz toml tsv xls xlsm xlsx xml xz yaml yml zip zst zstd";
 
@@ -50,12 +50,12 @@ impl Format {
     }
 }
 
-/// In lower case, and empty if there is none.
+/// Returns the extension in lower case, or an empty string if there is none.
 pub fn extension(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
-/// What a file of this name may hold, the usual format first. `None` if the name promises nothing.
+/// Returns the formats that the extension allows, with the usual one first, or `None` if it promises nothing.
 fn formats_named_by(path: &Path) -> Option<&'static [Format]> {
     match &*extension(path) {
         "csv" => Some(&[Format::Csv, Format::Spreadsheet]),
@@ -70,7 +70,7 @@ fn formats_named_by(path: &Path) -> Option<&'static [Format]> {
     }
 }
 
-/// Fails if the file's name promises another format. `None` is aligned text.
+/// Fails if the file's name promises another format. A `format` of `None` stands for aligned text.
 pub fn check_name(path: &Path, format: Option<Format>) -> Result<()> {
     let Some(named) = formats_named_by(path) else { return Ok(()) };
     if format.is_some_and(|format| named.contains(&format)) {
@@ -108,10 +108,8 @@ impl<W: Write + Send> Sink<W> {
                 Self::Parquet(Box::new(ArrowWriter::try_new(out, schema, Some(properties))?))
             }
             Format::Csv | Format::Spreadsheet => {
-                let names = schema
-                    .fields()
-                    .iter()
-                    .map(|field| Some(TextField { text: field.name().clone(), defuse: format == Format::Spreadsheet }));
+                let defuse = format == Format::Spreadsheet;
+                let names = schema.fields().iter().map(|field| Some(TextField { text: field.name().clone(), defuse }));
                 writeln!(out, "{}", record(names, ','))?;
                 Self::Csv(out, format)
             }
@@ -156,7 +154,7 @@ impl<W: Write + Send> Sink<W> {
     }
 }
 
-/// A line per row. JSON escapes any line break in a value.
+/// Formats one line per row. JSON escapes any line break in a value.
 fn json_lines(batch: &RecordBatch) -> Result<String> {
     let rows = StructArray::from(batch.clone());
     let cells = Cells::new(&rows, Nulls::Written)?;
@@ -168,7 +166,7 @@ fn json_lines(batch: &RecordBatch) -> Result<String> {
     Ok(lines)
 }
 
-/// A line per row. Null is an empty field, and an empty string is `""`.
+/// Formats one line per row. Null is an empty field, and an empty string is `""`.
 pub fn delimited(batch: &RecordBatch, separator: char, for_spreadsheet: bool) -> Result<String> {
     let columns = batch.columns().iter().map(|column| {
         let is_number = column.data_type().is_numeric() || *column.data_type() == DataType::Boolean;
@@ -189,7 +187,7 @@ pub fn delimited(batch: &RecordBatch, separator: char, for_spreadsheet: bool) ->
 
 struct TextField {
     text: String,
-    /// Whether to keep it from being read as a formula.
+    /// Whether to keep a spreadsheet from reading the text as a formula.
     defuse: bool,
 }
 
@@ -210,8 +208,7 @@ fn record(fields: impl Iterator<Item = Option<TextField>>, separator: char) -> S
     line
 }
 
-/// Text that a spreadsheet will not run.
-pub fn defused(text: &str) -> Cow<'_, str> {
+fn defused(text: &str) -> Cow<'_, str> {
     let is_formula =
         text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
     if is_formula { format!("'{text}").into() } else { text.into() }
@@ -225,7 +222,7 @@ pub fn save(path: &Path, write: impl FnOnce(BufWriter<&File>) -> Result<()>) -> 
     drafts::replace(path, Readers::Usual, |draft| write(BufWriter::new(draft)))
 }
 
-/// `columns` are positions in the source's stream. Gives the number of rows that it wrote.
+/// Returns the number of rows written. `columns` are positions in the source's stream.
 pub fn export(
     source: &dyn RowSource,
     columns: &[usize],

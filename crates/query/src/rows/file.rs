@@ -37,7 +37,7 @@ pub struct FileReader {
     pub footer: ArrowReaderMetadata,
     /// The table's columns, which [`Self::physical_schema`] is read into.
     pub logical_schema: Arc<Schema>,
-    /// Deleted ones included.
+    /// The row count includes deleted rows.
     pub rows: u64,
     /// Gives string columns as views of the file's bytes. That saves a copy and a check, but keeps pages in memory.
     pub gives_views: bool,
@@ -46,7 +46,7 @@ pub struct FileReader {
     /// Shares a read's columns among the cores, for a caller that reads one file at a time.
     pub decodes_in_parallel: bool,
     pub calendar: Calendar,
-    /// Of the job that waits for its reads.
+    /// The progress of the job that waits for the reads.
     progress: Progress,
 }
 
@@ -96,7 +96,7 @@ impl FileReader {
         })
     }
 
-    /// The same reader, for another job than the one that opened it.
+    /// Returns a copy of the reader that reports to another job.
     pub fn for_job(&self, progress: &Progress) -> Self {
         Self { stored: self.stored.for_job(progress), progress: progress.clone(), ..self.clone() }
     }
@@ -114,7 +114,6 @@ impl FileReader {
         has_times && (self.calendar.is_legacy || (self.calendar.is_legacy_int96 && has_int96))
     }
 
-    /// The rows of each row group.
     pub fn row_groups(&self) -> Vec<Range<u64>> {
         let mut groups = Vec::new();
         let mut start = 0;
@@ -126,7 +125,6 @@ impl FileReader {
         groups
     }
 
-    /// The fields as the file stores them.
     pub fn physical_schema(&self) -> &SchemaRef {
         self.footer.schema()
     }
@@ -144,20 +142,18 @@ impl FileReader {
         Ok(RowRanges::except(self.deleted()?, self.rows))
     }
 
-    /// Which of the file's top-level fields holds each column.
+    /// Finds the top-level field of the file that holds each column.
     pub fn roots(&self, columns: &[usize]) -> Vec<Option<usize>> {
         let roots = locate(&self.logical_schema.columns, self.physical_schema().fields(), self.logical_schema.mapping);
-        columns
-            .iter()
-            .map(|&index| if self.logical_schema.columns[index].is_partition { None } else { roots[index] })
-            .collect()
+        let root = |&index: &usize| if self.logical_schema.columns[index].is_partition { None } else { roots[index] };
+        columns.iter().map(root).collect()
     }
 
     pub fn read(&self, columns: &[usize], ranges: &RowRanges) -> Result<Batches> {
         self.read_in(self.rows_in(BATCH_BYTES, columns.len()), columns, ranges)
     }
 
-    /// Few enough rows that a batch of wide or long rows stays small.
+    /// Returns a row count that keeps a batch within `batch_bytes`, even if its rows are wide or long.
     pub fn rows_in(&self, batch_bytes: usize, columns: usize) -> usize {
         let mut bytes = 0;
         let mut most_rows = 8192;
@@ -166,7 +162,7 @@ impl FileReader {
             let lists = group.columns().iter().filter(|chunk| chunk.column_descr().max_rep_level() > 0);
             let listed: i128 = lists.map(|chunk| 8 * i128::from(chunk.num_values())).sum();
             bytes += listed.max(group.total_byte_size().into());
-            // This encoding stores only how a value differs from the last, and is the one that views cannot spare.
+            // This encoding stores only how a value differs from the last, so even views need whole values.
             let deltas = group.columns().iter().filter(|chunk| chunk.encodings().contains(&Encoding::DELTA_BYTE_ARRAY));
             for chunk in deltas {
                 match chunk.unencoded_byte_array_data_bytes() {
@@ -179,7 +175,7 @@ impl FileReader {
         (batch_bytes as i128 / row_bytes).clamp(1, most_rows) as usize
     }
 
-    /// About how many bytes some columns take in a row, in the row group where that is most.
+    /// Estimates the bytes per row of some columns, in the row group where that is largest.
     pub fn row_bytes(&self, columns: &[usize]) -> u64 {
         let roots: HashSet<usize> = self.roots(columns).into_iter().flatten().collect();
         let leaves = self.footer.parquet_schema();
@@ -230,7 +226,8 @@ impl FileReader {
         let schema = Arc::new(arrow::datatypes::Schema::new(fields));
         let kinds = columns.iter().map(|&index| &self.logical_schema.columns[index].kind);
         let row_ids = self.file.fresh_ids.as_ref().and_then(|fresh| RowIds::new(**fresh, kinds, ranges));
-        Ok(Batches::new(self.clone(), decoders, sources, schema, batch_rows, ranges.count(), row_ids))
+        let reader = self.clone();
+        Ok(Batches { reader, decoders, sources, schema, batch_rows, left: ranges.count(), decoded: None, row_ids })
     }
 
     fn decoder(
@@ -248,11 +245,8 @@ impl FileReader {
             let inside =
                 ranges.runs()[first..].iter().take_while(|run| run.start < end).map(|run| overlap(run, start..end));
             let before = runs.len();
-            runs.extend(
-                inside
-                    .filter(|run| !run.is_empty())
-                    .map(|run| chosen_rows + run.start as usize..chosen_rows + run.end as usize),
-            );
+            let filled = inside.filter(|run| !run.is_empty());
+            runs.extend(filled.map(|run| chosen_rows + run.start as usize..chosen_rows + run.end as usize));
             if runs.len() > before {
                 groups.push(index);
                 chosen_rows += (end - start) as usize;

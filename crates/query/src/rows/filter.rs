@@ -1,4 +1,4 @@
-//! A condition in SQL syntax: which rows pass it, and which files cannot hold one that does.
+//! A condition in SQL syntax, which tests rows and rules out the files that cannot hold a match.
 
 use std::sync::Arc;
 
@@ -32,7 +32,6 @@ pub struct Filter {
     needles: Vec<Needle>,
 }
 
-/// Files, sorted by whether a filter must read them.
 #[derive(Debug, Clone, Default)]
 pub struct Skipping {
     pub kept: Vec<FileId>,
@@ -69,7 +68,7 @@ impl Filter {
     }
 
     /// The optimizer merges a query's filters in any order, though one may guard another, as `n <> 0` does `1 / n > 2`.
-    /// So a part that fails waits until the others have had their say.
+    /// So a part that fails is retried on the rows that the other parts keep.
     fn passes_in_turn(&self, batch: &RecordBatch, mut kept: BooleanArray) -> Result<BooleanArray> {
         let mut waiting = physical_expr::split_conjunction(&self.test);
         loop {
@@ -92,19 +91,19 @@ impl Filter {
         }
     }
 
-    /// Those of the picked rows that pass.
+    /// Returns the rows of `ranges` that pass.
     pub fn narrow(&self, reader: &FileReader, ranges: &RowRanges, progress: &Progress) -> Result<RowRanges> {
         let mut reader = reader.clone();
         let candidates = self.candidates(&mut reader, ranges);
         Ok(self.search(&reader, &candidates, progress, |_, _| false)?.unwrap_or_default())
     }
 
-    /// Those of the picked rows that the file's own statistics do not rule out. The reader gains the page index.
+    /// Returns the rows of `ranges` that the file's own statistics do not rule out. It also loads the page index.
     pub(super) fn candidates(&self, reader: &mut FileReader, ranges: &RowRanges) -> RowRanges {
         zones::may_match(&self.expression, &self.columns, reader, ranges)
     }
 
-    /// Tests each of the picked rows. `None` once `gives_up` says so of the numbers that have passed and been seen.
+    /// Tests each row of `ranges`. Returns `None` as soon as `gives_up(passed_rows, seen_rows)` is true.
     pub(super) fn search(
         &self,
         reader: &FileReader,
@@ -176,7 +175,6 @@ impl Filter {
     }
 }
 
-/// Those of the kept rows for which a test is true.
 fn passing(test: &Arc<dyn PhysicalExpr>, batch: &RecordBatch, kept: &BooleanArray) -> Result<BooleanArray> {
     let outcome = guarded(|| Ok(test.evaluate_selection(batch, kept)?.into_array(batch.num_rows())?))?;
     let passed = match outcome.as_boolean_opt() {

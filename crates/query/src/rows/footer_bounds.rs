@@ -8,7 +8,7 @@ use parquet::arrow::arrow_writer::ArrowColumnChunk;
 use parquet::basic::Type;
 use parquet::file::properties::{EnabledStatistics, WriterPropertiesBuilder};
 
-/// For each Parquet column of the values in turn, whether it may hold NaN.
+/// Returns, for each Parquet leaf column of the values, whether it may hold NaN.
 pub fn nan_by_leaf(values: &ArrayData) -> Vec<bool> {
     match values.data_type() {
         DataType::Float32 => vec![Float32Array::from(values.clone()).values().iter().any(|value| value.is_nan())],
@@ -18,7 +18,7 @@ pub fn nan_by_leaf(values: &ArrayData) -> Vec<bool> {
     }
 }
 
-/// Those of the row group, and those of its pages.
+/// Drops the chunk's row group statistics and its page statistics.
 pub fn drop_bounds(chunk: &mut ArrowColumnChunk) -> Result<()> {
     let closed = chunk.close_mut();
     closed.metadata = closed.metadata.clone().into_builder().clear_statistics().build()?;
@@ -26,7 +26,7 @@ pub fn drop_bounds(chunk: &mut ArrowColumnChunk) -> Result<()> {
     Ok(())
 }
 
-/// For a writer that does not look at its values.
+/// Turns off the statistics of all float columns, for a writer that does not check its values for NaN.
 pub fn without_float_bounds(
     mut properties: WriterPropertiesBuilder,
     schema: &Schema,

@@ -13,7 +13,6 @@ use parquet::errors::Result;
 use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
 use parquet::file::serialized_reader::SerializedPageReader;
 
-/// Some row groups of a file.
 #[derive(Clone)]
 pub struct Groups {
     pub file: Arc<StoredFile>,
@@ -77,7 +76,7 @@ impl PageIterator for Chunks {}
 
 struct Chunk {
     pages: SerializedPageReader<StoredFile>,
-    /// Stands at the dictionary, until that has been given.
+    /// A reader that is positioned at the dictionary page, until that page has been returned.
     dictionary: Option<SerializedPageReader<StoredFile>>,
     /// The page that needed the dictionary. The decoder asks for it straight afterwards.
     held_back: Option<Page>,

@@ -1,4 +1,4 @@
-//! A table's rows: reading, paging, filtering and writing them out.
+//! Reads, pages, filters and exports a table's rows.
 
 mod batches;
 mod byte_ranges;
@@ -41,20 +41,19 @@ pub trait RowSource: Send + Sync {
 
     fn count(&self) -> u64;
 
-    /// Some columns of some rows, for a grid.
+    /// Reads some columns of some rows, for a grid.
     fn page(&self, rows: Range<u64>, columns: &[usize], progress: &Progress) -> Result<Page>;
 
-    /// The columns that [`Self::stream`] gives.
     fn stream_schema(&self) -> SchemaRef {
         self.schema()
     }
 
-    /// The rows that [`Self::stream`] gives for the whole source.
+    /// The number of rows that [`Self::stream`] gives for the whole source.
     fn stream_count(&self) -> u64 {
         self.count()
     }
 
-    /// Whole rows in bounded memory, for an export.
+    /// Streams whole rows in bounded memory, for an export.
     fn stream(&self, rows: Range<u64>, progress: &Progress, visit: Visit<'_>) -> Result<()>;
 }
 
@@ -77,7 +76,7 @@ pub enum Mark {
     Inserted,
     Updated,
     Deleted,
-    /// Still in its file, but listed in a deletion vector.
+    /// The row is still in its file, but a deletion vector lists it.
     Hidden,
 }
 
@@ -86,7 +85,7 @@ pub struct Page {
     pub batch: RecordBatch,
     /// The same cells before an update.
     pub before: Option<RecordBatch>,
-    /// One per row, or none at all.
+    /// There is either one mark per row or none at all.
     pub marks: Vec<Option<Mark>>,
 }
 
@@ -96,7 +95,7 @@ impl From<RecordBatch> for Page {
     }
 }
 
-/// A batch that may have no columns.
+/// Builds a batch that may have no columns.
 pub fn batch_of(schema: SchemaRef, columns: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
     Ok(RecordBatch::try_new_with_options(schema, columns, &RecordBatchOptions::new().with_row_count(Some(rows)))?)
 }
@@ -105,7 +104,7 @@ pub fn with_fields(schema: &Schema, extra: impl IntoIterator<Item = Field>) -> S
     Arc::new(Schema::new(schema.fields().iter().cloned().chain(extra.into_iter().map(Arc::new)).collect::<Vec<_>>()))
 }
 
-/// The part of `rows` that falls in `within`, counted from its start.
+/// Returns the part of `rows` that falls in `within`, as offsets from the start of `within`.
 pub fn overlap(rows: &Range<u64>, within: Range<u64>) -> Range<u64> {
     let local = |row: u64| row.clamp(within.start, within.end) - within.start;
     local(rows.start)..local(rows.end)

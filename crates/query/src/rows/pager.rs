@@ -26,7 +26,7 @@ use super::{Mark, Page, RowSource, Visit, overlap};
 const OPEN_FILES: usize = 4;
 
 struct OpenFile {
-    /// Its position in [`Pager::ends`].
+    /// The file's position in [`Pager::ends`].
     at: usize,
     reader: FileReader,
     ranges: Arc<RowRanges>,
@@ -42,9 +42,9 @@ struct FileEnd {
 pub struct Pager {
     snapshot: Snapshot,
     schema: Arc<Schema>,
-    /// Of the files that have rows. Under a filter, of the pieces that have.
+    /// There is one entry for each file that has rows or, under a filter, for each piece that has matches.
     ends: Vec<FileEnd>,
-    /// Under a filter, the matching rows of each of those.
+    /// The matching rows of each entry of `ends`. It is empty without a filter.
     matches: Vec<Arc<RowRanges>>,
     recent: Mutex<VecDeque<Arc<OpenFile>>>,
 }
@@ -54,9 +54,8 @@ impl Pager {
         let mut pager = Self::empty(snapshot)?;
         let ids: Vec<FileId> = snapshot.file_ids().collect();
         progress.begin("Counting rows", ids.len() as u64);
-        snapshot
-            .table
-            .expect_files(snapshot.files().filter(|file| file.certain_rows(&snapshot.table.store).is_none()), progress);
+        let uncounted = snapshot.files().filter(|file| file.certain_rows(&snapshot.table.store).is_none());
+        snapshot.table.expect_files(uncounted, progress);
         let count = |&id: &FileId| {
             let file = snapshot.file(id);
             if let Some(rows) = file.certain_rows(&snapshot.table.store) {
@@ -87,7 +86,7 @@ impl Pager {
         let cores = rayon::current_num_threads();
         let mut rest = &pieces[..];
         while !rest.is_empty() {
-            // Few at first, since the first may give enough.
+            // The first groups are small, since they may already give enough rows.
             let group_length = (pieces.len() - rest.len()).clamp(cores, 64 * cores);
             let (group, later) = rest.split_at(group_length.min(rest.len()));
             rest = later;
@@ -145,7 +144,7 @@ impl Pager {
         Ok(opened)
     }
 
-    /// Of the file that holds a row, among `ends`.
+    /// Returns the position in `ends` of the file that holds a row.
     fn position_of(&self, row: u64) -> usize {
         self.ends.partition_point(|end| end.rows <= row)
     }
@@ -158,7 +157,7 @@ impl Pager {
         self.ends.get(self.position_of(row)).map(|end| end.file)
     }
 
-    /// `None` if its file has no row ids.
+    /// Returns `None` if the row's file has no row ids.
     pub fn row_id(&self, row: u64, progress: &Progress) -> Result<Option<i64>> {
         let at = self.position_of(row);
         if at == self.ends.len() {
@@ -244,11 +243,8 @@ impl RowSource for FileRows {
         let batches: Vec<_> =
             self.reader.for_job(progress).read(columns, &RowRanges::range(rows.clone()))?.collect::<Result<_>>()?;
         let batch = concat_batches(&Arc::new(self.schema().project(columns)?), &batches)?;
-        Ok(Page {
-            batch,
-            before: None,
-            marks: rows.map(|row| self.deleted.contains(row).then_some(Mark::Hidden)).collect(),
-        })
+        let marks = rows.map(|row| self.deleted.contains(row).then_some(Mark::Hidden)).collect();
+        Ok(Page { batch, before: None, marks })
     }
 
     fn stream_count(&self) -> u64 {

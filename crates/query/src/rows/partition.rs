@@ -1,4 +1,4 @@
-//! Typed values from the strings that the log gives for a file's partition, as any writer spells them.
+//! Parses a file's partition values from the strings in the log, in the form that any writer gives them.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -67,17 +67,16 @@ fn parse(texts: &[Option<&str>], data_type: &DataType) -> Option<ArrayRef> {
     strict_cast(&untyped, data_type).ok()
 }
 
-/// `None` if a text that is not null cannot be read.
+/// Returns `None` if a text that is not null cannot be parsed.
 fn each<T, A: FromIterator<Option<T>>>(texts: &[Option<&str>], read: impl Fn(&str) -> Option<T>) -> Option<A> {
     texts.iter().map(|text| text.map_or(Some(None), |text| read(text).map(Some))).collect()
 }
 
-/// Old delta-rs logged a time as its folder spells it, with `%3A` for a colon.
+/// Old delta-rs logged a time as it appears in the folder's name, with `%3A` for a colon.
 fn unescaped(text: &str) -> Cow<'_, str> {
     percent_decode_str(text).decode_utf8_lossy()
 }
 
-/// The plain digits of a decimal.
 fn decimal(text: &str, scale: i8) -> Option<String> {
     // Old delta-rs gave both halves of a negative number a sign, as in `-1.-50`.
     if let Some((whole, fraction)) = text.split_once('.')
@@ -89,7 +88,7 @@ fn decimal(text: &str, scale: i8) -> Option<String> {
     words::without_exponent(text)
 }
 
-/// Months or microseconds, from a literal such as `INTERVAL '-1 02:03' DAY TO MINUTE`.
+/// Parses a literal such as `INTERVAL '-1 02:03' DAY TO MINUTE` into months or microseconds.
 fn interval(text: &str) -> Option<i64> {
     const SECOND: i64 = SECOND_MICROS;
     const UNITS: [(&str, i64); 6] = [

@@ -11,20 +11,20 @@ use deltaglass_table::log::{DataFile, FileId};
 use super::file::{Access, FileReader};
 use super::ranges::RowRanges;
 
-/// Most writers end a row group here too.
+/// Most writers also end a row group at this many rows.
 const PIECE_ROWS: u64 = 1 << 20;
 const PIECE_BYTES: u64 = 128 << 20;
 /// No piece is cut smaller, whatever row count the log claims.
 const MIN_PIECE_BYTES: u64 = 256 << 10;
 
-/// A morsel ends once it has reached one of these.
+/// A morsel ends once it has reached one of these limits.
 const MORSEL_ROWS: u64 = PIECE_ROWS / 4;
 const MORSEL_BYTES: u64 = 8 << 20;
 const MORSEL_PIECES: usize = 64;
 
 const EVERY_ROW: Range<u64> = 0..u64::MAX;
 
-/// Some rows of one file. Deleted ones and ones past its end do not count.
+/// Some rows of one file. Deleted rows and rows past the file's end are ignored.
 #[derive(Debug, Clone)]
 pub struct Piece {
     pub file: FileId,
@@ -32,7 +32,7 @@ pub struct Piece {
 }
 
 impl Piece {
-    /// The file, and the piece's live rows.
+    /// Opens the file, and returns it with the piece's live rows.
     pub fn open(
         &self,
         snapshot: &Snapshot,
@@ -46,7 +46,7 @@ impl Piece {
     }
 }
 
-/// Every row of the files, in order.
+/// Cuts the files into pieces that cover every row, in order.
 pub fn of_files(snapshot: &Snapshot, files: &[FileId]) -> Vec<Piece> {
     let mut pieces = Vec::with_capacity(files.len());
     for &file in files {
@@ -69,7 +69,7 @@ fn cuts(file: &DataFile) -> impl Iterator<Item = u64> + use<> {
     (1..pieces).map(move |piece| piece * length)
 }
 
-/// Runs of pieces, each of which is worth a task of its own.
+/// Groups the pieces into morsels, which are runs large enough to be worth a task each.
 pub fn morsels(snapshot: &Snapshot, pieces: &[Piece]) -> Vec<Range<usize>> {
     let mut morsels = Vec::new();
     let mut start = 0;

@@ -15,7 +15,7 @@ impl RowRanges {
         ranges
     }
 
-    /// The first `total` rows, without the given ascending ones.
+    /// Returns the first `total` rows without those of `left_out`, which must ascend.
     pub fn except(left_out: impl IntoIterator<Item = u64>, total: u64) -> Self {
         let mut ranges = Self::default();
         let mut next = 0;
@@ -63,7 +63,6 @@ impl RowRanges {
         self.0.get(first).is_some_and(|run| run.start < rows.end)
     }
 
-    /// The rows that are in both.
     pub fn intersection(&self, other: &Self) -> Self {
         let mut ranges = Self::default();
         for outer in &other.0 {
@@ -75,7 +74,7 @@ impl RowRanges {
         ranges
     }
 
-    /// The rows that `inner` picks from among these.
+    /// Selects from these rows by `inner`, whose positions count only these rows.
     pub fn narrowed(&self, inner: &Self) -> Self {
         let mut ranges = Self::default();
         let mut runs = self.0.iter();
@@ -100,18 +99,12 @@ impl RowRanges {
     }
 }
 
-impl Extend<u64> for RowRanges {
-    fn extend<T: IntoIterator<Item = u64>>(&mut self, rows: T) {
-        for row in rows {
-            self.push(row..row + 1);
-        }
-    }
-}
-
 impl FromIterator<u64> for RowRanges {
     fn from_iter<T: IntoIterator<Item = u64>>(rows: T) -> Self {
         let mut ranges = Self::default();
-        ranges.extend(rows);
+        for row in rows {
+            ranges.push(row..row + 1);
+        }
         ranges
     }
 }

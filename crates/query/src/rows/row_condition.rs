@@ -33,7 +33,6 @@ pub fn can_pin(data_type: &DataType) -> bool {
 }
 
 impl Pin {
-    /// One for each column of a row.
     pub fn all_of(batch: &RecordBatch, row: usize) -> Result<Vec<Self>> {
         let pins = batch.schema_ref().fields().iter().zip(batch.columns()).map(|(field, values)| {
             let exact = ScalarValue::try_from_array(values, row)?;
@@ -60,7 +59,7 @@ impl Pin {
         if self.is_null() { column.is_null() } else { column.eq(lit(self.exact.clone())) }
     }
 
-    /// True for null too, unless that is the value.
+    /// Returns a condition for any other value. A null passes it too, unless the value is null.
     pub fn differs(&self) -> String {
         let name = sql_text::name(&self.column);
         match self.literal() {
@@ -69,7 +68,6 @@ impl Pin {
         }
     }
 
-    /// `None` for null.
     fn literal(&self) -> Option<String> {
         let value = self.value.as_ref()?;
         Some(match &self.exact.data_type() {
@@ -84,7 +82,7 @@ pub fn of_row(pins: &[Pin]) -> String {
     pins.iter().map(Pin::equals).join(" AND ")
 }
 
-/// For any of a batch's rows, by all its columns.
+/// Returns a condition that matches any of the batch's rows, by all its columns.
 pub fn of_rows(batch: &RecordBatch) -> Result<String> {
     let rows: Vec<Vec<Pin>> = (0..batch.num_rows()).map(|row| Pin::all_of(batch, row)).try_collect()?;
     let literals: Option<Vec<String>> = rows.iter().flatten().map(|pin| pin.literal()).collect();
@@ -96,8 +94,8 @@ pub fn of_rows(batch: &RecordBatch) -> Result<String> {
     })
 }
 
-/// Finds some of the `changes` that led to `snapshot`, which are these `rows` of a view of them. It goes by the key
-/// if that picks no other change, or else by every plain column, under the names in `latest`.
+/// Returns a condition that finds these `rows` of a view of the `changes` that led to `snapshot`. It tests the key if
+/// that matches no other change, and otherwise every plain column. It uses the column names of `latest`.
 pub fn of_changes(
     changes: &Changes,
     snapshot: &Snapshot,

@@ -1,4 +1,4 @@
-//! Gives each row its id and commit version: the ones that its file stores, or else those that its `add` implies.
+//! Gives each row its id and commit version. Values that the file stores win over those that its `add` implies.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -12,7 +12,7 @@ use super::ranges::RowRanges;
 
 pub struct RowIds {
     fresh: FreshIds,
-    /// Of the rows that are yet to be read.
+    /// The file positions of the rows that are yet to be read.
     positions: std::iter::Flatten<std::vec::IntoIter<Range<u64>>>,
     /// The places of the two columns among those that are read.
     id: Option<usize>,
@@ -20,7 +20,7 @@ pub struct RowIds {
 }
 
 impl RowIds {
-    /// `None` if neither column is among the `kinds` that are read.
+    /// Returns `None` if neither column is among the `kinds` that are read.
     pub fn new<'a>(fresh: FreshIds, kinds: impl Iterator<Item = &'a Kind> + Clone, ranges: &RowRanges) -> Option<Self> {
         let [id, version] =
             [Kind::RowId, Kind::RowCommitVersion].map(|wanted| kinds.clone().position(|kind| *kind == wanted));

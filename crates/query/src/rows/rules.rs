@@ -1,4 +1,4 @@
-//! What every row must satisfy: NOT NULL, lengths, invariants, constraints and generated columns.
+//! The rules that every row must satisfy: NOT NULL, lengths, invariants, constraints and generated columns.
 
 use std::sync::LazyLock;
 
@@ -7,13 +7,14 @@ use arrow::buffer::NullBuffer;
 use arrow::datatypes::DataType;
 use deltaglass_core::model::definition::Definition;
 use deltaglass_core::model::schema::{Column, Kind, Schema};
-use deltaglass_core::{Error, Result, error, words};
+use deltaglass_core::{Error, Result, error, fixed_regex, words};
 use deltaglass_sql::expr::spark::logged_condition;
 use deltaglass_sql::sql_text::quoted_name;
 use itertools::Itertools;
 use regex::Regex;
 use serde_json::Value;
 
+use super::conform::used_items;
 use super::filter::Filter;
 
 const CONSTRAINT: &str = "delta.constraints.";
@@ -21,27 +22,25 @@ const CONSTRAINT: &str = "delta.constraints.";
 #[derive(Default)]
 pub struct Rules {
     pub rules: Vec<Rule>,
-    /// One for each rule that cannot be parsed, and so is not checked.
+    /// An error for each rule that cannot be parsed, and so is not checked.
     pub unreadable: Vec<Error>,
 }
 
 pub struct Rule {
-    /// Such as `the constraint positive`.
+    /// A phrase such as `the constraint positive`.
     pub name: String,
     test: Test,
 }
 
+/// A `path` has the position of a column, and then of fields inside it. `lengths` limits each string inside that value.
 enum Test {
-    /// The positions of a column, and of fields inside it.
-    NotNull(Vec<usize>),
-    /// The most characters of each string inside the value at that path, in the order of its type.
-    Lengths(Vec<usize>, Vec<Option<usize>>),
-    Holds(Filter, String),
+    NotNull { path: Vec<usize> },
+    Lengths { path: Vec<usize>, lengths: Vec<Option<usize>> },
+    Holds { filter: Filter, condition: String },
 }
 
-/// The rows that break a rule.
 pub struct Breach {
-    /// The first of them.
+    /// The first row that breaks the rule.
     pub row: usize,
     pub rows: usize,
     pub rule: String,
@@ -68,12 +67,15 @@ impl Rules {
             let name = format!("{prefix}{}", column.name);
             let text = |key: &str| column.metadata.get(key).and_then(Value::as_str);
             if !column.nullable {
-                self.rules.push(Rule { name: format!("NOT NULL of {name}"), test: Test::NotNull(path.clone()) });
+                let name = format!("NOT NULL of {name}");
+                self.rules.push(Rule { name, test: Test::NotNull { path: path.clone() } });
             }
             if let Some(declared) = column.declared_type() {
                 let name = format!("the length of {name}");
                 match declared_lengths(declared, &column.kind) {
-                    Some(lengths) => self.rules.push(Rule { name, test: Test::Lengths(path.clone(), lengths) }),
+                    Some(lengths) => {
+                        self.rules.push(Rule { name, test: Test::Lengths { path: path.clone(), lengths } })
+                    }
                     None => self.unreadable.push(unreadable(&name, declared)),
                 }
             }
@@ -97,7 +99,7 @@ impl Rules {
 
     fn add_condition(&mut self, name: String, condition: &str, schema: &Schema) {
         match logged_condition(condition, schema).and_then(|condition| Filter::new(condition, schema)) {
-            Ok(filter) => self.rules.push(Rule { name, test: Test::Holds(filter, condition.to_owned()) }),
+            Ok(filter) => self.rules.push(Rule { name, test: Test::Holds { filter, condition: condition.to_owned() } }),
             Err(cause) => {
                 let error = unreadable(&name, condition);
                 let message = format!("{} {}", error.message, words::sentence(&cause.message));
@@ -106,32 +108,31 @@ impl Rules {
         }
     }
 
-    /// One for each rule that is broken, or that fails on these rows.
+    /// Yields an item for each rule that these rows break, or that cannot be evaluated on them.
     pub fn breaches(&self, batch: &RecordBatch) -> impl Iterator<Item = Result<Breach>> {
         self.rules.iter().filter_map(|rule| rule.breach(batch).transpose())
     }
 }
 
 impl Rule {
-    /// `NOT NULL`, `the constraint positive`
+    /// Returns a text such as `NOT NULL` or `the constraint positive`.
     pub fn short_name(&self) -> &str {
-        if matches!(self.test, Test::NotNull(_)) { "NOT NULL" } else { &self.name }
+        if matches!(self.test, Test::NotNull { .. }) { "NOT NULL" } else { &self.name }
     }
 
-    /// The columns that it reads.
     pub fn columns(&self) -> &[usize] {
         match &self.test {
-            Test::NotNull(path) | Test::Lengths(path, _) => &path[..1],
-            Test::Holds(filter, _) => &filter.columns,
+            Test::NotNull { path } | Test::Lengths { path, .. } => &path[..1],
+            Test::Holds { filter, .. } => &filter.columns,
         }
     }
 
     /// Whether a rule of another version is worded as this one.
     pub fn says_the_same(&self, other: &Self) -> bool {
         match (&self.test, &other.test) {
-            (Test::NotNull(_), Test::NotNull(_)) => self.name == other.name,
-            (Test::Lengths(_, own), Test::Lengths(_, others)) => self.name == other.name && own == others,
-            (Test::Holds(_, own), Test::Holds(_, others)) => own == others,
+            (Test::NotNull { .. }, Test::NotNull { .. }) => self.name == other.name,
+            (Test::Lengths { lengths: a, .. }, Test::Lengths { lengths: b, .. }) => self.name == other.name && a == b,
+            (Test::Holds { condition: own, .. }, Test::Holds { condition: others, .. }) => own == others,
             _ => false,
         }
     }
@@ -140,24 +141,24 @@ impl Rule {
     pub fn breach(&self, batch: &RecordBatch) -> Result<Option<Breach>> {
         let name = &self.name;
         let rows: Vec<usize> = match &self.test {
-            Test::NotNull(path) => {
+            Test::NotNull { path } => {
                 let (values, parents) = descend(batch, path);
                 let nulls = values.logical_nulls();
                 let is_null = |nulls: &Option<NullBuffer>, row| nulls.as_ref().is_some_and(|it| it.is_null(row));
                 (0..values.len()).filter(|&row| is_null(&nulls, row) && !is_null(&parents, row)).collect()
             }
-            Test::Lengths(path, lengths) => {
+            Test::Lengths { path, lengths } => {
                 let (values, _) = descend(batch, path);
                 (0..values.len()).filter(|&row| is_too_long(&values.slice(row, 1), &mut lengths.iter())).collect()
             }
-            Test::Holds(filter, _) => {
+            Test::Holds { filter, .. } => {
                 let passes = filter.passes_rows(batch).map_err(|error| error.context(format_args!("in {name}")))?;
                 passes.values().iter().positions(|passes| !passes).collect()
             }
         };
         let Some(&row) = rows.first() else { return Ok(None) };
         let rule = match &self.test {
-            Test::Holds(_, condition) => format!("{name}, `{}`", words::clipped(condition, 120)),
+            Test::Holds { condition, .. } => format!("{name}, `{}`", words::clipped(condition, 120)),
             _ => name.clone(),
         };
         Ok(Some(Breach { row, rows: rows.len(), rule }))
@@ -168,7 +169,7 @@ fn unreadable(name: &str, text: &str) -> Error {
     error!(Unsupported, "{name}, `{}`, cannot be checked.", words::clipped(text, 120), hint = "Use Spark for it.")
 }
 
-/// The values at a path, and where a struct around them is null.
+/// Returns the values at a path, and the rows in which an enclosing struct is null.
 fn descend(batch: &RecordBatch, path: &[usize]) -> (ArrayRef, Option<NullBuffer>) {
     let mut values = batch.column(path[0]).clone();
     let mut parents = None;
@@ -185,21 +186,20 @@ pub struct DeclaredText {
     pub is_padded: bool,
 }
 
-/// Those of a type such as `map<string,varchar(5)>`, in order.
+/// Lists the text types inside a type such as `map<string,varchar(5)>`, in order.
 pub fn declared_texts(declared: &str) -> Vec<DeclaredText> {
     // A name is quoted, or has a colon after it.
-    static WORDS: LazyLock<Option<Regex>> =
-        LazyLock::new(|| Regex::new(r"(?i)`[^`]*`|\w+\s*:|\b(?:(string)\b|(var)?char\((\d+)\))").ok());
-    let words = WORDS.iter().flat_map(|pattern| pattern.captures_iter(declared));
+    static WORDS: LazyLock<Regex> =
+        LazyLock::new(|| fixed_regex(r"(?i)`[^`]*`|\w+\s*:|\b(?:(string)\b|(var)?char\((\d+)\))"));
     let mut texts = Vec::new();
-    for word in words.filter(|word| word.get(1).or(word.get(3)).is_some()) {
+    for word in WORDS.captures_iter(declared).filter(|word| word.get(1).or(word.get(3)).is_some()) {
         let length = word.get(3).and_then(|length| length.as_str().parse().ok());
         texts.push(DeclaredText { length, is_padded: length.is_some() && word.get(2).is_none() });
     }
     texts
 }
 
-/// `None` if the declared type has other strings than `kind`.
+/// Returns `None` if the declared type and `kind` hold different numbers of strings.
 fn declared_lengths(declared: &str, kind: &Kind) -> Option<Vec<Option<usize>>> {
     let lengths = declared_texts(declared).into_iter().map(|text| text.length).collect_vec();
     (lengths.len() == strings_in(&kind.arrow())).then_some(lengths)
@@ -216,9 +216,6 @@ fn strings_in(data_type: &DataType) -> usize {
 
 /// Takes a length for each string in the type, until one is exceeded.
 fn is_too_long(values: &ArrayRef, lengths: &mut std::slice::Iter<'_, Option<usize>>) -> bool {
-    let items = |items: &dyn Array, offsets: &[i32]| {
-        items.slice(offsets[0] as usize, (offsets[offsets.len() - 1] - offsets[0]) as usize)
-    };
     match values.data_type() {
         DataType::Utf8 => {
             let Some(Some(most)) = lengths.next() else { return false };
@@ -227,9 +224,11 @@ fn is_too_long(values: &ArrayRef, lengths: &mut std::slice::Iter<'_, Option<usiz
         DataType::Struct(_) => values.as_struct().columns().iter().any(|field| is_too_long(field, lengths)),
         DataType::List(_) => {
             let list = values.as_list::<i32>();
-            is_too_long(&items(list.values(), list.value_offsets()), lengths)
+            is_too_long(&used_items(list.values(), list.value_offsets()), lengths)
         }
-        DataType::Map(..) => is_too_long(&items(values.as_map().entries(), values.as_map().value_offsets()), lengths),
+        DataType::Map(..) => {
+            is_too_long(&used_items(values.as_map().entries(), values.as_map().value_offsets()), lengths)
+        }
         _ => false,
     }
 }

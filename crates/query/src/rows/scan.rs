@@ -34,10 +34,10 @@ pub struct Scan {
 pub struct Found {
     pub reader: FileReader,
     batches: Batches,
-    /// Of the rows that are yet to be decoded, the last first.
+    /// The file positions of the rows that are yet to be decoded, with the last run first.
     positions: Option<Vec<Range<u64>>>,
     test: Option<Test>,
-    /// Where the wanted columns are among the decoded ones.
+    /// The positions of the wanted columns among the decoded ones.
     wanted: Vec<usize>,
     progress: Progress,
 }
@@ -45,7 +45,7 @@ pub struct Found {
 /// A filter that the decoded rows have yet to pass.
 struct Test {
     filter: Arc<Filter>,
-    /// Where its columns are among the decoded ones.
+    /// The positions of the filter's columns among the decoded ones.
     places: Vec<usize>,
 }
 

@@ -13,7 +13,7 @@ use super::{Direction, RowSource, Sort};
 const MAX_BYTES: u64 = 500_000_000;
 const BLOCK_ROWS: usize = 4096;
 
-/// Nulls come last, as in the Rows tab, and equal rows keep the query's order.
+/// Nulls come last, as in the Rows view, and equal rows keep the query's order.
 pub fn sorted(rows: &Spool, sort: Sort<usize>, progress: &Progress) -> Result<Spool> {
     if rows.bytes() > MAX_BYTES {
         let limit = words::bytes(MAX_BYTES);

@@ -18,7 +18,7 @@ use super::{Page, RowSource, Visit, overlap};
 
 const MEMORY: usize = 32 << 20;
 
-/// A temporary file of blocks, which goes when it is dropped, even by a crash.
+/// A temporary file of blocks. It is deleted when it is dropped, and also after a crash.
 #[derive(Default)]
 pub struct Scratch(Mutex<Option<File>>);
 
@@ -60,7 +60,7 @@ enum Block {
 #[derive(Clone)]
 pub struct Spool {
     schema: SchemaRef,
-    /// Each with the number of rows up to its end.
+    /// Each block is paired with the number of rows up to its end.
     blocks: Vec<(Block, u64)>,
     scratch: Arc<Scratch>,
     memory_left: usize,
@@ -93,7 +93,7 @@ impl Spool {
         Ok(())
     }
 
-    /// About what the rows would take in memory.
+    /// Estimates the memory that the rows would take.
     pub fn bytes(&self) -> u64 {
         self.bytes
     }
@@ -117,7 +117,7 @@ impl Spool {
                 Block::Held(batch) => batch.clone(),
                 Block::Spilled(place) => {
                     let content = self.scratch.read(place)?;
-                    // A stream's reader takes a schema of only 64 levels, and a map takes two. A file's can be told.
+                    // The IPC stream reader allows only 64 levels, and a map takes two. The file reader has a setting.
                     let reader = FileReaderBuilder::new().with_max_footer_fb_depth(usize::MAX);
                     let batch = reader.build(Cursor::new(content))?.next();
                     batch.ok_or_else(|| Error::internal("a temporary file was cut short."))??
@@ -150,7 +150,7 @@ impl RowSource for Spool {
     }
 }
 
-/// Deals rows out to several spools. `choose` gives each row's spool.
+/// Distributes rows among several spools. `choose` gives each row's spool.
 pub fn deal(
     batches: impl Iterator<Item = Result<RecordBatch>>,
     schema: &SchemaRef,
@@ -162,7 +162,7 @@ pub fn deal(
     let mut spools: Vec<Spool> = (0..how_many).map(share).collect();
     let mut batches = batches.peekable();
     while batches.peek().is_some() {
-        // Several batches at a time, so that each spool's blocks are not tiny.
+        // Several batches are distributed at a time, so that each spool's blocks are not tiny.
         let pending = gather(&mut batches, MEMORY / 2)?;
         let mut rows = vec![Vec::new(); how_many];
         for (at, chosen) in pending.par_iter().map(&choose).collect::<Result<Vec<_>>>()?.into_iter().enumerate() {
@@ -177,7 +177,7 @@ pub fn deal(
     Ok(spools)
 }
 
-/// The next batches, until they take about `bytes`.
+/// Takes the next batches, until they hold about `bytes`.
 pub fn gather(batches: &mut impl Iterator<Item = Result<RecordBatch>>, bytes: usize) -> Result<Vec<RecordBatch>> {
     let mut gathered = Vec::new();
     let mut size = 0;

@@ -17,13 +17,13 @@ use super::scan::Scan;
 
 /// Candidates that take more than this are too many, too long or too often tied to be worth a second read.
 const CANDIDATE_BYTES: usize = 1 << 20;
-/// So many morsels are searched side by side, each with candidates of its own.
+/// This many morsels are searched in parallel, each with candidates of its own.
 const ROUND: usize = 64;
 
 pub struct Top {
-    /// Reads the columns of `key`, and gives positions.
+    /// The scan reads the columns of `key`, and gives positions.
     pub scan: Scan,
-    /// It is not nested.
+    /// The key must not be of a nested type.
     pub key: Arc<dyn PhysicalExpr>,
     pub order: SortOptions,
     pub count: usize,
@@ -31,14 +31,14 @@ pub struct Top {
 
 #[derive(Default)]
 struct Candidates {
-    /// The key, the piece and the position of each, in the table's order.
+    /// The key, the piece and the position of each candidate, in the table's order.
     batches: Vec<RecordBatch>,
     /// Enough rows have this key or an earlier one.
     threshold: Option<ArrayRef>,
 }
 
 impl Top {
-    /// The pieces with only the first rows, and all that tie with the last of them. `None` if those are too many.
+    /// Narrows the pieces to the first rows and all that tie with the last. Returns `None` if those are too many.
     pub fn narrow(&self, pieces: &[Piece], morsels: &[Range<usize>]) -> Result<Option<Vec<Piece>>> {
         let mut all = Candidates::default();
         for round in morsels.chunks(ROUND) {
@@ -109,7 +109,7 @@ impl Top {
         Ok(bytes <= CANDIDATE_BYTES)
     }
 
-    /// Which keys come no later than the threshold. Null stands for false.
+    /// Marks the keys that come no later than the threshold. Null stands for false.
     fn reach(&self, keys: &ArrayRef, threshold: Option<&ArrayRef>) -> Result<BooleanArray> {
         let every_key = || BooleanArray::from(vec![true; keys.len()]);
         let Some(threshold) = threshold else { return Ok(every_key()) };

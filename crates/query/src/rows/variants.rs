@@ -11,7 +11,7 @@ use parquet_variant::Variant;
 use parquet_variant_compute::{VariantArray, unshred_variant};
 use parquet_variant_json::VariantToJson;
 
-/// What a variant that stores no value at all stands for.
+/// A variant that stores no value at all reads as this encoded null.
 const ENCODED_NULL: &[u8] = &[0];
 
 /// Puts shredded parts back into the encoding. A variant that has none keeps its bytes.

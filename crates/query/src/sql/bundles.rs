@@ -19,13 +19,13 @@ use datafusion::logical_expr::{
 use datafusion::physical_expr::ScalarFunctionExpr;
 use datafusion::physical_plan::expressions::Column as Position;
 use datafusion::physical_plan::projection::ProjectionExec;
-use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{ExecutionPlan, PhysicalExpr};
 use deltaglass_core::model::schema::{Column, Kind};
 use deltaglass_sql::expr::spark::Type;
 use futures::StreamExt;
 use itertools::Itertools;
 
+use super::execution::driver::sendable;
 use super::provider::Provider;
 use crate::rows::batch_of;
 
@@ -36,28 +36,23 @@ const WIDE: usize = 100;
 #[derive(Debug)]
 pub struct Bundled {
     pub inner: Provider,
-    /// For each column, the inner provider's that it holds.
+    /// The range of the inner provider's columns that each column holds.
     runs: Vec<Range<usize>>,
     schema: SchemaRef,
 }
 
 impl Bundled {
-    /// `None` for a narrow table.
+    /// Returns `None` for a narrow table.
     pub fn of(inner: &Provider, is_named: impl Fn(&Column) -> bool) -> Option<Self> {
         let columns = &inner.schema.columns;
         if columns.len() < WIDE {
             return None;
         }
-        // The planner pads a `char` and spells an interval. The first stays, so that `*` is never one column.
-        let stays = |at: usize| match columns.get(at) {
-            Some(column) => {
-                at == 0
-                    || is_named(column)
-                    || matches!(column.kind, Kind::Named(..))
-                    || Type::char_length(column).is_some()
-            }
-            None => true,
+        // The planner pads a `char` and formats an interval. The first column stays, so that `*` is never one column.
+        let column_stays = |column: &Column| {
+            is_named(column) || matches!(column.kind, Kind::Named(..)) || Type::char_length(column).is_some()
         };
+        let stays = |at: usize| at == 0 || columns.get(at).is_none_or(column_stays);
         let fields = inner.schema().fields().clone();
         let mut runs: Vec<Range<usize>> = Vec::new();
         let mut is_open = false;
@@ -81,7 +76,6 @@ impl Bundled {
         columns.cloned().unwrap_or_else(|| (0..self.runs.len()).collect())
     }
 
-    /// The inner provider's columns that these hold.
     pub fn inner_columns(&self, columns: Option<&Vec<usize>>) -> Vec<usize> {
         self.chosen(columns).into_iter().flat_map(|column| self.runs[column].clone()).collect()
     }
@@ -148,11 +142,8 @@ fn contents(field: &Field) -> Option<&Fields> {
 }
 
 fn opened_fields(fields: &Fields) -> Vec<FieldRef> {
-    fields
-        .iter()
-        .flat_map(|field| contents(field).map_or(std::slice::from_ref(field), |inside| inside))
-        .cloned()
-        .collect()
+    let opened = fields.iter().flat_map(|field| contents(field).map_or(std::slice::from_ref(field), |inside| inside));
+    opened.cloned().collect()
 }
 
 /// Whether a plan only hands its bundles on, so that it gives what it would without them.
@@ -177,7 +168,7 @@ pub fn only_pass_through(plan: &LogicalPlan) -> bool {
         && opened_fields(plan.schema().fields()).iter().map(|field| field.name()).all_unique()
 }
 
-/// The same rows, with each bundle's columns in its place.
+/// Replaces each bundle in the rows with its columns.
 pub fn opened(rows: SendableRecordBatchStream) -> SendableRecordBatchStream {
     let bundled = rows.schema();
     if bundled.fields().iter().all(|field| contents(field).is_none()) {
@@ -196,5 +187,5 @@ pub fn opened(rows: SendableRecordBatchStream) -> SendableRecordBatchStream {
         }
         Ok(batch_of(output.clone(), columns, batch.num_rows())?)
     });
-    Box::pin(RecordBatchStreamAdapter::new(schema, batches))
+    sendable(schema, batches)
 }

@@ -1,4 +1,4 @@
-//! The tables of a query.
+//! Supplies the SQL planner with the tables that a query names.
 
 use deltaglass_core::model::time::{self, At};
 use deltaglass_core::{Result, bail};

@@ -142,10 +142,8 @@ fn batch<'a>(
 
 pub fn history_batch(table: &Table) -> Result<RecordBatch> {
     let empty = HistoryRow { version: 0, timestamp: String::new(), recorded: Recorded::default() }.fields();
-    batch(
-        empty.keys().map(String::as_str),
-        table.index.commits.iter().rev().map(|commit| HistoryRow::of(commit).fields()),
-    )
+    let rows = table.index.commits.iter().rev().map(|commit| HistoryRow::of(commit).fields());
+    batch(empty.keys().map(String::as_str), rows)
 }
 
 pub fn detail_batch(snapshot: &Snapshot) -> Result<RecordBatch> {

@@ -30,7 +30,6 @@ pub fn field() -> Field {
     Field::new(FILE_COLUMN, DataType::Struct(fields()), true)
 }
 
-/// The column for the rows at some positions in a file.
 pub fn values(reader: &FileReader, positions: &ArrayRef) -> Result<ArrayRef> {
     let uri = secrets::hidden_in_url(&uri_of(&reader.location())?);
     let positions = cast(positions, &DataType::Int64)?;
@@ -46,7 +45,7 @@ pub fn values(reader: &FileReader, positions: &ArrayRef) -> Result<ArrayRef> {
     Ok(Arc::new(StructArray::try_new(fields(), columns, None)?))
 }
 
-/// As Spark spells it.
+/// Formats the URI as Spark does.
 fn uri_of(file: &Address) -> Result<String> {
     const ESCAPED: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'#').add(b'%').add(b'<').add(b'>').add(b'?');
     match file {

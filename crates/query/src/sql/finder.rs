@@ -1,4 +1,4 @@
-//! From a name in a query to a table.
+//! Resolves a name in a query to a table.
 
 use std::sync::Arc;
 
@@ -22,18 +22,18 @@ use crate::diff::align;
 #[derive(Clone)]
 pub struct Scope {
     pub config: Config,
-    /// Goes by `t` and by its own name, at this step.
+    /// The open table and its selected commit. A query names it `t`, or by its own name.
     pub open: Option<(Arc<Table>, CommitIndex)>,
-    /// Takes the open table's place in a query for Spark, if only Spark can read it. Without a version, the latest.
+    /// Stands in for the open table in a query for Spark, if only Spark can read it. No version means the latest.
     pub unopened: Option<(CatalogName, Option<Version>)>,
-    /// A folder of tables, which go by their folders' names.
+    /// A folder of tables, which a query names by their folders' names.
     pub folder: Option<Address>,
-    /// What the open table's columns are called, if not as at its step.
+    /// The names for the open table's columns, if they are not those at its selected commit.
     pub names: Option<Arc<Schema>>,
 }
 
 impl Scope {
-    /// In it, a query can name a table only by its path.
+    /// Returns a scope in which a query can name a table only by its path.
     pub fn new(config: &Config) -> Self {
         Self { config: config.clone(), open: None, unopened: None, folder: None, names: None }
     }
@@ -42,12 +42,11 @@ impl Scope {
         Self { open: Some((table.clone(), commit_index)), ..Self::new(&table.store.config) }
     }
 
-    /// The open table, if it goes by this name.
     pub fn open_called(&self, name: &str) -> Option<&(Arc<Table>, CommitIndex)> {
         self.open.as_ref().filter(|(table, _)| same_name(name, "t") || same_name(name, &table.name()))
     }
 
-    /// What a name of fewer than three parts is completed from, if the tables are a catalog's.
+    /// Returns the catalog or schema that completes a name of fewer than three parts, if the tables are in a catalog.
     pub fn catalog_folder(&self) -> Option<CatalogName> {
         let schema = self.open.as_ref().and_then(|(table, _)| table.store.catalog_name()?.parent());
         schema.or_else(|| self.folder.as_ref()?.as_catalog_name().cloned())
@@ -78,13 +77,13 @@ impl<'a> Finder<'a> {
         }
     }
 
-    /// `None` bundles no columns.
+    /// Bundles the columns that the query text `named_in` does not name. `None` turns bundling off.
     pub fn bundle_all_but(&mut self, named_in: Option<&str>) {
         self.named_in = named_in.map(str::to_lowercase);
     }
 
     pub fn offer(&mut self, provider: Provider) -> Arc<dyn TableProvider> {
-        // A quote in a name is typed otherwise.
+        // A name with a quote is escaped in the query, so a text search would miss it.
         let is_named = |column: &Column, text: &str| {
             column.name.contains(['`', '"', '\'', '\\']) || text.contains(&column.name.to_lowercase())
         };
@@ -97,7 +96,7 @@ impl<'a> Finder<'a> {
         }
     }
 
-    /// Of planning, and of each table.
+    /// Returns the warnings from planning and from each table.
     pub fn warnings(&self) -> Vec<Warnings> {
         let tables = self.opened.values().chain(self.scope.open.as_ref().map(|(table, _)| table));
         [self.warnings.clone()].into_iter().chain(tables.map(|table| table.store.warnings.clone())).collect()
@@ -111,7 +110,7 @@ impl<'a> Finder<'a> {
         Ok(self.listed.clone().unwrap_or_default())
     }
 
-    /// Of the folder's tables, and of the open one.
+    /// Returns the names of the folder's tables and of the open table.
     pub fn names(&mut self) -> Result<Vec<String>> {
         let listed = self.listed()?;
         let open = self.scope.open.iter().map(|(table, _)| table);
@@ -120,7 +119,7 @@ impl<'a> Finder<'a> {
         Ok(listed.into_iter().map(|listed| listed.name).chain(outside).collect())
     }
 
-    /// With the step that its bare name means. Without `needs_history`, it may have no other step.
+    /// Returns the table and the commit that its bare name means. Without `needs_history`, it may hold no other commit.
     pub fn find(&mut self, parts: &[String], needs_history: bool) -> Result<(Arc<Table>, CommitIndex)> {
         let (table, commit_index) = self.find_part(parts)?;
         if !needs_history || !table.is_partial {
@@ -171,11 +170,11 @@ impl<'a> Finder<'a> {
             self.opened.insert(root.clone(), table);
         }
         let table = &self.opened[&root];
-        // The catalog may know it by another spelling.
+        // The catalog may report the table under a name that is written differently.
         Ok(open_at(&table.address()).unwrap_or_else(|| (table.clone(), table.last_index())))
     }
 
-    /// The rows at `at`, or else at `commit_index`.
+    /// Provides the rows at `at` if it is given, and otherwise at `commit_index`.
     pub fn provider(&self, table: &Arc<Table>, commit_index: CommitIndex, at: Option<At>) -> Result<Provider> {
         let provider = Provider::new(&self.snapshot(table, commit_index, at)?, self.progress)?;
         let is_open = self.scope.open.as_ref().is_some_and(|(open, _)| Arc::ptr_eq(open, table));
@@ -188,7 +187,7 @@ impl<'a> Finder<'a> {
         }
     }
 
-    /// For reading rows: at `at`, or else at `commit_index`.
+    /// Returns the snapshot at `at` if it is given, and otherwise at `commit_index`.
     pub fn snapshot(&self, table: &Arc<Table>, commit_index: CommitIndex, at: Option<At>) -> Result<Snapshot> {
         let found = at.map(|at| table.find(at)).transpose()?;
         let snapshot = table.snapshot(found.as_ref().map_or(commit_index, |found| found.commit_index))?;

@@ -1,4 +1,4 @@
-//! How much memory a query's sorts, joins and groups may hold before they spill.
+//! The memory that a query's sorts, joins and groups may hold before they spill.
 
 use std::sync::LazyLock;
 
@@ -6,7 +6,7 @@ use deltaglass_table::Config;
 use deltaglass_table::settings::MIN_BUDGET;
 use sysinfo::{MemoryRefreshKind, System};
 
-/// In bytes. A query's session carries it.
+/// The memory budget in bytes. A query's session carries it.
 pub struct Budget(pub usize);
 
 /// A quarter of the machine's memory, or of the container's.
@@ -15,7 +15,7 @@ pub fn default_budget() -> usize {
         let mut system = System::new();
         system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
         match system.total_memory() {
-            // The system does not say, and asking for its limits would panic.
+            // The system does not report its memory, and asking for its limits would panic.
             0 => 2 << 30,
             total => system.cgroup_limits().map_or(total, |limits| limits.total_memory.min(total)),
         }

@@ -19,9 +19,8 @@ mod show;
 use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
-use datafusion::common::Column;
 use datafusion::execution::{SendableRecordBatchStream, SessionStateBuilder};
-use datafusion::logical_expr::Expr;
+use datafusion::logical_expr::ident;
 use datafusion::prelude::{DataFrame, SessionContext};
 use deltaglass_core::{ErrorKind, Progress, Result, Warnings, block_on, guarded};
 use deltaglass_sql::expr::{self, semantics};
@@ -52,7 +51,7 @@ fn session(config: &Config) -> Result<SessionContext> {
 /// A query that has been planned and has its first rows ready.
 pub struct Query {
     pub schema: SchemaRef,
-    /// Of planning, and of each table. Those grow as rows are read.
+    /// The warnings from planning and from each table. A table's warnings grow as rows are read.
     pub warnings: Vec<Warnings>,
     first: Option<arrow::array::RecordBatch>,
     rest: SendableRecordBatchStream,
@@ -90,7 +89,6 @@ impl Query {
         block_on(self.progress.until_cancelled(async { Ok(self.rest.next().await.transpose()?) }))
     }
 
-    /// Visits the first `limit` rows.
     pub fn stream(mut self, mut limit: u64, visit: Visit<'_>) -> Result<()> {
         guarded(|| {
             while limit > 0
@@ -112,12 +110,12 @@ impl Query {
     }
 }
 
-/// A query as it was planned, before the optimizer.
+/// Plans a query without optimizing it.
 pub fn plan(text: &str, scope: &Scope, progress: &Progress) -> Result<DataFrame> {
     guarded(|| Ok(planning::plan(text, scope, &session(&scope.config)?, progress)?.frame))
 }
 
-/// Of the table's columns, only `column` and the filter's can be named in it.
+/// Returns a frame in which only `column` and the filter's columns can be named.
 fn frame(snapshot: &Snapshot, filter: Option<&Filter>, column: &str, progress: &Progress) -> Result<DataFrame> {
     let provider = Provider::new(snapshot, progress)?;
     let tested = filter.map(|filter| filter.expression.column_refs()).unwrap_or_default();
@@ -134,11 +132,7 @@ fn frame(snapshot: &Snapshot, filter: Option<&Filter>, column: &str, progress: &
     })
 }
 
-fn named(column: &str) -> Expr {
-    Expr::Column(Column::new_unqualified(column))
-}
-
-/// A version's rows in the order of one column, nulls last.
+/// Sorts a version's rows by one column, with nulls last.
 pub fn sorted(
     snapshot: &Snapshot,
     filter: Option<&Filter>,
@@ -147,6 +141,6 @@ pub fn sorted(
     progress: &Progress,
 ) -> Result<Spool> {
     let sorted = frame(snapshot, filter, column, progress)?
-        .sort(vec![named(column).sort(direction == Direction::Ascending, false)])?;
+        .sort(vec![ident(column).sort(direction == Direction::Ascending, false)])?;
     Query::of(sorted, progress)?.spool()
 }

@@ -1,4 +1,4 @@
-//! From a query's text to its plan.
+//! Turns a query's text into its logical plan.
 
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::prelude::{DataFrame, SQLOptions, SessionContext};

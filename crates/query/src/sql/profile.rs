@@ -1,4 +1,4 @@
-//! What one column holds: its nulls, distinct values, range, sum and shape.
+//! Profiles one column: its nulls, distinct values, range, sum and distribution.
 
 use std::num::NonZeroU64;
 
@@ -6,12 +6,13 @@ use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Float64Type};
 use datafusion::functions_aggregate::count::count_all;
+use datafusion::logical_expr::ident;
 use deltaglass_core::model::quantity::Quantity;
 use deltaglass_core::model::text::cell;
 use deltaglass_core::{Progress, Result};
 use deltaglass_table::Snapshot;
 
-use super::{Query, frame, named};
+use super::{Query, frame};
 use crate::rows::filter::Filter;
 
 const TOP_VALUES: usize = 12;
@@ -21,15 +22,15 @@ const BINS: usize = 24;
 pub struct Profile {
     pub rows: u64,
     pub nulls: u64,
-    /// Not worked out for nested columns, like everything below.
+    /// This field and those below are not computed for nested columns.
     pub distinct: Option<u64>,
     pub min: Option<String>,
     pub max: Option<String>,
-    /// Of a numeric column that has a value.
+    /// Only a numeric column that has a value has a sum.
     pub sum: Option<Quantity>,
-    /// Commonest first.
+    /// The most common values with their counts, in descending order.
     pub top: Vec<(String, u64)>,
-    /// Equal steps from the least finite value to the greatest; empty where the top values say more.
+    /// The counts in equal bins from the least finite value to the greatest. It is empty where `top` says more.
     pub histogram: Vec<u64>,
 }
 
@@ -41,7 +42,7 @@ impl Profile {
 }
 
 pub fn profile(snapshot: &Snapshot, filter: Option<&Filter>, column: &str, progress: &Progress) -> Result<Profile> {
-    let values = frame(snapshot, filter, column, progress)?.select([named(column).alias("value")])?;
+    let values = frame(snapshot, filter, column, progress)?.select([ident(column).alias("value")])?;
     let data_type = values.schema().field(0).data_type().clone();
     let mut profile = Profile::default();
     if data_type.is_nested() || data_type == DataType::Null {
@@ -54,7 +55,7 @@ pub fn profile(snapshot: &Snapshot, filter: Option<&Filter>, column: &str, progr
     }
 
     let counted =
-        values.aggregate(vec![named("value")], vec![count_all()])?.sort(vec![named("value").sort(true, true)])?;
+        values.aggregate(vec![ident("value")], vec![count_all()])?.sort(vec![ident("value").sort(true, true)])?;
     let counted = Query::of(counted, progress)?.spool()?;
     let mut distinct = 0;
     let mut least = f64::INFINITY;
@@ -109,7 +110,7 @@ fn split(batch: &arrow::array::RecordBatch) -> (ArrayRef, Vec<u64>) {
     (batch.column(0).clone(), counts.iter().map(|count| count.unsigned_abs()).collect())
 }
 
-/// Each number, date or time as a point on a line, with its row.
+/// Converts each finite number, date or time to a float, paired with its row.
 pub fn finite_numbers(values: &ArrayRef) -> Result<Vec<(usize, f64)>> {
     let numbers = match values.data_type() {
         data_type if data_type.is_numeric() => values.clone(),

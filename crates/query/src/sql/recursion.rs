@@ -8,7 +8,7 @@ use deltaglass_table::Config;
 use super::{Query, memory, session};
 use crate::rows::{Visit, batch_of};
 
-/// Spark's default.
+/// This is Spark's default limit.
 const MAX_ROWS: usize = 1_000_000;
 
 pub fn stream(recursion: &Recursion, config: &Config, progress: &Progress, visit: Visit<'_>) -> Result<()> {

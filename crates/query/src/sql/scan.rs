@@ -1,4 +1,4 @@
-//! The step of a plan that reads a table: only the wanted columns, from the files that can match.
+//! The plan node that reads a table. It reads only the wanted columns, from the files that can match.
 
 use std::fmt;
 use std::ops::Range;
@@ -31,12 +31,12 @@ use crate::rows::scan::{Found, Scan};
 /// Under a limit of at most this, one core has the rows before others could help.
 const SMALL_LIMIT: usize = 100_000;
 
-/// It is planned without a look at the files, and runs once it has its [`Work`]. Each morsel is then a partition.
+/// A scan that is planned without touching the files, and runs once it has its [`Work`]. Each morsel is a partition.
 #[derive(Clone)]
 pub struct ScanExec {
     pub scan: Scan,
     pub work: Option<Arc<Work>>,
-    /// A later step enforces it.
+    /// A later node enforces the limit.
     limit: Option<usize>,
     properties: Arc<PlanProperties>,
 }
@@ -54,28 +54,22 @@ impl ScanExec {
             EmissionType::Incremental,
             Boundedness::Bounded,
         );
-        Self {
-            scan,
-            work: None,
-            limit,
-            properties: Arc::new(properties.with_scheduling_type(SchedulingType::Cooperative)),
-        }
+        let properties = Arc::new(properties.with_scheduling_type(SchedulingType::Cooperative));
+        Self { scan, work: None, limit, properties }
     }
 
     /// Looks for the files, and leaves out those that cannot match.
     pub fn prepared(&self) -> Result<Self> {
         let mut scan = self.scan.clone();
         let snapshot = &scan.snapshot;
-        let mut files: Vec<FileId> = snapshot.file_ids().collect();
+        let files: Vec<FileId> = snapshot.file_ids().collect();
         let skip = || match &scan.filter {
-            Some(filter) => {
-                filter.skip(&snapshot.table, &scan.schema, std::mem::take(&mut files), &scan.progress).map(Some)
-            }
-            None => Ok(None),
+            Some(filter) => filter.skip(&snapshot.table, &scan.schema, files, &scan.progress).map(|files| files.kept),
+            None => Ok(files),
         };
-        let (on_disk, skipping) = rayon::join(|| require_on_disk(snapshot, snapshot.files(), &scan.progress), skip);
+        let (on_disk, kept) = rayon::join(|| require_on_disk(snapshot, snapshot.files(), &scan.progress), skip);
         on_disk?;
-        let pieces = pieces::of_files(snapshot, &skipping?.map_or(files, |skipping| skipping.kept));
+        let pieces = pieces::of_files(snapshot, &kept?);
         let mut morsels = pieces::morsels(snapshot, &pieces);
         scan.filter.take_if(|filter| filter.is_settled_by_partitions(&scan.schema));
         let is_brief = scan.filter.is_none() && self.limit.is_some_and(|limit| limit <= SMALL_LIMIT);
@@ -101,7 +95,6 @@ impl ScanExec {
     }
 }
 
-/// The rows of one morsel.
 struct Reading {
     scan: Scan,
     work: Arc<Work>,

@@ -1,4 +1,4 @@
-//! What `SHOW` and `DESCRIBE` give.
+//! Builds the results of `SHOW` and `DESCRIBE`.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -51,7 +51,7 @@ pub fn columns(snapshot: &Snapshot) -> Result<RecordBatch> {
     batch(["col_name"], snapshot.definition.schema()?.columns.iter().map(|column| row([&column.name])))
 }
 
-/// A column for each partition column, as Databricks gives it.
+/// Returns a column for each partition column, as Databricks does.
 pub fn partitions(snapshot: &Snapshot) -> Result<RecordBatch> {
     let schema = snapshot.definition.schema()?;
     let names = &snapshot.definition.metadata.partition_columns;
@@ -64,12 +64,12 @@ pub fn partitions(snapshot: &Snapshot) -> Result<RecordBatch> {
         let values = partition::values(&schema.columns[schema.find(name)?], logged.iter().copied())?;
         columns.push(spark::texts(&values)?);
     }
-    // Two writers may spell one value differently.
+    // Two writers may format one value differently.
     let rows = (0..logged.len()).map(|at| columns.iter().map(|column| column[at].clone()).collect_vec());
     batch(names.iter().map(String::as_str), rows.unique())
 }
 
-/// With the protocol, which Spark lists among them.
+/// Returns the properties together with the protocol, which Spark lists among them.
 fn all_properties(snapshot: &Snapshot) -> BTreeMap<String, String> {
     let protocol = &snapshot.definition.protocol;
     let mut properties = snapshot.definition.metadata.properties.clone();
@@ -116,11 +116,8 @@ pub fn description(snapshot: &Snapshot, is_extended: bool) -> Result<RecordBatch
             rows.extend([row([title, "", ""]), row(["# col_name", "data_type", "comment"])]);
         }
         for name in names {
-            rows.push(
-                schema
-                    .find(name)
-                    .map_or_else(|_| vec![Some(name.clone()), None, None], |at| described(&schema.columns[at])),
-            );
+            let column = schema.find(name).map(|at| &schema.columns[at]);
+            rows.push(column.map_or_else(|_| vec![Some(name.clone()), None, None], described));
         }
     }
     if is_extended {

@@ -17,7 +17,7 @@ use deltaglass_sql::expr;
 
 use crate::rows::filter::Filter;
 
-/// Their states are small or are sets, and the order of the rows does not matter to them.
+/// These functions have states that are small or are sets, and the order of the rows does not matter to them.
 const MERGEABLE: [&str; 12] =
     ["count", "sum", "avg", "min", "max", "bool_and", "bool_or", "bit_and", "bit_or", "bit_xor", "var", "stddev"];
 
@@ -30,7 +30,7 @@ pub struct Aggregation {
     pub calls: Vec<AggregateCall>,
     /// The group, and then the calls' results.
     pub totals_schema: SchemaRef,
-    /// The query's columns, in terms of those.
+    /// The query's columns, as expressions over `totals_schema`.
     pub outputs: Vec<Arc<dyn PhysicalExpr>>,
     pub output_schema: SchemaRef,
 }
@@ -41,7 +41,7 @@ pub struct AggregateCall {
 }
 
 impl Aggregation {
-    /// `None` unless the query is mergeable calls straight over one scan of `schema`.
+    /// Returns `None` unless the query is mergeable calls directly over one scan of `schema`.
     pub fn of(frame: DataFrame, schema: &Schema) -> Result<Option<Self>> {
         let plan = frame.into_optimized_plan()?;
         let outputs = plan.schema().columns().into_iter().map(Expr::Column).collect();
@@ -98,7 +98,7 @@ fn physical(expressions: &[Expr], input: &DFSchema) -> Result<Vec<Arc<dyn Physic
     expressions.iter().map(plan).collect()
 }
 
-/// The first step under `plan` that is no projection or alias, and the expressions in terms of its columns.
+/// Returns the first node under `plan` that is no projection or alias, and the expressions in terms of its columns.
 fn beneath_projections(expressions: Vec<Expr>, plan: &LogicalPlan) -> Result<(Vec<Expr>, &LogicalPlan)> {
     let (definitions, input): (Vec<Expr>, _) = match plan {
         LogicalPlan::Projection(projection) => (projection.expr.clone(), &projection.input),

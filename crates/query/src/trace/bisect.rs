@@ -18,7 +18,7 @@ use super::{LeftOut, Question, example_column};
 pub struct Bisection {
     /// The condition holds here, and not at the readable version before.
     pub commit_index: CommitIndex,
-    /// How many versions were queried.
+    /// The number of versions that were queried.
     pub checked: u64,
     pub warnings: Vec<String>,
 }
@@ -26,7 +26,7 @@ pub struct Bisection {
 struct Search<'a> {
     table: &'a Arc<Table>,
     query: VersionQuery,
-    /// Ascending, without those that have failed.
+    /// The commits that are left to search, ascending. One whose query fails is removed.
     commit_indexes: Vec<CommitIndex>,
     left_out: LeftOut,
     checked: u64,
@@ -106,7 +106,7 @@ pub fn plan(last: &Snapshot, condition: &str, progress: &Progress) -> Result<Ver
 }
 
 impl Search<'_> {
-    /// The answer at the first step that can be read, coming from the end that `pick` chooses.
+    /// Returns the answer at the first commit that can be read, coming from the end that `pick` chooses.
     fn at_end(&mut self, pick: fn(&[CommitIndex]) -> Option<usize>) -> Result<(CommitIndex, bool)> {
         while let Some(at) = pick(&self.commit_indexes) {
             if let Some(holds) = self.holds(at)? {
@@ -116,7 +116,7 @@ impl Search<'_> {
         Err(self.left_out.as_error(self.table))
     }
 
-    /// `None` if the version cannot answer. It then leaves the list.
+    /// Returns `None` if the version cannot answer, and then removes it from the list.
     fn holds(&mut self, at: usize) -> Result<Option<bool>> {
         let commit_index = self.commit_indexes[at];
         self.checked += 1;

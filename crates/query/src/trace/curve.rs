@@ -1,4 +1,4 @@
-//! A trace as lines to draw, and its largest steps.
+//! A trace as lines to draw, and its largest jumps.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -29,7 +29,7 @@ type Group = Option<String>;
 pub struct Value {
     text: Option<String>,
     quantity: Option<Quantity>,
-    /// Where it is drawn. Times and truth values have one too.
+    /// The position on the chart's vertical axis. Times and booleans have one too.
     pub height: Option<f64>,
 }
 
@@ -44,9 +44,9 @@ impl std::fmt::Display for Value {
 
 pub struct Line {
     group: Group,
-    /// Empty in a trace with no groups.
+    /// The label is empty in a trace with no groups.
     pub label: String,
-    /// One for each of the curve's steps.
+    /// There is one value for each of the curve's commits.
     pub values: Vec<Value>,
     /// The least and the greatest height.
     pub heights: Option<[f64; 2]>,
@@ -69,20 +69,20 @@ pub struct Curve {
     pub question: Question,
     pub table: Arc<Table>,
     pub commit_indexes: Vec<CommitIndex>,
-    /// Those of the groups that moved most, the furthest first.
+    /// The lines of the groups that moved most, in descending order of their largest jump.
     pub lines: Vec<Line>,
     pub groups: usize,
     pub is_numeric: bool,
-    /// The largest first.
+    /// The largest jumps, in descending order.
     pub jumps: Vec<Jump>,
-    /// The largest change of any group at each step.
+    /// The largest change of any group at each commit.
     pub changes: HashMap<CommitIndex, Quantity>,
-    /// How it was computed.
+    /// A phrase that says how the trace was computed.
     pub method: String,
     pub notes: Vec<String>,
-    /// Whether the trace was still running, so that a step may be yet to be found.
+    /// Whether the trace was still running, so that a jump may be yet to be found.
     pub is_unfinished: bool,
-    /// Whether it moves where an empty table is filled, which `jumps` leaves out.
+    /// Whether the measure moves where an empty table is filled, which `jumps` leaves out.
     moves_when_filled: bool,
 }
 
@@ -108,20 +108,12 @@ impl Curve {
                     let [before, after] = [old, &values].map(|side| side.get(group).cloned().unwrap_or_default());
                     let Some((change, size)) = difference(&before, &after) else { continue };
                     let label = label(group);
-                    found.push(Jump {
-                        from: *from,
-                        commit_index,
-                        group: group.clone(),
-                        label,
-                        before,
-                        after,
-                        change,
-                        size,
-                    });
+                    let group = group.clone();
+                    found.push(Jump { from: *from, commit_index, group, label, before, after, change, size });
                 }
                 let largest = found.iter().max_by(|a, b| a.size.total_cmp(&b.size));
                 changes.extend(largest.and_then(|jump| Some((commit_index, jump.change?))));
-                // Filling an empty table is nearly always the largest step, and never the one that is looked for.
+                // Filling an empty table is nearly always the largest jump, and never the one that is looked for.
                 if trace.table.commit(*from).totals.files > 0 {
                     for jump in &found {
                         reach.entry(jump.group.clone()).and_modify(|reach| *reach = reach.max(jump.size));
@@ -165,17 +157,13 @@ impl Curve {
         })
     }
 
-    /// The least and the greatest height of any line.
     pub fn heights(&self) -> Option<[f64; 2]> {
         extremes(self.lines.iter().filter_map(|line| line.heights).flatten())
     }
 
-    /// A line's points, each with its step.
     pub fn points<'a>(&'a self, line: &'a Line) -> impl Iterator<Item = (CommitIndex, f64)> + 'a {
-        self.commit_indexes
-            .iter()
-            .zip(&line.values)
-            .filter_map(|(&commit_index, value)| Some((commit_index, value.height?)))
+        let values = self.commit_indexes.iter().zip(&line.values);
+        values.filter_map(|(&commit_index, value)| Some((commit_index, value.height?)))
     }
 
     pub fn headline(&self) -> String {
@@ -186,11 +174,8 @@ impl Curve {
         if jump.from.next() != jump.commit_index {
             return format!("{subject} {} between v{} and v{version}.", jump.verb(), self.table.version(jump.from));
         }
-        format!(
-            "{subject} {} at v{version}: {}.",
-            jump.verb(),
-            commit_summary::credit(self.table.commit(jump.commit_index))
-        )
+        let credit = commit_summary::credit(self.table.commit(jump.commit_index));
+        format!("{subject} {} at v{version}: {credit}.", jump.verb())
     }
 
     fn without_jump(&self, measure: &str) -> String {
@@ -238,7 +223,7 @@ fn values_of(answer: &RecordBatch) -> Result<BTreeMap<Group, Value>> {
     Ok(values)
 }
 
-/// The change of a number, and how large the step is. `None` where there is no step.
+/// Returns the signed change of a number and the size of the jump, or `None` if there is no jump.
 fn difference(before: &Value, after: &Value) -> Option<(Option<Quantity>, f64)> {
     if before.quantity.is_none() && after.quantity.is_none() {
         let size = before.height.zip(after.height).map_or(0.0, |(before, after)| (after - before).abs());

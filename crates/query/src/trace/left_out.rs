@@ -1,4 +1,4 @@
-//! The versions that a trace or a bisection steps over, each with its cause.
+//! The versions that a trace or a bisection skips, each with its cause.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +8,7 @@ use deltaglass_table::log::CommitIndex;
 use deltaglass_table::table::availability::{Availability, State};
 use itertools::Itertools;
 
-/// Each of so many causes gets a sentence.
+/// This many causes get a sentence each.
 const CAUSES: usize = 4;
 
 #[derive(Debug, Clone, Default)]
@@ -18,7 +18,7 @@ pub struct LeftOut {
 }
 
 impl LeftOut {
-    /// Notes the steps whose log or files are gone, and gives the others that have not failed.
+    /// Records the commits whose log or files are gone, and returns the others that have not failed.
     pub fn sift(
         &mut self,
         table: &Table,
@@ -57,7 +57,7 @@ impl LeftOut {
         self.unreadable.contains_key(&commit_index)
     }
 
-    /// For when no version is left.
+    /// Returns the error to report when no version is left.
     pub fn as_error(&self, table: &Table) -> Error {
         match self.failed.last_key_value() {
             Some((_, error)) => error.clone(),

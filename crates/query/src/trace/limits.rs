@@ -1,4 +1,4 @@
-//! How much a trace may hold, since it keeps the answer of every version in memory.
+//! Limits what a trace may hold, since it keeps the answer of every version in memory.
 
 use arrow::array::{Array, RecordBatch};
 use deltaglass_core::{Error, Result, bail, error, words};
@@ -29,7 +29,7 @@ impl Held {
         self.add_bytes(answer.get_array_memory_size())
     }
 
-    /// For a part of an answer, which shares its buffers with the other parts.
+    /// Counts a part of an answer, which shares its buffers with the other parts.
     pub fn add_slice(&mut self, rows: &RecordBatch) -> Result<()> {
         for column in rows.columns() {
             self.add_bytes(column.to_data().get_slice_memory_size()?)?;

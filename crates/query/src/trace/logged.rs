@@ -18,11 +18,11 @@ use crate::rows::{batch_of, partition};
 #[derive(Clone, Copy)]
 enum Counted<'a> {
     Rows,
-    /// Those that are not null.
+    /// The values of the column that are not null.
     ValuesOf(&'a Column),
 }
 
-/// For each file that the log settles, its rows and then each call's count.
+/// Maps each file that the log can answer for to its row count, followed by each call's count.
 #[derive(Default)]
 pub struct LoggedCounts(HashMap<FileId, Vec<i64>>);
 
@@ -75,7 +75,7 @@ impl LoggedCounts {
         self.0.contains_key(&file)
     }
 
-    /// Of those of the files that it has.
+    /// Builds the partial aggregate of those `files` that have logged counts.
     pub fn partial(&self, aggregation: &Aggregation, scan: &Scan, files: &[FileId]) -> Result<Partial> {
         let known = files.iter().filter_map(|&id| Some((id, self.0.get(&id)?)));
         let (files, counts): (Vec<FileId>, Vec<&Vec<i64>>) = known.filter(|(_, counts)| counts[0] > 0).unzip();

@@ -1,4 +1,4 @@
-//! Answers at many versions from one reading of each file.
+//! Computes an aggregate at many versions while reading each file only once.
 //!
 //! Files that live through the same versions share a partial aggregate. The versions are halved again and again, and
 //! a partial is merged in at the widest ranges that it spans. So nothing is ever subtracted.
@@ -21,12 +21,12 @@ use super::partial::{Accumulators, Partial};
 use crate::rows::pieces::{self, Piece};
 use crate::rows::scan::Scan;
 
-/// A share ends once it has reached one of these. A later commit that takes one of its files has all read again.
+/// A file group ends at either limit. If a later commit removes one of its files, the whole group is read again.
 const SHARE_FILES: usize = 64;
 const SHARE_BYTES: u64 = 4 << 20;
-/// How many shares each core reads between two answers.
+/// Each core reads this many file groups between two answers.
 const READ_AHEAD: usize = 4;
-/// How many shares a bucket is told of at a time.
+/// This many file groups are announced for prefetching at a time.
 const EXPECTED_SHARES: usize = 128;
 const MAX_HELD_BYTES: usize = 256 << 20;
 
@@ -35,16 +35,16 @@ pub type Answers<'a> = &'a mut dyn FnMut(CommitIndex, Result<RecordBatch>) -> Re
 
 struct Share {
     files: Vec<FileId>,
-    /// Positions among the steps.
+    /// The positions in `commit_indexes` of the versions that have these files.
     span: Range<usize>,
     partial: Option<Outcome>,
 }
 
-/// For versions that store the query's columns alike.
+/// Merges partial aggregates over a run of versions that store the query's columns alike.
 pub struct Merger {
     pub aggregation: Aggregation,
     pub schema: Arc<Schema>,
-    /// Those of the last step, for when the table grows.
+    /// The file groups of the last commit, which are reused when the table grows.
     kept: Vec<Share>,
     pub files_read: u64,
 }
@@ -54,11 +54,11 @@ struct Run<'a> {
     scan: Scan,
     logged: LoggedCounts,
     commit_indexes: &'a [CommitIndex],
-    /// By their first step.
+    /// The file groups, sorted by their first commit.
     shares: Vec<Share>,
-    /// How many of them have been read.
+    /// The number of file groups that have been read.
     ready: usize,
-    /// For each step, the shares that it is the last to need.
+    /// Maps the end of a span to the file groups that are not needed from there on.
     ending: HashMap<usize, Vec<usize>>,
     held_bytes: usize,
     files_read: u64,
@@ -70,7 +70,7 @@ impl Merger {
         Self { aggregation, schema, kept: Vec::new(), files_read: 0 }
     }
 
-    /// Answers for each of the ascending steps, up to `last`. `OverLimit` says that merging does not pay.
+    /// Answers for each of the ascending commits, up to `last`. `OverLimit` says that merging does not pay.
     pub fn run(
         &mut self,
         last: &Snapshot,
@@ -79,12 +79,10 @@ impl Merger {
         answers: Answers<'_>,
     ) -> Result<()> {
         let table = &last.table;
+        let position_of = |wanted: CommitIndex| commit_indexes.partition_point(|&commit_index| commit_index < wanted);
         let span_of = |id: FileId| {
             let life = table.index.lives[id];
-            let end = life.died().map_or(commit_indexes.len(), |died| {
-                commit_indexes.partition_point(|&commit_index| commit_index < died)
-            });
-            commit_indexes.partition_point(|&commit_index| commit_index < life.born())..end
+            position_of(life.born())..life.died().map_or(commit_indexes.len(), position_of)
         };
         let mut shares = std::mem::take(&mut self.kept);
         shares.retain(|share| share.files.iter().map(|&id| span_of(id)).all_equal());
@@ -166,7 +164,7 @@ fn unless_fatal<T>(outcome: Result<T>) -> Result<Result<T>> {
 }
 
 impl<'a> Run<'a> {
-    /// `above` holds the shares that span a wider range. `touching` are the others that overlap this one.
+    /// `above` holds the file groups that span a wider range. `touching` are the others that overlap this one.
     fn halve(&mut self, range: Range<usize>, above: Outcome, touching: &[usize], answers: Answers<'_>) -> Result<()> {
         self.read_up_to(range.start)?;
         let spans = |&at: &usize| self.shares[at].span.start <= range.start && range.end <= self.shares[at].span.end;
@@ -200,7 +198,7 @@ impl<'a> Run<'a> {
         Ok(accumulators)
     }
 
-    /// Reads every share that starts at or before a step, and a few more.
+    /// Reads every file group that starts at or before `position`, and a few more.
     fn read_up_to(&mut self, position: usize) -> Result<()> {
         while self.shares.get(self.ready).is_some_and(|share| share.span.start <= position) {
             let next = self.ready..self.shares.len().min(self.ready + READ_AHEAD * rayon::current_num_threads());
@@ -213,9 +211,10 @@ impl<'a> Run<'a> {
             };
             let partials: Vec<Outcome> = self.shares[next.clone()].par_iter().map(read).collect::<Result<_>>()?;
             for (share, partial) in self.shares[next.clone()].iter_mut().zip(partials) {
-                if share.partial.replace(partial).is_none() {
+                if share.partial.is_none() {
                     self.files_read += share.files.iter().filter(|&&id| !self.logged.has(id)).count() as u64;
                 }
+                share.partial = Some(partial);
                 self.held_bytes += bytes_of(&share.partial);
             }
             if self.held_bytes > MAX_HELD_BYTES {

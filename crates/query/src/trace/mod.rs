@@ -1,4 +1,4 @@
-//! A measure at every version, and the first version where a condition holds.
+//! Computes a measure at every version, and finds the first version where a condition holds.
 
 mod aggregation;
 pub mod bisect;
@@ -37,7 +37,7 @@ use merge::Merger;
 pub use left_out::LeftOut;
 pub use question::{Question, VersionQuery, example_column};
 
-/// How a version stores the columns that a query reads. Where two agree, a file means the same to both.
+/// The way a version stores the columns that a query reads. Where two agree, a file means the same to both.
 type Storage = (Mapping, Vec<Column>);
 
 pub struct Trace {
@@ -45,19 +45,19 @@ pub struct Trace {
     pub table: Arc<Table>,
     /// The group, if there is one, and the value.
     schema: SchemaRef,
-    /// In the order of the groups.
+    /// Each answer's rows are sorted by group.
     pub answers: BTreeMap<CommitIndex, RecordBatch>,
     pub left_out: LeftOut,
-    /// Each was read once, for all the versions that have it.
+    /// The number of files read. Each was read once, for all the versions that have it.
     pub files_read: u64,
-    /// How many versions took a query of their own.
+    /// The number of versions that took a query of their own.
     pub queries: u64,
     /// Whether some of the versions that were asked for have not been looked at yet.
     pub is_unfinished: bool,
     query: VersionQuery,
     read_columns: Vec<usize>,
     held: Held,
-    /// That of the newest versions.
+    /// The merger of the newest versions, which is reused when the table grows.
     merger: Option<(Storage, Merger)>,
 }
 
@@ -107,7 +107,7 @@ impl Trace {
         self.table.lineage == last.table.lineage && last.definition.readable_schema().is_ok_and(is_kept)
     }
 
-    /// Answers for those of the ascending steps that have no answer yet. `watch` sees it after each.
+    /// Answers for those of the ascending commits that have no answer yet. `watch` is called after each.
     pub fn extend(
         &mut self,
         table: &Arc<Table>,
@@ -137,7 +137,7 @@ impl Trace {
         if self.answers.is_empty() { Err(self.left_out.as_error(table)) } else { Ok(()) }
     }
 
-    /// Runs of steps that store the query's columns alike.
+    /// Splits the commits into runs that store the query's columns alike.
     fn eras(&mut self, commit_indexes: &[CommitIndex]) -> Result<Vec<(Storage, Vec<CommitIndex>)>> {
         let mut known: HashMap<*const Definition, Result<Storage>> = HashMap::new();
         let mut eras: Vec<(Storage, Vec<CommitIndex>)> = Vec::new();
@@ -156,7 +156,7 @@ impl Trace {
         Ok(eras)
     }
 
-    /// Gives the steps that merging left without an answer.
+    /// Returns the commits that merging left without an answer.
     fn merge(
         &mut self,
         storage: Storage,
@@ -206,7 +206,7 @@ impl Trace {
         Ok(())
     }
 
-    /// In the trace's types, which an older version's may not be, and in the order of the groups.
+    /// Casts an answer to the trace's types, from which an older version's may differ, and sorts it by group.
     fn conformed(&self, answer: &RecordBatch) -> Result<RecordBatch> {
         let mut columns = Vec::new();
         for (column, field) in answer.columns().iter().zip(self.schema.fields()) {
@@ -235,7 +235,7 @@ impl Trace {
         Arc::new(arrow::datatypes::Schema::new(fields.collect_vec()))
     }
 
-    /// Oldest first.
+    /// Streams the answers, oldest first.
     pub fn stream(&self, visit: Visit<'_>) -> Result<()> {
         let schema = self.stream_schema();
         for (&commit_index, answer) in &self.answers {
@@ -250,7 +250,7 @@ impl Trace {
     }
 }
 
-/// Without what can change while its values stay, such as a comment or an identity column's counter.
+/// Strips what can change while the column's values stay, such as a comment or an identity column's counter.
 fn as_stored(column: &Column) -> Column {
     let mut column = Column { nullable: true, ..column.clone() };
     column.metadata.retain(|key, _| key.starts_with("__"));
@@ -269,7 +269,7 @@ fn columns_read(plan: &LogicalPlan, schema: &Schema) -> Result<Vec<usize>> {
     Ok(schema.columns.iter().positions(|column| names.contains(&column.name)).collect())
 }
 
-/// The ends, and then the middle of each gap, so that a curve sharpens.
+/// Orders the commits with the ends first and then the middle of each gap, so that a curve sharpens as it is drawn.
 fn coarse_to_fine(commit_indexes: &[CommitIndex]) -> Vec<CommitIndex> {
     let Some(last) = commit_indexes.len().checked_sub(1) else { return Vec::new() };
     let mut order = [last, 0].into_iter().dedup().collect_vec();

@@ -16,12 +16,11 @@ use crate::rows::batch_of;
 /// A state is merged once for each version, so past this a query per version is the better way.
 const MAX_BYTES: usize = 4 << 20;
 
-/// A row per group. Merging accepts a group twice.
+/// An aggregate state with one row per group. A group may appear twice, since merging accepts that.
 #[derive(Default)]
 pub struct Partial {
     pub groups: usize,
     pub key: Option<ArrayRef>,
-    /// The state of each call.
     pub states: Vec<Vec<ArrayRef>>,
 }
 
@@ -121,7 +120,6 @@ impl<'a> Accumulators<'a> {
         Ok(Partial { groups: self.groups, key: self.take_key()?, states })
     }
 
-    /// The query's rows.
     pub fn into_answer(mut self) -> Result<RecordBatch> {
         let aggregation = self.aggregation;
         let mut totals = Vec::new();

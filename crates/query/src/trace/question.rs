@@ -1,4 +1,4 @@
-//! What a user asks of every version, as a query on one.
+//! The measure that a user wants at every version, as a query on one version.
 
 use std::sync::Arc;
 
@@ -32,7 +32,7 @@ pub struct VersionQuery {
 }
 
 impl Question {
-    /// It gives the group, if there is one, and then the value. `example` is an aggregate for the hints.
+    /// The query selects the group, if there is one, and then the value. `example` is an aggregate for the hints.
     pub(super) fn query(&self, last: &Snapshot, example: &str, progress: &Progress) -> Result<VersionQuery> {
         let names = last.readable_schema()?;
         let mut source = "FROM t".to_owned();
@@ -87,7 +87,6 @@ impl VersionQuery {
         Ok(self.frame(snapshot, progress)?.into_unoptimized_plan())
     }
 
-    /// The first `limit` rows of its answer at one version.
     pub fn answer(
         &self,
         table: &Arc<Table>,
@@ -108,7 +107,6 @@ impl VersionQuery {
     }
 }
 
-/// A numeric column to name in an example.
 pub fn example_column(schema: &Schema) -> Option<String> {
     let numbers = schema.columns.iter().filter(|column| column.kind.arrow().is_numeric());
     let best = numbers.min_by_key(|column| column.kind.arrow().is_integer())?;

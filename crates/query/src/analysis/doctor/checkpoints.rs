@@ -1,4 +1,4 @@
-//! Whether the checkpoints are whole, recent, and agree with the commits.
+//! Checks that the checkpoints are complete, recent, and agree with the commits.
 
 use deltaglass_core::words::count;
 use deltaglass_core::{Progress, Result, Version, uninterrupted};
@@ -26,9 +26,7 @@ impl Findings {
             );
             self.add(Severity::Warning, "incomplete-checkpoint", None, message);
         }
-        if let Some(commit_index) =
-            table.commit_indexes().rfind(|&commit_index| agreement::overrules_commits(table, commit_index))
-        {
+        if let Some(commit_index) = table.commit_indexes().rfind(|&at| agreement::overrules_commits(table, at)) {
             let message = format!(
                 "The checkpoint of version {} has another table id or schema than the commits before it. deltaglass \
                  follows the checkpoint, as other readers do. Check whether the log was edited, or mixed with \

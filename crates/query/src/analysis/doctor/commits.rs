@@ -1,4 +1,4 @@
-//! Commits that are well formed, and did not do what their writer meant.
+//! Finds commits that are well formed but did not do what their writer meant.
 
 use deltaglass_core::words::{self, count};
 use deltaglass_table::Table;
@@ -27,10 +27,8 @@ impl Findings {
         let is_unreported = |commit_index: &CommitIndex| {
             !taken_back[commit_index.position()] && missing_steps.binary_search(commit_index).is_err()
         };
-        let recounted = table
-            .commit_indexes()
-            .filter(is_unreported)
-            .filter(|&commit_index| changes_count_unannounced(table, commit_index));
+        let unreported = table.commit_indexes().filter(is_unreported);
+        let recounted = unreported.filter(|&commit_index| changes_count_unannounced(table, commit_index));
         let versions = recounted.map(|commit_index| table.version(commit_index)).collect_vec();
         if !versions.is_empty() {
             let message = format!(
@@ -43,7 +41,7 @@ impl Findings {
     }
 }
 
-/// For each step, whether a later restore or revert has undone it.
+/// Returns, for each commit, whether a later restore or revert has undone it.
 fn taken_back(table: &Table) -> Vec<bool> {
     let mut taken_back = vec![false; table.commit_count()];
     for commit_index in table.commit_indexes() {
@@ -57,7 +55,7 @@ fn taken_back(table: &Table) -> Vec<bool> {
     taken_back
 }
 
-/// The removes of a path that the log never added. To remove a file twice does no harm.
+/// Finds the removes of a path that the log never added. Removing a file twice does no harm.
 fn missed_removes(table: &Table) -> Vec<(CommitIndex, &str)> {
     let index = &table.index;
     let mut deaths = vec![0_u64; table.commit_count()];
@@ -94,6 +92,6 @@ fn changes_count_unannounced(table: &Table, commit_index: CommitIndex) -> bool {
     commit.definition.is_ok()
         && commit.effect.is_some_and(|effect| effect.only_rearranges())
         && counts.is_some_and(|(before, after)| before != after)
-        // Beside a vector, writers disagree on what they count.
+        // Writers disagree on the row count of a file that has a deletion vector.
         && table.index.removals_of(commit_index).all(|removal| removal.vector.is_none())
 }

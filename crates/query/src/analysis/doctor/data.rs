@@ -29,23 +29,22 @@ struct Reader<'a> {
     progress: &'a Progress,
 }
 
-/// What some files have shown.
 #[derive(Default)]
 struct Tally {
     damaged: Vec<Error>,
-    /// One for each file.
+    /// Each file contributes at most one message.
     wrong_statistics: Vec<String>,
-    /// Files whose statistics count their rows and say no more.
+    /// The number of files whose only statistic is a row count.
     unbounded: usize,
-    /// For each rule, how many rows break it, and the first file that has one.
+    /// Maps each broken rule to its number of rows and the first file that has one.
     breaches: BTreeMap<String, (usize, Arc<str>)>,
-    /// Why a rule or a file could not be judged.
+    /// The reasons why a rule or a file could not be checked.
     unchecked: Vec<String>,
 }
 
 impl Findings {
     pub(super) fn data(&mut self, latest: &Snapshot, progress: &Progress) -> Result<()> {
-        // Why rows cannot be read at all has a finding already.
+        // Another finding already says why the rows cannot be read.
         let Ok(schema) = latest.definition.readable_schema() else { return Ok(()) };
         if schema.columns.iter().any(|column| check_type(column).is_err()) {
             return Ok(());
@@ -120,7 +119,7 @@ impl Reader<'_> {
         let mut audits: Vec<Audit<'_>> =
             self.fields.iter().zip(logged).map(|(field, logged)| Audit::new(field, logged, file)).try_collect()?;
         audits.retain(Audit::has_statistics);
-        // With its count, a reader would refuse a file that is sound.
+        // The reader would refuse a sound file whose logged row count is wrong.
         let uncounted = DataFile { records: None, ..file.clone() };
         let reader = FileReader::open(&self.latest.table.store, &uncounted, &self.schema, Access::Scan, self.progress)?;
         for batch in reader.read(&self.schema.all(), &reader.live()?)? {

@@ -1,4 +1,4 @@
-//! Whether the table's properties and partition columns do what they seem to.
+//! Checks that the table's properties and partition columns do what they seem to.
 
 use deltaglass_core::model::definition::{APPEND_ONLY, CHANGE_FEED, FILE_RETENTION, LOG_RETENTION};
 use deltaglass_core::words::{self, count};
@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::{Findings, Fix, Severity};
 
-/// The properties on which people rely to keep their data, and that fail in silence under another name.
+/// The properties that people rely on to keep their data. Engines silently ignore a misspelled one.
 const RELIED_ON: [&str; 7] = [
     FILE_RETENTION,
     LOG_RETENTION,
@@ -17,7 +17,7 @@ const RELIED_ON: [&str; 7] = [
     APPEND_ONLY,
     CHANGE_FEED,
 ];
-/// A name with up to so many wrong letters was meant as the right one.
+/// A name within this edit distance of a known property counts as a misspelling of it.
 const SLIPS: usize = 2;
 
 impl Findings {

@@ -1,4 +1,4 @@
-//! Whether the latest version's files are there, and give their rows.
+//! Checks that the latest version's files exist and can be read.
 
 use std::sync::Arc;
 
@@ -14,14 +14,12 @@ use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::{Findings, Severity};
-use crate::analysis::inventory::{Inventory, Role};
+use crate::analysis::inventory::{ASKED_AT_ONCE, Inventory, Role};
 use crate::rows::file::{Access, FileReader, check_type};
 use crate::rows::partition;
 use crate::rows::ranges::RowRanges;
 
 const OPENED_IN_BUCKET: usize = 8;
-/// The answer about a file takes about as much memory as its entry in the index.
-const ASKED_AT_ONCE: usize = 10_000;
 
 enum Trouble {
     Missing(String),
@@ -82,11 +80,8 @@ impl Findings {
                 Trouble::Unreadable(error) => unreadable.push(error),
             }
         }
-        self.broken_files(
-            "missing-file",
-            if table.store.is_remote() { "not in the bucket" } else { "not on disk" },
-            &missing,
-        );
+        let absent = if table.store.is_remote() { "not in the bucket" } else { "not on disk" };
+        self.broken_files("missing-file", absent, &missing);
         self.broken_files("wrong-size", "of another size than logged", &wrong_size);
         self.broken_files("bad-vector", "with an unreadable deletion vector", &bad_vector);
         if let Some(first) = unreadable.first() {
@@ -96,7 +91,7 @@ impl Findings {
         Ok(())
     }
 
-    /// Adds to the finding on missing files where they seem to be: a file of the same name and size is in the folder.
+    /// Extends the finding on missing files with any files of the same name and size elsewhere in the folder.
     pub(super) fn misplaced_files(&mut self, inventory: &Inventory) {
         let Some(finding) = self.0.iter_mut().find(|finding| finding.code == "missing-file") else { return };
         let spare = inventory.items.iter().filter(|item| item.role == Role::Withheld && item.file.is_none());
@@ -135,7 +130,7 @@ fn severity(error: &Error) -> Severity {
     }
 }
 
-/// The schema, unless the log alone shows that rows cannot be read.
+/// Returns the schema, or fails if the log alone shows that rows cannot be read.
 fn readable_schema(latest: &Snapshot, files: &[&DataFile]) -> Result<Arc<Schema>> {
     let schema = latest.definition.readable_schema()?;
     for column in &schema.columns {
@@ -150,7 +145,7 @@ fn readable_schema(latest: &Snapshot, files: &[&DataFile]) -> Result<Arc<Schema>
 struct Examiner<'a> {
     store: &'a Store,
     schema: Option<Arc<Schema>>,
-    /// The Parquet schemas of which a file has given a row.
+    /// The Parquet schemas from which a row has already been read.
     layouts: Mutex<HashSet<arrow::datatypes::Fields>>,
     progress: &'a Progress,
 }
@@ -177,7 +172,7 @@ impl Examiner<'_> {
         }
     }
 
-    /// Reads every footer, and one row for each way in which files store the columns.
+    /// Reads the footer, and also one row if no earlier file had this Parquet schema.
     fn read(&self, file: &DataFile) -> Result<()> {
         let Some(schema) = &self.schema else { return Ok(()) };
         let reader = FileReader::open(self.store, file, schema, Access::Scan, self.progress)?;

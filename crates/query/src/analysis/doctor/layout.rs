@@ -1,4 +1,4 @@
-//! Whether the table's files are laid out well, and its folder is no larger than it need be.
+//! Checks that the table's files are laid out well, and that its folder is not bloated.
 
 use deltaglass_core::model::file_size;
 use deltaglass_core::words::{self, count};
@@ -12,16 +12,16 @@ use crate::analysis::partitions::{PartitionFiles, Partitions, median};
 
 const SMALL_FILES: usize = 50;
 const TINY_PARTITIONS: usize = 50;
-/// A folder is bloated at so many times its table, if the excess is also worth a thought.
+/// A folder is bloated at this many times its table's size, if the excess also reaches a minimum below.
 const BLOAT: u64 = 3;
 const SPARE_FILES: u64 = 10;
 const SPARE_BYTES: u64 = 1_000_000;
-/// A partition is skewed at so many times the median, if it has enough rows or bytes to matter.
+/// A partition is skewed at this many times the median, if it has enough rows or bytes to matter.
 const SKEW: u64 = 10;
 const SKEWED_ROWS: u64 = 1000;
 const SKEWED_BYTES: u64 = 100_000;
 
-/// `253 of the 641 files`, or `All 641 files`.
+/// Returns a text such as `253 of the 641 files` or `All 641 files`.
 fn part_of(some: usize, all: usize, noun: &str) -> String {
     if some == all {
         format!("All {}", count(all, noun))
@@ -125,7 +125,7 @@ impl Findings {
         }
     }
 
-    /// By rows where the log counts them, since the size of a small file is mostly its footer.
+    /// Compares row counts where the log has them, since the size of a small file is mostly its footer.
     fn skew(&mut self, partitions: &Partitions) {
         let by_rows = partitions.all.iter().all(|partition| partition.rows.is_some());
         let size = |partition: &PartitionFiles| partition.rows.filter(|_| by_rows).unwrap_or(partition.bytes);

@@ -63,18 +63,18 @@ pub struct Finding {
 struct Findings(Vec<Finding>);
 
 pub struct Report {
-    /// Worst first.
+    /// The findings, with the worst first.
     pub findings: Vec<Finding>,
-    /// Unless the latest version cannot be rebuilt, or the folder not listed.
+    /// This is `None` if the latest version cannot be rebuilt or the folder cannot be listed.
     pub footprint: Option<Footprint>,
 }
 
-/// From the log, the folder and the footers.
+/// Checks the log, the folder and the footers.
 pub fn examine(table: &Arc<Table>, progress: &Progress) -> Result<Vec<Finding>> {
     Ok(report(table, progress)?.findings)
 }
 
-/// Also reads every row of the latest version.
+/// Does what [`examine`] does, and also reads every row of the latest version.
 pub fn examine_deeply(table: &Arc<Table>, progress: &Progress) -> Result<Vec<Finding>> {
     let mut findings = Findings(examine(table, progress)?);
     if let Ok(latest) = table.latest() {
@@ -83,7 +83,7 @@ pub fn examine_deeply(table: &Arc<Table>, progress: &Progress) -> Result<Vec<Fin
     Ok(findings.worst_first())
 }
 
-/// Only what reading every row shows.
+/// Runs only the checks that read every row.
 pub fn examine_data(snapshot: &Snapshot, progress: &Progress) -> Result<Vec<Finding>> {
     let mut findings = Findings::default();
     snapshot.definition.readable_schema()?.columns.iter().try_for_each(check_type)?;
@@ -164,14 +164,10 @@ impl Findings {
 
     fn old_versions(&mut self, table: &Table, progress: &Progress) -> Result<()> {
         let availability = Availability::check(table, progress)?;
-        let commit_indexes = CommitIndex::FIRST
-            .until(table.last_index())
-            .filter(|&commit_index| availability.state(table, commit_index) == State::DataMissing);
-        let (vacuumed, lost): (Vec<CommitIndex>, Vec<CommitIndex>) =
-            commit_indexes.partition(|&commit_index| availability.is_vacuumed(commit_index));
-        let versions = |commit_indexes: &[CommitIndex]| {
-            words::versions(commit_indexes.iter().map(|&commit_index| table.version(commit_index)))
-        };
+        let older = CommitIndex::FIRST.until(table.last_index());
+        let incomplete = older.filter(|&commit_index| availability.state(table, commit_index) == State::DataMissing);
+        let (vacuumed, lost): (Vec<_>, Vec<_>) = incomplete.partition(|&at| availability.is_vacuumed(at));
+        let versions = |commits: &[CommitIndex]| words::versions(commits.iter().map(|&at| table.version(at)));
         if !vacuumed.is_empty() {
             let message = format!(
                 "The data of {} is no longer whole, which is normal after a vacuum. Time travel there fails.",

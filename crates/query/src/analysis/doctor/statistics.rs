@@ -1,4 +1,4 @@
-//! Holds the statistics that the log gives for one column of a file to the rows that are in it.
+//! Checks the logged statistics of one column of a file against the file's rows.
 
 use arrow::array::{Array, ArrayRef, AsArray, Scalar};
 use arrow::compute::cast;
@@ -18,10 +18,10 @@ const TOLERANCE: f64 = 1e-6;
 pub struct Audit<'a> {
     pub field: &'a FieldPath,
     logged: ColumnStats,
-    /// With the leeway that readers give to shortened strings and times.
+    /// These bounds include the leeway that readers give to truncated strings and timestamps.
     bounds: Bounds,
     nulls: u64,
-    /// In words, the first value that lies outside.
+    /// A description of the first value outside the bounds.
     outlier: Option<String>,
 }
 
@@ -49,14 +49,14 @@ impl<'a> Audit<'a> {
         Ok(())
     }
 
-    /// The first row below the minimum, and the first above the maximum.
+    /// Finds the first row below the minimum, and the first above the maximum.
     fn first_outside(&self, values: &ArrayRef) -> Result<[Option<usize>; 2]> {
         if !values.data_type().is_floating() && !matches!(values.data_type(), DataType::Decimal128(16.., _)) {
             let below = lt(values, &Scalar::new(&self.bounds.least))?;
             let above = gt(values, &Scalar::new(&self.bounds.greatest))?;
             return Ok([below, above].map(|outside| outside.iter().position(|is_outside| is_outside == Some(true))));
         }
-        // Filters here do without these bounds, but Spark's rely on them. NaN is in none of them.
+        // deltaglass's filters do without these bounds, but Spark's rely on them. No bound includes NaN.
         let numbers = cast(values, &DataType::Float64)?;
         let beyond = |bound: &Option<String>, sign: f64| {
             let bound: f64 = bound.as_ref()?.parse().ok()?;
@@ -67,9 +67,9 @@ impl<'a> Audit<'a> {
         Ok([beyond(&self.logged.min, -1.0), beyond(&self.logged.max, 1.0)])
     }
 
-    /// What is wrong, once every live row has been seen.
+    /// Describes the error, if there is one. Every live row must have been observed first.
     pub fn fault(&self, file: &DataFile) -> Option<String> {
-        // Beside a vector, a count may include deleted rows.
+        // With a deletion vector, the logged count may include deleted rows.
         let is_miscounted = |&logged: &u64| logged < self.nulls || (logged > self.nulls && file.vector.is_none());
         let miscount = |logged| format!("holds {}, and the log counts {logged}", words::count(self.nulls, "null"));
         let fault = self.outlier.clone().or_else(|| self.logged.nulls.filter(is_miscounted).map(miscount))?;

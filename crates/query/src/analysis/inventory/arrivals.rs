@@ -1,4 +1,4 @@
-//! Keeps a commit from adding a file that a vacuum takes. docs/maintenance.md has the rules.
+//! Keeps a commit from adding a file that a vacuum deletes. docs/maintenance.md has the rules.
 //!
 //! The log orders the two. A vacuum reads every commit before its start and spares their files, and a commit after
 //! that start adds nothing that the vacuum could have on its list. Locks cover what the log cannot show.
@@ -16,7 +16,7 @@ use itertools::Itertools;
 
 /// The data files, vectors and change files that a commit adds.
 pub struct Arrivals {
-    /// Decoded.
+    /// The paths are percent-decoded.
     pub paths: Vec<String>,
     /// The files were seen, or written, after this version was read.
     pub planned_on: Version,
@@ -54,12 +54,12 @@ impl Arrivals {
         Ok(())
     }
 
-    /// On a disk, shuts out the vacuums that the table's log does not show, for as long as the locks are kept.
+    /// Locks out the local vacuums that the table's log does not show, for as long as the locks are held.
     pub fn lock(&self, store: &Store, progress: &Progress) -> Result<Vec<Lock>> {
         if self.paths.is_empty() || store.is_remote() {
             return Ok(Vec::new());
         }
-        // A vacuum with no room for its start holds the first. A vacuum of a clone's source holds one of the others.
+        // A vacuum with no space to log its start locks the log. A vacuum of a clone's source locks that table.
         let mut locks = vec![share(store, LOG)?];
         for lender in self.lenders(store) {
             locks.push(share(&Store::new(lender, &store.config), "")?);
@@ -77,7 +77,7 @@ impl Arrivals {
         Ok(locks)
     }
 
-    /// The tables on a disk that hold those of the files that are outside this one.
+    /// Finds the other local tables in whose folders some of the files lie.
     fn lenders(&self, store: &Store) -> Vec<PathBuf> {
         let folders = self.paths.iter().filter(|path| store::may_lead_out(path)).map(|path| store::folder_of(path));
         let lender = |folder: &str| {

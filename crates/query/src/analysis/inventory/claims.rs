@@ -1,4 +1,4 @@
-//! What the log says about each path that it names.
+//! Collects what the log says about each path that it names.
 
 use std::borrow::Cow;
 use std::sync::atomic::AtomicBool;
@@ -17,7 +17,7 @@ use super::Role;
 #[derive(Clone, Copy)]
 pub struct Claim {
     pub role: Role,
-    /// The last time at which a version needed it.
+    /// The last time at which a version needed the file.
     pub until: i64,
     pub deleted_at: Option<i64>,
     pub file: Option<FileId>,
@@ -123,7 +123,7 @@ impl<'a> Claims<'a> {
         entry.claim = entry.claim.merged(claim);
     }
 
-    /// Notes that the listing shows a plain file at this path, and gives the claim on it.
+    /// Notes that the listing shows a plain file at this path, and returns the claim on it.
     pub fn mark_listed(&self, path: &str) -> Option<Claim> {
         if let Some(id) = self.live.find(path) {
             self.live.tick(id);

@@ -1,4 +1,4 @@
-//! Whether the latest version is damaged. Any file that looks unneeded may then be what a repair needs.
+//! Detects a damaged latest version. A repair may then need any file that looks unneeded.
 
 use deltaglass_core::words::{self, count};
 use deltaglass_core::{ErrorKind, Progress, Result};
@@ -7,10 +7,7 @@ use deltaglass_table::log::{DataFile, checksum, folder};
 use deltaglass_table::store::{self, FolderListing, footer};
 use itertools::Itertools;
 
-use super::{Depth, Inventory, Role};
-
-/// The answer about a file takes about as much memory as its entry in the index.
-const ASKED_AT_ONCE: usize = 10_000;
+use super::{ASKED_AT_ONCE, Depth, Inventory, Role};
 
 impl Inventory {
     /// Withholds every file that could expire, if the table is damaged.
@@ -68,7 +65,7 @@ impl Inventory {
         }
     }
 
-    /// A live file or vector whose size shows that it was cut short, or overwritten with something else.
+    /// Finds a live file or deletion vector whose size shows that it was truncated or overwritten.
     fn first_cut_file(&self, survey: &FolderListing<'_>, depth: Depth, progress: &Progress) -> Result<Option<String>> {
         if depth == Depth::Everything {
             for &(id, size) in &self.live_sizes {

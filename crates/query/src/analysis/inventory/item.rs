@@ -6,18 +6,18 @@ use deltaglass_core::words;
 use deltaglass_table::log::{FileId, Totals};
 use strum::VariantArray;
 
-/// Ordered so that the stronger reason to keep a file wins.
+/// A file's role. A later variant is a stronger reason to keep the file, and wins.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Role {
-    /// Looks like data, but no commit names it.
+    /// The file looks like data, but no commit names it.
     Unnamed,
     ChangeData,
     Removed,
-    /// Another table or a manifest names it, or a repair may need it.
+    /// Another table or a manifest names the file, or a repair may need it.
     Withheld,
     Live,
     Log,
-    /// Hidden, a link, another table's, or not data at all.
+    /// The file is hidden, is a link, belongs to another table, or is not data at all.
     Foreign,
 }
 
@@ -53,17 +53,15 @@ pub struct Item {
     pub path: String,
     pub size: u64,
     pub role: Role,
-    /// The later of its modification and its removal.
+    /// The later of the file's modification time and its removal time.
     pub last_used: i64,
     pub modified: i64,
-    /// The time in its newest `remove` action, which is all that Spark goes by.
+    /// The time in the file's newest `remove` action, which is all that Spark considers.
     pub deleted_at: Option<i64>,
-    /// An index entry that names it.
     pub file: Option<FileId>,
 }
 
 impl Item {
-    /// Whether vacuum may delete it once it is old enough.
     pub fn can_expire(&self) -> bool {
         self.role < Role::Withheld
     }
@@ -115,7 +113,6 @@ impl fmt::Display for Amount {
     }
 }
 
-/// How much there is of each [`Class`].
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Shares([Amount; Class::VARIANTS.len()]);
 
@@ -144,7 +141,6 @@ impl Shares {
         self.0.iter().map(|amount| amount.bytes).fold(0, u64::saturating_add)
     }
 
-    /// The classes that have files, in order.
     pub fn present(&self) -> impl Iterator<Item = (Class, Amount)> {
         Class::VARIANTS.iter().copied().zip(self.0).filter(|(_, amount)| amount.files > 0)
     }

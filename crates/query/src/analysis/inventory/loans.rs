@@ -14,24 +14,24 @@ use deltaglass_table::store::{self, Address, Stat, Store};
 use hashbrown::HashMap;
 use parking_lot::Mutex;
 
-/// Each table of a folder asks about all the others, so a log is read once and not once for each of them.
+/// Each table of a folder asks about all the others, so this cache keeps a log from being read once per table.
 static KNOWN: LazyLock<Mutex<HashMap<Address, Reading>>> = LazyLock::new(Mutex::default);
 
 pub struct Loan {
-    /// Absolute, or a URL.
+    /// An absolute path or a URL.
     pub path: String,
-    /// The last time at which a version of the borrower needed it.
+    /// The last time at which a version of the referring table needed the file.
     pub until: i64,
 }
 
 #[derive(Default)]
 pub struct Loans {
     pub files: Vec<Loan>,
-    /// How long the borrower keeps a removed file for time travel.
+    /// The time for which the referring table keeps a removed file for time travel.
     pub retention: i64,
 }
 
-/// A table's loans, and how far its log had come.
+/// A table's external files, and the commit up to which its log was read.
 #[derive(Clone)]
 struct Reading {
     loans: Arc<Loans>,
@@ -41,7 +41,7 @@ struct Reading {
 }
 
 impl Loans {
-    /// On a disk they are always up to date. Elsewhere, a table that had none since `since` is not asked again.
+    /// A local table is always checked anew. A remote one is skipped if it had no external files at or after `since`.
     pub fn of(address: &Address, lender: &Store, since: Instant, progress: &Progress) -> Result<Arc<Self>> {
         let known = KNOWN.lock().get(address).cloned();
         let current = match known {
@@ -66,7 +66,7 @@ impl Loans {
         }
     }
 
-    /// Takes in every `add` that can be made out in a commit, whatever is wrong with the log around it.
+    /// Adds every `add` that can be parsed from a commit, whatever is wrong with the log around it.
     fn salvage(&mut self, store: &Store, version: Version, progress: &Progress) -> Result<()> {
         let mut actions = Actions::default();
         let read = lines::each_line(store, &commit_path(version), 0, progress, |_, line| {
@@ -88,7 +88,7 @@ impl Reading {
         let index = &table.index;
         let latest = table.commit(table.last_index());
         let retention = latest.definition.as_ref().ok().and_then(|table| table.file_retention().ok());
-        // Of a table that awaits a repair, nobody knows which files it has done with.
+        // Until a damaged table is repaired, any of its files may still be needed.
         let is_sound = retention.is_some();
         let mut loans = Loans { files: Vec::new(), retention: retention.unwrap_or(0) };
         for (file, life) in index.files.iter().zip(index.lives.iter()) {
@@ -101,7 +101,7 @@ impl Reading {
         Ok(Self { loans: loans.into(), began, version: latest.version, commit_file: latest.file })
     }
 
-    /// `None` if the log must be read again. New commits that borrow nothing change nothing for a table without loans.
+    /// Returns `None` if the log must be read again. A table without external files can skip commits that add none.
     fn brought_up_to_date(mut self, store: &Store, progress: &Progress) -> Result<Option<Self>> {
         if store.stat(&commit_path(self.version), progress)? != Some(self.commit_file) {
             return Ok(None);

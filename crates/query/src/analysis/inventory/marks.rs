@@ -1,11 +1,11 @@
-//! How a folder shows that the data files in it are another table's or another program's.
+//! Recognizes the marker files that show a folder to belong to another table or program.
 
 use deltaglass_table::log::names::LOG;
 use deltaglass_table::store::{Entry, EntryKind};
 
 /// Whether the folder with these entries is a table, in any format.
 pub fn is_table(entries: &[Entry]) -> bool {
-    // The second is the log of a stream that Spark writes to plain Parquet.
+    // Spark keeps the log of a stream to plain Parquet in `_spark_metadata`.
     has_folder(entries, LOG) || has_folder(entries, "_spark_metadata") || has_other_format(entries)
 }
 
@@ -26,7 +26,7 @@ pub fn is_dataset(entries: &[Entry]) -> bool {
     entries.iter().any(|entry| ["_SUCCESS", "_metadata", "_common_metadata"].contains(&&*entry.name))
 }
 
-/// A link counts, since it may lead to one.
+/// A link counts, since it may lead to a folder.
 pub fn has_folder(entries: &[Entry], name: &str) -> bool {
     entries.iter().any(|entry| entry.kind != EntryKind::File && entry.name == name)
 }

@@ -24,38 +24,39 @@ pub use arrivals::Arrivals;
 pub use item::{Amount, Class, Item, Role, Shares};
 pub use neighbours::Neighbours;
 
+/// A file's stat result takes about as much memory as its index entry, so they are requested in batches.
+pub(super) const ASKED_AT_ONCE: usize = 10_000;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Depth {
-    /// Only files that can expire, which saves asking the size of every live one.
+    /// Lists only the files that can expire, which saves asking for the size of every live one.
     Expirable,
     Everything,
 }
 
 pub struct Inventory {
     pub snapshot: Snapshot,
-    /// By path, without the live data files.
+    /// The files other than live data files, sorted by path.
     pub items: Vec<Item>,
-    /// Most files are live, and the index has their paths already.
+    /// Live data files are kept apart, since most files are live and the index already has their paths.
     live_sizes: Vec<(FileId, u64)>,
     /// Live files that are not where the log says.
     pub lost: Vec<String>,
-    /// How the log differs from its newest checksum. With [`Depth::Expirable`], that is asked only where it matters.
+    /// The log's mismatch with its newest checksum. [`Depth::Expirable`] checks for one only where it matters.
     pub checksum_disagreement: Option<String>,
     /// A sentence on what is wrong with the latest version. Every file that looks unneeded is then withheld.
     pub damage: Option<String>,
-    /// The folders of the Delta tables inside this one.
     nested_tables: Vec<String>,
-    /// Where clones were looked for.
+    /// The places that were searched for clones.
     pub neighbours: Neighbours,
     /// The other tables for which files are withheld.
     pub borrowers: Vec<String>,
     /// The tables around this one whose logs cannot be read at all.
     pub unread_neighbours: Vec<String>,
-    /// How many files are withheld for a symlink manifest.
     pub manifested: usize,
-    /// Something that vacuum stays away from, and that Spark's would delete.
+    /// A path that this vacuum leaves alone and Spark's would delete.
     pub exposed: Option<String>,
-    /// Logged paths that reach an item by another spelling or through a link.
+    /// Maps each logged path that is encoded differently, or goes through a link, to the listed path.
     pub aliases: HashMap<String, String>,
 }
 
@@ -127,7 +128,7 @@ impl Inventory {
         self.aliases.insert(alias.path.to_owned(), path.to_owned());
     }
 
-    /// A file that is not where the log says may be in the folder all the same, under another spelling.
+    /// A file that is not where the log says may still be in the folder, under a path that is written differently.
     fn withhold_doubtful(&mut self, unresolved: &[Unlisted<'_>]) {
         let mut by_name: HashMap<&str, Claim> = HashMap::new();
         for file in unresolved {
@@ -171,12 +172,10 @@ impl Inventory {
         self.items.binary_search_by(|item| item.path.as_str().cmp(path)).ok()
     }
 
-    /// How the folder's listing spells a path of the log.
     pub fn listed_path<'a>(&'a self, logged_path: &'a str) -> &'a str {
         self.aliases.get(logged_path).map_or(logged_path, String::as_str)
     }
 
-    /// Every file that was measured, in no order.
     pub fn measured(&self, cutoff: i64) -> impl Iterator<Item = Measured<'_>> {
         let live = self.live_sizes.iter().map(|&(id, size)| Measured {
             path: &self.snapshot.file(id).path,

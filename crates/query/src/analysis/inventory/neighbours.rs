@@ -1,4 +1,4 @@
-//! The tables around one, and the files of it that they read.
+//! Finds the tables near a table, and withholds the files of it that they read.
 
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
@@ -14,11 +14,11 @@ use itertools::Itertools;
 use super::loans::{Loan, Loans};
 use super::{Inventory, Role};
 
-/// Where to look for a table's clones: in the table, on a disk beside it, and in any folder that the user gave.
+/// The places to search for clones: inside the table, beside it on a local disk, and in a folder that the user gave.
 #[derive(Clone)]
 pub struct Neighbours {
     folder: Option<Address>,
-    /// Those of the folder. They are searched for once, when a table first has something to delete.
+    /// The folder's tables. They are searched for once, when a table first has something to delete.
     tables: Arc<OnceLock<Vec<Address>>>,
     since: Instant,
 }
@@ -56,7 +56,7 @@ impl Neighbours {
     }
 }
 
-/// The tables in the same folder, and the one that this table is nested in.
+/// Finds the tables in the same folder, and the one that this table is nested in.
 fn beside(root: &Path, config: &Config, progress: &Progress) -> Result<Vec<Address>> {
     let root = dunce::canonicalize(root).map_err(|cause| Error::io("open", root, &cause))?;
     let Some(parent) = root.parent() else { return Ok(Vec::new()) };
@@ -75,7 +75,7 @@ fn beside(root: &Path, config: &Config, progress: &Progress) -> Result<Vec<Addre
 }
 
 impl Inventory {
-    /// Keeps what another table reads. That takes reading the other tables' logs.
+    /// Withholds the files that another table reads, which takes reading the other tables' logs.
     pub fn spare_borrowed(&mut self, neighbours: &Neighbours, progress: &Progress) -> Result<()> {
         self.neighbours = neighbours.clone();
         let mut by_name: HashMap<String, Vec<usize>> = HashMap::new();
@@ -91,9 +91,9 @@ impl Inventory {
         for address in addresses {
             match Loans::of(&address, &self.snapshot.table.store, neighbours.since, &quiet) {
                 Ok(loans) => self.lend(&address, &loans, &by_name, &quiet)?,
-                // Its log is empty, or it has just been deleted.
+                // The table's log is empty, or the table has just been deleted.
                 Err(error) if error.kind == ErrorKind::Missing => {}
-                // This failure may pass, and the table is then found to be a clone.
+                // This failure may be temporary, and the table may turn out to be a clone.
                 Err(error) if error.is_interruption() || error.kind == ErrorKind::Unavailable => {
                     return Err(error.context(format_args!("cannot tell whether {address} reads this table's files")));
                 }
@@ -120,7 +120,7 @@ impl Inventory {
         }
         let paths = with_namesakes.iter().map(|(loan, _)| &*loan.path).collect_vec();
         let targets = self.snapshot.table.survey(progress)?.targets(&paths)?;
-        // A file that the borrower has removed stays for the longer of the two retentions.
+        // A file that the clone has removed stays for the longer of the two retentions.
         let own_retention = self.snapshot.definition.file_retention().unwrap_or(0);
         let extra_retention = loans.retention.saturating_sub(own_retention).max(0);
         let mut is_borrower = false;

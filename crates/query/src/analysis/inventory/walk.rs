@@ -14,18 +14,18 @@ use rayon::prelude::*;
 use super::claims::{Claim, Claims};
 use super::{Depth, Item, Role, marks};
 
-/// Sharing out fewer costs more than it saves, in a table of many small partitions.
+/// Smaller parallel jobs cost more than they save, in a table of many small partitions.
 const FILES_PER_JOB: usize = 64;
 
 pub struct Walk<'a> {
     snapshot: &'a Snapshot,
     survey: &'a FolderListing<'a>,
     claims: &'a Claims<'a>,
-    /// `name=` for each partition column.
+    /// The prefix `name=` of each partition column.
     partition_prefixes: Vec<String>,
     depth: Depth,
     progress: &'a Progress,
-    /// The first path that vacuum stays away from, and that Spark's would delete.
+    /// The first path that this vacuum leaves alone and Spark's would delete.
     pub exposed: OnceLock<String>,
     pub live_sizes: Mutex<Vec<(FileId, u64)>>,
     pub nested_tables: Mutex<Vec<String>>,
@@ -35,7 +35,7 @@ struct Folder {
     path: String,
     /// The role of everything inside, if vacuum must stay out.
     fixed_role: Option<Role>,
-    /// Whether another program writes data files there too, so that one which the log never named may be its own.
+    /// Whether another program also writes data files there, and so may own one that the log never named.
     is_shared: bool,
 }
 
@@ -60,7 +60,7 @@ impl<'a> Walk<'a> {
         }
     }
 
-    /// `entries` are those of the table's own folder.
+    /// `entries` are the listing of the table's root folder.
     pub fn items(&self, entries: Vec<Entry>) -> Result<Vec<Item>> {
         // With UniForm, the other formats only describe this table's own files.
         let other_formats = self.snapshot.definition.property("delta.universalFormat.enabledFormats");
@@ -92,7 +92,7 @@ impl<'a> Walk<'a> {
         Ok(items)
     }
 
-    /// For any folder but the table's own.
+    /// Applies the marker files of a subfolder. It must not be called for the table's root.
     fn read_marks(&self, folder: &mut Folder, entries: &[Entry]) {
         if marks::has_folder(entries, LOG) {
             self.nested_tables.lock().push(folder.path.clone());
@@ -124,13 +124,8 @@ impl<'a> Walk<'a> {
         match (parent, name) {
             ("", LOG) => Some(Role::Log),
             ("", "_change_data") => None,
-            // Iceberg keeps its metadata here, some of it as Parquet.
-            ("", "metadata" | "lost+found") => {
-                self.expose(name);
-                Some(Role::Foreign)
-            }
-            // A path in it would read as one with a scheme.
-            ("", _) if store::is_remote(&format!("{name}/")) => {
+            // Iceberg keeps Parquet files in `metadata`. A path in a folder named like a scheme would parse as a URL.
+            ("", _) if matches!(name, "metadata" | "lost+found") || store::is_remote(&format!("{name}/")) => {
                 self.expose(name);
                 Some(Role::Foreign)
             }
@@ -201,7 +196,7 @@ fn looks_like_data(name: &str) -> bool {
     name.ends_with(".parquet") || (name.starts_with("deletion_vector_") && name.ends_with(".bin"))
 }
 
-/// A partition's folder can go by the column's logical or physical name.
+/// A partition's folder may be named after the column's logical or physical name.
 fn partition_prefixes(definition: &Definition) -> Vec<String> {
     let mut prefixes: Vec<String> =
         definition.metadata.partition_columns.iter().map(|name| format!("{name}=")).collect();

@@ -1,4 +1,4 @@
-//! Recent batches of both sides of a diff, in which runs of equal rows cancel.
+//! Holds recent batches of both sides of a diff, and matches runs of equal rows in them.
 //!
 //! A lookup for every row would cost as much as decoding it. So only anchors are looked up: the rows whose
 //! fingerprint says so, which are the same on both sides. From a matched anchor, the run is followed both ways.
@@ -22,7 +22,7 @@ const ROWS_PER_ANCHOR: u128 = 32;
 const LONGEST_GAP: usize = 96;
 /// A run ends at this many changed rows in a row.
 const MISSES: usize = 4;
-/// A batch with this share of its rows unmatched, or less, has met all that it will.
+/// A batch is settled, and expects no more matches, once at most one row in this many is unmatched.
 const SETTLED_ONE_IN: usize = 128;
 
 /// A batch, whose strings may be views, with each row's fingerprint.
@@ -73,7 +73,7 @@ impl Buffer {
         self.slots[slot].as_ref().is_none_or(|held| held.unmatched < held.prints.len())
     }
 
-    /// Gives the batch's slot.
+    /// Returns the batch's slot.
     pub fn add(&mut self, side: usize, Printed { batch, prints }: Printed, progress: &Progress) -> Result<usize> {
         let slot = self.slots.len();
         let rows = prints.len();
@@ -84,10 +84,8 @@ impl Buffer {
             if !held.is_unmatched[row] || !held.prints[row].is_multiple_of(ROWS_PER_ANCHOR) {
                 continue;
             }
-            let known = self
-                .anchors
-                .get(&held.prints[row])
-                .and_then(|&(slot, at)| Some((self.slots.get_mut(slot)?.as_mut()?, at)));
+            let anchor = self.anchors.get(&held.prints[row]);
+            let known = anchor.and_then(|&(slot, at)| Some((self.slots.get_mut(slot)?.as_mut()?, at)));
             match known.filter(|(other, at)| other.side != side && other.is_unmatched[*at]) {
                 Some((other, at)) if side == NEW => cancel_run(other, at, &mut held, row),
                 Some((other, at)) => cancel_run(&mut held, row, other, at),
@@ -107,7 +105,7 @@ impl Buffer {
         progress.advance(rows as u64).map(|()| slot)
     }
 
-    /// Lets go of the settled batches, and of the oldest until the rest fit. Pinned ones stay.
+    /// Releases the settled batches, and then the oldest until the rest fit. Pinned batches stay.
     pub fn shrink(&mut self, memory: usize, is_pinned: impl Fn(usize) -> bool) -> Result<()> {
         for slot in std::mem::take(&mut self.order) {
             let is_settled = |held: &Held| held.unmatched * SETTLED_ONE_IN <= held.prints.len();

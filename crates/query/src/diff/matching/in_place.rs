@@ -56,7 +56,7 @@ pub fn cancel(table: &Table, old: &mut Side, new: &mut Side, progress: &Progress
     Ok(())
 }
 
-/// Among two equally long sets of rows, the positions that may not hold the same row.
+/// Compares two equally long sets of rows, and returns the positions at which they may differ.
 fn differing_rows(readers: &[FileReader; 2], ranges: [&RowRanges; 2], progress: &Progress) -> Result<RowRanges> {
     let all = readers[0].logical_schema.all();
     let roots = readers.each_ref().map(|reader| reader.roots(&all));

@@ -1,4 +1,4 @@
-//! The stages in which equal rows of two versions cancel: [`in_place`], [`ordered`], then [`unordered`].
+//! Matches the equal rows of two versions, in three stages: [`in_place`], [`ordered`], then [`unordered`].
 
 mod buffer;
 pub mod in_place;

@@ -1,5 +1,5 @@
 //! A merge, a delete or a compaction keeps rows roughly in order. So both sides are decoded once, in step, and
-//! equal rows cancel while their batches are still in memory.
+//! equal rows are matched while their batches are still in memory.
 //!
 //! The new side is read straight through. Each old file offers its first batch, and is read on once that matches.
 
@@ -23,16 +23,16 @@ use crate::rows::spool::Spool;
 
 const MAX_OLD_FILES: usize = 256;
 const OPEN_FILES: usize = 16;
-/// How many batches the new side and the first few open files decode ahead, so that no core waits for another.
+/// The new side and the first few open files decode this many batches ahead, so that no core waits for another.
 const READ_AHEAD: usize = 8;
 const FILES_READ_AHEAD: usize = 4;
 const BATCH_BYTES: usize = 2 << 20;
-/// For the batches that wait for a match, and again for the first batches of the old files.
+/// The batches that wait for a match may take this many bytes, and so may the first batches of the old files.
 const MEMORY: usize = 128 << 20;
-/// Unmatched rows that are no sign yet of another order.
+/// Up to this many unmatched rows do not yet show that the orders differ.
 const TOLERANCE: u64 = 100_000;
 
-/// The old and the new rows that found no match nearby, or `None` if the two orders are too unlike.
+/// Returns the old and the new rows that found no match nearby, or `None` if the two orders differ too much.
 pub fn cancel(table: &Table, old: &Side, new: &Side, progress: &Progress) -> Result<Option<[Spool; 2]>> {
     let pieces: Vec<_> = old.filled_pieces().collect();
     if pieces.len() > MAX_OLD_FILES {
@@ -53,14 +53,8 @@ pub fn cancel(table: &Table, old: &Side, new: &Side, progress: &Progress) -> Res
             let Some(first) = first else { continue };
             let read = first.prints.len() as u64;
             let opened = (sources.len() < OPEN_FILES).then_some(batches);
-            sources.push(Source {
-                piece,
-                rows: piece.ranges.count(),
-                read,
-                opened,
-                feed: None,
-                newest: buffer.add(OLD, first, progress)?,
-            });
+            let newest = buffer.add(OLD, first, progress)?;
+            sources.push(Source { piece, rows: piece.ranges.count(), read, opened, feed: None, newest });
         }
         if buffer.bytes > MEMORY {
             return Ok(None);

@@ -1,4 +1,4 @@
-//! Cancels equal fingerprints from two sides, in bounded memory, and tells which rows are left.
+//! Matches equal fingerprints from two sides, in bounded memory, and reports which rows are left.
 //!
 //! Rows are numbered across both sides, the old side first.
 
@@ -15,7 +15,7 @@ use rayon::prelude::*;
 use crate::rows::spool::Scratch;
 
 const BUCKETS: usize = 512;
-/// A fingerprint and a row number.
+/// An entry is a 16-byte fingerprint and a 4-byte row number.
 const ENTRY: usize = 20;
 const BLOCK: usize = ENTRY * 800;
 const MEMORY: usize = 448 << 20;
@@ -63,7 +63,7 @@ impl Feeder<'_> {
 
 struct Count {
     print: u128,
-    /// New rows less old ones.
+    /// The number of new rows minus the number of old ones.
     surplus: i64,
     last_row: u32,
 }
@@ -102,7 +102,7 @@ impl Tally {
         Ok(())
     }
 
-    /// A bit for each of the `rows`, set where no row of the other side cancels it.
+    /// Returns a bit for each of the `rows`, which is set if no row of the other side matches it.
     pub fn survivors(self, old_rows: u32, rows: u32, progress: &Progress) -> Result<BooleanBuffer> {
         let bits: Vec<AtomicU64> = (0..rows.div_ceil(64)).map(|_| AtomicU64::new(0)).collect();
         let survive = |row: u32| bits[row as usize / 64].fetch_or(1 << (row % 64), Relaxed);

@@ -1,4 +1,4 @@
-//! Cancels equal rows wherever they lie, as after a Z-order, by a tally of their fingerprints.
+//! Matches equal rows wherever they lie, as after a Z-order, by counting their fingerprints.
 
 use arrow::compute::filter_record_batch;
 use deltaglass_core::{Progress, Result, error};
@@ -15,22 +15,21 @@ use crate::rows::file::Access;
 use crate::rows::ranges::RowRanges;
 use crate::rows::spool::Spool;
 
-/// Rows in one unit of parallel work.
+/// The number of rows in one unit of parallel work.
 const SHARE: u64 = 1 << 20;
 /// Bounds the memory that decoding takes on a machine with many cores.
 const MAX_WORKERS: usize = 6;
 
-/// Up to [`SHARE`] rows of a piece.
 struct Share<'a> {
     side: &'a Side,
     piece: &'a Piece,
-    /// Among the piece's rows.
+    /// The offset among the piece's rows.
     start: u64,
-    /// Among the rows of both sides.
+    /// The offset among the rows of both sides.
     first_row: u64,
 }
 
-/// The tally numbers rows with 32 bits.
+/// Fails if the rows cannot be numbered with 32 bits.
 fn countable(old: u64, new: u64) -> Result<u32> {
     u32::try_from(old.saturating_add(new)).map_err(|_| {
         error!(
@@ -41,7 +40,6 @@ fn countable(old: u64, new: u64) -> Result<u32> {
     })
 }
 
-/// The rows of each spool that no row of the other is equal to.
 pub fn cancel_spooled([old, new]: [Spool; 2], equality: &Equality, progress: &Progress) -> Result<[Spool; 2]> {
     if old.count() == 0 || new.count() == 0 {
         return Ok([old, new]);

@@ -16,7 +16,7 @@ use super::leaf::Leaf;
 pub struct Blooms<'a> {
     leaves: &'a [Leaf<'a>],
     groups: &'a [usize],
-    /// By row group and leaf.
+    /// The key is a row group and a leaf.
     loaded: RefCell<HashMap<(usize, usize), Option<Sbbf>>>,
 }
 
@@ -48,7 +48,7 @@ impl<'a> Blooms<'a> {
     }
 }
 
-/// The bytes that a writer hashes for the value. `None` where several stored values may read as it, as with floats.
+/// Returns the bytes that a writer hashes for the value, or `None` if several stored values equal it, as with floats.
 fn as_stored(value: &ScalarValue, leaf: &Leaf<'_>) -> Option<Vec<u8>> {
     let stored = leaf.stored.data_type();
     let is_rebased = leaf.reader.calendar.is_legacy;

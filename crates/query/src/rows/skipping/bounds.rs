@@ -1,4 +1,4 @@
-//! What statistics prove about a column's values. A bound is trusted only where every writer gets it right.
+//! The bounds that statistics prove for a column's values. A bound is trusted only where every writer gets it right.
 
 use std::sync::Arc;
 
@@ -15,10 +15,10 @@ pub const UNCUT_STRING: usize = 30;
 /// Until 1972, some zones' offsets had seconds, which Spark leaves out of a bound.
 const DAYS_TO_1973: i64 = 1096;
 
-/// One entry for each file, row group or page.
+/// A column's bounds, with one entry for each file, row group or page.
 #[derive(Clone)]
 pub struct Bounds {
-    /// No value is less. Null where that is unknown.
+    /// The lower bounds. An entry is null where its bound is unknown.
     pub least: ArrayRef,
     pub greatest: ArrayRef,
     pub may_have_nulls: Vec<bool>,
@@ -26,7 +26,7 @@ pub struct Bounds {
 }
 
 impl Bounds {
-    /// For a partition column, which has one value in each file.
+    /// Returns the bounds of a partition column, which has one value in each file.
     pub fn exact(values: ArrayRef) -> Self {
         let nulls = values.logical_nulls();
         let is_null = |file: usize| nulls.as_ref().is_some_and(|nulls| nulls.is_null(file));
@@ -64,7 +64,7 @@ impl Bounds {
     }
 
     pub fn logged(data_type: &DataType, stats: &[ColumnStats], files: &[&DataFile]) -> Result<Self> {
-        // Beside a vector, a count may be of all rows or of the live ones. Only zero means the same in both.
+        // With a deletion vector, a count may be of all rows or of the live ones. Only zero means the same in both.
         let is_all_null = |(stats, file): (&ColumnStats, &&DataFile)| {
             file.vector.is_none() && stats.nulls.is_some() && stats.nulls == file.records
         };
@@ -99,7 +99,7 @@ fn raised_text(stats: &ColumnStats, data_type: &DataType) -> Option<String> {
     }
 }
 
-/// The text may be a float that has since been widened, or a zero of the other sign.
+/// Lowers float minimums slightly, since one may come from a float that was widened, or be a zero of the other sign.
 pub fn lowered_floats(least: ArrayRef) -> Result<ArrayRef> {
     if !least.data_type().is_floating() {
         return Ok(least);
@@ -109,7 +109,7 @@ pub fn lowered_floats(least: ArrayRef) -> Result<ArrayRef> {
     Ok(cast(&wide.as_primitive::<Float64Type>().unary_opt::<_, Float64Type>(lower), least.data_type())?)
 }
 
-/// Moves dates and times in `direction` by what they may be off. Before 1900 that is days, so those are dropped.
+/// Moves dates and times in `direction` by their possible error. Before 1900 that is days, so those are dropped.
 fn loosened(bounds: ArrayRef, direction: i64) -> ArrayRef {
     if let Some(dates) = bounds.as_primitive_opt::<Date32Type>() {
         return Arc::new(dates.unary_opt::<_, Date32Type>(|days| (i64::from(days) >= DAYS_TO_1900).then_some(days)));

@@ -10,7 +10,7 @@ use super::bounds::Bounds;
 use super::prune::Pruner;
 use crate::rows::partition;
 
-/// For each file, whether it may hold a row that passes `condition`, which reads `columns`.
+/// Returns, for each file, whether it may hold a row that passes `condition`, which reads `columns`.
 pub fn may_match(
     condition: &Expr,
     columns: &[usize],

@@ -1,4 +1,4 @@
-//! What a Parquet file's own statistics prove about one of the table's columns.
+//! Reads a column's bounds from a Parquet file's own statistics.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -15,25 +15,24 @@ use super::bounds::{Bounds, UNCUT_STRING, lowered_floats};
 use crate::rows::conform::Conformer;
 use crate::rows::file::FileReader;
 
-/// A column of a simple type, which the file stores as one.
+/// A column of a simple type, which the file stores as one leaf column.
 #[derive(Clone, Copy)]
 pub struct Leaf<'a> {
     pub reader: &'a FileReader,
     pub column: &'a Column,
-    /// Among the chunks of a row group.
+    /// The position among the column chunks of a row group.
     pub position: usize,
     pub stored: &'a Field,
 }
 
-/// The pages of one column chunk.
 pub struct Pages {
-    /// Counted from the start of the row group.
+    /// The rows are counted from the start of the row group.
     pub first_rows: Vec<u64>,
     pub bounds: Bounds,
 }
 
 impl<'a> Leaf<'a> {
-    /// Those of some columns that are leaves.
+    /// Returns those of `columns` that the file stores as leaves.
     pub fn all(reader: &'a FileReader, columns: &[usize]) -> Vec<Self> {
         let leaves = reader.footer.parquet_schema();
         let leaf = |(&index, root): (&usize, Option<usize>)| {
@@ -66,7 +65,7 @@ impl<'a> Leaf<'a> {
         self.bounds(Some(converter.row_group_mins(groups.clone())?..converter.row_group_maxes(groups)?), &nulls, &rows)
     }
 
-    /// `None` without a page index that fits the row group.
+    /// Returns `None` without a page index that fits the row group.
     pub fn pages(&self, group: usize) -> Result<Option<Pages>> {
         let metadata = self.reader.footer.metadata();
         let (Some(statistics), Some(offsets)) = (metadata.column_index(), metadata.offset_index()) else {

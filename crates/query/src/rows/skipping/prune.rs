@@ -26,12 +26,12 @@ impl Pruner<'_> {
         Self { bounds: HashMap::new(), blooms: None, zones }
     }
 
-    /// For each zone, whether the condition may have this outcome for some row. Null is neither.
+    /// Returns, for each zone, whether the condition may have this outcome for some row. Null is neither outcome.
     pub fn may_be(&self, condition: &Expr, outcome: bool) -> Vec<bool> {
         self.prove(as_written(condition), outcome).unwrap_or_else(|| vec![true; self.zones])
     }
 
-    /// `None` where nothing is known.
+    /// Returns `None` where nothing is known.
     fn prove(&self, condition: &Expr, outcome: bool) -> Option<Vec<bool>> {
         match condition {
             Expr::Literal(ScalarValue::Boolean(value), _) => Some(vec![*value == Some(outcome); self.zones]),
@@ -83,7 +83,7 @@ impl Pruner<'_> {
         Some(if is_null { bounds.may_have_nulls } else { bounds.may_have_values })
     }
 
-    /// Goes by the text before the pattern's first special character.
+    /// Uses only the text before the pattern's first special character.
     fn may_start_like(&self, like: &Like) -> Option<Vec<bool>> {
         if like.case_insensitive || like.escape_char.is_some() {
             return None;
@@ -131,7 +131,7 @@ fn converted(bounds: Bounds, wanted: &DataType) -> Option<Bounds> {
     if keeps_order { mapped(bounds, |values| convert(values, wanted, true).ok()) } else { None }
 }
 
-/// For each zone, whether `op` may hold between one of its values and `value`.
+/// Returns, for each zone, whether `op` may hold between one of its values and `value`.
 fn compare(bounds: &Bounds, op: Operator, value: &ScalarValue) -> Option<Vec<bool>> {
     type Kernel = fn(&dyn Datum, &dyn Datum) -> Result<BooleanArray, ArrowError>;
     if value.is_null() {

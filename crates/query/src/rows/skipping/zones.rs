@@ -13,10 +13,10 @@ use super::prune::Pruner;
 use crate::rows::file::FileReader;
 use crate::rows::ranges::RowRanges;
 
-/// A file with one row group of so few rows is read sooner than it is ruled out.
+/// A file with one row group of at most this many rows is faster to read than to rule out.
 const FEW_ROWS: u64 = 1000;
 
-/// Those of the picked rows that may pass `condition`, which reads `columns`. The reader gains the page index.
+/// Returns the rows of `ranges` that may pass `condition`, which reads `columns`. It also loads the page index.
 ///
 /// Statistics are optional, so ones that cannot be read count as absent.
 pub fn may_match(condition: &Expr, columns: &[usize], reader: &mut FileReader, ranges: &RowRanges) -> RowRanges {
@@ -39,7 +39,6 @@ pub fn may_match(condition: &Expr, columns: &[usize], reader: &mut FileReader, r
     ranges
 }
 
-/// The row groups that hold a picked row, by their numbers.
 fn groups_of(reader: &FileReader, ranges: &RowRanges) -> Vec<(usize, Range<u64>)> {
     reader.row_groups().into_iter().enumerate().filter(|(_, rows)| ranges.overlaps(rows)).collect()
 }

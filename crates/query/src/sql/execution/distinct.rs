@@ -15,7 +15,7 @@ use datafusion::logical_expr::{
 use datafusion::optimizer::{ApplyOrder, OptimizerConfig, OptimizerRule};
 use itertools::Itertools;
 
-/// They ignore nulls, so a `FILTER` can become a null.
+/// These functions ignore nulls, so a `FILTER` can become a null.
 const SPLIT_CALLS: [&str; 3] = ["count", "sum", "avg"];
 const VALUE: &str = "value";
 
@@ -67,7 +67,6 @@ impl OptimizerRule for Split {
     }
 }
 
-/// What the branches call the aggregate's column at some position.
 fn name_of(position: usize) -> String {
     format!("column {position}")
 }
@@ -97,7 +96,7 @@ fn split(aggregate: &Aggregate, values: &[Option<Expr>]) -> Result<LogicalPlan> 
     joined.project(columns)?.build()
 }
 
-/// The keys and some of the calls, with nulls for the other calls.
+/// Builds a branch with the keys and some of the calls, and with nulls for the other calls.
 fn branch(aggregate: &Aggregate, value: Option<&Expr>, calls: &[usize]) -> Result<LogicalPlan> {
     let key_count = aggregate.group_expr.len();
     let renamed = |(at, key): (usize, &Expr)| key.clone().unalias().alias(name_of(at));
@@ -122,7 +121,6 @@ fn branch(aggregate: &Aggregate, value: Option<&Expr>, calls: &[usize]) -> Resul
         };
         own_calls.push(call.alias(name_of(key_count + at)));
     }
-    LogicalPlanBuilder::from(LogicalPlan::Aggregate(Aggregate::try_new(rows, keys, own_calls)?))
-        .project(columns)?
-        .build()
+    let grouped = LogicalPlan::Aggregate(Aggregate::try_new(rows, keys, own_calls)?);
+    LogicalPlanBuilder::from(grouped).project(columns)?.build()
 }

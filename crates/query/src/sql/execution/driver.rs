@@ -1,4 +1,4 @@
-//! A step of a plan that has one input, and runs it in a way of its own.
+//! A plan node that has one input, and runs it in a way of its own.
 
 use std::fmt;
 use std::sync::Arc;
@@ -12,6 +12,7 @@ use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, PhysicalExpr, PlanProperties};
 use futures::Stream;
 
+pub type BatchStream = SendableRecordBatchStream;
 pub type PhysicalPlan = Arc<dyn ExecutionPlan>;
 
 pub trait Driver: fmt::Debug + Clone + Send + Sync + 'static {
@@ -21,12 +22,7 @@ pub trait Driver: fmt::Debug + Clone + Send + Sync + 'static {
         input.properties().clone()
     }
 
-    fn run(
-        &self,
-        input: &PhysicalPlan,
-        partition: usize,
-        context: Arc<TaskContext>,
-    ) -> Result<SendableRecordBatchStream>;
+    fn run(&self, input: &PhysicalPlan, partition: usize, context: Arc<TaskContext>) -> Result<BatchStream>;
 
     fn over(self, input: PhysicalPlan) -> PhysicalPlan {
         Arc::new(Driven { properties: self.properties(&input), driver: self, input })
@@ -59,7 +55,7 @@ impl<D: Driver> ExecutionPlan for Driven<D> {
         Ok(self.driver.clone().over(children.remove(0)))
     }
 
-    fn execute(&self, partition: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
+    fn execute(&self, partition: usize, context: Arc<TaskContext>) -> Result<BatchStream> {
         self.driver.run(&self.input, partition, context)
     }
 
@@ -75,9 +71,6 @@ impl<D: Driver> ExecutionPlan for Driven<D> {
     }
 }
 
-pub fn sendable(
-    schema: SchemaRef,
-    batches: impl Stream<Item = Result<RecordBatch>> + Send + 'static,
-) -> SendableRecordBatchStream {
+pub fn sendable(schema: SchemaRef, batches: impl Stream<Item = Result<RecordBatch>> + Send + 'static) -> BatchStream {
     Box::pin(RecordBatchStreamAdapter::new(schema, batches))
 }

@@ -4,29 +4,29 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use datafusion::common::Result;
+use datafusion::execution::TaskContext;
 use datafusion::execution::memory_pool::MemoryLimit;
-use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
 use datafusion::physical_plan::stream::RecordBatchReceiverStreamBuilder;
 use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties, PlanProperties};
 use futures::{Stream, StreamExt, TryStreamExt, future, stream};
 use tokio::sync::Semaphore;
 
-use super::driver::{Driven, Driver, PhysicalPlan, sendable};
+use super::driver::{BatchStream, Driven, Driver, PhysicalPlan, sendable};
 use super::sizing::workers;
 
-/// How far a partition may run ahead of its turn.
+/// A partition may buffer this many KiB ahead of its turn.
 const AHEAD_KIB: usize = 16 << 10;
 
 #[derive(Debug, Clone)]
 pub struct InOrder;
 
-/// The same rows in one partition.
+/// Returns a plan that gives the same rows in one partition.
 pub fn gathered(plan: PhysicalPlan) -> PhysicalPlan {
     if plan.output_partitioning().partition_count() > 1 { InOrder.over(plan) } else { plan }
 }
 
-/// The partitions that a plan gathers, if that is what it does.
+/// Returns the partitioned input of `plan`, if `plan` is an [`InOrder`] node.
 pub fn partitions_of(plan: &PhysicalPlan) -> Option<&PhysicalPlan> {
     Some(&plan.downcast_ref::<Driven<InOrder>>()?.input)
 }
@@ -38,12 +38,12 @@ impl Driver for InOrder {
         CoalescePartitionsExec::new(input.clone()).properties().clone()
     }
 
-    fn run(&self, input: &PhysicalPlan, _: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
+    fn run(&self, input: &PhysicalPlan, _: usize, context: Arc<TaskContext>) -> Result<BatchStream> {
         let budget = match context.memory_pool().memory_limit() {
             MemoryLimit::Finite(budget) => budget,
             _ => usize::MAX,
         };
-        // Twice the workers, so that one that ends before its turn has come finds more to do.
+        // Twice as many partitions as workers run, so that a worker that finishes early finds more to do.
         let running = 2 * workers(budget);
         let ahead_kib = (budget / 8 / running / 1024).clamp(1, AHEAD_KIB);
         let plan = input.clone();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow::compute::SortOptions;
 use arrow::error::ArrowError;
 use datafusion::common::{DataFusionError, JoinType, Result};
-use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::execution::TaskContext;
 use datafusion::physical_expr::projection::ProjectionExprs;
 use datafusion::physical_expr::{LexOrdering, PhysicalSortExpr};
 use datafusion::physical_plan::execution_plan::{replace_children_if_necessary, reset_plan_states};
@@ -15,7 +15,7 @@ use datafusion::physical_plan::sorts::sort::SortExec;
 use datafusion::physical_plan::{ExecutionPlanProperties, PhysicalExpr};
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::driver::{Driver, PhysicalPlan, sendable};
+use super::driver::{BatchStream, Driver, PhysicalPlan, sendable};
 use super::in_order::{gathered, partitions_of};
 use super::parallel::{Order, can_run_apart, limited};
 use crate::sql::scan::ScanExec;
@@ -37,7 +37,7 @@ pub fn rewrite(plan: PhysicalPlan, order: Order) -> Result<PhysicalPlan> {
         let joined = partitions_of(&joined).unwrap_or(&joined).clone();
         return Ok(gathered(replace_children_if_necessary(swapped, vec![joined])?));
     }
-    // The other kinds end with left rows, which whichever partition ends last would give.
+    // The other join types end with left rows, which would come from whichever partition ends last.
     let follows_right =
         matches!(join.join_type(), JoinType::Inner | JoinType::Right | JoinType::RightSemi | JoinType::RightAnti);
     match partitions_of(join.right()) {
@@ -49,7 +49,7 @@ pub fn rewrite(plan: PhysicalPlan, order: Order) -> Result<PhysicalPlan> {
     }
 }
 
-/// How much a plan reads.
+/// Counts the morsels that a plan reads, as a measure of its size.
 fn morsels(plan: &PhysicalPlan) -> usize {
     match plan.downcast_ref::<ScanExec>() {
         Some(_) => plan.output_partitioning().partition_count(),
@@ -57,19 +57,14 @@ fn morsels(plan: &PhysicalPlan) -> usize {
     }
 }
 
-/// Runs a hash join, or else a merge join. A hash join gives no row before its table is whole.
+/// Runs a hash join, and falls back to a merge join. That is safe, as no row comes before the hash table is complete.
 #[derive(Debug, Clone)]
 struct OrMerge;
 
 impl Driver for OrMerge {
     const NAME: &str = "OrMergeJoinExec";
 
-    fn run(
-        &self,
-        input: &PhysicalPlan,
-        partition: usize,
-        context: Arc<TaskContext>,
-    ) -> Result<SendableRecordBatchStream> {
+    fn run(&self, input: &PhysicalPlan, partition: usize, context: Arc<TaskContext>) -> Result<BatchStream> {
         let mut hashed = input.execute(partition, context.clone())?;
         let join = input.clone();
         let choose = async move {
@@ -99,7 +94,7 @@ fn is_too_large(cause: &DataFusionError) -> bool {
     }
 }
 
-/// The same rows from sorted inputs, which can spill.
+/// Builds a plan that gives the same rows from sorted inputs, which can spill.
 fn merge_join(hashed: PhysicalPlan) -> Result<PhysicalPlan> {
     let hashed = reset_plan_states(hashed)?;
     let Some(join) = hashed.downcast_ref::<HashJoinExec>() else { return Ok(hashed) };
@@ -117,7 +112,7 @@ fn merge_join(hashed: PhysicalPlan) -> Result<PhysicalPlan> {
         let columns = ProjectionExprs::from_indices(columns, &plan.schema());
         plan = Arc::new(ProjectionExec::try_new(columns.iter().cloned(), plan)?);
     }
-    // Later steps may count on the order that the hash join would have kept.
+    // Later nodes may count on the order that the hash join would have kept.
     if let Some(order) = hashed.output_ordering() {
         plan = Arc::new(SortExec::new(order.clone(), plan));
     }

@@ -32,10 +32,8 @@ use sizing::Sizing;
 
 pub use distinct::has_distinct_calls;
 
-/// How many sorted runs are merged at once.
 const MERGED_RUNS: usize = 16;
 
-/// The memory and the temporary files of one query.
 pub fn runtime(budget: usize) -> Result<Arc<RuntimeEnv>> {
     let disk = DiskManagerBuilder::default()
         .with_temp_file_factory(Arc::new(spill::Spills))

@@ -1,7 +1,7 @@
 //! Shares a plan for one partition among the cores.
 //!
-//! A scan becomes many partitions under one step that gathers them in order. That step then moves up the plan, past
-//! each step that can work on the partitions apart.
+//! A scan becomes many partitions under one node that gathers them in order. That node then moves up the plan, past
+//! each node that can work on the partitions separately.
 
 use std::sync::Arc;
 
@@ -31,10 +31,10 @@ use crate::sql::scan::ScanExec;
 /// Aggregates whose value does not depend on the order of the rows, but for a float's last digits.
 pub const ORDERLESS: [&str; 5] = ["count", "sum", "avg", "min", "max"];
 
-/// More than run at once. The others' rows wait, so that each hash table is small enough for the processor's cache.
+/// There are more partitions than run at once, so that each hash table is small enough for the processor's cache.
 const HASH_PARTITIONS: usize = 64;
 
-/// Whether the order in which a step gives its rows can show in the result.
+/// Whether the order in which a node gives its rows can show in the result.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Order {
     Seen,
@@ -150,7 +150,7 @@ fn input_order(plan: &PhysicalPlan, order: Order) -> Order {
     }
 }
 
-/// Not so for a step that counts its rows, or whose expressions may.
+/// Returns false for a node that has a row limit or a volatile expression, since either may count rows.
 pub fn can_run_apart(plan: &dyn ExecutionPlan) -> Result<bool> {
     let stop_at_volatile = &mut |expression: &_| {
         Ok(if is_volatile(expression) { TreeNodeRecursion::Stop } else { TreeNodeRecursion::Continue })

@@ -1,6 +1,6 @@
-//! Decides when a step of a query has to spill.
+//! Decides when a node of a query's plan has to spill.
 //!
-//! DataFusion's own pools also refuse what a step needs in order to spill, and the query then fails.
+//! DataFusion's own pools also refuse the memory that a node needs in order to spill, and the query then fails.
 
 use std::fmt;
 
@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 
 /// A grouping keeps its keys in one array, and an array holds at most 2 GiB of text.
 const GROUPING_BYTES: usize = (2 << 30) - (64 << 20);
-/// However many steps share the budget, each may have this fraction of it.
+/// However many nodes share the budget, each may have at least one part in this many.
 const MAX_SHARES: usize = 16;
 
 #[derive(Debug)]
@@ -22,7 +22,7 @@ pub struct Pool {
 #[derive(Debug, Default)]
 struct Held {
     total: usize,
-    /// By the steps that are [`Need::Rigid`].
+    /// The bytes held by the nodes that are [`Need::Rigid`].
     rigid: usize,
     spilling_steps: usize,
 }
@@ -30,7 +30,7 @@ struct Held {
 #[derive(PartialEq, Eq)]
 enum Need {
     Spillable,
-    /// Batches on their way to another step, each of which can go by way of the disk.
+    /// Batches on their way to another node, each of which can go by way of the disk.
     Queued,
     /// A merge holds a few batches, or rows that a sort has already been granted.
     Merging,
@@ -59,7 +59,7 @@ impl Pool {
         match Need::of(reservation.consumer()) {
             Need::Merging => true,
             Need::Queued => held.total + more <= self.budget / 2,
-            // Half, since a hash join copies its rows once it has them all.
+            // The limit is half, since a hash join copies its rows once it has them all.
             Need::Rigid => held.rigid + more <= self.budget / 2,
             // Spilling would free nothing.
             Need::Spillable if reservation.size() == 0 => true,

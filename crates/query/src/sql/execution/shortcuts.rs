@@ -1,4 +1,4 @@
-//! Steps that need only a little of the scan beneath them.
+//! Speeds up the plan nodes that need only a little of the scan beneath them.
 
 use std::sync::Arc;
 
@@ -30,7 +30,7 @@ use crate::sql::scan::{ScanExec, Work};
 /// More rows than this lie on so many pages that reading the key first saves nothing.
 const MAX_TOP_ROWS: usize = 10_000;
 
-/// The result of `count(*)` over whole files.
+/// Answers `count(*)` over whole files from their row counts.
 pub fn count(aggregate: &AggregateExec) -> Result<Option<PhysicalPlan>> {
     let input = partitions_of(aggregate.input()).unwrap_or(aggregate.input());
     let Some(ScanExec { scan, work: Some(work), .. }) = input.downcast_ref() else { return Ok(None) };
@@ -71,7 +71,7 @@ fn live_rows(scan: &Scan, id: FileId) -> deltaglass_core::Result<u64> {
     Ok(FileReader::open(&scan.snapshot.table.store, file, &scan.schema, Access::Scan, &scan.progress)?.live()?.count())
 }
 
-/// A sort with a limit, over only the rows that its first key does not rule out.
+/// Rewrites a sort with a limit to read only the rows that its first key does not rule out.
 pub fn top(sort: &SortExec) -> Result<PhysicalPlan> {
     let whole: PhysicalPlan = Arc::new(sort.clone());
     let Some(partitions) = partitions_of(sort.input()) else { return Ok(whole) };
@@ -81,7 +81,7 @@ pub fn top(sort: &SortExec) -> Result<PhysicalPlan> {
     }
 }
 
-/// `key` is the sort's first, in the terms of `plan`.
+/// `key` is the sort's first key, in terms of the columns of `plan`.
 fn narrowed(plan: &PhysicalPlan, key: Arc<dyn PhysicalExpr>, sort: &SortExec) -> Result<Option<PhysicalPlan>> {
     if let Some(projection) = plan.downcast_ref::<ProjectionExec>() {
         let Some(key) = update_expr(&key, projection.expr(), true)? else { return Ok(None) };

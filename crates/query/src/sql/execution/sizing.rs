@@ -18,13 +18,13 @@ const BATCH_ROWS: usize = 8192;
 const BATCHES: usize = 256;
 /// A worker needs about this much for the pages and batches that it has in hand.
 const WORKER_BYTES: usize = 64 << 20;
-/// About what a distinct value takes in a hash table.
+/// A distinct value takes about this many bytes in a hash table.
 const ENTRY_BYTES: u64 = 64;
 
 #[derive(Clone, Copy)]
 pub struct Sizing {
     pub budget: usize,
-    /// A guess at a row that holds every column that the query reads.
+    /// The estimated size of a row that holds every column that the query reads.
     pub row_bytes: usize,
     pub batch_rows: usize,
 }
@@ -41,7 +41,6 @@ impl Sizing {
     }
 }
 
-/// How many cores a query keeps busy.
 pub fn workers(budget: usize) -> usize {
     rayon::current_num_threads().min(budget / WORKER_BYTES).max(2)
 }
@@ -62,7 +61,7 @@ fn only_reads(plan: &LogicalPlan) -> bool {
         && plan.inputs().into_iter().all(only_reads)
 }
 
-/// Visits the columns that each scan reads, if not all.
+/// Visits each scan's provider and the columns that it reads. `None` stands for all columns.
 fn each_scan(plan: &LogicalPlan, mut visit: impl FnMut(Option<Vec<usize>>, &Provider)) -> Result<()> {
     plan.apply_with_subqueries(|step| {
         if let LogicalPlan::TableScan(scan) = step
@@ -80,7 +79,7 @@ fn each_scan(plan: &LogicalPlan, mut visit: impl FnMut(Option<Vec<usize>>, &Prov
     Ok(())
 }
 
-/// Goes by the footers of a few files, where a column's type does not say how long it is.
+/// Estimates a row's size. The footers of a few files give the length of variable-width columns.
 fn row_bytes_of(read: Option<Vec<usize>>, Provider { snapshot, schema, progress, .. }: &Provider) -> usize {
     let mut columns = read.unwrap_or_else(|| schema.all());
     columns.retain(|&column| column < schema.columns.len());

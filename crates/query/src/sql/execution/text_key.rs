@@ -8,7 +8,7 @@ use arrow::array::{Array, AsArray, BinaryViewArray, RecordBatch, UInt32Array};
 use arrow::compute::take_record_batch;
 use arrow::datatypes::{DataType, Schema, SchemaRef};
 use datafusion::common::Result;
-use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::execution::TaskContext;
 use datafusion::logical_expr::{EmitTo, GroupsAccumulator};
 use datafusion::physical_expr::utils::collect_columns;
 use datafusion::physical_expr_common::utils::evaluate_expressions_to_arrays;
@@ -22,13 +22,13 @@ use deltaglass_core::Warnings;
 use futures::{StreamExt, TryStreamExt, stream};
 use itertools::Itertools;
 
-use super::driver::{Driver, PhysicalPlan, sendable};
+use super::driver::{BatchStream, Driver, PhysicalPlan, sendable};
 use super::parallel::ORDERLESS;
 use crate::rows::file::without_views;
 use crate::sql::scan::ScanExec;
 
 const SLOT_BITS: u32 = 10;
-/// No view is one of these, since its length would be 4 GiB.
+/// No real view has either of these values, since its length would be 4 GiB.
 const NULL_VIEW: u128 = u128::MAX;
 const NO_VIEW: u128 = u128::MAX - 1;
 
@@ -64,7 +64,7 @@ pub fn replacing(partial: &AggregateExec) -> Option<PhysicalPlan> {
 
 #[derive(Debug, Clone)]
 struct ByTextKey {
-    /// Among the scan's columns.
+    /// The key's position among the scan's columns.
     key: usize,
     key_schema: SchemaRef,
     calls: Vec<Arc<AggregateFunctionExpr>>,
@@ -79,12 +79,7 @@ impl Driver for ByTextKey {
         self.properties.clone()
     }
 
-    fn run(
-        &self,
-        input: &PhysicalPlan,
-        partition: usize,
-        context: Arc<TaskContext>,
-    ) -> Result<SendableRecordBatchStream> {
+    fn run(&self, input: &PhysicalPlan, partition: usize, context: Arc<TaskContext>) -> Result<BatchStream> {
         let most_groups = context.session_config().batch_size();
         let mut groups = Groups {
             keys: new_group_values(self.key_schema.clone(), &GroupOrdering::None)?,
@@ -137,7 +132,7 @@ impl Groups {
     }
 }
 
-/// Some rows that have every view between them, and for each row the position of its view among those.
+/// Returns rows that together have every distinct view, and for each row the position of its view among those.
 fn distinct_views(keys: &BinaryViewArray) -> (UInt32Array, Vec<usize>) {
     // Each slot has the last view that hashed to it, with its position.
     let mut slots = [(NO_VIEW, 0); 1 << SLOT_BITS];

@@ -12,7 +12,7 @@ use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::common::utils::evaluate_partition_ranges;
 use datafusion::common::{Result, ScalarValue};
-use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::execution::TaskContext;
 use datafusion::logical_expr::{Expr, LogicalPlan};
 use datafusion::physical_expr::PhysicalSortExpr;
 use datafusion::physical_expr::utils::collect_columns;
@@ -23,7 +23,7 @@ use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use itertools::Itertools;
 
-use super::driver::{Driver, PhysicalPlan, sendable};
+use super::driver::{BatchStream, Driver, PhysicalPlan, sendable};
 use crate::rows::spool::Spool;
 use crate::rows::{RowSource, batch_of};
 
@@ -52,12 +52,7 @@ pub fn has_filters(plan: &LogicalPlan) -> Result<bool> {
 impl Driver for ByPartition {
     const NAME: &str = "ByPartitionExec";
 
-    fn run(
-        &self,
-        input: &PhysicalPlan,
-        partition: usize,
-        context: Arc<TaskContext>,
-    ) -> Result<SendableRecordBatchStream> {
+    fn run(&self, input: &PhysicalPlan, partition: usize, context: Arc<TaskContext>) -> Result<BatchStream> {
         let Some(window) = input.downcast_ref::<WindowAggExec>() else { return input.execute(partition, context) };
         let mut pending = Pending {
             functions: window.window_expr().to_vec(),
@@ -79,7 +74,7 @@ impl Driver for ByPartition {
 }
 
 impl ByPartition {
-    /// The input's columns, of which those that no function reads are void.
+    /// Returns the input's schema, with the null type for each column that no function reads.
     fn argument_schema(&self, window: &WindowAggExec) -> SchemaRef {
         let input = window.input().schema();
         if self.has_filters {
@@ -89,9 +84,8 @@ impl ByPartition {
         let mut fields = vec![void; input.fields().len()];
         for function in window.window_expr() {
             let all = function.all_expressions();
-            for column in
-                all.args.iter().chain(&all.partition_by_exprs).chain(&all.order_by_exprs).flat_map(collect_columns)
-            {
+            let expressions = all.args.iter().chain(&all.partition_by_exprs).chain(&all.order_by_exprs);
+            for column in expressions.flat_map(collect_columns) {
                 fields[column.index()] = input.fields()[column.index()].clone();
             }
         }
@@ -99,7 +93,7 @@ impl ByPartition {
     }
 }
 
-/// The rows of the partitions that have not been given yet. The input is sorted by `keys`.
+/// The rows of the partitions that have not been emitted yet. The input is sorted by `keys`.
 struct Pending {
     functions: Vec<Arc<dyn WindowExpr>>,
     keys: Vec<PhysicalSortExpr>,
@@ -112,7 +106,7 @@ struct Pending {
 }
 
 impl Pending {
-    /// Gives the partitions that are now known to have ended.
+    /// Adds a batch, and returns the partitions that are then known to have ended.
     fn take_in(&mut self, batch: RecordBatch) -> Result<Rows> {
         let keys = self.keys_of(&batch)?;
         let mut finished = stream::empty().boxed();
@@ -146,7 +140,7 @@ impl Pending {
         Ok(self.rows.push(batch)?)
     }
 
-    /// Gives the rows that are held, with the functions' values.
+    /// Returns the rows that are held, with the functions' values.
     fn finish(&mut self) -> Result<Rows> {
         let arguments = concat_batches(&self.argument_schema, &mem::take(&mut self.arguments))?;
         if arguments.num_rows() == 0 {
@@ -166,10 +160,8 @@ impl Pending {
         let output = self.output.clone();
         let batch_rows = self.batch_rows;
         let with_values = move |start: usize| {
-            let (_, mut columns, count) = rows
-                .page(start as u64..(start + batch_rows) as u64, &every_column, &Progress::default())?
-                .batch
-                .into_parts();
+            let page = rows.page(start as u64..(start + batch_rows) as u64, &every_column, &Progress::default())?;
+            let (_, mut columns, count) = page.batch.into_parts();
             columns.extend(values.iter().map(|values| values.slice(start, count)));
             Ok(batch_of(output.clone(), columns, count)?)
         };

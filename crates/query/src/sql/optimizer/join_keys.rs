@@ -17,7 +17,7 @@ pub fn with_equal_keys(plan: LogicalPlan, _: &dyn OptimizerConfig) -> Rewritten 
     Ok(Transformed::yes(LogicalPlan::Join(join)))
 }
 
-/// For a plan that has been optimized.
+/// Turns `<=>` tests into join keys. The plan must already be optimized.
 pub fn with_null_safe_keys(plan: LogicalPlan) -> Result<LogicalPlan> {
     let rewritten = plan.transform_up_with_subqueries(|step| {
         let LogicalPlan::Join(mut join) = step else { return Ok(Transformed::no(step)) };

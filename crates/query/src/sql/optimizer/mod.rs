@@ -1,6 +1,6 @@
 //! The rules of DataFusion's optimizer that keep a query's answer. One that is not listed here does not run.
 //!
-//! `tests/random_queries.py` holds the list to another engine. A new release of DataFusion adds nothing to it.
+//! `tests/random_queries.py` checks the list against another engine. A new release of DataFusion adds nothing to it.
 
 mod guards;
 mod join_keys;
@@ -31,7 +31,7 @@ pub use join_keys::with_null_safe_keys;
 
 type Rewritten = Result<Transformed<LogicalPlan>>;
 
-/// In the order in which they run.
+/// The rules run in the order in which they are listed.
 pub fn logical_rules() -> Vec<Arc<dyn OptimizerRule + Send + Sync>> {
     let own = |name, order, rewrite| Arc::new(Rule { name, order, rewrite });
     vec![
@@ -65,7 +65,7 @@ pub fn physical_rules() -> Vec<Arc<dyn PhysicalOptimizerRule + Send + Sync>> {
 #[derive(Debug)]
 struct Rule {
     name: &'static str,
-    /// With none, it is given the whole plan.
+    /// Without an order, the rule is given the whole plan.
     order: Option<ApplyOrder>,
     rewrite: fn(LogicalPlan, &dyn OptimizerConfig) -> Rewritten,
 }

@@ -1,6 +1,6 @@
-//! Gives each step of a physical plan its rows in one partition, and in the order that it needs.
+//! Gives each node of a physical plan its rows in one partition, and in the order that it needs.
 //!
-//! DataFusion's rule also saves sorts: it moves them past other steps, drops some, and runs a window backwards, which
+//! DataFusion's rule also saves sorts: it moves them past other nodes, drops some, and runs a window backwards, which
 //! turns `collect_list` around.
 
 use std::sync::Arc;
@@ -8,7 +8,7 @@ use std::sync::Arc;
 use datafusion::common::Result;
 use datafusion::common::config::ConfigOptions;
 use datafusion::common::tree_node::{Transformed, TreeNode};
-use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::execution::TaskContext;
 use datafusion::physical_expr::EquivalenceProperties;
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_plan::aggregates::AggregateExec;
@@ -17,7 +17,7 @@ use datafusion::physical_plan::execution_plan::replace_children_if_necessary;
 use datafusion::physical_plan::sorts::sort::SortExec;
 use datafusion::physical_plan::{ExecutionPlanProperties, PlanProperties};
 
-use crate::sql::execution::driver::{Driver, PhysicalPlan};
+use crate::sql::execution::driver::{BatchStream, Driver, PhysicalPlan};
 
 #[derive(Debug)]
 pub struct Requirements;
@@ -63,7 +63,7 @@ fn without_false_order(step: PhysicalPlan) -> PhysicalPlan {
     if has_sets { Unordered.over(step) } else { step }
 }
 
-/// The same rows, of which nothing is known.
+/// Passes its input on, and hides what is known about its order and constants.
 #[derive(Debug, Clone)]
 struct Unordered;
 
@@ -75,12 +75,7 @@ impl Driver for Unordered {
         Arc::new(PlanProperties::clone(input.properties()).with_eq_properties(nothing))
     }
 
-    fn run(
-        &self,
-        input: &PhysicalPlan,
-        partition: usize,
-        context: Arc<TaskContext>,
-    ) -> Result<SendableRecordBatchStream> {
+    fn run(&self, input: &PhysicalPlan, partition: usize, context: Arc<TaskContext>) -> Result<BatchStream> {
         input.execute(partition, context)
     }
 }
