@@ -43,6 +43,23 @@ fn check_refusals(fixture: &Fixture, cases: &[(&str, &str)]) {
 }
 
 #[test]
+fn every_kind_of_token_is_read() {
+    let fixture = orders();
+    check(
+        &fixture,
+        &[
+            ("SELECT 1!=2, 1<>1, 1==1, NULL<=>NULL, 2>=3, 8>>1, 1<<2, -8>>>28", "true,false,true,true,false,4,4,15"),
+            ("SELECT .5+1., 1e-1D, 10L, 1.50BD, hex(x'1f'), r'\\', 'a''b' -- end", r"1.5,0.1,10,1.50,1F,\,a'b"),
+            ("SELECT array(named_struct('_id', 7))[0]._id, /* a /* b */ */ '7'::int", "7,7"),
+        ],
+    );
+    check_refusals(
+        &fixture,
+        &[("SELECT 'a", "Unterminated string"), ("SELECT `a", "Unterminated name"), ("SELECT 1 /*", "comment")],
+    );
+}
+
+#[test]
 fn operators_literals_and_functions_mean_what_they_mean_in_spark() {
     check(
         &orders(),

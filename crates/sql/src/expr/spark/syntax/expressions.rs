@@ -9,7 +9,7 @@ use crate::sql_text::lexer::Class;
 
 /// Binary operators by precedence, the loosest first. Spaces separate the tokens of one operator.
 const LEVELS: [&[&str]; 7] = [
-    &["=", "==", "<=>", "<>", "<=", ">=", "<", ">"],
+    &["=", "==", "<=>", "<>", "!=", "<=", ">=", "<", ">"],
     &["|"],
     &["^"],
     &["&"],
@@ -125,7 +125,7 @@ impl Parser {
                 (_, form) => {
                     let operands = vec![Expr { form, position: left.position }, right];
                     match operator {
-                        "<>" => negated_if(true, Expr::call("=", operands, position)),
+                        "<>" | "!=" => negated_if(true, Expr::call("=", operands, position)),
                         _ => Expr::call(&operator.replace(' ', "").replace("==", "="), operands, position),
                     }
                 }
