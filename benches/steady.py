@@ -2,7 +2,7 @@
 
     steady.py BINARY TABLE [--seconds 600] [--tabs 123456789]
 
-TABLE is `many-files` from `make_tables.py`. The writer works on a copy. Needs Xvfb and xdotool.
+TABLE is `many-files` from `tables.py`. The writer works on a copy. Needs Xvfb and xdotool.
 """
 
 import argparse

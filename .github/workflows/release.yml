@@ -17,41 +17,43 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          - { os: ubuntu-22.04, name: linux-x86_64 }
+          - { os: ubuntu-latest, name: linux-x86_64 }
           - { os: macos-latest, name: macos-arm64 }
           - { os: windows-latest, name: windows-x86_64 }
     runs-on: ${{ matrix.os }}
     steps:
       - uses: actions/checkout@v4
+      - uses: astral-sh/setup-uv@v6
       - run: rustup update stable && rustup default stable
-      - run: cargo test --profile dist --locked
-      - if: runner.os != 'Windows'
-        run: cargo build --profile dist --locked
-      - name: Build with the icon and the manifest
-        if: runner.os == 'Windows'
+      - run: cargo test --release --locked
+      - name: Build the wheel
+        run: .ci/wheel dist
+      - name: Install the wheel, and write the demo with it
         run: |
-          llvm-rc -no-preprocess -fo target/deltaglass.res assets/windows.rc
-          cargo rustc --profile dist --locked --bin deltaglass -- -C link-arg=target/deltaglass.res
-      - name: Pack
+          uv tool install dist/*.whl
+          "$(uv tool dir --bin)/deltaglass" demo --no-window
+      - name: Pack the same program as an archive
         env:
           PACKAGE: deltaglass-${{ github.ref_name }}-${{ matrix.name }}
         run: |
-          mkdir dist "$PACKAGE"
+          mkdir "$PACKAGE"
           cp README.md LICENSE "$PACKAGE"
+          unzip -j dist/*.whl '*/scripts/*' -d program
+          chmod +x program/*
           if [ "$RUNNER_OS" = Windows ]; then
-            cp target/dist/deltaglass.exe "$PACKAGE"
+            cp program/deltaglass.exe "$PACKAGE"
             7z a "dist/$PACKAGE.zip" "$PACKAGE"
           elif [ "$RUNNER_OS" = macOS ]; then
-            .ci/macos-app target/dist/deltaglass "$PACKAGE"
+            .ci/macos-app program/deltaglass "$PACKAGE"
             ln -s deltaglass.app/Contents/MacOS/deltaglass "$PACKAGE/deltaglass"
             ditto -c -k --keepParent "$PACKAGE" "dist/$PACKAGE.zip"
           else
-            cp target/dist/deltaglass "$PACKAGE"
+            cp program/deltaglass "$PACKAGE"
             tar czf "dist/$PACKAGE.tar.gz" "$PACKAGE"
           fi
-      - name: Debian package
+      - name: Pack it for Debian
         if: runner.os == 'Linux'
-        run: cargo install cargo-deb --locked && .ci/deb && cp target/debian/*.deb dist
+        run: cargo install cargo-deb --locked && .ci/deb program/deltaglass dist
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.name }}

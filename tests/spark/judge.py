@@ -10,6 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import awkward_values
 import conditions
 import connect_faults
 import connect_plans
@@ -19,16 +20,16 @@ import dialect_delta
 import features
 import formats
 import lessons
+import optimize_features
 import queries
-import awkward_values
 import reverts
 import streams
-import optimize_features
 from local_spark import Case, Table, start_spark
 
 CASES: dict[str, Case] = {}
-for module in (features, formats, optimize_features, reverts, awkward_values, queries, streams, conditions, dialect, dialect_delta):
+for module in (features, formats, optimize_features, reverts, awkward_values, queries, streams, conditions):
     CASES |= module.CASES
+CASES |= dialect.CASES | dialect_delta.CASES
 CASES |= lessons.CASES | connect_queries.CASES | connect_plans.CASES | connect_faults.CASES
 
 
